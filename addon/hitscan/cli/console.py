@@ -1,0 +1,50 @@
+"""The `hitscan` console script, which runs on the bpy package."""
+
+import contextlib
+import importlib
+import sys
+from collections.abc import Iterator
+
+from ..errors import SetupError
+from .main import run
+
+_PYTHONS_WITH_BPY = ((3, 11), (3, 13))
+
+
+def _advice(error: ImportError) -> str:
+    if not (isinstance(error, ModuleNotFoundError) and error.name == "bpy"):
+        return (
+            f"the bpy package cannot be loaded: {error}. Install the system library that it names; "
+            "on Debian or Ubuntu: apt-get install libgl1 libegl1 libsm6 libxfixes3 libxi6 "
+            "libxkbcommon0 libxrender1 libxxf86vm1"
+        )
+    if sys.version_info[:2] in _PYTHONS_WITH_BPY:
+        return "this command needs Blender's bpy package: install Hitscan with its [blender] extra"
+    return (
+        "this command needs Blender's bpy package, which exists only for Python 3.11 and 3.13, "
+        f"not {sys.version_info[0]}.{sys.version_info[1]}. Install Hitscan with its [blender] "
+        "extra under one of those, or run: blender --command hitscan"
+    )
+
+
+@contextlib.contextmanager
+def _blender() -> Iterator[None]:
+    """Blender as a module, with Hitscan added to it."""
+    try:
+        importlib.import_module("bpy")
+    except ImportError as error:
+        raise SetupError(_advice(error)) from error
+    from ..scene import handlers, properties
+
+    properties.register()
+    handlers.register()
+    try:
+        yield
+    finally:
+        handlers.unregister()  # bpy crashes on exit if Python still has a hand in it
+        properties.unregister()
+
+
+def main() -> int:
+    """Run the command that `sys.argv` gives."""
+    return run(sys.argv[1:], "hitscan", _blender)

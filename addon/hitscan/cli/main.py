@@ -1,0 +1,74 @@
+"""Parsing a command line, running its command, and turning the outcome into an exit status."""
+
+import argparse
+import contextlib
+import json
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+from .. import __version__
+from ..errors import InputError, SetupError
+from . import colliders, trace
+from .output import claim_stdout, printable
+
+DONE, BAD_INPUT, INTERRUPTED = 0, 2, 130
+
+_COMMANDS = {"trace": trace, "colliders": colliders}
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)  # a new flag must not break an old script
+        # Left alone, argparse takes a number such as -1e3 for an option.
+        self._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see '{self.prog} --help'")
+
+
+def _parser(program: str) -> argparse.ArgumentParser:
+    parser = _Parser(prog=program, description="A game engine's collision world, in Blender.")
+    parser.add_argument("--version", action="version", version=f"Hitscan {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, module in _COMMANDS.items():
+        command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
+        command.set_defaults(run=module.run)
+        command.add_argument(
+            "file", type=Path, metavar="FILE", help="a .blend, glTF, FBX, OBJ or USD file"
+        )
+        module.add_arguments(command)
+        command.add_argument("--frame", type=int, metavar="N", help="go to this frame first")
+        command.add_argument("--json", action="store_true", help="print one JSON document")
+    return parser
+
+
+def run(
+    arguments: list[str],
+    program: str,
+    blender: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext,
+) -> int:
+    """Run a command line and return its exit status. `blender` starts one, if none is running."""
+    with contextlib.ExitStack() as stack:
+        output = sys.stdout
+        try:
+            options = _parser(program).parse_args(arguments)
+            output = stack.enter_context(claim_stdout())
+            with blender():
+                result = options.run(options)
+        except SystemExit:  # after --help or --version
+            return DONE
+        except KeyboardInterrupt:
+            return INTERRUPTED
+        except (InputError, SetupError) as error:
+            print(f"hitscan: error: {printable(str(error))}", file=sys.stderr, flush=True)
+            if "--json" in arguments:
+                print(json.dumps({"error": str(error)}), file=output, flush=True)
+            return BAD_INPUT
+        for warning in result.warnings:
+            print(f"hitscan: warning: {printable(warning)}", file=sys.stderr, flush=True)
+        document = {**result.document, "warnings": result.warnings}
+        print(json.dumps(document, indent=2) if options.json else result.text, file=output)
+    return DONE

@@ -1,0 +1,51 @@
+"""The mathematics of Hitscan, as a plain Python library. It never imports Blender's modules."""
+
+from ..errors import InputError, SkippedGeometryWarning
+from .bvh.mesh import Mesh
+from .colliders.body import Body
+from .colliders.survey import TreeStatistics
+from .geometry.convex import Box, Capsule, Hull, Sphere
+from .geometry.ray import Ray
+from .geometry.shape import PlacedShape, Shape
+from .runtime.threads import set_thread_count, thread_count
+from .traces.hits import Hit, HitBatch, RayHit
+from .traces.rays import (
+    ray_vs_aabb,
+    ray_vs_box,
+    ray_vs_capsule,
+    ray_vs_hull,
+    ray_vs_mesh,
+    ray_vs_plane,
+    ray_vs_sphere,
+    ray_vs_triangle,
+)
+from .world import World
+
+__all__ = [
+    "Body",
+    "Box",
+    "Capsule",
+    "Hit",
+    "HitBatch",
+    "Hull",
+    "InputError",
+    "Mesh",
+    "PlacedShape",
+    "Ray",
+    "RayHit",
+    "Shape",
+    "SkippedGeometryWarning",
+    "Sphere",
+    "TreeStatistics",
+    "World",
+    "ray_vs_aabb",
+    "ray_vs_box",
+    "ray_vs_capsule",
+    "ray_vs_hull",
+    "ray_vs_mesh",
+    "ray_vs_plane",
+    "ray_vs_sphere",
+    "ray_vs_triangle",
+    "set_thread_count",
+    "thread_count",
+]

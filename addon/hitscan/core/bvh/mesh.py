@@ -1,0 +1,193 @@
+"""A triangle mesh and its tree.
+
+The tree's leaves hold up to eight triangles. A leaf of n triangles is nine rows of n floats in
+`corners`: the first corner's x, y and z, then the second's and the third's. So eight lanes load
+straight from each row, with nothing spent on padding; the lanes past n are ignored.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ..geometry.inputs import Numbers, as_array, as_rows, require_in_range
+from ..geometry.shape import MESH, Shape
+from ..geometry.vectors import Vec3, cross, larger, largest_part, smaller, sub
+from ..runtime.arrays import Array, FloatRows, Floats, IntRows, Ints, aligned_copy, frozen
+from ..runtime.compiler import inline, kernel
+from ..runtime.memory import span_reader
+from ..runtime.simd import LANES
+from ..settings import MAX_TRIANGLES
+from .build import build_tree
+from .nodes import Nodes, leaf_items
+
+ROWS = 9
+"""Floats in one triangle."""
+
+floats_in = span_reader(np.float32)
+ints_in = span_reader(np.int32)
+
+
+@inline
+def _vertex(vertices: Array, index: int) -> Vec3:
+    x, y, z = vertices[index, 0], vertices[index, 1], vertices[index, 2]
+    return np.float64(x), np.float64(y), np.float64(z)
+
+
+@kernel("lines")
+def _bound_triangles(vertices: FloatRows, triangles: IntRows, boxes: FloatRows, order: Ints) -> int:
+    """List the triangles that have an area, with their boxes, and return how many."""
+    count = 0
+    for index in range(len(triangles)):
+        a = _vertex(vertices, triangles[index, 0])
+        b = _vertex(vertices, triangles[index, 1])
+        c = _vertex(vertices, triangles[index, 2])
+        if largest_part(cross(sub(b, a), sub(c, a))) > 0:
+            for axis in range(3):
+                boxes[count, axis] = smaller(smaller(a[axis], b[axis]), c[axis])
+                boxes[count, 4 + axis] = -larger(larger(a[axis], b[axis]), c[axis])
+            order[count] = index
+            count += 1
+    return count
+
+
+@kernel("lines")
+def _fill_leaves(
+    vertices: FloatRows, triangles: IntRows, nodes: Nodes, order: Ints, corners: Floats
+) -> None:
+    for name in range(len(nodes) * LANES):
+        child = nodes[name // LANES].child[name % LANES]
+        if child < 0:
+            first, count = leaf_items(child)
+            for item in range(count):
+                for part in range(ROWS):
+                    vertex = triangles[order[first + item], part // 3]
+                    corners[first * ROWS + part * count + item] = vertices[vertex, part % 3]
+
+
+def _as_indices(array: Array, name: str, count: int) -> Array:
+    """A new int32 array of whole numbers below `count`."""
+    if array.dtype.kind == "f" and not np.array_equal(array, np.floor(array)):
+        raise InputError(f"{name} must hold whole numbers")
+    if array.size and not 0 <= array.min() <= array.max() < count:
+        place = tuple(np.argwhere((array < 0) | (array >= count))[0])
+        raise InputError(
+            f"{name} holds the index {array[place]} in row {place[0]}, which is out of range: "
+            f"it must be at least 0 and less than {count}"
+        )
+    return np.array(array, np.int32, order="C")
+
+
+def _pivot(vertices: Array) -> Array:
+    """Where to measure a mesh from, so that one modelled far from its origin loses no precision.
+
+    An axis is shifted only if all its values are within a factor of two of each other. The
+    subtraction is then exact (Sterbenz's lemma), and vertices that were float32 stay as they were.
+    """
+    if not len(vertices):
+        return np.zeros(3)
+    columns = np.ascontiguousarray(vertices.T)  # NumPy reduces long rows far faster than short ones
+    lower, upper = columns.min(axis=1).astype(np.float64), columns.max(axis=1).astype(np.float64)
+    far = upper - lower < np.minimum(np.abs(lower), np.abs(upper))
+    return np.where(far, lower, 0.0)
+
+
+class Mesh(Shape):
+    """Triangles, as rows of three indices into `vertices`, anticlockwise from the front.
+
+    `faces` gives the face index that a hit on each triangle reports, such as the polygon that it
+    came from; by default that is the triangle's own row. The tree is built at once, in float32.
+    """
+
+    def __init__(self, vertices: Numbers, triangles: Numbers, faces: Numbers = None) -> None:
+        vertices, triangles = as_rows(vertices, "vertices"), as_rows(triangles, "triangles")
+        if len(triangles) > MAX_TRIANGLES or len(vertices) > 3 * MAX_TRIANGLES:
+            raise InputError(
+                f"the mesh has {len(triangles):,} triangles and {len(vertices):,} vertices; the "
+                f"limits are {MAX_TRIANGLES:,} and {3 * MAX_TRIANGLES:,}. Split it or decimate it"
+            )
+        require_in_range(vertices, "vertices")
+        self._triangles = _as_indices(triangles, "triangles", len(vertices))
+        self._faces = self._as_faces(faces)
+        self._pivot = frozen(_pivot(vertices))
+        shifted = vertices - self._pivot if self._pivot.any() else vertices
+        self._vertices = np.array(shifted, np.float32, order="C")
+        self._build()
+        frozen(self._vertices)
+        frozen(self._triangles)
+
+    def _as_faces(self, faces: Numbers) -> Array:
+        count = len(self._triangles)
+        if faces is None:
+            return np.arange(count, dtype=np.int32)
+        array = as_array(faces, "faces")
+        if array.shape != (count,):
+            raise InputError(f"faces must have the shape ({count},), not {array.shape}")
+        return _as_indices(array, "faces", np.iinfo(np.int32).max)
+
+    def _build(self) -> None:
+        total = len(self._triangles)
+        boxes, order = np.zeros((total, LANES), np.float32), np.empty(total, np.int32)
+        count = _bound_triangles(self._vertices, self._triangles, boxes, order)
+        order = order[:count]
+        self._nodes = aligned_copy(build_tree(boxes[:count], order, LANES))
+        corners = np.zeros(count * ROWS + LANES, np.float32)  # the last row is read 8 wide too
+        _fill_leaves(self._vertices, self._triangles, self._nodes, order, corners)
+
+        self.is_empty = count == 0
+        if count < total:
+            self.flaw = f"{total - count:,} of its {total:,} triangles have no area"
+        elif self.is_empty:
+            self.flaw = "its mesh has no faces"
+        root = self._nodes[0]["bounds"].reshape(2, 3, LANES) if count else np.zeros((2, 3, 1))
+        super().__init__(
+            MESH,
+            root[0].min(axis=1),
+            root[1].max(axis=1),
+            pivot=self._pivot,
+            nodes=self._nodes,
+            corners=corners,
+            order=order,
+            faces=self._faces,
+        )
+
+    @property
+    def vertices(self) -> Array:
+        """Of shape (n, 3)."""
+        return self._vertices + self._pivot if self._pivot.any() else self._vertices
+
+    @property
+    def triangles(self) -> Array:
+        """Of shape (m, 3), as they were given."""
+        return self._triangles
+
+    @property
+    def faces(self) -> Array:
+        """The face index of each triangle."""
+        return self._faces
+
+    def corners(self, rows: slice | Array) -> Array:
+        """The corners of some triangles, of shape (n, 3, 3)."""
+        corners: Array = self._vertices[self._triangles[rows]] + self._pivot
+        return corners
+
+    @property
+    def nodes(self) -> Array:
+        """The tree's nodes, measured from `pivot`."""
+        return self._nodes
+
+    @property
+    def pivot(self) -> Array:
+        """The point in the mesh's own space that its tree is measured from."""
+        return self._pivot
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the mesh holds, with its tree."""
+        return super().nbytes + self._vertices.nbytes + self._triangles.nbytes
+
+    def _arguments(self) -> tuple[Any, ...]:
+        return self.vertices, self._triangles, self._faces
+
+    def __repr__(self) -> str:
+        return f"<Mesh of {len(self._triangles):,} triangles>"

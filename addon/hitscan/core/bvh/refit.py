@@ -1,0 +1,39 @@
+"""Fitting a tree to items that have moved, without changing its shape."""
+
+import numpy as np
+
+from ..runtime.arrays import Array, Floats, Ints
+from ..runtime.compiler import kernel
+from ..runtime.simd import LANES, load, store
+from .nodes import UNUSED, Nodes, empty_box, half_area, leaf_items, set_child_box
+
+
+@kernel("lines")
+def _refit_tree(nodes: Nodes, order: Ints, boxes: Floats, node_boxes: Floats) -> float:
+    node_area = 0.0
+    for index in range(len(nodes) - 1, -1, -1):
+        node, whole = nodes[index], empty_box()
+        for slot in range(LANES):
+            child = node.child[slot]
+            if child == UNUSED:
+                break
+            if child > 0:
+                box = load(node_boxes, child * LANES)
+                node_area += half_area(box)
+            else:
+                box = load(boxes, order[leaf_items(child)[0]] * LANES)
+            set_child_box(node, slot, box)
+            whole = min(whole, box)
+        store(node_boxes, index * LANES, whole)
+    return node_area
+
+
+def refit_tree(nodes: Array, order: Array, boxes: Array) -> tuple[float, float]:
+    """Refit a tree of one item a leaf, where item i now has `boxes[i]`.
+
+    Returns the summed area of the nodes below the root, which is what a ray pays for the tree, and
+    the tree's largest coordinate.
+    """
+    node_boxes = np.empty((len(nodes), LANES), np.float32)
+    area = _refit_tree(nodes, order, boxes.reshape(-1), node_boxes.reshape(-1))
+    return area, float(np.abs(node_boxes[0]).max()) if len(order) else 0.0

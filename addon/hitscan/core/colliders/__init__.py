@@ -1,0 +1,1 @@
+"""Bodies and their placed shapes, as flat arrays under the top level of the tree."""

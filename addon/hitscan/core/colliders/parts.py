@@ -1,0 +1,80 @@
+"""What a body is made of, and which queries each part answers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
+
+from ...errors import InputError
+from ..geometry.shape import PlacedShape, Shape
+from ..geometry.transforms import IDENTITY, has_zero_scale
+from .records import COMPLEX, FALLBACK, SIMPLE
+
+Shapes: TypeAlias = Shape | PlacedShape | Iterable[Shape | PlacedShape] | None
+
+Complexity: TypeAlias = Literal[
+    "simple_and_complex", "simple_as_complex", "complex_as_simple", "simple_only", "complex_only"
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One shape of a body."""
+
+    placed: PlacedShape
+    element: int
+    """Its place among the body's simple shapes, or among its complex ones."""
+    roles: int
+    """The queries that it answers; none if there is nothing to hit."""
+    flaw: str | None
+
+
+def as_placed(shapes: Shapes, name: str) -> tuple[PlacedShape, ...]:
+    """One shape, several or none, as a tuple of placed shapes."""
+    if shapes is None:
+        return ()
+    placed = []
+    for shape in shapes if isinstance(shapes, Iterable) else (shapes,):
+        if not isinstance(shape, Shape | PlacedShape):
+            raise InputError(
+                f"{name} must be a Sphere, Box, Capsule, Hull or Mesh, or a list of them, "
+                f"not {type(shape).__name__}"
+            )
+        placed.append(PlacedShape(shape, IDENTITY) if isinstance(shape, Shape) else shape)
+    return tuple(placed)
+
+
+def _is_flattened(placed: PlacedShape) -> bool:
+    return placed.matrix is not IDENTITY and has_zero_scale(placed.matrix)
+
+
+def _parts(shapes: tuple[PlacedShape, ...], roles: int) -> list[Part]:
+    parts = []
+    for element, placed in enumerate(shapes):
+        if _is_flattened(placed):
+            parts.append(Part(placed, element, 0, f"shape {placed.name or element} has zero scale"))
+        else:
+            shape = placed.shape
+            parts.append(Part(placed, element, 0 if shape.is_empty else roles, shape.flaw))
+    return parts
+
+
+def make_parts(
+    simple: tuple[PlacedShape, ...], meshes: tuple[PlacedShape, ...], complexity: Complexity
+) -> tuple[Part, ...]:
+    """The parts of a body with these simple shapes and these complex ones."""
+    match complexity:
+        case "simple_and_complex":
+            simple_roles = SIMPLE if meshes else SIMPLE | COMPLEX
+            mesh_roles = COMPLEX if simple else COMPLEX | FALLBACK
+        case "simple_as_complex":
+            simple_roles, mesh_roles = SIMPLE | COMPLEX, 0 if simple else FALLBACK
+        case "complex_as_simple":
+            simple_roles, mesh_roles = 0 if meshes else SIMPLE | COMPLEX, SIMPLE | COMPLEX
+        case "simple_only":
+            simple_roles, mesh_roles = SIMPLE, 0
+        case "complex_only":
+            simple_roles, mesh_roles = 0, COMPLEX
+        case _:
+            known = ", ".join(get_args(Complexity))
+            raise InputError(f"unknown complexity {complexity!r}; the known ones are {known}")
+    return (*_parts(simple, simple_roles), *_parts(meshes, mesh_roles))

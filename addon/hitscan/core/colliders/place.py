@@ -1,0 +1,81 @@
+"""Carrying colliders to where their bodies are."""
+
+from ..geometry.shape import ROUND, shape_at
+from ..geometry.vectors import (
+    Vec3,
+    add,
+    cross,
+    dot,
+    larger,
+    length,
+    map_point,
+    map_vector,
+    row,
+    scale,
+    smaller,
+    sub,
+    translation,
+    vec,
+)
+from ..runtime.arrays import Array, FloatRows, Record
+from ..runtime.compiler import inline, kernel, subroutine
+from ..settings import MAX_TREE_COORDINATE, ROUNDING_64
+from .records import Bodies, Colliders
+
+_ONE_ROUNDING_32 = 2.0**-24 + ROUNDING_64
+
+
+@inline
+def _column(matrix: Array, index: int) -> Vec3:
+    return matrix[0, index], matrix[1, index], matrix[2, index]
+
+
+@inline
+def _compose(outer: Array, inner: Array, result: Array) -> None:
+    for index in range(4):
+        column = map_vector(outer, _column(inner, index))
+        if index == 3:
+            column = add(column, translation(outer))
+        result[0, index], result[1, index], result[2, index] = column
+
+
+@subroutine
+def invert(matrix: Array, inverse: Array) -> None:
+    """Invert an affine map. Each row of the inverse is square to two columns of the matrix."""
+    volume = dot(_column(matrix, 0), cross(_column(matrix, 1), _column(matrix, 2)))
+    for axis in range(3):
+        square = cross(_column(matrix, (axis + 1) % 3), _column(matrix, (axis + 2) % 3))
+        for index in range(3):
+            inverse[axis, index] = square[index] / volume
+        inverse[axis, 3] = -dot(row(inverse, axis), translation(matrix))
+
+
+@inline
+def _bound(shape: Record, to_world: Array, box: Array) -> None:
+    """Write the box around a placed shape, rounded outward."""
+    lower, upper = vec(shape.lower), vec(shape.upper)
+    centre = map_point(to_world, add(vec(shape.pivot), scale(add(lower, upper), 0.5)))
+    half = scale(sub(upper, lower), 0.5)
+    for axis in range(3):
+        x, y, z = row(to_world, axis)
+        if shape.kind == ROUND:
+            reach = shape.radius * length((x, y, z)) + shape.half_segment * abs(z)
+        else:
+            reach = dot((abs(x), abs(y), abs(z)), half)
+        reach += _ONE_ROUNDING_32 * (abs(centre[axis]) + reach)
+        for place, bound in ((axis, centre[axis] - reach), (4 + axis, -centre[axis] - reach)):
+            box[place] = smaller(larger(bound, -MAX_TREE_COORDINATE), MAX_TREE_COORDINATE)
+
+
+@kernel("lines")
+def place_colliders(bodies: Bodies, colliders: Colliders, boxes: FloatRows) -> None:
+    """Renew the matrices and boxes of the colliders whose bodies have moved."""
+    for index in range(len(colliders)):
+        collider = colliders[index]
+        body = bodies[collider.body]
+        if body.moved and body.solid:
+            _compose(body.matrix, collider.offset, collider.to_world)
+            invert(collider.to_world, collider.to_local)
+            _bound(shape_at(collider.shape), collider.to_world, boxes[index])
+    for index in range(len(bodies)):
+        bodies[index].moved = False

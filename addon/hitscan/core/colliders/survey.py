@@ -1,0 +1,111 @@
+"""Looking at a world's trees: their size, and their boxes at one depth."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..bvh.mesh import Mesh
+from ..bvh.nodes import UNUSED
+from ..geometry.convex import CUBE_CORNERS
+from ..geometry.transforms import transform_points
+from ..runtime.arrays import Array
+from ..runtime.simd import LANES
+from .body import Body
+from .records import WorldArrays
+
+
+@dataclass(frozen=True)
+class TreeStatistics:
+    """The size of a world. A mesh placed many times counts once, but in `placed_triangles`."""
+
+    bodies: int
+    colliders: int
+    meshes: int
+    triangles: int
+    placed_triangles: int
+    nodes: int
+    depth: int
+    """The deepest level that `tree_boxes` can show."""
+    memory: int
+    """In bytes."""
+
+
+def _levels(nodes: Array) -> Iterator[tuple[Array, Array]]:
+    """From the root down, each level's children and their boxes, of shape (n, 2, 3)."""
+    level = nodes[:1]
+    while len(level):
+        children = level["child"].ravel()
+        boxes = level["bounds"].reshape(-1, 2, 3, LANES).transpose(0, 3, 1, 2).reshape(-1, 2, 3)
+        yield children[children != UNUSED], boxes[children != UNUSED]
+        level = nodes[children[children > 0]]
+
+
+def _placed_meshes(
+    world: WorldArrays, bodies: Mapping[int, Body], leaves: Array
+) -> Iterator[tuple[Mesh, Array]]:
+    """The meshes in these leaves of the top tree, each with the matrices that place it."""
+    rows = world.order[~leaves // LANES]
+    rows = rows[np.argsort(world.colliders["shape"][rows], kind="stable")]
+    starts = np.flatnonzero(np.diff(world.colliders["shape"][rows])) + 1
+    for group in np.split(rows, starts) if len(rows) else ():
+        first = world.colliders[group[0]]
+        shape = bodies[world.bodies[first["body"]]["id"]].parts[first["part"]].placed.shape
+        if isinstance(shape, Mesh):
+            yield shape, world.colliders["to_world"][group]
+
+
+def _corners(boxes: Array) -> Array:
+    return np.where(CUBE_CORNERS > 0, boxes[:, None, 1], boxes[:, None, 0]).astype(np.float64)
+
+
+def tree_boxes(world: WorldArrays, bodies: Mapping[int, Body], depth: int, limit: int) -> Array:
+    """The corners of up to `limit` boxes at one depth, of shape (n, 8, 3).
+
+    Depth 0 is the whole world. Below a leaf of the top tree, the count goes on in its mesh's.
+    """
+    if not len(world.order):
+        return np.empty((0, 8, 3))
+    found = []
+    if depth == 0:
+        _, boxes = next(_levels(world.nodes))
+        found.append(_corners(np.array([[boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)]])))
+    room = limit
+    for level, (children, boxes) in zip(range(1, depth + 1), _levels(world.nodes), strict=False):
+        if level == depth:
+            found.append(_corners(boxes[:room]))
+            break
+        for mesh, matrices in _placed_meshes(world, bodies, children[children < 0]):
+            for inner, (_, local) in enumerate(_levels(mesh.nodes), level + 1):
+                if inner == depth and room > 0:
+                    corners = _corners(local[:room]) + mesh.pivot
+                    placed = matrices[: -(-room // len(corners))]
+                    found += [transform_points(matrix, corners) for matrix in placed]
+                    room -= len(placed) * len(corners)
+        room = max(room, 0)
+    return np.concatenate(found)[:limit] if found else np.empty((0, 8, 3))
+
+
+def tree_statistics(
+    world: WorldArrays, bodies: Mapping[int, Body], overhead: int
+) -> TreeStatistics:
+    """Count what a world holds. `overhead` is the memory of its own tables."""
+    shapes = {part.placed.shape for body in bodies.values() for part in body.parts}
+    meshes: Collection[Mesh] = [shape for shape in shapes if isinstance(shape, Mesh)]
+    heights = {mesh: sum(1 for _ in _levels(mesh.nodes)) for mesh in meshes}
+    depth = placed_triangles = 0
+    for level, (children, _) in enumerate(_levels(world.nodes) if len(world.order) else (), 1):
+        depth = max(depth, level)
+        for mesh, matrices in _placed_meshes(world, bodies, children[children < 0]):
+            depth = max(depth, level + heights[mesh])
+            placed_triangles += len(matrices) * len(mesh.triangles)
+    return TreeStatistics(
+        bodies=len(bodies),
+        colliders=len(world.order),
+        meshes=len(meshes),
+        triangles=sum(len(mesh.triangles) for mesh in meshes),
+        placed_triangles=placed_triangles,
+        nodes=len(world.nodes) + sum(len(mesh.nodes) for mesh in meshes),
+        depth=depth,
+        memory=overhead + sum(shape.nbytes for shape in shapes),
+    )

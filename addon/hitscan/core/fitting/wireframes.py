@@ -1,0 +1,101 @@
+"""The mesh that stands for a shape in an editor, and the shape that such a mesh stands for.
+
+An editor may bake any transform into the vertices. A primitive's wireframe is then still a linear
+function of a fixed pattern, so least squares finds the primitive again. Saved files hold these
+vertices, so their number and order must never change.
+"""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from ..bvh.mesh import Mesh
+from ..geometry.convex import CUBE_CORNERS, Box, Capsule, Hull, Sphere
+from ..geometry.shape import PlacedShape, Shape
+from ..runtime.arrays import Array
+from ..settings import WIREFRAME_TOLERANCE
+
+_SEGMENTS, _RINGS_TO_POLE = 16, 4
+
+_CUBE_FACES = [[0, 1, 3, 2], [2, 3, 7, 6], [6, 7, 5, 4], [4, 5, 1, 0], [2, 6, 4, 0], [7, 3, 1, 5]]
+
+
+class Wireframe(NamedTuple):
+    """Vertices, and faces that run anticlockwise from outside."""
+
+    vertices: Array
+    faces: list[list[int]]
+
+
+def _globe(steps: list[int]) -> Wireframe:
+    """A unit sphere from pole to pole, with a ring at each of these steps of latitude."""
+    latitude = np.array(steps)[:, None] * np.pi / (2 * _RINGS_TO_POLE)
+    longitude = np.arange(_SEGMENTS) * 2 * np.pi / _SEGMENTS
+    x, y = np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude)
+    rings = np.stack([x, y, np.broadcast_to(np.sin(latitude), x.shape)], axis=2).reshape(-1, 3)
+    vertices = np.vstack([(0, 0, -1), rings, (0, 0, 1)]).round(15)
+    grid = 1 + np.arange(len(rings)).reshape(-1, _SEGMENTS)
+    rows = [[0] * _SEGMENTS, *grid.tolist(), [len(vertices) - 1] * _SEGMENTS]
+    faces = [
+        list(dict.fromkeys((low[step - 1], low[step], high[step], high[step - 1])))
+        for low, high in itertools.pairwise(rows)
+        for step in range(_SEGMENTS)
+    ]
+    return Wireframe(vertices, faces)
+
+
+_SPHERE = _globe([*range(1 - _RINGS_TO_POLE, _RINGS_TO_POLE)])
+_CAPSULE = _globe([*range(1 - _RINGS_TO_POLE, 1), *range(_RINGS_TO_POLE)])
+_CAP_SIDE = np.repeat([-1.0, 1.0], len(_CAPSULE.vertices) // 2)[:, None]
+
+_PATTERNS: dict[type[Shape], Array] = {
+    Box: CUBE_CORNERS,
+    Sphere: _SPHERE.vertices,
+    Capsule: np.hstack([_CAPSULE.vertices, _CAP_SIDE]),
+}
+
+
+def wireframe(shape: Shape) -> Wireframe:
+    """The mesh that shows a shape, in the shape's own space."""
+    if isinstance(shape, Box):
+        return Wireframe(shape.vertices, _CUBE_FACES)
+    if isinstance(shape, Sphere):
+        return Wireframe(_SPHERE.vertices * shape.radius, _SPHERE.faces)
+    if isinstance(shape, Capsule):
+        shift = _CAP_SIDE * (0, 0, shape.half_height - shape.radius)
+        return Wireframe(_CAPSULE.vertices * shape.radius + shift, _CAPSULE.faces)
+    if isinstance(shape, Hull | Mesh):
+        return Wireframe(shape.vertices, shape.triangles.tolist())
+    raise TypeError(f"{type(shape).__name__} has no wireframe")
+
+
+def recognise(kind: type[Shape], vertices: Array) -> PlacedShape | None:
+    """The box, sphere or capsule that a wireframe shows, or None if it has been reshaped."""
+    pattern = _PATTERNS[kind]
+    if len(vertices) != len(pattern):
+        return None
+    vertices = vertices.astype(np.float64)
+    centre = vertices.mean(axis=0)
+    noise = WIREFRAME_TOLERANCE * np.abs(vertices).max()
+    terms = np.linalg.solve(pattern.T @ pattern, pattern.T @ (vertices - centre)).T
+    terms[np.abs(terms) < noise / 8] = 0
+    sizes = np.linalg.norm(terms, axis=0)
+    if not sizes[:3].all():
+        return None
+
+    matrix = np.eye(4)
+    matrix[:3, 3] = np.where(np.abs(centre) < noise / 8, 0, centre)
+    shape: Shape
+    if kind is Box:
+        shape, matrix[:3, :3] = Box(sizes), terms / sizes
+    else:
+        radius = sizes[0]
+        matrix[:3, :3] = terms[:, :3] / radius
+        shape = (
+            Sphere(radius)
+            if kind is Sphere
+            else Capsule(radius, radius * (1 + sizes[3] / sizes[2]))
+        )
+    shown = wireframe(shape).vertices @ matrix[:3, :3].T + centre
+    return shape.at(matrix=matrix) if np.abs(shown - vertices).max() <= noise else None

@@ -1,0 +1,1 @@
+"""Vectors, transforms and convex shapes, and rays against one shape."""

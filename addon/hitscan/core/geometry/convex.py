@@ -1,0 +1,139 @@
+"""The simple shapes: sphere, capsule, box and convex hull."""
+
+import itertools
+from typing import Any
+
+import manifold3d
+import numpy as np
+
+from ...errors import InputError
+from ..runtime.arrays import Array, frozen, record_type
+from ..runtime.memory import span_reader
+from ..settings import SLIVER_HEIGHT
+from .inputs import Numbers, as_points, as_size, as_vector
+from .shape import POLYTOPE, ROUND, Shape
+
+PLANE = record_type(normal=(np.float64, 3), offset=np.float64)
+"""The inside is where normal . point is at most offset."""
+
+planes_in = span_reader(PLANE)
+
+CUBE_CORNERS = frozen(np.array(list(itertools.product((-1.0, 1.0), repeat=3))))
+_CUBE_NORMALS = np.vstack([np.eye(3), -np.eye(3)]) + 0.0
+
+
+class _Round(Shape):
+    def __init__(self, radius: float, half_height: float) -> None:
+        self._radius, self._half_height = radius, half_height
+        reach = np.array([radius, radius, half_height])
+        super().__init__(ROUND, -reach, reach, radius=radius, half_segment=half_height - radius)
+
+    @property
+    def radius(self) -> float:
+        """In metres."""
+        return self._radius
+
+
+class Sphere(_Round):
+    """A ball about the origin."""
+
+    def __init__(self, radius: float) -> None:
+        radius = as_size(radius, "radius")
+        super().__init__(radius, radius)
+
+    def _arguments(self) -> tuple[Any, ...]:
+        return (self._radius,)
+
+
+class Capsule(_Round):
+    """A capsule along Z. As in Unreal, `half_height` runs from the centre to the tip."""
+
+    def __init__(self, radius: float, half_height: float) -> None:
+        radius, half_height = as_size(radius, "radius"), as_size(half_height, "half_height")
+        if half_height < radius:
+            raise InputError(
+                f"half_height ({half_height:g}) runs from the centre to the tip, "
+                f"so it cannot be less than the radius ({radius:g})"
+            )
+        super().__init__(radius, half_height)
+
+    @property
+    def half_height(self) -> float:
+        """From the centre to the tip, in metres."""
+        return self._half_height
+
+    def _arguments(self) -> tuple[Any, ...]:
+        return self._radius, self._half_height
+
+
+class _Polytope(Shape):
+    def __init__(self, vertices: Array, normals: Array, offsets: Array) -> None:
+        self._vertices = frozen(vertices)
+        planes = np.empty(len(normals), PLANE)
+        planes["normal"], planes["offset"] = normals, offsets
+        lower, upper = vertices.min(axis=0), vertices.max(axis=0)
+        super().__init__(POLYTOPE, lower, upper, points=vertices.ravel(), planes=planes)
+
+    @property
+    def vertices(self) -> Array:
+        """The corners, of shape (n, 3)."""
+        return self._vertices
+
+
+class Box(_Polytope):
+    """A box about the origin."""
+
+    def __init__(self, half_extents: Numbers) -> None:
+        half = as_vector(half_extents, "half_extents")
+        as_size(half.min(), "half_extents")
+        super().__init__(CUBE_CORNERS * half, _CUBE_NORMALS, np.tile(half, 2))
+
+    @property
+    def half_extents(self) -> Array:
+        """Half the size along X, Y and Z, in metres."""
+        half: Array = self._vertices[-1]
+        return half
+
+    def _arguments(self) -> tuple[Any, ...]:
+        return (tuple(self.half_extents.tolist()),)
+
+
+class Hull(_Polytope):
+    """The convex hull of some points."""
+
+    def __init__(self, points: Numbers) -> None:
+        points = as_points(points, "points")
+        surface = manifold3d.Manifold.hull_points(points.copy()).to_mesh64()
+        vertices = np.array(surface.vert_properties, np.float64)
+        if not len(vertices):
+            raise InputError(
+                f"a hull needs 4 points that do not lie in one plane; these {len(points)} are flat"
+            )
+        self._triangles = frozen(np.array(surface.tri_verts, np.int32))
+        super().__init__(vertices, *_face_planes(vertices, self._triangles))
+
+    @property
+    def triangles(self) -> Array:
+        """The surface, as indices into `vertices`, anticlockwise from outside."""
+        return self._triangles
+
+    def _arguments(self) -> tuple[Any, ...]:
+        return (self._vertices,)
+
+    def __repr__(self) -> str:
+        return f"<Hull of {len(self._vertices)} vertices>"
+
+
+def _face_planes(vertices: Array, triangles: Array) -> tuple[Array, Array]:
+    """The normals and offsets of a hull's faces. No plane cuts a vertex off."""
+    corners = vertices[triangles]
+    edges = np.roll(corners, -1, axis=1) - corners
+    normals = np.cross(edges[:, 0], edges[:, 1])
+    areas = np.linalg.norm(normals, axis=1)
+    real = areas > 0
+    normals = normals[real] / areas[real, None]
+    offsets = np.einsum("ij,ij->i", normals, corners[real, 0])
+    heights = areas[real] / np.linalg.norm(edges[real], axis=2).max(axis=1)
+    for sliver in np.flatnonzero(heights < SLIVER_HEIGHT * np.ptp(vertices, axis=0).max()):
+        offsets[sliver] = (vertices @ normals[sliver]).max()
+    return normals, offsets

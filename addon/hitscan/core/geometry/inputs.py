@@ -1,0 +1,109 @@
+"""The door: whatever a caller passes becomes checked numbers here, or an `InputError`.
+
+Kernels check nothing, and a stray index would take Blender down with the artist's unsaved work.
+"""
+
+import math
+import reprlib
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ...errors import InputError
+from ..runtime.arrays import Array
+from ..settings import MAX_COORDINATE
+
+Numbers: TypeAlias = Any
+"""A tuple, list or array of numbers, or a `mathutils` vector, quaternion or matrix."""
+
+
+def _out_of_range(name: str, value: float, place: str = "") -> InputError:
+    if math.isfinite(value):
+        return InputError(f"{name} holds {value:g}{place}, beyond the limit of {MAX_COORDINATE:g}")
+    return InputError(f"{name} must be finite, but holds {value}{place}")
+
+
+def as_array(value: Numbers, name: str) -> Array:
+    """An array of real numbers, of any shape."""
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError):
+        array = None
+    if array is None or array.dtype.kind not in "iuf":
+        raise InputError(f"{name} must hold numbers in rows of one length: {reprlib.repr(value)}")
+    return array
+
+
+def as_rows(value: Numbers, name: str) -> Array:
+    """An array of shape (n, 3), with its values not yet checked."""
+    array = as_array(value, name)
+    if array.shape == (0,):
+        return array.reshape(0, 3)
+    if array.shape[1:] != (3,):
+        raise InputError(f"{name} must have the shape (n, 3), not {array.shape}")
+    return array
+
+
+def require_in_range(rows: Array, name: str) -> None:
+    """Refuse rows that hold a NaN, an infinity or a coordinate beyond the limit."""
+    if (
+        rows.size
+        and not -MAX_COORDINATE <= float(rows.min()) <= float(rows.max()) <= MAX_COORDINATE
+    ):
+        row, column = np.argwhere(~(np.abs(rows.astype(np.float64)) <= MAX_COORDINATE))[0]
+        raise _out_of_range(name, float(rows[row, column]), f" in row {row}")
+
+
+def as_points(value: Numbers, name: str) -> Array:
+    """Finite points, as a float64 array of shape (n, 3)."""
+    rows = as_rows(value, name)
+    require_in_range(rows, name)
+    return np.ascontiguousarray(rows, np.float64)
+
+
+def as_vector(value: Numbers, name: str, size: int = 3) -> Array:
+    """A new float64 array of `size` finite numbers."""
+    array = as_array(value, name)
+    if array.shape != (size,):
+        raise InputError(f"{name} must be {size} numbers, not {reprlib.repr(value)}")
+    for part in array.tolist():
+        if not abs(part) <= MAX_COORDINATE:
+            raise _out_of_range(name, part)
+    return array.astype(np.float64)
+
+
+def as_direction(value: Numbers, name: str, size: int = 3) -> Array:
+    """A vector scaled to length 1."""
+    vector = as_vector(value, name, size)
+    length = math.hypot(*vector)
+    if length == 0:
+        raise InputError(f"{name} must not be zero")
+    return vector / length
+
+
+def as_size(value: Any, name: str, *, unlimited: bool = False) -> float:
+    """A number that is not negative. It may be infinite only if `unlimited`."""
+    array = as_array(value, name) if np.isscalar(value) or hasattr(value, "shape") else None
+    if array is None or array.shape:
+        raise InputError(f"{name} must be one number, not {reprlib.repr(value)}")
+    size = float(array)
+    if size < 0:
+        raise InputError(f"{name} must not be negative, but is {size:g}")
+    if not size <= (math.inf if unlimited else MAX_COORDINATE):
+        raise _out_of_range(name, size)
+    return size
+
+
+def as_matrix(value: Numbers, name: str = "matrix") -> Array:
+    """A new float64 4 x 4 matrix that multiplies column vectors, as Blender's do."""
+    array = as_array(value, name)
+    if array.shape != (4, 4):
+        raise InputError(f"{name} must have the shape (4, 4), not {array.shape}")
+    parts = array.ravel().tolist()
+    for part in parts:
+        if not abs(part) <= MAX_COORDINATE:
+            raise _out_of_range(name, part)
+    x, y, z, w = parts[12:]
+    if abs(x) + abs(y) + abs(z) + abs(w - 1) > 1e-4:
+        raise InputError(f"the last row of {name} must be (0, 0, 0, 1); is it transposed?")
+    return array.astype(np.float64, order="C")

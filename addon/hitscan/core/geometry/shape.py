@@ -1,0 +1,104 @@
+"""What all shapes share: a record that kernels read, and a way to be placed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..runtime.arrays import Array, address_of, frozen, record_type
+from ..runtime.memory import SPAN, record_reader
+from .inputs import Numbers
+from .transforms import pose_matrix
+
+ROUND, POLYTOPE, MESH = range(3)
+"""What a kernel tells apart. A sphere is a capsule of no length; a box is a hull of six planes."""
+
+SHAPE = record_type(
+    kind=np.int64,
+    lower=(np.float64, 3),
+    upper=(np.float64, 3),
+    extent=np.float64,  # the largest coordinate of either
+    # Round: all points within `radius` of the Z axis between -half_segment and half_segment.
+    radius=np.float64,
+    half_segment=np.float64,
+    # Polytope.
+    points=SPAN,
+    planes=SPAN,
+    # Mesh. Its bounds and its tree are measured from `pivot`.
+    pivot=(np.float64, 3),
+    nodes=SPAN,
+    corners=SPAN,
+    order=SPAN,
+    faces=SPAN,
+)
+
+shape_at = record_reader(SHAPE)
+
+
+class Shape:
+    """Geometry in its own space. A shape never changes, so any number of bodies can share it."""
+
+    is_empty = False
+    """Whether there is nothing to hit."""
+
+    flaw: str | None = None
+    """What was left out of the shape, if anything."""
+
+    def __init__(self, kind: int, lower: Array, upper: Array, **fields: Any) -> None:
+        self._record = np.zeros(1, SHAPE)
+        self._arrays: list[Array] = []
+        fields.update(kind=kind, lower=lower, upper=upper, extent=max(*-lower, *upper))
+        for name, value in fields.items():
+            if SHAPE[name] == SPAN:
+                self._arrays.append(frozen(value))
+                self._record[name] = address_of(value), len(value)
+            else:
+                self._record[name] = value
+        self._address = address_of(self._record)
+
+    @property
+    def address(self) -> int:
+        """Where kernels find the shape's record, for as long as the shape lives."""
+        return self._address
+
+    @property
+    def bounds(self) -> tuple[Array, Array]:
+        """The lowest and the highest corner of the box around the shape."""
+        [record] = self._record
+        return record["pivot"] + record["lower"], record["pivot"] + record["upper"]
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the shape holds."""
+        return self._record.nbytes + sum(array.nbytes for array in self._arrays)
+
+    def at(
+        self,
+        position: Numbers = None,
+        rotation: Numbers = None,
+        *,
+        matrix: Numbers = None,
+        name: str = "",
+    ) -> "PlacedShape":
+        """This shape at a place within a body. A matrix may also scale, mirror and shear it."""
+        return PlacedShape(self, frozen(pose_matrix(position, rotation, matrix)), name)
+
+    def _arguments(self) -> tuple[Any, ...]:
+        """What the constructor needs to make the shape again."""
+        raise NotImplementedError
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A plain copy would keep the addresses of the original's arrays.
+        return type(self), self._arguments()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, self._arguments()))})"
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class PlacedShape:
+    """A shape and its matrix within a body. Made by `Shape.at`."""
+
+    shape: Shape
+    matrix: Array
+    name: str = ""

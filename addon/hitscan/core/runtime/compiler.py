@@ -1,0 +1,135 @@
+"""The three decorators that turn Python into machine code.
+
+`kernel` marks what Python calls; `inline` and `subroutine` mark what only kernels call. None of
+them may allocate, count references or reorder floating-point arithmetic.
+"""
+
+import functools
+import sys
+import typing
+from collections.abc import Callable
+from typing import Any, Generic, ParamSpec, TypeVar
+
+import numba
+from numba.core import registry, types
+
+from .cache import KernelFile
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_OPTIONS = {
+    "nopython": True,
+    "_nrt": False,
+    "error_model": "numpy",
+    "fastmath": False,
+    "no_cfunc_wrapper": True,
+}
+
+
+class _Helper(registry.CPUDispatcher):
+    """A compiled function with no Python wrapper, which halves the time to compile it."""
+
+    def __call__(self, *args: Any) -> None:
+        raise TypeError(f"{self.__name__} can only be called from a kernel")
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        # Left alone, Numba compiles the function again for each constant that it is called with.
+        return super().get_call_template([types.unliteral(arg) for arg in args], kws)
+
+
+def _helper(function: Callable[P, R], *, forceinline: bool) -> Callable[P, R]:
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": forceinline}
+    return typing.cast("Callable[P, R]", _Helper(function, targetoptions=options))
+
+
+def inline(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a function into each of its callers."""
+    return _helper(function, forceinline=True)
+
+
+def subroutine(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a function that is too large or too rarely called to be copied into its callers."""
+    return _helper(function, forceinline=False)
+
+
+def _numba_type(annotation: Any) -> Any:
+    """The Numba type that an annotation stands for."""
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is typing.Annotated:
+        return arguments[1]
+    if origin is tuple:
+        return types.BaseTuple.from_types([_numba_type(part) for part in arguments])
+    if issubclass(annotation, tuple):
+        return types.BaseTuple.from_types(_annotated_types(annotation), annotation)
+    return {int: numba.int64, float: numba.float64, bool: numba.boolean}[annotation]
+
+
+def _annotated_types(owner: Any) -> list[Any]:
+    hints = typing.get_type_hints(owner, include_extras=True)
+    return [_numba_type(hint) for name, hint in hints.items() if name != "return"]
+
+
+class Kernel(Generic[P, R]):
+    """A function of one signature, taken from its annotations, that runs without the GIL.
+
+    It is compiled, or loaded from the cache, when it is first called.
+    """
+
+    def __init__(self, function: Callable[P, R], feature: str) -> None:
+        self.feature = feature
+        self.title = function.__name__.strip("_").replace("_", " ")
+        self._function = function
+        self._file = KernelFile(f"{function.__module__.rpartition('.')[2]}.{function.__name__}")
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Run the kernel. Arguments of another type than annotated raise a TypeError."""
+        return typing.cast("R", self._dispatcher(*args, **kwargs))
+
+    @functools.cached_property
+    def unchecked(self) -> Callable[P, R]:
+        """The kernel without its type check, for calls too short to afford one."""
+        [compiled] = self._dispatcher.overloads.values()
+        return typing.cast("Callable[P, R]", compiled.entry_point)
+
+    @property
+    def is_compiled(self) -> bool:
+        """Whether a call would start without compiling."""
+        return "_dispatcher" in vars(self) or self._file.read() is not None
+
+    def prepare(self) -> None:
+        """Compile or load the kernel now."""
+        _ = self._dispatcher
+
+    @functools.cached_property
+    def _dispatcher(self) -> Any:
+        if not self.is_compiled:
+            peers = kernels_of(self.feature)
+            step = sum(peer.is_compiled for peer in peers) + 1
+            note = f"Hitscan is compiling, once only: {self.title} ({step} of {len(peers)})"
+            print(note, file=sys.stderr, flush=True)
+        options = {**_OPTIONS, "nogil": True}
+        dispatcher = registry.CPUDispatcher(self._function, targetoptions=options)
+        dispatcher._cache = self._file
+        dispatcher.compile(tuple(_annotated_types(self._function)))
+        dispatcher.disable_compile()
+        return dispatcher
+
+
+_kernels: list[Kernel[..., Any]] = []
+
+
+def kernel(feature: str) -> Callable[[Callable[P, R]], Kernel[P, R]]:
+    """Make a `Kernel`. Those of one feature are compiled ahead together."""
+
+    def decorate(function: Callable[P, R]) -> Kernel[P, R]:
+        made = Kernel(function, feature)
+        _kernels.append(made)
+        return made
+
+    return decorate
+
+
+def kernels_of(feature: str) -> list[Kernel[..., Any]]:
+    """The kernels that a feature needs."""
+    return [each for each in _kernels if each.feature == feature]

@@ -1,0 +1,61 @@
+"""Arrays inside kernels, which cannot allocate: on the call stack, or at a known address."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numba
+import numpy as np
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.typing import DTypeLike
+
+from .arrays import Array, Record, array_type, record_type
+
+SPAN = record_type(address=np.int64, count=np.int64)
+"""Where an array lies, as a field of a record."""
+
+
+def _flat_array(context: Any, builder: Any, kind: Any, data: Any, count: Any) -> Any:
+    array = context.make_array(kind)(context, builder)
+    size = context.get_constant(numba.intp, context.get_abi_sizeof(data.type.pointee))
+    context.populate_array(
+        array, data=data, shape=[count], strides=[size], itemsize=size, meminfo=None
+    )
+    return array._getvalue()
+
+
+def stack_array(dtype: DTypeLike, count: int) -> Callable[[], Array]:
+    """A function that gives its caller an array, not cleared, that lasts until it returns."""
+    kind = array_type(dtype)
+
+    def generate(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
+        data = cgutils.alloca_once(builder, context.get_data_type(kind.dtype), size=count)
+        data.align = 32
+        return _flat_array(context, builder, kind, data, context.get_constant(numba.intp, count))
+
+    return cast("Callable[[], Array]", intrinsic(lambda _typing: (kind(), generate)))
+
+
+def span_reader(dtype: DTypeLike) -> Callable[[Record], Array]:
+    """A function that turns a `SPAN` back into the flat array that it describes."""
+    kind = array_type(dtype)
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        fields = builder.bitcast(args[0], cgutils.intp_t.as_pointer())
+        address, count = (builder.load(cgutils.gep(builder, fields, index)) for index in (0, 1))
+        data = builder.inttoptr(address, context.get_data_type(kind.dtype).as_pointer())
+        return _flat_array(context, builder, kind, data, count)
+
+    reader = intrinsic(lambda _typing, span: (kind(span), generate))
+    return cast("Callable[[Record], Array]", reader)
+
+
+def record_reader(dtype: np.dtype[np.void]) -> Callable[[int], Record]:
+    """A function that gives the record at an address."""
+    kind = numba.from_dtype(dtype)
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[0], context.get_value_type(kind))
+
+    reader = intrinsic(lambda _typing, address: (kind(numba.int64), generate))
+    return cast("Callable[[int], Record]", reader)

@@ -1,0 +1,121 @@
+"""Eight float32 lanes as one value in a kernel, with +, -, *, /, abs, min and max."""
+
+import operator
+from typing import Any, TypeAlias
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, types
+
+from .instructions import (
+    FLOATS,
+    INTS,
+    broadcast,
+    define,
+    float8,
+    float_array,
+    instruction,
+    lanes_at,
+)
+from .instructions import LANES as LANES
+
+Float8: TypeAlias = Any
+
+
+def _call(builder: Any, name: str, *args: Any) -> Any:
+    kind = ir.FunctionType(FLOATS, [FLOATS] * len(args))
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+def _pick(builder: Any, comparison: str, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
+
+
+_BINARY = float8(float8, float8)
+define(operator.add, _BINARY, lambda _, builder, a, b: builder.fadd(a, b))
+define(operator.sub, _BINARY, lambda _, builder, a, b: builder.fsub(a, b))
+define(operator.mul, _BINARY, lambda _, builder, a, b: builder.fmul(a, b))
+define(operator.truediv, _BINARY, lambda _, builder, a, b: builder.fdiv(a, b))
+define(min, _BINARY, lambda _, builder, a, b: _pick(builder, "<", a, b))
+define(max, _BINARY, lambda _, builder, a, b: _pick(builder, ">", a, b))
+define(abs, float8(float8), lambda _, builder, a: _call(builder, "llvm.fabs.v8f32", a))
+
+
+@instruction(float8(numba.float64))
+def splat(_context: Any, builder: Any, value: Any) -> Any:
+    """`splat(value)`: that number in every lane."""
+    return broadcast(builder, builder.fptrunc(value, ir.FloatType()))
+
+
+@instruction(float8(types.UniTuple(numba.float64, 3)))
+def pack(_context: Any, builder: Any, vector: Any) -> Any:
+    """`pack((x, y, z))`: the lanes (x, y, z, z), twice over."""
+    doubles = ir.VectorType(ir.DoubleType(), 4)(ir.Undefined)
+    for index in range(4):
+        part = builder.extract_value(vector, min(index, 2))
+        doubles = builder.insert_element(doubles, part, ir.IntType(32)(index))
+    singles = builder.fptrunc(doubles, ir.VectorType(ir.FloatType(), 4))
+    return builder.shuffle_vector(singles, singles, INTS([0, 1, 2, 3] * 2))
+
+
+@instruction(float8(float8, numba.int64))
+def spread(_context: Any, builder: Any, value: Any, index: Any) -> Any:
+    """`spread(value, index)`: one of the lanes, in every lane."""
+    return broadcast(builder, builder.extract_element(value, index))
+
+
+@instruction(numba.int64(float8))
+def as_bytes(_context: Any, builder: Any, value: Any) -> Any:
+    """`as_bytes(value)`: the whole part of lane i, which must be from 0 to 255, as byte i."""
+    whole = builder.trunc(builder.fptosi(value, INTS), ir.VectorType(ir.IntType(8), LANES))
+    return builder.bitcast(whole, ir.IntType(64))
+
+
+@instruction(float8(float_array, numba.int64))
+def load(context: Any, builder: Any, floats: Any, start: Any) -> Any:
+    """`load(floats, start)`: eight neighbours of a flat array."""
+    return builder.load(lanes_at(context, builder, float_array, floats, start), align=4)
+
+
+@instruction(numba.void(float_array, numba.int64, float8))
+def store(context: Any, builder: Any, floats: Any, start: Any, value: Any) -> Any:
+    """`store(floats, start, value)`: the reverse of `load`."""
+    builder.store(value, lanes_at(context, builder, float_array, floats, start), align=4)
+    return context.get_dummy_value()
+
+
+@instruction(numba.float32(float8, numba.int64))
+def lane(_context: Any, builder: Any, value: Any, index: Any) -> Any:
+    """`lane(value, index)`: one of the eight numbers."""
+    return builder.extract_element(value, index)
+
+
+@instruction(float8(float8))
+def swap_halves(_context: Any, builder: Any, value: Any) -> Any:
+    """`swap_halves(value)`: lanes 4 to 7, then lanes 0 to 3."""
+    return builder.shuffle_vector(value, value, INTS([4, 5, 6, 7, 0, 1, 2, 3]))
+
+
+@instruction(float8(float8, float8, float8))
+def multiply_add(_context: Any, builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """`multiply_add(a, b, c)`: a b + c, fused where the processor can."""
+    return _call(builder, "llvm.fmuladd.v8f32", a, b, c)
+
+
+@instruction(numba.int64(float8, float8))
+def at_most(_context: Any, builder: Any, a: Any, b: Any) -> Any:
+    """`at_most(a, b)`: a mask with bit i set where lane i of a is at most that of b."""
+    bits = builder.bitcast(builder.fcmp_ordered("<=", a, b), ir.IntType(LANES))
+    return builder.zext(bits, ir.IntType(64))
+
+
+@instruction(numba.int64(numba.int64))
+def first_lane(_context: Any, builder: Any, mask: Any) -> Any:
+    """`first_lane(mask)`: the lowest set bit, which `mask &= mask - 1` clears."""
+    return builder.cttz(mask, cgutils.true_bit)
+
+
+@instruction(numba.int64(numba.int64))
+def lane_count(_context: Any, builder: Any, mask: Any) -> Any:
+    """`lane_count(mask)`: how many bits are set."""
+    return builder.ctpop(mask)

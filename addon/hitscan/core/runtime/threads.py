@@ -1,0 +1,80 @@
+"""Running a batch on all cores, and keeping readers and writers of a world apart."""
+
+import contextlib
+import numbers
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from ...errors import InputError
+from ..settings import CHUNK_SIZES
+
+R = TypeVar("R")
+
+_chosen_count: int | None = None
+
+
+def set_thread_count(count: int | None) -> None:
+    """Set how many threads a batch uses; None means every core. Results do not depend on it."""
+    global _chosen_count  # noqa: PLW0603
+    if count is not None and not (isinstance(count, numbers.Integral) and count >= 1):
+        raise InputError(f"the thread count must be a whole number from 1 up, not {count!r}")
+    _chosen_count = count
+
+
+def thread_count() -> int:
+    """How many threads a batch uses."""
+    if _chosen_count:
+        return _chosen_count
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def map_chunks(work: Callable[[slice], R], count: int) -> list[R]:
+    """Call `work` on each chunk of `range(count)`. All threads have ended when this returns."""
+    fewest, most = CHUNK_SIZES
+    size = min(max(count // (8 * thread_count()), fewest), most)
+    chunks = [slice(start, start + size) for start in range(0, count, size)]
+    workers = min(thread_count(), len(chunks))
+    if workers <= 1:
+        return [work(chunk) for chunk in chunks]
+    with ThreadPoolExecutor(workers, "hitscan") as pool:
+        return list(pool.map(work, chunks))
+
+
+class Gate:
+    """Lets in any number of readers, or one writer. A waiting writer holds new readers back.
+
+    A read of a few microseconds may simply hold `turnstile`, which costs far less than `reading`.
+    """
+
+    def __init__(self) -> None:
+        self.turnstile = threading.RLock()
+        self._readers = 0
+        self._reader_left = threading.Condition()
+
+    @contextlib.contextmanager
+    def reading(self, prepare: Callable[[], R]) -> Iterator[R]:
+        """Read what `prepare` returns. It runs alone, and may finish what a writer left."""
+        with self.turnstile:
+            prepared = prepare()
+            with self._reader_left:
+                self._readers += 1
+        try:
+            yield prepared
+        finally:
+            with self._reader_left:
+                self._readers -= 1
+                self._reader_left.notify_all()
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        """Wait for the readers to leave, and keep them out."""
+        with self.turnstile:
+            if self._readers:
+                with self._reader_left:
+                    self._reader_left.wait_for(lambda: not self._readers)
+            yield

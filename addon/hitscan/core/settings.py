@@ -1,0 +1,68 @@
+"""Every limit, tolerance and tuned number of the core, with its unit and its reason."""
+
+# Limits. Input beyond one is refused.
+
+MAX_COORDINATE = 1e12
+"""Metres. Keeps every product in the float32 box and triangle tests finite."""
+
+MAX_TREE_COORDINATE = 1e16
+"""Metres. Scale can carry a shape past `MAX_COORDINATE`; its box stops here, short of overflow."""
+
+MAX_TRIANGLES = 50_000_000
+"""In one mesh: about 5 GB once built. A leaf's address has room for five times as many."""
+
+MAX_COLLIDERS = 5_000_000
+"""Placed shapes in one world: about 5 GB with their bodies."""
+
+# Rounding.
+
+ROUNDING_64 = 2.0**-48
+"""32 float64 roundings. Times the size of a formula's inputs, it bounds the formula's error."""
+
+ROUNDING_32 = 2.0**-20
+"""16 float32 roundings. Times a tree's extent plus the ray's distance, it bounds how far the
+float32 ray strays from the true one: the box test rounds at most 8 times, the triangle sieve 12."""
+
+SAME_DISTANCE = 1e-11
+"""Relative. Distances along a ray that differ by less are one crossing, or the ray's end."""
+
+MAX_SLOPE = 1e18
+"""Stands in for 1 / 0 on an axis that a ray does not move along, where infinity would give NaN."""
+
+MIN_TRACE_LENGTH = 1e-6
+"""Metres. A shorter line misses."""
+
+MIN_SCALE = 1e-12
+"""A matrix that shrinks an axis, or the unit cube's squareness, below this has zero scale."""
+
+SLIVER_HEIGHT = 1e-4
+"""Relative to a hull's size. The normal of a thinner face is too noisy to place its plane by."""
+
+# Trees.
+
+SAH_BINS = 16
+"""Candidate split planes on each axis, plus one."""
+
+SAH_DEPTH = 24
+"""Levels split by surface area. Deeper ones split by count, which bounds the depth."""
+
+STACK_SIZE = 512
+"""Entries. Splits by count add 10 levels at most; each level leaves 7 entries, or 14 for pairs."""
+
+REBUILD_RATIO = 1.5
+"""A refitted tree is rebuilt once its boxes' area is this many times what it was when built."""
+
+# Batches.
+
+CHUNK_SIZES = 512, 16_384
+"""The fewest and the most queries that a thread takes at a time. The fewest are worth starting a
+thread for; the most fill a huge page with hits, so two threads seldom wait for the same one."""
+
+# Fitting.
+
+MIN_THICKNESS = 1e-3
+"""Metres. A shape fitted to flat geometry is made this thick, so that it has an inside."""
+
+WIREFRAME_TOLERANCE = 4e-6
+"""Relative to its largest coordinate. A wireframe that strays more from its pattern has been
+reshaped; one that strays less has only been rounded to float32 a few dozen times."""

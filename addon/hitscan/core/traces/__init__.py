@@ -1,0 +1,1 @@
+"""Queries against a world, and their results."""

@@ -1,0 +1,208 @@
+"""What queries return: views of the records that the kernels wrote."""
+
+import struct
+from collections.abc import Iterator, Mapping
+from typing import Any, Generic, TypeVar, overload
+
+import numpy as np
+
+from ..colliders.body import Body
+from ..geometry.shape import PlacedShape
+from ..runtime.arrays import Array
+from .records import HIT, NO_BODY
+
+T = TypeVar("T")
+
+_LAYOUT: Any = HIT.fields
+
+
+class _Field(Generic[T]):
+    """A field of one hit's record: a Python number, or an array of three."""
+
+    def __init__(self, doc: str = "", field: str = "") -> None:
+        self.__doc__, self._field = doc, field
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        kind, self._offset = _LAYOUT[self._field or name]
+        self._is_vector = bool(kind.shape)
+        self._unpack = struct.Struct(3 * "d" if kind.shape else kind.char).unpack_from
+
+    @overload
+    def __get__(self, hit: None, owner: type) -> "_Field[T]": ...
+    @overload
+    def __get__(self, hit: "_Result", owner: type) -> T: ...
+    def __get__(self, hit: "_Result | None", owner: type) -> Any:
+        if hit is None:
+            return self
+        values = self._unpack(hit._record, self._offset)
+        return np.array(values) if self._is_vector else values[0]
+
+
+class _Result:
+    """Holds its record as bytes, which are made and read far faster than a NumPy record."""
+
+    __slots__ = ("_bodies", "_record")
+
+    _body_id = _Field[int](field="body")
+    _part = _Field[int](field="part")
+    item = _Field[int]("Which instance of its object the body is, or -1.")
+    element_index = _Field[int]("The shape's place among its body's simple shapes, or its meshes.")
+    face_index = _Field[int]("The face of a mesh; -1 on any other shape.")
+    triangle_index = _Field[int]("The row of `Mesh.triangles`; -1 on any other shape.")
+    back_face = _Field[bool]("Whether a triangle was met from behind, which Unreal would not see.")
+    mesh_fallback = _Field[bool](
+        "Whether a mesh stood in for simple shapes, as it would not in Unreal."
+    )
+
+    def __init__(self, record: bytes, bodies: Mapping[int, Body]) -> None:
+        self._record, self._bodies = record, bodies
+
+    @property
+    def body(self) -> Body | None:
+        """What was hit."""
+        return self._bodies.get(self._body_id)
+
+    @property
+    def object(self) -> str | None:
+        """The body's name."""
+        body = self.body
+        return None if body is None else body.name
+
+    @property
+    def shape(self) -> PlacedShape | None:
+        """The shape that was hit, with its place in the body."""
+        body = self.body
+        return None if body is None else body.parts[self._part].placed
+
+    @property
+    def component(self) -> str | None:
+        """The name that the shape was placed with, or else the body's."""
+        shape = self.shape
+        return None if shape is None else shape.name or self.object
+
+    def __bool__(self) -> bool:
+        return self._body_id != NO_BODY
+
+
+class RayHit(_Result):
+    """Where a ray meets a shape."""
+
+    __slots__ = ()
+
+    t = _Field[float]("The distance along the ray.", "distance")
+    point = _Field[Array]("The point on the surface.", "impact_point")
+    normal = _Field[Array]("The surface's outward normal, whichever side the ray came from.")
+
+    def __repr__(self) -> str:
+        return f"<RayHit on {self.object!r} at t={self.t:g}>"
+
+
+class Hit(_Result):
+    """The result of a trace, with the fields of Unreal's. It is false on a miss."""
+
+    __slots__ = ("_ends",)
+
+    blocking_hit = _Field[bool]("Whether the trace was stopped.")
+    initial_overlap = _Field[bool]("Whether the trace began inside the shape.")
+    time = _Field[float]("How far along the trace the hit is, from 0 to 1; 1 on a miss.")
+    distance = _Field[float]("From the start to `location`; 0 on a miss.")
+    penetration_depth = _Field[float]("How far along `normal` frees a shape that began inside.")
+    location = _Field[Array]("Where the trace stopped.")
+    impact_point = _Field[Array]("The point of contact on the surface.")
+    normal = _Field[Array]("The normal of the contact, against the trace.")
+    impact_normal = _Field[Array]("The normal of the face, against the trace.")
+
+    def __init__(self, record: bytes, bodies: Mapping[int, Body], ends: bytes) -> None:
+        self._record, self._bodies, self._ends = record, bodies, ends
+
+    @property
+    def trace_start(self) -> Array:
+        """Where the trace began."""
+        return np.frombuffer(self._ends)[:3].copy()
+
+    @property
+    def trace_end(self) -> Array:
+        """Where the trace would have ended."""
+        return np.frombuffer(self._ends)[3:].copy()
+
+    def as_dict(self) -> dict[str, Any]:
+        """Every field, as plain values that JSON can hold."""
+        values = {name: getattr(self, name) for name in FIELDS}
+        return {k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in values.items()}
+
+    def __repr__(self) -> str:
+        return f"<Hit on {self.object!r} at {self.distance:g} m>" if self else "<Hit: a miss>"
+
+
+FIELDS = (
+    "object",
+    "component",
+    "blocking_hit",
+    "initial_overlap",
+    "time",
+    "distance",
+    "penetration_depth",
+    "location",
+    "impact_point",
+    "normal",
+    "impact_normal",
+    "item",
+    "element_index",
+    "face_index",
+    "triangle_index",
+    "back_face",
+    "mesh_fallback",
+    "trace_start",
+    "trace_end",
+)
+
+
+class HitBatch:
+    """The fields of `Hit` as arrays, one row a trace. `batch[i]` is one row as a `Hit`.
+
+    `body` holds ids for `World.body`, and -1 on a miss.
+    """
+
+    blocking_hit: Array
+    initial_overlap: Array
+    time: Array
+    distance: Array
+    penetration_depth: Array
+    location: Array
+    impact_point: Array
+    normal: Array
+    impact_normal: Array
+    body: Array
+    item: Array
+    element_index: Array
+    face_index: Array
+    triangle_index: Array
+    back_face: Array
+    mesh_fallback: Array
+
+    def __init__(
+        self, records: Array, bodies: Mapping[int, Body], starts: Array, ends: Array
+    ) -> None:
+        self._records, self._bodies = records, bodies
+        self.trace_start, self.trace_end = starts, ends
+        for name in HitBatch.__annotations__:
+            setattr(self, name, records[name])
+
+    @property
+    def object(self) -> list[str | None]:
+        """The name of each body that was hit."""
+        found = map(self._bodies.get, self.body.tolist())
+        return [None if body is None else body.name for body in found]
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    def __getitem__(self, index: int) -> Hit:
+        ends = self.trace_start[index].tobytes() + self.trace_end[index].tobytes()
+        return Hit(self._records[index].tobytes(), self._bodies, ends)
+
+    def __iter__(self) -> Iterator[Hit]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<HitBatch of {len(self):,}, with {np.count_nonzero(self.body != NO_BODY):,} hits>"

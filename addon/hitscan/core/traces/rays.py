@@ -1,0 +1,157 @@
+"""A ray against one shape, with no world: plain geometry.
+
+Each function returns the distance and the outward normal, or None. Touching is a hit. From inside,
+a sphere gives its far side; a box, capsule or hull gives t = 0 and the nearest surface's normal.
+"""
+
+import math
+from typing import TypeAlias
+
+import numpy as np
+
+from ...errors import InputError
+from ..bvh.mesh import Mesh
+from ..colliders.place import invert
+from ..colliders.records import COLLIDER, Colliders
+from ..geometry.convex import Box, Capsule, Hull, Sphere
+from ..geometry.inputs import Numbers, as_direction, as_size, as_vector
+from ..geometry.ray import Ray
+from ..geometry.ray_triangle import meet_triangle, ray_frame, reordered
+from ..geometry.shape import PlacedShape, Shape
+from ..geometry.transforms import has_zero_scale
+from ..geometry.vectors import Vec3, row
+from ..runtime.arrays import Array, Points
+from ..runtime.compiler import kernel
+from ..runtime.counters import Tallies, new_tally
+from ..settings import ROUNDING_64, SAME_DISTANCE
+from .query import make_query
+from .ray_collider import cross_collider
+from .records import NEAREST, Queries
+
+Result: TypeAlias = tuple[float, Array] | None
+
+
+@kernel("shapes")
+def _meet_one_shape(
+    colliders: Colliders, queries: Queries, ray: Points, tallies: Tallies
+) -> tuple[float, Vec3]:
+    collider = colliders[0]
+    invert(collider.to_world, collider.to_local)
+    origin, direction = row(ray, 0), row(ray, 1)
+    crossing = cross_collider(collider, queries[0], origin, direction, 0.0, math.inf, tallies[0])
+    return crossing.t, crossing.normal
+
+
+@kernel("shapes")
+def _meet_one_triangle(ray: Points, corners: Points) -> float:
+    frame = ray_frame(row(ray, 0), row(ray, 1))
+    a = reordered(row(corners, 0), frame.x, frame.y, frame.z)
+    b = reordered(row(corners, 1), frame.x, frame.y, frame.z)
+    c = reordered(row(corners, 2), frame.x, frame.y, frame.z)
+    return meet_triangle(frame, a, b, c)[0]
+
+
+def ray_rows(ray: Ray) -> Array:
+    """A ray's origin and direction, as two rows."""
+    if not isinstance(ray, Ray):
+        raise InputError(f"ray must be a Ray(origin, direction), not {type(ray).__name__}")
+    return np.array([ray.origin, ray.direction])
+
+
+def _result(t: float, normal: Numbers, max_distance: float) -> Result:
+    reach = as_size(max_distance, "max_distance", unlimited=True)
+    if t == math.inf or not 0 <= t <= reach * (1 + SAME_DISTANCE):
+        return None
+    return min(t, reach) + 0.0, np.array(normal) + 0.0  # adding 0 turns -0.0 into 0.0
+
+
+def _ray_vs_placed(ray: Ray, placed: PlacedShape, max_distance: float) -> Result:
+    rows = ray_rows(ray)
+    if placed.shape.is_empty or has_zero_scale(placed.matrix):
+        return None
+    collider = np.zeros(1, COLLIDER)
+    collider["shape"], collider["to_world"] = placed.shape.address, placed.matrix[:3]
+    query = make_query(NEAREST, complex=False, reach=math.inf)
+    return _result(*_meet_one_shape(collider, query, rows, new_tally()), max_distance)
+
+
+def _place(shape: Shape, kind: type[Shape], matrix: Numbers) -> PlacedShape:
+    if not isinstance(shape, kind):
+        raise InputError(f"expected a {kind.__name__}, not {type(shape).__name__}")
+    return shape.at(matrix=matrix)
+
+
+def ray_vs_aabb(
+    ray: Ray, lower: Numbers, upper: Numbers, max_distance: float = math.inf
+) -> float | None:
+    """The distance alone, to the axis-aligned box between two corners."""
+    lower, upper = as_vector(lower, "lower"), as_vector(upper, "upper")
+    if (lower > upper).any():
+        raise InputError(f"the box has a negative size: from {lower.tolist()} to {upper.tolist()}")
+    result = ray_vs_box(ray, (lower + upper) / 2, (upper - lower) / 2, None, max_distance)
+    return None if result is None else result[0]
+
+
+def ray_vs_sphere(
+    ray: Ray, center: Numbers, radius: float, max_distance: float = math.inf
+) -> Result:
+    """A ray against a sphere."""
+    return _ray_vs_placed(ray, Sphere(radius).at(center), max_distance)
+
+
+def ray_vs_box(
+    ray: Ray,
+    center: Numbers,
+    half_extents: Numbers,
+    rotation: Numbers = None,
+    max_distance: float = math.inf,
+) -> Result:
+    """A ray against a box, turned by a (w, x, y, z) quaternion."""
+    return _ray_vs_placed(ray, Box(half_extents).at(center, rotation), max_distance)
+
+
+def ray_vs_capsule(
+    ray: Ray,
+    center: Numbers,
+    radius: float,
+    half_height: float,
+    rotation: Numbers = None,
+    max_distance: float = math.inf,
+) -> Result:
+    """A ray against a capsule, which lies along Z before it is turned."""
+    return _ray_vs_placed(ray, Capsule(radius, half_height).at(center, rotation), max_distance)
+
+
+def ray_vs_hull(
+    ray: Ray, hull: Hull, matrix: Numbers = None, max_distance: float = math.inf
+) -> Result:
+    """A ray against a convex hull, which a 4 x 4 matrix may move, scale, mirror and shear."""
+    return _ray_vs_placed(ray, _place(hull, Hull, matrix), max_distance)
+
+
+def ray_vs_mesh(
+    ray: Ray, mesh: Mesh, matrix: Numbers = None, max_distance: float = math.inf
+) -> Result:
+    """A ray against a mesh's nearest triangle, from either side."""
+    return _ray_vs_placed(ray, _place(mesh, Mesh, matrix), max_distance)
+
+
+def ray_vs_plane(
+    ray: Ray, point: Numbers, normal: Numbers, max_distance: float = math.inf
+) -> Result:
+    """A ray against the plane through a point, from either side. A parallel ray misses."""
+    origin, direction = ray_rows(ray)
+    normal = as_direction(normal, "normal")
+    height, rate = float((as_vector(point, "point") - origin) @ normal), float(direction @ normal)
+    return _result(height / rate if abs(rate) > ROUNDING_64 else math.inf, normal, max_distance)
+
+
+def ray_vs_triangle(
+    ray: Ray, a: Numbers, b: Numbers, c: Numbers, max_distance: float = math.inf
+) -> Result:
+    """A ray against a triangle, from either side. A ray in the triangle's plane misses."""
+    corners = np.array([as_vector(a, "a"), as_vector(b, "b"), as_vector(c, "c")])
+    normal = np.cross(corners[1] - corners[0], corners[2] - corners[0])
+    area = math.hypot(*normal)
+    t = _meet_one_triangle(ray_rows(ray), corners) if area else math.inf
+    return _result(t, normal / (area or 1), max_distance)

@@ -1,0 +1,1 @@
+"""Other programs' files. Nothing here needs Blender."""

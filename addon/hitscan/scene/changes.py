@@ -1,0 +1,79 @@
+"""What has changed in a view layer since it was last read.
+
+Objects are known by their session ids and names alone: a reference would not survive an undo step.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import bpy
+from bpy.types import Depsgraph, Object
+
+
+class Address(NamedTuple):
+    """How to find an object again."""
+
+    uid: int
+    name: str
+    library: str | None
+
+    @classmethod
+    def of(cls, original: Object) -> "Address":
+        """The address of an object that is not an evaluated copy."""
+        library = original.library
+        return cls(original.session_uid, original.name, library.filepath if library else None)
+
+    def find(self) -> Object | None:
+        """The object, if it still exists."""
+        found: Object = bpy.data.objects.get((self.name, self.library))
+        if found is not None and found.session_uid == self.uid:
+            return found
+        return next((each for each in bpy.data.objects if each.session_uid == self.uid), None)
+
+
+@dataclass
+class Changes:
+    """Filled by the handlers, and emptied by the mirror."""
+
+    everything: bool = True
+    membership: bool = False
+    """Objects may have been added, removed, hidden or shown."""
+    touched: set[int] = field(default_factory=set)
+    """Objects and collections that have changed in any way that matters."""
+    reshaped: set[int] = field(default_factory=set)
+    """Those of them whose geometry has."""
+    names: dict[int, str] = field(default_factory=dict)
+    """The present names of the objects that may have been renamed."""
+
+    def __bool__(self) -> bool:
+        return self.everything or self.membership or bool(self.touched or self.names)
+
+    def clear(self) -> None:
+        """Forget it all, once it has been acted on."""
+        self.everything = self.membership = False
+        self.touched, self.reshaped, self.names = set(), set(), {}
+
+    def note(self, update: bpy.types.DepsgraphUpdate) -> None:
+        """Take in one of the dependency graph's updates."""
+        data = update.id.original
+        if isinstance(data, Object):
+            self.names[data.session_uid] = data.name
+            if update.is_updated_geometry:
+                self.reshaped.add(data.session_uid)
+            # Animation can hide an object, which sets neither flag.
+            if update.is_updated_geometry or update.is_updated_transform or data.animation_data:
+                self.touched.add(data.session_uid)
+                if data.parent is not None and data.parent.is_instancer:
+                    self.touched.add(data.parent.session_uid)
+        elif isinstance(data, bpy.types.Scene | bpy.types.Collection):
+            self.membership = True
+            self.touched.add(data.session_uid)
+
+
+watched: dict[tuple[int, str], Changes] = {}
+"""The changes of each view layer that has been read."""
+
+
+def key_of(depsgraph: Depsgraph) -> tuple[int, str]:
+    """What tells one view layer from all others."""
+    return depsgraph.scene.original.session_uid, depsgraph.view_layer.name

@@ -1,0 +1,102 @@
+"""Opening a file in a Blender that has no window, and saving the result."""
+
+import contextlib
+import io
+from pathlib import Path
+
+import bpy
+
+from ..errors import InputError
+from ..formats.blend import saved_by
+
+_IMPORTERS = {
+    ".glb": ("import_scene", "gltf"),
+    ".gltf": ("import_scene", "gltf"),
+    ".fbx": ("import_scene", "fbx"),
+    ".obj": ("wm", "obj_import"),
+    ".usd": ("wm", "usd_import"),
+    ".usda": ("wm", "usd_import"),
+    ".usdc": ("wm", "usd_import"),
+    ".usdz": ("wm", "usd_import"),
+}
+
+
+def _reason(error: RuntimeError) -> str:
+    """Blender's own words, without the traceback that a failed importer wraps them in."""
+    lines = [line for line in str(error).splitlines() if line and not line.startswith("Location:")]
+    return (lines or ["no reason given"])[-1].removeprefix("Error: ").strip()
+
+
+def _open_blend(path: Path) -> list[str]:
+    version, running = saved_by(path), bpy.app.version[:2]
+    newer = version is not None and version > running
+    age = "was saved by Blender {}.{}, which is newer than this one ({}.{})"
+    age = age.format(*(version or (0, 0)), *running)
+    if version is not None and version[0] > running[0]:
+        raise InputError(f"{path} {age}; run Hitscan in that version")
+    try:
+        bpy.ops.wm.open_mainfile(filepath=str(path.resolve()), load_ui=False, use_scripts=False)
+    except RuntimeError as error:
+        cause = age if newer else "is truncated, damaged or not a .blend file"
+        raise InputError(f"{path} {cause} (Blender says: {_reason(error)})") from None
+    notes = [f"{path} {age}; some of it may be lost"] if newer else []
+    missing = (library.filepath for library in bpy.data.libraries if library.is_missing)
+    return notes + [
+        f"the linked file {name} is missing, so its objects are too" for name in missing
+    ]
+
+
+def _import(path: Path, group: str, name: str) -> None:
+    if name not in dir(getattr(bpy.ops, group)):
+        raise InputError(
+            f"{path} cannot be read: this Blender has no {path.suffix} importer enabled"
+        )
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    chatter = io.StringIO()  # progress, and on bad input a traceback
+    try:
+        with contextlib.redirect_stdout(chatter), contextlib.redirect_stderr(chatter):
+            result = getattr(getattr(bpy.ops, group), name)(filepath=str(path.resolve()))
+    except RuntimeError as error:
+        raise InputError(
+            f"{path} is truncated, damaged or too new (Blender's importer says: {_reason(error)})"
+        ) from None
+    if "FINISHED" not in result or not bpy.data.objects:
+        raise InputError(f"{path} is empty, truncated or damaged: Blender found no objects in it")
+
+
+def open_file(path: Path) -> list[str]:
+    """Make a .blend, glTF, FBX, OBJ or USD file the open one, and return any warnings.
+
+    Scripts inside a .blend file never run.
+    """
+    suffix = path.suffix.lower()
+    if not path.is_file():
+        raise InputError(
+            f"{path} is a folder, not a file" if path.is_dir() else f"{path} does not exist"
+        )
+    if suffix == ".blend":
+        return _open_blend(path)
+    if suffix not in _IMPORTERS:
+        known = ", ".join([".blend", *_IMPORTERS])
+        raise InputError(f"{path} is not a kind of file that Hitscan opens: {known}")
+    _import(path, *_IMPORTERS[suffix])
+    return []
+
+
+def check_output(path: Path, source: Path, *, overwrite: bool) -> None:
+    """Refuse, before any work is done, a place that the result should not or cannot go."""
+    if path.suffix.lower() != ".blend" or path.is_dir():
+        raise InputError(f"{path} must name a .blend file")
+    if path.exists() and source.exists() and path.samefile(source) and not overwrite:
+        raise InputError(f"{path} is the input; choose another name, or add --overwrite")
+
+
+def save_file(path: Path) -> None:
+    """Save the open file under a name. Blender writes it whole or not at all."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        bpy.ops.wm.save_as_mainfile(filepath=str(path.resolve()), copy=True)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}") from None
+    except RuntimeError as error:
+        raise InputError(f"{path} cannot be written: {_reason(error)}") from None

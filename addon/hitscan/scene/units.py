@@ -1,0 +1,25 @@
+"""Between Blender's units and the core's metres."""
+
+from typing import Any, TypeAlias
+
+from bpy.types import Scene
+
+Rows: TypeAlias = tuple[tuple[float, ...], ...]
+
+
+def metres_per_unit(scene: Scene) -> float:
+    """The scene's unit scale, without the noise of having been stored as a float32."""
+    units = scene.unit_settings
+    return 1.0 if units.system == "NONE" else float(f"{units.scale_length:.7g}")
+
+
+def rows_of(matrix: Any) -> Rows:
+    """A `mathutils` matrix as tuples, which in Blender 4 is ten times faster than NumPy."""
+    return matrix[0][:], matrix[1][:], matrix[2][:], matrix[3][:]
+
+
+def in_metres(rows: Rows, unit: float) -> Rows:
+    """A world matrix that ends in metres. Meshes stay in Blender's units, so this scales them."""
+    if unit == 1:
+        return rows
+    return *(tuple(unit * value for value in row) for row in rows[:3]), rows[3]

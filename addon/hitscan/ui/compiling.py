@@ -1,0 +1,109 @@
+"""Waiting for kernels, the first time that a feature is used, without freezing the window."""
+
+from typing import Any
+
+import bpy
+from bpy.types import Context, Event
+
+from .. import jobs
+from ..errors import InputError, SetupError
+
+_POLL_SECONDS = 0.2
+
+waiting: dict[str, tuple[int, int]] = {}
+"""The features that are being compiled, each with its kernels done and their total."""
+
+
+def describe(feature: str) -> str:
+    """A line that says how far a feature has come."""
+    done, total = waiting[feature]
+    return f"Compiling, once only: {min(done + 1, total)} of {total}"
+
+
+def _tick() -> float | None:
+    for feature in list(waiting):
+        is_ready(feature)
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            if area.type == "VIEW_3D":
+                area.tag_redraw()
+    return _POLL_SECONDS if waiting else None
+
+
+def is_ready(feature: str) -> bool:
+    """Whether a feature can run at once. If not, it is compiled, and viewports then redraw."""
+    progress = None if bpy.app.background else jobs.kernels.progress(feature)
+    if progress is None:
+        waiting.pop(feature, None)
+        return True
+    waiting[feature] = progress
+    if not bpy.app.timers.is_registered(_tick):
+        bpy.app.timers.register(_tick, first_interval=_POLL_SECONDS, persistent=True)
+    return False
+
+
+def stop() -> None:
+    """Stop compiling."""
+    if bpy.app.timers.is_registered(_tick):
+        bpy.app.timers.unregister(_tick)
+    if jobs.core_is_loaded():
+        jobs.kernels.cancel()
+    waiting.clear()
+
+
+class JobOperator(bpy.types.Operator):
+    """An operator that waits for its kernels when it is clicked, and reports bad input plainly."""
+
+    feature = "lines"
+
+    def run(self, context: Context) -> bool:
+        """Do the job, and return whether anything was done."""
+        raise NotImplementedError
+
+    def execute(self, context: Context) -> set[Any]:
+        """Run now. Called from a script, this compiles what it needs in this process."""
+        try:
+            return {"FINISHED" if self.run(context) else "CANCELLED"}
+        except (InputError, SetupError) as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+
+    def invoke(self, context: Context, _event: Event) -> set[Any]:
+        """Run now if possible, or else when the kernels are ready."""
+        try:
+            if is_ready(self.feature):
+                return self.execute(context)
+        except SetupError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        self._timer = context.window_manager.event_timer_add(_POLL_SECONDS, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Context, event: Event) -> set[Any]:
+        """Leave Blender to the artist until the kernels are ready."""
+        if event.type == "ESC":
+            self.cancel(context)
+            return {"CANCELLED"}
+        if event.type != "TIMER":
+            return {"PASS_THROUGH"}
+        if not is_ready(self.feature):
+            context.workspace.status_text_set(f"Hitscan: {describe(self.feature)}. Esc cancels")
+            return {"PASS_THROUGH"}
+        self.cancel(context)
+        return self.execute(context) if self.poll(context) else {"CANCELLED"}
+
+    def cancel(self, context: Context) -> None:
+        """Stop waiting."""
+        context.window_manager.event_timer_remove(self._timer)
+        context.workspace.status_text_set(None)
+
+    @classmethod
+    def poll(cls, _context: Context) -> bool:
+        """Whether the job can run."""
+        return True
+
+    def warn(self, warnings: list[str]) -> None:
+        """Report each warning."""
+        for warning in warnings:
+            self.report({"WARNING"}, warning)

@@ -1,0 +1,98 @@
+"""Lines, fills and labels in a viewport."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+
+import blf
+import bpy
+import gpu
+from gpu_extras.batch import batch_for_shader
+
+Colour: TypeAlias = tuple[float, float, float, float]
+
+ACCENT: Colour = (1.0, 0.62, 0.1, 1.0)
+NORMAL: Colour = (0.15, 0.85, 1.0, 1.0)
+
+_TEXT: Colour = (1.0, 1.0, 1.0, 1.0)
+_CAPTION: Colour = (0.68, 0.68, 0.68, 1.0)
+_BACKDROP: Colour = (0.09, 0.09, 0.09, 0.88)
+_FONT = 0
+
+
+def faded(colour: Colour, opacity: float) -> Colour:
+    """A colour at another opacity."""
+    return colour[0], colour[1], colour[2], opacity
+
+
+def ui_scale() -> float:
+    """Pixels in one of the interface's units."""
+    return float(bpy.context.preferences.system.ui_scale)
+
+
+@contextlib.contextmanager
+def blending(depth_test: str = "NONE") -> Iterator[None]:
+    """Draw with transparency, and leave the GPU's state as it was."""
+    former = gpu.state.blend_get(), gpu.state.depth_test_get()
+    gpu.state.blend_set("ALPHA")
+    gpu.state.depth_test_set(depth_test)
+    try:
+        yield
+    finally:
+        gpu.state.blend_set(former[0])
+        gpu.state.depth_test_set(former[1])
+
+
+def _line_shader() -> Any:
+    return gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
+
+
+def line_batch(points: Any) -> Any:
+    """Lines between each pair of 3D points, ready to draw any number of times."""
+    return batch_for_shader(_line_shader(), "LINES", {"pos": points})
+
+
+def draw_lines(batch: Any, colour: Colour, width: float = 1.0) -> None:
+    """Draw a `line_batch`."""
+    shader = _line_shader()
+    shader.bind()
+    shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+    shader.uniform_float("lineWidth", width * ui_scale())
+    shader.uniform_float("color", colour)
+    batch.draw(shader)
+
+
+def draw_triangles(points: Any, colour: Colour) -> None:
+    """Fill the triangle between each three 3D points."""
+    shader = gpu.shader.from_builtin("UNIFORM_COLOR")
+    shader.bind()
+    shader.uniform_float("color", colour)
+    batch_for_shader(shader, "TRIS", {"pos": points}).draw(shader)
+
+
+def draw_rectangle(x: float, y: float, width: float, height: float, colour: Colour) -> None:
+    """Fill a rectangle of pixels from its lower left corner."""
+    corners = (0, 0), (1, 0), (1, 1), (0, 0), (1, 1), (0, 1)
+    draw_triangles([(x + i * width, y + j * height, 0) for i, j in corners], colour)
+
+
+def draw_card(
+    rows: Sequence[tuple[str, str]], x: float, y: float, within: tuple[float, float, float, float]
+) -> None:
+    """Draw captions and values beside a pixel, within (left, bottom, right, top)."""
+    scale = ui_scale()
+    blf.size(_FONT, 11 * scale)
+    pad, line, gap = 7 * scale, 16 * scale, 18 * scale
+    captions = max(blf.dimensions(_FONT, caption)[0] for caption, _ in rows)
+    captions += pad if captions else 0
+    width = captions + max(blf.dimensions(_FONT, value)[0] for _, value in rows) + 2 * pad
+    height = len(rows) * line + pad
+    left = x + gap if x + gap + width <= within[2] else max(x - gap - width, within[0])
+    top = y - gap if y - gap - height >= within[1] else min(y + gap + height, within[3])
+    with blending():
+        draw_rectangle(left, top - height, width, height, _BACKDROP)
+    for index, row in enumerate(rows, 1):
+        for text, indent, colour in zip(row, (0, captions), (_CAPTION, _TEXT), strict=True):
+            blf.color(_FONT, *colour)
+            blf.position(_FONT, round(left + pad + indent), round(top - index * line), 0)
+            blf.draw(_FONT, text)

@@ -1,0 +1,55 @@
+"""Pieces that every panel shares."""
+
+import textwrap
+from typing import Any
+
+import bpy
+from bpy.types import Context, UILayout
+
+from . import compiling
+
+_MOST_MESSAGES = 5
+_LETTER_WIDTH, _MARGINS = 6.1, 78
+"""In the interface's units: an average letter, and what a sidebar's tabs, borders and icon take."""
+
+
+class SidebarPanel(bpy.types.Panel):
+    """A panel in the sidebar's Hitscan tab."""
+
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Hitscan"
+
+
+def paragraph(layout: UILayout, context: Context, text: str, icon: Any = "INFO") -> None:
+    """Text wrapped to the sidebar's width, beside an icon."""
+    room = context.region.width / context.preferences.system.ui_scale - _MARGINS
+    column = layout.column(align=True)
+    column.scale_y = 0.8
+    for index, line in enumerate(textwrap.wrap(text, max(int(room / _LETTER_WIDTH), 12))):
+        column.label(text=line, icon="BLANK1" if index else icon, translate=False)
+
+
+def messages(layout: UILayout, context: Context, texts: list[str], icon: Any) -> None:
+    """The first few of some messages, and how many more there are."""
+    for text in texts[:_MOST_MESSAGES]:
+        paragraph(layout, context, text, icon)
+    if len(texts) > _MOST_MESSAGES:
+        layout.label(text=f"and {len(texts) - _MOST_MESSAGES:,} more", icon="BLANK1")
+
+
+def facts(layout: UILayout, rows: list[tuple[str, str]]) -> None:
+    """Captions and values, split as Blender splits its properties."""
+    column = layout.column(align=True)
+    for caption, value in rows:
+        split = column.split(factor=0.4)
+        left = split.row()
+        left.alignment = "RIGHT"
+        left.label(text=caption)
+        split.label(text=value, translate=False)
+
+
+def compile_progress(layout: UILayout) -> None:
+    """A bar for each feature that is being compiled."""
+    for feature, (done, total) in compiling.waiting.items():
+        layout.progress(factor=done / total, text=compiling.describe(feature))

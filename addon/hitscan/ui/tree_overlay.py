@@ -1,0 +1,51 @@
+"""The BVH's boxes at one depth, drawn in the viewport."""
+
+from typing import Any
+
+import bpy
+
+from .. import jobs
+from ..errors import SetupError
+from . import compiling, drawing
+
+_COLOUR = (0.2, 0.9, 1.0, 0.75)
+_HIDDEN_OPACITY = 0.12
+
+_handles: list[Any] = []
+_batches: dict[tuple[int, int], Any] = {}
+"""The last batch, by the revision and the depth that it shows."""
+
+
+def _draw() -> None:
+    context = bpy.context
+    settings = context.scene.hitscan
+    if not (settings.show_tree and context.space_data.overlay.show_overlays):
+        return
+    try:
+        if not compiling.is_ready("lines"):
+            return
+    except SetupError:
+        return  # every button says why
+    mirror = jobs.worlds.mirror_of(context.scene)
+    key = mirror.revision, settings.tree_depth
+    if key not in _batches:
+        lines = jobs.worlds.tree_lines(mirror, settings.tree_depth)
+        _batches.clear()
+        _batches[key] = drawing.line_batch(lines) if len(lines) else None
+    if _batches[key] is not None:
+        with drawing.blending():
+            drawing.draw_lines(_batches[key], drawing.faded(_COLOUR, _HIDDEN_OPACITY))
+        with drawing.blending("LESS_EQUAL"):
+            drawing.draw_lines(_batches[key], _COLOUR)
+
+
+def start() -> None:
+    """Start drawing in every 3D viewport."""
+    _handles.append(bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"))
+
+
+def stop() -> None:
+    """Stop drawing."""
+    _batches.clear()
+    while _handles:
+        bpy.types.SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")

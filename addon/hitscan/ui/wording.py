@@ -1,0 +1,33 @@
+"""Numbers as the interface shows them."""
+
+import bpy
+
+
+def count(amount: int, noun: str, plural: str = "") -> str:
+    """An amount with its noun: '1 mesh', '1,200 meshes'."""
+    return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
+
+
+def memory(size: int) -> str:
+    """Bytes, in the unit that suits them."""
+    return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:,.0f} kB"
+
+
+def duration(seconds: float) -> str:
+    """A time, in the unit that suits it."""
+    return f"{seconds:,.1f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
+
+
+def length(scene: bpy.types.Scene, value: float) -> str:
+    """A length in Blender's units, as the scene's unit settings would show it."""
+    units = scene.unit_settings
+    if units.system == "NONE":
+        return f"{round(value, 3) + 0.0:.3f}"
+    metres = round(value * units.scale_length, 4) + 0.0
+    if units.system == "METRIC" and units.length_unit in _METRIC:
+        symbol, size, decimals = _METRIC[units.length_unit]
+        return f"{round(metres / size, decimals) + 0.0:.{decimals}f} {symbol}"
+    return str(bpy.utils.units.to_string(units.system, "LENGTH", metres, precision=4))
+
+
+_METRIC = {"METERS": ("m", 1.0, 3), "CENTIMETERS": ("cm", 0.01, 1), "MILLIMETERS": ("mm", 0.001, 1)}

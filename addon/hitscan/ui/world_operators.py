@@ -1,0 +1,31 @@
+"""Build BVH."""
+
+from bpy.types import Context
+
+from .. import jobs
+from .compiling import JobOperator
+from .wording import count, duration, memory
+
+
+class BuildBVH(JobOperator):
+    """Read the whole scene and build its trees afresh. Traces keep them up to date by themselves"""
+
+    bl_idname = "hitscan.build_bvh"
+    bl_label = "Build BVH"
+    bl_options = {"REGISTER"}
+
+    def run(self, context: Context) -> bool:
+        mirror = jobs.worlds.build(context.scene)
+        size = mirror.statistics
+        self.report(
+            {"INFO"},
+            f"Built {count(size.colliders, 'collider')} and {count(size.triangles, 'triangle')} "
+            f"in {duration(mirror.build_seconds)}, {memory(size.memory)}",
+        )
+        self.warn(mirror.warnings + mirror.errors)
+        for area in context.screen.areas if context.screen else ():
+            area.tag_redraw()
+        return True
+
+
+CLASSES = (BuildBVH,)

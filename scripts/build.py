@@ -1,0 +1,88 @@
+"""Build the extension's zip in dist/, with its wheels for Python 3.11 and 3.13."""
+
+import argparse
+import json
+import platform
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+from environments import PROJECT, ROOT, tomllib
+
+PLATFORMS = {
+    "linux-x64": ["manylinux_2_28_x86_64", "manylinux_2_27_x86_64", "manylinux2014_x86_64"],
+    "windows-x64": ["win_amd64"],
+    "macos-arm64": ["macosx_14_0_arm64"],
+}
+"""Blender's name for each platform, and pip's."""
+
+PYTHONS = ("3.11", "3.13")
+
+_HOSTS = {
+    ("Linux", "x86_64"): "linux-x64",
+    ("Windows", "AMD64"): "windows-x64",
+    ("Darwin", "arm64"): "macos-arm64",
+}
+_PLACEHOLDER = "# scripts/build.py adds `platforms` and `wheels` here"
+
+
+def _wheels(target: str) -> list[Path]:
+    """Download the pinned libraries. NumPy is not one: a bundled copy would shadow Blender's."""
+    pins = [each for each in PROJECT["project"]["dependencies"] if "==" in each]
+    folder = ROOT / "build" / "wheels" / target
+    for python in PYTHONS:
+        command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
+        command += ["--only-binary=:all:", f"--python-version={python}", f"--dest={folder}"]
+        command += [f"--platform={tag}" for tag in PLATFORMS[target]]
+        if subprocess.run([*command, *pins], check=False).returncode:
+            sys.exit(f"pip could not fetch the wheels for {target}; its message is above.")
+    prefixes = tuple(pin.replace("==", "-") + "-" for pin in pins)
+    return sorted(path for path in folder.glob("*.whl") if path.name.startswith(prefixes))
+
+
+def _manifest(target: str, wheels: list[Path]) -> str:
+    lines = (ROOT / "blender_manifest.toml").read_text(encoding="utf-8").splitlines()
+    place = next(index for index, line in enumerate(lines) if line.startswith(_PLACEHOLDER))
+    listed = json.dumps([f"./wheels/{wheel.name}" for wheel in wheels], indent=2)
+    lines[place] = f'platforms = ["{target}"]\nwheels = {listed}'
+    return "\n".join(lines) + "\n"
+
+
+def build(target: str, folder: Path) -> Path:
+    """Write one platform's zip, whole or not at all, and return its path."""
+    wheels, package = _wheels(target), ROOT / "addon" / "hitscan"
+    manifest = _manifest(target, wheels)
+    path = folder / f"hitscan-{tomllib.loads(manifest)['version']}-{target}.zip"
+    draft = path.with_suffix(".part")
+    folder.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        archive.writestr("blender_manifest.toml", manifest)
+        archive.write(ROOT / "LICENSE", "LICENSE")
+        for source in sorted(package.rglob("*.py")):
+            archive.write(source, source.relative_to(package))
+        for wheel in wheels:
+            archive.write(wheel, f"wheels/{wheel.name}", zipfile.ZIP_STORED)
+    return draft.replace(path)
+
+
+def this_platform() -> str:
+    """Blender's name for the machine that this runs on."""
+    host = platform.system(), platform.machine()
+    return _HOSTS.get(host) or sys.exit(f"There is no zip for {' '.join(host)}: give --platform.")
+
+
+def main() -> None:
+    """Build the chosen zips."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--platform", choices=[*PLATFORMS, "all"], help="default: this machine's")
+    parser.add_argument("--out", type=Path, default=ROOT / "dist", metavar="FOLDER")
+    options = parser.parse_args()
+    targets = PLATFORMS if options.platform == "all" else [options.platform or this_platform()]
+    for target in targets:
+        path = build(target, options.out)
+        print(f"{path} ({path.stat().st_size / 1e6:.0f} MB)")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,8 @@
+"""Build a small level, give it colliders, and trace a picture of it. Writes to demo/."""
+
+import sys
+
+from environments import ROOT, run_with_blender
+
+if __name__ == "__main__":
+    sys.exit(run_with_blender(ROOT / "scripts" / "demo_picture.py", *(sys.argv[1:] or ["demo"])))

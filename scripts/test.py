@@ -1,0 +1,38 @@
+"""Run the tests, after installing what they need. Other arguments go to pytest."""
+
+import argparse
+import os
+import sys
+
+import environments
+
+
+def main() -> int:
+    """Run the chosen tests."""
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--core", action="store_true", help="the core's alone, without bpy")
+    choice.add_argument(
+        "--bpy", choices=environments.BLENDERS, help="the Blender tests on this bpy"
+    )
+    choice.add_argument("--app", action="store_true", help="the zip and the wheel, once installed")
+    options, others = parser.parse_known_args()
+
+    if options.core:
+        name, folders = "core", ["tests/core"]
+    elif options.bpy:
+        name, folders = options.bpy, ["tests/blender"]
+    elif options.app:
+        name, folders = "core", ["tests/app"]
+    elif usual := environments.usual_blender():
+        name, folders = usual, ["tests/core", "tests/blender"]
+    else:
+        print(f"{environments.NO_BPY}\nUntil then, only the core's tests run.", file=sys.stderr)
+        name, folders = "core", ["tests/core"]
+    python = environments.environment(name)
+    os.chdir(environments.ROOT)
+    return environments.run(python, "-m", "pytest", "-o", f"testpaths={' '.join(folders)}", *others)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

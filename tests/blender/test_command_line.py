@@ -1,0 +1,206 @@
+"""The commands. Most run in this process; the console script itself runs in its own."""
+
+import gzip
+import json
+import math
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import bpy
+import pytest
+import zstandard
+from pytest import approx
+
+import hitscan
+from hitscan.cli.main import run
+from reference.scenes import add, cube, mesh_object, top
+
+DOWN = ("--from", "0.2", "0.1", "5", "--to", "0.2", "0.1", "-5e0")
+
+
+@pytest.fixture
+def command(capfd):
+    """Run a command, and give its exit status, standard output and standard error."""
+
+    def call(*arguments):
+        capfd.readouterr()
+        stdout = os.dup(1)
+        try:
+            status = run([str(each) for each in arguments], "hitscan")
+        finally:
+            os.dup2(stdout, 1)
+            os.close(stdout)
+        return status, *capfd.readouterr()
+
+    return call
+
+
+def save(path, **options):
+    bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, **options)
+    return path
+
+
+@pytest.fixture
+def level(tmp_path):
+    add(bpy.ops.mesh.primitive_uv_sphere_add, "Ball", location=(5, 0, 0))
+    cube("Caisse é")
+    return save(tmp_path / "my level.blend")
+
+
+EXPORTERS = {
+    "glb": lambda path: bpy.ops.export_scene.gltf(filepath=path),
+    "gltf": lambda path: bpy.ops.export_scene.gltf(filepath=path, export_format="GLTF_SEPARATE"),
+    "fbx": lambda path: bpy.ops.export_scene.fbx(filepath=path),
+    "obj": lambda path: bpy.ops.wm.obj_export(filepath=path),
+    "usdc": lambda path: bpy.ops.wm.usd_export(filepath=path),
+    "blend": save,
+}
+
+
+def exported(folder, suffix):
+    cube("Crate", (0, 0, 0.5)).data.name = "Crate"
+    EXPORTERS[suffix](str(folder / f"crate.{suffix}"))
+    return folder / f"crate.{suffix}"
+
+
+@pytest.mark.parametrize("suffix", EXPORTERS)
+def test_each_kind_of_file(command, tmp_path, suffix):
+    path = exported(tmp_path, suffix)
+    status, out, _ = command(
+        "trace", path.rename(path.with_suffix(f".{suffix.upper()}")), *DOWN, "--json"
+    )
+    [hit] = json.loads(out)["hits"]
+    assert (status, hit["object"], hit["blocking_hit"]) == (0, "Crate", True)
+    assert (hit["distance"], *hit["impact_normal"]) == approx((3.5, 0, 0, 1), abs=1e-5)
+
+
+@pytest.mark.parametrize("suffix", ["glb", "gltf", "fbx", "usdc", "blend"])
+@pytest.mark.parametrize("share", [0, 0.5, 0.9])
+def test_a_truncated_file(command, tmp_path, suffix, share):
+    path = exported(tmp_path, suffix)
+    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
+    status, _, err = command("trace", path, *DOWN)
+    assert status == 2
+    assert "truncated" in err.splitlines()[-1]
+    assert "Traceback" not in err
+
+
+def test_text_for_a_hit_and_for_a_miss(command, level):
+    assert command("trace", level, *DOWN)[1].splitlines() == [
+        "object    Caisse é",
+        "face      5",
+        "distance  4.0000 m",
+        "point     0.2000 0.1000 1.0000",
+        "normal    0.0000 0.0000 1.0000",
+    ]
+    miss = "trace", level, "--from", 0, 9, 0, "--to", 1, 9, 0
+    assert command(*miss)[:2] == (0, "no hit\n")
+    assert json.loads(command(*miss, "--json")[1]) == {"hits": [], "warnings": []}
+
+
+def test_a_frame_and_warnings(command, tmp_path):
+    mover = cube()
+    for frame in (1, 2):
+        mover.location.z = frame
+        mover.keyframe_insert("location", frame=frame)
+    mesh_object("Hollow\x1b[2J", [], [])
+    status, out, err = command("trace", save(tmp_path / "a.blend"), *DOWN, "--frame", 2, "--json")
+    assert (status, json.loads(out)["hits"][0]["distance"]) == (0, approx(2))
+    assert err.count("hitscan: warning: 'Hollow\\x1b[2J' is skipped") == 1
+
+
+def test_colliders(command, level, tmp_path):
+    before, out = level.read_bytes(), tmp_path / "new" / "out.blend"
+    status, text, _ = command(
+        "colliders", level, "--shape", "Box", "--object", "Ball", "--out", out, "--json"
+    )
+    assert (status, level.read_bytes()) == (0, before)
+    assert json.loads(text)["colliders"] == [
+        {"object": "Ball", "collider": "Ball.box", "shape": "box"}
+    ]
+    bpy.ops.wm.open_mainfile(filepath=str(out))
+    assert top(5.9, 0.9) == 1
+    corner = "trace", out, "--from", 5.9, 0.9, 5, "--to", 5.9, 0.9, -5
+    assert "Ball.box" in command(*corner)[1]
+    assert command(*corner, "--complex")[1] == "no hit\n"
+    assert command("colliders", out, "--out", out, "--overwrite")[1].count(".hull") == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((), "required: COMMAND"),
+        (("trace", "LEVEL"), "required: --from, --to"),
+        (("trace", "LEVEL", *DOWN, "--from", "nan", 0, 0), "'nan' is not a finite number"),
+        (("trace", "LEVEL", *DOWN, "--to", 0, "-inf", 0), "'-inf' is not a finite number"),
+        (("trace", "LEVEL", *DOWN, "--to", 0, "1e99", 0), "beyond the limit"),
+        (("trace", "LEVEL", *DOWN, "--frame", 10**12), "beyond Blender's limit"),
+        (("trace", "nowhere.blend", *DOWN), "nowhere.blend does not exist"),
+        (("trace", ".", *DOWN), "is a folder"),
+        (("trace", __file__, *DOWN), "not a kind of file that Hitscan opens: .blend, .glb"),
+        (("colliders", "LEVEL", "--out", "LEVEL"), "is the input"),
+        (("colliders", "LEVEL", "--out", "out.glb"), "must name a .blend file"),
+        (("colliders", "LEVEL", "--out", f"{__file__}/out.blend"), "cannot be written"),
+        (("colliders", "LEVEL", "--out", "o.blend", "--object", "bal"), "did you mean 'Ball'"),
+        (("colliders", "LEVEL", "--out", "o.blend", "--shape", "cone"), "invalid choice"),
+    ],
+)
+def test_bad_input(command, level, arguments, message):
+    status, out, err = command(
+        *(level if each == "LEVEL" else each for each in arguments), "--json"
+    )
+    assert status == 2
+    assert message in err
+    assert message in json.loads(out)["error"]
+
+
+def test_a_scene_with_a_nan_or_with_nothing(command, tmp_path):
+    empty = save(tmp_path / "empty.blend")
+    cube("Broken").data.attributes["position"].data.foreach_set("vector", [math.nan] * 24)
+    status, _, err = command("trace", save(tmp_path / "nan.blend"), *DOWN)
+    assert (status, "'Broken' cannot be read" in err) == (2, True)
+    status, _, err = command("trace", empty, *DOWN)
+    assert (status, "no visible object" in err) == (0, True)
+    assert command("colliders", empty, "--out", tmp_path / "out.blend")[0] == 2
+    assert not (tmp_path / "out.blend").exists()
+
+
+@pytest.mark.parametrize("compress", [lambda data: data, gzip.compress, zstandard.compress])
+def test_a_file_from_a_later_blender(command, tmp_path, compress):
+    path = tmp_path / "future.blend"
+    path.write_bytes(compress(b"BLENDER17-01v0901" + bytes(200)))
+    status, _, err = command("trace", path, *DOWN)
+    assert (status, "saved by Blender 9.1, which is newer" in err) == (2, True)
+
+
+def test_a_missing_library_is_named(command, tmp_path):
+    library = tmp_path / "kit.blend"
+    bpy.data.libraries.write(str(library), {cube("Linked")})
+    with bpy.data.libraries.load(str(library), link=True) as (_, linked):
+        linked.objects = ["Linked"]
+    bpy.context.collection.objects.link(linked.objects[0])
+    path = save(tmp_path / "level.blend")
+    library.unlink()
+    assert "kit.blend is missing" in command("trace", path, *DOWN)[2]
+
+
+def test_a_script_inside_a_file_never_runs(command, tmp_path, monkeypatch):
+    script = bpy.data.texts.new("payload.py")
+    script.write(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    script.use_module = True
+    path = save(tmp_path / "a.blend")
+    monkeypatch.setattr(bpy.context.preferences.filepaths, "use_scripts_auto_execute", True)
+    assert command("trace", path, *DOWN)[0] == 0
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_console_script_prints_one_json_document(tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-m", "hitscan", "trace", exported(tmp_path, "glb"), *DOWN, "--json"],
+        env={**os.environ, "PYTHONPATH": str(Path(hitscan.__file__).parents[1])},
+        capture_output=True,
+        check=False,
+    )
+    assert (done.returncode, json.loads(done.stdout)["hits"][0]["object"]) == (0, "Crate")
