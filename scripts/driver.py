@@ -83,7 +83,7 @@ class User:
             yield
         yield from self.settle()
 
-    def _send(self, kind: str, value: str, **modifiers: bool) -> None:
+    def _send(self, kind: str, value: str, **modifiers: Any) -> None:
         self.window.event_simulate(kind, value, x=self._mouse[0], y=self._mouse[1], **modifiers)
 
     def move(self, pixel: Pixel) -> Steps:
@@ -92,10 +92,10 @@ class User:
             self._send("MOUSEMOVE", "NOTHING")
             yield from self.settle(2)
 
-    def press(self, key: str, **modifiers: bool) -> Steps:
-        """Press and release a key or a button."""
-        for value in ("PRESS", "RELEASE"):
-            self._send(key, value, **modifiers)
+    def press(self, key: str, text: str = "", **modifiers: bool) -> Steps:
+        """Press and release a key or a button, which may type some text."""
+        for value, typed in (("PRESS", {"unicode": text} if text else {}), ("RELEASE", {})):
+            self._send(key, value, **typed, **modifiers)
             yield from self.settle(2)
 
     def click(self, pixel: Pixel, **modifiers: bool) -> Steps:
@@ -139,6 +139,7 @@ def main(folder: str, scenario: str, *arguments: str) -> None:
     preferences.view.smooth_view = 0
     preferences.use_preferences_save = False
     user = User(Path(folder))
+    sys.path.append(str(Path(__file__).parent))  # scenarios use the demo's level
 
     def whole() -> Steps:
         yield from user.settle(10)

@@ -22,7 +22,7 @@ SCREEN = 1600, 1000
 @contextlib.contextmanager
 def _virtual_screen(folder: Path) -> Iterator[str]:
     """Run Xvfb, keeping its picture in a folder. Gives the display's name."""
-    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-fbdir", str(folder)]
+    command = ["Xvfb", "-displayfd", "1", "-nocursor", "-nolisten", "tcp", "-fbdir", str(folder)]
     command += ["-screen", "0", "{}x{}x24".format(*SCREEN)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
@@ -67,7 +67,7 @@ class Installation:
             check=False,
         )
 
-    def play(self, scenario: Path, *arguments: str | Path) -> dict[str, Any]:
+    def play(self, scenario: Path, *arguments: str | Path, **variables: str) -> dict[str, Any]:
         """Play a scenario (see `driver.py`) in a real window.
 
         Returns what it recorded, with its screenshots as images and Blender's output as "log".
@@ -78,6 +78,7 @@ class Installation:
                 *("--enable-event-simulate", "--window-geometry", "0", "0", *map(str, SCREEN)),
                 *("--python", ROOT / "scripts" / "driver.py", "--", folder, scenario, *arguments),
                 DISPLAY=display,
+                **variables,
             )
             log = done.stdout + done.stderr
             if done.returncode or not (folder / "record.json").exists():

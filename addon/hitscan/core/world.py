@@ -22,7 +22,7 @@ from .traces.hits import Hit, HitBatch, RayHit
 from .traces.query import make_query
 from .traces.rays import ray_rows
 from .traces.records import ANY, EACH_FACE, EACH_SHAPE, NEAREST
-from .traces.runner import Runner, split_records
+from .traces.runner import Runner
 
 
 class World:
@@ -126,22 +126,20 @@ class World:
     ) -> bool:
         """Whether the ray hits anything. It stops at the first hit that it finds."""
         query = make_query(ANY, complex, as_size(max_distance, "max_distance", unlimited=True))
-        return self._runner.one(query, *ray_rows(ray))[1] > 0
+        return self._runner.any(query, *ray_rows(ray))
 
     def _cast(self, gather: int, ray: Ray, max_distance: float, complex: bool) -> list[RayHit]:
         query = make_query(gather, complex, as_size(max_distance, "max_distance", unlimited=True))
-        records, count, bodies, _ = self._runner.one(query, *ray_rows(ray))
-        found = split_records(records) if count > 1 else [records] * count
-        return [RayHit(record, bodies) for record in found]
+        start, direction = ray_rows(ray)
+        return self._runner.each(query, start, direction, RayHit)
 
     def trace(self, start: Numbers, end: Numbers, *, complex: bool = False) -> Hit:
         """The nearest hit on the line from start to end. It is false on a miss."""
-        record, _, bodies, ends = self._runner.one(make_query(NEAREST, complex), start, end)
-        return Hit(record, bodies, ends)
+        return self._runner.nearest(make_query(NEAREST, complex), start, end)
 
     def trace_test(self, start: Numbers, end: Numbers, *, complex: bool = False) -> bool:
         """Whether anything is in the way: the query for shadows and lines of sight."""
-        return self._runner.one(make_query(ANY, complex), start, end)[1] > 0
+        return self._runner.any(make_query(ANY, complex), start, end)
 
     def trace_batch(self, starts: Numbers, ends: Numbers, *, complex: bool = False) -> HitBatch:
         """`trace` for arrays of shape (n, 3), on all cores. Either may be a single point."""

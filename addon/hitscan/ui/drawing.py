@@ -77,7 +77,12 @@ def draw_rectangle(x: float, y: float, width: float, height: float, colour: Colo
 
 
 def draw_card(
-    rows: Sequence[tuple[str, str]], x: float, y: float, within: tuple[float, float, float, float]
+    rows: Sequence[tuple[str, str]],
+    x: float,
+    y: float,
+    within: tuple[float, float, float, float],
+    *,
+    above: bool = False,
 ) -> None:
     """Draw captions and values beside a pixel, within (left, bottom, right, top)."""
     scale = ui_scale()
@@ -88,7 +93,10 @@ def draw_card(
     width = captions + max(blf.dimensions(_FONT, value)[0] for _, value in rows) + 2 * pad
     height = len(rows) * line + pad
     left = x + gap if x + gap + width <= within[2] else max(x - gap - width, within[0])
-    top = y - gap if y - gap - height >= within[1] else min(y + gap + height, within[3])
+    if y - gap - height < within[1] or (above and y + gap + height <= within[3]):
+        top = y + gap + height
+    else:
+        top = y - gap
     with blending():
         draw_rectangle(left, top - height, width, height, _BACKDROP)
     for index, row in enumerate(rows, 1):

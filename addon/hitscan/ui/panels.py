@@ -74,7 +74,7 @@ class TreePanel(SidebarPanel):
         size = mirror.statistics
         rows = [
             ("Bodies", f"{size.bodies:,}"),
-            ("Colliders", f"{size.colliders:,}"),
+            ("Shapes", f"{size.colliders:,}"),
             ("Meshes", f"{size.meshes:,}"),
             ("Triangles", f"{size.triangles:,}"),
             ("As Placed", f"{size.placed_triangles:,}"),

@@ -75,7 +75,7 @@ def describe(scene: bpy.types.Scene, found: "Pick") -> list[tuple[str, str]]:
 
 
 def _draw_hit(context: Context, found: "Pick", x: float, y: float) -> None:
-    """The face, the normal and the point, in the region's pixels."""
+    """Draw the face and the normal of a hit at a pixel of the region."""
     region, view = context.region, context.region_data
     triangles = [[tuple(corner) for corner in each] for each in found.triangles.tolist()]
     sides = Counter(
@@ -144,6 +144,7 @@ class PickTool(bpy.types.WorkSpaceTool):
             rows = [] if compiling.is_ready("lines") else [("", compiling.describe("lines"))]
         except SetupError:
             rows = [("", "Hitscan cannot load Numba: click to see why")]
+        above = False
         if not rows:
             options = tool.operator_properties(PickObject.bl_idname)
             found = jobs.picking.pick(context, x, y, complex=options.complex)
@@ -151,9 +152,11 @@ class PickTool(bpy.types.WorkSpaceTool):
                 return
             _draw_hit(context, found, x, y)
             rows = describe(context.scene, found)
+            up = context.region_data.view_rotation @ Vector((0, 1, 0))
+            above = float(found.hit.normal @ up[:]) < 0  # out of the normal's way
         sidebar = next((each.width for each in context.area.regions if each.type == "UI"), 0)
         bounds = region.x, region.y, region.x + region.width - sidebar, region.y + region.height
-        drawing.draw_card(rows, *position, bounds)
+        drawing.draw_card(rows, *position, bounds, above=above)
 
 
 CLASSES = (PickObject,)

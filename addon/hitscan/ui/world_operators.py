@@ -19,7 +19,7 @@ class BuildBVH(JobOperator):
         size = mirror.statistics
         self.report(
             {"INFO"},
-            f"Built {count(size.colliders, 'collider')} and {count(size.triangles, 'triangle')} "
+            f"Built {count(size.colliders, 'shape')} and {count(size.triangles, 'triangle')} "
             f"in {duration(mirror.build_seconds)}, {memory(size.memory)}",
         )
         self.warn(mirror.warnings + mirror.errors)

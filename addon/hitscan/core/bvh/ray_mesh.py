@@ -109,16 +109,15 @@ def meet_mesh(
     nodes, corners, order = nodes_in(mesh.nodes), floats_in(mesh.corners), ints_in(mesh.order)
     origin = sub(origin, vec(mesh.pivot))
     probe = aim(mesh.extent, origin, direction, ZERO)
+    stack = new_stack()
+    leaf, height = next_leaf(nodes, probe, stack, begin(probe, stack), t_max, tally)
+    if leaf == FINISHED:  # as many rays do, before the cost of readying them for triangles
+        return MeshHit(math.inf, NO_TRIANGLE, ZERO)
+
     frame = ray_frame(origin, direction)
     sieve = _sieve(frame, probe.start, probe.margin)
     best, best_start, best_count = NO_TRIANGLE, 0, 0
-
-    stack = new_stack()
-    height = begin(nodes, probe, stack)
-    while not (any_hit and best != NO_TRIANGLE):
-        leaf, height = next_leaf(nodes, probe, stack, height, t_max, tally)
-        if leaf == FINISHED:
-            break
+    while leaf != FINISHED:
         first, count = leaf_items(leaf)
         tally.triangles += count
         mask = _sift(corners, first * ROWS, count, frame, sieve)
@@ -132,6 +131,9 @@ def meet_mesh(
                 triangle = order[first + item]
                 if t < t_max or best == NO_TRIANGLE or triangle < best:
                     t_max, best, best_start, best_count = t, triangle, start, count
+        if any_hit and best != NO_TRIANGLE:
+            break
+        leaf, height = next_leaf(nodes, probe, stack, height, t_max, tally)
 
     if best == NO_TRIANGLE:
         return MeshHit(math.inf, best, ZERO)

@@ -27,7 +27,7 @@ from ..runtime.simd import (
 )
 from ..runtime.sorting import LANE_BITS, lane_keys, last_key, least_key, store_copies, store_sorted
 from ..settings import MAX_SLOPE, MAX_TREE_COORDINATE, ROUNDING_32, ROUNDING_64, STACK_SIZE
-from .nodes import UNUSED, UPPER
+from .nodes import UPPER
 
 FINISHED = 0
 """What `next_leaf` returns in place of a leaf when there are no more."""
@@ -99,11 +99,24 @@ def aim(extent: float, origin: Vec3, direction: Vec3, reach: Vec3) -> Probe:
 
 
 @inline
-def begin(nodes: Array, probe: Probe, stack: Array) -> int:
+def idle_probe() -> Probe:
+    """A probe for a walk that will test no box."""
+    slab = Slab(0, 0, splat(0.0), splat(0.0), splat(0.0))
+    return Probe(slab, slab, slab, 0.0, 1.0, 0.0)
+
+
+@inline
+def begin(probe: Probe, stack: Array) -> int:
     """Put the root on the stack if the ray comes near it, and return the stack's height."""
-    only_child = nodes[0].child[1] == UNUSED  # its box would say nothing that it won't itself
-    stack[0], stack[STACK_SIZE] = 0, 0 if only_child else _ABOVE_ROOT
+    stack[0], stack[STACK_SIZE] = 0, _ABOVE_ROOT
     return 1 if probe.start < math.inf else 0
+
+
+@inline
+def begin_at_first_child(stack: Array) -> int:
+    """Put the root's first child on the stack, untested, and return the stack's height."""
+    stack[0], stack[STACK_SIZE] = 0, 0
+    return 1
 
 
 @inline

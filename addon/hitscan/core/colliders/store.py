@@ -35,7 +35,8 @@ class ColliderStore:
         self._nodes, self._order = np.zeros(0, NODE), np.zeros(0, np.int32)
         self._area_when_built = 0.0
         self._needs_rebuild = True
-        self._arrays: WorldArrays | None = None
+        self.arrays: WorldArrays | None = None
+        """What the last commit gave, or None if anything has changed since."""
 
     def add(self, identity: int, item: int, matrix: Array, parts: tuple[Part, ...]) -> int:
         """Enter a body, and return its slot. Its shapes must be kept alive until it is removed."""
@@ -50,32 +51,32 @@ class ColliderStore:
         slot = self._free_slots.pop()
         self.bodies[slot] = matrix, identity, item, not has_zero_scale(matrix), True
         self._added += [(slot, index, part) for index, part in enumerate(parts) if part.roles]
-        self._needs_rebuild, self._arrays = True, None
+        self._needs_rebuild, self.arrays = True, None
         return slot
 
     def remove(self, slot: int) -> None:
         """Strike a body out. Its slot is not used again before the next commit."""
         self.bodies[slot]["solid"] = False
         self._removed_slots.append(slot)
-        self._needs_rebuild, self._arrays = True, None
+        self._needs_rebuild, self.arrays = True, None
 
     def move(self, slot: int, matrix: Array) -> None:
         """Give a body a new matrix."""
         body, solid = self.bodies[slot], not has_zero_scale(matrix)
         self._needs_rebuild |= solid != body["solid"]
         body["matrix"], body["solid"], body["moved"] = matrix, solid, True
-        self._arrays = None
+        self.arrays = None
 
     def commit(self) -> WorldArrays:
         """The arrays for a query, brought up to date."""
-        if self._arrays is None:
+        if self.arrays is None:
             self._settle_membership()
             place_colliders(self.bodies, self._colliders, self._boxes)
             extent = self._fit_tree()
-            self._arrays = WorldArrays(
+            self.arrays = WorldArrays(
                 self._nodes, self._order, extent, self._colliders, self.bodies
             )
-        return self._arrays
+        return self.arrays
 
     @property
     def nbytes(self) -> int:

@@ -8,12 +8,19 @@ import numpy as np
 
 from ..colliders.body import Body
 from ..geometry.shape import PlacedShape
-from ..runtime.arrays import Array
+from ..runtime.arrays import Array, record_type
 from .records import HIT, NO_BODY
 
 T = TypeVar("T")
 
-_LAYOUT: Any = HIT.fields
+ENDS_SIZE = 48
+"""A single result is the bytes of its trace's start and end, and then those of its record."""
+
+_LAYOUT: Any = record_type(
+    trace_start=(np.float64, 3),
+    trace_end=(np.float64, 3),
+    **{name: HIT[name] for name in HIT.names or ()},
+).fields
 
 
 class _Field(Generic[T]):
@@ -100,7 +107,7 @@ class RayHit(_Result):
 class Hit(_Result):
     """The result of a trace, with the fields of Unreal's. It is false on a miss."""
 
-    __slots__ = ("_ends",)
+    __slots__ = ()
 
     blocking_hit = _Field[bool]("Whether the trace was stopped.")
     initial_overlap = _Field[bool]("Whether the trace began inside the shape.")
@@ -111,19 +118,8 @@ class Hit(_Result):
     impact_point = _Field[Array]("The point of contact on the surface.")
     normal = _Field[Array]("The normal of the contact, against the trace.")
     impact_normal = _Field[Array]("The normal of the face, against the trace.")
-
-    def __init__(self, record: bytes, bodies: Mapping[int, Body], ends: bytes) -> None:
-        self._record, self._bodies, self._ends = record, bodies, ends
-
-    @property
-    def trace_start(self) -> Array:
-        """Where the trace began."""
-        return np.frombuffer(self._ends)[:3].copy()
-
-    @property
-    def trace_end(self) -> Array:
-        """Where the trace would have ended."""
-        return np.frombuffer(self._ends)[3:].copy()
+    trace_start = _Field[Array]("Where the trace began.")
+    trace_end = _Field[Array]("Where the trace would have ended.")
 
     def as_dict(self) -> dict[str, Any]:
         """Every field, as plain values that JSON can hold."""
@@ -199,7 +195,7 @@ class HitBatch:
 
     def __getitem__(self, index: int) -> Hit:
         ends = self.trace_start[index].tobytes() + self.trace_end[index].tobytes()
-        return Hit(self._records[index].tobytes(), self._bodies, ends)
+        return Hit(ends + self._records[index].tobytes(), self._bodies)
 
     def __iter__(self) -> Iterator[Hit]:
         return map(self.__getitem__, range(len(self)))

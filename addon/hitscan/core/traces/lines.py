@@ -8,7 +8,16 @@ import numpy as np
 from ..bvh.mesh import ints_in
 from ..bvh.nodes import leaf_items
 from ..bvh.ray_mesh import NO_TRIANGLE
-from ..bvh.traverse import FINISHED, aim, begin, new_stack, next_leaf
+from ..bvh.traverse import (
+    FINISHED,
+    Probe,
+    aim,
+    begin,
+    begin_at_first_child,
+    idle_probe,
+    new_stack,
+    next_leaf,
+)
 from ..colliders.records import FALLBACK, WorldArrays
 from ..geometry.shape import shape_at
 from ..geometry.vectors import (
@@ -42,7 +51,6 @@ class _Line(NamedTuple):
     start: Vec3
     direction: Vec3
     t_end: float
-    metres_per_t: float
 
 
 @inline
@@ -55,7 +63,11 @@ def _write_hit(
     if not query.is_ray and (crossing.started_inside or hit.back_face):
         normal = sub(ZERO, normal if on_mesh else unit(line.direction, ZERO))
     point = along(line.start, line.direction, t)
-    hit.time, hit.distance, hit.penetration_depth = t, t * line.metres_per_t, 0.0
+    hit.time, hit.distance, hit.penetration_depth = (
+        t,
+        t if query.is_ray else t * length(line.direction),
+        0.0,
+    )
     put(hit.location, point)
     put(hit.impact_point, point)
     put(hit.normal, normal)
@@ -70,15 +82,25 @@ def _write_hit(
 
 
 @inline
+def enter_world(
+    world: WorldArrays, start: Vec3, direction: Vec3, reach: Vec3, stack: Array
+) -> tuple[Probe, int]:
+    """Begin a walk of the top tree. A lone collider's own box will do, so no ray is readied."""
+    if len(world.order) == 1:
+        return idle_probe(), begin_at_first_child(stack)
+    probe = aim(world.extent, start, direction, reach)
+    return probe, begin(probe, stack)
+
+
+@inline
 def _cast(
     world: WorldArrays, query: Record, line: _Line, hits: Array, first: int, tally: Record
 ) -> int:
     """Write one line's hits from `hits[first]` on, as far as there is room; return how many."""
     start, direction = line.start, line.direction
     t_max = line.t_end * (1 + SAME_DISTANCE)
-    probe = aim(world.extent, start, direction, ZERO)
-    stack = new_stack()
-    height, found, nearest = begin(world.nodes, probe, stack), 0, 0
+    stack, found, nearest = new_stack(), 0, 0
+    probe, height = enter_world(world, start, direction, ZERO, stack)
     while True:
         leaf, height = next_leaf(world.nodes, probe, stack, height, t_max, tally)
         if leaf == FINISHED:
@@ -128,12 +150,11 @@ def trace_lines(
         start, end = row(starts, index), row(ends, index)
         if not (in_range(start) and in_range(end)):
             return BAD_INPUT
-        if query.is_ray:
-            line = _Line(start, end, query.reach, 1.0)
-        else:
-            line = _Line(start, sub(end, start), 1.0, length(sub(end, start)))
+        line = (
+            _Line(start, end, query.reach) if query.is_ray else _Line(start, sub(end, start), 1.0)
+        )
         found = 0
-        if line.metres_per_t >= MIN_TRACE_LENGTH:
+        if dot(line.direction, line.direction) >= MIN_TRACE_LENGTH**2:
             found = _cast(world, query, line, hits, written, tally)
         counts[index] = found
         if query.gather == NEAREST:

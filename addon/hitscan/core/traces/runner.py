@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,10 +14,13 @@ from ..geometry.inputs import Numbers, as_rows, as_vector, require_in_range
 from ..runtime.arrays import Array
 from ..runtime.counters import TALLY, new_tally
 from ..runtime.threads import map_chunks
+from .hits import ENDS_SIZE, Hit, RayHit
 from .lines import BAD_INPUT, trace_lines
 from .records import HIT
 
-_POINT = struct.Struct("3d")
+R = TypeVar("R", Hit, RayHit)
+
+_ENDS = struct.Struct("6d")
 _HIT_SIZE = HIT.itemsize
 
 
@@ -57,13 +60,19 @@ class Runner:
     def __init__(self, store: ColliderStore, bodies: dict[int, Body]) -> None:
         self.tally = new_tally()
         self._store, self._live_bodies = store, bodies
+        self._turnstile = store.gate.turnstile
         self._bodies: Mapping[int, Body] = {}
         self._rebuilds = -1
-        self._ends = np.zeros((2, 3))
-        self._start, self._end = self._ends[:1], self._ends[1:]
-        self._ends_memory = self._ends.data.cast("B")
         self._count = np.zeros(1, np.int32)
         self._make_room(1)
+
+    def _make_room(self, count: int) -> None:
+        """One buffer holds a single trace's two ends and then its hits, so one copy takes both."""
+        self._memory = bytearray(ENDS_SIZE + count * _HIT_SIZE)
+        ends = np.frombuffer(self._memory, np.float64, 6).reshape(2, 1, 3)
+        self._start, self._end = ends
+        self._hits = np.frombuffer(self._memory, HIT, count, ENDS_SIZE)
+        self._first_hit = memoryview(self._memory)[: ENDS_SIZE + _HIT_SIZE]
 
     def prepare(self) -> tuple[WorldArrays, Mapping[int, Body]]:
         """The arrays to query, and the bodies by id in a mapping that results may keep."""
@@ -72,32 +81,44 @@ class Runner:
             self._bodies, self._rebuilds = dict(self._live_bodies), self._store.rebuilds
         return arrays, self._bodies
 
-    def one(
-        self, query: Array, start: Numbers, end: Numbers
-    ) -> tuple[bytes, int, Mapping[int, Body], bytes]:
-        """Run one trace. Returns its records, its count of hits, the bodies and its two ends."""
+    def _run(self, query: Array, start: Numbers, end: Numbers) -> int:
+        """Run one trace, and return the room that it needs. The caller holds the turnstile."""
         try:
-            ends = _POINT.pack(*start) + _POINT.pack(*end)
-        except (struct.error, TypeError, OverflowError):
-            ends = as_vector(start, "start").tobytes() + as_vector(end, "end").tobytes()
-        with self._store.gate.turnstile:
-            world, bodies = self.prepare()
-            self._ends_memory[:] = ends
-            while True:
-                needed = trace_lines.unchecked(
-                    world, query, self._start, self._end, self._hits, self._count, self.tally
-                )
-                if needed <= len(self._hits):
-                    break
-                self._make_room(needed)
-            if needed == BAD_INPUT:
-                as_vector(start, "start"), as_vector(end, "end")  # one of them raises
-            records = self._hits_memory[: needed * _HIT_SIZE].tobytes()
-            return records, self._count.item(), bodies, ends
+            (x, y, z), (i, j, k) = start, end
+            _ENDS.pack_into(self._memory, 0, x, y, z, i, j, k)
+        except (struct.error, TypeError, ValueError, OverflowError):
+            _ENDS.pack_into(self._memory, 0, *as_vector(start, "start"), *as_vector(end, "end"))
+        store = self._store
+        world = (
+            store.arrays if store.arrays and self._rebuilds == store.rebuilds else self.prepare()[0]
+        )
+        needed = trace_lines.unchecked(
+            world, query, self._start, self._end, self._hits, self._count, self.tally
+        )
+        if needed == BAD_INPUT:
+            as_vector(start, "start"), as_vector(end, "end")  # one of them raises
+        return needed
 
-    def _make_room(self, count: int) -> None:
-        self._hits = np.zeros(count, HIT)
-        self._hits_memory = self._hits.view(np.uint8).data
+    def nearest(self, query: Array, start: Numbers, end: Numbers) -> Hit:
+        """The one result of a trace, hit or miss."""
+        with self._turnstile:
+            self._run(query, start, end)
+            return Hit(self._first_hit.tobytes(), self._bodies)
+
+    def any(self, query: Array, start: Numbers, end: Numbers) -> bool:
+        """Whether a trace has any hit."""
+        with self._turnstile:
+            self._run(query, start, end)
+            return bool(self._count[0])
+
+    def each(self, query: Array, start: Numbers, end: Numbers, kind: type[R]) -> list[R]:
+        """All the hits of a trace, nearest first."""
+        with self._turnstile:
+            while (needed := self._run(query, start, end)) > len(self._hits):
+                self._make_room(needed)
+            found, ends = self._hits[: self._count[0]], bytes(self._memory[:ENDS_SIZE])
+            order = np.lexsort((found["part"], found["body"], found["time"]))
+            return [kind(ends + found[index].tobytes(), self._bodies) for index in order]
 
     def batch(self, query: Array, starts: Numbers, ends: Numbers, room: int) -> Found:
         """Run many traces on all threads, with `room` records for each: none or one."""
@@ -119,10 +140,3 @@ class Runner:
             for name in TALLY.names or ():
                 self.tally[name] += sum(tally[name] for tally in tallies)
         return Found(records, counts, bodies, starts, ends)
-
-
-def split_records(records: bytes) -> list[bytes]:
-    """The records of one trace, nearest first."""
-    table = np.frombuffer(records, HIT)
-    order = np.lexsort((table["part"], table["body"], table["time"]))
-    return [records[index * _HIT_SIZE : (index + 1) * _HIT_SIZE] for index in order.tolist()]

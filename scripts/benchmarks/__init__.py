@@ -1,0 +1,1 @@
+"""Hitscan beside its peers, in one run. Each benchmark checks its own answers."""

@@ -1,0 +1,37 @@
+"""Measure Hitscan beside its peers. The exit status is 1 if any answer was wrong."""
+
+import argparse
+import platform
+import sys
+from pathlib import Path
+
+import bpy
+
+import hitscan
+from hitscan.core import thread_count
+
+from . import agreement, lines, scaling, startup
+from .report import Report
+
+BENCHMARKS = {"lines": lines, "agreement": agreement, "scaling": scaling, "startup": startup}
+
+
+def main() -> int:
+    """Run the chosen benchmarks, and print a table for each."""
+    parser = argparse.ArgumentParser("benchmark.py", description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path, help="levels to use; default: the demo's")
+    parser.add_argument("--only", choices=BENCHMARKS, action="append", help="may be repeated")
+    options = parser.parse_args()
+    report = Report()
+    report.say(f"bpy {bpy.app.version_string}, {thread_count()} cores, {platform.machine()}")
+    for name in options.only or BENCHMARKS:
+        BENCHMARKS[name].run(report, options.files or [None])
+    return report.finish()
+
+
+hitscan.register()
+try:
+    status = main()
+finally:
+    hitscan.unregister()
+sys.exit(status)

@@ -1,0 +1,100 @@
+"""Large scenes: ten times the triangles or instances, and one move among many objects."""
+
+import time
+import tracemalloc
+from collections.abc import Callable
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from hitscan.core import Mesh, World
+from hitscan.scene.mirror import forget_all, mirror_of
+
+from .levels import clear, torus
+from .report import Report, race
+
+MOST_GROWTH = 15
+"""For ten times the input. A tree's n log n alone gives about 12."""
+
+
+def _cost(build: Callable[[], World]) -> tuple[float, int]:
+    """The time that a world takes to build, and the most memory that it needs meanwhile."""
+    [seconds] = race(build, rounds=3)
+    tracemalloc.start()
+    build()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return seconds, peak
+
+
+def _triangles(count: int) -> tuple[float, int]:
+    arrays = torus(count)
+
+    def build() -> World:
+        world = World()
+        world.add(Mesh(*arrays))
+        assert abs(world.trace((3, 0, 5), (3, 0, 0)).distance - 4) < 0.11
+        return world
+
+    return _cost(build)
+
+
+def _crate() -> bpy.types.Object:
+    clear()
+    bpy.ops.mesh.primitive_cube_add(size=1)
+    return bpy.context.object
+
+
+def _instances(count: int) -> tuple[float, int]:
+    crate, points = _crate(), bpy.data.meshes.new("Points")
+    points.from_pydata(
+        [(2 * (index % 300), 2 * (index // 300), 0) for index in range(count)], [], []
+    )
+    crate.parent = bpy.data.objects.new("Points", points)
+    crate.parent.instance_type = "VERTS"
+    bpy.context.collection.objects.link(crate.parent)
+
+    def build() -> World:
+        forget_all()
+        world = bpy.context.scene.hitscan.world()
+        assert world.trace((10, 2, 5), (10, 2, 0)).item == 305
+        return world
+
+    return _cost(build)
+
+
+def _one_move(report: Report) -> None:
+    mesh, scene = _crate().data, bpy.context.scene
+    for index in range(1, 10_000):
+        crate = bpy.data.objects.new(f"Crate {index:05}", mesh)
+        crate.location = 2 * (index % 100), 2 * (index // 100), 0
+        scene.collection.objects.link(crate)
+    [full] = race(lambda: mirror_of(scene, afresh=True), rounds=3)
+    times = []
+    for height in np.linspace(0.1, 1, 15):
+        crate.location.z = height
+        started = time.perf_counter()
+        hit = scene.hitscan.world().trace((198, 198, 9), (198, 198, 0))
+        times.append(time.perf_counter() - started)
+        assert abs(hit.impact_point[2] - height - 0.5) < 1e-6
+    moved = float(np.median(times))
+    result = f"{moved / full:.3f} ({moved * 1e3:.1f} against {full * 1e3:.0f} ms)"
+    measure = "Moving one object of 10,000 and tracing, over a full read"
+    report.row(measure, result, "under 0.1", met=moved < full / 10)
+
+
+def run(report: Report, _paths: list[Path | None]) -> None:
+    """Run on scenes that are made here."""
+    report.table("Large scenes")
+    for noun, cost, count in (
+        ("triangles", _triangles, 5_000_000),
+        ("instances", _instances, 100_000),
+    ):
+        (small_time, small_peak), (seconds, peak) = cost(count // 10), cost(count)
+        growth = seconds / small_time, peak / small_peak
+        result = f"time {growth[0]:.1f}x ({seconds:.1f} s), "
+        result += f"peak memory {growth[1]:.1f}x ({peak / 1e6:.0f} MB)"
+        measure = f"{count:,} {noun} against a tenth as many"
+        report.row(measure, result, "about 10x", met=max(growth) <= MOST_GROWTH)
+    _one_move(report)

@@ -1,0 +1,41 @@
+"""The wait for the first trace in a new process, with an empty kernel cache and with a full one."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from .report import Report
+
+_FIRST_TRACE = """
+import time, bpy, hitscan
+started = time.perf_counter()
+hitscan.register()
+registered = time.perf_counter()
+assert bpy.context.scene.hitscan.world().trace((0, 0, 5), (0, 0, 0)).distance == 4
+print(registered - started, time.perf_counter() - registered)
+hitscan.unregister()
+"""
+
+
+def _launch(cache: str) -> tuple[float, float]:
+    variables = {**os.environ, "HITSCAN_CACHE_DIR": cache}
+    done = subprocess.run(
+        [sys.executable, "-c", _FIRST_TRACE], env=variables, capture_output=True, check=True
+    )
+    register, trace = map(float, done.stdout.split()[:2])
+    return register, trace
+
+
+def run(report: Report, _paths: list[Path | None]) -> None:
+    """Launch four times."""
+    report.table("Starting")
+    with tempfile.TemporaryDirectory() as cache:
+        _, first = _launch(cache)
+        register, later = min(_launch(cache) for _ in range(3))
+    report.row(
+        "The first trace after installing", f"{first:.1f} s", "at most 20 s", met=first <= 20
+    )
+    report.row("The first trace of a later launch", f"{later:.2f} s", "at most 2 s", met=later <= 2)
+    report.row("`register()`", f"{register * 1e3:.0f} ms")

@@ -1,0 +1,84 @@
+"""The zip, and the real Blender in background mode."""
+
+import json
+import tomllib
+import zipfile
+
+import pytest
+
+import build
+import hitscan
+from environments import ROOT
+
+DOWN = ("--from", "0", "0", "5", "--to", "0", "0", "-5")
+
+
+@pytest.mark.parametrize("target", build.PLATFORMS)
+def test_each_platforms_zip_is_valid(blender, target, tmp_path):
+    path = build.build(target, tmp_path)
+    done = blender.run("--command", "extension", "validate", path)
+    assert (done.returncode, "Success" in done.stdout) == (0, True)
+    with zipfile.ZipFile(path) as archive:
+        manifest = tomllib.loads(archive.read("blender_manifest.toml").decode())
+        assert {"__init__.py", *(each[2:] for each in manifest["wheels"])} <= set(
+            archive.namelist()
+        )
+    wheels = sorted(
+        tuple(each.removeprefix("./wheels/").split("-")[0:3:2]) for each in manifest["wheels"]
+    )
+    assert wheels == [
+        (name, python)
+        for name in ("llvmlite", "manifold3d", "numba")
+        for python in ("cp311", "cp313")
+    ]
+    assert (manifest["platforms"], manifest["version"]) == ([target], hitscan.__version__)
+    path.unlink()
+
+
+def test_the_commands(blender, level, tmp_path):
+    out = tmp_path / "out.blend"
+    assert (
+        blender.run(
+            "--command", "hitscan", "colliders", level, "--shape", "sphere", "--out", out
+        ).returncode
+        == 0
+    )
+    done = blender.run("--command", "hitscan", "trace", out, *DOWN, "--json")
+    [hit] = json.loads(done.stdout)["hits"]
+    assert (done.returncode, hit["component"], hit["distance"]) == (
+        0,
+        "Cube.sphere",
+        pytest.approx(5 - 3**0.5),
+    )
+
+
+def test_bad_input_exits_with_2(blender, level, tmp_path):
+    cut = tmp_path / "cut.blend"
+    cut.write_bytes(level.read_bytes()[:50_000])
+    for arguments, message in (((cut, *DOWN), "truncated"), ((level,), "required: --from")):
+        done = blender.run("--command", "hitscan", "trace", *arguments)
+        assert (done.returncode, message in done.stderr, "Traceback" in done.stderr) == (
+            2,
+            True,
+            False,
+        )
+
+
+def test_the_example_script(blender, level):
+    done = blender.run(
+        "--background",
+        level,
+        "--python-exit-code",
+        "1",
+        "--python",
+        ROOT / "examples/floor_heights.py",
+    )
+    assert (done.returncode, "above Cube: Cube.box at z = 1.000 m" in done.stdout) == (0, True)
+    written = (blender.folder / "profile/extensions/user_default").rglob("*")
+    assert {path.suffix for path in written if path.is_file()} <= {
+        ".py",
+        ".pyc",
+        ".toml",
+        ".whl",
+        "",
+    }
