@@ -3,6 +3,7 @@
 from ..errors import InputError, SkippedGeometryWarning
 from .bvh.mesh import Mesh
 from .colliders.body import Body
+from .colliders.channels import Channel, CollisionSettings, Profile
 from .colliders.survey import TreeStatistics
 from .geometry.convex import Box, Capsule, Hull, Sphere
 from .geometry.ray import Ray
@@ -25,12 +26,15 @@ __all__ = [
     "Body",
     "Box",
     "Capsule",
+    "Channel",
+    "CollisionSettings",
     "Hit",
     "HitBatch",
     "Hull",
     "InputError",
     "Mesh",
     "PlacedShape",
+    "Profile",
     "Ray",
     "RayHit",
     "Shape",

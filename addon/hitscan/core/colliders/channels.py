@@ -1,0 +1,249 @@
+"""Collision channels and profiles, as Unreal has them.
+
+Names ignore letter case. A profile refers to a channel itself, not to its name or its place, so
+renaming or removing one channel never changes what another means.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from ... import stock
+from ...errors import InputError, nearest_name
+from ...stock import Enabled, Response
+
+T = TypeVar("T", bound=str)
+
+
+def one_of(value: object, choices: Iterable[T], noun: str) -> T:
+    """The choice that a value spells, in any letter case."""
+    for choice in choices:
+        if isinstance(value, str) and choice.casefold() == value.casefold():
+            return choice
+    raise InputError(f"unknown {noun} {value!r}; the known ones are {', '.join(choices)}")
+
+
+@dataclass(eq=False)
+class Channel:
+    """A kind of trace, or a type of object. Change it only through its `CollisionSettings`."""
+
+    name: str
+    is_object_type: bool
+    default: Response
+    """The response of every profile that does not list this channel."""
+
+
+@dataclass(eq=False)
+class Profile:
+    """What a body is, and how it responds. Change it only through its `CollisionSettings`."""
+
+    name: str
+    enabled: Enabled
+    object_type: Channel
+    responses: dict[Channel, Response]
+    row: int = field(repr=False)
+    """Its place in `CollisionSettings.rows`."""
+
+    def response_to(self, channel: Channel) -> Response:
+        """The response that the profile lists, or else the channel's default."""
+        return self.responses.get(channel, channel.default)
+
+    @property
+    def answers_queries(self) -> bool:
+        """Whether any trace can see it."""
+        return self.enabled in {"query", "query_and_physics"}
+
+
+N = TypeVar("N", Channel, Profile)
+
+
+class _Names(Generic[N]):
+    """Channels or profiles by name, with the former names that still lead to them."""
+
+    def __init__(self, noun: str, fixed: Iterable[str]) -> None:
+        self.entries: dict[str, N] = {}
+        self.redirects: dict[str, N] = {}
+        self._noun, self._fixed = noun, set(fixed)
+
+    def find(self, name: str) -> N:
+        key = name.casefold() if isinstance(name, str) else ""
+        found = self.entries.get(key) or self.redirects.get(key)
+        if found is None:
+            known = [each.name for each in self.entries.values()]
+            hint = nearest_name(key, known)
+            raise InputError(
+                f"unknown {self._noun} {name!r}{hint or '.'} The known ones are {', '.join(known)}"
+            )
+        return found
+
+    def free_key(self, name: str) -> str:
+        if not (isinstance(name, str) and name.strip()):
+            raise InputError(f"a {self._noun} needs a name, not {name!r}")
+        if name.casefold() in self.entries:
+            raise InputError(f"there is already a {self._noun} named '{name}'")
+        return name.casefold()
+
+    def own(self, name: str) -> N:
+        found = self.find(name)
+        if found.name in self._fixed:
+            raise InputError(f"the stock {self._noun} '{found.name}' cannot be renamed or removed")
+        return found
+
+    def rename(self, name: str, new_name: str) -> None:
+        found = self.own(name)
+        if found.name.casefold() != str(new_name).casefold():
+            self.free_key(new_name)
+        found.name = new_name
+        self.entries = {each.name.casefold(): each for each in self.entries.values()}
+
+    def remove(self, name: str) -> N:
+        found = self.entries.pop(self.own(name).name.casefold())
+        self.redirects = {old: each for old, each in self.redirects.items() if each is not found}
+        return found
+
+
+class CollisionSettings:
+    """A project's channels and profiles. It starts with Unreal's stock ones."""
+
+    def __init__(self) -> None:
+        self.version = 0
+        """Goes up with every change."""
+        self.rows: list[Profile] = []
+        """Every profile ever made here, named or not, since a body may still have it."""
+        self._channels: _Names[Channel] = _Names("channel", stock.CHANNELS)
+        self._profiles: _Names[Profile] = _Names("profile", stock.PROFILES)
+        for name in stock.CHANNELS:
+            self.add_channel(name, is_object_type=name in stock.OBJECT_TYPES)
+        for name, (enabled, object_type, responses) in stock.PROFILES.items():
+            self.set_profile(name, enabled=enabled, object_type=object_type, responses=responses)
+        for old, new in stock.CHANNEL_REDIRECTS.items():
+            self.redirect_channel(old, new)
+        for old, new in stock.PROFILE_REDIRECTS.items():
+            self.redirect_profile(old, new)
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        """The stock channels, then the user's."""
+        return tuple(self._channels.entries.values())
+
+    @property
+    def profiles(self) -> tuple[Profile, ...]:
+        """The stock profiles, then the user's."""
+        return tuple(self._profiles.entries.values())
+
+    def channel(self, name: str) -> Channel:
+        """The channel of a name."""
+        return self._channels.find(name)
+
+    def object_type(self, name: str) -> Channel:
+        """The channel of a name, which must be an object type."""
+        channel = self.channel(name)
+        if not channel.is_object_type:
+            known = ", ".join(each.name for each in self.channels if each.is_object_type)
+            raise InputError(f"'{channel.name}' is a trace channel; the object types are {known}")
+        return channel
+
+    def profile(self, profile: str | Profile) -> Profile:
+        """The profile of a name, or one that was made here."""
+        if not isinstance(profile, Profile):
+            return self._profiles.find(profile)
+        if self.rows[profile.row : profile.row + 1] != [profile]:
+            raise InputError(f"the profile '{profile.name}' belongs to other collision settings")
+        return profile
+
+    def add_channel(
+        self, name: str, *, is_object_type: bool = False, default: Response = "block"
+    ) -> Channel:
+        """Add a trace channel or an object type."""
+        key = self._channels.free_key(name)
+        if len(self._channels.entries) >= stock.MAX_CHANNELS:
+            raise InputError(f"'{name}' is one channel too many: the limit is {stock.MAX_CHANNELS}")
+        channel = Channel(name, is_object_type, one_of(default, stock.RESPONSES, "response"))
+        self._channels.entries[key] = channel
+        self.version += 1
+        return channel
+
+    def rename_channel(self, name: str, new_name: str) -> None:
+        """Rename one of the user's channels. Every response to it stays."""
+        self._channels.rename(name, new_name)
+        self.version += 1
+
+    def remove_channel(self, name: str) -> None:
+        """Remove one of the user's channels. Profiles of that object type become WorldStatic."""
+        channel = self._channels.remove(name)
+        for profile in self.rows:
+            profile.responses.pop(channel, None)
+            if profile.object_type is channel:
+                profile.object_type = self.channel("WorldStatic")
+        self.version += 1
+
+    def redirect_channel(self, old_name: str, name: str) -> None:
+        """Let a former name lead to a channel, unless another has it now."""
+        self._channels.redirects[old_name.casefold()] = self.channel(name)
+        self.version += 1
+
+    def custom_profile(
+        self,
+        *,
+        enabled: Enabled = "query_and_physics",
+        object_type: str = "WorldStatic",
+        responses: Mapping[str, Response] | None = None,
+    ) -> Profile:
+        """A profile that is in no list, for bodies with responses of their own."""
+        profile = Profile("Custom", *self._checked(enabled, object_type, responses), len(self.rows))
+        self.rows.append(profile)
+        self.version += 1
+        return profile
+
+    def set_profile(
+        self,
+        name: str,
+        *,
+        enabled: Enabled = "query_and_physics",
+        object_type: str = "WorldStatic",
+        responses: Mapping[str, Response] | None = None,
+    ) -> Profile:
+        """Add a profile, or define anew the one of this name; its bodies then follow."""
+        checked = self._checked(enabled, object_type, responses)
+        profile = self._profiles.entries.get(str(name).casefold())
+        if profile is None:
+            key = self._profiles.free_key(name)
+            profile = self._profiles.entries[key] = self.custom_profile()
+            profile.name = name
+        profile.enabled, profile.object_type, profile.responses = checked
+        self.version += 1
+        return profile
+
+    def set_response(self, profile: str | Profile, channel: str, response: Response) -> None:
+        """Change one of a profile's responses."""
+        chosen = one_of(response, stock.RESPONSES, "response")
+        self.profile(profile).responses[self.channel(channel)] = chosen
+        self.version += 1
+
+    def rename_profile(self, name: str, new_name: str) -> None:
+        """Rename one of the user's profiles."""
+        self._profiles.rename(name, new_name)
+        self.version += 1
+
+    def remove_profile(self, name: str) -> None:
+        """Take one of the user's profiles off the list. Its bodies keep it as a custom one."""
+        self._profiles.remove(name).name = "Custom"
+        self.version += 1
+
+    def redirect_profile(self, old_name: str, name: str) -> None:
+        """Let a former name lead to a profile, unless another has it now."""
+        self._profiles.redirects[old_name.casefold()] = self.profile(name)
+        self.version += 1
+
+    def _checked(
+        self, enabled: Enabled, object_type: str, responses: Mapping[str, Response] | None
+    ) -> tuple[Enabled, Channel, dict[Channel, Response]]:
+        listed: dict[Channel, Response] = {
+            self.channel(name): one_of(response, stock.RESPONSES, "response")
+            for name, response in (responses or {}).items()
+        }
+        return (
+            one_of(enabled, stock.ENABLED, "enabled state"),
+            self.object_type(object_type),
+            listed,
+        )
