@@ -44,8 +44,10 @@ def test_a_dropped_solid_rests_at_its_height(solid, corners, aside, height):
     assert gaps(solid, (0, aside, height), corners) == pytest.approx([0], abs=1e-9)
 
 
-def test_a_sphere_reports_its_depth():
-    assert gaps(Solid.sphere(0.5), (0, 0, -0.2), FLOOR) == pytest.approx([-0.3])
+@pytest.mark.parametrize("solid", SOLIDS.values(), ids=SOLIDS)
+@pytest.mark.parametrize("height", [-0.2, 0, 0.1, 3])
+def test_a_gap_is_a_distance_or_minus_a_depth(solid, height):
+    assert gaps(solid, (0, 0, height), FLOOR) == pytest.approx([abs(height) - solid.reach()[2]])
 
 
 @pytest.mark.parametrize("solid", SOLIDS.values(), ids=SOLIDS)

@@ -124,15 +124,24 @@ def _box_to_triangles(half_extents, corners):
     return shortest
 
 
-def gaps(solid, centre, corners):
-    """The distance from a solid to each of (n, 3, 3) triangles; at most 0 where they overlap.
+def _depths(half_extents, corners):
+    """How deep a box at the origin is in triangles that it overlaps: the least of 13 axes."""
+    sides = (np.roll(corners, -1, axis=1) - corners).transpose(1, 0, 2)
+    faces = np.broadcast_to(np.eye(3)[:, None], sides.shape)
+    axes = np.stack([*faces, np.cross(*sides[:2]), *(np.cross(a, b) for a in faces for b in sides)])
+    heights, lengths = np.einsum("ani,nci->anc", axes, corners), np.linalg.norm(axes, axis=2)
+    overlaps = np.abs(axes) @ half_extents + np.minimum(heights.max(axis=2), -heights.min(axis=2))
+    return np.where(lengths > 0, _ratio(overlaps, lengths), np.inf).min(axis=0).clip(min=0)
 
-    A depth is exact up to the solid's radius, and stops there.
-    """
+
+def gaps(solid, centre, corners):
+    """The distance from a solid to each of (n, 3, 3) triangles, or minus its depth in them."""
     if not len(corners):
         return np.empty(0)
     local = (np.asarray(corners, float) - centre) @ solid.rotation
-    return np.linalg.norm(_box_to_triangles(solid.half_extents, local), axis=1) - solid.radius
+    distances = np.linalg.norm(_box_to_triangles(solid.half_extents, local), axis=1)
+    distances[distances == 0] -= _depths(solid.half_extents, local[distances == 0])
+    return distances - solid.radius
 
 
 def _earliest(solid, travel, corners, limit):
