@@ -122,7 +122,7 @@ def environment(name: str) -> Path:
 
 def run(python: Path, *arguments: str | Path, **variables: str) -> int:
     """Run an environment's Python on the checkout's code, and return its exit status."""
-    paths = os.pathsep.join(str(ROOT / folder) for folder in ("addon", "scripts"))
+    paths = os.pathsep.join(str(ROOT / folder) for folder in ("addon", "scripts", "tests"))
     settings = {**os.environ, "PYTHONPATH": paths, **variables}
     return subprocess.run([python, *arguments], env=settings, check=False).returncode
 

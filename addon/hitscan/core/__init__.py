@@ -9,7 +9,9 @@ from .geometry.convex import Box, Capsule, Hull, Sphere
 from .geometry.ray import Ray
 from .geometry.shape import PlacedShape, Shape
 from .runtime.threads import set_thread_count, thread_count
-from .traces.hits import Hit, HitBatch, RayHit
+from .geometry.surface import PhysicalMaterial, Skin
+from .traces.batches import HitBatch, MultiHitBatch
+from .traces.hits import Hit, HitList, RayHit
 from .traces.rays import (
     ray_vs_aabb,
     ray_vs_box,
@@ -30,6 +32,10 @@ __all__ = [
     "CollisionSettings",
     "Hit",
     "HitBatch",
+    "HitList",
+    "MultiHitBatch",
+    "PhysicalMaterial",
+    "Skin",
     "Hull",
     "InputError",
     "Mesh",

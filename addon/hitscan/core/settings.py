@@ -38,6 +38,36 @@ MIN_SCALE = 1e-12
 SLIVER_HEIGHT = 1e-4
 """Relative to a hull's size. The normal of a thinner face is too noisy to place its plane by."""
 
+EVEN_SCALE = 1e-5
+"""Relative. Axes that are this nearly square and of one length keep a sphere round: Blender's
+float32 rotations are off by about a hundredth of it."""
+
+# Sweeps.
+
+CONTACT_GAP = 1e-9
+"""Metres. Shapes this close touch. Far below anything visible, and far above float64's rounding."""
+
+CLEAR_NORMAL = 100
+"""Times `CONTACT_GAP`. The line between two points that are closer has no direction to trust."""
+
+SAME_CONTACT = 1e-6
+"""Metres, as in Unreal. Contacts this near are a tie, which the face most opposed to the motion wins."""
+
+MIN_SINE = 1e-11
+"""A triangle or tetrahedron that is flatter is taken for its edges or faces."""
+
+SMALLEST_SQUARE_ROOT = 1e-18
+"""Of a float32 sum of squares. Added to a length, it covers what underflow has lost."""
+
+GJK_STEPS = 64
+"""Polytopes need under ten. An ellipsoid gains a digit every three or so."""
+
+SWEEP_STEPS = 64
+"""A face needs one and a corner about five; a sweep that only grazes halves its way at each."""
+
+PUSH_ROUNDS = 5
+"""Looks at a mesh that a sweep starts in: enough to leave three faces and see that it is free."""
+
 # Trees.
 
 SAH_BINS = 16

@@ -1,43 +1,62 @@
 """The one object that a script holds."""
 
 import itertools
-import math
 import numbers
 import warnings
 
 import numpy as np
 
 from ..errors import InputError, SkippedGeometryWarning
+from ..stock import DEFAULT_PROFILE
 from .bvh.pairs import find_pairs
 from .colliders.body import NO_ITEM, Body
-from .colliders.parts import Complexity, Shapes, as_placed
+from .colliders.channels import CollisionSettings, Profile
+from .colliders.parts import Complexity, Shapes, as_placed, make_parts
 from .colliders.store import ColliderStore
 from .colliders.survey import TreeStatistics, tree_boxes, tree_statistics
-from .geometry.inputs import Numbers, as_size
-from .geometry.ray import Ray
+from .geometry.inputs import Numbers
+from .geometry.surface import DEFAULT_MATERIAL, PhysicalMaterial, as_material
 from .geometry.transforms import pose_matrix
 from .runtime.arrays import Array
 from .runtime.counters import Counters
-from .traces.hits import Hit, HitBatch, RayHit
-from .traces.query import make_query
-from .traces.rays import ray_rows
-from .traces.records import ANY, EACH_FACE, EACH_SHAPE, NEAREST
+from .traces.queries import Queries
 from .traces.runner import Runner
 
 
-class World:
+class World(Queries):
     """Bodies, and the queries against them. Lengths are in metres, and Z is up.
 
     Any number of threads may query at once; a change waits for them, and they for it. With
     `warn=False`, what a body leaves out is told only by `Body.warning`.
     """
 
-    def __init__(self, *, warn: bool = True) -> None:
+    def __init__(
+        self,
+        *,
+        collision: CollisionSettings | None = None,
+        match_unreal: bool = False,
+        warn: bool = True,
+    ) -> None:
         self._warn = warn
-        self._store = ColliderStore()
+        self._store = ColliderStore(collision or CollisionSettings())
         self._bodies: dict[int, Body] = {}
         self._ids = itertools.count()
         self._runner = Runner(self._store, self._bodies)
+        self.match_unreal = match_unreal
+
+    @property
+    def collision(self) -> CollisionSettings:
+        """The channels and profiles."""
+        return self._store.collision
+
+    @property
+    def match_unreal(self) -> bool:
+        """Whether traces cull back faces, and miss a body with no simple shapes, as Unreal's do."""
+        return self._runner.match_unreal
+
+    @match_unreal.setter
+    def match_unreal(self, match: bool) -> None:
+        self._runner.match_unreal = bool(match)
 
     def add(
         self,
@@ -47,8 +66,11 @@ class World:
         position: Numbers = None,
         rotation: Numbers = None,
         matrix: Numbers = None,
+        profile: str | Profile = DEFAULT_PROFILE,
+        material: PhysicalMaterial | None = None,
         complex: Shapes = None,
         complexity: Complexity = "simple_and_complex",
+        double_sided: bool = False,
         item: int = NO_ITEM,
     ) -> Body:
         """Add a body of one shape or several, at a position and rotation or by a 4 x 4 matrix.
@@ -67,9 +89,10 @@ class World:
                 name=str(name),
                 item=item,
                 matrix=pose,
-                shapes=simple,
-                meshes=meshes,
-                complexity=complexity,
+                parts=make_parts(simple, meshes, complexity, bool(double_sided)),
+                simple_count=len(simple),
+                profile=self.collision.profile(profile),
+                material=as_material(material) or DEFAULT_MATERIAL,
             )
             self._bodies[body.id] = body
         if self._warn and (warning := body.warning):
@@ -91,7 +114,7 @@ class World:
 
     def body(self, identity: int) -> Body:
         """The body with an id, as a batch reports it."""
-        if identity not in self._bodies:
+        if not isinstance(identity, numbers.Integral) or identity not in self._bodies:
             raise InputError(f"this world has no body with the id {identity}")
         return self._bodies[identity]
 
@@ -103,59 +126,11 @@ class World:
         with self._store.gate.turnstile:
             self._runner.prepare()
 
-    def raycast(
-        self, ray: Ray, max_distance: float = math.inf, *, complex: bool = False
-    ) -> RayHit | None:
-        """The nearest hit, or None."""
-        hits = self._cast(NEAREST, ray, max_distance, complex)
-        return hits[0] if hits else None
-
-    def raycast_all(
-        self,
-        ray: Ray,
-        max_distance: float = math.inf,
-        *,
-        all_faces: bool = False,
-        complex: bool = False,
-    ) -> list[RayHit]:
-        """One hit a shape, or with `all_faces` every crossing of a surface, nearest first."""
-        return self._cast(EACH_FACE if all_faces else EACH_SHAPE, ray, max_distance, complex)
-
-    def raycast_any(
-        self, ray: Ray, max_distance: float = math.inf, *, complex: bool = False
-    ) -> bool:
-        """Whether the ray hits anything. It stops at the first hit that it finds."""
-        query = make_query(ANY, complex, as_size(max_distance, "max_distance", unlimited=True))
-        return self._runner.any(query, *ray_rows(ray))
-
-    def _cast(self, gather: int, ray: Ray, max_distance: float, complex: bool) -> list[RayHit]:
-        query = make_query(gather, complex, as_size(max_distance, "max_distance", unlimited=True))
-        start, direction = ray_rows(ray)
-        return self._runner.each(query, start, direction, RayHit)
-
-    def trace(self, start: Numbers, end: Numbers, *, complex: bool = False) -> Hit:
-        """The nearest hit on the line from start to end. It is false on a miss."""
-        return self._runner.nearest(make_query(NEAREST, complex), start, end)
-
-    def trace_test(self, start: Numbers, end: Numbers, *, complex: bool = False) -> bool:
-        """Whether anything is in the way: the query for shadows and lines of sight."""
-        return self._runner.any(make_query(ANY, complex), start, end)
-
-    def trace_batch(self, starts: Numbers, ends: Numbers, *, complex: bool = False) -> HitBatch:
-        """`trace` for arrays of shape (n, 3), on all cores. Either may be a single point."""
-        found = self._runner.batch(make_query(NEAREST, complex), starts, ends, 1)
-        return HitBatch(found.records, found.bodies, found.starts, found.ends)
-
-    def trace_test_batch(self, starts: Numbers, ends: Numbers, *, complex: bool = False) -> Array:
-        """`trace_test` for arrays, on all cores."""
-        blocked: Array = self._runner.batch(make_query(ANY, complex), starts, ends, 0).counts > 0
-        return blocked
-
     def query_pairs(self) -> list[tuple[Body, Body]]:
         """Each pair of bodies with shapes whose axis-aligned boxes touch, in order of id."""
         with self._store.gate.reading(self._runner.prepare) as (world, bodies):
             slots = world.colliders["body"][find_pairs(world.nodes, world.order)]
-            ids = np.unique(np.sort(world.bodies["id"][slots], axis=1), axis=0)
+            ids = np.unique(np.sort(world.bodies["root"][slots], axis=1), axis=0)
         return [(bodies[a], bodies[b]) for a, b in ids.tolist() if a != b]
 
     @property
@@ -171,6 +146,8 @@ class World:
 
     def tree_boxes(self, depth: int, limit: int = 100_000) -> Array:
         """The corners of the trees' boxes at a depth, of shape (n, 8, 3). Depth 0 is the world."""
+        if not all(isinstance(each, numbers.Integral) and each >= 0 for each in (depth, limit)):
+            raise InputError(f"depth and limit must be whole numbers, not {depth!r} and {limit!r}")
         with self._store.gate.reading(self._runner.prepare) as (world, bodies):
             return tree_boxes(world, bodies, depth, limit)
 

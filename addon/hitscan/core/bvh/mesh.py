@@ -5,13 +5,16 @@ The tree's leaves hold up to eight triangles. A leaf of n triangles is nine rows
 straight from each row, with nothing spent on padding; the lanes past n are ignored.
 """
 
+import dataclasses
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from ...errors import InputError
-from ..geometry.inputs import Numbers, as_array, as_rows, require_in_range
-from ..geometry.shape import MESH, Shape
+from ..geometry.inputs import Numbers, as_array, as_indices, as_rows, require_in_range
+from ..geometry.shape import MESH, PlacedShape, Shape
+from ..geometry.surface import PhysicalMaterial, Skin, as_material
 from ..geometry.vectors import Vec3, cross, larger, largest_part, smaller, sub
 from ..runtime.arrays import Array, FloatRows, Floats, IntRows, Ints, aligned_copy, frozen
 from ..runtime.compiler import inline, kernel
@@ -65,19 +68,6 @@ def _fill_leaves(
                     corners[first * ROWS + part * count + item] = vertices[vertex, part % 3]
 
 
-def _as_indices(array: Array, name: str, count: int) -> Array:
-    """A new int32 array of whole numbers below `count`."""
-    if array.dtype.kind == "f" and not np.array_equal(array, np.floor(array)):
-        raise InputError(f"{name} must hold whole numbers")
-    if array.size and not 0 <= array.min() <= array.max() < count:
-        place = tuple(np.argwhere((array < 0) | (array >= count))[0])
-        raise InputError(
-            f"{name} holds the index {array[place]} in row {place[0]}, which is out of range: "
-            f"it must be at least 0 and less than {count}"
-        )
-    return np.array(array, np.int32, order="C")
-
-
 def _pivot(vertices: Array) -> Array:
     """Where to measure a mesh from, so that one modelled far from its origin loses no precision.
 
@@ -96,10 +86,11 @@ class Mesh(Shape):
     """Triangles, as rows of three indices into `vertices`, anticlockwise from the front.
 
     `faces` gives the face index that a hit on each triangle reports, such as the polygon that it
-    came from; by default that is the triangle's own row. The tree is built at once, in float32.
+    came from; by default that is the triangle's own row. `slots` gives each triangle's material
+    slot. The tree is built at once, in float32.
     """
 
-    def __init__(self, vertices: Numbers, triangles: Numbers, faces: Numbers = None) -> None:
+    def __init__(self, vertices: Numbers, triangles: Numbers, faces: Numbers = None, slots: Numbers = None) -> None:
         vertices, triangles = as_rows(vertices, "vertices"), as_rows(triangles, "triangles")
         if len(triangles) > MAX_TRIANGLES or len(vertices) > 3 * MAX_TRIANGLES:
             raise InputError(
@@ -107,8 +98,10 @@ class Mesh(Shape):
                 f"limits are {MAX_TRIANGLES:,} and {3 * MAX_TRIANGLES:,}. Split it or decimate it"
             )
         require_in_range(vertices, "vertices")
-        self._triangles = _as_indices(triangles, "triangles", len(vertices))
-        self._faces = self._as_faces(faces)
+        self._triangles = as_indices(triangles, "triangles", len(vertices))
+        rows = np.arange(len(triangles), dtype=np.int32)
+        self._faces = rows if faces is None else self._one_each(faces, "faces", 2**31 - 1)
+        self._slots = None if slots is None else self._one_each(slots, "slots", 2**15).astype(np.int16)
         self._pivot = frozen(_pivot(vertices))
         shifted = vertices - self._pivot if self._pivot.any() else vertices
         self._vertices = np.array(shifted, np.float32, order="C")
@@ -116,14 +109,11 @@ class Mesh(Shape):
         frozen(self._vertices)
         frozen(self._triangles)
 
-    def _as_faces(self, faces: Numbers) -> Array:
-        count = len(self._triangles)
-        if faces is None:
-            return np.arange(count, dtype=np.int32)
-        array = as_array(faces, "faces")
+    def _one_each(self, values: Numbers, name: str, limit: int) -> Array:
+        array, count = as_array(values, name), len(self._triangles)
         if array.shape != (count,):
-            raise InputError(f"faces must have the shape ({count},), not {array.shape}")
-        return _as_indices(array, "faces", np.iinfo(np.int32).max)
+            raise InputError(f"{name} must have the shape ({count},), not {array.shape}")
+        return as_indices(array, name, limit)
 
     def _build(self) -> None:
         total = len(self._triangles)
@@ -145,6 +135,8 @@ class Mesh(Shape):
             root[0].min(axis=1),
             root[1].max(axis=1),
             pivot=self._pivot,
+            vertices=self._vertices.ravel(),
+            triangles=self._triangles.ravel(),
             nodes=self._nodes,
             corners=corners,
             order=order,
@@ -166,6 +158,23 @@ class Mesh(Shape):
         """The face index of each triangle."""
         return self._faces
 
+    def slot_of(self, triangle: int) -> int:
+        """A triangle's material slot."""
+        return 0 if self._slots is None else int(self._slots[triangle])
+
+    def at(
+        self,
+        *pose: Numbers,
+        slot_materials: Iterable[PhysicalMaterial | None] = (),
+        skin: Skin | None = None,
+        **options: Any,
+    ) -> PlacedShape:
+        """As `Shape.at`, with a material for each slot and the weights of the bones."""
+        if skin is not None and not (isinstance(skin, Skin) and len(skin.weights) == len(self._vertices)):
+            raise InputError(f"skin must be a Skin with a row for each of {len(self._vertices)} vertices")
+        materials = tuple(map(as_material, slot_materials))
+        return dataclasses.replace(super().at(*pose, **options), slot_materials=materials, skin=skin)
+
     def corners(self, rows: slice | Array) -> Array:
         """The corners of some triangles, of shape (n, 3, 3)."""
         corners: Array = self._vertices[self._triangles[rows]] + self._pivot
@@ -184,10 +193,10 @@ class Mesh(Shape):
     @property
     def nbytes(self) -> int:
         """The memory that the mesh holds, with its tree."""
-        return super().nbytes + self._vertices.nbytes + self._triangles.nbytes
+        return super().nbytes + (0 if self._slots is None else self._slots.nbytes)
 
     def _arguments(self) -> tuple[Any, ...]:
-        return self.vertices, self._triangles, self._faces
+        return self.vertices, self._triangles, self._faces, self._slots
 
     def __repr__(self) -> str:
         return f"<Mesh of {len(self._triangles):,} triangles>"

@@ -6,7 +6,8 @@ up to the tree, which keeps that margin small however far away the ray began.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -106,10 +107,16 @@ def idle_probe() -> Probe:
 
 
 @inline
-def begin(probe: Probe, stack: Array) -> int:
-    """Put the root on the stack if the ray comes near it, and return the stack's height."""
+def begin_at_root(stack: Array) -> int:
+    """Put the root on the stack, and return the stack's height."""
     stack[0], stack[STACK_SIZE] = 0, _ABOVE_ROOT
-    return 1 if probe.start < math.inf else 0
+    return 1
+
+
+@inline
+def begin(probe: Probe, stack: Array) -> int:
+    """Begin at the root if the ray comes near it."""
+    return begin_at_root(stack) if probe.start < math.inf else 0
 
 
 @inline
@@ -138,30 +145,37 @@ def _meet_children(bounds: Array, probe: Probe, limit: Float8) -> tuple[Float8, 
     return enter, leave
 
 
-@inline
-def next_leaf(
-    nodes: Array, probe: Probe, stack: Array, height: int, t_max: float, tally: Record
-) -> tuple[int, int]:
-    """The next leaf that the ray meets before `t_max`, and the stack's new height."""
-    limit = (t_max - probe.start) * probe.speed
-    while height > 0:
-        height -= 1
-        key, parent = stack[np.uint64(height)], stack[np.uint64(STACK_SIZE + height)]
-        if key > last_key(limit):
-            continue
-        child = 0 if parent == _ABOVE_ROOT else nodes[np.uint64(parent)].child[key & LANE_BITS]
-        while child >= 0:
-            tally.nodes += 1
-            node = nodes[np.uint64(child)]
-            enter, leave = _meet_children(node.bounds, probe, splat(limit))
-            met = at_most(enter, leave)
-            if not met:
-                break
-            keys = lane_keys(enter, leave)
-            store_sorted(stack, height, keys)
-            store_copies(stack, STACK_SIZE + height, child)
-            height += lane_count(met) - 1  # all but the nearest, which is visited now
-            child = node.child[least_key(keys) & LANE_BITS]
-        if child < 0:
-            return child, height
-    return FINISHED, 0
+def leaf_walker(meet_children: Callable[..., tuple[Float8, Float8]]) -> Callable[..., tuple[int, int]]:
+    """A function that gives the next leaf that a probe meets by `t_max`, and the stack's height."""
+
+    def walk(
+        nodes: Array, probe: Any, stack: Array, height: int, t_max: float, tally: Record
+    ) -> tuple[int, int]:
+        limit = (t_max - probe.start) * probe.speed
+        while height > 0:
+            height -= 1
+            key, parent = stack[np.uint64(height)], stack[np.uint64(STACK_SIZE + height)]
+            if key > last_key(limit):
+                continue
+            child = 0 if parent == _ABOVE_ROOT else nodes[np.uint64(parent)].child[key & LANE_BITS]
+            while child >= 0:
+                tally.nodes += 1
+                node = nodes[np.uint64(child)]
+                enter, leave = meet_children(node.bounds, probe, splat(limit))
+                met = at_most(enter, leave)
+                if not met:
+                    break
+                keys = lane_keys(enter, leave)
+                store_sorted(stack, height, keys)
+                store_copies(stack, STACK_SIZE + height, child)
+                height += lane_count(met) - 1  # all but the nearest, which is visited now
+                child = node.child[least_key(keys) & LANE_BITS]
+            if child < 0:
+                return child, height
+        return FINISHED, 0
+
+    walk.__qualname__ = f"leaf_walker.{meet_children.__name__}"
+    return inline(walk)
+
+
+next_leaf = leaf_walker(_meet_children)

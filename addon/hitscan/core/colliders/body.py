@@ -1,11 +1,15 @@
 """The handle on one thing in a world."""
 
+import numpy as np
+
 from ...errors import InputError
 from ..geometry.inputs import Numbers, as_matrix, as_vector
 from ..geometry.shape import PlacedShape
-from ..geometry.transforms import quaternion_of, rotation_matrix, split_rotation
+from ..geometry.surface import PhysicalMaterial
+from ..geometry.transforms import IDENTITY, quaternion_of, rotation_matrix, split_rotation
 from ..runtime.arrays import Array, frozen
-from .parts import Complexity, Part, make_parts
+from .channels import Profile
+from .parts import Part
 from .store import ColliderStore
 
 NO_ITEM = -1
@@ -18,14 +22,8 @@ class Body:
     """
 
     __slots__ = (
-        "_id",
-        "_item",
-        "_last_matrix",
-        "_simple_count",
-        "_slot",
-        "_store",
-        "name",
-        "parts",
+        "_id", "_item", "_last_matrix", "_profile", "_simple_count", "_slot", "_store", "_welded",
+        "_welded_to", "material", "name", "parts",
     )
 
     def __init__(
@@ -36,17 +34,23 @@ class Body:
         name: str,
         item: int,
         matrix: Array,
-        shapes: tuple[PlacedShape, ...],
-        meshes: tuple[PlacedShape, ...],
-        complexity: Complexity,
+        parts: tuple[Part, ...],
+        simple_count: int,
+        profile: Profile,
+        material: PhysicalMaterial,
     ) -> None:
         self.name = name
         """A label, which hits report as their `object`. It need not be unique."""
-        self.parts: tuple[Part, ...] = make_parts(shapes, meshes, complexity)
-        self._id, self._item, self._simple_count = identity, item, len(shapes)
-        self._store = store
-        self._slot = store.add(identity, item, matrix, self.parts)
+        self.material = material
+        """That of every shape that has none of its own."""
+        self.parts = parts
+        self._id, self._item, self._simple_count = identity, item, simple_count
+        self._store, self._profile = store, profile
+        self._slot = store.add(identity, item, profile.row, matrix, parts)
         self._last_matrix: Array | None = None
+        self._welded_to: Body | None = None
+        self._welded: dict[Body, Array] = {}
+        """The bodies welded into this one, each with its matrix within it."""
 
     @property
     def id(self) -> int:
@@ -92,7 +96,65 @@ class Body:
         checked = as_matrix(matrix)
         with self._store.gate.writing():
             self._require_in_world()
-            self._store.move(self._slot, checked)
+            if self._welded_to is not None:
+                self._welded_to._welded[self] = self._welded_to._within(checked)
+            for body, placed in self._carried(checked):
+                self._store.move(body._slot, placed)
+
+    def _within(self, matrix: Array) -> Array:
+        within: Array = np.linalg.pinv(self.matrix) @ matrix
+        return within
+
+    def _carried(self, matrix: Array) -> list[tuple["Body", Array]]:
+        """This body at a matrix, and all that are welded into it where they then are."""
+        carried = [(self, matrix)]
+        for body, placed in carried:  # it grows as it is read
+            carried += [(child, placed @ within) for child, within in body._welded.items()]
+        return carried
+
+    @property
+    def members(self) -> list["Body"]:
+        """This body, and all that are welded into it."""
+        return [body for body, _ in self._carried(IDENTITY)]
+
+    @property
+    def welded_to(self) -> "Body | None":
+        """The body that this one is part of, or None.
+
+        A welded body moves with that one, and hits on it report that one as their `body`. It keeps
+        its own profile and material.
+        """
+        return self._welded_to
+
+    @welded_to.setter
+    def welded_to(self, parent: "Body | None") -> None:
+        with self._store.gate.writing():
+            self._require_in_world()
+            if parent is not None:
+                if not isinstance(parent, Body) or parent._store is not self._store:
+                    raise InputError(f"{parent!r} is not a body of the world of '{self.name}'")
+                parent._require_in_world()
+                if parent in self.members:
+                    raise InputError(f"'{self.name}' cannot be welded into its own '{parent.name}'")
+            if self._welded_to is not None:
+                del self._welded_to._welded[self]
+            self._welded_to = parent
+            if parent is not None:
+                parent._welded[self] = parent._within(self.matrix)
+            roots = self._store.bodies["root"]
+            roots[[each._slot for each in self.members]] = roots[parent._slot] if parent else self._id
+
+    @property
+    def profile(self) -> Profile:
+        """What the body is, and how it responds. It can be set to a name."""
+        return self._profile
+
+    @profile.setter
+    def profile(self, profile: str | Profile) -> None:
+        with self._store.gate.writing():
+            self._require_in_world()
+            self._profile = self._store.collision.profile(profile)
+            self._store.bodies["profile"][self._slot] = self._profile.row
 
     @property
     def position(self) -> Array:
@@ -123,6 +185,8 @@ class Body:
             raise InputError(f"'{self.name}' has been removed from its world")
 
     def _leave(self) -> None:
+        for body in (self, *self._welded) if self._welded_to or self._welded else ():
+            body.welded_to = None
         self._last_matrix = self.matrix
         self._store.remove(self._slot)
 

@@ -26,6 +26,8 @@ class Part:
     roles: int
     """The queries that it answers; none if there is nothing to hit."""
     flaw: str | None
+    double_sided: bool
+    """Whether its back faces are hit even by queries that cull them."""
 
 
 def as_placed(shapes: Shapes, name: str) -> tuple[PlacedShape, ...]:
@@ -47,19 +49,20 @@ def _is_flattened(placed: PlacedShape) -> bool:
     return placed.matrix is not IDENTITY and has_zero_scale(placed.matrix)
 
 
-def _parts(shapes: tuple[PlacedShape, ...], roles: int) -> list[Part]:
+def _parts(shapes: tuple[PlacedShape, ...], roles: int, double_sided: bool) -> list[Part]:
     parts = []
     for element, placed in enumerate(shapes):
+        flaw: str | None
         if _is_flattened(placed):
-            parts.append(Part(placed, element, 0, f"shape {placed.name or element} has zero scale"))
+            used, flaw = 0, f"shape {placed.name or element} has zero scale"
         else:
-            shape = placed.shape
-            parts.append(Part(placed, element, 0 if shape.is_empty else roles, shape.flaw))
+            used, flaw = 0 if placed.shape.is_empty else roles, placed.shape.flaw
+        parts.append(Part(placed, element, used, flaw, double_sided))
     return parts
 
 
 def make_parts(
-    simple: tuple[PlacedShape, ...], meshes: tuple[PlacedShape, ...], complexity: Complexity
+    simple: tuple[PlacedShape, ...], meshes: tuple[PlacedShape, ...], complexity: Complexity, double_sided: bool
 ) -> tuple[Part, ...]:
     """The parts of a body with these simple shapes and these complex ones."""
     match complexity:
@@ -77,4 +80,4 @@ def make_parts(
         case _:
             known = ", ".join(get_args(Complexity))
             raise InputError(f"unknown complexity {complexity!r}; the known ones are {known}")
-    return (*_parts(simple, simple_roles), *_parts(meshes, mesh_roles))
+    return (*_parts(simple, simple_roles, double_sided), *_parts(meshes, mesh_roles, double_sided))

@@ -1,5 +1,7 @@
 """Carrying colliders to where their bodies are."""
 
+import math
+
 from ..geometry.shape import ROUND, shape_at
 from ..geometry.vectors import (
     Vec3,
@@ -7,6 +9,7 @@ from ..geometry.vectors import (
     cross,
     dot,
     larger,
+    largest_part,
     length,
     map_point,
     map_vector,
@@ -19,7 +22,7 @@ from ..geometry.vectors import (
 )
 from ..runtime.arrays import Array, FloatRows, Record
 from ..runtime.compiler import inline, kernel, subroutine
-from ..settings import MAX_TREE_COORDINATE, ROUNDING_64
+from ..settings import EVEN_SCALE, MAX_TREE_COORDINATE, ROUNDING_64
 from .records import Bodies, Colliders
 
 _ONE_ROUNDING_32 = 2.0**-24 + ROUNDING_64
@@ -51,6 +54,15 @@ def invert(matrix: Array, inverse: Array) -> None:
 
 
 @inline
+def _even_scale(matrix: Array) -> float:
+    x, y, z = _column(matrix, 0), _column(matrix, 1), _column(matrix, 2)
+    mean = (dot(x, x) + dot(y, y) + dot(z, z)) / 3
+    stretch = largest_part((dot(x, x) - mean, dot(y, y) - mean, dot(z, z) - mean))
+    shear = largest_part((dot(x, y), dot(y, z), dot(z, x)))
+    return math.sqrt(mean) if stretch + shear <= EVEN_SCALE * mean else 0.0
+
+
+@inline
 def _bound(shape: Record, to_world: Array, box: Array) -> None:
     """Write the box around a placed shape, rounded outward."""
     lower, upper = vec(shape.lower), vec(shape.upper)
@@ -76,6 +88,7 @@ def place_colliders(bodies: Bodies, colliders: Colliders, boxes: FloatRows) -> N
         if body.moved and body.solid:
             _compose(body.matrix, collider.offset, collider.to_world)
             invert(collider.to_world, collider.to_local)
+            collider.even_scale = _even_scale(collider.to_world)
             _bound(shape_at(collider.shape), collider.to_world, boxes[index])
     for index in range(len(bodies)):
         bodies[index].moved = False

@@ -14,7 +14,9 @@ queries only because its body has no simple shapes."""
 BODY = record_type(
     matrix=(np.float64, (4, 4)),
     id=np.int32,
+    root=np.int32,  # the id of the body that it is welded into, or else its own
     item=np.int32,
+    profile=np.int32,  # a place in CollisionSettings.rows
     solid=np.bool_,  # false for a free slot, and at zero scale
     moved=np.bool_,
 )
@@ -24,9 +26,12 @@ COLLIDER = record_type(
     body=np.int32,  # a slot among the bodies
     part=np.int32,  # a place in Body.parts
     element=np.int32,  # a place in Body.shapes, or in Body.complex
-    roles=np.int32,
+    roles=np.int16,
+    double_sided=np.bool_,
+    skinned=np.bool_,
     to_local=(np.float64, (3, 4)),
     to_world=(np.float64, (3, 4)),
+    even_scale=np.float64,  # 0 if it is stretched or sheared
     offset=(np.float64, (4, 4)),  # from the shape's space to the body's
 )
 

@@ -15,6 +15,7 @@ from ..runtime.arrays import Array, aligned_copy
 from ..runtime.simd import LANES
 from ..runtime.threads import Gate
 from ..settings import MAX_COLLIDERS, REBUILD_RATIO
+from .channels import CollisionSettings
 from .parts import Part
 from .place import place_colliders
 from .records import BODY, COLLIDER, WorldArrays
@@ -23,7 +24,8 @@ from .records import BODY, COLLIDER, WorldArrays
 class ColliderStore:
     """Bodies are known here by their slots. Callers hold `gate` around every change."""
 
-    def __init__(self) -> None:
+    def __init__(self, collision: CollisionSettings) -> None:
+        self.collision = collision
         self.gate = Gate()
         self.bodies = np.zeros(0, BODY)
         self.rebuilds = 0
@@ -38,7 +40,7 @@ class ColliderStore:
         self.arrays: WorldArrays | None = None
         """What the last commit gave, or None if anything has changed since."""
 
-    def add(self, identity: int, item: int, matrix: Array, parts: tuple[Part, ...]) -> int:
+    def add(self, identity: int, item: int, profile: int, matrix: Array, parts: tuple[Part, ...]) -> int:
         """Enter a body, and return its slot. Its shapes must be kept alive until it is removed."""
         if len(self._colliders) + len(self._added) + len(parts) > MAX_COLLIDERS:
             self.commit()
@@ -49,7 +51,7 @@ class ColliderStore:
             self.bodies = np.concatenate([self.bodies, np.zeros(count + 1, BODY)], dtype=BODY)
             self._free_slots.extend(range(len(self.bodies) - 1, count - 1, -1))
         slot = self._free_slots.pop()
-        self.bodies[slot] = matrix, identity, item, not has_zero_scale(matrix), True
+        self.bodies[slot] = matrix, identity, identity, item, profile, not has_zero_scale(matrix), True
         self._added += [(slot, index, part) for index, part in enumerate(parts) if part.roles]
         self._needs_rebuild, self.arrays = True, None
         return slot
@@ -92,6 +94,8 @@ class ColliderStore:
             rows["shape"] = [part.placed.shape.address for part in parts]
             rows["offset"] = [part.placed.matrix for part in parts]
             rows["element"] = [part.element for part in parts]
+            rows["double_sided"] = [part.double_sided for part in parts]
+            rows["skinned"] = [part.placed.skin is not None for part in parts]
             rows["roles"] = [part.roles for part in parts]
             self._colliders = np.concatenate([self._colliders, rows], dtype=COLLIDER)
             self._boxes = np.vstack([self._boxes, np.zeros((len(rows), LANES), np.float32)])

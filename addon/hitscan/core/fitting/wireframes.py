@@ -11,14 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..bvh.mesh import Mesh
-from ..geometry.convex import CUBE_CORNERS, Box, Capsule, Hull, Sphere
+from ..geometry.convex import CUBE_CORNERS, CUBE_FACES, Box, Capsule, Hull, Sphere
 from ..geometry.shape import PlacedShape, Shape
 from ..runtime.arrays import Array
 from ..settings import WIREFRAME_TOLERANCE
 
 _SEGMENTS, _RINGS_TO_POLE = 16, 4
-
-_CUBE_FACES = [[0, 1, 3, 2], [2, 3, 7, 6], [6, 7, 5, 4], [4, 5, 1, 0], [2, 6, 4, 0], [7, 3, 1, 5]]
 
 
 class Wireframe(NamedTuple):
@@ -59,7 +57,7 @@ _PATTERNS: dict[type[Shape], Array] = {
 def wireframe(shape: Shape) -> Wireframe:
     """The mesh that shows a shape, in the shape's own space."""
     if isinstance(shape, Box):
-        return Wireframe(shape.vertices, _CUBE_FACES)
+        return Wireframe(shape.vertices, CUBE_FACES)
     if isinstance(shape, Sphere):
         return Wireframe(_SPHERE.vertices * shape.radius, _SPHERE.faces)
     if isinstance(shape, Capsule):

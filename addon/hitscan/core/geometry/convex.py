@@ -16,9 +16,12 @@ from .shape import POLYTOPE, ROUND, Shape
 PLANE = record_type(normal=(np.float64, 3), offset=np.float64)
 """The inside is where normal . point is at most offset."""
 
-planes_in = span_reader(PLANE)
+planes_in, doubles_in = span_reader(PLANE), span_reader(np.float64)
 
 CUBE_CORNERS = frozen(np.array(list(itertools.product((-1.0, 1.0), repeat=3))))
+CUBE_FACES = [[0, 1, 3, 2], [2, 3, 7, 6], [6, 7, 5, 4], [4, 5, 1, 0], [2, 6, 4, 0], [7, 3, 1, 5]]
+_CUBE_TRIANGLES = np.array(CUBE_FACES, np.int32)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+_SEGMENT = np.array([0, 1, 1], np.int32)
 _CUBE_NORMALS = np.vstack([np.eye(3), -np.eye(3)]) + 0.0
 
 
@@ -26,7 +29,9 @@ class _Round(Shape):
     def __init__(self, radius: float, half_height: float) -> None:
         self._radius, self._half_height = radius, half_height
         reach = np.array([radius, radius, half_height])
-        super().__init__(ROUND, -reach, reach, radius=radius, half_segment=half_height - radius)
+        half = half_height - radius
+        ends = np.array([0, 0, -half, 0, 0, half])
+        super().__init__(ROUND, -reach, reach, radius=radius, half_segment=half, points=ends, triangles=_SEGMENT)
 
     @property
     def radius(self) -> float:
@@ -67,17 +72,22 @@ class Capsule(_Round):
 
 
 class _Polytope(Shape):
-    def __init__(self, vertices: Array, normals: Array, offsets: Array) -> None:
-        self._vertices = frozen(vertices)
+    def __init__(self, vertices: Array, triangles: Array, normals: Array, offsets: Array) -> None:
+        self._vertices, self._triangles = frozen(vertices), frozen(triangles)
         planes = np.empty(len(normals), PLANE)
         planes["normal"], planes["offset"] = normals, offsets
         lower, upper = vertices.min(axis=0), vertices.max(axis=0)
-        super().__init__(POLYTOPE, lower, upper, points=vertices.ravel(), planes=planes)
+        super().__init__(POLYTOPE, lower, upper, points=vertices.ravel(), triangles=triangles.ravel(), planes=planes)
 
     @property
     def vertices(self) -> Array:
         """The corners, of shape (n, 3)."""
         return self._vertices
+
+    @property
+    def triangles(self) -> Array:
+        """The surface, as indices into `vertices`, anticlockwise from outside."""
+        return self._triangles
 
 
 class Box(_Polytope):
@@ -86,7 +96,7 @@ class Box(_Polytope):
     def __init__(self, half_extents: Numbers) -> None:
         half = as_vector(half_extents, "half_extents")
         as_size(half.min(), "half_extents")
-        super().__init__(CUBE_CORNERS * half, _CUBE_NORMALS, np.tile(half, 2))
+        super().__init__(CUBE_CORNERS * half, _CUBE_TRIANGLES, _CUBE_NORMALS, np.tile(half, 2))
 
     @property
     def half_extents(self) -> Array:
@@ -109,13 +119,8 @@ class Hull(_Polytope):
             raise InputError(
                 f"a hull needs 4 points that do not lie in one plane; these {len(points)} are flat"
             )
-        self._triangles = frozen(np.array(surface.tri_verts, np.int32))
-        super().__init__(vertices, *_face_planes(vertices, self._triangles))
-
-    @property
-    def triangles(self) -> Array:
-        """The surface, as indices into `vertices`, anticlockwise from outside."""
-        return self._triangles
+        triangles = np.array(surface.tri_verts, np.int32, order="C")
+        super().__init__(vertices, triangles, *_face_planes(vertices, triangles))
 
     def _arguments(self) -> tuple[Any, ...]:
         return (self._vertices,)

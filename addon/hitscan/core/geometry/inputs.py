@@ -107,3 +107,16 @@ def as_matrix(value: Numbers, name: str = "matrix") -> Array:
     if abs(x) + abs(y) + abs(z) + abs(w - 1) > 1e-4:
         raise InputError(f"the last row of {name} must be (0, 0, 0, 1); is it transposed?")
     return array.astype(np.float64, order="C")
+
+
+def as_indices(array: Array, name: str, count: int) -> Array:
+    """A new int32 array of whole numbers below `count`."""
+    if array.dtype.kind == "f" and not np.array_equal(array, np.floor(array)):
+        raise InputError(f"{name} must hold whole numbers")
+    if array.size and not 0 <= array.min() <= array.max() < count:
+        place = tuple(np.argwhere((array < 0) | (array >= count))[0])
+        raise InputError(
+            f"{name} holds the index {array[place]} in row {place[0]}, which is out of range: "
+            f"it must be at least 0 and less than {count}"
+        )
+    return np.array(array, np.int32, order="C")

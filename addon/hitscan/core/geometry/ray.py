@@ -1,7 +1,7 @@
 """A half-line."""
 
 from ..runtime.arrays import Array, frozen
-from .inputs import Numbers, as_direction, as_vector
+from .inputs import Numbers, as_array, as_direction, as_vector
 
 
 class Ray:
@@ -25,7 +25,8 @@ class Ray:
 
     def at(self, t: float) -> Array:
         """The point at distance t."""
-        return self._origin + t * self._direction
+        point: Array = self._origin + as_array(t, "t") * self._direction
+        return point
 
     def __repr__(self) -> str:
         return f"Ray({self._origin.tolist()}, {self._direction.tolist()})"

@@ -8,6 +8,7 @@ import numpy as np
 from ..runtime.arrays import Array, address_of, frozen, record_type
 from ..runtime.memory import SPAN, record_reader
 from .inputs import Numbers
+from .surface import PhysicalMaterial, Skin, as_material
 from .transforms import pose_matrix
 
 ROUND, POLYTOPE, MESH = range(3)
@@ -21,11 +22,13 @@ SHAPE = record_type(
     # Round: all points within `radius` of the Z axis between -half_segment and half_segment.
     radius=np.float64,
     half_segment=np.float64,
-    # Polytope.
+    # Round and polytope: the hull of `points`. A round shape's are the two ends of its segment.
     points=SPAN,
+    triangles=SPAN,  # of a mesh too
     planes=SPAN,
     # Mesh. Its bounds and its tree are measured from `pivot`.
     pivot=(np.float64, 3),
+    vertices=SPAN,
     nodes=SPAN,
     corners=SPAN,
     order=SPAN,
@@ -79,9 +82,15 @@ class Shape:
         *,
         matrix: Numbers = None,
         name: str = "",
+        material: PhysicalMaterial | None = None,
+        bone: str | None = None,
     ) -> "PlacedShape":
-        """This shape at a place within a body. A matrix may also scale, mirror and shear it."""
-        return PlacedShape(self, frozen(pose_matrix(position, rotation, matrix)), name)
+        """This shape at a place within a body. A matrix may also scale, mirror and shear it.
+
+        Hits report the name as their `component`, and the bone as their `hit_bone_name`.
+        """
+        pose = frozen(pose_matrix(position, rotation, matrix))
+        return PlacedShape(self, pose, name, as_material(material), bone)
 
     def _arguments(self) -> tuple[Any, ...]:
         """What the constructor needs to make the shape again."""
@@ -102,3 +111,8 @@ class PlacedShape:
     shape: Shape
     matrix: Array
     name: str = ""
+    material: PhysicalMaterial | None = None
+    bone: str | None = None
+    slot_materials: tuple[PhysicalMaterial | None, ...] = ()
+    """Of a mesh: the material for each of its slots."""
+    skin: Skin | None = None

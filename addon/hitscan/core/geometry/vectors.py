@@ -1,14 +1,30 @@
 """The kernels' vocabulary: vectors as tuples, and affine maps as the top rows of a matrix."""
 
 import math
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from ..runtime.arrays import Array
 from ..runtime.compiler import inline
 
 Vec3: TypeAlias = tuple[float, float, float]
 
+Quaternion: TypeAlias = tuple[float, float, float, float]
+
 ZERO: Vec3 = (0.0, 0.0, 0.0)
+
+
+class Affine(NamedTuple):
+    """An affine map as a value: three rows, and where it takes the origin."""
+
+    x: Vec3
+    y: Vec3
+    z: Vec3
+    shift: Vec3
+
+
+IDENTITY_MAP = Affine((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), ZERO)
 
 
 @inline
@@ -21,6 +37,13 @@ def vec(values: Array) -> Vec3:
 def row(rows: Array, index: int) -> Vec3:
     """The first three numbers of one row."""
     return rows[index, 0], rows[index, 1], rows[index, 2]
+
+
+@inline
+def triple(values: Array, index: int) -> Vec3:
+    """One vector of a flat array of them."""
+    start = 3 * index
+    return values[np.uint64(start)], values[np.uint64(start + 1)], values[np.uint64(start + 2)]
 
 
 @inline
@@ -84,6 +107,12 @@ def smaller(a: float, b: float) -> float:
 
 
 @inline
+def magnitudes(a: Vec3) -> Vec3:
+    """(|x|, |y|, |z|)."""
+    return abs(a[0]), abs(a[1]), abs(a[2])
+
+
+@inline
 def largest_part(a: Vec3) -> float:
     """The largest of |x|, |y| and |z|."""
     return larger(larger(abs(a[0]), abs(a[1])), abs(a[2]))
@@ -121,3 +150,33 @@ def map_normal(inverse: Array, normal: Vec3) -> Vec3:
     """A normal through the map whose inverse is given. Outward stays outward, even in a mirror."""
     x, y, z = normal
     return along(along(scale(row(inverse, 0), x), row(inverse, 1), y), row(inverse, 2), z)
+
+
+@inline
+def apply_linear(frame: Affine, a: Vec3) -> Vec3:
+    """A direction through a map."""
+    return dot(frame.x, a), dot(frame.y, a), dot(frame.z, a)
+
+
+@inline
+def apply(frame: Affine, a: Vec3) -> Vec3:
+    """A point through a map."""
+    return add(apply_linear(frame, a), frame.shift)
+
+
+@inline
+def apply_transposed(frame: Affine, a: Vec3) -> Vec3:
+    """A direction through a map's transpose, which for a rotation is its inverse."""
+    return along(along(scale(frame.x, a[0]), frame.y, a[1]), frame.z, a[2])
+
+
+@inline
+def axes_of(rotation: Quaternion, origin: Vec3) -> Affine:
+    """The X, Y and Z axes turned by a unit quaternion, as rows, with a point beside them."""
+    w, x, y, z = rotation
+    return Affine(
+        (1 - 2 * (y * y + z * z), 2 * (x * y + w * z), 2 * (x * z - w * y)),
+        (2 * (x * y - w * z), 1 - 2 * (x * x + z * z), 2 * (y * z + w * x)),
+        (2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)),
+        origin,
+    )

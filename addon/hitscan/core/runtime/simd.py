@@ -96,6 +96,12 @@ def swap_halves(_context: Any, builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(value, value, INTS([4, 5, 6, 7, 0, 1, 2, 3]))
 
 
+@instruction(float8(float8))
+def square_root(_context: Any, builder: Any, value: Any) -> Any:
+    """`square_root(value)`: that of each lane."""
+    return _call(builder, "llvm.sqrt.v8f32", value)
+
+
 @instruction(float8(float8, float8, float8))
 def multiply_add(_context: Any, builder: Any, a: Any, b: Any, c: Any) -> Any:
     """`multiply_add(a, b, c)`: a b + c, fused where the processor can."""

@@ -1,13 +1,16 @@
 """What queries return: views of the records that the kernels wrote."""
 
+import dataclasses
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
 
+from ..bvh.mesh import Mesh
 from ..colliders.body import Body
 from ..geometry.shape import PlacedShape
+from ..geometry.surface import PhysicalMaterial
 from ..runtime.arrays import Array, record_type
 from .records import HIT, NO_BODY
 
@@ -51,7 +54,10 @@ class _Result:
     __slots__ = ("_bodies", "_record")
 
     _body_id = _Field[int](field="body")
+    _member_id = _Field[int](field="member")
     _part = _Field[int](field="part")
+    _weight_b = _Field[float](field="weight_b")
+    _weight_c = _Field[float](field="weight_c")
     item = _Field[int]("Which instance of its object the body is, or -1.")
     element_index = _Field[int]("The shape's place among its body's simple shapes, or its meshes.")
     face_index = _Field[int]("The face of a mesh; -1 on any other shape.")
@@ -76,16 +82,42 @@ class _Result:
         return None if body is None else body.name
 
     @property
+    def member(self) -> Body | None:
+        """The body whose own shape was hit: `body`, or one that is welded into it."""
+        return self._bodies.get(self._member_id)
+
+    @property
     def shape(self) -> PlacedShape | None:
-        """The shape that was hit, with its place in the body."""
-        body = self.body
-        return None if body is None else body.parts[self._part].placed
+        """The shape that was hit, with its place in `member`."""
+        member = self.member
+        return None if member is None else member.parts[self._part].placed
 
     @property
     def component(self) -> str | None:
-        """The name that the shape was placed with, or else the body's."""
-        shape = self.shape
-        return None if shape is None else shape.name or self.object
+        """The name that the shape was placed with, or else that of `member`."""
+        member, shape = self.member, self.shape
+        return None if member is None or shape is None else shape.name or member.name
+
+    @property
+    def physical_material(self) -> PhysicalMaterial | None:
+        """That of the triangle's slot, or else the shape's, or else the body's."""
+        member, placed = self.member, self.shape
+        if member is None or placed is None:
+            return None
+        slots, mesh = placed.slot_materials, placed.shape
+        if slots and isinstance(mesh, Mesh):
+            own = slots[min(mesh.slot_of(self.triangle_index), len(slots) - 1)]
+            return own or placed.material or member.material
+        return placed.material or member.material
+
+    @property
+    def hit_bone_name(self) -> str | None:
+        """The bone that the shape is on; on a skinned mesh, the one with the most weight here."""
+        placed = self.shape
+        if placed is None or placed.skin is None or not isinstance(placed.shape, Mesh):
+            return None if placed is None else placed.bone
+        shares = np.array([1 - self._weight_b - self._weight_c, self._weight_b, self._weight_c])
+        return placed.skin.heaviest(placed.shape.triangles[self.triangle_index], shares) or placed.bone
 
     def __bool__(self) -> bool:
         return self._body_id != NO_BODY
@@ -99,6 +131,11 @@ class RayHit(_Result):
     t = _Field[float]("The distance along the ray.", "distance")
     point = _Field[Array]("The point on the surface.", "impact_point")
     normal = _Field[Array]("The surface's outward normal, whichever side the ray came from.")
+
+    @classmethod
+    def of(cls, hit: _Result) -> "RayHit":
+        """The same record, read as a ray's."""
+        return cls(hit._record, hit._bodies)
 
     def __repr__(self) -> str:
         return f"<RayHit on {self.object!r} at t={self.t:g}>"
@@ -114,16 +151,21 @@ class Hit(_Result):
     time = _Field[float]("How far along the trace the hit is, from 0 to 1; 1 on a miss.")
     distance = _Field[float]("From the start to `location`; 0 on a miss.")
     penetration_depth = _Field[float]("How far along `normal` frees a shape that began inside.")
-    location = _Field[Array]("Where the trace stopped.")
+    location = _Field[Array]("Where the trace stopped: the centre of its shape.")
     impact_point = _Field[Array]("The point of contact on the surface.")
     normal = _Field[Array]("The normal of the contact, against the trace.")
     impact_normal = _Field[Array]("The normal of the face, against the trace.")
     trace_start = _Field[Array]("Where the trace began.")
     trace_end = _Field[Array]("Where the trace would have ended.")
 
+    bone_name = None
+    """The mover's own bone in a collision of two skeletons. As in Unreal, no trace sets it."""
+
     def as_dict(self) -> dict[str, Any]:
         """Every field, as plain values that JSON can hold."""
         values = {name: getattr(self, name) for name in FIELDS}
+        if material := values["physical_material"]:
+            values["physical_material"] = dataclasses.asdict(material)
         return {k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in values.items()}
 
     def __repr__(self) -> str:
@@ -142,6 +184,9 @@ FIELDS = (
     "impact_point",
     "normal",
     "impact_normal",
+    "physical_material",
+    "hit_bone_name",
+    "bone_name",
     "item",
     "element_index",
     "face_index",
@@ -153,52 +198,10 @@ FIELDS = (
 )
 
 
-class HitBatch:
-    """The fields of `Hit` as arrays, one row a trace. `batch[i]` is one row as a `Hit`.
-
-    `body` holds ids for `World.body`, and -1 on a miss.
-    """
-
-    blocking_hit: Array
-    initial_overlap: Array
-    time: Array
-    distance: Array
-    penetration_depth: Array
-    location: Array
-    impact_point: Array
-    normal: Array
-    impact_normal: Array
-    body: Array
-    item: Array
-    element_index: Array
-    face_index: Array
-    triangle_index: Array
-    back_face: Array
-    mesh_fallback: Array
-
-    def __init__(
-        self, records: Array, bodies: Mapping[int, Body], starts: Array, ends: Array
-    ) -> None:
-        self._records, self._bodies = records, bodies
-        self.trace_start, self.trace_end = starts, ends
-        for name in HitBatch.__annotations__:
-            setattr(self, name, records[name])
+class HitList(list[Hit]):
+    """The hits of one trace, nearest first."""
 
     @property
-    def object(self) -> list[str | None]:
-        """The name of each body that was hit."""
-        found = map(self._bodies.get, self.body.tolist())
-        return [None if body is None else body.name for body in found]
-
-    def __len__(self) -> int:
-        return len(self._records)
-
-    def __getitem__(self, index: int) -> Hit:
-        ends = self.trace_start[index].tobytes() + self.trace_end[index].tobytes()
-        return Hit(ends + self._records[index].tobytes(), self._bodies)
-
-    def __iter__(self) -> Iterator[Hit]:
-        return map(self.__getitem__, range(len(self)))
-
-    def __repr__(self) -> str:
-        return f"<HitBatch of {len(self):,}, with {np.count_nonzero(self.body != NO_BODY):,} hits>"
+    def blocking_hit(self) -> bool:
+        """Whether any of them blocks: what Unreal's multi traces return."""
+        return any(hit.blocking_hit for hit in self)

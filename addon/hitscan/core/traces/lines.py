@@ -1,35 +1,21 @@
 """Lines and rays through a whole world. One kernel serves single traces and batches alike."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from ..bvh.mesh import ints_in
-from ..bvh.nodes import leaf_items
 from ..bvh.ray_mesh import NO_TRIANGLE
-from ..bvh.traverse import (
-    FINISHED,
-    Probe,
-    aim,
-    begin,
-    begin_at_first_child,
-    idle_probe,
-    new_stack,
-    next_leaf,
-)
-from ..colliders.records import FALLBACK, WorldArrays
-from ..geometry.shape import shape_at
+from ..bvh.traverse import FINISHED, new_stack, next_leaf
+from ..colliders.records import WorldArrays
 from ..geometry.vectors import (
     ZERO,
+    Quaternion,
     Vec3,
-    add,
     along,
     dot,
     largest_part,
     length,
-    put,
-    row,
+    scale,
     smaller,
     sub,
     unit,
@@ -37,78 +23,49 @@ from ..geometry.vectors import (
 from ..runtime.arrays import Array, Ints, Points, Record
 from ..runtime.compiler import inline, kernel
 from ..runtime.counters import Tallies
-from ..settings import MAX_COORDINATE, MIN_TRACE_LENGTH, SAME_DISTANCE
+from ..settings import MIN_TRACE_LENGTH, SAME_DISTANCE
+from .gathering import batch_of, collider_in, enter_world, label_hit, place_hit, response_of
 from .ray_collider import Crossing, cross_collider
-from .records import ANY, EACH_FACE, NEAREST, NO_FACE, Hits, Queries, write_miss
-
-BAD_INPUT = -1
-"""What the kernel returns if a coordinate is out of range or not a number."""
-
-
-class _Line(NamedTuple):
-    """The points start + t direction, for t up to `t_end`."""
-
-    start: Vec3
-    direction: Vec3
-    t_end: float
+from .records import ANY, BLOCK, EACH_FACE, IGNORE, NEAREST, UP_TO_BLOCK, Hits, Queries
 
 
 @inline
-def _write_hit(
-    hit: Record, query: Record, body: Record, collider: Record, line: _Line, crossing: Crossing
-) -> None:
-    t, normal = smaller(crossing.t, line.t_end), add(crossing.normal, ZERO)  # no -0.0
+def _write_hit(hit: Record, query: Record, start: Vec3, direction: Vec3, crossing: Crossing) -> None:
+    t, normal = smaller(crossing.t, query.reach), crossing.normal
     on_mesh = crossing.triangle != NO_TRIANGLE
-    hit.back_face = on_mesh and dot(normal, line.direction) > 0
+    hit.back_face = on_mesh and dot(normal, direction) > 0
     if not query.is_ray and (crossing.started_inside or hit.back_face):
-        normal = sub(ZERO, normal if on_mesh else unit(line.direction, ZERO))
-    point = along(line.start, line.direction, t)
-    hit.time, hit.distance, hit.penetration_depth = (
-        t,
-        t if query.is_ray else t * length(line.direction),
-        0.0,
-    )
-    put(hit.location, point)
-    put(hit.impact_point, point)
-    put(hit.normal, normal)
-    put(hit.impact_normal, normal)
-    hit.body, hit.item = body.id, body.item
-    hit.part, hit.element_index = collider.part, collider.element
-    hit.triangle_index = crossing.triangle
-    faces = ints_in(shape_at(collider.shape).faces)
-    hit.face_index = faces[crossing.triangle] if on_mesh else NO_FACE
-    hit.blocking_hit, hit.initial_overlap = True, crossing.started_inside
-    hit.mesh_fallback = collider.roles & query.roles == FALLBACK
+        normal = scale(normal if on_mesh else unit(direction, ZERO), -1.0)
+    hit.time, hit.distance = t, t if query.is_ray else t * length(direction)
+    hit.penetration_depth, hit.initial_overlap = 0.0, crossing.started_inside
+    point = along(start, direction, t)
+    place_hit(hit, point, point, normal, normal)
 
 
 @inline
-def enter_world(
-    world: WorldArrays, start: Vec3, direction: Vec3, reach: Vec3, stack: Array
-) -> tuple[Probe, int]:
-    """Begin a walk of the top tree. A lone collider's own box will do, so no ray is readied."""
-    if len(world.order) == 1:
-        return idle_probe(), begin_at_first_child(stack)
-    probe = aim(world.extent, start, direction, reach)
-    return probe, begin(probe, stack)
-
-
-@inline
-def _cast(
-    world: WorldArrays, query: Record, line: _Line, hits: Array, first: int, tally: Record
+def _cast_line(
+    world: WorldArrays,
+    query: Record,
+    start: Vec3,
+    end: Vec3,
+    _rotation: Quaternion,
+    hits: Array,
+    first: int,
+    tally: Record,
 ) -> int:
-    """Write one line's hits from `hits[first]` on, as far as there is room; return how many."""
-    start, direction = line.start, line.direction
-    t_max = line.t_end * (1 + SAME_DISTANCE)
+    direction, t_max = end if query.is_ray else sub(end, start), query.reach * (1 + SAME_DISTANCE)
+    if dot(direction, direction) < MIN_TRACE_LENGTH**2:
+        return 0
     stack, found, nearest = new_stack(), 0, 0
     probe, height = enter_world(world, start, direction, ZERO, stack)
     while True:
         leaf, height = next_leaf(world.nodes, probe, stack, height, t_max, tally)
         if leaf == FINISHED:
             return found
-        index = world.order[np.uint64(leaf_items(leaf)[0])]
+        index = collider_in(world, leaf)
         collider = world.colliders[np.uint64(index)]
-        t_min = 0.0
-        while collider.roles & query.roles:
+        response, t_min = response_of(world, query, collider), 0.0
+        while response != IGNORE:
             crossing = cross_collider(collider, query, start, direction, t_min, t_max, tally)
             if crossing.t == math.inf:
                 break
@@ -117,21 +74,20 @@ def _cast(
             if query.gather == NEAREST:
                 if found and crossing.t == t_max and index > nearest:
                     break  # of two as near, the one added first wins, whatever the tree's order
-                t_max, nearest, found = crossing.t, index, 0
+                nearest, found = index, 0
+            if query.gather <= UP_TO_BLOCK and response == BLOCK:
+                t_max = crossing.t
             if first + found < len(hits):
-                body = world.bodies[np.uint64(collider.body)]
-                _write_hit(hits[np.uint64(first + found)], query, body, collider, line, crossing)
+                hit = hits[np.uint64(first + found)]
+                _write_hit(hit, query, start, direction, crossing)
+                label_hit(hit, world, query, collider, crossing.triangle, response)
             found += 1
             if query.gather != EACH_FACE:
                 break
             t_min = crossing.t + SAME_DISTANCE * (crossing.t + 1 + largest_part(start))
 
 
-@inline
-def in_range(point: Vec3) -> bool:
-    """Whether a point is finite and within the limit."""
-    x, y, z = point
-    return abs(x) <= MAX_COORDINATE and abs(y) <= MAX_COORDINATE and abs(z) <= MAX_COORDINATE
+_cast_lines = batch_of(_cast_line)
 
 
 @kernel("lines")
@@ -140,28 +96,10 @@ def trace_lines(
     queries: Queries,
     starts: Points,
     ends: Points,
+    rotations: Points,
     hits: Hits,
     counts: Ints,
     tallies: Tallies,
 ) -> int:
-    """Trace each line, and count its hits. Returns the room that `hits` needs, or `BAD_INPUT`."""
-    query, tally, written = queries[0], tallies[0], 0
-    for index in range(len(starts)):
-        start, end = row(starts, index), row(ends, index)
-        if not (in_range(start) and in_range(end)):
-            return BAD_INPUT
-        line = (
-            _Line(start, end, query.reach) if query.is_ray else _Line(start, sub(end, start), 1.0)
-        )
-        found = 0
-        if dot(line.direction, line.direction) >= MIN_TRACE_LENGTH**2:
-            found = _cast(world, query, line, hits, written, tally)
-        counts[index] = found
-        if query.gather == NEAREST:
-            if not found:
-                write_miss(hits[index])
-            written += 1
-        elif query.gather != ANY:
-            written += found
-    tally.queries += len(starts)
-    return written
+    """Trace each line. See `batch_of`."""
+    return _cast_lines(world, queries[0], (starts, ends, rotations, hits, counts), tallies[0])

@@ -69,7 +69,7 @@ def cross_collider(
     local_direction = map_vector(collider.to_local, direction)
     shape = shape_at(collider.shape)
     if shape.kind == MESH:
-        cull, any_hit = query.cull_back_faces, query.gather == ANY
+        cull, any_hit = query.cull_back_faces and not collider.double_sided, query.gather == ANY
         met = meet_mesh(shape, local_origin, local_direction, t_min, t_max, cull, any_hit, tally)
         local = Crossing(met.t, met.normal, met.triangle, False)
     else:

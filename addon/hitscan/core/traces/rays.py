@@ -24,9 +24,8 @@ from ..runtime.arrays import Array, Points
 from ..runtime.compiler import kernel
 from ..runtime.counters import Tallies, new_tally
 from ..settings import ROUNDING_64, SAME_DISTANCE
-from .query import make_query
 from .ray_collider import cross_collider
-from .records import NEAREST, Queries
+from .records import QUERY, Queries
 
 Result: TypeAlias = tuple[float, Array] | None
 
@@ -71,7 +70,8 @@ def _ray_vs_placed(ray: Ray, placed: PlacedShape, max_distance: float) -> Result
         return None
     collider = np.zeros(1, COLLIDER)
     collider["shape"], collider["to_world"] = placed.shape.address, placed.matrix[:3]
-    query = make_query(NEAREST, complex=False, reach=math.inf)
+    query = np.zeros(1, QUERY)
+    query["is_ray"] = True
     return _result(*_meet_one_shape(collider, query, rows, new_tally()), max_distance)
 
 

@@ -1,8 +1,8 @@
-"""Running the trace kernel: buffers, threads and locks."""
+"""Running the query kernels: buffers, threads and locks."""
 
 import struct
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,26 +12,36 @@ from ..colliders.records import WorldArrays
 from ..colliders.store import ColliderStore
 from ..geometry.inputs import Numbers, as_rows, as_vector, require_in_range
 from ..runtime.arrays import Array
-from ..runtime.counters import TALLY, new_tally
+from ..runtime.counters import new_tally
 from ..runtime.threads import map_chunks
-from .hits import ENDS_SIZE, Hit, RayHit
-from .lines import BAD_INPUT, trace_lines
-from .records import HIT
-
-R = TypeVar("R", Hit, RayHit)
+from .gathering import BAD_INPUT
+from .hits import ENDS_SIZE, Hit
+from .lines import trace_lines
+from .query import NO_ROTATION, Filters, Query, Request, as_rotations, make_query
+from .records import ANY, HIT, NEAREST, UP_TO_BLOCK
 
 _ENDS = struct.Struct("6d")
 _HIT_SIZE = HIT.itemsize
+_KEPT_QUERIES = 64
+_PLAIN_FILTERS = frozenset({"channel", "profile", "complex", "cull_back_faces"})
+"""Those whose values cannot change behind a kept query's back."""
 
 
 class Found(NamedTuple):
-    """The outcome of a batch."""
+    """The hits of some traces, in order, with how many each trace has."""
 
     records: Array
     counts: Array
     bodies: Mapping[int, Body]
     starts: Array
     ends: Array
+
+
+def _is_one_point(value: Any) -> bool:
+    try:
+        return len(value) == 3 and np.isscalar(value[0])
+    except (TypeError, LookupError):
+        return False
 
 
 def _as_segments(starts: Numbers, ends: Numbers) -> tuple[Array, Array]:
@@ -43,15 +53,26 @@ def _as_segments(starts: Numbers, ends: Numbers) -> tuple[Array, Array]:
     if len(sides[0]) != len(sides[1]) and not (_is_one_point(starts) or _is_one_point(ends)):
         raise InputError(f"there are {len(sides[0]):,} starts but {len(sides[1]):,} ends")
     shape = np.broadcast_shapes(sides[0].shape, sides[1].shape)
-    first, second = (np.broadcast_to(side, shape) for side in sides)
-    return np.require(first, np.float64, ["C", "A"]), np.require(second, np.float64, ["C", "A"])
+    first, second = (np.require(np.broadcast_to(s, shape), np.float64, ["C", "A"]) for s in sides)
+    return first, second
 
 
-def _is_one_point(value: Any) -> bool:
-    try:
-        return len(value) == 3 and np.isscalar(value[0])
-    except (TypeError, LookupError):
-        return False
+def _in_order(records: Array, counts: Array, query: Query) -> tuple[Array, Array]:
+    """Sort each trace's hits, and cut them at the block that stops it, as Unreal does."""
+    trace = np.repeat(np.arange(len(counts)), counts)
+    time, blocks = records["time"], records["blocking_hit"]
+    order = np.lexsort((records["part"], records["member"], blocks, time, trace))
+    if query.record["gather"] == UP_TO_BLOCK:
+        stops = blocks if query.kernel is trace_lines else blocks & ~records["initial_overlap"]
+        stoppers = order[stops[order]]
+        stopped, first = np.unique(trace[stoppers], return_index=True)
+        limit = np.full(len(counts), np.inf)
+        limit[stopped] = time[stoppers[first]]
+        kept = time < limit[trace]
+        kept[stoppers[first]] = True
+        order = order[kept[order]]
+    rows = records.view((np.void, _HIT_SIZE))  # NumPy copies plain bytes far faster than fields
+    return rows[order].view(HIT), np.bincount(trace[order], minlength=len(counts))
 
 
 class Runner:
@@ -59,20 +80,17 @@ class Runner:
 
     def __init__(self, store: ColliderStore, bodies: dict[int, Body]) -> None:
         self.tally = new_tally()
+        self.match_unreal = False
         self._store, self._live_bodies = store, bodies
         self._turnstile = store.gate.turnstile
         self._bodies: Mapping[int, Body] = {}
         self._rebuilds = -1
+        self._queries: dict[Any, Query] = {}
         self._count = np.zeros(1, np.int32)
-        self._make_room(1)
-
-    def _make_room(self, count: int) -> None:
-        """One buffer holds a single trace's two ends and then its hits, so one copy takes both."""
-        self._memory = bytearray(ENDS_SIZE + count * _HIT_SIZE)
-        ends = np.frombuffer(self._memory, np.float64, 6).reshape(2, 1, 3)
-        self._start, self._end = ends
-        self._hits = np.frombuffer(self._memory, HIT, count, ENDS_SIZE)
-        self._first_hit = memoryview(self._memory)[: ENDS_SIZE + _HIT_SIZE]
+        # One buffer holds a single trace's two ends and then its hit, so one copy takes both.
+        self._memory = bytearray(ENDS_SIZE + _HIT_SIZE)
+        self._start, self._end = np.frombuffer(self._memory, np.float64, 6).reshape(2, 1, 3)
+        self._hit = np.frombuffer(self._memory, HIT, 1, ENDS_SIZE)
 
     def prepare(self) -> tuple[WorldArrays, Mapping[int, Body]]:
         """The arrays to query, and the bodies by id in a mapping that results may keep."""
@@ -81,62 +99,74 @@ class Runner:
             self._bodies, self._rebuilds = dict(self._live_bodies), self._store.rebuilds
         return arrays, self._bodies
 
-    def _run(self, query: Array, start: Numbers, end: Numbers) -> int:
-        """Run one trace, and return the room that it needs. The caller holds the turnstile."""
+    def _query(self, request: Request, filters: Filters) -> Query:
+        """The caller holds the turnstile, so that the query knows every body's profile."""
+        collision = self._store.collision
+        key = request, collision.version, self.match_unreal, *filters.items()
         try:
-            (x, y, z), (i, j, k) = start, end
-            _ENDS.pack_into(self._memory, 0, x, y, z, i, j, k)
-        except (struct.error, TypeError, ValueError, OverflowError):
-            _ENDS.pack_into(self._memory, 0, *as_vector(start, "start"), *as_vector(end, "end"))
-        store = self._store
-        world = (
-            store.arrays if store.arrays and self._rebuilds == store.rebuilds else self.prepare()[0]
-        )
-        needed = trace_lines.unchecked(
-            world, query, self._start, self._end, self._hits, self._count, self.tally
-        )
-        if needed == BAD_INPUT:
-            as_vector(start, "start"), as_vector(end, "end")  # one of them raises
-        return needed
+            return self._queries[key]
+        except (KeyError, TypeError) as error:
+            can_be_kept = isinstance(error, KeyError) and filters.keys() <= _PLAIN_FILTERS
+        query = make_query(request, filters, collision, self._live_bodies, self.match_unreal)
+        if can_be_kept:
+            if len(self._queries) >= _KEPT_QUERIES:
+                self._queries.clear()
+            self._queries[key] = query
+        return query
 
-    def nearest(self, query: Array, start: Numbers, end: Numbers) -> Hit:
-        """The one result of a trace, hit or miss."""
+    def one(self, request: Request, filters: Filters, start: Numbers, end: Numbers, rotation: Numbers = None) -> Hit | bool:
+        """The one result of a query: its nearest hit or a miss, or whether it has any."""
+        turn = NO_ROTATION if rotation is None else as_rotations(rotation, 1)
+        store, memory = self._store, self._memory
         with self._turnstile:
-            self._run(query, start, end)
-            return Hit(self._first_hit.tobytes(), self._bodies)
+            try:
+                (x, y, z), (i, j, k) = start, end
+                _ENDS.pack_into(memory, 0, x, y, z, i, j, k)
+            except (struct.error, TypeError, ValueError, OverflowError):
+                _ENDS.pack_into(memory, 0, *as_vector(start, "start"), *as_vector(end, "end"))
+            kernel, query, _arrays = self._query(request, filters)
+            world = store.arrays if store.arrays and self._rebuilds == store.rebuilds else self.prepare()[0]
+            if kernel.unchecked(world, query, self._start, self._end, turn, self._hit, self._count, self.tally) == BAD_INPUT:
+                as_vector(start, "start"), as_vector(end, "end")  # one of them raises
+            return bool(self._count[0]) if request[1] == ANY else Hit(bytes(memory), self._bodies)
 
-    def any(self, query: Array, start: Numbers, end: Numbers) -> bool:
-        """Whether a trace has any hit."""
-        with self._turnstile:
-            self._run(query, start, end)
-            return bool(self._count[0])
-
-    def each(self, query: Array, start: Numbers, end: Numbers, kind: type[R]) -> list[R]:
-        """All the hits of a trace, nearest first."""
-        with self._turnstile:
-            while (needed := self._run(query, start, end)) > len(self._hits):
-                self._make_room(needed)
-            found, ends = self._hits[: self._count[0]], bytes(self._memory[:ENDS_SIZE])
-            order = np.lexsort((found["part"], found["body"], found["time"]))
-            return [kind(ends + found[index].tobytes(), self._bodies) for index in order]
-
-    def batch(self, query: Array, starts: Numbers, ends: Numbers, room: int) -> Found:
-        """Run many traces on all threads, with `room` records for each: none or one."""
+    def many(self, request: Request, filters: Filters, starts: Numbers, ends: Numbers, rotation: Numbers = None) -> Found:
+        """Run a query for each start and end, on all threads."""
         starts, ends = _as_segments(starts, ends)
-        records = np.empty(len(starts) * room, HIT)
-        counts = np.empty(len(starts), np.int32)
+        turns, counts = as_rotations(rotation, len(starts)), np.empty(len(starts), np.int32)
+        is_a_list = request.gather not in {NEAREST, ANY}
+        records = np.empty(len(starts) if request.gather == NEAREST else 0, HIT)
 
-        def work(chunk: slice) -> Array:
-            tally = new_tally()
-            buffers = starts[chunk], ends[chunk], records[chunk], counts[chunk]
-            if trace_lines(world, query, *buffers, tally) == BAD_INPUT:
+        def work(chunk: slice) -> tuple[Array, Array]:
+            inputs = starts[chunk], ends[chunk], turns[chunk] if len(turns) > 1 else turns
+            hits = np.empty(2 * len(inputs[0]) + 16, HIT) if is_a_list else records[chunk]
+            while True:
+                tally = new_tally()
+                needed = query.kernel.unchecked(world, query.record, *inputs, hits, counts[chunk], tally)
+                if needed <= len(hits):
+                    break
+                hits = np.empty(needed, HIT)
+            if needed == BAD_INPUT:
                 require_in_range(starts, "starts")
                 require_in_range(ends, "ends")
-            return tally
+            if is_a_list:
+                hits, counts[chunk] = _in_order(hits[:needed], counts[chunk], query)
+            return hits, tally
 
-        with self._store.gate.reading(self.prepare) as (world, bodies):
-            tallies = map_chunks(work, len(starts))
-        with self._store.gate.turnstile:
-            for name in TALLY.names or ():
-                self.tally[name] += sum(tally[name] for tally in tallies)
+        def prepare() -> tuple[Query, WorldArrays, Mapping[int, Body]]:
+            query = self._query(request, filters)
+            query.kernel.prepare()
+            return query, *self.prepare()
+
+        with self._store.gate.reading(prepare) as (query, world, bodies):
+            results = map_chunks(work, len(starts))
+        self._add_up([tally for _, tally in results])
+        if is_a_list and results:
+            records = np.concatenate([hits.view(np.uint8) for hits, _ in results]).view(HIT)
         return Found(records, counts, bodies, starts, ends)
+
+    def _add_up(self, tallies: list[Array]) -> None:
+        with self._turnstile:
+            total = self.tally.view(np.int64)
+            for tally in tallies:
+                total += tally.view(np.int64)
