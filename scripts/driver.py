@@ -31,6 +31,8 @@ class User:
         self.record: dict[str, Any] = {}
         """What the scenario has seen, for whoever started it."""
         self._folder, self._mouse = folder, (0, 0)
+        self._panels: list[Any] = []
+        self._showings = 0
 
     @property
     def window(self) -> bpy.types.Window:
@@ -83,6 +85,10 @@ class User:
             yield
         yield from self.settle()
 
+    def is_compiling(self) -> bool:
+        """Whether Hitscan is waiting for kernels."""
+        return bool(sys.modules["bl_ext.user_default.hitscan.ui.compiling"].waiting)
+
     def _send(self, kind: str, value: str, **modifiers: Any) -> None:
         self.window.event_simulate(kind, value, x=self._mouse[0], y=self._mouse[1], **modifiers)
 
@@ -126,8 +132,27 @@ class User:
         self.area.tag_redraw()
         yield from self.settle()
 
+    def show_panels(self, *names: str) -> Steps:
+        """Draw only these panels of the tab, all open, as a user would by clicking their headers."""
+        if not self._panels:
+            kinds = (getattr(bpy.types, name) for name in dir(bpy.types) if name.startswith("HITSCAN_PT"))
+            self._panels = sorted(kinds, key=lambda each: hasattr(each, "bl_parent_id"))
+        for panel in reversed(self._panels):
+            if panel.is_registered:
+                bpy.utils.unregister_class(panel)
+        self._showings += 1  # Blender remembers by name which panels are closed
+        for panel in self._panels:
+            panel.bl_idname = f"{panel.bl_idname.partition('__')[0]}__{self._showings}"
+            if hasattr(panel, "bl_parent_id"):
+                panel.bl_parent_id = f"{panel.bl_parent_id.partition('__')[0]}__{self._showings}"
+            if panel.bl_label in names:
+                panel.bl_options = set()
+                bpy.utils.register_class(panel)
+        yield from self.open_sidebar()
+
     def screenshot(self, name: str) -> Steps:
         """Keep what the screen shows. Blender's own screenshots are black under Xvfb."""
+        self.area.tag_redraw()
         yield from self.settle(6)
         shutil.copyfile(self._folder / "Xvfb_screen0", self._folder / f"{name}.xwd")
 
@@ -152,8 +177,8 @@ def main(folder: str, scenario: str, *arguments: str) -> None:
             next(steps)
         except StopIteration:
             Path(folder, "record.json").write_text(json.dumps(user.record))
-            bpy.ops.wm.quit_blender()
-            return None
+            sys.stdout.flush()
+            os._exit(0)  # a scenario may have left the panels in no state to be unregistered
         except Exception:  # noqa: BLE001 (Blender would print it, and then wait for ever)
             traceback.print_exc()
             sys.stdout.flush()

@@ -23,6 +23,43 @@ def _set_stage(user: Any) -> Iterator[None]:
     yield from user.look(_EYE, _TARGET)
 
 
+def _add_trace(start: Any, end: Any, **settings: Any) -> Any:
+    bpy.ops.hitscan.lay_trace(start=start, end=end)
+    made = bpy.context.view_layer.objects.active
+    for name, value in settings.items():
+        setattr(made.hitscan.trace, name, value)
+    return made
+
+
+def _traces(user: Any) -> Iterator[None]:
+    with user.in_viewport():
+        bpy.ops.mesh.primitive_cube_add(location=(0.8, -2.2, 1), scale=(0.6, 1, 1))
+        zone = bpy.context.object
+        zone.name, zone.display_type, zone.hitscan.profile = "Alarm", "WIRE", "Trigger"
+        _add_trace((-4.5, 0, 2.9), (2, 0.3, 1.6))
+        _add_trace((6.3, 2.5, 0.4), (2.5, -1.2, 0.4), shape="SPHERE")
+        _add_trace((-2.5, -2.6, 0.95), (6.5, -0.6, 0.95), shape="CAPSULE", channel="Pawn", mode="MULTI")
+    yield from user.settle()
+    yield from user.wait_for(lambda: not user.is_compiling())
+    yield from user.show_panels("Traces", "Hits")
+    yield from user.screenshot("traces")
+
+    bpy.data.batch_remove([each for each in bpy.data.objects if each.name.startswith("Trace")])
+    with user.in_viewport():
+        _add_trace((5.5, -5, 1.7), (-5, 4, 0.5), kind="FAN", count=2500, colour_by="DISTANCE", spread=0.9).name = "Guard"
+    yield from user.show_panels("Traces", "Hits", "Statistics")
+    yield from user.screenshot("fan")
+
+    bpy.data.batch_remove([bpy.data.objects["Guard"], bpy.data.objects["Trace End"]])
+    settings = bpy.context.scene.hitscan
+    settings.show_responses, settings.response_channel = True, "Pawn"
+    bpy.data.objects["Log"].hitscan.profile = bpy.data.objects["Boulder"].hitscan.profile = "IgnoreOnlyPawn"
+    demo_level.select("Alarm")
+    bpy.context.view_layer.objects.active = zone
+    yield from user.show_panels("Collision", "Responses", "Channels")
+    yield from user.screenshot("responses")
+
+
 def play(user: Any) -> Iterator[None]:
     """Each screenshot becomes docs/images/NAME.webp."""
     yield from _set_stage(user)
@@ -32,7 +69,9 @@ def play(user: Any) -> Iterator[None]:
     yield from user.screenshot("pick")
 
     yield from user.choose_tool("builtin.select_box")
+    yield from user.show_panels("Colliders", "BVH")
     settings = bpy.context.scene.hitscan
     settings.show_tree, settings.show_colliders, settings.tree_depth = True, False, 2
     yield from user.screenshot("tree")
     settings.show_tree = False
+    yield from _traces(user)

@@ -1,7 +1,5 @@
 """`python -m hitscan`, the same as the `hitscan` command."""
 
-import sys
-
 from .cli.console import main
 
-sys.exit(main())
+main()

@@ -13,7 +13,13 @@ from hitscan.core import thread_count
 from . import agreement, lines, scaling, startup, sweeps
 from .report import Report
 
-BENCHMARKS = {"lines": lines, "sweeps": sweeps, "agreement": agreement, "scaling": scaling, "startup": startup}
+BENCHMARKS = {
+    "lines": lines,
+    "sweeps": sweeps,
+    "agreement": agreement,
+    "scaling": scaling,
+    "startup": startup,
+}
 
 
 def main() -> int:

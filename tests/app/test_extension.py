@@ -55,7 +55,7 @@ def test_the_commands(blender, level, tmp_path):
 def test_bad_input_exits_with_2(blender, level, tmp_path):
     cut = tmp_path / "cut.blend"
     cut.write_bytes(level.read_bytes()[:50_000])
-    for arguments, message in (((cut, *DOWN), "truncated"), ((level,), "required: --from")):
+    for arguments, message in (((cut, *DOWN), "truncated"), ((level,), "give --from")):
         done = blender.run("--command", "hitscan", "trace", *arguments)
         assert (done.returncode, message in done.stderr, "Traceback" in done.stderr) == (
             2,

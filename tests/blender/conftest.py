@@ -1,9 +1,11 @@
+import os
 from pathlib import Path
 
 import bpy
 import pytest
 
 import hitscan
+from hitscan.cli.main import run
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -20,3 +22,20 @@ def _empty_scene(_registered, capfd):
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     yield
     assert f'File "{Path(hitscan.__file__).parent}' not in capfd.readouterr().err
+
+
+@pytest.fixture
+def command(capfd):
+    """Run a command, and give its exit status, standard output and standard error."""
+
+    def call(*arguments):
+        capfd.readouterr()
+        stdout = os.dup(1)
+        try:
+            status = run([str(each) for each in arguments], "hitscan")
+        finally:
+            os.dup2(stdout, 1)
+            os.close(stdout)
+        return status, *capfd.readouterr()
+
+    return call

@@ -284,3 +284,26 @@ def test_settings_from_a_newer_format_are_left_alone(ball):
     select(ball)
     assert bpy.ops.hitscan.convert_to_colliders() == {"CANCELLED"}
     assert (ball.hitscan.format_version, ball.hitscan.listed_as, corner()) == (99, "Ball", 1)
+
+
+def test_a_deleted_collider_with_a_fake_user(ball):
+    ball.children[0].use_fake_user = True
+    select(ball.children[0])
+    bpy.ops.object.delete()
+    assert corner() is None
+
+
+def test_deleting_a_prop_whose_colliders_are_hidden(ball):
+    bpy.context.scene.hitscan.show_colliders = False
+    select(ball)
+    bpy.ops.object.delete()
+    assert (world().bodies, len(bpy.context.scene.objects)) == ((), 0)
+
+
+def test_a_prop_that_a_script_appends_brings_its_colliders(ball, tmp_path):
+    bpy.data.libraries.write(str(tmp_path / "kit.blend"), {ball})
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    with bpy.data.libraries.load(str(tmp_path / "kit.blend")) as (_, appended):
+        appended.objects = ["Ball"]
+    bpy.context.collection.objects.link(appended.objects[0])
+    assert corner() == 1

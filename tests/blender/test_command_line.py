@@ -14,32 +14,9 @@ import zstandard
 from pytest import approx
 
 import hitscan
-from hitscan.cli.main import run
-from reference.scenes import add, cube, mesh_object, top
+from reference.scenes import add, cube, mesh_object, save, top
 
 DOWN = ("--from", "0.2", "0.1", "5", "--to", "0.2", "0.1", "-5e0")
-
-
-@pytest.fixture
-def command(capfd):
-    """Run a command, and give its exit status, standard output and standard error."""
-
-    def call(*arguments):
-        capfd.readouterr()
-        stdout = os.dup(1)
-        try:
-            status = run([str(each) for each in arguments], "hitscan")
-        finally:
-            os.dup2(stdout, 1)
-            os.close(stdout)
-        return status, *capfd.readouterr()
-
-    return call
-
-
-def save(path, **options):
-    bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, **options)
-    return path
 
 
 @pytest.fixture
@@ -97,7 +74,11 @@ def test_text_for_a_hit_and_for_a_miss(command, level):
     ]
     miss = "trace", level, "--from", 0, 9, 0, "--to", 1, 9, 0
     assert command(*miss)[:2] == (0, "no hit\n")
-    assert json.loads(command(*miss, "--json")[1]) == {"hits": [], "warnings": []}
+    assert json.loads(command(*miss, "--json")[1]) == {
+        "hits": [],
+        "traces": [{"name": "", "blocking_hit": False}],
+        "warnings": [],
+    }
 
 
 def test_a_frame_and_warnings(command, tmp_path):
@@ -132,7 +113,7 @@ def test_colliders(command, level, tmp_path):
     ("arguments", "message"),
     [
         ((), "required: COMMAND"),
-        (("trace", "LEVEL"), "required: --from, --to"),
+        (("trace", "LEVEL"), "give --from and --to"),
         (("trace", "LEVEL", *DOWN, "--from", "nan", 0, 0), "'nan' is not a finite number"),
         (("trace", "LEVEL", *DOWN, "--to", 0, "-inf", 0), "'-inf' is not a finite number"),
         (("trace", "LEVEL", *DOWN, "--to", 0, "1e99", 0), "beyond the limit"),
@@ -204,3 +185,35 @@ def test_the_console_script_prints_one_json_document(tmp_path):
         check=False,
     )
     assert (done.returncode, json.loads(done.stdout)["hits"][0]["object"]) == (0, "Crate")
+
+
+@pytest.mark.parametrize(
+    ("last_lines", "message"),
+    [
+        ("v 0 nan 0\nf 1 2 3", "line 3: a vertex must be finite"),
+        ("v 0 -1.#INF 0\r\nf 1 2 3", "line 3: a vertex must be finite"),
+        ("v 0 1 0\nf 1/9 2/9 4/9", "line 4: an index is out of range"),
+        ("v 0 1 0\nf 1 2 3\nf 1 2", "line 5: the last face is cut short"),
+    ],
+)
+def test_faults_that_blenders_obj_importer_lets_through(command, tmp_path, last_lines, message):
+    (tmp_path / "a.obj").write_text(f"v 0 0 0\nv 1 0 0\n{last_lines}")
+    status, _, err = command("trace", tmp_path / "a.obj", *DOWN)
+    assert (status, message in err) == (2, True)
+
+
+def test_a_name_that_is_too_long(command, level):
+    name = "x" * 300 + ".blend"
+    assert command("trace", name, *DOWN)[0] == command("colliders", level, "--out", name)[0] == 2
+
+
+def test_a_python_driver_is_named_and_does_not_hang_the_command(tmp_path):
+    cube().driver_add("location", 2).driver.expression = "len(str(frame))"
+    done = subprocess.run(
+        [sys.executable, "-m", "hitscan", "trace", save(tmp_path / "a.blend"), *DOWN, "--json"],
+        env={**os.environ, "PYTHONPATH": str(Path(hitscan.__file__).parents[1])},
+        capture_output=True,
+        timeout=60,
+        check=True,
+    )
+    assert "scripts are never run" in json.loads(done.stdout)["warnings"][0]

@@ -257,3 +257,39 @@ def test_enabling_and_disabling_leaves_nothing_behind():
         )
         hitscan.register()
     assert (len(hooks()), top()) == (count, 1.7321)
+
+
+def test_a_first_read_after_a_script_removed_what_nodes_instance():
+    source = cube("Source", (0, 9, 0))
+    scatter([(0, 0, 0)], source)
+    bpy.context.view_layer.update()
+    bpy.data.objects.remove(source)
+    assert top() is None
+
+
+def test_make_instances_real():
+    select(instance(kit(cube())))
+    assert top() == 1
+    bpy.ops.object.duplicates_make_real()
+    bpy.data.objects["Cube.001"].location.x = 9
+    assert (top(), top(9)) == (None, 1)
+
+
+def test_an_instanced_object_that_animation_hides_and_shows():
+    blinker = cube()
+    instance(kit(blinker))
+    for frame in (1, 2, 3):
+        blinker.hide_viewport = frame == 2
+        blinker.keyframe_insert("hide_viewport", frame=frame)
+    for frame in (1, 2, 3, 2, 1):
+        bpy.context.scene.frame_set(frame)
+        assert top() == (None if frame == 2 else 1)
+
+
+def test_renaming_a_view_layer_and_back():
+    moved, layer = cube(), bpy.context.view_layer
+    assert top() == 1
+    layer.name, moved.location.z = "Other", 3
+    layer.update()
+    layer.name = "ViewLayer"
+    assert top() == 4

@@ -3,15 +3,34 @@
 import numpy as np
 import pytest
 from pytest import approx
-from reference import shapes
 
-from hitscan.core import Box, CollisionSettings, InputError, Mesh, PhysicalMaterial, Ray, Skin, Sphere, World
+from hitscan.core import (
+    Box,
+    CollisionSettings,
+    InputError,
+    Mesh,
+    PhysicalMaterial,
+    Ray,
+    Skin,
+    Sphere,
+    World,
+)
+from reference import shapes
 
 BOX, ALONG = Box((1, 1, 1)), ((-5, 0, 0), (40, 0, 0))
 each_kind = pytest.mark.parametrize("shape", [None, Sphere(0.5)], ids=["line", "sweep"])
 
 # Unreal's presets. The columns are those of CHANNELS.
-CHANNELS = ["Visibility", "Camera", "WorldStatic", "WorldDynamic", "Pawn", "PhysicsBody", "Vehicle", "Destructible"]
+CHANNELS = [
+    "Visibility",
+    "Camera",
+    "WorldStatic",
+    "WorldDynamic",
+    "Pawn",
+    "PhysicsBody",
+    "Vehicle",
+    "Destructible",
+]
 PRESETS = """
     NoCollision           -             I I I I I I I I
     BlockAll              WorldStatic   B B B B B B B B
@@ -55,14 +74,18 @@ def test_each_stock_profile(preset):
     name, object_type, *responses = preset.split()
     world = row_of(name.upper())
     assert [response(world, channel=channel) for channel in CHANNELS] == responses
-    seen_as = [each for each in CHANNELS[2:] if world.trace(*ALONG, object_types=[each]).blocking_hit]
+    seen_as = [
+        each for each in CHANNELS[2:] if world.trace(*ALONG, object_types=[each]).blocking_hit
+    ]
     assert seen_as == ([] if object_type == "-" else [object_type])
     assert bool(world.raycast(Ray(ALONG[0], (1, 0, 0)))) == (name != "NoCollision")
 
 
 @each_kind
 def test_single_test_and_multi(shape):
-    world = row_of("OverlapAll", "InvisibleWall", "OverlapAll", "BlockAll", "OverlapAll", "BlockAll")
+    world = row_of(
+        "OverlapAll", "InvisibleWall", "OverlapAll", "BlockAll", "OverlapAll", "BlockAll"
+    )
     hits = world.trace_multi(*ALONG, shape)
     assert (summary(hits), hits.blocking_hit) == ("0O 2O 3B", True)
     assert world.trace(*ALONG, shape).as_dict() == hits[-1].as_dict()
@@ -76,7 +99,10 @@ def test_single_test_and_multi(shape):
 @each_kind
 def test_by_object_type_everything_blocks_and_nothing_stops(shape):
     world = row_of("Trigger", "BlockAll", "Pawn", "BlockAllDynamic", "NoCollision")
-    assert summary(world.trace_multi(*ALONG, shape, object_types=["WorldDynamic", "pawn"])) == "0B 2B 3B"
+    assert (
+        summary(world.trace_multi(*ALONG, shape, object_types=["WorldDynamic", "pawn"]))
+        == "0B 2B 3B"
+    )
     assert world.trace(*ALONG, shape, object_types="WorldStatic").object == "1"
 
 
@@ -165,13 +191,19 @@ def test_renaming_or_removing_a_channel_shifts_no_other():
         settings.add_channel(name, is_object_type=True, default="ignore")
     with pytest.raises(InputError, match="the limit is 64"):
         settings.add_channel("One More")
-    settings.set_profile("Odd", object_type="Own 0", responses={"Own 0": "block", "Own 1": "overlap", "Own 55": "block"})
+    settings.set_profile(
+        "Odd",
+        object_type="Own 0",
+        responses={"Own 0": "block", "Own 1": "overlap", "Own 55": "block"},
+    )
     world = World(collision=settings)
     world.add(BOX, name="0", profile="Odd")
     settings.remove_channel("Own 0")
     settings.rename_channel("Own 1", "Renamed")
     settings.add_channel("Own 0", default="ignore")
-    assert [response(world, channel=name) for name in ("Own 0", "Renamed", "Own 2", "Own 55")] == list("IOIB")
+    assert [
+        response(world, channel=name) for name in ("Own 0", "Renamed", "Own 2", "Own 55")
+    ] == list("IOIB")
     assert world.trace(*ALONG, object_types="WorldStatic")
 
 
@@ -242,7 +274,9 @@ def test_materials(shape):
     world.add([BOX.at((0, 5, 0), material=tar), BOX.at((0, 9, 0))], complex=quad, material=wood)
     world.add(BOX, position=(0, 13, 0))
     spots = np.array([(0.7, -0.7, 5), (-0.7, 0.7, 5), (0, 5, 5), (0, 9, 5), (0, 13, 5)])
-    exact, simple = (world.trace_batch(spots, spots * (1, 1, -1), shape, complex=flag) for flag in (True, False))
+    exact, simple = (
+        world.trace_batch(spots, spots * (1, 1, -1), shape, complex=flag) for flag in (True, False)
+    )
     assert exact.physical_material[:3] == [ice, wood, None]
     assert simple.physical_material[2:] == [tar, wood, PhysicalMaterial("Default", 0.7, 0.3, 1000)]
     for bad in ({"friction": -1}, {"restitution": 2}, {"density": 0}):
@@ -254,7 +288,11 @@ def test_materials(shape):
 def test_bones(shape):
     skin = Skin(["left", "right"], [(0, 1)] * 4, [(1, 0), (0.2, 0.8), (0.2, 0.8), (1, 0)])
     world = World()
-    world.add(BOX.at(bone="spine"), complex=Mesh(*shapes.QUAD).at((0, 9, 0), skin=skin), matrix=np.diag([2, 1, 1, 1]))
+    world.add(
+        BOX.at(bone="spine"),
+        complex=Mesh(*shapes.QUAD).at((0, 9, 0), skin=skin),
+        matrix=np.diag([2, 1, 1, 1]),
+    )
     spots = np.array([(0.45, 8.5, 5), (0.55, 8.5, 5), (0.45, 9.9, 5), (0.55, 9.9, 5)])
     hits = world.trace_batch(spots, spots * (1, 1, -1), shape, complex=True)
     assert hits.hit_bone_name == ["left", "right"] * 2

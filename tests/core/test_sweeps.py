@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from pytest import approx
-from reference import shapes, sweeps
 
 from hitscan.core import Box, Capsule, Hull, InputError, Mesh, Sphere, World
+from reference import shapes, sweeps
 
 ONES, UP = (1, 1, 1), (0, 0, 1)
 MOVERS = {"sphere": Sphere(0.3), "capsule": Capsule(0.2, 0.6), "box": Box((0.2, 0.3, 0.5))}
@@ -32,7 +32,9 @@ def solid(mover, rotation=(1, 0, 0, 0), grown=0.0):
 
 def tiled_floor(count=8):
     vertices, triangles = shapes.QUAD
-    tiles = np.array([(2 * x + 1 - count, 2 * y + 1 - count, 0) for x in range(count) for y in range(count)])
+    tiles = np.array(
+        [(2 * x + 1 - count, 2 * y + 1 - count, 0) for x in range(count) for y in range(count)]
+    )
     rows = triangles + 4 * np.arange(len(tiles))[:, None, None]
     return Mesh((vertices + tiles[:, None]).reshape(-1, 3) / 8, rows.reshape(-1, 3))
 
@@ -53,13 +55,17 @@ def test_at_an_edge_the_impact_normal_is_the_most_opposed_faces(cube):
     assert (*hit.location, *hit.impact_point) == approx((-1.8, 0, 1.6, -1, 0, 1))
     assert (*hit.normal, *hit.impact_normal) == approx((-0.8, 0, 0.6, -1, 0, 0))
     hit = world_of(cube).trace((-1.8, 0, 5), (-1.8, 0, 0), Capsule(1, 2))
-    assert (*hit.location, *hit.normal, *hit.impact_normal) == approx((-1.8, 0, 2.6, -0.8, 0, 0.6, *UP))
+    assert (*hit.location, *hit.normal, *hit.impact_normal) == approx(
+        (-1.8, 0, 2.6, -0.8, 0, 0.6, *UP)
+    )
 
 
 @each_cube
 def test_a_turned_boxs_impact_normal_is_the_contacts(cube):
     quarter = np.pi / 8
-    hit = world_of(cube).trace((-5, 0, 1.5), (5, 0, 1.5), Box(ONES), (np.cos(quarter), 0, np.sin(quarter), 0))
+    hit = world_of(cube).trace(
+        (-5, 0, 1.5), (5, 0, 1.5), Box(ONES), (np.cos(quarter), 0, np.sin(quarter), 0)
+    )
     assert hit.location[0] == approx(-1 - (2**0.5 - 0.5))
     assert (*hit.normal, *hit.impact_normal) == approx((-(0.5**0.5), 0, 0.5**0.5) * 2)
 
@@ -68,13 +74,17 @@ def test_a_turned_boxs_impact_normal_is_the_contacts(cube):
 @pytest.mark.parametrize("kind", ["soup", "hull", "box", "far away"])
 def test_random_sweeps_match_the_reference(mover, kind, rng):
     matrix = shapes.any_matrix(rng, 1e4 if kind == "far away" else 1)
-    target = {"hull": Hull(rng.normal(size=(30, 3))), "box": Box((1, 2, 0.5))}.get(kind) or Mesh(*shapes.soup(60, rng))
+    target = {"hull": Hull(rng.normal(size=(30, 3))), "box": Box((1, 2, 0.5))}.get(kind) or Mesh(
+        *shapes.soup(60, rng)
+    )
     corners = shapes.moved(matrix, target.vertices.astype(float))[target.triangles]
     starts = matrix[:3, 3] + 9 * shapes.directions(120, rng)
     ends, rotations = matrix[:3, 3] + rng.normal(0, 2, starts.shape), rng.normal(size=(120, 4))
     world = world_of(target, matrix=matrix)
     batch = world.trace_batch(starts, ends, mover, rotations)
-    assert np.array_equal(world.trace_test_batch(starts, ends, mover, rotations), batch.blocking_hit)
+    assert np.array_equal(
+        world.trace_test_batch(starts, ends, mover, rotations), batch.blocking_hit
+    )
     assert 20 < batch.blocking_hit.sum() < 120
     for hit, rotation in zip(batch, rotations, strict=True):
         twin = solid(mover, rotation)
@@ -86,7 +96,9 @@ def test_random_sweeps_match_the_reference(mover, kind, rng):
             assert sweeps.gaps(twin, hit.location, hit.impact_point + np.zeros((1, 3, 3)))[0] < 1e-6
             assert hit.normal @ (hit.trace_end - hit.trace_start) < 0
             touched = corners[[hit.triangle_index]] if isinstance(target, Mesh) else corners
-            assert sweeps.gaps(twin, hit.location + 0.01 * hit.normal, touched).min() == approx(0.01, abs=1e-5)
+            assert sweeps.gaps(twin, hit.location + 0.01 * hit.normal, touched).min() == approx(
+                0.01, abs=1e-5
+            )
 
 
 @each_mover
@@ -96,8 +108,13 @@ def test_round_targets_match_the_reference(mover, target, rng):
     half = getattr(target, "half_height", target.radius) - target.radius
     segment = shapes.moved(matrix, np.array([[(0, 0, -half), (0, 0, half), (0, 0, half)]]))
     world, hits = world_of(target, matrix=matrix), 0
-    for start, end, rotation in zip(rng.normal(0, 3, (80, 3)), rng.normal(0, 2, (80, 3)), rng.normal(size=(80, 4)), strict=True):
-        twin, hit = solid(mover, rotation, 2 * target.radius), world.trace(start, end, mover, rotation)
+    for start, end, rotation in zip(
+        rng.normal(0, 3, (80, 3)), rng.normal(0, 2, (80, 3)), rng.normal(size=(80, 4)), strict=True
+    ):
+        twin, hit = (
+            solid(mover, rotation, 2 * target.radius),
+            world.trace(start, end, mover, rotation),
+        )
         assert hit.time == approx(min(sweeps.first_contact(twin, start, end, segment), 1), abs=1e-7)
         hits += bool(hit)
         if hit.initial_overlap:
@@ -129,7 +146,10 @@ def test_a_start_in_contact_gives_the_push_that_frees_it(cube, mover):
 @pytest.mark.parametrize("target", ["hull", "rock"])
 def test_the_push_frees_any_overlap(mover, target, rng):
     shape = Hull(rng.normal(size=(40, 3))) if target == "hull" else Mesh(*shapes.rock(1, rng))
-    world, rotations = world_of(shape, matrix=shapes.affine(np.diag([2, -1.5, 1.7]))), rng.normal(size=(500, 4))
+    world, rotations = (
+        world_of(shape, matrix=shapes.affine(np.diag([2, -1.5, 1.7]))),
+        rng.normal(size=(500, 4)),
+    )
     starts = rng.normal(0, 1.3, (500, 3))
     hits = world.trace_batch(starts, starts, mover, rotations)
     inside = hits.initial_overlap
@@ -154,7 +174,11 @@ def test_a_floor_of_small_triangles_pushes_straight_up(mover, rng):
 @each_mover
 def test_landing_on_a_floor_of_small_triangles_and_skimming_it(mover, rng):
     world, top = world_of(tiled_floor()), mover.bounds[1][2]
-    starts = np.vstack([rng.uniform(-0.5, 0.5, (200, 3)), rng.integers(-4, 4, (50, 3)) / 8]) * (1, 1, 0) + (0, 0, 2)
+    starts = np.vstack([rng.uniform(-0.5, 0.5, (200, 3)), rng.integers(-4, 4, (50, 3)) / 8]) * (
+        1,
+        1,
+        0,
+    ) + (0, 0, 2)
     hits = world.trace_batch(starts, starts - (0, 0, 3), mover)
     assert hits.distance == approx(2 - top)
     assert hits.impact_point == approx(starts * (1, 1, 0), abs=1e-7)
@@ -180,7 +204,10 @@ def test_a_mesh_has_no_inside():
 def test_a_shape_of_no_size_is_a_line():
     world = world_of(Box(ONES))
     for point in (Sphere(0), Box((0, 1e-9, 0))):
-        assert world.trace((0, 0, 0.5), (4, 0, 0.5), point).as_dict() == world.trace((0, 0, 0.5), (4, 0, 0.5)).as_dict()
+        assert (
+            world.trace((0, 0, 0.5), (4, 0, 0.5), point).as_dict()
+            == world.trace((0, 0, 0.5), (4, 0, 0.5)).as_dict()
+        )
         assert not world.trace((0, 0, 0), (0, 0, 0), point)
 
 
@@ -188,7 +215,11 @@ def test_a_shape_of_no_size_is_a_line():
 @pytest.mark.parametrize("mirror", [1, -1])
 def test_culling_back_faces(mover, mirror):
     quad, matrix = Mesh(*shapes.QUAD), np.diag([mirror, 1, 1, 1])
-    world, rising, falling = world_of(quad, matrix=matrix), ((0, 0, -2), (0, 0, 2)), ((0, 0, 2), (0, 0, -2))
+    world, rising, falling = (
+        world_of(quad, matrix=matrix),
+        ((0, 0, -2), (0, 0, 2)),
+        ((0, 0, 2), (0, 0, -2)),
+    )
     for shape in (None, mover):
         hit = world.trace(*rising, shape)
         assert (hit.back_face, *hit.impact_normal) == approx((True, 0, 0, -1))

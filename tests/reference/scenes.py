@@ -118,3 +118,8 @@ def compare_with_blender(count=400):
             met.append(hit.object)
     assert len(met) > count / 10
     return set(met)
+
+
+def save(path, **options):
+    bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, **options)
+    return path

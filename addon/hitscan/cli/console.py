@@ -1,9 +1,12 @@
 """The `hitscan` console script, which runs on the bpy package."""
 
-import contextlib
+import atexit
 import importlib
+import os
+import shutil
 import sys
-from collections.abc import Iterator
+from pathlib import Path
+from typing import NoReturn
 
 from ..errors import SetupError
 from .main import run
@@ -27,9 +30,8 @@ def _advice(error: ImportError) -> str:
     )
 
 
-@contextlib.contextmanager
-def _blender() -> Iterator[None]:
-    """Blender as a module, with Hitscan added to it."""
+def _start_blender() -> None:
+    """Load Blender as a module, with Hitscan added to it."""
     try:
         importlib.import_module("bpy")
     except ImportError as error:
@@ -38,13 +40,16 @@ def _blender() -> Iterator[None]:
 
     properties.register()
     handlers.register()
-    try:
-        yield
-    finally:
-        handlers.unregister()  # bpy crashes on exit if Python still has a hand in it
-        properties.unregister()
 
 
-def main() -> int:
-    """Run the command that `sys.argv` gives."""
-    return run(sys.argv[1:], "hitscan", _blender)
+def main() -> NoReturn:
+    """Run the command that `sys.argv` gives, and exit."""
+    status = run(sys.argv[1:], "hitscan", _start_blender)
+    if bpy := sys.modules.get("bpy"):
+        # Before Blender 5, bpy hangs or crashes as Python ends if a file had a Python driver.
+        if Path(bpy.app.tempdir).name.startswith("blender_"):  # its own, and not the system's
+            shutil.rmtree(bpy.app.tempdir, ignore_errors=True)
+        atexit._run_exitfuncs()
+        sys.stderr.flush()
+        os._exit(status)
+    sys.exit(status)

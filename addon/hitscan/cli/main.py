@@ -41,23 +41,26 @@ def _parser(program: str) -> argparse.ArgumentParser:
         )
         module.add_arguments(command)
         command.add_argument("--frame", type=int, metavar="N", help="go to this frame first")
-        command.add_argument("--json", action="store_true", help="print one JSON document")
+        formats = command.add_mutually_exclusive_group()
+        formats.add_argument("--json", action="store_true", help="print one JSON document")
+        if module is trace:
+            formats.add_argument(
+                "--csv", action="store_true", help="print a table for a spreadsheet"
+            )
     return parser
 
 
 def run(
-    arguments: list[str],
-    program: str,
-    blender: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext,
+    arguments: list[str], program: str, start_blender: Callable[[], None] = lambda: None
 ) -> int:
-    """Run a command line and return its exit status. `blender` starts one, if none is running."""
+    """Run a command line and return its exit status."""
     with contextlib.ExitStack() as stack:
         output = sys.stdout
         try:
             options = _parser(program).parse_args(arguments)
             output = stack.enter_context(claim_stdout())
-            with blender():
-                result = options.run(options)
+            start_blender()
+            result = options.run(options)
         except SystemExit:  # after --help or --version
             return DONE
         except KeyboardInterrupt:
@@ -70,5 +73,8 @@ def run(
         for warning in result.warnings:
             print(f"hitscan: warning: {printable(warning)}", file=sys.stderr, flush=True)
         document = {**result.document, "warnings": result.warnings}
-        print(json.dumps(document, indent=2) if options.json else result.text, file=output)
+        print(
+            json.dumps(document, indent=2) if options.json else result.text.rstrip("\r\n"),
+            file=output,
+        )
     return DONE

@@ -28,7 +28,7 @@ def claim_stdout() -> Iterator[TextIO]:
     sys.stdout.flush()
     with (
         contextlib.suppress(BrokenPipeError),
-        os.fdopen(os.dup(_STDOUT), "w", encoding="utf-8", errors="replace") as claimed,
+        os.fdopen(os.dup(_STDOUT), "w", encoding="utf-8", errors="replace", newline="") as claimed,
         contextlib.redirect_stdout(sys.stderr),
     ):
         os.dup2(_STDERR, _STDOUT)

@@ -1,19 +1,26 @@
-"""`hitscan trace`."""
+"""`hitscan trace`: its options, and the traces that they describe."""
 
 import argparse
 import math
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from .. import jobs
-from .output import Result, number, table, vector
+from ..errors import InputError
+from ..formats.shape_spec import ShapeSpec, parse_shape
+from ..formats.trace_list import read_traces
+from . import trace_results
+from .output import Result
 
 if TYPE_CHECKING:
-    from ..core import Hit
+    from ..jobs.traces import Trace
 
-SUMMARY = "trace a line through a scene, and print what it hits"
+SUMMARY = "fire traces through a scene, and print what they hit"
+
+_MOST_IN_A_FAN = 100_000
 
 
-def _coordinate(text: str) -> float:
+def _finite(text: str) -> float:
     try:
         value = float(text)
     except ValueError:
@@ -23,47 +30,126 @@ def _coordinate(text: str) -> float:
     return value
 
 
+def _shape(text: str) -> ShapeSpec:
+    try:
+        return parse_shape(text)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",") if name.strip())
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The command's own options."""
-    for flag, name in (("--from", "start"), ("--to", "end")):
-        parser.add_argument(
-            flag,
-            dest=name,
-            type=_coordinate,
-            nargs=3,
-            required=True,
-            metavar=("X", "Y", "Z"),
-            help=f"the {name}, in metres, Z up",
-        )
-    parser.add_argument(
-        "--complex", action="store_true", help="hit the meshes, not their colliders"
+    point: dict[str, Any] = {"type": _finite, "nargs": 3, "metavar": ("X", "Y", "Z")}
+    switch: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
+
+    where = parser.add_argument_group("what to fire, in metres, Z up")
+    one = where.add_mutually_exclusive_group()
+    one.add_argument("--from", dest="start", help="the start of one trace", **point)
+    where.add_argument("--to", dest="end", help="its end", **point)
+    one.add_argument("--overlap", help="list what the shape touches here", **point)
+    one.add_argument("--nearest", help="find the nearest point to this one", **point)
+    one.add_argument("--traces", type=Path, metavar="LIST", help="many traces, from CSV or JSON")
+    one.add_argument(
+        "--saved", action="store_true", help="the file's trace objects, as they are set"
+    )
+    where.add_argument(
+        "--fan", type=_finite, metavar="DEGREES", help="a cone about the trace; 360 is a sphere"
+    )
+    where.add_argument(
+        "--count", type=int, default=400, metavar="N", help="in the fan (default: 400)"
+    )
+
+    how = parser.add_argument_group("how")
+    how.add_argument(
+        "--shape",
+        type=_shape,
+        default="line",
+        help="sphere:R, box:X,Y,Z (half extents) or capsule:R,H (half-height)",
+    )
+    how.add_argument("--rotation", default=(0, 0, 0), help="of the shape, in degrees", **point)
+    mode = how.add_mutually_exclusive_group()
+    mode.add_argument(
+        "--multi", action="store_true", help="the overlaps too, up to the first block"
+    )
+    mode.add_argument("--test", action="store_true", help="only whether anything blocks")
+
+    seen = parser.add_argument_group("what it sees")
+    by = seen.add_mutually_exclusive_group()
+    by.add_argument("--channel", metavar="NAME", help="default: Visibility")
+    by.add_argument(
+        "--object-types", type=_names, metavar="NAME,...", help="all objects of these types"
+    )
+    by.add_argument("--profile", metavar="NAME", help="as an object of this profile would collide")
+    seen.add_argument("--ignore", action="append", metavar="OBJECT", help="may be repeated")
+    seen.add_argument("--only", action="append", metavar="OBJECT", help="may be repeated")
+    seen.add_argument("--complex", action="store_true", help="hit the meshes, not their colliders")
+    seen.add_argument("--cull-back-faces", help="default: as Match Unreal", **switch)
+    seen.add_argument("--match-unreal", help="default: as the scene", **switch)
+    seen.add_argument(
+        "--ini", type=Path, metavar="DefaultEngine.ini", help="a project's channels and profiles"
     )
 
 
-def _describe(hit: "Hit") -> str:
-    rows = [["object", f"{hit.object}"]]
-    if hit.component != hit.object:
-        rows.append(["component", f"{hit.component}"])
-    rows += [
-        [name, f"{index}"]
-        for name, index in (("item", hit.item), ("face", hit.face_index))
-        if index >= 0
-    ]
-    rows += [
-        [
-            "distance",
-            f"{number(hit.distance)} m" + (" (began inside)" if hit.initial_overlap else ""),
-        ],
-        ["point", vector(hit.impact_point)],
-        ["normal", vector(hit.impact_normal) + (" (back face)" if hit.back_face else "")],
-    ]
-    return table(rows)
+def _check(options: argparse.Namespace) -> None:
+    others = options.overlap, options.nearest, options.traces, options.saved
+    if bool(options.start) != bool(options.end) or not (options.start or any(others)):
+        raise InputError(
+            "give --from and --to, or one of --traces, --saved, --overlap and --nearest"
+        )
+    if options.fan is not None and not (options.start and 0 <= options.fan <= 360):
+        raise InputError("--fan takes an angle from 0 to 360, and goes with --from and --to")
+    if not 1 <= options.count <= _MOST_IN_A_FAN:
+        raise InputError(f"--count must be from 1 to {_MOST_IN_A_FAN:,}")
+    if (options.overlap or options.nearest) and (options.multi or options.test):
+        raise InputError("--multi and --test go with a trace, not with --overlap or --nearest")
+
+
+def _trace(options: argparse.Namespace) -> "Trace":
+    """The trace that the options give; also the defaults for those of a list."""
+    modes = ("overlap", "nearest", "multi", "test")
+    mode: Any = next((name for name in modes if getattr(options, name)), "single")
+    start = tuple(options.start or options.overlap or options.nearest or ())
+    settings = jobs.traces.Options(
+        mode=mode,
+        shape=options.shape,
+        channel=options.channel,
+        profile=options.profile,
+        object_types=options.object_types,
+        ignore=tuple(options.ignore) if options.ignore else None,
+        only=tuple(options.only) if options.only else None,
+        complex=options.complex,
+        cull_back_faces=options.cull_back_faces,
+    )
+    return jobs.traces.Trace(
+        start, tuple(options.end or start), settings, jobs.traces.quaternion(options.rotation)
+    )
 
 
 def run(options: argparse.Namespace) -> Result:
     """Open the file and trace."""
-    mirror, warnings = jobs.files.open_scene(options.file, options.frame)
-    hit = mirror.world.trace(options.start, options.end, complex=options.complex)
-    if not hit:
-        return Result("no hit", {"hits": []}, warnings)
-    return Result(_describe(hit), {"hits": [hit.as_dict()]}, warnings)
+    _check(options)
+    traces = [_trace(options)]
+    if options.traces:
+        traces = [
+            jobs.traces.from_row(row, traces[0], str(options.traces))
+            for row in read_traces(options.traces)
+        ]
+    elif options.fan is not None:
+        traces = jobs.traces.as_fan(traces[0], math.radians(options.fan), options.count)
+    mirror, warnings = jobs.files.open_scene(options.file, options.frame, options.ini)
+    if options.saved:
+        traces, more = jobs.files.saved_traces()
+        warnings += more
+    if options.match_unreal is not None:
+        mirror.world.match_unreal = options.match_unreal
+
+    outcomes = jobs.traces.fire(mirror.world, traces)
+    if options.json:
+        return Result("", trace_results.as_document(outcomes), warnings)
+    return Result(
+        (trace_results.as_csv if options.csv else trace_results.as_text)(outcomes), {}, warnings
+    )

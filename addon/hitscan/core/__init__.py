@@ -8,8 +8,8 @@ from .colliders.survey import TreeStatistics
 from .geometry.convex import Box, Capsule, Hull, Sphere
 from .geometry.ray import Ray
 from .geometry.shape import PlacedShape, Shape
-from .runtime.threads import set_thread_count, thread_count
 from .geometry.surface import PhysicalMaterial, Skin
+from .runtime.threads import set_thread_count, thread_count
 from .traces.batches import HitBatch, MultiHitBatch
 from .traces.hits import Hit, HitList, RayHit
 from .traces.rays import (
@@ -33,17 +33,17 @@ __all__ = [
     "Hit",
     "HitBatch",
     "HitList",
-    "MultiHitBatch",
-    "PhysicalMaterial",
-    "Skin",
     "Hull",
     "InputError",
     "Mesh",
+    "MultiHitBatch",
+    "PhysicalMaterial",
     "PlacedShape",
     "Profile",
     "Ray",
     "RayHit",
     "Shape",
+    "Skin",
     "SkippedGeometryWarning",
     "Sphere",
     "TreeStatistics",

@@ -51,7 +51,7 @@ CLEAR_NORMAL = 100
 """Times `CONTACT_GAP`. The line between two points that are closer has no direction to trust."""
 
 SAME_CONTACT = 1e-6
-"""Metres, as in Unreal. Contacts this near are a tie, which the face most opposed to the motion wins."""
+"""Metres, as in Unreal. Contacts this near are a tie, which the most opposed face wins."""
 
 MIN_SINE = 1e-11
 """A triangle or tetrahedron that is flatter is taken for its edges or faces."""

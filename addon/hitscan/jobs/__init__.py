@@ -10,9 +10,18 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import colliders, files, kernels, picking, worlds
+    from . import channels, colliders, files, kernels, picking, trace_objects, traces, worlds
 
-__all__ = ["colliders", "files", "kernels", "picking", "worlds"]
+__all__ = [
+    "channels",
+    "colliders",
+    "files",
+    "kernels",
+    "picking",
+    "trace_objects",
+    "traces",
+    "worlds",
+]
 
 
 def core_is_loaded() -> bool:

@@ -45,7 +45,7 @@ def view_segment(region: bpy.types.Region, x: float, y: float) -> tuple[Array, A
 
 
 def _face_triangles(hit: RayHit, unit: float) -> Array:
-    body, placed = hit.body, hit.shape
+    body, placed = hit.member, hit.shape
     if body is None or placed is None or not isinstance(mesh := placed.shape, Mesh):
         return np.empty((0, 3, 3))
     first, end = mesh.faces.searchsorted(np.array([hit.face_index, hit.face_index + 1], np.int32))
@@ -54,7 +54,7 @@ def _face_triangles(hit: RayHit, unit: float) -> Array:
 
 def _shown_owner(hit: RayHit, mirror: Mirror, context: Context) -> Object | None:
     """The object that was hit, unless this viewport hides it or looks out from inside it."""
-    owner = mirror.owner_of(hit.body) if hit.body and hit.t > 0 else None
+    owner = mirror.owner_of(hit.member) if hit.member and hit.t > 0 else None
     return owner if owner and owner.visible_get(viewport=context.space_data) else None
 
 

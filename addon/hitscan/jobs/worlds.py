@@ -3,14 +3,20 @@
 import bpy
 import numpy as np
 
+from ..core import Hull, Mesh, Shape
+from ..core.colliders.records import FALLBACK, SIMPLE
+from ..core.fitting.wireframes import wireframe
 from ..core.runtime.arrays import Array
 from ..core.runtime.compiler import kernels_of
 from ..scene.mirror import Mirror, existing_mirror, mirror_of
 
-__all__ = ["build", "existing_mirror", "mirror_of", "tree_lines"]
+__all__ = ["build", "existing_mirror", "mirror_of", "responses", "shape_triangles", "tree_lines"]
 
 MOST_BOXES = 50_000
 """More than this many cannot be told apart on a screen."""
+
+MOST_SHAPES = 20_000
+"""Each body is a draw call of its own."""
 
 _BOX_EDGES = np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit])
 
@@ -26,3 +32,34 @@ def tree_lines(mirror: Mirror, depth: int) -> Array:
     """The edges of the trees' boxes at a depth, as pairs of points in Blender's units."""
     corners = mirror.world.tree_boxes(depth, MOST_BOXES) / mirror.unit
     return corners[:, _BOX_EDGES].reshape(-1, 3).astype(np.float32)
+
+
+def responses(mirror: Mirror, channel_name: str) -> list[tuple[str, Shape, Array]]:
+    """Each shape that a simple trace could meet: (response, shape, matrix in Blender's units)."""
+    world = mirror.world
+    channel = world.collision.channel(channel_name)
+    roles, to_units = (
+        SIMPLE if world.match_unreal else SIMPLE | FALLBACK,
+        np.diag([1 / mirror.unit] * 3 + [1]),
+    )
+    return [
+        (
+            body.profile.response_to(channel) if body.profile.answers_queries else "ignore",
+            part.placed.shape,
+            to_units @ body.matrix @ part.placed.matrix,
+        )
+        for body in world.bodies[:MOST_SHAPES]
+        for part in body.parts
+        if part.roles & roles
+    ]
+
+
+def shape_triangles(shape: Shape) -> tuple[Array, Array]:
+    """A shape's surface, as vertices and triangles to draw."""
+    if isinstance(shape, Mesh | Hull):
+        return shape.vertices.astype(np.float32), np.array(shape.triangles)
+    vertices, faces = wireframe(shape)
+    fans = [
+        (face[0], *face[index : index + 2]) for face in faces for index in range(1, len(face) - 1)
+    ]
+    return vertices.astype(np.float32), np.array(fans, np.int32)

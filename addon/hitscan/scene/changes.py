@@ -39,11 +39,11 @@ class Changes:
     membership: bool = False
     """Objects may have been added, removed, hidden or shown."""
     touched: set[int] = field(default_factory=set)
-    """Objects and collections that have changed in any way that matters."""
+    """Objects, materials and collections that have changed in any way that matters."""
     reshaped: set[int] = field(default_factory=set)
     """Those of them whose geometry has."""
     names: dict[int, str] = field(default_factory=dict)
-    """The present names of the objects that may have been renamed."""
+    """The present names of the objects and materials that may have been renamed."""
 
     def __bool__(self) -> bool:
         return self.everything or self.membership or bool(self.touched or self.names)
@@ -65,6 +65,10 @@ class Changes:
                 self.touched.add(data.session_uid)
                 if data.parent is not None and data.parent.is_instancer:
                     self.touched.add(data.parent.session_uid)
+        elif isinstance(data, bpy.types.Material):
+            self.names[data.session_uid] = data.name
+        elif isinstance(data, bpy.types.Mesh) and update.is_updated_geometry:
+            self.reshaped.add(data.session_uid)
         elif isinstance(data, bpy.types.Scene | bpy.types.Collection):
             self.membership = True
             self.touched.add(data.session_uid)
@@ -72,6 +76,26 @@ class Changes:
 
 watched: dict[tuple[int, str], Changes] = {}
 """The changes of each view layer that has been read."""
+
+
+trace_lists: dict[tuple[int, str], list[Address]] = {}
+"""The trace objects of each view layer, until objects next come or go."""
+
+
+def touch(data: bpy.types.ID) -> None:
+    """Note a change that the dependency graph may not report."""
+    for pending in watched.values():
+        pending.touched.add(data.session_uid)
+
+
+def touch_owner(settings: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
+    """The update function of a stored setting that bodies are made from."""
+    touch(settings.id_data)
+
+
+def relist(_settings: object = None, _context: object = None) -> None:
+    """Have the trace objects looked for again."""
+    trace_lists.clear()
 
 
 def key_of(depsgraph: Depsgraph) -> tuple[int, str]:

@@ -1,6 +1,7 @@
 """Opening a file in a Blender that has no window, and saving the result."""
 
 import contextlib
+import errno
 import io
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import bpy
 
 from ..errors import InputError
 from ..formats.blend import saved_by
+from ..formats.obj import check_obj
 
 _IMPORTERS = {
     ".glb": ("import_scene", "gltf"),
@@ -40,6 +42,10 @@ def _open_blend(path: Path) -> list[str]:
         cause = age if newer else "is truncated, damaged or not a .blend file"
         raise InputError(f"{path} {cause} (Blender says: {_reason(error)})") from None
     notes = [f"{path} {age}; some of it may be lost"] if newer else []
+    if bpy.app.autoexec_fail:
+        notes.append(
+            f"scripts are never run, so it may be posed wrongly: {bpy.app.autoexec_fail_message}"
+        )
     missing = (library.filepath for library in bpy.data.libraries if library.is_missing)
     return notes + [
         f"the linked file {name} is missing, so its objects are too" for name in missing
@@ -70,24 +76,34 @@ def open_file(path: Path) -> list[str]:
     Scripts inside a .blend file never run.
     """
     suffix = path.suffix.lower()
-    if not path.is_file():
-        raise InputError(
-            f"{path} is a folder, not a file" if path.is_dir() else f"{path} does not exist"
-        )
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        reasons = {errno.ENOENT: "does not exist", errno.EISDIR: "is a folder, not a file"}
+        reason = reasons.get(error.errno or 0, f"cannot be read: {error.strerror}")
+        raise InputError(f"{path} {reason}") from None
     if suffix == ".blend":
         return _open_blend(path)
     if suffix not in _IMPORTERS:
         known = ", ".join([".blend", *_IMPORTERS])
         raise InputError(f"{path} is not a kind of file that Hitscan opens: {known}")
+    if suffix == ".obj":
+        check_obj(path)
     _import(path, *_IMPORTERS[suffix])
     return []
 
 
 def check_output(path: Path, source: Path, *, overwrite: bool) -> None:
     """Refuse, before any work is done, a place that the result should not or cannot go."""
-    if path.suffix.lower() != ".blend" or path.is_dir():
+    try:
+        is_folder, is_input = path.is_dir(), path.exists() and path.samefile(source)
+    except FileNotFoundError:
+        is_folder = is_input = False  # opening the source will say so
+    except OSError as error:
+        raise InputError(f"{error.filename} cannot be used: {error.strerror}") from None
+    if path.suffix.lower() != ".blend" or is_folder:
         raise InputError(f"{path} must name a .blend file")
-    if path.exists() and source.exists() and path.samefile(source) and not overwrite:
+    if is_input and not overwrite:
         raise InputError(f"{path} is the input; choose another name, or add --overwrite")
 
 

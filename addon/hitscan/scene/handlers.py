@@ -8,17 +8,21 @@ from bpy.app import handlers
 from bpy.types import Depsgraph, Object
 
 from . import changes
-from .hidden_colliders import forget_poses
-from .ownership import is_collider, mend
-from .properties import stamp_scenes
+from .hidden_colliders import forget_poses, hidden_colliders
+from .ownership import is_collider, mend, note_as_present
+from .properties import stamp_all
 
 
 @handlers.persistent
 def _note_updates(_scene: Any, depsgraph: Depsgraph | None = None) -> None:
     if depsgraph is None or depsgraph.mode != "VIEWPORT":
         return  # a render has a graph and a thread of its own
-    pending = changes.watched.get(changes.key_of(depsgraph))
-    if pending is not None and not pending.everything:
+    key = changes.key_of(depsgraph)
+    pending = changes.watched.get(key)
+    if pending is None:  # if it was renamed, nothing is being noted under the old name
+        for (scene, layer), other in changes.watched.items():
+            other.everything |= scene == key[0] and layer not in depsgraph.scene.view_layers
+    elif not pending.everything:
         for update in depsgraph.updates:
             pending.note(update)
 
@@ -28,14 +32,17 @@ def _mend_updated(_scene: Any, depsgraph: Depsgraph) -> None:
     if depsgraph.mode != "VIEWPORT":
         return
     updated = [update.id.original for update in depsgraph.updates]
-    # Blender tells no handler of what a handler has changed.
-    mended = {prop.session_uid for prop in mend(o for o in updated if isinstance(o, Object))}
-    for pending in changes.watched.values():
-        pending.touched |= mended
+    objects = [each for each in updated if isinstance(each, Object)]
+    if any(isinstance(each, bpy.types.Collection) for each in updated):
+        changes.relist()
+        objects = list(dict.fromkeys(objects + hidden_colliders()))
+    for prop in mend(objects):
+        changes.touch(prop)  # Blender tells no handler of what a handler has changed
 
 
 @handlers.persistent
 def _doubt_everything(*_args: Any) -> None:
+    changes.relist()
     for pending in changes.watched.values():
         pending.everything = True
 
@@ -43,6 +50,7 @@ def _doubt_everything(*_args: Any) -> None:
 @handlers.persistent
 def _forget(*_args: Any) -> None:
     changes.watched.clear()
+    changes.relist()
     forget_poses()
     if mirror := sys.modules.get(f"{__package__}.mirror"):
         mirror.forget_all()
@@ -52,12 +60,13 @@ def _forget(*_args: Any) -> None:
 def _mend_all(*_args: Any) -> None:
     if any(map(is_collider, bpy.data.objects)):
         bpy.context.view_layer.update()  # a file holds no world matrices
+    note_as_present(bpy.data.objects)
     mend(bpy.data.objects)
 
 
 @handlers.persistent
 def _stamp(*_args: Any) -> None:
-    stamp_scenes()
+    stamp_all()
 
 
 _HOOKS = (

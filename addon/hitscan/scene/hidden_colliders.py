@@ -8,6 +8,7 @@ changes, and put back when that jump is seen.
 
 from typing import NamedTuple
 
+import bpy
 from bpy.types import Object
 from mathutils import Matrix, Vector
 
@@ -62,7 +63,12 @@ def _pose_of(collider: Object) -> _Pose:
 def hold_in_place(collider: Object) -> bool:
     """Note a collider's pose if it is hidden. Returns whether it had to be put back."""
     old = _noted.pop(collider.session_uid, None)
-    if collider.parent is None or not collider.users or collider.visible_get():
+    if (
+        collider.parent is None
+        or collider.parent_type != "OBJECT"
+        or not collider.users
+        or collider.visible_get()
+    ):
         return False
     new = _pose_of(collider)
     jumped = old is not None and _has_jumped(old, new, collider.matrix_world)
@@ -73,6 +79,11 @@ def hold_in_place(collider: Object) -> bool:
         collider.matrix_parent_inverse, collider.matrix_basis = new.parent_inverse, new.basis
     _noted[collider.session_uid] = new
     return jumped
+
+
+def hidden_colliders() -> list[Object]:
+    """Those whose poses are noted. The dependency graph may have lost sight of them."""
+    return [each for each in bpy.data.objects if each.session_uid in _noted] if _noted else []
 
 
 def forget_poses() -> None:

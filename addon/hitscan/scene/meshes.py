@@ -2,32 +2,40 @@
 
 import contextlib
 import hashlib
+import time
 import weakref
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import bmesh
 import bpy
 import numpy as np
-from bpy.types import Depsgraph, Object
+from bpy.types import Object
 
-from ..core import Box, Capsule, InputError, Mesh, PlacedShape, Shape, Sphere
+from ..core import Box, Capsule, InputError, Mesh, PlacedShape, Shape, Skin, Sphere
 from ..core.fitting.primitives import fit_hull
 from ..core.fitting.wireframes import recognise
 from ..core.runtime.arrays import Array
 from ..core.settings import MAX_TRIANGLES
+from .changes import Changes
+from .surfaces import read_skin
 from .units import rows_of
 
 PRIMITIVES: dict[str, type[Shape]] = {"BOX": Box, "SPHERE": Sphere, "CAPSULE": Capsule}
+
+_LAST_SLOT = 2**15 - 1
 
 
 class _Arrays(NamedTuple):
     vertices: Array
     triangles: Array
     faces: Array
+    slots: Array | None = None
 
     def digest(self) -> bytes:
-        digest = hashlib.sha256(repr([len(array) for array in self]).encode())
-        for array in self:
+        arrays = [array for array in self if array is not None]
+        digest = hashlib.sha256(repr([len(array) for array in arrays]).encode())
+        for array in arrays:
             digest.update(array.data)
         return digest.digest()
 
@@ -51,7 +59,45 @@ def _arrays(mesh: bpy.types.Mesh) -> _Arrays:
     # Asking the triangles for their vertices is a hundred times slower than going by their corners.
     corners = _read(mesh.loop_triangles, "loops", np.uint32, 3)
     triangles = _read(mesh.attributes[".corner_vert"].data, "value", np.int32).take(corners)
-    return _Arrays(vertices, triangles, _read(mesh.loop_triangle_polygons, "value", np.int32))
+    faces = _read(mesh.loop_triangle_polygons, "value", np.int32)
+    if (indices := mesh.attributes.get("material_index")) is None:
+        return _Arrays(vertices, triangles, faces)
+    slots = _read(indices.data, "value", np.int32).clip(0, _LAST_SLOT)
+    return _Arrays(vertices, triangles, faces, slots.take(faces))
+
+
+def _edited_arrays(mesh: bpy.types.Mesh) -> _Arrays:
+    """A mesh as it stands in edit mode, without its object's modifiers."""
+    edited: Any = bmesh.from_edit_mesh(mesh)
+    vertices = {vertex: index for index, vertex in enumerate(edited.verts)}
+    faces = {face: index for index, face in enumerate(edited.faces)}
+    triangles = edited.calc_loop_triangles()
+    return _Arrays(
+        np.array([vertex.co[:] for vertex in vertices], np.float32).reshape(-1, 3),
+        np.array([[vertices[loop.vert] for loop in each] for each in triangles], np.int32).reshape(
+            -1, 3
+        ),
+        np.array([faces[each[0].face] for each in triangles], np.int32),
+    )
+
+
+def bone_of(child: Object) -> str | None:
+    """The bone that an object is parented to."""
+    return child.parent_bone if child.parent_type == "BONE" and child.parent else None
+
+
+def _within_prop(collider: Object, prop: Object) -> Array:
+    """A collider's matrix in its evaluated prop's space, which holds while Blender ignores it."""
+    local: Array = np.array(rows_of(collider.matrix_parent_inverse)) @ rows_of(
+        collider.matrix_basis
+    )
+    bone = prop.pose.bones.get(collider.parent_bone) if prop.pose and bone_of(collider) else None
+    if bone is None:
+        return local
+    if bone.bone.use_relative_parent:
+        return np.array(rows_of(bone.matrix_channel)) @ local
+    local[1, 3] += bone.bone.length  # a child hangs from the bone's tail
+    return np.array(rows_of(bone.matrix)) @ local
 
 
 @contextlib.contextmanager
@@ -75,20 +121,29 @@ class ShapeCache:
         self._by_source: dict[int, dict[int, Mesh]] = {}
         self._in_this_pass: dict[int, Mesh] = {}
         self._colliders: dict[int, tuple[tuple[str, bytes], PlacedShape]] = {}
+        self._skins: dict[int, tuple[tuple[int, int], Skin | None]] = {}
+        self.build_seconds = 0.0
+        """Spent on meshes' trees in this pass."""
 
-    def begin_pass(self, reshaped: set[int] | None) -> None:
-        """Forget what was read from these objects, or from all if None."""
-        self._in_this_pass = {}
-        if reshaped is None:
+    def begin_pass(self, changes: Changes) -> None:
+        """Forget what was read from the objects that have been reshaped."""
+        self._in_this_pass, self.build_seconds = {}, 0.0
+        if changes.everything:
             self._by_source.clear()
-        for uid in reshaped or ():
+            self._skins.clear()
+        for uid in changes.reshaped:
             self._by_source.pop(uid, None)
+            if uid in self._skins:  # weights are slow to read, and a new pose does not change them
+                (armature, data), _ = self._skins[uid]
+                if armature not in changes.touched or data in changes.reshaped:
+                    del self._skins[uid]
 
     def end_pass(self, existing: set[int] | None) -> None:
         """Let go of what was read from objects other than these, if they are given."""
         self._in_this_pass = {}
         if existing is not None:
             self._by_source = {k: v for k, v in self._by_source.items() if k in existing}
+            self._skins = {k: v for k, v in self._skins.items() if k in existing}
             self._colliders = {k: v for k, v in self._colliders.items() if k in existing}
 
     def mesh_of(self, evaluated: Object, source: int) -> Mesh:
@@ -106,24 +161,35 @@ class ShapeCache:
         digest = arrays.digest()
         mesh = self._meshes.get(digest)
         if mesh is None:
+            started = time.perf_counter()
             mesh = self._meshes[digest] = Mesh(*arrays)
+            self.build_seconds += time.perf_counter() - started
         return mesh
 
-    def shape_of(self, collider: Object, depsgraph: Depsgraph) -> PlacedShape:
-        """A collider's shape in its prop's space, which holds even while Blender ignores it."""
-        if collider.data.is_editmode:
-            with _evaluated_mesh(collider.evaluated_get(depsgraph)) as data:
-                arrays = _arrays(data)
-        else:
-            arrays = _arrays(collider.data)
+    def skin_of(self, evaluated: Object, mesh: Mesh, armature: Object) -> Skin | None:
+        """The bone weights that go with an evaluated object's mesh."""
+        original = evaluated.original
+        groups, key = (
+            original.vertex_groups.keys(),
+            (armature.session_uid, original.data.session_uid),
+        )
+        known_key, skin = self._skins.get(original.session_uid, (None, None))
+        if known_key != key or (
+            skin and (len(skin.weights), [*skin.bones]) != (len(mesh.vertices), groups)
+        ):
+            with _evaluated_mesh(evaluated) as data:
+                skin = read_skin(data, groups, armature)
+            self._skins[original.session_uid] = key, skin
+        return skin
+
+    def shape_of(self, collider: Object, prop: Object) -> tuple[Shape, Array]:
+        """A collider's shape, and that shape's matrix in the space of the evaluated prop."""
+        arrays = (_edited_arrays if collider.data.is_editmode else _arrays)(collider.data)
         content = collider.hitscan.shape, arrays.digest()
         known = self._colliders.get(collider.session_uid)
         if known is None or known[0] != content:
             known = self._colliders[collider.session_uid] = content, self._shape(content[0], arrays)
-        inverse, basis = rows_of(collider.matrix_parent_inverse), rows_of(collider.matrix_basis)
-        placed = known[1]
-        matrix = np.array(inverse) @ np.array(basis) @ placed.matrix
-        return placed.shape.at(matrix=matrix, name=collider.name)
+        return known[1].shape, _within_prop(collider, prop) @ known[1].matrix
 
     def _shape(self, kind: str, arrays: _Arrays) -> PlacedShape:
         if kind == "MESH" or not len(arrays.vertices):

@@ -4,7 +4,9 @@ A collider is a child of its prop, and the prop also lists it. Blender looks aft
 an artist would wish, but comparing the two tells what has happened:
 
     the prop lists it, but...           what happened                   the mend
-    it is in no collection              the collider was deleted        strike it off
+    it is in no collection,
+      and has been seen before          the collider was deleted        strike it off
+      and has not                       a script appended the prop      link it beside the prop
     it has another parent, or none,
       and the prop has a new name       the prop is a duplicate         give it a copy of its own
       and the prop has its old name     the collider was taken away     strike it off
@@ -22,6 +24,9 @@ from bpy.types import Object
 from .hidden_colliders import hold_in_place
 
 FORMAT_VERSION = 1
+
+_present: set[int] = set()
+"""The colliders that have been seen in this session. Any other has only just been appended."""
 
 
 def settings_of(candidate: Object) -> Any:
@@ -62,7 +67,12 @@ def _is_duplicate(prop: Object, collider: Object) -> bool:
 
 def _is_deleted(collider: Object) -> bool:
     """A prop's list is one user of a collider; its collections are the rest."""
-    return collider.users <= 1 and not collider.library
+    return collider.users - collider.use_fake_user <= 1 and not collider.library
+
+
+def note_as_present(objects: Iterable[Object]) -> None:
+    """Take these colliders, should they be in no collection, for deleted."""
+    _present.update(each.session_uid for each in objects)
 
 
 def colliders_of(prop: Object) -> list[Object]:
@@ -83,6 +93,7 @@ def set_colliders(prop: Object, colliders: list[Object]) -> None:
             former.hitscan.attached = _is_duplicate(prop, former)
     settings = prop.hitscan
     settings.colliders.clear()
+    note_as_present(colliders)
     for collider in colliders:
         settings.colliders.add().object = collider
         collider.hitscan.attached, collider.hitscan.format_version = True, FORMAT_VERSION
@@ -115,11 +126,14 @@ def _copy_for(prop: Object, collider: Object) -> Object:
 
 def _mend_prop(prop: Object) -> bool:
     """Returns whether anything had to change."""
-    colliders = colliders_of(prop)
-    settings = prop.hitscan
+    appended = [c for c in _listed(prop) if c.session_uid not in _present and _is_deleted(c)]
+    for collider in appended:
+        link_beside(collider, prop)
+    colliders, settings = colliders_of(prop), prop.hitscan
+    note_as_present(colliders)
     intact = len(colliders) == len(settings.colliders) and settings.listed_as == prop.name
     if intact and all(collider.parent == prop for collider in colliders):
-        return False
+        return bool(appended)
     set_colliders(prop, [c if c.parent == prop else _copy_for(prop, c) for c in colliders])
     return True
 
@@ -135,7 +149,9 @@ def _mend_collider(collider: Object) -> list[Object]:
         if collider.hitscan.attached:
             for collection in collider.users_collection:
                 collection.objects.unlink(collider)
-    elif collider.users and is_editable(parent) and not is_collider(parent):
+    elif (
+        collider.users > collider.use_fake_user and is_editable(parent) and not is_collider(parent)
+    ):
         set_colliders(parent, [*colliders_of(parent), collider])
         changed.append(parent)
     return changed

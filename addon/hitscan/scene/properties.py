@@ -1,4 +1,4 @@
-"""What Hitscan stores in a .blend file: `Object.hitscan` and `Scene.hitscan`.
+"""What Hitscan stores in a .blend file: `.hitscan` on objects, materials and scenes.
 
 Files hold an enum's numbers, not its names, so a number here is never changed or used again.
 """
@@ -12,12 +12,25 @@ from bpy.props import (
     BoolProperty,
     CollectionProperty,
     EnumProperty,
+    FloatProperty,
     IntProperty,
     PointerProperty,
     StringProperty,
 )
 
+from .. import stock
+from . import channel_properties, trace_properties
+from .changes import touch_owner
+from .channel_properties import (
+    CUSTOM,
+    StoredChannel,
+    StoredProfile,
+    channel_names,
+    choice,
+    profile_names,
+)
 from .ownership import FORMAT_VERSION, is_collider, is_editable
+from .trace_properties import ObjectLink, TraceSettings
 
 if TYPE_CHECKING:
     from ..core import World
@@ -41,11 +54,32 @@ def _format_version() -> Any:
     )
 
 
-class ColliderLink(bpy.types.PropertyGroup):
-    """One of a prop's colliders."""
+def _number(name: str, description: str, **limits: Any) -> Any:
+    return FloatProperty(
+        name=name, description=description, update=touch_owner, options=_NO_ANIMATION, **limits
+    )
 
-    object: PointerProperty(
-        type=bpy.types.Object, name="Collider", description="The collider object"
+
+def _switch(name: str, description: str, **options: Any) -> Any:
+    return BoolProperty(name=name, description=description, options=_NO_ANIMATION, **options)
+
+
+class MaterialSettings(bpy.types.PropertyGroup):
+    """A material's physical side. The defaults are Unreal's."""
+
+    format_version: _format_version()
+    friction: _number(
+        "Friction", "How much it resists sliding", default=0.7, min=0, soft_max=1, max=1e3
+    )
+    restitution: _number("Restitution", "How much it bounces", default=0.3, min=0, max=1)
+    density: _number(
+        "Density", "In kilograms a cubic metre; water's is 1,000", default=1000, min=0.001, max=1e9
+    )
+    surface_type: StringProperty(
+        name="Surface Type",
+        description="A label for the game to choose footsteps and impacts by",
+        default="Default",
+        update=touch_owner,
     )
 
 
@@ -65,12 +99,54 @@ class ObjectSettings(bpy.types.PropertyGroup):
         options={"HIDDEN"},
     )
     colliders: CollectionProperty(
-        type=ColliderLink, name="Colliders", description="The colliders of this prop"
+        type=ObjectLink, name="Colliders", description="The colliders of this prop"
     )
     listed_as: StringProperty(
         name="Listed As",
         description="This prop's name when its colliders were last listed; a copy has another",
         options={"HIDDEN"},
+    )
+    profile: choice(
+        "Profile",
+        "What this object is, and how it responds to each channel",
+        stock.DEFAULT_PROFILE,
+        lambda scene: [*profile_names(scene), CUSTOM],
+    )
+    custom: PointerProperty(
+        type=StoredProfile, name="Custom", description="The object's own profile"
+    )
+    complexity: EnumProperty(
+        name="Complexity",
+        description="Which of its colliders and its mesh answer which traces",
+        items=(
+            (
+                "SIMPLE_AND_COMPLEX",
+                "Simple and Complex",
+                "Colliders for simple traces, the mesh for complex",
+                0,
+            ),
+            ("SIMPLE_AS_COMPLEX", "Simple as Complex", "The colliders for all traces", 1),
+            ("COMPLEX_AS_SIMPLE", "Complex as Simple", "The mesh for all traces", 2),
+        ),
+        update=touch_owner,
+        options=_NO_ANIMATION,
+    )
+    material: PointerProperty(
+        type=bpy.types.Material,
+        name="Material",
+        description="The physical material of its colliders, in place of that in its first slot",
+        update=touch_owner,
+    )
+    double_sided: _switch(
+        "Double Sided",
+        "Be hit from behind, even by traces that cull back faces",
+        update=touch_owner,
+    )
+    weld: _switch(
+        "Weld to Parent", "Be part of the parent's body, which hits then report", update=touch_owner
+    )
+    trace: PointerProperty(
+        type=TraceSettings, name="Trace", description="The trace that starts here"
     )
 
 
@@ -88,18 +164,26 @@ class SceneSettings(bpy.types.PropertyGroup):
     _module = sys.modules[__name__]
 
     format_version: _format_version()
-    show_colliders: BoolProperty(
-        name="Show Colliders",
-        description="Show every collider's wireframe. Hidden colliders still collide",
+    match_unreal: _switch(
+        "Match Unreal",
+        "As in Unreal, cull back faces, and let simple traces miss objects with no colliders",
+    )
+    channels: CollectionProperty(type=StoredChannel, name="Channels", description="The user's own")
+    profiles: CollectionProperty(type=StoredProfile, name="Profiles", description="The user's own")
+    active_channel: IntProperty(name="Active Channel", description="The row that is being edited")
+    active_profile: IntProperty(name="Active Profile", description="The row that is being edited")
+    show_colliders: _switch(
+        "Show Colliders",
+        "Show every collider's wireframe. Hidden colliders still collide",
         default=True,
         update=_show_colliders,
-        options=_NO_ANIMATION,
     )
-    show_tree: BoolProperty(
-        name="Show Tree",
-        description="Draw the boxes of the BVH in the viewport",
-        options=_NO_ANIMATION,
+    show_traces: _switch("Show Traces", "Fire the trace objects, and draw them", default=True)
+    show_responses: _switch("Show Responses", "Color the scene by its response to one channel")
+    response_channel: choice(
+        "Channel", "The channel to color by", stock.DEFAULT_CHANNEL, channel_names
     )
+    show_tree: _switch("Show Tree", "Draw the boxes of the BVH in the viewport")
     tree_depth: IntProperty(
         name="Depth",
         description="The level of the BVH to draw; 0 is the box around everything",
@@ -123,26 +207,36 @@ class SceneSettings(bpy.types.PropertyGroup):
         return core
 
 
-def stamp_scenes() -> None:
-    """Mark the scenes that hold Hitscan's settings with the format that they are saved in."""
-    for scene in bpy.data.scenes:
-        if scene.is_property_set("hitscan") and is_editable(scene):
-            scene.hitscan.format_version = FORMAT_VERSION
+def stamp_all() -> None:
+    """Mark whatever holds Hitscan's settings with the format that it is saved in."""
+    for data in (*bpy.data.scenes, *bpy.data.objects, *bpy.data.materials):
+        if (
+            data.is_property_set("hitscan")
+            and is_editable(data)
+            and data.hitscan.format_version != FORMAT_VERSION
+        ):
+            data.hitscan.format_version = FORMAT_VERSION
 
 
-_CLASSES = (ColliderLink, ObjectSettings, SceneSettings)
+_OWNERS: dict[Any, Any] = {
+    bpy.types.Material: MaterialSettings,
+    bpy.types.Object: ObjectSettings,
+    bpy.types.Scene: SceneSettings,
+}
+_CLASSES = (*channel_properties.CLASSES, *trace_properties.CLASSES, *_OWNERS.values())
 
 
 def register() -> None:
     """Add the properties."""
     for each in _CLASSES:
         bpy.utils.register_class(each)
-    bpy.types.Object.hitscan = PointerProperty(type=ObjectSettings, name="Hitscan")
-    bpy.types.Scene.hitscan = PointerProperty(type=SceneSettings, name="Hitscan")
+    for owner, settings in _OWNERS.items():
+        owner.hitscan = PointerProperty(type=settings, name="Hitscan")
 
 
 def unregister() -> None:
     """Remove the properties. What files hold is kept."""
-    del bpy.types.Scene.hitscan, bpy.types.Object.hitscan
+    for owner in _OWNERS:
+        del owner.hitscan
     for each in reversed(_CLASSES):
         bpy.utils.unregister_class(each)

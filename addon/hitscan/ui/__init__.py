@@ -2,14 +2,32 @@
 
 import bpy
 
-from . import collider_operators, compiling, panels, pick_tool, tree_overlay, world_operators
-
-_CLASSES = (
-    *collider_operators.CLASSES,
-    *world_operators.CLASSES,
-    *pick_tool.CLASSES,
-    *panels.CLASSES,
+from . import (
+    collider_operators,
+    collision_operators,
+    collision_panels,
+    compiling,
+    overlays,
+    panels,
+    pick_tool,
+    trace_operators,
+    trace_panels,
+    trace_tool,
+    world_operators,
 )
+
+_MODULES = (
+    collider_operators,
+    collision_operators,
+    trace_operators,
+    world_operators,
+    pick_tool,
+    trace_tool,
+    panels,
+    trace_panels,
+    collision_panels,
+)
+_CLASSES = [each for module in _MODULES for each in module.CLASSES]
 
 
 def register() -> None:
@@ -18,14 +36,16 @@ def register() -> None:
         bpy.utils.register_class(each)
     if not bpy.app.background:
         bpy.utils.register_tool(pick_tool.PickTool, separator=True)
-        tree_overlay.start()
+        bpy.utils.register_tool(trace_tool.TraceTool)
+        overlays.start()
 
 
 def unregister() -> None:
     """Remove the interface."""
     compiling.stop()
     if not bpy.app.background:
-        tree_overlay.stop()
+        overlays.stop()
+        bpy.utils.unregister_tool(trace_tool.TraceTool)
         bpy.utils.unregister_tool(pick_tool.PickTool)
     for each in reversed(_CLASSES):
         bpy.utils.unregister_class(each)

@@ -1,18 +1,16 @@
 """Convert to Colliders, and Remove Colliders."""
 
-from typing import Any
-
 from bpy.props import EnumProperty
-from bpy.types import Context, Event
+from bpy.types import Context
 
 from .. import jobs
 from ..scene.ownership import colliders_of, is_collider
 from ..scene.properties import SHAPES
-from .compiling import JobOperator
+from .compiling import JobOperator, PlainOperator
 from .wording import count
 
 
-def _has_selection(operator: type[JobOperator], context: Context) -> bool:
+def _has_selection(operator: type[PlainOperator], context: Context) -> bool:
     if context.mode != "OBJECT":
         operator.poll_message_set("Switch to Object Mode first")
     elif not context.selected_objects:
@@ -43,7 +41,7 @@ class ConvertToColliders(JobOperator):
         return bool(conversion.colliders)
 
 
-class RemoveColliders(JobOperator):
+class RemoveColliders(PlainOperator):
     """Remove the colliders of the selected objects, which then collide as their meshes"""
 
     bl_idname = "hitscan.remove_colliders"
@@ -56,9 +54,6 @@ class RemoveColliders(JobOperator):
             return False
         cls.poll_message_set("The selected objects have no colliders")
         return any(is_collider(each) or colliders_of(each) for each in context.selected_objects)
-
-    def invoke(self, context: Context, _event: Event) -> set[Any]:
-        return self.execute(context)  # it needs no kernel
 
     def run(self, context: Context) -> bool:
         removed = jobs.colliders.remove(context.selected_objects)

@@ -7,6 +7,7 @@ from bpy.types import Context, Event
 
 from .. import jobs
 from ..errors import InputError, SetupError
+from . import drawing
 
 _POLL_SECONDS = 0.2
 
@@ -17,16 +18,22 @@ waiting: dict[str, tuple[int, int]] = {}
 def describe(feature: str) -> str:
     """A line that says how far a feature has come."""
     done, total = waiting[feature]
-    return f"Compiling, once only: {min(done + 1, total)} of {total}"
+    return f"Compiling {feature}, once only" + (
+        f": {min(done + 1, total)} of {total}" if total > 1 else ""
+    )
+
+
+def _redraw_viewports() -> None:
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            if area.type == "VIEW_3D":
+                area.tag_redraw()
 
 
 def _tick() -> float | None:
     for feature in list(waiting):
         is_ready(feature)
-    for window in bpy.context.window_manager.windows:
-        for area in window.screen.areas:
-            if area.type == "VIEW_3D":
-                area.tag_redraw()
+    _redraw_viewports()
     return _POLL_SECONDS if waiting else None
 
 
@@ -42,6 +49,24 @@ def is_ready(feature: str) -> bool:
     return False
 
 
+def can_draw(feature: str) -> bool:
+    """`is_ready` for code that draws, and so must not raise. Every button says what is wrong."""
+    try:
+        return is_ready(feature)
+    except SetupError:
+        return False
+
+
+def draw_notice(context: Context, feature: str, pixel: tuple[int, int]) -> None:
+    """Say beside the cursor why a tool cannot work yet."""
+    text = (
+        describe(feature)
+        if feature in waiting
+        else "Hitscan cannot load Numba: press Build BVH to see why"
+    )
+    drawing.draw_card(context, [("", text)], pixel)
+
+
 def stop() -> None:
     """Stop compiling."""
     if bpy.app.timers.is_registered(_tick):
@@ -51,10 +76,8 @@ def stop() -> None:
     waiting.clear()
 
 
-class JobOperator(bpy.types.Operator):
-    """An operator that waits for its kernels when it is clicked, and reports bad input plainly."""
-
-    feature = "lines"
+class PlainOperator(bpy.types.Operator):
+    """An operator that reports bad input plainly."""
 
     def run(self, context: Context) -> bool:
         """Do the job, and return whether anything was done."""
@@ -63,10 +86,28 @@ class JobOperator(bpy.types.Operator):
     def execute(self, context: Context) -> set[Any]:
         """Run now. Called from a script, this compiles what it needs in this process."""
         try:
-            return {"FINISHED" if self.run(context) else "CANCELLED"}
+            done = self.run(context)
         except (InputError, SetupError) as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
+        _redraw_viewports()
+        return {"FINISHED" if done else "CANCELLED"}
+
+    @classmethod
+    def poll(cls, _context: Context) -> bool:
+        """Whether the job can run."""
+        return True
+
+    def warn(self, warnings: list[str]) -> None:
+        """Report each warning."""
+        for warning in warnings:
+            self.report({"WARNING"}, warning)
+
+
+class JobOperator(PlainOperator):
+    """An operator that waits for its kernels when it is clicked."""
+
+    feature = "lines"
 
     def invoke(self, context: Context, _event: Event) -> set[Any]:
         """Run now if possible, or else when the kernels are ready."""
@@ -97,13 +138,3 @@ class JobOperator(bpy.types.Operator):
         """Stop waiting."""
         context.window_manager.event_timer_remove(self._timer)
         context.workspace.status_text_set(None)
-
-    @classmethod
-    def poll(cls, _context: Context) -> bool:
-        """Whether the job can run."""
-        return True
-
-    def warn(self, warnings: list[str]) -> None:
-        """Report each warning."""
-        for warning in warnings:
-            self.report({"WARNING"}, warning)

@@ -52,14 +52,29 @@ def line_batch(points: Any) -> Any:
     return batch_for_shader(_line_shader(), "LINES", {"pos": points})
 
 
-def draw_lines(batch: Any, colour: Colour, width: float = 1.0) -> None:
-    """Draw a `line_batch`."""
-    shader = _line_shader()
+def _bind_lines(shader: Any, width: float) -> Any:
     shader.bind()
     shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
     shader.uniform_float("lineWidth", width * ui_scale())
+    return shader
+
+
+def draw_lines(batch: Any, colour: Colour, width: float = 1.0) -> None:
+    """Draw a `line_batch`."""
+    shader = _bind_lines(_line_shader(), width)
     shader.uniform_float("color", colour)
     batch.draw(shader)
+
+
+def coloured_batch(points: Any, colours: Any) -> Any:
+    """Lines between each pair of 3D points, with a colour at each point."""
+    shader = gpu.shader.from_builtin("POLYLINE_FLAT_COLOR")
+    return batch_for_shader(shader, "LINES", {"pos": points, "color": colours})
+
+
+def draw_coloured_lines(batch: Any, width: float) -> None:
+    """Draw a `coloured_batch`."""
+    batch.draw(_bind_lines(gpu.shader.from_builtin("POLYLINE_FLAT_COLOR"), width))
 
 
 def draw_triangles(points: Any, colour: Colour) -> None:
@@ -76,15 +91,31 @@ def draw_rectangle(x: float, y: float, width: float, height: float, colour: Colo
     draw_triangles([(x + i * width, y + j * height, 0) for i, j in corners], colour)
 
 
+def draw_label(text: str, x: float, y: float, colour: Colour) -> None:
+    """Draw one line of text above and to the right of a pixel."""
+    scale = ui_scale()
+    blf.size(_FONT, 11 * scale)
+    left, bottom, pad = round(x + 9 * scale), round(y + 9 * scale), 5 * scale
+    with blending():
+        draw_rectangle(
+            left, bottom, blf.dimensions(_FONT, text)[0] + 2 * pad, 18 * scale, _BACKDROP
+        )
+    blf.color(_FONT, *colour)
+    blf.position(_FONT, round(left + pad), round(bottom + pad), 0)
+    blf.draw(_FONT, text)
+
+
 def draw_card(
+    context: bpy.types.Context,
     rows: Sequence[tuple[str, str]],
-    x: float,
-    y: float,
-    within: tuple[float, float, float, float],
+    pixel: tuple[int, int],
     *,
     above: bool = False,
 ) -> None:
-    """Draw captions and values beside a pixel, within (left, bottom, right, top)."""
+    """Draw captions and values beside a pixel of the window, clear of the viewport's edges."""
+    (x, y), region = pixel, context.region
+    sidebar = next((each.width for each in context.area.regions if each.type == "UI"), 0)
+    within = region.x, region.y, region.x + region.width - sidebar, region.y + region.height
     scale = ui_scale()
     blf.size(_FONT, 11 * scale)
     pad, line, gap = 7 * scale, 16 * scale, 18 * scale

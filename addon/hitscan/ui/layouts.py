@@ -38,15 +38,42 @@ def messages(layout: UILayout, context: Context, texts: list[str], icon: Any) ->
         layout.label(text=f"and {len(texts) - _MOST_MESSAGES:,} more", icon="BLANK1")
 
 
-def facts(layout: UILayout, rows: list[tuple[str, str]]) -> None:
-    """Captions and values, split as Blender splits its properties."""
+def facts(layout: UILayout, rows: list[tuple[str, Any]]) -> None:
+    """Captions and values, split as Blender's properties are. A list is a line for each axis."""
     column = layout.column(align=True)
+    column.scale_y = 0.85
     for caption, value in rows:
-        split = column.split(factor=0.4)
-        left = split.row()
-        left.alignment = "RIGHT"
-        left.label(text=caption)
-        split.label(text=value, translate=False)
+        lines = (
+            [(caption, value)]
+            if isinstance(value, str)
+            else zip((f"{caption} X", "Y", "Z"), value, strict=True)
+        )
+        for left_text, right_text in lines:
+            split = column.split(factor=0.5)
+            left = split.row()
+            left.alignment, left.active = "RIGHT", False
+            left.label(text=left_text)
+            split.label(text=right_text, translate=False)
+
+
+def split_layout(layout: UILayout) -> UILayout:
+    """The layout, with its properties' labels to their left."""
+    layout.use_property_split, layout.use_property_decorate = True, False
+    return layout
+
+
+def named_choice(layout: UILayout, owner: Any, name: str, known: list[str]) -> None:
+    """A property that holds the name of a channel or a profile, in red if there is none such."""
+    row = layout.row()
+    row.alert = getattr(owner, name).casefold() not in map(str.casefold, known)
+    row.prop(owner, name)
+
+
+def draw_shape(layout: UILayout, settings: Any) -> None:
+    """A trace's shape, and the sizes that it has."""
+    sizes = {"SPHERE": ["radius"], "CAPSULE": ["radius", "half_height"], "BOX": ["half_extents"]}
+    for name in ["shape", *sizes.get(settings.shape, ())]:
+        layout.prop(settings, name)
 
 
 def compile_progress(layout: UILayout) -> None:

@@ -1,4 +1,4 @@
-"""The sidebar's Colliders and BVH panels."""
+"""The sidebar's Colliders, BVH and Statistics panels."""
 
 from typing import Any
 
@@ -7,8 +7,10 @@ from bpy.types import Context, Object, UILayout
 from .. import jobs
 from ..scene.ownership import colliders_of, is_collider
 from ..scene.properties import SHAPES
+from ..scene.trace_objects import traces_in
 from .collider_operators import ConvertToColliders, RemoveColliders
 from .layouts import SidebarPanel, compile_progress, facts, messages, paragraph
+from .trace_overlay import are_ready
 from .wording import duration, memory
 from .world_operators import BuildBVH
 
@@ -17,8 +19,8 @@ _ICONS: dict[str, Any] = {name: icon for name, _, _, icon, _ in SHAPES}
 
 def _draw_active(layout: UILayout, context: Context, active: Object) -> None:
     """What the active object collides as."""
-    if is_collider(active) and active.parent is None:
-        advice = "This collider has no parent, so it does not collide. Parent it to a prop."
+    if is_collider(active) and (active.parent is None or is_collider(active.parent)):
+        advice = "This collider is not the child of a prop, so it does not collide."
         paragraph(layout, context, advice, "ERROR")
         return
     prop = active.parent if is_collider(active) else active
@@ -28,7 +30,12 @@ def _draw_active(layout: UILayout, context: Context, active: Object) -> None:
         for collider in colliders:
             column.label(text=collider.name, icon=_ICONS[collider.hitscan.shape], translate=False)
     elif prop.type not in {"CAMERA", "LIGHT", "ARMATURE", "EMPTY"}:
-        paragraph(layout, context, f"'{prop.name}' has no colliders, so it collides as its mesh.")
+        result = (
+            "only complex traces hit it"
+            if context.scene.hitscan.match_unreal
+            else "it collides as its mesh"
+        )
+        paragraph(layout, context, f"'{prop.name}' has no colliders, so {result}.")
 
 
 class CollidersPanel(SidebarPanel):
@@ -52,6 +59,7 @@ class CollidersPanel(SidebarPanel):
 class TreePanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_bvh"
     bl_label = "BVH"
+    bl_order = 1
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.hitscan
@@ -81,11 +89,47 @@ class TreePanel(SidebarPanel):
             ("Nodes", f"{size.nodes:,}"),
             ("Levels", f"{size.depth}"),
             ("Memory", memory(size.memory)),
-            ("Built In", duration(mirror.build_seconds)),
+            ("Built In", duration(mirror.read_seconds)),
         ]
         facts(layout, rows)
         messages(layout, context, mirror.errors, "CANCEL")
         messages(layout, context, mirror.warnings, "ERROR")
 
 
-CLASSES = (CollidersPanel, TreePanel)
+class StatisticsPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_statistics"
+    bl_label = "Statistics"
+    bl_options = {"DEFAULT_CLOSED"}
+    bl_order = 2
+
+    def draw(self, context: Context) -> None:
+        starts = [each for each in traces_in(context) if each.visible_get()]
+        fired = jobs.trace_objects.results(context, starts) if starts and are_ready(starts) else []
+        mirror = jobs.worlds.existing_mirror(context) if jobs.core_is_loaded() else None
+        if mirror is None:
+            paragraph(self.layout, context, "Nothing has been traced yet.")
+            return
+        total, work = mirror.world.counters, [sum(each.work[i] for each in fired) for i in range(3)]
+        sections = {
+            "Trace Objects": work,
+            "Since It Was Built": [total.queries, total.nodes, total.triangles],
+        }
+        for heading, counts in sections.items():
+            self.layout.label(text=heading)
+            facts(
+                self.layout,
+                [
+                    (name, f"{n:,}")
+                    for name, n in zip(("Queries", "Nodes", "Triangles"), counts, strict=True)
+                ],
+            )
+        times = {
+            "Sync": mirror.sync_seconds,
+            "Build": mirror.build_seconds,
+            "Trace": sum(each.seconds for each in fired),
+        }
+        self.layout.label(text="Last Update")
+        facts(self.layout, [(name, duration(seconds)) for name, seconds in times.items()])
+
+
+CLASSES = (CollidersPanel, TreePanel, StatisticsPanel)

@@ -12,10 +12,9 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Matrix, Vector
 
 from .. import jobs
-from ..errors import SetupError
 from . import compiling, drawing
 from .compiling import JobOperator
-from .wording import length
+from .wording import direction, length, position
 
 if TYPE_CHECKING:
     from ..jobs.picking import Pick
@@ -66,10 +65,12 @@ def describe(scene: bpy.types.Scene, found: "Pick") -> list[tuple[str, str]]:
         rows.append(("Instance", f"{hit.item}"))
     if hit.face_index >= 0:
         rows.append(("Face", f"{hit.face_index}" + (" (back)" if hit.back_face else "")))
+    if bone := hit.hit_bone_name:
+        rows.append(("Bone", bone))
     return [
         *rows,
-        ("Point", ",  ".join(length(scene, value) for value in found.point.tolist())),
-        ("Normal", ",  ".join(f"{round(value, 3) + 0.0:.3f}" for value in hit.normal.tolist())),
+        ("Point", ",  ".join(position(scene, found.point))),
+        ("Normal", ",  ".join(direction(hit.normal))),
         ("Distance", length(scene, found.distance)),
     ]
 
@@ -134,29 +135,21 @@ class PickTool(bpy.types.WorkSpaceTool):
         layout.prop(tool.operator_properties(PickObject.bl_idname), "complex")
 
     @staticmethod
-    def draw_cursor(context: Context, tool: Any, position: tuple[int, int]) -> None:
+    def draw_cursor(context: Context, tool: Any, pixel: tuple[int, int]) -> None:
         """Trace anew at each redraw, so that what is shown is never stale."""
         region = context.region
         if context.region_data is None:
             return
-        x, y = position[0] - region.x + 0.5, position[1] - region.y + 0.5
-        try:
-            rows = [] if compiling.is_ready("lines") else [("", compiling.describe("lines"))]
-        except SetupError:
-            rows = [("", "Hitscan cannot load Numba: click to see why")]
-        above = False
-        if not rows:
-            options = tool.operator_properties(PickObject.bl_idname)
-            found = jobs.picking.pick(context, x, y, complex=options.complex)
-            if found is None:
-                return
+        if not compiling.can_draw("lines"):
+            compiling.draw_notice(context, "lines", pixel)
+            return
+        x, y = pixel[0] - region.x + 0.5, pixel[1] - region.y + 0.5
+        options = tool.operator_properties(PickObject.bl_idname)
+        if found := jobs.picking.pick(context, x, y, complex=options.complex):
             _draw_hit(context, found, x, y)
-            rows = describe(context.scene, found)
             up = context.region_data.view_rotation @ Vector((0, 1, 0))
             above = float(found.hit.normal @ up[:]) < 0  # out of the normal's way
-        sidebar = next((each.width for each in context.area.regions if each.type == "UI"), 0)
-        bounds = region.x, region.y, region.x + region.width - sidebar, region.y + region.height
-        drawing.draw_card(rows, *position, bounds, above=above)
+            drawing.draw_card(context, describe(context.scene, found), pixel, above=above)
 
 
 CLASSES = (PickObject,)

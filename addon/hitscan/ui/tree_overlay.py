@@ -5,27 +5,23 @@ from typing import Any
 import bpy
 
 from .. import jobs
-from ..errors import SetupError
 from . import compiling, drawing
 
 _COLOUR = (0.2, 0.9, 1.0, 0.75)
 _HIDDEN_OPACITY = 0.12
 
-_handles: list[Any] = []
 _batches: dict[tuple[int, int], Any] = {}
 """The last batch, by the revision and the depth that it shows."""
 
 
-def _draw() -> None:
+def draw() -> None:
+    """Draw in the scene's space."""
     context = bpy.context
     settings = context.scene.hitscan
     if not (settings.show_tree and context.space_data.overlay.show_overlays):
         return
-    try:
-        if not compiling.is_ready("lines"):
-            return
-    except SetupError:
-        return  # every button says why
+    if not compiling.can_draw("lines"):
+        return
     mirror = jobs.worlds.mirror_of(context.scene)
     key = mirror.revision, settings.tree_depth
     if key not in _batches:
@@ -39,13 +35,6 @@ def _draw() -> None:
             drawing.draw_lines(_batches[key], _COLOUR)
 
 
-def start() -> None:
-    """Start drawing in every 3D viewport."""
-    _handles.append(bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"))
-
-
-def stop() -> None:
-    """Stop drawing."""
+def forget() -> None:
+    """Let go of what is on the GPU."""
     _batches.clear()
-    while _handles:
-        bpy.types.SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")

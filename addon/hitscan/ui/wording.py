@@ -1,6 +1,10 @@
 """Numbers as the interface shows them."""
 
+from typing import Any
+
 import bpy
+
+_METRIC = {"METERS": ("m", 1.0, 3), "CENTIMETERS": ("cm", 0.01, 1), "MILLIMETERS": ("mm", 0.001, 1)}
 
 
 def count(amount: int, noun: str, plural: str = "") -> str:
@@ -30,4 +34,11 @@ def length(scene: bpy.types.Scene, value: float) -> str:
     return str(bpy.utils.units.to_string(units.system, "LENGTH", metres, precision=4))
 
 
-_METRIC = {"METERS": ("m", 1.0, 3), "CENTIMETERS": ("cm", 0.01, 1), "MILLIMETERS": ("mm", 0.001, 1)}
+def position(scene: bpy.types.Scene, point: Any) -> list[str]:
+    """A point's three lengths."""
+    return [length(scene, value) for value in point.tolist()]
+
+
+def direction(vector: Any) -> list[str]:
+    """A unit vector's three numbers."""
+    return [f"{round(value, 3) + 0.0:.3f}" for value in vector.tolist()]

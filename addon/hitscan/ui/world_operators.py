@@ -20,11 +20,9 @@ class BuildBVH(JobOperator):
         self.report(
             {"INFO"},
             f"Built {count(size.colliders, 'shape')} and {count(size.triangles, 'triangle')} "
-            f"in {duration(mirror.build_seconds)}, {memory(size.memory)}",
+            f"in {duration(mirror.read_seconds)}, {memory(size.memory)}",
         )
         self.warn(mirror.warnings + mirror.errors)
-        for area in context.screen.areas if context.screen else ():
-            area.tag_redraw()
         return True
 
 

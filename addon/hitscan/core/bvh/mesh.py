@@ -90,7 +90,9 @@ class Mesh(Shape):
     slot. The tree is built at once, in float32.
     """
 
-    def __init__(self, vertices: Numbers, triangles: Numbers, faces: Numbers = None, slots: Numbers = None) -> None:
+    def __init__(
+        self, vertices: Numbers, triangles: Numbers, faces: Numbers = None, slots: Numbers = None
+    ) -> None:
         vertices, triangles = as_rows(vertices, "vertices"), as_rows(triangles, "triangles")
         if len(triangles) > MAX_TRIANGLES or len(vertices) > 3 * MAX_TRIANGLES:
             raise InputError(
@@ -101,7 +103,9 @@ class Mesh(Shape):
         self._triangles = as_indices(triangles, "triangles", len(vertices))
         rows = np.arange(len(triangles), dtype=np.int32)
         self._faces = rows if faces is None else self._one_each(faces, "faces", 2**31 - 1)
-        self._slots = None if slots is None else self._one_each(slots, "slots", 2**15).astype(np.int16)
+        self._slots = (
+            None if slots is None else self._one_each(slots, "slots", 2**15).astype(np.int16)
+        )
         self._pivot = frozen(_pivot(vertices))
         shifted = vertices - self._pivot if self._pivot.any() else vertices
         self._vertices = np.array(shifted, np.float32, order="C")
@@ -170,10 +174,16 @@ class Mesh(Shape):
         **options: Any,
     ) -> PlacedShape:
         """As `Shape.at`, with a material for each slot and the weights of the bones."""
-        if skin is not None and not (isinstance(skin, Skin) and len(skin.weights) == len(self._vertices)):
-            raise InputError(f"skin must be a Skin with a row for each of {len(self._vertices)} vertices")
+        if skin is not None and not (
+            isinstance(skin, Skin) and len(skin.weights) == len(self._vertices)
+        ):
+            raise InputError(
+                f"skin must be a Skin with a row for each of {len(self._vertices)} vertices"
+            )
         materials = tuple(map(as_material, slot_materials))
-        return dataclasses.replace(super().at(*pose, **options), slot_materials=materials, skin=skin)
+        return dataclasses.replace(
+            super().at(*pose, **options), slot_materials=materials, skin=skin
+        )
 
     def corners(self, rows: slice | Array) -> Array:
         """The corners of some triangles, of shape (n, 3, 3)."""

@@ -32,7 +32,7 @@ from ..geometry.vectors import (
     sub,
     unit,
 )
-from ..runtime.arrays import Array, Record
+from ..runtime.arrays import Array, Record, wide
 from ..runtime.compiler import inline, subroutine
 from ..runtime.memory import stack_array
 from ..runtime.simd import Float8, at_most, first_lane, lane, load, splat, square_root
@@ -119,7 +119,9 @@ def _narrow(
 
 
 @inline
-def _sift(corners: Array, start: int, count: int, sieve: _Sieve, limit: float) -> tuple[int, Float8]:
+def _sift(
+    corners: Array, start: int, count: int, sieve: _Sieve, limit: float
+) -> tuple[int, Float8]:
     """A mask of the triangles that may be touched within `limit`, and how soon each may be."""
     a = _carried(corners, start, count, sieve)
     b = _carried(corners, start + 3 * count, count, sieve)
@@ -176,7 +178,7 @@ def _touch_triangle(sweep: MeshSweep, local: tuple[Vec3, Vec3, Vec3], t_max: flo
 
 @inline
 def _is_better(new: MeshTouch, old: MeshTouch, sweep: MeshSweep, tie: float) -> bool:
-    """The deepest overlap, or the earliest contact; of those as early, the most opposed front face."""
+    """The deepest overlap or the earliest contact; in a tie, the most opposed front face."""
     if new.touch.t == 0 and old.touch.t == 0:
         return (new.touch.depth, old.triangle) > (old.touch.depth, new.triangle)
     if abs(new.touch.t - old.touch.t) > tie or new.touch.t == 0 or old.touch.t == 0:
@@ -226,7 +228,7 @@ def sweep_mesh(mesh: Record, sweep: MeshSweep, t_max: float, tally: Record) -> M
                 break
             local = leaf_triangle(corners, first * ROWS + item, count, 0, 1, 2)
             met = _touch_triangle(sweep, local, t_max)
-            met = MeshTouch(met.touch, met.face_normal, np.int64(order[first + item]), met.back_face)
+            met = MeshTouch(met.touch, met.face_normal, wide(order[first + item]), met.back_face)
             if met.touch.t < math.inf and _is_better(met, best, sweep, tie):
                 if sweep.any_hit:
                     return met

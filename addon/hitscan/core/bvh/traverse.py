@@ -145,7 +145,9 @@ def _meet_children(bounds: Array, probe: Probe, limit: Float8) -> tuple[Float8, 
     return enter, leave
 
 
-def leaf_walker(meet_children: Callable[..., tuple[Float8, Float8]]) -> Callable[..., tuple[int, int]]:
+def leaf_walker(
+    meet_children: Callable[..., tuple[Float8, Float8]],
+) -> Callable[..., tuple[int, int]]:
     """A function that gives the next leaf that a probe meets by `t_max`, and the stack's height."""
 
     def walk(

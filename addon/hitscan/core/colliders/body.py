@@ -22,8 +22,18 @@ class Body:
     """
 
     __slots__ = (
-        "_id", "_item", "_last_matrix", "_profile", "_simple_count", "_slot", "_store", "_welded",
-        "_welded_to", "material", "name", "parts",
+        "_id",
+        "_item",
+        "_last_matrix",
+        "_profile",
+        "_simple_count",
+        "_slot",
+        "_store",
+        "_welded",
+        "_welded_to",
+        "material",
+        "name",
+        "parts",
     )
 
     def __init__(
@@ -142,7 +152,9 @@ class Body:
             if parent is not None:
                 parent._welded[self] = parent._within(self.matrix)
             roots = self._store.bodies["root"]
-            roots[[each._slot for each in self.members]] = roots[parent._slot] if parent else self._id
+            roots[[each._slot for each in self.members]] = (
+                roots[parent._slot] if parent else self._id
+            )
 
     @property
     def profile(self) -> Profile:

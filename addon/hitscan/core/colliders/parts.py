@@ -62,7 +62,10 @@ def _parts(shapes: tuple[PlacedShape, ...], roles: int, double_sided: bool) -> l
 
 
 def make_parts(
-    simple: tuple[PlacedShape, ...], meshes: tuple[PlacedShape, ...], complexity: Complexity, double_sided: bool
+    simple: tuple[PlacedShape, ...],
+    meshes: tuple[PlacedShape, ...],
+    complexity: Complexity,
+    double_sided: bool,
 ) -> tuple[Part, ...]:
     """The parts of a body with these simple shapes and these complex ones."""
     match complexity:

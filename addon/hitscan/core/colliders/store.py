@@ -40,7 +40,9 @@ class ColliderStore:
         self.arrays: WorldArrays | None = None
         """What the last commit gave, or None if anything has changed since."""
 
-    def add(self, identity: int, item: int, profile: int, matrix: Array, parts: tuple[Part, ...]) -> int:
+    def add(
+        self, identity: int, item: int, profile: int, matrix: Array, parts: tuple[Part, ...]
+    ) -> int:
         """Enter a body, and return its slot. Its shapes must be kept alive until it is removed."""
         if len(self._colliders) + len(self._added) + len(parts) > MAX_COLLIDERS:
             self.commit()
@@ -51,7 +53,15 @@ class ColliderStore:
             self.bodies = np.concatenate([self.bodies, np.zeros(count + 1, BODY)], dtype=BODY)
             self._free_slots.extend(range(len(self.bodies) - 1, count - 1, -1))
         slot = self._free_slots.pop()
-        self.bodies[slot] = matrix, identity, identity, item, profile, not has_zero_scale(matrix), True
+        self.bodies[slot] = (
+            matrix,
+            identity,
+            identity,
+            item,
+            profile,
+            not has_zero_scale(matrix),
+            True,
+        )
         self._added += [(slot, index, part) for index, part in enumerate(parts) if part.roles]
         self._needs_rebuild, self.arrays = True, None
         return slot

@@ -31,7 +31,9 @@ class _Round(Shape):
         reach = np.array([radius, radius, half_height])
         half = half_height - radius
         ends = np.array([0, 0, -half, 0, 0, half])
-        super().__init__(ROUND, -reach, reach, radius=radius, half_segment=half, points=ends, triangles=_SEGMENT)
+        super().__init__(
+            ROUND, -reach, reach, radius=radius, half_segment=half, points=ends, triangles=_SEGMENT
+        )
 
     @property
     def radius(self) -> float:
@@ -77,7 +79,14 @@ class _Polytope(Shape):
         planes = np.empty(len(normals), PLANE)
         planes["normal"], planes["offset"] = normals, offsets
         lower, upper = vertices.min(axis=0), vertices.max(axis=0)
-        super().__init__(POLYTOPE, lower, upper, points=vertices.ravel(), triangles=triangles.ravel(), planes=planes)
+        super().__init__(
+            POLYTOPE,
+            lower,
+            upper,
+            points=vertices.ravel(),
+            triangles=triangles.ravel(),
+            planes=planes,
+        )
 
     @property
     def vertices(self) -> Array:

@@ -47,7 +47,7 @@ class Skin:
         indices, weights = as_array(indices, "indices"), as_array(weights, "weights")
         if indices.ndim != 2 or indices.shape != weights.shape:
             raise InputError(
-                f"indices and weights must have one shape (n, k), not {indices.shape} and {weights.shape}"
+                f"indices {indices.shape} and weights {weights.shape} must have one shape, (n, k)"
             )
         if not np.isfinite(weights).all():
             raise InputError("weights must be finite")

@@ -78,7 +78,7 @@ def _corner(convex: Convex, place: int) -> Vec3:
 
 @subroutine
 def _push_out(convex: Convex, mover: Mover, point: Vec3) -> Touch:
-    """The shortest push that parts two cores: along a face of either, or square to an edge of each."""
+    """The shortest push that parts two cores: along a face's normal, or square to two edges."""
     best = Touch(0.0, ZERO, point, math.inf)
     for start in range(0, len(convex.triangles), 3):
         a, b, c = _corner(convex, start), _corner(convex, start + 1), _corner(convex, start + 2)
@@ -112,7 +112,9 @@ def sweep_convex(convex: Convex, mover: Mover, t_max: float, wants_depth: bool) 
         t = smaller(t + gap / closing, t_max)
     if t == 0 and dot(normal, normal) == 0 and wants_depth:
         return _push_out(convex, mover, point)
-    return Touch(t, normal, along(point, normal, convex.radius), larger(-gap, 0.0) if t == 0 else 0.0)
+    return Touch(
+        t, normal, along(point, normal, convex.radius), larger(-gap, 0.0) if t == 0 else 0.0
+    )
 
 
 @subroutine

@@ -1,7 +1,7 @@
 """The kernels' vocabulary: vectors as tuples, and affine maps as the top rows of a matrix."""
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -40,7 +40,7 @@ def row(rows: Array, index: int) -> Vec3:
 
 
 @inline
-def triple(values: Array, index: int) -> Vec3:
+def triple(values: Array, index: int) -> tuple[Any, Any, Any]:
     """One vector of a flat array of them."""
     start = 3 * index
     return values[np.uint64(start)], values[np.uint64(start + 1)], values[np.uint64(start + 2)]

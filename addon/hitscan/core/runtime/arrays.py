@@ -11,6 +11,9 @@ Record: TypeAlias = Any
 
 Array: TypeAlias = NDArray[Any]
 
+wide: Any = np.int64
+"""Makes a stored int32 a kernel's usual integer, where a tuple must always have one type."""
+
 _CACHE_LINE = 64
 
 

@@ -78,7 +78,9 @@ class MultiHitBatch:
         """How many hits each trace has."""
         self.trace = np.repeat(np.arange(len(found.counts)), found.counts)
         """The trace that each row of `hits` belongs to."""
-        self.hits = HitBatch(found._replace(starts=found.starts[self.trace], ends=found.ends[self.trace]))
+        self.hits = HitBatch(
+            found._replace(starts=found.starts[self.trace], ends=found.ends[self.trace])
+        )
         """Every hit, trace by trace, nearest first."""
         self._ends = np.cumsum(found.counts)
 

@@ -13,7 +13,7 @@ from ..colliders.records import FALLBACK, WorldArrays
 from ..geometry.shape import shape_at
 from ..geometry.simplex import nearest_on_triangle
 from ..geometry.vectors import ZERO, Vec3, add, map_point, put, row, sub, triple, vec
-from ..runtime.arrays import Array, Record
+from ..runtime.arrays import Array, Record, wide
 from ..runtime.compiler import inline, subroutine
 from ..settings import MAX_COORDINATE
 from .records import ANY, BLOCK, IGNORE, NEAREST, NO_FACE, write_miss
@@ -36,7 +36,7 @@ def enter_world(
 @inline
 def collider_in(world: WorldArrays, leaf: int) -> int:
     """The row of the collider in a leaf of the top tree: the lower, the earlier it was added."""
-    return int(world.order[np.uint64(leaf_items(leaf)[0])])
+    return wide(world.order[np.uint64(leaf_items(leaf)[0])])
 
 
 @inline
@@ -68,7 +68,10 @@ def response_of(world: WorldArrays, query: Record, collider: Record) -> int:
 def _weigh_corners(hit: Record, collider: Record) -> None:
     """Note where on its triangle a hit lies, for the bone to be found from."""
     shape = shape_at(collider.shape)
-    vertices, corners = floats_in(shape.vertices), triple(ints_in(shape.triangles), hit.triangle_index)
+    vertices, corners = (
+        floats_in(shape.vertices),
+        triple(ints_in(shape.triangles), hit.triangle_index),
+    )
     point = sub(map_point(collider.to_local, vec(hit.impact_point)), vec(shape.pivot))
     a, b = sub(triple(vertices, corners[0]), point), sub(triple(vertices, corners[1]), point)
     _, weights = nearest_on_triangle(a, b, sub(triple(vertices, corners[2]), point))
@@ -121,7 +124,12 @@ def batch_of(cast: Callable[..., int]) -> Callable[..., int]:
             if not (_in_range(start) and _in_range(end)):
                 return BAD_INPUT
             turn = min(index, len(rotations) - 1)
-            rotation = rotations[turn, 0], rotations[turn, 1], rotations[turn, 2], rotations[turn, 3]
+            rotation = (
+                rotations[turn, 0],
+                rotations[turn, 1],
+                rotations[turn, 2],
+                rotations[turn, 3],
+            )
             counts[index] = found = cast(world, query, start, end, rotation, hits, written, tally)
             if query.gather == NEAREST:
                 if not found:

@@ -117,7 +117,9 @@ class _Result:
         if placed is None or placed.skin is None or not isinstance(placed.shape, Mesh):
             return None if placed is None else placed.bone
         shares = np.array([1 - self._weight_b - self._weight_c, self._weight_b, self._weight_c])
-        return placed.skin.heaviest(placed.shape.triangles[self.triangle_index], shares) or placed.bone
+        return (
+            placed.skin.heaviest(placed.shape.triangles[self.triangle_index], shares) or placed.bone
+        )
 
     def __bool__(self) -> bool:
         return self._body_id != NO_BODY

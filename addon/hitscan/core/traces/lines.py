@@ -30,7 +30,9 @@ from .records import ANY, BLOCK, EACH_FACE, IGNORE, NEAREST, UP_TO_BLOCK, Hits, 
 
 
 @inline
-def _write_hit(hit: Record, query: Record, start: Vec3, direction: Vec3, crossing: Crossing) -> None:
+def _write_hit(
+    hit: Record, query: Record, start: Vec3, direction: Vec3, crossing: Crossing
+) -> None:
     t, normal = smaller(crossing.t, query.reach), crossing.normal
     on_mesh = crossing.triangle != NO_TRIANGLE
     hit.back_face = on_mesh and dot(normal, direction) > 0

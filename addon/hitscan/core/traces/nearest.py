@@ -34,7 +34,9 @@ from .sweep_collider import as_convex, frame_of, local_point
 
 
 @inline
-def _nearest_on(collider: Record, point: Vec3, limit: float, tally: Record) -> tuple[float, Vec3, Vec3, int]:
+def _nearest_on(
+    collider: Record, point: Vec3, limit: float, tally: Record
+) -> tuple[float, Vec3, Vec3, int]:
     """The distance to a collider, the way there, the surface's own normal and the triangle."""
     shape, to_local = shape_at(collider.shape), collider.to_local
     frame = frame_of(collider, axes_of((1.0, 0.0, 0.0, 0.0), point))

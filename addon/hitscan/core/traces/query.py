@@ -60,9 +60,13 @@ class Query(NamedTuple):
 
 def _responses(collision: CollisionSettings, kind: Kind, filters: Filters) -> list[int]:
     """The answer of each of the settings' profiles: the lower of the two sides' responses."""
-    given = [name for name in ("channel", "object_types", "profile") if filters.get(name) is not None]
+    given = [
+        name for name in ("channel", "object_types", "profile") if filters.get(name) is not None
+    ]
     if len(given) > 1:
-        raise InputError(f"a trace goes by one of channel, object_types and profile, not by {' and '.join(given)}")
+        raise InputError(
+            f"a trace goes by channel, object_types or profile, not by {' and '.join(given)}"
+        )
     rank, rows = stock.RESPONSES.index, collision.rows
     if (names := filters.get("object_types")) is not None:
         wanted = {collision.object_type(name) for name in _as_collection(names, "object_types")}
@@ -71,7 +75,9 @@ def _responses(collision: CollisionSettings, kind: Kind, filters: Filters) -> li
         answers = [BLOCK if row.object_type in wanted else IGNORE for row in rows]
     elif (named := filters.get("profile")) is not None:
         own = collision.profile(named)
-        pairs = ((row.response_to(own.object_type), own.response_to(row.object_type)) for row in rows)
+        pairs = (
+            (row.response_to(own.object_type), own.response_to(row.object_type)) for row in rows
+        )
         answers = [min(map(rank, pair)) for pair in pairs]
     elif given or kind != "ray":
         name = filters.get("channel")
@@ -79,7 +85,9 @@ def _responses(collision: CollisionSettings, kind: Kind, filters: Filters) -> li
         answers = [rank(row.response_to(channel)) for row in rows]
     else:
         answers = [BLOCK] * len(rows)
-    return [answer if row.answers_queries else IGNORE for answer, row in zip(answers, rows, strict=True)]
+    return [
+        answer if row.answers_queries else IGNORE for answer, row in zip(answers, rows, strict=True)
+    ]
 
 
 def _as_collection(value: Any, name: str) -> Collection[Any]:
@@ -101,7 +109,9 @@ def _find_bodies(wanted: Bodies, name: str, bodies: dict[int, Body]) -> list[Bod
     for missing in sorted(names - {body.name for body in found}):
         hint = nearest_name(missing, (body.name for body in bodies.values()))
         raise InputError(f"{name} names '{missing}', but nothing of that name collides{hint}")
-    return found + [each for each in listed if isinstance(each, Body) and bodies.get(each.id) is each]
+    return found + [
+        each for each in listed if isinstance(each, Body) and bodies.get(each.id) is each
+    ]
 
 
 def _listed(filters: Filters, bodies: dict[int, Body]) -> set[int]:
@@ -128,7 +138,11 @@ def _kernel_for(request: Request, record: Array) -> Kernel[..., int]:
     if request.shape is None and request.kind != "overlap":
         return trace_lines
     half, radius = _core_of(request.shape)  # type: ignore[arg-type]
-    record["half"], record["radius"], record["is_box"] = half, radius, isinstance(request.shape, Box)
+    record["half"], record["radius"], record["is_box"] = (
+        half,
+        radius,
+        isinstance(request.shape, Box),
+    )
     is_a_point = max(half) + radius < MIN_TRACE_LENGTH
     return trace_lines if is_a_point and request.kind == "trace" else sweep_shapes
 
@@ -142,7 +156,9 @@ def make_query(
 ) -> Query:
     """Check a request against a world's settings and bodies, and lay it out for a kernel."""
     for unknown in sorted(filters.keys() - Filters.__annotations__.keys()):
-        raise TypeError(f"there is no option '{unknown}'{nearest_name(unknown, Filters.__annotations__)}")
+        raise TypeError(
+            f"there is no option '{unknown}'{nearest_name(unknown, Filters.__annotations__)}"
+        )
     record, gather, is_ray = np.zeros(1, QUERY), request.gather, request.kind == "ray"
     responses = np.array(_responses(collision, request.kind, filters), np.int32)
     if gather == UP_TO_BLOCK and filters.get("object_types") is not None:

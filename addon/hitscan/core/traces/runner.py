@@ -114,7 +114,14 @@ class Runner:
             self._queries[key] = query
         return query
 
-    def one(self, request: Request, filters: Filters, start: Numbers, end: Numbers, rotation: Numbers = None) -> Hit | bool:
+    def one(
+        self,
+        request: Request,
+        filters: Filters,
+        start: Numbers,
+        end: Numbers,
+        rotation: Numbers = None,
+    ) -> Hit | bool:
         """The one result of a query: its nearest hit or a miss, or whether it has any."""
         turn = NO_ROTATION if rotation is None else as_rotations(rotation, 1)
         store, memory = self._store, self._memory
@@ -125,12 +132,28 @@ class Runner:
             except (struct.error, TypeError, ValueError, OverflowError):
                 _ENDS.pack_into(memory, 0, *as_vector(start, "start"), *as_vector(end, "end"))
             kernel, query, _arrays = self._query(request, filters)
-            world = store.arrays if store.arrays and self._rebuilds == store.rebuilds else self.prepare()[0]
-            if kernel.unchecked(world, query, self._start, self._end, turn, self._hit, self._count, self.tally) == BAD_INPUT:
+            world = (
+                store.arrays
+                if store.arrays and self._rebuilds == store.rebuilds
+                else self.prepare()[0]
+            )
+            if (
+                kernel.unchecked(
+                    world, query, self._start, self._end, turn, self._hit, self._count, self.tally
+                )
+                == BAD_INPUT
+            ):
                 as_vector(start, "start"), as_vector(end, "end")  # one of them raises
             return bool(self._count[0]) if request[1] == ANY else Hit(bytes(memory), self._bodies)
 
-    def many(self, request: Request, filters: Filters, starts: Numbers, ends: Numbers, rotation: Numbers = None) -> Found:
+    def many(
+        self,
+        request: Request,
+        filters: Filters,
+        starts: Numbers,
+        ends: Numbers,
+        rotation: Numbers = None,
+    ) -> Found:
         """Run a query for each start and end, on all threads."""
         starts, ends = _as_segments(starts, ends)
         turns, counts = as_rotations(rotation, len(starts)), np.empty(len(starts), np.int32)
@@ -142,7 +165,9 @@ class Runner:
             hits = np.empty(2 * len(inputs[0]) + 16, HIT) if is_a_list else records[chunk]
             while True:
                 tally = new_tally()
-                needed = query.kernel.unchecked(world, query.record, *inputs, hits, counts[chunk], tally)
+                needed = query.kernel.unchecked(
+                    world, query.record, *inputs, hits, counts[chunk], tally
+                )
                 if needed <= len(hits):
                     break
                 hits = np.empty(needed, HIT)

@@ -26,7 +26,6 @@ from ..geometry.vectors import (
     map_normal,
     map_vector,
     row,
-    scale,
     sub,
     translation,
     unit,
@@ -50,7 +49,7 @@ class Sweep(NamedTuple):
 
 @inline
 def reach_along(axis: Vec3, sweep: Sweep) -> float:
-    """How far the mover extends from its centre along a direction of the world, times its length."""
+    """How far the mover extends along a vector of the world, times that vector's length."""
     own = magnitudes(apply_linear(sweep.axes, axis))
     return dot(own, sweep.mover.half) + sweep.mover.radius * length(axis)
 
@@ -94,7 +93,9 @@ def _opposed_face(collider: Record, sweep: Sweep, touch: Touch) -> Vec3:
     planes, best, most = planes_in(shape_at(collider.shape).planes), touch.normal, -math.inf
     for index in range(len(planes)):
         normal = map_normal(collider.to_local, vec(planes[index].normal))
-        if planes[index].offset - dot(vec(planes[index].normal), point) <= SAME_CONTACT * length(normal):
+        if planes[index].offset - dot(vec(planes[index].normal), point) <= SAME_CONTACT * length(
+            normal
+        ):
             normal = unit(normal, ZERO)
             if -dot(normal, sweep.direction) > most:
                 best, most = apply_linear(sweep.axes, normal), -dot(normal, sweep.direction)
@@ -133,7 +134,9 @@ def _seen_by_mesh(collider: Record, query: Record, sweep: Sweep, push: Vec3) -> 
 
 
 @inline
-def _touch_mesh(collider: Record, query: Record, sweep: Sweep, t_max: float, tally: Record) -> MeshTouch:
+def _touch_mesh(
+    collider: Record, query: Record, sweep: Sweep, t_max: float, tally: Record
+) -> MeshTouch:
     """Leaving one triangle may not free an overlap, as in a corner: then the pushes add up."""
     first, push = MeshTouch(Touch(0.0, ZERO, ZERO, 0.0), ZERO, NO_TRIANGLE, False), ZERO
     for attempt in range(PUSH_ROUNDS):
@@ -151,7 +154,9 @@ def _touch_mesh(collider: Record, query: Record, sweep: Sweep, t_max: float, tal
 
 
 @subroutine
-def touch_collider(collider: Record, query: Record, sweep: Sweep, t_max: float, tally: Record) -> MeshTouch:
+def touch_collider(
+    collider: Record, query: Record, sweep: Sweep, t_max: float, tally: Record
+) -> MeshTouch:
     """The first contact up to `t_max`, in the mover's space."""
     if shape_at(collider.shape).kind == MESH:
         return _touch_mesh(collider, query, sweep, t_max, tally)

@@ -61,7 +61,9 @@ def _cast_shape(
     if dot(direction, direction) < MIN_TRACE_LENGTH**2:
         direction, t_max = (0.0, 0.0, -1.0), 0.0
     axes = axes_of(rotation, start)
-    sweep = Sweep(Mover(vec(query.half), query.radius, apply_linear(axes, direction)), axes, direction)
+    sweep = Sweep(
+        Mover(vec(query.half), query.radius, apply_linear(axes, direction)), axes, direction
+    )
     x, y = reach_along((1.0, 0.0, 0.0), sweep), reach_along((0.0, 1.0, 0.0), sweep)
     reach = along((x, y, reach_along((0.0, 0.0, 1.0), sweep)), (1.0, 1.0, 1.0), CONTACT_GAP)
 
@@ -82,7 +84,7 @@ def _cast_shape(
         if query.gather == ANY:
             return 1
         if query.gather == NEAREST:
-            rank = met.touch.t, -met.touch.depth, np.int64(index)
+            rank = met.touch.t, -met.touch.depth, index
             if rank > nearest:
                 continue
             nearest, t_max, found = rank, met.touch.t, 0

@@ -1,0 +1,190 @@
+"""Editing channels, profiles and responses."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import EnumProperty, StringProperty
+from bpy.types import Context, Event, Object
+
+from .. import jobs
+from ..errors import InputError
+from ..scene.channel_properties import CHANNEL_KINDS, RESPONSES
+from ..scene.ownership import is_collider, is_editable
+from .compiling import PlainOperator
+from .wording import count
+
+
+def active_prop(context: Context) -> Object | None:
+    """The active object, or the prop of the active collider."""
+    active = context.view_layer.objects.active
+    return active.parent if active and is_collider(active) else active
+
+
+class _SceneEditor(PlainOperator):
+    bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        cls.poll_message_set("This scene is linked, or was set up by a newer Hitscan")
+        return is_editable(context.scene)
+
+
+class AddChannel(_SceneEditor):
+    """Add a trace channel or an object type"""
+
+    bl_idname = "hitscan.add_channel"
+    bl_label = "Add Channel"
+
+    name: StringProperty(
+        name="Name", description="The channel's name", default="Channel", options={"SKIP_SAVE"}
+    )
+    kind: EnumProperty(name="Kind", description="What the channel stands for", items=CHANNEL_KINDS)
+    default: EnumProperty(
+        name="Default",
+        description="The response of profiles that do not list it",
+        items=RESPONSES,
+        default="BLOCK",
+    )
+
+    def run(self, context: Context) -> bool:
+        jobs.channels.add_channel(context.scene, self.name, self.kind, self.default)
+        return True
+
+
+class RemoveChannel(_SceneEditor):
+    """Remove the active channel and its responses. Objects of its type become WorldStatic"""
+
+    bl_idname = "hitscan.remove_channel"
+    bl_label = "Remove Channel"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        settings, allowed = context.scene.hitscan, super().poll(context)
+        if allowed:
+            cls.poll_message_set("Choose one of your own channels; the stock ones stay")
+        return allowed and 0 <= settings.active_channel < len(settings.channels)
+
+    def run(self, context: Context) -> bool:
+        jobs.channels.remove_channel(context.scene, context.scene.hitscan.active_channel)
+        return True
+
+
+class AddProfile(_SceneEditor):
+    """Add a profile: a named object type and set of responses"""
+
+    bl_idname = "hitscan.add_profile"
+    bl_label = "Add Profile"
+
+    name: StringProperty(
+        name="Name", description="The profile's name", default="Profile", options={"SKIP_SAVE"}
+    )
+
+    def run(self, context: Context) -> bool:
+        jobs.channels.add_profile(context.scene, self.name)
+        return True
+
+
+class RemoveProfile(_SceneEditor):
+    """Remove the active profile. Its objects keep its responses as their own"""
+
+    bl_idname = "hitscan.remove_profile"
+    bl_label = "Remove Profile"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        settings, allowed = context.scene.hitscan, super().poll(context)
+        if allowed:
+            cls.poll_message_set("Choose one of your own profiles; the stock ones stay")
+        return allowed and 0 <= settings.active_profile < len(settings.profiles)
+
+    def run(self, context: Context) -> bool:
+        jobs.channels.remove_profile(context.scene, context.scene.hitscan.active_profile)
+        return True
+
+
+class ImportIni(_SceneEditor):
+    """Import the channels and profiles of an Unreal project, from its Config/DefaultEngine.ini"""
+
+    bl_idname = "hitscan.import_ini"
+    bl_label = "Import DefaultEngine.ini"
+
+    filepath: StringProperty(
+        name="File", description="A project's DefaultEngine.ini", subtype="FILE_PATH"
+    )
+    filter_glob: StringProperty(
+        name="Filter", description="The files to show", default="*.ini", options={"HIDDEN"}
+    )
+
+    def invoke(self, context: Context, _event: Event) -> set[Any]:
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def run(self, context: Context) -> bool:
+        channels, profiles, warnings = jobs.channels.import_ini(
+            context.scene, Path(bpy.path.abspath(self.filepath))
+        )
+        self.report(
+            {"INFO"}, f"Imported {count(channels, 'channel')} and {count(profiles, 'profile')}"
+        )
+        self.warn(warnings)
+        return True
+
+
+class SetResponse(_SceneEditor):
+    """Set the response to this channel. An object then has a Custom profile"""
+
+    bl_idname = "hitscan.set_response"
+    bl_label = "Set Response"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    channel: StringProperty(name="Channel", description="The channel's name")
+    response: EnumProperty(name="Response", description="What a trace on it meets", items=RESPONSES)
+    profile: StringProperty(
+        name="Profile",
+        description="The profile to change; if empty, the active object",
+        options={"SKIP_SAVE"},
+    )
+
+    @classmethod
+    def description(cls, _context: Context, properties: Any) -> str:
+        _, label, meaning, _ = next(each for each in RESPONSES if each[0] == properties.response)
+        return f"{label} {properties.channel}: {meaning.lower()}"
+
+    def run(self, context: Context) -> bool:
+        owner = self.profile or active_prop(context)
+        if not (self.profile or (owner and is_editable(owner))):
+            raise InputError("Make an object of this file the active one first")
+        jobs.channels.set_response(context.scene, owner, self.channel, self.response)
+        return True
+
+
+class CopyCollision(PlainOperator):
+    """Give all selected objects the active one's profile, responses, complexity and material"""
+
+    bl_idname = "hitscan.copy_collision"
+    bl_label = "Apply to Selected"
+    bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        cls.poll_message_set("Select the other objects first, and this one last")
+        return active_prop(context) is not None and len(context.selected_objects) > 1
+
+    def run(self, context: Context) -> bool:
+        changed = jobs.channels.copy_collision(
+            context.scene, active_prop(context), context.selected_objects
+        )
+        self.report({"INFO"}, f"Applied to {count(changed, 'object')}")
+        return bool(changed)
+
+
+CLASSES = (
+    AddChannel,
+    RemoveChannel,
+    AddProfile,
+    RemoveProfile,
+    ImportIni,
+    SetResponse,
+    CopyCollision,
+)

@@ -1,0 +1,30 @@
+"""Drawing in every 3D viewport."""
+
+from typing import Any
+
+import bpy
+
+from . import response_overlay, trace_overlay, tree_overlay
+
+_DRAWERS: tuple[tuple[Any, Any], ...] = (
+    (response_overlay.draw, "POST_VIEW"),
+    (tree_overlay.draw, "POST_VIEW"),
+    (trace_overlay.draw_lines, "POST_VIEW"),
+    (trace_overlay.draw_labels, "POST_PIXEL"),
+)
+
+_handles: list[Any] = []
+
+
+def start() -> None:
+    """Start drawing."""
+    for draw, stage in _DRAWERS:
+        _handles.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage))
+
+
+def stop() -> None:
+    """Stop drawing, and let go of what is on the GPU."""
+    while _handles:
+        bpy.types.SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")
+    for overlay in (response_overlay, trace_overlay, tree_overlay):
+        overlay.forget()

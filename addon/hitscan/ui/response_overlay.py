@@ -1,0 +1,79 @@
+"""The scene's collision, coloured by its response to one channel."""
+
+import weakref
+from typing import Any
+
+import bpy
+import gpu
+from gpu_extras.batch import batch_for_shader
+from mathutils import Matrix
+
+from .. import jobs
+from ..errors import InputError
+from . import compiling, drawing
+
+COLOURS = {
+    "block": (1.0, 0.25, 0.18, 0.5),
+    "overlap": (0.85, 0.45, 1.0, 0.5),
+    "ignore": (0.15, 0.6, 1.0, 0.35),
+}
+
+_TOWARD_THE_EYE = 0.999
+"""Brings a surface forward without moving it on the screen, so that it shows over its own mesh."""
+
+_batches: "weakref.WeakKeyDictionary[Any, Any]" = weakref.WeakKeyDictionary()
+_calls: dict[tuple[int, str], list[tuple[str, Any, Matrix]]] = {}
+"""What to draw, by the revision and the channel that it shows."""
+
+
+def _batch(shape: Any, shader: Any) -> Any:
+    if shape not in _batches:
+        vertices, triangles = jobs.worlds.shape_triangles(shape)
+        _batches[shape] = batch_for_shader(shader, "TRIS", {"pos": vertices}, indices=triangles)
+    return _batches[shape]
+
+
+def _biased(view: bpy.types.RegionView3D) -> Matrix:
+    if view.is_perspective:
+        return view.window_matrix @ Matrix.Scale(_TOWARD_THE_EYE, 4)
+    return view.window_matrix @ Matrix.Translation(
+        (0, 0, view.view_distance * (1 - _TOWARD_THE_EYE))
+    )
+
+
+def draw() -> None:
+    """Draw in the scene's space."""
+    context = bpy.context
+    settings = context.scene.hitscan
+    if not (
+        settings.show_responses
+        and context.space_data.overlay.show_overlays
+        and compiling.can_draw("lines")
+    ):
+        _calls.clear()
+        return
+    mirror, shader = jobs.worlds.mirror_of(context.scene), gpu.shader.from_builtin("UNIFORM_COLOR")
+    key = mirror.revision, settings.response_channel
+    if key not in _calls:
+        _calls.clear()
+        try:
+            shapes = jobs.worlds.responses(mirror, settings.response_channel)
+        except InputError:
+            shapes = []  # the panel marks the channel as unknown
+        _calls[key] = [
+            (each, _batch(shape, shader), Matrix(matrix.tolist())) for each, shape, matrix in shapes
+        ]
+    shader.bind()
+    with drawing.blending("LESS_EQUAL"), gpu.matrix.push_pop_projection():
+        gpu.matrix.load_projection_matrix(_biased(context.region_data))
+        for response, batch, matrix in _calls[key]:
+            with gpu.matrix.push_pop():
+                gpu.matrix.multiply_matrix(matrix)
+                shader.uniform_float("color", COLOURS[response])
+                batch.draw(shader)
+
+
+def forget() -> None:
+    """Let go of what is on the GPU."""
+    _calls.clear()
+    _batches.clear()

@@ -1,0 +1,197 @@
+"""The Traces panel: the active trace's settings, and its hits."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.types import Context
+
+from .. import jobs
+from ..scene.channel_properties import channel_names, profile_names
+from ..scene.trace_objects import active_trace
+from ..scene.trace_properties import KINDS
+from . import trace_operators as operators
+from .layouts import (
+    SidebarPanel,
+    draw_shape,
+    facts,
+    messages,
+    named_choice,
+    paragraph,
+    split_layout,
+)
+from .trace_overlay import are_ready
+from .wording import direction, length, position
+
+if TYPE_CHECKING:
+    from ..core import Hit
+    from ..jobs.trace_objects import Fired
+
+_MOST_HITS = 32
+
+
+class AddTraceMenu(bpy.types.Menu):
+    """Add a trace, or a fan of them"""
+
+    bl_idname = "HITSCAN_MT_add_trace"
+    bl_label = "Add Trace"
+
+    def draw(self, _context: Context) -> None:
+        for kind, label, *_ in KINDS:
+            for origin, place, _, icon, _ in operators.ORIGINS:
+                button = self.layout.operator(
+                    operators.AddTrace.bl_idname, text=f"{label} from {place}", icon=icon
+                )
+                button.kind, button.origin = kind, origin
+            self.layout.separator()
+
+
+def _fired(context: Context) -> "Fired | None":
+    start = active_trace(context)
+    return jobs.trace_objects.results(context, [start])[0] if are_ready([start]) else None
+
+
+class TracesPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_traces"
+    bl_label = "Traces"
+
+    def draw(self, context: Context) -> None:
+        layout, start = self.layout, active_trace(context)
+        row = layout.row()
+        row.scale_y = 1.3
+        row.menu(AddTraceMenu.bl_idname, icon="EMPTY_SINGLE_ARROW")
+        row.prop(context.scene.hitscan, "show_traces", text="", icon="OVERLAY")
+        if start is None:
+            paragraph(layout, context, "Add one, or drag with the toolbar's Lay Trace tool.")
+            return
+        trace, column = start.hitscan.trace, split_layout(layout.column())
+        if trace.kind == "FAN":
+            for name in ("spread", "count", "colour_by"):
+                column.prop(trace, name)
+        else:
+            draw_shape(column, trace)
+            column.prop(trace, "mode")
+        column.prop(trace, "by")
+        if trace.by == "CHANNEL":
+            named_choice(column, trace, "channel", channel_names(context.scene))
+        elif trace.by == "PROFILE":
+            named_choice(column, trace, "profile", profile_names(context.scene))
+        else:
+            grid = layout.grid_flow(columns=2, row_major=True, even_columns=True, align=True)
+            for name in dict.fromkeys(
+                [*channel_names(context.scene, "OBJECT"), *trace.object_types.keys()]
+            ):
+                toggle = operators.ToggleObjectType.bl_idname
+                grid.operator(
+                    toggle, text=name, depress=name in trace.object_types, translate=False
+                ).object_type = name
+        if fired := _fired(context):
+            messages(layout, context, fired.warnings, "ERROR")
+
+
+class _ActiveTracePanel(SidebarPanel):
+    bl_parent_id = TracesPanel.bl_idname
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return active_trace(context) is not None
+
+
+class TraceOptionsPanel(_ActiveTracePanel):
+    bl_idname = "HITSCAN_PT_trace_options"
+    bl_label = "Options"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        layout, trace = self.layout, active_trace(context).hitscan.trace
+        column = split_layout(layout.column())
+        for name in ("end", "complex", "back_faces", "only", "ignore_parent"):
+            column.prop(trace, name)
+        column = layout.column(align=True)
+        for index, link in enumerate(trace.ignored):
+            row = column.row(align=True)
+            row.prop(link, "object", text="")
+            row.operator(operators.StopIgnoring.bl_idname, text="", icon="X").index = index
+        column.operator(operators.IgnoreSelected.bl_idname, icon="ADD")
+
+
+def hit_fields(scene: bpy.types.Scene, hit: "Hit", unit: float) -> list[tuple[str, Any]]:
+    """Every field of a hit, under the names of Unreal's pins. A vector is three lines."""
+    material, flags = hit.physical_material, {True: "Yes", False: "No"}
+    return [
+        ("Blocking Hit", flags[hit.blocking_hit]),
+        ("Initial Overlap", flags[hit.initial_overlap]),
+        ("Penetration", length(scene, hit.penetration_depth / unit)),
+        ("Time", f"{hit.time:.4f}"),
+        ("Distance", length(scene, hit.distance / unit)),
+        ("Location", position(scene, hit.location / unit)),
+        ("Impact Point", position(scene, hit.impact_point / unit)),
+        ("Normal", direction(hit.normal)),
+        ("Impact Normal", direction(hit.impact_normal)),
+        ("Material", material.name),
+        ("Surface Type", material.surface_type),
+        ("Component", hit.component),
+        ("Hit Bone Name", hit.hit_bone_name or "None"),
+        ("Bone Name", hit.bone_name or "None"),
+        ("Item", f"{hit.item}"),
+        ("Element Index", f"{hit.element_index}"),
+        ("Face Index", f"{hit.face_index}"),
+        ("Trace Start", position(scene, hit.trace_start / unit)),
+        ("Trace End", position(scene, hit.trace_end / unit)),
+    ]
+
+
+def _draw_hit(layout: Any, context: Context, hit: "Hit", fired: "Fired", index: int) -> None:
+    header, body = layout.panel(f"HITSCAN_hit_{index}", default_closed=len(fired.outcome.hits) > 1)
+    header.label(
+        text=hit.object,
+        icon="SNAP_NORMAL" if hit.blocking_hit else "SELECT_INTERSECT",
+        translate=False,
+    )
+    buttons = header.row(align=True)
+    buttons.alignment = "RIGHT"
+    icon: Any
+    for icon, frame in (("RESTRICT_SELECT_OFF", False), ("ZOOM_SELECTED", True)):
+        button = buttons.operator(
+            operators.SelectObject.bl_idname, text="", icon=icon, emboss=False
+        )
+        button.object, button.frame = hit.member.name, frame
+    if body is None:
+        return
+    facts(body, hit_fields(context.scene, hit, fired.unit))
+    if hit.mesh_fallback:
+        paragraph(body, context, "It has no colliders, so Unreal's simple trace would miss it.")
+    if hit.back_face:
+        paragraph(body, context, "This is a back face, which Unreal would not hit.")
+
+
+class HitsPanel(_ActiveTracePanel):
+    bl_idname = "HITSCAN_PT_hits"
+    bl_label = "Hits"
+
+    def draw(self, context: Context) -> None:
+        layout, fired = self.layout, _fired(context)
+        if fired and fired.fan is not None:
+            seen = Counter(filter(None, fired.fan.object))
+            clear = len(fired.fan) - seen.total()
+            facts(
+                layout,
+                [
+                    ("Clear", f"{clear:,}"),
+                    *((name, f"{n:,}") for name, n in seen.most_common(_MOST_HITS)),
+                ],
+            )
+        elif fired and fired.outcome:
+            for index, hit in enumerate(fired.outcome.hits[:_MOST_HITS]):
+                _draw_hit(layout, context, hit, fired, index)
+            if len(fired.outcome.hits) > _MOST_HITS:
+                layout.label(text=f"and {len(fired.outcome.hits) - _MOST_HITS:,} more")
+            if not fired.outcome.hits:
+                blocked = fired.outcome.blocked
+                layout.label(
+                    text="Blocked" if blocked else "Clear",
+                    icon="CANCEL" if blocked else "CHECKMARK",
+                )
+
+
+CLASSES = (AddTraceMenu, TracesPanel, TraceOptionsPanel, HitsPanel)
