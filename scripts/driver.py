@@ -92,11 +92,16 @@ class User:
     def _send(self, kind: str, value: str, **modifiers: Any) -> None:
         self.window.event_simulate(kind, value, x=self._mouse[0], y=self._mouse[1], **modifiers)
 
+    def jump(self, pixel: Pixel) -> Steps:
+        """Move the mouse in one event."""
+        self._mouse = pixel
+        self._send("MOUSEMOVE", "NOTHING")
+        yield from self.settle(2)
+
     def move(self, pixel: Pixel) -> Steps:
-        """Move the mouse."""
-        for self._mouse in ((pixel[0] + 1, pixel[1] + 1), pixel):
-            self._send("MOUSEMOVE", "NOTHING")
-            yield from self.settle(2)
+        """Move the mouse, in two events: the first may only tell Blender which region it is over."""
+        yield from self.jump((pixel[0] + 1, pixel[1] + 1))
+        yield from self.jump(pixel)
 
     def press(self, key: str, text: str = "", **modifiers: bool) -> Steps:
         """Press and release a key or a button, which may type some text."""
@@ -135,7 +140,9 @@ class User:
     def show_panels(self, *names: str) -> Steps:
         """Draw only these panels of the tab, all open, as a user would by clicking their headers."""
         if not self._panels:
-            kinds = (getattr(bpy.types, name) for name in dir(bpy.types) if name.startswith("HITSCAN_PT"))
+            kinds = (
+                getattr(bpy.types, name) for name in dir(bpy.types) if name.startswith("HITSCAN_PT")
+            )
             self._panels = sorted(kinds, key=lambda each: hasattr(each, "bl_parent_id"))
         for panel in reversed(self._panels):
             if panel.is_registered:

@@ -7,7 +7,7 @@ import bpy
 
 import demo_level
 
-_EYE, _TARGET = (10.5, -11.5, 7.5), (2.0, 1.6, 0.2)
+_EYE, _TARGET = (8.5, -12.0, 7.0), (2.4, 0.2, 0.3)
 
 
 def _set_stage(user: Any) -> Iterator[None]:
@@ -36,9 +36,11 @@ def _traces(user: Any) -> Iterator[None]:
         bpy.ops.mesh.primitive_cube_add(location=(0.8, -2.2, 1), scale=(0.6, 1, 1))
         zone = bpy.context.object
         zone.name, zone.display_type, zone.hitscan.profile = "Alarm", "WIRE", "Trigger"
-        _add_trace((-4.5, 0, 2.9), (2, 0.3, 1.6))
-        _add_trace((6.3, 2.5, 0.4), (2.5, -1.2, 0.4), shape="SPHERE")
-        _add_trace((-2.5, -2.6, 0.95), (6.5, -0.6, 0.95), shape="CAPSULE", channel="Pawn", mode="MULTI")
+        _add_trace((-4.5, -3, 3.3), (2, 2, 0.6))
+        _add_trace(
+            (-2.2, -2.2, 0.95), (6.5, -0.5, 0.95), shape="CAPSULE", channel="Pawn", mode="MULTI"
+        )
+        _add_trace((-1, -5.2, 0.5), (5.5, -2.2, 0.5), shape="SPHERE")
     yield from user.settle()
     yield from user.wait_for(lambda: not user.is_compiling())
     yield from user.show_panels("Traces", "Hits")
@@ -46,14 +48,18 @@ def _traces(user: Any) -> Iterator[None]:
 
     bpy.data.batch_remove([each for each in bpy.data.objects if each.name.startswith("Trace")])
     with user.in_viewport():
-        _add_trace((5.5, -5, 1.7), (-5, 4, 0.5), kind="FAN", count=2500, colour_by="DISTANCE", spread=0.9).name = "Guard"
+        _add_trace(
+            (5.5, -5, 1.7), (-5, 4, 0.5), kind="FAN", count=2500, colour_by="DISTANCE", spread=0.9
+        ).name = "Guard"
     yield from user.show_panels("Traces", "Hits", "Statistics")
     yield from user.screenshot("fan")
 
     bpy.data.batch_remove([bpy.data.objects["Guard"], bpy.data.objects["Trace End"]])
     settings = bpy.context.scene.hitscan
     settings.show_responses, settings.response_channel = True, "Pawn"
-    bpy.data.objects["Log"].hitscan.profile = bpy.data.objects["Boulder"].hitscan.profile = "IgnoreOnlyPawn"
+    bpy.data.objects["Log"].hitscan.profile = bpy.data.objects["Boulder"].hitscan.profile = (
+        "IgnoreOnlyPawn"
+    )
     demo_level.select("Alarm")
     bpy.context.view_layer.objects.active = zone
     yield from user.show_panels("Collision", "Responses", "Channels")
@@ -73,5 +79,5 @@ def play(user: Any) -> Iterator[None]:
     settings = bpy.context.scene.hitscan
     settings.show_tree, settings.show_colliders, settings.tree_depth = True, False, 2
     yield from user.screenshot("tree")
-    settings.show_tree = False
+    settings.show_tree, settings.show_colliders = False, True
     yield from _traces(user)

@@ -10,7 +10,7 @@ import bpy
 import hitscan
 from hitscan.core import thread_count
 
-from . import agreement, lines, scaling, startup, sweeps
+from . import agreement, dragging, lines, scaling, startup, sweeps
 from .report import Report
 
 BENCHMARKS = {
@@ -19,6 +19,7 @@ BENCHMARKS = {
     "agreement": agreement,
     "scaling": scaling,
     "startup": startup,
+    "dragging": dragging,
 }
 
 
@@ -26,11 +27,16 @@ def main() -> int:
     """Run the chosen benchmarks, and print a table for each."""
     parser = argparse.ArgumentParser("benchmark.py", description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, help="levels to use; default: the demo's")
-    parser.add_argument("--only", choices=BENCHMARKS, action="append", help="may be repeated")
+    parser.add_argument(
+        "--only",
+        choices=BENCHMARKS,
+        action="append",
+        help="may be repeated; dragging needs the real Blender, and runs only if named",
+    )
     options = parser.parse_args()
     report = Report()
     report.say(f"bpy {bpy.app.version_string}, {thread_count()} cores, {platform.machine()}")
-    for name in options.only or BENCHMARKS:
+    for name in options.only or [name for name in BENCHMARKS if name != "dragging"]:
         BENCHMARKS[name].run(report, options.files or [None])
     return report.finish()
 

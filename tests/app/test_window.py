@@ -9,7 +9,7 @@ from pytest import approx
 
 SCENARIOS = Path(__file__).parent / "scenarios"
 
-ORANGE, CYAN = (255, 158, 26), (60, 215, 245)
+ORANGE, CYAN, YELLOW = (255, 158, 26), (60, 215, 245), (255, 217, 38)
 
 
 def pixels_near(picture, colour):
@@ -69,3 +69,33 @@ def test_converting_and_duplicating_are_one_undo_step_each(seen):
 def test_the_tree_is_drawn_until_the_extension_is_disabled(seen):
     assert pixels_near(seen["tree"], (85, 205, 225)) > 500
     assert pixels_near(seen["disabled"], (85, 205, 225)) < 20
+
+
+@pytest.fixture(scope="module")
+def traced(blender):
+    return blender.play(SCENARIOS / "tracing.py")
+
+
+def test_every_panel_and_overlay_draws_without_an_error(traced):
+    assert "Traceback" not in traced["log"]
+    assert "rna_ui" not in traced["log"]
+
+
+def test_a_laid_trace_is_lifted_clear_and_is_one_undo_step(traced):
+    start, end = traced["laid"]["ends"]
+    assert [*start, *end] == approx([-1, -5.2, 0.9, 5, -5.2, 0.9], abs=0.08)
+    assert (traced["laid"]["hits"], traced["left_by_undo"]) == ([], 0)
+
+
+def test_a_trace_is_redrawn_while_it_is_dragged(traced):
+    assert pixels_near(traced["blocked"], YELLOW) > pixels_near(traced["clear"], YELLOW) + 300
+    assert traced["dragged"] == [["Boulder", False]]
+
+
+def test_from_the_view_framing_and_the_colours_of_responses(traced):
+    assert traced["eye"] == approx([10.5, -12.5, 8], abs=1e-3)
+    assert traced["framed"] == [approx([2, -3.6, 0.68], abs=0.05), "Crate"]
+    assert (
+        pixels_near(traced["responses"], (200, 105, 95))
+        > pixels_near(traced["broken"], (200, 105, 95)) + 50_000
+    )

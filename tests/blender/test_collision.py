@@ -39,9 +39,12 @@ def test_a_profile_an_own_response_and_applying_them_to_the_selection():
 
 
 def test_an_unknown_profile_is_a_warning():
-    cube().hitscan.profile = "Gone"
+    settings = cube().hitscan
+    settings.profile = "Gone"
     assert top() == 1
     assert "unknown profile 'Gone'" in mirror_of(bpy.context.scene).warnings[0]
+    settings.profile = ""
+    assert (settings.profile, mirror_of(bpy.context.scene).warnings) == ("BlockAll", [])
 
 
 def test_an_instance_has_its_sources_profile_unless_it_has_its_own():

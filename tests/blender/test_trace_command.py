@@ -85,7 +85,15 @@ def test_a_list_as_csv_keeps_names_as_text(command, level, listed):
     rows = list(
         csv.DictReader(io.StringIO(command("trace", level, "--traces", listed, "--csv")[1]))
     )
-    assert [(row["name"], row["object"], row["distance"] and round(float(row["distance"]), 9), row["normal_x"]) for row in rows] == [
+    assert [
+        (
+            row["name"],
+            row["object"],
+            row["distance"] and round(float(row["distance"]), 9),
+            row["normal_x"],
+        )
+        for row in rows
+    ] == [
         ("'@first", "Zone", 1.5, "-1.0"),
         ("'@first", "'=SUM(A1)", 7.5, "-1.0"),
         ("high", "", "", ""),

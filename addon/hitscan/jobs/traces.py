@@ -142,6 +142,8 @@ def _fire_alike(world: World, traces: list[Trace]) -> list[Outcome]:
         found = world.overlap_batch(starts, shape or Sphere(0), turns, **filters)
     elif options.mode == "nearest":
         found = ([hit] if hit else [] for hit in world.nearest_point_batch(starts, **filters))
+    elif len(traces) == 1:  # as at each redraw, where a batch's set-up would be most of the cost
+        found = [list(filter(None, [world.trace(starts[0], ends[0], shape, turns[0], **filters)]))]
     else:
         found = (
             [hit] if hit else [] for hit in world.trace_batch(starts, ends, shape, turns, **filters)

@@ -57,7 +57,7 @@ def responses(mirror: Mirror, channel_name: str) -> list[tuple[str, Shape, Array
 def shape_triangles(shape: Shape) -> tuple[Array, Array]:
     """A shape's surface, as vertices and triangles to draw."""
     if isinstance(shape, Mesh | Hull):
-        return shape.vertices.astype(np.float32), np.array(shape.triangles)
+        return shape.vertices.astype(np.float32, order="C"), np.array(shape.triangles)
     vertices, faces = wireframe(shape)
     fans = [
         (face[0], *face[index : index + 2]) for face in faces for index in range(1, len(face) - 1)

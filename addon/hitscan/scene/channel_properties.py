@@ -47,13 +47,23 @@ def choice(label: str, description: str, default: str, names: Callable[[Scene], 
     def search(_settings: Any, context: Context, _text: str) -> list[str]:
         return names(context.scene)
 
+    def update(settings: Any, _context: Context) -> None:
+        for each in settings.bl_rna.properties:  # the field's X button means "back to the default"
+            if (
+                each.name == label
+                and each.type == "STRING"
+                and not getattr(settings, each.identifier)
+            ):
+                settings.property_unset(each.identifier)
+        changes.touch(settings.id_data)
+
     return StringProperty(
         name=label,
         description=description,
         default=default,
         search=search,
         search_options=set(),
-        update=changes.touch_owner,
+        update=update,
     )
 
 

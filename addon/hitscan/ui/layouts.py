@@ -51,7 +51,7 @@ def facts(layout: UILayout, rows: list[tuple[str, Any]]) -> None:
         for left_text, right_text in lines:
             split = column.split(factor=0.5)
             left = split.row()
-            left.alignment, left.active = "RIGHT", False
+            left.alignment = "RIGHT"
             left.label(text=left_text)
             split.label(text=right_text, translate=False)
 

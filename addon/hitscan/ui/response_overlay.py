@@ -13,9 +13,9 @@ from ..errors import InputError
 from . import compiling, drawing
 
 COLOURS = {
-    "block": (1.0, 0.25, 0.18, 0.5),
-    "overlap": (0.85, 0.45, 1.0, 0.5),
-    "ignore": (0.15, 0.6, 1.0, 0.35),
+    "block": (1.0, 0.25, 0.18, 0.3),
+    "overlap": (0.85, 0.45, 1.0, 0.3),
+    "ignore": (0.15, 0.6, 1.0, 0.4),
 }
 
 _TOWARD_THE_EYE = 0.999

@@ -23,7 +23,7 @@ AFTER: Colour = (0.2, 0.95, 0.25, 1.0)
 AT_REST: Colour = (1.0, 0.85, 0.15, 1.0)
 OVERLAP: Colour = (0.85, 0.45, 1.0, 1.0)
 
-_NORMAL_LENGTH, _MARK_SIZE, _DOT_SIZE = 0.5, 0.07, 0.03
+_NORMAL_LENGTH, _MARK_SIZE, _DOT_SIZE = 0.5, 0.09, 0.05
 """Metres."""
 
 _NEAR_TO_FAR = np.array(
@@ -118,7 +118,7 @@ def _fan(fired: "Fired", colour_by: str) -> tuple[list[tuple[Array, Any]], list[
     if colour_by == "DISTANCE":
         steps = np.linspace(0, 1, len(_NEAR_TO_FAR))
         colours = np.transpose([np.interp(hits.time, steps, part) for part in _NEAR_TO_FAR.T])
-    faint = colours * (1, 1, 1, min(0.5, 6 / len(hits) ** 0.5))
+    faint = colours * (1, 1, 1, min(0.5, 3 / len(hits) ** 0.5))
     rays = np.stack([hits.trace_start, stops], axis=1).reshape(-1, 3)
     dots = (stops[:, None] + _DOT_SIZE * _STAR).reshape(-1, 3)
     text = f"{fired.name}: {np.count_nonzero(blocked):,} of {len(hits):,} blocked"
@@ -133,8 +133,8 @@ def figure_of(fired: "Fired", scene: Scene, colour_by: str) -> Figure:
     colours = np.concatenate([np.broadcast_to(colour, (len(lines), 4)) for lines, colour in parts])
     placed = [((point / fired.unit).tolist(), text, colour) for point, text, colour in labels]
     return Figure(
-        points.astype(np.float32),
-        colours.astype(np.float32),
+        points.astype(np.float32, order="C"),
+        colours.astype(np.float32, order="C"),
         placed,
         2.0 if fired.fan is None else 1.0,
     )

@@ -19,7 +19,11 @@ def memory(size: int) -> str:
 
 def duration(seconds: float) -> str:
     """A time, in the unit that suits it."""
-    return f"{seconds:,.1f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
+    return (
+        f"{seconds:,.1f} s"
+        if seconds >= 1
+        else f"{seconds * 1e3:.{2 if seconds < 0.01 else 0}f} ms"
+    )
 
 
 def length(scene: bpy.types.Scene, value: float) -> str:

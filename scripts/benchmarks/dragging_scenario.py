@@ -1,0 +1,84 @@
+"""Runs in the window: moves a trace with G and the mouse, timing every call into Hitscan."""
+
+import importlib
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import bpy
+
+_PACKAGE = "bl_ext.user_default.hitscan"
+_SIDE, _STEPS = 32, 20
+
+_spent = [0.0]
+
+
+def _timed(call: Callable[..., Any], *arguments: Any) -> Any:
+    started = time.perf_counter()
+    result = call(*arguments)
+    _spent[0] += time.perf_counter() - started
+    return result
+
+
+def _time_everything() -> None:
+    """Its handlers, its overlays and its panels: all the ways in which Blender calls it."""
+    hooks, overlays = (
+        bpy.app.handlers.depsgraph_update_post,
+        importlib.import_module(f"{_PACKAGE}.ui.overlays"),
+    )
+    hooks[:] = [lambda scene, graph, hook=hook: _timed(hook, scene, graph) for hook in hooks]
+    overlays.stop()
+    overlays._DRAWERS = [
+        (lambda draw=draw: _timed(draw), stage) for draw, stage in overlays._DRAWERS
+    ]
+    overlays.start()
+
+    def timed(method: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda self, context: _timed(method, self, context)
+
+    for panel in (
+        getattr(bpy.types, name) for name in dir(bpy.types) if name.startswith("HITSCAN_PT")
+    ):
+        panel.draw = timed(panel.draw)
+        if hasattr(panel, "poll"):
+            panel.poll = classmethod(timed(panel.poll.__func__))
+
+
+def _build_scene() -> None:
+    """Balls of different sizes, shown as boxes: Mesa's software renderer is not being measured."""
+    bpy.data.batch_remove(list(bpy.data.objects))
+    bpy.ops.mesh.primitive_uv_sphere_add(segments=32, ring_count=17)
+    ball = bpy.context.view_layer.objects.active
+    ball.display_type = "BOUNDS"
+    for index in range(1, _SIDE**2):
+        copy = ball.copy()
+        copy.data, copy.location = ball.data.copy(), (index % _SIDE, index // _SIDE, 0)
+        copy.data.vertices[0].co.z += index * 1e-5
+        bpy.context.collection.objects.link(copy)
+
+
+def play(user: Any) -> Iterator[None]:
+    """Record each redraw's cost, for a line and for a capsule."""
+    jobs = importlib.import_module(f"{_PACKAGE}.jobs")
+    with user.in_viewport():
+        _build_scene()
+        bpy.ops.hitscan.lay_trace(start=(8, 8, 6), end=(24, 24, -2), shape="CAPSULE")
+    start = bpy.context.view_layer.objects.active
+    yield from user.open_sidebar()
+    yield from user.look((16, -20, 25), (16, 16, 0))
+    yield from user.wait_for(lambda: not user.is_compiling())
+    size = bpy.context.scene.hitscan.world().tree_statistics()
+    user.record.update(objects=size.bodies, triangles=size.triangles, steps={})
+    _time_everything()
+
+    for shape in ("LINE", "CAPSULE"):
+        start.hitscan.trace.shape, steps = shape, user.record["steps"].setdefault(shape, [])
+        x, y = user.pixel_of(start.location)
+        yield from user.move((x, y))
+        yield from user.press("G")
+        for step in range(1, _STEPS + 1):
+            _spent[0] = 0.0
+            yield from user.jump((x + 7 * step, y))
+            [(_, fired)] = jobs.trace_objects._last.values()
+            steps.append({"seconds": _spent[0], "distance": fired.outcome.hits[0].distance})
+        yield from user.press("ESC")
