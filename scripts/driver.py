@@ -99,7 +99,7 @@ class User:
         yield from self.settle(2)
 
     def move(self, pixel: Pixel) -> Steps:
-        """Move the mouse, in two events: the first may only tell Blender which region it is over."""
+        """Move the mouse in two events: the first may only tell Blender which region it is in."""
         yield from self.jump((pixel[0] + 1, pixel[1] + 1))
         yield from self.jump(pixel)
 
@@ -138,7 +138,7 @@ class User:
         yield from self.settle()
 
     def show_panels(self, *names: str) -> Steps:
-        """Draw only these panels of the tab, all open, as a user would by clicking their headers."""
+        """Draw only these panels of the tab, all open, as clicking their headers would."""
         if not self._panels:
             kinds = (
                 getattr(bpy.types, name) for name in dir(bpy.types) if name.startswith("HITSCAN_PT")

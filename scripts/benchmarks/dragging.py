@@ -19,7 +19,7 @@ def run(report: Report, _paths: list[Path | None]) -> None:
             Path(__file__).with_name("dragging_scenario.py")
         )
     report.table(
-        f"Dragging a trace among {seen['objects']:,} objects of {seen['triangles']:,} triangles in all"
+        f"Dragging a trace among {seen['objects']:,} objects, {seen['triangles']:,} triangles"
     )
     for shape, steps in seen["steps"].items():
         times = np.array([step["seconds"] for step in steps]) * 1e3

@@ -96,6 +96,6 @@ def test_from_the_view_framing_and_the_colours_of_responses(traced):
     assert traced["eye"] == approx([10.5, -12.5, 8], abs=1e-3)
     assert traced["framed"] == [approx([2, -3.6, 0.68], abs=0.05), "Crate"]
     assert (
-        pixels_near(traced["responses"], (200, 105, 95))
-        > pixels_near(traced["broken"], (200, 105, 95)) + 50_000
+        pixels_near(traced["responses"], (180, 115, 110))
+        > pixels_near(traced["broken"], (180, 115, 110)) + 50_000
     )

@@ -1,4 +1,4 @@
-"""Laying a trace with the mouse, dragging it, and drawing every panel, whatever has been deleted."""
+"""Laying a trace with the mouse, dragging it, and drawing every panel after deletions."""
 
 import importlib
 

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry.gjk import Convex
-from ..geometry.simplex import nearest_on_triangle
 from ..geometry.sweep import Mover, Touch, central_contact, no_touch, sweep_convex
 from ..geometry.vectors import (
     IDENTITY_MAP,
@@ -59,6 +58,8 @@ class MeshSweep(NamedTuple):
     handedness: float
     """-1 if the mesh is mirrored."""
     tolerance: float
+    least_depth: float
+    """An overlap that is shallower may be passed over."""
     cull_back_faces: bool
     any_hit: bool
 
@@ -137,25 +138,50 @@ def _sift(
 
 
 @inline
-def _lifted(touch: Touch, a: Vec3, b: Vec3, c: Vec3, front: Vec3, mover: Mover) -> Touch:
-    """An overlap with the mover's centre over the face ends along its normal.
+def _is_over(a: Vec3, b: Vec3, c: Vec3, front: Vec3) -> bool:
+    """Whether the mover's centre starts straight above or below a triangle."""
+    u, v, w = dot(cross(b, c), front), dot(cross(c, a), front), dot(cross(a, b), front)
+    margin = SAME_CONTACT * abs(u + v + w)
+    return smaller(smaller(u, v), w) >= -margin or larger(larger(u, v), w) <= margin
 
-    The shortest way out may be over an edge, but there the next triangle is waiting.
-    """
-    _, weights = nearest_on_triangle(a, b, c)
-    height = -dot(a, front)
-    foot = along(along(scale(a, weights[0]), b, weights[1]), c, weights[2])
-    if length(along(foot, front, height)) > SAME_CONTACT:
-        return touch
+
+@inline
+def _push_off_plane(corner: Vec3, front: Vec3, mover: Mover) -> Touch:
+    """The push along a triangle's normal, toward the side that the mover's centre is on."""
+    height = -dot(corner, front)
     depth = dot(magnitudes(front), mover.half) + mover.radius - abs(height)
-    return Touch(0.0, scale(front, -1.0 if height < 0 else 1.0), foot, larger(depth, 0.0))
+    return Touch(0.0, scale(front, -1.0 if height < 0 else 1.0), scale(front, -height), depth)
+
+
+@inline
+def _depth_in_bounds(a: Vec3, b: Vec3, c: Vec3, mover: Mover) -> float:
+    """How far the mover starts within a triangle's bounds. It is no deeper in the triangle."""
+    depth = math.inf
+    for axis in range(3):
+        low, high = (
+            smaller(smaller(a[axis], b[axis]), c[axis]),
+            larger(larger(a[axis], b[axis]), c[axis]),
+        )
+        depth = smaller(depth, mover.half[axis] + mover.radius + smaller(high, -low))
+    return depth
 
 
 @subroutine
-def _touch_triangle(sweep: MeshSweep, local: tuple[Vec3, Vec3, Vec3], t_max: float) -> MeshTouch:
+def _touch_triangle(
+    sweep: MeshSweep, local: tuple[Vec3, Vec3, Vec3], t_max: float, deepest: float
+) -> MeshTouch:
     mover, frame = sweep.mover, sweep.frame
     a, b, c = apply(frame, local[0]), apply(frame, local[1]), apply(frame, local[2])
     front = scale(unit(cross(sub(b, a), sub(c, a)), ZERO), sweep.handedness)
+    # Over a face, the way out is along its normal. A shorter one may lie over an edge, but there
+    # the next triangle is waiting.
+    off_plane = _push_off_plane(a, front, mover)
+    is_over = off_plane.depth > 0 and _is_over(a, b, c, front)
+    at_most_depth = (
+        off_plane.depth if is_over else smaller(off_plane.depth, _depth_in_bounds(a, b, c, mover))
+    )
+    if t_max == 0 and at_most_depth < deepest - sweep.tolerance:
+        return MeshTouch(no_touch(), ZERO, NO_TRIANGLE, False)
     if sweep.cull_back_faces and dot(front, mover.motion) > 0:
         t_max = 0.0  # a back face stops only what starts in it
     points, triangle = _new_points(), _new_triangle()
@@ -164,9 +190,9 @@ def _touch_triangle(sweep: MeshSweep, local: tuple[Vec3, Vec3, Vec3], t_max: flo
     points[6], points[7], points[8] = c
     triangle[0], triangle[1], triangle[2] = 0, 1, 2
     convex = Convex(points, triangle, 0.0, IDENTITY_MAP, 0.0, sweep.tolerance)
-    touch = sweep_convex(convex, mover, t_max, not sweep.any_hit)
-    if touch.t == 0 and not sweep.any_hit:
-        touch = _lifted(touch, a, b, c, front, mover)
+    touch = sweep_convex(convex, mover, t_max, not (sweep.any_hit or is_over))
+    if touch.t == 0:
+        touch = off_plane if is_over else touch
     elif touch.t < math.inf and largest_part(mover.half) > 0:
         touch = central_contact(convex, mover, touch)
 
@@ -227,7 +253,7 @@ def sweep_mesh(mesh: Record, sweep: MeshSweep, t_max: float, tally: Record) -> M
             if lane(soonest, item) > (t_max - probe.start) * pace:
                 break
             local = leaf_triangle(corners, first * ROWS + item, count, 0, 1, 2)
-            met = _touch_triangle(sweep, local, t_max)
+            met = _touch_triangle(sweep, local, t_max, larger(best.touch.depth, sweep.least_depth))
             met = MeshTouch(met.touch, met.face_normal, wide(order[first + item]), met.back_face)
             if met.touch.t < math.inf and _is_better(met, best, sweep, tie):
                 if sweep.any_hit:

@@ -34,7 +34,7 @@ def enter_world(
 
 
 @inline
-def collider_in(world: WorldArrays, leaf: int) -> int:
+def collider_in(world: WorldArrays, leaf: int) -> Any:
     """The row of the collider in a leaf of the top tree: the lower, the earlier it was added."""
     return wide(world.order[np.uint64(leaf_items(leaf)[0])])
 

@@ -86,6 +86,9 @@ class Runner:
         self._bodies: Mapping[int, Body] = {}
         self._rebuilds = -1
         self._queries: dict[Any, Query] = {}
+        self._last: Query
+        self._last_key: Any = None
+        """What the last query was made from, if it had no filters: comparing beats hashing."""
         self._count = np.zeros(1, np.int32)
         # One buffer holds a single trace's two ends and then its hit, so one copy takes both.
         self._memory = bytearray(ENDS_SIZE + _HIT_SIZE)
@@ -131,7 +134,12 @@ class Runner:
                 _ENDS.pack_into(memory, 0, x, y, z, i, j, k)
             except (struct.error, TypeError, ValueError, OverflowError):
                 _ENDS.pack_into(memory, 0, *as_vector(start, "start"), *as_vector(end, "end"))
-            kernel, query, _arrays = self._query(request, filters)
+            if filters or (request, store.collision.version, self.match_unreal) != self._last_key:
+                self._last = self._query(request, filters)
+                self._last_key = (
+                    None if filters else (request, store.collision.version, self.match_unreal)
+                )
+            kernel, query, _ = self._last
             world = (
                 store.arrays
                 if store.arrays and self._rebuilds == store.rebuilds

@@ -120,6 +120,7 @@ def _seen_by_mesh(collider: Record, query: Record, sweep: Sweep, push: Vec3) -> 
     axes = Affine(own.x, own.y, own.z, add(own.shift, apply_transposed(own, push)))
     frame = frame_of(collider, axes)
     x, y = reach_along(row(to_local, 0), sweep), reach_along(row(to_local, 1), sweep)
+    tolerance = _tolerance(shape_at(collider.shape), frame, largest_part(sweep.direction))
     return MeshSweep(
         sweep.mover,
         frame,
@@ -127,7 +128,8 @@ def _seen_by_mesh(collider: Record, query: Record, sweep: Sweep, push: Vec3) -> 
         map_vector(to_local, sweep.direction),
         (x, y, reach_along(row(to_local, 2), sweep)),
         math.copysign(1.0, dot(frame.x, cross(frame.y, frame.z))),
-        _tolerance(shape_at(collider.shape), frame, largest_part(sweep.direction)),
+        tolerance,
+        CLEAR_NORMAL * tolerance if largest_part(push) > 0 else 0.0,  # a push ends in touch
         query.cull_back_faces and not collider.double_sided,
         query.gather == ANY,
     )
