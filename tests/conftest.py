@@ -1,3 +1,6 @@
+import os
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -9,3 +12,13 @@ settings.load_profile("seeded")
 @pytest.fixture
 def rng():
     return np.random.default_rng(7)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main():
+    """Leave at once if Blender is loaded: after a Python driver, bpy 4 hangs as Python ends."""
+    status = yield
+    if "bpy" in sys.modules:
+        sys.stdout.flush()
+        os._exit(status)
+    return status

@@ -1,6 +1,10 @@
 """The world follows edits, frames, undo and loading, and redoes no more than it must."""
 
+import os
 import random
+import subprocess
+import sys
+from pathlib import Path
 
 import bmesh
 import bpy
@@ -293,3 +297,12 @@ def test_renaming_a_view_layer_and_back():
     layer.update()
     layer.name = "ViewLayer"
     assert top() == 4
+
+
+def test_a_script_on_the_bpy_package_ends_cleanly():
+    script = (
+        "import bpy, hitscan as h; h.register(); bpy.context.scene.hitscan.world(); h.unregister()"
+    )
+    variables = {**os.environ, "PYTHONPATH": str(Path(hitscan.__file__).parents[1])}
+    done = subprocess.run([sys.executable, "-c", script], env=variables, timeout=120, check=False)
+    assert done.returncode == 0

@@ -3,11 +3,14 @@
 Objects are known by their session ids and names alone: a reference would not survive an undo step.
 """
 
+import sys
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import bpy
 from bpy.types import Depsgraph, Object
+
+_HELD = sys.modules[__name__]  # for the reason that `properties` gives
 
 
 class Address(NamedTuple):

@@ -3,6 +3,7 @@
 Everything refers to a channel or a profile by name, so that linked objects find this scene's.
 """
 
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,6 +14,8 @@ from bpy.types import Context, Scene
 from .. import stock
 from . import changes
 from .ownership import is_editable, settings_of
+
+_HELD = sys.modules[__name__]  # for the reason that `properties` gives
 
 CUSTOM = "Custom"
 """The profile of an object that has responses of its own."""

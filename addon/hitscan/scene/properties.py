@@ -45,6 +45,10 @@ SHAPES = (
 
 _NO_ANIMATION: set[Any] = set()
 
+# Blender 4 never frees a property's functions. As the bpy package it then crashes or hangs on exit,
+# unless each module with such functions holds itself: Python then empties it, which frees bpy.
+_HELD = sys.modules[__name__]
+
 
 def _format_version() -> Any:
     return IntProperty(
@@ -158,10 +162,6 @@ def _show_colliders(settings: Any, _context: bpy.types.Context) -> None:
 
 class SceneSettings(bpy.types.PropertyGroup):
     """A scene's settings, and a script's way in to Hitscan however it was installed."""
-
-    # Blender 4.2 never frees this class. As the bpy package it then crashes on exit, unless the
-    # class holds its module, which makes Python empty the module and so let go of bpy.
-    _module = sys.modules[__name__]
 
     format_version: _format_version()
     match_unreal: _switch(

@@ -6,6 +6,8 @@ try:
     import numba  # noqa: F401
 except (ImportError, OSError) as error:
     raise SetupError(
-        f"Hitscan cannot load Numba ({error}). Install Hitscan again. If that does not help, "
-        "another extension has replaced Numba or llvmlite with a version that does not fit."
+        "Hitscan cannot load Numba. Update Blender to the latest release of its series, since "
+        "early 4.2 installs libraries for the wrong Python, and install Hitscan again. If that "
+        "does not help, another extension has replaced Numba or llvmlite with a version that "
+        f"does not fit. The error was: {error.__context__ or error}"
     ) from error
