@@ -13,6 +13,7 @@ _EYE, _TARGET = (8.5, -12.0, 7.0), (2.4, 0.2, 0.3)
 def _set_stage(user: Any) -> Iterator[None]:
     with user.in_viewport():
         demo_level.build_level()
+        bpy.ops.hitscan.build_bvh()  # which compiles first, so that no picture shows that
         demo_level.add_colliders()
     space = user.area.spaces.active
     space.shading.color_type, space.shading.show_cavity = "OBJECT", True

@@ -30,6 +30,18 @@ class _SceneEditor(PlainOperator):
         return is_editable(context.scene)
 
 
+class _Remover(_SceneEditor):
+    noun = ""
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        if not super().poll(context):
+            return False
+        cls.poll_message_set(f"Choose one of your own {cls.noun}s; the stock ones stay")
+        settings = context.scene.hitscan
+        return 0 <= getattr(settings, f"active_{cls.noun}") < len(getattr(settings, f"{cls.noun}s"))
+
+
 class AddChannel(_SceneEditor):
     """Add a trace channel or an object type"""
 
@@ -52,18 +64,12 @@ class AddChannel(_SceneEditor):
         return True
 
 
-class RemoveChannel(_SceneEditor):
+class RemoveChannel(_Remover):
     """Remove the active channel and its responses. Objects of its type become WorldStatic"""
 
     bl_idname = "hitscan.remove_channel"
     bl_label = "Remove Channel"
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        settings, allowed = context.scene.hitscan, super().poll(context)
-        if allowed:
-            cls.poll_message_set("Choose one of your own channels; the stock ones stay")
-        return allowed and 0 <= settings.active_channel < len(settings.channels)
+    noun = "channel"
 
     def run(self, context: Context) -> bool:
         jobs.channels.remove_channel(context.scene, context.scene.hitscan.active_channel)
@@ -85,18 +91,12 @@ class AddProfile(_SceneEditor):
         return True
 
 
-class RemoveProfile(_SceneEditor):
+class RemoveProfile(_Remover):
     """Remove the active profile. Its objects keep its responses as their own"""
 
     bl_idname = "hitscan.remove_profile"
     bl_label = "Remove Profile"
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        settings, allowed = context.scene.hitscan, super().poll(context)
-        if allowed:
-            cls.poll_message_set("Choose one of your own profiles; the stock ones stay")
-        return allowed and 0 <= settings.active_profile < len(settings.profiles)
+    noun = "profile"
 
     def run(self, context: Context) -> bool:
         jobs.channels.remove_profile(context.scene, context.scene.hitscan.active_profile)

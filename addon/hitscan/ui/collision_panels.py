@@ -67,6 +67,7 @@ class _PropPanel(SidebarPanel):
 class CollisionPanel(_PropPanel):
     bl_idname = "HITSCAN_PT_collision"
     bl_label = "Collision"
+    bl_order = 2
 
     def draw(self, context: Context) -> None:
         layout, prop = split_layout(self.layout), active_prop(context)
@@ -126,6 +127,7 @@ class MaterialPanel(_PropPanel):
 class ChannelsPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_channels"
     bl_label = "Channels"
+    bl_order = 3
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:

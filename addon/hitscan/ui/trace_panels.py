@@ -54,6 +54,7 @@ def _fired(context: Context) -> "Fired | None":
 class TracesPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_traces"
     bl_label = "Traces"
+    bl_order = 1
 
     def draw(self, context: Context) -> None:
         layout, start = self.layout, active_trace(context)
