@@ -70,7 +70,7 @@ def _level(report: Report, path: Path | None) -> None:
         report.row(f"`trace_batch`, {measure}, against Embree's rate", result, target, met=met)
     ratio = looped * RAYS / LOOP_RAYS / every
     report.row(
-        "`trace_batch` against a `BVHTree.ray_cast` loop", f"{ratio:.0f}x", "10x", met=ratio >= 10
+        "`trace_batch` against a `BVHTree.ray_cast` loop", f"{ratio:.1f}x", "10x", met=ratio >= 10
     )
     each, ratio = 1e6 / LOOP_RAYS, single / scene_single
     result = f"{ratio:.2f} ({single * each:.1f} against {scene_single * each:.1f} µs)"

@@ -19,6 +19,7 @@ from ..runtime.simd import (
     LANES,
     Float8,
     at_most,
+    first_lane,
     lane_count,
     load,
     multiply_add,
@@ -167,6 +168,9 @@ def leaf_walker(
                 met = at_most(enter, leave)
                 if not met:
                     break
+                if not met & (met - 1):  # only one, so there is nothing to sort
+                    child = node.child[first_lane(met)]
+                    continue
                 keys = lane_keys(enter, leave)
                 store_sorted(stack, height, keys)
                 store_copies(stack, STACK_SIZE + height, child)
