@@ -76,7 +76,7 @@ def _options(start: Object, context: Context, mirror: Mirror, warnings: list[str
         channel=settings.channel if settings.by == "CHANNEL" else None,
         profile=settings.profile if settings.by == "PROFILE" else None,
         object_types=tuple(settings.object_types.keys()) if settings.by == "OBJECT_TYPES" else None,
-        ignore=tuple(ignored),
+        ignore=tuple(ignored) or None,
         only=tuple(mirror.bodies_of(settings.only)) if settings.only else None,
         complex=settings.complex,
         cull_back_faces={"SCENE": None, "HIT": False, "CULL": True}[settings.back_faces],

@@ -1,6 +1,7 @@
 """Firing traces that are described in plain values, as panels, options and lists give them."""
 
 import dataclasses
+import functools
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -42,7 +43,9 @@ class Options:
 
     def filters(self) -> dict[str, Any]:
         """The keywords for the world's queries."""
-        return {name: value for name, value in vars(self).items() if name not in {"mode", "shape"}}
+        # With no list among them, the world can keep the query that it makes of them.
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        return {name: value for name, value in given.items() if name not in {"mode", "shape"}}
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,7 @@ class Outcome:
     hits: list[Hit] = field(default_factory=list)
 
 
+@functools.lru_cache(maxsize=64)
 def swept_shape(spec: ShapeSpec) -> SweptShape | None:
     """The core's shape, or None for a line."""
     if spec.kind == "line":

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from bpy.types import Scene
-from mathutils import Quaternion
+from mathutils import Quaternion, Vector
 from numpy.typing import NDArray
 
+from ..scene.units import rows_of
 from . import drawing
 from .drawing import Colour, faded
 from .wording import length
@@ -30,6 +31,8 @@ _NEAR_TO_FAR = np.array(
     [(1.0, 0.2, 0.1, 1), (1.0, 0.85, 0.1, 1), (0.2, 0.9, 0.4, 1), (0.15, 0.5, 1.0, 1)]
 )
 _STAR = np.stack([np.eye(3), -np.eye(3)], axis=1).reshape(-1, 3)
+_RAILS = np.array([(1, 0, 1), (-1, 0, 1), (0, 1, 1), (1, 0, -1), (-1, 0, -1), (0, -1, -1)], float)
+"""In units of (the radius to the side, the radius upward, half the capsule's straight part)."""
 _CORNERS = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
 _EDGES = [corner for a in range(8) for bit in (1, 2, 4) if not a & bit for corner in (a, a | bit)]
 
@@ -60,23 +63,22 @@ def _rails(spec: "ShapeSpec", turn: Array, way: Array) -> Array:
     """Offsets from the path, along which the shape's outline is swept."""
     if spec.kind in {"line", "box"}:
         return (_CORNERS * spec.sizes) @ turn if spec.sizes else np.empty((0, 3))
-    side = np.cross(way, turn[2])
-    side = side / np.linalg.norm(side) if np.linalg.norm(side) > 1e-9 else turn[0]
-    up = np.cross(side, way)
-    up = up / np.linalg.norm(up) if up.any() else turn[2]
-    radius, cap = spec.sizes[0], turn[2] * (spec.sizes[-1] - spec.sizes[0])
-    rim = radius * np.array([side, -side, up, side, -side, -up])
-    return rim + np.outer([1, 1, 1, -1, -1, -1], cap)
+    # NumPy is far slower than mathutils to cross two vectors.
+    heading, across, axis = Vector(way.tolist()), Vector(turn[0].tolist()), Vector(turn[2].tolist())
+    side = heading.cross(axis).normalized() if heading.cross(axis).length > 1e-6 else across
+    up = side.cross(heading).normalized() if heading.length else axis
+    radius, half = spec.sizes[0], spec.sizes[-1] - spec.sizes[0]
+    return _RAILS @ np.array([(side * radius)[:], (up * radius)[:], (axis * half)[:]])
 
 
 def _path(start: Array, end: Array, offsets: Array) -> Array:
-    return np.stack([start + offsets, end + offsets], axis=1).reshape(-1, 3)
+    return (offsets[:, None] + (start, end)).reshape(-1, 3)
 
 
 def _trace(fired: "Fired", scene: Scene) -> tuple[list[tuple[Array, Colour]], list[Any]]:
     trace, outcome = fired.trace, fired.outcome
     start, end, spec = np.array(trace.start), np.array(trace.end), trace.options.shape
-    turn = np.array(Quaternion(trace.rotation).to_matrix(), float).T
+    turn = np.array(rows_of(Quaternion(trace.rotation).to_matrix().to_4x4()))[:3, :3].T
     outline, rails, centre = (
         _outline(spec) @ turn,
         _rails(spec, turn, end - start),
@@ -130,11 +132,14 @@ def figure_of(fired: "Fired", scene: Scene, colour_by: str) -> Figure:
     """How a trace that has both its ends is shown."""
     parts, labels = _trace(fired, scene) if fired.fan is None else _fan(fired, colour_by)
     points = np.concatenate([lines for lines, _ in parts]) / fired.unit
-    colours = np.concatenate([np.broadcast_to(colour, (len(lines), 4)) for lines, colour in parts])
+    colours, first = np.empty((len(points), 4), np.float32), 0
+    for lines, colour in parts:
+        colours[first : first + len(lines)] = colour
+        first += len(lines)
     placed = [((point / fired.unit).tolist(), text, colour) for point, text, colour in labels]
     return Figure(
         points.astype(np.float32, order="C"),
-        colours.astype(np.float32, order="C"),
+        colours,
         placed,
         2.0 if fired.fan is None else 1.0,
     )
