@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from hitscan import stock
 from hitscan.errors import InputError
-from hitscan.formats.unreal_ini import read_collision_settings, read_surface_types
+from hitscan.formats.unreal_ini import read_collision_settings
 
 SECTION = "[/Script/Engine.CollisionProfile]"
 PROJECT = f"""\
@@ -178,16 +178,6 @@ def test_the_section_may_be_empty_but_not_absent(read, path):
     path.write_text("[Other]\nKey=1")
     with pytest.raises(InputError, match=r"has no \[/Script/Engine.CollisionProfile\] section"):
         read_collision_settings(path)
-    assert read_surface_types(path) == []
-
-
-def test_surface_types(path):
-    path.write_text(
-        "[/Script/Engine.PhysicsSettings]\nDefaultGravityZ=-980.0\n"
-        '+PhysicalSurfaces=(Type=SurfaceType1,Name="Wood")\n'
-        '+PhysicalSurfaces=(Name="Metal",Type=SurfaceType2)\n'
-    )
-    assert read_surface_types(path) == ["Wood", "Metal"]
 
 
 PIECES = st.sampled_from([*'()",=;\\\n+-.![] ', "Name=", "Channel=", "CustomResponses=", SECTION])

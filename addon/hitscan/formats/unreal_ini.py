@@ -196,14 +196,3 @@ def _chain(name: str, steps: Mapping[str, str]) -> Iterator[str]:
         yield name
         seen.add(name)
         name = steps.get(name, name)
-
-
-def read_surface_types(path: Path) -> list[str]:
-    """The names of the project's physical surfaces, in the file's order. There may be none."""
-    text, key, names = read_text(path, max_megabytes=MAX_MEGABYTES), "PhysicalSurfaces", []
-    with located(str(path), ", "):
-        arrays = read_arrays(text, "/Script/Engine.PhysicsSettings", [key])
-        for entry in arrays[key].entries if arrays else ():
-            with located(f"line {entry.line}"):
-                names.append(Fields(entry.fields, "Type", "Name").name("Name"))
-    return list(dict.fromkeys(names))
