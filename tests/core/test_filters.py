@@ -207,6 +207,18 @@ def test_renaming_or_removing_a_channel_shifts_no_other():
     assert world.trace(*ALONG, object_types="WorldStatic")
 
 
+def test_a_renamed_or_removed_profile_stays_with_its_bodies():
+    world = World()
+    world.collision.set_profile("Glass", responses={"Visibility": "overlap"})
+    body = world.add(BOX, name="0", profile="Glass")
+    world.collision.rename_profile("Glass", "Pane")
+    assert (body.profile, response(world)) == (world.collision.profile("pane"), "O")
+    world.collision.remove_profile("Pane")
+    assert (body.profile.name, response(world)) == ("Custom", "O")
+    with pytest.raises(InputError, match="cannot be renamed or removed"):
+        world.collision.rename_profile("Pawn", "Player")
+
+
 def test_a_bodys_profile_can_be_changed_or_be_its_own():
     world = row_of("BlockAll")
     [body] = world.bodies

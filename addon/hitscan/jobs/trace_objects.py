@@ -13,6 +13,7 @@ from ..core import Body, HitBatch, InputError, Ray
 from ..formats.shape_spec import ShapeSpec
 from ..scene.mirror import Mirror, mirror_of
 from ..scene.trace_objects import is_in_scene, traces_in
+from ..scene.units import as_typed
 from . import picking
 from .traces import LINE, Options, Outcome, Trace, as_fan, fire, fire_fan, swept_shape
 
@@ -41,10 +42,6 @@ _last: dict[int, tuple[Any, Fired]] = {}
 """Each trace object's last result, with all that it depended on."""
 
 
-def _rounded(length: float) -> float:
-    return float(f"{length:.7g}")
-
-
 def shape_spec(settings: Any, unit: float) -> ShapeSpec:
     """The shape that some `SweptShape` properties give, in metres."""
     sizes = {
@@ -53,7 +50,7 @@ def shape_spec(settings: Any, unit: float) -> ShapeSpec:
         "CAPSULE": (settings.radius, max(settings.radius, settings.half_height)),
         "BOX": settings.half_extents[:],
     }[settings.shape]
-    return ShapeSpec(settings.shape.lower(), tuple(_rounded(size * unit) for size in sizes))
+    return ShapeSpec(settings.shape.lower(), tuple(as_typed(size * unit) for size in sizes))
 
 
 def _options(start: Object, context: Context, mirror: Mirror, warnings: list[str]) -> Options:

@@ -6,6 +6,7 @@ import numpy as np
 from ..core import Hull, Mesh, Shape
 from ..core.colliders.records import FALLBACK, SIMPLE
 from ..core.fitting.wireframes import wireframe
+from ..core.geometry.convex import CUBE_EDGES
 from ..core.runtime.arrays import Array
 from ..core.runtime.compiler import kernels_of
 from ..scene.mirror import Mirror, existing_mirror, mirror_of
@@ -18,8 +19,6 @@ MOST_BOXES = 50_000
 MOST_SHAPES = 20_000
 """Each body is a draw call of its own."""
 
-_BOX_EDGES = np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit])
-
 
 def build(scene: bpy.types.Scene) -> Mirror:
     """Read the whole scene and build every tree again."""
@@ -31,7 +30,7 @@ def build(scene: bpy.types.Scene) -> Mirror:
 def tree_lines(mirror: Mirror, depth: int) -> Array:
     """The edges of the trees' boxes at a depth, as pairs of points in Blender's units."""
     corners = mirror.world.tree_boxes(depth, MOST_BOXES) / mirror.unit
-    return corners[:, _BOX_EDGES].reshape(-1, 3).astype(np.float32)
+    return corners[:, CUBE_EDGES].reshape(-1, 3).astype(np.float32)
 
 
 def responses(mirror: Mirror, channel_name: str) -> list[tuple[str, Shape, Array]]:

@@ -5,6 +5,7 @@ import numpy as np
 from bpy.types import Material, Object
 
 from ..core import PhysicalMaterial, Skin
+from .units import as_typed
 
 
 def physical_material(material: Material) -> PhysicalMaterial:
@@ -12,8 +13,7 @@ def physical_material(material: Material) -> PhysicalMaterial:
     if not material.is_property_set("hitscan"):
         return PhysicalMaterial(material.name)
     own = material.hitscan
-    numbers = (float(f"{value:.7g}") for value in (own.friction, own.restitution, own.density))
-    friction, restitution, density = numbers
+    friction, restitution, density = map(as_typed, (own.friction, own.restitution, own.density))
     return PhysicalMaterial(material.name, friction, restitution, density, own.surface_type)
 
 

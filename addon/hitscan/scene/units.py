@@ -7,10 +7,15 @@ from bpy.types import Scene
 Rows: TypeAlias = tuple[tuple[float, ...], ...]
 
 
+def as_typed(value: float) -> float:
+    """A number as it was typed, without the noise of having been stored as a float32."""
+    return float(f"{value:.7g}")
+
+
 def metres_per_unit(scene: Scene) -> float:
-    """The scene's unit scale, without the noise of having been stored as a float32."""
+    """The scene's unit scale."""
     units = scene.unit_settings
-    return 1.0 if units.system == "NONE" else float(f"{units.scale_length:.7g}")
+    return 1.0 if units.system == "NONE" else as_typed(units.scale_length)
 
 
 def rows_of(matrix: Any) -> Rows:

@@ -8,6 +8,7 @@ from bpy.types import Scene
 from mathutils import Quaternion, Vector
 from numpy.typing import NDArray
 
+from ..core.geometry.convex import CUBE_CORNERS, CUBE_EDGES
 from ..scene.units import rows_of
 from . import drawing
 from .drawing import Colour, faded
@@ -33,8 +34,6 @@ _NEAR_TO_FAR = np.array(
 _STAR = np.stack([np.eye(3), -np.eye(3)], axis=1).reshape(-1, 3)
 _RAILS = np.array([(1, 0, 1), (-1, 0, 1), (0, 1, 1), (1, 0, -1), (-1, 0, -1), (0, -1, -1)], float)
 """In units of (the radius to the side, the radius upward, half the capsule's straight part)."""
-_CORNERS = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
-_EDGES = [corner for a in range(8) for bit in (1, 2, 4) if not a & bit for corner in (a, a | bit)]
 
 
 class Figure(NamedTuple):
@@ -50,7 +49,7 @@ class Figure(NamedTuple):
 def _outline(spec: "ShapeSpec") -> Array:
     """Pairs of points. A capsule is three rings, each cut in two and its halves moved apart."""
     if spec.kind in {"line", "box"}:
-        return (_CORNERS * spec.sizes)[_EDGES] if spec.sizes else np.empty((0, 3))
+        return (CUBE_CORNERS * spec.sizes)[CUBE_EDGES] if spec.sizes else np.empty((0, 3))
     radius, half = spec.sizes[0], spec.sizes[-1] - spec.sizes[0]
     angles = np.concatenate([np.linspace(0, np.pi, 17), np.linspace(np.pi, 2 * np.pi, 17), [0]])
     a, b, zero = radius * np.cos(angles), radius * np.sin(angles), np.zeros(len(angles))
@@ -62,7 +61,7 @@ def _outline(spec: "ShapeSpec") -> Array:
 def _rails(spec: "ShapeSpec", turn: Array, way: Array) -> Array:
     """Offsets from the path, along which the shape's outline is swept."""
     if spec.kind in {"line", "box"}:
-        return (_CORNERS * spec.sizes) @ turn if spec.sizes else np.empty((0, 3))
+        return (CUBE_CORNERS * spec.sizes) @ turn if spec.sizes else np.empty((0, 3))
     # NumPy is far slower than mathutils to cross two vectors.
     heading, across, axis = Vector(way.tolist()), Vector(turn[0].tolist()), Vector(turn[2].tolist())
     side = heading.cross(axis).normalized() if heading.cross(axis).length > 1e-6 else across

@@ -19,6 +19,9 @@ PLANE = record_type(normal=(np.float64, 3), offset=np.float64)
 planes_in, doubles_in = span_reader(PLANE), span_reader(np.float64)
 
 CUBE_CORNERS = frozen(np.array(list(itertools.product((-1.0, 1.0), repeat=3))))
+CUBE_EDGES = [
+    corner for a in range(8) for bit in (1, 2, 4) if not a & bit for corner in (a, a | bit)
+]
 CUBE_FACES = [[0, 1, 3, 2], [2, 3, 7, 6], [6, 7, 5, 4], [4, 5, 1, 0], [2, 6, 4, 0], [7, 3, 1, 5]]
 _CUBE_TRIANGLES = np.array(CUBE_FACES, np.int32)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
 _SEGMENT = np.array([0, 1, 1], np.int32)
