@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from hitscan.core import Box, Capsule, InputError, Sphere, World
+from hitscan.core import Box, Capsule, Cylinder, InputError, Sphere, World
 from hitscan.core.fitting.primitives import fit_box, fit_capsule, fit_hull, fit_sphere
 from hitscan.core.fitting.wireframes import recognise, wireframe
 from reference import shapes
 
 each_fitter = pytest.mark.parametrize("fit", [fit_box, fit_sphere, fit_capsule, fit_hull])
 each_primitive = pytest.mark.parametrize(
-    "shape", [Box((1, 2, 3)), Sphere(0.7), Capsule(0.3, 1), Capsule(1, 1)], ids=repr
+    "shape",
+    [Box((1, 2, 3)), Sphere(0.7), Capsule(0.3, 1), Capsule(1, 1), Cylinder(2, 0.3)],
+    ids=repr,
 )
 
 
@@ -70,6 +72,7 @@ def test_a_reshaped_wireframe_is_not(shape):
     ("shape", "count", "second", "last_on_a_ring"),
     [
         (Box((1, 2, 3)), 8, (-1, -2, 3), (1, 2, -3)),
+        (Cylinder(1, 2), 32, (0.92388, 0.38268, -2), (0.70711, -0.70711, 2)),
         (Sphere(1), 114, (0.38268, 0, -0.92388), (0.35355, -0.14645, 0.92388)),
         (Capsule(1, 2), 130, (0.38268, 0, -1.92388), (0.35355, -0.14645, 1.92388)),
     ],

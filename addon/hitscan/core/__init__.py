@@ -5,7 +5,7 @@ from .bvh.mesh import Mesh
 from .colliders.body import Body
 from .colliders.channels import Channel, CollisionSettings, Profile
 from .colliders.survey import TreeStatistics
-from .geometry.convex import Box, Capsule, Hull, Sphere
+from .geometry.convex import Box, Capsule, Cylinder, Hull, Sphere
 from .geometry.ray import Ray
 from .geometry.shape import PlacedShape, Shape
 from .geometry.surface import PhysicalMaterial, Skin
@@ -30,6 +30,7 @@ __all__ = [
     "Capsule",
     "Channel",
     "CollisionSettings",
+    "Cylinder",
     "Hit",
     "HitBatch",
     "HitList",

@@ -12,7 +12,7 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ..core import Box, Capsule, InputError, Mesh, PlacedShape, Shape, Skin, Sphere
+from ..core import Box, Capsule, Cylinder, InputError, Mesh, PlacedShape, Shape, Skin, Sphere
 from ..core.fitting.primitives import fit_hull
 from ..core.fitting.wireframes import recognise
 from ..core.runtime.arrays import Array
@@ -21,7 +21,12 @@ from .changes import Changes
 from .surfaces import read_skin
 from .units import rows_of
 
-PRIMITIVES: dict[str, type[Shape]] = {"BOX": Box, "SPHERE": Sphere, "CAPSULE": Capsule}
+PRIMITIVES: dict[str, type[Shape]] = {
+    "BOX": Box,
+    "SPHERE": Sphere,
+    "CAPSULE": Capsule,
+    "CYLINDER": Cylinder,
+}
 
 _LAST_SLOT = 2**15 - 1
 

@@ -39,6 +39,7 @@ SHAPES = (
     ("BOX", "Box", "A box along the object's own axes", "MESH_CUBE", 1),
     ("SPHERE", "Sphere", "A sphere", "MESH_UVSPHERE", 2),
     ("CAPSULE", "Capsule", "A capsule along the object's longest axis", "MESH_CAPSULE", 3),
+    ("CYLINDER", "Cylinder", "A cylinder of 16 sides", "MESH_CYLINDER", 6),
     ("HULL", "Convex Hull", "The tightest shape with no hollows", "MESH_ICOSPHERE", 4),
     ("MESH", "Mesh", "A copy of the triangles, to simplify by hand", "MESH_MONKEY", 5),
 )

@@ -11,7 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..bvh.mesh import Mesh
-from ..geometry.convex import CUBE_CORNERS, CUBE_FACES, Box, Capsule, Hull, Sphere
+from ..geometry.convex import (
+    CUBE_CORNERS,
+    CUBE_FACES,
+    CYLINDER_CORNERS,
+    CYLINDER_FACES,
+    Box,
+    Capsule,
+    Cylinder,
+    Hull,
+    Sphere,
+)
 from ..geometry.shape import PlacedShape, Shape
 from ..runtime.arrays import Array
 from ..settings import WIREFRAME_TOLERANCE
@@ -49,6 +59,7 @@ _CAP_SIDE = np.repeat([-1.0, 1.0], len(_CAPSULE.vertices) // 2)[:, None]
 
 _PATTERNS: dict[type[Shape], Array] = {
     Box: CUBE_CORNERS,
+    Cylinder: CYLINDER_CORNERS,
     Sphere: _SPHERE.vertices,
     Capsule: np.hstack([_CAPSULE.vertices, _CAP_SIDE]),
 }
@@ -58,6 +69,8 @@ def wireframe(shape: Shape) -> Wireframe:
     """The mesh that shows a shape, in the shape's own space."""
     if isinstance(shape, Box):
         return Wireframe(shape.vertices, CUBE_FACES)
+    if isinstance(shape, Cylinder):
+        return Wireframe(shape.vertices, CYLINDER_FACES)
     if isinstance(shape, Sphere):
         return Wireframe(_SPHERE.vertices * shape.radius, _SPHERE.faces)
     if isinstance(shape, Capsule):
@@ -69,7 +82,7 @@ def wireframe(shape: Shape) -> Wireframe:
 
 
 def recognise(kind: type[Shape], vertices: Array) -> PlacedShape | None:
-    """The box, sphere or capsule that a wireframe shows, or None if it has been reshaped."""
+    """The primitive that a wireframe shows, or None if it has been reshaped."""
     pattern = _PATTERNS[kind]
     if len(vertices) != len(pattern):
         return None
@@ -87,6 +100,8 @@ def recognise(kind: type[Shape], vertices: Array) -> PlacedShape | None:
     shape: Shape
     if kind is Box:
         shape, matrix[:3, :3] = Box(sizes), terms / sizes
+    elif kind is Cylinder:
+        shape, matrix[:3, :3] = Cylinder(sizes[0], sizes[2]), terms / sizes[[0, 0, 2]]
     else:
         radius = sizes[0]
         matrix[:3, :3] = terms[:, :3] / radius

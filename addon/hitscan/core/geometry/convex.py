@@ -1,4 +1,4 @@
-"""The simple shapes: sphere, capsule, box and convex hull."""
+"""The simple shapes: sphere, capsule, box, cylinder and convex hull."""
 
 import itertools
 from typing import Any
@@ -23,9 +23,29 @@ CUBE_EDGES = [
     corner for a in range(8) for bit in (1, 2, 4) if not a & bit for corner in (a, a | bit)
 ]
 CUBE_FACES = [[0, 1, 3, 2], [2, 3, 7, 6], [6, 7, 5, 4], [4, 5, 1, 0], [2, 6, 4, 0], [7, 3, 1, 5]]
-_CUBE_TRIANGLES = np.array(CUBE_FACES, np.int32)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
 _SEGMENT = np.array([0, 1, 1], np.int32)
 _CUBE_NORMALS = np.vstack([np.eye(3), -np.eye(3)]) + 0.0
+
+CYLINDER_SIDES = 16
+_TURNS = np.arange(CYLINDER_SIDES) * 2 * np.pi / CYLINDER_SIDES
+CYLINDER_CORNERS = frozen(
+    np.array([(np.cos(turn), np.sin(turn), z) for z in (-1, 1) for turn in _TURNS]).round(15)
+)
+_BOTTOM, _TOP = np.arange(2 * CYLINDER_SIDES).reshape(2, -1).tolist()
+CYLINDER_FACES = [
+    _BOTTOM[::-1],
+    _TOP,
+    *([_BOTTOM[side - 1], _BOTTOM[side], _TOP[side], _TOP[side - 1]] for side in _BOTTOM),
+]
+
+
+def triangulate(faces: list[list[int]]) -> Array:
+    """Convex faces as fans of triangles."""
+    fans = [(face[0], *edge) for face in faces for edge in itertools.pairwise(face[1:])]
+    return np.array(fans, np.int32).reshape(-1, 3)
+
+
+_CUBE_TRIANGLES, _CYLINDER_TRIANGLES = triangulate(CUBE_FACES), triangulate(CYLINDER_FACES)
 
 
 class _Round(Shape):
@@ -81,6 +101,7 @@ class _Polytope(Shape):
         self._vertices, self._triangles = frozen(vertices), frozen(triangles)
         planes = np.empty(len(normals), PLANE)
         planes["normal"], planes["offset"] = normals, offsets
+        self._planes = planes
         lower, upper = vertices.min(axis=0), vertices.max(axis=0)
         super().__init__(
             POLYTOPE,
@@ -101,6 +122,11 @@ class _Polytope(Shape):
         """The surface, as indices into `vertices`, anticlockwise from outside."""
         return self._triangles
 
+    @property
+    def planes(self) -> tuple[Array, Array]:
+        """The faces' outward normals, and how far along its normal each lies from the origin."""
+        return self._planes["normal"], self._planes["offset"]
+
 
 class Box(_Polytope):
     """A box about the origin."""
@@ -118,6 +144,31 @@ class Box(_Polytope):
 
     def _arguments(self) -> tuple[Any, ...]:
         return (tuple(self.half_extents.tolist()),)
+
+
+class Cylinder(_Polytope):
+    """A cylinder along Z. It collides as a prism of 16 sides, whose edges lie at `radius`."""
+
+    def __init__(self, radius: float, half_height: float) -> None:
+        radius, half_height = as_size(radius, "radius"), as_size(half_height, "half_height")
+        if not min(radius, half_height):
+            raise InputError("a cylinder's radius and half_height must be more than 0")
+        corners = CYLINDER_CORNERS * (radius, radius, half_height)
+        one_a_face = triangulate([face[:3] for face in CYLINDER_FACES])
+        super().__init__(corners, _CYLINDER_TRIANGLES, *_face_planes(corners, one_a_face))
+
+    @property
+    def radius(self) -> float:
+        """In metres."""
+        return float(self._vertices[0, 0])
+
+    @property
+    def half_height(self) -> float:
+        """From the centre to either end, in metres."""
+        return float(self._vertices[-1, 2])
+
+    def _arguments(self) -> tuple[Any, ...]:
+        return self.radius, self.half_height
 
 
 class Hull(_Polytope):
