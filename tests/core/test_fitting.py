@@ -1,15 +1,45 @@
 """Fitted shapes enclose their points, and a wireframe gives its shape back."""
 
+import itertools
+from functools import partial
+
 import numpy as np
 import pytest
 from pytest import approx
 
-from hitscan.core import Box, Capsule, Cylinder, InputError, Sphere, World
-from hitscan.core.fitting.primitives import fit_box, fit_capsule, fit_hull, fit_sphere
+from hitscan.core import (
+    Box,
+    Capsule,
+    Cylinder,
+    Hull,
+    InputError,
+    Sphere,
+    World,
+    fit_box,
+    fit_capsule,
+    fit_cylinder,
+    fit_dop,
+    fit_hull,
+    fit_sphere,
+)
 from hitscan.core.fitting.wireframes import recognise, wireframe
 from reference import shapes
 
-each_fitter = pytest.mark.parametrize("fit", [fit_box, fit_sphere, fit_capsule, fit_hull])
+each_fitter = pytest.mark.parametrize(
+    "fit",
+    [
+        fit_box,
+        partial(fit_box, aligned=True),
+        fit_sphere,
+        fit_capsule,
+        fit_cylinder,
+        fit_dop,
+        partial(fit_dop, k="10x"),
+        fit_hull,
+        partial(fit_hull, max_vertices=4),
+        partial(fit_hull, max_vertices=12),
+    ],
+)
 each_primitive = pytest.mark.parametrize(
     "shape",
     [Box((1, 2, 3)), Sphere(0.7), Capsule(0.3, 1), Capsule(1, 1), Cylinder(2, 0.3)],
@@ -33,6 +63,95 @@ def test_a_fit_encloses_its_points_and_touches_them(fit, size, rng):
 def test_no_points(fit):
     with pytest.raises(InputError, match="no points"):
         fit([])
+
+
+def volume(shape):
+    return np.linalg.det(shape.vertices[shape.triangles]).sum() / 6
+
+
+def any_turn(points, rng):
+    return shapes.turn(rng.normal(size=4), np.array(points, float)) + rng.normal(size=3)
+
+
+def test_a_turned_box_is_found_again(rng):
+    for size in rng.uniform(0.05, 2, (20, 3)):
+        points = np.vstack([Box(size).vertices, rng.uniform(-1, 1, (50, 3)) * size])
+        assert sorted(fit_box(any_turn(points, rng)).shape.half_extents) == approx(sorted(size))
+
+
+def test_the_box_of_a_tetrahedron_touches_none_of_its_faces(rng):
+    corners = [(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)]
+    for _ in range(10):
+        assert volume(fit_box(any_turn(corners, rng)).shape) == approx(8, rel=0.03)
+
+
+def test_no_box_of_twenty_thousand_is_clearly_tighter(rng):
+    axes = np.linalg.qr(rng.normal(size=(20_000, 3, 3)))[0]
+    for count in (5, 12, 40, 40):
+        points = rng.normal(size=(count, 3)) * (2, 1, 0.7)
+        best = np.ptp(points @ axes, axis=1).prod(axis=1).min()
+        assert volume(fit_box(points).shape) <= best * 1.02
+
+
+def test_a_box_keeps_the_axes_of_a_mesh_that_it_cannot_fit_better():
+    assert fit_box(wireframe(Cylinder(1, 2)).vertices).matrix[2, 2] == approx(1)
+    assert fit_box(Box((1, 2, 3)).vertices).matrix == approx(np.eye(4))
+
+
+def test_the_sphere_is_the_smallest_of_those_that_rest_on_the_points(rng):
+    for _ in range(15):
+        points, radii = rng.normal(size=(7, 3)) * rng.uniform(0.2, 2, 3), []
+        for count in (2, 3, 4):
+            for first, *others in itertools.combinations(points, count):
+                arms = np.array(others) - first
+                centre = first + np.linalg.solve(2 * arms @ arms.T, (arms**2).sum(1)) @ arms
+                radii.append(np.linalg.norm(points - centre, axis=1).max())
+        assert fit_sphere(points).shape.radius == approx(min(radii))
+
+
+@pytest.mark.parametrize(
+    ("fit", "shape"),
+    [
+        (fit_capsule, Capsule(0.5, 2)),
+        (fit_cylinder, Cylinder(0.5, 2)),
+        (fit_cylinder, Cylinder(2, 0.1)),
+    ],
+)
+def test_a_turned_capsule_or_cylinder_is_found_again(fit, shape, rng):
+    for _ in range(5):
+        found = fit(any_turn(wireframe(shape).vertices, rng)).shape
+        assert (found.radius, found.half_height) == approx((shape.radius, shape.half_height), 1e-4)
+
+
+@pytest.mark.parametrize(("k", "faces"), [("10x", 10), ("10Z", 10), (14, 14), (18, 18), (26, 26)])
+def test_a_dop_has_k_faces_that_touch_the_points(k, faces, rng):
+    points = shapes.directions(2000, rng)
+    placed = fit_dop(points, k)
+    normals, offsets = placed.shape.planes
+    assert len(np.unique(normals.round(4) + 0.0, axis=0)) == faces
+    assert offsets == approx(((points - placed.matrix[:3, 3]) @ normals.T).max(axis=0))
+
+
+@pytest.mark.parametrize(("most", "excess"), [(8, 2.0), (16, 1.5), (32, 1.3), (128, 1.08)])
+def test_a_hull_within_its_budget_is_tight(most, excess, rng):
+    points = shapes.directions(3000, rng) * (2, 1, 0.5)
+    hull = fit_hull(points, most).shape
+    assert len(hull.vertices) <= most
+    assert 1 <= volume(hull) / volume(Hull(points)) < excess
+
+
+def test_a_bevelled_box_held_to_eight_vertices_is_its_box(rng):
+    points = np.vstack([Box(size).vertices for size in (1, 2, 3) - 0.1 * (1 - np.eye(3))])
+    assert volume(fit_hull(any_turn(points, rng), 8).shape) == approx(48, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [(partial(fit_hull, max_vertices=3), "from 4 up"), (partial(fit_dop, k=12), "10x, 10y")],
+)
+def test_a_bad_setting_is_named(call, message):
+    with pytest.raises(InputError, match=message):
+        call([(0, 0, 0)])
 
 
 def test_a_capsules_own_surface_gives_it_back():

@@ -5,6 +5,9 @@ from .bvh.mesh import Mesh
 from .colliders.body import Body
 from .colliders.channels import Channel, CollisionSettings, Profile
 from .colliders.survey import TreeStatistics
+from .fitting.boxes import fit_box
+from .fitting.hulls import fit_dop, fit_hull
+from .fitting.rounds import fit_capsule, fit_cylinder, fit_sphere
 from .geometry.convex import Box, Capsule, Cylinder, Hull, Sphere
 from .geometry.ray import Ray
 from .geometry.shape import PlacedShape, Shape
@@ -49,6 +52,12 @@ __all__ = [
     "Sphere",
     "TreeStatistics",
     "World",
+    "fit_box",
+    "fit_capsule",
+    "fit_cylinder",
+    "fit_dop",
+    "fit_hull",
+    "fit_sphere",
     "ray_vs_aabb",
     "ray_vs_box",
     "ray_vs_capsule",

@@ -93,6 +93,22 @@ thread for; the most fill a huge page with hits, so two threads seldom wait for 
 MIN_THICKNESS = 1e-3
 """Metres. A shape fitted to flat geometry is made this thick, so that it has an inside."""
 
+SAME_PLANE = 1e-5
+"""Relative to a shape's size. A vertex this near a face is on it, but for float32's rounding."""
+
+OWN_AXES_PREFERENCE = 1.02
+"""A shape is turned off its mesh's own axes only if that makes it this many times smaller."""
+
+BOX_SEARCH = 96, 32, 6, 5
+"""The hull corners and face directions that the search for a tight box looks at, the boxes that
+it keeps, and the times that it improves them."""
+
+HULL_SEARCH_CORNERS = 256
+"""Of the hull whose faces are the planes that a box may be bevelled by."""
+
+BALL_STEPS = 100
+"""Points that the smallest ball is grown by. A million on a sphere need about twenty."""
+
 WIREFRAME_TOLERANCE = 4e-6
 """Relative to its largest coordinate. A wireframe that strays more from its pattern has been
 reshaped; one that strays less has only been rounded to float32 a few dozen times."""

@@ -7,8 +7,17 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ..core import Body, InputError, Mesh, PlacedShape
-from ..core.fitting.primitives import fit_box, fit_capsule, fit_hull, fit_sphere
+from ..core import (
+    Body,
+    InputError,
+    Mesh,
+    PlacedShape,
+    fit_box,
+    fit_capsule,
+    fit_cylinder,
+    fit_hull,
+    fit_sphere,
+)
 from ..core.geometry.transforms import has_zero_scale, transform_points
 from ..core.runtime.arrays import Array
 from ..scene.collider_objects import add_collider, delete_colliders, rigid_frame
@@ -20,6 +29,7 @@ _FITTERS: dict[str, Callable[[Array], PlacedShape]] = {
     "BOX": fit_box,
     "SPHERE": fit_sphere,
     "CAPSULE": fit_capsule,
+    "CYLINDER": fit_cylinder,
     "HULL": fit_hull,
 }
 

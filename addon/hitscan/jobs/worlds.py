@@ -3,9 +3,9 @@
 import bpy
 import numpy as np
 
-from ..core import Hull, Mesh, Shape
+from ..core import Shape
 from ..core.colliders.records import FALLBACK, SIMPLE
-from ..core.fitting.wireframes import wireframe
+from ..core.fitting.wireframes import surface_of
 from ..core.geometry.convex import CUBE_EDGES
 from ..core.runtime.arrays import Array
 from ..core.runtime.compiler import kernels_of
@@ -55,10 +55,5 @@ def responses(mirror: Mirror, channel_name: str) -> list[tuple[str, Shape, Array
 
 def shape_triangles(shape: Shape) -> tuple[Array, Array]:
     """A shape's surface, as vertices and triangles to draw."""
-    if isinstance(shape, Mesh | Hull):
-        return shape.vertices.astype(np.float32, order="C"), np.array(shape.triangles)
-    vertices, faces = wireframe(shape)
-    fans = [
-        (face[0], *face[index : index + 2]) for face in faces for index in range(1, len(face) - 1)
-    ]
-    return vertices.astype(np.float32), np.array(fans, np.int32)
+    vertices, triangles = surface_of(shape)
+    return vertices.astype(np.float32, order="C"), np.array(triangles)

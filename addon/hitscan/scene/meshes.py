@@ -13,7 +13,7 @@ import numpy as np
 from bpy.types import Object
 
 from ..core import Box, Capsule, Cylinder, InputError, Mesh, PlacedShape, Shape, Skin, Sphere
-from ..core.fitting.primitives import fit_hull
+from ..core.fitting.hulls import fit_hull
 from ..core.fitting.wireframes import recognise
 from ..core.runtime.arrays import Array
 from ..core.settings import MAX_TRIANGLES

@@ -21,6 +21,7 @@ from ..geometry.convex import (
     Cylinder,
     Hull,
     Sphere,
+    triangulate,
 )
 from ..geometry.shape import PlacedShape, Shape
 from ..runtime.arrays import Array
@@ -79,6 +80,14 @@ def wireframe(shape: Shape) -> Wireframe:
     if isinstance(shape, Hull | Mesh):
         return Wireframe(shape.vertices, shape.triangles.tolist())
     raise TypeError(f"{type(shape).__name__} has no wireframe")
+
+
+def surface_of(shape: Shape) -> tuple[Array, Array]:
+    """The vertices and triangles of a shape's wireframe."""
+    if isinstance(shape, Hull | Mesh):
+        return shape.vertices, shape.triangles
+    vertices, faces = wireframe(shape)
+    return vertices, triangulate(faces)
 
 
 def recognise(kind: type[Shape], vertices: Array) -> PlacedShape | None:
