@@ -2,9 +2,11 @@
 
 from ..errors import InputError, SkippedGeometryWarning
 from .bvh.mesh import Mesh
+from .checks.fit_error import FitError, measure_fit
 from .colliders.body import Body
 from .colliders.channels import Channel, CollisionSettings, Profile
 from .colliders.survey import TreeStatistics
+from .fitting.auto.fit import fit_auto
 from .fitting.boxes import fit_box
 from .fitting.hulls import fit_dop, fit_hull
 from .fitting.rounds import fit_capsule, fit_cylinder, fit_sphere
@@ -34,6 +36,7 @@ __all__ = [
     "Channel",
     "CollisionSettings",
     "Cylinder",
+    "FitError",
     "Hit",
     "HitBatch",
     "HitList",
@@ -52,12 +55,14 @@ __all__ = [
     "Sphere",
     "TreeStatistics",
     "World",
+    "fit_auto",
     "fit_box",
     "fit_capsule",
     "fit_cylinder",
     "fit_dop",
     "fit_hull",
     "fit_sphere",
+    "measure_fit",
     "ray_vs_aabb",
     "ray_vs_box",
     "ray_vs_capsule",

@@ -99,7 +99,7 @@ SAME_PLANE = 1e-5
 OWN_AXES_PREFERENCE = 1.02
 """A shape is turned off its mesh's own axes only if that makes it this many times smaller."""
 
-BOX_SEARCH = 96, 32, 6, 5
+BOX_SEARCH, BOX_ROUNDS = (96, 32, 6), 5
 """The hull corners and face directions that the search for a tight box looks at, the boxes that
 it keeps, and the times that it improves them."""
 
@@ -112,3 +112,99 @@ BALL_STEPS = 100
 WIREFRAME_TOLERANCE = 4e-6
 """Relative to its largest coordinate. A wireframe that strays more from its pattern has been
 reshaped; one that strays less has only been rounded to float32 a few dozen times."""
+
+ERROR_SAMPLES = 4000
+"""On each surface, to measure a fit. They place its 95th percentile within about 2%."""
+
+FLUSH_GAP = 5e-4
+"""Relative to a mesh's diagonal. A narrower crack between two shapes exposes neither."""
+
+# Auto. Tuned on two dozen game props. Lengths are in cells of its grid, unless stated.
+
+DEFAULT_TOLERANCE = 0.055, 0.3
+"""A share of a mesh's diagonal, which makes a barrel one hull; and the most in metres, which is
+less than half of a narrow door."""
+
+DEFAULT_SHAPES, MAX_SHAPES = 16, 256
+"""For one mesh. The time grows with the square of the budget."""
+
+DEFAULT_VERTICES = 64
+"""Of one hull: what PhysX takes on a GPU. A barrel of 32 is visibly lumpy."""
+
+CELLS_A_TOLERANCE = 5.5
+"""Enough to tell a flush face from one that stands off by a tenth of the tolerance."""
+
+GRID_LIMITS = 40, 1000, 1_000_000
+"""The fewest and the most cells along a mesh, and the most in all, which take 60 MB."""
+
+LEAST_TOLERANCE = 0.7
+"""The grid itself is off by half a cell on a sheet."""
+
+TURNED_GRID_GAIN = 1.5
+"""The grid is turned off a mesh's own axes if that makes its box this many times smaller."""
+
+GRID_TRIANGLES, SEARCH_TRIANGLES = 30_000, 2_500
+"""A denser mesh is thinned to these: the grid sees no more, and a cut looks at each triangle."""
+
+ROOM_CLEARANCE = 0.6
+"""Metres. A sealed space that is smaller is taken for the inside of a solid with flipped faces."""
+
+FACING_SHARE = 0.9
+"""Of a sealed space that faces must look into. Some do in any solid that another pokes into."""
+
+MOST_PARTS = 48
+"""Loose parts that start as pieces of their own. The rest share as many again."""
+
+ORNAMENT = 0.2, 0.4
+"""The largest that one can be, against the mesh's diagonal; and the most of the mesh's area that
+small parts can be before they are what it is built of."""
+
+STICK_OUT_LIMIT, STICK_OUT_WEIGHT = 0.5, 1.5
+"""How far a bump may be left outside, in tolerances; and how much worse that is than air within."""
+
+BULK_WEIGHT, HULL_SKIN = 0.2, 0.3
+"""What a cell of any hull weighs, against air one cell from the mesh; and its skin's thickness."""
+
+SAMPLE_SPACINGS = 1.0, 4.0
+"""On a hull that may be kept, and on one of a cut that is only being tried."""
+
+PRICE_RATE, SKIN_DEPTH, LEAST_PRICE = 0.0045, 2.0, 700.0
+"""A shape's price is the rate times a mesh's area and its depth squared, counting a skin; and at
+least the waste of a ball of air as wide as two tolerances, so that a key ring is not all links."""
+
+CUT_PRICE = 1.4
+"""Times the price, for a piece that has been cut: artists keep shapes that follow their parts."""
+
+PRIMITIVE_ALLOWANCES = {"upright box": 1, "sphere": 1, "box": 0.9, "capsule": 0.9, "cylinder": 0.3}
+"""In prices: the waste that each may add to a hull's. Most engines take a cylinder as a hull."""
+
+ROUND_ENOUGH = 0.85
+"""The ratio of a section's sides from which round primitives are tried."""
+
+CUTS_A_SHAPE, RECUTS_A_SHAPE = 3, 1
+"""The most cuts for each shape of the budget, and new cuts for each shape that is found."""
+
+WORTH_A_CUT, LEAST_GAIN = 0.8, 0.02
+"""In prices: the waste from which a cut is tried, and the gain from which a change is kept."""
+
+NEIGHBOURS = 3
+"""The pieces that each is tried with, beside those that it touches."""
+
+FLUSH_CUTS = 8
+"""The flat areas of a piece that are tried as planes."""
+
+HAIR = 0.004
+"""A plane that is meant to be flush with a face is put this far to one side of it."""
+
+CUT_TILTS = (0.2,), (0.3, 0.15, 0.07)
+"""Radians by which the best plane is turned in turn, for a first cut and for a final one."""
+
+STALLED_GAIN, CUT_BALANCE = 0.25, (0.02, 0.3)
+"""The share of a piece's waste that a good cut saves; and how much the worse side counts again,
+when there is such a cut and when there is none."""
+
+SLANT_PENALTY = 0.03
+"""Of a piece's waste. A cut along the axes wins a near tie, since it can leave boxes."""
+
+HULL_GAP = 0.15
+"""A corner that sticks out less than this from the rest of its hull is not worth a vertex."""

@@ -13,8 +13,16 @@ from ..geometry.convex import Box
 from ..geometry.inputs import Numbers
 from ..geometry.shape import PlacedShape
 from ..runtime.arrays import Array
-from ..settings import BOX_SEARCH, MIN_THICKNESS, OWN_AXES_PREFERENCE
-from .clouds import Polytope, about_centre, distinct_directions, hull_of, inner_hull, thickened
+from ..settings import BOX_ROUNDS, BOX_SEARCH, MIN_THICKNESS, OWN_AXES_PREFERENCE
+from .clouds import (
+    Polytope,
+    about_centre,
+    crosses,
+    distinct_directions,
+    hull_of,
+    inner_hull,
+    thickened,
+)
 
 _SPREAD = np.array([each for each in itertools.product(range(-2, 3), repeat=3) if each > (0, 0, 0)])
 _SPREAD = _SPREAD[np.gcd.reduce(_SPREAD, axis=1) == 1]
@@ -48,11 +56,11 @@ class _Outlines:
         """The tightest frames that have one of these axes, tightest first, one for each axis."""
         left, right = (axes @ normals.T > 0 for normals in self._sides)
         axis, edge = np.nonzero(left != right)
-        across = np.cross(axes[axis], self._edges[edge])
+        across = crosses(axes[axis], self._edges[edge])
         lengths = np.linalg.norm(across, axis=1)
         seen = lengths > MIN_THICKNESS * np.linalg.norm(self._edges[edge], axis=1)
         axis, across = axis[seen], across[seen] / lengths[seen, None]
-        frames = np.stack([across, np.cross(axes[axis], across), axes[axis]], axis=1)
+        frames = np.stack([across, crosses(axes[axis], across), axes[axis]], axis=1)
         order = np.argsort(_volumes(frames, self._points), kind="stable")
         firsts = np.sort(np.unique(axis[order], return_index=True)[1])
         best: Array = frames[order[firsts[:count]]]
@@ -63,13 +71,12 @@ def _nearest_to_own_axes(frame: Array) -> Array:
     """The same box's axes, named and signed so as to turn it least."""
     frame = frame.take(_TURNS[np.abs(frame[_TURNS, range(3)]).sum(axis=1).argmax()], axis=0)
     frame *= np.where(frame.diagonal() < 0, -1, 1)[:, None]
-    frame[2] = np.cross(frame[0], frame[1])
-    return frame
+    return np.array([frame[0], frame[1], crosses(frame[0], frame[1])])
 
 
-def tight_axes(points: Array) -> Array:
+def tight_axes(points: Array, rounds: int = BOX_ROUNDS) -> Array:
     """The axes of the tightest box, as rows: the points' own unless others are clearly better."""
-    corners, faces, kept, rounds = BOX_SEARCH
+    corners, faces, kept = BOX_SEARCH
     hull = hull_of(thickened(points))
     outlines = _Outlines(
         hull if len(hull.vertices) <= corners else inner_hull(hull.vertices, corners)

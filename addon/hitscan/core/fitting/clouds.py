@@ -10,8 +10,16 @@ from ..geometry.inputs import Numbers, as_points
 from ..runtime.arrays import Array
 from ..settings import MIN_THICKNESS, SAME_PLANE
 
+FEWEST_CORNERS = 4
+
 _MOST_AT_ONCE = 4_000_000
 """Heights of points over planes that are held in memory at a time."""
+
+
+def crosses(a: Array, b: Array) -> Array:
+    """The cross products of rows. For the few that fitting has, `np.cross` takes thrice as long."""
+    (ax, ay, az), (bx, by, bz) = a.T, b.T
+    return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]).T
 
 
 class Polytope(NamedTuple):
@@ -41,7 +49,7 @@ def polytope_of(solid: Any) -> Polytope:
     vertices = np.array(surface.vert_properties, np.float64)
     triangles = np.array(surface.tri_verts, np.int64)
     a, b, c = vertices[triangles].transpose(1, 0, 2)
-    normals = np.cross(b - a, c - a)
+    normals = crosses(b - a, c - a)
     sizes = np.linalg.norm(normals, axis=1)
     real = sizes > 0
     normals = normals[real] / sizes[real, None]

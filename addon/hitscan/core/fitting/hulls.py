@@ -1,20 +1,20 @@
 """Convex hulls and k-DOPs that enclose some points."""
 
 import itertools
-import numbers
 from typing import Any
 
 import numpy as np
 
 from ...errors import InputError
 from ..geometry.convex import Hull
-from ..geometry.inputs import Numbers
+from ..geometry.inputs import Numbers, as_count
 from ..geometry.shape import PlacedShape
 from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array
 from ..settings import HULL_SEARCH_CORNERS, SAME_PLANE
 from .boxes import fit_box, tight_axes
 from .clouds import (
+    FEWEST_CORNERS,
     Polytope,
     about_centre,
     hull_of,
@@ -38,13 +38,6 @@ DOP_BEVELS = {
     "26": np.vstack([_EDGES, _CORNERS]),
 }
 """The directions in which each k-DOP bevels its box."""
-
-
-def as_vertex_budget(most: object) -> int:
-    """A number of vertices that a hull can be held to."""
-    if not isinstance(most, numbers.Integral) or most < 4:
-        raise InputError(f"max_vertices must be a whole number from 4 up, not {most!r}")
-    return int(most)
 
 
 def _box_solid(points: Array) -> Any:
@@ -99,7 +92,7 @@ def fit_hull(points: Numbers, max_vertices: int | None = None) -> PlacedShape:
     of two is taken: a box that is bevelled down, which suits flat faces, and a hull of some of the
     points that is scaled up, which suits curves.
     """
-    most = None if max_vertices is None else as_vertex_budget(max_vertices)
+    most = None if max_vertices is None else as_count(max_vertices, "max_vertices", FEWEST_CORNERS)
     centre, offsets = about_centre(points)
     exact = Hull(thickened(offsets))
     if most is None or len(exact.vertices) <= most:

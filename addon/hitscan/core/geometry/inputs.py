@@ -4,6 +4,7 @@ Kernels check nothing, and a stray index would take Blender down with the artist
 """
 
 import math
+import numbers
 import reprlib
 from typing import Any, TypeAlias
 
@@ -92,6 +93,18 @@ def as_size(value: Any, name: str, *, unlimited: bool = False) -> float:
     if not size <= (math.inf if unlimited else MAX_COORDINATE):
         raise _out_of_range(name, size)
     return size
+
+
+def as_count(value: Any, name: str, least: int, most: float = math.inf) -> int:
+    """A whole number within limits."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, numbers.Integral)
+        or not least <= int(value) <= most
+    ):
+        limits = f"from {least} up" if most == math.inf else f"from {least} to {most}"
+        raise InputError(f"{name} must be a whole number {limits}, not {reprlib.repr(value)}")
+    return int(value)
 
 
 def as_matrix(value: Numbers, name: str = "matrix") -> Array:

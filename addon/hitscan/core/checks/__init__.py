@@ -1,0 +1,1 @@
+"""Whether collision does what it should."""

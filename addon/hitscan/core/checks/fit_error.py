@@ -1,0 +1,124 @@
+"""How well some shapes stand for a mesh."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...errors import InputError
+from ..bvh.mesh import Mesh
+from ..colliders.parts import Shapes, as_placed
+from ..fitting.surfaces import Surface, as_surface, joined
+from ..fitting.wireframes import surface_of
+from ..geometry.convex import Capsule, Sphere
+from ..geometry.inputs import Numbers
+from ..geometry.shape import PlacedShape
+from ..geometry.transforms import transform_points
+from ..runtime.arrays import Array
+from ..settings import ERROR_SAMPLES, FLUSH_GAP, MIN_THICKNESS
+from ..world import World
+
+_PERCENTILE = 95
+_EVEN_STEPS = np.array([0.7548776662466927, 0.5698402909980532])
+"""Roberts's R2 sequence: multiples of these, less their whole parts, cover a square evenly."""
+
+
+@dataclass(frozen=True)
+class FitError:
+    """In metres: what 95% of a surface keeps within, and the worst that was found.
+
+    `stick_out` is how far the mesh is outside the shapes. `stand_off` is how far the shapes'
+    exposed surface is from the mesh.
+    """
+
+    stick_out: float
+    stand_off: float
+    worst_stick_out: float
+    worst_stand_off: float
+
+
+def _samples(surface: Surface) -> tuple[Array, Array]:
+    """Points spread evenly by area, and the triangle of each."""
+    areas, steps = np.cumsum(surface.areas()), np.arange(ERROR_SAMPLES) + 0.5
+    rows = np.searchsorted(areas, steps * areas[-1] / ERROR_SAMPLES)
+    shares = steps[:, None] * _EVEN_STEPS % 1
+    u, v = np.where(shares.sum(axis=1, keepdims=True) > 1, 1 - shares, shares).T[:, :, None]
+    a, b, c = surface.points[surface.triangles[rows]].transpose(1, 0, 2)
+    return a + u * (b - a) + v * (c - a), rows
+
+
+def _outside_of(placed: PlacedShape) -> Surface:
+    vertices, triangles = surface_of(placed.shape)
+    winding = -1 if np.linalg.det(placed.matrix) < 0 else 1
+    return Surface(transform_points(placed.matrix, vertices), triangles[:, ::winding])
+
+
+def _onto_round(placed: PlacedShape, points: Array) -> Array:
+    """Points of a shape's wireframe, moved out to its true surface."""
+    if not isinstance(placed.shape, Sphere | Capsule):
+        return points
+    radius, local = placed.shape.radius, transform_points(np.linalg.inv(placed.matrix), points)
+    end = (0, 0, placed.shape.bounds[1][2] - radius)
+    cores = local.clip(np.negative(end), end)
+    arms = local - cores
+    local = cores + arms * radius / np.linalg.norm(arms, axis=1, keepdims=True)
+    return transform_points(placed.matrix, local)
+
+
+def _shape_samples(shapes: Sequence[PlacedShape]) -> tuple[Array, Array]:
+    """Points on the shapes, with their outward normals."""
+    outsides = [_outside_of(each) for each in shapes]
+    whole = joined(outsides)
+    points, rows = _samples(whole)
+    owners = np.arange(len(shapes)).repeat([len(each.triangles) for each in outsides])[rows]
+    for owner in np.unique(owners):
+        points[owners == owner] = _onto_round(shapes[owner], points[owners == owner])
+    normals = whole.doubled_areas()[rows]
+    return points, normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(MIN_THICKNESS**4)
+
+
+def _world_of(shapes: Shapes) -> World:
+    world = World(warn=False)
+    world.add(shapes)
+    return world
+
+
+def distances_outside(shapes: Shapes, points: Array) -> Array:
+    """How far each point is from the nearest of some shapes; 0 inside one."""
+    return np.array(_world_of(shapes).nearest_point_batch(points).distance)
+
+
+def _closes_base(mesh: World, points: Array, normals: Array, floor: float, gap: float) -> Array:
+    """Marks the points on the floor that are under the back of a face: a base that was left out."""
+    marks: Array = (points[:, 2] < floor + gap) & (normals[:, 2] < 0)
+    starts = points[marks] + (0, 0, 2 * gap)
+    ends = starts + (0, 0, 2 * gap / FLUSH_GAP)
+    hits, front_hits = (mesh.trace_batch(starts, ends, cull_back_faces=cull) for cull in (False, True))
+    marks[marks] = hits.time < front_hits.time
+    return marks
+
+
+def measure_fit(vertices: Numbers, triangles: Numbers, shapes: Shapes) -> FitError:
+    """The error of some shapes for a mesh whose Z is up, from evenly spread samples.
+
+    A shape's surface is not exposed where it is in or against another, nor where it closes the
+    bottom of a mesh that was modelled without one.
+    """
+    surface = as_surface(vertices, triangles)
+    placed = [each for each in as_placed(shapes, "shapes") if not each.shape.is_empty]
+    if not placed:
+        raise InputError("there are no shapes to measure")
+    mesh = Mesh(*surface)
+    if mesh.is_empty:
+        raise InputError("the mesh has no area to measure")
+    corners = surface.points[:: 1 + len(surface.points) // ERROR_SAMPLES]
+    outside = distances_outside(placed, np.vstack([_samples(surface)[0], corners]))
+
+    points, normals = _shape_samples(placed)
+    gap = FLUSH_GAP * max(np.linalg.norm(np.ptp(surface.points, axis=0)), MIN_THICKNESS)
+    world = _world_of(mesh)
+    is_hidden = distances_outside(placed, points + gap * normals) == 0
+    is_hidden |= _closes_base(world, points, normals, surface.points[:, 2].min(), gap)
+    off = np.append(world.nearest_point_batch(points[~is_hidden]).distance, 0)
+    stick_out, stand_off = (float(np.percentile(each, _PERCENTILE)) for each in (outside[:ERROR_SAMPLES], off))
+    return FitError(stick_out, stand_off, float(outside.max()), float(off.max()))

@@ -1,0 +1,120 @@
+"""Auto, from start to finish.
+
+1. `clearance` finds the open air around the mesh, on a grid. Lengths from here on are in its cells.
+2. `starts` leaves out ornaments, and makes a piece of each loose part.
+3. `search` cuts pieces by planes and joins them again, to take in little air with few hulls.
+4. `finishing` shaves each piece, and gives it a primitive if one fits about as well as its hull.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ....errors import InputError
+from ...geometry.inputs import Numbers, as_count, as_size
+from ...geometry.shape import PlacedShape
+from ...runtime.arrays import Array
+from ...settings import (
+    CELLS_A_TOLERANCE,
+    DEFAULT_SHAPES,
+    DEFAULT_TOLERANCE,
+    DEFAULT_VERTICES,
+    GRID_LIMITS,
+    GRID_TRIANGLES,
+    LEAST_PRICE,
+    LEAST_TOLERANCE,
+    MAX_SHAPES,
+    MIN_THICKNESS,
+    PRICE_RATE,
+    ROOM_CLEARANCE,
+    SKIN_DEPTH,
+    TURNED_GRID_GAIN,
+)
+from ..boxes import fit_box, tight_axes
+from ..clouds import FEWEST_CORNERS
+from ..surfaces import Surface, as_surface, thinned, welded
+from .clearance import MARGIN, clearance_grid
+from .finishing import shape_of
+from .search import Search
+from .starts import starting_pieces
+from .waste import air_of
+
+
+def default_tolerance(points: Array) -> float:
+    """The tolerance that suits a mesh, in metres."""
+    share, most = DEFAULT_TOLERANCE
+    return min(share * float(np.linalg.norm(np.ptp(points, axis=0))), most)
+
+
+def _grid_axes(points: Array) -> Array:
+    """The mesh's own axes, unless it was modelled at a slant to them."""
+    axes = tight_axes(points, rounds=1)
+    own, turned = (np.ptp(each, axis=0) + MIN_THICKNESS for each in (points, points @ axes.T))
+    return axes if own.prod() > TURNED_GRID_GAIN * turned.prod() else np.eye(3)
+
+
+def _cell_size(size: Array, tolerance: float) -> float:
+    fewest_across, most_across, most_cells = GRID_LIMITS
+    cell = min(tolerance / CELLS_A_TOLERANCE, size.max() / fewest_across)
+    cell = max(cell, size.max() / most_across)
+    while (size / cell + 2 * MARGIN + 2).prod() > most_cells:
+        cell *= 1.05
+    return float(cell)
+
+
+def _price(clearance: Array, area: float, tolerance: float) -> float:
+    """The waste that one more shape must save. It is high for a stout mesh, which has few forms."""
+    stoutness = (clearance < 0).sum() / area + SKIN_DEPTH
+    scale = tolerance / CELLS_A_TOLERANCE
+    return float(max(PRICE_RATE * area * stoutness**2 * scale, LEAST_PRICE * scale**4))
+
+
+def fit_auto(
+    vertices: Numbers,
+    triangles: Numbers,
+    *,
+    tolerance: float | None = None,
+    max_shapes: int = DEFAULT_SHAPES,
+    max_vertices: int = DEFAULT_VERTICES,
+    covered: Numbers = None,
+    progress: Callable[[float], None] = lambda _share: None,
+) -> list[PlacedShape]:
+    """A few shapes for a mesh whose Z is up, largest first. The same input gives the same result.
+
+    No shape stands off the mesh by more than `tolerance`, unless `max_shapes` are too few for
+    that; by default it follows the mesh's size. `covered` marks the triangles that need no shape.
+    `progress` is told the share that is done, and may raise to cancel.
+    """
+    max_shapes = as_count(max_shapes, "max_shapes", 1, MAX_SHAPES)
+    max_vertices = as_count(max_vertices, "max_vertices", FEWEST_CORNERS)
+    tolerance = None if tolerance is None else as_size(tolerance, "tolerance")
+    surface = welded(as_surface(vertices, triangles))
+    wanted = (
+        np.ones(len(surface.triangles), bool) if covered is None else ~np.asarray(covered, bool)
+    )
+    if wanted.shape != (len(surface.triangles),):
+        raise InputError(f"covered must have one value for each triangle, not {wanted.shape}")
+    if not wanted.any():
+        return []
+
+    centre = surface.points.mean(axis=0)
+    axes = _grid_axes(surface.points - centre)
+    local = (surface.points - centre) @ axes.T
+    lower, size = local.min(axis=0), np.ptp(local, axis=0)
+    if size.max() < MIN_THICKNESS or not surface.areas().any():
+        return [fit_box(surface.points)]
+    tolerance = default_tolerance(local) if tolerance is None else tolerance
+    cell = _cell_size(size, tolerance)
+    surface = Surface((local - lower) / cell + MARGIN, surface.triangles)
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = axes.T, centre + (lower - MARGIN * cell) @ axes
+
+    room, extent = ROOM_CLEARANCE / cell, surface.points.max(axis=0)
+    clearance = clearance_grid(thinned(surface, GRID_TRIANGLES), extent, room)
+    air = air_of(clearance, max(tolerance / cell, LEAST_TOLERANCE))
+    price = _price(clearance, max(surface.areas().sum(), 1), air.tolerance)
+    search = Search(air.tolerance, max_shapes, price, progress)
+    pieces = search.run(starting_pieces(air, surface, wanted, room))
+    pieces.sort(key=lambda piece: -piece.volume)
+    shapes = [shape_of(piece, cell, price, max_vertices) for piece in pieces]
+    return [each.shape.at(matrix=pose @ each.matrix) for each in shapes]
