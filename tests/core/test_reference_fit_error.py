@@ -87,6 +87,12 @@ def test_the_exposed_area_is_that_of_the_union(other, area, of, order):
     )
 
 
+def test_a_crack_is_exposed_unless_it_is_within_the_gap():
+    halves = [box((0.499, 1, 1), (x, 0, 0)) for x in (-0.501, 0.501)]
+    assert stand_off(box(), halves).max() > 0.9
+    assert stand_off(box(), halves, gap=0.005).max() == approx(0)
+
+
 def test_the_seed_decides_the_samples():
     for measure in (stick_out, stand_off):
         first, again, other = (measure(box(2), [box((1, 1, 3))], 50, seed) for seed in (1, 1, 2))

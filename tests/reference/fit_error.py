@@ -89,17 +89,19 @@ def stick_out(mesh, colliders, count=2000, seed=0):
     return nearest
 
 
-def exposed_points(colliders, count=2000, seed=0):
+def exposed_points(colliders, count=2000, seed=0, gap=None):
     """Those of `count` samples of the colliders' surfaces that lie on the surface of their union.
 
     A sample is covered if a small step outward from it is in another collider. Where colliders
-    share a stretch of the union's surface, it counts once, for the first of them.
+    share a stretch of the union's surface, it counts once, for the first of them. `gap` is the
+    length of that step, for colliders that are meant to touch but do not quite.
     """
     faces = [_outward(collider) for collider in colliders]
     corners, normals = (np.concatenate(each) for each in zip(*faces, strict=True))
     owners = np.repeat(np.arange(len(faces)), [len(each) for each, _ in faces])
     points, chosen = sample(corners, count, np.random.default_rng(seed))
-    step = normals[chosen] * FLUSH * np.linalg.norm(np.ptp(corners.reshape(-1, 3), axis=0))
+    size = np.linalg.norm(np.ptp(corners.reshape(-1, 3), axis=0))
+    step = normals[chosen] * (FLUSH * size if gap is None else gap)
     exposed = np.ones(count, bool)
     for index, collider in enumerate(colliders):
         exposed &= ~(is_inside(points + step, collider) & (owners[chosen] != index))
@@ -107,6 +109,6 @@ def exposed_points(colliders, count=2000, seed=0):
     return points[exposed]
 
 
-def stand_off(mesh, colliders, count=2000, seed=0):
+def stand_off(mesh, colliders, count=2000, seed=0, gap=None):
     """From the `exposed_points` to the mesh's surface, on whichever side of it they are."""
-    return distances(exposed_points(colliders, count, seed), mesh)
+    return distances(exposed_points(colliders, count, seed, gap), mesh)
