@@ -1,0 +1,235 @@
+"""Thorough decomposition: CoACD in a child process, which can be watched, cancelled and crash."""
+
+import contextlib
+import json
+import numbers
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import weakref
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ...errors import InputError, SetupError
+from ..geometry.convex import Hull
+from ..geometry.inputs import Numbers, as_indices, as_points, as_rows, as_size
+from ..geometry.shape import PlacedShape
+from ..runtime.arrays import Array
+from ..settings import MIN_THICKNESS, ROUNDING_32
+from . import thorough_child as child
+from .primitives import fit_hull
+from .thorough_corners import FEWEST_CORNERS, main_corners
+from .thorough_progress import progress_of
+
+CONCAVITY_PER_SIZE = 1.6
+"""CoACD's threshold for a tolerance as long as the mesh, as its own metric mode converts it."""
+
+CONCAVITY_RANGE = 0.01, 1.0
+"""CoACD aborts above this. Below it, it cuts without end at the facets of its own remeshing."""
+
+POLL_SECONDS = 0.1
+"""Between reports of progress: as often as anyone can read them."""
+
+_LOG = "log.txt"
+
+
+def _as_count(value: Any, name: str, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return min(int(value), np.iinfo(np.int32).max)
+
+
+def _options(size: float, tolerance: Any, max_shapes: Any) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    if tolerance is not None:
+        concavity = CONCAVITY_PER_SIZE * as_size(tolerance, "tolerance") / size
+        options["threshold"] = float(np.clip(concavity, *CONCAVITY_RANGE))
+    if max_shapes is not None:
+        options["max_convex_hull"] = _as_count(max_shapes, "max_shapes", 1)
+    return options
+
+
+def _surface(vertices: Numbers, triangles: Numbers) -> tuple[Array, Array]:
+    """The checked triangles, and only the vertices that they use."""
+    vertices = as_points(vertices, "vertices")
+    triangles = as_indices(as_rows(triangles, "triangles"), "triangles", len(vertices))
+    if not len(triangles):
+        raise InputError("the mesh has no faces to decompose")
+    is_used = np.bincount(triangles.ravel(), minlength=len(vertices)) > 0
+    return vertices[is_used], (np.cumsum(is_used) - 1)[triangles]
+
+
+def _flat_direction(offsets: Array, triangles: Array) -> Array | None:
+    """The normal of a mesh about the origin, if it is flat. One with no area is refused."""
+    a, b, c = offsets[triangles.T]
+    first, second = b - a, c - a
+    spans = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
+    if (np.linalg.norm(np.cross(first, second), axis=1) <= ROUNDING_32 * spans).all():
+        raise InputError("the mesh has no area to decompose: its faces are all lines or points")
+    normal: Array = np.linalg.eigh(offsets.T @ offsets)[1][:, 0]
+    return normal if np.ptp(offsets @ normal) < MIN_THICKNESS / 2 else None
+
+
+def _start(folder: Path) -> "subprocess.Popen[bytes]":
+    # On several threads, CoACD lists its pieces as they finish, and merges them by that order.
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"}
+    with (folder / _LOG).open("wb") as log:
+        return subprocess.Popen(
+            [sys.executable, "-P", child.__file__, folder],
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+
+
+def _clean_up(process: "subprocess.Popen[bytes]", folder: Path) -> None:
+    with process:  # closes its input, and waits for it
+        process.kill()
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+class ThoroughFit:
+    """A decomposition that starts at once, and that no call waits for. Close it, or use `with`.
+
+    `tolerance` is the deepest hollow that a hull may bridge, in metres. It is about 3% of the
+    mesh's length by default, and never under 0.6%. `max_shapes` overrules it. `max_vertices` is
+    for each hull, which loses its least corners. `search` holds more of `run_coacd`'s arguments.
+    """
+
+    def __init__(
+        self,
+        vertices: Numbers,
+        triangles: Numbers,
+        *,
+        tolerance: float | None = None,
+        max_shapes: int | None = None,
+        max_vertices: int | None = None,
+        search: Mapping[str, Any] | None = None,
+    ) -> None:
+        vertices, triangles = _surface(vertices, triangles)
+        self._centre = vertices.mean(axis=0)
+        offsets = vertices - self._centre
+        self._normal = _flat_direction(offsets, triangles)
+        options = _options(np.ptp(offsets, axis=0).max(), tolerance, max_shapes)
+        self._budget = sys.maxsize
+        if max_vertices is not None:
+            self._budget = _as_count(max_vertices, "max_vertices", FEWEST_CORNERS)
+        if self._normal is not None:
+            options["preprocess_mode"] = "on"  # a sheet with two sides passes for closed
+        self._progress = 0.0
+        with contextlib.ExitStack() as on_failure:
+            try:
+                self._folder = Path(tempfile.mkdtemp(prefix="hitscan-"))
+                on_failure.callback(shutil.rmtree, self._folder, ignore_errors=True)
+                np.savez(self._folder / child.MESH, vertices=offsets, triangles=triangles)
+                (self._folder / child.OPTIONS).write_text(json.dumps({**options, **(search or {})}))
+                self._process = _start(self._folder)
+            except OSError as error:
+                raise SetupError(f"Hitscan cannot start CoACD: {error}") from error
+            self._finish = weakref.finalize(self, _clean_up, self._process, self._folder)
+            on_failure.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether the child has stopped, with or without success."""
+        return self._process.poll() is not None
+
+    @property
+    def progress(self) -> float:
+        """From 0 to 1, and never going back. It is 1 once there is a result."""
+        if self._finish.alive:
+            is_done = self.has_ended and (self._folder / child.HULLS).exists()
+            self._progress = 1.0 if is_done else max(self._progress, progress_of(self._log()))
+        return self._progress
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Wait for the child, for at most so long. Returns `has_ended`."""
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+        return self.has_ended
+
+    def result(self) -> list[Array]:
+        """Each hull's points, in the input's space, once it `has_ended` and before it is closed.
+
+        None is flat: a flat mesh's are `MIN_THICKNESS` thick.
+        """
+        if not (self._finish.alive and self.has_ended):
+            state = "is still running" if self._finish.alive else "has been closed"
+            raise RuntimeError(f"the decomposition {state}")
+        if not (self._folder / child.HULLS).exists():
+            raise self._failure()
+        with np.load(self._folder / child.HULLS) as arrays:
+            hulls = [points for points in arrays.values() if len(points)]
+        if not hulls or not all(np.isfinite(points).all() for points in hulls):
+            raise InputError("CoACD found no usable hulls in this mesh; try another way to fit it")
+        if self._normal is not None:  # remeshing has made a slab of it
+            hulls = [points - np.outer(points @ self._normal, self._normal) for points in hulls]
+        solids: list[Any] = [fit_hull(points) for points in hulls]
+        return [
+            main_corners(each.shape.vertices, self._budget) + each.matrix[:3, 3] + self._centre
+            for each in solids
+        ]
+
+    def close(self) -> None:
+        """Stop the child if it still runs, and remove its files."""
+        self._finish()
+
+    def _log(self) -> str:
+        try:
+            return (self._folder / _LOG).read_text(errors="replace")
+        except FileNotFoundError:  # the system has cleared its temporary files
+            return ""
+
+    def _failure(self) -> Exception:
+        status = self._process.returncode
+        last_words = (self._log().strip().splitlines() or ["nothing"])[-1].strip()
+        if status == child.NO_LIBRARY:
+            return SetupError(
+                f"Hitscan cannot load CoACD. Install Hitscan again. The error was: {last_words}"
+            )
+        how = f"was stopped by signal {-status}" if status < 0 else f"ended with status {status}"
+        return InputError(
+            f"CoACD {how} before it had decomposed the mesh; try a larger tolerance, or another "
+            f"way to fit it. The last that it said was: {last_words}"
+        )
+
+
+def fit_thorough(
+    vertices: Numbers,
+    triangles: Numbers,
+    *,
+    tolerance: float | None = None,
+    max_shapes: int | None = None,
+    max_vertices: int | None = None,
+    progress: Callable[[float], None] | None = None,
+    search: Mapping[str, Any] | None = None,
+) -> list[PlacedShape]:
+    """Run a `ThoroughFit` to its end. Ctrl+C, or whatever `progress` raises, cancels it."""
+    with ThoroughFit(
+        vertices,
+        triangles,
+        tolerance=tolerance,
+        max_shapes=max_shapes,
+        max_vertices=max_vertices,
+        search=search,
+    ) as fit:
+        has_ended = False
+        while not has_ended:
+            has_ended = fit.wait(POLL_SECONDS)
+            if progress is not None:
+                progress(fit.progress)
+        hulls = fit.result()
+    return [Hull(points - points.mean(axis=0)).at(points.mean(axis=0)) for points in hulls]
