@@ -12,12 +12,12 @@ from manifold3d import Manifold
 from pytest import approx
 
 from hitscan.core import Hull, InputError
-from hitscan.core.fitting.thorough import ThoroughFit, fit_thorough
-from hitscan.core.fitting.thorough_corners import main_corners
-from hitscan.core.fitting.thorough_progress import progress_of
+from hitscan.core.fitting.thorough.fit import ThoroughFit, fit_thorough
+from hitscan.core.fitting.thorough.progress import progress_of
 from hitscan.errors import SetupError
 from reference import shapes
 from reference.fit_error import stand_off, stick_out
+from reference.props import arrays
 
 QUICK = {
     "mcts_nodes": 4,
@@ -30,11 +30,6 @@ ENDLESS = {"mcts_iterations": 10**8}
 PATIENCE = 60
 CRACK = 0.0002
 """Metres. CoACD's hulls do not quite touch."""
-
-
-def arrays(solid):
-    mesh = solid.to_mesh64()
-    return np.array(mesh.vert_properties), np.array(mesh.tri_verts)
 
 
 TROUGH = arrays(Manifold.cube((3, 1, 2)) - Manifold.cube((1, 3, 2)).translate((1, -1, 1)))
@@ -95,15 +90,6 @@ def test_the_budgets_hold_for_separate_parts():
     assert np.ravel(spans) == approx([-1, 4, 19, 21], abs=0.3)
 
 
-@pytest.mark.parametrize("budget", [4, 8, 9])
-def test_a_budget_keeps_the_corners_that_matter(budget):
-    vertices, _ = shapes.cube()
-    bulging = Manifold.hull_points(np.vstack([vertices, 1.01 * np.eye(3), -1.01 * np.eye(3)]))
-    kept = main_corners(arrays(bulging)[0], budget)
-    assert len(kept) == budget
-    assert Manifold.hull_points(kept).volume() >= (8 if budget >= 8 else 4 / 3) - 1e-9
-
-
 def test_a_flat_mesh_gets_thin_hulls():
     corners = np.array([(0, 0), (3, 0), (3, 1), (0, 1), (1, 1), (1, 3), (0, 3)])
     vertices = shapes.turn((0.8, 0.3, -0.4, 0.2), np.column_stack([corners, np.zeros(7)]))
@@ -134,9 +120,9 @@ def test_an_open_mesh_is_covered():
         ((TROUGH[0] * np.nan, TROUGH[1]), {}, "vertices must be finite"),
         ((TROUGH[0][:5], TROUGH[1]), {}, "out of range"),
         (TROUGH, {"tolerance": -1}, "tolerance must not be negative"),
-        (TROUGH, {"max_shapes": 0}, "max_shapes must be a whole number of at least 1"),
+        (TROUGH, {"max_shapes": 0}, "max_shapes must be a whole number from 1"),
         (TROUGH, {"max_shapes": 2.5}, "max_shapes must be a whole number"),
-        (TROUGH, {"max_vertices": 3}, "max_vertices must be a whole number of at least 4"),
+        (TROUGH, {"max_vertices": 3}, "max_vertices must be a whole number from 4"),
     ],
 )
 def test_bad_input_is_refused_before_any_child_starts(mesh, options, message):
@@ -172,7 +158,7 @@ def test_the_child_ends_when_its_parent_is_killed(folder):
     """Only the child is left to remove the folder, which it does as it goes."""
     script = f"""if True:
         import os, time
-        from hitscan.core.fitting.thorough import ThoroughFit
+        from hitscan.core.fitting.thorough.fit import ThoroughFit
         fit = ThoroughFit({TROUGH[0].tolist()}, {TROUGH[1].tolist()}, search={ENDLESS})
         while fit.progress < 0.05 and not fit.has_ended:
             time.sleep(0.01)

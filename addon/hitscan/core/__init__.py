@@ -10,6 +10,7 @@ from .fitting.auto.fit import fit_auto
 from .fitting.boxes import fit_box
 from .fitting.hulls import fit_dop, fit_hull
 from .fitting.rounds import fit_capsule, fit_cylinder, fit_sphere
+from .fitting.thorough.fit import fit_thorough
 from .geometry.convex import Box, Capsule, Cylinder, Hull, Sphere
 from .geometry.ray import Ray
 from .geometry.shape import PlacedShape, Shape
@@ -62,6 +63,7 @@ __all__ = [
     "fit_dop",
     "fit_hull",
     "fit_sphere",
+    "fit_thorough",
     "measure_fit",
     "ray_vs_aabb",
     "ray_vs_box",

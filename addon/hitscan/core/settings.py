@@ -119,6 +119,31 @@ ERROR_SAMPLES = 4000
 FLUSH_GAP = 5e-4
 """Relative to a mesh's diagonal. A narrower crack between two shapes exposes neither."""
 
+# Reading collision meshes that were made for Unreal.
+
+BOX_TOLERANCE = 1e-3
+"""Relative to each side, like Unreal's for a box's planes. A corner that is further off is bent."""
+
+ROUND_TOLERANCE = 0.05
+"""Relative. How far Unreal lets a sphere's sides and radii differ; used for capsules too."""
+
+COARSE_SPHERE = 0.3
+"""Relative. The sides of the coarsest sphere, of three segments, differ by a quarter."""
+
+DENT_DEPTH = 0.02
+"""Relative to a hull's size. A shallower hollow is only a bent quad, cut the wrong way."""
+
+DENT_SAMPLES = 256
+"""Faces that are tried for hollows, at most: all of a mesh that was made by hand."""
+
+# Thorough.
+
+CONCAVITY_PER_SIZE = 1.6
+"""CoACD's threshold for a tolerance as long as the mesh, as its own metric mode converts it."""
+
+CONCAVITY_RANGE = 0.01, 1.0
+"""CoACD aborts above this. Below it, it cuts without end at the facets of its own remeshing."""
+
 # Auto. Tuned on two dozen game props. Lengths are in cells of its grid, unless stated.
 
 DEFAULT_TOLERANCE = 0.055, 0.3

@@ -67,8 +67,8 @@ class _Outlines:
         return best
 
 
-def _nearest_to_own_axes(frame: Array) -> Array:
-    """The same box's axes, named and signed so as to turn it least."""
+def nearest_to_own_axes(frame: Array) -> Array:
+    """The same box's axes, as rows, named and signed so as to turn it least."""
     frame = frame.take(_TURNS[np.abs(frame[_TURNS, range(3)]).sum(axis=1).argmax()], axis=0)
     frame *= np.where(frame.diagonal() < 0, -1, 1)[:, None]
     return np.array([frame[0], frame[1], crosses(frame[0], frame[1])])
@@ -90,7 +90,7 @@ def tight_axes(points: Array, rounds: int = BOX_ROUNDS) -> Array:
     frames = np.vstack([np.eye(3)[None], frames])
     volumes = _volumes(frames, hull.vertices)
     volumes[1:] *= OWN_AXES_PREFERENCE
-    return _nearest_to_own_axes(frames[volumes.argmin()])
+    return nearest_to_own_axes(frames[volumes.argmin()])
 
 
 def box_along(axes: Array, points: Array) -> PlacedShape:

@@ -10,23 +10,10 @@ from ..geometry.convex import CUBE_CORNERS, Box, Capsule, Hull, Sphere
 from ..geometry.shape import PlacedShape
 from ..geometry.transforms import has_zero_scale, transform_points
 from ..runtime.arrays import Array
-from ..settings import EVEN_SCALE, MIN_THICKNESS, ROUNDING_32
-from .primitives import fit_hull
-
-BOX_TOLERANCE = 1e-3
-"""Relative to each side, like Unreal's for a box's planes. A corner that is further off is bent."""
-
-ROUND_TOLERANCE = 0.05
-"""Relative. How far Unreal lets a sphere's sides and radii differ; used for capsules too."""
-
-COARSE_SPHERE = 0.3
-"""Relative. The sides of the coarsest sphere, of three segments, differ by a quarter."""
-
-DENT_DEPTH = 0.02
-"""Relative to a hull's size. A shallower hollow is only a bent quad, cut the wrong way."""
-
-DENT_SAMPLES = 256
-"""Faces that are tried for hollows, at most: all of a mesh that was made by hand."""
+from ..settings import BOX_TOLERANCE, COARSE_SPHERE, DENT_DEPTH, DENT_SAMPLES, ROUND_TOLERANCE, EVEN_SCALE, MIN_THICKNESS, ROUNDING_32
+from .boxes import nearest_to_own_axes
+from .hulls import fit_hull
+from .surfaces import Surface
 
 
 class Reading(NamedTuple):
@@ -43,25 +30,9 @@ def _pose(axes: Array, centre: Array) -> Array:
     return matrix
 
 
-def _upright(axes: Array) -> Array:
-    """Of the rotations whose columns lie along these, the one that turns least."""
-    axes = max(
-        (axes[:, order] for order in itertools.permutations(range(3))),
-        key=lambda each: np.abs(each.diagonal()).sum(),
-    )
-    axes = axes * np.where(axes.diagonal() < 0, -1, 1)
-    axes[:, 2] = np.cross(axes[:, 0], axes[:, 1])
-    return axes
-
-
-def _area_vectors(points: Array, triangles: Array) -> Array:
-    a, b, c = points[triangles.T]
-    return np.cross(b - a, c - a)
-
-
 def _box(points: Array, triangles: Array) -> PlacedShape | None:
     """The box along the largest faces, if there is a vertex at each of its corners."""
-    normals, axes = _area_vectors(points, triangles), []
+    normals, axes = Surface(points, triangles).doubled_areas(), []
     least = ROUNDING_32 * np.linalg.norm(normals, axis=1).max(initial=0)
     for _ in range(2):
         areas = np.linalg.norm(normals, axis=1)
@@ -69,7 +40,7 @@ def _box(points: Array, triangles: Array) -> PlacedShape | None:
             return None
         axes.append(normals[areas.argmax()] / areas.max())
         normals = normals - np.outer(normals @ axes[-1], axes[-1])
-    turn = _upright(np.column_stack([*axes, np.cross(*axes)]))
+    turn = nearest_to_own_axes(np.array([*axes, np.cross(*axes)])).T
     along = points @ turn
     centre, half = (along.max(axis=0) + along.min(axis=0)) / 2, np.ptp(along, axis=0) / 2
     slack = 2 * half * BOX_TOLERANCE + ROUNDING_32 * np.abs(points).max()

@@ -161,7 +161,8 @@ def _find_air(
             node, place = nodes[queue[item]], _place(size, queue[item])
             a, b, c = _corners(points, triangles, node.triangle)
             facing += dot(cross(sub(b, a), sub(c, a)), _way_to(node, place)) < 0
-            is_usable |= node.squared >= room**2 or place[2] < MARGIN + 1
+            is_over_floor = place[2] < MARGIN + 1 and node.squared > 1  # and not over a face
+            is_usable |= is_over_floor or node.squared >= room**2
         if is_open or (is_usable and facing >= FACING_SHARE * count):
             for item in range(count):
                 nodes[queue[item]].state = _AIR

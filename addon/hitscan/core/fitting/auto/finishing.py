@@ -1,4 +1,4 @@
-"""From a piece to its shape: low bumps are shaved off, and a primitive is tried for its hull."""
+"""From a piece to its shape: a primitive if one fits about as well, or else its hull."""
 
 from collections.abc import Iterator
 
@@ -23,40 +23,10 @@ from ..clouds import about_centre, inner_hull, thickened
 from ..rounds import capsule_along, cylinder_along, fit_sphere
 from ..wireframes import wireframe
 from .clearance import MARGIN, TOUCHING
-from .cuts import flush_planes
 from .pieces import Piece, weigh
-from .waste import weight
+from .shaving import shaved
 
-_DOWN = 0, 0, -1
-_ROUGHLY_ALONG = 0.7
-"""The cosine of 45 degrees."""
 _FEWEST_ROUND_CORNERS = 12
-
-
-def _stick_outs(piece: Piece, planes: Array) -> Array:
-    """For each plane, the piece's area above it, weighed by its height as air is by its depth."""
-    points, triangles = piece.surface
-    heights = np.maximum(points @ planes[:, :3].T - planes[:, 3], 0)
-    areas = np.bincount(triangles.ravel(), piece.surface.areas().repeat(3) / 3, len(points))
-    totals: Array = STICK_OUT_WEIGHT * areas @ weight(heights)
-    return totals
-
-
-def _shaved(piece: Piece, price: float) -> Piece:
-    """The piece without the low bumps on its large faces, each of which would raise a tent.
-
-    It is never shaved toward the floor or a cut, which would sink the prop or open a crack.
-    """
-    limit = STICK_OUT_LIMIT * piece.air.tolerance
-    barred = np.vstack([piece.cuts[piece.heights_over(piece.cuts) < limit, :3], _DOWN])
-    planes = flush_planes(piece, FLUSH_CUTS) + (0, 0, 0, HAIR)
-    is_free = (planes[:, :3] @ barred.T).max(axis=1) < _ROUGHLY_ALONG
-    planes = planes[is_free & (piece.heights_over(planes) < limit)]
-    for plane, cost in zip(planes, _stick_outs(piece, planes), strict=True):
-        trial = piece.below(plane)
-        if trial and piece.air_waste - trial.air_waste > cost + LEAST_GAIN * price:
-            piece = trial
-    return piece
 
 
 def _primitives(corners: Array) -> Iterator[tuple[str, PlacedShape]]:
@@ -76,7 +46,7 @@ def _primitives(corners: Array) -> Iterator[tuple[str, PlacedShape]]:
 
 def shape_of(piece: Piece, cell: float, price: float, max_vertices: int) -> PlacedShape:
     """A piece's shape, in metres from the grid's first node."""
-    piece = _shaved(piece, price)
+    piece = shaved(piece, price)
     corners, air = piece.corners * cell, piece.air
     lower, upper = (0, 0, MARGIN - TOUCHING / 2), np.array(air.clearance.shape) - 1
     best, least = None, piece.waste

@@ -1,9 +1,9 @@
 """Auto, from start to finish.
 
 1. `clearance` finds the open air around the mesh, on a grid. Lengths from here on are in its cells.
-2. `starts` leaves out ornaments, and makes a piece of each loose part.
+2. `starts` leaves out ornaments, and makes a piece of each loose part; `shaving` smooths it.
 3. `search` cuts pieces by planes and joins them again, to take in little air with few hulls.
-4. `finishing` shaves each piece, and gives it a primitive if one fits about as well as its hull.
+4. `finishing` gives each piece a primitive if one fits about as well as its hull.
 """
 
 from collections.abc import Callable
@@ -36,6 +36,7 @@ from ..surfaces import Surface, as_surface, thinned, welded
 from .clearance import MARGIN, clearance_grid
 from .finishing import shape_of
 from .search import Search
+from .shaving import shaved
 from .starts import starting_pieces
 from .waste import air_of
 
@@ -114,7 +115,7 @@ def fit_auto(
     air = air_of(clearance, max(tolerance / cell, LEAST_TOLERANCE))
     price = _price(clearance, max(surface.areas().sum(), 1), air.tolerance)
     search = Search(air.tolerance, max_shapes, price, progress)
-    pieces = search.run(starting_pieces(air, surface, wanted, room))
+    pieces = search.run([shaved(part, price) for part in starting_pieces(air, surface, wanted, room)])
     pieces.sort(key=lambda piece: -piece.volume)
     shapes = [shape_of(piece, cell, price, max_vertices) for piece in pieces]
     return [each.shape.at(matrix=pose @ each.matrix) for each in shapes]

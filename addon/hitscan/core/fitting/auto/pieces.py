@@ -172,12 +172,13 @@ class Piece:
         _weigh_cuts(self.air, self._solid, planes, self._room(), wastes)
         return wastes
 
-    def below(self, plane: Array) -> "Piece | None":
-        """What is below a plane, if any triangle is."""
+    def below(self, plane: Array, *, is_cut: bool = True) -> "Piece | None":
+        """What is below a plane, if any triangle is. It is a cut if another piece is above it."""
         room = self._room()
         count, made = _cut_piece(self.air, self._solid, plane.copy(), room)
         surface = Surface(room.hull.points[:count].copy(), room.triangles[:made].copy())
-        return Piece(self.air, surface, np.vstack([self.cuts, plane])) if made else None
+        cuts = np.vstack([self.cuts, plane]) if is_cut else self.cuts
+        return Piece(self.air, surface, cuts) if made else None
 
 
 def join(*pieces: Piece) -> Piece:

@@ -1,4 +1,4 @@
-"""The program that `thorough` starts: `thorough_child.py FOLDER`.
+"""The program that `fit` starts: `child.py FOLDER`.
 
 It reads the mesh and CoACD's options from the folder, and writes the hulls there. CoACD logs to
 standard output. Nothing of Hitscan is imported, so neither is Numba.

@@ -15,33 +15,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...errors import InputError, SetupError
-from ..geometry.convex import Hull
-from ..geometry.inputs import Numbers, as_indices, as_points, as_rows, as_size
-from ..geometry.shape import PlacedShape
-from ..runtime.arrays import Array
-from ..settings import MIN_THICKNESS, ROUNDING_32
-from . import thorough_child as child
-from .primitives import fit_hull
-from .thorough_corners import FEWEST_CORNERS, main_corners
-from .thorough_progress import progress_of
-
-CONCAVITY_PER_SIZE = 1.6
-"""CoACD's threshold for a tolerance as long as the mesh, as its own metric mode converts it."""
-
-CONCAVITY_RANGE = 0.01, 1.0
-"""CoACD aborts above this. Below it, it cuts without end at the facets of its own remeshing."""
+from ....errors import InputError, SetupError
+from ...geometry.convex import Hull
+from ...geometry.inputs import Numbers, as_count, as_size
+from ...geometry.shape import PlacedShape
+from ...runtime.arrays import Array
+from ...settings import CONCAVITY_PER_SIZE, CONCAVITY_RANGE, MAX_SHAPES, MIN_THICKNESS, ROUNDING_32
+from ..clouds import FEWEST_CORNERS, hull_of, inner_hull, principal_axes, thickened
+from ..surfaces import as_surface
+from . import child
+from .progress import progress_of
 
 POLL_SECONDS = 0.1
 """Between reports of progress: as often as anyone can read them."""
 
 _LOG = "log.txt"
-
-
-def _as_count(value: Any, name: str, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    return min(int(value), np.iinfo(np.int32).max)
 
 
 def _options(size: float, tolerance: Any, max_shapes: Any) -> dict[str, Any]:
@@ -50,18 +38,8 @@ def _options(size: float, tolerance: Any, max_shapes: Any) -> dict[str, Any]:
         concavity = CONCAVITY_PER_SIZE * as_size(tolerance, "tolerance") / size
         options["threshold"] = float(np.clip(concavity, *CONCAVITY_RANGE))
     if max_shapes is not None:
-        options["max_convex_hull"] = _as_count(max_shapes, "max_shapes", 1)
+        options["max_convex_hull"] = as_count(max_shapes, "max_shapes", 1, MAX_SHAPES)
     return options
-
-
-def _surface(vertices: Numbers, triangles: Numbers) -> tuple[Array, Array]:
-    """The checked triangles, and only the vertices that they use."""
-    vertices = as_points(vertices, "vertices")
-    triangles = as_indices(as_rows(triangles, "triangles"), "triangles", len(vertices))
-    if not len(triangles):
-        raise InputError("the mesh has no faces to decompose")
-    is_used = np.bincount(triangles.ravel(), minlength=len(vertices)) > 0
-    return vertices[is_used], (np.cumsum(is_used) - 1)[triangles]
 
 
 def _flat_direction(offsets: Array, triangles: Array) -> Array | None:
@@ -71,7 +49,7 @@ def _flat_direction(offsets: Array, triangles: Array) -> Array | None:
     spans = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
     if (np.linalg.norm(np.cross(first, second), axis=1) <= ROUNDING_32 * spans).all():
         raise InputError("the mesh has no area to decompose: its faces are all lines or points")
-    normal: Array = np.linalg.eigh(offsets.T @ offsets)[1][:, 0]
+    normal: Array = principal_axes(offsets)[0]
     return normal if np.ptp(offsets @ normal) < MIN_THICKNESS / 2 else None
 
 
@@ -113,14 +91,14 @@ class ThoroughFit:
         max_vertices: int | None = None,
         search: Mapping[str, Any] | None = None,
     ) -> None:
-        vertices, triangles = _surface(vertices, triangles)
+        vertices, triangles = as_surface(vertices, triangles)
         self._centre = vertices.mean(axis=0)
         offsets = vertices - self._centre
         self._normal = _flat_direction(offsets, triangles)
         options = _options(np.ptp(offsets, axis=0).max(), tolerance, max_shapes)
         self._budget = sys.maxsize
         if max_vertices is not None:
-            self._budget = _as_count(max_vertices, "max_vertices", FEWEST_CORNERS)
+            self._budget = as_count(max_vertices, "max_vertices", FEWEST_CORNERS)
         if self._normal is not None:
             options["preprocess_mode"] = "on"  # a sheet with two sides passes for closed
         self._progress = 0.0
@@ -177,10 +155,9 @@ class ThoroughFit:
             raise InputError("CoACD found no usable hulls in this mesh; try another way to fit it")
         if self._normal is not None:  # remeshing has made a slab of it
             hulls = [points - np.outer(points @ self._normal, self._normal) for points in hulls]
-        solids: list[Any] = [fit_hull(points) for points in hulls]
         return [
-            main_corners(each.shape.vertices, self._budget) + each.matrix[:3, 3] + self._centre
-            for each in solids
+            inner_hull(hull_of(thickened(points)).vertices, self._budget).vertices + self._centre
+            for points in hulls
         ]
 
     def close(self) -> None:

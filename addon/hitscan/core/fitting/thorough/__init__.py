@@ -1,0 +1,1 @@
+"""Thorough: decomposition by CoACD."""
