@@ -11,12 +11,13 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from ..errors import InputError, SetupError
-from . import colliders, trace
+from . import colliders, export, trace
+from .failures import PartialResult
 from .output import claim_stdout, printable
 
-DONE, BAD_INPUT, INTERRUPTED = 0, 2, 130
+DONE, CHECK_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
-_COMMANDS = {"trace": trace, "colliders": colliders}
+_COMMANDS = {"trace": trace, "colliders": colliders, "export": export}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -50,6 +51,14 @@ def _parser(program: str) -> argparse.ArgumentParser:
     return parser
 
 
+def _report_errors(result: PartialResult) -> int:
+    for error in result.errors:
+        print(f"hitscan: error: {printable(error)}", file=sys.stderr, flush=True)
+    if not result.errors:
+        return DONE
+    return BAD_INPUT if result.is_bad_input else CHECK_FAILED
+
+
 def run(
     arguments: list[str], program: str, start_blender: Callable[[], None] = lambda: None
 ) -> int:
@@ -72,9 +81,10 @@ def run(
             return BAD_INPUT
         for warning in result.warnings:
             print(f"hitscan: warning: {printable(warning)}", file=sys.stderr, flush=True)
+        status = _report_errors(result) if isinstance(result, PartialResult) else DONE
         document = {**result.document, "warnings": result.warnings}
         print(
             json.dumps(document, indent=2) if options.json else result.text.rstrip("\r\n"),
             file=output,
         )
-    return DONE
+    return status

@@ -10,11 +10,22 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import channels, colliders, files, kernels, picking, trace_objects, traces, worlds
+    from . import (
+        channels,
+        colliders,
+        export,
+        files,
+        kernels,
+        picking,
+        trace_objects,
+        traces,
+        worlds,
+    )
 
 __all__ = [
     "channels",
     "colliders",
+    "export",
     "files",
     "kernels",
     "picking",

@@ -11,6 +11,8 @@ from ..errors import InputError
 from ..formats.blend import saved_by
 from ..formats.obj import check_obj
 
+LAST_FRAME = 1_048_574
+
 _IMPORTERS = {
     ".glb": ("import_scene", "gltf"),
     ".gltf": ("import_scene", "gltf"),
@@ -23,7 +25,7 @@ _IMPORTERS = {
 }
 
 
-def _reason(error: RuntimeError) -> str:
+def reason_for(error: RuntimeError) -> str:
     """Blender's own words, without the traceback that a failed importer wraps them in."""
     lines = [line for line in str(error).splitlines() if line and not line.startswith("Location:")]
     return (lines or ["no reason given"])[-1].removeprefix("Error: ").strip()
@@ -40,7 +42,7 @@ def _open_blend(path: Path) -> list[str]:
         bpy.ops.wm.open_mainfile(filepath=str(path.resolve()), load_ui=False, use_scripts=False)
     except RuntimeError as error:
         cause = age if newer else "is truncated, damaged or not a .blend file"
-        raise InputError(f"{path} {cause} (Blender says: {_reason(error)})") from None
+        raise InputError(f"{path} {cause} (Blender says: {reason_for(error)})") from None
     notes = [f"{path} {age}; some of it may be lost"] if newer else []
     if bpy.app.autoexec_fail:
         notes.append(
@@ -64,7 +66,8 @@ def _import(path: Path, group: str, name: str) -> None:
             result = getattr(getattr(bpy.ops, group), name)(filepath=str(path.resolve()))
     except RuntimeError as error:
         raise InputError(
-            f"{path} is truncated, damaged or too new (Blender's importer says: {_reason(error)})"
+            f"{path} is truncated, damaged or too new "
+            f"(Blender's importer says: {reason_for(error)})"
         ) from None
     if "FINISHED" not in result or not bpy.data.objects:
         raise InputError(f"{path} is empty, truncated or damaged: Blender found no objects in it")
@@ -115,4 +118,11 @@ def save_file(path: Path) -> None:
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}") from None
     except RuntimeError as error:
-        raise InputError(f"{path} cannot be written: {_reason(error)}") from None
+        raise InputError(f"{path} cannot be written: {reason_for(error)}") from None
+
+
+def go_to_frame(frame: int) -> None:
+    """Make a frame the open scene's present one."""
+    if abs(frame) > LAST_FRAME:
+        raise InputError(f"frame {frame} is beyond Blender's limit of {LAST_FRAME:,}")
+    bpy.context.scene.frame_set(frame)

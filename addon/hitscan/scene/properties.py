@@ -19,7 +19,7 @@ from bpy.props import (
 )
 
 from .. import stock
-from . import channel_properties, trace_properties
+from . import channel_properties, export_properties, trace_properties
 from .changes import touch_owner
 from .channel_properties import (
     CUSTOM,
@@ -29,6 +29,7 @@ from .channel_properties import (
     choice,
     profile_names,
 )
+from .export_properties import ExportSettings
 from .ownership import FORMAT_VERSION, is_collider, is_editable
 from .trace_properties import ObjectLink, TraceSettings
 
@@ -193,6 +194,7 @@ class SceneSettings(bpy.types.PropertyGroup):
         soft_max=10,
         options=_NO_ANIMATION,
     )
+    export: PointerProperty(type=ExportSettings, name="Export", description="The export settings")
 
     def world(self) -> "World":
         """The scene as a `World`, in metres, brought up to date. Call it again after any edit."""
@@ -224,7 +226,12 @@ _OWNERS: dict[Any, Any] = {
     bpy.types.Object: ObjectSettings,
     bpy.types.Scene: SceneSettings,
 }
-_CLASSES = (*channel_properties.CLASSES, *trace_properties.CLASSES, *_OWNERS.values())
+_CLASSES = (
+    *channel_properties.CLASSES,
+    *export_properties.CLASSES,
+    *trace_properties.CLASSES,
+    *_OWNERS.values(),
+)
 
 
 def register() -> None:

@@ -7,6 +7,8 @@ from . import (
     collision_operators,
     collision_panels,
     compiling,
+    export_operators,
+    export_panels,
     overlays,
     panels,
     pick_tool,
@@ -19,6 +21,7 @@ from . import (
 _MODULES = (
     collider_operators,
     collision_operators,
+    export_operators,
     trace_operators,
     world_operators,
     pick_tool,
@@ -26,6 +29,7 @@ _MODULES = (
     panels,
     trace_panels,
     collision_panels,
+    export_panels,
 )
 _CLASSES = [each for module in _MODULES for each in module.CLASSES]
 

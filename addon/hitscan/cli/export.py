@@ -1,0 +1,99 @@
+"""`hitscan export`."""
+
+import argparse
+from pathlib import Path
+
+from .. import jobs
+from ..errors import InputError
+from .failures import PartialResult
+from .output import printable, table
+
+SUMMARY = "write a scene's assets, with their colliders, for a game engine"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The command's own options."""
+    parser.add_argument(
+        "--engine",
+        type=str.lower,
+        choices=("unreal", "godot", "unity", "usd"),
+        required=True,
+        help="what to export for",
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="where to write")
+    parser.add_argument(
+        "--object",
+        dest="objects",
+        action="append",
+        metavar="NAME",
+        help="only the asset that this object is part of; may be repeated (default: every one)",
+    )
+    layouts = parser.add_mutually_exclusive_group()
+    layouts.add_argument(
+        "--single-file",
+        action="store_true",
+        help="write one file, named as FILE is, with the assets in their places; not for Unreal",
+    )
+    layouts.add_argument(
+        "--pivot",
+        type=str.lower,
+        choices=("origin", "local", "world"),
+        default="origin",
+        help="a file's origin is the asset's, the asset's with its axes, or the scene's "
+        "(default: origin)",
+    )
+    parser.add_argument(
+        "--empties",
+        type=str.lower,
+        choices=("auto", "asset", "group"),
+        default="auto",
+        help="the props under an empty are one asset if they touch, always, or never "
+        "(default: auto)",
+    )
+    parser.add_argument(
+        "--round-shapes",
+        type=str.lower,
+        choices=("hull", "godot", "omi"),
+        help="for Godot: write capsules and cylinders as hulls, or sized as Godot or the OMI "
+        "specification has them (default: hull)",
+    )
+
+
+def run(options: argparse.Namespace) -> PartialResult:
+    """Open the file, and export its assets."""
+    if options.round_shapes and options.engine != "godot":
+        raise InputError("--round-shapes is for --engine godot alone")
+    warnings = jobs.export.open_for_export(options.file, options.frame)
+    chosen = jobs.files.objects_named(options.objects) if options.objects else None
+    settings = jobs.export.Options(
+        options.engine,
+        options.out,
+        options.file.stem if options.single_file else None,
+        options.pivot,
+        options.empties,
+        options.round_shapes or "hull",
+        source=options.file,
+    )
+    report = jobs.export.export(chosen, settings)
+    rows = [
+        [
+            str(each.path),
+            each.assets[0] if len(each.assets) == 1 else f"{len(each.assets):,} assets",
+            ", ".join(f"{amount:,} {kind}" for kind, amount in each.shapes.items()) or "none",
+        ]
+        for each in report.files
+    ]
+    text = table([["file", "asset", "colliders"], *rows]) if rows else "nothing was written"
+    if report.script:
+        text += f"\nthe editor script is {printable(str(report.script))}"
+    document = {
+        "files": [
+            {"path": str(each.path), "assets": each.assets, "shapes": each.shapes}
+            for each in report.files
+        ],
+        "failed": [{"asset": each.name, "error": each.message} for each in report.failures],
+        "script": report.script and str(report.script),
+    }
+    errors = [each.message for each in report.failures]
+    is_bad_input = not all(each.is_mismatch for each in report.failures)
+    return PartialResult(text, document, warnings + report.warnings, errors, is_bad_input)

@@ -1,0 +1,1 @@
+"""What each engine wants of an exported asset, and how its files are read back."""

@@ -1,0 +1,1 @@
+"""Reading a scene's assets, and handing them to Blender's own exporters."""

@@ -1,0 +1,43 @@
+"""An FBX file's elements, through the parser and the encoder of Blender's FBX add-on."""
+
+import importlib
+from pathlib import Path
+from typing import Any
+
+_ADDERS = {
+    "B": "add_bool",
+    "C": "add_char",
+    "Z": "add_int8",
+    "Y": "add_int16",
+    "I": "add_int32",
+    "L": "add_int64",
+    "F": "add_float32",
+    "D": "add_float64",
+    "R": "add_bytes",
+    "S": "add_string",
+    "b": "add_bool_array",
+    "c": "add_byte_array",
+    "i": "add_int32_array",
+    "l": "add_int64_array",
+    "f": "add_float32_array",
+    "d": "add_float64_array",
+}
+
+
+def load(path: Path) -> tuple[Any, int]:
+    """A file's root element, and its version."""
+    return importlib.import_module("io_scene_fbx.parse_fbx").parse(str(path))
+
+
+def save(path: Path, root: Any, version: int) -> None:
+    """Write what `load` gave."""
+    encoder = importlib.import_module("io_scene_fbx.encode_bin")
+
+    def encoded(element: Any) -> Any:
+        copy = encoder.FBXElem(element.id)
+        for kind, value in zip(element.props_type, element.props, strict=True):
+            getattr(copy, _ADDERS[chr(kind)])(value)
+        copy.elems.extend(map(encoded, element.elems))
+        return copy
+
+    encoder.write(str(path), encoded(root), version)

@@ -1,0 +1,73 @@
+"""An asset as parts: each object's place, render meshes and collision shapes."""
+
+import numpy as np
+from bpy.types import Depsgraph, Object
+
+from ...core.geometry.transforms import has_zero_scale, split_rotation
+from ...core.runtime.arrays import Array
+from ...errors import InputError
+from ...formats.export.engines import Engine
+from ...formats.export.layout import Part
+from ...formats.export.solids import Solids
+from ..mirror import Mirror
+from ..ownership import settings_of
+from ..units import rows_of
+from .assets import Assets
+from .visuals import read_visuals
+
+
+class PartReader:
+    """Reads some assets. What they all show is taken in one pass over the scene."""
+
+    def __init__(
+        self,
+        roots: list[Object],
+        assets: Assets,
+        mirror: Mirror,
+        depsgraph: Depsgraph,
+        engine: Engine,
+    ) -> None:
+        self._assets, self._mirror, self._errors = assets, mirror, set(mirror.errors)
+        self._solids = Solids(engine, match_unreal=mirror.world.match_unreal)
+        members = {member for root in roots for member in assets.members(root)}
+        sound = {each for each in members if mirror.problem_with(each) not in self._errors}
+        self._visuals = read_visuals(sound, depsgraph, mirror.unit)
+        self._matrices = {
+            each: np.array(rows_of(each.evaluated_get(depsgraph).matrix_world)) for each in members
+        }
+
+    def read(self, root: Object) -> tuple[Part, list[str]]:
+        """An asset, and any warnings."""
+        members = self._assets.members(root)
+        problems = list(filter(None, map(self._mirror.problem_with, members)))
+        if errors := [each for each in problems if each in self._errors]:
+            raise InputError("; ".join(errors))
+        self._solids.notes = problems
+        problems += [
+            f"'{each.name}' is exported as it is posed, without its bones"
+            for each in members
+            if each.type == "ARMATURE"
+        ]
+        return self._part(root), problems
+
+    def _frame(self, member: Object) -> Array:
+        """An object's position and rotation. A mirror is about the axis that the artist chose."""
+        frame = self._matrices[member].copy()
+        if not np.isfinite(frame).all():
+            raise InputError(f"the transform of '{member.name}' is not finite")
+        unmirrored = frame[:3, :3] * np.where(np.array(member.scale) < 0, -1, 1)
+        frame[:3, :3] = split_rotation(unmirrored)[0]
+        frame[:3, 3] *= self._mirror.unit
+        return frame
+
+    def _part(self, member: Object) -> Part:
+        part = Part(member.name, self._frame(member))
+        part.visuals = [v for v in self._visuals.get(member, ()) if not has_zero_scale(v.matrix)]
+        part.solids = [s for body in self._mirror.bodies_of(member) for s in self._solids.of(body)]
+        for child in self._assets.children(member):
+            below = self._part(child)
+            if (settings := settings_of(child)) and settings.weld:
+                part.solids, below.solids = part.solids + below.solids, []
+            if not below.is_empty:
+                part.children.append(below)
+        return part

@@ -1,0 +1,98 @@
+"""Stand-ins for Blender's exporters to write, so that the artist's objects are never touched.
+
+They have throwaway names, since the real ones are in use. They go into the artist's own scene,
+because the glTF exporter switches the window to any other, and switching back loses unkeyed poses.
+"""
+
+import contextlib
+import secrets
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ...core.geometry.transforms import quaternion_of
+from ...formats.export.layout import Node
+from ...formats.export.placing import Placement
+from ...formats.export.surfaces import Surface
+
+_FREE_NORMALS = (4, 5, 0)
+"""From this version, a mesh can hold normals exactly as they are given."""
+
+
+def _write(collection: Any, name: str, values: Any, dtype: type = np.float32) -> None:
+    collection.foreach_set(name, np.ascontiguousarray(values, dtype).ravel())
+
+
+def _fill(mesh: bpy.types.Mesh, surface: Surface) -> None:
+    count = len(surface.triangles)
+    mesh.vertices.add(len(surface.vertices))
+    mesh.loops.add(3 * count)
+    mesh.polygons.add(count)
+    _write(mesh.attributes["position"].data, "vector", surface.vertices)
+    _write(mesh.loops, "vertex_index", surface.triangles, np.int32)
+    _write(mesh.polygons, "loop_start", 3 * np.arange(count), np.int32)
+    mesh.update(calc_edges=True)
+    if any(surface.materials):
+        for material in surface.materials:
+            mesh.materials.append(material)
+        _write(mesh.polygons, "material_index", surface.slots, np.int32)
+    for name, values in surface.uvs.items():
+        _write(mesh.attributes.new(name, "FLOAT2", "CORNER").data, "vector", values)
+    if surface.uvs:
+        mesh.uv_layers.active_index = surface.render_uv
+        mesh.uv_layers[surface.render_uv].active_render = True
+    for name, values in surface.colours.items():
+        _write(mesh.attributes.new(name, "FLOAT_COLOR", "CORNER").data, "color", values)
+    if surface.colours:
+        mesh.color_attributes.active_color_index = mesh.color_attributes.render_color_index = 0
+    if surface.normals is None:
+        return
+    if bpy.app.version >= _FREE_NORMALS:
+        normals = mesh.attributes.new("custom_normal", "FLOAT_VECTOR", "CORNER")
+        _write(normals.data, "vector", surface.normals)
+    else:
+        mesh.normals_split_custom_set(surface.normals.reshape(-1, 3).tolist())
+
+
+class Stage:
+    """A collection of stand-ins. Get one from `staged`."""
+
+    def __init__(self) -> None:
+        self.name = f"hitscan_{secrets.token_hex(4)}"
+        self.collection = bpy.data.collections.new(self.name)
+        self.placements: dict[str, Placement] = {}
+        """By the name of each stand-in, which its mesh has too if it is the first to use it."""
+        self._objects: dict[Node, Object] = {}
+        self._meshes: dict[Surface, bpy.types.Mesh] = {}
+
+    def add(self, placement: Placement) -> Object:
+        """Make a stand-in, under that of its parent if there is one."""
+        name, surface = f"{self.name}_{len(self._objects):07}", placement.surface
+        if surface is not None and surface not in self._meshes:
+            self._meshes[surface] = bpy.data.meshes.new(name)
+            _fill(self._meshes[surface], surface)
+        made = self._objects[placement.node] = bpy.data.objects.new(name, self._meshes.get(surface))
+        made.parent, made.rotation_mode = self._objects.get(placement.node.parent), "QUATERNION"
+        made.location, made.scale = placement.position.tolist(), [placement.scale] * 3
+        made.rotation_quaternion = quaternion_of(placement.rotation).tolist()
+        self.collection.objects.link(made)
+        self.placements[name] = placement
+        return made
+
+    def clear(self) -> None:
+        """Take all of it out of the file."""
+        bpy.data.batch_remove([self.collection, *self._objects.values(), *self._meshes.values()])
+
+
+@contextlib.contextmanager
+def staged() -> Iterator[Stage]:
+    """An empty stage in the present scene, which is gone afterwards whatever happens."""
+    stage = Stage()
+    try:
+        bpy.context.scene.collection.children.link(stage.collection)
+        yield stage
+    finally:
+        stage.clear()

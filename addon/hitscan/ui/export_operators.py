@@ -1,0 +1,37 @@
+"""Export."""
+
+from bpy.types import Context
+
+from .. import jobs
+from ..scene.export_properties import export_properties
+from .compiling import JobOperator
+from .wording import count
+
+
+class Export(JobOperator):
+    """Write assets and their colliders for a game engine, and check each file against the scene"""
+
+    bl_idname = "hitscan.export"
+    bl_label = "Export"
+
+    # A script may give any of the panel's settings; the rest are the scene's.
+    __annotations__ = export_properties("SKIP_SAVE", "HIDDEN")
+
+    def run(self, context: Context) -> bool:
+        given, stored = self.properties, context.scene.hitscan.export
+        settings = {
+            name: getattr(given if given.is_property_set(name) else stored, name)
+            for name in Export.__annotations__
+        }
+        report = jobs.export.export_from_window(context, settings)
+        self.warn(report.warnings)
+        if report.files:
+            folder, written = report.files[0].path.parent, count(len(report.files), "file")
+            noted = f", with {count(len(report.warnings), 'warning')}" if report.warnings else ""
+            self.report({"WARNING" if noted else "INFO"}, f"Wrote {written} to {folder}{noted}")
+        if report.failures:
+            self.report({"ERROR"}, "\n".join(each.message for each in report.failures))
+        return bool(report.files)
+
+
+CLASSES = (Export,)
