@@ -20,11 +20,11 @@ ROOT = Path(__file__).resolve().parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
 
 BLENDERS = {
-    "4.2": ("3.11", ["bpy==4.2.23", "numpy<2"]),
+    "4.2": ("3.11", ["bpy==4.2.23", "numpy<2", "usd-core==26.11"]),
     "4.5": ("3.11", ["bpy==4.5.18"]),
     "5.2": ("3.13", ["bpy==5.2.6"]),
 }
-"""Each bpy wheel that is tested, with the one Python that it exists for."""
+"""Each bpy wheel that is tested, with the one Python that it exists for. 4.2 ships no pxr."""
 
 _THIS_PYTHON = "{}.{}".format(*sys.version_info)
 

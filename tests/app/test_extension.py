@@ -1,6 +1,7 @@
 """The zip, and the real Blender in background mode."""
 
 import json
+import os
 import tomllib
 import zipfile
 
@@ -20,9 +21,11 @@ def test_each_platforms_zip_is_valid(blender, target, tmp_path):
     assert (done.returncode, "Success" in done.stdout) == (0, True)
     with zipfile.ZipFile(path) as archive:
         manifest = tomllib.loads(archive.read("blender_manifest.toml").decode())
-        assert {"__init__.py", *(each[2:] for each in manifest["wheels"])} <= set(
-            archive.namelist()
-        )
+        assert {
+            "__init__.py",
+            "formats/export/HitscanColliders.cs",
+            *(each[2:] for each in manifest["wheels"]),
+        } <= set(archive.namelist())
     wheels = sorted(
         tuple(each.removeprefix("./wheels/").split("-")[0:3:2]) for each in manifest["wheels"]
     )
@@ -52,6 +55,26 @@ def test_the_commands(blender, level, tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("engine", "names"),
+    [
+        ("unreal", ["Cube.fbx"]),
+        ("godot", ["Cube.glb"]),
+        ("unity", ["Cube.fbx", "HitscanColliders.cs"]),
+        ("usd", ["Cube.usdc"]),
+    ],
+)
+def test_export(blender, level, engine, names, tmp_path):
+    done = blender.run(
+        "--command", "hitscan", "export", level, "--engine", engine, "--out", tmp_path, "--json"
+    )
+    document, written = json.loads(done.stdout), sorted(each.name for each in tmp_path.rglob("*.*"))
+    if engine == "usd" and not os.environ.get("BLENDER"):  # Debian's
+        assert (done.returncode, written, "built without USD" in document["error"]) == (2, [], True)
+    else:
+        assert (done.returncode, written, document["failed"]) == (0, names, [])
+
+
 def test_bad_input_exits_with_2(blender, level, tmp_path):
     cut = tmp_path / "cut.blend"
     cut.write_bytes(level.read_bytes()[:50_000])
@@ -79,6 +102,7 @@ def test_the_example_script(blender, level):
         ".py",
         ".pyc",
         ".toml",
+        ".cs",
         ".whl",
         "",
     }

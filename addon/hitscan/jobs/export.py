@@ -20,6 +20,7 @@ from ..formats.export.names import file_names, safe_name
 from ..scene.export import exporters
 from ..scene.export.assets import Assets
 from ..scene.export.parts import PartReader
+from ..scene.export.textures import texture_warnings
 from ..scene.files import go_to_frame, open_file
 from ..scene.mirror import mirror_of
 
@@ -96,7 +97,7 @@ def _write(
         compare(exporters.read_back(draft, engine), nodes, engine)
     shapes = Counter[str](node.solid.kind for node in nodes if node.solid)
     report.files.append(Written(folder.path / name, assets, dict(shapes)))
-    report.warnings += notes
+    report.warnings += notes + texture_warnings(nodes, engine)
 
 
 def _chosen(assets: Assets, objects: Iterable[Object] | None, report: Report) -> list[Object]:

@@ -1,7 +1,7 @@
 """An FBX file as the tree of elements that Blender's own parser gives."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,11 +9,20 @@ from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
 from .comparing import PARENT, RENDER_MESH, Found, origin_of
 from .engines import PREFIXES, Engine
+from .names import Names
 from .placing import CENTIMETRES, Y_UP, Placement
 from .settings import GIMBAL_LOCK
 from .solids import Solid
 
 _NAME_END, _FIRST_VALUE, _Y_AXIS = b"\x00\x01", 4, 1
+
+
+class Picture(NamedTuple):
+    """An image file."""
+
+    stem: str
+    suffix: str
+    content: bytes
 
 
 def unity_properties(solid: Solid) -> dict[str, Any]:
@@ -74,6 +83,26 @@ def finish(root: Any, placements: dict[str, Placement]) -> None:
             element.props[1] = placement.node.name.encode() + _NAME_END + kind
             if row := _rows(element).get("Lcl Rotation"):
                 row[_FIRST_VALUE:] = _euler_angles(placement.rotation)
+
+
+def embed(root: Any, pictures: dict[str, Picture], engine: Engine) -> None:
+    """Put images into a file, by their names in Blender.
+
+    The exporter tells them apart by their paths, so of those that have none it keeps only one.
+    """
+    [objects], names = _all(root, b"Objects"), Names(engine)
+    paths = {name: f"{names.take(each.stem)}.{each.suffix}" for name, each in pictures.items()}
+    for element in (*_all(objects, b"Video"), *_all(objects, b"Texture")):
+        media = _all(element, b"Media")
+        name = media[0].props[0].partition(_NAME_END)[0].decode() if media else _name(element)
+        if name not in pictures:
+            continue
+        for field in element.elems:
+            if field.id.lower() in {b"filename", b"relativefilename"}:
+                field.props[0] = paths[name].encode()
+        if element.id == b"Video":
+            _rows(element)["Path"][_FIRST_VALUE] = paths[name].encode()
+            element.elems.append(type(element)(b"Content", [pictures[name].content], b"R", []))
 
 
 def _values(element: Any) -> dict[str, list[Any]]:

@@ -1,6 +1,7 @@
 """The folder that an export goes to. Its files arrive whole or not at all."""
 
 import contextlib
+import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,9 +15,9 @@ class Folder:
     """Where files go, and the one file that they must never replace."""
 
     def __init__(self, path: Path, source: Path | None = None) -> None:
-        self.path, self._source = path, source
+        self.path, self._source = Path(os.path.realpath(path)), source
         try:
-            nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
+            nearest = next(each for each in (self.path, *self.path.parents) if each.exists())
             if not nearest.is_dir():
                 raise InputError(f"{nearest} is a file; name a folder to export to")
         except OSError as error:
@@ -38,10 +39,10 @@ class Folder:
             self._check(self.path / name)
             self.path.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(prefix=".hitscan-", dir=self.path) as scratch:
-                draft = Path(scratch).absolute() / name
+                draft = Path(scratch, name)
                 draft.parent.mkdir(exist_ok=True)
                 yield draft
-                top = Path(scratch).absolute()
+                top = Path(scratch)
                 files = sorted(
                     (each for each in top.rglob("*") if each.is_file()), key=draft.__eq__
                 )
@@ -58,7 +59,7 @@ class Folder:
 
         Returns where it is, and any warning.
         """
-        whole, name = self.path.resolve(), f"Editor/{UNITY_SCRIPT.name}"
+        whole, name = self.path, f"Editor/{UNITY_SCRIPT.name}"
         assets = (each for each in (whole, *whole.parents) if each.name == "Assets")
         project = next(
             (each for each in assets if (each.parent / "ProjectSettings").is_dir()), whole

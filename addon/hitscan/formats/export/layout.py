@@ -127,7 +127,7 @@ def static_mesh(root: Part, to_file: Array) -> tuple[list[Node], list[str]]:
     solids, notes = _unreal_solids(root.name, every)
     visuals = [visual for part in root.walk() for visual in part.visuals]
     if not visuals:
-        visuals = [Visual(each.surface, each.matrix) for each in every]
+        visuals = [Visual(each.surface.flat_shaded(), each.matrix) for each in every]
         notes.append(f"'{root.name}' shows nothing, so its collision is also its render mesh")
     whole = joined([each.surface.transformed(to_file @ each.matrix) for each in visuals])
     nodes = [Node(root.name, None, IDENTITY, whole)]

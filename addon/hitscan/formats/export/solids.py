@@ -42,7 +42,6 @@ class Solid:
     is_trigger: bool
     source: str
     """The name of the collider, or of the object whose own mesh this is."""
-    is_render_mesh: bool = False
 
     @property
     def half_extents(self) -> Array:
@@ -124,7 +123,7 @@ class Solids:
         if isinstance(shape, Mesh) and not self._needs_hull(trigger=trigger, own=own):
             materials = [each or material for each in placed.slot_materials] or [material]
             return [
-                Solid("mesh", surface, matrix, materials[slot], trigger, name, own)
+                Solid("mesh", surface, matrix, materials[slot], trigger, name)
                 for slot, surface in self._by_material(shape, materials).items()
             ]
         kind = _PRIMITIVES.get(type(shape))
@@ -137,7 +136,7 @@ class Solids:
                 f"{_CONVEX_ONLY[self._engine.name]}"
             )
         surface, within = self._hull(shape)
-        return [Solid("hull", surface, matrix @ within, material, trigger, name, own)]
+        return [Solid("hull", surface, matrix @ within, material, trigger, name)]
 
     def _needs_hull(self, *, trigger: bool, own: bool) -> bool:
         return {"unreal": not own, "unity": trigger}.get(self._engine.name, False)

@@ -12,6 +12,12 @@ from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
 
 
+def _unit(vectors: Array) -> Array:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    scaled: Array = vectors / np.where(lengths > 0, lengths, 1)
+    return scaled
+
+
 @dataclass(frozen=True, eq=False)
 class Surface:
     """A mesh. Normals, UVs and colours are by triangle and corner: their shape is (n, 3, k)."""
@@ -46,15 +52,18 @@ class Surface:
         used = [] if self.slots is None else np.unique(self.slots).tolist()
         return len({self.materials[slot] for slot in used} - {None})
 
+    def flat_shaded(self) -> "Surface":
+        """The surface with its faces' own normals."""
+        a, b, c = self.vertices[self.triangles.T]
+        return replace(self, normals=_unit(np.cross(b - a, c - a))[:, None].repeat(3, axis=1))
+
     def transformed(self, matrix: Array) -> "Surface":
         """The surface through a matrix. If that mirrors it, it still faces outward."""
         linear = matrix[:3, :3]
         order = slice(None, None, -1 if np.linalg.det(linear) < 0 else 1)
         normals = self.normals
         if normals is not None:
-            normals = normals[:, order] @ np.linalg.inv(linear)
-            lengths = np.linalg.norm(normals, axis=2, keepdims=True)
-            normals = normals / np.where(lengths > 0, lengths, 1)
+            normals = _unit(normals[:, order] @ np.linalg.inv(linear))
         return replace(
             self,
             vertices=transform_points(matrix, self.vertices),

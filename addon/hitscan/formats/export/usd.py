@@ -144,5 +144,7 @@ def write_usd(
     UsdGeom.SetStageMetersPerUnit(stage, 1.0)
     UsdPhysics.SetStageKilogramsPerUnit(stage, 1.0)
     _gather_textures(layer, source.parent, path.parent)
-    if not layer.Export(str(path)):
-        raise OSError(f"USD could not write {path.name}")
+    try:
+        layer.Export(str(path))
+    except Tf.ErrorException as error:
+        raise OSError(error.args[0].commentary) from None

@@ -19,6 +19,7 @@ from ...formats.export.placing import CENTIMETRES, Y_UP, place
 from ..files import reason_for
 from . import fbx_elements
 from .staging import Stage, staged
+from .textures import pictures_of
 
 _EXPORTERS = {
     ".fbx": ("export_scene", "fbx", "FBX format"),
@@ -39,7 +40,7 @@ def _require_usd() -> None:
     except ImportError as error:
         raise SetupError(
             f"this Blender lacks USD's Python modules ({error}); "
-            "use one from blender.org, or the bpy package 4.5 or later"
+            "beside the bpy package 4.2, pip install usd-core"
         ) from None
 
 
@@ -76,7 +77,8 @@ def _write_fbx(path: Path, nodes: list[Node], engine: Engine) -> None:
         for placement in place(nodes, Y_UP if for_unity else CENTIMETRES):
             stand_in = stage.add(placement)
             if for_unity and placement.node.solid:
-                stand_in.id_properties_ensure().update(fbx.unity_properties(placement.node.solid))
+                for name, value in fbx.unity_properties(placement.node.solid).items():
+                    stand_in[name] = value
         _export(
             stage,
             path,
@@ -90,11 +92,11 @@ def _write_fbx(path: Path, nodes: list[Node], engine: Engine) -> None:
             mesh_smooth_type="FACE",
             use_custom_props=for_unity,
             bake_anim=False,
-            path_mode="COPY",
-            embed_textures=True,
+            path_mode="STRIP",
         )
     root, version = fbx_elements.load(path)
     fbx.finish(root, stage.placements)
+    fbx.embed(root, pictures_of(nodes), engine)
     fbx_elements.save(path, root, version)
 
 

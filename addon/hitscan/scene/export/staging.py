@@ -85,6 +85,7 @@ class Stage:
     def clear(self) -> None:
         """Take all of it out of the file."""
         bpy.data.batch_remove([self.collection, *self._objects.values(), *self._meshes.values()])
+        bpy.context.evaluated_depsgraph_get()  # until then, the view layer lists them as None
 
 
 @contextlib.contextmanager
