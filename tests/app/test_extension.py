@@ -29,7 +29,7 @@ def test_each_platforms_zip_is_valid(blender, target, tmp_path):
     wheels = sorted(
         tuple(each.removeprefix("./wheels/").split("-")[0:3:2]) for each in manifest["wheels"]
     )
-    assert wheels == [
+    assert wheels == [("coacd", "cp39")] + [  # its one wheel serves every later Python
         (name, python)
         for name in ("llvmlite", "manifold3d", "numba")
         for python in ("cp311", "cp313")

@@ -215,6 +215,17 @@ def test_vertex_colours_and_back_to_back_faces_survive(engine, tmp_path):
     assert mesh.colours[0][..., :3] == approx(mesh.corners, abs=1e-3)
 
 
+@each_engine
+def test_faces_with_no_material_get_none_of_the_others(engine, tmp_path):
+    root = cube("Root")
+    root.data.materials.append(bpy.data.materials.new("Paint"))
+    root.data.materials.append(None)
+    root.data.polygons[0].material_index = 1
+    cube("Bare", (4, 0, 0), parent=root)
+    meshes = imported(engine, tmp_path).meshes
+    assert sum(len(each.corners) for each in meshes if each.material == "Paint") == 10
+
+
 def textured(prop, image):
     material = prop.active_material = bpy.data.materials.new(image.name)
     if bpy.app.version < (5, 0):

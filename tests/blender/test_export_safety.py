@@ -151,6 +151,19 @@ def test_wrong_physics_is_an_error_too(engine, fields, fault, monkeypatch, tmp_p
         export(engine, tmp_path)
 
 
+@each_engine
+def test_a_file_that_was_cut_short_is_an_error(engine, monkeypatch, tmp_path):
+    def cut_short(path, *others, write=exporters.write):
+        write(path, *others)
+        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+    cube()
+    monkeypatch.setattr(exporters, "write", cut_short)
+    with pytest.raises(RuntimeError, match="cannot be read back"):
+        export(engine, tmp_path)
+    assert files_in(tmp_path) == []
+
+
 def test_two_doors_exported_twice_keep_their_names(tmp_path):
     for name in ("Door", "Door.001"):
         door = cube(name)

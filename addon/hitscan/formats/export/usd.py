@@ -1,5 +1,6 @@
 """A USD stage with UsdPhysics, built around the meshes and materials that Blender exported."""
 
+import glob
 import hashlib
 import shutil
 from pathlib import Path
@@ -19,14 +20,28 @@ BLENDERS_ROOT, TRIGGER = "/root", "hitscan:trigger"
 _TEXTURES, _DIGEST_LETTERS = "textures", 8
 
 
+def restore_paths(source: Path, uncopied: Path, files: set[Path]) -> None:
+    """Have a stage refer to these textures where they are, as its twin does, and not to copies."""
+    layer, twin = Sdf.Layer.FindOrOpen(str(source)), Sdf.Layer.OpenAsAnonymous(str(uncopied))
+
+    def restore(path: Any) -> None:
+        value = path.IsPrimPropertyPath() and getattr(
+            twin.GetAttributeAtPath(path), "default", None
+        )
+        if isinstance(value, Sdf.AssetPath) and Path(value.path).resolve() in files:
+            layer.GetAttributeAtPath(path).default = value
+
+    twin.Traverse(BLENDERS_ROOT, restore)
+    layer.Save()
+
+
 def _gather_textures(layer: Any, source: Path, folder: Path) -> None:
     """Copy textures beside the stage, named by their content so that none replaces another."""
 
     def moved(reference: str) -> str:
         file = source / reference
-        tiles = sorted(file.parent.glob(file.name.replace("<UDIM>", "1[0-9][0-9][0-9]")))
-        files = tiles if "<UDIM>" in reference else [file] if file.is_file() else []
-        if not files:
+        files = sorted(file.parent.glob(glob.escape(file.name).replace("<UDIM>", "1???")))
+        if not (reference and files):
             return reference
         digest = hashlib.sha256(b"".join(each.read_bytes() for each in files)).hexdigest()
         (folder / _TEXTURES).mkdir(exist_ok=True)

@@ -12,14 +12,14 @@ import bpy
 
 from ...errors import InputError, SetupError
 from ...formats.export import fbx, gltf
-from ...formats.export.comparing import Found
+from ...formats.export.comparing import Found, MismatchError
 from ...formats.export.engines import Engine
 from ...formats.export.layout import Node
 from ...formats.export.placing import CENTIMETRES, Y_UP, place
 from ..files import reason_for
 from . import fbx_elements
 from .staging import Stage, staged
-from .textures import pictures_of
+from .textures import clashing_files, pictures_of
 
 _EXPORTERS = {
     ".fbx": ("export_scene", "fbx", "FBX format"),
@@ -57,12 +57,12 @@ def _export(stage: Stage, path: Path, **options: Any) -> None:
     """With no active object, an exporter leaves the artist's mode alone."""
     group, name, _ = _EXPORTERS[path.suffix]
     exporter = getattr(getattr(bpy.ops, group), name)
-    bpy.context.evaluated_depsgraph_get()  # the stand-ins have no world matrices until then
     try:
         with (
-            bpy.context.temp_override(active_object=None, object=None),
+            bpy.context.temp_override(active_object=None, object=None, **stage.context),
             contextlib.redirect_stdout(io.StringIO()),
         ):
+            bpy.context.evaluated_depsgraph_get()  # gives the stand-ins their world matrices
             result = exporter(filepath=str(path), collection=stage.name, **options)
     except RuntimeError as error:
         raise InputError(f"Blender's exporter says: {reason_for(error)}") from None
@@ -101,7 +101,8 @@ def _write_fbx(path: Path, nodes: list[Node], engine: Engine) -> None:
 
 
 def _write_gltf(path: Path, nodes: list[Node], engine: Engine) -> None:
-    with staged() as stage:
+    # This exporter switches the window to the stage's scene. Switching back loses unkeyed poses.
+    with staged(apart=False) as stage:
         for placement in place(nodes):
             solid = placement.node.solid
             is_primitive = solid is not None and solid.kind in engine.primitives
@@ -117,23 +118,33 @@ def _write_gltf(path: Path, nodes: list[Node], engine: Engine) -> None:
     gltf.add_physics(path, {name: each.node for name, each in stage.placements.items()}, engine)
 
 
+def _texture_paths_kept() -> dict[str, Any]:
+    exporter: Any = bpy.ops.wm.usd_export
+    if "export_textures_mode" in exporter.get_rna_type().properties:
+        return {"export_textures_mode": "KEEP", "relative_paths": False}
+    return {"export_textures": False, "relative_paths": False}
+
+
 def _write_usd(path: Path, nodes: list[Node], _engine: Engine) -> None:
     from ...formats.export import usd
 
     placements = place(nodes)
     shown = {each.surface: each for each in placements if each.surface and not each.node.solid}
+    options = {
+        "root_prim_path": usd.BLENDERS_ROOT,
+        "evaluation_mode": "VIEWPORT",
+        "export_custom_properties": False,
+        "convert_world_material": False,
+    }
     with tempfile.TemporaryDirectory() as scratch, staged() as stage:
         source = Path(scratch, "meshes.usdc")
         names = {surface: stage.add(each).name for surface, each in shown.items()}
         if names:
-            _export(
-                stage,
-                source,
-                root_prim_path=usd.BLENDERS_ROOT,
-                evaluation_mode="VIEWPORT",
-                export_custom_properties=False,
-                convert_world_material=False,
-            )
+            _export(stage, source, **options)
+        if clashing := clashing_files(nodes):
+            uncopied = source.with_stem("uncopied")
+            _export(stage, uncopied, **options, **_texture_paths_kept())
+            usd.restore_paths(source, uncopied, clashing)
         usd.write_usd(path, placements, source, names)
 
 
@@ -144,8 +155,7 @@ def write(path: Path, nodes: list[Node], engine: Engine) -> None:
     )
 
 
-def read_back(path: Path, engine: Engine) -> list[Found]:
-    """What a file holds. Nothing is added to the open one."""
+def _read(path: Path, engine: Engine) -> list[Found]:
     if engine.suffix == ".fbx":
         return fbx.read_fbx(fbx_elements.load(path)[0], engine)
     if engine.suffix == ".glb":
@@ -153,3 +163,11 @@ def read_back(path: Path, engine: Engine) -> list[Found]:
     from ...formats.export.usd_reading import read_usd
 
     return read_usd(path)
+
+
+def read_back(path: Path, engine: Engine) -> list[Found]:
+    """What a file holds. Nothing is added to the open one."""
+    try:
+        return _read(path, engine)
+    except Exception as error:  # each parser has its own ways to fail on a damaged file
+        raise MismatchError(f"the file cannot be read back: {error!r}") from error

@@ -1,19 +1,19 @@
 """Stand-ins for Blender's exporters to write, so that the artist's objects are never touched.
 
-They have throwaway names, since the real ones are in use. They go into the artist's own scene,
-because the glTF exporter switches the window to any other, and switching back loses unkeyed poses.
+They have throwaway names, since the real ones are in use.
 """
 
 import contextlib
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Material, Object
 
 from ...core.geometry.transforms import quaternion_of
+from ...errors import InputError
 from ...formats.export.layout import Node
 from ...formats.export.placing import Placement
 from ...formats.export.surfaces import Surface
@@ -26,7 +26,7 @@ def _write(collection: Any, name: str, values: Any, dtype: type = np.float32) ->
     collection.foreach_set(name, np.ascontiguousarray(values, dtype).ravel())
 
 
-def _fill(mesh: bpy.types.Mesh, surface: Surface) -> None:
+def _fill(mesh: bpy.types.Mesh, surface: Surface, blank: Callable[[], Material]) -> None:
     count = len(surface.triangles)
     mesh.vertices.add(len(surface.vertices))
     mesh.loops.add(3 * count)
@@ -37,7 +37,7 @@ def _fill(mesh: bpy.types.Mesh, surface: Surface) -> None:
     mesh.update(calc_edges=True)
     if any(surface.materials):
         for material in surface.materials:
-            mesh.materials.append(material)
+            mesh.materials.append(material or blank())
         _write(mesh.polygons, "material_index", surface.slots, np.int32)
     for name, values in surface.uvs.items():
         _write(mesh.attributes.new(name, "FLOAT2", "CORNER").data, "vector", values)
@@ -65,15 +65,23 @@ class Stage:
         self.collection = bpy.data.collections.new(self.name)
         self.placements: dict[str, Placement] = {}
         """By the name of each stand-in, which its mesh has too if it is the first to use it."""
+        self.context: dict[str, Any] = {}
+        """What an exporter's context needs, to find them."""
         self._objects: dict[Node, Object] = {}
         self._meshes: dict[Surface, bpy.types.Mesh] = {}
+        self._materials: list[Material] = []
+
+    def _blank(self) -> Material:
+        """For the faces that have no material, which in FBX would get their mesh's first."""
+        self._materials = self._materials or [bpy.data.materials.new("NoMaterial")]
+        return self._materials[0]
 
     def add(self, placement: Placement) -> Object:
         """Make a stand-in, under that of its parent if there is one."""
         name, surface = f"{self.name}_{len(self._objects):07}", placement.surface
         if surface is not None and surface not in self._meshes:
             self._meshes[surface] = bpy.data.meshes.new(name)
-            _fill(self._meshes[surface], surface)
+            _fill(self._meshes[surface], surface, self._blank)
         made = self._objects[placement.node] = bpy.data.objects.new(name, self._meshes.get(surface))
         made.parent, made.rotation_mode = self._objects.get(placement.node.parent), "QUATERNION"
         made.location, made.scale = placement.position.tolist(), [placement.scale] * 3
@@ -84,16 +92,26 @@ class Stage:
 
     def clear(self) -> None:
         """Take all of it out of the file."""
-        bpy.data.batch_remove([self.collection, *self._objects.values(), *self._meshes.values()])
-        bpy.context.evaluated_depsgraph_get()  # until then, the view layer lists them as None
+        made = *self._objects.values(), *self._meshes.values(), *self._materials
+        bpy.data.batch_remove([self.collection, *made])
 
 
 @contextlib.contextmanager
-def staged() -> Iterator[Stage]:
-    """An empty stage in the present scene, which is gone afterwards whatever happens."""
-    stage = Stage()
-    try:
-        bpy.context.scene.collection.children.link(stage.collection)
+def staged(*, apart: bool = True) -> Iterator[Stage]:
+    """An empty stage, which is gone afterwards whatever happens.
+
+    If it is `apart`, it has a scene of its own, and Blender need not evaluate the artist's again.
+    """
+    if not apart and bpy.context.scene.library:
+        raise InputError("the scene is linked from another file: export it from there")
+    with contextlib.ExitStack() as stack:
+        stage, scene = Stage(), bpy.context.scene
+        if apart:
+            scene = bpy.data.scenes.new(stage.name)
+            stack.callback(bpy.data.batch_remove, [scene])
+        else:  # until it is evaluated, the view layer lists what was removed as None
+            stack.callback(bpy.context.evaluated_depsgraph_get)
+        stack.callback(stage.clear)
+        scene.collection.children.link(stage.collection)
+        stage.context = {"scene": scene, "view_layer": scene.view_layers[0]} if apart else {}
         yield stage
-    finally:
-        stage.clear()

@@ -1,5 +1,6 @@
 """The images that exported materials use."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -50,11 +51,29 @@ def pictures_of(nodes: list[Node]) -> dict[str, Picture]:
     return {image.name: picture for image in _images(nodes) if (picture := _picture(image))}
 
 
+def _clashing(nodes: list[Node]) -> list[Image]:
+    """Images of one file name in different folders, which the USD exporter copies to one file."""
+    images = [image for image in _images(nodes) if image.filepath]
+    paths = [PureWindowsPath(image.filepath.removeprefix("//")) for image in images]
+    counts = Counter(path.name.casefold() for path in set(paths))
+    return [i for i, path in zip(images, paths, strict=True) if counts[path.name.casefold()] > 1]
+
+
+def clashing_files(nodes: list[Node]) -> set[Path]:
+    """The files of the unpacked images whose names clash."""
+    files = (_file(image) for image in _clashing(nodes) if not image.packed_file)
+    return {file.resolve() for file in files if file}
+
+
 def texture_warnings(nodes: list[Node], engine: Engine) -> list[str]:
-    """A line for each image that cannot go along. Only FBX needs every one to be a file."""
+    """A line for each image that may not go along. Only FBX needs every one to be a file."""
     sources = {"FILE", "GENERATED", "TILED"} if engine.suffix == ".fbx" else {"FILE"}
     return [
         f"the image '{image.name}' is left out: it is not packed, and has no file that exists"
         for image in _images(nodes)
         if image.source in sources and not (image.packed_file or _file(image))
+    ] + [
+        f"the image '{image.name}' has the file name of another, and may be taken for it: unpack it"
+        for image in (_clashing(nodes) if engine.name == "usd" else ())
+        if image.packed_file
     ]
