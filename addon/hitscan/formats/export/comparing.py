@@ -75,11 +75,18 @@ def _volume(corners: Array, apex: Array) -> float:
     return float(np.linalg.det(corners - apex).sum() / 6)
 
 
-def _wrong_geometry(found: Array, wanted: Array) -> str | None:
+def _leverage(node: Node | None) -> float:
+    """How far from the origin a node and those above it are, all told. Each adds its rounding."""
+    return float(np.abs(node.matrix[:3, 3]).max()) + _leverage(node.parent) if node else 0
+
+
+def _wrong_geometry(found: Array, wanted: Array, leverage: float) -> str | None:
     if len(found) != len(wanted):
         return f"has {len(found):,} triangles, not {len(wanted):,}"
     size = float(np.ptp(wanted, axis=(0, 1)).max())
-    allowed = READ_BACK_TOLERANCE * size + READ_BACK_ROUNDING * max(np.abs(wanted).max(), 1)
+    allowed = READ_BACK_TOLERANCE * size + READ_BACK_ROUNDING * max(
+        np.abs(wanted).max(), leverage, 1
+    )
     error = np.abs(_reach(found) - _reach(wanted)).max()
     if not error <= allowed:
         return f"differs in size or place by {error:.3g} m"
@@ -90,7 +97,8 @@ def _wrong_geometry(found: Array, wanted: Array) -> str | None:
     return None
 
 
-def _difference(found: Found, wanted: Found) -> str | None:
+def _difference(found: Found, node: Node, engine: Engine) -> str | None:
+    wanted = _expected(node, engine)
     if found.kind != wanted.kind:
         return f"is a {found.kind}, not a {wanted.kind}"
     if found.parent != wanted.parent:
@@ -108,7 +116,7 @@ def _difference(found: Found, wanted: Found) -> str | None:
         "its normals": found.has_normals < wanted.has_normals,
     }
     losses = (f"has lost {what}" for what, is_lost in lost.items() if is_lost)
-    return _wrong_geometry(found.corners, wanted.corners) or next(losses, None)
+    return _wrong_geometry(found.corners, wanted.corners, _leverage(node)) or next(losses, None)
 
 
 def compare(read: list[Found], nodes: list[Node], engine: Engine) -> None:
@@ -121,7 +129,7 @@ def compare(read: list[Found], nodes: list[Node], engine: Engine) -> None:
     ]
     for node in nodes:
         found = by_name.get(node.name)
-        if fault := _difference(found, _expected(node, engine)) if found else "is missing":
+        if fault := _difference(found, node, engine) if found else "is missing":
             faults.append(f"'{node.name}' {fault}")
     if faults:
         more = f", and {len(faults) - 1:,} more" if faults[1:] else ""

@@ -72,7 +72,8 @@ class _Builder:
             prim = UsdGeom.Xform.Define(self._stage, path)
         prim.ClearXformOpOrder()
         prim.AddTranslateOp().Set(Gf.Vec3d(*placement.position.tolist()))
-        prim.AddOrientOp().Set(Gf.Quatf(*quaternion_of(placement.rotation).tolist()))
+        rotation = Gf.Quatd(*quaternion_of(placement.rotation).tolist())
+        prim.AddOrientOp(UsdGeom.XformOp.PrecisionDouble).Set(rotation)
         prim.AddScaleOp().Set(Gf.Vec3f(*scale))
         if solid:
             self._collide(prim, solid)
