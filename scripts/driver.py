@@ -89,6 +89,10 @@ class User:
         """Whether Hitscan is waiting for kernels."""
         return bool(sys.modules["bl_ext.user_default.hitscan.ui.compiling"].waiting)
 
+    def is_working(self) -> bool:
+        """Whether an operator is still waiting for its kernels or its job."""
+        return any(each.bl_idname.startswith("HITSCAN") for each in self.window.modal_operators)
+
     def _send(self, kind: str, value: str, **modifiers: Any) -> None:
         self.window.event_simulate(kind, value, x=self._mouse[0], y=self._mouse[1], **modifiers)
 

@@ -10,34 +10,42 @@ import bpy
 import hitscan
 from hitscan.core import thread_count
 
-from . import agreement, dragging, lines, scaling, startup, sweeps
+from . import agreement, dragging, fitting, lines, scaling, startup, sweeps
 from .report import Report
 
 BENCHMARKS = {
-    "lines": lines,
-    "sweeps": sweeps,
-    "agreement": agreement,
-    "scaling": scaling,
-    "startup": startup,
-    "dragging": dragging,
+    "lines": lines.run,
+    "sweeps": sweeps.run,
+    "agreement": agreement.run,
+    "scaling": scaling.run,
+    "startup": startup.run,
+    "fitting": fitting.run,
+    "coacd": fitting.run_beside_coacd,
+    "dragging": dragging.run,
 }
+ONLY_IF_NAMED = {"fitting", "coacd", "dragging"}
 
 
 def main() -> int:
     """Run the chosen benchmarks, and print a table for each."""
     parser = argparse.ArgumentParser("benchmark.py", description=__doc__)
-    parser.add_argument("files", nargs="*", type=Path, help="levels to use; default: the demo's")
+    parser.add_argument(
+        "files",
+        nargs="*",
+        type=Path,
+        help="levels, or props for fitting; default: the project's own",
+    )
     parser.add_argument(
         "--only",
         choices=BENCHMARKS,
         action="append",
-        help="may be repeated; dragging needs the real Blender, and runs only if named",
+        help="may be repeated; fitting, coacd and dragging run only if named",
     )
     options = parser.parse_args()
     report = Report()
     report.say(f"bpy {bpy.app.version_string}, {thread_count()} cores, {platform.machine()}")
-    for name in options.only or [name for name in BENCHMARKS if name != "dragging"]:
-        BENCHMARKS[name].run(report, options.files or [None])
+    for name in options.only or [name for name in BENCHMARKS if name not in ONLY_IF_NAMED]:
+        BENCHMARKS[name](report, options.files or [None])
     return report.finish()
 
 

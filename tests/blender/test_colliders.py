@@ -9,7 +9,7 @@ import pytest
 from mathutils import Matrix
 from pytest import approx
 
-from hitscan.core import Box, Capsule, Hull, Mesh, Ray, Sphere
+from hitscan.core import Box, Capsule, Cylinder, Hull, Mesh, Ray, Sphere
 from reference.scenes import (
     add,
     convert,
@@ -25,7 +25,14 @@ from reference.scenes import (
     world,
 )
 
-KINDS = {"BOX": Box, "SPHERE": Sphere, "CAPSULE": Capsule, "HULL": Hull, "MESH": Mesh}
+KINDS = {
+    "BOX": Box,
+    "CYLINDER": Cylinder,
+    "SPHERE": Sphere,
+    "CAPSULE": Capsule,
+    "HULL": Hull,
+    "MESH": Mesh,
+}
 each_shape = pytest.mark.parametrize("shape", KINDS)
 
 
@@ -113,7 +120,7 @@ def test_an_object_that_cannot_be_converted_does_not_stop_the_rest():
 @each_shape
 def test_a_flat_prop_gets_a_thin_shape(shape):
     convert(add(bpy.ops.mesh.primitive_plane_add, "Plane"), shape)
-    assert 0 <= top(0.5, 0.5) <= (0.001 if shape in {"BOX", "HULL", "MESH"} else 1.5)
+    assert 0 <= top(0.5, 0.5) <= (0.001 if shape in {"BOX", "CYLINDER", "HULL", "MESH"} else 1.5)
 
 
 @pytest.mark.parametrize("linked", [False, True])
@@ -255,7 +262,7 @@ def test_instances_of_a_prop_carry_its_colliders(ball, tmp_path):
 
 
 def test_an_instancer_gets_one_collider_around_all_that_it_shows():
-    convert(scatter([(0, 0, 0), (4, 0, -3)]), "BOX")
+    convert(scatter([(0, 0, 0), (4, 0, -3)]), "ALIGNED_BOX")
     assert (top(2), top(4), top(2, complex=True), top(4, complex=True)) == (0.5, 0.5, None, -2.5)
     assert len(world().raycast_all(Ray((4, 0, 9), (0, 0, -1)))) == 1
 

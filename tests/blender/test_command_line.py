@@ -99,14 +99,14 @@ def test_colliders(command, level, tmp_path):
     )
     assert (status, level.read_bytes()) == (0, before)
     assert json.loads(text)["colliders"] == [
-        {"object": "Ball", "collider": "Ball.box", "shape": "box"}
+        {"object": "Ball", "collider": "Ball.box", "shape": "box", "bone": None}
     ]
     bpy.ops.wm.open_mainfile(filepath=str(out))
     assert top(5.9, 0.9) == 1
     corner = "trace", out, "--from", 5.9, 0.9, 5, "--to", 5.9, 0.9, -5
     assert "Ball.box" in command(*corner)[1]
     assert command(*corner, "--complex")[1] == "no hit\n"
-    assert command("colliders", out, "--out", out, "--overwrite")[1].count(".hull") == 2
+    assert command("colliders", out, "--out", out, "--overwrite")[1].count("1 sphere") == 1
 
 
 @pytest.mark.parametrize(

@@ -51,9 +51,10 @@ def tamper(monkeypatch, change):
 @each_engine
 @pytest.mark.parametrize("fails", [False, True])
 def test_the_open_file_is_left_as_it_was(engine, fails, monkeypatch, tmp_path):
-    door, moved = cube("Door"), cube("UBX_Door_00", (5, 0, 0))
+    door = cube("Door")
     door.active_material = bpy.data.materials.new("Paint")
     convert(door, "BOX").hide_set(True)
+    moved = cube("UBX_Door_00", (5, 0, 0))
     bpy.context.scene.frame_set(7)
     moved.keyframe_insert("location")
     moved.location.z = 2  # not keyed, so any change of frame or scene would lose it

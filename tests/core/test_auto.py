@@ -5,7 +5,18 @@ import pytest
 from manifold3d import Manifold
 from pytest import approx
 
-from hitscan.core import Box, Capsule, Cylinder, Hull, InputError, Sphere, World, fit_auto, fit_box, measure_fit
+from hitscan.core import (
+    Box,
+    Capsule,
+    Cylinder,
+    Hull,
+    InputError,
+    Sphere,
+    World,
+    fit_auto,
+    fit_box,
+    measure_fit,
+)
 from hitscan.core.fitting.auto.clearance import MARGIN, clearance_grid
 from hitscan.core.fitting.auto.pieces import weigh
 from hitscan.core.fitting.auto.waste import air_of, weight
@@ -29,7 +40,9 @@ def kinds(fitted):
 
 
 def meshes(fitted):
-    return [(shapes.moved(e.matrix, surface_of(e.shape)[0]), surface_of(e.shape)[1]) for e in fitted]
+    return [
+        (shapes.moved(e.matrix, surface_of(e.shape)[0]), surface_of(e.shape)[1]) for e in fitted
+    ]
 
 
 def walks_through(fitted, x=0):
@@ -56,13 +69,17 @@ def doubled(mesh):
 def test_a_wall_with_a_door_is_three_boxes_however_it_was_modelled(flaw):
     fitted = fit_auto(*flaw(arrays(wall())))
     assert kinds(fitted) == [Box] * 3
-    assert sum(8 * each.shape.half_extents.prod() for each in fitted) == approx(wall().volume(), 0.01)
+    assert sum(8 * each.shape.half_extents.prod() for each in fitted) == approx(
+        wall().volume(), 0.01
+    )
     assert walks_through(fitted)
     assert not walks_through(fitted, 0.3)
     assert not walks_through(fitted, -1.5)
 
 
-@pytest.mark.parametrize("solid", [wall(30, 8), wall().refine(40), arch()], ids=["vast", "dense", "arch"])
+@pytest.mark.parametrize(
+    "solid", [wall(30, 8), wall().refine(40), arch()], ids=["vast", "dense", "arch"]
+)
 def test_an_opening_stays_open_and_no_crack_opens_beside_it(solid, rng):
     mesh = arrays(solid)
     fitted = fit_auto(*mesh)
@@ -95,7 +112,10 @@ def test_a_box_with_no_lid_is_a_container_and_one_with_no_bottom_is_solid():
 
 @pytest.mark.parametrize(
     "room",
-    [arrays(block((5, 4, 3), (0, 0, -0.2)) - block((4.6, 3.6, 2.6))), flipped(arrays(block((5, 4, 3))))],
+    [
+        arrays(block((5, 4, 3), (0, 0, -0.2)) - block((4.6, 3.6, 2.6))),
+        flipped(arrays(block((5, 4, 3)))),
+    ],
     ids=["thick walls", "faces turned in"],
 )
 def test_a_sealed_room_is_hollow_and_tight(room, rng):
@@ -119,7 +139,9 @@ def test_a_table_is_its_five_boxes_at_any_slant():
         assert measure_fit(turned, triangles, fitted).worst_stand_off < 1e-3
 
 
-@pytest.mark.parametrize("shape", [Box((1, 2, 3)), Sphere(1), Capsule(0.3, 1), Cylinder(0.5, 1)], ids=repr)
+@pytest.mark.parametrize(
+    "shape", [Box((1, 2, 3)), Sphere(1), Capsule(0.3, 1), Cylinder(0.5, 1)], ids=repr
+)
 def test_a_primitive_wins_where_it_fits(shape):
     [found] = fit_auto(*surface_of(shape))
     assert type(found.shape) is type(shape)
@@ -193,7 +215,17 @@ def test_progress_rises_and_can_cancel():
 
 
 @pytest.mark.parametrize(
-    "size", [(1, 1, 0), (1, 0, 1), (1, 0, 0), (0, 0, 0), (1, 1, 1e-7), (900, 0.01, 0.01), (1e-4,) * 3, (1e6,) * 3]
+    "size",
+    [
+        (1, 1, 0),
+        (1, 0, 1),
+        (1, 0, 0),
+        (0, 0, 0),
+        (1, 1, 1e-7),
+        (900, 0.01, 0.01),
+        (1e-4,) * 3,
+        (1e6,) * 3,
+    ],
 )
 def test_a_flat_thin_or_vast_mesh_gets_a_usable_shape(size):
     vertices, triangles = arrays(block((1, 1, 1)))
@@ -273,8 +305,13 @@ def test_the_error_agrees_with_the_reference(solid):
     shrunk = np.diag([0.95, 0.95, 0.95, 1])
     fitted = [each.shape.at(matrix=shrunk @ each.matrix) for each in fit_auto(*mesh, max_shapes=4)]
     error, gap = measure_fit(*mesh, fitted), 5e-4 * np.linalg.norm(np.ptp(mesh[0], axis=0))
-    out, off = fit_error.stick_out(mesh, meshes(fitted)), fit_error.stand_off(mesh, meshes(fitted), 4000, gap=gap)
-    assert (error.stick_out, error.stand_off) == approx((np.percentile(out, 95), np.percentile(off, 95)), 0.12)
+    out, off = (
+        fit_error.stick_out(mesh, meshes(fitted)),
+        fit_error.stand_off(mesh, meshes(fitted), 4000, gap=gap),
+    )
+    assert (error.stick_out, error.stand_off) == approx(
+        (np.percentile(out, 95), np.percentile(off, 95)), 0.12
+    )
 
 
 def test_a_base_that_was_left_out_is_no_error_but_the_air_under_a_table_is():

@@ -113,8 +113,8 @@ def test_an_open_mesh_is_covered():
 @pytest.mark.parametrize(
     ("mesh", "options", "message"),
     [
-        (([], []), {}, "no faces"),
-        ((TROUGH[0], []), {}, "no faces"),
+        (([], []), {}, "no triangles"),
+        ((TROUGH[0], []), {}, "no triangles"),
         (([(0, 0, 0), (0.1, 0.2, 0.3), (0.3, 0.6, 0.9)], [(0, 1, 2)]), {}, "no area"),
         (([(1, 1, 1)] * 3, [(0, 1, 2)]), {}, "no area"),
         ((TROUGH[0] * np.nan, TROUGH[1]), {}, "vertices must be finite"),

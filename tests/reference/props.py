@@ -45,7 +45,9 @@ def table():
 def mug():
     """10 cm wide inside, with its floor at 1.5 cm."""
     ring = Manifold.cylinder(0.015, 0.045, 0.045, 12) - Manifold.cylinder(0.015, 0.03, 0.03, 12)
-    outside = Manifold.cylinder(0.13, 0.06, 0.06, 24) + ring.rotate((90, 0, 0)).translate((0.06, 0.007, 0.07))
+    outside = Manifold.cylinder(0.13, 0.06, 0.06, 24) + ring.rotate((90, 0, 0)).translate(
+        (0.06, 0.007, 0.07)
+    )
     return outside - Manifold.cylinder(0.2, 0.05, 0.05, 24).translate((0, 0, 0.015))
 
 
@@ -57,4 +59,6 @@ def arch():
 
 def barrel():
     profile = [(0.4, 0), (0.5, 0.35), (0.5, 0.85), (0.4, 1.2)]
-    return Manifold.batch_hull([Manifold.cylinder(0.01, r, r, 12).translate((0, 0, z)) for r, z in profile])
+    return Manifold.batch_hull(
+        [Manifold.cylinder(0.01, r, r, 12).translate((0, 0, z)) for r, z in profile]
+    )

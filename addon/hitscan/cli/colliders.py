@@ -1,26 +1,57 @@
 """`hitscan colliders`."""
 
 import argparse
+import dataclasses
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
-from .. import jobs
+from .. import defaults, jobs
 from ..errors import InputError
-from .output import Result, printable, table
+from .output import ProgressLines, Result, number, printable, table
 
 SUMMARY = "give a scene's objects colliders, and save it as a .blend file"
+
+_SHAPES = "auto box aligned-box sphere capsule cylinder dop hull mesh thorough"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The command's own options."""
+
+    def choice(flag: str, words: str, default: str, meaning: str) -> None:
+        note = f"{meaning} (default: {default})"
+        parser.add_argument(flag, type=str.lower, choices=words.split(), default=default, help=note)
+
+    def count(flag: str, default: int, meaning: str) -> None:
+        note = f"{meaning} (default: {default})"
+        parser.add_argument(flag, type=int, default=default, metavar="N", help=note)
+
     parser.add_argument(
         "--out", type=Path, required=True, metavar="OUT.blend", help="where to save"
     )
+    choice("--shape", _SHAPES, "auto", "what to fit")
+    choice("--per", "object part selection bone", "object", "what gets shapes of its own")
     parser.add_argument(
-        "--shape",
-        type=str.lower,
-        choices=("box", "sphere", "capsule", "hull", "mesh"),
-        default="hull",
-        help="the shape to fit (default: hull)",
+        "--tolerance",
+        type=float,
+        metavar="METRES",
+        help="for auto and thorough: how far a shape may stand off (default: by the object's size)",
+    )
+    count("--max-shapes", defaults.DEFAULT_SHAPES, "for auto and thorough: the most for one object")
+    count("--max-vertices", defaults.DEFAULT_VERTICES, "the most in one hull")
+    choice("--dop", "10x 10y 10z 14 18 26", "18", "the faces of a dop")
+    parser.add_argument(
+        "--min-size",
+        type=float,
+        default=0.0,
+        metavar="METRES",
+        help="with --per bone: a smaller hitbox is left to the bone's parent",
+    )
+    parser.add_argument(
+        "--no-adopt",
+        dest="adopt",
+        action="store_false",
+        help="fit even objects that have colliders for Unreal, Godot or a rigid body",
     )
     parser.add_argument(
         "--object",
@@ -32,20 +63,61 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="allow --out to be FILE itself")
 
 
+def _kinds(colliders: list[Any]) -> str:
+    amounts = Counter(each.hitscan.shape.lower() for each in colliders)
+    return ", ".join(f"{amount:,} {kind}" for kind, amount in amounts.items()) or "none"
+
+
+def _described(collider: Any) -> dict[str, Any]:
+    return {
+        "object": collider.parent.name,
+        "collider": collider.name,
+        "shape": collider.hitscan.shape.lower(),
+        "bone": collider.parent_bone or None,
+    }
+
+
+def _text(conversion: Any) -> str:
+    rows = [
+        [
+            fit.prop.name,
+            _kinds(fit.colliders),
+            str(fit.kept),
+            number(fit.error.stick_out),
+            number(fit.error.stand_off),
+        ]
+        for fit in conversion.fits
+    ]
+    lines = (
+        [table([["object", "fitted", "kept", "sticks out", "stands off"], *rows])] if rows else []
+    )
+    if conversion.adopted:
+        lines.append(f"adopted {_kinds(conversion.adopted)}")
+    return "\n".join(lines) or "every object has colliders that were made by hand"
+
+
 def run(options: argparse.Namespace) -> Result:
     """Open the file, convert its objects and save."""
+    names = (each.name for each in dataclasses.fields(jobs.colliders.Options))
+    values = {name: getattr(options, name) for name in names}
+    settings = jobs.colliders.Options(**values | {"tolerance": options.tolerance or None})
     jobs.files.check_output(options.out, options.file, overwrite=options.overwrite)
-    _, warnings = jobs.files.open_scene(options.file, options.frame)
+    warnings = jobs.files.open_despite_faults(options.file, options.frame)
     chosen = jobs.files.objects_named(options.objects) if options.objects else None
-    conversion = jobs.colliders.convert(chosen, options.shape.upper())
+    conversion = jobs.colliders.convert(chosen, settings, ProgressLines("fitting"))
     warnings = list(dict.fromkeys(warnings + conversion.warnings))
-    if not conversion.colliders:
-        raise InputError("no collider could be made: " + "; ".join(warnings))
+    if not (conversion.fits or conversion.adopted or conversion.left):
+        reasons = warnings or [f"{options.file} has no visible object with faces"]
+        raise InputError("no collider could be made: " + "; ".join(reasons))
     jobs.files.save_file(options.out)
-    made = [
-        {"object": collider.parent.name, "collider": collider.name, "shape": options.shape}
-        for collider in conversion.colliders
-    ]
-    text = table([list(made[0]), *(list(each.values()) for each in made)])
-    document = {"colliders": made, "out": str(options.out)}
-    return Result(f"{text}\nsaved {printable(str(options.out))}", document, warnings)
+    document = {
+        "colliders": list(map(_described, conversion.colliders)),
+        "adopted": list(map(_described, conversion.adopted)),
+        "objects": [
+            {"object": fit.prop.name, "shapes": len(fit.colliders), "kept": fit.kept}
+            | dataclasses.asdict(fit.error)
+            for fit in conversion.fits
+        ],
+        "out": str(options.out),
+    }
+    return Result(f"{_text(conversion)}\nsaved {printable(str(options.out))}", document, warnings)

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from .. import jobs
 from ..errors import InputError
-from .failures import PartialResult
-from .output import printable, table
+from .output import Result, printable, table
 
 SUMMARY = "write a scene's assets, with their colliders, for a game engine"
 
@@ -59,11 +58,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(options: argparse.Namespace) -> PartialResult:
+def run(options: argparse.Namespace) -> Result:
     """Open the file, and export its assets."""
     if options.round_shapes and options.engine != "godot":
         raise InputError("--round-shapes is for --engine godot alone")
-    warnings = jobs.export.open_for_export(options.file, options.frame)
+    warnings = jobs.files.open_despite_faults(options.file, options.frame)
+    warnings += jobs.colliders.adopt(None).warnings
     chosen = jobs.files.objects_named(options.objects) if options.objects else None
     settings = jobs.export.Options(
         options.engine,
@@ -96,4 +96,4 @@ def run(options: argparse.Namespace) -> PartialResult:
     }
     errors = [each.message for each in report.failures]
     is_bad_input = not all(each.is_mismatch for each in report.failures)
-    return PartialResult(text, document, warnings + report.warnings, errors, is_bad_input)
+    return Result(text, document, warnings + report.warnings, errors, is_bad_input)

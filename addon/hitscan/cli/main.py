@@ -12,8 +12,7 @@ from typing import Any, NoReturn
 from .. import __version__
 from ..errors import InputError, SetupError
 from . import colliders, export, trace
-from .failures import PartialResult
-from .output import claim_stdout, printable
+from .output import Result, claim_stdout, printable
 
 DONE, CHECK_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -51,7 +50,7 @@ def _parser(program: str) -> argparse.ArgumentParser:
     return parser
 
 
-def _report_errors(result: PartialResult) -> int:
+def _report_errors(result: Result) -> int:
     for error in result.errors:
         print(f"hitscan: error: {printable(error)}", file=sys.stderr, flush=True)
     if not result.errors:
@@ -81,7 +80,7 @@ def run(
             return BAD_INPUT
         for warning in result.warnings:
             print(f"hitscan: warning: {printable(warning)}", file=sys.stderr, flush=True)
-        status = _report_errors(result) if isinstance(result, PartialResult) else DONE
+        status = _report_errors(result)
         document = {**result.document, "warnings": result.warnings}
         print(
             json.dumps(document, indent=2) if options.json else result.text.rstrip("\r\n"),

@@ -3,11 +3,13 @@
 import contextlib
 import os
 import sys
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, TextIO
 
 _STDOUT, _STDERR = 1, 2
+_PROGRESS_SECONDS = 5
 
 
 @dataclass
@@ -17,6 +19,23 @@ class Result:
     text: str
     document: dict[str, Any]
     warnings: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    """Why some of the work was not done, by a command that carries on past what fails."""
+    is_bad_input: bool = False
+    """Whether any error lies in the input. If none does, a check has failed."""
+
+
+class ProgressLines:
+    """Takes the share that is done, and says it on standard error every few seconds."""
+
+    def __init__(self, doing: str) -> None:
+        self._doing, self._last = doing, time.monotonic()
+
+    def __call__(self, share: float) -> None:
+        """Take the latest share."""
+        if time.monotonic() - self._last >= _PROGRESS_SECONDS:
+            self._last = time.monotonic()
+            print(f"hitscan: {self._doing}: {share:.0%}", file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager

@@ -106,6 +106,9 @@ it keeps, and the times that it improves them."""
 HULL_SEARCH_CORNERS = 256
 """Of the hull whose faces are the planes that a box may be bevelled by."""
 
+LIMB_ROUNDNESS = 1.15
+"""A bone gets a box only if that is this many times smaller than its capsule."""
+
 BALL_STEPS = 100
 """Points that the smallest ball is grown by. A million on a sphere need about twenty."""
 
@@ -149,12 +152,6 @@ CONCAVITY_RANGE = 0.01, 1.0
 DEFAULT_TOLERANCE = 0.055, 0.3
 """A share of a mesh's diagonal, which makes a barrel one hull; and the most in metres, which is
 less than half of a narrow door."""
-
-DEFAULT_SHAPES, MAX_SHAPES = 16, 256
-"""For one mesh. The time grows with the square of the budget."""
-
-DEFAULT_VERTICES = 64
-"""Of one hull: what PhysX takes on a GPU. A barrel of 32 is visibly lumpy."""
 
 CELLS_A_TOLERANCE = 5.5
 """Enough to tell a flush face from one that stands off by a tenth of the tolerance."""

@@ -1,104 +1,220 @@
-"""Convert to Colliders, and Remove Colliders."""
+"""Convert to Colliders, Adopt Colliders and Remove Colliders."""
 
+import threading
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import astuple, dataclass, field
+from typing import Any, NamedTuple, Self
 
 import bpy
 import numpy as np
 from bpy.types import Object
 
-from ..core import (
-    Body,
-    InputError,
-    Mesh,
-    PlacedShape,
-    fit_box,
-    fit_capsule,
-    fit_cylinder,
-    fit_hull,
-    fit_sphere,
-)
-from ..core.geometry.transforms import has_zero_scale, transform_points
-from ..core.runtime.arrays import Array
-from ..scene.collider_objects import add_collider, delete_colliders, rigid_frame
-from ..scene.mirror import Mirror, mirror_of
+from ..core import FitError, InputError, PlacedShape, thread_count
+from ..core.runtime.compiler import kernels_of
+from ..scene.adoption import adopt, sources_among, stand_in_kind
+from ..scene.changes import Address
+from ..scene.collider_objects import add_colliders, delete_colliders
+from ..scene.mirror import mirror_of
 from ..scene.ownership import colliders_of, is_collider, is_editable, mend
-from ..scene.units import rows_of
+from ..scene.provenance import fitted, mark_as_fitted
+from .fit_tasks import Order, Reader
+from .fitters import Options, fit
 
-_FITTERS: dict[str, Callable[[Array], PlacedShape]] = {
-    "BOX": fit_box,
-    "SPHERE": fit_sphere,
-    "CAPSULE": fit_capsule,
-    "CYLINDER": fit_cylinder,
-    "HULL": fit_hull,
-}
+__all__ = ["Conversion", "Fitting", "Options", "adopt", "convert", "features_for", "remove"]
+
+_POLL_SECONDS = 0.2
+
+
+class Fit(NamedTuple):
+    """What one prop was given."""
+
+    prop: Object
+    colliders: list[Object]
+    kept: int
+    """How many it has that were made by hand."""
+    error: FitError
+    """In metres, with those."""
 
 
 @dataclass
 class Conversion:
-    """The colliders that were made, and why any object got none."""
+    """The colliders that were fitted and adopted, and why any object got none."""
 
-    colliders: list[Object] = field(default_factory=list)
+    fits: list[Fit] = field(default_factory=list)
+    adopted: list[Object] = field(default_factory=list)
+    left: int = 0
+    """The props that were passed over, since all their colliders were made by hand."""
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def colliders(self) -> list[Object]:
+        """Those that were fitted."""
+        return [collider for each in self.fits for collider in each.colliders]
+
+
+class _CancelledError(Exception):
+    pass
+
+
+def features_for(options: Options) -> list[str]:
+    """Those whose kernels a fitting calls."""
+    cuts = options.per == "part" or (options.shape == "auto" and options.per != "bone")
+    return ["lines", "nearest", *(["fitting"] if cuts else [])]
 
 
 def _props_among(objects: Iterable[Object]) -> list[Object]:
-    """The objects, each once, with a collider standing for its prop."""
-    props = (each.parent if is_collider(each) else each for each in objects)
+    """The objects, each once. A collider stands for its prop, and a bare empty for its children."""
+    mirror, props = mirror_of(bpy.context.scene), []
+    for each in objects:
+        is_bare = each.type == "EMPTY" and not mirror.bodies_of(each)
+        below = (
+            [child for child in each.children_recursive if mirror.bodies_of(child)]
+            if is_bare
+            else []
+        )
+        props += below or [each.parent if is_collider(each) else each]
     return [prop for prop in dict.fromkeys(props) if prop is not None]
 
 
-def _surface(bodies: list[Body], frame: Array) -> tuple[Array, Array]:
-    """The vertices and triangles of the bodies' meshes, as one, in a frame."""
-    all_vertices, all_triangles, count = [np.empty((0, 3))], [np.empty((0, 3), np.int64)], 0
-    to_frame = np.linalg.inv(frame)
-    for body in bodies:
-        for placed in body.complex:
-            matrix, mesh = to_frame @ body.matrix @ placed.matrix, placed.shape
-            if isinstance(mesh, Mesh) and not mesh.is_empty and not has_zero_scale(matrix):
-                used, triangles = np.unique(mesh.triangles, return_inverse=True)
-                winding = -1 if np.linalg.det(matrix) < 0 else 1
-                all_vertices.append(transform_points(matrix, mesh.vertices[used]))
-                all_triangles.append(triangles.reshape(-1, 3)[:, ::winding] + count)
-                count += len(used)
-    return np.concatenate(all_vertices), np.concatenate(all_triangles)
+class Fitting:
+    """Colliders that are being fitted on other threads. The scene is not changed until `apply`.
 
-
-def _fit(prop: Object, kind: str, mirror: Mirror) -> PlacedShape:
-    """The shape for a prop, in its rigid frame."""
-    if not is_editable(prop):
-        raise InputError(
-            mirror.problem_with(prop)
-            or f"'{prop.name}' is linked from another file: make its colliders there"
-        )
-    bodies = mirror.bodies_of(prop)
-    if bodies and not has_zero_scale(np.array(rows_of(prop.matrix_world))):
-        vertices, triangles = _surface(bodies, rigid_frame(prop, mirror.unit))
-        if len(triangles):
-            return Mesh(vertices, triangles).at() if kind == "MESH" else _FITTERS[kind](vertices)
-    reason = "has no faces" if prop.visible_get() else "is hidden"
-    raise InputError(mirror.problem_with(prop) or f"'{prop.name}' is skipped: it {reason}")
-
-
-def convert(objects: Iterable[Object] | None, kind: str) -> Conversion:
-    """Give each object one collider around all that it shows, in place of those it has.
-
-    With no objects named, that is every object that has faces.
+    With no objects named, it is for each one that has faces, unless all its colliders were made by
+    hand. In Edit Mode it is for their selected faces, and what it adds counts as made by hand.
     """
-    scene = bpy.context.scene
-    mend(scene.objects)
-    mirror, result = mirror_of(scene), Conversion()
-    if objects is None:
-        objects = [each for each in scene.objects if mirror.bodies_of(each)]
-    shapes = {}
-    for prop in _props_among(objects):
+
+    def __init__(self, objects: Iterable[Object] | None, options: Options) -> None:
+        scene = bpy.context.scene
+        mend(scene.objects)
+        chosen = list(scene.objects if objects is None else objects)
+        self._is_by_hand = objects is not None and bpy.context.mode == "EDIT_MESH"
+        self._foreign: list[Address] = []
+        self._result = Conversion()
+        if self._is_by_hand and options.per == "bone":
+            raise InputError("switch to Object Mode to make hitboxes")
+        reader = Reader(options)
+        if self._is_by_hand:
+            self._orders = reader.faces(chosen)
+        elif options.per == "bone":
+            self._orders = reader.rigs(_props_among(chosen))
+        else:
+            props = self._props_to_fit(chosen, options, is_whole_scene=objects is None)
+            is_one = options.per == "selection" and props
+            self._orders = (reader.together if is_one else reader.each)(props)
+        self._unit = reader.unit
+        self._result.warnings += reader.warnings
+        self._start(options)
+
+    def _props_to_fit(
+        self, chosen: list[Object], options: Options, *, is_whole_scene: bool
+    ) -> list[Object]:
+        """Those that need fitting. What can be adopted instead is noted for `apply`."""
+        props, mirror = _props_among(chosen), mirror_of(bpy.context.scene)
+        if is_whole_scene:
+            shown = [each for each in props if mirror.bodies_of(each) or mirror.problem_with(each)]
+            props = [each for each in shown if fitted(each) or not colliders_of(each)]
+            self._result.left = len(shown) - len(props)
+        if not options.adopt:
+            return props
+        sources, self._result.warnings = sources_among(
+            [*chosen, *props], askers=options.shape == "auto"
+        )
+        self._foreign = list(map(Address.of, sources))
+        served = {*sources, *sources.values()}
+        return [prop for prop in props if prop not in served and not stand_in_kind(prop)]
+
+    def _start(self, options: Options) -> None:
+        for kernel in (each for name in features_for(options) for each in kernels_of(name)):
+            kernel.prepare()
+        self._shares, self._is_closed = [0.0] * len(self._orders), threading.Event()
+        self._pool = ThreadPoolExecutor(thread_count(), "hitscan")
+        self._results: list[Future[tuple[list[PlacedShape], FitError]]] = [
+            self._pool.submit(self._fit, index, options) for index in range(len(self._orders))
+        ]
+
+    def _fit(self, index: int, options: Options) -> tuple[list[PlacedShape], FitError]:
+        def note(share: float) -> None:
+            if self._is_closed.is_set():
+                raise _CancelledError
+            self._shares[index] = share
+
         try:
-            shapes[prop] = _fit(prop, kind, mirror)
-        except InputError as error:
-            result.warnings.append(str(error))
-    delete_colliders([collider for prop in shapes for collider in colliders_of(prop)])
-    result.colliders = [add_collider(prop, kind, shapes[prop], mirror.unit) for prop in shapes]
-    return result
+            return fit(self._orders[index].task, options, note)
+        finally:
+            self._shares[index] = 1.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    @property
+    def progress(self) -> float:
+        """From 0 to 1."""
+        return sum(self._shares) / max(len(self._shares), 1)
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Wait for at most so long, and return whether every fit has ended."""
+        return not wait(self._results, seconds).not_done
+
+    def close(self) -> None:
+        """Cancel what still runs. Every thread and child process has ended when this returns."""
+        self._is_closed.set()
+        self._pool.shutdown(cancel_futures=True)
+
+    def apply(self) -> Conversion:
+        """Wait for the shapes, and give them to their props in place of those that were fitted."""
+        result, ready = self._result, []
+        for order, future in zip(self._orders, self._results, strict=True):
+            try:
+                ready.append((order, *future.result()))
+            except InputError as cause:
+                result.warnings += [f"'{each.name}' is skipped: {cause}" for each in order.props]
+        if foreign := _found(self._foreign):
+            adoption = adopt(foreign, default_hulls=False)
+            result.adopted = adoption.colliders
+            result.warnings += [each for each in adoption.warnings if each not in result.warnings]
+        if not self._is_by_hand:
+            props = [p for order, _, _ in ready for p in _found(order.props + order.replaced)]
+            delete_colliders([collider for prop in props for collider in fitted(prop)])
+        for order, shapes, error in ready:
+            result.fits += self._give(order, shapes, error)
+        return result
+
+    def _give(self, order: Order, shapes: list[PlacedShape], error: FitError) -> list[Fit]:
+        fits: list[Fit] = []
+        firsts: dict[bpy.types.ID, list[Object]] = {}
+        for prop in _found(order.props):
+            kept, twins = len(colliders_of(prop)), firsts.get(prop.data or prop.instance_collection)
+            made = add_colliders(prop, shapes, order.task.stretch, self._unit, twins)
+            firsts.setdefault(prop.data or prop.instance_collection or prop, made)
+            size = abs(prop.matrix_world.determinant() / np.linalg.det(order.task.stretch)) ** (
+                1 / 3
+            )
+            fits.append(Fit(prop, made, kept, FitError(*(size * each for each in astuple(error)))))
+            if not self._is_by_hand:
+                mark_as_fitted(prop, made)
+                prop.hitscan.fit_error = [each / self._unit for each in astuple(fits[-1].error)]
+        return fits
+
+
+def _found(addresses: list[Address]) -> list[Object]:
+    """The objects that are still there: the artist may have worked on while shapes were fitted."""
+    return [each for each in map(Address.find, addresses) if each is not None and each.users]
+
+
+def convert(
+    objects: Iterable[Object] | None,
+    options: Options,
+    progress: Callable[[float], Any] = lambda _share: None,
+) -> Conversion:
+    """Run a `Fitting` to its end."""
+    with Fitting(objects, options) as fitting:
+        while not fitting.wait(_POLL_SECONDS):
+            progress(fitting.progress)
+        return fitting.apply()
 
 
 def remove(objects: Iterable[Object]) -> int:

@@ -17,11 +17,11 @@ from ..formats.export.engines import Engine, engine_named
 from ..formats.export.folder import Folder
 from ..formats.export.layout import Part, static_mesh, tree
 from ..formats.export.names import file_names, safe_name
+from ..scene.adoption import adoptable
 from ..scene.export import exporters
 from ..scene.export.assets import Assets
 from ..scene.export.parts import PartReader
 from ..scene.export.textures import texture_warnings
-from ..scene.files import go_to_frame, open_file
 from ..scene.mirror import mirror_of
 
 
@@ -196,14 +196,12 @@ def export_from_window(context: Context, settings: dict[str, Any]) -> Report:
     )
     manager.progress_begin(0, 100)
     try:
-        return export(objects, options, lambda fraction: manager.progress_update(100 * fraction))
+        report = export(objects, options, lambda fraction: manager.progress_update(100 * fraction))
     finally:
         manager.progress_end()
-
-
-def open_for_export(path: Path, frame: int | None) -> list[str]:
-    """Open a file, even if some of its objects cannot be read. Returns any warnings."""
-    notes = open_file(path)
-    if frame is not None:
-        go_to_frame(frame)
-    return notes
+    if foreign := adoptable(context.scene):
+        report.warnings.append(
+            f"'{foreign[0].name}' has or is another program's collider, which is not exported as "
+            "one: press Adopt Colliders first"
+        )
+    return report

@@ -5,28 +5,37 @@ from pathlib import Path
 import bpy
 
 from ..errors import InputError, nearest_name
-from ..scene.files import check_output, open_file, save_file
+from ..scene.files import check_output, go_to_frame, open_file, save_file
 from ..scene.mirror import Mirror, mirror_of
 from . import trace_objects
 from .channels import import_ini
 from .traces import Trace
 
-__all__ = ["check_output", "objects_named", "open_scene", "save_file", "saved_traces"]
+__all__ = [
+    "check_output",
+    "objects_named",
+    "open_despite_faults",
+    "open_scene",
+    "save_file",
+    "saved_traces",
+]
 
-_LAST_FRAME = 1_048_574
+
+def open_despite_faults(path: Path, frame: int | None) -> list[str]:
+    """Open a file, even if some of its objects cannot be read. Returns any warnings."""
+    notes = open_file(path)
+    if frame is not None:
+        go_to_frame(frame)
+    return notes
 
 
 def open_scene(
     path: Path, frame: int | None = None, ini: Path | None = None
 ) -> tuple[Mirror, list[str]]:
     """Open a file, with a project's channels if given. Returns the mirror and every warning."""
-    if frame is not None and abs(frame) > _LAST_FRAME:
-        raise InputError(f"frame {frame} is beyond Blender's limit of {_LAST_FRAME:,}")
-    notes = open_file(path)
+    notes = open_despite_faults(path, frame)
     if ini is not None:
         notes += import_ini(bpy.context.scene, ini)[2]
-    if frame is not None:
-        bpy.context.scene.frame_set(frame)
     mirror = mirror_of(bpy.context.scene)
     if not mirror.checked_world().bodies:
         notes.append(f"{path} has no visible object with faces")

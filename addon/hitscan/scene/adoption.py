@@ -1,5 +1,6 @@
 """Adopting the colliders that a file already has. Importing this does not load the core."""
 
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -8,11 +9,16 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from ..formats.foreign_names import godot_name
-from .foreign import Survey, adoptable
+from .foreign import Survey, adoptable, stand_in_kind
 from .ownership import is_editable, mend
 from .units import metres_per_unit
 
-__all__ = ["Adoption", "adopt", "adoptable"]
+__all__ = ["Adoption", "adopt", "adoptable", "adoptable_count", "sources_among", "stand_in_kind"]
+
+_REST = 100
+"""Times as long as counting took."""
+
+_counts: dict[int, tuple[int, int, float]] = {}
 
 
 @dataclass
@@ -61,3 +67,29 @@ def adopt(objects: Iterable[Object] | None, *, default_hulls: bool | None = None
     warnings += retire({source: prop for source, prop in props.items() if source != prop}, flawed)
     bpy.context.view_layer.update()
     return Adoption(gainers, colliders, warnings)
+
+
+def sources_among(
+    objects: list[Object], *, askers: bool
+) -> tuple[dict[Object, Object | None], list[str]]:
+    """What `adopt` would take, each with its prop, and why it would leave others. Nothing changes.
+
+    Without `askers`, that is collision meshes alone: no prop's own suffix or rigid body.
+    """
+    from .foreign_reading import plan
+
+    scene = bpy.context.scene
+    plans, warnings = plan(Survey(scene), objects, metres_per_unit(scene), default_hulls=False)
+    return {
+        each.source: each.prop for each in plans if askers or each.source != each.prop
+    }, warnings
+
+
+def adoptable_count(scene: bpy.types.Scene) -> int:
+    """For a panel, which draws often: it looks again only after long enough to cost nothing."""
+    uid, now = scene.session_uid, time.perf_counter()
+    size, amount, until = _counts.get(uid, (0, 0, now))
+    if now >= until or size != len(scene.objects):
+        amount = len(adoptable(scene))
+        _counts[uid] = len(scene.objects), amount, now + _REST * (time.perf_counter() - now)
+    return amount

@@ -5,9 +5,9 @@ import numpy as np
 from bpy.types import Object
 from mathutils import Matrix
 
-from ..core import PlacedShape
+from ..core import PlacedShape, Shape
 from ..core.fitting.wireframes import wireframe
-from ..core.geometry.transforms import split_rotation
+from ..core.geometry.transforms import pose_of, split_rotation
 from ..core.runtime.arrays import Array
 from .ownership import collider_name, colliders_of, link_beside, set_colliders
 from .units import rows_of
@@ -24,11 +24,29 @@ def rigid_frame(prop: Object, unit: float) -> Array:
     return frame
 
 
-def _make(prop: Object, kind: str, placed: PlacedShape, unit: float) -> Object:
-    name, outline = collider_name(prop, kind), wireframe(placed.shape)
-    mesh = bpy.data.meshes.new(name)
+def stretch_of(prop: Object) -> Array:
+    """The scale, shear and mirror that a prop has within its `rigid_frame`."""
+    return split_rotation(np.array(rows_of(prop.matrix_world))[:3, :3])[1]
+
+
+def _mesh(name: str, shape: Shape, unit: float) -> bpy.types.Mesh:
+    outline, mesh = wireframe(shape), bpy.data.meshes.new(name)
     mesh.from_pydata((outline.vertices / unit).tolist(), [], outline.faces)
-    collider = bpy.data.objects.new(name, mesh)
+    return mesh
+
+
+def _from_bone(bone: bpy.types.Bone) -> Array:
+    """From an armature's space to that which a bone's children have when it is at rest."""
+    if bone.use_relative_parent:
+        return np.eye(4)
+    return np.linalg.inv(rows_of(bone.matrix_local @ Matrix.Translation((0, bone.length, 0))))
+
+
+def _make(
+    prop: Object, kind: str, placed: PlacedShape, stretch: Array, unit: float, twin: Object | None
+) -> Object:
+    name = collider_name(prop, kind, placed.bone)
+    collider = bpy.data.objects.new(name, twin.data if twin else _mesh(name, placed.shape, unit))
     collider.hitscan.shape = kind
     collider.display_type, collider.color, collider.hide_render = "WIRE", _COLOUR, True
     collider.hide_viewport = not bpy.context.scene.hitscan.show_colliders
@@ -36,11 +54,13 @@ def _make(prop: Object, kind: str, placed: PlacedShape, unit: float) -> Object:
         setattr(collider, f"visible_{ray}", False)
 
     # The parent inverse undoes the prop's scale, so the collider's own transform has none.
-    stretch, basis = np.eye(4), placed.matrix.copy()
-    stretch[:3, :3] = split_rotation(np.array(rows_of(prop.matrix_world))[:3, :3])[1]
+    inverse, basis = pose_of(np.linalg.inv(stretch)), placed.matrix.copy()
     basis[:3, 3] /= unit
     collider.parent = prop
-    collider.matrix_parent_inverse = Matrix(np.linalg.inv(stretch).tolist())
+    if placed.bone and (bone := prop.data.bones.get(placed.bone)):
+        collider.parent_type, collider.parent_bone = "BONE", placed.bone
+        inverse = _from_bone(bone) @ inverse
+    collider.matrix_parent_inverse = Matrix(inverse.tolist())
     collider.matrix_basis = Matrix(basis.tolist())
     link_beside(collider, prop)
     return collider
@@ -48,9 +68,28 @@ def _make(prop: Object, kind: str, placed: PlacedShape, unit: float) -> Object:
 
 def add_collider(prop: Object, kind: str, placed: PlacedShape, unit: float) -> Object:
     """Give a prop a shape, which is placed in its `rigid_frame`."""
-    collider = _make(prop, kind, placed, unit)
+    collider = _make(prop, kind, placed, stretch_of(prop), unit, None)
     set_colliders(prop, [*colliders_of(prop), collider])
     return collider
+
+
+def add_colliders(
+    prop: Object, shapes: list[PlacedShape], stretch: Array, unit: float, twins: list[Object] | None
+) -> list[Object]:
+    """Give a prop shapes that were fitted while it had a stretch. They share any twins' meshes."""
+    made = [
+        _make(
+            prop,
+            type(each.shape).__name__.upper(),
+            each,
+            stretch,
+            unit,
+            twins[index] if twins else None,
+        )
+        for index, each in enumerate(shapes)
+    ]
+    set_colliders(prop, colliders_of(prop) + made)
+    return made
 
 
 def delete_colliders(colliders: list[Object]) -> None:

@@ -10,8 +10,8 @@ from ..core.colliders.parts import Complexity
 from ..core.geometry.transforms import IDENTITY
 from .collision import ProfileValues, profile_choice
 from .meshes import ShapeCache, bone_of
-from .ownership import colliders_of, settings_of
-from .surfaces import armature_of, physical_material
+from .ownership import armature_of, colliders_of, settings_of
+from .surfaces import physical_material
 
 
 class Content(NamedTuple):

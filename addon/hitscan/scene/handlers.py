@@ -8,7 +8,7 @@ from bpy.app import handlers
 from bpy.types import Depsgraph, Object
 
 from . import changes
-from .hidden_colliders import forget_poses, hidden_colliders
+from .held_poses import forget_poses, held_colliders
 from .ownership import is_collider, mend, note_as_present
 from .properties import stamp_all
 
@@ -35,7 +35,7 @@ def _mend_updated(_scene: Any, depsgraph: Depsgraph) -> None:
     objects = [each for each in updated if isinstance(each, Object)]
     if any(isinstance(each, bpy.types.Collection) for each in updated):
         changes.relist()
-        objects = list(dict.fromkeys(objects + hidden_colliders()))
+        objects = list(dict.fromkeys(objects + held_colliders()))
     for prop in mend(objects):
         changes.touch(prop)  # Blender tells no handler of what a handler has changed
 

@@ -86,6 +86,13 @@ def _edited_arrays(mesh: bpy.types.Mesh) -> _Arrays:
     )
 
 
+def selected_faces(mesh: bpy.types.Mesh) -> tuple[Array, Array]:
+    """The vertices of a mesh in edit mode, and the triangles of its selected faces."""
+    arrays = _edited_arrays(mesh)
+    is_selected = np.array([face.select for face in bmesh.from_edit_mesh(mesh).faces], bool)
+    return arrays.vertices, arrays.triangles[is_selected[arrays.faces]]
+
+
 def bone_of(child: Object) -> str | None:
     """The bone that an object is parented to."""
     return child.parent_bone if child.parent_type == "BONE" and child.parent else None

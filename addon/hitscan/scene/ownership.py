@@ -21,7 +21,7 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
-from .hidden_colliders import hold_in_place
+from .held_poses import hold_in_place
 
 FORMAT_VERSION = 1
 
@@ -38,6 +38,14 @@ def is_collider(candidate: Object) -> bool:
     """Whether an object stands for a collision shape."""
     settings = settings_of(candidate)
     return settings is not None and settings.shape != "NONE" and candidate.type == "MESH"
+
+
+def armature_of(source: Object) -> Object | None:
+    """The armature that deforms an object."""
+    for modifier in source.modifiers:
+        if isinstance(modifier, bpy.types.ArmatureModifier) and modifier.object:
+            return modifier.object
+    return None
 
 
 def is_from_newer_format(data: Any) -> bool:
@@ -93,6 +101,8 @@ def set_colliders(prop: Object, colliders: list[Object]) -> None:
             former.hitscan.attached = _is_duplicate(prop, former)
     settings = prop.hitscan
     settings.colliders.clear()
+    if not colliders:
+        settings.property_unset("fit_error")
     note_as_present(colliders)
     for collider in colliders:
         settings.colliders.add().object = collider
@@ -101,9 +111,9 @@ def set_colliders(prop: Object, colliders: list[Object]) -> None:
     prop.update_tag(refresh={"OBJECT"})
 
 
-def collider_name(prop: Object, shape: str) -> str:
+def collider_name(prop: Object, shape: str, bone: str | None = None) -> str:
     """The name for a new collider."""
-    return f"{prop.name}.{shape.lower()}"
+    return f"{bone or prop.name}.{shape.lower()}"
 
 
 def link_beside(collider: Object, prop: Object) -> None:
@@ -117,8 +127,9 @@ def link_beside(collider: Object, prop: Object) -> None:
 def _copy_for(prop: Object, collider: Object) -> Object:
     copy = collider.copy()
     copy.data = collider.data.copy()  # Apply Transform refuses a shared mesh
-    copy.name = copy.data.name = collider_name(prop, collider.hitscan.shape)
+    copy.name = copy.data.name = collider_name(prop, collider.hitscan.shape, collider.parent_bone)
     copy.parent = prop
+    copy.parent_type, copy.parent_bone = collider.parent_type, collider.parent_bone
     copy.matrix_parent_inverse = collider.matrix_parent_inverse
     link_beside(copy, prop)
     return copy
@@ -161,8 +172,11 @@ def mend(objects: Iterable[Object]) -> list[Object]:
     """Mend the links of objects that may have changed. Returns the props whose colliders did."""
     involved = [each for each in objects if settings_of(each) and is_editable(each)]
     changed = [prop for prop in involved if prop.hitscan.colliders and _mend_prop(prop)]
+    sound = {collider for prop in involved for collider in _listed(prop) if collider.parent == prop}
     for collider in filter(is_collider, involved):
-        changed += _mend_collider(collider)
+        if collider not in sound:
+            changed += _mend_collider(collider)
+            sound.update(colliders_of(collider.parent) if collider.parent else ())
         if hold_in_place(collider):
             changed.append(collider.parent)
     return changed

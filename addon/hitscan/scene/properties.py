@@ -13,13 +13,14 @@ from bpy.props import (
     CollectionProperty,
     EnumProperty,
     FloatProperty,
+    FloatVectorProperty,
     IntProperty,
     PointerProperty,
     StringProperty,
 )
 
 from .. import stock
-from . import channel_properties, export_properties, trace_properties
+from . import channel_properties, export_properties, fit_properties, trace_properties
 from .changes import touch_owner
 from .channel_properties import (
     CUSTOM,
@@ -30,6 +31,7 @@ from .channel_properties import (
     profile_names,
 )
 from .export_properties import ExportSettings
+from .fit_properties import BLENDS, FitSettings
 from .ownership import FORMAT_VERSION, is_collider, is_editable
 from .trace_properties import ObjectLink, TraceSettings
 
@@ -37,12 +39,12 @@ if TYPE_CHECKING:
     from ..core import World
 
 SHAPES = (
-    ("BOX", "Box", "A box along the object's own axes", "MESH_CUBE", 1),
+    ("BOX", "Box", "A box", "MESH_CUBE", 1),
     ("SPHERE", "Sphere", "A sphere", "MESH_UVSPHERE", 2),
-    ("CAPSULE", "Capsule", "A capsule along the object's longest axis", "MESH_CAPSULE", 3),
+    ("CAPSULE", "Capsule", "A capsule", "MESH_CAPSULE", 3),
     ("CYLINDER", "Cylinder", "A cylinder of 16 sides", "MESH_CYLINDER", 6),
-    ("HULL", "Convex Hull", "The tightest shape with no hollows", "MESH_ICOSPHERE", 4),
-    ("MESH", "Mesh", "A copy of the triangles, to simplify by hand", "MESH_MONKEY", 5),
+    ("HULL", "Convex Hull", "The hull of its vertices", "MESH_ICOSPHERE", 4),
+    ("MESH", "Mesh", "Its triangles", "MESH_MONKEY", 5),
 )
 
 _NO_ANIMATION: set[Any] = set()
@@ -102,6 +104,20 @@ class ObjectSettings(bpy.types.PropertyGroup):
     attached: BoolProperty(
         name="Attached",
         description="Whether this collider belonged to a prop when it was last seen",
+        options={"HIDDEN"},
+    )
+    pinned: _switch("Pinned", "Keep this collider when its prop is fitted again")
+    as_fitted: FloatVectorProperty(
+        name="As Fitted",
+        description="What this collider was like when it was fitted; unset if it was made by hand",
+        size=6 * BLENDS,
+        options={"HIDDEN"},
+    )
+    fit_error: FloatVectorProperty(
+        name="Fit Error",
+        description="At its last fit, how far this prop stuck out and its colliders stood off: "
+        "for 95% of each, and then at worst",
+        size=4,
         options={"HIDDEN"},
     )
     colliders: CollectionProperty(
@@ -194,6 +210,7 @@ class SceneSettings(bpy.types.PropertyGroup):
         soft_max=10,
         options=_NO_ANIMATION,
     )
+    fit: PointerProperty(type=FitSettings, name="Fit", description="How colliders are fitted")
     export: PointerProperty(type=ExportSettings, name="Export", description="The export settings")
 
     def world(self) -> "World":
@@ -229,6 +246,7 @@ _OWNERS: dict[Any, Any] = {
 _CLASSES = (
     *channel_properties.CLASSES,
     *export_properties.CLASSES,
+    *fit_properties.CLASSES,
     *trace_properties.CLASSES,
     *_OWNERS.values(),
 )

@@ -17,14 +17,6 @@ def physical_material(material: Material) -> PhysicalMaterial:
     return PhysicalMaterial(material.name, friction, restitution, density, own.surface_type)
 
 
-def armature_of(source: Object) -> Object | None:
-    """The armature that deforms an object."""
-    for modifier in source.modifiers:
-        if isinstance(modifier, bpy.types.ArmatureModifier) and modifier.object:
-            return modifier.object
-    return None
-
-
 def read_skin(mesh: bpy.types.Mesh, groups: list[str], armature: Object) -> Skin | None:
     """The weights of an evaluated mesh, for the vertex groups that are deforming bones."""
     deforming = {bone.name for bone in armature.data.bones if bone.use_deform}

@@ -3,7 +3,9 @@
 import bpy
 
 from . import (
+    background,
     collider_operators,
+    collider_panels,
     collision_operators,
     collision_panels,
     compiling,
@@ -26,6 +28,7 @@ _MODULES = (
     world_operators,
     pick_tool,
     trace_tool,
+    collider_panels,
     panels,
     trace_panels,
     collision_panels,
@@ -46,6 +49,7 @@ def register() -> None:
 
 def unregister() -> None:
     """Remove the interface."""
+    background.stop()
     compiling.stop()
     if not bpy.app.background:
         overlays.stop()

@@ -1,13 +1,21 @@
-"""Convert to Colliders, and Remove Colliders."""
+"""Convert to Colliders, Adopt Colliders and Remove Colliders."""
 
-from bpy.props import EnumProperty
-from bpy.types import Context
+from typing import Any
+
+from bpy.props import BoolProperty, EnumProperty
+from bpy.types import Context, UILayout
 
 from .. import jobs
+from ..errors import InputError
+from ..scene.fit_properties import METHODS, fit_properties
 from ..scene.ownership import colliders_of, is_collider
-from ..scene.properties import SHAPES
+from ..scene.units import as_typed, metres_per_unit
+from .background import BackgroundOperator
 from .compiling import JobOperator, PlainOperator
-from .wording import count
+from .layouts import split_layout
+from .wording import count, length
+
+_SETTINGS = fit_properties("SKIP_SAVE")
 
 
 def _has_selection(operator: type[PlainOperator], context: Context) -> bool:
@@ -20,25 +28,130 @@ def _has_selection(operator: type[PlainOperator], context: Context) -> bool:
     return False
 
 
-class ConvertToColliders(JobOperator):
-    """Give each selected object a simple collision shape, in place of any that it has"""
+def draw_fit_settings(layout: UILayout, settings: Any, shape: str | None = None) -> None:
+    """The settings that bear on a shape, or on any."""
+    is_rig = settings.per == "BONE"
+    is_compound = shape in {None, "AUTO", "THOROUGH"} and not is_rig
+    shown = {
+        "per": True,
+        "tolerance": is_compound,
+        "max_shapes": is_compound,
+        "max_vertices": is_compound or shape in {None, "HULL"},
+        "dop": shape in {None, "DOP"},
+        "min_size": is_rig,
+        "adopt": not is_rig,
+    }
+    for name in filter(shown.get, shown):
+        layout.prop(settings, name)
+
+
+def _summary(context: Context, conversion: Any) -> str:
+    scene, fits = context.scene, conversion.fits
+    amounts = {
+        "made": len(conversion.colliders),
+        "adopted": len(conversion.adopted),
+        "kept": sum(each.kept for each in fits),
+    }
+    said = [f"{verb} {count(amount, 'collider')}" for verb, amount in amounts.items() if amount]
+    if not fits:
+        return ", ".join(said).capitalize()
+    out, off = (
+        length(scene, max(getattr(each.error, name) for each in fits) / metres_per_unit(scene))
+        for name in ("stick_out", "stand_off")
+    )
+    return f"{', '.join(said).capitalize()}: the mesh sticks out {out}, and they stand off {off}"
+
+
+class ConvertToColliders(BackgroundOperator):
+    """Fit collision shapes to the selection. Those made or changed by hand are kept"""
 
     bl_idname = "hitscan.convert_to_colliders"
     bl_label = "Convert to Colliders"
     bl_options = {"REGISTER", "UNDO"}
+    doing = "Fitting colliders"
 
-    shape: EnumProperty(name="Shape", description="The shape to fit", items=SHAPES, default="HULL")
+    # A script may give any of the panel's settings; the rest are the scene's.
+    __annotations__ = {
+        "shape": EnumProperty(
+            name="Shape", description="What to fit", items=METHODS, options={"SKIP_SAVE"}
+        ),
+        **_SETTINGS,
+    }
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return _has_selection(cls, context)
+        return context.mode == "EDIT_MESH" or _has_selection(cls, context)
+
+    def draw(self, _context: Context) -> None:
+        split_layout(self.layout).prop(self, "shape")
+        draw_fit_settings(self.layout, self, self.properties.shape)
+
+    def _options(self, context: Context) -> Any:
+        given, unit = self.properties, metres_per_unit(context.scene)
+        for name in _SETTINGS:
+            if not given.is_property_set(name):
+                setattr(given, name, getattr(context.scene.hitscan.fit, name))
+        return jobs.colliders.Options(
+            given.shape.lower().replace("_", "-"),
+            given.per.lower(),
+            as_typed(given.tolerance) * unit or None,
+            given.max_shapes,
+            given.max_vertices,
+            given.dop.lower(),
+            given.min_size * unit,
+            given.adopt,
+        )
+
+    def features(self, context: Context) -> list[str]:
+        return jobs.colliders.features_for(self._options(context))
+
+    def start(self, context: Context) -> Any:
+        is_redo = self.options.is_repeat or self.options.is_repeat_last
+        if is_redo and self.properties.shape == "THOROUGH":
+            raise InputError("Thorough takes minutes: start it from the Colliders panel")
+        chosen = (
+            context.objects_in_mode if context.mode == "EDIT_MESH" else context.selected_objects
+        )
+        active_first = sorted(chosen, key=lambda each: each != context.active_object)
+        return jobs.colliders.Fitting(active_first, self._options(context))
+
+    def finish(self, context: Context, job: Any) -> bool:
+        conversion = job.apply()
+        if is_done := bool(conversion.fits or conversion.adopted):
+            self.report({"INFO"}, _summary(context, conversion))
+        self.warn(conversion.warnings)
+        return is_done
+
+
+class AdoptColliders(JobOperator):
+    """Make colliders of UBX, USP, UCP and UCX meshes, Godot's suffixes and rigid bodies' shapes"""
+
+    bl_idname = "hitscan.adopt_colliders"
+    bl_label = "Adopt Colliders"
+    bl_options = {"REGISTER", "UNDO"}
+
+    selected_only: BoolProperty(
+        name="Selected Only",
+        description="Adopt for the selected objects alone, with their rigid bodies' convex hulls",
+    )
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        cls.poll_message_set("Switch to Object Mode first")
+        return context.mode == "OBJECT"
 
     def run(self, context: Context) -> bool:
-        conversion = jobs.colliders.convert(context.selected_objects, self.shape)
-        if conversion.colliders:
-            self.report({"INFO"}, f"Made {count(len(conversion.colliders), 'collider')}")
-        self.warn(conversion.warnings)
-        return bool(conversion.colliders)
+        adoption = jobs.colliders.adopt(context.selected_objects if self.selected_only else None)
+        if adoption.colliders:
+            made, props = (
+                count(len(adoption.colliders), "collider"),
+                count(len(adoption.props), "prop"),
+            )
+            self.report({"INFO"}, f"Adopted {made} for {props}")
+        self.warn(
+            adoption.warnings or ([] if adoption.colliders else ["There is nothing to adopt"])
+        )
+        return bool(adoption.colliders)
 
 
 class RemoveColliders(PlainOperator):
@@ -64,4 +177,4 @@ class RemoveColliders(PlainOperator):
         return bool(removed)
 
 
-CLASSES = (ConvertToColliders, RemoveColliders)
+CLASSES = (ConvertToColliders, AdoptColliders, RemoveColliders)

@@ -23,7 +23,8 @@ def describe(feature: str) -> str:
     )
 
 
-def _redraw_viewports() -> None:
+def redraw_viewports() -> None:
+    """Have every 3D view drawn again, with its sidebar."""
     for window in bpy.context.window_manager.windows:
         for area in window.screen.areas:
             if area.type == "VIEW_3D":
@@ -33,7 +34,7 @@ def _redraw_viewports() -> None:
 def _tick() -> float | None:
     for feature in list(waiting):
         is_ready(feature)
-    _redraw_viewports()
+    redraw_viewports()
     return _POLL_SECONDS if waiting else None
 
 
@@ -90,7 +91,7 @@ class PlainOperator(bpy.types.Operator):
         except (InputError, SetupError) as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
-        _redraw_viewports()
+        redraw_viewports()
         return {"FINISHED" if done else "CANCELLED"}
 
     @classmethod
@@ -107,34 +108,58 @@ class PlainOperator(bpy.types.Operator):
 class JobOperator(PlainOperator):
     """An operator that waits for its kernels when it is clicked."""
 
-    feature = "lines"
+    _timer: Any = None
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether the artist has Blender back in the meantime."""
+        return self._timer is not None
+
+    def features(self, _context: Context) -> list[str]:
+        """Those whose kernels the job needs."""
+        return ["lines"]
+
+    def proceed(self, context: Context) -> set[Any]:
+        """Take the next step, now that the kernels are ready."""
+        return self.execute(context) if self.poll(context) else {"CANCELLED"}
+
+    def keep_waiting(self, context: Context, text: str) -> set[Any]:
+        """Leave Blender to the artist, and come back in a moment."""
+        if self._timer is None:
+            self._timer = context.window_manager.event_timer_add(
+                _POLL_SECONDS, window=context.window
+            )
+            context.window_manager.modal_handler_add(self)
+        context.workspace.status_text_set(f"Hitscan: {text}. Esc cancels")
+        return {"RUNNING_MODAL"}
 
     def invoke(self, context: Context, _event: Event) -> set[Any]:
         """Run now if possible, or else when the kernels are ready."""
         try:
-            if is_ready(self.feature):
-                return self.execute(context)
-        except SetupError as error:
+            missing = [each for each in self.features(context) if not is_ready(each)]
+            status = (
+                self.keep_waiting(context, describe(missing[0]))
+                if missing
+                else self.proceed(context)
+            )
+        except (InputError, SetupError) as error:
             self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        self._timer = context.window_manager.event_timer_add(_POLL_SECONDS, window=context.window)
-        context.window_manager.modal_handler_add(self)
-        return {"RUNNING_MODAL"}
+            status = {"CANCELLED"}
+        if "RUNNING_MODAL" not in status:
+            self.cancel(context)
+        return status
 
     def modal(self, context: Context, event: Event) -> set[Any]:
-        """Leave Blender to the artist until the kernels are ready."""
-        if event.type == "ESC":
+        """Look again at each tick of the timer."""
+        if event.type == "ESC" and event.value == "PRESS":
             self.cancel(context)
             return {"CANCELLED"}
-        if event.type != "TIMER":
-            return {"PASS_THROUGH"}
-        if not is_ready(self.feature):
-            context.workspace.status_text_set(f"Hitscan: {describe(self.feature)}. Esc cancels")
-            return {"PASS_THROUGH"}
-        self.cancel(context)
-        return self.execute(context) if self.poll(context) else {"CANCELLED"}
+        status = self.invoke(context, event) if event.type == "TIMER" else {"RUNNING_MODAL"}
+        return {"PASS_THROUGH"} if "RUNNING_MODAL" in status else status
 
     def cancel(self, context: Context) -> None:
         """Stop waiting."""
-        context.window_manager.event_timer_remove(self._timer)
-        context.workspace.status_text_set(None)
+        if self._timer is not None:
+            context.window_manager.event_timer_remove(self._timer)
+            context.workspace.status_text_set(None)
+        self._timer = None

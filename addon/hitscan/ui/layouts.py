@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Context, UILayout
 
-from . import compiling
+from . import background, compiling
 
 _MOST_MESSAGES = 5
 _LETTER_WIDTH, _MARGINS = 6.1, 78
@@ -77,6 +77,8 @@ def draw_shape(layout: UILayout, settings: Any) -> None:
 
 
 def compile_progress(layout: UILayout) -> None:
-    """A bar for each feature that is being compiled."""
+    """A bar for each feature that is being compiled, and each job that runs."""
     for feature, (done, total) in compiling.waiting.items():
         layout.progress(factor=done / total, text=compiling.describe(feature))
+    for job in background.running:
+        layout.progress(factor=job.progress, text=background.describe(job))

@@ -1,59 +1,13 @@
-"""The sidebar's Colliders, BVH and Statistics panels."""
+"""The sidebar's BVH and Statistics panels."""
 
-from typing import Any
-
-from bpy.types import Context, Object, UILayout
+from bpy.types import Context
 
 from .. import jobs
-from ..scene.ownership import colliders_of, is_collider
-from ..scene.properties import SHAPES
 from ..scene.trace_objects import traces_in
-from .collider_operators import ConvertToColliders, RemoveColliders
-from .layouts import SidebarPanel, compile_progress, facts, messages, paragraph
+from .layouts import SidebarPanel, facts, messages, paragraph
 from .trace_overlay import are_ready
 from .wording import duration, memory
 from .world_operators import BuildBVH
-
-_ICONS: dict[str, Any] = {name: icon for name, _, _, icon, _ in SHAPES}
-
-
-def _draw_active(layout: UILayout, context: Context, active: Object) -> None:
-    """What the active object collides as."""
-    if is_collider(active) and (active.parent is None or is_collider(active.parent)):
-        advice = "This collider is not the child of a prop, so it does not collide."
-        paragraph(layout, context, advice, "ERROR")
-        return
-    prop = active.parent if is_collider(active) else active
-    colliders = colliders_of(prop)
-    if colliders:
-        column = layout.box().column(align=True)
-        for collider in colliders:
-            column.label(text=collider.name, icon=_ICONS[collider.hitscan.shape], translate=False)
-    elif prop.type not in {"CAMERA", "LIGHT", "ARMATURE", "EMPTY"}:
-        result = (
-            "only complex traces hit it"
-            if context.scene.hitscan.match_unreal
-            else "it collides as its mesh"
-        )
-        paragraph(layout, context, f"'{prop.name}' has no colliders, so {result}.")
-
-
-class CollidersPanel(SidebarPanel):
-    bl_idname = "HITSCAN_PT_colliders"
-    bl_label = "Colliders"
-
-    def draw(self, context: Context) -> None:
-        layout = self.layout
-        compile_progress(layout)
-        row = layout.row()
-        row.scale_y = 1.3
-        row.operator_menu_enum(ConvertToColliders.bl_idname, "shape", icon="MESH_ICOSPHERE")
-        layout.operator(RemoveColliders.bl_idname, icon="X")
-        layout.prop(context.scene.hitscan, "show_colliders")
-        if context.active_object and context.selected_objects:
-            _draw_active(layout, context, context.active_object)
-        else:
-            paragraph(layout, context, "Select objects to give them colliders.")
 
 
 class TreePanel(SidebarPanel):
@@ -132,4 +86,4 @@ class StatisticsPanel(SidebarPanel):
         facts(self.layout, [(name, duration(seconds)) for name, seconds in times.items()])
 
 
-CLASSES = (CollidersPanel, TreePanel, StatisticsPanel)
+CLASSES = (TreePanel, StatisticsPanel)

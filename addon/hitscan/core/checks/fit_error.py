@@ -47,12 +47,6 @@ def _samples(surface: Surface) -> tuple[Array, Array]:
     return a + u * (b - a) + v * (c - a), rows
 
 
-def _outside_of(placed: PlacedShape) -> Surface:
-    vertices, triangles = surface_of(placed.shape)
-    winding = -1 if np.linalg.det(placed.matrix) < 0 else 1
-    return Surface(transform_points(placed.matrix, vertices), triangles[:, ::winding])
-
-
 def _onto_round(placed: PlacedShape, points: Array) -> Array:
     """Points of a shape's wireframe, moved out to its true surface."""
     if not isinstance(placed.shape, Sphere | Capsule):
@@ -67,7 +61,7 @@ def _onto_round(placed: PlacedShape, points: Array) -> Array:
 
 def _shape_samples(shapes: Sequence[PlacedShape]) -> tuple[Array, Array]:
     """Points on the shapes, with their outward normals."""
-    outsides = [_outside_of(each) for each in shapes]
+    outsides = [Surface(*surface_of(each.shape)).moved(each.matrix) for each in shapes]
     whole = joined(outsides)
     points, rows = _samples(whole)
     owners = np.arange(len(shapes)).repeat([len(each.triangles) for each in outsides])[rows]
@@ -93,7 +87,9 @@ def _closes_base(mesh: World, points: Array, normals: Array, floor: float, gap: 
     marks: Array = (points[:, 2] < floor + gap) & (normals[:, 2] < 0)
     starts = points[marks] + (0, 0, 2 * gap)
     ends = starts + (0, 0, 2 * gap / FLUSH_GAP)
-    hits, front_hits = (mesh.trace_batch(starts, ends, cull_back_faces=cull) for cull in (False, True))
+    hits, front_hits = (
+        mesh.trace_batch(starts, ends, cull_back_faces=cull) for cull in (False, True)
+    )
     marks[marks] = hits.time < front_hits.time
     return marks
 
@@ -115,10 +111,12 @@ def measure_fit(vertices: Numbers, triangles: Numbers, shapes: Shapes) -> FitErr
     outside = distances_outside(placed, np.vstack([_samples(surface)[0], corners]))
 
     points, normals = _shape_samples(placed)
-    gap = FLUSH_GAP * max(np.linalg.norm(np.ptp(surface.points, axis=0)), MIN_THICKNESS)
+    gap = FLUSH_GAP * max(float(np.linalg.norm(np.ptp(surface.points, axis=0))), MIN_THICKNESS)
     world = _world_of(mesh)
     is_hidden = distances_outside(placed, points + gap * normals) == 0
     is_hidden |= _closes_base(world, points, normals, surface.points[:, 2].min(), gap)
     off = np.append(world.nearest_point_batch(points[~is_hidden]).distance, 0)
-    stick_out, stand_off = (float(np.percentile(each, _PERCENTILE)) for each in (outside[:ERROR_SAMPLES], off))
+    stick_out, stand_off = (
+        float(np.percentile(each, _PERCENTILE)) for each in (outside[:ERROR_SAMPLES], off)
+    )
     return FitError(stick_out, stand_off, float(outside.max()), float(off.max()))

@@ -1,6 +1,6 @@
 """Sets of points: their hull, and the few of them that give it its shape."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import manifold3d
 import numpy as np
@@ -9,8 +9,6 @@ from ...errors import InputError
 from ..geometry.inputs import Numbers, as_points
 from ..runtime.arrays import Array
 from ..settings import MIN_THICKNESS, SAME_PLANE
-
-FEWEST_CORNERS = 4
 
 _MOST_AT_ONCE = 4_000_000
 """Heights of points over planes that are held in memory at a time."""
@@ -43,9 +41,9 @@ class Polytope(NamedTuple):
         return centre
 
 
-def polytope_of(solid: Any) -> Polytope:
-    """The polytope that a convex manifold is."""
-    surface = solid.to_mesh64()
+def hull_of(points: Array) -> Polytope:
+    """The convex hull of points that are not flat."""
+    surface = manifold3d.Manifold.hull_points(np.array(points, np.float64, order="C")).to_mesh64()
     vertices = np.array(surface.vert_properties, np.float64)
     triangles = np.array(surface.tri_verts, np.int64)
     a, b, c = vertices[triangles].transpose(1, 0, 2)
@@ -54,16 +52,6 @@ def polytope_of(solid: Any) -> Polytope:
     real = sizes > 0
     normals = normals[real] / sizes[real, None]
     return Polytope(vertices, triangles[real], normals, (normals * a[real]).sum(1), sizes[real] / 2)
-
-
-def solid_around(points: Array) -> Any:
-    """The convex hull of points that are not flat, as a manifold."""
-    return manifold3d.Manifold.hull_points(np.array(points, np.float64, order="C"))
-
-
-def hull_of(points: Array) -> Polytope:
-    """The convex hull of points that are not flat."""
-    return polytope_of(solid_around(points))
 
 
 def about_centre(points: Numbers) -> tuple[Array, Array]:

@@ -1,6 +1,5 @@
 """The shape that a collision mesh stands for, whatever its tessellation, as Unreal reads it."""
 
-import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +7,17 @@ import numpy as np
 from ..bvh.mesh import Mesh
 from ..geometry.convex import CUBE_CORNERS, Box, Capsule, Hull, Sphere
 from ..geometry.shape import PlacedShape
-from ..geometry.transforms import has_zero_scale, transform_points
+from ..geometry.transforms import has_zero_scale, is_sheared, transform_points
 from ..runtime.arrays import Array
-from ..settings import BOX_TOLERANCE, COARSE_SPHERE, DENT_DEPTH, DENT_SAMPLES, ROUND_TOLERANCE, EVEN_SCALE, MIN_THICKNESS, ROUNDING_32
+from ..settings import (
+    BOX_TOLERANCE,
+    COARSE_SPHERE,
+    DENT_DEPTH,
+    DENT_SAMPLES,
+    MIN_THICKNESS,
+    ROUND_TOLERANCE,
+    ROUNDING_32,
+)
 from .boxes import nearest_to_own_axes
 from .hulls import fit_hull
 from .surfaces import Surface
@@ -113,11 +120,9 @@ def _stretched(placed: PlacedShape, matrix: Array) -> PlacedShape | None:
     free = 3 if isinstance(placed.shape, Sphere) else 2  # the axes that it may be turned among
     directions, sizes, _ = np.linalg.svd(matrix[:3, :free], full_matrices=False)
     axes = np.column_stack([directions * sizes, matrix[:3, free:3]])
-    sizes = np.linalg.norm(axes, axis=0)
-    turn = axes / sizes
-    if np.abs(turn.T @ turn - np.eye(3)).max() > EVEN_SCALE:
+    if is_sheared(axes):
         return None
-    axes[:, 0] *= np.sign(np.linalg.det(turn))
+    axes[:, 0] *= np.sign(np.linalg.det(axes))
     return placed.shape.at(matrix=_pose(axes, matrix[:3, 3]))
 
 
@@ -151,8 +156,7 @@ def read_shape(kind: str, vertices: Array, triangles: Array, matrix: Array) -> R
         return _read_round(kind, vertices, matrix)
     points = transform_points(matrix, vertices)
     if kind == "MESH":
-        winding = -1 if np.linalg.det(matrix) < 0 else 1
-        return Reading(kind, Mesh(points, triangles[:, ::winding]).at())
+        return Reading(kind, Mesh(*Surface(vertices, triangles).moved(matrix)).at())
     placed = _box(points, triangles) if kind == "BOX" else fit_hull(points)
     if placed is None:
         return Reading("HULL", fit_hull(points), "is not a true box, so it has become a hull")

@@ -1,33 +1,30 @@
 """Convex hulls and k-DOPs that enclose some points."""
 
 import itertools
-from typing import Any
 
 import numpy as np
 
+from ...defaults import FEWEST_CORNERS
 from ...errors import InputError
 from ..geometry.convex import Hull
 from ..geometry.inputs import Numbers, as_count
 from ..geometry.shape import PlacedShape
-from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array
 from ..settings import HULL_SEARCH_CORNERS, SAME_PLANE
-from .boxes import fit_box, tight_axes
+from .boxes import tight_axes
 from .clouds import (
-    FEWEST_CORNERS,
     Polytope,
     about_centre,
     hull_of,
     inner_hull,
-    polytope_of,
     reach_along,
-    solid_around,
     thickened,
 )
-from .wireframes import wireframe
 
 _NEIGHBOURS = np.array(list(itertools.product((-1.0, 0.0, 1.0), repeat=3)))
-_EDGES, _CORNERS = (_NEIGHBOURS[np.abs(_NEIGHBOURS).sum(axis=1) == count] for count in (2, 3))
+_SIDES, _EDGES, _CORNERS = (
+    _NEIGHBOURS[np.abs(_NEIGHBOURS).sum(axis=1) == count] for count in (1, 2, 3)
+)
 
 DOP_BEVELS = {
     "10x": _EDGES[_EDGES[:, 0] == 0],
@@ -40,20 +37,19 @@ DOP_BEVELS = {
 """The directions in which each k-DOP bevels its box."""
 
 
-def _box_solid(points: Array) -> Any:
-    box = fit_box(points, aligned=True)
-    return solid_around(transform_points(box.matrix, wireframe(box.shape).vertices))
+def _corners_within(normals: Array, points: Array) -> Array:
+    """The corners of the solid that touches the points in each of some directions.
 
-
-def _bevelled(solid: Any, normal: Array, points: Array) -> Any:
-    """The solid, cut down to the points in one direction."""
-    return solid.trim_by_plane(tuple(-normal), -(points @ normal).max())
-
-
-def _corners_of(solid: Any) -> Polytope:
-    """A cut solid without the vertices that cutting leaves on its faces and edges."""
-    vertices = polytope_of(solid).vertices
-    return inner_hull(vertices, len(vertices))
+    Seen from inside, a plane n . x = d has the dual n / d, and each face of the duals' hull is the
+    dual of a corner.
+    """
+    centre = points.mean(axis=0)
+    dual = hull_of(normals / reach_along(normals, points - centre)[1][:, None])
+    corners = dual.normals / dual.offsets[:, None]
+    gaps = np.abs(corners[:, None] - corners).max(axis=2)
+    is_first = ~np.tril(gaps < SAME_PLANE * np.ptp(corners), -1).any(axis=1)
+    distinct: Array = corners[is_first] + centre
+    return distinct
 
 
 def _grown(hull: Polytope, points: Array) -> Polytope:
@@ -67,22 +63,16 @@ def _grown(hull: Polytope, points: Array) -> Polytope:
 def _carved(points: Array, most: int) -> Polytope | None:
     """The points' box, bevelled where it stands off farthest for as long as the budget lasts."""
     guide = inner_hull(points, HULL_SEARCH_CORNERS)
-    offsets, least = (
-        reach_along(guide.normals, points)[1],
-        SAME_PLANE * np.ptp(points, axis=0).max(),
-    )
-    solid, best = _box_solid(points), None
-    for _ in range(most):
-        hull = _corners_of(solid)
-        if len(hull.vertices) <= most:
-            best = hull
-        elif len(hull.vertices) > most + 4:  # a later cut can take away more corners than it makes
+    offsets, normals, best = reach_along(guide.normals, points)[1], _SIDES, None
+    for _ in range(min(most, HULL_SEARCH_CORNERS)):
+        corners = _corners_within(normals, points)
+        if len(corners) <= most:
+            best = corners
+        heights = reach_along(guide.normals, corners)[1] - offsets
+        if heights.max() <= SAME_PLANE or len(corners) > most + 4:  # a bevel can remove corners too
             break
-        heights = reach_along(guide.normals, hull.vertices)[1] - offsets
-        if heights.max() <= least:
-            break
-        solid = _bevelled(solid_around(hull.vertices), guide.normals[heights.argmax()], points)
-    return best
+        normals = np.vstack([normals, guide.normals[heights.argmax()]])
+    return None if best is None else hull_of(best)
 
 
 def fit_hull(points: Numbers, max_vertices: int | None = None) -> PlacedShape:
@@ -112,7 +102,4 @@ def fit_dop(points: Numbers, k: int | str = 18) -> PlacedShape:
         raise InputError(f"k must be one of {', '.join(DOP_BEVELS)}, not {k!r}")
     centre, offsets = about_centre(points)
     offsets = hull_of(thickened(offsets)).vertices
-    solid = _box_solid(offsets)
-    for direction in bevels:
-        solid = _bevelled(solid, direction / np.linalg.norm(direction), offsets)
-    return Hull(_grown(_corners_of(solid), offsets).vertices).at(centre)
+    return Hull(_corners_within(np.vstack([_SIDES, bevels]), offsets)).at(centre)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...errors import InputError
 from ..geometry.inputs import Numbers, as_indices, as_points, as_rows
+from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array, IntRows, Ints
 from ..runtime.compiler import inline, kernel
 from ..settings import SAME_PLANE
@@ -22,6 +23,11 @@ class Surface(NamedTuple):
         """Some of the triangles, with just the points that they use."""
         used, triangles = np.unique(self.triangles[rows], return_inverse=True)
         return Surface(self.points[used], triangles.reshape(-1, 3).astype(np.int32))
+
+    def moved(self, matrix: Array) -> "Surface":
+        """The surface through a 4 x 4 matrix. It faces outward still, even in a mirror."""
+        triangles = self.triangles[:, :: -1 if np.linalg.det(matrix) < 0 else 1]
+        return Surface(transform_points(matrix, self.points), np.ascontiguousarray(triangles))
 
     def doubled_areas(self) -> Array:
         """Each triangle's normal, as long as twice its area."""

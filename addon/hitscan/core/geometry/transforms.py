@@ -6,7 +6,7 @@ import numpy as np
 
 from ...errors import InputError
 from ..runtime.arrays import Array, frozen
-from ..settings import MIN_SCALE
+from ..settings import EVEN_SCALE, MIN_SCALE
 from .inputs import Numbers, as_direction, as_matrix, as_vector
 
 IDENTITY = frozen(np.eye(4))
@@ -82,3 +82,16 @@ def transform_points(matrix: Array, points: Array) -> Array:
     """Points of shape (..., 3) through a 4 x 4 matrix."""
     moved: Array = points @ matrix[:3, :3].T + matrix[:3, 3]
     return moved
+
+
+def pose_of(linear: Array) -> Array:
+    """The 4 x 4 matrix of a 3 x 3 one."""
+    pose = IDENTITY.copy()
+    pose[:3, :3] = linear
+    return pose
+
+
+def is_sheared(linear: Array) -> bool:
+    """Whether a 3 x 3 matrix leaves the axes out of square."""
+    axes = linear / np.linalg.norm(linear, axis=0)
+    return bool(np.abs(axes.T @ axes - np.eye(3)).max() > EVEN_SCALE)

@@ -7,9 +7,9 @@ import numpy as np
 from ... import stock
 from ...core import Body, Box, Capsule, Cylinder, Mesh, PhysicalMaterial, Profile, Shape, Sphere
 from ...core.colliders.records import FALLBACK, SIMPLE
+from ...core.fitting import wireframes
 from ...core.fitting.hulls import fit_hull
 from ...core.fitting.wireframes import wireframe
-from ...core.geometry.convex import triangulate
 from ...core.geometry.shape import PlacedShape
 from ...core.geometry.transforms import has_zero_scale, split_rotation
 from ...core.runtime.arrays import Array
@@ -52,8 +52,7 @@ class Solid:
 
 def surface_of(shape: Shape) -> Surface:
     """A convex shape's wireframe, as triangles."""
-    outline = wireframe(shape)
-    return Surface(outline.vertices, triangulate(outline.faces))
+    return Surface(*wireframes.surface_of(shape))
 
 
 def primitive(kind: str, half_extents: Array) -> Shape:

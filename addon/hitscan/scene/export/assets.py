@@ -17,7 +17,7 @@ from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
 from ...formats.export.settings import TOUCHING_GAP
 from ..mirror import Mirror
-from ..surfaces import armature_of
+from ..ownership import armature_of
 
 
 def _top(member: Object) -> Object:

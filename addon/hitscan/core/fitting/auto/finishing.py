@@ -9,14 +9,9 @@ from ...geometry.shape import PlacedShape
 from ...geometry.transforms import transform_points
 from ...runtime.arrays import Array
 from ...settings import (
-    FLUSH_CUTS,
-    HAIR,
     HULL_GAP,
-    LEAST_GAIN,
     PRIMITIVE_ALLOWANCES,
     ROUND_ENOUGH,
-    STICK_OUT_LIMIT,
-    STICK_OUT_WEIGHT,
 )
 from ..boxes import box_along, tight_axes
 from ..clouds import about_centre, inner_hull, thickened

@@ -10,20 +10,18 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ....defaults import DEFAULT_SHAPES, DEFAULT_VERTICES, FEWEST_CORNERS, MAX_SHAPES
 from ....errors import InputError
 from ...geometry.inputs import Numbers, as_count, as_size
 from ...geometry.shape import PlacedShape
 from ...runtime.arrays import Array
 from ...settings import (
     CELLS_A_TOLERANCE,
-    DEFAULT_SHAPES,
     DEFAULT_TOLERANCE,
-    DEFAULT_VERTICES,
     GRID_LIMITS,
     GRID_TRIANGLES,
     LEAST_PRICE,
     LEAST_TOLERANCE,
-    MAX_SHAPES,
     MIN_THICKNESS,
     PRICE_RATE,
     ROOM_CLEARANCE,
@@ -31,7 +29,6 @@ from ...settings import (
     TURNED_GRID_GAIN,
 )
 from ..boxes import fit_box, tight_axes
-from ..clouds import FEWEST_CORNERS
 from ..surfaces import Surface, as_surface, thinned, welded
 from .clearance import MARGIN, clearance_grid
 from .finishing import shape_of
@@ -115,7 +112,9 @@ def fit_auto(
     air = air_of(clearance, max(tolerance / cell, LEAST_TOLERANCE))
     price = _price(clearance, max(surface.areas().sum(), 1), air.tolerance)
     search = Search(air.tolerance, max_shapes, price, progress)
-    pieces = search.run([shaved(part, price) for part in starting_pieces(air, surface, wanted, room)])
+    pieces = search.run(
+        [shaved(part, price) for part in starting_pieces(air, surface, wanted, room)]
+    )
     pieces.sort(key=lambda piece: -piece.volume)
     shapes = [shape_of(piece, cell, price, max_vertices) for piece in pieces]
     return [each.shape.at(matrix=pose @ each.matrix) for each in shapes]

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import numbers
 import os
 import shutil
 import subprocess
@@ -15,13 +14,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from ....defaults import FEWEST_CORNERS, MAX_SHAPES
 from ....errors import InputError, SetupError
 from ...geometry.convex import Hull
 from ...geometry.inputs import Numbers, as_count, as_size
 from ...geometry.shape import PlacedShape
 from ...runtime.arrays import Array
-from ...settings import CONCAVITY_PER_SIZE, CONCAVITY_RANGE, MAX_SHAPES, MIN_THICKNESS, ROUNDING_32
-from ..clouds import FEWEST_CORNERS, hull_of, inner_hull, principal_axes, thickened
+from ...settings import CONCAVITY_PER_SIZE, CONCAVITY_RANGE, MIN_THICKNESS, ROUNDING_32
+from ..clouds import hull_of, inner_hull, principal_axes, thickened
 from ..surfaces import as_surface
 from . import child
 from .progress import progress_of

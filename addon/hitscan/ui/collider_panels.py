@@ -1,0 +1,120 @@
+"""The sidebar's Colliders panel."""
+
+from typing import Any
+
+from bpy.types import Context, Object, UILayout
+
+from ..scene.adoption import adoptable_count
+from ..scene.ownership import armature_of, colliders_of, is_collider
+from ..scene.properties import SHAPES
+from ..scene.provenance import is_changed
+from .collider_operators import (
+    AdoptColliders,
+    ConvertToColliders,
+    RemoveColliders,
+    draw_fit_settings,
+)
+from .layouts import SidebarPanel, compile_progress, facts, paragraph, split_layout
+from .wording import count, length
+
+_ICONS: dict[str, Any] = {name: icon for name, _, _, icon, _ in SHAPES}
+_MOST_ROWS = 16
+
+
+def _prop_of(context: Context) -> Object | None:
+    active = context.active_object if context.selected_objects else None
+    return active.parent if active and is_collider(active) else active
+
+
+def _draw_error(layout: UILayout, context: Context, prop: Object) -> None:
+    rows = [("Shapes", f"{len(colliders_of(prop)):,}")]
+    if prop.hitscan.is_property_set("fit_error"):
+        out, off, *_ = (length(context.scene, each) for each in prop.hitscan.fit_error)
+        rows += [("Sticks Out", out), ("Stands Off", off)]
+    facts(layout, rows)
+
+
+def _draw_active(layout: UILayout, context: Context, active: Object) -> None:
+    """What the active object collides as."""
+    prop = _prop_of(context)
+    if is_collider(active) and (prop is None or is_collider(prop)):
+        advice = "This collider is not the child of a prop, so it does not collide."
+        paragraph(layout, context, advice, "ERROR")
+    elif colliders_of(prop):
+        _draw_error(layout, context, prop)
+    elif (armature := armature_of(prop)) and colliders_of(armature):
+        paragraph(layout, context, f"It collides as the hitboxes of '{armature.name}'.")
+    elif prop.type not in {"CAMERA", "LIGHT", "ARMATURE", "EMPTY"}:
+        result = (
+            "only complex traces hit it"
+            if context.scene.hitscan.match_unreal
+            else "it collides as its mesh"
+        )
+        paragraph(layout, context, f"'{prop.name}' has no colliders, so {result}.")
+
+
+class CollidersPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_colliders"
+    bl_label = "Colliders"
+
+    def draw(self, context: Context) -> None:
+        layout, convert, active = self.layout, ConvertToColliders.bl_idname, context.active_object
+        compile_progress(layout)
+        row = layout.row(align=True)
+        row.scale_y = 1.3
+        is_editing = context.mode == "EDIT_MESH"
+        row.operator(
+            convert,
+            text="Fit Selected Faces" if is_editing else "Convert to Colliders",
+            icon="SHADERFX",
+        )
+        row.operator_menu_enum(convert, "shape", text="", icon="DOWNARROW_HLT")
+        if active and not is_editing and (active.type == "ARMATURE" or armature_of(active)):
+            layout.operator(convert, text="Make Hitboxes", icon="BONE_DATA").per = "BONE"
+        if foreign := adoptable_count(context.scene):
+            text = f"Adopt {count(foreign, 'Collider')}"
+            layout.operator(AdoptColliders.bl_idname, text=text, icon="IMPORT")
+        layout.operator(RemoveColliders.bl_idname, icon="X")
+        layout.prop(context.scene.hitscan, "show_colliders")
+        if active and context.selected_objects:
+            _draw_active(layout, context, active)
+        else:
+            paragraph(layout, context, "Select objects to give them colliders.")
+
+
+class ShapesPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_collider_shapes"
+    bl_label = "Shapes"
+    bl_parent_id = CollidersPanel.bl_idname
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return bool((prop := _prop_of(context)) and colliders_of(prop))
+
+    def draw(self, context: Context) -> None:
+        prop, column = _prop_of(context), self.layout.column(align=True)
+        colliders = colliders_of(prop)
+        for collider in colliders[:_MOST_ROWS]:
+            row, settings = column.row(align=True), collider.hitscan
+            row.label(text=collider.name, icon=_ICONS[settings.shape], translate=False)
+            if is_changed(collider, prop):
+                row.label(text="", icon="GREASEPENCIL")
+            else:
+                icon: Any = "PINNED" if settings.pinned else "UNPINNED"
+                row.prop(settings, "pinned", text="", icon=icon, emboss=False)
+        if len(colliders) > _MOST_ROWS:
+            column.label(text=f"and {len(colliders) - _MOST_ROWS:,} more", icon="BLANK1")
+
+
+class FitSettingsPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_collider_settings"
+    bl_label = "Settings"
+    bl_parent_id = CollidersPanel.bl_idname
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        draw_fit_settings(split_layout(self.layout), context.scene.hitscan.fit)
+
+
+CLASSES = (CollidersPanel, ShapesPanel, FitSettingsPanel)
