@@ -13,12 +13,12 @@ def seen(blender):
 
 
 def test_thorough_leaves_the_window_alive_and_esc_cancels_it(seen):
-    assert (seen["thorough"], seen["works on"]) == (["RUNNING_MODAL"], True)
+    assert (seen["started"], seen["works on"]) == (["RUNNING_MODAL"], True)
     assert seen["cancelled"] == [False, []]
 
 
 def test_auto_can_be_adjusted_and_is_one_undo_step(seen):
-    assert len(seen["auto"]) > 3
+    assert len(seen["fitted"]) > 3
     assert (seen["through the hole"], seen["adjusted"], seen["undone"]) == (True, 3, [])
 
 

@@ -110,6 +110,7 @@ class ShapesPanel(SidebarPanel):
 class FitSettingsPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_collider_settings"
     bl_label = "Settings"
+    bl_order = 1
     bl_parent_id = CollidersPanel.bl_idname
     bl_options = {"DEFAULT_CLOSED"}
 

@@ -25,11 +25,11 @@ def play(user):
     record = user.record
     with user.in_viewport():
         bpy.ops.object.delete()
-        bpy.ops.mesh.primitive_torus_add("EXEC_DEFAULT", True)
+        bpy.ops.mesh.primitive_monkey_add("EXEC_DEFAULT", True)
     yield from user.show_panels("Colliders", "Shapes", "Settings")
     yield from user.move(user.pixel_of((0, 0, 2)))
 
-    record["thorough"] = press(user, shape="THOROUGH")
+    record["started"] = press(user, shape="THOROUGH")
     yield from user.wait_for(lambda: not user.is_compiling())
     yield from user.settle(20)
     record["works on"] = user.is_working()
@@ -37,9 +37,12 @@ def play(user):
     yield from user.press("ESC")
     record["cancelled"] = [user.is_working(), colliders()]
 
+    with user.in_viewport():
+        bpy.ops.object.delete()
+        bpy.ops.mesh.primitive_torus_add("EXEC_DEFAULT", True)
     press(user)
     yield from finish(user)
-    record["auto"] = colliders()
+    record["fitted"] = colliders()
     record["through the hole"] = not bpy.context.scene.hitscan.world().trace((0, 0, 2), (0, 0, -2))
     yield from user.screenshot("auto")
     bpy.context.window_manager.operators[-1].properties.max_shapes = 3
