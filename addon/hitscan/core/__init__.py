@@ -6,15 +6,20 @@ from .checks.fit_error import FitError, measure_fit
 from .colliders.body import Body
 from .colliders.channels import Channel, CollisionSettings, Profile
 from .colliders.survey import TreeStatistics
+from .dynamics.config import PhysicsConfig
+from .dynamics.events import Event
+from .dynamics.stepping import BodyStates, ContactPoints, State
 from .fitting.auto.fit import fit_auto
 from .fitting.boxes import fit_box
 from .fitting.hulls import fit_dop, fit_hull
 from .fitting.rounds import fit_capsule, fit_cylinder, fit_sphere
 from .fitting.thorough.fit import fit_thorough
 from .geometry.convex import Box, Capsule, Cylinder, Hull, Sphere
+from .geometry.mass import MassProperties, inertia_tensor, mass_properties
 from .geometry.ray import Ray
 from .geometry.shape import PlacedShape, Shape
 from .geometry.surface import PhysicalMaterial, Skin
+from .geometry.swept_sphere import swept_sphere_vs_aabb
 from .runtime.threads import set_thread_count, thread_count
 from .traces.batches import HitBatch, MultiHitBatch
 from .traces.hits import Hit, HitList, RayHit
@@ -32,20 +37,25 @@ from .world import World
 
 __all__ = [
     "Body",
+    "BodyStates",
     "Box",
     "Capsule",
     "Channel",
     "CollisionSettings",
+    "ContactPoints",
     "Cylinder",
+    "Event",
     "FitError",
     "Hit",
     "HitBatch",
     "HitList",
     "Hull",
     "InputError",
+    "MassProperties",
     "Mesh",
     "MultiHitBatch",
     "PhysicalMaterial",
+    "PhysicsConfig",
     "PlacedShape",
     "Profile",
     "Ray",
@@ -54,6 +64,7 @@ __all__ = [
     "Skin",
     "SkippedGeometryWarning",
     "Sphere",
+    "State",
     "TreeStatistics",
     "World",
     "fit_auto",
@@ -64,6 +75,8 @@ __all__ = [
     "fit_hull",
     "fit_sphere",
     "fit_thorough",
+    "inertia_tensor",
+    "mass_properties",
     "measure_fit",
     "ray_vs_aabb",
     "ray_vs_box",
@@ -74,5 +87,6 @@ __all__ = [
     "ray_vs_sphere",
     "ray_vs_triangle",
     "set_thread_count",
+    "swept_sphere_vs_aabb",
     "thread_count",
 ]

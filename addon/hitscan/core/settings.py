@@ -88,6 +88,87 @@ CHUNK_SIZES = 512, 16_384
 """The fewest and the most queries that a thread takes at a time. The fewest are worth starting a
 thread for; the most fill a huge page with hits, so two threads seldom wait for the same one."""
 
+# Rigid bodies: limits.
+
+MASS_RANGE = 1e-9, 1e12
+"""Kilograms. The solver's float32 holds a grain's inverse inertia, and a ship's impulse."""
+
+STEP_RANGE = 1e-6, 10.0
+"""Seconds, for one step."""
+
+MAX_SOLVER_ITERATIONS = 256
+
+MAX_SPEED = 1e4
+"""In m/s, and in radians a second."""
+
+MAX_SPIN = 120.0
+"""Radians a second, of a body in contact that is not a ball: half a radian in a substep."""
+
+MAX_SOLID_CORNERS, MAX_FACE_CORNERS = 256, 24
+"""A hull, or one of its faces, that has more is simulated by this many of them."""
+
+# Rigid bodies: contacts.
+
+TICK_RATE = 60
+"""Times a second that bodies are collided, at the least."""
+
+SPECULATIVE_MARGIN = 0.02, 0.2
+"""How far ahead contacts are made at rest: in metres, and at most this share of a shape's radius,
+so that a coin is treated as a crate is. The next two are shares of it."""
+
+SLOP = 0.05
+"""Depths that differ by less are alike, and a ledge that is lower is a seam: 1 mm."""
+
+REUSE_DISTANCE = 0.1
+"""A contact keeps its points until its bodies have moved this far against each other."""
+
+LOOK_AHEAD = 2.0
+"""Inner radii. Contacts farther ahead would strike what a body only passes."""
+
+AXIS_ROUNDS, SETTLED = 5, 0.01
+"""The most searches for a contact's axis, and the share of the slop that one must gain."""
+
+FACE_COSINE, REFERENCE_COSINE = 0.99995, 0.7
+"""An axis within 0.6 degrees of a face's normal is that normal. Within 45, it is a reference."""
+
+PATCH_COSINE = 0.999
+"""A mesh's contacts within 2.6 degrees of each other are solved as one."""
+
+MESH_PATCHES, MESH_SIDES = 24, 6
+"""The patches of one shape on one mesh that are gathered, and the deepest that are solved."""
+
+KEPT_FORCE_COSINE = 0.9
+"""A contact whose normal has turned further starts again from no force."""
+
+COLLIDE_CHUNKS = 2048, 8192
+"""The fewest and the most contacts that a thread takes at a time."""
+
+# Rigid bodies: the solver.
+
+CONTACT_SPRINGS = (45.0, 10.0), (90.0, 10.0)
+"""Hertz and damping ratio at 240 substeps a second: between two bodies, and on the ground."""
+
+MAX_PUSH_SPEED = 2.0
+"""In m/s, at which an overlap is pushed apart. The bodies do not keep that speed."""
+
+BOUNCE_SPEED, REBOUND_PASSES = 1.0, 6
+"""In m/s: a slower impact does not bounce, so that things come to rest. The passes share a bounce
+evenly among a contact's points."""
+
+MIDPOINT_STEPS = 3
+"""To find a free body's mean spin in a substep. Each gains a factor of that substep's angle."""
+
+SKIN = 0.005, 0.4
+"""What a fast body may graze by: in metres, and at most this share of its inner radius."""
+
+IMPACT_GAP, IMPACT_STEPS, IMPACT_ROUNDS = 0.002, 48, 16
+"""How near a fast body is stopped, in inner radii; the steps to find that; and how many bodies in a
+row can each be stopped by the one before."""
+
+PULL = 15.0, 300.0, 6.0
+"""Of a hand that drags a body: its spring's rate in radians a second, its greatest acceleration in
+m/s², and the rate at which it stills the body's spin."""
+
 # Fitting.
 
 MIN_THICKNESS = 1e-3

@@ -10,11 +10,15 @@ from ..errors import InputError, SkippedGeometryWarning
 from ..stock import DEFAULT_PROFILE
 from .bvh.pairs import find_pairs
 from .colliders.body import NO_ITEM, Body
-from .colliders.channels import CollisionSettings, Profile
-from .colliders.parts import Complexity, Shapes, as_placed, make_parts
+from .colliders.channels import CollisionSettings, Profile, one_of
+from .colliders.motion import MOTIONS, Motion, as_mass, with_surface
+from .colliders.parts import Complexity, make_parts
 from .colliders.store import ColliderStore
 from .colliders.survey import TreeStatistics, tree_boxes, tree_statistics
+from .dynamics.config import PhysicsConfig
+from .dynamics.stepping import Stepping
 from .geometry.inputs import Numbers
+from .geometry.shape import Shapes, as_placed
 from .geometry.surface import DEFAULT_MATERIAL, PhysicalMaterial, as_material
 from .geometry.transforms import pose_matrix
 from .runtime.arrays import Array
@@ -23,8 +27,8 @@ from .traces.queries import Queries
 from .traces.runner import Runner
 
 
-class World(Queries):
-    """Bodies, and the queries against them. Lengths are in metres, and Z is up.
+class World(Queries, Stepping):
+    """Bodies, the queries against them, and their motion. Lengths are in metres; Z is up.
 
     Any number of threads may query at once; a change waits for them, and they for it. With
     `warn=False`, what a body leaves out is told only by `Body.warning`.
@@ -32,7 +36,9 @@ class World(Queries):
 
     def __init__(
         self,
+        gravity: Numbers = (0, 0, -9.81),
         *,
+        physics: PhysicsConfig | None = None,
         collision: CollisionSettings | None = None,
         match_unreal: bool = False,
         warn: bool = True,
@@ -43,6 +49,7 @@ class World(Queries):
         self._ids = itertools.count()
         self._runner = Runner(self._store, self._bodies)
         self.match_unreal = match_unreal
+        self.gravity, self.physics = gravity, physics or PhysicsConfig()
 
     @property
     def collision(self) -> CollisionSettings:
@@ -72,16 +79,29 @@ class World(Queries):
         complexity: Complexity = "simple_and_complex",
         double_sided: bool = False,
         item: int = NO_ITEM,
+        motion: Motion | None = None,
+        mass: float | None = None,
+        density: float | None = None,
+        friction: float | None = None,
+        restitution: float | None = None,
     ) -> Body:
         """Add a body of one shape or several, at a position and rotation or by a 4 x 4 matrix.
 
         `complex` is the mesh that answers complex queries in place of `shapes`; on a body with no
         shapes it answers simple ones too. `item` numbers the instances of one object.
+
+        A mass or a density makes it dynamic. The last three change the body's material.
         """
         if not (isinstance(item, numbers.Integral) and NO_ITEM <= item < 2**31):
             raise InputError(f"item must be a whole number from -1 up, not {item!r}")
         pose = pose_matrix(position, rotation, matrix)
         simple, meshes = as_placed(shapes, "shapes"), as_placed(complex, "complex")
+        material = as_material(material) or DEFAULT_MATERIAL
+        material = with_surface(
+            material, density=density, friction=friction, restitution=restitution
+        )
+        mass = 0.0 if mass is None else as_mass(mass)
+        motion = one_of(motion or ("dynamic" if mass or density else "static"), MOTIONS, "motion")
         with self._store.gate.writing():
             body = Body(
                 self._store,
@@ -92,9 +112,11 @@ class World(Queries):
                 parts=make_parts(simple, meshes, complexity, bool(double_sided)),
                 simple_count=len(simple),
                 profile=self.collision.profile(profile),
-                material=as_material(material) or DEFAULT_MATERIAL,
+                material=material,
             )
             self._bodies[body.id] = body
+            if mass or motion != "static":
+                body.mass, body.motion = mass, motion
         if self._warn and (warning := body.warning):
             warnings.warn(warning, SkippedGeometryWarning, stacklevel=2)
         return body

@@ -70,7 +70,9 @@ def fit_properties(*options: str) -> dict[str, Any]:
             min=FEWEST_CORNERS,
             soft_max=255,
         ),
-        "dop": setting(EnumProperty, "k-DOP Faces", "How a k-DOP is bevelled", items=DOPS, default="18"),
+        "dop": setting(
+            EnumProperty, "k-DOP Faces", "How a k-DOP is bevelled", items=DOPS, default="18"
+        ),
         "min_size": setting(
             FloatProperty,
             "Min Size",

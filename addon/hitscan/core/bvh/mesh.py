@@ -162,6 +162,11 @@ class Mesh(Shape):
         """The face index of each triangle."""
         return self._faces
 
+    @property
+    def slots(self) -> Array | None:
+        """The material slot of each triangle, if any were given."""
+        return self._slots
+
     def slot_of(self, triangle: int) -> int:
         """A triangle's material slot."""
         return 0 if self._slots is None else int(self._slots[triangle])

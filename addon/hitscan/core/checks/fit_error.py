@@ -7,12 +7,11 @@ import numpy as np
 
 from ...errors import InputError
 from ..bvh.mesh import Mesh
-from ..colliders.parts import Shapes, as_placed
 from ..fitting.surfaces import Surface, as_surface, joined
 from ..fitting.wireframes import surface_of
 from ..geometry.convex import Capsule, Sphere
 from ..geometry.inputs import Numbers
-from ..geometry.shape import PlacedShape
+from ..geometry.shape import PlacedShape, Shapes, as_placed
 from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array
 from ..settings import ERROR_SAMPLES, FLUSH_GAP, MIN_THICKNESS

@@ -9,13 +9,14 @@ from ..geometry.surface import PhysicalMaterial
 from ..geometry.transforms import IDENTITY, quaternion_of, rotation_matrix, split_rotation
 from ..runtime.arrays import Array, frozen
 from .channels import Profile
+from .motion import Moving
 from .parts import Part
 from .store import ColliderStore
 
 NO_ITEM = -1
 
 
-class Body:
+class Body(Moving):
     """Shapes that move as one. Made by `World.add`.
 
     The arrays that a body gives are read-only copies: assign to `position`, not to `position[2]`.
@@ -31,7 +32,6 @@ class Body:
         "_store",
         "_welded",
         "_welded_to",
-        "material",
         "name",
         "parts",
     )
@@ -51,8 +51,7 @@ class Body:
     ) -> None:
         self.name = name
         """A label, which hits report as their `object`. It need not be unique."""
-        self.material = material
-        """That of every shape that has none of its own."""
+        self._material = material
         self.parts = parts
         self._id, self._item, self._simple_count = identity, item, simple_count
         self._store, self._profile = store, profile
@@ -66,6 +65,16 @@ class Body:
     def id(self) -> int:
         """The number by which batches report the body. A world never gives one out twice."""
         return self._id
+
+    @property
+    def slot(self) -> int:
+        """Its row in its world's tables, which another body may have once it is removed."""
+        return self._slot
+
+    @property
+    def root(self) -> "Body":
+        """The body that this one is welded into, at any depth, or else itself."""
+        return self._welded_to.root if self._welded_to else self
 
     @property
     def item(self) -> int:
@@ -148,6 +157,8 @@ class Body:
                     raise InputError(f"'{self.name}' cannot be welded into its own '{parent.name}'")
             if self._welded_to is not None:
                 del self._welded_to._welded[self]
+            for body in (self.root, parent.root if parent else self):
+                self._store.note_reshaped(body._slot)
             self._welded_to = parent
             if parent is not None:
                 parent._welded[self] = parent._within(self.matrix)
@@ -167,6 +178,7 @@ class Body:
             self._require_in_world()
             self._profile = self._store.collision.profile(profile)
             self._store.bodies["profile"][self._slot] = self._profile.row
+            self._store.note_reshaped(self._slot)
 
     @property
     def position(self) -> Array:

@@ -1,15 +1,12 @@
 """What a body is made of, and which queries each part answers."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
 from ...errors import InputError
-from ..geometry.shape import PlacedShape, Shape
+from ..geometry.shape import PlacedShape
 from ..geometry.transforms import IDENTITY, has_zero_scale
 from .records import COMPLEX, FALLBACK, SIMPLE
-
-Shapes: TypeAlias = Shape | PlacedShape | Iterable[Shape | PlacedShape] | None
 
 Complexity: TypeAlias = Literal[
     "simple_and_complex", "simple_as_complex", "complex_as_simple", "simple_only", "complex_only"
@@ -28,21 +25,6 @@ class Part:
     flaw: str | None
     double_sided: bool
     """Whether its back faces are hit even by queries that cull them."""
-
-
-def as_placed(shapes: Shapes, name: str) -> tuple[PlacedShape, ...]:
-    """One shape, several or none, as a tuple of placed shapes."""
-    if shapes is None:
-        return ()
-    placed = []
-    for shape in shapes if isinstance(shapes, Iterable) else (shapes,):
-        if not isinstance(shape, Shape | PlacedShape):
-            raise InputError(
-                f"{name} must be a Sphere, Box, Capsule, Hull or Mesh, or a list of them, "
-                f"not {type(shape).__name__}"
-            )
-        placed.append(PlacedShape(shape, IDENTITY) if isinstance(shape, Shape) else shape)
-    return tuple(placed)
 
 
 def _is_flattened(placed: PlacedShape) -> bool:

@@ -6,13 +6,15 @@ from ..geometry.shape import ROUND, shape_at
 from ..geometry.vectors import (
     Vec3,
     add,
+    affine,
+    compose,
     cross,
     dot,
     larger,
     largest_part,
     length,
     map_point,
-    map_vector,
+    put_affine,
     row,
     scale,
     smaller,
@@ -31,15 +33,6 @@ _ONE_ROUNDING_32 = 2.0**-24 + ROUNDING_64
 @inline
 def _column(matrix: Array, index: int) -> Vec3:
     return matrix[0, index], matrix[1, index], matrix[2, index]
-
-
-@inline
-def _compose(outer: Array, inner: Array, result: Array) -> None:
-    for index in range(4):
-        column = map_vector(outer, _column(inner, index))
-        if index == 3:
-            column = add(column, translation(outer))
-        result[0, index], result[1, index], result[2, index] = column
 
 
 @subroutine
@@ -63,6 +56,20 @@ def _even_scale(matrix: Array) -> float:
 
 
 @inline
+def _put_span(box: Array, axis: int, centre: float, reach: float) -> None:
+    reach += _ONE_ROUNDING_32 * (abs(centre) + reach)
+    for place, bound in ((axis, centre - reach), (4 + axis, -centre - reach)):
+        box[place] = smaller(larger(bound, -MAX_TREE_COORDINATE), MAX_TREE_COORDINATE)
+
+
+@inline
+def round_outward(lower: Vec3, upper: Vec3, box: Array) -> None:
+    """Write a box as a tree takes it."""
+    for axis in range(3):
+        _put_span(box, axis, (lower[axis] + upper[axis]) / 2, (upper[axis] - lower[axis]) / 2)
+
+
+@inline
 def _bound(shape: Record, to_world: Array, box: Array) -> None:
     """Write the box around a placed shape, rounded outward."""
     lower, upper = vec(shape.lower), vec(shape.upper)
@@ -74,9 +81,7 @@ def _bound(shape: Record, to_world: Array, box: Array) -> None:
             reach = shape.radius * length((x, y, z)) + shape.half_segment * abs(z)
         else:
             reach = dot((abs(x), abs(y), abs(z)), half)
-        reach += _ONE_ROUNDING_32 * (abs(centre[axis]) + reach)
-        for place, bound in ((axis, centre[axis] - reach), (4 + axis, -centre[axis] - reach)):
-            box[place] = smaller(larger(bound, -MAX_TREE_COORDINATE), MAX_TREE_COORDINATE)
+        _put_span(box, axis, centre[axis], reach)
 
 
 @kernel("lines")
@@ -86,7 +91,7 @@ def place_colliders(bodies: Bodies, colliders: Colliders, boxes: FloatRows) -> N
         collider = colliders[index]
         body = bodies[collider.body]
         if body.moved and body.solid:
-            _compose(body.matrix, collider.offset, collider.to_world)
+            put_affine(collider.to_world, compose(affine(body.matrix), affine(collider.offset)))
             invert(collider.to_world, collider.to_local)
             collider.even_scale = _even_scale(collider.to_world)
             _bound(shape_at(collider.shape), collider.to_world, boxes[index])

@@ -7,18 +7,16 @@ refit after moves, a rebuild after bodies have come or gone.
 import numpy as np
 
 from ...errors import InputError
-from ..bvh.build import build_tree
-from ..bvh.nodes import NODE
-from ..bvh.refit import refit_tree
+from ..bvh.fitted import FittedTree
 from ..geometry.transforms import has_zero_scale
-from ..runtime.arrays import Array, aligned_copy
+from ..runtime.arrays import Array
 from ..runtime.simd import LANES
 from ..runtime.threads import Gate
-from ..settings import MAX_COLLIDERS, REBUILD_RATIO
+from ..settings import MAX_COLLIDERS
 from .channels import CollisionSettings
 from .parts import Part
 from .place import place_colliders
-from .records import BODY, COLLIDER, WorldArrays
+from .records import BODY, COLLIDER, DYNAMIC, MOTION, WorldArrays
 
 
 class ColliderStore:
@@ -28,17 +26,65 @@ class ColliderStore:
         self.collision = collision
         self.gate = Gate()
         self.bodies = np.zeros(0, BODY)
-        self.rebuilds = 0
+        self.has_movers = self.is_stirred = False
+        """Whether any body was ever not static, and whether any has changed since the last step."""
+        self.is_simulated = False
+        self.reshaped: set[int] = set()
+        """Once it is simulated: the bodies that the next step must take in afresh."""
+        self._motions = np.zeros(0, MOTION)
         self._free_slots: list[int] = []
         self._removed_slots: list[int] = []
         self._added: list[tuple[int, int, Part]] = []
         self._colliders = np.zeros(0, COLLIDER)
         self._boxes = np.zeros((0, LANES), np.float32)
-        self._nodes, self._order = np.zeros(0, NODE), np.zeros(0, np.int32)
-        self._area_when_built = 0.0
+        self._tree = FittedTree()
         self._needs_rebuild = True
         self.arrays: WorldArrays | None = None
         """What the last commit gave, or None if anything has changed since."""
+
+    @property
+    def rebuilds(self) -> int:
+        """How often the tree has been built."""
+        return self._tree.builds
+
+    @property
+    def motions(self) -> Array:
+        """A row for each slot. A world that nothing moves in never needs them."""
+        count = len(self._motions)
+        if count < len(self.bodies):
+            self._motions = (
+                np.resize(self._motions, len(self.bodies))
+                if count
+                else np.zeros(len(self.bodies), MOTION)
+            )
+            self._clear_motions(np.arange(count, len(self.bodies)))
+        return self._motions
+
+    def _clear_motions(self, slots: Array) -> None:
+        rows = np.zeros(len(slots), MOTION)
+        rows["gravity_scale"] = rows["can_sleep"] = rows["is_awake"] = rows["rotation"][:, 0] = 1
+        rows["root"] = rows["island"] = slots
+        self._motions[slots] = rows
+
+    def note_reshaped(self, slot: int) -> None:
+        """Have the next step take a body in afresh."""
+        self.is_stirred = True
+        if self.is_simulated:
+            self.reshaped.add(slot)
+
+    def wake_all(self) -> None:
+        """Wake every body that sleeps."""
+        motions, self.is_stirred = self.motions, True
+        sleepers = (motions["kind"] == DYNAMIC) & ~motions["is_awake"] & ~motions["has_fallen"]
+        motions["is_awake"][sleepers], motions["sleep_timer"][sleepers] = True, 0
+
+    def restore(self, slots: list[int], bodies: Array, motions: Array) -> None:
+        """Give the bodies in these slots the matrices and the motions that they once had."""
+        self.motions[slots] = motions[slots]
+        for field in ("matrix", "solid"):
+            self.bodies[field][slots] = bodies[field][slots]
+        self.bodies["moved"] = self.is_stirred = self._needs_rebuild = True
+        self.arrays = None
 
     def add(
         self, identity: int, item: int, profile: int, matrix: Array, parts: tuple[Part, ...]
@@ -62,6 +108,9 @@ class ColliderStore:
             not has_zero_scale(matrix),
             True,
         )
+        if slot < len(self._motions):
+            self._clear_motions(np.array([slot]))
+        self.note_reshaped(slot)
         self._added += [(slot, index, part) for index, part in enumerate(parts) if part.roles]
         self._needs_rebuild, self.arrays = True, None
         return slot
@@ -70,6 +119,7 @@ class ColliderStore:
         """Strike a body out. Its slot is not used again before the next commit."""
         self.bodies[slot]["solid"] = False
         self._removed_slots.append(slot)
+        self.note_reshaped(slot)
         self._needs_rebuild, self.arrays = True, None
 
     def move(self, slot: int, matrix: Array) -> None:
@@ -77,6 +127,8 @@ class ColliderStore:
         body, solid = self.bodies[slot], not has_zero_scale(matrix)
         self._needs_rebuild |= solid != body["solid"]
         body["matrix"], body["solid"], body["moved"] = matrix, solid, True
+        if self.is_simulated:
+            self.motions[slot]["is_displaced"] = self.is_stirred = True
         self.arrays = None
 
     def commit(self) -> WorldArrays:
@@ -84,16 +136,16 @@ class ColliderStore:
         if self.arrays is None:
             self._settle_membership()
             place_colliders(self.bodies, self._colliders, self._boxes)
-            extent = self._fit_tree()
-            self.arrays = WorldArrays(
-                self._nodes, self._order, extent, self._colliders, self.bodies
-            )
+            if self._needs_rebuild:
+                self._tree.list_items(self.bodies["solid"][self._colliders["body"]])
+            extent, tree, self._needs_rebuild = self._tree.fit(self._boxes), self._tree, False
+            self.arrays = WorldArrays(tree.nodes, tree.order, extent, self._colliders, self.bodies)
         return self.arrays
 
     @property
     def nbytes(self) -> int:
         """The memory of the tables and the top tree."""
-        arrays = self.bodies, self._colliders, self._boxes, self._nodes, self._order
+        arrays = self.bodies, self._colliders, self._boxes, self._tree.nodes, self._tree.order
         return sum(array.nbytes for array in arrays)
 
     def _settle_membership(self) -> None:
@@ -115,17 +167,3 @@ class ColliderStore:
             self._colliders, self._boxes = self._colliders[kept], self._boxes[kept]
             self._free_slots += self._removed_slots
             self._removed_slots = []
-
-    def _fit_tree(self) -> float:
-        """Refit the tree, or build it anew if that is needed or better. Returns its extent."""
-        if not self._needs_rebuild:
-            area, extent = refit_tree(self._nodes, self._order, self._boxes)
-            self._needs_rebuild = area > REBUILD_RATIO * self._area_when_built
-        if self._needs_rebuild:
-            solid = self.bodies["solid"][self._colliders["body"]]
-            self._order = np.flatnonzero(solid).astype(np.int32)
-            self._nodes = aligned_copy(build_tree(self._boxes[solid], self._order, 1))
-            self._area_when_built, extent = refit_tree(self._nodes, self._order, self._boxes)
-            self._needs_rebuild = False
-            self.rebuilds += 1
-        return extent

@@ -1,4 +1,4 @@
-"""The distance from a box to a convex shape, after Gilbert, Johnson and Keerthi (1988).
+"""The distance from a box or a convex shape to another, after Gilbert, Johnson and Keerthi (1988).
 
 All points of the shape, less all points of the box, form one convex set. The distance between the
 two is the distance from the box's position to that set. A simplex of the set's corners creeps
@@ -10,7 +10,8 @@ to the caller: it only shortens the distance.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -91,6 +92,13 @@ def _set_corner(corner: Record, convex: Convex, half: Vec3, direction: Vec3) -> 
 
 
 @inline
+def _set_pair_corner(corner: Record, convex: Convex, other: Convex, direction: Vec3) -> None:
+    point = support(convex, direction)
+    put(corner.on_shape, point)
+    put(corner.difference, sub(point, support(other, scale(direction, -1.0))))
+
+
+@inline
 def _seen_from(position: Vec3, simplex: Array, index: int) -> Vec3:
     return sub(vec(simplex[np.uint64(index)].difference), position)
 
@@ -150,22 +158,45 @@ def _prune(simplex: Array, size: int) -> tuple[Vec3, int]:
     return point, kept
 
 
+def _separator(set_corner: Callable[..., None]) -> Callable[..., Separation]:
+    """The search, for the kind of second shape that `set_corner` takes."""
+
+    def search(
+        convex: Convex, other: Any, position: Vec3, way: Vec3, simplex: Array, size: int
+    ) -> Separation:
+        point, distance = ZERO, math.inf
+        for _ in range(GJK_STEPS):
+            if distance < math.inf or size == 0:
+                set_corner(simplex[size], convex, other, scale(way, -1.0))
+                at_least = dot(way, _seen_from(position, simplex, size)) / distance
+                if distance - at_least <= convex.tolerance / 16:
+                    break
+                size += 1
+            way = _weigh(simplex, size, position)
+            point, size = _prune(simplex, size)
+            former, distance = distance, length(way)
+            if distance <= convex.tolerance or size == 4:
+                return Separation(0.0, ZERO, point, size)
+            if distance >= former:
+                break  # rounding has the last word
+        return Separation(distance, scale(way, -1.0 / distance), point, size)
+
+    search.__qualname__ = f"separator.{set_corner.__name__}"
+    return inline(search)
+
+
+_search_box, _search_pair = _separator(_set_corner), _separator(_set_pair_corner)
+
+
 @subroutine
 def separate(convex: Convex, half: Vec3, position: Vec3, simplex: Array, size: int) -> Separation:
     """How far a box of these half extents is from a shape. `size` is 0, or an earlier result's."""
-    way, point, distance = sub(convex.frame.shift, position), ZERO, math.inf
-    for _ in range(GJK_STEPS):
-        if distance < math.inf or size == 0:
-            _set_corner(simplex[size], convex, half, scale(way, -1.0))
-            at_least = dot(way, _seen_from(position, simplex, size)) / distance
-            if distance - at_least <= convex.tolerance / 16:
-                break
-            size += 1
-        way = _weigh(simplex, size, position)
-        point, size = _prune(simplex, size)
-        former, distance = distance, length(way)
-        if distance <= convex.tolerance or size == 4:
-            return Separation(0.0, ZERO, point, size)
-        if distance >= former:
-            break  # rounding has the last word
-    return Separation(distance, scale(way, -1.0 / distance), point, size)
+    return _search_box(convex, half, position, sub(convex.frame.shift, position), simplex, size)
+
+
+@subroutine
+def separate_pair(
+    convex: Convex, other: Convex, shift: Vec3, guess: Vec3, simplex: Array, size: int
+) -> Separation:
+    """The same for any other shape, moved by a shift, with a guess at the normal."""
+    return _search_pair(convex, other, shift, scale(guess, -1.0), simplex, size)

@@ -95,6 +95,13 @@ def as_size(value: Any, name: str, *, unlimited: bool = False) -> float:
     return size
 
 
+def as_number(value: Any, name: str) -> float:
+    """A finite number."""
+    if as_array(value, name).shape:
+        raise InputError(f"{name} must be one number, not {reprlib.repr(value)}")
+    return float(as_vector([value], name, 1)[0])
+
+
 def as_count(value: Any, name: str, least: int, most: float = math.inf) -> int:
     """A whole number within limits."""
     if (

@@ -1,15 +1,17 @@
 """What all shapes share: a record that kernels read, and a way to be placed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from ...errors import InputError
 from ..runtime.arrays import Array, address_of, frozen, record_type
 from ..runtime.memory import SPAN, record_reader
 from .inputs import Numbers
 from .surface import PhysicalMaterial, Skin, as_material
-from .transforms import pose_matrix
+from .transforms import IDENTITY, pose_matrix
 
 ROUND, POLYTOPE, MESH = range(3)
 """What a kernel tells apart. A sphere is a capsule of no length; a box is a hull of six planes."""
@@ -50,6 +52,7 @@ class Shape:
     def __init__(self, kind: int, lower: Array, upper: Array, **fields: Any) -> None:
         self._record = np.zeros(1, SHAPE)
         self._arrays: list[Array] = []
+        self.kind = kind
         fields.update(kind=kind, lower=lower, upper=upper, extent=max(*-lower, *upper))
         for name, value in fields.items():
             if SHAPE[name] == SPAN:
@@ -116,3 +119,21 @@ class PlacedShape:
     slot_materials: tuple[PhysicalMaterial | None, ...] = ()
     """Of a mesh: the material for each of its slots."""
     skin: Skin | None = None
+
+
+Shapes: TypeAlias = Shape | PlacedShape | Iterable[Shape | PlacedShape] | None
+
+
+def as_placed(shapes: Shapes, name: str) -> tuple[PlacedShape, ...]:
+    """One shape, several or none, as a tuple of placed shapes."""
+    if shapes is None:
+        return ()
+    placed = []
+    for shape in shapes if isinstance(shapes, Iterable) else (shapes,):
+        if not isinstance(shape, Shape | PlacedShape):
+            raise InputError(
+                f"{name} must be a Sphere, Box, Capsule, Hull or Mesh, or a list of them, "
+                f"not {type(shape).__name__}"
+            )
+        placed.append(PlacedShape(shape, IDENTITY) if isinstance(shape, Shape) else shape)
+    return tuple(placed)

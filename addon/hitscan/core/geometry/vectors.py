@@ -180,3 +180,49 @@ def axes_of(rotation: Quaternion, origin: Vec3) -> Affine:
         (2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)),
         origin,
     )
+
+
+@inline
+def lowest(a: Vec3, b: Vec3) -> Vec3:
+    """The smaller of each part."""
+    return smaller(a[0], b[0]), smaller(a[1], b[1]), smaller(a[2], b[2])
+
+
+@inline
+def highest(a: Vec3, b: Vec3) -> Vec3:
+    """The larger of each part."""
+    return larger(a[0], b[0]), larger(a[1], b[1]), larger(a[2], b[2])
+
+
+@inline
+def square_to(a: Vec3) -> Vec3:
+    """A unit vector that is square to one, after Duff and others (2017)."""
+    sign = math.copysign(1.0, a[2])
+    share = -1 / (sign + a[2])
+    return 1 + sign * a[0] * a[0] * share, sign * a[0] * a[1] * share, -sign * a[0]
+
+
+@inline
+def affine(matrix: Array) -> Affine:
+    """The top three rows of a matrix, as a value."""
+    return Affine(row(matrix, 0), row(matrix, 1), row(matrix, 2), translation(matrix))
+
+
+@inline
+def put_affine(matrix: Array, frame: Affine) -> None:
+    """Write a map into the top three rows of a matrix."""
+    matrix[0, 0], matrix[0, 1], matrix[0, 2] = frame.x
+    matrix[1, 0], matrix[1, 1], matrix[1, 2] = frame.y
+    matrix[2, 0], matrix[2, 1], matrix[2, 2] = frame.z
+    matrix[0, 3], matrix[1, 3], matrix[2, 3] = frame.shift
+
+
+@inline
+def compose(outer: Affine, inner: Affine) -> Affine:
+    """The inner map, and then the outer."""
+    x, y, z = (
+        apply_transposed(inner, outer.x),
+        apply_transposed(inner, outer.y),
+        apply_transposed(inner, outer.z),
+    )
+    return Affine(x, y, z, apply(outer, inner.shift))

@@ -35,6 +35,29 @@ def aligned_copy(array: Array) -> Array:
     return room[start : start + array.nbytes].view(array.dtype)
 
 
+class Scratch:
+    """Arrays that are used again and again, by name, so that no step waits for fresh memory."""
+
+    def __init__(self) -> None:
+        self._arrays: dict[str, Array] = {}
+
+    def take(self, name: str, dtype: DTypeLike, count: int) -> Array:
+        """An array that starts with whatever the last of this name held."""
+        held = self._arrays.get(name)
+        if held is None or len(held) < count:
+            larger = aligned_copy(np.zeros(count + count // 4 + 1, dtype))
+            if held is not None:
+                larger[: len(held)] = held
+            held = self._arrays[name] = larger
+        return held[:count]
+
+    def zeros(self, name: str, dtype: DTypeLike, count: int) -> Array:
+        """The same, cleared."""
+        array = self.take(name, dtype, count)
+        array.view(np.uint8).fill(0)
+        return array
+
+
 def address_of(array: Array) -> int:
     """Where an array's data starts. Whoever keeps the address must keep the array alive."""
     return int(array.ctypes.data)

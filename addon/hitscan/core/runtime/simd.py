@@ -125,3 +125,36 @@ def first_lane(_context: Any, builder: Any, mask: Any) -> Any:
 def lane_count(_context: Any, builder: Any, mask: Any) -> Any:
     """`lane_count(mask)`: how many bits are set."""
     return builder.ctpop(mask)
+
+
+@instruction(numba.int64(numba.int64))
+def last_bit(_context: Any, builder: Any, mask: Any) -> Any:
+    """`last_bit(mask)`: the highest set bit."""
+    return builder.sub(mask.type(63), builder.ctlz(mask, cgutils.true_bit))
+
+
+@instruction(float8(float8, float8, float8))
+def where_positive(_context: Any, builder: Any, test: Any, a: Any, b: Any) -> Any:
+    """`where_positive(test, a, b)`: a in the lanes where `test` is above 0, and b in the rest."""
+    return builder.select(builder.fcmp_ordered(">", test, FLOATS([0.0] * LANES)), a, b)
+
+
+_SQUARE = types.UniTuple(float8, LANES)
+_TRANSPOSING = (
+    (1, [0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]),
+    (2, [0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15]),
+    (4, [0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15]),
+)
+"""Three rounds, each of which shuffles every value with the one this far from it, in two ways."""
+
+
+@instruction(_SQUARE(_SQUARE))
+def transposed(context: Any, builder: Any, square: Any) -> Any:
+    """`transposed(values)`: of eight values, those that hold their first lanes, their second..."""
+    rows = cgutils.unpack_tuple(builder, square, LANES)
+    for step, *masks in _TRANSPOSING:
+        rows = [
+            builder.shuffle_vector(rows[i & ~step], rows[i | step], INTS(masks[bool(i & step)]))
+            for i in range(LANES)
+        ]
+    return context.make_tuple(builder, _SQUARE, [rows[i] for i in (0, 2, 1, 3, 4, 6, 5, 7)])

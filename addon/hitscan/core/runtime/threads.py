@@ -33,9 +33,11 @@ def thread_count() -> int:
     return os.cpu_count() or 1
 
 
-def map_chunks(work: Callable[[slice], R], count: int) -> list[R]:
+def map_chunks(
+    work: Callable[[slice], R], count: int, sizes: tuple[int, int] = CHUNK_SIZES
+) -> list[R]:
     """Call `work` on each chunk of `range(count)`. All threads have ended when this returns."""
-    fewest, most = CHUNK_SIZES
+    fewest, most = sizes
     size = min(max(count // (8 * thread_count()), fewest), most)
     chunks = [slice(start, start + size) for start in range(0, count, size)]
     workers = min(thread_count(), len(chunks))

@@ -1,0 +1,1 @@
+"""Rigid bodies. `simulation.py` has the outline of a step."""

@@ -1,0 +1,166 @@
+"""Stopping fast bodies at their first impact, so that none passes through anything.
+
+A body is fast if it moves farther in a tick than its inner radius. A sphere around each of its
+fixtures is swept against the others' boxes, and what that meets is swept for the true time of
+impact, by conservative advancement. The body stops there with its velocity, and the next tick's
+contact does the rest.
+
+A body that slides along a floor grazes it all the way. So an impact counts only if it would also
+reach the shape less a thin skin.
+"""
+
+from ..bvh.mesh import ints_in
+from ..bvh.nodes import leaf_items, nodes_in
+from ..bvh.traverse import new_stack
+from ..bvh.within import DONE, aim_box, begin_within, next_leaf_within
+from ..colliders.place import round_outward
+from ..colliders.records import DYNAMIC, STATIC
+from ..geometry.convex import doubles_in
+from ..geometry.gjk import Convex
+from ..geometry.shape import shape_at
+from ..geometry.swept_sphere import sphere_meets_box
+from ..geometry.vectors import (
+    ZERO,
+    Vec3,
+    add,
+    affine,
+    along,
+    highest,
+    length,
+    lowest,
+    put,
+    scale,
+    sub,
+    vec,
+)
+from ..runtime.arrays import FloatRows, Record
+from ..runtime.compiler import inline, kernel, subroutine
+from ..settings import CONTACT_GAP
+from .broad_phase import Tree, bounds_of, box_of, grown, response_of
+from .impact import Path, first_impact
+from .mesh_contacts import as_triangle, local_box, new_corners, new_loops, world_triangle
+from .records import BLOCK, Tables, Tick
+
+
+@inline
+def _path(motion: Record) -> Path:
+    if motion.kind == STATIC:
+        return Path(vec(motion.position), ZERO, ZERO)
+    return Path(vec(motion.position), vec(motion.shift), vec(motion.turn))
+
+
+@inline
+def _sway(path: Path, place: Vec3, radius: float) -> float:
+    """How far a body's turn can carry a ball of it."""
+    return min(length(path.turn), 2.0) * (length(sub(place, path.centre)) + radius)
+
+
+@inline
+def _convex(fixture: Record, points: Record, radius: float) -> Convex:
+    return Convex(
+        doubles_in(points), ints_in(fixture.loops), 0.0, affine(fixture.frame), radius, CONTACT_GAP
+    )
+
+
+@kernel("physics")
+def sweep_boxes(tables: Tables, boxes: FloatRows) -> None:
+    """Make each box hold its fixture throughout the tick."""
+    for index in tables.moving:
+        fixture = tables.fixtures[index]
+        motion, frame = tables.motions[fixture.root], affine(fixture.frame)
+        if motion.is_awake and motion.kind != STATIC:
+            (lower, upper), path = bounds_of(fixture, frame), _path(motion)
+            lower, upper = (
+                lowest(lower, add(lower, path.shift)),
+                highest(upper, add(upper, path.shift)),
+            )
+            lower, upper = grown(lower, upper, min(length(path.turn), 2.0) * motion.swing_radius)
+            round_outward(lower, upper, boxes[index])
+            motion.share, motion.stopped_in = 1.0, -1
+
+
+@subroutine
+def _impact_on(other: Record, other_path: Path, fixture: Record, path: Path, limit: float) -> float:
+    """The share of the tick at which a fixture strikes another, if that is below a limit."""
+    start, move = affine(fixture.frame).shift, sub(path.shift, other_path.shift)
+    reach = fixture.outer_radius + _sway(path, start, 0.0)
+    reach += _sway(other_path, start, reach + length(move))
+    shape = _convex(fixture, fixture.points, fixture.radius)
+    inset = _convex(fixture, fixture.inset_points, fixture.inset_radius)
+    if not other.mesh:
+        lower, upper = bounds_of(other, affine(other.frame))
+        if sphere_meets_box(start, move, reach, lower, upper) >= limit:
+            return limit
+        convex = _convex(other, other.points, other.radius)
+        return first_impact(convex, other_path, shape, inset, path, fixture.inner_radius, limit)
+
+    lower, upper = grown(lowest(start, add(start, move)), highest(start, add(start, move)), reach)
+    lower, upper = local_box(other, lower, upper)
+    stack, corners, loops = new_stack(), new_corners(), new_loops()
+    nodes, probe, height = (
+        nodes_in(shape_at(other.mesh).nodes),
+        aim_box(lower, upper),
+        begin_within(stack),
+    )
+    while True:
+        leaf, height = next_leaf_within(nodes, probe, stack, height)
+        if leaf == DONE:
+            return limit
+        for item in range(leaf_items(leaf)[1]):
+            a, b, c = world_triangle(other, leaf, item)
+            lower, upper = lowest(lowest(a, b), c), highest(highest(a, b), c)
+            if sphere_meets_box(start, move, reach, lower, upper) < limit:
+                triangle = as_triangle(corners, loops, a, b, c)
+                limit = first_impact(
+                    triangle, other_path, shape, inset, path, fixture.inner_radius, limit
+                )
+
+
+@inline
+def _may_strike(motion: Record, other: Record, attempt: int) -> bool:
+    """The ground comes first. Then come other bodies, again whenever either has been stopped."""
+    if other.kind != DYNAMIC or attempt == 0:
+        return other.kind != DYNAMIC and attempt == 0
+    if (
+        attempt > 1
+        and attempt - 1 != motion.stopped_in
+        and not (other.is_awake and attempt - 1 == other.stopped_in)
+    ):
+        return False
+    travel = length(sub(vec(motion.shift), vec(other.shift)))
+    travel += length(vec(motion.turn)) * motion.swing_radius
+    return bool(travel > motion.inner_radius)
+
+
+@kernel("physics")
+def stop_at_impacts(tables: Tables, tick: Tick, tree: Tree, attempt: int) -> int:
+    """Cut short the movements of the fast bodies that strike something. Returns how many."""
+    stack, stopped = new_stack(), 0
+    for index in tables.moving:
+        fixture = tables.fixtures[index]
+        motion = tables.motions[fixture.root]
+        lower, upper = box_of(tree.boxes, index)
+        probe, height = aim_box(lower, upper), begin_within(stack)
+        while motion.is_fast and motion.kind == DYNAMIC:
+            leaf, height = next_leaf_within(tree.nodes, probe, stack, height)
+            if leaf == DONE:
+                break
+            other = tables.fixtures[tree.order[leaf_items(leaf)[0]]]
+            target = tables.motions[other.root]
+            if (
+                _may_strike(motion, target, attempt)
+                and response_of(tables, tree, other, fixture) == BLOCK
+            ):
+                motion.share = _impact_on(
+                    other, _path(target), fixture, _path(motion), motion.share
+                )
+    for slot in tables.movers:
+        motion = tables.motions[slot]
+        if motion.is_fast and motion.share < 1:
+            if not motion.state and motion.stopped_in < 0:  # it has not fallen all that way
+                lost = motion.gravity_scale * tick.dt * (1 - motion.share)
+                put(motion.linear, along(vec(motion.linear), tick.gravity, -lost))
+            put(motion.shift, scale(vec(motion.shift), motion.share))
+            put(motion.turn, scale(vec(motion.turn), motion.share))
+            motion.share, motion.stopped_in, stopped = 1.0, attempt, stopped + 1
+    return stopped

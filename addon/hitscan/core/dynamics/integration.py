@@ -1,0 +1,173 @@
+"""Moving bodies through a tick. Those in a contact go through the solver, and the rest fly free."""
+
+import math
+
+import numpy as np
+
+from ..colliders.records import DYNAMIC, KINEMATIC
+from ..geometry.quaternions import (
+    conjugate,
+    from_turn,
+    product,
+    put_quaternion,
+    quaternion,
+    rotate,
+    to_turn,
+)
+from ..geometry.vectors import (
+    ZERO,
+    Vec3,
+    add,
+    along,
+    apply_linear,
+    dot,
+    length,
+    map_vector,
+    put,
+    scale,
+    vec,
+)
+from ..runtime.arrays import Array, Floats, Record
+from ..runtime.compiler import inline, kernel, subroutine
+from ..settings import MAX_SPEED, MAX_SPIN, MIDPOINT_STEPS
+from .records import Tables, Tick, pose_of
+from .solver import ACCELERATION, ANGULAR, DAMPING, MOVEMENT, STATE_SIZE, VELOCITY
+
+
+@inline
+def _put_state(states: Array, start: int, linear: Vec3, angular: Vec3) -> None:
+    states[start], states[start + 1], states[start + 2] = linear
+    states[start + ANGULAR], states[start + ANGULAR + 1], states[start + ANGULAR + 2] = angular
+
+
+@inline
+def _state(states: Array, start: int) -> Vec3:
+    return np.float64(states[start]), np.float64(states[start + 1]), np.float64(states[start + 2])
+
+
+@inline
+def _limited(velocity: Vec3, most: float) -> Vec3:
+    return scale(velocity, most / length(velocity)) if length(velocity) > most else velocity
+
+
+@inline
+def _acceleration(motion: Record, tick: Tick) -> Vec3:
+    return along(scale(tick.gravity, motion.gravity_scale), vec(motion.force), motion.inverse_mass)
+
+
+@kernel("physics")
+def load_states(tables: Tables, tick: Tick, states: Floats) -> None:
+    """Fill the solver's states, which must be all zeros, and turn each body's inertia with it."""
+    h = tick.dt / tick.substeps
+    for slot in tables.movers:
+        motion = tables.motions[slot]
+        if motion.state:
+            start, pose, kept, kept_spin = motion.state * STATE_SIZE, pose_of(motion), 1.0, 1.0
+            for axis, own in enumerate((pose.x, pose.y, pose.z)):
+                put(motion.give[axis], apply_linear(pose, map_vector(motion.inverse_inertia, own)))
+            if motion.kind == DYNAMIC:
+                spin_up = map_vector(motion.give, vec(motion.torque))
+                _put_state(states, start + ACCELERATION, _acceleration(motion, tick), spin_up)
+                kept, kept_spin = (
+                    math.exp(-h * motion.linear_damping),
+                    math.exp(-h * motion.angular_damping),
+                )
+            _put_state(states, start + VELOCITY, vec(motion.linear), vec(motion.angular))
+            _put_state(
+                states, start + DAMPING, (kept, kept, kept), (kept_spin, kept_spin, kept_spin)
+            )
+
+
+@subroutine
+def _fly(motion: Record, tick: Tick) -> None:
+    """Free flight. A parabola is exact, and the midpoint rule keeps angular momentum and energy."""
+    h, start = tick.dt / tick.substeps, quaternion(motion.rotation)
+    linear, shift, rotation = vec(motion.linear), ZERO, start
+    momentum = map_vector(motion.inertia, rotate(conjugate(start), vec(motion.angular)))
+    kept, kept_spin = math.exp(-h * motion.linear_damping), math.exp(-h * motion.angular_damping)
+    for _ in range(tick.substeps):
+        before, linear = linear, scale(along(linear, _acceleration(motion, tick), h), kept)
+        shift = along(shift, add(before, linear), h / 2)
+        momentum = scale(
+            along(momentum, rotate(conjugate(rotation), vec(motion.torque)), h), kept_spin
+        )
+        if dot(momentum, momentum) > 0:  # in the body's own axes, it turns the other way
+            after, turn = momentum, from_turn(ZERO)
+            for _ in range(MIDPOINT_STEPS):
+                turn = from_turn(
+                    scale(map_vector(motion.inverse_inertia, add(momentum, after)), h / 2)
+                )
+                after = rotate(conjugate(turn), momentum)
+            momentum, rotation = after, product(rotation, turn)
+    put(motion.linear, linear)
+    put(motion.shift, shift)
+    put(motion.angular, rotate(rotation, map_vector(motion.inverse_inertia, momentum)))
+    put(motion.turn, to_turn(product(rotation, conjugate(start))))
+
+
+@inline
+def _precessed(motion: Record, angular: Vec3) -> Vec3:
+    """The angular velocity that keeps the momentum after the turn, and gains no energy."""
+    start = quaternion(motion.rotation)
+    end, own = product(from_turn(vec(motion.turn)), start), rotate(conjugate(start), angular)
+    momentum = rotate(start, map_vector(motion.inertia, own))
+    turned = rotate(end, map_vector(motion.inverse_inertia, rotate(conjugate(end), momentum)))
+    before, after = dot(momentum, angular), dot(momentum, turned)
+    return scale(turned, math.sqrt(before / after)) if after > before > 0 else turned
+
+
+@kernel("physics")
+def find_movements(tables: Tables, tick: Tick, states: Floats) -> int:
+    """Give each body its new velocities, and the shift and turn of this tick. Returns the fast."""
+    fast = 0
+    for slot in tables.movers:
+        motion, start = tables.motions[slot], tables.motions[slot].state * STATE_SIZE
+        if motion.kind == KINEMATIC or not motion.is_awake:
+            put(motion.shift, scale(vec(motion.linear), tick.dt))
+            put(motion.turn, scale(vec(motion.angular), tick.dt))
+        elif motion.state:
+            put(motion.shift, _state(states, start + MOVEMENT))
+            put(motion.turn, _state(states, start + MOVEMENT + ANGULAR))
+            put(motion.linear, _state(states, start + VELOCITY))
+            angular = _precessed(motion, _state(states, start + VELOCITY + ANGULAR))
+            put(motion.angular, _limited(angular, MAX_SPIN if motion.swing_radius else MAX_SPEED))
+        else:
+            _fly(motion, tick)
+        travel = length(vec(motion.shift)) + length(vec(motion.turn)) * motion.swing_radius
+        if not travel + length(vec(motion.linear)) + length(vec(motion.angular)) < math.inf:
+            _stop(motion)
+        motion.is_fast = motion.kind == DYNAMIC and motion.is_awake and travel > motion.inner_radius
+        fast += motion.is_fast
+    return fast
+
+
+@subroutine
+def _stop(motion: Record) -> None:
+    """Take a body out of the simulation, where it is."""
+    put(motion.linear, ZERO)
+    put(motion.angular, ZERO)
+    put(motion.shift, ZERO)
+    put(motion.turn, ZERO)
+    motion.is_awake, motion.has_fallen, motion.is_idle = False, True, True
+
+
+@kernel("physics")
+def move_bodies(tables: Tables, tick: Tick) -> None:
+    """Make the tick's shifts and turns, and time how long each body has been slow."""
+    for slot in tables.movers:
+        motion = tables.motions[slot]
+        if motion.is_awake:
+            shift, turn, motion.has_moved = vec(motion.shift), vec(motion.turn), True
+            put(motion.position, add(vec(motion.position), shift))
+            put_quaternion(motion.rotation, product(from_turn(turn), quaternion(motion.rotation)))
+            put(motion.linear, _limited(vec(motion.linear), MAX_SPEED))
+            speed = max(
+                length(vec(motion.linear)) + length(vec(motion.angular)) * motion.outer_radius,
+                (length(shift) + length(turn) * motion.outer_radius) / tick.dt,
+            )
+            motion.sleep_timer = motion.sleep_timer + tick.dt if speed < tick.sleep_speed else 0.0
+            if (
+                motion.kind == DYNAMIC
+                and dot(tick.gravity, vec(motion.position)) > tick.depth_limit
+            ):
+                _stop(motion)
