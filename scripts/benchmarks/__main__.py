@@ -10,7 +10,7 @@ import bpy
 import hitscan
 from hitscan.core import thread_count
 
-from . import agreement, dragging, fitting, lines, scaling, startup, sweeps
+from . import agreement, bodies, dragging, fitting, lines, scaling, startup, sweeps
 from .report import Report
 
 BENCHMARKS = {
@@ -21,9 +21,10 @@ BENCHMARKS = {
     "startup": startup.run,
     "fitting": fitting.run,
     "coacd": fitting.run_beside_coacd,
+    "bodies": bodies.run_all,
     "dragging": dragging.run,
 }
-ONLY_IF_NAMED = {"fitting", "coacd", "dragging"}
+ONLY_IF_NAMED = {"fitting", "coacd", "bodies", "dragging"}
 
 
 def main() -> int:
@@ -39,7 +40,7 @@ def main() -> int:
         "--only",
         choices=BENCHMARKS,
         action="append",
-        help="may be repeated; fitting, coacd and dragging run only if named",
+        help="may be repeated; fitting, coacd, bodies and dragging run only if named",
     )
     options = parser.parse_args()
     report = Report()

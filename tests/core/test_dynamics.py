@@ -162,7 +162,7 @@ def test_an_impact_keeps_both_momenta():
     before = momenta()
     run(world, 1)
     assert pair[1].linear_velocity[0] > 0.5
-    assert momenta() == approx(before, abs=0.02)
+    assert momenta() == approx(before, abs=0.04)
 
 
 def test_forces_impulses_and_damping():

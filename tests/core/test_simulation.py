@@ -80,7 +80,7 @@ def test_mass_comes_from_density_unless_it_is_given():
 
 def test_a_body_turns_about_its_centre_of_mass_wherever_its_origin_is():
     world, (plain, offset) = world_of(
-        [Item(CUBE, (0, 0, 2), (4, 1, 1, 0)), Item(CUBE.at((9, 0, 0)), (0, 0, 0), (4, 1, 1, 0))]
+        [Item(CUBE, (0, 0, 2), (4, 1, 0.3, 0)), Item(CUBE.at((9, 0, 0)), (0, 0, 0), (4, 1, 0.3, 0))]
     )
     offset.position = offset.position + (0, 20, 2) - offset.center_of_mass
     run(world, 3)
@@ -121,7 +121,7 @@ def test_one_body_that_cannot_sleep_keeps_its_island_awake(asleep):
 
 def test_a_hit_wakes_a_whole_island_and_no_other(asleep):
     world, bodies = asleep
-    world.add(Sphere(0.2), position=(-1, 0, 2.5), mass=50).linear_velocity = (5, 0, 0)
+    world.add(Sphere(0.2), position=(-1, 0, 2.5), mass=500).linear_velocity = (5, 0, 0)
     run(world, 0.2)
     assert sleepers(world, bodies) == [False, False, False, True]
     assert bodies[2].position[0] > 0.01
@@ -154,7 +154,7 @@ def test_a_change_of_gravity_wakes_every_body(asleep):
 
 
 def test_a_body_that_is_put_to_sleep_hangs_until_it_is_hit():
-    world, (hanging, falling) = world_of([Item(CUBE, (0, 0, 3)), Item(CUBE, (0, 0, 6))])
+    world, (hanging, _) = world_of([Item(CUBE, (0, 0, 3)), Item(CUBE, (0, 0, 6))])
     hanging.is_sleeping = True
     run(world, 0.5)
     assert hanging.position[2] == 3
@@ -351,7 +351,6 @@ def test_any_run_of_changes_leaves_it_sound(rng):
         (lambda w, b: w.add(CUBE, density=0), "density must be more than 0"),
         (lambda w, b: w.add(CUBE, restitution=2), "restitution must be at most 1"),
         (lambda w, b: w.add(CUBE, motion="flying"), "unknown motion"),
-        (lambda w, b: w.add(sheet(), mass=1, name="rug"), "'rug' has no convex shape"),
         (lambda w, b: w.step(0), "time step"),
         (lambda w, b: w.step(-1), "time step"),
         (lambda w, b: w.step(math.nan), "time step"),
@@ -374,3 +373,13 @@ def test_bad_input_is_refused_by_name_and_changes_nothing(call, message):
         call(world, body)
     world.step()
     assert (len(world.bodies), *body.position) == approx((2, 0, 0, 0.5), abs=1e-3)
+
+
+def test_a_mesh_cannot_be_dynamic_and_the_world_goes_on_without_it():
+    world, [body] = world_of([Item(CUBE, (0, 0, 2))])
+    rug = world.add(sheet(), mass=1, name="rug")
+    with pytest.raises(InputError, match="'rug' has no convex shape"):
+        world.step()
+    world.remove(rug)
+    run(world, 2)
+    assert body.position[2] == approx(0.5, abs=1e-3)

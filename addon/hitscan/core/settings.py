@@ -137,6 +137,9 @@ PATCH_COSINE = 0.999
 MESH_PATCHES, MESH_SIDES = 24, 6
 """The patches of one shape on one mesh that are gathered, and the deepest that are solved."""
 
+WAITING_TRIANGLES = 512
+"""Those that are put off until the faces under a shape are known. More are taken in batches."""
+
 KEPT_FORCE_COSINE = 0.9
 """A contact whose normal has turned further starts again from no force."""
 
@@ -148,15 +151,15 @@ COLLIDE_CHUNKS = 2048, 8192
 CONTACT_SPRINGS = (45.0, 10.0), (90.0, 10.0)
 """Hertz and damping ratio at 240 substeps a second: between two bodies, and on the ground."""
 
-MAX_PUSH_SPEED = 2.0
+MAX_PUSH_SPEED = 1.0
 """In m/s, at which an overlap is pushed apart. The bodies do not keep that speed."""
 
 BOUNCE_SPEED, REBOUND_PASSES = 1.0, 6
 """In m/s: a slower impact does not bounce, so that things come to rest. The passes share a bounce
 evenly among a contact's points."""
 
-MIDPOINT_STEPS = 3
-"""To find a free body's mean spin in a substep. Each gains a factor of that substep's angle."""
+MIDPOINT_ANGLE, MIDPOINT_STEPS = 0.1, 6
+"""The radians that a free body turns by at a time, and the rounds that find its mean spin."""
 
 SKIN = 0.005, 0.4
 """What a fast body may graze by: in metres, and at most this share of its inner radius."""
@@ -164,6 +167,9 @@ SKIN = 0.005, 0.4
 IMPACT_GAP, IMPACT_STEPS, IMPACT_ROUNDS = 0.002, 48, 16
 """How near a fast body is stopped, in inner radii; the steps to find that; and how many bodies in a
 row can each be stopped by the one before."""
+
+IMPACT_SIZES = 1.0, 0.85, 0.5, 0.0
+"""The copies of a shape that are swept in turn, until one starts clear."""
 
 PULL = 15.0, 300.0, 6.0
 """Of a hand that drags a body: its spring's rate in radians a second, its greatest acceleration in

@@ -67,6 +67,7 @@ MOTION = record_type(
     shift=(np.float64, 3),  # in this tick
     turn=(np.float64, 3),
     share=np.float64,  # of those, that it can make before it strikes something
+    barrier=(np.float64, 3),
     sleep_timer=np.float64,
     force=(np.float64, 3),
     torque=(np.float64, 3),

@@ -128,7 +128,9 @@ class ColliderStore:
         self._needs_rebuild |= solid != body["solid"]
         body["matrix"], body["solid"], body["moved"] = matrix, solid, True
         if self.is_simulated:
-            self.motions[slot]["is_displaced"] = self.is_stirred = True
+            motion = self.motions[slot]
+            motion["is_displaced"] = motion["is_awake"] = self.is_stirred = True
+            motion["has_fallen"] = motion["sleep_timer"] = 0
         self.arrays = None
 
     def commit(self) -> WorldArrays:

@@ -25,6 +25,7 @@ from ..geometry.vectors import (
     add,
     affine,
     along,
+    dot,
     highest,
     length,
     lowest,
@@ -37,7 +38,7 @@ from ..runtime.arrays import FloatRows, Record
 from ..runtime.compiler import inline, kernel, subroutine
 from ..settings import CONTACT_GAP
 from .broad_phase import Tree, bounds_of, box_of, grown, response_of
-from .impact import Path, first_impact
+from .impact import Impact, Path, first_impact
 from .mesh_contacts import as_triangle, local_box, new_corners, new_loops, world_triangle
 from .records import BLOCK, Tables, Tick
 
@@ -80,8 +81,10 @@ def sweep_boxes(tables: Tables, boxes: FloatRows) -> None:
 
 
 @subroutine
-def _impact_on(other: Record, other_path: Path, fixture: Record, path: Path, limit: float) -> float:
-    """The share of the tick at which a fixture strikes another, if that is below a limit."""
+def _impact_on(
+    other: Record, other_path: Path, fixture: Record, path: Path, best: Impact
+) -> Impact:
+    """Where a fixture strikes another, if that is before the best so far."""
     start, move = affine(fixture.frame).shift, sub(path.shift, other_path.shift)
     reach = fixture.outer_radius + _sway(path, start, 0.0)
     reach += _sway(other_path, start, reach + length(move))
@@ -89,10 +92,10 @@ def _impact_on(other: Record, other_path: Path, fixture: Record, path: Path, lim
     inset = _convex(fixture, fixture.inset_points, fixture.inset_radius)
     if not other.mesh:
         lower, upper = bounds_of(other, affine(other.frame))
-        if sphere_meets_box(start, move, reach, lower, upper) >= limit:
-            return limit
+        if sphere_meets_box(start, move, reach, lower, upper) >= best.t:
+            return best
         convex = _convex(other, other.points, other.radius)
-        return first_impact(convex, other_path, shape, inset, path, fixture.inner_radius, limit)
+        return first_impact(convex, other_path, shape, inset, path, fixture.inner_radius, best)
 
     lower, upper = grown(lowest(start, add(start, move)), highest(start, add(start, move)), reach)
     lower, upper = local_box(other, lower, upper)
@@ -105,14 +108,14 @@ def _impact_on(other: Record, other_path: Path, fixture: Record, path: Path, lim
     while True:
         leaf, height = next_leaf_within(nodes, probe, stack, height)
         if leaf == DONE:
-            return limit
+            return best
         for item in range(leaf_items(leaf)[1]):
             a, b, c = world_triangle(other, leaf, item)
             lower, upper = lowest(lowest(a, b), c), highest(highest(a, b), c)
-            if sphere_meets_box(start, move, reach, lower, upper) < limit:
+            if sphere_meets_box(start, move, reach, lower, upper) < best.t:
                 triangle = as_triangle(corners, loops, a, b, c)
-                limit = first_impact(
-                    triangle, other_path, shape, inset, path, fixture.inner_radius, limit
+                best = first_impact(
+                    triangle, other_path, shape, inset, path, fixture.inner_radius, best
                 )
 
 
@@ -130,6 +133,19 @@ def _may_strike(motion: Record, other: Record, attempt: int) -> bool:
     travel = length(sub(vec(motion.shift), vec(other.shift)))
     travel += length(vec(motion.turn)) * motion.swing_radius
     return bool(travel > motion.inner_radius)
+
+
+@inline
+def _cut_short(motion: Record, tick: Tick) -> None:
+    linear, barrier = vec(motion.linear), vec(motion.barrier)
+    if not motion.state and motion.stopped_in < 0:  # it has not fallen all that way
+        linear = along(linear, tick.gravity, motion.gravity_scale * tick.dt * (motion.share - 1))
+    if dot(barrier, barrier) > 0:
+        linear = along(linear, barrier, max(-dot(linear, barrier), 0.0))
+        put(motion.angular, scale(vec(motion.angular), motion.share))
+    put(motion.linear, linear)
+    put(motion.shift, scale(vec(motion.shift), motion.share))
+    put(motion.turn, scale(vec(motion.turn), motion.share))
 
 
 @kernel("physics")
@@ -151,16 +167,13 @@ def stop_at_impacts(tables: Tables, tick: Tick, tree: Tree, attempt: int) -> int
                 _may_strike(motion, target, attempt)
                 and response_of(tables, tree, other, fixture) == BLOCK
             ):
-                motion.share = _impact_on(
-                    other, _path(target), fixture, _path(motion), motion.share
-                )
+                best = Impact(motion.share, vec(motion.barrier))
+                best = _impact_on(other, _path(target), fixture, _path(motion), best)
+                motion.share = best.t
+                put(motion.barrier, best.barrier)
     for slot in tables.movers:
         motion = tables.motions[slot]
         if motion.is_fast and motion.share < 1:
-            if not motion.state and motion.stopped_in < 0:  # it has not fallen all that way
-                lost = motion.gravity_scale * tick.dt * (1 - motion.share)
-                put(motion.linear, along(vec(motion.linear), tick.gravity, -lost))
-            put(motion.shift, scale(vec(motion.shift), motion.share))
-            put(motion.turn, scale(vec(motion.turn), motion.share))
+            _cut_short(motion, tick)
             motion.share, motion.stopped_in, stopped = 1.0, attempt, stopped + 1
     return stopped

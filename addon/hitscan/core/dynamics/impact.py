@@ -6,12 +6,11 @@ turning can add. Moving on by the gap over that speed can therefore never pass t
 
 from typing import NamedTuple
 
-import numpy as np
-
 from ..geometry.gjk import Convex, new_simplex, separate_pair
 from ..geometry.quaternions import from_turn, pose_map, rotate
 from ..geometry.vectors import (
     ZERO,
+    Affine,
     Vec3,
     along,
     apply,
@@ -24,11 +23,9 @@ from ..geometry.vectors import (
     triple,
     unit,
 )
-from ..runtime.compiler import subroutine
-from ..runtime.memory import stack_array
-from ..settings import IMPACT_GAP, IMPACT_STEPS
+from ..runtime.compiler import inline, subroutine
+from ..settings import IMPACT_GAP, IMPACT_SIZES, IMPACT_STEPS
 
-_new_point = stack_array(np.float64, 3)
 _MISS, _HIT, _STUCK = range(3)
 """Stuck: the two touch from the start, or come so slowly that the search gives up."""
 
@@ -41,11 +38,18 @@ class Path(NamedTuple):
     turn: Vec3
 
 
+class Impact(NamedTuple):
+    """The share of the tick that a body can move by."""
+
+    t: float
+    barrier: Vec3
+    """If it has sunk in too deep for its contacts to turn it back: the way out. Else zero."""
+
+
 class _Outcome(NamedTuple):
     kind: int
     t: float
     normal: Vec3
-    gap: float
 
 
 @subroutine
@@ -72,21 +76,28 @@ def _advance(
 ) -> _Outcome:
     swing_a, swing_b, move = _swing(a, path_a), _swing(b, path_b), sub(path_b.shift, path_a.shift)
     axis_a, axis_b = unit(path_a.turn, ZERO), unit(path_b.turn, ZERO)
-    simplex, t, normal, gap = new_simplex(), 0.0, unit(scale(move, -1.0), (0.0, 0.0, 1.0)), 0.0
+    simplex, t, normal = new_simplex(), 0.0, unit(scale(move, -1.0), (0.0, 0.0, 1.0))
     now_a, now_b = a, b
     for _ in range(IMPACT_STEPS):
         apart = separate_pair(now_a, now_b, ZERO, normal, simplex, 0)
         gap = apart.distance - a.radius - b.radius
         if gap <= near:
-            return _Outcome(_HIT if t > 0 else _STUCK, t, normal, gap)
+            return _Outcome(_HIT, t, normal) if t > 0 else _Outcome(_STUCK, t, apart.normal)
         normal = apart.normal
         closing = swing_a * length(cross(axis_a, normal)) + swing_b * length(cross(axis_b, normal))
         closing -= dot(move, normal)
         if gap - near / 2 >= closing * (limit - t):
-            return _Outcome(_MISS, limit, normal, gap)
+            return _Outcome(_MISS, limit, normal)
         t += (gap - near / 2) / closing
         now_a, now_b = _at(a, path_a, t), _at(b, path_b, t)
-    return _Outcome(_STUCK, t, normal, gap)
+    return _Outcome(_STUCK, t, normal)
+
+
+@inline
+def _shrunk(shape: Convex, factor: float) -> Convex:
+    x, y, z, centre = shape.frame
+    frame = Affine(scale(x, factor), scale(y, factor), scale(z, factor), centre)
+    return Convex(shape.points, shape.triangles, 0.0, frame, shape.radius * factor, shape.tolerance)
 
 
 @subroutine
@@ -97,22 +108,22 @@ def first_impact(
     inset: Convex,
     path_b: Path,
     inner_radius: float,
-    limit: float,
-) -> float:
-    """The share of the tick at which B must stop short of A, or else `limit`."""
-    near = IMPACT_GAP * inner_radius
-    found = _advance(a, path_a, inset, path_b, near, limit)
-    if found.kind == _HIT:
+    best: Impact,
+) -> Impact:
+    """Where B must stop short of A, if that is before the best so far.
+
+    If B has sunk in already, ever smaller copies of it are tried, down to its centre.
+    """
+    near, found, factor = IMPACT_GAP * inner_radius, _Outcome(_STUCK, 0.0, ZERO), 1.0
+    for factor in IMPACT_SIZES:
+        found = _advance(a, path_a, _shrunk(inset, factor), path_b, near, best.t)
+        if found.kind != _STUCK:
+            break
+    if found.kind == _HIT and factor == 1:
         exact = _advance(a, path_a, b, path_b, near, found.t)
         found = exact if exact.kind == _HIT else found
-    elif found.kind == _STUCK:  # whatever else, its centre stays on this side
-        point = _new_point()
-        point[0], point[1], point[2] = ZERO
-        centre = Convex(point, b.triangles, 0.0, b.frame, 0.0, b.tolerance)
-        gap = _advance(a, path_a, centre, path_b, near, 0.0).gap
-        found = _advance(a, path_a, centre, path_b, max(min(inner_radius, gap) / 2, near), limit)
-        if found.t == 0:
-            return limit
     # A body that is run into from behind is not the one to stop.
-    is_approaching = dot(path_b.shift, found.normal) < _swing(b, path_b)
-    return found.t if found.kind != _MISS and is_approaching else limit
+    swing = _swing(b, path_b) if factor else 0.0
+    if found.kind == _MISS or dot(path_b.shift, found.normal) >= swing:
+        return best
+    return Impact(found.t, found.normal if factor < 1 else ZERO)

@@ -16,20 +16,23 @@ from ..geometry.quaternions import (
 )
 from ..geometry.vectors import (
     ZERO,
+    Quaternion,
     Vec3,
     add,
     along,
     apply_linear,
+    cross,
     dot,
     length,
     map_vector,
     put,
     scale,
+    sub,
     vec,
 )
 from ..runtime.arrays import Array, Floats, Record
 from ..runtime.compiler import inline, kernel, subroutine
-from ..settings import MAX_SPEED, MAX_SPIN, MIDPOINT_STEPS
+from ..settings import MAX_SPEED, MAX_SPIN, MIDPOINT_ANGLE, MIDPOINT_STEPS, TICK_RATE
 from .records import Tables, Tick, pose_of
 from .solver import ACCELERATION, ANGULAR, DAMPING, MOVEMENT, STATE_SIZE, VELOCITY
 
@@ -78,9 +81,27 @@ def load_states(tables: Tables, tick: Tick, states: Floats) -> None:
             )
 
 
+@inline
+def _tumble(
+    motion: Record, momentum: Vec3, rotation: Quaternion, h: float
+) -> tuple[Vec3, Quaternion]:
+    """Euler's equation in a body's own axes, by the midpoint rule: it keeps momentum and energy."""
+    angle = h * length(map_vector(motion.inverse_inertia, momentum))
+    parts = min(math.ceil(angle / MIDPOINT_ANGLE), MAX_SPEED / TICK_RATE / MIDPOINT_ANGLE)
+    for _ in range(int(parts)):
+        middle, half_turn = momentum, ZERO
+        for _ in range(MIDPOINT_STEPS):
+            half_turn = scale(map_vector(motion.inverse_inertia, middle), h / parts / 2)
+            middle = sub(momentum, cross(half_turn, middle))
+        w = 1 / math.sqrt(1 + dot(half_turn, half_turn))
+        turn = w, w * half_turn[0], w * half_turn[1], w * half_turn[2]
+        momentum, rotation = rotate(conjugate(turn), momentum), product(rotation, turn)
+    return momentum, rotation
+
+
 @subroutine
 def _fly(motion: Record, tick: Tick) -> None:
-    """Free flight. A parabola is exact, and the midpoint rule keeps angular momentum and energy."""
+    """Free flight, along the exact parabola."""
     h, start = tick.dt / tick.substeps, quaternion(motion.rotation)
     linear, shift, rotation = vec(motion.linear), ZERO, start
     momentum = map_vector(motion.inertia, rotate(conjugate(start), vec(motion.angular)))
@@ -91,14 +112,7 @@ def _fly(motion: Record, tick: Tick) -> None:
         momentum = scale(
             along(momentum, rotate(conjugate(rotation), vec(motion.torque)), h), kept_spin
         )
-        if dot(momentum, momentum) > 0:  # in the body's own axes, it turns the other way
-            after, turn = momentum, from_turn(ZERO)
-            for _ in range(MIDPOINT_STEPS):
-                turn = from_turn(
-                    scale(map_vector(motion.inverse_inertia, add(momentum, after)), h / 2)
-                )
-                after = rotate(conjugate(turn), momentum)
-            momentum, rotation = after, product(rotation, turn)
+        momentum, rotation = _tumble(motion, momentum, rotation, h)
     put(motion.linear, linear)
     put(motion.shift, shift)
     put(motion.angular, rotate(rotation, map_vector(motion.inverse_inertia, momentum)))

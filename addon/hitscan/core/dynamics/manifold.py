@@ -171,6 +171,27 @@ def _lie_side_by_side(a: Convex, b: Convex) -> bool:
 
 
 @subroutine
+def _spots_on_a(
+    a: Hullish, side_a: _Side, b: Hullish, normal: Vec3, margin: float, spots: Array
+) -> int:
+    backward = scale(normal, -1.0)
+    count = _press(a, side_a, b, _facing(b, backward), normal, margin, spots)
+    for index in range(count):
+        put(spots[index].place, along(vec(spots[index].place), backward, b.convex.radius))
+    return count
+
+
+@inline
+def spots_over(
+    a: Hullish, b: Hullish, normal: Vec3, margin: float, slop: float, spots: Array
+) -> int:
+    """Write up to four spots of B that are straight over a face of A, and return how many."""
+    return reduce_spots(
+        spots, _spots_on_a(a, _facing(a, normal), b, normal, margin, spots), normal, slop
+    )
+
+
+@subroutine
 def find_spots(
     a: Hullish, b: Hullish, axis: Axis, margin: float, slop: float, spots: Array
 ) -> tuple[int, bool]:
@@ -188,9 +209,7 @@ def find_spots(
     elif side_a.cosine > REFERENCE_COSINE or (
         not len(a.faces) + len(b.faces) and _lie_side_by_side(a.convex, b.convex)
     ):
-        count = _press(a, side_a, b, side_b, normal, margin, spots)
-        for index in range(count):
-            put(spots[index].place, along(vec(spots[index].place), backward, b.convex.radius))
+        count = _spots_on_a(a, side_a, b, normal, margin, spots)
 
     least = math.inf
     for index in range(count):

@@ -4,6 +4,8 @@ A triangle is met from the side that the shape's centre is on. The edges inside 
 need no list: their contacts are shielded by those of the faces beside them, as `seams` tells.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..bvh.mesh import ROWS, floats_in, ints_in
@@ -38,10 +40,11 @@ from ..geometry.vectors import (
 from ..runtime.arrays import Array, Record, record_type
 from ..runtime.compiler import inline, subroutine
 from ..runtime.memory import span_reader, stack_array
-from ..settings import CONTACT_GAP, MESH_PATCHES, PATCH_COSINE
-from .manifold import find_spots, new_spots, reduce_spots
+from ..runtime.simd import LANES
+from ..settings import CONTACT_GAP, MESH_PATCHES, PATCH_COSINE, WAITING_TRIANGLES
+from .manifold import find_spots, new_spots, reduce_spots, spots_over
 from .penetration import Axis, Hullish, find_axis
-from .records import FACE, POINTS
+from .records import FACE, NONE, POINTS
 from .seams import lies_on
 
 PATCH = record_type(
@@ -56,7 +59,14 @@ PATCH = record_type(
 new_patches = stack_array(PATCH, MESH_PATCHES)
 new_corners = stack_array(np.float64, 9)
 _new_faces, new_loops = stack_array(FACE, 1), stack_array(np.int32, 3)
+_new_waiting = stack_array(record_type(leaf=np.int64, item=np.int64), WAITING_TRIANGLES)
 _slots_in = span_reader(np.int16)
+
+
+class _Search(NamedTuple):
+    shape: Hullish
+    margin: float
+    slop: float
 
 
 @inline
@@ -167,36 +177,86 @@ def _is_over(point: Vec3, a: Vec3, b: Vec3, c: Vec3, normal: Vec3) -> bool:
     return min(dot(cross(a, b), normal), dot(cross(b, c), normal), dot(cross(c, a), normal)) >= 0
 
 
+@inline
+def _extends_face(corner: Vec3, normal: Vec3, patches: Array, count: int, slop: float) -> bool:
+    """Whether a triangle lies in the plane of a face that holds the shape."""
+    for index in range(count):
+        face = patches[index]
+        if face.is_on_face and dot(vec(face.normal), normal) > PATCH_COSINE:
+            for item in range(face.count):
+                place, gap = spot_of(face, item)
+                if lies_on(along(place, vec(face.normal), -gap), corner, normal, slop, slop):
+                    return True
+    return False
+
+
 @subroutine
-def _touch_triangle(
-    corners: tuple[Vec3, Vec3, Vec3],
-    shape: Hullish,
-    margin: float,
-    slop: float,
-    spots: Array,
-    patch: Record,
-) -> bool:
-    a, b, c = corners
+def _take_triangle(
+    mesh: Record,
+    leaf: int,
+    item: int,
+    search: _Search,
+    patches: Array,
+    count: int,
+    is_first_look: bool,
+) -> tuple[int, bool]:
+    """Gather a triangle's contact. Returns the number of patches, and whether to look again.
+
+    The first look takes only a triangle that is under the shape's lowest point. Those then tell
+    which others are more of the same floor, and need no search for an axis.
+    """
+    (a, b, c), (shape, margin, slop) = world_triangle(mesh, leaf, item), search
     normal = unit(cross(sub(b, a), sub(c, a)), ZERO)
     if dot(sub(shape.convex.frame.shift, a), normal) < 0:
         b, c, normal = c, b, scale(normal, -1.0)
     lowest_point = along(support(shape.convex, scale(normal, -1.0)), normal, -shape.convex.radius)
     axis = Axis(dot(sub(lowest_point, a), normal), normal, lowest_point)
     if axis.separation > margin or dot(normal, normal) == 0:
-        return False
-    faces, convex = _new_faces(), as_triangle(new_corners(), new_loops(), a, b, c)
-    faces[0].first, faces[0].count, loops = 0, 3, convex.triangles
+        return count, False
+    if is_first_look and not _is_over(lowest_point, a, b, c, normal):
+        return count, True
+
+    faces, loops, spots, new = _new_faces(), new_loops(), new_spots(), patches[count]
+    faces[0].first, faces[0].count = 0, 3
     loops[0], loops[1], loops[2] = 0, 1, 2
     put(faces[0].normal, normal)
-    triangle = Hullish(convex, faces, loops)
-    if not _is_over(lowest_point, a, b, c, normal):
-        axis = find_axis(triangle, shape, normal, margin, slop)
+    triangle = Hullish(as_triangle(new_corners(), loops, a, b, c), faces, loops)
+    if not is_first_look and _extends_face(a, normal, patches, count, slop):
+        found, new.is_on_face = spots_over(triangle, shape, normal, margin, slop, spots), True
+    else:
+        axis = axis if is_first_look else find_axis(triangle, shape, normal, margin, slop)
         if axis.separation > margin:
-            return False
-    count, patch.is_on_face = find_spots(triangle, shape, axis, margin, slop, spots)
-    put(patch.normal, axis.normal)
-    fill_patch(patch, spots, count)
-    return True
+            return count, False
+        found, new.is_on_face = find_spots(triangle, shape, axis, margin, slop, spots)
+    put(new.normal, axis.normal)
+    fill_patch(new, spots, found)
+    new.triangle = ints_in(shape_at(mesh.mesh).order)[leaf_items(leaf)[0] + item]
+    if found and not _is_shielded(new, patches, count, slop, margin):
+        count = _gather(patches, count, spots, slop)
+    return count, False
+
+
+@inline
+def _meets(mesh: Record, leaf: int, item: int, lower: Vec3, upper: Vec3) -> bool:
+    a, b, c = world_triangle(mesh, leaf, item)
+    x, y, z = highest(sub(lowest(lowest(a, b), c), upper), sub(lower, highest(highest(a, b), c)))
+    return max(x, y, z) <= 0
+
+
+@inline
+def _sift(patches: Array, count: int, search: _Search) -> int:
+    """Drop the patches that are shielded, and put the deepest first."""
+    for index in range(count - 1, -1, -1):
+        if _is_shielded(patches[index], patches, count, search.slop, search.margin):
+            count -= 1
+            patches[index] = patches[count]
+    for index in range(count):
+        for later in range(index + 1, count):
+            if patches[later].deepest < patches[index].deepest:
+                patches[count] = patches[index]
+                patches[index] = patches[later]
+                patches[later] = patches[count]
+    return count
 
 
 @subroutine
@@ -210,33 +270,21 @@ def find_patches(
     patches: Array,
 ) -> int:
     """Write the patches of a shape that lies within a box, deepest first, and return how many."""
-    nodes, order = nodes_in(shape_at(mesh.mesh).nodes), ints_in(shape_at(mesh.mesh).order)
-    stack, spots, count = new_stack(), new_spots(), 0
+    nodes, search = nodes_in(shape_at(mesh.mesh).nodes), _Search(shape, margin, slop)
+    stack, later, waiting, count = new_stack(), _new_waiting(), 0, 0
     low, high = local_box(mesh, lower, upper)
-    probe, height = aim_box(low, high), begin_within(stack)
-    while True:
+    probe, height, leaf = aim_box(low, high), begin_within(stack), NONE
+    while leaf != DONE:
         leaf, height = next_leaf_within(nodes, probe, stack, height)
-        if leaf == DONE:
-            break
-        for item in range(leaf_items(leaf)[1]):
-            a, b, c = world_triangle(mesh, leaf, item)
-            x, y, z = highest(
-                sub(lowest(lowest(a, b), c), upper), sub(lower, highest(highest(a, b), c))
-            )
-            new = patches[count]
-            if max(x, y, z) <= 0 and _touch_triangle((a, b, c), shape, margin, slop, spots, new):
-                new.triangle = order[leaf_items(leaf)[0] + item]
-                if not _is_shielded(new, patches, count, slop, margin):
-                    count = _gather(patches, count, spots, slop)
-
-    for index in range(count - 1, -1, -1):
-        if _is_shielded(patches[index], patches, count, slop, margin):
-            count -= 1
-            patches[index] = patches[count]
-    for index in range(count):
-        for later in range(index + 1, count):
-            if patches[later].deepest < patches[index].deepest:
-                patches[count] = patches[index]
-                patches[index] = patches[later]
-                patches[later] = patches[count]
-    return count
+        for item in range(0 if leaf == DONE else leaf_items(leaf)[1]):
+            if _meets(mesh, leaf, item, lower, upper):
+                count, must_wait = _take_triangle(mesh, leaf, item, search, patches, count, True)
+                later[waiting].leaf, later[waiting].item = leaf, item
+                waiting += must_wait
+        if leaf == DONE or waiting > len(later) - LANES:
+            for index in range(waiting):
+                count, _ = _take_triangle(
+                    mesh, later[index].leaf, later[index].item, search, patches, count, False
+                )
+            waiting = 0
+    return _sift(patches, count, search)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..colliders.place import invert
-from ..colliders.records import KINEMATIC
+from ..colliders.records import KINEMATIC, STATIC
 from ..geometry.quaternions import (
     conjugate,
     from_rows,
@@ -92,7 +92,7 @@ def take_poses(tables: Tables, displaced: Ints, dt: float) -> None:
             else:
                 put(motion.position, position)
                 put_quaternion(motion.rotation, rotation)
-            motion.is_awake, motion.has_fallen, motion.sleep_timer = True, False, 0.0
+            motion.has_moved = motion.kind != STATIC
         motion.is_displaced = False
 
 

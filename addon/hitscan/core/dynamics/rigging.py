@@ -71,6 +71,8 @@ class Rigging:
             )
             motion["inverse_inertia"] = np.linalg.inv(motion["inertia"])
         motion["position"], motion["rotation"] = pose[:3, 3], quaternion_of(pose[:3, :3])
+        motion["has_moved"] = motion["kind"] != STATIC  # so that its fixtures are placed
+        motion["is_awake"] |= motion["kind"] != DYNAMIC
         indices, owners, to_pose = [], [], np.linalg.inv(pose)
         for body in members:
             own, local = motions[body.slot], to_pose @ body.matrix
