@@ -107,7 +107,7 @@ def _growth(report: Report) -> None:
 
 def _rest(report: Report) -> None:
     for name, items in (("pyramid", pyramid()), ("pile", pile())):
-        world, bodies = world_of(items)
+        world, _ = world_of(items)
         seconds = next((each for each in range(1, 31) if run(world, 1) or world.is_at_rest), None)
         report.answer(
             f"The {name} is asleep within", f"{seconds} s", "30 s", right=seconds is not None
