@@ -291,7 +291,7 @@ def godot(path):
         if "shape" not in use:
             continue
         if "collider" in body:  # Godot joins a shape to no body but its parent
-            assert bodies[node.parent] == {"motion": {"type": "static"}}
+            assert list(bodies[node.parent]) == ["motion"]
             material = lists["OMI_physics_body"]["physicsMaterials"][use["physicsMaterial"]]
             grip = material["staticFriction"], material["restitution"]
         else:

@@ -11,12 +11,12 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from ..errors import InputError, SetupError
-from . import colliders, export, trace
+from . import colliders, export, simulate, trace
 from .output import Result, claim_stdout, printable
 
 DONE, CHECK_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
-_COMMANDS = {"trace": trace, "colliders": colliders, "export": export}
+_COMMANDS = {"trace": trace, "colliders": colliders, "export": export, "simulate": simulate}
 
 
 class _Parser(argparse.ArgumentParser):

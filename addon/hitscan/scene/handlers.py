@@ -1,6 +1,7 @@
 """Listening to Blender: edits, frames, undo, loading and saving. Nothing here loads the core."""
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import bpy
@@ -10,7 +11,10 @@ from bpy.types import Depsgraph, Object
 from . import changes
 from .held_poses import forget_poses, held_colliders
 from .ownership import is_collider, mend, note_as_present
+from .physics import live, starts
 from .properties import stamp_all
+
+_after_saving: list[Callable[[], None]] = []
 
 
 @handlers.persistent
@@ -29,8 +33,9 @@ def _note_updates(_scene: Any, depsgraph: Depsgraph | None = None) -> None:
 
 @handlers.persistent
 def _mend_updated(_scene: Any, depsgraph: Depsgraph) -> None:
-    if depsgraph.mode != "VIEWPORT":
+    if depsgraph.mode != "VIEWPORT" or live.now.is_quiet:
         return
+    live.note_updates(depsgraph)
     updated = [update.id.original for update in depsgraph.updates]
     objects = [each for each in updated if isinstance(each, Object)]
     if any(isinstance(each, bpy.types.Collection) for each in updated):
@@ -42,6 +47,7 @@ def _mend_updated(_scene: Any, depsgraph: Depsgraph) -> None:
 
 @handlers.persistent
 def _doubt_everything(*_args: Any) -> None:
+    live.forget()
     changes.relist()
     for pending in changes.watched.values():
         pending.everything = True
@@ -49,6 +55,7 @@ def _doubt_everything(*_args: Any) -> None:
 
 @handlers.persistent
 def _forget(*_args: Any) -> None:
+    live.forget()
     changes.watched.clear()
     changes.relist()
     forget_poses()
@@ -69,6 +76,24 @@ def _stamp(*_args: Any) -> None:
     stamp_all()
 
 
+@handlers.persistent
+def _set_simulations_aside(*_args: Any) -> None:
+    """A file holds the scene as the artist made it, not as Step and Play have left it."""
+    if under_way := list(filter(starts.is_under_way, bpy.data.scenes)):
+        bpy.context.view_layer.update()
+        _after_saving.extend(map(starts.set_aside, under_way))
+
+
+@handlers.persistent
+def _bring_simulations_back(*_args: Any) -> None:
+    if _after_saving:
+        was_disturbed = live.now.is_disturbed
+        while _after_saving:
+            _after_saving.pop()()
+        bpy.context.view_layer.update()
+        live.now.is_disturbed = was_disturbed
+
+
 _HOOKS = (
     ("depsgraph_update_post", _note_updates),
     ("depsgraph_update_post", _mend_updated),
@@ -77,7 +102,10 @@ _HOOKS = (
     ("redo_post", _doubt_everything),
     ("load_pre", _forget),
     ("load_post", _mend_all),
+    ("save_pre", _set_simulations_aside),
     ("save_pre", _stamp),
+    ("save_post", _bring_simulations_back),
+    ("save_post_fail", _bring_simulations_back),
 )
 
 

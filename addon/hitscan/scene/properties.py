@@ -20,7 +20,14 @@ from bpy.props import (
 )
 
 from .. import stock
-from . import channel_properties, export_properties, fit_properties, trace_properties
+from . import (
+    body_properties,
+    channel_properties,
+    export_properties,
+    fit_properties,
+    trace_properties,
+)
+from .body_properties import BodySettings, PhysicsSettings, StoredBake, StoredTransform
 from .changes import touch_owner
 from .channel_properties import (
     CUSTOM,
@@ -170,6 +177,15 @@ class ObjectSettings(bpy.types.PropertyGroup):
     trace: PointerProperty(
         type=TraceSettings, name="Trace", description="The trace that starts here"
     )
+    body: PointerProperty(type=BodySettings, name="Body", description="How it is simulated")
+    start: PointerProperty(
+        type=StoredTransform,
+        name="Start",
+        description="Where Reset puts it; unset unless it has been stepped",
+    )
+    bake: PointerProperty(
+        type=StoredBake, name="Bake", description="What Clear Bake restores; unset unless baked"
+    )
 
 
 def _show_colliders(settings: Any, _context: bpy.types.Context) -> None:
@@ -212,6 +228,9 @@ class SceneSettings(bpy.types.PropertyGroup):
     )
     fit: PointerProperty(type=FitSettings, name="Fit", description="How colliders are fitted")
     export: PointerProperty(type=ExportSettings, name="Export", description="The export settings")
+    physics: PointerProperty(
+        type=PhysicsSettings, name="Physics", description="How bodies are simulated"
+    )
 
     def world(self) -> "World":
         """The scene as a `World`, in metres, brought up to date. Call it again after any edit."""
@@ -244,6 +263,7 @@ _OWNERS: dict[Any, Any] = {
     bpy.types.Scene: SceneSettings,
 }
 _CLASSES = (
+    *body_properties.CLASSES,
     *channel_properties.CLASSES,
     *export_properties.CLASSES,
     *fit_properties.CLASSES,

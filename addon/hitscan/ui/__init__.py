@@ -9,11 +9,15 @@ from . import (
     collision_operators,
     collision_panels,
     compiling,
+    drop_operator,
     export_operators,
     export_panels,
     overlays,
     panels,
+    physics_operators,
+    physics_panels,
     pick_tool,
+    simulating,
     trace_operators,
     trace_panels,
     trace_tool,
@@ -23,7 +27,9 @@ from . import (
 _MODULES = (
     collider_operators,
     collision_operators,
+    drop_operator,
     export_operators,
+    physics_operators,
     trace_operators,
     world_operators,
     pick_tool,
@@ -32,6 +38,7 @@ _MODULES = (
     panels,
     trace_panels,
     collision_panels,
+    physics_panels,
     export_panels,
 )
 _CLASSES = [each for module in _MODULES for each in module.CLASSES]
@@ -50,6 +57,7 @@ def register() -> None:
 def unregister() -> None:
     """Remove the interface."""
     background.stop()
+    simulating.stop()
     compiling.stop()
     if not bpy.app.background:
         overlays.stop()

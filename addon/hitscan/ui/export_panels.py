@@ -10,7 +10,7 @@ from .layouts import SidebarPanel, paragraph, split_layout
 class ExportPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_export"
     bl_label = "Export"
-    bl_order = 6
+    bl_order = 7
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.hitscan.export

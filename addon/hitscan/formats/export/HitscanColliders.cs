@@ -1,4 +1,4 @@
-// Turns the colliders in an FBX file from Hitscan into components, as Unity imports it.
+// Turns the colliders and bodies in an FBX file from Hitscan into components, as Unity imports it.
 // Keep one copy in the project, in any folder named Editor.
 
 using System.Collections.Generic;
@@ -16,11 +16,12 @@ namespace Hitscan
     public class HitscanColliders : AssetPostprocessor
     {
         readonly Dictionary<GameObject, Properties> marked = new Dictionary<GameObject, Properties>();
+        readonly Dictionary<GameObject, Properties> moving = new Dictionary<GameObject, Properties>();
         readonly Dictionary<string, SurfaceMaterial> materials = new Dictionary<string, SurfaceMaterial>();
 
         public override uint GetVersion()
         {
-            return 1;
+            return 2;
         }
 
         // The hierarchy is not whole yet when this is called, so it only takes notes.
@@ -31,6 +32,8 @@ namespace Hitscan
                 properties[names[index]] = values[index];
             if (properties.ContainsKey("hitscan_shape"))
                 marked[node] = properties;
+            if (properties.ContainsKey("hitscan_motion"))
+                moving[node] = properties;
         }
 
         void OnPostprocessModel(GameObject root)
@@ -47,8 +50,20 @@ namespace Hitscan
                 Object.DestroyImmediate(node.GetComponent<MeshRenderer>());
                 Object.DestroyImmediate(filter);
             }
+            // A file's only top node may have been merged into the model's root by now.
+            foreach (KeyValuePair<GameObject, Properties> body in moving)
+                AddRigidbody(body.Key != null ? body.Key : root, body.Value);
             marked.Clear();
+            moving.Clear();
             materials.Clear();
+        }
+
+        static void AddRigidbody(GameObject node, Properties properties)
+        {
+            var body = node.AddComponent<Rigidbody>();
+            body.isKinematic = (string)properties["hitscan_motion"] == "kinematic";
+            if (properties.ContainsKey("hitscan_mass"))
+                body.mass = System.Convert.ToSingle(properties["hitscan_mass"]);
         }
 
         // A primitive's mesh lies along its node's axes, so its bounds are its sizes, whatever

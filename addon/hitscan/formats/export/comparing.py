@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
 from ...errors import InputError
 from .engines import Engine
-from .layout import Node
+from .layout import Motion, Node
 from .settings import READ_BACK_ROUNDING, READ_BACK_TOLERANCE
 
 RENDER_MESH, PARENT = "render mesh", "plain node"
@@ -39,6 +39,8 @@ class Found:
     materials: int = 0
     uv_maps: int = 0
     has_normals: bool = False
+    motion: Motion = field(default_factory=Motion)
+    """Its centre is in the file's space, like the corners."""
 
 
 def origin_of(matrix: Array) -> Array:
@@ -97,12 +99,27 @@ def _wrong_geometry(found: Array, wanted: Array, leverage: float) -> str | None:
     return None
 
 
+def _wrong_motion(found: Motion, node: Node, engine: Engine) -> str | None:
+    wanted = (node.motion or Motion()).seen_from(node.matrix)
+    if found.kind != wanted.kind:
+        return f"is {found.kind}, not {wanted.kind}"
+    if not math.isclose(found.mass or 0, wanted.mass or 0, rel_tol=READ_BACK_TOLERANCE):
+        return f"has the mass {found.mass}, not {wanted.mass}"
+    if wanted.centre is None or engine.name == "unity":  # which finds the centre by itself
+        return None
+    error = math.inf if found.centre is None else np.abs(found.centre - wanted.centre).max()
+    allowed = READ_BACK_ROUNDING * max(np.abs(wanted.centre).max(), _leverage(node), 1)
+    return None if error <= allowed else f"has its centre of mass {error:.3g} m out of place"
+
+
 def _difference(found: Found, node: Node, engine: Engine) -> str | None:
     wanted = _expected(node, engine)
     if found.kind != wanted.kind:
         return f"is a {found.kind}, not a {wanted.kind}"
     if found.parent != wanted.parent:
         return f"is under {found.parent!r}, not {wanted.parent!r}"
+    if fault := _wrong_motion(found.motion, node, engine):
+        return fault
     if found.is_trigger != wanted.is_trigger:
         return "is a trigger" if found.is_trigger else "is not a trigger"
     if wanted.grip and not all(

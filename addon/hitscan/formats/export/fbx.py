@@ -9,10 +9,10 @@ from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
 from .comparing import PARENT, RENDER_MESH, Found, origin_of
 from .engines import PREFIXES, Engine
+from .layout import Motion, Node
 from .names import Names
 from .placing import CENTIMETRES, Y_UP, Placement
 from .settings import GIMBAL_LOCK
-from .solids import Solid
 
 _NAME_END, _FIRST_VALUE, _Y_AXIS = b"\x00\x01", 4, 1
 
@@ -25,8 +25,15 @@ class Picture(NamedTuple):
     content: bytes
 
 
-def unity_properties(solid: Solid) -> dict[str, Any]:
-    """The user properties that the editor script makes a collider from."""
+def unity_properties(node: Node) -> dict[str, Any]:
+    """The user properties that the editor script makes a collider or a Rigidbody from."""
+    solid, motion = node.solid, node.motion
+    if motion is not None and motion.kind != "static":
+        return {"hitscan_motion": motion.kind} | (
+            {"hitscan_mass": motion.mass} if motion.mass else {}
+        )
+    if solid is None:
+        return {}
     return {
         "hitscan_shape": solid.kind,
         "hitscan_trigger": int(solid.is_trigger),
@@ -134,6 +141,9 @@ def _read_model(
     model: Any, linked: list[Any], parent: str | None, matrix: Array, engine: Engine
 ) -> Found:
     found, values = Found(_name(model), parent, PARENT, origin_of(matrix)), _values(model)
+    if "hitscan_motion" in values:
+        [kind], [mass] = values["hitscan_motion"], values.get("hitscan_mass", [None])
+        found.motion = Motion(kind.decode(), mass)
     geometry = next((each for each in linked if each.id == b"Geometry"), None)
     if geometry is None:
         return found

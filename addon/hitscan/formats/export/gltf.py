@@ -11,7 +11,7 @@ from ...core.runtime.arrays import Array
 from .comparing import PARENT, RENDER_MESH, Found, origin_of
 from .engines import Engine
 from .glb import Glb
-from .layout import Node
+from .layout import Motion, Node
 from .placing import Y_UP
 from .solids import Solid, primitive, surface_of
 
@@ -61,6 +61,13 @@ def _material(solid: Solid) -> dict[str, Any]:
     }
 
 
+def _motion(motion: Motion) -> dict[str, Any]:
+    if motion.centre is None:
+        return {"type": motion.kind}
+    centre = transform_points(Y_UP, motion.centre).tolist()
+    return {"type": motion.kind, "mass": motion.mass, "centerOfMass": centre}
+
+
 def _body_of(entry: dict[str, Any]) -> dict[str, Any]:
     body: dict[str, Any] = entry.setdefault("extensions", {}).setdefault(_BODY, {})
     return body
@@ -77,7 +84,7 @@ def add_physics(path: Path, nodes: dict[str, Node], engine: Engine) -> None:
             document["meshes"][entry["mesh"]]["name"] = node.name
     for index, (node, entry) in enumerate(entries.items()):
         if node.motion:
-            _body_of(entry)["motion"] = {"type": node.motion.kind}
+            _body_of(entry)["motion"] = _motion(node.motion)
         if not (node.solid and node.parent):
             continue
         shape = shapes.index(_shape(node.solid, entry.pop("mesh", None), engine))
@@ -123,6 +130,9 @@ def _read_node(file: Glb, entry: dict[str, Any], parent: str | None, matrix: Arr
     found = Found(entry["name"], parent, PARENT, origin_of(matrix))
     body, lists = entry.get("extensions", {}).get(_BODY, {}), file.document.get("extensions", {})
     use = body.get("collider") or body.get("trigger", {})
+    if motion := body.get("motion"):
+        centre = np.array(motion.get("centerOfMass", (0, 0, 0)))
+        found.motion = Motion(motion["type"], motion.get("mass"), centre).seen_from(matrix)
     if "mesh" in entry:
         pieces = file.document["meshes"][entry["mesh"]]["primitives"]
         attributes = pieces[0]["attributes"]

@@ -1,10 +1,12 @@
 """From an asset's parts to the nodes of a file."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from ...core.geometry.transforms import IDENTITY
+import numpy as np
+
+from ...core.geometry.transforms import IDENTITY, transform_points
 from ...core.runtime.arrays import Array
 from .engines import PREFIXES, Engine
 from .names import Names
@@ -19,11 +21,21 @@ class Visual(NamedTuple):
     matrix: Array
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Motion:
     """How a body moves. Each writer reads it from the body's node."""
 
-    kind: Literal["static"] = "static"
+    kind: Literal["static", "kinematic", "dynamic"] = "static"
+    mass: float | None = None
+    """Of a dynamic body, in kilograms."""
+    centre: Array | None = None
+    """Of that mass: for a part in the scene's space, and for a node in its own."""
+
+    def seen_from(self, matrix: Array) -> "Motion":
+        """With its centre in the space that a matrix leads to."""
+        if self.centre is None:
+            return self
+        return replace(self, centre=transform_points(matrix, self.centre))
 
 
 @dataclass
@@ -36,7 +48,7 @@ class Part:
     visuals: list[Visual] = field(default_factory=list)
     solids: list[Solid] = field(default_factory=list)
     children: list["Part"] = field(default_factory=list)
-    motion: Motion = Motion()
+    motion: Motion = field(default_factory=Motion)
 
     @property
     def is_empty(self) -> bool:
@@ -90,7 +102,7 @@ def tree(root: Part, to_file: Array, engine: Engine) -> list[Node]:
             own_names[id(part)],
             parent,
             to_file @ part.frame,
-            motion=part.motion if is_solid else None,
+            motion=part.motion.seen_from(np.linalg.inv(part.frame)) if is_solid else None,
         )
         nodes.append(node)
         stem = f"{node.name}_mesh"
@@ -129,6 +141,12 @@ def static_mesh(root: Part, to_file: Array) -> tuple[list[Node], list[str]]:
     if not visuals:
         visuals = [Visual(each.surface.flat_shaded(), each.matrix) for each in every]
         notes.append(f"'{root.name}' shows nothing, so its collision is also its render mesh")
+    notes += [
+        f"'{part.name}' is dynamic, which an FBX file cannot say: switch Simulate Physics on in "
+        f"Unreal, with a mass of {part.motion.mass:.4g} kg"
+        for part in root.walk()
+        if part.motion.mass
+    ]
     whole = joined([each.surface.transformed(to_file @ each.matrix) for each in visuals])
     nodes = [Node(root.name, None, IDENTITY, whole)]
     for number, solid in enumerate(solids):

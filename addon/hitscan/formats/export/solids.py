@@ -104,22 +104,21 @@ class Solids:
         self._hulls: dict[Shape, tuple[Surface, Array]] = {}
         self._meshes: dict[tuple[Mesh, tuple[int, ...]], dict[int, Surface]] = {}
 
-    def of(self, body: Body) -> list[Solid]:
-        """The shapes of a body that a simple trace hits."""
+    def of(self, body: Body, *, is_dynamic: bool = False) -> list[Solid]:
+        """The shapes of a body that a simple trace hits. A dynamic body's are convex."""
         if body.profile.enabled == "none" or has_zero_scale(body.matrix):
             return []
-        return [
-            solid
-            for part in body.parts
-            if part.roles & self._roles
-            for solid in self._convert(part.placed, body)
-        ]
+        shapes = [part.placed for part in body.parts if part.roles & self._roles]
+        if is_dynamic and shapes:
+            shapes = [each for each in body.shapes if not isinstance(each.shape, Mesh)] or shapes
+        return [solid for each in shapes for solid in self._convert(each, body, is_dynamic)]
 
-    def _convert(self, placed: PlacedShape, body: Body) -> list[Solid]:
+    def _convert(self, placed: PlacedShape, body: Body, is_dynamic: bool) -> list[Solid]:
         shape, trigger, own = placed.shape, is_trigger(body.profile), placed in body.complex
         matrix, material = body.matrix @ placed.matrix, placed.material or body.material
         name = body.name if own else placed.name
-        if isinstance(shape, Mesh) and not self._needs_hull(trigger=trigger, own=own):
+        reason = self._why_convex(trigger=trigger, own=own, is_dynamic=is_dynamic)
+        if isinstance(shape, Mesh) and not reason:
             materials = [each or material for each in placed.slot_materials] or [material]
             return [
                 Solid("mesh", surface, matrix, materials[slot], trigger, name)
@@ -131,14 +130,15 @@ class Solids:
             return [Solid(kind, surface_of(kept.shape), kept.matrix, material, trigger, name)]
         if isinstance(shape, Mesh):
             self.notes.append(
-                f"'{name}' is exported as its convex hull, which fills any hollows: "
-                f"{_CONVEX_ONLY[self._engine.name]}"
+                f"'{name}' is exported as its convex hull, which fills any hollows: {reason}"
             )
         surface, within = self._hull(shape)
         return [Solid("hull", surface, matrix @ within, material, trigger, name)]
 
-    def _needs_hull(self, *, trigger: bool, own: bool) -> bool:
-        return {"unreal": not own, "unity": trigger}.get(self._engine.name, False)
+    def _why_convex(self, *, trigger: bool, own: bool, is_dynamic: bool) -> str | None:
+        if {"unreal": not own, "unity": trigger}.get(self._engine.name, False):
+            return _CONVEX_ONLY[self._engine.name]
+        return "a dynamic body must be convex, so give it colliders" if is_dynamic else None
 
     def _hull(self, shape: Shape) -> tuple[Surface, Array]:
         if shape not in self._hulls:

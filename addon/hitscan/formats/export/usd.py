@@ -10,7 +10,7 @@ from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdPhysics, UsdShade, UsdUtils, Vt
 
 from ...core import PhysicalMaterial
 from ...core.geometry.transforms import quaternion_of
-from .layout import Node
+from .layout import Motion, Node
 from .placing import Placement
 from .solids import Solid
 from .surfaces import Surface
@@ -52,6 +52,14 @@ def _gather_textures(layer: Any, source: Path, folder: Path) -> None:
     UsdUtils.ModifyAssetPaths(layer, moved)
 
 
+def _let_move(prim: Any, motion: Motion) -> None:
+    UsdPhysics.RigidBodyAPI.Apply(prim).CreateKinematicEnabledAttr(motion.kind == "kinematic")
+    if motion.centre is not None:
+        weight = UsdPhysics.MassAPI.Apply(prim)
+        weight.CreateMassAttr(motion.mass)
+        weight.CreateCenterOfMassAttr(Gf.Vec3f(*motion.centre.tolist()))
+
+
 class _Builder:
     def __init__(self, stage: Any, root: Any, exported: dict[Surface, Any]) -> None:
         self._stage, self._root, self._exported = stage, root, exported
@@ -68,7 +76,7 @@ class _Builder:
             scale = (2 * solid.half_extents).tolist() if solid.kind == "box" else [1.0] * 3
         elif placement.surface:
             prim = self._mesh(path, placement.surface)
-        else:  # a body that moves would get its RigidBodyAPI and MassAPI here, from node.motion
+        else:
             prim = UsdGeom.Xform.Define(self._stage, path)
         prim.ClearXformOpOrder()
         prim.AddTranslateOp().Set(Gf.Vec3d(*placement.position.tolist()))
@@ -77,6 +85,8 @@ class _Builder:
         prim.AddScaleOp().Set(Gf.Vec3f(*scale))
         if solid:
             self._collide(prim, solid)
+        if node.motion and node.motion.kind != "static":
+            _let_move(prim.GetPrim(), node.motion)
 
     def _primitive(self, path: Any, solid: Solid) -> Any:
         radius, _, half_height = half = solid.half_extents.tolist()

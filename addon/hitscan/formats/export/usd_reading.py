@@ -9,6 +9,7 @@ from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
 from .comparing import PARENT, RENDER_MESH, Found, origin_of
+from .layout import Motion
 from .placing import Y_UP
 from .solids import primitive, surface_of
 from .usd import TRIGGER
@@ -36,6 +37,18 @@ def _bound(prim: Any, purpose: str = "") -> Any:
     return UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial(purpose)[0].GetPrim()
 
 
+def _motion(prim: Any) -> Motion:
+    if not prim.HasAPI(UsdPhysics.RigidBodyAPI):
+        return Motion()
+    is_kinematic = UsdPhysics.RigidBodyAPI(prim).GetKinematicEnabledAttr().Get()
+    motion = Motion("kinematic" if is_kinematic else "dynamic")
+    if not prim.HasAPI(UsdPhysics.MassAPI):
+        return motion
+    weight = UsdPhysics.MassAPI(prim)
+    mass = weight.GetMassAttr().Get() * UsdPhysics.GetStageKilogramsPerUnit(prim.GetStage())
+    return Motion(motion.kind, mass, np.array(weight.GetCenterOfMassAttr().Get()))
+
+
 def _read_prim(prim: Any, matrix: Array) -> Found:
     parent = prim.GetParent()
     found = Found(
@@ -43,6 +56,7 @@ def _read_prim(prim: Any, matrix: Array) -> Found:
         None if parent.IsPseudoRoot() else parent.GetName(),
         PARENT,
         origin_of(matrix),
+        motion=_motion(prim).seen_from(matrix),
     )
     if not prim.IsA(UsdGeom.Gprim):
         return found

@@ -18,6 +18,7 @@ from ...core.runtime.arrays import Array
 from ...formats.export.settings import TOUCHING_GAP
 from ..mirror import Mirror
 from ..ownership import armature_of
+from ..physics.motion import own_motion
 
 
 def _top(member: Object) -> Object:
@@ -87,12 +88,14 @@ class Assets:
     @cached_property
     def roots(self) -> list[Object]:
         """Every asset."""
-        return [root for top in self.children(None) for root in self._roots_at(top)]
+        return [root for top in self.children(None) for root in self.roots_at(top)]
 
-    def _roots_at(self, member: Object) -> list[Object]:
-        if self._is_prop(member) or member.type == "ARMATURE" or self._empties == "asset":
+    def roots_at(self, member: Object) -> list[Object]:
+        """The assets that an object would be, or be above, if it had no parent."""
+        is_whole = member.type == "ARMATURE" or own_motion(member) == "dynamic"
+        if self._is_prop(member) or is_whole or self._empties == "asset":
             return [member]
-        below = [root for child in self.children(member) for root in self._roots_at(child)]
+        below = [root for child in self.children(member) for root in self.roots_at(child)]
         if self._empties == "auto" and len(below) > 1 and self._are_one_prop(below):
             return [member]
         return below

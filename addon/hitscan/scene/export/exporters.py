@@ -76,8 +76,8 @@ def _write_fbx(path: Path, nodes: list[Node], engine: Engine) -> None:
     with staged() as stage:
         for placement in place(nodes, Y_UP if for_unity else CENTIMETRES):
             stand_in = stage.add(placement)
-            if for_unity and placement.node.solid:
-                for name, value in fbx.unity_properties(placement.node.solid).items():
+            if for_unity:
+                for name, value in fbx.unity_properties(placement.node).items():
                     stand_in[name] = value
         _export(
             stage,

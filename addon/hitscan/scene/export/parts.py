@@ -3,6 +3,7 @@
 import numpy as np
 from bpy.types import Depsgraph, Object
 
+from ...core import Body
 from ...core.geometry.transforms import has_zero_scale, split_rotation
 from ...core.runtime.arrays import Array
 from ...errors import InputError
@@ -11,8 +12,10 @@ from ...formats.export.layout import Part
 from ...formats.export.solids import Solids
 from ..mirror import Mirror
 from ..ownership import settings_of
+from ..physics.motion import motion_of
 from ..units import rows_of
 from .assets import Assets
+from .motions import is_part_of, motion_for
 from .visuals import read_visuals
 
 
@@ -48,7 +51,7 @@ class PartReader:
             for each in members
             if each.type == "ARMATURE"
         ]
-        return self._part(root), problems
+        return self._part(root)[0], problems
 
     def _frame(self, member: Object) -> Array:
         """An object's position and rotation. A mirror is about the axis that the artist chose."""
@@ -60,14 +63,21 @@ class PartReader:
         frame[:3, 3] *= self._mirror.unit
         return frame
 
-    def _part(self, member: Object) -> Part:
-        part = Part(member.name, self._frame(member))
+    def _part(self, member: Object, within: str | None = None) -> tuple[Part, list[Body]]:
+        """Also the bodies of its solids. It may be `within` a body above, of some motion."""
+        part, kind = Part(member.name, self._frame(member)), within or motion_of(member)
+        bodies = self._mirror.bodies_of(member)
         part.visuals = [v for v in self._visuals.get(member, ()) if not has_zero_scale(v.matrix)]
-        part.solids = [s for body in self._mirror.bodies_of(member) for s in self._solids.of(body)]
+        part.solids = [s for b in bodies for s in self._solids.of(b, is_dynamic=kind == "dynamic")]
         for child in self._assets.children(member):
-            below = self._part(child)
-            if (settings := settings_of(child)) and settings.weld:
+            settings = settings_of(child)
+            is_part = (settings and settings.weld) or is_part_of(child, kind)
+            below, its_bodies = self._part(child, kind if is_part else None)
+            if is_part:
                 part.solids, below.solids = part.solids + below.solids, []
+                bodies = bodies + its_bodies
             if not below.is_empty:
                 part.children.append(below)
-        return part
+        if within is None:
+            part.motion = motion_for(member, bodies)
+        return part, bodies

@@ -1,0 +1,101 @@
+"""`hitscan simulate`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from .. import jobs
+from ..errors import InputError
+from .output import ProgressLines, Result, printable, table, vector
+
+SUMMARY = "simulate a scene's rigid bodies, and save keyframes or where they settle"
+
+_MOST_ROWS = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The command's own options."""
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="OUT.blend", help="where to save"
+    )
+    length = parser.add_mutually_exclusive_group()
+    length.add_argument(
+        "--frames",
+        type=int,
+        metavar="N",
+        help="bake this many frames after the first (default: to the scene's last)",
+    )
+    length.add_argument(
+        "--settle",
+        action="store_true",
+        help="leave the bodies where they come to rest, with no keyframes",
+    )
+    for kind, meaning in (("object", "this prop"), ("collection", "the props in this collection")):
+        parser.add_argument(
+            f"--{kind}",
+            dest=f"{kind}s",
+            action="append",
+            default=[],
+            metavar="NAME",
+            help=f"simulate {meaning}, in place of the file's dynamic bodies; may be repeated",
+        )
+    parser.add_argument(
+        "--time-limit",
+        type=float,
+        metavar="SECONDS",
+        help="with --settle: the longest to simulate (default: the scene's, at first 60)",
+    )
+    parser.add_argument("--overwrite", action="store_true", help="allow --out to be FILE itself")
+
+
+def _state(body: Any) -> str:
+    return "fallen" if body.has_fallen else "at rest" if body.is_sleeping else "moving"
+
+
+def _text(outcome: Any) -> str:
+    bodies = outcome.bodies
+    rows = [[each.object, _state(each), vector(each.position)] for each in bodies[:_MOST_ROWS]]
+    lines = [table([["object", "state", "position"], *rows])]
+    if len(bodies) > _MOST_ROWS:
+        lines.append(f"and {len(bodies) - _MOST_ROWS:,} more, which --json lists")
+    if outcome.colliders:
+        lines.append(f"colliders made: {outcome.colliders:,}")
+    if outcome.frames:
+        lines.append("baked frames {} to {} in {:,} keys".format(*outcome.frames, outcome.keys))
+    else:
+        ending = "at rest" if outcome.is_at_rest else "stopped"
+        lines.append(f"{ending} after {outcome.seconds:.2f} s")
+    return "\n".join(lines)
+
+
+def run(options: argparse.Namespace) -> Result:
+    """Open the file, simulate it and save."""
+    if options.time_limit is not None and not options.settle:
+        raise InputError("--time-limit goes with --settle; a bake is as long as --frames says")
+    if options.frames is not None and options.frames < 1:
+        raise InputError(f"--frames must be at least 1, not {options.frames}")
+    jobs.files.check_output(options.out, options.file, overwrite=options.overwrite)
+    warnings = jobs.files.open_despite_faults(options.file, options.frame)
+    is_chosen = options.objects or options.collections
+    chosen = jobs.physics.named(options.objects, options.collections) if is_chosen else None
+    lines: dict[str, ProgressLines] = {}
+
+    def progress(doing: str, share: float) -> None:
+        lines.setdefault(doing, ProgressLines(doing.lower()))(share)
+
+    if options.settle:
+        outcome = jobs.physics.Drop(chosen, options.time_limit).to_end(progress)
+    else:
+        outcome = jobs.physics.bake_frames(chosen, options.frame, options.frames, progress)
+    jobs.files.save_file(options.out)
+    document = {
+        "bodies": [each._asdict() for each in outcome.bodies],
+        "seconds": outcome.seconds,
+        "is_at_rest": outcome.is_at_rest,
+        "frames": outcome.frames,
+        "keys": outcome.keys,
+        "colliders": outcome.colliders,
+        "out": str(options.out),
+    }
+    text = f"{_text(outcome)}\nsaved {printable(str(options.out))}"
+    return Result(text, document, list(dict.fromkeys(warnings + outcome.warnings)))

@@ -1,0 +1,81 @@
+"""A simulation as coloured lines: contacts, velocities, islands and sleep."""
+
+import colorsys
+import weakref
+from typing import Any
+
+import numpy as np
+
+from ...core import Body
+from ...core.geometry.convex import CUBE_CORNERS, CUBE_EDGES
+from ...core.geometry.transforms import transform_points
+from ...core.runtime.arrays import Array
+from .simulation import Simulation
+
+_CONTACT, _VELOCITY = (1.0, 0.62, 0.1, 1.0), (0.15, 0.85, 1.0, 1.0)
+_ASLEEP, _FALLEN, _AWAKE = (0.55, 0.55, 0.6, 0.8), (1.0, 0.15, 0.15, 1.0), (0.3, 1.0, 0.4, 0.9)
+_HUES = np.array([(*colorsys.hsv_to_rgb(n * 5 % 12 / 12, 0.75, 1), 0.9) for n in range(12)])
+
+_LOOK_AHEAD = 0.1
+"""Seconds of travel that a velocity's line shows."""
+
+_NORMAL_LENGTH, _CROSS_SIZE = 0.12, 0.025
+"""Relative to the diagonal of the median body."""
+
+_boxes: "weakref.WeakKeyDictionary[Simulation, Array]" = weakref.WeakKeyDictionary()
+
+
+def _box(body: Body) -> Array:
+    """The corners of the box around a body's shapes, in its own space."""
+    to_body = np.linalg.inv(body.matrix)
+    corners = np.vstack(
+        [
+            transform_points(
+                to_body @ member.matrix @ placed.matrix,
+                np.where(CUBE_CORNERS < 0, *placed.shape.bounds),
+            )
+            for member in body.members
+            for placed in member.shapes
+        ]
+    )
+    return np.where(CUBE_CORNERS < 0, corners.min(axis=0), corners.max(axis=0))
+
+
+def _placed_boxes(simulation: Simulation) -> Array:
+    if simulation not in _boxes:
+        _boxes[simulation] = np.array(list(map(_box, simulation.bodies)))
+    matrices = simulation.states.matrix
+    placed: Array = _boxes[simulation] @ matrices[:, :3, :3].swapaxes(1, 2)
+    return placed + matrices[:, None, :3, 3]
+
+
+def _box_colours(states: Any, *, islands: bool, sleep: bool) -> Array:
+    count = len(states.island)
+    colours = _HUES[states.island % len(_HUES)] if islands else np.tile(_AWAKE, (count, 1))
+    if sleep:
+        colours[states.is_sleeping], colours[states.has_fallen] = _ASLEEP, _FALLEN
+    return colours
+
+
+def figure(simulation: Simulation, settings: Any) -> tuple[Array, Array]:
+    """What a scene's settings ask for: pairs of points in Blender's units, and their colours."""
+    states, boxes = simulation.states, _placed_boxes(simulation)
+    parts: list[tuple[Array, Any]] = [(np.empty((0, 2, 3)), _CONTACT)]
+    if settings.show_islands or settings.show_sleep:
+        colours = _box_colours(states, islands=settings.show_islands, sleep=settings.show_sleep)
+        edges = boxes[:, CUBE_EDGES].reshape(-1, 2, 3)
+        parts.append((edges, np.repeat(colours, len(edges) // len(boxes), axis=0)[:, None]))
+    if settings.show_velocities:
+        starts = states.center_of_mass
+        ends = starts + _LOOK_AHEAD * states.linear_velocity
+        parts.append((np.stack([starts, ends], axis=1)[~states.is_sleeping], _VELOCITY))
+    if settings.show_contacts:
+        contacts = simulation.world.contacts()
+        size = np.median(np.linalg.norm(np.ptp(boxes, axis=1), axis=1))
+        points, normals = contacts.point[contacts.force > 0], contacts.normal[contacts.force > 0]
+        parts.append((np.stack([points, points + _NORMAL_LENGTH * size * normals], 1), _CONTACT))
+        for arm in _CROSS_SIZE * size * np.eye(3):
+            parts.append((np.stack([points - arm, points + arm], axis=1), _CONTACT))  # noqa: PERF401
+    lines = np.concatenate([each for each, _ in parts]) / simulation.unit
+    colours = np.concatenate([np.broadcast_to(c, (len(each), 2, 4)) for each, c in parts])
+    return lines.reshape(-1, 3).astype(np.float32), colours.reshape(-1, 4).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Rigid bodies in a scene: their settings, their poses and their keyframes."""

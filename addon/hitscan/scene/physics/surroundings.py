@@ -1,0 +1,76 @@
+"""What a scene gives every body: gravity and time. Also what it has that is not simulated."""
+
+import contextlib
+from collections.abc import Iterator
+
+from bpy.types import Object, Scene
+
+from ..units import as_typed, metres_per_unit
+from .motion import adopted_body
+from .settings import EARTH_GRAVITY
+
+_MOST_NAMES = 5
+
+
+def gravity_of(scene: Scene) -> tuple[float, ...]:
+    """In m/s². Blender's default stands for the Earth's at any unit scale."""
+    gravity = tuple(map(as_typed, scene.gravity[:]))
+    if not scene.use_gravity:
+        return 0.0, 0.0, 0.0
+    unit = 1.0 if gravity == EARTH_GRAVITY else metres_per_unit(scene)
+    return tuple(unit * each for each in gravity)
+
+
+def frame_seconds(scene: Scene) -> float:
+    """How long a frame lasts."""
+    return as_typed(scene.render.fps_base) / scene.render.fps
+
+
+def is_blender_simulating(scene: Scene) -> bool:
+    """Whether Blender's own simulation is switched on."""
+    return scene.rigidbody_world is not None and scene.rigidbody_world.enabled
+
+
+@contextlib.contextmanager
+def blender_paused(scene: Scene) -> Iterator[None]:
+    """Keep Blender's own simulation from placing objects."""
+    if not is_blender_simulating(scene):
+        yield
+        return
+    scene.rigidbody_world.enabled = False
+    try:
+        yield
+    finally:
+        scene.rigidbody_world.enabled = True
+
+
+def listed(names: list[str]) -> str:
+    """The first few of some names, and how many more there are."""
+    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(f"'{name}'" for name in names[:_MOST_NAMES]) + more
+
+
+def _has_own_layers(source: Object) -> bool:
+    rigid = adopted_body(source)
+    return rigid is not None and not rigid.collision_collections[0]
+
+
+def not_simulated(scene: Scene) -> list[str]:
+    """A warning for each kind of thing that Blender's own simulation would heed."""
+    joints, fields, layered = [], [], []
+    for each in scene.objects:
+        if each.rigid_body_constraint and each.rigid_body_constraint.enabled:
+            joints.append(each.name)
+        if each.field and each.field.type != "NONE":
+            fields.append(each.name)
+        if each.rigid_body and _has_own_layers(each):
+            layered.append(each.name)
+    found = {
+        "rigid body constraints are not simulated": joints,
+        "force fields are not simulated": fields,
+        "profiles decide what collides, not a rigid body's collections": layered,
+    }
+    warnings = [f"{text}: {listed(sorted(names))}" for text, names in found.items() if names]
+    if scene.rigidbody_world and scene.rigidbody_world.time_scale != 1:
+        warnings.append("the rigid body world's Speed is ignored: change the frame rate instead")
+    return warnings

@@ -1,0 +1,153 @@
+"""The sidebar's Physics panel."""
+
+from typing import Any
+
+from bpy.types import Context, Object, UILayout
+
+from ..scene.physics import live, motion, starts
+from . import physics_operators as operators
+from . import simulating
+from .collision_operators import active_prop
+from .drop_operator import Drop
+from .layouts import SidebarPanel, compile_progress, facts, messages, paragraph, split_layout
+
+
+def _draw_transport(layout: UILayout, context: Context) -> None:
+    row = layout.row(align=True)
+    row.operator(operators.Reset.bl_idname, icon="REW")
+    if simulating.is_playing():
+        row.operator(operators.Pause.bl_idname, icon="PAUSE")
+    else:
+        row.operator(operators.Play.bl_idname, icon="PLAY")
+    row.operator(operators.Step.bl_idname, icon="FRAME_NEXT")
+    if starts.is_under_way(context.scene):
+        layout.operator(operators.Reset.bl_idname, text="Keep Poses", icon="CHECKMARK").keep = True
+
+
+def _draw_state(layout: UILayout, context: Context, simulation: Any) -> None:
+    states = simulation.states
+    awake = int((~(states.is_sleeping | states.has_fallen)).sum())
+    rows = [
+        ("Time", f"{simulation.seconds:,.2f} s"),
+        ("Bodies", f"{len(simulation.bodies):,}"),
+        ("Awake", f"{awake:,}"),
+    ]
+    facts(layout, rows)
+    if live.now.preview is not None and live.now.preview.error:
+        paragraph(layout, context, live.now.preview.error, "CANCEL")
+    messages(layout, context, simulation.warnings, "ERROR")
+
+
+class PhysicsPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_physics"
+    bl_label = "Physics"
+    bl_order = 4
+
+    def draw(self, context: Context) -> None:
+        layout = self.layout
+        compile_progress(layout)
+        row = layout.row()
+        row.scale_y = 1.3
+        row.operator(Drop.bl_idname, icon="PHYSICS")
+        _draw_transport(layout.column(align=True), context)
+        column = layout.column(align=True)
+        column.operator(operators.Bake.bl_idname, icon="KEYINGSET")
+        column.operator(operators.ClearBake.bl_idname, icon="X")
+        if live.now.drop is not None:
+            paragraph(layout, context, "Drag a prop to move it. Enter confirms, and Esc cancels.")
+        else:
+            for doing, share in (job.status for job in simulating.running):
+                layout.progress(factor=share, text=f"{doing}: {share:.0%}")
+        if simulation := live.now.simulation:
+            _draw_state(layout, context, simulation)
+
+
+def _explanation(prop: Object) -> str | None:
+    """What the settings do not show."""
+    whole = motion.body_of(prop)
+    if whole is not None and whole != prop:
+        return f"It moves as a part of '{whole.name}'."
+    if motion.is_baked(prop):
+        return "It is baked. Bake again after a change."
+    if motion.adopted_body(prop):
+        return (
+            f"It is {motion.motion_of(prop)}, by its rigid body, which also gives its mass, "
+            "friction, bounce and damping."
+        )
+    is_led = prop.hitscan.body.motion == "AUTO" and motion.is_animated(prop)
+    return "It is animated, so it is kinematic." if is_led else None
+
+
+class BodyPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_body"
+    bl_label = "Body"
+    bl_parent_id = PhysicsPanel.bl_idname
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        prop = active_prop(context)
+        return prop is not None and prop.type not in {"CAMERA", "LIGHT"}
+
+    def draw(self, context: Context) -> None:
+        layout, prop = split_layout(self.layout), active_prop(context)
+        body, is_own = prop.hitscan.body, motion.adopted_body(prop) is None
+        layout.prop(body, "motion")
+        if text := _explanation(prop):
+            paragraph(layout, context, text)
+        if motion.own_motion(prop) == "dynamic":
+            column = layout.column()
+            if is_own:
+                column.prop(body, "mass", text="Mass (kg)")
+                column.prop(body, "linear_damping")
+                column.prop(body, "angular_damping")
+            for name in ("rolling_resistance", "gravity_scale", "can_sleep"):
+                column.prop(body, name)
+        layout.operator(operators.CopyBody.bl_idname, icon="COPYDOWN")
+
+
+class StartPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_body_start"
+    bl_label = "At the Start"
+    bl_parent_id = PhysicsPanel.bl_idname
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return (prop := active_prop(context)) is not None and motion.own_motion(prop) == "dynamic"
+
+    def draw(self, context: Context) -> None:
+        layout, prop = split_layout(self.layout), active_prop(context)
+        layout.prop(prop.hitscan.body, "linear_velocity")
+        layout.prop(prop.hitscan.body, "angular_velocity")
+        if motion.adopted_body(prop) is None:
+            layout.prop(prop.hitscan.body, "starts_asleep")
+
+
+class OverlayPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_physics_overlay"
+    bl_label = "Overlay"
+    bl_parent_id = PhysicsPanel.bl_idname
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        grid = self.layout.grid_flow(row_major=True, columns=2, even_columns=True)
+        for name in ("show_contacts", "show_velocities", "show_islands", "show_sleep"):
+            grid.prop(context.scene.hitscan.physics, name)
+
+
+class SolverPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_solver"
+    bl_label = "Solver"
+    bl_parent_id = PhysicsPanel.bl_idname
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        column, settings = split_layout(self.layout).column(), context.scene.hitscan.physics
+        column.prop(settings, "solver_iterations")
+        column.prop(settings, "sleep_speed", text="Sleep Speed (m/s)")
+        column.prop(settings, "sleep_time")
+        column.prop(settings, "fall_limit", text="Fall Limit (m)")
+        column.prop(settings, "time_limit")
+
+
+CLASSES = (PhysicsPanel, BodyPanel, StartPanel, OverlayPanel, SolverPanel)
