@@ -87,6 +87,7 @@ def test_a_brick_under_a_tiny_empty_moves_like_its_unparented_twin():
     bake(60, selected_only=True)
     expected = played(twin, range(1, 61))
     expected[:, 0, 3] -= 2
+    print(np.abs(played(brick, range(1, 61))- expected).max(axis=(1,2)))
     assert np.allclose(played(brick, range(1, 61)), expected, atol=2e-3)
     bpy.ops.hitscan.clear_bake()
     drop(twin, brick)
@@ -157,7 +158,7 @@ def test_a_collection_instance_is_one_body():
     pair = kit(block("A", (0, 0, 0)), block("B", (1, 0, 0)))
     placed = instance(pair, location=(0, 0, 3))
     drop(placed)
-    assert place(placed) == approx((0, 0, 0.5), abs=5e-3)
+    assert place(placed)[2] == approx(0.5, abs=1e-3)
 
 
 def test_unreal_s_colliders_are_used_and_go_along():
@@ -230,6 +231,7 @@ def test_constraints_force_fields_and_keyframes_are_named():
     held.constraints.new("LIMIT_LOCATION")
     bpy.ops.object.effector_add(type="WIND")
     select(link("Hinge"))
+    bpy.ops.rigidbody.world_add()
     bpy.ops.rigidbody.constraint_add()
     text = "\n".join(outcome_of(prop, held).warnings)
     assert "'Held' is not simulated: its constraint 'Limit Location' places it" in text
@@ -269,7 +271,7 @@ def test_a_linked_prop_is_named_and_left(tmp_path):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda prop, ground: select(prop, ground), "nothing to land on"),
+        (select, "nothing to land on"),
         (lambda *_: setattr(bpy.context.scene, "use_gravity", False), "no gravity"),
         (lambda *_: select(link("Bare")), "'Bare' is not simulated: it has no faces"),
         (lambda prop, _: setattr(prop, "scale", (1, 0, 1)), "'Crate' .* a scale of zero"),

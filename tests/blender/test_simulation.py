@@ -136,7 +136,7 @@ def test_reset_leaves_a_duplicate_where_it_was_made():
 def test_a_bake_keeps_time_at_any_frame_rate(fps, base):
     scene, crate = bpy.context.scene, dynamic(block("Crate", (0, 0, 0)))
     scene.render.fps, scene.render.fps_base, scene.gravity = fps, base, (0, -0.5, 0)
-    scene.hitscan.physics.sleep_speed = 0
+    scene.hitscan.physics.sleep_speed, scene.hitscan.physics.fall_limit = 0, 100
     count = max(round(fps / base), 1)
     bake(5 + count, frame_start=5)
     assert -played(crate, [5 + count])[0, 1, 3] == fallen(count * base / fps, 0.5)
@@ -160,10 +160,18 @@ def test_a_bake_is_what_step_shows_and_plays_without_hitscan(tmp_path):
 
 
 def test_a_body_at_rest_has_no_more_keys():
-    crate, sleeper = falling_crate(1), dynamic(block("Sleeper", (5, 0, 3)), starts_asleep=True)
+    crate = falling_crate(1)
     bake(2000)
     assert max(point.co.x for each in curves(crate) for point in each.keyframe_points) < 50
-    assert [len(each.keyframe_points) for each in curves(sleeper)] == [1] * 6
+
+
+def test_a_body_that_starts_asleep_stays_until_it_is_hit():
+    floor()
+    sleeper = dynamic(block("Sleeper", (0, 0, 3)), starts_asleep=True)
+    dynamic(block("Striker", (0, 0, 9)))
+    bake(60)
+    heights = played(sleeper, [20, 60])[:, 2, 3]
+    assert (heights[0], heights[1] < 1) == (3, True)
 
 
 def test_baking_again_replaces_the_bake_and_clearing_restores_the_first_state():
@@ -244,14 +252,16 @@ def test_blender_s_rigid_bodies_are_adopted_and_do_not_override_the_bake():
 
 
 def test_a_rigid_body_is_thrown_by_switching_animated_off():
-    thrown = rigid(ball("Thrown", (0, 0, 0), 0.5), linear_damping=0)
+    thrown = rigid(ball("Thrown", (0, 0, 0), 0.5), linear_damping=0, angular_damping=0)
     keyed(thrown, "location", {1: (0, 0, 0), 25: (6, 0, 0)})
+    keyed(thrown, "rotation_euler", {1: (0, 0, 0), 25: (0, 0, 2)})
     keyed(thrown, "rigid_body.kinematic", {1: True, 14: False})
     for _ in range(2):
         bake(37)
         held, free = played(thrown, [13, 37])[:, :3, 3]
         assert held == approx((3, 0, 0), abs=1e-4)
         assert (free[0], -free[2]) == (approx(9, rel=0.01), fallen(1))
+        assert thrown.rotation_euler.z == approx(3, rel=0.01)
 
 
 def test_a_prop_s_mass_is_that_of_all_its_members():

@@ -99,7 +99,8 @@ class Bake(Run):
         outcome.seconds = (self._last - self._first) * frame_seconds(scene)
         scene.frame_set(self._first)
         outcome.colliders, warnings = self._outfit.apply()
-        for row, root in enumerate(self.simulation.roots(scene)):
+        roots = self.simulation.roots(scene)
+        for row, root in enumerate(roots):
             worlds, frames = (
                 np.array([m[row] for m in run]) for run in (self._worlds, self._frames)
             )
@@ -108,6 +109,8 @@ class Bake(Run):
             sheared += [] if is_exact else [root.name]
         self.close()
         outcome.warnings += warnings + bakes.discard(self._replaced)
+        for root in roots if self._replaced else ():  # the name is free again
+            root.animation_data.action.name = bakes.action_name(root)
         if sheared:
             outcome.warnings.append(
                 "keys cannot hold the shear that an unevenly scaled parent gives, so apply its "

@@ -9,7 +9,7 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ...core import Body, InputError
-from ...core.geometry.transforms import has_zero_scale, pose_of
+from ...core.geometry.transforms import has_zero_scale, pose_of, quaternion_of, split_rotation, transform_points
 from ...core.runtime.arrays import Array
 from ...formats.messages import located
 from ...scene.files import LAST_FRAME
@@ -28,6 +28,16 @@ _revisions = itertools.count()
 def objects_by_id(scene: Scene) -> dict[int, Object]:
     """For finding many objects again, which by name would take a search for each."""
     return {each.session_uid: each for each in scene.objects}
+
+
+def _release(body: Body, former: Array, seconds: float) -> None:
+    """Make a body dynamic, at the speed at which it came from a former matrix."""
+    body.motion = "dynamic"
+    back, centre = former @ np.linalg.pinv(body.matrix), body.center_of_mass
+    turn = quaternion_of(split_rotation(back[:3, :3])[0].T)
+    angle = 2 * np.arctan2(np.linalg.norm(turn[1:]), turn[0])
+    body.linear_velocity = (centre - transform_points(back, centre)) / seconds
+    body.angular_velocity = 2 * turn[1:] / np.sinc(angle / (2 * np.pi)) / seconds
 
 
 class Simulation:
@@ -67,6 +77,7 @@ class Simulation:
         timed = list(enumerate(cast.props)) if is_timed else []
         self._carried = [row for row, p in timed if p.above is None and is_carried(p.root)]
         self._handed_over = [row for row, p in timed if is_handed_over(p.root)]
+        self._led_from: dict[int, Array] = {}
         for row in self._handed_over:
             self.bodies[row].motion = "dynamic" if is_released(roots[row]) else "kinematic"
 
@@ -113,22 +124,20 @@ class Simulation:
         for done in range(1, steps + 1):
             if self.is_animated and frame < LAST_FRAME:
                 scene.frame_set(frame + done // steps, subframe=done % steps / steps)
-                self._follow(objects_by_id(scene))
+                self._follow(objects_by_id(scene), seconds / steps)
             self.step(seconds / steps)
 
-    def _follow(self, objects: dict[int, Object]) -> None:
+    def _follow(self, objects: dict[int, Object], seconds: float) -> None:
         depsgraph = bpy.context.evaluated_depsgraph_get()
         for body, uid, bone, within in self._followers:
             self._lead(body, leader_matrix(objects[uid], bone, depsgraph) @ within)
         for row in self._handed_over:
             source, body = objects[self.uids[row]], self.bodies[row]
             if not is_released(source):
-                body.motion = "kinematic"
+                body.motion, self._led_from[row] = "kinematic", body.matrix
                 self._lead(body, world_matrix(source, depsgraph) @ np.linalg.inv(self._within[row]))
             elif body.motion != "dynamic":
-                velocities = body.linear_velocity, body.angular_velocity
-                body.motion = "dynamic"
-                body.linear_velocity, body.angular_velocity = velocities
+                _release(body, self._led_from.pop(row, body.matrix), seconds)
         self.frames = self.frames.copy() if self._carried else self.frames
         for row in self._carried:
             frame = self.frames[row] = parent_frame(objects[self.uids[row]], depsgraph)

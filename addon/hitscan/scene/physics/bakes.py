@@ -75,10 +75,15 @@ def require_bakeable(objects: Iterable[Object]) -> None:
             raise InputError(f"'{each.name}' plays one NLA track alone: switch its Solo off")
 
 
+def action_name(target: Object) -> str:
+    """For an object's bake."""
+    return f"{target.name}Bake"
+
+
 def begin(target: Object) -> Any:
     """Note what an object has, and return F-curves in which nothing places it any more."""
     Animation.of(target).store(target.hitscan.bake)
-    own = curves.own_curves(target, f"{target.name}Bake")
+    own = curves.own_curves(target, action_name(target))
     for curve in [each for each in own if each.data_path in CHANNELS.keys() | SWITCHES]:
         own.remove(curve)
     data: Any = target.animation_data
