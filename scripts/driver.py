@@ -118,14 +118,22 @@ class User:
         yield from self.move(pixel)
         yield from self.press("LEFTMOUSE", **modifiers)
 
-    def drag(self, start: Pixel, end: Pixel) -> Steps:
-        """Drag with the left button."""
+    def hold(self, start: Pixel, end: Pixel) -> Steps:
+        """Drag with the left button, and keep it down."""
         yield from self.move(start)
         self._send("LEFTMOUSE", "PRESS")
         yield from self.move(((start[0] + end[0]) // 2, (start[1] + end[1]) // 2))
         yield from self.move(end)
+
+    def let_go(self) -> Steps:
+        """Release the left button."""
         self._send("LEFTMOUSE", "RELEASE")
         yield from self.settle()
+
+    def drag(self, start: Pixel, end: Pixel) -> Steps:
+        """Drag with the left button."""
+        yield from self.hold(start, end)
+        yield from self.let_go()
 
     def choose_tool(self, name: str) -> Steps:
         """Make a tool of the toolbar the active one."""

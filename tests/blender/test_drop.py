@@ -80,14 +80,13 @@ def test_a_ball_rolls_over_flush_tiles_as_over_one_floor():
 def test_a_brick_under_a_tiny_empty_moves_like_its_unparented_twin():
     floor()
     tilt, size = (0.4, 0.3, 0.2), (0.4, 0.2, 0.1)
-    twin = block("Twin", (2, 0, 1), size, rotation_euler=tilt)
-    parent = link("Parent", scale=[0.01] * 3)
+    twin = block("Twin", (2, 9, 1), size, rotation_euler=tilt)
+    parent = link("Parent", location=(0, 9, 0), scale=[0.01] * 3)
     brick = block("Brick", (0, 0, 100), size, rotation_euler=tilt, scale=[100] * 3, parent=parent)
     select(twin, brick)
     bake(60, selected_only=True)
     expected = played(twin, range(1, 61))
     expected[:, 0, 3] -= 2
-    print(np.abs(played(brick, range(1, 61))- expected).max(axis=(1,2)))
     assert np.allclose(played(brick, range(1, 61)), expected, atol=2e-3)
     bpy.ops.hitscan.clear_bake()
     drop(twin, brick)

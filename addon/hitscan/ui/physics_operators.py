@@ -190,14 +190,14 @@ class ClearBake(PlainOperator):
         if not in_object_mode(cls, context):
             return False
         cls.poll_message_set("Nothing is baked")
-        return bakes.has_bakes(context.scene)
+        return bakes.has_bakes(context.view_layer.objects.active)
 
     def run(self, context: Context) -> bool:
         chosen = context.selected_objects if self.selected_only else None
         cleared, warnings = jobs.physics.clear_bakes(chosen)
         if cleared:
             self.report({"INFO"}, f"Cleared {count(cleared, 'bake')}")
-        self.warn(warnings if cleared else ["None of the selected objects is baked"])
+        self.warn(warnings if cleared else ["None of these objects has a bake to clear"])
         return bool(cleared)
 
 

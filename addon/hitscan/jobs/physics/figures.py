@@ -10,6 +10,7 @@ from ...core import Body
 from ...core.geometry.convex import CUBE_CORNERS, CUBE_EDGES
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
+from ...scene.physics.poses import inverses
 from .simulation import Simulation
 
 _CONTACT, _VELOCITY = (1.0, 0.62, 0.1, 1.0), (0.15, 0.85, 1.0, 1.0)
@@ -27,7 +28,7 @@ _boxes: "weakref.WeakKeyDictionary[Simulation, Array]" = weakref.WeakKeyDictiona
 
 def _box(body: Body) -> Array:
     """The corners of the box around a body's shapes, in its own space."""
-    to_body = np.linalg.inv(body.matrix)
+    to_body = inverses(body.matrix)
     corners = np.vstack(
         [
             transform_points(

@@ -20,6 +20,7 @@ from ...scene.foreign_reading import plan
 from ...scene.mirror import Mirror
 from ...scene.ownership import colliders_of, is_editable
 from ...scene.physics.cast import Cast
+from ...scene.physics.poses import inverses
 from ...scene.physics.shapes import convex_among, moved, solid_shapes
 from ...scene.rigid_shapes import parts_of
 from ..colliders import Fitting, Options
@@ -37,7 +38,7 @@ class _ConvexFitting(Fitting):
         """Each prop's id, and its shapes in its own space, in metres."""
         for order, future in zip(self._orders, self._results, strict=True):
             with contextlib.suppress(InputError):  # `apply` gives the warning
-                unstretch = pose_of(np.linalg.inv(order.task.stretch))
+                unstretch = inverses(pose_of(order.task.stretch))
                 shapes = [moved(each, unstretch) for each in future.result()[0]]
                 yield from ((prop.uid, shapes) for prop in order.props)
 
@@ -61,7 +62,7 @@ class Outfit:
         for source, prop, readings in plans:
             if prop is None:
                 continue
-            unstretch = pose_of(np.linalg.inv(stretch_of(prop)))
+            unstretch = inverses(pose_of(stretch_of(prop)))
             shapes = [moved(each.placed, unstretch) for each in readings]
             if shapes := convex_among(shapes) if prop in dynamic else shapes:
                 self._foreign[prop.session_uid] += shapes

@@ -9,14 +9,20 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ...core import Body, InputError
-from ...core.geometry.transforms import has_zero_scale, pose_of, quaternion_of, split_rotation, transform_points
+from ...core.geometry.transforms import (
+    has_zero_scale,
+    pose_of,
+    quaternion_of,
+    split_rotation,
+    transform_points,
+)
 from ...core.runtime.arrays import Array
 from ...formats.messages import located
 from ...scene.files import LAST_FRAME
 from ...scene.mirror import Mirror
 from ...scene.physics.cast import Cast
 from ...scene.physics.motion import is_carried, is_handed_over, is_released, values_of
-from ...scene.physics.poses import Poser, parent_frame, world_matrix
+from ...scene.physics.poses import Poser, inverses, parent_frame, world_matrix
 from ...scene.physics.settings import FARTHEST, LONGEST_STEP, STILL
 from ...scene.physics.surroundings import frame_seconds, listed, not_simulated
 from .outfit import Outfit
@@ -63,14 +69,14 @@ class Simulation:
 
         self._notes = cast.warnings + mirror.warnings + stage.warnings + not_simulated(scene)
         self._to_metres = pose_of(np.eye(3) * self.unit)
-        self._within = np.linalg.solve(self.states.matrix, self._to_metres @ self.worlds)
+        self._within = inverses(self.states.matrix) @ self._to_metres @ self.worlds
         self._held = self.states.matrix.copy()
         self._stretch = np.linalg.norm(self._held[:, :3, :3], axis=1).max(axis=1)
         self._is_lost = np.zeros(len(roots), bool)
         self._poser, self._posed = Poser(roots), (self.worlds, self.frames)
         self._followers = stage.followers
         self._nested = [
-            (row, prop.above, np.linalg.solve(self.worlds[prop.above], self.frames[row]))
+            (row, prop.above, inverses(self.worlds[prop.above]) @ self.frames[row])
             for row, prop in enumerate(cast.props)
             if prop.above is not None
         ]
@@ -135,7 +141,7 @@ class Simulation:
             source, body = objects[self.uids[row]], self.bodies[row]
             if not is_released(source):
                 body.motion, self._led_from[row] = "kinematic", body.matrix
-                self._lead(body, world_matrix(source, depsgraph) @ np.linalg.inv(self._within[row]))
+                self._lead(body, world_matrix(source, depsgraph) @ inverses(self._within[row]))
             elif body.motion != "dynamic":
                 _release(body, self._led_from.pop(row, body.matrix), seconds)
         self.frames = self.frames.copy() if self._carried else self.frames
@@ -164,7 +170,7 @@ class Simulation:
             return
         self._held[has_moved], self.worlds = matrices[has_moved], self.worlds.copy()
         placed = matrices[has_moved] @ self._within[has_moved]
-        self.worlds[has_moved] = np.linalg.inv(self._to_metres) @ placed
+        self.worlds[has_moved] = inverses(self._to_metres) @ placed
         self.frames = self.frames.copy() if self._nested else self.frames
         for row, above, within in self._nested:
             self.frames[row] = self.worlds[above] @ within

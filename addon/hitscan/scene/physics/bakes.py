@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import bpy
-from bpy.types import Action, Object, Scene
+from bpy.types import Action, Object
 
 from ...errors import InputError
 from ..ownership import is_editable
@@ -120,9 +120,10 @@ def baked_among(objects: Iterable[Object]) -> list[Object]:
     return [each for each in objects if is_baked(each) and is_editable(each)]
 
 
-def has_bakes(scene: Scene) -> bool:
-    """Whether there is anything to clear."""
-    return any(map(is_baked, scene.objects))
+def has_bakes(active: Object | None) -> bool:
+    """Whether there may be any to clear. It is for a panel, so it does not look at every object."""
+    is_in_use = any(each.get(_MARK) and each.users for each in bpy.data.actions)
+    return is_in_use or (active is not None and is_baked(active))
 
 
 def clear(objects: list[Object]) -> list[str]:

@@ -8,7 +8,7 @@ from mathutils import Matrix
 
 from ...core.runtime.arrays import Array
 from . import bakes, curves
-from .poses import Rig, leans
+from .poses import Rig, inverses, leans
 from .settings import SAME_KEY, SHEAR
 from .transforms import CHANNELS
 
@@ -45,9 +45,9 @@ def write(target: Object, first: int, worlds: Array, frames: Array) -> tuple[int
     rig, held = Rig([target]), curves.keyed_paths(target).intersection(CHANNELS)
     own, [inverse] = bakes.begin(target), rig.parent_inverse
     if not _is_even(frames[0] @ inverse):
-        inverse = np.linalg.inv(frames[0])
+        inverse = inverses(frames[0])
         target.matrix_parent_inverse = Matrix(inverse.tolist())
-    local = np.linalg.solve(frames @ inverse, worlds)
+    local = inverses(frames @ inverse) @ worlds
     location, rotation, scale, _ = (each[:, 0] for each in rig.channels(local[:, None]))
     runs = {path: np.array([getattr(target, path)[:]]) for path in sorted(held)}  # over any NLA
     runs |= {"location": location, rig.path: rotation}

@@ -20,6 +20,16 @@ from . import rotations
 from .settings import SHEAR
 
 
+def inverses(matrices: Array) -> Array:
+    """Of a stack of poses. NumPy's own waits for LAPACK's threads, once for each matrix."""
+    x, y, z = np.moveaxis(matrices[..., :3, :3], -1, 0)
+    rows = np.stack([np.cross(y, z), np.cross(z, x), np.cross(x, y)], axis=-2)
+    found = np.zeros(matrices.shape)
+    found[..., :3, :3] = rows / (x * rows[..., 0, :]).sum(axis=-1)[..., None, None]
+    found[..., :3, 3:], found[..., 3, 3] = -found[..., :3, :3] @ matrices[..., :3, 3:], 1
+    return found
+
+
 def world_matrix(source: Object, depsgraph: Depsgraph) -> Array:
     """Where an object is."""
     return np.array(rows_of(source.evaluated_get(depsgraph).matrix_world))
@@ -118,8 +128,8 @@ class Poser:
     def pose(self, objects: list[Object], worlds: Array, frames: Array, wanted: Array) -> None:
         """Put the objects that are `wanted` at world matrices, given their parent frames."""
         for rows, rig in self._rigs:
-            within = np.linalg.solve(frames[rows], worlds[rows])
-            local = np.linalg.solve(rig.parent_inverse, within)
+            within = inverses(frames[rows]) @ worlds[rows]
+            local = inverses(rig.parent_inverse) @ within
             [locations], [turns], _, [bases] = rig.channels(local[None])
             rig.rotation = turns
             size = np.abs(local[:, :3, :3]).max(axis=(1, 2))
@@ -130,5 +140,5 @@ class Poser:
                 target.location = locations[index].tolist()
                 setattr(target, rig.path, turns[index].tolist())
                 if self._is_inverse_changed[rows[index]]:
-                    inverse = within[index] @ np.linalg.inv(bases[index])
+                    inverse = within[index] @ inverses(bases[index])
                     target.matrix_parent_inverse = Matrix(inverse.tolist())
