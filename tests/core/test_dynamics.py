@@ -286,6 +286,27 @@ def test_a_plank_leans_on_a_ledge():
     assert len(set(world.contacts().body_a)) == 2
 
 
+def test_planks_that_tumble_over_a_mesh_s_ledge_are_never_deep_in_it(rng):
+    ledge = Mesh(*props.arrays(props.block((30, 30, 1)).translate((0, 15, 0))))
+    planks = [
+        Item(Box((0.7, 0.04, 0.04)), (2 * index - 12, -0.1, 2), turn / np.linalg.norm(turn))
+        for index, turn in enumerate(rng.normal(size=(13, 4)))
+    ]
+    top = ledge.bounds[1][2]
+    world, _ = world_of(planks, [floor(), Item(ledge, (0, -ledge.bounds[0][1], 0.5 - top))])
+    for _ in range(180):
+        world.step(1 / 60)
+        assert world.contacts().separation.min(initial=0) > -0.02
+
+
+def test_a_body_on_a_narrow_base_stops_rocking():
+    head = Hull([(x, y, 0.1) for x in (-0.1, 0.1) for y in (-0.1, 0.1)] + [(0, 0, -0.25)])
+    torch = [head, Box((0.3, 0.04, 0.04)).at((0.35, 0, 0))]
+    world, [body] = world_of([Item(torch, (0, 0, 0.26), (1, 0.01, 0, 0))])
+    settle(world, 8)
+    assert body.position[1:] == approx((0, 0.24), abs=0.01)  # still on its point and its handle
+
+
 def test_a_pyramid_stands_and_falls_asleep():
     world, bodies = world_of(pyramid(7))
     before = world.states(bodies).center_of_mass

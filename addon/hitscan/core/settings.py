@@ -128,6 +128,9 @@ LOOK_AHEAD = 2.0
 AXIS_ROUNDS, SETTLED = 5, 0.01
 """The most searches for a contact's axis, and the share of the slop that one must gain."""
 
+DEEP, SIDE_CHANGE = 8.0, 0.5
+"""Slops. A deeper overlap may be along the wrong axis; one this share as deep then takes over."""
+
 FACE_COSINE, REFERENCE_COSINE = 0.99995, 0.7
 """An axis within 0.6 degrees of a face's normal is that normal. Within 45, it is a reference."""
 
@@ -168,8 +171,12 @@ IMPACT_GAP, IMPACT_STEPS, IMPACT_ROUNDS = 0.002, 48, 16
 """How near a fast body is stopped, in inner radii; the steps to find that; and how many bodies in a
 row can each be stopped by the one before."""
 
-IMPACT_SIZES = 1.0, 0.85, 0.5, 0.0
-"""The copies of a shape that are swept in turn, until one starts clear."""
+SHRUNK_SIZES = 1.0, 0.85, 0.5, 0.0
+"""The copies of a sunken shape that are tried in turn, until one is clear."""
+
+ROCKING = 0.1, 0.35
+"""In m/s, and a share. A body that swings slower than that, and is slowing, loses this much speed
+in a tick. Otherwise one on a narrow base rocks for ever: the solver's lag keeps up its swing."""
 
 PULL = 15.0, 300.0, 6.0
 """Of a hand that drags a body: its spring's rate in radians a second, its greatest acceleration in

@@ -6,11 +6,10 @@ turning can add. Moving on by the gap over that speed can therefore never pass t
 
 from typing import NamedTuple
 
-from ..geometry.gjk import Convex, new_simplex, separate_pair
+from ..geometry.gjk import Convex, new_simplex, separate_pair, shrunk
 from ..geometry.quaternions import from_turn, pose_map, rotate
 from ..geometry.vectors import (
     ZERO,
-    Affine,
     Vec3,
     along,
     apply,
@@ -23,8 +22,8 @@ from ..geometry.vectors import (
     triple,
     unit,
 )
-from ..runtime.compiler import inline, subroutine
-from ..settings import IMPACT_GAP, IMPACT_SIZES, IMPACT_STEPS
+from ..runtime.compiler import subroutine
+from ..settings import IMPACT_GAP, IMPACT_STEPS, SHRUNK_SIZES
 
 _MISS, _HIT, _STUCK = range(3)
 """Stuck: the two touch from the start, or come so slowly that the search gives up."""
@@ -93,13 +92,6 @@ def _advance(
     return _Outcome(_STUCK, t, normal)
 
 
-@inline
-def _shrunk(shape: Convex, factor: float) -> Convex:
-    x, y, z, centre = shape.frame
-    frame = Affine(scale(x, factor), scale(y, factor), scale(z, factor), centre)
-    return Convex(shape.points, shape.triangles, 0.0, frame, shape.radius * factor, shape.tolerance)
-
-
 @subroutine
 def first_impact(
     a: Convex,
@@ -115,8 +107,8 @@ def first_impact(
     If B has sunk in already, ever smaller copies of it are tried, down to its centre.
     """
     near, found, factor = IMPACT_GAP * inner_radius, _Outcome(_STUCK, 0.0, ZERO), 1.0
-    for factor in IMPACT_SIZES:
-        found = _advance(a, path_a, _shrunk(inset, factor), path_b, near, best.t)
+    for factor in SHRUNK_SIZES:
+        found = _advance(a, path_a, shrunk(inset, factor), path_b, near, best.t)
         if found.kind != _STUCK:
             break
     if found.kind == _HIT and factor == 1:

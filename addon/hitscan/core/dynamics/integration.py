@@ -32,7 +32,7 @@ from ..geometry.vectors import (
 )
 from ..runtime.arrays import Array, Floats, Record
 from ..runtime.compiler import inline, kernel, subroutine
-from ..settings import MAX_SPEED, MAX_SPIN, MIDPOINT_ANGLE, MIDPOINT_STEPS, TICK_RATE
+from ..settings import MAX_SPEED, MAX_SPIN, MIDPOINT_ANGLE, MIDPOINT_STEPS, ROCKING, TICK_RATE
 from .records import Tables, Tick, pose_of
 from .solver import ACCELERATION, ANGULAR, DAMPING, MOVEMENT, STATE_SIZE, VELOCITY
 
@@ -130,6 +130,14 @@ def _precessed(motion: Record, angular: Vec3) -> Vec3:
     return scale(turned, math.sqrt(before / after)) if after > before > 0 else turned
 
 
+@inline
+def _kept_by_rocking(motion: Record, linear: Vec3, angular: Vec3, tick: Tick) -> float:
+    """The share of its velocities. A body that is starting to roll or to topple keeps them all."""
+    (most, loss), swing = ROCKING, length(angular) * motion.swing_radius
+    is_slowing = length(angular) < length(vec(motion.angular))
+    return 1 - loss * tick.dt * TICK_RATE if is_slowing and length(linear) < swing < most else 1.0
+
+
 @kernel("physics")
 def find_movements(tables: Tables, tick: Tick, states: Floats) -> int:
     """Give each body its new velocities, and the shift and turn of this tick. Returns the fast."""
@@ -142,8 +150,11 @@ def find_movements(tables: Tables, tick: Tick, states: Floats) -> int:
         elif motion.state:
             put(motion.shift, _state(states, start + MOVEMENT))
             put(motion.turn, _state(states, start + MOVEMENT + ANGULAR))
-            put(motion.linear, _state(states, start + VELOCITY))
+            linear = _state(states, start + VELOCITY)
             angular = _precessed(motion, _state(states, start + VELOCITY + ANGULAR))
+            kept = _kept_by_rocking(motion, linear, angular, tick)
+            linear, angular = scale(linear, kept), scale(angular, kept)
+            put(motion.linear, linear)
             put(motion.angular, _limited(angular, MAX_SPIN if motion.swing_radius else MAX_SPEED))
         else:
             _fly(motion, tick)

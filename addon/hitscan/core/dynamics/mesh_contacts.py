@@ -43,7 +43,7 @@ from ..runtime.memory import span_reader, stack_array
 from ..runtime.simd import LANES
 from ..settings import CONTACT_GAP, MESH_PATCHES, PATCH_COSINE, WAITING_TRIANGLES
 from .manifold import find_spots, new_spots, reduce_spots, spots_over
-from .penetration import Axis, Hullish, find_axis
+from .penetration import Axis, Hullish, find_axis, is_deep
 from .records import FACE, NONE, POINTS
 from .seams import lies_on
 
@@ -221,10 +221,12 @@ def _take_triangle(
     loops[0], loops[1], loops[2] = 0, 1, 2
     put(faces[0].normal, normal)
     triangle = Hullish(as_triangle(new_corners(), loops, a, b, c), faces, loops)
-    if not is_first_look and _extends_face(a, normal, patches, count, slop):
+    is_sure = not is_deep(axis.separation, slop)  # else it may only reach round an edge
+    if is_sure and not is_first_look and _extends_face(a, normal, patches, count, slop):
         found, new.is_on_face = spots_over(triangle, shape, normal, margin, slop, spots), True
     else:
-        axis = axis if is_first_look else find_axis(triangle, shape, normal, margin, slop)
+        if not (is_sure and is_first_look):
+            axis = find_axis(triangle, shape, normal, margin, slop)
         if axis.separation > margin:
             return count, False
         found, new.is_on_face = find_spots(triangle, shape, axis, margin, slop, spots)

@@ -200,3 +200,11 @@ def separate_pair(
 ) -> Separation:
     """The same for any other shape, moved by a shift, with a guess at the normal."""
     return _search_pair(convex, other, shift, scale(guess, -1.0), simplex, size)
+
+
+@inline
+def shrunk(shape: Convex, factor: float) -> Convex:
+    """A smaller copy about the same origin."""
+    x, y, z, centre = shape.frame
+    frame = Affine(scale(x, factor), scale(y, factor), scale(z, factor), centre)
+    return Convex(shape.points, shape.triangles, 0.0, frame, shape.radius * factor, shape.tolerance)
