@@ -12,6 +12,7 @@ from pytest import approx
 from hitscan import jobs
 from hitscan.core import Capsule
 from hitscan.scene.ownership import colliders_of
+from hitscan.scene.provenance import made_by_hand
 from reference import props
 from reference.scenes import add, cube, link, mesh_object, save, select, top, world
 
@@ -228,6 +229,62 @@ def test_linked_duplicates_are_fitted_once_and_share_their_colliders_meshes(fits
     assert len(bpy.data.meshes) == 1 + 2 * 3
 
 
+def test_a_duplicate_that_lies_on_its_side_does_not_hollow_out_the_rest():
+    mesh = props.without(props.arrays(props.block((1, 1, 1))), lambda x, y, z: z == 0)
+    tipped = mesh_object("Crate", *mesh)
+    tipped.rotation_euler.x = math.pi / 2
+    standing = twin(tipped, 5)
+    fit(tipped, standing)
+    assert kinds(colliders_of(standing)) == ["BOX"]
+
+
+def test_a_light_never_holds_the_selection_s_shapes():
+    light, crate = link("Light", bpy.data.lights.new("Light", "POINT")), cube()
+    assert fit(light, crate, per="SELECTION") == []
+    assert kinds(colliders_of(crate)) == ["BOX"]
+
+
+def test_a_collider_s_own_faces_get_no_collider():
+    [box] = fit(cube())
+    select(box)
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.mesh.select_all(action="SELECT")
+    assert bpy.ops.hitscan.convert_to_colliders() == {"CANCELLED"}
+    assert not box.children
+
+
+def test_a_curve_s_wireframe_shows_where_it_collides():
+    pipe = add(bpy.ops.curve.primitive_bezier_curve_add, "Pipe", location=(1, 2, 3))
+    pipe.data.bevel_depth = 0.1
+    [box] = fit(pipe, shape="BOX")
+    body = world().bodies[0]
+    assert box.matrix_world.translation[:] == approx((body.matrix @ body.shapes[0].matrix)[:3, 3])
+
+
+def test_a_curve_that_carries_another_object_keeps_its_path():
+    rail = add(bpy.ops.curve.primitive_bezier_curve_add, "Rail")
+    rail.data.bevel_depth, link("Cart").parent = 0.1, rail
+    fit(rail, shape="BOX")
+    assert rail.data.use_path
+
+
+@pytest.mark.parametrize("kind", ["plane", "curve"])
+def test_applying_a_flat_prop_s_transform_is_no_change_by_hand(kind):
+    if kind == "plane":
+        flat = add(bpy.ops.mesh.primitive_plane_add, "Flat")
+        flat.modifiers.new("Thick", "SOLIDIFY").thickness = 0.5
+    else:
+        flat = add(bpy.ops.curve.primitive_bezier_circle_add, "Flat")
+        flat.data.extrude = 0.1
+    [box] = fit(flat, shape="BOX")
+    flat.location, flat.rotation_euler, flat.scale = (1, 2, 3), (1, 0, 0), (2, 2, 2)
+    select(flat)
+    bpy.ops.object.transform_apply()
+    assert made_by_hand(flat) == []
+    box.location.z += 0.02
+    assert made_by_hand(flat) == [box]
+
+
 def test_a_file_s_own_colliders_are_adopted_in_place_of_a_fit():
     wall, crate = prop("Wall", props.wall()), cube("Crate", (9, 0, 0))
     stand_in = prop("UCX_Wall_00", props.block((4, 1, 3)))
@@ -321,6 +378,18 @@ def test_the_artist_may_work_on_while_shapes_are_fitted():
     assert (top(5), top(0)) == (3, None)
 
 
+@pytest.mark.parametrize("operator", ["transform_apply", "origin_set"])
+def test_a_prop_whose_own_space_moves_meanwhile_gets_no_misplaced_shapes(operator):
+    table, crate = prop("Table", *props.table(), location=(3, 0, 0)), cube("Crate", (9, 0, 0))
+    select(table)
+    with jobs.colliders.Fitting([table, crate], jobs.colliders.Options()) as fitting:
+        settings = {"type": "ORIGIN_GEOMETRY"} if operator == "origin_set" else {}
+        getattr(bpy.ops.object, operator)(**settings)
+        conversion = fitting.apply()
+    assert [each.prop for each in conversion.fits] == [crate]
+    assert "'Table' is skipped: it changed" in conversion.warnings[0]
+
+
 @pytest.fixture
 def arm():
     """Two bones up Z, each 1 long, and a tiny third. The first limb is round, the second flat."""
@@ -375,6 +444,38 @@ def test_hitboxes_again_replace_the_fitted_and_fold_small_bones_into_their_paren
         ("Lower", "HULL"),
     ]
     assert top(0, 0) == approx(2.03)
+
+
+def corners(colliders):
+    bpy.context.view_layer.update()
+    return [x for c in colliders for v in c.data.vertices for x in c.matrix_world @ v.co]
+
+
+@pytest.mark.parametrize("hitboxes_are", ["shown", "selected", "hidden"])
+@pytest.mark.parametrize("relative", [False, True])
+def test_hitboxes_survive_apply_transform_on_their_armature(arm, hitboxes_are, relative):
+    arm.location, arm.rotation_euler, arm.scale = (1, 2, 3), (1, 0, 0), (0.5,) * 3
+    arm.data.bones["Lower"].use_relative_parent = relative
+    hitboxes = fit(arm, per="BONE")
+    arm.pose.bones["Lower"].rotation_quaternion = (0.9, 0.3, 0, 0.1)
+    before = corners(hitboxes)
+    bpy.context.scene.hitscan.show_colliders = hitboxes_are != "hidden"
+    select(arm, bpy.data.objects["Skin"], *(hitboxes if hitboxes_are == "selected" else ()))
+    bpy.ops.object.transform_apply()
+    bpy.context.scene.hitscan.show_colliders = True
+    assert corners(hitboxes) == approx(before, abs=1e-4)
+    assert made_by_hand(arm) == []
+
+
+def test_the_command_leaves_a_character_that_has_hitboxes_alone(arm, command, tmp_path):
+    fit(arm, per="BONE")
+    cube("Crate", (9, 0, 0))
+    source, out = save(tmp_path / "a.blend"), tmp_path / "b.blend"
+    document = json.loads(command("colliders", source, "--out", out, "--json")[1])
+    assert ([each["object"] for each in document["objects"]], document["warnings"]) == (
+        ["Crate"],
+        [],
+    )
 
 
 def test_a_coarse_skin_leaves_no_gap_between_hitboxes(arm):

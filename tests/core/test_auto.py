@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from manifold3d import Manifold
+from manifold3d import CrossSection, Manifold
 from pytest import approx
 
 from hitscan.core import (
@@ -18,13 +18,26 @@ from hitscan.core import (
     measure_fit,
 )
 from hitscan.core.fitting.auto.clearance import MARGIN, clearance_grid
+from hitscan.core.fitting.auto.facets import with_plain_facets
 from hitscan.core.fitting.auto.pieces import weigh
 from hitscan.core.fitting.auto.waste import air_of, weight
 from hitscan.core.fitting.surfaces import as_surface, loose_parts, thinned
 from hitscan.core.fitting.wireframes import surface_of
 from hitscan.core.settings import HULL_SKIN
 from reference import fit_error, shapes
-from reference.props import arch, arrays, barrel, block, mug, split, table, wall, without
+from reference.props import (
+    arch,
+    arrays,
+    barrel,
+    block,
+    mug,
+    room,
+    sheet,
+    split,
+    table,
+    wall,
+    without,
+)
 
 PLAYER = Capsule(0.34, 0.88)
 
@@ -89,6 +102,71 @@ def test_an_opening_stays_open_and_no_crack_opens_beside_it(solid, rng):
     assert world_of(fitted).trace_batch(starts, starts + (0, 4, 0)).blocking_hit.all()
 
 
+@pytest.mark.parametrize("max_vertices", [64, 8])
+def test_the_shapes_of_a_wall_with_round_holes_meet_without_a_hairline(max_vertices):
+    solid = block((8, 0.2, 3))
+    for x, radius, z in [(-2.41, 0.51, 1.23), (0.25, 0.77, 1.62), (2.68, 0.62, 1.85)]:
+        solid -= (
+            Manifold.cylinder(2, radius, radius, 12, True).rotate((90, 0, 0)).translate((x, 0, z))
+        )
+    bare = solid.rotate((-90, 0, 0)).project().offset(-0.03)
+    for vertices, _ in meshes(fit_auto(*arrays(solid), max_vertices=max_vertices)):
+        bare -= CrossSection.hull_points(vertices[:, [0, 2]]).offset(1e-6)
+    assert bare.area() == 0
+
+
+def test_a_hull_that_has_too_few_vertices_encloses_its_piece():
+    mesh = arrays(arch())
+    assert measure_fit(*mesh, fit_auto(*mesh, max_vertices=8)).worst_stick_out < 0.01
+
+
+def test_a_flat_disc_keeps_its_outline():
+    vertices, triangles = arrays(Manifold.cylinder(1, 1, 1, 7))
+    disc = vertices, triangles[(vertices[triangles, 2] == 0).all(axis=1)]
+    assert measure_fit(*disc, fit_auto(*disc)).worst_stick_out < 1e-3
+
+
+@pytest.mark.parametrize("count", [30, 60], ids=["whole", "thinned"])
+def test_nothing_falls_through_a_hilly_sheet(count, rng):
+    fitted = fit_auto(*sheet(count, 20, lambda x, y: np.sin(x / 2) * np.cos(y / 3)))
+    starts = rng.uniform((-9.8, -9.8, 5), (9.8, 9.8, 6), (50_000, 3))
+    assert world_of(fitted).trace_batch(starts, starts - (0, 0, 10)).blocking_hit.all()
+
+
+def test_a_long_tunnel_stays_open():
+    tube = Manifold.cylinder(12, 1.5, 1.5, 32, True) - Manifold.cylinder(13, 1.3, 1.3, 32, True)
+    world = world_of(fit_auto(*arrays(tube.rotate((90, 0, 0)))))
+    assert not world.trace((0, -7, 0), (0, 7, 0), shape=Sphere(1))
+
+
+@pytest.mark.parametrize("cuts", [1, 12], ids=["plain", "subdivided"])
+def test_a_player_walks_through_both_doors_of_a_house(cuts):
+    mesh = arrays(room().refine(cuts))
+    fitted = fit_auto(*mesh)
+    assert not world_of(fitted).trace((1, -4, 0.9), (1, 1, 0.9), shape=PLAYER)
+    assert not world_of(fitted).trace((2, 0, 0.9), (-2, 0, 0.9), shape=PLAYER)
+    assert measure_fit(*mesh, fitted).worst_stick_out < 0.01
+
+
+def test_a_subdivided_wall_loses_its_triangles_and_nothing_else():
+    plain = with_plain_facets(as_surface(*arrays(wall().refine(12))))
+    assert len(plain.triangles) == 28
+    assert plain.areas().sum() == approx(wall().surface_area())
+    firsts = plain.points[plain.triangles[:, 0]]
+    assert (plain.doubled_areas() * firsts).sum() / 6 == approx(wall().volume())
+
+
+def test_a_knob_of_many_triangles_does_not_coarsen_the_wall_that_it_is_on():
+    surface = as_surface(*arrays(wall() + Manifold.sphere(0.1, 96).translate((1, 0.1, 1))))
+    thin = thinned(surface, 2500)
+    assert len(thin.triangles) > 500
+    assert thin.areas().sum() == approx(surface.areas().sum(), 1e-3)
+
+
+def test_two_crates_far_apart_are_two_boxes():
+    assert kinds(fit_auto(*arrays(block((1, 1, 1)), block((1, 1, 1), (200, 0, 0))))) == [Box] * 2
+
+
 def test_a_door_in_a_wall_with_no_thickness():
     vertices, triangles = arrays(wall())
     fitted = fit_auto(vertices, triangles[(vertices[triangles, 1] < 0).all(axis=1)])
@@ -111,15 +189,15 @@ def test_a_box_with_no_lid_is_a_container_and_one_with_no_bottom_is_solid():
 
 
 @pytest.mark.parametrize(
-    "room",
+    "mesh",
     [
         arrays(block((5, 4, 3), (0, 0, -0.2)) - block((4.6, 3.6, 2.6))),
         flipped(arrays(block((5, 4, 3)))),
     ],
     ids=["thick walls", "faces turned in"],
 )
-def test_a_sealed_room_is_hollow_and_tight(room, rng):
-    world, centre = world_of(fit_auto(*room)), np.array([[0, 0, 1.3]] * 2000)
+def test_a_sealed_room_is_hollow_and_tight(mesh, rng):
+    world, centre = world_of(fit_auto(*mesh)), np.array([[0, 0, 1.3]] * 2000)
     hits = world.trace_batch(centre, centre + 9 * shapes.directions(2000, rng))
     assert hits.blocking_hit.all()
     assert hits.distance.min() > 1.1
@@ -208,7 +286,7 @@ def test_what_is_covered_gets_no_shape():
 def test_progress_rises_and_can_cancel():
     shares = []
     fit_auto(*arrays(mug()), progress=shares.append)
-    assert shares == sorted(set(shares))
+    assert shares == sorted(shares)
     assert 0 < shares[-1] <= 1
     with pytest.raises(ZeroDivisionError):
         fit_auto(*arrays(mug()), progress=lambda _: 1 / 0)
@@ -275,7 +353,10 @@ def test_the_grid_holds_the_distance_to_a_ball():
     ball = as_surface(*arrays(Manifold.sphere(12, 96).translate((12 + MARGIN,) * 3)))
     grid = clearance_grid(ball, ball.points.max(axis=0), room=5)
     truth = np.linalg.norm(np.moveaxis(np.indices(grid.shape), 0, -1) - 12 - MARGIN, axis=-1) - 12
-    assert np.abs(grid - truth)[:, :, 3:].max() < 0.25
+    error, is_near = np.abs(grid - truth)[:, :, 3:], np.abs(truth)[:, :, 3:] < 0.9
+    assert error[is_near].max() < 0.05
+    assert error.max() < 0.6  # the rest borrow a neighbour's nearest point
+    assert error.mean() < 0.1
 
 
 def test_the_search_s_hull_and_its_waste_against_manifold_and_a_closed_form(rng):

@@ -57,6 +57,22 @@ def arch():
     return block((4, 0.6, 4)) - block((2, 2, 2)) - head
 
 
+def room():
+    """6 by 5, with a door at x = 1, a window, and a partition that has a door."""
+    shell = block((6, 5, 3), (0, 0, -0.2)) - block((5.6, 4.6, 2.6)) + block((0.15, 5, 2.7))
+    door = block((1, 1, 2.1))
+    return shell - door.translate((1, -2.4, 0)) - door - block((1.2, 1, 1), (-1.5, 2.4, 1))
+
+
+def sheet(count, size, height):
+    """A square grid with one side, whose height is a function of x and y."""
+    x, y = np.meshgrid(*[np.linspace(-size / 2, size / 2, count + 1)] * 2, indexing="ij")
+    a = (np.arange(count)[:, None] * (count + 1) + np.arange(count)).ravel()
+    b = a + count + 1
+    triangles = np.vstack([np.c_[a, b, b + 1], np.c_[a, b + 1, a + 1]])
+    return np.stack([x, y, height(x, y)], axis=-1).reshape(-1, 3), triangles
+
+
 def barrel():
     profile = [(0.4, 0), (0.5, 0.35), (0.5, 0.85), (0.4, 1.2)]
     return Manifold.batch_hull(

@@ -93,7 +93,7 @@ def _text(conversion: Any) -> str:
     )
     if conversion.adopted:
         lines.append(f"adopted {_kinds(conversion.adopted)}")
-    return "\n".join(lines) or "every object has colliders that were made by hand"
+    return "\n".join(lines) or "every object has hitboxes, or colliders that were made by hand"
 
 
 def run(options: argparse.Namespace) -> Result:

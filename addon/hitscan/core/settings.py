@@ -262,6 +262,10 @@ TURNED_GRID_GAIN = 1.5
 GRID_TRIANGLES, SEARCH_TRIANGLES = 30_000, 2_500
 """A denser mesh is thinned to these: the grid sees no more, and a cut looks at each triangle."""
 
+FACET_TRIANGLES, FACET_ROUNDING = 24, (1e-4, 1e-4, 1e-4, 0.05)
+"""The triangles from which a plane is filled afresh; and the steps to which their normals and
+offsets must agree."""
+
 ROOM_CLEARANCE = 0.6
 """Metres. A sealed space that is smaller is taken for the inside of a solid with flipped faces."""
 

@@ -1,5 +1,6 @@
 """Convert to Colliders, Adopt Colliders and Remove Colliders."""
 
+import operator
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -16,8 +17,8 @@ from ..scene.adoption import adopt, sources_among, stand_in_kind
 from ..scene.changes import Address
 from ..scene.collider_objects import add_colliders, delete_colliders
 from ..scene.mirror import mirror_of
-from ..scene.ownership import colliders_of, is_collider, is_editable, mend
-from ..scene.provenance import fitted, mark_as_fitted
+from ..scene.ownership import armature_of, colliders_of, is_collider, is_editable, mend
+from ..scene.provenance import blends_of, fitted, mark_as_fitted
 from .fit_tasks import Order, Reader
 from .fitters import Options, fit
 
@@ -44,7 +45,7 @@ class Conversion:
     fits: list[Fit] = field(default_factory=list)
     adopted: list[Object] = field(default_factory=list)
     left: int = 0
-    """The props that were passed over, since all their colliders were made by hand."""
+    """The props that were passed over, for their hitboxes or colliders made by hand."""
     warnings: list[str] = field(default_factory=list)
 
     @property
@@ -77,11 +78,20 @@ def _props_among(objects: Iterable[Object]) -> list[Object]:
     return [prop for prop in dict.fromkeys(props) if prop is not None]
 
 
+def _is_finished(prop: Object) -> bool:
+    """Whether it collides as hitboxes, or as shapes that were all made by hand."""
+    rig = prop if prop.type == "ARMATURE" else armature_of(prop)
+    if rig is not None and any(each.parent_bone for each in colliders_of(rig)):
+        return not fitted(prop) or prop == rig
+    return bool(colliders_of(prop)) and not fitted(prop)
+
+
 class Fitting:
     """Colliders that are being fitted on other threads. The scene is not changed until `apply`.
 
-    With no objects named, it is for each one that has faces, unless all its colliders were made by
-    hand. In Edit Mode it is for their selected faces, and what it adds counts as made by hand.
+    With no objects named, it is for each one that has faces, unless it has hitboxes or only
+    colliders made by hand. In Edit Mode it is for their selected faces, and what it adds counts as
+    made by hand.
     """
 
     def __init__(self, objects: Iterable[Object] | None, options: Options) -> None:
@@ -104,6 +114,8 @@ class Fitting:
             self._orders = (reader.together if is_one else reader.each)(props)
         self._unit = reader.unit
         self._result.warnings += reader.warnings
+        read = _found([each for order in self._orders for each in order.props])
+        self._as_read = {prop.session_uid: _state_of(prop) for prop in read}
         self._start(options)
 
     def _props_to_fit(
@@ -113,7 +125,7 @@ class Fitting:
         props, mirror = _props_among(chosen), mirror_of(bpy.context.scene)
         if is_whole_scene:
             shown = [each for each in props if mirror.bodies_of(each) or mirror.problem_with(each)]
-            props = [each for each in shown if fitted(each) or not colliders_of(each)]
+            props = [each for each in shown if not _is_finished(each)]
             self._result.left = len(shown) - len(props)
         if not options.adopt:
             return props
@@ -168,6 +180,9 @@ class Fitting:
         """Wait for the shapes, and give them to their props in place of those that were fitted."""
         result, ready = self._result, []
         for order, future in zip(self._orders, self._results, strict=True):
+            self._drop_stale(order)
+            if not order.props:
+                continue
             try:
                 ready.append((order, *future.result()))
             except InputError as cause:
@@ -182,6 +197,16 @@ class Fitting:
         for order, shapes, error in ready:
             result.fits += self._give(order, shapes, error)
         return result
+
+    def _drop_stale(self, order: Order) -> None:
+        """Apply Transform and Set Origin move a prop's own space from under its new shapes."""
+        props, order.props = _found(order.props), []
+        for prop in props:
+            if all(map(operator.ne, self._as_read[prop.session_uid], _state_of(prop))):
+                advice = "it changed while it was being fitted, so convert it again"
+                self._result.warnings.append(f"'{prop.name}' is skipped: {advice}")
+            else:
+                order.props.append(Address.of(prop))
 
     def _give(self, order: Order, shapes: list[PlacedShape], error: FitError) -> list[Fit]:
         fits: list[Fit] = []
@@ -198,6 +223,10 @@ class Fitting:
                 mark_as_fitted(prop, made)
                 prop.hitscan.fit_error = [each / self._unit for each in astuple(fits[-1].error)]
         return fits
+
+
+def _state_of(prop: Object) -> tuple[Any, Any]:
+    return prop.matrix_basis.copy(), blends_of(prop).tolist()
 
 
 def _found(addresses: list[Address]) -> list[Object]:

@@ -20,7 +20,7 @@ from ..scene.changes import Address
 from ..scene.collider_objects import rigid_frame, stretch_of
 from ..scene.meshes import selected_faces
 from ..scene.mirror import mirror_of
-from ..scene.ownership import armature_of, is_editable
+from ..scene.ownership import armature_of, is_collider, is_editable
 from ..scene.provenance import made_by_hand
 from ..scene.units import in_metres, rows_of
 from .fitters import Options, Task
@@ -71,6 +71,8 @@ class Reader:
             self.warnings.append(str(error))
 
     def _frame(self, prop: Object) -> Array:
+        if is_collider(prop):
+            raise InputError(f"'{prop.name}' is a collider: select the faces of its prop instead")
         if not is_editable(prop):
             raise InputError(
                 self._mirror.problem_with(prop)
@@ -105,10 +107,13 @@ class Reader:
             if placed.name in names
         ]
 
+    def _is_y_up(self, prop: Object) -> bool:
+        """An FBX file's props are."""
+        up = self._frame(prop)[2, :3]
+        return bool(up[1] > np.abs(up[[0, 2]]).max())
+
     def _order(self, prop: Object, surfaces: list[Surface], kept: list[PlacedShape]) -> Order:
-        whole = joined(surfaces)
-        up = self._frame(prop)[2, :3]  # an FBX file's props have their own Y up
-        upright = _Y_UP if up[1] > np.abs(up[[0, 2]]).max() else np.eye(3)
+        whole, upright = joined(surfaces), _Y_UP if self._is_y_up(prop) else np.eye(3)
         task = Task(whole.only(np.arange(len(whole.triangles))), stretch_of(prop), upright, kept)
         return Order(task, [Address.of(prop)])
 
@@ -126,7 +131,7 @@ class Reader:
                 places = [stretch, *(each.matrix[:3] for each in meshes)]
                 places += [_surface(each).points for each in kept]
                 key = (np.concatenate(places, axis=None) / size).round(_DIGITS) + 0.0
-                alike[*(each.shape for each in meshes), key.tobytes()].append(
+                alike[*(each.shape for each in meshes), key.tobytes(), self._is_y_up(prop)].append(
                     (size, prop, meshes, kept)
                 )
         orders = []
@@ -137,7 +142,8 @@ class Reader:
         return orders
 
     def together(self, props: list[Object]) -> list[Order]:
-        """One order around all the props, for the first of them."""
+        """One order around all the props, for the first of them that collides."""
+        props = sorted(props, key=lambda each: not self._mirror.bodies_of(each))
         with self._or_warn():
             meshes = self._meshes(props, props[0])
             order = self._order(props[0], list(map(_surface, meshes)), self._kept(props[0]))

@@ -9,7 +9,8 @@ from ..core import PlacedShape, Shape
 from ..core.fitting.wireframes import wireframe
 from ..core.geometry.transforms import pose_of, split_rotation
 from ..core.runtime.arrays import Array
-from .ownership import collider_name, colliders_of, link_beside, set_colliders
+from .held_poses import bone_at_rest
+from .ownership import collider_name, colliders_of, is_collider, link_beside, set_colliders
 from .units import rows_of
 
 _COLOUR = (0.25, 1.0, 0.45, 1.0)
@@ -35,11 +36,12 @@ def _mesh(name: str, shape: Shape, unit: float) -> bpy.types.Mesh:
     return mesh
 
 
-def _from_bone(bone: bpy.types.Bone) -> Array:
-    """From an armature's space to that which a bone's children have when it is at rest."""
-    if bone.use_relative_parent:
-        return np.eye(4)
-    return np.linalg.inv(rows_of(bone.matrix_local @ Matrix.Translation((0, bone.length, 0))))
+def _stop_path(prop: Object) -> None:
+    """A new curve has Path Animation on, which shows its children at its first point."""
+    curve = prop.data
+    if prop.type == "CURVE" and curve.use_path and not curve.library:
+        riders = (each for each in bpy.data.objects if each.parent and each.parent.data == curve)
+        curve.use_path = not all(map(is_collider, riders))
 
 
 def _make(
@@ -57,9 +59,10 @@ def _make(
     inverse, basis = pose_of(np.linalg.inv(stretch)), placed.matrix.copy()
     basis[:3, 3] /= unit
     collider.parent = prop
-    if placed.bone and (bone := prop.data.bones.get(placed.bone)):
+    _stop_path(prop)
+    if placed.bone and placed.bone in prop.data.bones:
         collider.parent_type, collider.parent_bone = "BONE", placed.bone
-        inverse = _from_bone(bone) @ inverse
+        inverse = np.linalg.inv(rows_of(bone_at_rest(collider))) @ inverse
     collider.matrix_parent_inverse = Matrix(inverse.tolist())
     collider.matrix_basis = Matrix(basis.tolist())
     link_beside(collider, prop)

@@ -11,21 +11,35 @@ import numpy as np
 from bpy.types import Object
 
 from .fit_properties import BLENDS
+from .held_poses import bone_at_rest
 from .ownership import colliders_of, is_editable
 from .units import rows_of
 
 _UNMOVED, _MOVED_ALIKE = 1e-5, 3e-4
 """Relative to the blends' size. Float32 is rounded a few times; then also solved with."""
 
+_PROP_WEIGHT = 30
+"""The prop's blends settle the transform; the collider's, only what a flat prop's leave open."""
 
-def _blends(holder: Object) -> Any:
-    """Sums of an object's vertices, with uneven weights that add up to 1. Zeros if it has none."""
-    mesh = holder.data if holder.type == "MESH" else None
-    if mesh is None or not len(mesh.vertices):
+
+def _points(holder: Object) -> Any:
+    """What Apply Transform moves: a mesh's vertices, a curve's points or the ends of bones."""
+    data = holder.data
+    if holder.type == "MESH":
+        vertices = np.empty((len(data.vertices), 3), np.float32)
+        data.vertices.foreach_get("co", vertices.ravel())
+        return vertices
+    if holder.type == "ARMATURE":
+        return [end[:] for bone in data.bones for end in (bone.head_local, bone.tail_local)]
+    splines = data.splines if holder.type in {"CURVE", "SURFACE"} else ()
+    return [each.co[:3] for spline in splines for each in spline.bezier_points or spline.points]
+
+
+def blends_of(holder: Object) -> Any:
+    """Sums of an object's points, with uneven weights that add up to 1. Zeros if it has none."""
+    vertices = _points(holder)
+    if not (count := len(vertices)):
         return np.zeros((BLENDS, 3))
-    count = len(mesh.vertices)
-    vertices = np.empty((count, 3), np.float32)
-    mesh.vertices.foreach_get("co", vertices.ravel())
     weights = (
         np.sin(np.outer(np.arange(1, BLENDS + 1), np.arange(1.0, count + 1) ** 2)) / count**0.5
     )
@@ -33,13 +47,14 @@ def _blends(holder: Object) -> Any:
 
 
 def _blends_in_prop(collider: Object) -> Any:
-    matrix = np.array(rows_of(collider.matrix_parent_inverse)) @ rows_of(collider.matrix_basis)
-    return _blends(collider) @ matrix[:3, :3].T + matrix[:3, 3]
+    matrix = np.array(rows_of(bone_at_rest(collider) @ collider.matrix_parent_inverse))
+    matrix = matrix @ rows_of(collider.matrix_basis)
+    return blends_of(collider) @ matrix[:3, :3].T + matrix[:3, 3]
 
 
 def mark_as_fitted(prop: Object, colliders: list[Object]) -> None:
     """Note how these are now, so that the next fit replaces them unless they change."""
-    anchors = _blends(prop) if colliders else None
+    anchors = blends_of(prop) if colliders else None
     for collider in colliders:
         collider.hitscan.as_fitted = np.append(_blends_in_prop(collider), anchors).tolist()
 
@@ -52,12 +67,17 @@ def is_changed(collider: Object, prop: Object) -> bool:
     (then, anchors), now = np.reshape(settings.as_fitted, (2, -1, 3)), _blends_in_prop(collider)
     if np.abs(now - then).max() <= _UNMOVED * np.abs(then).max():
         return False
-    centre, present = anchors.mean(axis=0), _blends(prop)
+    present = blends_of(prop)
     if np.abs(present - anchors).max() <= _UNMOVED * np.abs(anchors).max():
         return True
-    linear = np.linalg.lstsq(anchors - centre, present - present.mean(axis=0), rcond=_UNMOVED)[0]
-    expected = (then - centre) @ linear + present.mean(axis=0)
-    return bool(np.abs(now - expected).max() > _MOVED_ALIKE * np.ptp(present, axis=0).max())
+    old, new = (
+        np.vstack([own - prop_s.mean(axis=0), (prop_s - prop_s.mean(axis=0)) * _PROP_WEIGHT])
+        for own, prop_s in ((then, anchors), (now, present))
+    )
+    misses = (old @ np.linalg.lstsq(old, new, rcond=None)[0] - new)[:BLENDS]
+    return bool(
+        np.abs(misses).max() > _MOVED_ALIKE * np.ptp(np.vstack([present, now]), axis=0).max()
+    )
 
 
 def made_by_hand(prop: Object) -> list[Object]:

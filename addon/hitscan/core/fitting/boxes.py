@@ -77,7 +77,7 @@ def nearest_to_own_axes(frame: Array) -> Array:
 def tight_axes(points: Array, rounds: int = BOX_ROUNDS) -> Array:
     """The axes of the tightest box, as rows: the points' own unless others are clearly better."""
     corners, faces, kept = BOX_SEARCH
-    hull = hull_of(thickened(points))
+    hull = hull_of(thickened(about_centre(points)[1]))
     outlines = _Outlines(
         hull if len(hull.vertices) <= corners else inner_hull(hull.vertices, corners)
     )

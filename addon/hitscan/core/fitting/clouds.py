@@ -13,6 +13,9 @@ from ..settings import MIN_THICKNESS, SAME_PLANE
 _MOST_AT_ONCE = 4_000_000
 """Heights of points over planes that are held in memory at a time."""
 
+_EDGE_WEIGHT = 0.5
+"""Of a reach past an edge, against one past a face: it counts only where the edge is sharp."""
+
 
 def crosses(a: Array, b: Array) -> Array:
     """The cross products of rows. For the few that fitting has, `np.cross` takes thrice as long."""
@@ -100,13 +103,26 @@ def _first_four(points: Array) -> list[int]:
     return chosen
 
 
+def overhangs(hull: Polytope, points: Array) -> tuple[Array, Array]:
+    """The points that reach farthest past a hull's faces and edges, and at least how far.
+
+    Beyond a sharp edge, a point can be far from the hull and yet barely above any face.
+    """
+    corners = hull.vertices[hull.triangles]
+    edges = (np.roll(corners, -1, axis=1) - corners).reshape(-1, 3)
+    sideways = crosses(edges, hull.normals.repeat(3, axis=0))
+    sideways /= np.linalg.norm(sideways, axis=1, keepdims=True)
+    farthest, reach = reach_along(np.vstack([hull.normals, sideways * _EDGE_WEIGHT]), points)
+    own = reach_along(sideways * _EDGE_WEIGHT, hull.vertices)[1]
+    return farthest, reach - np.append(hull.offsets, own)
+
+
 def inner_hull(points: Array, most: int, gap: float = 0.0) -> Polytope:
     """The hull of at most `most` of the points, taken farthest first until all are within `gap`."""
     gap = max(gap, SAME_PLANE * np.ptp(points, axis=0).max() / 10)
     hull = hull_of(points[_first_four(points)])
     for _ in range(2 * most):
-        farthest, reach = reach_along(hull.normals, points)
-        heights, room = reach - hull.offsets, most - len(hull.vertices)
+        (farthest, heights), room = overhangs(hull, points), most - len(hull.vertices)
         if heights.max() <= gap or room <= 0:
             break
         order = np.argsort(-heights, kind="stable")

@@ -8,7 +8,8 @@ from ...errors import InputError
 from ..geometry.inputs import Numbers, as_indices, as_points, as_rows
 from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array, IntRows, Ints
-from ..runtime.compiler import inline, kernel
+from ..runtime.compiler import kernel
+from ..runtime.sets import join_sets
 from ..settings import SAME_PLANE
 from .clouds import crosses
 
@@ -58,7 +59,7 @@ def joined(surfaces: list[Surface]) -> Surface:
     )
 
 
-def _row_groups(rows: Array) -> tuple[Array, Array]:
+def row_groups(rows: Array) -> tuple[Array, Array]:
     """The first of each set of equal rows, and the set of each row."""
     order = np.lexsort(rows.T)
     is_new = np.append(True, (rows[order[1:]] != rows[order[:-1]]).any(axis=1))
@@ -70,7 +71,7 @@ def _row_groups(rows: Array) -> tuple[Array, Array]:
 def _snapped(surface: Surface, cell: float) -> Surface:
     """The surface with the first of its points standing for all that share a cell of a grid."""
     cells = np.rint((surface.points - surface.points.min(axis=0)) / cell).astype(np.int64)
-    firsts, groups = _row_groups(cells)
+    firsts, groups = row_groups(cells)
     places = np.argsort(np.argsort(firsts)).astype(np.int32)  # the points keep their order
     return Surface(surface.points[np.sort(firsts)], places[groups[surface.triangles]])
 
@@ -78,6 +79,13 @@ def _snapped(surface: Surface, cell: float) -> Surface:
 def welded(surface: Surface) -> Surface:
     """The surface with its seams closed: vertices in one place are one vertex."""
     return _snapped(surface, SAME_PLANE * np.ptp(surface.points, axis=0).max() or 1.0)
+
+
+def _first_cell(areas: Array, most: int) -> float:
+    """The cell that should leave `most` triangles. Those that are larger than half of it stay."""
+    areas = np.sort(areas)[::-1]
+    shares = np.cumsum(areas[::-1])[::-1][:most] / (most - np.arange(most))
+    return float(np.sqrt(2 * shares[np.argmax(areas[:most] <= shares)]))
 
 
 def thinned(surface: Surface, most: int) -> Surface:
@@ -90,24 +98,16 @@ def thinned(surface: Surface, most: int) -> Surface:
     points = surface.points
     order = np.argsort(-np.linalg.norm(points - points.mean(axis=0), axis=1), kind="stable")
     thin = Surface(points[order], np.argsort(order).astype(np.int32)[surface.triangles])
-    cell = max(np.sqrt(2 * surface.areas().sum() / most), SAME_PLANE * np.ptp(points), 1e-9)
+    cell = max(_first_cell(surface.areas(), most), SAME_PLANE * np.ptp(points), 1e-9)
     while len(thin.triangles) > most:
         thin = _snapped(thin, cell)
         a, b, c = np.sort(thin.triangles, axis=1).T
         is_first, is_whole = np.zeros(len(a), bool), (a != b) & (b != c)
-        is_first[_row_groups(np.stack([a, np.where(b == c, a, b), c], axis=1))[0]] = True
+        is_first[row_groups(np.stack([a, np.where(b == c, a, b), c], axis=1))[0]] = True
         is_held = np.bincount(thin.triangles[is_whole].ravel(), minlength=len(thin.points)) > 0
         thin = thin.only(is_first & (is_whole | ~(is_held[a] & is_held[c])))
         cell *= 1.3
     return thin
-
-
-@inline
-def _root(parents: Array, vertex: int) -> int:
-    while parents[vertex] != vertex:
-        parents[vertex] = parents[parents[vertex]]
-        vertex = parents[vertex]
-    return vertex
 
 
 @kernel("fitting")
@@ -115,8 +115,7 @@ def _link_vertices(triangles: IntRows, parents: Ints) -> None:
     """Leave in `parents` the lowest vertex that each is joined to."""
     for index in range(len(triangles)):
         for corner in (1, 2):
-            a, b = _root(parents, triangles[index, 0]), _root(parents, triangles[index, corner])
-            parents[max(a, b)] = min(a, b)
+            join_sets(parents, triangles[index, 0], triangles[index, corner])
     for vertex in range(len(parents)):
         parents[vertex] = parents[parents[vertex]]
 

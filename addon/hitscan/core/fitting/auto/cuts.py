@@ -76,6 +76,26 @@ def _scores(piece: Piece, planes: Array, wastes: Array, balance: float) -> Array
     return scores
 
 
+def _halves(piece: Piece, plane: Array) -> tuple[Piece, Piece] | None:
+    below, above = piece.below(plane), piece.below(-plane)
+    return (below, above) if below and above else None
+
+
+def is_stalled(piece: Piece) -> bool:
+    """Whether no one cut gains much, as in a ring, a cup or a room."""
+    return _gains_little(piece, piece.wastes_if_cut(_first_guesses(piece)))
+
+
+def _gains_little(piece: Piece, wastes: Array) -> bool:
+    return bool(piece.waste - wastes.sum(axis=1).min() < STALLED_GAIN * piece.air_waste)
+
+
+def peeling_cut(piece: Piece) -> tuple[Piece, Piece] | None:
+    """The two sides of the largest flat face, if no cut gains much: a room loses a wall."""
+    planes = flush_planes(piece, FLUSH_CUTS**2) + (0, 0, 0, HAIR)
+    return _halves(piece, planes[0]) if len(planes) and is_stalled(piece) else None
+
+
 def best_cut(piece: Piece, *, final: bool) -> tuple[Piece, Piece] | None:
     """The two sides of the best cut that is found, if the piece can be cut at all.
 
@@ -83,10 +103,9 @@ def best_cut(piece: Piece, *, final: bool) -> tuple[Piece, Piece] | None:
     """
     planes = _first_guesses(piece)
     wastes = piece.wastes_if_cut(planes)
-    gain = piece.waste - wastes.sum(axis=1).min()
-    if not np.isfinite(gain):
+    if not np.isfinite(wastes.sum(axis=1).min()):
         return None
-    balance = CUT_BALANCE[not final and bool(gain < STALLED_GAIN * piece.air_waste)]
+    balance = CUT_BALANCE[not final and _gains_little(piece, wastes)]
     scores = _scores(piece, planes, wastes, balance)
     ranked, least = planes[np.argsort(scores, kind="stable")], scores.min()
     best = ranked[0]
@@ -99,5 +118,4 @@ def best_cut(piece: Piece, *, final: bool) -> tuple[Piece, Piece] | None:
         scores = _scores(piece, planes, piece.wastes_if_cut(planes), balance)
         if scores.min() < least:
             best, least = planes[scores.argmin()], scores.min()
-    below, above = piece.below(best), piece.below(-best)
-    return (below, above) if below and above else None
+    return _halves(piece, best)

@@ -9,12 +9,14 @@ from ...geometry.shape import PlacedShape
 from ...geometry.transforms import transform_points
 from ...runtime.arrays import Array
 from ...settings import (
+    HAIR,
     HULL_GAP,
     PRIMITIVE_ALLOWANCES,
     ROUND_ENOUGH,
 )
 from ..boxes import box_along, tight_axes
-from ..clouds import about_centre, inner_hull, thickened
+from ..clouds import about_centre, hull_of, inner_hull, overhangs, thickened
+from ..hulls import fit_hull
 from ..rounds import capsule_along, cylinder_along, fit_sphere
 from ..wireframes import wireframe
 from .clearance import MARGIN, TOUCHING
@@ -39,10 +41,31 @@ def _primitives(corners: Array) -> Iterator[tuple[str, PlacedShape]]:
                 yield "sphere", fit_sphere(corners)
 
 
+def _seam(piece: Piece) -> Array:
+    """The points of a piece that lie on its cuts. A shape that misses one leaves a crack."""
+    points = piece.surface.points
+    seam: Array = points[
+        (np.abs(points @ piece.cuts[:, :3].T - piece.cuts[:, 3]) < HAIR / 2).any(axis=1)
+    ]
+    return seam
+
+
+def _hull(piece: Piece, corners: Array, cell: float, max_vertices: int) -> PlacedShape:
+    """The hull of the corners that matter; or one around them all, if those are too many."""
+    centre, offsets = about_centre(corners)
+    offsets = thickened(offsets)
+    hull = inner_hull(offsets, max_vertices, HULL_GAP * cell)
+    sealed = hull_of(np.vstack([hull.vertices, _seam(piece) * cell - centre]))
+    hull = sealed if len(sealed.vertices) <= max_vertices else hull
+    if overhangs(hull, offsets)[1].max() > piece.leeway * cell:
+        return fit_hull(corners, max_vertices)
+    return Hull(hull.vertices).at(centre)
+
+
 def shape_of(piece: Piece, cell: float, price: float, max_vertices: int) -> PlacedShape:
     """A piece's shape, in metres from the grid's first node."""
     piece = shaved(piece, price)
-    corners, air = piece.corners * cell, piece.air
+    corners, air = np.vstack([piece.corners, _seam(piece)]) * cell, piece.air
     lower, upper = (0, 0, MARGIN - TOUCHING / 2), np.array(air.clearance.shape) - 1
     best, least = None, piece.waste
     for name, placed in _primitives(corners):
@@ -52,7 +75,4 @@ def shape_of(piece: Piece, cell: float, price: float, max_vertices: int) -> Plac
             cost = fit.waste - PRIMITIVE_ALLOWANCES[name] * price
             if cost < least and fit.depth <= max(air.tolerance, piece.depth):
                 best, least = placed, cost
-    if best is not None:
-        return best
-    centre, offsets = about_centre(corners)
-    return Hull(inner_hull(thickened(offsets), max_vertices, HULL_GAP * cell).vertices).at(centre)
+    return _hull(piece, corners, cell, max_vertices) if best is None else best

@@ -111,7 +111,7 @@ def fit_auto(
     clearance = clearance_grid(thinned(surface, GRID_TRIANGLES), extent, room)
     air = air_of(clearance, max(tolerance / cell, LEAST_TOLERANCE))
     price = _price(clearance, max(surface.areas().sum(), 1), air.tolerance)
-    search = Search(air.tolerance, max_shapes, price, progress)
+    search = Search(air.tolerance, room, max_shapes, price, progress)
     pieces = search.run(
         [shaved(part, price) for part in starting_pieces(air, surface, wanted, room)]
     )

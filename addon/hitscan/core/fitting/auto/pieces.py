@@ -14,7 +14,7 @@ from ...runtime.arrays import (
     wide,
 )
 from ...runtime.compiler import inline, kernel, subroutine
-from ...settings import BULK_WEIGHT, SAMPLE_SPACINGS
+from ...settings import BULK_WEIGHT, SAMPLE_SPACINGS, STICK_OUT_LIMIT
 from ..surfaces import Surface, joined
 from .clearance import TOUCHING, clearance_at
 from .quickhull import Workspace, build_hull, workspace
@@ -151,6 +151,11 @@ class Piece:
         self._solid = _Solid(*surface, np.ascontiguousarray(ribs))
         self.corners = surface.points[np.unique(ribs)] if len(ribs) else surface.points
         self.lower, self.upper = self.corners.min(axis=0), self.corners.max(axis=0)
+
+    @property
+    def leeway(self) -> float:
+        """How far its shape may fall short of its outline: little, where a neighbour meets it."""
+        return TOUCHING if self.is_cut else STICK_OUT_LIMIT * self.air.tolerance
 
     def _room(self) -> _Cutting:
         points, triangles, ribs = map(len, self._solid)

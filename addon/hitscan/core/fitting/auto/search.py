@@ -9,9 +9,17 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from ...settings import CUT_PRICE, CUTS_A_SHAPE, LEAST_GAIN, NEIGHBOURS, RECUTS_A_SHAPE, WORTH_A_CUT
+from ...settings import (
+    CUT_PRICE,
+    CUTS_A_SHAPE,
+    LEAST_GAIN,
+    LEAST_TOLERANCE,
+    NEIGHBOURS,
+    RECUTS_A_SHAPE,
+    WORTH_A_CUT,
+)
 from .clearance import TOUCHING
-from .cuts import best_cut
+from .cuts import best_cut, is_stalled, peeling_cut
 from .pieces import Piece, join, weigh
 
 Pair = tuple[Piece, Piece]
@@ -38,13 +46,18 @@ def _if_joined(a: Piece, b: Piece) -> tuple[float, float]:
 
 
 class Search:
-    """One mesh's search. The tolerance is in cells, and the price is a waste."""
+    """One mesh's search. Lengths are in cells, and the price is a waste."""
 
     def __init__(
-        self, tolerance: float, budget: int, price: float, progress: Callable[[float], None]
+        self,
+        tolerance: float,
+        room: float,
+        budget: int,
+        price: float,
+        progress: Callable[[float], None],
     ) -> None:
         self._tolerance, self._budget, self._price = tolerance, budget, price
-        self._progress, self._cuts_made = progress, 0
+        self._room, self._progress, self._cuts_made = room, progress, 0
         self._if_joined = functools.cache(_if_joined)
 
     def run(self, parts: list[Piece]) -> list[Piece]:
@@ -54,7 +67,15 @@ class Search:
         best = self._merge(self._split(parts))
         if len(parts) > 1 and any(piece.is_cut for piece in best):  # one cut may serve several
             best = min(best, self._merge(self._split([join(*parts)])), key=self._rank)
-        return self._merge(self._recut(best))
+        best = self._merge(self._recut(best))
+        if any(piece.is_cut for piece in best) and self._is_walk_in(whole := join(*parts)):
+            peeled = self._merge(self._split([whole], peel=True))
+            best = min(best, self._merge(self._recut(peeled)), key=self._rank)
+        return best
+
+    def _is_walk_in(self, whole: Piece) -> bool:
+        """Cuts through the middle of a room or a tunnel leave more pieces than it has walls."""
+        return whole.depth > self._room and is_stalled(whole)
 
     def _price_of(self, piece: Piece) -> float:
         return self._price * (CUT_PRICE if piece.is_cut else 1)
@@ -66,22 +87,26 @@ class Search:
             sum(piece.waste + self._price_of(piece) for piece in pieces),
         )
 
-    def _cut(self, piece: Piece, *, final: bool) -> Pair | None:
-        self._progress(self._cuts_made / (self._budget * (2 * CUTS_A_SHAPE + RECUTS_A_SHAPE)))
+    def _report(self) -> None:
+        self._progress(self._cuts_made / (self._budget * (3 * CUTS_A_SHAPE + 2 * RECUTS_A_SHAPE)))
+
+    def _cut(self, piece: Piece, *, final: bool, peel: bool = False) -> Pair | None:
+        self._report()
         self._cuts_made += 1
-        return best_cut(piece, final=final)
+        return (peel and peeling_cut(piece)) or best_cut(piece, final=final)
 
     def _needs_cut(self, piece: Piece) -> bool:
-        return piece.depth > self._tolerance or piece.air_waste > WORTH_A_CUT * self._price
+        is_wasteful = piece.depth > LEAST_TOLERANCE and piece.air_waste > WORTH_A_CUT * self._price
+        return is_wasteful or piece.depth > self._tolerance
 
-    def _split(self, parts: list[Piece]) -> list[Piece]:
+    def _split(self, parts: list[Piece], *, peel: bool = False) -> list[Piece]:
         pieces, uncuttable = list(parts), []
         for _ in range(CUTS_A_SHAPE * self._budget):
             worst = max(filter(self._needs_cut, pieces), key=lambda p: p.air_waste, default=None)
             if worst is None:
                 break
             pieces.remove(worst)
-            if halves := self._cut(worst, final=False):
+            if halves := self._cut(worst, final=False, peel=peel):
                 pieces += halves
             else:
                 uncuttable.append(worst)
@@ -94,6 +119,7 @@ class Search:
 
     def _merge(self, pieces: list[Piece]) -> list[Piece]:
         while len(pieces) > 1:
+            self._report()
             pairs = _neighbours(pieces, NEIGHBOURS)
             paying = list(filter(self._pays_to_join, pairs))
             if not paying and len(pieces) <= self._budget:

@@ -4,6 +4,8 @@ import numpy as np
 
 from ...runtime.arrays import Array
 from ...settings import FLUSH_CUTS, HAIR, LEAST_GAIN, STICK_OUT_LIMIT, STICK_OUT_WEIGHT
+from ..clouds import hull_of, overhangs, thickened
+from .clearance import TOUCHING, clearances
 from .cuts import flush_planes
 from .pieces import Piece
 from .waste import weight
@@ -22,6 +24,16 @@ def _stick_outs(piece: Piece, planes: Array) -> Array:
     return totals
 
 
+def _leaves_hole(piece: Piece, rest: Piece, plane: Array) -> bool:
+    """Whether what is shaved off has air under it, or none of the rest, as a rise in a sheet."""
+    points = piece.surface.points
+    heights = points @ plane[:3] - plane[3]
+    shadows = (points - np.outer(heights, plane[:3]))[heights >= min(heights.max(), 0)]
+    if np.median(clearances(piece.air.clearance, shadows - TOUCHING * plane[:3])) > 0:
+        return True
+    return bool(overhangs(hull_of(thickened(rest.corners)), shadows)[1].max() > piece.leeway)
+
+
 def shaved(piece: Piece, price: float) -> Piece:
     """The piece without the low bumps on its large faces, each of which would raise a tent.
 
@@ -35,5 +47,5 @@ def shaved(piece: Piece, price: float) -> Piece:
     for plane, cost in zip(planes, _stick_outs(piece, planes), strict=True):
         trial = piece.below(plane, is_cut=False)
         if trial and piece.air_waste - trial.air_waste > cost + LEAST_GAIN * price:
-            piece = trial
+            piece = piece if _leaves_hole(piece, trial, plane) else trial
     return piece

@@ -6,6 +6,7 @@ from ...runtime.arrays import Array
 from ...settings import GRID_TRIANGLES, MOST_PARTS, ORNAMENT, SEARCH_TRIANGLES, STICK_OUT_LIMIT
 from ..surfaces import Surface, grouped, part_labels, thinned
 from .clearance import TOUCHING, clearance_grid, clearances
+from .facets import with_plain_facets
 from .pieces import Piece
 from .waste import Air
 
@@ -61,6 +62,10 @@ def _bundles(centres: Array, sizes: Array) -> Array:
     return numbers
 
 
+def _lightened(part: Surface, most: int) -> Surface:
+    return part if len(part.triangles) <= most else thinned(with_plain_facets(part), most)
+
+
 def starting_pieces(air: Air, surface: Surface, wanted: Array, room: float) -> list[Piece]:
     """Pieces for the triangles of a welded surface that are `wanted`."""
     labels = part_labels(surface)
@@ -77,6 +82,6 @@ def starting_pieces(air: Air, surface: Surface, wanted: Array, room: float) -> l
     shares = np.maximum(areas / areas.sum(), 1 / MOST_PARTS / 2) * SEARCH_TRIANGLES
     is_light = len(surface.triangles) <= SEARCH_TRIANGLES
     return [
-        Piece(air, part if is_light else thinned(part, int(share)))
+        Piece(air, part if is_light else _lightened(part, int(share)))
         for part, share in zip(parts, shares, strict=True)
     ]
