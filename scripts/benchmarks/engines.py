@@ -98,6 +98,7 @@ class Blender:
         scene.rigidbody_world.collection = bpy.data.collections.new("Bodies")
         self._meshes: dict[Any, Any] = {}
         self._kinds: dict[Any, str] = {}
+        self._parents: dict[Any, Any] = {}
         fixed = [self._add(item) for item in ground]
         self.objects = [self._add(item) for item in items]
         for made in self._kinds:  # which gives them their settings
@@ -106,6 +107,8 @@ class Blender:
         for made, kind in self._kinds.items():
             made.rigid_body.collision_shape = kind
             made.rigid_body.type = "PASSIVE" if made in fixed else "ACTIVE"
+        for made, whole in self._parents.items():  # any sooner, Blender would see a cycle
+            made.parent = whole
         for frame in (1, 2):
             scene.frame_set(frame)
 
@@ -132,7 +135,7 @@ class Blender:
         whole = self._object(shapes[0], pose)
         self._kinds[whole] = "COMPOUND"
         for each in shapes:
-            self._object(each, each.matrix).parent = whole
+            self._parents[self._object(each, each.matrix)] = whole
         return whole
 
     def run(self, seconds: float) -> None:

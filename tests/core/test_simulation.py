@@ -21,7 +21,7 @@ from hitscan.core import (
     swept_sphere_vs_aabb,
 )
 from reference import shapes
-from reference.stacks import Item, floor, pile, run, sheet, tower, world_of
+from reference.stacks import Item, floor, pile, pyramid, run, sheet, tower, world_of
 
 CUBE = Box((0.5, 0.5, 0.5))
 
@@ -286,6 +286,20 @@ def test_the_result_is_the_same_for_any_number_of_threads_and_after_going_back()
             world.restore_state(state)
     set_thread_count(None)
     assert len(set(ends)) == 1
+
+
+def test_islands_that_are_solved_in_batches_end_alike_on_any_number_of_threads():
+    items, ends = [item for index in range(6) for item in pyramid(11, (14 * index, 0))], []
+    for threads in (1, 3):
+        set_thread_count(threads)
+        world, bodies = world_of(items)
+        bodies[-1].linear_velocity = 5, 0, 3
+        run(world, 0.25)
+        ends.append(world.states(bodies).center_of_mass)
+    set_thread_count(None)
+    assert ends[0].tobytes() == ends[1].tobytes()
+    assert np.abs(ends[0] - [each.position for each in items])[:-1].max() < 0.01
+    assert ends[0][-1, 0] - items[-1].position[0] == approx(1.25, abs=0.02)
 
 
 def test_a_state_from_before_the_first_step_and_one_that_no_longer_fits():

@@ -146,10 +146,13 @@ WAITING_TRIANGLES = 512
 KEPT_FORCE_COSINE = 0.9
 """A contact whose normal has turned further starts again from no force."""
 
-COLLIDE_CHUNKS = 2048, 8192
-"""The fewest and the most contacts that a thread takes at a time."""
+COLLIDE_CHUNKS = 256, 8192
+"""The fewest and the most contacts, or fast shapes, that a thread takes at a time."""
 
 # Rigid bodies: the solver.
+
+BATCH_CONTACTS = 8192
+"""Pairs. A batch takes islands until it has this many: a few megabytes, which stay in the cache."""
 
 CONTACT_SPRINGS = (45.0, 10.0), (90.0, 10.0)
 """Hertz and damping ratio at 240 substeps a second: between two bodies, and on the ground."""

@@ -9,6 +9,8 @@ A body that slides along a floor grazes it all the way. So an impact counts only
 reach the shape less a thin skin.
 """
 
+import math
+
 from ..bvh.mesh import ints_in
 from ..bvh.nodes import leaf_items, nodes_in
 from ..bvh.traverse import new_stack
@@ -25,6 +27,7 @@ from ..geometry.vectors import (
     add,
     affine,
     along,
+    cross,
     dot,
     highest,
     length,
@@ -32,13 +35,14 @@ from ..geometry.vectors import (
     put,
     scale,
     sub,
+    unit,
     vec,
 )
-from ..runtime.arrays import FloatRows, Record
+from ..runtime.arrays import FloatRows, Ints, Record
 from ..runtime.compiler import inline, kernel, subroutine
 from ..settings import CONTACT_GAP
 from .broad_phase import Tree, bounds_of, box_of, grown, response_of
-from .impact import Impact, Path, first_impact
+from .impact import Impact, Path, arc_of, first_impact, reach_of
 from .mesh_contacts import as_triangle, local_box, new_corners, new_loops, world_triangle
 from .records import BLOCK, Tables, Tick
 
@@ -64,8 +68,9 @@ def _convex(fixture: Record, points: Record, radius: float) -> Convex:
 
 
 @kernel("physics")
-def sweep_boxes(tables: Tables, boxes: FloatRows) -> None:
-    """Make each box hold its fixture throughout the tick."""
+def sweep_boxes(tables: Tables, boxes: FloatRows, fast: Ints) -> int:
+    """Make each box hold its fixture throughout the tick. Lists the fast, and returns how many."""
+    count = 0
     for index in tables.moving:
         fixture = tables.fixtures[index]
         motion, frame = tables.motions[fixture.root], affine(fixture.frame)
@@ -78,6 +83,9 @@ def sweep_boxes(tables: Tables, boxes: FloatRows) -> None:
             lower, upper = grown(lower, upper, min(length(path.turn), 2.0) * motion.swing_radius)
             round_outward(lower, upper, boxes[index])
             motion.share, motion.stopped_in = 1.0, -1
+            fast[count] = index
+            count += motion.is_fast
+    return count
 
 
 @subroutine
@@ -105,6 +113,10 @@ def _impact_on(
         aim_box(lower, upper),
         begin_within(stack),
     )
+    arc, drift = (
+        arc_of(inset, path),
+        length(other_path.shift) + _sway(other_path, start, reach + length(move)),
+    )
     while True:
         leaf, height = next_leaf_within(nodes, probe, stack, height)
         if leaf == DONE:
@@ -112,6 +124,10 @@ def _impact_on(
         for item in range(leaf_items(leaf)[1]):
             a, b, c = world_triangle(other, leaf, item)
             lower, upper = lowest(lowest(a, b), c), highest(highest(a, b), c)
+            inward = unit(cross(sub(b, a), sub(c, a)), ZERO)
+            inward = scale(inward, math.copysign(1.0, dot(sub(a, start), inward)))
+            if reach_of(arc, inward) + drift < dot(a, inward):
+                continue  # it never gets to the triangle's plane
             if sphere_meets_box(start, move, reach, lower, upper) < best.t:
                 triangle = as_triangle(corners, loops, a, b, c)
                 best = first_impact(
@@ -120,7 +136,7 @@ def _impact_on(
 
 
 @inline
-def _may_strike(motion: Record, other: Record, attempt: int) -> bool:
+def _may_strike(fixture: Record, motion: Record, other: Record, attempt: int) -> bool:
     """The ground comes first. Then come other bodies, again whenever either has been stopped."""
     if other.kind != DYNAMIC or attempt == 0:
         return other.kind != DYNAMIC and attempt == 0
@@ -132,7 +148,7 @@ def _may_strike(motion: Record, other: Record, attempt: int) -> bool:
         return False
     travel = length(sub(vec(motion.shift), vec(other.shift)))
     travel += length(vec(motion.turn)) * motion.swing_radius
-    return bool(travel > motion.inner_radius)
+    return bool(travel > fixture.inner_radius)
 
 
 @inline
@@ -149,31 +165,43 @@ def _cut_short(motion: Record, tick: Tick) -> None:
 
 
 @kernel("physics")
-def stop_at_impacts(tables: Tables, tick: Tick, tree: Tree, attempt: int) -> int:
-    """Cut short the movements of the fast bodies that strike something. Returns how many."""
-    stack, stopped = new_stack(), 0
-    for index in tables.moving:
-        fixture = tables.fixtures[index]
+def find_impacts(tables: Tables, tree: Tree, attempt: int, fast: Ints) -> None:
+    """Note where each of these fixtures first strikes something. Threads can share them out."""
+    stack = new_stack()
+    for index in fast:
+        fixture, best = tables.fixtures[index], Impact(1.0, ZERO)
         motion = tables.motions[fixture.root]
         lower, upper = box_of(tree.boxes, index)
         probe, height = aim_box(lower, upper), begin_within(stack)
-        while motion.is_fast and motion.kind == DYNAMIC:
+        while True:
             leaf, height = next_leaf_within(tree.nodes, probe, stack, height)
             if leaf == DONE:
                 break
             other = tables.fixtures[tree.order[leaf_items(leaf)[0]]]
             target = tables.motions[other.root]
             if (
-                _may_strike(motion, target, attempt)
+                other.root != fixture.root
+                and _may_strike(fixture, motion, target, attempt)
                 and response_of(tables, tree, other, fixture) == BLOCK
             ):
-                best = Impact(motion.share, vec(motion.barrier))
                 best = _impact_on(other, _path(target), fixture, _path(motion), best)
-                motion.share = best.t
-                put(motion.barrier, best.barrier)
-    for slot in tables.movers:
-        motion = tables.motions[slot]
-        if motion.is_fast and motion.share < 1:
+        fixture.share = best.t
+        put(fixture.barrier, best.barrier)
+
+
+@kernel("physics")
+def stop_at_impacts(tables: Tables, tick: Tick, attempt: int, fast: Ints) -> int:
+    """Cut short the movements of the bodies whose fixtures strike something. Returns how many."""
+    stopped = 0
+    for index in fast:
+        fixture = tables.fixtures[index]
+        motion = tables.motions[fixture.root]
+        if fixture.share < motion.share:
+            motion.share = fixture.share
+            put(motion.barrier, vec(fixture.barrier))
+    for index in fast:
+        motion = tables.motions[tables.fixtures[index].root]
+        if motion.share < 1:
             _cut_short(motion, tick)
             motion.share, motion.stopped_in, stopped = 1.0, attempt, stopped + 1
     return stopped

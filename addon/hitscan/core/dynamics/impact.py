@@ -6,7 +6,7 @@ turning can add. Moving on by the gap over that speed can therefore never pass t
 
 from typing import NamedTuple
 
-from ..geometry.gjk import Convex, new_simplex, separate_pair, shrunk
+from ..geometry.gjk import Convex, new_simplex, separate_pair, shrunk, support
 from ..geometry.quaternions import from_turn, pose_map, rotate
 from ..geometry.vectors import (
     ZERO,
@@ -22,7 +22,7 @@ from ..geometry.vectors import (
     triple,
     unit,
 )
-from ..runtime.compiler import subroutine
+from ..runtime.compiler import inline, subroutine
 from ..settings import IMPACT_GAP, IMPACT_STEPS, SHRUNK_SIZES
 
 _MISS, _HIT, _STUCK = range(3)
@@ -67,6 +67,30 @@ def _swing(shape: Convex, path: Path) -> float:
         arm = sub(apply(shape.frame, triple(shape.points, index)), path.centre)
         most = max(most, length(cross(path.turn, arm)))
     return most
+
+
+class Arc(NamedTuple):
+    """A shape at both ends of a tick, and how far its points stray from the lines between."""
+
+    start: Convex
+    end: Convex
+    sag: float
+
+
+@inline
+def arc_of(shape: Convex, path: Path) -> Arc:
+    """A point that swings by s through an angle a strays by at most s a / 8."""
+    return Arc(shape, _at(shape, path, 1.0), _swing(shape, path) * length(path.turn) / 8)
+
+
+@subroutine
+def reach_of(arc: Arc, direction: Vec3) -> float:
+    """The farthest that a shape gets along a unit direction in the tick."""
+    ends = (
+        dot(support(arc.start, direction), direction),
+        dot(support(arc.end, direction), direction),
+    )
+    return max(ends) + arc.start.radius + arc.sag
 
 
 @subroutine

@@ -140,8 +140,16 @@ def _collide(tables: Tables, index: int, margin: float) -> None:
 
 
 @kernel("physics")
-def collide(tables: Tables, tick: Tick, active: Ints) -> None:
-    """Find the points of these contacts, unless their sides have hardly moved since it was done."""
+def collide(tables: Tables, stale: Ints) -> None:
+    """Find the points of these contacts."""
+    for index in stale:
+        _collide(tables, wide(index), tables.contacts[index].margin)
+
+
+@kernel("physics")
+def list_stale(tables: Tables, tick: Tick, active: Ints, stale: Ints) -> int:
+    """List the contacts whose sides have moved since their points were found. Returns how many."""
+    count = 0
     for index in active:
         contact = tables.contacts[index]
         if contact.collided == tick.number:
@@ -169,5 +177,6 @@ def collide(tables: Tables, tick: Tick, active: Ints) -> None:
             contact.margin = at_rest + ahead
             put(contact.shift, shift)
             put_quaternion(contact.rotation, rotation)
-            _collide(tables, wide(index), contact.margin)
+            stale[count], count = index, count + 1
         contact.collided = tick.number
+    return count

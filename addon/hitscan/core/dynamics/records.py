@@ -40,6 +40,8 @@ FIXTURE = record_type(
     inset_points=SPAN,  # with `inset_radius`, the shape less a thin skin
     inset_radius=np.float64,
     offset=(np.float64, (3, 4)),  # to the pose of its root
+    share=np.float64,  # with `barrier`, its first impact if it is fast: see `impact.Impact`
+    barrier=(np.float64, 3),
     # A mesh is measured from its pivot.
     mesh=np.int64,  # the address of its SHAPE, or 0
     to_local=(np.float64, (3, 4)),

@@ -4,7 +4,7 @@ A step is divided into ticks of at most 1/60 s. Each tick
 
 1. finds pairs in a refitted tree (`broad_phase`), and their points (`narrow_phase`, `seams`);
 2. wakes the islands that are touched, and looks again if any woke (`islands`);
-3. colours the contacts, and solves them in substeps (`constraints`, `preparing`, `solver`);
+3. colours the contacts, and solves them in substeps (`batches`, `constraints`, `solver`);
 4. finds each body's movement (`integration`), and cuts short those that strike (`continuous`);
 5. moves the bodies, notes the `events`, and lets islands sleep.
 
@@ -13,6 +13,7 @@ link between islands.
 """
 
 import copy
+import functools
 import math
 from collections.abc import Mapping
 
@@ -27,12 +28,12 @@ from ..runtime.arrays import Array, Scratch
 from ..runtime.simd import LANES
 from ..runtime.threads import map_chunks
 from ..settings import COLLIDE_CHUNKS, IMPACT_ROUNDS, TICK_RATE
-from . import broad_phase, continuous, integration, islands, poses, preparing, solver
+from . import broad_phase, continuous, integration, islands, poses
+from .batches import BatchSolver
 from .broad_phase import Tree
 from .config import PhysicsConfig
-from .constraints import BUNDLE, ROW, ROWS, Constraints, Listing, colour_contacts
 from .events import Touches, note_events
-from .narrow_phase import collide
+from .narrow_phase import collide, list_stale
 from .records import CONTACT, EVENT, LEDGER, NONE, Tables, Tick
 from .responses import Responses
 from .rigging import Rigging
@@ -47,10 +48,6 @@ def _indices(marks: Array) -> Array:
     return np.flatnonzero(marks).astype(np.int32)
 
 
-def _collide_all(tables: Tables, tick: Tick, active: Array) -> None:
-    map_chunks(lambda some: collide(tables, tick, active[some]), len(active), COLLIDE_CHUNKS)
-
-
 class Simulation:
     """What a world keeps between steps. Its caller holds the store's gate for writing."""
 
@@ -62,7 +59,7 @@ class Simulation:
         self._movers = self._members = self._moving = _NO_CONTACTS
         self._ground_corners = np.zeros((1, 3))
         self._ticks = self.awake = 0
-        self._scratch = Scratch()
+        self._scratch, self._solver = Scratch(), BatchSolver()
         self.events: list[Array] = []
         """Those of the last step, tick by tick."""
         self.known: dict[int, Body] = {}
@@ -213,38 +210,27 @@ class Simulation:
                 self._scratch.take("active", np.int32, len(self.contacts)),
             )
             active = active[: broad_phase.list_contacts(tables, tick.number, active)]
-            _collide_all(tables, tick, active)
+            self._collide(tables, tick, active)
             if not islands.wake_islands(tables, active, marks):
                 shield_seams(tables, active)
                 return active
 
-    def _solve(self, tables: Tables, tick: Tick, active: Array) -> Array:
-        """Solve these contacts, and return the states of their bodies."""
-        take, room = self._scratch.take, len(self.contacts)
-        heads, sides, places = (take(name, np.int32, room) for name in ("heads", "sides", "places"))
-        used = take("used", np.int64, len(tables.motions))
-        count, bundles, states = colour_contacts(
-            tables, active, Listing(heads, sides, places, used)
-        )
-        listing = Listing(heads[:count], sides[:count], places[:count], used)
-        constraints = Constraints(
-            self._scratch.zeros("bundles", BUNDLE, bundles),
-            self._scratch.zeros("rows", ROW, bundles * ROWS),
-            self._scratch.zeros("states", np.float32, states * solver.STATE_SIZE),
-        )
-        if count:
-            integration.load_states(tables, tick, constraints.states)
-            preparing.prepare_contacts(tables, tick, listing, constraints)
-            solver.solve_contacts(constraints, tick)
-            preparing.keep_forces(tables, tick, listing, constraints)
-            solver.rebound(constraints)
-        return constraints.states
+    def _collide(self, tables: Tables, tick: Tick, active: Array) -> None:
+        stale = self._scratch.take("stale", np.int32, len(active))
+        stale = stale[: list_stale(tables, tick, active, stale)]
+        map_chunks(lambda some: collide(tables, stale[some]), len(stale), COLLIDE_CHUNKS)
 
     def _stop_at_impacts(self, tables: Tables, tick: Tick) -> None:
-        continuous.sweep_boxes(tables, self._boxes)
+        fast = self._scratch.take("fast", np.int32, len(self._moving))
+        fast = fast[: continuous.sweep_boxes(tables, self._boxes, fast)]
         tree = self._tree_over_boxes()
+
+        def find(attempt: int, some: slice) -> None:
+            continuous.find_impacts(tables, tree, attempt, fast[some])
+
         for attempt in range(IMPACT_ROUNDS):
-            if not continuous.stop_at_impacts(tables, tick, tree, attempt) and attempt:
+            map_chunks(functools.partial(find, attempt), len(fast), COLLIDE_CHUNKS)
+            if not continuous.stop_at_impacts(tables, tick, attempt, fast) and attempt:
                 return
 
     def _note_ground(self) -> None:
@@ -260,7 +246,7 @@ class Simulation:
         if moving is not None:
             self._note_ground()
         tables, size = self._tables(), len(self._store.motions)
-        if integration.find_movements(tables, tick, self._solve(tables, tick, active)):
+        if self._solver.find_movements(tables, tick, active):
             self._stop_at_impacts(tables, tick)
         note_events(tables, active)
         self._take_events()

@@ -1,10 +1,11 @@
 """Running a batch on all cores, and keeping readers and writers of a world apart."""
 
+import collections
 import contextlib
 import numbers
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from ...errors import InputError
 from ..settings import CHUNK_SIZES
 
 R = TypeVar("R")
+T = TypeVar("T")
 
 _chosen_count: int | None = None
 
@@ -40,11 +42,35 @@ def map_chunks(
     fewest, most = sizes
     size = min(max(count // (8 * thread_count()), fewest), most)
     chunks = [slice(start, start + size) for start in range(0, count, size)]
-    workers = min(thread_count(), len(chunks))
-    if workers <= 1:
-        return [work(chunk) for chunk in chunks]
-    with ThreadPoolExecutor(workers, "hitscan") as pool:
-        return list(pool.map(work, chunks))
+    return map_items(work, chunks)
+
+
+def map_items(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Call `work` on each item, on this thread and others. Those have ended when this returns."""
+    helpers = min(thread_count(), len(items)) - 1
+    if helpers <= 0:
+        return [work(item) for item in items]
+    waiting, results = collections.deque(enumerate(items)), {}
+
+    def take_turns() -> None:
+        try:
+            for index, item in _drained(waiting):
+                results[index] = work(item)
+        finally:
+            waiting.clear()  # after an error, or Ctrl+C, the others stop too
+
+    with ThreadPoolExecutor(helpers, "hitscan") as pool:
+        turns = [pool.submit(take_turns) for _ in range(helpers)]
+        take_turns()
+    for turn in turns:
+        turn.result()
+    return [results[index] for index in range(len(items))]
+
+
+def _drained(queue: collections.deque[T]) -> Iterator[T]:
+    with contextlib.suppress(IndexError):
+        while True:
+            yield queue.popleft()
 
 
 class Gate:
