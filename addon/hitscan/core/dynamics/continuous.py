@@ -27,6 +27,7 @@ from ..geometry.vectors import (
     add,
     affine,
     along,
+    boxes_meet,
     cross,
     dot,
     highest,
@@ -42,7 +43,7 @@ from ..runtime.arrays import FloatRows, Ints, Record
 from ..runtime.compiler import inline, kernel, subroutine
 from ..settings import CONTACT_GAP
 from .broad_phase import Tree, bounds_of, box_of, grown, response_of
-from .impact import Impact, Path, arc_of, first_impact, reach_of
+from .impact import Arc, Impact, Path, arc_of, first_impact, reach_of
 from .mesh_contacts import as_triangle, local_box, new_corners, new_loops, world_triangle
 from .records import BLOCK, Tables, Tick
 
@@ -88,6 +89,13 @@ def sweep_boxes(tables: Tables, boxes: FloatRows, fast: Ints) -> int:
     return count
 
 
+@inline
+def _gets_to_plane(arc: Arc, drift: float, a: Vec3, b: Vec3, c: Vec3) -> bool:
+    inward = unit(cross(sub(b, a), sub(c, a)), ZERO)
+    inward = scale(inward, math.copysign(1.0, dot(sub(a, arc.start.frame.shift), inward)))
+    return reach_of(arc, inward) + drift >= dot(a, inward)
+
+
 @subroutine
 def _impact_on(
     other: Record, other_path: Path, fixture: Record, path: Path, best: Impact
@@ -95,40 +103,36 @@ def _impact_on(
     """Where a fixture strikes another, if that is before the best so far."""
     start, move = affine(fixture.frame).shift, sub(path.shift, other_path.shift)
     reach = fixture.outer_radius + _sway(path, start, 0.0)
-    reach += _sway(other_path, start, reach + length(move))
+    drift = _sway(other_path, start, reach + length(move))
     shape = _convex(fixture, fixture.points, fixture.radius)
     inset = _convex(fixture, fixture.inset_points, fixture.inset_radius)
     if not other.mesh:
         lower, upper = bounds_of(other, affine(other.frame))
-        if sphere_meets_box(start, move, reach, lower, upper) >= best.t:
+        if sphere_meets_box(start, move, reach + drift, lower, upper) >= best.t:
             return best
         convex = _convex(other, other.points, other.radius)
         return first_impact(convex, other_path, shape, inset, path, fixture.inner_radius, best)
 
-    lower, upper = grown(lowest(start, add(start, move)), highest(start, add(start, move)), reach)
-    lower, upper = local_box(other, lower, upper)
+    arc = arc_of(inset, Path(path.centre, move, path.turn))
+    lower, upper = bounds_of(fixture, arc.start.frame)
+    low, high = bounds_of(fixture, arc.end.frame)
+    lower, upper = grown(lowest(lower, low), highest(upper, high), arc.sag + drift)
+    low, high = local_box(other, lower, upper)
     stack, corners, loops = new_stack(), new_corners(), new_loops()
-    nodes, probe, height = (
-        nodes_in(shape_at(other.mesh).nodes),
-        aim_box(lower, upper),
-        begin_within(stack),
-    )
-    arc, drift = (
-        arc_of(inset, path),
-        length(other_path.shift) + _sway(other_path, start, reach + length(move)),
-    )
+    nodes, probe = nodes_in(shape_at(other.mesh).nodes), aim_box(low, high)
+    height = begin_within(stack)
     while True:
         leaf, height = next_leaf_within(nodes, probe, stack, height)
         if leaf == DONE:
             return best
         for item in range(leaf_items(leaf)[1]):
             a, b, c = world_triangle(other, leaf, item)
-            lower, upper = lowest(lowest(a, b), c), highest(highest(a, b), c)
-            inward = unit(cross(sub(b, a), sub(c, a)), ZERO)
-            inward = scale(inward, math.copysign(1.0, dot(sub(a, start), inward)))
-            if reach_of(arc, inward) + drift < dot(a, inward):
-                continue  # it never gets to the triangle's plane
-            if sphere_meets_box(start, move, reach, lower, upper) < best.t:
+            low, high = lowest(lowest(a, b), c), highest(highest(a, b), c)
+            if (
+                boxes_meet(low, high, lower, upper)
+                and _gets_to_plane(arc, drift, a, b, c)
+                and sphere_meets_box(start, move, reach + drift, low, high) < best.t
+            ):
                 triangle = as_triangle(corners, loops, a, b, c)
                 best = first_impact(
                     triangle, other_path, shape, inset, path, fixture.inner_radius, best

@@ -26,6 +26,7 @@ from ..geometry.vectors import (
     along,
     apply,
     apply_linear,
+    boxes_meet,
     cross,
     dot,
     highest,
@@ -241,8 +242,7 @@ def _take_triangle(
 @inline
 def _meets(mesh: Record, leaf: int, item: int, lower: Vec3, upper: Vec3) -> bool:
     a, b, c = world_triangle(mesh, leaf, item)
-    x, y, z = highest(sub(lowest(lowest(a, b), c), upper), sub(lower, highest(highest(a, b), c)))
-    return max(x, y, z) <= 0
+    return boxes_meet(lowest(lowest(a, b), c), highest(highest(a, b), c), lower, upper)
 
 
 @inline

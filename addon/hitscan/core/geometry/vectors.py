@@ -195,6 +195,13 @@ def highest(a: Vec3, b: Vec3) -> Vec3:
 
 
 @inline
+def boxes_meet(low: Vec3, high: Vec3, lower: Vec3, upper: Vec3) -> bool:
+    """Whether two boxes overlap or touch."""
+    x, y, z = highest(sub(low, upper), sub(lower, high))
+    return larger(larger(x, y), z) <= 0
+
+
+@inline
 def square_to(a: Vec3) -> Vec3:
     """A unit vector that is square to one, after Duff and others (2017)."""
     sign = math.copysign(1.0, a[2])
