@@ -139,7 +139,7 @@ def _take_free(tables: Tables) -> int:
 
 
 @subroutine
-def _see_pair(tables: Tables, a: int, b: int, response: int, number: int) -> int:
+def _see_pair(tables: Tables, a: int, b: int, response: int) -> int:
     """Find or make a pair's contact. Returns how many records it would have needed, if too many."""
     contacts, owner = tables.contacts, tables.fixtures[b]
     index = wide(owner.first_contact)
@@ -155,14 +155,16 @@ def _see_pair(tables: Tables, a: int, b: int, response: int, number: int) -> int
         contacts[index].a, contacts[index].response = a, response
         contacts[index].next, owner.first_contact = owner.first_contact, index
     if contacts[index].response == response:  # or else it is let go, and made anew
-        contacts[index].seen = number
+        contacts[index].is_seen = True
     return 0
 
 
 @kernel("physics")
-def find_pairs(tables: Tables, tree: Tree, number: int) -> int:
+def find_pairs(tables: Tables, tree: Tree) -> int:
     """Mark the contact of each pair that has a side awake. Returns what the pool is short of."""
     stack, short = new_stack(), 0
+    for index in range(len(tables.contacts)):  # in order, which spares the search its cache misses
+        tables.contacts[index].is_seen = False
     for index in tables.moving:
         fixture = tables.fixtures[index]
         motion = tables.motions[fixture.root]
@@ -180,7 +182,7 @@ def find_pairs(tables: Tables, tree: Tree, number: int) -> int:
                 )
                 response = response_of(tables, tree, tables.fixtures[a], tables.fixtures[b])
                 if response != IGNORE:
-                    short += _see_pair(tables, wide(a), wide(b), response, number)
+                    short += _see_pair(tables, wide(a), wide(b), response)
     return short
 
 
@@ -217,14 +219,14 @@ def release_unused(tables: Tables) -> None:
 
 
 @kernel("physics")
-def list_contacts(tables: Tables, number: int, active: Ints) -> int:
+def list_contacts(tables: Tables, active: Ints) -> int:
     """List the contacts that were seen in this tick, and let go of those that have parted."""
     count, ended = 0, len(active)
     for index in range(len(tables.contacts)):
         contact = tables.contacts[index]
         if contact.a == NONE:
             continue
-        if contact.seen == number:
+        if contact.is_seen:
             active[count] = index
             count += 1
         elif (

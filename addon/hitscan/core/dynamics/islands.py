@@ -18,8 +18,10 @@ def wake(motion: Record) -> None:
 @kernel("physics")
 def wake_islands(tables: Tables, active: Ints, marks: Ints) -> int:
     """Wake what these contacts touch, and each island that has a body awake. Returns how many."""
-    motions, count = tables.motions, 0
-    for index in active:
+    motions, count, has_sleepers = tables.motions, 0, False
+    for slot in tables.movers:
+        has_sleepers |= not motions[slot].is_awake
+    for index in active[: len(active) * has_sleepers]:
         contact = tables.contacts[index]
         if contact.response == BLOCK and contact.count:
             wake(motions[tables.fixtures[contact.a].root])

@@ -203,13 +203,13 @@ class Simulation:
         while True:
             broad_phase.place_fixtures(self._tables(moving), tick, self._boxes)
             tree = self._tree_over_boxes()
-            while short := broad_phase.find_pairs(self._tables(moving), tree, tick.number):
+            while short := broad_phase.find_pairs(self._tables(moving), tree):
                 self._grow_contacts(short)
             tables, active = (
                 self._tables(),
                 self._scratch.take("active", np.int32, len(self.contacts)),
             )
-            active = active[: broad_phase.list_contacts(tables, tick.number, active)]
+            active = active[: broad_phase.list_contacts(tables, active)]
             self._collide(tables, tick, active)
             if not islands.wake_islands(tables, active, marks):
                 shield_seams(tables, active)
