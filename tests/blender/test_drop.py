@@ -203,7 +203,7 @@ def test_a_prop_that_falls_off_is_stopped_and_named():
     prop = block("Stray", (5, 0, 1))
     outcome = outcome_of(prop)
     assert (outcome.is_at_rest, outcome.bodies[0].has_fallen) == (True, True)
-    assert outcome.warnings == ["fell off the scene, and was stopped below it: 'Stray'"]
+    assert outcome.warnings == ["what fell off the scene was stopped below it: 'Stray'"]
     assert -25 < place(prop)[2] < -19
 
 

@@ -313,6 +313,9 @@ WORTH_A_CUT, LEAST_GAIN = 0.8, 0.02
 NEIGHBOURS = 3
 """The pieces that each is tried with, beside those that it touches."""
 
+CUT_WORK = 1000
+"""Planes times triangles: the least that is worth a thread."""
+
 FLUSH_CUTS = 8
 """The flat areas of a piece that are tried as planes."""
 

@@ -96,8 +96,8 @@ class Simulation:
     def warnings(self) -> list[str]:
         """What was left out, and what has gone wrong so far."""
         found = {
-            "fell off the scene, and was stopped below it": self.states.has_fallen,
-            "could not be simulated further, and was left at its last good pose": self._is_lost,
+            "what fell off the scene was stopped below it": self.states.has_fallen,
+            "what could not be simulated was left at its last good pose": self._is_lost,
         }
         names = np.array([body.name for body in self.bodies], object)
         return self._notes + [

@@ -14,7 +14,8 @@ from ...runtime.arrays import (
     wide,
 )
 from ...runtime.compiler import inline, kernel, subroutine
-from ...settings import BULK_WEIGHT, SAMPLE_SPACINGS, STICK_OUT_LIMIT
+from ...runtime.threads import map_chunks, thread_count
+from ...settings import BULK_WEIGHT, CUT_WORK, SAMPLE_SPACINGS, STICK_OUT_LIMIT
 from ..surfaces import Surface, joined
 from .clearance import TOUCHING, clearance_at
 from .quickhull import Workspace, build_hull, workspace
@@ -174,7 +175,16 @@ class Piece:
     def wastes_if_cut(self, planes: Array) -> Array:
         """The waste on either side of each of some planes; infinite if it misses the piece."""
         planes, wastes = np.ascontiguousarray(planes), np.empty((len(planes), 2))
-        _weigh_cuts(self.air, self._solid, planes, self._room(), wastes)
+        share = max(
+            len(planes) // thread_count() + 1, CUT_WORK // (len(self.surface.triangles) + 1)
+        )
+        map_chunks(
+            lambda some: _weigh_cuts(
+                self.air, self._solid, planes[some], self._room(), wastes[some]
+            ),
+            len(planes),
+            (share, share),
+        )
         return wastes
 
     def below(self, plane: Array, *, is_cut: bool = True) -> "Piece | None":
