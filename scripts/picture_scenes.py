@@ -1,5 +1,7 @@
 """The scenario behind the docs' screenshots. `pictures.py` plays it."""
 
+import colorsys
+import random
 from collections.abc import Iterator
 from typing import Any
 
@@ -67,6 +69,52 @@ def _traces(user: Any) -> Iterator[None]:
     yield from user.screenshot("responses")
 
 
+def _voxels(user: Any) -> Iterator[None]:
+    bpy.context.scene.hitscan.show_responses = False
+    bpy.data.batch_remove(list(bpy.data.objects))
+    with user.in_viewport():
+        bpy.ops.mesh.primitive_cone_add(vertices=24, radius1=5.6, depth=4.5, location=(0, 0, 2.25))
+        bpy.ops.object.transform_apply()
+        bpy.context.object.name, bpy.context.scene.hitscan.fit.cell_size = "Hill", 0.5
+        bpy.ops.hitscan.convert_to_colliders(shape="VOXELS")
+        bpy.ops.hitscan.mark_chunk(chunk=(-2, 0, 0))
+        _add_trace((5.75, -2.25, 4.25), (1.25, -2.25, -0.25))
+    yield from user.show_panels("Voxels", "Visited Cells")
+    yield from user.wait_for(lambda: not user.is_compiling())
+    yield from user.look((9, -12.5, 6.5), (3.2, -1, 2.2))
+    yield from user.screenshot("voxels")
+
+
+def _physics(user: Any) -> Iterator[None]:
+    bpy.data.batch_remove(list(bpy.data.objects))
+    add, draw = bpy.ops.mesh, random.Random(4)
+    kinds = [
+        lambda **place: add.primitive_cube_add(size=0.9, **place),
+        lambda **place: add.primitive_monkey_add(size=1.1, **place),
+        lambda **place: add.primitive_cone_add(radius1=0.5, depth=1, **place),
+        lambda **place: add.primitive_torus_add(major_radius=0.5, minor_radius=0.2, **place),
+    ]
+    with user.in_viewport():
+        add.primitive_plane_add(size=30)
+        ground = bpy.context.object
+        for index in range(36):
+            place = index % 3 * 1.2 - 1.2, index // 3 % 2 * 1.3, 1 + index // 6 * 1.4
+            draw.choice(kinds)(location=place, rotation=[draw.uniform(0, 6) for _ in range(3)])
+            bpy.context.object.color = (*colorsys.hsv_to_rgb(draw.random(), 0.45, 0.8), 1)
+        bpy.ops.object.select_all(action="SELECT")
+        ground.select_set(False)
+        settings = bpy.context.scene.hitscan
+        settings.show_colliders, settings.physics.show_contacts = False, True
+        bpy.ops.hitscan.drop()
+        for each in bpy.context.selected_objects:
+            each.hitscan.body.motion = "DYNAMIC"
+        bpy.ops.hitscan.step(frames=3)
+        bpy.ops.object.select_all(action="DESELECT")
+    yield from user.show_panels("Physics", "Body", "Overlay")
+    yield from user.look((6, -8, 4.5), (1, 1, 0.3))
+    yield from user.screenshot("physics")
+
+
 def play(user: Any) -> Iterator[None]:
     """Each screenshot becomes docs/images/NAME.webp."""
     yield from _set_stage(user)
@@ -82,3 +130,5 @@ def play(user: Any) -> Iterator[None]:
     yield from user.screenshot("tree")
     settings.show_tree, settings.show_colliders = False, True
     yield from _traces(user)
+    yield from _voxels(user)
+    yield from _physics(user)

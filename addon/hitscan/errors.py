@@ -16,6 +16,10 @@ class SkippedGeometryWarning(UserWarning):
     """Some or all of an object cannot collide: it is empty, degenerate or scaled to nothing."""
 
 
+class OpenMeshWarning(UserWarning):
+    """A mesh that was to be filled has holes, so its inside is not well defined."""
+
+
 def nearest_name(name: str, known: Iterable[str]) -> str:
     """A hint to end a message with, if one of the known names is much like this one."""
     spellings = {each.casefold(): each for each in known}

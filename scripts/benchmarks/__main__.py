@@ -10,7 +10,7 @@ import bpy
 import hitscan
 from hitscan.core import thread_count
 
-from . import agreement, bodies, dragging, fitting, lines, scaling, startup, sweeps
+from . import agreement, bodies, dragging, fitting, lines, scaling, startup, sweeps, voxels
 from .report import Report
 
 BENCHMARKS = {
@@ -22,9 +22,10 @@ BENCHMARKS = {
     "fitting": fitting.run,
     "coacd": fitting.run_beside_coacd,
     "bodies": bodies.run_all,
+    "voxels": voxels.run,
     "dragging": dragging.run,
 }
-ONLY_IF_NAMED = {"fitting", "coacd", "bodies", "dragging"}
+ONLY_IF_NAMED = {"fitting", "coacd", "bodies", "voxels", "dragging"}
 
 
 def main() -> int:
@@ -40,7 +41,7 @@ def main() -> int:
         "--only",
         choices=BENCHMARKS,
         action="append",
-        help="may be repeated; fitting, coacd, bodies and dragging run only if named",
+        help="may be repeated; fitting, coacd, bodies, voxels and dragging run only if named",
     )
     options = parser.parse_args()
     report = Report()

@@ -280,6 +280,7 @@ def test_one_file_holds_many_placed_assets_that_share_their_shapes(engine, tmp_p
 
 
 def test_unitys_script_reads_the_properties_that_are_written(prop, tmp_path):
+    prop.hitscan.body.motion = "DYNAMIC"
     scene = engines.with_assimp(export("UNITY", tmp_path)["Prop"])
     written = {
         name for node in scene.nodes for name in node.properties if name.startswith("hitscan")

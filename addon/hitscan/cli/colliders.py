@@ -9,10 +9,11 @@ from typing import Any
 from .. import defaults, jobs
 from ..errors import InputError
 from .output import ProgressLines, Result, number, printable, table
+from .voxel_results import cell_text
 
 SUMMARY = "give a scene's objects colliders, and save it as a .blend file"
 
-_SHAPES = "auto box aligned-box sphere capsule cylinder dop hull mesh thorough"
+_SHAPES = "auto box aligned-box sphere capsule cylinder dop hull mesh voxels thorough"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,6 +49,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="with --per bone: a smaller hitbox is left to the bone's parent",
     )
     parser.add_argument(
+        "--cell-size",
+        type=float,
+        default=defaults.DEFAULT_CELL_SIZE,
+        metavar="METRES",
+        help=f"for voxels (default: {defaults.DEFAULT_CELL_SIZE})",
+    )
+    parser.add_argument("--solid", action="store_true", help="for voxels: fill the inside too")
+    parser.add_argument("--cells", action="store_true", help="for voxels: list the solid cells")
+    parser.add_argument(
         "--no-adopt",
         dest="adopt",
         action="store_false",
@@ -75,6 +85,29 @@ def _described(collider: Any) -> dict[str, Any]:
         "shape": collider.hitscan.shape.lower(),
         "bone": collider.parent_bone or None,
     }
+
+
+def _grid(collider: Any, *, lists_cells: bool) -> dict[str, Any]:
+    grid = jobs.voxels.grid_of(collider)
+    assert grid is not None
+    voxels = grid.voxels
+    described = {
+        "collider": collider.name,
+        "cell_size": voxels.cell_size,
+        "matrix": grid.cells_to_world.tolist(),
+        "cell_count": voxels.cell_count,
+        "chunk_count": len(voxels.chunks),
+    }
+    return described | ({"cells": voxels.solid_cells().tolist()} if lists_cells else {})
+
+
+def _grid_text(grid: dict[str, Any]) -> str:
+    counts = (
+        f"{grid['cell_count']:,} cells of {grid['cell_size']:g} m in {grid['chunk_count']:,} chunks"
+    )
+    return "\n".join(
+        [f"{printable(grid['collider'])}: {counts}", *map(cell_text, grid.get("cells", ()))]
+    )
 
 
 def _text(conversion: Any) -> str:
@@ -110,7 +143,13 @@ def run(options: argparse.Namespace) -> Result:
         reasons = warnings or [f"{options.file} has no visible object with faces"]
         raise InputError("no collider could be made: " + "; ".join(reasons))
     jobs.files.save_file(options.out)
+    grids = [
+        _grid(each, lists_cells=options.cells)
+        for each in conversion.colliders
+        if each.hitscan.shape == "VOXELS"
+    ]
     document = {
+        "grids": grids,
         "colliders": list(map(_described, conversion.colliders)),
         "adopted": list(map(_described, conversion.adopted)),
         "objects": [
@@ -120,4 +159,5 @@ def run(options: argparse.Namespace) -> Result:
         ],
         "out": str(options.out),
     }
-    return Result(f"{_text(conversion)}\nsaved {printable(str(options.out))}", document, warnings)
+    lines = [_text(conversion), *map(_grid_text, grids), f"saved {printable(str(options.out))}"]
+    return Result("\n".join(lines), document, warnings)

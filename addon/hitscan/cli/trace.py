@@ -9,7 +9,7 @@ from .. import jobs
 from ..errors import InputError
 from ..formats.shape_spec import ShapeSpec, parse_shape
 from ..formats.trace_list import read_traces
-from . import trace_results
+from . import trace_results, voxel_results
 from .output import Result
 
 if TYPE_CHECKING:
@@ -93,6 +93,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--ini", type=Path, metavar="DefaultEngine.ini", help="a project's channels and profiles"
     )
 
+    voxels = parser.add_argument_group("voxels")
+    voxels.add_argument(
+        "--policy",
+        type=str.lower,
+        choices=("supercover", "priority", "interior"),
+        help="which cells a line visits at their boundaries (default: supercover)",
+    )
+    voxels.add_argument("--cells", action="store_true", help="list the cells visited, in order")
+    voxels.add_argument("--max-cells", type=int, metavar="N", help="the most to list for a line")
+    voxels.add_argument(
+        "--unload",
+        action="append",
+        help="a chunk that is not loaded; may be repeated",
+        type=int,
+        nargs=3,
+        metavar=("X", "Y", "Z"),
+    )
+
 
 def _check(options: argparse.Namespace) -> None:
     others = options.overlap, options.nearest, options.traces, options.saved
@@ -102,6 +120,8 @@ def _check(options: argparse.Namespace) -> None:
         )
     if options.fan is not None and not (options.start and 0 <= options.fan <= 360):
         raise InputError("--fan takes an angle from 0 to 360, and goes with --from and --to")
+    if options.max_cells is not None and not (options.cells and options.max_cells >= 0):
+        raise InputError("--max-cells takes a number from 0 up, and goes with --cells")
     if not 1 <= options.count <= _MOST_IN_A_FAN:
         raise InputError(f"--count must be from 1 to {_MOST_IN_A_FAN:,}")
     if (options.overlap or options.nearest) and (options.multi or options.test):
@@ -123,6 +143,7 @@ def _trace(options: argparse.Namespace) -> "Trace":
         only=tuple(options.only) if options.only else None,
         complex=options.complex,
         cull_back_faces=options.cull_back_faces,
+        voxel_policy=options.policy,
     )
     return jobs.traces.Trace(
         start, tuple(options.end or start), settings, jobs.traces.quaternion(options.rotation)
@@ -147,9 +168,24 @@ def run(options: argparse.Namespace) -> Result:
     if options.match_unreal is not None:
         mirror.world.match_unreal = options.match_unreal
 
+    if options.unload:
+        jobs.voxels.unload_in(mirror.world, options.unload)
+
     outcomes = jobs.traces.fire(mirror.world, traces)
-    if options.json:
-        return Result("", trace_results.as_document(outcomes), warnings)
-    return Result(
-        (trace_results.as_csv if options.csv else trace_results.as_text)(outcomes), {}, warnings
+    paths = (
+        jobs.voxels.paths_of_all(mirror.world, traces, options.max_cells) if options.cells else []
     )
+    if options.json:
+        cells = {"paths": voxel_results.as_document(paths)} if options.cells else {}
+        return Result("", trace_results.as_document(outcomes) | cells, warnings)
+    if options.csv:
+        return Result(
+            voxel_results.as_csv(paths) if options.cells else trace_results.as_csv(outcomes),
+            {},
+            warnings,
+        )
+    texts = [
+        trace_results.as_text(outcomes),
+        *([voxel_results.as_text(paths)] if options.cells else []),
+    ]
+    return Result("\n\n".join(texts), {}, warnings)

@@ -4,12 +4,21 @@ from typing import TYPE_CHECKING, Any
 
 from ..formats.hit_table import to_csv
 from .output import number, table, vector
+from .voxel_results import cell_text
 
 if TYPE_CHECKING:
     from ..core import Hit
     from ..jobs.traces import Outcome
 
-_VECTORS = ("location", "impact_point", "normal", "impact_normal", "trace_start", "trace_end")
+_VECTORS = (
+    "cell",
+    "location",
+    "impact_point",
+    "normal",
+    "impact_normal",
+    "trace_start",
+    "trace_end",
+)
 _MATERIAL = ("friction", "restitution", "density", "surface_type")
 _COLUMNS = (
     *(
@@ -24,13 +33,14 @@ _COLUMNS = (
     ),
     *(
         "penetration_depth",
-        *_VECTORS,
+        *_VECTORS[1:],
         "physical_material",
         *_MATERIAL,
         "hit_bone_name",
         "bone_name",
     ),
     *("item", "element_index", "face_index", "triangle_index", "back_face", "mesh_fallback"),
+    *("cell", "cell_material"),
 )
 
 
@@ -57,6 +67,8 @@ def _describe(hit: "Hit") -> str:
         "component": hit.component != hit.object and hit.component,
         "item": hit.item >= 0 and f"{hit.item}",
         "face": hit.face_index >= 0 and f"{hit.face_index}",
+        "cell": hit.cell is not None
+        and cell_text(hit.cell) + (" (unloaded)" if hit.cell_material < 0 else ""),
         "bone": hit.hit_bone_name,
         "material": material.name != "Default" and material.name,
         "distance": f"{number(hit.distance)} m" + (depth if hit.initial_overlap else ""),

@@ -1,6 +1,6 @@
 """The mathematics of Hitscan, as a plain Python library. It never imports Blender's modules."""
 
-from ..errors import InputError, SkippedGeometryWarning
+from ..errors import InputError, OpenMeshWarning, SkippedGeometryWarning
 from .bvh.mesh import Mesh
 from .checks.fit_error import FitError, measure_fit
 from .colliders.body import Body
@@ -33,6 +33,10 @@ from .traces.rays import (
     ray_vs_sphere,
     ray_vs_triangle,
 )
+from .voxels.contacts import VoxelContact
+from .voxels.grid import VoxelGrid
+from .voxels.results import VoxelBatch, VoxelCast
+from .voxels.voxels import VoxelFaces, VoxelSnapshot
 from .world import World
 
 __all__ = [
@@ -54,6 +58,7 @@ __all__ = [
     "MassProperties",
     "Mesh",
     "MultiHitBatch",
+    "OpenMeshWarning",
     "PhysicalMaterial",
     "PhysicsConfig",
     "PlacedShape",
@@ -66,6 +71,12 @@ __all__ = [
     "Sphere",
     "State",
     "TreeStatistics",
+    "VoxelBatch",
+    "VoxelCast",
+    "VoxelContact",
+    "VoxelFaces",
+    "VoxelGrid",
+    "VoxelSnapshot",
     "World",
     "fit_auto",
     "fit_box",

@@ -185,6 +185,39 @@ PULL = 15.0, 300.0, 6.0
 """Of a hand that drags a body: its spring's rate in radians a second, its greatest acceleration in
 m/s², and the rate at which it stills the body's spin."""
 
+# Voxels. Lengths are in cells, unless stated.
+
+CELL_UNITS = 2**16 * 3 * 5**6
+"""A cell's side in fixed point. It holds six decimal places, thirds and 1/65,536 exactly, so that
+coordinates which people type meet edges and corners exactly."""
+
+MAX_CELL = 2**28
+"""From the origin. Twice as many units still fit in 63 bits, and float32 holds a chunk's corner."""
+
+CELL_SIZE_RANGE = 1e-6, 1e6
+"""Metres."""
+
+MAX_CHUNKS = 2**17
+"""In one grid: 537 million cells, in 1.1 GB."""
+
+MAX_CROSSINGS = 2**25
+"""Of columns with faces, to fill a mesh: 1.3 GB while they are sorted."""
+
+MAX_LISTED_CELLS, MAX_LISTED_CONTACTS = 5_000_000, 200_000
+"""In one result: a third of a gigabyte, and a few seconds of merging."""
+
+LEAP_MARGIN = 2.0**-18
+"""A leap stops this short. Its float64 product is off by under 2**-21 across the whole range."""
+
+CELL_PROBE = 1e-6
+"""How far past a face to look for its neighbour, and how near a point must be to lie on one."""
+
+WAY_OUT_CELLS = 256
+"""The farthest that the surface is looked for, from a shape that starts deep in solid cells."""
+
+CELL_SNAP, CELL_SLACK = 2.0**-10, 1e-6
+"""A vertex this near a boundary is on it; and a triangle must enter a cell by this much."""
+
 # Fitting.
 
 MIN_THICKNESS = 1e-3

@@ -10,14 +10,14 @@ from ..errors import InputError, SkippedGeometryWarning
 from ..stock import DEFAULT_PROFILE
 from .bvh.pairs import find_pairs
 from .colliders.body import NO_ITEM, Body
-from .colliders.channels import CollisionSettings, Profile, one_of
+from .colliders.channels import CollisionSettings, Profile
 from .colliders.motion import MOTIONS, Motion, as_mass, with_surface
 from .colliders.parts import Complexity, make_parts
 from .colliders.store import ColliderStore
 from .colliders.survey import TreeStatistics, tree_boxes, tree_statistics
 from .dynamics.config import PhysicsConfig
 from .dynamics.stepping import Stepping
-from .geometry.inputs import Numbers
+from .geometry.inputs import Numbers, one_of
 from .geometry.shape import Shapes, as_placed
 from .geometry.surface import DEFAULT_MATERIAL, PhysicalMaterial, as_material
 from .geometry.transforms import pose_matrix

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         picking,
         trace_objects,
         traces,
+        voxels,
         worlds,
     )
 
@@ -33,6 +34,7 @@ __all__ = [
     "picking",
     "trace_objects",
     "traces",
+    "voxels",
     "worlds",
 ]
 

@@ -60,6 +60,8 @@ class _CancelledError(Exception):
 
 def features_for(options: Options) -> list[str]:
     """Those whose kernels a fitting calls."""
+    if options.shape == "voxels":
+        return ["lines", "nearest", "voxels"]
     cuts = options.per == "part" or (options.shape == "auto" and options.per != "bone")
     return ["lines", "nearest", *(["fitting"] if cuts else [])]
 
@@ -127,7 +129,7 @@ class Fitting:
             shown = [each for each in props if mirror.bodies_of(each) or mirror.problem_with(each)]
             props = [each for each in shown if not _is_finished(each)]
             self._result.left = len(shown) - len(props)
-        if not options.adopt:
+        if not options.adopt or options.shape == "voxels":
             return props
         sources, self._result.warnings = sources_among(
             [*chosen, *props], askers=options.shape == "auto"
@@ -185,6 +187,9 @@ class Fitting:
                 continue
             try:
                 ready.append((order, *future.result()))
+                result.warnings += [
+                    f"'{order.props[0].name}': {each}" for each in order.task.warnings
+                ]
             except InputError as cause:
                 result.warnings += [f"'{each.name}' is skipped: {cause}" for each in order.props]
         if foreign := _found(self._foreign):

@@ -47,12 +47,30 @@ def _meshes(bodies: list[Body], frame: Array) -> list[PlacedShape]:
         for placed in body.complex:
             matrix, mesh = to_frame @ body.matrix @ placed.matrix, placed.shape
             if isinstance(mesh, Mesh) and not mesh.is_empty and not has_zero_scale(matrix):
-                found.append(mesh.at(matrix=matrix, skin=placed.skin))
+                found.append(
+                    mesh.at(matrix=matrix, skin=placed.skin, slot_materials=placed.slot_materials)
+                )
     return found
 
 
 def _surface(placed: PlacedShape) -> Surface:
     return Surface(*surface_of(placed.shape)).moved(placed.matrix)
+
+
+def _paint(task: Task, meshes: list[PlacedShape]) -> None:
+    """Give a task the material of each triangle."""
+    every = [material for each in meshes for material in each.slot_materials or (None,)]
+    task.materials, slots = list(dict.fromkeys(every)), []
+    for each in meshes:
+        assert isinstance(each.shape, Mesh)
+        places = [task.materials.index(material) for material in each.slot_materials or (None,)]
+        own = (
+            np.zeros(len(each.shape.triangles), int)
+            if each.shape.slots is None
+            else each.shape.slots
+        )
+        slots.append(np.take(places, own, mode="clip"))
+    task.slots = np.concatenate(slots)
 
 
 class Reader:
@@ -117,6 +135,12 @@ class Reader:
         task = Task(whole.only(np.arange(len(whole.triangles))), stretch_of(prop), upright, kept)
         return Order(task, [Address.of(prop)])
 
+    def _order_of(self, prop: Object, meshes: list[PlacedShape], kept: list[PlacedShape]) -> Order:
+        order = self._order(prop, list(map(_surface, meshes)), kept)
+        if self._options.shape == "voxels":
+            _paint(order.task, meshes)
+        return order
+
     def each(self, props: list[Object]) -> list[Order]:
         """An order for each set of props that are alike, read from the largest."""
         alike: dict[Any, list[Any]] = defaultdict(list)
@@ -131,13 +155,14 @@ class Reader:
                 places = [stretch, *(each.matrix[:3] for each in meshes)]
                 places += [_surface(each).points for each in kept]
                 key = (np.concatenate(places, axis=None) / size).round(_DIGITS) + 0.0
-                alike[*(each.shape for each in meshes), key.tobytes(), self._is_y_up(prop)].append(
-                    (size, prop, meshes, kept)
-                )
+                traits = [key.tobytes(), self._is_y_up(prop), *(each.shape for each in meshes)]
+                if self._options.shape == "voxels":  # whose size and materials are their own
+                    traits += [round(size, _DIGITS), *(each.slot_materials for each in meshes)]
+                alike[*traits].append((size, prop, meshes, kept))
         orders = []
         for members in alike.values():
             (_, prop, meshes, kept), *others = sorted(members, key=lambda each: -each[0])
-            orders.append(self._order(prop, list(map(_surface, meshes)), kept))
+            orders.append(self._order_of(prop, meshes, kept))
             orders[-1].props += [Address.of(each[1]) for each in others]
         return orders
 
@@ -146,7 +171,7 @@ class Reader:
         props = sorted(props, key=lambda each: not self._mirror.bodies_of(each))
         with self._or_warn():
             meshes = self._meshes(props, props[0])
-            order = self._order(props[0], list(map(_surface, meshes)), self._kept(props[0]))
+            order = self._order_of(props[0], meshes, self._kept(props[0]))
             order.replaced = [Address.of(each) for each in props[1:] if is_editable(each)]
             return [order]
         return []

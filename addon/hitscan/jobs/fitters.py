@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import core
-from ..core import FitError, InputError, Mesh, PlacedShape
+from ..core import FitError, InputError, Mesh, PhysicalMaterial, PlacedShape, VoxelGrid
 from ..core.checks.fit_error import distances_outside
 from ..core.fitting.auto.fit import default_tolerance
 from ..core.fitting.clouds import hull_of, thickened
@@ -17,7 +17,14 @@ from ..core.geometry.inputs import as_count, as_size
 from ..core.geometry.transforms import is_sheared, pose_of, transform_points
 from ..core.runtime.arrays import Array
 from ..core.settings import OWN_AXES_PREFERENCE, STICK_OUT_LIMIT
-from ..defaults import DEFAULT_SHAPES, DEFAULT_VERTICES, FEWEST_CORNERS, MAX_PARTS, MAX_SHAPES
+from ..defaults import (
+    DEFAULT_CELL_SIZE,
+    DEFAULT_SHAPES,
+    DEFAULT_VERTICES,
+    FEWEST_CORNERS,
+    MAX_PARTS,
+    MAX_SHAPES,
+)
 
 Progress = Callable[[float], None]
 
@@ -34,13 +41,15 @@ class Options:
     dop: str = "18"
     min_size: float = 0.0
     adopt: bool = True
+    cell_size: float = DEFAULT_CELL_SIZE
+    solid: bool = False
 
     def __post_init__(self) -> None:
         as_size(self.tolerance or 0, "the tolerance")
         as_size(self.min_size, "the least size")
         as_count(self.max_shapes, "the most shapes", 1, MAX_SHAPES)
         as_count(self.max_vertices, "the most vertices", FEWEST_CORNERS)
-        if self.per == "bone" and self.shape in {"mesh", "thorough"}:
+        if self.per == "bone" and self.shape in {"mesh", "thorough", "voxels"}:
             raise InputError(f"a bone takes one convex shape, so it cannot be given '{self.shape}'")
 
 
@@ -57,6 +66,11 @@ class Task:
     """Its shapes that were made by hand."""
     limbs: dict[str, tuple[Array, Array]] = field(default_factory=dict)
     """For hitboxes: each bone's axes, as columns, and its points."""
+    materials: list[PhysicalMaterial | None] = field(default_factory=list)
+    slots: Array | int = 0
+    """For voxels: the place of each triangle's material among those."""
+    warnings: list[str] = field(default_factory=list)
+    """What the fit has to say of the prop."""
 
 
 def _moved(shapes: list[PlacedShape], turn: Array) -> list[PlacedShape]:
@@ -120,6 +134,19 @@ def _shapes(
     return _moved(found, task.upright.T)
 
 
+def _voxels(task: Task, options: Options) -> list[PlacedShape]:
+    grid = VoxelGrid.from_mesh(
+        *task.surface,
+        options.cell_size,
+        solid=options.solid,
+        materials=task.slots + 1,
+        warn=task.warnings.append,
+    )
+    if not grid.cell_count:
+        raise InputError("its faces are too small for a cell of that size")
+    return [grid.at(slot_materials=task.materials)]
+
+
 def _hitboxes(task: Task, options: Options, progress: Progress) -> list[PlacedShape]:
     shapes = []
     for done, (bone, (axes, points)) in enumerate(task.limbs.items()):
@@ -141,8 +168,9 @@ def _parts(task: Task, options: Options) -> list[Surface]:
 
 def fit(task: Task, options: Options, progress: Progress) -> tuple[list[PlacedShape], FitError]:
     """The new shapes, and their error together with those that are kept."""
-    shapes = _hitboxes(task, options, progress)
-    parts = [] if options.per == "bone" else _parts(task, options)
+    is_grid = options.shape == "voxels"
+    shapes = _voxels(task, options) if is_grid else _hitboxes(task, options, progress)
+    parts = [] if is_grid or options.per == "bone" else _parts(task, options)
     for done, part in enumerate(parts):
 
         def report(share: float, done: int = done) -> None:

@@ -13,7 +13,7 @@ from ..core import Body, HitBatch, InputError, Ray
 from ..formats.shape_spec import ShapeSpec
 from ..scene.mirror import Mirror, mirror_of
 from ..scene.trace_objects import is_in_scene, traces_in
-from ..scene.units import as_typed
+from ..scene.units import as_typed, shortest
 from . import picking
 from .traces import LINE, Options, Outcome, Trace, as_fan, fire, fire_fan, swept_shape
 
@@ -77,6 +77,7 @@ def _options(start: Object, context: Context, mirror: Mirror, warnings: list[str
         only=tuple(mirror.bodies_of(settings.only)) if settings.only else None,
         complex=settings.complex,
         cull_back_faces={"SCENE": None, "HIT": False, "CULL": True}[settings.back_faces],
+        voxel_policy=settings.voxel_policy.lower(),
     )
 
 
@@ -87,7 +88,10 @@ def _describe(start: Object, context: Context, mirror: Mirror) -> Fired:
     if not is_in_scene(end, context):
         fired.warnings.append("Its end has been deleted: choose another object as its End")
         return fired
-    first, last = ((each.matrix_world.translation * mirror.unit)[:] for each in (start, end))
+    first, last = (
+        tuple(shortest(part) * mirror.unit for part in each.matrix_world.translation[:])
+        for each in (start, end)
+    )
     fired.trace = Trace(first, last, options, start.matrix_world.decompose()[1][:], start.name)
     return fired
 

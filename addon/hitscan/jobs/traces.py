@@ -12,9 +12,10 @@ import numpy as np
 from mathutils import Euler
 
 from ..core import Box, Capsule, Hit, HitBatch, Sphere, World
+from ..core.geometry.convex import SweptShape
 from ..core.geometry.inputs import as_vector
 from ..core.runtime.arrays import Array
-from ..core.traces.query import SweptShape
+from ..core.voxels.dda import Policy
 from ..errors import InputError
 from ..formats.messages import located
 from ..formats.shape_spec import ShapeSpec
@@ -40,6 +41,7 @@ class Options:
     only: tuple[Any, ...] | None = None
     complex: bool = False
     cull_back_faces: bool | None = None
+    voxel_policy: Policy | None = None
 
     def filters(self) -> dict[str, Any]:
         """The keywords for the world's queries."""

@@ -81,8 +81,8 @@ watched: dict[tuple[int, str], Changes] = {}
 """The changes of each view layer that has been read."""
 
 
-trace_lists: dict[tuple[int, str], list[Address]] = {}
-"""The trace objects of each view layer, until objects next come or go."""
+lists: dict[tuple[int, str, object], list[Address]] = {}
+"""The traces and the voxel colliders of each view layer, until objects next come or go."""
 
 
 def touch(data: bpy.types.ID) -> None:
@@ -97,8 +97,8 @@ def touch_owner(settings: bpy.types.PropertyGroup, _context: bpy.types.Context) 
 
 
 def relist(_settings: object = None, _context: object = None) -> None:
-    """Have the trace objects looked for again."""
-    trace_lists.clear()
+    """Have the listed objects looked for again."""
+    lists.clear()
 
 
 def key_of(depsgraph: Depsgraph) -> tuple[int, str]:

@@ -5,13 +5,14 @@ import numpy as np
 from bpy.types import Object
 from mathutils import Matrix
 
-from ..core import PlacedShape, Shape
+from ..core import PlacedShape, Shape, VoxelGrid
 from ..core.fitting.wireframes import wireframe
 from ..core.geometry.transforms import pose_of, split_rotation
 from ..core.runtime.arrays import Array
 from .held_poses import bone_at_rest
 from .ownership import collider_name, colliders_of, is_collider, link_beside, set_colliders
 from .units import rows_of
+from .voxel_colliders import store_grid
 
 _COLOUR = (0.25, 1.0, 0.45, 1.0)
 _RAY_KINDS = ("camera", "diffuse", "glossy", "transmission", "volume_scatter", "shadow")
@@ -50,6 +51,8 @@ def _make(
     name = collider_name(prop, kind, placed.bone)
     collider = bpy.data.objects.new(name, twin.data if twin else _mesh(name, placed.shape, unit))
     collider.hitscan.shape = kind
+    if isinstance(placed.shape, VoxelGrid):
+        store_grid(collider, placed.shape, placed.slot_materials, twin)
     collider.display_type, collider.color, collider.hide_render = "WIRE", _COLOUR, True
     collider.hide_viewport = not bpy.context.scene.hitscan.show_colliders
     for ray in _RAY_KINDS:
@@ -83,7 +86,7 @@ def add_colliders(
     made = [
         _make(
             prop,
-            type(each.shape).__name__.upper(),
+            "VOXELS" if isinstance(each.shape, VoxelGrid) else type(each.shape).__name__.upper(),
             each,
             stretch,
             unit,

@@ -1,5 +1,6 @@
 """What the bodies of one object are made of: its shapes, its mesh and its settings."""
 
+import dataclasses
 from typing import Any, NamedTuple
 
 from bpy.types import Depsgraph, Material, Object
@@ -7,11 +8,14 @@ from bpy.types import Depsgraph, Material, Object
 from .. import stock
 from ..core import InputError, Mesh, PhysicalMaterial, PlacedShape
 from ..core.colliders.parts import Complexity
+from ..core.geometry.shape import VOXELS
 from ..core.geometry.transforms import IDENTITY
 from .collision import ProfileValues, profile_choice
 from .meshes import ShapeCache, bone_of
 from .ownership import armature_of, colliders_of, settings_of
 from .surfaces import physical_material
+from .units import metres_per_unit
+from .voxel_colliders import squared_up
 
 
 class Content(NamedTuple):
@@ -97,12 +101,19 @@ class Source:
     def _shape(self, collider: Object, depsgraph: Depsgraph) -> PlacedShape:
         self._depend_on(collider)
         try:
-            shape, matrix = self._cache.shape_of(collider, self._original.evaluated_get(depsgraph))
+            prop = self._original.evaluated_get(depsgraph)
+            shape, matrix = self._cache.shape_of(collider, prop)
+            if shape.kind == VOXELS:
+                matrix = squared_up(matrix, prop, metres_per_unit(depsgraph.scene))
             material, bone = (
                 self._material(collider.hitscan.material),
                 bone_of(collider) or bone_of(self._original),
             )
-            return shape.at(matrix=matrix, name=collider.name, material=material, bone=bone)
+            placed = shape.at(matrix=matrix, name=collider.name, material=material, bone=bone)
+            if shape.kind != VOXELS or material:
+                return placed
+            slots = (self._material(each.material) for each in collider.hitscan.voxels.materials)
+            return dataclasses.replace(placed, slot_materials=tuple(slots))
         except InputError as error:
             raise InputError(f"in its collider '{collider.name}', {error}") from None
 

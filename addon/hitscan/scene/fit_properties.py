@@ -5,7 +5,13 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
 
-from ..defaults import DEFAULT_SHAPES, DEFAULT_VERTICES, FEWEST_CORNERS, MAX_SHAPES
+from ..defaults import (
+    DEFAULT_CELL_SIZE,
+    DEFAULT_SHAPES,
+    DEFAULT_VERTICES,
+    FEWEST_CORNERS,
+    MAX_SHAPES,
+)
 
 BLENDS = 5
 """Of a mesh's vertices, that `provenance` stores: one more than it takes to tell a transform."""
@@ -20,6 +26,7 @@ METHODS = (
     ("DOP", "k-DOP", "The aligned box, with its edges or corners bevelled", "MOD_BEVEL", 8),
     ("HULL", "Convex Hull", "The tightest shape with no hollows", "MESH_ICOSPHERE", 4),
     ("MESH", "Mesh", "A copy of the triangles, to simplify by hand", "MESH_MONKEY", 5),
+    ("VOXELS", "Voxels", "A grid of cells, for a voxel game", "MOD_REMESH", 10),
     ("THOROUGH", "Thorough", "Hulls found by CoACD, which takes minutes", "TIME", 9),
 )
 TARGETS = (
@@ -79,6 +86,10 @@ def fit_properties(*options: str) -> dict[str, Any]:
             "A bone that moves a smaller part of the mesh leaves it to its parent's hitbox",
             **distance,
         ),
+        "cell_size": setting(
+            FloatProperty, "Cell Size", "The side of a voxel", default=DEFAULT_CELL_SIZE, **distance
+        ),
+        "solid": setting(BoolProperty, "Solid", "Fill the inside of a closed mesh with voxels"),
         "adopt": setting(
             BoolProperty,
             "Adopt Existing",

@@ -20,6 +20,7 @@ from ..core.settings import MAX_TRIANGLES
 from .changes import Changes
 from .surfaces import read_skin
 from .units import rows_of
+from .voxel_colliders import read_grid
 
 PRIMITIVES: dict[str, type[Shape]] = {
     "BOX": Box,
@@ -197,6 +198,9 @@ class ShapeCache:
     def shape_of(self, collider: Object, prop: Object) -> tuple[Shape, Array]:
         """A collider's shape, and that shape's matrix in the space of the evaluated prop."""
         arrays = (_edited_arrays if collider.data.is_editmode else _arrays)(collider.data)
+        if collider.hitscan.shape == "VOXELS":
+            placed = read_grid(collider, arrays.vertices)
+            return placed.shape, _within_prop(collider, prop) @ placed.matrix
         content = collider.hitscan.shape, arrays.digest()
         known = self._colliders.get(collider.session_uid)
         if known is None or known[0] != content:

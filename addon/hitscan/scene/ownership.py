@@ -94,6 +94,11 @@ def colliders_of(prop: Object) -> list[Object]:
     ]
 
 
+def unloaded_chunks(collider: Object) -> tuple[tuple[int, ...], ...]:
+    """Those that a voxel collider has marked."""
+    return tuple(each.key[:] for each in collider.hitscan.voxels.unloaded)
+
+
 def set_colliders(prop: Object, colliders: list[Object]) -> None:
     """Make these a prop's colliders, and no others."""
     for former in _listed(prop):

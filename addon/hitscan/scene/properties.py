@@ -26,6 +26,7 @@ from . import (
     export_properties,
     fit_properties,
     trace_properties,
+    voxel_properties,
 )
 from .body_properties import BodySettings, PhysicsSettings, StoredBake, StoredTransform
 from .changes import touch_owner
@@ -41,6 +42,7 @@ from .export_properties import ExportSettings
 from .fit_properties import BLENDS, FitSettings
 from .ownership import FORMAT_VERSION, is_collider, is_editable
 from .trace_properties import ObjectLink, TraceSettings
+from .voxel_properties import StoredVoxels, VoxelView
 
 if TYPE_CHECKING:
     from ..core import World
@@ -52,6 +54,7 @@ SHAPES = (
     ("CYLINDER", "Cylinder", "A cylinder of 16 sides", "MESH_CYLINDER", 6),
     ("HULL", "Convex Hull", "The hull of its vertices", "MESH_ICOSPHERE", 4),
     ("MESH", "Mesh", "Its triangles", "MESH_MONKEY", 5),
+    ("VOXELS", "Voxels", "The grid of cells that it stores", "MOD_REMESH", 7),
 )
 
 _NO_ANIMATION: set[Any] = set()
@@ -177,6 +180,7 @@ class ObjectSettings(bpy.types.PropertyGroup):
     trace: PointerProperty(
         type=TraceSettings, name="Trace", description="The trace that starts here"
     )
+    voxels: PointerProperty(type=StoredVoxels, name="Voxels", description="A voxel collider's grid")
     body: PointerProperty(type=BodySettings, name="Body", description="How it is simulated")
     start: PointerProperty(
         type=StoredTransform,
@@ -231,6 +235,7 @@ class SceneSettings(bpy.types.PropertyGroup):
     physics: PointerProperty(
         type=PhysicsSettings, name="Physics", description="How bodies are simulated"
     )
+    voxels: PointerProperty(type=VoxelView, name="Voxels", description="How voxels are drawn")
 
     def world(self) -> "World":
         """The scene as a `World`, in metres, brought up to date. Call it again after any edit."""
@@ -268,6 +273,7 @@ _CLASSES = (
     *export_properties.CLASSES,
     *fit_properties.CLASSES,
     *trace_properties.CLASSES,
+    *voxel_properties.CLASSES,
     *_OWNERS.values(),
 )
 

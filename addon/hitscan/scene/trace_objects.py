@@ -6,8 +6,7 @@ import bpy
 from bpy.types import Context, Object
 from mathutils import Vector
 
-from . import changes
-from .changes import Address
+from .listing import listed
 from .ownership import settings_of
 
 _HANDLE_SIZE = 0.15
@@ -24,12 +23,7 @@ def is_trace(candidate: Object) -> bool:
 
 def traces_in(context: Context) -> list[Object]:
     """The starts of the view layer's traces, hidden or not. It is cheap enough for every redraw."""
-    key = context.scene.session_uid, context.view_layer.name
-    if key not in changes.trace_lists:
-        found = (each for each in context.view_layer.objects if each is not None and is_trace(each))
-        changes.trace_lists[key] = [Address.of(each) for each in found]
-    starts = (address.find() for address in changes.trace_lists[key])
-    return [start for start in starts if start is not None]
+    return listed(context, is_trace)
 
 
 def active_trace(context: Context) -> Object | None:

@@ -17,6 +17,7 @@ from bpy.props import (
 from .. import stock
 from . import changes
 from .channel_properties import channel_names, choice, profile_names
+from .voxel_properties import POLICIES
 
 MAX_FAN = 100_000
 
@@ -117,6 +118,11 @@ class TraceSettings(SweptShape, bpy.types.PropertyGroup):
             ("HIT", "Hit", "Triangles are hit from both sides", 1),
             ("CULL", "Cull", "Triangles are hit from the front alone", 2),
         ),
+    )
+    voxel_policy: EnumProperty(
+        name="Policy",
+        description="Which voxels a line visits where it meets their boundaries",
+        items=POLICIES,
     )
     ignore_parent: BoolProperty(
         name="Ignore Parent",

@@ -2,6 +2,7 @@
 
 from typing import Any, TypeAlias
 
+import numpy as np
 from bpy.types import Scene
 
 Rows: TypeAlias = tuple[tuple[float, ...], ...]
@@ -10,6 +11,11 @@ Rows: TypeAlias = tuple[tuple[float, ...], ...]
 def as_typed(value: float) -> float:
     """A number as it was typed, without the noise of having been stored as a float32."""
     return float(f"{value:.7g}")
+
+
+def shortest(value: float) -> float:
+    """The number of fewest digits that is stored as the same float32."""
+    return float(str(np.float32(value)))
 
 
 def metres_per_unit(scene: Scene) -> float:

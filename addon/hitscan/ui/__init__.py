@@ -21,6 +21,8 @@ from . import (
     trace_operators,
     trace_panels,
     trace_tool,
+    voxel_operators,
+    voxel_panels,
     world_operators,
 )
 
@@ -31,6 +33,7 @@ _MODULES = (
     export_operators,
     physics_operators,
     trace_operators,
+    voxel_operators,
     world_operators,
     pick_tool,
     trace_tool,
@@ -39,6 +42,7 @@ _MODULES = (
     trace_panels,
     collision_panels,
     physics_panels,
+    voxel_panels,
     export_panels,
 )
 _CLASSES = [each for module in _MODULES for each in module.CLASSES]

@@ -39,7 +39,9 @@ def draw_fit_settings(layout: UILayout, settings: Any, shape: str | None = None)
         "max_vertices": is_compound or shape in {None, "HULL"},
         "dop": shape in {None, "DOP"},
         "min_size": is_rig,
-        "adopt": not is_rig,
+        "cell_size": shape == "VOXELS",
+        "solid": shape == "VOXELS",
+        "adopt": not is_rig and shape != "VOXELS",
     }
     for name in filter(shown.get, shown):
         layout.prop(settings, name)
@@ -100,6 +102,8 @@ class ConvertToColliders(BackgroundOperator):
             given.dop.lower(),
             given.min_size * unit,
             given.adopt,
+            as_typed(as_typed(given.cell_size) * unit),
+            given.solid,
         )
 
     def features(self, context: Context) -> list[str]:

@@ -7,7 +7,9 @@ from typing import Any, TypeAlias
 import blf
 import bpy
 import gpu
+from bpy_extras.view3d_utils import location_3d_to_region_2d
 from gpu_extras.batch import batch_for_shader
+from mathutils import Matrix
 
 Colour: TypeAlias = tuple[float, float, float, float]
 
@@ -18,6 +20,7 @@ _TEXT: Colour = (1.0, 1.0, 1.0, 1.0)
 _CAPTION: Colour = (0.68, 0.68, 0.68, 1.0)
 _BACKDROP: Colour = (0.09, 0.09, 0.09, 0.88)
 _FONT = 0
+_DEPTH_STEP = 0.001
 
 
 def faded(colour: Colour, opacity: float) -> Colour:
@@ -41,6 +44,21 @@ def blending(depth_test: str = "NONE") -> Iterator[None]:
     finally:
         gpu.state.blend_set(former[0])
         gpu.state.depth_test_set(former[1])
+
+
+def toward_the_eye(view: Any, steps: int = 1) -> Matrix:
+    """A projection that brings a surface forward without moving it on the screen."""
+    if view.is_perspective:
+        return view.window_matrix @ Matrix.Scale(1 - steps * _DEPTH_STEP, 4)
+    return view.window_matrix @ Matrix.Translation((0, 0, view.view_distance * steps * _DEPTH_STEP))
+
+
+@contextlib.contextmanager
+def in_front(steps: int = 1) -> Iterator[None]:
+    """Draw over a surface that is in the same place, and over what was drawn by fewer steps."""
+    with gpu.matrix.push_pop_projection():
+        gpu.matrix.load_projection_matrix(toward_the_eye(bpy.context.region_data, steps))
+        yield
 
 
 def _line_shader() -> Any:
@@ -103,6 +121,19 @@ def draw_label(text: str, x: float, y: float, colour: Colour) -> None:
     blf.color(_FONT, *colour)
     blf.position(_FONT, round(left + pad), round(bottom + pad), 0)
     blf.draw(_FONT, text)
+
+
+def draw_number(text: str, point: Any, colour: Colour) -> None:
+    """Draw a few letters, centred on a point of the scene."""
+    if pixel := location_3d_to_region_2d(bpy.context.region, bpy.context.region_data, point):
+        blf.size(_FONT, 11 * ui_scale())
+        width, height = blf.dimensions(_FONT, text)
+        for shift, shade in ((1, _BACKDROP), (0, colour)):
+            blf.color(_FONT, *shade)
+            blf.position(
+                _FONT, round(pixel.x - width / 2) + shift, round(pixel.y - height / 2) - shift, 0
+            )
+            blf.draw(_FONT, text)
 
 
 def draw_card(

@@ -4,13 +4,15 @@ from typing import Any
 
 import bpy
 
-from . import physics_overlay, response_overlay, trace_overlay, tree_overlay
+from . import physics_overlay, response_overlay, trace_overlay, tree_overlay, voxel_overlay
 
 _DRAWERS: tuple[tuple[Any, Any], ...] = (
+    (voxel_overlay.draw, "POST_VIEW"),
     (response_overlay.draw, "POST_VIEW"),
     (tree_overlay.draw, "POST_VIEW"),
     (physics_overlay.draw, "POST_VIEW"),
     (trace_overlay.draw_lines, "POST_VIEW"),
+    (voxel_overlay.draw_numbers, "POST_PIXEL"),
     (trace_overlay.draw_labels, "POST_PIXEL"),
 )
 
@@ -27,5 +29,5 @@ def stop() -> None:
     """Stop drawing, and let go of what is on the GPU."""
     while _handles:
         bpy.types.SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")
-    for overlay in (physics_overlay, response_overlay, trace_overlay, tree_overlay):
+    for overlay in (physics_overlay, response_overlay, trace_overlay, tree_overlay, voxel_overlay):
         overlay.forget()

@@ -13,7 +13,7 @@ from .world_operators import BuildBVH
 class TreePanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_bvh"
     bl_label = "BVH"
-    bl_order = 5
+    bl_order = 8
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.hitscan
@@ -54,7 +54,7 @@ class StatisticsPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_statistics"
     bl_label = "Statistics"
     bl_options = {"DEFAULT_CLOSED"}
-    bl_order = 6
+    bl_order = 9
 
     def draw(self, context: Context) -> None:
         starts = [each for each in traces_in(context) if each.visible_get()]

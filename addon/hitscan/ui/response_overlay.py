@@ -10,6 +10,7 @@ from mathutils import Matrix
 
 from .. import jobs
 from ..errors import InputError
+from ..scene.listing import voxel_colliders_in
 from . import compiling, drawing
 
 COLOURS = {
@@ -17,9 +18,6 @@ COLOURS = {
     "overlap": (0.85, 0.45, 1.0, 0.3),
     "ignore": (0.15, 0.6, 1.0, 0.4),
 }
-
-_TOWARD_THE_EYE = 0.999
-"""Brings a surface forward without moving it on the screen, so that it shows over its own mesh."""
 
 _batches: "weakref.WeakKeyDictionary[Any, Any]" = weakref.WeakKeyDictionary()
 _calls: dict[tuple[int, str], list[tuple[str, Any, Matrix]]] = {}
@@ -33,14 +31,6 @@ def _batch(shape: Any, shader: Any) -> Any:
     return _batches[shape]
 
 
-def _biased(view: bpy.types.RegionView3D) -> Matrix:
-    if view.is_perspective:
-        return view.window_matrix @ Matrix.Scale(_TOWARD_THE_EYE, 4)
-    return view.window_matrix @ Matrix.Translation(
-        (0, 0, view.view_distance * (1 - _TOWARD_THE_EYE))
-    )
-
-
 def draw() -> None:
     """Draw in the scene's space."""
     context = bpy.context
@@ -51,6 +41,8 @@ def draw() -> None:
         and compiling.can_draw("lines")
     ):
         _calls.clear()
+        return
+    if voxel_colliders_in(context) and not compiling.can_draw("voxels"):
         return
     mirror, shader = jobs.worlds.mirror_of(context.scene), gpu.shader.from_builtin("UNIFORM_COLOR")
     key = mirror.revision, settings.response_channel
@@ -64,8 +56,7 @@ def draw() -> None:
             (each, _batch(shape, shader), Matrix(matrix.tolist())) for each, shape, matrix in shapes
         ]
     shader.bind()
-    with drawing.blending("LESS_EQUAL"), gpu.matrix.push_pop_projection():
-        gpu.matrix.load_projection_matrix(_biased(context.region_data))
+    with drawing.blending("LESS_EQUAL"), drawing.in_front(2):
         for response, batch, matrix in _calls[key]:
             with gpu.matrix.push_pop():
                 gpu.matrix.multiply_matrix(matrix)

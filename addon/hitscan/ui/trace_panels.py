@@ -21,7 +21,7 @@ from .layouts import (
     split_layout,
 )
 from .trace_overlay import are_ready
-from .wording import direction, length, position
+from .wording import direction, length, position, triple
 
 if TYPE_CHECKING:
     from ..core import Hit
@@ -137,6 +137,7 @@ def hit_fields(scene: bpy.types.Scene, hit: "Hit", unit: float) -> list[tuple[st
         ("Item", f"{hit.item}"),
         ("Element Index", f"{hit.element_index}"),
         ("Face Index", f"{hit.face_index}"),
+        *([("Cell", triple(hit.cell))] if hit.cell_material else []),
         ("Trace Start", position(scene, hit.trace_start / unit)),
         ("Trace End", position(scene, hit.trace_end / unit)),
     ]
@@ -162,6 +163,8 @@ def _draw_hit(layout: Any, context: Context, hit: "Hit", fired: "Fired", index: 
     facts(body, hit_fields(context.scene, hit, fired.unit))
     if hit.mesh_fallback:
         paragraph(body, context, "It has no colliders, so Unreal's simple trace would miss it.")
+    if hit.cell_material < 0:
+        paragraph(body, context, "This chunk is unloaded, so it blocks.")
     if hit.back_face:
         paragraph(body, context, "This is a back face, which Unreal would not hit.")
 

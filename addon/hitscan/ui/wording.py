@@ -46,3 +46,8 @@ def position(scene: bpy.types.Scene, point: Any) -> list[str]:
 def direction(vector: Any) -> list[str]:
     """A unit vector's three numbers."""
     return [f"{round(value, 3) + 0.0:.3f}" for value in vector.tolist()]
+
+
+def triple(numbers: Any) -> str:
+    """A cell or a chunk."""
+    return ", ".join(map(str, numbers))

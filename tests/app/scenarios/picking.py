@@ -77,7 +77,7 @@ def play(user):
     counts = user.record["objects"] = [len(bpy.data.objects)]
     with user.in_viewport():
         bpy.ops.hitscan.convert_to_colliders("INVOKE_DEFAULT", True, shape="BOX")
-    yield from user.settle()
+    yield from user.wait_for(lambda: not user.is_working())
     counts.append(len(bpy.data.objects))
     for key, modifiers in (
         ("D", {"shift": True}),

@@ -203,7 +203,7 @@ def _touch_triangle(
 
 
 @inline
-def _is_better(new: MeshTouch, old: MeshTouch, sweep: MeshSweep, tie: float) -> bool:
+def is_better(new: MeshTouch, old: MeshTouch, sweep: MeshSweep, tie: float) -> bool:
     """The deepest overlap or the earliest contact; in a tie, the most opposed front face."""
     if new.touch.t == 0 and old.touch.t == 0:
         return (new.touch.depth, old.triangle) > (old.touch.depth, new.triangle)
@@ -255,7 +255,7 @@ def sweep_mesh(mesh: Record, sweep: MeshSweep, t_max: float, tally: Record) -> M
             local = leaf_triangle(corners, first * ROWS + item, count, 0, 1, 2)
             met = _touch_triangle(sweep, local, t_max, larger(best.touch.depth, sweep.least_depth))
             met = MeshTouch(met.touch, met.face_normal, wide(order[first + item]), met.back_face)
-            if met.touch.t < math.inf and _is_better(met, best, sweep, tie):
+            if met.touch.t < math.inf and is_better(met, best, sweep, tie):
                 if sweep.any_hit:
                     return met
                 best, t_max = met, smaller(t_max, met.touch.t + tie) if met.touch.t > 0 else 0.0

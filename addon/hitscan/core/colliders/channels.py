@@ -11,16 +11,9 @@ from typing import Generic, TypeVar
 from ... import stock
 from ...errors import InputError, nearest_name
 from ...stock import Enabled, Response
+from ..geometry.inputs import one_of
 
 T = TypeVar("T", bound=str)
-
-
-def one_of(value: object, choices: Iterable[T], noun: str) -> T:
-    """The choice that a value spells, in any letter case."""
-    for choice in choices:
-        if isinstance(value, str) and choice.casefold() == value.casefold():
-            return choice
-    raise InputError(f"unknown {noun} {value!r}; the known ones are {', '.join(choices)}")
 
 
 @dataclass(eq=False)

@@ -7,14 +7,13 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from ...errors import InputError
-from ..geometry.inputs import Numbers, as_number, as_size, as_vector
+from ..geometry.inputs import Numbers, as_number, as_size, as_vector, one_of
 from ..geometry.mass import MassProperties, combined
 from ..geometry.shape import MESH
 from ..geometry.surface import PhysicalMaterial, as_material
 from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array, Record, frozen
 from ..settings import MASS_RANGE, MAX_SPEED, PULL
-from .channels import one_of
 from .parts import Part
 from .records import DYNAMIC, FALLBACK, SIMPLE
 from .store import ColliderStore
@@ -136,13 +135,13 @@ class Moving:
             self._store.note_reshaped(self._slot)
 
     def solid_parts(self) -> list[Part]:
-        """Those that collide with other bodies. A dynamic body's meshes do not."""
+        """Those that collide with other bodies. A dynamic body's meshes and voxels do not."""
         is_dynamic = self._record()["kind"] == DYNAMIC
         return [
             part
             for part in self.parts
             if part.roles & (SIMPLE | FALLBACK)
-            and not (is_dynamic and part.placed.shape.kind == MESH)
+            and not (is_dynamic and part.placed.shape.kind >= MESH)
         ]
 
     def mass_properties(self) -> MassProperties:
@@ -153,7 +152,7 @@ class Moving:
             solids += [
                 (each.shape, matrix @ each.matrix, (each.material or body.material).density)
                 for each in parts
-                if each.shape.kind != MESH
+                if each.shape.kind < MESH
             ]
         try:
             found = combined(solids)

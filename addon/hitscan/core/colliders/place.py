@@ -8,8 +8,8 @@ from ..geometry.vectors import (
     add,
     affine,
     compose,
-    cross,
     dot,
+    inverse_of,
     larger,
     largest_part,
     length,
@@ -19,7 +19,6 @@ from ..geometry.vectors import (
     scale,
     smaller,
     sub,
-    translation,
     vec,
 )
 from ..runtime.arrays import Array, FloatRows, Record
@@ -37,13 +36,8 @@ def _column(matrix: Array, index: int) -> Vec3:
 
 @subroutine
 def invert(matrix: Array, inverse: Array) -> None:
-    """Invert an affine map. Each row of the inverse is square to two columns of the matrix."""
-    volume = dot(_column(matrix, 0), cross(_column(matrix, 1), _column(matrix, 2)))
-    for axis in range(3):
-        square = cross(_column(matrix, (axis + 1) % 3), _column(matrix, (axis + 2) % 3))
-        for index in range(3):
-            inverse[axis, index] = square[index] / volume
-        inverse[axis, 3] = -dot(row(inverse, axis), translation(matrix))
+    """Invert an affine map."""
+    put_affine(inverse, inverse_of(affine(matrix)))
 
 
 @inline

@@ -4,15 +4,21 @@ A change only notes what is out of date. `commit` then does the work for all cha
 refit after moves, a rebuild after bodies have come or gone.
 """
 
+from typing import cast
+
 import numpy as np
 
 from ...errors import InputError
 from ..bvh.fitted import FittedTree
+from ..geometry.shape import VOXELS, PlacedShape
 from ..geometry.transforms import has_zero_scale
 from ..runtime.arrays import Array
 from ..runtime.simd import LANES
 from ..runtime.threads import Gate
 from ..settings import MAX_COLLIDERS
+from ..voxels.grid import VoxelGrid
+from ..voxels.tables import Table
+from ..voxels.voxels import Voxels
 from .channels import CollisionSettings
 from .parts import Part
 from .place import place_colliders
@@ -39,6 +45,10 @@ class ColliderStore:
         self._boxes = np.zeros((0, LANES), np.float32)
         self._tree = FittedTree()
         self._needs_rebuild = True
+        self._grids: dict[int, dict[int, PlacedShape]] = {}
+        """For the slot of each body with voxels: those, by their place among its parts."""
+        self._grid_tables: dict[int, list[Table]] = {}
+        """What their colliders name. A slot that is missing here needs new ones."""
         self.arrays: WorldArrays | None = None
         """What the last commit gave, or None if anything has changed since."""
 
@@ -111,6 +121,11 @@ class ColliderStore:
         if slot < len(self._motions):
             self._clear_motions(np.array([slot]))
         self.note_reshaped(slot)
+        for index, part in enumerate(parts):
+            if part.placed.shape.kind == VOXELS:
+                self._grids.setdefault(slot, {})[index] = part.placed
+                if isinstance(part.placed.shape, VoxelGrid):
+                    part.placed.shape.watch(self)
         self._added += [(slot, index, part) for index, part in enumerate(parts) if part.roles]
         self._needs_rebuild, self.arrays = True, None
         return slot
@@ -119,6 +134,8 @@ class ColliderStore:
         """Strike a body out. Its slot is not used again before the next commit."""
         self.bodies[slot]["solid"] = False
         self._removed_slots.append(slot)
+        self._grids.pop(slot, None)
+        self._grid_tables.pop(slot, None)
         self.note_reshaped(slot)
         self._needs_rebuild, self.arrays = True, None
 
@@ -133,10 +150,31 @@ class ColliderStore:
             motion["has_fallen"] = motion["sleep_timer"] = 0
         self.arrays = None
 
+    def note_edit(self, grid: Voxels) -> None:
+        """Have the next query, and the next step, see a grid as it is by then."""
+        with self.gate.writing():
+            for slot, own in self._grids.items():
+                if any(placed.shape is grid for placed in own.values()):
+                    self._grid_tables.pop(slot, None)
+                    self.note_reshaped(slot)
+                    self.arrays = None
+
+    def _renew_grids(self) -> None:
+        colliders = self._colliders
+        for slot in self._grids.keys() - self._grid_tables.keys():
+            tables = self._grid_tables[slot] = []
+            for index, placed in self._grids[slot].items():
+                tables.append(cast("Voxels", placed.shape).table())
+                rows = (colliders["body"] == slot) & (colliders["part"] == index)
+                colliders["shape"][rows] = tables[-1].address
+                colliders["offset"][rows] = placed.matrix @ tables[-1].layout.matrix
+            self.bodies["moved"][slot] = True
+
     def commit(self) -> WorldArrays:
         """The arrays for a query, brought up to date."""
         if self.arrays is None:
             self._settle_membership()
+            self._renew_grids()
             place_colliders(self.bodies, self._colliders, self._boxes)
             if self._needs_rebuild:
                 self._tree.list_items(self.bodies["solid"][self._colliders["body"]])

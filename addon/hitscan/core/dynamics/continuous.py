@@ -12,14 +12,13 @@ reach the shape less a thin skin.
 import math
 
 from ..bvh.mesh import ints_in
-from ..bvh.nodes import leaf_items, nodes_in
+from ..bvh.nodes import leaf_items
 from ..bvh.traverse import new_stack
 from ..bvh.within import DONE, aim_box, begin_within, next_leaf_within
 from ..colliders.place import round_outward
 from ..colliders.records import DYNAMIC, STATIC
 from ..geometry.convex import doubles_in
 from ..geometry.gjk import Convex
-from ..geometry.shape import shape_at
 from ..geometry.swept_sphere import sphere_meets_box
 from ..geometry.vectors import (
     ZERO,
@@ -27,7 +26,6 @@ from ..geometry.vectors import (
     add,
     affine,
     along,
-    boxes_meet,
     cross,
     dot,
     highest,
@@ -44,8 +42,9 @@ from ..runtime.compiler import inline, kernel, subroutine
 from ..settings import CONTACT_GAP
 from .broad_phase import Tree, bounds_of, box_of, grown, response_of
 from .impact import Arc, Impact, Path, arc_of, first_impact, reach_of
-from .mesh_contacts import as_triangle, local_box, new_corners, new_loops, world_triangle
+from .mesh_contacts import as_triangle, new_corners, new_loops
 from .records import BLOCK, Tables, Tick
+from .triangles import begin_near, corners_of, new_triangles, next_triangles
 
 
 @inline
@@ -117,26 +116,22 @@ def _impact_on(
     lower, upper = bounds_of(fixture, arc.start.frame)
     low, high = bounds_of(fixture, arc.end.frame)
     lower, upper = grown(lowest(lower, low), highest(upper, high), arc.sag + drift)
-    low, high = local_box(other, lower, upper)
-    stack, corners, loops = new_stack(), new_corners(), new_loops()
-    nodes, probe = nodes_in(shape_at(other.mesh).nodes), aim_box(low, high)
-    height = begin_within(stack)
-    while True:
-        leaf, height = next_leaf_within(nodes, probe, stack, height)
-        if leaf == DONE:
-            return best
-        for item in range(leaf_items(leaf)[1]):
-            a, b, c = world_triangle(other, leaf, item)
+    stack, corners, loops, triangles = new_stack(), new_corners(), new_loops(), new_triangles()
+    cursor = begin_near(other, lower, upper, start, stack)
+    while not cursor.is_done:
+        cursor, found = next_triangles(other, cursor, stack, triangles)
+        for index in range(found):
+            a, b, c = corners_of(triangles[index])
             low, high = lowest(lowest(a, b), c), highest(highest(a, b), c)
             if (
-                boxes_meet(low, high, lower, upper)
-                and _gets_to_plane(arc, drift, a, b, c)
+                _gets_to_plane(arc, drift, a, b, c)
                 and sphere_meets_box(start, move, reach + drift, low, high) < best.t
             ):
                 triangle = as_triangle(corners, loops, a, b, c)
                 best = first_impact(
                     triangle, other_path, shape, inset, path, fixture.inner_radius, best
                 )
+    return best
 
 
 @inline

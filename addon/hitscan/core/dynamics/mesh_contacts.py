@@ -8,30 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..bvh.mesh import ROWS, floats_in, ints_in
-from ..bvh.nodes import leaf_items, nodes_in
-from ..bvh.ray_mesh import leaf_triangle
 from ..bvh.traverse import new_stack
-from ..bvh.within import DONE, aim_box, begin_within, next_leaf_within
 from ..geometry.convex import doubles_in
 from ..geometry.gjk import Convex, support
-from ..geometry.shape import shape_at
 from ..geometry.vectors import (
     IDENTITY_MAP,
     ZERO,
-    Affine,
     Vec3,
-    add,
-    affine,
     along,
-    apply,
-    apply_linear,
-    boxes_meet,
     cross,
     dot,
-    highest,
-    lowest,
-    magnitudes,
     put,
     scale,
     sub,
@@ -41,12 +27,12 @@ from ..geometry.vectors import (
 from ..runtime.arrays import Array, Record, record_type
 from ..runtime.compiler import inline, subroutine
 from ..runtime.memory import span_reader, stack_array
-from ..runtime.simd import LANES
 from ..settings import CONTACT_GAP, MESH_PATCHES, PATCH_COSINE, WAITING_TRIANGLES
 from .manifold import find_spots, new_spots, reduce_spots, spots_over
 from .penetration import Axis, Hullish, find_axis, is_deep
-from .records import FACE, NONE, POINTS
+from .records import FACE, POINTS
 from .seams import lies_on
+from .triangles import TRIANGLE, TRIANGLES_AT_ONCE, begin_near, corners_of, next_triangles
 
 PATCH = record_type(
     normal=(np.float64, 3),
@@ -60,7 +46,7 @@ PATCH = record_type(
 new_patches = stack_array(PATCH, MESH_PATCHES)
 new_corners = stack_array(np.float64, 9)
 _new_faces, new_loops = stack_array(FACE, 1), stack_array(np.int32, 3)
-_new_waiting = stack_array(record_type(leaf=np.int64, item=np.int64), WAITING_TRIANGLES)
+_new_waiting = stack_array(TRIANGLE, WAITING_TRIANGLES + TRIANGLES_AT_ONCE)
 _slots_in = span_reader(np.int16)
 
 
@@ -68,27 +54,6 @@ class _Search(NamedTuple):
     shape: Hullish
     margin: float
     slop: float
-
-
-@inline
-def local_box(mesh: Record, lower: Vec3, upper: Vec3) -> tuple[Vec3, Vec3]:
-    """A box of the world, in the space of a mesh's tree."""
-    back = affine(mesh.to_local)
-    spans = Affine(magnitudes(back.x), magnitudes(back.y), magnitudes(back.z), ZERO)
-    centre, half = (
-        apply(back, scale(add(lower, upper), 0.5)),
-        apply_linear(spans, scale(sub(upper, lower), 0.5)),
-    )
-    return sub(centre, half), add(centre, half)
-
-
-@inline
-def world_triangle(mesh: Record, leaf: int, item: int) -> tuple[Vec3, Vec3, Vec3]:
-    """One of a leaf's triangles."""
-    (first, count), frame = leaf_items(leaf), affine(mesh.frame)
-    corners = floats_in(shape_at(mesh.mesh).corners)
-    a, b, c = leaf_triangle(corners, first * ROWS + item, count, 0, 1, 2)
-    return apply(frame, a), apply(frame, b), apply(frame, c)
 
 
 @inline
@@ -193,9 +158,7 @@ def _extends_face(corner: Vec3, normal: Vec3, patches: Array, count: int, slop: 
 
 @subroutine
 def _take_triangle(
-    mesh: Record,
-    leaf: int,
-    item: int,
+    given: Record,
     search: _Search,
     patches: Array,
     count: int,
@@ -206,7 +169,7 @@ def _take_triangle(
     The first look takes only a triangle that is under the shape's lowest point. Those then tell
     which others are more of the same floor, and need no search for an axis.
     """
-    (a, b, c), (shape, margin, slop) = world_triangle(mesh, leaf, item), search
+    (a, b, c), (shape, margin, slop) = corners_of(given), search
     normal = unit(cross(sub(b, a), sub(c, a)), ZERO)
     if dot(sub(shape.convex.frame.shift, a), normal) < 0:
         b, c, normal = c, b, scale(normal, -1.0)
@@ -233,16 +196,10 @@ def _take_triangle(
         found, new.is_on_face = find_spots(triangle, shape, axis, margin, slop, spots)
     put(new.normal, axis.normal)
     fill_patch(new, spots, found)
-    new.triangle = ints_in(shape_at(mesh.mesh).order)[leaf_items(leaf)[0] + item]
+    new.triangle = given.number
     if found and not _is_shielded(new, patches, count, slop, margin):
         count = _gather(patches, count, spots, slop)
     return count, False
-
-
-@inline
-def _meets(mesh: Record, leaf: int, item: int, lower: Vec3, upper: Vec3) -> bool:
-    a, b, c = world_triangle(mesh, leaf, item)
-    return boxes_meet(lowest(lowest(a, b), c), highest(highest(a, b), c), lower, upper)
 
 
 @inline
@@ -272,21 +229,22 @@ def find_patches(
     patches: Array,
 ) -> int:
     """Write the patches of a shape that lies within a box, deepest first, and return how many."""
-    nodes, search = nodes_in(shape_at(mesh.mesh).nodes), _Search(shape, margin, slop)
-    stack, later, waiting, count = new_stack(), _new_waiting(), 0, 0
-    low, high = local_box(mesh, lower, upper)
-    probe, height, leaf = aim_box(low, high), begin_within(stack), NONE
-    while leaf != DONE:
-        leaf, height = next_leaf_within(nodes, probe, stack, height)
-        for item in range(0 if leaf == DONE else leaf_items(leaf)[1]):
-            if _meets(mesh, leaf, item, lower, upper):
-                count, must_wait = _take_triangle(mesh, leaf, item, search, patches, count, True)
-                later[waiting].leaf, later[waiting].item = leaf, item
-                waiting += must_wait
-        if leaf == DONE or waiting > len(later) - LANES:
+    search, stack, triangles, waiting, count = (
+        _Search(shape, margin, slop),
+        new_stack(),
+        _new_waiting(),
+        0,
+        0,
+    )
+    cursor = begin_near(mesh, lower, upper, shape.convex.frame.shift, stack)
+    while not cursor.is_done:
+        cursor, found = next_triangles(mesh, cursor, stack, triangles[waiting:])
+        for index in range(waiting, waiting + found):
+            count, must_wait = _take_triangle(triangles[index], search, patches, count, True)
+            triangles[waiting] = triangles[index]
+            waiting += must_wait
+        if cursor.is_done or waiting > WAITING_TRIANGLES:
             for index in range(waiting):
-                count, _ = _take_triangle(
-                    mesh, later[index].leaf, later[index].item, search, patches, count, False
-                )
+                count, _ = _take_triangle(triangles[index], search, patches, count, False)
             waiting = 0
     return _sift(patches, count, search)

@@ -42,7 +42,7 @@ FIXTURE = record_type(
     offset=(np.float64, (3, 4)),  # to the pose of its root
     share=np.float64,  # with `barrier`, its first impact if it is fast: see `impact.Impact`
     barrier=(np.float64, 3),
-    # A mesh is measured from its pivot.
+    # A mesh is measured from its pivot. Voxels count as one, measured in cells.
     mesh=np.int64,  # the address of its SHAPE, or 0
     to_local=(np.float64, (3, 4)),
     slots=SPAN,  # of each triangle, if they differ in material

@@ -3,7 +3,7 @@
 import copy
 import weakref
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,11 +15,24 @@ from ..geometry.shape import PlacedShape, Shape
 from ..geometry.transforms import IDENTITY, has_zero_scale, quaternion_of, split_rotation
 from ..runtime.arrays import Array, Record, address_of
 from ..settings import EVEN_SCALE, SPECULATIVE_MARGIN
+from ..voxels.chunks import MATERIALS
+from ..voxels.tables import Table
+from ..voxels.voxels import Voxels
 from .records import FIXTURE, NONE
 from .solids import Solid
 
 _STRETCH_DIGITS = 7
 """Stretches that agree to these, as float32's do, share a solid."""
+
+
+_VOXEL_SLOTS = np.arange(MATERIALS, dtype=np.int16)
+"""A voxel's face has its material, less one, in place of a triangle's number."""
+
+
+class _HeldVoxels(NamedTuple):
+    grid: Voxels
+    table: Table
+    surfaces: Array
 
 
 def _split(linear: Array) -> tuple[Array, Array]:
@@ -86,6 +99,15 @@ class Rigging:
         self._rigs[root.slot] = indices, owners
         self._measure(motion, self.fixtures[indices])
 
+    def edited_roots(self) -> set[int]:
+        """Those with voxels that have changed since they were added."""
+        return {
+            root
+            for root, (_, owners) in self._rigs.items()
+            for owner in owners
+            if isinstance(owner, _HeldVoxels) and owner.grid.table() is not owner.table
+        }
+
     def _new_fixture(self) -> int:
         if not self._free:
             count = len(self.fixtures)
@@ -108,10 +130,15 @@ class Rigging:
             placed.shape,
             placed.material or body.material,
         )
+        materials = [each or material for each in placed.slot_materials]
         owner: Any
         if isinstance(shape, Mesh):
-            owner = _fill_mesh(row, shape, [each or material for each in placed.slot_materials])
+            owner = shape, _fill_mesh(row, shape, shape.pivot, shape.slots, materials)
             offset[:3, 3] += offset[:3, :3] @ shape.pivot
+        elif isinstance(shape, Voxels):
+            table = shape.table()
+            owner = _HeldVoxels(shape, table, _fill_mesh(row, table, 0, _VOXEL_SLOTS, materials))
+            offset = offset @ table.layout.matrix
         else:
             rotation, stretch = _split(offset[:3, :3])
             owner = self._solid(shape, stretch)
@@ -137,15 +164,18 @@ class Rigging:
         motion["swing_radius"] = (reaches - fixtures["radius"]).max()
 
 
-def _fill_mesh(row: Array, mesh: Mesh, materials: list[Any]) -> Any:
+def _fill_mesh(
+    row: Array, mesh: Shape, pivot: Any, slots: Array | None, materials: list[Any]
+) -> Array:
+    """Of triangles or of voxels. Returns an array that the fixture names."""
     row[0] = np.zeros((), FIXTURE)
-    fixture, slots = row[0], mesh.slots
+    fixture = row[0]
     fixture["mesh"], fixture["margin"] = mesh.address, SPECULATIVE_MARGIN[0]
-    fixture["half_extents"] = np.abs(np.subtract(mesh.bounds, mesh.pivot)).max(axis=0)
+    fixture["half_extents"] = np.abs(np.subtract(mesh.bounds, pivot)).max(axis=0)
     fixture["inner_radius"] = np.inf
     fixture["outer_radius"] = np.linalg.norm(fixture["half_extents"])
     surfaces = np.array([(each.friction, each.restitution) for each in materials], float).ravel()
     fixture["surfaces"] = address_of(surfaces), len(surfaces)
     if slots is not None:
         fixture["slots"] = address_of(slots), len(slots)
-    return mesh, surfaces
+    return surfaces

@@ -201,3 +201,4 @@ class Stepping:
                 )
             store.restore(slots, state._bodies, state._motions)
             store.reshaped, self._simulation = set(state._reshaped), state._simulation.copy()
+            store.reshaped |= self._simulation.rigging.edited_roots()

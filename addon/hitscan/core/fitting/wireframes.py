@@ -26,6 +26,7 @@ from ..geometry.convex import (
 from ..geometry.shape import PlacedShape, Shape
 from ..runtime.arrays import Array
 from ..settings import WIREFRAME_TOLERANCE
+from ..voxels.voxels import Voxels
 
 _SEGMENTS, _RINGS_TO_POLE = 16, 4
 
@@ -67,7 +68,7 @@ _PATTERNS: dict[type[Shape], Array] = {
 
 
 def wireframe(shape: Shape) -> Wireframe:
-    """The mesh that shows a shape, in the shape's own space."""
+    """The mesh that shows a shape, in the shape's own space. That of voxels is their box."""
     if isinstance(shape, Box):
         return Wireframe(shape.vertices, CUBE_FACES)
     if isinstance(shape, Cylinder):
@@ -79,11 +80,17 @@ def wireframe(shape: Shape) -> Wireframe:
         return Wireframe(_CAPSULE.vertices * shape.radius + shift, _CAPSULE.faces)
     if isinstance(shape, Hull | Mesh):
         return Wireframe(shape.vertices, shape.triangles.tolist())
+    if isinstance(shape, Voxels):
+        first, last = shape.occupied
+        cells = np.where(CUBE_CORNERS < 0, first, last + 1)
+        return Wireframe(shape.origin + cells * shape.cell_size, CUBE_FACES)
     raise TypeError(f"{type(shape).__name__} has no wireframe")
 
 
 def surface_of(shape: Shape) -> tuple[Array, Array]:
-    """The vertices and triangles of a shape's wireframe."""
+    """The vertices and triangles of a shape's wireframe, or of the outside of voxels."""
+    if isinstance(shape, Voxels):
+        return shape.outside()[:2]
     if isinstance(shape, Hull | Mesh):
         return shape.vertices, shape.triangles
     vertices, faces = wireframe(shape)

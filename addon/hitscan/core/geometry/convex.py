@@ -1,7 +1,7 @@
 """The simple shapes: sphere, capsule, box, cylinder and convex hull."""
 
 import itertools
-from typing import Any
+from typing import Any, TypeAlias
 
 import manifold3d
 import numpy as np
@@ -45,7 +45,7 @@ def triangulate(faces: list[list[int]]) -> Array:
     return np.array(fans, np.int32).reshape(-1, 3)
 
 
-_CUBE_TRIANGLES, _CYLINDER_TRIANGLES = triangulate(CUBE_FACES), triangulate(CYLINDER_FACES)
+CUBE_TRIANGLES, _CYLINDER_TRIANGLES = triangulate(CUBE_FACES), triangulate(CYLINDER_FACES)
 
 
 class _Round(Shape):
@@ -134,7 +134,7 @@ class Box(_Polytope):
     def __init__(self, half_extents: Numbers) -> None:
         half = as_vector(half_extents, "half_extents")
         as_size(half.min(), "half_extents")
-        super().__init__(CUBE_CORNERS * half, _CUBE_TRIANGLES, _CUBE_NORMALS, np.tile(half, 2))
+        super().__init__(CUBE_CORNERS * half, CUBE_TRIANGLES, _CUBE_NORMALS, np.tile(half, 2))
 
     @property
     def half_extents(self) -> Array:
@@ -205,3 +205,17 @@ def _face_planes(vertices: Array, triangles: Array) -> tuple[Array, Array]:
     for sliver in np.flatnonzero(heights < SLIVER_HEIGHT * np.ptp(vertices, axis=0).max()):
         offsets[sliver] = (vertices @ normals[sliver]).max()
     return normals, offsets
+
+
+SweptShape: TypeAlias = Sphere | Capsule | Box
+
+
+def swept_core(shape: SweptShape) -> tuple[Array, float]:
+    """A shape as the half extents of a box, and the radius around it."""
+    if isinstance(shape, Box):
+        return shape.half_extents, 0.0
+    if isinstance(shape, Capsule):
+        return np.array([0, 0, shape.half_height - shape.radius]), shape.radius
+    if isinstance(shape, Sphere):
+        return np.zeros(3), shape.radius
+    raise InputError(f"shape must be a Sphere, Capsule or Box, not {type(shape).__name__}")

@@ -6,13 +6,16 @@ Kernels check nothing, and a stray index would take Blender down with the artist
 import math
 import numbers
 import reprlib
-from typing import Any, TypeAlias
+from collections.abc import Iterable
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from ...errors import InputError
 from ..runtime.arrays import Array
 from ..settings import MAX_COORDINATE
+
+T = TypeVar("T", bound=str)
 
 Numbers: TypeAlias = Any
 """A tuple, list or array of numbers, or a `mathutils` vector, quaternion or matrix."""
@@ -140,3 +143,31 @@ def as_indices(array: Array, name: str, count: int) -> Array:
             f"it must be at least 0 and less than {count}"
         )
     return np.array(array, np.int32, order="C")
+
+
+def _is_one_point(value: Any) -> bool:
+    try:
+        return len(value) == 3 and np.isscalar(value[0])
+    except (TypeError, LookupError):
+        return False
+
+
+def as_segments(starts: Numbers, ends: Numbers) -> tuple[Array, Array]:
+    """Two (n, 3) arrays. One point, on either side, goes with every point of the other."""
+    sides = [
+        as_vector(side, name)[None] if _is_one_point(side) else as_rows(side, name)
+        for side, name in ((starts, "starts"), (ends, "ends"))
+    ]
+    if len(sides[0]) != len(sides[1]) and not (_is_one_point(starts) or _is_one_point(ends)):
+        raise InputError(f"there are {len(sides[0]):,} starts but {len(sides[1]):,} ends")
+    shape = np.broadcast_shapes(sides[0].shape, sides[1].shape)
+    first, second = (np.require(np.broadcast_to(s, shape), np.float64, ["C", "A"]) for s in sides)
+    return first, second
+
+
+def one_of(value: object, choices: Iterable[T], noun: str) -> T:
+    """The choice that a value spells, in any letter case."""
+    for choice in choices:
+        if isinstance(value, str) and choice.casefold() == value.casefold():
+            return choice
+    raise InputError(f"unknown {noun} {value!r}; the known ones are {', '.join(choices)}")

@@ -13,7 +13,7 @@ from .inputs import Numbers
 from .surface import PhysicalMaterial, Skin, as_material
 from .transforms import IDENTITY, pose_matrix
 
-ROUND, POLYTOPE, MESH = range(3)
+ROUND, POLYTOPE, MESH, VOXELS = range(4)
 """What a kernel tells apart. A sphere is a capsule of no length; a box is a hull of six planes."""
 
 SHAPE = record_type(
@@ -35,13 +35,17 @@ SHAPE = record_type(
     corners=SPAN,
     order=SPAN,
     faces=SPAN,
+    # Voxels, measured in cells. The tree is over the chunks, and the points are those of a cube.
+    table=SPAN,
+    chunks=SPAN,
+    cell_shapes=SPAN,
 )
 
 shape_at = record_reader(SHAPE)
 
 
 class Shape:
-    """Geometry in its own space. A shape never changes, so any number of bodies can share it."""
+    """Geometry in its own space. Any number of bodies can share it; only a `VoxelGrid` changes."""
 
     is_empty = False
     """Whether there is nothing to hit."""
@@ -117,7 +121,7 @@ class PlacedShape:
     material: PhysicalMaterial | None = None
     bone: str | None = None
     slot_materials: tuple[PhysicalMaterial | None, ...] = ()
-    """Of a mesh: the material for each of its slots."""
+    """Of a mesh: the material for each of its slots. Of voxels: for their materials from 1 up."""
     skin: Skin | None = None
 
 
@@ -132,8 +136,8 @@ def as_placed(shapes: Shapes, name: str) -> tuple[PlacedShape, ...]:
     for shape in shapes if isinstance(shapes, Iterable) else (shapes,):
         if not isinstance(shape, Shape | PlacedShape):
             raise InputError(
-                f"{name} must be a Sphere, Box, Capsule, Hull or Mesh, or a list of them, "
-                f"not {type(shape).__name__}"
+                f"{name} must be a Sphere, Box, Capsule, Hull, Mesh or VoxelGrid, "
+                f"or a list of them, not {type(shape).__name__}"
             )
         placed.append(PlacedShape(shape, IDENTITY) if isinstance(shape, Shape) else shape)
     return tuple(placed)

@@ -71,6 +71,24 @@ def scale(a: Vec3, factor: float) -> Vec3:
 
 
 @inline
+def divided(a: Vec3, divisor: float) -> Vec3:
+    """a over a number, with one rounding."""
+    return a[0] / divisor, a[1] / divisor, a[2] / divisor
+
+
+@inline
+def times(a: Vec3, b: Vec3) -> Vec3:
+    """The product of each part."""
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
+
+
+@inline
+def with_part(a: Vec3, axis: int, value: float) -> Vec3:
+    """a, with one part replaced."""
+    return value if axis == 0 else a[0], value if axis == 1 else a[1], value if axis == 2 else a[2]
+
+
+@inline
 def along(origin: Vec3, direction: Vec3, t: float) -> Vec3:
     """origin + t direction."""
     return add(origin, scale(direction, t))
@@ -122,9 +140,7 @@ def largest_part(a: Vec3) -> float:
 def unit(a: Vec3, fallback: Vec3) -> Vec3:
     """a at length 1, or `fallback` if a has no direction."""
     size = length(a)
-    if size == 0:
-        return fallback
-    return a[0] / size, a[1] / size, a[2] / size
+    return fallback if size == 0 else divided(a, size)
 
 
 @inline
@@ -202,6 +218,20 @@ def boxes_meet(low: Vec3, high: Vec3, lower: Vec3, upper: Vec3) -> bool:
 
 
 @inline
+def slab_times(origin: Vec3, direction: Vec3, lower: Vec3, upper: Vec3) -> tuple[float, float]:
+    """When a ray enters a box, from 0 on, and when it leaves. It misses if it leaves first."""
+    enter, leave = 0.0, math.inf
+    for axis in range(3):
+        low, high = lower[axis] - origin[axis], upper[axis] - origin[axis]
+        if direction[axis] != 0:
+            low, high = low / direction[axis], high / direction[axis]
+            enter, leave = larger(enter, smaller(low, high)), smaller(leave, larger(low, high))
+        elif low > 0 or high < 0:
+            leave = -math.inf
+    return enter, leave
+
+
+@inline
 def square_to(a: Vec3) -> Vec3:
     """A unit vector that is square to one, after Duff and others (2017)."""
     sign = math.copysign(1.0, a[2])
@@ -233,3 +263,17 @@ def compose(outer: Affine, inner: Affine) -> Affine:
         apply_transposed(inner, outer.z),
     )
     return Affine(x, y, z, apply(outer, inner.shift))
+
+
+@inline
+def inverse_of(frame: Affine) -> Affine:
+    """The map that undoes one. Each of its rows is square to two of that one's columns."""
+    x, y, z, shift = frame
+    u, v, w = (x[0], y[0], z[0]), (x[1], y[1], z[1]), (x[2], y[2], z[2])
+    volume = dot(u, cross(v, w))
+    x, y, z = (
+        divided(cross(v, w), volume),
+        divided(cross(w, u), volume),
+        divided(cross(u, v), volume),
+    )
+    return Affine(x, y, z, (-dot(x, shift), -dot(y, shift), -dot(z, shift)))

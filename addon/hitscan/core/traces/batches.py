@@ -33,6 +33,7 @@ class HitBatch:
     element_index: Array
     face_index: Array
     triangle_index: Array
+    cell_material: Array
     back_face: Array
     mesh_fallback: Array
 
@@ -50,6 +51,11 @@ class HitBatch:
         """The name of each body that was hit."""
         found = map(self._bodies.get, self.body.tolist())
         return [None if body is None else body.name for body in found]
+
+    @cached_property
+    def cell(self) -> Array:
+        """Each voxel that was hit; zero on other shapes."""
+        return np.where(self.cell_material[:, None] != 0, self._records["cell"], 0)
 
     component = cached_property(lambda self: self._each("component"))
     physical_material = cached_property(lambda self: self._each("physical_material"))

@@ -16,6 +16,7 @@ from ..geometry.vectors import ZERO, Vec3, add, map_point, put, row, sub, triple
 from ..runtime.arrays import Array, Record, wide
 from ..runtime.compiler import inline, subroutine
 from ..settings import MAX_COORDINATE
+from ..voxels.chunks import MATERIALS, UNLOADED, coded_cell, value_at
 from .records import ANY, BLOCK, IGNORE, NEAREST, NO_FACE, write_miss
 
 BAD_INPUT = -1
@@ -78,6 +79,14 @@ def _weigh_corners(hit: Record, collider: Record) -> None:
     hit.weight_b, hit.weight_c = weights[1], weights[2]
 
 
+@subroutine
+def _label_cell(hit: Record, collider: Record, code: int) -> None:
+    grid = shape_at(collider.shape)
+    hit.cell[0], hit.cell[1], hit.cell[2] = cell = coded_cell(grid, code)
+    value, hit.triangle_index = value_at(grid, cell), NO_TRIANGLE
+    hit.cell_material = value if value == UNLOADED else value % MATERIALS
+
+
 @inline
 def place_hit(hit: Record, location: Vec3, point: Vec3, normal: Vec3, impact_normal: Vec3) -> None:
     """Write a hit's points and normals."""
@@ -97,7 +106,10 @@ def label_hit(
     hit.part, hit.element_index, hit.triangle_index = collider.part, collider.element, triangle
     hit.blocking_hit, hit.face_index = response == BLOCK, NO_FACE
     hit.mesh_fallback = collider.roles & query.roles == FALLBACK
-    if triangle != NO_TRIANGLE:
+    hit.cell_material = 0
+    if triangle < NO_TRIANGLE:
+        _label_cell(hit, collider, triangle)
+    elif triangle != NO_TRIANGLE:
         hit.face_index = ints_in(shape_at(collider.shape).faces)[np.uint64(triangle)]
         if collider.skinned:
             _weigh_corners(hit, collider)

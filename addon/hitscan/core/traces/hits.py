@@ -35,7 +35,7 @@ class _Field(Generic[T]):
     def __set_name__(self, owner: type, name: str) -> None:
         kind, self._offset = _LAYOUT[self._field or name]
         self._is_vector = bool(kind.shape)
-        self._unpack = struct.Struct(3 * "d" if kind.shape else kind.char).unpack_from
+        self._unpack = struct.Struct(3 * kind.base.char if kind.shape else kind.char).unpack_from
 
     @overload
     def __get__(self, hit: None, owner: type) -> "_Field[T]": ...
@@ -58,6 +58,8 @@ class _Result:
     _part = _Field[int](field="part")
     _weight_b = _Field[float](field="weight_b")
     _weight_c = _Field[float](field="weight_c")
+    _cell = _Field[Array](field="cell")
+    cell_material = _Field[int]("That of a voxel, or -1 if it is not loaded; 0 on other shapes.")
     item = _Field[int]("Which instance of its object the body is, or -1.")
     element_index = _Field[int]("The shape's place among its body's simple shapes, or its meshes.")
     face_index = _Field[int]("The face of a mesh; -1 on any other shape.")
@@ -99,8 +101,13 @@ class _Result:
         return None if member is None or shape is None else shape.name or member.name
 
     @property
+    def cell(self) -> Array | None:
+        """The voxel that was hit; None on any other shape."""
+        return self._cell if self.cell_material else None
+
+    @property
     def physical_material(self) -> PhysicalMaterial | None:
-        """That of the triangle's slot, or else the shape's, or else the body's."""
+        """That of the triangle's slot or the voxel, or else the shape's, or else the body's."""
         member, placed = self.member, self.shape
         if member is None or placed is None:
             return None
@@ -108,7 +115,8 @@ class _Result:
         if slots and isinstance(mesh, Mesh):
             own = slots[min(mesh.slot_of(self.triangle_index), len(slots) - 1)]
             return own or placed.material or member.material
-        return placed.material or member.material
+        own = slots[self.cell_material - 1] if 0 < self.cell_material <= len(slots) else None
+        return own or placed.material or member.material
 
     @property
     def hit_bone_name(self) -> str | None:
@@ -193,6 +201,8 @@ FIELDS = (
     "element_index",
     "face_index",
     "triangle_index",
+    "cell",
+    "cell_material",
     "back_face",
     "mesh_fallback",
     "trace_start",

@@ -34,7 +34,7 @@ def _write_hit(
     hit: Record, query: Record, start: Vec3, direction: Vec3, crossing: Crossing
 ) -> None:
     t, normal = smaller(crossing.t, query.reach), crossing.normal
-    on_mesh = crossing.triangle != NO_TRIANGLE
+    on_mesh = crossing.triangle > NO_TRIANGLE
     hit.back_face = on_mesh and dot(normal, direction) > 0
     if not query.is_ray and (crossing.started_inside or hit.back_face):
         normal = scale(normal if on_mesh else unit(direction, ZERO), -1.0)

@@ -9,7 +9,7 @@ from ..bvh.ray_mesh import NO_TRIANGLE
 from ..bvh.traverse import FINISHED, begin_at_root, new_stack
 from ..colliders.records import WorldArrays
 from ..geometry.gjk import new_simplex, separate
-from ..geometry.shape import MESH, shape_at
+from ..geometry.shape import MESH, VOXELS, shape_at
 from ..geometry.vectors import (
     ZERO,
     Quaternion,
@@ -28,6 +28,7 @@ from ..runtime.arrays import Array, Ints, Points, Record
 from ..runtime.compiler import inline, kernel
 from ..runtime.counters import Tallies
 from ..settings import EVEN_SCALE
+from ..voxels.sweep_grid import nearest_on_voxels
 from .gathering import batch_of, collider_in, label_hit, place_hit, response_of
 from .records import IGNORE, Hits, Queries
 from .sweep_collider import as_convex, frame_of, local_point
@@ -40,7 +41,7 @@ def _nearest_on(
     """The distance to a collider, the way there, the surface's own normal and the triangle."""
     shape, to_local = shape_at(collider.shape), collider.to_local
     frame = frame_of(collider, axes_of((1.0, 0.0, 0.0, 0.0), point))
-    if shape.kind != MESH:
+    if shape.kind < MESH:
         convex = as_convex(collider, frame)
         apart = separate(convex, ZERO, ZERO, new_simplex(), 0)
         distance = larger(apart.distance - convex.radius, 0.0)
@@ -50,6 +51,14 @@ def _nearest_on(
     if collider.even_scale:  # otherwise only that bound is known
         stretch = (1 + 2 * EVEN_SCALE) / collider.even_scale
     probe = aim_from_point(shape.extent, local_point(collider, point), stretch)
+    if shape.kind == VOXELS:
+        way, code = nearest_on_voxels(shape, probe, frame, limit, tally)
+        return (
+            math.inf if code == NO_TRIANGLE else length(way),
+            way,
+            unit(scale(way, -1.0), ZERO),
+            code,
+        )
     way, normal, triangle = nearest_on_mesh(shape, probe, frame, limit, tally)
     distance = math.inf if triangle == NO_TRIANGLE else length(way)
     return distance, way, unit(map_normal(to_local, normal), ZERO), triangle

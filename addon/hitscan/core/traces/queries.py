@@ -3,12 +3,13 @@
 import math
 from typing import Unpack, cast
 
+from ..geometry.convex import SweptShape
 from ..geometry.inputs import Numbers, as_size, as_vector
 from ..geometry.ray import Ray
 from ..runtime.arrays import Array
 from .batches import HitBatch, MultiHitBatch
 from .hits import Hit, HitList, RayHit
-from .query import Filters, Kind, Request, SweptShape
+from .query import Filters, Kind, Request
 from .rays import ray_rows
 from .records import ANY, EACH_FACE, EACH_SHAPE, NEAREST, UP_TO_BLOCK
 from .runner import Runner

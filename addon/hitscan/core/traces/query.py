@@ -10,17 +10,17 @@ from ...errors import InputError, nearest_name
 from ..colliders.body import Body
 from ..colliders.channels import CollisionSettings, Profile
 from ..colliders.records import COMPLEX, FALLBACK, SIMPLE
-from ..geometry.convex import Box, Capsule, Sphere
-from ..geometry.inputs import Numbers, as_array, as_direction
+from ..geometry.convex import Box, SweptShape, swept_core
+from ..geometry.inputs import Numbers, as_array, as_direction, one_of
 from ..runtime.arrays import Array, address_of
 from ..runtime.compiler import Kernel
 from ..settings import MIN_TRACE_LENGTH
+from ..voxels.dda import POLICIES, Policy
 from .lines import trace_lines
 from .nearest import find_nearest_points
 from .records import BLOCK, EACH_SHAPE, IGNORE, OVERLAP, QUERY, UP_TO_BLOCK
 from .sweeps import sweep_shapes
 
-SweptShape: TypeAlias = Sphere | Capsule | Box
 Bodies: TypeAlias = Body | str | Iterable[Body | str]
 Kind: TypeAlias = Literal["ray", "trace", "overlap", "nearest"]
 
@@ -39,6 +39,8 @@ class Filters(TypedDict, total=False):
     """Bodies or names: their own shapes alone, with nothing that is welded into them."""
     complex: bool
     cull_back_faces: bool | None
+    voxel_policy: Policy
+    """Whether a line that only touches a cell is blocked by it."""
 
 
 class Request(NamedTuple):
@@ -121,23 +123,12 @@ def _listed(filters: Filters, bodies: dict[int, Body]) -> set[int]:
     return ignored if only is None else {b.id for b in _find_bodies(only, "only", bodies)} - ignored
 
 
-def _core_of(shape: SweptShape) -> tuple[Numbers, float]:
-    """A shape as the half extents of a box, and the radius around it."""
-    if isinstance(shape, Box):
-        return shape.half_extents, 0.0
-    if isinstance(shape, Capsule):
-        return (0, 0, shape.half_height - shape.radius), shape.radius
-    if isinstance(shape, Sphere):
-        return (0, 0, 0), shape.radius
-    raise InputError(f"shape must be a Sphere, Capsule or Box, not {type(shape).__name__}")
-
-
 def _kernel_for(request: Request, record: Array) -> Kernel[..., int]:
     if request.kind == "nearest":
         return find_nearest_points
     if request.shape is None and request.kind != "overlap":
         return trace_lines
-    half, radius = _core_of(request.shape)  # type: ignore[arg-type]
+    half, radius = swept_core(request.shape)  # type: ignore[arg-type]
     record["half"], record["radius"], record["is_box"] = (
         half,
         radius,
@@ -174,6 +165,8 @@ def make_query(
     record["listed"] = address_of(listed), len(listed)
     record["only_listed"] = filters.get("only") is not None
     record["cull_back_faces"] = strict if cull is None else bool(cull)
+    policy = one_of(filters.get("voxel_policy", POLICIES[0]), POLICIES, "voxel policy")
+    record["voxel_policy"] = POLICIES.index(policy)
     return Query(_kernel_for(request, record), record, (responses, listed))
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..bvh.ray_mesh import NO_TRIANGLE, meet_mesh
 from ..geometry.ray_convex import NO_FACE, convex_normal, convex_span
-from ..geometry.shape import MESH, ROUND, shape_at
+from ..geometry.shape import MESH, ROUND, VOXELS, shape_at
 from ..geometry.vectors import (
     ZERO,
     Vec3,
@@ -18,8 +18,9 @@ from ..geometry.vectors import (
     translation,
     unit,
 )
-from ..runtime.arrays import Record
+from ..runtime.arrays import Record, wide
 from ..runtime.compiler import inline
+from ..voxels.following import meet_voxels
 from .records import ANY
 
 
@@ -29,6 +30,7 @@ class Crossing(NamedTuple):
     t: float
     normal: Vec3
     triangle: int
+    """Or the `cell_code` of a voxel."""
     started_inside: bool
 
 
@@ -72,6 +74,13 @@ def cross_collider(
         cull, any_hit = query.cull_back_faces and not collider.double_sided, query.gather == ANY
         met = meet_mesh(shape, local_origin, local_direction, t_min, t_max, cull, any_hit, tally)
         local = Crossing(met.t, met.normal, met.triangle, False)
+    elif shape.kind == VOXELS:
+        t, normal, code = math.inf, ZERO, NO_TRIANGLE
+        if t_min == 0:  # a grid has one crossing: its first
+            t, normal, code = meet_voxels(
+                shape, local_origin, local_direction, query.reach, wide(query.voxel_policy)
+            )
+        local = Crossing(t, normal, code, t == 0)
     else:
         local = _cross_convex(collider, query, local_origin, local_direction, t_min)
     if local.t > t_max or local.t == math.inf:

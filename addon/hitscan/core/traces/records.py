@@ -25,6 +25,7 @@ QUERY = record_type(
     listed=SPAN,  # the sorted ids of the bodies to ignore
     only_listed=np.bool_,  # or of the only ones not to
     cull_back_faces=np.bool_,
+    voxel_policy=np.int8,
     # A ray has a direction in place of an end, and is plain geometry: it leaves a sphere from
     # inside, and a normal is the surface's own.
     is_ray=np.bool_,
@@ -52,6 +53,8 @@ HIT = record_type(
     triangle_index=np.int32,
     weight_b=np.float32,  # on a skinned mesh: the weights of the triangle's last two corners
     weight_c=np.float32,
+    cell=(np.int32, 3),
+    cell_material=np.int32,  # 0 on anything but voxels, where `cell` is not set; -1 if not loaded
     blocking_hit=np.bool_,
     initial_overlap=np.bool_,
     back_face=np.bool_,
@@ -72,4 +75,5 @@ def write_miss(hit: Record) -> None:
     put(hit.impact_normal, ZERO)
     hit.body = hit.member = NO_BODY
     hit.part = hit.item = hit.element_index = hit.face_index = hit.triangle_index = 0
+    hit.cell_material = 0
     hit.blocking_hit = hit.initial_overlap = hit.back_face = hit.mesh_fallback = False

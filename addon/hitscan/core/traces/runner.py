@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...errors import InputError
 from ..colliders.body import Body
 from ..colliders.records import WorldArrays
 from ..colliders.store import ColliderStore
-from ..geometry.inputs import Numbers, as_rows, as_vector, require_in_range
+from ..geometry.inputs import Numbers, as_segments, as_vector, require_in_range
 from ..runtime.arrays import Array
 from ..runtime.counters import new_tally
 from ..runtime.threads import map_chunks
@@ -23,7 +22,7 @@ from .records import ANY, HIT, NEAREST, UP_TO_BLOCK
 _ENDS = struct.Struct("6d")
 _HIT_SIZE = HIT.itemsize
 _KEPT_QUERIES = 64
-_PLAIN_FILTERS = frozenset({"channel", "profile", "complex", "cull_back_faces"})
+_PLAIN_FILTERS = frozenset({"channel", "profile", "complex", "cull_back_faces", "voxel_policy"})
 """Those whose values cannot change behind a kept query's back."""
 
 
@@ -35,26 +34,6 @@ class Found(NamedTuple):
     bodies: Mapping[int, Body]
     starts: Array
     ends: Array
-
-
-def _is_one_point(value: Any) -> bool:
-    try:
-        return len(value) == 3 and np.isscalar(value[0])
-    except (TypeError, LookupError):
-        return False
-
-
-def _as_segments(starts: Numbers, ends: Numbers) -> tuple[Array, Array]:
-    """Two (n, 3) arrays. One point, on either side, goes with every point of the other."""
-    sides = [
-        as_vector(side, name)[None] if _is_one_point(side) else as_rows(side, name)
-        for side, name in ((starts, "starts"), (ends, "ends"))
-    ]
-    if len(sides[0]) != len(sides[1]) and not (_is_one_point(starts) or _is_one_point(ends)):
-        raise InputError(f"there are {len(sides[0]):,} starts but {len(sides[1]):,} ends")
-    shape = np.broadcast_shapes(sides[0].shape, sides[1].shape)
-    first, second = (np.require(np.broadcast_to(s, shape), np.float64, ["C", "A"]) for s in sides)
-    return first, second
 
 
 def _in_order(records: Array, counts: Array, query: Query) -> tuple[Array, Array]:
@@ -163,7 +142,7 @@ class Runner:
         rotation: Numbers = None,
     ) -> Found:
         """Run a query for each start and end, on all threads."""
-        starts, ends = _as_segments(starts, ends)
+        starts, ends = as_segments(starts, ends)
         turns, counts = as_rotations(rotation, len(starts)), np.empty(len(starts), np.int32)
         is_a_list = request.gather not in {NEAREST, ANY}
         records = np.empty(len(starts) if request.gather == NEAREST else 0, HIT)

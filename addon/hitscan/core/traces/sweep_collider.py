@@ -34,6 +34,7 @@ from ..geometry.vectors import (
 from ..runtime.arrays import Record
 from ..runtime.compiler import inline, subroutine
 from ..settings import CLEAR_NORMAL, CONTACT_GAP, PUSH_ROUNDS, ROUNDING_64, SAME_CONTACT
+from ..voxels.sweep_grid import sweep_voxels
 from .records import ANY
 
 
@@ -139,11 +140,17 @@ def _seen_by_mesh(collider: Record, query: Record, sweep: Sweep, push: Vec3) -> 
 def _touch_mesh(
     collider: Record, query: Record, sweep: Sweep, t_max: float, tally: Record
 ) -> MeshTouch:
-    """Leaving one triangle may not free an overlap, as in a corner: then the pushes add up."""
+    """Or voxels. Leaving one face may not free an overlap, as in a corner: the pushes add up."""
     first, push = MeshTouch(Touch(0.0, ZERO, ZERO, 0.0), ZERO, NO_TRIANGLE, False), ZERO
     for attempt in range(PUSH_ROUNDS):
         seen = _seen_by_mesh(collider, query, sweep, push)
-        met = sweep_mesh(shape_at(collider.shape), seen, 0.0 if attempt else t_max, tally)
+        shape, limit = shape_at(collider.shape), 0.0 if attempt else t_max
+        is_mesh = shape.kind == MESH
+        met = (
+            sweep_mesh(shape, seen, limit, tally)
+            if is_mesh
+            else sweep_voxels(shape, seen, limit, tally)
+        )
         if attempt == 0:
             first = met
         if met.touch.t > 0 or met.touch.depth <= CLEAR_NORMAL * seen.tolerance or seen.any_hit:
@@ -160,6 +167,6 @@ def touch_collider(
     collider: Record, query: Record, sweep: Sweep, t_max: float, tally: Record
 ) -> MeshTouch:
     """The first contact up to `t_max`, in the mover's space."""
-    if shape_at(collider.shape).kind == MESH:
+    if shape_at(collider.shape).kind >= MESH:
         return _touch_mesh(collider, query, sweep, t_max, tally)
     return _touch_convex(collider, query, sweep, t_max)

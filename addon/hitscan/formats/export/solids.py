@@ -10,9 +10,10 @@ from ...core.colliders.records import FALLBACK, SIMPLE
 from ...core.fitting import wireframes
 from ...core.fitting.hulls import fit_hull
 from ...core.fitting.wireframes import wireframe
-from ...core.geometry.shape import PlacedShape
+from ...core.geometry.shape import MESH, PlacedShape
 from ...core.geometry.transforms import has_zero_scale, split_rotation
 from ...core.runtime.arrays import Array
+from ...core.voxels.voxels import Voxels
 from .engines import Engine, Kind
 from .settings import SHAPE_TOLERANCE, SHORTEST_CAPSULE
 from .surfaces import Surface, compacted
@@ -101,6 +102,7 @@ class Solids:
         self.notes: list[str] = []
         """What has been changed in a way that a player could notice."""
         self._roles = SIMPLE if match_unreal else SIMPLE | FALLBACK
+        self._outsides: dict[Voxels, Mesh] = {}
         self._hulls: dict[Shape, tuple[Surface, Array]] = {}
         self._meshes: dict[tuple[Mesh, tuple[int, ...]], dict[int, Surface]] = {}
 
@@ -110,11 +112,13 @@ class Solids:
             return []
         shapes = [part.placed for part in body.parts if part.roles & self._roles]
         if is_dynamic and shapes:
-            shapes = [each for each in body.shapes if not isinstance(each.shape, Mesh)] or shapes
+            shapes = [each for each in body.shapes if each.shape.kind < MESH] or shapes
         return [solid for each in shapes for solid in self._convert(each, body, is_dynamic)]
 
     def _convert(self, placed: PlacedShape, body: Body, is_dynamic: bool) -> list[Solid]:
         shape, trigger, own = placed.shape, is_trigger(body.profile), placed in body.complex
+        if isinstance(shape, Voxels):
+            shape = self._outside(shape, placed.name)
         matrix, material = body.matrix @ placed.matrix, placed.material or body.material
         name = body.name if own else placed.name
         reason = self._why_convex(trigger=trigger, own=own, is_dynamic=is_dynamic)
@@ -134,6 +138,15 @@ class Solids:
             )
         surface, within = self._hull(shape)
         return [Solid("hull", surface, matrix @ within, material, trigger, name)]
+
+    def _outside(self, voxels: Voxels, name: str) -> Mesh:
+        """No engine has a shape for voxels."""
+        if len(voxels.unloaded_chunks):
+            self.notes.append(f"'{name}' has unloaded chunks, which are exported as solid")
+        if voxels not in self._outsides:
+            vertices, triangles, slots = voxels.outside()
+            self._outsides[voxels] = Mesh(vertices, triangles, slots=slots)
+        return self._outsides[voxels]
 
     def _why_convex(self, *, trigger: bool, own: bool, is_dynamic: bool) -> str | None:
         if {"unreal": not own, "unity": trigger}.get(self._engine.name, False):

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from ...core import Body, Mesh, PhysicalMaterial, PlacedShape, fit_hull
+from ...core import Body, PhysicalMaterial, PlacedShape, fit_hull
 from ...core.colliders.records import FALLBACK, SIMPLE
+from ...core.fitting.wireframes import surface_of
+from ...core.geometry.shape import MESH
 from ...core.geometry.surface import DEFAULT_MATERIAL
 from ...core.geometry.transforms import has_zero_scale
 from ...core.runtime.arrays import Array
@@ -21,7 +23,7 @@ def convex_among(shapes: list[PlacedShape] | tuple[PlacedShape, ...]) -> list[Pl
     return [
         each
         for each in shapes
-        if not (isinstance(each.shape, Mesh) or each.shape.is_empty or has_zero_scale(each.matrix))
+        if not (each.shape.kind >= MESH or each.shape.is_empty or has_zero_scale(each.matrix))
     ]
 
 
@@ -33,10 +35,9 @@ def moved(placed: PlacedShape, matrix: Array) -> PlacedShape:
 
 
 def hull_around(placed: PlacedShape) -> PlacedShape:
-    """What a dynamic body takes in place of a mesh, if it has nothing better."""
-    mesh = placed.shape
-    assert isinstance(mesh, Mesh)
-    hull = fit_hull(mesh.vertices[np.unique(mesh.triangles)], DEFAULT_VERTICES)
+    """What a dynamic body takes in place of a mesh or voxels, if it has nothing better."""
+    vertices, triangles = surface_of(placed.shape)
+    hull = fit_hull(vertices[np.unique(triangles)], DEFAULT_VERTICES)
     return hull.shape.at(matrix=placed.matrix @ hull.matrix, material=placed.material)
 
 

@@ -1,0 +1,130 @@
+"""Cells along a segment, by brute force in exact fractions, and segments that are hard to walk."""
+
+import itertools
+import math
+from fractions import Fraction
+
+import numpy as np
+
+POLICIES = "supercover", "priority", "interior"
+
+
+def window(start, end, lower, upper, is_open=False):
+    """The first and the last time at which a segment is in a box, or None."""
+    first, last = Fraction(0), Fraction(1)
+    for a, b, low, high in zip(start, end, lower, upper, strict=True):
+        if a == b:
+            if not (low < a < high if is_open else low <= a <= high):
+                return None
+        else:
+            near, far = sorted(((low - a) / (b - a), (high - a) / (b - a)))
+            first, last = max(first, near), min(last, far)
+    return (first, last) if first < last or (first == last and not is_open) else None
+
+
+def _windows(start, end, is_open):
+    """Every cell is tried, but a slab or a column that is missed rules out all of its own."""
+    found = {(): None}
+    for axes, (a, b) in enumerate(zip(start, end, strict=True), 1):
+        near = range(math.floor(min(a, b)) - 1, math.floor(max(a, b)) + 2)
+        tried = ((*cell, each) for cell in found for each in near)
+        met = {
+            cell: window(start[:axes], end[:axes], cell, [each + 1 for each in cell], is_open)
+            for cell in tried
+        }
+        found = {cell: times[0] for cell, times in met.items() if times}
+    return found
+
+
+def _by_priority(start, end):
+    """Every boundary between the ends' own cells, by time and then by axis."""
+    cell, crossings = [math.floor(each) for each in start], []
+    for axis, (a, b) in enumerate(zip(start, end, strict=True)):
+        low, high = sorted((math.floor(a), math.floor(b)))
+        crossings += [((plane - a) / (b - a), axis) for plane in range(low + 1, high + 1)]
+    found = {tuple(cell): Fraction(0)}
+    for time, axis in sorted(crossings):
+        cell[axis] += 1 if end[axis] > start[axis] else -1
+        found[tuple(cell)] = time
+    return found
+
+
+def cells_along(start, end, policy, extent=None):
+    """Each cell with the time of its first contact, in order. The ends are fractions, in cells."""
+    if policy == "priority":
+        found = _by_priority(start, end)
+    else:
+        found = _windows(start, end, policy == "interior")
+        signs = [-1 if b < a else 1 for a, b in zip(start, end, strict=True)]
+        order = sorted(
+            found, key=lambda cell: (found[cell], *(cell[k] * signs[k] for k in (2, 1, 0)))
+        )
+        found = {cell: found[cell] for cell in order}
+    if extent is None:
+        return found
+    return {
+        cell: time
+        for cell, time in found.items()
+        if all(low <= each <= high for each, low, high in zip(cell, *extent, strict=True))
+    }
+
+
+def hard_segments(rng, count, size=4):
+    """Pairs of points in fractions, about the corners of chunks on either side of the origin."""
+    for _ in range(count):
+        parts = int(rng.choice((1, 1, 2, 3, 4, 10, 64, 1000, 10**6)))
+        corner = rng.choice((-32, -16, 0, 0, 16), 3) * parts
+        start, end = corner + rng.integers(-size * parts, size * parts + 1, (2, 3))
+        kind = rng.integers(6)
+        if kind == 0:  # along an axis or in a plane, or of no length
+            end = np.where(rng.random(3) < 0.6, start, end)
+        elif kind == 1:  # diagonal
+            end = start + rng.integers(-1, 2, 3) * rng.integers(1, size * parts + 1)
+        elif kind == 2:  # through an edge or a corner
+            middle = np.where(rng.random(3) < 0.85, (start + end) // (2 * parts) * parts, end)
+            end = middle + (middle - start) * rng.integers(1, 3)
+        elif kind == 3:  # ending on a boundary, or lying in one
+            start, end = (
+                np.where(rng.random(3) < 0.5, each // parts * parts, each) for each in (start, end)
+            )
+            end = np.where(rng.random(3) < 0.3, start, end)
+        yield tuple([Fraction(int(each), parts) for each in point] for point in (start, end))
+
+
+def triangle_meets_cell(corners, cell, half):
+    """By clipping the triangle to a cube of some half side about the cell's centre."""
+    polygon = list(corners - np.add(cell, 0.5))
+    for axis, sign in itertools.product(range(3), (1, -1)):
+        kept = []
+        for a, b in zip(polygon, polygon[1:] + polygon[:1], strict=True):
+            over, next_over = sign * a[axis] - half, sign * b[axis] - half
+            kept += [a] * bool(over <= 0)
+            if (over > 0) != (next_over > 0):
+                kept.append(a + (b - a) * over / (over - next_over))
+        polygon = kept
+    return bool(polygon)
+
+
+def python_dda(solid, start, end):
+    """Amanatides and Woo as it is usually written: the first of a set of cells, or None."""
+    x, y, z = map(math.floor, start)
+    steps, times, deltas = [], [], []
+    for a, b, cell in zip(start, end, (x, y, z), strict=True):
+        steps.append(1 if b > a else -1)
+        deltas.append(1 / abs(b - a) if a != b else math.inf)
+        times.append((cell + (b > a) - a) / (b - a) if a != b else math.inf)
+    (i, j, k), (tx, ty, tz), (dx, dy, dz) = steps, times, deltas
+    while (x, y, z) not in solid:
+        if tx <= ty and tx <= tz:
+            if tx > 1:
+                return None
+            x, tx = x + i, tx + dx
+        elif ty <= tz:
+            if ty > 1:
+                return None
+            y, ty = y + j, ty + dy
+        else:
+            if tz > 1:
+                return None
+            z, tz = z + k, tz + dz
+    return x, y, z
