@@ -77,7 +77,7 @@ def _voxels(user: Any) -> Iterator[None]:
         bpy.ops.object.transform_apply()
         bpy.context.object.name, bpy.context.scene.hitscan.fit.cell_size = "Hill", 0.5
         bpy.ops.hitscan.convert_to_colliders(shape="VOXELS")
-        bpy.ops.hitscan.mark_chunk(chunk=(-2, 0, 0))
+        bpy.ops.hitscan.mark_chunk(chunk=(-1, 1, 0))
         _add_trace((5.75, -2.25, 4.25), (1.25, -2.25, -0.25))
     yield from user.show_panels("Voxels", "Visited Cells")
     yield from user.wait_for(lambda: not user.is_compiling())

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 
@@ -29,3 +30,8 @@ def test_play_stops_at_rest_and_can_be_undone(seen):
 
 def test_the_bake_button_bakes(seen):
     assert seen["baked"] == 0.5
+
+
+def test_contacts_are_drawn_in_orange(seen):
+    red, green, blue = np.asarray(seen["at rest"], int)[300:700, 200:1000].T
+    assert ((red > 240) & (abs(green - 200) < 25) & (blue < 120)).sum() > 20

@@ -36,4 +36,4 @@ def test_an_unloaded_chunk_is_striped(seen):
     shares = [
         (around(seen, each, "air", 90) @ (1, 0, -1) > 120).mean() for each in ("box", "unloaded")
     ]
-    assert shares[0] < 0.02 < 0.1 < shares[1] < 0.5
+    assert shares[0] < 0.02 < 0.05 < shares[1] < 0.5

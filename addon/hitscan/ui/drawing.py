@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import blf
 import bpy
 import gpu
+import numpy as np
 from bpy_extras.view3d_utils import location_3d_to_region_2d
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
@@ -61,13 +62,18 @@ def in_front(steps: int = 1) -> Iterator[None]:
         yield
 
 
+def _floats(values: Any) -> Any:
+    """Blender reads an array's memory as it lies, whatever its type and its order."""
+    return np.ascontiguousarray(values, np.float32)
+
+
 def _line_shader() -> Any:
     return gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
 
 
 def line_batch(points: Any) -> Any:
     """Lines between each pair of 3D points, ready to draw any number of times."""
-    return batch_for_shader(_line_shader(), "LINES", {"pos": points})
+    return batch_for_shader(_line_shader(), "LINES", {"pos": _floats(points)})
 
 
 def _bind_lines(shader: Any, width: float) -> Any:
@@ -87,7 +93,7 @@ def draw_lines(batch: Any, colour: Colour, width: float = 1.0) -> None:
 def coloured_batch(points: Any, colours: Any) -> Any:
     """Lines between each pair of 3D points, with a colour at each point."""
     shader = gpu.shader.from_builtin("POLYLINE_FLAT_COLOR")
-    return batch_for_shader(shader, "LINES", {"pos": points, "color": colours})
+    return batch_for_shader(shader, "LINES", {"pos": _floats(points), "color": _floats(colours)})
 
 
 def draw_coloured_lines(batch: Any, width: float) -> None:
@@ -100,7 +106,7 @@ def draw_triangles(points: Any, colour: Colour) -> None:
     shader = gpu.shader.from_builtin("UNIFORM_COLOR")
     shader.bind()
     shader.uniform_float("color", colour)
-    batch_for_shader(shader, "TRIS", {"pos": points}).draw(shader)
+    batch_for_shader(shader, "TRIS", {"pos": _floats(points)}).draw(shader)
 
 
 def draw_rectangle(x: float, y: float, width: float, height: float, colour: Colour) -> None:

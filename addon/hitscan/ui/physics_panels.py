@@ -98,9 +98,10 @@ class BodyPanel(SidebarPanel):
             column = layout.column()
             if is_own:
                 column.prop(body, "mass", text="Mass (kg)")
-                column.prop(body, "linear_damping")
-                column.prop(body, "angular_damping")
-            for name in ("rolling_resistance", "gravity_scale", "can_sleep"):
+                column.prop(body, "linear_damping", text="Damping Linear")
+                column.prop(body, "angular_damping", text="Angular")
+            column.prop(body, "rolling_resistance", text="Rolling")
+            for name in ("gravity_scale", "can_sleep"):
                 column.prop(body, name)
         layout.operator(operators.CopyBody.bl_idname, icon="COPYDOWN")
 

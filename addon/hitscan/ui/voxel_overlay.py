@@ -115,8 +115,7 @@ def _draw_path(path: "Path", unit: float) -> None:
         figure = path_figure(path.cast)
         faint = figure.colours * (1, 1, 1, _HIDDEN_OPACITY)
         seen, hidden = (
-            drawing.coloured_batch(figure.points, each.astype("f"))
-            for each in (figure.colours, faint)
+            drawing.coloured_batch(figure.points, each) for each in (figure.colours, faint)
         )
         _figures[path.cast] = figure, seen, hidden
     (figure, seen, hidden), matrix = _figures[path.cast], _to_scene(path.grid, unit)

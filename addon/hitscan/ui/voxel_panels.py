@@ -127,7 +127,8 @@ class PathPanel(SidebarPanel):
         trace, row = start.hitscan.trace, split_layout(layout.column())
         row.active = trace.kind == "FAN" or trace.shape == "LINE"
         row.prop(trace, "voxel_policy")
-        for path in voxel_overlay.paths_of(context, start)[:_MOST_PATHS]:
+        paths = [each for each in voxel_overlay.paths_of(context, start) if len(each.cast.cells)]
+        for path in paths[:_MOST_PATHS]:
             _draw_path(layout, path)
 
 

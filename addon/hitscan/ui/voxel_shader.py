@@ -30,7 +30,7 @@ void main() {
     vec3 tint = 0.42 + 0.14 * cos(material * 2.4 + vec3(1.3, 3.4, 5.5));
     colour = vec4(tint * dot(normal, vec3(0.55, 0.38, 0.85)) * (1.0 - 0.65 * line), 1.0);
     if (material < 0.0) {
-        if (fract((place.x + place.y + place.z) / 4.0) < 0.75) {
+        if (fract((place.x + place.y + place.z) / 2.0) < 0.9) {
             discard;
         }
         colour = vec4(0.9, 0.25, 0.05, 1.0);
