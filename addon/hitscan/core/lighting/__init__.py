@@ -1,0 +1,1 @@
+"""Shadows, skies, spherical harmonics and the BRDF table."""
