@@ -10,7 +10,19 @@ import bpy
 import hitscan
 from hitscan.core import thread_count
 
-from . import agreement, bodies, dragging, fitting, lines, scaling, startup, sweeps, voxels
+from . import (
+    agreement,
+    bodies,
+    dragging,
+    fitting,
+    lighting,
+    lines,
+    scaling,
+    sky,
+    startup,
+    sweeps,
+    voxels,
+)
 from .report import Report
 
 BENCHMARKS = {
@@ -23,9 +35,11 @@ BENCHMARKS = {
     "coacd": fitting.run_beside_coacd,
     "bodies": bodies.run_all,
     "voxels": voxels.run,
+    "sky": sky.run,
+    "lighting": lighting.run,
     "dragging": dragging.run,
 }
-ONLY_IF_NAMED = {"fitting", "coacd", "bodies", "voxels", "dragging"}
+ONLY_IF_NAMED = {"fitting", "coacd", "bodies", "voxels", "sky", "lighting", "dragging"}
 
 
 def main() -> int:
@@ -41,7 +55,7 @@ def main() -> int:
         "--only",
         choices=BENCHMARKS,
         action="append",
-        help="may be repeated; fitting, coacd, bodies, voxels and dragging run only if named",
+        help=f"may be repeated; {', '.join(sorted(ONLY_IF_NAMED))} run only if named",
     )
     options = parser.parse_args()
     report = Report()

@@ -45,7 +45,7 @@ class Panorama:
         shifted.inputs[1].default_value = 1, 1, 1
         links.new(nodes.new("ShaderNodeTexCoord").outputs["Generated"], shifted.inputs[0])
         links.new(shifted.outputs["Vector"], colour)
-        rays = _rendered() - 1
+        rays = rendered() - 1
         self.directions = rays / np.linalg.norm(rays, axis=1, keepdims=True)
 
         self._sky = nodes.new("ShaderNodeTexSky")
@@ -57,7 +57,7 @@ class Panorama:
         sky = self._sky
         sky.sun_direction, sky.turbidity = sun_direction, turbidity
         sky.ground_albedo = ground_albedo
-        return _rendered()
+        return rendered()
 
     def errors(self, found, expected):
         """Above the horizon, and below: the absolute difference as a share of the expected
@@ -67,7 +67,7 @@ class Panorama:
         return areas @ np.abs(found - expected).sum(axis=1) / (areas @ expected.sum(axis=1))
 
 
-def _rendered():
+def rendered():
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "panorama.exr"))
         bpy.ops.render.render()

@@ -5,7 +5,6 @@ Everything comes back in metres, with Z up.
 
 import itertools
 import json
-import os
 import re
 import shutil
 import struct
@@ -16,12 +15,12 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-import pytest
 
 from environments import ROOT
 from hitscan.core import Box, Capsule, Cylinder, Hull, Mesh, PlacedShape, Sphere, World
 
 from . import assimp
+from .readers import need
 
 VALIDATOR = ROOT / ".envs/readers/node_modules/gltf-validator"
 FROM_Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
@@ -67,11 +66,6 @@ class Imported:
         self.meshes.append(
             assimp.Mesh(name, corners, normals, mesh.uvs, mesh.colours, mesh.material)
         )
-
-
-def need(is_there, advice):
-    if not is_there:
-        (pytest.fail if os.environ.get("HITSCAN_REQUIRE_READERS") else pytest.skip)(advice)
 
 
 def moved(matrix, points):

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import functools
 import json
 import re
 import sys
@@ -11,7 +12,7 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from ..errors import InputError, SetupError
-from . import colliders, export, simulate, trace
+from . import bake, colliders, export, simulate, trace
 from .output import Result, claim_stdout, printable
 
 DONE, CHECK_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
@@ -29,24 +30,42 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message}; see '{self.prog} --help'")
 
 
+def _fill(
+    command: argparse.ArgumentParser, run: Any, add_arguments: Any, *, needs_file: bool = True
+) -> None:
+    command.set_defaults(run=run)
+    command.add_argument(
+        "file",
+        type=Path,
+        nargs=None if needs_file else "?",
+        metavar="FILE",
+        help="a .blend, glTF, FBX, OBJ or USD file",
+    )
+    add_arguments(command)
+    command.add_argument("--frame", type=int, metavar="N", help="go to this frame first")
+    formats = command.add_mutually_exclusive_group()
+    formats.add_argument("--json", action="store_true", help="print one JSON document")
+    if run is trace.run:
+        formats.add_argument("--csv", action="store_true", help="print a table for a spreadsheet")
+
+
 def _parser(program: str) -> argparse.ArgumentParser:
     parser = _Parser(prog=program, description="A game engine's collision world, in Blender.")
     parser.add_argument("--version", action="version", version=f"Hitscan {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, module in _COMMANDS.items():
         command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
-        command.set_defaults(run=module.run)
-        command.add_argument(
-            "file", type=Path, metavar="FILE", help="a .blend, glTF, FBX, OBJ or USD file"
+        _fill(command, module.run, module.add_arguments)
+    command = commands.add_parser("bake", help=bake.SUMMARY, description=bake.SUMMARY)
+    kinds = command.add_subparsers(title="what to bake", metavar="KIND", required=True)
+    for kind, summary in bake.KINDS.items():
+        command = kinds.add_parser(kind, help=summary, description=summary)
+        _fill(
+            command,
+            bake.run,
+            functools.partial(bake.add_arguments, kind=kind),
+            needs_file=kind not in bake.NEED_NO_FILE,
         )
-        module.add_arguments(command)
-        command.add_argument("--frame", type=int, metavar="N", help="go to this frame first")
-        formats = command.add_mutually_exclusive_group()
-        formats.add_argument("--json", action="store_true", help="print one JSON document")
-        if module is trace:
-            formats.add_argument(
-                "--csv", action="store_true", help="print a table for a spreadsheet"
-            )
     return parser
 
 

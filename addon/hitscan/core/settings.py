@@ -218,6 +218,49 @@ WAY_OUT_CELLS = 256
 CELL_SNAP, CELL_SLACK = 2.0**-10, 1e-6
 """A vertex this near a boundary is on it; and a triangle must enter a cell by this much."""
 
+# Lighting.
+
+MAX_IMAGE_SIZE = 8192
+"""Texels along a shadow map: 270 MB a layer. A lightmap takes half, and a sky's cube an eighth."""
+
+MAX_CASCADES, MAX_PCF_RADIUS = 4, 4
+
+MAX_SAMPLES, MAX_BOUNCES, MAX_PROBES = 2**20, 8, 2**17
+"""For one point; for one path; and in one grid, where they take 28 MB."""
+
+RAY_LIFT = 1e-4
+"""Metres off a surface that a ray starts: over float32's rounding of a mesh a kilometre wide."""
+
+RAY_CHUNKS = 4096, 2**17
+"""The fewest and the most rays that a thread takes at a time. The most end in under 0.1 s."""
+
+LIGHT_THRESHOLD = 0.01
+"""In W/m². A lamp's range ends where it gives less, as by default in EEVEE."""
+
+SHADOW_NEAR, WIDEST_SPOT = 0.05, 2.97
+"""Metres from a lamp, within which nothing casts a shadow; and 170 degrees, for one projection."""
+
+PANORAMA_HEIGHT = 128
+"""Of the sky that lights a scene. Its harmonics are then right to about 0.01%."""
+
+SUN_SPOT = 200.0, 0.07
+"""A texel this many times as bright as the mean is a sun, with all within these radians of it."""
+
+DISC_EDGE = 0.25
+"""Radii. The sun's disc fades from this far inside its edge to this far outside."""
+
+SURVEY_SAMPLES, BURIED_SHARE = 256, 0.25
+"""The rays that tell whether a probe is buried; and the share of them that must meet back faces."""
+
+PROBE_MOVE, PROBE_CLEARANCE = 0.5, 0.05
+"""The most steps of its grid that a buried probe is moved by; and how far, in metres, it clears."""
+
+STAND_IN_WEIGHT = 1e-9
+"""Of a buried probe, which holds its neighbours' light: it counts where all eight are buried."""
+
+TEXEL_REACH, UV_SLACK = 0.75, 1e-4
+"""In texels, from a centre to a triangle that cuts the texel; and rounding, as a share."""
+
 # Fitting.
 
 MIN_THICKNESS = 1e-3

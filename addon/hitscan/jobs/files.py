@@ -15,6 +15,7 @@ __all__ = [
     "check_output",
     "objects_named",
     "open_despite_faults",
+    "open_nothing",
     "open_scene",
     "save_file",
     "saved_traces",
@@ -27,6 +28,12 @@ def open_despite_faults(path: Path, frame: int | None) -> list[str]:
     if frame is not None:
         go_to_frame(frame)
     return notes
+
+
+def open_nothing() -> list[str]:
+    """Start from an empty scene, of which there is nothing to warn."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    return []
 
 
 def open_scene(

@@ -2,6 +2,7 @@
 
 import sys
 
+from ..core import lighting  # noqa: F401 (its kernels are known only once it is imported)
 from ..core.runtime.ahead import Compilation
 from ..core.runtime.compiler import kernels_of
 

@@ -82,7 +82,25 @@ watched: dict[tuple[int, str], Changes] = {}
 
 
 lists: dict[tuple[int, str, object], list[Address]] = {}
-"""The traces and the voxel colliders of each view layer, until objects next come or go."""
+"""The traces, voxel colliders, probes and lamps of each view layer, until objects come or go."""
+
+
+@dataclass
+class _Looks:
+    count: int = 0
+
+    def note(self, depsgraph: Depsgraph) -> None:
+        """Selecting, and changing the scene's own settings, change no look."""
+        self.count += any(
+            each.is_updated_transform
+            or each.is_updated_geometry
+            or isinstance(each.id, bpy.types.Material | bpy.types.Light | bpy.types.Collection)
+            for each in depsgraph.updates
+        )
+
+
+looks = _Looks()
+"""Counts the updates that may have changed what a render shows."""
 
 
 def touch(data: bpy.types.ID) -> None:

@@ -32,7 +32,7 @@ ROUND_SHAPES = (
     ("OMI", "OMI Shapes", "Real shapes, sized as specified, which Godot misreads", 2),
 )
 
-_RELATIVE_PATHS: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+RELATIVE_PATHS: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
 
 def export_properties(*options: str) -> dict[str, Any]:
@@ -49,7 +49,7 @@ def export_properties(*options: str) -> dict[str, Any]:
             description="Where the files go. Files of the same names are replaced",
             subtype="DIR_PATH",
             default="//export/",
-            options=flags | _RELATIVE_PATHS,
+            options=flags | RELATIVE_PATHS,
         ),
         "scope": choice("Scope", "Which assets to export", SCOPES),
         "single_file": BoolProperty(

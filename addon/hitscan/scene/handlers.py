@@ -21,6 +21,7 @@ _after_saving: list[Callable[[], None]] = []
 def _note_updates(_scene: Any, depsgraph: Depsgraph | None = None) -> None:
     if depsgraph is None or depsgraph.mode != "VIEWPORT":
         return  # a render has a graph and a thread of its own
+    changes.looks.note(depsgraph)
     key = changes.key_of(depsgraph)
     pending = changes.watched.get(key)
     if pending is None:  # if it was renamed, nothing is being noted under the old name
@@ -49,6 +50,7 @@ def _mend_updated(_scene: Any, depsgraph: Depsgraph) -> None:
 def _doubt_everything(*_args: Any) -> None:
     live.forget()
     changes.relist()
+    changes.looks.count += 1
     for pending in changes.watched.values():
         pending.everything = True
 

@@ -6,7 +6,7 @@ from bpy.types import Context, Object
 
 from . import changes
 from .changes import Address
-from .ownership import colliders_of, is_collider
+from .ownership import colliders_of, is_collider, settings_of
 
 
 def listed(context: Context, is_wanted: Callable[[Object], bool]) -> list[Object]:
@@ -35,3 +35,28 @@ def active_voxels(context: Context) -> Object | None:
     active, every = context.view_layer.objects.active, voxel_colliders_in(context)
     own = filter(_is_voxels, [active, *colliders_of(active)] if active else [])
     return next(own, every[0] if len(every) == 1 else None)
+
+
+def is_probe(candidate: Object) -> bool:
+    """Whether an object stands for a light probe, or a grid of them."""
+    settings = settings_of(candidate)
+    return bool(settings and settings.is_property_set("probes") and settings.probes.kind != "NONE")
+
+
+def probes_in(context: Context) -> list[Object]:
+    """The view layer's."""
+    return listed(context, is_probe)
+
+
+def _is_lamp(candidate: Object) -> bool:
+    return candidate.type == "LIGHT"
+
+
+def sun_lamp(context: Context) -> Object | None:
+    """The one that the sky follows."""
+    rendered = sorted(
+        (each for each in listed(context, _is_lamp) if not each.hide_render),
+        key=lambda each: each.name,
+    )
+    lamps = filter(None, [context.scene.hitscan.lighting.sun, *rendered])
+    return next((each for each in lamps if _is_lamp(each) and each.data.type == "SUN"), None)

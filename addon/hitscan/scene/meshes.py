@@ -46,7 +46,7 @@ class _Arrays(NamedTuple):
         return digest.digest()
 
 
-def _read(collection: Any, name: str, dtype: type, width: int = 1) -> Array:
+def read_values(collection: Any, name: str, dtype: type, width: int = 1) -> Array:
     """One property of a whole collection. It is a plain copy only if `dtype` is Blender's own."""
     values: Array = np.empty(len(collection) * width, dtype)
     collection.foreach_get(name, values)
@@ -59,16 +59,16 @@ def _arrays(mesh: bpy.types.Mesh) -> _Arrays:
         raise InputError(f"its mesh has {count:,} triangles; the limit is {MAX_TRIANGLES:,}")
     vertices = np.empty((0, 3), np.float32)
     if len(mesh.vertices):
-        vertices = _read(mesh.attributes["position"].data, "vector", np.float32, 3)
+        vertices = read_values(mesh.attributes["position"].data, "vector", np.float32, 3)
     if not count:
         return _Arrays(vertices, np.empty((0, 3), np.int32), np.empty(0, np.int32))
     # Asking the triangles for their vertices is a hundred times slower than going by their corners.
-    corners = _read(mesh.loop_triangles, "loops", np.uint32, 3)
-    triangles = _read(mesh.attributes[".corner_vert"].data, "value", np.int32).take(corners)
-    faces = _read(mesh.loop_triangle_polygons, "value", np.int32)
+    corners = read_values(mesh.loop_triangles, "loops", np.uint32, 3)
+    triangles = read_values(mesh.attributes[".corner_vert"].data, "value", np.int32).take(corners)
+    faces = read_values(mesh.loop_triangle_polygons, "value", np.int32)
     if (indices := mesh.attributes.get("material_index")) is None:
         return _Arrays(vertices, triangles, faces)
-    slots = _read(indices.data, "value", np.int32).clip(0, _LAST_SLOT)
+    slots = read_values(indices.data, "value", np.int32).clip(0, _LAST_SLOT)
     return _Arrays(vertices, triangles, faces, slots.take(faces))
 
 
@@ -169,6 +169,10 @@ class ShapeCache:
                 mesh = self._mesh(_arrays(data))
         known[pointer] = self._in_this_pass[pointer] = mesh
         return mesh
+
+    def unevaluated_mesh_of(self, original: Object) -> Mesh:
+        """Without its modifiers, for an object that Blender does not evaluate."""
+        return self._mesh(_arrays(original.data))
 
     def _mesh(self, arrays: _Arrays) -> Mesh:
         digest = arrays.digest()

@@ -1,7 +1,9 @@
 """A `World` kept in step with a view layer."""
 
+import contextlib
 import itertools
 import time
+from collections.abc import Iterator
 
 import bpy
 from bpy.types import Depsgraph, Object, Scene
@@ -78,6 +80,14 @@ class Mirror:
         """The error or the warning that an object was read with."""
         uid = owner.session_uid
         return self._bodies.errors.get(uid) or self._bodies.warnings.get(uid)
+
+    @contextlib.contextmanager
+    def lend_meshes(self) -> Iterator[ShapeCache]:
+        """For another reading of the same scene, which then builds no tree twice."""
+        try:
+            yield self._cache
+        finally:
+            self._cache.end_pass(None)
 
     def update(self, depsgraph: Depsgraph) -> None:
         """Catch up with the scene."""

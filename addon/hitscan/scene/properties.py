@@ -25,6 +25,7 @@ from . import (
     channel_properties,
     export_properties,
     fit_properties,
+    lighting_properties,
     trace_properties,
     voxel_properties,
 )
@@ -40,6 +41,7 @@ from .channel_properties import (
 )
 from .export_properties import ExportSettings
 from .fit_properties import BLENDS, FitSettings
+from .lighting_properties import LightingSettings, ProbeSettings
 from .ownership import FORMAT_VERSION, is_collider, is_editable
 from .trace_properties import ObjectLink, TraceSettings
 from .voxel_properties import StoredVoxels, VoxelView
@@ -181,6 +183,7 @@ class ObjectSettings(bpy.types.PropertyGroup):
         type=TraceSettings, name="Trace", description="The trace that starts here"
     )
     voxels: PointerProperty(type=StoredVoxels, name="Voxels", description="A voxel collider's grid")
+    probes: PointerProperty(type=ProbeSettings, name="Probes", description="The light probes here")
     body: PointerProperty(type=BodySettings, name="Body", description="How it is simulated")
     start: PointerProperty(
         type=StoredTransform,
@@ -235,6 +238,9 @@ class SceneSettings(bpy.types.PropertyGroup):
     physics: PointerProperty(
         type=PhysicsSettings, name="Physics", description="How bodies are simulated"
     )
+    lighting: PointerProperty(
+        type=LightingSettings, name="Lighting", description="How light is baked"
+    )
     voxels: PointerProperty(type=VoxelView, name="Voxels", description="How voxels are drawn")
 
     def world(self) -> "World":
@@ -272,6 +278,7 @@ _CLASSES = (
     *channel_properties.CLASSES,
     *export_properties.CLASSES,
     *fit_properties.CLASSES,
+    *lighting_properties.CLASSES,
     *trace_properties.CLASSES,
     *voxel_properties.CLASSES,
     *_OWNERS.values(),

@@ -12,6 +12,8 @@ from . import (
     drop_operator,
     export_operators,
     export_panels,
+    lighting_operators,
+    lighting_panels,
     overlays,
     panels,
     physics_operators,
@@ -31,6 +33,7 @@ _MODULES = (
     collision_operators,
     drop_operator,
     export_operators,
+    lighting_operators,
     physics_operators,
     trace_operators,
     voxel_operators,
@@ -43,6 +46,7 @@ _MODULES = (
     collision_panels,
     physics_panels,
     voxel_panels,
+    lighting_panels,
     export_panels,
 )
 _CLASSES = [each for module in _MODULES for each in module.CLASSES]
@@ -65,6 +69,7 @@ def unregister() -> None:
     compiling.stop()
     if not bpy.app.background:
         overlays.stop()
+        lighting_panels.forget()
         bpy.utils.unregister_tool(trace_tool.TraceTool)
         bpy.utils.unregister_tool(pick_tool.PickTool)
     for each in reversed(_CLASSES):

@@ -7,13 +7,14 @@ from bpy.types import Context, UILayout
 
 from .. import jobs
 from ..errors import InputError
+from ..formats.messages import count
 from ..scene.fit_properties import METHODS, fit_properties
 from ..scene.ownership import colliders_of, is_collider
 from ..scene.units import as_typed, metres_per_unit
 from .background import BackgroundOperator
 from .compiling import JobOperator, PlainOperator
 from .layouts import split_layout
-from .wording import count, length
+from .wording import length
 
 _SETTINGS = fit_properties("SKIP_SAVE")
 

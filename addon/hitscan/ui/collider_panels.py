@@ -4,6 +4,7 @@ from typing import Any
 
 from bpy.types import Context, Object, UILayout
 
+from ..formats.messages import count
 from ..scene.adoption import adoptable_count
 from ..scene.ownership import armature_of, colliders_of, is_collider
 from ..scene.properties import SHAPES
@@ -15,7 +16,7 @@ from .collider_operators import (
     draw_fit_settings,
 )
 from .layouts import SidebarPanel, compile_progress, facts, paragraph, split_layout
-from .wording import count, length
+from .wording import length
 
 _ICONS: dict[str, Any] = {name: icon for name, _, _, icon, _ in SHAPES}
 _MOST_ROWS = 16

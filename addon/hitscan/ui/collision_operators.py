@@ -9,10 +9,10 @@ from bpy.types import Context, Event, Object
 
 from .. import jobs
 from ..errors import InputError
+from ..formats.messages import count
 from ..scene.channel_properties import CHANNEL_KINDS, RESPONSES
 from ..scene.ownership import is_collider, is_editable
 from .compiling import PlainOperator
-from .wording import count
 
 
 def active_prop(context: Context) -> Object | None:

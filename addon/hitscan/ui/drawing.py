@@ -47,6 +47,17 @@ def blending(depth_test: str = "NONE") -> Iterator[None]:
         gpu.state.depth_test_set(former[1])
 
 
+@contextlib.contextmanager
+def writing_depth() -> Iterator[None]:
+    """Draw what hides whatever is drawn behind it later."""
+    former = gpu.state.depth_mask_get()
+    gpu.state.depth_mask_set(True)
+    try:
+        yield
+    finally:
+        gpu.state.depth_mask_set(former)
+
+
 def toward_the_eye(view: Any, steps: int = 1) -> Matrix:
     """A projection that brings a surface forward without moving it on the screen."""
     if view.is_perspective:

@@ -6,10 +6,10 @@ from bpy.props import FloatProperty
 from bpy.types import Context, Event, Region
 
 from .. import jobs
+from ..formats.messages import count
 from ..scene.physics.settings import LONGEST_TIME, TIME_LIMIT
 from .compiling import redraw_viewports
 from .simulating import TURN_SECONDS, RunOperator, in_object_mode, is_navigation
-from .wording import count
 
 _CONFIRMING = {"RET", "NUMPAD_ENTER", "SPACE"}
 _HINTS: tuple[tuple[Any, str], ...] = (

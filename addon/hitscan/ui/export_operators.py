@@ -3,9 +3,9 @@
 from bpy.types import Context
 
 from .. import jobs
+from ..formats.messages import count
 from ..scene.export_properties import export_properties
 from .compiling import JobOperator
-from .wording import count
 
 
 class Export(JobOperator):

@@ -4,9 +4,19 @@ from typing import Any
 
 import bpy
 
-from . import physics_overlay, response_overlay, trace_overlay, tree_overlay, voxel_overlay
+from . import (
+    lighting_overlay,
+    physics_overlay,
+    probe_overlay,
+    response_overlay,
+    trace_overlay,
+    tree_overlay,
+    voxel_overlay,
+)
 
 _DRAWERS: tuple[tuple[Any, Any], ...] = (
+    (lighting_overlay.draw, "POST_VIEW"),
+    (probe_overlay.draw, "POST_VIEW"),
     (voxel_overlay.draw, "POST_VIEW"),
     (response_overlay.draw, "POST_VIEW"),
     (tree_overlay.draw, "POST_VIEW"),
@@ -29,5 +39,13 @@ def stop() -> None:
     """Stop drawing, and let go of what is on the GPU."""
     while _handles:
         bpy.types.SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")
-    for overlay in (physics_overlay, response_overlay, trace_overlay, tree_overlay, voxel_overlay):
+    for overlay in (
+        lighting_overlay,
+        probe_overlay,
+        physics_overlay,
+        response_overlay,
+        trace_overlay,
+        tree_overlay,
+        voxel_overlay,
+    ):
         overlay.forget()

@@ -7,13 +7,13 @@ from bpy.props import BoolProperty, IntProperty
 from bpy.types import Context, Event
 
 from .. import jobs
+from ..formats.messages import count
 from ..scene.files import LAST_FRAME
 from ..scene.physics import bakes, live, motion, starts
 from . import simulating
 from .collision_operators import active_prop
 from .compiling import PlainOperator
 from .simulating import RunOperator, in_object_mode
-from .wording import count
 
 
 class _PreviewOperator(RunOperator):

@@ -8,6 +8,8 @@ import numpy as np
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
+from .drawing import writing_depth
+
 if TYPE_CHECKING:
     from ..core import VoxelFaces
 
@@ -70,12 +72,10 @@ def faces_batch(faces: "VoxelFaces") -> Any:
 
 def draw_faces(batch: Any, transform: Matrix) -> None:
     """Draw a `faces_batch`, through a matrix from cells to the screen. It writes depth."""
-    former = gpu.state.depth_mask_get()
-    gpu.state.depth_mask_set(True)
     _shader().bind()
     _shader().uniform_float("transform", transform)
-    batch.draw(_shader())
-    gpu.state.depth_mask_set(former)
+    with writing_depth():
+        batch.draw(_shader())
 
 
 def forget() -> None:

@@ -7,11 +7,6 @@ import bpy
 _METRIC = {"METERS": ("m", 1.0, 3), "CENTIMETERS": ("cm", 0.01, 1), "MILLIMETERS": ("mm", 0.001, 1)}
 
 
-def count(amount: int, noun: str, plural: str = "") -> str:
-    """An amount with its noun: '1 mesh', '1,200 meshes'."""
-    return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
-
-
 def memory(size: int) -> str:
     """Bytes, in the unit that suits them."""
     return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:,.0f} kB"

@@ -3,8 +3,9 @@
 from bpy.types import Context
 
 from .. import jobs
+from ..formats.messages import count
 from .compiling import JobOperator
-from .wording import count, duration, memory
+from .wording import duration, memory
 
 
 class BuildBVH(JobOperator):

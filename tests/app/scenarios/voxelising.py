@@ -2,7 +2,7 @@
 
 import bpy
 
-PLACES = {"cell": (-0.2, -1.5, 0.2), "hit": (0.75, -1.5, 0.75), "air": (3, -1.5, -1)}
+PLACES = {"cell": (-0.2, -1.5, 0.2), "hit": (0.75, -1.5, 0.55), "air": (3, -1.5, -1)}
 
 
 def shot(user, name):
@@ -23,7 +23,7 @@ def play(user):
         bpy.ops.hitscan.convert_to_colliders("INVOKE_DEFAULT", True, shape="VOXELS")
     yield from shot(user, "cells")
     with user.in_viewport():
-        bpy.ops.hitscan.lay_trace("EXEC_DEFAULT", True, start=(0.6, -5, 0.6), end=(0.6, 5, 0.6))
+        bpy.ops.hitscan.lay_trace("EXEC_DEFAULT", True, start=(0.9, -5, 0.9), end=(0.9, 5, 0.9))
     yield from shot(user, "line")
     bpy.context.view_layer.objects.active.hitscan.trace.shape = "BOX"
     yield from user.settle()

@@ -85,6 +85,17 @@ def as_direction(value: Numbers, name: str, size: int = 3) -> Array:
     return vector / length
 
 
+def as_directions(value: Numbers, name: str) -> Array:
+    """One vector or many, scaled to length 1, of shape (n, 3)."""
+    array = as_array(value, name)
+    rows = as_points(array[None] if array.shape == (3,) else array, name)
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    for index in np.flatnonzero(lengths == 0)[:1]:
+        raise InputError(f"{name} holds a vector of no length in row {index}")
+    units: Array = rows / lengths[:, None]
+    return units
+
+
 def as_size(value: Any, name: str, *, unlimited: bool = False) -> float:
     """A number that is not negative. It may be infinite only if `unlimited`."""
     array = as_array(value, name) if np.isscalar(value) or hasattr(value, "shape") else None

@@ -17,6 +17,7 @@ def main(package: str, feature: str) -> None:
         module = ModuleType(".".join(parts[:length]))
         module.__path__ = [str(Path(__file__).parents[2])]
         sys.modules[module.__name__] = module
+    importlib.import_module(f"{package}.core.lighting")  # which the rest of the core does not
     for kernel in importlib.import_module(f"{package}.core.runtime.compiler").kernels_of(feature):
         kernel.prepare()
 

@@ -19,9 +19,17 @@ class Folder:
         try:
             nearest = next(each for each in (self.path, *self.path.parents) if each.exists())
             if not nearest.is_dir():
-                raise InputError(f"{nearest} is a file; name a folder to export to")
+                raise InputError(f"{nearest} is a file; name a folder to write to")
         except OSError as error:
             raise InputError(f"{path} cannot be used: {error.strerror}") from None
+
+    def require_writable(self) -> None:
+        """Refuse a folder that cannot be written, before the work for it is done."""
+        nearest = next(each for each in (self.path, *self.path.parents) if each.exists())
+        try:
+            tempfile.TemporaryFile(dir=nearest).close()
+        except OSError as error:
+            raise InputError(f"{self.path} cannot be written: {error.strerror}") from None
 
     def _check(self, target: Path) -> None:
         if target.is_dir():

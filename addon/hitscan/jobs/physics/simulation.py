@@ -17,14 +17,14 @@ from ...core.geometry.transforms import (
     transform_points,
 )
 from ...core.runtime.arrays import Array
-from ...formats.messages import located
+from ...formats.messages import listed, located
 from ...scene.files import LAST_FRAME
 from ...scene.mirror import Mirror
 from ...scene.physics.cast import Cast
 from ...scene.physics.motion import is_carried, is_handed_over, is_released, values_of
 from ...scene.physics.poses import Poser, inverses, parent_frame, world_matrix
 from ...scene.physics.settings import FARTHEST, LONGEST_STEP, STILL
-from ...scene.physics.surroundings import frame_seconds, listed, not_simulated
+from ...scene.physics.surroundings import frame_seconds, not_simulated
 from .outfit import Outfit
 from .stage import Stage, leader_matrix
 

@@ -9,14 +9,14 @@ from bpy.types import Depsgraph, Object, Scene
 from ...core import Body, InputError, PhysicsConfig, PlacedShape, World
 from ...core.geometry.transforms import pose_of
 from ...core.runtime.arrays import Array
-from ...formats.messages import located
+from ...formats.messages import listed, located
 from ...scene.mirror import Mirror
 from ...scene.ownership import armature_of
 from ...scene.physics.cast import Prop
 from ...scene.physics.motion import BodyValues, motion_of, own_motion, values_of
 from ...scene.physics.poses import world_matrix
 from ...scene.physics.shapes import material_of, moving_shapes, solid_shapes
-from ...scene.physics.surroundings import gravity_of, listed
+from ...scene.physics.surroundings import gravity_of
 from ...scene.units import as_typed, rows_of
 from .outfit import Outfit
 

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 from bpy.types import Object, Scene
 
+from ...formats.messages import listed
 from ..units import as_typed, metres_per_unit
 from .motion import adopted_body
 from .settings import EARTH_GRAVITY
-
-_MOST_NAMES = 5
 
 
 def gravity_of(scene: Scene) -> tuple[float, ...]:
@@ -42,12 +41,6 @@ def blender_paused(scene: Scene) -> Iterator[None]:
         yield
     finally:
         scene.rigidbody_world.enabled = True
-
-
-def listed(names: list[str]) -> str:
-    """The first few of some names, and how many more there are."""
-    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(f"'{name}'" for name in names[:_MOST_NAMES]) + more
 
 
 def _has_own_layers(source: Object) -> bool:

@@ -1,0 +1,135 @@
+"""Gathering the light that reaches a point by paths that bounce off diffuse surfaces."""
+
+import math
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from ..geometry.vectors import (
+    ZERO,
+    Vec3,
+    add,
+    along,
+    dot,
+    largest_part,
+    put,
+    row,
+    scale,
+    times,
+    vec,
+)
+from ..runtime.arrays import Array, DoubleRows, array_type, record_type
+from ..runtime.compiler import inline, kernel, subroutine
+from ..settings import RAY_LIFT
+from .harmonics import COUNT, NORMS, polynomials
+from .sampling import Dice, Lamps, choose_lamp, cosine_direction, roll, sample_lamp
+from .stage import DIFFUSE, SHADOW, Landing, StageArrays, land
+
+SIGHT = record_type(
+    sh=(np.float64, (COUNT, 3)),
+    back_share=np.float64,  # of its rays, that meet the back of a face
+    way_out=(np.float64, 3),  # to the nearest of those
+    sees_sun=np.bool_,
+)
+
+
+class Lighting(NamedTuple):
+    """What shines, and how closely that is followed."""
+
+    lamps: Lamps
+    sky: Annotated[Array, array_type(np.float64, 3)]
+    sun: Vec3
+    """The direction of the sky's own."""
+    samples: int
+    bounces: int
+
+
+@inline
+def _sky_toward(sky: Array, direction: Vec3) -> Vec3:
+    height, width = sky.shape[0], sky.shape[1]
+    column = int((0.5 - math.atan2(direction[1], direction[0]) / math.tau) * width)
+    line = int((1 - math.acos(min(max(direction[2], -1.0), 1.0)) / math.pi) * height)
+    return vec(sky[min(line, height - 1), min(column, width - 1)])
+
+
+@inline
+def _from_lamps(
+    stage: StageArrays, lamps: Array, point: Vec3, normal: Vec3, dice: Dice, first: int
+) -> Vec3:
+    """One sample of the irradiance."""
+    chosen, weight = choose_lamp(lamps, point, normal, roll(dice, first))
+    if not weight:
+        return ZERO
+    lamp = lamps[chosen]
+    beam = sample_lamp(lamp, point, roll(dice, first + 1), roll(dice, first + 2))
+    share = weight * beam.share * dot(beam.direction, normal)
+    if share <= 0 or (
+        lamp.casts_shadows
+        and land(stage, SHADOW, point, beam.direction, beam.distance, True).t < math.inf
+    ):
+        return ZERO
+    return scale(vec(lamp.color), share)
+
+
+@subroutine
+def _radiance(
+    stage: StageArrays,
+    lighting: Lighting,
+    point: Vec3,
+    direction: Vec3,
+    landing: Landing,
+    dice: Dice,
+) -> Vec3:
+    """Along a ray that has been cast. A lamp counts only through what it lights."""
+    total, carried = ZERO, (1.0, 1.0, 1.0)
+    for bounce in range(lighting.bounces + 1):
+        if landing.t == math.inf:
+            return add(total, times(carried, _sky_toward(lighting.sky, direction)))
+        finish = stage.finishes[np.uint64(landing.finish)]
+        total, carried = (
+            add(total, times(carried, vec(finish.emission))),
+            times(carried, vec(finish.color)),
+        )
+        if bounce == lighting.bounces or largest_part(carried) == 0:
+            break
+        point, first = (
+            along(along(point, direction, landing.t), landing.normal, RAY_LIFT),
+            1 + 6 * bounce,
+        )
+        direct = _from_lamps(stage, lighting.lamps, point, landing.normal, dice, first + 2)
+        total = along(total, times(carried, direct), 1 / math.pi)
+        direction = cosine_direction(landing.normal, roll(dice, first), roll(dice, first + 1))
+        landing = land(stage, DIFFUSE, point, direction, math.inf, False)
+    return total
+
+
+@kernel("lighting")
+def gather_light(
+    stage: StageArrays,
+    lighting: Lighting,
+    points: DoubleRows,
+    sights: Annotated[Array, array_type(SIGHT)],
+) -> None:
+    """Add to each point's record, which must be zero. All look along one Fibonacci spiral."""
+    for index in range(len(sights)):
+        point, sight, nearest = row(points, index), sights[index], math.inf
+        for sample in range(lighting.samples):
+            dice = Dice(0, sample)
+            z, angle = 1 - (2 * sample + 1) / lighting.samples, math.tau * roll(dice, 0)
+            direction = (
+                math.sqrt(1 - z * z) * math.cos(angle),
+                math.sqrt(1 - z * z) * math.sin(angle),
+                z,
+            )
+            landing = land(stage, DIFFUSE, point, direction, math.inf, False)
+            sight.back_share += landing.is_back / lighting.samples
+            if landing.is_back and landing.t < nearest:
+                nearest = landing.t
+                put(sight.way_out, scale(direction, nearest))
+            radiance = scale(
+                _radiance(stage, lighting, point, direction, landing, dice),
+                4 * math.pi / lighting.samples,
+            )
+            for term, value in enumerate(polynomials(direction)):
+                put(sight.sh[term], along(vec(sight.sh[term]), radiance, value * NORMS[term]))
+        sight.sees_sun = land(stage, SHADOW, point, lighting.sun, math.inf, True).t == math.inf

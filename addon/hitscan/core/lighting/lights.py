@@ -1,0 +1,118 @@
+"""Lamps, in Blender's terms: watts, metres, and linear RGB."""
+
+import math
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ...errors import InputError
+from ..geometry.inputs import Numbers, as_direction, as_size, as_vector
+from ..runtime.arrays import Array, frozen
+from ..settings import LIGHT_THRESHOLD
+
+LUMINANCE = frozen(np.array([0.2126, 0.7152, 0.0722]))
+
+
+@dataclass(frozen=True, eq=False)
+class Light:
+    """What all lamps have. A name is only a label."""
+
+    kind: ClassVar[str] = ""
+    _: KW_ONLY
+    color: Numbers = (1.0, 1.0, 1.0)
+    casts_shadows: bool = True
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        checks: dict[str, Any] = dict.fromkeys(("color", "position", "across", "along"), as_vector)
+        checks |= dict.fromkeys(("strength", "power", "radius", "angle", "blend"), as_size)
+        for name, check in (checks | {"direction": as_direction}).items():
+            if hasattr(self, name):
+                object.__setattr__(self, name, check(getattr(self, name), name))
+        if self.color.min() < 0:
+            raise InputError(f"color must not be negative, but is {self.color.tolist()}")
+
+
+@dataclass(frozen=True, eq=False)
+class SunLight(Light):
+    """`direction` points toward the sun. `strength` is in W/m², and `angle` is its diameter."""
+
+    kind = "sun"
+    direction: Numbers
+    strength: float = 1.0
+    angle: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class PointLight(Light):
+    """`range` is how far an engine would let it reach; by default, until it is very faint."""
+
+    kind = "point"
+    position: Numbers
+    power: float = 10.0
+    _: KW_ONLY
+    radius: float = 0.0
+    range: float = math.nan
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        faint = math.sqrt(self.power * self.color.max() / (4 * math.pi * LIGHT_THRESHOLD))
+        object.__setattr__(
+            self, "range", faint if self.range != self.range else as_size(self.range, "range")
+        )
+
+    @property
+    def bounding_sphere(self) -> tuple[Array, float]:
+        """The centre and the radius of a sphere around all that it reaches."""
+        return self.position, self.range
+
+
+@dataclass(frozen=True, eq=False)
+class SpotLight(PointLight):
+    """It shines along `direction`, in a cone of the full `angle`, whose edge `blend` softens."""
+
+    kind = "spot"
+    _: KW_ONLY
+    direction: Numbers = (0.0, 0.0, -1.0)
+    angle: float = math.pi / 4
+    blend: float = 0.15
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 < self.angle <= math.pi:
+            raise InputError(f"a spot's angle must be over 0 and at most pi, not {self.angle:g}")
+
+    @property
+    def bounding_sphere(self) -> tuple[Array, float]:
+        """A narrow cone's passes through its tip and its rim; a wide one's, around its rim."""
+        cosine, sine = math.cos(self.angle / 2), math.sin(self.angle / 2)
+        ahead, radius = (cosine, sine) if sine > cosine else (0.5 / cosine,) * 2
+        return self.position + self.direction * self.range * ahead, self.range * radius
+
+
+@dataclass(frozen=True, eq=False)
+class AreaLight(Light):
+    """A rectangle or an ellipse of two half axes. It shines along `along` x `across`."""
+
+    kind = "area"
+    position: Numbers
+    across: Numbers
+    along: Numbers
+    power: float = 10.0
+    is_round: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        as_direction(np.cross(self.along, self.across), "an area light's size")
+
+
+def as_lights(lights: Any) -> list[Light]:
+    """One or many."""
+    listed = list(lights) if hasattr(lights, "__iter__") else [lights]
+    for each in listed:
+        if not isinstance(each, Light) or not each.kind:
+            raise InputError(
+                f"lights must be of SunLight, PointLight, SpotLight or AreaLight, not {each!r}"
+            )
+    return listed

@@ -1,0 +1,187 @@
+"""What light meets: meshes as a render shows them, and rays through them."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from ...errors import InputError
+from ..bvh.mesh import Mesh
+from ..bvh.ray_mesh import NO_TRIANGLE, meet_mesh
+from ..bvh.traverse import FINISHED, new_stack, next_leaf
+from ..colliders.channels import CollisionSettings
+from ..colliders.parts import Part
+from ..colliders.records import WorldArrays
+from ..colliders.store import ColliderStore
+from ..geometry.convex import CUBE_CORNERS
+from ..geometry.inputs import Numbers, as_matrix, as_vector
+from ..geometry.shape import shape_at
+from ..geometry.transforms import IDENTITY, has_zero_scale, transform_points
+from ..geometry.vectors import (
+    ZERO,
+    Vec3,
+    dot,
+    map_normal,
+    map_vector,
+    scale,
+    sub,
+    translation,
+    unit,
+)
+from ..runtime.arrays import Array, Record, address_of, array_type, record_type, wide
+from ..runtime.compiler import inline, subroutine
+from ..runtime.counters import TALLY
+from ..runtime.memory import SPAN, span_reader, stack_array
+from ..traces.gathering import collider_in, enter_world
+
+CAMERA, SHADOW, DIFFUSE = 1, 2, 4
+"""The kinds of ray, as a collider's roles."""
+
+_FINISH = record_type(color=(np.float64, 3), emission=(np.float64, 3))
+_COAT = record_type(first=np.int64, count=np.int64, slots=SPAN)
+"""A body's run of finishes, and its triangles' places in that."""
+
+_slots_in, _new_tally = span_reader(np.int16), stack_array(TALLY, 1)
+
+
+class Finish(NamedTuple):
+    """A surface's diffuse colour, and the radiance that it gives off from both sides."""
+
+    color: Numbers = (0.8, 0.8, 0.8)
+    emission: Numbers = (0.0, 0.0, 0.0)
+
+
+class StageArrays(NamedTuple):
+    """A stage as kernels see it."""
+
+    world: WorldArrays
+    coats: Annotated[Array, array_type(_COAT)]
+    finishes: Annotated[Array, array_type(_FINISH)]
+
+
+class Landing(NamedTuple):
+    """Where a ray lands. t is infinite on a miss, and the normal faces the ray."""
+
+    t: float
+    normal: Vec3
+    finish: int
+    is_back: bool
+
+
+class Stage:
+    """Meshes to light. It shares their trees with any `World` that holds them."""
+
+    def __init__(self) -> None:
+        self._store = ColliderStore(CollisionSettings())
+        self._meshes: list[Mesh] = []
+        self._coats: list[tuple[int, int, tuple[int, int]]] = []
+        self._finishes: list[tuple[Array, Array]] = []
+        self._runs: dict[bytes, int] = {}
+        self._corners: list[Array] = []
+        self._arrays: StageArrays | None = None
+
+    def add(
+        self,
+        mesh: Mesh,
+        matrix: Numbers = None,
+        finishes: Sequence[Finish] = (),
+        *,
+        camera: bool = True,
+        shadow: bool = True,
+        diffuse: bool = True,
+    ) -> None:
+        """Place a mesh, with a finish for each of its slots. The rest say which rays see it."""
+        if not isinstance(mesh, Mesh):
+            raise InputError(f"a stage takes a Mesh, not {type(mesh).__name__}")
+        pose, roles = (
+            IDENTITY if matrix is None else as_matrix(matrix),
+            CAMERA * bool(camera) | SHADOW * bool(shadow) | DIFFUSE * bool(diffuse),
+        )
+        rows = [
+            (as_vector(each.color, "color"), as_vector(each.emission, "emission"))
+            for each in finishes or [Finish()]
+        ]
+        if mesh.is_empty or has_zero_scale(pose) or not roles:
+            return
+        first = self._runs.setdefault(np.array(rows).tobytes(), len(self._finishes))
+        self._finishes += rows if first == len(self._finishes) else []
+        self._store.add(len(self._meshes), -1, 0, pose, (Part(mesh.at(), 0, roles, None, True),))
+        self._coats.append(
+            (
+                first,
+                len(rows),
+                (0, 0) if mesh.slots is None else (address_of(mesh.slots), len(mesh.slots)),
+            )
+        )
+        self._meshes.append(mesh)
+        self._corners.append(transform_points(pose, np.where(CUBE_CORNERS < 0, *mesh.bounds)))
+        self._arrays = None
+
+    @property
+    def bounds(self) -> Array:
+        """The lowest and the highest corner of the box around it all."""
+        corners = np.vstack(self._corners or [np.zeros(3)])
+        return np.array([corners.min(axis=0), corners.max(axis=0)])
+
+    def arrays(self) -> StageArrays:
+        """For kernels. They stay valid while the stage lives and nothing is added."""
+        with self._store.gate.turnstile:
+            if self._arrays is None:
+                self._arrays = StageArrays(
+                    self._store.commit(),
+                    np.array(self._coats, _COAT),
+                    np.array(self._finishes, _FINISH),
+                )
+            return self._arrays
+
+
+@inline
+def _finish_of(stage: StageArrays, collider: Record, triangle: int) -> int:
+    coat = stage.coats[np.uint64(stage.world.bodies[np.uint64(collider.body)].id)]
+    slots = _slots_in(coat.slots)
+    return int(
+        coat.first + min(wide(slots[np.uint64(triangle)]) if len(slots) else 0, coat.count - 1)
+    )
+
+
+@subroutine
+def land(
+    stage: StageArrays, kind: int, origin: Vec3, direction: Vec3, reach: float, any_hit: bool
+) -> Landing:
+    """The nearest triangle that a kind of ray can reach. With `any_hit`, only some t."""
+    world, stack, tally = stage.world, new_stack(), _new_tally()[0]
+    tally.nodes = tally.triangles = 0
+    probe, height = enter_world(world, origin, direction, ZERO, stack)
+    nearest, triangle, normal = 0, NO_TRIANGLE, ZERO
+    while len(world.order):
+        leaf, height = next_leaf(world.nodes, probe, stack, height, reach, tally)
+        if leaf == FINISHED:
+            break
+        collider = world.colliders[np.uint64(collider_in(world, leaf))]
+        if collider.roles & kind:
+            start = map_vector(collider.to_local, sub(origin, translation(collider.to_world)))
+            heading = map_vector(collider.to_local, direction)
+            met = meet_mesh(
+                shape_at(collider.shape), start, heading, 0.0, reach, False, any_hit, tally
+            )
+            if met.t < math.inf:
+                if any_hit:
+                    return Landing(met.t, ZERO, 0, False)
+                reach, triangle, normal, nearest = (
+                    met.t,
+                    met.triangle,
+                    met.normal,
+                    collider_in(world, leaf),
+                )
+    if triangle == NO_TRIANGLE:
+        return Landing(math.inf, ZERO, 0, False)
+    collider = world.colliders[np.uint64(nearest)]
+    normal = unit(map_normal(collider.to_local, normal), ZERO)
+    is_back = dot(normal, direction) > 0
+    return Landing(
+        reach,
+        scale(normal, -1.0) if is_back else normal,
+        _finish_of(stage, collider, triangle),
+        is_back,
+    )

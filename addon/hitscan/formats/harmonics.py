@@ -1,0 +1,106 @@
+"""Spherical harmonics as JSON, in the conventions of three.js, Unity and Filament."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.lighting import Probes
+from ..core.lighting.harmonics import COSINE_LOBE, NORMS, POLYNOMIALS, in_axes
+from ..core.lighting.panoramas import Y_UP
+from ..core.runtime.arrays import Array
+
+FORMAT_VERSION = 1
+
+_FOR_SHADERS = NORMS * COSINE_LOBE / math.pi
+_SHADER_UNITS = "the sum of value x polynomial is irradiance / pi, in linear RGB on Blender's scale"
+_RIGHT_HANDED = "right-handed, Y up, in metres: Blender's (x, y, z) is (x, z, -y)"
+
+
+class _Convention(NamedTuple):
+    name: str
+    axes: Array
+    factors: Array
+    axes_text: str
+    units: str
+    layout: str
+
+
+_CONVENTIONS = {
+    "three": _Convention(
+        "three.js",
+        Y_UP,
+        np.ones(9),
+        _RIGHT_HANDED,
+        "the integral of radiance times each orthonormal harmonic; linear RGB, Blender's scale",
+        "27 numbers, RGB for each term, as SphericalHarmonics3.fromArray takes them",
+    ),
+    "unity": _Convention(
+        "Unity",
+        Y_UP * [[-1], [1], [1]],
+        _FOR_SHADERS,
+        "left-handed, Y up, in metres: Blender's (x, y, z) is (-x, z, -y), as in an FBX export",
+        _SHADER_UNITS,
+        "3 channels of 9 terms, as SphericalHarmonicsL2[channel, term]",
+    ),
+    "filament": _Convention(
+        "Filament",
+        Y_UP,
+        _FOR_SHADERS,
+        _RIGHT_HANDED,
+        _SHADER_UNITS,
+        "9 terms of RGB, as IndirectLight::Builder::irradiance takes them",
+    ),
+}
+
+
+def _values(sh: Array, engine: str) -> Any:
+    convention = _CONVENTIONS[engine]
+    values = in_axes(sh, convention.axes) * convention.factors[:, None]
+    laid_out = {"three": values.reshape(-1, 27), "unity": values.swapaxes(1, 2), "filament": values}
+    return (laid_out[engine].round(7) + 0.0).tolist()
+
+
+def _heading(engine: str) -> dict[str, Any]:
+    convention = _CONVENTIONS[engine]
+    return {
+        "format": FORMAT_VERSION,
+        "convention": convention.name,
+        "axes": convention.axes_text,
+        "units": convention.units,
+        "order": POLYNOMIALS,
+        "layout": convention.layout,
+    }
+
+
+def sky_document(sh: Array, engine: str) -> dict[str, Any]:
+    """One set, for light from far away."""
+    return _heading(engine) | {"sh": _values(sh[None], engine)[0]}
+
+
+def probes_document(grids: Mapping[str, Probes], engine: str) -> dict[str, Any]:
+    """Every probe, and the grids that they are in."""
+    axes, listed, rows = _CONVENTIONS[engine].axes, [], list[dict[str, Any]]()
+    for name, probes in grids.items():
+        grid = probes.grid
+        listed.append(
+            {
+                "name": name,
+                "first_probe": len(rows),
+                "counts": grid.counts,
+                "origin": (axes @ grid.positions[0]).tolist(),
+                "steps": (2 * axes @ grid.matrix[:3, :3] / grid.counts).T.tolist(),
+            }
+        )
+        columns = (
+            (probes.positions @ axes.T).round(6).tolist(),
+            probes.is_buried.tolist(),
+            probes.is_moved.tolist(),
+            _values(probes.sh, engine),
+        )
+        rows += [
+            dict(zip(("position", "buried", "moved", "sh"), each, strict=True))
+            for each in zip(*columns, strict=True)
+        ]
+    return _heading(engine) | {"grids": listed, "probes": rows}

@@ -1,0 +1,92 @@
+"""The steps of a bake that is asked for in one go, as on the command line."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import bpy
+
+from ...core import InputError
+from ...core.geometry.inputs import as_vector
+from ...core.lighting import ShadowSettings
+from ...scene.listing import probes_in
+from ..files import objects_named
+from . import probes, shadows, sky, surfaces
+from .bake import Baked, Progress
+from .files import require_suffix
+
+
+def _set(owner: Any, name: str, label: str, value: Any) -> None:
+    """Blender would clamp a number in silence."""
+    known = owner.bl_rna.properties[name]
+    for part in (
+        value if isinstance(value, list) else [value] if known.type in {"INT", "FLOAT"} else ()
+    ):
+        if not known.hard_min * (1 - 1e-6) <= part <= known.hard_max:
+            raise InputError(
+                f"{label} must be from {known.hard_min:g} to {known.hard_max:,.10g}, not {part:g}"
+            )
+    setattr(owner, name, value.upper() if isinstance(value, str) else value)
+
+
+def take_settings(given: Mapping[str, tuple[str, Any]], splits: Sequence[float] | None) -> None:
+    """Change the open scene's settings. Each has a label for errors, and a value or None."""
+    stored = bpy.context.scene.hitscan.lighting
+    for name, (label, value) in given.items():
+        if value is not None:
+            _set(stored, name, label, value)
+    if splits:
+        stored.cascades = len(ShadowSettings(splits).splits)
+        _set(stored, "splits", "a split", [*splits, *stored.splits[len(splits) :]])
+
+
+def _probes(order: Any, progress: Progress) -> list[Baked]:
+    context, is_exported = bpy.context, not (order.target or order.out.suffix.lower() == ".blend")
+    if is_exported:
+        require_suffix(order.out, ".json")
+    for position in order.at:
+        probes.add(context, "SINGLE", tuple(as_vector(position, "a probe's position")))
+    context.view_layer.update()
+    if order.grid or not probes_in(context):
+        grid = probes.add(context, "GRID").hitscan.probes
+        _set(grid, "counts", "a count of probes", order.grid or [*grid.counts])
+    context.view_layer.update()
+    return [
+        probes.bake(context).to_end(progress),
+        *([probes.export(context, order.out)] if is_exported else []),
+    ]
+
+
+def _surfaces(order: Any, progress: Progress) -> list[Baked]:
+    context, objects = bpy.context, objects_named(order.objects) if order.objects else None
+    context.scene.hitscan.lighting.bake = order.kind.upper()
+    warnings = surfaces.add_lightmap_uvs(context, objects)[1] if order.lightmap_uv else []
+    baked = surfaces.bake(
+        context, objects, None if order.out.suffix.lower() == ".blend" else order.out
+    ).to_end(progress)
+    baked.warnings[:0] = warnings
+    return [baked]
+
+
+def _sky(order: Any, progress: Progress) -> Baked:
+    context, suffix = bpy.context, order.out.suffix.lower()
+    if suffix == ".blend":
+        return sky.set_world(context)
+    if suffix == ".json":
+        return sky.save_harmonics(context, order.out, order.sun, of_world=order.world)
+    return sky.save(context, order.out, order.sun).to_end(progress)
+
+
+def bake(order: Any, progress: Progress) -> list[Baked]:
+    """Bake the open scene as `hitscan bake`'s options say. The caller saves any .blend."""
+    if order.kind == "brdf":
+        return [sky.save_table(bpy.context, order.out).to_end(progress)]
+    if order.kind == "sky":
+        return [_sky(order, progress)]
+    if order.kind == "shadows" and not order.target:
+        return [
+            shadows.bake_maps(
+                bpy.context, order.out, order.eye and (order.eye, order.look_at)
+            ).to_end(progress)
+        ]
+    first = _probes(order, progress) if order.kind == "probes" else []
+    return first + (_surfaces(order, progress) if order.target else [])

@@ -1,0 +1,42 @@
+"""Writing a bake's files: all of them, or none."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.types import Scene
+
+from ...errors import InputError
+from ...formats.export.folder import Folder
+from ...scene.lighting.images import save_exr
+
+
+def folder_of(scene: Scene) -> Path:
+    """Where the panel's buttons write."""
+    text = scene.hitscan.lighting.folder
+    if not text.strip() or (text.startswith("//") and not bpy.data.filepath):
+        raise InputError("save the file first, or choose a folder for the lighting")
+    return Path(bpy.path.abspath(text)).expanduser()
+
+
+def require_suffix(path: Path, suffix: str) -> None:
+    """Refuse, before any work is done, a file of another kind or one that cannot be there."""
+    if path.suffix.lower() != suffix:
+        raise InputError(f"{path} must name a {suffix} file")
+    Folder(path.parent).require_writable()
+
+
+def write_files(folder: Path, contents: Mapping[str, Any], *, half: bool = False) -> list[Path]:
+    """A dictionary becomes JSON, and an array an EXR image. The last file arrives last."""
+    place = Folder(folder)
+    with place.drafting([*contents][-1]) as last:
+        for name, content in contents.items():
+            if isinstance(content, dict):
+                last.with_name(name).write_text(
+                    json.dumps(content, indent=1) + "\n", encoding="utf-8"
+                )
+            else:
+                save_exr(last.with_name(name), content, half=half)
+    return [place.path / name for name in contents]

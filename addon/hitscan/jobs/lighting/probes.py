@@ -1,0 +1,145 @@
+"""Adding, baking and exporting a scene's light probes."""
+
+import functools
+from pathlib import Path
+
+import numpy as np
+from bpy.types import Context, Object
+
+from ...core import InputError
+from ...core.lighting import Probes, SunLight, bake_probes
+from ...formats.harmonics import probes_document
+from ...formats.messages import count
+from ...scene.changes import Address
+from ...scene.lighting import probe_objects
+from ...scene.lighting.probe_objects import baked, grid_of
+from ...scene.lighting.reading import read_shown
+from ...scene.lighting.worlds import read_environment
+from ...scene.listing import probes_in
+from ...scene.ownership import is_editable
+from ...scene.units import metres_per_unit
+from .bake import Bake, Baked, Progress, part_of
+from .files import require_suffix, write_files
+
+__all__ = ["add", "bake", "baked", "baked_in", "export", "grid_of", "is_moved"]
+
+_GRID_PROBES = 200
+"""About how many a new grid has."""
+_LEAST_HALF, _SINGLE_RADIUS = 1.5, 0.25
+"""Metres: a flat scene's grid still has room above it."""
+
+
+def add(context: Context, kind: str, position: tuple[float, ...] | None = None) -> Object:
+    """A probe at a point in metres, or else at the 3D cursor; or a grid around the whole scene."""
+    unit = metres_per_unit(context.scene)
+    if kind == "SINGLE":
+        centre = (
+            context.scene.cursor.location[:]
+            if position is None
+            else tuple(np.divide(position, unit))
+        )
+        return probe_objects.add_probes(context, kind, centre, (_SINGLE_RADIUS / unit,) * 3)
+    lower, upper = read_shown(context).stage.bounds
+    half = ((upper - lower) / 2).clip(_LEAST_HALF)
+    centre = (*(lower + upper)[:2] / 2, lower[2] + half[2])
+    made = probe_objects.add_probes(
+        context, kind, tuple(np.divide(centre, unit)), tuple(half / unit)
+    )
+    made.hitscan.probes.counts = (
+        np.rint(half * (_GRID_PROBES / half.prod()) ** (1 / 3)).clip(1, 32).astype(int).tolist()
+    )
+    return made
+
+
+def is_moved(holder: Object, unit: float) -> bool:
+    """Whether an object's probes are no longer where they were baked."""
+    then, now = baked(holder).grid, grid_of(holder, unit)
+    return then.counts != now.counts or not np.allclose(then.matrix, now.matrix, atol=1e-4)
+
+
+def baked_in(context: Context) -> dict[str, Probes]:
+    """The scene's bakes, by the names of their objects."""
+    found = {
+        each.name: probes
+        for each in sorted(probes_in(context), key=lambda each: each.name)
+        if (probes := baked(each))
+    }
+    if not found:
+        raise InputError("the scene has no baked probes: add some, and bake them")
+    return found
+
+
+def _notes(name: str, probes: Probes) -> list[str]:
+    notes = []
+    if buried := int(probes.is_buried.sum()):
+        notes.append(
+            f"{buried:,} of the {len(probes.sh):,} probes of '{name}' are buried, and left out"
+        )
+    if probes.is_behind_faces:
+        notes.append(
+            f"every probe of '{name}' is behind faces, so none counts as buried: are they flipped?"
+        )
+    return notes
+
+
+def bake(context: Context) -> Bake[list[Probes]]:
+    """Every probe of the scene, into its object."""
+    holders, stored, shown = probes_in(context), context.scene.hitscan.lighting, read_shown(context)
+    warnings = shown.warnings + [
+        f"'{each.name}' is linked from another file, so bake it there"
+        for each in holders
+        if not is_editable(each)
+    ]
+    grids = {Address.of(each): grid_of(each, shown.unit) for each in holders if is_editable(each)}
+    if not grids:
+        raise InputError(
+            "; ".join(warnings) if holders else "the scene has no probes: add a probe or a grid"
+        )
+    environment = read_environment(context)
+    if environment.sun and any(isinstance(each, SunLight) for each in shown.lights):
+        warnings.append("the world has a sun and so has the scene, so only the lamp is counted")
+    one = functools.partial(
+        bake_probes, samples=stored.probe_samples, bounces=stored.bounces, window=stored.window
+    )
+
+    def work(progress: Progress) -> list[Probes]:
+        return [
+            one(
+                shown.stage,
+                grid,
+                environment,
+                shown.lights,
+                progress=part_of(progress, index, len(grids)),
+            )
+            for index, grid in enumerate(grids.values())
+        ]
+
+    def finish(results: list[Probes]) -> Baked:
+        for address, probes in zip(grids, results, strict=True):
+            if holder := address.find():
+                probe_objects.store(holder, probes)
+                warnings.extend(_notes(holder.name, probes))
+        amounts = {
+            name: int(sum(getattr(each, f"is_{name}").sum() for each in results))
+            for name in ("buried", "moved")
+        }
+        total = sum(len(each.sh) for each in results)
+        return Baked(f"baked {count(total, 'probe')}", [], warnings, {"probes": total, **amounts})
+
+    return Bake(work, finish)
+
+
+def export(context: Context, path: Path) -> Baked:
+    """What is baked, in the scene's convention."""
+    require_suffix(path, ".json")
+    grids, unit = baked_in(context), metres_per_unit(context.scene)
+    stale = [each.name for each in probes_in(context) if not baked(each) or is_moved(each, unit)]
+    files = write_files(
+        path.parent,
+        {path.name: probes_document(grids, context.scene.hitscan.lighting.convention.lower())},
+    )
+    return Baked(
+        f"wrote {path}",
+        files,
+        [f"'{name}' has been added or changed since the last bake" for name in stale],
+    )

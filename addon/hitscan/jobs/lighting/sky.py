@@ -1,0 +1,153 @@
+"""The scene's sky, and the BRDF table: as a world, as files, and on a preview ball."""
+
+import functools
+import math
+from pathlib import Path
+
+import numpy as np
+from bpy.types import Context, Object
+
+from ...core import InputError
+from ...core.lighting import Sky, SunLight, brdf_lut
+from ...core.lighting.ball import shade_ball
+from ...core.lighting.panoramas import CUBE_FACES
+from ...core.runtime.arrays import Array
+from ...formats.harmonics import sky_document
+from ...formats.messages import count
+from ...scene.brdf_shader import brdf_lut_on_gpu
+from ...scene.lighting.lamps import read_light
+from ...scene.lighting.sky_nodes import make_world
+from ...scene.lighting.worlds import read_environment
+from ...scene.listing import sun_lamp
+from ...scene.units import rows_of
+from .bake import Bake, Baked, Progress
+from .files import require_suffix, write_files
+
+_SUN_STRENGTH, _SUN_ANGLE = 3.0, 0.00918
+"""With no lamp: in W/m², in step with the sky's scale; and the real sun's 0.526 degrees."""
+
+_BALL_TABLE = 32
+
+
+def _sun(context: Context, lamp: Object | None) -> SunLight:
+    if lamp is not None:
+        light = read_light(lamp, np.array(rows_of(lamp.matrix_world)), 1.0)
+        assert isinstance(light, SunLight)
+        return light
+    up, around = context.scene.hitscan.lighting.elevation, context.scene.hitscan.lighting.azimuth
+    return SunLight(
+        (math.cos(up) * math.cos(around), math.cos(up) * math.sin(around), math.sin(up)),
+        _SUN_STRENGTH,
+        _SUN_ANGLE,
+    )
+
+
+def sky_of(context: Context, direction: tuple[float, ...] | None = None) -> tuple[Sky, list[str]]:
+    """The one that the scene's settings give, unless its sun has a direction; and any warning."""
+    stored, sun = context.scene.hitscan.lighting, _sun(context, sun_lamp(context))
+    sun = (
+        sun if direction is None else SunLight(direction, sun.strength, sun.angle, color=sun.color)
+    )
+    notes = (
+        ["the sun is below the horizon, so the sky is that of sunset, with no disc"]
+        if sun.direction[2] < 0
+        else []
+    )
+    return Sky(
+        sun.direction, stored.turbidity, stored.ground_albedo, sun if stored.disc else None
+    ), notes
+
+
+def set_world(context: Context) -> Baked:
+    """The world that it replaces stays in the file."""
+    scene, (sky, notes) = context.scene, sky_of(context)
+    if scene.library:
+        raise InputError(f"the scene '{scene.name}' is linked from another file")
+    former, world = scene.world, make_world(sky, sun_lamp(context), scene.world)
+    if former and former != world and not former.library:
+        former.use_fake_user = True
+    scene.world = world
+    return Baked(f"the world is now '{world.name}'", [], notes)
+
+
+def save(
+    context: Context, path: Path, direction: tuple[float, ...] | None = None
+) -> Bake[dict[str, Array]]:
+    """A panorama, or six faces named after the path; and beside that, its harmonics as JSON."""
+    require_suffix(path, ".exr")
+    stored, (sky, notes) = context.scene.hitscan.lighting, sky_of(context, direction)
+    size, is_cube = stored.sky_size, stored.layout == "CUBE"
+    document = sky_document(sky.environment().harmonics(stored.window), stored.convention.lower())
+
+    def work(_progress: Progress) -> dict[str, Array]:
+        if not is_cube:
+            return {path.name: sky.panorama(size)}
+        return {
+            f"{path.stem}_{face}.exr": image
+            for face, image in zip(CUBE_FACES, sky.cube(size), strict=True)
+        }
+
+    def finish(images: dict[str, Array]) -> Baked:
+        files = write_files(path.parent, images | {f"{path.stem}.json": document})
+        return Baked(f"wrote {count(len(files), 'file')} to {path.parent}", files, notes)
+
+    return Bake(work, finish)
+
+
+def save_harmonics(
+    context: Context,
+    path: Path,
+    direction: tuple[float, ...] | None = None,
+    *,
+    of_world: bool = False,
+) -> Baked:
+    """Those of the sky, or of whatever the scene's world is."""
+    require_suffix(path, ".json")
+    stored, (sky, notes) = context.scene.hitscan.lighting, sky_of(context, direction)
+    sh = (read_environment(context) if of_world else sky.environment()).harmonics(stored.window)
+    return Baked(
+        f"wrote {path}",
+        write_files(path.parent, {path.name: sky_document(sh, stored.convention.lower())}),
+        [] if of_world else notes,
+    )
+
+
+def save_table(context: Context, path: Path) -> Bake[Array]:
+    """The BRDF table, by the GPU if there is one."""
+    require_suffix(path, ".exr")
+    stored = context.scene.hitscan.lighting
+    size, geometry = stored.brdf_size, stored.geometry.lower()
+    on_gpu = brdf_lut_on_gpu(size, geometry)
+    device = "cpu" if on_gpu is None else "gpu"
+
+    def finish(table: Array) -> Baked:
+        return Baked(
+            f"wrote {path}, computed on the {device.upper()}",
+            write_files(path.parent, {path.name: table}, half=True),
+            [],
+            {"device": device},
+        )
+
+    return Bake(
+        lambda progress: brdf_lut(size, geometry, progress=progress) if on_gpu is None else on_gpu,
+        finish,
+    )
+
+
+@functools.cache
+def _small_table(geometry: str) -> Array:
+    return brdf_lut(_BALL_TABLE, geometry)
+
+
+def ball(context: Context, size: int) -> Array:
+    """The preview ball, as RGBA for display."""
+    stored, environment = context.scene.hitscan.lighting, sky_of(context)[0].environment()
+    image = shade_ball(
+        environment,
+        _small_table(stored.geometry.lower()),
+        stored.roughness,
+        size,
+        metallic=stored.metallic,
+    )
+    shown = (1 - np.exp(-image / (1.5 * environment.image.mean() or 1))) ** (1 / 2.2)
+    return np.dstack([shown, np.ones((size, size))]).astype(np.float32)

@@ -1,0 +1,199 @@
+"""Baking shadows, occlusion or the probes' light to colour attributes and images."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from bpy.types import Context, Object
+
+from ...core import InputError
+from ...core.lighting import blend_probes, trace_occlusion, trace_shadows
+from ...core.lighting.texels import Texels, find_texels, with_margin
+from ...core.runtime.arrays import Array
+from ...formats.export.folder import Folder
+from ...formats.messages import count
+from ...formats.shadow_maps import file_stem
+from ...scene.changes import Address
+from ...scene.lighting import targets
+from ...scene.lighting.reading import Shown, read_shown
+from ...scene.ownership import is_collider
+from .bake import Bake, Baked, Progress, part_of
+from .files import write_files
+from .probes import baked_in
+
+_Shader: TypeAlias = Callable[[Array, Array, Progress], Array]
+
+_SOME_OVERLAP = 0.002
+"""The share of texels from which islands are said to overlap."""
+_UV_ADVICE = "add a lightmap UV map"
+
+
+class _Result(NamedTuple):
+    values: Array
+    warning: str | None = None
+
+
+def _shader(context: Context, shown: Shown) -> _Shader:
+    stored, stage = context.scene.hitscan.lighting, shown.stage
+    samples, distance = stored.samples, stored.distance
+    if stored.bake == "PROBES":
+        probes = [*baked_in(context).values()]
+        return lambda points, normals, _progress: blend_probes(probes, points, normals) / math.pi
+    if stored.bake == "OCCLUSION":
+        return lambda points, normals, progress: trace_occlusion(
+            stage, points, normals, distance, samples, progress
+        )[:, None]
+    if not shown.lights:
+        raise InputError("the scene has no lights to cast shadows")
+    return lambda points, normals, progress: trace_shadows(
+        stage, points, normals, shown.lights, samples, progress
+    )[:, None]
+
+
+def _uv_warning(texels: Texels) -> str | None:
+    faults = {
+        f"overlap on {texels.overlap:.1%} of its texels": texels.overlap > _SOME_OVERLAP,
+        "tile": texels.tiles,
+    }
+    said = " and ".join(filter(faults.get, faults))
+    return f"its UVs {said}, so parts of it get other parts' light: {_UV_ADVICE}" if said else None
+
+
+def _image(
+    corners: targets.Corners, shade: _Shader, size: int, margin: int, progress: Progress
+) -> _Result:
+    texels = find_texels(corners.uvs[corners.triangles], size)
+    around = corners.triangles[texels.triangles]
+    inset, weights = corners.points + (corners.inset_points - corners.points) / 10, texels.weights
+    points, normals = (
+        np.einsum("nki,nk->ni", each[around], weights) for each in (inset, corners.normals)
+    )
+    normals[~normals.any(axis=1)] = 0, 0, 1
+    return _Result(
+        with_margin(texels.is_used, shade(points, normals, progress), margin), _uv_warning(texels)
+    )
+
+
+def _read(context: Context, target: Object, unit: float, taken: dict[Any, str]) -> targets.Corners:
+    corners = targets.read_corners(target, context.evaluated_depsgraph_get(), unit)
+    if context.scene.hitscan.lighting.target == "IMAGE":
+        if corners.uvs is None:
+            raise InputError(f"it has no UV map: {_UV_ADVICE}")
+        return corners
+    targets.require_writable(target)
+    if len(corners.points) != len(target.data.loops):
+        raise InputError("its modifiers change its faces, so apply them, or bake to an image")
+    if taken.setdefault(target.data, target.name) != target.name:
+        raise InputError(
+            f"it shares its mesh with '{taken[target.data]}', so make it a single user"
+        )
+    return corners
+
+
+def meshes_among(context: Context, objects: list[Object] | None) -> list[Object]:
+    """Those that can be baked to. With none named, it is every mesh that is shown and rendered."""
+    shown = (
+        each for each in context.view_layer.objects if each.visible_get() and not each.hide_render
+    )
+    meshes = [
+        each
+        for each in (shown if objects is None else objects)
+        if each.type == "MESH" and not is_collider(each)
+    ]
+    if not meshes:
+        raise InputError("there is no mesh to bake to")
+    return meshes
+
+
+def bake(
+    context: Context, objects: list[Object] | None, folder: Path | None = None
+) -> Bake[list[_Result]]:
+    """As the scene's settings say. Images are packed into the file, or else written to a folder."""
+    if folder:
+        Folder(folder).require_writable()
+    stored, shown, read, taken = (
+        context.scene.hitscan.lighting,
+        read_shown(context),
+        {},
+        dict[Any, str](),
+    )
+    shade, kind, is_image, skipped = (
+        _shader(context, shown),
+        stored.bake.title(),
+        stored.target == "IMAGE",
+        [],
+    )
+    size, margin = stored.image_size, stored.margin
+    for target in meshes_among(context, objects):
+        try:
+            read[Address.of(target)] = _read(context, target, shown.unit, taken)
+        except InputError as error:
+            skipped.append(f"'{target.name}' is skipped: {error}")
+    if not read:
+        raise InputError("; ".join(skipped))
+
+    def work(progress: Progress) -> list[_Result]:
+        steps = (
+            (each, part_of(progress, index, len(read))) for index, each in enumerate(read.values())
+        )
+        return [
+            _image(each, shade, size, margin, step)
+            if is_image
+            else _Result(shade(each.inset_points, each.normals, step))
+            for each, step in steps
+        ]
+
+    def finish(results: list[_Result]) -> Baked:
+        made = _keep(dict(zip(read, results, strict=True)), kind, folder, is_image=is_image)
+        made.warnings[:0] = shown.warnings + skipped
+        return made
+
+    return Bake(work, finish)
+
+
+def _keep(
+    results: dict[Address, _Result], kind: str, folder: Path | None, *, is_image: bool
+) -> Baked:
+    names, warnings = (
+        {},
+        [f"'{address.name}': {each.warning}" for address, each in results.items() if each.warning],
+    )
+    for number, (address, (values, _)) in enumerate(results.items()):
+        if folder:
+            names[address.name] = f"{file_stem(address.name, number)}_{kind.lower()}.exr"
+        elif is_image:
+            names[address.name] = targets.write_image(f"{address.name} {kind}", values).name
+        elif (
+            (target := address.find())
+            and len(target.data.loops) == len(values)
+            and not target.data.is_editmode
+        ):
+            targets.write_attribute(target, kind, values)
+            names[address.name] = kind
+        else:
+            warnings.append(f"'{address.name}' is skipped: it changed while it was being baked")
+    images = dict(zip(names.values(), (each.values for each in results.values()), strict=False))
+    place = f"{folder}" if folder else "images" if is_image else f"the color attribute '{kind}'"
+    details = {"objects": [{"object": name, "target": target} for name, target in names.items()]}
+    return Baked(
+        f"baked {count(len(names), 'object')} to {place}",
+        write_files(folder, images, half=True) if folder else [],
+        warnings,
+        details,
+    )
+
+
+def add_lightmap_uvs(context: Context, objects: list[Object] | None) -> tuple[int, list[str]]:
+    """With room for the scene's margin. Returns how many meshes got one, and any warnings."""
+    stored, warnings = context.scene.hitscan.lighting, []
+    meshes = {each.data: each for each in meshes_among(context, objects) if each.data.polygons}
+    for target in meshes.values():
+        try:
+            targets.add_lightmap_uv(
+                target, min(max(stored.margin / 4, 1.5) / stored.image_size, 0.02)
+            )
+        except InputError as error:
+            warnings.append(f"'{target.name}' is skipped: {error}")
+    return len(meshes) - len(warnings), warnings

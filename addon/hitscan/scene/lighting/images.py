@@ -1,0 +1,59 @@
+"""Arrays to Blender's images and to EXR files, and back. No view transform touches them."""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Image, Scene
+
+from ...core.runtime.arrays import Array
+from ..files import reason_for
+
+
+def linear_pixels(image: Any, most: float = math.inf) -> Array:
+    """RGB from the bottom row up, thinned to about so many texels."""
+    (width, height), pixels = image.size, np.empty(len(image.pixels), np.float32)
+    image.pixels.foreach_get(pixels)
+    step = max(int(math.sqrt(width * height / most)), 1)
+    colours = pixels.reshape(height, width, -1)[::step, ::step, :3] * np.ones(3, np.float32)
+    if image.is_float or image.colorspace_settings.name != "sRGB":
+        return colours
+    return np.where(colours <= 0.04045, colours / 12.92, ((colours + 0.055) / 1.055) ** 2.4)
+
+
+def new_image(name: str, values: Array) -> Image:
+    """A float image of values of shape (h, w, 1 to 3). One channel is grey; two have no blue."""
+    (height, width, channels), pixels = values.shape, np.zeros((*values.shape[:2], 4), np.float32)
+    pixels[..., : 3 if channels == 1 else channels], pixels[..., 3] = values, 1
+    image = bpy.data.images.new(name, width, height, float_buffer=True, is_data=True)
+    image.pixels.foreach_set(pixels.ravel())  # type: ignore[attr-defined]
+    return image
+
+
+@contextlib.contextmanager
+def exr_scene(mode: Any, *, half: bool) -> Iterator[Scene]:
+    """A passing scene that is set to write linear EXR."""
+    scene = bpy.data.scenes.new("Hitscan")
+    try:
+        settings = scene.render.image_settings
+        settings.file_format, settings.color_mode = "OPEN_EXR", mode
+        settings.color_depth, settings.exr_codec = "16" if half else "32", "ZIP"
+        yield scene
+    finally:
+        bpy.data.scenes.remove(scene)
+
+
+def save_exr(path: Path, values: Array, *, half: bool = False) -> None:
+    """Write values as `new_image` takes them. A failure is an `OSError`."""
+    image = new_image("Hitscan", values)
+    try:
+        with exr_scene("BW" if values.shape[2] == 1 else "RGB", half=half) as scene:
+            image.save_render(str(path), scene=scene)
+    except RuntimeError as error:
+        raise OSError(reason_for(error)) from None
+    finally:
+        bpy.data.images.remove(image)

@@ -1,0 +1,73 @@
+"""Blender's lamps and cameras as the core's, in metres."""
+
+from typing import Any
+
+import numpy as np
+from bpy.types import Depsgraph, Object
+
+from ...core.lighting import AreaLight, Camera, Light, PointLight, SpotLight, SunLight
+from ...core.runtime.arrays import Array
+from ..units import rows_of
+
+
+def _colour(lamp: Any) -> Array:
+    """With the exposure and the temperature that lamps have from Blender 4.5 on."""
+    colour: Array = np.array(lamp.color) * 2 ** getattr(lamp, "exposure", 0)
+    return colour * lamp.temperature_color if getattr(lamp, "use_temperature", False) else colour
+
+
+def read_light(evaluated: Object, matrix: Array, unit: float) -> Light:
+    """Blender's lamps fade over its own units, whatever their scale, so a power is scaled too."""
+    lamp, position = evaluated.data, matrix[:3, 3] * unit
+    common = {
+        "color": _colour(lamp),
+        "casts_shadows": lamp.use_shadow,
+        "name": evaluated.original.name,
+    }
+    if lamp.type == "SUN":
+        return SunLight(matrix[:3, 2], lamp.energy, lamp.angle, **common)
+    power, is_normalised = lamp.energy * unit**2, getattr(lamp, "normalize", True)
+    if lamp.type == "AREA":
+        sizes = lamp.size, lamp.size_y if lamp.shape in {"RECTANGLE", "ELLIPSE"} else lamp.size
+        (across, along), is_round = (
+            (matrix[:3, :2] * sizes * unit / 2).T,
+            lamp.shape in {"DISK", "ELLIPSE"},
+        )
+        area = np.linalg.norm(np.cross(across, along)) / unit**2 * (np.pi if is_round else 4)
+        return AreaLight(
+            position, across, along, power if is_normalised else power * area, is_round, **common
+        )
+    common["radius"] = lamp.shadow_soft_size * unit
+    if lamp.use_custom_distance:
+        common["range"] = lamp.cutoff_distance * unit
+    power *= 1 if is_normalised else 4 * np.pi * lamp.shadow_soft_size**2 or 4
+    if lamp.type == "POINT":
+        return PointLight(position, power, **common)
+    return SpotLight(
+        position,
+        power,
+        direction=-matrix[:3, 2],
+        angle=min(lamp.spot_size, np.pi),
+        blend=lamp.spot_blend,
+        **common,
+    )
+
+
+def camera_of(matrix: Any, projection: Any, unit: float) -> Camera:
+    """From a place and a projection in Blender's units."""
+    placed = np.array(rows_of(matrix))
+    placed[:3, 3] *= unit
+    return Camera(placed, np.array(rows_of(projection)) * (1, 1, 1, unit))
+
+
+def read_camera(camera: Object, depsgraph: Depsgraph, unit: float) -> Camera:
+    """With the shape of the scene's render."""
+    evaluated, render = camera.evaluated_get(depsgraph), depsgraph.scene.render
+    projection = evaluated.calc_matrix_camera(
+        depsgraph,
+        x=render.resolution_x,
+        y=render.resolution_y,
+        scale_x=render.pixel_aspect_x,
+        scale_y=render.pixel_aspect_y,
+    )
+    return camera_of(evaluated.matrix_world, projection, unit)

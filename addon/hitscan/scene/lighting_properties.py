@@ -1,0 +1,253 @@
+"""A scene's settings for lighting, and what a probe stores. Lengths are in metres.
+
+Files hold an enum's numbers, so those never change.
+"""
+
+import math
+import sys
+from typing import Any
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    EnumProperty,
+    FloatProperty,
+    FloatVectorProperty,
+    IntProperty,
+    IntVectorProperty,
+    PointerProperty,
+    StringProperty,
+)
+
+from . import changes
+from .export_properties import RELATIVE_PATHS
+
+_HELD = sys.modules[__name__]  # for the reason that `properties` gives
+
+PREVIEWS = (
+    ("NONE", "Off", "Leave the viewport as it is", 0),
+    ("MAPPED", "Shadow Maps", "What the engine's shadow maps give", 1),
+    ("CASCADES", "Cascades", "The same, tinted by the sun's cascade", 2),
+    ("TRACED", "Traced", "The true shadows, by rays", 3),
+    ("DIFFERENCE", "Difference", "Where the shadow maps are wrong", 4),
+    ("PROBES", "Probes", "The scene lit by its baked probes", 5),
+)
+BAKES = (
+    ("SHADOWS", "Shadows", "The share of the lamps' light that arrives, with soft edges", 0),
+    ("OCCLUSION", "Occlusion", "The share of the surroundings that is open", 1),
+    ("PROBES", "Probes", "The light of the baked probes, as a white surface shows it", 2),
+)
+TARGETS = (
+    ("ATTRIBUTE", "Color Attribute", "A color for each corner of each face", 0),
+    ("IMAGE", "Image", "An image, through the Lightmap UV map or else the active one", 1),
+)
+CONVENTIONS = (
+    ("THREE", "three.js", "Radiance, as SphericalHarmonics3 holds it", 0),
+    ("UNITY", "Unity", "As SphericalHarmonicsL2 holds it, with left-handed axes", 1),
+    ("FILAMENT", "Filament", "As IndirectLight takes its irradiance", 2),
+)
+LAYOUTS = (
+    ("PANORAMA", "Panorama", "One equirectangular image", 0),
+    ("CUBE", "Cube", "Six faces, for an engine with Y up", 1),
+)
+GEOMETRIES = (
+    ("KARIS", "Karis", "As in Unreal's 2013 notes and LearnOpenGL", 0),
+    ("CORRELATED", "Height-Correlated", "As in Filament", 1),
+)
+PROBE_KINDS = (
+    ("SINGLE", "Probe", "One light probe", "LIGHTPROBE_SPHERE", 1),
+    ("GRID", "Probe Grid", "A box of light probes", "LIGHTPROBE_VOLUME", 2),
+)
+
+
+def _setting(
+    kind: Any, name: str, description: str, default: Any, *limits: float, **details: Any
+) -> Any:
+    return kind(
+        name=name,
+        description=description,
+        default=default,
+        options=set(),
+        **dict(zip(("min", "max"), limits, strict=False)),
+        **details,
+    )
+
+
+def _choice(name: str, description: str, items: Any) -> Any:
+    return _setting(EnumProperty, name, description, items[0][0], items=items)
+
+
+def _is_sun(_settings: Any, candidate: Any) -> bool:
+    return candidate.type == "LIGHT" and candidate.data.type == "SUN"
+
+
+class LightingSettings(bpy.types.PropertyGroup):
+    """What the Lighting panel shows."""
+
+    preview: _choice("Preview", "What the viewport shows", PREVIEWS)
+    folder: StringProperty(
+        name="Folder",
+        description="Where files are written",
+        default="//lighting",
+        subtype="DIR_PATH",
+        options=RELATIVE_PATHS,
+    )
+
+    cascades: _setting(IntProperty, "Cascades", "How many shadow maps the sun has", 2, 1, 4)
+    splits: _setting(
+        FloatVectorProperty,
+        "Split",
+        "The depth before the camera, in metres, at which a cascade ends",
+        (20, 100, 250, 500),
+        0.01,
+        1e6,
+        size=4,
+        precision=1,
+    )
+    sun_size: _setting(IntProperty, "Sun Size", "Texels along each cascade", 2048, 32, 8192)
+    lamp_size: _setting(
+        IntProperty,
+        "Lamp Size",
+        "Texels along a spot's map, and each face of a point's",
+        512,
+        32,
+        8192,
+    )
+    bias: _setting(
+        FloatProperty,
+        "Bias",
+        "Texels that a point is moved toward the light, against acne",
+        0.5,
+        0,
+        100,
+        soft_max=8,
+    )
+    normal_bias: _setting(
+        FloatProperty,
+        "Normal Bias",
+        "Texels that a point is moved off its surface where light grazes it",
+        1.5,
+        0,
+        100,
+        soft_max=8,
+    )
+    pcf_radius: _setting(
+        IntProperty, "PCF Radius", "Texels on each side that a look-up blends", 1, 0, 4
+    )
+    max_points: _setting(
+        IntProperty, "Point Lights", "The most point lights that get shadow maps", 2, 0, 64
+    )
+    max_spots: _setting(
+        IntProperty, "Spot Lights", "The most spot lights that get shadow maps", 2, 0, 64
+    )
+
+    bake: _choice("Bake", "What to bake", BAKES)
+    target: _choice("To", "Where it goes", TARGETS)
+    samples: _setting(
+        IntProperty, "Samples", "Rays for each corner or texel", 64, 1, 2**20, soft_max=1024
+    )
+    distance: _setting(
+        FloatProperty,
+        "Distance (m)",
+        "Anything farther does not occlude",
+        2,
+        0.001,
+        1e6,
+        soft_max=50,
+    )
+    image_size: _setting(IntProperty, "Size", "Texels along the image", 1024, 1, 4096)
+    margin: _setting(IntProperty, "Margin", "Texels that each island is spread by", 8, 0, 64)
+
+    sun: PointerProperty(
+        type=bpy.types.Object,
+        name="Sun",
+        description="The lamp that the sky follows; by default the scene's first sun",
+        poll=_is_sun,
+    )
+    elevation: _setting(
+        FloatProperty,
+        "Elevation",
+        "Of the sun, if there is no sun lamp",
+        math.pi / 4,
+        -math.pi / 2,
+        math.pi / 2,
+        subtype="ANGLE",
+    )
+    azimuth: _setting(
+        FloatProperty, "Azimuth", "Of the sun, from +X toward +Y", -2.2, subtype="ANGLE"
+    )
+    turbidity: _setting(
+        FloatProperty, "Turbidity", "From 1, which is arctic, to 10, which is hazy", 2.2, 1, 10
+    )
+    ground_albedo: _setting(
+        FloatProperty,
+        "Ground Albedo",
+        "How bright the land under the sky is",
+        0.3,
+        0,
+        1,
+        subtype="FACTOR",
+    )
+    disc: _setting(
+        BoolProperty,
+        "Sun Disc",
+        "Show the sun. Where a sun lamp shines, the disc lights nothing",
+        False,
+    )
+    layout: _choice("Layout", "How the sky is saved", LAYOUTS)
+    sky_size: _setting(
+        IntProperty, "Size", "Texels up the panorama, or along each face of the cube", 512, 1, 2048
+    )
+
+    probe_samples: _setting(
+        IntProperty, "Samples", "Paths for each probe", 4096, 16, 2**20, soft_max=65536
+    )
+    bounces: _setting(
+        IntProperty, "Bounces", "How often light bounces on its way to a probe", 1, 0, 8
+    )
+    window: _setting(
+        FloatProperty,
+        "Windowing",
+        "Blurs the harmonics against ringing. At 1, no light rings",
+        0,
+        0,
+        1,
+        subtype="FACTOR",
+    )
+    convention: _choice(
+        "Engine", "Whose axes, scale and order the harmonics are written in", CONVENTIONS
+    )
+    show_probes: _setting(BoolProperty, "Show Probes", "Draw a ball at each probe", True)
+
+    brdf_size: _setting(IntProperty, "Size", "Texels along the table", 128, 1, 1024)
+    geometry: _choice("Geometry", "The table's shadowing term", GEOMETRIES)
+    roughness: _setting(
+        FloatProperty, "Roughness", "Of the preview ball", 0.3, 0, 1, subtype="FACTOR"
+    )
+    metallic: _setting(BoolProperty, "Metallic", "Make the preview ball a metal", False)
+
+
+class ProbeSettings(bpy.types.PropertyGroup):
+    """An object is a probe, or a grid of them, if it has a kind."""
+
+    kind: EnumProperty(
+        name="Kind",
+        description="What this object stands for",
+        items=(("NONE", "None", "Not a probe", "BLANK1", 0), *PROBE_KINDS),
+        update=changes.relist,
+        options=set(),
+    )
+    counts: _setting(
+        IntVectorProperty,
+        "Probes",
+        "How many there are along each side of the box",
+        (4, 4, 2),
+        1,
+        1024,
+        soft_max=32,
+        subtype="XYZ",
+    )
+    data: StringProperty(name="Data", description="What was baked, in base 64", options={"HIDDEN"})
+
+
+CLASSES = (LightingSettings, ProbeSettings)

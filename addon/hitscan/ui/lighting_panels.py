@@ -1,0 +1,252 @@
+"""The sidebar's Lighting panel."""
+
+from typing import Any
+
+import bpy.utils.previews
+from bpy.types import Context, UILayout
+
+from .. import jobs
+from ..errors import InputError
+from ..scene.listing import is_probe, probes_in, sun_lamp
+from ..scene.units import metres_per_unit, rows_of
+from . import compiling, lighting_overlay
+from . import lighting_operators as operators
+from .layouts import SidebarPanel, compile_progress, facts, messages, paragraph, split_layout
+
+_MOST_LIGHTS, _BALL_SIZE = 12, 160
+_FAULTS = (
+    ("Acne", "COLLECTION_COLOR_01"),
+    ("Detached", "COLLECTION_COLOR_03"),
+    ("Leak", "COLLECTION_COLOR_05"),
+)
+
+_ball: dict[str, Any] = {}
+"""The previews that hold the ball's picture, and all that it depends on."""
+
+
+def _sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:]}."
+
+
+def _main_button(layout: UILayout, operator: Any, icon: Any) -> None:
+    row = layout.row()
+    row.scale_y = 1.3
+    row.operator(operator.bl_idname, icon=icon)
+
+
+def _settings(layout: UILayout, context: Context, *names: str) -> None:
+    column = split_layout(layout.column())
+    for name in names:
+        column.prop(context.scene.hitscan.lighting, name)
+
+
+def _draw_lights(layout: UILayout, context: Context) -> None:
+    plan = jobs.lighting.preview.current_plan(context)
+    fates = sorted(plan.fates, key=lambda each: each[1] == "shadowed")
+    facts(layout, [(light.name, fate.capitalize()) for light, fate in fates[:_MOST_LIGHTS]])
+    if len(fates) > _MOST_LIGHTS:
+        layout.label(text=f"and {len(fates) - _MOST_LIGHTS:,} more")
+    if context.scene.camera is None:
+        paragraph(layout, context, "There is no camera, so shadows are fitted to this view.")
+    messages(layout, context, list(map(_sentence, plan.shown.warnings)), "ERROR")
+
+
+class LightingPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_lighting"
+    bl_label = "Lighting"
+    bl_options = {"DEFAULT_CLOSED"}
+    bl_order = 6
+
+    def draw(self, context: Context) -> None:
+        layout, mode, status = (
+            self.layout,
+            context.scene.hitscan.lighting.preview,
+            lighting_overlay.status,
+        )
+        compile_progress(layout)
+        _settings(layout, context, "preview", "folder")
+        if mode == "NONE" or not lighting_overlay.is_ready():
+            return
+        if status.problem:
+            paragraph(layout, context, _sentence(status.problem), "ERROR")
+            return
+        if mode == "DIFFERENCE":
+            row = layout.row(align=True)
+            icon: Any
+            for text, icon in _FAULTS:
+                row.column().label(text=text, icon=icon)
+        if status.agreement is not None:
+            facts(layout, [("Maps Agree", f"{status.agreement:.1%}")])
+        if mode != "PROBES":
+            try:
+                _draw_lights(layout, context)
+            except InputError as error:
+                paragraph(layout, context, _sentence(str(error)), "ERROR")
+
+
+class _Part(SidebarPanel):
+    bl_parent_id = LightingPanel.bl_idname
+    bl_options = {"DEFAULT_CLOSED"}
+
+
+class ShadowMapsPanel(_Part):
+    bl_idname = "HITSCAN_PT_shadow_maps"
+    bl_label = "Shadow Maps"
+
+    def draw(self, context: Context) -> None:
+        layout, stored = self.layout, context.scene.hitscan.lighting
+        _main_button(layout, operators.BakeShadowMaps, "RENDER_STILL")
+        _settings(layout, context, "cascades")
+        column = split_layout(layout.column(align=True))
+        for index in range(stored.cascades):
+            column.prop(stored, "splits", index=index, text=" " if index else "Splits (m)")
+        _settings(
+            layout,
+            context,
+            "sun_size",
+            "lamp_size",
+            "bias",
+            "normal_bias",
+            "pcf_radius",
+            "max_points",
+            "max_spots",
+        )
+
+
+def _ball_icon(context: Context) -> int:
+    stored, lamp = context.scene.hitscan.lighting, sun_lamp(context)
+    names = (
+        "elevation",
+        "azimuth",
+        "turbidity",
+        "ground_albedo",
+        "disc",
+        "geometry",
+        "roughness",
+        "metallic",
+    )
+    key = (
+        [getattr(stored, name) for name in names],
+        lamp and (rows_of(lamp.matrix_world), lamp.data.energy, lamp.data.color[:]),
+    )
+    if "previews" not in _ball:
+        _ball["previews"] = bpy.utils.previews.new()
+    if _ball.get("key") != key:
+        _ball["key"] = key
+        _ball["previews"].clear()
+        preview = _ball["previews"].new("ball")
+        preview.image_size = _BALL_SIZE, _BALL_SIZE
+        preview.image_pixels_float.foreach_set(jobs.lighting.sky.ball(context, _BALL_SIZE).ravel())
+    return _ball["previews"]["ball"].icon_id
+
+
+def forget() -> None:
+    """Let go of the ball's picture."""
+    if _ball:
+        bpy.utils.previews.remove(_ball["previews"])
+    _ball.clear()
+
+
+class SkyPanel(_Part):
+    bl_idname = "HITSCAN_PT_sky"
+    bl_label = "Sky"
+
+    def draw(self, context: Context) -> None:
+        layout = self.layout
+        _main_button(layout, operators.SetSky, "WORLD")
+        _settings(
+            layout,
+            context,
+            "sun",
+            *(() if sun_lamp(context) else ("elevation", "azimuth")),
+            "turbidity",
+            "ground_albedo",
+            "disc",
+        )
+        layout.separator()
+        _settings(layout, context, "layout", "sky_size", "window", "convention")
+        column = layout.column(align=True)
+        column.operator(operators.SaveSky.bl_idname, icon="EXPORT")
+        column.operator(operators.SaveWorldHarmonics.bl_idname, icon="EXPORT")
+
+
+def _draw_probe(layout: UILayout, context: Context, holder: Any) -> None:
+    if holder.hitscan.probes.kind == "GRID":
+        split_layout(layout.column()).prop(holder.hitscan.probes, "counts")
+    probes = jobs.lighting.probes.baked(holder) if compiling.can_draw("lines") else None
+    try:
+        if probes is None or jobs.lighting.probes.is_moved(holder, metres_per_unit(context.scene)):
+            paragraph(layout, context, f"'{holder.name}' is not baked as it now stands.")
+        else:
+            facts(
+                layout,
+                [
+                    ("Baked", f"{len(probes.sh):,}"),
+                    ("Moved Out", f"{probes.is_moved.sum():,}"),
+                    ("Buried", f"{probes.is_buried.sum():,}"),
+                ],
+            )
+    except InputError as error:
+        paragraph(layout, context, _sentence(str(error)), "ERROR")
+
+
+class ProbesPanel(_Part):
+    bl_idname = "HITSCAN_PT_probes"
+    bl_label = "Probes"
+
+    def draw(self, context: Context) -> None:
+        layout, active = self.layout, context.active_object
+        _main_button(layout, operators.BakeProbes, "RENDER_STILL")
+        row = layout.row(align=True)
+        row.operator(
+            operators.AddProbes.bl_idname, text="Add Grid", icon="LIGHTPROBE_VOLUME"
+        ).kind = "GRID"
+        row.operator(
+            operators.AddProbes.bl_idname, text="Add Probe", icon="LIGHTPROBE_SPHERE"
+        ).kind = "SINGLE"
+        if active and is_probe(active):
+            _draw_probe(layout, context, active)
+        if probes_in(context):
+            _settings(
+                layout, context, "probe_samples", "bounces", "window", "show_probes", "convention"
+            )
+            layout.operator(operators.ExportProbes.bl_idname, icon="EXPORT")
+
+
+class SurfacesPanel(_Part):
+    bl_idname = "HITSCAN_PT_surfaces"
+    bl_label = "Surfaces"
+
+    def draw(self, context: Context) -> None:
+        layout, stored = self.layout, context.scene.hitscan.lighting
+        _main_button(layout, operators.BakeSurfaces, "RENDER_STILL")
+        shown = {
+            "bake": True,
+            "samples": stored.bake != "PROBES",
+            "distance": stored.bake == "OCCLUSION",
+            "target": True,
+            "image_size": stored.target == "IMAGE",
+            "margin": stored.target == "IMAGE",
+        }
+        _settings(layout, context, *filter(shown.get, shown))
+        if stored.target == "IMAGE":
+            layout.operator(operators.AddLightmapUV.bl_idname, icon="UV")
+
+
+class TablePanel(_Part):
+    bl_idname = "HITSCAN_PT_brdf"
+    bl_label = "BRDF Table"
+
+    def draw(self, context: Context) -> None:
+        layout = self.layout
+        _main_button(layout, operators.SaveTable, "EXPORT")
+        _settings(layout, context, "brdf_size", "geometry")
+        try:
+            if compiling.can_draw("brdf"):
+                layout.template_icon(_ball_icon(context), scale=8)
+        except InputError as error:
+            paragraph(layout, context, _sentence(str(error)), "ERROR")
+        _settings(layout, context, "roughness", "metallic")
+
+
+CLASSES = (LightingPanel, ShadowMapsPanel, SkyPanel, ProbesPanel, SurfacesPanel, TablePanel)

@@ -1,0 +1,156 @@
+"""Scenes to light, and what Cycles makes of them."""
+
+import contextlib
+import math
+
+import bpy
+import numpy as np
+from mathutils import Vector
+
+from .blender_sky import rendered
+from .scenes import add, cube, link, mesh_object
+
+
+def use_nodes(owner):
+    if bpy.app.version < (5, 0):
+        owner.use_nodes = True
+    return owner.node_tree
+
+
+def paint(target, color, emission=(0, 0, 0)):
+    """A material that is only diffuse, and may glow."""
+    material = bpy.data.materials.new("Paint")
+    inputs = use_nodes(material).nodes["Principled BSDF"].inputs
+    inputs["Base Color"].default_value, inputs["Specular IOR Level"].default_value = (*color, 1), 0
+    inputs["Emission Color"].default_value, inputs["Emission Strength"].default_value = (
+        (*emission, 1),
+        1,
+    )
+    target.data.materials.append(material)
+    return material
+
+
+def plain_world(color=(1, 1, 1), strength=1):
+    """Returns its Background node."""
+    world = bpy.context.scene.world = bpy.data.worlds.new("World")
+    background = use_nodes(world).nodes["Background"]
+    background.inputs[0].default_value, background.inputs[1].default_value = (*color, 1), strength
+    return background
+
+
+def aim(made, eye, target):
+    made.location, made.rotation_euler = (
+        eye,
+        (Vector(eye) - Vector(target)).to_track_quat("Z", "Y").to_euler(),
+    )
+    bpy.context.view_layer.update()
+    return made
+
+
+def lamp(kind, eye, target=(0, 0, 0), **settings):
+    data = bpy.data.lights.new(kind.title(), kind)
+    for name, value in settings.items():
+        setattr(data, name, value)
+    return aim(link(data.name, data), eye, target)
+
+
+def camera(eye, target=(0, 0, 0), lens=30):
+    made = bpy.context.scene.camera = link("Camera", bpy.data.cameras.new("Camera"))
+    made.data.lens = lens
+    return aim(made, eye, target)
+
+
+def yard():
+    """Three blocks on the ground, before a camera."""
+    add(bpy.ops.mesh.primitive_plane_add, "Ground", size=40)
+    for x, y in ((-1.5, 0), (1.5, 1), (0, -2)):
+        cube(location=(x, y, 0.9), scale=(0.4, 0.7, 0.9))
+    camera((1, -8, 6))
+
+
+def room():
+    """6 x 5 x 3 m, with a window in its +X wall, a red wall, and a panel that glows."""
+    corners = [(x, y, z) for x in (-3, 3) for y in (-2.5, 2.5) for z in (0, 3)]
+    window = [(3, y, z) for y in (-1.2, 1.2) for z in (0.9, 2.4)]
+    walls = [
+        (0, 2, 3, 1),
+        (0, 4, 6, 2),
+        (1, 3, 7, 5),
+        (0, 1, 5, 4),
+        (4, 5, 9, 8),
+        (5, 7, 11, 9),
+        (7, 6, 10, 11),
+        (6, 4, 8, 10),
+    ]
+    paint(mesh_object("Room", corners + window, walls), (0.7, 0.7, 0.65))
+    paint(mesh_object("Red", corners, [(2, 6, 7, 3)]), (0.7, 0.1, 0.1))
+    panel = [(x, y, 2.9) for x, y in ((-2.5, -1), (-2.5, 1), (-1, 1), (-1, -1))]
+    paint(mesh_object("Panel", panel, [(0, 1, 2, 3)]), (0, 0, 0), (0.4, 0.6, 0.5))
+
+
+def set_up(width, height, samples, bounces=0):
+    """With no filter and no denoising. Cycles counts the light on what it sees as no bounce."""
+    scene = bpy.context.scene
+    render, cycles = scene.render, scene.cycles
+    render.engine, render.resolution_x, render.resolution_y = "CYCLES", width, height
+    render.image_settings.file_format, render.image_settings.color_depth = "OPEN_EXR", "32"
+    cycles.samples, cycles.use_denoising, cycles.use_adaptive_sampling = samples, False, False
+    cycles.max_bounces = cycles.diffuse_bounces = bounces
+    cycles.filter_width, cycles.sample_clamp_indirect, cycles.light_sampling_threshold = 0.01, 0, 0
+
+
+def picture():
+    render = bpy.context.scene.render
+    return rendered().reshape(render.resolution_y, render.resolution_x, 3)
+
+
+def panorama(position, height, samples, bounces):
+    """The light at a point, after so many diffuse bounces, with +X in the middle."""
+    scene, former = bpy.context.scene, bpy.context.scene.camera
+    set_up(2 * height, height, samples, bounces - 1)
+    scene.cycles.pixel_filter_type, scene.cycles.filter_width = "BOX", 1
+    made = camera(position, np.add(position, (1, 0, 0)))
+    made.data.type, made.data.panorama_type, made.data.clip_start = "PANO", "EQUIRECTANGULAR", 1e-3
+    made.rotation_euler = math.pi / 2, 0, -math.pi / 2
+    image = picture()
+    bpy.data.objects.remove(made)
+    scene.camera = former
+    return image
+
+
+@contextlib.contextmanager
+def _override(kind):
+    material = bpy.context.view_layer.material_override = bpy.data.materials.new("Override")
+    tree = use_nodes(material)
+    node = tree.nodes.new(kind)
+    node.inputs["Color"].default_value = 1, 1, 1, 1
+    tree.links.new(node.outputs[0], tree.nodes["Material Output"].inputs[0])
+    yield node
+    bpy.context.view_layer.material_override = None
+
+
+def occlusion(width, height, samples, distance):
+    """At each pixel of the scene's camera."""
+    set_up(width, height, samples)
+    with _override("ShaderNodeAmbientOcclusion") as node:
+        node.inputs["Distance"].default_value, node.samples = distance, 1
+        return picture()[..., 0]
+
+
+def shadows(width, height, samples):
+    """The lamps' light at each pixel, on white, with shadows and without."""
+    set_up(width, height, samples)
+    meshes, world = (
+        [each for each in bpy.context.scene.objects if each.type == "MESH"],
+        bpy.context.scene.world,
+    )
+    with _override("ShaderNodeBsdfDiffuse"):
+        bpy.context.scene.world = None
+        shadowed = picture().mean(axis=2)
+        for each in meshes:
+            each.visible_shadow = each.visible_diffuse = False
+        unshadowed = picture().mean(axis=2)
+    for each in meshes:
+        each.visible_shadow = each.visible_diffuse = True
+    bpy.context.scene.world = world
+    return shadowed, unshadowed
