@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +56,11 @@ def test_a_kernel_compiles_once_and_again_if_its_file_is_damaged(tmp_path):
     content[len(content) // 2] ^= 1
     file.write_bytes(content)
     assert compiles(tmp_path)
+
+
+def test_processes_that_start_together_compile_a_kernel_once(tmp_path):
+    with ThreadPoolExecutor() as pool:
+        assert sorted(pool.map(compiles, [tmp_path] * 2)) == [False, True]
 
 
 def test_a_change_to_any_source_compiles_again(tmp_path):

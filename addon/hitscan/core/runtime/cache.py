@@ -20,6 +20,8 @@ import llvmlite
 import numba
 from numba.core import caching, compiler, registry, serialize
 
+from .turns import turn
+
 FOLDER_VARIABLE = "HITSCAN_CACHE_DIR"
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 
@@ -78,6 +80,10 @@ class KernelFile(caching.NullCache):
                 if hashlib.sha256(payload).digest() == checksum:
                     return payload
         return None
+
+    def turn_to_compile(self) -> contextlib.AbstractContextManager[None]:
+        """Wait for any other process that is compiling this kernel, and then keep others out."""
+        return turn(folder() / f"{self._name}.lock")
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """Numba's hook: the compiled function, or None to have it compiled."""

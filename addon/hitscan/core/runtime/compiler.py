@@ -104,10 +104,19 @@ class Kernel(Generic[P, R]):
     @functools.cached_property
     def _dispatcher(self) -> Any:
         if not self.is_compiled:
-            peers = kernels_of(self.feature)
-            step = sum(peer.is_compiled for peer in peers) + 1
-            note = f"Hitscan is compiling, once only: {self.title} ({step} of {len(peers)})"
-            print(note, file=sys.stderr, flush=True)
+            with self._file.turn_to_compile():
+                if not self.is_compiled:
+                    self._announce()
+                    return self._load_or_compile()
+        return self._load_or_compile()
+
+    def _announce(self) -> None:
+        peers = kernels_of(self.feature)
+        step = sum(peer.is_compiled for peer in peers) + 1
+        note = f"Hitscan is compiling, once only: {self.title} ({step} of {len(peers)})"
+        print(note, file=sys.stderr, flush=True)
+
+    def _load_or_compile(self) -> Any:
         options = {**_OPTIONS, "nogil": True}
         dispatcher = registry.CPUDispatcher(self._function, targetoptions=options)
         dispatcher._cache = self._file
