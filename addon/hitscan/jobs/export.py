@@ -38,6 +38,8 @@ class Options:
     round_shapes: str = "hull"
     source: Path | None = None
     """The file that was opened, which is never replaced."""
+    adds_script: bool = True
+    """Whether an export for Unity writes the editor script."""
 
 
 class Written(NamedTuple):
@@ -162,7 +164,7 @@ def export(
             _write(part, contents, options.pivot, engine, folder, report)
         except InputError as error:
             report.fail(label, error)
-    if engine.name == "unity" and report.files:
+    if engine.name == "unity" and report.files and options.adds_script:
         try:
             report.script, notes = folder.add_unity_script()
             report.warnings += notes
