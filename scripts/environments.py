@@ -67,7 +67,7 @@ def _requirements(name: str) -> tuple[str, list[str]]:
     if name == "core":
         return _THIS_PYTHON, library + groups["test"] + groups["peers"]
     version, blender = BLENDERS[name]
-    return version, library + groups["test"] + groups["peers"] + blender
+    return version, library + groups["test"] + groups["peers"] + groups["cluster"] + blender
 
 
 def make_venv(base: Path, folder: Path) -> Path:

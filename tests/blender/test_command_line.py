@@ -119,7 +119,7 @@ def test_colliders(command, level, tmp_path):
         (("trace", "LEVEL", *DOWN, "--to", 0, "1e99", 0), "beyond the limit"),
         (("trace", "LEVEL", *DOWN, "--frame", 10**12), "beyond Blender's limit"),
         (("trace", "nowhere.blend", *DOWN), "nowhere.blend does not exist"),
-        (("trace", ".", *DOWN), "is a folder"),
+        (("trace", Path(__file__).parent, *DOWN), "holds no .blend, glTF, FBX, OBJ or USD file"),
         (("trace", __file__, *DOWN), "not a kind of file that Hitscan opens: .blend, .glb"),
         (("colliders", "LEVEL", "--out", "LEVEL"), "is the input"),
         (("colliders", "LEVEL", "--out", "out.glb"), "must name a .blend file"),

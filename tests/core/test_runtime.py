@@ -36,7 +36,7 @@ def compiles(cache, **options):
 def test_imports_load_no_more_than_they_must(tmp_path):
     code = """
 import sys, hitscan, hitscan.cli.main
-assert not {"bpy", "numba", "numpy"} & set(sys.modules)
+assert not {"bpy", "distributed", "numba", "numpy"} & set(sys.modules)
 import hitscan.core
 assert not {"bpy", "mathutils"} & set(sys.modules)
 """

@@ -70,12 +70,27 @@ KINDS = {
 }
 NEED_NO_FILE = {"sky", "brdf"}
 
+_FORMATS = {
+    "shadows": ("images", "blend"),
+    "occlusion": ("images", "blend"),
+    "probes": ("json", "blend", "images"),
+    "sky": ("exr", "json", "blend"),
+    "brdf": ("exr",),
+}
+"""What each kind can write for each of many files. The first is the usual one."""
+
 
 def add_arguments(parser: argparse.ArgumentParser, kind: str) -> None:
     """One kind's own options."""
     point: dict[str, Any] = {"type": float, "nargs": 3, "metavar": ("X", "Y", "Z")}
     parser.set_defaults(kind=kind)
     parser.add_argument("--out", type=Path, required=True, metavar="PATH", help="where to write")
+    parser.add_argument(
+        "--format",
+        type=str.lower,
+        choices=_FORMATS[kind],
+        help="with many files: what to write for each (default: the first that suits --to)",
+    )
     for flag, (name, values, meaning) in _SETTINGS[kind].items():
         how: dict[str, Any] = (
             {"type": str.lower, "choices": values}
@@ -137,29 +152,54 @@ def add_arguments(parser: argparse.ArgumentParser, kind: str) -> None:
         )
 
 
-def _check(options: argparse.Namespace) -> None:
-    given, is_blend = vars(options).get, options.out.suffix.lower() == ".blend"
+def _out_ending(options: argparse.Namespace) -> str:
+    given = vars(options).get
+    implied = {"attribute": "blend", "image": "images"}.get(given("target"))
+    chosen = options.format or ("blend" if given("lightmap_uv") else implied)
+    chosen = chosen or ("json" if given("world") else _FORMATS[options.kind][0])
+    if (options.kind, chosen) == ("sky", "exr"):
+        return "/sky.exr"  # other files go beside it
+    return "" if chosen == "images" else f".{chosen}"
+
+
+def _features(options: argparse.Namespace) -> list[str]:
+    return {"brdf": ["brdf"], "sky": []}.get(options.kind, ["lines", "lighting"])
+
+
+OUT_ENDING, FEATURES = _out_ending, _features
+
+
+def _target(options: argparse.Namespace, *, is_blend: bool) -> str | None:
     if options.kind == "occlusion":
-        options.target = options.target or ("attribute" if is_blend else "image")
+        return options.target or ("attribute" if is_blend else "image")
+    return vars(options).get("target")
+
+
+def before(options: argparse.Namespace) -> None:
+    """Refuse options that suit no file."""
+    suffix = _out_ending(options) if options.is_batch else options.out.suffix.lower()
+    is_blend = suffix == ".blend"
+    given = (vars(options) | {"target": _target(options, is_blend=is_blend)}).get
     if bool(given("eye")) != bool(given("look_at")):
         raise InputError("--from and --look-at go together")
     if (given("target") == "attribute" or given("lightmap_uv")) and not is_blend:
         raise InputError("attributes and UV maps are kept in the file, so --out must name a .blend")
     if (given("objects") or given("lightmap_uv")) and not given("target"):
         raise InputError("--object and --lightmap-uv go with --to")
-    if given("world") and not (options.file and options.out.suffix.lower() == ".json"):
+    if given("world") and not (options.files and suffix == ".json"):
         raise InputError("--world needs a FILE, and a .json for --out")
     if is_blend and (
         options.kind == "brdf" or (options.kind == "shadows" and not options.target) or given("sun")
     ):
         raise InputError("this bake cannot be kept in a .blend; see --help for what --out takes")
-    if is_blend:
-        jobs.files.check_output(options.out, options.file or Path(), overwrite=options.overwrite)
 
 
 def run(options: argparse.Namespace) -> Result:
     """Open the file, bake, and write."""
-    _check(options)
+    is_blend = options.out.suffix.lower() == ".blend"
+    options.target = _target(options, is_blend=is_blend)
+    if is_blend:
+        jobs.files.check_output(options.out, options.file or Path(), overwrite=options.overwrite)
     warnings = (
         jobs.files.open_despite_faults(options.file, options.frame)
         if options.file
@@ -170,17 +210,16 @@ def run(options: argparse.Namespace) -> Result:
     }
     jobs.lighting.commands.take_settings(given, vars(options).get("splits"))
     steps = jobs.lighting.commands.bake(options, ProgressLines("baking"))
-    if options.out.suffix.lower() == ".blend":
+    if is_blend:
         jobs.files.save_file(options.out)
     files = [str(path) for step in steps for path in step.files] or [str(options.out)]
     document = {name: value for step in steps for name, value in step.details.items()} | {
         "files": files
     }
-    lines = [step.summary for step in steps] + [f"saved {options.out}"] * (
-        options.out.suffix.lower() == ".blend"
-    )
+    lines = [step.summary for step in steps] + [f"saved {options.out}"] * is_blend
     return Result(
         "\n".join(map(printable, lines)),
         document,
         list(dict.fromkeys(warnings + [each for step in steps for each in step.warnings])),
+        written=[*map(Path, files), *[options.out] * is_blend],
     )

@@ -1,5 +1,6 @@
 """`blender --command hitscan`."""
 
+import sys
 from typing import Any
 
 import bpy
@@ -8,9 +9,11 @@ _handles: list[Any] = []
 
 
 def _execute(arguments: list[str]) -> int:
+    from ..jobs.batch.programs import this_blender
     from .main import run
 
-    return run(arguments, "blender --command hitscan")
+    children = this_blender(bpy.app.binary_path, bpy.app.version_string, sys.argv[1:])
+    return run(arguments, "blender --command hitscan", children=lambda: children)
 
 
 def register() -> None:

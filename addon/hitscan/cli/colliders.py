@@ -12,6 +12,7 @@ from .output import ProgressLines, Result, number, printable, table
 from .voxel_results import cell_text
 
 SUMMARY = "give a scene's objects colliders, and save it as a .blend file"
+OUT_ENDING = ".blend"
 
 _SHAPES = "auto box aligned-box sphere capsule cylinder dop hull mesh voxels thorough"
 
@@ -73,6 +74,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="allow --out to be FILE itself")
 
 
+def _settings(options: argparse.Namespace) -> Any:
+    names = (each.name for each in dataclasses.fields(jobs.colliders.Options))
+    values = {name: getattr(options, name) for name in names}
+    return jobs.colliders.Options(**values | {"tolerance": options.tolerance or None})
+
+
+def _features(options: argparse.Namespace) -> list[str]:
+    return jobs.colliders.features_for(_settings(options))
+
+
+FEATURES = _features
+
+
 def _kinds(colliders: list[Any]) -> str:
     amounts = Counter(each.hitscan.shape.lower() for each in colliders)
     return ", ".join(f"{amount:,} {kind}" for kind, amount in amounts.items()) or "none"
@@ -131,9 +145,7 @@ def _text(conversion: Any) -> str:
 
 def run(options: argparse.Namespace) -> Result:
     """Open the file, convert its objects and save."""
-    names = (each.name for each in dataclasses.fields(jobs.colliders.Options))
-    values = {name: getattr(options, name) for name in names}
-    settings = jobs.colliders.Options(**values | {"tolerance": options.tolerance or None})
+    settings = _settings(options)
     jobs.files.check_output(options.out, options.file, overwrite=options.overwrite)
     warnings = jobs.files.open_despite_faults(options.file, options.frame)
     chosen = jobs.files.objects_named(options.objects) if options.objects else None
@@ -160,4 +172,4 @@ def run(options: argparse.Namespace) -> Result:
         "out": str(options.out),
     }
     lines = [_text(conversion), *map(_grid_text, grids), f"saved {printable(str(options.out))}"]
-    return Result("\n".join(lines), document, warnings)
+    return Result("\n".join(lines), document, warnings, written=[options.out])

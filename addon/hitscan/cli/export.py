@@ -1,13 +1,16 @@
 """`hitscan export`."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
 from .. import jobs
 from ..errors import InputError
-from .output import Result, printable, table
+from ..formats.export.folder import Folder
+from .output import Outcome, Result, complain, note, printable, table
 
 SUMMARY = "write a scene's assets, with their colliders, for a game engine"
+FEATURES = "lines", "nearest"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,10 +61,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(options: argparse.Namespace) -> Result:
-    """Open the file, and export its assets."""
+def before(options: argparse.Namespace) -> None:
+    """Refuse options that suit no file."""
     if options.round_shapes and options.engine != "godot":
         raise InputError("--round-shapes is for --engine godot alone")
+
+
+def finish(options: argparse.Namespace, outcomes: Sequence[Outcome]) -> None:
+    """Give a batch one editor script, since Unity would not compile one for each file."""
+    is_needed = options.is_batch and options.engine == "unity"
+    if is_needed and any(each.document.get("files") for each in outcomes):
+        try:
+            script, warnings = Folder(options.out).add_unity_script()
+        except OSError as error:
+            raise InputError(f"the editor script was not written: {error}") from None
+        note(f"hitscan: the editor script is {script}")
+        for warning in warnings:
+            complain("warning", warning)
+
+
+def run(options: argparse.Namespace) -> Result:
+    """Open the file, and export its assets."""
     warnings = jobs.files.open_despite_faults(options.file, options.frame)
     warnings += jobs.colliders.adopt(None).warnings
     chosen = jobs.files.objects_named(options.objects) if options.objects else None
@@ -73,6 +93,7 @@ def run(options: argparse.Namespace) -> Result:
         options.empties,
         options.round_shapes or "hull",
         source=options.file,
+        adds_script=not options.is_batch,
     )
     report = jobs.export.export(chosen, settings)
     rows = [
@@ -96,4 +117,5 @@ def run(options: argparse.Namespace) -> Result:
     }
     errors = [each.message for each in report.failures]
     is_bad_input = not all(each.is_mismatch for each in report.failures)
-    return Result(text, document, warnings + report.warnings, errors, is_bad_input)
+    written = [*(each.path for each in report.files), *options.out.glob("textures/*")]
+    return Result(text, document, warnings + report.warnings, errors, is_bad_input, written=written)

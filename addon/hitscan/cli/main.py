@@ -1,108 +1,67 @@
 """Parsing a command line, running its command, and turning the outcome into an exit status."""
 
-import argparse
 import contextlib
 import functools
 import json
-import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn
 
 from .. import __version__
 from ..errors import InputError, SetupError
-from . import bake, colliders, export, simulate, trace
-from .output import Result, claim_stdout, printable
+from ..jobs.batch.processes import TASK_FLAG
+from ..jobs.batch.programs import Program, this_python
+from . import bake, batch, colliders, export, simulate, single, task, trace
+from .commands import Parser, add_commands
+from .output import BAD_INPUT, DONE, INTERRUPTED, claim_stdout, complain
+from .request import Request, parse
 
-DONE, CHECK_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
-
-_COMMANDS = {"trace": trace, "colliders": colliders, "export": export, "simulate": simulate}
-
-
-class _Parser(argparse.ArgumentParser):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(allow_abbrev=False, **options)  # a new flag must not break an old script
-        # Left alone, argparse takes a number such as -1e3 for an option.
-        self._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
-
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}; see '{self.prog} --help'")
+_COMMANDS = {
+    "trace": trace,
+    "colliders": colliders,
+    "export": export,
+    "simulate": simulate,
+    "bake": bake,
+}
 
 
-def _fill(
-    command: argparse.ArgumentParser, run: Any, add_arguments: Any, *, needs_file: bool = True
-) -> None:
-    command.set_defaults(run=run)
-    command.add_argument(
-        "file",
-        type=Path,
-        nargs=None if needs_file else "?",
-        metavar="FILE",
-        help="a .blend, glTF, FBX, OBJ or USD file",
-    )
-    add_arguments(command)
-    command.add_argument("--frame", type=int, metavar="N", help="go to this frame first")
-    formats = command.add_mutually_exclusive_group()
-    formats.add_argument("--json", action="store_true", help="print one JSON document")
-    if run is trace.run:
-        formats.add_argument("--csv", action="store_true", help="print a table for a spreadsheet")
-
-
-def _parser(program: str) -> argparse.ArgumentParser:
-    parser = _Parser(prog=program, description="A game engine's collision world, in Blender.")
+def read(program: str, arguments: list[str]) -> Request:
+    """What a command line asks for."""
+    parser = Parser(prog=program, description="A game engine's collision world, in Blender.")
     parser.add_argument("--version", action="version", version=f"Hitscan {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in _COMMANDS.items():
-        command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
-        _fill(command, module.run, module.add_arguments)
-    command = commands.add_parser("bake", help=bake.SUMMARY, description=bake.SUMMARY)
-    kinds = command.add_subparsers(title="what to bake", metavar="KIND", required=True)
-    for kind, summary in bake.KINDS.items():
-        command = kinds.add_parser(kind, help=summary, description=summary)
-        _fill(
-            command,
-            bake.run,
-            functools.partial(bake.add_arguments, kind=kind),
-            needs_file=kind not in bake.NEED_NO_FILE,
-        )
-    return parser
-
-
-def _report_errors(result: Result) -> int:
-    for error in result.errors:
-        print(f"hitscan: error: {printable(error)}", file=sys.stderr, flush=True)
-    if not result.errors:
-        return DONE
-    return BAD_INPUT if result.is_bad_input else CHECK_FAILED
+    return parse(parser, add_commands(parser, _COMMANDS), arguments)
 
 
 def run(
-    arguments: list[str], program: str, start_blender: Callable[[], None] = lambda: None
+    arguments: list[str],
+    program: str,
+    start_blender: Callable[[], None] = lambda: None,
+    children: Callable[[], Program] = this_python,
 ) -> int:
-    """Run a command line and return its exit status."""
+    """Run a command line and return its exit status. `children` says what a batch starts."""
+    if len(arguments) == 2 and arguments[0] == TASK_FLAG:
+        return task.run(Path(arguments[1]), functools.partial(read, program), start_blender)
     with contextlib.ExitStack() as stack:
-        output = sys.stdout
+        output, wants_json = sys.stdout, "--json" in arguments
         try:
-            options = _parser(program).parse_args(arguments)
-            output = stack.enter_context(claim_stdout())
-            start_blender()
-            result = options.run(options)
+            request = read(program, arguments)
+            options = request.options
+            output, wants_json = stack.enter_context(claim_stdout()), options.json
+            if options.is_batch:
+                return batch.run_many(request, children(), output)
+            if options.file and (options.timeout or options.scheduler):
+                work = functools.partial(batch.run_apart, request, children())
+            else:
+                start_blender()
+                work = functools.partial(single.run_here, request)
+            return single.run(request, work, output)
         except SystemExit:  # after --help or --version
             return DONE
         except KeyboardInterrupt:
             return INTERRUPTED
         except (InputError, SetupError) as error:
-            print(f"hitscan: error: {printable(str(error))}", file=sys.stderr, flush=True)
-            if "--json" in arguments:
+            complain("error", str(error))
+            if wants_json:
                 print(json.dumps({"error": str(error)}), file=output, flush=True)
             return BAD_INPUT
-        for warning in result.warnings:
-            print(f"hitscan: warning: {printable(warning)}", file=sys.stderr, flush=True)
-        status = _report_errors(result)
-        document = {**result.document, "warnings": result.warnings}
-        print(
-            json.dumps(document, indent=2) if options.json else result.text.rstrip("\r\n"),
-            file=output,
-        )
-    return status
+    return INTERRUPTED  # by a closed pipe

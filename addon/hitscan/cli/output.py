@@ -4,9 +4,12 @@ import contextlib
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TextIO
+
+DONE, CHECK_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
 _STDOUT, _STDERR = 1, 2
 _PROGRESS_SECONDS = 5
@@ -23,6 +26,45 @@ class Result:
     """Why some of the work was not done, by a command that carries on past what fails."""
     is_bad_input: bool = False
     """Whether any error lies in the input. If none does, a check has failed."""
+    attachments: dict[str, Any] = field(default_factory=dict)
+    """For the command's `finish`, and never printed. JSON must be able to hold it."""
+    written: list[Path] = field(default_factory=list)
+    """Its output. A batch does the file again if any of these is gone or has changed."""
+
+    @property
+    def status(self) -> int:
+        """The exit status."""
+        if not self.errors:
+            return DONE
+        return BAD_INPUT if self.is_bad_input else CHECK_FAILED
+
+
+class Outcome:
+    """How one file ended, for a command's `finish`."""
+
+    def __init__(
+        self,
+        file: Path,
+        status: int,
+        document: dict[str, Any],
+        attachments: dict[str, Any] | Callable[[], dict[str, Any]],
+        error: str | None,
+        seconds: float,
+    ) -> None:
+        self.file = file
+        self.status = status
+        """0 done, 1 a check failed, 2 bad input, a crash or a time-out."""
+        self.document = document
+        """What --json prints for this file alone, with its warnings. Empty if there is none."""
+        self.error = error
+        """Why there is no document."""
+        self.seconds = seconds
+        self._attachments = attachments
+
+    @property
+    def attachments(self) -> dict[str, Any]:
+        """The result's. In a batch they are read from disk each time, and never kept."""
+        return self._attachments() if callable(self._attachments) else self._attachments
 
 
 class ProgressLines:
@@ -57,6 +99,16 @@ def claim_stdout() -> Iterator[TextIO]:
 def printable(text: str) -> str:
     """Text in which a name can neither break a line nor steer the terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def note(line: str) -> None:
+    """Print a line on standard error."""
+    print(printable(line), file=sys.stderr, flush=True)
+
+
+def complain(kind: str, message: str) -> None:
+    """Print a warning or an error."""
+    note(f"hitscan: {kind}: {message}")
 
 
 def number(value: float) -> str:

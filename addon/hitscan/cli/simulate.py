@@ -9,6 +9,7 @@ from ..errors import InputError
 from .output import ProgressLines, Result, printable, table, vector
 
 SUMMARY = "simulate a scene's rigid bodies, and save keyframes or where they settle"
+OUT_ENDING = ".blend"
 
 _MOST_ROWS = 20
 
@@ -48,6 +49,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="allow --out to be FILE itself")
 
 
+def _features(_options: argparse.Namespace) -> list[str]:
+    return jobs.physics.FEATURES
+
+
+FEATURES = _features
+
+
 def _state(body: Any) -> str:
     return "fallen" if body.has_fallen else "at rest" if body.is_sleeping else "moving"
 
@@ -68,12 +76,16 @@ def _text(outcome: Any) -> str:
     return "\n".join(lines)
 
 
-def run(options: argparse.Namespace) -> Result:
-    """Open the file, simulate it and save."""
+def before(options: argparse.Namespace) -> None:
+    """Refuse options that suit no file."""
     if options.time_limit is not None and not options.settle:
         raise InputError("--time-limit goes with --settle; a bake is as long as --frames says")
     if options.frames is not None and options.frames < 1:
         raise InputError(f"--frames must be at least 1, not {options.frames}")
+
+
+def run(options: argparse.Namespace) -> Result:
+    """Open the file, simulate it and save."""
     jobs.files.check_output(options.out, options.file, overwrite=options.overwrite)
     warnings = jobs.files.open_despite_faults(options.file, options.frame)
     is_chosen = options.objects or options.collections
@@ -98,4 +110,5 @@ def run(options: argparse.Namespace) -> Result:
         "out": str(options.out),
     }
     text = f"{_text(outcome)}\nsaved {printable(str(options.out))}"
-    return Result(text, document, list(dict.fromkeys(warnings + outcome.warnings)))
+    warnings = list(dict.fromkeys(warnings + outcome.warnings))
+    return Result(text, document, warnings, written=[options.out])

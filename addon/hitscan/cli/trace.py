@@ -112,7 +112,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _check(options: argparse.Namespace) -> None:
+def add_formats(group: Any) -> None:
+    """What it prints in place of text or JSON."""
+    group.add_argument("--csv", action="store_true", help="print a table for a spreadsheet")
+
+
+def _features(options: argparse.Namespace) -> list[str]:
+    may_sweep = options.shape != parse_shape("line") or options.traces or options.saved
+    return ["lines", *["sweeps"] * bool(may_sweep), *["nearest"] * bool(options.nearest)]
+
+
+FEATURES = _features
+
+
+def before(options: argparse.Namespace) -> None:
+    """Refuse options that suit no file."""
     others = options.overlap, options.nearest, options.traces, options.saved
     if bool(options.start) != bool(options.end) or not (options.start or any(others)):
         raise InputError(
@@ -150,9 +164,18 @@ def _trace(options: argparse.Namespace) -> "Trace":
     )
 
 
+def _text(options: argparse.Namespace, outcomes: list[Any], paths: list[Any]) -> str:
+    if options.csv:
+        first = {"file": str(options.file)} if options.is_batch else {}
+        if options.cells:
+            return voxel_results.as_csv(paths, first)
+        return trace_results.as_csv(outcomes, first)
+    cells = [voxel_results.as_text(paths)] if options.cells else []
+    return "\n\n".join([trace_results.as_text(outcomes), *cells])
+
+
 def run(options: argparse.Namespace) -> Result:
     """Open the file and trace."""
-    _check(options)
     traces = [_trace(options)]
     if options.traces:
         traces = [
@@ -175,17 +198,10 @@ def run(options: argparse.Namespace) -> Result:
     paths = (
         jobs.voxels.paths_of_all(mirror.world, traces, options.max_cells) if options.cells else []
     )
-    if options.json:
+    document = {}
+    if options.json or options.is_batch:
         cells = {"paths": voxel_results.as_document(paths)} if options.cells else {}
-        return Result("", trace_results.as_document(outcomes) | cells, warnings)
-    if options.csv:
-        return Result(
-            voxel_results.as_csv(paths) if options.cells else trace_results.as_csv(outcomes),
-            {},
-            warnings,
-        )
-    texts = [
-        trace_results.as_text(outcomes),
-        *([voxel_results.as_text(paths)] if options.cells else []),
-    ]
-    return Result("\n\n".join(texts), {}, warnings)
+        document = trace_results.as_document(outcomes) | cells
+    if options.json and not options.is_batch:
+        return Result("", document, warnings)
+    return Result(_text(options, outcomes, paths), document, warnings)

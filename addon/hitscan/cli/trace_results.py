@@ -107,8 +107,8 @@ def as_document(outcomes: list["Outcome"]) -> dict[str, Any]:
     }
 
 
-def as_csv(outcomes: list["Outcome"]) -> str:
-    """A row for each hit, and one for each trace that has none."""
+def as_csv(outcomes: list["Outcome"], first: dict[str, str]) -> str:
+    """A row for each hit, and one for each trace that has none. Each begins with `first`."""
     rows = []
     for index, outcome in enumerate(outcomes):
         trace = outcome.trace
@@ -128,4 +128,4 @@ def as_csv(outcomes: list["Outcome"]) -> str:
             )
         if not outcome.hits:
             rows.append(bare if trace.options.mode == "test" else bare | {"time": 1.0})
-    return to_csv(rows, _COLUMNS, vectors=_VECTORS)
+    return to_csv([first | row for row in rows], [*first, *_COLUMNS], vectors=_VECTORS)

@@ -56,10 +56,10 @@ def as_document(paths: list[tuple[int, "Path"]]) -> list[dict[str, Any]]:
     ]
 
 
-def as_csv(paths: list[tuple[int, "Path"]]) -> str:
-    """A row for each cell."""
-    rows = [_names(trace, path) | cell for trace, path in paths for cell in _cells(path)]
-    return to_csv(rows, _COLUMNS, vectors=["cell"])
+def as_csv(paths: list[tuple[int, "Path"]], first: dict[str, str]) -> str:
+    """A row for each cell. Each begins with `first`."""
+    rows = [first | _names(trace, path) | cell for trace, path in paths for cell in _cells(path)]
+    return to_csv(rows, [*first, *_COLUMNS], vectors=["cell"])
 
 
 def _note(cell: dict[str, Any]) -> str:

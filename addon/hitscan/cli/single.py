@@ -1,0 +1,44 @@
+"""Running a command on one file, and printing its result."""
+
+import contextlib
+import json
+import time
+from collections.abc import Callable
+from typing import TextIO
+
+from ..errors import InputError
+from .output import BAD_INPUT, Outcome, Result, complain
+from .request import Request
+
+
+def run_here(request: Request) -> Result:
+    """Run the command in this process, which has Blender loaded."""
+    if request.options.threads:
+        from ..jobs.batch.child import set_thread_count
+
+        set_thread_count(request.options.threads)
+    return request.command.module.run(request.options)
+
+
+def run(request: Request, work: Callable[[], Result], output: TextIO) -> int:
+    """Do the work between the command's `before` and `finish`, and return the exit status."""
+    command, options, _ = request
+    command.before(options)
+    started = time.monotonic()
+    try:
+        result = work()
+    except InputError as error:
+        seconds = time.monotonic() - started
+        command.finish(options, [Outcome(options.file, BAD_INPUT, {}, {}, str(error), seconds)])
+        raise
+    document, seconds = result.document | {"warnings": result.warnings}, time.monotonic() - started
+    for warning in result.warnings:
+        complain("warning", warning)
+    for message in result.errors:
+        complain("error", message)
+    outcome = Outcome(options.file, result.status, document, result.attachments, None, seconds)
+    command.finish(options, [outcome])
+    with contextlib.suppress(BrokenPipeError):
+        text = json.dumps(document, indent=2) if options.json else result.text.rstrip("\r\n")
+        print(text, file=output)
+    return result.status

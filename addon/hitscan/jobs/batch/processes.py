@@ -1,0 +1,125 @@
+"""Running one task in a child process, which outlives neither its time limit nor its parent.
+
+The two share a scratch folder. The parent leaves the task there, and the child its answer.
+"""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
+
+from ...errors import SetupError
+from .orders import StoppedError
+
+TASK_FLAG = "--task"
+TASK, ANSWER, LOG = "task.json", "answer", "log"
+
+_PAUSE_SECONDS = 0.02
+_COMPILING = b"Hitscan is compiling"
+_TAIL_BYTES = 4096
+_SET_PARENT_DEATH_SIGNAL, _SYNCHRONIZE = 1, 0x100000
+
+
+class Child:
+    """A process that starts at once. Use it in a `with`, which ends it."""
+
+    def __init__(
+        self,
+        command: list[str],
+        variables: dict[str, str],
+        task: dict[str, Any],
+        scratch: Path,
+        folder: Path,
+    ) -> None:
+        self._scratch = scratch
+        (scratch / TASK).write_text(json.dumps(task | {"parent": os.getpid()}))
+        # Whatever a killed Blender leaves in its temporary folder goes with the scratch folder.
+        temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
+        with (scratch / LOG).open("wb") as log:
+            try:
+                self._process = subprocess.Popen(
+                    [*command, TASK_FLAG, scratch],
+                    cwd=folder if folder.is_dir() else None,
+                    env=os.environ | variables | temporary,
+                    stdin=subprocess.PIPE,
+                    stdout=log,
+                    stderr=log,
+                    # Ctrl+C is for the parent alone, which would take its effect for a crash.
+                    start_new_session=True,
+                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                )
+            except OSError as error:
+                raise SetupError(f"{command[0]} cannot be started: {error.strerror}") from None
+
+    def __enter__(self) -> "Child":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._process as process:  # closes its input, and waits for it
+            if sys.platform != "win32" and process.poll() is None:
+                with contextlib.suppress(OSError):
+                    os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
+
+    def wait(
+        self, seconds: float | None, is_stopped: Callable[[], bool], say: Callable[[str], None]
+    ) -> bool:
+        """Wait until it answers or ends, and pass on what it compiles. False if time ran out."""
+        started = time.monotonic()
+        with (self._scratch / LOG).open("rb") as log:
+            while True:
+                is_over = self._process.poll() is not None or (self._scratch / ANSWER).exists()
+                _pass_on(log, say)
+                if is_over:
+                    return True
+                if is_stopped():
+                    raise StoppedError
+                if seconds and time.monotonic() - started > seconds:
+                    return False
+                time.sleep(_PAUSE_SECONDS)
+
+    def cause_of_death(self) -> str:
+        """Why a process that has ended gave no answer."""
+        code = self._process.returncode
+        if code < 0:
+            return f"its process was ended by signal {-code} ({signal.strsignal(-code)})"
+        with (self._scratch / LOG).open("rb") as log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - _TAIL_BYTES))
+            lines = log.read().decode(errors="replace").strip().splitlines()
+        return f"its process ended with status {code}" + (f", after: {lines[-1]}" if lines else "")
+
+
+def _pass_on(log: IO[bytes], say: Callable[[str], None]) -> None:
+    for line in log:
+        if not line.endswith(b"\n"):
+            log.seek(-len(line), os.SEEK_CUR)
+            return
+        if line.startswith(_COMPILING):
+            say(line.decode(errors="replace").strip())
+
+
+def _exit_after(parent: int) -> None:
+    if sys.platform == "win32":  # where a pending read of standard input can stall a DLL's loading
+        import _winapi
+
+        handle = _winapi.OpenProcess(_SYNCHRONIZE, False, parent)
+        _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
+    else:
+        os.read(0, 1)
+    os._exit(1)
+
+
+def end_with(parent: int) -> None:
+    """In a child: die when the parent does, even if that is killed."""
+    if sys.platform == "linux":  # this works also while Blender holds the GIL
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, int(signal.SIGKILL))
+    threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()

@@ -1,0 +1,69 @@
+"""The program that a batch's processes run: this Hitscan, in this Blender or this Python."""
+
+import functools
+import hashlib
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+_PACKAGE = Path(__file__).parents[2]
+_SWITCHES_PASSED_ON = {"--factory-startup", "--python-use-system-env", "--offline-mode"}
+
+
+class Program(NamedTuple):
+    """How to start `hitscan`."""
+
+    command: tuple[str, ...]
+    blender: str
+    """Its Blender's version."""
+    is_blender: bool
+
+    @property
+    def version(self) -> str:
+        """What differs between any two programs whose results may."""
+        return f"{sources_digest()} {self.blender}"
+
+    def launch(self, threads: int) -> tuple[list[str], dict[str, str]]:
+        """The start of a command line, and variables for its environment."""
+        variables = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
+        if self.is_blender:
+            return [*self.command, "--threads", str(threads), "--command", "hitscan"], variables
+        # Not sys.path: loading bpy adds a folder to that, from which bpy cannot be loaded.
+        paths = [*filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
+        if _PACKAGE.parent.name not in {"site-packages", "dist-packages"}:
+            paths.insert(0, str(_PACKAGE.parent))
+        return [*self.command], variables | {"PYTHONPATH": os.pathsep.join(paths)}
+
+
+@functools.cache
+def sources_digest() -> str:
+    """Tells versions of Hitscan apart, even two checkouts that give the same number."""
+    digest = hashlib.sha256()
+    for source in sorted(_PACKAGE.rglob("*.py"), key=Path.as_posix):
+        digest.update(source.read_bytes().replace(b"\r\n", b"\n"))
+    return digest.hexdigest()[:20]
+
+
+def this_python() -> Program:
+    """The pip package's command."""
+    import importlib.metadata
+
+    try:
+        version = importlib.metadata.version("bpy")
+    except importlib.metadata.PackageNotFoundError:
+        version = ""
+    return Program((sys.executable, "-P", "-m", "hitscan"), version, is_blender=False)
+
+
+def this_blender(binary: str, version: str, arguments: list[str]) -> Program:
+    """Blender, with those of its own arguments that decide which extensions it loads."""
+    command = [binary]
+    for argument, value in zip(arguments, [*arguments[1:], ""], strict=True):
+        if argument in {"--command", "-c"}:
+            break
+        if argument in _SWITCHES_PASSED_ON:
+            command.append(argument)
+        elif argument == "--addons" or argument.startswith("--env-"):
+            command += [argument, value]
+    return Program(tuple(command), version, is_blender=True)

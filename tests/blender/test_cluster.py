@@ -1,0 +1,104 @@
+"""`--scheduler`, with a real Dask scheduler and workers on loopback."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from reference.batches import (
+    DOWN,
+    PATIENCE,
+    floor,
+    has_ended,
+    has_open,
+    heights,
+    stalled,
+    start,
+    until,
+)
+
+pytestmark = [
+    pytest.mark.processes,
+    pytest.mark.skipif(sys.platform != "linux", reason="a named pipe stalls the job"),
+]
+
+
+@contextlib.contextmanager
+def running(*arguments, **options):
+    with start(*arguments, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """The scheduler's address, and its two workers."""
+    folder = tmp_path_factory.mktemp("cluster")
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": folder}
+    shared = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    shared += ["--scheduler-file=scheduler.json"]
+    worker = "distributed.cli.dask_worker", *shared, "--nthreads=1", "--no-nanny"
+
+    def address():
+        with contextlib.suppress(OSError, ValueError):
+            return json.loads((folder / "scheduler.json").read_text())["address"]
+
+    with (
+        running("distributed.cli.dask_scheduler", *shared, "--port=0", **quiet),
+        running(*worker, f"--local-directory={folder}", **quiet) as first,
+        running(*worker, f"--local-directory={folder}", **quiet) as second,
+    ):
+        yield until(address), [first, second]
+
+
+def reader_of(pipe, workers):
+    """The worker whose child has this open, and that child."""
+    alive = [psutil.Process(each.pid) for each in workers if each.poll() is None]
+    return until(lambda: [(w, c) for w in alive for c in w.children() if has_open(c, pipe)])[0]
+
+
+def test_a_client_that_is_killed_leaves_no_job_running(cluster, tmp_path):
+    (address, workers), pipe = cluster, tmp_path / "a.obj"
+    os.mkfifo(pipe)
+    line = "hitscan", "trace", ".", *DOWN, "--scheduler", address
+    with running(*line, cwd=tmp_path) as client, stalled(pipe):
+        worker, child = reader_of(pipe, workers)
+        client.kill()
+        until(lambda: has_ended(child))
+    assert not has_ended(worker)
+
+
+def test_every_file_is_reported_once_though_a_worker_is_killed(cluster, command, tmp_path):
+    (address, workers), pipe = cluster, tmp_path / "2.obj"
+    files = [floor(tmp_path / f"{height}.obj", height) for height in range(5)]
+    pipe.unlink()
+    os.mkfifo(pipe)
+    line = "trace", tmp_path, *DOWN, "--state", tmp_path / "state", "--json"
+    with running("hitscan", *line, "--scheduler", address) as client, stalled(pipe):
+        worker, child = reader_of(pipe, workers)
+        floor(pipe, 2)
+        worker.kill()
+        until(lambda: has_ended(child))
+        out, err = client.communicate(timeout=PATIENCE)
+    document = json.loads(out)
+    assert (client.returncode, heights(document)) == (0, [0, 1, 2, 3, 4])
+    assert [each["file"] for each in document["files"]] == list(map(str, files))
+    assert [err.count(str(each)) for each in files] == [1] * 5
+    assert json.loads(command(*line)[1])["summary"]["skipped"] == 5
+
+
+def test_a_scheduler_that_does_not_answer(tmp_path):
+    floor(tmp_path / "a.obj", 1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = "tcp://{}:{}".format(*silent.getsockname())
+        with running("hitscan", "trace", ".", *DOWN, "--scheduler", address, cwd=tmp_path) as run:
+            _, err = run.communicate(timeout=PATIENCE)
+    [message] = err.splitlines()
+    assert (run.returncode, f"{address} does not answer" in message) == (2, True)

@@ -1,0 +1,48 @@
+"""A command with every hook, and a `hitscan` that has it: `python -m reference.survey`.
+
+It reads a file as text, and does as that says.
+"""
+
+import ctypes
+import json
+import sys
+from pathlib import Path
+
+from hitscan.cli import console, main
+from hitscan.cli.output import Result
+from hitscan.errors import InputError
+from hitscan.jobs.batch.programs import Program
+
+SUMMARY = "measure a file"
+PROGRAM = Program((sys.executable, "-m", __name__), "", is_blender=False)
+
+
+def add_arguments(parser):
+    parser.add_argument("--html", type=Path)
+    parser.add_argument("--most-letters", type=int, default=5)
+
+
+def before(options):
+    if options.most_letters < 0:
+        raise InputError("--most-letters is negative")
+
+
+def run(options):
+    text = options.file.read_text()
+    if text == "crash":
+        ctypes.string_at(0)
+    if not text:
+        raise InputError(f"{options.file} is empty")
+    errors = ["it is too long"] * (len(text) > options.most_letters)
+    return Result(text, {"letters": len(text)}, [], errors, attachments={"loud": text.upper()})
+
+
+def finish(options, outcomes):
+    rows = [[o.file.name, o.status, o.document, o.attachments, o.error] for o in outcomes]
+    with options.html.open("a") as report:
+        report.write(json.dumps(rows))
+
+
+if __name__ == "__main__":
+    main._COMMANDS["survey"] = sys.modules[__name__]
+    console.main()
