@@ -8,6 +8,7 @@ import contextlib
 import functools
 import itertools
 import logging
+import pickle
 import queue
 import socket
 import sys
@@ -15,7 +16,7 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...errors import InputError, SetupError
 from .orders import Ending, Job, Order, Verdict
@@ -64,6 +65,20 @@ def _work(order: Order, job: Job, digest: str) -> Verdict:
         raise SetupError(f"{name}: {error}") from None
 
 
+class _Call(NamedTuple):
+    """A job that is done by unpickling it.
+
+    Dask passes the bytes on unread. Given `_work` itself, it would need Hitscan on the scheduler,
+    and a worker that lacks it would die.
+    """
+
+    order: Order
+    job: Job
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _work, (self.order, self.job, sources_digest())
+
+
 async def _greet(address: str) -> None:
     """A Client would wait for ever at a port that takes the connection and says nothing."""
     security = distributed.Security().get_connection_args("client")
@@ -75,7 +90,8 @@ async def _greet(address: str) -> None:
 
 @contextlib.contextmanager
 def _connected(address: str) -> Iterator[Any]:
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # the messages here say enough
+    for name in ("distributed", "distributed.client"):  # the messages here say enough
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         asyncio.run(_greet(address))
         client = distributed.Client(address, timeout=_CONNECTING_SECONDS, set_as_default=False)
@@ -95,9 +111,15 @@ def _connected(address: str) -> Iterator[Any]:
 def _verdict(order: Order, job: Job, future: Any) -> Verdict:
     try:
         return future.result()
+    except SetupError:
+        raise
+    except (ImportError, AttributeError) as error:
+        raise SetupError(
+            f"a worker lacks this version of Hitscan ({error}); install it with its [blender] "
+            "and [cluster] extras wherever workers run"
+        ) from None
     except distributed.KilledWorker:
-        error = "every worker that took it died"
-        Record(order, job).write(Header(Ending.CRASHED, error, run=order.run))
+        Record(order, job).write(Header(Ending.CRASHED, "every worker that took it died"))
         return Verdict(Ending.CRASHED, 0.0)
 
 
@@ -116,7 +138,7 @@ def _run(
         room = (at_a_time or max(_FEWEST_SUBMITTED, 2 * (slots or 0))) - len(submitted)
         for index, job in itertools.islice(waiting, max(0, room)):
             key = f"hitscan-{order.run}", index
-            submitted[key] = client.submit(_work, order, job, sources_digest(), key=key)
+            submitted[key] = client.submit(pickle.loads, pickle.dumps(_Call(order, job)), key=key)
             submitted[key].add_done_callback(lambda future: ended.put(future.key))
         if not submitted:
             return

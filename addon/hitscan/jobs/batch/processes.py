@@ -15,7 +15,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
-from ...errors import SetupError
 from .orders import StoppedError
 
 TASK_FLAG = "--task"
@@ -43,20 +42,17 @@ class Child:
         # Whatever a killed Blender leaves in its temporary folder goes with the scratch folder.
         temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
         with (scratch / LOG).open("wb") as log:
-            try:
-                self._process = subprocess.Popen(
-                    [*command, TASK_FLAG, scratch],
-                    cwd=folder if folder.is_dir() else None,
-                    env=os.environ | variables | temporary,
-                    stdin=subprocess.PIPE,
-                    stdout=log,
-                    stderr=log,
-                    # Ctrl+C is for the parent alone, which would take its effect for a crash.
-                    start_new_session=True,
-                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-                )
-            except OSError as error:
-                raise SetupError(f"{command[0]} cannot be started: {error.strerror}") from None
+            self._process = subprocess.Popen(
+                [*command, TASK_FLAG, scratch],
+                cwd=folder if folder.is_dir() else None,
+                env=os.environ | variables | temporary,
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                # Ctrl+C is for the parent alone, which would take its effect for a crash.
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
 
     def __enter__(self) -> "Child":
         return self

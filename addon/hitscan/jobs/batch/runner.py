@@ -54,11 +54,14 @@ class Runner:
         if header and self._stands(header):
             record.keep()
             return Verdict(header.ending, header.seconds, is_skipped=True)
-        with self._compiling:
-            if not self._has_kernels:
-                self._compile(job, is_stopped)
-                self._has_kernels = True
-        header = self._work(job, record, is_stopped)
+        try:
+            with self._compiling:
+                if not self._has_kernels:
+                    self._compile(job, is_stopped)
+                    self._has_kernels = True
+            header = self._work(job, record, is_stopped)
+        except OSError as error:  # such as a full temporary folder
+            raise SetupError(f"Hitscan could not start a job: {error}") from None
         return Verdict(header.ending, header.seconds)
 
     def _stands(self, header: Header) -> bool:
