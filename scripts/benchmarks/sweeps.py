@@ -13,6 +13,7 @@ import rapier3d as rapier
 
 from hitscan.core import Box, Capsule, Sphere, World
 from reference import shapes, sweeps
+from reference.replay import peer_world
 
 from .levels import directions, open_level, scene_triangles
 from .lines import on_one_thread
@@ -63,13 +64,6 @@ def _movers() -> Iterator[Mover]:
     )
     half, matrix = (0.3, 0.2, 0.5), shapes.turn(TURNED, np.eye(3)).T
     yield Mover("Box", Box(half_extents=half), peer.cuboid(*half), solid.box(half, matrix), TURNED)
-
-
-def _peer_world(vertices: np.ndarray, triangles: np.ndarray) -> rapier.PhysicsWorld:
-    world = rapier.PhysicsWorld()
-    world.colliders.insert(rapier.Collider.trimesh(vertices, triangles.astype(np.uint32)).build())
-    world.update_query_pipeline()
-    return world
 
 
 def _peer_loop(level: Level, mover: Mover) -> partial[Iterator[Any]]:
@@ -190,7 +184,7 @@ def _level(report: Report, path: Path | None) -> None:
     starts = rng.uniform(lower, upper, (SWEEPS, 3)).astype(np.float32).astype(float)
     ends = starts + LENGTH * directions(SWEEPS, rng)
     corners = vertices[triangles].astype(float)
-    level = Level(world, _peer_world(vertices, triangles), corners, starts, ends)
+    level = Level(world, peer_world(vertices, triangles), corners, starts, ends)
     for mover in _movers():
         _accuracy(report, level, mover)
         _speed(report, level, mover)

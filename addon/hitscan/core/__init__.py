@@ -2,6 +2,7 @@
 
 from ..errors import InputError, OpenMeshWarning, SkippedGeometryWarning
 from .bvh.mesh import Mesh
+from .checks import Finding, Player, audit_collision, walk_level
 from .checks.fit_error import FitError, measure_fit
 from .colliders.body import Body
 from .colliders.channels import Channel, CollisionSettings, Profile
@@ -49,6 +50,7 @@ __all__ = [
     "ContactPoints",
     "Cylinder",
     "Event",
+    "Finding",
     "FitError",
     "Hit",
     "HitBatch",
@@ -62,6 +64,7 @@ __all__ = [
     "PhysicalMaterial",
     "PhysicsConfig",
     "PlacedShape",
+    "Player",
     "Profile",
     "Ray",
     "RayHit",
@@ -78,6 +81,7 @@ __all__ = [
     "VoxelGrid",
     "VoxelSnapshot",
     "World",
+    "audit_collision",
     "fit_auto",
     "fit_box",
     "fit_capsule",
@@ -100,4 +104,5 @@ __all__ = [
     "set_thread_count",
     "swept_sphere_vs_aabb",
     "thread_count",
+    "walk_level",
 ]

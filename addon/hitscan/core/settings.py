@@ -410,3 +410,55 @@ SLANT_PENALTY = 0.03
 
 HULL_GAP = 0.15
 """A corner that sticks out less than this from the rest of its hull is not worth a vertex."""
+
+# The audit.
+
+AUDIT_TOLERANCE = 0.08, 0.02, 0.33
+"""A share of a prop's diagonal, and the least and the most in metres: a little over Auto's own."""
+
+SAMPLE_SIZE = 0.5, 0.02
+"""A sample's longest edge is at most this share of the tolerance, and this of the diagonal."""
+
+MOST_SAMPLES = 200_000
+"""On one surface. Past it, samples are larger, and those of a denser mesh are only some."""
+
+LEAST_PATCH = 0.5
+"""Times the tolerance squared. A fault of less area is the tip of a spike, or of a corner."""
+
+COVERED_SHARE = 0.95
+"""Of a mesh's vertices that another prop's colliders must be near, to stand for it."""
+
+INSIDE_OUT = 0.5, 0.35
+"""Of a shell that is: the least of its back that shows from outside, and the most of its front."""
+
+# The walk test.
+
+MAX_SPOTS = 2_000_000
+"""Places that a walk may reach: 180 MB, and 125,000 square metres at the default spacing."""
+
+FLOOR_GAP, WALL_GAP = 0.02, 0.002
+"""Metres that a player keeps above a floor, as in Unreal, and from anything else."""
+
+LEAST_STRIDE = 0.001
+"""Metres. A move that gains less has been stopped."""
+
+LEAST_FOOTING = 0.1
+"""The upward part of the normal at which a capsule still rests on a floor's edge."""
+
+STRIDES, SLIDES, SLIPS = 4, 6, 64
+"""For one move: the steps that it climbs, the sweeps that take it along walls, and those down a
+steep slope. The last grow longer, and cover about 80 m."""
+
+SAME_SPOT = 0.05
+"""Metres in height, beyond what a slope explains, within which two places of a cell are one."""
+
+# Gaps.
+
+WAVE_CHUNKS = 24, 512
+"""The fewest and the most places whose moves one thread tries at a time."""
+
+PROBE_SIZE, PROBE_REACH = (0.5, 0.6), 4.0
+"""A gap is looked for with these shares of the player's radius and height, for these metres."""
+
+DETOUR = 8.0
+"""Metres. A gap is not worth a finding if the way round it is at most this much longer."""

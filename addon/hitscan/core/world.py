@@ -140,6 +140,28 @@ class World(Queries, Stepping):
             raise InputError(f"this world has no body with the id {identity}")
         return self._bodies[identity]
 
+    def snapshot(self) -> "World":
+        """The bodies as they stand, with their ids, in a world that no change to this one reaches.
+
+        It shares the shapes and the profiles. Its bodies are static, and none is welded.
+        """
+        copy = World(collision=self.collision, match_unreal=self.match_unreal, warn=False)
+        with self._store.gate.turnstile:
+            for body in self._bodies.values():
+                copy._bodies[body.id] = Body(
+                    copy._store,
+                    body.id,
+                    name=body.name,
+                    item=body.item,
+                    matrix=body.matrix,
+                    parts=body.parts,
+                    simple_count=len(body.shapes),
+                    profile=body.profile,
+                    material=body.material,
+                )
+        copy._ids = itertools.count(max(copy._bodies, default=-1) + 1)
+        return copy
+
     def refit(self) -> None:
         """Bring the tree up to date now, which the next query would otherwise do.
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from . import (
         channels,
+        checks,
         colliders,
         export,
         files,
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "channels",
+    "checks",
     "colliders",
     "export",
     "files",

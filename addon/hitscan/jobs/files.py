@@ -19,6 +19,7 @@ __all__ = [
     "open_scene",
     "save_file",
     "saved_traces",
+    "take_rules",
 ]
 
 
@@ -36,13 +37,19 @@ def open_nothing() -> list[str]:
     return []
 
 
+def take_rules(ini: Path | None, match_unreal: bool | None) -> list[str]:
+    """Give the open scene a project's channels, and Unreal's rules or not. Returns any warnings."""
+    scene = bpy.context.scene
+    if match_unreal is not None:
+        scene.hitscan.match_unreal = match_unreal
+    return [] if ini is None else import_ini(scene, ini)[2]
+
+
 def open_scene(
     path: Path, frame: int | None = None, ini: Path | None = None
 ) -> tuple[Mirror, list[str]]:
     """Open a file, with a project's channels if given. Returns the mirror and every warning."""
-    notes = open_despite_faults(path, frame)
-    if ini is not None:
-        notes += import_ini(bpy.context.scene, ini)[2]
+    notes = open_despite_faults(path, frame) + take_rules(ini, None)
     mirror = mirror_of(bpy.context.scene)
     if not mirror.checked_world().bodies:
         notes.append(f"{path} has no visible object with faces")

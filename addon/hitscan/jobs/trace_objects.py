@@ -67,8 +67,9 @@ def _options(start: Object, context: Context, mirror: Mirror, warnings: list[str
         ignored += mirror.bodies_of(start.parent)
     if settings.only and not is_in_scene(settings.only, context):
         warnings.append(f"Its only object, '{settings.only.name}', has been deleted")
+    needs_hit = settings.kind == "FAN" or (settings.mode, settings.expect) == ("TEST", "BLOCKED_BY")
     return Options(
-        mode=settings.mode.lower() if settings.kind == "TRACE" else "single",
+        mode="single" if needs_hit else settings.mode.lower(),
         shape=shape_spec(settings, mirror.unit) if settings.kind == "TRACE" else LINE,
         channel=settings.channel if settings.by == "CHANNEL" else None,
         profile=settings.profile if settings.by == "PROFILE" else None,

@@ -88,6 +88,7 @@ lists: dict[tuple[int, str, object], list[Address]] = {}
 @dataclass
 class _Looks:
     count: int = 0
+    undos: int = 0
 
     def note(self, depsgraph: Depsgraph) -> None:
         """Selecting, and changing the scene's own settings, change no look."""
@@ -100,7 +101,7 @@ class _Looks:
 
 
 looks = _Looks()
-"""Counts the updates that may have changed what a render shows."""
+"""Counts the updates that may have changed what a render shows, and the undo steps."""
 
 
 def touch(data: bpy.types.ID) -> None:

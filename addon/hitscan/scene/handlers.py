@@ -51,6 +51,7 @@ def _doubt_everything(*_args: Any) -> None:
     live.forget()
     changes.relist()
     changes.looks.count += 1
+    changes.looks.undos += 1
     for pending in changes.watched.values():
         pending.everything = True
 

@@ -20,6 +20,7 @@ from bpy.props import (
 )
 
 from . import changes
+from .declaring import one_of, setting
 from .export_properties import RELATIVE_PATHS
 
 _HELD = sys.modules[__name__]  # for the reason that `properties` gives
@@ -60,23 +61,6 @@ PROBE_KINDS = (
 )
 
 
-def _setting(
-    kind: Any, name: str, description: str, default: Any, *limits: float, **details: Any
-) -> Any:
-    return kind(
-        name=name,
-        description=description,
-        default=default,
-        options=set(),
-        **dict(zip(("min", "max"), limits, strict=False)),
-        **details,
-    )
-
-
-def _choice(name: str, description: str, items: Any) -> Any:
-    return _setting(EnumProperty, name, description, items[0][0], items=items)
-
-
 def _is_sun(_settings: Any, candidate: Any) -> bool:
     return candidate.type == "LIGHT" and candidate.data.type == "SUN"
 
@@ -84,7 +68,7 @@ def _is_sun(_settings: Any, candidate: Any) -> bool:
 class LightingSettings(bpy.types.PropertyGroup):
     """What the Lighting panel shows."""
 
-    preview: _choice("Preview", "What the viewport shows", PREVIEWS)
+    preview: one_of("Preview", "What the viewport shows", PREVIEWS)
     folder: StringProperty(
         name="Folder",
         description="Where files are written",
@@ -93,8 +77,8 @@ class LightingSettings(bpy.types.PropertyGroup):
         options=RELATIVE_PATHS,
     )
 
-    cascades: _setting(IntProperty, "Cascades", "How many shadow maps the sun has", 2, 1, 4)
-    splits: _setting(
+    cascades: setting(IntProperty, "Cascades", "How many shadow maps the sun has", 2, 1, 4)
+    splits: setting(
         FloatVectorProperty,
         "Split",
         "The depth before the camera, in metres, at which a cascade ends",
@@ -104,8 +88,8 @@ class LightingSettings(bpy.types.PropertyGroup):
         size=4,
         precision=1,
     )
-    sun_size: _setting(IntProperty, "Sun Size", "Texels along each cascade", 2048, 32, 8192)
-    lamp_size: _setting(
+    sun_size: setting(IntProperty, "Sun Size", "Texels along each cascade", 2048, 32, 8192)
+    lamp_size: setting(
         IntProperty,
         "Lamp Size",
         "Texels along a spot's map, and each face of a point's",
@@ -113,7 +97,7 @@ class LightingSettings(bpy.types.PropertyGroup):
         32,
         8192,
     )
-    bias: _setting(
+    bias: setting(
         FloatProperty,
         "Bias",
         "Texels that a point is moved toward the light, against acne",
@@ -122,7 +106,7 @@ class LightingSettings(bpy.types.PropertyGroup):
         100,
         soft_max=8,
     )
-    normal_bias: _setting(
+    normal_bias: setting(
         FloatProperty,
         "Normal Bias",
         "Texels that a point is moved off its surface where light grazes it",
@@ -131,22 +115,22 @@ class LightingSettings(bpy.types.PropertyGroup):
         100,
         soft_max=8,
     )
-    pcf_radius: _setting(
+    pcf_radius: setting(
         IntProperty, "PCF Radius", "Texels on each side that a look-up blends", 1, 0, 4
     )
-    max_points: _setting(
+    max_points: setting(
         IntProperty, "Point Lights", "The most point lights that get shadow maps", 2, 0, 64
     )
-    max_spots: _setting(
+    max_spots: setting(
         IntProperty, "Spot Lights", "The most spot lights that get shadow maps", 2, 0, 64
     )
 
-    bake: _choice("Bake", "What to bake", BAKES)
-    target: _choice("To", "Where it goes", TARGETS)
-    samples: _setting(
+    bake: one_of("Bake", "What to bake", BAKES)
+    target: one_of("To", "Where it goes", TARGETS)
+    samples: setting(
         IntProperty, "Samples", "Rays for each corner or texel", 64, 1, 2**20, soft_max=1024
     )
-    distance: _setting(
+    distance: setting(
         FloatProperty,
         "Distance (m)",
         "Anything farther does not occlude",
@@ -155,8 +139,8 @@ class LightingSettings(bpy.types.PropertyGroup):
         1e6,
         soft_max=50,
     )
-    image_size: _setting(IntProperty, "Size", "Texels along the image", 1024, 1, 4096)
-    margin: _setting(IntProperty, "Margin", "Texels that each island is spread by", 8, 0, 64)
+    image_size: setting(IntProperty, "Size", "Texels along the image", 1024, 1, 4096)
+    margin: setting(IntProperty, "Margin", "Texels that each island is spread by", 8, 0, 64)
 
     sun: PointerProperty(
         type=bpy.types.Object,
@@ -164,7 +148,7 @@ class LightingSettings(bpy.types.PropertyGroup):
         description="The lamp that the sky follows; by default the scene's first sun",
         poll=_is_sun,
     )
-    elevation: _setting(
+    elevation: setting(
         FloatProperty,
         "Elevation",
         "Of the sun, if there is no sun lamp",
@@ -173,13 +157,13 @@ class LightingSettings(bpy.types.PropertyGroup):
         math.pi / 2,
         subtype="ANGLE",
     )
-    azimuth: _setting(
+    azimuth: setting(
         FloatProperty, "Azimuth", "Of the sun, from +X toward +Y", -2.2, subtype="ANGLE"
     )
-    turbidity: _setting(
+    turbidity: setting(
         FloatProperty, "Turbidity", "From 1, which is arctic, to 10, which is hazy", 2.2, 1, 10
     )
-    ground_albedo: _setting(
+    ground_albedo: setting(
         FloatProperty,
         "Ground Albedo",
         "How bright the land under the sky is",
@@ -188,24 +172,24 @@ class LightingSettings(bpy.types.PropertyGroup):
         1,
         subtype="FACTOR",
     )
-    disc: _setting(
+    disc: setting(
         BoolProperty,
         "Sun Disc",
         "Show the sun. Where a sun lamp shines, the disc lights nothing",
         False,
     )
-    layout: _choice("Layout", "How the sky is saved", LAYOUTS)
-    sky_size: _setting(
+    layout: one_of("Layout", "How the sky is saved", LAYOUTS)
+    sky_size: setting(
         IntProperty, "Size", "Texels up the panorama, or along each face of the cube", 512, 1, 2048
     )
 
-    probe_samples: _setting(
+    probe_samples: setting(
         IntProperty, "Samples", "Paths for each probe", 4096, 16, 2**20, soft_max=65536
     )
-    bounces: _setting(
+    bounces: setting(
         IntProperty, "Bounces", "How often light bounces on its way to a probe", 1, 0, 8
     )
-    window: _setting(
+    window: setting(
         FloatProperty,
         "Windowing",
         "Blurs the harmonics against ringing. At 1, no light rings",
@@ -214,17 +198,17 @@ class LightingSettings(bpy.types.PropertyGroup):
         1,
         subtype="FACTOR",
     )
-    convention: _choice(
+    convention: one_of(
         "Engine", "Whose axes, scale and order the harmonics are written in", CONVENTIONS
     )
-    show_probes: _setting(BoolProperty, "Show Probes", "Draw a ball at each probe", True)
+    show_probes: setting(BoolProperty, "Show Probes", "Draw a ball at each probe", True)
 
-    brdf_size: _setting(IntProperty, "Size", "Texels along the table", 128, 1, 1024)
-    geometry: _choice("Geometry", "The table's shadowing term", GEOMETRIES)
-    roughness: _setting(
+    brdf_size: setting(IntProperty, "Size", "Texels along the table", 128, 1, 1024)
+    geometry: one_of("Geometry", "The table's shadowing term", GEOMETRIES)
+    roughness: setting(
         FloatProperty, "Roughness", "Of the preview ball", 0.3, 0, 1, subtype="FACTOR"
     )
-    metallic: _setting(BoolProperty, "Metallic", "Make the preview ball a metal", False)
+    metallic: setting(BoolProperty, "Metallic", "Make the preview ball a metal", False)
 
 
 class ProbeSettings(bpy.types.PropertyGroup):
@@ -237,7 +221,7 @@ class ProbeSettings(bpy.types.PropertyGroup):
         update=changes.relist,
         options=set(),
     )
-    counts: _setting(
+    counts: setting(
         IntVectorProperty,
         "Probes",
         "How many there are along each side of the box",

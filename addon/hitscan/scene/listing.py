@@ -48,6 +48,21 @@ def probes_in(context: Context) -> list[Object]:
     return listed(context, is_probe)
 
 
+def marker_kind(candidate: Object) -> str | None:
+    """START or GOAL, if an object is one for the walk test."""
+    settings = settings_of(candidate)
+    return settings.marker if settings and settings.marker != "NONE" else None
+
+
+def _is_marker(candidate: Object) -> bool:
+    return marker_kind(candidate) is not None
+
+
+def markers_in(context: Context) -> list[Object]:
+    """The view layer's."""
+    return listed(context, _is_marker)
+
+
 def _is_lamp(candidate: Object) -> bool:
     return candidate.type == "LIGHT"
 

@@ -23,6 +23,7 @@ from .. import stock
 from . import (
     body_properties,
     channel_properties,
+    check_properties,
     export_properties,
     fit_properties,
     lighting_properties,
@@ -30,7 +31,7 @@ from . import (
     voxel_properties,
 )
 from .body_properties import BodySettings, PhysicsSettings, StoredBake, StoredTransform
-from .changes import touch_owner
+from .changes import relist, touch_owner
 from .channel_properties import (
     CUSTOM,
     StoredChannel,
@@ -39,6 +40,7 @@ from .channel_properties import (
     choice,
     profile_names,
 )
+from .check_properties import MARKERS, Acceptance, CheckSettings
 from .export_properties import ExportSettings
 from .fit_properties import BLENDS, FitSettings
 from .lighting_properties import LightingSettings, ProbeSettings
@@ -184,6 +186,16 @@ class ObjectSettings(bpy.types.PropertyGroup):
     )
     voxels: PointerProperty(type=StoredVoxels, name="Voxels", description="A voxel collider's grid")
     probes: PointerProperty(type=ProbeSettings, name="Probes", description="The light probes here")
+    marker: EnumProperty(
+        name="Marker",
+        description="What this object is to the walk test",
+        items=(("NONE", "None", "Not a marker", "BLANK1", 0), *MARKERS),
+        update=relist,
+        options=_NO_ANIMATION,
+    )
+    accepted: CollectionProperty(
+        type=Acceptance, name="Accepted", description="Its findings that are not faults"
+    )
     body: PointerProperty(type=BodySettings, name="Body", description="How it is simulated")
     start: PointerProperty(
         type=StoredTransform,
@@ -241,6 +253,9 @@ class SceneSettings(bpy.types.PropertyGroup):
     lighting: PointerProperty(
         type=LightingSettings, name="Lighting", description="How light is baked"
     )
+    checks: PointerProperty(
+        type=CheckSettings, name="Checks", description="How the level is checked"
+    )
     voxels: PointerProperty(type=VoxelView, name="Voxels", description="How voxels are drawn")
 
     def world(self) -> "World":
@@ -276,6 +291,7 @@ _OWNERS: dict[Any, Any] = {
 _CLASSES = (
     *body_properties.CLASSES,
     *channel_properties.CLASSES,
+    *check_properties.CLASSES,
     *export_properties.CLASSES,
     *fit_properties.CLASSES,
     *lighting_properties.CLASSES,

@@ -59,16 +59,20 @@ def mark_as_fitted(prop: Object, colliders: list[Object]) -> None:
         collider.hitscan.as_fitted = np.append(_blends_in_prop(collider), anchors).tolist()
 
 
+def _is_unmoved(now: Any, then: Any) -> bool:
+    return bool(np.abs(now - then).max() <= _UNMOVED * np.abs(then).max())
+
+
 def is_changed(collider: Object, prop: Object) -> bool:
     """Whether a collider was not fitted, or has been moved, reshaped or given a material since."""
     settings = collider.hitscan
     if not settings.is_property_set("as_fitted") or settings.material or collider.data.is_editmode:
         return True
     (then, anchors), now = np.reshape(settings.as_fitted, (2, -1, 3)), _blends_in_prop(collider)
-    if np.abs(now - then).max() <= _UNMOVED * np.abs(then).max():
+    if _is_unmoved(now, then):
         return False
     present = blends_of(prop)
-    if np.abs(present - anchors).max() <= _UNMOVED * np.abs(anchors).max():
+    if _is_unmoved(present, anchors):
         return True
     old, new = (
         np.vstack([own - prop_s.mean(axis=0), (prop_s - prop_s.mean(axis=0)) * _PROP_WEIGHT])
@@ -78,6 +82,17 @@ def is_changed(collider: Object, prop: Object) -> bool:
     return bool(
         np.abs(misses).max() > _MOVED_ALIKE * np.ptp(np.vstack([present, now]), axis=0).max()
     )
+
+
+def has_outgrown(prop: Object) -> bool:
+    """Whether a prop's mesh has been edited since a collider was fitted, which has stayed put."""
+    present = blends_of(prop)
+    for collider in colliders_of(prop):
+        if collider.hitscan.is_property_set("as_fitted"):
+            then, anchors = np.reshape(collider.hitscan.as_fitted, (2, -1, 3))
+            if _is_unmoved(_blends_in_prop(collider), then) and not _is_unmoved(present, anchors):
+                return True
+    return False
 
 
 def made_by_hand(prop: Object) -> list[Object]:

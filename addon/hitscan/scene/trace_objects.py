@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import bpy
 from bpy.types import Context, Object
 from mathutils import Vector
 
+from .empties import add_empty
 from .listing import listed
 from .ownership import settings_of
 
@@ -26,6 +26,14 @@ def traces_in(context: Context) -> list[Object]:
     return listed(context, is_trace)
 
 
+def expecting(context: Context) -> list[Object]:
+    """The starts of those that expect anything, by name."""
+    return sorted(
+        (each for each in traces_in(context) if each.hitscan.trace.expect != "NOTHING"),
+        key=lambda each: each.name,
+    )
+
+
 def active_trace(context: Context) -> Object | None:
     """The start of the trace whose start or end is the active object."""
     active = context.view_layer.objects.active
@@ -42,11 +50,8 @@ def is_in_scene(candidate: Object | None, context: Context) -> bool:
 
 
 def _handle(context: Context, name: str, display: Any, place: Vector, unit: float) -> Object:
-    handle = bpy.data.objects.new(name, None)
-    handle.empty_display_type, handle.empty_display_size = display, _HANDLE_SIZE / unit
-    handle.location, handle.show_in_front = place, True
-    collection = context.collection
-    (context.scene.collection if collection.library else collection).objects.link(handle)
+    handle = add_empty(context, name, display, place)
+    handle.empty_display_size, handle.show_in_front = _HANDLE_SIZE / unit, True
     return handle
 
 
@@ -56,8 +61,7 @@ def add_trace(context: Context, kind: str, start: Vector, end: Vector, unit: flo
     trace = made.hitscan.trace
     trace.kind, trace.end = kind, _handle(context, f"{made.name} End", "PLAIN_AXES", end, unit)
     trace.object_types.add().name = "WorldStatic"
-    for each in context.selected_objects:
-        each.select_set(False)
+    trace.end.select_set(False)
     made.select_set(True)
     context.view_layer.objects.active = made
     return made

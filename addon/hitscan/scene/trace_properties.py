@@ -1,6 +1,7 @@
 """The stored settings of a trace object. Its lengths are in Blender's units."""
 
 import math
+import sys
 from typing import Any
 
 import bpy
@@ -17,7 +18,10 @@ from bpy.props import (
 from .. import stock
 from . import changes
 from .channel_properties import channel_names, choice, profile_names
+from .ownership import is_collider
 from .voxel_properties import POLICIES
+
+_HELD = sys.modules[__name__]  # for the reason that `properties` gives
 
 MAX_FAN = 100_000
 
@@ -29,6 +33,10 @@ KINDS = (
 
 def _length(name: str, description: str, default: float) -> Any:
     return FloatProperty(name=name, description=description, default=default, min=0, unit="LENGTH")
+
+
+def _may_block(_settings: Any, candidate: bpy.types.Object) -> bool:
+    return not is_collider(candidate)
 
 
 class SweptShape:
@@ -136,6 +144,22 @@ class TraceSettings(SweptShape, bpy.types.PropertyGroup):
         type=bpy.types.Object,
         name="Only",
         description="See this object's own shapes, and nothing else",
+    )
+    expect: EnumProperty(
+        name="Expect",
+        description="What must happen, for the level to pass its checks. Of a fan, to every trace",
+        items=(
+            ("NOTHING", "Anything", "It is not checked", 0),
+            ("CLEAR", "Clear", "Nothing may block it", 1),
+            ("BLOCKED", "Blocked", "Something must block it", 2),
+            ("BLOCKED_BY", "Blocked By", "One object, or a child of that, must block it first", 3),
+        ),
+    )
+    blocker: PointerProperty(
+        type=bpy.types.Object,
+        name="Blocker",
+        description="The object that must block it",
+        poll=_may_block,
     )
     spread: FloatProperty(
         name="Spread",

@@ -4,6 +4,8 @@ import bpy
 
 from . import (
     background,
+    check_operators,
+    check_panels,
     collider_operators,
     collider_panels,
     collision_operators,
@@ -12,6 +14,7 @@ from . import (
     drop_operator,
     export_operators,
     export_panels,
+    finding_list,
     lighting_operators,
     lighting_panels,
     overlays,
@@ -29,6 +32,8 @@ from . import (
 )
 
 _MODULES = (
+    finding_list,
+    check_operators,
     collider_operators,
     collision_operators,
     drop_operator,
@@ -43,6 +48,7 @@ _MODULES = (
     collider_panels,
     panels,
     trace_panels,
+    check_panels,
     collision_panels,
     physics_panels,
     voxel_panels,
@@ -56,6 +62,7 @@ def register() -> None:
     """Add the interface."""
     for each in _CLASSES:
         bpy.utils.register_class(each)
+    finding_list.register()
     if not bpy.app.background:
         bpy.utils.register_tool(pick_tool.PickTool, separator=True)
         bpy.utils.register_tool(trace_tool.TraceTool)
@@ -72,5 +79,6 @@ def unregister() -> None:
         lighting_panels.forget()
         bpy.utils.unregister_tool(trace_tool.TraceTool)
         bpy.utils.unregister_tool(pick_tool.PickTool)
+    finding_list.unregister()
     for each in reversed(_CLASSES):
         bpy.utils.unregister_class(each)

@@ -140,6 +140,14 @@ def draw_label(text: str, x: float, y: float, colour: Colour) -> None:
     blf.draw(_FONT, text)
 
 
+def draw_pin(text: str, point: Any, colour: Colour) -> None:
+    """Draw a dot at a point of the scene, with a label."""
+    if pixel := location_3d_to_region_2d(bpy.context.region, bpy.context.region_data, point):
+        half = 3 * ui_scale()
+        draw_rectangle(pixel.x - half, pixel.y - half, 2 * half, 2 * half, colour)
+        draw_label(text, pixel.x - half, pixel.y - half, colour)
+
+
 def draw_number(text: str, point: Any, colour: Colour) -> None:
     """Draw a few letters, centred on a point of the scene."""
     if pixel := location_3d_to_region_2d(bpy.context.region, bpy.context.region_data, point):

@@ -21,6 +21,18 @@ class SidebarPanel(bpy.types.Panel):
     bl_category = "Hitscan"
 
 
+def sentence(text: str) -> str:
+    """A message, as a panel shows it."""
+    return f"{text[:1].upper()}{text[1:]}."
+
+
+def main_button(layout: UILayout, operator: Any, icon: Any) -> None:
+    """The tall one that a panel begins with."""
+    row = layout.row()
+    row.scale_y = 1.3
+    row.operator(operator.bl_idname, icon=icon)
+
+
 def paragraph(layout: UILayout, context: Context, text: str, icon: Any = "INFO") -> None:
     """Text wrapped to the sidebar's width, beside an icon."""
     room = context.region.width / context.preferences.system.ui_scale - _MARGINS

@@ -11,7 +11,16 @@ from ..scene.listing import is_probe, probes_in, sun_lamp
 from ..scene.units import metres_per_unit, rows_of
 from . import compiling, lighting_overlay
 from . import lighting_operators as operators
-from .layouts import SidebarPanel, compile_progress, facts, messages, paragraph, split_layout
+from .layouts import (
+    SidebarPanel,
+    compile_progress,
+    facts,
+    main_button,
+    messages,
+    paragraph,
+    sentence,
+    split_layout,
+)
 
 _MOST_LIGHTS, _BALL_SIZE = 12, 160
 _FAULTS = (
@@ -22,16 +31,6 @@ _FAULTS = (
 
 _ball: dict[str, Any] = {}
 """The previews that hold the ball's picture, and all that it depends on."""
-
-
-def _sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:]}."
-
-
-def _main_button(layout: UILayout, operator: Any, icon: Any) -> None:
-    row = layout.row()
-    row.scale_y = 1.3
-    row.operator(operator.bl_idname, icon=icon)
 
 
 def _settings(layout: UILayout, context: Context, *names: str) -> None:
@@ -48,7 +47,7 @@ def _draw_lights(layout: UILayout, context: Context) -> None:
         layout.label(text=f"and {len(fates) - _MOST_LIGHTS:,} more")
     if context.scene.camera is None:
         paragraph(layout, context, "There is no camera, so shadows are fitted to this view.")
-    messages(layout, context, list(map(_sentence, plan.shown.warnings)), "ERROR")
+    messages(layout, context, list(map(sentence, plan.shown.warnings)), "ERROR")
 
 
 class LightingPanel(SidebarPanel):
@@ -68,7 +67,7 @@ class LightingPanel(SidebarPanel):
         if mode == "NONE" or not lighting_overlay.is_ready():
             return
         if status.problem:
-            paragraph(layout, context, _sentence(status.problem), "ERROR")
+            paragraph(layout, context, sentence(status.problem), "ERROR")
             return
         if mode == "DIFFERENCE":
             row = layout.row(align=True)
@@ -81,7 +80,7 @@ class LightingPanel(SidebarPanel):
             try:
                 _draw_lights(layout, context)
             except InputError as error:
-                paragraph(layout, context, _sentence(str(error)), "ERROR")
+                paragraph(layout, context, sentence(str(error)), "ERROR")
 
 
 class _Part(SidebarPanel):
@@ -95,7 +94,7 @@ class ShadowMapsPanel(_Part):
 
     def draw(self, context: Context) -> None:
         layout, stored = self.layout, context.scene.hitscan.lighting
-        _main_button(layout, operators.BakeShadowMaps, "RENDER_STILL")
+        main_button(layout, operators.BakeShadowMaps, "RENDER_STILL")
         _settings(layout, context, "cascades")
         column = split_layout(layout.column(align=True))
         for index in range(stored.cascades):
@@ -153,7 +152,7 @@ class SkyPanel(_Part):
 
     def draw(self, context: Context) -> None:
         layout = self.layout
-        _main_button(layout, operators.SetSky, "WORLD")
+        main_button(layout, operators.SetSky, "WORLD")
         _settings(
             layout,
             context,
@@ -187,7 +186,7 @@ def _draw_probe(layout: UILayout, context: Context, holder: Any) -> None:
                 ],
             )
     except InputError as error:
-        paragraph(layout, context, _sentence(str(error)), "ERROR")
+        paragraph(layout, context, sentence(str(error)), "ERROR")
 
 
 class ProbesPanel(_Part):
@@ -196,7 +195,7 @@ class ProbesPanel(_Part):
 
     def draw(self, context: Context) -> None:
         layout, active = self.layout, context.active_object
-        _main_button(layout, operators.BakeProbes, "RENDER_STILL")
+        main_button(layout, operators.BakeProbes, "RENDER_STILL")
         row = layout.row(align=True)
         row.operator(
             operators.AddProbes.bl_idname, text="Add Grid", icon="LIGHTPROBE_VOLUME"
@@ -219,7 +218,7 @@ class SurfacesPanel(_Part):
 
     def draw(self, context: Context) -> None:
         layout, stored = self.layout, context.scene.hitscan.lighting
-        _main_button(layout, operators.BakeSurfaces, "RENDER_STILL")
+        main_button(layout, operators.BakeSurfaces, "RENDER_STILL")
         shown = {
             "bake": True,
             "samples": stored.bake != "PROBES",
@@ -239,13 +238,13 @@ class TablePanel(_Part):
 
     def draw(self, context: Context) -> None:
         layout = self.layout
-        _main_button(layout, operators.SaveTable, "EXPORT")
+        main_button(layout, operators.SaveTable, "EXPORT")
         _settings(layout, context, "brdf_size", "geometry")
         try:
             if compiling.can_draw("brdf"):
                 layout.template_icon(_ball_icon(context), scale=8)
         except InputError as error:
-            paragraph(layout, context, _sentence(str(error)), "ERROR")
+            paragraph(layout, context, sentence(str(error)), "ERROR")
         _settings(layout, context, "roughness", "metallic")
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 
 from . import (
+    check_overlay,
     lighting_overlay,
     physics_overlay,
     probe_overlay,
@@ -19,10 +20,12 @@ _DRAWERS: tuple[tuple[Any, Any], ...] = (
     (probe_overlay.draw, "POST_VIEW"),
     (voxel_overlay.draw, "POST_VIEW"),
     (response_overlay.draw, "POST_VIEW"),
+    (check_overlay.draw, "POST_VIEW"),
     (tree_overlay.draw, "POST_VIEW"),
     (physics_overlay.draw, "POST_VIEW"),
     (trace_overlay.draw_lines, "POST_VIEW"),
     (voxel_overlay.draw_numbers, "POST_PIXEL"),
+    (check_overlay.draw_labels, "POST_PIXEL"),
     (trace_overlay.draw_labels, "POST_PIXEL"),
 )
 
@@ -40,6 +43,7 @@ def stop() -> None:
     while _handles:
         bpy.types.SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")
     for overlay in (
+        check_overlay,
         lighting_overlay,
         probe_overlay,
         physics_overlay,

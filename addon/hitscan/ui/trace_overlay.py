@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .trace_figures import Figure
 
 _HIDDEN_OPACITY = 0.25
+_VERDICTS = {True: ("Passes", (0.3, 1.0, 0.45, 1.0)), False: ("Fails", (1.0, 0.3, 0.25, 1.0))}
 
 _figures: "weakref.WeakKeyDictionary[Fired, tuple[str, Figure, Any]]" = weakref.WeakKeyDictionary()
 _labels: list[tuple[Any, str, drawing.Colour]] = []
@@ -65,6 +66,11 @@ def draw_lines() -> None:
         with drawing.blending("LESS_EQUAL"):
             drawing.draw_coloured_lines(seen, figure.width)
         _labels.extend(figure.labels)
+    if checked := [each for each in starts if each.hitscan.trace.expect != "NOTHING"]:
+        for start, verdict in zip(
+            checked, jobs.checks.expectations.verdicts(context, checked), strict=True
+        ):
+            _labels.append((start.matrix_world.translation[:], *_VERDICTS[verdict.failure is None]))
 
 
 def draw_labels() -> None:

@@ -51,6 +51,21 @@ def _fired(context: Context) -> "Fired | None":
     return jobs.trace_objects.results(context, [start])[0] if are_ready([start]) else None
 
 
+def _draw_expectation(layout: Any, context: Context, start: Any) -> None:
+    trace, column = start.hitscan.trace, split_layout(layout.column())
+    column.prop(trace, "expect")
+    if trace.expect == "BLOCKED_BY":
+        column.prop(trace, "blocker")
+    if trace.expect != "NOTHING" and are_ready([start]):
+        [verdict] = jobs.checks.expectations.verdicts(context, [start])
+        text, icon = (
+            (f"Fails: it {verdict.failure}.", "CANCEL")
+            if verdict.failure
+            else ("Passes.", "CHECKMARK")
+        )
+        paragraph(layout, context, text, icon)
+
+
 class TracesPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_traces"
     bl_label = "Traces"
@@ -86,6 +101,7 @@ class TracesPanel(SidebarPanel):
                 grid.operator(
                     toggle, text=name, depress=name in trace.object_types, translate=False
                 ).object_type = name
+        _draw_expectation(layout, context, start)
         if fired := _fired(context):
             messages(layout, context, fired.warnings, "ERROR")
 

@@ -46,7 +46,7 @@ def _samples(surface: Surface) -> tuple[Array, Array]:
     return a + u * (b - a) + v * (c - a), rows
 
 
-def _onto_round(placed: PlacedShape, points: Array) -> Array:
+def onto_round(placed: PlacedShape, points: Array) -> Array:
     """Points of a shape's wireframe, moved out to its true surface."""
     if not isinstance(placed.shape, Sphere | Capsule):
         return points
@@ -65,12 +65,13 @@ def _shape_samples(shapes: Sequence[PlacedShape]) -> tuple[Array, Array]:
     points, rows = _samples(whole)
     owners = np.arange(len(shapes)).repeat([len(each.triangles) for each in outsides])[rows]
     for owner in np.unique(owners):
-        points[owners == owner] = _onto_round(shapes[owner], points[owners == owner])
+        points[owners == owner] = onto_round(shapes[owner], points[owners == owner])
     normals = whole.doubled_areas()[rows]
     return points, normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(MIN_THICKNESS**4)
 
 
-def _world_of(shapes: Shapes) -> World:
+def world_of(shapes: Shapes) -> World:
+    """A world of one body."""
     world = World(warn=False)
     world.add(shapes)
     return world
@@ -78,7 +79,7 @@ def _world_of(shapes: Shapes) -> World:
 
 def distances_outside(shapes: Shapes, points: Array) -> Array:
     """How far each point is from the nearest of some shapes; 0 inside one."""
-    return np.array(_world_of(shapes).nearest_point_batch(points).distance)
+    return np.array(world_of(shapes).nearest_point_batch(points).distance)
 
 
 def _closes_base(mesh: World, points: Array, normals: Array, floor: float, gap: float) -> Array:
@@ -111,7 +112,7 @@ def measure_fit(vertices: Numbers, triangles: Numbers, shapes: Shapes) -> FitErr
 
     points, normals = _shape_samples(placed)
     gap = FLUSH_GAP * max(float(np.linalg.norm(np.ptp(surface.points, axis=0))), MIN_THICKNESS)
-    world = _world_of(mesh)
+    world = world_of(mesh)
     is_hidden = distances_outside(placed, points + gap * normals) == 0
     is_hidden |= _closes_base(world, points, normals, surface.points[:, 2].min(), gap)
     off = np.append(world.nearest_point_batch(points[~is_hidden]).distance, 0)

@@ -9,19 +9,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..runtime.arrays import Array
+from ..runtime.sets import linked_labels
 
 
-def _labels(count: int, links: Array) -> Array:
-    """For each of `count` items, the lowest one that a chain of links leads to."""
-    labels = np.arange(count)
-    while not np.array_equal(*(ends := labels[links.T])):
-        np.minimum.at(labels, ends.max(axis=0), ends.min(axis=0))
-        while not np.array_equal(labels, labels[labels]):
-            labels = labels[labels]
-    return labels
-
-
-def _alike(edges: Array) -> tuple[Array, Array]:
+def alike_edges(edges: Array) -> tuple[Array, Array]:
     """For each edge, a number that is the same in either direction, and how many share it."""
     keys = edges.min(axis=1) * (edges.max(initial=0) + 1) + edges.max(axis=1)
     _, index, counts = np.unique(keys, return_inverse=True, return_counts=True)
@@ -35,10 +26,10 @@ def loose_pieces(vertices: Array, triangles: Array) -> Iterator[tuple[Array, Arr
         return
     places = np.unique(vertices + 0.0, axis=0, return_inverse=True)[1].ravel()
     edges = np.stack([triangles, np.roll(triangles, 1, axis=1)], 2).reshape(-1, 2).astype(np.int64)
-    rims = edges[_alike(edges)[1] == 1]
-    seams, sharing = _alike(places[rims])
+    rims = edges[alike_edges(edges)[1] == 1]
+    seams, sharing = alike_edges(places[rims])
     stitches = rims[sharing == 2, 0][np.argsort(seams[sharing == 2])].reshape(-1, 2)
-    labels = _labels(len(vertices), np.vstack([edges, stitches]))[triangles[:, 0]]
+    labels = linked_labels(len(vertices), np.vstack([edges, stitches]))[triangles[:, 0]]
 
     order = np.argsort(labels, kind="stable")
     groups = np.split(triangles[order], 1 + np.flatnonzero(np.diff(labels[order])))

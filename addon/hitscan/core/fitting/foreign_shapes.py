@@ -126,14 +126,22 @@ def _stretched(placed: PlacedShape, matrix: Array) -> PlacedShape | None:
     return placed.shape.at(matrix=_pose(axes, matrix[:3, 3]))
 
 
-def _is_dented(points: Array, triangles: Array, placed: PlacedShape) -> bool:
-    """Whether the middle of some face lies well inside a box or a hull."""
+def dents(surface: Surface, placed: PlacedShape) -> tuple[Array, Array]:
+    """The corners of faces that lie well inside a box or a hull, and how far along a normal."""
     if not isinstance(placed.shape, Box | Hull):
-        return False
-    middles = points[triangles[:: 1 + len(triangles) // DENT_SAMPLES]].mean(axis=1)
-    normals, offsets = placed.shape.planes
-    heights = transform_points(np.linalg.inv(placed.matrix), middles) @ normals.T - offsets
-    return bool((heights.max(axis=1) < -DENT_DEPTH * np.ptp(points, axis=0).max()).any())
+        return np.empty((0, 3, 3)), np.empty(0)
+    some = Surface(
+        surface.points,
+        surface.triangles[surface.areas() > 0][:: 1 + len(surface.triangles) // DENT_SAMPLES],
+    )
+    local, (normals, offsets) = some.moved(np.linalg.inv(placed.matrix)), placed.shape.planes
+    gaps = (offsets - local.points[local.triangles].mean(axis=1) @ normals.T).clip(0)
+    slopes = np.abs(local.doubled_areas() / (2 * local.areas()[:, None]) @ normals.T)
+    depths = (gaps / slopes.clip(ROUNDING_32)).min(
+        axis=1, where=slopes > ROUNDING_32, initial=np.inf
+    )
+    is_deep = depths > max(DENT_DEPTH * np.ptp(surface.points, axis=0).max(), MIN_THICKNESS)
+    return some.points[some.triangles[is_deep]], depths[is_deep]
 
 
 def _read_round(kind: str, vertices: Array, matrix: Array) -> Reading:
@@ -160,5 +168,5 @@ def read_shape(kind: str, vertices: Array, triangles: Array, matrix: Array) -> R
     placed = _box(points, triangles) if kind == "BOX" else fit_hull(points)
     if placed is None:
         return Reading("HULL", fit_hull(points), "is not a true box, so it has become a hull")
-    is_dented = _is_dented(points, triangles, placed)
+    is_dented = len(dents(Surface(points, triangles), placed)[1]) > 0
     return Reading(kind, placed, "is not convex, so its hollows are filled" if is_dented else None)

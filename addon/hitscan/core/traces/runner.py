@@ -1,7 +1,8 @@
 """Running the query kernels: buffers, threads and locks."""
 
+import contextlib
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -132,6 +133,14 @@ class Runner:
             ):
                 as_vector(start, "start"), as_vector(end, "end")  # one of them raises
             return bool(self._count[0]) if request[1] == ANY else Hit(bytes(memory), self._bodies)
+
+    @contextlib.contextmanager
+    def reading(self, request: Request, filters: Filters) -> Iterator[tuple[Query, WorldArrays]]:
+        """For a kernel that makes queries of its own. The world cannot change meanwhile."""
+        with self._store.gate.reading(
+            lambda: (self._query(request, filters), self.prepare()[0])
+        ) as both:
+            yield both
 
     def many(
         self,

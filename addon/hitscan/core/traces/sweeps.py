@@ -47,7 +47,7 @@ def _write_hit(hit: Record, query: Record, sweep: Sweep, met: MeshTouch) -> None
 
 
 @inline
-def _cast_shape(
+def cast_shape(
     world: WorldArrays,
     query: Record,
     start: Vec3,
@@ -57,6 +57,7 @@ def _cast_shape(
     first: int,
     tally: Record,
 ) -> int:
+    """One sweep. Writes its hits from `first` on, as far as there is room, and counts them."""
     direction, t_max = sub(end, start), 1.0
     if dot(direction, direction) < MIN_TRACE_LENGTH**2:
         direction, t_max = (0.0, 0.0, -1.0), 0.0
@@ -97,7 +98,7 @@ def _cast_shape(
         found += 1
 
 
-_cast_shapes = batch_of(_cast_shape)
+_cast_shapes = batch_of(cast_shape)
 
 
 @kernel("sweeps")

@@ -5,27 +5,15 @@ from typing import Any
 
 import bpy
 
-from ...core import InputError
 from ...core.geometry.inputs import as_vector
 from ...core.lighting import ShadowSettings
 from ...scene.listing import probes_in
 from ..files import objects_named
+from ..settings import set_checked
+from ..work import Progress
 from . import probes, shadows, sky, surfaces
-from .bake import Baked, Progress
+from .bake import Baked
 from .files import require_suffix
-
-
-def _set(owner: Any, name: str, label: str, value: Any) -> None:
-    """Blender would clamp a number in silence."""
-    known = owner.bl_rna.properties[name]
-    for part in (
-        value if isinstance(value, list) else [value] if known.type in {"INT", "FLOAT"} else ()
-    ):
-        if not known.hard_min * (1 - 1e-6) <= part <= known.hard_max:
-            raise InputError(
-                f"{label} must be from {known.hard_min:g} to {known.hard_max:,.10g}, not {part:g}"
-            )
-    setattr(owner, name, value.upper() if isinstance(value, str) else value)
 
 
 def take_settings(given: Mapping[str, tuple[str, Any]], splits: Sequence[float] | None) -> None:
@@ -33,10 +21,10 @@ def take_settings(given: Mapping[str, tuple[str, Any]], splits: Sequence[float] 
     stored = bpy.context.scene.hitscan.lighting
     for name, (label, value) in given.items():
         if value is not None:
-            _set(stored, name, label, value)
+            set_checked(stored, name, label, value)
     if splits:
         stored.cascades = len(ShadowSettings(splits).splits)
-        _set(stored, "splits", "a split", [*splits, *stored.splits[len(splits) :]])
+        set_checked(stored, "splits", "a split", [*splits, *stored.splits[len(splits) :]])
 
 
 def _probes(order: Any, progress: Progress) -> list[Baked]:
@@ -48,7 +36,7 @@ def _probes(order: Any, progress: Progress) -> list[Baked]:
     context.view_layer.update()
     if order.grid or not probes_in(context):
         grid = probes.add(context, "GRID").hitscan.probes
-        _set(grid, "counts", "a count of probes", order.grid or [*grid.counts])
+        set_checked(grid, "counts", "a count of probes", order.grid or [*grid.counts])
     context.view_layer.update()
     return [
         probes.bake(context).to_end(progress),

@@ -22,7 +22,7 @@ from ...core.lighting.lights import LUMINANCE
 from ...core.runtime.arrays import Array
 from ...scene.lighting.lamps import camera_of
 from ...scene.lighting.reading import read_shown
-from .bake import Progress, Work
+from ..work import Progress, Work
 from .probes import baked_in
 from .shadows import Plan, plan_for, scene_camera, settings_of
 

@@ -18,7 +18,8 @@ from ...scene.lighting.worlds import read_environment
 from ...scene.listing import probes_in
 from ...scene.ownership import is_editable
 from ...scene.units import metres_per_unit
-from .bake import Bake, Baked, Progress, part_of
+from ..work import Progress, part_of
+from .bake import Bake, Baked
 from .files import require_suffix, write_files
 
 __all__ = ["add", "bake", "baked", "baked_in", "export", "grid_of", "is_moved"]

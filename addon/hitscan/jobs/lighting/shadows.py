@@ -20,7 +20,8 @@ from ...formats.shadow_maps import layer_files, shadow_document
 from ...scene.lighting.lamps import read_camera
 from ...scene.lighting.reading import Shown, read_shown
 from ...scene.units import as_typed
-from .bake import Bake, Baked, Progress, part_of
+from ..work import Progress, part_of
+from .bake import Bake, Baked
 from .files import write_files
 
 _MOST_TEXELS = 2**29

@@ -20,7 +20,8 @@ from ...scene.lighting.sky_nodes import make_world
 from ...scene.lighting.worlds import read_environment
 from ...scene.listing import sun_lamp
 from ...scene.units import rows_of
-from .bake import Bake, Baked, Progress
+from ..work import Progress
+from .bake import Bake, Baked
 from .files import require_suffix, write_files
 
 _SUN_STRENGTH, _SUN_ANGLE = 3.0, 0.00918

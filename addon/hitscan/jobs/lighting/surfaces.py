@@ -19,7 +19,8 @@ from ...scene.changes import Address
 from ...scene.lighting import targets
 from ...scene.lighting.reading import Shown, read_shown
 from ...scene.ownership import is_collider
-from .bake import Bake, Baked, Progress, part_of
+from ..work import Progress, part_of
+from .bake import Bake, Baked
 from .files import write_files
 from .probes import baked_in
 

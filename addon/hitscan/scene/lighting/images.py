@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -55,5 +56,20 @@ def save_exr(path: Path, values: Array, *, half: bool = False) -> None:
             image.save_render(str(path), scene=scene)
     except RuntimeError as error:
         raise OSError(reason_for(error)) from None
+    finally:
+        bpy.data.images.remove(image)
+
+
+def as_jpeg(colours: Array) -> bytes:
+    """A file's bytes, for colours of shape (h, w, 3) that are ready for the screen."""
+    image: Any = bpy.data.images.new("Hitscan", colours.shape[1], colours.shape[0])
+    try:
+        image.pixels.foreach_set(
+            np.dstack([colours, np.ones(colours.shape[:2])]).astype(np.float32).ravel()
+        )
+        image.file_format = "JPEG"
+        with tempfile.TemporaryDirectory() as folder:
+            image.save(filepath=str(path := Path(folder, "picture.jpg")), quality=88)
+            return path.read_bytes()
     finally:
         bpy.data.images.remove(image)

@@ -7,12 +7,12 @@ a row for each probe. Lengths are in metres.
 import base64
 import functools
 
-import bpy
 import numpy as np
 from bpy.types import Context, Object
 
 from ...core import InputError
 from ...core.lighting import ProbeGrid, Probes
+from ..empties import add_empty
 from ..units import in_metres, rows_of
 
 _HEAD = np.dtype([("matrix", "<f8", (4, 4)), ("counts", "<i4", 3)])
@@ -79,13 +79,7 @@ def add_probes(
     context: Context, kind: str, centre: tuple[float, ...], half: tuple[float, ...]
 ) -> Object:
     """Make an empty, in Blender's units, and select it."""
-    made = bpy.data.objects.new("Probe Grid" if kind == "GRID" else "Probe", None)
-    made.empty_display_type = "CUBE" if kind == "GRID" else "SPHERE"
-    made.location, made.scale, made.hitscan.probes.kind = centre, half, kind
-    collection = context.collection
-    (context.scene.collection if collection.library else collection).objects.link(made)
-    for each in context.selected_objects:
-        each.select_set(False)
-    made.select_set(True)
-    context.view_layer.objects.active = made
+    name, display = ("Probe Grid", "CUBE") if kind == "GRID" else ("Probe", "SPHERE")
+    made = add_empty(context, name, display, centre)
+    made.scale, made.hitscan.probes.kind = half, kind
     return made

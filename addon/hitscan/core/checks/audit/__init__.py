@@ -1,0 +1,1 @@
+"""Simple collision beside the visible mesh, and what engines reject. `audit.py` outlines it."""

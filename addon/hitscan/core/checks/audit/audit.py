@@ -1,0 +1,193 @@
+"""The audit: each prop's shapes beside its mesh, the engines' rules, and how faces look."""
+
+import functools
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ....defaults import AUDIT_SHAPES, AUDIT_VERTICES, FEWEST_CORNERS
+from ...bvh.mesh import Mesh
+from ...geometry.inputs import Numbers, as_count, as_points, as_size
+from ...geometry.transforms import transform_points
+from ...runtime.arrays import Array
+from ...settings import AUDIT_TOLERANCE, COVERED_SHARE, DENT_SAMPLES
+from ...world import World
+from ..findings import Finding, Progress, around, worst_first
+from ..fit_error import distances_outside
+from .comparing import Heat, Measured, holes, walls
+from .facing import flipped
+from .props import Prop, placed_world, props_of
+from .rules import broken_rules, marked
+from .samples import surfaces_of
+
+
+@dataclass(eq=False)
+class Audit:
+    """What an audit has found."""
+
+    findings: list[Finding] = field(default_factory=list)
+    heats: list[Heat] = field(default_factory=list)
+    objects: set[str] = field(default_factory=set)
+    """The names of the bodies that were looked at."""
+    flipped_faces: dict[str, Array] = field(default_factory=dict)
+    """By the name of each body that has any: their face indices."""
+
+
+class _Auditor:
+    def __init__(self, props: list[Prop], tolerance: float, markers: Array) -> None:
+        self.audit, self._props, self._tolerance, self._markers = Audit(), props, tolerance, markers
+        self._bare = placed_world((each for each in props if not each.shapes), meshes=True)
+        self._solids = placed_world((each for each in props if each.shapes), meshes=False)
+        self._reaching: set[str] = set()
+        """The bodies whose shapes reach past their own meshes."""
+        self._tolerances = {
+            name: self._tolerance_of(each) for each in props if each.shapes for name in each.names
+        }
+        self._widest = max(self._tolerances.values(), default=0)
+
+    def _tolerance_of(self, prop: Prop) -> float:
+        share, least, most = AUDIT_TOLERANCE
+        return self._tolerance or min(max(share * prop.diagonal, least), most)
+
+    def _note(self, measurements: Iterable[Measured]) -> None:
+        for measured in measurements:
+            self.audit.findings += measured.findings()
+            self.audit.heats.append(measured.heat())
+
+    def compare(self, prop: Prop) -> None:
+        if prop.shapes and prop.is_seen:
+            measurements, reaches = walls(prop, self._tolerance_of(prop), self._bare)
+            self._note(measurements)
+            self._reaching.update(prop.names if reaches else ())
+        if prop.meshes and (prop.shapes or prop.is_covered):
+            self._note(holes(prop, self._tolerance_of(prop), self._solids))
+
+    def unserved(self, prop: Prop, families: Mapping[str, str]) -> Iterator[int]:
+        """The copies of a bare prop that no other's shapes stand for."""
+        points = np.vstack([each.points for each in surfaces_of(prop.meshes)])
+        points = points[:: 1 + len(points) // DENT_SAMPLES]
+        for copy, (name, frame) in enumerate(zip(prop.names, prop.frames, strict=True)):
+            near = self._solids.nearest_point_batch(transform_points(frame, points), self._widest)
+            served = sum(
+                distance <= self._tolerances[other]
+                and (
+                    other in self._reaching
+                    or families.get(other, other) == families.get(name, name)
+                )
+                for other, distance in (
+                    zip(near.object, near.distance, strict=True)
+                    if near.blocking_hit.mean() >= COVERED_SHARE
+                    else ()
+                )
+                if other is not None
+            )
+            if served < COVERED_SHARE * len(points):
+                yield copy
+
+    @functools.cached_property
+    def _contents(self) -> tuple[Array, Array]:
+        """The middle of each body, and each marker; and the number of the prop that each is of."""
+        middles = [
+            np.array(prop.frames)[:, :3] @ (*prop.corners.mean(axis=0), 1) for prop in self._props
+        ]
+        return np.vstack([*middles, self._markers]), np.arange(len(middles) + 1).repeat(
+            [*map(len, middles), len(self._markers)]
+        )
+
+    def face(self, prop: Prop, number: int) -> None:
+        def is_solid(points: Array) -> bool:
+            middle = around(points)["position"]
+            return bool(prop.shapes and distances_outside(prop.shapes, middle[None])[0] == 0)
+
+        def holds_any(points: Array) -> bool:
+            places, owners = self._contents
+            others = transform_points(np.linalg.inv(prop.frames[0]), places[owners != number])
+            return bool(
+                ((points.min(axis=0) <= others) & (others <= points.max(axis=0))).all(axis=1).any()
+            )
+
+        for mesh in () if prop.is_double_sided else prop.meshes:
+            if isinstance(mesh.shape, Mesh) and (marks := flipped(mesh, is_solid, holds_any)).any():
+                faces, triangles = (
+                    np.unique(mesh.shape.faces[marks]),
+                    marked(surfaces_of([mesh]), prop.frames[0])[marks],
+                )
+                share = (
+                    "is inside out"
+                    if marks.mean() > COVERED_SHARE
+                    else f"has {len(faces):,} flipped face{'s' * (len(faces) > 1)}"
+                )
+                normals = np.cross(
+                    triangles[:, 2] - triangles[:, 0], triangles[:, 1] - triangles[:, 0]
+                )
+                largest = np.linalg.norm(normals, axis=1).argmax()
+                size = min(prop.diagonal / 2, 4 * around(triangles[largest])["size"])
+                self.audit.flipped_faces |= dict.fromkeys(prop.names, faces)
+                self.audit.findings.append(
+                    Finding(
+                        "flipped_faces",
+                        f"'{prop.names[0]}' {share}",
+                        prop.objects,
+                        triangles[largest].mean(axis=0),
+                        size,
+                        len(faces),
+                        facing=normals[largest] / np.linalg.norm(normals[largest]),
+                        triangles=triangles,
+                    )
+                )
+
+
+def _no_collision(prop: Prop, copies: list[int], *, is_error: bool) -> Finding:
+    names = tuple(dict.fromkeys(prop.names[each] for each in copies))
+    outcome = (
+        "so simple traces and pawns pass through it"
+        if is_error
+        else "so it collides as its mesh here, but not in Unreal"
+    )
+    corners = transform_points(prop.frames[copies[0]], prop.corners)
+    return Finding(
+        "no_collision",
+        f"'{names[0]}' has no colliders, {outcome}",
+        names,
+        amount=prop.diagonal,
+        is_error=is_error,
+        **around(corners),
+    )
+
+
+def audit_collision(
+    world: World,
+    tolerance: float | None = None,
+    *,
+    max_vertices: int = AUDIT_VERTICES,
+    max_shapes: int = AUDIT_SHAPES,
+    skip: Iterable[str] = (),
+    families: Mapping[str, str] | None = None,
+    markers: Numbers = (),
+    progress: Progress = lambda _share: None,
+) -> Audit:
+    """Audit every body that blocks a pawn or a line of sight, but for those named in `skip`.
+
+    The tolerance is in metres, and by default goes by each prop's size. `families` maps names to
+    those of their assets, whose shapes may stand for all their meshes. `markers` are points that
+    tell a room from a solid that is inside out.
+    """
+    budgets = (
+        as_count(max_vertices, "the most vertices", FEWEST_CORNERS),
+        as_count(max_shapes, "the most shapes", 1),
+    )
+    tolerance, props = as_size(tolerance or 0, "the tolerance"), props_of(world, skip)
+    auditor = _Auditor(props, tolerance, as_points(markers, "markers"))
+    audit = auditor.audit
+    for number, prop in enumerate(props):
+        progress(number / len(props))
+        auditor.compare(prop)
+        auditor.face(prop, number)
+        audit.findings += broken_rules(prop, *budgets)
+        audit.objects.update(prop.names)
+    for prop in props:
+        if prop.is_bare and (copies := [*auditor.unserved(prop, families or {})]):
+            audit.findings.append(_no_collision(prop, copies, is_error=world.match_unreal))
+    audit.findings = worst_first(audit.findings)
+    return audit

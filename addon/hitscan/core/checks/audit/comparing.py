@@ -1,0 +1,184 @@
+"""How far a prop's shapes stand off what is seen, and how far its mesh sticks out of them."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...geometry.transforms import transform_points
+from ...runtime.arrays import Array
+from ...settings import FLUSH_GAP, LEAST_PATCH, SAMPLE_SIZE
+from ...world import World
+from ..findings import Finding, clusters, metres
+from ..fit_error import world_of
+from .props import Prop
+from .samples import Samples, sample
+
+_RAYS = np.array(
+    [
+        each
+        for each in itertools.product((-1, 0.013, 1), repeat=3)
+        if np.abs(each).sum().round() in {1, 3}
+    ]
+)
+_RAYS /= np.linalg.norm(_RAYS, axis=1, keepdims=True)
+_FAINT = 0.2
+"""Of the tolerance. A smaller error does not show in a heat map."""
+
+
+@dataclass(frozen=True, eq=False)
+class Heat:
+    """The error over a surface, as a share of the tolerance at each point."""
+
+    kind: str
+    """On a mesh, "missing_collision"; on shapes, "invisible_wall"."""
+    points: Array
+    triangles: Array
+    errors: Array
+    matrices: Array
+    """One for each copy, to the world."""
+
+
+class Measured(NamedTuple):
+    """An error in metres for each sample, which some copies of a prop share."""
+
+    kind: str
+    samples: Samples
+    errors: Array
+    tolerance: float
+    prop: Prop
+    copies: list[int]
+
+    def heat(self) -> Heat:
+        """Of shapes, it leaves out what lies close to the mesh."""
+        shares, surface = self.errors / self.tolerance, self.samples.surface
+        uses, count = surface.triangles.ravel(), len(surface.points)
+        errors = np.bincount(uses, shares.repeat(3), count) / np.bincount(
+            uses, minlength=count
+        ).clip(1)
+        triangles = (
+            surface.triangles[shares > _FAINT]
+            if self.kind == "invisible_wall"
+            else surface.triangles
+        )
+        return Heat(
+            self.kind, surface.points, triangles, errors, np.array(self.prop.frames)[self.copies]
+        )
+
+    def findings(self) -> Iterator[Finding]:
+        """One for each patch that is over the tolerance."""
+        samples, over = self.samples, np.flatnonzero(self.errors > self.tolerance)
+        names, frame = (
+            tuple(dict.fromkeys(self.prop.names[each] for each in self.copies)),
+            self.prop.frames[self.copies[0]],
+        )
+        reach = 2 * max(self.tolerance, float(np.sqrt(samples.areas.max())))
+        for rows in (over[each] for each in clusters(samples.points[over], reach)):
+            if (area := samples.areas[rows].sum()) < LEAST_PATCH * self.tolerance**2:
+                continue
+            points, errors = samples.points[rows], self.errors[rows]
+            deepest = np.flatnonzero(errors >= 0.95 * errors.max())
+            worst = deepest[
+                np.linalg.norm(points[deepest] - points[deepest].mean(axis=0), axis=1).argmin()
+            ]
+            fault = (
+                "'s collision stands {} off its mesh"
+                if self.kind == "invisible_wall"
+                else " sticks {} out of its colliders"
+            )
+            yield Finding(
+                self.kind,
+                f"'{names[0]}'{fault.format(metres(errors.max()))}, over {area:,.2g} m²",
+                names,
+                transform_points(frame, points[worst]),
+                float(np.linalg.norm(points - points[worst], axis=1).max()) + 2 * self.tolerance,
+                float(errors.max()),
+                facing=frame[:3, :3] @ samples.normals[rows[worst]],
+                triangles=transform_points(frame, samples.corners(rows).reshape(-1, 3)).reshape(
+                    -1, 3, 3
+                ),
+            )
+
+
+def _distances(world: World, points: Array, most: float) -> Array:
+    hits = world.nearest_point_batch(points, most)
+    return np.where(hits.blocking_hit, hits.distance, most)
+
+
+def _stand_off(meshes: World, points: Array, least: float, most: float) -> Array:
+    """The distance to the meshes; but 0 inside them, where more backs of faces show than fronts."""
+    distances = _distances(meshes, points, most)
+    far = np.flatnonzero(distances > least)
+    starts = points[far].repeat(len(_RAYS), axis=0)
+    hits = meshes.trace_batch(starts, starts + most * np.tile(_RAYS, (len(far), 1)))
+    votes = (2 * hits.back_face - 1) * hits.blocking_hit
+    distances[far[votes.reshape(-1, len(_RAYS)).sum(axis=1) > 0]] = 0
+    return distances
+
+
+def _sample_size(prop: Prop, tolerance: float) -> float:
+    return min(SAMPLE_SIZE[0] * tolerance, SAMPLE_SIZE[1] * prop.diagonal)
+
+
+def _by_copy(measured: Measured, errors: Iterable[Array]) -> Iterator[Measured]:
+    """Copies stay together if they are over the tolerance at the same samples."""
+    alike: dict[bytes, Measured] = {}
+    for copy, own in enumerate(errors):
+        alike.setdefault(
+            (own > measured.tolerance).tobytes(), measured._replace(errors=own, copies=[])
+        ).copies.append(copy)
+    yield from alike.values()
+
+
+def walls(prop: Prop, tolerance: float, bare: World) -> tuple[Iterator[Measured], bool]:
+    """Also whether its shapes reach past its own mesh: they may be around `bare` ones."""
+    samples, most = (
+        sample(prop.shapes, _sample_size(prop, tolerance)),
+        max(prop.diagonal, 2 * tolerance),
+    )
+    outside = samples.points + FLUSH_GAP * most * samples.normals
+    exposed = np.flatnonzero(_distances(world_of(prop.shapes), outside, most) > 0)
+    errors = np.zeros(len(samples.points))
+    errors[exposed] = _stand_off(
+        world_of(prop.meshes), samples.points[exposed], _FAINT * tolerance, most
+    )
+    measured = Measured(
+        "invisible_wall", samples, errors, tolerance, prop, [*range(len(prop.frames))]
+    )
+    over = np.flatnonzero(errors > tolerance)
+    if not (len(over) and bare.bodies):
+        return iter([measured]), bool(len(over))
+
+    def beside_others(frame: Array) -> Array:
+        own = errors.copy()
+        own[over] = np.minimum(
+            errors[over],
+            _stand_off(bare, transform_points(frame, samples.points[over]), tolerance, most),
+        )
+        return own
+
+    return _by_copy(measured, map(beside_others, prop.frames)), True
+
+
+def holes(prop: Prop, tolerance: float, solids: World) -> Iterator[Measured]:
+    """A mesh beside its own shapes, or if it has none, beside all `solids`."""
+    samples, most = (
+        sample(prop.meshes, _sample_size(prop, tolerance)),
+        max(prop.diagonal, 2 * tolerance),
+    )
+    measured = Measured(
+        "missing_collision", samples, samples.areas, tolerance, prop, [*range(len(prop.frames))]
+    )
+    if prop.shapes:
+        return iter(
+            [measured._replace(errors=_distances(world_of(prop.shapes), samples.points, most))]
+        )
+    return _by_copy(
+        measured,
+        (
+            _distances(solids, transform_points(frame, samples.points), most)
+            for frame in prop.frames
+        ),
+    )

@@ -1,0 +1,81 @@
+"""Surfaces cut into small triangles, each of which is one sample."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...fitting.surfaces import Surface, joined
+from ...fitting.wireframes import surface_of
+from ...geometry.shape import PlacedShape
+from ...runtime.arrays import Array
+from ...settings import MOST_SAMPLES
+from ..fit_error import onto_round
+
+_SAMPLES_A_SQUARE = 8
+"""About how many cover a square whose side is their longest edge."""
+
+
+class Samples(NamedTuple):
+    """Triangles, and for each the point that is measured, its normal and the area it stands for."""
+
+    surface: Surface
+    points: Array
+    normals: Array
+    areas: Array
+
+    def corners(self, rows: Array) -> Array:
+        """Of some, of shape (n, 3, 3)."""
+        corners: Array = self.surface.points[self.surface.triangles[rows]]
+        return corners
+
+
+def _halved(surface: Surface, size: float, owners: Array) -> tuple[Surface, Array]:
+    """Halve each triangle across its longest edge, until none is over a size or there are many."""
+    (points, triangles), done, done_owners = surface, list[Array](), list[Array]()
+    while True:
+        corners = points[triangles]
+        lengths = np.linalg.norm(corners - np.roll(corners, -1, axis=1), axis=2)
+        is_long = lengths.max(axis=1) > size
+        count = sum(map(len, done)) + len(triangles)
+        is_long &= count + is_long.sum() <= 2 * MOST_SAMPLES
+        done.append(triangles[~is_long])
+        done_owners.append(owners[~is_long])
+        if not is_long.any():
+            return Surface(points, np.vstack(done)), np.concatenate(done_owners)
+        a, b, c = np.take_along_axis(
+            triangles[is_long],
+            (lengths[is_long].argmax(axis=1)[:, None] + np.arange(3)) % 3,
+            axis=1,
+        ).T
+        edges, middles = np.unique(
+            np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b), return_inverse=True
+        )
+        middles += len(points)
+        points = np.vstack([points, (points[edges >> 32] + points[edges & 0xFFFFFFFF]) / 2])
+        triangles, owners = (
+            np.vstack([np.column_stack([a, middles, c]), np.column_stack([middles, b, c])]),
+            np.tile(owners[is_long], 2),
+        )
+
+
+def surfaces_of(shapes: list[PlacedShape]) -> list[Surface]:
+    """Each shape's, in place."""
+    return [Surface(*surface_of(each.shape)).moved(each.matrix) for each in shapes]
+
+
+def sample(shapes: list[PlacedShape], size: float) -> Samples:
+    """Of shapes or meshes, with edges of at most a size where that is not too many."""
+    surfaces = surfaces_of(shapes)
+    whole = joined(surfaces)
+    owners = np.arange(len(shapes)).repeat([len(each.triangles) for each in surfaces])
+    stride, areas = 1 + len(owners) // (2 * MOST_SAMPLES), whole.areas()
+    kept = np.flatnonzero(areas > 0)[::stride]
+    size = max(size, float(np.sqrt(_SAMPLES_A_SQUARE * areas.sum() / MOST_SAMPLES)))
+    surface, owners = _halved(Surface(whole.points, whole.triangles[kept]), size, owners[kept])
+    points, normals = surface.points[surface.triangles].mean(axis=1), surface.doubled_areas()
+    for owner, shape in enumerate(shapes):
+        points[owners == owner] = onto_round(shape, points[owners == owner])
+    doubled = np.linalg.norm(normals, axis=1)
+    return Samples(
+        surface, points, normals / np.where(doubled > 0, doubled, 1)[:, None], doubled * stride / 2
+    )

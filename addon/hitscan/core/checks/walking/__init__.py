@@ -1,0 +1,1 @@
+"""Flooding a level with a player's capsule. `walk.py` outlines it."""

@@ -1,0 +1,179 @@
+"""Every spot that a player can get to from some starts, found wave by wave."""
+
+import functools
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from ....errors import InputError
+from ...runtime.arrays import Array
+from ...runtime.compiler import kernels_of
+from ...runtime.threads import map_chunks
+from ...settings import MAX_SPOTS, WAVE_CHUNKS
+from ...traces.query import Request
+from ...traces.records import NEAREST
+from ...world import World
+from ..findings import Progress
+from .moves import SWEEP, Gait, Walker
+from .player import Player
+from .spots import NO_SPOT, SPOT, WAYS, Ground, add_spots, spread_costs, spread_marks, try_moves
+
+_EVERY_WAY = 2 ** len(WAYS) - 1
+
+
+def _new_ground(size: int) -> Ground:
+    return Ground(np.zeros(size, SPOT), np.full(2 * size, NO_SPOT, np.int32))
+
+
+class Flood:
+    """The world must not change for as long as this is in use."""
+
+    def __init__(
+        self, world: World, player: Player, spacing: float, channel: str, *, logs: bool = False
+    ) -> None:
+        self.world, self.player, self.spacing, self.channel = world, player, spacing, channel
+        self.sweep_count = 0
+        self.logs: list[Array] | None = [] if logs else None
+        """Every sweep, if they are asked for."""
+        slope, corners = math.radians(player.max_slope), world.tree_boxes(0).reshape(-1, 3)
+        bottom = corners[:, 2].min(initial=0) - player.height
+        self._gait = Gait(
+            spacing,
+            player.height / 2,
+            player.step_height,
+            math.cos(slope) - 1e-6,
+            math.tan(slope),
+            bottom,
+        )
+        self._room = np.prod(np.ptp(corners[:, :2], axis=0)) / spacing**2 if len(corners) else 0
+        self._ground, self._count = _new_ground(4096), 0
+        self._request = Request("trace", NEAREST, player.capsule)
+        for each in kernels_of("walking"):
+            each.prepare()
+
+    @property
+    def spots(self) -> Array:
+        """In the order in which they were reached."""
+        return self._ground.spots[: self._count]
+
+    def _try(
+        self, leaving: Array, ways: int, *, logs: bool = False, ground: Ground | None = None
+    ) -> tuple[Array, list[Array]]:
+        """The arrivals of some spots' moves, and any logs."""
+        arrivals, logs = np.zeros(len(leaving) * len(WAYS), SPOT), logs or self.logs is not None
+
+        def work(some: slice) -> tuple[int, Array]:
+            log = np.empty(0, SWEEP)
+            while True:
+                walker = Walker(arrays, query.record, self._gait, log, np.zeros(1, np.int32))
+                try_moves.unchecked(
+                    walker,
+                    ground or self._ground,
+                    leaving[some],
+                    ways,
+                    arrivals[some.start * len(WAYS) :],
+                )
+                if not logs or walker.tally[0] == len(log):
+                    return int(walker.tally[0]), log
+                log = np.empty(walker.tally[0], SWEEP)
+
+        with self.world._runner.reading(self._request, {"channel": self.channel}) as (
+            query,
+            arrays,
+        ):
+            counts, found = zip(*map_chunks(work, len(leaving), WAVE_CHUNKS), strict=True)
+        self.sweep_count += sum(counts)
+        if self.logs is not None:
+            self.logs += found
+        return arrivals, [*found]
+
+    def _add(self, first: int, arrivals: Array) -> None:
+        if self._count + len(arrivals) > len(self._ground.spots):
+            former = self.spots
+            self._ground = _new_ground(1 << (self._count + len(arrivals)).bit_length())
+            add_spots(self._ground, self._gait, 0, -1, former.copy())
+            self._ground.spots[: self._count] = former
+        self._count = add_spots(self._ground, self._gait, self._count, first, arrivals)
+
+    def add_start(self, place: Array) -> int:
+        """Drop a player from a free place. Returns the spot, which is negative if there is none."""
+        leaving = np.zeros(1, SPOT)
+        leaving["place"] = place
+        arrival = self._try(leaving, 0)[0][:1]
+        self._add(-1, arrival)
+        return int(arrival["moves"][0, 0])
+
+    def spread(self, progress: Progress) -> None:
+        """Make every move from every spot."""
+        done = 0
+        while done < self._count:
+            if self._count > MAX_SPOTS:
+                raise InputError(
+                    f"the player reaches over {MAX_SPOTS:,} places "
+                    f"that are {self.spacing:g} m "
+                    "apart: widen the spacing, or close the level in"
+                )
+            progress(done / (done + min(self._room, MAX_SPOTS) / 4 + 1))
+            first, done = done, self._count
+            self._add(first, self._try(self.spots[first:], _EVERY_WAY)[0])
+
+    def leads_to(self, targets: Iterable[int]) -> Array:
+        """For each spot, whether any of some spots can be reached from it."""
+        marks = np.zeros(self._count, np.int32)
+        marks[[*targets]] = 1
+        spread_marks(self.spots, marks)
+        return marks > 0
+
+    def routes(self, starts: list[int]) -> Array:
+        """For each spot, the last move of the shortest way to it; negative at a start."""
+        costs, sources = np.full(self._count, np.inf), np.full(self._count, NO_SPOT, np.int32)
+        costs[starts] = 0
+        spread_costs(self.spots, costs, sources)
+        return sources
+
+    def path_to(self, spot: int, routes: Array) -> Array:
+        """The corners of the way that the capsule's centre takes, with each rise and each drop."""
+        points, bare = [self.spots["place"][spot]], _new_ground(1)
+        while routes[spot] >= 0:
+            spot, way = divmod(int(routes[spot]), len(WAYS))
+            arrivals, [log] = self._try(
+                self.spots[spot : spot + 1], 1 << way, logs=True, ground=bare
+            )
+            place = arrivals["place"][way].tolist()
+            for start, stop in zip(
+                log["start"][::-1].tolist(), log["stop"][::-1].tolist(), strict=True
+            ):
+                if stop == place:  # the rest were tries that came to nothing
+                    place = start
+                    points.append(np.array(start))
+        path = np.array(points[::-1])
+        corners: Array = path[
+            np.append(True, np.abs(np.diff(path, axis=0)).max(axis=1, initial=0) > 1e-6)
+        ]
+        return corners
+
+    @functools.cached_property
+    def _by_x(self) -> tuple[Array, Array]:
+        order = np.argsort(self.spots["place"][:, 0], kind="stable")
+        return order, self.spots["place"][order, 0]
+
+    def spots_near(self, place: Array, reach: float, height: float) -> Array:
+        """Those within a reach across, and a height up or down, the nearest first."""
+        order, xs = self._by_x
+        some = order[slice(*np.searchsorted(xs, (place[0] - reach, place[0] + reach)))]
+        offsets = self.spots["place"][some] - place
+        is_near = (np.hypot(*offsets.T[:2]) <= reach) & (np.abs(offsets[:, 2]) <= height)
+        near: Array = some[is_near][
+            np.argsort(np.linalg.norm(offsets[is_near], axis=1), kind="stable")
+        ]
+        return near
+
+    def within_moves(self, spot: int, count: int) -> Array:
+        """The spots that so many moves can get to from one."""
+        seen = wave = np.array([spot])
+        for _ in range(count):
+            wave = np.setdiff1d(self.spots["moves"][wave], seen)
+            wave = wave[wave >= 0]
+            seen = np.append(seen, wave)
+        return seen

@@ -1,0 +1,1 @@
+"""Reports on checked files, for people and for build servers."""

@@ -1,0 +1,98 @@
+"""One page that holds its own pictures and style, runs no script, and fetches nothing."""
+
+import html
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ..messages import count
+from .checked import Checked, place_of, writable
+
+PICTURE_SIZE = 560, 350
+
+_HEAD = """<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Hitscan check</title>
+<style>
+:root { color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif }
+body { max-width: 76rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
+h1 { margin-bottom: 0 } h2 { margin: 2.5rem 0 0 } h3 { margin: 0; font-size: 1rem }
+p { margin: .3rem 0 } small, .quiet { opacity: .7 }
+table { border-collapse: collapse; margin-top: 1rem }
+td { padding: .3rem 1.5rem .3rem 0; border-top: 1px solid #8884 }
+.cards { display: grid; gap: 1rem; margin-top: 1rem;
+  grid-template-columns: repeat(auto-fill, minmax(min(20rem, 100%), 1fr)) }
+article { border: 1px solid #8886; border-radius: 8px; overflow: hidden }
+article img { display: block; width: 100%; height: auto } article div { padding: .7rem .9rem }
+b { padding: .1rem .5rem; border-radius: 1rem; font-size: .8rem; color: #fff; white-space: nowrap }
+.error, .failed { background: #c62828 } .warning { background: #9a6700 }
+.passed { background: #2a7d3b } .accepted { background: #666 }
+</style>
+"""
+
+
+def _text(value: str) -> str:
+    return html.escape(writable(value))
+
+
+def _badge(word: str) -> str:
+    return f'<b class="{word}">{word}</b>'
+
+
+def tally(counts: dict[str, int]) -> str:
+    """A document's counts, in words."""
+    said = [count(counts["errors"], "error"), count(counts["warnings"], "warning")]
+    return ", ".join(said + [f"{counts['accepted']:,} accepted"] * bool(counts["accepted"]))
+
+
+def _outcome(checked: Checked) -> str:
+    return _text(checked.error or "") or tally(checked.document["counts"])
+
+
+def _card(finding: dict[str, Any], picture: str | None) -> str:
+    (width, height), title = PICTURE_SIZE, _text(finding["title"])
+    source = f"data:image/jpeg;base64,{_text(picture or '')}"
+    image = (
+        f'<img src="{source}" width="{width}" height="{height}" alt="{title}">' if picture else ""
+    )
+    badge = _badge("accepted" if finding["accepted"] else finding["severity"])
+    return (
+        f"<article>{image}<div><h3>{title} {badge}</h3><p>{_text(finding['message'])}</p>"
+        f"<small>{place_of(finding)}</small></div></article>\n"
+    )
+
+
+def _section(checked: Checked, number: int) -> Iterator[str]:
+    document, badge = checked.document, _badge("failed" if checked.is_failed else "passed")
+    yield f'<h2 id="file{number}">{_text(checked.name)} {badge}</h2>\n<p>{_outcome(checked)}</p>\n'
+    if passes := document.get("passes"):
+        yield f'<p class="quiet">Passed: {_text(", ".join(passes))}</p>\n'
+    for warning in document.get("warnings", ()):
+        yield f'<p class="quiet">Note: {_text(warning)}</p>\n'
+    yield '<div class="cards">\n'
+    pictures = dict(enumerate(checked.pictures()))
+    cards = sorted(enumerate(document.get("findings", ())), key=lambda each: each[1]["accepted"])
+    yield from (_card(finding, pictures.get(index)) for index, finding in cards)
+    yield "</div>\n"
+
+
+def html_text(files: Sequence[Checked]) -> Iterator[str]:
+    """The page, piece by piece, with the files that failed first."""
+    files, failed = (
+        sorted(files, key=lambda each: not each.is_failed),
+        sum(each.is_failed for each in files),
+    )
+    yield f"{_HEAD}<h1>Hitscan check</h1>\n<p>{count(len(files), 'file')}, "
+    yield f"of which {failed:,} failed. "
+    yield "In the pictures, green is collision where nothing is seen.</p>\n"
+    if len(files) > 1:
+        yield "<table>\n"
+        for number, each in enumerate(files):
+            yield f"<tr><td>{_badge('failed' if each.is_failed else 'passed')}<td>"
+            yield f'<a href="#file{number}">{_text(each.name)}</a><td>{_outcome(each)}\n'
+        yield "</table>\n"
+    for number, each in enumerate(files):
+        yield from _section(each, number)

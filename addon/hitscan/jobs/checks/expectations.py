@@ -1,0 +1,76 @@
+"""Whether each trace object does what it is expected to."""
+
+from typing import NamedTuple
+
+import numpy as np
+from bpy.types import Context, Object
+
+from ...core import Finding, Hit
+from ...scene.trace_objects import is_in_scene
+from ..trace_objects import Fired, results
+
+
+class Verdict(NamedTuple):
+    """`failure` is None if the trace passes."""
+
+    fired: Fired
+    failure: str | None
+    hit: Hit | None = None
+
+
+def _is_part_of(context: Context, hit: Hit, whole: Object) -> bool:
+    part: Object = context.scene.objects.get(hit.member.name)
+    while part is not None and part != whole:
+        part = part.parent
+    return part is not None
+
+
+def _ends(fired: Fired) -> list[tuple[bool, Hit | None]]:
+    """Whether a trace is blocked, and by what if that is known. For a fan, each distinct end."""
+    if fired.fan is not None:
+        hits = map(fired.fan.__getitem__, np.unique(fired.fan.body, return_index=True)[1])
+        return [(bool(hit), hit or None) for hit in hits]
+    return [
+        (
+            fired.outcome.blocked,
+            next((each for each in fired.outcome.hits if each.blocking_hit), None),
+        )
+    ]
+
+
+def _judge(context: Context, start: Object, fired: Fired) -> Verdict:
+    expect, blocker = start.hitscan.trace.expect, start.hitscan.trace.blocker
+    if fired.outcome is None and fired.fan is None:
+        return Verdict(fired, f"cannot be fired. {fired.warnings[-1]}")
+    if expect == "BLOCKED_BY" and not is_in_scene(blocker, context):
+        return Verdict(fired, "expects to be blocked by an object that is not in the scene")
+    for is_blocked, hit in _ends(fired):
+        if is_blocked != (expect != "CLEAR") or (
+            expect == "BLOCKED_BY" and not _is_part_of(context, hit, blocker)
+        ):
+            wanted = f"blocked by '{blocker.name}'" if expect == "BLOCKED_BY" else expect.lower()
+            found = f"blocked by '{hit.object}'" if hit else "blocked" if is_blocked else "clear"
+            return Verdict(fired, f"should be {wanted}, but is {found}", hit)
+    return Verdict(fired, None)
+
+
+def verdicts(context: Context, starts: list[Object]) -> list[Verdict]:
+    """It is cheap enough for every redraw."""
+    return [_judge(context, *each) for each in zip(starts, results(context, starts), strict=True)]
+
+
+def as_finding(verdict: Verdict, start: Object) -> Finding:
+    """Of one that has failed, at what blocks it."""
+    fired, hit = verdict.fired, verdict.hit
+    origin = np.array(start.matrix_world.translation) * fired.unit
+    line = np.array([origin, hit.trace_end if hit else fired.trace.end if fired.trace else origin])
+    length = float(np.linalg.norm(line[1] - line[0]))
+    return Finding(
+        "expectation",
+        f"'{start.name}' {verdict.failure}",
+        (start.name,),
+        np.array(hit.impact_point) if hit else line.mean(axis=0),
+        max(min(length / 2, 2) if hit else length / 2, 0.5),
+        facing=np.array(hit.impact_normal) if hit else np.array([0.0, 0, 1]),
+        line=line,
+    )

@@ -1,0 +1,109 @@
+"""Acting on one finding: showing it, accepting it, and mending it."""
+
+import bmesh
+import bpy
+from bpy.types import Context, Object
+from mathutils import Vector
+
+from ...core import Finding, InputError
+from ...core.checks.pictures import best_eye
+from ...scene.checks.accepting import accept, objects_of, withdraw
+from ...scene.contents import may_have_instances
+from ...scene.mirror import mirror_of
+from ...scene.ownership import armature_of, colliders_of, is_editable
+from ...scene.provenance import fitted
+from ...scene.units import as_typed, metres_per_unit
+from ..colliders import Fitting, Options
+from ..picking import select
+from .running import Results, last_results
+
+_REFITTED = {
+    "invisible_wall",
+    "missing_collision",
+    "stale_colliders",
+    "uneven_scale",
+    "over_budget",
+}
+
+
+def numbered(context: Context, index: int) -> tuple[Results, Finding]:
+    """The last results, and one of their findings."""
+    results = last_results(context)
+    if results is None or not 0 <= index < len(results.findings):
+        raise InputError(f"there is no finding {index}: check the level first")
+    return results, results.findings[index]
+
+
+def show(context: Context, results: Results, finding: Finding) -> None:
+    """Select its object, and turn any viewport to it."""
+    for each in objects_of(context.scene, finding)[:1]:
+        if context.mode == "OBJECT" and each.visible_get():
+            select(context, each, toggle=False)
+    view, unit = getattr(context.space_data, "region_3d", None), metres_per_unit(context.scene)
+    if view and finding.position is not None:
+        back = Vector((best_eye(results.subject.world, finding) - finding.position).tolist()) / unit
+        view.view_perspective, view.view_location = "PERSP", finding.position / unit
+        view.view_rotation, view.view_distance = back.to_track_quat("Z", "Y"), back.length
+
+
+def set_accepted(context: Context, results: Results, finding: Finding, *, accepted: bool) -> None:
+    """That is saved in the file."""
+    results.look_up_accepted(context.scene)
+    if accepted != (finding in results.accepted):
+        (accept if accepted else withdraw)(context.scene, finding)
+        results.look_up_accepted(context.scene)
+
+
+def _can_flip(prop: Object) -> bool:
+    """Whether the faces that are seen are those of its own mesh."""
+    if prop.type != "MESH" or prop.data.library or may_have_instances(prop):
+        return False
+    return len(prop.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.polygons) == len(
+        prop.data.polygons
+    )
+
+
+def mend_for(context: Context, finding: Finding) -> str | None:
+    """Flip, Fit or Refit, if that is all that a finding needs."""
+    prop = next(iter(objects_of(context.scene, finding)), None)
+    if prop is None or not is_editable(prop):
+        return None
+    if finding.kind == "flipped_faces":
+        return "Flip" if _can_flip(prop) else None
+    if prop.type == "ARMATURE" or armature_of(prop):
+        return None
+    if finding.kind == "no_collision":
+        return "Fit"
+    return (
+        "Refit"
+        if finding.kind in _REFITTED and colliders_of(prop) and fitted(prop) == colliders_of(prop)
+        else None
+    )
+
+
+def refit(context: Context, finding: Finding) -> Fitting:
+    """With Auto, within the checks' own tolerance and budgets."""
+    fit, limits = context.scene.hitscan.fit, context.scene.hitscan.checks
+    tolerance = as_typed(limits.tolerance) / 150 or None
+    options = Options(
+        tolerance=tolerance,
+        max_shapes=min(fit.max_shapes, limits.max_shapes),
+        max_vertices=min(fit.max_vertices, limits.max_vertices),
+    )
+    return Fitting(objects_of(context.scene, finding), options)
+
+
+def flip(context: Context, results: Results, finding: Finding) -> int:
+    """Turn the faces that look the wrong way, and return how many those were."""
+    if mirror_of(context.scene).revision != results.subject.revision:
+        raise InputError("the scene has changed: check it again first")
+    faces = results.audit.flipped_faces[finding.objects[0]].tolist()
+    for data in {each.data for each in objects_of(context.scene, finding) if _can_flip(each)}:
+        mesh = bmesh.new()
+        mesh.from_mesh(data)
+        mesh.faces.ensure_lookup_table()
+        bmesh.ops.reverse_faces(mesh, faces=[mesh.faces[each] for each in faces])
+        mesh.to_mesh(data)
+        mesh.free()
+        data.update()
+    return len(faces)

@@ -1,0 +1,241 @@
+"""Running a scene's checks. The scene is read first, and the rest is done on another thread."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Context, Object, Scene
+
+from ...core import Finding, InputError, Player, audit_collision, walk_level
+from ...core.checks import Audit, Walk, worst_first
+from ...core.geometry.inputs import as_vector
+from ...scene import changes
+from ...scene.check_properties import player_sizes
+from ...scene.checks.accepting import is_accepted, objects_of
+from ...scene.checks.subject import Subject, read_subject
+from ...scene.empties import add_empty
+from ...scene.listing import marker_kind, markers_in
+from ...scene.mirror import mirror_of
+from ...scene.provenance import has_outgrown
+from ...scene.trace_objects import expecting
+from ...scene.units import as_typed, metres_per_unit
+from ..settings import set_checked
+from ..work import Job, Progress, part_of
+from . import expectations
+
+_MISFITS = {"invisible_wall", "missing_collision"}
+_MARKER_SIZE = 0.5
+"""Metres."""
+
+
+@dataclass(eq=False)
+class Results:
+    """What the checks found, the worst first, and what passed."""
+
+    subject: Subject
+    key: Any
+    """All that they depend on."""
+    findings: list[Finding] = field(default_factory=list)
+    passes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    audit: Audit | None = None
+    walk: Walk | None = None
+    accepted: set[Finding] = field(default_factory=set)
+    _undos: int = 0
+
+    def look_up_accepted(self, scene: Scene) -> None:
+        """After any have been accepted or withdrawn."""
+        self.accepted = {each for each in self.findings if is_accepted(scene, each)}
+
+    def keep_up(self, scene: Scene) -> None:
+        """An undo step may have taken an acceptance back."""
+        if self._undos != changes.looks.undos:
+            self._undos = changes.looks.undos
+            self.look_up_accepted(scene)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many findings are errors, warnings, and accepted."""
+        errors = sum(each.is_error for each in self.findings if each not in self.accepted)
+        return {
+            "errors": errors,
+            "warnings": len(self.findings) - len(self.accepted) - errors,
+            "accepted": len(self.accepted),
+        }
+
+
+_last: dict[int, Results] = {}
+
+
+def last_results(context: Context) -> Results | None:
+    """The scene's, if it was the last to be checked."""
+    return _last.get(context.scene.session_uid)
+
+
+def forget() -> None:
+    """Let go of the last results."""
+    _last.clear()
+
+
+def _markers(context: Context, kind: str) -> dict[str, tuple[float, ...]]:
+    unit, own = (
+        metres_per_unit(context.scene),
+        (each for each in markers_in(context) if marker_kind(each) == kind),
+    )
+    return {
+        each.name: (each.matrix_world.translation * unit)[:]
+        for each in sorted(own, key=lambda each: each.name)
+    }
+
+
+def key_of(context: Context) -> Any:
+    """It differs from that of some results once they are out of date."""
+    stored = context.scene.hitscan.checks
+    names = "use_audit", "tolerance", "max_vertices", "max_shapes", "use_walk", "spacing", "channel"
+    settings = [getattr(stored, name) for name in names], player_sizes(stored)
+    return (
+        mirror_of(context.scene).revision,
+        settings,
+        _markers(context, "START"),
+        _markers(context, "GOAL"),
+    )
+
+
+def add_marker(context: Context, kind: str, position: Any = None) -> Object:
+    """At a point in metres, or else at the 3D cursor."""
+    unit = metres_per_unit(context.scene)
+    place = context.scene.cursor.location if position is None else np.divide(position, unit)
+    made = add_empty(context, kind.title(), "SINGLE_ARROW", place)
+    made.empty_display_size, made.show_name, made.hitscan.marker = _MARKER_SIZE / unit, True, kind
+    return made
+
+
+def take_options(given: Mapping[str, Any], starts: list[Any], goals: list[Any]) -> None:
+    """Change the open scene's settings as a command's options say, and add markers."""
+    context = bpy.context
+    for name, value in given.items():
+        if value is not None:
+            typed = math.radians(value) if name == "max_slope" else value
+            set_checked(context.scene.hitscan.checks, name, f"--{name.replace('_', '-')}", typed)
+    for kind, points in (("START", starts), ("GOAL", goals)):
+        for point in points:
+            add_marker(context, kind, as_vector(point, f"a {kind.lower()}"))
+    context.view_layer.update()
+
+
+def _families(scene: Scene) -> dict[str, str]:
+    def root_of(each: Object) -> str:
+        return root_of(each.parent) if each.parent else each.name
+
+    return {each.name: root_of(each) for each in scene.objects}
+
+
+def _left_behind(scene: Scene, findings: list[Finding]) -> Iterator[Finding]:
+    """Where a mesh has been edited since its fit, that is the one fault behind all its misfits."""
+    causes: dict[tuple[str, ...], bool] = {}
+    for finding in sorted(findings, key=lambda each: -each.amount):
+        is_first = finding.kind in _MISFITS and finding.objects not in causes
+        if is_first:
+            causes[finding.objects] = any(map(has_outgrown, objects_of(scene, finding)[:1]))
+        if not (finding.kind in _MISFITS and causes[finding.objects]):
+            yield finding
+        elif is_first:
+            yield dataclasses.replace(
+                finding,
+                kind="stale_colliders",
+                message=f"{finding.message}: it was edited after it was fitted",
+            )
+
+
+def _judge_traces(context: Context, results: Results) -> None:
+    starts = expecting(context)
+    for start, verdict in zip(starts, expectations.verdicts(context, starts), strict=True):
+        if verdict.failure:
+            results.findings.append(expectations.as_finding(verdict, start))
+        else:
+            results.passes.append(f"trace '{start.name}'")
+
+
+def _sum_up(results: Results, audit: Audit | None, walk: Walk | None) -> None:
+    results.audit, results.walk = audit, walk
+    if audit:
+        found = [*results.subject.findings, *_left_behind(bpy.context.scene, audit.findings)]
+        results.findings += found
+        results.passes += ["audit"] * (
+            bool(audit.objects) and not any(each.is_error for each in found)
+        )
+    if walk:
+        results.findings += walk.findings
+        results.passes += [f"goal '{name}'" for name in walk.paths]
+        results.passes += ["walk test"] * (not any(each.is_error for each in walk.findings))
+    if not (results.findings or results.passes):
+        message = "nothing was checked: there is no object to audit, "
+        message += "no trace with an expectation, and no start to walk from"
+        results.findings.append(Finding("nothing_to_check", message))
+    results.findings = worst_first(results.findings)
+
+
+def features_for(context: Context) -> list[str]:
+    """Those whose kernels the checks call."""
+    walks = context.scene.hitscan.checks.use_walk and markers_in(context)
+    sweeps = walks or any(each.hitscan.trace.shape != "LINE" for each in expecting(context))
+    return ["lines", "nearest", *["sweeps"] * bool(sweeps), *["walking"] * bool(walks)]
+
+
+def check(context: Context) -> Job[tuple[Audit | None, Walk | None], Results]:
+    """The traces that expect anything, the audit, and the walk test. Nothing is changed."""
+    stored, subject, scene_id = (
+        context.scene.hitscan.checks,
+        read_subject(context),
+        context.scene.session_uid,
+    )
+    results = Results(subject, key_of(context), warnings=subject.warnings)
+    starts, goals = (
+        _markers(context, kind) if stored.use_walk else {} for kind in ("START", "GOAL")
+    )
+    _judge_traces(context, results)
+    if goals and not starts:
+        results.findings.append(Finding("bad_start", "there are goals, but no start to walk from"))
+    tolerance, use_audit = as_typed(stored.tolerance) / 100, stored.use_audit
+    auditing = {
+        "max_vertices": stored.max_vertices,
+        "max_shapes": stored.max_shapes,
+        "families": _families(context.scene),
+        "markers": [*starts.values(), *goals.values()],
+    }
+    walking = (
+        {
+            "player": Player(*map(as_typed, player_sizes(stored))),
+            "spacing": as_typed(stored.spacing),
+            "channel": stored.channel,
+        }
+        if starts
+        else {}
+    )
+
+    def work(progress: Progress) -> tuple[Audit | None, Walk | None]:
+        audit = (
+            audit_collision(subject.world, tolerance, progress=part_of(progress, 0, 2), **auditing)
+            if use_audit
+            else None
+        )
+        try:
+            return audit, walk_level(
+                subject.world, starts, goals, progress=part_of(progress, 1, 2), **walking
+            ) if starts else None
+        except InputError as error:
+            results.findings.append(Finding("unreadable", f"the walk test stopped: {error}"))
+            return audit, None
+
+    def finish(found: tuple[Audit | None, Walk | None]) -> Results:
+        _sum_up(results, *found)
+        results.look_up_accepted(bpy.context.scene)
+        _last.clear()
+        _last[scene_id] = results
+        return results
+
+    return Job(work, finish)

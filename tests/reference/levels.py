@@ -1,0 +1,55 @@
+"""Small levels to walk, made of solids."""
+
+import math
+
+import numpy as np
+from manifold3d import Manifold
+
+from hitscan.core import Hull, Mesh, World
+
+from .props import arrays, block
+
+
+def yard(length=12, width=4):
+    """A floor at 0 along X, with a wall all round."""
+    return block((length + 0.4, width + 0.4, 9), (0, 0, -4)) - block((length, width, 9))
+
+
+def partition(width, height=2.4, thickness=0.2, sill=0.0):
+    """Across the yard at x = 0, with a door in the middle."""
+    return [
+        *(block((thickness, 2, 4), (0, side * (1 + width / 2), 0)) for side in (-1, 1)),
+        block((thickness, width, 1), (0, 0, height)),
+        *([block((thickness, width, sill))] if sill else []),
+    ]
+
+
+def stairs(rise, run, count):
+    """From x = 0 up to a landing that goes on to the yard's end."""
+    return [
+        block((7 - step * run, 4, rise), (3.5 + step * run / 2, 0, step * rise))
+        for step in range(count)
+    ]
+
+
+def ramp(degrees, height):
+    """The same."""
+    run = height / math.tan(math.radians(degrees))
+    outline = [(0, 0), (7, 0), (7, height), (run, height)]
+    return [Manifold.hull_points([(x, y, z) for x, z in outline for y in (-2, 2)])]
+
+
+def turned(angle, shift=(0, 0, 0)):
+    matrix, (sine, cosine) = np.eye(4), (math.sin(angle), math.cos(angle))
+    matrix[:2, :2], matrix[:3, 3] = [(cosine, -sine), (sine, cosine)], shift
+    return matrix
+
+
+def world_of(ground, solids=(), matrix=None, hulls=False):
+    world = World()
+    world.add(Mesh(*arrays(ground)), name="Ground", matrix=matrix)
+    for solid in solids:
+        world.add(
+            Hull(arrays(solid)[0]) if hulls else Mesh(*arrays(solid)), name="Solid", matrix=matrix
+        )
+    return world
