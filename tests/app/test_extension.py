@@ -106,3 +106,16 @@ def test_the_example_script(blender, level):
         ".whl",
         "",
     }
+
+
+def test_many_files_run_in_blenders_of_their_own(blender, level, tmp_path):
+    (tmp_path / "a.blend").write_bytes(level.read_bytes())
+    (tmp_path / "b.blend").write_bytes(level.read_bytes()[:50_000])
+    line = "--command", "hitscan", "trace", tmp_path, *DOWN, "--state", tmp_path / "state", "--json"
+    for is_skipped in (False, True):
+        done = blender.run(*line, "--jobs", "2")
+        whole, cut = json.loads(done.stdout)["files"]
+        assert (done.returncode, whole["skipped"], cut["outcome"]) == (2, is_skipped, "bad_input")
+        assert whole["result"]["hits"][0]["distance"] == pytest.approx(4)
+    refusal = blender.run(*line, "--scheduler", "tcp://127.0.0.1:0")
+    assert (refusal.returncode, "[cluster] extra" in refusal.stderr) == (2, True)
