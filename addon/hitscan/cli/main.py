@@ -11,7 +11,7 @@ from .. import __version__
 from ..errors import InputError, SetupError
 from ..jobs.batch.processes import TASK_FLAG
 from ..jobs.batch.programs import Program, this_python
-from . import bake, batch, colliders, export, simulate, single, task, trace
+from . import bake, batch, check, colliders, export, simulate, single, task, trace
 from .commands import Parser, add_commands
 from .output import BAD_INPUT, DONE, INTERRUPTED, claim_stdout, complain
 from .request import Request, parse
@@ -22,6 +22,7 @@ _COMMANDS = {
     "export": export,
     "simulate": simulate,
     "bake": bake,
+    "check": check,
 }
 
 
