@@ -2,6 +2,7 @@
 
 import colorsys
 import random
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,7 @@ import bpy
 import demo_level
 
 _EYE, _TARGET = (8.5, -12.0, 7.0), (2.4, 0.2, 0.3)
+_MARKERS = {"START": (3, -5, 0), "GOAL": (-2, 3, 0)}
 
 
 def _set_stage(user: Any) -> Iterator[None]:
@@ -115,6 +117,53 @@ def _physics(user: Any) -> Iterator[None]:
     yield from user.screenshot("physics")
 
 
+def _lighting_shot(user: Any, name: str) -> Iterator[None]:
+    overlay = sys.modules["bl_ext.user_default.hitscan.ui.lighting_overlay"]
+    for _ in range(2):
+        user.area.tag_redraw()
+        yield from user.settle()
+        yield from user.wait_for(lambda: not (user.is_compiling() or overlay.is_refining()), 400)
+    yield from user.screenshot(name)
+
+
+def _lighting(user: Any) -> Iterator[None]:
+    stored = bpy.context.scene.hitscan.lighting
+    with user.in_viewport():
+        bpy.ops.hitscan.reset()
+        bpy.data.batch_remove(list(bpy.data.objects))
+        demo_level.build_level()
+        bpy.data.batch_remove([e for e in bpy.data.objects if e.type in {"CAMERA", "LIGHT"}])
+        bpy.ops.object.light_add(type="SUN", location=(0, 0, 20), rotation=(0.9, 0, -0.9))
+        bpy.context.object.data.energy = 3
+        bpy.ops.hitscan.set_sky()
+    stored.preview, stored.sun_size = "DIFFERENCE", 256
+    yield from user.show_panels("Lighting", "Shadow Maps")
+    yield from user.look(_EYE, _TARGET)
+    yield from _lighting_shot(user, "shadows")
+
+    with user.in_viewport():
+        bpy.ops.hitscan.add_probes()
+        bpy.ops.hitscan.bake_probes()
+    stored.preview = "PROBES"
+    yield from user.show_panels("Lighting", "Probes")
+    yield from _lighting_shot(user, "probes")
+    stored.preview = "NONE"
+
+
+def _checks(user: Any) -> Iterator[None]:
+    with user.in_viewport():
+        bpy.data.batch_remove(list(bpy.data.objects))
+        demo_level.build_level()
+        demo_level.add_colliders()
+        bpy.context.scene.camera.hide_set(True)
+        for kind, bpy.context.scene.cursor.location in _MARKERS.items():
+            bpy.ops.hitscan.add_marker(kind=kind)
+        bpy.ops.hitscan.check()
+    yield from user.show_panels("Checks", "Walk Test")
+    yield from user.look(_EYE, _TARGET)
+    yield from user.screenshot("checks")
+
+
 def play(user: Any) -> Iterator[None]:
     """Each screenshot becomes docs/images/NAME.webp."""
     yield from _set_stage(user)
@@ -132,3 +181,5 @@ def play(user: Any) -> Iterator[None]:
     yield from _traces(user)
     yield from _voxels(user)
     yield from _physics(user)
+    yield from _lighting(user)
+    yield from _checks(user)

@@ -12,8 +12,10 @@ from hitscan.core import thread_count
 
 from . import (
     agreement,
+    batch,
     bodies,
     dragging,
+    faults,
     fitting,
     lighting,
     lines,
@@ -22,6 +24,7 @@ from . import (
     startup,
     sweeps,
     voxels,
+    walking,
 )
 from .report import Report
 
@@ -38,8 +41,11 @@ BENCHMARKS = {
     "sky": sky.run,
     "lighting": lighting.run,
     "dragging": dragging.run,
+    "walking": walking.run,
+    "faults": faults.run,
+    "batch": batch.run,
 }
-ONLY_IF_NAMED = {"fitting", "coacd", "bodies", "voxels", "sky", "lighting", "dragging"}
+ONLY_IF_NAMED = set(BENCHMARKS) - {"lines", "sweeps", "agreement", "scaling", "startup"}
 
 
 def main() -> int:

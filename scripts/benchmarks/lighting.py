@@ -133,22 +133,23 @@ def _bakes(report: Report) -> None:
 
 
 def _probe_speed(report: Report) -> None:
+    """Cycles is timed as it comes, and then with Persistent Data, which keeps its tree."""
     scene = bpy.context.scene
-    scene.hitscan.lighting.probe_samples, scene.render.use_persistent_data = (
-        2 * _PANORAMA_HEIGHT**2,
-        True,
-    )
+    scene.hitscan.lighting.probe_samples = 2 * _PANORAMA_HEIGHT**2
     bpy.ops.hitscan.add_probes()
-    [ours] = race(bpy.ops.hitscan.bake_probes, rounds=3)
+    [whole] = race(bpy.ops.hitscan.bake_probes, rounds=3)
     [probes] = jobs.lighting.probes.baked_in(bpy.context).values()
     places, lens = probes.positions[~probes.is_buried], scene.camera.data
     cycles.set_up(2 * _PANORAMA_HEIGHT, _PANORAMA_HEIGHT, 1)
-    lens.type, lens.panorama_type, times = "PANO", "EQUIRECTANGULAR", []
-    for scene.camera.location in places[:: len(places) // 12]:
-        times += race(bpy.ops.render.render, rounds=1)
-    ours, theirs = ours / len(places), np.median(times)
-    result = f"{theirs / ours:.1f} ({ours * 1e3:.1f} ms to {theirs * 1e3:.0f} ms)"
-    report.row("A probe: times faster than a panorama", result, "10", met=theirs >= 10 * ours)
+    lens.type, lens.panorama_type = "PANO", "EQUIRECTANGULAR"
+    for scene.render.use_persistent_data, how in ((False, ""), (True, ", with Persistent Data")):
+        times = []
+        for scene.camera.location in places[:: len(places) // 12]:
+            times += race(bpy.ops.render.render, rounds=1)
+        ours, theirs = whole / len(places), np.median(times)
+        result = f"{theirs / ours:.1f} ({ours * 1e3:.1f} ms to {theirs * 1e3:.0f} ms)"
+        measure = f"A probe: times faster than a panorama{how}"
+        report.row(measure, result, "10", met=theirs >= 10 * ours)
 
 
 def _probe_errors(report: Report) -> None:

@@ -21,17 +21,22 @@ def peer_capsule(player, slack=0.0):
     return rapier.SharedShape.capsule_z(player.height / 2 - player.radius, player.radius - slack)
 
 
+def _pose(point):
+    return rapier.Isometry3(tuple(point), rapier.Rotation3(1, 0, 0, 0))
+
+
 def collisions(vertices, triangles, player, path):
-    """How many of a path's legs meet the mesh."""
+    """How many of a path's legs meet the mesh.
+
+    Rapier's cast may stop at a wall that it passes 3 mm from. So a hit counts if Rapier also finds
+    an overlap, at any millimetre of that leg.
+    """
     world, capsule = peer_world(vertices, triangles), peer_capsule(player, SLACK)
-    cast, options = world.query_pipeline.cast_shape, rapier.ShapeCastOptions(1.0)
-    return sum(
-        cast(
-            rapier.Isometry3(tuple(start), rapier.Rotation3(1, 0, 0, 0)),
-            rapier.Vec3(*(end - start)),
-            capsule,
-            options,
-        )
-        is not None
-        for start, end in itertools.pairwise(path)
-    )
+    queries, options, count = world.query_pipeline, rapier.ShapeCastOptions(1.0), 0
+    for start, end in itertools.pairwise(path):
+        if queries.cast_shape(_pose(start), rapier.Vec3(*(end - start)), capsule, options):
+            met = []
+            for point in np.linspace(start, end, 2 + int(np.linalg.norm(end - start) / SLACK)):
+                queries.intersect_shape(_pose(point), capsule, met.append)
+            count += bool(met)
+    return count

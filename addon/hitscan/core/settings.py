@@ -414,7 +414,8 @@ HULL_GAP = 0.15
 # The audit.
 
 AUDIT_TOLERANCE = 0.08, 0.02, 0.33
-"""A share of a prop's diagonal, and the least and the most in metres: a little over Auto's own."""
+"""A share of a prop's diagonal, and the least and the most in metres: a little over Auto's own.
+The most is about a player's radius. A skin, which no one walks on, has no most."""
 
 SAMPLE_SIZE = 0.5, 0.02
 """A sample's longest edge is at most this share of the tolerance, and this of the diagonal."""

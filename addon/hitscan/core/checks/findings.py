@@ -85,6 +85,13 @@ def metres(length: float) -> str:
     return f"{length:.2f} m" if length >= 0.995 else f"{100 * length:.2g} cm"
 
 
+def square_metres(area: float) -> str:
+    """An area for a message."""
+    if area >= 10:
+        return f"{area:,.0f} m²"
+    return f"{area:.2g} m²" if area >= 0.01 else f"{1e4 * area:.2g} cm²"
+
+
 def groups_of(labels: Array) -> list[Array]:
     """The places in an array of each of its values."""
     order = np.argsort(labels, kind="stable")

@@ -48,7 +48,8 @@ class _Auditor:
 
     def _tolerance_of(self, prop: Prop) -> float:
         share, least, most = AUDIT_TOLERANCE
-        return self._tolerance or min(max(share * prop.diagonal, least), most)
+        wanted = max(share * prop.diagonal, least)
+        return self._tolerance or (wanted if prop.is_covered else min(wanted, most))
 
     def _note(self, measurements: Iterable[Measured]) -> None:
         for measured in measurements:

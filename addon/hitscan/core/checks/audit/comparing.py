@@ -11,7 +11,7 @@ from ...geometry.transforms import transform_points
 from ...runtime.arrays import Array
 from ...settings import FLUSH_GAP, LEAST_PATCH, SAMPLE_SIZE
 from ...world import World
-from ..findings import Finding, clusters, metres
+from ..findings import Finding, clusters, metres, square_metres
 from ..fit_error import world_of
 from .props import Prop
 from .samples import Samples, sample
@@ -26,6 +26,12 @@ _RAYS = np.array(
 _RAYS /= np.linalg.norm(_RAYS, axis=1, keepdims=True)
 _FAINT = 0.2
 """Of the tolerance. A smaller error does not show in a heat map."""
+_DOWNWARD = 0.7
+"""The least downward part of an underside's normal."""
+_FAULTS = {
+    "invisible_wall": "the collision of '{}' stands {} off its mesh",
+    "missing_collision": "'{}' sticks {} out of its colliders",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,14 +89,10 @@ class Measured(NamedTuple):
             worst = deepest[
                 np.linalg.norm(points[deepest] - points[deepest].mean(axis=0), axis=1).argmin()
             ]
-            fault = (
-                "'s collision stands {} off its mesh"
-                if self.kind == "invisible_wall"
-                else " sticks {} out of its colliders"
-            )
+            fault = _FAULTS[self.kind].format(names[0], metres(errors.max()))
             yield Finding(
                 self.kind,
-                f"'{names[0]}'{fault.format(metres(errors.max()))}, over {area:,.2g} m²",
+                f"{fault}, over {square_metres(area)}",
                 names,
                 transform_points(frame, points[worst]),
                 float(np.linalg.norm(points - points[worst], axis=1).max()) + 2 * self.tolerance,
@@ -132,6 +134,15 @@ def _by_copy(measured: Measured, errors: Iterable[Array]) -> Iterator[Measured]:
     yield from alike.values()
 
 
+def _is_underside(prop: Prop, samples: Samples, tolerance: float) -> Array:
+    """Which samples every copy stands on. A heap of rubble needs no faces there."""
+    is_under = np.ones(len(samples.points), bool)
+    for up in np.unique(np.array(prop.frames)[:, 2, :3].round(3), axis=0):
+        heights = samples.points @ up
+        is_under &= (samples.normals @ up < -_DOWNWARD) & (heights < heights.min() + tolerance)
+    return is_under
+
+
 def walls(prop: Prop, tolerance: float, bare: World) -> tuple[Iterator[Measured], bool]:
     """Also whether its shapes reach past its own mesh: they may be around `bare` ones."""
     samples, most = (
@@ -139,7 +150,8 @@ def walls(prop: Prop, tolerance: float, bare: World) -> tuple[Iterator[Measured]
         max(prop.diagonal, 2 * tolerance),
     )
     outside = samples.points + FLUSH_GAP * most * samples.normals
-    exposed = np.flatnonzero(_distances(world_of(prop.shapes), outside, most) > 0)
+    is_covered = _distances(world_of(prop.shapes), outside, most) == 0
+    exposed = np.flatnonzero(~is_covered & ~_is_underside(prop, samples, tolerance))
     errors = np.zeros(len(samples.points))
     errors[exposed] = _stand_off(
         world_of(prop.meshes), samples.points[exposed], _FAINT * tolerance, most

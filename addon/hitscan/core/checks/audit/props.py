@@ -24,7 +24,8 @@ class Prop:
     meshes: list[PlacedShape]
     mesh_roles: int
     is_seen: bool
-    """Whether it blocks the channel Visibility. If not, it is meant to be an invisible wall."""
+    """Whether its shapes should follow what shows. Hitboxes need not, and nor need what does not
+    block the channel Visibility, which is meant to be an invisible wall."""
     is_double_sided: bool
     names: list[str] = field(default_factory=list)
     frames: list[Array] = field(default_factory=list)
@@ -89,7 +90,7 @@ def props_of(world: World, skipped: Iterable[str]) -> list[Prop]:
         matrices = pose_of(stretch) @ np.array([part.placed.matrix for part in parts])
         traits = (
             drawn[0].roles if drawn else 0,
-            body.profile.response_to(visibility) == "block",
+            body.profile.response_to(visibility) == "block" and not parts[0].placed.bone,
             parts[0].double_sided,
         )
         key = (

@@ -12,7 +12,7 @@ from ...runtime.arrays import Array
 from ...runtime.sets import linked_labels
 from ...settings import FLOOR_GAP
 from ...world import World
-from ..findings import Finding, Progress, clusters, groups_of, metres, worst_first
+from ..findings import Finding, Progress, clusters, groups_of, metres, square_metres, worst_first
 from .flood import Flood
 from .gaps import find_gaps
 from .markers import goal_spot, start_spot
@@ -99,7 +99,7 @@ def _pits(flood: Flood, can_return: Array, routes: Array) -> Iterator[Finding]:
         yield Finding(
             "pit",
             f"the player drops {metres(max(above[2] - below[2], 0))} "
-            f"into {area:,.3g} m² with no way back",
+            f"into {square_metres(area)} with no way back",
             _floor_of(flood, first),
             below + (0, 0, flood.player.radius),
             1.5 * flood.player.height,
