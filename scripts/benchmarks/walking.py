@@ -23,7 +23,7 @@ _LEAST_STOREY = 30
 
 
 def _storeys(world: World, corners: np.ndarray, player: Player) -> dict[str, np.ndarray]:
-    """A point with room for the player on each, the widest storey first. No walk has a say."""
+    """The west and the east end of each, where the player has room. The widest comes first."""
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     middles, areas = corners.mean(axis=1), normals[:, 2] / 2
     centres = middles + (0, 0, player.height / 2 + 0.05)
@@ -32,9 +32,10 @@ def _storeys(world: World, corners: np.ndarray, player: Player) -> dict[str, np.
     heights = np.where(is_floor, middles[:, 2].round(), np.nan)
     floors = [np.flatnonzero(heights == each) for each in np.unique(heights[is_floor])]
     return {
-        f"{heights[rows[0]] + 0.0:g} m": middles[rows[areas[rows].argmax()]]
+        f"{heights[rows[0]] + 0.0:g} m {side}": middles[rows[end(middles[rows, 0])]]
         for rows in sorted(floors, key=lambda rows: -areas[rows].sum())
         if areas[rows].sum() >= _LEAST_STOREY
+        for side, end in (("west", np.argmin), ("east", np.argmax))
     }
 
 
@@ -65,8 +66,10 @@ def _walk(report: Report) -> None:
     result = f"{theirs / both:.1f} ({both:.2f} s to {theirs:.1f} s)"
     report.row("Times faster than Rapier's sweeps alone", result, "5", met=theirs >= 5 * both)
     report.row("The same, on one thread", f"{theirs / one:.1f}")
-    reached = f"{', '.join(walk.paths)} of {', '.join(goals)}"
-    report.row("Storeys reached", reached, "all", met=len(walk.paths) == len(goals))
+    storeys, reached = ({name.split()[0] for name in names} for names in (goals, walk.paths))
+    result = f"{len(reached)} of {len(storeys)}"
+    report.row("Storeys with a goal that is reached", result, "all", met=reached == storeys)
+    report.row("Goals out of reach", ", ".join(sorted(goals.keys() - walk.paths)) or "none")
     legs = sum(len(each) - 1 for each in walk.paths.values())
     met = sum(replay.collisions(vertices, triangles, player, each) for each in walk.paths.values())
     report.answer(

@@ -249,3 +249,18 @@ def test_a_snapshot_is_not_reached_by_later_changes():
 def test_bad_input(options):
     with pytest.raises(InputError):
         audit_collision(World(), **options)
+
+
+def test_a_hollow_under_a_prop_is_a_wall_only_once_the_prop_is_turned_over():
+    bowl = block((2, 2, 1)) - block((1.8, 1.8, 1), (0, 0, -0.1))
+    for matrix, found in ((np.eye(4), []), (np.diag([1, -1, -1, 1]), ["invisible_wall"])):
+        world, shape = World(), Box((1, 1, 0.5)).at((0, 0, 0.5))
+        world.add(shape, complex=Mesh(*arrays(bowl)), matrix=matrix)
+        assert [each.kind for each in audit_collision(world).findings] == found
+
+
+def test_hitboxes_may_stand_off_a_skin():
+    world = World()
+    world.add(complex=Mesh(*CRATE), name="Skin", complexity="complex_only")
+    world.add(Box((2, 2, 2)).at(bone="Spine"), name="Rig")
+    assert audit_collision(world).findings == []

@@ -1,7 +1,7 @@
 """Faults to plant in the open scene, as an artist might make them by mistake.
 
 Each returns what must be found and where, from Blender's own data; or None if it does not suit.
-Those of a prop need it fitted. Those of a level need `mark_level`.
+Those of a prop need it fitted. Those of a level need a Start and a Goal, in the open.
 """
 
 from typing import NamedTuple

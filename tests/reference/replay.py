@@ -28,15 +28,19 @@ def _pose(point):
 def collisions(vertices, triangles, player, path):
     """How many of a path's legs meet the mesh.
 
-    Rapier's cast may stop at a wall that it passes 3 mm from. So a hit counts if Rapier also finds
-    an overlap, at any millimetre of that leg.
+    Beside a wall that is 3 mm off, Rapier finds a contact at the odd pose and none a millimetre
+    on. So a cast's hit counts if Rapier finds the capsule in the mesh for two millimetres running.
     """
     world, capsule = peer_world(vertices, triangles), peer_capsule(player, SLACK)
     queries, options, count = world.query_pipeline, rapier.ShapeCastOptions(1.0), 0
+
+    def overlaps(point):
+        met = []
+        queries.intersect_shape(_pose(point), capsule, met.append)
+        return bool(met)
+
     for start, end in itertools.pairwise(path):
         if queries.cast_shape(_pose(start), rapier.Vec3(*(end - start)), capsule, options):
-            met = []
-            for point in np.linspace(start, end, 2 + int(np.linalg.norm(end - start) / SLACK)):
-                queries.intersect_shape(_pose(point), capsule, met.append)
-            count += bool(met)
+            points = np.linspace(start, end, 2 + int(np.linalg.norm(end - start) / SLACK))
+            count += any(map(all, itertools.pairwise(map(overlaps, points))))
     return count

@@ -121,6 +121,8 @@ def take_options(given: Mapping[str, Any], starts: list[Any], goals: list[Any]) 
         if value is not None:
             typed = math.radians(value) if name == "max_slope" else value
             set_checked(context.scene.hitscan.checks, name, f"--{name.replace('_', '-')}", typed)
+    if given.get("channel") is not None:
+        mirror_of(context.scene).world.collision.channel(given["channel"])
     for kind, points in (("START", starts), ("GOAL", goals)):
         for point in points:
             add_marker(context, kind, as_vector(point, f"a {kind.lower()}"))
