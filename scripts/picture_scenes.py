@@ -11,7 +11,7 @@ import bpy
 import demo_level
 
 _EYE, _TARGET = (8.5, -12.0, 7.0), (2.4, 0.2, 0.3)
-_MARKERS = {"START": (3, -5, 0), "GOAL": (-2, 3, 0)}
+_MARKERS = {"START": (3, -5, 0), "GOAL": (-5.6, 4, 2)}
 
 
 def _set_stage(user: Any) -> Iterator[None]:

@@ -71,7 +71,8 @@ def _walk(report: Report) -> None:
     report.row("Storeys with a goal that is reached", result, "all", met=reached == storeys)
     report.row("Goals out of reach", ", ".join(sorted(goals.keys() - walk.paths)) or "none")
     legs = sum(len(each) - 1 for each in walk.paths.values())
-    met = sum(replay.collisions(vertices, triangles, player, each) for each in walk.paths.values())
+    blocked = (replay.blocked_legs(vertices, triangles, player, e) for e in walk.paths.values())
+    met = sum(len([*each]) for each in blocked)
     report.answer(
         "Legs of the paths that collide in Rapier", f"{met} of {legs}", "0", right=not met
     )

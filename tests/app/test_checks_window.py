@@ -30,7 +30,7 @@ def test_the_floor_that_is_reached_is_green(seen):
 
 def test_a_click_frames_a_finding_where_the_heat_map_shows_it(seen):
     assert (seen["selected"], seen["framed"]) == (["Statue"], pytest.approx(seen["middle"], abs=1))
-    red, green, blue = colour_at(seen["heat"], seen["middle"])
+    red, green, blue = colour_at(seen["heat"], seen["statue"])
     assert min(red, blue) > green + 40
 
 

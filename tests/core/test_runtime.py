@@ -95,3 +95,10 @@ def test_a_kernel_refuses_arrays_of_another_type_and_a_helper_refuses_python():
         place_colliders(np.zeros(1), np.zeros(1), np.zeros(1))
     with pytest.raises(TypeError, match="only be called from a kernel"):
         dot((1, 0, 0), (1, 0, 0))
+
+
+def test_the_child_that_compiles_knows_every_kernel(tmp_path):
+    sources = Path(hitscan.__file__).parent.rglob("*.py")
+    written = sum(each.read_text(encoding="utf-8").count("\n@kernel(") for each in sources)
+    code = "import hitscan.core.lighting; print(len(hitscan.core.runtime.compiler._kernels))"
+    assert int(python(code, tmp_path).stdout) == written

@@ -39,11 +39,9 @@ def _shader() -> Any:
 
 
 def _fill(points: Any, colours: Any, triangles: Any = None) -> Any:
-    points = np.ascontiguousarray(points, np.float32).reshape(-1, 3)
-    content = {
-        "pos": points,
-        "color": np.ascontiguousarray(np.broadcast_to(colours, (len(points), 4)), np.float32),
-    }
+    points = points.reshape(-1, 3)
+    colours = np.broadcast_to(colours, (len(points), 4))
+    content = {"pos": drawing.floats(points), "color": drawing.floats(colours)}
     indices = None if triangles is None else np.ascontiguousarray(triangles, np.int32)
     return batch_for_shader(_shader(), "TRIS", content, indices=indices)
 

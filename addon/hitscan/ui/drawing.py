@@ -73,9 +73,9 @@ def in_front(steps: int = 1) -> Iterator[None]:
         yield
 
 
-def _floats(values: Any) -> Any:
-    """Blender reads an array's memory as it lies, whatever its type and its order."""
-    return np.ascontiguousarray(values, np.float32)
+def floats(values: Any) -> Any:
+    """Blender reads an array's memory as it lies, whatever its type and order; and no empty one."""
+    return np.ascontiguousarray(values, np.float32) if len(values) else []
 
 
 def _line_shader() -> Any:
@@ -84,7 +84,7 @@ def _line_shader() -> Any:
 
 def line_batch(points: Any) -> Any:
     """Lines between each pair of 3D points, ready to draw any number of times."""
-    return batch_for_shader(_line_shader(), "LINES", {"pos": _floats(points)})
+    return batch_for_shader(_line_shader(), "LINES", {"pos": floats(points)})
 
 
 def _bind_lines(shader: Any, width: float) -> Any:
@@ -104,7 +104,7 @@ def draw_lines(batch: Any, colour: Colour, width: float = 1.0) -> None:
 def coloured_batch(points: Any, colours: Any) -> Any:
     """Lines between each pair of 3D points, with a colour at each point."""
     shader = gpu.shader.from_builtin("POLYLINE_FLAT_COLOR")
-    return batch_for_shader(shader, "LINES", {"pos": _floats(points), "color": _floats(colours)})
+    return batch_for_shader(shader, "LINES", {"pos": floats(points), "color": floats(colours)})
 
 
 def draw_coloured_lines(batch: Any, width: float) -> None:
@@ -117,7 +117,7 @@ def draw_triangles(points: Any, colour: Colour) -> None:
     shader = gpu.shader.from_builtin("UNIFORM_COLOR")
     shader.bind()
     shader.uniform_float("color", colour)
-    batch_for_shader(shader, "TRIS", {"pos": _floats(points)}).draw(shader)
+    batch_for_shader(shader, "TRIS", {"pos": floats(points)}).draw(shader)
 
 
 def draw_rectangle(x: float, y: float, width: float, height: float, colour: Colour) -> None:

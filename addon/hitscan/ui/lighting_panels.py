@@ -25,7 +25,7 @@ from .layouts import (
 _MOST_LIGHTS, _BALL_SIZE = 12, 160
 _FAULTS = (
     ("Acne", "COLLECTION_COLOR_01"),
-    ("Detached", "COLLECTION_COLOR_03"),
+    ("Detached Shadow", "COLLECTION_COLOR_03"),
     ("Leak", "COLLECTION_COLOR_05"),
 )
 
@@ -70,10 +70,10 @@ class LightingPanel(SidebarPanel):
             paragraph(layout, context, sentence(status.problem), "ERROR")
             return
         if mode == "DIFFERENCE":
-            row = layout.row(align=True)
+            legend = layout.column(align=True)
             icon: Any
             for text, icon in _FAULTS:
-                row.column().label(text=text, icon=icon)
+                legend.label(text=text, icon=icon)
         if status.agreement is not None:
             facts(layout, [("Maps Agree", f"{status.agreement:.1%}")])
         if mode != "PROBES":

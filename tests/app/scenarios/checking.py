@@ -44,12 +44,17 @@ def play(user):
     record["paths"], record["floor"] = [*results().walk.paths], user.pixel_of((5, -3, 0))
     yield from user.screenshot("reach")
 
+    for bpy.context.window_manager.hitscan_findings.active in range(len(results().findings)):
+        user.area.tag_redraw()
+        yield from user.settle(2)
+
     index, stored.show_walk, stored.show_heat = place_of("invisible_wall"), False, True
     with user.in_viewport():
         bpy.context.window_manager.hitscan_findings.active = index
     yield from user.screenshot("heat")
     record["framed"] = user.pixel_of(results().findings[index].position)
     record["middle"] = user.pixel_of(user.region().data.view_location)
+    record["statue"] = user.pixel_of((-0.5, 0, 2.4))
     record["selected"] = [each.name for each in bpy.context.selected_objects]
 
     yield from press(user, "accept_finding", index=index)

@@ -11,6 +11,7 @@ from .probes import ProbeGrid, Probes, bake_probes, blend_probes
 from .shadow_maps import ShadowMap, ShadowSettings, render_shadow_map
 from .sky import sky_radiance
 from .stage import Finish, Stage
+from .texels import find_texels
 from .traced import View, see, trace_occlusion, trace_shadows
 
 __all__ = [
@@ -39,6 +40,7 @@ __all__ = [
     "cull_lights",
     "evaluate_sh",
     "extract_frustum",
+    "find_texels",
     "render_shadow_map",
     "see",
     "sh_from_panorama",
