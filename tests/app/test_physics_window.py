@@ -32,6 +32,6 @@ def test_the_bake_button_bakes(seen):
     assert seen["baked"] == 0.5
 
 
-def test_contacts_are_drawn_in_orange(seen):
+def test_contacts_are_drawn_in_yellow(seen):
     red, green, blue = np.asarray(seen["at rest"], int)[300:700, 200:1000].T
-    assert ((red > 240) & (abs(green - 200) < 25) & (blue < 120)).sum() > 20
+    assert ((red > 240) & (green > 215) & (blue < 120)).sum() > 20

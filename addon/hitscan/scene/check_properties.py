@@ -144,7 +144,9 @@ class CheckSettings(bpy.types.PropertyGroup):
     channel: choice("Channel", "The channel that the player is swept on", "Pawn", channel_names)
 
     show_heat: setting(BoolProperty, "Heat", "Color each prop by its collision's error", False)
-    show_labels: setting(BoolProperty, "Labels", "Name the worst findings where they are", True)
+    show_labels: setting(
+        BoolProperty, "Labels", "Mark the worst findings, and the active one", True
+    )
     show_walk: setting(BoolProperty, "Reach", "Show where the player got to, and the paths", True)
     accepted: CollectionProperty(
         type=Acceptance, name="Accepted", description="The level's findings that are not faults"

@@ -116,7 +116,8 @@ def draw() -> None:
                 _draw_heats(results.audit.heats)
         if stored.show_walk and results.walk and len(results.walk.places):
             _draw_marked(_batches(results.walk, _walk), _PATH)
-        if finding and not (stored.show_heat and finding.kind in {*_HEATS, "stale_colliders"}):
+        in_heat = {*_HEATS, "stale_colliders"} if stored.show_heat else set()
+        if stored.show_labels and finding and finding.kind not in in_heat:
             _draw_marked(_batches(finding, _marks), _colour(finding))
 
 
@@ -124,9 +125,9 @@ def draw_labels() -> None:
     """Draw in the region's pixels."""
     context = bpy.context
     results, unit, active = _shown(context), metres_per_unit(context.scene), active_finding(context)
-    if not results:
+    if not (results and context.scene.hitscan.checks.show_labels):
         return
-    worst = results.findings[: _MOST_LABELS * context.scene.hitscan.checks.show_labels]
+    worst = results.findings[:_MOST_LABELS]
     named = [each for each in worst if each.kind != "no_collision" and each not in results.accepted]
     for finding in dict.fromkeys([*named, active] if active else named):
         if finding.position is not None:

@@ -13,7 +13,7 @@ from ...core.runtime.arrays import Array
 from ...scene.physics.poses import inverses
 from .simulation import Simulation
 
-_CONTACT, _VELOCITY = (1.0, 0.62, 0.1, 1.0), (0.15, 0.85, 1.0, 1.0)
+_CONTACT, _VELOCITY = (1.0, 0.92, 0.15, 1.0), (0.15, 0.85, 1.0, 1.0)
 _ASLEEP, _FALLEN, _AWAKE = (0.55, 0.55, 0.6, 0.8), (1.0, 0.15, 0.15, 1.0), (0.3, 1.0, 0.4, 0.9)
 _HUES = np.array([(*colorsys.hsv_to_rgb(n * 5 % 12 / 12, 0.75, 1), 0.9) for n in range(12)])
 
