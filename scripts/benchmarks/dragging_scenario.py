@@ -22,10 +22,8 @@ def _timed(call: Callable[..., Any], *arguments: Any) -> Any:
 
 def _time_everything() -> None:
     """Its handlers, its overlays and its panels: all the ways in which Blender calls it."""
-    hooks, overlays = (
-        bpy.app.handlers.depsgraph_update_post,
-        importlib.import_module(f"{_PACKAGE}.ui.overlays"),
-    )
+    hooks = bpy.app.handlers.depsgraph_update_post
+    overlays = importlib.import_module(f"{_PACKAGE}.ui.overlays")
     hooks[:] = [lambda scene, graph, hook=hook: _timed(hook, scene, graph) for hook in hooks]
     overlays.stop()
     overlays._DRAWERS = [

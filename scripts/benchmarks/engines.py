@@ -126,10 +126,8 @@ class Blender:
         return made
 
     def _add(self, item: Item) -> Any:
-        shapes, pose = (
-            as_placed(item.shapes, "shapes"),
-            pose_matrix(item.position, item.rotation, None),
-        )
+        shapes = as_placed(item.shapes, "shapes")
+        pose = pose_matrix(item.position, item.rotation, None)
         if len(shapes) == 1:
             return self._object(shapes[0], pose @ shapes[0].matrix)
         whole = self._object(shapes[0], pose)

@@ -49,10 +49,8 @@ def _shadowed_views(stage: lighting.Stage, kind: str) -> Iterator[tuple[Any, Any
     rng, settings = np.random.default_rng(0), lighting.ShadowSettings()
     for eye, target in _eyes(stage, rng):
         camera, light = lighting.Camera.looking(eye, target), _light(kind, eye, target, rng)
-        shadow, view = (
-            lighting.render_shadow_map(stage, light, camera),
-            lighting.see(stage, camera, *_VIEW_SIZE),
-        )
+        shadow = lighting.render_shadow_map(stage, light, camera)
+        view = lighting.see(stage, camera, *_VIEW_SIZE)
         found = lighting.compare_shadows(stage, view, [shadow], settings)
         if (
             found.is_in_range.sum() > view.is_seen.size / 5
@@ -82,10 +80,8 @@ def _maps(report: Report) -> None:
 
 def _agreement(report: Report) -> None:
     occlusion = cycles.occlusion(*_SMALL_VIEW, _FINE_SAMPLES, _DISTANCE)
-    (shadowed, unshadowed), shown = (
-        cycles.shadows(*_SMALL_VIEW, _FINE_SAMPLES),
-        read_shown(bpy.context),
-    )
+    (shadowed, unshadowed) = cycles.shadows(*_SMALL_VIEW, _FINE_SAMPLES)
+    shown = read_shown(bpy.context)
     view = lighting.see(
         shown.stage, jobs.lighting.shadows.scene_camera(bpy.context, 1), *_SMALL_VIEW
     )

@@ -33,10 +33,8 @@ def meshes():
 
 
 def test_a_move_refits_and_an_edit_rebuilds_one_mesh():
-    moved, edited = (
-        cube("Moved"),
-        add(bpy.ops.mesh.primitive_cone_add, "Edited", location=(5, 0, 0)),
-    )
+    moved = cube("Moved")
+    edited = add(bpy.ops.mesh.primitive_cone_add, "Edited", location=(5, 0, 0))
     before, bodies, rebuilds = meshes(), world().bodies, world().counters.rebuilds
     moved.location.z = 0.5
     assert (top(), world().bodies, world().counters.rebuilds) == (1.5, bodies, rebuilds)

@@ -98,10 +98,8 @@ def test_a_probe_is_a_cycles_panorama_projected(place, bounces):
 
 def hdri(background):
     tree, directions = background.id_data, panorama_texels(32)[0]
-    texture, mapping = (
-        tree.nodes.new("ShaderNodeTexEnvironment"),
-        tree.nodes.new("ShaderNodeMapping"),
-    )
+    texture = tree.nodes.new("ShaderNodeTexEnvironment")
+    mapping = tree.nodes.new("ShaderNodeMapping")
     texture.image, mapping.inputs["Rotation"].default_value = (
         new_image("HDRI", (1 + directions) ** 2),
         (0.3, 0, 1),

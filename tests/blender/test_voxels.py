@@ -112,10 +112,8 @@ def test_a_path_ends_at_whatever_blocks_and_skips_a_grid_that_is_not_seen():
     prop = cube()
     voxelise(prop)
     cube("Wall", (4, 0, 0))
-    line, ball = (
-        lay((7.2, 0.1, 0.1), (-7, 0.1, 0.1)),
-        lay((0.25, 0.25, 5), (0.25, 0.25, 0), shape="SPHERE"),
-    )
+    line = lay((7.2, 0.1, 0.1), (-7, 0.1, 0.1))
+    ball = lay((0.25, 0.25, 5), (0.25, 0.25, 0), shape="SPHERE")
     [cast], [swept] = casts(line), casts(ball)
     assert (cast.stop, cast.cells[:, 0].tolist()) == ("max_distance", [14, 13, 12, 11, 10, 9])
     assert (swept.cells.tolist(), swept.hit.distance) == ([[0, 0, 1]], approx(3.66))

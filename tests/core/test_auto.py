@@ -386,10 +386,8 @@ def test_the_error_agrees_with_the_reference(solid):
     shrunk = np.diag([0.95, 0.95, 0.95, 1])
     fitted = [each.shape.at(matrix=shrunk @ each.matrix) for each in fit_auto(*mesh, max_shapes=4)]
     error, gap = measure_fit(*mesh, fitted), 5e-4 * np.linalg.norm(np.ptp(mesh[0], axis=0))
-    out, off = (
-        fit_error.stick_out(mesh, meshes(fitted)),
-        fit_error.stand_off(mesh, meshes(fitted), 4000, gap=gap),
-    )
+    out = fit_error.stick_out(mesh, meshes(fitted))
+    off = fit_error.stand_off(mesh, meshes(fitted), 4000, gap=gap)
     assert (error.stick_out, error.stand_off) == approx(
         (np.percentile(out, 95), np.percentile(off, 95)), 0.12
     )

@@ -103,15 +103,13 @@ def test_each_convention_s_published_values(engine, uniform, rising):
 
 
 def test_unity_s_values_are_mirrored_as_its_positions_are(rng):
-    baked, normal = (
-        Probes(
-            ProbeGrid(box((1, 2, 3))),
-            rng.normal(size=(1, 9, 3)),
-            np.array([(1.0, 2, 3)]),
-            np.zeros(1, bool),
-        ),
-        np.array([2, 3, 6]) / 7,
+    baked = Probes(
+        ProbeGrid(box((1, 2, 3))),
+        rng.normal(size=(1, 9, 3)),
+        np.array([(1.0, 2, 3)]),
+        np.zeros(1, bool),
     )
+    normal = np.array([2, 3, 6]) / 7
     [row], (x, y, z) = (
         probes_document({"": baked}, "unity")["probes"],
         normal[[0, 2, 1]] * (-1, 1, -1),
@@ -146,10 +144,8 @@ def test_three_js_evaluates_its_export_as_hitscan_does(rng):
 def test_a_sun_disc_keeps_its_strength_at_any_size(size):
     sun = SunLight((1, -2, 2), 3, 0.05, color=(1, 0.5, 0.25))
     for draw, texels in ((Sky.panorama, panorama_texels), (Sky.cube, cube_texels)):
-        disc, (directions, angles) = (
-            draw(Sky(sun.direction, disc=sun), size) - draw(Sky(sun.direction), size),
-            texels(size),
-        )
+        disc = draw(Sky(sun.direction, disc=sun), size) - draw(Sky(sun.direction), size)
+        (directions, angles) = texels(size)
         assert np.tensordot(angles, disc, angles.ndim) == approx((3, 1.5, 0.75), rel=1e-4)
         assert np.tensordot(angles * disc[..., 0], directions, angles.ndim) / 3 == approx(
             sun.direction, abs=0.06
@@ -167,10 +163,8 @@ def test_a_sun_disc_keeps_its_strength_at_any_size(size):
 
 def test_a_sun_in_a_panorama_is_found_and_counted_once():
     sun = SunLight((1, -2, 2), 3, 0.01)
-    found, bare = (
-        Environment.of(Sky(sun.direction, disc=sun).panorama(256)),
-        Sky(sun.direction).environment(),
-    )
+    found = Environment.of(Sky(sun.direction, disc=sun).panorama(256))
+    bare = Sky(sun.direction).environment()
     assert (found.sun.strength, found.sun.direction) == (
         approx(3, rel=0.01),
         approx(sun.direction, abs=0.01),

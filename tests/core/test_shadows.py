@@ -118,13 +118,11 @@ def test_culling_and_the_budget():
 
 @each_light
 def test_a_map_holds_the_depth_that_a_ray_finds(light, rng):
-    mesh, stage, world = (
-        Mesh(
-            *props.arrays(props.block((3, 3, 2), (4, 0, 0)), props.block((40, 40, 1), (0, 0, -1)))
-        ),
-        Stage(),
-        World(),
+    mesh = Mesh(
+        *props.arrays(props.block((3, 3, 2), (4, 0, 0)), props.block((40, 40, 1), (0, 0, -1)))
     )
+    stage = Stage()
+    world = World()
     matrix = np.array([[1, 0.2, 0, 0], [0, -1, 0, 1], [0, 0.1, 1, 0], [0, 0, 0, 1]])
     stage.add(mesh, matrix)
     world.add(mesh, matrix=matrix)
@@ -230,10 +228,8 @@ def test_a_penumbra_is_the_share_of_the_lamp_that_shows(light, expected):
 
 
 def test_shadows_weigh_lamps_by_their_light_on_any_number_of_threads(rng):
-    stage, lights = (
-        stage_of(props.block((1, 9, 9), (2, 0, 0))),
-        [PointLight((4, 0, 3), 30), PointLight((-4, 0, 3), 10)],
-    )
+    stage = stage_of(props.block((1, 9, 9), (2, 0, 0)))
+    lights = [PointLight((4, 0, 3), 30), PointLight((-4, 0, 3), 10)]
     assert trace_shadows(stage, [(0, 0, 0)], [UP], lights, 256) == approx(0.25, abs=5e-3)
     points, results = rng.uniform(0, 3, (500, 3)), []
     for threads in (1, 3):

@@ -47,10 +47,8 @@ def test_the_inertia_of_a_sphere_and_a_box():
 @pytest.mark.parametrize("shape", [Capsule(0.4, 1), pile(1)[0].shapes, Sphere(0.7)], ids=repr)
 def test_the_mass_of_a_sheared_compound_against_counting_points(shape, rng):
     matrix = np.array([[1, 0.3, 0, 0.2], [0, -0.8, 0.2, 0], [0.1, 0, 1, 0.3], [0, 0, 0, 1]])
-    parts, world = (
-        [shape.at(matrix=matrix), Box((0.2, 0.3, 0.1)).at((-1, 1, -1), (3, 1, 0, 1))],
-        World(),
-    )
+    parts = [shape.at(matrix=matrix), Box((0.2, 0.3, 0.1)).at((-1, 1, -1), (3, 1, 0, 1))]
+    world = World()
     world.add(parts)
     points = (np.indices((80,) * 3).reshape(3, -1).T + rng.random((80**3, 3))) / 80 * 3 - 1.5
     inside = points[world.trace_batch(points, points + 1e-3).initial_overlap]
@@ -219,10 +217,8 @@ def test_a_mesh_s_slots_have_their_own_friction():
 
 def test_a_compound_gives_one_event_for_each_contact_and_overlap():
     world, [body] = world_of([Item([CUBE.at((x, 0, 0)) for x in (-1, 1)], (0, 0, 5.5))])
-    ground, zone = (
-        world.bodies[0],
-        world.add(Box((3, 3, 0.5)), position=(0, 0, 3), profile="Trigger"),
-    )
+    ground = world.bodies[0]
+    zone = world.add(Box((3, 3, 0.5)), position=(0, 0, 3), profile="Trigger")
     events = []
     for _ in range(90):
         world.step()

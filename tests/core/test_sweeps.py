@@ -111,10 +111,8 @@ def test_round_targets_match_the_reference(mover, target, rng):
     for start, end, rotation in zip(
         rng.normal(0, 3, (80, 3)), rng.normal(0, 2, (80, 3)), rng.normal(size=(80, 4)), strict=True
     ):
-        twin, hit = (
-            solid(mover, rotation, 2 * target.radius),
-            world.trace(start, end, mover, rotation),
-        )
+        twin = solid(mover, rotation, 2 * target.radius)
+        hit = world.trace(start, end, mover, rotation)
         assert hit.time == approx(min(sweeps.first_contact(twin, start, end, segment), 1), abs=1e-7)
         hits += bool(hit)
         if hit.initial_overlap:
@@ -146,10 +144,8 @@ def test_a_start_in_contact_gives_the_push_that_frees_it(cube, mover):
 @pytest.mark.parametrize("target", ["hull", "rock"])
 def test_the_push_frees_any_overlap(mover, target, rng):
     shape = Hull(rng.normal(size=(40, 3))) if target == "hull" else Mesh(*shapes.rock(1, rng))
-    world, rotations = (
-        world_of(shape, matrix=shapes.affine(np.diag([2, -1.5, 1.7]))),
-        rng.normal(size=(500, 4)),
-    )
+    world = world_of(shape, matrix=shapes.affine(np.diag([2, -1.5, 1.7])))
+    rotations = rng.normal(size=(500, 4))
     starts = rng.normal(0, 1.3, (500, 3))
     hits = world.trace_batch(starts, starts, mover, rotations)
     inside = hits.initial_overlap
@@ -215,11 +211,9 @@ def test_a_shape_of_no_size_is_a_line():
 @pytest.mark.parametrize("mirror", [1, -1])
 def test_culling_back_faces(mover, mirror):
     quad, matrix = Mesh(*shapes.QUAD), np.diag([mirror, 1, 1, 1])
-    world, rising, falling = (
-        world_of(quad, matrix=matrix),
-        ((0, 0, -2), (0, 0, 2)),
-        ((0, 0, 2), (0, 0, -2)),
-    )
+    world = world_of(quad, matrix=matrix)
+    rising = ((0, 0, -2), (0, 0, 2))
+    falling = ((0, 0, 2), (0, 0, -2))
     for shape in (None, mover):
         hit = world.trace(*rising, shape)
         assert (hit.back_face, *hit.impact_normal) == approx((True, 0, 0, -1))

@@ -93,10 +93,8 @@ def test_the_budgets_hold_for_separate_parts():
 def test_a_flat_mesh_gets_thin_hulls():
     corners = np.array([(0, 0), (3, 0), (3, 1), (0, 1), (1, 1), (1, 3), (0, 3)])
     vertices = shapes.turn((0.8, 0.3, -0.4, 0.2), np.column_stack([corners, np.zeros(7)]))
-    mesh, normal = (
-        (vertices, [(0, 1, 2), (0, 2, 3), (3, 4, 5), (3, 5, 6)]),
-        np.cross(*vertices[1:3]),
-    )
+    mesh = (vertices, [(0, 1, 2), (0, 2, 3), (3, 4, 5), (3, 5, 6)])
+    normal = np.cross(*vertices[1:3])
     hulls = fit(*mesh, tolerance=0.3, max_vertices=12)
     assert error(mesh, hulls) < 0.15
     for points, _ in hulls:

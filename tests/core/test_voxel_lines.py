@@ -208,10 +208,8 @@ def test_an_unloaded_chunk_is_never_taken_as_empty(unloaded, stop, multi):
 def test_a_result_is_stale_only_once_a_chunk_that_it_read_has_changed():
     grid = VoxelGrid()
     grid.set((20, 0, 0))
-    cast, batch = (
-        grid.cast((0.5, 0.5, 0.5), (99, 0.5, 0.5)),
-        grid.cast_batch([(0.5, 0.5, 0.5)], (99, 0.5, 0.5)),
-    )
+    cast = grid.cast((0.5, 0.5, 0.5), (99, 0.5, 0.5))
+    batch = grid.cast_batch([(0.5, 0.5, 0.5)], (99, 0.5, 0.5))
     assert cast.chunk_versions == {(0, 0, 0): 0, (1, 0, 0): 1}
     grid.set((20, 0, 0))  # as it was
     assert not grid.is_stale(batch)

@@ -244,10 +244,8 @@ def test_small_moves_refit_and_large_ones_rebuild(rng):
 
 @pytest.mark.parametrize("count", [1, 2, 9, 400])
 def test_pairs_are_those_of_brute_force(count, rng):
-    centres, halves = (
-        rng.uniform(0, count ** (1 / 3), (count, 3)),
-        rng.uniform(0.1, 1.2, (count, 3)),
-    )
+    centres = rng.uniform(0, count ** (1 / 3), (count, 3))
+    halves = rng.uniform(0.1, 1.2, (count, 3))
     world = World()
     for centre, half in zip(centres, halves, strict=True):
         world.add(Box(half), position=centre)

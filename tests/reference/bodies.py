@@ -51,10 +51,8 @@ def rigid(prop, kind="ACTIVE", **settings):
 def keyed(target, path, values):
     """Key a property at some frames, to run straight between them."""
     preferences = bpy.context.preferences.edit
-    former, preferences.keyframe_new_interpolation_type = (
-        preferences.keyframe_new_interpolation_type,
-        "LINEAR",
-    )
+    former = preferences.keyframe_new_interpolation_type
+    preferences.keyframe_new_interpolation_type = "LINEAR"
     for frame, value in values.items():
         owner, _, name = path.rpartition(".")
         setattr(target.path_resolve(owner) if owner else target, name, value)

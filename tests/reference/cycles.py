@@ -140,10 +140,8 @@ def occlusion(width, height, samples, distance):
 def shadows(width, height, samples):
     """The lamps' light at each pixel, on white, with shadows and without."""
     set_up(width, height, samples)
-    meshes, world = (
-        [each for each in bpy.context.scene.objects if each.type == "MESH"],
-        bpy.context.scene.world,
-    )
+    meshes = [each for each in bpy.context.scene.objects if each.type == "MESH"]
+    world = bpy.context.scene.world
     with _override("ShaderNodeBsdfDiffuse"):
         bpy.context.scene.world = None
         shadowed = picture().mean(axis=2)

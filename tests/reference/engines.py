@@ -277,11 +277,9 @@ def godot(path):
         result.origins[node.name] = matrix[:3, 3]
         for mesh in node.meshes:
             result.show(node.name, mesh, matrix)
-        use, lists, grip = (
-            body.get("collider") or body.get("trigger", {}),
-            document.get("extensions"),
-            None,
-        )
+        use = body.get("collider") or body.get("trigger", {})
+        lists = document.get("extensions")
+        grip = None
         if "shape" not in use:
             continue
         if "collider" in body:  # Godot joins a shape to no body but its parent
@@ -353,11 +351,9 @@ def _usd_meshes(prim):
 
 def usd(path):
     modules, result = pxr(), Imported()
-    stage, geometry, physics = (
-        modules.Usd.Stage.Open(str(path)),
-        modules.UsdGeom,
-        modules.UsdPhysics,
-    )
+    stage = modules.Usd.Stage.Open(str(path))
+    geometry = modules.UsdGeom
+    physics = modules.UsdPhysics
     assert (geometry.GetStageUpAxis(stage), geometry.GetStageMetersPerUnit(stage)) == ("Z", 1)
     assert list(stage.GetPseudoRoot().GetChildren()) == [stage.GetDefaultPrim()]
     for prim in filter(geometry.Xformable, stage.Traverse()):

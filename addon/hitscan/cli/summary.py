@@ -52,11 +52,9 @@ def _write_csv(outcomes: Outcomes, output: TextIO) -> None:
 
 
 def _entry(outcomes: Outcomes, index: int) -> dict[str, Any]:
-    verdict, header, out = (
-        outcomes.verdicts[index],
-        outcomes.header(index),
-        outcomes.jobs[index].out,
-    )
+    verdict = outcomes.verdicts[index]
+    header = outcomes.header(index)
+    out = outcomes.jobs[index].out
     return {
         "file": str(outcomes.files[index]),
         "out": out and str(out),

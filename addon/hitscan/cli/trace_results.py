@@ -52,11 +52,9 @@ def _without_hits(outcome: "Outcome") -> str:
 
 def _describe(hit: "Hit") -> str:
     """One hit, less the fields that say nothing new."""
-    point, normal, material = (
-        vector(hit.impact_point),
-        vector(hit.impact_normal),
-        hit.physical_material,
-    )
+    point = vector(hit.impact_point)
+    normal = vector(hit.impact_normal)
+    material = hit.physical_material
     depth = (
         f" (began inside, {number(hit.penetration_depth)} m deep)"
         if hit.penetration_depth

@@ -37,13 +37,11 @@ def layer_files(shadow: ShadowMap, number: int) -> list[str]:
 
 
 def _light(shadow: ShadowMap, number: int) -> dict[str, Any]:
-    light, layers = (
-        shadow.light,
-        [
-            {"file": name, "view_projection": matrix.tolist()}
-            for name, matrix in zip(layer_files(shadow, number), shadow.matrices, strict=True)
-        ],
-    )
+    light = shadow.light
+    layers = [
+        {"file": name, "view_projection": matrix.tolist()}
+        for name, matrix in zip(layer_files(shadow, number), shadow.matrices, strict=True)
+    ]
     places = {
         name: getattr(light, name).tolist()
         for name in ("position", "direction")

@@ -114,10 +114,8 @@ class Reader:
         return meshes
 
     def _kept(self, prop: Object) -> list[PlacedShape]:
-        names, to_frame = (
-            {each.name for each in made_by_hand(prop)},
-            np.linalg.inv(self._frame(prop)),
-        )
+        names = {each.name for each in made_by_hand(prop)}
+        to_frame = np.linalg.inv(self._frame(prop))
         return [
             placed.shape.at(matrix=to_frame @ body.matrix @ placed.matrix, bone=placed.bone)
             for body in self._mirror.bodies_of(prop)[:1]
@@ -146,11 +144,9 @@ class Reader:
         alike: dict[Any, list[Any]] = defaultdict(list)
         for prop in props:
             with self._or_warn():
-                meshes, kept, stretch = (
-                    self._meshes([prop], prop),
-                    self._kept(prop),
-                    stretch_of(prop),
-                )
+                meshes = self._meshes([prop], prop)
+                kept = self._kept(prop)
+                stretch = stretch_of(prop)
                 size = np.abs(np.linalg.det(stretch)) ** (1 / 3)
                 places = [stretch, *(each.matrix[:3] for each in meshes)]
                 places += [_surface(each).points for each in kept]
@@ -220,10 +216,8 @@ class Reader:
     def _rig(self, armature: Object) -> Order:
         skinned = [each for each in bpy.context.scene.objects if armature_of(each) == armature]
         bodies = [body for each in skinned for body in self._mirror.bodies_of(each)]
-        meshes, shares = (
-            [m for m in _meshes(bodies, self._frame(armature)) if m.skin],
-            defaultdict(list),
-        )
+        meshes = [m for m in _meshes(bodies, self._frame(armature)) if m.skin]
+        shares = defaultdict(list)
         for mesh in meshes:
             for bone, points in points_by_bone(_surface(mesh), mesh.skin).items():
                 shares[bone].append(points)

@@ -37,10 +37,8 @@ def responses(mirror: Mirror, channel_name: str) -> list[tuple[str, Shape, Array
     """Each shape that a simple trace could meet: (response, shape, matrix in Blender's units)."""
     world = mirror.world
     channel = world.collision.channel(channel_name)
-    roles, to_units = (
-        SIMPLE if world.match_unreal else SIMPLE | FALLBACK,
-        np.diag([1 / mirror.unit] * 3 + [1]),
-    )
+    roles = SIMPLE if world.match_unreal else SIMPLE | FALLBACK
+    to_units = np.diag([1 / mirror.unit] * 3 + [1])
     return [
         (
             body.profile.response_to(channel) if body.profile.answers_queries else "ignore",

@@ -105,10 +105,8 @@ class Source:
             shape, matrix = self._cache.shape_of(collider, prop)
             if shape.kind == VOXELS:
                 matrix = squared_up(matrix, prop, metres_per_unit(depsgraph.scene))
-            material, bone = (
-                self._material(collider.hitscan.material),
-                bone_of(collider) or bone_of(self._original),
-            )
+            material = self._material(collider.hitscan.material)
+            bone = bone_of(collider) or bone_of(self._original)
             placed = shape.at(matrix=matrix, name=collider.name, material=material, bone=bone)
             if shape.kind != VOXELS or material:
                 return placed

@@ -186,10 +186,8 @@ class ShapeCache:
     def skin_of(self, evaluated: Object, mesh: Mesh, armature: Object) -> Skin | None:
         """The bone weights that go with an evaluated object's mesh."""
         original = evaluated.original
-        groups, key = (
-            original.vertex_groups.keys(),
-            (armature.session_uid, original.data.session_uid),
-        )
+        groups = original.vertex_groups.keys()
+        key = (armature.session_uid, original.data.session_uid)
         known_key, skin = self._skins.get(original.session_uid, (None, None))
         if known_key != key or (
             skin and (len(skin.weights), [*skin.bones]) != (len(mesh.vertices), groups)

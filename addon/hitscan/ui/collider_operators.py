@@ -148,10 +148,8 @@ class AdoptColliders(JobOperator):
     def run(self, context: Context) -> bool:
         adoption = jobs.colliders.adopt(context.selected_objects if self.selected_only else None)
         if adoption.colliders:
-            made, props = (
-                count(len(adoption.colliders), "collider"),
-                count(len(adoption.props), "prop"),
-            )
+            made = count(len(adoption.colliders), "collider")
+            props = count(len(adoption.props), "prop")
             self.report({"INFO"}, f"Adopted {made} for {props}")
         self.warn(
             adoption.warnings or ([] if adoption.colliders else ["There is nothing to adopt"])

@@ -57,11 +57,9 @@ class LightingPanel(SidebarPanel):
     bl_order = 6
 
     def draw(self, context: Context) -> None:
-        layout, mode, status = (
-            self.layout,
-            context.scene.hitscan.lighting.preview,
-            lighting_overlay.status,
-        )
+        layout = self.layout
+        mode = context.scene.hitscan.lighting.preview
+        status = lighting_overlay.status
         compile_progress(layout)
         _settings(layout, context, "preview", "folder")
         if mode == "NONE" or not lighting_overlay.is_ready():

@@ -78,11 +78,9 @@ def _trace(fired: "Fired", scene: Scene) -> tuple[list[tuple[Array, Colour]], li
     trace, outcome = fired.trace, fired.outcome
     start, end, spec = np.array(trace.start), np.array(trace.end), trace.options.shape
     turn = np.array(rows_of(Quaternion(trace.rotation).to_matrix().to_4x4()))[:3, :3].T
-    outline, rails, centre = (
-        _outline(spec) @ turn,
-        _rails(spec, turn, end - start),
-        np.zeros((1, 3)),
-    )
+    outline = _outline(spec) @ turn
+    rails = _rails(spec, turn, end - start)
+    centre = np.zeros((1, 3))
     hits = outcome.hits if outcome else []
     last = hits[-1] if hits and hits[-1].blocking_hit else None
     stop = end if last is None else last.location

@@ -41,11 +41,9 @@ def _outside(bounds: Array, axis: int, place: Float8) -> Float8:
 
 @inline
 def _near_children(bounds: Array, probe: PointProbe, limit: Float8) -> tuple[Float8, Float8]:
-    x, y, z = (
-        _outside(bounds, 0, probe.x),
-        _outside(bounds, 1, probe.y),
-        _outside(bounds, 2, probe.z),
-    )
+    x = _outside(bounds, 0, probe.x)
+    y = _outside(bounds, 1, probe.y)
+    z = _outside(bounds, 2, probe.z)
     distance = square_root(x * x + y * y + z * z)
     # An unused child is infinitely far, which must be beyond even an infinite limit.
     return max(distance - probe.margin, splat(0.0)), min(limit, splat(100 * MAX_TREE_COORDINATE))

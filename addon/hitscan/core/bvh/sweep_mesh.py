@@ -158,10 +158,8 @@ def _depth_in_bounds(a: Vec3, b: Vec3, c: Vec3, mover: Mover) -> float:
     """How far the mover starts within a triangle's bounds. It is no deeper in the triangle."""
     depth = math.inf
     for axis in range(3):
-        low, high = (
-            smaller(smaller(a[axis], b[axis]), c[axis]),
-            larger(larger(a[axis], b[axis]), c[axis]),
-        )
+        low = smaller(smaller(a[axis], b[axis]), c[axis])
+        high = larger(larger(a[axis], b[axis]), c[axis])
         depth = smaller(depth, mover.half[axis] + mover.radius + smaller(high, -low))
     return depth
 

@@ -118,10 +118,8 @@ def response_of(tables: Tables, tree: Tree, a: Record, b: Record) -> int:
     first, second = tables.motions[a.root], tables.motions[b.root]
     if a.root == b.root or b.mesh or second.kind == STATIC or first.has_fallen or second.has_fallen:
         return IGNORE
-    one, other = (
-        tree.places[tables.bodies[a.body].profile],
-        tree.places[tables.bodies[b.body].profile],
-    )
+    one = tree.places[tables.bodies[a.body].profile]
+    other = tree.places[tables.bodies[b.body].profile]
     response = wide(tree.responses[one, other])
     return IGNORE if response == BLOCK and second.kind != DYNAMIC else int(response)
 

@@ -76,10 +76,8 @@ def sweep_boxes(tables: Tables, boxes: FloatRows, fast: Ints) -> int:
         motion, frame = tables.motions[fixture.root], affine(fixture.frame)
         if motion.is_awake and motion.kind != STATIC:
             (lower, upper), path = bounds_of(fixture, frame), _path(motion)
-            lower, upper = (
-                lowest(lower, add(lower, path.shift)),
-                highest(upper, add(upper, path.shift)),
-            )
+            lower = lowest(lower, add(lower, path.shift))
+            upper = highest(upper, add(upper, path.shift))
             lower, upper = grown(lower, upper, min(length(path.turn), 2.0) * motion.swing_radius)
             round_outward(lower, upper, boxes[index])
             motion.share, motion.stopped_in = 1.0, -1

@@ -71,10 +71,8 @@ def load_states(tables: Tables, tick: Tick, states: Floats) -> None:
             if motion.kind == DYNAMIC:
                 spin_up = map_vector(motion.give, vec(motion.torque))
                 _put_state(states, start + ACCELERATION, _acceleration(motion, tick), spin_up)
-                kept, kept_spin = (
-                    math.exp(-h * motion.linear_damping),
-                    math.exp(-h * motion.angular_damping),
-                )
+                kept = math.exp(-h * motion.linear_damping)
+                kept_spin = math.exp(-h * motion.angular_damping)
             _put_state(states, start + VELOCITY, vec(motion.linear), vec(motion.angular))
             _put_state(
                 states, start + DAMPING, (kept, kept, kept), (kept_spin, kept_spin, kept_spin)

@@ -95,10 +95,8 @@ def _clip(source: Array, count: int, outward: Vec3, limit: float, kept: Array) -
 @inline
 def _wall(outline: Array, count: int, index: int, axis: Vec3, slop: float) -> tuple[Vec3, float]:
     """One of the planes around an outline. Around a segment, they are its two ends."""
-    start, end = (
-        vec(outline[index].place),
-        vec(outline[index + 1 if index + 1 < count else 0].place),
-    )
+    start = vec(outline[index].place)
+    end = vec(outline[index + 1 if index + 1 < count else 0].place)
     outward = cross(sub(end, start), axis) if count > 2 else sub(start, end)
     return outward, dot(outward, start) + slop * length(outward)
 

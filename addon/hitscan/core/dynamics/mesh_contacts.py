@@ -229,13 +229,11 @@ def find_patches(
     patches: Array,
 ) -> int:
     """Write the patches of a shape that lies within a box, deepest first, and return how many."""
-    search, stack, triangles, waiting, count = (
-        _Search(shape, margin, slop),
-        new_stack(),
-        _new_waiting(),
-        0,
-        0,
-    )
+    search = _Search(shape, margin, slop)
+    stack = new_stack()
+    triangles = _new_waiting()
+    waiting = 0
+    count = 0
     cursor = begin_near(mesh, lower, upper, shape.convex.frame.shift, stack)
     while not cursor.is_done:
         cursor, found = next_triangles(mesh, cursor, stack, triangles[waiting:])

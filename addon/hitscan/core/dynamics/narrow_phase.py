@@ -155,11 +155,9 @@ def list_stale(tables: Tables, tick: Tick, active: Ints, stale: Ints) -> int:
         if contact.collided == tick.number:
             continue
         a, b = tables.fixtures[contact.a], tables.fixtures[contact.b]
-        first, second, at_rest = (
-            tables.motions[a.root],
-            tables.motions[b.root],
-            min(a.margin, b.margin),
-        )
+        first = tables.motions[a.root]
+        second = tables.motions[b.root]
+        at_rest = min(a.margin, b.margin)
         speed = (
             length(sub(vec(second.linear), vec(first.linear)))
             + surface_speed(first)

@@ -120,12 +120,10 @@ def _fill_lane(
 ) -> None:
     fixture = tables.fixtures[head.b]
     a, b = tables.motions[tables.fixtures[head.a].root], tables.motions[fixture.root]
-    pose_a, pose_b, h, is_ground = (
-        pose_of(a),
-        pose_of(b),
-        tick.dt / tick.substeps,
-        a.kind != DYNAMIC,
-    )
+    pose_a = pose_of(a)
+    pose_b = pose_of(b)
+    h = tick.dt / tick.substeps
+    is_ground = a.kind != DYNAMIC
     pair = _Pair(_give(a), _give(b), a.inverse_mass + b.inverse_mass)
     normal, between = apply_linear(pose_a, vec(contact.normal)), sub(pose_b.shift, pose_a.shift)
     falling = -dot(tick.gravity, normal) * b.gravity_scale * is_ground
@@ -139,11 +137,9 @@ def _fill_lane(
         put(arms[point].arm, along(arm_b, normal, -min(gap, 0.0)))
         contact.points[point, SEPARATION], deepest = gap, min(deepest, gap)
     for point in range(contact.count):
-        arm_b, gap, place = (
-            vec(arms[point].arm),
-            contact.points[point, SEPARATION],
-            point * LANES + lane,
-        )
+        arm_b = vec(arms[point].arm)
+        gap = contact.points[point, SEPARATION]
+        place = point * LANES + lane
         arm_a, impulse = add(between, arm_b), contact.points[point, FORCE] * h
         turning = _set_row(
             rows[point], lane, pair, cross(arm_a, normal), cross(arm_b, normal), impulse
@@ -212,11 +208,9 @@ def keep_forces(tables: Tables, tick: Tick, listing: Listing, constraints: Const
     for index in range(len(listing.sides)):
         number, lane = divmod(listing.places[index], LANES)
         contact, bundle = tables.contacts[listing.sides[index]], constraints.bundles[number]
-        rows, normal, u = (
-            constraints.rows[number * ROWS :],
-            _lane_of(bundle.normal, lane),
-            _lane_of(bundle.tangent, lane),
-        )
+        rows = constraints.rows[number * ROWS :]
+        normal = _lane_of(bundle.normal, lane)
+        u = _lane_of(bundle.tangent, lane)
         for point in range(contact.count):
             contact.points[point, FORCE] = rows[point].impulse[lane] * rate
             contact.has_pushed |= bundle.peaks[point * LANES + lane] > 0

@@ -125,11 +125,9 @@ class Rigging:
 
     def _fill(self, row: Array, placed: PlacedShape, local: Array, body: Body) -> Any:
         """Write one fixture, and return whatever must be kept alive for it."""
-        offset, shape, material = (
-            local @ placed.matrix,
-            placed.shape,
-            placed.material or body.material,
-        )
+        offset = local @ placed.matrix
+        shape = placed.shape
+        material = placed.material or body.material
         materials = [each or material for each in placed.slot_materials]
         owner: Any
         if isinstance(shape, Mesh):

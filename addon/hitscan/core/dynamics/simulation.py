@@ -162,10 +162,8 @@ class Simulation:
         is_mover = np.zeros(len(motions), bool)
         is_mover[fixtures["root"][is_used]] = True
         is_mover &= motions["kind"] != STATIC
-        self._movers, self._moving = (
-            _indices(is_mover),
-            _indices(is_used & is_mover[fixtures["root"]]),
-        )
+        self._movers = _indices(is_mover)
+        self._moving = _indices(is_used & is_mover[fixtures["root"]])
         self._members = _indices(is_mover[motions["root"]] & store.bodies["solid"])
         self._boxes = (
             np.resize(self._boxes, (len(fixtures), LANES))
@@ -205,10 +203,8 @@ class Simulation:
             tree = self._tree_over_boxes()
             while short := broad_phase.find_pairs(self._tables(moving), tree):
                 self._grow_contacts(short)
-            tables, active = (
-                self._tables(),
-                self._scratch.take("active", np.int32, len(self.contacts)),
-            )
+            tables = self._tables()
+            active = self._scratch.take("active", np.int32, len(self.contacts))
             active = active[: broad_phase.list_contacts(tables, active)]
             self._collide(tables, tick, active)
             if not islands.wake_islands(tables, active, marks):
@@ -251,8 +247,6 @@ class Simulation:
         note_events(tables, active)
         self._take_events()
         integration.move_bodies(tables, tick)
-        parents, timers = (
-            self._scratch.take("marks", np.int32, size),
-            self._scratch.take("timers", np.float64, size),
-        )
+        parents = self._scratch.take("marks", np.int32, size)
+        timers = self._scratch.take("timers", np.float64, size)
         self.awake = islands.let_sleep(tables, tick, active, parents, timers)

@@ -135,11 +135,9 @@ def _warm_start(constraints: Constraints) -> None:
     rows = constraints.rows
     for index in range(len(constraints.bundles)):
         bundle, first = constraints.bundles[index], index * ROWS
-        now, normal, u = (
-            _gather(constraints.states, bundle, VELOCITY),
-            _vectors(bundle.normal),
-            _vectors(bundle.tangent),
-        )
+        now = _gather(constraints.states, bundle, VELOCITY)
+        normal = _vectors(bundle.normal)
+        u = _vectors(bundle.tangent)
         for place in range(first, first + bundle.points):
             now = _pushed(now, bundle, rows[place], normal, load(rows[place].impulse, 0))
         one, other = rows[first + SLIDE], rows[first + SLIDE + 1]
@@ -164,11 +162,9 @@ def _resist(
     now: _Motions, bundle: Record, rows: Array, first: int, pressure: Float8, leverage: Float8
 ) -> _Motions:
     """Friction and rolling resistance, under a load along the normal."""
-    friction, twist, rolling = (
-        load(bundle.friction, 0),
-        rows[first + TWIST],
-        load(bundle.rolling, 0) * pressure,
-    )
+    friction = load(bundle.friction, 0)
+    twist = rows[first + TWIST]
+    rolling = load(bundle.rolling, 0) * pressure
     limit = friction * leverage + rolling
     wanted = load(twist.impulse, 0) - load(twist.mass, 0) * _turning(now, twist)
     now = _turned(now, twist, _change_to(twist, max(min(wanted, limit), splat(0.0) - limit)))
@@ -206,10 +202,8 @@ def _solve(constraints: Constraints, h: float, pushes: bool) -> None:
             impulse = max(wanted * where_positive(gap, one, hardness), zero)
             now = _pushed(now, bundle, row, normal, _change_to(row, impulse))
             store(bundle.peaks, point * LANES, max(load(bundle.peaks, point * LANES), impulse))
-            pressure, leverage = (
-                pressure + impulse,
-                leverage + impulse * load(bundle.levers, point * LANES),
-            )
+            pressure = pressure + impulse
+            leverage = leverage + impulse * load(bundle.levers, point * LANES)
         _scatter(states, bundle, _resist(now, bundle, rows, first, pressure, leverage))
 
 

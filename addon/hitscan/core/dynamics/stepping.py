@@ -159,11 +159,9 @@ class Stepping:
                 heads, sides = heads[has_more], pool["sibling"][sides[has_more]]
                 pairs.append((heads, sides))
             heads, sides = np.concatenate(pairs, axis=1)
-            points, a, b = (
-                pool["points"][sides],
-                fixtures[pool["a"][heads]],
-                fixtures[pool["b"][heads]],
-            )
+            points = pool["points"][sides]
+            a = fixtures[pool["a"][heads]]
+            b = fixtures[pool["b"][heads]]
             is_real = (np.arange(POINTS) < pool["count"][sides, None]) & ~pool["is_shielded"][
                 sides, None
             ]

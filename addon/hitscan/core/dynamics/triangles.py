@@ -74,10 +74,8 @@ def begin_near(mesh: Record, lower: Vec3, upper: Vec3, eye: Vec3, stack: Array) 
     """Begin a search of a box. Voxels leave out the faces that a point is behind."""
     back = affine(mesh.to_local)
     spans = Affine(magnitudes(back.x), magnitudes(back.y), magnitudes(back.z), ZERO)
-    centre, half = (
-        apply(back, scale(add(lower, upper), 0.5)),
-        apply_linear(spans, scale(sub(upper, lower), 0.5)),
-    )
+    centre = apply(back, scale(add(lower, upper), 0.5))
+    half = apply_linear(spans, scale(sub(upper, lower), 0.5))
     region = _Region(lower, upper, sub(centre, half), add(centre, half), apply(back, eye))
     return Cursor(region, begin_within(stack), 0, 0, shape_at(mesh.mesh).order.count == 0)
 

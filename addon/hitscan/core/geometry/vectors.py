@@ -257,11 +257,9 @@ def put_affine(matrix: Array, frame: Affine) -> None:
 @inline
 def compose(outer: Affine, inner: Affine) -> Affine:
     """The inner map, and then the outer."""
-    x, y, z = (
-        apply_transposed(inner, outer.x),
-        apply_transposed(inner, outer.y),
-        apply_transposed(inner, outer.z),
-    )
+    x = apply_transposed(inner, outer.x)
+    y = apply_transposed(inner, outer.y)
+    z = apply_transposed(inner, outer.z)
     return Affine(x, y, z, apply(outer, inner.shift))
 
 
@@ -271,9 +269,7 @@ def inverse_of(frame: Affine) -> Affine:
     x, y, z, shift = frame
     u, v, w = (x[0], y[0], z[0]), (x[1], y[1], z[1]), (x[2], y[2], z[2])
     volume = dot(u, cross(v, w))
-    x, y, z = (
-        divided(cross(v, w), volume),
-        divided(cross(w, u), volume),
-        divided(cross(u, v), volume),
-    )
+    x = divided(cross(v, w), volume)
+    y = divided(cross(w, u), volume)
+    z = divided(cross(u, v), volume)
     return Affine(x, y, z, (-dot(x, shift), -dot(y, shift), -dot(z, shift)))

@@ -52,10 +52,8 @@ def shade_ball(
     is_ball = x * x + y * y < 1
     facing = np.sqrt(1 - x[is_ball] ** 2 - y[is_ball] ** 2)
     normals = np.column_stack([x[is_ball], y[is_ball], facing]) @ _VIEW
-    line, centres = (
-        table[min(int(roughness * len(table)), len(table) - 1)],
-        (np.arange(len(table)) + 0.5) / len(table),
-    )
+    line = table[min(int(roughness * len(table)), len(table) - 1)]
+    centres = (np.arange(len(table)) + 0.5) / len(table)
     a, b = (np.interp(facing, centres, each)[:, None] for each in line.T)
     gloss = (1.0 if metallic else _REFLECTANCE) * a + b
     diffuse = (

@@ -75,10 +75,8 @@ def _fill(a: Vec3, b: Vec3, c: Vec3, depths: Array) -> None:
     normal = cross(sub(b, a), sub(c, a))
     per_x, per_y = -normal[0] / normal[2], -normal[1] / normal[2]
     for y in _texels_between(a[1], c[1], len(depths) if normal[2] else 0):
-        one, other = (
-            _x_at(a, c, y + 0.5),
-            _x_at(a, b, y + 0.5) if y + 0.5 < b[1] else _x_at(b, c, y + 0.5),
-        )
+        one = _x_at(a, c, y + 0.5)
+        other = _x_at(a, b, y + 0.5) if y + 0.5 < b[1] else _x_at(b, c, y + 0.5)
         start, line = a[2] + per_y * (y + 0.5 - a[1]) + per_x * (0.5 - a[0]), depths[np.uint64(y)]
         for x in _texels_between(min(one, other), max(one, other), len(depths)):
             depth = np.float32(start + per_x * x)
@@ -137,11 +135,9 @@ def draw_depths(world: WorldArrays, matrix: DoubleRows, depths: FloatRows) -> No
         vertices, triangles = floats_in(shape.vertices), ints_in(shape.triangles)
         for triangle in range(0 if beyond else len(triangles) // 3):
             i, j, k = triple(triangles, triangle)
-            a, b, c = (
-                _vertex(collider, matrix, triple(vertices, i)),
-                _vertex(collider, matrix, triple(vertices, j)),
-                _vertex(collider, matrix, triple(vertices, k)),
-            )
+            a = _vertex(collider, matrix, triple(vertices, i))
+            b = _vertex(collider, matrix, triple(vertices, j))
+            c = _vertex(collider, matrix, triple(vertices, k))
             if not _outside(a) & _outside(b) & _outside(c):
                 _draw((a, b, c), depths)
 
@@ -192,11 +188,9 @@ def look_up_shadows(
     for index in range(len(layers)):
         found[index, 0], found[index, 1] = 1.0, 0.0
         if layers[index] >= 0:
-            matrix, point, normal = (
-                matrices[layers[index]],
-                row(spots.points, index),
-                row(spots.normals, index),
-            )
+            matrix = matrices[layers[index]]
+            point = row(spots.points, index)
+            normal = row(spots.normals, index)
             texel, toward = _texel_size(matrix, point, size), along(source[0], point, -source[1])
             toward = scale(toward, 1 / length(toward))
             sine = length(cross(normal, toward))

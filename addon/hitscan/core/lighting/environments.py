@@ -79,10 +79,8 @@ class Environment:
     @classmethod
     def of(cls, image: Numbers) -> "Environment":
         """From a panorama of any size, or one colour. A spot that outshines all is a sun."""
-        image, (directions, angles) = (
-            resized(as_panorama(image), PANORAMA_HEIGHT),
-            panorama_texels(PANORAMA_HEIGHT),
-        )
+        image = resized(as_panorama(image), PANORAMA_HEIGHT)
+        (directions, angles) = panorama_texels(PANORAMA_HEIGHT)
         brightness, (ratio, radius) = image @ LUMINANCE, SUN_SPOT
         if brightness.max() <= ratio * np.average(brightness, weights=angles):
             return cls(image)

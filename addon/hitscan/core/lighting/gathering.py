@@ -86,16 +86,12 @@ def _radiance(
         if landing.t == math.inf:
             return add(total, times(carried, _sky_toward(lighting.sky, direction)))
         finish = stage.finishes[np.uint64(landing.finish)]
-        total, carried = (
-            add(total, times(carried, vec(finish.emission))),
-            times(carried, vec(finish.color)),
-        )
+        total = add(total, times(carried, vec(finish.emission)))
+        carried = times(carried, vec(finish.color))
         if bounce == lighting.bounces or largest_part(carried) == 0:
             break
-        point, first = (
-            along(along(point, direction, landing.t), landing.normal, RAY_LIFT),
-            1 + 6 * bounce,
-        )
+        point = along(along(point, direction, landing.t), landing.normal, RAY_LIFT)
+        first = 1 + 6 * bounce
         direct = _from_lamps(stage, lighting.lamps, point, landing.normal, dice, first + 2)
         total = along(total, times(carried, direct), 1 / math.pi)
         direction = cosine_direction(landing.normal, roll(dice, first), roll(dice, first + 1))

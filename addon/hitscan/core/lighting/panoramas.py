@@ -36,10 +36,8 @@ def _centres(count: int) -> Array:
 
 def panorama_texels(height: int) -> tuple[Array, Array]:
     """The directions of an equirectangular image, with +X in its middle, and their solid angles."""
-    latitude, longitude = (
-        math.pi * (_centres(height)[:, None] - 0.5),
-        math.tau * (0.5 - _centres(2 * height)),
-    )
+    latitude = math.pi * (_centres(height)[:, None] - 0.5)
+    longitude = math.tau * (0.5 - _centres(2 * height))
     parts = (
         np.cos(latitude) * np.cos(longitude),
         np.cos(latitude) * np.sin(longitude),

@@ -162,10 +162,8 @@ def bake_probes(
     points, is_buried = _unburied(stage, lighting, grid)
     is_behind_faces = bool(is_buried.all()) and len(points) > 1
     is_buried &= not is_behind_faces
-    sights, sh = (
-        _gather(stage, lighting, points[~is_buried], progress),
-        np.zeros((len(points), COUNT, 3)),
-    )
+    sights = _gather(stage, lighting, points[~is_buried], progress)
+    sh = np.zeros((len(points), COUNT, 3))
     direct = np.outer(basis(sun.direction), sun.color * sun.strength) if sun else 0
     sh[~is_buried] = (sights["sh"] + sights["sees_sun"][:, None, None] * direct) * damping
     _fill_in(sh.reshape(*grid.counts, COUNT, 3), ~is_buried.reshape(grid.counts))
@@ -186,10 +184,8 @@ def _blend(
         for corner in range(8):
             probe, weight = 0, 1.0
             for axis in range(3):
-                place, is_upper = (
-                    min(max(spots.points[index, axis], 0.0), counts[axis] - 1.0),
-                    corner >> axis & 1,
-                )
+                place = min(max(spots.points[index, axis], 0.0), counts[axis] - 1.0)
+                is_upper = corner >> axis & 1
                 probe = probe * counts[axis] + min(int(place) + is_upper, counts[axis] - 1)
                 weight *= place % 1 if is_upper else 1 - place % 1
             weight *= weights[probe]
@@ -200,10 +196,8 @@ def _blend(
 
 
 def _irradiance(probes: Probes, places: Array, normals: Array) -> Array:
-    terms, found = (
-        np.ascontiguousarray(probes.sh * (COSINE_LOBE * NORMS)[:, None]),
-        np.empty((len(places), 3)),
-    )
+    terms = np.ascontiguousarray(probes.sh * (COSINE_LOBE * NORMS)[:, None])
+    found = np.empty((len(places), 3))
     weights, counts = np.where(probes.is_buried, STAND_IN_WEIGHT, 1.0), probes.grid.counts
     _blend.prepare()
     in_chunks(

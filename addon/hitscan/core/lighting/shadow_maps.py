@@ -125,10 +125,8 @@ def _cascade(
     """
     near, far = (camera.corners_at(each) for each in depths)
     start, end = near.mean(axis=0), far.mean(axis=0)
-    widths, span = (
-        [((each - each.mean(axis=0)) ** 2).sum(axis=1).max() for each in (near, far)],
-        ((end - start) ** 2).sum(),
-    )
+    widths = [((each - each.mean(axis=0)) ** 2).sum(axis=1).max() for each in (near, far)]
+    span = ((end - start) ** 2).sum()
     centre = start + (end - start) * min(0.5 + (widths[1] - widths[0]) / (2 * span), 1)
     radius = np.linalg.norm(np.vstack([near, far]) - centre, axis=1).max()
     half, axes = radius * size / (size - 2 * (MAX_PCF_RADIUS + 4)), axes_facing(-sun.direction)

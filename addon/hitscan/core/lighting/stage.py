@@ -94,10 +94,8 @@ class Stage:
         """Place a mesh, with a finish for each of its slots. The rest say which rays see it."""
         if not isinstance(mesh, Mesh):
             raise InputError(f"a stage takes a Mesh, not {type(mesh).__name__}")
-        pose, roles = (
-            IDENTITY if matrix is None else as_matrix(matrix),
-            CAMERA * bool(camera) | SHADOW * bool(shadow) | DIFFUSE * bool(diffuse),
-        )
+        pose = IDENTITY if matrix is None else as_matrix(matrix)
+        roles = CAMERA * bool(camera) | SHADOW * bool(shadow) | DIFFUSE * bool(diffuse)
         rows = [
             (as_vector(each.color, "color"), as_vector(each.emission, "emission"))
             for each in finishes or [Finish()]
@@ -168,12 +166,10 @@ def land(
             if met.t < math.inf:
                 if any_hit:
                     return Landing(met.t, ZERO, 0, False)
-                reach, triangle, normal, nearest = (
-                    met.t,
-                    met.triangle,
-                    met.normal,
-                    collider_in(world, leaf),
-                )
+                reach = met.t
+                triangle = met.triangle
+                normal = met.normal
+                nearest = collider_in(world, leaf)
     if triangle == NO_TRIANGLE:
         return Landing(math.inf, ZERO, 0, False)
     collider = world.colliders[np.uint64(nearest)]

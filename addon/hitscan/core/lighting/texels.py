@@ -78,11 +78,9 @@ def with_margin(is_used: Array, values: Array, margin: int) -> Array:
     size, width = len(is_used), len(is_used) + 2
     image, is_known = np.zeros((width, width, values.shape[1]), np.float32), np.pad(is_used, 1)
     image[is_known] = values
-    is_free, pixels, known = (
-        np.pad(~is_used, 1).ravel(),
-        image.reshape(width * width, -1),
-        is_known.ravel(),
-    )
+    is_free = np.pad(~is_used, 1).ravel()
+    pixels = image.reshape(width * width, -1)
+    known = is_known.ravel()
     around = np.array([y * width + x for y in (-1, 0, 1) for x in (-1, 0, 1) if x or y])
     front = np.flatnonzero(is_free & np.any([np.roll(known, step) for step in around], axis=0))
     for _ in range(as_count(margin, "the margin", 0, MAX_IMAGE_SIZE)):

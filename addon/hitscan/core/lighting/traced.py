@@ -139,10 +139,8 @@ def in_chunks(
 
 def as_spots(points: Numbers, normals: Numbers) -> Spots:
     """Checked."""
-    points, normals = (
-        np.require(as_points(points, "points"), requirements="W"),
-        as_directions(normals, "normals"),
-    )
+    points = np.require(as_points(points, "points"), requirements="W")
+    normals = as_directions(normals, "normals")
     if len(points) != len(normals):
         raise InputError(f"there are {len(points):,} points but {len(normals):,} normals")
     return Spots(points, normals, 0)
@@ -171,11 +169,9 @@ def see(stage: Stage, camera: Camera, width: int, height: int, progress: Progres
 def _bake(
     bake: Any, stage: Stage, spots: Spots, samples: int, setting: Any, progress: Progress
 ) -> Array:
-    arrays, shares, count = (
-        stage.arrays(),
-        np.empty(len(spots.points)),
-        as_count(samples, "samples", 1, MAX_SAMPLES),
-    )
+    arrays = stage.arrays()
+    shares = np.empty(len(spots.points))
+    count = as_count(samples, "samples", 1, MAX_SAMPLES)
     bake.prepare()
     in_chunks(
         len(shares),

@@ -69,10 +69,8 @@ def response_of(world: WorldArrays, query: Record, collider: Record) -> int:
 def _weigh_corners(hit: Record, collider: Record) -> None:
     """Note where on its triangle a hit lies, for the bone to be found from."""
     shape = shape_at(collider.shape)
-    vertices, corners = (
-        floats_in(shape.vertices),
-        triple(ints_in(shape.triangles), hit.triangle_index),
-    )
+    vertices = floats_in(shape.vertices)
+    corners = triple(ints_in(shape.triangles), hit.triangle_index)
     point = sub(map_point(collider.to_local, vec(hit.impact_point)), vec(shape.pivot))
     a, b = sub(triple(vertices, corners[0]), point), sub(triple(vertices, corners[1]), point)
     _, weights = nearest_on_triangle(a, b, sub(triple(vertices, corners[2]), point))

@@ -94,10 +94,8 @@ def count_cells(address: int, span: IntRows) -> int:
     chunks, count = chunks_in(shape_at(address).chunks), 0
     for place in range(len(chunks)):
         for brick in range(BRICK**3 if chunks[place].bricks else 0):
-            bits, start = (
-                content_at(chunks[place].content).bits[brick],
-                brick_start(chunks[place], brick),
-            )
+            bits = content_at(chunks[place].content).bits[brick]
+            start = brick_start(chunks[place], brick)
             while bits:
                 cell, count = stepped(start, first_lane(bits), 1), count + 1
                 bits ^= 1 << first_lane(bits)

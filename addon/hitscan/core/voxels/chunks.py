@@ -108,10 +108,8 @@ def look_at(grid: Record, row: int, cell: Cell) -> tuple[int, int]:
     """A cell's value, and the side of the empty chunk or brick that it is in, or else 1."""
     if row == NO_CHUNK:
         return EMPTY, SIDE
-    chunk, brick = (
-        chunks_in(grid.chunks)[np.uint64(row)],
-        bit_of(cell[0] >> 2, cell[1] >> 2, cell[2] >> 2),
-    )
+    chunk = chunks_in(grid.chunks)[np.uint64(row)]
+    brick = bit_of(cell[0] >> 2, cell[1] >> 2, cell[2] >> 2)
     if chunk.is_unloaded:
         return UNLOADED, 1
     if not chunk.bricks >> brick & 1:

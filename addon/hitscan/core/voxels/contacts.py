@@ -66,10 +66,8 @@ def _groups(ids: list[Cell], cells: list[Cell], patches: list[object]) -> list[l
             parents[row] = row = parents[parents[row]]
         return row
 
-    firsts, rows = (
-        dict(zip(ids[::-1], parents[::-1], strict=True)),
-        {key: row for row, key in enumerate(zip(patches, cells, strict=True))},
-    )
+    firsts = dict(zip(ids[::-1], parents[::-1], strict=True))
+    rows = {key: row for row, key in enumerate(zip(patches, cells, strict=True))}
     for row, ((x, y, z), patch) in enumerate(zip(cells, patches, strict=True)):
         beside = (rows.get((patch, (x + i, y + j, z + k)), row) for i, j, k in _AROUND)
         for other in {firsts[ids[row]], *beside}:

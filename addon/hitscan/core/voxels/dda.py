@@ -89,10 +89,8 @@ def in_units(point: Vec3) -> Cell:
 def segment_of(start: Vec3, end: Vec3, max_distance: float, policy: int) -> Segment:
     """From lengths in cells."""
     a, b = in_units(start), in_units(end)
-    whole, most = (
-        np.rint(length(as_point((b[0] - a[0], b[1] - a[1], b[2] - a[2])))),
-        np.rint(max_distance * CELL_UNITS),
-    )
+    whole = np.rint(length(as_point((b[0] - a[0], b[1] - a[1], b[2] - a[2]))))
+    most = np.rint(max_distance * CELL_UNITS)
     return Segment(a, b, Time(wide(most), wide(whole)) if most < whole else Time(1, 1), policy)
 
 

@@ -250,10 +250,8 @@ def meet_voxels(
         size = min(end, reach) - start
     bound = scale(ONES, MAX_CELL + 1.0)
     ends = along(origin, direction, start), along(origin, direction, start + size)
-    near, far = (
-        highest(lowest(ends[0], bound), scale(bound, -1.0)),
-        highest(lowest(ends[1], bound), scale(bound, -1.0)),
-    )
+    near = highest(lowest(ends[0], bound), scale(bound, -1.0))
+    far = highest(lowest(ends[1], bound), scale(bound, -1.0))
     segment = segment_of(near, far, math.inf, policy)
     strike = first_strike(grid, segment)
     if strike.value == EMPTY:

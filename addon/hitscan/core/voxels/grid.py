@@ -94,10 +94,8 @@ class VoxelGrid(Voxels):
         points, rows = as_points(vertices, "vertices"), as_rows(triangles, "triangles")
         rows = as_indices(rows, "triangles", len(points))
         used, rows = np.unique(rows, return_inverse=True)
-        points, rows = (
-            points[used] - as_vector(origin, "origin"),
-            rows.reshape(-1, 3).astype(np.int32),
-        )
+        points = points[used] - as_vector(origin, "origin")
+        rows = rows.reshape(-1, 3).astype(np.int32)
         values = _as_materials(materials, len(rows), "triangle", 1)
         found = voxelise(points, rows, values, as_number(cell_size, "cell_size"), bool(solid))
         grid = cls(cell_size, origin)
@@ -185,10 +183,8 @@ class VoxelGrid(Voxels):
         """Give a cell, or many, a material and a shape. Material 0 empties it."""
         cells = as_cells(cells, "cells")
         self.layout.require_within(cells)
-        materials, (keys, places) = (
-            _as_materials(material, len(cells), "cell", 0),
-            distinct_rows(cells // SIDE),
-        )
+        materials = _as_materials(material, len(cells), "cell", 0)
+        (keys, places) = distinct_rows(cells // SIDE)
         with self._editing():
             values, contents = self._values(materials, shape), self._copies(keys)
             contents["cells"][places, cells % SIDE @ (SIDE**2, SIDE, 1)] = values
@@ -196,10 +192,8 @@ class VoxelGrid(Voxels):
 
     def fill(self, first: Numbers, last: Numbers, material: int = 1, shape: str = "cube") -> None:
         """`set` for a box of cells, from its lowest to its highest."""
-        span, material = (
-            as_span(first, last).astype(np.int64),
-            as_count(material, "material", 0, MATERIALS - 1),
-        )
+        span = as_span(first, last).astype(np.int64)
+        material = as_count(material, "material", 0, MATERIALS - 1)
         self.layout.require_within(span)
         low, high = span // SIDE
         with self._editing():

@@ -195,11 +195,9 @@ def cross_columns(points: DoubleRows, triangles: IntRows, values: Ints, crossing
             for y in _row_under(outline, x + 0.5, lower[1], upper[1]):
                 centre = x + 0.5, y + 0.5, 0.0
                 p, q, r = sub(a, centre), sub(b, centre), sub(c, centre)
-                (u, faces_up), (v, second), (w, third) = (
-                    _side_of(q, r),
-                    _side_of(r, p),
-                    _side_of(p, q),
-                )
+                (u, faces_up) = _side_of(q, r)
+                (v, second) = _side_of(r, p)
+                (w, third) = _side_of(p, q)
                 if faces_up == second == third and u + v + w != 0:
                     if count < len(crossings):
                         z = math.ceil((u * a[2] + v * b[2] + w * c[2]) / (u + v + w) - 0.5)

@@ -119,11 +119,9 @@ def _touch_block(
     grid: Record, sweep: MeshSweep, back: Affine, block: Record, t_max: float
 ) -> MeshTouch:
     """A contact that only covered faces take part in is marked as a back face's."""
-    convex, lower, upper = (
-        as_convex(grid, block, sweep.frame, sweep.tolerance),
-        vec(block.lower),
-        vec(block.upper),
-    )
+    convex = as_convex(grid, block, sweep.frame, sweep.tolerance)
+    lower = vec(block.lower)
+    upper = vec(block.upper)
     touch = sweep_convex(convex, sweep.mover, t_max, not sweep.any_hit)
     if touch.t == math.inf:
         return MeshTouch(touch, ZERO, NO_TRIANGLE, False)
@@ -171,10 +169,8 @@ def gather_touches(
     every cell on the way; otherwise some rows may still be later than the first contact.
     """
     best, count = MeshTouch(no_touch(), ZERO, NO_TRIANGLE, False), 0
-    probe, back = (
-        aim(grid.extent, sweep.origin, sweep.direction, sweep.reach),
-        inverse_of(sweep.frame),
-    )
+    probe = aim(grid.extent, sweep.origin, sweep.direction, sweep.reach)
+    back = inverse_of(sweep.frame)
     stack, blocks, tie = new_stack(), new_blocks(), SAME_CONTACT / length(sweep.mover.motion)
     height = begin(probe, stack) if grid.order.count else 0
     while True:

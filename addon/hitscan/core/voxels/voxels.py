@@ -202,10 +202,8 @@ class Voxels(Shape):
         max_cells: int | None = None,
     ) -> Array:
         """The cells of a segment in order, of shape (n, 3), whatever they hold."""
-        options, ends = (
-            _options(policy, max_distance, max_cells),
-            (as_vector(start, "start"), as_vector(end, "end")),
-        )
+        options = _options(policy, max_distance, max_cells)
+        ends = (as_vector(start, "start"), as_vector(end, "end"))
         visits = casting.visit(self.table(), self.layout, *ends, options, reads=False)[1]
         cells: Array = visits["cell"].astype(np.int64)
         return cells

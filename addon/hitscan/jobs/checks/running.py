@@ -82,10 +82,8 @@ def forget() -> None:
 
 
 def _markers(context: Context, kind: str) -> dict[str, tuple[float, ...]]:
-    unit, own = (
-        metres_per_unit(context.scene),
-        (each for each in markers_in(context) if marker_kind(each) == kind),
-    )
+    unit = metres_per_unit(context.scene)
+    own = (each for each in markers_in(context) if marker_kind(each) == kind)
     return {
         each.name: (each.matrix_world.translation * unit)[:]
         for each in sorted(own, key=lambda each: each.name)
@@ -190,11 +188,9 @@ def features_for(context: Context) -> list[str]:
 
 def check(context: Context) -> Job[tuple[Audit | None, Walk | None], Results]:
     """The traces that expect anything, the audit, and the walk test. Nothing is changed."""
-    stored, subject, scene_id = (
-        context.scene.hitscan.checks,
-        read_subject(context),
-        context.scene.session_uid,
-    )
+    stored = context.scene.hitscan.checks
+    subject = read_subject(context)
+    scene_id = context.scene.session_uid
     results = Results(subject, key_of(context), warnings=subject.warnings)
     starts, goals = (
         _markers(context, kind) if stored.use_walk else {} for kind in ("START", "GOAL")

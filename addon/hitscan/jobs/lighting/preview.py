@@ -91,11 +91,9 @@ class Preview(NamedTuple):
 
     def draw(self, width: int, height: int, progress: Progress = lambda _share: None) -> Picture:
         """Cast a ray through each pixel."""
-        stage, pixels, agreement = (
-            self.plan.shown.stage,
-            np.ones((height, width, 4), np.float32),
-            None,
-        )
+        stage = self.plan.shown.stage
+        pixels = np.ones((height, width, 4), np.float32)
+        agreement = None
         view = see(stage, self.eye, width, height, progress)
         if self.mode == "PROBES":
             colours = toned(
@@ -156,15 +154,11 @@ def current_plan(context: Context) -> Plan:
 
 def prepare(context: Context) -> Preview:
     """For the viewport that is being drawn. Shadow maps are drawn again only when they must be."""
-    mode, plan, view = (
-        context.scene.hitscan.lighting.preview,
-        current_plan(context),
-        context.region_data,
-    )
-    eye, [(_, maps)] = (
-        camera_of(view.view_matrix.inverted(), view.window_matrix, plan.shown.unit),
-        _last.values(),
-    )
+    mode = context.scene.hitscan.lighting.preview
+    plan = current_plan(context)
+    view = context.region_data
+    eye = camera_of(view.view_matrix.inverted(), view.window_matrix, plan.shown.unit)
+    [(_, maps)] = _last.values()
     if mode == "PROBES":
         return Preview(mode, plan, [], [*baked_in(context).values()], eye)
     if not plan.fates:

@@ -38,10 +38,8 @@ class Plan(NamedTuple):
 
     def render(self, progress: Progress = lambda _share: None) -> list[ShadowMap]:
         """The maps of those that get one."""
-        lights, settings = (
-            [light for light, fate in self.fates if fate == "shadowed"],
-            self.settings,
-        )
+        lights = [light for light, fate in self.fates if fate == "shadowed"]
+        settings = self.settings
         layers = {
             "sun": len(settings.splits) * settings.sun_size**2,
             "point": 6 * settings.lamp_size**2,

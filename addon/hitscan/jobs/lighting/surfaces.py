@@ -114,18 +114,14 @@ def bake(
     """As the scene's settings say. Images are packed into the file, or else written to a folder."""
     if folder:
         Folder(folder).require_writable()
-    stored, shown, read, taken = (
-        context.scene.hitscan.lighting,
-        read_shown(context),
-        {},
-        dict[Any, str](),
-    )
-    shade, kind, is_image, skipped = (
-        _shader(context, shown),
-        stored.bake.title(),
-        stored.target == "IMAGE",
-        [],
-    )
+    stored = context.scene.hitscan.lighting
+    shown = read_shown(context)
+    read = {}
+    taken = dict[Any, str]()
+    shade = _shader(context, shown)
+    kind = stored.bake.title()
+    is_image = stored.target == "IMAGE"
+    skipped = []
     size, margin = stored.image_size, stored.margin
     for target in meshes_among(context, objects):
         try:
@@ -157,10 +153,10 @@ def bake(
 def _keep(
     results: dict[Address, _Result], kind: str, folder: Path | None, *, is_image: bool
 ) -> Baked:
-    names, warnings = (
-        {},
-        [f"'{address.name}': {each.warning}" for address, each in results.items() if each.warning],
-    )
+    names = {}
+    warnings = [
+        f"'{address.name}': {each.warning}" for address, each in results.items() if each.warning
+    ]
     for number, (address, (values, _)) in enumerate(results.items()):
         if folder:
             names[address.name] = f"{file_stem(address.name, number)}_{kind.lower()}.exr"

@@ -29,10 +29,8 @@ def read_light(evaluated: Object, matrix: Array, unit: float) -> Light:
     power, is_normalised = lamp.energy * unit**2, getattr(lamp, "normalize", True)
     if lamp.type == "AREA":
         sizes = lamp.size, lamp.size_y if lamp.shape in {"RECTANGLE", "ELLIPSE"} else lamp.size
-        (across, along), is_round = (
-            (matrix[:3, :2] * sizes * unit / 2).T,
-            lamp.shape in {"DISK", "ELLIPSE"},
-        )
+        (across, along) = (matrix[:3, :2] * sizes * unit / 2).T
+        is_round = lamp.shape in {"DISK", "ELLIPSE"}
         area = np.linalg.norm(np.cross(across, along)) / unit**2 * (np.pi if is_round else 4)
         return AreaLight(
             position, across, along, power if is_normalised else power * area, is_round, **common

@@ -23,10 +23,8 @@ _SINGLE_SIZE = 0.25
 
 def grid_of(holder: Object, unit: float) -> ProbeGrid:
     """Where an object's probes are now. A grid fills the cube that its empty shows."""
-    settings, matrix = (
-        holder.hitscan.probes,
-        np.array(in_metres(rows_of(holder.matrix_world), unit)),
-    )
+    settings = holder.hitscan.probes
+    matrix = np.array(in_metres(rows_of(holder.matrix_world), unit))
     is_grid = settings.kind == "GRID"
     matrix[:3, :3] = (
         matrix[:3, :3] * holder.empty_display_size if is_grid else np.eye(3) * _SINGLE_SIZE
@@ -39,10 +37,8 @@ def grid_of(holder: Object, unit: float) -> ProbeGrid:
 
 def store(holder: Object, probes: Probes) -> None:
     """Keep a bake in its object."""
-    head, rows = (
-        np.array([(probes.grid.matrix, probes.grid.counts)], _HEAD),
-        np.zeros(len(probes.sh), _ROW),
-    )
+    head = np.array([(probes.grid.matrix, probes.grid.counts)], _HEAD)
+    rows = np.zeros(len(probes.sh), _ROW)
     rows["sh"], rows["shift"], rows["is_buried"] = (
         probes.sh,
         probes.positions - probes.grid.positions,

@@ -108,10 +108,8 @@ class _Reader:
 
 
 def _read(context: Context, depsgraph: Depsgraph, cache: ShapeCache, unit: float) -> Shown:
-    reader, rendered = (
-        _Reader(cache, unit),
-        dict.fromkeys(_rendered(context.view_layer.layer_collection)),
-    )
+    reader = _Reader(cache, unit)
+    rendered = dict.fromkeys(_rendered(context.view_layer.layer_collection))
     met = set()
     for entry in depsgraph.object_instances:
         owner = (entry.parent if entry.is_instance else entry.object).original

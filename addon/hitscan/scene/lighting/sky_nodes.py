@@ -51,10 +51,8 @@ class _Tree:
 
 
 def _add_disc(tree: _Tree, sun: SunLight, lamp: Object | None) -> Any:
-    radius, view = (
-        max(sun.angle / 2, _LEAST_RADIUS),
-        tree.add("TexCoord", (-5, 1)).outputs["Generated"],
-    )
+    radius = max(sun.angle / 2, _LEAST_RADIUS)
+    view = tree.add("TexCoord", (-5, 1)).outputs["Generated"]
     toward = tree.add(
         "VectorMath", (-5, 2), sun.direction.tolist(), operation="NORMALIZE", name=_GAP
     )

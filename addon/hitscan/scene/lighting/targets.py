@@ -103,11 +103,9 @@ def add_lightmap_uv(target: Object, margin: float) -> None:
     Blender unwraps only in Edit Mode, so that is done to a copy, which leaves the selection alone.
     """
     require_writable(target)
-    layers, view_layer, selected = (
-        target.data.uv_layers,
-        bpy.context.view_layer,
-        bpy.context.selected_objects,
-    )
+    layers = target.data.uv_layers
+    view_layer = bpy.context.view_layer
+    selected = bpy.context.selected_objects
     copy, active = bpy.data.objects.new("Hitscan", target.data.copy()), view_layer.objects.active
     bpy.context.scene.collection.objects.link(copy)
     try:
@@ -125,10 +123,8 @@ def add_lightmap_uv(target: Object, margin: float) -> None:
             margin_method="FRACTION", island_margin=margin, correct_aspect=False
         )
         bpy.ops.object.mode_set(mode="OBJECT")
-        uvs, index = (
-            read_values(copy.data.uv_layers[LIGHTMAP].uv, "vector", np.float32, 2),
-            layers.active_index,
-        )
+        uvs = read_values(copy.data.uv_layers[LIGHTMAP].uv, "vector", np.float32, 2)
+        index = layers.active_index
         (layers.get(LIGHTMAP) or layers.new(name=LIGHTMAP)).uv.foreach_set("vector", uvs.ravel())
         layers.active_index = max(index, 0)
         target.data.update()

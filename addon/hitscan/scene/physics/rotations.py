@@ -81,10 +81,8 @@ def eulers(rotations: Array, before: Array, order: str) -> Array:
     is_free = _after(np.ones(len(before), bool), np.hypot(xx, yx) > NO_AXIS)
     c = _filled(_after(start[:, 2], np.arctan2(yx, xx)), is_free)[1:]
     cos, sin = np.cos(c), np.sin(c)
-    a, b = (
-        np.arctan2(sin * xz - cos * yz, cos * yy - sin * xy),
-        np.arctan2(-zx, cos * xx + sin * yx),
-    )
+    a = np.arctan2(sin * xz - cos * yz, cos * yy - sin * xy)
+    b = np.arctan2(-zx, cos * xx + sin * yx)
     run = _after(start, np.stack([a, b, c], axis=-1))
     twin = run * (1, -1, 1) + np.pi
     crosses = _apart(twin[1:], run[:-1]) < _apart(run[1:], run[:-1])

@@ -110,10 +110,8 @@ class _Auditor:
 
         for mesh in () if prop.is_double_sided else prop.meshes:
             if isinstance(mesh.shape, Mesh) and (marks := flipped(mesh, is_solid, holds_any)).any():
-                faces, triangles = (
-                    np.unique(mesh.shape.faces[marks]),
-                    marked(surfaces_of([mesh]), prop.frames[0])[marks],
-                )
+                faces = np.unique(mesh.shape.faces[marks])
+                triangles = marked(surfaces_of([mesh]), prop.frames[0])[marks]
                 share = (
                     "is inside out"
                     if marks.mean() > COVERED_SHARE

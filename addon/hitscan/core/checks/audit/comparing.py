@@ -76,10 +76,8 @@ class Measured(NamedTuple):
     def findings(self) -> Iterator[Finding]:
         """One for each patch that is over the tolerance."""
         samples, over = self.samples, np.flatnonzero(self.errors > self.tolerance)
-        names, frame = (
-            tuple(dict.fromkeys(self.prop.names[each] for each in self.copies)),
-            self.prop.frames[self.copies[0]],
-        )
+        names = tuple(dict.fromkeys(self.prop.names[each] for each in self.copies))
+        frame = self.prop.frames[self.copies[0]]
         reach = 2 * max(self.tolerance, float(np.sqrt(samples.areas.max())))
         for rows in (over[each] for each in clusters(samples.points[over], reach)):
             if (area := samples.areas[rows].sum()) < LEAST_PATCH * self.tolerance**2:
@@ -145,10 +143,8 @@ def _is_underside(prop: Prop, samples: Samples, tolerance: float) -> Array:
 
 def walls(prop: Prop, tolerance: float, bare: World) -> tuple[Iterator[Measured], bool]:
     """Also whether its shapes reach past its own mesh: they may be around `bare` ones."""
-    samples, most = (
-        sample(prop.shapes, _sample_size(prop, tolerance)),
-        max(prop.diagonal, 2 * tolerance),
-    )
+    samples = sample(prop.shapes, _sample_size(prop, tolerance))
+    most = max(prop.diagonal, 2 * tolerance)
     outside = samples.points + FLUSH_GAP * most * samples.normals
     is_covered = _distances(world_of(prop.shapes), outside, most) == 0
     exposed = np.flatnonzero(~is_covered & ~_is_underside(prop, samples, tolerance))
@@ -176,10 +172,8 @@ def walls(prop: Prop, tolerance: float, bare: World) -> tuple[Iterator[Measured]
 
 def holes(prop: Prop, tolerance: float, solids: World) -> Iterator[Measured]:
     """A mesh beside its own shapes, or if it has none, beside all `solids`."""
-    samples, most = (
-        sample(prop.meshes, _sample_size(prop, tolerance)),
-        max(prop.diagonal, 2 * tolerance),
-    )
+    samples = sample(prop.meshes, _sample_size(prop, tolerance))
+    most = max(prop.diagonal, 2 * tolerance)
     measured = Measured(
         "missing_collision", samples, samples.areas, tolerance, prop, [*range(len(prop.frames))]
     )

@@ -37,10 +37,8 @@ def shells_of(surface: Surface) -> Shells:
     ordered = np.sort(triangles, axis=1)
     twins = row_groups(ordered)[1]
     plain = np.flatnonzero((np.diff(ordered) > 0).all(axis=1) & (np.bincount(twins)[twins] == 1))
-    edges, owners = (
-        np.stack([triangles[plain], np.roll(triangles[plain], 1, axis=1)], 2).reshape(-1, 2),
-        plain.repeat(3),
-    )
+    edges = np.stack([triangles[plain], np.roll(triangles[plain], 1, axis=1)], 2).reshape(-1, 2)
+    owners = plain.repeat(3)
     numbers, sharing = alike_edges(edges)
     pairs = np.flatnonzero(sharing == 2)
     one, other = pairs[np.argsort(numbers[pairs], kind="stable")].reshape(-1, 2).T
@@ -59,10 +57,8 @@ def shells_of(surface: Surface) -> Shells:
 
 def _free_distances(mesh: PlacedShape, points: Array, normals: Array) -> Array:
     """Along rays that lean a little off the normals, lest all meet a twin of their own part."""
-    size, leans = (
-        np.linalg.norm(np.ptp(corners_of([mesh]), axis=0)),
-        np.random.default_rng(0).uniform(-_LEAN, _LEAN, points.shape),
-    )
+    size = np.linalg.norm(np.ptp(corners_of([mesh]), axis=0))
+    leans = np.random.default_rng(0).uniform(-_LEAN, _LEAN, points.shape)
     hits = world_of(mesh).trace_batch(
         points + FLUSH_GAP / 10 * size * normals, points + 2 * size * (normals + leans)
     )
@@ -77,10 +73,8 @@ def flipped(
     """
     [surface] = surfaces_of([mesh])
     shells, count = shells_of(surface), len(surface.triangles)
-    normals, labels = (
-        surface.doubled_areas() * np.where(shells.is_against[:, None], -1, 1),
-        shells.labels,
-    )
+    normals = surface.doubled_areas() * np.where(shells.is_against[:, None], -1, 1)
+    labels = shells.labels
     areas, middles = np.linalg.norm(normals, axis=1), surface.points[surface.triangles].mean(axis=1)
     some = np.resize(np.flatnonzero(areas > 0)[:: 1 + count // _RAYS[1]], np.clip(count, *_RAYS))
     fronts = normals[some] / areas[some, None]

@@ -52,10 +52,8 @@ def _halved(surface: Surface, size: float, owners: Array) -> tuple[Surface, Arra
         )
         middles += len(points)
         points = np.vstack([points, (points[edges >> 32] + points[edges & 0xFFFFFFFF]) / 2])
-        triangles, owners = (
-            np.vstack([np.column_stack([a, middles, c]), np.column_stack([middles, b, c])]),
-            np.tile(owners[is_long], 2),
-        )
+        triangles = np.vstack([np.column_stack([a, middles, c]), np.column_stack([middles, b, c])])
+        owners = np.tile(owners[is_long], 2)
 
 
 def surfaces_of(shapes: list[PlacedShape]) -> list[Surface]:

@@ -183,11 +183,11 @@ def move(walker: Walker, stand: Stop, ahead: Stop, target: Vec3) -> Stop:
     """Where a player comes to rest who makes for a target. `ahead` is the first sweep toward it."""
     gait = walker.gait
     for _ in range(STRIDES):
-        former, stand = (
-            stand,
+        former = stand
+        stand = (
             drop(walker, ahead.place)
             if ahead.body == NO_BODY
-            else _stride(walker, stand, ahead, target),
+            else _stride(walker, stand, ahead, target)
         )
         if (
             stand.floor > former.floor + gait.step_height + LEAST_STRIDE

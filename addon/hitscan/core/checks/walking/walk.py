@@ -65,10 +65,8 @@ def _floor_of(flood: Flood, spot: int) -> tuple[str, ...]:
 
 def _falls(flood: Flood) -> Iterator[Finding]:
     spots, ways = np.nonzero(flood.spots["moves"] == FALLS)
-    steps, height = (
-        np.pad(np.array(WAYS)[ways], ((0, 0), (0, 1))) * flood.spacing,
-        flood.player.height,
-    )
+    steps = np.pad(np.array(WAYS)[ways], ((0, 0), (0, 1))) * flood.spacing
+    height = flood.player.height
     edges = _feet(flood, spots) + steps
     for rows in clusters(edges, flood.player.radius + 2 * flood.spacing):
         brinks = np.unique(spots[rows])

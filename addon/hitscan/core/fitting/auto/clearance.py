@@ -114,10 +114,8 @@ def _measure_clearance(points: DoubleRows, triangles: IntRows, size: _Size, node
         for x in _near_range(a[0], b[0], c[0]):
             for y in _near_range(a[1], b[1], c[1]):
                 for z in _near_range(a[2], b[2], c[2]):
-                    place, node = (
-                        (float(x), float(y), float(z)),
-                        nodes[(x * size.y + y) * size.z + z],
-                    )
+                    place = (float(x), float(y), float(z))
+                    node = nodes[(x * size.y + y) * size.z + z]
                     if dot(normal, sub(place, a)) ** 2 < min(node.squared, 1.0):
                         way, _ = nearest_on_triangle(sub(a, place), sub(b, place), sub(c, place))
                         _offer(node, place, way, triangle)
