@@ -84,7 +84,7 @@ def test_the_command_line_outranks_it(options):
         ("[export]\nengin = 'usd'", "did you mean 'engine'?"),
         ("[colider]", "unknown table 'colider'; did you mean 'colliders'?"),
         ("[bake.skies]", "did you mean 'sky'?"),
-        ("tolerance = 0.1", "move it under [colliders]"),
+        ("tolerance = 0.1", "move it under [check] or [colliders]"),
         ("trace = true", "write [trace] above its keys"),
         ("jobs = 1.5", "'jobs': '1.5' is not a whole number"),
         ("jobs = [1]", "takes text or a number"),

@@ -1,8 +1,9 @@
 """Running a scene's checks. The scene is read first, and the rest is done on another thread."""
 
 import dataclasses
+import functools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,7 @@ import bpy
 import numpy as np
 from bpy.types import Context, Object, Scene
 
-from ...core import Finding, InputError, Player, audit_collision, walk_level
+from ...core import Finding, InputError, Player, World, audit_collision, walk_level
 from ...core.checks import Audit, Walk, worst_first
 from ...core.geometry.inputs import as_vector
 from ...scene import changes
@@ -165,13 +166,13 @@ def _sum_up(results: Results, audit: Audit | None, walk: Walk | None) -> None:
     if audit:
         found = [*results.subject.findings, *_left_behind(bpy.context.scene, audit.findings)]
         results.findings += found
-        results.passes += ["audit"] * (
-            bool(audit.objects) and not any(each.is_error for each in found)
-        )
+        if audit.objects and not any(each.is_error for each in found):
+            results.passes.append("audit")
     if walk:
         results.findings += walk.findings
         results.passes += [f"goal '{name}'" for name in walk.paths]
-        results.passes += ["walk test"] * (not any(each.is_error for each in walk.findings))
+        if not any(each.is_error for each in walk.findings):
+            results.passes.append("walk test")
     if not (results.findings or results.passes):
         message = "nothing was checked: there is no object to audit, "
         message += "no trace with an expectation, and no start to walk from"
@@ -186,45 +187,44 @@ def features_for(context: Context) -> list[str]:
     return ["lines", "nearest", *["sweeps"] * bool(sweeps), *["walking"] * bool(walks)]
 
 
+def _auditing(context: Context, world: World, markers: list[Any]) -> Callable[..., Audit]:
+    stored = context.scene.hitscan.checks
+    return functools.partial(
+        audit_collision,
+        world,
+        as_typed(stored.tolerance) / 100,
+        max_vertices=stored.max_vertices,
+        max_shapes=stored.max_shapes,
+        families=_families(context.scene),
+        markers=markers,
+    )
+
+
+def _walking(context: Context, world: World, starts: Any, goals: Any) -> Callable[..., Walk]:
+    stored = context.scene.hitscan.checks
+    player = Player(*map(as_typed, player_sizes(stored)))
+    options = {"spacing": as_typed(stored.spacing), "channel": stored.channel}
+    return functools.partial(walk_level, world, starts, goals, player, **options)
+
+
 def check(context: Context) -> Job[tuple[Audit | None, Walk | None], Results]:
     """The traces that expect anything, the audit, and the walk test. Nothing is changed."""
-    stored = context.scene.hitscan.checks
+    stored, scene_id = context.scene.hitscan.checks, context.scene.session_uid
     subject = read_subject(context)
-    scene_id = context.scene.session_uid
     results = Results(subject, key_of(context), warnings=subject.warnings)
-    starts, goals = (
-        _markers(context, kind) if stored.use_walk else {} for kind in ("START", "GOAL")
-    )
+    starts = _markers(context, "START") if stored.use_walk else {}
+    goals = _markers(context, "GOAL") if stored.use_walk else {}
     _judge_traces(context, results)
     if goals and not starts:
         results.findings.append(Finding("bad_start", "there are goals, but no start to walk from"))
-    tolerance, use_audit = as_typed(stored.tolerance) / 100, stored.use_audit
-    auditing = {
-        "max_vertices": stored.max_vertices,
-        "max_shapes": stored.max_shapes,
-        "families": _families(context.scene),
-        "markers": [*starts.values(), *goals.values()],
-    }
-    walking = (
-        {
-            "player": Player(*map(as_typed, player_sizes(stored))),
-            "spacing": as_typed(stored.spacing),
-            "channel": stored.channel,
-        }
-        if starts
-        else {}
-    )
+    markers = [*starts.values(), *goals.values()]
+    auditing = _auditing(context, subject.world, markers) if stored.use_audit else None
+    walking = _walking(context, subject.world, starts, goals) if starts else None
 
     def work(progress: Progress) -> tuple[Audit | None, Walk | None]:
-        audit = (
-            audit_collision(subject.world, tolerance, progress=part_of(progress, 0, 2), **auditing)
-            if use_audit
-            else None
-        )
+        audit = auditing(progress=part_of(progress, 0, 2)) if auditing else None
         try:
-            return audit, walk_level(
-                subject.world, starts, goals, progress=part_of(progress, 1, 2), **walking
-            ) if starts else None
+            return audit, walking(progress=part_of(progress, 1, 2)) if walking else None
         except InputError as error:
             results.findings.append(Finding("unreadable", f"the walk test stopped: {error}"))
             return audit, None

@@ -9,6 +9,7 @@ import numpy as np
 from ....defaults import AUDIT_SHAPES, AUDIT_VERTICES, FEWEST_CORNERS
 from ...bvh.mesh import Mesh
 from ...geometry.inputs import Numbers, as_count, as_points, as_size
+from ...geometry.shape import PlacedShape
 from ...geometry.transforms import transform_points
 from ...runtime.arrays import Array
 from ...settings import AUDIT_TOLERANCE, COVERED_SHARE, DENT_SAMPLES
@@ -70,17 +71,14 @@ class _Auditor:
         points = points[:: 1 + len(points) // DENT_SAMPLES]
         for copy, (name, frame) in enumerate(zip(prop.names, prop.frames, strict=True)):
             near = self._solids.nearest_point_batch(transform_points(frame, points), self._widest)
+            if near.blocking_hit.mean() < COVERED_SHARE:
+                yield copy
+                continue
+            family = families.get(name, name)
             served = sum(
                 distance <= self._tolerances[other]
-                and (
-                    other in self._reaching
-                    or families.get(other, other) == families.get(name, name)
-                )
-                for other, distance in (
-                    zip(near.object, near.distance, strict=True)
-                    if near.blocking_hit.mean() >= COVERED_SHARE
-                    else ()
-                )
+                and (other in self._reaching or families.get(other, other) == family)
+                for other, distance in zip(near.object, near.distance, strict=True)
                 if other is not None
             )
             if served < COVERED_SHARE * len(points):
@@ -111,30 +109,26 @@ class _Auditor:
         for mesh in () if prop.is_double_sided else prop.meshes:
             if isinstance(mesh.shape, Mesh) and (marks := flipped(mesh, is_solid, holds_any)).any():
                 faces = np.unique(mesh.shape.faces[marks])
-                triangles = marked(surfaces_of([mesh]), prop.frames[0])[marks]
-                share = (
-                    "is inside out"
-                    if marks.mean() > COVERED_SHARE
-                    else f"has {len(faces):,} flipped face{'s' * (len(faces) > 1)}"
-                )
-                normals = np.cross(
-                    triangles[:, 2] - triangles[:, 0], triangles[:, 1] - triangles[:, 0]
-                )
-                largest = np.linalg.norm(normals, axis=1).argmax()
-                size = min(prop.diagonal / 2, 4 * around(triangles[largest])["size"])
                 self.audit.flipped_faces |= dict.fromkeys(prop.names, faces)
-                self.audit.findings.append(
-                    Finding(
-                        "flipped_faces",
-                        f"'{prop.names[0]}' {share}",
-                        prop.objects,
-                        triangles[largest].mean(axis=0),
-                        size,
-                        len(faces),
-                        facing=normals[largest] / np.linalg.norm(normals[largest]),
-                        triangles=triangles,
-                    )
-                )
+                self.audit.findings.append(_flipped_faces(prop, mesh, marks, len(faces)))
+
+
+def _flipped_faces(prop: Prop, mesh: PlacedShape, marks: Array, count: int) -> Finding:
+    """At the largest of the marked triangles, seen from the side that should be its front."""
+    triangles = marked(surfaces_of([mesh]), prop.frames[0])[marks]
+    normals = np.cross(triangles[:, 2] - triangles[:, 0], triangles[:, 1] - triangles[:, 0])
+    largest = np.linalg.norm(normals, axis=1).argmax()
+    some = f"has {count:,} flipped face{'s' * (count > 1)}"
+    return Finding(
+        "flipped_faces",
+        f"'{prop.names[0]}' {'is inside out' if marks.mean() > COVERED_SHARE else some}",
+        prop.objects,
+        triangles[largest].mean(axis=0),
+        min(prop.diagonal / 2, 4 * around(triangles[largest])["size"]),
+        count,
+        facing=normals[largest] / np.linalg.norm(normals[largest]),
+        triangles=triangles,
+    )
 
 
 def _no_collision(prop: Prop, copies: list[int], *, is_error: bool) -> Finding:

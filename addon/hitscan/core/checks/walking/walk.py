@@ -19,12 +19,9 @@ from .markers import goal_spot, start_spot
 from .player import Player
 from .spots import FALLS, WAYS
 
-_TILE = (
-    np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, -1, 0), (1, 1, 0), (-1, 1, 0)]).reshape(
-        2, 3, 3
-    )
-    / 2
-)
+_TILE = np.array([[(-1, -1, 0), (1, -1, 0), (1, 1, 0)], [(-1, -1, 0), (1, 1, 0), (-1, 1, 0)]]) / 2
+_VIEW = 1.5
+"""The radius that shows a finding, in the player's heights."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +75,7 @@ def _falls(flood: Flood) -> Iterator[Finding]:
             f"the player falls out of the world, along about {metres(length)} of edge",
             _floor_of(flood, spots[middle]),
             edge,
-            1.5 * height,
+            _VIEW * height,
             length,
             triangles=tiles(_feet(flood, brinks) + (0, 0, flood.player.radius), flood.spacing),
             line=np.array(
@@ -100,7 +97,7 @@ def _pits(flood: Flood, can_return: Array, routes: Array) -> Iterator[Finding]:
             f"into {square_metres(area)} with no way back",
             _floor_of(flood, first),
             below + (0, 0, flood.player.radius),
-            1.5 * flood.player.height,
+            _VIEW * flood.player.height,
             area,
             triangles=tiles(_feet(flood, lost[group]), flood.spacing),
             line=np.array([above, (*below[:2], above[2]), below]),
@@ -117,10 +114,16 @@ def _out_of_reach(flood: Flood, name: str, point: Array, routes: Array) -> Findi
         message,
         (name,),
         point,
-        1.5 * flood.player.height,
+        _VIEW * flood.player.height,
         distance,
         line=flood.path_to(nearest, routes),
     )
+
+
+def _at_start(flood: Flood, kind: str, message: str, name: str, point: Array) -> Finding:
+    height = flood.player.height
+    upright = np.array([point, point + (0, 0, height)])
+    return Finding(kind, message, (name,), point, _VIEW * height, line=upright)
 
 
 def _points(markers: Mapping[str, Numbers], noun: str) -> dict[str, Array]:
@@ -133,21 +136,12 @@ def survey(
     flood: Flood, starts: dict[str, Array], goals: dict[str, Array], progress: Progress
 ) -> Walk:
     """Spread a new flood, and look it over."""
-    findings, begun, ends, height = [], {}, {}, flood.player.height
+    findings, begun, ends = [], {}, {}
     for name, point in starts.items():
         try:
             begun[name] = start_spot(flood, point)
         except InputError as reason:
-            findings.append(
-                Finding(
-                    "bad_start",
-                    f"'{name}' {reason}",
-                    (name,),
-                    point,
-                    1.5 * height,
-                    line=point + np.outer((0, height), (0, 0, 1)),
-                )
-            )
+            findings.append(_at_start(flood, "bad_start", f"'{name}' {reason}", name, point))
     flood.spread(progress)
     routes = flood.routes([*begun.values()])
     for name, point in goals.items() if begun else ():
@@ -156,17 +150,9 @@ def survey(
             findings.append(_out_of_reach(flood, name, point, routes))
             continue
         ends[name], can_arrive = spot, flood.leads_to([spot])
-        findings += [
-            Finding(
-                "unreachable_goal",
-                f"'{name}' cannot be reached from '{start}'",
-                (start,),
-                starts[start],
-                1.5 * height,
-            )
-            for start, first in begun.items()
-            if not can_arrive[first]
-        ]
+        for start in (each for each, first in begun.items() if not can_arrive[first]):
+            message = f"'{name}' cannot be reached from '{start}'"
+            findings.append(_at_start(flood, "unreachable_goal", message, start, starts[start]))
     can_return = flood.leads_to([*begun.values(), *ends.values()])
     findings += [*_falls(flood), *_pits(flood, can_return, routes), *find_gaps(flood)]
     paths = {name: flood.path_to(spot, routes) for name, spot in ends.items()}
