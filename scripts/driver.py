@@ -93,6 +93,17 @@ class User:
         """Whether an operator is still waiting for its kernels or its job."""
         return any(each.bl_idname.startswith("HITSCAN") for each in self.window.modal_operators)
 
+    def wait_for_rest(self, is_busy: Callable[[], Any] = lambda: False) -> Steps:
+        """Until a redraw starts no more work: what one compilation allows may ask for another."""
+        while True:
+            self.area.tag_redraw()
+            yield from self.settle(6)
+            if not (self.is_working() or self.is_compiling() or is_busy()):
+                return
+            yield from self.wait_for(
+                lambda: not (self.is_working() or self.is_compiling() or is_busy()), 400
+            )
+
     def _send(self, kind: str, value: str, **modifiers: Any) -> None:
         self.window.event_simulate(kind, value, x=self._mouse[0], y=self._mouse[1], **modifiers)
 

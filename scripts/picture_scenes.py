@@ -119,10 +119,7 @@ def _physics(user: Any) -> Iterator[None]:
 
 def _lighting_shot(user: Any, name: str) -> Iterator[None]:
     overlay = sys.modules["bl_ext.user_default.hitscan.ui.lighting_overlay"]
-    for _ in range(2):
-        user.area.tag_redraw()
-        yield from user.settle()
-        yield from user.wait_for(lambda: not (user.is_compiling() or overlay.is_refining()), 400)
+    yield from user.wait_for_rest(overlay.is_refining)
     yield from user.screenshot(name)
 
 

@@ -131,7 +131,7 @@ def test_any_world_is_read_as_cycles_shows_it(make):
 
 
 def test_the_sky_follows_its_lamp_and_its_sun_lights_the_ground_once():
-    ground()
+    cycles.ground()
     cycles.camera((0, -1, 1), lens=200)
 
     def brightness(**values):
@@ -139,8 +139,9 @@ def test_the_sky_follows_its_lamp_and_its_sun_lights_the_ground_once():
         bpy.ops.hitscan.set_sky()
         return cycles.set_up(2, 2, 4096) or cycles.picture().mean()
 
-    from_disc = brightness(disc=True, elevation=math.pi / 2) - brightness(disc=False)
-    assert from_disc == approx(0.8 * 3 / math.pi, rel=0.1)
+    for elevation in (0.5, 1, math.pi / 2):
+        from_disc = brightness(disc=True, elevation=elevation) - brightness(disc=False)
+        assert from_disc == approx(0.8 * 3 * math.sin(elevation) / math.pi, rel=0.03)
     lamp = cycles.lamp("SUN", (0, 0, 1), energy=3)
     assert brightness(disc=True) == approx(brightness(disc=False), rel=0.01)
     cycles.aim(lamp, (1, 2, 2), (0, 0, 0))

@@ -10,6 +10,9 @@ from mathutils import Vector
 from .blender_sky import rendered
 from .scenes import add, cube, link, mesh_object
 
+_GREY = 0.8, 0.8, 0.8
+"""Blender's default, which in 5.2 is also glossy."""
+
 
 def use_nodes(owner):
     if bpy.app.version < (5, 0):
@@ -60,11 +63,17 @@ def camera(eye, target=(0, 0, 0), lens=30):
     return aim(made, eye, target)
 
 
+def ground(size=40):
+    made = add(bpy.ops.mesh.primitive_plane_add, "Ground", size=size)
+    paint(made, _GREY)
+    return made
+
+
 def yard():
     """Three blocks on the ground, before a camera."""
-    add(bpy.ops.mesh.primitive_plane_add, "Ground", size=40)
+    ground()
     for x, y in ((-1.5, 0), (1.5, 1), (0, -2)):
-        cube(location=(x, y, 0.9), scale=(0.4, 0.7, 0.9))
+        paint(cube(location=(x, y, 0.9), scale=(0.4, 0.7, 0.9)), _GREY)
     camera((1, -8, 6))
 
 

@@ -14,8 +14,7 @@ def results():
 def press(user, button, **options):
     with user.in_viewport():
         getattr(bpy.ops.hitscan, button)("INVOKE_DEFAULT", True, **options)
-    yield from user.settle()
-    yield from user.wait_for(lambda: not (user.is_working() or user.is_compiling()), 400)
+    yield from user.wait_for_rest()
 
 
 def place_of(kind):
@@ -65,4 +64,3 @@ def play(user):
 
     yield from press(user, "mend_finding", index=index)
     record["mended"] = [each.kind for each in results().findings if "Statue" in each.objects]
-    yield from user.screenshot("mended")

@@ -9,12 +9,7 @@ PLACES = {"lit": (-3, -2, 0), "shadowed": (1.8, 0, 0), "far": (-3, 9, 0)}
 
 def shot(user, name):
     overlay = sys.modules["bl_ext.user_default.hitscan.ui.lighting_overlay"]
-    for _ in range(2):
-        user.area.tag_redraw()
-        yield from user.settle()
-        yield from user.wait_for(
-            lambda: not (user.is_working() or user.is_compiling() or overlay.is_refining()), 400
-        )
+    yield from user.wait_for_rest(overlay.is_refining)
     user.record[f"{name} status"] = [overlay.status.agreement, overlay.status.problem]
     yield from user.screenshot(name)
 

@@ -6,7 +6,7 @@ PLACES = {"cell": (-0.2, -1.5, 0.2), "hit": (0.75, -1.5, 0.55), "air": (3, -1.5,
 
 
 def shot(user, name):
-    yield from user.wait_for(lambda: not (user.is_working() or user.is_compiling()), 400)
+    yield from user.wait_for_rest()
     yield from user.screenshot(name)
 
 
@@ -26,7 +26,6 @@ def play(user):
         bpy.ops.hitscan.lay_trace("EXEC_DEFAULT", True, start=(0.9, -5, 0.9), end=(0.9, 5, 0.9))
     yield from shot(user, "line")
     bpy.context.view_layer.objects.active.hitscan.trace.shape = "BOX"
-    yield from user.settle()
     yield from shot(user, "box")
     with user.in_viewport():
         bpy.ops.hitscan.mark_chunk("INVOKE_DEFAULT", True, chunk=(0, -1, -1))

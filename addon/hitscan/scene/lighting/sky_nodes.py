@@ -13,6 +13,8 @@ DISC = "Hitscan Sun Disc"
 _NAME, _GAP, _EDGE = "Hitscan Sky", "Hitscan Sun Direction", "Hitscan Sun Edge"
 _LEAST_RADIUS = 0.004
 """Radians. In float32, a smaller disc's edge has too few cosines."""
+_LEAST_SHINING = 0.03
+"""The same, of the disc that lights the scene: Cycles' map of the world misses a smaller one."""
 
 
 def _solid_angle(radius: float) -> float:
@@ -50,29 +52,29 @@ class _Tree:
         return node
 
 
+def _glow(tree: _Tree, cosine: Any, sun: SunLight, least_radius: float, row: int) -> Any:
+    """The edge's node and the Background of a disc. At any size, it has the sun's strength."""
+    radius = max(sun.angle / 2, least_radius)
+    ranges = *_edge_cosines(radius), 0, sun.strength / _solid_angle(radius)
+    edge = tree.add("MapRange", (-3, row), cosine, *ranges, interpolation_type="SMOOTHSTEP")
+    return edge, tree.add("Background", (-2, row), (*sun.color, 1), edge.outputs[0])
+
+
 def _add_disc(tree: _Tree, sun: SunLight, lamp: Object | None) -> Any:
-    radius = max(sun.angle / 2, _LEAST_RADIUS)
+    """One for the camera; and unless a lamp does that, one that lights the scene."""
     view = tree.add("TexCoord", (-5, 1)).outputs["Generated"]
     toward = tree.add(
         "VectorMath", (-5, 2), sun.direction.tolist(), operation="NORMALIZE", name=_GAP
     )
     gap = tree.add("VectorMath", (-4, 1), view, toward.outputs[0], operation="DOT_PRODUCT")
-    edge = tree.add(
-        "MapRange",
-        (-3, 1),
-        gap.outputs["Value"],
-        *_edge_cosines(radius),
-        0,
-        sun.strength / _solid_angle(radius),
-        interpolation_type="SMOOTHSTEP",
-        name=_EDGE,
-    )
-    disc = tree.add("Background", (-2, 1), (*sun.color, 1), edge.outputs[0], name=DISC).outputs[0]
+    seen, shining = _glow(tree, gap.outputs["Value"], sun, _LEAST_RADIUS, 1)[1].outputs[0], None
     if lamp is None:
-        return disc
-    _follow(toward.inputs[0], "default_value", lamp)
-    is_seen = tree.add("LightPath", (-2, 2)).outputs["Is Camera Ray"]
-    return tree.add("MixShader", (-1, 1), is_seen, None, disc).outputs[0]
+        edge, disc = _glow(tree, gap.outputs["Value"], sun, _LEAST_SHINING, 2)
+        edge.name, disc.name, shining = _EDGE, DISC, disc.outputs[0]
+    else:
+        _follow(toward.inputs[0], "default_value", lamp)
+    is_seen = tree.add("LightPath", (-2, 3)).outputs["Is Camera Ray"]
+    return tree.add("MixShader", (-1, 1), is_seen, shining, seen).outputs[0]
 
 
 def disc_of(node: Any) -> SunLight:
