@@ -7,7 +7,8 @@ from pytest import approx
 
 from hitscan import jobs
 from reference import faults, levels, props
-from reference.scenes import convert, cube, instance, kit, link, mesh_object, save, select, top
+from reference.fitting import prop
+from reference.scenes import convert, cube, instance, kit, link, save, select, top
 
 operators = bpy.ops.hitscan
 
@@ -23,24 +24,20 @@ def kinds():
     return [e.kind for e in results.findings if e.is_error and e not in results.accepted]
 
 
-def solid(name, *solids):
-    return mesh_object(name, *props.arrays(*solids))
-
-
 def fitted_table():
-    made = solid("Table", *props.table())
+    made = prop("Table", *props.table())
     convert(made, "AUTO")
     return made
 
 
 def boxed_table():
-    made = solid("Table", *props.table())
+    made = prop("Table", *props.table())
     convert(made, "BOX")
     return made
 
 
 def marked_yard():
-    solid("Yard", levels.yard(20, 16))
+    prop("Yard", levels.yard(20, 16))
     for kind, bpy.context.scene.cursor.location in (("START", (-4, 0, 0)), ("GOAL", (3, 1, 0))):
         operators.add_marker(kind=kind)
 
@@ -48,8 +45,8 @@ def marked_yard():
 @pytest.mark.parametrize("plant", faults.OF_PROPS, ids=lambda each: each.__name__)
 def test_a_fault_planted_in_a_prop_is_found_where_it_is(plant):
     if plant is faults.filled_doorway:
-        convert(solid("Wall", *levels.partition(1.4, 2.4, 0.3)), "AUTO")
-        convert(solid("Wall_door", props.block((0.1, 1.4, 2.4))), "AUTO")
+        convert(prop("Wall", *levels.partition(1.4, 2.4, 0.3)), "AUTO")
+        convert(prop("Wall_door", props.block((0.1, 1.4, 2.4))), "AUTO")
     else:
         fitted_table()
     assert check().findings == []
@@ -203,7 +200,7 @@ def test_instances_of_a_faulty_prop_are_one_finding():
 
 def test_a_scene_in_centimetres():
     bpy.context.scene.unit_settings.scale_length = 0.01
-    solid("Yard", levels.yard(), *levels.partition(1.0)).scale = (100, 100, 100)
+    prop("Yard", levels.yard(), *levels.partition(1.0)).scale = (100, 100, 100)
     for kind, bpy.context.scene.cursor.location in (("START", (-400, 0, 0)), ("GOAL", (400, 0, 0))):
         operators.add_marker(kind=kind)
     assert check().walk.paths["Goal"][-1] == approx(np.array([4, 0, 0.9]), abs=0.2)

@@ -15,7 +15,7 @@ from hitscan.scene.lighting.images import linear_pixels, new_image
 from hitscan.scene.lighting.reading import read_shown
 from hitscan.scene.lighting.worlds import read_environment
 from reference import cycles
-from reference.scenes import add, convert, cube, instance, kit, save, select
+from reference.scenes import convert, cube, instance, kit, save, select
 
 UP, SIZE = (0, 0, 1), (64, 36)
 LAMPS = {
@@ -29,10 +29,6 @@ LAMPS = {
 def settings(**values):
     for name, value in values.items():
         setattr(bpy.context.scene.hitscan.lighting, name, value)
-
-
-def ground(size=40):
-    return add(bpy.ops.mesh.primitive_plane_add, "Ground", size=size)
 
 
 def viewed():
@@ -198,7 +194,7 @@ def test_the_unit_scale_changes_no_light():
 
 
 def test_a_grid_is_stored_in_the_file_and_lights_an_attribute(tmp_path):
-    floor = ground(8)
+    floor = cycles.ground(8)
     cycles.plain_world((0.5, 1, 2))
     cube("Pillar", (0, 0, 1), scale=(1.9, 1.9, 1.9))
     bpy.ops.hitscan.add_probes()
@@ -219,7 +215,7 @@ def test_a_grid_is_stored_in_the_file_and_lights_an_attribute(tmp_path):
 
 
 def test_shadows_are_baked_to_corners_and_what_cannot_be_is_named():
-    floor, twin, smooth = ground(8), cube("Twin", (30, 0, 0)), cube("Smooth", (40, 0, 0))
+    floor, twin, smooth = cycles.ground(8), cube("Twin", (30, 0, 0)), cube("Smooth", (40, 0, 0))
     twin.data = floor.data
     smooth.modifiers.new("", "SUBSURF")
     cube("Roof", (4, 0, 3), scale=(1, 9, 0.1))
@@ -234,7 +230,7 @@ def test_shadows_are_baked_to_corners_and_what_cannot_be_is_named():
 
 
 def test_an_image_bake_warns_of_bad_uvs_and_a_lightmap_mends_them():
-    ground()
+    cycles.ground()
     crate = cube("Crate", (0, 0, 1))
     settings(bake="OCCLUSION", target="IMAGE", image_size=64, margin=4, distance=50, samples=256)
     for each in crate.data.uv_layers[0].uv:
@@ -259,7 +255,7 @@ def test_an_image_bake_warns_of_bad_uvs_and_a_lightmap_mends_them():
 
 
 def test_a_bake_that_is_cancelled_changes_nothing():
-    floor = ground()
+    floor = cycles.ground()
     settings(bake="OCCLUSION", target="IMAGE", samples=2**16)
     with jobs.lighting.surfaces.bake(bpy.context, [floor]) as job:
         assert not job.wait(0.3)
@@ -267,7 +263,7 @@ def test_a_bake_that_is_cancelled_changes_nothing():
 
 
 def test_a_linked_mesh_is_refused_by_name(tmp_path):
-    ground()
+    cycles.ground()
     library = save(tmp_path / "library.blend")
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     bpy.ops.wm.link(directory=f"{library}/Object/", filename="Ground")

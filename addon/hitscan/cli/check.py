@@ -8,8 +8,7 @@ from typing import Any
 from .. import jobs
 from ..defaults import PLAYERS
 from ..formats.messages import count
-from ..formats.reports.checked import place_of
-from ..formats.reports.html import tally
+from ..formats.reports.checked import place_of, tally
 from ..formats.reports.writing import Checked, require_place, write_report
 from .output import Outcome, ProgressLines, Result, printable, table
 
@@ -114,7 +113,7 @@ def run(options: argparse.Namespace) -> Result:
     result = Result(
         _text(document),
         document,
-        warnings + results.warnings,
+        warnings + results.subject.warnings,
         [f"{count(failures, 'check')} failed"] * bool(failures),
     )
     if options.html:

@@ -453,10 +453,10 @@ steep slope. The last grow longer, and cover about 80 m."""
 SAME_SPOT = 0.05
 """Metres in height, beyond what a slope explains, within which two places of a cell are one."""
 
-# Gaps.
-
 WAVE_CHUNKS = 24, 512
 """The fewest and the most places whose moves one thread tries at a time."""
+
+# The walk test: gaps.
 
 PROBE_SIZE, PROBE_REACH = (0.5, 0.6), 4.0
 """A gap is looked for with these shares of the player's radius and height, for these metres."""

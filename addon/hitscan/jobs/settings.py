@@ -7,8 +7,10 @@ from ..errors import InputError
 
 
 def set_checked(owner: Any, name: str, label: str, value: Any) -> None:
-    """Blender would clamp a number in silence. An error gives an angle in degrees."""
+    """Blender would clamp a number in silence. An angle is given in degrees."""
     known = owner.bl_rna.properties[name]
+    if known.subtype == "ANGLE":
+        value = math.radians(value)
     for part in (
         value if isinstance(value, list) else [value] if known.type in {"INT", "FLOAT"} else ()
     ):

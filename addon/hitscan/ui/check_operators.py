@@ -10,7 +10,7 @@ from bpy.types import Context, Event
 from .. import jobs
 from ..errors import InputError
 from ..formats.messages import count
-from ..formats.reports.html import tally
+from ..formats.reports.checked import tally
 from ..scene.check_properties import MARKERS
 from . import finding_list
 from .background import BackgroundOperator

@@ -6,7 +6,7 @@ from bpy.types import Context, UILayout
 
 from .. import jobs
 from ..formats.messages import count
-from ..formats.reports.html import tally
+from ..formats.reports.checked import tally
 from ..scene.channel_properties import channel_names
 from ..scene.check_properties import MARKERS
 from ..scene.listing import marker_kind, markers_in
@@ -77,7 +77,7 @@ def _draw_results(layout: UILayout, context: Context, results: Any) -> None:
             finding_list.FindingList.bl_idname, "", state, "rows", state, "active", rows=rows
         )
         _draw_active(layout, context, results)
-    messages(layout, context, list(map(sentence, results.warnings)), "INFO")
+    messages(layout, context, list(map(sentence, results.subject.warnings)), "INFO")
     row = layout.row(align=True)
     for name in ("show_labels", "show_heat", "show_walk"):
         row.prop(context.scene.hitscan.checks, name, toggle=True)

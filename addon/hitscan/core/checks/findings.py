@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..runtime.arrays import Array
-from ..runtime.sets import linked_labels
+from ..runtime.sets import groups_of, linked_labels
 
 Progress: TypeAlias = Callable[[float], Any]
 """It is given the share that is done, and may raise to cancel."""
@@ -90,12 +90,6 @@ def square_metres(area: float) -> str:
     if area >= 10:
         return f"{area:,.0f} m²"
     return f"{area:.2g} m²" if area >= 0.01 else f"{1e4 * area:.2g} cm²"
-
-
-def groups_of(labels: Array) -> list[Array]:
-    """The places in an array of each of its values."""
-    order = np.argsort(labels, kind="stable")
-    return np.split(order, 1 + np.flatnonzero(np.diff(labels[order]))) if len(labels) else []
 
 
 def clusters(points: Array, reach: float) -> list[Array]:

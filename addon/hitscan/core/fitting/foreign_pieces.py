@@ -9,7 +9,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..runtime.arrays import Array
-from ..runtime.sets import linked_labels
+from ..runtime.sets import groups_of, linked_labels
+
+
+def edges_of(triangles: Array) -> Array:
+    """Three pairs of vertices for each triangle."""
+    return np.stack([triangles, np.roll(triangles, 1, axis=1)], 2).reshape(-1, 2).astype(np.int64)
 
 
 def alike_edges(edges: Array) -> tuple[Array, Array]:
@@ -25,14 +30,13 @@ def loose_pieces(vertices: Array, triangles: Array) -> Iterator[tuple[Array, Arr
         yield vertices, triangles
         return
     places = np.unique(vertices + 0.0, axis=0, return_inverse=True)[1].ravel()
-    edges = np.stack([triangles, np.roll(triangles, 1, axis=1)], 2).reshape(-1, 2).astype(np.int64)
+    edges = edges_of(triangles)
     rims = edges[alike_edges(edges)[1] == 1]
     seams, sharing = alike_edges(places[rims])
     stitches = rims[sharing == 2, 0][np.argsort(seams[sharing == 2])].reshape(-1, 2)
     labels = linked_labels(len(vertices), np.vstack([edges, stitches]))[triangles[:, 0]]
 
-    order = np.argsort(labels, kind="stable")
-    groups = np.split(triangles[order], 1 + np.flatnonzero(np.diff(labels[order])))
+    groups = [triangles[rows] for rows in groups_of(labels)]
     corners = [set(places[group].ravel().tolist()) for group in groups]
     for index, (group, own) in enumerate(zip(groups, corners, strict=True)):
         # The face between two pieces comes loose from both, and adds nothing to either's hull.

@@ -30,3 +30,9 @@ def linked_labels(count: int, links: Array) -> Array:
         while not np.array_equal(labels, labels[labels]):
             labels = labels[labels]
     return labels
+
+
+def groups_of(labels: Array) -> list[Array]:
+    """The places in an array of each of its values, the lowest value first."""
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, 1 + np.flatnonzero(np.diff(labels[order]))) if len(labels) else []

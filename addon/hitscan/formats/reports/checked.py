@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ..messages import count
+
 _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -31,3 +33,9 @@ def place_of(finding: dict[str, Any]) -> str:
     )
     copies = len(finding["objects"]) - 1
     return ", ".join(filter(None, [where, f"and on {copies:,} more like it" * (copies > 0)]))
+
+
+def tally(counts: dict[str, int]) -> str:
+    """A document's counts, in words."""
+    said = [count(counts["errors"], "error"), count(counts["warnings"], "warning")]
+    return ", ".join(said + [f"{counts['accepted']:,} accepted"] * bool(counts["accepted"]))

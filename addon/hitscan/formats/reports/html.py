@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..messages import count
-from .checked import Checked, place_of, writable
+from .checked import Checked, place_of, tally, writable
 
 PICTURE_SIZE = 560, 350
 
@@ -40,12 +40,6 @@ def _text(value: str) -> str:
 
 def _badge(word: str) -> str:
     return f'<b class="{word}">{word}</b>'
-
-
-def tally(counts: dict[str, int]) -> str:
-    """A document's counts, in words."""
-    said = [count(counts["errors"], "error"), count(counts["warnings"], "warning")]
-    return ", ".join(said + [f"{counts['accepted']:,} accepted"] * bool(counts["accepted"]))
 
 
 def _outcome(checked: Checked) -> str:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -42,7 +41,6 @@ class Results:
     """All that they depend on."""
     findings: list[Finding] = field(default_factory=list)
     passes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
     audit: Audit | None = None
     walk: Walk | None = None
     accepted: set[Finding] = field(default_factory=set)
@@ -118,8 +116,7 @@ def take_options(given: Mapping[str, Any], starts: list[Any], goals: list[Any]) 
     context = bpy.context
     for name, value in given.items():
         if value is not None:
-            typed = math.radians(value) if name == "max_slope" else value
-            set_checked(context.scene.hitscan.checks, name, f"--{name.replace('_', '-')}", typed)
+            set_checked(context.scene.hitscan.checks, name, f"--{name.replace('_', '-')}", value)
     if given.get("channel") is not None:
         mirror_of(context.scene).world.collision.channel(given["channel"])
     for kind, points in (("START", starts), ("GOAL", goals)):
@@ -211,7 +208,7 @@ def check(context: Context) -> Job[tuple[Audit | None, Walk | None], Results]:
     """The traces that expect anything, the audit, and the walk test. Nothing is changed."""
     stored, scene_id = context.scene.hitscan.checks, context.scene.session_uid
     subject = read_subject(context)
-    results = Results(subject, key_of(context), warnings=subject.warnings)
+    results = Results(subject, key_of(context))
     starts = _markers(context, "START") if stored.use_walk else {}
     goals = _markers(context, "GOAL") if stored.use_walk else {}
     _judge_traces(context, results)

@@ -155,12 +155,11 @@ def audit_collision(
     *,
     max_vertices: int = AUDIT_VERTICES,
     max_shapes: int = AUDIT_SHAPES,
-    skip: Iterable[str] = (),
     families: Mapping[str, str] | None = None,
     markers: Numbers = (),
     progress: Progress = lambda _share: None,
 ) -> Audit:
-    """Audit every body that blocks a pawn or a line of sight, but for those named in `skip`.
+    """Audit every body that blocks a pawn or a line of sight.
 
     The tolerance is in metres, and by default goes by each prop's size. `families` maps names to
     those of their assets, whose shapes may stand for all their meshes. `markers` are points that
@@ -170,7 +169,7 @@ def audit_collision(
         as_count(max_vertices, "the most vertices", FEWEST_CORNERS),
         as_count(max_shapes, "the most shapes", 1),
     )
-    tolerance, props = as_size(tolerance or 0, "the tolerance"), props_of(world, skip)
+    tolerance, props = as_size(tolerance or 0, "the tolerance"), props_of(world)
     auditor = _Auditor(props, tolerance, as_points(markers, "markers"))
     audit = auditor.audit
     for number, prop in enumerate(props):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...fitting.foreign_pieces import alike_edges
+from ...fitting.foreign_pieces import alike_edges, edges_of
 from ...fitting.surfaces import Surface, row_groups, welded
 from ...geometry.shape import PlacedShape
 from ...runtime.arrays import Array
@@ -37,7 +37,7 @@ def shells_of(surface: Surface) -> Shells:
     ordered = np.sort(triangles, axis=1)
     twins = row_groups(ordered)[1]
     plain = np.flatnonzero((np.diff(ordered) > 0).all(axis=1) & (np.bincount(twins)[twins] == 1))
-    edges = np.stack([triangles[plain], np.roll(triangles[plain], 1, axis=1)], 2).reshape(-1, 2)
+    edges = edges_of(triangles[plain])
     owners = plain.repeat(3)
     numbers, sharing = alike_edges(edges)
     pairs = np.flatnonzero(sharing == 2)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...fitting.foreign_pieces import alike_edges, loose_pieces
+from ...fitting.foreign_pieces import alike_edges, edges_of, loose_pieces
 from ...fitting.foreign_shapes import dents
 from ...fitting.hulls import fit_hull
 from ...fitting.surfaces import Surface, welded
@@ -16,8 +16,7 @@ from ..findings import Finding, around
 def _rims(piece: Surface) -> Array:
     """The edges that have one face, as pairs of points. A flat piece may have them."""
     points, triangles = welded(piece)
-    triangles = triangles[(np.diff(np.sort(triangles)) > 0).all(axis=1)].astype(np.int64)
-    edges = np.stack([triangles, np.roll(triangles, 1, axis=1)], 2).reshape(-1, 2)
+    edges = edges_of(triangles[(np.diff(np.sort(triangles)) > 0).all(axis=1)])
     thickness = (
         np.linalg.svd(points - points.mean(axis=0), compute_uv=False)[-1] if len(points) > 3 else 0
     )

@@ -1,5 +1,6 @@
 """A world's bodies, sorted into sets of copies, so that each set is audited once."""
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -45,7 +46,7 @@ class Prop:
         """Its bodies' names, each once."""
         return tuple(dict.fromkeys(self.names))
 
-    @property
+    @functools.cached_property
     def corners(self) -> Array:
         """Of the boxes of its meshes, or else of its shapes."""
         return corners_of(self.meshes or self.shapes)
@@ -74,12 +75,12 @@ def _is_solid(world: World, body: Body) -> bool:
     return body.profile.enabled != "none" and any(blocks) and not has_zero_scale(body.matrix)
 
 
-def props_of(world: World, skipped: Iterable[str]) -> list[Prop]:
+def props_of(world: World) -> list[Prop]:
     """Of the bodies that block a pawn or a line of sight, in the order of their names."""
     props: dict[Any, Prop] = {}
-    skipped, visibility = set(skipped), world.collision.channel("Visibility")
+    visibility = world.collision.channel("Visibility")
     for body in sorted(world.bodies, key=lambda each: (each.name, each.item)):
-        if body.name in skipped or not _is_solid(world, body):
+        if not _is_solid(world, body):
             continue
         frame, count = body.matrix.copy(), len(body.shapes)
         frame[:3, :3], stretch = split_rotation(frame[:3, :3])

@@ -9,10 +9,10 @@ from ....defaults import DEFAULT_SPACING
 from ....errors import InputError
 from ...geometry.inputs import Numbers, as_size, as_vector
 from ...runtime.arrays import Array
-from ...runtime.sets import linked_labels
+from ...runtime.sets import groups_of, linked_labels
 from ...settings import FLOOR_GAP
 from ...world import World
-from ..findings import Finding, Progress, clusters, groups_of, metres, square_metres, worst_first
+from ..findings import Finding, Progress, clusters, metres, square_metres, worst_first
 from .flood import Flood
 from .gaps import find_gaps
 from .markers import goal_spot, start_spot
