@@ -1,6 +1,7 @@
 """`hitscan bake`, and the files that it writes."""
 
 import json
+import math
 import struct
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from hitscan.cli.bake_options import SETTINGS
 from hitscan.core import lighting
 from hitscan.core.lighting.cameras import projected
 from hitscan.scene.lighting.images import linear_pixels
@@ -77,7 +79,15 @@ def test_occlusion_goes_to_attributes_or_to_a_folder(command, level, tmp_path):
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "out.blend"))
     assert [[*each.color_attributes.keys()] for each in bpy.data.meshes] == [["Occlusion"], []]
     files = bake(
-        command, "shadows", level, "--to", "image", "--image-size", 16, "--out", tmp_path / "images"
+        command,
+        "shadows",
+        level,
+        "--target",
+        "image",
+        "--image-size",
+        16,
+        "--out",
+        tmp_path / "images",
     )["files"]
     assert [Path(each).parent for each in files] == [tmp_path / "images"] * 2
     floor = pixels(files[0])
@@ -173,7 +183,7 @@ def test_the_brdf_table_is_the_same_under_any_view_transform(command, tmp_path):
     [
         ("CAMERA", ("shadows", "--out", "maps"), "no camera"),
         ("LIGHT", ("shadows", "--out", "maps"), "no lights"),
-        ("LIGHT", ("shadows", "--to", "attribute", "--out", "a.blend"), "no lights"),
+        ("LIGHT", ("shadows", "--target", "attribute", "--out", "a.blend"), "no lights"),
         ("UV", ("occlusion", "--out", "images"), "no UV map"),
         (
             "",
@@ -184,10 +194,10 @@ def test_the_brdf_table_is_the_same_under_any_view_transform(command, tmp_path):
         ("", ("shadows", "--out", "level.blend/maps"), "is a file"),
         ("", ("brdf", "--out", "/proc/table.exr"), "cannot be written"),
         ("", ("brdf", "--out", "table.png"), ".exr"),
-        ("", ("sky", "--turbidity", "nan", "--out", "sky.exr"), "from 1 to 10"),
+        ("", ("sky", "--turbidity", 11, "--out", "sky.exr"), "from 1 to 10"),
         ("", ("sky", "--layout", "cube", "--size", 2048, "--out", "sky.exr"), "1024"),
         ("", ("probes", "--grid", 99, 99, 99, "--out", "p.json"), "at most 131,072"),
-        ("", ("occlusion", "--to", "attribute", "--out", "images"), ".blend"),
+        ("", ("occlusion", "--target", "attribute", "--out", "images"), ".blend"),
         ("", ("occlusion", "--out", "level.blend"), "--overwrite"),
     ],
 )
@@ -201,3 +211,24 @@ def test_bad_input_is_named_and_leaves_no_file(
     before = sorted(level.parent.iterdir())
     status, _, errors = command("bake", arguments[0], level, *arguments[1:])
     assert (status, message in errors, sorted(level.parent.iterdir())) == (2, True, before), errors
+
+
+@pytest.mark.parametrize("kind", SETTINGS)
+def test_the_help_gives_each_setting_s_true_default(kind):
+    stored = bpy.context.scene.hitscan.lighting
+    for name, takes, meaning in SETTINGS[kind].values():
+        value = getattr(stored, name)
+        if takes == "DEGREES":
+            value = round(math.degrees(value))
+        if takes is not bool and name != "target":
+            assert meaning.endswith(
+                f"({value.lower() if isinstance(value, str) else f'{value:g}'})"
+            )
+
+
+def test_a_sun_by_its_angles_is_the_sun_by_its_direction(command, tmp_path):
+    ways = {"a.json": ("--elevation", 45, "--azimuth", 90), "b.json": ("--sun", 0, 1, 1)}
+    for name, options in ways.items():
+        bake(command, "sky", *options, "--out", tmp_path / name)
+    first, second = (json.loads((tmp_path / name).read_text())["sh"] for name in ways)
+    assert first == approx(second, abs=1e-5)

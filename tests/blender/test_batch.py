@@ -205,7 +205,7 @@ def test_an_interrupted_run_leaves_no_process_and_resumes(batch, tmp_path, numbe
         (("trace", ".", *DOWN, "--state", "a.obj/state"), "name another folder with --state"),
         (("colliders", ".", "--out", "out.blend"), "--out names a folder"),
         (("simulate", ".", "--out", "out", "--frames", 0), "at least 1"),
-        (("bake", "probes", ".", "--out", "o", "--to=attribute", "--format=json"), "a .blend"),
+        (("bake", "probes", ".", "--out", "o", "--target=attribute", "--format=json"), "a .blend"),
     ],
 )
 def test_a_fault_that_is_no_files_is_said_once(batch, tmp_path, arguments, message):

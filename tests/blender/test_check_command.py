@@ -72,7 +72,7 @@ def test_options_that_make_it_fail(command, yard, options, kinds):
 
 
 def test_the_tolerance_is_in_centimetres(command, faulty):
-    assert [command("check", faulty, "--tolerance", each)[0] for each in (40, 55)] == [1, 0]
+    assert [command("check", faulty, "--tolerance", each)[0] for each in (0.4, 0.55)] == [1, 0]
 
 
 def test_names_stay_text_in_every_report(command, faulty, tmp_path):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from hitscan.core import Box, Hull, PhysicalMaterial
-from hitscan.formats.export.folder import UNITY_SCRIPT
+from hitscan.formats.export.unity_script import UNITY_SCRIPT
 from hitscan.scene.export import exporters
 from reference import engines
 from reference.exports import bounds, each_engine, each_tree_engine, export, give, imported

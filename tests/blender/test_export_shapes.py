@@ -9,7 +9,7 @@ from mathutils import Matrix
 from pytest import approx
 
 from hitscan.core import Box, Capsule, Cylinder, Hull, Mesh, Sphere
-from hitscan.formats.export.folder import UNITY_SCRIPT
+from hitscan.formats.export.unity_script import UNITY_SCRIPT
 from reference import engines, shapes
 from reference.exports import (
     assert_matches_scene,

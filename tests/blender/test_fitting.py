@@ -326,7 +326,7 @@ def test_the_command_reports_each_error_and_leaves_finished_props_alone(command,
     ("flags", "message"),
     [
         ("--tolerance -1", "tolerance must not be negative"),
-        ("--tolerance nan", "tolerance must be finite"),
+        ("--tolerance nan", "--tolerance: 'nan' is not a finite number"),
         ("--max-shapes 0", "from 1 to 256"),
         ("--max-vertices 3", "from 4 up"),
         ("--per bone", "hitboxes need an armature"),

@@ -67,7 +67,7 @@ def test_a_long_run_prints_its_progress(command, level, monkeypatch):
         (["--frames", 5, "--settle"], "not allowed with"),
         (["--frame", 50], "the last frame, 10, must come after the first, 50"),
         (["--time-limit", 5], "goes with --settle"),
-        (["--settle", "--time-limit", "nan"], "the time limit must be over 0"),
+        (["--settle", "--time-limit", 0], "the time limit must be over 0"),
         (["--object", "Crat"], "did you mean 'Crate'"),
         (["--collection", "Lose"], "did you mean 'Loose'"),
     ],

@@ -143,3 +143,17 @@ def test_a_bad_row_is_named(command, level, listed, old, new, message):
 def test_bad_options(command, level, options, message):
     status, _, err = command("trace", level, *ALONG, *options)
     assert (status, message in err) == (2, True)
+
+
+def test_a_file_s_own_colliders_are_hit_in_place_of_their_meshes(command, tmp_path):
+    cube("Wall", (9, 0, 0), scale=(0.1, 1, 1))
+    cube("UCX_Wall_00", (9, 0, 0), scale=(2, 1, 1))
+    path = save(tmp_path / "kit.blend")
+
+    def hit(*options):
+        [found] = json.loads(command("trace", path, *ALONG, *options, "--json")[1])["hits"]
+        return found["object"], round(found["distance"], 4)
+
+    assert hit() == hit("--match-unreal") == ("Wall", 7)
+    assert hit("--complex") == ("Wall", 8.9)
+    assert hit("--no-adopt") == ("UCX_Wall_00", 7)

@@ -4,10 +4,24 @@ argparse has no public way to list a parser's options; this module alone looks i
 """
 
 import argparse
+import re
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
-from .commands import Parser
+from ..errors import InputError
+
+
+class Parser(argparse.ArgumentParser):
+    """Raises InputError in place of exiting."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)  # a new flag must not break an old script
+        # Left alone, argparse takes a number such as -1e3 for an option.
+        self._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
+
+    def error(self, message: str) -> NoReturn:
+        """Refuse the command line."""
+        raise InputError(f"{message}; see '{self.prog} --help'")
 
 
 class Given(NamedTuple):
@@ -40,6 +54,18 @@ def rivals_of(parser: argparse.ArgumentParser, action: argparse.Action) -> set[a
     """The options that may not be given with this one."""
     groups = (group._group_actions for group in parser._mutually_exclusive_groups)
     return {each for group in groups if action in group for each in group} - {action}
+
+
+def usage_of(parser: argparse.ArgumentParser) -> str:
+    """A command's usage with only what it requires. argparse's own fills a screen."""
+    words = ["%(prog)s"]
+    for action in parser._actions:
+        value = action.metavar or "|".join(action.choices or ())
+        if not action.option_strings:
+            words.append(f"{value}..." if action.nargs == "+" else f"[{value}...]")
+        elif action.required:
+            words.append(f"{action.option_strings[0]} {value}")
+    return " ".join([*words, "[options]"])
 
 
 def words_of(given: Iterable[Given]) -> list[str]:

@@ -69,7 +69,7 @@ def _jobs(request: Request) -> tuple[list[Path], list[Job], list[str]]:
     files, warnings = find_files(options.files, out)
     outputs: list[Any] = [None] * len(files)
     if out:
-        ending = command.declared("OUT_ENDING", options, "")
+        ending = command.out_ending(options)
         outputs = outputs_for(files, options.files, out, ending)
         overwrite = vars(options).get("overwrite", False)
         check_outputs(files, outputs, options.files, out, overwrite=overwrite)

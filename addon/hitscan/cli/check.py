@@ -6,59 +6,62 @@ from pathlib import Path
 from typing import Any
 
 from .. import jobs
-from ..defaults import PLAYERS
+from ..defaults import AUDIT_SHAPES, AUDIT_VERTICES, DEFAULT_SPACING, PLAYERS
+from ..errors import InputError
 from ..formats.messages import count
 from ..formats.reports.checked import place_of, tally
 from ..formats.reports.writing import Checked, require_place, write_report
+from . import flags
 from .output import Outcome, ProgressLines, Result, printable, table
 
 SUMMARY = "check a level's traces, audit its collision, and walk it"
 
-FEATURES = "lines", "nearest", "sweeps", "walking"
+_SETTINGS = (
+    *("use_audit", "max_vertices", "max_shapes", "use_walk", "player"),
+    *("radius", "height", "step_height", "max_slope", "spacing", "channel"),
+)
+"""In the order that they are set: a player's sizes come before those that change them."""
 
-_SETTINGS: dict[str, tuple[Any, str, str]] = {
-    "tolerance": (float, "CM", "how far collision may be from what is seen (by each prop's size)"),
-    "max_vertices": (int, "N", "the most in one hull (128)"),
-    "max_shapes": (int, "N", "the most on one prop (32)"),
-    "radius": (float, "METRES", "of the player's capsule"),
-    "height": (float, "METRES", "of the player's capsule, from tip to tip"),
-    "step_height": (float, "METRES", "the highest ledge that the player climbs"),
-    "max_slope": (float, "DEGREES", "the steepest that the player walks up"),
-    "spacing": (float, "METRES", "between the places that the walk test tries (0.25)"),
-    "channel": (str, "NAME", "that the player is swept on (Pawn)"),
-}
 _REPORTS = {
     "html": ("html", "write a page with a picture of each finding"),
     "junit": ("junit", "write JUnit XML, for a build server"),
     "json_file": ("json", "write the findings as JSON"),
 }
+_MOST_TOLERANCE, _CENTIMETRES = 10_000, 100
+"""In metres; and in one of those, since the scene stores it in centimetres."""
+
+
+def _add_settings(group: flags.Group) -> None:
+    flags.add_switch(group, "--audit", "compare the colliders with the meshes", dest="use_audit")
+    meaning = "how far collision may be from what is seen (by each prop's size)"
+    flags.add_number(group, "--tolerance", "METRES", meaning)
+    flags.add_count(group, "--max-vertices", f"the most in one hull ({AUDIT_VERTICES})")
+    flags.add_count(group, "--max-shapes", f"the most on one prop ({AUDIT_SHAPES})")
+    flags.add_switch(group, "--walk", "walk the level from its start markers", dest="use_walk")
+    flags.add_choice(group, "--player", PLAYERS, "whose sizes to take (unreal)")
+    flags.add_number(group, "--radius", "METRES", "of the player's capsule")
+    flags.add_number(group, "--height", "METRES", "of the player's capsule, from tip to tip")
+    flags.add_number(group, "--step-height", "METRES", "the highest ledge that the player climbs")
+    flags.add_number(group, "--max-slope", "DEGREES", "the steepest that the player walks up")
+    meaning = f"between the places that the walk test tries ({DEFAULT_SPACING})"
+    flags.add_number(group, "--spacing", "METRES", meaning)
+    group.add_argument("--channel", metavar="NAME", help="that the player is swept on (Pawn)")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The command's own options."""
-    switch = argparse.BooleanOptionalAction
     for name, (_, meaning) in _REPORTS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=Path, metavar="PATH", help=meaning)
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
-    parser.add_argument("--match-unreal", action=switch, help="in place of the scene's setting")
-    parser.add_argument("--ini", type=Path, metavar="FILE", help="a project's DefaultEngine.ini")
-    parser.add_argument("--audit", action=switch, help="compare the colliders with the meshes")
-    parser.add_argument("--walk", action=switch, help="walk the level from its start markers")
-    for kind in ("start", "goal"):
-        parser.add_argument(
-            f"--{kind}",
-            type=float,
-            nargs=3,
-            action="append",
-            default=[],
-            metavar=("X", "Y", "Z"),
-            help=f"add a {kind} marker; may be repeated",
-        )
-    parser.add_argument(
-        "--player", type=str.lower, choices=PLAYERS, help="whose sizes to take (unreal)"
-    )
-    for name, (kind, unit, meaning) in _SETTINGS.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=unit, help=meaning)
+    flags.add_points(parser, "--start", "add a start marker")
+    flags.add_points(parser, "--goal", "add a goal marker")
+    flags.add_rules(parser)
+    _add_settings(flags.add_settings_group(parser))
+
+
+def features(_options: argparse.Namespace) -> list[str]:
+    """Those whose kernels it may call."""
+    return ["lines", "nearest", "sweeps", "walking"]
 
 
 def _reports(options: argparse.Namespace) -> list[tuple[str, Path]]:
@@ -68,58 +71,53 @@ def _reports(options: argparse.Namespace) -> list[tuple[str, Path]]:
 
 
 def before(options: argparse.Namespace) -> None:
-    """Refuse a report that cannot be written."""
+    """Refuse options that suit no file, and a report that cannot be written."""
+    if not 0 <= (options.tolerance or 0) <= _MOST_TOLERANCE:
+        raise InputError(f"--tolerance must be from 0 to {_MOST_TOLERANCE:,} m")
     for kind, path in _reports(options):
         require_place(kind, path)
 
 
+def _row(finding: dict[str, Any]) -> list[str]:
+    place, message = place_of(finding), finding["message"]
+    severity = "accepted" if finding["accepted"] else finding["severity"]
+    return [severity, finding["title"], f"{message} ({place})" if place else message]
+
+
 def _text(document: dict[str, Any]) -> str:
-    rows = [
-        [
-            "accepted" if each["accepted"] else each["severity"],
-            each["title"],
-            f"{each['message']} ({place})" if (place := place_of(each)) else each["message"],
-        ]
-        for each in document["findings"]
-    ]
-    lines, walk = [table(rows), ""] if rows else [], document["walk"]
+    rows = [_row(each) for each in document["findings"]]
+    lines = [table(rows), ""] if rows else []
     if document["audited"]:
         lines.append(f"audited {count(document['audited'], 'object')}")
-    lines.append(f"walked {walk['area']:,.0f} m²" if walk else "the walk test was not run")
-    lines += [
-        f"reached '{printable(each['name'])}' in {each['length']:,.1f} m"
-        for each in (walk["goals"] if walk else ())
-    ]
+    if walk := document["walk"]:
+        lines.append(f"walked {walk['area']:,.0f} m²")
+        lines += [
+            f"reached '{printable(goal['name'])}' in {goal['length']:,.1f} m"
+            for goal in walk["goals"]
+        ]
+    else:
+        lines.append("the walk test was not run")
     if traces := sum(each.startswith("trace") for each in document["passes"]):
         lines.append(f"{count(traces, 'trace')} as expected")
-    return "\n".join(
-        [*lines, f"{'passed' if document['passed'] else 'FAILED'}: {tally(document['counts'])}"]
-    )
+    verdict = "passed" if document["passed"] else "FAILED"
+    return "\n".join([*lines, f"{verdict}: {tally(document['counts'])}"])
 
 
 def run(options: argparse.Namespace) -> Result:
     """Open the file, and check it."""
-    warnings = jobs.files.open_despite_faults(options.file, options.frame)
+    warnings = jobs.files.open_scene(options.file, options.frame)
     warnings += jobs.files.take_rules(options.ini, options.match_unreal)
-    given = {"use_audit": options.audit, "use_walk": options.walk, "player": options.player}
-    jobs.checks.running.take_options(
-        given | {name: getattr(options, name) for name in _SETTINGS}, options.start, options.goal
-    )
-    results = jobs.checks.reports.check_open_file(ProgressLines("checking"))
-    failures = results.counts["errors"] + options.strict * results.counts["warnings"]
-    document = {"passed": not failures, "strict": options.strict} | jobs.checks.reports.document(
-        results
-    )
-    result = Result(
-        _text(document),
-        document,
-        warnings + results.subject.warnings,
-        [f"{count(failures, 'check')} failed"] * bool(failures),
-    )
+    given = {name: getattr(options, name) for name in _SETTINGS}
+    given["tolerance"] = options.tolerance and options.tolerance * _CENTIMETRES
+    jobs.checks.running.take_options(given, options.start, options.goal)
+    reports = jobs.checks.reports
+    results = reports.check_open_file(ProgressLines("checking"))
+    failures = results.counts["errors"] + (results.counts["warnings"] if options.strict else 0)
+    document = {"passed": not failures, "strict": options.strict} | reports.document(results)
+    errors = [f"{count(failures, 'check')} failed"] if failures else []
+    result = Result(_text(document), document, warnings + results.subject.warnings, errors)
     if options.html:
-        result.attachments["pictures"] = jobs.checks.reports.pictures(
-            results, ProgressLines("drawing")
-        )
+        result.attachments["pictures"] = reports.pictures(results, ProgressLines("drawing"))
     return result
 
 

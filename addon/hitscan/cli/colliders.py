@@ -3,75 +3,51 @@
 import argparse
 import dataclasses
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 from .. import defaults, jobs
 from ..errors import InputError
+from ..formats.messages import count
+from . import flags
 from .output import ProgressLines, Result, number, printable, table
 from .voxel_results import cell_text
 
 SUMMARY = "give a scene's objects colliders, and save it as a .blend file"
-OUT_ENDING = ".blend"
 
-_SHAPES = "auto box aligned-box sphere capsule cylinder dop hull mesh voxels thorough"
+_SHAPES = (
+    *("auto", "box", "aligned-box", "sphere", "capsule", "cylinder"),
+    *("dop", "hull", "mesh", "voxels", "thorough"),
+)
+_TARGETS = "object", "part", "selection", "bone"
+_DOPS = "10x", "10y", "10z", "14", "18", "26"
+_DEFAULT = "(default: %(default)s)"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The command's own options."""
+    flags.add_out(parser, "OUT.blend", may_be_input=True)
+    flags.add_names(parser, "--object", "only this object", dest="objects")
+    flags.add_choice(parser, "--shape", _SHAPES, f"what to fit {_DEFAULT}", default="auto")
+    meaning = f"what gets shapes of its own {_DEFAULT}"
+    flags.add_choice(parser, "--per", _TARGETS, meaning, default="object")
+    flags.add_adopt(parser, "yes", default=True)
+    meaning = f"the most in one hull {_DEFAULT}"
+    flags.add_count(parser, "--max-vertices", meaning, default=defaults.DEFAULT_VERTICES)
+    flags.add_choice(parser, "--dop", _DOPS, f"the faces of a dop {_DEFAULT}", default="18")
+    meaning = "with --per bone: a smaller hitbox is left to the bone's parent"
+    flags.add_number(parser, "--min-size", "METRES", meaning, default=0.0)
 
-    def choice(flag: str, words: str, default: str, meaning: str) -> None:
-        note = f"{meaning} (default: {default})"
-        parser.add_argument(flag, type=str.lower, choices=words.split(), default=default, help=note)
+    auto = parser.add_argument_group("for auto and thorough")
+    meaning = "how far collision may be from what is seen (default: by each prop's size)"
+    flags.add_number(auto, "--tolerance", "METRES", meaning)
+    meaning = f"the most on one prop {_DEFAULT}"
+    flags.add_count(auto, "--max-shapes", meaning, default=defaults.DEFAULT_SHAPES)
 
-    def count(flag: str, default: int, meaning: str) -> None:
-        note = f"{meaning} (default: {default})"
-        parser.add_argument(flag, type=int, default=default, metavar="N", help=note)
-
-    parser.add_argument(
-        "--out", type=Path, required=True, metavar="OUT.blend", help="where to save"
-    )
-    choice("--shape", _SHAPES, "auto", "what to fit")
-    choice("--per", "object part selection bone", "object", "what gets shapes of its own")
-    parser.add_argument(
-        "--tolerance",
-        type=float,
-        metavar="METRES",
-        help="for auto and thorough: how far a shape may stand off (default: by the object's size)",
-    )
-    count("--max-shapes", defaults.DEFAULT_SHAPES, "for auto and thorough: the most for one object")
-    count("--max-vertices", defaults.DEFAULT_VERTICES, "the most in one hull")
-    choice("--dop", "10x 10y 10z 14 18 26", "18", "the faces of a dop")
-    parser.add_argument(
-        "--min-size",
-        type=float,
-        default=0.0,
-        metavar="METRES",
-        help="with --per bone: a smaller hitbox is left to the bone's parent",
-    )
-    parser.add_argument(
-        "--cell-size",
-        type=float,
-        default=defaults.DEFAULT_CELL_SIZE,
-        metavar="METRES",
-        help=f"for voxels (default: {defaults.DEFAULT_CELL_SIZE})",
-    )
-    parser.add_argument("--solid", action="store_true", help="for voxels: fill the inside too")
-    parser.add_argument("--cells", action="store_true", help="for voxels: list the solid cells")
-    parser.add_argument(
-        "--no-adopt",
-        dest="adopt",
-        action="store_false",
-        help="fit even objects that have colliders for Unreal, Godot or a rigid body",
-    )
-    parser.add_argument(
-        "--object",
-        dest="objects",
-        action="append",
-        metavar="NAME",
-        help="only this object; may be repeated (default: every visible one)",
-    )
-    parser.add_argument("--overwrite", action="store_true", help="allow --out to be FILE itself")
+    voxels = parser.add_argument_group("for voxels")
+    meaning = f"the side of a cell {_DEFAULT}"
+    flags.add_number(voxels, "--cell-size", "METRES", meaning, default=defaults.DEFAULT_CELL_SIZE)
+    voxels.add_argument("--solid", action="store_true", help="fill the inside too")
+    voxels.add_argument("--cells", action="store_true", help="list the solid cells")
 
 
 def _settings(options: argparse.Namespace) -> Any:
@@ -80,11 +56,14 @@ def _settings(options: argparse.Namespace) -> Any:
     return jobs.colliders.Options(**values | {"tolerance": options.tolerance or None})
 
 
-def _features(options: argparse.Namespace) -> list[str]:
+def features(options: argparse.Namespace) -> list[str]:
+    """Those whose kernels it calls."""
     return jobs.colliders.features_for(_settings(options))
 
 
-FEATURES = _features
+def out_ending(_options: argparse.Namespace) -> str:
+    """What follows each file's name in a batch's --out."""
+    return ".blend"
 
 
 def _kinds(colliders: list[Any]) -> str:
@@ -116,12 +95,9 @@ def _grid(collider: Any, *, lists_cells: bool) -> dict[str, Any]:
 
 
 def _grid_text(grid: dict[str, Any]) -> str:
-    counts = (
-        f"{grid['cell_count']:,} cells of {grid['cell_size']:g} m in {grid['chunk_count']:,} chunks"
-    )
-    return "\n".join(
-        [f"{printable(grid['collider'])}: {counts}", *map(cell_text, grid.get("cells", ()))]
-    )
+    cells, chunks = count(grid["cell_count"], "cell"), count(grid["chunk_count"], "chunk")
+    heading = f"{printable(grid['collider'])}: {cells} of {grid['cell_size']:g} m in {chunks}"
+    return "\n".join([heading, *map(cell_text, grid.get("cells", ()))])
 
 
 def _text(conversion: Any) -> str:
@@ -135,9 +111,8 @@ def _text(conversion: Any) -> str:
         ]
         for fit in conversion.fits
     ]
-    lines = (
-        [table([["object", "fitted", "kept", "sticks out", "stands off"], *rows])] if rows else []
-    )
+    headings = ["object", "fitted", "kept", "sticks out", "stands off"]
+    lines = [table([headings, *rows])] if rows else []
     if conversion.adopted:
         lines.append(f"adopted {_kinds(conversion.adopted)}")
     return "\n".join(lines) or "every object has hitboxes, or colliders that were made by hand"
@@ -147,10 +122,10 @@ def run(options: argparse.Namespace) -> Result:
     """Open the file, convert its objects and save."""
     settings = _settings(options)
     jobs.files.check_output(options.out, options.file, overwrite=options.overwrite)
-    warnings = jobs.files.open_despite_faults(options.file, options.frame)
+    warnings = jobs.files.open_scene(options.file, options.frame)
     chosen = jobs.files.objects_named(options.objects) if options.objects else None
     conversion = jobs.colliders.convert(chosen, settings, ProgressLines("fitting"))
-    warnings = list(dict.fromkeys(warnings + conversion.warnings))
+    warnings += conversion.warnings
     if not (conversion.fits or conversion.adopted or conversion.left):
         reasons = warnings or [f"{options.file} has no visible object with faces"]
         raise InputError("no collider could be made: " + "; ".join(reasons))

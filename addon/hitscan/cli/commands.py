@@ -6,38 +6,24 @@ A module has SUMMARY, `add_arguments(parser)` and `run(options)`, which does one
 - `add_formats(group)`, for options that stand in place of --json.
 - `before(options)`, called once before any work, to refuse bad options.
 - `finish(options, outcomes)`, called once after all files, even if there is one and it was bad.
-- FEATURES, whose kernels a batch compiles first: their names, or a function of the options,
-  which is called with Blender loaded.
-- OUT_ENDING, which follows each file's name in a batch's --out: text, or a function of the options.
-  Without one, each file gets a folder.
+- `features(options)`, whose kernels a batch compiles first. It is called with Blender loaded.
+- `out_ending(options)`, which follows each file's name in a batch's --out. Without one, each file
+  gets a folder.
 
 In a batch, `before` and `finish` run in a process that may have no Blender, with `options.file`
 as None. There and in `run`, `options.is_batch` is true.
 """
 
 import argparse
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
-from ..errors import InputError
+from .arguments import Parser, usage_of
 from .batch_options import add_batch_arguments
+from .flags import add_count
 from .output import Outcome
-
-
-class Parser(argparse.ArgumentParser):
-    """Raises InputError in place of exiting."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(allow_abbrev=False, **options)  # a new flag must not break an old script
-        # Left alone, argparse takes a number such as -1e3 for an option.
-        self._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
-
-    def error(self, message: str) -> NoReturn:
-        """Refuse the command line."""
-        raise InputError(f"{message}; see '{self.prog} --help'")
 
 
 class Command(NamedTuple):
@@ -47,10 +33,13 @@ class Command(NamedTuple):
     module: ModuleType
     parser: argparse.ArgumentParser
 
-    def declared(self, name: str, options: argparse.Namespace, default: Any) -> Any:
-        """One of the module's constants, which may depend on the options."""
-        value = getattr(self.module, name, default)
-        return value(options) if callable(value) else value
+    def features(self, options: argparse.Namespace) -> list[str]:
+        """Those whose kernels the module may call."""
+        return self.module.features(options) if hasattr(self.module, "features") else []
+
+    def out_ending(self, options: argparse.Namespace) -> str:
+        """What follows each file's name in a batch's --out."""
+        return self.module.out_ending(options) if hasattr(self.module, "out_ending") else ""
 
     def before(self, options: argparse.Namespace) -> None:
         """Let the module refuse its options."""
@@ -64,7 +53,7 @@ class Command(NamedTuple):
 
 
 def _command(parent: Any, words: tuple[str, ...], module: ModuleType, summary: str) -> Command:
-    parser, kind = parent.add_parser(words[-1], help=summary, description=summary), words[1:]
+    parser = parent.add_parser(words[-1], help=summary, description=summary)
     parser.add_argument(
         "files",
         type=Path,
@@ -72,13 +61,14 @@ def _command(parent: Any, words: tuple[str, ...], module: ModuleType, summary: s
         metavar="FILE",
         help="a .blend, glTF, FBX, OBJ or USD file; or many, or folders of them",
     )
-    module.add_arguments(parser, *kind)
-    parser.add_argument("--frame", type=int, metavar="N", help="go to this frame first")
+    module.add_arguments(parser, *words[1:])
+    add_count(parser, "--frame", "go to this frame first")
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="print one JSON document")
     if hasattr(module, "add_formats"):
         module.add_formats(formats)
     add_batch_arguments(parser)
+    parser.usage = usage_of(parser)
     return Command(words, module, parser)
 
 

@@ -2,63 +2,57 @@
 
 import argparse
 from collections.abc import Sequence
-from pathlib import Path
 
 from .. import jobs
 from ..errors import InputError
-from ..formats.export.folder import Folder
+from ..formats.export.unity_script import add_unity_script
+from ..formats.folder import Folder
+from . import flags
 from .output import Outcome, Result, complain, note, printable, table
 
 SUMMARY = "write a scene's assets, with their colliders, for a game engine"
-FEATURES = "lines", "nearest"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The command's own options."""
-    parser.add_argument(
-        "--engine",
-        type=str.lower,
-        choices=("unreal", "godot", "unity", "usd"),
-        required=True,
-        help="what to export for",
-    )
-    parser.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="where to write")
-    parser.add_argument(
-        "--object",
-        dest="objects",
-        action="append",
-        metavar="NAME",
-        help="only the asset that this object is part of; may be repeated (default: every one)",
-    )
+    engines = "unreal", "godot", "unity", "usd"
+    flags.add_choice(parser, "--engine", engines, "what to write for", required=True)
+    flags.add_out(parser, "FOLDER", may_be_input=False)
+    flags.add_names(parser, "--object", "only this object's asset", dest="objects")
+    flags.add_adopt(parser, "yes", default=True)
     layouts = parser.add_mutually_exclusive_group()
     layouts.add_argument(
         "--single-file",
         action="store_true",
         help="write one file, named as FILE is, with the assets in their places; not for Unreal",
     )
-    layouts.add_argument(
+    flags.add_choice(
+        layouts,
         "--pivot",
-        type=str.lower,
-        choices=("origin", "local", "world"),
-        default="origin",
-        help="a file's origin is the asset's, the asset's with its axes, or the scene's "
+        ("origin", "local", "world"),
+        "a file's origin is the asset's, the asset's with its axes, or the scene's "
         "(default: origin)",
+        default="origin",
     )
-    parser.add_argument(
+    flags.add_choice(
+        parser,
         "--empties",
-        type=str.lower,
-        choices=("auto", "asset", "group"),
+        ("auto", "asset", "group"),
+        "the props under an empty are one asset if they touch, always, or never (default: auto)",
         default="auto",
-        help="the props under an empty are one asset if they touch, always, or never "
-        "(default: auto)",
     )
-    parser.add_argument(
+    flags.add_choice(
+        parser,
         "--round-shapes",
-        type=str.lower,
-        choices=("hull", "godot", "omi"),
-        help="for Godot: write capsules and cylinders as hulls, or sized as Godot or the OMI "
+        ("hull", "godot", "omi"),
+        "for Godot: write capsules and cylinders as hulls, or sized as Godot or the OMI "
         "specification has them (default: hull)",
     )
+
+
+def features(_options: argparse.Namespace) -> list[str]:
+    """Those whose kernels it calls."""
+    return ["lines", "nearest"]
 
 
 def before(options: argparse.Namespace) -> None:
@@ -71,10 +65,7 @@ def finish(options: argparse.Namespace, outcomes: Sequence[Outcome]) -> None:
     """Give a batch one editor script, since Unity would not compile one for each file."""
     is_needed = options.is_batch and options.engine == "unity"
     if is_needed and any(each.document.get("files") for each in outcomes):
-        try:
-            script, warnings = Folder(options.out).add_unity_script()
-        except OSError as error:
-            raise InputError(f"the editor script was not written: {error}") from None
+        script, warnings = add_unity_script(Folder(options.out))
         note(f"hitscan: the editor script is {script}")
         for warning in warnings:
             complain("warning", warning)
@@ -82,8 +73,9 @@ def finish(options: argparse.Namespace, outcomes: Sequence[Outcome]) -> None:
 
 def run(options: argparse.Namespace) -> Result:
     """Open the file, and export its assets."""
-    warnings = jobs.files.open_despite_faults(options.file, options.frame)
-    warnings += jobs.colliders.adopt(None).warnings
+    warnings = jobs.files.open_scene(options.file, options.frame)
+    if options.adopt:
+        warnings += jobs.colliders.adopt(None).warnings
     chosen = jobs.files.objects_named(options.objects) if options.objects else None
     settings = jobs.export.Options(
         options.engine,

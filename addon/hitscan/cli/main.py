@@ -12,7 +12,8 @@ from ..errors import InputError, SetupError
 from ..jobs.batch.processes import TASK_FLAG
 from ..jobs.batch.programs import Program, this_python
 from . import bake, batch, check, colliders, export, simulate, single, task, trace
-from .commands import Parser, add_commands
+from .arguments import Parser
+from .commands import add_commands
 from .output import BAD_INPUT, DONE, INTERRUPTED, claim_stdout, complain
 from .request import Request, parse
 

@@ -31,6 +31,9 @@ class Result:
     written: list[Path] = field(default_factory=list)
     """Its output. A batch does the file again if any of these is gone or has changed."""
 
+    def __post_init__(self) -> None:
+        self.warnings = list(dict.fromkeys(self.warnings))  # several steps may meet one fault
+
     @property
     def status(self) -> int:
         """The exit status."""

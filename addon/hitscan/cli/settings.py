@@ -57,9 +57,6 @@ def _word(action: argparse.Action, value: Any, folder: Path) -> str:
         converted = action.type(word) if callable(action.type) else word
     except argparse.ArgumentTypeError as error:
         raise InputError(str(error)) from None
-    except ValueError:
-        wanted = "a whole number" if action.type is int else "a number"
-        raise InputError(f"takes {wanted}, not {shown(value)}") from None
     if action.choices and converted not in action.choices:
         choices = ", ".join(map(str, action.choices))
         raise InputError(f"takes one of {choices}, not {shown(value)}")

@@ -1,59 +1,41 @@
 """`hitscan simulate`."""
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 from .. import jobs
 from ..errors import InputError
+from . import flags
 from .output import ProgressLines, Result, printable, table, vector
 
 SUMMARY = "simulate a scene's rigid bodies, and save keyframes or where they settle"
-OUT_ENDING = ".blend"
 
 _MOST_ROWS = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The command's own options."""
-    parser.add_argument(
-        "--out", type=Path, required=True, metavar="OUT.blend", help="where to save"
-    )
+    flags.add_out(parser, "OUT.blend", may_be_input=True)
+    meaning = "simulate this prop, in place of FILE's dynamic bodies"
+    flags.add_names(parser, "--object", meaning, dest="objects")
+    flags.add_names(parser, "--collection", "the same, for each of its props", dest="collections")
     length = parser.add_mutually_exclusive_group()
-    length.add_argument(
-        "--frames",
-        type=int,
-        metavar="N",
-        help="bake this many frames after the first (default: to the scene's last)",
-    )
-    length.add_argument(
-        "--settle",
-        action="store_true",
-        help="leave the bodies where they come to rest, with no keyframes",
-    )
-    for kind, meaning in (("object", "this prop"), ("collection", "the props in this collection")):
-        parser.add_argument(
-            f"--{kind}",
-            dest=f"{kind}s",
-            action="append",
-            default=[],
-            metavar="NAME",
-            help=f"simulate {meaning}, in place of the file's dynamic bodies; may be repeated",
-        )
-    parser.add_argument(
-        "--time-limit",
-        type=float,
-        metavar="SECONDS",
-        help="with --settle: the longest to simulate (default: the scene's, at first 60)",
-    )
-    parser.add_argument("--overwrite", action="store_true", help="allow --out to be FILE itself")
+    meaning = "bake this many frames after the first (default: to the scene's last)"
+    flags.add_count(length, "--frames", meaning)
+    meaning = "drop the bodies, and leave them where they come to rest, with no keyframes"
+    length.add_argument("--settle", action="store_true", help=meaning)
+    meaning = "with --settle: the longest to simulate (default: FILE's, at first 60)"
+    flags.add_number(parser, "--time-limit", "SECONDS", meaning)
 
 
-def _features(_options: argparse.Namespace) -> list[str]:
+def features(_options: argparse.Namespace) -> list[str]:
+    """Those whose kernels it calls."""
     return jobs.physics.FEATURES
 
 
-FEATURES = _features
+def out_ending(_options: argparse.Namespace) -> str:
+    """What follows each file's name in a batch's --out."""
+    return ".blend"
 
 
 def _state(body: Any) -> str:
@@ -87,7 +69,7 @@ def before(options: argparse.Namespace) -> None:
 def run(options: argparse.Namespace) -> Result:
     """Open the file, simulate it and save."""
     jobs.files.check_output(options.out, options.file, overwrite=options.overwrite)
-    warnings = jobs.files.open_despite_faults(options.file, options.frame)
+    warnings = jobs.files.open_scene(options.file, options.frame)
     is_chosen = options.objects or options.collections
     chosen = jobs.physics.named(options.objects, options.collections) if is_chosen else None
     lines: dict[str, ProgressLines] = {}
@@ -110,5 +92,4 @@ def run(options: argparse.Namespace) -> Result:
         "out": str(options.out),
     }
     text = f"{_text(outcome)}\nsaved {printable(str(options.out))}"
-    warnings = list(dict.fromkeys(warnings + outcome.warnings))
-    return Result(text, document, warnings, written=[options.out])
+    return Result(text, document, warnings + outcome.warnings, written=[options.out])

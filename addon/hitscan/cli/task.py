@@ -23,7 +23,7 @@ def _compile(request: Request, spare_cache: str, start_blender: Callable[[], Non
         start_blender()
         from ..jobs.batch.child import compile_features
 
-        features = request.command.declared("FEATURES", request.options, ())
+        features = request.command.features(request.options)
     except (InputError, SetupError) as error:
         return [{"error": str(error)}]
     return [{"variables": compile_features(features, spare_cache)}]

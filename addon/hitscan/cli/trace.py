@@ -9,7 +9,7 @@ from .. import jobs
 from ..errors import InputError
 from ..formats.shape_spec import ShapeSpec, parse_shape
 from ..formats.trace_list import read_traces
-from . import trace_results, voxel_results
+from . import flags, trace_results, voxel_results
 from .output import Result
 
 if TYPE_CHECKING:
@@ -18,16 +18,6 @@ if TYPE_CHECKING:
 SUMMARY = "fire traces through a scene, and print what they hit"
 
 _MOST_IN_A_FAN = 100_000
-
-
-def _finite(text: str) -> float:
-    try:
-        value = float(text)
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a finite number, such as -1.5")
-    return value
 
 
 def _shape(text: str) -> ShapeSpec:
@@ -41,88 +31,69 @@ def _names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in text.split(",") if name.strip())
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """The command's own options."""
-    point: dict[str, Any] = {"type": _finite, "nargs": 3, "metavar": ("X", "Y", "Z")}
-    switch: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
-
-    where = parser.add_argument_group("what to fire, in metres, Z up")
-    one = where.add_mutually_exclusive_group()
-    one.add_argument("--from", dest="start", help="the start of one trace", **point)
-    where.add_argument("--to", dest="end", help="its end", **point)
-    one.add_argument("--overlap", help="list what the shape touches here", **point)
-    one.add_argument("--nearest", help="find the nearest point to this one", **point)
+def _add_where(group: flags.Group) -> None:
+    one = group.add_mutually_exclusive_group()
+    flags.add_point(one, "--from", "the start of one trace", dest="start")
+    flags.add_point(group, "--to", "its end", dest="end")
+    flags.add_point(one, "--overlap", "list what the shape touches here")
+    flags.add_point(one, "--nearest", "find the nearest point to this one")
     one.add_argument("--traces", type=Path, metavar="LIST", help="many traces, from CSV or JSON")
-    one.add_argument(
-        "--saved", action="store_true", help="the file's trace objects, as they are set"
-    )
-    where.add_argument(
-        "--fan", type=_finite, metavar="DEGREES", help="a cone about the trace; 360 is a sphere"
-    )
-    where.add_argument(
-        "--count", type=int, default=400, metavar="N", help="in the fan (default: 400)"
-    )
+    one.add_argument("--saved", action="store_true", help="FILE's trace objects, as they are set")
+    flags.add_number(group, "--fan", "DEGREES", "a cone about the trace; 360 is a sphere")
+    flags.add_count(group, "--count", "traces in the fan (default: %(default)s)", default=400)
 
-    how = parser.add_argument_group("how")
-    how.add_argument(
-        "--shape",
-        type=_shape,
-        default="line",
-        help="sphere:R, box:X,Y,Z (half extents) or capsule:R,H (half-height)",
-    )
-    how.add_argument("--rotation", default=(0, 0, 0), help="of the shape, in degrees", **point)
-    mode = how.add_mutually_exclusive_group()
-    mode.add_argument(
-        "--multi", action="store_true", help="the overlaps too, up to the first block"
-    )
+
+def _add_how(group: flags.Group) -> None:
+    meaning = "sphere:R, box:X,Y,Z (half extents) or capsule:R,H (half-height) (default: line)"
+    group.add_argument("--shape", type=_shape, default="line", help=meaning)
+    meaning = "of the shape, as Euler angles in degrees"
+    flags.add_point(group, "--rotation", meaning, default=(0, 0, 0))
+    mode = group.add_mutually_exclusive_group()
+    mode.add_argument("--multi", action="store_true", help="the overlaps too, up to a block")
     mode.add_argument("--test", action="store_true", help="only whether anything blocks")
 
-    seen = parser.add_argument_group("what it sees")
-    by = seen.add_mutually_exclusive_group()
-    by.add_argument("--channel", metavar="NAME", help="default: Visibility")
-    by.add_argument(
-        "--object-types", type=_names, metavar="NAME,...", help="all objects of these types"
-    )
+
+def _add_seen(group: flags.Group) -> None:
+    by = group.add_mutually_exclusive_group()
+    by.add_argument("--channel", metavar="NAME", help="to trace on (default: Visibility)")
+    meaning = "all objects of these types"
+    by.add_argument("--object-types", type=_names, metavar="NAME,...", help=meaning)
     by.add_argument("--profile", metavar="NAME", help="as an object of this profile would collide")
-    seen.add_argument("--ignore", action="append", metavar="OBJECT", help="may be repeated")
-    seen.add_argument("--only", action="append", metavar="OBJECT", help="may be repeated")
-    seen.add_argument("--complex", action="store_true", help="hit the meshes, not their colliders")
-    seen.add_argument("--cull-back-faces", help="default: as Match Unreal", **switch)
-    seen.add_argument("--match-unreal", help="default: as the scene", **switch)
-    seen.add_argument(
-        "--ini", type=Path, metavar="DefaultEngine.ini", help="a project's channels and profiles"
-    )
-
-    voxels = parser.add_argument_group("voxels")
-    voxels.add_argument(
-        "--policy",
-        type=str.lower,
-        choices=("supercover", "priority", "interior"),
-        help="which cells a line visits at their boundaries (default: supercover)",
-    )
-    voxels.add_argument("--cells", action="store_true", help="list the cells visited, in order")
-    voxels.add_argument("--max-cells", type=int, metavar="N", help="the most to list for a line")
-    voxels.add_argument(
-        "--unload",
-        action="append",
-        help="a chunk that is not loaded; may be repeated",
-        type=int,
-        nargs=3,
-        metavar=("X", "Y", "Z"),
-    )
+    flags.add_names(group, "--ignore", "pass through this object")
+    flags.add_names(group, "--only", "pass through all but this object")
+    group.add_argument("--complex", action="store_true", help="hit the meshes, not their colliders")
+    meaning = "pass through triangles from behind (default: as --match-unreal)"
+    flags.add_switch(group, "--cull-back-faces", meaning)
+    flags.add_rules(group)
+    flags.add_adopt(group, "unless --saved")
 
 
-def add_formats(group: Any) -> None:
+def _add_voxels(group: flags.Group) -> None:
+    meaning = "which cells a line visits at their boundaries (default: supercover)"
+    flags.add_choice(group, "--policy", ("supercover", "priority", "interior"), meaning)
+    group.add_argument("--cells", action="store_true", help="list the cells visited, in order")
+    flags.add_count(group, "--max-cells", "the most to list for a line")
+    flags.add_points(group, "--unload", "a chunk that is not loaded", flags.whole)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The command's own options."""
+    _add_where(parser.add_argument_group("what to fire, in metres, Z up"))
+    _add_how(parser.add_argument_group("how"))
+    _add_seen(parser.add_argument_group("what it sees"))
+    _add_voxels(parser.add_argument_group("voxels"))
+
+
+def add_formats(group: flags.Group) -> None:
     """What it prints in place of text or JSON."""
     group.add_argument("--csv", action="store_true", help="print a table for a spreadsheet")
 
 
-def _features(options: argparse.Namespace) -> list[str]:
-    may_sweep = options.shape != parse_shape("line") or options.traces or options.saved
-    return ["lines", *["sweeps"] * bool(may_sweep), *["nearest"] * bool(options.nearest)]
-
-
-FEATURES = _features
+def features(options: argparse.Namespace) -> list[str]:
+    """Those whose kernels it may call."""
+    may_sweep = options.shape.kind != "line" or options.traces or options.saved or options.overlap
+    wanted = {"lines": True, "sweeps": may_sweep, "nearest": options.nearest}
+    return [name for name, is_wanted in wanted.items() if is_wanted]
 
 
 def before(options: argparse.Namespace) -> None:
@@ -153,8 +124,8 @@ def _trace(options: argparse.Namespace) -> "Trace":
         channel=options.channel,
         profile=options.profile,
         object_types=options.object_types,
-        ignore=tuple(options.ignore) if options.ignore else None,
-        only=tuple(options.only) if options.only else None,
+        ignore=tuple(options.ignore) or None,
+        only=tuple(options.only) or None,
         complex=options.complex,
         cull_back_faces=options.cull_back_faces,
         voxel_policy=options.policy,
@@ -174,34 +145,41 @@ def _text(options: argparse.Namespace, outcomes: list[Any], paths: list[Any]) ->
     return "\n\n".join([trace_results.as_text(outcomes), *cells])
 
 
+def _traces(options: argparse.Namespace) -> list["Trace"]:
+    """Those that do not depend on the file."""
+    trace = _trace(options)
+    if options.traces:
+        rows = read_traces(options.traces)
+        return [jobs.traces.from_row(row, trace, str(options.traces)) for row in rows]
+    if options.fan is not None:
+        return jobs.traces.as_fan(trace, math.radians(options.fan), options.count)
+    return [trace]
+
+
 def run(options: argparse.Namespace) -> Result:
     """Open the file and trace."""
-    traces = [_trace(options)]
-    if options.traces:
-        traces = [
-            jobs.traces.from_row(row, traces[0], str(options.traces))
-            for row in read_traces(options.traces)
-        ]
-    elif options.fan is not None:
-        traces = jobs.traces.as_fan(traces[0], math.radians(options.fan), options.count)
-    mirror, warnings = jobs.files.open_scene(options.file, options.frame, options.ini)
+    traces = _traces(options)
+    warnings = jobs.files.open_scene(options.file, options.frame)
+    warnings += jobs.files.take_rules(options.ini, options.match_unreal)
+    # Trace objects meet what they do in the viewport, and in a check.
+    if options.adopt or (options.adopt is None and not options.saved):
+        warnings += jobs.colliders.adopt(None).warnings
+    world, more = jobs.files.read_world(options.file)
+    warnings += more
     if options.saved:
         traces, more = jobs.files.saved_traces()
         warnings += more
-    if options.match_unreal is not None:
-        mirror.world.match_unreal = options.match_unreal
-
     if options.unload:
-        jobs.voxels.unload_in(mirror.world, options.unload)
+        jobs.voxels.unload_in(world, options.unload)
 
-    outcomes = jobs.traces.fire(mirror.world, traces)
-    paths = (
-        jobs.voxels.paths_of_all(mirror.world, traces, options.max_cells) if options.cells else []
-    )
-    document = {}
-    if options.json or options.is_batch:
-        cells = {"paths": voxel_results.as_document(paths)} if options.cells else {}
-        document = trace_results.as_document(outcomes) | cells
-    if options.json and not options.is_batch:
-        return Result("", document, warnings)
-    return Result(_text(options, outcomes, paths), document, warnings)
+    outcomes = jobs.traces.fire(world, traces)
+    paths = jobs.voxels.paths_of_all(world, traces, options.max_cells) if options.cells else []
+    # A long list makes both forms costly, so each is made only if it may be wanted.
+    result = Result("", {}, warnings)
+    if options.is_batch or not options.json:
+        result.text = _text(options, outcomes, paths)
+    if options.is_batch or options.json:
+        result.document = trace_results.as_document(outcomes)
+        if options.cells:
+            result.document["paths"] = voxel_results.as_document(paths)
+    return result

@@ -14,9 +14,10 @@ from ..core.runtime.arrays import Array
 from ..errors import InputError
 from ..formats.export.comparing import MismatchError, compare
 from ..formats.export.engines import Engine, engine_named
-from ..formats.export.folder import Folder
 from ..formats.export.layout import Part, static_mesh, tree
 from ..formats.export.names import file_names, safe_name
+from ..formats.export.unity_script import add_unity_script
+from ..formats.folder import Folder
 from ..scene.adoption import adoptable
 from ..scene.export import exporters
 from ..scene.export.assets import Assets
@@ -166,7 +167,7 @@ def export(
             report.fail(label, error)
     if engine.name == "unity" and report.files and options.adds_script:
         try:
-            report.script, notes = folder.add_unity_script()
+            report.script, notes = add_unity_script(folder)
             report.warnings += notes
         except InputError as error:
             report.fail("the editor script", error)

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import bpy
 
+from ..core import World
 from ..errors import InputError, nearest_name
-from ..scene.files import check_output, go_to_frame, open_file, save_file
-from ..scene.mirror import Mirror, mirror_of
+from ..scene.files import check_output, go_to_frame, open_file, open_nothing, save_file
+from ..scene.mirror import mirror_of
 from . import trace_objects
 from .channels import import_ini
 from .traces import Trace
@@ -14,27 +15,23 @@ from .traces import Trace
 __all__ = [
     "check_output",
     "objects_named",
-    "open_despite_faults",
-    "open_nothing",
     "open_scene",
+    "read_world",
     "save_file",
     "saved_traces",
     "take_rules",
 ]
 
 
-def open_despite_faults(path: Path, frame: int | None) -> list[str]:
-    """Open a file, even if some of its objects cannot be read. Returns any warnings."""
+def open_scene(path: Path | None, frame: int | None = None) -> list[str]:
+    """Open a file, or an empty scene. Returns any warnings; no object is read yet."""
+    if path is None:
+        open_nothing()
+        return []
     notes = open_file(path)
     if frame is not None:
         go_to_frame(frame)
     return notes
-
-
-def open_nothing() -> list[str]:
-    """Start from an empty scene, of which there is nothing to warn."""
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    return []
 
 
 def take_rules(ini: Path | None, match_unreal: bool | None) -> list[str]:
@@ -45,15 +42,12 @@ def take_rules(ini: Path | None, match_unreal: bool | None) -> list[str]:
     return [] if ini is None else import_ini(scene, ini)[2]
 
 
-def open_scene(
-    path: Path, frame: int | None = None, ini: Path | None = None
-) -> tuple[Mirror, list[str]]:
-    """Open a file, with a project's channels if given. Returns the mirror and every warning."""
-    notes = open_despite_faults(path, frame) + take_rules(ini, None)
+def read_world(path: Path) -> tuple[World, list[str]]:
+    """That of the file which is open, and any warnings. An unreadable object is an error."""
     mirror = mirror_of(bpy.context.scene)
-    if not mirror.checked_world().bodies:
-        notes.append(f"{path} has no visible object with faces")
-    return mirror, notes + mirror.warnings
+    world = mirror.checked_world()
+    notes = [] if world.bodies else [f"{path} has no visible object with faces"]
+    return world, notes + mirror.warnings
 
 
 def saved_traces() -> tuple[list[Trace], list[str]]:

@@ -54,12 +54,17 @@ def _open_blend(path: Path) -> list[str]:
     ]
 
 
+def open_nothing() -> None:
+    """Start from an empty scene."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+
+
 def _import(path: Path, group: str, name: str) -> None:
     if name not in dir(getattr(bpy.ops, group)):
         raise InputError(
             f"{path} cannot be read: this Blender has no {path.suffix} importer enabled"
         )
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    open_nothing()
     chatter = io.StringIO()  # progress, and on bad input a traceback
     try:
         with contextlib.redirect_stdout(chatter), contextlib.redirect_stderr(chatter):

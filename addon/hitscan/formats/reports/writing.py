@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...errors import InputError
-from ..export.folder import Folder
+from ..folder import Folder
 from .checked import Checked
 from .html import html_text
 from .junit import junit_text

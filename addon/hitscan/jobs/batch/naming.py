@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...errors import InputError
-from ...formats.export.folder import Folder
+from ...formats.folder import Folder
 from .finding import is_folder, real
 
 _FILE_SUFFIXES = (".blend", ".json", ".exr")

@@ -9,7 +9,7 @@ import bpy
 from bpy.types import Scene
 
 from ...errors import InputError
-from ...formats.export.folder import Folder
+from ...formats.folder import Folder
 from ...scene.lighting.images import save_exr
 
 

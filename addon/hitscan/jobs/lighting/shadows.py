@@ -14,7 +14,7 @@ from ...core.lighting import (
     choose_shadows,
     render_shadow_map,
 )
-from ...formats.export.folder import Folder
+from ...formats.folder import Folder
 from ...formats.messages import count
 from ...formats.shadow_maps import layer_files, shadow_document
 from ...scene.lighting.lamps import read_camera

@@ -12,7 +12,7 @@ from ...core import InputError
 from ...core.lighting import blend_probes, trace_occlusion, trace_shadows
 from ...core.lighting.texels import Texels, find_texels, with_margin
 from ...core.runtime.arrays import Array
-from ...formats.export.folder import Folder
+from ...formats.folder import Folder
 from ...formats.messages import count
 from ...formats.shadow_maps import file_stem
 from ...scene.changes import Address

@@ -1,0 +1,39 @@
+"""The editor script that makes Unity's colliders from an exported file."""
+
+from pathlib import Path
+
+from ...errors import InputError
+from ..folder import Folder
+
+UNITY_SCRIPT = Path(__file__).with_name("HitscanColliders.cs")
+
+
+def _compiled_with(folder: Path) -> Path:
+    """The Assets folder of the project that a folder is in, or else the folder itself."""
+    for each in (folder, *folder.parents):
+        if each.name == "Assets" and (each.parent / "ProjectSettings").is_dir():
+            return each
+    return folder
+
+
+def add_unity_script(folder: Folder) -> tuple[Path, list[str]]:
+    """Write it unless the project has it, since two would not compile.
+
+    Returns where it is, and any warning.
+    """
+    name, content = f"Editor/{UNITY_SCRIPT.name}", UNITY_SCRIPT.read_bytes()
+    project = _compiled_with(folder.path)
+    try:
+        for present in project.rglob(UNITY_SCRIPT.name):
+            # Unity passes over hidden folders, in which a killed export may have left a draft.
+            is_hidden = any(part.startswith(".") for part in present.relative_to(project).parts)
+            if is_hidden or not present.is_file():
+                continue
+            if present.read_bytes().splitlines() == content.splitlines():
+                return present, []
+            return present, [f"{present} differs from this version's; delete it to get a new one"]
+    except OSError as error:
+        raise InputError(f"{error.filename} cannot be read: {error.strerror}") from None
+    with folder.drafting(name) as draft:
+        draft.write_bytes(content)
+    return folder.path / name, []

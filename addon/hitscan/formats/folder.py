@@ -1,0 +1,119 @@
+"""The folder that any job writes to. Its files arrive whole or not at all."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from ..errors import InputError
+
+_CLAIM = "claim"
+"""A file that a draft's writer holds. The system lets go of it if the writer is killed."""
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _hold(file: IO[bytes]) -> None:
+        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+else:
+    import fcntl
+
+    def _hold(file: IO[bytes]) -> None:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def _is_in_use(scratch: Path) -> bool:
+    try:
+        with (scratch / _CLAIM).open("r+b") as claim:
+            _hold(claim)
+    except OSError as error:
+        return isinstance(error, BlockingIOError | PermissionError)
+    return False
+
+
+@contextlib.contextmanager
+def _scratch_for(folder: Path, name: str) -> Iterator[Path]:
+    """An empty, hidden folder for the drafts of one file. Those of a killed writer are deleted."""
+    home = folder / f".hitscan-{hashlib.sha256(os.fsencode(name)).hexdigest()[:12]}"
+    for each in list(home.glob("*")):
+        if not _is_in_use(each):
+            shutil.rmtree(each, ignore_errors=True)
+    home.mkdir(parents=True, exist_ok=True)
+    try:
+        with (
+            tempfile.TemporaryDirectory(dir=home, ignore_cleanup_errors=True) as scratch,
+            Path(scratch, _CLAIM).open("wb") as claim,
+        ):
+            with contextlib.suppress(OSError):  # some file systems have no locks
+                _hold(claim)
+            (drafts := Path(scratch, "new")).mkdir()
+            yield drafts
+    finally:
+        with contextlib.suppress(OSError):
+            home.rmdir()
+
+
+def _flush(path: Path) -> None:
+    """A file server may not tell of a full disk until now."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+class Folder:
+    """Where files go, and the one file that they must never replace."""
+
+    def __init__(self, path: Path, source: Path | None = None) -> None:
+        self.path, self._source = Path(os.path.realpath(path)), source
+        try:
+            if not (nearest := self._nearest()).is_dir():
+                raise InputError(f"{nearest} is a file; name a folder to write to")
+        except OSError as error:
+            raise InputError(f"{path} cannot be used: {error.strerror}") from None
+
+    def _nearest(self) -> Path:
+        return next(each for each in (self.path, *self.path.parents) if each.exists())
+
+    def require_writable(self) -> None:
+        """Refuse a folder that cannot be written, before the work for it is done."""
+        try:
+            tempfile.TemporaryFile(dir=self._nearest()).close()
+        except OSError as error:
+            raise InputError(f"{self.path} cannot be written: {error.strerror}") from None
+
+    def _check(self, target: Path) -> None:
+        if target.is_dir():
+            raise InputError(f"{target} is a folder")
+        if self._source and target.exists() and target.samefile(self._source):
+            raise InputError(f"{target} is the input; choose another folder")
+
+    def _move_in(self, drafts: Path, last: Path) -> None:
+        others = (each for each in drafts.rglob("*") if each.is_file() and each != last)
+        moves = {each: self.path / each.relative_to(drafts) for each in (*others, last)}
+        for draft, target in moves.items():  # all that may fail, before anything is replaced
+            self._check(target)
+            _flush(draft)
+            target.parent.mkdir(exist_ok=True)
+        for draft, target in moves.items():
+            draft.replace(target)
+
+    @contextlib.contextmanager
+    def drafting(self, name: str) -> Iterator[Path]:
+        """A path to write a file to. If all goes well, it then moves in, after any beside it.
+
+        Engines that watch the folder pass over the draft's, whose name begins with a dot.
+        """
+        try:
+            self._check(self.path / name)
+            with _scratch_for(self.path, name) as drafts:
+                draft = drafts / name
+                draft.parent.mkdir(exist_ok=True)
+                yield draft
+                self._move_in(drafts, draft)
+        except OSError as error:
+            reason = error.strerror or error
+            raise InputError(f"{self.path / name} cannot be written: {reason}") from None
