@@ -45,6 +45,8 @@ class Installation:
 
     def __init__(self, folder: Path, archive: Path) -> None:
         self.folder, self.cache = folder, folder / "cache"
+        self.time_limit: float | None = 600
+        """Seconds, for each run of Blender."""
         (folder / "profile").mkdir(parents=True, exist_ok=True)
         done = self.run(
             "--command", "extension", "install-file", "-r", "user_default", "-e", archive
@@ -63,7 +65,7 @@ class Installation:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=600,
+            timeout=self.time_limit,
             check=False,
         )
 

@@ -174,3 +174,15 @@ def test_what_is_drawn_and_listed():
     assert (fields["Time"], fields["Impact Point"]) == ("0.5500", ["0.000 m", "3.000 m", "0.000 m"])
     bpy.ops.hitscan.select_object(object="Wall")
     assert [each.name for each in bpy.context.selected_objects] == ["Wall"]
+
+
+def test_the_traces_of_an_excluded_collection_are_not_listed():
+    group = bpy.data.collections.new("Group")
+    bpy.context.scene.collection.children.link(group)
+    layer = bpy.context.view_layer.layer_collection.children["Group"]
+    bpy.context.view_layer.active_layer_collection = layer
+    bpy.ops.hitscan.add_trace()
+    for is_excluded in (False, True, False):
+        layer.exclude = is_excluded
+        bpy.context.view_layer.update()
+        assert len(traces_in(bpy.context)) == (0 if is_excluded else 1)

@@ -81,7 +81,7 @@ watched: dict[tuple[int, str], Changes] = {}
 """The changes of each view layer that has been read."""
 
 
-lists: dict[tuple[int, str, object], list[Address]] = {}
+lists: dict[tuple[object, ...], list[Address]] = {}
 """The traces, voxel colliders, probes and lamps of each view layer, until objects come or go."""
 
 

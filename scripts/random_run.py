@@ -1,0 +1,46 @@
+"""Call Hitscan's operators at random in the real window, among edits, undo, saving and reloading.
+
+It fails on a crash, on an exception anywhere, and on a stale hit. The log lists every step.
+"""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import environments
+from environments import ROOT
+
+
+def main() -> int:
+    """Make one run."""
+    import build
+    from installed import Installation
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--operators", type=int, default=2000, help="how many of Hitscan's to call")
+    options = parser.parse_args(sys.argv[2:])
+    log = ROOT / "build" / f"random_run_{options.seed}.log"
+    with tempfile.TemporaryDirectory() as name:
+        blender = Installation(Path(name), build.build(build.this_platform(), Path(name)))
+        blender.cache = Path(os.environ.get("HITSCAN_CACHE_DIR", blender.cache))
+        blender.time_limit = None
+        print(f"The steps are in {log}", flush=True)
+        scenario = ROOT / "tests" / "app" / "scenarios" / "random_run.py"
+        try:
+            seen = blender.play(scenario, str(options.seed), str(options.operators), log)
+        except RuntimeError:
+            print(*log.read_text().splitlines()[-30:], "It did not reach its end.", sep="\n")
+            return 1
+    exceptions = log.read_text().count("Traceback")
+    print(json.dumps(seen["summary"] | {"exceptions": exceptions}, indent=2, sort_keys=True))
+    return int(exceptions > 0)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--ready"]:
+        sys.exit(main())
+    sys.exit(environments.run(environments.environment("core"), __file__, "--ready", *sys.argv[1:]))

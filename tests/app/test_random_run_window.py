@@ -1,0 +1,13 @@
+"""The short form of `scripts/random_run.py`."""
+
+from pathlib import Path
+
+
+def test_nothing_crashes_raises_or_goes_stale(blender, tmp_path):
+    scenario, log = Path(__file__).parent / "scenarios" / "random_run.py", tmp_path / "log"
+    try:
+        summary = blender.play(scenario, "1", "25", log)["summary"]
+    finally:
+        print(log.read_text())
+    assert "Traceback" not in log.read_text()
+    assert (summary["pressed"], summary["confirmed hits"] > 25) == (25, True)

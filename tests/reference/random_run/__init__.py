@@ -1,0 +1,1 @@
+"""A seeded artist who presses every button, edits, undoes, saves and reloads, in any order."""

@@ -1,0 +1,148 @@
+"""Whether what Hitscan has kept is what the scene holds now."""
+
+import importlib
+
+import bpy
+import numpy as np
+from mathutils import Vector
+
+from ..shapes import directions
+
+_NEAR = 2e-3
+"""In Blender's units: far above float32's rounding, and far below any edit."""
+
+
+def module(name):
+    """One of Hitscan's, under whichever name it is installed."""
+    package = type(bpy.context.scene.hitscan).__module__.removesuffix(".scene.properties")
+    return importlib.import_module(f"{package}.{name}")
+
+
+def _describe_part(part):
+    placed = part.placed
+    vertices = getattr(placed.shape, "vertices", placed.shape.bounds)
+    return {
+        "kind": (placed.name, type(placed.shape).__name__, part.roles, part.double_sided),
+        "matrix": (placed.matrix.round(5) + 0).tolist(),
+        "vertices": hash(np.asarray(vertices).tobytes()),
+        "surface": (placed.material, placed.slot_materials),
+        "bones": (placed.bone, placed.skin and placed.skin.bones),
+    }
+
+
+def describe(world):
+    """All that a trace could report, by each body's name and item."""
+    return {
+        (body.name, body.item): {
+            "matrix": (body.matrix.round(5) + 0).tolist() if body.parts else None,
+            "profile": (
+                body.profile.enabled,
+                body.profile.object_type.name,
+                [body.profile.response_to(each) for each in world.collision.channels],
+            ),
+            "material": body.material,
+            "root": body.root.name,
+            **{
+                (index, key): value
+                for index, part in enumerate(body.parts)
+                for key, value in _describe_part(part).items()
+            },
+        }
+        for body in world.bodies
+    }
+
+
+def _compare_with_fresh(kept, starts, ends):
+    fresh = type(kept)()
+    fresh.update(bpy.context.evaluated_depsgraph_get())
+    ours, theirs = describe(kept.world), describe(fresh.world)
+    assert ours.keys() == theirs.keys(), f"stale bodies: {ours.keys() ^ theirs.keys()}"
+    for name, body in ours.items():
+        both = {key: (body.get(key), theirs[name].get(key)) for key in body | theirs[name]}
+        stale = {key: pair for key, pair in both.items() if pair[0] != pair[1]}
+        assert not stale, f"stale body {name}: {stale}"
+    assert (kept.errors, kept.warnings) == (fresh.errors, fresh.warnings), "stale messages"
+    times = [each.world.trace_batch(starts, ends).time for each in (kept, fresh)]
+    assert np.allclose(*times, atol=1e-7), "stale hits"
+
+
+def _everything(world):
+    kinds = [each.name for each in world.collision.channels if each.is_object_type]
+    return {"object_types": kinds, "cull_back_faces": False}
+
+
+def _confirm_hits(mirror, starts, ends):
+    """Blender's own ray finds a surface wherever a trace hits a mesh."""
+    scene, depsgraph = bpy.context.scene, bpy.context.evaluated_depsgraph_get()
+    confirmed = 0
+    for start, end in zip(starts, ends, strict=True):
+        hit = mirror.world.trace(start, end, complex=True, **_everything(mirror.world))
+        if hit and hit.face_index >= 0 and not hit.body.shapes and len(hit.body.members) == 1:
+            way = Vector(end - start).normalized()
+            before = Vector(hit.impact_point / mirror.unit) - way * _NEAR
+            found = scene.ray_cast(depsgraph, before, way, distance=2 * _NEAR)[0]
+            assert found, f"stale hit on '{hit.object}' at {hit.impact_point}"
+            confirmed += 1
+    return confirmed
+
+
+def _is_plain(candidate):
+    """Whether its settings let a complex trace hit its mesh."""
+    own = candidate.hitscan if candidate.is_property_set("hitscan") else None
+    return own is None or (own.shape, own.profile, own.complexity) == (
+        "NONE",
+        "BlockAll",
+        "SIMPLE_AND_COMPLEX",
+    )
+
+
+def _largest_triangle(evaluated, matrix):
+    try:
+        mesh = evaluated.to_mesh()
+        largest = max(mesh.loop_triangles, key=lambda each: each.area, default=None)
+        return largest and np.array([matrix @ mesh.vertices[i].co for i in largest.vertices])
+    finally:
+        evaluated.to_mesh_clear()
+
+
+def _confirm_surfaces(mirror):
+    """A trace hits every mesh that the viewport shows."""
+    world, core = mirror.world, module("core")
+    if not world.collision.profile("BlockAll").answers_queries:
+        return
+    for entry in bpy.context.evaluated_depsgraph_get().object_instances:
+        owner = (entry.parent if entry.is_instance else entry.object).original
+        is_shown = entry.object.type == "MESH" and entry.show_self and owner.visible_get()
+        is_plain = _is_plain(owner) and _is_plain(entry.object.original)
+        if not (is_shown and is_plain) or abs(entry.matrix_world.determinant()) < 1e-6:
+            continue
+        corners = _largest_triangle(entry.object, entry.matrix_world)
+        if corners is None or mirror.problem_with(owner):
+            continue
+        normal = Vector(np.cross(*(corners[1:] - corners[0]))).normalized()
+        ray = core.Ray((corners.mean(axis=0) + np.array(normal) * _NEAR) * mirror.unit, -normal)
+        hits = world.raycast_all(ray, 2 * _NEAR * mirror.unit, complex=True, **_everything(world))
+        assert hits, f"a trace passes through '{owner.name}'"
+
+
+def _compare_lists():
+    listing, traces = module("scene.listing"), module("scene.trace_objects")
+    for kept, is_wanted in (
+        (traces.traces_in, traces.is_trace),
+        (listing.probes_in, listing.is_probe),
+        (listing.markers_in, listing.marker_kind),
+        (listing.voxel_colliders_in, listing.is_voxels),
+    ):
+        wanted = {each for each in bpy.context.view_layer.objects if is_wanted(each)}
+        assert set(kept(bpy.context)) == wanted, f"stale list: {kept.__name__}"
+
+
+def check(rng):
+    """Raise if anything is stale. Returns how many hits `Scene.ray_cast` has confirmed."""
+    mirror = module("scene.mirror").mirror_of(bpy.context.scene)
+    aims, ways = rng.uniform((-3, -3, 0), (3, 3, 2), (60, 3)), directions(60, rng)
+    starts, ends = (aims - 9 * ways) * mirror.unit, (aims + 9 * ways) * mirror.unit
+    _compare_with_fresh(mirror, starts, ends)
+    _confirm_surfaces(mirror)
+    _compare_lists()
+    return _confirm_hits(mirror, starts[:12], ends[:12])
