@@ -145,10 +145,8 @@ def import_ini(scene: Scene, path: Path) -> tuple[int, int, list[str]]:
     ]
     for channel in channels:
         entry = entry_named(stored.channels, channel.name)
-        entry.kind, entry.default = (
-            "OBJECT" if channel.is_object_type else "TRACE",
-            channel.default.upper(),
-        )
+        entry.kind = "OBJECT" if channel.is_object_type else "TRACE"
+        entry.default = channel.default.upper()
     for profile in profiles:
         store_profile(entry_named(stored.profiles, profile.name), profile)
     return len(channels), len(profiles), warnings

@@ -1,11 +1,10 @@
 """Convert to Colliders, Adopt Colliders and Remove Colliders."""
 
+import functools
 import operator
-import threading
-from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -21,10 +20,9 @@ from ..scene.ownership import armature_of, colliders_of, is_collider, is_editabl
 from ..scene.provenance import blends_of, fitted, mark_as_fitted
 from .fit_tasks import Order, Reader
 from .fitters import Options, fit
+from .work import Progress, Tasks, unheard
 
 __all__ = ["Conversion", "Fitting", "Options", "adopt", "convert", "features_for", "remove"]
-
-_POLL_SECONDS = 0.2
 
 
 class Fit(NamedTuple):
@@ -54,10 +52,6 @@ class Conversion:
         return [collider for each in self.fits for collider in each.colliders]
 
 
-class _CancelledError(Exception):
-    pass
-
-
 def features_for(options: Options) -> list[str]:
     """Those whose kernels a fitting calls."""
     if options.shape == "voxels":
@@ -71,11 +65,7 @@ def _props_among(objects: Iterable[Object]) -> list[Object]:
     mirror, props = mirror_of(bpy.context.scene), []
     for each in objects:
         is_bare = each.type == "EMPTY" and not mirror.bodies_of(each)
-        below = (
-            [child for child in each.children_recursive if mirror.bodies_of(child)]
-            if is_bare
-            else []
-        )
+        below = [*filter(mirror.bodies_of, each.children_recursive)] if is_bare else []
         props += below or [each.parent if is_collider(each) else each]
     return [prop for prop in dict.fromkeys(props) if prop is not None]
 
@@ -88,7 +78,7 @@ def _is_finished(prop: Object) -> bool:
     return bool(colliders_of(prop)) and not fitted(prop)
 
 
-class Fitting:
+class Fitting(Tasks[tuple[list[PlacedShape], FitError]]):
     """Colliders that are being fitted on other threads. The scene is not changed until `apply`.
 
     With no objects named, it is for each one that has faces, unless it has hitboxes or only
@@ -141,42 +131,8 @@ class Fitting:
     def _start(self, options: Options) -> None:
         for kernel in (each for name in features_for(options) for each in kernels_of(name)):
             kernel.prepare()
-        self._shares, self._is_closed = [0.0] * len(self._orders), threading.Event()
-        self._pool = ThreadPoolExecutor(thread_count(), "hitscan")
-        self._results: list[Future[tuple[list[PlacedShape], FitError]]] = [
-            self._pool.submit(self._fit, index, options) for index in range(len(self._orders))
-        ]
-
-    def _fit(self, index: int, options: Options) -> tuple[list[PlacedShape], FitError]:
-        def note(share: float) -> None:
-            if self._is_closed.is_set():
-                raise _CancelledError
-            self._shares[index] = share
-
-        try:
-            return fit(self._orders[index].task, options, note)
-        finally:
-            self._shares[index] = 1.0
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_error: object) -> None:
-        self.close()
-
-    @property
-    def progress(self) -> float:
-        """From 0 to 1."""
-        return sum(self._shares) / max(len(self._shares), 1)
-
-    def wait(self, seconds: float | None = None) -> bool:
-        """Wait for at most so long, and return whether every fit has ended."""
-        return not wait(self._results, seconds).not_done
-
-    def close(self) -> None:
-        """Cancel what still runs. Every thread and child process has ended when this returns."""
-        self._is_closed.set()
-        self._pool.shutdown(cancel_futures=True)
+        fits = [functools.partial(fit, order.task, options) for order in self._orders]
+        super().__init__(fits, thread_count())
 
     def apply(self) -> Conversion:
         """Wait for the shapes, and give them to their props in place of those that were fitted."""
@@ -220,9 +176,8 @@ class Fitting:
             kept, twins = len(colliders_of(prop)), firsts.get(prop.data or prop.instance_collection)
             made = add_colliders(prop, shapes, order.task.stretch, self._unit, twins)
             firsts.setdefault(prop.data or prop.instance_collection or prop, made)
-            size = abs(prop.matrix_world.determinant() / np.linalg.det(order.task.stretch)) ** (
-                1 / 3
-            )
+            growth = prop.matrix_world.determinant() / np.linalg.det(order.task.stretch)
+            size = np.cbrt(abs(growth)).item()
             fits.append(Fit(prop, made, kept, FitError(*(size * each for each in astuple(error)))))
             if not self._is_by_hand:
                 mark_as_fitted(prop, made)
@@ -240,14 +195,11 @@ def _found(addresses: list[Address]) -> list[Object]:
 
 
 def convert(
-    objects: Iterable[Object] | None,
-    options: Options,
-    progress: Callable[[float], Any] = lambda _share: None,
+    objects: Iterable[Object] | None, options: Options, progress: Progress = unheard
 ) -> Conversion:
     """Run a `Fitting` to its end."""
     with Fitting(objects, options) as fitting:
-        while not fitting.wait(_POLL_SECONDS):
-            progress(fitting.progress)
+        fitting.follow(progress)
         return fitting.apply()
 
 

@@ -1,7 +1,7 @@
 """Exporting assets, with their colliders, for an engine."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,6 +24,7 @@ from ..scene.export.assets import Assets
 from ..scene.export.parts import PartReader
 from ..scene.export.textures import texture_warnings
 from ..scene.mirror import mirror_of
+from .work import Progress, unheard
 
 
 @dataclass(frozen=True)
@@ -130,9 +131,7 @@ def _read(reader: PartReader, roots: list[Object], report: Report) -> dict[Objec
 
 
 def export(
-    objects: Iterable[Object] | None,
-    options: Options,
-    progress: Callable[[float], Any] = lambda _fraction: None,
+    objects: Iterable[Object] | None, options: Options, progress: Progress = unheard
 ) -> Report:
     """Export the assets that these objects are part of, or else every one.
 
@@ -185,9 +184,8 @@ def export_from_window(context: Context, settings: dict[str, Any]) -> Report:
             f"the folder {text} lies beside this file: save it first, or choose another"
         )
     active = context.view_layer.objects.active
-    objects = {"ACTIVE": [active] if active else [], "SELECTED": context.selected_objects}.get(
-        scope
-    )
+    scopes = {"ACTIVE": [active] if active else [], "SELECTED": context.selected_objects}
+    objects = scopes.get(scope)
     if objects == []:
         raise InputError("select an object to export first")
     is_single = settings["single_file"] and settings["engine"] != "UNREAL"

@@ -64,11 +64,9 @@ def _paint(task: Task, meshes: list[PlacedShape]) -> None:
     for each in meshes:
         assert isinstance(each.shape, Mesh)
         places = [task.materials.index(material) for material in each.slot_materials or (None,)]
-        own = (
-            np.zeros(len(each.shape.triangles), int)
-            if each.shape.slots is None
-            else each.shape.slots
-        )
+        own = each.shape.slots
+        if own is None:
+            own = np.zeros(len(each.shape.triangles), int)
         slots.append(np.take(places, own, mode="clip"))
     task.slots = np.concatenate(slots)
 
@@ -229,8 +227,6 @@ class Reader:
         whole = {bone: np.vstack(points) for bone, points in shares.items()}
         for bone, points in without_small(whole, parents, self._options.min_size).items():
             if bone not in taken:
-                axes = split_rotation(
-                    order.task.stretch @ np.array(bones[bone].matrix_local)[:3, :3]
-                )[0]
-                order.task.limbs[bone] = axes, points
+                at_rest = np.array(bones[bone].matrix_local)[:3, :3]
+                order.task.limbs[bone] = split_rotation(order.task.stretch @ at_rest)[0], points
         return order

@@ -25,8 +25,7 @@ from ..defaults import (
     MAX_PARTS,
     MAX_SHAPES,
 )
-
-Progress = Callable[[float], None]
+from .work import Progress, part_of
 
 
 @dataclass(frozen=True)
@@ -85,9 +84,8 @@ def _box(points: Array, stretch: Array, *, aligned: bool) -> PlacedShape:
     own: Any = core.fit_box(points @ np.linalg.inv(stretch).T, aligned=aligned)
     corners = transform_points(pose_of(stretch) @ own.matrix, own.shape.vertices)
     volume = hull_of(thickened(corners)).volume * OWN_AXES_PREFERENCE
-    return (
-        core.fit_hull(corners) if aligned or volume < 8 * square.shape.bounds[1].prod() else square
-    )
+    is_smaller = volume < 8 * square.shape.bounds[1].prod()
+    return core.fit_hull(corners) if aligned or is_smaller else square
 
 
 def _one_shape(points: Array, stretch: Array, options: Options) -> PlacedShape:
@@ -172,10 +170,7 @@ def fit(task: Task, options: Options, progress: Progress) -> tuple[list[PlacedSh
     shapes = _voxels(task, options) if is_grid else _hitboxes(task, options, progress)
     parts = [] if is_grid or options.per == "bone" else _parts(task, options)
     for done, part in enumerate(parts):
-
-        def report(share: float, done: int = done) -> None:
-            progress((done + share) / len(parts))
-
+        report = part_of(progress, done, len(parts))
         report(0)
         shapes += _shapes(part, task, options, report)
     points, triangles = task.surface

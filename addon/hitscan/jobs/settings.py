@@ -5,21 +5,20 @@ from typing import Any
 
 from ..errors import InputError
 
+_ROUNDING = 1e-6
+"""Blender holds a limit in float32, which may lie just above the number that was meant."""
+
 
 def set_checked(owner: Any, name: str, label: str, value: Any) -> None:
     """Blender would clamp a number in silence. An angle is given in degrees."""
     known = owner.bl_rna.properties[name]
-    if known.subtype == "ANGLE":
-        value = math.radians(value)
-    for part in (
-        value if isinstance(value, list) else [value] if known.type in {"INT", "FLOAT"} else ()
-    ):
-        if not known.hard_min * (1 - 1e-6) <= part <= known.hard_max:
-            shown = math.degrees if known.subtype == "ANGLE" else float
-            least, most = shown(known.hard_min), shown(known.hard_max)
-            raise InputError(f"{label} must be from {least:g} to {most:,.7g}, not {shown(part):g}")
-    setattr(
-        owner,
-        name,
-        value.upper() if known.type == "ENUM" and known.enum_items.get(value.upper()) else value,
-    )
+    if known.type in {"INT", "FLOAT"}:
+        is_angle = known.subtype == "ANGLE"
+        value, shown = (math.radians(value), math.degrees) if is_angle else (value, float)
+        for part in value if isinstance(value, list) else [value]:
+            if not known.hard_min * (1 - _ROUNDING) <= part <= known.hard_max:
+                span = f"from {shown(known.hard_min):g} to {shown(known.hard_max):,.7g}"
+                raise InputError(f"{label} must be {span}, not {shown(part):g}")
+    elif known.type == "ENUM" and known.enum_items.get(value.upper()):
+        value = value.upper()
+    setattr(owner, name, value)

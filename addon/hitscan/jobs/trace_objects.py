@@ -120,14 +120,8 @@ def results(context: Context, starts: list[Object]) -> list[Fired]:
     mirror, fresh = mirror_of(context.scene), []
     for start in starts:
         fired, settings = _describe(start, context, mirror), start.hitscan.trace
-        key = (
-            mirror.revision,
-            fired.trace,
-            [*fired.warnings],
-            settings.kind,
-            settings.spread,
-            settings.count,
-        )
+        fan = settings.kind, settings.spread, settings.count
+        key = mirror.revision, fired.trace, [*fired.warnings], fan
         if _last.get(start.session_uid, (None,))[0] != key:
             if fired.trace:
                 _fire(start, fired, mirror)
@@ -146,11 +140,8 @@ def saved_traces(context: Context) -> tuple[list[Trace], list[str]]:
         warnings += [f"'{start.name}': {warning}" for warning in fired.warnings]
         if fired.trace:
             trace = dataclasses.replace(fired.trace, place=f"'{start.name}'")
-            traces += (
-                as_fan(trace, settings.spread, settings.count)
-                if settings.kind == "FAN"
-                else [trace]
-            )
+            is_fan = settings.kind == "FAN"
+            traces += as_fan(trace, settings.spread, settings.count) if is_fan else [trace]
     return traces, warnings
 
 

@@ -107,14 +107,11 @@ def fan_ends(start: Sequence[float], end: Sequence[float], spread: float, count:
     axis = axis / reach if reach else np.array([0.0, 0.0, 1.0])
     side = np.cross(axis, np.eye(3)[np.abs(axis).argmin()])
     side /= np.linalg.norm(side)
-    steps = np.arange(count)[:, None]
+    steps, up = np.arange(count)[:, None], np.cross(axis, side)
     height = 1 - (1 - math.cos(spread / 2)) * steps / max(count - 1, 1)
-    around = np.cos(steps * _GOLDEN_ANGLE) * side + np.sin(steps * _GOLDEN_ANGLE) * np.cross(
-        axis, side
-    )
-    return np.asarray(start) + reach * (
-        height * axis + np.sqrt(np.maximum(1 - height**2, 0)) * around
-    )
+    radius = np.sqrt(np.maximum(1 - height**2, 0))
+    around = np.cos(steps * _GOLDEN_ANGLE) * side + np.sin(steps * _GOLDEN_ANGLE) * up
+    return np.asarray(start) + reach * (height * axis + radius * around)
 
 
 def as_fan(trace: Trace, spread: float, count: int) -> list[Trace]:

@@ -80,12 +80,10 @@ def _gap(grid: Grid, trace: Trace) -> float:
     with np.errstate(divide="ignore", invalid="ignore"):
         planes = np.nan_to_num((np.array([lower, upper]) - start) / (end - start)).clip(0, 1)
     points = start + planes.reshape(-1, 1) * (end - start)
-    gap = np.linalg.norm(points - points.clip(lower, upper), axis=1).min() * np.linalg.norm(
-        grid.matrix[:3, :3], 2
-    )
-    return float(
-        max(gap - 2 * max(trace.options.shape.sizes, default=0) - grid.voxels.cell_size, 0)
-    )
+    gap = np.linalg.norm(points - points.clip(lower, upper), axis=1).min()
+    scale = np.linalg.norm(grid.matrix[:3, :3], 2)
+    reach = 2 * max(trace.options.shape.sizes, default=0) + grid.voxels.cell_size
+    return float(max(gap * scale - reach, 0))
 
 
 def _shape_in(grid: Grid, trace: Trace) -> dict[str, Any] | None:
@@ -114,9 +112,8 @@ def paths_of(
     block = world.trace(
         trace.start, trace.end, swept_shape(options.shape), trace.rotation, **options.filters()
     )
-    for grid in [grid for grid, gap in zip(grids, gaps, strict=True) if gap == 0] or [
-        grids[np.argmin(gaps)]
-    ]:
+    near = [grid for grid, gap in zip(grids, gaps, strict=True) if gap == 0]
+    for grid in near or [grids[np.argmin(gaps)]]:
         (start, end), settings = grid.local([trace.start, trace.end]), _shape_in(grid, trace)
         if settings is None:
             continue
@@ -163,9 +160,8 @@ def chunk_at_cursor(context: Context, collider: Object) -> tuple[int, ...]:
             or f"'{collider.name}' is hidden"
         )
     [point] = grid.local([context.scene.cursor.location * mirror.unit])
-    near = grid.voxels.cell_at(
-        point + np.vstack([np.zeros(3), np.eye(3), -np.eye(3)]) * grid.voxels.cell_size / 100
-    )
+    nudges = np.vstack([np.zeros(3), np.eye(3), -np.eye(3)]) * grid.voxels.cell_size / 100
+    near = grid.voxels.cell_at(point + nudges)
     cell = near[np.argmax(grid.voxels.material_at(near) != 0)]
     return tuple((cell // grid.voxels.chunk_size).tolist())
 

@@ -1,13 +1,15 @@
-"""A computation on another thread, with progress and cancel."""
+"""Computations on other threads, with progress and cancel."""
 
+import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Generic, Self, TypeAlias, TypeVar
+from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
-Progress: TypeAlias = Callable[[float], None]
+Progress: TypeAlias = Callable[[float], Any]
+"""It is given the share that is done, and may raise to cancel."""
 
 _POLL_SECONDS = 0.2
 
@@ -16,23 +18,33 @@ class _CancelledError(Exception):
     pass
 
 
+def unheard(_share: float) -> None:
+    """The `Progress` of work that nobody watches."""
+
+
 def part_of(progress: Progress, index: int, count: int) -> Progress:
     """The progress of one of several equal steps."""
     return lambda share: progress((index + share) / count)
 
 
-class Work(Generic[T]):
-    """A computation on a thread of its own. It is given a function to tell its progress to."""
+class Tasks(Generic[T]):
+    """Computations on threads of their own. Each is given a function to tell its progress to."""
 
-    def __init__(self, work: Callable[[Progress], T]) -> None:
-        self.progress = 0.0
-        self._is_closed, self._pool = threading.Event(), ThreadPoolExecutor(1, "hitscan")
-        self._result = self._pool.submit(work, self._note)
+    def __init__(self, tasks: Sequence[Callable[[Progress], T]], threads: int) -> None:
+        self._shares, self._is_closed = [0.0] * len(tasks), threading.Event()
+        self._pool = ThreadPoolExecutor(threads, "hitscan")
+        self._results = [self._pool.submit(self._run, *each) for each in enumerate(tasks)]
 
-    def _note(self, share: float) -> None:
+    def _run(self, index: int, task: Callable[[Progress], T]) -> T:
+        try:
+            return task(functools.partial(self._note, index))
+        finally:
+            self._shares[index] = 1.0
+
+    def _note(self, index: int, share: float) -> None:
         if self._is_closed.is_set():
             raise _CancelledError
-        self.progress = max(self.progress, share)
+        self._shares[index] = max(self._shares[index], share)
 
     def __enter__(self) -> Self:
         return self
@@ -40,18 +52,35 @@ class Work(Generic[T]):
     def __exit__(self, *_error: object) -> None:
         self.close()
 
+    @property
+    def progress(self) -> float:
+        """From 0 to 1."""
+        return sum(self._shares) / max(len(self._shares), 1)
+
     def wait(self, seconds: float | None = None) -> bool:
-        """Wait for at most so long, and return whether it has ended."""
-        return not wait([self._result], seconds).not_done
+        """Wait for at most so long, and return whether all have ended."""
+        return not wait(self._results, seconds).not_done
+
+    def follow(self, progress: Progress) -> None:
+        """Wait for their end, while telling of their progress."""
+        while not self.wait(_POLL_SECONDS):
+            progress(self.progress)
+
+    def close(self) -> None:
+        """Cancel what still runs. Every thread and child process has ended when this returns."""
+        self._is_closed.set()
+        self._pool.shutdown(cancel_futures=True)
+
+
+class Work(Tasks[T]):
+    """One computation."""
+
+    def __init__(self, work: Callable[[Progress], T]) -> None:
+        super().__init__([work], 1)
 
     def result(self) -> T:
         """Wait for it."""
-        return self._result.result()
-
-    def close(self) -> None:
-        """Cancel it if it still runs. Its threads have ended when this returns."""
-        self._is_closed.set()
-        self._pool.shutdown()
+        return self._results[0].result()
 
 
 class Job(Work[T], Generic[T, R]):
@@ -68,6 +97,5 @@ class Job(Work[T], Generic[T, R]):
     def to_end(self, progress: Progress) -> R:
         """The same, while telling of its progress."""
         with self:
-            while not self.wait(_POLL_SECONDS):
-                progress(self.progress)
+            self.follow(progress)
             return self.apply()

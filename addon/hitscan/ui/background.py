@@ -5,7 +5,8 @@ from typing import Any
 import bpy
 from bpy.types import Context
 
-from .compiling import JobOperator, redraw_viewports
+from .drawing import redraw_viewports
+from .operators import JobOperator
 
 _AT_ONCE_SECONDS = 0.3
 """A job that ends this soon is simply waited for."""

@@ -14,12 +14,7 @@ from ..formats.reports.checked import tally
 from ..scene.check_properties import MARKERS
 from . import finding_list
 from .background import BackgroundOperator
-from .compiling import PlainOperator
-
-
-def _is_in_object_mode(operator: type[PlainOperator], context: Context) -> bool:
-    operator.poll_message_set("Switch to Object Mode first")
-    return context.mode == "OBJECT"
+from .operators import FileOperator, PlainOperator, in_object_mode
 
 
 def _index() -> Any:
@@ -35,7 +30,7 @@ class CheckLevel(BackgroundOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return _is_in_object_mode(cls, context)
+        return in_object_mode(cls, context)
 
     def features(self, context: Context) -> list[str]:
         return jobs.checks.running.features_for(context)
@@ -46,11 +41,10 @@ class CheckLevel(BackgroundOperator):
     def finish(self, context: Context, job: Any) -> bool:
         results = job.apply()
         finding_list.fill(context, len(results.findings))
-        failed = results.counts["errors"] > 0
-        self.report(
-            {"WARNING" if failed else "INFO"},
-            f"{'Failed' if failed else 'Passed'}: {tally(results.counts)}",
-        )
+        if results.counts["errors"]:
+            self.warn([f"failed: {tally(results.counts)}"])
+        else:
+            self.tell(f"passed: {tally(results.counts)}")
         return True
 
 
@@ -65,7 +59,7 @@ class AddMarker(PlainOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return _is_in_object_mode(cls, context)
+        return in_object_mode(cls, context)
 
     def run(self, context: Context) -> bool:
         return bool(jobs.checks.running.add_marker(context, self.kind))
@@ -84,10 +78,8 @@ class AcceptFinding(PlainOperator):
     )
 
     def run(self, context: Context) -> bool:
-        findings = jobs.checks.findings
-        findings.set_accepted(
-            context, *findings.numbered(context, self.index), accepted=self.accepted
-        )
+        results, finding = jobs.checks.findings.numbered(context, self.index)
+        jobs.checks.findings.set_accepted(context, results, finding, accepted=self.accepted)
         return True
 
 
@@ -103,32 +95,29 @@ class MendFinding(BackgroundOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return _is_in_object_mode(cls, context)
+        return in_object_mode(cls, context)
+
+    def _finding(self, context: Context) -> Any:
+        return jobs.checks.findings.numbered(context, self.index)[1]
 
     def _is_flip(self, context: Context) -> bool:
-        finding = jobs.checks.findings.numbered(context, self.index)[1]
+        """That needs no job."""
+        if self._job is not None:
+            return False
+        finding = self._finding(context)
         if (mend := jobs.checks.findings.mend_for(context, finding)) is None:
             raise InputError(f"there is no plain mend for this: {finding.message}")
         return mend == "Flip"
 
     def features(self, context: Context) -> list[str]:
-        return (
-            []
-            if self._job or self._is_flip(context)
-            else jobs.colliders.features_for(jobs.colliders.Options())
-        )
+        is_fit = not self._is_flip(context)
+        return jobs.colliders.features_for(jobs.colliders.Options()) if is_fit else []
 
     def proceed(self, context: Context) -> set[Any]:
-        return (
-            self.execute(context)
-            if self._job is None and self._is_flip(context)
-            else super().proceed(context)
-        )
+        return self.execute(context) if self._is_flip(context) else super().proceed(context)
 
     def start(self, context: Context) -> Any:
-        return jobs.checks.findings.refit(
-            context, jobs.checks.findings.numbered(context, self.index)[1]
-        )
+        return jobs.checks.findings.refit(context, self._finding(context))
 
     def finish(self, _context: Context, job: Any) -> bool:
         conversion = job.apply()
@@ -136,11 +125,10 @@ class MendFinding(BackgroundOperator):
         return bool(conversion.fits)
 
     def run(self, context: Context) -> bool:
-        if self._job is None and self._is_flip(context):
-            flipped = jobs.checks.findings.flip(
-                context, *jobs.checks.findings.numbered(context, self.index)
-            )
-            self.report({"INFO"}, f"Flipped {count(flipped, 'face')}")
+        if self._is_flip(context):
+            results, finding = jobs.checks.findings.numbered(context, self.index)
+            flipped = jobs.checks.findings.flip(context, results, finding)
+            self.tell(f"flipped {count(flipped, 'face')}")
         elif not super().run(context):
             return False
         operators: Any = bpy.ops
@@ -148,7 +136,7 @@ class MendFinding(BackgroundOperator):
         return True
 
 
-class SaveReport(PlainOperator):
+class SaveReport(FileOperator):
     """Write the findings as one web page, with a picture of each"""
 
     bl_idname = "hitscan.save_report"
@@ -164,15 +152,14 @@ class SaveReport(PlainOperator):
         cls.poll_message_set("Check the level first")
         return finding_list.results_of(context) is not None
 
-    def invoke(self, context: Context, _event: Event) -> set[Any]:
+    def invoke(self, context: Context, event: Event) -> set[Any]:
         self.filepath = str(Path(bpy.data.filepath or "level").with_suffix(".html"))
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
+        return super().invoke(context, event)
 
     def run(self, context: Context) -> bool:
         path = Path(bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ".html"))
         jobs.checks.reports.save_html(finding_list.results_of(context), path)
-        self.report({"INFO"}, f"Wrote {path}")
+        self.tell(f"wrote {path}")
         return True
 
 

@@ -21,10 +21,10 @@ from .layouts import (
     messages,
     named_choice,
     paragraph,
-    sentence,
     split_layout,
 )
 from .trace_overlay import are_ready
+from .wording import sentence
 
 _ROWS = 3, 8
 

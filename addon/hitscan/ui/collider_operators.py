@@ -12,21 +12,11 @@ from ..scene.fit_properties import METHODS, fit_properties
 from ..scene.ownership import colliders_of, is_collider
 from ..scene.units import as_typed, metres_per_unit
 from .background import BackgroundOperator
-from .compiling import JobOperator, PlainOperator
 from .layouts import split_layout
+from .operators import JobOperator, PlainOperator, has_selection, in_object_mode
 from .wording import length
 
 _SETTINGS = fit_properties("SKIP_SAVE")
-
-
-def _has_selection(operator: type[PlainOperator], context: Context) -> bool:
-    if context.mode != "OBJECT":
-        operator.poll_message_set("Switch to Object Mode first")
-    elif not context.selected_objects:
-        operator.poll_message_set("Select one or more objects first")
-    else:
-        return True
-    return False
 
 
 def draw_fit_settings(layout: UILayout, settings: Any, shape: str | None = None) -> None:
@@ -57,12 +47,12 @@ def _summary(context: Context, conversion: Any) -> str:
     }
     said = [f"{verb} {count(amount, 'collider')}" for verb, amount in amounts.items() if amount]
     if not fits:
-        return ", ".join(said).capitalize()
+        return ", ".join(said)
     out, off = (
         length(scene, max(getattr(each.error, name) for each in fits) / metres_per_unit(scene))
         for name in ("stick_out", "stand_off")
     )
-    return f"{', '.join(said).capitalize()}: the mesh sticks out {out}, and they stand off {off}"
+    return f"{', '.join(said)}: the mesh sticks out {out}, and they stand off {off}"
 
 
 class ConvertToColliders(BackgroundOperator):
@@ -83,7 +73,7 @@ class ConvertToColliders(BackgroundOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return context.mode == "EDIT_MESH" or _has_selection(cls, context)
+        return context.mode == "EDIT_MESH" or has_selection(cls, context)
 
     def draw(self, _context: Context) -> None:
         split_layout(self.layout).prop(self, "shape")
@@ -122,10 +112,11 @@ class ConvertToColliders(BackgroundOperator):
 
     def finish(self, context: Context, job: Any) -> bool:
         conversion = job.apply()
-        if is_done := bool(conversion.fits or conversion.adopted):
-            self.report({"INFO"}, _summary(context, conversion))
-        self.warn(conversion.warnings)
-        return is_done
+        if not (conversion.fits or conversion.adopted):
+            self.warn(conversion.warnings)
+            return False
+        self.tell(_summary(context, conversion), conversion.warnings)
+        return True
 
 
 class AdoptColliders(JobOperator):
@@ -142,18 +133,16 @@ class AdoptColliders(JobOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        cls.poll_message_set("Switch to Object Mode first")
-        return context.mode == "OBJECT"
+        return in_object_mode(cls, context)
 
     def run(self, context: Context) -> bool:
         adoption = jobs.colliders.adopt(context.selected_objects if self.selected_only else None)
         if adoption.colliders:
             made = count(len(adoption.colliders), "collider")
             props = count(len(adoption.props), "prop")
-            self.report({"INFO"}, f"Adopted {made} for {props}")
-        self.warn(
-            adoption.warnings or ([] if adoption.colliders else ["There is nothing to adopt"])
-        )
+            self.tell(f"adopted {made} for {props}", adoption.warnings)
+        else:
+            self.warn(adoption.warnings or ["there is nothing to adopt"])
         return bool(adoption.colliders)
 
 
@@ -166,7 +155,7 @@ class RemoveColliders(PlainOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        if not _has_selection(cls, context):
+        if not has_selection(cls, context):
             return False
         cls.poll_message_set("The selected objects have no colliders")
         return any(is_collider(each) or colliders_of(each) for each in context.selected_objects)
@@ -174,7 +163,7 @@ class RemoveColliders(PlainOperator):
     def run(self, context: Context) -> bool:
         removed = jobs.colliders.remove(context.selected_objects)
         if removed:
-            self.report({"INFO"}, f"Removed {count(removed, 'collider')}")
+            self.tell(f"removed {count(removed, 'collider')}")
         else:
             self.warn(["These colliders are linked from another file: remove them there"])
         return bool(removed)

@@ -5,20 +5,26 @@ from typing import Any
 
 import bpy
 from bpy.props import EnumProperty, StringProperty
-from bpy.types import Context, Event, Object
+from bpy.types import Context, Object
 
 from .. import jobs
 from ..errors import InputError
 from ..formats.messages import count
 from ..scene.channel_properties import CHANNEL_KINDS, RESPONSES
 from ..scene.ownership import is_collider, is_editable
-from .compiling import PlainOperator
+from .operators import FileOperator, PlainOperator
 
 
 def active_prop(context: Context) -> Object | None:
     """The active object, or the prop of the active collider."""
     active = context.view_layer.objects.active
     return active.parent if active and is_collider(active) else active
+
+
+def can_copy(operator: type[PlainOperator], context: Context) -> bool:
+    """The poll of Copy to Selected."""
+    operator.poll_message_set("Select the objects to copy to, and then the one to copy from")
+    return active_prop(context) is not None and len(context.selected_objects) > 1
 
 
 class _SceneEditor(PlainOperator):
@@ -103,7 +109,7 @@ class RemoveProfile(_Remover):
         return True
 
 
-class ImportIni(_SceneEditor):
+class ImportIni(_SceneEditor, FileOperator):
     """Import the channels and profiles of an Unreal project, from its Config/DefaultEngine.ini"""
 
     bl_idname = "hitscan.import_ini"
@@ -116,18 +122,11 @@ class ImportIni(_SceneEditor):
         name="Filter", description="The files to show", default="*.ini", options={"HIDDEN"}
     )
 
-    def invoke(self, context: Context, _event: Event) -> set[Any]:
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
-
     def run(self, context: Context) -> bool:
-        channels, profiles, warnings = jobs.channels.import_ini(
-            context.scene, Path(bpy.path.abspath(self.filepath))
-        )
-        self.report(
-            {"INFO"}, f"Imported {count(channels, 'channel')} and {count(profiles, 'profile')}"
-        )
-        self.warn(warnings)
+        path = Path(bpy.path.abspath(self.filepath))
+        channels, profiles, warnings = jobs.channels.import_ini(context.scene, path)
+        summary = f"imported {count(channels, 'channel')} and {count(profiles, 'profile')}"
+        self.tell(summary, warnings)
         return True
 
 
@@ -163,19 +162,17 @@ class CopyCollision(PlainOperator):
     """Give all selected objects the active one's profile, responses, complexity and material"""
 
     bl_idname = "hitscan.copy_collision"
-    bl_label = "Apply to Selected"
+    bl_label = "Copy to Selected"
     bl_options = {"REGISTER", "UNDO"}
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        cls.poll_message_set("Select the other objects first, and this one last")
-        return active_prop(context) is not None and len(context.selected_objects) > 1
+        return can_copy(cls, context)
 
     def run(self, context: Context) -> bool:
-        changed = jobs.channels.copy_collision(
-            context.scene, active_prop(context), context.selected_objects
-        )
-        self.report({"INFO"}, f"Applied to {count(changed, 'object')}")
+        source, targets = active_prop(context), context.selected_objects
+        changed = jobs.channels.copy_collision(context.scene, source, targets)
+        self.tell(f"copied to {count(changed, 'object')}")
         return bool(changed)
 
 

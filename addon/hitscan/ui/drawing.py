@@ -24,6 +24,14 @@ _FONT = 0
 _DEPTH_STEP = 0.001
 
 
+def redraw_viewports() -> None:
+    """Have every 3D view drawn again, with its sidebar."""
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            if area.type == "VIEW_3D":
+                area.tag_redraw()
+
+
 def faded(colour: Colour, opacity: float) -> Colour:
     """A colour at another opacity."""
     return colour[0], colour[1], colour[2], opacity

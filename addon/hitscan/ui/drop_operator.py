@@ -8,22 +8,17 @@ from bpy.types import Context, Event, Region
 from .. import jobs
 from ..formats.messages import count
 from ..scene.physics.settings import LONGEST_TIME, TIME_LIMIT
-from .compiling import redraw_viewports
-from .simulating import TURN_SECONDS, RunOperator, in_object_mode, is_navigation
+from .drawing import redraw_viewports
+from .operators import show_hints, show_status
+from .simulating import TURN_SECONDS, RunOperator, can_simulate, describe, is_navigation
 
 _CONFIRMING = {"RET", "NUMPAD_ENTER", "SPACE"}
-_HINTS: tuple[tuple[Any, str], ...] = (
+_HINTS = (
     ("EVENT_RETURN", "Confirm"),
     ("EVENT_ESC", "Cancel"),
     ("MOUSE_LMB_DRAG", "Grab a Prop"),
     ("MOUSE_MMB", "Move the View"),
 )
-
-
-def _draw_hints(header: Any, _context: Context) -> None:
-    for icon, text in _HINTS:
-        header.layout.label(text=text, icon=icon)
-        header.layout.separator(factor=2)
 
 
 def _view_under(context: Context, event: Event) -> Region | None:
@@ -57,7 +52,7 @@ class Drop(RunOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        if not in_object_mode(cls, context):
+        if not can_simulate(cls, context):
             return False
         cls.poll_message_set("Select the props to drop first")
         return bool(context.selected_objects)
@@ -70,12 +65,11 @@ class Drop(RunOperator):
         drop = self._job
         if drop.simulation is None:
             if event.type == "TIMER" and not drop.is_ready(TURN_SECONDS):
-                text = "Hitscan: {}: {:.0%}. Esc cancels".format(*drop.status)
-                context.workspace.status_text_set(text)
+                show_status(context, describe(drop))
                 redraw_viewports()
             return False
         if not self._has_hints:
-            context.workspace.status_text_set(_draw_hints)
+            show_hints(context, _HINTS)
             self._has_hints = True
         if event.type == "TIMER" and drop.play(TURN_SECONDS):
             redraw_viewports()
@@ -95,8 +89,7 @@ class Drop(RunOperator):
 
     def conclude(self, _context: Context, outcome: Any) -> None:
         made = f", and made {count(outcome.colliders, 'collider')}" if outcome.colliders else ""
-        self.report({"INFO"}, f"Dropped {count(len(outcome.bodies), 'prop')}{made}")
-        self.warn(outcome.warnings)
+        self.tell(f"dropped {count(len(outcome.bodies), 'prop')}{made}", outcome.warnings)
 
 
 CLASSES = (Drop,)

@@ -5,7 +5,7 @@ from bpy.types import Context
 from .. import jobs
 from ..formats.messages import count
 from ..scene.export_properties import export_properties
-from .compiling import JobOperator
+from .operators import JobOperator
 
 
 class Export(JobOperator):
@@ -24,11 +24,11 @@ class Export(JobOperator):
             for name in Export.__annotations__
         }
         report = jobs.export.export_from_window(context, settings)
-        self.warn(report.warnings)
         if report.files:
             folder, written = report.files[0].path.parent, count(len(report.files), "file")
-            noted = f", with {count(len(report.warnings), 'warning')}" if report.warnings else ""
-            self.report({"WARNING" if noted else "INFO"}, f"Wrote {written} to {folder}{noted}")
+            self.tell(f"wrote {written} to {folder}", report.warnings)
+        else:
+            self.warn(report.warnings)
         if report.failures:
             self.report({"ERROR"}, "\n".join(each.message for each in report.failures))
         return bool(report.files)

@@ -21,11 +21,6 @@ class SidebarPanel(bpy.types.Panel):
     bl_category = "Hitscan"
 
 
-def sentence(text: str) -> str:
-    """A message, as a panel shows it."""
-    return f"{text[:1].upper()}{text[1:]}."
-
-
 def main_button(layout: UILayout, operator: Any, icon: Any) -> None:
     """The tall one that a panel begins with."""
     row = layout.row()

@@ -12,7 +12,7 @@ from ..formats.messages import count
 from ..scene.lighting_properties import PROBE_KINDS
 from ..scene.listing import probes_in
 from .background import BackgroundOperator
-from .compiling import JobOperator, PlainOperator
+from .operators import JobOperator, PlainOperator, in_object_mode
 
 
 def _path_property(description: str) -> Any:
@@ -31,19 +31,14 @@ def _path(operator: Any, context: Context, name: str) -> Path:
 
 
 def _tell(operator: PlainOperator, baked: Any) -> bool:
-    operator.warn(baked.warnings)
-    noted = f", with {count(len(baked.warnings), 'warning')}" if baked.warnings else ""
-    operator.report(
-        {"WARNING" if noted else "INFO"}, baked.summary[:1].upper() + baked.summary[1:] + noted
-    )
+    operator.tell(baked.summary, baked.warnings)
     return True
 
 
 def _has_meshes(operator: type[PlainOperator], context: Context) -> bool:
     operator.poll_message_set("Select one or more meshes, in Object Mode")
-    return context.mode == "OBJECT" and any(
-        each.type == "MESH" for each in context.selected_objects
-    )
+    is_mesh = (each.type == "MESH" for each in context.selected_objects)
+    return context.mode == "OBJECT" and any(is_mesh)
 
 
 class _Bake(BackgroundOperator):
@@ -96,8 +91,7 @@ class AddLightmapUV(PlainOperator):
 
     def run(self, context: Context) -> bool:
         made, warnings = jobs.lighting.surfaces.add_lightmap_uvs(context, context.selected_objects)
-        self.report({"INFO"}, f"Unwrapped {count(made, 'mesh', 'meshes')}")
-        self.warn(warnings)
+        self.tell(f"unwrapped {count(made, 'mesh', 'meshes')}", warnings)
         return bool(made)
 
 
@@ -112,8 +106,7 @@ class AddProbes(JobOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        cls.poll_message_set("Switch to Object Mode first")
-        return context.mode == "OBJECT"
+        return in_object_mode(cls, context)
 
     def run(self, context: Context) -> bool:
         return bool(jobs.lighting.probes.add(context, self.kind))
@@ -153,9 +146,8 @@ class ExportProbes(PlainOperator):
         return _has_probes(cls, context)
 
     def run(self, context: Context) -> bool:
-        return _tell(
-            self, jobs.lighting.probes.export(context, _path(self, context, "probes.json"))
-        )
+        path = _path(self, context, "probes.json")
+        return _tell(self, jobs.lighting.probes.export(context, path))
 
 
 class SetSky(PlainOperator):
@@ -194,12 +186,8 @@ class SaveWorldHarmonics(PlainOperator):
     filepath: _path_property("The JSON file")
 
     def run(self, context: Context) -> bool:
-        return _tell(
-            self,
-            jobs.lighting.sky.save_harmonics(
-                context, _path(self, context, "world.json"), of_world=True
-            ),
-        )
+        path = _path(self, context, "world.json")
+        return _tell(self, jobs.lighting.sky.save_harmonics(context, path, of_world=True))
 
 
 class SaveTable(_Bake):

@@ -12,6 +12,7 @@ from gpu_extras.batch import batch_for_shader
 
 from .. import jobs
 from ..errors import InputError
+from ..jobs.work import Work
 from . import compiling, drawing
 
 _COARSE_PIXELS, _STILL_SECONDS = 30_000, 0.15
@@ -98,10 +99,10 @@ def is_refining() -> bool:
 def _refine() -> float | None:
     for each in _viewports.values():
         if not (each.is_fine or each.work) and time.monotonic() - each.since >= _STILL_SECONDS:
-            each.work = jobs.lighting.preview.Work(functools.partial(each.preview.draw, *each.size))
+            each.work = Work(functools.partial(each.preview.draw, *each.size))
     if is_refining():
         return _STILL_SECONDS / 3
-    compiling.redraw_viewports()
+    drawing.redraw_viewports()
     return None
 
 
@@ -109,10 +110,10 @@ def _viewport(context: bpy.types.Context) -> _Viewport:
     region, preview = context.region, jobs.lighting.preview.prepare(context)
     size, known = (region.width, region.height), _viewports.get(region.as_pointer())
     if known is None or (known.preview.key, known.size) != (preview.key, size):
-        for stale in (
-            [known] if known else _viewports.values() if len(_viewports) >= _MOST_VIEWPORTS else ()
-        ):
-            stale.close()
+        if known:
+            known.close()
+        elif len(_viewports) >= _MOST_VIEWPORTS:  # Blender does not say when a viewport has gone
+            _viewports.pop(next(iter(_viewports))).close()
         shrink = min((_COARSE_PIXELS / (size[0] * size[1])) ** 0.5, 1)
         coarse = preview.draw(math.ceil(size[0] * shrink), math.ceil(size[1] * shrink))
         known = _viewports[region.as_pointer()] = _Viewport(preview, size, _texture(coarse))

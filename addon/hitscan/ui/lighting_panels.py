@@ -18,9 +18,9 @@ from .layouts import (
     main_button,
     messages,
     paragraph,
-    sentence,
     split_layout,
 )
+from .wording import sentence
 
 _MOST_LIGHTS, _BALL_SIZE = 12, 160
 _FAULTS = (

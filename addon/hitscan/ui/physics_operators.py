@@ -11,9 +11,9 @@ from ..formats.messages import count
 from ..scene.files import LAST_FRAME
 from ..scene.physics import bakes, live, motion, starts
 from . import simulating
-from .collision_operators import active_prop
-from .compiling import PlainOperator
-from .simulating import RunOperator, in_object_mode
+from .collision_operators import active_prop, can_copy
+from .operators import PlainOperator
+from .simulating import RunOperator, can_simulate
 
 
 class _PreviewOperator(RunOperator):
@@ -28,8 +28,9 @@ class _PreviewOperator(RunOperator):
 
     def conclude(self, context: Context, outcome: Any) -> None:
         if outcome.colliders:
-            self.report({"INFO"}, f"Made {count(outcome.colliders, 'collider')}")
-        self.warn(outcome.warnings)
+            self.tell(f"made {count(outcome.colliders, 'collider')}", outcome.warnings)
+        else:
+            self.warn(outcome.warnings)
         self._go_on(context)
 
     def _go_on(self, context: Context) -> None:
@@ -168,10 +169,8 @@ class Bake(RunOperator):
 
     def conclude(self, _context: Context, outcome: Any) -> None:
         bodies, keys = count(len(outcome.bodies), "body", "bodies"), count(outcome.keys, "key")
-        self.report(
-            {"INFO"}, "Baked {} over frames {} to {}: {}".format(bodies, *outcome.frames, keys)
-        )
-        self.warn(outcome.warnings)
+        first, last = outcome.frames
+        self.tell(f"baked {bodies} over frames {first} to {last}: {keys}", outcome.warnings)
 
 
 class ClearBake(PlainOperator):
@@ -187,7 +186,7 @@ class ClearBake(PlainOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        if not in_object_mode(cls, context):
+        if not can_simulate(cls, context):
             return False
         cls.poll_message_set("Nothing is baked")
         return bakes.has_bakes(context.view_layer.objects.active)
@@ -196,8 +195,9 @@ class ClearBake(PlainOperator):
         chosen = context.selected_objects if self.selected_only else None
         cleared, warnings = jobs.physics.clear_bakes(chosen)
         if cleared:
-            self.report({"INFO"}, f"Cleared {count(cleared, 'bake')}")
-        self.warn(warnings if cleared else ["None of these objects has a bake to clear"])
+            self.tell(f"cleared {count(cleared, 'bake')}", warnings)
+        else:
+            self.warn(["none of these objects has a bake to clear"])
         return bool(cleared)
 
 
@@ -210,12 +210,11 @@ class CopyBody(PlainOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        cls.poll_message_set("Select the objects to copy to, and then the one to copy from")
-        return active_prop(context) is not None and len(context.selected_objects) > 1
+        return can_copy(cls, context)
 
     def run(self, context: Context) -> bool:
         copies = motion.copy_settings(active_prop(context), context.selected_objects)
-        self.report({"INFO"}, f"Copied to {count(copies, 'object')}")
+        self.tell(f"copied to {count(copies, 'object')}")
         return bool(copies)
 
 

@@ -13,7 +13,7 @@ from mathutils import Matrix, Vector
 
 from .. import jobs
 from . import compiling, drawing
-from .compiling import JobOperator
+from .operators import JobOperator
 from .wording import direction, length, position
 
 if TYPE_CHECKING:

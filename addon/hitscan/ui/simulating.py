@@ -9,7 +9,8 @@ from .. import jobs
 from ..errors import InputError, SetupError
 from ..scene.physics import live
 from ..scene.physics.settings import TICK
-from .compiling import JobOperator, PlainOperator, redraw_viewports
+from .drawing import redraw_viewports
+from .operators import JobOperator, PlainOperator, in_object_mode, show_status
 
 TURN_SECONDS = 0.05
 """The longest that a simulation works before Blender has its turn to draw."""
@@ -20,13 +21,17 @@ running: list[Any] = []
 """The jobs that hold Blender."""
 
 
-def in_object_mode(operator: type[PlainOperator], context: Context) -> bool:
+def can_simulate(operator: type[PlainOperator], context: Context) -> bool:
     """The poll of every operator that simulates."""
     if running:
         operator.poll_message_set("A simulation is running: confirm or cancel it first")
         return False
-    operator.poll_message_set("Switch to Object Mode first")
-    return context.mode == "OBJECT"
+    return in_object_mode(operator, context)
+
+
+def describe(job: Any) -> str:
+    """A line that says how far a job has come."""
+    return "{}: {:.0%}".format(*job.status)
 
 
 def is_navigation(event: Event) -> bool:
@@ -45,7 +50,7 @@ class RunOperator(JobOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return in_object_mode(cls, context)
+        return can_simulate(cls, context)
 
     def features(self, _context: Context) -> list[str]:
         return jobs.physics.FEATURES
@@ -77,9 +82,7 @@ class RunOperator(JobOperator):
         if event.type != "TIMER":
             return False
         is_done = self._job.work(TURN_SECONDS)
-        context.workspace.status_text_set(
-            "Hitscan: {}: {:.0%}. Esc cancels".format(*self._job.status)
-        )
+        show_status(context, describe(self._job))
         redraw_viewports()
         return is_done
 
@@ -98,7 +101,7 @@ class RunOperator(JobOperator):
             else:
                 status = {"PASS_THROUGH" if is_navigation(event) else "RUNNING_MODAL"}
         except (InputError, SetupError) as error:
-            self.report({"ERROR"}, str(error))
+            self.refuse(error)
         finally:
             if status == {"CANCELLED"}:
                 self.cancel(context)

@@ -13,8 +13,8 @@ from ..scene.ownership import is_collider, is_editable
 from ..scene.trace_objects import active_trace, add_trace
 from ..scene.trace_properties import KINDS, SweptShape
 from ..scene.units import metres_per_unit
-from .compiling import JobOperator, PlainOperator
 from .layouts import draw_shape
+from .operators import JobOperator, PlainOperator, in_object_mode
 
 _LENGTH = 5.0
 """Metres: the least that a new trace is long."""
@@ -33,8 +33,7 @@ class ShapedOperator(SweptShape, JobOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        cls.poll_message_set("Switch to Object Mode first")
-        return context.mode == "OBJECT"
+        return in_object_mode(cls, context)
 
     def make(self, context: Context, kind: str, start: Vector, end: Vector) -> Object:
         """Make a trace of the operator's shape. A size that was not chosen is in metres."""

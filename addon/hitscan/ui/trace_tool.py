@@ -11,7 +11,14 @@ from .. import jobs
 from ..scene.changes import Address
 from . import compiling
 from .layouts import draw_shape
+from .operators import show_hints
 from .trace_operators import ShapedOperator
+
+_HINTS = ("MOUSE_LMB", "Release to Lay the Trace"), ("EVENT_ESC", "Cancel")
+
+
+def _features(shape: str) -> list[str]:
+    return ["lines"] if shape == "LINE" else ["lines", "sweeps"]
 
 
 def _point(name: str, default: tuple[float, float, float]) -> Any:
@@ -36,8 +43,7 @@ class LayTrace(ShapedOperator):
         return True
 
     def invoke(self, context: Context, event: Event) -> set[Any]:
-        features = ["lines"] + ["sweeps"] * (self.shape != "LINE")
-        if context.region_data is None or not all(map(compiling.can_draw, features)):
+        if context.region_data is None or not all(map(compiling.can_draw, _features(self.shape))):
             self.report({"INFO"}, "Hitscan is compiling, once only: try again in a moment")
             return {"CANCELLED"}
         self._pressed_at = (
@@ -53,9 +59,7 @@ class LayTrace(ShapedOperator):
             self.report({"INFO"}, "Start the drag on a surface")
             return {"CANCELLED"}
         self.start = self.end = made.location = made.hitscan.trace.end.location = spot
-        context.workspace.status_text_set(
-            "Release: lay the trace        Esc or right click: cancel"
-        )
+        show_hints(context, _HINTS)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
@@ -110,8 +114,7 @@ class TraceTool(bpy.types.WorkSpaceTool):
     @staticmethod
     def draw_cursor(context: Context, tool: Any, position: tuple[int, int]) -> None:
         """Have what a drag will need compiled, and say so meanwhile."""
-        is_line = tool.operator_properties(LayTrace.bl_idname).shape == "LINE"
-        for feature in ("lines",) if is_line else ("lines", "sweeps"):
+        for feature in _features(tool.operator_properties(LayTrace.bl_idname).shape):
             if not compiling.can_draw(feature):
                 compiling.draw_notice(context, feature, position)
                 return

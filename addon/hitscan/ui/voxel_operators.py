@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..scene.listing import active_voxels, voxel_colliders_in
 from ..scene.ownership import unloaded_chunks
 from ..scene.voxel_properties import chunk_property
-from .compiling import JobOperator
+from .operators import JobOperator
 
 
 class _ChunkOperator(JobOperator):

@@ -1,10 +1,20 @@
-"""Numbers as the interface shows them."""
+"""Messages and numbers as the interface shows them."""
 
 from typing import Any
 
 import bpy
 
 _METRIC = {"METERS": ("m", 1.0, 3), "CENTIMETERS": ("cm", 0.01, 1), "MILLIMETERS": ("mm", 0.001, 1)}
+
+
+def capitalized(text: str) -> str:
+    """A message, which begins in lower case for the command line. Its names stay as they are."""
+    return text[:1].upper() + text[1:]
+
+
+def sentence(text: str) -> str:
+    """A message, as a panel shows it."""
+    return capitalized(text).removesuffix(".") + "."
 
 
 def memory(size: int) -> str:
@@ -14,11 +24,9 @@ def memory(size: int) -> str:
 
 def duration(seconds: float) -> str:
     """A time, in the unit that suits it."""
-    return (
-        f"{seconds:,.1f} s"
-        if seconds >= 1
-        else f"{seconds * 1e3:.{2 if seconds < 0.01 else 0}f} ms"
-    )
+    if seconds >= 1:
+        return f"{seconds:,.1f} s"
+    return f"{seconds * 1e3:.{2 if seconds < 0.01 else 0}f} ms"
 
 
 def length(scene: bpy.types.Scene, value: float) -> str:

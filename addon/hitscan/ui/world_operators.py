@@ -4,7 +4,7 @@ from bpy.types import Context
 
 from .. import jobs
 from ..formats.messages import count
-from .compiling import JobOperator
+from .operators import JobOperator
 from .wording import duration, memory
 
 
@@ -18,12 +18,9 @@ class BuildBVH(JobOperator):
     def run(self, context: Context) -> bool:
         mirror = jobs.worlds.build(context.scene)
         size = mirror.statistics
-        self.report(
-            {"INFO"},
-            f"Built {count(size.colliders, 'shape')} and {count(size.triangles, 'triangle')} "
-            f"in {duration(mirror.read_seconds)}, {memory(size.memory)}",
-        )
-        self.warn(mirror.warnings + mirror.errors)
+        built = f"{count(size.colliders, 'shape')} and {count(size.triangles, 'triangle')}"
+        cost = f"{duration(mirror.read_seconds)}, {memory(size.memory)}"
+        self.tell(f"built {built} in {cost}", mirror.warnings + mirror.errors)
         return True
 
 

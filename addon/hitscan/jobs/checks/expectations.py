@@ -1,5 +1,6 @@
 """Whether each trace object does what it is expected to."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,9 @@ from bpy.types import Context, Object
 from ...core import Finding, Hit
 from ...scene.trace_objects import is_in_scene
 from ..trace_objects import Fired, results
+
+_LEAST_SIZE, _AROUND_A_HIT = 0.5, 2.0
+"""Metres around a finding that a view of it shows."""
 
 
 class Verdict(NamedTuple):
@@ -30,12 +34,8 @@ def _ends(fired: Fired) -> list[tuple[bool, Hit | None]]:
     if fired.fan is not None:
         hits = map(fired.fan.__getitem__, np.unique(fired.fan.body, return_index=True)[1])
         return [(bool(hit), hit or None) for hit in hits]
-    return [
-        (
-            fired.outcome.blocked,
-            next((each for each in fired.outcome.hits if each.blocking_hit), None),
-        )
-    ]
+    block = next((each for each in fired.outcome.hits if each.blocking_hit), None)
+    return [(fired.outcome.blocked, block)]
 
 
 def _judge(context: Context, start: Object, fired: Fired) -> Verdict:
@@ -45,9 +45,10 @@ def _judge(context: Context, start: Object, fired: Fired) -> Verdict:
     if expect == "BLOCKED_BY" and not is_in_scene(blocker, context):
         return Verdict(fired, "expects to be blocked by an object that is not in the scene")
     for is_blocked, hit in _ends(fired):
-        if is_blocked != (expect != "CLEAR") or (
-            expect == "BLOCKED_BY" and not _is_part_of(context, hit, blocker)
-        ):
+        passes = is_blocked == (expect != "CLEAR")
+        if passes and expect == "BLOCKED_BY":
+            passes = _is_part_of(context, hit, blocker)
+        if not passes:
             wanted = f"blocked by '{blocker.name}'" if expect == "BLOCKED_BY" else expect.lower()
             found = f"blocked by '{hit.object}'" if hit else "blocked" if is_blocked else "clear"
             return Verdict(fired, f"should be {wanted}, but is {found}", hit)
@@ -63,14 +64,11 @@ def as_finding(verdict: Verdict, start: Object) -> Finding:
     """Of one that has failed, at what blocks it."""
     fired, hit = verdict.fired, verdict.hit
     origin = np.array(start.matrix_world.translation) * fired.unit
-    line = np.array([origin, hit.trace_end if hit else fired.trace.end if fired.trace else origin])
-    length = float(np.linalg.norm(line[1] - line[0]))
-    return Finding(
-        "expectation",
-        f"'{start.name}' {verdict.failure}",
-        (start.name,),
-        np.array(hit.impact_point) if hit else line.mean(axis=0),
-        max(min(length / 2, 2) if hit else length / 2, 0.5),
-        facing=np.array(hit.impact_normal) if hit else np.array([0.0, 0, 1]),
-        line=line,
-    )
+    line = np.array([origin, fired.trace.end if fired.trace else origin])
+    place, facing, most = line.mean(axis=0), np.array([0.0, 0, 1]), math.inf
+    if hit:
+        line[1], most = hit.trace_end, _AROUND_A_HIT
+        place, facing = np.array(hit.impact_point), np.array(hit.impact_normal)
+    size = max(min(math.dist(*line) / 2, most), _LEAST_SIZE)
+    message = f"'{start.name}' {verdict.failure}"
+    return Finding("expectation", message, (start.name,), place, size, facing=facing, line=line)

@@ -24,6 +24,8 @@ _REFITTED = {
     "uneven_scale",
     "over_budget",
 }
+_TOLERANCE_SHARE = 2 / 3
+"""Of the audit's tolerance, that a mend aims for: it must then pass with room to spare."""
 
 
 def numbered(context: Context, index: int) -> tuple[Results, Finding]:
@@ -58,9 +60,8 @@ def _can_flip(prop: Object) -> bool:
     """Whether the faces that are seen are those of its own mesh."""
     if prop.type != "MESH" or prop.data.library or may_have_instances(prop):
         return False
-    return len(prop.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.polygons) == len(
-        prop.data.polygons
-    )
+    shown = prop.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    return len(shown.polygons) == len(prop.data.polygons)
 
 
 def mend_for(context: Context, finding: Finding) -> str | None:
@@ -74,17 +75,14 @@ def mend_for(context: Context, finding: Finding) -> str | None:
         return None
     if finding.kind == "no_collision":
         return "Fit"
-    return (
-        "Refit"
-        if finding.kind in _REFITTED and colliders_of(prop) and fitted(prop) == colliders_of(prop)
-        else None
-    )
+    is_all_fitted = colliders_of(prop) and fitted(prop) == colliders_of(prop)
+    return "Refit" if finding.kind in _REFITTED and is_all_fitted else None
 
 
 def refit(context: Context, finding: Finding) -> Fitting:
     """With Auto, within the checks' own tolerance and budgets."""
     fit, limits = context.scene.hitscan.fit, context.scene.hitscan.checks
-    tolerance = as_typed(limits.tolerance) / 150 or None
+    tolerance = as_typed(limits.tolerance) / 100 * _TOLERANCE_SHARE or None
     options = Options(
         tolerance=tolerance,
         max_shapes=min(fit.max_shapes, limits.max_shapes),

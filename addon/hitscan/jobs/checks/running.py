@@ -94,12 +94,8 @@ def key_of(context: Context) -> Any:
     stored = context.scene.hitscan.checks
     names = "use_audit", "tolerance", "max_vertices", "max_shapes", "use_walk", "spacing", "channel"
     settings = [getattr(stored, name) for name in names], player_sizes(stored)
-    return (
-        mirror_of(context.scene).revision,
-        settings,
-        _markers(context, "START"),
-        _markers(context, "GOAL"),
-    )
+    markers = _markers(context, "START"), _markers(context, "GOAL")
+    return mirror_of(context.scene).revision, settings, markers
 
 
 def add_marker(context: Context, kind: str, position: Any = None) -> Object:
@@ -134,19 +130,15 @@ def _families(scene: Scene) -> dict[str, str]:
 
 def _left_behind(scene: Scene, findings: list[Finding]) -> Iterator[Finding]:
     """Where a mesh has been edited since its fit, that is the one fault behind all its misfits."""
-    causes: dict[tuple[str, ...], bool] = {}
+    is_stale: dict[tuple[str, ...], bool] = {}
     for finding in sorted(findings, key=lambda each: -each.amount):
-        is_first = finding.kind in _MISFITS and finding.objects not in causes
-        if is_first:
-            causes[finding.objects] = any(map(has_outgrown, objects_of(scene, finding)[:1]))
-        if not (finding.kind in _MISFITS and causes[finding.objects]):
+        if finding.kind in _MISFITS and finding.objects not in is_stale:
+            is_stale[finding.objects] = any(map(has_outgrown, objects_of(scene, finding)[:1]))
+            if is_stale[finding.objects]:
+                message = f"{finding.message}: it was edited after it was fitted"
+                yield dataclasses.replace(finding, kind="stale_colliders", message=message)
+        if not (finding.kind in _MISFITS and is_stale[finding.objects]):
             yield finding
-        elif is_first:
-            yield dataclasses.replace(
-                finding,
-                kind="stale_colliders",
-                message=f"{finding.message}: it was edited after it was fitted",
-            )
 
 
 def _judge_traces(context: Context, results: Results) -> None:

@@ -29,9 +29,8 @@ def balls_of(holder: Object, unit: float, most: int) -> tuple[Array, Array, Arra
     colours[..., :3] = _UNBAKED * (0.6 + 0.4 * normals[:, 2:])
     if probes and not is_moved(holder, unit):
         centres, is_buried = probes.positions[some], probes.is_buried[some]
-        colours[..., :3] = toned(
-            (basis(normals) * COSINE_LOBE @ probes.sh[some]).clip(0), typical_light([probes])
-        )
+        irradiance = (basis(normals) * COSINE_LOBE @ probes.sh[some]).clip(0)
+        colours[..., :3] = toned(irradiance, typical_light([probes]))
         colours[is_buried, :, :3], radii[is_buried] = _BURIED, radii[0] / 2
     colours **= 1 / 2.2
     points = (centres[:, None] + radii[:, None, None] * normals) / unit

@@ -38,19 +38,16 @@ def _probes(order: Any, progress: Progress) -> list[Baked]:
         grid = probes.add(context, "GRID").hitscan.probes
         set_checked(grid, "counts", "a count of probes", order.grid or [*grid.counts])
     context.view_layer.update()
-    return [
-        probes.bake(context).to_end(progress),
-        *([probes.export(context, order.out)] if is_exported else []),
-    ]
+    baked = probes.bake(context).to_end(progress)
+    return [baked, probes.export(context, order.out)] if is_exported else [baked]
 
 
 def _surfaces(order: Any, progress: Progress) -> list[Baked]:
     context, objects = bpy.context, objects_named(order.objects) if order.objects else None
     context.scene.hitscan.lighting.bake = order.kind.upper()
     warnings = surfaces.add_lightmap_uvs(context, objects)[1] if order.lightmap_uv else []
-    baked = surfaces.bake(
-        context, objects, None if order.out.suffix.lower() == ".blend" else order.out
-    ).to_end(progress)
+    folder = None if order.out.suffix.lower() == ".blend" else order.out
+    baked = surfaces.bake(context, objects, folder).to_end(progress)
     baked.warnings[:0] = warnings
     return [baked]
 
@@ -71,10 +68,7 @@ def bake(order: Any, progress: Progress) -> list[Baked]:
     if order.kind == "sky":
         return [_sky(order, progress)]
     if order.kind == "shadows" and not order.target:
-        return [
-            shadows.bake_maps(
-                bpy.context, order.out, order.eye and (order.eye, order.look_at)
-            ).to_end(progress)
-        ]
+        look = (order.eye, order.look_at) if order.eye else None
+        return [shadows.bake_maps(bpy.context, order.out, look).to_end(progress)]
     first = _probes(order, progress) if order.kind == "probes" else []
     return first + (_surfaces(order, progress) if order.target else [])

@@ -34,9 +34,8 @@ def write_files(folder: Path, contents: Mapping[str, Any], *, half: bool = False
     with place.drafting([*contents][-1]) as last:
         for name, content in contents.items():
             if isinstance(content, dict):
-                last.with_name(name).write_text(
-                    json.dumps(content, indent=1) + "\n", encoding="utf-8"
-                )
+                text = json.dumps(content, indent=1) + "\n"
+                last.with_name(name).write_text(text, encoding="utf-8")
             else:
                 save_exr(last.with_name(name), content, half=half)
     return [place.path / name for name in contents]

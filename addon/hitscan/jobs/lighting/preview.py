@@ -22,22 +22,12 @@ from ...core.lighting.lights import LUMINANCE
 from ...core.runtime.arrays import Array
 from ...scene.lighting.lamps import camera_of
 from ...scene.lighting.reading import read_shown
-from ..work import Progress, Work
+from ..work import Progress, unheard
 from .probes import baked_in
 from .shadows import Plan, plan_for, scene_camera, settings_of
 
-__all__ = [
-    "Picture",
-    "Preview",
-    "Work",
-    "current_plan",
-    "forget",
-    "prepare",
-    "toned",
-    "typical_light",
-]
-
-_FAULTS = {"Acne": (1.0, 0.04, 0.02), "Detached": (1.0, 0.75, 0.0), "Leak": (0.0, 0.35, 1.0)}
+_FAULTS = np.array([(1.0, 0.04, 0.02), (1.0, 0.75, 0.0), (0.0, 0.35, 1.0)])
+"""Acne, a detached shadow and a leak."""
 _CASCADES = np.array([(1, 0.35, 0.3), (0.35, 1, 0.35), (0.3, 0.5, 1), (1, 0.9, 0.25), (1, 1, 1)])
 _FILL = 0.07
 """Light from the eye, so that shapes show in shadow."""
@@ -84,49 +74,50 @@ class Preview(NamedTuple):
         colours = grey[:, None].repeat(3, axis=1)
         if self.mode == "DIFFERENCE":
             colours *= 0.5
-            colours[found.fault > 0] = np.array([*_FAULTS.values()])[
-                found.fault[found.fault > 0] - 1
-            ]
+            is_wrong = found.fault > 0
+            colours[is_wrong] = _FAULTS[found.fault[is_wrong] - 1]
         return colours
 
-    def draw(self, width: int, height: int, progress: Progress = lambda _share: None) -> Picture:
-        """Cast a ray through each pixel."""
-        stage = self.plan.shown.stage
-        pixels = np.ones((height, width, 4), np.float32)
-        agreement = None
-        view = see(stage, self.eye, width, height, progress)
+    def _shade(self, view: View, progress: Progress) -> tuple[Array, float | None]:
+        """The colour of each point that is seen, and the share on which maps and rays agree."""
         if self.mode == "PROBES":
-            colours = toned(
-                blend_probes(self.probes, view.points, view.normals), typical_light(self.probes)
-            )
-        else:
-            others = [
-                light for light, fate in self.plan.fates if fate not in {"shadowed", "culled"}
-            ]
-            traces = self.mode in {"TRACED", "DIFFERENCE"}
-            found = compare_shadows(
-                stage, view, self.maps, self.plan.settings, others, traces=traces, progress=progress
-            )
-            colours, agreement = self._shadows(view, found), found.agreement if traces else None
+            light = blend_probes(self.probes, view.points, view.normals)
+            return toned(light, typical_light(self.probes)), None
+        plan, traces = self.plan, self.mode in {"TRACED", "DIFFERENCE"}
+        others = [light for light, fate in plan.fates if fate not in {"shadowed", "culled"}]
+        found = compare_shadows(
+            plan.shown.stage,
+            view,
+            self.maps,
+            plan.settings,
+            others,
+            traces=traces,
+            progress=progress,
+        )
+        return self._shadows(view, found), found.agreement if traces else None
+
+    def _depths(self, view: View) -> Array:
+        """For the viewport's depth buffer."""
+        projection, points = self.eye.projection, np.zeros_like(view.points)
+        depths = self.eye.depths_of(view.points)
+        half_height = 0 if projection[3, 2] else 1 / projection[1, 1]  # of an orthographic view
+        points[:, 2] = (np.abs(depths) + half_height) * (1 - _NEARER) - depths
+        return projected(projection, points)[:, 2].clip(-1) / 2 + 0.5
+
+    def draw(self, width: int, height: int, progress: Progress = unheard) -> Picture:
+        """Cast a ray through each pixel."""
+        view = see(self.plan.shown.stage, self.eye, width, height, progress)
+        colours, agreement = self._shade(view, progress)
         progress(1.0)
-        depths = np.zeros_like(view.points)
-        depths[:, 2] = -self.eye.depths_of(view.points)
-        depths[:, 2] += np.abs(depths[:, 2]) * (1 - _NEARER) + (
-            0 if self.eye.projection[3, 2] else (1 - _NEARER) / self.eye.projection[1, 1]
-        )
-        pixels[view.is_seen] = np.column_stack(
-            [colours, projected(self.eye.projection, depths)[:, 2].clip(-1) / 2 + 0.5]
-        )
+        pixels = np.ones((height, width, 4), np.float32)
+        pixels[view.is_seen] = np.column_stack([colours, self._depths(view)])
         return Picture(pixels, agreement)
 
 
 def typical_light(baked: list[Probes]) -> float:
     """The irradiance around most of some probes."""
-    return (
-        float(np.median(np.concatenate([each.sh[:, 0] for each in baked]) @ LUMINANCE))
-        * math.sqrt(math.pi)
-        * 0.75
-    )
+    constant_terms = np.concatenate([each.sh[:, 0] for each in baked]) @ LUMINANCE
+    return float(np.median(constant_terms)) * math.sqrt(math.pi) * 0.75
 
 
 _last: dict[Any, tuple[Plan, list[ShadowMap]]] = {}
@@ -139,13 +130,8 @@ def current_plan(context: Context) -> Plan:
         view.view_matrix.inverted(), view.window_matrix, shown.unit
     )
     stored = context.scene.hitscan.lighting
-    key = (
-        shown,
-        camera.view_projection.tobytes(),
-        settings_of(stored),
-        stored.max_points,
-        stored.max_spots,
-    )
+    budget = stored.max_points, stored.max_spots
+    key = shown, camera.view_projection.tobytes(), settings_of(stored), budget
     if key not in _last:
         _last.clear()
         _last[key] = plan_for(context, shown, camera), []

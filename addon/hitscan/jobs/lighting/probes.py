@@ -8,6 +8,7 @@ from bpy.types import Context, Object
 
 from ...core import InputError
 from ...core.lighting import Probes, SunLight, bake_probes
+from ...core.runtime.arrays import Array
 from ...formats.harmonics import probes_document
 from ...formats.messages import count
 from ...scene.changes import Address
@@ -24,31 +25,33 @@ from .files import require_suffix, write_files
 
 __all__ = ["add", "bake", "baked", "baked_in", "export", "grid_of", "is_moved"]
 
-_GRID_PROBES = 200
-"""About how many a new grid has."""
+_GRID_PROBES, _FEWEST_ALONG, _MOST_ALONG = 200, 2, 32
+"""About how many a new grid has. With one along a side, light could not change along it."""
 _LEAST_HALF, _SINGLE_RADIUS = 1.5, 0.25
 """Metres: a flat scene's grid still has room above it."""
+
+
+def _counts(sides: Array) -> list[int]:
+    """Evenly spaced, but the longer sides make up for a short one that needs more."""
+    counts, left, axes = [0, 0, 0], float(_GRID_PROBES), np.argsort(sides)
+    for done, axis in enumerate(axes):
+        step = (sides[axes[done:]].prod() / left) ** (1 / (3 - done))
+        counts[axis] = min(max(round(sides[axis] / step), _FEWEST_ALONG), _MOST_ALONG)
+        left /= counts[axis]
+    return counts
 
 
 def add(context: Context, kind: str, position: tuple[float, ...] | None = None) -> Object:
     """A probe at a point in metres, or else at the 3D cursor; or a grid around the whole scene."""
     unit = metres_per_unit(context.scene)
     if kind == "SINGLE":
-        centre = (
-            context.scene.cursor.location[:]
-            if position is None
-            else tuple(np.divide(position, unit))
-        )
-        return probe_objects.add_probes(context, kind, centre, (_SINGLE_RADIUS / unit,) * 3)
+        place = context.scene.cursor.location[:] if position is None else np.divide(position, unit)
+        return probe_objects.add_probes(context, kind, tuple(place), (_SINGLE_RADIUS / unit,) * 3)
     lower, upper = read_shown(context).stage.bounds
     half = ((upper - lower) / 2).clip(_LEAST_HALF)
-    centre = (*(lower + upper)[:2] / 2, lower[2] + half[2])
-    made = probe_objects.add_probes(
-        context, kind, tuple(np.divide(centre, unit)), tuple(half / unit)
-    )
-    made.hitscan.probes.counts = (
-        np.rint(half * (_GRID_PROBES / half.prod()) ** (1 / 3)).clip(1, 32).astype(int).tolist()
-    )
+    centre = np.array([*(lower + upper)[:2] / 2, lower[2] + half[2]])
+    made = probe_objects.add_probes(context, kind, tuple(centre / unit), tuple(half / unit))
+    made.hitscan.probes.counts = _counts(2 * half)
     return made
 
 
@@ -60,11 +63,8 @@ def is_moved(holder: Object, unit: float) -> bool:
 
 def baked_in(context: Context) -> dict[str, Probes]:
     """The scene's bakes, by the names of their objects."""
-    found = {
-        each.name: probes
-        for each in sorted(probes_in(context), key=lambda each: each.name)
-        if (probes := baked(each))
-    }
+    holders = sorted(probes_in(context), key=lambda each: each.name)
+    found = {each.name: probes for each in holders if (probes := baked(each))}
     if not found:
         raise InputError("the scene has no baked probes: add some, and bake them")
     return found
@@ -99,19 +99,14 @@ def bake(context: Context) -> Bake[list[Probes]]:
     environment = read_environment(context)
     if environment.sun and any(isinstance(each, SunLight) for each in shown.lights):
         warnings.append("the world has a sun and so has the scene, so only the lamp is counted")
-    one = functools.partial(
-        bake_probes, samples=stored.probe_samples, bounces=stored.bounces, window=stored.window
+    samples, bounces, window = stored.probe_samples, stored.bounces, stored.window
+    bake_one = functools.partial(
+        bake_probes, shown.stage, samples=samples, bounces=bounces, window=window
     )
 
     def work(progress: Progress) -> list[Probes]:
         return [
-            one(
-                shown.stage,
-                grid,
-                environment,
-                shown.lights,
-                progress=part_of(progress, index, len(grids)),
-            )
+            bake_one(grid, environment, shown.lights, progress=part_of(progress, index, len(grids)))
             for index, grid in enumerate(grids.values())
         ]
 
@@ -120,12 +115,12 @@ def bake(context: Context) -> Bake[list[Probes]]:
             if holder := address.find():
                 probe_objects.store(holder, probes)
                 warnings.extend(_notes(holder.name, probes))
-        amounts = {
-            name: int(sum(getattr(each, f"is_{name}").sum() for each in results))
-            for name in ("buried", "moved")
+        details = {
+            "probes": sum(len(each.sh) for each in results),
+            "buried": sum(int(each.is_buried.sum()) for each in results),
+            "moved": sum(int(each.is_moved.sum()) for each in results),
         }
-        total = sum(len(each.sh) for each in results)
-        return Baked(f"baked {count(total, 'probe')}", [], warnings, {"probes": total, **amounts})
+        return Baked(f"baked {count(details['probes'], 'probe')}", [], warnings, details)
 
     return Bake(work, finish)
 
@@ -135,12 +130,6 @@ def export(context: Context, path: Path) -> Baked:
     require_suffix(path, ".json")
     grids, unit = baked_in(context), metres_per_unit(context.scene)
     stale = [each.name for each in probes_in(context) if not baked(each) or is_moved(each, unit)]
-    files = write_files(
-        path.parent,
-        {path.name: probes_document(grids, context.scene.hitscan.lighting.convention.lower())},
-    )
-    return Baked(
-        f"wrote {path}",
-        files,
-        [f"'{name}' has been added or changed since the last bake" for name in stale],
-    )
+    document = probes_document(grids, context.scene.hitscan.lighting.convention.lower())
+    notes = [f"'{name}' has been added or changed since the last bake" for name in stale]
+    return Baked(f"wrote {path}", write_files(path.parent, {path.name: document}), notes)

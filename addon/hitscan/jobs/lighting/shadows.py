@@ -20,7 +20,7 @@ from ...formats.shadow_maps import layer_files, shadow_document
 from ...scene.lighting.lamps import read_camera
 from ...scene.lighting.reading import Shown, read_shown
 from ...scene.units import as_typed
-from ..work import Progress, part_of
+from ..work import Progress, part_of, unheard
 from .bake import Bake, Baked
 from .files import write_files
 
@@ -36,10 +36,10 @@ class Plan(NamedTuple):
     settings: ShadowSettings
     fates: list[tuple[Light, str]]
 
-    def render(self, progress: Progress = lambda _share: None) -> list[ShadowMap]:
+    def render(self, progress: Progress = unheard) -> list[ShadowMap]:
         """The maps of those that get one."""
         lights = [light for light, fate in self.fates if fate == "shadowed"]
-        settings = self.settings
+        stage, settings = self.shown.stage, self.settings
         layers = {
             "sun": len(settings.splits) * settings.sun_size**2,
             "point": 6 * settings.lamp_size**2,
@@ -51,11 +51,7 @@ class Plan(NamedTuple):
             )
         return [
             render_shadow_map(
-                self.shown.stage,
-                light,
-                self.camera,
-                settings,
-                part_of(progress, index, len(lights)),
+                stage, light, self.camera, settings, part_of(progress, index, len(lights))
             )
             for index, light in enumerate(lights)
         ]
@@ -77,11 +73,9 @@ def settings_of(stored: Any) -> ShadowSettings:
 def scene_camera(context: Context, unit: float) -> Camera | None:
     """The one that renders, if there is one."""
     camera = context.scene.camera
-    return (
-        read_camera(camera, context.evaluated_depsgraph_get(), unit)
-        if camera and camera.type == "CAMERA"
-        else None
-    )
+    if camera is None or camera.type != "CAMERA":
+        return None
+    return read_camera(camera, context.evaluated_depsgraph_get(), unit)
 
 
 def plan_for(context: Context, shown: Shown, camera: Camera) -> Plan:
@@ -115,11 +109,7 @@ def bake_maps(
         document = shadow_document(maps, others, camera, plan.settings)
         files = write_files(folder, images | {"shadows.json": document})
         details = {"lights": [each.light.name for each in maps], "left_out": document["left_out"]}
-        return Baked(
-            f"wrote {count(len(images), 'shadow map')} to {folder}",
-            files,
-            shown.warnings + notes,
-            details,
-        )
+        summary = f"wrote {count(len(images), 'shadow map')} to {folder}"
+        return Baked(summary, files, shown.warnings + notes, details)
 
     return Bake(plan.render, finish)

@@ -36,27 +36,19 @@ def _sun(context: Context, lamp: Object | None) -> SunLight:
         assert isinstance(light, SunLight)
         return light
     up, around = context.scene.hitscan.lighting.elevation, context.scene.hitscan.lighting.azimuth
-    return SunLight(
-        (math.cos(up) * math.cos(around), math.cos(up) * math.sin(around), math.sin(up)),
-        _SUN_STRENGTH,
-        _SUN_ANGLE,
-    )
+    direction = math.cos(up) * math.cos(around), math.cos(up) * math.sin(around), math.sin(up)
+    return SunLight(direction, _SUN_STRENGTH, _SUN_ANGLE)
 
 
 def sky_of(context: Context, direction: tuple[float, ...] | None = None) -> tuple[Sky, list[str]]:
     """The one that the scene's settings give, unless its sun has a direction; and any warning."""
     stored, sun = context.scene.hitscan.lighting, _sun(context, sun_lamp(context))
-    sun = (
-        sun if direction is None else SunLight(direction, sun.strength, sun.angle, color=sun.color)
-    )
-    notes = (
-        ["the sun is below the horizon, so the sky is that of sunset, with no disc"]
-        if sun.direction[2] < 0
-        else []
-    )
-    return Sky(
-        sun.direction, stored.turbidity, stored.ground_albedo, sun if stored.disc else None
-    ), notes
+    if direction is not None:
+        sun = SunLight(direction, sun.strength, sun.angle, color=sun.color)
+    sky = Sky(sun.direction, stored.turbidity, stored.ground_albedo, sun if stored.disc else None)
+    if sun.direction[2] < 0:
+        return sky, ["the sun is below the horizon, so the sky is that of sunset, with no disc"]
+    return sky, []
 
 
 def set_world(context: Context) -> Baked:
@@ -106,11 +98,8 @@ def save_harmonics(
     require_suffix(path, ".json")
     stored, (sky, notes) = context.scene.hitscan.lighting, sky_of(context, direction)
     sh = (read_environment(context) if of_world else sky.environment()).harmonics(stored.window)
-    return Baked(
-        f"wrote {path}",
-        write_files(path.parent, {path.name: sky_document(sh, stored.convention.lower())}),
-        [] if of_world else notes,
-    )
+    files = write_files(path.parent, {path.name: sky_document(sh, stored.convention.lower())})
+    return Baked(f"wrote {path}", files, [] if of_world else notes)
 
 
 def save_table(context: Context, path: Path) -> Bake[Array]:
@@ -121,18 +110,15 @@ def save_table(context: Context, path: Path) -> Bake[Array]:
     on_gpu = brdf_lut_on_gpu(size, geometry)
     device = "cpu" if on_gpu is None else "gpu"
 
-    def finish(table: Array) -> Baked:
-        return Baked(
-            f"wrote {path}, computed on the {device.upper()}",
-            write_files(path.parent, {path.name: table}, half=True),
-            [],
-            {"device": device},
-        )
+    def work(progress: Progress) -> Array:
+        return brdf_lut(size, geometry, progress=progress) if on_gpu is None else on_gpu
 
-    return Bake(
-        lambda progress: brdf_lut(size, geometry, progress=progress) if on_gpu is None else on_gpu,
-        finish,
-    )
+    def finish(table: Array) -> Baked:
+        files = write_files(path.parent, {path.name: table}, half=True)
+        summary = f"wrote {path}, computed on the {device.upper()}"
+        return Baked(summary, files, [], {"device": device})
+
+    return Bake(work, finish)
 
 
 @functools.cache
@@ -143,12 +129,7 @@ def _small_table(geometry: str) -> Array:
 def ball(context: Context, size: int) -> Array:
     """The preview ball, as RGBA for display."""
     stored, environment = context.scene.hitscan.lighting, sky_of(context)[0].environment()
-    image = shade_ball(
-        environment,
-        _small_table(stored.geometry.lower()),
-        stored.roughness,
-        size,
-        metallic=stored.metallic,
-    )
+    table = _small_table(stored.geometry.lower())
+    image = shade_ball(environment, table, stored.roughness, size, metallic=stored.metallic)
     shown = (1 - np.exp(-image / (1.5 * environment.image.mean() or 1))) ** (1 / 2.2)
     return np.dstack([shown, np.ones((size, size))]).astype(np.float32)

@@ -39,18 +39,18 @@ class _Result(NamedTuple):
 def _shader(context: Context, shown: Shown) -> _Shader:
     stored, stage = context.scene.hitscan.lighting, shown.stage
     samples, distance = stored.samples, stored.distance
-    if stored.bake == "PROBES":
-        probes = [*baked_in(context).values()]
-        return lambda points, normals, _progress: blend_probes(probes, points, normals) / math.pi
-    if stored.bake == "OCCLUSION":
-        return lambda points, normals, progress: trace_occlusion(
-            stage, points, normals, distance, samples, progress
-        )[:, None]
-    if not shown.lights:
+    kind, probes = stored.bake, [*baked_in(context).values()] if stored.bake == "PROBES" else []
+    if kind == "SHADOWS" and not shown.lights:
         raise InputError("the scene has no lights to cast shadows")
-    return lambda points, normals, progress: trace_shadows(
-        stage, points, normals, shown.lights, samples, progress
-    )[:, None]
+
+    def shade(points: Array, normals: Array, progress: Progress) -> Array:
+        if kind == "PROBES":
+            return blend_probes(probes, points, normals) / math.pi
+        if kind == "OCCLUSION":
+            return trace_occlusion(stage, points, normals, distance, samples, progress)[:, None]
+        return trace_shadows(stage, points, normals, shown.lights, samples, progress)[:, None]
+
+    return shade
 
 
 def _uv_warning(texels: Texels) -> str | None:
@@ -72,9 +72,8 @@ def _image(
         np.einsum("nki,nk->ni", each[around], weights) for each in (inset, corners.normals)
     )
     normals[~normals.any(axis=1)] = 0, 0, 1
-    return _Result(
-        with_margin(texels.is_used, shade(points, normals, progress), margin), _uv_warning(texels)
-    )
+    image = with_margin(texels.is_used, shade(points, normals, progress), margin)
+    return _Result(image, _uv_warning(texels))
 
 
 def _read(context: Context, target: Object, unit: float, taken: dict[Any, str]) -> targets.Corners:
@@ -93,16 +92,12 @@ def _read(context: Context, target: Object, unit: float, taken: dict[Any, str]) 
     return corners
 
 
-def meshes_among(context: Context, objects: list[Object] | None) -> list[Object]:
+def _meshes_among(context: Context, objects: list[Object] | None) -> list[Object]:
     """Those that can be baked to. With none named, it is every mesh that is shown and rendered."""
-    shown = (
-        each for each in context.view_layer.objects if each.visible_get() and not each.hide_render
-    )
-    meshes = [
-        each
-        for each in (shown if objects is None else objects)
-        if each.type == "MESH" and not is_collider(each)
-    ]
+    if objects is None:
+        shown = (each for each in context.view_layer.objects if each.visible_get())
+        objects = [each for each in shown if not each.hide_render]
+    meshes = [each for each in objects if each.type == "MESH" and not is_collider(each)]
     if not meshes:
         raise InputError("there is no mesh to bake to")
     return meshes
@@ -114,16 +109,11 @@ def bake(
     """As the scene's settings say. Images are packed into the file, or else written to a folder."""
     if folder:
         Folder(folder).require_writable()
-    stored = context.scene.hitscan.lighting
-    shown = read_shown(context)
-    read = {}
-    taken = dict[Any, str]()
-    shade = _shader(context, shown)
-    kind = stored.bake.title()
-    is_image = stored.target == "IMAGE"
-    skipped = []
-    size, margin = stored.image_size, stored.margin
-    for target in meshes_among(context, objects):
+    stored, shown = context.scene.hitscan.lighting, read_shown(context)
+    kind, is_image = stored.bake.title(), stored.target == "IMAGE"
+    shade, size, margin = _shader(context, shown), stored.image_size, stored.margin
+    read, skipped, taken = {}, [], dict[Any, str]()
+    for target in _meshes_among(context, objects):
         try:
             read[Address.of(target)] = _read(context, target, shown.unit, taken)
         except InputError as error:
@@ -131,16 +121,14 @@ def bake(
     if not read:
         raise InputError("; ".join(skipped))
 
+    def bake_one(corners: targets.Corners, progress: Progress) -> _Result:
+        if is_image:
+            return _image(corners, shade, size, margin, progress)
+        return _Result(shade(corners.inset_points, corners.normals, progress))
+
     def work(progress: Progress) -> list[_Result]:
-        steps = (
-            (each, part_of(progress, index, len(read))) for index, each in enumerate(read.values())
-        )
-        return [
-            _image(each, shade, size, margin, step)
-            if is_image
-            else _Result(shade(each.inset_points, each.normals, step))
-            for each, step in steps
-        ]
+        numbered = enumerate(read.values())
+        return [bake_one(each, part_of(progress, index, len(read))) for index, each in numbered]
 
     def finish(results: list[_Result]) -> Baked:
         made = _keep(dict(zip(read, results, strict=True)), kind, folder, is_image=is_image)
@@ -174,23 +162,18 @@ def _keep(
     images = dict(zip(names.values(), (each.values for each in results.values()), strict=False))
     place = f"{folder}" if folder else "images" if is_image else f"the color attribute '{kind}'"
     details = {"objects": [{"object": name, "target": target} for name, target in names.items()]}
-    return Baked(
-        f"baked {count(len(names), 'object')} to {place}",
-        write_files(folder, images, half=True) if folder else [],
-        warnings,
-        details,
-    )
+    files = write_files(folder, images, half=True) if folder else []
+    return Baked(f"baked {count(len(names), 'object')} to {place}", files, warnings, details)
 
 
 def add_lightmap_uvs(context: Context, objects: list[Object] | None) -> tuple[int, list[str]]:
     """With room for the scene's margin. Returns how many meshes got one, and any warnings."""
     stored, warnings = context.scene.hitscan.lighting, []
-    meshes = {each.data: each for each in meshes_among(context, objects) if each.data.polygons}
+    meshes = {each.data: each for each in _meshes_among(context, objects) if each.data.polygons}
+    gap = min(max(stored.margin / 4, 1.5) / stored.image_size, 0.02)
     for target in meshes.values():
         try:
-            targets.add_lightmap_uv(
-                target, min(max(stored.margin / 4, 1.5) / stored.image_size, 0.02)
-            )
+            targets.add_lightmap_uv(target, gap)
         except InputError as error:
             warnings.append(f"'{target.name}' is skipped: {error}")
     return len(meshes) - len(warnings), warnings

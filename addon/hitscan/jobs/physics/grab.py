@@ -41,9 +41,8 @@ class Grab:
         """Want the point at a pixel, as deep in the view as it was wanted before."""
         _, near, far = (each * self.unit for each in view_segment(region, x, y))
         facing = np.array(region.data.view_matrix[2][:3])
-        self.target = near + (far - near) * (
-            (self.target - near) @ facing / ((far - near) @ facing)
-        )
+        share = (self.target - near) @ facing / ((far - near) @ facing)
+        self.target = near + share * (far - near)
 
     def pull(self) -> None:
         """Draw the body along in the next step."""

@@ -54,7 +54,7 @@ class Outcome:
     @classmethod
     def of(cls, simulation: Simulation) -> "Outcome":
         """As far as a simulation has come."""
-        states = simulation.states
+        states, placed = simulation.states, zip(simulation.bodies, simulation.worlds, strict=True)
         bodies = [
             BodyReport(
                 body.name,
@@ -64,9 +64,7 @@ class Outcome:
                 bool(states.is_sleeping[row]),
                 bool(states.has_fallen[row]),
             )
-            for row, (body, matrix) in enumerate(
-                zip(simulation.bodies, simulation.worlds, strict=True)
-            )
+            for row, (body, matrix) in enumerate(placed)
         ]
         is_at_rest = bool(simulation.world.is_at_rest)
         return cls(bodies, simulation.seconds, is_at_rest, warnings=simulation.warnings)
