@@ -1,5 +1,6 @@
 """Parsing a command line, running its command, and turning the outcome into an exit status."""
 
+import argparse
 import contextlib
 import functools
 import json
@@ -7,7 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from .. import __version__
+from .. import __version__, jobs
 from ..errors import InputError, SetupError
 from ..jobs.batch.processes import TASK_FLAG
 from ..jobs.batch.programs import Program, this_python
@@ -27,10 +28,19 @@ _COMMANDS = {
 }
 
 
+class _Compile(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_unused: object) -> None:
+        print(f"Every kernel is compiled, in {jobs.kernels.compile_everything()}")
+        parser.exit()
+
+
 def read(program: str, arguments: list[str]) -> Request:
     """What a command line asks for."""
     parser = Parser(prog=program, description="A game engine's collision world, in Blender.")
     parser.add_argument("--version", action="version", version=f"Hitscan {__version__}")
+    parser.add_argument(
+        "--compile", action=_Compile, nargs=0, help="compile every kernel now, so that no job waits"
+    )
     return parse(parser, add_commands(parser, _COMMANDS), arguments)
 
 
@@ -57,7 +67,7 @@ def run(
                 start_blender()
                 work = functools.partial(single.run_here, request)
             return single.run(request, work, output)
-        except SystemExit:  # after --help or --version
+        except SystemExit:  # after --help, --version or --compile
             return DONE
         except KeyboardInterrupt:
             return INTERRUPTED

@@ -1,10 +1,13 @@
 """Getting a feature's kernels ready without freezing the window."""
 
 import sys
+from pathlib import Path
 
 from ..core import lighting  # noqa: F401 (its kernels are known only once it is imported)
+from ..core.runtime import cache
 from ..core.runtime.ahead import Compilation
-from ..core.runtime.compiler import kernels_of
+from ..core.runtime.compiler import EVERYTHING, kernels_of
+from ..errors import SetupError
 
 _running: dict[str, Compilation] = {}
 _ready: set[str] = set()
@@ -33,6 +36,19 @@ def progress(feature: str) -> tuple[int, int] | None:
             print(f"Hitscan's compiler stopped early:\n{log}", file=sys.stderr)
     _ready.add(feature)
     return None
+
+
+def compile_everything() -> Path:
+    """Compile in this process whatever the cache lacks, and return the cache's folder."""
+    for kernel in kernels_of(EVERYTHING):
+        if not kernel.is_stored:
+            kernel.prepare()
+        if not kernel.is_stored:
+            raise SetupError(
+                f"the kernel cache {cache.user_cache()} cannot be written. Make room or give "
+                f"permission there, or set {cache.FOLDER_VARIABLE} to another folder"
+            )
+    return cache.user_cache()
 
 
 def cancel() -> None:

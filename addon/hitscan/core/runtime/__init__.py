@@ -3,8 +3,8 @@
 from ...errors import SetupError
 
 try:
-    import numba  # noqa: F401
-except (ImportError, OSError) as error:
+    from . import pipeline  # noqa: F401 (it needs more of Numba than any other module)
+except (AttributeError, ImportError, OSError) as error:
     raise SetupError(
         "Hitscan cannot load Numba. Update Blender to the latest release of its series, since "
         "early 4.2 installs libraries for the wrong Python, and install Hitscan again. If that "

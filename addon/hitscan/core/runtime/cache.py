@@ -10,9 +10,11 @@ import functools
 import hashlib
 import os
 import pickle
+import re
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +26,13 @@ from .turns import turn
 
 FOLDER_VARIABLE = "HITSCAN_CACHE_DIR"
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
+_FINGERPRINT_SIZE = 20
+_UNUSED_SECONDS = 90 * 24 * 3600
+"""Each update leaves 7 MB of kernels behind. Those that nothing has loaded for this long go."""
 
 
-def _user_cache() -> Path:
+def user_cache() -> Path:
+    """The folder that lasts, with a subfolder for each install and processor."""
     if chosen := os.environ.get(FOLDER_VARIABLE):
         return Path(chosen)
     if sys.platform == "win32":
@@ -47,16 +53,27 @@ def _fingerprint() -> str:
     digest = hashlib.sha256(repr((__name__, processor, versions, options)).encode())
     for source in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(source.read_bytes())
-    return digest.hexdigest()[:20]
+    return digest.hexdigest()[:_FINGERPRINT_SIZE]
+
+
+def _remove_unused(cache: Path) -> None:
+    """Only folders that Hitscan made: the user may have named one that holds other things."""
+    for path in cache.iterdir():
+        with contextlib.suppress(OSError):
+            is_ours = re.fullmatch(f"[0-9a-f]{{{_FINGERPRINT_SIZE}}}", path.name)
+            is_unused = time.time() - path.stat().st_mtime > _UNUSED_SECONDS
+            if is_ours and is_unused and any(path.glob("*.kernel")):
+                shutil.rmtree(path)
 
 
 @functools.cache
 def folder() -> Path:
     """Where this install's kernels are written: a temporary folder if the usual one is locked."""
-    path = _user_cache() / _fingerprint()
+    path = user_cache() / _fingerprint()
     try:
         path.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path).close()
+        tempfile.NamedTemporaryFile(dir=path).close()  # which also dates the folder's last use
+        _remove_unused(path.parent)
     except OSError:
         scratch = tempfile.mkdtemp(prefix="hitscan-")
         atexit.register(shutil.rmtree, scratch, ignore_errors=True)
@@ -71,15 +88,22 @@ class KernelFile(caching.NullCache):
     def __init__(self, name: str) -> None:
         self._name = f"{name}.kernel"
 
+    def _read_from(self, place: Path) -> bytes | None:
+        with contextlib.suppress(OSError):
+            content = (place / self._name).read_bytes()
+            checksum, payload = content[:_CHECKSUM_SIZE], content[_CHECKSUM_SIZE:]
+            if hashlib.sha256(payload).digest() == checksum:
+                return payload
+        return None
+
     def read(self) -> bytes | None:
         """The stored kernel, if a sound one exists."""
-        for place in (_user_cache() / _fingerprint(), folder()):
-            with contextlib.suppress(OSError):
-                content = (place / self._name).read_bytes()
-                checksum, payload = content[:_CHECKSUM_SIZE], content[_CHECKSUM_SIZE:]
-                if hashlib.sha256(payload).digest() == checksum:
-                    return payload
-        return None
+        return self._read_from(folder()) or self._read_from(user_cache() / _fingerprint())
+
+    @property
+    def is_lasting(self) -> bool:
+        """Whether a sound one is in the user's cache, and not only in a temporary folder."""
+        return self._read_from(user_cache() / _fingerprint()) is not None
 
     def turn_to_compile(self) -> contextlib.AbstractContextManager[None]:
         """Wait for any other process that is compiling this kernel, and then keep others out."""

@@ -14,9 +14,13 @@ import numba
 from numba.core import registry, types
 
 from .cache import KernelFile
+from .pipeline import FragmentPipeline, ProgramPipeline, without_collection
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+EVERYTHING = "everything"
+"""Stands for all features."""
 
 _OPTIONS = {
     "nopython": True,
@@ -28,7 +32,7 @@ _OPTIONS = {
 
 
 class _Helper(registry.CPUDispatcher):
-    """A compiled function with no Python wrapper, which halves the time to compile it."""
+    """A function that has no machine code until a kernel links it."""
 
     def __call__(self, *args: Any) -> None:
         raise TypeError(f"{self.__name__} can only be called from a kernel")
@@ -37,10 +41,16 @@ class _Helper(registry.CPUDispatcher):
         # Left alone, Numba compiles the function again for each constant that it is called with.
         return super().get_call_template([types.unliteral(arg) for arg in args], kws)
 
+    def add_overload(self, cres: Any) -> None:
+        key = object()  # Numba knows a callee by its entry point, and this has none
+        cres.target_context.insert_user_function(key, cres.fndesc, [cres.library])
+        self.overloads[tuple(cres.signature.args)] = cres._replace(entry_point=key)
+
 
 def _helper(function: Callable[P, R], *, forceinline: bool) -> Callable[P, R]:
     options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": forceinline}
-    return typing.cast("Callable[P, R]", _Helper(function, targetoptions=options))
+    helper = _Helper(function, targetoptions=options, pipeline_class=FragmentPipeline)
+    return typing.cast("Callable[P, R]", helper)
 
 
 def inline(function: Callable[P, R]) -> Callable[P, R]:
@@ -97,6 +107,11 @@ class Kernel(Generic[P, R]):
         """Whether a call would start without compiling."""
         return "_dispatcher" in vars(self) or self._file.read() is not None
 
+    @property
+    def is_stored(self) -> bool:
+        """Whether a later process would start without compiling."""
+        return self._file.is_lasting
+
     def prepare(self) -> None:
         """Compile or load the kernel now."""
         _ = self._dispatcher
@@ -118,9 +133,12 @@ class Kernel(Generic[P, R]):
 
     def _load_or_compile(self) -> Any:
         options = {**_OPTIONS, "nogil": True}
-        dispatcher = registry.CPUDispatcher(self._function, targetoptions=options)
+        dispatcher = registry.CPUDispatcher(
+            self._function, targetoptions=options, pipeline_class=ProgramPipeline
+        )
         dispatcher._cache = self._file
-        dispatcher.compile(tuple(_annotated_types(self._function)))
+        with without_collection():
+            dispatcher.compile(tuple(_annotated_types(self._function)))
         dispatcher.disable_compile()
         return dispatcher
 
@@ -140,5 +158,5 @@ def kernel(feature: str) -> Callable[[Callable[P, R]], Kernel[P, R]]:
 
 
 def kernels_of(feature: str) -> list[Kernel[..., Any]]:
-    """The kernels that a feature needs."""
-    return [each for each in _kernels if each.feature == feature]
+    """The kernels that a feature needs, or with `EVERYTHING`, all that have been imported."""
+    return [each for each in _kernels if feature in {each.feature, EVERYTHING}]

@@ -1,0 +1,110 @@
+"""How a kernel and its helpers become machine code: in a few passes, and as one program.
+
+Numba's own pipeline optimizes each function with all that it calls and then generates its machine
+code, so a helper ten calls deep is compiled ten times. Here a helper stays a fragment of LLVM code.
+A kernel links the fragments that it reaches, and is optimized once.
+"""
+
+import contextlib
+import gc
+from collections.abc import Iterator
+from typing import Any
+
+from llvmlite.binding import Linkage
+from numba.core import codegen, compiler, compiler_machinery, typed_passes, untyped_passes
+
+_PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    untyped_passes.GenericRewrites,
+    untyped_passes.ReconstructSSA,
+    typed_passes.NopythonTypeInference,
+    typed_passes.PreLowerStripPhis,
+    typed_passes.NativeLowering,
+    typed_passes.NoPythonBackend,
+)
+"""Numba's others serve closures, array expressions and reference counts. Kernels have none."""
+
+
+class _Code(codegen.JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+        passes, builder = self._codegen._function_pass_manager()
+        for function in module.functions:
+            if not function.is_declaration:
+                passes.run(function, builder)
+
+
+class _Fragment(_Code):
+    """One helper's own code."""
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+
+class _Program(_Code):
+    """A kernel with all that it calls."""
+
+    def _reached(self) -> list[Any]:
+        """The fragments, and then the functions of Numba's own that any of them calls."""
+        found, waiting = {}, list(self._linking_libraries)
+        while waiting:
+            if (library := waiting.pop()) not in found:
+                found[library] = isinstance(library, _Fragment)
+                waiting += library._linking_libraries if found[library] else []
+        return sorted(found, key=found.__getitem__, reverse=True)
+
+    def _definitions(self) -> list[Any]:
+        values = *self._final_module.functions, *self._final_module.global_variables
+        return [value for value in values if not value.is_declaration]
+
+    def finalize(self) -> None:
+        module, own = self._final_module, {value.name for value in self._definitions()}
+        for library in self._reached():
+            is_fragment = isinstance(library, _Fragment)
+            code = library._final_module if is_fragment else library._get_module_for_linking()
+            module.link_in(code, preserve=True)
+        for value in self._definitions():
+            if value.name not in own:
+                value.linkage = Linkage.internal  # so that LLVM may drop it, or change its calls
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(module, builder)
+        module.verify()
+        self._finalize_final_module()
+
+
+class ProgramPipeline(compiler.CompilerBase):
+    """Compiles a kernel."""
+
+    _output: type[_Code] = _Program
+
+    def define_pipelines(self) -> list[Any]:
+        """Numba's hook."""
+        state = self.state
+        state.flags.no_compile = self._output is _Fragment
+        state.library = self._output(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
+        passes = compiler_machinery.PassManager("hitscan")
+        for each in _PASSES:
+            passes.add_pass(each)
+        passes.finalize()
+        return [passes]
+
+
+class FragmentPipeline(ProgramPipeline):
+    """Compiles a helper."""
+
+    _output = _Fragment
+
+
+@contextlib.contextmanager
+def without_collection() -> Iterator[None]:
+    """Hold off the garbage collector, which would search a compiler's objects again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
