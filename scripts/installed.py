@@ -17,13 +17,15 @@ from blender import blender_command
 from environments import ROOT
 
 SCREEN = 1600, 1000
+SMALL_SCREEN = 640, 400
+"""For a scenario of many redraws, since each pixel is drawn in software."""
 
 
 @contextlib.contextmanager
-def _virtual_screen(folder: Path) -> Iterator[str]:
+def _virtual_screen(folder: Path, size: tuple[int, int]) -> Iterator[str]:
     """Run Xvfb, keeping its picture in a folder. Gives the display's name."""
     command = ["Xvfb", "-displayfd", "1", "-nocursor", "-nolisten", "tcp", "-fbdir", str(folder)]
-    command += ["-screen", "0", "{}x{}x24".format(*SCREEN)]
+    command += ["-screen", "0", "{}x{}x24".format(*size)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
             assert isinstance(server.stdout, io.BufferedReader)
@@ -69,15 +71,21 @@ class Installation:
             check=False,
         )
 
-    def play(self, scenario: Path, *arguments: str | Path, **variables: str) -> dict[str, Any]:
+    def play(
+        self,
+        scenario: Path,
+        *arguments: str | Path,
+        screen: tuple[int, int] = SCREEN,
+        **variables: str,
+    ) -> dict[str, Any]:
         """Play a scenario (see `driver.py`) in a real window.
 
         Returns what it recorded, with its screenshots as images and Blender's output as "log".
         """
-        with tempfile.TemporaryDirectory() as name, _virtual_screen(Path(name)) as display:
+        with tempfile.TemporaryDirectory() as name, _virtual_screen(Path(name), screen) as display:
             folder = Path(name)
             done = self.run(
-                *("--enable-event-simulate", "--window-geometry", "0", "0", *map(str, SCREEN)),
+                *("--enable-event-simulate", "--window-geometry", "0", "0", *map(str, screen)),
                 *("--python", ROOT / "scripts" / "driver.py", "--", folder, scenario, *arguments),
                 DISPLAY=display,
                 **variables,

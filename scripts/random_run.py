@@ -17,7 +17,7 @@ from environments import ROOT
 def main() -> int:
     """Make one run."""
     import build
-    from installed import Installation
+    from installed import SMALL_SCREEN, Installation
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
@@ -31,7 +31,8 @@ def main() -> int:
         print(f"The steps are in {log}", flush=True)
         scenario = ROOT / "tests" / "app" / "scenarios" / "random_run.py"
         try:
-            seen = blender.play(scenario, str(options.seed), str(options.operators), log)
+            arguments = str(options.seed), str(options.operators), log
+            seen = blender.play(scenario, *arguments, screen=SMALL_SCREEN)
         except RuntimeError:
             print(*log.read_text().splitlines()[-30:], "It did not reach its end.", sep="\n")
             return 1

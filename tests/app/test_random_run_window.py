@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+from installed import SMALL_SCREEN
+
 
 def test_nothing_crashes_raises_or_goes_stale(blender, tmp_path):
     scenario, log = Path(__file__).parent / "scenarios" / "random_run.py", tmp_path / "log"
     try:
-        summary = blender.play(scenario, "1", "25", log)["summary"]
+        summary = blender.play(scenario, "1", "25", log, screen=SMALL_SCREEN)["summary"]
     finally:
         print(log.read_text())
     assert "Traceback" not in log.read_text()
