@@ -8,7 +8,7 @@ import pytest
 
 @pytest.fixture(scope="module")
 def seen(blender):
-    record = blender.play(Path(__file__).parent / "scenarios/voxelising.py")
+    record = blender.play(Path(__file__).parent / "scenarios/voxelizing.py")
     assert "Traceback" not in record["log"]
     return record
 

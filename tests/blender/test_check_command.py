@@ -71,7 +71,7 @@ def test_options_that_make_it_fail(command, yard, options, kinds):
     assert [each["kind"] for each in document["findings"]] == kinds
 
 
-def test_the_tolerance_is_in_centimetres(command, faulty):
+def test_the_tolerance_is_in_metres(command, faulty):
     assert [command("check", faulty, "--tolerance", each)[0] for each in (0.4, 0.55)] == [1, 0]
 
 

@@ -1,4 +1,4 @@
-"""Check Level: planted faults, expectations, accepting and mending."""
+"""Check Scene: planted faults, expectations, accepting and mending."""
 
 import bpy
 import numpy as np

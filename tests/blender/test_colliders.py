@@ -175,6 +175,28 @@ def test_an_unparented_collider_stays_but_never_collides_and_can_join_another_pr
     assert (corner(), corner(9)) == (None, 1)
 
 
+@pytest.mark.parametrize("are_shown", [True, False])
+def test_joined_props_keep_all_their_colliders_out_of_the_mesh(ball, are_shown):
+    other = add(bpy.ops.mesh.primitive_uv_sphere_add, "Other")
+    convert(other, "BOX")
+    other.location, other.scale, ball.rotation_euler.z = (9, 0, 0), (1, 1, 2), math.pi / 2
+    bpy.context.scene.hitscan.show_colliders = are_shown
+    vertices = len(ball.data.vertices) + len(other.data.vertices)
+    bpy.ops.object.select_all(action="SELECT")
+    bpy.context.view_layer.objects.active = ball
+    bpy.ops.hitscan.join()
+    assert (len(ball.data.vertices), len(bpy.context.scene.objects)) == (vertices, 3)
+    ball.location.z = 1
+    assert (corner(), corner(9)) == approx((2, 3))
+
+
+def test_joining_is_left_to_blender_where_no_collider_is_at_stake(ball):
+    cube("Plain", (9, 0, 0)).select_set(True)
+    ball.select_set(True)
+    bpy.context.view_layer.objects.active = ball
+    assert not bpy.ops.hitscan.join.poll()
+
+
 def test_renaming(ball):
     ball.name, ball.children[0].name = "Globe", "Anything"
     assert (corner(), drop().object, drop().component, len(bpy.data.objects)) == (

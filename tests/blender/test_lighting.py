@@ -193,6 +193,12 @@ def test_the_unit_scale_changes_no_light():
     assert baked_probe((0, 0, 3)) == approx(first, abs=0.01 * first.max())
 
 
+def test_a_new_grid_over_flat_ground_has_two_layers():
+    cycles.ground(100)
+    bpy.ops.hitscan.add_probes()
+    assert bpy.context.object.hitscan.probes.counts[:] == (10, 10, 2)
+
+
 def test_a_grid_is_stored_in_the_file_and_lights_an_attribute(tmp_path):
     floor = cycles.ground(8)
     cycles.plain_world((0.5, 1, 2))

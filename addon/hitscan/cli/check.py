@@ -7,7 +7,6 @@ from typing import Any
 
 from .. import jobs
 from ..defaults import AUDIT_SHAPES, AUDIT_VERTICES, DEFAULT_SPACING, PLAYERS
-from ..errors import InputError
 from ..formats.messages import count
 from ..formats.reports.checked import place_of, tally
 from ..formats.reports.writing import Checked, require_place, write_report
@@ -17,7 +16,7 @@ from .output import Outcome, ProgressLines, Result, printable, table
 SUMMARY = "check a level's traces, audit its collision, and walk it"
 
 _SETTINGS = (
-    *("use_audit", "max_vertices", "max_shapes", "use_walk", "player"),
+    *("use_audit", "tolerance", "max_vertices", "max_shapes", "use_walk", "player"),
     *("radius", "height", "step_height", "max_slope", "spacing", "channel"),
 )
 """In the order that they are set: a player's sizes come before those that change them."""
@@ -27,8 +26,6 @@ _REPORTS = {
     "junit": ("junit", "write JUnit XML, for a build server"),
     "json_file": ("json", "write the findings as JSON"),
 }
-_MOST_TOLERANCE, _CENTIMETRES = 10_000, 100
-"""In metres; and in one of those, since the scene stores it in centimetres."""
 
 
 def _add_settings(group: flags.Group) -> None:
@@ -72,8 +69,6 @@ def _reports(options: argparse.Namespace) -> list[tuple[str, Path]]:
 
 def before(options: argparse.Namespace) -> None:
     """Refuse options that suit no file, and a report that cannot be written."""
-    if not 0 <= (options.tolerance or 0) <= _MOST_TOLERANCE:
-        raise InputError(f"--tolerance must be from 0 to {_MOST_TOLERANCE:,} m")
     for kind, path in _reports(options):
         require_place(kind, path)
 
@@ -108,7 +103,6 @@ def run(options: argparse.Namespace) -> Result:
     warnings = jobs.files.open_scene(options.file, options.frame)
     warnings += jobs.files.take_rules(options.ini, options.match_unreal)
     given = {name: getattr(options, name) for name in _SETTINGS}
-    given["tolerance"] = options.tolerance and options.tolerance * _CENTIMETRES
     jobs.checks.running.take_options(given, options.start, options.goal)
     reports = jobs.checks.reports
     results = reports.check_open_file(ProgressLines("checking"))

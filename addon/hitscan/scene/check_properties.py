@@ -71,14 +71,14 @@ class CheckSettings(bpy.types.PropertyGroup):
     use_audit: setting(BoolProperty, "Audit", "Compare the colliders with the meshes", True)
     tolerance: setting(
         FloatProperty,
-        "Tolerance (cm)",
+        "Tolerance (m)",
         "How far collision may be from what is seen. At 0, it goes by each prop's size",
         0,
         0,
-        1e6,
-        soft_max=100,
-        precision=1,
-        step=100,
+        1e4,
+        soft_max=1,
+        precision=3,
+        step=1,
     )
     max_vertices: setting(
         IntProperty,

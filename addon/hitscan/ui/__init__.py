@@ -15,13 +15,15 @@ from . import (
     export_operators,
     export_panels,
     finding_list,
+    join_operator,
     lighting_operators,
     lighting_panels,
     overlays,
-    panels,
     physics_operators,
     physics_panels,
     pick_tool,
+    preferences,
+    progress_panel,
     simulating,
     trace_operators,
     trace_panels,
@@ -29,6 +31,7 @@ from . import (
     voxel_operators,
     voxel_panels,
     world_operators,
+    world_panels,
 )
 
 _MODULES = (
@@ -38,6 +41,7 @@ _MODULES = (
     collision_operators,
     drop_operator,
     export_operators,
+    join_operator,
     lighting_operators,
     physics_operators,
     trace_operators,
@@ -45,15 +49,17 @@ _MODULES = (
     world_operators,
     pick_tool,
     trace_tool,
+    preferences,
+    progress_panel,
     collider_panels,
-    panels,
+    collision_panels,
     trace_panels,
     check_panels,
-    collision_panels,
     physics_panels,
-    voxel_panels,
     lighting_panels,
     export_panels,
+    voxel_panels,
+    world_panels,
 )
 _CLASSES = [each for module in _MODULES for each in module.CLASSES]
 
@@ -66,6 +72,7 @@ def register() -> None:
     if not bpy.app.background:
         bpy.utils.register_tool(pick_tool.PickTool, separator=True)
         bpy.utils.register_tool(trace_tool.TraceTool)
+        join_operator.register()
         overlays.start()
 
 
@@ -76,6 +83,7 @@ def unregister() -> None:
     compiling.stop()
     if not bpy.app.background:
         overlays.stop()
+        join_operator.unregister()
         lighting_panels.forget()
         bpy.utils.unregister_tool(trace_tool.TraceTool)
         bpy.utils.unregister_tool(pick_tool.PickTool)

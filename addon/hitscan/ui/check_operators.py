@@ -1,4 +1,4 @@
-"""Check Level, and the buttons beside a finding. Settings are in `scene.hitscan.checks`."""
+"""Check Scene, and the buttons beside a finding. Settings are in `scene.hitscan.checks`."""
 
 from pathlib import Path
 from typing import Any
@@ -21,11 +21,11 @@ def _index() -> Any:
     return IntProperty(name="Finding", description="Its place in the list", options={"HIDDEN"})
 
 
-class CheckLevel(BackgroundOperator):
+class CheckScene(BackgroundOperator):
     """Fire the traces that expect something, audit the collision, and walk the level"""
 
     bl_idname = "hitscan.check"
-    bl_label = "Check Level"
+    bl_label = "Check Scene"
     doing = "Checking"
 
     @classmethod
@@ -149,7 +149,7 @@ class SaveReport(FileOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        cls.poll_message_set("Check the level first")
+        cls.poll_message_set("Check the scene first")
         return finding_list.results_of(context) is not None
 
     def invoke(self, context: Context, event: Event) -> set[Any]:
@@ -163,4 +163,4 @@ class SaveReport(FileOperator):
         return True
 
 
-CLASSES = (CheckLevel, AddMarker, AcceptFinding, MendFinding, SaveReport)
+CLASSES = (CheckScene, AddMarker, AcceptFinding, MendFinding, SaveReport)

@@ -1,5 +1,6 @@
 """The last check in the viewport: the heat map, the player's reach, and the findings."""
 
+import itertools
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -47,24 +48,20 @@ def _fill(points: Any, colours: Any, triangles: Any = None) -> Any:
 
 
 def _legs(paths: Any) -> Any:
-    return drawing.line_batch(
-        np.vstack([np.empty((0, 3)), *(each.repeat(2, axis=0)[1:-1] for each in paths)])
-    )
+    pairs = [each.repeat(2, axis=0)[1:-1] for each in paths]
+    return drawing.line_batch(np.vstack([np.empty((0, 3)), *pairs]))
 
 
 def _heat(heat: Any) -> Any:
-    colours = [
-        np.interp(heat.errors, (0, 0.5, 1), part) for part in zip(*_HEATS[heat.kind], strict=True)
-    ]
+    channels = zip(*_HEATS[heat.kind], strict=True)
+    colours = [np.interp(heat.errors, (0, 0.5, 1), channel) for channel in channels]
     return _fill(heat.points, np.column_stack(colours), heat.triangles)
 
 
 def _walk(walk: Any) -> tuple[Any, Any]:
     from ..core.checks.walking.walk import tiles
 
-    colours = (
-        np.where(walk.can_return[:, None], _REACHED, _LOST).astype(np.float32).repeat(6, axis=0)
-    )
+    colours = np.where(walk.can_return.repeat(6)[:, None], _REACHED, _LOST)
     feet = [each - (0, 0, walk.player.height / 2 - 0.05) for each in walk.paths.values()]
     return _fill(tiles(walk.places, _TILE_SHARE * walk.spacing), colours), _legs(feet)
 
@@ -84,7 +81,7 @@ def _draw_heats(heats: list[Any]) -> None:
         if len(heat.triangles)
         for matrix in heat.matrices
     )
-    for _, (heat, matrix) in zip(range(_MOST_COPIES), copies, strict=False):
+    for heat, matrix in itertools.islice(copies, _MOST_COPIES):
         with gpu.matrix.push_pop():
             gpu.matrix.multiply_matrix(Matrix(matrix.tolist()))
             _batches(heat, _heat).draw(_shader())

@@ -104,9 +104,8 @@ class ConvertToColliders(BackgroundOperator):
         is_redo = self.options.is_repeat or self.options.is_repeat_last
         if is_redo and self.properties.shape == "THOROUGH":
             raise InputError("Thorough takes minutes: start it from the Colliders panel")
-        chosen = (
-            context.objects_in_mode if context.mode == "EDIT_MESH" else context.selected_objects
-        )
+        is_editing = context.mode == "EDIT_MESH"
+        chosen = context.objects_in_mode if is_editing else context.selected_objects
         active_first = sorted(chosen, key=lambda each: each != context.active_object)
         return jobs.colliders.Fitting(active_first, self._options(context))
 
@@ -169,4 +168,23 @@ class RemoveColliders(PlainOperator):
         return bool(removed)
 
 
-CLASSES = (ConvertToColliders, AdoptColliders, RemoveColliders)
+class ColorColliders(PlainOperator):
+    """Have this viewport draw wireframes in their objects' colors, so that colliders stand out"""
+
+    bl_idname = "hitscan.color_colliders"
+    bl_label = "Color Colliders"
+    bl_options = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        cls.poll_message_set("This is for a 3D viewport")
+        return getattr(context.space_data, "type", None) == "VIEW_3D"
+
+    def run(self, context: Context) -> bool:
+        shading = context.space_data.shading
+        is_on = shading.wireframe_color_type == "OBJECT"
+        shading.wireframe_color_type = "THEME" if is_on else "OBJECT"
+        return True
+
+
+CLASSES = (ConvertToColliders, AdoptColliders, RemoveColliders, ColorColliders)

@@ -11,15 +11,17 @@ from ..scene.properties import SHAPES
 from ..scene.provenance import is_changed
 from .collider_operators import (
     AdoptColliders,
+    ColorColliders,
     ConvertToColliders,
     RemoveColliders,
     draw_fit_settings,
 )
-from .layouts import SidebarPanel, compile_progress, facts, paragraph, split_layout
+from .layouts import SidebarPanel, and_more, facts, paragraph, split_layout
 from .wording import length
 
 _ICONS: dict[str, Any] = {name: icon for name, _, _, icon, _ in SHAPES}
 _MOST_ROWS = 16
+_BODILESS = {"CAMERA", "LIGHT"}
 
 
 def _prop_of(context: Context) -> Object | None:
@@ -33,6 +35,15 @@ def _draw_error(layout: UILayout, context: Context, prop: Object) -> None:
         out, off, *_ = (length(context.scene, each) for each in prop.hitscan.fit_error)
         rows += [("Sticks Out", out), ("Stands Off", off)]
     facts(layout, rows)
+    if len(rows) > 1 and any(is_changed(each, prop) for each in colliders_of(prop)[:_MOST_ROWS]):
+        paragraph(layout, context, "That was at the last fit. Check Scene measures your edits.")
+
+
+def _draw_display(row: UILayout, context: Context) -> None:
+    """In the theme's color, which is Blender's default, a wireframe is black on dark grey."""
+    row.prop(context.scene.hitscan, "show_colliders")
+    is_coloured = context.space_data.shading.wireframe_color_type == "OBJECT"
+    row.operator(ColorColliders.bl_idname, text="", icon="COLOR", depress=is_coloured)
 
 
 def _draw_active(layout: UILayout, context: Context, active: Object) -> None:
@@ -45,12 +56,9 @@ def _draw_active(layout: UILayout, context: Context, active: Object) -> None:
         _draw_error(layout, context, prop)
     elif (armature := armature_of(prop)) and colliders_of(armature):
         paragraph(layout, context, f"It collides as the hitboxes of '{armature.name}'.")
-    elif prop.type not in {"CAMERA", "LIGHT", "ARMATURE", "EMPTY"}:
-        result = (
-            "only complex traces hit it"
-            if context.scene.hitscan.match_unreal
-            else "it collides as its mesh"
-        )
+    elif prop.type not in {*_BODILESS, "ARMATURE", "EMPTY"}:
+        is_strict = context.scene.hitscan.match_unreal
+        result = "only complex traces hit it" if is_strict else "it collides as its mesh"
         paragraph(layout, context, f"'{prop.name}' has no colliders, so {result}.")
 
 
@@ -60,15 +68,11 @@ class CollidersPanel(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout, convert, active = self.layout, ConvertToColliders.bl_idname, context.active_object
-        compile_progress(layout)
         row = layout.row(align=True)
         row.scale_y = 1.3
         is_editing = context.mode == "EDIT_MESH"
-        row.operator(
-            convert,
-            text="Fit Selected Faces" if is_editing else "Convert to Colliders",
-            icon="SHADERFX",
-        )
+        text = "Fit Selected Faces" if is_editing else ConvertToColliders.bl_label
+        row.operator(convert, text=text, icon="SHADERFX")
         row.operator_menu_enum(convert, "shape", text="", icon="DOWNARROW_HLT")
         if active and not is_editing and (active.type == "ARMATURE" or armature_of(active)):
             layout.operator(convert, text="Make Hitboxes", icon="BONE_DATA").per = "BONE"
@@ -76,11 +80,13 @@ class CollidersPanel(SidebarPanel):
             text = f"Adopt {count(foreign, 'Collider')}"
             layout.operator(AdoptColliders.bl_idname, text=text, icon="IMPORT")
         layout.operator(RemoveColliders.bl_idname, icon="X")
-        layout.prop(context.scene.hitscan, "show_colliders")
+        _draw_display(layout.row(), context)
         if active and context.selected_objects:
             _draw_active(layout, context, active)
-        else:
+        elif any(each.type not in _BODILESS for each in context.view_layer.objects):
             paragraph(layout, context, "Select objects to give them colliders.")
+        else:
+            paragraph(layout, context, "Begin with a mesh: add one, or use File > Import.")
 
 
 class ShapesPanel(SidebarPanel):
@@ -104,8 +110,7 @@ class ShapesPanel(SidebarPanel):
             else:
                 icon: Any = "PINNED" if settings.pinned else "UNPINNED"
                 row.prop(settings, "pinned", text="", icon=icon, emboss=False)
-        if len(colliders) > _MOST_ROWS:
-            column.label(text=f"and {len(colliders) - _MOST_ROWS:,} more", icon="BLANK1")
+        and_more(column, len(colliders) - _MOST_ROWS)
 
 
 class FitSettingsPanel(SidebarPanel):

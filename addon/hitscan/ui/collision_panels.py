@@ -7,11 +7,13 @@ from bpy.types import Context, Object, UILayout
 from .. import jobs
 from ..errors import InputError, SetupError
 from ..scene.channel_properties import CUSTOM, RESPONSES, channel_names, profile_names
+from ..scene.listing import is_probe, marker_kind
 from ..scene.ownership import is_collider
 from ..scene.trace_objects import active_trace
 from . import collision_operators as operators
 from .collision_operators import active_prop
 from .layouts import SidebarPanel, facts, named_choice, paragraph, split_layout
+from .wording import sentence
 
 
 def _draw_responses(layout: UILayout, context: Context, owner: Object | str, stored: Any) -> None:
@@ -19,7 +21,7 @@ def _draw_responses(layout: UILayout, context: Context, owner: Object | str, sto
     try:
         profile, rows = jobs.channels.responses_of(context.scene, owner)
     except (InputError, SetupError) as error:
-        paragraph(layout, context, str(error).partition(" The known")[0], "ERROR")
+        paragraph(layout, context, sentence(str(error).partition(" The known")[0]), "ERROR")
         return
     if stored is None:
         enabled = profile.enabled.replace("_", " ").title().replace("And", "and")
@@ -55,19 +57,22 @@ def _grid_row(column: UILayout, caption: str, headings: list[str]) -> UILayout:
     return row
 
 
-class _PropPanel(SidebarPanel):
+class PropPanel(SidebarPanel):
+    """A panel about the active object, if that is something that collides."""
+
     @classmethod
     def poll(cls, context: Context) -> bool:
         prop = active_prop(context)
-        return (
-            prop is not None and prop.type not in {"CAMERA", "LIGHT"} and not active_trace(context)
-        )
+        if prop is None or prop.type in {"CAMERA", "LIGHT"}:
+            return False
+        return not (active_trace(context) or marker_kind(prop) or is_probe(prop))
 
 
-class CollisionPanel(_PropPanel):
+class CollisionPanel(PropPanel):
     bl_idname = "HITSCAN_PT_collision"
     bl_label = "Collision"
-    bl_order = 2
+    bl_order = 1
+    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, prop = split_layout(self.layout), active_prop(context)
@@ -82,7 +87,7 @@ class CollisionPanel(_PropPanel):
         layout.operator(operators.CopyCollision.bl_idname, icon="COPYDOWN")
 
 
-class ResponsesPanel(_PropPanel):
+class ResponsesPanel(PropPanel):
     bl_idname = "HITSCAN_PT_responses"
     bl_parent_id = CollisionPanel.bl_idname
     bl_label = "Responses"
@@ -90,15 +95,11 @@ class ResponsesPanel(_PropPanel):
 
     def draw(self, context: Context) -> None:
         prop = active_prop(context)
-        _draw_responses(
-            self.layout,
-            context,
-            prop,
-            prop.hitscan.custom if prop.hitscan.profile == CUSTOM else None,
-        )
+        stored = prop.hitscan.custom if prop.hitscan.profile == CUSTOM else None
+        _draw_responses(self.layout, context, prop, stored)
 
 
-class MaterialPanel(_PropPanel):
+class MaterialPanel(PropPanel):
     bl_idname = "HITSCAN_PT_material"
     bl_parent_id = CollisionPanel.bl_idname
     bl_label = "Physical Material"
@@ -107,16 +108,12 @@ class MaterialPanel(_PropPanel):
     def draw(self, context: Context) -> None:
         layout, active = split_layout(self.layout), context.view_layer.objects.active
         prop = active_prop(context)
-        layout.prop(
-            active.hitscan, "material", text="This Shape" if is_collider(active) else "Colliders"
-        )
+        caption = "This Shape" if is_collider(active) else "Colliders"
+        layout.prop(active.hitscan, "material", text=caption)
         material = active.hitscan.material or prop.hitscan.material or prop.active_material
         if material is None:
-            paragraph(
-                layout,
-                context,
-                "Give the object a material, or choose one here, to set its friction.",
-            )
+            advice = "Give the object a material, or choose one here, to set its friction."
+            paragraph(layout, context, advice)
             return
         column = layout.box().column()
         column.label(text=material.name, icon="MATERIAL", translate=False)
@@ -127,7 +124,7 @@ class MaterialPanel(_PropPanel):
 class ChannelsPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_channels"
     bl_label = "Channels"
-    bl_order = 3
+    bl_order = 8
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
@@ -136,12 +133,8 @@ class ChannelsPanel(SidebarPanel):
         layout.prop(settings, "match_unreal")
         layout.prop(settings, "show_responses")
         if settings.show_responses:
-            named_choice(
-                split_layout(layout.column()),
-                settings,
-                "response_channel",
-                channel_names(context.scene),
-            )
+            column = split_layout(layout.column())
+            named_choice(column, settings, "response_channel", channel_names(context.scene))
             legend = layout.row()
             for text, colour in (("Block", "01"), ("Overlap", "06"), ("Ignore", "05")):
                 icon: Any = f"COLLECTION_COLOR_{colour}"

@@ -10,21 +10,27 @@ from . import drawing
 POLL_SECONDS = 0.2
 _CANNOT_LOAD = "Hitscan cannot load Numba: press Build BVH to see why"
 
-waiting: dict[str, tuple[int, int]] = {}
-"""The features that are being compiled, each with its kernels done and their total."""
+waiting: set[str] = set()
+"""The features that are being compiled."""
+_kernels: dict[str, tuple[int, int]] = {}
+"""Done and in all, for each feature since nothing was waiting, so that the bar does not fall."""
 
 
-def describe(feature: str) -> str:
-    """A line that says how far a feature has come."""
-    done, total = waiting[feature]
-    step = f": {min(done + 1, total)} of {total}" if total > 1 else ""
-    return f"Compiling {feature}, once only{step}"
+def share() -> float:
+    """How far compiling has come, from 0 to 1."""
+    done = sum(done if name in waiting else total for name, (done, total) in _kernels.items())
+    return done / max(sum(total for _, total in _kernels.values()), 1)
+
+
+def describe() -> str:
+    """A line that says so."""
+    return f"Compiling, once only: {share():.0%}"
 
 
 def _tick() -> float | None:
     for feature in list(waiting):
         is_ready(feature)
-    drawing.redraw_viewports()
+    drawing.redraw_progress()
     return POLL_SECONDS if waiting else None
 
 
@@ -32,9 +38,14 @@ def is_ready(feature: str) -> bool:
     """Whether a feature can run at once. If not, it is compiled, and viewports then redraw."""
     progress = None if bpy.app.background else jobs.kernels.progress(feature)
     if progress is None:
-        waiting.pop(feature, None)
+        if feature in waiting:
+            waiting.remove(feature)
+            bpy.app.timers.register(drawing.redraw_viewports)  # this may be within a redraw
         return True
-    waiting[feature] = progress
+    if not waiting:
+        _kernels.clear()
+    waiting.add(feature)
+    _kernels[feature] = progress
     if not bpy.app.timers.is_registered(_tick):
         bpy.app.timers.register(_tick, first_interval=POLL_SECONDS, persistent=True)
     return False
@@ -50,14 +61,14 @@ def can_draw(feature: str) -> bool:
 
 def draw_notice(context: Context, feature: str, pixel: tuple[int, int]) -> None:
     """Say beside the cursor why a tool cannot work yet."""
-    text = describe(feature) if feature in waiting else _CANNOT_LOAD
+    text = describe() if feature in waiting else _CANNOT_LOAD
     drawing.draw_card(context, [("", text)], pixel)
 
 
 def stop() -> None:
     """Stop compiling."""
-    if bpy.app.timers.is_registered(_tick):
-        bpy.app.timers.unregister(_tick)
+    for timer in filter(bpy.app.timers.is_registered, (_tick, drawing.redraw_viewports)):
+        bpy.app.timers.unregister(timer)
     if jobs.core_is_loaded():
         jobs.kernels.cancel()
     waiting.clear()

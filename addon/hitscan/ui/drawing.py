@@ -22,6 +22,7 @@ _CAPTION: Colour = (0.68, 0.68, 0.68, 1.0)
 _BACKDROP: Colour = (0.09, 0.09, 0.09, 0.88)
 _FONT = 0
 _DEPTH_STEP = 0.001
+_WITH_PROGRESS = {("VIEW_3D", "UI"), ("PREFERENCES", "WINDOW")}
 
 
 def redraw_viewports() -> None:
@@ -30,6 +31,15 @@ def redraw_viewports() -> None:
         for area in window.screen.areas:
             if area.type == "VIEW_3D":
                 area.tag_redraw()
+
+
+def redraw_progress() -> None:
+    """Have only what holds a progress bar drawn again: a heavy scene would slow the job down."""
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            for region in area.regions:
+                if (area.type, region.type) in _WITH_PROGRESS:
+                    region.tag_redraw()
 
 
 def faded(colour: Colour, opacity: float) -> Colour:
@@ -139,10 +149,9 @@ def draw_label(text: str, x: float, y: float, colour: Colour) -> None:
     scale = ui_scale()
     blf.size(_FONT, 11 * scale)
     left, bottom, pad = round(x + 9 * scale), round(y + 9 * scale), 5 * scale
+    width = blf.dimensions(_FONT, text)[0] + 2 * pad
     with blending():
-        draw_rectangle(
-            left, bottom, blf.dimensions(_FONT, text)[0] + 2 * pad, 18 * scale, _BACKDROP
-        )
+        draw_rectangle(left, bottom, width, 18 * scale, _BACKDROP)
     blf.color(_FONT, *colour)
     blf.position(_FONT, round(left + pad), round(bottom + pad), 0)
     blf.draw(_FONT, text)
@@ -153,7 +162,7 @@ def draw_pin(text: str, point: Any, colour: Colour) -> None:
     if pixel := location_3d_to_region_2d(bpy.context.region, bpy.context.region_data, point):
         half = 3 * ui_scale()
         draw_rectangle(pixel.x - half, pixel.y - half, 2 * half, 2 * half, colour)
-        draw_label(text, pixel.x - half, pixel.y - half, colour)
+        draw_label(text, pixel.x - half, pixel.y - half, _TEXT)
 
 
 def draw_number(text: str, point: Any, colour: Colour) -> None:
@@ -161,11 +170,10 @@ def draw_number(text: str, point: Any, colour: Colour) -> None:
     if pixel := location_3d_to_region_2d(bpy.context.region, bpy.context.region_data, point):
         blf.size(_FONT, 11 * ui_scale())
         width, height = blf.dimensions(_FONT, text)
+        left, bottom = round(pixel.x - width / 2), round(pixel.y - height / 2)
         for shift, shade in ((1, _BACKDROP), (0, colour)):
             blf.color(_FONT, *shade)
-            blf.position(
-                _FONT, round(pixel.x - width / 2) + shift, round(pixel.y - height / 2) - shift, 0
-            )
+            blf.position(_FONT, left + shift, bottom - shift, 0)
             blf.draw(_FONT, text)
 
 

@@ -8,7 +8,7 @@ from bpy.types import Context, Event, Region
 from .. import jobs
 from ..formats.messages import count
 from ..scene.physics.settings import LONGEST_TIME, TIME_LIMIT
-from .drawing import redraw_viewports
+from .drawing import redraw_progress, redraw_viewports
 from .operators import show_hints, show_status
 from .simulating import TURN_SECONDS, RunOperator, can_simulate, describe, is_navigation
 
@@ -66,7 +66,7 @@ class Drop(RunOperator):
         if drop.simulation is None:
             if event.type == "TIMER" and not drop.is_ready(TURN_SECONDS):
                 show_status(context, describe(drop))
-                redraw_viewports()
+                redraw_progress()
             return False
         if not self._has_hints:
             show_hints(context, _HINTS)

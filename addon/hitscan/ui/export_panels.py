@@ -4,19 +4,18 @@ import bpy
 from bpy.types import Context
 
 from .export_operators import Export
-from .layouts import SidebarPanel, paragraph, split_layout
+from .layouts import SidebarPanel, main_button, paragraph, split_layout
 
 
 class ExportPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_export"
     bl_label = "Export"
-    bl_order = 7
+    bl_order = 6
+    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.hitscan.export
-        row = layout.row()
-        row.scale_y = 1.3
-        row.operator(Export.bl_idname, icon="EXPORT")
+        main_button(layout, Export, "EXPORT")
         split_layout(layout)
         for name in ("engine", "folder", "scope"):
             layout.prop(settings, name)

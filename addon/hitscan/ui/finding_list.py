@@ -4,7 +4,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 import bpy
-from bpy.props import CollectionProperty, IntProperty, PointerProperty
+from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProperty
 from bpy.types import Context, UILayout
 
 from .. import jobs
@@ -47,6 +47,10 @@ class FindingRows(bpy.types.PropertyGroup):
     active: IntProperty(
         name="Finding", description="Click one to go to it", default=-1, update=_show_active
     )
+    show_folded: BoolProperty(
+        name="Without Colliders",
+        description="List the objects that collide as their meshes here, but not in Unreal",
+    )
 
 
 def fill(context: Context, count: int) -> None:
@@ -56,6 +60,11 @@ def fill(context: Context, count: int) -> None:
     for _ in range(count):
         state.rows.add()
     state.active = -1
+
+
+def is_folded(finding: "Finding") -> bool:
+    """Whether it is listed only on request."""
+    return finding.kind == "no_collision" and not finding.is_error
 
 
 def icon_of(results: "Results", finding: "Finding") -> Any:
@@ -86,11 +95,13 @@ class FindingList(bpy.types.UIList):
         row.active = finding not in results.accepted
         row.label(text=_label(finding), icon=icon_of(results, finding), translate=False)
 
-    def filter_items(self, context: Context, _data: Any, _name: str) -> Any:
-        wanted, findings = self.filter_name.casefold(), results_of(context).findings
-        return [
-            self.bitflag_filter_item * (wanted in _label(each).casefold()) for each in findings
-        ], []
+    def filter_items(self, context: Context, state: Any, _name: str) -> Any:
+        wanted = self.filter_name.casefold()
+        are_shown = (
+            wanted in _label(each).casefold() and (state.show_folded or not is_folded(each))
+            for each in results_of(context).findings
+        )
+        return [self.bitflag_filter_item * is_shown for is_shown in are_shown], []
 
 
 CLASSES = (FindingRow, FindingRows, FindingList)

@@ -6,7 +6,8 @@ from typing import Any
 import bpy
 from bpy.types import Context, UILayout
 
-from . import background, compiling
+from . import compiling
+from .wording import sentence
 
 _MOST_MESSAGES = 5
 _LETTER_WIDTH, _MARGINS = 6.1, 78
@@ -21,11 +22,11 @@ class SidebarPanel(bpy.types.Panel):
     bl_category = "Hitscan"
 
 
-def main_button(layout: UILayout, operator: Any, icon: Any) -> None:
-    """The tall one that a panel begins with."""
+def main_button(layout: UILayout, operator: Any, icon: Any, **details: Any) -> Any:
+    """The tall one that a panel begins with. Returns the operator's properties."""
     row = layout.row()
     row.scale_y = 1.3
-    row.operator(operator.bl_idname, icon=icon)
+    return row.operator(operator.bl_idname, icon=icon, **details)
 
 
 def paragraph(layout: UILayout, context: Context, text: str, icon: Any = "INFO") -> None:
@@ -40,9 +41,14 @@ def paragraph(layout: UILayout, context: Context, text: str, icon: Any = "INFO")
 def messages(layout: UILayout, context: Context, texts: list[str], icon: Any) -> None:
     """The first few of some messages, and how many more there are."""
     for text in texts[:_MOST_MESSAGES]:
-        paragraph(layout, context, text, icon)
-    if len(texts) > _MOST_MESSAGES:
-        layout.label(text=f"and {len(texts) - _MOST_MESSAGES:,} more", icon="BLANK1")
+        paragraph(layout, context, sentence(text), icon)
+    and_more(layout, len(texts) - _MOST_MESSAGES)
+
+
+def and_more(layout: UILayout, left_out: int) -> None:
+    """The end of a list that may have been cut short."""
+    if left_out > 0:
+        layout.label(text=f"and {left_out:,} more", icon="BLANK1")
 
 
 def facts(layout: UILayout, rows: list[tuple[str, Any]]) -> None:
@@ -50,12 +56,9 @@ def facts(layout: UILayout, rows: list[tuple[str, Any]]) -> None:
     column = layout.column(align=True)
     column.scale_y = 0.85
     for caption, value in rows:
-        lines = (
-            [(caption, value)]
-            if isinstance(value, str)
-            else zip((f"{caption} X", "Y", "Z"), value, strict=True)
-        )
-        for left_text, right_text in lines:
+        is_one = isinstance(value, str)
+        captions, values = ([caption], [value]) if is_one else ([f"{caption} X", "Y", "Z"], value)
+        for left_text, right_text in zip(captions, values, strict=True):
             split = column.split(factor=0.5)
             left = split.row()
             left.alignment = "RIGHT"
@@ -84,8 +87,6 @@ def draw_shape(layout: UILayout, settings: Any) -> None:
 
 
 def compile_progress(layout: UILayout) -> None:
-    """A bar for each feature that is being compiled, and each job that runs."""
-    for feature, (done, total) in compiling.waiting.items():
-        layout.progress(factor=done / total, text=compiling.describe(feature))
-    for job in background.running:
-        layout.progress(factor=job.progress, text=background.describe(job))
+    """A bar, for as long as anything is being compiled."""
+    if compiling.waiting:
+        layout.progress(factor=compiling.share(), text=compiling.describe())

@@ -161,11 +161,11 @@ class SetSky(PlainOperator):
         return _tell(self, jobs.lighting.sky.set_world(context))
 
 
-class SaveSky(_Bake):
+class BakeSky(_Bake):
     """Write this sky as EXR, with its spherical harmonics as JSON"""
 
-    bl_idname = "hitscan.save_sky"
-    bl_label = "Save Sky"
+    bl_idname = "hitscan.bake_sky"
+    bl_label = "Bake Sky"
     doing = "Drawing the sky"
 
     filepath: _path_property("The EXR file")
@@ -177,11 +177,11 @@ class SaveSky(_Bake):
         return jobs.lighting.sky.save(context, _path(self, context, "sky.exr"))
 
 
-class SaveWorldHarmonics(PlainOperator):
+class BakeWorldHarmonics(PlainOperator):
     """Write the spherical harmonics of the scene's world, be it an HDRI, a sky or a color"""
 
-    bl_idname = "hitscan.save_world_harmonics"
-    bl_label = "Save the World's SH"
+    bl_idname = "hitscan.bake_world_harmonics"
+    bl_label = "Bake World Harmonics"
 
     filepath: _path_property("The JSON file")
 
@@ -190,11 +190,11 @@ class SaveWorldHarmonics(PlainOperator):
         return _tell(self, jobs.lighting.sky.save_harmonics(context, path, of_world=True))
 
 
-class SaveTable(_Bake):
+class BakeTable(_Bake):
     """Write the split-sum BRDF table as half-float EXR"""
 
-    bl_idname = "hitscan.save_brdf"
-    bl_label = "Save BRDF Table"
+    bl_idname = "hitscan.bake_brdf"
+    bl_label = "Bake BRDF Table"
     doing = "Computing the table"
 
     filepath: _path_property("The EXR file")
@@ -214,7 +214,7 @@ CLASSES = (
     BakeProbes,
     ExportProbes,
     SetSky,
-    SaveSky,
-    SaveWorldHarmonics,
-    SaveTable,
+    BakeSky,
+    BakeWorldHarmonics,
+    BakeTable,
 )

@@ -13,6 +13,7 @@ from . import compiling, lighting_overlay
 from . import lighting_operators as operators
 from .layouts import (
     SidebarPanel,
+    and_more,
     compile_progress,
     facts,
     main_button,
@@ -28,6 +29,8 @@ _FAULTS = (
     ("Detached Shadow", "COLLECTION_COLOR_03"),
     ("Leak", "COLLECTION_COLOR_05"),
 )
+_ANGLES, _AIR = ("elevation", "azimuth"), ("turbidity", "ground_albedo", "disc")
+_FINISH = "roughness", "metallic"
 
 _ball: dict[str, Any] = {}
 """The previews that hold the ball's picture, and all that it depends on."""
@@ -43,26 +46,27 @@ def _draw_lights(layout: UILayout, context: Context) -> None:
     plan = jobs.lighting.preview.current_plan(context)
     fates = sorted(plan.fates, key=lambda each: each[1] == "shadowed")
     facts(layout, [(light.name, fate.capitalize()) for light, fate in fates[:_MOST_LIGHTS]])
-    if len(fates) > _MOST_LIGHTS:
-        layout.label(text=f"and {len(fates) - _MOST_LIGHTS:,} more")
+    and_more(layout, len(fates) - _MOST_LIGHTS)
     if context.scene.camera is None:
         paragraph(layout, context, "There is no camera, so shadows are fitted to this view.")
-    messages(layout, context, list(map(sentence, plan.shown.warnings)), "ERROR")
+    messages(layout, context, plan.shown.warnings, "ERROR")
 
 
 class LightingPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_lighting"
     bl_label = "Lighting"
     bl_options = {"DEFAULT_CLOSED"}
-    bl_order = 6
+    bl_order = 5
 
     def draw(self, context: Context) -> None:
         layout = self.layout
         mode = context.scene.hitscan.lighting.preview
         status = lighting_overlay.status
-        compile_progress(layout)
         _settings(layout, context, "preview", "folder")
-        if mode == "NONE" or not lighting_overlay.is_ready():
+        if mode == "NONE":
+            return
+        if not lighting_overlay.is_ready():
+            compile_progress(layout)
             return
         if status.problem:
             paragraph(layout, context, sentence(status.problem), "ERROR")
@@ -97,35 +101,14 @@ class ShadowMapsPanel(_Part):
         column = split_layout(layout.column(align=True))
         for index in range(stored.cascades):
             column.prop(stored, "splits", index=index, text=" " if index else "Splits (m)")
-        _settings(
-            layout,
-            context,
-            "sun_size",
-            "lamp_size",
-            "bias",
-            "normal_bias",
-            "pcf_radius",
-            "max_points",
-            "max_spots",
-        )
+        _settings(layout, context, "sun_size", "lamp_size", "bias", "normal_bias", "pcf_radius")
+        _settings(layout, context, "max_points", "max_spots")
 
 
 def _ball_icon(context: Context) -> int:
     stored, lamp = context.scene.hitscan.lighting, sun_lamp(context)
-    names = (
-        "elevation",
-        "azimuth",
-        "turbidity",
-        "ground_albedo",
-        "disc",
-        "geometry",
-        "roughness",
-        "metallic",
-    )
-    key = (
-        [getattr(stored, name) for name in names],
-        lamp and (rows_of(lamp.matrix_world), lamp.data.energy, lamp.data.color[:]),
-    )
+    sun = lamp and (rows_of(lamp.matrix_world), lamp.data.energy, lamp.data.color[:])
+    key = [getattr(stored, name) for name in (*_ANGLES, *_AIR, "geometry", *_FINISH)], sun
     if "previews" not in _ball:
         _ball["previews"] = bpy.utils.previews.new()
     if _ball.get("key") != key:
@@ -151,20 +134,12 @@ class SkyPanel(_Part):
     def draw(self, context: Context) -> None:
         layout = self.layout
         main_button(layout, operators.SetSky, "WORLD")
-        _settings(
-            layout,
-            context,
-            "sun",
-            *(() if sun_lamp(context) else ("elevation", "azimuth")),
-            "turbidity",
-            "ground_albedo",
-            "disc",
-        )
+        _settings(layout, context, "sun", *(() if sun_lamp(context) else _ANGLES), *_AIR)
         layout.separator()
         _settings(layout, context, "layout", "sky_size", "window", "convention")
         column = layout.column(align=True)
-        column.operator(operators.SaveSky.bl_idname, icon="EXPORT")
-        column.operator(operators.SaveWorldHarmonics.bl_idname, icon="EXPORT")
+        column.operator(operators.BakeSky.bl_idname, icon="EXPORT")
+        column.operator(operators.BakeWorldHarmonics.bl_idname, icon="EXPORT")
 
 
 def _draw_probe(layout: UILayout, context: Context, holder: Any) -> None:
@@ -175,14 +150,9 @@ def _draw_probe(layout: UILayout, context: Context, holder: Any) -> None:
         if probes is None or jobs.lighting.probes.is_moved(holder, metres_per_unit(context.scene)):
             paragraph(layout, context, f"'{holder.name}' is not baked as it now stands.")
         else:
-            facts(
-                layout,
-                [
-                    ("Baked", f"{len(probes.sh):,}"),
-                    ("Moved Out", f"{probes.is_moved.sum():,}"),
-                    ("Buried", f"{probes.is_buried.sum():,}"),
-                ],
-            )
+            moved, buried = probes.is_moved.sum(), probes.is_buried.sum()
+            counts = {"Baked": len(probes.sh), "Moved Out": moved, "Buried": buried}
+            facts(layout, [(name, f"{amount:,}") for name, amount in counts.items()])
     except InputError as error:
         paragraph(layout, context, sentence(str(error)), "ERROR")
 
@@ -195,18 +165,14 @@ class ProbesPanel(_Part):
         layout, active = self.layout, context.active_object
         main_button(layout, operators.BakeProbes, "RENDER_STILL")
         row = layout.row(align=True)
-        row.operator(
-            operators.AddProbes.bl_idname, text="Add Grid", icon="LIGHTPROBE_VOLUME"
-        ).kind = "GRID"
-        row.operator(
-            operators.AddProbes.bl_idname, text="Add Probe", icon="LIGHTPROBE_SPHERE"
-        ).kind = "SINGLE"
+        add = operators.AddProbes.bl_idname
+        row.operator(add, text="Add Grid", icon="LIGHTPROBE_VOLUME").kind = "GRID"
+        row.operator(add, text="Add Probe", icon="LIGHTPROBE_SPHERE").kind = "SINGLE"
         if active and is_probe(active):
             _draw_probe(layout, context, active)
         if probes_in(context):
-            _settings(
-                layout, context, "probe_samples", "bounces", "window", "show_probes", "convention"
-            )
+            _settings(layout, context, "probe_samples", "bounces", "window", "show_probes")
+            _settings(layout, context, "convention")
             layout.operator(operators.ExportProbes.bl_idname, icon="EXPORT")
 
 
@@ -236,14 +202,14 @@ class TablePanel(_Part):
 
     def draw(self, context: Context) -> None:
         layout = self.layout
-        main_button(layout, operators.SaveTable, "EXPORT")
+        main_button(layout, operators.BakeTable, "EXPORT")
         _settings(layout, context, "brdf_size", "geometry")
         try:
             if compiling.can_draw("brdf"):
                 layout.template_icon(_ball_icon(context), scale=8)
         except InputError as error:
             paragraph(layout, context, sentence(str(error)), "ERROR")
-        _settings(layout, context, "roughness", "metallic")
+        _settings(layout, context, *_FINISH)
 
 
-CLASSES = (LightingPanel, ShadowMapsPanel, SkyPanel, ProbesPanel, SurfacesPanel, TablePanel)
+CLASSES = (LightingPanel, SkyPanel, ShadowMapsPanel, ProbesPanel, SurfacesPanel, TablePanel)

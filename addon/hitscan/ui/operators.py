@@ -123,9 +123,8 @@ class JobOperator(PlainOperator):
     def invoke(self, context: Context, _event: Event) -> set[Any]:
         """Run now if possible, or else when the kernels are ready."""
         try:
-            missing = [each for each in self.features(context) if not is_ready(each)]
-            if missing:
-                return self.keep_waiting(context, describe(missing[0]))
+            if [each for each in self.features(context) if not is_ready(each)]:  # all start now
+                return self.keep_waiting(context, describe())
             status = self.proceed(context)
         except (InputError, SetupError) as error:
             self.refuse(error)

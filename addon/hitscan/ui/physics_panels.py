@@ -8,8 +8,10 @@ from ..scene.physics import live, motion, starts
 from . import physics_operators as operators
 from . import simulating
 from .collision_operators import active_prop
+from .collision_panels import PropPanel
 from .drop_operator import Drop
-from .layouts import SidebarPanel, compile_progress, facts, messages, paragraph, split_layout
+from .layouts import SidebarPanel, facts, main_button, messages, paragraph, split_layout
+from .wording import sentence
 
 
 def _draw_transport(layout: UILayout, context: Context) -> None:
@@ -34,7 +36,7 @@ def _draw_state(layout: UILayout, context: Context, simulation: Any) -> None:
     ]
     facts(layout, rows)
     if live.now.preview is not None and live.now.preview.error:
-        paragraph(layout, context, live.now.preview.error, "CANCEL")
+        paragraph(layout, context, sentence(live.now.preview.error), "CANCEL")
     messages(layout, context, simulation.warnings, "ERROR")
 
 
@@ -42,22 +44,19 @@ class PhysicsPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_physics"
     bl_label = "Physics"
     bl_order = 4
+    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout = self.layout
-        compile_progress(layout)
-        row = layout.row()
-        row.scale_y = 1.3
-        row.operator(Drop.bl_idname, icon="PHYSICS")
+        main_button(layout, Drop, "PHYSICS")
         _draw_transport(layout.column(align=True), context)
         column = layout.column(align=True)
         column.operator(operators.Bake.bl_idname, icon="KEYINGSET")
         column.operator(operators.ClearBake.bl_idname, icon="X")
         if live.now.drop is not None:
             paragraph(layout, context, "Drag a prop to move it. Enter confirms, and Esc cancels.")
-        else:
-            for doing, share in (job.status for job in simulating.running):
-                layout.progress(factor=share, text=f"{doing}: {share:.0%}")
+        elif not (context.selected_objects or live.now.simulation):
+            paragraph(layout, context, "Select props to drop them on the rest of the scene.")
         if simulation := live.now.simulation:
             _draw_state(layout, context, simulation)
 
@@ -78,15 +77,10 @@ def _explanation(prop: Object) -> str | None:
     return "It is animated, so it is kinematic." if is_led else None
 
 
-class BodyPanel(SidebarPanel):
+class BodyPanel(PropPanel):
     bl_idname = "HITSCAN_PT_body"
     bl_label = "Body"
     bl_parent_id = PhysicsPanel.bl_idname
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        prop = active_prop(context)
-        return prop is not None and prop.type not in {"CAMERA", "LIGHT"}
 
     def draw(self, context: Context) -> None:
         layout, prop = split_layout(self.layout), active_prop(context)
@@ -145,10 +139,11 @@ class SolverPanel(SidebarPanel):
     def draw(self, context: Context) -> None:
         column, settings = split_layout(self.layout).column(), context.scene.hitscan.physics
         column.prop(settings, "solver_iterations")
-        column.prop(settings, "sleep_speed", text="Sleep Speed (m/s)")
-        column.prop(settings, "sleep_time")
         column.prop(settings, "fall_limit", text="Fall Limit (m)")
         column.prop(settings, "time_limit")
+        column.label(text="Sleep")
+        column.prop(settings, "sleep_speed", text="Speed (m/s)")
+        column.prop(settings, "sleep_time", text="Time")
 
 
 CLASSES = (PhysicsPanel, BodyPanel, StartPanel, OverlayPanel, SolverPanel)

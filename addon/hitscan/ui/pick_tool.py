@@ -88,9 +88,8 @@ def _draw_hit(context: Context, found: "Pick", x: float, y: float) -> None:
     point = Vector(found.point.tolist())
     step = location_3d_to_region_2d(region, view, point + view.view_rotation @ Vector((1, 0, 0)))
     pixels_per_unit = (step - Vector((x, y))).length if step else 0
-    tip = point + Vector(found.hit.normal.tolist()) * _NORMAL_PIXELS * drawing.ui_scale() / (
-        pixels_per_unit or 1
-    )
+    reach = _NORMAL_PIXELS * drawing.ui_scale() / (pixels_per_unit or 1)
+    tip = point + Vector(found.hit.normal.tolist()) * reach
 
     # A cursor is drawn over the whole window, so the projection is narrowed to the region.
     width, height = gpu.state.viewport_get()[2:]
@@ -104,9 +103,8 @@ def _draw_hit(context: Context, found: "Pick", x: float, y: float) -> None:
         gpu.matrix.load_projection_matrix(fit @ view.window_matrix)
         gpu.matrix.load_matrix(view.view_matrix)
         if triangles:
-            drawing.draw_triangles(
-                list(itertools.chain(*triangles)), drawing.faded(drawing.ACCENT, 0.3)
-            )
+            corners = [*itertools.chain(*triangles)]
+            drawing.draw_triangles(corners, drawing.faded(drawing.ACCENT, 0.3))
             drawing.draw_lines(drawing.line_batch(outline), drawing.ACCENT, 2)
         drawing.draw_lines(drawing.line_batch([point, tip]), drawing.NORMAL, 2.5)
 

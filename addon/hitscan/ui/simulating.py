@@ -9,7 +9,7 @@ from .. import jobs
 from ..errors import InputError, SetupError
 from ..scene.physics import live
 from ..scene.physics.settings import TICK
-from .drawing import redraw_viewports
+from .drawing import redraw_progress, redraw_viewports
 from .operators import JobOperator, PlainOperator, in_object_mode, show_status
 
 TURN_SECONDS = 0.05
@@ -27,6 +27,11 @@ def can_simulate(operator: type[PlainOperator], context: Context) -> bool:
         operator.poll_message_set("A simulation is running: confirm or cancel it first")
         return False
     return in_object_mode(operator, context)
+
+
+def unattended() -> list[Any]:
+    """The jobs that will end by themselves, which a Drop that has begun to fall does not."""
+    return [job for job in running if job is not live.now.drop]
 
 
 def describe(job: Any) -> str:
@@ -83,7 +88,7 @@ class RunOperator(JobOperator):
             return False
         is_done = self._job.work(TURN_SECONDS)
         show_status(context, describe(self._job))
-        redraw_viewports()
+        redraw_progress()
         return is_done
 
     def modal(self, context: Context, event: Event) -> set[Any]:

@@ -25,9 +25,8 @@ _labels: list[tuple[Any, str, drawing.Colour]] = []
 
 def are_ready(starts: list[Object]) -> bool:
     """Whether these traces can be fired at once. If not, what they need is being compiled."""
-    shaped = any(
-        s.hitscan.trace.kind == "TRACE" and s.hitscan.trace.shape != "LINE" for s in starts
-    )
+    traces = (each.hitscan.trace for each in starts)
+    shaped = any(each.kind == "TRACE" and each.shape != "LINE" for each in traces)
     return compiling.can_draw("lines") and (not shaped or compiling.can_draw("sweeps"))
 
 
@@ -67,9 +66,8 @@ def draw_lines() -> None:
             drawing.draw_coloured_lines(seen, figure.width)
         _labels.extend(figure.labels)
     if checked := [each for each in starts if each.hitscan.trace.expect != "NOTHING"]:
-        for start, verdict in zip(
-            checked, jobs.checks.expectations.verdicts(context, checked), strict=True
-        ):
+        verdicts = jobs.checks.expectations.verdicts(context, checked)
+        for start, verdict in zip(checked, verdicts, strict=True):
             _labels.append((start.matrix_world.translation[:], *_VERDICTS[verdict.failure is None]))
 
 

@@ -13,6 +13,7 @@ from ..scene.trace_properties import KINDS
 from . import trace_operators as operators
 from .layouts import (
     SidebarPanel,
+    and_more,
     draw_shape,
     facts,
     messages,
@@ -58,18 +59,23 @@ def _draw_expectation(layout: Any, context: Context, start: Any) -> None:
         column.prop(trace, "blocker")
     if trace.expect != "NOTHING" and are_ready([start]):
         [verdict] = jobs.checks.expectations.verdicts(context, [start])
-        text, icon = (
-            (f"Fails: it {verdict.failure}.", "CANCEL")
-            if verdict.failure
-            else ("Passes.", "CHECKMARK")
-        )
-        paragraph(layout, context, text, icon)
+        if verdict.failure:
+            paragraph(layout, context, f"Fails: it {verdict.failure}.", "CANCEL")
+        else:
+            paragraph(layout, context, "Passes.", "CHECKMARK")
+
+
+def _draw_object_types(layout: Any, context: Context, chosen: Any) -> None:
+    grid = layout.grid_flow(columns=2, row_major=True, even_columns=True, align=True)
+    toggle = operators.ToggleObjectType.bl_idname
+    for name in dict.fromkeys([*channel_names(context.scene, "OBJECT"), *chosen.keys()]):
+        grid.operator(toggle, text=name, depress=name in chosen, translate=False).object_type = name
 
 
 class TracesPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_traces"
     bl_label = "Traces"
-    bl_order = 1
+    bl_order = 2
 
     def draw(self, context: Context) -> None:
         layout, start = self.layout, active_trace(context)
@@ -93,14 +99,7 @@ class TracesPanel(SidebarPanel):
         elif trace.by == "PROFILE":
             named_choice(column, trace, "profile", profile_names(context.scene))
         else:
-            grid = layout.grid_flow(columns=2, row_major=True, even_columns=True, align=True)
-            for name in dict.fromkeys(
-                [*channel_names(context.scene, "OBJECT"), *trace.object_types.keys()]
-            ):
-                toggle = operators.ToggleObjectType.bl_idname
-                grid.operator(
-                    toggle, text=name, depress=name in trace.object_types, translate=False
-                ).object_type = name
+            _draw_object_types(layout, context, trace.object_types)
         _draw_expectation(layout, context, start)
         if fired := _fired(context):
             messages(layout, context, fired.warnings, "ERROR")
@@ -194,24 +193,16 @@ class HitsPanel(_ActiveTracePanel):
         if fired and fired.fan is not None:
             seen = Counter(filter(None, fired.fan.object))
             clear = len(fired.fan) - seen.total()
-            facts(
-                layout,
-                [
-                    ("Clear", f"{clear:,}"),
-                    *((name, f"{n:,}") for name, n in seen.most_common(_MOST_HITS)),
-                ],
-            )
+            counts = [("Clear", clear), *seen.most_common(_MOST_HITS)]
+            facts(layout, [(name, f"{amount:,}") for name, amount in counts])
         elif fired and fired.outcome:
             for index, hit in enumerate(fired.outcome.hits[:_MOST_HITS]):
                 _draw_hit(layout, context, hit, fired, index)
-            if len(fired.outcome.hits) > _MOST_HITS:
-                layout.label(text=f"and {len(fired.outcome.hits) - _MOST_HITS:,} more")
-            if not fired.outcome.hits:
-                blocked = fired.outcome.blocked
-                layout.label(
-                    text="Blocked" if blocked else "Clear",
-                    icon="CANCEL" if blocked else "CHECKMARK",
-                )
+            and_more(layout, len(fired.outcome.hits) - _MOST_HITS)
+            if not fired.outcome.hits and fired.outcome.blocked:
+                layout.label(text="Blocked", icon="CANCEL")
+            elif not fired.outcome.hits:
+                layout.label(text="Clear", icon="CHECKMARK")
 
 
 CLASSES = (AddTraceMenu, TracesPanel, TraceOptionsPanel, HitsPanel)

@@ -11,9 +11,9 @@ from ..scene.ownership import unloaded_chunks
 from ..scene.trace_objects import active_trace
 from . import voxel_overlay
 from .collider_operators import ConvertToColliders
-from .layouts import SidebarPanel, compile_progress, facts, paragraph, split_layout
+from .layouts import SidebarPanel, and_more, facts, main_button, paragraph, split_layout
 from .voxel_operators import LoadChunks, MarkChunk
-from .wording import length, memory, triple
+from .wording import length, memory, sentence, triple
 
 if TYPE_CHECKING:
     from ..jobs.voxels import Path
@@ -35,24 +35,18 @@ def _chunk_rows(layout: UILayout, collider: str, chunks: list[Any], unloaded: An
         icon: Any = "CHECKBOX_DEHLT" if chunk in unloaded else "CHECKBOX_HLT"
         button = column.operator(MarkChunk.bl_idname, text=f"Chunk {triple(chunk)}", icon=icon)
         button.collider, button.chunk, button.loaded = collider, chunk, chunk in unloaded
-    if len(chunks) > _MOST_CHUNKS:
-        column.label(text=f"and {len(chunks) - _MOST_CHUNKS:,} more", icon="BLANK1")
+    and_more(column, len(chunks) - _MOST_CHUNKS)
 
 
 class VoxelsPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_voxels"
     bl_label = "Voxels"
     bl_options = {"DEFAULT_CLOSED"}
-    bl_order = 5
+    bl_order = 7
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.hitscan
-        compile_progress(layout)
-        row = layout.row()
-        row.scale_y = 1.3
-        row.operator(
-            ConvertToColliders.bl_idname, text="Voxelize", icon="MOD_REMESH"
-        ).shape = "VOXELS"
+        main_button(layout, ConvertToColliders, "MOD_REMESH", text="Voxelize").shape = "VOXELS"
         column = split_layout(layout.column())
         for name in ("cell_size", "per", "solid"):
             column.prop(settings.fit, name)
@@ -87,7 +81,7 @@ class GridPanel(SidebarPanel):
             ]
             facts(layout, rows)
         elif problem := mirror and collider.parent and mirror.problem_with(collider.parent):
-            paragraph(layout, context, problem, "ERROR")
+            paragraph(layout, context, sentence(problem), "ERROR")
         layout.operator(MarkChunk.bl_idname, text="Toggle Chunk at Cursor", icon="PIVOT_CURSOR")
         if unloaded := unloaded_chunks(collider):
             _chunk_rows(layout, collider.name, [*unloaded], unloaded)

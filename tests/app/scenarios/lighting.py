@@ -55,4 +55,4 @@ def play(user):
     user.record["after undo"] = bpy.data.objects["Probe Grid"].hitscan.probes.data
 
     with user.in_viewport():
-        bpy.ops.hitscan.save_brdf(filepath=f"{bpy.app.tempdir}/brdf.exr")
+        bpy.ops.hitscan.bake_brdf(filepath=f"{bpy.app.tempdir}/brdf.exr")

@@ -12,9 +12,9 @@ _BOOKKEEPING = {"colliders", "start", "bake", "accepted"}
 
 _SUFFIXES = {
     "export_probes": ".json",
-    "save_world_harmonics": ".json",
-    "save_sky": ".exr",
-    "save_brdf": ".exr",
+    "bake_world_harmonics": ".json",
+    "bake_sky": ".exr",
+    "bake_brdf": ".exr",
 }
 
 _INI = """[/Script/Engine.CollisionProfile]

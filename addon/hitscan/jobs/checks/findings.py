@@ -7,6 +7,7 @@ from mathutils import Vector
 
 from ...core import Finding, InputError
 from ...core.checks.pictures import best_eye
+from ...core.settings import AUDIT_TOLERANCE
 from ...scene.checks.accepting import accept, objects_of, withdraw
 from ...scene.contents import may_have_instances
 from ...scene.mirror import mirror_of
@@ -15,15 +16,9 @@ from ...scene.provenance import fitted
 from ...scene.units import as_typed, metres_per_unit
 from ..colliders import Fitting, Options
 from ..picking import select
-from .running import Results, last_results
+from .running import MISFITS, Results, last_results
 
-_REFITTED = {
-    "invisible_wall",
-    "missing_collision",
-    "stale_colliders",
-    "uneven_scale",
-    "over_budget",
-}
+_REFITTED = {*MISFITS, "stale_colliders", "uneven_scale", "over_budget"}
 _TOLERANCE_SHARE = 2 / 3
 """Of the audit's tolerance, that a mend aims for: it must then pass with room to spare."""
 
@@ -32,7 +27,7 @@ def numbered(context: Context, index: int) -> tuple[Results, Finding]:
     """The last results, and one of their findings."""
     results = last_results(context)
     if results is None or not 0 <= index < len(results.findings):
-        raise InputError(f"there is no finding {index}: check the level first")
+        raise InputError(f"there is no finding {index}: check the scene first")
     return results, results.findings[index]
 
 
@@ -82,13 +77,17 @@ def mend_for(context: Context, finding: Finding) -> str | None:
 def refit(context: Context, finding: Finding) -> Fitting:
     """With Auto, within the checks' own tolerance and budgets."""
     fit, limits = context.scene.hitscan.fit, context.scene.hitscan.checks
-    tolerance = as_typed(limits.tolerance) / 100 * _TOLERANCE_SHARE or None
+    props, tolerance = objects_of(context.scene, finding), as_typed(limits.tolerance)
+    if not tolerance and finding.kind in MISFITS:  # Auto's own would give the same shapes again
+        share, least, most = AUDIT_TOLERANCE
+        diagonal = props[0].dimensions.length * metres_per_unit(context.scene)
+        tolerance = min(max(share * diagonal, least), most) if diagonal else 0
     options = Options(
-        tolerance=tolerance,
+        tolerance=tolerance * _TOLERANCE_SHARE or None,
         max_shapes=min(fit.max_shapes, limits.max_shapes),
         max_vertices=min(fit.max_vertices, limits.max_vertices),
     )
-    return Fitting(objects_of(context.scene, finding), options)
+    return Fitting(props, options)
 
 
 def flip(context: Context, results: Results, finding: Finding) -> int:

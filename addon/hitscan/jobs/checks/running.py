@@ -27,7 +27,7 @@ from ..settings import set_checked
 from ..work import Job, Progress, part_of
 from . import expectations
 
-_MISFITS = {"invisible_wall", "missing_collision"}
+MISFITS = {"invisible_wall", "missing_collision"}
 _MARKER_SIZE = 0.5
 """Metres."""
 
@@ -132,12 +132,12 @@ def _left_behind(scene: Scene, findings: list[Finding]) -> Iterator[Finding]:
     """Where a mesh has been edited since its fit, that is the one fault behind all its misfits."""
     is_stale: dict[tuple[str, ...], bool] = {}
     for finding in sorted(findings, key=lambda each: -each.amount):
-        if finding.kind in _MISFITS and finding.objects not in is_stale:
+        if finding.kind in MISFITS and finding.objects not in is_stale:
             is_stale[finding.objects] = any(map(has_outgrown, objects_of(scene, finding)[:1]))
             if is_stale[finding.objects]:
                 message = f"{finding.message}: it was edited after it was fitted"
                 yield dataclasses.replace(finding, kind="stale_colliders", message=message)
-        if not (finding.kind in _MISFITS and is_stale[finding.objects]):
+        if not (finding.kind in MISFITS and is_stale[finding.objects]):
             yield finding
 
 
@@ -181,7 +181,7 @@ def _auditing(context: Context, world: World, markers: list[Any]) -> Callable[..
     return functools.partial(
         audit_collision,
         world,
-        as_typed(stored.tolerance) / 100,
+        as_typed(stored.tolerance),
         max_vertices=stored.max_vertices,
         max_shapes=stored.max_shapes,
         families=_families(context.scene),

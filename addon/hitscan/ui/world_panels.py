@@ -4,7 +4,7 @@ from bpy.types import Context
 
 from .. import jobs
 from ..scene.trace_objects import traces_in
-from .layouts import SidebarPanel, facts, messages, paragraph
+from .layouts import SidebarPanel, facts, main_button, messages, paragraph
 from .trace_overlay import are_ready
 from .wording import duration, memory
 from .world_operators import BuildBVH
@@ -13,13 +13,12 @@ from .world_operators import BuildBVH
 class TreePanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_bvh"
     bl_label = "BVH"
-    bl_order = 8
+    bl_order = 9
+    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.hitscan
-        row = layout.row()
-        row.scale_y = 1.3
-        row.operator(BuildBVH.bl_idname, icon="MOD_BUILD")
+        main_button(layout, BuildBVH, "MOD_BUILD")
         row = layout.row()
         row.prop(settings, "show_tree")
         depth = row.row()
@@ -29,9 +28,8 @@ class TreePanel(SidebarPanel):
         # Drawing a panel neither loads the core nor reads the scene.
         mirror = jobs.worlds.existing_mirror(context) if jobs.core_is_loaded() else None
         if mirror is None:
-            paragraph(
-                layout, context, "It is built when it is first needed. Try the toolbar's Pick tool."
-            )
+            advice = "It is built when it is first needed. Try the toolbar's Pick tool."
+            paragraph(layout, context, advice)
             return
         size = mirror.statistics
         rows = [
@@ -41,7 +39,7 @@ class TreePanel(SidebarPanel):
             ("Triangles", f"{size.triangles:,}"),
             ("As Placed", f"{size.placed_triangles:,}"),
             ("Nodes", f"{size.nodes:,}"),
-            ("Levels", f"{size.depth}"),
+            ("Depth", f"{size.depth}"),
             ("Memory", memory(size.memory)),
             ("Built In", duration(mirror.read_seconds)),
         ]
@@ -54,7 +52,7 @@ class StatisticsPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_statistics"
     bl_label = "Statistics"
     bl_options = {"DEFAULT_CLOSED"}
-    bl_order = 9
+    bl_order = 10
 
     def draw(self, context: Context) -> None:
         starts = [each for each in traces_in(context) if each.visible_get()]
@@ -70,13 +68,8 @@ class StatisticsPanel(SidebarPanel):
         }
         for heading, counts in sections.items():
             self.layout.label(text=heading)
-            facts(
-                self.layout,
-                [
-                    (name, f"{n:,}")
-                    for name, n in zip(("Queries", "Nodes", "Triangles"), counts, strict=True)
-                ],
-            )
+            named = zip(("Queries", "Nodes", "Triangles"), counts, strict=True)
+            facts(self.layout, [(name, f"{amount:,}") for name, amount in named])
         times = {
             "Sync": mirror.sync_seconds,
             "Build": mirror.build_seconds,

@@ -1,0 +1,47 @@
+"""The add-on's preferences: compiling ahead, and where the kernels are kept."""
+
+import bpy
+from bpy.types import Context
+
+from .. import jobs
+from ..errors import SetupError
+from .layouts import compile_progress
+from .operators import JobOperator
+from .wording import sentence
+
+
+class Compile(JobOperator):
+    """Compile every feature now, in the background, so that none has to wait at its first use"""
+
+    bl_idname = "hitscan.compile"
+    bl_label = "Compile Everything"
+
+    def features(self, _context: Context) -> list[str]:
+        return ["everything"]
+
+    def run(self, _context: Context) -> bool:
+        self.tell(f"everything is compiled, in {jobs.kernels.compile_everything()}")
+        return True
+
+
+class Preferences(bpy.types.AddonPreferences):
+    bl_idname = __name__.removesuffix(".ui.preferences")
+
+    def draw(self, _context: Context) -> None:
+        layout = self.layout
+        layout.label(text="Hitscan is in the 3D viewport's sidebar: press N there.", icon="INFO")
+        try:
+            from ..core.runtime.cache import user_cache
+        except SetupError as error:
+            layout.label(text=sentence(str(error)), icon="ERROR", translate=False)
+            return
+        folder = str(user_cache())
+        layout.label(text="Each feature is compiled for your processor once, at its first use.")
+        layout.operator(Compile.bl_idname, icon="PREFERENCES")
+        compile_progress(layout)
+        row = layout.row()
+        row.label(text=f"Kernel cache: {folder}", translate=False)
+        row.operator("wm.path_open", text="", icon="FILE_FOLDER").filepath = folder
+
+
+CLASSES = (Compile, Preferences)
