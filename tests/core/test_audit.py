@@ -23,7 +23,7 @@ from hitscan.core.checks.pictures import picture
 from hitscan.core.fitting.surfaces import Surface
 from reference import props
 from reference.levels import turned
-from reference.props import arrays, block
+from reference.props import arrays, block, flipped
 
 CRATE, WALL = arrays(block((1, 1, 1))), arrays(props.wall())
 CRATE_BOX = Box((0.5, 0.5, 0.5)).at((0, 0, 0.5))
@@ -37,12 +37,6 @@ def world_with(mesh, shapes=None, **options):
 
 def kinds(world, **options):
     return [each.kind for each in audit_collision(world, **options).findings]
-
-
-def flipped(mesh, rows=slice(None)):
-    triangles = mesh[1].copy()
-    triangles[rows] = triangles[rows, ::-1]
-    return mesh[0], triangles
 
 
 @pytest.mark.parametrize(
@@ -65,34 +59,23 @@ def test_a_filled_doorway_is_one_invisible_wall_in_the_door():
     matrix = turned(1, (10, 20, 30))
     [wall] = audit_collision(world_with(WALL, fit_box(WALL[0]), matrix=matrix)).findings
     x, _, z, _ = np.linalg.solve(matrix, (*wall.position, 1))
-    assert (wall.kind, wall.objects, abs(x) < 0.1, z < 1.7) == (
-        "invisible_wall",
-        ("Prop",),
-        True,
-        True,
-    )
+    assert (wall.kind, wall.objects) == ("invisible_wall", ("Prop",))
+    assert (abs(x) < 0.1, z < 1.7) == (True, True)
     assert wall.amount == approx(0.5, abs=0.03)
 
 
 @pytest.mark.parametrize(("tolerance", "found"), [(0.04, ["invisible_wall"]), (0.06, [])])
 def test_the_tolerance_is_kept_to(tolerance, found):
-    assert (
-        kinds(world_with(CRATE, Box((0.5, 0.5, 0.525)).at((0, 0, 0.525))), tolerance=tolerance)
-        == found
-    )
+    world = world_with(CRATE, Box((0.5, 0.5, 0.525)).at((0, 0, 0.525)))
+    assert kinds(world, tolerance=tolerance) == found
 
 
 def test_a_collider_that_is_too_small_is_missing_collision_and_no_wall():
     audit = audit_collision(world_with(CRATE, Box((0.5, 0.5, 0.3)).at((0, 0, 0.3))))
-    [hole], [heat] = (
-        audit.findings,
-        [each for each in audit.heats if each.kind == "missing_collision"],
-    )
-    assert (hole.kind, hole.amount, hole.position[2]) == (
-        "missing_collision",
-        approx(0.4),
-        approx(1, abs=0.03),
-    )
+    [hole] = audit.findings
+    [heat] = [each for each in audit.heats if each.kind == "missing_collision"]
+    assert (hole.kind, hole.amount) == ("missing_collision", approx(0.4))
+    assert hole.position[2] == approx(1, abs=0.03)
     tolerance = 0.08 * 3**0.5
     assert heat.errors * tolerance == approx((heat.points[:, 2] - 0.6).clip(0), abs=0.02)
 
@@ -143,9 +126,8 @@ def test_a_small_part_is_served_by_its_own_asset_alone():
 def test_a_skin_is_compared_with_all_shapes():
     world = world_with(None, CRATE_BOX, complexity="simple_only")
     world.add(complex=Mesh(*arrays(block((1, 1, 2)))), name="Skin", complexity="complex_only")
-    assert [(each.kind, each.objects) for each in audit_collision(world).findings] == [
-        ("missing_collision", ("Skin",))
-    ]
+    [finding] = audit_collision(world).findings
+    assert (finding.kind, finding.objects) == ("missing_collision", ("Skin",))
 
 
 def test_no_simple_collision_is_an_error_only_under_unreal_s_rules():
@@ -169,19 +151,16 @@ def test_no_simple_collision_is_an_error_only_under_unreal_s_rules():
 def test_uneven_scale(shape, linear, is_uneven):
     matrix = np.eye(4)
     matrix[:3, :3] = linear
-    assert (
-        kinds(world_with(None, shape, matrix=matrix, profile="InvisibleWall"))
-        == ["uneven_scale"] * is_uneven
-    )
+    world = world_with(None, shape, matrix=matrix, profile="InvisibleWall")
+    assert kinds(world) == ["uneven_scale"] * is_uneven
 
 
 def test_budgets():
     ball = arrays(Manifold.sphere(1, 32))
     world = world_with(ball, [Hull(ball[0]), Sphere(0.5)])
-    assert [
-        kinds(world, **each)
-        for each in ({}, {"max_vertices": 300}, {"max_vertices": 300, "max_shapes": 1})
-    ] == [["over_budget"], [], ["over_budget"]]
+    assert kinds(world) == ["over_budget"]
+    assert kinds(world, max_vertices=300) == []
+    assert kinds(world, max_vertices=300, max_shapes=1) == ["over_budget"]
 
 
 @pytest.mark.parametrize("seed", range(8))

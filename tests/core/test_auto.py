@@ -30,6 +30,7 @@ from reference.props import (
     arrays,
     barrel,
     block,
+    flipped,
     mug,
     room,
     sheet,
@@ -62,10 +63,6 @@ def walks_through(fitted, x=0):
     return not world_of(fitted).trace((x, -3, 0.9), (x, 3, 0.9), shape=PLAYER)
 
 
-def flipped(mesh):
-    return mesh[0], mesh[1][:, ::-1]
-
-
 def half_flipped(mesh):
     return mesh[0], np.vstack([mesh[1][::2], mesh[1][1::2, ::-1]])
 
@@ -82,9 +79,8 @@ def doubled(mesh):
 def test_a_wall_with_a_door_is_three_boxes_however_it_was_modelled(flaw):
     fitted = fit_auto(*flaw(arrays(wall())))
     assert kinds(fitted) == [Box] * 3
-    assert sum(8 * each.shape.half_extents.prod() for each in fitted) == approx(
-        wall().volume(), 0.01
-    )
+    volume = sum(8 * each.shape.half_extents.prod() for each in fitted)
+    assert volume == approx(wall().volume(), 0.01)
     assert walks_through(fitted)
     assert not walks_through(fitted, 0.3)
     assert not walks_through(fitted, -1.5)
@@ -106,9 +102,8 @@ def test_an_opening_stays_open_and_no_crack_opens_beside_it(solid, rng):
 def test_the_shapes_of_a_wall_with_round_holes_meet_without_a_hairline(max_vertices):
     solid = block((8, 0.2, 3))
     for x, radius, z in [(-2.41, 0.51, 1.23), (0.25, 0.77, 1.62), (2.68, 0.62, 1.85)]:
-        solid -= (
-            Manifold.cylinder(2, radius, radius, 12, True).rotate((90, 0, 0)).translate((x, 0, z))
-        )
+        hole = Manifold.cylinder(2, radius, radius, 12, True)
+        solid -= hole.rotate((90, 0, 0)).translate((x, 0, z))
     bare = solid.rotate((-90, 0, 0)).project().offset(-0.03)
     for vertices, _ in meshes(fit_auto(*arrays(solid), max_vertices=max_vertices)):
         bare -= CrossSection.hull_points(vertices[:, [0, 2]]).offset(1e-6)
@@ -347,6 +342,15 @@ def test_thinning_keeps_a_wire():
     thin = thinned(surface, 500)
     assert len(thin.triangles) <= 500
     assert thin.points[:, 2].max() == 3
+
+
+def test_a_tip_that_thinning_loses_is_still_within_half_the_tolerance():
+    claw = Manifold.cylinder(0.2, 0.03, 0.01, 8).translate((0, 0, 0.95)).rotate((0, 20, 0))
+    solid = claw + claw.translate((6, 0, 0))
+    for x in (0, 2, 4, 6):
+        solid += Manifold.sphere(1, 64).translate((x, 0, 0))
+    mesh = arrays(solid.refine(2))
+    assert measure_fit(*mesh, fit_auto(*mesh, tolerance=0.12, max_shapes=6)).worst_stick_out < 0.06
 
 
 def test_the_grid_holds_the_distance_to_a_ball():

@@ -55,15 +55,14 @@ def slope(degrees):
 
 
 def lowest_point(body):
-    return min(
-        shapes.moved(body.matrix @ each.matrix, each.shape.vertices)[:, 2].min()
-        if hasattr(each.shape, "vertices")
-        else shapes.moved(body.matrix, np.outer((-1, 1), each.shape.bounds[1] - each.shape.radius))[
-            :, 2
-        ].min()
-        - each.shape.radius
-        for each in body.shapes
-    )
+    def lowest(placed):
+        shape = placed.shape
+        if hasattr(shape, "vertices"):
+            return shapes.moved(body.matrix @ placed.matrix, shape.vertices)[:, 2].min()
+        ends = np.outer((-1, 1), shape.bounds[1] - shape.radius)
+        return shapes.moved(body.matrix, ends)[:, 2].min() - shape.radius
+
+    return min(map(lowest, body.shapes))
 
 
 def settle(world, seconds=20):
@@ -191,11 +190,8 @@ def test_any_shape_lands_and_comes_to_rest_on_the_ground(shape, ground, rng):
 
 def test_rolling_resistance_stops_a_ball_at_the_closed_form_distance():
     world, body = one(Sphere(0.2), (0, 0, 0.2))
-    body.linear_velocity, body.angular_velocity, body.rolling_resistance = (
-        (1, 0, 0),
-        (0, 5, 0),
-        0.05,
-    )
+    body.linear_velocity, body.angular_velocity = (1, 0, 0), (0, 5, 0)
+    body.rolling_resistance = 0.05
     settle(world)
     assert body.position[0] == approx(1 / (2 * 5 / 7 * 0.05 * G), rel=0.02)
 
@@ -230,10 +226,8 @@ def test_flush_tiles_are_one_floor(shape, tile):
         world, [body] = world_of([Item(shape, (0, 0.1, 0.1), (1, 1, 0, 0))], ground)
         if isinstance(shape, Box):
             surfaces(world, friction=0)
-        body.linear_velocity, body.angular_velocity = (
-            (2, 0, 0),
-            (0, 20 * (not isinstance(shape, Box)), 0),
-        )
+        body.linear_velocity = 2, 0, 0
+        body.angular_velocity = 0, 20 * (not isinstance(shape, Box)), 0
         for _ in range(260):
             world.step()
             assert body.position[2] < 0.101
@@ -348,10 +342,8 @@ def test_no_fast_body_passes_a_wall_with_no_thickness(wall, rng):
     world, bodies = world_of(items, [Item(wall, (0, 0, 0))], gravity=(0, 0, 0))
     for body in bodies:
         aim = rng.normal(size=3) * 0.3 + (0, 0, -1)
-        body.linear_velocity, body.angular_velocity = (
-            200 * aim / np.linalg.norm(aim),
-            rng.normal(size=3) * 20,
-        )
+        body.linear_velocity = 200 * shapes.unit(aim)
+        body.angular_velocity = rng.normal(size=3) * 20
     for _ in range(30):
         world.step()
         assert world.states(bodies).center_of_mass[:, 2].min() > 0
@@ -379,13 +371,9 @@ def test_bodies_that_start_deep_inside_each_other_part_gently(shape):
 
 def test_a_stretched_ball_and_a_mirrored_hull_keep_their_scale():
     world, _ = world_of([])
-    stretches = np.diag([2, 2, 0.5, 1]), np.diag([-2, 1, 1, 1])
-    egg, wedge = (
-        world.add(shape, matrix=stretch + np.outer((x, 0, 1, 0), (0, 0, 0, 1)), mass=1)
-        for shape, stretch, x in zip(
-            (Sphere(0.5), Hull(np.vstack([np.eye(3), (0, 0, 0)]))), stretches, (5, 0), strict=True
-        )
-    )
+    egg = world.add(Sphere(0.5), matrix=shapes.affine(np.diag([2, 2, 0.5]), (5, 0, 1)), mass=1)
+    corner = Hull(np.vstack([np.eye(3), (0, 0, 0)]))
+    wedge = world.add(corner, matrix=shapes.affine(np.diag([-2, 1, 1]), (0, 0, 1)), mass=1)
     settle(world)
     assert (egg.position[2], lowest_point(wedge)) == approx((0.25, 0), abs=0.01)
     assert (np.linalg.det(egg.matrix), np.linalg.det(wedge.matrix)) == approx((2, -2))

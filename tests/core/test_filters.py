@@ -99,10 +99,8 @@ def test_single_test_and_multi(shape):
 @each_kind
 def test_by_object_type_everything_blocks_and_nothing_stops(shape):
     world = row_of("Trigger", "BlockAll", "Pawn", "BlockAllDynamic", "NoCollision")
-    assert (
-        summary(world.trace_multi(*ALONG, shape, object_types=["WorldDynamic", "pawn"]))
-        == "0B 2B 3B"
-    )
+    hits = world.trace_multi(*ALONG, shape, object_types=["WorldDynamic", "pawn"])
+    assert summary(hits) == "0B 2B 3B"
     assert world.trace(*ALONG, shape, object_types="WorldStatic").object == "1"
 
 
@@ -201,9 +199,8 @@ def test_renaming_or_removing_a_channel_shifts_no_other():
     settings.remove_channel("Own 0")
     settings.rename_channel("Own 1", "Renamed")
     settings.add_channel("Own 0", default="ignore")
-    assert [
-        response(world, channel=name) for name in ("Own 0", "Renamed", "Own 2", "Own 55")
-    ] == list("IOIB")
+    names = "Own 0", "Renamed", "Own 2", "Own 55"
+    assert [response(world, channel=name) for name in names] == list("IOIB")
     assert world.trace(*ALONG, object_types="WorldStatic")
 
 

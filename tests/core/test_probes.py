@@ -31,7 +31,7 @@ from hitscan.core.lighting import (
 from hitscan.core.lighting.ball import shade_ball
 from hitscan.core.lighting.panoramas import cube_texels, panorama_texels
 from hitscan.formats.harmonics import probes_document, sky_document
-from reference import props
+from reference import props, shapes
 from reference.readers import need
 from reference.stacks import sheet
 
@@ -66,17 +66,10 @@ def test_a_uniform_sky_of_radiance_1_gives_irradiance_pi(rng):
 
 
 def test_the_sky_s_harmonics_against_integrating_it(rng):
-    sun, normals, directions = (1, 2, 1.5), rng.normal(size=(20, 3)), rng.normal(size=(400_000, 3))
-    normals, directions = (
-        each / np.linalg.norm(each, axis=1, keepdims=True) for each in (normals, directions)
-    )
-    irradiance = (
-        (normals @ directions.T).clip(0)
-        @ sky_radiance(directions, sun, 4)
-        * 4
-        * math.pi
-        / len(directions)
-    )
+    sun, normals = (1, 2, 1.5), shapes.directions(20, rng)
+    directions = shapes.directions(400_000, rng)
+    cosines, angle = (normals @ directions.T).clip(0), 4 * math.pi / len(directions)
+    irradiance = cosines @ sky_radiance(directions, sun, 4) * angle
     assert evaluate_sh(normals, compute_sh_coefficients(sun, 4)) == approx(irradiance, rel=0.04)
 
 
@@ -93,11 +86,8 @@ def test_a_full_window_ends_ringing():
 def test_each_convention_s_published_values(engine, uniform, rising):
     heights = panorama_texels(128)[0][..., 2:].repeat(3, axis=2)
     document = sky_document(sh_from_panorama(1 + heights), engine)
-    values = (
-        np.reshape(document["sh"], (3, 9)).T
-        if engine == "unity"
-        else np.reshape(document["sh"], (9, 3))
-    )
+    values = np.reshape(document["sh"], (3, 9) if engine == "unity" else (9, 3))
+    values = values.T if engine == "unity" else values
     assert values[:, 0] == approx([uniform, rising] + [0] * 7, abs=3e-4)
     assert {"axes", "units", "order", "layout"} <= document.keys()
 
@@ -110,15 +100,11 @@ def test_unity_s_values_are_mirrored_as_its_positions_are(rng):
         np.zeros(1, bool),
     )
     normal = np.array([2, 3, 6]) / 7
-    [row], (x, y, z) = (
-        probes_document({"": baked}, "unity")["probes"],
-        normal[[0, 2, 1]] * (-1, 1, -1),
-    )
+    [row] = probes_document({"": baked}, "unity")["probes"]
+    x, y, z = normal[[0, 2, 1]] * (-1, 1, -1)
     shaded = np.dot(row["sh"], [1, y, z, x, x * y, y * z, 3 * z * z - 1, x * z, x * x - y * y])
-    assert (row["position"], shaded * math.pi) == (
-        [-1, 3, -2],
-        approx(evaluate_sh(normal, baked.sh[0])[0], abs=1e-5),
-    )
+    assert row["position"] == [-1, 3, -2]
+    assert shaded * math.pi == approx(evaluate_sh(normal, baked.sh[0])[0], abs=1e-5)
 
 
 def test_three_js_evaluates_its_export_as_hitscan_does(rng):
@@ -145,11 +131,10 @@ def test_a_sun_disc_keeps_its_strength_at_any_size(size):
     sun = SunLight((1, -2, 2), 3, 0.05, color=(1, 0.5, 0.25))
     for draw, texels in ((Sky.panorama, panorama_texels), (Sky.cube, cube_texels)):
         disc = draw(Sky(sun.direction, disc=sun), size) - draw(Sky(sun.direction), size)
-        (directions, angles) = texels(size)
+        directions, angles = texels(size)
         assert np.tensordot(angles, disc, angles.ndim) == approx((3, 1.5, 0.75), rel=1e-4)
-        assert np.tensordot(angles * disc[..., 0], directions, angles.ndim) / 3 == approx(
-            sun.direction, abs=0.06
-        )
+        toward = np.tensordot(angles * disc[..., 0], directions, angles.ndim) / 3
+        assert toward == approx(sun.direction, abs=0.06)
     assert cube_texels(1)[0].reshape(6, 3).tolist() == [
         [1, 0, 0],
         [-1, 0, 0],
@@ -165,10 +150,8 @@ def test_a_sun_in_a_panorama_is_found_and_counted_once():
     sun = SunLight((1, -2, 2), 3, 0.01)
     found = Environment.of(Sky(sun.direction, disc=sun).panorama(256))
     bare = Sky(sun.direction).environment()
-    assert (found.sun.strength, found.sun.direction) == (
-        approx(3, rel=0.01),
-        approx(sun.direction, abs=0.01),
-    )
+    assert found.sun.strength == approx(3, rel=0.01)
+    assert found.sun.direction == approx(sun.direction, abs=0.01)
     assert Environment.of(bare.image).sun is None
     lamp_alone = probe(ground(), bare, [sun])
     assert probe(ground(), found, [sun]) == approx(lamp_alone, abs=0.01)
@@ -188,17 +171,15 @@ def test_the_ground_gives_back_its_share_of_the_sky_and_of_a_sun():
 def test_a_furnace_sums_its_bounces(bounces):
     stage, (vertices, triangles) = Stage(), props.arrays(props.block((4, 6, 3)))
     stage.add(Mesh(vertices, triangles[:, ::-1]), finishes=[Finish((0.5, 0.5, 0.5), (1, 1, 1))])
-    assert evaluate_sh(UP, probe(stage, WHITE, bounces=bounces)) == approx(
-        math.pi * (2 - 0.5**bounces), rel=1e-3
-    )
+    sh = probe(stage, WHITE, bounces=bounces)
+    assert evaluate_sh(UP, sh) == approx(math.pi * (2 - 0.5**bounces), rel=1e-3)
 
 
 def test_a_lamp_in_a_sphere_lights_it_evenly():
     stage, (vertices, triangles) = Stage(), props.arrays(props.Manifold.sphere(2, 128))
     stage.add(Mesh(vertices, triangles[:, ::-1]))
-    assert evaluate_sh(UP, probe(stage, BLACK, [PointLight((0, 0, 0), 100)])) == approx(
-        0.8 * 100 / (16 * math.pi), rel=3e-3
-    )
+    sh = probe(stage, BLACK, [PointLight((0, 0, 0), 100)])
+    assert evaluate_sh(UP, sh) == approx(0.8 * 100 / (16 * math.pi), rel=3e-3)
 
 
 def test_probes_in_a_pillar_are_flagged_or_moved_and_never_blended_in_as_black(rng):
@@ -212,9 +193,8 @@ def test_probes_in_a_pillar_are_flagged_or_moved_and_never_blended_in_as_black(r
     assert baked.is_buried[::4].tolist() == [False] * 3 + [True] + [False] * 3
     assert baked.positions[::4, 0] == approx([-3, -2, -1.15, 0, 1.15, 2, 3], abs=0.01)
     assert baked.is_moved.sum() == 8
-    assert blend_probes([baked], rng.uniform(-4, 4, (500, 3)), rng.normal(size=(500, 3))) == approx(
-        math.pi, rel=0.02
-    )
+    points, normals = rng.uniform(-4, 4, (500, 3)), rng.normal(size=(500, 3))
+    assert blend_probes([baked], points, normals) == approx(math.pi, rel=0.02)
 
 
 def test_in_a_room_whose_faces_look_outward_no_probe_is_buried():

@@ -94,10 +94,8 @@ def test_from_inside():
 
 def test_the_nearest_face_is_judged_after_scaling():
     tall = shapes.affine(np.diag([1, 1, 10]))
-    assert plain(ray_vs_hull(Ray((0.2, 0, 8), ALONG_X), Hull(shapes.cube()[0]), tall)) == (
-        0,
-        ALONG_X,
-    )
+    found = ray_vs_hull(Ray((0.2, 0, 8), ALONG_X), Hull(shapes.cube()[0]), tall)
+    assert plain(found) == (0, ALONG_X)
 
 
 def test_a_ray_along_the_face_of_a_turned_box_touches_it(rng):
@@ -108,9 +106,8 @@ def test_a_ray_along_the_face_of_a_turned_box_touches_it(rng):
 
 
 def test_a_tiny_sphere_far_away():
-    assert ray_vs_sphere(Ray((-1e7, 6e-4, 0), ALONG_X), ORIGIN, 1e-3)[0] == approx(
-        1e7 - 8e-4, abs=1e-8
-    )
+    t, _ = ray_vs_sphere(Ray((-1e7, 6e-4, 0), ALONG_X), ORIGIN, 1e-3)
+    assert t == approx(1e7 - 8e-4, abs=1e-8)
 
 
 def test_plane():

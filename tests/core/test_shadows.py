@@ -27,7 +27,7 @@ from hitscan.core.lighting import (
 from hitscan.core.lighting.cameras import projected
 from hitscan.core.lighting.comparing import ACNE, DETACHED, LEAK
 from hitscan.core.lighting.texels import find_texels, with_margin
-from reference import props
+from reference import props, shapes
 from reference.stacks import sheet
 
 UP = (0, 0, 1)
@@ -74,20 +74,14 @@ def test_no_light_that_reaches_into_the_frustum_is_culled(rng):
             angle=rng.uniform(0.1, math.pi),
             range=20,
         )
-        ways = rng.normal(size=(3000, 3))
-        ways *= (
-            20 * rng.choice([1, 0.5, 0.01], (3000, 1)) / np.linalg.norm(ways, axis=1, keepdims=True)
-        )
-        points = (
-            spot.position
-            + ways[ways @ spot.direction >= np.linalg.norm(ways, axis=1) * math.cos(spot.angle / 2)]
-        )
+        ways, reaches = shapes.directions(3000, rng), 20 * rng.choice([1, 0.5, 0.01], (3000, 1))
+        is_in_cone = ways @ spot.direction >= math.cos(spot.angle / 2)
+        points = spot.position + (ways * reaches)[is_in_cone]
         centre, radius = spot.bounding_sphere
         assert (np.linalg.norm(points - centre, axis=1) <= radius + 1e-9).all()
         stays = cull_lights([spot], planes) == [0]
-        assert (
-            stays or not (np.abs(projected(AHEAD.view_projection, points)) <= 1).all(axis=1).any()
-        )
+        is_seen = (np.abs(projected(AHEAD.view_projection, points)) <= 1).all(axis=1)
+        assert stays or not is_seen.any()
         kept += stays
     assert 50 < kept < 250
 
@@ -130,17 +124,11 @@ def test_a_map_holds_the_depth_that_a_ray_finds(light, rng):
     assert len(shadow.depths) == {"sun": 2, "point": 6, "spot": 1}[light.kind]
     texels = rng.integers(0, 128, (2000, 2))
     for layer, depths in zip(shadow.matrices, shadow.depths, strict=True):
-        near, far = (
-            projected(
-                np.linalg.inv(layer), np.column_stack([(texels + 0.5) / 64 - 1, np.full(2000, z)])
-            )
-            for z in (-1, 1)
-        )
+        across, back = (texels + 0.5) / 64 - 1, np.linalg.inv(layer)
+        near, far = (projected(back, np.insert(across, 2, z, axis=1)) for z in (-1, 1))
         hits = world.trace_batch(near, far)
-        expected = (
-            projected(layer, np.where(hits.blocking_hit[:, None], hits.impact_point, far))[:, 2] / 2
-            + 0.5
-        )
+        stops = np.where(hits.blocking_hit[:, None], hits.impact_point, far)
+        expected = projected(layer, stops)[:, 2] / 2 + 0.5
         assert depths[texels[:, 1], texels[:, 0]] == approx(expected, abs=1e-6)
 
 
@@ -163,11 +151,7 @@ def test_maps_agree_with_rays(light):
     ],
 )
 def test_each_fault_is_told_apart(settings, fault):
-    stage = (
-        yard()
-        if fault != LEAK
-        else stage_of(props.block((0.2, 0.2, 0.2), (0, 0, 0)).translate((20, -8, 14)))
-    )
+    stage = stage_of(props.block((0.2, 0.2, 0.2), (20, -8, 14))) if fault == LEAK else yard()
     settings = ShadowSettings(**{"splits": (30,), "sun_size": 512} | settings)
     found = compare_shadows(
         stage,
@@ -185,11 +169,8 @@ def test_the_screen_s_edges_are_covered_at_every_split_as_the_camera_turns(split
     for turn in np.radians(np.arange(0, 360, 15)):
         camera = Camera.looking((3, 4, 2), (3 + math.cos(turn), 4 + math.sin(turn), 1.9), 1.1)
         depths = [each + side for each in splits for side in (-1e-6, 1e-6)][:-1]
-        corners = (
-            np.vstack([camera.corners_at(each) for each in (0.1, *depths)])
-            @ camera.matrix[:3, :3].T
-            + camera.position
-        )
+        corners = np.vstack([camera.corners_at(each) for each in (0.1, *depths)])
+        corners = shapes.moved(camera.matrix, corners)
         posts = Stage()
         for corner in corners:  # each is over its corner, and far outside the frustum
             posts.add(
@@ -242,11 +223,8 @@ def test_shadows_weigh_lamps_by_their_light_on_any_number_of_threads(rng):
 def test_what_casts_no_shadow_and_what_no_camera_sees():
     stage, roof = stage_of(), Mesh(*props.arrays(props.block((50, 50, 1), (0, 0, 3))))
     stage.add(roof, shadow=False)
-    assert (
-        trace_shadows(stage, [(0, 0, 0)], [UP], [SunLight(UP)])
-        == render_shadow_map(stage, SunLight(UP), YARD).sample([(0, 0, 0)], [UP])
-        == 1
-    )
+    assert trace_shadows(stage, [(0, 0, 0)], [UP], [SunLight(UP)]) == 1
+    assert render_shadow_map(stage, SunLight(UP), YARD).sample([(0, 0, 0)], [UP]) == 1
     hidden = stage_of()
     hidden.add(roof, camera=False)
     assert [see(each, YARD, 1, 1).points[0, 2] for each in (stage, hidden)] == approx(

@@ -64,13 +64,8 @@ def test_mass_comes_from_density_unless_it_is_given():
     world = World()
     light = CUBE.at((3, 0, 0), material=PhysicalMaterial(density=500))
     body = world.add([CUBE, light], density=1000, matrix=np.diag([2, 1, 1, 1]))
-    assert (body.motion, body.mass, *body.center_of_mass) == (
-        "dynamic",
-        approx(3000),
-        approx(2),
-        0,
-        0,
-    )
+    assert (body.motion, body.mass) == ("dynamic", approx(3000))
+    assert body.center_of_mass == approx((2, 0, 0))
     body.mass = 7
     assert (body.mass, body.center_of_mass[0]) == approx((7, 2))
     assert [world.add(CUBE, **given).motion for given in ({}, {"mass": 0})] == ["static"] * 2
@@ -247,11 +242,8 @@ def test_profiles_decide_what_collides():
 def test_a_body_that_falls_off_the_world_is_stopped():
     world, [body] = world_of([Item(CUBE, (500, 0, 1))], physics=PhysicsConfig(fall_limit=10))
     world.step(5)
-    assert (body.has_fallen, world.is_at_rest, body.position[2]) == (
-        True,
-        True,
-        approx(-12, abs=0.3),
-    )
+    assert (body.has_fallen, world.is_at_rest) == (True, True)
+    assert body.position[2] == approx(-12, abs=0.3)
     body.position = (0, 0, 1)
     world.step(2)
     assert (body.has_fallen, body.position[2]) == (False, approx(0.5, abs=1e-3))

@@ -96,9 +96,8 @@ def test_random_sweeps_match_the_reference(mover, kind, rng):
             assert sweeps.gaps(twin, hit.location, hit.impact_point + np.zeros((1, 3, 3)))[0] < 1e-6
             assert hit.normal @ (hit.trace_end - hit.trace_start) < 0
             touched = corners[[hit.triangle_index]] if isinstance(target, Mesh) else corners
-            assert sweeps.gaps(twin, hit.location + 0.01 * hit.normal, touched).min() == approx(
-                0.01, abs=1e-5
-            )
+            gaps = sweeps.gaps(twin, hit.location + 0.01 * hit.normal, touched)
+            assert gaps.min() == approx(0.01, abs=1e-5)
 
 
 @each_mover
@@ -170,11 +169,8 @@ def test_a_floor_of_small_triangles_pushes_straight_up(mover, rng):
 @each_mover
 def test_landing_on_a_floor_of_small_triangles_and_skimming_it(mover, rng):
     world, top = world_of(tiled_floor()), mover.bounds[1][2]
-    starts = np.vstack([rng.uniform(-0.5, 0.5, (200, 3)), rng.integers(-4, 4, (50, 3)) / 8]) * (
-        1,
-        1,
-        0,
-    ) + (0, 0, 2)
+    starts = np.vstack([rng.uniform(-0.5, 0.5, (200, 3)), rng.integers(-4, 4, (50, 3)) / 8])
+    starts[:, 2] = 2
     hits = world.trace_batch(starts, starts - (0, 0, 3), mover)
     assert hits.distance == approx(2 - top)
     assert hits.impact_point == approx(starts * (1, 1, 0), abs=1e-7)
@@ -200,10 +196,8 @@ def test_a_mesh_has_no_inside():
 def test_a_shape_of_no_size_is_a_line():
     world = world_of(Box(ONES))
     for point in (Sphere(0), Box((0, 1e-9, 0))):
-        assert (
-            world.trace((0, 0, 0.5), (4, 0, 0.5), point).as_dict()
-            == world.trace((0, 0, 0.5), (4, 0, 0.5)).as_dict()
-        )
+        ends = (0, 0, 0.5), (4, 0, 0.5)
+        assert world.trace(*ends, point).as_dict() == world.trace(*ends).as_dict()
         assert not world.trace((0, 0, 0), (0, 0, 0), point)
 
 

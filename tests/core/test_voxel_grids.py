@@ -6,6 +6,7 @@ import pickle
 import re
 import threading
 import warnings
+import zlib
 
 import numpy as np
 import pytest
@@ -123,6 +124,19 @@ def test_damaged_bytes_are_refused(furnished):
         VoxelGrid.from_bytes(data[:4] + b"\2" + data[5:])
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        b"[" * 100_000,
+        b'{"cell_size": 1, "origin": [0, 0, 0], "extent": null, "chunks": %d}' % 2**70,
+    ],
+    ids=["nested", "vast"],
+)
+def test_a_header_that_no_grid_has_is_refused(header):
+    with pytest.raises(InputError, match="damaged"):
+        VoxelGrid.from_bytes(b"HSVX\1" + zlib.compress(header + b"\n"))
+
+
 def test_the_faces_of_a_grid_are_its_outside():
     grid = VoxelGrid()
     grid.fill((-3, -18, 0), (20, 2, 5))
@@ -188,11 +202,8 @@ def test_each_cell_has_the_material_of_its_triangle():
     grid = VoxelGrid.from_mesh(
         vertices, triangles, 0.5, solid=True, materials=np.repeat((3, 8), 12)
     )
-    assert grid.material_at(grid.cell_at([(0, 0, 2), (10, 0, 2), (10, 0, 3.9)])).tolist() == [
-        3,
-        8,
-        8,
-    ]
+    cells = grid.cell_at([(0, 0, 2), (10, 0, 2), (10, 0, 3.9)])
+    assert grid.material_at(cells).tolist() == [3, 8, 8]
 
 
 def test_a_mesh_with_nothing_in_it_gives_an_empty_grid():

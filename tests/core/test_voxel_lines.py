@@ -109,10 +109,8 @@ def test_a_cast_stops_at_the_first_thing_that_it_meets(policy, shapes, rng):
     batch = grid.cast_batch(*np.array(segments, float).transpose(1, 0, 2), policy)
     for index, (start, end) in enumerate(segments):
         time, cast = first_hit(held, start, end, policy), batch[index]
-        assert bool(cast) == cast.blocked == batch.blocked[index] == (time is not None), (
-            start,
-            end,
-        )
+        is_met = time is not None
+        assert bool(cast) == cast.blocked == batch.blocked[index] == is_met, (start, end)
         assert cast.stop == batch.stop[index] == ("end" if time is None else "hit")
         if cast:
             assert cast.hit.time == batch.time[index] == approx(float(time), abs=1e-15)
@@ -176,10 +174,8 @@ def test_a_start_inside_a_solid_and_one_outside_the_grid():
     assert inside.hit.normal.tolist() == [-1, 0, 0]
     outside = grid.cast((-1e6, 0.5, 0.5), (9, 0.5, 0.5))
     assert (outside.started_inside, outside.started_outside) == (False, True)
-    assert (tuples(outside.cells), outside.materials.tolist()) == (
-        [(0, 0, 0), (1, 0, 0), (2, 0, 0)],
-        [0, 0, 7],
-    )
+    assert tuples(outside.cells) == [(0, 0, 0), (1, 0, 0), (2, 0, 0)]
+    assert outside.materials.tolist() == [0, 0, 7]
     past = grid.cast((-5, 9, 0), (9, 9, 0))
     assert (past.is_clear, past.cells.shape, past.chunk_versions) == (True, (0, 3), {})
 
@@ -192,12 +188,8 @@ def test_an_unloaded_chunk_is_never_taken_as_empty(unloaded, stop, multi):
     grid.unload((-2, 0, 0))
     cast = grid.cast(*ends, unloaded=unloaded, multi=multi)
     assert (cast.stop, cast.unloaded_chunk, cast.blocked) == (stop, (-2, 0, 0), unloaded == "block")
-    assert (bool(cast), cast.is_clear, cast.hit.distance, len(cast.cells)) == (
-        True,
-        False,
-        16.5,
-        18,
-    )
+    assert (bool(cast), cast.is_clear) == (True, False)
+    assert (cast.hit.distance, len(cast.cells)) == (16.5, 18)
     batch = grid.cast_batch([ends[0]], ends[1], unloaded=unloaded)
     assert (batch.stop[0], batch.blocked[0], batch.material[0]) == (stop, cast.blocked, -1)
     grid.load(cast.unloaded_chunk)

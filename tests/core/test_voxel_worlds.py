@@ -17,6 +17,7 @@ from hitscan.core import (
     VoxelGrid,
     World,
 )
+from reference import shapes
 from reference.stacks import Item, run, world_of
 
 MOVERS = [Sphere(0.3), Capsule(0.15, 0.5), Box((0.3, 0.1, 0.4))]
@@ -63,9 +64,8 @@ def test_traces_are_those_of_separate_boxes(shape, matrix, rng):
     moved = hits.blocking_hit & ~hits.initial_overlap
     assert moved.sum() > 100
     assert hits.normal[moved] == approx(expected.normal[moved], abs=1e-3)
-    places = (hits.impact_point[moved] - (0 if matrix is None else matrix[:3, 3])) @ np.linalg.inv(
-        (np.eye(4) if matrix is None else matrix)[:3, :3]
-    ).T
+    back = np.eye(4) if matrix is None else np.linalg.inv(matrix)
+    places = shapes.moved(back, hits.impact_point[moved])
     assert np.abs((places - ORIGIN) / SIZE - hits.cell[moved] - 0.5).max() < 0.5 + 1e-5
 
 
@@ -176,12 +176,8 @@ def test_a_hit_names_its_cell_and_what_that_is_made_of():
     )
     start = np.array([1e4, 0.2, 0.2])
     hit = world.trace(start, start + (9, 0, 0))
-    assert (hit.object, hit.cell.tolist(), hit.cell_material, hit.physical_material) == (
-        "terrain",
-        [4, 0, 0],
-        2,
-        ice,
-    )
+    assert (hit.object, hit.cell.tolist()) == ("terrain", [4, 0, 0])
+    assert (hit.cell_material, hit.physical_material) == (2, ice)
     assert (hit.distance, hit.face_index, hit.back_face) == (approx(2, abs=1e-11), -1, False)
     assert world.trace(start, start - (9, 0, 0)).physical_material.name == "Default"
     assert not world.trace(start, start + (9, 0, 0), channel="Pawn")
@@ -195,14 +191,11 @@ def test_the_policy_of_a_world_s_line_and_rays_from_far_away():
     grid.set([(1, 0, 0), (0, 1, 0)])
     world.add(grid)
     ends = (-1, -1, 0.0005), (1, 1, 0.0005)
-    assert [
-        bool(world.trace(*ends, voxel_policy=each))
-        for each in ("supercover", "priority", "interior")
-    ] == [True, True, False]
+    for policy, blocks in (("supercover", True), ("priority", True), ("interior", False)):
+        assert bool(world.trace(*ends, voxel_policy=policy)) == blocks
     assert world.raycast(Ray(ends[0], (1, 1, 0))).t == approx(1.001 * math.sqrt(2))
-    assert world.trace((0.0015, 0.0005, 1e7), (0.0015, 0.0005, -1e7)).distance == approx(
-        1e7 - 0.001, abs=1e-6
-    )
+    hit = world.trace((0.0015, 0.0005, 1e7), (0.0015, 0.0005, -1e7))
+    assert hit.distance == approx(1e7 - 0.001, abs=1e-6)
     assert len(world.raycast_all(Ray((-1, 0.0005, 0.0005), (1, 0, 0)), all_faces=True)) == 1
 
 

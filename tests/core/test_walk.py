@@ -19,6 +19,7 @@ from hitscan.core.checks.walking import flood
 from reference import replay
 from reference.levels import partition, ramp, stairs, turned, world_of, yard
 from reference.props import arrays, block
+from reference.shapes import moved
 
 START = {"Start": (-4, 0, 0)}
 
@@ -37,12 +38,7 @@ def walk_across(solids, seed, player=None, goal=(5, 0, 0)):
     )
     vertices, triangles = arrays(yard(), *solids)
     for path in walk.paths.values():
-        assert (
-            replay.collisions(
-                vertices @ matrix[:3, :3].T + matrix[:3, 3], triangles, walk.player, path
-            )
-            == 0
-        )
+        assert replay.collisions(moved(matrix, vertices), triangles, walk.player, path) == 0
     return walk
 
 
@@ -52,7 +48,25 @@ def test_a_closed_yard_is_covered_and_passes():
     assert walk.area == approx((12 - 0.68) * (4 - 0.68), rel=0.08)
     assert np.abs(walk.places[:, 2] - 0.02).max() < 1e-6
     path = walk.paths["Goal"]
-    assert np.linalg.norm(np.diff(path, axis=0), axis=1).sum() == approx(9, abs=0.3)
+    assert length_of(path) == approx(9, abs=0.3)
+
+
+def length_of(path):
+    return np.linalg.norm(np.diff(path, axis=0), axis=1).sum()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_path_is_straight_however_it_lies_on_the_lattice(seed):
+    assert len(walk_across([], seed).paths["Goal"]) == 2
+    assert len(walk_across(ramp(20, 1), seed, goal=(5, 0, 1)).paths["Goal"]) < 10
+
+
+@pytest.mark.parametrize("depth", [1, 9])
+def test_a_straightened_path_goes_round_a_hole(depth):
+    world = world_of(yard() - block((2, 3, 9), (0, -0.5, -depth)))
+    path = walk_level(world, START, {"Goal": (4, 0, 0)}).paths["Goal"]
+    assert np.interp(0, *path.T[:2]) > 1 - Player().radius
+    assert length_of(path) < 2 + 2 * math.hypot(3, 1.25)
 
 
 @pytest.mark.parametrize("thickness", [0.02, 0.3, 2])
@@ -83,10 +97,8 @@ def test_a_door_s_height_counts_with_its_sill(seed):
 def test_a_ledge_is_climbed_up_to_the_step_height(seed, engine, highest):
     """With no stepping, a capsule still slides up an edge that it meets below its slope."""
     for rise, passes in ((highest - 0.025, True), (highest + 0.01, False)):
-        assert (
-            bool(walk_across(stairs(rise, 1, 1), seed, Player.of(engine), (5, 0, rise)).paths)
-            == passes
-        )
+        walk = walk_across(stairs(rise, 1, 1), seed, Player.of(engine), (5, 0, rise))
+        assert bool(walk.paths) == passes
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -94,31 +106,16 @@ def test_a_ledge_is_climbed_up_to_the_step_height(seed, engine, highest):
     ("engine", "rise", "run"), [("unreal", 0.18, 0.28), ("unreal", 0.4, 0.3), ("unity", 0.2, 0.2)]
 )
 def test_stairs_are_climbed(seed, engine, rise, run):
-    assert (
-        walk_across(stairs(rise, run, 7), seed, Player.of(engine), (5, 0, 7 * rise)).findings == []
-    )
+    walk = walk_across(stairs(rise, run, 7), seed, Player.of(engine), (5, 0, 7 * rise))
+    assert walk.findings == []
 
 
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("engine", ["unreal", "godot"])
 def test_a_ramp_is_climbed_up_to_the_slope(seed, engine):
-    for degrees, found in (
-        (10, []),
-        (44, []),
-        (46, ["unreachable_goal"]),
-        (70, ["unreachable_goal"]),
-    ):
-        assert (
-            kinds(
-                walk_across(
-                    ramp(degrees, 0.8 if degrees < 20 else 2),
-                    seed,
-                    Player.of(engine),
-                    (5.2, 0, 0.8 if degrees < 20 else 2),
-                )
-            )
-            == found
-        )
+    for degrees, height in ((10, 0.8), (44, 2), (46, 2), (70, 2)):
+        walk = walk_across(ramp(degrees, height), seed, Player.of(engine), (5.2, 0, height))
+        assert kinds(walk) == ([] if degrees < 45 else ["unreachable_goal"])
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -177,10 +174,8 @@ def test_storeys_are_kept_apart():
 
 
 def test_the_replay_can_fail():
-    assert (
-        replay.collisions(*arrays(*partition(0.6)), Player(), np.array([(-2, 0, 0.9), (2, 0, 0.9)]))
-        == 1
-    )
+    path = np.array([(-2, 0, 0.9), (2, 0, 0.9)])
+    assert replay.collisions(*arrays(*partition(0.6)), Player(), path) == 1
 
 
 def test_each_start_must_reach_each_goal():
@@ -226,23 +221,16 @@ def test_voxels_are_walked():
     ],
 )
 def test_a_bad_start_says_why(point, reason):
-    [finding] = walk_level(
-        world_of(yard(), [block((0.2, 4, 4)), block((3, 3, 4), (4, 0, 0))]),
-        {"Spawn": point},
-        {"Goal": (5, 0, 0)},
-    ).findings
+    world = world_of(yard(), [block((0.2, 4, 4)), block((3, 3, 4), (4, 0, 0))])
+    [finding] = walk_level(world, {"Spawn": point}, {"Goal": (5, 0, 0)}).findings
     assert (finding.kind, finding.objects) == ("bad_start", ("Spawn",))
     assert reason in finding.message
 
 
 @pytest.mark.parametrize("height", [-0.1, 0, 0.88, 1.1])
 def test_a_start_may_be_at_the_feet_or_the_middle(height):
-    assert (
-        walk_level(
-            world_of(yard(), [block((12, 4, 1), (0, 0, 2.1))]), {"Start": (0, 0, height)}
-        ).findings
-        == []
-    )
+    world = world_of(yard(), [block((12, 4, 1), (0, 0, 2.1))])
+    assert walk_level(world, {"Start": (0, 0, height)}).findings == []
 
 
 def test_an_empty_world_has_no_floor():

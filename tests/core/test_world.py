@@ -41,12 +41,8 @@ def test_an_empty_world():
 
 def test_raycast_gives_the_nearest(row):
     hit = row.raycast(ALONG_X, 100)
-    assert (hit.object, hit.t, tuple(hit.point), tuple(hit.normal)) == (
-        "box",
-        4,
-        (-1, 0, 0),
-        (-1, 0, 0),
-    )
+    assert (hit.object, hit.t) == ("box", 4)
+    assert tuple(hit.point) == tuple(hit.normal) == (-1, 0, 0)
     assert hit.body is row.bodies[3]
     assert row.raycast(ALONG_X, 3.9) is None
     assert row.raycast_any(ALONG_X, 4)
@@ -75,34 +71,20 @@ def test_a_raycast_leaves_a_sphere_but_a_trace_overlaps_it(row):
 
 def test_a_trace_leaves_a_mesh_by_a_back_face_whose_normal_opposes_it(row):
     hit = row.trace((12, 0, 0), (12, 0, 4))
-    assert (hit.initial_overlap, hit.back_face, hit.time, tuple(hit.normal)) == (
-        False,
-        True,
-        0.25,
-        (0, 0, -1),
-    )
+    assert (hit.initial_overlap, hit.back_face) == (False, True)
+    assert (hit.time, tuple(hit.normal)) == (0.25, (0, 0, -1))
     assert tuple(row.raycast(Ray((12, 0, 0), (0, 0, 1))).normal) == (0, 0, 1)
 
 
 def test_the_fields_of_a_hit_and_of_a_miss(row):
     hit = row.trace((-5, 0, 0), (5, 0, 0))
-    assert (hit.time, hit.distance, hit.face_index, hit.item, hit.element_index) == (
-        0.4,
-        4,
-        -1,
-        -1,
-        0,
-    )
+    assert (hit.time, hit.distance) == (0.4, 4)
+    assert (hit.face_index, hit.item, hit.element_index) == (-1, -1, 0)
     assert (tuple(hit.trace_start), tuple(hit.trace_end)) == ((-5, 0, 0), (5, 0, 0))
     miss = row.trace((-5, 9, 0), (5, 9, 0))
     assert not miss
-    assert (miss.time, miss.distance, miss.blocking_hit, miss.body, miss.object) == (
-        1,
-        0,
-        False,
-        None,
-        None,
-    )
+    assert (miss.time, miss.distance, miss.blocking_hit) == (1, 0, False)
+    assert miss.body is miss.object is None
     assert not np.any([miss.location, miss.impact_point, miss.normal, miss.impact_normal])
 
 

@@ -60,9 +60,8 @@ def keyed(target, path, values):
     preferences.keyframe_new_interpolation_type = former
     for curve in curves(target):
         for point in curve.keyframe_points:
-            point.interpolation = (
-                "LINEAR" if point.interpolation == "BEZIER" else point.interpolation
-            )
+            if point.interpolation == "BEZIER":
+                point.interpolation = "LINEAR"
     bpy.context.scene.frame_set(bpy.context.scene.frame_current)
     return target
 

@@ -25,10 +25,8 @@ def paint(target, color, emission=(0, 0, 0)):
     material = bpy.data.materials.new("Paint")
     inputs = use_nodes(material).nodes["Principled BSDF"].inputs
     inputs["Base Color"].default_value, inputs["Specular IOR Level"].default_value = (*color, 1), 0
-    inputs["Emission Color"].default_value, inputs["Emission Strength"].default_value = (
-        (*emission, 1),
-        1,
-    )
+    inputs["Emission Color"].default_value = *emission, 1
+    inputs["Emission Strength"].default_value = 1
     target.data.materials.append(material)
     return material
 
@@ -42,10 +40,8 @@ def plain_world(color=(1, 1, 1), strength=1):
 
 
 def aim(made, eye, target):
-    made.location, made.rotation_euler = (
-        eye,
-        (Vector(eye) - Vector(target)).to_track_quat("Z", "Y").to_euler(),
-    )
+    made.location = eye
+    made.rotation_euler = (Vector(eye) - Vector(target)).to_track_quat("Z", "Y").to_euler()
     bpy.context.view_layer.update()
     return made
 

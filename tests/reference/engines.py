@@ -226,9 +226,8 @@ def validate(path):
     done = subprocess.run(
         ["node", "-e", _VALIDATE, VALIDATOR, path], capture_output=True, check=True
     )
-    assert [
-        each for each in json.loads(done.stdout)["issues"]["messages"] if each["severity"] < 2
-    ] == []
+    messages = json.loads(done.stdout)["issues"]["messages"]
+    assert [each for each in messages if each["severity"] < 2] == []
 
 
 def _godot_shape(shape, meshes):

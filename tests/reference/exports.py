@@ -47,10 +47,8 @@ def _assert_alike(ours, theirs, targets, error, **options):
     found = theirs.trace_batch(ends - 40 * aims, ends + 40 * aims)
     assert wanted.blocking_hit.sum() > 100
     # A hull that stands for a curved shape lies just inside it, so a grazing ray differs widely.
-    assert (
-        np.quantile(np.abs(found.distance - wanted.distance), 0.99 if error < 0.01 else 0.85)
-        < error
-    )
+    share = 0.99 if error < 0.01 else 0.85
+    assert np.quantile(np.abs(found.distance - wanted.distance), share) < error
 
 
 def assert_matches_scene(result, error=1e-3):

@@ -49,7 +49,6 @@ def world_of(ground, solids=(), matrix=None, hulls=False):
     world = World()
     world.add(Mesh(*arrays(ground)), name="Ground", matrix=matrix)
     for solid in solids:
-        world.add(
-            Hull(arrays(solid)[0]) if hulls else Mesh(*arrays(solid)), name="Solid", matrix=matrix
-        )
+        shape = Hull(arrays(solid)[0]) if hulls else Mesh(*arrays(solid))
+        world.add(shape, name="Solid", matrix=matrix)
     return world

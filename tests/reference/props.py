@@ -31,6 +31,13 @@ def without(mesh, test):
     return vertices, triangles[~test(*vertices.T)[triangles].all(axis=1)]
 
 
+def flipped(mesh, rows=slice(None)):
+    """The mesh with some triangles, or all, facing the other way."""
+    triangles = mesh[1].copy()
+    triangles[rows] = triangles[rows, ::-1]
+    return mesh[0], triangles
+
+
 def wall(width=4, height=3):
     """Along X, 0.2 thick, with a door of 1 by 2.1 in the middle."""
     return block((width, 0.2, height)) - block((1, 1, 2.1))
@@ -45,9 +52,8 @@ def table():
 def mug():
     """10 cm wide inside, with its floor at 1.5 cm."""
     ring = Manifold.cylinder(0.015, 0.045, 0.045, 12) - Manifold.cylinder(0.015, 0.03, 0.03, 12)
-    outside = Manifold.cylinder(0.13, 0.06, 0.06, 24) + ring.rotate((90, 0, 0)).translate(
-        (0.06, 0.007, 0.07)
-    )
+    handle = ring.rotate((90, 0, 0)).translate((0.06, 0.007, 0.07))
+    outside = Manifold.cylinder(0.13, 0.06, 0.06, 24) + handle
     return outside - Manifold.cylinder(0.2, 0.05, 0.05, 24).translate((0, 0, 0.015))
 
 

@@ -44,7 +44,7 @@ def directions(count, rng):
 
 def turn(quaternion, points):
     """Points turned by a (w, x, y, z) quaternion."""
-    w, axis = unit(np.asarray(quaternion, float))[0], unit(np.asarray(quaternion, float))[1:]
+    w, *axis = unit(np.asarray(quaternion, float))
     return points + 2 * np.cross(axis, np.cross(axis, points) + w * np.asarray(points))
 
 
@@ -56,9 +56,8 @@ def affine(linear=None, position=(0, 0, 0)):
 
 def any_matrix(rng, spread=5):
     """One that moves, turns, scales and shears, and that mirrors half of the time."""
-    shear = np.diag(rng.uniform(0.4, 2, 3) * rng.choice((-1, 1), 3)) + np.triu(
-        rng.normal(0, 0.4, (3, 3)), 1
-    )
+    scales = np.diag(rng.uniform(0.4, 2, 3) * rng.choice((-1, 1), 3))
+    shear = scales + np.triu(rng.normal(0, 0.4, (3, 3)), 1)
     return affine(turn(rng.normal(size=4), np.eye(3)).T @ shear, rng.uniform(-spread, spread, 3))
 
 

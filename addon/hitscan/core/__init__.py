@@ -1,8 +1,8 @@
 """The mathematics of Hitscan, as a plain Python library. It never imports Blender's modules."""
 
-from ..errors import InputError, OpenMeshWarning, SkippedGeometryWarning
+from ..errors import InputError, OpenMeshWarning, SetupError, SkippedGeometryWarning
 from .bvh.mesh import Mesh
-from .checks import Finding, Player, audit_collision, walk_level
+from .checks import Audit, Finding, Player, Walk, audit_collision, walk_level
 from .checks.fit_error import FitError, measure_fit
 from .colliders.body import Body
 from .colliders.channels import Channel, CollisionSettings, Profile
@@ -21,6 +21,7 @@ from .geometry.ray import Ray
 from .geometry.shape import PlacedShape, Shape
 from .geometry.surface import PhysicalMaterial, Skin
 from .geometry.swept_sphere import swept_sphere_vs_aabb
+from .runtime.counters import Counters
 from .runtime.threads import set_thread_count, thread_count
 from .traces.batches import HitBatch, MultiHitBatch
 from .traces.hits import Hit, HitList, RayHit
@@ -41,6 +42,7 @@ from .voxels.voxels import VoxelFaces, VoxelSnapshot
 from .world import World
 
 __all__ = [
+    "Audit",
     "Body",
     "BodyStates",
     "Box",
@@ -48,6 +50,7 @@ __all__ = [
     "Channel",
     "CollisionSettings",
     "ContactPoints",
+    "Counters",
     "Cylinder",
     "Event",
     "Finding",
@@ -68,6 +71,7 @@ __all__ = [
     "Profile",
     "Ray",
     "RayHit",
+    "SetupError",
     "Shape",
     "Skin",
     "SkippedGeometryWarning",
@@ -80,6 +84,7 @@ __all__ = [
     "VoxelFaces",
     "VoxelGrid",
     "VoxelSnapshot",
+    "Walk",
     "World",
     "audit_collision",
     "fit_auto",

@@ -456,6 +456,12 @@ SAME_SPOT = 0.05
 WAVE_CHUNKS = 24, 512
 """The fewest and the most places whose moves one thread tries at a time."""
 
+PATH_HOVER = 0.3
+"""Radii. The deepest dip that a straightened path crosses: a capsule slides out with no step."""
+
+SHORT_CUTS = 2, 3, 4, 6, 9, 14, 21, 32, 48, 72, 108, 162, 243
+"""How many corners ahead a path looks for one. To try every corner takes several times as long."""
+
 # The walk test: gaps.
 
 PROBE_SIZE, PROBE_REACH = (0.5, 0.6), 4.0

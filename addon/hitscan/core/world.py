@@ -3,10 +3,11 @@
 import itertools
 import numbers
 import warnings
+from typing import NoReturn
 
 import numpy as np
 
-from ..errors import InputError, SkippedGeometryWarning
+from ..errors import InputError, SkippedGeometryWarning, nearest_name
 from ..stock import DEFAULT_PROFILE
 from .bvh.pairs import find_pairs
 from .colliders.body import NO_ITEM, Body
@@ -17,7 +18,7 @@ from .colliders.store import ColliderStore
 from .colliders.survey import TreeStatistics, tree_boxes, tree_statistics
 from .dynamics.config import PhysicsConfig
 from .dynamics.stepping import Stepping
-from .geometry.inputs import Numbers, one_of
+from .geometry.inputs import Numbers, as_instance, one_of
 from .geometry.shape import Shapes, as_placed
 from .geometry.surface import DEFAULT_MATERIAL, PhysicalMaterial, as_material
 from .geometry.transforms import pose_matrix
@@ -25,6 +26,7 @@ from .runtime.arrays import Array
 from .runtime.counters import Counters
 from .traces.queries import Queries
 from .traces.runner import Runner
+from .wording import counted
 
 
 class World(Queries, Stepping):
@@ -44,7 +46,8 @@ class World(Queries, Stepping):
         warn: bool = True,
     ) -> None:
         self._warn = warn
-        self._store = ColliderStore(collision or CollisionSettings())
+        collision = as_instance(collision or CollisionSettings(), CollisionSettings, "collision")
+        self._store = ColliderStore(collision)
         self._bodies: dict[int, Body] = {}
         self._ids = itertools.count()
         self._runner = Runner(self._store, self._bodies)
@@ -134,11 +137,19 @@ class World(Queries, Stepping):
         """Every body, in the order in which they were added."""
         return tuple(self._bodies.values())
 
-    def body(self, identity: int) -> Body:
-        """The body with an id, as a batch reports it."""
-        if not isinstance(identity, numbers.Integral) or identity not in self._bodies:
-            raise InputError(f"this world has no body with the id {identity}")
-        return self._bodies[identity]
+    def body(self, key: int | str) -> Body:
+        """The body with an id, as a batch reports it; or the only one with a name."""
+        if not isinstance(key, str):
+            if not isinstance(key, numbers.Integral) or key not in self._bodies:
+                raise InputError(f"this world has no body with the id {key}")
+            return self._bodies[key]
+        named = [body for body in self.bodies if body.name == key]
+        if not named:
+            hint = nearest_name(key, (body.name for body in self.bodies))
+            raise InputError(f"this world has no body named '{key}'{hint}")
+        if len(named) > 1:
+            raise InputError(f"{len(named):,} bodies are named '{key}': pick one from `bodies`")
+        return named[0]
 
     def snapshot(self) -> "World":
         """The bodies as they stand, with their ids, in a world that no change to this one reaches.
@@ -195,5 +206,10 @@ class World(Queries, Stepping):
         with self._store.gate.reading(self._runner.prepare) as (world, bodies):
             return tree_boxes(world, bodies, depth, limit)
 
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a World cannot be pickled or copied: pickle its shapes, or take a snapshot()"
+        )
+
     def __repr__(self) -> str:
-        return f"<World of {len(self._bodies):,} bodies>"
+        return f"<World of {counted(len(self._bodies), 'body', 'bodies')}>"

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import core
 from ..core import FitError, InputError, Mesh, PhysicalMaterial, PlacedShape, VoxelGrid
-from ..core.checks.fit_error import distances_outside
+from ..core.checks.shapes import distances_outside
 from ..core.fitting.auto.fit import default_tolerance
 from ..core.fitting.clouds import hull_of, thickened
 from ..core.fitting.hitboxes import fit_limb

@@ -1,17 +1,14 @@
 """What a check has found, and where."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from ..runtime.arrays import Array
-from ..runtime.sets import groups_of, linked_labels
-
-Progress: TypeAlias = Callable[[float], Any]
-"""It is given the share that is done, and may raise to cancel."""
+from ..runtime.groups import groups_of, linked_labels
 
 KINDS = {
     "nothing_to_check": "Nothing to Check",
@@ -33,7 +30,7 @@ KINDS = {
     "flipped_faces": "Flipped Faces",
     "narrow_gap": "Too Narrow",
     "low_gap": "Too Low",
-    "no_collision": "No Simple Collision",
+    "no_collision": "No Colliders",
 }
 """Each kind's title, the worst first."""
 
@@ -65,6 +62,9 @@ class Finding:
         """Of its kind."""
         return KINDS[self.kind]
 
+    def __repr__(self) -> str:
+        return f"<{'Error' if self.is_error else 'Warning'} {self.kind}: {self.message}>"
+
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     """Errors before warnings, then by kind, and then by amount."""
@@ -80,18 +80,6 @@ def around(points: Array) -> dict[str, Any]:
     return {"position": (lower + upper) / 2, "size": float(np.linalg.norm(upper - lower) / 2)}
 
 
-def metres(length: float) -> str:
-    """A length for a message."""
-    return f"{length:.2f} m" if length >= 0.995 else f"{100 * length:.2g} cm"
-
-
-def square_metres(area: float) -> str:
-    """An area for a message."""
-    if area >= 10:
-        return f"{area:,.0f} m²"
-    return f"{area:.2g} m²" if area >= 0.01 else f"{1e4 * area:.2g} cm²"
-
-
 def clusters(points: Array, reach: float) -> list[Array]:
     """The indices of each set of points that lie in touching cubes of this size."""
     if not len(points):
@@ -103,8 +91,5 @@ def clusters(points: Array, reach: float) -> list[Array]:
     wanted = keys[:, None] + _NEIGHBOURS @ strides
     found = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
     is_there = keys[found] == wanted
-    return groups_of(
-        linked_labels(len(keys), np.column_stack([np.nonzero(is_there)[0], found[is_there]]))[
-            owners
-        ]
-    )
+    links = np.column_stack([np.nonzero(is_there)[0], found[is_there]])
+    return groups_of(linked_labels(len(keys), links)[owners])

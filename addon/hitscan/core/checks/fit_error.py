@@ -7,15 +7,13 @@ import numpy as np
 
 from ...errors import InputError
 from ..bvh.mesh import Mesh
-from ..fitting.surfaces import Surface, as_surface, joined
-from ..fitting.wireframes import surface_of
-from ..geometry.convex import Capsule, Sphere
+from ..fitting.surfaces import Surface, as_surface
 from ..geometry.inputs import Numbers
 from ..geometry.shape import PlacedShape, Shapes, as_placed
-from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array
 from ..settings import ERROR_SAMPLES, FLUSH_GAP, MIN_THICKNESS
 from ..world import World
+from .shapes import distances_outside, onto_surfaces, outline_of, world_of
 
 _PERCENTILE = 95
 _EVEN_STEPS = np.array([0.7548776662466927, 0.5698402909980532])
@@ -46,40 +44,12 @@ def _samples(surface: Surface) -> tuple[Array, Array]:
     return a + u * (b - a) + v * (c - a), rows
 
 
-def onto_round(placed: PlacedShape, points: Array) -> Array:
-    """Points of a shape's wireframe, moved out to its true surface."""
-    if not isinstance(placed.shape, Sphere | Capsule):
-        return points
-    radius, local = placed.shape.radius, transform_points(np.linalg.inv(placed.matrix), points)
-    end = (0, 0, placed.shape.bounds[1][2] - radius)
-    cores = local.clip(np.negative(end), end)
-    arms = local - cores
-    local = cores + arms * radius / np.linalg.norm(arms, axis=1, keepdims=True)
-    return transform_points(placed.matrix, local)
-
-
 def _shape_samples(shapes: Sequence[PlacedShape]) -> tuple[Array, Array]:
     """Points on the shapes, with their outward normals."""
-    outsides = [Surface(*surface_of(each.shape)).moved(each.matrix) for each in shapes]
-    whole = joined(outsides)
+    whole, owners = outline_of(shapes)
     points, rows = _samples(whole)
-    owners = np.arange(len(shapes)).repeat([len(each.triangles) for each in outsides])[rows]
-    for owner in np.unique(owners):
-        points[owners == owner] = onto_round(shapes[owner], points[owners == owner])
-    normals = whole.doubled_areas()[rows]
+    points, normals = onto_surfaces(shapes, points, owners[rows]), whole.doubled_areas()[rows]
     return points, normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(MIN_THICKNESS**4)
-
-
-def world_of(shapes: Shapes) -> World:
-    """A world of one body."""
-    world = World(warn=False)
-    world.add(shapes)
-    return world
-
-
-def distances_outside(shapes: Shapes, points: Array) -> Array:
-    """How far each point is from the nearest of some shapes; 0 inside one."""
-    return np.array(world_of(shapes).nearest_point_batch(points).distance)
 
 
 def _closes_base(mesh: World, points: Array, normals: Array, floor: float, gap: float) -> Array:
@@ -87,9 +57,8 @@ def _closes_base(mesh: World, points: Array, normals: Array, floor: float, gap: 
     marks: Array = (points[:, 2] < floor + gap) & (normals[:, 2] < 0)
     starts = points[marks] + (0, 0, 2 * gap)
     ends = starts + (0, 0, 2 * gap / FLUSH_GAP)
-    hits, front_hits = (
-        mesh.trace_batch(starts, ends, cull_back_faces=cull) for cull in (False, True)
-    )
+    hits = mesh.trace_batch(starts, ends, cull_back_faces=False)
+    front_hits = mesh.trace_batch(starts, ends, cull_back_faces=True)
     marks[marks] = hits.time < front_hits.time
     return marks
 
@@ -116,7 +85,6 @@ def measure_fit(vertices: Numbers, triangles: Numbers, shapes: Shapes) -> FitErr
     is_hidden = distances_outside(placed, points + gap * normals) == 0
     is_hidden |= _closes_base(world, points, normals, surface.points[:, 2].min(), gap)
     off = np.append(world.nearest_point_batch(points[~is_hidden]).distance, 0)
-    stick_out, stand_off = (
-        float(np.percentile(each, _PERCENTILE)) for each in (outside[:ERROR_SAMPLES], off)
-    )
+    stick_out = float(np.percentile(outside[:ERROR_SAMPLES], _PERCENTILE))
+    stand_off = float(np.percentile(off, _PERCENTILE))
     return FitError(stick_out, stand_off, float(outside.max()), float(off.max()))

@@ -9,7 +9,7 @@ from ..lighting.cameras import Camera, projected
 from ..runtime.arrays import Array
 from ..world import World
 from .findings import Finding
-from .fit_error import world_of
+from .shapes import world_of
 
 _SKY, _CLAY, _COLLISION = np.array(
     [(0.16, 0.18, 0.21), (0.82, 0.8, 0.76), (0.25, 0.9, 0.45)], np.float32
@@ -38,20 +38,15 @@ def best_eye(world: World, finding: Finding) -> Array:
     """A place with a clear view of a finding, from its side and somewhat above."""
     assert finding.position is not None
     reach = _DISTANCE * max(finding.size, 0.05)
-    starts = finding.position + _SIDES * (
-        reach / _DISTANCE if finding.kind in _OF_OBJECTS else reach / 50
-    )
-    hits = world.trace_batch(
-        starts, finding.position + reach * _SIDES, complex=True, cull_back_faces=False
-    )
-    distances = np.where(
-        hits.blocking_hit, 0.9 * np.linalg.norm(hits.location - finding.position, axis=1), reach
-    )
+    nearest = reach / (_DISTANCE if finding.kind in _OF_OBJECTS else 50)
+    starts, ends = finding.position + nearest * _SIDES, finding.position + reach * _SIDES
+    hits = world.trace_batch(starts, ends, complex=True, cull_back_faces=False)
+    to_walls = np.linalg.norm(hits.location - finding.position, axis=1)
+    distances = np.where(hits.blocking_hit, 0.9 * to_walls, reach)
     facing = np.minimum(_SIDES @ finding.facing, 0.7)
     best = (2 * distances / reach + facing - np.abs(_RISES.ravel() - 0.45) / 2).argmax()
-    eye: Array = finding.position + _SIDES[best] * (
-        distances[best] if distances[best] > reach / 6 else reach
-    )
+    distance = distances[best] if distances[best] > reach / 6 else reach
+    eye: Array = finding.position + distance * _SIDES[best]
     return eye
 
 
@@ -66,9 +61,8 @@ def _creases(depths: Array, normals: Array) -> Array:
 
 def _dots(camera: Camera, points: Array, width: int, height: int) -> tuple[Array, Array]:
     """The pixels of a pen's dots at some points, as rows and columns."""
-    places = projected(
-        camera.view_projection, points[camera.depths_of(points) > camera.depth_range[0]]
-    )[:, :2]
+    ahead = points[camera.depths_of(points) > camera.depth_range[0]]
+    places = projected(camera.view_projection, ahead)[:, :2]
     pixels = ((places[np.abs(places).max(axis=1) < 1] + 1) / 2 * (width, height)).astype(int)
     pixels = (pixels[:, None] + np.argwhere(np.ones((3, 3))) - 1).reshape(-1, 2)
     return pixels[:, 1].clip(0, height - 1), pixels[:, 0].clip(0, width - 1)
@@ -79,61 +73,50 @@ def _pen(camera: Camera, finding: Finding) -> Array:
     assert finding.position is not None
     step = float(np.linalg.norm(camera.position - finding.position)) / 600
     turns = np.linspace(0, math.tau, 160)
-    ring: Array = (
-        finding.position
-        + 18 * step * np.column_stack([np.cos(turns), np.sin(turns)]) @ camera.matrix[:3, :2].T
-    )
+    circle = np.column_stack([np.cos(turns), np.sin(turns)]) @ camera.matrix[:3, :2].T
+    ring: Array = finding.position + 18 * step * circle
     if len(finding.line) < 2:
         return ring
     along = np.append(0, np.linalg.norm(np.diff(finding.line, axis=0), axis=1).cumsum())
     stops = np.linspace(0, along[-1], int(min(along[-1] / step, 200_000)) + 2)
-    return np.vstack(
-        [ring, np.column_stack([np.interp(stops, along, each) for each in finding.line.T])]
-    )
+    line = np.column_stack([np.interp(stops, along, each) for each in finding.line.T])
+    return np.vstack([ring, line])
+
+
+def _view(world: World, finding: Finding, width: int, height: int) -> tuple[Camera, Array]:
+    """A camera on a finding, and where each pixel's ray ends."""
+    assert finding.position is not None
+    eye = best_eye(world, finding)
+    distance, (usual, widest) = math.dist(eye, finding.position), _ANGLES
+    half_width = math.tan(usual / 2) * _DISTANCE * max(finding.size, 0.05)
+    angle = min(2 * math.atan(half_width / distance), widest)
+    near, far = distance / 100, 40 * distance + 100
+    camera = Camera.looking(eye, finding.position, angle, width / height, near, far)
+    pixel = 2 * math.tan(angle / 2) / height
+    across, up = np.meshgrid(*(np.arange(count) - (count - 1) / 2 for count in (width, height)))
+    rays = np.column_stack([pixel * across.ravel(), pixel * up.ravel(), -np.ones(width * height)])
+    return camera, eye + far * rays @ camera.matrix[:3, :3].T
 
 
 def picture(world: World, finding: Finding, width: int, height: int) -> Array:
     """Colours for the screen, of shape (height, width, 3), from the bottom row up."""
-    assert finding.position is not None
-    eye = best_eye(world, finding)
-    distance = float(np.linalg.norm(eye - finding.position))
-    angle = min(
-        2 * math.atan(math.tan(_ANGLES[0] / 2) * _DISTANCE * max(finding.size, 0.05) / distance),
-        _ANGLES[1],
-    )
-    camera = Camera.looking(
-        eye, finding.position, angle, width / height, distance / 100, 40 * distance + 100
-    )
-    across, up = np.meshgrid(
-        *(
-            (2 * np.arange(count) + 1 - count) / height * math.tan(angle / 2)
-            for count in (width, height)
-        )
-    )
-    rays = (
-        np.column_stack([across.ravel(), up.ravel(), -np.ones(width * height)])
-        @ camera.matrix[:3, :3].T
-    )
-    ends = eye + rays * camera.depth_range[1]
-
-    seen = world.trace_batch(eye, ends, complex=True, cull_back_faces=False)
+    camera, ends = _view(world, finding, width, height)
+    seen = world.trace_batch(camera.position, ends, complex=True, cull_back_faces=False)
     normals = seen.impact_normal.astype(np.float32)
     light = 0.42 + 0.33 * np.abs(normals @ camera.matrix[:3, 2]) + 0.25 * (normals @ _LIGHT)
-    light[
-        _creases(seen.time.reshape(height, width), normals.reshape(height, width, 3)).ravel()
-    ] *= 0.6
+    is_crease = _creases(seen.time.reshape(height, width), normals.reshape(height, width, 3))
+    light[is_crease.ravel()] *= 0.6
     colours = np.where(seen.blocking_hit[:, None], light[:, None].astype(np.float32) * _CLAY, _SKY)
 
-    solid = world.trace_batch(eye, ends, channel="Pawn")
+    solid = world.trace_batch(camera.position, ends, channel="Pawn")
     is_proud = (solid.time < seen.time * 0.998) & ~solid.initial_overlap
     colours[is_proud] += 0.22 * (_COLLISION - colours[is_proud])
 
     ink = _ERROR if finding.is_error else _WARNING
     if len(finding.triangles):
         corners = finding.triangles.reshape(-1, 3)
-        marks = world_of(Mesh(corners, np.arange(len(corners)).reshape(-1, 3))).trace_batch(
-            eye, ends
-        )
+        patch = Mesh(corners, np.arange(len(corners)).reshape(-1, 3))
+        marks = world_of(patch).trace_batch(camera.position, ends)
         opacity = marks.blocking_hit * np.where(marks.time <= seen.time * 1.01, 0.6, 0.15)
         colours += opacity[:, None].astype(np.float32) * (ink - colours)
     image: Array = colours.reshape(height, width, 3)

@@ -1,5 +1,7 @@
 """The handle on one thing in a world."""
 
+from typing import NoReturn
+
 import numpy as np
 
 from ...errors import InputError
@@ -163,9 +165,8 @@ class Body(Moving):
             if parent is not None:
                 parent._welded[self] = parent._within(self.matrix)
             roots = self._store.bodies["root"]
-            roots[[each._slot for each in self.members]] = (
-                roots[parent._slot] if parent else self._id
-            )
+            slots = [each._slot for each in self.members]
+            roots[slots] = roots[parent._slot] if parent else self._id
 
     @property
     def profile(self) -> Profile:
@@ -213,6 +214,12 @@ class Body(Moving):
             body.welded_to = None
         self._last_matrix = self.matrix
         self._store.remove(self._slot)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a Body, or a hit on one, cannot be pickled or copied: use hit.as_dict(), or a "
+            "batch's arrays"
+        )
 
     def __repr__(self) -> str:
         return f"<Body {self._id} {self.name!r}>"

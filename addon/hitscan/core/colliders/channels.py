@@ -5,15 +5,13 @@ renaming or removing one channel never changes what another means.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from ... import stock
 from ...errors import InputError, nearest_name
 from ...stock import Enabled, Response
 from ..geometry.inputs import one_of
-
-T = TypeVar("T", bound=str)
 
 
 @dataclass(eq=False)
@@ -34,7 +32,7 @@ class Profile:
     enabled: Enabled
     object_type: Channel
     responses: dict[Channel, Response]
-    row: int = field(repr=False)
+    row: int
     """Its place in `CollisionSettings.rows`."""
 
     def response_to(self, channel: Channel) -> Response:
@@ -45,6 +43,9 @@ class Profile:
     def answers_queries(self) -> bool:
         """Whether any trace can see it."""
         return self.enabled in {"query", "query_and_physics"}
+
+    def __repr__(self) -> str:
+        return f"<Profile {self.name!r} of {self.object_type.name}>"
 
 
 N = TypeVar("N", Channel, Profile)
@@ -235,8 +236,9 @@ class CollisionSettings:
             self.channel(name): one_of(response, stock.RESPONSES, "response")
             for name, response in (responses or {}).items()
         }
-        return (
-            one_of(enabled, stock.ENABLED, "enabled state"),
-            self.object_type(object_type),
-            listed,
-        )
+        state = one_of(enabled, stock.ENABLED, "enabled state")
+        return state, self.object_type(object_type), listed
+
+    def __repr__(self) -> str:
+        channels, profiles = len(self.channels), len(self.profiles)
+        return f"<CollisionSettings of {channels} channels and {profiles} profiles>"

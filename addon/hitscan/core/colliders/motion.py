@@ -32,10 +32,8 @@ def as_mass(value: Any) -> float:
 
 def _as_velocity(value: Numbers, name: str) -> Array:
     velocity = as_vector(value, name)
-    if np.abs(velocity).max() > MAX_SPEED:
-        raise InputError(
-            f"{name} holds {np.abs(velocity).max():g}, beyond the limit of {MAX_SPEED:g}"
-        )
+    if (most := np.abs(velocity).max()) > MAX_SPEED:
+        raise InputError(f"{name} holds {most:g}, beyond the limit of {MAX_SPEED:g}")
     return velocity
 
 
@@ -161,9 +159,8 @@ class Moving:
                 f"'{root.name}' has no convex shape with a volume, so it cannot be dynamic: fit "
                 "shapes to its mesh first"
             ) from None
-        return found.at_mass(
-            self._record()["chosen_mass"] or float(np.clip(found.mass, *MASS_RANGE))
-        )
+        mass = self._record()["chosen_mass"] or float(np.clip(found.mass, *MASS_RANGE))
+        return found.at_mass(mass)
 
     @property
     def mass(self) -> float:

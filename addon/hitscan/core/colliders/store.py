@@ -62,11 +62,8 @@ class ColliderStore:
         """A row for each slot. A world that nothing moves in never needs them."""
         count = len(self._motions)
         if count < len(self.bodies):
-            self._motions = (
-                np.resize(self._motions, len(self.bodies))
-                if count
-                else np.zeros(len(self.bodies), MOTION)
-            )
+            motions = self._motions if count else np.zeros(1, MOTION)
+            self._motions = np.resize(motions, len(self.bodies))
             self._clear_motions(np.arange(count, len(self.bodies)))
         return self._motions
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..bvh.mesh import Mesh
 from ..bvh.nodes import UNUSED
-from ..geometry.convex import CUBE_CORNERS
+from ..geometry.convex import box_corners
 from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array
 from ..runtime.simd import LANES
@@ -56,7 +56,7 @@ def _placed_meshes(
 
 
 def _corners(boxes: Array) -> Array:
-    return np.where(CUBE_CORNERS > 0, boxes[:, None, 1], boxes[:, None, 0]).astype(np.float64)
+    return box_corners(boxes[:, None, 0], boxes[:, None, 1]).astype(np.float64)
 
 
 def tree_boxes(world: WorldArrays, bodies: Mapping[int, Body], depth: int, limit: int) -> Array:

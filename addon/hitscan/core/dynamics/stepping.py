@@ -10,9 +10,10 @@ from ...errors import InputError
 from ..colliders.body import Body
 from ..colliders.records import DYNAMIC
 from ..colliders.store import ColliderStore
-from ..geometry.inputs import Numbers, as_size, as_vector
+from ..geometry.inputs import Numbers, as_instance, as_size, as_vector
 from ..runtime.arrays import Array, frozen
 from ..settings import SLOP, STEP_RANGE
+from ..wording import counted
 from .config import PhysicsConfig
 from .events import Event, as_events
 from .records import BLOCK, FORCE, NONE, ON_A, POINTS, SEPARATION
@@ -54,6 +55,9 @@ class State:
     _simulation: Simulation
     _members: dict[int, Body]
 
+    def __repr__(self) -> str:
+        return f"<State of {counted(len(self._members), 'body', 'bodies')}>"
+
 
 def _rotated(rotations: Array, vectors: Array) -> Array:
     twice = 2 * np.cross(rotations[:, 1:], vectors)
@@ -94,9 +98,7 @@ class Stepping:
 
     @physics.setter
     def physics(self, config: PhysicsConfig) -> None:
-        if not isinstance(config, PhysicsConfig):
-            raise InputError(f"physics must be a PhysicsConfig, not {type(config).__name__}")
-        self._physics = config
+        self._physics = as_instance(config, PhysicsConfig, "physics")
 
     def step(self, dt: float = 1 / 60) -> None:
         """Move the bodies on by some seconds. Traces then see them where they are."""

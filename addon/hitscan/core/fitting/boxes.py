@@ -10,8 +10,10 @@ import itertools
 import numpy as np
 
 from ..geometry.convex import Box
+from ..geometry.edges import edges_of
 from ..geometry.inputs import Numbers
 from ..geometry.shape import PlacedShape
+from ..geometry.transforms import pose_of
 from ..runtime.arrays import Array
 from ..settings import BOX_ROUNDS, BOX_SEARCH, MIN_THICKNESS, OWN_AXES_PREFERENCE
 from .clouds import (
@@ -44,7 +46,7 @@ class _Outlines:
     """A hull's edges, with the normals on either side of each."""
 
     def __init__(self, hull: Polytope) -> None:
-        ends = np.sort(hull.triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1)
+        ends = np.sort(edges_of(hull.triangles), axis=1)
         order = np.lexsort(ends.T)
         paired = np.flatnonzero((ends[order[:-1]] == ends[order[1:]]).all(axis=1))
         first, second = order[paired], order[paired + 1]
@@ -78,9 +80,8 @@ def tight_axes(points: Array, rounds: int = BOX_ROUNDS) -> Array:
     """The axes of the tightest box, as rows: the points' own unless others are clearly better."""
     corners, faces, kept = BOX_SEARCH
     hull = hull_of(thickened(about_centre(points)[1]))
-    outlines = _Outlines(
-        hull if len(hull.vertices) <= corners else inner_hull(hull.vertices, corners)
-    )
+    is_simple = len(hull.vertices) <= corners
+    outlines = _Outlines(hull if is_simple else inner_hull(hull.vertices, corners))
     axes = np.vstack([distinct_directions(hull.normals, hull.areas, faces), _SPREAD])
     frames = outlines.best_frames(axes, kept)
     for step in _FIRST_NUDGE / 2.0 ** np.arange(rounds):
@@ -97,8 +98,7 @@ def box_along(axes: Array, points: Array) -> PlacedShape:
     """The box around the points that has these axes."""
     along = points @ axes.T
     lower, upper = along.min(axis=0), along.max(axis=0)
-    matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = axes.T, (lower + upper) / 2 @ axes
+    matrix = pose_of(axes.T, (lower + upper) / 2 @ axes)
     return Box(np.maximum(upper - lower, MIN_THICKNESS) / 2).at(matrix=matrix)
 
 

@@ -8,20 +8,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..geometry.edges import alike_edges, edges_of
 from ..runtime.arrays import Array
-from ..runtime.sets import groups_of, linked_labels
-
-
-def edges_of(triangles: Array) -> Array:
-    """Three pairs of vertices for each triangle."""
-    return np.stack([triangles, np.roll(triangles, 1, axis=1)], 2).reshape(-1, 2).astype(np.int64)
-
-
-def alike_edges(edges: Array) -> tuple[Array, Array]:
-    """For each edge, a number that is the same in either direction, and how many share it."""
-    keys = edges.min(axis=1) * (edges.max(initial=0) + 1) + edges.max(axis=1)
-    _, index, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    return index, counts[index]
+from ..runtime.groups import groups_of, linked_labels
 
 
 def loose_pieces(vertices: Array, triangles: Array) -> Iterator[tuple[Array, Array]]:

@@ -7,7 +7,7 @@ import numpy as np
 from ..bvh.mesh import Mesh
 from ..geometry.convex import CUBE_CORNERS, Box, Capsule, Hull, Sphere
 from ..geometry.shape import PlacedShape
-from ..geometry.transforms import has_zero_scale, is_sheared, transform_points
+from ..geometry.transforms import has_zero_scale, is_sheared, pose_of, transform_points
 from ..runtime.arrays import Array
 from ..settings import (
     BOX_TOLERANCE,
@@ -31,12 +31,6 @@ class Reading(NamedTuple):
     flaw: str | None = None
 
 
-def _pose(axes: Array, centre: Array) -> Array:
-    matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = axes, centre
-    return matrix
-
-
 def _box(points: Array, triangles: Array) -> PlacedShape | None:
     """The box along the largest faces, if there is a vertex at each of its corners."""
     normals, axes = Surface(points, triangles).doubled_areas(), []
@@ -54,7 +48,7 @@ def _box(points: Array, triangles: Array) -> PlacedShape | None:
     is_at = (np.abs(along - centre - (CUBE_CORNERS * half)[:, None]) <= slack).all(axis=2)
     if not is_at.any(axis=1).all():
         return None
-    return Box(np.maximum(half, MIN_THICKNESS / 2)).at(matrix=_pose(turn, turn @ centre))
+    return Box(np.maximum(half, MIN_THICKNESS / 2)).at(matrix=pose_of(turn, turn @ centre))
 
 
 def _agree(sizes: Array, tolerance: float) -> bool:
@@ -104,7 +98,7 @@ def _capsule(points: Array) -> tuple[PlacedShape, bool]:
     half = max(half, radius)
     depths = radius - np.hypot(np.hypot(x, y), (np.abs(z) - (half - radius)).clip(0))
     fits = bool(np.abs(depths).max() <= ROUND_TOLERANCE * radius)
-    return Capsule(radius, half).at(matrix=_pose(turn, centre)), fits
+    return Capsule(radius, half).at(matrix=pose_of(turn, centre)), fits
 
 
 def _round(kind: str, points: Array) -> PlacedShape | None:
@@ -123,23 +117,19 @@ def _stretched(placed: PlacedShape, matrix: Array) -> PlacedShape | None:
     if is_sheared(axes):
         return None
     axes[:, 0] *= np.sign(np.linalg.det(axes))
-    return placed.shape.at(matrix=_pose(axes, matrix[:3, 3]))
+    return placed.shape.at(matrix=pose_of(axes, matrix[:3, 3]))
 
 
 def dents(surface: Surface, placed: PlacedShape) -> tuple[Array, Array]:
     """The corners of faces that lie well inside a box or a hull, and how far along a normal."""
     if not isinstance(placed.shape, Box | Hull):
         return np.empty((0, 3, 3)), np.empty(0)
-    some = Surface(
-        surface.points,
-        surface.triangles[surface.areas() > 0][:: 1 + len(surface.triangles) // DENT_SAMPLES],
-    )
+    stride = 1 + len(surface.triangles) // DENT_SAMPLES
+    some = Surface(surface.points, surface.triangles[surface.areas() > 0][::stride])
     local, (normals, offsets) = some.moved(np.linalg.inv(placed.matrix)), placed.shape.planes
     gaps = (offsets - local.points[local.triangles].mean(axis=1) @ normals.T).clip(0)
     slopes = np.abs(local.doubled_areas() / (2 * local.areas()[:, None]) @ normals.T)
-    depths = (gaps / slopes.clip(ROUNDING_32)).min(
-        axis=1, where=slopes > ROUNDING_32, initial=np.inf
-    )
+    depths = np.where(slopes > ROUNDING_32, gaps / slopes.clip(ROUNDING_32), np.inf).min(axis=1)
     is_deep = depths > max(DENT_DEPTH * np.ptp(surface.points, axis=0).max(), MIN_THICKNESS)
     return some.points[some.triangles[is_deep]], depths[is_deep]
 

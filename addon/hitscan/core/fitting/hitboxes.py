@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ..geometry.edges import edges_of
 from ..geometry.shape import PlacedShape
 from ..geometry.surface import Skin
 from ..runtime.arrays import Array
@@ -21,7 +22,7 @@ def points_by_bone(surface: Surface, skin: Skin) -> dict[str, Array]:
     heaviest = skin.weights.argmax(axis=1)[:, None]
     owners = np.take_along_axis(skin.indices, heaviest, axis=1)[:, 0]
     owners = np.where(skin.weights.max(axis=1) > 0, owners, -1)
-    a, b = surface.triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2).T
+    a, b = edges_of(surface.triangles).T
     a, b, used = a[owners[a] != owners[b]], b[owners[a] != owners[b]], np.unique(surface.triangles)
     middles = (surface.points[a] + surface.points[b]) / 2
     points = np.vstack([surface.points[used], middles, middles])

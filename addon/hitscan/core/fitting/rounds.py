@@ -8,6 +8,7 @@ import numpy as np
 from ..geometry.convex import CYLINDER_SIDES, Capsule, Cylinder, Sphere
 from ..geometry.inputs import Numbers
 from ..geometry.shape import PlacedShape
+from ..geometry.transforms import pose_of
 from ..runtime.arrays import Array
 from ..settings import BALL_STEPS, MIN_THICKNESS, OWN_AXES_PREFERENCE, ROUNDING_32
 from .boxes import tight_axes
@@ -57,9 +58,7 @@ def _frame_about(axis: Array) -> Array:
 
 def _matrix(frame: Array, centre: Array) -> Array:
     """The pose of a shape with these axes, whose centre is given along them."""
-    matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = frame.T, centre @ frame
-    return matrix
+    return pose_of(frame.T, centre @ frame)
 
 
 def capsule_along(axis: Array, points: Array) -> tuple[float, PlacedShape]:

@@ -9,6 +9,7 @@ from ..geometry.inputs import Numbers, as_indices, as_points, as_rows
 from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array, IntRows, Ints
 from ..runtime.compiler import kernel
+from ..runtime.groups import groups_of, row_groups
 from ..runtime.sets import join_sets
 from ..settings import SAME_PLANE
 from .clouds import crosses
@@ -57,15 +58,6 @@ def joined(surfaces: list[Surface]) -> Surface:
         np.concatenate([each.points for each in surfaces]),
         np.concatenate([each.triangles + starts[index] for index, each in enumerate(surfaces)]),
     )
-
-
-def row_groups(rows: Array) -> tuple[Array, Array]:
-    """The first of each set of equal rows, and the set of each row."""
-    order = np.lexsort(rows.T)
-    is_new = np.append(True, (rows[order[1:]] != rows[order[:-1]]).any(axis=1))
-    groups = np.empty(len(rows), np.int32)
-    groups[order] = np.cumsum(is_new) - 1
-    return order[is_new], groups
 
 
 def _snapped(surface: Surface, cell: float) -> Surface:
@@ -130,10 +122,7 @@ def part_labels(surface: Surface) -> Array:
 
 def grouped(surface: Surface, labels: Array) -> list[Surface]:
     """A surface for each label that its triangles have."""
-    order = np.argsort(labels, kind="stable")
-    return [
-        surface.only(rows) for rows in np.split(order, 1 + np.flatnonzero(np.diff(labels[order])))
-    ]
+    return [surface.only(rows) for rows in groups_of(labels)]
 
 
 def loose_parts(vertices: Numbers, triangles: Numbers) -> list[Surface]:

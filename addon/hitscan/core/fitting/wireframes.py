@@ -21,6 +21,7 @@ from ..geometry.convex import (
     Cylinder,
     Hull,
     Sphere,
+    box_corners,
     triangulate,
 )
 from ..geometry.shape import PlacedShape, Shape
@@ -82,7 +83,7 @@ def wireframe(shape: Shape) -> Wireframe:
         return Wireframe(shape.vertices, shape.triangles.tolist())
     if isinstance(shape, Voxels):
         first, last = shape.occupied
-        cells = np.where(CUBE_CORNERS < 0, first, last + 1)
+        cells = box_corners(first, last + 1)
         return Wireframe(shape.origin + cells * shape.cell_size, CUBE_FACES)
     raise TypeError(f"{type(shape).__name__} has no wireframe")
 
@@ -121,10 +122,7 @@ def recognise(kind: type[Shape], vertices: Array) -> PlacedShape | None:
     else:
         radius = sizes[0]
         matrix[:3, :3] = terms[:, :3] / radius
-        shape = (
-            Sphere(radius)
-            if kind is Sphere
-            else Capsule(radius, radius * (1 + sizes[3] / sizes[2]))
-        )
+        is_ball = kind is Sphere
+        shape = Sphere(radius) if is_ball else Capsule(radius, radius * (1 + sizes[3] / sizes[2]))
     shown = wireframe(shape).vertices @ matrix[:3, :3].T + centre
     return shape.at(matrix=matrix) if np.abs(shown - vertices).max() <= noise else None

@@ -39,6 +39,11 @@ CYLINDER_FACES = [
 ]
 
 
+def box_corners(lower: Array, upper: Array) -> Array:
+    """All eight of a box, in the order of `CUBE_CORNERS`."""
+    return np.where(CUBE_CORNERS < 0, lower, upper)
+
+
 def triangulate(faces: list[list[int]]) -> Array:
     """Convex faces as fans of triangles."""
     fans = [(face[0], *edge) for face in faces for edge in itertools.pairwise(face[1:])]

@@ -6,7 +6,7 @@ Kernels check nothing, and a stray index would take Blender down with the artist
 import math
 import numbers
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -16,9 +16,13 @@ from ..runtime.arrays import Array
 from ..settings import MAX_COORDINATE
 
 T = TypeVar("T", bound=str)
+K = TypeVar("K")
 
 Numbers: TypeAlias = Any
 """A tuple, list or array of numbers, or a `mathutils` vector, quaternion or matrix."""
+
+Progress: TypeAlias = Callable[[float], Any] | None
+"""It is given the share that is done, and may raise to cancel."""
 
 
 def _out_of_range(name: str, value: float, place: str = "") -> InputError:
@@ -50,10 +54,8 @@ def as_rows(value: Numbers, name: str) -> Array:
 
 def require_in_range(rows: Array, name: str) -> None:
     """Refuse rows that hold a NaN, an infinity or a coordinate beyond the limit."""
-    if (
-        rows.size
-        and not -MAX_COORDINATE <= float(rows.min()) <= float(rows.max()) <= MAX_COORDINATE
-    ):
+    least, most = (float(rows.min()), float(rows.max())) if rows.size else (0, 0)
+    if not -MAX_COORDINATE <= least <= most <= MAX_COORDINATE:
         row, column = np.argwhere(~(np.abs(rows.astype(np.float64)) <= MAX_COORDINATE))[0]
         raise _out_of_range(name, float(rows[row, column]), f" in row {row}")
 
@@ -118,11 +120,8 @@ def as_number(value: Any, name: str) -> float:
 
 def as_count(value: Any, name: str, least: int, most: float = math.inf) -> int:
     """A whole number within limits."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, numbers.Integral)
-        or not least <= int(value) <= most
-    ):
+    is_whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    if not (is_whole and least <= int(value) <= most):
         limits = f"from {least} up" if most == math.inf else f"from {least} to {most}"
         raise InputError(f"{name} must be a whole number {limits}, not {reprlib.repr(value)}")
     return int(value)
@@ -182,3 +181,30 @@ def one_of(value: object, choices: Iterable[T], noun: str) -> T:
         if isinstance(value, str) and choice.casefold() == value.casefold():
             return choice
     raise InputError(f"unknown {noun} {value!r}; the known ones are {', '.join(choices)}")
+
+
+def as_instance(value: object, kind: type[K], name: str) -> K:
+    """A value that is of a class."""
+    if not isinstance(value, kind):
+        raise InputError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
+    return value
+
+
+def as_progress(progress: Progress) -> Callable[[float], Any]:
+    """Something to call, even if the caller gave nothing."""
+    if not (progress is None or callable(progress)):
+        raise InputError(f"progress must be a function, not {type(progress).__name__}")
+    return (lambda _share: None) if progress is None else progress
+
+
+def as_selection(index: Any) -> slice | Array:
+    """What picks some rows of a batch: a slice, a mask, or the rows' numbers."""
+    if isinstance(index, slice):
+        return index
+    rows = np.asarray(index)
+    if isinstance(index, tuple) or rows.ndim != 1 or (rows.size and rows.dtype.kind not in "biu"):
+        raise TypeError(
+            "a batch takes a number, a slice, a mask or a list of numbers as an index, "
+            f"not {reprlib.repr(index)}"
+        )
+    return rows if rows.size else rows.astype(int)

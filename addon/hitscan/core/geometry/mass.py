@@ -42,9 +42,8 @@ def _round_moments(radius: float, half_length: float) -> Moments:
     """A cylinder, and two half balls whose centroids lie 3/8 of the radius past its ends."""
     tube, ball = 2 * np.pi * radius**2 * half_length, 4 / 3 * np.pi * radius**3
     across = (tube / 4 + ball / 5) * radius**2
-    along = tube * half_length**2 / 3 + ball * (
-        radius**2 / 5 + half_length * (half_length + 3 / 4 * radius)
-    )
+    shift = half_length * (half_length + 3 / 4 * radius)
+    along = tube * half_length**2 / 3 + ball * (radius**2 / 5 + shift)
     return Moments(tube + ball, np.zeros(3), np.diag([across, across, along]))
 
 
@@ -102,9 +101,8 @@ def mass_properties(shapes: Shapes, density: float = 1000.0) -> MassProperties:
     def density_of(placed: PlacedShape) -> float:
         return placed.material.density if placed.material else density
 
-    return combined(
-        (each.shape, each.matrix, density_of(each)) for each in as_placed(shapes, "shapes")
-    )
+    placed = as_placed(shapes, "shapes")
+    return combined((each.shape, each.matrix, density_of(each)) for each in placed)
 
 
 def inertia_tensor(shapes: Shapes, mass: float) -> Array:

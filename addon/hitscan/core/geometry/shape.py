@@ -11,7 +11,7 @@ from ..runtime.arrays import Array, address_of, frozen, record_type
 from ..runtime.memory import SPAN, record_reader
 from .inputs import Numbers
 from .surface import PhysicalMaterial, Skin, as_material
-from .transforms import IDENTITY, pose_matrix
+from .transforms import IDENTITY, pose_matrix, quaternion_of, split_rotation
 
 ROUND, POLYTOPE, MESH, VOXELS = range(4)
 """What a kernel tells apart. A sphere is a capsule of no length; a box is a hull of six planes."""
@@ -123,6 +123,24 @@ class PlacedShape:
     slot_materials: tuple[PhysicalMaterial | None, ...] = ()
     """Of a mesh: the material for each of its slots. Of voxels: for their materials from 1 up."""
     skin: Skin | None = None
+
+    @property
+    def position(self) -> Array:
+        """Where the shape's origin is in its body."""
+        return self.matrix[:3, 3]
+
+    @property
+    def rotation(self) -> Array:
+        """As (w, x, y, z). Any scale, mirror or shear is in `matrix` alone."""
+        return quaternion_of(split_rotation(self.matrix[:3, :3])[0])
+
+    def __repr__(self) -> str:
+        lower, upper = self.shape.bounds
+        sides = (upper - lower) * np.linalg.norm(self.matrix[:3, :3], axis=0)
+        size = " x ".join(f"{side:.3g}" for side in sides)
+        place = ", ".join(f"{part:g}" for part in self.position.round(3) + 0.0)
+        name = f" {self.name!r}" if self.name else ""
+        return f"<{type(self.shape).__name__}{name} of {size} m at ({place})>"
 
 
 Shapes: TypeAlias = Shape | PlacedShape | Iterable[Shape | PlacedShape] | None

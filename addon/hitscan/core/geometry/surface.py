@@ -7,6 +7,7 @@ import numpy as np
 
 from ...errors import InputError
 from ..runtime.arrays import Array, frozen
+from ..wording import counted
 from .inputs import Numbers, as_array, as_indices, as_size
 
 
@@ -59,3 +60,7 @@ class Skin:
         blended = (self.weights[vertices] * shares[:, None]).ravel()
         totals = np.bincount(self.indices[vertices].ravel(), blended, minlength=1)
         return self.bones[totals.argmax()] if totals.max() > 0 else None
+
+    def __repr__(self) -> str:
+        vertices = counted(len(self.weights), "vertex", "vertices")
+        return f"<Skin of {counted(len(self.bones), 'bone')} and {vertices}>"

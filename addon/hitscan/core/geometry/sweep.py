@@ -112,9 +112,8 @@ def sweep_convex(convex: Convex, mover: Mover, t_max: float, wants_depth: bool) 
         t = smaller(t + gap / closing, t_max)
     if t == 0 and dot(normal, normal) == 0 and wants_depth:
         return _push_out(convex, mover, point)
-    return Touch(
-        t, normal, along(point, normal, convex.radius), larger(-gap, 0.0) if t == 0 else 0.0
-    )
+    depth = larger(-gap, 0.0) if t == 0 else 0.0
+    return Touch(t, normal, along(point, normal, convex.radius), depth)
 
 
 @subroutine

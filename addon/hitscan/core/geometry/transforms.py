@@ -84,10 +84,10 @@ def transform_points(matrix: Array, points: Array) -> Array:
     return moved
 
 
-def pose_of(linear: Array) -> Array:
-    """The 4 x 4 matrix of a 3 x 3 one."""
+def pose_of(linear: Array, position: Array | float = 0) -> Array:
+    """The 4 x 4 matrix of a 3 x 3 one, and a position."""
     pose = IDENTITY.copy()
-    pose[:3, :3] = linear
+    pose[:3, :3], pose[:3, 3] = linear, position
     return pose
 
 

@@ -19,9 +19,8 @@ _VIEW = np.array([(1.0, 0, 0), (0, 0, 1), (0, -1, 0)])
 def _lobe(cosines: Array, roughness: float) -> Array:
     """GGX's weight for light at an angle to the reflection, as seen along the normal."""
     square = max(roughness, 0.05) ** 4
-    weights: Array = (
-        cosines.clip(0) * square / (math.pi * ((1 + cosines) / 2 * (square - 1) + 1) ** 2) / 4
-    )
+    spread = (1 + cosines) / 2 * (square - 1) + 1
+    weights: Array = cosines.clip(0) * square / (4 * math.pi * spread**2)
     return weights
 
 
@@ -29,13 +28,10 @@ def _prefiltered(environment: Environment, directions: Array, roughness: float) 
     (texels, angles), rough = panorama_texels(_BLUR_HEIGHT), max(roughness, _SHARP_ROUGHNESS)
     texels, image = texels.reshape(-1, 3), resized(environment.image, _BLUR_HEIGHT)
     weights = _lobe(texels @ texels.T, rough) * angles.ravel()
-    blurred = (weights @ image.reshape(-1, 3) / weights.sum(axis=1, keepdims=True)).reshape(
-        image.shape
-    )
+    blurred = weights @ image.reshape(-1, 3) / weights.sum(axis=1, keepdims=True)
+    soft = look_up(blurred.reshape(image.shape), directions)
     share = (roughness / rough) ** 2
-    light = share * look_up(blurred, directions) + (1 - share) * look_up(
-        environment.image, directions
-    )
+    light = share * soft + (1 - share) * look_up(environment.image, directions)
     if sun := environment.sun:
         light += np.outer(_lobe(directions @ sun.direction, roughness), sun.color * sun.strength)
     return light
@@ -56,12 +52,9 @@ def shade_ball(
     centres = (np.arange(len(table)) + 0.5) / len(table)
     a, b = (np.interp(facing, centres, each)[:, None] for each in line.T)
     gloss = (1.0 if metallic else _REFLECTANCE) * a + b
-    diffuse = (
-        0
-        if metallic
-        else _COLOR * (1 - gloss) * evaluate_sh(normals, environment.harmonics()).clip(0) / math.pi
-    )
-    image[is_ball] = diffuse + gloss * _prefiltered(
-        environment, 2 * facing[:, None] * normals - _VIEW[2], roughness
-    )
+    mirrored = 2 * facing[:, None] * normals - _VIEW[2]
+    image[is_ball] = gloss * _prefiltered(environment, mirrored, roughness)
+    if not metallic:
+        irradiance = evaluate_sh(normals, environment.harmonics()).clip(0)
+        image[is_ball] += _COLOR * (1 - gloss) * irradiance / math.pi
     return image

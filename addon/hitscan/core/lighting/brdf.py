@@ -10,11 +10,10 @@ N is +Z, and V lies in the XZ plane, so a half vector's y is never needed.
 """
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
-from ..geometry.inputs import as_count, one_of
+from ..geometry.inputs import Progress, as_count, as_progress, one_of
 from ..runtime.arrays import Array, DoubleRows, FloatRows
 from ..runtime.compiler import inline, kernel
 from ..runtime.threads import map_items
@@ -36,7 +35,7 @@ def brdf_lut(
     size: int,
     geometry: str = "karis",
     samples: int = SAMPLES,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress = None,
 ) -> Array:
     """A and B as float32, (size, size, 2), indexed by [roughness, N.V] at texel centres.
 
@@ -44,7 +43,7 @@ def brdf_lut(
     is done, and may raise to cancel.
     """
     size, is_correlated = table_options(size, geometry)
-    samples = as_count(samples, "samples", 1, MAX_SAMPLES)
+    samples, report = as_count(samples, "samples", 1, MAX_SAMPLES), as_progress(progress)
     turns, shares = _hammersley(samples)
     cos_phi, table = np.cos(2 * np.pi * turns), np.empty((size, size, 2), np.float32)
 
@@ -59,8 +58,7 @@ def brdf_lut(
     for start in range(0, size, band):
         rows = range(start, min(start + band, size))
         map_items(fill, rows)
-        if progress:
-            progress(rows.stop / size)
+        report(rows.stop / size)
     return table
 
 

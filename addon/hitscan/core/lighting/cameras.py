@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import InputError
 from ..geometry.convex import CUBE_CORNERS
 from ..geometry.inputs import Numbers, as_array, as_direction, as_matrix, as_size, as_vector
-from ..geometry.transforms import has_zero_scale, transform_points
+from ..geometry.transforms import has_zero_scale, pose_of, transform_points
 from ..runtime.arrays import Array
 
 
@@ -43,9 +43,7 @@ def axes_facing(direction: Array) -> Array:
 
 def view_from(position: Array, axes: Array) -> Array:
     """From the world to a view with these axes, as columns."""
-    view = np.eye(4)
-    view[:3, :3], view[:3, 3] = axes.T, -position @ axes
-    return view
+    return pose_of(axes.T, -position @ axes)
 
 
 def projected(matrix: Array, points: Array) -> Array:
@@ -86,7 +84,7 @@ class Camera:
         if not (0 < angle < math.pi and aspect > 0 and 0 < near < far):
             raise InputError("a camera needs an angle under pi, an aspect, and 0 < near < far")
         axes = axes_facing(as_direction(as_vector(target, "target") - eye, "target - eye"))
-        return cls(np.linalg.inv(view_from(eye, axes)), perspective(angle, aspect, near, far))
+        return cls(pose_of(axes, eye), perspective(angle, aspect, near, far))
 
     @cached_property
     def view_projection(self) -> Array:
@@ -113,10 +111,8 @@ class Camera:
 
     def corners_at(self, depth: float) -> Array:
         """The frustum's four corners at a depth, in the camera's own space."""
-        near, far = self.depth_range
-        corners: Array = self._edges[:, 0] + (depth - near) / (far - near) * (
-            self._edges[:, 1] - self._edges[:, 0]
-        )
+        (near, far), (starts, ends) = self.depth_range, self._edges.swapaxes(0, 1)
+        corners: Array = starts + (depth - near) / (far - near) * (ends - starts)
         return corners
 
     def depths_of(self, points: Array) -> Array:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..geometry.inputs import Progress
 from ..runtime.arrays import Array
 from .lights import Light
 from .shadow_maps import ShadowMap, ShadowSettings
 from .stage import Stage
-from .traced import Progress, Spots, View, face_light
+from .traced import Spots, View, face_light
 
 AGREES, ACNE, DETACHED, LEAK = range(4)
 """Acne is shadow that should be light. Light that should be shadow is a detached shadow if its
@@ -33,11 +34,8 @@ class ShadowComparison:
     @property
     def agreement(self) -> float:
         """The share of the points in range at which every map agrees with its rays."""
-        return (
-            float((self.fault[self.is_in_range] == AGREES).mean())
-            if self.is_in_range.any()
-            else 1.0
-        )
+        faults = self.fault[self.is_in_range]
+        return float((faults == AGREES).mean()) if len(faults) else 1.0
 
 
 def compare_shadows(
@@ -55,13 +53,10 @@ def compare_shadows(
     (unshadowed, mapped, traced), fault = np.zeros((3, count)), np.zeros(count, np.int8)
     is_in_range, cascade = np.zeros(count, bool), np.full(count, -1)
     reach = 2 * (settings.bias + settings.normal_bias + settings.pcf_radius + 1)
-    for light, own in [
-        *((each.light, each) for each in maps[::-1]),
-        *((each, None) for each in others),
-    ]:
-        irradiance, blockers = face_light(
-            stage, view, light, traces=traces and light.casts_shadows, progress=progress
-        )
+    with_maps = [(each.light, each) for each in maps[::-1]]
+    for light, own in [*with_maps, *((each, None) for each in others)]:
+        has_rays = traces and light.casts_shadows
+        irradiance, blockers = face_light(stage, view, light, traces=has_rays, progress=progress)
         unshadowed += irradiance
         traced += irradiance * (blockers == np.inf)
         if own is None:
@@ -71,10 +66,8 @@ def compare_shadows(
         mapped += irradiance * lit
         is_in_range |= layers >= 0
         cascade = layers if own.splits else cascade
-        wrong = np.flatnonzero(
-            traces & (layers >= 0) & (irradiance > 0) & ((lit >= 0.5) != (blockers == np.inf))
-        )
-        fault[wrong] = np.select(
-            [lit[wrong] < 0.5, blockers[wrong] <= reach * texels[wrong]], [ACNE, DETACHED], LEAK
-        )
+        differs = (lit >= 0.5) != (blockers == np.inf)
+        wrong = np.flatnonzero(traces & (layers >= 0) & (irradiance > 0) & differs)
+        is_near = blockers[wrong] <= reach * texels[wrong]
+        fault[wrong] = np.select([lit[wrong] < 0.5, is_near], [ACNE, DETACHED], LEAK)
     return ShadowComparison(unshadowed, mapped, traced, fault, is_in_range, cascade)

@@ -17,6 +17,7 @@ from ..geometry.vectors import (
     cross,
     dot,
     length,
+    put,
     row,
     scale,
     sub,
@@ -61,9 +62,8 @@ def _x_at(p: Vec3, q: Vec3, y: float) -> float:
 
 @inline
 def _texels_between(low: float, high: float, size: int) -> range:
-    return range(
-        math.ceil(min(max(low, 0.0), size) - 0.5), math.ceil(max(min(high, size), 0.0) - 0.5)
-    )
+    first, last = min(max(low, 0.0), size), max(min(high, size), 0.0)
+    return range(math.ceil(first - 0.5), math.ceil(last - 0.5))
 
 
 @subroutine
@@ -91,12 +91,12 @@ def _draw(corners: tuple[_Clip, _Clip, _Clip], depths: Array) -> None:
         p, q = corners[index], corners[(index + 1) % 3]
         ahead, next_ahead = p.place[2] + p.w, q.place[2] + q.w
         if ahead >= 0:
-            kept[count].place[0], kept[count].place[1], kept[count].place[2] = _on_screen(p, size)
+            put(kept[count].place, _on_screen(p, size))
             count += 1
         if (ahead >= 0) != (next_ahead >= 0):
             share = ahead / (ahead - next_ahead)
             cut = _Clip(along(p.place, sub(q.place, p.place), share), p.w + (q.w - p.w) * share)
-            kept[count].place[0], kept[count].place[1], kept[count].place[2] = _on_screen(cut, size)
+            put(kept[count].place, _on_screen(cut, size))
             count += 1
     for index in range(2, count):
         _fill(vec(kept[0].place), vec(kept[index - 1].place), vec(kept[index].place), depths)
@@ -113,9 +113,8 @@ def _outside(point: _Clip) -> int:
 
 @inline
 def _vertex(collider: Record, matrix: Array, point: Vec3) -> _Clip:
-    return _clipped(
-        matrix, apply(affine(collider.to_world), add(point, vec(shape_at(collider.shape).pivot)))
-    )
+    own = add(point, vec(shape_at(collider.shape).pivot))
+    return _clipped(matrix, apply(affine(collider.to_world), own))
 
 
 @kernel("lighting")
@@ -162,10 +161,9 @@ def _share_lit(depths: Array, place: Vec3, radius: int) -> float:
     left, bottom = math.floor(x), math.floor(y)
     for j in range(-radius, radius + 2):
         line = depths[min(max(bottom + j, 0), last)]
+        height = min(radius + 1 - abs(bottom + j - y), 1.0)
         for i in range(-radius, radius + 2):
-            weight = min(radius + 1 - abs(left + i - x), 1.0) * min(
-                radius + 1 - abs(bottom + j - y), 1.0
-            )
+            weight = min(radius + 1 - abs(left + i - x), 1.0) * height
             lit += weight * (np.float32(place[2]) <= line[min(max(left + i, 0), last)])
     return lit / (2 * radius + 1) ** 2
 
@@ -194,12 +192,10 @@ def look_up_shadows(
             texel, toward = _texel_size(matrix, point, size), along(source[0], point, -source[1])
             toward = scale(toward, 1 / length(toward))
             sine = length(cross(normal, toward))
-            point = along(
-                along(point, normal, rules.normal_bias * texel * sine), toward, rules.bias * texel
-            )
-            place = _on_screen(_clipped(matrix, point), size)
-            if abs(place[0]) + abs(place[1]) < 4 * size:
-                found[index, 0] = _share_lit(
-                    depths[layers[index]], (place[0], place[1], min(place[2], 1.0)), rules.radius
-                )
+            point = along(point, normal, rules.normal_bias * texel * sine)
+            point = along(point, toward, rules.bias * texel)
+            x, y, depth = _on_screen(_clipped(matrix, point), size)
+            if abs(x) + abs(y) < 4 * size:
+                place = x, y, min(depth, 1.0)
+                found[index, 0] = _share_lit(depths[layers[index]], place, rules.radius)
             found[index, 1] = texel

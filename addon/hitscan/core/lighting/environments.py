@@ -18,10 +18,8 @@ from .sky import sky_radiance
 def _disc(sun: SunLight, directions: Array, angles: Array) -> Array:
     """The radiance of a sun with a soft edge. Widened to fit texels, it keeps its strength."""
     radius = max(sun.angle / 2, math.sqrt(angles.max()))
-    share = (
-        (1 + DISC_EDGE - np.arccos((directions @ sun.direction).clip(-1, 1)) / radius)
-        / (2 * DISC_EDGE)
-    ).clip(0, 1)
+    radii = np.arccos((directions @ sun.direction).clip(-1, 1)) / radius
+    share = ((1 + DISC_EDGE - radii) / (2 * DISC_EDGE)).clip(0, 1)
     profile = share * share * (3 - 2 * share)
     radiance: Array = (profile / (profile * angles).sum())[..., None] * sun.color * sun.strength
     return radiance
@@ -52,9 +50,9 @@ class Sky:
     def _image(self, texels: Callable[[int], tuple[Array, Array]], size: int, most: int) -> Array:
         directions, angles = texels(as_count(size, "the sky's size", 1, most))
         image = np.array([self.radiance(each) for each in directions], np.float32)
-        return (
-            image + _disc(self.disc, directions, angles).astype(np.float32) if self.disc else image
-        )
+        if self.disc:
+            image += _disc(self.disc, directions, angles).astype(np.float32)
+        return image
 
     def panorama(self, height: int) -> Array:
         """Of shape (height, 2 height, 3), as Blender's Environment Texture reads it."""
@@ -80,7 +78,7 @@ class Environment:
     def of(cls, image: Numbers) -> "Environment":
         """From a panorama of any size, or one colour. A spot that outshines all is a sun."""
         image = resized(as_panorama(image), PANORAMA_HEIGHT)
-        (directions, angles) = panorama_texels(PANORAMA_HEIGHT)
+        directions, angles = panorama_texels(PANORAMA_HEIGHT)
         brightness, (ratio, radius) = image @ LUMINANCE, SUN_SPOT
         if brightness.max() <= ratio * np.average(brightness, weights=angles):
             return cls(image)
@@ -88,24 +86,16 @@ class Environment:
         around = np.median(image[(radius < gaps) & (gaps < 2 * radius)], axis=0)
         extra = (image - around).clip(0) * (gaps <= radius)[..., None]
         power, weights = np.tensordot(angles, extra, 2), extra @ LUMINANCE * angles
-        sun = SunLight(
-            np.tensordot(weights, directions, 2),
-            power.max(),
-            color=power / power.max(),
-            name="the world's sun",
-        )
+        toward, strength = np.tensordot(weights, directions, 2), power.max()
+        sun = SunLight(toward, strength, color=power / strength, name="the world's sun")
         return cls(image - extra, sun)
-
-    def without_sun(self) -> "Environment":
-        """For a scene in which a lamp stands for it."""
-        return Environment(self.image)
 
     def harmonics(self, window: float = 0.0) -> Array:
         """Of shape (9, 3), with the sun."""
-        sh, sun = project(self.image), self.sun
-        return windowed(
-            sh + np.outer(basis(sun.direction), sun.color * sun.strength) if sun else sh, window
-        )
+        sh = project(self.image)
+        if sun := self.sun:
+            sh += np.outer(basis(sun.direction), sun.color * sun.strength)
+        return windowed(sh, window)
 
 
 def compute_sh_coefficients(

@@ -72,7 +72,6 @@ def in_axes(sh: Array, axes: Array) -> Array:
     """
     directions = np.sin(np.arange(1.0, 61) ** 2).reshape(-1, 3)
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    turned: Array = (
-        np.linalg.lstsq(basis(directions @ axes.T), basis(directions), rcond=None)[0] @ sh
-    )
+    mixing = np.linalg.lstsq(basis(directions @ axes.T), basis(directions), rcond=None)[0]
+    turned: Array = mixing @ sh
     return turned

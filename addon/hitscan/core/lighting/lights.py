@@ -53,14 +53,13 @@ class PointLight(Light):
     power: float = 10.0
     _: KW_ONLY
     radius: float = 0.0
-    range: float = math.nan
+    range: Numbers = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         faint = math.sqrt(self.power * self.color.max() / (4 * math.pi * LIGHT_THRESHOLD))
-        object.__setattr__(
-            self, "range", faint if self.range != self.range else as_size(self.range, "range")
-        )
+        reach = faint if self.range is None else as_size(self.range, "range")
+        object.__setattr__(self, "range", reach)
 
     @property
     def bounding_sphere(self) -> tuple[Array, float]:

@@ -38,15 +38,10 @@ def panorama_texels(height: int) -> tuple[Array, Array]:
     """The directions of an equirectangular image, with +X in its middle, and their solid angles."""
     latitude = math.pi * (_centres(height)[:, None] - 0.5)
     longitude = math.tau * (0.5 - _centres(2 * height))
-    parts = (
-        np.cos(latitude) * np.cos(longitude),
-        np.cos(latitude) * np.sin(longitude),
-        np.sin(latitude),
-    )
+    x, y = np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude)
+    directions = np.stack(np.broadcast_arrays(x, y, np.sin(latitude)), axis=-1)
     bands = np.diff(-np.cos(np.linspace(0, math.pi, height + 1))) * math.pi / height
-    return np.stack(np.broadcast_arrays(*parts), axis=-1), np.repeat(
-        bands[:, None], 2 * height, axis=1
-    )
+    return directions, bands[:, None].repeat(2 * height, axis=1)
 
 
 def cube_texels(size: int) -> tuple[Array, Array]:
@@ -91,11 +86,10 @@ def look_up(image: Array, directions: Array) -> Array:
     v, row = np.modf(((1 - np.arccos(z.clip(-1, 1)) / math.pi) * height - 0.5).clip(0, height - 1))
     colours = np.zeros((*z.shape, 3))
     for up, weight in ((0, 1 - v), (1, v)):
+        rows = np.minimum(row.astype(int) + up, height - 1)
         for right, share in ((0, 1 - u), (1, u)):
-            texels = image[
-                np.minimum(row.astype(int) + up, height - 1), (column.astype(int) + right) % width
-            ]
-            colours += texels * (weight * share)[..., None]
+            columns = (column.astype(int) + right) % width
+            colours += image[rows, columns] * (weight * share)[..., None]
     return colours
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import InputError
-from ..geometry.convex import CUBE_CORNERS
-from ..geometry.inputs import Numbers, as_array, as_count, as_size
+from ..geometry.convex import box_corners
+from ..geometry.inputs import Numbers, Progress, as_array, as_count, as_size
 from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array
 from ..runtime.threads import map_items
@@ -19,7 +19,7 @@ from .depths import Filter, draw_depths, look_up_shadows
 from .lights import Light, PointLight, SpotLight, SunLight
 from .panoramas import CUBE_AXES
 from .stage import Stage
-from .traced import Progress, Spots, as_spots, in_chunks
+from .traced import Spots, as_spots, in_chunks
 
 _LEAST_SIZE = 32
 
@@ -66,36 +66,22 @@ class ShadowMap:
 
     def layers_of(self, points: Array) -> Array:
         """The layer that each point is looked up in, or -1 if it is out of range."""
-        light = self.light
-        if not isinstance(light, PointLight):
-            layers = np.searchsorted(self.splits, self.camera.depths_of(points))
-            layers[layers == len(self.splits)] = -1
-            for layer, matrix in enumerate(self.matrices):
-                own = np.flatnonzero(layers == layer)
-                layers[
-                    own[np.abs(transform_points(matrix, points[own])[:, :2]).max(axis=1) > 1]
-                ] = -1
-            return layers.astype(np.int32)
-        ways = points - light.position
-        distances = np.sqrt(np.einsum("ij,ij->i", ways, ways))
-        is_reached = distances <= light.range
-        if isinstance(light, SpotLight):
-            is_reached &= ways @ light.direction > distances * math.cos(
-                min(light.angle, WIDEST_SPOT) / 2
-            )
-        is_spot = isinstance(light, SpotLight)
-        return np.where(
-            is_reached, 0 if is_spot else (ways @ CUBE_AXES[:, 2].T).argmax(axis=1), -1
-        ).astype(np.int32)
+        if isinstance(self.light, PointLight):
+            return _lamp_layers(self.light, points).astype(np.int32)
+        layers = np.searchsorted(self.splits, self.camera.depths_of(points))
+        layers[layers == len(self.splits)] = -1
+        for layer, matrix in enumerate(self.matrices):
+            own = np.flatnonzero(layers == layer)
+            is_outside = np.abs(transform_points(matrix, points[own])[:, :2]).max(axis=1) > 1
+            layers[own[is_outside]] = -1
+        return layers.astype(np.int32)
 
     def look_up(self, spots: Spots, settings: ShadowSettings) -> tuple[Array, Array, Array]:
         """For each point: how lit it is, its layer, and the size of a texel there, in metres."""
         layers, found = self.layers_of(spots.points), np.empty((len(spots.points), 2))
         is_lamp = isinstance(self.light, PointLight)
-        source = (
-            tuple(getattr(self.light, "position" if is_lamp else "direction").tolist()),
-            float(is_lamp),
-        )
+        place = getattr(self.light, "position" if is_lamp else "direction")
+        source = tuple(place.tolist()), float(is_lamp)
         rules = Filter(settings.bias, settings.normal_bias, settings.pcf_radius)
 
         def work(some: slice) -> None:
@@ -133,13 +119,10 @@ def _cascade(
     middle = transform_points(camera.matrix, centre) @ axes
     middle[:2] = np.rint(middle[:2] * size / (2 * half)) * 2 * half / size
     back = middle[2] - half
-    front = max(
-        middle[2] + half, (np.where(CUBE_CORNERS < 0, *bounds) @ sun.direction).max() + half / size
-    )
+    front = max(middle[2] + half, (box_corners(*bounds) @ sun.direction).max() + half / size)
     middle[2] = (front + back) / 2
-    matrix: Array = np.diag([1 / half, 1 / half, -2 / (front - back), 1]) @ view_from(
-        axes @ middle, axes
-    )
+    projection = np.diag([1 / half, 1 / half, -2 / (front - back), 1])
+    matrix: Array = projection @ view_from(axes @ middle, axes)
     return matrix
 
 
@@ -149,9 +132,18 @@ def _lamp_matrices(light: PointLight) -> list[Array]:
         views, angle = [axes_facing(light.direction)], min(light.angle, WIDEST_SPOT)
     else:
         views, angle = [each.T * (1, 1, -1) for each in CUBE_AXES], math.pi / 2
-    return [
-        perspective(angle, 1, SHADOW_NEAR, far) @ view_from(light.position, axes) for axes in views
-    ]
+    projection = perspective(angle, 1, SHADOW_NEAR, far)
+    return [projection @ view_from(light.position, axes) for axes in views]
+
+
+def _lamp_layers(light: PointLight, points: Array) -> Array:
+    ways = points - light.position
+    distances = np.sqrt(np.einsum("ij,ij->i", ways, ways))
+    is_reached = distances <= light.range
+    if not isinstance(light, SpotLight):
+        return np.where(is_reached, (ways @ CUBE_AXES[:, 2].T).argmax(axis=1), -1)
+    is_in_cone = ways @ light.direction > distances * math.cos(min(light.angle, WIDEST_SPOT) / 2)
+    return np.where(is_reached & is_in_cone, 0, -1)
 
 
 def render_shadow_map(

@@ -10,7 +10,7 @@ from ..geometry.inputs import Numbers, as_array, as_count
 from ..geometry.simplex import nearest_on_triangle
 from ..geometry.vectors import dot
 from ..runtime.arrays import Array, DoubleRows, array_type, record_type
-from ..runtime.compiler import kernel
+from ..runtime.compiler import inline, kernel
 from ..settings import MAX_IMAGE_SIZE, TEXEL_REACH, UV_SLACK
 
 _TEXEL = record_type(triangle=np.int32, weights=(np.float32, 3), gap=np.float32, is_shared=np.bool_)
@@ -29,6 +29,12 @@ class Texels(NamedTuple):
     """Whether any triangle leaves the image."""
 
 
+@inline
+def _texels_near(a: float, b: float, c: float, size: int) -> range:
+    low, high = max(min(a, b, c) - 1, 0.0), min(max(a, b, c) + 1, size)
+    return range(math.floor(min(low, size)), math.ceil(max(high, 0.0)))
+
+
 @kernel("lighting")
 def _cover_texels(corners: DoubleRows, texels: Annotated[Array, array_type(_TEXEL, 2)]) -> None:
     """Give each texel the nearest point of the nearest triangle that is within its gap."""
@@ -37,14 +43,8 @@ def _cover_texels(corners: DoubleRows, texels: Annotated[Array, array_type(_TEXE
         ax, ay, bx, by, cx, cy = corners[index]
         if (bx - ax) * (cy - ay) == (by - ay) * (cx - ax):
             continue
-        for y in range(
-            math.floor(min(max(min(ay, by, cy) - 1, 0.0), size)),
-            math.ceil(max(min(max(ay, by, cy) + 1, size), 0.0)),
-        ):
-            for x in range(
-                math.floor(min(max(min(ax, bx, cx) - 1, 0.0), size)),
-                math.ceil(max(min(max(ax, bx, cx) + 1, size), 0.0)),
-            ):
+        for y in _texels_near(ay, by, cy, size):
+            for x in _texels_near(ax, bx, cx, size):
                 u, v, texel = x + 0.5, y + 0.5, texels[y, x]
                 way, weights = nearest_on_triangle(
                     (ax - u, ay - v, 0.0), (bx - u, by - v, 0.0), (cx - u, cy - v, 0.0)

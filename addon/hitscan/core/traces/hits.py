@@ -125,9 +125,8 @@ class _Result:
         if placed is None or placed.skin is None or not isinstance(placed.shape, Mesh):
             return None if placed is None else placed.bone
         shares = np.array([1 - self._weight_b - self._weight_c, self._weight_b, self._weight_c])
-        return (
-            placed.skin.heaviest(placed.shape.triangles[self.triangle_index], shares) or placed.bone
-        )
+        corners = placed.shape.triangles[self.triangle_index]
+        return placed.skin.heaviest(corners, shares) or placed.bone
 
     def __bool__(self) -> bool:
         return self._body_id != NO_BODY

@@ -48,12 +48,10 @@ class Queries:
         **filters: Unpack[Filters],
     ) -> list[RayHit]:
         """One hit a shape, or with `all_faces` every crossing of a surface, nearest first."""
-        request = _within("ray", EACH_FACE if all_faces else EACH_SHAPE, max_distance)
         origin, direction = ray_rows(ray)
-        return [
-            RayHit.of(hit)
-            for hit in MultiHitBatch(self._runner.many(request, filters, origin, direction))[0]
-        ]
+        request = _within("ray", EACH_FACE if all_faces else EACH_SHAPE, max_distance)
+        [hits] = MultiHitBatch(self._runner.many(request, filters, origin, direction))
+        return [RayHit.of(hit) for hit in hits]
 
     def raycast_any(
         self, ray: Ray, max_distance: float = math.inf, **filters: Unpack[Filters]
@@ -106,9 +104,8 @@ class Queries:
         **filters: Unpack[Filters],
     ) -> HitBatch:
         """`trace` for arrays."""
-        return HitBatch(
-            self._runner.many(Request("trace", NEAREST, shape), filters, starts, ends, rotation)
-        )
+        request = Request("trace", NEAREST, shape)
+        return HitBatch(self._runner.many(request, filters, starts, ends, rotation))
 
     def trace_test_batch(
         self,
@@ -119,9 +116,8 @@ class Queries:
         **filters: Unpack[Filters],
     ) -> Array:
         """`trace_test` for arrays."""
-        return self._runner.many(
-            Request("trace", ANY, shape), filters, starts, ends, rotation
-        ).counts.astype(bool)
+        request = Request("trace", ANY, shape)
+        return self._runner.many(request, filters, starts, ends, rotation).counts.astype(bool)
 
     def trace_multi_batch(
         self,
@@ -132,9 +128,8 @@ class Queries:
         **filters: Unpack[Filters],
     ) -> MultiHitBatch:
         """`trace_multi` for arrays."""
-        return MultiHitBatch(
-            self._runner.many(Request("trace", UP_TO_BLOCK, shape), filters, starts, ends, rotation)
-        )
+        request = Request("trace", UP_TO_BLOCK, shape)
+        return MultiHitBatch(self._runner.many(request, filters, starts, ends, rotation))
 
     def overlap(
         self,
@@ -155,9 +150,8 @@ class Queries:
     ) -> bool:
         """Whether a shape touches anything that blocks."""
         position = as_vector(position, "position")
-        return bool(
-            self._runner.one(Request("overlap", ANY, shape), filters, position, position, rotation)
-        )
+        request = Request("overlap", ANY, shape)
+        return bool(self._runner.one(request, filters, position, position, rotation))
 
     def overlap_batch(
         self,
@@ -167,11 +161,8 @@ class Queries:
         **filters: Unpack[Filters],
     ) -> MultiHitBatch:
         """`overlap` for an array."""
-        return MultiHitBatch(
-            self._runner.many(
-                Request("overlap", UP_TO_BLOCK, shape), filters, positions, positions, rotation
-            )
-        )
+        request = Request("overlap", UP_TO_BLOCK, shape)
+        return MultiHitBatch(self._runner.many(request, filters, positions, positions, rotation))
 
     def overlap_test_batch(
         self,
@@ -181,9 +172,9 @@ class Queries:
         **filters: Unpack[Filters],
     ) -> Array:
         """`overlap_test` for an array."""
-        return self._runner.many(
-            Request("overlap", ANY, shape), filters, positions, positions, rotation
-        ).counts.astype(bool)
+        request = Request("overlap", ANY, shape)
+        found = self._runner.many(request, filters, positions, positions, rotation)
+        return found.counts.astype(bool)
 
     def nearest_point(
         self, point: Numbers, max_distance: float = math.inf, **filters: Unpack[Filters]
@@ -193,15 +184,12 @@ class Queries:
         Inside a simple shape, that is the point itself. It is false if nothing is near enough.
         """
         point = as_vector(point, "point")
-        return cast(
-            "Hit",
-            self._runner.one(_within("nearest", NEAREST, max_distance), filters, point, point),
-        )
+        request = _within("nearest", NEAREST, max_distance)
+        return cast("Hit", self._runner.one(request, filters, point, point))
 
     def nearest_point_batch(
         self, points: Numbers, max_distance: float = math.inf, **filters: Unpack[Filters]
     ) -> HitBatch:
         """`nearest_point` for an array."""
-        return HitBatch(
-            self._runner.many(_within("nearest", NEAREST, max_distance), filters, points, points)
-        )
+        request = _within("nearest", NEAREST, max_distance)
+        return HitBatch(self._runner.many(request, filters, points, points))

@@ -1,1 +1,1 @@
-"""Sparse grids of cells: their contents, exact walks through them, and voxelising."""
+"""Sparse grids of cells: their contents, exact walks through them, and voxelizing."""

@@ -95,9 +95,8 @@ def find_blocks(grid: Record, chunk: Record, brick: int, joins: bool, blocks: Ar
         lower, upper = box_in(grid, stepped(start, bit, 1), value)
         for axis in range(3 if joins else 0):
             layer, stride = run, BRICK ** (2 - axis)
-            for _ in range(
-                BRICK - 1 - bit // stride % BRICK if upper[axis] - lower[axis] == 1 else 0
-            ):
+            room = BRICK - 1 - bit // stride % BRICK
+            for _ in range(room if upper[axis] - lower[axis] == 1 else 0):
                 layer <<= stride
                 if layer & ~left or not _are_all(chunk, start, layer, value):
                     break
@@ -161,9 +160,8 @@ def is_covered(grid: Record, block: Record, axis: int, sign: float) -> bool:
         for y in range(first[1], last[1] + 1):
             for z in range(first[2], last[2] + 1):
                 value = value_at(grid, (x, y, z))
-                if not (
-                    is_cube(value) or (value == block.value and upper[axis] - lower[axis] >= 1)
-                ):
+                is_same = value == block.value and upper[axis] - lower[axis] >= 1
+                if not (is_cube(value) or is_same):
                     return False
     return True
 

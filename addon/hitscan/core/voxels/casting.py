@@ -12,6 +12,7 @@ from ..geometry.sweep import Mover
 from ..geometry.vectors import Affine
 from ..runtime.arrays import Array, frozen
 from ..runtime.counters import new_tally
+from ..runtime.groups import distinct_rows
 from ..runtime.threads import map_chunks
 from ..settings import (
     CONTACT_GAP,
@@ -26,7 +27,7 @@ from .chunks import SIDE, UNLOADED, Cell
 from .contacts import VoxelContact, materials_of, merged
 from .dda import SUPERCOVER
 from .following import NO_LIMIT, VISIT, Rules
-from .layout import Layout, distinct_rows
+from .layout import Layout
 from .results import Stop, Unloaded, VoxelCast, stop_at_unloaded
 from .sweep_grid import TOUCH
 from .tables import Table
@@ -65,14 +66,8 @@ def _run(
     rows: tuple[Array, Array],
 ) -> int:
     starts, stops = (frozen(each.view()) for each in ends)
-    lines = Lines(
-        starts,
-        stops,
-        _triple(layout.origin),
-        layout.cell_size,
-        options.max_distance,
-        options.policy,
-    )
+    origin = _triple(layout.origin)
+    lines = Lines(starts, stops, origin, layout.cell_size, options.max_distance, options.policy)
     count = cast_lines(table.address, lines, rules, *rows)
     if count == OUT_OF_RANGE:
         layout.in_units(starts, "start"), layout.in_units(stops, "end")  # one of them raises
@@ -104,14 +99,8 @@ def cast_many(table: Table, starts: Array, ends: Array, options: Options) -> Arr
     rules = _rules(table.span if skips else table.layout.span, options, reads=True, skips=skips)
 
     def work(some: slice) -> None:
-        _run(
-            table,
-            table.layout,
-            (starts[some], ends[some]),
-            options,
-            rules,
-            (outcomes[some], _NO_VISITS),
-        )
+        lines, rows = (starts[some], ends[some]), (outcomes[some], _NO_VISITS)
+        _run(table, table.layout, lines, options, rules, rows)
 
     cast_lines.prepare()
     map_chunks(work, len(starts))
@@ -156,9 +145,8 @@ def cast_line(table: Table, start: Array, end: Array, options: Options) -> Voxel
     backward = -move / (np.linalg.norm(move) or 1)
     touches["normal"] = np.where(met["hit_time"][:, None] > 0, met["normal"], backward)
     contacts = merged(touches, layout, start, move, 0.0) if len(met) else []
-    ending: Stop = (
-        "max_cells" if outcome["is_capped"] else "max_distance" if outcome["is_cut"] else "end"
-    )
+    ending: Stop = "max_distance" if outcome["is_cut"] else "end"
+    ending = "max_cells" if outcome["is_capped"] else ending
     cells = visits["cell"].astype(np.int64)
     return VoxelCast(
         cells=cells,
@@ -184,23 +172,20 @@ def _chunks_in_reach(table: Table, start: Array, end: Array, reach: Array) -> Ar
     keys = distinct_rows((path[:, None] + around).reshape(-1, 3))[0]
     centres, half = coarse.origin + (keys + 0.5) * side - start, side / 2 + reach + SAME_CONTACT
     with np.errstate(divide="ignore", invalid="ignore"):
-        times = np.sort(
-            [(centres - half) / (end - start), (centres + half) / (end - start)], axis=0
-        )
-    meets: Array = np.fmax.reduce(times[0], axis=1, initial=0) <= np.fmin.reduce(
-        times[1], axis=1, initial=1
-    )
+        enter, leave = np.sort(np.array([centres - half, centres + half]) / (end - start), axis=0)
+    first, last = np.fmax.reduce(enter, axis=1, initial=0), np.fmin.reduce(leave, axis=1, initial=1)
+    meets: Array = first <= last
     return keys[meets]
 
 
 def _touches(table: Table, sweep: MeshSweep, t_max: float, options: Options) -> Array:
     touches = np.empty(_FIRST_ROOM, TOUCH)
-    while (
-        count := sweep_cells(table.address, sweep, t_max, not options.multi, touches, new_tally())
-    ) > len(touches):
+    while True:
+        count = sweep_cells(table.address, sweep, t_max, not options.multi, touches, new_tally())
+        if count <= len(touches):
+            return touches[:count]
         _require_few(count)
         touches = np.empty(count, TOUCH)
-    return touches[:count]
 
 
 def cast_shape(
@@ -232,18 +217,13 @@ def cast_shape(
         touches = touches[touches["time"] <= touches["time"].min() + tie]
         touches = touches[touches["is_buried"] == touches["is_buried"].all()]
     touches = touches[np.lexsort((*touches["cell"].T, touches["time"]))]
-    touches["point"], touches["normal"] = (
-        start + touches["point"] @ axes.T,
-        touches["normal"] @ axes.T,
-    )
+    touches["point"] = start + touches["point"] @ axes.T
+    touches["normal"] = touches["normal"] @ axes.T
     contacts = merged(touches, layout, start, move, tie) if len(touches) else []
-    stop = _stop(
-        contacts,
-        touches["value"],
-        options,
-        "max_distance" if options.max_distance < length else "end",
-    )
+    ending: Stop = "max_distance" if options.max_distance < length else "end"
+    stop = _stop(contacts, touches["value"], options, ending)
     reached = t_max if stop in {"end", "max_distance"} else touches["time"].max()
+    keys = _chunks_in_reach(table, start, start + reached * move, reach)
     return VoxelCast(
         cells=touches["cell"].astype(np.int64),
         times=touches["time"].copy(),
@@ -251,9 +231,7 @@ def cast_shape(
         touched_only=np.zeros(len(touches), bool),
         stop=stop,
         contacts=contacts,
-        chunk_versions=_versions(
-            table, _chunks_in_reach(table, start, start + reached * move, reach)
-        ),
+        chunk_versions=_versions(table, keys),
         started_outside=bool(layout.is_outside(start[None])[0]),
         layout=layout,
     )

@@ -100,10 +100,8 @@ def count_cells(address: int, span: IntRows) -> int:
                 cell, count = stepped(start, first_lane(bits), 1), count + 1
                 bits ^= 1 << first_lane(bits)
                 for axis in range(3):
-                    span[0, axis], span[1, axis] = (
-                        min(span[0, axis], cell[axis]),
-                        max(span[1, axis], cell[axis]),
-                    )
+                    span[0, axis] = min(span[0, axis], cell[axis])
+                    span[1, axis] = max(span[1, axis], cell[axis])
     return count
 
 

@@ -136,9 +136,8 @@ def is_cube(value: int) -> bool:
 def box_in(grid: Record, cell: Cell, value: int) -> tuple[Vec3, Vec3]:
     """The corners of what a cell holds."""
     corners, shape = doubles_in(grid.cell_shapes), max(value, 0) // MATERIALS
-    return add(as_point(cell), triple(corners, 2 * shape)), add(
-        as_point(cell), triple(corners, 2 * shape + 1)
-    )
+    start = as_point(cell)
+    return add(start, triple(corners, 2 * shape)), add(start, triple(corners, 2 * shape + 1))
 
 
 @inline

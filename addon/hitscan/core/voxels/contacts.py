@@ -1,12 +1,12 @@
 """Joining the contacts of several cells into one event."""
 
 import itertools
-from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..runtime.arrays import Array
+from ..runtime.groups import groups_of, linked_labels
 from ..settings import CELL_PROBE
 from .chunks import MATERIALS, SIDE, UNLOADED, Cell
 from .layout import Layout
@@ -52,31 +52,23 @@ def materials_of(values: Array) -> Array:
 
 def _features(points: Array) -> Array:
     whole = np.rint(points)
-    return np.where(
-        np.abs(points - whole) <= CELL_PROBE, 2 * whole, 2 * np.floor(points) + 1
-    ).astype(np.int64)
+    is_on_boundary = np.abs(points - whole) <= CELL_PROBE
+    return np.where(is_on_boundary, 2 * whole, 2 * np.floor(points) + 1).astype(np.int64)
 
 
-def _groups(ids: list[Cell], cells: list[Cell], patches: list[object]) -> list[list[int]]:
+def _triples(rows: Array) -> list[Cell]:
+    return list(map(tuple, rows.tolist()))
+
+
+def _groups(ids: list[Cell], cells: list[Cell], patches: list[object]) -> list[Array]:
     """Rows that have one id, or are neighbours in one flat patch."""
-    parents = list(range(len(ids)))
-
-    def leader(row: int) -> int:
-        while parents[row] != row:
-            parents[row] = row = parents[parents[row]]
-        return row
-
-    firsts = dict(zip(ids[::-1], parents[::-1], strict=True))
-    rows = {key: row for row, key in enumerate(zip(patches, cells, strict=True))}
+    by_id = {each: row for row, each in enumerate(ids)}
+    by_place = {key: row for row, key in enumerate(zip(patches, cells, strict=True))}
+    links = []
     for row, ((x, y, z), patch) in enumerate(zip(cells, patches, strict=True)):
-        beside = (rows.get((patch, (x + i, y + j, z + k)), row) for i, j, k in _AROUND)
-        for other in {firsts[ids[row]], *beside}:
-            low, high = sorted((leader(row), leader(other)))
-            parents[high] = low
-    groups = defaultdict(list)
-    for row in range(len(ids)):
-        groups[leader(row)].append(row)
-    return list(groups.values())
+        beside = (by_place.get((patch, (x + i, y + j, z + k)), row) for i, j, k in _AROUND)
+        links += [(row, other) for other in {by_id[ids[row]], *beside}]
+    return groups_of(linked_labels(len(ids), np.array(links)))
 
 
 def merged(
@@ -92,13 +84,9 @@ def merged(
     ranks = np.rint(gaps / layout.cell_size / CELL_PROBE), touches["value"] == UNLOADED, moments
     order = np.lexsort(ranks)
     touches, normals = touches[order], touches["normal"][order].round(_NORMAL_DIGITS)
-    ids = list(
-        map(tuple, _features((touches["point"] - layout.origin) / layout.cell_size).tolist())
-    )
-    cells = list(map(tuple, touches["cell"].tolist()))
-    patches: list[object] = list(
-        zip(moments[order].tolist(), map(tuple, normals.tolist()), strict=True)
-    )
+    ids = _triples(_features((touches["point"] - layout.origin) / layout.cell_size))
+    cells = _triples(touches["cell"])
+    patches: list[object] = list(zip(moments[order].tolist(), _triples(normals), strict=True))
     materials, length, contacts = materials_of(touches["value"]).tolist(), np.linalg.norm(move), []
     for rows in _groups(ids, cells, patches):
         first, time = touches[rows[0]], float(touches["time"][rows].min())

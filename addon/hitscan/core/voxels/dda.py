@@ -201,9 +201,8 @@ def _time_out(axis: Axis, side: int) -> float:
 @inline
 def time_to_leave(walk: Walk, side: int) -> float:
     """When the walk leaves the brick or the chunk that it is in."""
-    return smaller(
-        smaller(_time_out(walk[0], side), _time_out(walk[1], side)), _time_out(walk[2], side)
-    )
+    x, y, z = walk
+    return smaller(smaller(_time_out(x, side), _time_out(y, side)), _time_out(z, side))
 
 
 @inline
@@ -220,9 +219,8 @@ def time_to_enter(walk: Walk, first: Cell, last: Cell) -> float:
 
 @inline
 def _is_past(axis: Axis, first: int, last: int) -> bool:
-    return (axis.cell > last and axis.step >= 0) or (
-        axis.cell + 1 - abs(axis.step) < first and axis.step <= 0
-    )
+    highest = axis.cell + 1 - abs(axis.step)  # with no step, it may lie on the next cell's face
+    return (axis.cell > last and axis.step >= 0) or (highest < first and axis.step <= 0)
 
 
 @inline

@@ -13,6 +13,7 @@ from ..geometry.vectors import (
     highest,
     largest_part,
     lowest,
+    put,
     scale,
     slab_times,
     sub,
@@ -163,13 +164,12 @@ def _note(
         return
     lower = x * CELL_UNITS, y * CELL_UNITS, z * CELL_UNITS
     upper = lower[0] + CELL_UNITS, lower[1] + CELL_UNITS, lower[2] + CELL_UNITS
-    visit.is_entered = enter_box(
-        Segment(segment.start, segment.end, segment.limit, INTERIOR), lower, upper
-    )[0]
+    inside = Segment(segment.start, segment.end, segment.limit, INTERIOR)
+    visit.is_entered = enter_box(inside, lower, upper)[0]
     visit.hit_time = math.inf
     if strike.value != EMPTY:
         visit.hit_time = share_of(strike.time)
-        visit.normal[0], visit.normal[1], visit.normal[2] = normal_of(grid, segment, strike)
+        put(visit.normal, normal_of(grid, segment, strike))
 
 
 @subroutine
@@ -204,15 +204,8 @@ def follow(grid: Record, segment: Segment, rules: Rules, visits: Array) -> tuple
             if strike.value != EMPTY and _is_sooner(strike, best):
                 best = strike
             if count < len(visits):
-                _note(
-                    visits[np.uint64(count)],
-                    grid,
-                    segment,
-                    strike,
-                    rules.reads,
-                    value,
-                    share_of(time),
-                )
+                visit = visits[np.uint64(count)]
+                _note(visit, grid, segment, strike, rules.reads, value, share_of(time))
             count += 1
         walk = crossed(walk, axes)
         if rules.skips and room > 1:
@@ -227,9 +220,8 @@ def follow(grid: Record, segment: Segment, rules: Rules, visits: Array) -> tuple
 def first_strike(grid: Record, segment: Segment) -> Strike:
     """The first hit, by the quickest way."""
     first, last = cell_around(vec(grid.lower)), cell_around(sub(vec(grid.upper), ONES))
-    return follow(grid, segment, Rules(first, last, NO_LIMIT, True, True, True), new_visits()[:0])[
-        0
-    ]
+    rules = Rules(first, last, NO_LIMIT, True, True, True)
+    return follow(grid, segment, rules, new_visits()[:0])[0]
 
 
 @subroutine

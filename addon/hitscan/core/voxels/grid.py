@@ -1,7 +1,6 @@
 """A grid that can be edited."""
 
 import contextlib
-import functools
 import math
 import threading
 import warnings
@@ -24,12 +23,13 @@ from ..geometry.inputs import (
     one_of,
 )
 from ..runtime.arrays import Array, address_of
+from ..runtime.groups import distinct_rows
 from ..settings import CELL_PROBE, MAX_CHUNKS
 from . import storage
 from .chunks import CHUNK, CONTENT, MATERIALS, SHAPES, SIDE, Cell, mark_cells
-from .layout import Layout, as_cells, as_keys, as_span, distinct_rows
+from .layout import Layout, as_cells, as_keys, as_span
 from .tables import Table
-from .voxelising import open_edges, voxelise
+from .voxelizing import open_edges, voxelize
 from .voxels import Voxels
 
 _STOCK_SHAPES = {
@@ -97,23 +97,23 @@ class VoxelGrid(Voxels):
         points = points[used] - as_vector(origin, "origin")
         rows = rows.reshape(-1, 3).astype(np.int32)
         values = _as_materials(materials, len(rows), "triangle", 1)
-        found = voxelise(points, rows, values, as_number(cell_size, "cell_size"), bool(solid))
+        found = voxelize(points, rows, values, as_number(cell_size, "cell_size"), bool(solid))
         grid = cls(cell_size, origin)
         grid._take(*found)
         if solid and (count := open_edges(points / grid.cell_size, rows)):
             message = f"the mesh is open along {count:,} edges, so it may be left hollow in places"
-            (warn or functools.partial(warnings.warn, category=OpenMeshWarning, stacklevel=2))(
-                message
-            )
+            if warn is None:
+                warnings.warn(message, OpenMeshWarning, stacklevel=2)
+            else:
+                warn(message)
         return grid
 
     def table(self) -> Table:
         """The cells as they are now, for kernels."""
         with self._lock:
             if self._is_edited or self._table is None:
-                self._table = Table(
-                    self.layout, self._chunks, self._contents, self._shapes, self._table
-                )
+                chunks, contents, former = self._chunks, self._contents, self._table
+                self._table = Table(self.layout, chunks, contents, self._shapes, former)
                 self._is_edited = False
             return self._table
 
@@ -137,18 +137,21 @@ class VoxelGrid(Voxels):
         if new:
             rows = np.zeros(len(new), CHUNK)
             rows["key"] = new
-            self._rows.update(
-                zip(new, range(len(self._rows), len(self._rows) + len(new)), strict=True)
-            )
+            self._rows.update({key: row for row, key in enumerate(new, len(self._rows))})
             self._chunks = np.concatenate([self._chunks, rows], dtype=CHUNK)
             self._contents += [None] * len(new)
         return np.array([self._rows[key] for key in map(tuple, keys.tolist())], np.int64)
 
+    def _held(self, keys: Array) -> list[Array | None]:
+        """The content of each chunk, if it has any."""
+        rows = (self._rows.get(key) for key in map(tuple, keys.tolist()))
+        return [None if row is None else self._contents[row] for row in rows]
+
     def _copies(self, keys: Array) -> Array:
         _require_room(len(keys))
         contents = np.zeros(len(keys), CONTENT)
-        for place, key in enumerate(map(tuple, keys.tolist())):
-            if key in self._rows and (held := self._contents[self._rows[key]]) is not None:
+        for place, held in enumerate(self._held(keys)):
+            if held is not None:
                 contents[place] = held[0]
         return contents
 
@@ -156,20 +159,17 @@ class VoxelGrid(Voxels):
         """Make these the cells of some distinct chunks. Those that differ get a new version."""
         marks = np.zeros(len(keys), CHUNK)
         mark_cells(contents, marks)
-        changed = []
-        for place, key in enumerate(map(tuple, keys.tolist())):
-            held = self._contents[self._rows[key]] if key in self._rows else None
-            if (
-                marks["bricks"][place]
-                if held is None
-                else held.tobytes() != contents[place].tobytes()
-            ):
-                changed.append(place)
+
+        def differs(place: int, held: Array | None) -> bool:
+            if held is None:
+                return bool(marks["bricks"][place])
+            return bool(held.tobytes() != contents[place].tobytes())
+
+        changed = [place for place, held in enumerate(self._held(keys)) if differs(place, held)]
         rows, bricks = self._rows_for(keys[changed]), marks["bricks"][changed]
+        offsets = CONTENT.itemsize * np.array(changed, np.int64)
         self._chunks["bricks"][rows] = bricks
-        self._chunks["content"][rows] = address_of(contents) + CONTENT.itemsize * np.array(
-            changed, np.int64
-        )
+        self._chunks["content"][rows] = address_of(contents) + offsets
         self._chunks["version"][rows] += 1
         for row, place, is_used in zip(rows.tolist(), changed, bricks.tolist(), strict=True):
             self._contents[row] = contents[place : place + 1] if is_used else None
@@ -184,7 +184,7 @@ class VoxelGrid(Voxels):
         cells = as_cells(cells, "cells")
         self.layout.require_within(cells)
         materials = _as_materials(material, len(cells), "cell", 0)
-        (keys, places) = distinct_rows(cells // SIDE)
+        keys, places = distinct_rows(cells // SIDE)
         with self._editing():
             values, contents = self._values(materials, shape), self._copies(keys)
             contents["cells"][places, cells % SIDE @ (SIDE**2, SIDE, 1)] = values
@@ -205,9 +205,8 @@ class VoxelGrid(Voxels):
                 keys = self._chunks["key"].astype(np.int64)
                 keys = keys[((low <= keys) & (keys <= high)).all(axis=1)]
             contents = self._copies(keys)
-            starts, ends = (
-                (each - keys * SIDE).clip(0, SIDE).tolist() for each in (span[0], span[1] + 1)
-            )
+            starts = (span[0] - keys * SIDE).clip(0, SIDE).tolist()
+            ends = (span[1] + 1 - keys * SIDE).clip(0, SIDE).tolist()
             for cells, start, end in zip(contents["cells"], starts, ends, strict=True):
                 cells.reshape(SIDE, SIDE, SIDE)[tuple(map(slice, start, end))] = value
             self._take(keys, contents)
@@ -253,9 +252,8 @@ class VoxelGrid(Voxels):
     def to_bytes(self) -> bytes:
         """The whole grid, compressed."""
         with self._lock:
-            stored = storage.Stored(
-                self.layout, dict(self._shapes), self._chunks.copy(), [*self._contents]
-            )
+            chunks, contents = self._chunks.copy(), [*self._contents]
+            stored = storage.Stored(self.layout, dict(self._shapes), chunks, contents)
         return storage.pack(stored)
 
     @classmethod
@@ -280,8 +278,6 @@ def _as_materials(value: Numbers, count: int, noun: str, least: int) -> Array:
     array = as_array(value, "material")
     if array.shape not in {(), (count,)}:
         raise InputError(f"give one material, or one for each {noun}: {count:,}, not {array.shape}")
-    if not (
-        np.array_equal(array, np.floor(array)) and ((least <= array) & (array < MATERIALS)).all()
-    ):
+    if not ((array == np.floor(array)) & (least <= array) & (array < MATERIALS)).all():
         raise InputError(f"a material must be a whole number from {least} to {MATERIALS - 1}")
     return np.array(np.broadcast_to(array, count), np.int32)

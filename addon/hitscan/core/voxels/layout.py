@@ -36,15 +36,6 @@ def as_span(first: Numbers, last: Numbers) -> Array:
     return span
 
 
-def distinct_rows(rows: Array) -> tuple[Array, Array]:
-    """Each triple once, in order, and the place of each row among those."""
-    order = np.lexsort(rows.T[::-1])
-    is_new = np.append(True, (rows[order[1:]] != rows[order[:-1]]).any(axis=1))[: len(rows)]
-    places = np.empty(len(rows), np.int64)
-    places[order] = np.cumsum(is_new) - 1
-    return rows[order[is_new]], places
-
-
 @dataclass(frozen=True, eq=False)
 class Layout:
     """A grid and all its snapshots share one."""
@@ -92,9 +83,8 @@ class Layout:
     def is_outside(self, points: Array) -> Array:
         """For each point. One on the extent's boundary is not."""
         units, (first, last) = self.in_units(points, "start"), self.span.astype(np.int64)
-        outside: Array = ((units < first * CELL_UNITS) | (units > (last + 1) * CELL_UNITS)).any(
-            axis=1
-        )
+        is_past = (units < first * CELL_UNITS) | (units > (last + 1) * CELL_UNITS)
+        outside: Array = is_past.any(axis=1)
         return outside
 
     def require_within(self, cells: Array) -> None:

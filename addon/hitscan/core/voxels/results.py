@@ -1,14 +1,16 @@
 """What a grid's own queries return."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, Self, TypeAlias, get_args, overload
 
 import numpy as np
 
+from ..geometry.inputs import as_selection
 from ..runtime.arrays import Array
-from .chunks import EMPTY, UNLOADED, Cell
+from ..wording import counted
+from .chunks import EMPTY, SIDE, UNLOADED, Cell
 from .contacts import VoxelContact, materials_of
 from .layout import Layout
 
@@ -42,7 +44,7 @@ class VoxelCast:
     """Of every chunk that the result depends on, empty ones too."""
     started_outside: bool
     """Whether the start is beyond the grid's extent."""
-    layout: Layout = field(repr=False)
+    layout: Layout
 
     @property
     def hit(self) -> VoxelContact | None:
@@ -68,16 +70,23 @@ class VoxelCast:
     def unloaded_chunk(self) -> Cell | None:
         """The chunk to load before casting again."""
         if self.stop in {"unloaded", "retry"}:
-            x, y, z = (self.cells[self.materials == UNLOADED][0] >> 4).tolist()
+            x, y, z = (self.cells[self.materials == UNLOADED][0] // SIDE).tolist()
             return x, y, z
         return None
 
     def __bool__(self) -> bool:
         return bool(self.contacts)
 
+    def __repr__(self) -> str:
+        cells, contacts = counted(len(self.cells), "cell"), counted(len(self.contacts), "contact")
+        return f"<VoxelCast of {cells} and {contacts}: {self.stop}>"
+
 
 class VoxelBatch:
-    """The first hits of many lines, as arrays. `batch[i]` is one line's whole `VoxelCast`."""
+    """The first hits of many lines, as arrays.
+
+    `batch[i]` is one line's whole `VoxelCast`. A slice, a mask or a list gives a smaller batch.
+    """
 
     def __init__(
         self,
@@ -111,15 +120,13 @@ class VoxelBatch:
     def stop(self) -> Array:
         """As `VoxelCast.stop`."""
         rows = self._outcomes
-        cases = [
-            rows["value"] == UNLOADED,
-            rows["value"] != EMPTY,
-            rows["is_capped"],
-            rows["is_cut"],
-        ]
-        return np.select(
-            cases, [stop_at_unloaded(self._unloaded), "hit", "max_cells", "max_distance"], "end"
-        )
+        cases = {
+            stop_at_unloaded(self._unloaded): rows["value"] == UNLOADED,
+            "hit": rows["value"] != EMPTY,
+            "max_cells": rows["is_capped"],
+            "max_distance": rows["is_cut"],
+        }
+        return np.select([*cases.values()], [*cases], "end")
 
     @cached_property
     def point(self) -> Array:
@@ -137,8 +144,20 @@ class VoxelBatch:
     def __len__(self) -> int:
         return len(self._outcomes)
 
-    def __getitem__(self, index: int) -> VoxelCast:
-        return self._recast(self._ends[0][index], self._ends[1][index])
+    @overload
+    def __getitem__(self, index: int | np.integer[Any]) -> VoxelCast: ...
+    @overload
+    def __getitem__(self, index: slice | Array | list[int]) -> Self: ...
+    def __getitem__(self, index: Any) -> VoxelCast | Self:
+        starts, ends = self._ends
+        if isinstance(index, int | np.integer):
+            return self._recast(starts[int(index)], ends[int(index)])
+        rows = as_selection(index)
+        outcomes, some = self._outcomes[rows], (starts[rows], ends[rows])
+        return type(self)(outcomes, some, self._unloaded, self._recast, self.snapshot)
+
+    def __iter__(self) -> Iterator[VoxelCast]:
+        return (self[row] for row in range(len(self)))
 
     def __repr__(self) -> str:
         return f"<VoxelBatch of {len(self):,}, with {np.count_nonzero(self.blocked):,} blocked>"

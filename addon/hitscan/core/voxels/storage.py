@@ -12,9 +12,10 @@ import numpy as np
 
 from ...errors import InputError
 from ..runtime.arrays import Array
+from ..runtime.groups import distinct_rows
 from ..settings import MAX_CHUNKS
 from .chunks import CELLS, CHUNK, CONTENT, MATERIALS
-from .layout import Layout, as_keys, distinct_rows
+from .layout import Layout, as_keys
 
 _TAG, _VERSION = b"HSVX", 1
 _ROW = np.dtype([("key", "<i4", 3), ("is_unloaded", "?"), ("bricks", "<i8"), ("version", "<i8")])
@@ -77,5 +78,5 @@ def unpack(data: bytes) -> tuple[Stored, Array]:
         raise InputError(f"the voxels are of format {data[4]}, from a newer Hitscan; update it")
     try:
         return _parse(bytes(data[5:]))
-    except (zlib.error, ValueError, KeyError, TypeError) as error:
+    except (zlib.error, ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise InputError("the voxels are damaged or cut short") from error

@@ -89,9 +89,8 @@ def _may_reach(sweep: MeshSweep, lower: Vec3, upper: Vec3, t_max: float) -> bool
 @inline
 def _depth_along(sweep: MeshSweep, normal: Vec3, point: Vec3) -> float:
     """The push that takes the mover past a point."""
-    return max(
-        dot(point, normal) + dot(magnitudes(normal), sweep.mover.half) + sweep.mover.radius, 0.0
-    )
+    reach = dot(magnitudes(normal), sweep.mover.half)
+    return max(dot(point, normal) + reach + sweep.mover.radius, 0.0)
 
 
 @subroutine
@@ -184,9 +183,8 @@ def gather_touches(
             bricks ^= 1 << brick
             lower, upper = brick_box(chunk, brick)
             is_near = _may_reach(sweep, lower, upper, t_max)
-            for index in range(
-                find_blocks(grid, chunk, brick, not len(touches), blocks) if is_near else 0
-            ):
+            found = find_blocks(grid, chunk, brick, not len(touches), blocks) if is_near else 0
+            for index in range(found):
                 if not _may_reach(sweep, vec(blocks[index].lower), vec(blocks[index].upper), t_max):
                     continue
                 met = _touch_block(grid, sweep, back, blocks[index], t_max)
@@ -237,9 +235,8 @@ def nearest_on_voxels(
             is_near = _gap(back.shift, lower, upper) <= limit * probe.speed
             for index in range(find_blocks(grid, chunk, brick, True, blocks) if is_near else 0):
                 block = blocks[index]
-                apart = separate(
-                    as_convex(grid, block, frame, CONTACT_GAP), ZERO, ZERO, new_simplex(), 0
-                )
+                convex = as_convex(grid, block, frame, CONTACT_GAP)
+                apart = separate(convex, ZERO, ZERO, new_simplex(), 0)
                 if apart.distance < limit or (apart.distance == limit and code == NO_TRIANGLE):
                     way, limit = scale(apart.normal, -apart.distance), apart.distance
                     inside = within(vec(block.lower), vec(block.upper), apply(back, way))

@@ -31,18 +31,18 @@ class Table(Shape):
         self.cell_shapes = dict(cell_shapes)
         slots = new_slots(len(chunks))
         index_chunks(self.chunks, slots)
-        self._blocking = np.flatnonzero((chunks["bricks"] != 0) | chunks["is_unloaded"]).astype(
-            np.int32
-        )
+        blocks = (chunks["bricks"] != 0) | chunks["is_unloaded"]
+        self._blocking = np.flatnonzero(blocks).astype(np.int32)
         starts = chunks["key"][self._blocking].astype(np.int64) * SIDE
-        is_alike = former is not None and np.array_equal(former._blocking, self._blocking)
-        self._tree: tuple[Array, Array] = (
-            former._tree if former and is_alike else self._build(starts)
-        )
-        first, last = (starts.min(axis=0), starts.max(axis=0) + SIDE - 1) if len(starts) else (0, 0)
-        self.span: Array = frozen(
-            np.clip([first + np.zeros(3, int), last + np.zeros(3, int)], *layout.span)
-        )
+        self._tree: tuple[Array, Array]
+        if former is not None and np.array_equal(former._blocking, self._blocking):
+            self._tree = former._tree
+        else:
+            self._tree = self._build(starts)
+        span = np.zeros((2, 3), np.int64)
+        if len(starts):
+            span[:] = starts.min(axis=0), starts.max(axis=0) + SIDE - 1
+        self.span: Array = frozen(span.clip(*layout.span))
         """The first and the last cell of a box around all that blocks."""
         super().__init__(
             VOXELS,

@@ -25,6 +25,7 @@ from ..geometry.surface import PhysicalMaterial, as_material
 from ..geometry.transforms import rotation_matrix
 from ..runtime.arrays import Array
 from ..settings import CELL_UNITS
+from ..wording import counted
 from . import casting
 from .casts import FACE, list_faces
 from .chunks import MATERIALS, SIDE
@@ -186,9 +187,8 @@ class Voxels(Shape):
     def outside(self) -> tuple[Array, Array, Array]:
         """Those faces as a mesh's vertices in metres, its triangles, and their material slots."""
         corners, _, materials = self.faces()
-        triangles = np.arange(4 * len(corners), dtype=np.int32).reshape(-1, 4)[
-            :, [0, 1, 2, 0, 2, 3]
-        ]
+        quads = np.arange(4 * len(corners), dtype=np.int32).reshape(-1, 4)
+        triangles = quads[:, [0, 1, 2, 0, 2, 3]]
         vertices = self.origin + corners.reshape(-1, 3).astype(float) * self.cell_size
         return vertices, triangles.reshape(-1, 3), (materials - 1).clip(0).repeat(2)
 
@@ -263,9 +263,8 @@ class Voxels(Shape):
         raise InputError("the result must come from this grid's cast() or cast_batch()")
 
     def __repr__(self) -> str:
-        return (
-            f"<{type(self).__name__} of {len(self.chunks):,} chunks of {self.cell_size:g} m cells>"
-        )
+        chunks = counted(len(self.chunks), "chunk")
+        return f"<{type(self).__name__} of {chunks} of {self.cell_size:g} m cells>"
 
 
 class VoxelSnapshot(Voxels):

@@ -8,19 +8,26 @@ import numpy as np
 
 from ....defaults import AUDIT_SHAPES, AUDIT_VERTICES, FEWEST_CORNERS
 from ...bvh.mesh import Mesh
-from ...geometry.inputs import Numbers, as_count, as_points, as_size
-from ...geometry.shape import PlacedShape
+from ...geometry.inputs import (
+    Numbers,
+    Progress,
+    as_count,
+    as_instance,
+    as_points,
+    as_progress,
+    as_size,
+)
 from ...geometry.transforms import transform_points
 from ...runtime.arrays import Array
 from ...settings import AUDIT_TOLERANCE, COVERED_SHARE, DENT_SAMPLES
+from ...wording import counted
 from ...world import World
-from ..findings import Finding, Progress, around, worst_first
-from ..fit_error import distances_outside
+from ..findings import Finding, around, worst_first
+from ..shapes import distances_outside, outline_of
 from .comparing import Heat, Measured, holes, walls
-from .facing import flipped
+from .facing import flipped, flipped_finding
 from .props import Prop, placed_world, props_of
-from .rules import broken_rules, marked
-from .samples import surfaces_of
+from .rules import broken_rules
 
 
 @dataclass(eq=False)
@@ -33,6 +40,10 @@ class Audit:
     """The names of the bodies that were looked at."""
     flipped_faces: dict[str, Array] = field(default_factory=dict)
     """By the name of each body that has any: their face indices."""
+
+    def __repr__(self) -> str:
+        objects, findings = len(self.objects), len(self.findings)
+        return f"<Audit of {counted(objects, 'object')}, with {counted(findings, 'finding')}>"
 
 
 class _Auditor:
@@ -58,7 +69,8 @@ class _Auditor:
             self.audit.heats.append(measured.heat())
 
     def compare(self, prop: Prop) -> None:
-        if prop.shapes and prop.is_seen:
+        stands_for_itself = prop.is_own_mesh and not self._bare.bodies
+        if prop.shapes and prop.is_seen and not stands_for_itself:
             measurements, reaches = walls(prop, self._tolerance_of(prop), self._bare)
             self._note(measurements)
             self._reaching.update(prop.names if reaches else ())
@@ -67,7 +79,7 @@ class _Auditor:
 
     def unserved(self, prop: Prop, families: Mapping[str, str]) -> Iterator[int]:
         """The copies of a bare prop that no other's shapes stand for."""
-        points = np.vstack([each.points for each in surfaces_of(prop.meshes)])
+        points = outline_of(prop.meshes)[0].points
         points = points[:: 1 + len(points) // DENT_SAMPLES]
         for copy, (name, frame) in enumerate(zip(prop.names, prop.frames, strict=True)):
             near = self._solids.nearest_point_batch(transform_points(frame, points), self._widest)
@@ -87,12 +99,11 @@ class _Auditor:
     @functools.cached_property
     def _contents(self) -> tuple[Array, Array]:
         """The middle of each body, and each marker; and the number of the prop that each is of."""
-        middles = [
+        places = [
             np.array(prop.frames)[:, :3] @ (*prop.corners.mean(axis=0), 1) for prop in self._props
         ]
-        return np.vstack([*middles, self._markers]), np.arange(len(middles) + 1).repeat(
-            [*map(len, middles), len(self._markers)]
-        )
+        places.append(self._markers)
+        return np.vstack(places), np.arange(len(places)).repeat([*map(len, places)])
 
     def face(self, prop: Prop, number: int) -> None:
         def is_solid(points: Array) -> bool:
@@ -102,33 +113,14 @@ class _Auditor:
         def holds_any(points: Array) -> bool:
             places, owners = self._contents
             others = transform_points(np.linalg.inv(prop.frames[0]), places[owners != number])
-            return bool(
-                ((points.min(axis=0) <= others) & (others <= points.max(axis=0))).all(axis=1).any()
-            )
+            is_within = (points.min(axis=0) <= others) & (others <= points.max(axis=0))
+            return bool(is_within.all(axis=1).any())
 
         for mesh in () if prop.is_double_sided else prop.meshes:
             if isinstance(mesh.shape, Mesh) and (marks := flipped(mesh, is_solid, holds_any)).any():
                 faces = np.unique(mesh.shape.faces[marks])
                 self.audit.flipped_faces |= dict.fromkeys(prop.names, faces)
-                self.audit.findings.append(_flipped_faces(prop, mesh, marks, len(faces)))
-
-
-def _flipped_faces(prop: Prop, mesh: PlacedShape, marks: Array, count: int) -> Finding:
-    """At the largest of the marked triangles, seen from the side that should be its front."""
-    triangles = marked(surfaces_of([mesh]), prop.frames[0])[marks]
-    normals = np.cross(triangles[:, 2] - triangles[:, 0], triangles[:, 1] - triangles[:, 0])
-    largest = np.linalg.norm(normals, axis=1).argmax()
-    some = f"has {count:,} flipped face{'s' * (count > 1)}"
-    return Finding(
-        "flipped_faces",
-        f"'{prop.names[0]}' {'is inside out' if marks.mean() > COVERED_SHARE else some}",
-        prop.objects,
-        triangles[largest].mean(axis=0),
-        min(prop.diagonal / 2, 4 * around(triangles[largest])["size"]),
-        count,
-        facing=normals[largest] / np.linalg.norm(normals[largest]),
-        triangles=triangles,
-    )
+                self.audit.findings.append(flipped_finding(prop, mesh, marks, len(faces)))
 
 
 def _no_collision(prop: Prop, copies: list[int], *, is_error: bool) -> Finding:
@@ -157,7 +149,7 @@ def audit_collision(
     max_shapes: int = AUDIT_SHAPES,
     families: Mapping[str, str] | None = None,
     markers: Numbers = (),
-    progress: Progress = lambda _share: None,
+    progress: Progress = None,
 ) -> Audit:
     """Audit every body that blocks a pawn or a line of sight.
 
@@ -169,11 +161,12 @@ def audit_collision(
         as_count(max_vertices, "the most vertices", FEWEST_CORNERS),
         as_count(max_shapes, "the most shapes", 1),
     )
-    tolerance, props = as_size(tolerance or 0, "the tolerance"), props_of(world)
+    tolerance, report = as_size(tolerance or 0, "the tolerance"), as_progress(progress)
+    props = props_of(as_instance(world, World, "world"))
     auditor = _Auditor(props, tolerance, as_points(markers, "markers"))
     audit = auditor.audit
     for number, prop in enumerate(props):
-        progress(number / len(props))
+        report(number / len(props))
         auditor.compare(prop)
         auditor.face(prop, number)
         audit.findings += broken_rules(prop, *budgets)

@@ -10,20 +10,17 @@ import numpy as np
 from ...geometry.transforms import transform_points
 from ...runtime.arrays import Array
 from ...settings import FLUSH_GAP, LEAST_PATCH, SAMPLE_SIZE
+from ...wording import metres, square_metres
 from ...world import World
-from ..findings import Finding, clusters, metres, square_metres
-from ..fit_error import world_of
+from ..findings import Finding, clusters
+from ..shapes import world_of
 from .props import Prop
 from .samples import Samples, sample
 
-_RAYS = np.array(
-    [
-        each
-        for each in itertools.product((-1, 0.013, 1), repeat=3)
-        if np.abs(each).sum().round() in {1, 3}
-    ]
-)
+_RAYS = np.array([*itertools.product((-1, 0.013, 1), repeat=3)])
+_RAYS = _RAYS[np.abs(_RAYS).sum(axis=1).round() % 2 == 1]
 _RAYS /= np.linalg.norm(_RAYS, axis=1, keepdims=True)
+"""Toward a cube's faces and corners; a little askew, lest they run along a mesh's own edges."""
 _FAINT = 0.2
 """Of the tolerance. A smaller error does not show in a heat map."""
 _DOWNWARD = 0.7
@@ -32,6 +29,7 @@ _FAULTS = {
     "invisible_wall": "the collision of '{}' stands {} off its mesh",
     "missing_collision": "'{}' sticks {} out of its colliders",
 }
+_UNSEEN = "'{}' collides where no mesh shows"
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,17 +59,11 @@ class Measured(NamedTuple):
         """Of shapes, it leaves out what lies close to the mesh."""
         shares, surface = self.errors / self.tolerance, self.samples.surface
         uses, count = surface.triangles.ravel(), len(surface.points)
-        errors = np.bincount(uses, shares.repeat(3), count) / np.bincount(
-            uses, minlength=count
-        ).clip(1)
-        triangles = (
-            surface.triangles[shares > _FAINT]
-            if self.kind == "invisible_wall"
-            else surface.triangles
-        )
-        return Heat(
-            self.kind, surface.points, triangles, errors, np.array(self.prop.frames)[self.copies]
-        )
+        totals = np.bincount(uses, shares.repeat(3), count)
+        errors = totals / np.bincount(uses, minlength=count).clip(1)
+        is_shown = (shares > _FAINT) | (self.kind != "invisible_wall")
+        matrices = np.array(self.prop.frames)[self.copies]
+        return Heat(self.kind, surface.points, surface.triangles[is_shown], errors, matrices)
 
     def findings(self) -> Iterator[Finding]:
         """One for each patch that is over the tolerance."""
@@ -84,21 +76,19 @@ class Measured(NamedTuple):
                 continue
             points, errors = samples.points[rows], self.errors[rows]
             deepest = np.flatnonzero(errors >= 0.95 * errors.max())
-            worst = deepest[
-                np.linalg.norm(points[deepest] - points[deepest].mean(axis=0), axis=1).argmin()
-            ]
-            fault = _FAULTS[self.kind].format(names[0], metres(errors.max()))
+            off_centre = np.linalg.norm(points[deepest] - points[deepest].mean(axis=0), axis=1)
+            worst = deepest[off_centre.argmin()]
+            is_unseen = not self.prop.meshes and errors.max() >= self.prop.diagonal
+            fault = _UNSEEN if is_unseen else _FAULTS[self.kind]
             yield Finding(
                 self.kind,
-                f"{fault}, over {square_metres(area)}",
+                f"{fault.format(names[0], metres(errors.max()))}, over {square_metres(area)}",
                 names,
                 transform_points(frame, points[worst]),
                 float(np.linalg.norm(points - points[worst], axis=1).max()) + 2 * self.tolerance,
                 float(errors.max()),
                 facing=frame[:3, :3] @ samples.normals[rows[worst]],
-                triangles=transform_points(frame, samples.corners(rows).reshape(-1, 3)).reshape(
-                    -1, 3, 3
-                ),
+                triangles=transform_points(frame, samples.corners(rows)),
             )
 
 
@@ -126,9 +116,8 @@ def _by_copy(measured: Measured, errors: Iterable[Array]) -> Iterator[Measured]:
     """Copies stay together if they are over the tolerance at the same samples."""
     alike: dict[bytes, Measured] = {}
     for copy, own in enumerate(errors):
-        alike.setdefault(
-            (own > measured.tolerance).tobytes(), measured._replace(errors=own, copies=[])
-        ).copies.append(copy)
+        key = (own > measured.tolerance).tobytes()
+        alike.setdefault(key, measured._replace(errors=own, copies=[])).copies.append(copy)
     yield from alike.values()
 
 
@@ -149,22 +138,17 @@ def walls(prop: Prop, tolerance: float, bare: World) -> tuple[Iterator[Measured]
     is_covered = _distances(world_of(prop.shapes), outside, most) == 0
     exposed = np.flatnonzero(~is_covered & ~_is_underside(prop, samples, tolerance))
     errors = np.zeros(len(samples.points))
-    errors[exposed] = _stand_off(
-        world_of(prop.meshes), samples.points[exposed], _FAINT * tolerance, most
-    )
-    measured = Measured(
-        "invisible_wall", samples, errors, tolerance, prop, [*range(len(prop.frames))]
-    )
+    meshes = world_of(prop.meshes)
+    errors[exposed] = _stand_off(meshes, samples.points[exposed], _FAINT * tolerance, most)
+    copies = [*range(len(prop.frames))]
+    measured = Measured("invisible_wall", samples, errors, tolerance, prop, copies)
     over = np.flatnonzero(errors > tolerance)
     if not (len(over) and bare.bodies):
         return iter([measured]), bool(len(over))
 
     def beside_others(frame: Array) -> Array:
-        own = errors.copy()
-        own[over] = np.minimum(
-            errors[over],
-            _stand_off(bare, transform_points(frame, samples.points[over]), tolerance, most),
-        )
+        own, points = errors.copy(), transform_points(frame, samples.points[over])
+        own[over] = np.minimum(errors[over], _stand_off(bare, points, tolerance, most))
         return own
 
     return _by_copy(measured, map(beside_others, prop.frames)), True
@@ -174,17 +158,10 @@ def holes(prop: Prop, tolerance: float, solids: World) -> Iterator[Measured]:
     """A mesh beside its own shapes, or if it has none, beside all `solids`."""
     samples = sample(prop.meshes, _sample_size(prop, tolerance))
     most = max(prop.diagonal, 2 * tolerance)
-    measured = Measured(
-        "missing_collision", samples, samples.areas, tolerance, prop, [*range(len(prop.frames))]
-    )
+    copies = [*range(len(prop.frames))]
+    measured = Measured("missing_collision", samples, np.empty(0), tolerance, prop, copies)
     if prop.shapes:
-        return iter(
-            [measured._replace(errors=_distances(world_of(prop.shapes), samples.points, most))]
-        )
-    return _by_copy(
-        measured,
-        (
-            _distances(solids, transform_points(frame, samples.points), most)
-            for frame in prop.frames
-        ),
-    )
+        errors = _distances(world_of(prop.shapes), samples.points, most)
+        return iter([measured._replace(errors=errors)])
+    placed = (transform_points(frame, samples.points) for frame in prop.frames)
+    return _by_copy(measured, (_distances(solids, points, most) for points in placed))

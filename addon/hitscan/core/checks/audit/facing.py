@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...fitting.foreign_pieces import alike_edges, edges_of
-from ...fitting.surfaces import Surface, row_groups, welded
+from ...fitting.surfaces import Surface, welded
+from ...geometry.edges import alike_edges, edges_of
 from ...geometry.shape import PlacedShape
 from ...runtime.arrays import Array
-from ...runtime.sets import linked_labels
-from ...settings import FLUSH_GAP, INSIDE_OUT, MIN_THICKNESS, ROOM_CLEARANCE
-from ..fit_error import world_of
-from .props import corners_of
-from .samples import surfaces_of
+from ...runtime.groups import linked_labels, row_groups
+from ...settings import COVERED_SHARE, FLUSH_GAP, INSIDE_OUT, MIN_THICKNESS, ROOM_CLEARANCE
+from ...wording import counted
+from ..findings import Finding, around
+from ..shapes import corners_in, outline_of, world_of
+from .props import Prop, corners_of
 
 _RAYS, _LEAN = (2000, 40_000), 0.35
 """The fewest and the most to each side of a mesh; and the most that one leans along an axis."""
@@ -42,26 +43,21 @@ def shells_of(surface: Surface) -> Shells:
     numbers, sharing = alike_edges(edges)
     pairs = np.flatnonzero(sharing == 2)
     one, other = pairs[np.argsort(numbers[pairs], kind="stable")].reshape(-1, 2).T
-    links = np.column_stack(
-        [2 * owners[one], 2 * owners[other] + (edges[one, 0] == edges[other, 0])]
-    )
+    is_twisted = edges[one, 0] == edges[other, 0]
+    links = np.column_stack([2 * owners[one], 2 * owners[other] + is_twisted])
     fronts, backs = linked_labels(2 * count, np.vstack([links, links ^ 1])).reshape(-1, 2).T
     labels, sides = np.minimum(fronts, backs) // 2, np.sign(fronts - backs)
     leads = np.bincount(labels, sides * surface.areas(), count)[labels]
-    return Shells(
-        labels,
-        np.where(leads > 0, sides < 0, sides > 0),
-        np.bincount(owners[sharing == 1], minlength=count) > 0,
-    )
+    is_at_rim = np.bincount(owners[sharing == 1], minlength=count) > 0
+    return Shells(labels, np.where(leads > 0, sides < 0, sides > 0), is_at_rim)
 
 
 def _free_distances(mesh: PlacedShape, points: Array, normals: Array) -> Array:
     """Along rays that lean a little off the normals, lest all meet a twin of their own part."""
     size = np.linalg.norm(np.ptp(corners_of([mesh]), axis=0))
     leans = np.random.default_rng(0).uniform(-_LEAN, _LEAN, points.shape)
-    hits = world_of(mesh).trace_batch(
-        points + FLUSH_GAP / 10 * size * normals, points + 2 * size * (normals + leans)
-    )
+    starts, ends = points + FLUSH_GAP / 10 * size * normals, points + 2 * size * (normals + leans)
+    hits = world_of(mesh).trace_batch(starts, ends)
     return np.where(hits.blocking_hit, hits.distance, np.inf)
 
 
@@ -71,7 +67,7 @@ def flipped(
     """Marks a mesh's triangles. Faces that look into a room are right, so it asks of a shell's
     points whether colliders fill the space between them, and whether anything is in that.
     """
-    [surface] = surfaces_of([mesh])
+    surface = outline_of([mesh])[0]
     shells, count = shells_of(surface), len(surface.triangles)
     normals = surface.doubled_areas() * np.where(shells.is_against[:, None], -1, 1)
     labels = shells.labels
@@ -86,11 +82,8 @@ def flipped(
     is_closed = np.bincount(labels, shells.is_at_rim, count) == 0
     volumes = np.bincount(labels, np.einsum("ij,ij->i", normals, middles - middles[labels]), count)
     is_hollow = volumes < -MIN_THICKNESS * np.bincount(labels, areas, count)
-    is_inside_out = np.where(
-        is_closed,
-        is_hollow & (back > 0),
-        (back > INSIDE_OUT[0] * whole) & (front < INSIDE_OUT[1] * whole),
-    )
+    shows_back = (back > INSIDE_OUT[0] * whole) & (front < INSIDE_OUT[1] * whole)
+    is_inside_out = np.where(is_closed, is_hollow & (back > 0), shows_back)
 
     weights = areas[some] * is_inside_out[labels[some]]
     if weights @ (ahead >= 2 * ROOM_CLEARANCE) > weights.sum() / 2:
@@ -99,3 +92,21 @@ def flipped(
             is_inside_out[shell] = is_solid(points) or (is_closed[shell] and not holds_any(points))
     marks: Array = (shells.is_against ^ is_inside_out[labels]) & (areas > 0)
     return marks
+
+
+def flipped_finding(prop: Prop, mesh: PlacedShape, marks: Array, count: int) -> Finding:
+    """At the largest of the marked triangles, seen from the side that should be its front."""
+    triangles = corners_in(prop.frames[0], [mesh])[marks]
+    normals = np.cross(triangles[:, 2] - triangles[:, 0], triangles[:, 1] - triangles[:, 0])
+    largest = np.linalg.norm(normals, axis=1).argmax()
+    some = f"has {counted(count, 'flipped face')}"
+    return Finding(
+        "flipped_faces",
+        f"'{prop.names[0]}' {'is inside out' if marks.mean() > COVERED_SHARE else some}",
+        prop.objects,
+        triangles[largest].mean(axis=0),
+        min(prop.diagonal / 2, 4 * around(triangles[largest])["size"]),
+        count,
+        facing=normals[largest] / np.linalg.norm(normals[largest]),
+        triangles=triangles,
+    )

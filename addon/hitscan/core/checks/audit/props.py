@@ -9,8 +9,8 @@ import numpy as np
 
 from ...colliders.body import Body
 from ...colliders.records import FALLBACK, SIMPLE
-from ...geometry.convex import CUBE_CORNERS
-from ...geometry.shape import PlacedShape
+from ...geometry.convex import box_corners
+from ...geometry.shape import MESH, PlacedShape
 from ...geometry.transforms import has_zero_scale, pose_of, split_rotation, transform_points
 from ...runtime.arrays import Array
 from ...world import World
@@ -42,6 +42,11 @@ class Prop:
         return not self.shapes and not self.mesh_roles & (FALLBACK | SIMPLE)
 
     @property
+    def is_own_mesh(self) -> bool:
+        """Whether it has no mesh to show but its shapes, which are meshes or voxels themselves."""
+        return not self.meshes and all(each.shape.kind >= MESH for each in self.shapes)
+
+    @property
     def objects(self) -> tuple[str, ...]:
         """Its bodies' names, each once."""
         return tuple(dict.fromkeys(self.names))
@@ -59,19 +64,13 @@ class Prop:
 
 def corners_of(shapes: list[PlacedShape]) -> Array:
     """Of each shape's own box, in place."""
-    return np.vstack(
-        [
-            transform_points(each.matrix, np.where(CUBE_CORNERS < 0, *each.shape.bounds))
-            for each in shapes
-        ]
-    )
+    boxes = [transform_points(each.matrix, box_corners(*each.shape.bounds)) for each in shapes]
+    return np.vstack(boxes)
 
 
 def _is_solid(world: World, body: Body) -> bool:
-    blocks = (
-        body.profile.response_to(each) == "block"
-        for each in (world.collision.channel("Pawn"), world.collision.channel("Visibility"))
-    )
+    channels = map(world.collision.channel, ("Pawn", "Visibility"))
+    blocks = (body.profile.response_to(each) == "block" for each in channels)
     return body.profile.enabled != "none" and any(blocks) and not has_zero_scale(body.matrix)
 
 
@@ -94,12 +93,8 @@ def props_of(world: World) -> list[Prop]:
             body.profile.response_to(visibility) == "block" and not parts[0].placed.bone,
             parts[0].double_sided,
         )
-        key = (
-            traits,
-            len(simple),
-            *(part.placed.shape for part in parts),
-            (matrices.round(4) + 0.0).tobytes(),
-        )
+        shapes, poses = (part.placed.shape for part in parts), (matrices.round(4) + 0.0).tobytes()
+        key = traits, len(simple), poses, *shapes
         if key not in props:
             placed = [
                 PlacedShape(part.placed.shape, matrix, part.placed.name)

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...fitting.surfaces import Surface, joined
-from ...fitting.wireframes import surface_of
+from ...fitting.surfaces import Surface
 from ...geometry.shape import PlacedShape
 from ...runtime.arrays import Array
 from ...settings import MOST_SAMPLES
-from ..fit_error import onto_round
+from ..shapes import onto_surfaces, outline_of
 
 _SAMPLES_A_SQUARE = 8
 """About how many cover a square whose side is their longest edge."""
@@ -42,38 +41,24 @@ def _halved(surface: Surface, size: float, owners: Array) -> tuple[Surface, Arra
         done_owners.append(owners[~is_long])
         if not is_long.any():
             return Surface(points, np.vstack(done)), np.concatenate(done_owners)
-        a, b, c = np.take_along_axis(
-            triangles[is_long],
-            (lengths[is_long].argmax(axis=1)[:, None] + np.arange(3)) % 3,
-            axis=1,
-        ).T
-        edges, middles = np.unique(
-            np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b), return_inverse=True
-        )
+        from_longest = (lengths[is_long].argmax(axis=1)[:, None] + np.arange(3)) % 3
+        a, b, c = np.take_along_axis(triangles[is_long], from_longest, axis=1).T
+        keys = np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b)
+        edges, middles = np.unique(keys, return_inverse=True)
         middles += len(points)
         points = np.vstack([points, (points[edges >> 32] + points[edges & 0xFFFFFFFF]) / 2])
         triangles = np.vstack([np.column_stack([a, middles, c]), np.column_stack([middles, b, c])])
         owners = np.tile(owners[is_long], 2)
 
 
-def surfaces_of(shapes: list[PlacedShape]) -> list[Surface]:
-    """Each shape's, in place."""
-    return [Surface(*surface_of(each.shape)).moved(each.matrix) for each in shapes]
-
-
 def sample(shapes: list[PlacedShape], size: float) -> Samples:
     """Of shapes or meshes, with edges of at most a size where that is not too many."""
-    surfaces = surfaces_of(shapes)
-    whole = joined(surfaces)
-    owners = np.arange(len(shapes)).repeat([len(each.triangles) for each in surfaces])
+    whole, owners = outline_of(shapes)
     stride, areas = 1 + len(owners) // (2 * MOST_SAMPLES), whole.areas()
     kept = np.flatnonzero(areas > 0)[::stride]
     size = max(size, float(np.sqrt(_SAMPLES_A_SQUARE * areas.sum() / MOST_SAMPLES)))
     surface, owners = _halved(Surface(whole.points, whole.triangles[kept]), size, owners[kept])
     points, normals = surface.points[surface.triangles].mean(axis=1), surface.doubled_areas()
-    for owner, shape in enumerate(shapes):
-        points[owners == owner] = onto_round(shape, points[owners == owner])
     doubled = np.linalg.norm(normals, axis=1)
-    return Samples(
-        surface, points, normals / np.where(doubled > 0, doubled, 1)[:, None], doubled * stride / 2
-    )
+    normals /= np.where(doubled > 0, doubled, 1)[:, None]
+    return Samples(surface, onto_surfaces(shapes, points, owners), normals, doubled * stride / 2)

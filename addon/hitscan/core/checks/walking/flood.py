@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -11,10 +11,9 @@ from ...runtime.arrays import Array
 from ...runtime.compiler import kernels_of
 from ...runtime.threads import map_chunks
 from ...settings import MAX_SPOTS, WAVE_CHUNKS
-from ...traces.query import Request
+from ...traces.query import Filters, Request
 from ...traces.records import NEAREST
 from ...world import World
-from ..findings import Progress
 from .moves import SWEEP, Gait, Walker
 from .player import Player
 from .spots import NO_SPOT, SPOT, WAYS, Ground, add_spots, spread_costs, spread_marks, try_moves
@@ -67,21 +66,14 @@ class Flood:
             log = np.empty(0, SWEEP)
             while True:
                 walker = Walker(arrays, query.record, self._gait, log, np.zeros(1, np.int32))
-                try_moves.unchecked(
-                    walker,
-                    ground or self._ground,
-                    leaving[some],
-                    ways,
-                    arrivals[some.start * len(WAYS) :],
-                )
+                own = arrivals[some.start * len(WAYS) :]
+                try_moves.unchecked(walker, ground or self._ground, leaving[some], ways, own)
                 if not logs or walker.tally[0] == len(log):
                     return int(walker.tally[0]), log
                 log = np.empty(walker.tally[0], SWEEP)
 
-        with self.world._runner.reading(self._request, {"channel": self.channel}) as (
-            query,
-            arrays,
-        ):
+        filters: Filters = {"channel": self.channel}
+        with self.world._runner.reading(self._request, filters) as (query, arrays):
             counts, found = zip(*map_chunks(work, len(leaving), WAVE_CHUNKS), strict=True)
         self.sweep_count += sum(counts)
         if self.logs is not None:
@@ -104,14 +96,13 @@ class Flood:
         self._add(-1, arrival)
         return int(arrival["moves"][0, 0])
 
-    def spread(self, progress: Progress) -> None:
+    def spread(self, progress: Callable[[float], object]) -> None:
         """Make every move from every spot."""
         done = 0
         while done < self._count:
             if self._count > MAX_SPOTS:
                 raise InputError(
-                    f"the player reaches over {MAX_SPOTS:,} places "
-                    f"that are {self.spacing:g} m "
+                    f"the player reaches over {MAX_SPOTS:,} places that are {self.spacing:g} m "
                     "apart: widen the spacing, or close the level in"
                 )
             progress(done / (done + min(self._room, MAX_SPOTS) / 4 + 1))
@@ -141,16 +132,13 @@ class Flood:
                 self.spots[spot : spot + 1], 1 << way, logs=True, ground=bare
             )
             place = arrivals["place"][way].tolist()
-            for start, stop in zip(
-                log["start"][::-1].tolist(), log["stop"][::-1].tolist(), strict=True
-            ):
+            for start, stop in np.stack([log["start"], log["stop"]], axis=1)[::-1].tolist():
                 if stop == place:  # the rest were tries that came to nothing
                     place = start
                     points.append(np.array(start))
         path = np.array(points[::-1])
-        corners: Array = path[
-            np.append(True, np.abs(np.diff(path, axis=0)).max(axis=1, initial=0) > 1e-6)
-        ]
+        has_moved = np.abs(np.diff(path, axis=0)).max(axis=1, initial=0) > 1e-6
+        corners: Array = path[np.append(True, has_moved)]
         return corners
 
     @functools.cached_property
@@ -164,9 +152,8 @@ class Flood:
         some = order[slice(*np.searchsorted(xs, (place[0] - reach, place[0] + reach)))]
         offsets = self.spots["place"][some] - place
         is_near = (np.hypot(*offsets.T[:2]) <= reach) & (np.abs(offsets[:, 2]) <= height)
-        near: Array = some[is_near][
-            np.argsort(np.linalg.norm(offsets[is_near], axis=1), kind="stable")
-        ]
+        distances = np.linalg.norm(offsets[is_near], axis=1)
+        near: Array = some[is_near][np.argsort(distances, kind="stable")]
         return near
 
     def within_moves(self, spot: int, count: int) -> Array:

@@ -13,7 +13,8 @@ import numpy as np
 from ...geometry.convex import Capsule
 from ...runtime.arrays import Array
 from ...settings import DETOUR, FLOOR_GAP, PROBE_REACH, PROBE_SIZE, WALL_GAP
-from ..findings import Finding, clusters, metres
+from ...wording import metres
+from ..findings import Finding, clusters
 from .flood import Flood
 from .spots import WAYS
 
@@ -59,22 +60,16 @@ class _Prober:
         """Along each move that was blocked and halfway to the next; and half a square aside."""
         spots, count = self.flood.spots, len(WAYS)
         is_blocked = np.unpackbits(spots["blocked"][:, None], axis=1, bitorder="little") > 0
-        rows, turns = np.nonzero(
-            np.stack([is_blocked, is_blocked | np.roll(is_blocked, -1, axis=1)], axis=2).reshape(
-                -1, 2 * count
-            )
-        )
+        is_halfway = is_blocked | np.roll(is_blocked, -1, axis=1)
+        rows, turns = np.nonzero(np.stack([is_blocked, is_halfway], axis=2).reshape(-1, 2 * count))
         rows, angles = rows.repeat(2), turns.repeat(2) * math.pi / count
         headings = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(len(rows))])
         starts = spots["place"][rows]
         starts[1::2] += np.cross(headings[1::2], _UP) * self.flood.spacing / 2
-        clear = self.room(self.probe, starts + self.offset, headings, PROBE_REACH).clip(
-            max=PROBE_REACH
-        )
+        clear = self.room(self.probe, starts + self.offset, headings, PROBE_REACH)
+        clear, reach = clear.clip(max=PROBE_REACH), 2 * self.flood.spacing
         tries = _Tries(rows, starts, headings, clear, clear).only(clear > self.player.radius)
-        stopped = self.room(
-            self.player.capsule, tries.starts, tries.headings, 2 * self.flood.spacing
-        )
+        stopped = self.room(self.player.capsule, tries.starts, tries.headings, reach)
         return tries._replace(stopped=stopped).only(tries.clear > stopped + self.player.radius)
 
     def sizes(self, tries: _Tries) -> tuple[Array, Array]:
@@ -82,34 +77,22 @@ class _Prober:
         player, probe = self.player, self.probe
         points = tries.at(tries.stopped[:, None] + _STATIONS * player.radius) + self.offset
         side = np.cross(tries.headings, _UP)[:, None]
-        widths = sum(
-            self.room(probe, points, way, 2 * (player.radius - probe.radius))
-            for way in (side, -side)
-        )
+        spare = 2 * (player.radius - probe.radius)
+        widths = self.room(probe, points, side, spare) + self.room(probe, points, -side, spare)
         top = FLOOR_GAP + self.lift + 2 * probe.half_height
         heights = self.room(probe, points, _UP, player.height + FLOOR_GAP - top)
         return np.min(widths, axis=1) + 2 * probe.radius, heights.min(axis=1) + top
 
     def beyond(self, tries: _Tries) -> Array:
         """How far along each way the player could next stand; infinite if nowhere."""
-        player, flood = self.player, self.flood
-        distances = tries.stopped[:, None] + np.arange(
-            player.radius, PROBE_REACH, player.radius / 2
-        )
-        drops = np.stack(
-            [
-                self.room(
-                    player.capsule,
-                    tries.at(distances) + _UP * lift,
-                    -_UP,
-                    player.step_height + 2 * self.lift + flood.spacing,
-                )
-                for lift in (0, self.lift)
-            ]
-        )
-        can_stand = ((drops > 0) & np.isfinite(drops)).any(axis=0) & (
-            distances < tries.clear[:, None]
-        )
+        player = self.player
+        steps = np.arange(player.radius, PROBE_REACH, player.radius / 2)
+        distances = tries.stopped[:, None] + steps
+        points = tries.at(distances)
+        depth = player.step_height + 2 * self.lift + self.flood.spacing
+        drops = self.room(player.capsule, np.stack([points, points + _UP * self.lift]), -_UP, depth)
+        can_stand = ((drops > 0) & np.isfinite(drops)).any(axis=0)
+        can_stand &= distances < tries.clear[:, None]
         nearest: Array = np.where(can_stand, distances, np.inf).min(axis=1, initial=np.inf)
         return nearest
 
@@ -137,9 +120,8 @@ def find_gaps(flood: Flood) -> Iterator[Finding]:
     prober, player = _Prober(flood), flood.player
     tries = prober.tries()
     widths, heights = prober.sizes(tries)
-    tight = np.flatnonzero(
-        (widths < 2 * player.radius) | (heights < player.height + FLOOR_GAP - WALL_GAP)
-    )
+    is_low = heights < player.height + FLOOR_GAP - WALL_GAP
+    tight = np.flatnonzero((widths < 2 * player.radius) | is_low)
     distances = prober.beyond(tries.only(tight))
     tight, distances = tight[np.isfinite(distances)], distances[np.isfinite(distances)]
     tries, widths, heights = tries.only(tight), widths[tight], heights[tight]
@@ -148,13 +130,7 @@ def find_gaps(flood: Flood) -> Iterator[Finding]:
         best = rows[distances[rows].argmin()]
         across = flood.spots_near(ends[best], flood.spacing, player.height / 2)
         moves = math.ceil((distances[best] + DETOUR) / flood.spacing)
-        if not (
-            len(across) and np.isin(across, flood.within_moves(tries.spots[best], moves)).any()
-        ):
-            yield _finding(
-                flood,
-                tries.starts[best],
-                ends[best],
-                np.median(widths[rows]),
-                np.median(heights[rows]),
-            )
+        if len(across) and np.isin(across, flood.within_moves(tries.spots[best], moves)).any():
+            continue
+        width, height = np.median(widths[rows]), np.median(heights[rows])
+        yield _finding(flood, tries.starts[best], ends[best], width, height)

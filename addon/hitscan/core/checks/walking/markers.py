@@ -14,15 +14,13 @@ _FAR = 1e4
 
 def _require_outside(flood: Flood, centre: Array) -> None:
     """A mesh is hollow, so a capsule that is deep in one touches nothing."""
-    hits = flood.world.trace_batch(
-        centre, centre + _FAR * _AROUND, channel=flood.channel, cull_back_faces=False
-    )
-    if hits.back_face.all() and not any(
-        part.double_sided for part in flood.world.body(hits.body[0]).parts
-    ):
-        raise InputError(
-            f"is inside '{hits.object[0]}'. If that is a room, its faces must look inward"
-        )
+    ends = centre + _FAR * _AROUND
+    hits = flood.world.trace_batch(centre, ends, channel=flood.channel, cull_back_faces=False)
+    if hits.back_face.all():
+        body = flood.world.body(hits.body[0])
+        if not any(part.double_sided for part in body.parts):
+            advice = "If that is a room, its faces must look inward"
+            raise InputError(f"is inside '{body.name}'. {advice}")
 
 
 def start_spot(flood: Flood, point: Array) -> int:

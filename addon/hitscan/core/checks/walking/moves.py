@@ -21,7 +21,7 @@ from ...traces.sweeps import cast_shape
 
 SWEEP = record_type(start=(np.float64, 3), end=(np.float64, 3), stop=(np.float64, 3))
 
-_UP = 0.0, 0.0, 1.0
+_UP, _UNTURNED = (0.0, 0.0, 1.0), (1.0, 0.0, 0.0, 0.0)
 _new_hit, _new_tally = stack_array(HIT, 1), stack_array(TALLY, 1)
 
 
@@ -66,22 +66,13 @@ class Stop(NamedTuple):
 def sweep(walker: Walker, start: Vec3, end: Vec3, gap: float) -> Stop:
     """Stop short of what is in the way, by `gap` along the way and by `WALL_GAP` across."""
     hits, stop = _new_hit(), Stop(end, ZERO, -math.inf, False, NO_BODY)
-    if cast_shape(
-        walker.world, walker.queries[0], start, end, (1.0, 0.0, 0.0, 0.0), hits, 0, _new_tally()[0]
-    ):
+    if cast_shape(walker.world, walker.queries[0], start, end, _UNTURNED, hits, 0, _new_tally()[0]):
         hit, way, upright = hits[0], sub(end, start), walker.gait.upright
         normal = vec(hit.normal)
         back = max(WALL_GAP / max(-dot(normal, way), WALL_GAP), gap / length(way))
-        is_firm = normal[2] >= upright or (
-            normal[2] >= LEAST_FOOTING and hit.impact_normal[2] >= upright
-        )
-        stop = Stop(
-            along(start, way, max(hit.time - back, 0.0)),
-            normal,
-            hit.impact_point[2],
-            is_firm,
-            wide(hit.member),
-        )
+        is_on_edge = normal[2] >= LEAST_FOOTING and hit.impact_normal[2] >= upright
+        place, is_firm = along(start, way, max(hit.time - back, 0.0)), normal[2] >= upright
+        stop = Stop(place, normal, hit.impact_point[2], is_firm or is_on_edge, wide(hit.member))
     if walker.tally[0] < len(walker.log):
         entry = walker.log[walker.tally[0]]
         put(entry.start, start)
@@ -117,9 +108,8 @@ def drop(walker: Walker, place: Vec3) -> Stop:
         if down.is_firm or down.body == NO_BODY or slips == SLIPS:
             return down
         downhill = unit(sub(scale(down.normal, down.normal[2]), _UP), ZERO)
-        aim = along(
-            along(down.place, down.normal, WALL_GAP), downhill, gait.spacing * (1 + slips / 8)
-        )
+        clear = along(down.place, down.normal, WALL_GAP)
+        aim = along(clear, downhill, gait.spacing * (1 + slips / 8))
         place, slips = sweep(walker, down.place, aim, 0.0).place, slips + 1
         if place[2] > down.place[2] - LEAST_STRIDE:
             return down
@@ -171,9 +161,8 @@ def _stride(walker: Walker, stand: Stop, met: Stop, target: Vec3) -> Stop:
             down = drop(walker, over)
             is_slope = is_ramp and attempt < 2 and down.normal[2] >= gait.upright
             is_low = down.floor - stand.floor <= gait.step_height + LEAST_STRIDE
-            if down.body == NO_BODY or (
-                down.is_firm and (is_low or is_slope) and _gain(met.place, down.place, target) > 0
-            ):
+            has_gained = _gain(met.place, down.place, target) > 0
+            if down.body == NO_BODY or (down.is_firm and (is_low or is_slope) and has_gained):
                 return down
     return drop(walker, _slide(walker, met, target))
 
@@ -184,15 +173,12 @@ def move(walker: Walker, stand: Stop, ahead: Stop, target: Vec3) -> Stop:
     gait = walker.gait
     for _ in range(STRIDES):
         former = stand
-        stand = (
-            drop(walker, ahead.place)
-            if ahead.body == NO_BODY
-            else _stride(walker, stand, ahead, target)
-        )
-        if (
-            stand.floor > former.floor + gait.step_height + LEAST_STRIDE
-            and stand.normal[2] < gait.upright
-        ):
+        if ahead.body == NO_BODY:
+            stand = drop(walker, ahead.place)
+        else:
+            stand = _stride(walker, stand, ahead, target)
+        is_high = stand.floor > former.floor + gait.step_height + LEAST_STRIDE
+        if is_high and stand.normal[2] < gait.upright:
             # It leans on an edge that is too high to have been stepped on.
             stand = Stop(stand.place, stand.normal, former.floor, stand.is_firm, stand.body)
         has_arrived = cell_of(stand.place, gait.spacing) == cell_of(target, gait.spacing)

@@ -13,7 +13,7 @@ from ...runtime.arrays import Array, Doubles, Ints, Record, array_type, record_t
 from ...runtime.compiler import inline, kernel
 from ...settings import LEAST_STRIDE, SAME_SPOT
 from ...traces.records import NO_BODY
-from .moves import Gait, Stop, Walker, cell_of, drop, level_with, move, sweep
+from .moves import Gait, Stop, Walker, cell_of, drop, move, sweep
 
 WAYS = (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)
 """The squares that a move makes for, anticlockwise from +X."""
@@ -47,9 +47,8 @@ def _slot(ground: Ground, gait: Gait, place: Vec3) -> int:
     while ground.table[slot] != NO_SPOT:
         other = vec(ground.spots[ground.table[slot]].place)
         x, y, z = sub(other, place)
-        if cell_of(other, gait.spacing) == cell and abs(z) <= SAME_SPOT + math.hypot(x, y) * min(
-            gait.rise, 1.0
-        ):
+        reach = SAME_SPOT + math.hypot(x, y) * min(gait.rise, 1.0)
+        if cell_of(other, gait.spacing) == cell and abs(z) <= reach:
             break
         slot = slot + 1 & mask
     return slot
@@ -58,6 +57,12 @@ def _slot(ground: Ground, gait: Gait, place: Vec3) -> int:
 @inline
 def _is_at(spot: Record, place: Vec3) -> bool:
     return length(sub(vec(spot.place), place)) < LEAST_STRIDE / 10
+
+
+@inline
+def _stop_at(place: Vec3, spot: Record) -> Stop:
+    """At a place, on a spot's floor."""
+    return Stop(place, ZERO, spot.floor, True, wide(spot.body))
 
 
 @inline
@@ -72,7 +77,7 @@ def try_moves(walker: Walker, ground: Ground, leaving: Spots, ways: int, arrival
     gait = walker.gait
     for index in range(len(leaving)):
         spot = leaving[index]
-        stand = Stop(vec(spot.place), ZERO, spot.floor, True, wide(spot.body))
+        stand = _stop_at(vec(spot.place), spot)
         if not ways:
             _arrive(arrivals[index], drop(walker, stand.place))
         x, y = cell_of(stand.place, gait.spacing)
@@ -80,14 +85,11 @@ def try_moves(walker: Walker, ground: Ground, leaving: Spots, ways: int, arrival
             if not ways >> way & 1:
                 continue
             cell = x + WAYS[way][0], y + WAYS[way][1]
-            target = level_with(
-                stand.place, ((cell[0] + 0.5) * gait.spacing, (cell[1] + 0.5) * gait.spacing, 0.0)
-            )
+            target = (cell[0] + 0.5) * gait.spacing, (cell[1] + 0.5) * gait.spacing, stand.place[2]
             ahead = sweep(walker, stand.place, target, 0.0)
             known = ground.table[_slot(ground, gait, target)]
             if ahead.body == NO_BODY and known != NO_SPOT and _is_at(ground.spots[known], target):
-                there = ground.spots[known]  # so the floor under it has been found before
-                stop = Stop(target, ZERO, there.floor, True, wide(there.body))
+                stop = _stop_at(target, ground.spots[known])  # its floor has been found before
             else:
                 stop = move(walker, stand, ahead, target)
             arrival = arrivals[index * len(WAYS) + way]
@@ -107,9 +109,7 @@ def add_spots(ground: Ground, gait: Gait, count: int, first: int, arrivals: Spot
             slot = _slot(ground, gait, vec(arrival.place))
             if ground.table[slot] == NO_SPOT:
                 new, ground.table[slot], count = ground.spots[count], count, count + 1
-                _arrive(
-                    new, Stop(vec(arrival.place), ZERO, arrival.floor, True, wide(arrival.body))
-                )
+                _arrive(new, _stop_at(vec(arrival.place), arrival))
             found = ground.table[slot]
         if first < 0:
             arrival.moves[0] = found
@@ -134,11 +134,8 @@ def spread_costs(spots: Spots, costs: Doubles, sources: Ints) -> None:
                     other = spot.moves[way]
                     cost = costs[index] + length(sub(vec(spots[other].place), vec(spot.place)))
                     if cost < costs[other] - LEAST_STRIDE:
-                        costs[other], sources[other], has_changed = (
-                            cost,
-                            index * len(WAYS) + way,
-                            True,
-                        )
+                        costs[other], sources[other] = cost, index * len(WAYS) + way
+                        has_changed = True
 
 
 @kernel("walking")

@@ -7,15 +7,17 @@ import numpy as np
 
 from ....defaults import DEFAULT_SPACING
 from ....errors import InputError
-from ...geometry.inputs import Numbers, as_size, as_vector
+from ...geometry.inputs import Numbers, Progress, as_instance, as_progress, as_size, as_vector
 from ...runtime.arrays import Array
-from ...runtime.sets import groups_of, linked_labels
+from ...runtime.groups import groups_of, linked_labels
 from ...settings import FLOOR_GAP
+from ...wording import counted, metres, square_metres
 from ...world import World
-from ..findings import Finding, Progress, clusters, metres, square_metres, worst_first
+from ..findings import Finding, clusters, worst_first
 from .flood import Flood
 from .gaps import find_gaps
 from .markers import goal_spot, start_spot
+from .paths import straightened
 from .player import Player
 from .spots import FALLS, WAYS
 
@@ -44,6 +46,10 @@ class Walk:
         """In square metres."""
         return len(self.places) * self.spacing**2
 
+    def __repr__(self) -> str:
+        goals, findings = counted(len(self.paths), "goal"), counted(len(self.findings), "finding")
+        return f"<Walk over {square_metres(self.area)} to {goals}, with {findings}>"
+
 
 def tiles(places: Array, size: float) -> Array:
     """Two triangles of a level square at each place."""
@@ -69,7 +75,7 @@ def _falls(flood: Flood) -> Iterator[Finding]:
         brinks = np.unique(spots[rows])
         middle = rows[np.linalg.norm(edges[rows] - edges[rows].mean(axis=0), axis=1).argmin()]
         brink, edge = _feet(flood, spots[middle]), edges[middle]
-        length = len(brinks) * flood.spacing
+        length, to_centre = len(brinks) * flood.spacing, (0, 0, height / 2)
         yield Finding(
             "fall",
             f"the player falls out of the world, along about {metres(length)} of edge",
@@ -78,9 +84,7 @@ def _falls(flood: Flood) -> Iterator[Finding]:
             _VIEW * height,
             length,
             triangles=tiles(_feet(flood, brinks) + (0, 0, flood.player.radius), flood.spacing),
-            line=np.array(
-                [brink + (0, 0, height / 2), edge + (0, 0, height / 2), edge - (0, 0, 2 * height)]
-            ),
+            line=np.array([brink + to_centre, edge + to_centre, edge - (0, 0, 2 * height)]),
         )
 
 
@@ -116,7 +120,7 @@ def _out_of_reach(flood: Flood, name: str, point: Array, routes: Array) -> Findi
         point,
         _VIEW * flood.player.height,
         distance,
-        line=flood.path_to(nearest, routes),
+        line=straightened(flood, flood.path_to(nearest, routes)),
     )
 
 
@@ -142,7 +146,7 @@ def survey(
             begun[name] = start_spot(flood, point)
         except InputError as reason:
             findings.append(_at_start(flood, "bad_start", f"'{name}' {reason}", name, point))
-    flood.spread(progress)
+    flood.spread(as_progress(progress))
     routes = flood.routes([*begun.values()])
     for name, point in goals.items() if begun else ():
         spot = goal_spot(flood, point)
@@ -155,7 +159,7 @@ def survey(
             findings.append(_at_start(flood, "unreachable_goal", message, start, starts[start]))
     can_return = flood.leads_to([*begun.values(), *ends.values()])
     findings += [*_falls(flood), *_pits(flood, can_return, routes), *find_gaps(flood)]
-    paths = {name: flood.path_to(spot, routes) for name, spot in ends.items()}
+    paths = {name: straightened(flood, flood.path_to(spot, routes)) for name, spot in ends.items()}
     return Walk(
         flood.player,
         flood.spacing,
@@ -175,17 +179,19 @@ def walk_level(
     *,
     spacing: float = DEFAULT_SPACING,
     channel: str = "Pawn",
-    progress: Progress = lambda _share: None,
+    progress: Progress = None,
 ) -> Walk:
-    """Flood a world from named points. The spacing is at most the player's radius, times 1.4.
+    """Flood a world from named points. The world must not change meanwhile.
 
-    Any wider, and a wall could stand between two places that count as one.
+    The spacing is at most the player's radius, times 1.4. Any wider, and a wall could stand between
+    two places that count as one.
     """
-    player, points = player or Player(), _points(starts, "starts")
+    world, points = as_instance(world, World, "world"), _points(starts, "starts")
+    player = as_instance(player or Player(), Player, "player")
     if not points:
         raise InputError("there is no start to walk from")
     if as_size(spacing, "the spacing") < FLOOR_GAP:
         raise InputError(f"the spacing must be at least {FLOOR_GAP} m, not {spacing:g}")
     world.collision.channel(channel)
-    flood = Flood(world.snapshot(), player, min(float(spacing), 1.4 * player.radius), channel)
+    flood = Flood(world, player, min(float(spacing), 1.4 * player.radius), channel)
     return survey(flood, points, _points(goals or {}, "goals"), progress)

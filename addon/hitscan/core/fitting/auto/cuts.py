@@ -7,9 +7,7 @@ from ...settings import CUT_BALANCE, CUT_TILTS, FLUSH_CUTS, HAIR, SLANT_PENALTY,
 from ..clouds import principal_axes
 from .pieces import Piece
 
-_DIAGONALS = (
-    np.array([(1, 1, 0), (1, -1, 0), (1, 0, 1), (1, 0, -1), (0, 1, 1), (0, 1, -1)]) / 2**0.5
-)
+_DIAGONALS = np.array([(1, 1, 0), (1, -1, 0), (1, 0, 1), (1, 0, -1), (0, 1, 1), (0, 1, -1)])
 _EITHER_SIDE = np.array([-HAIR, HAIR])
 _ALIKE = 50, 50, 50, 4
 """Planes are one if they round alike when scaled by this: to a degree, and a quarter of a cell."""
@@ -41,7 +39,7 @@ def _first_guesses(piece: Piece) -> Array:
     """Planes flush with the piece's largest faces, and others spread evenly through it."""
     flush = flush_planes(piece, FLUSH_CUTS)
     guesses = [_planes(flush[:, :3], flush[:, 3:] + _EITHER_SIDE)]
-    slanted = np.vstack([principal_axes(piece.corners)[1:], _DIAGONALS])
+    slanted = np.vstack([principal_axes(piece.corners)[1:], _DIAGONALS / 2**0.5])
     for normals, parts in ((np.eye(3), 6), (slanted, 4)):
         along = piece.corners @ normals.T
         offsets = np.linspace(along.min(axis=0), along.max(axis=0), parts + 1, axis=1)

@@ -6,13 +6,15 @@ from collections.abc import Iterator
 import manifold3d
 import numpy as np
 
+from ...geometry.edges import edges_of
+from ...runtime.groups import row_groups
 from ...settings import FACET_ROUNDING, FACET_TRIANGLES, HAIR
-from ..surfaces import Surface, grouped, joined, row_groups
+from ..surfaces import Surface, grouped, joined
 
 
 def _outlines(surface: Surface) -> Iterator[list[int]]:
     """The closed loops of the edges that no other runs against."""
-    ends = surface.triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+    ends = edges_of(surface.triangles)
     firsts, groups = row_groups(np.sort(ends, axis=1))
     is_along = ends[:, 0] == ends[firsts[groups], 0]
     turns = np.bincount(groups, np.where(is_along, 1, -1)).astype(int)

@@ -44,9 +44,8 @@ def _primitives(corners: Array) -> Iterator[tuple[str, PlacedShape]]:
 def _seam(piece: Piece) -> Array:
     """The points of a piece that lie on its cuts. A shape that misses one leaves a crack."""
     points = piece.surface.points
-    seam: Array = points[
-        (np.abs(points @ piece.cuts[:, :3].T - piece.cuts[:, 3]) < HAIR / 2).any(axis=1)
-    ]
+    gaps = np.abs(points @ piece.cuts[:, :3].T - piece.cuts[:, 3])
+    seam: Array = points[(gaps < HAIR / 2).any(axis=1)]
     return seam
 
 

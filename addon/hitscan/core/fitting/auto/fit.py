@@ -3,17 +3,17 @@
 1. `clearance` finds the open air around the mesh, on a grid. Lengths from here on are in its cells.
 2. `starts` leaves out ornaments, and makes a piece of each loose part; `shaving` smooths it.
 3. `search` cuts pieces by planes and joins them again, to take in little air with few hulls.
-4. `finishing` gives each piece a primitive if one fits about as well as its hull.
+4. `reaching` gives them back any tips that were lost when a dense mesh was thinned.
+5. `finishing` gives each piece a primitive if one fits about as well as its hull.
 """
-
-from collections.abc import Callable
 
 import numpy as np
 
 from ....defaults import DEFAULT_SHAPES, DEFAULT_VERTICES, FEWEST_CORNERS, MAX_SHAPES
 from ....errors import InputError
-from ...geometry.inputs import Numbers, as_count, as_size
+from ...geometry.inputs import Numbers, Progress, as_count, as_progress, as_size
 from ...geometry.shape import PlacedShape
+from ...geometry.transforms import pose_of
 from ...runtime.arrays import Array
 from ...settings import (
     CELLS_A_TOLERANCE,
@@ -25,6 +25,7 @@ from ...settings import (
     MIN_THICKNESS,
     PRICE_RATE,
     ROOM_CLEARANCE,
+    SEARCH_TRIANGLES,
     SKIN_DEPTH,
     TURNED_GRID_GAIN,
 )
@@ -32,6 +33,7 @@ from ..boxes import fit_box, tight_axes
 from ..surfaces import Surface, as_surface, thinned, welded
 from .clearance import MARGIN, clearance_grid
 from .finishing import shape_of
+from .reaching import reaching
 from .search import Search
 from .shaving import shaved
 from .starts import starting_pieces
@@ -75,7 +77,7 @@ def fit_auto(
     max_shapes: int = DEFAULT_SHAPES,
     max_vertices: int = DEFAULT_VERTICES,
     covered: Numbers = None,
-    progress: Callable[[float], None] = lambda _share: None,
+    progress: Progress = None,
 ) -> list[PlacedShape]:
     """A few shapes for a mesh whose Z is up, largest first. The same input gives the same result.
 
@@ -86,10 +88,8 @@ def fit_auto(
     max_shapes = as_count(max_shapes, "max_shapes", 1, MAX_SHAPES)
     max_vertices = as_count(max_vertices, "max_vertices", FEWEST_CORNERS)
     tolerance = None if tolerance is None else as_size(tolerance, "tolerance")
-    surface = welded(as_surface(vertices, triangles))
-    wanted = (
-        np.ones(len(surface.triangles), bool) if covered is None else ~np.asarray(covered, bool)
-    )
+    surface, report = welded(as_surface(vertices, triangles)), as_progress(progress)
+    wanted = ~np.asarray(np.zeros(len(surface.triangles)) if covered is None else covered, bool)
     if wanted.shape != (len(surface.triangles),):
         raise InputError(f"covered must have one value for each triangle, not {wanted.shape}")
     if not wanted.any():
@@ -104,17 +104,16 @@ def fit_auto(
     tolerance = default_tolerance(local) if tolerance is None else tolerance
     cell = _cell_size(size, tolerance)
     surface = Surface((local - lower) / cell + MARGIN, surface.triangles)
-    pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = axes.T, centre + (lower - MARGIN * cell) @ axes
+    pose = pose_of(axes.T, centre + (lower - MARGIN * cell) @ axes)
 
     room, extent = ROOM_CLEARANCE / cell, surface.points.max(axis=0)
     clearance = clearance_grid(thinned(surface, GRID_TRIANGLES), extent, room)
     air = air_of(clearance, max(tolerance / cell, LEAST_TOLERANCE))
     price = _price(clearance, max(surface.areas().sum(), 1), air.tolerance)
-    search = Search(air.tolerance, room, max_shapes, price, progress)
-    pieces = search.run(
-        [shaved(part, price) for part in starting_pieces(air, surface, wanted, room)]
-    )
+    parts = [shaved(part, price) for part in starting_pieces(air, surface, wanted, room)]
+    pieces = Search(air.tolerance, room, max_shapes, price, report).run(parts)
     pieces.sort(key=lambda piece: -piece.volume)
+    if np.count_nonzero(wanted) > SEARCH_TRIANGLES:
+        pieces = reaching(pieces, surface.only(wanted).points)
     shapes = [shape_of(piece, cell, price, max_vertices) for piece in pieces]
     return [each.shape.at(matrix=pose @ each.matrix) for each in shapes]

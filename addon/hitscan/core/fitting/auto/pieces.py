@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...geometry.edges import edges_of
 from ...geometry.vectors import Vec3, along, dot, row, scale, sub, vec
 from ...runtime.arrays import (
     Array,
@@ -147,7 +148,7 @@ class Piece:
         hull = weigh(air, surface.points)
         self.air_waste, self.volume, self.depth, faces = hull
         self.waste = hull.waste
-        edges = faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+        edges = edges_of(faces)
         ribs = edges[(edges[:, 0] < edges[:, 1]) & (edges[:, 1] < len(surface.points))]
         self._solid = _Solid(*surface, np.ascontiguousarray(ribs))
         self.corners = surface.points[np.unique(ribs)] if len(ribs) else surface.points
@@ -175,16 +176,13 @@ class Piece:
     def wastes_if_cut(self, planes: Array) -> Array:
         """The waste on either side of each of some planes; infinite if it misses the piece."""
         planes, wastes = np.ascontiguousarray(planes), np.empty((len(planes), 2))
-        share = max(
-            len(planes) // thread_count() + 1, CUT_WORK // (len(self.surface.triangles) + 1)
-        )
-        map_chunks(
-            lambda some: _weigh_cuts(
-                self.air, self._solid, planes[some], self._room(), wastes[some]
-            ),
-            len(planes),
-            (share, share),
-        )
+        fewest = CUT_WORK // (len(self.surface.triangles) + 1)
+        share = max(len(planes) // thread_count() + 1, fewest)
+
+        def work(some: slice) -> None:
+            _weigh_cuts(self.air, self._solid, planes[some], self._room(), wastes[some])
+
+        map_chunks(work, len(planes), (share, share))
         return wastes
 
     def below(self, plane: Array, *, is_cut: bool = True) -> "Piece | None":

@@ -131,9 +131,8 @@ def _begin(work: Workspace, count: int) -> bool:
     if dot(sub(row(points, apex), a), normal) == 0:  # flat: a new point, a step above a corner
         apex = count
         for axis in range(3):
-            points[apex, axis] = (
-                a[axis] + np.rint(normal[axis] / largest_part(normal)) / STEPS_A_CELL
-            )
+            step = np.rint(normal[axis] / largest_part(normal))
+            points[apex, axis] = a[axis] + step / STEPS_A_CELL
     if dot(sub(row(points, apex), a), normal) > 0:
         j, k = k, j
     _make_face(work.faces[0], points, i, j, k)
@@ -184,9 +183,8 @@ def build_hull(work: Workspace, count: int) -> int:
     """Round the first `count` points, and return how many faces their hull has: none for a line."""
     for index in range(count):
         for axis in range(3):
-            work.points[index, axis] = (
-                np.rint(work.points[index, axis] * STEPS_A_CELL) / STEPS_A_CELL
-            )
+            steps = np.rint(work.points[index, axis] * STEPS_A_CELL)
+            work.points[index, axis] = steps / STEPS_A_CELL
     if count < 3 or not _begin(work, count):
         return 0
     face_count = 4

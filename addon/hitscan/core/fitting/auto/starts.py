@@ -40,9 +40,8 @@ def _ornaments(air: Air, surface: Surface, labels: Array, sizes: Array, room: fl
     heights = np.full((len(labels), len(_SPOTS)), np.inf)
     heights[is_small] = clearances(grid, spots.reshape(-1, 3)).reshape(-1, len(_SPOTS))
     lowest, highest = _range_by_part(labels, heights)
-    is_foot = _range_by_part(labels, surface.points[surface.triangles, 2])[0] < (
-        hosts.points[:, 2].min() - TOUCHING
-    )
+    bottoms = _range_by_part(labels, surface.points[surface.triangles, 2])[0]
+    is_foot = bottoms < hosts.points[:, 2].min() - TOUCHING
     is_ornament = (lowest < TOUCHING) & (highest < STICK_OUT_LIMIT * air.tolerance) & ~is_foot
     marks: Array = is_ornament[labels]
     return marks

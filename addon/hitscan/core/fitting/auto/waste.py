@@ -47,9 +47,8 @@ def air_of(clearance: Array, tolerance: float) -> Air:
     inner = clearance[1:-1, 1:-1, 1:-1]
     is_pocket = inner > tolerance / 2
     for axis, others in itertools.product(range(3), (slice(None, -2), slice(2, None))):
-        is_pocket &= (
-            inner >= clearance[tuple(others if each == axis else slice(1, -1) for each in range(3))]
-        )
+        beside = tuple(others if each == axis else slice(1, -1) for each in range(3))
+        is_pocket &= inner >= clearance[beside]
     pockets = np.ascontiguousarray(np.argwhere(is_pocket) + 1.0)
     columns = (np.cumsum(weights, axis=2) - weights / 2).transpose(0, 2, 1)
     return Air(clearance, np.ascontiguousarray(columns, np.float32), pockets, tolerance)
@@ -76,9 +75,8 @@ def _weight_below(air: Air, a: Vec3, b: Vec3, c: Vec3, normal: Vec3) -> float:
         sheet, base = air.columns[np.uint64(x)], a[2] + rise_x * (x - a[0]) - rise_y * a[1]
         for y in range(min(one, other), max(one, other)):
             z, share = cell_of(base + rise_y * y, height)
-            total += blend(
-                sheet[np.uint64(z), np.uint64(y)], sheet[np.uint64(z + 1), np.uint64(y)], share
-            )
+            below, above = sheet[np.uint64(z), np.uint64(y)], sheet[np.uint64(z + 1), np.uint64(y)]
+            total += blend(below, above, share)
     return total if normal[2] > 0 else -total
 
 
@@ -95,9 +93,8 @@ def _sample_face(air: Air, a: Vec3, b: Vec3, c: Vec3, spacing: float) -> tuple[f
         start, count = along(a, side, down), 1 + int(down * length(base) / spacing)
         step, in_row = down / count, 0.0
         for item in range(count):
-            depth = larger(
-                clearance_at(air.clearance, along(start, base, step * (item + 0.5))), 0.0
-            )
+            point = along(start, base, step * (item + 0.5))
+            depth = larger(clearance_at(air.clearance, point), 0.0)
             in_row, deepest = in_row + _weight_of(depth), larger(deepest, depth)
         total += in_row * step
     return 2 * total / rows, deepest

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,7 +17,7 @@ import numpy as np
 from ....defaults import FEWEST_CORNERS, MAX_SHAPES
 from ....errors import InputError, SetupError
 from ...geometry.convex import Hull
-from ...geometry.inputs import Numbers, as_count, as_size
+from ...geometry.inputs import Numbers, Progress, as_count, as_progress, as_size
 from ...geometry.shape import PlacedShape
 from ...runtime.arrays import Array
 from ...settings import CONCAVITY_PER_SIZE, CONCAVITY_RANGE, MIN_THICKNESS, ROUNDING_32
@@ -191,10 +191,11 @@ def fit_thorough(
     tolerance: float | None = None,
     max_shapes: int | None = None,
     max_vertices: int | None = None,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress = None,
     search: Mapping[str, Any] | None = None,
 ) -> list[PlacedShape]:
     """Run a `ThoroughFit` to its end. Ctrl+C, or whatever `progress` raises, cancels it."""
+    report = as_progress(progress)
     with ThoroughFit(
         vertices,
         triangles,
@@ -206,7 +207,6 @@ def fit_thorough(
         has_ended = False
         while not has_ended:
             has_ended = fit.wait(POLL_SECONDS)
-            if progress is not None:
-                progress(fit.progress)
+            report(fit.progress)
         hulls = fit.result()
     return [Hull(points - points.mean(axis=0)).at(points.mean(axis=0)) for points in hulls]

@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from ...errors import InputError
+from ..geometry.edges import alike_edges, edges_of
 from ..runtime.arrays import Array
 from ..settings import CELL_SIZE_RANGE, CELL_SNAP, MAX_CELL, MAX_CHUNKS, MAX_CROSSINGS
 from .chunks import CHUNK, CONTENT, SIDE, new_slots
-from .rasterising import Canvas, cross_columns, draw_triangles, fill_columns
+from .rasterizing import Canvas, cross_columns, draw_triangles, fill_columns
 
 _FIRST_ROOM = 512
 
@@ -24,9 +25,9 @@ def open_edges(points: Array, triangles: Array) -> int:
     """The edges that have an odd number of triangles, once vertices that coincide are joined."""
     places = np.rint(points / CELL_SNAP).astype(np.int64)
     ids = np.unique(places.view((np.void, 24)).ravel(), return_inverse=True)[1][triangles]
-    a, b = ids.astype(np.int64), np.roll(ids, 1, axis=1)
-    edges = (np.minimum(a, b) * len(points) + np.maximum(a, b))[a != b]
-    return int((np.unique(edges, return_counts=True)[1] % 2).sum())
+    edges = edges_of(ids)
+    numbers = alike_edges(edges[edges[:, 0] != edges[:, 1]])[0]
+    return int((np.bincount(numbers) % 2).sum())
 
 
 def _crossings(points: Array, triangles: Array, values: Array) -> Array | None:
@@ -34,9 +35,8 @@ def _crossings(points: Array, triangles: Array, values: Array) -> Array | None:
     (ux, uy), (vx, vy) = (b - a).T, (c - a).T
     if np.abs(ux * vy - uy * vx).sum() / 2 > MAX_CROSSINGS:
         return None
-    rows = np.empty(
-        (cross_columns(points, triangles, values, np.empty((0, 4), np.int32)), 4), np.int32
-    )
+    count = cross_columns(points, triangles, values, np.empty((0, 4), np.int32))
+    rows = np.empty((count, 4), np.int32)
     cross_columns(points, triangles, values, rows)
     return rows[np.lexsort(rows.T[2::-1])]
 
@@ -49,9 +49,8 @@ def _plan(
         return None
     crossings: Array | None = None if solid else np.empty((0, 4), np.int32)
     for room in (_FIRST_ROOM, MAX_CHUNKS):
-        canvas = Canvas(
-            new_slots(room), np.zeros(room, CHUNK), np.empty(0, CONTENT), np.zeros(1, np.int64)
-        )
+        chunks, used = np.zeros(room, CHUNK), np.zeros(1, np.int64)
+        canvas = Canvas(new_slots(room), chunks, np.empty(0, CONTENT), used)
         if not draw_triangles(points, triangles, values, canvas):
             continue
         if crossings is None and (crossings := _crossings(points, triangles, values)) is None:
@@ -71,19 +70,14 @@ def _size_that_fits(
     shadow, volume = np.abs(normals[:, 2]).sum() / 2, abs(((a - a[:1]) * normals).sum()) / 6
     while True:
         for size in (float(f"{ratio}e{power}") for ratio in ratios):
-            is_hopeless = solid and (
-                shadow > MAX_CROSSINGS * size**2 or volume > MAX_CHUNKS * (SIDE * size) ** 3
-            )
-            if (
-                size > cell_size
-                and not is_hopeless
-                and _plan(_in_cells(points, size), triangles, values, solid)
-            ):
+            is_vast = shadow > MAX_CROSSINGS * size**2 or volume > MAX_CHUNKS * (SIDE * size) ** 3
+            is_worth_trying = size > cell_size and not (solid and is_vast)
+            if is_worth_trying and _plan(_in_cells(points, size), triangles, values, solid):
                 return size
         power += 1
 
 
-def voxelise(
+def voxelize(
     points: Array, triangles: Array, values: Array, cell_size: float, solid: bool
 ) -> tuple[Array, Array]:
     """The keys and contents of the chunks of a mesh that is measured from a grid's origin."""

@@ -131,9 +131,8 @@ def _draw(canvas: Canvas, triangle: Triangle, normal: Vec3, half: float, value: 
     for u in _cells_between(lower[0], upper[0]):
         for v in _row_under(above, u + 0.5, lower[1], upper[1]):
             middle = level - (normal[0] * (u + 0.5) + normal[1] * (v + 0.5)) / normal[2]
-            for w in _cells_between(
-                max(middle - thickness, lower[2]), min(middle + thickness, upper[2])
-            ):
+            low, high = max(middle - thickness, lower[2]), min(middle + thickness, upper[2])
+            for w in _cells_between(low, high):
                 if _meets(front, v + 0.5, w + 0.5) and _meets(side, w + 0.5, u + 0.5):
                     cell = (w, u, v) if axis == 0 else (v, w, u) if axis == 1 else (u, v, w)
                     if len(canvas.contents):
@@ -163,9 +162,8 @@ def draw_triangles(points: DoubleRows, triangles: IntRows, values: Ints, canvas:
             shift -= 0.5 * (a[axis] == b[axis] == c[axis] == math.floor(a[axis]))
         a, b, c = along(a, normal, shift), along(b, normal, shift), along(c, normal, shift)
         corners = scale(a, zoom), scale(b, zoom), scale(c, zoom)
-        if largest_part(normal) > 0 and not _draw(
-            canvas, corners, normal, half, wide(values[index])
-        ):
+        value = wide(values[index])
+        if largest_part(normal) > 0 and not _draw(canvas, corners, normal, half, value):
             return False
     return True
 
@@ -195,9 +193,9 @@ def cross_columns(points: DoubleRows, triangles: IntRows, values: Ints, crossing
             for y in _row_under(outline, x + 0.5, lower[1], upper[1]):
                 centre = x + 0.5, y + 0.5, 0.0
                 p, q, r = sub(a, centre), sub(b, centre), sub(c, centre)
-                (u, faces_up) = _side_of(q, r)
-                (v, second) = _side_of(r, p)
-                (w, third) = _side_of(p, q)
+                u, faces_up = _side_of(q, r)
+                v, second = _side_of(r, p)
+                w, third = _side_of(p, q)
                 if faces_up == second == third and u + v + w != 0:
                     if count < len(crossings):
                         z = math.ceil((u * a[2] + v * b[2] + w * c[2]) / (u + v + w) - 0.5)
@@ -209,9 +207,8 @@ def cross_columns(points: DoubleRows, triangles: IntRows, values: Ints, crossing
 
 @inline
 def _fill_run(canvas: Canvas, x: int, y: int, heights: range, value: int) -> bool:
-    for start in range(
-        heights.start & -SIDE, heights.stop if len(heights) else heights.start & -SIDE, SIDE
-    ):
+    first = heights.start & -SIDE
+    for start in range(first, heights.stop if len(heights) else first, SIDE):
         if not len(canvas.contents):
             if not _claim(canvas, chunk_around((x, y, start))):
                 return False
