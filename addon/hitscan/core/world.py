@@ -3,6 +3,7 @@
 import itertools
 import numbers
 import warnings
+from collections.abc import Sequence
 from typing import NoReturn
 
 import numpy as np
@@ -18,7 +19,7 @@ from .colliders.store import ColliderStore
 from .colliders.survey import TreeStatistics, tree_boxes, tree_statistics
 from .dynamics.config import PhysicsConfig
 from .dynamics.stepping import Stepping
-from .geometry.inputs import Numbers, as_instance, one_of
+from .geometry.inputs import Numbers, as_array, as_instance, as_matrices, one_of
 from .geometry.shape import Shapes, as_placed
 from .geometry.surface import DEFAULT_MATERIAL, PhysicalMaterial, as_material
 from .geometry.transforms import pose_matrix
@@ -106,15 +107,17 @@ class World(Queries, Stepping):
         mass = 0.0 if mass is None else as_mass(mass)
         motion = one_of(motion or ("dynamic" if mass or density else "static"), MOTIONS, "motion")
         with self._store.gate.writing():
+            identity, chosen = next(self._ids), self.collision.profile(profile)
+            parts = make_parts(simple, meshes, complexity, bool(double_sided))
             body = Body(
                 self._store,
-                next(self._ids),
+                identity,
+                self._store.add(identity, item, chosen.row, pose, parts),
                 name=str(name),
                 item=item,
-                matrix=pose,
-                parts=make_parts(simple, meshes, complexity, bool(double_sided)),
+                parts=parts,
                 simple_count=len(simple),
-                profile=self.collision.profile(profile),
+                profile=chosen,
                 material=material,
             )
             self._bodies[body.id] = body
@@ -124,13 +127,84 @@ class World(Queries, Stepping):
             warnings.warn(warning, SkippedGeometryWarning, stacklevel=2)
         return body
 
-    def remove(self, body: Body) -> None:
-        """Take a body out. Hits that were found on it keep their values."""
+    def add_instances(
+        self,
+        shapes: Shapes,
+        matrices: Numbers,
+        *,
+        name: str = "",
+        profile: str | Profile = DEFAULT_PROFILE,
+        material: PhysicalMaterial | None = None,
+        complex: Shapes = None,
+        complexity: Complexity = "simple_and_complex",
+        double_sided: bool = False,
+        items: Numbers = None,
+    ) -> list[Body]:
+        """Add a static body at each of many matrices, far faster than `add` would.
+
+        Their `items` count from 0, unless they are given.
+        """
+        poses, name = as_matrices(matrices), str(name)
+        numbered = np.arange(len(poses)) if items is None else as_array(items, "items")
+        is_valid = (numbered % 1 == 0) & (numbered >= NO_ITEM) & (numbered < 2**31)
+        if numbered.shape != (len(poses),) or not is_valid.all():
+            raise InputError("items must be a whole number from -1 up for each matrix")
+        numbered = numbered.astype(int)
+        simple, meshes = as_placed(shapes, "shapes"), as_placed(complex, "complex")
+        parts = make_parts(simple, meshes, complexity, bool(double_sided))
+        material, store = as_material(material) or DEFAULT_MATERIAL, self._store
+        with store.gate.writing():
+            chosen = self.collision.profile(profile)
+            ids = [*itertools.islice(self._ids, len(poses))]
+            slots = store.add_many(ids, numbered, chosen.row, poses, parts)
+            bodies = [
+                Body(
+                    store,
+                    identity,
+                    slot,
+                    name=name,
+                    item=item,
+                    parts=parts,
+                    simple_count=len(simple),
+                    profile=chosen,
+                    material=material,
+                )
+                for identity, slot, item in zip(ids, slots, numbered.tolist(), strict=True)
+            ]
+            self._bodies.update(zip(ids, bodies, strict=True))
+        for warning in dict.fromkeys(each.warning for each in bodies) if self._warn else ():
+            if warning:
+                warnings.warn(warning, SkippedGeometryWarning, stacklevel=2)
+        return bodies
+
+    def move(self, bodies: Sequence[Body], matrices: Numbers) -> None:
+        """Give each of many bodies a matrix, far faster than setting them one by one."""
+        poses = as_matrices(matrices)
+        if len(poses) != len(bodies):
+            raise InputError(f"there are {len(bodies):,} bodies but {len(poses):,} matrices")
         with self._store.gate.writing():
-            if not isinstance(body, Body) or self._bodies.get(body.id) is not body:
-                raise InputError(f"{body!r} is not a body of this world")
-            body._leave()
-            del self._bodies[body.id]
+            for body in bodies:
+                self._require_own(body)
+            if any(body._welded or body._welded_to for body in bodies):
+                for body, pose in zip(bodies, poses, strict=True):
+                    body.matrix = pose
+            else:
+                self._store.move_many(np.array([body._slot for body in bodies], int), poses)
+
+    def _require_own(self, body: Body) -> None:
+        if not isinstance(body, Body) or self._bodies.get(body._id) is not body:
+            raise InputError(f"{body!r} is not a body of this world")
+
+    def remove(self, *bodies: Body) -> None:
+        """Take one body out, or several. Hits that were found on them keep their values."""
+        with self._store.gate.writing():
+            for body in bodies:
+                self._require_own(body)
+            leaving = dict.fromkeys(bodies)
+            last = self._store.remove([body._slot for body in leaving])
+            for body, matrix in zip(leaving, last, strict=True):
+                body._leave(matrix)
+                del self._bodies[body._id]
 
     @property
     def bodies(self) -> tuple[Body, ...]:
@@ -162,9 +236,9 @@ class World(Queries, Stepping):
                 copy._bodies[body.id] = Body(
                     copy._store,
                     body.id,
+                    copy._store.add(body.id, body.item, body.profile.row, body.matrix, body.parts),
                     name=body.name,
                     item=body.item,
-                    matrix=body.matrix,
                     parts=body.parts,
                     simple_count=len(body.shapes),
                     profile=body.profile,

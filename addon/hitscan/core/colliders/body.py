@@ -42,10 +42,10 @@ class Body(Moving):
         self,
         store: ColliderStore,
         identity: int,
+        slot: int,
         *,
         name: str,
         item: int,
-        matrix: Array,
         parts: tuple[Part, ...],
         simple_count: int,
         profile: Profile,
@@ -56,8 +56,7 @@ class Body(Moving):
         self._material = material
         self.parts = parts
         self._id, self._item, self._simple_count = identity, item, simple_count
-        self._store, self._profile = store, profile
-        self._slot = store.add(identity, item, profile.row, matrix, parts)
+        self._store, self._slot, self._profile = store, slot, profile
         self._last_matrix: Array | None = None
         self._welded_to: Body | None = None
         self._welded: dict[Body, Array] = {}
@@ -209,11 +208,10 @@ class Body(Moving):
         if self._last_matrix is not None:
             raise InputError(f"'{self.name}' has been removed from its world")
 
-    def _leave(self) -> None:
+    def _leave(self, matrix: Array) -> None:
         for body in (self, *self._welded) if self._welded_to or self._welded else ():
             body.welded_to = None
-        self._last_matrix = self.matrix
-        self._store.remove(self._slot)
+        self._last_matrix = matrix
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(

@@ -4,6 +4,7 @@ A change only notes what is out of date. `commit` then does the work for all cha
 refit after moves, a rebuild after bodies have come or gone.
 """
 
+import itertools
 from typing import cast
 
 import numpy as np
@@ -11,8 +12,8 @@ import numpy as np
 from ...errors import InputError
 from ..bvh.fitted import FittedTree
 from ..geometry.shape import VOXELS, PlacedShape
-from ..geometry.transforms import has_zero_scale
-from ..runtime.arrays import Array
+from ..geometry.transforms import has_zero_scale, have_zero_scale
+from ..runtime.arrays import Array, frozen
 from ..runtime.simd import LANES
 from ..runtime.threads import Gate
 from ..settings import MAX_COLLIDERS
@@ -40,7 +41,9 @@ class ColliderStore:
         self._motions = np.zeros(0, MOTION)
         self._free_slots: list[int] = []
         self._removed_slots: list[int] = []
-        self._added: list[tuple[int, int, Part]] = []
+        self._added: list[tuple[list[int], int, Part]] = []
+        """The parts that have no rows yet, each with its bodies' slots and its place in them."""
+        self._added_count = 0
         self._colliders = np.zeros(0, COLLIDER)
         self._boxes = np.zeros((0, LANES), np.float32)
         self._tree = FittedTree()
@@ -73,11 +76,11 @@ class ColliderStore:
         rows["root"] = rows["island"] = slots
         self._motions[slots] = rows
 
-    def note_reshaped(self, slot: int) -> None:
-        """Have the next step take a body in afresh."""
+    def note_reshaped(self, *slots: int) -> None:
+        """Have the next step take some bodies in afresh."""
         self.is_stirred = True
         if self.is_simulated:
-            self.reshaped.add(slot)
+            self.reshaped.update(slots)
 
     def wake_all(self) -> None:
         """Wake every body that sleeps."""
@@ -97,54 +100,81 @@ class ColliderStore:
         self, identity: int, item: int, profile: int, matrix: Array, parts: tuple[Part, ...]
     ) -> int:
         """Enter a body, and return its slot. Its shapes must be kept alive until it is removed."""
-        if len(self._colliders) + len(self._added) + len(parts) > MAX_COLLIDERS:
-            self.commit()
-            if len(self._colliders) + len(parts) > MAX_COLLIDERS:
-                raise InputError(f"a world holds at most {MAX_COLLIDERS:,} placed shapes")
-        if not self._free_slots:
-            count = len(self.bodies)
-            self.bodies = np.concatenate([self.bodies, np.zeros(count + 1, BODY)], dtype=BODY)
-            self._free_slots.extend(range(len(self.bodies) - 1, count - 1, -1))
-        slot = self._free_slots.pop()
-        self.bodies[slot] = (
-            matrix,
-            identity,
-            identity,
-            item,
-            profile,
-            not has_zero_scale(matrix),
-            True,
-        )
-        if slot < len(self._motions):
-            self._clear_motions(np.array([slot]))
-        self.note_reshaped(slot)
-        for index, part in enumerate(parts):
-            if part.placed.shape.kind == VOXELS:
-                self._grids.setdefault(slot, {})[index] = part.placed
-                if isinstance(part.placed.shape, VoxelGrid):
-                    part.placed.shape.watch(self)
-        self._added += [(slot, index, part) for index, part in enumerate(parts) if part.roles]
-        self._needs_rebuild, self.arrays = True, None
+        [slot] = self._make_room(1, parts)
+        is_solid = not has_zero_scale(matrix)
+        self.bodies[slot] = matrix, identity, identity, item, profile, is_solid, True
         return slot
 
-    def remove(self, slot: int) -> None:
-        """Strike a body out. Its slot is not used again before the next commit."""
-        self.bodies[slot]["solid"] = False
-        self._removed_slots.append(slot)
-        self._grids.pop(slot, None)
-        self._grid_tables.pop(slot, None)
-        self.note_reshaped(slot)
+    def add_many(
+        self, ids: list[int], items: Array, profile: int, matrices: Array, parts: tuple[Part, ...]
+    ) -> list[int]:
+        """The same, for bodies that share their parts."""
+        slots = self._make_room(len(ids), parts)
+        rows = np.zeros(len(ids), BODY)
+        rows["id"] = rows["root"] = ids
+        rows["matrix"], rows["item"], rows["profile"] = matrices, items, profile
+        rows["solid"], rows["moved"] = ~have_zero_scale(matrices), True
+        self.bodies[slots] = rows
+        return slots
+
+    def _make_room(self, count: int, parts: tuple[Part, ...]) -> list[int]:
+        """Slots for so many bodies of these parts. The caller fills their rows."""
+        if len(self._colliders) + self._added_count + count * len(parts) > MAX_COLLIDERS:
+            self.commit()
+            if len(self._colliders) + count * len(parts) > MAX_COLLIDERS:
+                raise InputError(f"a world holds at most {MAX_COLLIDERS:,} placed shapes")
+        if len(self._free_slots) < count:
+            size = len(self.bodies)
+            self.bodies = np.concatenate([self.bodies, np.zeros(size + count, BODY)], dtype=BODY)
+            self._free_slots[:0] = range(len(self.bodies) - 1, size - 1, -1)
+        slots = [self._free_slots.pop() for _ in range(count)]
+        if used := [slot for slot in slots if slot < len(self._motions)]:
+            self._clear_motions(np.array(used))
+        self.note_reshaped(*slots)
+        for index, part in enumerate(parts):
+            if part.placed.shape.kind == VOXELS:
+                for slot in slots:
+                    self._grids.setdefault(slot, {})[index] = part.placed
+                if isinstance(part.placed.shape, VoxelGrid):
+                    part.placed.shape.watch(self)
+            if part.roles:
+                self._added.append((slots, index, part))
+                self._added_count += count
         self._needs_rebuild, self.arrays = True, None
+        return slots
+
+    def remove(self, slots: list[int]) -> Array:
+        """Strike bodies out, and return their matrices. The next commit frees their slots."""
+        self.bodies["solid"][slots] = False
+        self._removed_slots += slots
+        for slot in self._grids.keys() & slots:
+            del self._grids[slot]
+            self._grid_tables.pop(slot, None)
+        self.note_reshaped(*slots)
+        self._needs_rebuild |= bool(slots)
+        self.arrays = None
+        return frozen(self.bodies["matrix"][slots])
 
     def move(self, slot: int, matrix: Array) -> None:
         """Give a body a new matrix."""
         body, solid = self.bodies[slot], not has_zero_scale(matrix)
         self._needs_rebuild |= solid != body["solid"]
         body["matrix"], body["solid"], body["moved"] = matrix, solid, True
+        self._note_moved(slot)
+
+    def move_many(self, slots: Array, matrices: Array) -> None:
+        """The same, for many."""
+        bodies, solid = self.bodies, ~have_zero_scale(matrices)
+        self._needs_rebuild |= not np.array_equal(solid, bodies["solid"][slots])
+        bodies["matrix"][slots] = matrices
+        bodies["solid"][slots], bodies["moved"][slots] = solid, True
+        self._note_moved(slots)
+
+    def _note_moved(self, slots: int | Array) -> None:
         if self.is_simulated:
-            motion = self.motions[slot]
-            motion["is_displaced"] = motion["is_awake"] = self.is_stirred = True
-            motion["has_fallen"] = motion["sleep_timer"] = 0
+            motions, self.is_stirred = self.motions, True
+            motions["is_displaced"][slots] = motions["is_awake"][slots] = True
+            motions["has_fallen"][slots] = motions["sleep_timer"][slots] = 0
         self.arrays = None
 
     def note_edit(self, grid: Voxels) -> None:
@@ -189,16 +219,20 @@ class ColliderStore:
         """Add and drop rows. They stay in the order in which their bodies were added."""
         if self._added:
             rows = np.zeros(len(self._added), COLLIDER)
-            rows["body"], rows["part"], parts = zip(*self._added, strict=True)
+            groups, rows["part"], parts = zip(*self._added, strict=True)
             rows["shape"] = [part.placed.shape.address for part in parts]
             rows["offset"] = [part.placed.matrix for part in parts]
             rows["element"] = [part.element for part in parts]
             rows["double_sided"] = [part.double_sided for part in parts]
             rows["skinned"] = [part.placed.skin is not None for part in parts]
             rows["roles"] = [part.roles for part in parts]
+            slots = np.fromiter(itertools.chain.from_iterable(groups), int)
+            order = np.argsort(self.bodies["id"][slots], kind="stable")
+            rows = rows.take(np.arange(len(rows)).repeat([*map(len, groups)])[order])
+            rows["body"] = slots[order]
             self._colliders = np.concatenate([self._colliders, rows], dtype=COLLIDER)
             self._boxes = np.vstack([self._boxes, np.zeros((len(rows), LANES), np.float32)])
-            self._added = []
+            self._added, self._added_count = [], 0
         if self._removed_slots:
             kept = ~np.isin(self._colliders["body"], self._removed_slots)
             self._colliders, self._boxes = self._colliders[kept], self._boxes[kept]

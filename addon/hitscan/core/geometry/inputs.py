@@ -142,6 +142,19 @@ def as_matrix(value: Numbers, name: str = "matrix") -> Array:
     return array.astype(np.float64, order="C")
 
 
+def as_matrices(value: Numbers, name: str = "matrices") -> Array:
+    """Many of those, as an array of shape (n, 4, 4)."""
+    array = as_array(value, name)
+    if array.size and array.shape[1:] != (4, 4):
+        raise InputError(f"{name} must have the shape (n, 4, 4), not {array.shape}")
+    matrices = np.ascontiguousarray(array, np.float64).reshape(-1, 4, 4)
+    require_in_range(matrices.reshape(-1, 16), name)
+    if len(matrices):
+        worst = np.abs(matrices[:, 3] - (0, 0, 0, 1)).sum(axis=1).argmax()
+        as_matrix(matrices[worst], f"{name}[{worst}]")
+    return matrices
+
+
 def as_indices(array: Array, name: str, count: int) -> Array:
     """A new int32 array of whole numbers below `count`."""
     if array.dtype.kind == "f" and not np.array_equal(array, np.floor(array)):

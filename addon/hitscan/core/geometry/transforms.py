@@ -78,6 +78,15 @@ def has_zero_scale(matrix: Array) -> bool:
     return bool(min(x, y, z) < MIN_SCALE or abs(volume) < MIN_SCALE * x * y * z)
 
 
+def have_zero_scale(matrices: Array) -> Array:
+    """The same, for each of a stack of matrices."""
+    (a, b, c), (d, e, f), (g, h, i) = linear = matrices[:, :3, :3].transpose(1, 2, 0)
+    sizes = np.sqrt((linear * linear).sum(axis=0))
+    volume = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
+    marks: Array = (sizes.min(axis=0) < MIN_SCALE) | (abs(volume) < MIN_SCALE * sizes.prod(axis=0))
+    return marks
+
+
 def transform_points(matrix: Array, points: Array) -> Array:
     """Points of shape (..., 3) through a 4 x 4 matrix."""
     moved: Array = points @ matrix[:3, :3].T + matrix[:3, 3]
