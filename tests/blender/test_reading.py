@@ -165,3 +165,19 @@ def test_the_core_takes_mathutils_values():
     assert traced.trace(Vector((-5, 0, 0)), Vector((5, 0, 0))).distance == approx(3)
     assert traced.raycast(Ray(Vector((-5, 9, 0)), Vector((1, 0, 0)))).t == 3
     assert list(traced.trace_batch([Vector((-5, 9, 0))], Vector((5, 9, 0))).distance) == [3]
+
+
+def test_nodes_that_instance_their_own_mesh_and_keep_it():
+    """Its own body is then made of just what its instances are."""
+    made = scatter([])
+    made.data = cube(location=(9, 9, 9)).data
+    tree = made.modifiers[0].node_group
+    nodes, join = tree.nodes, tree.nodes.new("GeometryNodeJoinGeometry")
+    given, place = nodes["Group Input"].outputs[0], nodes["Instance on Points"]
+    tree.links.new(given, place.inputs["Instance"])
+    for part in (given, place.outputs[0]):
+        tree.links.new(part, join.inputs[0])
+    tree.links.new(join.outputs[0], nodes["Group Output"].inputs[0])
+    assert [body.item for body in world().bodies if body.name == "Scatter"] == [*range(-1, 8)]
+    made.location.z = 5
+    assert top(1.5, 1.5) == 7

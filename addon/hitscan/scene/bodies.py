@@ -4,14 +4,26 @@ Only a body whose shapes or settings have changed is replaced; the rest are move
 tree.
 """
 
-from collections.abc import Iterable
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from .. import stock
 from ..core import Body, CollisionSettings, InputError, Profile, World
+from ..core.colliders.body import NO_ITEM
+from ..core.geometry.transforms import have_zero_scale
 from .changes import Address
 from .collision import ProfileValues, resolve
-from .reading import Placement, Reading
-from .units import in_metres
+from .contents import Content
+from .reading import Placements, Reading
+
+_Comparison: TypeAlias = Callable[[Content, Content], bool]
+
+_FEW = 4
+"""Bodies. For fewer, the world's calls for one are faster than those for many."""
 
 
 class SceneBodies:
@@ -24,9 +36,9 @@ class SceneBodies:
         self.warnings: dict[int, str] = {}
         self.errors: dict[int, str] = {}
         self.moves = self.replacements = 0
-        """How often a body has been moved, and how often one has come or gone."""
-        self._unit = unit
-        self._placed: dict[int, list[tuple[Placement, Body]]] = {}
+        """How often bodies have been moved, and how often any have come or gone."""
+        self._to_metres = np.array([[unit], [unit], [unit], [1.0]])
+        self._placed: dict[int, tuple[Placements, list[Body]]] = {}
         self._profiles: dict[str | ProfileValues, Profile | None] = {}
         self._welds: dict[int, int] = {}
         self._anchors: dict[int, Body] = {}
@@ -35,7 +47,7 @@ class SceneBodies:
     def of(self, uid: int) -> list[Body]:
         """An object's bodies: its own, and then its instances."""
         anchors = [self._anchors[uid]] if uid in self._anchors else []
-        return anchors + [body for _, body in self._placed.get(uid, ())]
+        return anchors + self._placed[uid][1] if uid in self._placed else anchors
 
     def match(self, readings: list[Reading], hidden: list[int], every: dict[int, Reading]) -> None:
         """Follow some new readings, and drop some objects. `every` holds all present readings."""
@@ -48,10 +60,11 @@ class SceneBodies:
                 for body in self.of(uid):
                     body.welded_to = None
         for uid in hidden:
-            self._remove(body for _, body in self._placed.pop(uid, ()))
+            self._remove(self._placed.pop(uid)[1] if uid in self._placed else ())
             self._note(uid, None, None)
+        is_same = functools.cache(Content.is_same_as)
         for reading in readings:
-            self._apply(reading)
+            self._apply(reading, is_same)
         if reweld:
             self._weld(every)
 
@@ -61,31 +74,99 @@ class SceneBodies:
             if message:
                 messages[uid] = message
 
-    def _apply(self, reading: Reading) -> None:
-        owner, error = reading.address, reading.error
-        spare = {each[0].item: each for each in self._placed.get(owner.uid, ())}
-        placed: list[tuple[Placement, Body]] = []
+    def _apply(self, reading: Reading, is_same: _Comparison) -> None:
+        owner, wanted, error = reading.address, reading.placements, reading.error
+        former, spare = self._placed.get(owner.uid) or (Placements(), [])
+        bodies: list[Any] = [None] * len(wanted.items)
         try:
-            for placement in reading.placements:
-                placed.append((placement, self._place(owner, placement, spare)))  # noqa: PERF401
+            if spare:
+                self._reuse(owner, wanted, bodies, former, spare, is_same)
+            self._add_missing(owner, wanted, bodies)
         except InputError as fault:
             error = f"'{owner.name}' cannot be placed: {fault}"
-            self._remove(body for _, body in placed)
-            placed = []
-        self._remove(body for _, body in spare.values())
-        self._placed[owner.uid] = placed
-        warning = reading.warning or next(
-            filter(None, (self._warning(*each) for each in placed)), None
-        )
-        self._note(owner.uid, warning, error)
+            self._remove(filter(None, bodies))
+            wanted, bodies = Placements(), []
+        self._remove(filter(None, spare))
+        self._placed[owner.uid] = wanted, bodies
+        self._note(owner.uid, reading.warning or self._warning(wanted, bodies), error)
 
-    def _warning(self, placement: Placement, body: Body) -> str | None:
-        if self._profiles[placement.content.profile] is None:
+    def _reuse(
+        self,
+        owner: Address,
+        wanted: Placements,
+        bodies: list[Any],
+        former: Placements,
+        spare: list[Any],
+        is_same: _Comparison,
+    ) -> None:
+        """Take from `spare` into `bodies` each that is made of what its item needs, and move it."""
+        shift = wanted.items.start - former.items.start
+        both = range(max(-shift, 0), min(len(bodies), len(spare) - shift))
+        kept = [at for at in both if is_same(wanted.contents[at], former.contents[at + shift])]
+        for at in kept:
+            bodies[at], spare[at + shift] = spare[at + shift], None
+        if kept and self.owners[bodies[kept[0]].id] != owner:
+            for at in kept:
+                bodies[at].name, self.owners[bodies[at].id] = owner.name, owner
+            self.moves += 1
+        if wanted.matrices.tobytes() == former.matrices.tobytes() and not shift:
+            return
+        if len(kept) < _FEW:
+            for at in kept:
+                bodies[at].matrix = wanted.matrices[at] * self._to_metres
+        else:
+            self.world.move([bodies[at] for at in kept], wanted.matrices[kept] * self._to_metres)
+        self.moves += 1
+
+    def _add_missing(self, owner: Address, wanted: Placements, bodies: list[Any]) -> None:
+        groups: dict[Content, list[int]] = defaultdict(list)
+        for at, content in enumerate(wanted.contents):
+            if bodies[at] is None:
+                groups[content].append(at)
+        for content, places in groups.items():
+            for at, body in zip(places, self._made(owner, content, wanted, places), strict=True):
+                bodies[at], self.owners[body.id] = body, owner
+            self.replacements += 1
+
+    def _made(
+        self, owner: Address, content: Content, wanted: Placements, places: list[int]
+    ) -> Iterable[Body]:
+        options: dict[str, Any] = {
+            "name": owner.name,
+            "profile": self._profile(content.profile),
+            "material": content.material,
+            "complex": content.mesh,
+            "complexity": content.complexity,
+            "double_sided": content.double_sided,
+        }
+        if len(places) < _FEW:
             return (
-                f"'{body.name}' has the unknown profile '{placement.content.profile}', "
-                f"so it is taken as {stock.DEFAULT_PROFILE}"
+                self.world.add(
+                    content.shapes,
+                    matrix=wanted.matrices[at] * self._to_metres,
+                    item=wanted.items[at],
+                    **options,
+                )
+                for at in places
             )
-        return body.warning
+        matrices = wanted.matrices[places] * self._to_metres
+        items = np.add(places, wanted.items.start)
+        return self.world.add_instances(content.shapes, matrices, items=items, **options)
+
+    def _warning(self, placements: Placements, bodies: list[Body]) -> str | None:
+        """Bodies of one content differ only in whether they are scaled to nothing."""
+        samples = dict(zip(placements.contents, bodies, strict=True))
+        for content, body in samples.items():
+            if self._profiles[content.profile] is None:
+                return (
+                    f"'{body.name}' has the unknown profile '{content.profile}', "
+                    f"so it is taken as {stock.DEFAULT_PROFILE}"
+                )
+        suspects = [*samples.values()]
+        if len(samples) < len(bodies):
+            flat = np.flatnonzero(have_zero_scale(placements.matrices * self._to_metres))
+            suspects += [bodies[at] for at in flat[:1]]
+        return next(filter(None, (each.warning for each in suspects)), None)
 
     def _profile(self, choice: str | ProfileValues) -> Profile | str:
         if choice not in self._profiles:
@@ -95,45 +176,17 @@ class SceneBodies:
                 self._profiles[choice] = None
         return self._profiles[choice] or stock.DEFAULT_PROFILE
 
-    def _place(
-        self, owner: Address, placement: Placement, spare: dict[int, tuple[Placement, Body]]
-    ) -> Body:
-        """The body for a placement: the spare one of that item if it will do, or else a new one."""
-        content, matrix = placement.content, in_metres(placement.matrix, self._unit)
-        former, body = spare.get(placement.item, (None, None))
-        if former is not None and body is not None and former.content.is_same_as(content):
-            if former.matrix != placement.matrix or body.name != owner.name:
-                body.matrix, body.name = matrix, owner.name
-                self.moves += 1
-            del spare[placement.item]
-        else:
-            body = self.world.add(
-                content.shapes,
-                name=owner.name,
-                matrix=matrix,
-                profile=self._profile(content.profile),
-                material=content.material,
-                complex=content.mesh,
-                complexity=content.complexity,
-                double_sided=content.double_sided,
-                item=placement.item,
-            )
-            self.replacements += 1
-        self.owners[body.id] = owner
-        return body
-
     def _remove(self, bodies: Iterable[Body]) -> None:
-        for body in bodies:
-            self.world.remove(body)
-            del self.owners[body.id]
+        if leaving := list(bodies):
+            self.world.remove(*leaving)
+            for body in leaving:
+                del self.owners[body.id]
             self.replacements += 1
 
     def _weld(self, every: dict[int, Reading]) -> None:
         self._welds = {uid: each.welded_to for uid, each in every.items() if each.welded_to}
         parents = set(self._welds.values()) & every.keys()
-        bare = {
-            uid for uid in parents if not (self._placed[uid] and self._placed[uid][0][1].item < 0)
-        }
+        bare = {uid for uid in parents if NO_ITEM not in self._placed[uid][0].items}
         self._remove([self._anchors.pop(uid) for uid in self._anchors.keys() - bare])
         for uid in bare:
             anchor = self._anchors[uid] = self._anchors.get(uid) or self.world.add()

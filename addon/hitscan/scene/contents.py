@@ -1,7 +1,7 @@
 """What the bodies of one object are made of: its shapes, its mesh and its settings."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import Any
 
 from bpy.types import Depsgraph, Material, Object
 
@@ -18,7 +18,8 @@ from .units import metres_per_unit
 from .voxel_colliders import squared_up
 
 
-class Content(NamedTuple):
+@dataclasses.dataclass(eq=False, slots=True)
+class Content:
     """What a body is made of."""
 
     shapes: tuple[PlacedShape, ...]
@@ -30,10 +31,10 @@ class Content(NamedTuple):
 
     def is_same_as(self, other: "Content") -> bool:
         """Whether a body of the one would do for the other."""
-        return self is other or (self[2:] == other[2:] and self._placed() == other._placed())
+        return self._values() == other._values()
 
-    def _placed(self) -> list[Any]:
-        return [
+    def _values(self) -> list[Any]:
+        return [self.complexity, self.profile, self.material, self.double_sided] + [
             each
             and (
                 each.shape,

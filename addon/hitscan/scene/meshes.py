@@ -17,6 +17,7 @@ from ..core.fitting.hulls import fit_hull
 from ..core.fitting.wireframes import recognise
 from ..core.runtime.arrays import Array
 from ..core.settings import MAX_TRIANGLES
+from .arrays import corner_vertices, face_slots, positions_of, triangle_corners, triangle_faces
 from .changes import Changes
 from .surfaces import read_skin
 from .units import rows_of
@@ -46,30 +47,17 @@ class _Arrays(NamedTuple):
         return digest.digest()
 
 
-def read_values(collection: Any, name: str, dtype: type, width: int = 1) -> Array:
-    """One property of a whole collection. It is a plain copy only if `dtype` is Blender's own."""
-    values: Array = np.empty(len(collection) * width, dtype)
-    collection.foreach_get(name, values)
-    return values.reshape(-1, width) if width > 1 else values
-
-
 def _arrays(mesh: bpy.types.Mesh) -> _Arrays:
     count = len(mesh.loops) - 2 * len(mesh.polygons)
     if count > MAX_TRIANGLES:
         raise InputError(f"its mesh has {count:,} triangles; the limit is {MAX_TRIANGLES:,}")
-    vertices = np.empty((0, 3), np.float32)
-    if len(mesh.vertices):
-        vertices = read_values(mesh.attributes["position"].data, "vector", np.float32, 3)
+    vertices = positions_of(mesh)
     if not count:
         return _Arrays(vertices, np.empty((0, 3), np.int32), np.empty(0, np.int32))
-    # Asking the triangles for their vertices is a hundred times slower than going by their corners.
-    corners = read_values(mesh.loop_triangles, "loops", np.uint32, 3)
-    triangles = read_values(mesh.attributes[".corner_vert"].data, "value", np.int32).take(corners)
-    faces = read_values(mesh.loop_triangle_polygons, "value", np.int32)
-    if (indices := mesh.attributes.get("material_index")) is None:
+    triangles, faces = corner_vertices(mesh).take(triangle_corners(mesh)), triangle_faces(mesh)
+    if (slots := face_slots(mesh)) is None:
         return _Arrays(vertices, triangles, faces)
-    slots = read_values(indices.data, "value", np.int32).clip(0, _LAST_SLOT)
-    return _Arrays(vertices, triangles, faces, slots.take(faces))
+    return _Arrays(vertices, triangles, faces, slots.clip(0, _LAST_SLOT).take(faces))
 
 
 def _edited_arrays(mesh: bpy.types.Mesh) -> _Arrays:

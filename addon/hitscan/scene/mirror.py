@@ -1,6 +1,7 @@
 """A `World` kept in step with a view layer."""
 
 import contextlib
+import gc
 import itertools
 import time
 from collections.abc import Iterator
@@ -20,6 +21,18 @@ from .staleness import Readings
 from .units import metres_per_unit
 
 _revisions = itertools.count()
+
+
+@contextlib.contextmanager
+def _no_collecting() -> Iterator[None]:
+    """Python would look for garbage among a large scene's new bodies again and again, in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Mirror:
@@ -103,6 +116,7 @@ class Mirror:
         if self.changes:
             self._follow_changes(depsgraph)
 
+    @_no_collecting()
     def _follow_changes(self, depsgraph: Depsgraph) -> None:
         started, everything, bodies = time.perf_counter(), self.changes.everything, self._bodies
         moves, replacements = bodies.moves, bodies.replacements

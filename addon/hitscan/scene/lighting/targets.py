@@ -9,7 +9,7 @@ from bpy.types import Depsgraph, Image, Object
 from ...core import InputError
 from ...core.geometry.transforms import has_zero_scale, transform_points
 from ...core.runtime.arrays import Array
-from ..meshes import read_values
+from ..arrays import corner_vertices, positions_of, read_values, triangle_corners
 from ..units import in_metres, rows_of
 from .images import new_image
 
@@ -52,10 +52,7 @@ def read_corners(target: Object, depsgraph: Depsgraph, unit: float) -> Corners:
     mesh, matrix = evaluated.data, np.array(in_metres(rows_of(evaluated.matrix_world), unit))
     if not mesh.polygons or has_zero_scale(matrix):
         raise InputError("it has no faces, or a scale of zero")
-    vertices = transform_points(
-        matrix, read_values(mesh.attributes["position"].data, "vector", np.float32, 3)
-    )
-    points = vertices[read_values(mesh.attributes[".corner_vert"].data, "value", np.int32)]
+    points = transform_points(matrix, positions_of(mesh))[corner_vertices(mesh)]
     normals = read_values(mesh.corner_normals, "vector", np.float32, 3) @ np.linalg.inv(
         matrix[:3, :3]
     )
@@ -65,9 +62,7 @@ def read_corners(target: Object, depsgraph: Depsgraph, unit: float) -> Corners:
     middles = (np.add.reduceat(points, starts) / counts[:, None]).repeat(counts, axis=0)
     layer = mesh.uv_layers.get(LIGHTMAP) or mesh.uv_layers.active
     uvs = read_values(layer.uv, "vector", np.float32, 2) if layer else None
-    return Corners(
-        points, normals, middles, read_values(mesh.loop_triangles, "loops", np.uint32, 3), uvs
-    )
+    return Corners(points, normals, middles, triangle_corners(mesh), uvs)
 
 
 def write_attribute(target: Object, name: str, colours: Array) -> None:
