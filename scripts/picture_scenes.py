@@ -54,7 +54,7 @@ def _traces(user: Any) -> Iterator[None]:
     bpy.data.batch_remove([each for each in bpy.data.objects if each.name.startswith("Trace")])
     with user.in_viewport():
         _add_trace(
-            (5.5, -5, 1.7), (-5, 4, 0.5), kind="FAN", count=2500, colour_by="DISTANCE", spread=0.9
+            (5.5, -5, 1.7), (-5, 4, 0.5), kind="FAN", count=2500, color_by="DISTANCE", spread=0.9
         ).name = "Guard"
     yield from user.show_panels("Traces", "Hits", "Statistics")
     yield from user.screenshot("fan")

@@ -25,7 +25,8 @@ from ..scene.collision import (
     resolve,
     store_profile,
 )
-from ..scene.ownership import is_collider, is_editable
+from ..scene.ownership import is_collider
+from ..scene.versions import is_editable
 
 _COPIED = ("profile", "complexity", "material", "double_sided", "weld")
 

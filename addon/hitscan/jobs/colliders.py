@@ -16,8 +16,9 @@ from ..scene.adoption import adopt, sources_among, stand_in_kind
 from ..scene.changes import Address
 from ..scene.collider_objects import add_colliders, delete_colliders
 from ..scene.mirror import mirror_of
-from ..scene.ownership import armature_of, colliders_of, is_collider, is_editable, mend
+from ..scene.ownership import armature_of, colliders_of, is_collider, mend
 from ..scene.provenance import blends_of, fitted, mark_as_fitted
+from ..scene.versions import is_editable
 from .fit_tasks import Order, Reader
 from .fitters import Options, fit
 from .work import Progress, Tasks, unheard

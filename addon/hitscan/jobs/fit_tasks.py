@@ -20,9 +20,10 @@ from ..scene.changes import Address
 from ..scene.collider_objects import rigid_frame, stretch_of
 from ..scene.meshes import selected_faces
 from ..scene.mirror import mirror_of
-from ..scene.ownership import armature_of, is_collider, is_editable
+from ..scene.ownership import armature_of, is_collider
 from ..scene.provenance import made_by_hand
 from ..scene.units import in_metres, rows_of
+from ..scene.versions import is_editable
 from .fitters import Options, Task
 
 _Y_UP = np.array([(1.0, 0, 0), (0, 0, -1), (0, 1, 0)])

@@ -3,7 +3,8 @@
 import bpy
 from bpy.types import Context, Object
 
-from ..scene.ownership import colliders_of, is_collider, is_editable, mend
+from ..scene.ownership import colliders_of, is_collider, mend
+from ..scene.versions import is_editable
 
 
 def concerns_colliders(context: Context) -> bool:

@@ -20,7 +20,8 @@ from ..core.settings import EVEN_SCALE
 from ..formats.shape_spec import ShapeSpec
 from ..scene import changes
 from ..scene.mirror import mirror_of
-from ..scene.ownership import is_editable, unloaded_chunks
+from ..scene.ownership import unloaded_chunks
+from ..scene.versions import is_editable
 from .traces import Trace, swept_shape
 
 

@@ -10,8 +10,9 @@ from mathutils import Matrix
 
 from ..formats.foreign_names import godot_name
 from .foreign import Survey, adoptable, stand_in_kind
-from .ownership import is_editable, mend
+from .ownership import mend
 from .units import metres_per_unit
+from .versions import is_editable
 
 __all__ = ["Adoption", "adopt", "adoptable", "adoptable_count", "sources_among", "stand_in_kind"]
 

@@ -1,8 +1,6 @@
-"""The settings of rigid bodies, and what Hitscan must remember to undo a simulation.
+"""The settings of rigid bodies, and what Hitscan must remember to undo a simulation."""
 
-Files hold an enum's numbers, so those never change.
-"""
-
+import functools
 import sys
 from typing import Any
 
@@ -17,6 +15,7 @@ from bpy.props import (
     StringProperty,
 )
 
+from .declaring import hidden, setting, switch
 from .physics import settings
 from .physics.live import disturb
 from .physics.transforms import CHANNEL_COUNT
@@ -31,21 +30,12 @@ MOTIONS = (
 )
 
 
-def _setting(kind: Any, name: str, description: str, **details: Any) -> Any:
-    return kind(name=name, description=description, options=set(), update=disturb, **details)
+_setting = functools.partial(setting, update=disturb)
 
 
 def _rate(name: str, description: str, default: float) -> Any:
     most = settings.MOST_DAMPING
     return _setting(FloatProperty, name, description, default=default, min=0, soft_max=1, max=most)
-
-
-def _shown(name: str, description: str) -> Any:
-    return BoolProperty(name=name, description=description, options=set())
-
-
-def _stored(kind: Any, name: str, description: str, **details: Any) -> Any:
-    return kind(name=name, description=description, options={"HIDDEN"}, **details)
 
 
 class BodySettings(bpy.types.PropertyGroup):
@@ -94,23 +84,23 @@ class BodySettings(bpy.types.PropertyGroup):
 class StoredTransform(bpy.types.PropertyGroup):
     """An object's transform before it was simulated. Its `name` is the object's at that time."""
 
-    channels: _stored(
+    channels: hidden(
         FloatVectorProperty, "Channels", "Its location, rotation and scale", size=CHANNEL_COUNT
     )
-    parent_inverse: _stored(FloatVectorProperty, "Parent Inverse", "Row by row", size=16)
+    parent_inverse: hidden(FloatVectorProperty, "Parent Inverse", "Row by row", size=16)
 
 
 class StoredBake(bpy.types.PropertyGroup):
     """What a bake has replaced."""
 
-    transform: _stored(PointerProperty, "Transform", "Before the bake", type=StoredTransform)
-    was_animated: _stored(BoolProperty, "Was Animated", "Whether it had animation data")
-    action: _stored(PointerProperty, "Action", "Before the bake", type=bpy.types.Action)
-    slot: _stored(IntProperty, "Slot", "The handle of that action's slot")
-    blend_type: _stored(StringProperty, "Blending", "Of that action")
-    extrapolation: _stored(StringProperty, "Extrapolation", "Of that action")
-    influence: _stored(FloatProperty, "Influence", "Of that action")
-    was_kinematic: _stored(BoolProperty, "Was Kinematic", "Whether its rigid body was Animated")
+    transform: hidden(PointerProperty, "Transform", "Before the bake", type=StoredTransform)
+    was_animated: hidden(BoolProperty, "Was Animated", "Whether it had animation data")
+    action: hidden(PointerProperty, "Action", "Before the bake", type=bpy.types.Action)
+    slot: hidden(IntProperty, "Slot", "The handle of that action's slot")
+    blend_type: hidden(StringProperty, "Blending", "Of that action")
+    extrapolation: hidden(StringProperty, "Extrapolation", "Of that action")
+    influence: hidden(FloatProperty, "Influence", "Of that action")
+    was_kinematic: hidden(BoolProperty, "Was Kinematic", "Whether its rigid body was Animated")
 
 
 class PhysicsSettings(bpy.types.PropertyGroup):
@@ -160,18 +150,18 @@ class PhysicsSettings(bpy.types.PropertyGroup):
         max=settings.LONGEST_TIME,
         subtype="TIME_ABSOLUTE",
     )
-    show_contacts: _shown("Contacts", "Draw each contact, with its normal")
-    show_velocities: _shown("Velocities", "Draw how far each body would go in a tenth of a second")
-    show_islands: _shown(
+    show_contacts: switch("Contacts", "Draw each contact, with its normal")
+    show_velocities: switch("Velocities", "Draw how far each body would go in a tenth of a second")
+    show_islands: switch(
         "Islands", "Draw a box around each body, in one color for those that touch"
     )
-    show_sleep: _shown(
+    show_sleep: switch(
         "Sleep", "Draw a gray box around each sleeping body, and a red one if it fell"
     )
-    start_frame: _stored(
+    start_frame: hidden(
         IntProperty, "Start Frame", "Where Reset goes; unset if nothing was stepped"
     )
-    has_paused_blender: _stored(
+    has_paused_blender: hidden(
         BoolProperty,
         "Has Paused Blender",
         "Whether Reset must switch the rigid body world on again",

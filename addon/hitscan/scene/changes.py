@@ -120,6 +120,14 @@ def relist(_settings: object = None, _context: object = None) -> None:
     lists.clear()
 
 
+def recast(settings: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
+    """The update function of the setting that makes an object a collider, or no longer one."""
+    touch(settings.id_data)
+    relist()
+    for pending in watched.values():
+        pending.membership = True
+
+
 def key_of(depsgraph: Depsgraph) -> tuple[int, str]:
     """What tells one view layer from all others."""
     return depsgraph.scene.original.session_uid, depsgraph.view_layer.name

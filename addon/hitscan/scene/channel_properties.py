@@ -8,12 +8,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import bpy
-from bpy.props import CollectionProperty, EnumProperty, StringProperty
+from bpy.props import CollectionProperty, StringProperty
 from bpy.types import Context, Scene
 
 from .. import stock
 from . import changes
-from .ownership import is_editable, settings_of
+from .declaring import hidden, one_of
+from .ownership import settings_of
+from .versions import is_editable
 
 _HELD = sys.modules[__name__]  # for the reason that `properties` gives
 
@@ -141,9 +143,7 @@ def _profile_renamed(entry: Any, _context: Context) -> None:
 
 
 def _known_as() -> Any:
-    return StringProperty(
-        name="Known As", description="The name that others use", options={"HIDDEN"}
-    )
+    return hidden(StringProperty, "Known As", "The name that others use")
 
 
 class StoredChannel(bpy.types.PropertyGroup):
@@ -151,31 +151,24 @@ class StoredChannel(bpy.types.PropertyGroup):
 
     name: StringProperty(name="Name", description="The channel's name", update=_channel_renamed)
     known_as: _known_as()
-    kind: EnumProperty(
-        name="Kind",
-        description="What the channel stands for",
-        items=CHANNEL_KINDS,
-        options=set(),
-    )
-    default: EnumProperty(
-        name="Default",
-        description="The response of every profile that does not list this channel",
-        items=RESPONSES,
+    kind: one_of("Kind", "What the channel stands for", CHANNEL_KINDS)
+    default: one_of(
+        "Default",
+        "The response of every profile that does not list this channel",
+        RESPONSES,
         default="BLOCK",
-        options=set(),
     )
 
 
 class StoredResponse(bpy.types.PropertyGroup):
     """A response to the channel that `name` gives."""
 
-    response: EnumProperty(
-        name="Response",
-        description="What a trace on this channel meets",
-        items=RESPONSES,
+    response: one_of(
+        "Response",
+        "What a trace on this channel meets",
+        RESPONSES,
         default="BLOCK",
         update=changes.touch_owner,
-        options=set(),
     )
 
 
@@ -184,10 +177,10 @@ class StoredProfile(bpy.types.PropertyGroup):
 
     name: StringProperty(name="Name", description="The profile's name", update=_profile_renamed)
     known_as: _known_as()
-    enabled: EnumProperty(
-        name="Enabled",
-        description="What sees it",
-        items=(
+    enabled: one_of(
+        "Enabled",
+        "What sees it",
+        (
             ("NONE", "No Collision", "Nothing", 0),
             ("QUERY", "Query Only", "Traces and overlaps", 1),
             ("PHYSICS", "Physics Only", "The engine's simulation", 2),
@@ -195,7 +188,6 @@ class StoredProfile(bpy.types.PropertyGroup):
         ),
         default="QUERY_AND_PHYSICS",
         update=changes.touch_owner,
-        options=set(),
     )
     object_type: choice(
         "Object Type", "What it is", "WorldStatic", lambda scene: channel_names(scene, "OBJECT")

@@ -1,7 +1,6 @@
 """A scene's settings for its checks, and the findings that have been accepted.
 
-The player's sizes are in metres, whatever the scene's units. Files hold an enum's numbers.
-"""
+The player's sizes are in metres, whatever the scene's units."""
 
 import math
 import sys
@@ -9,9 +8,7 @@ from typing import Any
 
 import bpy
 from bpy.props import (
-    BoolProperty,
     CollectionProperty,
-    EnumProperty,
     FloatProperty,
     FloatVectorProperty,
     IntProperty,
@@ -20,7 +17,7 @@ from bpy.props import (
 
 from ..defaults import AUDIT_SHAPES, AUDIT_VERTICES, DEFAULT_SPACING, FEWEST_CORNERS, PLAYERS
 from .channel_properties import channel_names, choice
-from .declaring import setting
+from .declaring import one_of, setting, switch
 
 _HELD = sys.modules[__name__]  # for the reason that `properties` gives
 
@@ -68,7 +65,7 @@ class Acceptance(bpy.types.PropertyGroup):
 class CheckSettings(bpy.types.PropertyGroup):
     """What the Checks panel shows."""
 
-    use_audit: setting(BoolProperty, "Audit", "Compare the colliders with the meshes", True)
+    use_audit: switch("Audit", "Compare the colliders with the meshes", default=True)
     tolerance: setting(
         FloatProperty,
         "Tolerance (m)",
@@ -92,15 +89,8 @@ class CheckSettings(bpy.types.PropertyGroup):
         IntProperty, "Max Shapes", "The most on one prop", AUDIT_SHAPES, 1, soft_max=256
     )
 
-    use_walk: setting(BoolProperty, "Walk Test", "Walk the level from its start markers", True)
-    player: EnumProperty(
-        name="Player",
-        description="Whose sizes to take",
-        items=_PRESETS,
-        get=_preset,
-        set=_take_preset,
-        options=set(),
-    )
+    use_walk: switch("Walk Test", "Walk the level from its start markers", default=True)
+    player: one_of("Player", "Whose sizes to take", _PRESETS, get=_preset, set=_take_preset)
     radius: setting(
         FloatProperty, "Radius (m)", "Of the player's capsule", _RADIUS, 0.02, 1e3, soft_max=2
     )
@@ -143,11 +133,9 @@ class CheckSettings(bpy.types.PropertyGroup):
     )
     channel: choice("Channel", "The channel that the player is swept on", "Pawn", channel_names)
 
-    show_heat: setting(BoolProperty, "Heat", "Color each prop by its collision's error", False)
-    show_labels: setting(
-        BoolProperty, "Labels", "Mark the worst findings, and the active one", True
-    )
-    show_walk: setting(BoolProperty, "Reach", "Show where the player got to, and the paths", True)
+    show_heat: switch("Heat", "Color each prop by its collision's error")
+    show_labels: switch("Labels", "Mark the worst findings, and the active one", default=True)
+    show_walk: switch("Reach", "Show where the player got to, and the paths", default=True)
     accepted: CollectionProperty(
         type=Acceptance, name="Accepted", description="The level's findings that are not faults"
     )

@@ -1,24 +1,34 @@
-"""Short ways to declare a setting that cannot be animated."""
+"""Short ways to declare a stored setting.
+
+Files hold an enum's numbers, not its names, and nothing for a setting that was never changed. So
+neither a number nor a default is ever changed, and a number is never used again.
+"""
 
 from typing import Any
 
-from bpy.props import EnumProperty
+from bpy.props import BoolProperty, EnumProperty
 
 
 def setting(
-    kind: Any, name: str, description: str, default: Any, *limits: float, **details: Any
+    kind: Any, name: str, description: str, default: Any = None, *limits: float, **details: Any
 ) -> Any:
-    """A property of some kind, with its least and its greatest value."""
-    return kind(
-        name=name,
-        description=description,
-        default=default,
-        options=set(),
-        **dict(zip(("min", "max"), limits, strict=False)),
-        **details,
-    )
+    """A property that cannot be animated, with its least and its greatest value."""
+    details = {"options": set(), **dict(zip(("min", "max"), limits, strict=False)), **details}
+    if default is not None:
+        details["default"] = default
+    return kind(name=name, description=description, **details)
 
 
-def one_of(name: str, description: str, items: Any) -> Any:
-    """A choice whose default is the first."""
-    return setting(EnumProperty, name, description, items[0][0], items=items)
+def switch(name: str, description: str, **details: Any) -> Any:
+    """One that is on or off."""
+    return setting(BoolProperty, name, description, **details)
+
+
+def one_of(name: str, description: str, items: Any, **details: Any) -> Any:
+    """A choice, by default of the first."""
+    return setting(EnumProperty, name, description, items=items, **details)
+
+
+def hidden(kind: Any, name: str, description: str, **details: Any) -> Any:
+    """One that Hitscan keeps for itself."""
+    return setting(kind, name, description, options={"HIDDEN"}, **details)

@@ -1,9 +1,12 @@
-"""A scene's export settings. Files hold an enum's numbers, so those never change."""
+"""A scene's export settings."""
 
+import functools
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.props import BoolProperty, StringProperty
+
+from .declaring import one_of
 
 ENGINES = (
     ("UNREAL", "Unreal", "An FBX file for each asset, with UBX, USP, UCP and UCX colliders", 0),
@@ -38,10 +41,7 @@ RELATIVE_PATHS: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >
 def export_properties(*options: str) -> dict[str, Any]:
     """The settings, by name, for the scene and for the operator."""
     flags: set[Any] = set(options)
-
-    def choice(name: str, description: str, items: Any) -> Any:
-        return EnumProperty(name=name, description=description, items=items, options=flags)
-
+    choice = functools.partial(one_of, options=flags)
     return {
         "engine": choice("Engine", "What to export for", ENGINES),
         "folder": StringProperty(
@@ -51,7 +51,7 @@ def export_properties(*options: str) -> dict[str, Any]:
             default="//export/",
             options=flags | RELATIVE_PATHS,
         ),
-        "scope": choice("Scope", "Which assets to export", SCOPES),
+        "scope": choice("Scope", "Which assets to export", SCOPES, default="SELECTED"),
         "single_file": BoolProperty(
             name="Single File",
             description="Write the assets to one file as they are placed, sharing equal shapes",

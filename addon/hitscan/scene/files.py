@@ -10,6 +10,7 @@ import bpy
 from ..errors import InputError
 from ..formats.blend import saved_by
 from ..formats.obj import check_obj
+from . import versions
 
 LAST_FRAME = 1_048_574
 
@@ -44,6 +45,7 @@ def _open_blend(path: Path) -> list[str]:
         cause = age if newer else "is truncated, damaged or not a .blend file"
         raise InputError(f"{path} {cause} (Blender says: {reason_for(error)})") from None
     notes = [f"{path} {age}; some of it may be lost"] if newer else []
+    notes += versions.warnings
     if bpy.app.autoexec_fail:
         notes.append(
             f"scripts are never run, so it may be posed wrongly: {bpy.app.autoexec_fail_message}"

@@ -1,5 +1,6 @@
-"""A scene's settings for fitting. Files hold an enum's numbers, so those never change."""
+"""A scene's settings for fitting."""
 
+import functools
 from typing import Any
 
 import bpy
@@ -12,6 +13,7 @@ from ..defaults import (
     FEWEST_CORNERS,
     MAX_SHAPES,
 )
+from .declaring import setting
 
 BLENDS = 5
 """Of a mesh's vertices, that `provenance` stores: one more than it takes to tell a transform."""
@@ -47,20 +49,17 @@ DOPS = (
 
 def fit_properties(*options: str) -> dict[str, Any]:
     """The settings, by name, for the scene and for the operator."""
-
-    def setting(kind: Any, name: str, description: str, **details: Any) -> Any:
-        return kind(name=name, description=description, options=set(options), **details)
-
+    declare = functools.partial(setting, options=set(options))
     distance = {"subtype": "DISTANCE", "min": 0, "max": 1e9, "step": 1, "precision": 3}
     return {
-        "per": setting(EnumProperty, "For Each", "What gets shapes of its own", items=TARGETS),
-        "tolerance": setting(
+        "per": declare(EnumProperty, "For Each", "What gets shapes of its own", items=TARGETS),
+        "tolerance": declare(
             FloatProperty,
             "Tolerance",
             "How far a shape may stand off the mesh. At 0 it follows the object's size",
             **distance,
         ),
-        "max_shapes": setting(
+        "max_shapes": declare(
             IntProperty,
             "Max Shapes",
             "The most shapes for one object, even if they cannot keep within the tolerance",
@@ -69,7 +68,7 @@ def fit_properties(*options: str) -> dict[str, Any]:
             soft_max=64,
             max=MAX_SHAPES,
         ),
-        "max_vertices": setting(
+        "max_vertices": declare(
             IntProperty,
             "Max Vertices",
             "The most vertices in one hull",
@@ -77,20 +76,20 @@ def fit_properties(*options: str) -> dict[str, Any]:
             min=FEWEST_CORNERS,
             soft_max=255,
         ),
-        "dop": setting(
+        "dop": declare(
             EnumProperty, "k-DOP Faces", "How a k-DOP is bevelled", items=DOPS, default="18"
         ),
-        "min_size": setting(
+        "min_size": declare(
             FloatProperty,
             "Min Size",
             "A bone that moves a smaller part of the mesh leaves it to its parent's hitbox",
             **distance,
         ),
-        "cell_size": setting(
+        "cell_size": declare(
             FloatProperty, "Cell Size", "The side of a voxel", default=DEFAULT_CELL_SIZE, **distance
         ),
-        "solid": setting(BoolProperty, "Solid", "Fill the inside of a closed mesh with voxels"),
-        "adopt": setting(
+        "solid": declare(BoolProperty, "Solid", "Fill the inside of a closed mesh with voxels"),
+        "adopt": declare(
             BoolProperty,
             "Adopt Existing",
             "Where an object has colliders for Unreal, Godot or a rigid body, take those instead",

@@ -10,7 +10,8 @@ from functools import cached_property
 from bpy.types import Object, Scene
 
 from ..formats.foreign_names import RenderMeshes, godot_name, unreal_kind
-from .ownership import colliders_of, is_collider, is_editable
+from .ownership import colliders_of, is_collider
+from .versions import is_editable
 
 ADOPTED = "hitscan_adopted"
 """The custom property that marks a stand-in which has been adopted, but kept."""

@@ -16,8 +16,9 @@ from ..formats.foreign_names import godot_name, unreal_kind
 from .collider_objects import rigid_frame
 from .foreign import DEFAULT_SHAPE, Survey, asks_for_shape, compound_of, stand_in_kind
 from .foreign_meshes import evaluated, read_mesh, revealed, world_bounds, world_matrix
-from .ownership import is_collider, is_editable
+from .ownership import is_collider
 from .rigid_shapes import parts_of, rigid_shapes
+from .versions import is_editable
 
 BOUNDS_MARGIN = 0.05
 """Relative to a prop's length. A collider that is centred this near its bounds is on the prop."""

@@ -12,7 +12,7 @@ from . import changes
 from .held_poses import forget_poses, held_colliders
 from .ownership import is_collider, mend, note_as_present
 from .physics import live, starts
-from .properties import stamp_all
+from .versions import look_for_newer, stamp_all
 
 _after_saving: list[Callable[[], None]] = []
 
@@ -67,7 +67,8 @@ def _forget(*_args: Any) -> None:
 
 
 @handlers.persistent
-def _mend_all(*_args: Any) -> None:
+def _take_in_file(*_args: Any) -> None:
+    look_for_newer()
     if any(map(is_collider, bpy.data.objects)):
         bpy.context.view_layer.update()  # a file holds no world matrices
     note_as_present(bpy.data.objects)
@@ -104,7 +105,7 @@ _HOOKS = (
     ("undo_post", _doubt_everything),
     ("redo_post", _doubt_everything),
     ("load_pre", _forget),
-    ("load_post", _mend_all),
+    ("load_post", _take_in_file),
     ("save_pre", _set_simulations_aside),
     ("save_pre", _stamp),
     ("save_post", _bring_simulations_back),

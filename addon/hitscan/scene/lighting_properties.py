@@ -1,7 +1,4 @@
-"""A scene's settings for lighting, and what a probe stores. Lengths are in metres.
-
-Files hold an enum's numbers, so those never change.
-"""
+"""A scene's settings for lighting, and what a probe stores. Lengths are in metres."""
 
 import math
 import sys
@@ -9,8 +6,6 @@ from typing import Any
 
 import bpy
 from bpy.props import (
-    BoolProperty,
-    EnumProperty,
     FloatProperty,
     FloatVectorProperty,
     IntProperty,
@@ -20,7 +15,7 @@ from bpy.props import (
 )
 
 from . import changes
-from .declaring import one_of, setting
+from .declaring import hidden, one_of, setting, switch
 from .export_properties import RELATIVE_PATHS
 
 _HELD = sys.modules[__name__]  # for the reason that `properties` gives
@@ -172,12 +167,7 @@ class LightingSettings(bpy.types.PropertyGroup):
         1,
         subtype="FACTOR",
     )
-    disc: setting(
-        BoolProperty,
-        "Sun Disc",
-        "Show the sun. Where a sun lamp shines, the disc lights nothing",
-        False,
-    )
+    disc: switch("Sun Disc", "Show the sun. Where a sun lamp shines, the disc lights nothing")
     layout: one_of("Layout", "How the sky is saved", LAYOUTS)
     sky_size: setting(
         IntProperty, "Size", "Texels up the panorama, or along each face of the cube", 512, 1, 2048
@@ -201,25 +191,24 @@ class LightingSettings(bpy.types.PropertyGroup):
     convention: one_of(
         "Engine", "Whose axes, scale and order the harmonics are written in", CONVENTIONS
     )
-    show_probes: setting(BoolProperty, "Show Probes", "Draw a ball at each probe", True)
+    show_probes: switch("Show Probes", "Draw a ball at each probe", default=True)
 
     brdf_size: setting(IntProperty, "Size", "Texels along the table", 128, 1, 1024)
     geometry: one_of("Geometry", "The table's shadowing term", GEOMETRIES)
     roughness: setting(
         FloatProperty, "Roughness", "Of the preview ball", 0.3, 0, 1, subtype="FACTOR"
     )
-    metallic: setting(BoolProperty, "Metallic", "Make the preview ball a metal", False)
+    metallic: switch("Metallic", "Make the preview ball a metal")
 
 
 class ProbeSettings(bpy.types.PropertyGroup):
     """An object is a probe, or a grid of them, if it has a kind."""
 
-    kind: EnumProperty(
-        name="Kind",
-        description="What this object stands for",
-        items=(("NONE", "None", "Not a probe", "BLANK1", 0), *PROBE_KINDS),
+    kind: one_of(
+        "Kind",
+        "What this object stands for",
+        (("NONE", "None", "Not a probe", "BLANK1", 0), *PROBE_KINDS),
         update=changes.relist,
-        options=set(),
     )
     counts: setting(
         IntVectorProperty,
@@ -231,7 +220,7 @@ class ProbeSettings(bpy.types.PropertyGroup):
         soft_max=32,
         subtype="XYZ",
     )
-    data: StringProperty(name="Data", description="What was baked, in base 64", options={"HIDDEN"})
+    data: hidden(StringProperty, "Data", "What was baked, in base 64")
 
 
 CLASSES = (LightingSettings, ProbeSettings)

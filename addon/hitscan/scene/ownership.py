@@ -22,8 +22,7 @@ import bpy
 from bpy.types import Object
 
 from .held_poses import hold_in_place
-
-FORMAT_VERSION = 1
+from .versions import FORMAT_VERSION, is_editable
 
 _present: set[int] = set()
 """The colliders that have been seen in this session. Any other has only just been appended."""
@@ -46,16 +45,6 @@ def armature_of(source: Object) -> Object | None:
         if isinstance(modifier, bpy.types.ArmatureModifier) and modifier.object:
             return modifier.object
     return None
-
-
-def is_from_newer_format(data: Any) -> bool:
-    """Whether a later Hitscan wrote an object's or a scene's settings."""
-    return bool(data.is_property_set("hitscan") and data.hitscan.format_version > FORMAT_VERSION)
-
-
-def is_editable(data: Any) -> bool:
-    """Whether Hitscan may write to an object or a scene."""
-    return not (data.library or data.override_library or is_from_newer_format(data))
 
 
 def _listed(prop: Object) -> list[Object]:

@@ -1,8 +1,6 @@
-"""What Hitscan stores in a .blend file: `.hitscan` on objects, materials and scenes.
+"""What Hitscan stores in a .blend file: `.hitscan` on objects, materials and scenes."""
 
-Files hold an enum's numbers, not its names, so a number here is never changed or used again.
-"""
-
+import functools
 import sys
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -11,7 +9,6 @@ import bpy
 from bpy.props import (
     BoolProperty,
     CollectionProperty,
-    EnumProperty,
     FloatProperty,
     FloatVectorProperty,
     IntProperty,
@@ -31,7 +28,7 @@ from . import (
     voxel_properties,
 )
 from .body_properties import BodySettings, PhysicsSettings, StoredBake, StoredTransform
-from .changes import relist, touch_owner
+from .changes import recast, relist, touch_owner
 from .channel_properties import (
     CUSTOM,
     StoredChannel,
@@ -41,11 +38,13 @@ from .channel_properties import (
     profile_names,
 )
 from .check_properties import MARKERS, Acceptance, CheckSettings
+from .declaring import hidden, one_of, setting, switch
 from .export_properties import ExportSettings
 from .fit_properties import BLENDS, FitSettings
 from .lighting_properties import LightingSettings, ProbeSettings
-from .ownership import FORMAT_VERSION, is_collider, is_editable
+from .ownership import is_collider
 from .trace_properties import ObjectLink, TraceSettings
+from .versions import is_editable
 from .voxel_properties import StoredVoxels, VoxelView
 
 if TYPE_CHECKING:
@@ -61,29 +60,18 @@ SHAPES = (
     ("VOXELS", "Voxels", "The grid of cells that it stores", "MOD_REMESH", 7),
 )
 
-_NO_ANIMATION: set[Any] = set()
-
 # Blender 4 never frees a property's functions. As the bpy package it then crashes or hangs on exit,
 # unless each module with such functions holds itself: Python then empties it, which frees bpy.
 _HELD = sys.modules[__name__]
 
 
 def _format_version() -> Any:
-    return IntProperty(
-        name="Format Version",
-        description="The version of Hitscan's format that wrote these settings",
-        options={"HIDDEN"},
+    return hidden(
+        IntProperty, "Format Version", "The version of Hitscan's format that wrote these settings"
     )
 
 
-def _number(name: str, description: str, **limits: Any) -> Any:
-    return FloatProperty(
-        name=name, description=description, update=touch_owner, options=_NO_ANIMATION, **limits
-    )
-
-
-def _switch(name: str, description: str, **options: Any) -> Any:
-    return BoolProperty(name=name, description=description, options=_NO_ANIMATION, **options)
+_number = functools.partial(setting, FloatProperty, update=touch_owner)
 
 
 class MaterialSettings(bpy.types.PropertyGroup):
@@ -109,38 +97,36 @@ class ObjectSettings(bpy.types.PropertyGroup):
     """A collider has a shape; a prop with simple collision lists its colliders."""
 
     format_version: _format_version()
-    shape: EnumProperty(
-        name="Shape",
-        description="The collision shape that this object stands for",
-        items=(("NONE", "None", "Not a collider", "BLANK1", 0), *SHAPES),
-        options=_NO_ANIMATION,
+    shape: one_of(
+        "Shape",
+        "The collision shape that this object stands for",
+        (("NONE", "None", "Not a collider", "BLANK1", 0), *SHAPES),
+        update=recast,
     )
-    attached: BoolProperty(
-        name="Attached",
-        description="Whether this collider belonged to a prop when it was last seen",
-        options={"HIDDEN"},
+    attached: hidden(
+        BoolProperty, "Attached", "Whether this collider belonged to a prop when it was last seen"
     )
-    pinned: _switch("Pinned", "Keep this collider when its prop is fitted again")
-    as_fitted: FloatVectorProperty(
-        name="As Fitted",
-        description="What this collider was like when it was fitted; unset if it was made by hand",
+    pinned: switch("Pinned", "Keep this collider when its prop is fitted again")
+    as_fitted: hidden(
+        FloatVectorProperty,
+        "As Fitted",
+        "What this collider was like when it was fitted; unset if it was made by hand",
         size=6 * BLENDS,
-        options={"HIDDEN"},
     )
-    fit_error: FloatVectorProperty(
-        name="Fit Error",
-        description="At its last fit, how far this prop stuck out and its colliders stood off: "
+    fit_error: hidden(
+        FloatVectorProperty,
+        "Fit Error",
+        "At its last fit, how far this prop stuck out and its colliders stood off: "
         "for 95% of each, and then at worst",
         size=4,
-        options={"HIDDEN"},
     )
     colliders: CollectionProperty(
         type=ObjectLink, name="Colliders", description="The colliders of this prop"
     )
-    listed_as: StringProperty(
-        name="Listed As",
-        description="This prop's name when its colliders were last listed; a copy has another",
-        options={"HIDDEN"},
+    listed_as: hidden(
+        StringProperty,
+        "Listed As",
+        "This prop's name when its colliders were last listed; a copy has another",
     )
     profile: choice(
         "Profile",
@@ -151,10 +137,10 @@ class ObjectSettings(bpy.types.PropertyGroup):
     custom: PointerProperty(
         type=StoredProfile, name="Custom", description="The object's own profile"
     )
-    complexity: EnumProperty(
-        name="Complexity",
-        description="Which of its colliders and its mesh answer which traces",
-        items=(
+    complexity: one_of(
+        "Complexity",
+        "Which of its colliders and its mesh answer which traces",
+        (
             (
                 "SIMPLE_AND_COMPLEX",
                 "Simple and Complex",
@@ -165,7 +151,6 @@ class ObjectSettings(bpy.types.PropertyGroup):
             ("COMPLEX_AS_SIMPLE", "Complex as Simple", "The mesh for all traces", 2),
         ),
         update=touch_owner,
-        options=_NO_ANIMATION,
     )
     material: PointerProperty(
         type=bpy.types.Material,
@@ -173,12 +158,12 @@ class ObjectSettings(bpy.types.PropertyGroup):
         description="The physical material of its colliders, in place of that in its first slot",
         update=touch_owner,
     )
-    double_sided: _switch(
+    double_sided: switch(
         "Double Sided",
         "Be hit from behind, even by traces that cull back faces",
         update=touch_owner,
     )
-    weld: _switch(
+    weld: switch(
         "Weld to Parent", "Be part of the parent's body, which hits then report", update=touch_owner
     )
     trace: PointerProperty(
@@ -186,12 +171,11 @@ class ObjectSettings(bpy.types.PropertyGroup):
     )
     voxels: PointerProperty(type=StoredVoxels, name="Voxels", description="A voxel collider's grid")
     probes: PointerProperty(type=ProbeSettings, name="Probes", description="The light probes here")
-    marker: EnumProperty(
-        name="Marker",
-        description="What this object is to the walk test",
-        items=(("NONE", "None", "Not a marker", "BLANK1", 0), *MARKERS),
+    marker: one_of(
+        "Marker",
+        "What this object is to the walk test",
+        (("NONE", "None", "Not a marker", "BLANK1", 0), *MARKERS),
         update=relist,
-        options=_NO_ANIMATION,
     )
     accepted: CollectionProperty(
         type=Acceptance, name="Accepted", description="Its findings that are not faults"
@@ -217,7 +201,7 @@ class SceneSettings(bpy.types.PropertyGroup):
     """A scene's settings, and a script's way in to Hitscan however it was installed."""
 
     format_version: _format_version()
-    match_unreal: _switch(
+    match_unreal: switch(
         "Match Unreal",
         "As in Unreal, cull back faces, and let simple traces miss objects with no colliders",
     )
@@ -225,25 +209,25 @@ class SceneSettings(bpy.types.PropertyGroup):
     profiles: CollectionProperty(type=StoredProfile, name="Profiles", description="The user's own")
     active_channel: IntProperty(name="Active Channel", description="The row that is being edited")
     active_profile: IntProperty(name="Active Profile", description="The row that is being edited")
-    show_colliders: _switch(
+    show_colliders: switch(
         "Show Colliders",
         "Show every collider's wireframe. Hidden colliders still collide",
         default=True,
         update=_show_colliders,
     )
-    show_traces: _switch("Show Traces", "Fire the trace objects, and draw them", default=True)
-    show_responses: _switch("Show Responses", "Color the scene by its response to one channel")
+    show_traces: switch("Show Traces", "Fire the trace objects, and draw them", default=True)
+    show_responses: switch("Show Responses", "Color the scene by its response to one channel")
     response_channel: choice(
         "Channel", "The channel to color by", stock.DEFAULT_CHANNEL, channel_names
     )
-    show_tree: _switch("Show Tree", "Draw the boxes of the BVH in the viewport")
-    tree_depth: IntProperty(
-        name="Depth",
-        description="The level of the BVH to draw; 0 is the box around everything",
+    show_tree: switch("Show Tree", "Draw the boxes of the BVH in the viewport")
+    tree_depth: setting(
+        IntProperty,
+        "Depth",
+        "The level of the BVH to draw; 0 is the box around everything",
         default=2,
         min=0,
         soft_max=10,
-        options=_NO_ANIMATION,
     )
     fit: PointerProperty(type=FitSettings, name="Fit", description="How colliders are fitted")
     export: PointerProperty(type=ExportSettings, name="Export", description="The export settings")
@@ -270,17 +254,6 @@ class SceneSettings(bpy.types.PropertyGroup):
         from .. import core
 
         return core
-
-
-def stamp_all() -> None:
-    """Mark whatever holds Hitscan's settings with the format that it is saved in."""
-    for data in (*bpy.data.scenes, *bpy.data.objects, *bpy.data.materials):
-        if (
-            data.is_property_set("hitscan")
-            and is_editable(data)
-            and data.hitscan.format_version != FORMAT_VERSION
-        ):
-            data.hitscan.format_version = FORMAT_VERSION
 
 
 _OWNERS: dict[Any, Any] = {

@@ -12,8 +12,9 @@ from bpy.types import Object
 
 from .fit_properties import BLENDS
 from .held_poses import bone_at_rest
-from .ownership import colliders_of, is_editable
+from .ownership import colliders_of
 from .units import rows_of
+from .versions import is_editable
 
 _UNMOVED, _MOVED_ALIKE = 1e-5, 3e-4
 """Relative to the blends' size. Float32 is rounded a few times; then also solved with."""

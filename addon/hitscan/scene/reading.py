@@ -17,8 +17,9 @@ from .arrays import read_values
 from .changes import Address
 from .contents import Content, Source, may_have_instances
 from .meshes import ShapeCache
-from .ownership import is_collider, is_from_newer_format, settings_of
+from .ownership import is_collider, settings_of
 from .units import rows_of
+from .versions import is_from_newer_format
 
 _NO_LEVEL = 2**31 - 1
 

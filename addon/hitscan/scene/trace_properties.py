@@ -18,6 +18,7 @@ from bpy.props import (
 from .. import stock
 from . import changes
 from .channel_properties import channel_names, choice, profile_names
+from .declaring import one_of
 from .ownership import is_collider
 from .voxel_properties import POLICIES
 
@@ -32,7 +33,9 @@ KINDS = (
 
 
 def _length(name: str, description: str, default: float) -> Any:
-    return FloatProperty(name=name, description=description, default=default, min=0, unit="LENGTH")
+    return FloatProperty(
+        name=name, description=description, default=default, min=0, subtype="DISTANCE"
+    )
 
 
 def _may_block(_settings: Any, candidate: bpy.types.Object) -> bool:
@@ -77,12 +80,11 @@ class ObjectTypeName(bpy.types.PropertyGroup):
 class TraceSettings(SweptShape, bpy.types.PropertyGroup):
     """An object is the start of a trace if it has a kind."""
 
-    kind: EnumProperty(
-        name="Kind",
-        description="What this object fires",
-        items=(("NONE", "None", "Not a trace", "BLANK1", 0), *KINDS),
+    kind: one_of(
+        "Kind",
+        "What this object fires",
+        (("NONE", "None", "Not a trace", "BLANK1", 0), *KINDS),
         update=changes.relist,
-        options=set(),
     )
     end: PointerProperty(
         type=bpy.types.Object,
@@ -177,7 +179,7 @@ class TraceSettings(SweptShape, bpy.types.PropertyGroup):
         max=MAX_FAN,
         soft_max=5000,
     )
-    colour_by: EnumProperty(
+    color_by: EnumProperty(
         name="Color By",
         description="What the colors of a fan show",
         items=(

@@ -4,7 +4,6 @@ from typing import Any
 
 import bpy
 from bpy.props import (
-    BoolProperty,
     CollectionProperty,
     IntVectorProperty,
     PointerProperty,
@@ -12,6 +11,7 @@ from bpy.props import (
 )
 
 from .changes import touch_owner
+from .declaring import hidden, switch
 
 POLICIES = (
     (
@@ -59,9 +59,7 @@ class MaterialLink(bpy.types.PropertyGroup):
 class StoredVoxels(bpy.types.PropertyGroup):
     """A voxel collider's grid, in metres. Its mesh, the box around the cells, places them."""
 
-    data: StringProperty(
-        name="Data", description="The grid's bytes, in base 64", options={"HIDDEN"}
-    )
+    data: hidden(StringProperty, "Data", "The grid's bytes, in base 64")
     materials: CollectionProperty(
         type=MaterialLink, name="Materials", description="Those of the cells, from material 1 up"
     )
@@ -70,16 +68,12 @@ class StoredVoxels(bpy.types.PropertyGroup):
     )
 
 
-def _switch(name: str, description: str) -> Any:
-    return BoolProperty(name=name, description=description, default=True, options=set())
-
-
 class VoxelView(bpy.types.PropertyGroup):
     """What the viewport draws of voxel colliders."""
 
-    show_cells: _switch("Cells", "Draw the solid cells")
-    show_chunks: _switch("Chunks", "Draw a box around each chunk that holds anything")
-    show_paths: _switch("Visited Cells", "Draw the cells that each trace visits")
+    show_cells: switch("Cells", "Draw the solid cells", default=True)
+    show_chunks: switch("Chunks", "Draw a box around each chunk that holds anything", default=True)
+    show_paths: switch("Visited Cells", "Draw the cells that each trace visits", default=True)
 
 
 CLASSES = (StoredChunk, MaterialLink, StoredVoxels, VoxelView)

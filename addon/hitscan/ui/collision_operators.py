@@ -11,7 +11,8 @@ from .. import jobs
 from ..errors import InputError
 from ..formats.messages import count
 from ..scene.channel_properties import CHANNEL_KINDS, RESPONSES
-from ..scene.ownership import is_collider, is_editable
+from ..scene.ownership import is_collider
+from ..scene.versions import is_editable
 from .operators import FileOperator, PlainOperator
 
 

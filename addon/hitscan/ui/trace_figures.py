@@ -109,12 +109,12 @@ def _trace(fired: "Fired", scene: Scene) -> tuple[list[tuple[Array, Colour]], li
     return parts, labels
 
 
-def _fan(fired: "Fired", colour_by: str) -> tuple[list[tuple[Array, Any]], list[Any]]:
+def _fan(fired: "Fired", color_by: str) -> tuple[list[tuple[Array, Any]], list[Any]]:
     hits = fired.fan
     blocked = hits.blocking_hit[:, None]
     stops = np.where(blocked, hits.location, hits.trace_end)
     colours = np.where(blocked, BEFORE, AFTER)
-    if colour_by == "DISTANCE":
+    if color_by == "DISTANCE":
         steps = np.linspace(0, 1, len(_NEAR_TO_FAR))
         colours = np.transpose([np.interp(hits.time, steps, part) for part in _NEAR_TO_FAR.T])
     faint = colours * (1, 1, 1, min(0.5, 3 / len(hits) ** 0.5))
@@ -125,9 +125,9 @@ def _fan(fired: "Fired", colour_by: str) -> tuple[list[tuple[Array, Any]], list[
     return parts, [(hits.trace_start[0], text, AT_REST)]
 
 
-def figure_of(fired: "Fired", scene: Scene, colour_by: str) -> Figure:
+def figure_of(fired: "Fired", scene: Scene, color_by: str) -> Figure:
     """How a trace that has both its ends is shown."""
-    parts, labels = _trace(fired, scene) if fired.fan is None else _fan(fired, colour_by)
+    parts, labels = _trace(fired, scene) if fired.fan is None else _fan(fired, color_by)
     points = np.concatenate([lines for lines, _ in parts]) / fired.unit
     colours, first = np.empty((len(points), 4), np.float32), 0
     for lines, colour in parts:

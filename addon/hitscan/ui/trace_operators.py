@@ -9,10 +9,11 @@ from mathutils import Vector
 
 from .. import jobs
 from ..errors import InputError
-from ..scene.ownership import is_collider, is_editable
+from ..scene.ownership import is_collider
 from ..scene.trace_objects import active_trace, add_trace
 from ..scene.trace_properties import KINDS, SweptShape
 from ..scene.units import metres_per_unit
+from ..scene.versions import is_editable
 from .layouts import draw_shape
 from .operators import JobOperator, PlainOperator, in_object_mode
 

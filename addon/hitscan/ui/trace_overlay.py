@@ -36,15 +36,15 @@ def figures(context: Context, starts: list[Object]) -> list[tuple["Figure", Any]
 
     found = []
     for start, fired in zip(starts, jobs.trace_objects.results(context, starts), strict=True):
-        colour_by = start.hitscan.trace.colour_by
-        if fired.trace and _figures.get(fired, ("",))[0] != colour_by:
-            figure = figure_of(fired, context.scene, colour_by)
+        color_by = start.hitscan.trace.color_by
+        if fired.trace and _figures.get(fired, ("",))[0] != color_by:
+            figure = figure_of(fired, context.scene, color_by)
             faint = figure.colours.copy()
             faint[:, 3] *= _HIDDEN_OPACITY
             batches = [
                 drawing.coloured_batch(figure.points, each) for each in (figure.colours, faint)
             ]
-            _figures[fired] = colour_by, figure, batches
+            _figures[fired] = color_by, figure, batches
         if fired.trace:
             found.append(_figures[fired][1:])
     return found

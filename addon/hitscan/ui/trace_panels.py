@@ -88,7 +88,7 @@ class TracesPanel(SidebarPanel):
             return
         trace, column = start.hitscan.trace, split_layout(layout.column())
         if trace.kind == "FAN":
-            for name in ("spread", "count", "colour_by"):
+            for name in ("spread", "count", "color_by"):
                 column.prop(trace, name)
         else:
             draw_shape(column, trace)

@@ -11,9 +11,10 @@ from ...core.settings import AUDIT_TOLERANCE
 from ...scene.checks.accepting import accept, objects_of, withdraw
 from ...scene.contents import may_have_instances
 from ...scene.mirror import mirror_of
-from ...scene.ownership import armature_of, colliders_of, is_editable
+from ...scene.ownership import armature_of, colliders_of
 from ...scene.provenance import fitted
 from ...scene.units import as_typed, metres_per_unit
+from ...scene.versions import is_editable
 from ..colliders import Fitting, Options
 from ..picking import select
 from .running import MISFITS, Results, last_results

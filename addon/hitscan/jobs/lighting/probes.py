@@ -17,8 +17,8 @@ from ...scene.lighting.probe_objects import baked, grid_of
 from ...scene.lighting.reading import read_shown
 from ...scene.lighting.worlds import read_environment
 from ...scene.listing import probes_in
-from ...scene.ownership import is_editable
 from ...scene.units import metres_per_unit
+from ...scene.versions import is_editable
 from ..work import Progress, part_of
 from .bake import Bake, Baked
 from .files import require_suffix, write_files

@@ -18,11 +18,12 @@ from ...scene.collider_objects import stretch_of
 from ...scene.foreign import Survey, compound_of
 from ...scene.foreign_reading import plan
 from ...scene.mirror import Mirror
-from ...scene.ownership import colliders_of, is_editable
+from ...scene.ownership import colliders_of
 from ...scene.physics.cast import Cast
 from ...scene.physics.poses import inverses
 from ...scene.physics.shapes import convex_among, moved, solid_shapes
 from ...scene.rigid_shapes import parts_of
+from ...scene.versions import is_editable
 from ..colliders import Fitting, Options
 
 

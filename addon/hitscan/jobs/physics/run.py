@@ -12,9 +12,9 @@ from ...core import InputError
 from ...core.geometry.transforms import quaternion_of, split_rotation
 from ...errors import nearest_name
 from ...scene.mirror import mirror_of
-from ...scene.ownership import is_editable
 from ...scene.physics.cast import Cast
 from ...scene.physics.surroundings import blender_paused
+from ...scene.versions import is_editable
 from ..colliders import Options, features_for
 from ..files import objects_named
 from .outfit import Outfit

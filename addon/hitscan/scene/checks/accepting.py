@@ -13,8 +13,9 @@ from bpy.types import Object, Scene
 from ...core import Finding, InputError
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
-from ..ownership import is_editable, settings_of
+from ..ownership import settings_of
 from ..units import in_metres, metres_per_unit, rows_of
+from ..versions import is_editable
 
 _OF_THE_LEVEL = {"fall", "pit", "narrow_gap", "low_gap"}
 _WORSE = 1.5

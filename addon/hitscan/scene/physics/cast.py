@@ -11,8 +11,9 @@ from ...core.geometry.transforms import has_zero_scale
 from ..export.assets import Assets
 from ..foreign import compound_of, stand_in_kind
 from ..mirror import Mirror
-from ..ownership import is_collider, is_editable, settings_of
+from ..ownership import is_collider, settings_of
 from ..units import rows_of
+from ..versions import is_editable
 from .motion import holder_of, is_baked, is_separate, own_motion
 
 

@@ -10,8 +10,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from bpy.types import Object
 
 from ..foreign import compound_of
-from ..ownership import is_collider, is_editable, settings_of
+from ..ownership import is_collider, settings_of
 from ..units import as_typed
+from ..versions import is_editable
 from .curves import driven_paths, keyed_paths
 from .settings import ANGULAR_DAMPING, MOST_DAMPING, ROLLING_RESISTANCE
 from .transforms import CHANNELS
