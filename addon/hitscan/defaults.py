@@ -9,6 +9,9 @@ DEFAULT_VERTICES, FEWEST_CORNERS = 64, 4
 MAX_PARTS = 1000
 """Loose parts of one prop that can each be given shapes of their own."""
 
+MAX_FAN = 100_000
+"""Traces in one fan."""
+
 DEFAULT_CELL_SIZE = 0.25
 """Metres, of a voxel."""
 

@@ -123,7 +123,7 @@ def test_colliders(command, level, tmp_path):
         (("trace", __file__, *DOWN), "not a kind of file that Hitscan opens: .blend, .glb"),
         (("colliders", "LEVEL", "--out", "LEVEL"), "is the input"),
         (("colliders", "LEVEL", "--out", "out.glb"), "must name a .blend file"),
-        (("colliders", "LEVEL", "--out", f"{__file__}/out.blend"), "cannot be written"),
+        (("colliders", "LEVEL", "--out", f"{__file__}/out.blend"), "is a file"),
         (("colliders", "LEVEL", "--out", "o.blend", "--object", "bal"), "did you mean 'Ball'"),
         (("colliders", "LEVEL", "--out", "o.blend", "--shape", "cone"), "invalid choice"),
     ],
@@ -202,6 +202,19 @@ def test_faults_that_blenders_obj_importer_lets_through(command, tmp_path, last_
     assert (status, message in err) == (2, True)
 
 
+@pytest.mark.parametrize(
+    ("encoding", "ending"), [("utf-8-sig", "\r\n"), ("utf-16", "\n"), ("utf-8", "\r")]
+)
+def test_an_obj_file_however_it_was_saved(command, tmp_path, encoding, ending):
+    text = "v -9 1 9\nv 9 1 9\nv 0 1 -9\nv 0 3 0\nmtllib my kit.mtl\nusemtl Red\nf 1 2 3\n"
+    (tmp_path / "a.obj").write_text(text, encoding=encoding, newline=ending)
+    (tmp_path / "my kit.mtl").write_text("newmtl Red\nmap_Kd red.png\n")
+    bpy.data.images.new("Red", 1, 1).save(filepath=str(tmp_path / "red.png"))
+    [hit] = json.loads(command("trace", tmp_path / "a.obj", *DOWN, "--json")[1])["hits"]
+    assert (hit["object"], *hit["location"]) == approx(("a", 0.2, 0.1, 1))
+    assert Path(bpy.data.images["red.png"].filepath).samefile(tmp_path / "red.png")
+
+
 def test_a_name_that_is_too_long(command, level):
     name = "x" * 300 + ".blend"
     assert command("trace", name, *DOWN)[0] == command("colliders", level, "--out", name)[0] == 2
@@ -217,3 +230,32 @@ def test_a_python_driver_is_named_and_does_not_hang_the_command(tmp_path):
         check=True,
     )
     assert "scripts are never run" in json.loads(done.stdout)["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("limit", "line", "amount"),
+    [
+        ("traces.MAX_HITS", "trace --from 0 0 0 --to 0 0 9 --fan 90 --count 1100", 1100),
+        ("voxels.MAX_PRINTED_CELLS", "colliders --shape voxels --solid --cells --out a.blend", 512),
+        ("lighting.surfaces.MAX_TEXELS", "bake occlusion --image-size 16 --out images", 256),
+        ("physics.bake.MAX_POSES", "simulate --object Cube --frames 9 --out a.blend", 9),
+    ],
+)
+def test_a_job_is_done_at_its_limit_and_refused_past_it(
+    command, monkeypatch, tmp_path, limit, line, amount
+):
+    cube()
+    monkeypatch.chdir(tmp_path)
+    words = line.split()
+    words.insert(
+        next(n for n, each in enumerate(words) if "-" in each), save(tmp_path / "in.blend")
+    )
+    monkeypatch.setattr(f"hitscan.jobs.{limit}", amount - 1)
+    status, _, said = command(*words)
+    assert (status, f"limit of {amount - 1:,}" in said, [*Path().iterdir()]) == (
+        2,
+        True,
+        [Path("in.blend")],
+    )
+    monkeypatch.setattr(f"hitscan.jobs.{limit}", amount)
+    assert command(*words)[0] == 0

@@ -2,7 +2,6 @@
 
 import os
 import struct
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -123,14 +122,12 @@ def test_a_stamp_follows_content_and_not_time():
     assert not is_unchanged(path, stamp)
 
 
-def test_a_record_that_is_cut_short_or_long_unused_is_dropped(tmp_path):
+def test_a_record_that_is_damaged_or_long_unused_is_dropped(tmp_path):
     state = tmp_path / "state"
     make_state(state)
     record = Record(Order((), "", state), Job(Path("\udcff\n.obj"), None))
-    with tempfile.TemporaryFile() as rest:
-        rest.write(b'{"text": "hit", "document": {"a": 1}}\n{"picture": "..."}\n')
-        rest.seek(0)
-        record.write(Header(Ending.FAILED, errors=["\udcff"]), rest)
+    rest = b'{"text": "hit", "document": {"a": 1}}\n{"picture": "..."}\n'
+    record.write(Header(Ending.FAILED, errors=["\udcff"]), rest)
     forget_unused(state)
     assert (record.header().errors, record.result(), record.attachments()) == (
         ["\udcff"],
@@ -138,9 +135,11 @@ def test_a_record_that_is_cut_short_or_long_unused_is_dropped(tmp_path):
         {"picture": "..."},
     )
     [path] = state.glob("*.record")
-    for length in (path.stat().st_size - 1, 9, 0):
-        os.truncate(path, length)
-        assert record.header() is None
+    whole = path.read_bytes()
+    assert record.is_intact()
+    for damaged in (whole[:-1], whole.replace(b'"a": 1', b'"a": 2'), whole[:9], b""):
+        path.write_bytes(damaged)
+        assert not record.is_intact()
     make("state/mine.log")
     for each in state.iterdir():
         os.utime(each, (5, 5))

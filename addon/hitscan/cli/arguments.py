@@ -5,10 +5,13 @@ argparse has no public way to list a parser's options; this module alone looks i
 
 import argparse
 import re
+import textwrap
 from collections.abc import Iterable
 from typing import Any, NamedTuple, NoReturn
 
 from ..errors import InputError
+
+_LONGEST_MESSAGE = 400
 
 
 class Parser(argparse.ArgumentParser):
@@ -21,7 +24,7 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         """Refuse the command line."""
-        raise InputError(f"{message}; see '{self.prog} --help'")
+        raise InputError(f"{textwrap.shorten(message, _LONGEST_MESSAGE)}; see '{self.prog} --help'")
 
 
 class Given(NamedTuple):

@@ -20,7 +20,7 @@ from ..jobs.batch.records import forget_unused, make_state
 from . import batch_options, summary
 from .arguments import flags_of, words_of
 from .outcomes import Outcomes
-from .output import BAD_INPUT, INTERRUPTED, Result, complain, note
+from .output import BAD_INPUT, INTERRUPTED, Result, complain, note, printing
 from .progress import Progress
 from .request import Request
 
@@ -136,7 +136,7 @@ def run_many(request: Request, program: Program, output: TextIO) -> int:
     except InputError as error:
         complain("error", str(error))
         ending["error"] = str(error)
-    with contextlib.suppress(BrokenPipeError):
+    with printing(output):
         summary.write(options, outcomes, progress.seconds, ending, output)
     forget_unused(order.state)
     return BAD_INPUT if "error" in ending else outcomes.status

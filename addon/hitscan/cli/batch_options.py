@@ -5,6 +5,8 @@ import math
 import re
 from pathlib import Path
 
+from ..formats.messages import shown
+
 SETTINGS_VARIABLE = "HITSCAN_SETTINGS"
 STATE_NAME = ".hitscan"
 DEFAULT_TIMEOUT = 3600
@@ -16,7 +18,7 @@ NAMES = frozenset(
 
 def _count(text: str) -> int:
     if not re.fullmatch(r"0*[1-9]\d{0,3}", text, re.ASCII):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1 to 9,999")
+        raise argparse.ArgumentTypeError(f"{shown(text)} is not a whole number from 1 to 9,999")
     return int(text)
 
 
@@ -26,14 +28,16 @@ def _seconds(text: str) -> float:
     except ValueError:
         value = math.nan
     if not value >= 0:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a number of seconds, or 0 for no limit")
+        raise argparse.ArgumentTypeError(
+            f"{shown(text)} is not a number of seconds, or 0 for no limit"
+        )
     return value
 
 
 def _shard(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)
     if not (match and 1 <= int(match[1]) <= int(match[2])):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a share such as 1/8 or 8/8")
+        raise argparse.ArgumentTypeError(f"{shown(text)} is not a share such as 1/8 or 8/8")
     return int(match[1]), int(match[2])
 
 

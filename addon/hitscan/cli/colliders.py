@@ -80,18 +80,23 @@ def _described(collider: Any) -> dict[str, Any]:
     }
 
 
-def _grid(collider: Any, *, lists_cells: bool) -> dict[str, Any]:
-    grid = jobs.voxels.grid_of(collider)
-    assert grid is not None
+def _grid(grid: Any, *, lists_cells: bool) -> dict[str, Any]:
     voxels = grid.voxels
     described = {
-        "collider": collider.name,
+        "collider": grid.placed.name,
         "cell_size": voxels.cell_size,
         "matrix": grid.cells_to_world.tolist(),
         "cell_count": voxels.cell_count,
         "chunk_count": len(voxels.chunks),
     }
     return described | ({"cells": voxels.solid_cells().tolist()} if lists_cells else {})
+
+
+def _grids(colliders: list[Any], *, lists_cells: bool) -> list[dict[str, Any]]:
+    grids: list[Any] = [jobs.voxels.grid_of(c) for c in colliders if c.hitscan.shape == "VOXELS"]
+    if lists_cells:
+        jobs.voxels.require_listable(sum(each.voxels.cell_count for each in grids))
+    return [_grid(each, lists_cells=lists_cells) for each in grids]
 
 
 def _grid_text(grid: dict[str, Any]) -> str:
@@ -129,12 +134,8 @@ def run(options: argparse.Namespace) -> Result:
     if not (conversion.fits or conversion.adopted or conversion.left):
         reasons = warnings or [f"{options.file} has no visible object with faces"]
         raise InputError("no collider could be made: " + "; ".join(reasons))
+    grids = _grids(conversion.colliders, lists_cells=options.cells)
     jobs.files.save_file(options.out)
-    grids = [
-        _grid(each, lists_cells=options.cells)
-        for each in conversion.colliders
-        if each.hitscan.shape == "VOXELS"
-    ]
     document = {
         "grids": grids,
         "colliders": list(map(_described, conversion.colliders)),

@@ -1,15 +1,18 @@
 """The `hitscan` console script, which runs on the bpy package."""
 
 import atexit
+import contextlib
 import importlib
 import os
 import shutil
 import sys
+import traceback
 from pathlib import Path
 from typing import NoReturn
 
 from ..errors import SetupError
 from .main import run
+from .output import BAD_INPUT
 
 _PYTHONS_WITH_BPY = ((3, 11), (3, 13))
 
@@ -44,12 +47,18 @@ def _start_blender() -> None:
 
 def main() -> NoReturn:
     """Run the command that `sys.argv` gives, and exit."""
-    status = run(sys.argv[1:], "hitscan", _start_blender)
+    try:
+        status = run(sys.argv[1:], "hitscan", _start_blender)
+    except Exception:  # noqa: BLE001 (Python's own status would be that of a failed check)
+        traceback.print_exc()
+        status = BAD_INPUT
     if bpy := sys.modules.get("bpy"):
         # Before Blender 5, bpy hangs or crashes as Python ends if a file had a Python driver.
         if Path(bpy.app.tempdir).name.startswith("blender_"):  # its own, and not the system's
             shutil.rmtree(bpy.app.tempdir, ignore_errors=True)
         atexit._run_exitfuncs()
-        sys.stderr.flush()
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(OSError):
+                stream.flush()
         os._exit(status)
     sys.exit(status)

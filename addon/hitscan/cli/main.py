@@ -9,13 +9,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .. import __version__, jobs
-from ..errors import InputError, SetupError
 from ..jobs.batch.processes import TASK_FLAG
 from ..jobs.batch.programs import Program, this_python
 from . import bake, batch, check, colliders, export, simulate, single, task, trace
 from .arguments import Parser
 from .commands import add_commands
-from .output import BAD_INPUT, DONE, INTERRUPTED, claim_stdout, complain
+from .output import BAD_INPUT, DONE, FAILURES, INTERRUPTED, claim_stdout, complain, reason_of
 from .request import Request, parse
 
 _COMMANDS = {
@@ -71,9 +70,9 @@ def run(
             return DONE
         except KeyboardInterrupt:
             return INTERRUPTED
-        except (InputError, SetupError) as error:
-            complain("error", str(error))
+        except FAILURES as error:
+            complain("error", reason := reason_of(error))
             if wants_json:
-                print(json.dumps({"error": str(error)}), file=output, flush=True)
+                with contextlib.suppress(OSError):
+                    print(json.dumps({"error": reason}), file=output)
             return BAD_INPUT
-    return INTERRUPTED  # by a closed pipe

@@ -60,12 +60,7 @@ class Outcomes(Sequence[Outcome]):
 
     def header(self, index: int) -> Header:
         """The header of a finished file's record."""
-        if header := self.record(index).header():
-            return header
-        raise InputError(
-            f"the result of {self.files[index]} is not in {self._order.state}, which must stay "
-            "in place during a run, on storage that every worker shares"
-        )
+        return self.record(index).header()
 
     def result(self, index: int) -> Result:
         """What the command would have returned or raised, had it run in this process."""

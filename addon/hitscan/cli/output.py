@@ -9,7 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TextIO
 
+from ..errors import InputError, SetupError
+
 DONE, CHECK_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+FAILURES = InputError, SetupError, OSError, MemoryError
+"""What is no fault of Hitscan's, and so gets a message and no traceback."""
 
 _STDOUT, _STDERR = 1, 2
 _PROGRESS_SECONDS = 5
@@ -80,7 +85,7 @@ class ProgressLines:
         """Take the latest share."""
         if time.monotonic() - self._last >= _PROGRESS_SECONDS:
             self._last = time.monotonic()
-            print(f"hitscan: {self._doing}: {share:.0%}", file=sys.stderr, flush=True)
+            note(f"hitscan: {self._doing}: {share:.0%}")
 
 
 @contextlib.contextmanager
@@ -90,13 +95,33 @@ def claim_stdout() -> Iterator[TextIO]:
     Blender prints from C, and goes on doing so as it quits, so that lasts until the process ends.
     """
     sys.stdout.flush()
-    with (
-        contextlib.suppress(BrokenPipeError),
-        os.fdopen(os.dup(_STDOUT), "w", encoding="utf-8", errors="replace", newline="") as claimed,
-        contextlib.redirect_stdout(sys.stderr),
-    ):
-        os.dup2(_STDERR, _STDOUT)
-        yield claimed
+    claimed = os.fdopen(os.dup(_STDOUT), "w", encoding="utf-8", errors="replace", newline="")
+    os.dup2(_STDERR, _STDOUT)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield claimed
+    finally:
+        with contextlib.suppress(OSError):  # `printing` has told of it
+            claimed.close()
+
+
+@contextlib.contextmanager
+def printing(output: TextIO) -> Iterator[None]:
+    """While a result is printed. Its reader may leave early, as `head` does."""
+    try:
+        yield
+        output.flush()
+    except BrokenPipeError:
+        pass
+    except OSError as error:
+        raise InputError(f"the result cannot be printed: {error.strerror}") from None
+
+
+def reason_of(failure: Exception) -> str:
+    """The message for one of `FAILURES`."""
+    if isinstance(failure, MemoryError):
+        return "there is not enough memory; ask for less, or split the file"
+    return str(failure)
 
 
 def printable(text: str) -> str:
@@ -105,8 +130,9 @@ def printable(text: str) -> str:
 
 
 def note(line: str) -> None:
-    """Print a line on standard error."""
-    print(printable(line), file=sys.stderr, flush=True)
+    """Print a line on standard error. A log that is closed or full stops no work."""
+    with contextlib.suppress(OSError):
+        print(printable(line), file=sys.stderr, flush=True)
 
 
 def complain(kind: str, message: str) -> None:

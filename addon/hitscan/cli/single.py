@@ -1,13 +1,12 @@
 """Running a command on one file, and printing its result."""
 
-import contextlib
 import json
 import time
 from collections.abc import Callable
 from typing import TextIO
 
 from ..errors import InputError
-from .output import BAD_INPUT, Outcome, Result, complain
+from .output import BAD_INPUT, Outcome, Result, complain, printing
 from .request import Request
 
 
@@ -38,7 +37,8 @@ def run(request: Request, work: Callable[[], Result], output: TextIO) -> int:
         complain("error", message)
     outcome = Outcome(options.file, result.status, document, result.attachments, None, seconds)
     command.finish(options, [outcome])
-    with contextlib.suppress(BrokenPipeError):
-        text = json.dumps(document, indent=2) if options.json else result.text.rstrip("\r\n")
-        print(text, file=output)
+    with printing(output):
+        if options.json:
+            json.dump(document, output, indent=2)  # as one string, it would double the memory
+        print("" if options.json else result.text.rstrip("\r\n"), file=output)
     return result.status

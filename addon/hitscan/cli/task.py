@@ -7,10 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, SetupError
 from ..jobs.batch.orders import Ending
 from ..jobs.batch.processes import ANSWER, TASK, end_with
-from .output import BAD_INPUT, DONE
+from .output import BAD_INPUT, DONE, FAILURES, reason_of
 from .request import Request
 from .single import run_here
 
@@ -24,8 +23,8 @@ def _compile(request: Request, spare_cache: str, start_blender: Callable[[], Non
         from ..jobs.batch.child import compile_features
 
         features = request.command.features(request.options)
-    except (InputError, SetupError) as error:
-        return [{"error": str(error)}]
+    except FAILURES as error:
+        return [{"error": reason_of(error)}]
     return [{"variables": compile_features(features, spare_cache)}]
 
 
@@ -34,8 +33,9 @@ def _work(request: Request, start_blender: Callable[[], None]) -> list[Any]:
     try:
         start_blender()
         result = run_here(request)
-    except (InputError, SetupError) as error:
-        return [{"ending": Ending.BAD_INPUT, "error": str(error), "errors": [], "warnings": []}]
+    except FAILURES as error:
+        reason = reason_of(error)
+        return [{"ending": Ending.BAD_INPUT, "error": reason, "errors": [], "warnings": []}]
     from ..jobs.batch.child import files_drawn_on
 
     head = {

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .. import jobs
+from ..defaults import MAX_FAN
 from ..errors import InputError
 from ..formats.shape_spec import ShapeSpec, parse_shape
 from ..formats.trace_list import read_traces
@@ -16,8 +17,6 @@ if TYPE_CHECKING:
     from ..jobs.traces import Trace
 
 SUMMARY = "fire traces through a scene, and print what they hit"
-
-_MOST_IN_A_FAN = 100_000
 
 
 def _shape(text: str) -> ShapeSpec:
@@ -107,8 +106,8 @@ def before(options: argparse.Namespace) -> None:
         raise InputError("--fan takes an angle from 0 to 360, and goes with --from and --to")
     if options.max_cells is not None and not (options.cells and options.max_cells >= 0):
         raise InputError("--max-cells takes a number from 0 up, and goes with --cells")
-    if not 1 <= options.count <= _MOST_IN_A_FAN:
-        raise InputError(f"--count must be from 1 to {_MOST_IN_A_FAN:,}")
+    if not 1 <= options.count <= MAX_FAN:
+        raise InputError(f"--count must be from 1 to {MAX_FAN:,}")
     if (options.overlap or options.nearest) and (options.multi or options.test):
         raise InputError("--multi and --test go with a trace, not with --overlap or --nearest")
 

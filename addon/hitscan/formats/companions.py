@@ -2,34 +2,39 @@
 
 import json
 import re
-import struct
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
-_GLB_HEADER = struct.Struct("<4s8xI4x")
-"""The magic word, and the length of the JSON that follows."""
-_LIBRARY = re.compile(rb"[ \t]*mtllib[ \t]+(.*\S)")
+from .glb import json_of
+from .obj import LIBRARY, plain
+
+_IN_NO_PATH = re.compile("[\0\ud800-\udfff]")
 
 
 def _gltf_names(path: Path) -> list[str]:
-    with path.open("rb") as file:
-        start = file.read(_GLB_HEADER.size)
-        magic, length = _GLB_HEADER.unpack(start)
-        document = json.loads(file.read(length) if magic == b"glTF" else start + file.read())
-    parts = [*(document.get("buffers") or ()), *(document.get("images") or ())]
-    addresses = (part["uri"] for part in parts if part.get("uri"))
-    return [unquote(each) for each in addresses if not each.startswith("data:")]
+    addresses = []
+
+    def note(part: dict[str, Any]) -> None:
+        addresses.append(part.get("uri"))
+
+    json.loads(json_of(path.read_bytes()), object_hook=note)
+    texts = (each for each in addresses if isinstance(each, str))
+    return [unquote(each) for each in texts if not each.startswith("data:")]
 
 
 def _obj_names(path: Path) -> list[str]:
-    with path.open("rb") as file:
-        found = [match[1] for line in file if (match := _LIBRARY.match(line))]
+    found = LIBRARY.findall(plain(path.read_bytes()))
     # Blender also tries the library that is named as the file is.
-    return [*(each.decode(errors="replace").strip('"') for each in found), f"{path.stem}.mtl"]
+    return [*(each.decode(errors="replace") for each in found), f"{path.stem}.mtl"]
 
 
 def companions_of(path: Path) -> list[Path]:
-    """For a file that Blender has imported. They need not exist."""
+    """They need not exist. It is for Blender's importer to refuse a damaged file."""
     readers = {".gltf": _gltf_names, ".glb": _gltf_names, ".obj": _obj_names}
     reader = readers.get(path.suffix.lower())
-    return [path.parent / name for name in reader(path)] if reader else []
+    try:
+        names = reader(path) if reader else []
+    except (OSError, ValueError, RecursionError):
+        return []
+    return [path.parent / name for name in names if name and not _IN_NO_PATH.search(name)]

@@ -12,6 +12,8 @@ from typing import IO
 
 from ..errors import InputError
 
+CUT_SHORT = "it was cut short, so the disk may be full"
+
 _CLAIM = "claim"
 """A file that a draft's writer holds. The system lets go of it if the writer is killed."""
 
@@ -27,6 +29,11 @@ else:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
+def hidden_name(name: str) -> str:
+    """For the drafts of a file of this name."""
+    return f".hitscan-{hashlib.sha256(os.fsencode(name)).hexdigest()[:12]}"
+
+
 def _is_in_use(scratch: Path) -> bool:
     try:
         with (scratch / _CLAIM).open("r+b") as claim:
@@ -39,7 +46,7 @@ def _is_in_use(scratch: Path) -> bool:
 @contextlib.contextmanager
 def _scratch_for(folder: Path, name: str) -> Iterator[Path]:
     """An empty, hidden folder for the drafts of one file. Those of a killed writer are deleted."""
-    home = folder / f".hitscan-{hashlib.sha256(os.fsencode(name)).hexdigest()[:12]}"
+    home = folder / hidden_name(name)
     for each in list(home.glob("*")):
         if not _is_in_use(each):
             shutil.rmtree(each, ignore_errors=True)

@@ -6,8 +6,9 @@ import bpy
 
 from ..core import World
 from ..errors import InputError, nearest_name
-from ..scene.files import check_output, go_to_frame, open_file, open_nothing, save_file
+from ..scene.files import go_to_frame, open_file, open_nothing
 from ..scene.mirror import mirror_of
+from ..scene.saving import check_output, save_file
 from . import trace_objects
 from .channels import import_ini
 from .traces import Trace

@@ -25,6 +25,11 @@ Mode: TypeAlias = Literal["single", "multi", "test", "overlap", "nearest"]
 
 LINE = ShapeSpec("line")
 
+MAX_HITS = 500_000
+"""Of all the traces that are fired together. Each takes about 4 kB on its way to JSON."""
+
+_TRACES_AT_A_TIME = 1024
+
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 
@@ -171,17 +176,25 @@ def _blame(world: World, traces: list[Trace]) -> None:
         _fire_alike(world, traces)
 
 
+def _parts(indices: list[int]) -> list[list[int]]:
+    starts = range(0, len(indices), _TRACES_AT_A_TIME)
+    return [indices[start : start + _TRACES_AT_A_TIME] for start in starts]
+
+
 def fire(world: World, traces: Sequence[Trace]) -> list[Outcome]:
     """The outcome of each trace."""
     groups: defaultdict[Options, list[int]] = defaultdict(list)
     for index, trace in enumerate(traces):
         groups[trace.options].append(index)
-    outcomes: dict[int, Outcome] = {}
-    for indices in groups.values():
+    outcomes, hit_count = dict[int, Outcome](), 0
+    for indices in (part for group in groups.values() for part in _parts(group)):
         alike = [traces[index] for index in indices]
         try:
             outcomes.update(zip(indices, _fire_alike(world, alike), strict=True))
         except InputError:
             _blame(world, alike)
             raise
+        hit_count += sum(len(outcomes[index].hits) for index in indices)
+        if hit_count > MAX_HITS:
+            raise InputError(f"the traces pass the limit of {MAX_HITS:,} hits; fire fewer at once")
     return [outcomes[index] for index in range(len(traces))]

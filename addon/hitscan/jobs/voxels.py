@@ -24,6 +24,9 @@ from ..scene.ownership import unloaded_chunks
 from ..scene.versions import is_editable
 from .traces import Trace, swept_shape
 
+MAX_PRINTED_CELLS = 1_000_000
+"""By one command. Each takes about 1 kB on its way to JSON."""
+
 
 class Grid(NamedTuple):
     """A voxel collider, where it is."""
@@ -131,12 +134,19 @@ def paths_of_all(
     world: World, traces: Sequence[Trace], max_cells: int | None
 ) -> list[tuple[int, Path]]:
     """Those of many traces, each with its trace's number."""
-    grids = grids_in(world.bodies)
-    return [
-        (index, path)
-        for index, trace in enumerate(traces)
-        for path in paths_of(world, grids, trace, max_cells)
-    ]
+    grids, paths, cell_count = grids_in(world.bodies), [], 0
+    for index, trace in enumerate(traces):
+        for path in paths_of(world, grids, trace, max_cells):
+            paths.append((index, path))
+            cell_count += len(path.cast.cells)
+            require_listable(cell_count)
+    return paths
+
+
+def require_listable(cell_count: int) -> None:
+    """Refuse more cells than a command prints."""
+    if cell_count > MAX_PRINTED_CELLS:
+        raise InputError(f"--cells would pass the limit of {MAX_PRINTED_CELLS:,}; list fewer")
 
 
 def set_loaded(collider: Object, chunks: Sequence[Sequence[int]], *, loaded: bool) -> None:

@@ -1,4 +1,4 @@
-"""Opening a file in a Blender that has no window, and saving the result."""
+"""Opening a file in a Blender that has no window."""
 
 import contextlib
 import errno
@@ -8,8 +8,8 @@ from pathlib import Path
 import bpy
 
 from ..errors import InputError
+from ..formats import obj
 from ..formats.blend import saved_by
-from ..formats.obj import check_obj
 from . import versions
 
 LAST_FRAME = 1_048_574
@@ -61,7 +61,7 @@ def open_nothing() -> None:
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
-def _import(path: Path, group: str, name: str) -> None:
+def _import(path: Path, source: Path, group: str, name: str) -> None:
     if name not in dir(getattr(bpy.ops, group)):
         raise InputError(
             f"{path} cannot be read: this Blender has no {path.suffix} importer enabled"
@@ -70,7 +70,7 @@ def _import(path: Path, group: str, name: str) -> None:
     chatter = io.StringIO()  # progress, and on bad input a traceback
     try:
         with contextlib.redirect_stdout(chatter), contextlib.redirect_stderr(chatter):
-            result = getattr(getattr(bpy.ops, group), name)(filepath=str(path.resolve()))
+            result = getattr(getattr(bpy.ops, group), name)(filepath=str(source.resolve()))
     except RuntimeError as error:
         raise InputError(
             f"{path} is truncated, damaged or too new "
@@ -97,35 +97,9 @@ def open_file(path: Path) -> list[str]:
     if suffix not in _IMPORTERS:
         known = ", ".join([".blend", *_IMPORTERS])
         raise InputError(f"{path} is not a kind of file that Hitscan opens: {known}")
-    if suffix == ".obj":
-        check_obj(path)
-    _import(path, *_IMPORTERS[suffix])
+    with obj.importable(path) if suffix == ".obj" else contextlib.nullcontext(path) as source:
+        _import(path, source, *_IMPORTERS[suffix])
     return []
-
-
-def check_output(path: Path, source: Path, *, overwrite: bool) -> None:
-    """Refuse, before any work is done, a place that the result should not or cannot go."""
-    try:
-        is_folder, is_input = path.is_dir(), path.exists() and path.samefile(source)
-    except FileNotFoundError:
-        is_folder = is_input = False  # opening the source will say so
-    except OSError as error:
-        raise InputError(f"{error.filename} cannot be used: {error.strerror}") from None
-    if path.suffix.lower() != ".blend" or is_folder:
-        raise InputError(f"{path} must name a .blend file")
-    if is_input and not overwrite:
-        raise InputError(f"{path} is the input; choose another name, or add --overwrite")
-
-
-def save_file(path: Path) -> None:
-    """Save the open file under a name. Blender writes it whole or not at all."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        bpy.ops.wm.save_as_mainfile(filepath=str(path.resolve()), copy=True)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}") from None
-    except RuntimeError as error:
-        raise InputError(f"{path} cannot be written: {reason_for(error)}") from None
 
 
 def go_to_frame(frame: int) -> None:

@@ -16,6 +16,7 @@ from bpy.props import (
 )
 
 from .. import stock
+from ..defaults import MAX_FAN
 from . import changes
 from .channel_properties import channel_names, choice, profile_names
 from .declaring import one_of
@@ -24,7 +25,6 @@ from .voxel_properties import POLICIES
 
 _HELD = sys.modules[__name__]  # for the reason that `properties` gives
 
-MAX_FAN = 100_000
 
 KINDS = (
     ("TRACE", "Trace", "One trace, from a start to an end", "EMPTY_SINGLE_ARROW", 1),

@@ -8,9 +8,9 @@ import numpy as np
 
 from ...core.geometry.transforms import rotation_matrix, transform_points
 from ...core.runtime.arrays import Array
+from ..glb import Glb
 from .comparing import PARENT, RENDER_MESH, Found, origin_of
 from .engines import Engine
-from .glb import Glb
 from .layout import Motion, Node
 from .placing import Y_UP
 from .solids import Solid, primitive, surface_of

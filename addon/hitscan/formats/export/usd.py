@@ -1,8 +1,10 @@
 """A USD stage with UsdPhysics, built around the meshes and materials that Blender exported."""
 
+import contextlib
 import glob
 import hashlib
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,16 @@ BLENDERS_ROOT, TRIGGER = "/root", "hitscan:trigger"
 _TEXTURES, _DIGEST_LETTERS = "textures", 8
 
 
+@contextlib.contextmanager
+def _failing_as_a_file() -> Iterator[None]:
+    """USD has an exception of its own for a file that it cannot write, or that was cut short."""
+    try:
+        yield
+    except Tf.ErrorException as error:
+        raise OSError(error.args[0].commentary) from None
+
+
+@_failing_as_a_file()
 def restore_paths(source: Path, uncopied: Path, files: set[Path]) -> None:
     """Have a stage refer to these textures where they are, as its twin does, and not to copies."""
     layer, twin = Sdf.Layer.FindOrOpen(str(source)), Sdf.Layer.OpenAsAnonymous(str(uncopied))
@@ -148,6 +160,7 @@ class _Builder:
         return self._materials[values]
 
 
+@_failing_as_a_file()
 def write_usd(
     path: Path, placements: list[Placement], source: Path, names: dict[Surface, str]
 ) -> None:
@@ -170,7 +183,4 @@ def write_usd(
     UsdGeom.SetStageMetersPerUnit(stage, 1.0)
     UsdPhysics.SetStageKilogramsPerUnit(stage, 1.0)
     _gather_textures(layer, source.parent, path.parent)
-    try:
-        layer.Export(str(path))
-    except Tf.ErrorException as error:
-        raise OSError(error.args[0].commentary) from None
+    layer.Export(str(path))

@@ -1,29 +1,29 @@
 """What is kept of each finished file, for the summary and for later runs.
 
-A record is three lines of JSON, so that each can be read without those after it: the `Header`,
-the command's text and document, and its attachments.
+A record is a checksum of the rest, and then three lines of JSON, so that each can be read without
+those after it: the `Header`, the command's text and document, and its attachments.
 """
 
 import contextlib
 import hashlib
+import itertools
 import json
 import os
 import re
-import shutil
 import time
-import uuid
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from ...errors import InputError
+from ...formats.folder import Folder
 from .orders import Ending, Job, Order
 
 KEPT_DAYS = 30
 """How long a record that no run has used is kept."""
 
-_OURS = re.compile(r"[0-9a-f]{32}\.(record|log|part)")
+_OURS = re.compile(r"[0-9a-f]{32}\.(record|log)")
 
 
 @dataclass
@@ -41,8 +41,6 @@ class Header:
     """Of the program that gave the result. Empty if no later run may take it."""
     stamps: dict[str, Any] = field(default_factory=dict)
     """Of each file that was read or written."""
-    size: int = 0
-    """Of the lines that follow, in bytes."""
 
 
 class Record:
@@ -55,25 +53,29 @@ class Record:
         self.log = self._path.with_suffix(".log")
         """What its process printed, if that crashed or ran out of time."""
 
-    def header(self) -> Header | None:
-        """None if the record is missing or damaged."""
+    def is_intact(self) -> bool:
+        """Whether it is there, and just as it was written. This alone reads all of it."""
         try:
-            with self._path.open("rb") as file:
-                header = Header(**json.loads(file.readline()))
-                header.ending = Ending(header.ending)
-                is_whole = file.tell() + header.size == os.fstat(file.fileno()).st_size
-        except (OSError, ValueError, TypeError):
-            return None
-        return header if is_whole else None
+            checksum, _, lines = self._path.read_bytes().partition(b"\n")
+        except OSError:
+            return False
+        return checksum == _checksum(lines)
 
     def _line(self, index: int) -> dict[str, Any]:
         try:
             with self._path.open("rb") as file:
-                for _ in range(index):
-                    file.readline()
-                return json.loads(file.readline() or "{}")
-        except (OSError, ValueError):
-            raise InputError(f"{self._path} was lost or damaged; run again with --force") from None
+                return json.loads(next(itertools.islice(file, 1 + index, None)))
+        except (OSError, ValueError, StopIteration):
+            raise InputError(
+                f"{self._path} was lost or damaged; its folder must stay in place during a run, "
+                "on storage that every worker shares"
+            ) from None
+
+    def header(self) -> Header:
+        """How the file ended."""
+        header = Header(**self._line(0))
+        header.ending = Ending(header.ending)
+        return header
 
     def result(self) -> tuple[str, dict[str, Any]]:
         """The command's text and its document; both are empty if it gave none."""
@@ -89,39 +91,35 @@ class Record:
         with contextlib.suppress(OSError):
             os.utime(self._path)
 
-    def write(self, header: Header, rest: IO[bytes] | None = None) -> None:
-        """Write it whole or not at all. `rest` is a file that is open at the other two lines."""
-        header.size = os.fstat(rest.fileno()).st_size - rest.tell() if rest else 0
-        draft = self._path.with_name(f"{uuid.uuid4().hex}.part")
-        with _writing(self._path.parent):
-            with draft.open("wb") as file:
-                file.write(json.dumps(asdict(header)).encode() + b"\n")
-                if rest:
-                    shutil.copyfileobj(rest, file)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self._path)
+    def write(self, header: Header, rest: bytes = b"") -> None:
+        """Write it whole or not at all. `rest` is the other two lines, if there is a result."""
+        lines = json.dumps(asdict(header)).encode() + b"\n" + (rest or b"{}\n{}\n")
+        with _writing(), Folder(self._path.parent).drafting(self._path.name) as draft:
+            draft.write_bytes(_checksum(lines) + b"\n" + lines)
+
+
+def _checksum(lines: bytes) -> bytes:
+    return hashlib.sha256(lines).hexdigest().encode()
 
 
 @contextlib.contextmanager
-def _writing(state: Path) -> Iterator[None]:
+def _writing() -> Iterator[None]:
     try:
         yield
-    except OSError as error:
+    except InputError as error:
         raise InputError(
-            f"results cannot be kept in {state}: {error.strerror}; name another folder with --state"
+            f"results cannot be kept: {error}; name another folder with --state"
         ) from None
 
 
 def make_state(state: Path) -> None:
     """Make the folder of the records, and refuse one that cannot be written."""
-    with _writing(state):
+    with _writing():
+        folder = Folder(state)
+        folder.require_writable()
         if not state.is_dir():
-            state.mkdir(parents=True, exist_ok=True)
-            (state / ".gitignore").write_text("*\n")
-        trial = state / f"{uuid.uuid4().hex}.part"
-        trial.touch()
-        trial.unlink()
+            with folder.drafting(".gitignore") as draft:
+                draft.write_text("*\n")
 
 
 def forget_unused(state: Path) -> None:

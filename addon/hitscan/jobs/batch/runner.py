@@ -48,7 +48,7 @@ class Runner:
     def run(self, job: Job, is_stopped: Callable[[], bool]) -> Verdict:
         """Give a file its record. Raises StoppedError as soon as `is_stopped` says so."""
         record = Record(self._order, job)
-        header = record.header()
+        header = record.header() if record.is_intact() else None
         if header and header.run == self._order.run:  # by a worker that died before it could tell
             return Verdict(header.ending, header.seconds)
         if header and self._stands(header):
@@ -111,21 +111,18 @@ class Runner:
         paths = [order.folder / path for path in (job.file, *order.inputs)]
         stamps = {str(path): stamp_of(path) for path in paths}
         task = {"arguments": self._arguments(job)}
-        with (
-            self._child(task, order.timeout, is_stopped) as (scratch, failure),
-            contextlib.ExitStack() as stack,
-        ):
-            seconds, rest = time.monotonic() - started, None
+        with self._child(task, order.timeout, is_stopped) as (scratch, failure):
+            seconds, rest = time.monotonic() - started, b""
             if failure:
                 header = failure
                 with contextlib.suppress(OSError):
                     shutil.copyfile(scratch / LOG, record.log)
                     header.error = f"{header.error}; its log is {record.log}"
             else:
-                rest = stack.enter_context((scratch / ANSWER).open("rb"))
-                header = self._answered(json.loads(rest.readline()), stamps, began)
-            header.run, header.seconds = order.run, seconds
-            record.write(header, rest)
+                head, _, rest = (scratch / ANSWER).read_bytes().partition(b"\n")
+                header = self._answered(json.loads(head), stamps, began)
+        header.run, header.seconds = order.run, seconds
+        record.write(header, rest)
         return header
 
     def _answered(self, answer: dict[str, Any], stamps: dict[str, Any], began: int) -> Header:

@@ -26,6 +26,9 @@ from .probes import baked_in
 
 _Shader: TypeAlias = Callable[[Array, Array, Progress], Array]
 
+MAX_TEXELS = 2**28
+"""In all the images of one bake, which take 4.3 GB in Blender."""
+
 _SOME_OVERLAP = 0.002
 """The share of texels from which islands are said to overlap."""
 _UV_ADVICE = "add a lightmap UV map"
@@ -120,6 +123,11 @@ def bake(
             skipped.append(f"'{target.name}' is skipped: {error}")
     if not read:
         raise InputError("; ".join(skipped))
+    if is_image and len(read) * size**2 > MAX_TEXELS:
+        raise InputError(
+            f"{len(read):,} images of {size:,} texels a side pass the limit of {MAX_TEXELS:,} "
+            "texels; bake fewer objects at once, or smaller images"
+        )
 
     def bake_one(corners: targets.Corners, progress: Progress) -> _Result:
         if is_image:

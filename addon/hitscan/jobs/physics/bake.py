@@ -18,6 +18,9 @@ from ...scene.physics.surroundings import frame_seconds
 from .run import Outcome, Run
 from .simulation import Simulation
 
+MAX_POSES = 10_000_000
+"""Bodies times frames. If none comes to rest, they take 2.6 GB until the keys are made."""
+
 
 def _with_descendants(objects: list[Object], candidates: list[Object]) -> list[Object]:
     """The candidates that are among some objects, or below one."""
@@ -74,6 +77,11 @@ class Bake(Run):
     def _begin(self, simulation: Simulation) -> None:
         roots = simulation.roots(self._scene)
         bakes.require_bakeable(roots)
+        if len(roots) * (frames := self._last - self._first) > MAX_POSES:
+            raise InputError(
+                f"{len(roots):,} bodies in {frames:,} frames pass the limit of {MAX_POSES:,} "
+                "poses; bake fewer of either"
+            )
         simulation.launch(self._scene, range(len(roots)))
         self._worlds, self._frames = [simulation.worlds], [simulation.frames]
 

@@ -170,4 +170,4 @@ def read_back(path: Path, engine: Engine) -> list[Found]:
     try:
         return _read(path, engine)
     except Exception as error:  # each parser has its own ways to fail on a damaged file
-        raise MismatchError(f"the file cannot be read back: {error!r}") from error
+        raise MismatchError(f"the file cannot be read back: {error!r:.200}") from error

@@ -12,6 +12,9 @@ import numpy as np
 from bpy.types import Image, Scene
 
 from ...core.runtime.arrays import Array
+from ...errors import InputError
+from ...formats import exr
+from ...formats.folder import CUT_SHORT
 from ..files import reason_for
 
 
@@ -58,6 +61,8 @@ def save_exr(path: Path, values: Array, *, half: bool = False) -> None:
         raise OSError(reason_for(error)) from None
     finally:
         bpy.data.images.remove(image)
+    if not exr.is_whole(path, len(values)):
+        raise OSError(CUT_SHORT)
 
 
 def as_jpeg(colours: Array) -> bytes:
@@ -71,5 +76,7 @@ def as_jpeg(colours: Array) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
             image.save(filepath=str(path := Path(folder, "picture.jpg")), quality=88)
             return path.read_bytes()
+    except RuntimeError as error:
+        raise InputError(f"a picture cannot be drawn: {reason_for(error)}") from None
     finally:
         bpy.data.images.remove(image)

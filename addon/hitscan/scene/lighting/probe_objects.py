@@ -55,6 +55,8 @@ def _parsed(text: str) -> Probes | None:
             np.frombuffer(data, _HEAD, 1),
             np.frombuffer(data, _ROW, offset=_HEAD.itemsize),
         )
+        if not (np.isfinite(rows["sh"]).all() and np.isfinite(rows["shift"]).all()):
+            return None
         grid = ProbeGrid(head["matrix"], head["counts"])
         return Probes(
             grid,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.runtime.arrays import Array
+from ..core.runtime.arrays import Array
 
 _HEADER = struct.Struct("<4sIII4s")
 """The magic word, the version and the file's length; then the JSON chunk's length and its type."""
@@ -16,14 +16,21 @@ _CHUNK_HEADER_BYTES, _ALIGNMENT = 8, 4
 _COMPONENTS = {5121: "<u1", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 
 
+def json_of(content: bytes) -> bytes:
+    """The JSON of a glTF file, binary or not."""
+    if not content.startswith(b"glTF") or len(content) < _HEADER.size:
+        return content
+    return content[_HEADER.size : _HEADER.size + _HEADER.unpack_from(content)[3]]
+
+
 class Glb:
     """A file as Blender's exporter writes one. Its `document` can be edited and saved."""
 
     def __init__(self, path: Path) -> None:
         content = path.read_bytes()
-        end = _HEADER.size + _HEADER.unpack_from(content)[3]
-        self.document: dict[str, Any] = json.loads(content[_HEADER.size : end])
-        self._rest = content[end:]
+        text = json_of(content)
+        self.document: dict[str, Any] = json.loads(text)
+        self._rest = content[_HEADER.size + len(text) :]
 
     def save(self, path: Path) -> None:
         """Write the document, with the binary chunk as it was."""
