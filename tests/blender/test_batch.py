@@ -200,7 +200,7 @@ def test_an_interrupted_run_leaves_no_process_and_resumes(batch, tmp_path, numbe
         (("trace", "", *DOWN), "name of a FILE is empty"),
         (("trace", ".", "--traces", "none.csv"), "there is no file"),
         (("trace", ".", *DOWN, "--jobs", 0), "not a whole number"),
-        (("trace", ".", *DOWN, "--timeout", "nan"), "not a number of seconds"),
+        (("trace", ".", *DOWN, "--timeout", -1), "not a number of seconds"),
         (("trace", ".", *DOWN, "--shard", "0/4"), "not a share such as"),
         (("trace", ".", *DOWN, "--state", "a.obj/state"), "name another folder with --state"),
         (("colliders", ".", "--out", "out.blend"), "--out names a folder"),

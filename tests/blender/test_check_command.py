@@ -98,6 +98,7 @@ def test_names_stay_text_in_every_report(command, faulty, tmp_path):
 def test_one_report_for_many_files(command, yard, faulty, tmp_path):
     (tmp_path / "cut.blend").write_bytes(yard.read_bytes()[:999])
     line = "check", tmp_path, "--state", tmp_path / "state", "--jobs", 2
+    line += "--json-file", tmp_path / "r.json"
     for _ in range(2):  # and then from the records of the first run
         status, out, _ = command(
             *line, "--html", tmp_path / "r.html", "--junit", tmp_path / "r.xml"
@@ -106,6 +107,7 @@ def test_one_report_for_many_files(command, yard, faulty, tmp_path):
         counts = [(each.get("failures"), each.get("errors")) for each in suites]
         assert (status, counts) == (2, [("2", "0"), ("0", "1"), ("0", "0")])
         assert len(Page(tmp_path / "r.html").pictures()) == 3
+        assert len(json.loads((tmp_path / "r.json").read_text())["files"]) == 3
     assert "skipped as unchanged" in out
 
 

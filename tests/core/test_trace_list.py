@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 import hitscan
 from hitscan.errors import InputError
 from hitscan.formats import trace_list
+from hitscan.formats.shape_spec import ShapeSpec, parse_shape
 from hitscan.formats.text import read_text
-from hitscan.formats.trace_list import ShapeSpec, TraceRow, parse_shape, read_traces
+from hitscan.formats.trace_list import TraceRow, read_traces
 
 HEADER, ROW = "start_x,start_y,start_z,end_x,end_y,end_z", "0,-1.5,2,1234.5,0,1"
 START, END = (0, -1.5, 2), (1234.5, 0, 1)

@@ -9,11 +9,12 @@ import sys
 from pathlib import Path
 
 from hitscan.cli import console, main
-from hitscan.cli.output import Result
+from hitscan.cli.results import Result
 from hitscan.errors import InputError
 from hitscan.jobs.batch.programs import Program
 
 SUMMARY = "measure a file"
+REPORTS = {"html"}
 PROGRAM = Program((sys.executable, "-m", __name__), "", is_blender=False)
 
 
@@ -38,7 +39,7 @@ def run(options):
 
 
 def finish(options, outcomes):
-    rows = [[o.file.name, o.status, o.document, o.attachments, o.error] for o in outcomes]
+    rows = [[o.file.name, o.status, o.document, o.attachments(), o.error] for o in outcomes]
     with options.html.open("a") as report:
         report.write(json.dumps(rows))
 

@@ -6,7 +6,9 @@ from pathlib import Path
 from .. import jobs
 from ..errors import InputError
 from .bake_options import FORMATS, SETTINGS, add_arguments
-from .output import ProgressLines, Result, printable
+from .output import ProgressLines
+from .results import Result
+from .tables import printable
 
 __all__ = ["add_arguments"]
 

@@ -20,12 +20,10 @@ from ..jobs.batch.records import forget_unused, make_state
 from . import batch_options, summary
 from .arguments import flags_of, words_of
 from .outcomes import Outcomes
-from .output import BAD_INPUT, INTERRUPTED, Result, complain, note, printing
+from .output import complain, note, printing
 from .progress import Progress
 from .request import Request
-
-_REPORTS = {"html", "junit"}
-"""Options that name a file for `finish` to write. Any other path but --out names an input."""
+from .results import BAD_INPUT, INTERRUPTED, Result
 
 
 def _order(request: Request, state: Path) -> Order:
@@ -35,7 +33,7 @@ def _order(request: Request, state: Path) -> Order:
     ignored = apart | {"json"} if options.is_batch else apart
     names = sorted({action.dest for action in flags_of(command.parser).values()} - ignored)
     values: dict[str, Any] = {name: getattr(options, name) for name in names}
-    values |= {name: bool(values[name]) for name in _REPORTS & set(names)}
+    values |= {name: bool(values[name]) for name in command.reports}
     inputs = [
         path.absolute()
         for value in values.values()
@@ -116,8 +114,8 @@ def run_many(request: Request, program: Program, output: TextIO) -> int:
     files, jobs, warnings = _jobs(request)
     home = vars(options).get("out") or Path()
     order = _order(request, options.state or home / batch_options.STATE_NAME)
-    for path in (each for each in order.inputs if not each.exists()):
-        raise InputError(f"there is no file {path}; check its name and its folder")
+    if missing := [each for each in order.inputs if not each.exists()]:
+        raise InputError(f"there is no file {missing[0]}; check its name and its folder")
     for warning in warnings:
         complain("warning", warning)
     outcomes, progress = Outcomes(order, files, jobs), Progress(len(jobs))

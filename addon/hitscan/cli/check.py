@@ -11,7 +11,9 @@ from ..formats.messages import count
 from ..formats.reports.checked import place_of, tally
 from ..formats.reports.writing import Checked, require_place, write_report
 from . import flags
-from .output import Outcome, ProgressLines, Result, printable, table
+from .output import ProgressLines
+from .results import Outcome, Result
+from .tables import printable, table
 
 SUMMARY = "check a level's traces, audit its collision, and walk it"
 
@@ -21,7 +23,7 @@ _SETTINGS = (
 )
 """In the order that they are set: a player's sizes come before those that change them."""
 
-_REPORTS = {
+REPORTS = {
     "html": ("html", "write a page with a picture of each finding"),
     "junit": ("junit", "write JUnit XML, for a build server"),
     "json_file": ("json", "write the findings as JSON"),
@@ -47,7 +49,7 @@ def _add_settings(group: flags.Group) -> None:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The command's own options."""
-    for name, (_, meaning) in _REPORTS.items():
+    for name, (_, meaning) in REPORTS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=Path, metavar="PATH", help=meaning)
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
     flags.add_points(parser, "--start", "add a start marker")
@@ -62,9 +64,7 @@ def features(_options: argparse.Namespace) -> list[str]:
 
 
 def _reports(options: argparse.Namespace) -> list[tuple[str, Path]]:
-    return [
-        (kind, path) for name, (kind, _) in _REPORTS.items() if (path := getattr(options, name))
-    ]
+    return [(kind, path) for name, (kind, _) in REPORTS.items() if (path := getattr(options, name))]
 
 
 def before(options: argparse.Namespace) -> None:
@@ -122,7 +122,7 @@ def _checked(outcome: Outcome) -> Checked:
         outcome.document,
         outcome.error,
         outcome.seconds,
-        lambda: outcome.attachments.get("pictures", []),
+        lambda: outcome.attachments().get("pictures", []),
     )
 
 

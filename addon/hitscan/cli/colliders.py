@@ -9,7 +9,9 @@ from .. import defaults, jobs
 from ..errors import InputError
 from ..formats.messages import count
 from . import flags
-from .output import ProgressLines, Result, number, printable, table
+from .output import ProgressLines
+from .results import Result
+from .tables import number, printable, table
 from .voxel_results import cell_text
 
 SUMMARY = "give a scene's objects colliders, and save it as a .blend file"

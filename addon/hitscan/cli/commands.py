@@ -3,6 +3,7 @@
 A module has SUMMARY, `add_arguments(parser)` and `run(options)`, which does one file. It may have:
 
 - KINDS and NEED_NO_FILE, for a command of two words. `add_arguments` then also takes the kind.
+- REPORTS, the options that name a file for `finish` to write. Any other path but --out is an input.
 - `add_formats(group)`, for options that stand in place of --json.
 - `before(options)`, called once before any work, to refuse bad options.
 - `finish(options, outcomes)`, called once after all files, even if there is one and it was bad.
@@ -15,7 +16,7 @@ as None. There and in `run`, `options.is_batch` is true.
 """
 
 import argparse
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -23,7 +24,7 @@ from typing import Any, NamedTuple
 from .arguments import Parser, usage_of
 from .batch_options import add_batch_arguments
 from .flags import add_count
-from .output import Outcome
+from .results import Outcome
 
 
 class Command(NamedTuple):
@@ -32,6 +33,11 @@ class Command(NamedTuple):
     words: tuple[str, ...]
     module: ModuleType
     parser: argparse.ArgumentParser
+
+    @property
+    def reports(self) -> Iterable[str]:
+        """The options that name what `finish` writes."""
+        return getattr(self.module, "REPORTS", ())
 
     def features(self, options: argparse.Namespace) -> list[str]:
         """Those whose kernels the module may call."""

@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from ..errors import SetupError
 from .main import run
-from .output import BAD_INPUT
+from .results import BAD_INPUT
 
 _PYTHONS_WITH_BPY = ((3, 11), (3, 13))
 

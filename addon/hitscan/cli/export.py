@@ -8,7 +8,9 @@ from ..errors import InputError
 from ..formats.export.unity_script import add_unity_script
 from ..formats.folder import Folder
 from . import flags
-from .output import Outcome, Result, complain, note, printable, table
+from .output import complain, note
+from .results import Outcome, Result
+from .tables import printable, table
 
 SUMMARY = "write a scene's assets, with their colliders, for a game engine"
 

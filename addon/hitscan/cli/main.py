@@ -14,8 +14,9 @@ from ..jobs.batch.programs import Program, this_python
 from . import bake, batch, check, colliders, export, simulate, single, task, trace
 from .arguments import Parser
 from .commands import add_commands
-from .output import BAD_INPUT, DONE, FAILURES, INTERRUPTED, claim_stdout, complain, reason_of
+from .output import claim_stdout, complain
 from .request import Request, parse
+from .results import BAD_INPUT, DONE, FAILURES, INTERRUPTED, reason_of
 
 _COMMANDS = {
     "trace": trace,

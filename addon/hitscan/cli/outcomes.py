@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import InputError
 from ..jobs.batch.orders import Ending, Job, Order, Verdict
 from ..jobs.batch.records import Header, Record
-from .output import DONE, Outcome, Result
+from .results import DONE, Outcome, Result
 
 
 def reason(header: Header) -> str | None:

@@ -6,7 +6,9 @@ from typing import Any
 from .. import jobs
 from ..errors import InputError
 from . import flags
-from .output import ProgressLines, Result, printable, table, vector
+from .output import ProgressLines
+from .results import Result
+from .tables import printable, table, vector
 
 SUMMARY = "simulate a scene's rigid bodies, and save keyframes or where they settle"
 

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import TextIO
 
 from ..errors import InputError
-from .output import BAD_INPUT, Outcome, Result, complain, printing
+from .output import complain, printing
 from .request import Request
+from .results import BAD_INPUT, Outcome, Result
 
 
 def run_here(request: Request) -> Result:
@@ -28,14 +29,14 @@ def run(request: Request, work: Callable[[], Result], output: TextIO) -> int:
         result = work()
     except InputError as error:
         seconds = time.monotonic() - started
-        command.finish(options, [Outcome(options.file, BAD_INPUT, {}, {}, str(error), seconds)])
+        command.finish(options, [Outcome(options.file, BAD_INPUT, {}, dict, str(error), seconds)])
         raise
     document, seconds = result.document | {"warnings": result.warnings}, time.monotonic() - started
     for warning in result.warnings:
         complain("warning", warning)
     for message in result.errors:
         complain("error", message)
-    outcome = Outcome(options.file, result.status, document, result.attachments, None, seconds)
+    outcome = Outcome(options.file, result.status, document, result.attachments.copy, None, seconds)
     command.finish(options, [outcome])
     with printing(output):
         if options.json:

@@ -9,8 +9,9 @@ from typing import Any, TextIO
 from ..formats.messages import count
 from ..jobs.batch.orders import Ending
 from .outcomes import Outcomes, about, reason
-from .output import note, printable
+from .output import note
 from .progress import duration
+from .tables import printable
 
 
 def _totals(outcomes: Outcomes) -> dict[str, int]:

@@ -9,8 +9,8 @@ from typing import Any
 
 from ..jobs.batch.orders import Ending
 from ..jobs.batch.processes import ANSWER, TASK, end_with
-from .output import BAD_INPUT, DONE, FAILURES, reason_of
 from .request import Request
+from .results import BAD_INPUT, DONE, FAILURES, reason_of
 from .single import run_here
 
 _ENDINGS = Ending.DONE, Ending.FAILED, Ending.BAD_INPUT

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 from .. import jobs
 from ..defaults import MAX_FAN
 from ..errors import InputError
+from ..formats import cells
 from ..formats.shape_spec import ShapeSpec, parse_shape
 from ..formats.trace_list import read_traces
 from . import flags, trace_results, voxel_results
-from .output import Result
+from .results import Result
 
 if TYPE_CHECKING:
     from ..jobs.traces import Trace
@@ -24,10 +25,6 @@ def _shape(text: str) -> ShapeSpec:
         return parse_shape(text)
     except InputError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
-
-
-def _names(text: str) -> tuple[str, ...]:
-    return tuple(name.strip() for name in text.split(",") if name.strip())
 
 
 def _add_where(group: flags.Group) -> None:
@@ -56,7 +53,7 @@ def _add_seen(group: flags.Group) -> None:
     by = group.add_mutually_exclusive_group()
     by.add_argument("--channel", metavar="NAME", help="to trace on (default: Visibility)")
     meaning = "all objects of these types"
-    by.add_argument("--object-types", type=_names, metavar="NAME,...", help=meaning)
+    by.add_argument("--object-types", type=cells.names, metavar="NAME,...", help=meaning)
     by.add_argument("--profile", metavar="NAME", help="as an object of this profile would collide")
     flags.add_names(group, "--ignore", "pass through this object")
     flags.add_names(group, "--only", "pass through all but this object")
@@ -140,8 +137,8 @@ def _text(options: argparse.Namespace, outcomes: list[Any], paths: list[Any]) ->
         if options.cells:
             return voxel_results.as_csv(paths, first)
         return trace_results.as_csv(outcomes, first)
-    cells = [voxel_results.as_text(paths)] if options.cells else []
-    return "\n\n".join([trace_results.as_text(outcomes), *cells])
+    visited = [voxel_results.as_text(paths)] if options.cells else []
+    return "\n\n".join([trace_results.as_text(outcomes), *visited])
 
 
 def _traces(options: argparse.Namespace) -> list["Trace"]:

@@ -3,42 +3,19 @@
 from typing import TYPE_CHECKING, Any
 
 from ..formats.hit_table import to_csv
-from .output import number, table, vector
+from .tables import number, table, vector
 from .voxel_results import cell_text
 
 if TYPE_CHECKING:
     from ..core import Hit
     from ..jobs.traces import Outcome
 
-_VECTORS = (
-    "cell",
-    "location",
-    "impact_point",
-    "normal",
-    "impact_normal",
-    "trace_start",
-    "trace_end",
-)
-_MATERIAL = ("friction", "restitution", "density", "surface_type")
+_POINTS = "location", "impact_point", "normal", "impact_normal", "trace_start", "trace_end"
+_MATERIAL = "friction", "restitution", "density", "surface_type"
 _COLUMNS = (
-    *(
-        "trace",
-        "name",
-        "blocking_hit",
-        "object",
-        "component",
-        "initial_overlap",
-        "time",
-        "distance",
-    ),
-    *(
-        "penetration_depth",
-        *_VECTORS[1:],
-        "physical_material",
-        *_MATERIAL,
-        "hit_bone_name",
-        "bone_name",
-    ),
+    *("trace", "name", "blocking_hit", "object", "component", "initial_overlap"),
+    *("time", "distance", "penetration_depth", *_POINTS),
+    *("physical_material", *_MATERIAL, "hit_bone_name", "bone_name"),
     *("item", "element_index", "face_index", "triangle_index", "back_face", "mesh_fallback"),
     *("cell", "cell_material"),
 )
@@ -126,4 +103,4 @@ def as_csv(outcomes: list["Outcome"], first: dict[str, str]) -> str:
             )
         if not outcome.hits:
             rows.append(bare if trace.options.mode == "test" else bare | {"time": 1.0})
-    return to_csv([first | row for row in rows], [*first, *_COLUMNS], vectors=_VECTORS)
+    return to_csv([first | row for row in rows], [*first, *_COLUMNS], vectors={*_POINTS, "cell"})

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from ..formats.hit_table import to_csv
-from .output import printable, table
+from .tables import printable, table
 
 if TYPE_CHECKING:
     from ..jobs.voxels import Path
@@ -71,19 +71,12 @@ def _note(cell: dict[str, Any]) -> str:
     return ", ".join(filter(notes.get, notes))
 
 
+def _path_text(trace: int, path: "Path") -> str:
+    heading = f"trace {trace} in {printable(path.grid.placed.name)} (stop: {path.cast.stop})"
+    rows = [[cell_text(each["cell"]), f"{each['time']:.6f}", _note(each)] for each in _cells(path)]
+    return f"{heading}\n{table([['cell', 'time', ''], *rows])}"
+
+
 def as_text(paths: list[tuple[int, "Path"]]) -> str:
     """A table for each trace and grid."""
-    tables = [
-        f"trace {trace} in {printable(path.grid.placed.name)} (stop: {path.cast.stop})\n"
-        + table(
-            [
-                ["cell", "time", ""],
-                *(
-                    [cell_text(each["cell"]), f"{each['time']:.6f}", _note(each)]
-                    for each in _cells(path)
-                ),
-            ]
-        )
-        for trace, path in paths
-    ]
-    return "\n\n".join(tables) or "no voxel cell is visited"
+    return "\n\n".join(_path_text(*each) for each in paths) or "no voxel cell is visited"

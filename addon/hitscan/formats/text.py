@@ -1,6 +1,7 @@
 """The text of a file, however it was saved."""
 
 import codecs
+import json
 import re
 from pathlib import Path
 
@@ -8,17 +9,8 @@ from ..errors import InputError
 
 MAX_MEGABYTES = 32
 
-_SAMPLE_BYTES = 4096
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # begins with UTF-16's mark, so it comes first
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_WIDE_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
-_PLAIN = re.compile(r"[\t\n\r -~]")
 _END_PADDING = "\x00\x1a"
 
 
@@ -58,22 +50,10 @@ def _read_bytes(path: Path, max_megabytes: int) -> bytes:
 
 
 def _decode(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding)
-    sample = data[:_SAMPLE_BYTES]
-    if b"\0" in sample and (wide := _wide_encoding(sample)):
-        return data.decode(wide)
+    encoding = json.detect_encoding(data)  # the standard library's test for UTF-8, -16 and -32
     try:
-        return data.decode("utf-8")
+        return data.decode(encoding)
     except UnicodeDecodeError:
+        if not encoding.startswith("utf-8"):
+            raise
         return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
-
-
-def _wide_encoding(sample: bytes) -> str | None:
-    """The encoding without a mark in which much of the sample is ASCII, if there is one."""
-    for encoding in _WIDE_ENCODINGS:
-        text = sample.decode(encoding, errors="replace")
-        if 3 * len(_PLAIN.findall(text)) > len(text):
-            return encoding
-    return None

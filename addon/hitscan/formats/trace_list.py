@@ -14,8 +14,6 @@ from .shape_spec import ShapeSpec, parse_shape
 from .text import read_text
 from .trace_columns import AXES, VECTORS
 
-__all__ = ["MAX_TRACES", "ShapeSpec", "TraceRow", "parse_shape", "read_traces"]
-
 MAX_TRACES = 250_000
 
 Triple: TypeAlias = tuple[float, float, float]

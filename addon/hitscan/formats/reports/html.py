@@ -75,10 +75,8 @@ def _section(checked: Checked, number: int) -> Iterator[str]:
 
 def html_text(files: Sequence[Checked]) -> Iterator[str]:
     """The page, piece by piece, with the files that failed first."""
-    files, failed = (
-        sorted(files, key=lambda each: not each.is_failed),
-        sum(each.is_failed for each in files),
-    )
+    files = sorted(files, key=lambda each: not each.is_failed)
+    failed = sum(each.is_failed for each in files)
     yield f"{_HEAD}<h1>Hitscan check</h1>\n<p>{count(len(files), 'file')}, "
     yield f"of which {failed:,} failed. "
     yield "In the pictures, green is collision where nothing is seen.</p>\n"

@@ -20,13 +20,8 @@ def _json_text(files: Sequence[Checked]) -> Iterator[str]:
         {"file": each.name, "passed": not each.is_failed, "error": each.error} | each.document
         for each in files
     ]
-    yield (
-        json.dumps(
-            {"format": FORMAT_VERSION, "passed": all(row["passed"] for row in rows), "files": rows},
-            indent=1,
-        )
-        + "\n"
-    )
+    report = {"format": FORMAT_VERSION, "passed": all(row["passed"] for row in rows), "files": rows}
+    yield json.dumps(report, indent=1) + "\n"
 
 
 _KINDS = {

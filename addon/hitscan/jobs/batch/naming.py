@@ -88,9 +88,10 @@ def check_outputs(
                 raise InputError(f"{output} is an input; choose another --out, or add --overwrite")
         elif other := sources.get(target) or holders.get(target):
             raise InputError(f"the output of {file} could replace {other}; choose another --out")
-        elif output.suffix not in {".json", ".exr"}:
-            for folder in (searched[each] for each in target.parents if each in searched):
-                raise InputError(
-                    f"{output} would be taken for an input the next time that {folder} is "
-                    "searched; give --out a folder of its own"
-                )
+        elif output.suffix not in {".json", ".exr"} and (
+            folders := [searched[each] for each in target.parents if each in searched]
+        ):
+            raise InputError(
+                f"{output} would be taken for an input the next time that {folders[0]} is "
+                "searched; give --out a folder of its own"
+            )

@@ -14,6 +14,8 @@ from ...errors import InputError, SetupError
 from ...formats.export import fbx, gltf
 from ...formats.export.comparing import Found, MismatchError
 from ...formats.export.engines import Engine
+from ...formats.export.fbx_reading import read_fbx
+from ...formats.export.gltf_reading import read_gltf
 from ...formats.export.layout import Node
 from ...formats.export.placing import CENTIMETRES, Y_UP, place
 from ..files import reason_for
@@ -157,9 +159,9 @@ def write(path: Path, nodes: list[Node], engine: Engine) -> None:
 
 def _read(path: Path, engine: Engine) -> list[Found]:
     if engine.suffix == ".fbx":
-        return fbx.read_fbx(fbx_elements.load(path)[0], engine)
+        return read_fbx(fbx_elements.load(path)[0], engine)
     if engine.suffix == ".glb":
-        return gltf.read_gltf(path)
+        return read_gltf(path)
     from ...formats.export.usd_reading import read_usd
 
     return read_usd(path)
