@@ -60,9 +60,8 @@ def _options(start: Object, context: Context, mirror: Mirror, warnings: list[str
         if is_in_scene(each, context):
             ignored += mirror.bodies_of(each)
         else:
-            warnings.append(
-                "An ignored object has been deleted" + (f": '{each.name}'" if each else "")
-            )
+            name = f": '{each.name}'" if each else ""
+            warnings.append(f"An ignored object has been deleted{name}")
     if settings.ignore_parent and start.parent:
         ignored += mirror.bodies_of(start.parent)
     if settings.only and not is_in_scene(settings.only, context):

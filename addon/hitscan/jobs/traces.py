@@ -153,9 +153,8 @@ def _fire_alike(world: World, traces: list[Trace]) -> list[Outcome]:
     elif len(traces) == 1:  # as at each redraw, where a batch's set-up would be most of the cost
         found = [list(filter(None, [world.trace(starts[0], ends[0], shape, turns[0], **filters)]))]
     else:
-        found = (
-            [hit] if hit else [] for hit in world.trace_batch(starts, ends, shape, turns, **filters)
-        )
+        batch = world.trace_batch(starts, ends, shape, turns, **filters)
+        found = ([hit] if hit else [] for hit in batch)
     return [
         Outcome(trace, any(hit.blocking_hit for hit in hits), hits)
         for trace, hits in zip(traces, found, strict=True)

@@ -5,7 +5,6 @@ from typing import Any
 import bpy
 from bpy.types import Context
 
-from .drawing import redraw_progress
 from .operators import JobOperator
 
 _AT_ONCE_SECONDS = 0.3
@@ -54,7 +53,6 @@ class BackgroundOperator(JobOperator):
             self._job.wait(0 if self.is_waiting else _AT_ONCE_SECONDS)
         if self._job not in running:
             return {"CANCELLED"}
-        redraw_progress()
         if not self._job.wait(None if bpy.app.background else 0):
             return self.keep_waiting(context, describe(self._job))
         del running[self._job]
@@ -63,5 +61,4 @@ class BackgroundOperator(JobOperator):
     def cancel(self, context: Context) -> None:
         if running.pop(self._job, None) is not None:
             self._job.close()
-        redraw_progress()
         super().cancel(context)

@@ -8,7 +8,6 @@ from typing import Any
 import bpy
 import gpu
 import numpy as np
-from bpy.types import Context
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
@@ -96,14 +95,10 @@ def _draw_marked(batches: Any, colour: drawing.Colour) -> None:
         drawing.draw_lines(lines, drawing.faded(colour, 0.3), 2)
 
 
-def _shown(context: Context) -> Any:
-    return results_of(context) if context.space_data.overlay.show_overlays else None
-
-
 def draw() -> None:
     """Draw in the scene's space."""
     context = bpy.context
-    if not (results := _shown(context)):
+    if not (results := results_of(context)):
         return
     stored, finding = context.scene.hitscan.checks, active_finding(context)
     with gpu.matrix.push_pop(), drawing.in_front():
@@ -121,10 +116,10 @@ def draw() -> None:
 def draw_labels() -> None:
     """Draw in the region's pixels."""
     context = bpy.context
-    results, unit, active = _shown(context), metres_per_unit(context.scene), active_finding(context)
+    results, active = results_of(context), active_finding(context)
     if not (results and context.scene.hitscan.checks.show_labels):
         return
-    worst = results.findings[:_MOST_LABELS]
+    unit, worst = metres_per_unit(context.scene), results.findings[:_MOST_LABELS]
     named = [each for each in worst if each.kind != "no_collision" and each not in results.accepted]
     for finding in dict.fromkeys([*named, active] if active else named):
         if finding.position is not None:

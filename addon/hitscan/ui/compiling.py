@@ -1,5 +1,7 @@
 """Waiting for kernels, the first time that a feature is used, without freezing the window."""
 
+from collections.abc import Callable
+
 import bpy
 from bpy.types import Context
 
@@ -30,8 +32,13 @@ def describe() -> str:
 def _tick() -> float | None:
     for feature in list(waiting):
         is_ready(feature)
-    drawing.redraw_progress()
     return POLL_SECONDS if waiting else None
+
+
+def _soon(function: Callable[[], float | None]) -> None:
+    """Not at once, since this may be within a redraw."""
+    if not bpy.app.timers.is_registered(function):
+        bpy.app.timers.register(function, persistent=True)
 
 
 def is_ready(feature: str) -> bool:
@@ -40,34 +47,37 @@ def is_ready(feature: str) -> bool:
     if progress is None:
         if feature in waiting:
             waiting.remove(feature)
-            bpy.app.timers.register(drawing.redraw_viewports)  # this may be within a redraw
+            _soon(drawing.redraw_viewports)
+            _soon(drawing.redraw_progress)
         return True
     if not waiting:
         _kernels.clear()
+    if _kernels.get(feature) != progress:
+        _soon(drawing.redraw_progress)
     waiting.add(feature)
     _kernels[feature] = progress
-    if not bpy.app.timers.is_registered(_tick):
-        bpy.app.timers.register(_tick, first_interval=POLL_SECONDS, persistent=True)
+    _soon(_tick)
     return False
 
 
-def can_draw(feature: str) -> bool:
+def can_draw(*features: str) -> bool:
     """`is_ready` for code that draws, and so must not raise. Every button says what is wrong."""
     try:
-        return is_ready(feature)
+        return all(map(is_ready, features))
     except SetupError:
         return False
 
 
-def draw_notice(context: Context, feature: str, pixel: tuple[int, int]) -> None:
+def draw_notice(context: Context, pixel: tuple[int, int]) -> None:
     """Say beside the cursor why a tool cannot work yet."""
-    text = describe() if feature in waiting else _CANNOT_LOAD
+    text = describe() if waiting else _CANNOT_LOAD
     drawing.draw_card(context, [("", text)], pixel)
 
 
 def stop() -> None:
     """Stop compiling."""
-    for timer in filter(bpy.app.timers.is_registered, (_tick, drawing.redraw_viewports)):
+    timers = _tick, drawing.redraw_viewports, drawing.redraw_progress
+    for timer in filter(bpy.app.timers.is_registered, timers):
         bpy.app.timers.unregister(timer)
     if jobs.core_is_loaded():
         jobs.kernels.cancel()

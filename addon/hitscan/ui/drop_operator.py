@@ -8,8 +8,8 @@ from bpy.types import Context, Event, Region
 from .. import jobs
 from ..formats.messages import count
 from ..scene.physics.settings import LONGEST_TIME, TIME_LIMIT
-from .drawing import redraw_progress, redraw_viewports
-from .operators import show_hints, show_status
+from .drawing import redraw_viewports
+from .operators import show_hints
 from .simulating import TURN_SECONDS, RunOperator, can_simulate, describe, is_navigation
 
 _CONFIRMING = {"RET", "NUMPAD_ENTER", "SPACE"}
@@ -65,8 +65,7 @@ class Drop(RunOperator):
         drop = self._job
         if drop.simulation is None:
             if event.type == "TIMER" and not drop.is_ready(TURN_SECONDS):
-                show_status(context, describe(drop))
-                redraw_progress()
+                self.show_status(context, describe(drop))
             return False
         if not self._has_hints:
             show_hints(context, _HINTS)

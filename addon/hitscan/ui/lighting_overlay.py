@@ -127,7 +127,7 @@ def _viewport(context: bpy.types.Context) -> _Viewport:
 
 def is_ready() -> bool:
     """Whether a preview can be drawn at once. If not, what it needs is being compiled."""
-    return compiling.can_draw("lines") and compiling.can_draw("lighting")
+    return compiling.can_draw("lines", "lighting")
 
 
 def draw() -> None:
@@ -135,7 +135,7 @@ def draw() -> None:
     context = bpy.context
     if context.scene.hitscan.lighting.preview == "NONE":
         forget()
-    elif context.space_data.overlay.show_overlays and is_ready():
+    elif is_ready():
         try:
             texture, status.problem = _viewport(context).texture, None
         except InputError as error:

@@ -8,7 +8,7 @@ from bpy.types import Context, Event, Operator
 from ..errors import InputError, SetupError
 from ..formats.messages import count
 from .compiling import POLL_SECONDS, describe, is_ready
-from .drawing import redraw_viewports
+from .drawing import redraw_progress, redraw_viewports
 from .wording import capitalized
 
 
@@ -24,11 +24,6 @@ def has_selection(operator: type[Operator], context: Context) -> bool:
         return False
     operator.poll_message_set("Select one or more objects first")
     return bool(context.selected_objects)
-
-
-def show_status(context: Context, text: str) -> None:
-    """Say in the status bar what Hitscan is busy with."""
-    show_hints(context, [("TIME", f"Hitscan: {text}"), ("EVENT_ESC", "Cancel")])
 
 
 def show_hints(context: Context, hints: Sequence[tuple[Any, str]]) -> None:
@@ -96,6 +91,7 @@ class JobOperator(PlainOperator):
     """An operator that waits for its kernels when it is clicked."""
 
     _timer: Any = None
+    _status = ""
 
     @property
     def is_waiting(self) -> bool:
@@ -110,6 +106,13 @@ class JobOperator(PlainOperator):
         """Take the next step, now that the kernels are ready."""
         return self.execute(context) if self.poll(context) else {"CANCELLED"}
 
+    def show_status(self, context: Context, text: str) -> None:
+        """Say what Hitscan is busy with, in the status bar and the sidebar."""
+        if text != self._status:
+            self._status = text
+            show_hints(context, [("TIME", f"Hitscan: {text}"), ("EVENT_ESC", "Cancel")])
+            redraw_progress()
+
     def keep_waiting(self, context: Context, text: str) -> set[Any]:
         """Leave Blender to the artist, and come back in a moment."""
         if self._timer is None:
@@ -117,7 +120,7 @@ class JobOperator(PlainOperator):
                 POLL_SECONDS, window=context.window
             )
             context.window_manager.modal_handler_add(self)
-        show_status(context, text)
+        self.show_status(context, text)
         return {"RUNNING_MODAL"}
 
     def invoke(self, context: Context, _event: Event) -> set[Any]:
@@ -146,4 +149,5 @@ class JobOperator(PlainOperator):
         if self._timer is not None:
             context.window_manager.event_timer_remove(self._timer)
             context.workspace.status_text_set(None)
+            redraw_progress()
         self._timer = None

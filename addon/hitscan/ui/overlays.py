@@ -1,5 +1,6 @@
-"""Drawing in every 3D viewport."""
+"""Drawing in every 3D viewport that shows its overlays."""
 
+from collections.abc import Callable
 from typing import Any
 
 import bpy
@@ -32,10 +33,15 @@ _DRAWERS: tuple[tuple[Any, Any], ...] = (
 _handles: list[Any] = []
 
 
+def _if_shown(draw: Callable[[], None]) -> None:
+    if bpy.context.space_data.overlay.show_overlays:
+        draw()
+
+
 def start() -> None:
     """Start drawing."""
     for draw, stage in _DRAWERS:
-        _handles.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage))
+        _handles.append(bpy.types.SpaceView3D.draw_handler_add(_if_shown, (draw,), "WINDOW", stage))
 
 
 def stop() -> None:

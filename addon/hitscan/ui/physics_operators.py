@@ -160,6 +160,11 @@ class Bake(RunOperator):
         options={"SKIP_SAVE"},
     )
 
+    @classmethod
+    def description(cls, _context: Context, properties: Any) -> str:
+        own = "Let the selected props fall over the scene's frames, and give them keyframes"
+        return own if properties.selected_only else ""
+
     def start(self, context: Context) -> Any:
         for name in ("frame_start", "frame_end"):
             if not self.properties.is_property_set(name):

@@ -25,7 +25,7 @@ def draw() -> None:
             drawing.draw_lines(drawing.line_batch(ends), drawing.ACCENT, _GRAB_WIDTH)
     own = context.scene.hitscan.physics
     switches = own.show_contacts, own.show_velocities, own.show_islands, own.show_sleep
-    if not (any(switches) and context.space_data.overlay.show_overlays):
+    if not any(switches):
         return
     key = simulation.revision, *switches
     if key not in _batches:

@@ -52,6 +52,12 @@ class PhysicsPanel(SidebarPanel):
         _draw_transport(layout.column(align=True), context)
         column = layout.column(align=True)
         column.operator(operators.Bake.bl_idname, icon="KEYINGSET")
+        row = column.row(align=True)
+        row.enabled = bool(context.selected_objects)
+        bake = row.operator(
+            operators.Bake.bl_idname, text="Bake Selected", icon="RESTRICT_SELECT_OFF"
+        )
+        bake.selected_only = True
         column.operator(operators.ClearBake.bl_idname, icon="X")
         if live.now.drop is not None:
             paragraph(layout, context, "Drag a prop to move it. Enter confirms, and Esc cancels.")

@@ -139,7 +139,7 @@ class PickTool(bpy.types.WorkSpaceTool):
         if context.region_data is None:
             return
         if not compiling.can_draw("lines"):
-            compiling.draw_notice(context, "lines", pixel)
+            compiling.draw_notice(context, pixel)
             return
         x, y = pixel[0] - region.x + 0.5, pixel[1] - region.y + 0.5
         options = tool.operator_properties(PickObject.bl_idname)

@@ -21,20 +21,13 @@ _batches: dict[int, tuple[Any, Any]] = {}
 
 def _batch(holder: Object, unit: float, shader: Any) -> Any:
     settings = holder.hitscan.probes
-    key = (
-        rows_of(holder.matrix_world),
-        holder.empty_display_size,
-        settings.kind,
-        settings.counts[:],
-        settings.data,
-        unit,
-    )
+    place = rows_of(holder.matrix_world), holder.empty_display_size, unit
+    key = place, settings.kind, settings.counts[:], settings.data
     if _batches.get(holder.session_uid, (None,))[0] != key:
         try:
             points, colours, triangles = jobs.lighting.balls.balls_of(holder, unit, _MOST_BALLS)
-            batch = batch_for_shader(
-                shader, "TRIS", {"pos": points, "color": colours}, indices=triangles
-            )
+            content = {"pos": points, "color": colours}
+            batch = batch_for_shader(shader, "TRIS", content, indices=triangles)
         except InputError:
             batch = None  # baking says what is wrong
         _batches[holder.session_uid] = key, batch
@@ -45,12 +38,7 @@ def draw() -> None:
     """Draw in the scene's space."""
     context = bpy.context
     holders = [each for each in probes_in(context) if each.visible_get(viewport=context.space_data)]
-    if not (
-        holders
-        and context.scene.hitscan.lighting.show_probes
-        and context.space_data.overlay.show_overlays
-        and compiling.can_draw("lines")
-    ):
+    if not (holders and context.scene.hitscan.lighting.show_probes and compiling.can_draw("lines")):
         forget()
         return
     shader, unit = gpu.shader.from_builtin("SMOOTH_COLOR"), metres_per_unit(context.scene)

@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..scene.listing import voxel_colliders_in
 from . import compiling, drawing
 
-COLOURS = {
+_COLOURS = {
     "block": (1.0, 0.25, 0.18, 0.3),
     "overlap": (0.85, 0.45, 1.0, 0.3),
     "ignore": (0.15, 0.6, 1.0, 0.4),
@@ -35,11 +35,7 @@ def draw() -> None:
     """Draw in the scene's space."""
     context = bpy.context
     settings = context.scene.hitscan
-    if not (
-        settings.show_responses
-        and context.space_data.overlay.show_overlays
-        and compiling.can_draw("lines")
-    ):
+    if not (settings.show_responses and compiling.can_draw("lines")):
         _calls.clear()
         return
     if voxel_colliders_in(context) and not compiling.can_draw("voxels"):
@@ -60,7 +56,7 @@ def draw() -> None:
         for response, batch, matrix in _calls[key]:
             with gpu.matrix.push_pop():
                 gpu.matrix.multiply_matrix(matrix)
-                shader.uniform_float("color", COLOURS[response])
+                shader.uniform_float("color", _COLOURS[response])
                 batch.draw(shader)
 
 

@@ -9,8 +9,8 @@ from .. import jobs
 from ..errors import InputError, SetupError
 from ..scene.physics import live
 from ..scene.physics.settings import TICK
-from .drawing import redraw_progress, redraw_viewports
-from .operators import JobOperator, PlainOperator, in_object_mode, show_status
+from .drawing import redraw_viewports
+from .operators import JobOperator, PlainOperator, in_object_mode
 
 TURN_SECONDS = 0.05
 """The longest that a simulation works before Blender has its turn to draw."""
@@ -87,8 +87,7 @@ class RunOperator(JobOperator):
         if event.type != "TIMER":
             return False
         is_done = self._job.work(TURN_SECONDS)
-        show_status(context, describe(self._job))
-        redraw_progress()
+        self.show_status(context, describe(self._job))
         return is_done
 
     def modal(self, context: Context, event: Event) -> set[Any]:

@@ -96,16 +96,15 @@ def _trace(fired: "Fired", scene: Scene) -> tuple[list[tuple[Array, Colour]], li
     for hit in hits:
         colour, point = AT_REST if hit.blocking_hit else OVERLAP, hit.impact_point
         parts += [(hit.location + outline, colour), (point + _MARK_SIZE * _STAR, colour)]
-        parts.append(
-            (_path(point, point + _NORMAL_LENGTH * hit.impact_normal, centre), drawing.NORMAL)
-        )
+        tip = point + _NORMAL_LENGTH * hit.impact_normal
+        parts.append((_path(point, tip, centre), drawing.NORMAL))
         where = "starts inside" if hit.initial_overlap else length(scene, hit.distance / fired.unit)
         labels.append((point, f"{hit.object}, {where}", colour))
     if not hits:
-        verdict = (
-            "cannot be fired" if outcome is None else "blocked" if outcome.blocked else "clear"
-        )
-        labels.append((end, f"{fired.name}: {verdict}", AT_REST if verdict != "clear" else AFTER))
+        verdict = "cannot be fired"
+        if outcome is not None:
+            verdict = "blocked" if outcome.blocked else "clear"
+        labels.append((end, f"{fired.name}: {verdict}", AFTER if verdict == "clear" else AT_REST))
     return parts, labels
 
 
@@ -134,9 +133,5 @@ def figure_of(fired: "Fired", scene: Scene, color_by: str) -> Figure:
         colours[first : first + len(lines)] = colour
         first += len(lines)
     placed = [((point / fired.unit).tolist(), text, colour) for point, text, colour in labels]
-    return Figure(
-        points.astype(np.float32, order="C"),
-        colours,
-        placed,
-        2.0 if fired.fan is None else 1.0,
-    )
+    width = 2.0 if fired.fan is None else 1.0
+    return Figure(points.astype(np.float32, order="C"), colours, placed, width)

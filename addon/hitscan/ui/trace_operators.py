@@ -14,7 +14,7 @@ from ..scene.trace_objects import active_trace, add_trace
 from ..scene.trace_properties import KINDS, SweptShape
 from ..scene.units import metres_per_unit
 from ..scene.versions import is_editable
-from .layouts import draw_shape
+from .layouts import draw_shape, split_layout
 from .operators import JobOperator, PlainOperator, in_object_mode
 
 _LENGTH = 5.0
@@ -92,8 +92,7 @@ class AddTrace(ShapedOperator):
         return True
 
     def draw(self, _context: Context) -> None:
-        self.layout.use_property_split = True
-        self.layout.prop(self, "kind")
+        split_layout(self.layout).prop(self, "kind")
         self.layout.prop(self, "origin")
         if self.kind == "TRACE":
             draw_shape(self.layout, self)

@@ -27,7 +27,7 @@ def are_ready(starts: list[Object]) -> bool:
     """Whether these traces can be fired at once. If not, what they need is being compiled."""
     traces = (each.hitscan.trace for each in starts)
     shaped = any(each.kind == "TRACE" and each.shape != "LINE" for each in traces)
-    return compiling.can_draw("lines") and (not shaped or compiling.can_draw("sweeps"))
+    return compiling.can_draw("lines", "sweeps") if shaped else compiling.can_draw("lines")
 
 
 def figures(context: Context, starts: list[Object]) -> list[tuple["Figure", Any]]:
@@ -54,8 +54,6 @@ def draw_lines() -> None:
     """Draw in the scene's space."""
     context = bpy.context
     _labels.clear()
-    if not context.space_data.overlay.show_overlays:
-        return
     starts = [each for each in traces_in(context) if each.visible_get(viewport=context.space_data)]
     if not (starts and context.scene.hitscan.show_traces and are_ready(starts)):
         return

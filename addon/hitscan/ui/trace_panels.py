@@ -159,15 +159,12 @@ def hit_fields(scene: bpy.types.Scene, hit: "Hit", unit: float) -> list[tuple[st
 
 
 def _draw_hit(layout: Any, context: Context, hit: "Hit", fired: "Fired", index: int) -> None:
-    header, body = layout.panel(f"HITSCAN_hit_{index}", default_closed=len(fired.outcome.hits) > 1)
-    header.label(
-        text=hit.object,
-        icon="SNAP_NORMAL" if hit.blocking_hit else "SELECT_INTERSECT",
-        translate=False,
-    )
+    header, body = layout.panel(f"HITSCAN_hit_{index}", default_closed=True)
+    icon: Any = "SNAP_NORMAL" if hit.blocking_hit else "SELECT_INTERSECT"
+    text = f"{hit.object}, {length(context.scene, hit.distance / fired.unit)}"
+    header.label(text=text, icon=icon, translate=False)
     buttons = header.row(align=True)
     buttons.alignment = "RIGHT"
-    icon: Any
     for icon, frame in (("RESTRICT_SELECT_OFF", False), ("ZOOM_SELECTED", True)):
         button = buttons.operator(
             operators.SelectObject.bl_idname, text="", icon=icon, emboss=False

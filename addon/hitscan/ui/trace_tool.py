@@ -10,7 +10,7 @@ from bpy_extras.view3d_utils import region_2d_to_location_3d
 from .. import jobs
 from ..scene.changes import Address
 from . import compiling
-from .layouts import draw_shape
+from .layouts import draw_shape, split_layout
 from .operators import show_hints
 from .trace_operators import ShapedOperator
 
@@ -43,7 +43,7 @@ class LayTrace(ShapedOperator):
         return True
 
     def invoke(self, context: Context, event: Event) -> set[Any]:
-        if context.region_data is None or not all(map(compiling.can_draw, _features(self.shape))):
+        if context.region_data is None or not compiling.can_draw(*_features(self.shape)):
             self.report({"INFO"}, "Hitscan is compiling, once only: try again in a moment")
             return {"CANCELLED"}
         self._pressed_at = (
@@ -71,9 +71,8 @@ class LayTrace(ShapedOperator):
             pixel = event.mouse_region_x, event.mouse_region_y
             spot = jobs.trace_objects.spot_under(context, *pixel, self)
             if spot is None:  # over empty space, it stays at its depth
-                spot = region_2d_to_location_3d(
-                    context.region, context.region_data, pixel, self.end
-                )
+                view = context.region, context.region_data
+                spot = region_2d_to_location_3d(*view, pixel, self.end)
             self.end = self._made.find().hitscan.trace.end.location = spot
         if event.type == "LEFTMOUSE" and event.value == "RELEASE":
             context.workspace.status_text_set(None)
@@ -89,8 +88,7 @@ class LayTrace(ShapedOperator):
             context.view_layer.objects.active = each
 
     def draw(self, _context: Context) -> None:
-        self.layout.use_property_split = True
-        draw_shape(self.layout, self)
+        draw_shape(split_layout(self.layout), self)
         self.layout.prop(self, "start")
         self.layout.prop(self, "end")
 
@@ -114,10 +112,8 @@ class TraceTool(bpy.types.WorkSpaceTool):
     @staticmethod
     def draw_cursor(context: Context, tool: Any, position: tuple[int, int]) -> None:
         """Have what a drag will need compiled, and say so meanwhile."""
-        for feature in _features(tool.operator_properties(LayTrace.bl_idname).shape):
-            if not compiling.can_draw(feature):
-                compiling.draw_notice(context, feature, position)
-                return
+        if not compiling.can_draw(*_features(tool.operator_properties(LayTrace.bl_idname).shape)):
+            compiling.draw_notice(context, position)
 
 
 CLASSES = (LayTrace,)

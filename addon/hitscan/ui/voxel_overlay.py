@@ -36,11 +36,13 @@ _paths: "weakref.WeakKeyDictionary[Fired, list[Path]]" = weakref.WeakKeyDictiona
 _figures: "weakref.WeakKeyDictionary[Any, tuple[Any, Any, Any]]" = weakref.WeakKeyDictionary()
 _grids: dict[int, list["Grid"]] = {}
 """Those of the last revision."""
+_numbers: list[tuple[Vector, str, drawing.Colour]] = []
+"""Left by `draw` for `draw_numbers`, which Blender calls next for the same viewport."""
 
 
 def is_ready() -> bool:
     """Whether grids can be read and drawn at once. If not, what they need is being compiled."""
-    return compiling.can_draw("lines") and compiling.can_draw("voxels")
+    return compiling.can_draw("lines", "voxels")
 
 
 def _grids_of(mirror: Any) -> list["Grid"]:
@@ -57,15 +59,12 @@ def paths_of(context: Context, start: Object) -> list["Path"]:
         return []
     if trace.shape != "LINE" and not compiling.can_draw("voxel sweeps"):
         return []
-    [fired], mirror = (
-        jobs.trace_objects.results(context, [start]),
-        jobs.worlds.mirror_of(context.scene),
-    )
+    [fired] = jobs.trace_objects.results(context, [start])
     if fired.outcome and fired not in _paths:
+        mirror = jobs.worlds.mirror_of(context.scene)
         try:
-            _paths[fired] = [
-                *jobs.voxels.paths_of(mirror.world, _grids_of(mirror), fired.trace, MOST_CELLS)
-            ]
+            paths = jobs.voxels.paths_of(mirror.world, _grids_of(mirror), fired.trace, MOST_CELLS)
+            _paths[fired] = list(paths)
         except InputError as error:
             _paths[fired] = []
             fired.warnings.append(f"Its cells are not drawn: {error}")
@@ -86,9 +85,8 @@ def _batches_of(voxels: Any) -> _Batches:
             drawing.line_batch(chunk_lines(each, voxels.chunk_size)) if len(each) else None
             for each in keys
         )
-        _batches[table] = _Batches(
-            voxel_shader.faces_batch(faces) if len(faces.corners) else None, *lines
-        )
+        cells = voxel_shader.faces_batch(faces) if len(faces.corners) else None
+        _batches[table] = _Batches(cells, *lines)
     return _batches[table]
 
 
@@ -97,10 +95,8 @@ def _draw_grid(grid: "Grid", unit: float, settings: Any) -> None:
     with drawing.blending("LESS_EQUAL"), gpu.matrix.push_pop():
         gpu.matrix.multiply_matrix(_to_scene(grid, unit))
         if settings.show_cells and batches.faces:
-            screen = (
-                drawing.toward_the_eye(bpy.context.region_data) @ gpu.matrix.get_model_view_matrix()
-            )
-            voxel_shader.draw_faces(batches.faces, screen)
+            projection = drawing.toward_the_eye(bpy.context.region_data)
+            voxel_shader.draw_faces(batches.faces, projection @ gpu.matrix.get_model_view_matrix())
         with drawing.in_front(2):
             if settings.show_chunks and batches.chunks:
                 drawing.draw_lines(batches.chunks, _CHUNK)
@@ -130,17 +126,11 @@ def _draw_path(path: "Path", unit: float) -> None:
     _numbers.extend((matrix @ Vector(point), text, colour) for point, text, colour in figure.labels)
 
 
-_numbers: list[tuple[Vector, str, drawing.Colour]] = []
-"""Left by `draw` for `draw_numbers`, which Blender calls next for the same viewport."""
-
-
 def draw() -> None:
     """Draw in the scene's space."""
     context, settings = bpy.context, bpy.context.scene.hitscan
     _numbers.clear()
-    if not (
-        context.space_data.overlay.show_overlays and voxel_colliders_in(context) and is_ready()
-    ):
+    if not (voxel_colliders_in(context) and is_ready()):
         return
     mirror = jobs.worlds.mirror_of(context.scene)
     for grid in _grids_of(mirror) if settings.show_colliders else ():

@@ -39,7 +39,7 @@ class TreePanel(SidebarPanel):
             ("Triangles", f"{size.triangles:,}"),
             ("As Placed", f"{size.placed_triangles:,}"),
             ("Nodes", f"{size.nodes:,}"),
-            ("Depth", f"{size.depth}"),
+            ("Levels", f"{size.depth}"),
             ("Memory", memory(size.memory)),
             ("Built In", duration(mirror.read_seconds)),
         ]

@@ -103,7 +103,8 @@ def add_marker(context: Context, kind: str, position: Any = None) -> Object:
     unit = metres_per_unit(context.scene)
     place = context.scene.cursor.location if position is None else np.divide(position, unit)
     made = add_empty(context, kind.title(), "SINGLE_ARROW", place)
-    made.empty_display_size, made.show_name, made.hitscan.marker = _MARKER_SIZE / unit, True, kind
+    made.empty_display_size, made.hitscan.marker = _MARKER_SIZE / unit, kind
+    made.show_name = made.show_in_front = True
     return made
 
 

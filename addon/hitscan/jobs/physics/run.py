@@ -90,7 +90,7 @@ def cast_of(scene: Scene, chosen: Iterable[Object] | None) -> Cast:
     cast = Cast(scene, mirror, chosen)
     if not cast.props:
         hint = (
-            "no visible object is dynamic: set a prop's Motion to Dynamic, or choose props to drop"
+            "no visible object is dynamic: set a prop's Motion to Dynamic, or choose props"
             if chosen is None
             else "choose objects that have faces or colliders"
         )

@@ -1,0 +1,29 @@
+"""The top of the sidebar: a bar for all that is under way, and any warning about the file."""
+
+from bpy.types import Context
+
+from ..scene import versions
+from . import background, compiling, simulating
+from .layouts import SidebarPanel, compile_progress, messages
+
+
+class StatusPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_status"
+    bl_label = "Status"
+    bl_options = {"HIDE_HEADER"}
+
+    @classmethod
+    def poll(cls, _context: Context) -> bool:
+        is_busy = compiling.waiting or background.running or simulating.unattended()
+        return bool(is_busy or versions.warnings)
+
+    def draw(self, context: Context) -> None:
+        messages(self.layout, context, versions.warnings, "ERROR")
+        compile_progress(self.layout)
+        for job in background.running:
+            self.layout.progress(factor=job.progress, text=background.describe(job))
+        for job in simulating.unattended():
+            self.layout.progress(factor=job.status[1], text=simulating.describe(job))
+
+
+CLASSES = (StatusPanel,)
