@@ -14,7 +14,7 @@ import zstandard
 from pytest import approx
 
 import hitscan
-from reference.scenes import add, cube, mesh_object, save, top
+from reference.scenes import add, cube, mesh_object, save, scatter, top
 
 DOWN = ("--from", "0.2", "0.1", "5", "--to", "0.2", "0.1", "-5e0")
 
@@ -213,6 +213,13 @@ def test_an_obj_file_however_it_was_saved(command, tmp_path, encoding, ending):
     [hit] = json.loads(command("trace", tmp_path / "a.obj", *DOWN, "--json")[1])["hits"]
     assert (hit["object"], *hit["location"]) == approx(("a", 0.2, 0.1, 1))
     assert Path(bpy.data.images["red.png"].filepath).samefile(tmp_path / "red.png")
+
+
+def test_too_many_instances_are_refused_before_any_is_read(command, monkeypatch, tmp_path):
+    scatter([(x, 0, 0) for x in range(9)])
+    monkeypatch.setattr("hitscan.scene.reading.MAX_COLLIDERS", 8)
+    status, _, said = command("trace", save(tmp_path / "in.blend"), *DOWN)
+    assert (status, "instances, and the limit is 8" in said) == (2, True)
 
 
 def test_a_name_that_is_too_long(command, level):

@@ -354,5 +354,5 @@ def test_the_panels_settings_are_saved_and_its_folder_is_relative_to_the_file(tm
     assert bpy.ops.hitscan.export() == {"FINISHED"}
     assert files_in(tmp_path / "export") == ["level.glb"]
     select()
-    with pytest.raises(RuntimeError, match="select an object"):
+    with pytest.raises(RuntimeError, match="Select an object"):
         bpy.ops.hitscan.export(scope="SELECTED")

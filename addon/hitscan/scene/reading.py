@@ -13,6 +13,7 @@ from bpy.types import Depsgraph, DepsgraphObjectInstance, Object
 from ..core import InputError, Mesh
 from ..core.colliders.body import NO_ITEM
 from ..core.runtime.arrays import Array
+from ..core.settings import MAX_COLLIDERS
 from .arrays import read_values
 from .changes import Address
 from .contents import Content, Source, may_have_instances
@@ -191,11 +192,17 @@ def read_many(owners: dict[int, Object], depsgraph: Depsgraph, cache: ShapeCache
     """Read these visible objects, by their ids, in one pass over the scene's instances."""
     gatherers = {uid: _Gatherer(owner, depsgraph, cache) for uid, owner in owners.items()}
     entries = depsgraph.object_instances
+    by_columns = read_values(entries, "matrix_world", np.float32, 16).reshape(-1, 4, 4)
+    if len(by_columns) > MAX_COLLIDERS:
+        fault = f"the scene has {len(by_columns):,} instances, and the limit is {MAX_COLLIDERS:,}"
+        return [
+            Reading(Address.of(each), error=f"'{each.name}' cannot be read: {fault}")
+            for each in owners.values()
+        ]
     for place, entry in enumerate(entries):
         if not entry.is_instance:
             if gatherer := gatherers.get(entry.object.original.session_uid):
                 gatherer.take_own(entry.object, is_shown=entry.show_self)
         elif (gatherer := gatherers.get(entry.parent.original.session_uid)) and entry.show_self:
             gatherer.take_instance(entry, place)
-    by_columns = read_values(entries, "matrix_world", np.float32, 16).reshape(-1, 4, 4)
     return [gatherer.finish(by_columns.swapaxes(1, 2)) for gatherer in gatherers.values()]
