@@ -21,6 +21,7 @@ from hitscan.core import Box, Capsule, Cylinder, Hull, Mesh, PlacedShape, Sphere
 
 from . import assimp
 from .readers import need
+from .shapes import moved
 
 VALIDATOR = ROOT / ".envs/readers/node_modules/gltf-validator"
 FROM_Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
@@ -66,10 +67,6 @@ class Imported:
         self.meshes.append(
             assimp.Mesh(name, corners, normals, mesh.uvs, mesh.colours, mesh.material)
         )
-
-
-def moved(matrix, points):
-    return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 
 def triangle_mesh(corners):

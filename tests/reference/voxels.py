@@ -1,5 +1,6 @@
 """Cells along a segment, by brute force in exact fractions, and segments that are hard to walk."""
 
+import functools
 import itertools
 import math
 from fractions import Fraction
@@ -22,6 +23,7 @@ def window(start, end, lower, upper, is_open=False):
     return (first, last) if first < last or (first == last and not is_open) else None
 
 
+@functools.lru_cache(2048)  # tests ask about the same segments on several grids
 def _windows(start, end, is_open):
     """Every cell is tried, but a slab or a column that is missed rules out all of its own."""
     found = {(): None}
@@ -54,7 +56,7 @@ def cells_along(start, end, policy, extent=None):
     if policy == "priority":
         found = _by_priority(start, end)
     else:
-        found = _windows(start, end, policy == "interior")
+        found = _windows(tuple(start), tuple(end), policy == "interior")
         signs = [-1 if b < a else 1 for a, b in zip(start, end, strict=True)]
         order = sorted(
             found, key=lambda cell: (found[cell], *(cell[k] * signs[k] for k in (2, 1, 0)))
