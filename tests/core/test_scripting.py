@@ -20,9 +20,21 @@ from hitscan.core import (
     fit_thorough,
     walk_level,
 )
-from hitscan.core.lighting import brdf_lut
+from hitscan.core.lighting import (
+    Camera,
+    Environment,
+    ProbeGrid,
+    Stage,
+    SunLight,
+    bake_probes,
+    blend_probes,
+    brdf_lut,
+    render_shadow_map,
+    see,
+    trace_occlusion,
+)
 
-CUBE = Box((0.5, 0.5, 0.5))
+CUBE, UP = Box((0.5, 0.5, 0.5)), (0, 0, 1)
 STARTS = np.array([(x, 0.25, 9.0) for x in (0.1, 7, 0.2, 2.1, 0.3)])
 ENDS = STARTS - (0, 0, 20)
 INDICES = [
@@ -145,6 +157,21 @@ def test_a_level_that_is_only_a_mesh_passes_the_audit():
         (lambda: fit_auto(CUBE.vertices, CUBE.triangles, progress=True), "progress"),
         (lambda: fit_thorough(CUBE.vertices, CUBE.triangles, progress=True), "progress"),
         (lambda: brdf_lut(4, progress=True), "progress"),
+        (lambda: World().move(World().add(CUBE), [np.eye(4)]), "bodies must be a list, not Body"),
+        (lambda: World().collision.custom_profile(responses="block"), "responses must map"),
+        (lambda: Skin("Spine", [[0]], [[1]]), "bones must be a list, not str"),
+        (lambda: trace_occlusion(World(), [UP], [UP]), "Stage, not World"),
+        (lambda: see(Stage(), np.eye(4), 1, 1), "Camera, not ndarray"),
+        (
+            lambda: render_shadow_map(Stage(), SunLight(UP), Camera.looking(UP, (1, 0, 0)), 64),
+            "int",
+        ),
+        (
+            lambda: bake_probes(Stage(), ProbeGrid(np.eye(4)), (1, 1, 1)),
+            "an Environment, not tuple",
+        ),
+        (lambda: blend_probes([ProbeGrid(np.eye(4))], [UP], [UP]), "each of baked"),
+        (lambda: Environment(np.ones((0, 0, 3))), r"Environment\.of"),
     ],
 )
 def test_an_argument_of_the_wrong_kind_is_named(call, message):

@@ -19,7 +19,7 @@ from .colliders.store import ColliderStore
 from .colliders.survey import TreeStatistics, tree_boxes, tree_statistics
 from .dynamics.config import PhysicsConfig
 from .dynamics.stepping import Stepping
-from .geometry.inputs import Numbers, as_array, as_instance, as_matrices, one_of
+from .geometry.inputs import Numbers, as_array, as_instance, as_instances, as_matrices, one_of
 from .geometry.shape import Shapes, as_placed
 from .geometry.surface import DEFAULT_MATERIAL, PhysicalMaterial, as_material
 from .geometry.transforms import pose_matrix
@@ -179,7 +179,7 @@ class World(Queries, Stepping):
 
     def move(self, bodies: Sequence[Body], matrices: Numbers) -> None:
         """Give each of many bodies a matrix, far faster than setting them one by one."""
-        poses = as_matrices(matrices)
+        bodies, poses = as_instances(bodies, Body, "bodies"), as_matrices(matrices)
         if len(poses) != len(bodies):
             raise InputError(f"there are {len(bodies):,} bodies but {len(poses):,} matrices")
         with self._store.gate.writing():

@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 from ... import stock
 from ...errors import InputError, nearest_name
 from ...stock import Enabled, Response
-from ..geometry.inputs import one_of
+from ..geometry.inputs import as_instance, one_of
 
 
 @dataclass(eq=False)
@@ -49,6 +49,10 @@ class Profile:
 
 
 N = TypeVar("N", Channel, Profile)
+
+
+def _key_of(name: str) -> str:
+    return as_instance(name, str, "a name").casefold()
 
 
 class _Names(Generic[N]):
@@ -173,7 +177,7 @@ class CollisionSettings:
 
     def redirect_channel(self, old_name: str, name: str) -> None:
         """Let a former name lead to a channel, unless another has it now."""
-        self._channels.redirects[old_name.casefold()] = self.channel(name)
+        self._channels.redirects[_key_of(old_name)] = self.channel(name)
         self.version += 1
 
     def custom_profile(
@@ -208,6 +212,10 @@ class CollisionSettings:
         self.version += 1
         return profile
 
+    def response(self, profile: str | Profile, channel: str) -> Response:
+        """How a profile responds to a channel."""
+        return self.profile(profile).response_to(self.channel(channel))
+
     def set_response(self, profile: str | Profile, channel: str, response: Response) -> None:
         """Change one of a profile's responses."""
         chosen = one_of(response, stock.RESPONSES, "response")
@@ -226,12 +234,14 @@ class CollisionSettings:
 
     def redirect_profile(self, old_name: str, name: str) -> None:
         """Let a former name lead to a profile, unless another has it now."""
-        self._profiles.redirects[old_name.casefold()] = self.profile(name)
+        self._profiles.redirects[_key_of(old_name)] = self.profile(name)
         self.version += 1
 
     def _checked(
         self, enabled: Enabled, object_type: str, responses: Mapping[str, Response] | None
     ) -> tuple[Enabled, Channel, dict[Channel, Response]]:
+        if not (responses is None or isinstance(responses, Mapping)):
+            raise InputError(f"responses must map channels' names to responses, not {responses!r}")
         listed: dict[Channel, Response] = {
             self.channel(name): one_of(response, stock.RESPONSES, "response")
             for name, response in (responses or {}).items()

@@ -199,8 +199,16 @@ def one_of(value: object, choices: Iterable[T], noun: str) -> T:
 def as_instance(value: object, kind: type[K], name: str) -> K:
     """A value that is of a class."""
     if not isinstance(value, kind):
-        raise InputError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
+        article = "an" if kind.__name__[0] in "AEIOU" else "a"
+        raise InputError(f"{name} must be {article} {kind.__name__}, not {type(value).__name__}")
     return value
+
+
+def as_instances(values: object, kind: type[K], name: str) -> list[K]:
+    """A list of such values."""
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise InputError(f"{name} must be a list, not {type(values).__name__}")
+    return [as_instance(each, kind, f"each of {name}") for each in values]
 
 
 def as_progress(progress: Progress) -> Callable[[float], Any]:

@@ -1,7 +1,7 @@
 """A half-line."""
 
 from ..runtime.arrays import Array, frozen
-from .inputs import Numbers, as_array, as_direction, as_vector
+from .inputs import Numbers, as_direction, as_number, as_vector
 
 
 class Ray:
@@ -25,7 +25,7 @@ class Ray:
 
     def at(self, t: float) -> Array:
         """The point at distance t."""
-        point: Array = self._origin + as_array(t, "t") * self._direction
+        point: Array = self._origin + as_number(t, "t") * self._direction
         return point
 
     def __repr__(self) -> str:

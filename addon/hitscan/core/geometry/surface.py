@@ -8,7 +8,7 @@ import numpy as np
 from ...errors import InputError
 from ..runtime.arrays import Array, frozen
 from ..wording import counted
-from .inputs import Numbers, as_array, as_indices, as_size
+from .inputs import Numbers, as_array, as_indices, as_instances, as_size
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Skin:
     """The bones that move each vertex of a mesh: (n, k) indices into `bones`, and their weights."""
 
     def __init__(self, bones: Sequence[str], indices: Numbers, weights: Numbers) -> None:
-        self.bones = tuple(map(str, bones))
+        self.bones = tuple(as_instances(bones, str, "bones"))
         indices, weights = as_array(indices, "indices"), as_array(weights, "weights")
         if indices.ndim != 2 or indices.shape != weights.shape:
             raise InputError(

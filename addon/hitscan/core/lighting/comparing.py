@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..geometry.inputs import Progress
+from ..geometry.inputs import Progress, as_instance, as_instances
 from ..runtime.arrays import Array
-from .lights import Light
+from .lights import Light, as_lights
 from .shadow_maps import ShadowMap, ShadowSettings
 from .stage import Stage
 from .traced import Spots, View, face_light
@@ -49,6 +49,9 @@ def compare_shadows(
     progress: Progress = None,
 ) -> ShadowComparison:
     """`others` are lights with no map, whose shadows are only traced. Rays aim at centres."""
+    stage, view = as_instance(stage, Stage, "stage"), as_instance(view, View, "view")
+    maps, others = as_instances(maps, ShadowMap, "maps"), as_lights(others)
+    settings = as_instance(settings, ShadowSettings, "settings")
     count, spots = len(view.points), Spots(view.points, view.normals, 0)
     (unshadowed, mapped, traced), fault = np.zeros((3, count)), np.zeros(count, np.int8)
     is_in_range, cascade = np.zeros(count, bool), np.full(count, -1)

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from ...errors import InputError
-from ..geometry.inputs import Numbers, as_array, as_count
+from ..geometry.inputs import Numbers, as_array, as_count, as_instance
 from ..runtime.arrays import Array
 from .cameras import Camera, as_projection
 from .lights import LUMINANCE, Light, PointLight, as_lights
@@ -55,7 +55,7 @@ def choose_shadows(
     lights: Iterable[Light], camera: Camera, max_points: int = 2, max_spots: int = 2
 ) -> list[Fate]:
     """What becomes of each light. The budget goes to those that are brightest at the camera."""
-    lights = as_lights(lights)
+    lights, camera = as_lights(lights), as_instance(camera, Camera, "camera")
     budgets = {
         "point": as_count(max_points, "max_points", 0),
         "spot": as_count(max_spots, "max_spots", 0),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...errors import InputError
 from ..geometry.inputs import Numbers, as_count, as_direction
 from ..runtime.arrays import Array
 from ..settings import DISC_EDGE, MAX_IMAGE_SIZE, PANORAMA_HEIGHT, SUN_SPOT
@@ -73,6 +74,11 @@ class Environment:
 
     image: Array
     sun: SunLight | None = None
+
+    def __post_init__(self) -> None:
+        shape = self.image.shape if isinstance(self.image, np.ndarray) else ()
+        if not (shape and shape[0] and shape[1:] == (2 * shape[0], 3)):
+            raise InputError("image must be of shape (h, 2 h, 3); Environment.of() takes any other")
 
     @classmethod
     def of(cls, image: Numbers) -> "Environment":

@@ -8,7 +8,15 @@ from typing import Annotated
 import numpy as np
 
 from ...errors import InputError
-from ..geometry.inputs import Numbers, as_array, as_count, as_matrix
+from ..geometry.inputs import (
+    Numbers,
+    Progress,
+    as_array,
+    as_count,
+    as_instance,
+    as_instances,
+    as_matrix,
+)
 from ..geometry.transforms import has_zero_scale, transform_points
 from ..geometry.vectors import ZERO, along, highest, put, row, scale, vec
 from ..runtime.arrays import Array, DoubleRows, Doubles, array_type
@@ -29,7 +37,7 @@ from .harmonics import COSINE_LOBE, COUNT, NORMS, basis, polynomials, windowed
 from .lights import Light, SunLight, as_lights
 from .sampling import as_lamps
 from .stage import Stage
-from .traced import Progress, Spots, as_spots, in_chunks
+from .traced import Spots, as_spots, in_chunks
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +157,8 @@ def bake_probes(
 
     The lamps themselves are left for an engine to add. A sun lamp stands for the environment's sun.
     """
-    lights = as_lights(lights)
+    stage, grid = as_instance(stage, Stage, "stage"), as_instance(grid, ProbeGrid, "grid")
+    environment, lights = as_instance(environment, Environment, "environment"), as_lights(lights)
     sun = None if any(isinstance(each, SunLight) for each in lights) else environment.sun
     lighting = Lighting(
         as_lamps([*lights, sun] if sun else lights),
@@ -200,13 +209,11 @@ def _irradiance(probes: Probes, places: Array, normals: Array) -> Array:
     found = np.empty((len(places), 3))
     weights, counts = np.where(probes.is_buried, STAND_IN_WEIGHT, 1.0), probes.grid.counts
     _blend.prepare()
-    in_chunks(
-        len(found),
-        1,
-        lambda some: _blend(
-            terms, weights, counts, Spots(places[some], normals[some], 0), found[some]
-        ),
-    )
+
+    def work(some: slice) -> None:
+        _blend(terms, weights, counts, Spots(places[some], normals[some], 0), found[some])
+
+    in_chunks(len(found), 1, work)
     return found
 
 
@@ -215,7 +222,8 @@ def blend_probes(baked: Sequence[Probes], points: Numbers, normals: Numbers) -> 
 
     Within a grid it is trilinear. Grids, and single probes, count by how near they are.
     """
-    spots, usable = as_spots(points, normals), [each for each in baked if not each.is_buried.all()]
+    spots, baked = as_spots(points, normals), as_instances(baked, Probes, "baked")
+    usable = [each for each in baked if not each.is_buried.all()]
     if not usable:
         raise InputError("every probe is buried" if baked else "there are no probes to blend")
     light, total = np.zeros((len(spots.points), 3)), np.zeros((len(spots.points), 1))

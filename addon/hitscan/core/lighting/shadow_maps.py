@@ -9,7 +9,15 @@ import numpy as np
 
 from ...errors import InputError
 from ..geometry.convex import box_corners
-from ..geometry.inputs import Numbers, Progress, as_array, as_count, as_size
+from ..geometry.inputs import (
+    Numbers,
+    Progress,
+    as_array,
+    as_count,
+    as_instance,
+    as_progress,
+    as_size,
+)
 from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array
 from ..runtime.threads import map_items
@@ -49,6 +57,10 @@ class ShadowSettings:
         for name in ("bias", "normal_bias"):
             object.__setattr__(self, name, as_size(getattr(self, name), name))
         as_count(self.pcf_radius, "pcf_radius", 0, MAX_PCF_RADIUS)
+
+
+def _as_settings(value: ShadowSettings | None) -> ShadowSettings:
+    return ShadowSettings() if value is None else as_instance(value, ShadowSettings, "settings")
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +110,7 @@ class ShadowMap:
         self, points: Numbers, normals: Numbers, settings: ShadowSettings | None = None
     ) -> Array:
         """How lit each point is, from 0 to 1. One that is out of range is lit."""
-        return self.look_up(as_spots(points, normals), settings or ShadowSettings())[0]
+        return self.look_up(as_spots(points, normals), _as_settings(settings))[0]
 
 
 def _cascade(
@@ -154,7 +166,8 @@ def render_shadow_map(
     progress: Progress = None,
 ) -> ShadowMap:
     """A sun's cascades are fitted to the camera. Those before its near plane are left out."""
-    settings, splits = settings or ShadowSettings(), tuple[float, ...]()
+    stage, camera = as_instance(stage, Stage, "stage"), as_instance(camera, Camera, "camera")
+    settings, report, splits = _as_settings(settings), as_progress(progress), tuple[float, ...]()
     if isinstance(light, SunLight):
         near, size, bounds = camera.depth_range[0], settings.sun_size, stage.bounds
         splits = tuple(each for each in settings.splits if each > near)
@@ -171,8 +184,7 @@ def render_shadow_map(
     depths, world = np.ones((len(matrices), size, size), np.float32), stage.arrays().world
 
     def draw(layer: int) -> None:
-        if progress:
-            progress(layer / len(matrices))
+        report(layer / len(matrices))
         draw_depths(world, matrices[layer], depths[layer])
 
     draw_depths.prepare()

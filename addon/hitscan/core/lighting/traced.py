@@ -2,12 +2,21 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...errors import InputError
-from ..geometry.inputs import Numbers, as_count, as_directions, as_points, as_size
+from ..geometry.inputs import (
+    Numbers,
+    Progress,
+    as_count,
+    as_directions,
+    as_instance,
+    as_points,
+    as_progress,
+    as_size,
+)
 from ..geometry.vectors import ZERO, Vec3, along, dot, put, row, scale, sub
 from ..runtime.arrays import Array, DoubleRows, Doubles
 from ..runtime.compiler import inline, kernel
@@ -27,8 +36,6 @@ from .sampling import (
     stratum,
 )
 from .stage import CAMERA, SHADOW, Stage, StageArrays, land
-
-Progress: TypeAlias = Callable[[float], Any] | None
 
 
 class Spots(NamedTuple):
@@ -127,10 +134,10 @@ def in_chunks(
     count: int, rays_each: int, work: Callable[[slice], None], progress: Progress = None
 ) -> None:
     """Share out items among threads. `progress` gets the share that is begun, and may raise."""
+    report = as_progress(progress)
 
     def run(some: slice) -> None:
-        if progress:
-            progress(some.start / count)
+        report(some.start / count)
         work(some)
 
     fewest, most = (max(rays // rays_each, 1) for rays in RAY_CHUNKS)
@@ -153,6 +160,7 @@ def _some(spots: Spots, some: slice) -> Spots:
 def see(stage: Stage, camera: Camera, width: int, height: int, progress: Progress = None) -> View:
     """The point and the normal at the centre of each pixel."""
     width, height = (as_count(each, "a view's size", 1, MAX_IMAGE_SIZE) for each in (width, height))
+    stage, camera = as_instance(stage, Stage, "stage"), as_instance(camera, Camera, "camera")
     arrays, back = stage.arrays(), camera.matrix @ np.linalg.inv(camera.projection)
     spots = Spots(np.empty((width * height, 3)), np.empty((width * height, 3)), 0)
     _see_pixels.prepare()
@@ -169,7 +177,7 @@ def see(stage: Stage, camera: Camera, width: int, height: int, progress: Progres
 def _bake(
     bake: Any, stage: Stage, spots: Spots, samples: int, setting: Any, progress: Progress
 ) -> Array:
-    arrays = stage.arrays()
+    arrays = as_instance(stage, Stage, "stage").arrays()
     shares = np.empty(len(spots.points))
     count = as_count(samples, "samples", 1, MAX_SAMPLES)
     bake.prepare()
