@@ -76,8 +76,18 @@ def register() -> None:
         overlays.start()
 
 
+def _cancel_operators() -> None:
+    """Blender would drop them without a word, leaving their timers and the status bar's text."""
+    for window in bpy.context.window_manager.windows:
+        for operator in [each for each in window.modal_operators if type(each) in _CLASSES]:
+            with bpy.context.temp_override(window=window):
+                operator.cancel(bpy.context)
+
+
 def unregister() -> None:
     """Remove the interface."""
+    if not bpy.app.background:
+        _cancel_operators()
     background.stop()
     simulating.stop()
     compiling.stop()
