@@ -9,7 +9,8 @@ import bpy
 import numpy as np
 
 from hitscan.core import Mesh, World
-from hitscan.scene.mirror import forget_all, mirror_of
+from hitscan.scene import caches
+from hitscan.scene.mirror import mirror_of
 
 from .levels import clear, torus
 from .report import Report, race
@@ -56,7 +57,7 @@ def _instances(count: int) -> tuple[float, int]:
     bpy.context.collection.objects.link(crate.parent)
 
     def build() -> World:
-        forget_all()
+        caches.empty_all()
         world = bpy.context.scene.hitscan.world()
         assert world.trace((10, 2, 5), (10, 2, 0)).item == 305
         return world

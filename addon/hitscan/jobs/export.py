@@ -19,6 +19,7 @@ from ..formats.export.names import file_names, safe_name
 from ..formats.export.unity_script import add_unity_script
 from ..formats.folder import Folder
 from ..scene.adoption import adoptable
+from ..scene.changes import quietly
 from ..scene.export import exporters
 from ..scene.export.assets import Assets
 from ..scene.export.parts import PartReader
@@ -158,12 +159,13 @@ def export(
     else:
         whole = Part(safe_name(options.single_file, engine), np.eye(4), children=[*parts.values()])
         files = [(whole.name, whole, [each.name for each in whole.children])] if parts else []
-    for done, (label, part, contents) in enumerate(files):
-        progress(done / len(files))
-        try:
-            _write(part, contents, options.pivot, engine, folder, report)
-        except InputError as error:
-            report.fail(label, error)
+    with quietly(bpy.context.view_layer):
+        for done, (label, part, contents) in enumerate(files):
+            progress(done / len(files))
+            try:
+                _write(part, contents, options.pivot, engine, folder, report)
+            except InputError as error:
+                report.fail(label, error)
     if engine.name == "unity" and report.files and options.adds_script:
         try:
             report.script, notes = add_unity_script(folder)

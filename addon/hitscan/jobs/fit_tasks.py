@@ -16,13 +16,13 @@ from ..core.fitting.surfaces import Surface, joined
 from ..core.fitting.wireframes import surface_of
 from ..core.geometry.transforms import has_zero_scale, split_rotation
 from ..core.runtime.arrays import Array
+from ..scene.arrays import array_of
 from ..scene.changes import Address
 from ..scene.collider_objects import rigid_frame, stretch_of
 from ..scene.meshes import selected_faces
 from ..scene.mirror import mirror_of
 from ..scene.ownership import armature_of, is_collider
 from ..scene.provenance import made_by_hand
-from ..scene.units import in_metres, rows_of
 from ..scene.versions import is_editable
 from .fitters import Options, Task
 
@@ -95,7 +95,7 @@ class Reader:
                 self._mirror.problem_with(prop)
                 or f"'{prop.name}' is linked from another file: make its colliders there"
             )
-        if has_zero_scale(np.array(rows_of(prop.matrix_world))):
+        if has_zero_scale(array_of(prop.matrix_world)):
             raise self._refusal(prop, "has a scale of zero")
         return rigid_frame(prop, self.unit)
 
@@ -182,7 +182,7 @@ class Reader:
             with self._or_warn():
                 to_frame = np.linalg.inv(self._frame(group[0]))
                 surfaces = [
-                    chosen[each].moved(to_frame @ in_metres(rows_of(each.matrix_world), self.unit))
+                    chosen[each].moved(to_frame @ array_of(each.matrix_world, self.unit))
                     for each in group
                 ]
                 orders.append(self._order(group[0], surfaces, []))

@@ -11,6 +11,7 @@ from mathutils import Vector
 
 from ..core import Body, HitBatch, InputError, Ray
 from ..formats.shape_spec import ShapeSpec
+from ..scene.caches import file_cache
 from ..scene.mirror import Mirror, mirror_of
 from ..scene.trace_objects import is_in_scene, traces_in
 from ..scene.units import as_typed, shortest
@@ -38,7 +39,7 @@ class Fired:
     """The queries made, the nodes visited and the triangles tested."""
 
 
-_last: dict[int, tuple[Any, Fired]] = {}
+_last: dict[int, tuple[Any, Fired]] = file_cache()
 """Each trace object's last result, with all that it depended on."""
 
 

@@ -9,6 +9,7 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from ..formats.foreign_names import godot_name
+from .caches import file_cache
 from .foreign import Survey, adoptable, stand_in_kind
 from .ownership import mend
 from .units import metres_per_unit
@@ -19,7 +20,7 @@ __all__ = ["Adoption", "adopt", "adoptable", "adoptable_count", "sources_among",
 _REST = 100
 """Times as long as counting took."""
 
-_counts: dict[int, tuple[int, int, float]] = {}
+_counts: dict[int, tuple[int, int, float]] = file_cache()
 
 
 @dataclass

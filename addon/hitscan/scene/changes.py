@@ -3,12 +3,16 @@
 Objects are known by their session ids and names alone: a reference would not survive an undo step.
 """
 
+import contextlib
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import bpy
-from bpy.types import Depsgraph, Object
+from bpy.types import Depsgraph, Object, ViewLayer
+
+from .caches import file_cache
 
 _HELD = sys.modules[__name__]  # for the reason that `properties` gives
 
@@ -77,11 +81,11 @@ class Changes:
             self.touched.add(data.session_uid)
 
 
-watched: dict[tuple[int, str], Changes] = {}
+watched: dict[tuple[int, str], Changes] = file_cache()
 """The changes of each view layer that has been read."""
 
 
-lists: dict[tuple[object, ...], list[Address]] = {}
+lists: dict[tuple[object, ...], list[Address]] = file_cache()
 """The traces, voxel colliders, probes and lamps of each view layer, until objects come or go."""
 
 
@@ -104,6 +108,25 @@ looks = _Looks()
 """Counts the updates that may have changed what a render shows, and the undo steps."""
 
 
+quiet: list[ViewLayer] = []
+"""Those for which `quietly` is in force."""
+
+
+@contextlib.contextmanager
+def quietly(layer: ViewLayer) -> Iterator[None]:
+    """Make changes that break no collider's links, without the handlers looking over each collider.
+
+    If props are moved, their last move must not be quiet, so that the handlers catch up.
+    """
+    layer.update()
+    quiet.append(layer)
+    try:
+        yield
+        layer.update()
+    finally:
+        quiet.pop()
+
+
 def touch(data: bpy.types.ID) -> None:
     """Note a change that the dependency graph may not report."""
     for pending in watched.values():
@@ -122,7 +145,9 @@ def relist(_settings: object = None, _context: object = None) -> None:
 
 def recast(settings: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
     """The update function of the setting that makes an object a collider, or no longer one."""
-    touch(settings.id_data)
+    changed: Any = settings.id_data
+    for each in filter(None, (changed, changed.parent)):
+        touch(each)
     relist()
     for pending in watched.values():
         pending.membership = True

@@ -9,6 +9,7 @@ from ..core import PlacedShape, Shape, VoxelGrid
 from ..core.fitting.wireframes import wireframe
 from ..core.geometry.transforms import pose_of, split_rotation
 from ..core.runtime.arrays import Array
+from .arrays import array_of
 from .held_poses import bone_at_rest
 from .ownership import collider_name, colliders_of, is_collider, link_beside, set_colliders
 from .units import rows_of
@@ -20,7 +21,7 @@ _RAY_KINDS = ("camera", "diffuse", "glossy", "transmission", "volume_scatter", "
 
 def rigid_frame(prop: Object, unit: float) -> Array:
     """A prop's position, in metres, and its rotation: shapes fitted here are not stretched."""
-    frame = np.array(rows_of(prop.matrix_world))
+    frame = array_of(prop.matrix_world)
     frame[:3, :3] = split_rotation(frame[:3, :3])[0]
     frame[:3, 3] *= unit
     return frame
@@ -28,7 +29,7 @@ def rigid_frame(prop: Object, unit: float) -> Array:
 
 def stretch_of(prop: Object) -> Array:
     """The scale, shear and mirror that a prop has within its `rigid_frame`."""
-    return split_rotation(np.array(rows_of(prop.matrix_world))[:3, :3])[1]
+    return split_rotation(array_of(prop.matrix_world)[:3, :3])[1]
 
 
 def _mesh(name: str, shape: Shape, unit: float) -> bpy.types.Mesh:

@@ -12,8 +12,8 @@ from ..core import InputError
 from ..core.geometry.inputs import as_matrix
 from ..core.geometry.transforms import transform_points
 from ..core.runtime.arrays import Array
+from .arrays import array_of
 from .meshes import ShapeCache
-from .units import in_metres, rows_of
 
 
 @contextlib.contextmanager
@@ -49,13 +49,13 @@ def evaluated(original: Object) -> Object:
 
 def world_matrix(source: Object, unit: float) -> Array:
     """From an object's own space to the world, in metres."""
-    return as_matrix(in_metres(rows_of(source.matrix_world), unit), "its transform")
+    return as_matrix(array_of(source.matrix_world, unit), "its transform")
 
 
 def world_bounds(source: Object) -> tuple[Array, Array]:
     """The lowest and the highest corner of the box around an object, in Blender's units."""
     corners = np.array([corner[:] for corner in evaluated(source).bound_box])
-    corners = transform_points(np.array(rows_of(source.matrix_world)), corners)
+    corners = transform_points(array_of(source.matrix_world), corners)
     return corners.min(axis=0), corners.max(axis=0)
 
 

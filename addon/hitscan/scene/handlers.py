@@ -1,6 +1,5 @@
 """Listening to Blender: edits, frames, undo, loading and saving. Nothing here loads the core."""
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -8,8 +7,8 @@ import bpy
 from bpy.app import handlers
 from bpy.types import Depsgraph, Object
 
-from . import changes
-from .held_poses import forget_poses, held_colliders
+from . import caches, changes
+from .held_poses import held_colliders
 from .ownership import is_collider, mend, note_as_present
 from .physics import live, starts
 from .versions import look_for_newer, stamp_all
@@ -34,7 +33,7 @@ def _note_updates(_scene: Any, depsgraph: Depsgraph | None = None) -> None:
 
 @handlers.persistent
 def _mend_updated(_scene: Any, depsgraph: Depsgraph) -> None:
-    if depsgraph.mode != "VIEWPORT" or live.now.is_quiet:
+    if depsgraph.mode != "VIEWPORT" or changes.quiet:
         return
     live.note_updates(depsgraph)
     updated = [update.id.original for update in depsgraph.updates]
@@ -59,11 +58,7 @@ def _doubt_everything(*_args: Any) -> None:
 @handlers.persistent
 def _forget(*_args: Any) -> None:
     live.forget()
-    changes.watched.clear()
-    changes.relist()
-    forget_poses()
-    if mirror := sys.modules.get(f"{__package__}.mirror"):
-        mirror.forget_all()
+    caches.empty_all()
 
 
 @handlers.persistent

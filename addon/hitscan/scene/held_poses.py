@@ -13,6 +13,8 @@ import bpy
 from bpy.types import Object
 from mathutils import Matrix, Vector
 
+from .caches import file_cache
+
 _TOLERANCE = 1e-4
 """Relative. Apply Transform works in float32."""
 
@@ -32,7 +34,7 @@ class _Pose(NamedTuple):
         return self.parent @ self.bone @ self.parent_inverse @ self.basis
 
 
-_noted: dict[int, _Pose] = {}
+_noted: dict[int, _Pose] = file_cache()
 
 
 def bone_at_rest(collider: Object) -> Matrix:
@@ -146,8 +148,3 @@ def hold_in_place(collider: Object) -> bool:
 def held_colliders() -> list[Object]:
     """Those whose poses are noted. The dependency graph may have lost sight of them."""
     return [each for each in bpy.data.objects if each.session_uid in _noted] if _noted else []
-
-
-def forget_poses() -> None:
-    """Forget every pose, as another file is opened."""
-    _noted.clear()

@@ -17,7 +17,14 @@ from ..core.fitting.hulls import fit_hull
 from ..core.fitting.wireframes import recognise
 from ..core.runtime.arrays import Array
 from ..core.settings import MAX_TRIANGLES
-from .arrays import corner_vertices, face_slots, positions_of, triangle_corners, triangle_faces
+from .arrays import (
+    array_of,
+    corner_vertices,
+    face_slots,
+    positions_of,
+    triangle_corners,
+    triangle_faces,
+)
 from .changes import Changes
 from .surfaces import read_skin
 from .units import rows_of
@@ -89,16 +96,14 @@ def bone_of(child: Object) -> str | None:
 
 def _within_prop(collider: Object, prop: Object) -> Array:
     """A collider's matrix in its evaluated prop's space, which holds while Blender ignores it."""
-    local: Array = np.array(rows_of(collider.matrix_parent_inverse)) @ rows_of(
-        collider.matrix_basis
-    )
+    local: Array = array_of(collider.matrix_parent_inverse) @ rows_of(collider.matrix_basis)
     bone = prop.pose.bones.get(collider.parent_bone) if prop.pose and bone_of(collider) else None
     if bone is None:
         return local
     if bone.bone.use_relative_parent:
-        return np.array(rows_of(bone.matrix_channel)) @ local
+        return array_of(bone.matrix_channel) @ local
     local[1, 3] += bone.bone.length  # a child hangs from the bone's tail
-    return np.array(rows_of(bone.matrix)) @ local
+    return array_of(bone.matrix) @ local
 
 
 @contextlib.contextmanager

@@ -12,6 +12,7 @@ from bpy.types import Depsgraph, Object, Scene
 from ..core import Body, InputError, TreeStatistics, World
 from . import changes
 from .bodies import SceneBodies
+from .caches import file_cache
 from .changes import Changes
 from .collision import SceneValues
 from .contents import may_have_instances
@@ -152,7 +153,7 @@ class Mirror:
         return readings + [read_plain(each, depsgraph, self._cache) for each in plain]
 
 
-_mirrors: dict[tuple[int, str], Mirror] = {}
+_mirrors: dict[tuple[int, str], Mirror] = file_cache()
 
 
 def _depsgraph_of(scene: Scene) -> Depsgraph:
@@ -176,8 +177,3 @@ def mirror_of(scene: Scene, *, afresh: bool = False) -> Mirror:
 def existing_mirror(context: bpy.types.Context) -> Mirror | None:
     """The mirror of the context's view layer as it stands, if one has been made."""
     return _mirrors.get((context.scene.session_uid, context.view_layer.name))
-
-
-def forget_all() -> None:
-    """Let go of every mirror."""
-    _mirrors.clear()

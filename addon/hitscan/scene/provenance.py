@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
+from .arrays import array_of, positions_of
 from .fit_properties import BLENDS
 from .held_poses import bone_at_rest
 from .ownership import colliders_of
@@ -27,9 +28,7 @@ def _points(holder: Object) -> Any:
     """What Apply Transform moves: a mesh's vertices, a curve's points or the ends of bones."""
     data = holder.data
     if holder.type == "MESH":
-        vertices = np.empty((len(data.vertices), 3), np.float32)
-        data.vertices.foreach_get("co", vertices.ravel())
-        return vertices
+        return positions_of(data)
     if holder.type == "ARMATURE":
         return [end[:] for bone in data.bones for end in (bone.head_local, bone.tail_local)]
     splines = data.splines if holder.type in {"CURVE", "SURFACE"} else ()
@@ -48,7 +47,7 @@ def blends_of(holder: Object) -> Any:
 
 
 def _blends_in_prop(collider: Object) -> Any:
-    matrix = np.array(rows_of(bone_at_rest(collider) @ collider.matrix_parent_inverse))
+    matrix = array_of(bone_at_rest(collider) @ collider.matrix_parent_inverse)
     matrix = matrix @ rows_of(collider.matrix_basis)
     return blends_of(collider) @ matrix[:3, :3].T + matrix[:3, 3]
 

@@ -27,10 +27,3 @@ def metres_per_unit(scene: Scene) -> float:
 def rows_of(matrix: Any) -> Rows:
     """A `mathutils` matrix as tuples, which in Blender 4 is ten times faster than NumPy."""
     return matrix[0][:], matrix[1][:], matrix[2][:], matrix[3][:]
-
-
-def in_metres(rows: Rows, unit: float) -> Rows:
-    """A world matrix that ends in metres. Meshes stay in Blender's units, so this scales them."""
-    if unit == 1:
-        return rows
-    return *(tuple(unit * value for value in row) for row in rows[:3]), rows[3]

@@ -19,8 +19,9 @@ from ..core.geometry.transforms import has_zero_scale
 from ..core.runtime.arrays import Array
 from ..core.settings import WIREFRAME_TOLERANCE
 from . import changes
+from .arrays import array_of
 from .ownership import unloaded_chunks
-from .units import rows_of, shortest
+from .units import shortest
 
 _grids: weakref.WeakValueDictionary[tuple[bytes, tuple[tuple[int, ...], ...]], VoxelGrid] = (
     weakref.WeakValueDictionary()
@@ -85,7 +86,7 @@ def squared_up(matrix: Array, prop: Object, unit: float) -> Array:
 
     It changes only a grid that lies along the scene's axes at its own size.
     """
-    of_prop = np.array(rows_of(prop.matrix_world))
+    of_prop = array_of(prop.matrix_world)
     whole = of_prop @ matrix
     axes = np.rint(whole[:3, :3] * unit)
     if (

@@ -117,5 +117,3 @@ def unregister() -> None:
     """Before the classes."""
     owner: Any = bpy.types.WindowManager
     del owner.hitscan_findings
-    if running := sys.modules.get(f"{jobs.__name__}.checks.running"):
-        running.forget()

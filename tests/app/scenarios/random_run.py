@@ -73,9 +73,7 @@ def show_everything(user):
 
 
 def compile_everything(user):
-    module("jobs.kernels")
-    for feature in sorted({each.feature for each in module("core.runtime.compiler")._kernels}):
-        yield from user.wait_for(lambda name=feature: module("ui.compiling").is_ready(name), 600)
+    yield from user.wait_for(lambda: module("ui.compiling").is_ready("everything"), 600)
 
 
 def play(user, seed, count, log):
@@ -83,6 +81,7 @@ def play(user, seed, count, log):
         os.dup2(file.fileno(), sys.stdout.fileno())
         os.dup2(file.fileno(), sys.stderr.fileno())
     faulthandler.enable()
+    sys.stdout.reconfigure(line_buffering=True)
     module("ui.background")._AT_ONCE_SECONDS = 0  # or no job here would outlast its button
     bpy.context.preferences.system.viewport_aa = "OFF"
     yield from compile_everything(user)

@@ -52,7 +52,15 @@ def describe(world):
     }
 
 
-def _compare_with_fresh(kept, starts, ends):
+def _rays(count, unit, rng):
+    aims, ways = rng.uniform((-3, -3, 0), (3, 3, 2), (count, 3)), directions(count, rng)
+    return (aims - 9 * ways) * unit, (aims + 9 * ways) * unit
+
+
+def compare_with_fresh(rng):
+    """Raise if what is kept differs from a new reading. Returns the mirror."""
+    kept = module("scene.mirror").mirror_of(bpy.context.scene)
+    starts, ends = _rays(60, kept.unit, rng)
     fresh = type(kept)()
     fresh.update(bpy.context.evaluated_depsgraph_get())
     ours, theirs = describe(kept.world), describe(fresh.world)
@@ -64,6 +72,8 @@ def _compare_with_fresh(kept, starts, ends):
     assert (kept.errors, kept.warnings) == (fresh.errors, fresh.warnings), "stale messages"
     times = [each.world.trace_batch(starts, ends).time for each in (kept, fresh)]
     assert np.allclose(*times, atol=1e-7), "stale hits"
+    _compare_lists()
+    return kept
 
 
 def _everything(world):
@@ -139,10 +149,6 @@ def _compare_lists():
 
 def check(rng):
     """Raise if anything is stale. Returns how many hits `Scene.ray_cast` has confirmed."""
-    mirror = module("scene.mirror").mirror_of(bpy.context.scene)
-    aims, ways = rng.uniform((-3, -3, 0), (3, 3, 2), (60, 3)), directions(60, rng)
-    starts, ends = (aims - 9 * ways) * mirror.unit, (aims + 9 * ways) * mirror.unit
-    _compare_with_fresh(mirror, starts, ends)
+    mirror = compare_with_fresh(rng)
     _confirm_surfaces(mirror)
-    _compare_lists()
-    return _confirm_hits(mirror, starts[:12], ends[:12])
+    return _confirm_hits(mirror, *_rays(12, mirror.unit, rng))

@@ -3,6 +3,7 @@
 import contextlib
 import random
 import sys
+import traceback
 from collections import Counter
 
 import bpy
@@ -34,6 +35,7 @@ class Run:
 
     def __init__(self, seed, folder, desk):
         self.pressed, self.done, self.confirmed_hits = Counter(), Counter(), 0
+        self.faults = []
         self._chance, self._rng = random.Random(seed), np.random.default_rng(seed)
         self._folder, self._desk = folder, desk
         self._has_saved = False
@@ -42,6 +44,7 @@ class Run:
     def summary(self):
         """`done` counts Blender's own steps, and the operators that were not refused."""
         return {
+            "faults": self.faults,
             "pressed": self.pressed.total(),
             "done": dict(self.done),
             "never done": sorted(set(dir(bpy.ops.hitscan)) - self.done.keys()),
@@ -53,6 +56,13 @@ class Run:
         state = f"[{bpy.context.mode}, {active and active.name!a}]"
         print(self.pressed.total(), *words, state, file=sys.stderr, flush=True)
 
+    def _note_fault(self, error):
+        """The run goes on, with nothing kept, so that one fault hides no other."""
+        traceback.print_exception(error)
+        self.faults.append(f"{self.pressed.total()}: {error}")
+        checks.module("scene.changes").relist()
+        checks.module("scene.mirror").mirror_of(bpy.context.scene, afresh=True)
+
     @contextlib.contextmanager
     def _refusals(self):
         """An operator raises both what it reports and what goes wrong in it."""
@@ -61,8 +71,9 @@ class Run:
                 yield
         except RuntimeError as error:
             if "Traceback" in str(error) or not str(error).startswith("Error: "):
-                raise
-            self._say("refused:", ascii(str(error).strip()))
+                self._note_fault(error)
+            else:
+                self._say("refused:", ascii(str(error).strip()))
 
     def _press(self):
         ready = [name for name in dir(bpy.ops.hitscan) if getattr(bpy.ops.hitscan, name).poll()]
@@ -110,8 +121,11 @@ class Run:
         """Changes pile up between some checks, as they do between a script's traces."""
         yield from self._desk.look_on(self._chance)
         if self._chance.random() < 0.5:
-            with self._desk.context():
-                self.confirmed_hits += checks.check(self._rng)
+            try:
+                with self._desk.context():
+                    self.confirmed_hits += checks.check(self._rng)
+            except AssertionError as error:
+                self._note_fault(error)
 
     def _step(self):
         chance, luck = self._chance, self._chance.random()

@@ -14,6 +14,7 @@ from ...core import Finding, InputError, Player, World, audit_collision, walk_le
 from ...core.checks import Audit, Walk, worst_first
 from ...core.geometry.inputs import as_vector
 from ...scene import changes
+from ...scene.caches import file_cache
 from ...scene.check_properties import player_sizes
 from ...scene.checks.accepting import is_accepted, objects_of
 from ...scene.checks.subject import Subject, read_subject
@@ -67,17 +68,12 @@ class Results:
         }
 
 
-_last: dict[int, Results] = {}
+_last: dict[int, Results] = file_cache()
 
 
 def last_results(context: Context) -> Results | None:
     """The scene's, if it was the last to be checked."""
     return _last.get(context.scene.session_uid)
-
-
-def forget() -> None:
-    """Let go of the last results."""
-    _last.clear()
 
 
 def _markers(context: Context, kind: str) -> dict[str, tuple[float, ...]]:

@@ -20,6 +20,7 @@ from ...core.lighting import (
 from ...core.lighting.cameras import projected
 from ...core.lighting.lights import LUMINANCE
 from ...core.runtime.arrays import Array
+from ...scene.caches import file_cache
 from ...scene.lighting.lamps import camera_of
 from ...scene.lighting.reading import read_shown
 from ..work import Progress, unheard
@@ -120,7 +121,7 @@ def typical_light(baked: list[Probes]) -> float:
     return float(np.median(constant_terms)) * math.sqrt(math.pi) * 0.75
 
 
-_last: dict[Any, tuple[Plan, list[ShadowMap]]] = {}
+_last: dict[Any, tuple[Plan, list[ShadowMap]]] = file_cache()
 
 
 def current_plan(context: Context) -> Plan:

@@ -8,6 +8,7 @@ from bpy.types import Object, Region
 
 from ...core import InputError
 from ...formats.messages import listed
+from ...scene.changes import quietly
 from ...scene.physics import live, starts
 from ...scene.physics.motion import is_keyed
 from ...scene.physics.settings import LONGEST_TIME, TICK
@@ -84,7 +85,7 @@ class Drop(Run):
         if simulation.seconds == seconds:
             return False
         simulation.read()
-        with live.quietly(bpy.context.view_layer):
+        with quietly(bpy.context.view_layer):
             simulation.show(self._scene)
         return True
 

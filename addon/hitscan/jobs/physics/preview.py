@@ -6,6 +6,7 @@ import bpy
 from bpy.types import Context, Scene
 
 from ...core import InputError
+from ...scene.changes import quietly
 from ...scene.mirror import mirror_of
 from ...scene.physics import live, starts
 from ...scene.physics.motion import is_keyed
@@ -143,7 +144,7 @@ class Preview:
         for _ in self._clock.due(frame_seconds(scene), budget):
             self.simulation.step_frame(scene)
         if self.simulation.seconds != seconds:
-            with live.quietly(bpy.context.view_layer):
+            with quietly(bpy.context.view_layer):
                 self._show(scene)
             self._is_behind, live.now.is_disturbed = True, False
             self._circumstances = scene.frame_current, *self._circumstances[1:]

@@ -13,8 +13,9 @@ from bpy.types import Object, Scene
 from ...core import Finding, InputError
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
+from ..arrays import array_of
 from ..ownership import settings_of
-from ..units import in_metres, metres_per_unit, rows_of
+from ..units import metres_per_unit
 from ..versions import is_editable
 
 _OF_THE_LEVEL = {"fall", "pit", "narrow_gap", "low_gap"}
@@ -28,7 +29,7 @@ def objects_of(scene: Scene, finding: Finding) -> list[Object]:
 
 
 def _matrix(scene: Scene, owner: Object) -> Array:
-    return np.array(in_metres(rows_of(owner.matrix_world), metres_per_unit(scene)))
+    return array_of(owner.matrix_world, metres_per_unit(scene))
 
 
 def _props(scene: Scene, finding: Finding) -> list[Object]:

@@ -10,10 +10,10 @@ from ...errors import InputError
 from ...formats.export.engines import Engine
 from ...formats.export.layout import Part
 from ...formats.export.solids import Solids
+from ..arrays import array_of
 from ..mirror import Mirror
 from ..ownership import settings_of
 from ..physics.motion import motion_of
-from ..units import rows_of
 from .assets import Assets
 from .motions import is_part_of, motion_for
 from .visuals import read_visuals
@@ -36,7 +36,7 @@ class PartReader:
         sound = {each for each in members if mirror.problem_with(each) not in self._errors}
         self._visuals = read_visuals(sound, depsgraph, mirror.unit)
         self._matrices = {
-            each: np.array(rows_of(each.evaluated_get(depsgraph).matrix_world)) for each in members
+            each: array_of(each.evaluated_get(depsgraph).matrix_world) for each in members
         }
 
     def read(self, root: Object) -> tuple[Part, list[str]]:

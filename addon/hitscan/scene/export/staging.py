@@ -17,13 +17,10 @@ from ...errors import InputError
 from ...formats.export.layout import Node
 from ...formats.export.placing import Placement
 from ...formats.export.surfaces import Surface
+from ..arrays import write_values
 
 _FREE_NORMALS = (4, 5, 0)
 """From this version, a mesh can hold normals exactly as they are given."""
-
-
-def _write(collection: Any, name: str, values: Any, dtype: type = np.float32) -> None:
-    collection.foreach_set(name, np.ascontiguousarray(values, dtype).ravel())
 
 
 def _fill(mesh: bpy.types.Mesh, surface: Surface, blank: Callable[[], Material]) -> None:
@@ -31,28 +28,28 @@ def _fill(mesh: bpy.types.Mesh, surface: Surface, blank: Callable[[], Material])
     mesh.vertices.add(len(surface.vertices))
     mesh.loops.add(3 * count)
     mesh.polygons.add(count)
-    _write(mesh.attributes["position"].data, "vector", surface.vertices)
-    _write(mesh.loops, "vertex_index", surface.triangles, np.int32)
-    _write(mesh.polygons, "loop_start", 3 * np.arange(count), np.int32)
+    write_values(mesh.attributes["position"].data, "vector", surface.vertices)
+    write_values(mesh.loops, "vertex_index", surface.triangles, np.int32)
+    write_values(mesh.polygons, "loop_start", 3 * np.arange(count), np.int32)
     mesh.update(calc_edges=True)
     if any(surface.materials):
         for material in surface.materials:
             mesh.materials.append(material or blank())
-        _write(mesh.polygons, "material_index", surface.slots, np.int32)
+        write_values(mesh.polygons, "material_index", surface.slots, np.int32)
     for name, values in surface.uvs.items():
-        _write(mesh.attributes.new(name, "FLOAT2", "CORNER").data, "vector", values)
+        write_values(mesh.attributes.new(name, "FLOAT2", "CORNER").data, "vector", values)
     if surface.uvs:
         mesh.uv_layers.active_index = surface.render_uv
         mesh.uv_layers[surface.render_uv].active_render = True
     for name, values in surface.colours.items():
-        _write(mesh.attributes.new(name, "FLOAT_COLOR", "CORNER").data, "color", values)
+        write_values(mesh.attributes.new(name, "FLOAT_COLOR", "CORNER").data, "color", values)
     if surface.colours:
         mesh.color_attributes.active_color_index = mesh.color_attributes.render_color_index = 0
     if surface.normals is None:
         return
     if bpy.app.version >= _FREE_NORMALS:
         normals = mesh.attributes.new("custom_normal", "FLOAT_VECTOR", "CORNER")
-        _write(normals.data, "vector", surface.normals)
+        write_values(normals.data, "vector", surface.normals)
     else:
         mesh.normals_split_custom_set(surface.normals.reshape(-1, 3).tolist())
 
@@ -101,6 +98,7 @@ def staged(*, apart: bool = True) -> Iterator[Stage]:
     """An empty stage, which is gone afterwards whatever happens.
 
     If it is `apart`, it has a scene of its own, and Blender need not evaluate the artist's again.
+    If not, the view layer lists what was removed as None until it is next updated.
     """
     if not apart and bpy.context.scene.library:
         raise InputError("the scene is linked from another file: export it from there")
@@ -109,8 +107,6 @@ def staged(*, apart: bool = True) -> Iterator[Stage]:
         if apart:
             scene = bpy.data.scenes.new(stage.name)
             stack.callback(bpy.data.batch_remove, [scene])
-        else:  # until it is evaluated, the view layer lists what was removed as None
-            stack.callback(bpy.context.evaluated_depsgraph_get)
         stack.callback(stage.clear)
         scene.collection.children.link(stage.collection)
         stage.context = {"scene": scene, "view_layer": scene.view_layers[0]} if apart else {}

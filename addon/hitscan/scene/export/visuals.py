@@ -8,40 +8,38 @@ import bpy
 import numpy as np
 from bpy.types import Depsgraph, DepsgraphObjectInstance, Object
 
-from ...core.runtime.arrays import Array
 from ...formats.export.layout import Visual
 from ...formats.export.surfaces import Surface, compacted
+from ..arrays import (
+    array_of,
+    corner_vertices,
+    face_slots,
+    positions_of,
+    read_values,
+    triangle_corners,
+    triangle_faces,
+)
 from ..ownership import is_collider
-from ..units import in_metres, rows_of
-
-
-def _read(collection: Any, name: str, dtype: type, width: int) -> Array:
-    values: Array = np.empty(len(collection) * width, dtype)
-    collection.foreach_get(name, values)
-    return values.reshape(-1, width)
 
 
 def _surface(mesh: bpy.types.Mesh) -> Surface | None:
     if not len(mesh.polygons):
         return None
-    corners = _read(mesh.loop_triangles, "loops", np.uint32, 3)
-    triangles = _read(mesh.attributes[".corner_vert"].data, "value", np.int32, 1)[corners, 0]
-    vertices = _read(mesh.attributes["position"].data, "vector", np.float32, 3)
-    slots = np.zeros(len(corners), np.int32)
-    if indices := mesh.attributes.get("material_index"):
-        faces = _read(mesh.loop_triangle_polygons, "value", np.int32, 1)[:, 0]
-        slots = _read(indices.data, "value", np.int32, 1)[faces, 0]
+    corners, of_faces = triangle_corners(mesh), face_slots(mesh)
+    vertices, triangles = positions_of(mesh), corner_vertices(mesh)[corners]
+    slots = np.zeros(len(corners), np.int32) if of_faces is None else of_faces[triangle_faces(mesh)]
     first = mesh.color_attributes.default_color_name
     colours: list[Any] = sorted(mesh.color_attributes, key=lambda each: each.name != first)
     return Surface(
         *compacted(vertices, triangles),
-        normals=_read(mesh.corner_normals, "vector", np.float32, 3)[corners],
+        normals=read_values(mesh.corner_normals, "vector", np.float32, 3)[corners],
         uvs={
-            each.name: _read(each.uv, "vector", np.float32, 2)[corners] for each in mesh.uv_layers
+            each.name: read_values(each.uv, "vector", np.float32, 2)[corners]
+            for each in mesh.uv_layers
         },
         render_uv=next((at for at, each in enumerate(mesh.uv_layers) if each.active_render), 0),
         colours={
-            each.name: _read(each.data, "color", np.float32, 4)[
+            each.name: read_values(each.data, "color", np.float32, 4)[
                 triangles if each.domain == "POINT" else corners
             ]
             for each in colours
@@ -88,6 +86,6 @@ def read_visuals(
         if key not in surfaces:
             surfaces[key] = _dressed(evaluated, materials)
         if surface := surfaces[key]:
-            matrix = np.array(in_metres(rows_of(entry.matrix_world), unit))
+            matrix = array_of(entry.matrix_world, unit)
             visuals[owner].append(Visual(surface, matrix))
     return visuals

@@ -7,7 +7,7 @@ from bpy.types import Depsgraph, Object
 
 from ...core.lighting import AreaLight, Camera, Light, PointLight, SpotLight, SunLight
 from ...core.runtime.arrays import Array
-from ..units import rows_of
+from ..arrays import array_of
 
 
 def _colour(lamp: Any) -> Array:
@@ -53,9 +53,9 @@ def read_light(evaluated: Object, matrix: Array, unit: float) -> Light:
 
 def camera_of(matrix: Any, projection: Any, unit: float) -> Camera:
     """From a place and a projection in Blender's units."""
-    placed = np.array(rows_of(matrix))
+    placed = array_of(matrix)
     placed[:3, 3] *= unit
-    return Camera(placed, np.array(rows_of(projection)) * (1, 1, 1, unit))
+    return Camera(placed, array_of(projection) * (1, 1, 1, unit))
 
 
 def read_camera(camera: Object, depsgraph: Depsgraph, unit: float) -> Camera:

@@ -8,12 +8,13 @@ from bpy.types import Image, Material
 
 from ...core.lighting import Finish
 from ...core.runtime.arrays import Array
+from ..caches import file_cache
 from .images import linear_pixels
 
 _SEE_THROUGH = {"BSDF_GLASS", "BSDF_REFRACTION", "BSDF_TRANSLUCENT", "BSDF_TRANSPARENT"}
 _MOST_TEXELS = 65_536
 
-_means: dict[tuple[int, str], Array] = {}
+_means: dict[tuple[int, str], Array] = file_cache()
 """Of images, by their ids and files: reading one takes a while."""
 
 

@@ -12,8 +12,8 @@ from bpy.types import Context, Object
 
 from ...core import InputError
 from ...core.lighting import ProbeGrid, Probes
+from ..arrays import array_of
 from ..empties import add_empty
-from ..units import in_metres, rows_of
 
 _HEAD = np.dtype([("matrix", "<f8", (4, 4)), ("counts", "<i4", 3)])
 _ROW = np.dtype([("sh", "<f4", (9, 3)), ("shift", "<f4", 3), ("is_buried", "?")])
@@ -24,7 +24,7 @@ _SINGLE_SIZE = 0.25
 def grid_of(holder: Object, unit: float) -> ProbeGrid:
     """Where an object's probes are now. A grid fills the cube that its empty shows."""
     settings = holder.hitscan.probes
-    matrix = np.array(in_metres(rows_of(holder.matrix_world), unit))
+    matrix = array_of(holder.matrix_world, unit)
     is_grid = settings.kind == "GRID"
     matrix[:3, :3] = (
         matrix[:3, :3] * holder.empty_display_size if is_grid else np.eye(3) * _SINGLE_SIZE

@@ -11,9 +11,10 @@ from ...core import InputError, Mesh
 from ...core.lighting import Finish, Light, Stage
 from ...formats.messages import listed
 from .. import changes
+from ..arrays import array_of
+from ..caches import file_cache
 from ..meshes import ShapeCache
 from ..mirror import mirror_of
-from ..units import in_metres, rows_of
 from .lamps import read_light
 from .materials import Look, look_of
 
@@ -84,7 +85,7 @@ class _Reader:
         }
         self.shown.stage.add(
             mesh,
-            in_metres(rows_of(matrix), self.shown.unit),
+            array_of(matrix, self.shown.unit),
             [each or Finish() for each in finishes],
             **rays,
         )
@@ -94,9 +95,7 @@ class _Reader:
     ) -> None:
         try:
             if source.type == "LIGHT":
-                self.shown.lights.append(
-                    read_light(source, np.array(rows_of(matrix)), self.shown.unit)
-                )
+                self.shown.lights.append(read_light(source, array_of(matrix), self.shown.unit))
             elif source.type == "MESH" and is_evaluated:
                 self._place(
                     self._cache.mesh_of(source, source.original.session_uid), source, owner, matrix
@@ -135,7 +134,7 @@ def _read(context: Context, depsgraph: Depsgraph, cache: ShapeCache, unit: float
     return reader.shown
 
 
-_last: dict[tuple[int, ...], Shown] = {}
+_last: dict[tuple[int, ...], Shown] = file_cache()
 
 
 def read_shown(context: Context, *, afresh: bool = True) -> Shown:

@@ -9,8 +9,7 @@ from bpy.types import Depsgraph, Image, Object
 from ...core import InputError
 from ...core.geometry.transforms import has_zero_scale, transform_points
 from ...core.runtime.arrays import Array
-from ..arrays import corner_vertices, positions_of, read_values, triangle_corners
-from ..units import in_metres, rows_of
+from ..arrays import array_of, corner_vertices, positions_of, read_values, triangle_corners
 from .images import new_image
 
 LIGHTMAP = "Lightmap"
@@ -49,7 +48,7 @@ def require_writable(target: Object) -> None:
 def read_corners(target: Object, depsgraph: Depsgraph, unit: float) -> Corners:
     """With its modifiers."""
     evaluated = target.evaluated_get(depsgraph)
-    mesh, matrix = evaluated.data, np.array(in_metres(rows_of(evaluated.matrix_world), unit))
+    mesh, matrix = evaluated.data, array_of(evaluated.matrix_world, unit)
     if not mesh.polygons or has_zero_scale(matrix):
         raise InputError("it has no faces, or a scale of zero")
     points = transform_points(matrix, positions_of(mesh))[corner_vertices(mesh)]

@@ -4,15 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import numpy as np
 from bpy.types import Object, Scene
 
 from ...core.geometry.transforms import has_zero_scale
+from ..arrays import array_of
 from ..export.assets import Assets
 from ..foreign import compound_of, stand_in_kind
 from ..mirror import Mirror
 from ..ownership import is_collider, settings_of
-from ..units import rows_of
 from ..versions import is_editable
 from .motion import holder_of, is_baked, is_separate, own_motion
 
@@ -54,7 +53,7 @@ def _obstacle(root: Object) -> str | None:
         return f"it is set to be {own_motion(root)}"
     if is_baked(root):
         return "it is baked: press Clear Bake first"
-    if has_zero_scale(np.array(rows_of(root.matrix_world))):
+    if has_zero_scale(array_of(root.matrix_world)):
         return "it has a scale of zero"
     holder = holder_of(root)
     return holder and f"{holder} places it: switch that off first"

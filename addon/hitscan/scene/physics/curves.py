@@ -7,6 +7,8 @@ import bpy
 import numpy as np
 from bpy.types import Action, Object
 
+from ..arrays import write_values
+
 HAS_SLOTS = bpy.app.version >= (4, 4, 0)
 
 _GROUP = "Object Transforms"
@@ -85,6 +87,6 @@ def add_curve(curves: Any, path: str, index: int, frames: Any, values: Any) -> N
         curve = curves.new(path, index=index, action_group=_GROUP)
     points = curve.keyframe_points
     points.add(len(frames))
-    points.foreach_set("co", np.column_stack([frames, values]).astype(np.float32).ravel())
-    points.foreach_set("interpolation", np.full(len(frames), _LINEAR, np.int32))
+    write_values(points, "co", np.column_stack([frames, values]))
+    write_values(points, "interpolation", np.full(len(frames), _LINEAR), np.int32)
     curve.update()

@@ -3,13 +3,11 @@
 Nothing here loads the core, so handlers and panels can ask.
 """
 
-import contextlib
 import sys
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from bpy.types import Depsgraph, Object, ViewLayer
+from bpy.types import Depsgraph, Object
 
 _HELD = sys.modules[__name__]  # for the reason that `properties` gives
 
@@ -24,8 +22,6 @@ class Live:
     """The Drop that runs."""
     is_disturbed: bool = False
     """Whether anything but the simulation has changed an object or a setting."""
-    is_quiet: bool = False
-    """Whether the updates that Blender reports are only bodies that the simulation has moved."""
 
     @property
     def simulation(self) -> Any:
@@ -55,18 +51,3 @@ def note_updates(depsgraph: Depsgraph) -> None:
 def forget() -> None:
     """Let go of every simulation: undo or another file has replaced its objects."""
     now.preview = now.drop = None
-
-
-@contextlib.contextmanager
-def quietly(layer: ViewLayer) -> Iterator[None]:
-    """Move bodies without having the handlers look over each of their colliders.
-
-    The last move of a run must not be quiet, so that they catch up.
-    """
-    layer.update()
-    now.is_quiet = True
-    try:
-        yield
-        layer.update()
-    finally:
-        now.is_quiet = False

@@ -15,6 +15,7 @@ from bpy.types import Depsgraph, Object
 from mathutils import Euler, Matrix
 
 from ...core.runtime.arrays import Array
+from ..arrays import array_of
 from ..units import rows_of
 from . import rotations
 from .settings import SHEAR
@@ -32,7 +33,7 @@ def inverses(matrices: Array) -> Array:
 
 def world_matrix(source: Object, depsgraph: Depsgraph) -> Array:
     """Where an object is."""
-    return np.array(rows_of(source.evaluated_get(depsgraph).matrix_world))
+    return array_of(source.evaluated_get(depsgraph).matrix_world)
 
 
 def parent_frame(child: Object, depsgraph: Depsgraph) -> Array:
@@ -42,7 +43,7 @@ def parent_frame(child: Object, depsgraph: Depsgraph) -> Array:
     if child.parent_type == "OBJECT" and child.parent.type != "CURVE":
         return world_matrix(child.parent, depsgraph)
     shown = child.evaluated_get(depsgraph)
-    within = np.array(rows_of(shown.matrix_parent_inverse)) @ rows_of(shown.matrix_basis)
+    within = array_of(shown.matrix_parent_inverse) @ rows_of(shown.matrix_basis)
     frame: Array = world_matrix(child, depsgraph) @ np.linalg.pinv(within)
     return frame
 
