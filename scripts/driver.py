@@ -57,13 +57,17 @@ class User:
     ) -> Steps:
         """Aim the viewport."""
         view, back = self.region().data, Vector(eye) - Vector(target)
-        view.view_perspective, view.view_location, view.view_distance = (
-            projection,
-            target,
-            back.length,
-        )
+        view.view_perspective, view.view_location = projection, target
+        view.view_distance = back.length
         view.view_rotation = back.to_track_quat("Z", "Y")
         yield from self.settle()
+
+    def show_colours(self) -> None:
+        """Draw objects and wireframes in their own colours, with no clutter."""
+        space = self.area.spaces.active
+        space.shading.color_type = space.shading.wireframe_color_type = "OBJECT"
+        space.shading.show_cavity = True
+        space.overlay.show_cursor = space.overlay.show_relationship_lines = False
 
     def pixel_of(self, point: Sequence[float]) -> Pixel:
         """Where a point of the scene is in the window."""
@@ -163,10 +167,8 @@ class User:
     def show_panels(self, *names: str) -> Steps:
         """Draw only these panels of the tab, all open, as clicking their headers would."""
         if not self._panels:
-            kinds = (
-                getattr(bpy.types, name) for name in dir(bpy.types) if name.startswith("HITSCAN_PT")
-            )
-            self._panels = sorted(kinds, key=lambda each: hasattr(each, "bl_parent_id"))
+            classes = sys.modules["bl_ext.user_default.hitscan.ui"].CLASSES
+            self._panels = [each for each in classes if issubclass(each, bpy.types.Panel)]
         for panel in reversed(self._panels):
             if panel.is_registered:
                 bpy.utils.unregister_class(panel)

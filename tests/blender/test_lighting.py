@@ -199,6 +199,17 @@ def test_a_new_grid_over_flat_ground_has_two_layers():
     assert bpy.context.object.hitscan.probes.counts[:] == (10, 10, 2)
 
 
+def test_a_grid_goes_around_the_selection_alone():
+    cycles.ground(100)
+    select(cube("House", (20, 5, 2), scale=(4, 3, 2)))
+    bpy.ops.hitscan.add_probes(selected_only=True)
+    points = jobs.lighting.probes.grid_of(bpy.context.object, 1).positions
+    assert points.mean(axis=0) == approx((20, 5, 2), abs=1e-4)
+    assert (np.ptp(points, axis=0) <= (8, 6, 4)).all()
+    with pytest.raises(RuntimeError, match="the meshes to put a grid around"):
+        bpy.ops.hitscan.add_probes(selected_only=True)
+
+
 def test_a_grid_is_stored_in_the_file_and_lights_an_attribute(tmp_path):
     floor = cycles.ground(8)
     cycles.plain_world((0.5, 1, 2))

@@ -61,12 +61,12 @@ _MODULES = (
     voxel_panels,
     world_panels,
 )
-_CLASSES = [each for module in _MODULES for each in module.CLASSES]
+CLASSES = [each for module in _MODULES for each in module.CLASSES]
 
 
 def register() -> None:
     """Add the interface."""
-    for each in _CLASSES:
+    for each in CLASSES:
         bpy.utils.register_class(each)
     finding_list.register()
     if not bpy.app.background:
@@ -98,5 +98,5 @@ def unregister() -> None:
         bpy.utils.unregister_tool(trace_tool.TraceTool)
         bpy.utils.unregister_tool(pick_tool.PickTool)
     finding_list.unregister()
-    for each in reversed(_CLASSES):
+    for each in reversed(CLASSES):
         bpy.utils.unregister_class(each)

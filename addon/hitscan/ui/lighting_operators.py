@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import EnumProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context
 
 from .. import jobs
@@ -103,13 +103,19 @@ class AddProbes(JobOperator):
     bl_options = {"REGISTER", "UNDO"}
 
     kind: EnumProperty(name="Kind", description="What to add", items=PROBE_KINDS, default="GRID")
+    selected_only: BoolProperty(
+        name="Selected Only",
+        description="Put the grid around the selected meshes, not the whole scene",
+        options={"SKIP_SAVE"},
+    )
 
     @classmethod
     def poll(cls, context: Context) -> bool:
         return in_object_mode(cls, context)
 
     def run(self, context: Context) -> bool:
-        return bool(jobs.lighting.probes.add(context, self.kind))
+        around = context.selected_objects if self.selected_only else None
+        return bool(jobs.lighting.probes.add(context, self.kind, around=around))
 
 
 def _has_probes(operator: type[PlainOperator], context: Context) -> bool:

@@ -149,7 +149,7 @@ def prepare(context: Context) -> Preview:
     if mode == "PROBES":
         return Preview(mode, plan, [], [*baked_in(context).values()], eye)
     if not plan.fates:
-        raise InputError("the scene has no lights")
+        raise InputError("the scene has no lights: add a sun, a point or a spot")
     maps[:] = maps or plan.render()
     return Preview(mode, plan, maps, [], eye)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from bpy.types import Context, Object
+from mathutils import Vector
 
 from ...core import InputError
 from ...core.lighting import Probes, SunLight, bake_probes
@@ -41,13 +42,27 @@ def _counts(sides: Array) -> list[int]:
     return counts
 
 
-def add(context: Context, kind: str, position: tuple[float, ...] | None = None) -> Object:
-    """A probe at a point in metres, or else at the 3D cursor; or a grid around the whole scene."""
+def _bounds(objects: list[Object], unit: float) -> tuple[Array, Array]:
+    solid = (each for each in objects if each.dimensions.length)
+    corners = [(each.matrix_world @ Vector(at))[:] for each in solid for at in each.bound_box]
+    if not corners:
+        raise InputError("select the meshes to put a grid around")
+    return np.min(corners, axis=0) * unit, np.max(corners, axis=0) * unit
+
+
+def add(
+    context: Context,
+    kind: str,
+    position: tuple[float, ...] | None = None,
+    *,
+    around: list[Object] | None = None,
+) -> Object:
+    """A probe at a point in metres or the 3D cursor; or a grid around some objects or the scene."""
     unit = metres_per_unit(context.scene)
     if kind == "SINGLE":
         place = context.scene.cursor.location[:] if position is None else np.divide(position, unit)
         return probe_objects.add_probes(context, kind, tuple(place), (_SINGLE_RADIUS / unit,) * 3)
-    lower, upper = read_shown(context).stage.bounds
+    lower, upper = read_shown(context).stage.bounds if around is None else _bounds(around, unit)
     half = ((upper - lower) / 2).clip(_LEAST_HALF)
     centre = np.array([*(lower + upper)[:2] / 2, lower[2] + half[2]])
     made = probe_objects.add_probes(context, kind, tuple(centre / unit), tuple(half / unit))

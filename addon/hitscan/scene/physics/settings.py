@@ -27,7 +27,7 @@ TICK = 1 / 60
 LONGEST_STEP = 1 / 20
 """Seconds. A longer frame is divided, and animation read within it, so that arcs stay arcs."""
 
-LONGEST_CATCH_UP = 0.25
+LONGEST_CATCH_UP = 0.5
 """Seconds that a live simulation makes up for after a slow redraw. Beyond that it slows down."""
 
 STILL = 2e-5
