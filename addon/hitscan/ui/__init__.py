@@ -79,7 +79,7 @@ def register() -> None:
 def _cancel_operators() -> None:
     """Blender would drop them without a word, leaving their timers and the status bar's text."""
     for window in bpy.context.window_manager.windows:
-        for operator in [each for each in window.modal_operators if type(each) in _CLASSES]:
+        for operator in [each for each in window.modal_operators if type(each) in CLASSES]:
             with bpy.context.temp_override(window=window):
                 operator.cancel(bpy.context)
 
