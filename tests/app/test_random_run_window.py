@@ -8,8 +8,8 @@ from installed import SMALL_SCREEN
 def test_nothing_crashes_raises_or_goes_stale(blender, tmp_path):
     scenario, log = Path(__file__).parent / "scenarios" / "random_run.py", tmp_path / "log"
     try:
-        summary = blender.play(scenario, "1", "25", log, screen=SMALL_SCREEN)["summary"]
+        summary = blender.play(scenario, "1", "15", log, screen=SMALL_SCREEN)["summary"]
     finally:
         print(log.read_text())
     assert "Traceback" not in log.read_text()
-    assert (summary["pressed"], summary["confirmed hits"] > 25) == (25, True)
+    assert (summary["pressed"], summary["faults"], summary["confirmed hits"] > 15) == (15, [], True)

@@ -13,7 +13,7 @@ from ..jobs.batch.processes import TASK_FLAG
 from ..jobs.batch.programs import Program, this_python
 from . import bake, batch, check, colliders, export, simulate, single, task, trace
 from .arguments import Parser
-from .commands import add_commands
+from .commands import Command, add_commands
 from .output import claim_stdout, complain
 from .request import Request, parse
 from .results import BAD_INPUT, DONE, FAILURES, INTERRUPTED, reason_of
@@ -34,14 +34,19 @@ class _Compile(argparse.Action):
         parser.exit()
 
 
-def read(program: str, arguments: list[str]) -> Request:
-    """What a command line asks for."""
+def make_parser(program: str) -> tuple[Parser, list[Command]]:
+    """The program's parser, and its commands."""
     parser = Parser(prog=program, description="A game engine's collision world, in Blender.")
     parser.add_argument("--version", action="version", version=f"Hitscan {__version__}")
     parser.add_argument(
         "--compile", action=_Compile, nargs=0, help="compile every kernel now, so that no job waits"
     )
-    return parse(parser, add_commands(parser, _COMMANDS), arguments)
+    return parser, add_commands(parser, _COMMANDS)
+
+
+def read(program: str, arguments: list[str]) -> Request:
+    """What a command line asks for."""
+    return parse(*make_parser(program), arguments)
 
 
 def run(

@@ -13,6 +13,7 @@ import bpy
 
 from ..errors import InputError
 from ..formats.folder import CUT_SHORT, Folder, hidden_name
+from . import versions
 from .files import reason_for
 
 
@@ -67,6 +68,8 @@ def save_file(path: Path) -> None:
     path = path.resolve()
     if any(Path(bpy.path.abspath(each.filepath)).resolve() == path for each in bpy.data.libraries):
         raise InputError(f"{path} is linked by the input; choose another name")
+    if versions.warnings and Path(bpy.data.filepath).resolve() == path:
+        raise InputError(f"{path} was set up by a newer Hitscan; update, or choose another name")
     with Folder(path.parent).drafting(path.name) as draft, _place_beside(path) as place:
         _save(place)
         place.replace(draft)
