@@ -2,8 +2,8 @@
 
 import json
 import time
-from collections.abc import Callable
-from typing import TextIO
+from collections.abc import Callable, Iterator
+from typing import Any, TextIO
 
 from ..errors import InputError
 from .output import complain, printing
@@ -18,6 +18,19 @@ def run_here(request: Request) -> Result:
 
         set_thread_count(request.options.threads)
     return request.command.module.run(request.options)
+
+
+def _json_lines(document: dict[str, Any]) -> Iterator[str]:
+    """A line for each key, and for each entry of a list. `indent` would bypass the C encoder."""
+    for place, (key, value) in enumerate(document.items()):
+        yield f"{',' if place else '{'}\n  {json.dumps(key)}: "
+        if isinstance(value, list) and value:
+            for index, entry in enumerate(value):
+                yield f"{',' if index else '['}\n    {json.dumps(entry)}"
+            yield "\n  ]"
+        else:
+            yield json.dumps(value)
+    yield "\n}\n"
 
 
 def run(request: Request, work: Callable[[], Result], output: TextIO) -> int:
@@ -40,6 +53,7 @@ def run(request: Request, work: Callable[[], Result], output: TextIO) -> int:
     command.finish(options, [outcome])
     with printing(output):
         if options.json:
-            json.dump(document, output, indent=2)  # as one string, it would double the memory
-        print("" if options.json else result.text.rstrip("\r\n"), file=output)
+            output.writelines(_json_lines(document))
+        else:
+            print(result.text.rstrip("\r\n"), file=output)
     return result.status

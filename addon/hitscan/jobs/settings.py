@@ -18,7 +18,7 @@ def set_checked(owner: Any, name: str, label: str, value: Any) -> None:
         for part in value if isinstance(value, list) else [value]:
             if not known.hard_min * (1 - _ROUNDING) <= part <= known.hard_max:
                 span = f"from {shown(known.hard_min):g} to {shown(known.hard_max):,.7g}"
-                raise InputError(f"{label} must be {span}, not {shown(part):g}")
+                raise InputError(f"{label} must be {span}, not {shown(part):,.7g}")
     elif known.type == "ENUM" and known.enum_items.get(value.upper()):
         value = value.upper()
     setattr(owner, name, value)

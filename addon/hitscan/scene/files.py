@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import io
+import os
 from pathlib import Path
 
 import bpy
@@ -99,6 +100,9 @@ def open_file(path: Path) -> list[str]:
         raise InputError(f"{path} is not a kind of file that Hitscan opens: {known}")
     with obj.importable(path) if suffix == ".obj" else contextlib.nullcontext(path) as source:
         _import(path, source, *_IMPORTERS[suffix])
+    if source != path:  # Blender 4.2 would reach them through the copy's folder, which is gone
+        for image in bpy.data.images:
+            image.filepath_raw = os.path.normpath(image.filepath_raw)
     return []
 
 
