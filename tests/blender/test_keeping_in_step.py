@@ -13,6 +13,7 @@ from mathutils import Matrix
 
 import hitscan
 from hitscan.scene.mirror import Mirror
+from reference.random_run.checks import describe
 from reference.scenes import (
     add,
     convert,
@@ -164,26 +165,6 @@ def test_reading_writes_nothing_to_the_objects():
     plain = cube()
     top()
     assert not plain.is_property_set("hitscan")
-
-
-def describe(traced):
-    return sorted(
-        (
-            body.name,
-            body.item,
-            body.matrix.round(4).tolist(),
-            [
-                (
-                    p.placed.name,
-                    p.roles,
-                    p.placed.matrix.round(4).tolist(),
-                    [*p.placed.shape.bounds[1]],
-                )
-                for p in body.parts
-            ],
-        )
-        for body in traced.bodies
-    )
 
 
 @pytest.mark.parametrize("seed", range(4))

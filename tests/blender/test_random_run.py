@@ -3,7 +3,7 @@
 import bpy
 import pytest
 
-from hitscan.scene import changes, meshes
+from hitscan.scene import changes, triangles
 from hitscan.ui.operators import PlainOperator
 from reference.random_run import checks, level
 from reference.random_run.run import Desk, Run
@@ -30,8 +30,8 @@ def test_it_notices_an_edit_that_is_not_followed(tmp_path, monkeypatch):
 
 def test_it_notices_a_mesh_that_is_always_misread(tmp_path, monkeypatch):
     """A fresh reading has the same fault, so only Blender's own data can tell."""
-    read = meshes.positions_of
-    monkeypatch.setattr(meshes, "positions_of", lambda mesh: 2 * read(mesh))
+    read = triangles.positions_of
+    monkeypatch.setattr(triangles, "positions_of", lambda mesh: 2 * read(mesh))
     assert "passes through" in str(play(2, tmp_path)["faults"])
 
 

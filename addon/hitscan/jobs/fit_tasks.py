@@ -19,10 +19,10 @@ from ..core.runtime.arrays import Array
 from ..scene.arrays import array_of
 from ..scene.changes import Address
 from ..scene.collider_objects import rigid_frame, stretch_of
-from ..scene.meshes import selected_faces
 from ..scene.mirror import mirror_of
 from ..scene.ownership import armature_of, is_collider
 from ..scene.provenance import made_by_hand
+from ..scene.triangles import selected_faces
 from ..scene.versions import is_editable
 from .fitters import Options, Task
 

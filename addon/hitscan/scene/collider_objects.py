@@ -99,11 +99,16 @@ def add_colliders(
     return made
 
 
-def delete_colliders(colliders: list[Object]) -> None:
-    """Remove colliders from the file, with the meshes that only they used."""
-    props = {collider.parent for collider in colliders} - {None}
-    meshes = {collider.data for collider in colliders}
-    bpy.data.batch_remove(colliders)
+def remove_with_meshes(objects: list[Object]) -> None:
+    """Take objects out of the file, with the meshes that only they used."""
+    meshes = {each.data for each in objects}
+    bpy.data.batch_remove(objects)
     bpy.data.batch_remove([mesh for mesh in meshes if not mesh.users])
+
+
+def delete_colliders(colliders: list[Object]) -> None:
+    """Take colliders out of the file, and off their props' lists."""
+    props = {collider.parent for collider in colliders} - {None}
+    remove_with_meshes(colliders)
     for prop in props:
         set_colliders(prop, colliders_of(prop))

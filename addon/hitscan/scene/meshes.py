@@ -1,32 +1,21 @@
 """Blender's meshes as the core's shapes. The same content always gives the same shape object."""
 
-import contextlib
-import hashlib
 import time
 import weakref
-from collections.abc import Iterator
-from typing import Any, NamedTuple
 
-import bmesh
-import bpy
-import numpy as np
-from bpy.types import Object
+from bpy.types import Object, PoseBone
+from mathutils import Matrix
 
-from ..core import Box, Capsule, Cylinder, InputError, Mesh, PlacedShape, Shape, Skin, Sphere
+from ..core import Box, Capsule, Cylinder, Mesh, PlacedShape, Shape, Skin, Sphere
 from ..core.fitting.hulls import fit_hull
 from ..core.fitting.wireframes import recognise
 from ..core.runtime.arrays import Array
-from ..core.settings import MAX_TRIANGLES
 from .arrays import (
     array_of,
-    corner_vertices,
-    face_slots,
-    positions_of,
-    triangle_corners,
-    triangle_faces,
 )
 from .changes import Changes
 from .surfaces import read_skin
+from .triangles import Triangles, edited_triangles, evaluated_mesh, triangles_of
 from .units import rows_of
 from .voxel_colliders import read_grid
 
@@ -37,86 +26,24 @@ PRIMITIVES: dict[str, type[Shape]] = {
     "CYLINDER": Cylinder,
 }
 
-_LAST_SLOT = 2**15 - 1
-
-
-class _Arrays(NamedTuple):
-    vertices: Array
-    triangles: Array
-    faces: Array
-    slots: Array | None = None
-
-    def digest(self) -> bytes:
-        arrays = [array for array in self if array is not None]
-        digest = hashlib.sha256(repr([len(array) for array in arrays]).encode())
-        for array in arrays:
-            digest.update(array.data)
-        return digest.digest()
-
-
-def _arrays(mesh: bpy.types.Mesh) -> _Arrays:
-    count = len(mesh.loops) - 2 * len(mesh.polygons)
-    if count > MAX_TRIANGLES:
-        raise InputError(f"its mesh has {count:,} triangles; the limit is {MAX_TRIANGLES:,}")
-    vertices = positions_of(mesh)
-    if not count:
-        return _Arrays(vertices, np.empty((0, 3), np.int32), np.empty(0, np.int32))
-    triangles, faces = corner_vertices(mesh).take(triangle_corners(mesh)), triangle_faces(mesh)
-    if (slots := face_slots(mesh)) is None:
-        return _Arrays(vertices, triangles, faces)
-    return _Arrays(vertices, triangles, faces, slots.clip(0, _LAST_SLOT).take(faces))
-
-
-def _edited_arrays(mesh: bpy.types.Mesh) -> _Arrays:
-    """A mesh as it stands in edit mode, without its object's modifiers."""
-    edited: Any = bmesh.from_edit_mesh(mesh)
-    vertices = {vertex: index for index, vertex in enumerate(edited.verts)}
-    faces = {face: index for index, face in enumerate(edited.faces)}
-    triangles = edited.calc_loop_triangles()
-    return _Arrays(
-        np.array([vertex.co[:] for vertex in vertices], np.float32).reshape(-1, 3),
-        np.array([[vertices[loop.vert] for loop in each] for each in triangles], np.int32).reshape(
-            -1, 3
-        ),
-        np.array([faces[each[0].face] for each in triangles], np.int32),
-    )
-
-
-def selected_faces(mesh: bpy.types.Mesh) -> tuple[Array, Array]:
-    """The vertices of a mesh in edit mode, and the triangles of its selected faces."""
-    arrays = _edited_arrays(mesh)
-    is_selected = np.array([face.select for face in bmesh.from_edit_mesh(mesh).faces], bool)
-    return arrays.vertices, arrays.triangles[is_selected[arrays.faces]]
-
 
 def bone_of(child: Object) -> str | None:
     """The bone that an object is parented to."""
     return child.parent_bone if child.parent_type == "BONE" and child.parent else None
 
 
+def bone_frame(bone: PoseBone) -> Matrix:
+    """From the space of a bone's child to its armature's. A child hangs from the bone's tail."""
+    if bone.bone.use_relative_parent:
+        return bone.matrix_channel
+    return bone.matrix @ Matrix.Translation((0, bone.bone.length, 0))
+
+
 def _within_prop(collider: Object, prop: Object) -> Array:
     """A collider's matrix in its evaluated prop's space, which holds while Blender ignores it."""
     local: Array = array_of(collider.matrix_parent_inverse) @ rows_of(collider.matrix_basis)
     bone = prop.pose.bones.get(collider.parent_bone) if prop.pose and bone_of(collider) else None
-    if bone is None:
-        return local
-    if bone.bone.use_relative_parent:
-        return array_of(bone.matrix_channel) @ local
-    local[1, 3] += bone.bone.length  # a child hangs from the bone's tail
-    return array_of(bone.matrix) @ local
-
-
-@contextlib.contextmanager
-def _evaluated_mesh(evaluated: Object) -> Iterator[bpy.types.Mesh]:
-    """An evaluated object's mesh. In edit mode it has no arrays until it is converted."""
-    mesh = evaluated.data
-    if not (mesh.is_editmode or mesh.original.is_editmode):
-        yield mesh
-        return
-    try:
-        yield evaluated.to_mesh()
-    finally:
-        evaluated.to_mesh_clear()
+    return local if bone is None else array_of(bone_frame(bone)) @ local
 
 
 class ShapeCache:
@@ -158,16 +85,16 @@ class ShapeCache:
         known = self._by_source.setdefault(source, {})
         mesh = known.get(pointer) or self._in_this_pass.get(pointer)
         if mesh is None:
-            with _evaluated_mesh(evaluated) as data:
-                mesh = self._mesh(_arrays(data))
+            with evaluated_mesh(evaluated) as data:
+                mesh = self._mesh(triangles_of(data))
         known[pointer] = self._in_this_pass[pointer] = mesh
         return mesh
 
     def unevaluated_mesh_of(self, original: Object) -> Mesh:
         """Without its modifiers, for an object that Blender does not evaluate."""
-        return self._mesh(_arrays(original.data))
+        return self._mesh(triangles_of(original.data))
 
-    def _mesh(self, arrays: _Arrays) -> Mesh:
+    def _mesh(self, arrays: Triangles) -> Mesh:
         digest = arrays.digest()
         mesh = self._meshes.get(digest)
         if mesh is None:
@@ -185,14 +112,14 @@ class ShapeCache:
         if known_key != key or (
             skin and (len(skin.weights), [*skin.bones]) != (len(mesh.vertices), groups)
         ):
-            with _evaluated_mesh(evaluated) as data:
+            with evaluated_mesh(evaluated) as data:
                 skin = read_skin(data, groups, armature)
             self._skins[original.session_uid] = key, skin
         return skin
 
     def shape_of(self, collider: Object, prop: Object) -> tuple[Shape, Array]:
         """A collider's shape, and that shape's matrix in the space of the evaluated prop."""
-        arrays = (_edited_arrays if collider.data.is_editmode else _arrays)(collider.data)
+        arrays = (edited_triangles if collider.data.is_editmode else triangles_of)(collider.data)
         if collider.hitscan.shape == "VOXELS":
             placed = read_grid(collider, arrays.vertices)
             return placed.shape, _within_prop(collider, prop) @ placed.matrix
@@ -202,7 +129,7 @@ class ShapeCache:
             known = self._colliders[collider.session_uid] = content, self._shape(content[0], arrays)
         return known[1].shape, _within_prop(collider, prop) @ known[1].matrix
 
-    def _shape(self, kind: str, arrays: _Arrays) -> PlacedShape:
+    def _shape(self, kind: str, arrays: Triangles) -> PlacedShape:
         if kind == "MESH" or not len(arrays.vertices):
             return self._mesh(arrays).at()
         primitive = PRIMITIVES.get(kind)

@@ -8,9 +8,14 @@ import bpy
 from ..formats.companions import companions_of
 
 
-def _usd_layers(path: Path) -> list[str]:
+def expose_usd() -> None:
+    """Let `pxr` be imported, which the later bpy packages hold but do not offer."""
     if expose := getattr(bpy.utils, "expose_bundled_modules", None):
         expose()
+
+
+def _usd_layers(path: Path) -> list[str]:
+    expose_usd()
     with contextlib.suppress(ImportError, RuntimeError):  # some builds of Blender have no pxr
         from pxr import UsdUtils
 

@@ -8,9 +8,10 @@ from mathutils import Matrix
 
 from .. import stock
 from ..formats.foreign_names import godot_name
+from .collider_objects import remove_with_meshes
 from .collision import profile_choice
 from .foreign import ADOPTED, stand_in_kind
-from .meshes import bone_of
+from .meshes import bone_frame, bone_of
 from .ownership import link_beside, settings_of
 
 
@@ -34,9 +35,7 @@ def new_prop(stand_in: Object, matrix: Matrix) -> Object:
 def _follow_bone(collider: Object, name: str) -> None:
     bone: Any = collider.parent.pose.bones.get(name)
     if bone is not None:
-        tail = bone.matrix @ Matrix.Translation((0, bone.bone.length, 0))
-        frame = bone.matrix_channel if bone.bone.use_relative_parent else tail
-        inverse = frame.inverted_safe() @ collider.matrix_parent_inverse
+        inverse = bone_frame(bone).inverted_safe() @ collider.matrix_parent_inverse
         collider.parent_type, collider.parent_bone = "BONE", name
         collider.matrix_parent_inverse = inverse
 
@@ -99,8 +98,5 @@ def retire(props: dict[Object, Object], flawed: set[Object]) -> list[str]:
 
     for each in kept:
         each[ADOPTED], each.hide_viewport, each.hide_render = True, True, True
-    doomed = [each for each in props if each not in kept]
-    meshes = {each.data for each in doomed}
-    bpy.data.batch_remove(doomed)
-    bpy.data.batch_remove([mesh for mesh in meshes if not mesh.users])
+    remove_with_meshes([each for each in props if each not in kept])
     return [f"'{e.name}' is adopted, but kept hidden, since {kept[e]}" for e in props if e in kept]

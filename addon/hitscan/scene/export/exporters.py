@@ -19,6 +19,7 @@ from ...formats.export.gltf_reading import read_gltf
 from ...formats.export.layout import Node
 from ...formats.export.placing import CENTIMETRES, Y_UP, place
 from ..files import reason_for
+from ..sources import expose_usd
 from . import fbx_elements
 from .staging import Stage, staged
 from .textures import clashing_files, pictures_of
@@ -35,8 +36,7 @@ def _require_usd() -> None:
         raise SetupError(
             "this Blender was built without USD, as Debian's is; use one from blender.org"
         )
-    if expose := getattr(bpy.utils, "expose_bundled_modules", None):
-        expose()
+    expose_usd()
     try:
         importlib.import_module("pxr.UsdPhysics")
     except ImportError as error:

@@ -98,21 +98,11 @@ def _rendered(world: World) -> Array:
             render, scene.world, scene.camera = scene.render, world, camera
             render.engine = "CYCLES"  # type: ignore[assignment]
             scene.collection.objects.link(camera)
-            lens.type, lens.panorama_type, camera.rotation_euler = (
-                "PANO",
-                "EQUIRECTANGULAR",
-                (math.pi / 2, 0, -math.pi / 2),
-            )
-            render.resolution_x, render.resolution_y, render.resolution_percentage = (
-                4 * PANORAMA_HEIGHT,
-                2 * PANORAMA_HEIGHT,
-                100,
-            )
-            scene.cycles.samples, scene.cycles.use_denoising, scene.cycles.use_adaptive_sampling = (
-                _SAMPLES,
-                False,
-                False,
-            )
+            lens.type, lens.panorama_type = "PANO", "EQUIRECTANGULAR"
+            camera.rotation_euler = math.pi / 2, 0, -math.pi / 2
+            render.resolution_x, render.resolution_y = 4 * PANORAMA_HEIGHT, 2 * PANORAMA_HEIGHT
+            render.resolution_percentage, scene.cycles.samples = 100, _SAMPLES
+            scene.cycles.use_denoising = scene.cycles.use_adaptive_sampling = False
             render.filepath = str(Path(folder, "world.exr"))
             bpy.ops.render.render(write_still=True, scene=scene.name)
             image = bpy.data.images.load(render.filepath)
