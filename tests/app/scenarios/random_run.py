@@ -14,6 +14,7 @@ from reference.random_run.checks import module
 from reference.random_run.run import Run
 
 TOOLS = "builtin.select_box", "hitscan.pick_tool", "hitscan.trace_tool"
+VIEW = (2, -11, 7), (0, 0, 0.5)
 
 
 class Window:
@@ -31,7 +32,10 @@ class Window:
         return operator("EXEC_DEFAULT" if asks else "INVOKE_DEFAULT", True, **arguments)
 
     def _pixel(self, chance):
-        return self._user.pixel_of([chance.uniform(-2, 2), chance.uniform(-2, 2), 0])
+        """Near the viewport's middle, wherever a button has aimed it."""
+        region = self._user.region()
+        x, y = chance.uniform(0.2, 0.45) * region.width, chance.uniform(0.3, 0.6) * region.height
+        return region.x + int(x), region.y + int(y)
 
     def _use_mouse(self, chance):
         yield from self._user.drag(self._pixel(chance), self._pixel(chance))
@@ -56,6 +60,7 @@ class Window:
             yield
             yield from self._end_simulation(chance)
         if luck < 0.02 and bpy.context.mode == "OBJECT" and not user.is_working():
+            yield from user.look(*VIEW)
             yield from user.choose_tool(chance.choice(TOOLS))
             yield from self._use_mouse(chance)
 
@@ -68,7 +73,7 @@ def show_everything(user):
                 setattr(group, name, True)
     panels = [getattr(bpy.types, name) for name in dir(bpy.types) if name.startswith("HITSCAN_PT")]
     yield from user.show_panels(*(panel.bl_label for panel in panels))
-    yield from user.look((2, -11, 7), (0, 0, 0.5))
+    yield from user.look(*VIEW)
     yield from user.move(user.pixel_of((0, 0, 0)))
 
 
@@ -83,6 +88,7 @@ def play(user, seed, count, log):
     faulthandler.enable()
     sys.stdout.reconfigure(line_buffering=True)
     module("ui.background")._AT_ONCE_SECONDS = 0  # or no job here would outlast its button
+    module("ui.operators").POLL_SECONDS = 0.05
     bpy.context.preferences.system.viewport_aa = "OFF"
     yield from compile_everything(user)
     yield from show_everything(user)
