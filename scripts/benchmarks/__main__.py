@@ -3,7 +3,9 @@
 import argparse
 import platform
 import sys
+import traceback
 from pathlib import Path
+from typing import Any
 
 import bpy
 
@@ -28,46 +30,48 @@ from . import (
 )
 from .report import Report
 
-BENCHMARKS = {
-    "lines": lines.run,
-    "sweeps": sweeps.run,
-    "agreement": agreement.run,
-    "scaling": scaling.run,
-    "startup": startup.run,
-    "fitting": fitting.run,
-    "coacd": fitting.run_beside_coacd,
-    "bodies": bodies.run_all,
-    "voxels": voxels.run,
-    "sky": sky.run,
-    "lighting": lighting.run,
-    "dragging": dragging.run,
-    "walking": walking.run,
-    "faults": faults.run,
-    "batch": batch.run,
-}
-ONLY_IF_NAMED = set(BENCHMARKS) - {"lines", "sweeps", "agreement", "scaling", "startup"}
+_KINDS_TO_DROP = 8
+
+
+def _benchmarks(levels: list[Path], props: list[Path]) -> dict[str, tuple[Any, list[Any]]]:
+    """Each with the files that it runs on. With none, it makes its own."""
+    return {
+        "lines": (lines.run, levels),
+        "sweeps": (sweeps.run, levels),
+        "bodies": (bodies.run_all, (levels[:1] or [None]) + props[:_KINDS_TO_DROP]),
+        "lighting": (lighting.run, levels[:1]),
+        "startup": (startup.run, []),
+        "scaling": (scaling.run, []),
+        "dragging": (dragging.run, []),
+        "walking": (walking.run, levels[:2]),
+        "voxels": (voxels.run, levels[:2]),
+        "fitting": (fitting.run, props),
+        "batch": (batch.run, []),
+        "sky": (sky.run, []),
+        "agreement": (agreement.run, levels + props),
+        "faults": (faults.run, levels[:2] + props),
+        "coacd": (fitting.run_beside_coacd, props[:1]),
+    }
 
 
 def main() -> int:
     """Run the chosen benchmarks, and print a table for each."""
-    parser = argparse.ArgumentParser("benchmark.py", description=__doc__)
-    parser.add_argument(
-        "files",
-        nargs="*",
-        type=Path,
-        help="levels, or props for fitting; default: the project's own",
+    parser, names = (
+        argparse.ArgumentParser("benchmark.py", description=__doc__),
+        _benchmarks([], []),
     )
-    parser.add_argument(
-        "--only",
-        choices=BENCHMARKS,
-        action="append",
-        help=f"may be repeated; {', '.join(sorted(ONLY_IF_NAMED))} run only if named",
-    )
-    options = parser.parse_args()
-    report = Report()
+    parser.add_argument("levels", nargs="*", type=Path, help="default: the demo's")
+    parser.add_argument("--props", nargs="+", type=Path, default=[], help="default: our own")
+    parser.add_argument("--only", nargs="+", choices=names, default=names, help="default: all")
+    options, report = parser.parse_args(), Report()
     report.say(f"bpy {bpy.app.version_string}, {thread_count()} cores, {platform.machine()}")
-    for name in options.only or [name for name in BENCHMARKS if name not in ONLY_IF_NAMED]:
-        BENCHMARKS[name](report, options.files or [None])
+    for name in options.only:
+        run, paths = _benchmarks(options.levels, options.props)[name]
+        try:
+            run(report, paths or [None])
+        except Exception as error:  # noqa: BLE001 (the rest still run)
+            traceback.print_exc()
+            report.answer(f"The benchmark `{name}`", f"{error!r}", "ends", right=False)
     return report.finish()
 
 

@@ -50,9 +50,8 @@ def run(report: Report, paths: list[Path | None]) -> None:
     for name in dict.fromkeys(row[1] for row in rows):
         own = [(path, is_found) for path, plant, is_found, _ in rows if plant == name]
         missed = [path.stem if path else "demo" for path, is_found in own if not is_found]
-        result = f"{len(own) - len(missed)} of {len(own)}" + f"; not {', '.join(missed)}" * any(
-            missed
-        )
+        result = f"{len(own) - len(missed)} of {len(own)}"
+        result += f"; not {', '.join(missed)}" if missed else ""
         report.row(name.replace("_", " ").capitalize(), result)
     share, false = np.mean([row[2] for row in rows]), sum(row[3] for row in rows)
     report.row("Found in the right place", f"{share:.1%} of {len(rows)}", "95%", met=share >= 0.95)

@@ -109,11 +109,8 @@ def _bakes(report: Report) -> None:
     select(*(each for each in scene.objects if each.type == "MESH" and each.data.users == 1))
     cycles.plain_world()
     cycles.set_up(1, 1, _SAMPLES)
-    scene.world.light_settings.distance, stored.distance, stored.samples = (
-        _DISTANCE,
-        _DISTANCE,
-        _SAMPLES,
-    )
+    scene.world.light_settings.distance = stored.distance = _DISTANCE
+    stored.samples = _SAMPLES
     for stored.bake, theirs in (("OCCLUSION", "AO"), ("SHADOWS", "SHADOW")):
         [ours] = race(bpy.ops.hitscan.bake_surfaces, rounds=3)
         started = time.perf_counter()

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from .report import Report
@@ -28,8 +29,16 @@ def _launch(cache: str) -> tuple[float, float]:
     return register, trace
 
 
+def _compile_everything() -> float:
+    with tempfile.TemporaryDirectory() as cache:
+        variables, started = {**os.environ, "HITSCAN_CACHE_DIR": cache}, time.perf_counter()
+        command = [sys.executable, "-m", "hitscan", "--compile"]
+        subprocess.run(command, env=variables, capture_output=True, check=True)
+        return time.perf_counter() - started
+
+
 def run(report: Report, _paths: list[Path | None]) -> None:
-    """Launch four times."""
+    """Launch four times, and then compile every kernel anew."""
     report.table("Starting")
     with tempfile.TemporaryDirectory() as cache:
         _, first = _launch(cache)
@@ -39,3 +48,5 @@ def run(report: Report, _paths: list[Path | None]) -> None:
     )
     report.row("The first trace of a later launch", f"{later:.2f} s", "at most 2 s", met=later <= 2)
     report.row("`register()`", f"{register * 1e3:.0f} ms")
+    seconds = _compile_everything()
+    report.row("Compiling everything", f"{seconds:.0f} s", "at most 180 s", met=seconds <= 180)

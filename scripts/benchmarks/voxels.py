@@ -1,4 +1,4 @@
-"""Voxels: the walk beside exact fractions and a Python DDA, and voxelising beside Blender's."""
+"""Voxels: the walk beside exact fractions and a Python DDA, and voxelizing beside Blender's."""
 
 import time
 from pathlib import Path
@@ -46,7 +46,7 @@ def _remesh_seconds(vertices: np.ndarray, triangles: np.ndarray) -> float:
     return time.perf_counter() - started
 
 
-def _voxelising(report: Report, path: Path | None) -> VoxelGrid:
+def _voxelizing(report: Report, path: Path | None) -> VoxelGrid:
     name, mesh = open_level(path), scene_triangles()
     grid = VoxelGrid.from_mesh(*mesh, _CELL_SIZE)
     report.table(f"Voxels on {name}: {grid.cell_count:,} cells in {len(grid.chunks):,} chunks")
@@ -59,7 +59,7 @@ def _voxelising(report: Report, path: Path | None) -> VoxelGrid:
 
     times = race(lambda: VoxelGrid.from_mesh(*mesh, _CELL_SIZE).table(), in_blender, rounds=3)
     theirs = _remesh_seconds(*mesh)
-    for what, ours in zip(("Voxelising", "The whole operator"), times, strict=True):
+    for what, ours in zip(("Voxelizing", "The whole operator"), times, strict=True):
         result = f"{ours / theirs:.3f} ({ours:.2f} s to {theirs:.1f} s)"
         report.row(
             f"{what}: time over Voxel Remesh's", result, "at most 0.2", met=ours <= theirs / 5
@@ -107,5 +107,5 @@ def _walking(report: Report, grid: VoxelGrid) -> None:
 def run(report: Report, paths: list[Path | None]) -> None:
     """Each level at cells of 10 cm."""
     for path in paths:
-        _walking(report, _voxelising(report, path))
+        _walking(report, _voxelizing(report, path))
     _exactness(report)
