@@ -87,7 +87,8 @@ def test_refusal(call, message):
 
 
 def test_a_refused_change_leaves_the_world_as_it_was(monkeypatch):
-    monkeypatch.setattr("hitscan.core.colliders.store.MAX_COLLIDERS", 2)
+    for module in ("parts", "store"):
+        monkeypatch.setattr(f"hitscan.core.colliders.{module}.MAX_COLLIDERS", 2)
     world = World()
     body = world.add(Sphere(1))
     with pytest.raises(InputError):

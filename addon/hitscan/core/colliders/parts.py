@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias, get_args
 from ...errors import InputError
 from ..geometry.shape import PlacedShape
 from ..geometry.transforms import IDENTITY, has_zero_scale
+from ..settings import MAX_COLLIDERS
 from .records import COMPLEX, FALLBACK, SIMPLE
 
 Complexity: TypeAlias = Literal[
@@ -25,6 +26,12 @@ class Part:
     flaw: str | None
     double_sided: bool
     """Whether its back faces are hit even by queries that cull them."""
+
+
+def require_room(count: int) -> None:
+    """Refuse more placed shapes than a world holds."""
+    if count > MAX_COLLIDERS:
+        raise InputError(f"a world holds at most {MAX_COLLIDERS:,} placed shapes")
 
 
 def _is_flattened(placed: PlacedShape) -> bool:
@@ -50,6 +57,7 @@ def make_parts(
     double_sided: bool,
 ) -> tuple[Part, ...]:
     """The parts of a body with these simple shapes and these complex ones."""
+    require_room(len(simple) + len(meshes))
     match complexity:
         case "simple_and_complex":
             simple_roles = SIMPLE if meshes else SIMPLE | COMPLEX

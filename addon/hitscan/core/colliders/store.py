@@ -9,7 +9,6 @@ from typing import cast
 
 import numpy as np
 
-from ...errors import InputError
 from ..bvh.fitted import FittedTree
 from ..geometry.shape import VOXELS, PlacedShape
 from ..geometry.transforms import has_zero_scale, have_zero_scale
@@ -21,7 +20,7 @@ from ..voxels.grid import VoxelGrid
 from ..voxels.tables import Table
 from ..voxels.voxels import Voxels
 from .channels import CollisionSettings
-from .parts import Part
+from .parts import Part, require_room
 from .place import place_colliders
 from .records import BODY, COLLIDER, DYNAMIC, MOTION, WorldArrays
 
@@ -121,8 +120,7 @@ class ColliderStore:
         """Slots for so many bodies of these parts. The caller fills their rows."""
         if len(self._colliders) + self._added_count + count * len(parts) > MAX_COLLIDERS:
             self.commit()
-            if len(self._colliders) + count * len(parts) > MAX_COLLIDERS:
-                raise InputError(f"a world holds at most {MAX_COLLIDERS:,} placed shapes")
+            require_room(len(self._colliders) + count * len(parts))
         if len(self._free_slots) < count:
             size = len(self.bodies)
             self.bodies = np.concatenate([self.bodies, np.zeros(size + count, BODY)], dtype=BODY)
