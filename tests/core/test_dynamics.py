@@ -245,8 +245,7 @@ def test_a_real_step_is_no_seam():
     assert body.position[0] < 1
 
 
-@pytest.mark.parametrize("fitted", [False, True])
-def test_what_is_dropped_into_a_mug_stays_inside(fitted, rng):
+def dropped_into_a_mug(rng, fitted):
     mesh = props.arrays(props.mug())
     items = [
         Item(each, (*rng.uniform(-0.02, 0.02, 2), 0.2 + 0.05 * i), rng.normal(size=4))
@@ -255,6 +254,20 @@ def test_what_is_dropped_into_a_mug_stays_inside(fitted, rng):
     world, bodies = world_of(items, [Item(fit_auto(*mesh) if fitted else Mesh(*mesh), (0, 0, 0))])
     for body in bodies:
         body.rolling_resistance = 0.03
+    return world, bodies
+
+
+@pytest.mark.parametrize("seed", [7, 57, 72, 76, 100, 121, 122, 128, 131])
+def test_a_coin_under_a_load_does_not_creep_through_a_mesh(seed):
+    """With these seeds, one is pressed into the mug's floor as far as its centre."""
+    world, bodies = dropped_into_a_mug(np.random.default_rng(seed), fitted=False)
+    run(world, 1.5)
+    assert world.states(bodies).center_of_mass[:, 2].min() > 0.015
+
+
+@pytest.mark.parametrize("fitted", [False, True])
+def test_what_is_dropped_into_a_mug_stays_inside(fitted, rng):
+    world, bodies = dropped_into_a_mug(rng, fitted)
     settle(world)
     x, y, z = world.states(bodies).center_of_mass.T
     assert np.hypot(x, y).max() < 0.05

@@ -169,3 +169,19 @@ def test_the_child_that_compiles_knows_every_kernel(tmp_path):
     written = sum(each.read_text(encoding="utf-8").count("\n@kernel(") for each in sources)
     code = "import hitscan.core.lighting; print(len(hitscan.core.runtime.compiler._kernels))"
     assert int(python(code, tmp_path).stdout) == written
+
+
+def test_kernels_still_run_after_an_update_in_a_running_blender():
+    """Blender forgets the package's modules, and imports them again."""
+    code = """
+import sys
+for _ in range(2):
+    for name in [name for name in sys.modules if name.startswith("hitscan")]:
+        del sys.modules[name]
+    from hitscan.core import Mesh, World
+    world = World()
+    world.add(Mesh([(0, 0, 0), (1, 0, 0), (0, 1, 0)], [(0, 1, 2)]))
+    print(world.trace((0.2, 0.2, 2), (0.2, 0.2, -2)).distance)
+"""
+    done = python(code, cache.user_cache())
+    assert done.stdout == "2.0\n2.0\n", done.stderr

@@ -73,6 +73,10 @@ PUSH_ROUNDS = 5
 SAH_BINS = 16
 """Candidate split planes on each axis, plus one."""
 
+BROAD_LEAF = 0.25
+"""A leaf with more of its node's area is split while the node has room. Rays through a real level
+then test half as many triangles, for a tenth more nodes."""
+
 SAH_DEPTH = 24
 """Levels split by surface area. Deeper ones split by count, which bounds the depth."""
 

@@ -1,8 +1,8 @@
 """Building a tree, top down, by the binned surface area heuristic.
 
 A node starts as one run of boxes. Its largest run is split in two until there are eight, or until
-all are small enough to be leaves. The chance that a ray meets a box goes with its area, so the
-best split is the one with the least sum of area times leaves over its two sides.
+all are few enough and narrow enough to be leaves. The chance that a ray meets a box goes with its
+area, so the best split is the one with the least sum of area times leaves over its two sides.
 """
 
 import math
@@ -14,7 +14,7 @@ from ..runtime.arrays import Array, Floats, Ints, Record, record_type
 from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.memory import stack_array
 from ..runtime.simd import LANES, Float8, as_bytes, load, splat, store, swap_halves
-from ..settings import SAH_BINS, SAH_DEPTH, STACK_SIZE
+from ..settings import BROAD_LEAF, SAH_BINS, SAH_DEPTH, STACK_SIZE
 from .nodes import NODE, UNUSED, Nodes, empty_box, half_area, make_leaf, set_child_box
 
 _RUN = record_type(
@@ -49,7 +49,7 @@ def _centre(box: Float8) -> Float8:
 
 @inline
 def _bin_of(items: _Items, item: int, axis: int) -> int:
-    return int(items.bins[np.uint64(item)] >> 8 * axis & 0xFF)
+    return int(items.bins[item] >> 8 * axis & 0xFF)
 
 
 @inline
@@ -65,7 +65,7 @@ def _assign_bins(items: _Items, run: Record, bin_count: int) -> None:
     density, last = splat(bin_count) / spread, splat(bin_count - 1)
     for item in range(run.first, run.end):
         offset = _centre(load(items.boxes, item * LANES)) - lowest
-        items.bins[np.uint64(item)] = as_bytes(min(offset * density, last))
+        items.bins[item] = as_bytes(min(offset * density, last))
 
 
 @inline
@@ -87,13 +87,13 @@ def _best_cut(items: _Items, run: Record, bin_count: int) -> tuple[int, int]:
         box, count = empty_box(), 0
         for cut in range(bin_count - 1, 0, -1):
             place = 3 * cut + axis
-            box, count = min(box, load(boxes, place * LANES)), count + counts[np.uint64(place)]
-            costs_above[np.uint64(cut)] = _cost(items, box, count)
+            box, count = min(box, load(boxes, place * LANES)), count + counts[place]
+            costs_above[cut] = _cost(items, box, count)
         box, count = empty_box(), 0
         for cut in range(1, bin_count):
             place = 3 * (cut - 1) + axis
-            box, count = min(box, load(boxes, place * LANES)), count + counts[np.uint64(place)]
-            cost = _cost(items, box, count) + costs_above[np.uint64(cut)]
+            box, count = min(box, load(boxes, place * LANES)), count + counts[place]
+            cost = _cost(items, box, count) + costs_above[cut]
             if cost < least:
                 least, best_axis, best_cut = cost, axis, cut
     return best_axis, best_cut
@@ -113,8 +113,7 @@ def _split_by_area(items: _Items, run: Record) -> int:
         box = load(boxes, item * LANES)
         store(boxes, item * LANES, load(boxes, middle * LANES))
         store(boxes, middle * LANES, box)
-        here, there = np.uint64(item), np.uint64(middle)
-        order[here], order[there] = order[there], order[here]
+        order[item], order[middle] = order[middle], order[item]
         middle += _bin_of(items, item, axis) < cut
     return int(middle)
 
@@ -135,12 +134,14 @@ def _divide(items: _Items, task: Record, runs: Array) -> int:
     """Divide a node's items into up to eight runs, and return how many."""
     boxes, leaf_size, by_area = items.boxes, 1 << items.leaf_bits, task.depth < SAH_DEPTH
     _set_run(runs[0], boxes, task.first, task.end)
+    broad = BROAD_LEAF * half_area(load(runs[0].box, 0))
     for count in range(1, LANES):
         greatest, chosen = -1.0, -1
         for index in range(count):
             size = runs[index].end - runs[index].first
             weight = half_area(load(runs[index].box, 0)) if by_area else float(size)
-            if size > leaf_size and weight > greatest:
+            is_broad = by_area and size > 1 and weight > broad
+            if (size > leaf_size or is_broad) and weight > greatest:
                 greatest, chosen = weight, index
         if chosen < 0:
             return count

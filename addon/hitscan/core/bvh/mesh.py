@@ -15,7 +15,7 @@ from ...errors import InputError
 from ..geometry.inputs import Numbers, as_array, as_indices, as_rows, require_in_range
 from ..geometry.shape import MESH, PlacedShape, Shape
 from ..geometry.surface import PhysicalMaterial, Skin, as_material
-from ..geometry.vectors import Vec3, cross, larger, largest_part, smaller, sub
+from ..geometry.vectors import Vec3, cross, larger, largest_part, row, smaller, sub
 from ..runtime.arrays import Array, FloatRows, Floats, IntRows, Ints, aligned_copy, frozen
 from ..runtime.compiler import inline, kernel
 from ..runtime.memory import span_reader
@@ -63,9 +63,10 @@ def _fill_leaves(
         if child < 0:
             first, count = leaf_items(child)
             for item in range(count):
-                for part in range(ROWS):
-                    vertex = triangles[order[first + item], part // 3]
-                    corners[first * ROWS + part * count + item] = vertices[vertex, part % 3]
+                start, triangle = first * ROWS + item, order[first + item]
+                for corner in range(3):
+                    for axis, value in enumerate(row(vertices, triangles[triangle, corner])):
+                        corners[start + (3 * corner + axis) * count] = value
 
 
 def _pivot(vertices: Array) -> Array:

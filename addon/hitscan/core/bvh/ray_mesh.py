@@ -76,9 +76,9 @@ def _sift(corners: Array, start: int, count: int, frame: RayFrame, sieve: _Sieve
 @inline
 def _corner(corners: Array, start: int, count: int, x: int, y: int, z: int) -> Vec3:
     return (
-        np.float64(corners[np.uint64(start + x * count)]),
-        np.float64(corners[np.uint64(start + y * count)]),
-        np.float64(corners[np.uint64(start + z * count)]),
+        np.float64(corners[start + x * count]),
+        np.float64(corners[start + y * count]),
+        np.float64(corners[start + z * count]),
     )
 
 

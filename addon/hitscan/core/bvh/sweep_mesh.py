@@ -175,9 +175,9 @@ def _touch_triangle(
     # the next triangle is waiting.
     off_plane = _push_off_plane(a, front, mover)
     is_over = off_plane.depth > 0 and _is_over(a, b, c, front)
-    at_most_depth = (
-        off_plane.depth if is_over else smaller(off_plane.depth, _depth_in_bounds(a, b, c, mover))
-    )
+    at_most_depth = off_plane.depth
+    if not is_over:
+        at_most_depth = smaller(at_most_depth, _depth_in_bounds(a, b, c, mover))
     if t_max == 0 and at_most_depth < deepest - sweep.tolerance:
         return MeshTouch(no_touch(), ZERO, NO_TRIANGLE, False)
     if sweep.cull_back_faces and dot(front, mover.motion) > 0:

@@ -157,13 +157,13 @@ def leaf_walker(
         limit = (t_max - probe.start) * probe.speed
         while height > 0:
             height -= 1
-            key, parent = stack[np.uint64(height)], stack[np.uint64(STACK_SIZE + height)]
+            key, parent = stack[height], stack[STACK_SIZE + height]
             if key > last_key(limit):
                 continue
-            child = 0 if parent == _ABOVE_ROOT else nodes[np.uint64(parent)].child[key & LANE_BITS]
+            child = 0 if parent == _ABOVE_ROOT else nodes[parent].child[key & LANE_BITS]
             while child >= 0:
                 tally.nodes += 1
-                node = nodes[np.uint64(child)]
+                node = nodes[child]
                 enter, leave = meet_children(node.bounds, probe, splat(limit))
                 met = at_most(enter, leave)
                 if not met:

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from ..geometry.vectors import Vec3
 from ..runtime.arrays import Array
 from ..runtime.compiler import inline
@@ -42,15 +40,15 @@ def next_leaf_within(nodes: Array, probe: BoxProbe, stack: Array, height: int) -
     """The next leaf, and the stack's height."""
     while height > 0:
         height -= 1
-        child = stack[np.uint64(height)]
+        child = stack[height]
         if child < 0:
             return int(child), height
-        node, met = nodes[np.uint64(child)], 0xFF
+        node, met = nodes[child], 0xFF
         for axis in range(3):
             met &= at_most(load(node.bounds, axis * LANES), probe.upper[axis])
             met &= at_most(probe.lower[axis], load(node.bounds, UPPER + axis * LANES))
         while met:
-            stack[np.uint64(height)] = node.child[first_lane(met)]
-            height += stack[np.uint64(height)] != 0  # an unused child meets a box that is infinite
+            stack[height] = node.child[first_lane(met)]
+            height += stack[height] != 0  # an unused child meets a box that is infinite
             met &= met - 1
     return DONE, 0

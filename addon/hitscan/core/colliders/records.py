@@ -53,6 +53,7 @@ MOTION = record_type(
     is_driven=np.bool_,  # it is kinematic, and its velocity comes from that
     has_moved=np.bool_,  # in this step
     is_fast=np.bool_,
+    sunk=np.float64,  # how deep it is in any mesh, in this tick
     stopped_in=np.int16,  # the round of continuous collision that last stopped it
     state=np.int32,  # its place in the solver, or 0
     inverse_mass=np.float64,

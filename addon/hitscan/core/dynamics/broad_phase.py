@@ -100,15 +100,13 @@ def place_fixtures(tables: Tables, tick: Tick, boxes: FloatRows) -> None:
                 invert(fixture.frame, fixture.to_local)
             lower, upper = bounds_of(fixture, frame)
             if motion.kind != STATIC:
-                velocity = along(
-                    vec(motion.linear), tick.gravity, tick.dt * (motion.kind == DYNAMIC)
-                )
+                falling_time = tick.dt * (motion.kind == DYNAMIC)
+                velocity = along(vec(motion.linear), tick.gravity, falling_time)
                 most = LOOK_AHEAD * max(motion.inner_radius, fixture.margin)
                 ahead = scale(velocity, min(tick.dt, most / length(velocity)))
                 lower, upper = lowest(lower, add(lower, ahead)), highest(upper, add(upper, ahead))
-                lower, upper = grown(
-                    lower, upper, fixture.margin + min(surface_speed(motion) * tick.dt, most)
-                )
+                swing = min(surface_speed(motion) * tick.dt, most)
+                lower, upper = grown(lower, upper, fixture.margin + swing)
             round_outward(lower, upper, boxes[index])
 
 
@@ -175,9 +173,8 @@ def find_pairs(tables: Tables, tree: Tree) -> int:
             found = tree.order[leaf_items(leaf)[0]]
             other = tables.motions[tables.fixtures[found].root]
             if found > index or not other.is_awake:
-                a, b = (
-                    (index, found) if (motion.kind, index) < (other.kind, found) else (found, index)
-                )
+                is_first = (motion.kind, index) < (other.kind, found)
+                a, b = (index, found) if is_first else (found, index)
                 response = response_of(tables, tree, tables.fixtures[a], tables.fixtures[b])
                 if response != IGNORE:
                     short += _see_pair(tables, wide(a), wide(b), response)

@@ -127,14 +127,9 @@ def colour_contacts(tables: Tables, active: Ints, listing: Listing) -> tuple[int
             contact.has_pushed = False
             if not contact.is_shielded:
                 colour = _colour(listing.used, a, b, motions[a].kind != DYNAMIC)
-                listing.heads[count], listing.sides[count], listing.places[count] = (
-                    index,
-                    side,
-                    colour,
-                )
-                starts[colour + 1] += (
-                    1 if colour < _COLOURS else LANES
-                )  # with no colour, it is alone
+                listing.heads[count], listing.sides[count] = index, side
+                listing.places[count] = colour
+                starts[colour + 1] += 1 if colour < _COLOURS else LANES  # with none, it is alone
                 count, states = count + 1, _enlist(motions[b], _enlist(motions[a], states))
             side = wide(contact.sibling)
     for colour in range(1, len(starts)):
@@ -143,4 +138,4 @@ def colour_contacts(tables: Tables, active: Ints, listing: Listing) -> tuple[int
         colour = listing.places[index]
         listing.places[index] = starts[colour]
         starts[colour] += 1 if colour < _COLOURS else LANES
-    return count, starts[-1] // LANES, states
+    return count, starts[len(starts) - 1] // LANES, states

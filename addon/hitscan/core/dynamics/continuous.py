@@ -1,9 +1,9 @@
 """Stopping fast bodies at their first impact, so that none passes through anything.
 
-A body is fast if it moves farther in a tick than its inner radius. A sphere around each of its
-fixtures is swept against the others' boxes, and what that meets is swept for the true time of
-impact, by conservative advancement. The body stops there with its velocity, and the next tick's
-contact does the rest.
+A body is fast if it moves farther in a tick than its inner radius, less what a load has pressed
+into a mesh. A sphere around each of its fixtures is swept against the others' boxes, and what that
+meets is swept for the true time of impact, by conservative advancement. The body stops there with
+its velocity, and the next tick's contact does the rest.
 
 A body that slides along a floor grazes it all the way. So an impact counts only if it would also
 reach the shape less a thin skin.
@@ -62,9 +62,8 @@ def _sway(path: Path, place: Vec3, radius: float) -> float:
 
 @inline
 def _convex(fixture: Record, points: Record, radius: float) -> Convex:
-    return Convex(
-        doubles_in(points), ints_in(fixture.loops), 0.0, affine(fixture.frame), radius, CONTACT_GAP
-    )
+    loops, frame = ints_in(fixture.loops), affine(fixture.frame)
+    return Convex(doubles_in(points), loops, 0.0, frame, radius, CONTACT_GAP)
 
 
 @kernel("physics")

@@ -42,12 +42,8 @@ def note_events(tables: Tables, active: Ints) -> None:
                     touching = side
             side = wide(contact.sibling)
         if head.is_touching != (touching != NONE):
-            note_event(
-                tables,
-                head,
-                contacts[max(touching, 0)] if touching != NONE else head,
-                touching != NONE,
-            )
+            began = touching != NONE
+            note_event(tables, head, contacts[touching] if began else head, began)
 
 
 @dataclass(frozen=True, eq=False)

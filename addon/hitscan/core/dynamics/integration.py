@@ -74,9 +74,8 @@ def load_states(tables: Tables, tick: Tick, states: Floats) -> None:
                 kept = math.exp(-h * motion.linear_damping)
                 kept_spin = math.exp(-h * motion.angular_damping)
             _put_state(states, start + VELOCITY, vec(motion.linear), vec(motion.angular))
-            _put_state(
-                states, start + DAMPING, (kept, kept, kept), (kept_spin, kept_spin, kept_spin)
-            )
+            spins = kept_spin, kept_spin, kept_spin
+            _put_state(states, start + DAMPING, (kept, kept, kept), spins)
 
 
 @inline
@@ -107,9 +106,8 @@ def _fly(motion: Record, tick: Tick) -> None:
     for _ in range(tick.substeps):
         before, linear = linear, scale(along(linear, _acceleration(motion, tick), h), kept)
         shift = along(shift, add(before, linear), h / 2)
-        momentum = scale(
-            along(momentum, rotate(conjugate(rotation), vec(motion.torque)), h), kept_spin
-        )
+        own_torque = rotate(conjugate(rotation), vec(motion.torque))
+        momentum = scale(along(momentum, own_torque, h), kept_spin)
         momentum, rotation = _tumble(motion, momentum, rotation, h)
     put(motion.linear, linear)
     put(motion.shift, shift)
@@ -159,7 +157,8 @@ def find_movements(tables: Tables, tick: Tick, states: Floats) -> int:
         travel = length(vec(motion.shift)) + length(vec(motion.turn)) * motion.swing_radius
         if not travel + length(vec(motion.linear)) + length(vec(motion.angular)) < math.inf:
             _stop(motion)
-        motion.is_fast = motion.kind == DYNAMIC and motion.is_awake and travel > motion.inner_radius
+        clearance, motion.sunk = motion.inner_radius - motion.sunk, 0.0
+        motion.is_fast = motion.kind == DYNAMIC and motion.is_awake and travel > clearance
         fast += motion.is_fast
     return fast
 

@@ -15,6 +15,11 @@ def wake(motion: Record) -> None:
         motion.is_awake, motion.sleep_timer = True, 0.0
 
 
+@inline
+def _is_moving(motion: Record) -> bool:
+    return largest_part(vec(motion.linear)) + largest_part(vec(motion.angular)) > 0
+
+
 @kernel("physics")
 def wake_islands(tables: Tables, active: Ints, marks: Ints) -> int:
     """Wake what these contacts touch, and each island that has a body awake. Returns how many."""
@@ -36,9 +41,7 @@ def wake_islands(tables: Tables, active: Ints, marks: Ints) -> int:
         if motion.was_asleep and marks[motion.island]:
             wake(motion)
         if motion.kind == KINEMATIC:
-            motion.is_awake |= (
-                largest_part(vec(motion.linear)) + largest_part(vec(motion.angular)) > 0
-            )
+            motion.is_awake |= _is_moving(motion)
         elif motion.is_awake and (motion.was_asleep or motion.is_idle):
             count += 1
         motion.was_asleep &= not motion.is_awake
@@ -69,9 +72,7 @@ def let_sleep(tables: Tables, tick: Tick, active: Ints, parents: Ints, timers: D
     for slot in tables.movers:
         motion = motions[slot]
         if motion.kind == KINEMATIC:
-            motion.is_awake = (
-                largest_part(vec(motion.linear)) + largest_part(vec(motion.angular)) > 0
-            )
+            motion.is_awake = _is_moving(motion)
         elif motion.is_awake and timers[motion.island] >= tick.sleep_time - tick.dt / 2:
             motion.is_awake, motion.was_asleep, motion.is_idle = False, True, True
             put(motion.linear, ZERO)

@@ -184,9 +184,8 @@ def spots_over(
     a: Hullish, b: Hullish, normal: Vec3, margin: float, slop: float, spots: Array
 ) -> int:
     """Write up to four spots of B that are straight over a face of A, and return how many."""
-    return reduce_spots(
-        spots, _spots_on_a(a, _facing(a, normal), b, normal, margin, spots), normal, slop
-    )
+    count = _spots_on_a(a, _facing(a, normal), b, normal, margin, spots)
+    return reduce_spots(spots, count, normal, slop)
 
 
 @subroutine

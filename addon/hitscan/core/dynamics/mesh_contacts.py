@@ -100,9 +100,8 @@ def _is_shielded(patch: Record, patches: Array, count: int, slop: float, depth: 
             on_mesh, is_hidden = along(place, vec(patch.normal), -separation), False
             for other in range(face.count):
                 base, gap = spot_of(face, other)
-                is_hidden |= lies_on(
-                    on_mesh, along(base, vec(face.normal), -gap), vec(face.normal), slop, depth
-                )
+                below = along(base, vec(face.normal), -gap)
+                is_hidden |= lies_on(on_mesh, below, vec(face.normal), slop, depth)
             hidden += is_hidden
         if hidden == patch.count:
             return True
@@ -125,9 +124,8 @@ def _gather(patches: Array, count: int, spots: Array, slop: float) -> int:
             if new.deepest < old.deepest - slop / 4:
                 put(old.normal, vec(new.normal))
                 old.triangle = new.triangle
-            fill_patch(
-                old, spots, reduce_spots(spots, new.count + old.count, vec(old.normal), slop)
-            )
+            spot_count = reduce_spots(spots, new.count + old.count, vec(old.normal), slop)
+            fill_patch(old, spots, spot_count)
             return count
         if old.deepest > patches[shallowest].deepest:
             shallowest = index

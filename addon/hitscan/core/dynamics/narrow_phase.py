@@ -158,11 +158,8 @@ def list_stale(tables: Tables, tick: Tick, active: Ints, stale: Ints) -> int:
         first = tables.motions[a.root]
         second = tables.motions[b.root]
         at_rest = min(a.margin, b.margin)
-        speed = (
-            length(sub(vec(second.linear), vec(first.linear)))
-            + surface_speed(first)
-            + surface_speed(second)
-        )
+        closing = length(sub(vec(second.linear), vec(first.linear)))
+        speed = closing + surface_speed(first) + surface_speed(second)
         ahead = min(speed * tick.dt, LOOK_AHEAD * max(second.inner_radius, at_rest))
 
         back = conjugate(quaternion(first.rotation))

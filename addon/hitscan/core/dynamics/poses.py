@@ -39,9 +39,8 @@ _new_pose = stack_array(record_type(rotation=(np.float64, 4), inverse=(np.float6
 @inline
 def _differs(a: Affine, b: Affine, size: float) -> bool:
     largest = max(largest_part(a.x), largest_part(a.y), largest_part(a.z))
-    linear = max(
-        largest_part(sub(a.x, b.x)), largest_part(sub(a.y, b.y)), largest_part(sub(a.z, b.z))
-    )
+    x, y, z = sub(a.x, b.x), sub(a.y, b.y), sub(a.z, b.z)
+    linear = max(largest_part(x), largest_part(y), largest_part(z))
     shift = largest_part(sub(a.shift, b.shift))
     return not (linear <= EVEN_SCALE * largest and shift <= EVEN_SCALE * size)
 

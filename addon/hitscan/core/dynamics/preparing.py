@@ -84,9 +84,9 @@ def _set_two_rows(
     """Two rows that are limited together. They share one mass, so that neither way is favoured."""
     one = _set_row(rows[first], lane, pair, arms[0], arms[1], impulses[0])
     other = _set_row(rows[first + 1], lane, pair, arms[2], arms[3], impulses[1])
-    both = dot(arms[0], _lane_of(rows[first + 1].turn_a, lane)) + dot(
-        arms[1], _lane_of(rows[first + 1].turn_b, lane)
-    )
+    following = rows[first + 1]
+    both = dot(arms[0], _lane_of(following.turn_a, lane))
+    both += dot(arms[1], _lane_of(following.turn_b, lane))
     largest = (one + other) / 2 + math.sqrt(((one - other) / 2) ** 2 + both**2)
     rows[first].mass[lane] = rows[first + 1].mass[lane] = 1 / (base + largest)
 
@@ -131,26 +131,25 @@ def _fill_lane(
     deepest = math.inf
     for point in range(contact.count):
         arm_b = apply_linear(pose_b, place_of(contact, point, ON_B))
-        gap = dot(
-            sub(add(between, arm_b), apply_linear(pose_a, place_of(contact, point, ON_A))), normal
-        )
+        on_a = apply_linear(pose_a, place_of(contact, point, ON_A))
+        gap = dot(sub(add(between, arm_b), on_a), normal)
         put(arms[point].arm, along(arm_b, normal, -min(gap, 0.0)))
         contact.points[point, SEPARATION], deepest = gap, min(deepest, gap)
+    if tables.fixtures[head.a].mesh:
+        b.sunk = max(b.sunk, -deepest)
     for point in range(contact.count):
         arm_b = vec(arms[point].arm)
         gap = contact.points[point, SEPARATION]
         place = point * LANES + lane
         arm_a, impulse = add(between, arm_b), contact.points[point, FORCE] * h
-        turning = _set_row(
-            rows[point], lane, pair, cross(arm_a, normal), cross(arm_b, normal), impulse
-        )
+        lever_a, lever_b = cross(arm_a, normal), cross(arm_b, normal)
+        turning = _set_row(rows[point], lane, pair, lever_a, lever_b, impulse)
         rows[point].mass[lane] = 1 / (pair.inverse_mass + turning)
         bundle.first_gaps[place] = bundle.gaps[place] = gap
         approach = dot(sub(_velocity_at(a, arm_a), _velocity_at(b, arm_b)), normal)
         contact.approach = max(contact.approach, approach)
-        if (
-            approach > BOUNCE_SPEED and contact.restitution > 0
-        ):  # at the speed that it will land with
+        if approach > BOUNCE_SPEED and contact.restitution > 0:
+            # At the speed that it will land with.
             landing = math.sqrt(max(approach**2 + 2 * falling * gap, 0.0))
             bundle.rebounds[place], bundle.has_rebound = contact.restitution * landing, True
         weight = 1 / (SLOP * fixture.margin + max(gap, 0.0) - max(deepest, 0.0)) ** 2
@@ -163,9 +162,8 @@ def _fill_lane(
     v, grip, torque = cross(normal, u), scale(vec(contact.grip), h), scale(vec(contact.torque), h)
     slides = cross(arm_a, u), cross(arm_b, u), cross(arm_a, v), cross(arm_b, v)
     _set_two_rows(rows, SLIDE, lane, pair, slides, (dot(grip, u), dot(grip, v)), pair.inverse_mass)
-    rows[TWIST].mass[lane] = 1 / _set_row(
-        rows[TWIST], lane, pair, normal, normal, dot(torque, normal)
-    )
+    twisting = _set_row(rows[TWIST], lane, pair, normal, normal, dot(torque, normal))
+    rows[TWIST].mass[lane] = 1 / twisting
     rolling = max(
         b.rolling_resistance * length(arm_b),
         0.0 if is_ground else a.rolling_resistance * length(arm_a),
@@ -190,15 +188,8 @@ def prepare_contacts(
     for index in range(len(listing.sides)):
         number, lane = divmod(listing.places[index], LANES)
         head, contact = tables.contacts[listing.heads[index]], tables.contacts[listing.sides[index]]
-        _fill_lane(
-            tables,
-            tick,
-            head,
-            contact,
-            constraints.bundles[number],
-            constraints.rows[number * ROWS :],
-            lane,
-        )
+        bundle, rows = constraints.bundles[number], constraints.rows[number * ROWS :]
+        _fill_lane(tables, tick, head, contact, bundle, rows, lane)
 
 
 @kernel("physics")

@@ -78,10 +78,8 @@ class Rigging:
         pose[:3, 3], motion["inverse_mass"], motion["inverse_inertia"] = matrix[:3, 3], 0, 0
         if motion["kind"] == DYNAMIC and is_solid:
             mass, pose[:3, 3], inertia = root.mass_properties()
-            motion["inverse_mass"], motion["inertia"] = (
-                1 / mass,
-                pose[:3, :3].T @ inertia @ pose[:3, :3],
-            )
+            motion["inverse_mass"] = 1 / mass
+            motion["inertia"] = pose[:3, :3].T @ inertia @ pose[:3, :3]
             motion["inverse_inertia"] = np.linalg.inv(motion["inertia"])
         motion["position"], motion["rotation"] = pose[:3, 3], quaternion_of(pose[:3, :3])
         motion["has_moved"] = motion["kind"] != STATIC  # so that its fixtures are placed
@@ -92,9 +90,8 @@ class Rigging:
             own["root"], own["local"], own["is_displaced"] = root.slot, local[:3], False
             for part in () if has_zero_scale(local) else body.solid_parts():
                 indices.append(self._new_fixture())
-                owners.append(
-                    self._fill(self.fixtures[indices[-1] :][:1], part.placed, local, body)
-                )
+                fixture = self.fixtures[indices[-1] :][:1]
+                owners.append(self._fill(fixture, part.placed, local, body))
         self.fixtures["root"][indices], self.fixtures["id"][indices] = root.slot, root.id
         self._rigs[root.slot] = indices, owners
         self._measure(motion, self.fixtures[indices])
@@ -111,9 +108,8 @@ class Rigging:
     def _new_fixture(self) -> int:
         if not self._free:
             count = len(self.fixtures)
-            self.fixtures = np.concatenate(
-                [self.fixtures, np.zeros(count + 1, FIXTURE)], dtype=FIXTURE
-            )
+            extra = np.zeros(count + 1, FIXTURE)
+            self.fixtures = np.concatenate([self.fixtures, extra], dtype=FIXTURE)
             self._free.extend(range(len(self.fixtures) - 1, count - 1, -1))
         return self._free.pop()
 
@@ -155,10 +151,8 @@ class Rigging:
         offsets = fixtures["offset"]
         sizes = fixtures["outer_radius"] * np.linalg.norm(offsets[:, :, :3], axis=1).max(axis=1)
         reaches = np.linalg.norm(offsets[:, :, 3], axis=1) + sizes
-        motion["inner_radius"], motion["outer_radius"] = (
-            fixtures["inner_radius"].min(),
-            reaches.max(),
-        )
+        motion["inner_radius"] = fixtures["inner_radius"].min()
+        motion["outer_radius"] = reaches.max()
         motion["swing_radius"] = (reaches - fixtures["radius"]).max()
 
 

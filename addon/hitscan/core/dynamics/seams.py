@@ -21,9 +21,8 @@ def lies_on(point: Vec3, base: Vec3, normal: Vec3, slop: float, depth: float) ->
 
 @inline
 def _is_ground(tables: Tables, head: Record) -> bool:
-    return bool(
-        head.response == BLOCK and tables.motions[tables.fixtures[head.a].root].kind != DYNAMIC
-    )
+    ground = tables.motions[tables.fixtures[head.a].root]
+    return bool(head.response == BLOCK and ground.kind != DYNAMIC)
 
 
 @subroutine
@@ -37,9 +36,8 @@ def _shields(tables: Tables, head: Record, face: Record, other_head: Record, oth
     for index in range(other.count):
         point, is_hidden = apply(other_pose, place_of(other, index, ON_A)), False
         for item in range(face.count):
-            is_hidden |= lies_on(
-                point, apply(pose, place_of(face, item, ON_A)), normal, slop, head.margin
-            )
+            on_face = apply(pose, place_of(face, item, ON_A))
+            is_hidden |= lies_on(point, on_face, normal, slop, head.margin)
         if not is_hidden:
             return False
     return True

@@ -23,7 +23,7 @@ from ..bvh.fitted import FittedTree
 from ..colliders.body import Body
 from ..colliders.records import DYNAMIC, STATIC
 from ..colliders.store import ColliderStore
-from ..geometry.convex import CUBE_CORNERS
+from ..geometry.convex import box_corners
 from ..runtime.arrays import Array, Scratch
 from ..runtime.simd import LANES
 from ..runtime.threads import map_chunks
@@ -96,18 +96,12 @@ class Simulation:
         moving = self._follow_changes(dt)
         ticks = math.ceil(dt * TICK_RATE - _WHOLE) or 1
         substeps = math.ceil(dt / ticks * TICK_RATE * config.solver_iterations - _WHOLE) or 1
+        pull, fall = tuple(gravity.tolist()), config.fall_limit * (np.linalg.norm(gravity) or 1)
+        sleep = config.sleep_speed, config.sleep_time
         for _ in range(ticks):
             self._ticks += 1
-            depth = (self._ground_corners @ gravity).max() + config.fall_limit * (
-                np.linalg.norm(gravity) or 1
-            )
-            sleep = config.sleep_speed, config.sleep_time
-            self._tick(
-                Tick(
-                    self._ticks, dt / ticks, substeps, tuple(gravity.tolist()), *sleep, float(depth)
-                ),
-                moving,
-            )
+            depth = float((self._ground_corners @ gravity).max() + fall)
+            self._tick(Tick(self._ticks, dt / ticks, substeps, pull, *sleep, depth), moving)
             moving = None
             if not self.awake:
                 break
@@ -122,9 +116,8 @@ class Simulation:
             displaced = _indices(motions["is_displaced"])
             displaced = displaced[~np.isin(displaced, list(store.reshaped))]
             found = np.empty_like(displaced)
-            store.reshaped.update(
-                found[: poses.find_reshaped(self._tables(), displaced, found)].tolist()
-            )
+            count = poses.find_reshaped(self._tables(), displaced, found)
+            store.reshaped.update(found[:count].tolist())
         is_rigged = bool(store.reshaped)
         if is_rigged:
             self._rig(store.reshaped)
@@ -136,10 +129,8 @@ class Simulation:
         was_stirred, store.is_stirred = store.is_stirred, False
         fixtures = self.rigging.fixtures
         if was_stirred and (motions["is_awake"] & (motions["kind"] == STATIC)).any():
-            return _indices(
-                fixtures["is_used"]
-                & (motions["is_awake"] | (motions["kind"] != STATIC))[fixtures["root"]]
-            )
+            may_move = motions["is_awake"] | (motions["kind"] != STATIC)
+            return _indices(fixtures["is_used"] & may_move[fixtures["root"]])
         return None
 
     def _rig(self, slots: set[int]) -> None:
@@ -165,22 +156,13 @@ class Simulation:
         self._movers = _indices(is_mover)
         self._moving = _indices(is_used & is_mover[fixtures["root"]])
         self._members = _indices(is_mover[motions["root"]] & store.bodies["solid"])
-        self._boxes = (
-            np.resize(self._boxes, (len(fixtures), LANES))
-            if len(self._boxes)
-            else np.zeros((len(fixtures), LANES), np.float32)
-        )
+        self._boxes = np.resize(self._boxes, (len(fixtures), LANES))
         self._tree.list_items(is_used)
 
     def _tree_over_boxes(self) -> Tree:
-        self._tree.fit(self._boxes)
-        return Tree(
-            self._tree.nodes,
-            self._tree.order,
-            self._boxes,
-            self._responses.table,
-            self._responses.places,
-        )
+        tree, responses = self._tree, self._responses
+        tree.fit(self._boxes)
+        return Tree(tree.nodes, tree.order, self._boxes, responses.table, responses.places)
 
     def _grow_contacts(self, short: int) -> None:
         count, extra = len(self.contacts), np.zeros(short + len(self.contacts) // 2, CONTACT)
@@ -235,7 +217,7 @@ class Simulation:
         motions["is_awake"] &= motions["kind"] != STATIC
         ground = self._boxes[fixtures["is_used"] & (motions["kind"][fixtures["root"]] != DYNAMIC)]
         box = ground.min(axis=0).astype(float) if len(ground) else np.zeros(LANES)
-        self._ground_corners = np.where(CUBE_CORNERS < 0, box[:3], -box[4:7])
+        self._ground_corners = box_corners(box[:3], -box[4:7])
 
     def _tick(self, tick: Tick, moving: Array | None) -> None:
         active = self._find_contacts(tick, moving)

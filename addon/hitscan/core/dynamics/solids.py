@@ -49,9 +49,8 @@ class Solid:
         sizes = np.linalg.svd(stretch, compute_uv=False)
         if isinstance(shape, Sphere | Capsule) and np.ptp(sizes) <= EVEN_SCALE * sizes[0]:
             end = stretch @ (0, 0, shape.bounds[1][2] - shape.radius)
-            self._be_round(
-                np.array([-end, end] if end.any() else [end]), shape.radius * sizes.mean()
-            )
+            ends = np.array([-end, end] if end.any() else [end])
+            self._be_round(ends, shape.radius * sizes.mean())
         else:
             self._be_hull(wireframe(shape).vertices @ stretch.T - self.centroid)
 

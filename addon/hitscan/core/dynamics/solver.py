@@ -97,9 +97,8 @@ def _speed(now: _Motions, row: Record, direction: Vec3) -> Float8:
 @inline
 def _turned(now: _Motions, row: Record, impulse: Float8) -> _Motions:
     angular_a = sub(now.angular_a, scale(_vectors(row.turn_a), impulse))
-    return _Motions(
-        now.linear_a, angular_a, now.linear_b, along(now.angular_b, _vectors(row.turn_b), impulse)
-    )
+    angular_b = along(now.angular_b, _vectors(row.turn_b), impulse)
+    return _Motions(now.linear_a, angular_a, now.linear_b, angular_b)
 
 
 @inline
@@ -174,9 +173,8 @@ def _resist(
         now = _turned(_turned(now, one, x), other, y)
     one, other, u = rows[first + SLIDE], rows[first + SLIDE + 1], _vectors(bundle.tangent)
     v = cross(_vectors(bundle.normal), u)
-    x, y = _within_circle(
-        one, other, (_speed(now, one, u), _speed(now, other, v)), friction * pressure
-    )
+    speeds = _speed(now, one, u), _speed(now, other, v)
+    x, y = _within_circle(one, other, speeds, friction * pressure)
     return _pushed(_pushed(now, bundle, one, u, x), bundle, other, v, y)
 
 
@@ -188,16 +186,14 @@ def _solve(constraints: Constraints, h: float, pushes: bool) -> None:
         if not pushes:
             _measure_gaps(bundle, rows, first, states)
         now, normal = _gather(states, bundle, VELOCITY), _vectors(bundle.normal)
-        rate, hardness = (
-            (load(bundle.push_rate, 0), load(bundle.hardness, 0)) if pushes else (zero, one)
-        )
+        rate = load(bundle.push_rate, 0) if pushes else zero
+        hardness = load(bundle.hardness, 0) if pushes else one
         pressure = leverage = zero
         for point in range(bundle.points):
             row, gap = rows[first + point], load(bundle.gaps, point * LANES)
             # A point that is still apart may close its gap, and no more.
-            allowed = where_positive(
-                gap, gap * splat(1 / h), max(rate * gap, splat(-MAX_PUSH_SPEED))
-            )
+            push_speed = max(rate * gap, splat(-MAX_PUSH_SPEED))
+            allowed = where_positive(gap, gap * splat(1 / h), push_speed)
             wanted = load(row.impulse, 0) - load(row.mass, 0) * (_speed(now, row, normal) + allowed)
             impulse = max(wanted * where_positive(gap, one, hardness), zero)
             now = _pushed(now, bundle, row, normal, _change_to(row, impulse))
@@ -234,11 +230,9 @@ def rebound(constraints: Constraints) -> None:
             for step in range(REBOUND_PASSES * bundle.points):
                 point = step % bundle.points
                 row, speed = rows[index * ROWS + point], load(bundle.rebounds, point * LANES)
-                mass = where_positive(
-                    min(speed, load(bundle.peaks, point * LANES)), load(row.mass, 0), zero
-                )
-                impulse = max(
-                    load(row.impulse, 0) + mass * (speed - _speed(now, row, normal)), zero
-                )
+                peak = load(bundle.peaks, point * LANES)
+                mass = where_positive(min(speed, peak), load(row.mass, 0), zero)
+                lacking = speed - _speed(now, row, normal)
+                impulse = max(load(row.impulse, 0) + mass * lacking, zero)
                 now = _pushed(now, bundle, row, normal, _change_to(row, impulse))
             _scatter(states, bundle, now)

@@ -137,9 +137,8 @@ class Stepping:
             centres, is_dynamic = motions["position"].copy(), motions["kind"] == DYNAMIC
             if self._simulation is None or self._store.is_stirred:
                 for index, body in enumerate(bodies):
-                    centres[index] = (
-                        body.center_of_mass if is_dynamic[index] else body.root.position
-                    )
+                    centre = body.center_of_mass if is_dynamic[index] else body.root.position
+                    centres[index] = centre
         islands = np.where(is_dynamic, motions["island"], NONE)
         velocities = motions["linear"].copy(), motions["angular"].copy()
         is_sleeping = is_dynamic & ~motions["is_awake"]
@@ -152,9 +151,8 @@ class Stepping:
         with self._store.gate.turnstile:
             simulation = self._simulated()
             pool, fixtures = simulation.contacts, simulation.rigging.fixtures
-            heads = sides = np.flatnonzero(
-                (pool["a"] != NONE) & pool["is_touching"] & (pool["response"] == BLOCK)
-            )
+            blocks = pool["is_touching"] & (pool["response"] == BLOCK)
+            heads = sides = np.flatnonzero((pool["a"] != NONE) & blocks)
             pairs = [(heads, sides)]
             while len(sides):
                 has_more = pool["sibling"][sides] != NONE
@@ -164,12 +162,10 @@ class Stepping:
             points = pool["points"][sides]
             a = fixtures[pool["a"][heads]]
             b = fixtures[pool["b"][heads]]
-            is_real = (np.arange(POINTS) < pool["count"][sides, None]) & ~pool["is_shielded"][
-                sides, None
-            ]
-            is_near = (
-                points[:, :, SEPARATION] <= SLOP * np.minimum(a["margin"], b["margin"])[:, None]
-            )
+            is_real = np.arange(POINTS) < pool["count"][sides, None]
+            is_real &= ~pool["is_shielded"][sides, None]
+            slops = SLOP * np.minimum(a["margin"], b["margin"])
+            is_near = points[:, :, SEPARATION] <= slops[:, None]
             rows, columns = np.nonzero(is_real & (is_near | (points[:, :, FORCE] > 0)))
             points, poses = points[rows, columns], self._store.motions[a["root"][rows]]
             normals = _rotated(poses["rotation"], pool["normal"][sides[rows]])

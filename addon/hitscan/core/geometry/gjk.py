@@ -100,7 +100,7 @@ def _set_pair_corner(corner: Record, convex: Convex, other: Convex, direction: V
 
 @inline
 def _seen_from(position: Vec3, simplex: Array, index: int) -> Vec3:
-    return sub(vec(simplex[np.uint64(index)].difference), position)
+    return sub(vec(simplex[index].difference), position)
 
 
 @inline

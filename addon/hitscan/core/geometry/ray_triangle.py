@@ -37,7 +37,7 @@ def reordered(a: Vec3, x: int, y: int, z: int) -> Vec3:
     """A vector's parts in another order. Going through memory spares a branch on each."""
     parts = _new_vector()
     put(parts, a)
-    return parts[np.uint64(x)], parts[np.uint64(y)], parts[np.uint64(z)]
+    return parts[x], parts[y], parts[z]
 
 
 @inline

@@ -3,8 +3,6 @@
 import math
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
 from ..runtime.arrays import Array
 from ..runtime.compiler import inline
 
@@ -43,7 +41,7 @@ def row(rows: Array, index: int) -> Vec3:
 def triple(values: Array, index: int) -> tuple[Any, Any, Any]:
     """One vector of a flat array of them."""
     start = 3 * index
-    return values[np.uint64(start)], values[np.uint64(start + 1)], values[np.uint64(start + 2)]
+    return values[start], values[start + 1], values[start + 2]
 
 
 @inline

@@ -77,10 +77,10 @@ def _fill(a: Vec3, b: Vec3, c: Vec3, depths: Array) -> None:
     for y in _texels_between(a[1], c[1], len(depths) if normal[2] else 0):
         one = _x_at(a, c, y + 0.5)
         other = _x_at(a, b, y + 0.5) if y + 0.5 < b[1] else _x_at(b, c, y + 0.5)
-        start, line = a[2] + per_y * (y + 0.5 - a[1]) + per_x * (0.5 - a[0]), depths[np.uint64(y)]
+        start, line = a[2] + per_y * (y + 0.5 - a[1]) + per_x * (0.5 - a[0]), depths[y]
         for x in _texels_between(min(one, other), max(one, other), len(depths)):
             depth = np.float32(start + per_x * x)
-            line[np.uint64(x)] = min(line[np.uint64(x)], depth)
+            line[x] = min(line[x], depth)
 
 
 @inline

@@ -19,11 +19,19 @@ from ..geometry.vectors import (
     vec,
 )
 from ..runtime.arrays import Array, DoubleRows, array_type, record_type
-from ..runtime.compiler import inline, kernel, subroutine
+from ..runtime.compiler import inline, kernel
 from ..settings import RAY_LIFT
 from .harmonics import COUNT, NORMS, polynomials
-from .sampling import Dice, Lamps, choose_lamp, cosine_direction, roll, sample_lamp
-from .stage import DIFFUSE, SHADOW, Landing, StageArrays, land
+from .sampling import (
+    Dice,
+    Lamps,
+    choose_lamp,
+    cosine_direction,
+    roll,
+    sample_lamp,
+    spiral_direction,
+)
+from .stage import DIFFUSE, Landing, StageArrays, is_blocked, is_shadowed, land
 
 SIGHT = record_type(
     sh=(np.float64, (COUNT, 3)),
@@ -63,15 +71,12 @@ def _from_lamps(
     lamp = lamps[chosen]
     beam = sample_lamp(lamp, point, roll(dice, first + 1), roll(dice, first + 2))
     share = weight * beam.share * dot(beam.direction, normal)
-    if share <= 0 or (
-        lamp.casts_shadows
-        and land(stage, SHADOW, point, beam.direction, beam.distance, True).t < math.inf
-    ):
+    if share <= 0 or is_shadowed(stage, lamp, point, beam):
         return ZERO
     return scale(vec(lamp.color), share)
 
 
-@subroutine
+@inline
 def _radiance(
     stage: StageArrays,
     lighting: Lighting,
@@ -85,7 +90,7 @@ def _radiance(
     for bounce in range(lighting.bounces + 1):
         if landing.t == math.inf:
             return add(total, times(carried, _sky_toward(lighting.sky, direction)))
-        finish = stage.finishes[np.uint64(landing.finish)]
+        finish = stage.finishes[landing.finish]
         total = add(total, times(carried, vec(finish.emission)))
         carried = times(carried, vec(finish.color))
         if bounce == lighting.bounces or largest_part(carried) == 0:
@@ -95,7 +100,7 @@ def _radiance(
         direct = _from_lamps(stage, lighting.lamps, point, landing.normal, dice, first + 2)
         total = along(total, times(carried, direct), 1 / math.pi)
         direction = cosine_direction(landing.normal, roll(dice, first), roll(dice, first + 1))
-        landing = land(stage, DIFFUSE, point, direction, math.inf, False)
+        landing = land(stage, DIFFUSE, point, direction, math.inf)
     return total
 
 
@@ -107,25 +112,18 @@ def gather_light(
     sights: Annotated[Array, array_type(SIGHT)],
 ) -> None:
     """Add to each point's record, which must be zero. All look along one Fibonacci spiral."""
+    angle = 4 * math.pi / lighting.samples
     for index in range(len(sights)):
         point, sight, nearest = row(points, index), sights[index], math.inf
         for sample in range(lighting.samples):
             dice = Dice(0, sample)
-            z, angle = 1 - (2 * sample + 1) / lighting.samples, math.tau * roll(dice, 0)
-            direction = (
-                math.sqrt(1 - z * z) * math.cos(angle),
-                math.sqrt(1 - z * z) * math.sin(angle),
-                z,
-            )
-            landing = land(stage, DIFFUSE, point, direction, math.inf, False)
+            direction = spiral_direction(dice, lighting.samples)
+            landing = land(stage, DIFFUSE, point, direction, math.inf)
             sight.back_share += landing.is_back / lighting.samples
             if landing.is_back and landing.t < nearest:
                 nearest = landing.t
                 put(sight.way_out, scale(direction, nearest))
-            radiance = scale(
-                _radiance(stage, lighting, point, direction, landing, dice),
-                4 * math.pi / lighting.samples,
-            )
+            radiance = scale(_radiance(stage, lighting, point, direction, landing, dice), angle)
             for term, value in enumerate(polynomials(direction)):
                 put(sight.sh[term], along(vec(sight.sh[term]), radiance, value * NORMS[term]))
-        sight.sees_sun = land(stage, SHADOW, point, lighting.sun, math.inf, True).t == math.inf
+        sight.sees_sun = not is_blocked(stage, point, lighting.sun, math.inf)

@@ -64,15 +64,13 @@ class ProbeGrid:
     @property
     def positions(self) -> Array:
         """Of shape (n, 3), with Z changing fastest."""
-        return transform_points(
-            self.matrix, (2 * np.argwhere(np.ones(self.counts)) + 1) / self.counts - 1
-        )
+        cells = np.argwhere(np.ones(self.counts))
+        return transform_points(self.matrix, (2 * cells + 1) / self.counts - 1)
 
     def places_of(self, points: Array) -> Array:
         """Points in steps from the first probe."""
-        places: Array = (
-            transform_points(np.linalg.inv(self.matrix), points) + 1
-        ) * self.counts / 2 - 0.5
+        in_cube = transform_points(np.linalg.inv(self.matrix), points)
+        places: Array = (in_cube + 1) * self.counts / 2 - 0.5
         return places
 
 
@@ -92,9 +90,8 @@ class Probes:
     @property
     def is_moved(self) -> Array:
         """For each."""
-        moved: Array = (
-            np.linalg.norm(self.positions - self.grid.positions, axis=1) > PROBE_CLEARANCE / 2
-        )
+        distances = np.linalg.norm(self.positions - self.grid.positions, axis=1)
+        moved: Array = distances > PROBE_CLEARANCE / 2
         return moved
 
 
@@ -117,13 +114,10 @@ def _unburied(stage: Stage, lighting: Lighting, grid: ProbeGrid) -> tuple[Array,
     is_buried, ways = sights["back_share"] > BURIED_SHARE, sights["way_out"]
     if is_buried.all() and len(points) > 1:
         return points, is_buried
-    moved = points + ways * (
-        1 + PROBE_CLEARANCE / np.linalg.norm(ways, axis=1, keepdims=True).clip(PROBE_CLEARANCE**4)
-    )
-    near = np.flatnonzero(
-        is_buried
-        & (np.abs(grid.places_of(moved) - grid.places_of(points)).max(axis=1) <= PROBE_MOVE)
-    )
+    lengths = np.linalg.norm(ways, axis=1, keepdims=True).clip(PROBE_CLEARANCE**4)
+    moved = points + ways * (1 + PROBE_CLEARANCE / lengths)
+    steps = np.abs(grid.places_of(moved) - grid.places_of(points)).max(axis=1)
+    near = np.flatnonzero(is_buried & (steps <= PROBE_MOVE))
     freed = near[_gather(stage, survey, moved[near], None)["back_share"] <= BURIED_SHARE]
     points[freed], is_buried[freed] = moved[freed], False
     return points, is_buried

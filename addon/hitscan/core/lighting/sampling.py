@@ -60,32 +60,20 @@ def as_lamps(lights: Iterable[Light]) -> Array:
     lights = as_lights(lights)
     lamps = np.zeros(len(lights), LAMP)
     for lamp, light in zip(lamps, lights, strict=True):
-        lamp["casts_shadows"], lamp["cone"], lamp["position"] = (
-            light.casts_shadows,
-            -2,
-            getattr(light, "position", 0),
-        )
+        lamp["casts_shadows"], lamp["cone"] = light.casts_shadows, -2
+        lamp["position"] = getattr(light, "position", 0)
         if isinstance(light, SunLight):
             lamp["direction"], lamp["color"] = -light.direction, light.color * light.strength
             lamp["radius"] = math.tan(min(light.angle, 3) / 2)
         elif isinstance(light, PointLight):
-            lamp["kind"], lamp["radius"], lamp["color"] = (
-                _POINT,
-                light.radius,
-                light.color * light.power / (4 * math.pi),
-            )
+            lamp["kind"], lamp["radius"] = _POINT, light.radius
+            lamp["color"] = light.color * light.power / (4 * math.pi)
         elif isinstance(light, AreaLight):
             normal = np.cross(light.along, light.across)
-            lamp["kind"], lamp["direction"], lamp["color"] = (
-                _AREA,
-                normal / np.linalg.norm(normal),
-                light.color * light.power / math.pi,
-            )
-            lamp["across"], lamp["along"], lamp["is_round"] = (
-                light.across,
-                light.along,
-                light.is_round,
-            )
+            lamp["kind"], lamp["is_round"] = _AREA, light.is_round
+            lamp["direction"] = normal / np.linalg.norm(normal)
+            lamp["color"] = light.color * light.power / math.pi
+            lamp["across"], lamp["along"] = light.across, light.along
             lamp["radius"] = np.linalg.norm(light.across) + np.linalg.norm(light.along)
         if isinstance(light, SpotLight):
             lamp["direction"], lamp["cone"] = light.direction, math.cos(light.angle / 2)
@@ -103,9 +91,7 @@ class Dice(NamedTuple):
 
 @inline
 def _scrambled(point: int, dimension: int) -> float:
-    mixed = (np.uint64(point) * np.uint64(64) + np.uint64(dimension)) * np.uint64(
-        0x9E3779B97F4A7C15
-    )
+    mixed = np.uint64(point * 64 + dimension) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9)
     return float(mixed >> np.uint64(11)) * 2.0**-53
 
@@ -113,9 +99,8 @@ def _scrambled(point: int, dimension: int) -> float:
 @inline
 def roll(dice: Dice, dimension: int) -> float:
     """From 0 to 1. A point's samples are spread evenly, and start where no other point's do."""
-    value = _scrambled(dice.point, dimension) + dice.sample * _STEPS[dimension % 6] * (
-        1 + dimension // 6 * math.pi
-    )
+    stretch = 1 + dimension // 6 * math.pi
+    value = _scrambled(dice.point, dimension) + dice.sample * _STEPS[dimension % 6] * stretch
     return value - math.floor(value)
 
 
@@ -126,12 +111,33 @@ def stratum(dice: Dice, count: int) -> float:
 
 
 @inline
+def _on_circle(turn: float) -> tuple[float, float]:
+    """Cosine and sine, to 1e-7, for a turn from 0 to 1. The library's cost a tenth of a path.
+
+    Taylor's series give those of half the angle from the middle, and squaring doubles it.
+    """
+    half = math.pi * (turn - 0.5)
+    cosine, sine, squared = 1.0, 1.0, half * half
+    for term in range(12, 0, -2):
+        cosine = 1 - cosine * squared * (1 / (term * (term - 1)))
+        sine = 1 - sine * squared * (1 / (term * (term + 1)))
+    sine *= half
+    return sine * sine - cosine * cosine, -2 * sine * cosine
+
+
+@inline
 def _in_disc(normal: Vec3, area: float, turn: float) -> Vec3:
     """A point of the unit disc that is square to a normal."""
-    side, radius, angle = square_to(normal), math.sqrt(area), math.tau * turn
-    return along(
-        scale(side, radius * math.cos(angle)), cross(normal, side), radius * math.sin(angle)
-    )
+    side, radius, (x, y) = square_to(normal), math.sqrt(area), _on_circle(turn)
+    return along(scale(side, radius * x), cross(normal, side), radius * y)
+
+
+@inline
+def spiral_direction(dice: Dice, count: int) -> Vec3:
+    """One of `count` that cover the sphere evenly, on a Fibonacci spiral."""
+    z = 1 - (2 * dice.sample + 1) / count
+    radius, (x, y) = math.sqrt(1 - z * z), _on_circle(roll(dice, 0))
+    return radius * x, radius * y, z
 
 
 @inline
@@ -172,11 +178,9 @@ def sample_lamp(lamp: Record, point: Vec3, a: float, b: float) -> Beam:
     if lamp.kind == _AREA:
         x, y, _ = _in_disc((0.0, 0.0, 1.0), a, b) if lamp.is_round else (2 * a - 1, 2 * b - 1, 0.0)
         return beam_to(lamp, point, along(scale(vec(lamp.across), x), vec(lamp.along), y))
-    facing = (
-        vec(lamp.direction)
-        if lamp.kind == _SUN
-        else unit(sub(point, vec(lamp.position)), (0.0, 0.0, 1.0))
-    )
+    facing = vec(lamp.direction)
+    if lamp.kind != _SUN:
+        facing = unit(sub(point, vec(lamp.position)), (0.0, 0.0, 1.0))
     return beam_to(lamp, point, scale(_in_disc(facing, a, b), lamp.radius) if lamp.radius else ZERO)
 
 

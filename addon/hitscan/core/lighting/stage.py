@@ -8,13 +8,13 @@ import numpy as np
 
 from ...errors import InputError
 from ..bvh.mesh import Mesh
-from ..bvh.ray_mesh import NO_TRIANGLE, meet_mesh
+from ..bvh.ray_mesh import NO_TRIANGLE, MeshHit, meet_mesh
 from ..bvh.traverse import FINISHED, new_stack, next_leaf
 from ..colliders.channels import CollisionSettings
 from ..colliders.parts import Part
 from ..colliders.records import WorldArrays
 from ..colliders.store import ColliderStore
-from ..geometry.convex import CUBE_CORNERS
+from ..geometry.convex import box_corners
 from ..geometry.inputs import Numbers, as_matrix, as_vector
 from ..geometry.shape import shape_at
 from ..geometry.transforms import IDENTITY, has_zero_scale, transform_points
@@ -34,6 +34,7 @@ from ..runtime.compiler import inline, subroutine
 from ..runtime.counters import TALLY
 from ..runtime.memory import SPAN, span_reader, stack_array
 from ..traces.gathering import collider_in, enter_world
+from .sampling import Beam
 
 CAMERA, SHADOW, DIFFUSE = 1, 2, 4
 """The kinds of ray, as a collider's roles."""
@@ -105,15 +106,10 @@ class Stage:
         first = self._runs.setdefault(np.array(rows).tobytes(), len(self._finishes))
         self._finishes += rows if first == len(self._finishes) else []
         self._store.add(len(self._meshes), -1, 0, pose, (Part(mesh.at(), 0, roles, None, True),))
-        self._coats.append(
-            (
-                first,
-                len(rows),
-                (0, 0) if mesh.slots is None else (address_of(mesh.slots), len(mesh.slots)),
-            )
-        )
+        slots = (0, 0) if mesh.slots is None else (address_of(mesh.slots), len(mesh.slots))
+        self._coats.append((first, len(rows), slots))
         self._meshes.append(mesh)
-        self._corners.append(transform_points(pose, np.where(CUBE_CORNERS < 0, *mesh.bounds)))
+        self._corners.append(transform_points(pose, box_corners(*mesh.bounds)))
         self._arrays = None
 
     @property
@@ -136,48 +132,55 @@ class Stage:
 
 @inline
 def _finish_of(stage: StageArrays, collider: Record, triangle: int) -> int:
-    coat = stage.coats[np.uint64(stage.world.bodies[np.uint64(collider.body)].id)]
+    coat = stage.coats[stage.world.bodies[collider.body].id]
     slots = _slots_in(coat.slots)
-    return int(
-        coat.first + min(wide(slots[np.uint64(triangle)]) if len(slots) else 0, coat.count - 1)
-    )
+    slot = wide(slots[triangle]) if len(slots) else 0
+    return int(coat.first + min(slot, coat.count - 1))
 
 
-@subroutine
-def land(
-    stage: StageArrays, kind: int, origin: Vec3, direction: Vec3, reach: float, any_hit: bool
-) -> Landing:
-    """The nearest triangle that a kind of ray can reach. With `any_hit`, only some t."""
-    world, stack, tally = stage.world, new_stack(), _new_tally()[0]
+@inline
+def _meet_stage(
+    world: WorldArrays, kind: int, origin: Vec3, direction: Vec3, reach: float, any_hit: bool
+) -> tuple[MeshHit, int]:
+    """The nearest triangle that a kind of ray can reach, or any, and its collider."""
+    stack, tally = new_stack(), _new_tally()[0]
     tally.nodes = tally.triangles = 0
     probe, height = enter_world(world, origin, direction, ZERO, stack)
-    nearest, triangle, normal = 0, NO_TRIANGLE, ZERO
-    while len(world.order):
+    nearest, owner = MeshHit(math.inf, NO_TRIANGLE, ZERO), 0
+    while len(world.order) and not (any_hit and nearest.t < math.inf):
         leaf, height = next_leaf(world.nodes, probe, stack, height, reach, tally)
         if leaf == FINISHED:
             break
-        collider = world.colliders[np.uint64(collider_in(world, leaf))]
+        collider = world.colliders[collider_in(world, leaf)]
         if collider.roles & kind:
             start = map_vector(collider.to_local, sub(origin, translation(collider.to_world)))
-            heading = map_vector(collider.to_local, direction)
-            met = meet_mesh(
-                shape_at(collider.shape), start, heading, 0.0, reach, False, any_hit, tally
-            )
+            mesh, heading = shape_at(collider.shape), map_vector(collider.to_local, direction)
+            met = meet_mesh(mesh, start, heading, 0.0, reach, False, any_hit, tally)
             if met.t < math.inf:
-                if any_hit:
-                    return Landing(met.t, ZERO, 0, False)
-                reach = met.t
-                triangle = met.triangle
-                normal = met.normal
-                nearest = collider_in(world, leaf)
-    if triangle == NO_TRIANGLE:
+                nearest, owner, reach = met, collider_in(world, leaf), met.t
+    return nearest, owner
+
+
+@subroutine
+def is_blocked(stage: StageArrays, origin: Vec3, direction: Vec3, reach: float) -> bool:
+    """Whether anything within reach casts a shadow along a ray."""
+    return _meet_stage(stage.world, SHADOW, origin, direction, reach, True)[0].t < math.inf
+
+
+@inline
+def is_shadowed(stage: StageArrays, lamp: Record, point: Vec3, beam: Beam) -> bool:
+    """Whether a lamp's beam is kept from a point."""
+    return bool(lamp.casts_shadows and is_blocked(stage, point, beam.direction, beam.distance))
+
+
+@subroutine
+def land(stage: StageArrays, kind: int, origin: Vec3, direction: Vec3, reach: float) -> Landing:
+    """The nearest triangle that a kind of ray can reach."""
+    met, owner = _meet_stage(stage.world, kind, origin, direction, reach, False)
+    if met.t == math.inf:
         return Landing(math.inf, ZERO, 0, False)
-    collider = world.colliders[np.uint64(nearest)]
-    normal = unit(map_normal(collider.to_local, normal), ZERO)
+    collider = stage.world.colliders[owner]
+    normal = unit(map_normal(collider.to_local, met.normal), ZERO)
     is_back = dot(normal, direction) > 0
-    return Landing(
-        reach,
-        scale(normal, -1.0) if is_back else normal,
-        _finish_of(stage, collider, triangle),
-        is_back,
-    )
+    facing = scale(normal, -1.0) if is_back else normal
+    return Landing(met.t, facing, _finish_of(stage, collider, met.triangle), is_back)

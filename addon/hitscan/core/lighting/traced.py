@@ -35,7 +35,7 @@ from .sampling import (
     sample_lamp,
     stratum,
 )
-from .stage import CAMERA, SHADOW, Stage, StageArrays, land
+from .stage import CAMERA, SHADOW, Stage, StageArrays, is_blocked, is_shadowed, land
 
 
 class Spots(NamedTuple):
@@ -74,7 +74,7 @@ def _see_pixels(
         u, v = (2 * x + 1) / width - 1, (2 * y + 1) / height - 1
         near = _unprojected(back, u, v, -1.0)
         way = sub(_unprojected(back, u, v, 1.0), near)
-        landing = land(stage, CAMERA, near, way, 1.0, False)
+        landing = land(stage, CAMERA, near, way, 1.0)
         put(spots.points[index], along(near, way, min(landing.t, 1.0)))
         put(spots.normals[index], landing.normal)
 
@@ -87,7 +87,7 @@ def _occlude(stage: StageArrays, spots: Spots, samples: int, reach: float, share
         for sample in range(samples):
             dice = Dice(spots.first + index, sample)
             direction = cosine_direction(normal, stratum(dice, samples), roll(dice, 0))
-            clear += land(stage, SHADOW, origin, direction, reach, True).t == math.inf
+            clear += not is_blocked(stage, origin, direction, reach)
         shares[index] = clear / samples
 
 
@@ -105,12 +105,9 @@ def _shade(stage: StageArrays, spots: Spots, samples: int, lamps: Lamps, shares:
             beam = sample_lamp(lamp, origin, roll(dice, 1), roll(dice, 2))
             light = weight * lamp.brightness * beam.share * dot(beam.direction, normal)
             if light > 0:
-                is_blocked = (
-                    lamp.casts_shadows
-                    and land(stage, SHADOW, origin, beam.direction, beam.distance, True).t
-                    < math.inf
-                )
-                arrives, sent = arrives + light * (not is_blocked), sent + light
+                sent += light
+                if not is_shadowed(stage, lamp, origin, beam):
+                    arrives += light
         shares[index] = arrives / sent if sent else 0.0
 
 
@@ -122,12 +119,10 @@ def _face_lamp(
         normal = row(spots.normals, index)
         origin = along(row(spots.points, index), normal, RAY_LIFT)
         beam = beam_to(lamps[0], origin, ZERO)
-        found[index, 0], found[index, 1] = (
-            max(beam.share * dot(beam.direction, normal), 0.0) * lamps[0].brightness,
-            math.inf,
-        )
+        found[index, 0] = max(beam.share * dot(beam.direction, normal), 0.0) * lamps[0].brightness
+        found[index, 1] = math.inf
         if traces and found[index, 0] > 0:
-            found[index, 1] = land(stage, SHADOW, origin, beam.direction, beam.distance, False).t
+            found[index, 1] = land(stage, SHADOW, origin, beam.direction, beam.distance).t
 
 
 def in_chunks(

@@ -94,7 +94,17 @@ class Kernel(Generic[P, R]):
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         """Run the kernel. Arguments of another type than annotated raise a TypeError."""
-        return typing.cast("R", self._dispatcher(*args, **kwargs))
+        dispatcher = self._dispatcher
+        try:
+            return typing.cast("R", dispatcher(*args, **kwargs))
+        except TypeError:
+            # Numba's quick check knows a named tuple by its name. After an update in a running
+            # Blender, it takes each for the old version's, so the slow check has the last word.
+            given, [wanted] = map(numba.typeof, args), dispatcher.signatures
+            fits = map(dispatcher.typingctx.can_convert, given, wanted)
+            if kwargs or len(args) != len(wanted) or None in fits:
+                raise
+        return self.unchecked(*args, **kwargs)
 
     @functools.cached_property
     def unchecked(self) -> Callable[P, R]:

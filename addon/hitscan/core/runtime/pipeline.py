@@ -13,6 +13,8 @@ from typing import Any
 from llvmlite.binding import Linkage
 from numba.core import codegen, compiler, compiler_machinery, typed_passes, untyped_passes
 
+from .lowering import Lowering
+
 _PASSES = (
     untyped_passes.TranslateByteCode,
     untyped_passes.FixupArgs,
@@ -21,7 +23,7 @@ _PASSES = (
     untyped_passes.ReconstructSSA,
     typed_passes.NopythonTypeInference,
     typed_passes.PreLowerStripPhis,
-    typed_passes.NativeLowering,
+    Lowering,
     typed_passes.NoPythonBackend,
 )
 """Numba's others serve closures, array expressions and reference counts. Kernels have none."""

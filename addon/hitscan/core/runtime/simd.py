@@ -80,7 +80,9 @@ def load(context: Any, builder: Any, floats: Any, start: Any) -> Any:
 @instruction(numba.void(float_array, numba.int64, float8))
 def store(context: Any, builder: Any, floats: Any, start: Any, value: Any) -> Any:
     """`store(floats, start, value)`: the reverse of `load`."""
-    builder.store(value, lanes_at(context, builder, float_array, floats, start), align=4)
+    # Or else AVX-512 stores only the lanes that a `min` changed, and the next load waits for it.
+    whole = _call(builder, "llvm.arithmetic.fence.v8f32", value)
+    builder.store(whole, lanes_at(context, builder, float_array, floats, start), align=4)
     return context.get_dummy_value()
 
 

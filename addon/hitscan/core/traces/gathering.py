@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from ..bvh.mesh import floats_in, ints_in
 from ..bvh.nodes import leaf_items
 from ..bvh.ray_mesh import NO_TRIANGLE
 from ..bvh.traverse import Probe, aim, begin, begin_at_first_child, idle_probe
 from ..colliders.records import FALLBACK, WorldArrays
+from ..geometry.quaternions import quaternion
 from ..geometry.shape import shape_at
 from ..geometry.simplex import nearest_on_triangle
 from ..geometry.vectors import ZERO, Vec3, add, map_point, put, row, sub, triple, vec
@@ -37,7 +36,7 @@ def enter_world(
 @inline
 def collider_in(world: WorldArrays, leaf: int) -> Any:
     """The row of the collider in a leaf of the top tree: the lower, the earlier it was added."""
-    return wide(world.order[np.uint64(leaf_items(leaf)[0])])
+    return wide(world.order[leaf_items(leaf)[0]])
 
 
 @inline
@@ -45,16 +44,16 @@ def _is_among(ids: Array, identity: int) -> bool:
     low, high = 0, len(ids)
     while low < high:
         middle = (low + high) >> 1
-        if ids[np.uint64(middle)] == identity:
+        if ids[middle] == identity:
             return True
-        low, high = (middle + 1, high) if ids[np.uint64(middle)] < identity else (low, middle)
+        low, high = (middle + 1, high) if ids[middle] < identity else (low, middle)
     return False
 
 
 @inline
 def response_of(world: WorldArrays, query: Record, collider: Record) -> int:
     """How a collider answers a query."""
-    body, listed = world.bodies[np.uint64(collider.body)], ints_in(query.listed)
+    body, listed = world.bodies[collider.body], ints_in(query.listed)
     if not collider.roles & query.roles:
         return IGNORE
     if len(listed) and listed[0] <= body.id <= listed[len(listed) - 1]:
@@ -62,7 +61,7 @@ def response_of(world: WorldArrays, query: Record, collider: Record) -> int:
             return IGNORE
     elif query.only_listed:
         return IGNORE
-    return int(ints_in(query.responses)[np.uint64(body.profile)])
+    return int(ints_in(query.responses)[body.profile])
 
 
 @subroutine
@@ -99,7 +98,7 @@ def label_hit(
     hit: Record, world: WorldArrays, query: Record, collider: Record, triangle: int, response: int
 ) -> None:
     """Write what was hit, once the hit has been placed."""
-    body = world.bodies[np.uint64(collider.body)]
+    body = world.bodies[collider.body]
     hit.body, hit.member, hit.item = body.root, body.id, body.item
     hit.part, hit.element_index, hit.triangle_index = collider.part, collider.element, triangle
     hit.blocking_hit, hit.face_index = response == BLOCK, NO_FACE
@@ -108,7 +107,7 @@ def label_hit(
     if triangle < NO_TRIANGLE:
         _label_cell(hit, collider, triangle)
     elif triangle != NO_TRIANGLE:
-        hit.face_index = ints_in(shape_at(collider.shape).faces)[np.uint64(triangle)]
+        hit.face_index = ints_in(shape_at(collider.shape).faces)[triangle]
         if collider.skinned:
             _weigh_corners(hit, collider)
 
@@ -133,13 +132,7 @@ def batch_of(cast: Callable[..., int]) -> Callable[..., int]:
             start, end = row(starts, index), row(ends, index)
             if not (_in_range(start) and _in_range(end)):
                 return BAD_INPUT
-            turn = min(index, len(rotations) - 1)
-            rotation = (
-                rotations[turn, 0],
-                rotations[turn, 1],
-                rotations[turn, 2],
-                rotations[turn, 3],
-            )
+            rotation = quaternion(rotations[min(index, len(rotations) - 1)])
             counts[index] = found = cast(world, query, start, end, rotation, hits, written, tally)
             if query.gather == NEAREST:
                 if not found:

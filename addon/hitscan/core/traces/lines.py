@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from ..bvh.ray_mesh import NO_TRIANGLE
 from ..bvh.traverse import FINISHED, new_stack, next_leaf
 from ..colliders.records import WorldArrays
@@ -21,12 +19,18 @@ from ..geometry.vectors import (
     unit,
 )
 from ..runtime.arrays import Array, Ints, Points, Record
-from ..runtime.compiler import inline, kernel
+from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.counters import Tallies
 from ..settings import MIN_TRACE_LENGTH, SAME_DISTANCE
 from .gathering import batch_of, collider_in, enter_world, label_hit, place_hit, response_of
 from .ray_collider import Crossing, cross_collider
 from .records import ANY, BLOCK, EACH_FACE, IGNORE, NEAREST, UP_TO_BLOCK, Hits, Queries
+
+
+@subroutine
+def _against(direction: Vec3) -> Vec3:
+    """Out of line, or LLVM would divide for every ray in case it starts inside something."""
+    return scale(unit(direction, ZERO), -1.0)
 
 
 @inline
@@ -37,7 +41,7 @@ def _write_hit(
     on_mesh = crossing.triangle > NO_TRIANGLE
     hit.back_face = on_mesh and dot(normal, direction) > 0
     if not query.is_ray and (crossing.started_inside or hit.back_face):
-        normal = scale(normal if on_mesh else unit(direction, ZERO), -1.0)
+        normal = scale(normal, -1.0) if on_mesh else _against(direction)
     hit.time, hit.distance = t, t if query.is_ray else t * length(direction)
     hit.penetration_depth, hit.initial_overlap = 0.0, crossing.started_inside
     point = along(start, direction, t)
@@ -65,7 +69,7 @@ def _cast_line(
         if leaf == FINISHED:
             return found
         index = collider_in(world, leaf)
-        collider = world.colliders[np.uint64(index)]
+        collider = world.colliders[index]
         response, t_min = response_of(world, query, collider), 0.0
         while response != IGNORE:
             crossing = cross_collider(collider, query, start, direction, t_min, t_max, tally)
@@ -80,7 +84,7 @@ def _cast_line(
             if query.gather <= UP_TO_BLOCK and response == BLOCK:
                 t_max = crossing.t
             if first + found < len(hits):
-                hit = hits[np.uint64(first + found)]
+                hit = hits[first + found]
                 _write_hit(hit, query, start, direction, crossing)
                 label_hit(hit, world, query, collider, crossing.triangle, response)
             found += 1

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from ..bvh.nearest import aim_from_point, nearest_on_mesh, next_near_leaf
 from ..bvh.ray_mesh import NO_TRIANGLE
 from ..bvh.traverse import FINISHED, begin_at_root, new_stack
@@ -53,12 +51,8 @@ def _nearest_on(
     probe = aim_from_point(shape.extent, local_point(collider, point), stretch)
     if shape.kind == VOXELS:
         way, code = nearest_on_voxels(shape, probe, frame, limit, tally)
-        return (
-            math.inf if code == NO_TRIANGLE else length(way),
-            way,
-            unit(scale(way, -1.0), ZERO),
-            code,
-        )
+        distance = math.inf if code == NO_TRIANGLE else length(way)
+        return distance, way, unit(scale(way, -1.0), ZERO), code
     way, normal, triangle = nearest_on_mesh(shape, probe, frame, limit, tally)
     distance = math.inf if triangle == NO_TRIANGLE else length(way)
     return distance, way, unit(map_normal(to_local, normal), ZERO), triangle
@@ -82,7 +76,7 @@ def _seek(
         if leaf == FINISHED:
             return int(nearest < len(world.colliders))
         index = collider_in(world, leaf)
-        collider = world.colliders[np.uint64(index)]
+        collider = world.colliders[index]
         response = response_of(world, query, collider)
         if response == IGNORE:
             continue

@@ -114,32 +114,24 @@ class Runner:
                 _ENDS.pack_into(memory, 0, x, y, z, i, j, k)
             except (struct.error, TypeError, ValueError, OverflowError):
                 _ENDS.pack_into(memory, 0, *as_vector(start, "start"), *as_vector(end, "end"))
-            if filters or (request, store.collision.version, self.match_unreal) != self._last_key:
-                self._last = self._query(request, filters)
-                self._last_key = (
-                    None if filters else (request, store.collision.version, self.match_unreal)
-                )
-            kernel, query, _ = self._last
-            world = (
-                store.arrays
-                if store.arrays and self._rebuilds == store.rebuilds
-                else self.prepare()[0]
+            key = request, store.collision.version, self.match_unreal
+            if filters or key != self._last_key:
+                self._last, self._last_key = self._query(request, filters), None if filters else key
+            (kernel, query, _), world = self._last, store.arrays
+            if not world or self._rebuilds != store.rebuilds:
+                world = self.prepare()[0]
+            room = kernel.unchecked(
+                world, query, self._start, self._end, turn, self._hit, self._count, self.tally
             )
-            if (
-                kernel.unchecked(
-                    world, query, self._start, self._end, turn, self._hit, self._count, self.tally
-                )
-                == BAD_INPUT
-            ):
+            if room == BAD_INPUT:
                 as_vector(start, "start"), as_vector(end, "end")  # one of them raises
             return bool(self._count[0]) if request[1] == ANY else Hit(bytes(memory), self._bodies)
 
     @contextlib.contextmanager
     def reading(self, request: Request, filters: Filters) -> Iterator[tuple[Query, WorldArrays]]:
         """For a kernel that makes queries of its own. The world cannot change meanwhile."""
-        with self._store.gate.reading(
-            lambda: (self._query(request, filters), self.prepare()[0])
-        ) as both:
+        gate = self._store.gate
+        with gate.reading(lambda: (self._query(request, filters), self.prepare()[0])) as both:
             yield both
 
     def many(

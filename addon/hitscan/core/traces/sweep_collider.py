@@ -146,11 +146,10 @@ def _touch_mesh(
         seen = _seen_by_mesh(collider, query, sweep, push)
         shape, limit = shape_at(collider.shape), 0.0 if attempt else t_max
         is_mesh = shape.kind == MESH
-        met = (
-            sweep_mesh(shape, seen, limit, tally)
-            if is_mesh
-            else sweep_voxels(shape, seen, limit, tally)
-        )
+        if is_mesh:
+            met = sweep_mesh(shape, seen, limit, tally)
+        else:
+            met = sweep_voxels(shape, seen, limit, tally)
         if attempt == 0:
             first = met
         if met.touch.t > 0 or met.touch.depth <= CLEAR_NORMAL * seen.tolerance or seen.any_hit:

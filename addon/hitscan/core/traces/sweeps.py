@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from ..bvh.sweep_mesh import MeshTouch
 from ..bvh.traverse import FINISHED, new_stack, next_leaf
 from ..colliders.records import WorldArrays
@@ -62,9 +60,8 @@ def cast_shape(
     if dot(direction, direction) < MIN_TRACE_LENGTH**2:
         direction, t_max = (0.0, 0.0, -1.0), 0.0
     axes = axes_of(rotation, start)
-    sweep = Sweep(
-        Mover(vec(query.half), query.radius, apply_linear(axes, direction)), axes, direction
-    )
+    mover = Mover(vec(query.half), query.radius, apply_linear(axes, direction))
+    sweep = Sweep(mover, axes, direction)
     x, y = reach_along((1.0, 0.0, 0.0), sweep), reach_along((0.0, 1.0, 0.0), sweep)
     reach = along((x, y, reach_along((0.0, 0.0, 1.0), sweep)), (1.0, 1.0, 1.0), CONTACT_GAP)
 
@@ -75,7 +72,7 @@ def cast_shape(
         if leaf == FINISHED:
             return found
         index = collider_in(world, leaf)
-        collider = world.colliders[np.uint64(index)]
+        collider = world.colliders[index]
         response = response_of(world, query, collider)
         if response == IGNORE:
             continue
@@ -92,7 +89,7 @@ def cast_shape(
         elif query.gather == UP_TO_BLOCK and response == BLOCK and met.touch.t > 0:
             t_max = met.touch.t  # a blocker that it starts in does not stop a sweep
         if first + found < len(hits):
-            hit = hits[np.uint64(first + found)]
+            hit = hits[first + found]
             _write_hit(hit, query, sweep, met)
             label_hit(hit, world, query, collider, met.triangle, response)
         found += 1

@@ -90,9 +90,9 @@ def cell_around(point: Vec3) -> Cell:
 def slot_for(slots: Array, chunks: Array, key: Cell) -> Any:
     """Where the table has a chunk's row, or would put it. Its length is a power of two."""
     mixed = key[0] * 1_779_033_703 + key[1] * 3_144_134_277 + key[2] * 2_773_480_763
-    slot = np.uint64((mixed ^ mixed >> 17) & (len(slots) - 1))
-    while slots[slot] != NO_CHUNK and key_of(chunks[np.uint64(slots[slot])]) != key:
-        slot = np.uint64((wide(slot) + 1) & (len(slots) - 1))
+    slot = (mixed ^ mixed >> 17) & (len(slots) - 1)
+    while slots[slot] != NO_CHUNK and key_of(chunks[slots[slot]]) != key:
+        slot = (slot + 1) & (len(slots) - 1)
     return slot
 
 
@@ -108,16 +108,16 @@ def look_at(grid: Record, row: int, cell: Cell) -> tuple[int, int]:
     """A cell's value, and the side of the empty chunk or brick that it is in, or else 1."""
     if row == NO_CHUNK:
         return EMPTY, SIDE
-    chunk = chunks_in(grid.chunks)[np.uint64(row)]
+    chunk = chunks_in(grid.chunks)[row]
     brick = bit_of(cell[0] >> 2, cell[1] >> 2, cell[2] >> 2)
     if chunk.is_unloaded:
         return UNLOADED, 1
     if not chunk.bricks >> brick & 1:
         return EMPTY, BRICK if chunk.bricks else SIDE
     content = content_at(chunk.content)
-    if not content.bits[np.uint64(brick)] >> bit_of(cell[0], cell[1], cell[2]) & 1:
+    if not content.bits[brick] >> bit_of(cell[0], cell[1], cell[2]) & 1:
         return EMPTY, 1
-    return wide(content.cells[np.uint64(place_in_chunk(cell))]), 1
+    return wide(content.cells[place_in_chunk(cell)]), 1
 
 
 @subroutine
@@ -170,7 +170,7 @@ def mark_cells(contents: Contents, chunks: Chunks) -> None:
             first, bits = place_in_chunk(stepped((0, 0, 0), brick, BRICK)), 0
             for bit in range(BRICK**3):
                 place = first + place_in_chunk(stepped((0, 0, 0), bit, 1))
-                bits |= wide(content.cells[np.uint64(place)] != EMPTY) << bit
+                bits |= wide(content.cells[place] != EMPTY) << bit
             content.bits[brick] = bits
             bricks |= wide(bits != 0) << brick
         chunks[row].bricks = bricks

@@ -204,7 +204,7 @@ def follow(grid: Record, segment: Segment, rules: Rules, visits: Array) -> tuple
             if strike.value != EMPTY and _is_sooner(strike, best):
                 best = strike
             if count < len(visits):
-                visit = visits[np.uint64(count)]
+                visit = visits[count]
                 _note(visit, grid, segment, strike, rules.reads, value, share_of(time))
             count += 1
         walk = crossed(walk, axes)

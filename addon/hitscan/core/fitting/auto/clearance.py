@@ -206,8 +206,8 @@ def blend(a: float, b: float, share: float) -> float:
 
 @inline
 def _along_z(grid: Array, x: int, y: int, z: int, share: float) -> float:
-    column = grid[np.uint64(x), np.uint64(y)]
-    return blend(column[np.uint64(z)], column[np.uint64(z + 1)], share)
+    column = grid[x, y]
+    return blend(column[z], column[z + 1], share)
 
 
 @inline

@@ -72,10 +72,10 @@ def _weight_below(air: Air, a: Vec3, b: Vec3, c: Vec3, normal: Vec3) -> float:
     for x in range(max(math.ceil(a[0]), 0), min(math.ceil(c[0]), width)):
         left, right = (a, b) if x < b[0] else (b, c)
         one, other = _first_row_past(a, c, x, rows), _first_row_past(left, right, x, rows)
-        sheet, base = air.columns[np.uint64(x)], a[2] + rise_x * (x - a[0]) - rise_y * a[1]
+        sheet, base = air.columns[x], a[2] + rise_x * (x - a[0]) - rise_y * a[1]
         for y in range(min(one, other), max(one, other)):
             z, share = cell_of(base + rise_y * y, height)
-            below, above = sheet[np.uint64(z), np.uint64(y)], sheet[np.uint64(z + 1), np.uint64(y)]
+            below, above = sheet[z, y], sheet[z + 1, y]
             total += blend(below, above, share)
     return total if normal[2] > 0 else -total
 
