@@ -16,7 +16,7 @@ Value: TypeAlias = "str | Struct"
 Struct: TypeAlias = tuple[tuple[str, Value], ...]
 """Keys and values in order. The members of a list have empty keys."""
 
-_MAX_DEPTH = 8
+_MAX_DEPTH, _MAX_MEMBERS = 8, 256
 _COMMENTS = (";", "#", "//")
 _HEADER = re.compile(r"\[([^\]]*)\]\s*(?:(?:;|#|//).*)?")
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|(?:;|#|//).*|[(),="]|[^\s(),=";][^(),=";]*')
@@ -146,6 +146,8 @@ def _struct(tokens: deque[str], depth: int) -> Struct:
             key = tokens.popleft().strip('"')
             tokens.popleft()
         members.append((key, _value(tokens, depth)))
+        if len(members) > _MAX_MEMBERS:
+            raise InputError(f"parentheses hold over {_MAX_MEMBERS} values; remove the extra ones")
         if _next(tokens) == ",":
             tokens.popleft()
         elif tokens[0] != ")":

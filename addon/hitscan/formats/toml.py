@@ -19,7 +19,8 @@ def read_toml(path: Path) -> dict[str, Any]:
     """Its tables and values. A fault in the syntax is shown with its line."""
     text = read_text(path, max_megabytes=_MOST_MEGABYTES)
     try:
-        return tomllib.loads(text + "\n")
+        content = tomllib.loads(text + "\n")
+        repr(content)  # fails for a hexadecimal number that is too long to be shown
     except RecursionError:
         raise InputError(f"{path} is not TOML that can be read: it nests too deeply") from None
     except ValueError as error:
@@ -28,3 +29,4 @@ def read_toml(path: Path) -> dict[str, Any]:
         where = f" in {shown(line)}" if line else ""
         advice = f"; {BACKSLASH_ADVICE}" if "\\" in line else ""
         raise InputError(f"{path} is not valid TOML: {error}{where}{advice}") from None
+    return content
