@@ -1,7 +1,6 @@
 """A `World` kept in step with a view layer."""
 
 import contextlib
-import gc
 import itertools
 import time
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ import bpy
 from bpy.types import Depsgraph, Object, Scene
 
 from ..core import Body, InputError, TreeStatistics, World
+from ..core.runtime.pipeline import without_collection
 from . import changes
 from .bodies import SceneBodies
 from .caches import file_cache
@@ -22,18 +22,6 @@ from .staleness import Readings
 from .units import metres_per_unit
 
 _revisions = itertools.count()
-
-
-@contextlib.contextmanager
-def _no_collecting() -> Iterator[None]:
-    """Python would look for garbage among a large scene's new bodies again and again, in vain."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class Mirror:
@@ -117,7 +105,7 @@ class Mirror:
         if self.changes:
             self._follow_changes(depsgraph)
 
-    @_no_collecting()
+    @without_collection()  # Python would look for garbage among the new bodies again and again
     def _follow_changes(self, depsgraph: Depsgraph) -> None:
         started, everything, bodies = time.perf_counter(), self.changes.everything, self._bodies
         moves, replacements = bodies.moves, bodies.replacements
