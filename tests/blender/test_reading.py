@@ -9,9 +9,12 @@ from pytest import approx
 
 from hitscan.core import Box, InputError, Ray, World
 from hitscan.scene.mirror import mirror_of
+from hitscan.scene.provenance import has_outgrown
+from hitscan.scene.triangles import triangles_of
 from reference.scenes import (
     add,
     compare_with_blender,
+    convert,
     cube,
     drop,
     instance,
@@ -181,3 +184,13 @@ def test_nodes_that_instance_their_own_mesh_and_keep_it():
     assert [body.item for body in world().bodies if body.name == "Scatter"] == [*range(-1, 8)]
     made.location.z = 5
     assert top(1.5, 1.5) == 7
+
+
+def test_a_mesh_that_is_being_edited_is_read_as_it_was_before():
+    prop = cube()
+    convert(prop, "BOX")
+    prop.data.polygons[2].material_index = 1
+    before = triangles_of(prop.data)
+    bpy.ops.object.mode_set(mode="EDIT")
+    assert triangles_of(prop.data).digest() == before.digest()
+    assert not has_outgrown(prop)

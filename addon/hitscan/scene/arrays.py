@@ -1,4 +1,8 @@
-"""Blender's collections and matrices as NumPy's arrays. Nothing here loads the core."""
+"""Blender's collections and matrices as NumPy's arrays. Nothing here loads the core.
+
+A mesh's attributes are the fastest way in. In Edit Mode they hold nothing, so a mesh is then read
+the slow way, as it was when editing began.
+"""
 
 from typing import TYPE_CHECKING, Any
 
@@ -25,13 +29,15 @@ def write_values(collection: Any, name: str, values: Any, dtype: type = np.float
 
 def positions_of(mesh: bpy.types.Mesh) -> "Array":
     """Of its vertices."""
-    if not len(mesh.vertices):
-        return np.empty((0, 3), np.float32)
+    if mesh.is_editmode or not len(mesh.vertices):
+        return read_values(mesh.vertices, "co", np.float32, 3)
     return read_values(mesh.attributes["position"].data, "vector", np.float32, 3)
 
 
 def corner_vertices(mesh: bpy.types.Mesh) -> "Array":
     """The vertex at each corner, of a mesh that has faces."""
+    if mesh.is_editmode:
+        return read_values(mesh.loops, "vertex_index", np.int32)
     return read_values(mesh.attributes[".corner_vert"].data, "value", np.int32)
 
 
@@ -47,6 +53,8 @@ def triangle_faces(mesh: bpy.types.Mesh) -> "Array":
 
 def face_slots(mesh: bpy.types.Mesh) -> "Array | None":
     """Each face's material slot; None if all have the first."""
+    if mesh.is_editmode:
+        return read_values(mesh.polygons, "material_index", np.int32)
     indices = mesh.attributes.get("material_index")
     return None if indices is None else read_values(indices.data, "value", np.int32)
 

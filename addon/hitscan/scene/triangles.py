@@ -42,7 +42,7 @@ class Triangles(NamedTuple):
 
 
 def triangles_of(mesh: bpy.types.Mesh) -> Triangles:
-    """A mesh that is not being edited."""
+    """A mesh, without any edits that are under way."""
     count = len(mesh.loops) - 2 * len(mesh.polygons)
     if count > MAX_TRIANGLES:
         raise InputError(f"its mesh has {count:,} triangles; the limit is {MAX_TRIANGLES:,}")
