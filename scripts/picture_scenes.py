@@ -1,4 +1,4 @@
-"""The scenario behind the docs' screenshots. `pictures.py` plays it."""
+"""The scenario behind the screenshots of the reference pages. `pictures.py` plays it."""
 
 import colorsys
 import random
@@ -17,12 +17,9 @@ _MARKERS = {"START": (3, -5, 0), "GOAL": (-5.6, 4, 2)}
 def _set_stage(user: Any) -> Iterator[None]:
     with user.in_viewport():
         demo_level.build_level()
-        bpy.ops.hitscan.build_bvh()  # which compiles first, so that no picture shows that
+        bpy.ops.hitscan.build_bvh()
         demo_level.add_colliders()
-    space = user.area.spaces.active
-    space.shading.color_type, space.shading.show_cavity = "OBJECT", True
-    space.shading.wireframe_color_type = "OBJECT"
-    space.overlay.show_cursor = space.overlay.show_relationship_lines = False
+    user.show_colours()
     bpy.context.scene.camera.hide_set(True)
     yield from user.open_sidebar()
     yield from user.look(_EYE, _TARGET)
@@ -47,7 +44,7 @@ def _traces(user: Any) -> Iterator[None]:
         )
         _add_trace((-1, -5.2, 0.5), (5.5, -2.2, 0.5), shape="SPHERE")
     yield from user.settle()
-    yield from user.wait_for(lambda: not user.is_compiling())
+    yield from user.wait_for_rest()
     yield from user.show_panels("Traces", "Hits")
     yield from user.screenshot("traces")
 
@@ -62,9 +59,8 @@ def _traces(user: Any) -> Iterator[None]:
     bpy.data.batch_remove([bpy.data.objects["Guard"], bpy.data.objects["Trace End"]])
     settings = bpy.context.scene.hitscan
     settings.show_responses, settings.response_channel = True, "Pawn"
-    bpy.data.objects["Log"].hitscan.profile = bpy.data.objects["Boulder"].hitscan.profile = (
-        "IgnoreOnlyPawn"
-    )
+    for name in ("Log", "Boulder"):
+        bpy.data.objects[name].hitscan.profile = "IgnoreOnlyPawn"
     demo_level.select("Alarm")
     bpy.context.view_layer.objects.active = zone
     yield from user.show_panels("Collision", "Responses", "Channels")

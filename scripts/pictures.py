@@ -7,22 +7,26 @@ from pathlib import Path
 import environments
 
 _VIEWPORT = 0, 28, 1322, 902
+_SCENARIOS = "picture_scenes.py", "picture_jobs.py"
 
 
 def main() -> None:
-    """Play the scenario, and keep the viewport of each screenshot."""
+    """Play the scenarios, and keep the viewport of each screenshot."""
     from PIL import Image
 
     import build
     from installed import Installation
 
+    seen = {}
     with tempfile.TemporaryDirectory() as name:
-        archive = build.build(build.this_platform(), Path(name))
-        seen = Installation(Path(name), archive).play(Path(__file__).with_name("picture_scenes.py"))
+        blender = Installation(Path(name), build.build(build.this_platform(), Path(name)))
+        blender.run("--command", "hitscan", "--compile")  # so that no picture shows that
+        for scenario in _SCENARIOS:
+            seen |= blender.play(Path(__file__).with_name(scenario))
     for name, picture in seen.items():
         if isinstance(picture, Image.Image):
             path = environments.ROOT / "docs" / "images" / f"{name}.webp"
-            picture.crop(_VIEWPORT).save(path, quality=88, method=6)
+            picture.crop(_VIEWPORT).save(path, quality=82, method=6)
             print(path)
 
 

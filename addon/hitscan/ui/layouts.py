@@ -1,5 +1,6 @@
 """Pieces that every panel shares."""
 
+import re
 import textwrap
 from typing import Any
 
@@ -10,6 +11,7 @@ from . import compiling
 from .wording import sentence
 
 _MOST_MESSAGES = 5
+_NO_BREAK = "\N{NO-BREAK SPACE}"
 _LETTER_WIDTH, _MARGINS = 6.1, 78
 """In the interface's units: an average letter, and what a sidebar's tabs, borders and icon take."""
 
@@ -32,10 +34,13 @@ def main_button(layout: UILayout, operator: Any, icon: Any, **details: Any) -> A
 def paragraph(layout: UILayout, context: Context, text: str, icon: Any = "INFO") -> None:
     """Text wrapped to the sidebar's width, beside an icon."""
     room = context.region.width / context.preferences.system.ui_scale - _MARGINS
+    joined = re.sub(r"(?<=\d) (?=c?m²?\b)", _NO_BREAK, text)  # a number stays with its unit
     column = layout.column(align=True)
     column.scale_y = 0.8
-    for index, line in enumerate(textwrap.wrap(text, max(int(room / _LETTER_WIDTH), 12))):
-        column.label(text=line, icon="BLANK1" if index else icon, translate=False)
+    for index, line in enumerate(textwrap.wrap(joined, max(int(room / _LETTER_WIDTH), 12))):
+        column.label(
+            text=line.replace(_NO_BREAK, " "), icon="BLANK1" if index else icon, translate=False
+        )
 
 
 def messages(layout: UILayout, context: Context, texts: list[str], icon: Any) -> None:
