@@ -141,3 +141,10 @@ def test_extreme_sizes_give_finite_answers(placements, start, end):
     assert bool(hit) == world.trace_test(start, end)
     assert len(world.query_pairs()) <= 66
     assert len(world.raycast_all(Ray(start, (1, 0, 0)), all_faces=True)) <= 72
+
+
+def test_an_array_is_no_shape_whatever_was_traced_before():
+    world = World()
+    world.trace(ZERO, ONES)
+    with pytest.raises(InputError, match="shape"):
+        world.trace(ZERO, ONES, np.ones(3))

@@ -129,8 +129,9 @@ def test_damaged_bytes_are_refused(furnished):
     [
         b"[" * 100_000,
         b'{"cell_size": 1, "origin": [0, 0, 0], "extent": null, "chunks": %d}' % 2**70,
+        b'{"cell_size": 1, "origin": [0, 0, 0], "extent": null, "chunks": 0, "shapes": {"a": []}}',
     ],
-    ids=["nested", "vast"],
+    ids=["nested", "vast", "cornerless"],
 )
 def test_a_header_that_no_grid_has_is_refused(header):
     with pytest.raises(InputError, match="damaged"):

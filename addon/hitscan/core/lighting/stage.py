@@ -15,7 +15,7 @@ from ..colliders.parts import Part
 from ..colliders.records import WorldArrays
 from ..colliders.store import ColliderStore
 from ..geometry.convex import box_corners
-from ..geometry.inputs import Numbers, as_matrix, as_vector
+from ..geometry.inputs import Numbers, as_instances, as_matrix, as_vector
 from ..geometry.shape import shape_at
 from ..geometry.transforms import IDENTITY, has_zero_scale, transform_points
 from ..geometry.vectors import (
@@ -99,7 +99,7 @@ class Stage:
         roles = CAMERA * bool(camera) | SHADOW * bool(shadow) | DIFFUSE * bool(diffuse)
         rows = [
             (as_vector(each.color, "color"), as_vector(each.emission, "emission"))
-            for each in finishes or [Finish()]
+            for each in as_instances(finishes, Finish, "finishes") or [Finish()]
         ]
         if mesh.is_empty or has_zero_scale(pose) or not roles:
             return

@@ -115,7 +115,7 @@ class Runner:
             except (struct.error, TypeError, ValueError, OverflowError):
                 _ENDS.pack_into(memory, 0, *as_vector(start, "start"), *as_vector(end, "end"))
             key = request, store.collision.version, self.match_unreal
-            if filters or key != self._last_key:
+            if filters or isinstance(request.shape, np.ndarray) or key != self._last_key:
                 self._last, self._last_key = self._query(request, filters), None if filters else key
             (kernel, query, _), world = self._last, store.arrays
             if not world or self._rebuilds != store.rebuilds:

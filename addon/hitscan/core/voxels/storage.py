@@ -67,7 +67,9 @@ def _parse(data: bytes) -> tuple[Stored, Array]:
         if values.max() >= MATERIALS * len(header["shapes"]):
             raise ValueError
         cells[is_set], place = values, place + CELLS // 8 + values.nbytes
-    return Stored(layout, dict(header["shapes"]), rows, []), contents
+    boxes = dict(header["shapes"]).items()
+    shapes = {name: np.array(box, float).reshape(2, 3) for name, box in boxes}
+    return Stored(layout, shapes, rows, []), contents
 
 
 def unpack(data: bytes) -> tuple[Stored, Array]:
