@@ -20,7 +20,7 @@ from environments import run_with_blender
 
 _MOST_SECONDS, _MOST_BYTES = 180, 6 * 2**30
 """Of processor time and of data, for one case with the building of its input."""
-_QUICK_SECONDS = 25
+_QUICK_SECONDS = 20
 """Of processor time. A refusal that takes longer is a fault."""
 
 

@@ -10,9 +10,7 @@ from ..core import Box, Capsule, Cylinder, Mesh, PlacedShape, Shape, Skin, Spher
 from ..core.fitting.hulls import fit_hull
 from ..core.fitting.wireframes import recognise
 from ..core.runtime.arrays import Array
-from .arrays import (
-    array_of,
-)
+from .arrays import array_of
 from .changes import Changes
 from .surfaces import read_skin
 from .triangles import Triangles, edited_triangles, evaluated_mesh, triangles_of

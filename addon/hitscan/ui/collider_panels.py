@@ -16,6 +16,7 @@ from .collider_operators import (
     RemoveColliders,
     draw_fit_settings,
 )
+from .collision_operators import active_prop
 from .layouts import SidebarPanel, and_more, facts, paragraph, split_layout
 from .wording import length
 
@@ -25,8 +26,7 @@ _BODILESS = {"CAMERA", "LIGHT"}
 
 
 def _prop_of(context: Context) -> Object | None:
-    active = context.active_object if context.selected_objects else None
-    return active.parent if active and is_collider(active) else active
+    return active_prop(context) if context.selected_objects else None
 
 
 def _draw_error(layout: UILayout, context: Context, prop: Object) -> None:

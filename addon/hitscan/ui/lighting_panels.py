@@ -14,7 +14,6 @@ from . import lighting_operators as operators
 from .layouts import (
     SidebarPanel,
     and_more,
-    compile_progress,
     facts,
     main_button,
     messages,
@@ -63,10 +62,7 @@ class LightingPanel(SidebarPanel):
         mode = context.scene.hitscan.lighting.preview
         status = lighting_overlay.status
         _settings(layout, context, "preview", "folder")
-        if mode == "NONE":
-            return
-        if not lighting_overlay.is_ready():
-            compile_progress(layout)
+        if mode == "NONE" or not lighting_overlay.is_ready():
             return
         if status.problem:
             paragraph(layout, context, sentence(status.problem), "ERROR")

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 from bpy.types import Context, Object
-from mathutils import Vector
 
 from ...core import InputError
 from ...core.lighting import Probes, SunLight, bake_probes
@@ -13,6 +12,7 @@ from ...core.runtime.arrays import Array
 from ...formats.harmonics import probes_document
 from ...formats.messages import count
 from ...scene.changes import Address
+from ...scene.foreign_meshes import world_bounds
 from ...scene.lighting import probe_objects
 from ...scene.lighting.probe_objects import baked, grid_of
 from ...scene.lighting.reading import read_shown
@@ -43,8 +43,7 @@ def _counts(sides: Array) -> list[int]:
 
 
 def _bounds(objects: list[Object], unit: float) -> tuple[Array, Array]:
-    solid = (each for each in objects if each.dimensions.length)
-    corners = [(each.matrix_world @ Vector(at))[:] for each in solid for at in each.bound_box]
+    corners = [at for each in objects if each.dimensions.length for at in world_bounds(each)]
     if not corners:
         raise InputError("select the meshes to put a grid around")
     return np.min(corners, axis=0) * unit, np.max(corners, axis=0) * unit
