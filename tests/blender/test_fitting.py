@@ -131,7 +131,7 @@ def test_selected_faces_get_a_shape_that_is_added_and_then_kept():
     select(table)
     bpy.ops.object.mode_set(mode="EDIT")
     bpy.ops.mesh.select_all(action="DESELECT")
-    with pytest.raises(RuntimeError, match="select the faces"):
+    with pytest.raises(RuntimeError, match="Select the faces"):
         bpy.ops.hitscan.convert_to_colliders(shape="BOX")
     bpy.ops.object.mode_set(mode="OBJECT")
     for face in table.data.polygons[:12]:

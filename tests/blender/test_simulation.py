@@ -198,7 +198,7 @@ def test_a_bake_that_fails_or_is_cancelled_keeps_the_one_before():
     crate.hitscan.body.linear_velocity.x = np.nan
     with pytest.raises(RuntimeError, match=r"'Crate' cannot be simulated: .*velocity"):
         bake(25)
-    with pytest.raises(RuntimeError, match="the last frame, 1, must come after the first, 1"):
+    with pytest.raises(RuntimeError, match="The last frame, 1, must come after the first, 1"):
         bake(1)
     assert everything() == before
     ops.clear_bake()
@@ -220,7 +220,7 @@ def test_a_parent_that_shrinks_to_nothing_is_named():
     crate = falling_crate()
     crate.parent = keyed(link("Parent"), "scale", {1: (1, 1, 1), 9: (0, 0, 0)})
     before = everything()
-    with pytest.raises(RuntimeError, match="at frame 9, the parent of 'Crate' has a scale of zero"):
+    with pytest.raises(RuntimeError, match="At frame 9, the parent of 'Crate' has a scale of zero"):
         bake(20)
     assert everything() == before
 
