@@ -49,6 +49,10 @@ def test_picking_in_each_view(seen, view):
     assert card["distance"] == approx(distance, abs=1e-3)
 
 
+def test_a_face_that_the_viewport_culls_is_not_picked(seen):
+    assert seen["ceiling"] == ["Floor", "Plane"]
+
+
 def test_clicks_select_as_blenders_do(seen):
     instance = seen["instance"]
     assert (instance["selected"], instance["Component"]) == (["Pillar"], "Shaft")

@@ -53,7 +53,10 @@ def _face_triangles(hit: RayHit, unit: float) -> Array:
 
 
 def _shown_owner(hit: RayHit, mirror: Mirror, context: Context) -> Object | None:
-    """The object that was hit, unless this viewport hides it or looks out from inside it."""
+    """The object that was hit, unless this viewport hides it or that face, or is inside it."""
+    shading = context.space_data.shading
+    if hit.back_face and shading.type == "SOLID" and shading.show_backface_culling:
+        return None
     owner = mirror.owner_of(hit.member) if hit.member and hit.t > 0 else None
     return owner if owner and owner.visible_get(viewport=context.space_data) else None
 

@@ -1,6 +1,7 @@
 """The first minutes of a fresh install: pick in each view, convert, undo, and see the tree."""
 
 import importlib
+import math
 import sys
 import time
 
@@ -52,6 +53,19 @@ def each_view(user):
     yield from user.look(demo_level.EYE, demo_level.TARGET)
 
 
+def through_a_ceiling(user):
+    """It faces down, so Backface Culling shows the floor below it."""
+    with user.in_viewport():
+        bpy.ops.mesh.primitive_plane_add(size=40, location=(0, 0, 5), rotation=(math.pi, 0, 0))
+        ceiling = bpy.context.object
+    shading, seen = user.area.spaces.active.shading, []
+    for shading.show_backface_culling in (True, False):
+        yield from user.settle()
+        seen.append(card(user, user.pixel_of((5, -4, 0)))["Object"])
+    user.record["ceiling"] = seen
+    bpy.data.objects.remove(ceiling)
+
+
 def play(user):
     user.record["loaded_at_start"] = sorted({"numba", f"{PACKAGE}.core"} & set(sys.modules))
     with user.in_viewport():
@@ -63,6 +77,7 @@ def play(user):
     yield from user.choose_tool("hitscan.pick_tool")
     yield from first_click(user)
     yield from each_view(user)
+    yield from through_a_ceiling(user)
 
     yield from user.click(user.pixel_of((-3, 3.6, 2)))
     user.record["instance"] = card(user, user.pixel_of((-3, 3.6, 2))) | {"selected": selected()}
