@@ -69,6 +69,15 @@ def test_a_crate_from_an_fbx_file_stands_on_its_own_y():
     assert max(crate.hitscan.fit_error) < 1e-3
 
 
+def test_a_copy_on_its_side_is_not_fitted_again(fits):
+    table = prop("Table", *props.table())
+    copies = [twin(table, 5), twin(table, 10, rotation_euler=(math.pi / 2, 0, 0))]
+    select(table, *copies)
+    bpy.ops.hitscan.convert_to_colliders()
+    assert len(fits) == 1
+    assert kinds(colliders_of(copies[1])) == kinds(colliders_of(table)) != []
+
+
 def test_a_turned_plank_keeps_its_rotation_and_under_shear_becomes_a_hull():
     parent, plank = link("Parent"), prop("Plank", props.block((2, 0.3, 0.05)))
     plank.parent, plank.rotation_euler.z, parent.scale = parent, math.radians(30), (2, 2, 2)

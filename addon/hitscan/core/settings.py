@@ -417,6 +417,9 @@ HULL_GAP = 0.15
 
 # The audit.
 
+AUDIT_AT_ONCE = 8
+"""Props that are measured on threads of their own between two reports of progress."""
+
 AUDIT_TOLERANCE = 0.08, 0.02, 0.33
 """A share of a prop's diagonal, and the least and the most in metres: a little over Auto's own.
 The most is about a player's radius. A skin, which no one walks on, has no most."""

@@ -123,12 +123,15 @@ class Reader:
         ]
 
     def _is_y_up(self, prop: Object) -> bool:
-        """An FBX file's props are."""
         up = self._frame(prop)[2, :3]
         return bool(up[1] > np.abs(up[[0, 2]]).max())
 
+    def _upright(self, copies: list[Object]) -> Array:
+        """An FBX file's props have Y up. Among tumbled copies, a few only seem to."""
+        return _Y_UP if 2 * sum(map(self._is_y_up, copies)) > len(copies) else np.eye(3)
+
     def _order(self, prop: Object, surfaces: list[Surface], kept: list[PlacedShape]) -> Order:
-        whole, upright = joined(surfaces), _Y_UP if self._is_y_up(prop) else np.eye(3)
+        whole, upright = joined(surfaces), self._upright([prop])
         task = Task(whole.only(np.arange(len(whole.triangles))), stretch_of(prop), upright, kept)
         return Order(task, [Address.of(prop)])
 
@@ -150,7 +153,7 @@ class Reader:
                 places = [stretch, *(each.matrix[:3] for each in meshes)]
                 places += [_surface(each).points for each in kept]
                 key = (np.concatenate(places, axis=None) / size).round(_DIGITS) + 0.0
-                traits = [key.tobytes(), self._is_y_up(prop), *(each.shape for each in meshes)]
+                traits = [key.tobytes(), *(each.shape for each in meshes)]
                 if self._options.shape == "voxels":  # whose size and materials are their own
                     traits += [round(size, _DIGITS), *(each.slot_materials for each in meshes)]
                 alike[*traits].append((size, prop, meshes, kept))
@@ -159,6 +162,7 @@ class Reader:
             (_, prop, meshes, kept), *others = sorted(members, key=lambda each: -each[0])
             orders.append(self._order_of(prop, meshes, kept))
             orders[-1].props += [Address.of(each[1]) for each in others]
+            orders[-1].task.upright = self._upright([each[1] for each in members])
         return orders
 
     def together(self, props: list[Object]) -> list[Order]:

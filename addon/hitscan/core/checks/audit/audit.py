@@ -1,7 +1,8 @@
 """The audit: each prop's shapes beside its mesh, the engines' rules, and how faces look."""
 
 import functools
-from collections.abc import Iterable, Iterator, Mapping
+import itertools
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,7 +20,8 @@ from ...geometry.inputs import (
 )
 from ...geometry.transforms import transform_points
 from ...runtime.arrays import Array
-from ...settings import AUDIT_TOLERANCE, COVERED_SHARE, DENT_SAMPLES
+from ...runtime.threads import map_items
+from ...settings import AUDIT_AT_ONCE, AUDIT_TOLERANCE, COVERED_SHARE, DENT_SAMPLES
 from ...wording import counted
 from ...world import World
 from ..findings import Finding, around, worst_first
@@ -63,19 +65,21 @@ class _Auditor:
         wanted = max(share * prop.diagonal, least)
         return self._tolerance or (wanted if prop.is_covered else min(wanted, most))
 
-    def _note(self, measurements: Iterable[Measured]) -> None:
-        for measured in measurements:
-            self.audit.findings += measured.findings()
-            self.audit.heats.append(measured.heat())
-
-    def compare(self, prop: Prop) -> None:
+    def _measure(self, prop: Prop) -> list[Measured]:
+        found: list[Measured] = []
         stands_for_itself = prop.is_own_mesh and not self._bare.bodies
         if prop.shapes and prop.is_seen and not stands_for_itself:
             measurements, reaches = walls(prop, self._tolerance_of(prop), self._bare)
-            self._note(measurements)
+            found += measurements
             self._reaching.update(prop.names if reaches else ())
         if prop.meshes and (prop.shapes or prop.is_covered):
-            self._note(holes(prop, self._tolerance_of(prop), self._solids))
+            found += holes(prop, self._tolerance_of(prop), self._solids)
+        return found
+
+    def compare(self, props: list[Prop]) -> None:
+        for measured in itertools.chain(*map_items(self._measure, props)):
+            self.audit.findings += measured.findings()
+            self.audit.heats.append(measured.heat())
 
     def unserved(self, prop: Prop, families: Mapping[str, str]) -> Iterator[int]:
         """The copies of a bare prop that no other's shapes stand for."""
@@ -167,7 +171,8 @@ def audit_collision(
     audit = auditor.audit
     for number, prop in enumerate(props):
         report(number / len(props))
-        auditor.compare(prop)
+        if number % AUDIT_AT_ONCE == 0:
+            auditor.compare(props[number : number + AUDIT_AT_ONCE])
         auditor.face(prop, number)
         audit.findings += broken_rules(prop, *budgets)
         audit.objects.update(prop.names)

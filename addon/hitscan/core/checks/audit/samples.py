@@ -33,15 +33,16 @@ def _halved(surface: Surface, size: float, owners: Array) -> tuple[Surface, Arra
     (points, triangles), done, done_owners = surface, list[Array](), list[Array]()
     while True:
         corners = points[triangles]
-        lengths = np.linalg.norm(corners - np.roll(corners, -1, axis=1), axis=2)
-        is_long = lengths.max(axis=1) > size
+        sides = corners - corners[:, [1, 2, 0]]
+        squares = np.einsum("nki,nki->nk", sides, sides)
+        is_long = np.maximum.reduce([*squares.T]) > size**2
         count = sum(map(len, done)) + len(triangles)
         is_long &= count + is_long.sum() <= 2 * MOST_SAMPLES
         done.append(triangles[~is_long])
         done_owners.append(owners[~is_long])
         if not is_long.any():
             return Surface(points, np.vstack(done)), np.concatenate(done_owners)
-        from_longest = (lengths[is_long].argmax(axis=1)[:, None] + np.arange(3)) % 3
+        from_longest = (squares[is_long].argmax(axis=1)[:, None] + np.arange(3)) % 3
         a, b, c = np.take_along_axis(triangles[is_long], from_longest, axis=1).T
         keys = np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b)
         edges, middles = np.unique(keys, return_inverse=True)
