@@ -8,8 +8,10 @@ from pytest import approx
 
 from hitscan.core import (
     Box,
+    Capsule,
     InputError,
     Player,
+    Sphere,
     VoxelGrid,
     World,
     set_thread_count,
@@ -67,6 +69,17 @@ def test_a_straightened_path_goes_round_a_hole(depth):
     path = walk_level(world, START, {"Goal": (4, 0, 0)}).paths["Goal"]
     assert np.interp(0, *path.T[:2]) > 1 - Player().radius
     assert length_of(path) < 2 + 2 * math.hypot(3, 1.25)
+
+
+def test_a_short_cut_does_not_graze_a_wall():
+    goal, wider = {"Goal": (4.125, 1.125, 0)}, Capsule(0.34 + 0.0019, 0.88)
+    start, end = walk_level(world_of(yard()), START, goal).paths["Goal"]
+    aside = np.cross(end - start, (0, 0, 1)) / math.dist(start, end)
+    world = world_of(yard())
+    world.add(Sphere(0.1), position=(start + end) / 2 + aside * (0.34 + 0.1 + 0.001))
+    assert not world.trace(start, end, Player().capsule)
+    path = walk_level(world, START, goal).paths["Goal"]
+    assert not world.trace_test_batch(path[:-1], path[1:], wider).any()
 
 
 @pytest.mark.parametrize("thickness", [0.02, 0.3, 2])

@@ -466,7 +466,10 @@ WAVE_CHUNKS = 24, 512
 PATH_HOVER = 0.3
 """Radii. The deepest dip that a straightened path crosses: a capsule slides out with no step."""
 
-SHORT_CUTS = 2, 3, 4, 6, 9, 14, 21, 32, 48, 72, 108, 162, 243
+PATH_GAP = 0.99 * WALL_GAP
+"""Metres that a short cut keeps from walls: just under what the corners at its ends keep."""
+
+SHORT_CUTS = 243, 162, 108, 72, 48, 32, 21, 14, 9, 6, 4, 3, 2
 """How many corners ahead a path looks for one. To try every corner takes several times as long."""
 
 # The walk test: gaps.

@@ -7,14 +7,16 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from ....errors import InputError
+from ...geometry.convex import Capsule
 from ...runtime.arrays import Array
 from ...runtime.compiler import kernels_of
 from ...runtime.threads import map_chunks
-from ...settings import MAX_SPOTS, WAVE_CHUNKS
+from ...settings import MAX_SPOTS, PATH_GAP, WAVE_CHUNKS
 from ...traces.query import Filters, Request
 from ...traces.records import NEAREST
 from ...world import World
 from .moves import SWEEP, Gait, Walker
+from .paths import cut_corners
 from .player import Player
 from .spots import NO_SPOT, SPOT, WAYS, Ground, add_spots, spread_costs, spread_marks, try_moves
 
@@ -48,6 +50,7 @@ class Flood:
         self._room = np.prod(np.ptp(corners[:, :2], axis=0)) / spacing**2 if len(corners) else 0
         self._ground, self._count = _new_ground(4096), 0
         self._request = Request("trace", NEAREST, player.capsule)
+        self._filters: Filters = {"channel": channel}
         for each in kernels_of("walking"):
             each.prepare()
 
@@ -57,23 +60,23 @@ class Flood:
         return self._ground.spots[: self._count]
 
     def _try(
-        self, leaving: Array, ways: int, *, logs: bool = False, ground: Ground | None = None
+        self, leaving: Array, ways: Array | int, *, logs: bool = False, ground: Ground | None = None
     ) -> tuple[Array, list[Array]]:
         """The arrivals of some spots' moves, and any logs."""
         arrivals, logs = np.zeros(len(leaving) * len(WAYS), SPOT), logs or self.logs is not None
+        bits, ground = np.full(len(leaving), ways, np.int32), ground or self._ground
 
         def work(some: slice) -> tuple[int, Array]:
             log = np.empty(0, SWEEP)
             while True:
                 walker = Walker(arrays, query.record, self._gait, log, np.zeros(1, np.int32))
                 own = arrivals[some.start * len(WAYS) :]
-                try_moves.unchecked(walker, ground or self._ground, leaving[some], ways, own)
+                try_moves.unchecked(walker, ground, leaving[some], bits[some], own)
                 if not logs or walker.tally[0] == len(log):
                     return int(walker.tally[0]), log
                 log = np.empty(walker.tally[0], SWEEP)
 
-        filters: Filters = {"channel": self.channel}
-        with self.world._runner.reading(self._request, filters) as (query, arrays):
+        with self.world._runner.reading(self._request, self._filters) as (query, arrays):
             counts, found = zip(*map_chunks(work, len(leaving), WAVE_CHUNKS), strict=True)
         self.sweep_count += sum(counts)
         if self.logs is not None:
@@ -125,20 +128,40 @@ class Flood:
 
     def path_to(self, spot: int, routes: Array) -> Array:
         """The corners of the way that the capsule's centre takes, with each rise and each drop."""
-        points, bare = [self.spots["place"][spot]], _new_ground(1)
+        moves, end = [], self.spots["place"][spot]
         while routes[spot] >= 0:
-            spot, way = divmod(int(routes[spot]), len(WAYS))
-            arrivals, [log] = self._try(
-                self.spots[spot : spot + 1], 1 << way, logs=True, ground=bare
-            )
-            place = arrivals["place"][way].tolist()
-            for start, stop in np.stack([log["start"], log["stop"]], axis=1)[::-1].tolist():
-                if stop == place:  # the rest were tries that came to nothing
-                    place = start
-                    points.append(np.array(start))
-        path = np.array(points[::-1])
+            moves.append(routes[spot])
+            spot = moves[-1] // len(WAYS)
+        path = np.array([*self._replayed(np.array(moves[::-1], int)), end])
         has_moved = np.abs(np.diff(path, axis=0)).max(axis=1, initial=0) > 1e-6
-        corners: Array = path[np.append(True, has_moved)]
+        return self._cut_short(self._cut_short(path[np.append(True, has_moved)]))
+
+    def _replayed(self, moves: Array) -> list[list[float]]:
+        """Where each sweep of some moves starts, without the tries that came to nothing."""
+        if not len(moves):
+            return []
+        spots, ways = np.divmod(moves, len(WAYS))
+        leaving = self.spots[spots]
+        arrivals, logs = self._try(leaving, 1 << ways, logs=True, ground=_new_ground(1))
+        ends = arrivals["place"][np.arange(len(moves)) * len(WAYS) + ways]
+        log, points = np.concatenate(logs), []
+        sweeps = np.stack([log["start"], log["stop"]], axis=1).tolist()
+        for origin, end in np.stack([leaving["place"], ends], axis=1)[::-1].tolist():
+            place = end
+            while place != origin:
+                start, stop = sweeps.pop()
+                if stop == place:
+                    place = start
+                    points.append(start)
+        return points[::-1]
+
+    def _cut_short(self, path: Array) -> Array:
+        wider = Capsule(self.player.radius + PATH_GAP, self.player.height / 2 + PATH_GAP)
+        request, kept = Request("trace", NEAREST, wider), np.empty(len(path), np.int32)
+        with self.world._runner.reading(request, self._filters) as (query, arrays):
+            log, tally = np.empty(0, SWEEP), np.zeros(1, np.int32)
+            count = cut_corners(Walker(arrays, query.record, self._gait, log, tally), path, kept)
+        corners: Array = path[kept[:count]]
         return corners
 
     @functools.cached_property
@@ -157,10 +180,11 @@ class Flood:
         return near
 
     def within_moves(self, spot: int, count: int) -> Array:
-        """The spots that so many moves can get to from one."""
-        seen = wave = np.array([spot])
+        """For each spot, whether so many moves can get to it from one."""
+        is_seen, wave = np.zeros(self._count, bool), np.array([spot])
         for _ in range(count):
-            wave = np.setdiff1d(self.spots["moves"][wave], seen)
-            wave = wave[wave >= 0]
-            seen = np.append(seen, wave)
-        return seen
+            is_seen[wave] = True
+            wave = self.spots["moves"][wave]
+            wave = np.unique(wave[(wave >= 0) & ~is_seen[wave.clip(min=0)]])
+        is_seen[wave] = True
+        return is_seen

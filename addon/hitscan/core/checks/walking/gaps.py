@@ -56,6 +56,13 @@ class _Prober:
         hits = flood.world.trace_batch(starts.reshape(-1, 3), ends, shape, channel=flood.channel)
         return np.where(hits.blocking_hit, hits.distance, np.inf).reshape(starts.shape[:-1])
 
+    def is_blocked(self, starts: Array, ends: Array) -> Array:
+        """Whether the player would touch anything."""
+        flood = self.flood
+        return flood.world.trace_test_batch(
+            starts, ends, self.player.capsule, channel=flood.channel
+        )
+
     def tries(self) -> _Tries:
         """Along each move that was blocked and halfway to the next; and half a square aside."""
         spots, count = self.flood.spots, len(WAYS)
@@ -85,15 +92,17 @@ class _Prober:
 
     def beyond(self, tries: _Tries) -> Array:
         """How far along each way the player could next stand; infinite if nowhere."""
-        player = self.player
-        steps = np.arange(player.radius, PROBE_REACH, player.radius / 2)
-        distances = tries.stopped[:, None] + steps
-        points = tries.at(distances)
+        player, nearest = self.player, np.full(len(tries.spots), np.inf)
         depth = player.step_height + 2 * self.lift + self.flood.spacing
-        drops = self.room(player.capsule, np.stack([points, points + _UP * self.lift]), -_UP, depth)
-        can_stand = ((drops > 0) & np.isfinite(drops)).any(axis=0)
-        can_stand &= distances < tries.clear[:, None]
-        nearest: Array = np.where(can_stand, distances, np.inf).min(axis=1, initial=np.inf)
+        for step in np.arange(player.radius, PROBE_REACH, player.radius / 2):
+            distances = tries.stopped + step
+            for lift in (0, self.lift):
+                rows = np.flatnonzero(np.isinf(nearest) & (distances < tries.clear))
+                points = tries.only(rows).at(distances[rows, None])[:, 0] + _UP * lift
+                is_free = ~self.is_blocked(points, points)
+                rows, points = rows[is_free], points[is_free]
+                rows = rows[self.is_blocked(points, points - _UP * depth)]
+                nearest[rows] = distances[rows]
         return nearest
 
 
@@ -130,7 +139,7 @@ def find_gaps(flood: Flood) -> Iterator[Finding]:
         best = rows[distances[rows].argmin()]
         across = flood.spots_near(ends[best], flood.spacing, player.height / 2)
         moves = math.ceil((distances[best] + DETOUR) / flood.spacing)
-        if len(across) and np.isin(across, flood.within_moves(tries.spots[best], moves)).any():
+        if len(across) and flood.within_moves(tries.spots[best], moves)[across].any():
             continue
         width, height = np.median(widths[rows]), np.median(heights[rows])
         yield _finding(flood, tries.starts[best], ends[best], width, height)

@@ -1,37 +1,40 @@
 """Pulling a path straight, where the lattice has made it zigzag."""
 
-import math
-
-import numpy as np
-
-from ...runtime.arrays import Array
+from ...geometry.vectors import Vec3, along, length, sub, vec
+from ...runtime.arrays import Ints, Points
+from ...runtime.compiler import inline, kernel
 from ...settings import FLOOR_GAP, PATH_HOVER, SHORT_CUTS
-from .flood import Flood
+from ...traces.records import NO_BODY
+from .moves import Walker, sweep
 
 
-def _is_over_floor(flood: Flood, start: Array, end: Array) -> bool:
-    """Whether a capsule has a floor close below it, all the way from one place to another."""
-    player = flood.player
-    stations = np.linspace(start, end, 2 + int(2 * math.dist(start, end) / flood.spacing))[1:-1]
-    below = stations - (0, 0, FLOOR_GAP + PATH_HOVER * player.radius)
-    hits = flood.world.trace_batch(stations, below, player.capsule, channel=flood.channel)
-    upright = np.maximum(hits.normal[:, 2], hits.impact_normal[:, 2])
-    return bool((upright >= math.cos(math.radians(player.max_slope))).all())
+@inline
+def _can_cut(walker: Walker, start: Vec3, end: Vec3) -> bool:
+    """Whether a straight way is clear, with a floor close below all of it."""
+    way, depth = sub(end, start), FLOOR_GAP + PATH_HOVER * walker.queries[0].radius
+    if length(way) > 0 and sweep(walker, start, end, 0.0).body != NO_BODY:
+        return False
+    parts = 1 + int(2 * length(way) / walker.gait.spacing)
+    for part in range(1, parts):
+        x, y, z = along(start, way, part / parts)
+        if not sweep(walker, (x, y, z), (x, y, z - depth), 0.0).is_firm:
+            return False
+    return True
 
 
-def _cut_short(flood: Flood, path: Array) -> Array:
-    capsule, kept = flood.player.capsule, [0]
-    while (last := kept[-1]) < len(path) - 1:
-        ahead = np.unique(np.add(last, SHORT_CUTS).clip(max=len(path) - 1))
-        blocked = flood.world.trace_test_batch(
-            path[last], path[ahead], capsule, channel=flood.channel
-        )
-        farthest_first = ahead[~blocked][::-1]
-        walkable = (at for at in farthest_first if _is_over_floor(flood, path[last], path[at]))
-        kept.append(next(walkable, last + 1))
-    return path[kept]
-
-
-def straightened(flood: Flood, path: Array) -> Array:
-    """A path without the corners that a player would cut. Steps and drops stay as they are."""
-    return _cut_short(flood, _cut_short(flood, path))
+@kernel("walking")
+def cut_corners(walker: Walker, path: Points, kept: Ints) -> int:
+    """List the corners of a path that a player would not cut, and count them."""
+    at, count, last = 0, 1, len(path) - 1
+    kept[0] = 0
+    while at < last:
+        ahead = tried = at + 1
+        for leap in SHORT_CUTS:
+            far = min(at + leap, last)
+            if far != tried and _can_cut(walker, vec(path[at]), vec(path[far])):
+                ahead = far
+                break
+            tried = far
+        at = kept[count] = ahead
+        count += 1
+    return count

@@ -72,17 +72,17 @@ def _arrive(arrival: Record, stop: Stop) -> None:
 
 
 @kernel("walking")
-def try_moves(walker: Walker, ground: Ground, leaving: Spots, ways: int, arrivals: Spots) -> None:
-    """Make the moves that `ways` has bits for, from each spot. With no bit, only drop."""
+def try_moves(walker: Walker, ground: Ground, leaving: Spots, ways: Ints, arrivals: Spots) -> None:
+    """From each spot, make the moves that its `ways` has bits for. With no bit, only drop."""
     gait = walker.gait
     for index in range(len(leaving)):
         spot = leaving[index]
         stand = _stop_at(vec(spot.place), spot)
-        if not ways:
+        if not ways[index]:
             _arrive(arrivals[index], drop(walker, stand.place))
         x, y = cell_of(stand.place, gait.spacing)
         for way in range(len(WAYS)):
-            if not ways >> way & 1:
+            if not ways[index] >> way & 1:
                 continue
             cell = x + WAYS[way][0], y + WAYS[way][1]
             target = (cell[0] + 0.5) * gait.spacing, (cell[1] + 0.5) * gait.spacing, stand.place[2]

@@ -17,7 +17,6 @@ from ..findings import Finding, clusters, worst_first
 from .flood import Flood
 from .gaps import find_gaps
 from .markers import goal_spot, start_spot
-from .paths import straightened
 from .player import Player
 from .spots import FALLS, WAYS
 
@@ -120,7 +119,7 @@ def _out_of_reach(flood: Flood, name: str, point: Array, routes: Array) -> Findi
         point,
         _VIEW * flood.player.height,
         distance,
-        line=straightened(flood, flood.path_to(nearest, routes)),
+        line=flood.path_to(nearest, routes),
     )
 
 
@@ -159,7 +158,7 @@ def survey(
             findings.append(_at_start(flood, "unreachable_goal", message, start, starts[start]))
     can_return = flood.leads_to([*begun.values(), *ends.values()])
     findings += [*_falls(flood), *_pits(flood, can_return, routes), *find_gaps(flood)]
-    paths = {name: straightened(flood, flood.path_to(spot, routes)) for name, spot in ends.items()}
+    paths = {name: flood.path_to(spot, routes) for name, spot in ends.items()}
     return Walk(
         flood.player,
         flood.spacing,
