@@ -87,11 +87,18 @@ def sources_among(
     }, warnings
 
 
-def adoptable_count(scene: bpy.types.Scene) -> int:
+def _is_moving(context: bpy.types.Context) -> bool:
+    """Whether something is being dragged or played, which changes no name and no rigid body."""
+    names = (each.bl_idname for each in context.window.modal_operators)
+    return context.screen.is_animation_playing or any("TRANSFORM_OT" in each for each in names)
+
+
+def adoptable_count(context: bpy.types.Context) -> int:
     """For a panel, which draws often: it looks again only after long enough to cost nothing."""
-    uid, now = scene.session_uid, time.perf_counter()
-    size, amount, until = _counts.get(uid, (0, 0, now))
-    if now >= until or size != len(scene.objects):
+    scene, now = context.scene, time.perf_counter()
+    size, amount, until = _counts.get(scene.session_uid, (0, 0, now))
+    if size != len(scene.objects) or (now >= until and not _is_moving(context)):
         amount = len(adoptable(scene))
-        _counts[uid] = len(scene.objects), amount, now + _REST * (time.perf_counter() - now)
+        until = now + _REST * (time.perf_counter() - now)
+        _counts[scene.session_uid] = len(scene.objects), amount, until
     return amount

@@ -76,7 +76,7 @@ class CollidersPanel(SidebarPanel):
         row.operator_menu_enum(convert, "shape", text="", icon="DOWNARROW_HLT")
         if active and not is_editing and (active.type == "ARMATURE" or armature_of(active)):
             layout.operator(convert, text="Make Hitboxes", icon="BONE_DATA").per = "BONE"
-        if foreign := adoptable_count(context.scene):
+        if foreign := adoptable_count(context):
             text = f"Adopt {count(foreign, 'Collider')}"
             layout.operator(AdoptColliders.bl_idname, text=text, icon="IMPORT")
         layout.operator(RemoveColliders.bl_idname, icon="X")
