@@ -13,6 +13,7 @@ import pytest
 from hitscan.core import Box, Hull, PhysicalMaterial
 from hitscan.formats.export.unity_script import UNITY_SCRIPT
 from hitscan.scene.export import exporters
+from hitscan.scene.files import open_file
 from reference import engines
 from reference.exports import bounds, each_engine, each_tree_engine, export, give, imported
 from reference.scenes import convert, cube, link, mesh_object, save, select, top
@@ -46,6 +47,20 @@ def tamper(monkeypatch, change):
     monkeypatch.setattr(
         exporters, "write", lambda path, nodes, engine: write(path, change(nodes), engine)
     )
+
+
+def test_the_gltf_add_on_never_gets_a_window_that_a_former_scene_owns(tmp_path):
+    def read_tool_settings():
+        with bpy.context.temp_override(scene=bpy.data.scenes.new("Former")):
+            assert bpy.context.tool_settings
+
+    select(cube("Door"))
+    read_tool_settings()
+    export("GODOT", tmp_path)
+    assert bpy.context.id_data is None
+    read_tool_settings()
+    open_file(tmp_path / "Door.glb")
+    assert bpy.context.id_data is None
 
 
 @each_engine

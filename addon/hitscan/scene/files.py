@@ -33,6 +33,16 @@ def reason_for(error: RuntimeError) -> str:
     return (lines or ["no reason given"])[-1].removeprefix("Error: ").strip()
 
 
+def free_context() -> None:
+    """Call this before the glTF add-on, which sets the window's scene.
+
+    Blender 4.2 and 4.3 take the scene whose tool settings were last read, as in Sculpt Mode, for
+    the owner of the context's window. Once that scene has gone, a change to the window can crash.
+    """
+    with bpy.context.temp_override(scene=None):
+        _ = bpy.context.tool_settings
+
+
 def _open_blend(path: Path) -> list[str]:
     version, running = saved_by(path), bpy.app.version[:2]
     newer = version is not None and version > running
@@ -68,6 +78,7 @@ def _import(path: Path, source: Path, group: str, name: str) -> None:
             f"{path} cannot be read: this Blender has no {path.suffix} importer enabled"
         )
     open_nothing()
+    free_context()
     chatter = io.StringIO()  # progress, and on bad input a traceback
     try:
         with contextlib.redirect_stdout(chatter), contextlib.redirect_stderr(chatter):

@@ -18,7 +18,7 @@ from ...formats.export.fbx_reading import read_fbx
 from ...formats.export.gltf_reading import read_gltf
 from ...formats.export.layout import Node
 from ...formats.export.placing import CENTIMETRES, Y_UP, place
-from ..files import reason_for
+from ..files import free_context, reason_for
 from ..sources import expose_usd
 from . import fbx_elements
 from .staging import Stage, staged
@@ -59,6 +59,7 @@ def _export(stage: Stage, path: Path, **options: Any) -> None:
     """With no active object, an exporter leaves the artist's mode alone."""
     group, name, _ = _EXPORTERS[path.suffix]
     exporter = getattr(getattr(bpy.ops, group), name)
+    free_context()
     try:
         with (
             bpy.context.temp_override(active_object=None, object=None, **stage.context),
