@@ -78,6 +78,18 @@ def test_renaming_and_removing_channels_shifts_no_meaning(tmp_path):
         response("B")
 
 
+def test_an_own_response_follows_its_channel_between_two_traces():
+    select(cube())
+    bpy.ops.hitscan.add_channel(name="A")
+    bpy.ops.hitscan.set_response(channel="A", response="IGNORE")
+    assert response("A") == "ignore"
+    bpy.context.scene.hitscan.channels["A"].name = "B"
+    assert response("B") == "ignore"
+    bpy.ops.hitscan.remove_channel()
+    bpy.ops.hitscan.add_channel(name="B")
+    assert response("B") == "block"
+
+
 def test_there_is_room_for_64_channels():
     for _ in range(56):
         bpy.ops.hitscan.add_channel()

@@ -115,6 +115,13 @@ def test_a_hull_that_has_too_few_vertices_encloses_its_piece():
     assert measure_fit(*mesh, fit_auto(*mesh, max_vertices=8)).worst_stick_out < 0.01
 
 
+def test_a_shape_of_zero_scale_counts_for_nothing_in_a_fit():
+    mesh, flat = arrays(arch()), Sphere(9).at(matrix=np.diag([1, 0, 1, 1]))
+    assert measure_fit(*mesh, [Box((1, 1, 1)), flat]) == measure_fit(*mesh, Box((1, 1, 1)))
+    with pytest.raises(InputError, match="no shapes"):
+        measure_fit(*mesh, flat)
+
+
 def test_a_flat_disc_keeps_its_outline():
     vertices, triangles = arrays(Manifold.cylinder(1, 1, 1, 7))
     disc = vertices, triangles[(vertices[triangles, 2] == 0).all(axis=1)]

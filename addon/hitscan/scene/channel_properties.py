@@ -89,6 +89,7 @@ def _replace(owner: Any, attribute: str, old: str, new: str) -> None:
 def _replace_listed(entries: Any, old: str, new: str | None) -> None:
     for index in reversed(range(len(entries))):
         if entries[index].name.casefold() == old.casefold():
+            changes.touch(entries.id_data)
             if new is None:
                 entries.remove(index)
             else:

@@ -10,6 +10,7 @@ from ..bvh.mesh import Mesh
 from ..fitting.surfaces import Surface, as_surface
 from ..geometry.inputs import Numbers
 from ..geometry.shape import PlacedShape, Shapes, as_placed
+from ..geometry.transforms import has_zero_scale
 from ..runtime.arrays import Array
 from ..settings import ERROR_SAMPLES, FLUSH_GAP, MIN_THICKNESS
 from ..world import World
@@ -71,6 +72,7 @@ def measure_fit(vertices: Numbers, triangles: Numbers, shapes: Shapes) -> FitErr
     """
     surface = as_surface(vertices, triangles)
     placed = [each for each in as_placed(shapes, "shapes") if not each.shape.is_empty]
+    placed = [each for each in placed if not has_zero_scale(each.matrix)]  # these do not collide
     if not placed:
         raise InputError("there are no shapes to measure")
     mesh = Mesh(*surface)
