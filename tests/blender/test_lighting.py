@@ -11,6 +11,7 @@ from hitscan import jobs
 from hitscan.core import lighting
 from hitscan.core.lighting.panoramas import panorama_texels, project
 from hitscan.core.lighting.traced import face_light
+from hitscan.errors import InputError
 from hitscan.scene.lighting.images import linear_pixels, new_image
 from hitscan.scene.lighting.reading import read_shown
 from hitscan.scene.lighting.worlds import read_environment
@@ -144,6 +145,10 @@ def test_the_sky_follows_its_lamp_and_its_sun_lights_the_ground_once():
     expected = lighting.compute_sh_coefficients((1, 2, 2), 2.2)
     assert read_environment(bpy.context).harmonics() == approx(expected, abs=1e-3)
     assert len(bpy.data.worlds) == 1
+    lamp.scale.z = 0
+    bpy.context.view_layer.update()
+    with pytest.raises(InputError, match="does its lamp have zero scale"):
+        read_environment(bpy.context)
 
 
 def test_light_meets_what_a_render_shows():

@@ -18,12 +18,24 @@ def module(name):
     return importlib.import_module(f"{package}.{name}")
 
 
+class _Matrix(list):
+    """Equal to another within float32's rounding."""
+
+    __hash__ = None
+
+    def __eq__(self, other):
+        return isinstance(other, _Matrix) and np.allclose(self, other, rtol=0, atol=1e-5)
+
+    def __ne__(self, other):
+        return not self == other
+
+
 def _describe_part(part):
     placed = part.placed
     vertices = getattr(placed.shape, "vertices", placed.shape.bounds)
     return {
         "kind": (placed.name, type(placed.shape).__name__, part.roles, part.double_sided),
-        "matrix": (placed.matrix.round(5) + 0).tolist(),
+        "matrix": _Matrix(placed.matrix.tolist()),
         "vertices": hash(np.asarray(vertices).tobytes()),
         "surface": (placed.material, placed.slot_materials),
         "bones": (placed.bone, placed.skin and placed.skin.bones),
@@ -34,7 +46,7 @@ def describe(world):
     """All that a trace could report, by each body's name and item."""
     return {
         (body.name, body.item): {
-            "matrix": (body.matrix.round(5) + 0).tolist() if body.parts else None,
+            "matrix": _Matrix(body.matrix.tolist()) if body.parts else None,
             "profile": (
                 body.profile.enabled,
                 body.profile.object_type.name,
@@ -62,6 +74,7 @@ def compare_with_fresh(rng):
     kept = module("scene.mirror").mirror_of(bpy.context.scene)
     starts, ends = _rays(60, kept.unit, rng)
     fresh = type(kept)()
+    fresh._readings.existing = set()  # or it would have Blender evaluate Geometry Nodes again
     fresh.update(bpy.context.evaluated_depsgraph_get())
     ours, theirs = describe(kept.world), describe(fresh.world)
     assert ours.keys() == theirs.keys(), f"stale bodies: {ours.keys() ^ theirs.keys()}"

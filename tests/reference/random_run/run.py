@@ -151,7 +151,8 @@ class Run:
             self._edit(edits.leave_mode)
             with self._desk.context():
                 level.build()
-                bpy.ops.ed.undo_push()
+            self._use_file("save")
+            self._use_file("reload")  # undoing the build can crash Blender, even with no add-on
             last = min(count, self.pressed.total() + _OPERATORS_A_LEVEL)
             while self.pressed.total() < last:
                 yield from self._step()

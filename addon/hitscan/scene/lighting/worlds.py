@@ -56,6 +56,8 @@ def _colours(socket: Any) -> Array:
             (node.outputs[0] if node else socket).default_value[:3], directions.shape
         )
     if node.type == "TEX_SKY" and node.sky_type == "HOSEK_WILKIE":
+        if not any(node.sun_direction):
+            raise InputError("the world's sun has no direction: does its lamp have zero scale?")
         return Sky(node.sun_direction, node.turbidity, node.ground_albedo).radiance(
             directions @ _turn_of(node).T
         )
