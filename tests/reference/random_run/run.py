@@ -38,7 +38,6 @@ class Run:
         self.faults = []
         self._chance, self._rng = random.Random(seed), np.random.default_rng(seed)
         self._folder, self._desk = folder, desk
-        self._has_saved = False
 
     @property
     def summary(self):
@@ -111,7 +110,6 @@ class Run:
         if name == "save":
             with self._desk.context():
                 bpy.ops.wm.save_as_mainfile(filepath=path)
-            self._has_saved = True
         else:
             bpy.ops.wm.open_mainfile(filepath=path, load_ui=False)
             with self._desk.context():
@@ -142,7 +140,7 @@ class Run:
         elif luck < 0.96:
             yield from self._undo()
         else:
-            self._use_file(chance.choice(["save", "reload"]) if self._has_saved else "save")
+            self._use_file(chance.choice(["save", "reload"]))
         yield from self._after_step()
 
     def steps(self, count):

@@ -71,8 +71,8 @@ def measure_fit(vertices: Numbers, triangles: Numbers, shapes: Shapes) -> FitErr
     bottom of a mesh that was modelled without one.
     """
     surface = as_surface(vertices, triangles)
-    placed = [each for each in as_placed(shapes, "shapes") if not each.shape.is_empty]
-    placed = [each for each in placed if not has_zero_scale(each.matrix)]  # these do not collide
+    given = as_placed(shapes, "shapes")
+    placed = [each for each in given if not (each.shape.is_empty or has_zero_scale(each.matrix))]
     if not placed:
         raise InputError("there are no shapes to measure")
     mesh = Mesh(*surface)

@@ -50,6 +50,8 @@ class Flood:
         self._room = np.prod(np.ptp(corners[:, :2], axis=0)) / spacing**2 if len(corners) else 0
         self._ground, self._count = _new_ground(4096), 0
         self._request = Request("trace", NEAREST, player.capsule)
+        wider = Capsule(player.radius + PATH_GAP, player.height / 2 + PATH_GAP)
+        self._wider = Request("trace", NEAREST, wider)
         self._filters: Filters = {"channel": channel}
         for each in kernels_of("walking"):
             each.prepare()
@@ -156,9 +158,8 @@ class Flood:
         return points[::-1]
 
     def _cut_short(self, path: Array) -> Array:
-        wider = Capsule(self.player.radius + PATH_GAP, self.player.height / 2 + PATH_GAP)
-        request, kept = Request("trace", NEAREST, wider), np.empty(len(path), np.int32)
-        with self.world._runner.reading(request, self._filters) as (query, arrays):
+        kept = np.empty(len(path), np.int32)
+        with self.world._runner.reading(self._wider, self._filters) as (query, arrays):
             log, tally = np.empty(0, SWEEP), np.zeros(1, np.int32)
             count = cut_corners(Walker(arrays, query.record, self._gait, log, tally), path, kept)
         corners: Array = path[kept[:count]]
@@ -182,9 +183,8 @@ class Flood:
     def within_moves(self, spot: int, count: int) -> Array:
         """For each spot, whether so many moves can get to it from one."""
         is_seen, wave = np.zeros(self._count, bool), np.array([spot])
-        for _ in range(count):
+        for _ in range(count + 1):
             is_seen[wave] = True
             wave = self.spots["moves"][wave]
             wave = np.unique(wave[(wave >= 0) & ~is_seen[wave.clip(min=0)]])
-        is_seen[wave] = True
         return is_seen
