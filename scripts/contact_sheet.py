@@ -56,8 +56,10 @@ def main() -> None:
         "RGB", (2 * _PIXELS * _COLUMNS, _PIXELS * rows), (int(255 * _BACKGROUND),) * 3
     )
     for index, path in enumerate(options.files):
-        jobs.files.open_scene(path)
-        count = len(jobs.colliders.convert(None, jobs.colliders.Options()).colliders)
+        jobs.common.files.open_scene(path)
+        count = len(
+            jobs.colliders.conversion.convert(None, jobs.colliders.conversion.Options()).colliders
+        )
         x, y = 2 * _PIXELS * (index % _COLUMNS), _PIXELS * (index // _COLUMNS)
         for simple in (False, True):
             view = _view(bpy.context.scene.hitscan.world(), simple=simple)

@@ -5,4 +5,4 @@ import sys
 from environments import ROOT, run_with_blender
 
 if __name__ == "__main__":
-    sys.exit(run_with_blender(ROOT / "scripts" / "demo_picture.py", *(sys.argv[1:] or ["demo"])))
+    sys.exit(run_with_blender(ROOT / "scripts/scenes/demo_picture.py", *(sys.argv[1:] or ["demo"])))

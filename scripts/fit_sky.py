@@ -16,7 +16,7 @@ from typing import NamedTuple
 import bpy
 import numpy as np
 
-from hitscan.cli.output import claim_stdout
+from hitscan.cli.common.output import claim_stdout
 from hitscan.core.lighting import sky
 from reference.blender_sky import Panorama, sun_at
 

@@ -58,7 +58,7 @@ def _fuzz(options: argparse.Namespace) -> int:
     import bpy  # noqa: F401 (the add-on needs it first)
 
     import hitscan
-    from hitscan.cli.output import claim_stdout
+    from hitscan.cli.common.output import claim_stdout
     from reference.parsers import IN_BLENDER, PARSERS, samples_of
 
     hitscan.register()

@@ -7,7 +7,7 @@ from pathlib import Path
 import environments
 
 _VIEWPORT = 0, 28, 1322, 902
-_SCENARIOS = "picture_scenes.py", "picture_jobs.py"
+_SCENARIOS = "reference_pages.py", "job_pages.py"
 
 
 def main() -> None:
@@ -15,14 +15,14 @@ def main() -> None:
     from PIL import Image
 
     import build
-    from installed import Installation
+    from support.installed import Installation
 
     seen = {}
     with tempfile.TemporaryDirectory() as name:
         blender = Installation(Path(name), build.build(build.this_platform(), Path(name)))
         blender.run("--command", "hitscan", "--compile")  # so that no picture shows that
         for scenario in _SCENARIOS:
-            seen |= blender.play(Path(__file__).with_name(scenario))
+            seen |= blender.play(environments.ROOT / "scripts" / "screenshots" / scenario)
     for name, picture in seen.items():
         if isinstance(picture, Image.Image):
             path = environments.ROOT / "docs" / "images" / f"{name}.webp"

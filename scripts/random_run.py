@@ -17,7 +17,7 @@ from environments import ROOT
 def main() -> int:
     """Make one run."""
     import build
-    from installed import SMALL_SCREEN, Installation
+    from support.installed import SMALL_SCREEN, Installation
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
@@ -29,7 +29,7 @@ def main() -> int:
         blender.cache = Path(os.environ.get("HITSCAN_CACHE_DIR", blender.cache))
         blender.time_limit = None
         print(f"The steps are in {log}", flush=True)
-        scenario = ROOT / "tests" / "app" / "scenarios" / "random_run.py"
+        scenario = ROOT / "tests" / "app" / "common" / "random_run_scenario.py"
         try:
             arguments = str(options.seed), str(options.operators), log
             seen = blender.play(scenario, *arguments, screen=SMALL_SCREEN)

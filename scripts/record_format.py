@@ -122,7 +122,8 @@ def main() -> None:
     import bpy
 
     import hitscan
-    from hitscan.scene import handlers, versions
+    from hitscan.scene import handlers
+    from hitscan.scene.common import versions
     from reference import stored
 
     hitscan.register()

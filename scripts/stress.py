@@ -89,8 +89,8 @@ def _row(index: int, case: Any) -> tuple[str, bool]:
 def _main(options: argparse.Namespace) -> int:
     import bpy  # noqa: F401 (the cases need it first)
 
-    from hitscan.jobs.kernels import compile_everything
-    from stress_cases import CASES
+    from hitscan.jobs.common.kernels import compile_everything
+    from support.stress_cases import CASES
 
     if options.child:
         _measure(CASES[int(options.child[0])], Path(options.child[1]))

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import build
-from installed import Installation
+from support.installed import Installation
 
 from .report import Report
 

@@ -77,6 +77,6 @@ def play(user: Any) -> Iterator[None]:
         for step in range(1, _STEPS + 1):
             _spent[0] = 0.0
             yield from user.jump((x + 7 * step, y))
-            [(_, fired)] = jobs.trace_objects._last.values()
+            [(_, fired)] = jobs.traces.trace_objects._last.values()
             steps.append({"seconds": _spent[0], "distance": fired.outcome.hits[0].distance})
         yield from user.press("ESC")

@@ -5,8 +5,8 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-import demo_level
-from hitscan.scene.files import open_file
+from hitscan.scene.common.files import open_file
+from scenes import demo_level
 
 
 def clear() -> None:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from hitscan.cli.output import claim_stdout
+from hitscan.cli.common.output import claim_stdout
 
 
 def race(*runners: Callable[[], Any], rounds: int = 7) -> list[float]:

@@ -9,8 +9,8 @@ import bpy
 import numpy as np
 
 from hitscan.core import Mesh, World
-from hitscan.scene import caches
-from hitscan.scene.mirror import mirror_of
+from hitscan.scene.common import caches
+from hitscan.scene.sync.mirror import mirror_of
 
 from .levels import clear, torus
 from .report import Report, race

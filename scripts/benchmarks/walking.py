@@ -9,7 +9,7 @@ import numpy as np
 import rapier3d as rapier
 
 from hitscan.core import Player, World, walk_level
-from hitscan.core.checks.walking.flood import Flood
+from hitscan.core.checks.walking.flood_fill import Flood
 from hitscan.core.checks.walking.walk import survey
 from hitscan.defaults import DEFAULT_SPACING
 from reference import replay

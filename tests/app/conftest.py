@@ -1,7 +1,7 @@
 import pytest
 
 import build
-from installed import Installation
+from support.installed import Installation
 
 
 @pytest.fixture(scope="session")

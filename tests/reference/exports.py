@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from hitscan.core import World
-from hitscan.scene.collider_objects import add_collider
+from hitscan.scene.colliders.objects import add_collider
 
 from . import shapes
 from .engines import IMPORTERS, SUFFIXES, triangle_mesh

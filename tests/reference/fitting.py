@@ -2,7 +2,7 @@
 
 import bpy
 
-from hitscan.scene.ownership import colliders_of
+from hitscan.scene.colliders.ownership import colliders_of
 
 from . import props
 from .scenes import mesh_object, select

@@ -31,9 +31,9 @@ from hitscan.formats import (
     trace_list,
     unreal_ini,
 )
-from hitscan.jobs.batch.finding import real
-from hitscan.jobs.batch.orders import Ending, Job, Order
+from hitscan.jobs.batch.discovery import real
 from hitscan.jobs.batch.records import Header, Record
+from hitscan.jobs.batch.tasks import Ending, Job, Order
 
 from .mutations import damaged, stretched
 

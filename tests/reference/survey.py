@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from hitscan.cli import console, main
-from hitscan.cli.results import Result
+from hitscan.cli.common.results import Result
 from hitscan.errors import InputError
 from hitscan.jobs.batch.programs import Program
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from ..errors import SetupError
+from .common.results import BAD_INPUT
 from .main import run
-from .results import BAD_INPUT
 
 _PYTHONS_WITH_BPY = ((3, 11), (3, 13))
 

@@ -11,12 +11,14 @@ from pathlib import Path
 from .. import __version__, jobs
 from ..jobs.batch.processes import TASK_FLAG
 from ..jobs.batch.programs import Program, this_python
-from . import bake, batch, check, colliders, export, simulate, single, task, trace
-from .arguments import Parser
-from .commands import Command, add_commands
-from .output import claim_stdout, complain
-from .request import Request, parse
-from .results import BAD_INPUT, DONE, FAILURES, INTERRUPTED, reason_of
+from .batch import child, running
+from .commands import bake, check, colliders, export, simulate, trace
+from .common import single
+from .common.arguments import Parser
+from .common.command import Command, add_commands
+from .common.output import claim_stdout, complain
+from .common.request import Request, parse
+from .common.results import BAD_INPUT, DONE, FAILURES, INTERRUPTED, reason_of
 
 _COMMANDS = {
     "trace": trace,
@@ -30,7 +32,7 @@ _COMMANDS = {
 
 class _Compile(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_unused: object) -> None:
-        print(f"Every kernel is compiled, in {jobs.kernels.compile_everything()}")
+        print(f"Every kernel is compiled, in {jobs.common.kernels.compile_everything()}")
         parser.exit()
 
 
@@ -57,7 +59,7 @@ def run(
 ) -> int:
     """Run a command line and return its exit status. `children` says what a batch starts."""
     if len(arguments) == 2 and arguments[0] == TASK_FLAG:
-        return task.run(Path(arguments[1]), functools.partial(read, program), start_blender)
+        return child.run(Path(arguments[1]), functools.partial(read, program), start_blender)
     with contextlib.ExitStack() as stack:
         output, wants_json = sys.stdout, "--json" in arguments
         try:
@@ -65,9 +67,9 @@ def run(
             options = request.options
             output, wants_json = stack.enter_context(claim_stdout()), options.json
             if options.is_batch:
-                return batch.run_many(request, children(), output)
+                return running.run_many(request, children(), output)
             if options.file and (options.timeout or options.scheduler):
-                work = functools.partial(batch.run_apart, request, children())
+                work = functools.partial(running.run_apart, request, children())
             else:
                 start_blender()
                 work = functools.partial(single.run_here, request)

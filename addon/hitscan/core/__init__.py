@@ -6,14 +6,14 @@ from .checks import Audit, Finding, Player, Walk, audit_collision, walk_level
 from .checks.fit_error import FitError, measure_fit
 from .colliders.body import Body
 from .colliders.channels import Channel, CollisionSettings, Profile
-from .colliders.survey import TreeStatistics
+from .colliders.tree_statistics import TreeStatistics
 from .dynamics.config import PhysicsConfig
 from .dynamics.events import Event
 from .dynamics.stepping import BodyStates, ContactPoints, State
 from .fitting.auto.fit import fit_auto
 from .fitting.boxes import fit_box
 from .fitting.hulls import fit_dop, fit_hull
-from .fitting.rounds import fit_capsule, fit_cylinder, fit_sphere
+from .fitting.round_shapes import fit_capsule, fit_cylinder, fit_sphere
 from .fitting.thorough.fit import fit_thorough
 from .geometry.convex import Box, Capsule, Cylinder, Hull, Sphere
 from .geometry.mass import MassProperties, inertia_tensor, mass_properties

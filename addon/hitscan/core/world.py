@@ -16,7 +16,7 @@ from .colliders.channels import CollisionSettings, Profile
 from .colliders.motion import MOTIONS, Motion, as_mass, with_surface
 from .colliders.parts import Complexity, make_parts
 from .colliders.store import ColliderStore
-from .colliders.survey import TreeStatistics, tree_boxes, tree_statistics
+from .colliders.tree_statistics import TreeStatistics, tree_boxes, tree_statistics
 from .dynamics.config import PhysicsConfig
 from .dynamics.stepping import Stepping
 from .geometry.inputs import Numbers, as_array, as_instance, as_instances, as_matrices, one_of

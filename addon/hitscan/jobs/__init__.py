@@ -1,56 +1,32 @@
 """One function a job: what the panels and the command line both call.
 
-Jobs need the core, which takes a moment to load. So each is imported when it is first used, as
-`jobs.colliders`, and starting Blender costs nothing.
+Jobs need the core, which takes a moment to load. So each module is imported when it is first used,
+as `jobs.colliders.conversion`, and starting Blender costs nothing.
 """
 
-import importlib
 import sys
-from types import ModuleType
 from typing import TYPE_CHECKING
 
+from .common.lazy import submodule_importer
+
 if TYPE_CHECKING:
-    from . import (
-        channels,
-        checks,
-        colliders,
-        export,
-        files,
-        joining,
-        kernels,
-        lighting,
-        physics,
-        picking,
-        trace_objects,
-        traces,
-        voxels,
-        worlds,
-    )
+    from . import channels, checks, colliders, common, export, lighting, physics, traces, voxels
+else:
+    __getattr__ = submodule_importer(__name__)
 
 __all__ = [
     "channels",
     "checks",
     "colliders",
+    "common",
     "export",
-    "files",
-    "joining",
-    "kernels",
     "lighting",
     "physics",
-    "picking",
-    "trace_objects",
     "traces",
     "voxels",
-    "worlds",
 ]
 
 
 def core_is_loaded() -> bool:
-    """Whether using a job would cost no wait for the core to load."""
+    """Return whether the core is imported already, so that using a job would not wait for it."""
     return f"{__name__.rpartition('.')[0]}.core.world" in sys.modules
-
-
-def __getattr__(name: str) -> ModuleType:
-    if name not in __all__:
-        raise AttributeError(name)
-    return importlib.import_module(f".{name}", __name__)

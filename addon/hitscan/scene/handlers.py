@@ -7,11 +7,11 @@ import bpy
 from bpy.app import handlers
 from bpy.types import Depsgraph, Object
 
-from . import caches, changes
-from .held_poses import held_colliders
-from .ownership import is_collider, mend, note_as_present
+from .colliders.held_poses import held_colliders
+from .colliders.ownership import is_collider, mend, note_as_present
+from .common import caches, changes
+from .common.versions import look_for_newer, stamp_all
 from .physics import live, starts
-from .versions import look_for_newer, stamp_all
 
 _after_saving: list[Callable[[], None]] = []
 

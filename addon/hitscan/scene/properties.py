@@ -17,19 +17,8 @@ from bpy.props import (
 )
 
 from .. import stock
-from . import (
-    body_properties,
-    channel_properties,
-    check_properties,
-    export_properties,
-    fit_properties,
-    lighting_properties,
-    trace_properties,
-    voxel_properties,
-)
-from .body_properties import BodySettings, PhysicsSettings, StoredBake, StoredTransform
-from .changes import recast, relist, touch_owner
-from .channel_properties import (
+from .channels import properties as channel_properties
+from .channels.properties import (
     CUSTOM,
     StoredChannel,
     StoredProfile,
@@ -37,15 +26,24 @@ from .channel_properties import (
     choice,
     profile_names,
 )
-from .check_properties import MARKERS, Acceptance, CheckSettings
-from .declaring import hidden, one_of, setting, switch
-from .export_properties import ExportSettings
-from .fit_properties import BLENDS, FitSettings
-from .lighting_properties import LightingSettings, ProbeSettings
-from .ownership import is_collider
-from .trace_properties import ObjectLink, TraceSettings
-from .versions import is_editable
-from .voxel_properties import StoredVoxels, VoxelView
+from .checks import properties as check_properties
+from .checks.properties import MARKERS, Acceptance, CheckSettings
+from .colliders import properties as fit_properties
+from .colliders.ownership import is_collider
+from .colliders.properties import BLENDS, FitSettings
+from .common.changes import recast, relist, touch_owner
+from .common.declarations import hidden, one_of, setting, switch
+from .common.versions import is_editable
+from .export import properties as export_properties
+from .export.properties import ExportSettings
+from .lighting import properties as lighting_properties
+from .lighting.properties import LightingSettings, ProbeSettings
+from .physics import properties as body_properties
+from .physics.properties import BodySettings, PhysicsSettings, StoredBake, StoredTransform
+from .traces import properties as trace_properties
+from .traces.properties import ObjectLink, TraceSettings
+from .voxels import properties as voxel_properties
+from .voxels.properties import StoredVoxels, VoxelView
 
 if TYPE_CHECKING:
     from ..core import World
@@ -244,7 +242,7 @@ class SceneSettings(bpy.types.PropertyGroup):
 
     def world(self) -> "World":
         """The scene as a `World`, in metres, brought up to date. Call it again after any edit."""
-        from .mirror import mirror_of
+        from .sync.mirror import mirror_of
 
         return mirror_of(self.id_data).checked_world()
 

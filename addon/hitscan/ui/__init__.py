@@ -2,37 +2,28 @@
 
 import bpy
 
-from . import (
-    background,
-    check_operators,
-    check_panels,
-    collider_operators,
-    collider_panels,
-    collision_operators,
-    collision_panels,
-    compiling,
-    drop_operator,
-    export_operators,
-    export_panels,
-    finding_list,
-    join_operator,
-    lighting_operators,
-    lighting_panels,
-    overlays,
-    physics_operators,
-    physics_panels,
-    pick_tool,
-    preferences,
-    simulating,
-    status_panel,
-    trace_operators,
-    trace_panels,
-    trace_tool,
-    voxel_operators,
-    voxel_panels,
-    world_operators,
-    world_panels,
-)
+from . import overlays, preferences, status_panel
+from .channels import operators as collision_operators
+from .channels import panels as collision_panels
+from .checks import finding_list
+from .checks import operators as check_operators
+from .checks import panels as check_panels
+from .colliders import join_operator
+from .colliders import operators as collider_operators
+from .colliders import panels as collider_panels
+from .common import background, compiling
+from .export import operators as export_operators
+from .export import panels as export_panels
+from .lighting import operators as lighting_operators
+from .lighting import panels as lighting_panels
+from .physics import drop_operator, simulating
+from .physics import operators as physics_operators
+from .physics import panels as physics_panels
+from .traces import bvh_operators, bvh_panels, pick_tool, trace_tool
+from .traces import operators as trace_operators
+from .traces import panels as trace_panels
+from .voxels import operators as voxel_operators
+from .voxels import panels as voxel_panels
 
 _MODULES = (
     finding_list,
@@ -46,7 +37,7 @@ _MODULES = (
     physics_operators,
     trace_operators,
     voxel_operators,
-    world_operators,
+    bvh_operators,
     pick_tool,
     trace_tool,
     preferences,
@@ -59,7 +50,7 @@ _MODULES = (
     lighting_panels,
     export_panels,
     voxel_panels,
-    world_panels,
+    bvh_panels,
 )
 CLASSES = [each for module in _MODULES for each in module.CLASSES]
 

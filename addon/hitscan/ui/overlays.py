@@ -5,16 +5,14 @@ from typing import Any
 
 import bpy
 
-from . import (
-    check_overlay,
-    lighting_overlay,
-    physics_overlay,
-    probe_overlay,
-    response_overlay,
-    trace_overlay,
-    tree_overlay,
-    voxel_overlay,
-)
+from .channels import overlay as response_overlay
+from .checks import overlay as check_overlay
+from .lighting import overlay as lighting_overlay
+from .lighting import probe_overlay
+from .physics import overlay as physics_overlay
+from .traces import bvh_overlay
+from .traces import overlay as trace_overlay
+from .voxels import overlay as voxel_overlay
 
 _DRAWERS: tuple[tuple[Any, Any], ...] = (
     (lighting_overlay.draw, "POST_VIEW"),
@@ -22,7 +20,7 @@ _DRAWERS: tuple[tuple[Any, Any], ...] = (
     (voxel_overlay.draw, "POST_VIEW"),
     (response_overlay.draw, "POST_VIEW"),
     (check_overlay.draw, "POST_VIEW"),
-    (tree_overlay.draw, "POST_VIEW"),
+    (bvh_overlay.draw, "POST_VIEW"),
     (physics_overlay.draw, "POST_VIEW"),
     (trace_overlay.draw_lines, "POST_VIEW"),
     (voxel_overlay.draw_numbers, "POST_PIXEL"),
@@ -55,7 +53,7 @@ def stop() -> None:
         physics_overlay,
         response_overlay,
         trace_overlay,
-        tree_overlay,
+        bvh_overlay,
         voxel_overlay,
     ):
         overlay.forget()

@@ -5,9 +5,9 @@ from bpy.types import Context
 
 from .. import jobs
 from ..errors import SetupError
-from .layouts import compile_progress
-from .operators import JobOperator
-from .wording import sentence
+from .common.layouts import compile_progress
+from .common.operators import JobOperator
+from .common.wording import sentence
 
 
 class Compile(JobOperator):
@@ -20,7 +20,7 @@ class Compile(JobOperator):
         return ["everything"]
 
     def run(self, _context: Context) -> bool:
-        self.tell(f"everything is compiled, in {jobs.kernels.compile_everything()}")
+        self.tell(f"everything is compiled, in {jobs.common.kernels.compile_everything()}")
         return True
 
 

@@ -2,9 +2,10 @@
 
 from bpy.types import Context
 
-from ..scene import versions
-from . import background, compiling, simulating
-from .layouts import SidebarPanel, compile_progress, messages
+from ..scene.common import versions
+from .common import background, compiling
+from .common.layouts import SidebarPanel, compile_progress, messages
+from .physics import simulating
 
 
 class StatusPanel(SidebarPanel):

@@ -71,7 +71,7 @@ def _rays(count, unit, rng):
 
 def compare_with_fresh(rng):
     """Raise if what is kept differs from a new reading. Returns the mirror."""
-    kept = module("scene.mirror").mirror_of(bpy.context.scene)
+    kept = module("scene.sync.mirror").mirror_of(bpy.context.scene)
     starts, ends = _rays(60, kept.unit, rng)
     fresh = type(kept)()
     fresh._readings.existing = set()  # or it would have Blender evaluate Geometry Nodes again
@@ -149,7 +149,7 @@ def _confirm_surfaces(mirror):
 
 
 def _compare_lists():
-    listing, traces = module("scene.listing"), module("scene.trace_objects")
+    listing, traces = module("scene.common.listing"), module("scene.traces.objects")
     for kept, is_wanted in (
         (traces.traces_in, traces.is_trace),
         (listing.probes_in, listing.is_probe),

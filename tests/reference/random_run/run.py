@@ -59,8 +59,8 @@ class Run:
         """The run goes on, with nothing kept, so that one fault hides no other."""
         traceback.print_exception(error)
         self.faults.append(f"{self.pressed.total()}: {error}")
-        checks.module("scene.changes").relist()
-        checks.module("scene.mirror").mirror_of(bpy.context.scene, afresh=True)
+        checks.module("scene.common.changes").relist()
+        checks.module("scene.sync.mirror").mirror_of(bpy.context.scene, afresh=True)
 
     @contextlib.contextmanager
     def _refusals(self):

@@ -1,9 +1,9 @@
 """Whether collision does what it should: the audit, and the walk test."""
 
+from ..character.player import Player
 from .audit.audit import Audit, audit_collision
-from .audit.comparing import Heat
+from .audit.deviation import Heat
 from .findings import KINDS, Finding, worst_first
-from .walking.player import Player
 from .walking.walk import Walk, walk_level
 
 __all__ = [

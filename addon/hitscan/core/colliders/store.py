@@ -9,7 +9,7 @@ from typing import cast
 
 import numpy as np
 
-from ..bvh.fitted import FittedTree
+from ..bvh.dynamic_tree import FittedTree
 from ..geometry.shape import VOXELS, PlacedShape
 from ..geometry.transforms import has_zero_scale, have_zero_scale
 from ..runtime.arrays import Array, frozen
@@ -21,7 +21,7 @@ from ..voxels.tables import Table
 from ..voxels.voxels import Voxels
 from .channels import CollisionSettings
 from .parts import Part, require_room
-from .place import place_colliders
+from .placement import place_colliders
 from .records import BODY, COLLIDER, DYNAMIC, MOTION, WorldArrays
 
 

@@ -10,11 +10,11 @@ import numpy as np
 from ..colliders.records import STATIC
 from ..runtime.arrays import Array, Ints, Scratch
 from ..runtime.compiler import inline, kernel
-from ..runtime.sets import join_sets, set_of
 from ..runtime.threads import map_items
+from ..runtime.union_find import join_sets, set_of
 from ..settings import BATCH_CONTACTS, MESH_SIDES
-from . import integration, preparing, solver
-from .constraints import BUNDLE, ROW, ROWS, Constraints, Listing, colour_contacts
+from . import contact_setup, integration, solver
+from .constraint_graph import BUNDLE, ROW, ROWS, Constraints, Listing, colour_contacts
 from .records import BLOCK, Tables, Tick
 
 
@@ -80,9 +80,9 @@ def _solve(tables: Tables, tick: Tick, active: Array, scratch: Scratch) -> Array
     )
     if count:
         integration.load_states(tables, tick, constraints.states)
-        preparing.prepare_contacts(tables, tick, listing, constraints)
+        contact_setup.prepare_contacts(tables, tick, listing, constraints)
         solver.solve_contacts(constraints, tick)
-        preparing.keep_forces(tables, tick, listing, constraints)
+        contact_setup.keep_forces(tables, tick, listing, constraints)
         solver.rebound(constraints)
     return constraints.states
 

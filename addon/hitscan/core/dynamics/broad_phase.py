@@ -8,10 +8,10 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from ..bvh.box_query import DONE, aim_box, begin_within, next_leaf_within
 from ..bvh.nodes import Nodes, leaf_items
 from ..bvh.traverse import new_stack
-from ..bvh.within import DONE, aim_box, begin_within, next_leaf_within
-from ..colliders.place import invert, round_outward
+from ..colliders.placement import invert, round_outward
 from ..colliders.records import DYNAMIC, STATIC
 from ..geometry.convex import doubles_in
 from ..geometry.vectors import (

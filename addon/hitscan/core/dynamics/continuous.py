@@ -11,11 +11,11 @@ reach the shape less a thin skin.
 
 import math
 
+from ..bvh.box_query import DONE, aim_box, begin_within, next_leaf_within
 from ..bvh.mesh import ints_in
 from ..bvh.nodes import leaf_items
 from ..bvh.traverse import new_stack
-from ..bvh.within import DONE, aim_box, begin_within, next_leaf_within
-from ..colliders.place import round_outward
+from ..colliders.placement import round_outward
 from ..colliders.records import DYNAMIC, STATIC
 from ..geometry.convex import doubles_in
 from ..geometry.gjk import Convex
@@ -41,9 +41,9 @@ from ..runtime.arrays import FloatRows, Ints, Record
 from ..runtime.compiler import inline, kernel, subroutine
 from ..settings import CONTACT_GAP
 from .broad_phase import Tree, bounds_of, box_of, grown, response_of
-from .impact import Arc, Impact, Path, arc_of, first_impact, reach_of
 from .mesh_contacts import as_triangle, new_corners, new_loops
 from .records import BLOCK, Tables, Tick
+from .time_of_impact import Arc, Impact, Path, arc_of, first_impact, reach_of
 from .triangles import begin_near, corners_of, new_triangles, next_triangles
 
 

@@ -4,7 +4,7 @@ from ..colliders.records import DYNAMIC, KINEMATIC
 from ..geometry.vectors import ZERO, largest_part, put, vec
 from ..runtime.arrays import Doubles, Ints, Record
 from ..runtime.compiler import inline, kernel
-from ..runtime.sets import join_sets, set_of
+from ..runtime.union_find import join_sets, set_of
 from .records import BLOCK, Tables, Tick
 
 

@@ -28,10 +28,10 @@ from ..runtime.arrays import Array, Record, record_type
 from ..runtime.compiler import inline, subroutine
 from ..runtime.memory import span_reader, stack_array
 from ..settings import CONTACT_GAP, MESH_PATCHES, PATCH_COSINE, WAITING_TRIANGLES
+from .internal_edges import lies_on
 from .manifold import find_spots, new_spots, reduce_spots, spots_over
 from .penetration import Axis, Hullish, find_axis, is_deep
 from .records import FACE, POINTS
-from .seams import lies_on
 from .triangles import TRIANGLE, TRIANGLES_AT_ONCE, begin_near, corners_of, next_triangles
 
 PATCH = record_type(

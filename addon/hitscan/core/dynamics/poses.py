@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..colliders.place import invert
+from ..colliders.placement import invert
 from ..colliders.records import KINEMATIC, STATIC
 from ..geometry.quaternions import (
     conjugate,

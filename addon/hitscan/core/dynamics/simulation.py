@@ -19,7 +19,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..bvh.fitted import FittedTree
+from ..bvh.dynamic_tree import FittedTree
 from ..colliders.body import Body
 from ..colliders.records import DYNAMIC, STATIC
 from ..colliders.store import ColliderStore
@@ -33,11 +33,11 @@ from .batches import BatchSolver
 from .broad_phase import Tree
 from .config import PhysicsConfig
 from .events import Touches, note_events
+from .fixtures import Rigging
+from .internal_edges import shield_seams
 from .narrow_phase import collide, list_stale
 from .records import CONTACT, EVENT, LEDGER, NONE, Tables, Tick
 from .responses import Responses
-from .rigging import Rigging
-from .seams import shield_seams
 
 _NO_CONTACTS = np.zeros(0, np.int32)
 _WHOLE = 1e-9

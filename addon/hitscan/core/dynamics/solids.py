@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..fitting.clouds import hull_of, inner_hull, thickened
+from ..fitting.point_clouds import hull_of, inner_hull, thickened
 from ..fitting.wireframes import wireframe
 from ..geometry.convex import Capsule, Sphere
 from ..geometry.mass import moments_of

@@ -24,7 +24,7 @@ from ..runtime.simd import (
     where_positive,
 )
 from ..settings import MAX_PUSH_SPEED, REBOUND_PASSES, SMALLEST_SQUARE_ROOT
-from .constraints import ROLL, ROWS, SLIDE, TWIST, Constraints
+from .constraint_graph import ROLL, ROWS, SLIDE, TWIST, Constraints
 from .records import Tick
 
 VELOCITY, MOVEMENT, ACCELERATION, DAMPING, STATE_SIZE = range(0, 5 * LANES, LANES)

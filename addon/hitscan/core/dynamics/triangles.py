@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..bvh.box_query import DONE, aim_box, begin_within, next_leaf_within
 from ..bvh.mesh import ROWS, floats_in, ints_in
 from ..bvh.nodes import leaf_items, nodes_in
 from ..bvh.ray_mesh import leaf_triangle
-from ..bvh.within import DONE, aim_box, begin_within, next_leaf_within
 from ..geometry.shape import MESH, shape_at
 from ..geometry.vectors import (
     ZERO,

@@ -16,7 +16,7 @@ from ..geometry.shape import PlacedShape
 from ..geometry.transforms import pose_of
 from ..runtime.arrays import Array
 from ..settings import BOX_ROUNDS, BOX_SEARCH, MIN_THICKNESS, OWN_AXES_PREFERENCE
-from .clouds import (
+from .point_clouds import (
     Polytope,
     about_centre,
     crosses,

@@ -10,7 +10,7 @@ from ..geometry.surface import Skin
 from ..runtime.arrays import Array
 from ..settings import LIMB_ROUNDNESS
 from .boxes import fit_box
-from .rounds import fit_capsule
+from .round_shapes import fit_capsule
 from .surfaces import Surface
 
 

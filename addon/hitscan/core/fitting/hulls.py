@@ -12,14 +12,7 @@ from ..geometry.shape import PlacedShape
 from ..runtime.arrays import Array
 from ..settings import HULL_SEARCH_CORNERS, SAME_PLANE
 from .boxes import tight_axes
-from .clouds import (
-    Polytope,
-    about_centre,
-    hull_of,
-    inner_hull,
-    reach_along,
-    thickened,
-)
+from .point_clouds import Polytope, about_centre, hull_of, inner_hull, reach_along, thickened
 
 _NEIGHBOURS = np.array(list(itertools.product((-1.0, 0.0, 1.0), repeat=3)))
 _SIDES, _EDGES, _CORNERS = (

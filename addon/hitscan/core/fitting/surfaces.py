@@ -10,9 +10,9 @@ from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array, IntRows, Ints
 from ..runtime.compiler import kernel
 from ..runtime.groups import groups_of, row_groups
-from ..runtime.sets import join_sets
+from ..runtime.union_find import join_sets
 from ..settings import SAME_PLANE
-from .clouds import crosses
+from .point_clouds import crosses
 
 
 class Surface(NamedTuple):

@@ -2,12 +2,12 @@
 
 from .brdf import brdf_lut
 from .cameras import Camera
-from .comparing import ShadowComparison, compare_shadows
 from .culling import choose_shadows, cull_lights, extract_frustum
 from .environments import Environment, Sky, compute_sh_coefficients, sh_from_panorama
 from .harmonics import evaluate_sh
 from .lights import AreaLight, Light, PointLight, SpotLight, SunLight
 from .probes import ProbeGrid, Probes, bake_probes, blend_probes
+from .shadow_comparison import ShadowComparison, compare_shadows
 from .shadow_maps import ShadowMap, ShadowSettings, render_shadow_map
 from .sky import sky_radiance
 from .stage import Finish, Stage

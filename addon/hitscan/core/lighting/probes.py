@@ -32,9 +32,9 @@ from ..settings import (
     SURVEY_SAMPLES,
 )
 from .environments import Environment
-from .gathering import SIGHT, Lighting, gather_light
 from .harmonics import COSINE_LOBE, COUNT, NORMS, basis, polynomials, windowed
 from .lights import Light, SunLight, as_lights
+from .path_tracer import SIGHT, Lighting, gather_light
 from .sampling import as_lamps
 from .stage import Stage
 from .traced import Spots, as_spots, in_chunks

@@ -23,7 +23,7 @@ from ..runtime.arrays import Array
 from ..runtime.threads import map_items
 from ..settings import MAX_CASCADES, MAX_IMAGE_SIZE, MAX_PCF_RADIUS, SHADOW_NEAR, WIDEST_SPOT
 from .cameras import Camera, axes_facing, perspective, view_from
-from .depths import Filter, draw_depths, look_up_shadows
+from .depth_rasterizer import Filter, draw_depths, look_up_shadows
 from .lights import Light, PointLight, SpotLight, SunLight
 from .panoramas import CUBE_AXES
 from .stage import Stage

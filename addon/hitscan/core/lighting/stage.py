@@ -33,7 +33,7 @@ from ..runtime.arrays import Array, Record, address_of, array_type, record_type,
 from ..runtime.compiler import inline, subroutine
 from ..runtime.counters import TALLY
 from ..runtime.memory import SPAN, span_reader, stack_array
-from ..traces.gathering import collider_in, enter_world
+from ..traces.collector import collider_in, enter_world
 from .sampling import Beam
 
 CAMERA, SHADOW, DIFFUSE = 1, 2, 4

@@ -22,7 +22,7 @@ import llvmlite
 import numba
 from numba.core import caching, compiler, registry, serialize
 
-from .turns import turn
+from .file_lock import turn
 
 FOLDER_VARIABLE = "HITSCAN_CACHE_DIR"
 _CHECKSUM_SIZE = hashlib.sha256().digest_size

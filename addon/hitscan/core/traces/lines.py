@@ -22,7 +22,7 @@ from ..runtime.arrays import Array, Ints, Points, Record
 from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.counters import Tallies
 from ..settings import MIN_TRACE_LENGTH, SAME_DISTANCE
-from .gathering import batch_of, collider_in, enter_world, label_hit, place_hit, response_of
+from .collector import batch_of, collider_in, enter_world, label_hit, place_hit, response_of
 from .ray_collider import Crossing, cross_collider
 from .records import ANY, BLOCK, EACH_FACE, IGNORE, NEAREST, UP_TO_BLOCK, Hits, Queries
 

@@ -27,7 +27,7 @@ from ..runtime.compiler import inline, kernel
 from ..runtime.counters import Tallies
 from ..settings import EVEN_SCALE
 from ..voxels.sweep_grid import nearest_on_voxels
-from .gathering import batch_of, collider_in, label_hit, place_hit, response_of
+from .collector import batch_of, collider_in, label_hit, place_hit, response_of
 from .records import IGNORE, Hits, Queries
 from .sweep_collider import as_convex, frame_of, local_point
 

@@ -20,7 +20,7 @@ from ..geometry.vectors import (
 )
 from ..runtime.arrays import Record, wide
 from ..runtime.compiler import inline
-from ..voxels.following import meet_voxels
+from ..voxels.ray_grid import meet_voxels
 from .records import ANY
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...errors import InputError
 from ..bvh.mesh import Mesh
-from ..colliders.place import invert
+from ..colliders.placement import invert
 from ..colliders.records import COLLIDER, Colliders
 from ..geometry.convex import Box, Capsule, Hull, Sphere
 from ..geometry.inputs import Numbers, as_direction, as_size, as_vector

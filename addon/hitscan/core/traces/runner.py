@@ -14,7 +14,7 @@ from ..geometry.inputs import Numbers, as_segments, as_vector, require_in_range
 from ..runtime.arrays import Array
 from ..runtime.counters import new_tally
 from ..runtime.threads import map_chunks
-from .gathering import BAD_INPUT
+from .collector import BAD_INPUT
 from .hits import ENDS_SIZE, Hit
 from .lines import trace_lines
 from .query import NO_ROTATION, Filters, Query, Request, as_rotations, make_query

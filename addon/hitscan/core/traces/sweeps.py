@@ -23,7 +23,7 @@ from ..runtime.arrays import Array, Ints, Points, Record
 from ..runtime.compiler import inline, kernel
 from ..runtime.counters import Tallies
 from ..settings import CONTACT_GAP, MIN_TRACE_LENGTH
-from .gathering import batch_of, collider_in, enter_world, label_hit, place_hit, response_of
+from .collector import batch_of, collider_in, enter_world, label_hit, place_hit, response_of
 from .records import ANY, BLOCK, IGNORE, NEAREST, UP_TO_BLOCK, Hits, Queries
 from .sweep_collider import Sweep, reach_along, touch_collider
 

@@ -26,8 +26,8 @@ from .casts import OUT_OF_RANGE, OUTCOME, Lines, cast_lines, sweep_cells
 from .chunks import SIDE, UNLOADED, Cell
 from .contacts import VoxelContact, materials_of, merged
 from .dda import SUPERCOVER
-from .following import NO_LIMIT, VISIT, Rules
 from .layout import Layout
+from .ray_grid import NO_LIMIT, VISIT, Rules
 from .results import Stop, Unloaded, VoxelCast, stop_at_unloaded
 from .sweep_grid import TOUCH
 from .tables import Table

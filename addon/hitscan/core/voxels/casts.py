@@ -15,7 +15,7 @@ from ..settings import MAX_CELL
 from .blocks import brick_start, bricks_of, face_corners, find_blocks, is_covered, new_blocks
 from .chunks import BRICK, EMPTY, chunks_in, content_at, look_at, row_of, stepped
 from .dda import Time, compare, segment_of, share_of
-from .following import Rules, Visits, follow, normal_of
+from .ray_grid import Rules, Visits, follow, normal_of
 from .sweep_grid import Touches, gather_touches
 
 OUTCOME = record_type(

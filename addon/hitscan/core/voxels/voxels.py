@@ -31,8 +31,8 @@ from .casts import FACE, list_faces
 from .chunks import MATERIALS, SIDE
 from .contacts import materials_of
 from .dda import POLICIES, Policy
-from .following import NO_LIMIT
 from .layout import Layout, as_cells, as_keys
+from .ray_grid import NO_LIMIT
 from .results import UNLOADED_CHOICES, Unloaded, VoxelBatch, VoxelCast
 from .tables import Table
 

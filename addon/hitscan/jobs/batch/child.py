@@ -8,7 +8,7 @@ from pathlib import Path
 from ...core.runtime import cache
 from ...core.runtime.compiler import kernels_of
 from ...core.runtime.threads import set_thread_count
-from ...scene.sources import files_drawn_on
+from ...scene.common.sources import files_drawn_on
 
 __all__ = ["compile_features", "files_drawn_on", "set_thread_count"]
 

@@ -19,10 +19,10 @@ from concurrent.futures import CancelledError
 from typing import Any, NamedTuple
 
 from ...errors import InputError, SetupError
-from .orders import Ending, Job, Order, Verdict
 from .programs import sources_digest, this_python
 from .records import Header, Record
 from .runner import Runner
+from .tasks import Ending, Job, Order, Verdict
 
 _NO_DASK = "--scheduler needs the pip package: install Hitscan with its [cluster] extra"
 

@@ -5,9 +5,9 @@ import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
-from .orders import Job, Order, Verdict
 from .programs import Program
 from .runner import Runner, core_count
+from .tasks import Job, Order, Verdict
 
 MOST_JOBS_BY_DEFAULT = 8
 """Each holds a Blender and a scene, so memory runs out before a large machine's cores do."""

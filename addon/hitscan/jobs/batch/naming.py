@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...errors import InputError
 from ...formats.folder import Folder
-from .finding import is_folder, real
+from .discovery import is_folder, real
 
 _FILE_SUFFIXES = (".blend", ".json", ".exr")
 

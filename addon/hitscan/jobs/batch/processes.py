@@ -15,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
-from .orders import StoppedError
+from .tasks import StoppedError
 
 TASK_FLAG = "--task"
 TASK, ANSWER, LOG = "task.json", "answer", "log"

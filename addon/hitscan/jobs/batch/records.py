@@ -18,7 +18,7 @@ from typing import Any
 
 from ...errors import InputError
 from ...formats.folder import Folder
-from .orders import Ending, Job, Order
+from .tasks import Ending, Job, Order
 
 KEPT_DAYS = 30
 """How long a record that no run has used is kept."""

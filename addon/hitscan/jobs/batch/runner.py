@@ -17,12 +17,12 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import SetupError
-from .finding import real
-from .orders import Ending, Job, Order, Verdict
+from .discovery import real
 from .processes import ANSWER, LOG, Child
 from .programs import Program
 from .records import Header, Record
 from .stamps import is_unchanged, stamp_of
+from .tasks import Ending, Job, Order, Verdict
 
 _LONGEST_COMPILING_SECONDS = 3600
 

@@ -7,8 +7,8 @@ import numpy as np
 from bpy.types import Context, Object
 
 from ...core import Finding, Hit
-from ...scene.trace_objects import is_in_scene
-from ..trace_objects import Fired, results
+from ...scene.traces.objects import is_in_scene
+from ..traces.trace_objects import Fired, results
 
 _LEAST_SIZE, _AROUND_A_HIT = 0.5, 2.0
 """Metres around a finding that a view of it shows."""

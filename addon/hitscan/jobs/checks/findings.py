@@ -9,14 +9,14 @@ from ...core import Finding, InputError
 from ...core.checks.pictures import best_eye
 from ...core.settings import AUDIT_TOLERANCE
 from ...scene.checks.accepting import accept, objects_of, withdraw
-from ...scene.contents import may_have_instances
-from ...scene.mirror import mirror_of
-from ...scene.ownership import armature_of, colliders_of
-from ...scene.provenance import fitted
-from ...scene.units import as_typed, metres_per_unit
-from ...scene.versions import is_editable
-from ..colliders import Fitting, Options
-from ..picking import select
+from ...scene.colliders.ownership import armature_of, colliders_of
+from ...scene.colliders.provenance import fitted
+from ...scene.common.units import as_typed, metres_per_unit
+from ...scene.common.versions import is_editable
+from ...scene.sync.contents import may_have_instances
+from ...scene.sync.mirror import mirror_of
+from ..colliders.conversion import Fitting, Options
+from ..common.picking import select
 from .running import MISFITS, Results, last_results
 
 _REFITTED = {*MISFITS, "stale_colliders", "uneven_scale", "over_budget"}

@@ -14,7 +14,7 @@ from ...core.runtime.arrays import Array
 from ...formats.reports.html import PICTURE_SIZE
 from ...formats.reports.writing import Checked, write_report
 from ...scene.lighting.images import as_jpeg
-from ..work import Progress, unheard
+from ..common.work import Progress, unheard
 from .running import Results, check
 
 MOST_PICTURES = 200

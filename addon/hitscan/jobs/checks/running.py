@@ -13,19 +13,19 @@ from bpy.types import Context, Object, Scene
 from ...core import Finding, InputError, Player, World, audit_collision, walk_level
 from ...core.checks import Audit, Walk, worst_first
 from ...core.geometry.inputs import as_vector
-from ...scene import changes
-from ...scene.caches import file_cache
-from ...scene.check_properties import player_sizes
 from ...scene.checks.accepting import is_accepted, objects_of
+from ...scene.checks.properties import player_sizes
 from ...scene.checks.subject import Subject, read_subject
-from ...scene.empties import add_empty
-from ...scene.listing import marker_kind, markers_in
-from ...scene.mirror import mirror_of
-from ...scene.provenance import has_outgrown
-from ...scene.trace_objects import expecting
-from ...scene.units import as_typed, metres_per_unit
-from ..settings import set_checked
-from ..work import Job, Progress, part_of
+from ...scene.colliders.provenance import has_outgrown
+from ...scene.common import changes
+from ...scene.common.caches import file_cache
+from ...scene.common.empties import add_empty
+from ...scene.common.listing import marker_kind, markers_in
+from ...scene.common.units import as_typed, metres_per_unit
+from ...scene.sync.mirror import mirror_of
+from ...scene.traces.objects import expecting
+from ..common.settings import set_checked
+from ..common.work import Job, Progress, part_of
 from . import expectations
 
 MISFITS = {"invisible_wall", "missing_collision"}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..work import Job, T
+from ..common.work import Job, T
 
 
 @dataclass

@@ -7,10 +7,10 @@ import bpy
 
 from ...core.geometry.inputs import as_vector
 from ...core.lighting import ShadowSettings
-from ...scene.listing import probes_in
-from ..files import objects_named
-from ..settings import set_checked
-from ..work import Progress
+from ...scene.common.listing import probes_in
+from ..common.files import objects_named
+from ..common.settings import set_checked
+from ..common.work import Progress
 from . import probes, shadows, sky, surfaces
 from .bake import Baked
 from .files import require_suffix

@@ -20,10 +20,10 @@ from ...core.lighting import (
 from ...core.lighting.cameras import projected
 from ...core.lighting.lights import LUMINANCE
 from ...core.runtime.arrays import Array
-from ...scene.caches import file_cache
+from ...scene.common.caches import file_cache
 from ...scene.lighting.lamps import camera_of
 from ...scene.lighting.reading import read_shown
-from ..work import Progress, unheard
+from ..common.work import Progress, unheard
 from .probes import baked_in
 from .shadows import Plan, plan_for, scene_camera, settings_of
 

@@ -11,16 +11,16 @@ from ...core.lighting import Probes, SunLight, bake_probes
 from ...core.runtime.arrays import Array
 from ...formats.harmonics import probes_document
 from ...formats.messages import count
-from ...scene.changes import Address
-from ...scene.foreign_meshes import world_bounds
+from ...scene.colliders.imported.foreign_meshes import world_bounds
+from ...scene.common.changes import Address
+from ...scene.common.listing import probes_in
+from ...scene.common.units import metres_per_unit
+from ...scene.common.versions import is_editable
 from ...scene.lighting import probe_objects
 from ...scene.lighting.probe_objects import baked, grid_of
 from ...scene.lighting.reading import read_shown
 from ...scene.lighting.worlds import read_environment
-from ...scene.listing import probes_in
-from ...scene.units import metres_per_unit
-from ...scene.versions import is_editable
-from ..work import Progress, part_of
+from ..common.work import Progress, part_of
 from .bake import Bake, Baked
 from .files import require_suffix, write_files
 

@@ -17,10 +17,10 @@ from ...core.lighting import (
 from ...formats.folder import Folder
 from ...formats.messages import count
 from ...formats.shadow_maps import layer_files, shadow_document
+from ...scene.common.units import as_typed
 from ...scene.lighting.lamps import read_camera
 from ...scene.lighting.reading import Shown, read_shown
-from ...scene.units import as_typed
-from ..work import Progress, part_of, unheard
+from ..common.work import Progress, part_of, unheard
 from .bake import Bake, Baked
 from .files import write_files
 

@@ -14,13 +14,13 @@ from ...core.lighting.panoramas import CUBE_FACES
 from ...core.runtime.arrays import Array
 from ...formats.harmonics import sky_document
 from ...formats.messages import count
-from ...scene.brdf_shader import brdf_lut_on_gpu
+from ...scene.common.listing import sun_lamp
+from ...scene.common.units import rows_of
+from ...scene.lighting.brdf_shader import brdf_lut_on_gpu
 from ...scene.lighting.lamps import read_light
 from ...scene.lighting.sky_nodes import make_world
 from ...scene.lighting.worlds import read_environment
-from ...scene.listing import sun_lamp
-from ...scene.units import rows_of
-from ..work import Progress
+from ..common.work import Progress
 from .bake import Bake, Baked
 from .files import require_suffix, write_files
 

@@ -15,11 +15,11 @@ from ...core.runtime.arrays import Array
 from ...formats.folder import Folder
 from ...formats.messages import count
 from ...formats.shadow_maps import file_stem
-from ...scene.changes import Address
+from ...scene.colliders.ownership import is_collider
+from ...scene.common.changes import Address
 from ...scene.lighting import targets
 from ...scene.lighting.reading import Shown, read_shown
-from ...scene.ownership import is_collider
-from ..work import Progress, part_of
+from ..common.work import Progress, part_of
 from .bake import Bake, Baked
 from .files import write_files
 from .probes import baked_in

@@ -11,7 +11,7 @@ from bpy.types import Action, Object
 from ...core import InputError
 from ...core.runtime.arrays import Array
 from ...formats.messages import listed
-from ...scene.files import LAST_FRAME
+from ...scene.common.files import LAST_FRAME
 from ...scene.physics import bakes, keys, starts
 from ...scene.physics.motion import own_motion
 from ...scene.physics.surroundings import frame_seconds

@@ -8,7 +8,7 @@ from bpy.types import Object, Region
 
 from ...core import InputError
 from ...formats.messages import listed
-from ...scene.changes import quietly
+from ...scene.common.changes import quietly
 from ...scene.physics import live, starts
 from ...scene.physics.motion import is_keyed
 from ...scene.physics.settings import LONGEST_TIME, TICK

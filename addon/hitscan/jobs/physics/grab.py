@@ -8,7 +8,7 @@ from bpy.types import Region
 from ...core import Body, Ray
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
-from ..picking import view_segment
+from ..common.picking import view_segment
 from .simulation import Simulation
 
 

@@ -6,14 +6,14 @@ import bpy
 from bpy.types import Context, Scene
 
 from ...core import InputError
-from ...scene.changes import quietly
-from ...scene.mirror import mirror_of
+from ...scene.common.changes import quietly
+from ...scene.common.units import metres_per_unit
 from ...scene.physics import live, starts
 from ...scene.physics.motion import is_keyed
 from ...scene.physics.surroundings import blender_paused, frame_seconds, gravity_of
-from ...scene.units import metres_per_unit
+from ...scene.sync.mirror import mirror_of
+from .auto_colliders import Outfit
 from .clock import Clock
-from .outfit import Outfit
 from .run import Outcome, Run, cast_of
 from .simulation import Simulation
 

@@ -11,13 +11,13 @@ from bpy.types import Object, Scene
 from ...core import InputError
 from ...core.geometry.transforms import quaternion_of, split_rotation
 from ...errors import nearest_name
-from ...scene.mirror import mirror_of
-from ...scene.physics.cast import Cast
+from ...scene.common.versions import is_editable
+from ...scene.physics.dynamic_bodies import Cast
 from ...scene.physics.surroundings import blender_paused
-from ...scene.versions import is_editable
-from ..colliders import Options, features_for
-from ..files import objects_named
-from .outfit import Outfit
+from ...scene.sync.mirror import mirror_of
+from ..colliders.conversion import Options, features_for
+from ..common.files import objects_named
+from .auto_colliders import Outfit
 from .simulation import Simulation
 
 FEATURES = list(dict.fromkeys(["lines", "physics", *features_for(Options())]))

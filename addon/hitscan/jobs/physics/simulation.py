@@ -18,15 +18,15 @@ from ...core.geometry.transforms import (
 )
 from ...core.runtime.arrays import Array
 from ...formats.messages import listed, located
-from ...scene.files import LAST_FRAME
-from ...scene.mirror import Mirror
-from ...scene.physics.cast import Cast
+from ...scene.common.files import LAST_FRAME
+from ...scene.physics.dynamic_bodies import Cast
 from ...scene.physics.motion import is_carried, is_handed_over, is_released, values_of
 from ...scene.physics.poses import Poser, inverses, parent_frame, world_matrix
 from ...scene.physics.settings import FARTHEST, LONGEST_STEP, STILL
 from ...scene.physics.surroundings import frame_seconds, not_simulated
-from .outfit import Outfit
-from .stage import Stage, leader_matrix
+from ...scene.sync.mirror import Mirror
+from .auto_colliders import Outfit
+from .world_builder import Stage, leader_matrix
 
 _revisions = itertools.count()
 

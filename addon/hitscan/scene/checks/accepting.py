@@ -13,10 +13,10 @@ from bpy.types import Object, Scene
 from ...core import Finding, InputError
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
-from ..arrays import array_of
-from ..ownership import settings_of
-from ..units import metres_per_unit
-from ..versions import is_editable
+from ..colliders.ownership import settings_of
+from ..common.arrays import array_of
+from ..common.units import metres_per_unit
+from ..common.versions import is_editable
 
 _OF_THE_LEVEL = {"fall", "pit", "narrow_gap", "low_gap"}
 _WORSE = 1.5

@@ -13,14 +13,14 @@ from ...core.checks.findings import around
 from ...core.fitting.surfaces import Surface
 from ...core.runtime.arrays import Array
 from ...formats.foreign_names import unreal_kind
-from ..collider_objects import rigid_frame
-from ..foreign import Survey, stand_in_kind
-from ..foreign_meshes import evaluated, read_mesh, revealed, world_matrix
-from ..foreign_reading import Plan, plan
-from ..mirror import Mirror, mirror_of
-from ..ownership import colliders_of, is_collider
-from ..provenance import is_changed
-from ..units import metres_per_unit
+from ..colliders.imported.foreign import Survey, stand_in_kind
+from ..colliders.imported.foreign_meshes import evaluated, read_mesh, revealed, world_matrix
+from ..colliders.imported.foreign_reading import Plan, plan
+from ..colliders.objects import rigid_frame
+from ..colliders.ownership import colliders_of, is_collider
+from ..colliders.provenance import is_changed
+from ..common.units import metres_per_unit
+from ..sync.mirror import Mirror, mirror_of
 
 
 @dataclass(eq=False)

@@ -16,9 +16,9 @@ from ...core.geometry.convex import CUBE_CORNERS
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
 from ...formats.export.settings import TOUCHING_GAP
-from ..mirror import Mirror
-from ..ownership import armature_of
+from ..colliders.ownership import armature_of
 from ..physics.motion import own_motion
+from ..sync.mirror import Mirror
 
 
 def _top(member: Object) -> Object:

@@ -18,8 +18,8 @@ from ...formats.export.fbx_reading import read_fbx
 from ...formats.export.gltf_reading import read_gltf
 from ...formats.export.layout import Node
 from ...formats.export.placing import CENTIMETRES, Y_UP, place
-from ..files import free_context, reason_for
-from ..sources import expose_usd
+from ..common.files import free_context, reason_for
+from ..common.sources import expose_usd
 from . import fbx_elements
 from .staging import Stage, staged
 from .textures import clashing_files, pictures_of

@@ -10,10 +10,10 @@ from ...errors import InputError
 from ...formats.export.engines import Engine
 from ...formats.export.layout import Part
 from ...formats.export.solids import Solids
-from ..arrays import array_of
-from ..mirror import Mirror
-from ..ownership import settings_of
+from ..colliders.ownership import settings_of
+from ..common.arrays import array_of
 from ..physics.motion import motion_of
+from ..sync.mirror import Mirror
 from .assets import Assets
 from .motions import is_part_of, motion_for
 from .visuals import read_visuals

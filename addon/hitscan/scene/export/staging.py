@@ -17,7 +17,7 @@ from ...errors import InputError
 from ...formats.export.layout import Node
 from ...formats.export.placing import Placement
 from ...formats.export.surfaces import Surface
-from ..arrays import write_values
+from ..common.arrays import write_values
 
 _FREE_NORMALS = (4, 5, 0)
 """From this version, a mesh can hold normals exactly as they are given."""

@@ -10,7 +10,8 @@ from bpy.types import Depsgraph, DepsgraphObjectInstance, Object
 
 from ...formats.export.layout import Visual
 from ...formats.export.surfaces import Surface, compacted
-from ..arrays import (
+from ..colliders.ownership import is_collider
+from ..common.arrays import (
     array_of,
     corner_vertices,
     face_slots,
@@ -19,7 +20,6 @@ from ..arrays import (
     triangle_corners,
     triangle_faces,
 )
-from ..ownership import is_collider
 
 
 def _surface(mesh: bpy.types.Mesh) -> Surface | None:

@@ -15,7 +15,7 @@ from ...core.runtime.arrays import Array
 from ...errors import InputError
 from ...formats import exr
 from ...formats.folder import CUT_SHORT
-from ..files import reason_for
+from ..common.files import reason_for
 
 
 def linear_pixels(image: Any, most: float = math.inf) -> Array:

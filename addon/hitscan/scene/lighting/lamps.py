@@ -7,7 +7,7 @@ from bpy.types import Depsgraph, Object
 
 from ...core.lighting import AreaLight, Camera, Light, PointLight, SpotLight, SunLight
 from ...core.runtime.arrays import Array
-from ..arrays import array_of
+from ..common.arrays import array_of
 
 
 def _colour(lamp: Any) -> Array:

@@ -8,7 +8,7 @@ from bpy.types import Image, Material
 
 from ...core.lighting import Finish
 from ...core.runtime.arrays import Array
-from ..caches import file_cache
+from ..common.caches import file_cache
 from .images import linear_pixels
 
 _SEE_THROUGH = {"BSDF_GLASS", "BSDF_REFRACTION", "BSDF_TRANSLUCENT", "BSDF_TRANSPARENT"}

@@ -12,8 +12,8 @@ from bpy.types import Context, Object
 
 from ...core import InputError
 from ...core.lighting import ProbeGrid, Probes
-from ..arrays import array_of
-from ..empties import add_empty
+from ..common.arrays import array_of
+from ..common.empties import add_empty
 
 _HEAD = np.dtype([("matrix", "<f8", (4, 4)), ("counts", "<i4", 3)])
 _ROW = np.dtype([("sh", "<f4", (9, 3)), ("shift", "<f4", 3), ("is_buried", "?")])

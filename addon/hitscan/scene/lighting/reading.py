@@ -10,11 +10,11 @@ from bpy.types import Context, Depsgraph, Object
 from ...core import InputError, Mesh
 from ...core.lighting import Finish, Light, Stage
 from ...formats.messages import listed
-from .. import changes
-from ..arrays import array_of
-from ..caches import file_cache
-from ..meshes import ShapeCache
-from ..mirror import mirror_of
+from ..common import changes
+from ..common.arrays import array_of
+from ..common.caches import file_cache
+from ..sync.meshes import ShapeCache
+from ..sync.mirror import mirror_of
 from .lamps import read_light
 from .materials import Look, look_of
 

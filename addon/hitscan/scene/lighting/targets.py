@@ -9,7 +9,7 @@ from bpy.types import Depsgraph, Image, Object
 from ...core import InputError
 from ...core.geometry.transforms import has_zero_scale, transform_points
 from ...core.runtime.arrays import Array
-from ..arrays import array_of, corner_vertices, positions_of, read_values, triangle_corners
+from ..common.arrays import array_of, corner_vertices, positions_of, read_values, triangle_corners
 from .images import new_image
 
 LIGHTMAP = "Lightmap"

@@ -8,7 +8,7 @@ import bpy
 from bpy.types import Action, Object
 
 from ...errors import InputError
-from ..versions import is_editable
+from ..common.versions import is_editable
 from . import curves
 from .motion import SWITCHES, is_baked
 from .transforms import CHANNELS, Transform

@@ -9,10 +9,10 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from bpy.types import Object
 
-from ..foreign import compound_of
-from ..ownership import is_collider, settings_of
-from ..units import as_typed
-from ..versions import is_editable
+from ..colliders.imported.foreign import compound_of
+from ..colliders.ownership import is_collider, settings_of
+from ..common.units import as_typed
+from ..common.versions import is_editable
 from .curves import driven_paths, keyed_paths
 from .settings import ANGULAR_DAMPING, MOST_DAMPING, ROLLING_RESISTANCE
 from .transforms import CHANNELS

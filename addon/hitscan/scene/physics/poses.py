@@ -15,8 +15,8 @@ from bpy.types import Depsgraph, Object
 from mathutils import Euler, Matrix
 
 from ...core.runtime.arrays import Array
-from ..arrays import array_of
-from ..units import rows_of
+from ..common.arrays import array_of
+from ..common.units import rows_of
 from . import rotations
 from .settings import SHEAR
 

@@ -10,8 +10,8 @@ from typing import Any
 import bpy
 from bpy.types import Object, Scene
 
-from ..ownership import settings_of
-from ..versions import is_editable
+from ..colliders.ownership import settings_of
+from ..common.versions import is_editable
 from . import live
 from .surroundings import is_blender_simulating
 from .transforms import Transform

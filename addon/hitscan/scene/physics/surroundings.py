@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from bpy.types import Object, Scene
 
 from ...formats.messages import listed
-from ..units import as_typed, metres_per_unit
+from ..common.units import as_typed, metres_per_unit
 from .motion import adopted_body
 from .settings import EARTH_GRAVITY
 

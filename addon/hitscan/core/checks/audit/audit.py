@@ -26,10 +26,10 @@ from ...wording import counted
 from ...world import World
 from ..findings import Finding, around, worst_first
 from ..shapes import distances_outside, outline_of
-from .comparing import Heat, Measured, holes, walls
-from .facing import flipped, flipped_finding
+from .deviation import Heat, Measured, holes, walls
 from .props import Prop, placed_world, props_of
 from .rules import broken_rules
+from .winding import flipped, flipped_finding
 
 
 @dataclass(eq=False)

@@ -15,8 +15,8 @@ from ...runtime.arrays import Array
 from ...settings import DETOUR, FLOOR_GAP, PROBE_REACH, PROBE_SIZE, WALL_GAP
 from ...wording import metres
 from ..findings import Finding, clusters
-from .flood import Flood
-from .spots import WAYS
+from .flood_fill import Flood
+from .nav_graph import WAYS
 
 _UP = np.array([0.0, 0, 1])
 _STATIONS = np.arange(5) / 4

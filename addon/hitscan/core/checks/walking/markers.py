@@ -5,7 +5,7 @@ import numpy as np
 from ....errors import InputError
 from ...runtime.arrays import Array
 from ...settings import FLOOR_GAP
-from .flood import Flood
+from .flood_fill import Flood
 
 _ANGLES = np.arange(8) * np.pi / 4 + 0.1
 _AROUND = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES), np.zeros(8)])

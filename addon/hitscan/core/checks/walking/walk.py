@@ -7,6 +7,7 @@ import numpy as np
 
 from ....defaults import DEFAULT_SPACING
 from ....errors import InputError
+from ...character.player import Player
 from ...geometry.inputs import Numbers, Progress, as_instance, as_progress, as_size, as_vector
 from ...runtime.arrays import Array
 from ...runtime.groups import groups_of, linked_labels
@@ -14,11 +15,10 @@ from ...settings import FLOOR_GAP
 from ...wording import counted, metres, square_metres
 from ...world import World
 from ..findings import Finding, clusters, worst_first
-from .flood import Flood
+from .flood_fill import Flood
 from .gaps import find_gaps
 from .markers import goal_spot, start_spot
-from .player import Player
-from .spots import FALLS, WAYS
+from .nav_graph import FALLS, WAYS
 
 _TILE = np.array([[(-1, -1, 0), (1, -1, 0), (1, 1, 0)], [(-1, -1, 0), (1, 1, 0), (-1, 1, 0)]]) / 2
 _VIEW = 1.5

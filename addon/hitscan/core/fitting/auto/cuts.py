@@ -4,7 +4,7 @@ import numpy as np
 
 from ...runtime.arrays import Array
 from ...settings import CUT_BALANCE, CUT_TILTS, FLUSH_CUTS, HAIR, SLANT_PENALTY, STALLED_GAIN
-from ..clouds import principal_axes
+from ..point_clouds import principal_axes
 from .pieces import Piece
 
 _DIAGONALS = np.array([(1, 1, 0), (1, -1, 0), (1, 0, 1), (1, 0, -1), (0, 1, 1), (0, 1, -1)])

@@ -15,9 +15,9 @@ from ...settings import (
     ROUND_ENOUGH,
 )
 from ..boxes import box_along, tight_axes
-from ..clouds import about_centre, hull_of, inner_hull, overhangs, thickened
 from ..hulls import fit_hull
-from ..rounds import capsule_along, cylinder_along, fit_sphere
+from ..point_clouds import about_centre, hull_of, inner_hull, overhangs, thickened
+from ..round_shapes import capsule_along, cylinder_along, fit_sphere
 from ..wireframes import wireframe
 from .clearance import MARGIN, TOUCHING
 from .pieces import Piece, weigh

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...runtime.arrays import Array
 from ...settings import STICK_OUT_LIMIT
-from ..clouds import hull_of, thickened
+from ..point_clouds import hull_of, thickened
 from ..surfaces import Surface
 from .pieces import Piece
 

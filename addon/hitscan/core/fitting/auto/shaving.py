@@ -4,7 +4,7 @@ import numpy as np
 
 from ...runtime.arrays import Array
 from ...settings import FLUSH_CUTS, HAIR, LEAST_GAIN, STICK_OUT_LIMIT, STICK_OUT_WEIGHT
-from ..clouds import hull_of, overhangs, thickened
+from ..point_clouds import hull_of, overhangs, thickened
 from .clearance import TOUCHING, clearances
 from .cuts import flush_planes
 from .pieces import Piece

@@ -21,7 +21,7 @@ from ...geometry.inputs import Numbers, Progress, as_count, as_progress, as_size
 from ...geometry.shape import PlacedShape
 from ...runtime.arrays import Array
 from ...settings import CONCAVITY_PER_SIZE, CONCAVITY_RANGE, MIN_THICKNESS, ROUNDING_32
-from ..clouds import hull_of, inner_hull, principal_axes, thickened
+from ..point_clouds import hull_of, inner_hull, principal_axes, thickened
 from ..surfaces import as_surface
 from . import child
 from .progress import progress_of

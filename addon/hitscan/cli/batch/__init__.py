@@ -1,0 +1,1 @@
+"""Running a command on many files, and reporting on them."""

@@ -1,0 +1,102 @@
+"""`hitscan bake`."""
+
+import argparse
+from pathlib import Path
+
+from ... import jobs
+from ...errors import InputError
+from ..common.output import ProgressLines
+from ..common.results import Result
+from ..common.tables import printable
+from .bake_options import FORMATS, SETTINGS, add_arguments
+
+__all__ = ["add_arguments"]
+
+SUMMARY = "bake shadows, occlusion, light probes, a sky or the BRDF table"
+KINDS = {
+    "shadows": "shadow maps to a folder; or with --target, traced soft shadows",
+    "occlusion": "ambient occlusion to a .blend, or to a folder of images",
+    "probes": "light probes to a .json or a .blend; or with --target, their light",
+    "sky": "a Hosek-Wilkie sky to an .exr, its harmonics to a .json, or its world to a .blend",
+    "brdf": "the split-sum table to an .exr",
+}
+NEED_NO_FILE = {"sky", "brdf"}
+
+
+def _format(options: argparse.Namespace) -> str:
+    """What to write for each of many files."""
+    given = vars(options).get
+    if options.format:
+        return options.format
+    if given("lightmap_uv") or given("target") == "attribute":
+        return "blend"
+    if given("target") == "image":
+        return "images"
+    return "json" if given("world") else FORMATS[options.kind][0]
+
+
+def out_ending(options: argparse.Namespace) -> str:
+    """What follows each file's name in a batch's --out."""
+    chosen = _format(options)
+    if (options.kind, chosen) == ("sky", "exr"):
+        return "/sky.exr"  # other files go beside it
+    return "" if chosen == "images" else f".{chosen}"
+
+
+def features(options: argparse.Namespace) -> list[str]:
+    """Those whose kernels it calls."""
+    return {"brdf": ["brdf"], "sky": []}.get(options.kind, ["lines", "lighting"])
+
+
+def _target(options: argparse.Namespace, *, is_blend: bool) -> str | None:
+    if options.kind == "occlusion":
+        return options.target or ("attribute" if is_blend else "image")
+    return vars(options).get("target")
+
+
+def before(options: argparse.Namespace) -> None:
+    """Refuse options that suit no file."""
+    suffix = out_ending(options) if options.is_batch else options.out.suffix.lower()
+    is_blend, given = suffix == ".blend", vars(options).get
+    target = _target(options, is_blend=is_blend)
+    if bool(given("eye")) != bool(given("look_at")):
+        raise InputError("--camera and --look-at go together")
+    if (target == "attribute" or given("lightmap_uv")) and not is_blend:
+        raise InputError("attributes and UV maps are kept in the file, so --out must name a .blend")
+    if (given("objects") or given("lightmap_uv")) and not target:
+        raise InputError("--object and --lightmap-uv go with --target")
+    if given("world") and not (options.files and suffix == ".json"):
+        raise InputError("--world needs a FILE, and a .json for --out")
+    if is_blend and given("sun"):
+        raise InputError("a .blend cannot keep --sun; give --elevation and --azimuth")
+    is_shadow_maps = options.kind == "shadows" and not target
+    if is_blend and (is_shadow_maps or options.kind == "brdf"):
+        raise InputError("this bake cannot be kept in a .blend; see --help for what --out takes")
+
+
+def run(options: argparse.Namespace) -> Result:
+    """Open the file, bake, and write."""
+    is_blend = options.out.suffix.lower() == ".blend"
+    options.target = _target(options, is_blend=is_blend)
+    if is_blend:
+        jobs.common.files.check_output(
+            options.out, options.file or Path(), overwrite=options.overwrite
+        )
+    warnings = jobs.common.files.open_scene(options.file, options.frame)
+    given = {
+        each.name: (flag, getattr(options, each.name))
+        for flag, each in SETTINGS[options.kind].items()
+    }
+    jobs.lighting.commands.take_settings(given, vars(options).get("splits"))
+    lines, document, written = [], dict[str, object](), []
+    for step in jobs.lighting.commands.bake(options, ProgressLines("baking")):
+        lines.append(step.summary)
+        document |= step.details
+        written += step.files
+        warnings += step.warnings
+    if is_blend:
+        jobs.common.files.save_file(options.out)
+        lines.append(f"saved {options.out}")
+        written.append(options.out)
+    document["files"] = [str(path) for path in written]
+    return Result("\n".join(map(printable, lines)), document, warnings, written=written)

@@ -1,0 +1,132 @@
+"""`hitscan check`. Its options are the scene's settings for checks, and default to them."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ... import jobs
+from ...defaults import AUDIT_SHAPES, AUDIT_VERTICES, DEFAULT_SPACING, PLAYERS
+from ...formats.messages import count
+from ...formats.reports.checked import place_of, tally
+from ...formats.reports.writing import Checked, require_place, write_report
+from ..common import flags
+from ..common.output import ProgressLines
+from ..common.results import Outcome, Result
+from ..common.tables import printable, table
+
+SUMMARY = "check a level's traces, audit its collision, and walk it"
+
+_SETTINGS = (
+    *("use_audit", "tolerance", "max_vertices", "max_shapes", "use_walk", "player"),
+    *("radius", "height", "step_height", "max_slope", "spacing", "channel"),
+)
+"""In the order that they are set: a player's sizes come before those that change them."""
+
+REPORTS = {
+    "html": ("html", "write a page with a picture of each finding"),
+    "junit": ("junit", "write JUnit XML, for a build server"),
+    "json_file": ("json", "write the findings as JSON"),
+}
+
+
+def _add_settings(group: flags.Group) -> None:
+    flags.add_switch(group, "--audit", "compare the colliders with the meshes", dest="use_audit")
+    meaning = "how far collision may be from what is seen (by each prop's size)"
+    flags.add_number(group, "--tolerance", "METRES", meaning)
+    flags.add_count(group, "--max-vertices", f"the most in one hull ({AUDIT_VERTICES})")
+    flags.add_count(group, "--max-shapes", f"the most on one prop ({AUDIT_SHAPES})")
+    flags.add_switch(group, "--walk", "walk the level from its start markers", dest="use_walk")
+    flags.add_choice(group, "--player", PLAYERS, "whose sizes to take (unreal)")
+    flags.add_number(group, "--radius", "METRES", "of the player's capsule")
+    flags.add_number(group, "--height", "METRES", "of the player's capsule, from tip to tip")
+    flags.add_number(group, "--step-height", "METRES", "the highest ledge that the player climbs")
+    flags.add_number(group, "--max-slope", "DEGREES", "the steepest that the player walks up")
+    meaning = f"between the places that the walk test tries ({DEFAULT_SPACING})"
+    flags.add_number(group, "--spacing", "METRES", meaning)
+    group.add_argument("--channel", metavar="NAME", help="that the player is swept on (Pawn)")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The command's own options."""
+    for name, (_, meaning) in REPORTS.items():
+        parser.add_argument(f"--{name.replace('_', '-')}", type=Path, metavar="PATH", help=meaning)
+    parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+    flags.add_points(parser, "--start", "add a start marker")
+    flags.add_points(parser, "--goal", "add a goal marker")
+    flags.add_rules(parser)
+    _add_settings(flags.add_settings_group(parser))
+
+
+def features(_options: argparse.Namespace) -> list[str]:
+    """Those whose kernels it may call."""
+    return ["lines", "nearest", "sweeps", "walking"]
+
+
+def _reports(options: argparse.Namespace) -> list[tuple[str, Path]]:
+    return [(kind, path) for name, (kind, _) in REPORTS.items() if (path := getattr(options, name))]
+
+
+def before(options: argparse.Namespace) -> None:
+    """Refuse options that suit no file, and a report that cannot be written."""
+    for kind, path in _reports(options):
+        require_place(kind, path)
+
+
+def _row(finding: dict[str, Any]) -> list[str]:
+    place, message = place_of(finding), finding["message"]
+    severity = "accepted" if finding["accepted"] else finding["severity"]
+    return [severity, finding["title"], f"{message} ({place})" if place else message]
+
+
+def _text(document: dict[str, Any]) -> str:
+    rows = [_row(each) for each in document["findings"]]
+    lines = [table(rows), ""] if rows else []
+    if document["audited"]:
+        lines.append(f"audited {count(document['audited'], 'object')}")
+    if walk := document["walk"]:
+        lines.append(f"walked {walk['area']:,.0f} m²")
+        lines += [
+            f"reached '{printable(goal['name'])}' in {goal['length']:,.1f} m"
+            for goal in walk["goals"]
+        ]
+    else:
+        lines.append("the walk test was not run")
+    if traces := sum(each.startswith("trace") for each in document["passes"]):
+        lines.append(f"{count(traces, 'trace')} as expected")
+    verdict = "passed" if document["passed"] else "FAILED"
+    return "\n".join([*lines, f"{verdict}: {tally(document['counts'])}"])
+
+
+def run(options: argparse.Namespace) -> Result:
+    """Open the file, and check it."""
+    warnings = jobs.common.files.open_scene(options.file, options.frame)
+    warnings += jobs.common.files.take_rules(options.ini, options.match_unreal)
+    given = {name: getattr(options, name) for name in _SETTINGS}
+    jobs.checks.running.take_options(given, options.start, options.goal)
+    reports = jobs.checks.reports
+    results = reports.check_open_file(ProgressLines("checking"))
+    failures = results.counts["errors"] + (results.counts["warnings"] if options.strict else 0)
+    document = {"passed": not failures, "strict": options.strict} | reports.document(results)
+    errors = [f"{count(failures, 'check')} failed"] if failures else []
+    result = Result(_text(document), document, warnings + results.subject.warnings, errors)
+    if options.html:
+        result.attachments["pictures"] = reports.pictures(results, ProgressLines("drawing"))
+    return result
+
+
+def _checked(outcome: Outcome) -> Checked:
+    return Checked(
+        str(outcome.file),
+        outcome.status != 0,
+        outcome.document,
+        outcome.error,
+        outcome.seconds,
+        lambda: outcome.attachments().get("pictures", []),
+    )
+
+
+def finish(options: argparse.Namespace, outcomes: Sequence[Outcome]) -> None:
+    """Write each report, for all the files together."""
+    for kind, path in _reports(options):
+        write_report(kind, path, [*map(_checked, outcomes)])

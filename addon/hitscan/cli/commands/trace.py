@@ -1,0 +1,187 @@
+"""`hitscan trace`: its options, and the traces that they describe."""
+
+import argparse
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ... import jobs
+from ...defaults import MAX_FAN
+from ...errors import InputError
+from ...formats import cells
+from ...formats.shape_spec import ShapeSpec, parse_shape
+from ...formats.trace_list import read_traces
+from ..common import flags
+from ..common.results import Result
+from . import trace_results, voxel_results
+
+if TYPE_CHECKING:
+    from ...jobs.traces.firing import Trace
+
+SUMMARY = "fire traces through a scene, and print what they hit"
+
+
+def _shape(text: str) -> ShapeSpec:
+    try:
+        return parse_shape(text)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _add_where(group: flags.Group) -> None:
+    one = group.add_mutually_exclusive_group()
+    flags.add_point(one, "--from", "the start of one trace", dest="start")
+    flags.add_point(group, "--to", "its end", dest="end")
+    flags.add_point(one, "--overlap", "list what the shape touches here")
+    flags.add_point(one, "--nearest", "find the nearest point to this one")
+    one.add_argument("--traces", type=Path, metavar="LIST", help="many traces, from CSV or JSON")
+    one.add_argument("--saved", action="store_true", help="FILE's trace objects, as they are set")
+    flags.add_number(group, "--fan", "DEGREES", "a cone about the trace; 360 is a sphere")
+    flags.add_count(group, "--count", "traces in the fan (default: %(default)s)", default=400)
+
+
+def _add_how(group: flags.Group) -> None:
+    meaning = "sphere:R, box:X,Y,Z (half extents) or capsule:R,H (half-height) (default: line)"
+    group.add_argument("--shape", type=_shape, default="line", help=meaning)
+    meaning = "of the shape, as Euler angles in degrees"
+    flags.add_point(group, "--rotation", meaning, default=(0, 0, 0))
+    mode = group.add_mutually_exclusive_group()
+    mode.add_argument("--multi", action="store_true", help="the overlaps too, up to a block")
+    mode.add_argument("--test", action="store_true", help="only whether anything blocks")
+
+
+def _add_seen(group: flags.Group) -> None:
+    by = group.add_mutually_exclusive_group()
+    by.add_argument("--channel", metavar="NAME", help="to trace on (default: Visibility)")
+    meaning = "all objects of these types"
+    by.add_argument("--object-types", type=cells.names, metavar="NAME,...", help=meaning)
+    by.add_argument("--profile", metavar="NAME", help="as an object of this profile would collide")
+    flags.add_names(group, "--ignore", "pass through this object")
+    flags.add_names(group, "--only", "pass through all but this object")
+    group.add_argument("--complex", action="store_true", help="hit the meshes, not their colliders")
+    meaning = "pass through triangles from behind (default: as --match-unreal)"
+    flags.add_switch(group, "--cull-back-faces", meaning)
+    flags.add_rules(group)
+    flags.add_adopt(group, "unless --saved")
+
+
+def _add_voxels(group: flags.Group) -> None:
+    meaning = "which cells a line visits at their boundaries (default: supercover)"
+    flags.add_choice(group, "--policy", ("supercover", "priority", "interior"), meaning)
+    group.add_argument("--cells", action="store_true", help="list the cells visited, in order")
+    flags.add_count(group, "--max-cells", "the most to list for a line")
+    flags.add_points(group, "--unload", "a chunk that is not loaded", flags.whole)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The command's own options."""
+    _add_where(parser.add_argument_group("what to fire, in metres, Z up"))
+    _add_how(parser.add_argument_group("how"))
+    _add_seen(parser.add_argument_group("what it sees"))
+    _add_voxels(parser.add_argument_group("voxels"))
+
+
+def add_formats(group: flags.Group) -> None:
+    """What it prints in place of text or JSON."""
+    group.add_argument("--csv", action="store_true", help="print a table for a spreadsheet")
+
+
+def features(options: argparse.Namespace) -> list[str]:
+    """Those whose kernels it may call."""
+    may_sweep = options.shape.kind != "line" or options.traces or options.saved or options.overlap
+    wanted = {"lines": True, "sweeps": may_sweep, "nearest": options.nearest}
+    return [name for name, is_wanted in wanted.items() if is_wanted]
+
+
+def before(options: argparse.Namespace) -> None:
+    """Refuse options that suit no file."""
+    others = options.overlap, options.nearest, options.traces, options.saved
+    if bool(options.start) != bool(options.end) or not (options.start or any(others)):
+        raise InputError(
+            "give --from and --to, or one of --traces, --saved, --overlap and --nearest"
+        )
+    if options.fan is not None and not (options.start and 0 <= options.fan <= 360):
+        raise InputError("--fan takes an angle from 0 to 360, and goes with --from and --to")
+    if options.max_cells is not None and not (options.cells and options.max_cells >= 0):
+        raise InputError("--max-cells takes a number from 0 up, and goes with --cells")
+    if not 1 <= options.count <= MAX_FAN:
+        raise InputError(f"--count must be from 1 to {MAX_FAN:,}")
+    if (options.overlap or options.nearest) and (options.multi or options.test):
+        raise InputError("--multi and --test go with a trace, not with --overlap or --nearest")
+
+
+def _trace(options: argparse.Namespace) -> "Trace":
+    """The trace that the options give; also the defaults for those of a list."""
+    modes = ("overlap", "nearest", "multi", "test")
+    mode: Any = next((name for name in modes if getattr(options, name)), "single")
+    start = tuple(options.start or options.overlap or options.nearest or ())
+    settings = jobs.traces.firing.Options(
+        mode=mode,
+        shape=options.shape,
+        channel=options.channel,
+        profile=options.profile,
+        object_types=options.object_types,
+        ignore=tuple(options.ignore) or None,
+        only=tuple(options.only) or None,
+        complex=options.complex,
+        cull_back_faces=options.cull_back_faces,
+        voxel_policy=options.policy,
+    )
+    return jobs.traces.firing.Trace(
+        start,
+        tuple(options.end or start),
+        settings,
+        jobs.traces.firing.quaternion(options.rotation),
+    )
+
+
+def _text(options: argparse.Namespace, outcomes: list[Any], paths: list[Any]) -> str:
+    if options.csv:
+        first = {"file": str(options.file)} if options.is_batch else {}
+        if options.cells:
+            return voxel_results.as_csv(paths, first)
+        return trace_results.as_csv(outcomes, first)
+    visited = [voxel_results.as_text(paths)] if options.cells else []
+    return "\n\n".join([trace_results.as_text(outcomes), *visited])
+
+
+def _traces(options: argparse.Namespace) -> list["Trace"]:
+    """Those that do not depend on the file."""
+    trace = _trace(options)
+    if options.traces:
+        rows = read_traces(options.traces)
+        return [jobs.traces.firing.from_row(row, trace, str(options.traces)) for row in rows]
+    if options.fan is not None:
+        return jobs.traces.firing.as_fan(trace, math.radians(options.fan), options.count)
+    return [trace]
+
+
+def run(options: argparse.Namespace) -> Result:
+    """Open the file and trace."""
+    traces = _traces(options)
+    warnings = jobs.common.files.open_scene(options.file, options.frame)
+    warnings += jobs.common.files.take_rules(options.ini, options.match_unreal)
+    # Trace objects meet what they do in the viewport, and in a check.
+    if options.adopt or (options.adopt is None and not options.saved):
+        warnings += jobs.colliders.conversion.adopt(None).warnings
+    world, more = jobs.common.files.read_world(options.file)
+    warnings += more
+    if options.saved:
+        traces, more = jobs.common.files.saved_traces()
+        warnings += more
+    if options.unload:
+        jobs.voxels.grids.unload_in(world, options.unload)
+
+    outcomes = jobs.traces.firing.fire(world, traces)
+    paths = (
+        jobs.voxels.grids.paths_of_all(world, traces, options.max_cells) if options.cells else []
+    )
+    # A long list makes both forms costly, so each is made only if it may be wanted.
+    result = Result("", {}, warnings)
+    if options.is_batch or not options.json:
+        result.text = _text(options, outcomes, paths)
+    if options.is_batch or options.json:
+        result.document = trace_results.as_document(outcomes)
+        if options.cells:
+            result.document["paths"] = voxel_results.as_document(paths)
+    return result

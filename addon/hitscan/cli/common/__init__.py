@@ -1,0 +1,1 @@
+"""What all commands share: parsing, settings files, output and exit statuses."""

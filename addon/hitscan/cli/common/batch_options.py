@@ -1,0 +1,64 @@
+"""The options, of every command, that say how its files are run and not what is done to them."""
+
+import argparse
+import re
+from pathlib import Path
+
+from ...formats.messages import shown
+from ...jobs.batch.local import MOST_JOBS_BY_DEFAULT
+from . import flags
+
+SETTINGS_VARIABLE = "HITSCAN_SETTINGS"
+STATE_NAME = ".hitscan"
+DEFAULT_TIMEOUT = 3600
+_MOST_AT_A_TIME = 9999
+
+NAMES = frozenset(
+    ("settings", "batch", "jobs", "threads", "timeout", "force", "state", "shard", "scheduler")
+)
+
+
+def _count(text: str) -> int:
+    if not 1 <= (value := flags.whole(text)) <= _MOST_AT_A_TIME:
+        raise argparse.ArgumentTypeError(
+            f"{value} is not a whole number from 1 to {_MOST_AT_A_TIME:,}"
+        )
+    return value
+
+
+def _seconds(text: str) -> float:
+    if (value := flags.finite(text)) < 0:
+        raise argparse.ArgumentTypeError(f"{value:g} is not a number of seconds, or 0 for no limit")
+    return value
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)
+    if not (match and 1 <= int(match[1]) <= int(match[2])):
+        raise argparse.ArgumentTypeError(f"{shown(text)} is not a share such as 1/8 or 8/8")
+    return int(match[1]), int(match[2])
+
+
+def add_batch_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add them to a command."""
+    parser.add_argument(
+        "--settings",
+        metavar="FILE.toml",
+        help=f"defaults for any option (default: the file that {SETTINGS_VARIABLE} names)",
+    )
+    group = parser.add_argument_group(
+        "many files", "Each runs in its own process, and any --out is a folder."
+    )
+    group.add_argument("--batch", action="store_true", help="treat even one FILE as many")
+    meaning = f"files at a time (default: one a core, up to {MOST_JOBS_BY_DEFAULT})"
+    group.add_argument("--jobs", type=_count, metavar="N", help=meaning)
+    meaning = "for each file (default: its share of the cores)"
+    group.add_argument("--threads", type=_count, metavar="N", help=meaning)
+    meaning = f"stop a file that takes longer; 0 never does (default: {DEFAULT_TIMEOUT})"
+    group.add_argument("--timeout", type=_seconds, metavar="SECONDS", help=meaning)
+    group.add_argument("--force", action="store_true", help="redo files that have not changed")
+    meaning = f"where results are kept for resuming (default: {STATE_NAME} in --out, or else here)"
+    group.add_argument("--state", type=Path, metavar="FOLDER", help=meaning)
+    meaning = "only every Nth file, from the Ith: for a farm"
+    group.add_argument("--shard", type=_shard, metavar="I/N", help=meaning)
+    group.add_argument("--scheduler", metavar="ADDRESS", help="run the files on a Dask cluster")

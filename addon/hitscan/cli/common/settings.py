@@ -1,0 +1,147 @@
+"""A studio's settings file. Its tables are the commands, and its keys their flags."""
+
+import argparse
+import difflib
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ...errors import InputError
+from ...formats.messages import located, shown
+from ...formats.toml import BACKSLASH_ADVICE, read_toml
+from .arguments import Given, flags_of, is_repeatable, rivals_of
+from .command import Command
+
+_Words = tuple[str, ...]
+
+
+def _under(commands: Sequence[Command], table: _Words) -> list[Command]:
+    return [each for each in commands if each.words[: len(table)] == table]
+
+
+def _keys(commands: Sequence[Command], table: _Words) -> set[str]:
+    """At the top, the options that all commands share; in a table, those of any of its own."""
+    flags = [set(flags_of(each.parser)) for each in _under(commands, table)]
+    known = set.union(*flags) if table else set.intersection(*flags) - {"--out"}
+    return {flag[2:] for flag in known if flag.startswith("--")} - {"settings"}
+
+
+def _tables(commands: Sequence[Command], table: _Words) -> set[str]:
+    return {word for each in _under(commands, table) for word in each.words[len(table) :][:1]}
+
+
+def _unknown(commands: Sequence[Command], table: _Words, key: str, value: Any) -> InputError:
+    keys, tables = _keys(commands, table), _tables(commands, table)
+    known = (tables if isinstance(value, dict) else None) or keys | tables
+    spelling = key.casefold().replace("_", "-")
+    [nearest] = difflib.get_close_matches(spelling[:100], sorted(known), 1, 0)
+    homes = [name for name in sorted(tables) if spelling in _keys(commands, (*table, name))]
+    hint = " or ".join(f"[{'.'.join((*table, name))}]" for name in homes)
+    return InputError(
+        f"unknown {'table' if isinstance(value, dict) else 'key'} {shown(key)}; "
+        + (f"move it under {hint}, or " if hint else "")
+        + f"did you mean '{nearest}'?"
+    )
+
+
+def _word(action: argparse.Action, value: Any, folder: Path) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise InputError(f"takes text or a number, not {shown(value)}")
+    word = str(value)
+    if any(character < " " for character in word):
+        raise InputError(f"{shown(word)} holds a control character; {BACKSLASH_ADVICE}")
+    if action.type is Path:
+        return str(folder / os.path.expanduser(word))  # noqa: PTH111 (never raises)
+    try:
+        converted = action.type(word) if callable(action.type) else word
+    except argparse.ArgumentTypeError as error:
+        raise InputError(str(error)) from None
+    if action.choices and converted not in action.choices:
+        choices = ", ".join(map(str, action.choices))
+        raise InputError(f"takes one of {choices}, not {shown(value)}")
+    return word
+
+
+def _values(action: argparse.Action, value: Any, folder: Path) -> _Words:
+    if action.nargs is None:
+        if isinstance(value, list) and str(action.metavar).endswith(",..."):
+            value = ",".join(map(str, value))
+        return (_word(action, value, folder),)
+    values = value if isinstance(value, list) else [value]
+    if not values or (isinstance(action.nargs, int) and len(values) != action.nargs):
+        amount = action.nargs if isinstance(action.nargs, int) else "one or more"
+        raise InputError(f"takes a list of {amount} values, not {shown(value)}")
+    return tuple(_word(action, each, folder) for each in values)
+
+
+def _uses(action: argparse.Action, flag: str, value: Any, folder: Path) -> list[Given]:
+    if action.nargs == 0:
+        if not isinstance(value, bool):
+            raise InputError(f"takes true or false, not {shown(value)}")
+        opposites = [each for each in action.option_strings if each != flag]
+        has_opposite = isinstance(action, argparse.BooleanOptionalAction)
+        return [Given(action, each, ()) for each in ([flag] if value else opposites * has_opposite)]
+    is_many = is_repeatable(action) and isinstance(value, list)
+    if is_many and action.nargs is not None:
+        is_many = all(isinstance(each, list) for each in value)
+    values = value if is_many else [value]
+    return [Given(action, flag, _values(action, each, folder)) for each in values]
+
+
+def _entries(
+    commands: Sequence[Command], table: _Words, content: dict[str, Any]
+) -> Iterator[tuple[_Words, str, Any]]:
+    """Each key with its table and its value."""
+    keys, tables = _keys(commands, table), _tables(commands, table)
+    for key, value in content.items():
+        if key in tables:
+            name = ".".join((*table, key))
+            if not isinstance(value, dict):
+                raise InputError(f"'{key}' is a command: write [{name}] above its keys")
+            yield from _entries(commands, (*table, key), value)
+        elif key.replace("_", "-") in keys:
+            yield table, key, value
+        else:
+            place = f"[{'.'.join(table)}] has an" if table else "it has an"
+            raise InputError(f"{place} {_unknown(commands, table, key, value)}")
+
+
+def _for_command(
+    command: Command, entries: list[tuple[_Words, str, Any]], folder: Path
+) -> list[Given]:
+    """A table outranks those that it lies in."""
+    flags, given = flags_of(command.parser), list[Given]()
+    for depth in range(len(command.words) + 1):
+        chosen: dict[argparse.Action, list[Given]] = {}
+        for table, key, value in entries:
+            flag = f"--{key.replace('_', '-')}"
+            if table != command.words[:depth] or flag not in flags:
+                continue
+            action = flags[flag]
+            with located(f"'{'.'.join((*table, key))}'"):
+                if action in chosen:
+                    raise InputError("is set twice")
+                chosen[action] = _uses(action, flag, value, folder)
+                for rival in rivals_of(command.parser, action):
+                    if chosen[action] and chosen.get(rival):
+                        raise InputError(f"cannot go with '{chosen[rival][0].flag[2:]}'")
+        kept = [each for each in given if each.action not in chosen]
+        given = merged(command, kept, [each for uses in chosen.values() for each in uses])
+    return given
+
+
+def merged(command: Command, weaker: list[Given], stronger: list[Given]) -> list[Given]:
+    """Both, less those of the weaker that the stronger set again or rule out."""
+    actions = {each.action for each in stronger}
+    actions |= {rival for action in actions for rival in rivals_of(command.parser, action)}
+    return [each for each in weaker if each.action not in actions] + stronger
+
+
+def read_settings(path: Path, commands: Sequence[Command], command: Command) -> list[Given]:
+    """The options that a file gives one command. A fault is refused in whichever table it is."""
+    content = read_toml(path)
+    with located(str(path)):
+        entries = list(_entries(commands, (), content))
+        folder = path.absolute().parent
+        return {each.words: _for_command(each, entries, folder) for each in commands}[command.words]

@@ -1,0 +1,59 @@
+"""Running a command on one file, and printing its result."""
+
+import json
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, TextIO
+
+from ...errors import InputError
+from .output import complain, printing
+from .request import Request
+from .results import BAD_INPUT, Outcome, Result
+
+
+def run_here(request: Request) -> Result:
+    """Run the command in this process, which has Blender loaded."""
+    if request.options.threads:
+        from ...jobs.batch.child import set_thread_count
+
+        set_thread_count(request.options.threads)
+    return request.command.module.run(request.options)
+
+
+def _json_lines(document: dict[str, Any]) -> Iterator[str]:
+    """A line for each key, and for each entry of a list. `indent` would bypass the C encoder."""
+    for place, (key, value) in enumerate(document.items()):
+        yield f"{',' if place else '{'}\n  {json.dumps(key)}: "
+        if isinstance(value, list) and value:
+            for index, entry in enumerate(value):
+                yield f"{',' if index else '['}\n    {json.dumps(entry)}"
+            yield "\n  ]"
+        else:
+            yield json.dumps(value)
+    yield "\n}\n"
+
+
+def run(request: Request, work: Callable[[], Result], output: TextIO) -> int:
+    """Do the work between the command's `before` and `finish`, and return the exit status."""
+    command, options, _ = request
+    command.before(options)
+    started = time.monotonic()
+    try:
+        result = work()
+    except InputError as error:
+        seconds = time.monotonic() - started
+        command.finish(options, [Outcome(options.file, BAD_INPUT, {}, dict, str(error), seconds)])
+        raise
+    document, seconds = result.document | {"warnings": result.warnings}, time.monotonic() - started
+    for warning in result.warnings:
+        complain("warning", warning)
+    for message in result.errors:
+        complain("error", message)
+    outcome = Outcome(options.file, result.status, document, result.attachments.copy, None, seconds)
+    command.finish(options, [outcome])
+    with printing(output):
+        if options.json:
+            output.writelines(_json_lines(document))
+        else:
+            print(result.text.rstrip("\r\n"), file=output)
+    return result.status

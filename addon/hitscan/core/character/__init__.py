@@ -1,0 +1,1 @@
+"""The player: a capsule, and the limits of what it can walk over."""

@@ -1,0 +1,153 @@
+"""Editing a scene's channels and profiles, and an object's responses."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from bpy.types import Object, Scene
+
+from ... import stock
+from ...core import CollisionSettings, InputError, Profile
+from ...formats.unreal_ini import read_collision_settings
+from ...scene.channels.collision import (
+    ProfileValues,
+    SceneValues,
+    entry_named,
+    profile_choice,
+    resolve,
+    store_profile,
+)
+from ...scene.channels.properties import (
+    CUSTOM,
+    channel_names,
+    profile_names,
+    replace_channel,
+    unique_name,
+)
+from ...scene.colliders.ownership import is_collider
+from ...scene.common.changes import touch
+from ...scene.common.versions import is_editable
+
+_COPIED = ("profile", "complexity", "material", "double_sided", "weld")
+
+
+def _require_room(scene: Scene, names: Iterable[str]) -> None:
+    count = len({name.casefold() for name in (*channel_names(scene), *names)})
+    if count > stock.MAX_CHANNELS:
+        raise InputError(
+            f"that makes {count} channels, and the limit is {stock.MAX_CHANNELS}: remove some first"
+        )
+
+
+def add_channel(scene: Scene, name: str, kind: str, default: str) -> None:
+    """Add a channel, under a name that no other has."""
+    name = unique_name(name, channel_names(scene))
+    _require_room(scene, [name])
+    entry = scene.hitscan.channels.add()
+    entry.name, entry.kind, entry.default = name, kind, default
+    scene.hitscan.active_channel = len(scene.hitscan.channels) - 1
+
+
+def remove_channel(scene: Scene, index: int) -> None:
+    """Remove one of the user's channels, and every response to it."""
+    channels = scene.hitscan.channels
+    name = channels[index].name
+    channels.remove(index)
+    replace_channel(scene, name, None)
+    scene.hitscan.active_channel = max(min(index, len(channels) - 1), 0)
+
+
+def add_profile(scene: Scene, name: str) -> None:
+    """Add a profile that takes every channel's default, under a name that no other has."""
+    scene.hitscan.profiles.add().name = unique_name(name, [CUSTOM, *profile_names(scene)])
+    scene.hitscan.active_profile = len(scene.hitscan.profiles) - 1
+
+
+def remove_profile(scene: Scene, index: int) -> None:
+    """Remove one of the user's profiles. Its objects keep its responses as their own."""
+    profiles = scene.hitscan.profiles
+    profile = profile_of(scene, profiles[index].name)
+    for each in scene.objects if profile.name not in stock.PROFILES else ():
+        if profile_choice(each) == profile.name and is_editable(each):
+            _make_custom(each, profile)
+    profiles.remove(index)
+    scene.hitscan.active_profile = max(min(index, len(profiles) - 1), 0)
+
+
+def profile_of(scene: Scene, choice: str | ProfileValues) -> Profile:
+    """A profile by its name or its values, among the scene's channels."""
+    return resolve(choice, SceneValues.of(scene).settings())
+
+
+def responses_of(scene: Scene, owner: Object | str) -> tuple[Profile, list[tuple[str, bool, str]]]:
+    """An object's profile or a named one; and (channel, is an object type, response) for each."""
+    settings = SceneValues.of(scene).settings()
+    profile = resolve(owner if isinstance(owner, str) else profile_choice(owner), settings)
+    channels = sorted(settings.channels, key=lambda each: each.is_object_type)
+    return profile, [
+        (each.name, each.is_object_type, profile.response_to(each).upper()) for each in channels
+    ]
+
+
+def _make_custom(target: Object, profile: Profile) -> None:
+    store_profile(target.hitscan.custom, profile)
+    target.hitscan.profile = CUSTOM
+
+
+def set_response(scene: Scene, owner: Object | str, channel: str, response: str) -> None:
+    """Set one response of one of the user's profiles, or of an object, which then has its own."""
+    name = SceneValues.of(scene).settings().channel(channel).name
+    stored: Any
+    if isinstance(owner, str):
+        profile = profile_of(scene, owner)
+        stored = entry_named(scene.hitscan.profiles, profile.name)
+        store_profile(stored, profile)
+    else:
+        _make_custom(owner, profile_of(scene, profile_choice(owner)))
+        stored = owner.hitscan.custom
+    entry_named(stored.responses, name).response = response
+
+
+def copy_collision(scene: Scene, source: Object, targets: Iterable[Object]) -> int:
+    """Give objects the collision settings of one. Returns how many were changed."""
+    chosen = [
+        each for each in targets if each != source and is_editable(each) and not is_collider(each)
+    ]
+    custom = profile_of(scene, ProfileValues.of(source.hitscan.custom))
+    for target in chosen:
+        store_profile(target.hitscan.custom, custom)
+        for name in _COPIED:
+            setattr(target.hitscan, name, getattr(source.hitscan, name))
+        touch(target)
+    return len(chosen)
+
+
+def _is_stock(profile: Profile, settings: CollisionSettings) -> bool:
+    if profile.name not in stock.PROFILES:
+        return False
+    enabled, object_type, responses = stock.PROFILES[profile.name]
+    return (profile.enabled, profile.object_type.name) == (enabled, object_type) and all(
+        profile.response_to(each) == responses.get(each.name, each.default)
+        for each in settings.channels
+    )
+
+
+def import_ini(scene: Scene, path: Path) -> tuple[int, int, list[str]]:
+    """Take in a project's channels and profiles, over any of the same names.
+
+    Returns how many of each, and any warnings. If this fails, nothing has changed.
+    """
+    settings, warnings = read_collision_settings(path)
+    channels = [each for each in settings.channels if each.name not in stock.CHANNELS]
+    _require_room(scene, (each.name for each in channels))
+    stored = scene.hitscan
+    profiles = [
+        p for p in settings.profiles if p.name in stored.profiles or not _is_stock(p, settings)
+    ]
+    for channel in channels:
+        entry = entry_named(stored.channels, channel.name)
+        entry.kind = "OBJECT" if channel.is_object_type else "TRACE"
+        entry.default = channel.default.upper()
+    for profile in profiles:
+        store_profile(entry_named(stored.profiles, profile.name), profile)
+    return len(channels), len(profiles), warnings

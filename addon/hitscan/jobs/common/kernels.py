@@ -1,0 +1,57 @@
+"""Getting a feature's kernels ready without freezing the window."""
+
+import sys
+from pathlib import Path
+
+from ...core import lighting  # noqa: F401 (its kernels are known only once it is imported)
+from ...core.runtime import cache
+from ...core.runtime.compiler import EVERYTHING, kernels_of
+from ...core.runtime.precompile import Compilation
+from ...errors import SetupError
+
+_running: dict[str, Compilation] = {}
+_ready: set[str] = set()
+
+
+def progress(feature: str) -> tuple[int, int] | None:
+    """None once a feature is ready. Until then, how many of its kernels are, and of how many.
+
+    The first call starts a child process to compile them. Should that fail, the feature counts as
+    ready, and its kernels compile in this process when they are called.
+    """
+    if feature in _ready:
+        return None
+    if feature not in _running and not all(kernel.is_compiled for kernel in kernels_of(feature)):
+        try:
+            _running[feature] = Compilation(feature)
+        except OSError as error:
+            print(f"Hitscan could not start its compiler: {error}", file=sys.stderr)
+    if feature in _running:
+        compilation = _running[feature]
+        ended, (done, total) = compilation.has_ended, compilation.progress
+        if not ended:
+            return done, total
+        log = _running.pop(feature).close()
+        if done < total:
+            print(f"Hitscan's compiler stopped early:\n{log}", file=sys.stderr)
+    _ready.add(feature)
+    return None
+
+
+def compile_everything() -> Path:
+    """Compile in this process whatever the cache lacks, and return the cache's folder."""
+    for kernel in kernels_of(EVERYTHING):
+        if not kernel.is_stored:
+            kernel.prepare()
+        if not kernel.is_stored:
+            raise SetupError(
+                f"the kernel cache {cache.user_cache()} cannot be written. Make room or give "
+                f"permission there, or set {cache.FOLDER_VARIABLE} to another folder"
+            )
+    return cache.user_cache()
+
+
+def cancel() -> None:
+    """Stop every child process. What they have finished stays in the cache."""
+    while _running:
+        _running.popitem()[1].close()

@@ -1,0 +1,57 @@
+"""Building a scene's world, and looking at its trees."""
+
+import bpy
+import numpy as np
+
+from ...core import Shape
+from ...core.colliders.records import FALLBACK, SIMPLE
+from ...core.fitting.wireframes import surface_of
+from ...core.geometry.convex import CUBE_EDGES
+from ...core.runtime.arrays import Array
+from ...core.runtime.compiler import kernels_of
+from ...scene.sync.mirror import Mirror, existing_mirror, mirror_of
+
+__all__ = ["build", "existing_mirror", "mirror_of", "responses", "shape_triangles", "tree_lines"]
+
+MOST_BOXES = 50_000
+"""More than this many cannot be told apart on a screen."""
+
+MOST_SHAPES = 20_000
+"""Each body is a draw call of its own."""
+
+
+def build(scene: bpy.types.Scene) -> Mirror:
+    """Read the whole scene and build every tree again."""
+    for kernel in kernels_of("lines"):
+        kernel.prepare()  # loading them is no part of the time that is reported
+    return mirror_of(scene, afresh=True)
+
+
+def tree_lines(mirror: Mirror, depth: int) -> Array:
+    """The edges of the trees' boxes at a depth, as pairs of points in Blender's units."""
+    corners = mirror.world.tree_boxes(depth, MOST_BOXES) / mirror.unit
+    return corners[:, CUBE_EDGES].reshape(-1, 3).astype(np.float32)
+
+
+def responses(mirror: Mirror, channel_name: str) -> list[tuple[str, Shape, Array]]:
+    """Each shape that a simple trace could meet: (response, shape, matrix in Blender's units)."""
+    world = mirror.world
+    channel = world.collision.channel(channel_name)
+    roles = SIMPLE if world.match_unreal else SIMPLE | FALLBACK
+    to_units = np.diag([1 / mirror.unit] * 3 + [1])
+    return [
+        (
+            body.profile.response_to(channel) if body.profile.answers_queries else "ignore",
+            part.placed.shape,
+            to_units @ body.matrix @ part.placed.matrix,
+        )
+        for body in world.bodies[:MOST_SHAPES]
+        for part in body.parts
+        if part.roles & roles
+    ]
+
+
+def shape_triangles(shape: Shape) -> tuple[Array, Array]:
+    """A shape's surface, as vertices and triangles to draw."""
+    vertices, triangles = surface_of(shape)
+    return vertices.astype(np.float32, order="C"), np.array(triangles)

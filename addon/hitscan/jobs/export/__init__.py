@@ -1,0 +1,12 @@
+"""Exporting assets, with their colliders, for an engine."""
+
+from typing import TYPE_CHECKING
+
+from ..common.lazy import submodule_importer
+
+if TYPE_CHECKING:
+    from . import exporting
+else:
+    __getattr__ = submodule_importer(__name__)
+
+__all__ = ["exporting"]

@@ -1,0 +1,1 @@
+"""A scene's collision channels and profiles."""

@@ -1,0 +1,144 @@
+"""A scene's settings for its checks, and the findings that have been accepted.
+
+The player's sizes are in metres, whatever the scene's units."""
+
+import math
+import sys
+from typing import Any
+
+import bpy
+from bpy.props import (
+    CollectionProperty,
+    FloatProperty,
+    FloatVectorProperty,
+    IntProperty,
+    StringProperty,
+)
+
+from ...defaults import AUDIT_SHAPES, AUDIT_VERTICES, DEFAULT_SPACING, FEWEST_CORNERS, PLAYERS
+from ..channels.properties import channel_names, choice
+from ..common.declarations import one_of, setting, switch
+
+_HELD = sys.modules[__name__]  # for the reason that `properties` gives
+
+MARKERS = (
+    ("START", "Start", "Where the player's feet begin", "OUTLINER_OB_ARMATURE", 1),
+    ("GOAL", "Goal", "A place that the player must be able to reach", "BOOKMARKS", 2),
+)
+_PRESETS = (
+    ("UNREAL", "Unreal", "A new Character", 0),
+    ("GODOT", "Godot", "A new CharacterBody3D with a capsule, which climbs no steps", 1),
+    ("UNITY", "Unity", "A new CharacterController", 2),
+    ("CUSTOM", "Custom", "The sizes below", 3),
+)
+_RADIUS, _HEIGHT, _STEP, _SLOPE = PLAYERS["unreal"]
+
+
+def player_sizes(settings: Any) -> tuple[float, ...]:
+    """In the order of `defaults.PLAYERS`."""
+    return settings.radius, settings.height, settings.step_height, math.degrees(settings.max_slope)
+
+
+def _preset(settings: Any) -> int:
+    own = [round(each, 3) for each in player_sizes(settings)]
+    return next(
+        (number for number, sizes in enumerate(PLAYERS.values()) if [*sizes] == own), len(PLAYERS)
+    )
+
+
+def _take_preset(settings: Any, number: int) -> None:
+    if number < len(PLAYERS):
+        settings.radius, settings.height, settings.step_height, slope = [*PLAYERS.values()][number]
+        settings.max_slope = math.radians(slope)
+
+
+class Acceptance(bpy.types.PropertyGroup):
+    """A finding that is no fault. In a scene's list, `name` is that of its object."""
+
+    kind: StringProperty(name="Kind", description="The kind of finding")
+    position: FloatVectorProperty(
+        name="Position", description="In its object's own space, or else in the world in metres"
+    )
+    amount: FloatProperty(name="Amount", description="How bad it was")
+
+
+class CheckSettings(bpy.types.PropertyGroup):
+    """What the Checks panel shows."""
+
+    use_audit: switch("Audit", "Compare the colliders with the meshes", default=True)
+    tolerance: setting(
+        FloatProperty,
+        "Tolerance (m)",
+        "How far collision may be from what is seen. At 0, it goes by each prop's size",
+        0,
+        0,
+        1e4,
+        soft_max=1,
+        precision=3,
+        step=1,
+    )
+    max_vertices: setting(
+        IntProperty,
+        "Max Vertices",
+        "The most in one hull",
+        AUDIT_VERTICES,
+        FEWEST_CORNERS,
+        soft_max=255,
+    )
+    max_shapes: setting(
+        IntProperty, "Max Shapes", "The most on one prop", AUDIT_SHAPES, 1, soft_max=256
+    )
+
+    use_walk: switch("Walk Test", "Walk the level from its start markers", default=True)
+    player: one_of("Player", "Whose sizes to take", _PRESETS, get=_preset, set=_take_preset)
+    radius: setting(
+        FloatProperty, "Radius (m)", "Of the player's capsule", _RADIUS, 0.02, 1e3, soft_max=2
+    )
+    height: setting(
+        FloatProperty,
+        "Height (m)",
+        "Of the capsule, from tip to tip",
+        _HEIGHT,
+        0.04,
+        1e4,
+        soft_max=5,
+    )
+    step_height: setting(
+        FloatProperty,
+        "Step (m)",
+        "The highest ledge that the player climbs. Raise it to stand in for a jump",
+        _STEP,
+        0,
+        1e4,
+        soft_max=3,
+    )
+    max_slope: setting(
+        FloatProperty,
+        "Max Slope",
+        "The steepest that can be walked up",
+        math.radians(_SLOPE),
+        0,
+        math.radians(88.99),
+        subtype="ANGLE",
+        precision=1,
+    )
+    spacing: setting(
+        FloatProperty,
+        "Spacing (m)",
+        "Between the places that are tried. It counts as at most 1.4 radii",
+        DEFAULT_SPACING,
+        0.02,
+        1e3,
+        soft_max=1,
+    )
+    channel: choice("Channel", "The channel that the player is swept on", "Pawn", channel_names)
+
+    show_heat: switch("Heat", "Color each prop by its collision's error")
+    show_labels: switch("Labels", "Mark the worst findings, and the active one", default=True)
+    show_walk: switch("Reach", "Show where the player got to, and the paths", default=True)
+    accepted: CollectionProperty(
+        type=Acceptance, name="Accepted", description="The level's findings that are not faults"
+    )
+
+
+CLASSES = (Acceptance, CheckSettings)

@@ -1,0 +1,107 @@
+"""A scene's settings for fitting."""
+
+import functools
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
+
+from ...defaults import (
+    DEFAULT_CELL_SIZE,
+    DEFAULT_SHAPES,
+    DEFAULT_VERTICES,
+    FEWEST_CORNERS,
+    MAX_SHAPES,
+)
+from ..common.declarations import setting
+
+BLENDS = 5
+"""Of a mesh's vertices, that `provenance` stores: one more than it takes to tell a transform."""
+
+METHODS = (
+    ("AUTO", "Auto", "A few boxes, round shapes and hulls that keep openings open", "SHADERFX", 0),
+    ("BOX", "Box", "The tightest box, turned to fit", "MESH_CUBE", 1),
+    ("ALIGNED_BOX", "Aligned Box", "The box along the object's own axes", "CUBE", 7),
+    ("SPHERE", "Sphere", "The smallest sphere", "MESH_UVSPHERE", 2),
+    ("CAPSULE", "Capsule", "A tight capsule, turned to fit", "MESH_CAPSULE", 3),
+    ("CYLINDER", "Cylinder", "A tight cylinder of 16 sides, turned to fit", "MESH_CYLINDER", 6),
+    ("DOP", "k-DOP", "The aligned box, with its edges or corners bevelled", "MOD_BEVEL", 8),
+    ("HULL", "Convex Hull", "The tightest shape with no hollows", "MESH_ICOSPHERE", 4),
+    ("MESH", "Mesh", "A copy of the triangles, to simplify by hand", "MESH_MONKEY", 5),
+    ("VOXELS", "Voxels", "A grid of cells, for a voxel game", "MOD_REMESH", 10),
+    ("THOROUGH", "Thorough", "Hulls found by CoACD, which takes minutes", "TIME", 9),
+)
+TARGETS = (
+    ("OBJECT", "Object", "Fit each object by itself", 0),
+    ("PART", "Loose Part", "Fit each loose part by itself", 1),
+    ("SELECTION", "Selection", "Fit all that is selected as one, for the active object", 2),
+    ("BONE", "Bone", "Give each bone of a skinned character a hitbox, from its weights", 3),
+)
+DOPS = (
+    ("10X", "10, along X", "Bevel the edges that run along X", 0),
+    ("10Y", "10, along Y", "Bevel the edges that run along Y", 1),
+    ("10Z", "10, along Z", "Bevel the edges that run along Z", 2),
+    ("14", "14", "Bevel the corners", 3),
+    ("18", "18", "Bevel the edges", 4),
+    ("26", "26", "Bevel the edges and the corners", 5),
+)
+
+
+def fit_properties(*options: str) -> dict[str, Any]:
+    """The settings, by name, for the scene and for the operator."""
+    declare = functools.partial(setting, options=set(options))
+    distance = {"subtype": "DISTANCE", "min": 0, "max": 1e9, "step": 1, "precision": 3}
+    return {
+        "per": declare(EnumProperty, "For Each", "What gets shapes of its own", items=TARGETS),
+        "tolerance": declare(
+            FloatProperty,
+            "Tolerance",
+            "How far a shape may stand off the mesh. At 0 it follows the object's size",
+            **distance,
+        ),
+        "max_shapes": declare(
+            IntProperty,
+            "Max Shapes",
+            "The most shapes for one object, even if they cannot keep within the tolerance",
+            default=DEFAULT_SHAPES,
+            min=1,
+            soft_max=64,
+            max=MAX_SHAPES,
+        ),
+        "max_vertices": declare(
+            IntProperty,
+            "Max Vertices",
+            "The most vertices in one hull",
+            default=DEFAULT_VERTICES,
+            min=FEWEST_CORNERS,
+            soft_max=255,
+        ),
+        "dop": declare(
+            EnumProperty, "k-DOP Faces", "How a k-DOP is bevelled", items=DOPS, default="18"
+        ),
+        "min_size": declare(
+            FloatProperty,
+            "Min Size",
+            "A bone that moves a smaller part of the mesh leaves it to its parent's hitbox",
+            **distance,
+        ),
+        "cell_size": declare(
+            FloatProperty, "Cell Size", "The side of a voxel", default=DEFAULT_CELL_SIZE, **distance
+        ),
+        "solid": declare(BoolProperty, "Solid", "Fill the inside of a closed mesh with voxels"),
+        "adopt": declare(
+            BoolProperty,
+            "Adopt Existing",
+            "Where an object has colliders for Unreal, Godot or a rigid body, take those instead",
+            default=True,
+        ),
+    }
+
+
+class FitSettings(bpy.types.PropertyGroup):
+    """What the Colliders panel's Settings show."""
+
+    __annotations__ = fit_properties()
+
+
+CLASSES = (FitSettings,)

@@ -1,0 +1,124 @@
+"""Opening a file in a Blender that has no window."""
+
+import contextlib
+import errno
+import io
+import os
+from pathlib import Path
+
+import bpy
+
+from ...errors import InputError
+from ...formats import obj
+from ...formats.blend import saved_by
+from . import versions
+
+LAST_FRAME = 1_048_574
+
+_IMPORTERS = {
+    ".glb": ("import_scene", "gltf"),
+    ".gltf": ("import_scene", "gltf"),
+    ".fbx": ("import_scene", "fbx"),
+    ".obj": ("wm", "obj_import"),
+    ".usd": ("wm", "usd_import"),
+    ".usda": ("wm", "usd_import"),
+    ".usdc": ("wm", "usd_import"),
+    ".usdz": ("wm", "usd_import"),
+}
+
+
+def reason_for(error: RuntimeError) -> str:
+    """Blender's own words, without the traceback that a failed importer wraps them in."""
+    lines = [line for line in str(error).splitlines() if line and not line.startswith("Location:")]
+    return (lines or ["no reason given"])[-1].removeprefix("Error: ").strip()
+
+
+def free_context() -> None:
+    """Call this before the glTF add-on, which sets the window's scene.
+
+    Blender 4.2 and 4.3 take the scene whose tool settings were last read, as in Sculpt Mode, for
+    the owner of the context's window. Once that scene has gone, a change to the window can crash.
+    """
+    with bpy.context.temp_override(scene=None):
+        _ = bpy.context.tool_settings
+
+
+def _open_blend(path: Path) -> list[str]:
+    version, running = saved_by(path), bpy.app.version[:2]
+    newer = version is not None and version > running
+    age = "was saved by Blender {}.{}, which is newer than this one ({}.{})"
+    age = age.format(*(version or (0, 0)), *running)
+    if version is not None and version[0] > running[0]:
+        raise InputError(f"{path} {age}; run Hitscan in that version")
+    try:
+        bpy.ops.wm.open_mainfile(filepath=str(path.resolve()), load_ui=False, use_scripts=False)
+    except RuntimeError as error:
+        cause = age if newer else "is truncated, damaged or not a .blend file"
+        raise InputError(f"{path} {cause} (Blender says: {reason_for(error)})") from None
+    notes = [f"{path} {age}; some of it may be lost"] if newer else []
+    notes += versions.warnings
+    if bpy.app.autoexec_fail:
+        notes.append(
+            f"scripts are never run, so it may be posed wrongly: {bpy.app.autoexec_fail_message}"
+        )
+    missing = (library.filepath for library in bpy.data.libraries if library.is_missing)
+    return notes + [
+        f"the linked file {name} is missing, so its objects are too" for name in missing
+    ]
+
+
+def open_nothing() -> None:
+    """Start from an empty scene."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+
+
+def _import(path: Path, source: Path, group: str, name: str) -> None:
+    if name not in dir(getattr(bpy.ops, group)):
+        raise InputError(
+            f"{path} cannot be read: this Blender has no {path.suffix} importer enabled"
+        )
+    open_nothing()
+    free_context()
+    chatter = io.StringIO()  # progress, and on bad input a traceback
+    try:
+        with contextlib.redirect_stdout(chatter), contextlib.redirect_stderr(chatter):
+            result = getattr(getattr(bpy.ops, group), name)(filepath=str(source.resolve()))
+    except RuntimeError as error:
+        raise InputError(
+            f"{path} is truncated, damaged or too new "
+            f"(Blender's importer says: {reason_for(error)})"
+        ) from None
+    if "FINISHED" not in result or not bpy.data.objects:
+        raise InputError(f"{path} is empty, truncated or damaged: Blender found no objects in it")
+
+
+def open_file(path: Path) -> list[str]:
+    """Make a .blend, glTF, FBX, OBJ or USD file the open one, and return any warnings.
+
+    Scripts inside a .blend file never run.
+    """
+    suffix = path.suffix.lower()
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        reasons = {errno.ENOENT: "does not exist", errno.EISDIR: "is a folder, not a file"}
+        reason = reasons.get(error.errno or 0, f"cannot be read: {error.strerror}")
+        raise InputError(f"{path} {reason}") from None
+    if suffix == ".blend":
+        return _open_blend(path)
+    if suffix not in _IMPORTERS:
+        known = ", ".join([".blend", *_IMPORTERS])
+        raise InputError(f"{path} is not a kind of file that Hitscan opens: {known}")
+    with obj.importable(path) if suffix == ".obj" else contextlib.nullcontext(path) as source:
+        _import(path, source, *_IMPORTERS[suffix])
+    if source != path:  # Blender 4.2 would reach them through the copy's folder, which is gone
+        for image in bpy.data.images:
+            image.filepath_raw = os.path.normpath(image.filepath_raw)
+    return []
+
+
+def go_to_frame(frame: int) -> None:
+    """Make a frame the open scene's present one."""
+    if abs(frame) > LAST_FRAME:
+        raise InputError(f"frame {frame} is beyond Blender's limit of {LAST_FRAME:,}")
+    bpy.context.scene.frame_set(frame)

@@ -1,0 +1,74 @@
+"""A scene's export settings."""
+
+import functools
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, StringProperty
+
+from ..common.declarations import one_of
+
+ENGINES = (
+    ("UNREAL", "Unreal", "An FBX file for each asset, with UBX, USP, UCP and UCX colliders", 0),
+    ("GODOT", "Godot", "Binary glTF, with OMI physics shapes and bodies", 1),
+    ("UNITY", "Unity", "FBX, and an editor script that makes the collider components", 2),
+    ("USD", "USD", "A stage with UsdPhysics colliders and materials", 3),
+)
+SCOPES = (
+    ("ACTIVE", "Active Asset", "The asset that the active object is part of", 0),
+    ("SELECTED", "Selection", "Each asset that has a selected object", 1),
+    ("ALL", "Every Asset", "All that are visible in the scene", 2),
+)
+PIVOTS = (
+    ("ORIGIN", "Own Origin", "Move each asset's origin to the file's, turned as it stands", 0),
+    ("LOCAL", "Own Origin and Axes", "Also take away the rotation of each asset's root", 1),
+    ("WORLD", "World Origin", "Leave each asset where it is in the scene", 2),
+)
+EMPTIES = (
+    ("AUTO", "Automatic", "The props under an empty are one asset if they touch", 0),
+    ("ASSET", "One Asset", "An empty and all that is under it are one asset", 1),
+    ("GROUP", "Separate Assets", "Each prop under an empty is an asset of its own", 2),
+)
+ROUND_SHAPES = (
+    ("HULL", "Hulls", "Convex hulls, which every reader sizes alike", 0),
+    ("GODOT", "Godot Shapes", "Real shapes, sized as Godot reads them", 1),
+    ("OMI", "OMI Shapes", "Real shapes, sized as specified, which Godot misreads", 2),
+)
+
+RELATIVE_PATHS: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+
+
+def export_properties(*options: str) -> dict[str, Any]:
+    """The settings, by name, for the scene and for the operator."""
+    flags: set[Any] = set(options)
+    choice = functools.partial(one_of, options=flags)
+    return {
+        "engine": choice("Engine", "What to export for", ENGINES),
+        "folder": StringProperty(
+            name="Folder",
+            description="Where the files go. Files of the same names are replaced",
+            subtype="DIR_PATH",
+            default="//export/",
+            options=flags | RELATIVE_PATHS,
+        ),
+        "scope": choice("Scope", "Which assets to export", SCOPES, default="SELECTED"),
+        "single_file": BoolProperty(
+            name="Single File",
+            description="Write the assets to one file as they are placed, sharing equal shapes",
+            options=flags,
+        ),
+        "pivot": choice("Pivot", "What the origin of an asset's file is", PIVOTS),
+        "empties": choice("Empties", "What an empty above several props means", EMPTIES),
+        "round_shapes": choice(
+            "Capsules", "How capsules and cylinders are written for Godot", ROUND_SHAPES
+        ),
+    }
+
+
+class ExportSettings(bpy.types.PropertyGroup):
+    """What the Export panel shows."""
+
+    __annotations__ = export_properties()
+
+
+CLASSES = (ExportSettings,)

@@ -1,0 +1,1 @@
+"""Keeping a core `World` in step with a view layer."""

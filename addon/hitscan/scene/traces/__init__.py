@@ -1,0 +1,1 @@
+"""The empties that stand for traces, and their settings."""

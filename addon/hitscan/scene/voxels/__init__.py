@@ -1,0 +1,1 @@
+"""Voxel grids as they are stored in a scene."""

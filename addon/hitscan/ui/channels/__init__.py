@@ -1,0 +1,1 @@
+"""The interface for collision channels, profiles and responses."""

@@ -1,0 +1,188 @@
+"""Editing channels, profiles and responses."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import EnumProperty, StringProperty
+from bpy.types import Context, Object
+
+from ... import jobs
+from ...errors import InputError
+from ...formats.messages import count
+from ...scene.channels.properties import CHANNEL_KINDS, RESPONSES
+from ...scene.colliders.ownership import is_collider
+from ...scene.common.versions import is_editable
+from ..common.operators import FileOperator, PlainOperator
+
+
+def active_prop(context: Context) -> Object | None:
+    """The active object, or the prop of the active collider."""
+    active = context.view_layer.objects.active
+    return active.parent if active and is_collider(active) else active
+
+
+def can_copy(operator: type[PlainOperator], context: Context) -> bool:
+    """The poll of Copy to Selected."""
+    operator.poll_message_set("Select the objects to copy to, and then the one to copy from")
+    return active_prop(context) is not None and len(context.selected_objects) > 1
+
+
+class _SceneEditor(PlainOperator):
+    bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        cls.poll_message_set("This scene is linked, or was set up by a newer Hitscan")
+        return is_editable(context.scene)
+
+
+class _Remover(_SceneEditor):
+    noun = ""
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        if not super().poll(context):
+            return False
+        cls.poll_message_set(f"Choose one of your own {cls.noun}s; the stock ones stay")
+        settings = context.scene.hitscan
+        return 0 <= getattr(settings, f"active_{cls.noun}") < len(getattr(settings, f"{cls.noun}s"))
+
+
+class AddChannel(_SceneEditor):
+    """Add a trace channel or an object type"""
+
+    bl_idname = "hitscan.add_channel"
+    bl_label = "Add Channel"
+
+    name: StringProperty(
+        name="Name", description="The channel's name", default="Channel", options={"SKIP_SAVE"}
+    )
+    kind: EnumProperty(name="Kind", description="What the channel stands for", items=CHANNEL_KINDS)
+    default: EnumProperty(
+        name="Default",
+        description="The response of profiles that do not list it",
+        items=RESPONSES,
+        default="BLOCK",
+    )
+
+    def run(self, context: Context) -> bool:
+        jobs.channels.editing.add_channel(context.scene, self.name, self.kind, self.default)
+        return True
+
+
+class RemoveChannel(_Remover):
+    """Remove the active channel and its responses. Objects of its type become WorldStatic"""
+
+    bl_idname = "hitscan.remove_channel"
+    bl_label = "Remove Channel"
+    noun = "channel"
+
+    def run(self, context: Context) -> bool:
+        jobs.channels.editing.remove_channel(context.scene, context.scene.hitscan.active_channel)
+        return True
+
+
+class AddProfile(_SceneEditor):
+    """Add a profile: a named object type and set of responses"""
+
+    bl_idname = "hitscan.add_profile"
+    bl_label = "Add Profile"
+
+    name: StringProperty(
+        name="Name", description="The profile's name", default="Profile", options={"SKIP_SAVE"}
+    )
+
+    def run(self, context: Context) -> bool:
+        jobs.channels.editing.add_profile(context.scene, self.name)
+        return True
+
+
+class RemoveProfile(_Remover):
+    """Remove the active profile. Its objects keep its responses as their own"""
+
+    bl_idname = "hitscan.remove_profile"
+    bl_label = "Remove Profile"
+    noun = "profile"
+
+    def run(self, context: Context) -> bool:
+        jobs.channels.editing.remove_profile(context.scene, context.scene.hitscan.active_profile)
+        return True
+
+
+class ImportIni(_SceneEditor, FileOperator):
+    """Import the channels and profiles of an Unreal project, from its Config/DefaultEngine.ini"""
+
+    bl_idname = "hitscan.import_ini"
+    bl_label = "Import DefaultEngine.ini"
+
+    filepath: StringProperty(
+        name="File", description="A project's DefaultEngine.ini", subtype="FILE_PATH"
+    )
+    filter_glob: StringProperty(
+        name="Filter", description="The files to show", default="*.ini", options={"HIDDEN"}
+    )
+
+    def run(self, context: Context) -> bool:
+        path = Path(bpy.path.abspath(self.filepath))
+        channels, profiles, warnings = jobs.channels.editing.import_ini(context.scene, path)
+        summary = f"imported {count(channels, 'channel')} and {count(profiles, 'profile')}"
+        self.tell(summary, warnings)
+        return True
+
+
+class SetResponse(_SceneEditor):
+    """Set the response to this channel. An object then has a Custom profile"""
+
+    bl_idname = "hitscan.set_response"
+    bl_label = "Set Response"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    channel: StringProperty(name="Channel", description="The channel's name")
+    response: EnumProperty(name="Response", description="What a trace on it meets", items=RESPONSES)
+    profile: StringProperty(
+        name="Profile",
+        description="The profile to change; if empty, the active object",
+        options={"SKIP_SAVE"},
+    )
+
+    @classmethod
+    def description(cls, _context: Context, properties: Any) -> str:
+        _, label, meaning, _ = next(each for each in RESPONSES if each[0] == properties.response)
+        return f"{label} {properties.channel}: {meaning.lower()}"
+
+    def run(self, context: Context) -> bool:
+        owner = self.profile or active_prop(context)
+        if not (self.profile or (owner and is_editable(owner))):
+            raise InputError("Make an object of this file the active one first")
+        jobs.channels.editing.set_response(context.scene, owner, self.channel, self.response)
+        return True
+
+
+class CopyCollision(PlainOperator):
+    """Give all selected objects the active one's profile, responses, complexity and material"""
+
+    bl_idname = "hitscan.copy_collision"
+    bl_label = "Copy to Selected"
+    bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return can_copy(cls, context)
+
+    def run(self, context: Context) -> bool:
+        source, targets = active_prop(context), context.selected_objects
+        changed = jobs.channels.editing.copy_collision(context.scene, source, targets)
+        self.tell(f"copied to {count(changed, 'object')}")
+        return bool(changed)
+
+
+CLASSES = (
+    AddChannel,
+    RemoveChannel,
+    AddProfile,
+    RemoveProfile,
+    ImportIni,
+    SetResponse,
+    CopyCollision,
+)

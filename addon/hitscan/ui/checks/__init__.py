@@ -1,0 +1,1 @@
+"""The interface of the collision audit and the walk test."""

@@ -1,0 +1,170 @@
+"""Check Scene, and the buttons beside a finding. Settings are in `scene.hitscan.checks`."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
+from bpy.types import Context, Event
+
+from ... import jobs
+from ...errors import InputError
+from ...formats.messages import count
+from ...formats.reports.checked import tally
+from ...scene.checks.properties import MARKERS
+from ..common.background import BackgroundOperator
+from ..common.operators import FileOperator, PlainOperator, in_object_mode
+from . import finding_list
+
+
+def _index() -> Any:
+    return IntProperty(name="Finding", description="Its place in the list", options={"HIDDEN"})
+
+
+class CheckScene(BackgroundOperator):
+    """Fire the traces that expect something, audit the collision, and walk the level"""
+
+    bl_idname = "hitscan.check"
+    bl_label = "Check Scene"
+    doing = "Checking"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return in_object_mode(cls, context)
+
+    def features(self, context: Context) -> list[str]:
+        return jobs.checks.running.features_for(context)
+
+    def start(self, context: Context) -> Any:
+        return jobs.checks.running.check(context)
+
+    def finish(self, context: Context, job: Any) -> bool:
+        results = job.apply()
+        finding_list.fill(context, len(results.findings))
+        if results.counts["errors"]:
+            self.warn([f"failed: {tally(results.counts)}"])
+        else:
+            self.tell(f"passed: {tally(results.counts)}")
+        return True
+
+
+class AddMarker(PlainOperator):
+    """Add a start or a goal for the walk test, at the 3D cursor"""
+
+    bl_idname = "hitscan.add_marker"
+    bl_label = "Add Marker"
+    bl_options = {"REGISTER", "UNDO"}
+
+    kind: EnumProperty(name="Kind", description="What to add", items=MARKERS)
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return in_object_mode(cls, context)
+
+    def run(self, context: Context) -> bool:
+        return bool(jobs.checks.running.add_marker(context, self.kind))
+
+
+class AcceptFinding(PlainOperator):
+    """Say whether this is as it should be. That is saved in the file, and it then fails no check"""
+
+    bl_idname = "hitscan.accept_finding"
+    bl_label = "Accept"
+    bl_options = {"UNDO"}
+
+    index: _index()
+    accepted: BoolProperty(
+        name="Accepted", description="Off, it counts again", default=True, options={"SKIP_SAVE"}
+    )
+
+    def run(self, context: Context) -> bool:
+        results, finding = jobs.checks.findings.numbered(context, self.index)
+        jobs.checks.findings.set_accepted(context, results, finding, accepted=self.accepted)
+        return True
+
+
+class MendFinding(BackgroundOperator):
+    """Fit the object's colliders with Auto, or flip its faces, and then check again"""
+
+    bl_idname = "hitscan.mend_finding"
+    bl_label = "Mend"
+    bl_options = {"UNDO"}
+    doing = "Fitting colliders"
+
+    index: _index()
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return in_object_mode(cls, context)
+
+    def _finding(self, context: Context) -> Any:
+        return jobs.checks.findings.numbered(context, self.index)[1]
+
+    def _is_flip(self, context: Context) -> bool:
+        """That needs no job."""
+        if self._job is not None:
+            return False
+        finding = self._finding(context)
+        if (mend := jobs.checks.findings.mend_for(context, finding)) is None:
+            raise InputError(f"there is no plain mend for this: {finding.message}")
+        return mend == "Flip"
+
+    def features(self, context: Context) -> list[str]:
+        is_fit = not self._is_flip(context)
+        return (
+            jobs.colliders.conversion.features_for(jobs.colliders.conversion.Options())
+            if is_fit
+            else []
+        )
+
+    def proceed(self, context: Context) -> set[Any]:
+        return self.execute(context) if self._is_flip(context) else super().proceed(context)
+
+    def start(self, context: Context) -> Any:
+        return jobs.checks.findings.refit(context, self._finding(context))
+
+    def finish(self, _context: Context, job: Any) -> bool:
+        conversion = job.apply()
+        self.warn(conversion.warnings)
+        return bool(conversion.fits)
+
+    def run(self, context: Context) -> bool:
+        if self._is_flip(context):
+            results, finding = jobs.checks.findings.numbered(context, self.index)
+            flipped = jobs.checks.findings.flip(context, results, finding)
+            self.tell(f"flipped {count(flipped, 'face')}")
+        elif not super().run(context):
+            return False
+        operators: Any = bpy.ops
+        operators.hitscan.check("INVOKE_DEFAULT" if self.options.is_invoke else "EXEC_DEFAULT")
+        return True
+
+
+class SaveReport(FileOperator):
+    """Write the findings as one web page, with a picture of each"""
+
+    bl_idname = "hitscan.save_report"
+    bl_label = "Save Report"
+
+    filepath: StringProperty(name="Path", description="The HTML file", subtype="FILE_PATH")
+    filter_glob: StringProperty(
+        name="Filter", description="The files to list", default="*.html", options={"HIDDEN"}
+    )
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        cls.poll_message_set("Check the scene first")
+        return finding_list.results_of(context) is not None
+
+    def invoke(self, context: Context, event: Event) -> set[Any]:
+        self.filepath = str(Path(bpy.data.filepath or "level").with_suffix(".html"))
+        return super().invoke(context, event)
+
+    def run(self, context: Context) -> bool:
+        path = Path(bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ".html"))
+        jobs.checks.reports.save_html(finding_list.results_of(context), path)
+        self.tell(f"wrote {path}")
+        return True
+
+
+CLASSES = (CheckScene, AddMarker, AcceptFinding, MendFinding, SaveReport)

@@ -1,0 +1,1 @@
+"""The interface for making, adopting and removing colliders."""

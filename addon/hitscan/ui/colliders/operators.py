@@ -1,0 +1,192 @@
+"""Convert to Colliders, Adopt Colliders and Remove Colliders."""
+
+from typing import Any
+
+from bpy.props import BoolProperty, EnumProperty
+from bpy.types import Context, UILayout
+
+from ... import jobs
+from ...errors import InputError
+from ...formats.messages import count
+from ...scene.colliders.ownership import colliders_of, is_collider
+from ...scene.colliders.properties import METHODS, fit_properties
+from ...scene.common.units import as_typed, metres_per_unit
+from ..common.background import BackgroundOperator
+from ..common.layouts import split_layout
+from ..common.operators import JobOperator, PlainOperator, has_selection, in_object_mode
+from ..common.wording import length
+
+_SETTINGS = fit_properties("SKIP_SAVE")
+
+
+def draw_fit_settings(layout: UILayout, settings: Any, shape: str | None = None) -> None:
+    """The settings that bear on a shape, or on any."""
+    is_rig = settings.per == "BONE"
+    is_compound = shape in {None, "AUTO", "THOROUGH"} and not is_rig
+    shown = {
+        "per": True,
+        "tolerance": is_compound,
+        "max_shapes": is_compound,
+        "max_vertices": is_compound or shape in {None, "HULL"},
+        "dop": shape in {None, "DOP"},
+        "min_size": is_rig,
+        "cell_size": shape == "VOXELS",
+        "solid": shape == "VOXELS",
+        "adopt": not is_rig and shape != "VOXELS",
+    }
+    for name in filter(shown.get, shown):
+        layout.prop(settings, name)
+
+
+def _summary(context: Context, conversion: Any) -> str:
+    scene, fits = context.scene, conversion.fits
+    amounts = {
+        "made": len(conversion.colliders),
+        "adopted": len(conversion.adopted),
+        "kept": sum(each.kept for each in fits),
+    }
+    said = [f"{verb} {count(amount, 'collider')}" for verb, amount in amounts.items() if amount]
+    if not fits:
+        return ", ".join(said)
+    out, off = (
+        length(scene, max(getattr(each.error, name) for each in fits) / metres_per_unit(scene))
+        for name in ("stick_out", "stand_off")
+    )
+    return f"{', '.join(said)}: the mesh sticks out {out}, and they stand off {off}"
+
+
+class ConvertToColliders(BackgroundOperator):
+    """Fit collision shapes to the selection. Those made or changed by hand are kept"""
+
+    bl_idname = "hitscan.convert_to_colliders"
+    bl_label = "Convert to Colliders"
+    bl_options = {"REGISTER", "UNDO"}
+    doing = "Fitting colliders"
+
+    # A script may give any of the panel's settings; the rest are the scene's.
+    __annotations__ = {
+        "shape": EnumProperty(
+            name="Shape", description="What to fit", items=METHODS, options={"SKIP_SAVE"}
+        ),
+        **_SETTINGS,
+    }
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return context.mode == "EDIT_MESH" or has_selection(cls, context)
+
+    def draw(self, _context: Context) -> None:
+        split_layout(self.layout).prop(self, "shape")
+        draw_fit_settings(self.layout, self, self.properties.shape)
+
+    def _options(self, context: Context) -> Any:
+        given, unit = self.properties, metres_per_unit(context.scene)
+        for name in _SETTINGS:
+            if not given.is_property_set(name):
+                setattr(given, name, getattr(context.scene.hitscan.fit, name))
+        return jobs.colliders.conversion.Options(
+            given.shape.lower().replace("_", "-"),
+            given.per.lower(),
+            as_typed(given.tolerance) * unit or None,
+            given.max_shapes,
+            given.max_vertices,
+            given.dop.lower(),
+            given.min_size * unit,
+            given.adopt,
+            as_typed(as_typed(given.cell_size) * unit),
+            given.solid,
+        )
+
+    def features(self, context: Context) -> list[str]:
+        return jobs.colliders.conversion.features_for(self._options(context))
+
+    def start(self, context: Context) -> Any:
+        is_redo = self.options.is_repeat or self.options.is_repeat_last
+        if is_redo and self.properties.shape == "THOROUGH":
+            raise InputError("Thorough takes minutes: start it from the Colliders panel")
+        is_editing = context.mode == "EDIT_MESH"
+        chosen = context.objects_in_mode if is_editing else context.selected_objects
+        active_first = sorted(chosen, key=lambda each: each != context.active_object)
+        return jobs.colliders.conversion.Fitting(active_first, self._options(context))
+
+    def finish(self, context: Context, job: Any) -> bool:
+        conversion = job.apply()
+        if not (conversion.fits or conversion.adopted):
+            self.warn(conversion.warnings)
+            return False
+        self.tell(_summary(context, conversion), conversion.warnings)
+        return True
+
+
+class AdoptColliders(JobOperator):
+    """Make colliders of UBX, USP, UCP and UCX meshes, Godot's suffixes and rigid bodies' shapes"""
+
+    bl_idname = "hitscan.adopt_colliders"
+    bl_label = "Adopt Colliders"
+    bl_options = {"REGISTER", "UNDO"}
+
+    selected_only: BoolProperty(
+        name="Selected Only",
+        description="Adopt for the selected objects alone, with their rigid bodies' convex hulls",
+    )
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return in_object_mode(cls, context)
+
+    def run(self, context: Context) -> bool:
+        adoption = jobs.colliders.conversion.adopt(
+            context.selected_objects if self.selected_only else None
+        )
+        if adoption.colliders:
+            made = count(len(adoption.colliders), "collider")
+            props = count(len(adoption.props), "prop")
+            self.tell(f"adopted {made} for {props}", adoption.warnings)
+        else:
+            self.warn(adoption.warnings or ["there is nothing to adopt"])
+        return bool(adoption.colliders)
+
+
+class RemoveColliders(PlainOperator):
+    """Remove the colliders of the selected objects, which then collide as their meshes"""
+
+    bl_idname = "hitscan.remove_colliders"
+    bl_label = "Remove Colliders"
+    bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        if not has_selection(cls, context):
+            return False
+        cls.poll_message_set("The selected objects have no colliders")
+        return any(is_collider(each) or colliders_of(each) for each in context.selected_objects)
+
+    def run(self, context: Context) -> bool:
+        removed = jobs.colliders.conversion.remove(context.selected_objects)
+        if removed:
+            self.tell(f"removed {count(removed, 'collider')}")
+        else:
+            self.warn(["These colliders are linked from another file: remove them there"])
+        return bool(removed)
+
+
+class ColorColliders(PlainOperator):
+    """Have this viewport draw wireframes in their objects' colors, so that colliders stand out"""
+
+    bl_idname = "hitscan.color_colliders"
+    bl_label = "Color Colliders"
+    bl_options = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        cls.poll_message_set("This is for a 3D viewport")
+        return getattr(context.space_data, "type", None) == "VIEW_3D"
+
+    def run(self, context: Context) -> bool:
+        shading = context.space_data.shading
+        is_on = shading.wireframe_color_type == "OBJECT"
+        shading.wireframe_color_type = "THEME" if is_on else "OBJECT"
+        return True
+
+
+CLASSES = (ConvertToColliders, AdoptColliders, RemoveColliders, ColorColliders)

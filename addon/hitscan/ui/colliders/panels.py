@@ -1,0 +1,127 @@
+"""The sidebar's Colliders panel."""
+
+from typing import Any
+
+from bpy.types import Context, Object, UILayout
+
+from ...formats.messages import count
+from ...scene.colliders.imported.adoption import adoptable_count
+from ...scene.colliders.ownership import armature_of, colliders_of, is_collider
+from ...scene.colliders.provenance import is_changed
+from ...scene.properties import SHAPES
+from ..channels.operators import active_prop
+from ..common.layouts import SidebarPanel, and_more, facts, paragraph, split_layout
+from ..common.wording import length
+from .operators import (
+    AdoptColliders,
+    ColorColliders,
+    ConvertToColliders,
+    RemoveColliders,
+    draw_fit_settings,
+)
+
+_ICONS: dict[str, Any] = {name: icon for name, _, _, icon, _ in SHAPES}
+_MOST_ROWS = 16
+_BODILESS = {"CAMERA", "LIGHT"}
+
+
+def _prop_of(context: Context) -> Object | None:
+    return active_prop(context) if context.selected_objects else None
+
+
+def _draw_error(layout: UILayout, context: Context, prop: Object) -> None:
+    rows = [("Shapes", f"{len(colliders_of(prop)):,}")]
+    if prop.hitscan.is_property_set("fit_error"):
+        out, off, *_ = (length(context.scene, each) for each in prop.hitscan.fit_error)
+        rows += [("Sticks Out", out), ("Stands Off", off)]
+    facts(layout, rows)
+    if len(rows) > 1 and any(is_changed(each, prop) for each in colliders_of(prop)[:_MOST_ROWS]):
+        paragraph(layout, context, "That was at the last fit. Check Scene measures your edits.")
+
+
+def _draw_display(row: UILayout, context: Context) -> None:
+    """In the theme's color, which is Blender's default, a wireframe is black on dark grey."""
+    row.prop(context.scene.hitscan, "show_colliders")
+    is_coloured = context.space_data.shading.wireframe_color_type == "OBJECT"
+    row.operator(ColorColliders.bl_idname, text="", icon="COLOR", depress=is_coloured)
+
+
+def _draw_active(layout: UILayout, context: Context, active: Object) -> None:
+    """What the active object collides as."""
+    prop = _prop_of(context)
+    if is_collider(active) and (prop is None or is_collider(prop)):
+        advice = "This collider is not the child of a prop, so it does not collide."
+        paragraph(layout, context, advice, "ERROR")
+    elif colliders_of(prop):
+        _draw_error(layout, context, prop)
+    elif (armature := armature_of(prop)) and colliders_of(armature):
+        paragraph(layout, context, f"It collides as the hitboxes of '{armature.name}'.")
+    elif prop.type not in {*_BODILESS, "ARMATURE", "EMPTY"}:
+        is_strict = context.scene.hitscan.match_unreal
+        result = "only complex traces hit it" if is_strict else "it collides as its mesh"
+        paragraph(layout, context, f"'{prop.name}' has no colliders, so {result}.")
+
+
+class CollidersPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_colliders"
+    bl_label = "Colliders"
+
+    def draw(self, context: Context) -> None:
+        layout, convert, active = self.layout, ConvertToColliders.bl_idname, context.active_object
+        row = layout.row(align=True)
+        row.scale_y = 1.3
+        is_editing = context.mode == "EDIT_MESH"
+        text = "Fit Selected Faces" if is_editing else ConvertToColliders.bl_label
+        row.operator(convert, text=text, icon="SHADERFX")
+        row.operator_menu_enum(convert, "shape", text="", icon="DOWNARROW_HLT")
+        if active and not is_editing and (active.type == "ARMATURE" or armature_of(active)):
+            layout.operator(convert, text="Make Hitboxes", icon="BONE_DATA").per = "BONE"
+        if foreign := adoptable_count(context):
+            text = f"Adopt {count(foreign, 'Collider')}"
+            layout.operator(AdoptColliders.bl_idname, text=text, icon="IMPORT")
+        layout.operator(RemoveColliders.bl_idname, icon="X")
+        _draw_display(layout.row(), context)
+        if active and context.selected_objects:
+            _draw_active(layout, context, active)
+        elif any(each.type not in _BODILESS for each in context.view_layer.objects):
+            paragraph(layout, context, "Select objects to give them colliders.")
+        else:
+            paragraph(layout, context, "Begin with a mesh: add one, or use File > Import.")
+
+
+class ShapesPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_collider_shapes"
+    bl_label = "Shapes"
+    bl_parent_id = CollidersPanel.bl_idname
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return bool((prop := _prop_of(context)) and colliders_of(prop))
+
+    def draw(self, context: Context) -> None:
+        prop, column = _prop_of(context), self.layout.column(align=True)
+        colliders = colliders_of(prop)
+        for collider in colliders[:_MOST_ROWS]:
+            row, settings = column.row(align=True), collider.hitscan
+            row.label(text=collider.name, icon=_ICONS[settings.shape], translate=False)
+            if is_changed(collider, prop):
+                row.label(text="", icon="GREASEPENCIL")
+            else:
+                icon: Any = "PINNED" if settings.pinned else "UNPINNED"
+                row.prop(settings, "pinned", text="", icon=icon, emboss=False)
+        and_more(column, len(colliders) - _MOST_ROWS)
+
+
+class FitSettingsPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_collider_settings"
+    bl_label = "Settings"
+    bl_order = 1
+    bl_parent_id = CollidersPanel.bl_idname
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        draw_fit_settings(split_layout(self.layout), context.scene.hitscan.fit)
+
+
+CLASSES = (CollidersPanel, ShapesPanel, FitSettingsPanel)

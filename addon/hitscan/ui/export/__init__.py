@@ -1,0 +1,1 @@
+"""The interface for exporting assets to an engine."""

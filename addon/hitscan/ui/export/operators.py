@@ -1,0 +1,37 @@
+"""Export."""
+
+from bpy.types import Context
+
+from ... import jobs
+from ...formats.messages import count
+from ...scene.export.properties import export_properties
+from ..common.operators import JobOperator
+
+
+class Export(JobOperator):
+    """Write assets and their colliders for a game engine, and check each file against the scene"""
+
+    bl_idname = "hitscan.export"
+    bl_label = "Export"
+
+    # A script may give any of the panel's settings; the rest are the scene's.
+    __annotations__ = export_properties("SKIP_SAVE", "HIDDEN")
+
+    def run(self, context: Context) -> bool:
+        given, stored = self.properties, context.scene.hitscan.export
+        settings = {
+            name: getattr(given if given.is_property_set(name) else stored, name)
+            for name in Export.__annotations__
+        }
+        report = jobs.export.exporting.export_from_window(context, settings)
+        if report.files:
+            folder, written = report.files[0].path.parent, count(len(report.files), "file")
+            self.tell(f"wrote {written} to {folder}", report.warnings)
+        else:
+            self.warn(report.warnings)
+        if report.failures:
+            self.report({"ERROR"}, "\n".join(each.message for each in report.failures))
+        return bool(report.files)
+
+
+CLASSES = (Export,)

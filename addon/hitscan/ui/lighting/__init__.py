@@ -1,0 +1,1 @@
+"""The interface for lighting bakes and their previews."""

@@ -1,0 +1,226 @@
+"""Lighting's buttons. Their settings are the scene's, in `scene.hitscan.lighting`."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.types import Context
+
+from ... import jobs
+from ...formats.messages import count
+from ...scene.common.listing import probes_in
+from ...scene.lighting.properties import PROBE_KINDS
+from ..common.background import BackgroundOperator
+from ..common.operators import JobOperator, PlainOperator, in_object_mode
+
+
+def _path_property(description: str) -> Any:
+    return StringProperty(
+        name="Path",
+        description=f"{description}; by default in the panel's folder",
+        subtype="FILE_PATH",
+        options={"SKIP_SAVE", "HIDDEN"},
+    )
+
+
+def _path(operator: Any, context: Context, name: str) -> Path:
+    if operator.filepath:
+        return Path(bpy.path.abspath(operator.filepath))
+    return jobs.lighting.folder_of(context.scene) / name
+
+
+def _tell(operator: PlainOperator, baked: Any) -> bool:
+    operator.tell(baked.summary, baked.warnings)
+    return True
+
+
+def _has_meshes(operator: type[PlainOperator], context: Context) -> bool:
+    operator.poll_message_set("Select one or more meshes, in Object Mode")
+    is_mesh = (each.type == "MESH" for each in context.selected_objects)
+    return context.mode == "OBJECT" and any(is_mesh)
+
+
+class _Bake(BackgroundOperator):
+    def features(self, _context: Context) -> list[str]:
+        return ["lines", "lighting"]
+
+    def finish(self, _context: Context, job: Any) -> bool:
+        return _tell(self, job.apply())
+
+
+class BakeShadowMaps(_Bake):
+    """Write the shadow maps for the scene's camera as EXR, with matrices and splits as JSON"""
+
+    bl_idname = "hitscan.bake_shadow_maps"
+    bl_label = "Bake Shadow Maps"
+    doing = "Drawing shadow maps"
+
+    filepath: _path_property("The folder to write to")
+
+    def start(self, context: Context) -> Any:
+        return jobs.lighting.shadows.bake_maps(context, _path(self, context, "shadows"))
+
+
+class BakeSurfaces(_Bake):
+    """Bake light to the selected meshes"""
+
+    bl_idname = "hitscan.bake_surfaces"
+    bl_label = "Bake to Selection"
+    bl_options = {"UNDO"}
+    doing = "Baking"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return _has_meshes(cls, context)
+
+    def start(self, context: Context) -> Any:
+        return jobs.lighting.surfaces.bake(context, context.selected_objects)
+
+
+class AddLightmapUV(PlainOperator):
+    """Give the selected meshes a UV map named Lightmap, whose islands neither overlap nor tile"""
+
+    bl_idname = "hitscan.add_lightmap_uv"
+    bl_label = "Add Lightmap UV"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return _has_meshes(cls, context)
+
+    def run(self, context: Context) -> bool:
+        made, warnings = jobs.lighting.surfaces.add_lightmap_uvs(context, context.selected_objects)
+        self.tell(f"unwrapped {count(made, 'mesh', 'meshes')}", warnings)
+        return bool(made)
+
+
+class AddProbes(JobOperator):
+    """Add a light probe at the 3D cursor, or a grid of them around the scene"""
+
+    bl_idname = "hitscan.add_probes"
+    bl_label = "Add Probes"
+    bl_options = {"REGISTER", "UNDO"}
+
+    kind: EnumProperty(name="Kind", description="What to add", items=PROBE_KINDS, default="GRID")
+    selected_only: BoolProperty(
+        name="Selected Only",
+        description="Put the grid around the selected meshes, not the whole scene",
+        options={"SKIP_SAVE"},
+    )
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return in_object_mode(cls, context)
+
+    def run(self, context: Context) -> bool:
+        around = context.selected_objects if self.selected_only else None
+        return bool(jobs.lighting.probes.add(context, self.kind, around=around))
+
+
+def _has_probes(operator: type[PlainOperator], context: Context) -> bool:
+    operator.poll_message_set("Add a probe or a grid first")
+    return bool(probes_in(context))
+
+
+class BakeProbes(_Bake):
+    """Gather the sky, what glows, and bounced light at every probe"""
+
+    bl_idname = "hitscan.bake_probes"
+    bl_label = "Bake Probes"
+    bl_options = {"UNDO"}
+    doing = "Baking probes"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return _has_probes(cls, context)
+
+    def start(self, context: Context) -> Any:
+        return jobs.lighting.probes.bake(context)
+
+
+class ExportProbes(PlainOperator):
+    """Write the baked probes as JSON, in an engine's convention"""
+
+    bl_idname = "hitscan.export_probes"
+    bl_label = "Export Probes"
+
+    filepath: _path_property("The JSON file")
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return _has_probes(cls, context)
+
+    def run(self, context: Context) -> bool:
+        path = _path(self, context, "probes.json")
+        return _tell(self, jobs.lighting.probes.export(context, path))
+
+
+class SetSky(PlainOperator):
+    """Make this sky the scene's world. It follows the sun lamp, if there is one"""
+
+    bl_idname = "hitscan.set_sky"
+    bl_label = "Set as World"
+    bl_options = {"UNDO"}
+
+    def run(self, context: Context) -> bool:
+        return _tell(self, jobs.lighting.sky.set_world(context))
+
+
+class BakeSky(_Bake):
+    """Write this sky as EXR, with its spherical harmonics as JSON"""
+
+    bl_idname = "hitscan.bake_sky"
+    bl_label = "Bake Sky"
+    doing = "Drawing the sky"
+
+    filepath: _path_property("The EXR file")
+
+    def features(self, _context: Context) -> list[str]:
+        return []
+
+    def start(self, context: Context) -> Any:
+        return jobs.lighting.sky.save(context, _path(self, context, "sky.exr"))
+
+
+class BakeWorldHarmonics(PlainOperator):
+    """Write the spherical harmonics of the scene's world, be it an HDRI, a sky or a color"""
+
+    bl_idname = "hitscan.bake_world_harmonics"
+    bl_label = "Bake World Harmonics"
+
+    filepath: _path_property("The JSON file")
+
+    def run(self, context: Context) -> bool:
+        path = _path(self, context, "world.json")
+        return _tell(self, jobs.lighting.sky.save_harmonics(context, path, of_world=True))
+
+
+class BakeTable(_Bake):
+    """Write the split-sum BRDF table as half-float EXR"""
+
+    bl_idname = "hitscan.bake_brdf"
+    bl_label = "Bake BRDF Table"
+    doing = "Computing the table"
+
+    filepath: _path_property("The EXR file")
+
+    def features(self, _context: Context) -> list[str]:
+        return ["brdf"]
+
+    def start(self, context: Context) -> Any:
+        return jobs.lighting.sky.save_table(context, _path(self, context, "brdf.exr"))
+
+
+CLASSES = (
+    BakeShadowMaps,
+    BakeSurfaces,
+    AddLightmapUV,
+    AddProbes,
+    BakeProbes,
+    ExportProbes,
+    SetSky,
+    BakeSky,
+    BakeWorldHarmonics,
+    BakeTable,
+)

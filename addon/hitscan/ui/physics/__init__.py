@@ -1,0 +1,1 @@
+"""The interface for dropping, playing and baking rigid bodies."""

@@ -1,0 +1,226 @@
+"""Step, Play, Reset, Bake to Keyframes, Clear Bake and Copy to Selected."""
+
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, IntProperty
+from bpy.types import Context, Event
+
+from ... import jobs
+from ...formats.messages import count
+from ...scene.common.files import LAST_FRAME
+from ...scene.physics import bakes, live, motion, starts
+from ..channels.operators import active_prop, can_copy
+from ..common.operators import PlainOperator
+from . import simulating
+from .simulating import RunOperator, can_simulate
+
+
+class _PreviewOperator(RunOperator):
+    """It has a job only if the scene must be read, and may need colliders."""
+
+    def go_on(self, context: Context, preview: Any) -> None:
+        """Use the simulation."""
+        raise NotImplementedError
+
+    def start(self, _context: Context) -> Any:
+        return jobs.physics.Preparation(None)
+
+    def conclude(self, context: Context, outcome: Any) -> None:
+        if outcome.colliders:
+            self.tell(f"made {count(outcome.colliders, 'collider')}", outcome.warnings)
+        else:
+            self.warn(outcome.warnings)
+        self._go_on(context)
+
+    def _go_on(self, context: Context) -> None:
+        preview = jobs.physics.Preview.current(context.scene)
+        self.go_on(context, preview)
+        self.warn(preview.news())
+
+    def run(self, context: Context) -> bool:
+        if not jobs.physics.Preview.is_current(context.scene):
+            return super().run(context)
+        self._go_on(context)
+        return True
+
+    def proceed(self, context: Context) -> set[Any]:
+        is_current = jobs.physics.Preview.is_current(context.scene)
+        return self.execute(context) if is_current else super().proceed(context)
+
+
+class Step(_PreviewOperator):
+    """Simulate the dynamic bodies for one frame. Reset puts them back"""
+
+    bl_idname = "hitscan.step"
+    bl_label = "Step"
+    bl_options = {"REGISTER", "UNDO"}
+
+    frames: IntProperty(
+        name="Frames",
+        description="How many frames to simulate",
+        default=1,
+        min=1,
+        max=LAST_FRAME,
+        options={"HIDDEN", "SKIP_SAVE"},
+    )
+
+    def go_on(self, context: Context, preview: Any) -> None:
+        preview.pause(context.scene)
+        preview.step(context.scene, self.frames)
+
+
+class Play(_PreviewOperator):
+    """Simulate the dynamic bodies in the viewport until they are at rest. Reset puts them back"""
+
+    bl_idname = "hitscan.play"
+    bl_label = "Play"
+    bl_options = {"REGISTER", "UNDO"}
+
+    _is_live = False
+
+    def invoke(self, context: Context, event: Event) -> set[Any]:
+        self._is_live = not bpy.app.background
+        return super().invoke(context, event)
+
+    def go_on(self, context: Context, preview: Any) -> None:
+        if self._is_live:
+            preview.play(context.scene)
+            simulating.start_playing()
+        else:
+            preview.settle(context.scene)
+
+
+class Pause(PlainOperator):
+    """Stop the simulation where it is"""
+
+    bl_idname = "hitscan.pause"
+    bl_label = "Pause"
+    bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, _context: Context) -> bool:
+        cls.poll_message_set("Nothing is playing")
+        return simulating.is_playing()
+
+    def run(self, context: Context) -> bool:
+        live.now.preview.pause(context.scene)
+        return True
+
+
+class Reset(PlainOperator):
+    """Put the bodies back where Step or Play found them"""
+
+    bl_idname = "hitscan.reset"
+    bl_label = "Reset"
+    bl_options = {"REGISTER", "UNDO"}
+
+    keep: BoolProperty(
+        name="Keep Poses",
+        description="End the simulation, but leave the bodies where they are now",
+        options={"HIDDEN", "SKIP_SAVE"},
+    )
+
+    @classmethod
+    def description(cls, _context: Context, properties: Any) -> str:
+        return "End the simulation, and leave the bodies where they are" if properties.keep else ""
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        cls.poll_message_set("Press Step or Play first")
+        return starts.is_under_way(context.scene) and not simulating.running
+
+    def run(self, context: Context) -> bool:
+        starts.end(context.scene, keep=self.keep)
+        return True
+
+
+def _frame(name: str, which: str) -> Any:
+    return IntProperty(
+        name=name,
+        description=f"The {which} frame to bake. By default the scene's",
+        min=-LAST_FRAME,
+        max=LAST_FRAME,
+        options={"SKIP_SAVE"},
+    )
+
+
+class Bake(RunOperator):
+    """Simulate the dynamic bodies over the scene's frames, and give them keyframes"""
+
+    bl_idname = "hitscan.bake_simulation"
+    bl_label = "Bake to Keyframes"
+    bl_options = {"REGISTER", "UNDO"}
+
+    frame_start: _frame("Start", "first")
+    frame_end: _frame("End", "last")
+    selected_only: BoolProperty(
+        name="Selected Only",
+        description="Take the selected props for the dynamic ones, whatever is set elsewhere",
+        options={"SKIP_SAVE"},
+    )
+
+    @classmethod
+    def description(cls, _context: Context, properties: Any) -> str:
+        own = "Let the selected props fall over the scene's frames, and give them keyframes"
+        return own if properties.selected_only else ""
+
+    def start(self, context: Context) -> Any:
+        for name in ("frame_start", "frame_end"):
+            if not self.properties.is_property_set(name):
+                setattr(self, name, getattr(context.scene, name))
+        chosen = context.selected_objects if self.selected_only else None
+        return jobs.physics.Bake(chosen, self.frame_start, self.frame_end)
+
+    def conclude(self, _context: Context, outcome: Any) -> None:
+        bodies, keys = count(len(outcome.bodies), "body", "bodies"), count(outcome.keys, "key")
+        first, last = outcome.frames
+        self.tell(f"baked {bodies} over frames {first} to {last}: {keys}", outcome.warnings)
+
+
+class ClearBake(PlainOperator):
+    """Remove the baked keyframes, and give each object the place and animation that it had"""
+
+    bl_idname = "hitscan.clear_bake"
+    bl_label = "Clear Bake"
+    bl_options = {"REGISTER", "UNDO"}
+
+    selected_only: BoolProperty(
+        name="Selected Only", description="Leave the other objects baked", options={"SKIP_SAVE"}
+    )
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        if not can_simulate(cls, context):
+            return False
+        cls.poll_message_set("Nothing is baked")
+        return bakes.has_bakes(context.view_layer.objects.active)
+
+    def run(self, context: Context) -> bool:
+        chosen = context.selected_objects if self.selected_only else None
+        cleared, warnings = jobs.physics.clear_bakes(chosen)
+        if cleared:
+            self.tell(f"cleared {count(cleared, 'bake')}", warnings)
+        else:
+            self.warn(["none of these objects has a bake to clear"])
+        return bool(cleared)
+
+
+class CopyBody(PlainOperator):
+    """Give the selected objects the active object's body settings"""
+
+    bl_idname = "hitscan.copy_body"
+    bl_label = "Copy to Selected"
+    bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return can_copy(cls, context)
+
+    def run(self, context: Context) -> bool:
+        copies = motion.copy_settings(active_prop(context), context.selected_objects)
+        self.tell(f"copied to {count(copies, 'object')}")
+        return bool(copies)
+
+
+CLASSES = (Step, Play, Pause, Reset, Bake, ClearBake, CopyBody)

@@ -1,0 +1,154 @@
+"""The sidebar's Physics panel."""
+
+from typing import Any
+
+from bpy.types import Context, Object, UILayout
+
+from ...scene.physics import live, motion, starts
+from ..channels.operators import active_prop
+from ..channels.panels import PropPanel
+from ..common.layouts import SidebarPanel, facts, main_button, messages, paragraph, split_layout
+from ..common.wording import sentence
+from . import operators, simulating
+from .drop_operator import Drop
+
+
+def _draw_transport(layout: UILayout, context: Context) -> None:
+    row = layout.row(align=True)
+    row.operator(operators.Reset.bl_idname, icon="REW")
+    if simulating.is_playing():
+        row.operator(operators.Pause.bl_idname, icon="PAUSE")
+    else:
+        row.operator(operators.Play.bl_idname, icon="PLAY")
+    row.operator(operators.Step.bl_idname, icon="FRAME_NEXT")
+    if starts.is_under_way(context.scene):
+        layout.operator(operators.Reset.bl_idname, text="Keep Poses", icon="CHECKMARK").keep = True
+
+
+def _draw_state(layout: UILayout, context: Context, simulation: Any) -> None:
+    states = simulation.states
+    awake = int((~(states.is_sleeping | states.has_fallen)).sum())
+    rows = [
+        ("Time", f"{simulation.seconds:,.2f} s"),
+        ("Bodies", f"{len(simulation.bodies):,}"),
+        ("Awake", f"{awake:,}"),
+    ]
+    facts(layout, rows)
+    if live.now.preview is not None and live.now.preview.error:
+        paragraph(layout, context, sentence(live.now.preview.error), "CANCEL")
+    messages(layout, context, simulation.warnings, "ERROR")
+
+
+class PhysicsPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_physics"
+    bl_label = "Physics"
+    bl_order = 4
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        layout = self.layout
+        main_button(layout, Drop, "PHYSICS")
+        _draw_transport(layout.column(align=True), context)
+        column = layout.column(align=True)
+        column.operator(operators.Bake.bl_idname, icon="KEYINGSET")
+        row = column.row(align=True)
+        row.enabled = bool(context.selected_objects)
+        bake = row.operator(
+            operators.Bake.bl_idname, text="Bake Selected", icon="RESTRICT_SELECT_OFF"
+        )
+        bake.selected_only = True
+        column.operator(operators.ClearBake.bl_idname, icon="X")
+        if live.now.drop is not None:
+            paragraph(layout, context, "Drag a prop to move it. Enter confirms, and Esc cancels.")
+        elif not (context.selected_objects or live.now.simulation):
+            paragraph(layout, context, "Select props to drop them on the rest of the scene.")
+        if simulation := live.now.simulation:
+            _draw_state(layout, context, simulation)
+
+
+def _explanation(prop: Object) -> str | None:
+    """What the settings do not show."""
+    whole = motion.body_of(prop)
+    if whole is not None and whole != prop:
+        return f"It moves as a part of '{whole.name}'."
+    if motion.is_baked(prop):
+        return "It is baked. Bake again after a change."
+    if motion.adopted_body(prop):
+        return (
+            f"It is {motion.motion_of(prop)}, by its rigid body, which also gives its mass, "
+            "friction, bounce and damping."
+        )
+    is_led = prop.hitscan.body.motion == "AUTO" and motion.is_animated(prop)
+    return "It is animated, so it is kinematic." if is_led else None
+
+
+class BodyPanel(PropPanel):
+    bl_idname = "HITSCAN_PT_body"
+    bl_label = "Body"
+    bl_parent_id = PhysicsPanel.bl_idname
+
+    def draw(self, context: Context) -> None:
+        layout, prop = split_layout(self.layout), active_prop(context)
+        body, is_own = prop.hitscan.body, motion.adopted_body(prop) is None
+        layout.prop(body, "motion")
+        if text := _explanation(prop):
+            paragraph(layout, context, text)
+        if motion.own_motion(prop) == "dynamic":
+            column = layout.column()
+            if is_own:
+                column.prop(body, "mass", text="Mass (kg)")
+                column.prop(body, "linear_damping", text="Damping Linear")
+                column.prop(body, "angular_damping", text="Angular")
+            column.prop(body, "rolling_resistance", text="Rolling")
+            for name in ("gravity_scale", "can_sleep"):
+                column.prop(body, name)
+        layout.operator(operators.CopyBody.bl_idname, icon="COPYDOWN")
+
+
+class StartPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_body_start"
+    bl_label = "At the Start"
+    bl_parent_id = PhysicsPanel.bl_idname
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return (prop := active_prop(context)) is not None and motion.own_motion(prop) == "dynamic"
+
+    def draw(self, context: Context) -> None:
+        layout, prop = split_layout(self.layout), active_prop(context)
+        layout.prop(prop.hitscan.body, "linear_velocity")
+        layout.prop(prop.hitscan.body, "angular_velocity")
+        if motion.adopted_body(prop) is None:
+            layout.prop(prop.hitscan.body, "starts_asleep")
+
+
+class OverlayPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_physics_overlay"
+    bl_label = "Overlay"
+    bl_parent_id = PhysicsPanel.bl_idname
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        grid = self.layout.grid_flow(row_major=True, columns=2, even_columns=True)
+        for name in ("show_contacts", "show_velocities", "show_islands", "show_sleep"):
+            grid.prop(context.scene.hitscan.physics, name)
+
+
+class SolverPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_solver"
+    bl_label = "Solver"
+    bl_parent_id = PhysicsPanel.bl_idname
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        column, settings = split_layout(self.layout).column(), context.scene.hitscan.physics
+        column.prop(settings, "solver_iterations")
+        column.prop(settings, "fall_limit", text="Fall Limit (m)")
+        column.prop(settings, "time_limit")
+        column.label(text="Sleep")
+        column.prop(settings, "sleep_speed", text="Speed (m/s)")
+        column.prop(settings, "sleep_time", text="Time")
+
+
+CLASSES = (PhysicsPanel, BodyPanel, StartPanel, OverlayPanel, SolverPanel)

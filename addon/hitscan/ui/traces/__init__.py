@@ -1,0 +1,1 @@
+"""The interface for traces, the Pick tool and the BVH."""

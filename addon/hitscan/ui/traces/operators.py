@@ -1,0 +1,193 @@
+"""Adding traces, and editing and following them."""
+
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
+from bpy.types import Context, Object
+from mathutils import Vector
+
+from ... import jobs
+from ...errors import InputError
+from ...scene.colliders.ownership import is_collider
+from ...scene.common.units import metres_per_unit
+from ...scene.common.versions import is_editable
+from ...scene.traces.objects import active_trace, add_trace
+from ...scene.traces.properties import KINDS, SweptShape
+from ..common.layouts import draw_shape, split_layout
+from ..common.operators import JobOperator, PlainOperator, in_object_mode
+
+_LENGTH = 5.0
+"""Metres: the least that a new trace is long."""
+
+ORIGINS: tuple[tuple[str, str, str, Any, int], ...] = (
+    ("CURSOR", "3D Cursor", "From the 3D cursor, along its Y axis", "CURSOR", 0),
+    ("VIEW", "View", "From the viewport's eye, the way that it looks", "VIEW3D", 1),
+    ("CAMERA", "Camera", "From the scene's camera, which then carries it", "CAMERA_DATA", 2),
+)
+
+_LENGTHS = ("radius", "half_height", "half_extents")
+
+
+class ShapedOperator(SweptShape, JobOperator):
+    """An operator that makes a trace."""
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return in_object_mode(cls, context)
+
+    def make(self, context: Context, kind: str, start: Vector, end: Vector) -> Object:
+        """Make a trace of the operator's shape. A size that was not chosen is in metres."""
+        unit = metres_per_unit(context.scene)
+        made = add_trace(context, kind, start, end, unit)
+        made.hitscan.trace.shape = self.shape
+        for name in _LENGTHS:
+            value = getattr(self, name)
+            if not self.properties.is_property_set(name):
+                setattr(self, name, value / unit)
+            setattr(made.hitscan.trace, name, getattr(self, name))
+        return made
+
+
+class AddTrace(ShapedOperator):
+    """Add a trace whose two ends can be dragged, parented and animated"""
+
+    bl_idname = "hitscan.add_trace"
+    bl_label = "Add Trace"
+    bl_options = {"REGISTER", "UNDO"}
+
+    kind: EnumProperty(name="Kind", description="What to add", items=KINDS, default="TRACE")
+    origin: EnumProperty(
+        name="From",
+        description="Where the trace starts, and which way it goes",
+        items=ORIGINS,
+    )
+
+    def _pose(self, context: Context) -> tuple[Vector, Vector]:
+        if self.origin == "CURSOR":
+            return context.scene.cursor.location.copy(), context.scene.cursor.matrix.col[1].xyz
+        if self.origin == "CAMERA":
+            if context.scene.camera is None:
+                raise InputError("The scene has no camera: add one, or trace from the view")
+            matrix = context.scene.camera.matrix_world
+            return matrix.translation.copy(), -matrix.col[2].xyz.normalized()
+        view = getattr(context.space_data, "region_3d", None)
+        if view is None:
+            raise InputError("A trace from the view needs a 3D viewport")
+        forward = view.view_rotation @ Vector((0, 0, -1))
+        if view.view_perspective == "ORTHO":
+            return view.view_location - forward * view.view_distance, forward
+        matrix = view.view_matrix.inverted()
+        return matrix.translation.copy(), -matrix.col[2].xyz
+
+    def run(self, context: Context) -> bool:
+        start, direction = self._pose(context)
+        reach = _LENGTH / metres_per_unit(context.scene)
+        if self.origin != "CURSOR":
+            reach = jobs.traces.trace_objects.reach_ahead(context, start, direction, reach)
+        made = self.make(context, self.kind, start, start + direction * reach)
+        for handle in (made, made.hitscan.trace.end) if self.origin == "CAMERA" else ():
+            handle.parent = context.scene.camera
+            handle.matrix_parent_inverse = context.scene.camera.matrix_world.inverted_safe()
+        return True
+
+    def draw(self, _context: Context) -> None:
+        split_layout(self.layout).prop(self, "kind")
+        self.layout.prop(self, "origin")
+        if self.kind == "TRACE":
+            draw_shape(self.layout, self)
+
+
+class _TraceEditor(PlainOperator):
+    bl_options = {"UNDO", "INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        cls.poll_message_set("Make a trace the active object first")
+        start = active_trace(context)
+        return start is not None and is_editable(start)
+
+
+class IgnoreSelected(_TraceEditor):
+    """Have the active trace pass through the other selected objects"""
+
+    bl_idname = "hitscan.ignore_selected"
+    bl_label = "Ignore Selected"
+
+    def run(self, context: Context) -> bool:
+        start = active_trace(context)
+        trace = start.hitscan.trace
+        known = {start, trace.end, *(link.object for link in trace.ignored)}
+        props = (each.parent if is_collider(each) else each for each in context.selected_objects)
+        new = [each for each in dict.fromkeys(props) if each and each not in known]
+        for each in new:
+            trace.ignored.add().object = each
+        if not new:
+            self.warn(["Select the objects to ignore, and then the trace"])
+        return bool(new)
+
+
+class StopIgnoring(_TraceEditor):
+    """Take this object off the list"""
+
+    bl_idname = "hitscan.stop_ignoring"
+    bl_label = "Stop Ignoring"
+
+    index: IntProperty(name="Index", description="Its place in the list", min=0)
+
+    def run(self, context: Context) -> bool:
+        active_trace(context).hitscan.trace.ignored.remove(self.index)
+        return True
+
+
+class ToggleObjectType(_TraceEditor):
+    """Hit objects of this type, or stop hitting them"""
+
+    bl_idname = "hitscan.toggle_object_type"
+    bl_label = "Toggle Object Type"
+
+    object_type: StringProperty(name="Object Type", description="Its name")
+
+    def run(self, context: Context) -> bool:
+        listed = active_trace(context).hitscan.trace.object_types
+        if self.object_type in listed:
+            listed.remove(listed.find(self.object_type))
+        else:
+            listed.add().name = self.object_type
+        return True
+
+
+class SelectObject(PlainOperator):
+    """Select this object"""
+
+    bl_idname = "hitscan.select_object"
+    bl_label = "Select"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    object: StringProperty(name="Object", description="Its name")
+    frame: BoolProperty(
+        name="Frame", description="Move the view to it, and leave the selection as it is"
+    )
+
+    @classmethod
+    def description(cls, _context: Context, properties: Any) -> str:
+        return "Move the view to this object" if properties.frame else "Select this object"
+
+    def run(self, context: Context) -> bool:
+        chosen: Object = context.view_layer.objects.get(self.object)
+        if chosen is None:
+            raise InputError(f"There is no object named '{self.object}' in this view layer")
+        selected, active = context.selected_objects, context.view_layer.objects.active
+        jobs.common.picking.select(context, chosen, toggle=False)
+        if self.frame and getattr(context.space_data, "region_3d", None):
+            region = next(each for each in context.area.regions if each.type == "WINDOW")
+            with context.temp_override(region=region):
+                bpy.ops.view3d.view_selected("INVOKE_DEFAULT")
+            chosen.select_set(False)
+            for each in selected:
+                each.select_set(True)
+            context.view_layer.objects.active = active
+        return True
+
+
+CLASSES = (AddTrace, IgnoreSelected, StopIgnoring, ToggleObjectType, SelectObject)

@@ -1,0 +1,205 @@
+"""The Traces panel: the active trace's settings, and its hits."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.types import Context
+
+from ... import jobs
+from ...scene.channels.properties import channel_names, profile_names
+from ...scene.traces.objects import active_trace
+from ...scene.traces.properties import KINDS
+from ..common.layouts import (
+    SidebarPanel,
+    and_more,
+    draw_shape,
+    facts,
+    messages,
+    named_choice,
+    paragraph,
+    split_layout,
+)
+from ..common.wording import direction, length, position, triple
+from . import operators
+from .overlay import are_ready
+
+if TYPE_CHECKING:
+    from ...core import Hit
+    from ...jobs.traces.trace_objects import Fired
+
+_MOST_HITS = 32
+
+
+class AddTraceMenu(bpy.types.Menu):
+    """Add a trace, or a fan of them"""
+
+    bl_idname = "HITSCAN_MT_add_trace"
+    bl_label = "Add Trace"
+
+    def draw(self, _context: Context) -> None:
+        for kind, label, *_ in KINDS:
+            for origin, place, _, icon, _ in operators.ORIGINS:
+                button = self.layout.operator(
+                    operators.AddTrace.bl_idname, text=f"{label} from {place}", icon=icon
+                )
+                button.kind, button.origin = kind, origin
+            self.layout.separator()
+
+
+def _fired(context: Context) -> "Fired | None":
+    start = active_trace(context)
+    return jobs.traces.trace_objects.results(context, [start])[0] if are_ready([start]) else None
+
+
+def _draw_expectation(layout: Any, context: Context, start: Any) -> None:
+    trace, column = start.hitscan.trace, split_layout(layout.column())
+    column.prop(trace, "expect")
+    if trace.expect == "BLOCKED_BY":
+        column.prop(trace, "blocker")
+    if trace.expect != "NOTHING" and are_ready([start]):
+        [verdict] = jobs.checks.expectations.verdicts(context, [start])
+        if verdict.failure:
+            paragraph(layout, context, f"Fails: it {verdict.failure}.", "CANCEL")
+        else:
+            paragraph(layout, context, "Passes.", "CHECKMARK")
+
+
+def _draw_object_types(layout: Any, context: Context, chosen: Any) -> None:
+    grid = layout.grid_flow(columns=2, row_major=True, even_columns=True, align=True)
+    toggle = operators.ToggleObjectType.bl_idname
+    for name in dict.fromkeys([*channel_names(context.scene, "OBJECT"), *chosen.keys()]):
+        grid.operator(toggle, text=name, depress=name in chosen, translate=False).object_type = name
+
+
+class TracesPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_traces"
+    bl_label = "Traces"
+    bl_order = 2
+
+    def draw(self, context: Context) -> None:
+        layout, start = self.layout, active_trace(context)
+        row = layout.row()
+        row.scale_y = 1.3
+        row.menu(AddTraceMenu.bl_idname, icon="EMPTY_SINGLE_ARROW")
+        row.prop(context.scene.hitscan, "show_traces", text="", icon="OVERLAY")
+        if start is None:
+            paragraph(layout, context, "Add one, or drag with the toolbar's Lay Trace tool.")
+            return
+        trace, column = start.hitscan.trace, split_layout(layout.column())
+        if trace.kind == "FAN":
+            for name in ("spread", "count", "color_by"):
+                column.prop(trace, name)
+        else:
+            draw_shape(column, trace)
+            column.prop(trace, "mode")
+        column.prop(trace, "by")
+        if trace.by == "CHANNEL":
+            named_choice(column, trace, "channel", channel_names(context.scene))
+        elif trace.by == "PROFILE":
+            named_choice(column, trace, "profile", profile_names(context.scene))
+        else:
+            _draw_object_types(layout, context, trace.object_types)
+        _draw_expectation(layout, context, start)
+        if fired := _fired(context):
+            messages(layout, context, fired.warnings, "ERROR")
+
+
+class _ActiveTracePanel(SidebarPanel):
+    bl_parent_id = TracesPanel.bl_idname
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return active_trace(context) is not None
+
+
+class TraceOptionsPanel(_ActiveTracePanel):
+    bl_idname = "HITSCAN_PT_trace_options"
+    bl_label = "Options"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        layout, trace = self.layout, active_trace(context).hitscan.trace
+        column = split_layout(layout.column())
+        for name in ("end", "complex", "back_faces", "only", "ignore_parent"):
+            column.prop(trace, name)
+        column = layout.column(align=True)
+        for index, link in enumerate(trace.ignored):
+            row = column.row(align=True)
+            row.prop(link, "object", text="")
+            row.operator(operators.StopIgnoring.bl_idname, text="", icon="X").index = index
+        column.operator(operators.IgnoreSelected.bl_idname, icon="ADD")
+
+
+def hit_fields(scene: bpy.types.Scene, hit: "Hit", unit: float) -> list[tuple[str, Any]]:
+    """Every field of a hit, under the names of Unreal's pins. A vector is three lines."""
+    material, flags = hit.physical_material, {True: "Yes", False: "No"}
+    return [
+        ("Blocking Hit", flags[hit.blocking_hit]),
+        ("Initial Overlap", flags[hit.initial_overlap]),
+        ("Penetration", length(scene, hit.penetration_depth / unit)),
+        ("Time", f"{hit.time:.4f}"),
+        ("Distance", length(scene, hit.distance / unit)),
+        ("Location", position(scene, hit.location / unit)),
+        ("Impact Point", position(scene, hit.impact_point / unit)),
+        ("Normal", direction(hit.normal)),
+        ("Impact Normal", direction(hit.impact_normal)),
+        ("Material", material.name),
+        ("Surface Type", material.surface_type),
+        ("Component", hit.component),
+        ("Hit Bone Name", hit.hit_bone_name or "None"),
+        ("Bone Name", hit.bone_name or "None"),
+        ("Item", f"{hit.item}"),
+        ("Element Index", f"{hit.element_index}"),
+        ("Face Index", f"{hit.face_index}"),
+        *([("Cell", triple(hit.cell))] if hit.cell_material else []),
+        ("Trace Start", position(scene, hit.trace_start / unit)),
+        ("Trace End", position(scene, hit.trace_end / unit)),
+    ]
+
+
+def _draw_hit(layout: Any, context: Context, hit: "Hit", fired: "Fired", index: int) -> None:
+    header, body = layout.panel(f"HITSCAN_hit_{index}", default_closed=True)
+    icon: Any = "SNAP_NORMAL" if hit.blocking_hit else "SELECT_INTERSECT"
+    text = f"{hit.object}, {length(context.scene, hit.distance / fired.unit)}"
+    header.label(text=text, icon=icon, translate=False)
+    buttons = header.row(align=True)
+    buttons.alignment = "RIGHT"
+    for icon, frame in (("RESTRICT_SELECT_OFF", False), ("ZOOM_SELECTED", True)):
+        button = buttons.operator(
+            operators.SelectObject.bl_idname, text="", icon=icon, emboss=False
+        )
+        button.object, button.frame = hit.member.name, frame
+    if body is None:
+        return
+    facts(body, hit_fields(context.scene, hit, fired.unit))
+    if hit.mesh_fallback:
+        paragraph(body, context, "It has no colliders, so Unreal's simple trace would miss it.")
+    if hit.cell_material < 0:
+        paragraph(body, context, "This chunk is unloaded, so it blocks.")
+    if hit.back_face:
+        paragraph(body, context, "This is a back face, which Unreal would not hit.")
+
+
+class HitsPanel(_ActiveTracePanel):
+    bl_idname = "HITSCAN_PT_hits"
+    bl_label = "Hits"
+
+    def draw(self, context: Context) -> None:
+        layout, fired = self.layout, _fired(context)
+        if fired and fired.fan is not None:
+            seen = Counter(filter(None, fired.fan.object))
+            clear = len(fired.fan) - seen.total()
+            counts = [("Clear", clear), *seen.most_common(_MOST_HITS)]
+            facts(layout, [(name, f"{amount:,}") for name, amount in counts])
+        elif fired and fired.outcome:
+            for index, hit in enumerate(fired.outcome.hits[:_MOST_HITS]):
+                _draw_hit(layout, context, hit, fired, index)
+            and_more(layout, len(fired.outcome.hits) - _MOST_HITS)
+            if not fired.outcome.hits and fired.outcome.blocked:
+                layout.label(text="Blocked", icon="CANCEL")
+            elif not fired.outcome.hits:
+                layout.label(text="Clear", icon="CHECKMARK")
+
+
+CLASSES = (AddTraceMenu, TracesPanel, TraceOptionsPanel, HitsPanel)

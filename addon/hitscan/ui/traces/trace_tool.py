@@ -1,0 +1,119 @@
+"""The Lay Trace tool: drag from one surface to another."""
+
+from typing import Any
+
+import bpy
+from bpy.props import FloatVectorProperty
+from bpy.types import Context, Event
+from bpy_extras.view3d_utils import region_2d_to_location_3d
+
+from ... import jobs
+from ...scene.common.changes import Address
+from ..common import compiling
+from ..common.layouts import draw_shape, split_layout
+from ..common.operators import show_hints
+from .operators import ShapedOperator
+
+_HINTS = ("MOUSE_LMB", "Release to Lay the Trace"), ("EVENT_ESC", "Cancel")
+
+
+def _features(shape: str) -> list[str]:
+    return ["lines"] if shape == "LINE" else ["lines", "sweeps"]
+
+
+def _point(name: str, default: tuple[float, float, float]) -> Any:
+    description = f"The trace's {name.lower()}"
+    return FloatVectorProperty(
+        name=name, description=description, default=default, subtype="TRANSLATION"
+    )
+
+
+class LayTrace(ShapedOperator):
+    """Drag from one surface to another to lay a trace between them, lifted clear of both"""
+
+    bl_idname = "hitscan.lay_trace"
+    bl_label = "Lay Trace"
+    bl_options = {"REGISTER", "UNDO"}
+
+    start: _point("Start", (0, 0, 0))
+    end: _point("End", (0, 1, 0))
+
+    def run(self, context: Context) -> bool:
+        self.make(context, "TRACE", self.start, self.end)
+        return True
+
+    def invoke(self, context: Context, event: Event) -> set[Any]:
+        if context.region_data is None or not compiling.can_draw(*_features(self.shape)):
+            self.report({"INFO"}, "Hitscan is compiling, once only: try again in a moment")
+            return {"CANCELLED"}
+        self._pressed_at = (
+            event.mouse_prev_press_x - context.region.x,
+            event.mouse_prev_press_y - context.region.y,
+        )
+        selection = [Address.of(each) for each in context.selected_objects]
+        made = self.make(context, "TRACE", self.start, self.end)
+        self._made, self._selection = Address.of(made), selection
+        spot = jobs.traces.trace_objects.spot_under(context, *self._pressed_at, self)
+        if spot is None:
+            self.cancel(context)
+            self.report({"INFO"}, "Start the drag on a surface")
+            return {"CANCELLED"}
+        self.start = self.end = made.location = made.hitscan.trace.end.location = spot
+        show_hints(context, _HINTS)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Context, event: Event) -> set[Any]:
+        if event.type in {"ESC", "RIGHTMOUSE"}:
+            self.cancel(context)
+            return {"CANCELLED"}
+        if event.type in {"MOUSEMOVE", "LEFTMOUSE"}:
+            pixel = event.mouse_region_x, event.mouse_region_y
+            spot = jobs.traces.trace_objects.spot_under(context, *pixel, self)
+            if spot is None:  # over empty space, it stays at its depth
+                view = context.region, context.region_data
+                spot = region_2d_to_location_3d(*view, pixel, self.end)
+            self.end = self._made.find().hitscan.trace.end.location = spot
+        if event.type == "LEFTMOUSE" and event.value == "RELEASE":
+            context.workspace.status_text_set(None)
+            return {"FINISHED"}
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: Context) -> None:
+        context.workspace.status_text_set(None)
+        if made := self._made.find():
+            bpy.data.batch_remove([made.hitscan.trace.end, made])
+        for each in filter(None, (address.find() for address in self._selection)):
+            each.select_set(True)
+            context.view_layer.objects.active = each
+
+    def draw(self, _context: Context) -> None:
+        draw_shape(split_layout(self.layout), self)
+        self.layout.prop(self, "start")
+        self.layout.prop(self, "end")
+
+
+class TraceTool(bpy.types.WorkSpaceTool):
+    """The toolbar's entry."""
+
+    bl_space_type = "VIEW_3D"
+    bl_context_mode = "OBJECT"
+    bl_idname = "hitscan.trace_tool"
+    bl_label = "Lay Trace"
+    bl_description = "Drag from one surface to another to lay a trace between them"
+    bl_icon = "ops.gpencil.primitive_line"
+    bl_cursor = "CROSSHAIR"
+    bl_keymap = ((LayTrace.bl_idname, {"type": "LEFTMOUSE", "value": "CLICK_DRAG"}, None),)
+
+    @staticmethod
+    def draw_settings(_context: Context, layout: bpy.types.UILayout, tool: Any) -> None:
+        draw_shape(layout, tool.operator_properties(LayTrace.bl_idname))
+
+    @staticmethod
+    def draw_cursor(context: Context, tool: Any, position: tuple[int, int]) -> None:
+        """Have what a drag will need compiled, and say so meanwhile."""
+        if not compiling.can_draw(*_features(tool.operator_properties(LayTrace.bl_idname).shape)):
+            compiling.draw_notice(context, position)
+
+
+CLASSES = (LayTrace,)

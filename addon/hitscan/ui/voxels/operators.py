@@ -1,0 +1,77 @@
+"""Marking a voxel collider's chunks as loaded or not."""
+
+from bpy.props import BoolProperty, StringProperty
+from bpy.types import Context, Object
+
+from ... import jobs
+from ...errors import InputError
+from ...scene.colliders.ownership import unloaded_chunks
+from ...scene.common.listing import active_voxels, voxel_colliders_in
+from ...scene.voxels.properties import chunk_property
+from ..common.operators import JobOperator
+
+
+class _ChunkOperator(JobOperator):
+    bl_options = {"REGISTER", "UNDO"}
+
+    collider: StringProperty(
+        name="Collider",
+        description="The voxel collider; by default that of the active object, or the only one",
+        options={"SKIP_SAVE", "HIDDEN"},
+    )
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        cls.poll_message_set("Voxelize something first")
+        return bool(voxel_colliders_in(context))
+
+    def features(self, _context: Context) -> list[str]:
+        return ["lines", "voxels"]
+
+    def _collider(self, context: Context) -> Object:
+        named = (each for each in voxel_colliders_in(context) if each.name == self.collider)
+        found = next(named, None) if self.collider else active_voxels(context)
+        if found is None:
+            raise InputError(
+                f"there is no voxel collider named '{self.collider}'"
+                if self.collider
+                else "select an object that has voxels"
+            )
+        return found
+
+
+class MarkChunk(_ChunkOperator):
+    """Mark a chunk as unloaded, which stops every trace that reaches it, or as loaded again"""
+
+    bl_idname = "hitscan.mark_chunk"
+    bl_label = "Mark Chunk"
+
+    chunk: chunk_property(options={"SKIP_SAVE"})
+    loaded: BoolProperty(
+        name="Loaded", description="Whether its cells are known", options={"SKIP_SAVE"}
+    )
+
+    def run(self, context: Context) -> bool:
+        """With no chunk given it is the 3D cursor's, and with no state, the other one."""
+        collider, given = self._collider(context), self.properties
+        if not given.is_property_set("chunk"):
+            given.chunk = jobs.voxels.grids.chunk_at_cursor(context, collider)
+        if not given.is_property_set("loaded"):
+            given.loaded = given.chunk[:] in unloaded_chunks(collider)
+        jobs.voxels.grids.set_loaded(collider, [given.chunk[:]], loaded=given.loaded)
+        return True
+
+
+class LoadChunks(_ChunkOperator):
+    """Mark every chunk as loaded"""
+
+    bl_idname = "hitscan.load_chunks"
+    bl_label = "Load All"
+
+    def run(self, context: Context) -> bool:
+        collider = self._collider(context)
+        jobs.voxels.grids.set_loaded(collider, unloaded_chunks(collider), loaded=True)
+        return True
+
+
+CLASSES = (MarkChunk, LoadChunks)

@@ -1,0 +1,129 @@
+"""The sidebar's Voxels panel."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from bpy.types import Context, UILayout
+
+from ... import jobs
+from ...scene.colliders.ownership import unloaded_chunks
+from ...scene.common.listing import active_voxels, voxel_colliders_in
+from ...scene.traces.objects import active_trace
+from ..colliders.operators import ConvertToColliders
+from ..common.layouts import SidebarPanel, and_more, facts, main_button, paragraph, split_layout
+from ..common.wording import length, memory, sentence, triple
+from . import overlay
+from .operators import LoadChunks, MarkChunk
+
+if TYPE_CHECKING:
+    from ...jobs.voxels.grids import Path
+
+_MOST_CHUNKS, _MOST_PATHS = 12, 3
+_STOPS = {
+    "end": "Its End",
+    "max_distance": "Another Shape",
+    "max_cells": "Too Long to Draw",
+    "hit": "A Solid Cell",
+    "unloaded": "Unloaded Chunk",
+}
+
+
+def _chunk_rows(layout: UILayout, collider: str, chunks: list[Any], unloaded: Any) -> None:
+    """A switch for each chunk, which is on while it is loaded."""
+    column = layout.column(align=True)
+    for chunk in chunks[:_MOST_CHUNKS]:
+        icon: Any = "CHECKBOX_DEHLT" if chunk in unloaded else "CHECKBOX_HLT"
+        button = column.operator(MarkChunk.bl_idname, text=f"Chunk {triple(chunk)}", icon=icon)
+        button.collider, button.chunk, button.loaded = collider, chunk, chunk in unloaded
+    and_more(column, len(chunks) - _MOST_CHUNKS)
+
+
+class VoxelsPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_voxels"
+    bl_label = "Voxels"
+    bl_options = {"DEFAULT_CLOSED"}
+    bl_order = 7
+
+    def draw(self, context: Context) -> None:
+        layout, settings = self.layout, context.scene.hitscan
+        main_button(layout, ConvertToColliders, "MOD_REMESH", text="Voxelize").shape = "VOXELS"
+        column = split_layout(layout.column())
+        for name in ("cell_size", "per", "solid"):
+            column.prop(settings.fit, name)
+        if not voxel_colliders_in(context):
+            paragraph(layout, context, "Select objects to make them collide as a grid of cells.")
+            return
+        column = split_layout(layout.column(heading="Show", align=True))
+        for name in ("show_cells", "show_chunks", "show_paths"):
+            column.prop(settings.voxels, name)
+
+
+class GridPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_voxel_grid"
+    bl_label = "Grid"
+    bl_parent_id = VoxelsPanel.bl_idname
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return active_voxels(context) is not None
+
+    def draw(self, context: Context) -> None:
+        layout, collider = self.layout, active_voxels(context)
+        mirror = jobs.common.worlds.mirror_of(context.scene) if overlay.is_ready() else None
+        if grid := mirror and jobs.voxels.grids.grid_of(collider):
+            voxels, size = grid.voxels, math.hypot(*grid.cells_to_world[:3, 0])
+            rows = [
+                ("Collider", collider.name),
+                ("Cell Size", length(context.scene, size / mirror.unit)),
+                ("Cells", f"{voxels.cell_count:,}"),
+                ("Chunks", f"{len(voxels.chunks):,}"),
+                ("Memory", memory(voxels.nbytes)),
+            ]
+            facts(layout, rows)
+        elif problem := mirror and collider.parent and mirror.problem_with(collider.parent):
+            paragraph(layout, context, sentence(problem), "ERROR")
+        layout.operator(MarkChunk.bl_idname, text="Toggle Chunk at Cursor", icon="PIVOT_CURSOR")
+        if unloaded := unloaded_chunks(collider):
+            _chunk_rows(layout, collider.name, [*unloaded], unloaded)
+            layout.operator(LoadChunks.bl_idname)
+
+
+def _draw_path(layout: UILayout, path: "Path") -> None:
+    cast, name = path.cast, path.grid.placed.name
+    rows = [
+        ("Collider", name),
+        ("Visited", f"{len(cast.cells):,}"),
+        ("Only Touched", f"{cast.touched_only.sum():,}"),
+        ("Stopped By", _STOPS[cast.stop]),
+    ]
+    if cast.hit:
+        rows += [("Hit Cell", triple(cast.hit.cell)), ("Shared By", f"{len(cast.hit.cells):,}")]
+    facts(layout, rows)
+    chunks = map(tuple, (cast.cells // path.grid.voxels.chunk_size).tolist())
+    unloaded = set(map(tuple, path.grid.voxels.unloaded_chunks.tolist()))
+    _chunk_rows(layout, name, [*dict.fromkeys(chunks)][-_MOST_CHUNKS:], unloaded)
+
+
+class PathPanel(SidebarPanel):
+    bl_idname = "HITSCAN_PT_voxel_path"
+    bl_label = "Visited Cells"
+    bl_parent_id = VoxelsPanel.bl_idname
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return bool(voxel_colliders_in(context))
+
+    def draw(self, context: Context) -> None:
+        layout, start = self.layout, active_trace(context)
+        if start is None:
+            paragraph(layout, context, "Select a trace to see the cells that it visits.")
+            return
+        trace, row = start.hitscan.trace, split_layout(layout.column())
+        row.active = trace.kind == "FAN" or trace.shape == "LINE"
+        row.prop(trace, "voxel_policy")
+        paths = [each for each in overlay.paths_of(context, start) if len(each.cast.cells)]
+        for path in paths[:_MOST_PATHS]:
+            _draw_path(layout, path)
+
+
+CLASSES = (VoxelsPanel, GridPanel, PathPanel)

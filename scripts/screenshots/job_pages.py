@@ -1,0 +1,135 @@
+"""The scenario behind the screenshots of the pages that walk through a job."""
+
+import random
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+
+from scenes import demo_kit, demo_level
+
+_EYE, _TARGET = (8.5, -12.0, 7.0), (2.4, 0.2, 0.3)
+
+
+def _choose(chosen: list[Any]) -> None:
+    for each in bpy.context.view_layer.objects:
+        each.select_set(each in chosen)
+    bpy.context.view_layer.objects.active = chosen[0]
+
+
+def _build_level() -> None:
+    demo_level.build_level()
+    demo_level.add_colliders()
+    bpy.context.scene.camera.hide_set(True)
+
+
+def _first_minutes(user: Any) -> Iterator[None]:
+    with user.in_viewport():
+        bpy.data.batch_remove(list(bpy.data.objects))
+        bpy.ops.mesh.primitive_plane_add(size=20)
+        bpy.context.object.color = 0.3, 0.36, 0.44, 1
+        bpy.ops.mesh.primitive_monkey_add(location=(0, 0, 3), rotation=(0, 0, 0.5))
+        monkey = bpy.context.object
+        monkey.color = 0.9, 0.65, 0.15, 1
+        bpy.ops.hitscan.convert_to_colliders()
+        bpy.ops.hitscan.drop()
+        x, y, _ = monkey.location
+        bpy.ops.hitscan.lay_trace(
+            start=(x - 3, y - 1, 0.5), end=(x + 3, y + 1, 0.5), shape="SPHERE"
+        )
+    yield from user.open_sidebar()
+    yield from user.look((x + 1, y - 7, 4.5), (x + 0.7, y, 0.3))
+    yield from user.wait_for_rest()
+    yield from user.screenshot("first")
+
+
+def _kit(user: Any) -> Iterator[None]:
+    with user.in_viewport():
+        demo_kit.build_kit()
+        _choose([bpy.data.objects["Table"], *bpy.data.objects])
+        bpy.ops.hitscan.convert_to_colliders()
+        _choose([bpy.data.objects["Table"]])
+    yield from user.show_panels("Colliders", "Shapes")
+    yield from user.look((2.6, -6.5, 4), (0.9, 1, 0.8))
+    yield from user.screenshot("kit")
+
+    bpy.context.scene.hitscan.checks.show_heat = True
+    with user.in_viewport():
+        _choose([bpy.data.objects["Arch"]])
+        bpy.ops.hitscan.convert_to_colliders(shape="BOX")
+        bpy.ops.hitscan.check()
+        bpy.context.window_manager.hitscan_findings.active = 0
+    yield from user.show_panels("Checks", "Export")
+    yield from user.look((2.6, -6.5, 4), (0.9, 1, 0.8))
+    yield from user.screenshot("audit")
+    bpy.context.scene.hitscan.checks.show_heat = False
+
+
+def _blocked_level(user: Any) -> Iterator[None]:
+    operators = bpy.ops.hitscan
+    with user.in_viewport():
+        _build_level()
+        for kind, place in (("START", (3, -5, 0)), ("GOAL", (-5.6, 4, 2))):
+            bpy.context.scene.cursor.location = place
+            operators.add_marker(kind=kind)
+        for name, start, end, shape in (
+            ("Sight Line", (5.5, -3, 1.7), (-5.6, 4.5, 3.6), "LINE"),
+            ("Stairs Run", (-5.6, -4.5, 2), (-5.6, 2.5, 3.2), "CAPSULE"),
+        ):
+            operators.lay_trace(start=start, end=end, shape=shape)
+            bpy.context.object.name, bpy.context.object.hitscan.trace.expect = name, "CLEAR"
+        crate = demo_kit.add_prop("Crate")
+        crate.name, crate.location, crate.scale = "Blockage", (-5.6, 0, 0), (3.2, 2, 4)
+        operators.convert_to_colliders(shape="BOX")
+        bpy.context.scene.hitscan.checks.use_audit = False
+        operators.check()
+        bpy.context.window_manager.hitscan_findings.active = 0
+    yield from user.show_panels("Checks")
+    yield from user.look(_EYE, _TARGET)
+    yield from user.wait_for_rest()
+    yield from user.screenshot("blocked")
+
+
+def _dressed_set(user: Any) -> Iterator[None]:
+    draw, copies = random.Random(2), []
+    with user.in_viewport():
+        _build_level()
+        kinds = [demo_kit.add_prop(name) for name in ("Stool", "Barrel", "Crate", "Bust")]
+        for index in range(72):
+            copy = draw.choice(kinds).copy()
+            copy.location = index % 6 * 1.4 - 4, index // 6 % 3 * 1.5 - 2, 4 + index // 18 * 1.6
+            copy.rotation_euler, copy.scale = [draw.uniform(0, 6) for _ in range(3)], (0.7,) * 3
+            bpy.context.collection.objects.link(copy)
+            copies.append(copy)
+        bpy.data.batch_remove(kinds)
+        _choose(copies)
+        bpy.ops.hitscan.bake_simulation(selected_only=True, frame_end=120)
+        bpy.context.scene.hitscan.show_colliders = False
+        bpy.context.scene.frame_set(120)
+        _choose(copies[-1:])
+    stored = bpy.context.scene.hitscan.checks
+    stored.show_walk = stored.show_labels = False
+    yield from user.show_panels("Physics", "Body")
+    yield from user.look(_EYE, _TARGET)
+    yield from user.screenshot("set")
+
+
+def _lit_level(user: Any) -> Iterator[None]:
+    with user.in_viewport():
+        _build_level()
+        bpy.ops.object.light_add(type="SUN", location=(0, 0, 20), rotation=(0.9, 0, -0.9))
+        bpy.context.object.data.energy = 3
+        bpy.ops.hitscan.set_sky()
+    bpy.context.scene.hitscan.lighting.preview = "CASCADES"
+    yield from user.show_panels("Lighting", "Sky")
+    overlay = sys.modules["bl_ext.user_default.hitscan.ui.lighting.overlay"]
+    yield from user.wait_for_rest(overlay.is_refining)
+    yield from user.screenshot("cascades")
+
+
+def play(user: Any) -> Iterator[None]:
+    """Each screenshot becomes docs/images/NAME.webp."""
+    user.show_colours()
+    for job in (_first_minutes, _kit, _blocked_level, _dressed_set, _lit_level):
+        yield from job(user)

@@ -1,0 +1,1 @@
+"""Modules that the scripts and the tests share. None of them is run by hand."""

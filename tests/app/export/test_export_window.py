@@ -1,0 +1,16 @@
+"""The Export panel, in the real window."""
+
+from pathlib import Path
+
+
+def test_an_export_leaves_the_window_as_it_was(blender, tmp_path):
+    record = blender.play(Path(__file__).with_name("exporting_scenario.py"), tmp_path)
+    before = record["before"]
+    assert (before["mode"], before["view"], before["objects"]["Cube"]) == (
+        "EDIT",
+        "CAMERA",
+        [0, 0, 1],
+    )
+    assert record["after"] == before
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["Cube.fbx", "Cube.glb"]
+    assert "Traceback" not in record["log"]

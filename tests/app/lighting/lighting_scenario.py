@@ -1,0 +1,58 @@
+"""The lighting previews, and a bake that is cancelled and one that is undone."""
+
+import sys
+
+import bpy
+
+PLACES = {"lit": (-3, -2, 0), "shadowed": (1.8, 0, 0), "far": (-3, 9, 0)}
+
+
+def shot(user, name):
+    overlay = sys.modules["bl_ext.user_default.hitscan.ui.lighting.overlay"]
+    yield from user.wait_for_rest(overlay.is_refining)
+    user.record[f"{name} status"] = [overlay.status.agreement, overlay.status.problem]
+    yield from user.screenshot(name)
+
+
+def press(user, button):
+    with user.in_viewport():
+        return [*getattr(bpy.ops.hitscan, button)("INVOKE_DEFAULT", True)]
+
+
+def play(user):
+    stored, lamp = bpy.context.scene.hitscan.lighting, bpy.data.objects["Light"]
+    with user.in_viewport():
+        bpy.ops.mesh.primitive_plane_add(size=30)
+        bpy.data.objects["Cube"].location.z = 1
+        bpy.data.objects.remove(bpy.data.objects["Camera"])
+        lamp.data.type, lamp.rotation_euler = "SUN", (0, -0.8, 0)
+        lamp.data.energy = 3
+        bpy.ops.hitscan.set_sky()
+    yield from user.show_panels("Lighting", "Probes", "BRDF Table")
+    yield from user.look((0, -13, 9), (1, 0, 0))
+    user.record["pixels"] = {name: user.pixel_of(point) for name, point in PLACES.items()}
+    for mode in ("MAPPED", "CASCADES", "TRACED", "DIFFERENCE", "PROBES"):
+        stored.preview = mode
+        yield from shot(user, mode)
+    stored.preview, stored.bias, stored.normal_bias = "DIFFERENCE", 0, 0
+    stored.sun_size, stored.pcf_radius = 256, 0
+    yield from shot(user, "acne")
+
+    press(user, "add_probes")
+    stored.preview, stored.probe_samples = "PROBES", 2**20
+    user.record["started"] = press(user, "bake_probes")
+    yield from user.move(user.pixel_of((0, 0, 5)))
+    yield from user.press("ESC")
+    user.record["cancelled"] = [
+        user.is_working(),
+        bpy.data.objects["Probe Grid"].hitscan.probes.data,
+    ]
+    stored.probe_samples = 1024
+    press(user, "bake_probes")
+    yield from shot(user, "probes")
+    yield from user.press("Z", ctrl=True)
+    yield from shot(user, "undone")
+    user.record["after undo"] = bpy.data.objects["Probe Grid"].hitscan.probes.data
+
+    with user.in_viewport():
+        bpy.ops.hitscan.bake_brdf(filepath=f"{bpy.app.tempdir}/brdf.exr")

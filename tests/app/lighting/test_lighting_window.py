@@ -1,0 +1,49 @@
+"""Lighting, in the real window."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+
+@pytest.fixture(scope="module")
+def seen(blender):
+    record = blender.play(Path(__file__).with_name("lighting_scenario.py"))
+    assert "Traceback" not in record["log"]
+    return record
+
+
+def around(seen, picture, place, reach=3):
+    (x, y), pixels = seen["pixels"][place], np.asarray(seen[picture], int)[::-1]
+    return pixels[y - reach : y + reach, x - reach : x + reach].reshape(-1, 3)
+
+
+@pytest.mark.parametrize("mode", ["MAPPED", "TRACED"])
+def test_the_cube_s_shadow_is_where_it_should_be(seen, mode):
+    assert around(seen, mode, "lit").min() > around(seen, mode, "shadowed").max() + 60
+
+
+def test_cascades_are_tinted(seen):
+    assert [around(seen, "CASCADES", each).mean(axis=0).argmax() for each in ("lit", "far")] == [
+        0,
+        1,
+    ]
+
+
+def test_acne_shows_in_red_once_there_is_no_bias(seen):
+    shares = [
+        (around(seen, each, "lit", 30) @ (1, -1, 0) > 100).mean() for each in ("DIFFERENCE", "acne")
+    ]
+    assert shares[0] == 0 < 0.2 < shares[1]
+    assert seen["DIFFERENCE status"][0] > 0.99 > 0.8 > seen["acne status"][0]
+
+
+def test_probes_light_the_scene_once_baked_and_the_bake_can_be_cancelled_or_undone(seen):
+    assert "no baked probes" in seen["PROBES status"][1]
+    assert (seen["started"], seen["cancelled"]) == (["RUNNING_MODAL"], [False, ""])
+    red, _, blue = around(seen, "probes", "lit").mean(axis=0)
+    assert (seen["probes status"][1], blue > red + 10, seen["after undo"]) == (None, True, "")
+
+
+def test_the_table_is_computed_on_the_gpu(seen):
+    assert "computed on the GPU" in seen["log"]

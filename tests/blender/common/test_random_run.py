@@ -1,0 +1,67 @@
+"""The random run with no window, and that it notices what it is meant to."""
+
+import bpy
+import pytest
+
+from hitscan.scene.common import changes, triangles
+from hitscan.ui.common.operators import PlainOperator
+from reference.random_run import checks, level
+from reference.random_run.run import Desk, Run
+from reference.random_run.values import settings_in
+from reference.scenes import convert
+
+
+def play(count, folder):
+    run = Run(1, folder, Desk())
+    for _ in run.steps(count):
+        pass
+    return run.summary
+
+
+def test_nothing_is_stale(tmp_path):
+    summary = play(30, tmp_path)
+    assert (summary["faults"], summary["confirmed hits"] > 50) == ([], True)
+
+
+def test_it_notices_an_edit_that_is_not_followed(tmp_path, monkeypatch):
+    monkeypatch.setattr(changes.Changes, "note", lambda *_: None)
+    assert "stale bod" in str(play(4, tmp_path)["faults"])
+
+
+def test_it_notices_a_mesh_that_is_always_misread(tmp_path, monkeypatch):
+    """A fresh reading has the same fault, so only Blender's own data can tell."""
+    read = triangles.positions_of
+    monkeypatch.setattr(triangles, "positions_of", lambda mesh: 2 * read(mesh))
+    assert "passes through" in str(play(2, tmp_path)["faults"])
+
+
+def test_it_notices_an_operator_that_raises(tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr(PlainOperator, "execute", lambda _self, _context: 1 / 0)
+    assert "ZeroDivisionError" in str(play(2, tmp_path)["faults"])
+    capfd.readouterr()
+
+
+def _other_values(group, declared):
+    present = getattr(group, declared.identifier)
+    if declared.type == "ENUM":
+        return [*declared.enum_items.keys(), present]
+    if declared.type == "POINTER":
+        return [bpy.data.materials[0]] if declared.fixed_type.identifier == "Material" else []
+    if declared.type == "STRING":
+        return ["Pawn", "Custom"]
+    if declared.array_length:
+        return []
+    return [not present] if declared.type == "BOOLEAN" else [present + 1]
+
+
+@pytest.mark.parametrize("name", ["Crate", "Crate.box", "Wood"])
+def test_a_change_of_any_setting_is_followed(name, rng):
+    """Blender reports no such change that a script makes, so each must report itself."""
+    level.build()
+    convert(bpy.data.objects["Crate"], "BOX")
+    owner = bpy.data.objects.get(name) or bpy.data.materials[name]
+    for group, declared in [*settings_in(owner.hitscan)]:
+        for value in _other_values(group, declared):
+            print(declared.identifier, value)
+            setattr(group, declared.identifier, value)
+            checks.compare_with_fresh(rng)

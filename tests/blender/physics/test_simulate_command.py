@@ -1,0 +1,79 @@
+"""`hitscan simulate`."""
+
+import json
+
+import bpy
+import pytest
+from pytest import approx
+
+from reference.bodies import block, dynamic, floor, place, played
+from reference.scenes import save
+
+
+@pytest.fixture
+def level(tmp_path):
+    floor()
+    dynamic(block("Crate", (0, 0, 10)))
+    loose = bpy.data.collections.new("Loose")
+    bpy.context.scene.collection.children.link(loose)
+    loose.objects.link(block("Keg", (3, 0, 2), collider=False))
+    bpy.context.scene.frame_end = 10
+    return save(tmp_path / "level.blend")
+
+
+def simulate(command, level, *options):
+    out = level.with_name("out.blend")
+    status, printed, errors = command("simulate", level, "--out", out, "--json", *options)
+    assert status == 0, errors
+    bpy.ops.wm.open_mainfile(filepath=str(out))
+    return json.loads(printed)
+
+
+def test_frames_are_baked_and_the_scene_is_made_long_enough(command, level):
+    result = simulate(command, level, "--frames", 24, "--frame", 3)
+    [body] = result["bodies"]
+    assert (result["frames"], result["seconds"], result["is_at_rest"]) == ([3, 27], 1, False)
+    assert (body["object"], body["position"][2]) == ("Crate", approx(5.095, rel=0.01))
+    assert played(bpy.data.objects["Crate"], [27])[0, :3, 3] == approx(body["position"])
+    assert bpy.context.scene.frame_end == 27
+
+
+def test_by_default_the_scene_s_frames_are_baked(command, level):
+    status, printed, _ = command("simulate", level, "--out", level, "--overwrite")
+    assert status == 0
+    assert "baked frames 1 to 10 in 15 keys" in printed
+
+
+@pytest.mark.parametrize("choice", [("--object", "Keg"), ("--collection", "Loose")])
+def test_named_props_settle_with_no_keyframes(command, level, choice):
+    result = simulate(command, level, "--settle", *choice)
+    assert (result["is_at_rest"], result["colliders"], result["frames"]) == (True, 1, None)
+    heights = [place(bpy.data.objects[name])[2] for name in ("Keg", "Crate")]
+    assert (heights, len(bpy.data.actions)) == (approx([0.5, 10], abs=1e-3), 0)
+
+
+def test_a_long_run_prints_its_progress(command, level, monkeypatch):
+    monkeypatch.setattr("hitscan.cli.common.output._PROGRESS_SECONDS", 0)
+    monkeypatch.setattr("hitscan.jobs.physics.run._TURN_SECONDS", 0)
+    _, _, errors = command("simulate", level, "--frames", 4, "--out", level.with_name("out.blend"))
+    assert "hitscan: baking: 50%" in errors
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--frames", 0], "--frames must be at least 1"),
+        (["--frames", 10**7], "Blender's limit"),
+        (["--frames", 5, "--settle"], "not allowed with"),
+        (["--frame", 50], "the last frame, 10, must come after the first, 50"),
+        (["--time-limit", 5], "goes with --settle"),
+        (["--settle", "--time-limit", 0], "the time limit must be over 0"),
+        (["--object", "Crat"], "did you mean 'Crate'"),
+        (["--collection", "Lose"], "did you mean 'Loose'"),
+    ],
+)
+def test_bad_input_is_named_and_writes_nothing(command, level, options, message):
+    out = level.with_name("out.blend")
+    status, printed, errors = command("simulate", level, "--out", out, *options)
+    assert (status, printed, out.exists()) == (2, "", False)
+    assert message in errors
