@@ -6,24 +6,39 @@ area, so the best split is the one with the least sum of area times leaves over 
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from ..runtime.arrays import Array, Floats, Ints, Record, record_type
+from ..runtime.arrays import AnyRecord, Array, Floats, Ints
 from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.memory import stack_array
+from ..runtime.records import Record
 from ..runtime.simd import LANES, Float8, as_bytes, load, splat, store, swap_halves
 from ..settings import BROAD_LEAF, SAH_BINS, SAH_DEPTH, STACK_SIZE
-from .nodes import NODE, UNUSED, Nodes, empty_box, half_area, make_leaf, set_child_box
+from .nodes import UNUSED, Node, Nodes, empty_box, half_area, make_leaf, set_child_box
 
-_RUN = record_type(
-    box=(np.float32, LANES), centres=(np.float32, LANES), first=np.int64, end=np.int64
-)
-_TASK = record_type(node=np.int64, first=np.int64, end=np.int64, depth=np.int64)
 
-_new_runs = stack_array(_RUN, LANES)
-_new_tasks = stack_array(_TASK, STACK_SIZE)
+class _Range(Record):
+    """TODO: describe this record."""
+
+    box: Annotated[Array, np.float32, LANES]
+    centres: Annotated[Array, np.float32, LANES]
+    first: int
+    end: int
+
+
+class _BuildTask(Record):
+    """TODO: describe this record."""
+
+    node: int
+    first: int
+    end: int
+    depth: int
+
+
+_new_runs = stack_array(_Range, LANES)
+_new_tasks = stack_array(_BuildTask, STACK_SIZE)
 _new_bin_boxes = stack_array(np.float32, 3 * SAH_BINS * LANES)
 _new_bin_counts = stack_array(np.int32, 3 * SAH_BINS)
 _new_costs = stack_array(np.float32, SAH_BINS)
@@ -59,7 +74,7 @@ def _cost(items: _Items, box: Float8, count: int) -> Any:
 
 
 @inline
-def _assign_bins(items: _Items, run: Record, bin_count: int) -> None:
+def _assign_bins(items: _Items, run: AnyRecord, bin_count: int) -> None:
     lowest = load(run.centres, 0)
     spread = max(abs(lowest + swap_halves(lowest)), splat(_SMALLEST_SPREAD))
     density, last = splat(bin_count) / spread, splat(bin_count - 1)
@@ -69,7 +84,7 @@ def _assign_bins(items: _Items, run: Record, bin_count: int) -> None:
 
 
 @inline
-def _best_cut(items: _Items, run: Record, bin_count: int) -> tuple[int, int]:
+def _best_cut(items: _Items, run: AnyRecord, bin_count: int) -> tuple[int, int]:
     """The axis of the cheapest cut and the first bin above it, which is 0 if there is no cut."""
     boxes, counts, costs_above = _new_bin_boxes(), _new_bin_counts(), _new_costs()
     for place in range(3 * bin_count):
@@ -100,7 +115,7 @@ def _best_cut(items: _Items, run: Record, bin_count: int) -> tuple[int, int]:
 
 
 @subroutine
-def _split_by_area(items: _Items, run: Record) -> int:
+def _split_by_area(items: _Items, run: AnyRecord) -> int:
     """Reorder a run about its best cut, and return where the second side starts."""
     first, end, boxes, order = run.first, run.end, items.boxes, items.order
     bin_count = min(SAH_BINS, 4 + (end - first) // 8)
@@ -119,7 +134,7 @@ def _split_by_area(items: _Items, run: Record) -> int:
 
 
 @inline
-def _set_run(run: Record, boxes: Array, first: int, end: int) -> None:
+def _set_run(run: AnyRecord, boxes: Array, first: int, end: int) -> None:
     whole, centres = empty_box(), empty_box()
     for item in range(first, end):
         box = load(boxes, item * LANES)
@@ -130,7 +145,7 @@ def _set_run(run: Record, boxes: Array, first: int, end: int) -> None:
 
 
 @subroutine
-def _divide(items: _Items, task: Record, runs: Array) -> int:
+def _divide(items: _Items, task: AnyRecord, runs: Array) -> int:
     """Divide a node's items into up to eight runs, and return how many."""
     boxes, leaf_size, by_area = items.boxes, 1 << items.leaf_bits, task.depth < SAH_DEPTH
     _set_run(runs[0], boxes, task.first, task.end)
@@ -155,7 +170,7 @@ def _divide(items: _Items, task: Record, runs: Array) -> int:
 
 
 @inline
-def _set_task(task: Record, node: int, first: int, end: int, depth: int) -> None:
+def _set_task(task: AnyRecord, node: int, first: int, end: int, depth: int) -> None:
     task.node, task.first, task.end, task.depth = node, first, end, depth
 
 
@@ -191,6 +206,6 @@ def build_tree(boxes: Array, order: Array, leaf_size: int) -> Array:
     """
     # A node has eight children, or else only leaves and more items than one leaf holds.
     most = 1 + len(order) // (LANES - 1) + len(order) // (leaf_size + 1)
-    nodes = np.empty(most, NODE)
+    nodes = Node.empty(most)
     items = _Items(boxes.reshape(-1), order, np.empty_like(order), leaf_size.bit_length() - 1)
     return nodes[: _build_tree(items, nodes)]

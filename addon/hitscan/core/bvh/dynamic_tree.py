@@ -5,7 +5,7 @@ import numpy as np
 from ..runtime.arrays import Array, aligned_copy
 from ..settings import REBUILD_RATIO
 from .build import build_tree
-from .nodes import NODE
+from .nodes import Node
 from .refit import refit_tree
 
 
@@ -13,7 +13,7 @@ class FittedTree:
     """Its leaves are single items."""
 
     def __init__(self) -> None:
-        self.nodes, self.order = np.zeros(0, NODE), np.zeros(0, np.int32)
+        self.nodes, self.order = Node.zeros(0), np.zeros(0, np.int32)
         self.builds = 0
         self._area_when_built, self._needs_build = 0.0, True
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..geometry.simplex import nearest_on_triangle
 from ..geometry.vectors import ZERO, Affine, Vec3, apply, cross, largest_part, length, sub
-from ..runtime.arrays import Array, Record
+from ..runtime.arrays import AnyRecord, Array
 from ..runtime.compiler import inline, subroutine
 from ..runtime.simd import LANES, Float8, load, splat, square_root
 from ..settings import MAX_TREE_COORDINATE, ROUNDING_32
@@ -54,7 +54,7 @@ next_near_leaf = leaf_walker(_near_children)
 
 @subroutine
 def nearest_on_mesh(
-    mesh: Record, probe: PointProbe, frame: Affine, limit: float, tally: Record
+    mesh: AnyRecord, probe: PointProbe, frame: Affine, limit: float, tally: AnyRecord
 ) -> tuple[Vec3, Vec3, int]:
     """The way to the nearest point within `limit`, its triangle's normal, and that triangle.
 

@@ -12,19 +12,27 @@ from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
-from ..runtime.arrays import Array, Record, array_type, record_type
+from ..runtime.arrays import AnyRecord, Array
 from ..runtime.compiler import inline
 from ..runtime.memory import span_reader
+from ..runtime.records import Record, RecordArray
 from ..runtime.simd import LANES, Float8, lane, splat, swap_halves
 
 UPPER = 3 * LANES
 """Where the rows of upper bounds start in a node's `bounds`, after the lower X, Y and Z."""
 
-NODE = record_type(bounds=(np.float32, 2 * UPPER), child=(np.int32, LANES))
+
+class Node(Record):
+    """TODO: describe this record."""
+
+    bounds: Annotated[Array, np.float32, 2 * UPPER]
+    child: Annotated[Array, np.int32, LANES]
+
+
 UNUSED = 0
 
-Nodes: TypeAlias = Annotated[Array, array_type(NODE)]
-nodes_in = span_reader(NODE)
+Nodes: TypeAlias = RecordArray[Node]
+nodes_in = span_reader(Node)
 
 
 @inline
@@ -54,7 +62,7 @@ def half_area(box: Float8) -> Any:
 
 
 @inline
-def set_child_box(node: Record, slot: int, box: Float8) -> None:
+def set_child_box(node: AnyRecord, slot: int, box: Float8) -> None:
     """Write one child's box into a node."""
     for axis in range(3):
         node.bounds[axis * LANES + slot] = lane(box, axis)

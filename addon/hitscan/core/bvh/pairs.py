@@ -7,18 +7,27 @@ side first, until both sides are leaves. A child is named here by node * 8 + slo
 
 import numpy as np
 
-from ..runtime.arrays import Array, IntRows, Ints, Record, record_type
+from ..runtime.arrays import AnyRecord, Array, IntRows, Ints
 from ..runtime.compiler import inline, kernel
 from ..runtime.memory import stack_array
+from ..runtime.records import Record
 from ..runtime.simd import LANES, at_most, first_lane, load, splat
 from ..settings import STACK_SIZE
 from .nodes import UNUSED, UPPER, Nodes, leaf_items
 
-_new_stack = stack_array(record_type(first=np.int64, second=np.int64), STACK_SIZE)
+
+class _NodePair(Record):
+    """TODO: describe this record."""
+
+    first: int
+    second: int
+
+
+_new_stack = stack_array(_NodePair, STACK_SIZE)
 
 
 @inline
-def _touching(node: Record, other: Record, slot: int) -> int:
+def _touching(node: AnyRecord, other: AnyRecord, slot: int) -> int:
     """A mask of the children of `node` whose boxes touch that of one child of `other`."""
     mask = 0xFF
     for start in range(0, UPPER, LANES):
@@ -28,7 +37,7 @@ def _touching(node: Record, other: Record, slot: int) -> int:
 
 
 @inline
-def _girth(node: Record, slot: int) -> float:
+def _girth(node: AnyRecord, slot: int) -> float:
     total = 0.0
     for start in range(slot, UPPER, LANES):
         total += node.bounds[UPPER + start] - node.bounds[start]

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..geometry.ray_triangle import RayFrame, meet_triangle, ray_frame
 from ..geometry.vectors import ZERO, Vec3, along, cross, sub, vec
-from ..runtime.arrays import Array, Record
+from ..runtime.arrays import AnyRecord, Array
 from ..runtime.compiler import inline
 from ..runtime.simd import Float8, at_most, first_lane, load, multiply_add, splat
 from .mesh import ROWS, floats_in, ints_in
@@ -96,14 +96,14 @@ def leaf_triangle(
 
 @inline
 def meet_mesh(
-    mesh: Record,
+    mesh: AnyRecord,
     origin: Vec3,
     direction: Vec3,
     t_min: float,
     t_max: float,
     cull_back_faces: bool,
     any_hit: bool,
-    tally: Record,
+    tally: AnyRecord,
 ) -> MeshHit:
     """The nearest triangle from `t_min` to `t_max`; of several as near, the first in the mesh."""
     nodes, corners, order = nodes_in(mesh.nodes), floats_in(mesh.corners), ints_in(mesh.order)

@@ -31,7 +31,7 @@ from ..geometry.vectors import (
     sub,
     unit,
 )
-from ..runtime.arrays import Array, Record, wide
+from ..runtime.arrays import AnyRecord, Array, wide
 from ..runtime.compiler import inline, subroutine
 from ..runtime.memory import stack_array
 from ..runtime.simd import Float8, at_most, first_lane, lane, load, splat, square_root
@@ -229,7 +229,7 @@ def _soonest_of(mask: int, soonest: Float8) -> int:
 
 
 @subroutine
-def sweep_mesh(mesh: Record, sweep: MeshSweep, t_max: float, tally: Record) -> MeshTouch:
+def sweep_mesh(mesh: AnyRecord, sweep: MeshSweep, t_max: float, tally: AnyRecord) -> MeshTouch:
     """The first contact up to `t_max`, or of several at the start the deepest."""
     nodes, corners, order = nodes_in(mesh.nodes), floats_in(mesh.corners), ints_in(mesh.order)
     probe = aim(mesh.extent, sweep.origin, sweep.direction, sweep.reach)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..geometry.vectors import Vec3, along, dot, larger, largest_part, smaller
-from ..runtime.arrays import Array, Record
+from ..runtime.arrays import AnyRecord, Array
 from ..runtime.compiler import inline
 from ..runtime.memory import stack_array
 from ..runtime.simd import (
@@ -152,7 +152,7 @@ def leaf_walker(
     """A function that gives the next leaf that a probe meets by `t_max`, and the stack's height."""
 
     def walk(
-        nodes: Array, probe: Any, stack: Array, height: int, t_max: float, tally: Record
+        nodes: Array, probe: Any, stack: Array, height: int, t_max: float, tally: AnyRecord
     ) -> tuple[int, int]:
         limit = (t_max - probe.start) * probe.speed
         while height > 0:

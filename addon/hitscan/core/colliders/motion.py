@@ -12,7 +12,7 @@ from ..geometry.mass import MassProperties, combined
 from ..geometry.shape import MESH
 from ..geometry.surface import PhysicalMaterial, as_material
 from ..geometry.transforms import transform_points
-from ..runtime.arrays import Array, Record, frozen
+from ..runtime.arrays import AnyRecord, Array, frozen
 from ..settings import MASS_RANGE, MAX_SPEED, PULL
 from .parts import Part
 from .records import DYNAMIC, FALLBACK, SIMPLE
@@ -92,18 +92,18 @@ class Moving:
     def _require_in_world(self) -> None:
         raise NotImplementedError
 
-    def _record(self) -> Record:
+    def _record(self) -> AnyRecord:
         self._require_in_world()
         return self._store.motions[self.root._slot]
 
-    def _stirred(self) -> Record:
+    def _stirred(self) -> AnyRecord:
         """The record, now awake. The caller holds the turnstile."""
         record = self._record()
         record["is_awake"], record["has_fallen"], record["sleep_timer"] = True, False, 0
         self._store.is_stirred = True
         return record
 
-    def _reshaped(self) -> Record:
+    def _reshaped(self) -> AnyRecord:
         self._store.note_reshaped(self.root._slot)
         return self._stirred()
 

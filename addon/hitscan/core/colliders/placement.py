@@ -21,7 +21,7 @@ from ..geometry.vectors import (
     sub,
     vec,
 )
-from ..runtime.arrays import Array, FloatRows, Record
+from ..runtime.arrays import AnyRecord, Array, FloatRows
 from ..runtime.compiler import inline, kernel, subroutine
 from ..settings import EVEN_SCALE, MAX_TREE_COORDINATE, ROUNDING_64
 from .records import Bodies, Colliders
@@ -64,7 +64,7 @@ def round_outward(lower: Vec3, upper: Vec3, box: Array) -> None:
 
 
 @inline
-def _bound(shape: Record, to_world: Array, box: Array) -> None:
+def _bound(shape: AnyRecord, to_world: Array, box: Array) -> None:
     """Write the box around a placed shape, rounded outward."""
     lower, upper = vec(shape.lower), vec(shape.upper)
     centre = map_point(to_world, add(vec(shape.pivot), scale(add(lower, upper), 0.5)))

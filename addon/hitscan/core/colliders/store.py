@@ -22,7 +22,7 @@ from ..voxels.voxels import Voxels
 from .channels import CollisionSettings
 from .parts import Part, require_room
 from .placement import place_colliders
-from .records import BODY, COLLIDER, DYNAMIC, MOTION, WorldArrays
+from .records import DYNAMIC, BodyRecord, Collider, MotionRecord, WorldArrays
 
 
 class ColliderStore:
@@ -31,19 +31,19 @@ class ColliderStore:
     def __init__(self, collision: CollisionSettings) -> None:
         self.collision = collision
         self.gate = Gate()
-        self.bodies = np.zeros(0, BODY)
+        self.bodies = BodyRecord.zeros(0)
         self.has_movers = self.is_stirred = False
         """Whether any body was ever not static, and whether any has changed since the last step."""
         self.is_simulated = False
         self.reshaped: set[int] = set()
         """Once it is simulated: the bodies that the next step must take in afresh."""
-        self._motions = np.zeros(0, MOTION)
+        self._motions = MotionRecord.zeros(0)
         self._free_slots: list[int] = []
         self._removed_slots: list[int] = []
         self._added: list[tuple[list[int], int, Part]] = []
         """The parts that have no rows yet, each with its bodies' slots and its place in them."""
         self._added_count = 0
-        self._colliders = np.zeros(0, COLLIDER)
+        self._colliders = Collider.zeros(0)
         self._boxes = np.zeros((0, LANES), np.float32)
         self._tree = FittedTree()
         self._needs_rebuild = True
@@ -64,13 +64,13 @@ class ColliderStore:
         """A row for each slot. A world that nothing moves in never needs them."""
         count = len(self._motions)
         if count < len(self.bodies):
-            motions = self._motions if count else np.zeros(1, MOTION)
+            motions = self._motions if count else MotionRecord.zeros(1)
             self._motions = np.resize(motions, len(self.bodies))
             self._clear_motions(np.arange(count, len(self.bodies)))
         return self._motions
 
     def _clear_motions(self, slots: Array) -> None:
-        rows = np.zeros(len(slots), MOTION)
+        rows = MotionRecord.zeros(len(slots))
         rows["gravity_scale"] = rows["can_sleep"] = rows["is_awake"] = rows["rotation"][:, 0] = 1
         rows["root"] = rows["island"] = slots
         self._motions[slots] = rows
@@ -109,7 +109,7 @@ class ColliderStore:
     ) -> list[int]:
         """The same, for bodies that share their parts."""
         slots = self._make_room(len(ids), parts)
-        rows = np.zeros(len(ids), BODY)
+        rows = BodyRecord.zeros(len(ids))
         rows["id"] = rows["root"] = ids
         rows["matrix"], rows["item"], rows["profile"] = matrices, items, profile
         rows["solid"], rows["moved"] = ~have_zero_scale(matrices), True
@@ -123,7 +123,9 @@ class ColliderStore:
             require_room(len(self._colliders) + count * len(parts))
         if len(self._free_slots) < count:
             size = len(self.bodies)
-            self.bodies = np.concatenate([self.bodies, np.zeros(size + count, BODY)], dtype=BODY)
+            self.bodies = np.concatenate(
+                [self.bodies, BodyRecord.zeros(size + count)], dtype=BodyRecord
+            )
             self._free_slots[:0] = range(len(self.bodies) - 1, size - 1, -1)
         slots = [self._free_slots.pop() for _ in range(count)]
         if used := [slot for slot in slots if slot < len(self._motions)]:
@@ -216,7 +218,7 @@ class ColliderStore:
     def _settle_membership(self) -> None:
         """Add and drop rows. They stay in the order in which their bodies were added."""
         if self._added:
-            rows = np.zeros(len(self._added), COLLIDER)
+            rows = Collider.zeros(len(self._added))
             groups, rows["part"], parts = zip(*self._added, strict=True)
             rows["shape"] = [part.placed.shape.address for part in parts]
             rows["offset"] = [part.placed.matrix for part in parts]
@@ -228,7 +230,7 @@ class ColliderStore:
             order = np.argsort(self.bodies["id"][slots], kind="stable")
             rows = rows.take(np.arange(len(rows)).repeat([*map(len, groups)])[order])
             rows["body"] = slots[order]
-            self._colliders = np.concatenate([self._colliders, rows], dtype=COLLIDER)
+            self._colliders = np.concatenate([self._colliders, rows], dtype=Collider)
             self._boxes = np.vstack([self._boxes, np.zeros((len(rows), LANES), np.float32)])
             self._added, self._added_count = [], 0
         if self._removed_slots:

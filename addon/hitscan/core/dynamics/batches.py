@@ -8,13 +8,14 @@ import itertools
 import numpy as np
 
 from ..colliders.records import STATIC
-from ..runtime.arrays import Array, Ints, Scratch
+from ..runtime.arrays import Array, Ints
 from ..runtime.compiler import inline, kernel
+from ..runtime.scratch import Scratch
 from ..runtime.threads import map_items
 from ..runtime.union_find import join_sets, set_of
 from ..settings import BATCH_CONTACTS, MESH_SIDES
 from . import contact_setup, integration, solver
-from .constraint_graph import BUNDLE, ROW, ROWS, Constraints, Listing, colour_contacts
+from .constraint_graph import ROWS, Constraints, JacobianRow, Listing, WideContact, colour_contacts
 from .records import BLOCK, Tables, Tick
 
 
@@ -74,8 +75,8 @@ def _solve(tables: Tables, tick: Tick, active: Array, scratch: Scratch) -> Array
     count, bundles, states = colour_contacts(tables, active, Listing(heads, sides, places, used))
     listing = Listing(heads[:count], sides[:count], places[:count], used)
     constraints = Constraints(
-        scratch.zeros("bundles", BUNDLE, bundles),
-        scratch.zeros("rows", ROW, bundles * ROWS),
+        scratch.zeros("bundles", WideContact, bundles),
+        scratch.zeros("rows", JacobianRow, bundles * ROWS),
         scratch.zeros("states", np.float32, states * solver.STATE_SIZE),
     )
     if count:

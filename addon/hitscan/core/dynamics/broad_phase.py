@@ -34,7 +34,7 @@ from ..geometry.vectors import (
     triple,
     vec,
 )
-from ..runtime.arrays import Array, FloatRows, Ints, Record, array_type, wide
+from ..runtime.arrays import AnyRecord, Array, FloatRows, Ints, array_type, wide
 from ..runtime.compiler import inline, kernel, subroutine
 from ..settings import LOOK_AHEAD, MESH_SIDES
 from .events import note_event
@@ -54,14 +54,14 @@ class Tree(NamedTuple):
 
 
 @inline
-def surface_speed(motion: Record) -> float:
+def surface_speed(motion: AnyRecord) -> float:
     """How fast a body's turning can bring its surface up to something. A ball's cannot."""
     speed: float = length(vec(motion.angular)) * motion.swing_radius
     return speed
 
 
 @inline
-def bounds_of(fixture: Record, frame: Affine) -> tuple[Vec3, Vec3]:
+def bounds_of(fixture: AnyRecord, frame: Affine) -> tuple[Vec3, Vec3]:
     """The lowest and the highest corner of a fixture in a frame."""
     if fixture.mesh:
         spans = Affine(magnitudes(frame.x), magnitudes(frame.y), magnitudes(frame.z), ZERO)
@@ -111,7 +111,7 @@ def place_fixtures(tables: Tables, tick: Tick, boxes: FloatRows) -> None:
 
 
 @inline
-def response_of(tables: Tables, tree: Tree, a: Record, b: Record) -> int:
+def response_of(tables: Tables, tree: Tree, a: AnyRecord, b: AnyRecord) -> int:
     """What two fixtures do to each other, where B is the more mobile."""
     first, second = tables.motions[a.root], tables.motions[b.root]
     if a.root == b.root or b.mesh or second.kind == STATIC or first.has_fallen or second.has_fallen:

@@ -11,14 +11,15 @@ Each point has a row along the normal. Friction has two rows for the whole conta
 and one against twisting. Rolling resistance has two more.
 """
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ..colliders.records import DYNAMIC, STATIC
-from ..runtime.arrays import Array, Floats, Ints, Record, array_type, record_type, wide
+from ..runtime.arrays import AnyRecord, Array, Floats, Ints, array_type, wide
 from ..runtime.compiler import inline, kernel
 from ..runtime.memory import stack_array
+from ..runtime.records import Record, RecordArray
 from ..runtime.simd import LANES, first_lane, last_bit
 from .records import (
     BLOCK,
@@ -30,38 +31,47 @@ from .records import (
 SLIDE, TWIST, ROLL, ROWS = POINTS, POINTS + 2, POINTS + 3, POINTS + 5
 """Where each kind of row starts in a bundle, and how many there are."""
 
-_NUMBERS, _VECTORS, _EACH_POINT = ((np.float32, count * LANES) for count in (1, 3, POINTS))
+_NUMBERS: TypeAlias = Annotated[Array, np.float32, LANES]
+_VECTORS: TypeAlias = Annotated[Array, np.float32, 3 * LANES]
+_EACH_POINT: TypeAlias = Annotated[Array, np.float32, POINTS * LANES]
 
-ROW = record_type(
-    arm_a=_VECTORS,
-    arm_b=_VECTORS,
-    turn_a=_VECTORS,  # what an impulse of 1 adds to the angular velocity
-    turn_b=_VECTORS,
-    mass=_NUMBERS,
-    impulse=_NUMBERS,
-)
 
-BUNDLE = record_type(
-    a=(np.int32, LANES),  # places among the solver's states; 0 for a static body or an empty lane
-    b=(np.int32, LANES),
-    inverse_mass_a=_NUMBERS,
-    inverse_mass_b=_NUMBERS,
-    normal=_VECTORS,
-    tangent=_VECTORS,
-    friction=_NUMBERS,
-    rolling=_NUMBERS,
-    push_rate=_NUMBERS,
-    hardness=_NUMBERS,
-    first_gaps=_EACH_POINT,
-    gaps=_EACH_POINT,
-    levers=_EACH_POINT,  # from the contact's middle
-    peaks=_EACH_POINT,  # the largest impulse so far
-    rebounds=_EACH_POINT,  # the speed that restitution asks for
-    points=np.int64,  # the most in any lane
-    has_rolling=np.int64,
-    has_rebound=np.int64,
-    padding=np.int64,  # to a whole number of SIMD values
-)
+class JacobianRow(Record):
+    """TODO: describe this record."""
+
+    arm_a: _VECTORS
+    arm_b: _VECTORS
+    turn_a: _VECTORS  # what an impulse of 1 adds to the angular velocity
+    turn_b: _VECTORS
+    mass: _NUMBERS
+    impulse: _NUMBERS
+
+
+class WideContact(Record):
+    """TODO: describe this record."""
+
+    a: Annotated[
+        Array, np.int32, LANES
+    ]  # places among the solver's states; 0 for a static body or an empty lane
+    b: Annotated[Array, np.int32, LANES]
+    inverse_mass_a: _NUMBERS
+    inverse_mass_b: _NUMBERS
+    normal: _VECTORS
+    tangent: _VECTORS
+    friction: _NUMBERS
+    rolling: _NUMBERS
+    push_rate: _NUMBERS
+    hardness: _NUMBERS
+    first_gaps: _EACH_POINT
+    gaps: _EACH_POINT
+    levers: _EACH_POINT  # from the contact's middle
+    peaks: _EACH_POINT  # the largest impulse so far
+    rebounds: _EACH_POINT  # the speed that restitution asks for
+    points: int  # the most in any lane
+    has_rolling: int
+    has_rebound: int
+    padding: int  # to a whole number of SIMD values
+
 
 _COLOURS = 63
 _new_starts = stack_array(np.int64, _COLOURS + 2)
@@ -70,8 +80,8 @@ _new_starts = stack_array(np.int64, _COLOURS + 2)
 class Constraints(NamedTuple):
     """The solver's arrays for one tick."""
 
-    bundles: Annotated[Array, array_type(BUNDLE)]
-    rows: Annotated[Array, array_type(ROW)]
+    bundles: RecordArray[WideContact]
+    rows: RecordArray[JacobianRow]
     states: Floats
     """For each body in a contact: see `solver`."""
 
@@ -102,7 +112,7 @@ def _colour(used: Array, a: int, b: int, is_ground: bool) -> int:
 
 
 @inline
-def _enlist(motion: Record, count: int) -> int:
+def _enlist(motion: AnyRecord, count: int) -> int:
     """Give a body that moves a place among the solver's states. Returns how many there are."""
     if motion.kind != STATIC and motion.state == 0:
         motion.state = count

@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from ..colliders.records import DYNAMIC, STATIC
 from ..geometry.vectors import (
     ZERO,
@@ -23,15 +21,23 @@ from ..geometry.vectors import (
     sub,
     vec,
 )
-from ..runtime.arrays import Array, Record, record_type
+from ..runtime.arrays import AnyRecord, Array
 from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.memory import stack_array
+from ..runtime.records import Double3, Record
 from ..runtime.simd import LANES
 from ..settings import BOUNCE_SPEED, CONTACT_SPRINGS, SLOP
 from .constraint_graph import ROLL, ROWS, SLIDE, TWIST, Constraints, Listing
 from .records import FORCE, ON_A, ON_B, POINTS, SEPARATION, Tables, Tick, place_of, pose_of
 
-_new_arms = stack_array(record_type(arm=(np.float64, 3)), POINTS)
+
+class _LeverArm(Record):
+    """TODO: describe this record."""
+
+    arm: Double3
+
+
+_new_arms = stack_array(_LeverArm, POINTS)
 
 
 class _Pair(NamedTuple):
@@ -53,13 +59,13 @@ def _lane_of(values: Array, lane: int) -> Vec3:
 
 
 @inline
-def _give(motion: Record) -> Affine:
+def _give(motion: AnyRecord) -> Affine:
     return Affine(row(motion.give, 0), row(motion.give, 1), row(motion.give, 2), ZERO)
 
 
 @inline
 def _set_row(
-    target: Record, lane: int, pair: _Pair, arm_a: Vec3, arm_b: Vec3, impulse: float
+    target: AnyRecord, lane: int, pair: _Pair, arm_a: Vec3, arm_b: Vec3, impulse: float
 ) -> float:
     """Write all of a row but its mass. Returns what turning adds to the inverse of that."""
     turn_a, turn_b = apply_linear(pair.give_a, arm_a), apply_linear(pair.give_b, arm_b)
@@ -92,7 +98,7 @@ def _set_two_rows(
 
 
 @inline
-def _set_spring(bundle: Record, lane: int, h: float, is_ground: bool) -> None:
+def _set_spring(bundle: AnyRecord, lane: int, h: float, is_ground: bool) -> None:
     """A soft contact, after Catto's "Solver2D": a spring and damper, integrated implicitly."""
     hertz, damping = CONTACT_SPRINGS[int(is_ground)]
     rate = 2 * math.pi * hertz * min(1.0, 1 / (240 * h))
@@ -102,7 +108,7 @@ def _set_spring(bundle: Record, lane: int, h: float, is_ground: bool) -> None:
 
 
 @inline
-def _velocity_at(motion: Record, arm: Vec3) -> Vec3:
+def _velocity_at(motion: AnyRecord, arm: Vec3) -> Vec3:
     if motion.kind == STATIC:
         return ZERO
     return add(vec(motion.linear), cross(vec(motion.angular), arm))
@@ -112,9 +118,9 @@ def _velocity_at(motion: Record, arm: Vec3) -> Vec3:
 def _fill_lane(
     tables: Tables,
     tick: Tick,
-    head: Record,
-    contact: Record,
-    bundle: Record,
+    head: AnyRecord,
+    contact: AnyRecord,
+    bundle: AnyRecord,
     rows: Array,
     lane: int,
 ) -> None:

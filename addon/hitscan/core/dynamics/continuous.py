@@ -37,7 +37,7 @@ from ..geometry.vectors import (
     unit,
     vec,
 )
-from ..runtime.arrays import FloatRows, Ints, Record
+from ..runtime.arrays import AnyRecord, FloatRows, Ints
 from ..runtime.compiler import inline, kernel, subroutine
 from ..settings import CONTACT_GAP
 from .broad_phase import Tree, bounds_of, box_of, grown, response_of
@@ -48,7 +48,7 @@ from .triangles import begin_near, corners_of, new_triangles, next_triangles
 
 
 @inline
-def _path(motion: Record) -> Path:
+def _path(motion: AnyRecord) -> Path:
     if motion.kind == STATIC:
         return Path(vec(motion.position), ZERO, ZERO)
     return Path(vec(motion.position), vec(motion.shift), vec(motion.turn))
@@ -61,7 +61,7 @@ def _sway(path: Path, place: Vec3, radius: float) -> float:
 
 
 @inline
-def _convex(fixture: Record, points: Record, radius: float) -> Convex:
+def _convex(fixture: AnyRecord, points: AnyRecord, radius: float) -> Convex:
     loops, frame = ints_in(fixture.loops), affine(fixture.frame)
     return Convex(doubles_in(points), loops, 0.0, frame, radius, CONTACT_GAP)
 
@@ -94,7 +94,7 @@ def _gets_to_plane(arc: Arc, drift: float, a: Vec3, b: Vec3, c: Vec3) -> bool:
 
 @subroutine
 def _impact_on(
-    other: Record, other_path: Path, fixture: Record, path: Path, best: Impact
+    other: AnyRecord, other_path: Path, fixture: AnyRecord, path: Path, best: Impact
 ) -> Impact:
     """Where a fixture strikes another, if that is before the best so far."""
     start, move = affine(fixture.frame).shift, sub(path.shift, other_path.shift)
@@ -132,7 +132,7 @@ def _impact_on(
 
 
 @inline
-def _may_strike(fixture: Record, motion: Record, other: Record, attempt: int) -> bool:
+def _may_strike(fixture: AnyRecord, motion: AnyRecord, other: AnyRecord, attempt: int) -> bool:
     """The ground comes first. Then come other bodies, again whenever either has been stopped."""
     if other.kind != DYNAMIC or attempt == 0:
         return other.kind != DYNAMIC and attempt == 0
@@ -148,7 +148,7 @@ def _may_strike(fixture: Record, motion: Record, other: Record, attempt: int) ->
 
 
 @inline
-def _cut_short(motion: Record, tick: Tick) -> None:
+def _cut_short(motion: AnyRecord, tick: Tick) -> None:
     linear, barrier = vec(motion.linear), vec(motion.barrier)
     if not motion.state and motion.stopped_in < 0:  # it has not fallen all that way
         linear = along(linear, tick.gravity, motion.gravity_scale * tick.dt * (motion.share - 1))

@@ -7,14 +7,14 @@ from typing import Literal
 
 from ..colliders.body import Body
 from ..geometry.vectors import apply, apply_linear, put, vec
-from ..runtime.arrays import Array, Ints, Record, frozen, wide
+from ..runtime.arrays import AnyRecord, Array, Ints, frozen, wide
 from ..runtime.compiler import kernel, subroutine
 from ..settings import SLOP
 from .records import BLOCK, NONE, ON_A, SEPARATION, Tables, place_of, pose_of
 
 
 @subroutine
-def note_event(tables: Tables, head: Record, side: Record, began: bool) -> None:
+def note_event(tables: Tables, head: AnyRecord, side: AnyRecord, began: bool) -> None:
     """Note that a pair of fixtures has begun or ceased to touch, at one of its sides."""
     ledger, a = tables.ledger[0], tables.fixtures[head.a]
     event, pose = tables.events[ledger.event_count], pose_of(tables.motions[a.root])

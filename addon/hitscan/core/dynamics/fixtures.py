@@ -13,12 +13,12 @@ from ..colliders.records import DYNAMIC, STATIC
 from ..colliders.store import ColliderStore
 from ..geometry.shape import PlacedShape, Shape
 from ..geometry.transforms import IDENTITY, has_zero_scale, quaternion_of, split_rotation
-from ..runtime.arrays import Array, Record, address_of
+from ..runtime.arrays import AnyRecord, Array, address_of
 from ..settings import EVEN_SCALE, SPECULATIVE_MARGIN
 from ..voxels.chunks import MATERIALS
 from ..voxels.tables import Table
 from ..voxels.voxels import Voxels
-from .records import FIXTURE, NONE
+from .records import NONE, Fixture
 from .solids import Solid
 
 _STRETCH_DIGITS = 7
@@ -50,7 +50,7 @@ class Rigging:
 
     def __init__(self, store: ColliderStore) -> None:
         self._store = store
-        self.fixtures = np.zeros(0, FIXTURE)
+        self.fixtures = Fixture.zeros(0)
         self._free: list[int] = []
         self._rigs: dict[int, tuple[list[int], list[Any]]] = {}
         """For each root: its fixtures, and the owners of the arrays that they name."""
@@ -108,8 +108,8 @@ class Rigging:
     def _new_fixture(self) -> int:
         if not self._free:
             count = len(self.fixtures)
-            extra = np.zeros(count + 1, FIXTURE)
-            self.fixtures = np.concatenate([self.fixtures, extra], dtype=FIXTURE)
+            extra = Fixture.zeros(count + 1)
+            self.fixtures = np.concatenate([self.fixtures, extra], dtype=Fixture)
             self._free.extend(range(len(self.fixtures) - 1, count - 1, -1))
         return self._free.pop()
 
@@ -145,7 +145,7 @@ class Rigging:
         return owner
 
     @staticmethod
-    def _measure(motion: Record, fixtures: Array) -> None:
+    def _measure(motion: AnyRecord, fixtures: Array) -> None:
         if motion["kind"] == STATIC or not len(fixtures):
             return
         offsets = fixtures["offset"]
@@ -160,7 +160,7 @@ def _fill_mesh(
     row: Array, mesh: Shape, pivot: Any, slots: Array | None, materials: list[Any]
 ) -> Array:
     """Of triangles or of voxels. Returns an array that the fixture names."""
-    row[0] = np.zeros((), FIXTURE)
+    row[0] = Fixture.zeros(())
     fixture = row[0]
     fixture["mesh"], fixture["margin"] = mesh.address, SPECULATIVE_MARGIN[0]
     fixture["half_extents"] = np.abs(np.subtract(mesh.bounds, pivot)).max(axis=0)

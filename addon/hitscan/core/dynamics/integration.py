@@ -30,7 +30,7 @@ from ..geometry.vectors import (
     sub,
     vec,
 )
-from ..runtime.arrays import Array, Floats, Record
+from ..runtime.arrays import AnyRecord, Array, Floats
 from ..runtime.compiler import inline, kernel, subroutine
 from ..settings import MAX_SPEED, MAX_SPIN, MIDPOINT_ANGLE, MIDPOINT_STEPS, ROCKING, TICK_RATE
 from .records import Tables, Tick, pose_of
@@ -54,7 +54,7 @@ def _limited(velocity: Vec3, most: float) -> Vec3:
 
 
 @inline
-def _acceleration(motion: Record, tick: Tick) -> Vec3:
+def _acceleration(motion: AnyRecord, tick: Tick) -> Vec3:
     return along(scale(tick.gravity, motion.gravity_scale), vec(motion.force), motion.inverse_mass)
 
 
@@ -80,7 +80,7 @@ def load_states(tables: Tables, tick: Tick, states: Floats) -> None:
 
 @inline
 def _tumble(
-    motion: Record, momentum: Vec3, rotation: Quaternion, h: float
+    motion: AnyRecord, momentum: Vec3, rotation: Quaternion, h: float
 ) -> tuple[Vec3, Quaternion]:
     """Euler's equation in a body's own axes, by the midpoint rule: it keeps momentum and energy."""
     angle = h * length(map_vector(motion.inverse_inertia, momentum))
@@ -97,7 +97,7 @@ def _tumble(
 
 
 @subroutine
-def _fly(motion: Record, tick: Tick) -> None:
+def _fly(motion: AnyRecord, tick: Tick) -> None:
     """Free flight, along the exact parabola."""
     h, start = tick.dt / tick.substeps, quaternion(motion.rotation)
     linear, shift, rotation = vec(motion.linear), ZERO, start
@@ -116,7 +116,7 @@ def _fly(motion: Record, tick: Tick) -> None:
 
 
 @inline
-def _precessed(motion: Record, angular: Vec3) -> Vec3:
+def _precessed(motion: AnyRecord, angular: Vec3) -> Vec3:
     """The angular velocity that keeps the momentum after the turn, and gains no energy."""
     start = quaternion(motion.rotation)
     end, own = product(from_turn(vec(motion.turn)), start), rotate(conjugate(start), angular)
@@ -127,7 +127,7 @@ def _precessed(motion: Record, angular: Vec3) -> Vec3:
 
 
 @inline
-def _kept_by_rocking(motion: Record, linear: Vec3, angular: Vec3, tick: Tick) -> float:
+def _kept_by_rocking(motion: AnyRecord, linear: Vec3, angular: Vec3, tick: Tick) -> float:
     """The share of its velocities. A body that is starting to roll or to topple keeps them all."""
     (most, loss), swing = ROCKING, length(angular) * motion.swing_radius
     is_slowing = length(angular) < length(vec(motion.angular))
@@ -164,7 +164,7 @@ def find_movements(tables: Tables, tick: Tick, states: Floats) -> int:
 
 
 @subroutine
-def _stop(motion: Record) -> None:
+def _stop(motion: AnyRecord) -> None:
     """Take a body out of the simulation, where it is."""
     put(motion.linear, ZERO)
     put(motion.angular, ZERO)

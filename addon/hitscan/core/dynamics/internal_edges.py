@@ -7,7 +7,7 @@ in that plane can be reached. So it is shielded, and left out.
 
 from ..colliders.records import DYNAMIC
 from ..geometry.vectors import Vec3, apply, apply_linear, dot, sub, vec
-from ..runtime.arrays import Ints, Record, wide
+from ..runtime.arrays import AnyRecord, Ints, wide
 from ..runtime.compiler import inline, kernel, subroutine
 from ..settings import FACE_COSINE, SLOP
 from .records import BLOCK, NONE, ON_A, Tables, place_of, pose_of
@@ -20,13 +20,15 @@ def lies_on(point: Vec3, base: Vec3, normal: Vec3, slop: float, depth: float) ->
 
 
 @inline
-def _is_ground(tables: Tables, head: Record) -> bool:
+def _is_ground(tables: Tables, head: AnyRecord) -> bool:
     ground = tables.motions[tables.fixtures[head.a].root]
     return bool(head.response == BLOCK and ground.kind != DYNAMIC)
 
 
 @subroutine
-def _shields(tables: Tables, head: Record, face: Record, other_head: Record, other: Record) -> bool:
+def _shields(
+    tables: Tables, head: AnyRecord, face: AnyRecord, other_head: AnyRecord, other: AnyRecord
+) -> bool:
     """Whether all the points of another contact lie on a face's."""
     pose = pose_of(tables.motions[tables.fixtures[head.a].root])
     other_pose = pose_of(tables.motions[tables.fixtures[other_head.a].root])
@@ -44,7 +46,7 @@ def _shields(tables: Tables, head: Record, face: Record, other_head: Record, oth
 
 
 @inline
-def _is_shielded(tables: Tables, own_head: int, contact: Record) -> bool:
+def _is_shielded(tables: Tables, own_head: int, contact: AnyRecord) -> bool:
     contacts = tables.contacts
     index = wide(tables.fixtures[contact.b].first_contact)
     while index != NONE:

@@ -2,21 +2,21 @@
 
 from ..colliders.records import DYNAMIC, KINEMATIC
 from ..geometry.vectors import ZERO, largest_part, put, vec
-from ..runtime.arrays import Doubles, Ints, Record
+from ..runtime.arrays import AnyRecord, Doubles, Ints
 from ..runtime.compiler import inline, kernel
 from ..runtime.union_find import join_sets, set_of
 from .records import BLOCK, Tables, Tick
 
 
 @inline
-def wake(motion: Record) -> None:
+def wake(motion: AnyRecord) -> None:
     """Wake a body if it is dynamic. `wake_islands` then wakes the rest of its island."""
     if motion.kind == DYNAMIC and not (motion.is_awake or motion.has_fallen):
         motion.is_awake, motion.sleep_timer = True, 0.0
 
 
 @inline
-def _is_moving(motion: Record) -> bool:
+def _is_moving(motion: AnyRecord) -> bool:
     return largest_part(vec(motion.linear)) + largest_part(vec(motion.angular)) > 0
 
 

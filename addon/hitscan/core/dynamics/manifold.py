@@ -7,8 +7,6 @@ clipped to that face's outline, as seen along the axis.
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from ..geometry.gjk import Convex
 from ..geometry.vectors import (
     Vec3,
@@ -26,19 +24,25 @@ from ..geometry.vectors import (
     triple,
     vec,
 )
-from ..runtime.arrays import Array, record_type
+from ..runtime.arrays import Array
 from ..runtime.compiler import inline, subroutine
 from ..runtime.memory import stack_array
+from ..runtime.records import Double3, Record
 from ..settings import FACE_COSINE, MAX_FACE_CORNERS, REFERENCE_COSINE
 from .penetration import Axis, Hullish
 from .records import POINTS
 
-SPOT = record_type(place=(np.float64, 3), separation=np.float64)
-"""A point of contact, on B's surface, in the world."""
+
+class ClipPoint(Record):
+    """A point of contact, on B's surface, in the world."""
+
+    place: Double3
+    separation: float
+
 
 _ROOM = 4 * MAX_FACE_CORNERS
-new_spots = stack_array(SPOT, _ROOM)
-_new_few = stack_array(SPOT, POINTS)
+new_spots = stack_array(ClipPoint, _ROOM)
+_new_few = stack_array(ClipPoint, POINTS)
 
 
 class _Side(NamedTuple):

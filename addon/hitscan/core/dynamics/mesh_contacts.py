@@ -4,7 +4,7 @@ A triangle is met from the side that the shape's centre is on. The edges inside 
 need no list: their contacts are shielded by those of the faces beside them, as `seams` tells.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -24,29 +24,33 @@ from ..geometry.vectors import (
     unit,
     vec,
 )
-from ..runtime.arrays import Array, Record, record_type
+from ..runtime.arrays import AnyRecord, Array
 from ..runtime.compiler import inline, subroutine
 from ..runtime.memory import span_reader, stack_array
+from ..runtime.records import Double3, Int32, Record
 from ..settings import CONTACT_GAP, MESH_PATCHES, PATCH_COSINE, WAITING_TRIANGLES
 from .internal_edges import lies_on
 from .manifold import find_spots, new_spots, reduce_spots, spots_over
 from .penetration import Axis, Hullish, find_axis, is_deep
-from .records import FACE, POINTS
-from .triangles import TRIANGLE, TRIANGLES_AT_ONCE, begin_near, corners_of, next_triangles
+from .records import POINTS, HullFace
+from .triangles import TRIANGLES_AT_ONCE, MeshTriangle, begin_near, corners_of, next_triangles
 
-PATCH = record_type(
-    normal=(np.float64, 3),
-    spots=(np.float64, (POINTS, 4)),  # a place on B, and its separation
-    deepest=np.float64,
-    count=np.int32,
-    triangle=np.int32,
-    is_on_face=np.bool_,
-)
 
-new_patches = stack_array(PATCH, MESH_PATCHES)
+class ContactPatch(Record):
+    """TODO: describe this record."""
+
+    normal: Double3
+    spots: Annotated[Array, np.float64, POINTS, 4]  # a place on B, and its separation
+    deepest: float
+    count: Int32
+    triangle: Int32
+    is_on_face: bool
+
+
+new_patches = stack_array(ContactPatch, MESH_PATCHES)
 new_corners = stack_array(np.float64, 9)
-_new_faces, new_loops = stack_array(FACE, 1), stack_array(np.int32, 3)
-_new_waiting = stack_array(TRIANGLE, WAITING_TRIANGLES + TRIANGLES_AT_ONCE)
+_new_faces, new_loops = stack_array(HullFace, 1), stack_array(np.int32, 3)
+_new_waiting = stack_array(MeshTriangle, WAITING_TRIANGLES + TRIANGLES_AT_ONCE)
 _slots_in = span_reader(np.int16)
 
 
@@ -66,7 +70,7 @@ def as_triangle(points: Array, loops: Array, a: Vec3, b: Vec3, c: Vec3) -> Conve
 
 
 @inline
-def surface_of(mesh: Record, triangle: int) -> tuple[float, float]:
+def surface_of(mesh: AnyRecord, triangle: int) -> tuple[float, float]:
     """A triangle's friction and restitution."""
     slots, surfaces = _slots_in(mesh.slots), doubles_in(mesh.surfaces)
     place = 2 * slots[triangle] if len(slots) else 0
@@ -76,13 +80,13 @@ def surface_of(mesh: Record, triangle: int) -> tuple[float, float]:
 
 
 @inline
-def spot_of(patch: Record, index: int) -> tuple[Vec3, float]:
+def spot_of(patch: AnyRecord, index: int) -> tuple[Vec3, float]:
     """The place on B of one of a patch's spots, and its separation."""
     return vec(patch.spots[index]), patch.spots[index, 3]
 
 
 @inline
-def fill_patch(patch: Record, spots: Array, count: int) -> None:
+def fill_patch(patch: AnyRecord, spots: Array, count: int) -> None:
     """Make these spots a patch's."""
     patch.count, patch.deepest = count, np.inf
     for index in range(count):
@@ -92,7 +96,7 @@ def fill_patch(patch: Record, spots: Array, count: int) -> None:
 
 
 @subroutine
-def _is_shielded(patch: Record, patches: Array, count: int, slop: float, depth: float) -> bool:
+def _is_shielded(patch: AnyRecord, patches: Array, count: int, slop: float, depth: float) -> bool:
     for index in range(0 if patch.is_on_face else count):
         face, hidden = patches[index], 0
         for item in range(patch.count if face.is_on_face else 0):
@@ -156,7 +160,7 @@ def _extends_face(corner: Vec3, normal: Vec3, patches: Array, count: int, slop: 
 
 @subroutine
 def _take_triangle(
-    given: Record,
+    given: AnyRecord,
     search: _Search,
     patches: Array,
     count: int,
@@ -218,7 +222,7 @@ def _sift(patches: Array, count: int, search: _Search) -> int:
 
 @subroutine
 def find_patches(
-    mesh: Record,
+    mesh: AnyRecord,
     shape: Hullish,
     lower: Vec3,
     upper: Vec3,

@@ -20,7 +20,7 @@ from ..geometry.vectors import (
     sub,
     vec,
 )
-from ..runtime.arrays import Array, Ints, Record, wide
+from ..runtime.arrays import AnyRecord, Array, Ints, wide
 from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.memory import stack_array
 from ..settings import CONTACT_GAP, KEPT_FORCE_COSINE, LOOK_AHEAD, MESH_SIDES, REUSE_DISTANCE, SLOP
@@ -29,12 +29,12 @@ from .manifold import find_spots, new_spots
 from .mesh_contacts import fill_patch, find_patches, new_patches, spot_of, surface_of
 from .penetration import Hullish, find_axis
 from .records import (
-    CONTACT,
     FORCE,
     NONE,
     ON_A,
     ON_B,
     SEPARATION,
+    Contact,
     Tables,
     Tick,
     faces_in,
@@ -42,25 +42,25 @@ from .records import (
     pose_of,
 )
 
-_new_former = stack_array(CONTACT, MESH_SIDES)
+_new_former = stack_array(Contact, MESH_SIDES)
 
 
 @inline
-def _hullish(fixture: Record) -> Hullish:
+def _hullish(fixture: AnyRecord) -> Hullish:
     loops, frame = ints_in(fixture.loops), affine(fixture.frame)
     convex = Convex(doubles_in(fixture.points), loops, 0.0, frame, fixture.radius, CONTACT_GAP)
     return Hullish(convex, faces_in(fixture.faces), loops)
 
 
 @inline
-def _put_place(contact: Record, point: int, column: int, pose: Affine, place: Vec3) -> None:
+def _put_place(contact: AnyRecord, point: int, column: int, pose: Affine, place: Vec3) -> None:
     x, y, z = apply_transposed(pose, sub(place, pose.shift))
     points = contact.points
     points[point, column], points[point, column + 1], points[point, column + 2] = x, y, z
 
 
 @inline
-def _take_patch(contact: Record, patch: Record, pose_a: Affine, pose_b: Affine) -> None:
+def _take_patch(contact: AnyRecord, patch: AnyRecord, pose_a: Affine, pose_b: Affine) -> None:
     normal = vec(patch.normal)
     put(contact.normal, apply_transposed(pose_a, normal))
     contact.count, contact.is_on_face, contact.is_shielded = patch.count, patch.is_on_face, False
@@ -74,7 +74,7 @@ def _take_patch(contact: Record, patch: Record, pose_a: Affine, pose_b: Affine) 
 
 
 @inline
-def _hand_on(former: Record, contact: Record) -> None:
+def _hand_on(former: AnyRecord, contact: AnyRecord) -> None:
     """Give each force of the last tick to the nearest of the new points, so that none is lost."""
     put(contact.grip, add(vec(contact.grip), vec(former.grip)))
     put(contact.torque, add(vec(contact.torque), vec(former.torque)))

@@ -1,7 +1,5 @@
 """Between the matrices that a world's bodies have, and the poses that are simulated."""
 
-import numpy as np
-
 from ..colliders.placement import invert
 from ..colliders.records import KINEMATIC, STATIC
 from ..geometry.quaternions import (
@@ -27,13 +25,22 @@ from ..geometry.vectors import (
     sub,
     vec,
 )
-from ..runtime.arrays import Ints, Record, record_type
+from ..runtime.arrays import AnyRecord, Ints
 from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.memory import stack_array
+from ..runtime.records import Double3x4, Double4, Record
 from ..settings import EVEN_SCALE
 from .records import Tables, pose_of
 
-_new_pose = stack_array(record_type(rotation=(np.float64, 4), inverse=(np.float64, (3, 4))), 1)
+
+class _Pose(Record):
+    """TODO: describe this record."""
+
+    rotation: Double4
+    inverse: Double3x4
+
+
+_new_pose = stack_array(_Pose, 1)
 
 
 @inline
@@ -46,7 +53,7 @@ def _differs(a: Affine, b: Affine, size: float) -> bool:
 
 
 @subroutine
-def _wanted_pose(body: Record, motion: Record) -> tuple[Quaternion, Vec3]:
+def _wanted_pose(body: AnyRecord, motion: AnyRecord) -> tuple[Quaternion, Vec3]:
     """The pose that gives a root its matrix, if that has kept its scale."""
     scratch = _new_pose()[0]
     invert(motion.local, scratch.inverse)

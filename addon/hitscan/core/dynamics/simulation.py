@@ -24,7 +24,8 @@ from ..colliders.body import Body
 from ..colliders.records import DYNAMIC, STATIC
 from ..colliders.store import ColliderStore
 from ..geometry.convex import box_corners
-from ..runtime.arrays import Array, Scratch
+from ..runtime.arrays import Array
+from ..runtime.scratch import Scratch
 from ..runtime.simd import LANES
 from ..runtime.threads import map_chunks
 from ..settings import COLLIDE_CHUNKS, IMPACT_ROUNDS, TICK_RATE
@@ -36,7 +37,7 @@ from .events import Touches, note_events
 from .fixtures import Rigging
 from .internal_edges import shield_seams
 from .narrow_phase import collide, list_stale
-from .records import CONTACT, EVENT, LEDGER, NONE, Tables, Tick
+from .records import NONE, Contact, ContactPool, EventRecord, Tables, Tick
 from .responses import Responses
 
 _NO_CONTACTS = np.zeros(0, np.int32)
@@ -54,7 +55,7 @@ class Simulation:
     def __init__(self, store: ColliderStore, bodies: Mapping[int, Body]) -> None:
         self._store, self._bodies = store, bodies
         self.rigging, self._responses, self._touches = Rigging(store), Responses(), Touches()
-        self.contacts, self._ledger = np.zeros(0, CONTACT), np.array([(NONE, 0, 0)], LEDGER)
+        self.contacts, self._ledger = Contact.zeros(0), np.array([(NONE, 0, 0)], ContactPool)
         self._tree, self._boxes = FittedTree(), np.zeros((0, LANES), np.float32)
         self._movers = self._members = self._moving = _NO_CONTACTS
         self._ground_corners = np.zeros((1, 3))
@@ -76,7 +77,7 @@ class Simulation:
         return twin
 
     def _tables(self, moving: Array | None = None) -> Tables:
-        events = self._scratch.take("events", EVENT, 3 * len(self.contacts))
+        events = self._scratch.take("events", EventRecord, 3 * len(self.contacts))
         return Tables(
             self._store.bodies,
             self._store.motions,
@@ -165,11 +166,11 @@ class Simulation:
         return Tree(tree.nodes, tree.order, self._boxes, responses.table, responses.places)
 
     def _grow_contacts(self, short: int) -> None:
-        count, extra = len(self.contacts), np.zeros(short + len(self.contacts) // 2, CONTACT)
+        count, extra = len(self.contacts), Contact.zeros(short + len(self.contacts) // 2)
         extra["a"], extra["next"] = NONE, np.arange(count + 1, count + 1 + len(extra))
         extra["next"][-1], self._ledger["first_free"] = self._ledger["first_free"][0], count
         self._ledger["free_count"] += len(extra)
-        self.contacts = np.concatenate([self.contacts, extra], dtype=CONTACT)
+        self.contacts = np.concatenate([self.contacts, extra], dtype=Contact)
 
     def _take_events(self) -> None:
         if count := self._ledger["event_count"][0]:

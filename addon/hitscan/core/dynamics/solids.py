@@ -18,7 +18,7 @@ from ..settings import (
     SKIN,
     SPECULATIVE_MARGIN,
 )
-from .records import FACE, FIXTURE
+from .records import Fixture, HullFace
 
 
 def _polygons(vertices: Array, normals: Array, offsets: Array) -> tuple[Array, Array, Array]:
@@ -33,7 +33,7 @@ def _polygons(vertices: Array, normals: Array, offsets: Array) -> tuple[Array, A
     order = np.argsort(np.where(is_on, np.arctan2(y, x), np.inf), axis=1, kind="stable")
     places, strides = np.arange(len(vertices)), -(-counts // MAX_FACE_CORNERS)
     is_kept = (places < counts[:, None]) & (places % strides[:, None] == 0)
-    faces = np.zeros(len(normals), FACE)
+    faces = HullFace.zeros(len(normals))
     faces["normal"], faces["count"] = normals, is_kept.sum(axis=1)
     faces["first"] = np.cumsum(faces["count"]) - faces["count"]
     return faces, order[is_kept].astype(np.int32), is_on
@@ -44,7 +44,7 @@ class Solid:
 
     def __init__(self, shape: Shape, stretch: Array) -> None:
         self.centroid: Array = stretch @ moments_of(shape).centroid
-        self.record = np.zeros((), FIXTURE)
+        self.record = Fixture.zeros(())
         self._arrays: list[Array] = []
         sizes = np.linalg.svd(stretch, compute_uv=False)
         if isinstance(shape, Sphere | Capsule) and np.ptp(sizes) <= EVEN_SCALE * sizes[0]:

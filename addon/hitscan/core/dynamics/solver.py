@@ -11,7 +11,7 @@ has moved in this tick, its acceleration, and what damping leaves of its velocit
 from typing import NamedTuple
 
 from ..geometry.vectors import Vec3, along, cross, dot, scale, sub
-from ..runtime.arrays import Array, Record
+from ..runtime.arrays import AnyRecord, Array
 from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.simd import (
     LANES,
@@ -64,7 +64,7 @@ def _gather_side(states: Array, places: Array, part: int) -> tuple[Vec3, Vec3]:
 
 
 @inline
-def _gather(states: Array, bundle: Record, part: int) -> _Motions:
+def _gather(states: Array, bundle: AnyRecord, part: int) -> _Motions:
     linear_a, angular_a = _gather_side(states, bundle.a, part)
     linear_b, angular_b = _gather_side(states, bundle.b, part)
     return _Motions(linear_a, angular_a, linear_b, angular_b)
@@ -79,23 +79,23 @@ def _scatter_side(states: Array, places: Array, linear: Vec3, angular: Vec3) -> 
 
 
 @inline
-def _scatter(states: Array, bundle: Record, now: _Motions) -> None:
+def _scatter(states: Array, bundle: AnyRecord, now: _Motions) -> None:
     _scatter_side(states, bundle.a, now.linear_a, now.angular_a)
     _scatter_side(states, bundle.b, now.linear_b, now.angular_b)
 
 
 @inline
-def _turning(now: _Motions, row: Record) -> Float8:
+def _turning(now: _Motions, row: AnyRecord) -> Float8:
     return dot(_vectors(row.arm_b), now.angular_b) - dot(_vectors(row.arm_a), now.angular_a)
 
 
 @inline
-def _speed(now: _Motions, row: Record, direction: Vec3) -> Float8:
+def _speed(now: _Motions, row: AnyRecord, direction: Vec3) -> Float8:
     return dot(direction, sub(now.linear_b, now.linear_a)) + _turning(now, row)
 
 
 @inline
-def _turned(now: _Motions, row: Record, impulse: Float8) -> _Motions:
+def _turned(now: _Motions, row: AnyRecord, impulse: Float8) -> _Motions:
     angular_a = sub(now.angular_a, scale(_vectors(row.turn_a), impulse))
     angular_b = along(now.angular_b, _vectors(row.turn_b), impulse)
     return _Motions(now.linear_a, angular_a, now.linear_b, angular_b)
@@ -103,7 +103,7 @@ def _turned(now: _Motions, row: Record, impulse: Float8) -> _Motions:
 
 @inline
 def _pushed(
-    now: _Motions, bundle: Record, row: Record, direction: Vec3, impulse: Float8
+    now: _Motions, bundle: AnyRecord, row: AnyRecord, direction: Vec3, impulse: Float8
 ) -> _Motions:
     linear_a = sub(now.linear_a, scale(direction, impulse * load(bundle.inverse_mass_a, 0)))
     linear_b = along(now.linear_b, direction, impulse * load(bundle.inverse_mass_b, 0))
@@ -111,7 +111,7 @@ def _pushed(
 
 
 @inline
-def _change_to(row: Record, impulse: Float8) -> Float8:
+def _change_to(row: AnyRecord, impulse: Float8) -> Float8:
     """Store a row's new impulse, and return by how much it differs from the old."""
     change = impulse - load(row.impulse, 0)
     store(row.impulse, 0, impulse)
@@ -120,7 +120,7 @@ def _change_to(row: Record, impulse: Float8) -> Float8:
 
 @inline
 def _within_circle(
-    one: Record, other: Record, speeds: tuple[Float8, Float8], limit: Float8
+    one: AnyRecord, other: AnyRecord, speeds: tuple[Float8, Float8], limit: Float8
 ) -> tuple[Float8, Float8]:
     """The changes that stop two rows, as far as an impulse of this size can."""
     x = load(one.impulse, 0) - load(one.mass, 0) * speeds[0]
@@ -148,7 +148,7 @@ def _warm_start(constraints: Constraints) -> None:
 
 
 @inline
-def _measure_gaps(bundle: Record, rows: Array, first: int, states: Array) -> None:
+def _measure_gaps(bundle: AnyRecord, rows: Array, first: int, states: Array) -> None:
     """To first order in the movements, which for a ball is exact."""
     moved, normal = _gather(states, bundle, MOVEMENT), _vectors(bundle.normal)
     for point in range(bundle.points):
@@ -158,7 +158,7 @@ def _measure_gaps(bundle: Record, rows: Array, first: int, states: Array) -> Non
 
 @inline
 def _resist(
-    now: _Motions, bundle: Record, rows: Array, first: int, pressure: Float8, leverage: Float8
+    now: _Motions, bundle: AnyRecord, rows: Array, first: int, pressure: Float8, leverage: Float8
 ) -> _Motions:
     """Friction and rolling resistance, under a load along the normal."""
     friction = load(bundle.friction, 0)

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from ..bvh.box_query import DONE, aim_box, begin_within, next_leaf_within
 from ..bvh.mesh import ROWS, floats_in, ints_in
 from ..bvh.nodes import leaf_items, nodes_in
@@ -26,20 +24,26 @@ from ..geometry.vectors import (
     sub,
     vec,
 )
-from ..runtime.arrays import Array, Record, record_type, wide
+from ..runtime.arrays import AnyRecord, Array, wide
 from ..runtime.compiler import inline, subroutine
 from ..runtime.memory import stack_array
+from ..runtime.records import Double3x3, Record
 from ..runtime.simd import first_lane
 from ..voxels.blocks import brick_box, bricks_of, face_corners, find_blocks, is_covered, new_blocks
 from ..voxels.chunks import BRICK, MATERIALS, chunks_in
 
-TRIANGLE = record_type(corners=(np.float64, (3, 3)), number=np.int64)
-"""In the world. Its number tells its material."""
+
+class MeshTriangle(Record):
+    """In the world. Its number tells its material."""
+
+    corners: Double3x3
+    number: int
+
 
 TRIANGLES_AT_ONCE = 6 * BRICK**3
 """Each cell of a brick turns at most three faces to a point."""
 
-new_triangles = stack_array(TRIANGLE, TRIANGLES_AT_ONCE)
+new_triangles = stack_array(MeshTriangle, TRIANGLES_AT_ONCE)
 
 
 class _Region(NamedTuple):
@@ -64,13 +68,13 @@ class Cursor(NamedTuple):
 
 
 @inline
-def corners_of(triangle: Record) -> tuple[Vec3, Vec3, Vec3]:
+def corners_of(triangle: AnyRecord) -> tuple[Vec3, Vec3, Vec3]:
     """Its three."""
     return vec(triangle.corners[0]), vec(triangle.corners[1]), vec(triangle.corners[2])
 
 
 @inline
-def begin_near(mesh: Record, lower: Vec3, upper: Vec3, eye: Vec3, stack: Array) -> Cursor:
+def begin_near(mesh: AnyRecord, lower: Vec3, upper: Vec3, eye: Vec3, stack: Array) -> Cursor:
     """Begin a search of a box. Voxels leave out the faces that a point is behind."""
     back = affine(mesh.to_local)
     spans = Affine(magnitudes(back.x), magnitudes(back.y), magnitudes(back.z), ZERO)
@@ -82,7 +86,7 @@ def begin_near(mesh: Record, lower: Vec3, upper: Vec3, eye: Vec3, stack: Array) 
 
 @inline
 def _offer(
-    mesh: Record, region: _Region, corners: tuple[Vec3, Vec3, Vec3], number: int, out: Record
+    mesh: AnyRecord, region: _Region, corners: tuple[Vec3, Vec3, Vec3], number: int, out: AnyRecord
 ) -> int:
     frame = affine(mesh.frame)
     a, b, c = apply(frame, corners[0]), apply(frame, corners[1]), apply(frame, corners[2])
@@ -98,7 +102,9 @@ def _offer(
 
 
 @subroutine
-def _of_brick(mesh: Record, region: _Region, chunk: Record, brick: int, triangles: Array) -> int:
+def _of_brick(
+    mesh: AnyRecord, region: _Region, chunk: AnyRecord, brick: int, triangles: Array
+) -> int:
     grid, blocks, count = shape_at(mesh.mesh), new_blocks(), 0
     for side in range(3 * find_blocks(grid, chunk, brick, True, blocks)):
         block, axis = blocks[side // 3], side % 3
@@ -115,7 +121,7 @@ def _of_brick(mesh: Record, region: _Region, chunk: Record, brick: int, triangle
 
 @subroutine
 def next_triangles(
-    mesh: Record, cursor: Cursor, stack: Array, triangles: Array
+    mesh: AnyRecord, cursor: Cursor, stack: Array, triangles: Array
 ) -> tuple[Cursor, int]:
     """Write those of the next leaf or brick that has any. Returns the cursor, and how many."""
     shape, (region, height, chunk, bricks, _), count = shape_at(mesh.mesh), cursor, 0

@@ -7,16 +7,22 @@ import manifold3d
 import numpy as np
 
 from ...errors import InputError
-from ..runtime.arrays import Array, frozen, record_type
+from ..runtime.arrays import Array, frozen
 from ..runtime.memory import span_reader
+from ..runtime.records import Double3, Record
 from ..settings import SLIVER_HEIGHT
 from .inputs import Numbers, as_points, as_size, as_vector
 from .shape import POLYTOPE, ROUND, Shape
 
-PLANE = record_type(normal=(np.float64, 3), offset=np.float64)
-"""The inside is where normal . point is at most offset."""
 
-planes_in, doubles_in = span_reader(PLANE), span_reader(np.float64)
+class Plane(Record):
+    """The inside is where normal . point is at most offset."""
+
+    normal: Double3
+    offset: float
+
+
+planes_in, doubles_in = span_reader(Plane), span_reader(np.float64)
 
 CUBE_CORNERS = frozen(np.array(list(itertools.product((-1.0, 1.0), repeat=3))))
 CUBE_EDGES = [
@@ -104,7 +110,7 @@ class Capsule(_Round):
 class _Polytope(Shape):
     def __init__(self, vertices: Array, triangles: Array, normals: Array, offsets: Array) -> None:
         self._vertices, self._triangles = frozen(vertices), frozen(triangles)
-        planes = np.empty(len(normals), PLANE)
+        planes = Plane.empty(len(normals))
         planes["normal"], planes["offset"] = normals, offsets
         self._planes = planes
         lower, upper = vertices.min(axis=0), vertices.max(axis=0)

@@ -13,11 +13,10 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from ..runtime.arrays import Array, Record, record_type
+from ..runtime.arrays import AnyRecord, Array
 from ..runtime.compiler import inline, subroutine
 from ..runtime.memory import stack_array
+from ..runtime.records import Double3, Record
 from ..settings import GJK_STEPS, MIN_SINE
 from .simplex import nearest_on_triangle
 from .vectors import (
@@ -38,9 +37,16 @@ from .vectors import (
     vec,
 )
 
-_CORNER = record_type(difference=(np.float64, 3), on_shape=(np.float64, 3), weight=np.float64)
 
-new_simplex = stack_array(_CORNER, 4)
+class _SimplexVertex(Record):
+    """TODO: describe this record."""
+
+    difference: Double3
+    on_shape: Double3
+    weight: float
+
+
+new_simplex = stack_array(_SimplexVertex, 4)
 
 
 class Convex(NamedTuple):
@@ -83,7 +89,7 @@ def support(convex: Convex, direction: Vec3) -> Vec3:
 
 
 @inline
-def _set_corner(corner: Record, convex: Convex, half: Vec3, direction: Vec3) -> None:
+def _set_corner(corner: AnyRecord, convex: Convex, half: Vec3, direction: Vec3) -> None:
     x, y, z = direction
     point = support(convex, direction)
     outward = math.copysign(half[0], x), math.copysign(half[1], y), math.copysign(half[2], z)
@@ -92,7 +98,7 @@ def _set_corner(corner: Record, convex: Convex, half: Vec3, direction: Vec3) -> 
 
 
 @inline
-def _set_pair_corner(corner: Record, convex: Convex, other: Convex, direction: Vec3) -> None:
+def _set_pair_corner(corner: AnyRecord, convex: Convex, other: Convex, direction: Vec3) -> None:
     point = support(convex, direction)
     put(corner.on_shape, point)
     put(corner.difference, sub(point, support(other, scale(direction, -1.0))))

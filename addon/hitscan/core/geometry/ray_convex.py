@@ -7,7 +7,7 @@ to within rounding hits it.
 import math
 from typing import NamedTuple
 
-from ..runtime.arrays import Array, Record
+from ..runtime.arrays import AnyRecord, Array
 from ..runtime.compiler import inline, subroutine
 from ..settings import ROUNDING_64
 from .convex import planes_in
@@ -56,7 +56,7 @@ def _ball_span(origin: Vec3, direction: Vec3, radius: float, slack: float) -> tu
 
 
 @inline
-def _round_span(shape: Record, origin: Vec3, direction: Vec3, slack: float) -> Span:
+def _round_span(shape: AnyRecord, origin: Vec3, direction: Vec3, slack: float) -> Span:
     """A capsule is the union of two balls and the cylinder between them."""
     radius, half = shape.radius, shape.half_segment
     enter, leave = _ball_span(sub(origin, (0.0, 0.0, half)), direction, radius, slack)
@@ -99,7 +99,7 @@ def _polytope_span(planes: Array, origin: Vec3, direction: Vec3, slack: float) -
 
 
 @subroutine
-def convex_span(shape: Record, origin: Vec3, direction: Vec3) -> Span:
+def convex_span(shape: AnyRecord, origin: Vec3, direction: Vec3) -> Span:
     """Where a line is inside a sphere, capsule, box or hull."""
     slack = ROUNDING_64 * (largest_part(origin) + shape.extent)
     if shape.kind == ROUND:
@@ -108,7 +108,7 @@ def convex_span(shape: Record, origin: Vec3, direction: Vec3) -> Span:
 
 
 @subroutine
-def convex_normal(shape: Record, to_local: Array, point: Vec3, face: int) -> Vec3:
+def convex_normal(shape: AnyRecord, to_local: Array, point: Vec3, face: int) -> Vec3:
     """The outward normal, of any length, of a face; or of the surface nearest to a point inside.
 
     `to_local` is needed because uneven scale changes which face is nearest.

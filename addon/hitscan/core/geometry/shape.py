@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ...errors import InputError
-from ..runtime.arrays import Array, address_of, frozen, record_type
-from ..runtime.memory import SPAN, record_reader
+from ..runtime.arrays import Array, address_of, frozen
+from ..runtime.memory import Span, record_reader
+from ..runtime.records import Double3, Record
 from .inputs import Numbers
 from .surface import PhysicalMaterial, Skin, as_material
 from .transforms import IDENTITY, pose_matrix, quaternion_of, split_rotation
@@ -16,32 +17,35 @@ from .transforms import IDENTITY, pose_matrix, quaternion_of, split_rotation
 ROUND, POLYTOPE, MESH, VOXELS = range(4)
 """What a kernel tells apart. A sphere is a capsule of no length; a box is a hull of six planes."""
 
-SHAPE = record_type(
-    kind=np.int64,
-    lower=(np.float64, 3),
-    upper=(np.float64, 3),
-    extent=np.float64,  # the largest coordinate of either
-    # Round: all points within `radius` of the Z axis between -half_segment and half_segment.
-    radius=np.float64,
-    half_segment=np.float64,
-    # Round and polytope: the hull of `points`. A round shape's are the two ends of its segment.
-    points=SPAN,
-    triangles=SPAN,  # of a mesh too
-    planes=SPAN,
-    # Mesh. Its bounds and its tree are measured from `pivot`.
-    pivot=(np.float64, 3),
-    vertices=SPAN,
-    nodes=SPAN,
-    corners=SPAN,
-    order=SPAN,
-    faces=SPAN,
-    # Voxels, measured in cells. The tree is over the chunks, and the points are those of a cube.
-    table=SPAN,
-    chunks=SPAN,
-    cell_shapes=SPAN,
-)
 
-shape_at = record_reader(SHAPE)
+class ShapeRecord(Record):
+    """TODO: describe this record."""
+
+    kind: int
+    lower: Double3
+    upper: Double3
+    extent: float  # the largest coordinate of either
+    # Round: all points within `radius` of the Z axis between -half_segment and half_segment.
+    radius: float
+    half_segment: float
+    # Round and polytope: the hull of `points`. A round shape's are the two ends of its segment.
+    points: Span
+    triangles: Span  # of a mesh too
+    planes: Span
+    # Mesh. Its bounds and its tree are measured from `pivot`.
+    pivot: Double3
+    vertices: Span
+    nodes: Span
+    corners: Span
+    order: Span
+    faces: Span
+    # Voxels, measured in cells. The tree is over the chunks, and the points are those of a cube.
+    table: Span
+    chunks: Span
+    cell_shapes: Span
+
+
+shape_at = record_reader(ShapeRecord)
 
 
 class Shape:
@@ -54,12 +58,12 @@ class Shape:
     """What was left out of the shape, if anything."""
 
     def __init__(self, kind: int, lower: Array, upper: Array, **fields: Any) -> None:
-        self._record = np.zeros(1, SHAPE)
+        self._record = ShapeRecord.zeros(1)
         self._arrays: list[Array] = []
         self.kind = kind
         fields.update(kind=kind, lower=lower, upper=upper, extent=max(*-lower, *upper))
         for name, value in fields.items():
-            if SHAPE[name] == SPAN:
+            if ShapeRecord.dtype[name] == Span:
                 self._arrays.append(frozen(value))
                 self._record[name] = address_of(value), len(value)
             else:

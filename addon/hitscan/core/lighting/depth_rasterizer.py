@@ -24,16 +24,24 @@ from ..geometry.vectors import (
     triple,
     vec,
 )
-from ..runtime.arrays import Array, DoubleRows, FloatRows, Ints, Record, array_type, record_type
+from ..runtime.arrays import AnyRecord, Array, DoubleRows, FloatRows, Ints, array_type
 from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.memory import stack_array
+from ..runtime.records import Double3, Record
 from .stage import SHADOW
 from .traced import Spots
 
 Depths: TypeAlias = Annotated[Array, array_type(np.float32, 3)]
 Matrices: TypeAlias = Annotated[Array, array_type(np.float64, 3)]
 
-_new_corners = stack_array(record_type(place=(np.float64, 3)), 4)
+
+class _ClipVertex(Record):
+    """TODO: describe this record."""
+
+    place: Double3
+
+
+_new_corners = stack_array(_ClipVertex, 4)
 
 
 class _Clip(NamedTuple):
@@ -112,7 +120,7 @@ def _outside(point: _Clip) -> int:
 
 
 @inline
-def _vertex(collider: Record, matrix: Array, point: Vec3) -> _Clip:
+def _vertex(collider: AnyRecord, matrix: Array, point: Vec3) -> _Clip:
     own = add(point, vec(shape_at(collider.shape).pivot))
     return _clipped(matrix, apply(affine(collider.to_world), own))
 

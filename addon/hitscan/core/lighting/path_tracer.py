@@ -18,8 +18,9 @@ from ..geometry.vectors import (
     times,
     vec,
 )
-from ..runtime.arrays import Array, DoubleRows, array_type, record_type
+from ..runtime.arrays import Array, DoubleRows, array_type
 from ..runtime.compiler import inline, kernel
+from ..runtime.records import Double3, Record, RecordArray
 from ..settings import RAY_LIFT
 from .harmonics import COUNT, NORMS, polynomials
 from .sampling import (
@@ -33,12 +34,14 @@ from .sampling import (
 )
 from .stage import DIFFUSE, Landing, StageArrays, is_blocked, is_shadowed, land
 
-SIGHT = record_type(
-    sh=(np.float64, (COUNT, 3)),
-    back_share=np.float64,  # of its rays, that meet the back of a face
-    way_out=(np.float64, 3),  # to the nearest of those
-    sees_sun=np.bool_,
-)
+
+class ProbeEstimate(Record):
+    """TODO: describe this record."""
+
+    sh: Annotated[Array, np.float64, COUNT, 3]
+    back_share: float  # of its rays, that meet the back of a face
+    way_out: Double3  # to the nearest of those
+    sees_sun: bool
 
 
 class Lighting(NamedTuple):
@@ -109,7 +112,7 @@ def gather_light(
     stage: StageArrays,
     lighting: Lighting,
     points: DoubleRows,
-    sights: Annotated[Array, array_type(SIGHT)],
+    sights: RecordArray[ProbeEstimate],
 ) -> None:
     """Add to each point's record, which must be zero. All look along one Fibonacci spiral."""
     angle = 4 * math.pi / lighting.samples

@@ -34,7 +34,7 @@ from ..settings import (
 from .environments import Environment
 from .harmonics import COSINE_LOBE, COUNT, NORMS, basis, polynomials, windowed
 from .lights import Light, SunLight, as_lights
-from .path_tracer import SIGHT, Lighting, gather_light
+from .path_tracer import Lighting, ProbeEstimate, gather_light
 from .sampling import as_lamps
 from .stage import Stage
 from .traced import Spots, as_spots, in_chunks
@@ -96,7 +96,7 @@ class Probes:
 
 
 def _gather(stage: Stage, lighting: Lighting, points: Array, progress: Progress) -> Array:
-    arrays, sights = stage.arrays(), np.zeros(len(points), SIGHT)
+    arrays, sights = stage.arrays(), ProbeEstimate.zeros(len(points))
     gather_light.prepare()
     in_chunks(
         len(points),

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import Annotated, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,28 +20,32 @@ from ..geometry.vectors import (
     unit,
     vec,
 )
-from ..runtime.arrays import Array, Record, array_type, record_type
+from ..runtime.arrays import AnyRecord, Array
 from ..runtime.compiler import inline, subroutine
+from ..runtime.records import Double3, Int32, Record, RecordArray
 from .lights import LUMINANCE, AreaLight, Light, PointLight, SpotLight, SunLight, as_lights
 
 _SUN, _POINT, _AREA = range(3)
 
-LAMP = record_type(
-    kind=np.int32,
-    casts_shadows=np.bool_,
-    is_round=np.bool_,
-    position=(np.float64, 3),
-    direction=(np.float64, 3),  # that it shines along
-    across=(np.float64, 3),
-    along=(np.float64, 3),
-    color=(np.float64, 3),  # the irradiance that it gives, head on; at 1 m unless it is a sun
-    brightness=np.float64,
-    radius=np.float64,  # of a sun, at a distance of 1
-    cone=np.float64,  # the cosine of a spot's half angle, or under -1
-    softness=np.float64,  # the cosines that its edge spans
-)
 
-Lamps: TypeAlias = Annotated[Array, array_type(LAMP)]
+class LightRecord(Record):
+    """TODO: describe this record."""
+
+    kind: Int32
+    casts_shadows: bool
+    is_round: bool
+    position: Double3
+    direction: Double3  # that it shines along
+    across: Double3
+    along: Double3
+    color: Double3  # the irradiance that it gives, head on; at 1 m unless it is a sun
+    brightness: float
+    radius: float  # of a sun, at a distance of 1
+    cone: float  # the cosine of a spot's half angle, or under -1
+    softness: float  # the cosines that its edge spans
+
+
+Lamps: TypeAlias = RecordArray[LightRecord]
 
 _STEPS = (
     0.6180339887498949,
@@ -58,7 +62,7 @@ and the roots of 2, 3 and 7."""
 def as_lamps(lights: Iterable[Light]) -> Array:
     """Lights as kernels see them."""
     lights = as_lights(lights)
-    lamps = np.zeros(len(lights), LAMP)
+    lamps = LightRecord.zeros(len(lights))
     for lamp, light in zip(lamps, lights, strict=True):
         lamp["casts_shadows"], lamp["cone"] = light.casts_shadows, -2
         lamp["position"] = getattr(light, "position", 0)
@@ -155,7 +159,7 @@ class Beam(NamedTuple):
 
 
 @inline
-def beam_to(lamp: Record, point: Vec3, offset: Vec3) -> Beam:
+def beam_to(lamp: AnyRecord, point: Vec3, offset: Vec3) -> Beam:
     """The beam from a place that is off a lamp's centre by an offset."""
     if lamp.kind == _SUN:
         return Beam(unit(sub(offset, vec(lamp.direction)), ZERO), math.inf, 1.0)
@@ -173,7 +177,7 @@ def beam_to(lamp: Record, point: Vec3, offset: Vec3) -> Beam:
 
 
 @inline
-def sample_lamp(lamp: Record, point: Vec3, a: float, b: float) -> Beam:
+def sample_lamp(lamp: AnyRecord, point: Vec3, a: float, b: float) -> Beam:
     """A beam from anywhere on a lamp. A sphere counts as the disc that it shows."""
     if lamp.kind == _AREA:
         x, y, _ = _in_disc((0.0, 0.0, 1.0), a, b) if lamp.is_round else (2 * a - 1, 2 * b - 1, 0.0)
@@ -185,7 +189,7 @@ def sample_lamp(lamp: Record, point: Vec3, a: float, b: float) -> Beam:
 
 
 @inline
-def _promise(lamp: Record, point: Vec3, normal: Vec3) -> float:
+def _promise(lamp: AnyRecord, point: Vec3, normal: Vec3) -> float:
     """About what a lamp gives a surface. It is over 0 wherever any part of it gives some."""
     if lamp.kind == _SUN:
         return float(lamp.brightness * max(lamp.radius - dot(vec(lamp.direction), normal), 0.0))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,21 +29,34 @@ from ..geometry.vectors import (
     translation,
     unit,
 )
-from ..runtime.arrays import Array, Record, address_of, array_type, record_type, wide
+from ..runtime.arrays import AnyRecord, Array, address_of, wide
 from ..runtime.compiler import inline, subroutine
-from ..runtime.counters import TALLY
-from ..runtime.memory import SPAN, span_reader, stack_array
+from ..runtime.counters import CounterRecord
+from ..runtime.memory import Span, span_reader, stack_array
+from ..runtime.records import Double3, Record, RecordArray
 from ..traces.collector import collider_in, enter_world
 from .sampling import Beam
 
 CAMERA, SHADOW, DIFFUSE = 1, 2, 4
 """The kinds of ray, as a collider's roles."""
 
-_FINISH = record_type(color=(np.float64, 3), emission=(np.float64, 3))
-_COAT = record_type(first=np.int64, count=np.int64, slots=SPAN)
-"""A body's run of finishes, and its triangles' places in that."""
 
-_slots_in, _new_tally = span_reader(np.int16), stack_array(TALLY, 1)
+class _MaterialRecord(Record):
+    """TODO: describe this record."""
+
+    color: Double3
+    emission: Double3
+
+
+class _MaterialRange(Record):
+    """A body's run of finishes, and its triangles' places in that."""
+
+    first: int
+    count: int
+    slots: Span
+
+
+_slots_in, _new_tally = span_reader(np.int16), stack_array(CounterRecord, 1)
 
 
 class Finish(NamedTuple):
@@ -57,8 +70,8 @@ class StageArrays(NamedTuple):
     """A stage as kernels see it."""
 
     world: WorldArrays
-    coats: Annotated[Array, array_type(_COAT)]
-    finishes: Annotated[Array, array_type(_FINISH)]
+    coats: RecordArray[_MaterialRange]
+    finishes: RecordArray[_MaterialRecord]
 
 
 class Landing(NamedTuple):
@@ -124,14 +137,14 @@ class Stage:
             if self._arrays is None:
                 self._arrays = StageArrays(
                     self._store.commit(),
-                    np.array(self._coats, _COAT),
-                    np.array(self._finishes, _FINISH),
+                    np.array(self._coats, _MaterialRange),
+                    np.array(self._finishes, _MaterialRecord),
                 )
             return self._arrays
 
 
 @inline
-def _finish_of(stage: StageArrays, collider: Record, triangle: int) -> int:
+def _finish_of(stage: StageArrays, collider: AnyRecord, triangle: int) -> int:
     coat = stage.coats[stage.world.bodies[collider.body].id]
     slots = _slots_in(coat.slots)
     slot = wide(slots[triangle]) if len(slots) else 0
@@ -168,7 +181,7 @@ def is_blocked(stage: StageArrays, origin: Vec3, direction: Vec3, reach: float) 
 
 
 @inline
-def is_shadowed(stage: StageArrays, lamp: Record, point: Vec3, beam: Beam) -> bool:
+def is_shadowed(stage: StageArrays, lamp: AnyRecord, point: Vec3, beam: Beam) -> bool:
     """Whether a lamp's beam is kept from a point."""
     return bool(lamp.casts_shadows and is_blocked(stage, point, beam.direction, beam.distance))
 

@@ -9,11 +9,19 @@ from ...errors import InputError
 from ..geometry.inputs import Numbers, as_array, as_count
 from ..geometry.simplex import nearest_on_triangle
 from ..geometry.vectors import dot
-from ..runtime.arrays import Array, DoubleRows, array_type, record_type
+from ..runtime.arrays import Array, DoubleRows, array_type
 from ..runtime.compiler import inline, kernel
+from ..runtime.records import Float3, Float32, Int32, Record
 from ..settings import MAX_IMAGE_SIZE, TEXEL_REACH, UV_SLACK
 
-_TEXEL = record_type(triangle=np.int32, weights=(np.float32, 3), gap=np.float32, is_shared=np.bool_)
+
+class _TexelRecord(Record):
+    """TODO: describe this record."""
+
+    triangle: Int32
+    weights: Float3
+    gap: Float32
+    is_shared: bool
 
 
 class Texels(NamedTuple):
@@ -36,7 +44,9 @@ def _texels_near(a: float, b: float, c: float, size: int) -> range:
 
 
 @kernel("lighting")
-def _cover_texels(corners: DoubleRows, texels: Annotated[Array, array_type(_TEXEL, 2)]) -> None:
+def _cover_texels(
+    corners: DoubleRows, texels: Annotated[Array, array_type(_TexelRecord, 2)]
+) -> None:
     """Give each texel the nearest point of the nearest triangle that is within its gap."""
     size = len(texels)
     for index in range(len(corners)):
@@ -64,7 +74,7 @@ def find_texels(uvs: Numbers, size: int) -> Texels:
     uvs, size = as_array(uvs, "uvs"), as_count(size, "the image's size", 1, MAX_IMAGE_SIZE // 2)
     if uvs.shape[1:] != (3, 2) or not np.isfinite(uvs).all():
         raise InputError(f"uvs must be finite and of shape (n, 3, 2), not {uvs.shape}")
-    texels = np.zeros((size, size), _TEXEL)
+    texels = _TexelRecord.zeros((size, size))
     texels["gap"] = TEXEL_REACH
     _cover_texels(np.ascontiguousarray(uvs.reshape(-1, 6) * float(size), float), texels)
     is_used = texels["gap"] < TEXEL_REACH

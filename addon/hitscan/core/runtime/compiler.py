@@ -13,8 +13,10 @@ from typing import Any, Generic, ParamSpec, TypeVar
 import numba
 from numba.core import registry, types
 
+from .arrays import array_type
 from .cache import KernelFile
 from .pipeline import FragmentPipeline, ProgramPipeline, without_collection
+from .records import RecordArray
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -68,6 +70,8 @@ def _numba_type(annotation: Any) -> Any:
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is typing.Annotated:
         return arguments[1]
+    if origin is RecordArray:
+        return array_type(arguments[0].dtype)
     if origin is tuple:
         return types.BaseTuple.from_types([_numba_type(part) for part in arguments])
     if issubclass(annotation, tuple):

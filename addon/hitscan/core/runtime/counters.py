@@ -1,20 +1,26 @@
 """What kernels count as they work."""
 
 from dataclasses import dataclass
-from typing import Annotated, TypeAlias
+from typing import TypeAlias
 
-import numpy as np
+from .arrays import Array
+from .records import Record, RecordArray
 
-from .arrays import Array, array_type, record_type
 
-TALLY = record_type(queries=np.int64, nodes=np.int64, triangles=np.int64)
+class CounterRecord(Record):
+    """TODO: describe this record."""
 
-Tallies: TypeAlias = Annotated[Array, array_type(TALLY)]
+    queries: int
+    nodes: int
+    triangles: int
+
+
+Tallies: TypeAlias = RecordArray[CounterRecord]
 
 
 def new_tally() -> Array:
     """Counters at zero, for one thread."""
-    return np.zeros(1, TALLY)
+    return CounterRecord.zeros(1)
 
 
 @dataclass(frozen=True)

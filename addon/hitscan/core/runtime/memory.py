@@ -1,18 +1,22 @@
 """Arrays inside kernels, which cannot allocate: on the call stack, or at a known address."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any, cast, overload
 
 import numba
 import numpy as np
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numpy.typing import DTypeLike
 
-from .arrays import Array, Record, array_type, record_type
+from .arrays import Array, array_type
+from .records import R, Record, RecordArray
 
-SPAN = record_type(address=np.int64, count=np.int64)
-"""Where an array lies, as a field of a record."""
+
+class Span(Record):
+    """Where an array lies, as a field of a record."""
+
+    address: int
+    count: int
 
 
 def _flat_array(context: Any, builder: Any, kind: Any, data: Any, count: Any) -> Any:
@@ -24,7 +28,11 @@ def _flat_array(context: Any, builder: Any, kind: Any, data: Any, count: Any) ->
     return array._getvalue()
 
 
-def stack_array(dtype: DTypeLike, count: int) -> Callable[[], Array]:
+@overload
+def stack_array(dtype: type[R], count: int) -> Callable[[], RecordArray[R]]: ...
+@overload
+def stack_array(dtype: type[np.generic], count: int) -> Callable[[], Array]: ...
+def stack_array(dtype: Any, count: int) -> Callable[[], Array]:
     """A function that gives its caller an array, not cleared, that lasts until it returns."""
     kind = array_type(dtype)
 
@@ -36,8 +44,12 @@ def stack_array(dtype: DTypeLike, count: int) -> Callable[[], Array]:
     return cast("Callable[[], Array]", intrinsic(lambda _typing: (kind(), generate)))
 
 
-def span_reader(dtype: DTypeLike) -> Callable[[Record], Array]:
-    """A function that turns a `SPAN` back into the flat array that it describes."""
+@overload
+def span_reader(dtype: type[R]) -> Callable[[Span], RecordArray[R]]: ...
+@overload
+def span_reader(dtype: type[np.generic]) -> Callable[[Span], Array]: ...
+def span_reader(dtype: Any) -> Callable[[Span], Array]:
+    """A function that turns a `Span` back into the flat array that it describes."""
     kind = array_type(dtype)
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
@@ -47,15 +59,15 @@ def span_reader(dtype: DTypeLike) -> Callable[[Record], Array]:
         return _flat_array(context, builder, kind, data, count)
 
     reader = intrinsic(lambda _typing, span: (kind(span), generate))
-    return cast("Callable[[Record], Array]", reader)
+    return cast("Callable[[Span], Array]", reader)
 
 
-def record_reader(dtype: np.dtype[np.void]) -> Callable[[int], Record]:
+def record_reader(record: type[R]) -> Callable[[int], R]:
     """A function that gives the record at an address."""
-    kind = numba.from_dtype(dtype)
+    kind = numba.from_dtype(record.dtype)
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         return builder.inttoptr(args[0], context.get_value_type(kind))
 
     reader = intrinsic(lambda _typing, address: (kind(numba.int64), generate))
-    return cast("Callable[[int], Record]", reader)
+    return cast("Callable[[int], R]", reader)

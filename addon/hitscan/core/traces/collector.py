@@ -12,7 +12,7 @@ from ..geometry.quaternions import quaternion
 from ..geometry.shape import shape_at
 from ..geometry.simplex import nearest_on_triangle
 from ..geometry.vectors import ZERO, Vec3, add, map_point, put, row, sub, triple, vec
-from ..runtime.arrays import Array, Record, wide
+from ..runtime.arrays import AnyRecord, Array, wide
 from ..runtime.compiler import inline, subroutine
 from ..settings import MAX_COORDINATE
 from ..voxels.chunks import MATERIALS, UNLOADED, coded_cell, value_at
@@ -51,7 +51,7 @@ def _is_among(ids: Array, identity: int) -> bool:
 
 
 @inline
-def response_of(world: WorldArrays, query: Record, collider: Record) -> int:
+def response_of(world: WorldArrays, query: AnyRecord, collider: AnyRecord) -> int:
     """How a collider answers a query."""
     body, listed = world.bodies[collider.body], ints_in(query.listed)
     if not collider.roles & query.roles:
@@ -65,7 +65,7 @@ def response_of(world: WorldArrays, query: Record, collider: Record) -> int:
 
 
 @subroutine
-def _weigh_corners(hit: Record, collider: Record) -> None:
+def _weigh_corners(hit: AnyRecord, collider: AnyRecord) -> None:
     """Note where on its triangle a hit lies, for the bone to be found from."""
     shape = shape_at(collider.shape)
     vertices = floats_in(shape.vertices)
@@ -77,7 +77,7 @@ def _weigh_corners(hit: Record, collider: Record) -> None:
 
 
 @subroutine
-def _label_cell(hit: Record, collider: Record, code: int) -> None:
+def _label_cell(hit: AnyRecord, collider: AnyRecord, code: int) -> None:
     grid = shape_at(collider.shape)
     hit.cell[0], hit.cell[1], hit.cell[2] = cell = coded_cell(grid, code)
     value, hit.triangle_index = value_at(grid, cell), NO_TRIANGLE
@@ -85,7 +85,9 @@ def _label_cell(hit: Record, collider: Record, code: int) -> None:
 
 
 @inline
-def place_hit(hit: Record, location: Vec3, point: Vec3, normal: Vec3, impact_normal: Vec3) -> None:
+def place_hit(
+    hit: AnyRecord, location: Vec3, point: Vec3, normal: Vec3, impact_normal: Vec3
+) -> None:
     """Write a hit's points and normals."""
     put(hit.location, location)
     put(hit.impact_point, point)
@@ -95,7 +97,12 @@ def place_hit(hit: Record, location: Vec3, point: Vec3, normal: Vec3, impact_nor
 
 @inline
 def label_hit(
-    hit: Record, world: WorldArrays, query: Record, collider: Record, triangle: int, response: int
+    hit: AnyRecord,
+    world: WorldArrays,
+    query: AnyRecord,
+    collider: AnyRecord,
+    triangle: int,
+    response: int,
 ) -> None:
     """Write what was hit, once the hit has been placed."""
     body = world.bodies[collider.body]
@@ -125,7 +132,7 @@ def batch_of(cast: Callable[..., int]) -> Callable[..., int]:
     count. The loop returns the room that `hits` needs, or `BAD_INPUT`.
     """
 
-    def run(world: WorldArrays, query: Record, buffers: Any, tally: Record) -> int:
+    def run(world: WorldArrays, query: AnyRecord, buffers: Any, tally: AnyRecord) -> int:
         starts, ends, rotations, hits, counts = buffers
         written = 0
         for index in range(len(starts)):

@@ -11,18 +11,18 @@ from ..bvh.mesh import Mesh
 from ..colliders.body import Body
 from ..geometry.shape import PlacedShape
 from ..geometry.surface import PhysicalMaterial
-from ..runtime.arrays import Array, record_type
-from .records import HIT, NO_BODY
+from ..runtime.arrays import Array
+from .records import NO_BODY, HitRecord
 
 T = TypeVar("T")
 
 ENDS_SIZE = 48
 """A single result is the bytes of its trace's start and end, and then those of its record."""
 
-_LAYOUT: Any = record_type(
-    trace_start=(np.float64, 3),
-    trace_end=(np.float64, 3),
-    **{name: HIT[name] for name in HIT.names or ()},
+_LAYOUT: Any = np.dtype(
+    [("trace_start", np.float64, 3), ("trace_end", np.float64, 3)]
+    + [(name, HitRecord.dtype[name]) for name in HitRecord.dtype.names or ()],
+    align=True,
 ).fields
 
 

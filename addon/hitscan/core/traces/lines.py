@@ -18,7 +18,7 @@ from ..geometry.vectors import (
     sub,
     unit,
 )
-from ..runtime.arrays import Array, Ints, Points, Record
+from ..runtime.arrays import AnyRecord, Array, Ints, Points
 from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.counters import Tallies
 from ..settings import MIN_TRACE_LENGTH, SAME_DISTANCE
@@ -35,7 +35,7 @@ def _against(direction: Vec3) -> Vec3:
 
 @inline
 def _write_hit(
-    hit: Record, query: Record, start: Vec3, direction: Vec3, crossing: Crossing
+    hit: AnyRecord, query: AnyRecord, start: Vec3, direction: Vec3, crossing: Crossing
 ) -> None:
     t, normal = smaller(crossing.t, query.reach), crossing.normal
     on_mesh = crossing.triangle > NO_TRIANGLE
@@ -51,13 +51,13 @@ def _write_hit(
 @inline
 def _cast_line(
     world: WorldArrays,
-    query: Record,
+    query: AnyRecord,
     start: Vec3,
     end: Vec3,
     _rotation: Quaternion,
     hits: Array,
     first: int,
-    tally: Record,
+    tally: AnyRecord,
 ) -> int:
     direction, t_max = end if query.is_ray else sub(end, start), query.reach * (1 + SAME_DISTANCE)
     if dot(direction, direction) < MIN_TRACE_LENGTH**2:

@@ -22,7 +22,7 @@ from ..geometry.vectors import (
     scale,
     unit,
 )
-from ..runtime.arrays import Array, Ints, Points, Record
+from ..runtime.arrays import AnyRecord, Array, Ints, Points
 from ..runtime.compiler import inline, kernel
 from ..runtime.counters import Tallies
 from ..settings import EVEN_SCALE
@@ -34,7 +34,7 @@ from .sweep_collider import as_convex, frame_of, local_point
 
 @inline
 def _nearest_on(
-    collider: Record, point: Vec3, limit: float, tally: Record
+    collider: AnyRecord, point: Vec3, limit: float, tally: AnyRecord
 ) -> tuple[float, Vec3, Vec3, int]:
     """The distance to a collider, the way there, the surface's own normal and the triangle."""
     shape, to_local = shape_at(collider.shape), collider.to_local
@@ -61,13 +61,13 @@ def _nearest_on(
 @inline
 def _seek(
     world: WorldArrays,
-    query: Record,
+    query: AnyRecord,
     point: Vec3,
     _end: Vec3,
     _rotation: Quaternion,
     hits: Array,
     first: int,
-    tally: Record,
+    tally: AnyRecord,
 ) -> int:
     probe, stack = aim_from_point(world.extent, point, 1.0), new_stack()
     height, limit, nearest = begin_at_root(stack), query.reach, len(world.colliders)

@@ -18,7 +18,7 @@ from ..settings import MIN_TRACE_LENGTH
 from ..voxels.dda import POLICIES, Policy
 from .lines import trace_lines
 from .nearest import find_nearest_points
-from .records import BLOCK, EACH_SHAPE, IGNORE, OVERLAP, QUERY, UP_TO_BLOCK
+from .records import BLOCK, EACH_SHAPE, IGNORE, OVERLAP, UP_TO_BLOCK, QueryRecord
 from .sweeps import sweep_shapes
 
 Bodies: TypeAlias = Body | str | Iterable[Body | str]
@@ -150,7 +150,7 @@ def make_query(
         raise TypeError(
             f"there is no option '{unknown}'{nearest_name(unknown, Filters.__annotations__)}"
         )
-    record, gather, is_ray = np.zeros(1, QUERY), request.gather, request.kind == "ray"
+    record, gather, is_ray = QueryRecord.zeros(1), request.gather, request.kind == "ray"
     responses = np.array(_responses(collision, request.kind, filters), np.int32)
     if gather == UP_TO_BLOCK and filters.get("object_types") is not None:
         gather = EACH_SHAPE  # nothing stops a trace by object type

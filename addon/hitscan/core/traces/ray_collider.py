@@ -18,7 +18,7 @@ from ..geometry.vectors import (
     translation,
     unit,
 )
-from ..runtime.arrays import Record, wide
+from ..runtime.arrays import AnyRecord, wide
 from ..runtime.compiler import inline
 from ..voxels.ray_grid import meet_voxels
 from .records import ANY
@@ -36,7 +36,7 @@ class Crossing(NamedTuple):
 
 @inline
 def _cross_convex(
-    collider: Record, query: Record, origin: Vec3, direction: Vec3, t_min: float
+    collider: AnyRecord, query: AnyRecord, origin: Vec3, direction: Vec3, t_min: float
 ) -> Crossing:
     shape = shape_at(collider.shape)
     span = convex_span(shape, origin, direction)
@@ -57,13 +57,13 @@ def _cross_convex(
 
 @inline
 def cross_collider(
-    collider: Record,
-    query: Record,
+    collider: AnyRecord,
+    query: AnyRecord,
     origin: Vec3,
     direction: Vec3,
     t_min: float,
     t_max: float,
-    tally: Record,
+    tally: AnyRecord,
 ) -> Crossing:
     """The first crossing from `t_min` to `t_max`."""
     # Subtracting first keeps a hit 10 km from the origin as exact as one beside it.

@@ -12,7 +12,7 @@ import numpy as np
 from ...errors import InputError
 from ..bvh.mesh import Mesh
 from ..colliders.placement import invert
-from ..colliders.records import COLLIDER, Colliders
+from ..colliders.records import Collider, Colliders
 from ..geometry.convex import Box, Capsule, Hull, Sphere
 from ..geometry.inputs import Numbers, as_direction, as_size, as_vector
 from ..geometry.ray import Ray
@@ -25,7 +25,7 @@ from ..runtime.compiler import kernel
 from ..runtime.counters import Tallies, new_tally
 from ..settings import ROUNDING_64, SAME_DISTANCE
 from .ray_collider import cross_collider
-from .records import QUERY, Queries
+from .records import Queries, QueryRecord
 
 Result: TypeAlias = tuple[float, Array] | None
 
@@ -68,9 +68,9 @@ def _ray_vs_placed(ray: Ray, placed: PlacedShape, max_distance: float) -> Result
     rows = ray_rows(ray)
     if placed.shape.is_empty or has_zero_scale(placed.matrix):
         return None
-    collider = np.zeros(1, COLLIDER)
+    collider = Collider.zeros(1)
     collider["shape"], collider["to_world"] = placed.shape.address, placed.matrix[:3]
-    query = np.zeros(1, QUERY)
+    query = QueryRecord.zeros(1)
     query["is_ray"] = True
     return _result(*_meet_one_shape(collider, query, rows, new_tally()), max_distance)
 

@@ -18,10 +18,10 @@ from .collector import BAD_INPUT
 from .hits import ENDS_SIZE, Hit
 from .lines import trace_lines
 from .query import NO_ROTATION, Filters, Query, Request, as_rotations, make_query
-from .records import ANY, HIT, NEAREST, UP_TO_BLOCK
+from .records import ANY, NEAREST, UP_TO_BLOCK, HitRecord
 
 _ENDS = struct.Struct("6d")
-_HIT_SIZE = HIT.itemsize
+_HIT_SIZE = HitRecord.dtype.itemsize
 _KEPT_QUERIES = 64
 _PLAIN_FILTERS = frozenset({"channel", "profile", "complex", "cull_back_faces", "voxel_policy"})
 """Those whose values cannot change behind a kept query's back."""
@@ -52,7 +52,7 @@ def _in_order(records: Array, counts: Array, query: Query) -> tuple[Array, Array
         kept[stoppers[first]] = True
         order = order[kept[order]]
     rows = records.view((np.void, _HIT_SIZE))  # NumPy copies plain bytes far faster than fields
-    return rows[order].view(HIT), np.bincount(trace[order], minlength=len(counts))
+    return rows[order].view(HitRecord), np.bincount(trace[order], minlength=len(counts))
 
 
 class Runner:
@@ -73,7 +73,7 @@ class Runner:
         # One buffer holds a single trace's two ends and then its hit, so one copy takes both.
         self._memory = bytearray(ENDS_SIZE + _HIT_SIZE)
         self._start, self._end = np.frombuffer(self._memory, np.float64, 6).reshape(2, 1, 3)
-        self._hit = np.frombuffer(self._memory, HIT, 1, ENDS_SIZE)
+        self._hit = np.frombuffer(self._memory, HitRecord, 1, ENDS_SIZE)
 
     def prepare(self) -> tuple[WorldArrays, Mapping[int, Body]]:
         """The arrays to query, and the bodies by id in a mapping that results may keep."""
@@ -146,11 +146,11 @@ class Runner:
         starts, ends = as_segments(starts, ends)
         turns, counts = as_rotations(rotation, len(starts)), np.empty(len(starts), np.int32)
         is_a_list = request.gather not in {NEAREST, ANY}
-        records = np.empty(len(starts) if request.gather == NEAREST else 0, HIT)
+        records = HitRecord.empty(len(starts) if request.gather == NEAREST else 0)
 
         def work(chunk: slice) -> tuple[Array, Array]:
             inputs = starts[chunk], ends[chunk], turns[chunk] if len(turns) > 1 else turns
-            hits = np.empty(2 * len(inputs[0]) + 16, HIT) if is_a_list else records[chunk]
+            hits = HitRecord.empty(2 * len(inputs[0]) + 16) if is_a_list else records[chunk]
             while True:
                 tally = new_tally()
                 needed = query.kernel.unchecked(
@@ -158,7 +158,7 @@ class Runner:
                 )
                 if needed <= len(hits):
                     break
-                hits = np.empty(needed, HIT)
+                hits = HitRecord.empty(needed)
             if needed == BAD_INPUT:
                 require_in_range(starts, "starts")
                 require_in_range(ends, "ends")
@@ -175,7 +175,7 @@ class Runner:
             results = map_chunks(work, len(starts))
         self._add_up([tally for _, tally in results])
         if is_a_list and results:
-            records = np.concatenate([hits.view(np.uint8) for hits, _ in results]).view(HIT)
+            records = np.concatenate([hits.view(np.uint8) for hits, _ in results]).view(HitRecord)
         return Found(records, counts, bodies, starts, ends)
 
     def _add_up(self, tallies: list[Array]) -> None:

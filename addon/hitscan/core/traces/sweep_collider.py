@@ -31,7 +31,7 @@ from ..geometry.vectors import (
     unit,
     vec,
 )
-from ..runtime.arrays import Record
+from ..runtime.arrays import AnyRecord
 from ..runtime.compiler import inline, subroutine
 from ..settings import CLEAR_NORMAL, CONTACT_GAP, PUSH_ROUNDS, ROUNDING_64, SAME_CONTACT
 from ..voxels.sweep_grid import sweep_voxels
@@ -56,7 +56,7 @@ def reach_along(axis: Vec3, sweep: Sweep) -> float:
 
 
 @inline
-def frame_of(collider: Record, axes: Affine) -> Affine:
+def frame_of(collider: AnyRecord, axes: Affine) -> Affine:
     """From a collider's space, measured from its pivot, to that of some axes."""
     pivot = map_vector(collider.to_world, vec(shape_at(collider.shape).pivot))
     shift = apply_linear(axes, add(sub(translation(collider.to_world), axes.shift), pivot))
@@ -65,20 +65,20 @@ def frame_of(collider: Record, axes: Affine) -> Affine:
 
 
 @inline
-def local_point(collider: Record, point: Vec3) -> Vec3:
+def local_point(collider: AnyRecord, point: Vec3) -> Vec3:
     """A point of the world in a collider's space, measured from its pivot."""
     offset = sub(point, translation(collider.to_world))
     return sub(map_vector(collider.to_local, offset), vec(shape_at(collider.shape).pivot))
 
 
 @inline
-def _tolerance(shape: Record, frame: Affine, travel: float) -> float:
+def _tolerance(shape: AnyRecord, frame: Affine, travel: float) -> float:
     size = shape.extent * (length(frame.x) + length(frame.y) + length(frame.z))
     return float(CONTACT_GAP + ROUNDING_64 * (size + largest_part(frame.shift) + travel))
 
 
 @inline
-def as_convex(collider: Record, frame: Affine) -> Convex:
+def as_convex(collider: AnyRecord, frame: Affine) -> Convex:
     """A sphere, capsule, box or hull. A radius that is scaled evenly stays a radius."""
     shape = shape_at(collider.shape)
     ball = 0.0 if collider.even_scale else shape.radius
@@ -88,7 +88,7 @@ def as_convex(collider: Record, frame: Affine) -> Convex:
 
 
 @inline
-def _opposed_face(collider: Record, sweep: Sweep, touch: Touch) -> Vec3:
+def _opposed_face(collider: AnyRecord, sweep: Sweep, touch: Touch) -> Vec3:
     """Of a polytope's faces that hold a contact, the normal of that most opposed to the motion."""
     point = local_point(collider, add(sweep.axes.shift, apply_transposed(sweep.axes, touch.point)))
     planes, best, most = planes_in(shape_at(collider.shape).planes), touch.normal, -math.inf
@@ -104,7 +104,7 @@ def _opposed_face(collider: Record, sweep: Sweep, touch: Touch) -> Vec3:
 
 
 @inline
-def _touch_convex(collider: Record, query: Record, sweep: Sweep, t_max: float) -> MeshTouch:
+def _touch_convex(collider: AnyRecord, query: AnyRecord, sweep: Sweep, t_max: float) -> MeshTouch:
     convex = as_convex(collider, frame_of(collider, sweep.axes))
     touch = sweep_convex(convex, sweep.mover, t_max, query.gather != ANY)
     face_normal = touch.normal
@@ -115,7 +115,7 @@ def _touch_convex(collider: Record, query: Record, sweep: Sweep, t_max: float) -
 
 
 @inline
-def _seen_by_mesh(collider: Record, query: Record, sweep: Sweep, push: Vec3) -> MeshSweep:
+def _seen_by_mesh(collider: AnyRecord, query: AnyRecord, sweep: Sweep, push: Vec3) -> MeshSweep:
     """The sweep, with its start pushed aside in the mover's space."""
     own, to_local = sweep.axes, collider.to_local
     axes = Affine(own.x, own.y, own.z, add(own.shift, apply_transposed(own, push)))
@@ -138,7 +138,7 @@ def _seen_by_mesh(collider: Record, query: Record, sweep: Sweep, push: Vec3) -> 
 
 @inline
 def _touch_mesh(
-    collider: Record, query: Record, sweep: Sweep, t_max: float, tally: Record
+    collider: AnyRecord, query: AnyRecord, sweep: Sweep, t_max: float, tally: AnyRecord
 ) -> MeshTouch:
     """Or voxels. Leaving one face may not free an overlap, as in a corner: the pushes add up."""
     first, push = MeshTouch(Touch(0.0, ZERO, ZERO, 0.0), ZERO, NO_TRIANGLE, False), ZERO
@@ -163,7 +163,7 @@ def _touch_mesh(
 
 @subroutine
 def touch_collider(
-    collider: Record, query: Record, sweep: Sweep, t_max: float, tally: Record
+    collider: AnyRecord, query: AnyRecord, sweep: Sweep, t_max: float, tally: AnyRecord
 ) -> MeshTouch:
     """The first contact up to `t_max`, in the mover's space."""
     if shape_at(collider.shape).kind >= MESH:

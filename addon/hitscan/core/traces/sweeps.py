@@ -19,7 +19,7 @@ from ..geometry.vectors import (
     sub,
     vec,
 )
-from ..runtime.arrays import Array, Ints, Points, Record
+from ..runtime.arrays import AnyRecord, Array, Ints, Points
 from ..runtime.compiler import inline, kernel
 from ..runtime.counters import Tallies
 from ..settings import CONTACT_GAP, MIN_TRACE_LENGTH
@@ -29,7 +29,7 @@ from .sweep_collider import Sweep, reach_along, touch_collider
 
 
 @inline
-def _write_hit(hit: Record, query: Record, sweep: Sweep, met: MeshTouch) -> None:
+def _write_hit(hit: AnyRecord, query: AnyRecord, sweep: Sweep, met: MeshTouch) -> None:
     axes, touch = sweep.axes, met.touch
     hit.time, hit.distance = touch.t, touch.t * length(sweep.direction)
     hit.penetration_depth, hit.initial_overlap = touch.depth, touch.t == 0
@@ -47,13 +47,13 @@ def _write_hit(hit: Record, query: Record, sweep: Sweep, met: MeshTouch) -> None
 @inline
 def cast_shape(
     world: WorldArrays,
-    query: Record,
+    query: AnyRecord,
     start: Vec3,
     end: Vec3,
     rotation: Quaternion,
     hits: Array,
     first: int,
-    tally: Record,
+    tally: AnyRecord,
 ) -> int:
     """One sweep. Writes its hits from `first` on, as far as there is room, and counts them."""
     direction, t_max = sub(end, start), 1.0

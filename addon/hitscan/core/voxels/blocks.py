@@ -1,7 +1,5 @@
 """Cells as boxes for shapes to meet, and which of their faces are in the open."""
 
-import numpy as np
-
 from ..bvh.mesh import ints_in
 from ..geometry.convex import doubles_in
 from ..geometry.gjk import Convex
@@ -20,9 +18,10 @@ from ..geometry.vectors import (
     vec,
     with_part,
 )
-from ..runtime.arrays import Array, Record, record_type, wide
+from ..runtime.arrays import AnyRecord, Array, wide
 from ..runtime.compiler import inline, subroutine
 from ..runtime.memory import stack_array
+from ..runtime.records import Double3, Record
 from ..runtime.simd import first_lane, last_bit
 from ..settings import CELL_PROBE
 from .chunks import (
@@ -42,50 +41,56 @@ from .chunks import (
     value_at,
 )
 
-BLOCK = record_type(lower=(np.float64, 3), upper=(np.float64, 3), value=np.int64)
-"""A box of cells that are all alike."""
 
-new_blocks = stack_array(BLOCK, BRICK**3)
+class CellBox(Record):
+    """A box of cells that are all alike."""
+
+    lower: Double3
+    upper: Double3
+    value: int
+
+
+new_blocks = stack_array(CellBox, BRICK**3)
 
 ONES: Vec3 = 1.0, 1.0, 1.0
 
 
 @inline
-def bricks_of(chunk: Record) -> int:
+def bricks_of(chunk: AnyRecord) -> int:
     """A bit for each brick that blocks."""
     return -1 if chunk.is_unloaded else int(chunk.bricks)
 
 
 @inline
-def brick_start(chunk: Record, brick: int) -> Cell:
+def brick_start(chunk: AnyRecord, brick: int) -> Cell:
     """A brick's first cell."""
     x, y, z = key_of(chunk)
     return stepped((x * SIDE, y * SIDE, z * SIDE), brick, BRICK)
 
 
 @inline
-def brick_box(chunk: Record, brick: int) -> tuple[Vec3, Vec3]:
+def brick_box(chunk: AnyRecord, brick: int) -> tuple[Vec3, Vec3]:
     """A brick's corners."""
     lower = as_point(brick_start(chunk, brick))
     return lower, along(lower, ONES, BRICK)
 
 
 @inline
-def _value_of(chunk: Record, start: Cell, bit: int) -> int:
+def _value_of(chunk: AnyRecord, start: Cell, bit: int) -> int:
     if chunk.is_unloaded:
         return UNLOADED
     return int(wide(content_at(chunk.content).cells[place_in_chunk(stepped(start, bit, 1))]))
 
 
 @inline
-def _are_all(chunk: Record, start: Cell, bits: int, value: int) -> bool:
+def _are_all(chunk: AnyRecord, start: Cell, bits: int, value: int) -> bool:
     while bits and _value_of(chunk, start, first_lane(bits)) == value:
         bits ^= 1 << first_lane(bits)
     return not bits
 
 
 @subroutine
-def find_blocks(grid: Record, chunk: Record, brick: int, joins: bool, blocks: Array) -> int:
+def find_blocks(grid: AnyRecord, chunk: AnyRecord, brick: int, joins: bool, blocks: Array) -> int:
     """Write a brick's boxes, and return how many. Unless it `joins` them, each is one cell's."""
     start, count = brick_start(chunk, brick), 0
     left = -1 if chunk.is_unloaded else content_at(chunk.content).bits[brick]
@@ -112,7 +117,7 @@ def find_blocks(grid: Record, chunk: Record, brick: int, joins: bool, blocks: Ar
 
 
 @inline
-def as_convex(grid: Record, block: Record, frame: Affine, tolerance: float) -> Convex:
+def as_convex(grid: AnyRecord, block: AnyRecord, frame: Affine, tolerance: float) -> Convex:
     """A block, seen through a map. The grid's record holds the corners and faces of a cube."""
     lower, upper = vec(block.lower), vec(block.upper)
     half, centre = scale(sub(upper, lower), 0.5), apply(frame, scale(add(lower, upper), 0.5))
@@ -127,7 +132,7 @@ def within(lower: Vec3, upper: Vec3, point: Vec3) -> Vec3:
 
 
 @subroutine
-def solid_around(grid: Record, point: Vec3) -> tuple[bool, Vec3, Vec3]:
+def solid_around(grid: AnyRecord, point: Vec3) -> tuple[bool, Vec3, Vec3]:
     """Whether a point is in what its cell holds, and the corners of that."""
     cell = cell_around(point)
     value = value_at(grid, cell)
@@ -143,13 +148,15 @@ def past_face(lower: Vec3, upper: Vec3, point: Vec3, axis: int, sign: float) -> 
 
 
 @inline
-def is_open_at(grid: Record, lower: Vec3, upper: Vec3, point: Vec3, axis: int, sign: float) -> bool:
+def is_open_at(
+    grid: AnyRecord, lower: Vec3, upper: Vec3, point: Vec3, axis: int, sign: float
+) -> bool:
     """Whether a face of a box has nothing against it, near a point."""
     return not solid_around(grid, past_face(lower, upper, point, axis, sign))[0]
 
 
 @subroutine
-def is_covered(grid: Record, block: Record, axis: int, sign: float) -> bool:
+def is_covered(grid: AnyRecord, block: AnyRecord, axis: int, sign: float) -> bool:
     """Whether a whole face of a block has cubes against it, or more of the same."""
     lower, upper = vec(block.lower), vec(block.upper)
     first = cell_around(past_face(lower, upper, lower, axis, sign))
@@ -167,7 +174,7 @@ def is_covered(grid: Record, block: Record, axis: int, sign: float) -> bool:
 
 
 @inline
-def face_corners(block: Record, axis: int, sign: float) -> tuple[Vec3, Vec3, Vec3, Vec3]:
+def face_corners(block: AnyRecord, axis: int, sign: float) -> tuple[Vec3, Vec3, Vec3, Vec3]:
     """Anticlockwise from outside."""
     lower, upper = vec(block.lower), vec(block.upper)
     plane, u, v = upper[axis] if sign > 0 else lower[axis], (axis + 1) % 3, (axis + 2) % 3

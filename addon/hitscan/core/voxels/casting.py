@@ -22,18 +22,18 @@ from ..settings import (
     ROUNDING_64,
     SAME_CONTACT,
 )
-from .casts import OUT_OF_RANGE, OUTCOME, Lines, cast_lines, sweep_cells
+from .casts import OUT_OF_RANGE, CastResult, Lines, cast_lines, sweep_cells
 from .chunks import SIDE, UNLOADED, Cell
 from .contacts import VoxelContact, materials_of, merged
 from .dda import SUPERCOVER
 from .layout import Layout
-from .ray_grid import NO_LIMIT, VISIT, Rules
+from .ray_grid import NO_LIMIT, CellVisit, Rules
 from .results import Stop, Unloaded, VoxelCast, stop_at_unloaded
-from .sweep_grid import TOUCH
+from .sweep_grid import CellContact
 from .tables import Table
 
 _FIRST_ROOM = 1024
-_NO_VISITS = np.empty(0, VISIT)
+_NO_VISITS = CellVisit.empty(0)
 
 
 @dataclass(frozen=True)
@@ -77,10 +77,10 @@ def _run(
 def visit(
     table: Table, layout: Layout, start: Array, end: Array, options: Options, *, reads: bool
 ) -> tuple[Array, Array]:
-    """A line's `OUTCOME` and its `VISIT` rows."""
+    """A line's `CastResult` and its `CellVisit` rows."""
     most = min(options.max_cells, MAX_LISTED_CELLS)
     rules = _rules(layout.span, replace(options, max_cells=most), reads=reads, skips=False)
-    outcomes, visits = np.empty(1, OUTCOME), np.empty(_FIRST_ROOM, VISIT)
+    outcomes, visits = CastResult.empty(1), CellVisit.empty(_FIRST_ROOM)
     while True:
         count = _run(table, layout, (start[None], end[None]), options, rules, (outcomes, visits))
         if count > most < options.max_cells:
@@ -90,12 +90,12 @@ def visit(
             )
         if min(count, most) <= len(visits):
             return outcomes[0], visits[: min(count, most)]
-        visits = np.empty(count, VISIT)
+        visits = CellVisit.empty(count)
 
 
 def cast_many(table: Table, starts: Array, ends: Array, options: Options) -> Array:
-    """An `OUTCOME` for each line. Cells that must be counted cannot be skipped."""
-    outcomes, skips = np.empty(len(starts), OUTCOME), options.max_cells == NO_LIMIT
+    """An `CastResult` for each line. Cells that must be counted cannot be skipped."""
+    outcomes, skips = CastResult.empty(len(starts)), options.max_cells == NO_LIMIT
     rules = _rules(table.span if skips else table.layout.span, options, reads=True, skips=skips)
 
     def work(some: slice) -> None:
@@ -139,7 +139,7 @@ def cast_line(table: Table, start: Array, end: Array, options: Options) -> Voxel
     visits = _until_unloaded(visits, 0.0)
     met = visits[visits["hit_time"] <= (1.0 if options.multi else outcome["time"])]
     _require_few(len(met))
-    touches = np.zeros(len(met), TOUCH)
+    touches = CellContact.zeros(len(met))
     touches["cell"], touches["value"], touches["time"] = met["cell"], met["value"], met["hit_time"]
     touches["point"] = start + met["hit_time"][:, None] * move
     backward = -move / (np.linalg.norm(move) or 1)
@@ -179,13 +179,13 @@ def _chunks_in_reach(table: Table, start: Array, end: Array, reach: Array) -> Ar
 
 
 def _touches(table: Table, sweep: MeshSweep, t_max: float, options: Options) -> Array:
-    touches = np.empty(_FIRST_ROOM, TOUCH)
+    touches = CellContact.empty(_FIRST_ROOM)
     while True:
         count = sweep_cells(table.address, sweep, t_max, not options.multi, touches, new_tally())
         if count <= len(touches):
             return touches[:count]
         _require_few(count)
-        touches = np.empty(count, TOUCH)
+        touches = CellContact.empty(count)
 
 
 def cast_shape(

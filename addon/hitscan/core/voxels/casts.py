@@ -7,9 +7,10 @@ import numpy as np
 from ..bvh.sweep_mesh import MeshSweep
 from ..geometry.shape import shape_at
 from ..geometry.vectors import Vec3, divided, put, row, sub
-from ..runtime.arrays import Array, IntRows, Ints, Points, array_type, record_type, wide
+from ..runtime.arrays import Array, IntRows, Ints, Points, wide
 from ..runtime.compiler import inline, kernel
 from ..runtime.counters import Tallies
+from ..runtime.records import Int3, Int16, Int32, Record, RecordArray
 from ..runtime.simd import first_lane
 from ..settings import MAX_CELL
 from .blocks import brick_start, bricks_of, face_corners, find_blocks, is_covered, new_blocks
@@ -18,18 +19,29 @@ from .dda import Time, compare, segment_of, share_of
 from .ray_grid import Rules, Visits, follow, normal_of
 from .sweep_grid import Touches, gather_touches
 
-OUTCOME = record_type(
-    time=np.float64,
-    cell=(np.int32, 3),
-    value=np.int32,
-    normal=(np.int8, 3),
-    is_capped=np.bool_,  # by `max_cells`
-    is_cut=np.bool_,  # by `max_distance`
-)
-FACE = record_type(corners=(np.float32, (4, 3)), axis=np.int16, sign=np.int16, value=np.int32)
 
-Outcomes: TypeAlias = Annotated[Array, array_type(OUTCOME)]
-Faces: TypeAlias = Annotated[Array, array_type(FACE)]
+class CastResult(Record):
+    """TODO: describe this record."""
+
+    time: float
+    cell: Int3
+    value: Int32
+    normal: Annotated[Array, np.int8, 3]
+    is_capped: bool  # by `max_cells`
+    is_cut: bool  # by `max_distance`
+
+
+class FaceRecord(Record):
+    """TODO: describe this record."""
+
+    corners: Annotated[Array, np.float32, 4, 3]
+    axis: Int16
+    sign: Int16
+    value: Int32
+
+
+Outcomes: TypeAlias = RecordArray[CastResult]
+Faces: TypeAlias = RecordArray[FaceRecord]
 
 OUT_OF_RANGE = -1
 

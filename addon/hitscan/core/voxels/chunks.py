@@ -12,9 +12,10 @@ import numpy as np
 from ..bvh.mesh import ints_in
 from ..geometry.convex import doubles_in
 from ..geometry.vectors import Vec3, add, triple
-from ..runtime.arrays import Array, Ints, Record, array_type, record_type, wide
+from ..runtime.arrays import AnyRecord, Array, Ints, wide
 from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.memory import record_reader, span_reader
+from ..runtime.records import Int3, Record, RecordArray
 
 Cell: TypeAlias = tuple[int, int, int]
 
@@ -27,25 +28,32 @@ MATERIALS, SHAPES = 1024, 64
 EMPTY, UNLOADED = 0, -1
 NO_CHUNK = -1
 
-CONTENT = record_type(bits=(np.int64, BRICK**3), cells=(np.uint16, CELLS))
-"""Both are in the order of a C array indexed by x, y, z, as are the bits of a word."""
 
-CHUNK = record_type(
-    key=(np.int32, 3),
-    is_unloaded=np.bool_,
-    bricks=np.int64,  # a bit for each that holds anything
-    content=np.int64,  # the address of a CONTENT, if any brick does
-    version=np.int64,
-)
+class ChunkContent(Record):
+    """Both are in the order of a C array indexed by x, y, z, as are the bits of a word."""
 
-Chunks: TypeAlias = Annotated[Array, array_type(CHUNK)]
-Contents: TypeAlias = Annotated[Array, array_type(CONTENT)]
+    bits: Annotated[Array, np.int64, BRICK**3]
+    cells: Annotated[Array, np.uint16, CELLS]
 
-chunks_in, content_at = span_reader(CHUNK), record_reader(CONTENT)
+
+class ChunkRecord(Record):
+    """TODO: describe this record."""
+
+    key: Int3
+    is_unloaded: bool
+    bricks: int  # a bit for each that holds anything
+    content: int  # the address of a ChunkContent, if any brick does
+    version: int
+
+
+Chunks: TypeAlias = RecordArray[ChunkRecord]
+Contents: TypeAlias = RecordArray[ChunkContent]
+
+chunks_in, content_at = span_reader(ChunkRecord), record_reader(ChunkContent)
 
 
 @inline
-def key_of(chunk: Record) -> Cell:
+def key_of(chunk: AnyRecord) -> Cell:
     """A chunk's coordinates."""
     return wide(chunk.key[0]), wide(chunk.key[1]), wide(chunk.key[2])
 
@@ -58,7 +66,7 @@ def chunk_around(cell: Cell) -> Cell:
 
 @inline
 def place_in_chunk(cell: Cell) -> int:
-    """A cell's index among `CONTENT.cells`."""
+    """A cell's index among `ChunkContent.cells`."""
     return (cell[0] & 15) << 8 | (cell[1] & 15) << 4 | cell[2] & 15
 
 
@@ -97,14 +105,14 @@ def slot_for(slots: Array, chunks: Array, key: Cell) -> Any:
 
 
 @inline
-def row_of(grid: Record, cell: Cell) -> Any:
+def row_of(grid: AnyRecord, cell: Cell) -> Any:
     """The row of a cell's chunk, or `NO_CHUNK`."""
     slots = ints_in(grid.table)
     return wide(slots[slot_for(slots, chunks_in(grid.chunks), chunk_around(cell))])
 
 
 @inline
-def look_at(grid: Record, row: int, cell: Cell) -> tuple[int, int]:
+def look_at(grid: AnyRecord, row: int, cell: Cell) -> tuple[int, int]:
     """A cell's value, and the side of the empty chunk or brick that it is in, or else 1."""
     if row == NO_CHUNK:
         return EMPTY, SIDE
@@ -121,7 +129,7 @@ def look_at(grid: Record, row: int, cell: Cell) -> tuple[int, int]:
 
 
 @subroutine
-def value_at(grid: Record, cell: Cell) -> int:
+def value_at(grid: AnyRecord, cell: Cell) -> int:
     """A cell's value."""
     return look_at(grid, row_of(grid, cell), cell)[0]
 
@@ -133,7 +141,7 @@ def is_cube(value: int) -> bool:
 
 
 @inline
-def box_in(grid: Record, cell: Cell, value: int) -> tuple[Vec3, Vec3]:
+def box_in(grid: AnyRecord, cell: Cell, value: int) -> tuple[Vec3, Vec3]:
     """The corners of what a cell holds."""
     corners, shape = doubles_in(grid.cell_shapes), max(value, 0) // MATERIALS
     start = as_point(cell)
@@ -141,13 +149,13 @@ def box_in(grid: Record, cell: Cell, value: int) -> tuple[Vec3, Vec3]:
 
 
 @inline
-def cell_code(grid: Record, cell: Cell) -> int:
+def cell_code(grid: AnyRecord, cell: Cell) -> int:
     """A cell as one number below -1, to go where a mesh's hit has its triangle."""
     return int(-2 - (row_of(grid, cell) * CELLS + place_in_chunk(cell)))
 
 
 @inline
-def coded_cell(grid: Record, code: int) -> Cell:
+def coded_cell(grid: AnyRecord, code: int) -> Cell:
     """The cell of a `cell_code`."""
     row, place = divmod(-2 - code, CELLS)
     x, y, z = key_of(chunks_in(grid.chunks)[row])

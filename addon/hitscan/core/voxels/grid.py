@@ -26,7 +26,7 @@ from ..runtime.arrays import Array, address_of
 from ..runtime.groups import distinct_rows
 from ..settings import CELL_PROBE, MAX_CHUNKS
 from . import storage
-from .chunks import CHUNK, CONTENT, MATERIALS, SHAPES, SIDE, Cell, mark_cells
+from .chunks import MATERIALS, SHAPES, SIDE, Cell, ChunkContent, ChunkRecord, mark_cells
 from .layout import Layout, as_cells, as_keys, as_span
 from .tables import Table
 from .voxelizing import open_edges, voxelize
@@ -68,7 +68,7 @@ class VoxelGrid(Voxels):
         super().__init__(Layout.of(cell_size, origin, extent))
         self._watchers: weakref.WeakSet[Watcher] = weakref.WeakSet()
         self._lock = threading.RLock()
-        self._chunks, self._contents = np.zeros(0, CHUNK), list[Array | None]()
+        self._chunks, self._contents = ChunkRecord.zeros(0), list[Array | None]()
         self._rows: dict[Cell, int] = {}
         self._shapes = {name: np.array(box, float) for name, box in _STOCK_SHAPES.items()}
         self._table: Table | None = None
@@ -135,10 +135,10 @@ class VoxelGrid(Voxels):
         new = [key for key in map(tuple, keys.tolist()) if key not in self._rows]
         _require_room(len(self._rows) + len(new))
         if new:
-            rows = np.zeros(len(new), CHUNK)
+            rows = ChunkRecord.zeros(len(new))
             rows["key"] = new
             self._rows.update({key: row for row, key in enumerate(new, len(self._rows))})
-            self._chunks = np.concatenate([self._chunks, rows], dtype=CHUNK)
+            self._chunks = np.concatenate([self._chunks, rows], dtype=ChunkRecord)
             self._contents += [None] * len(new)
         return np.array([self._rows[key] for key in map(tuple, keys.tolist())], np.int64)
 
@@ -149,7 +149,7 @@ class VoxelGrid(Voxels):
 
     def _copies(self, keys: Array) -> Array:
         _require_room(len(keys))
-        contents = np.zeros(len(keys), CONTENT)
+        contents = ChunkContent.zeros(len(keys))
         for place, held in enumerate(self._held(keys)):
             if held is not None:
                 contents[place] = held[0]
@@ -157,7 +157,7 @@ class VoxelGrid(Voxels):
 
     def _take(self, keys: Array, contents: Array) -> None:
         """Make these the cells of some distinct chunks. Those that differ get a new version."""
-        marks = np.zeros(len(keys), CHUNK)
+        marks = ChunkRecord.zeros(len(keys))
         mark_cells(contents, marks)
 
         def differs(place: int, held: Array | None) -> bool:
@@ -167,7 +167,7 @@ class VoxelGrid(Voxels):
 
         changed = [place for place, held in enumerate(self._held(keys)) if differs(place, held)]
         rows, bricks = self._rows_for(keys[changed]), marks["bricks"][changed]
-        offsets = CONTENT.itemsize * np.array(changed, np.int64)
+        offsets = ChunkContent.dtype.itemsize * np.array(changed, np.int64)
         self._chunks["bricks"][rows] = bricks
         self._chunks["content"][rows] = address_of(contents) + offsets
         self._chunks["version"][rows] += 1

@@ -24,7 +24,7 @@ from ..geometry.vectors import (
     sub,
     unit,
 )
-from ..runtime.arrays import Array, DoubleRows, IntRows, Ints, Record, array_type, wide
+from ..runtime.arrays import AnyRecord, Array, DoubleRows, IntRows, Ints, array_type, wide
 from ..runtime.compiler import inline, kernel
 from ..settings import CELL_SLACK
 from .chunks import (
@@ -67,7 +67,7 @@ def _claim(canvas: Canvas, key: Cell) -> bool:
 
 
 @inline
-def _content_around(canvas: Canvas, cell: Cell) -> Record:
+def _content_around(canvas: Canvas, cell: Cell) -> AnyRecord:
     return canvas.contents[canvas.slots[slot_for(canvas.slots, canvas.chunks, chunk_around(cell))]]
 
 

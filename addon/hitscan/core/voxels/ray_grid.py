@@ -1,9 +1,7 @@
 """A line through a grid: the cells that it visits, and the first thing in them that it meets."""
 
 import math
-from typing import Annotated, NamedTuple, TypeAlias
-
-import numpy as np
+from typing import NamedTuple, TypeAlias
 
 from ..geometry.vectors import (
     ZERO,
@@ -20,9 +18,10 @@ from ..geometry.vectors import (
     vec,
     with_part,
 )
-from ..runtime.arrays import Array, Record, array_type, record_type
+from ..runtime.arrays import AnyRecord, Array
 from ..runtime.compiler import inline, subroutine
 from ..runtime.memory import stack_array
+from ..runtime.records import Double3, Int3, Int32, Record, RecordArray
 from ..runtime.simd import first_lane
 from ..settings import CELL_UNITS, MAX_CELL
 from .blocks import ONES, is_open_at
@@ -63,17 +62,20 @@ from .dda import (
     time_to_leave,
 )
 
-VISIT = record_type(
-    cell=(np.int32, 3),
-    value=np.int32,
-    time=np.float64,
-    hit_time=np.float64,  # infinite if the line does not meet what the cell holds
-    normal=(np.float64, 3),
-    is_entered=np.bool_,
-)
 
-Visits: TypeAlias = Annotated[Array, array_type(VISIT)]
-new_visits = stack_array(VISIT, 1)
+class CellVisit(Record):
+    """TODO: describe this record."""
+
+    cell: Int3
+    value: Int32
+    time: float
+    hit_time: float  # infinite if the line does not meet what the cell holds
+    normal: Double3
+    is_entered: bool
+
+
+Visits: TypeAlias = RecordArray[CellVisit]
+new_visits = stack_array(CellVisit, 1)
 
 NO_LIMIT = 2**62
 
@@ -109,7 +111,7 @@ def _is_among(cell: Cell, rules: Rules) -> bool:
 
 
 @subroutine
-def _narrowed(grid: Record, segment: Segment, cell: Cell, value: int) -> Strike:
+def _narrowed(grid: AnyRecord, segment: Segment, cell: Cell, value: int) -> Strike:
     """The hit on a shape that is smaller than its cell."""
     lower, upper = box_in(grid, (0, 0, 0), value)
     (a, b, c), (i, j, k) = in_units(lower), in_units(upper)
@@ -119,7 +121,7 @@ def _narrowed(grid: Record, segment: Segment, cell: Cell, value: int) -> Strike:
 
 
 @inline
-def _strike_in(grid: Record, segment: Segment, arrival: Strike) -> Strike:
+def _strike_in(grid: AnyRecord, segment: Segment, arrival: Strike) -> Strike:
     if arrival.value == EMPTY or is_cube(arrival.value):
         return arrival
     return _narrowed(grid, segment, arrival.cell, arrival.value)
@@ -133,7 +135,7 @@ def _is_sooner(new: Strike, old: Strike) -> bool:
 
 
 @subroutine
-def normal_of(grid: Record, segment: Segment, strike: Strike) -> Vec3:
+def normal_of(grid: AnyRecord, segment: Segment, strike: Strike) -> Vec3:
     """At an edge or a corner, the most opposed of the faces in the open. Zero from inside."""
     start = scale(as_point(segment.start), 1 / CELL_UNITS)
     move = sub(scale(as_point(segment.end), 1 / CELL_UNITS), start)
@@ -150,8 +152,8 @@ def normal_of(grid: Record, segment: Segment, strike: Strike) -> Vec3:
 
 @subroutine
 def _note(
-    visit: Record,
-    grid: Record,
+    visit: AnyRecord,
+    grid: AnyRecord,
     segment: Segment,
     strike: Strike,
     reads: bool,
@@ -173,7 +175,7 @@ def _note(
 
 
 @subroutine
-def follow(grid: Record, segment: Segment, rules: Rules, visits: Array) -> tuple[Strike, int]:
+def follow(grid: AnyRecord, segment: Segment, rules: Rules, visits: Array) -> tuple[Strike, int]:
     """The first hit, and the number of cells visited: one more than `max_cells` if that ends it.
 
     It writes the visits that there is room for. A hit is final once no cell can be reached by then,
@@ -217,7 +219,7 @@ def follow(grid: Record, segment: Segment, rules: Rules, visits: Array) -> tuple
 
 
 @inline
-def first_strike(grid: Record, segment: Segment) -> Strike:
+def first_strike(grid: AnyRecord, segment: Segment) -> Strike:
     """The first hit, by the quickest way."""
     first, last = cell_around(vec(grid.lower)), cell_around(sub(vec(grid.upper), ONES))
     rules = Rules(first, last, NO_LIMIT, True, True, True)
@@ -226,7 +228,7 @@ def first_strike(grid: Record, segment: Segment) -> Strike:
 
 @subroutine
 def meet_voxels(
-    grid: Record, origin: Vec3, direction: Vec3, reach: float, policy: int
+    grid: AnyRecord, origin: Vec3, direction: Vec3, reach: float, policy: int
 ) -> tuple[float, Vec3, int]:
     """The t, the normal and the `cell_code` of a ray's first hit by `reach`, which may be infinite.
 

@@ -14,13 +14,13 @@ from ...errors import InputError
 from ..runtime.arrays import Array
 from ..runtime.groups import distinct_rows
 from ..settings import MAX_CHUNKS
-from .chunks import CELLS, CHUNK, CONTENT, MATERIALS
+from .chunks import CELLS, MATERIALS, ChunkContent, ChunkRecord
 from .layout import Layout, as_keys
 
 _TAG, _VERSION = b"HSVX", 1
 _ROW = np.dtype([("key", "<i4", 3), ("is_unloaded", "?"), ("bricks", "<i8"), ("version", "<i8")])
 _VALUE = np.dtype("<u2")
-_MOST_BYTES = MAX_CHUNKS * (CONTENT.itemsize + CHUNK.itemsize)
+_MOST_BYTES = MAX_CHUNKS * (ChunkContent.dtype.itemsize + ChunkRecord.dtype.itemsize)
 _QUICKEST = 1
 
 
@@ -60,7 +60,7 @@ def _parse(data: bytes) -> tuple[Stored, Array]:
     rows = np.frombuffer(rest, _ROW, header["chunks"])
     if not (stream.eof and len(distinct_rows(as_keys(rows["key"]))[0]) == len(rows) <= MAX_CHUNKS):
         raise ValueError
-    contents, place = np.zeros(np.count_nonzero(rows["bricks"]), CONTENT), rows.nbytes
+    contents, place = ChunkContent.zeros(np.count_nonzero(rows["bricks"])), rows.nbytes
     for cells in contents["cells"]:
         is_set = np.unpackbits(np.frombuffer(rest, np.uint8, CELLS // 8, place)).view(bool)
         values = np.frombuffer(rest, _VALUE, np.count_nonzero(is_set), place + CELLS // 8)

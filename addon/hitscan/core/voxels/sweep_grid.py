@@ -6,9 +6,7 @@ against it gives no normal, so nothing catches on a seam.
 """
 
 import math
-from typing import Annotated, TypeAlias
-
-import numpy as np
+from typing import TypeAlias
 
 from ..bvh.mesh import ints_in
 from ..bvh.nearest import PointProbe, next_near_leaf
@@ -41,9 +39,10 @@ from ..geometry.vectors import (
     vec,
     with_part,
 )
-from ..runtime.arrays import Array, Record, array_type, record_type
+from ..runtime.arrays import AnyRecord, Array
 from ..runtime.compiler import inline, subroutine
 from ..runtime.memory import stack_array
+from ..runtime.records import Double3, Int3, Int32, Record, RecordArray
 from ..runtime.simd import first_lane
 from ..settings import CELL_PROBE, CONTACT_GAP, SAME_CONTACT, WAY_OUT_CELLS
 from .blocks import (
@@ -60,22 +59,25 @@ from .blocks import (
 )
 from .chunks import cell_around, cell_code, chunks_in
 
-TOUCH = record_type(
-    cell=(np.int32, 3),
-    value=np.int32,
-    time=np.float64,
-    depth=np.float64,
-    point=(np.float64, 3),  # these two are in the mover's space
-    normal=(np.float64, 3),
-    is_buried=np.bool_,
-)
 
-Touches: TypeAlias = Annotated[Array, array_type(TOUCH)]
-_new_touches = stack_array(TOUCH, 1)
+class CellContact(Record):
+    """TODO: describe this record."""
+
+    cell: Int3
+    value: Int32
+    time: float
+    depth: float
+    point: Double3  # these two are in the mover's space
+    normal: Double3
+    is_buried: bool
+
+
+Touches: TypeAlias = RecordArray[CellContact]
+_new_touches = stack_array(CellContact, 1)
 
 
 @inline
-def _chunk_in(grid: Record, leaf: int) -> Record:
+def _chunk_in(grid: AnyRecord, leaf: int) -> AnyRecord:
     return chunks_in(grid.chunks)[ints_in(grid.order)[leaf_items(leaf)[0]]]
 
 
@@ -94,7 +96,9 @@ def _depth_along(sweep: MeshSweep, normal: Vec3, point: Vec3) -> float:
 
 
 @subroutine
-def _way_out(grid: Record, sweep: MeshSweep, back: Affine, block: Record, touch: Touch) -> Touch:
+def _way_out(
+    grid: AnyRecord, sweep: MeshSweep, back: Affine, block: AnyRecord, touch: Touch
+) -> Touch:
     """The shortest push out of solid cells along one of the grid's axes."""
     best = Touch(0.0, touch.normal, touch.point, math.inf)
     for face in range(6):
@@ -115,7 +119,7 @@ def _way_out(grid: Record, sweep: MeshSweep, back: Affine, block: Record, touch:
 
 @subroutine
 def _touch_block(
-    grid: Record, sweep: MeshSweep, back: Affine, block: Record, t_max: float
+    grid: AnyRecord, sweep: MeshSweep, back: Affine, block: AnyRecord, t_max: float
 ) -> MeshTouch:
     """A contact that only covered faces take part in is marked as a back face's."""
     convex = as_convex(grid, block, sweep.frame, sweep.tolerance)
@@ -150,7 +154,7 @@ def _touch_block(
 
 
 @inline
-def _note(row: Record, block: Record, met: MeshTouch) -> None:
+def _note(row: AnyRecord, block: AnyRecord, met: MeshTouch) -> None:
     row.cell[0], row.cell[1], row.cell[2] = cell_around(vec(block.lower))
     row.value, row.time, row.depth = block.value, met.touch.t, met.touch.depth
     row.is_buried = met.back_face
@@ -160,7 +164,7 @@ def _note(row: Record, block: Record, met: MeshTouch) -> None:
 
 @subroutine
 def gather_touches(
-    grid: Record, sweep: MeshSweep, t_max: float, stops: bool, touches: Array, tally: Record
+    grid: AnyRecord, sweep: MeshSweep, t_max: float, stops: bool, touches: Array, tally: AnyRecord
 ) -> tuple[MeshTouch, int]:
     """The first contact, or of several at the start the deepest; and how many were found.
 
@@ -202,7 +206,7 @@ def gather_touches(
 
 
 @inline
-def sweep_voxels(grid: Record, sweep: MeshSweep, t_max: float, tally: Record) -> MeshTouch:
+def sweep_voxels(grid: AnyRecord, sweep: MeshSweep, t_max: float, tally: AnyRecord) -> MeshTouch:
     """The first contact up to `t_max`, with its `cell_code` in place of a triangle."""
     return gather_touches(grid, sweep, t_max, True, _new_touches()[:0], tally)[0]
 
@@ -214,7 +218,7 @@ def _gap(point: Vec3, lower: Vec3, upper: Vec3) -> float:
 
 @subroutine
 def nearest_on_voxels(
-    grid: Record, probe: PointProbe, frame: Affine, limit: float, tally: Record
+    grid: AnyRecord, probe: PointProbe, frame: Affine, limit: float, tally: AnyRecord
 ) -> tuple[Vec3, int]:
     """The way to the nearest point within `limit`, and its `cell_code` or `NO_TRIANGLE`.
 

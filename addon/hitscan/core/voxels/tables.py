@@ -12,7 +12,7 @@ from ..runtime.arrays import Array, aligned_copy, frozen
 from ..runtime.simd import LANES
 from ..settings import MAX_CELL
 from .casts import count_cells, read_cells
-from .chunks import CONTENT, NO_CHUNK, SIDE, index_chunks, new_slots
+from .chunks import NO_CHUNK, SIDE, ChunkContent, index_chunks, new_slots
 from .layout import Layout
 
 
@@ -85,4 +85,6 @@ class Table(Shape):
     @property
     def nbytes(self) -> int:
         """The memory of the chunks and of the tables."""
-        return super().nbytes + CONTENT.itemsize * int(np.count_nonzero(self.chunks["bricks"]))
+        return super().nbytes + ChunkContent.dtype.itemsize * int(
+            np.count_nonzero(self.chunks["bricks"])
+        )

@@ -8,7 +8,7 @@ from ...errors import InputError
 from ..geometry.edges import alike_edges, edges_of
 from ..runtime.arrays import Array
 from ..settings import CELL_SIZE_RANGE, CELL_SNAP, MAX_CELL, MAX_CHUNKS, MAX_CROSSINGS
-from .chunks import CHUNK, CONTENT, SIDE, new_slots
+from .chunks import SIDE, ChunkContent, ChunkRecord, new_slots
 from .rasterizing import Canvas, cross_columns, draw_triangles, fill_columns
 
 _FIRST_ROOM = 512
@@ -49,8 +49,8 @@ def _plan(
         return None
     crossings: Array | None = None if solid else np.empty((0, 4), np.int32)
     for room in (_FIRST_ROOM, MAX_CHUNKS):
-        chunks, used = np.zeros(room, CHUNK), np.zeros(1, np.int64)
-        canvas = Canvas(new_slots(room), chunks, np.empty(0, CONTENT), used)
+        chunks, used = ChunkRecord.zeros(room), np.zeros(1, np.int64)
+        canvas = Canvas(new_slots(room), chunks, ChunkContent.empty(0), used)
         if not draw_triangles(points, triangles, values, canvas):
             continue
         if crossings is None and (crossings := _crossings(points, triangles, values)) is None:
@@ -93,12 +93,13 @@ def voxelize(
     if plan is None:
         raise InputError(
             f"a cell size of {cell_size:g} m is too fine for this mesh: a grid holds at most "
-            f"{MAX_CHUNKS:,} chunks, which take {MAX_CHUNKS * CONTENT.itemsize / 1e9:.1f} GB, "
+            f"{MAX_CHUNKS:,} chunks, "
+            f"which take {MAX_CHUNKS * ChunkContent.dtype.itemsize / 1e9:.1f} GB, "
             f"within {MAX_CELL:,} cells of its origin. "
             f"{_size_that_fits(points, triangles, values, cell_size, solid):g} m would fit"
         )
     canvas, crossings = plan
-    canvas = canvas._replace(contents=np.zeros(canvas.used[0], CONTENT))
+    canvas = canvas._replace(contents=ChunkContent.zeros(canvas.used[0]))
     if len(canvas.contents):
         draw_triangles(cells, triangles, values, canvas)
         fill_columns(crossings, canvas)

@@ -27,7 +27,7 @@ from ..runtime.arrays import Array
 from ..settings import CELL_UNITS
 from ..wording import counted
 from . import casting
-from .casts import FACE, list_faces
+from .casts import FaceRecord, list_faces
 from .chunks import MATERIALS, SIDE
 from .contacts import materials_of
 from .dda import POLICIES, Policy
@@ -179,7 +179,7 @@ class Voxels(Shape):
     def faces(self) -> VoxelFaces:
         """The outside of all that blocks, for drawing."""
         table = self.table()
-        rows = np.empty(list_faces(table.address, np.empty(0, FACE)), FACE)
+        rows = FaceRecord.empty(list_faces(table.address, FaceRecord.empty(0)))
         list_faces(table.address, rows)
         normals = np.eye(3, dtype=np.float32)[rows["axis"]] * rows["sign"][:, None]
         return VoxelFaces(rows["corners"], normals, materials_of(rows["value"]))

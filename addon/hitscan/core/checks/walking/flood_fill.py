@@ -16,15 +16,24 @@ from ...settings import MAX_SPOTS, PATH_GAP, WAVE_CHUNKS
 from ...traces.query import Filters, Request
 from ...traces.records import NEAREST
 from ...world import World
-from .mover import SWEEP, Gait, Walker
-from .nav_graph import NO_SPOT, SPOT, WAYS, Ground, add_spots, spread_costs, spread_marks, try_moves
+from .mover import Gait, LoggedSweep, Walker
+from .nav_graph import (
+    NO_SPOT,
+    WAYS,
+    Ground,
+    NavNode,
+    add_spots,
+    spread_costs,
+    spread_marks,
+    try_moves,
+)
 from .path_smoothing import cut_corners
 
 _EVERY_WAY = 2 ** len(WAYS) - 1
 
 
 def _new_ground(size: int) -> Ground:
-    return Ground(np.zeros(size, SPOT), np.full(2 * size, NO_SPOT, np.int32))
+    return Ground(NavNode.zeros(size), np.full(2 * size, NO_SPOT, np.int32))
 
 
 class Flood:
@@ -65,18 +74,18 @@ class Flood:
         self, leaving: Array, ways: Array | int, *, logs: bool = False, ground: Ground | None = None
     ) -> tuple[Array, list[Array]]:
         """The arrivals of some spots' moves, and any logs."""
-        arrivals, logs = np.zeros(len(leaving) * len(WAYS), SPOT), logs or self.logs is not None
+        arrivals, logs = NavNode.zeros(len(leaving) * len(WAYS)), logs or self.logs is not None
         bits, ground = np.full(len(leaving), ways, np.int32), ground or self._ground
 
         def work(some: slice) -> tuple[int, Array]:
-            log = np.empty(0, SWEEP)
+            log = LoggedSweep.empty(0)
             while True:
                 walker = Walker(arrays, query.record, self._gait, log, np.zeros(1, np.int32))
                 own = arrivals[some.start * len(WAYS) :]
                 try_moves.unchecked(walker, ground, leaving[some], bits[some], own)
                 if not logs or walker.tally[0] == len(log):
                     return int(walker.tally[0]), log
-                log = np.empty(walker.tally[0], SWEEP)
+                log = LoggedSweep.empty(walker.tally[0])
 
         with self.world._runner.reading(self._request, self._filters) as (query, arrays):
             counts, found = zip(*map_chunks(work, len(leaving), WAVE_CHUNKS), strict=True)
@@ -95,7 +104,7 @@ class Flood:
 
     def add_start(self, place: Array) -> int:
         """Drop a player from a free place. Returns the spot, which is negative if there is none."""
-        leaving = np.zeros(1, SPOT)
+        leaving = NavNode.zeros(1)
         leaving["place"] = place
         arrival = self._try(leaving, 0)[0][:1]
         self._add(-1, arrival)
@@ -160,7 +169,7 @@ class Flood:
     def _cut_short(self, path: Array) -> Array:
         kept = np.empty(len(path), np.int32)
         with self.world._runner.reading(self._wider, self._filters) as (query, arrays):
-            log, tally = np.empty(0, SWEEP), np.zeros(1, np.int32)
+            log, tally = LoggedSweep.empty(0), np.zeros(1, np.int32)
             count = cut_corners(Walker(arrays, query.record, self._gait, log, tally), path, kept)
         corners: Array = path[kept[:count]]
         return corners

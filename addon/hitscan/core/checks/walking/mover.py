@@ -5,24 +5,30 @@ Then it drops to a floor, slipping down whatever is too steep to stand on.
 """
 
 import math
-from typing import Annotated, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from ...colliders.records import WorldArrays
 from ...geometry.vectors import ZERO, Vec3, along, dot, length, put, scale, sub, unit, vec
-from ...runtime.arrays import Array, Ints, array_type, record_type, wide
+from ...runtime.arrays import Ints, wide
 from ...runtime.compiler import inline, subroutine
-from ...runtime.counters import TALLY
+from ...runtime.counters import CounterRecord
 from ...runtime.memory import stack_array
+from ...runtime.records import Double3, Record, RecordArray
 from ...settings import FLOOR_GAP, LEAST_FOOTING, LEAST_STRIDE, SLIDES, SLIPS, STRIDES, WALL_GAP
-from ...traces.records import HIT, NO_BODY, Queries
+from ...traces.records import NO_BODY, HitRecord, Queries
 from ...traces.sweeps import cast_shape
 
-SWEEP = record_type(start=(np.float64, 3), end=(np.float64, 3), stop=(np.float64, 3))
+
+class LoggedSweep(Record):
+    """TODO: describe this record."""
+
+    start: Double3
+    end: Double3
+    stop: Double3
+
 
 _UP, _UNTURNED = (0.0, 0.0, 1.0), (1.0, 0.0, 0.0, 0.0)
-_new_hit, _new_tally = stack_array(HIT, 1), stack_array(TALLY, 1)
+_new_hit, _new_tally = stack_array(HitRecord, 1), stack_array(CounterRecord, 1)
 
 
 class Gait(NamedTuple):
@@ -45,7 +51,7 @@ class Walker(NamedTuple):
     world: WorldArrays
     queries: Queries
     gait: Gait
-    log: Annotated[Array, array_type(SWEEP)]
+    log: RecordArray[LoggedSweep]
     tally: Ints
 
 

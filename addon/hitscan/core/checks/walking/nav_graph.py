@@ -9,8 +9,9 @@ from typing import Annotated, NamedTuple, TypeAlias
 import numpy as np
 
 from ...geometry.vectors import ZERO, Vec3, length, put, sub, vec
-from ...runtime.arrays import Array, Doubles, Ints, Record, array_type, record_type, wide
+from ...runtime.arrays import AnyRecord, Array, Doubles, Ints, wide
 from ...runtime.compiler import inline, kernel
+from ...runtime.records import Double3, Int32, Record, RecordArray, UInt8
 from ...settings import LEAST_STRIDE, SAME_SPOT
 from ...traces.records import NO_BODY
 from .mover import Gait, Stop, Walker, cell_of, drop, move, sweep
@@ -20,16 +21,19 @@ WAYS = (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)
 
 NO_SPOT, FALLS = -1, -2
 
-SPOT = record_type(
-    place=(np.float64, 3),  # of the capsule's centre
-    floor=np.float64,
-    body=np.int32,  # that it stands on
-    moves=(np.int32, len(WAYS)),  # the spot that each leads to
-    exact=np.uint8,  # a bit for each move that ends at its spot's very place
-    blocked=np.uint8,  # and for each that does not get to its square
-)
 
-Spots: TypeAlias = Annotated[Array, array_type(SPOT)]
+class NavNode(Record):
+    """TODO: describe this record."""
+
+    place: Double3  # of the capsule's centre
+    floor: float
+    body: Int32  # that it stands on
+    moves: Annotated[Array, np.int32, len(WAYS)]  # the spot that each leads to
+    exact: UInt8  # a bit for each move that ends at its spot's very place
+    blocked: UInt8  # and for each that does not get to its square
+
+
+Spots: TypeAlias = RecordArray[NavNode]
 
 
 class Ground(NamedTuple):
@@ -55,18 +59,18 @@ def _slot(ground: Ground, gait: Gait, place: Vec3) -> int:
 
 
 @inline
-def _is_at(spot: Record, place: Vec3) -> bool:
+def _is_at(spot: AnyRecord, place: Vec3) -> bool:
     return length(sub(vec(spot.place), place)) < LEAST_STRIDE / 10
 
 
 @inline
-def _stop_at(place: Vec3, spot: Record) -> Stop:
+def _stop_at(place: Vec3, spot: AnyRecord) -> Stop:
     """At a place, on a spot's floor."""
     return Stop(place, ZERO, spot.floor, True, wide(spot.body))
 
 
 @inline
-def _arrive(arrival: Record, stop: Stop) -> None:
+def _arrive(arrival: AnyRecord, stop: Stop) -> None:
     put(arrival.place, stop.place)
     arrival.floor, arrival.body = stop.floor, stop.body
 

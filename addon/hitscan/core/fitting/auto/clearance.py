@@ -26,16 +26,16 @@ from ...geometry.vectors import (
     unit,
 )
 from ...runtime.arrays import (
+    AnyRecord,
     Array,
     DoubleRows,
     Doubles,
     IntRows,
     Ints,
-    Record,
     array_type,
-    record_type,
 )
 from ...runtime.compiler import inline, kernel, subroutine
+from ...runtime.records import Float3, Float32, Int32, Record, RecordArray
 from ...settings import FACING_SHARE
 from ..surfaces import Surface
 
@@ -47,8 +47,17 @@ TOUCHING = 0.5
 
 _UNKNOWN, _AIR, _SOLID = range(3)
 
-_NODE = record_type(nearest=(np.float32, 3), squared=np.float32, triangle=np.int32, state=np.int32)
-_Nodes: TypeAlias = Annotated[Array, array_type(_NODE)]
+
+class _GridNode(Record):
+    """TODO: describe this record."""
+
+    nearest: Float3
+    squared: Float32
+    triangle: Int32
+    state: Int32
+
+
+_Nodes: TypeAlias = RecordArray[_GridNode]
 Grid: TypeAlias = Annotated[Array, array_type(np.float32, 3)]
 
 
@@ -75,13 +84,13 @@ def _corners(points: Array, triangles: Array, index: int) -> tuple[Vec3, Vec3, V
 
 
 @inline
-def _way_to(node: Record, place: Vec3) -> Vec3:
+def _way_to(node: AnyRecord, place: Vec3) -> Vec3:
     """From a place to the point of the mesh that is nearest to a node."""
     return node.nearest[0] - place[0], node.nearest[1] - place[1], node.nearest[2] - place[2]
 
 
 @inline
-def _offer(node: Record, place: Vec3, way: Vec3, triangle: int) -> None:
+def _offer(node: AnyRecord, place: Vec3, way: Vec3, triangle: int) -> None:
     if dot(way, way) < node.squared:
         node.squared, node.triangle = dot(way, way), triangle
         node.nearest[0], node.nearest[1], node.nearest[2] = add(place, way)
@@ -179,7 +188,7 @@ def _find_air(
 def clearance_grid(surface: Surface, upper: Array, room: float) -> Array:
     """The signed clearance of a surface that lies between `MARGIN` and `upper`."""
     size = _Size(*(np.ceil(upper + MARGIN).astype(int) + 1).tolist())
-    nodes = np.zeros(math.prod(size), _NODE)
+    nodes = _GridNode.zeros(math.prod(size))
     nodes["squared"] = nodes["nearest"] = np.inf
     _measure_clearance(*surface, size, nodes)
     _find_air(*surface, size, room, nodes, np.empty(len(nodes), np.int32))

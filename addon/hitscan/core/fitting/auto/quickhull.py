@@ -4,7 +4,7 @@ This is Quickhull (Barber, Dobkin and Huhdanpaa, 1996). Points are first rounded
 which every product below is exact in float64, so flat and repeated points need no tolerance.
 """
 
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,37 +21,38 @@ from ...geometry.vectors import (
     vec,
 )
 from ...runtime.arrays import (
+    AnyRecord,
     Array,
     DoubleRows,
     IntRows,
     Ints,
-    Record,
-    array_type,
-    record_type,
     wide,
 )
 from ...runtime.compiler import inline, subroutine
+from ...runtime.records import Double3, Int3, Int32, Record, RecordArray
 
 STEPS_A_CELL = 64
 """Of the lattice. On a grid of up to 1,024 cells, a volume has at most 3 * 16 + 3 bits."""
 
 _NONE = -1
 
-FACE = record_type(
-    normal=(np.float64, 3),  # outward, and as long as twice the area
-    offset=np.float64,
-    height=np.float64,  # of the farthest point above it, times the normal's length
-    corners=(np.int32, 3),
-    farthest=np.int32,
-    first=np.int32,  # of the list of points above it
-)
+
+class QuickhullFace(Record):
+    """TODO: describe this record."""
+
+    normal: Double3  # outward, and as long as twice the area
+    offset: float
+    height: float  # of the farthest point above it, times the normal's length
+    corners: Int3
+    farthest: Int32
+    first: Int32  # of the list of points above it
 
 
 class Workspace(NamedTuple):
     """Room for the hull of some points. Its faces are the first of `faces`."""
 
     points: DoubleRows
-    faces: Annotated[Array, array_type(FACE)]
+    faces: RecordArray[QuickhullFace]
     links: Ints
     edges: IntRows
 
@@ -61,27 +62,27 @@ def workspace(count: int) -> Workspace:
     count += 4
     return Workspace(
         np.empty((count, 3)),
-        np.empty(2 * count, FACE),
+        QuickhullFace.empty(2 * count),
         np.empty(count, np.int32),
         np.empty((6 * count, 2), np.int32),
     )
 
 
 @inline
-def corners_of(face: Record, points: Array) -> tuple[Vec3, Vec3, Vec3]:
+def corners_of(face: AnyRecord, points: Array) -> tuple[Vec3, Vec3, Vec3]:
     """A face's corners, anticlockwise from outside."""
     return row(points, face.corners[0]), row(points, face.corners[1]), row(points, face.corners[2])
 
 
 @inline
-def height_over(face: Record, point: Vec3) -> float:
+def height_over(face: AnyRecord, point: Vec3) -> float:
     """Positive above a face."""
     offset: float = face.offset
     return dot(vec(face.normal), point) - offset
 
 
 @subroutine
-def _make_face(face: Record, points: Array, i: int, j: int, k: int) -> None:
+def _make_face(face: AnyRecord, points: Array, i: int, j: int, k: int) -> None:
     face.corners[0], face.corners[1], face.corners[2] = i, j, k
     a, b, c = corners_of(face, points)
     normal = cross(sub(b, a), sub(c, a))
