@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 
 from hitscan.core import Box, Sphere
-from hitscan.scene.physics.transforms import Transform
+from hitscan.scene.common.transforms import Transform
 
 from .exports import give
 from .scenes import add, mesh_object, select

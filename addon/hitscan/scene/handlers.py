@@ -8,8 +8,9 @@ from bpy.app import handlers
 from bpy.types import Depsgraph, Object
 
 from .colliders.held_poses import held_colliders
-from .colliders.ownership import is_collider, mend, note_as_present
+from .colliders.ownership import mend, note_as_present
 from .common import caches, changes
+from .common.roles import is_collider
 from .common.versions import look_for_newer, stamp_all
 from .physics import live, starts
 

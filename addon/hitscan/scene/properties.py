@@ -29,10 +29,10 @@ from .channels.properties import (
 from .checks import properties as check_properties
 from .checks.properties import MARKERS, Acceptance, CheckSettings
 from .colliders import properties as fit_properties
-from .colliders.ownership import is_collider
 from .colliders.properties import BLENDS, FitSettings
 from .common.changes import recast, relist, touch_owner
 from .common.declarations import hidden, one_of, setting, switch
+from .common.roles import is_collider
 from .common.versions import is_editable
 from .export import properties as export_properties
 from .export.properties import ExportSettings

@@ -8,7 +8,7 @@ from pytest import approx
 from hitscan import jobs
 from hitscan.core import Mesh
 from hitscan.scene.colliders.ownership import colliders_of
-from hitscan.scene.physics.transforms import Transform
+from hitscan.scene.common.transforms import Transform
 from reference.bodies import (
     bake,
     ball,

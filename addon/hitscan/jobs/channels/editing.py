@@ -24,8 +24,8 @@ from ...scene.channels.properties import (
     replace_channel,
     unique_name,
 )
-from ...scene.colliders.ownership import is_collider
 from ...scene.common.changes import touch
+from ...scene.common.roles import is_collider
 from ...scene.common.versions import is_editable
 
 _COPIED = ("profile", "complexity", "material", "double_sided", "weld")

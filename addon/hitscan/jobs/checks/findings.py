@@ -9,8 +9,9 @@ from ...core import Finding, InputError
 from ...core.checks.pictures import best_eye
 from ...core.settings import AUDIT_TOLERANCE
 from ...scene.checks.accepting import accept, objects_of, withdraw
-from ...scene.colliders.ownership import armature_of, colliders_of
+from ...scene.colliders.ownership import colliders_of
 from ...scene.colliders.provenance import fitted
+from ...scene.common.armatures import armature_of
 from ...scene.common.units import as_typed, metres_per_unit
 from ...scene.common.versions import is_editable
 from ...scene.sync.contents import may_have_instances

@@ -14,9 +14,11 @@ from ...core import FitError, InputError, PlacedShape, thread_count
 from ...core.runtime.compiler import kernels_of
 from ...scene.colliders.imported.adoption import adopt, sources_among, stand_in_kind
 from ...scene.colliders.objects import add_colliders, delete_colliders
-from ...scene.colliders.ownership import armature_of, colliders_of, is_collider, mend
+from ...scene.colliders.ownership import colliders_of, mend
 from ...scene.colliders.provenance import blends_of, fitted, mark_as_fitted
+from ...scene.common.armatures import armature_of
 from ...scene.common.changes import Address
+from ...scene.common.roles import is_collider
 from ...scene.common.versions import is_editable
 from ...scene.sync.mirror import mirror_of
 from ..common.work import Progress, Tasks, unheard

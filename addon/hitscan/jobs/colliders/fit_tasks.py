@@ -17,10 +17,11 @@ from ...core.fitting.wireframes import surface_of
 from ...core.geometry.transforms import has_zero_scale, split_rotation
 from ...core.runtime.arrays import Array
 from ...scene.colliders.objects import rigid_frame, stretch_of
-from ...scene.colliders.ownership import armature_of, is_collider
 from ...scene.colliders.provenance import made_by_hand
+from ...scene.common.armatures import armature_of
 from ...scene.common.arrays import array_of
 from ...scene.common.changes import Address
+from ...scene.common.roles import is_collider
 from ...scene.common.triangles import selected_faces
 from ...scene.common.versions import is_editable
 from ...scene.sync.mirror import mirror_of

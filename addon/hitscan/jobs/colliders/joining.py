@@ -3,7 +3,8 @@
 import bpy
 from bpy.types import Context, Object
 
-from ...scene.colliders.ownership import colliders_of, is_collider, mend
+from ...scene.colliders.ownership import colliders_of, mend
+from ...scene.common.roles import is_collider
 from ...scene.common.versions import is_editable
 
 

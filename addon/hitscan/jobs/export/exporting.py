@@ -18,10 +18,10 @@ from ...formats.export.layout import Part, static_mesh, tree
 from ...formats.export.names import file_names, safe_name
 from ...formats.export.unity_script import add_unity_script
 from ...formats.folder import Folder
+from ...scene.assets.grouping import Assets
 from ...scene.colliders.imported.adoption import adoptable
 from ...scene.common.changes import quietly
 from ...scene.export import exporters
-from ...scene.export.assets import Assets
 from ...scene.export.parts import PartReader
 from ...scene.export.textures import texture_warnings
 from ...scene.sync.mirror import mirror_of

@@ -11,8 +11,8 @@ from ...core.lighting import Probes, SunLight, bake_probes
 from ...core.runtime.arrays import Array
 from ...formats.harmonics import probes_document
 from ...formats.messages import count
-from ...scene.colliders.imported.foreign_meshes import world_bounds
 from ...scene.common.changes import Address
+from ...scene.common.evaluation import world_bounds
 from ...scene.common.listing import probes_in
 from ...scene.common.units import metres_per_unit
 from ...scene.common.versions import is_editable

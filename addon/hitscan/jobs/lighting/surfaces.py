@@ -15,8 +15,8 @@ from ...core.runtime.arrays import Array
 from ...formats.folder import Folder
 from ...formats.messages import count
 from ...formats.shadow_maps import file_stem
-from ...scene.colliders.ownership import is_collider
 from ...scene.common.changes import Address
+from ...scene.common.roles import is_collider
 from ...scene.lighting import targets
 from ...scene.lighting.reading import Shown, read_shown
 from ..common.work import Progress, part_of

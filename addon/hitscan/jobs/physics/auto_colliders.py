@@ -12,9 +12,10 @@ from bpy.types import Object, Scene
 
 from ...core import InputError, PlacedShape
 from ...core.geometry.transforms import pose_of
+from ...scene.assets.shapes import convex_among, moved, solid_shapes
 from ...scene.colliders.imported.adoption import adopt
-from ...scene.colliders.imported.foreign import Survey, compound_of
-from ...scene.colliders.imported.foreign_reading import plan
+from ...scene.colliders.imported.discovery import Survey, compound_of
+from ...scene.colliders.imported.planning import plan
 from ...scene.colliders.imported.rigid_shapes import parts_of
 from ...scene.colliders.objects import stretch_of
 from ...scene.colliders.ownership import colliders_of
@@ -22,7 +23,6 @@ from ...scene.common.changes import Address
 from ...scene.common.versions import is_editable
 from ...scene.physics.dynamic_bodies import Cast
 from ...scene.physics.poses import inverses
-from ...scene.physics.shapes import convex_among, moved, solid_shapes
 from ...scene.sync.mirror import Mirror
 from ..colliders.conversion import Fitting, Options
 

@@ -11,9 +11,9 @@ from bpy.types import Action, Object
 from ...core import InputError
 from ...core.runtime.arrays import Array
 from ...formats.messages import listed
+from ...scene.assets.motion import own_motion
 from ...scene.common.files import LAST_FRAME
 from ...scene.physics import bakes, keys, starts
-from ...scene.physics.motion import own_motion
 from ...scene.physics.surroundings import frame_seconds
 from .run import Outcome, Run
 from .simulation import Simulation

@@ -8,12 +8,12 @@ from bpy.types import Object, Region
 
 from ...core import InputError
 from ...formats.messages import listed
+from ...scene.assets.motion import is_keyed
 from ...scene.common.changes import quietly
+from ...scene.common.transforms import Transform
 from ...scene.physics import live, starts
-from ...scene.physics.motion import is_keyed
 from ...scene.physics.settings import LONGEST_TIME, TICK
 from ...scene.physics.surroundings import gravity_of, is_blender_simulating
-from ...scene.physics.transforms import Transform
 from .clock import Clock
 from .grab import Grab
 from .run import Outcome, Run

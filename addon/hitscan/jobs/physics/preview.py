@@ -6,10 +6,10 @@ import bpy
 from bpy.types import Context, Scene
 
 from ...core import InputError
+from ...scene.assets.motion import is_keyed
 from ...scene.common.changes import quietly
 from ...scene.common.units import metres_per_unit
 from ...scene.physics import live, starts
-from ...scene.physics.motion import is_keyed
 from ...scene.physics.surroundings import blender_paused, frame_seconds, gravity_of
 from ...scene.sync.mirror import mirror_of
 from .auto_colliders import Outfit

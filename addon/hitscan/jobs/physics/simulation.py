@@ -18,9 +18,9 @@ from ...core.geometry.transforms import (
 )
 from ...core.runtime.arrays import Array
 from ...formats.messages import listed, located
+from ...scene.assets.motion import is_carried, is_handed_over, is_released, values_of
 from ...scene.common.files import LAST_FRAME
 from ...scene.physics.dynamic_bodies import Cast
-from ...scene.physics.motion import is_carried, is_handed_over, is_released, values_of
 from ...scene.physics.poses import Poser, inverses, parent_frame, world_matrix
 from ...scene.physics.settings import FARTHEST, LONGEST_STEP, STILL
 from ...scene.physics.surroundings import frame_seconds, not_simulated

@@ -10,12 +10,12 @@ from ...core import Body, InputError, PhysicsConfig, PlacedShape, World
 from ...core.geometry.transforms import pose_of
 from ...core.runtime.arrays import Array
 from ...formats.messages import listed, located
-from ...scene.colliders.ownership import armature_of
+from ...scene.assets.motion import BodyValues, motion_of, own_motion, values_of
+from ...scene.assets.shapes import material_of, moving_shapes, solid_shapes
+from ...scene.common.armatures import armature_of
 from ...scene.common.units import as_typed, rows_of
 from ...scene.physics.dynamic_bodies import Prop
-from ...scene.physics.motion import BodyValues, motion_of, own_motion, values_of
 from ...scene.physics.poses import world_matrix
-from ...scene.physics.shapes import material_of, moving_shapes, solid_shapes
 from ...scene.physics.surroundings import gravity_of
 from ...scene.sync.mirror import Mirror
 from .auto_colliders import Outfit

@@ -18,10 +18,10 @@ from ...core.geometry.transforms import (
 from ...core.runtime.arrays import Array
 from ...core.settings import EVEN_SCALE
 from ...formats.shape_spec import ShapeSpec
-from ...scene.colliders.ownership import unloaded_chunks
 from ...scene.common import changes
 from ...scene.common.versions import is_editable
 from ...scene.sync.mirror import mirror_of
+from ...scene.voxels.properties import unloaded_chunks
 from ..traces.firing import Trace, swept_shape
 
 MAX_PRINTED_CELLS = 1_000_000

@@ -7,7 +7,7 @@ from bpy.types import Object, Scene
 
 from ... import stock
 from ...core import CollisionSettings, InputError, Profile
-from ..colliders.ownership import settings_of
+from ..common.roles import settings_of
 from .properties import CUSTOM
 
 

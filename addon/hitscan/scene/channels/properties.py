@@ -12,9 +12,9 @@ from bpy.props import CollectionProperty, StringProperty
 from bpy.types import Context, Scene
 
 from ... import stock
-from ..colliders.ownership import settings_of
 from ..common import changes
 from ..common.declarations import hidden, one_of
+from ..common.roles import settings_of
 from ..common.versions import is_editable
 
 _HELD = sys.modules[__name__]  # for the reason that `properties` gives

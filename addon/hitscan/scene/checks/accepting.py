@@ -13,8 +13,8 @@ from bpy.types import Object, Scene
 from ...core import Finding, InputError
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
-from ..colliders.ownership import settings_of
 from ..common.arrays import array_of
+from ..common.roles import settings_of
 from ..common.units import metres_per_unit
 from ..common.versions import is_editable
 

@@ -13,12 +13,13 @@ from ...core.checks.findings import around
 from ...core.fitting.surfaces import Surface
 from ...core.runtime.arrays import Array
 from ...formats.foreign_names import unreal_kind
-from ..colliders.imported.foreign import Survey, stand_in_kind
-from ..colliders.imported.foreign_meshes import evaluated, read_mesh, revealed, world_matrix
-from ..colliders.imported.foreign_reading import Plan, plan
+from ..colliders.imported.discovery import Survey, stand_in_kind
+from ..colliders.imported.planning import Plan, plan
 from ..colliders.objects import rigid_frame
-from ..colliders.ownership import colliders_of, is_collider
+from ..colliders.ownership import colliders_of
 from ..colliders.provenance import is_changed
+from ..common.evaluation import evaluated, read_mesh, revealed, world_matrix
+from ..common.roles import is_collider
 from ..common.units import metres_per_unit
 from ..sync.mirror import Mirror, mirror_of
 

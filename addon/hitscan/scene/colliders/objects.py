@@ -10,10 +10,11 @@ from ...core.fitting.wireframes import wireframe
 from ...core.geometry.transforms import pose_of, split_rotation
 from ...core.runtime.arrays import Array
 from ..common.arrays import array_of
+from ..common.roles import is_collider
 from ..common.units import rows_of
 from ..voxels.colliders import store_grid
 from .held_poses import bone_at_rest
-from .ownership import collider_name, colliders_of, is_collider, link_beside, set_colliders
+from .ownership import collider_name, colliders_of, link_beside, set_colliders
 
 _COLOUR = (0.25, 1.0, 0.45, 1.0)
 _RAY_KINDS = ("camera", "diffuse", "glossy", "transmission", "volume_scatter", "shadow")

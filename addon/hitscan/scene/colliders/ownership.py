@@ -16,35 +16,17 @@ an artist would wish, but comparing the two tells what has happened:
 """
 
 from collections.abc import Iterable
-from typing import Any
 
 import bpy
-from bpy.types import Object
+from bpy.types import Context, Object
 
+from ..common.listing import is_voxels, voxel_colliders_in
+from ..common.roles import is_collider, settings_of
 from ..common.versions import FORMAT_VERSION, is_editable
 from .held_poses import hold_in_place
 
 _present: set[int] = set()
 """The colliders that have been seen in this session. Any other has only just been appended."""
-
-
-def settings_of(candidate: Object) -> Any:
-    """An object's Hitscan settings, or None. Merely reading `.hitscan` would add them to it."""
-    return candidate.hitscan if candidate.is_property_set("hitscan") else None
-
-
-def is_collider(candidate: Object) -> bool:
-    """Whether an object stands for a collision shape."""
-    settings = settings_of(candidate)
-    return settings is not None and settings.shape != "NONE" and candidate.type == "MESH"
-
-
-def armature_of(source: Object) -> Object | None:
-    """The armature that deforms an object."""
-    for modifier in source.modifiers:
-        if isinstance(modifier, bpy.types.ArmatureModifier) and modifier.object:
-            return modifier.object
-    return None
 
 
 def _listed(prop: Object) -> list[Object]:
@@ -81,11 +63,6 @@ def colliders_of(prop: Object) -> list[Object]:
         and not _is_deleted(collider)
         and (collider.parent == prop or _is_duplicate(prop, collider))
     ]
-
-
-def unloaded_chunks(collider: Object) -> tuple[tuple[int, ...], ...]:
-    """Those that a voxel collider has marked."""
-    return tuple(each.key[:] for each in collider.hitscan.voxels.unloaded)
 
 
 def set_colliders(prop: Object, colliders: list[Object]) -> None:
@@ -174,3 +151,10 @@ def mend(objects: Iterable[Object]) -> list[Object]:
         if hold_in_place(collider):
             changed.append(collider.parent)
     return changed
+
+
+def active_voxels(context: Context) -> Object | None:
+    """The voxel collider that is active, or that the active prop has, or else the only one."""
+    active, every = context.view_layer.objects.active, voxel_colliders_in(context)
+    own = filter(is_voxels, [active, *colliders_of(active)] if active else [])
+    return next(own, every[0] if len(every) == 1 else None)

@@ -6,7 +6,10 @@ neither a number nor a default is ever changed, and a number is never used again
 
 from typing import Any
 
+import bpy
 from bpy.props import BoolProperty, EnumProperty
+
+RELATIVE_PATHS: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
 
 def setting(

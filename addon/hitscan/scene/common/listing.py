@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 from bpy.types import Context, LayerCollection, Object
 
-from ..colliders.ownership import colliders_of, is_collider, settings_of
 from . import changes
 from .changes import Address
+from .roles import is_collider, settings_of
 
 
 def _excluded(layer: LayerCollection) -> Iterator[str]:
@@ -36,13 +36,6 @@ def is_voxels(candidate: Object) -> bool:
 def voxel_colliders_in(context: Context) -> list[Object]:
     """The view layer's."""
     return listed(context, is_voxels)
-
-
-def active_voxels(context: Context) -> Object | None:
-    """The voxel collider that is active, or that the active prop has, or else the only one."""
-    active, every = context.view_layer.objects.active, voxel_colliders_in(context)
-    own = filter(is_voxels, [active, *colliders_of(active)] if active else [])
-    return next(own, every[0] if len(every) == 1 else None)
 
 
 def is_probe(candidate: Object) -> bool:

@@ -6,8 +6,8 @@ from bpy.types import Object
 from ...core import Body, mass_properties
 from ...formats.export.layout import Motion
 from ...formats.messages import located
-from ..physics.motion import is_separate, motion_of, moves_itself, own_motion, values_of
-from ..physics.shapes import material_of, moved, moving_shapes
+from ..assets.motion import is_separate, motion_of, moves_itself, own_motion, values_of
+from ..assets.shapes import material_of, moved, moving_shapes
 
 
 def is_part_of(child: Object, kind: str) -> bool:

@@ -10,11 +10,11 @@ from ...errors import InputError
 from ...formats.export.engines import Engine
 from ...formats.export.layout import Part
 from ...formats.export.solids import Solids
-from ..colliders.ownership import settings_of
+from ..assets.grouping import Assets
+from ..assets.motion import motion_of
 from ..common.arrays import array_of
-from ..physics.motion import motion_of
+from ..common.roles import settings_of
 from ..sync.mirror import Mirror
-from .assets import Assets
 from .motions import is_part_of, motion_for
 from .visuals import read_visuals
 

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, StringProperty
 
-from ..common.declarations import one_of
+from ..common.declarations import RELATIVE_PATHS, one_of
 
 ENGINES = (
     ("UNREAL", "Unreal", "An FBX file for each asset, with UBX, USP, UCP and UCX colliders", 0),
@@ -34,8 +34,6 @@ ROUND_SHAPES = (
     ("GODOT", "Godot Shapes", "Real shapes, sized as Godot reads them", 1),
     ("OMI", "OMI Shapes", "Real shapes, sized as specified, which Godot misreads", 2),
 )
-
-RELATIVE_PATHS: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
 
 def export_properties(*options: str) -> dict[str, Any]:

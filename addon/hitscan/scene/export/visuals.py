@@ -10,7 +10,6 @@ from bpy.types import Depsgraph, DepsgraphObjectInstance, Object
 
 from ...formats.export.layout import Visual
 from ...formats.export.surfaces import Surface, compacted
-from ..colliders.ownership import is_collider
 from ..common.arrays import (
     array_of,
     corner_vertices,
@@ -20,6 +19,7 @@ from ..common.arrays import (
     triangle_corners,
     triangle_faces,
 )
+from ..common.roles import is_collider
 
 
 def _surface(mesh: bpy.types.Mesh) -> Surface | None:

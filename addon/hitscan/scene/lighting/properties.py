@@ -15,8 +15,7 @@ from bpy.props import (
 )
 
 from ..common import changes
-from ..common.declarations import hidden, one_of, setting, switch
-from ..export.properties import RELATIVE_PATHS
+from ..common.declarations import RELATIVE_PATHS, hidden, one_of, setting, switch
 
 _HELD = sys.modules[__name__]  # for the reason that `properties` gives
 

@@ -8,10 +8,10 @@ import bpy
 from bpy.types import Action, Object
 
 from ...errors import InputError
+from ..assets.motion import SWITCHES, is_baked
+from ..common import fcurves
+from ..common.transforms import CHANNELS, Transform
 from ..common.versions import is_editable
-from . import curves
-from .motion import SWITCHES, is_baked
-from .transforms import CHANNELS, Transform
 
 _MARK = "hitscan_bake"
 """The custom property of an action that a bake has made."""
@@ -38,7 +38,7 @@ class Animation(NamedTuple):
         if data is None:
             return cls(*plain)
         mixing: Any = data.action_blend_type, data.action_extrapolation, data.action_influence
-        return cls(*plain, True, data.action, curves.slot_of(data), *mixing)
+        return cls(*plain, True, data.action, fcurves.slot_of(data), *mixing)
 
     @classmethod
     def load(cls, stored: Any) -> "Animation":
@@ -55,7 +55,7 @@ class Animation(NamedTuple):
     def give(self, target: Object) -> None:
         """Make it an object's. Drivers and NLA tracks that were added since are kept."""
         data: Any = target.animation_data or target.animation_data_create()
-        curves.assign(data, self.action, self.slot)
+        fcurves.assign(data, self.action, self.slot)
         data.action_blend_type, data.action_extrapolation = self.blend_type, self.extrapolation
         data.action_influence = self.influence
         if not (self.was_animated or data.drivers or data.nla_tracks):
@@ -83,7 +83,7 @@ def action_name(target: Object) -> str:
 def begin(target: Object) -> Any:
     """Note what an object has, and return F-curves in which nothing places it any more."""
     Animation.of(target).store(target.hitscan.bake)
-    own = curves.own_curves(target, action_name(target))
+    own = fcurves.own_curves(target, action_name(target))
     for curve in [each for each in own if each.data_path in CHANNELS.keys() | SWITCHES]:
         own.remove(curve)
     data: Any = target.animation_data

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from bpy.types import Object, Scene
 
 from ...core.geometry.transforms import has_zero_scale
-from ..colliders.imported.foreign import compound_of, stand_in_kind
-from ..colliders.ownership import is_collider, settings_of
+from ..assets.grouping import Assets
+from ..assets.motion import holder_of, is_baked, is_separate, own_motion
+from ..colliders.imported.discovery import compound_of, stand_in_kind
 from ..common.arrays import array_of
+from ..common.roles import is_collider, settings_of
 from ..common.versions import is_editable
-from ..export.assets import Assets
 from ..sync.mirror import Mirror
-from .motion import holder_of, is_baked, is_separate, own_motion
 
 
 class Prop(NamedTuple):

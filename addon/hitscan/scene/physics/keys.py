@@ -7,10 +7,11 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from ...core.runtime.arrays import Array
-from . import bakes, curves
+from ..common import fcurves
+from ..common.transforms import CHANNELS
+from . import bakes
 from .poses import Rig, inverses, leans
 from .settings import SAME_KEY, SHEAR
-from .transforms import CHANNELS
 
 
 def _needed(values: Array, size: float) -> Array:
@@ -26,7 +27,7 @@ def _add_curves(own: Any, path: str, first: int, run: Array) -> int:
     total, size = 0, float(np.abs(run).max())
     for index, values in enumerate(run.T):
         frames = _needed(values, size)
-        curves.add_curve(own, path, index, first + frames, values[frames])
+        fcurves.add_curve(own, path, index, first + frames, values[frames])
         total += len(frames)
     return total
 
@@ -42,7 +43,7 @@ def write(target: Object, first: int, worlds: Array, frames: Array) -> tuple[int
 
     Returns how many keys that took, and whether they give the matrices exactly: no key can shear.
     """
-    rig, held = Rig([target]), curves.keyed_paths(target).intersection(CHANNELS)
+    rig, held = Rig([target]), fcurves.keyed_paths(target).intersection(CHANNELS)
     own, [inverse] = bakes.begin(target), rig.parent_inverse
     if not _is_even(frames[0] @ inverse):
         inverse = inverses(frames[0])

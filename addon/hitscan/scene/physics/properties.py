@@ -15,10 +15,11 @@ from bpy.props import (
     StringProperty,
 )
 
+from ..assets.settings import ANGULAR_DAMPING, MOST_DAMPING, ROLLING_RESISTANCE
 from ..common.declarations import hidden, setting, switch
+from ..common.transforms import CHANNEL_COUNT
 from . import settings
 from .live import disturb
-from .transforms import CHANNEL_COUNT
 
 _HELD = sys.modules[__name__]  # for the reason that `properties` gives
 
@@ -34,7 +35,7 @@ _setting = functools.partial(setting, update=disturb)
 
 
 def _rate(name: str, description: str, default: float) -> Any:
-    most = settings.MOST_DAMPING
+    most = MOST_DAMPING
     return _setting(FloatProperty, name, description, default=default, min=0, soft_max=1, max=most)
 
 
@@ -51,12 +52,12 @@ class BodySettings(bpy.types.PropertyGroup):
     )
     linear_damping: _rate("Linear Damping", "How fast it slows down, per second", 0)
     angular_damping: _rate(
-        "Angular Damping", "How fast it stops turning, per second", settings.ANGULAR_DAMPING
+        "Angular Damping", "How fast it stops turning, per second", ANGULAR_DAMPING
     )
     rolling_resistance: _rate(
         "Rolling Resistance",
         "How much a surface brakes it as it rolls. With none, round things never come to rest",
-        settings.ROLLING_RESISTANCE,
+        ROLLING_RESISTANCE,
     )
     gravity_scale: _setting(
         FloatProperty,

@@ -3,11 +3,6 @@
 SOLVER_ITERATIONS, SLEEP_SPEED, SLEEP_TIME = 4, 0.01, 0.5
 """The core's defaults, which the interface shows before the core is loaded."""
 
-ROLLING_RESISTANCE, ANGULAR_DAMPING = 0.03, 0.1
-"""No unit, and per second. With less, bottles and barrels roll on for minutes."""
-
-MOST_DAMPING = 100.0
-"""Per second. It stops a body within a frame, as the 1 of Blender's own damping does."""
 
 MOST_MASS = 1e12
 """Kilograms: a mountain."""

@@ -10,11 +10,11 @@ from typing import Any
 import bpy
 from bpy.types import Object, Scene
 
-from ..colliders.ownership import settings_of
+from ..common.roles import settings_of
+from ..common.transforms import Transform
 from ..common.versions import is_editable
 from . import live
 from .surroundings import is_blender_simulating
-from .transforms import Transform
 
 
 def is_under_way(scene: Scene) -> bool:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from bpy.types import Object, Scene
 
 from ...formats.messages import listed
+from ..assets.motion import adopted_body
 from ..common.units import as_typed, metres_per_unit
-from .motion import adopted_body
 from .settings import EARTH_GRAVITY
 
 

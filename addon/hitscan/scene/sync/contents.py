@@ -11,11 +11,13 @@ from ...core.colliders.parts import Complexity
 from ...core.geometry.shape import VOXELS
 from ...core.geometry.transforms import IDENTITY
 from ..channels.collision import ProfileValues, profile_choice
-from ..colliders.ownership import armature_of, colliders_of, settings_of
+from ..colliders.ownership import colliders_of
+from ..common.armatures import armature_of, bone_of
+from ..common.roles import settings_of
 from ..common.surfaces import physical_material
 from ..common.units import metres_per_unit
 from ..voxels.colliders import squared_up
-from .meshes import ShapeCache, bone_of
+from .meshes import ShapeCache
 
 
 @dataclasses.dataclass(eq=False, slots=True)

@@ -3,13 +3,13 @@
 import time
 import weakref
 
-from bpy.types import Object, PoseBone
-from mathutils import Matrix
+from bpy.types import Object
 
 from ...core import Box, Capsule, Cylinder, Mesh, PlacedShape, Shape, Skin, Sphere
 from ...core.fitting.hulls import fit_hull
 from ...core.fitting.wireframes import recognise
 from ...core.runtime.arrays import Array
+from ..common.armatures import bone_frame, bone_of
 from ..common.arrays import array_of
 from ..common.changes import Changes
 from ..common.surfaces import read_skin
@@ -23,18 +23,6 @@ PRIMITIVES: dict[str, type[Shape]] = {
     "CAPSULE": Capsule,
     "CYLINDER": Cylinder,
 }
-
-
-def bone_of(child: Object) -> str | None:
-    """The bone that an object is parented to."""
-    return child.parent_bone if child.parent_type == "BONE" and child.parent else None
-
-
-def bone_frame(bone: PoseBone) -> Matrix:
-    """From the space of a bone's child to its armature's. A child hangs from the bone's tail."""
-    if bone.bone.use_relative_parent:
-        return bone.matrix_channel
-    return bone.matrix @ Matrix.Translation((0, bone.bone.length, 0))
 
 
 def _within_prop(collider: Object, prop: Object) -> Array:

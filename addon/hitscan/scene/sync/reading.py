@@ -14,9 +14,9 @@ from ...core import InputError, Mesh
 from ...core.colliders.body import NO_ITEM
 from ...core.runtime.arrays import Array
 from ...core.settings import MAX_COLLIDERS
-from ..colliders.ownership import is_collider, settings_of
 from ..common.arrays import read_values
 from ..common.changes import Address
+from ..common.roles import is_collider, settings_of
 from ..common.units import rows_of
 from ..common.versions import is_from_newer_format
 from .contents import Content, Source, may_have_instances

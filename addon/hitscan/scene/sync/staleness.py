@@ -5,8 +5,8 @@ from collections import defaultdict
 import bpy
 from bpy.types import Depsgraph, Object
 
-from ..colliders.ownership import is_collider
 from ..common.changes import Changes
+from ..common.roles import is_collider
 from .contents import may_have_instances
 from .reading import Reading
 

@@ -5,9 +5,9 @@ from typing import Any
 from bpy.types import Context, Object
 from mathutils import Vector
 
-from ..colliders.ownership import settings_of
 from ..common.empties import add_empty
 from ..common.listing import listed
+from ..common.roles import settings_of
 
 _HANDLE_SIZE = 0.15
 """Metres."""

@@ -18,9 +18,9 @@ from bpy.props import (
 from ... import stock
 from ...defaults import MAX_FAN
 from ..channels.properties import channel_names, choice, profile_names
-from ..colliders.ownership import is_collider
 from ..common import changes
 from ..common.declarations import one_of
+from ..common.roles import is_collider
 from ..voxels.properties import POLICIES
 
 _HELD = sys.modules[__name__]  # for the reason that `properties` gives

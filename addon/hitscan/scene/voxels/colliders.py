@@ -18,10 +18,10 @@ from ...core.fitting.wireframes import recognise, wireframe
 from ...core.geometry.transforms import has_zero_scale
 from ...core.runtime.arrays import Array
 from ...core.settings import WIREFRAME_TOLERANCE
-from ..colliders.ownership import unloaded_chunks
 from ..common import changes
 from ..common.arrays import array_of
 from ..common.units import shortest
+from .properties import unloaded_chunks
 
 _grids: weakref.WeakValueDictionary[tuple[bytes, tuple[tuple[int, ...], ...]], VoxelGrid] = (
     weakref.WeakValueDictionary()

@@ -76,4 +76,9 @@ class VoxelView(bpy.types.PropertyGroup):
     show_paths: switch("Visited Cells", "Draw the cells that each trace visits", default=True)
 
 
+def unloaded_chunks(collider: bpy.types.Object) -> tuple[tuple[int, ...], ...]:
+    """Those that a voxel collider has marked."""
+    return tuple(each.key[:] for each in collider.hitscan.voxels.unloaded)
+
+
 CLASSES = (StoredChunk, MaterialLink, StoredVoxels, VoxelView)

@@ -11,7 +11,7 @@ from ... import jobs
 from ...errors import InputError
 from ...formats.messages import count
 from ...scene.channels.properties import CHANNEL_KINDS, RESPONSES
-from ...scene.colliders.ownership import is_collider
+from ...scene.common.roles import is_collider
 from ...scene.common.versions import is_editable
 from ..common.operators import FileOperator, PlainOperator
 

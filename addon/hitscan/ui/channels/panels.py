@@ -7,8 +7,8 @@ from bpy.types import Context, Object, UILayout
 from ... import jobs
 from ...errors import InputError, SetupError
 from ...scene.channels.properties import CUSTOM, RESPONSES, channel_names, profile_names
-from ...scene.colliders.ownership import is_collider
 from ...scene.common.listing import is_probe, marker_kind
+from ...scene.common.roles import is_collider
 from ...scene.traces.objects import active_trace
 from ..common.layouts import SidebarPanel, facts, named_choice, paragraph, split_layout
 from ..common.wording import sentence

@@ -8,8 +8,9 @@ from bpy.types import Context, UILayout
 from ... import jobs
 from ...errors import InputError
 from ...formats.messages import count
-from ...scene.colliders.ownership import colliders_of, is_collider
+from ...scene.colliders.ownership import colliders_of
 from ...scene.colliders.properties import METHODS, fit_properties
+from ...scene.common.roles import is_collider
 from ...scene.common.units import as_typed, metres_per_unit
 from ..common.background import BackgroundOperator
 from ..common.layouts import split_layout

@@ -6,8 +6,10 @@ from bpy.types import Context, Object, UILayout
 
 from ...formats.messages import count
 from ...scene.colliders.imported.adoption import adoptable_count
-from ...scene.colliders.ownership import armature_of, colliders_of, is_collider
+from ...scene.colliders.ownership import colliders_of
 from ...scene.colliders.provenance import is_changed
+from ...scene.common.armatures import armature_of
+from ...scene.common.roles import is_collider
 from ...scene.properties import SHAPES
 from ..channels.operators import active_prop
 from ..common.layouts import SidebarPanel, and_more, facts, paragraph, split_layout

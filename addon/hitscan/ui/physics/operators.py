@@ -8,8 +8,9 @@ from bpy.types import Context, Event
 
 from ... import jobs
 from ...formats.messages import count
+from ...scene.assets import motion
 from ...scene.common.files import LAST_FRAME
-from ...scene.physics import bakes, live, motion, starts
+from ...scene.physics import bakes, live, starts
 from ..channels.operators import active_prop, can_copy
 from ..common.operators import PlainOperator
 from . import simulating

@@ -4,7 +4,8 @@ from typing import Any
 
 from bpy.types import Context, Object, UILayout
 
-from ...scene.physics import live, motion, starts
+from ...scene.assets import motion
+from ...scene.physics import live, starts
 from ..channels.operators import active_prop
 from ..channels.panels import PropPanel
 from ..common.layouts import SidebarPanel, facts, main_button, messages, paragraph, split_layout

@@ -9,7 +9,7 @@ from mathutils import Vector
 
 from ... import jobs
 from ...errors import InputError
-from ...scene.colliders.ownership import is_collider
+from ...scene.common.roles import is_collider
 from ...scene.common.units import metres_per_unit
 from ...scene.common.versions import is_editable
 from ...scene.traces.objects import active_trace, add_trace

@@ -5,9 +5,9 @@ from bpy.types import Context, Object
 
 from ... import jobs
 from ...errors import InputError
-from ...scene.colliders.ownership import unloaded_chunks
-from ...scene.common.listing import active_voxels, voxel_colliders_in
-from ...scene.voxels.properties import chunk_property
+from ...scene.colliders.ownership import active_voxels
+from ...scene.common.listing import voxel_colliders_in
+from ...scene.voxels.properties import chunk_property, unloaded_chunks
 from ..common.operators import JobOperator
 
 

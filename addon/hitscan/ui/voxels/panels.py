@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 from bpy.types import Context, UILayout
 
 from ... import jobs
-from ...scene.colliders.ownership import unloaded_chunks
-from ...scene.common.listing import active_voxels, voxel_colliders_in
+from ...scene.colliders.ownership import active_voxels
+from ...scene.common.listing import voxel_colliders_in
 from ...scene.traces.objects import active_trace
+from ...scene.voxels.properties import unloaded_chunks
 from ..colliders.operators import ConvertToColliders
 from ..common.layouts import SidebarPanel, and_more, facts, main_button, paragraph, split_layout
 from ..common.wording import length, memory, sentence, triple

@@ -13,7 +13,7 @@ from ...common.caches import file_cache
 from ...common.units import metres_per_unit
 from ...common.versions import is_editable
 from ..ownership import mend
-from .foreign import Survey, adoptable, stand_in_kind
+from .discovery import Survey, adoptable, stand_in_kind
 
 __all__ = ["Adoption", "adopt", "adoptable", "adoptable_count", "sources_among", "stand_in_kind"]
 
@@ -40,7 +40,7 @@ def adopt(objects: Iterable[Object] | None, *, default_hulls: bool | None = None
     chosen. By default that is done only for objects that are named.
     """
     from ..objects import add_collider, rigid_frame
-    from .foreign_reading import plan
+    from .planning import plan
     from .rigid_shapes import parts_of
     from .stand_ins import hand_over, new_prop, retire
 
@@ -78,7 +78,7 @@ def sources_among(
 
     Without `askers`, that is collision meshes alone: no prop's own suffix or rigid body.
     """
-    from .foreign_reading import plan
+    from .planning import plan
 
     scene = bpy.context.scene
     plans, warnings = plan(Survey(scene), objects, metres_per_unit(scene), default_hulls=False)

@@ -25,7 +25,7 @@ from ....core.geometry.convex import CYLINDER_CORNERS, CYLINDER_SIDES
 from ....core.geometry.transforms import split_rotation
 from ....core.runtime.arrays import Array
 from ....core.settings import EVEN_SCALE, MIN_THICKNESS
-from .foreign_meshes import changed_for_now, evaluated, read_mesh, world_matrix
+from ...common.evaluation import changed_for_now, evaluated, read_mesh, world_matrix
 
 _DEFORMING = frozenset(
     "ARMATURE CAST CLOTH COLLISION CORRECTIVE_SMOOTH CURVE DISPLACE HOOK LAPLACIANDEFORM "  # noqa: SIM905

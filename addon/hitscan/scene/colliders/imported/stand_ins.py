@@ -8,11 +8,11 @@ from mathutils import Matrix
 
 from .... import stock
 from ....formats.foreign_names import godot_name
-from ...channels.collision import profile_choice
-from ...sync.meshes import bone_frame, bone_of
+from ...common.armatures import bone_frame, bone_of
+from ...common.roles import settings_of
 from ..objects import remove_with_meshes
-from ..ownership import link_beside, settings_of
-from .foreign import ADOPTED, stand_in_kind
+from ..ownership import link_beside
+from .discovery import ADOPTED, stand_in_kind
 
 
 def _is_for_collision(collection: Collection) -> bool:
@@ -56,7 +56,7 @@ def hand_over(stand_in: Object, collider: Object) -> None:
 
 def _own_worth(stand_in: Object, prop: Object) -> str | None:
     """What a stand-in has that a collider cannot take over."""
-    mesh, animation = stand_in.data, stand_in.animation_data
+    mesh, animation, settings = stand_in.data, stand_in.animation_data, settings_of(stand_in)
     follows_other = stand_in.parent_type != "OBJECT" and not (
         bone_of(stand_in) and stand_in.parent == prop
     )
@@ -68,7 +68,7 @@ def _own_worth(stand_in: Object, prop: Object) -> str | None:
         "shape keys": mesh.shape_keys,
         "vertex groups": stand_in.vertex_groups,
         "a rigid body": stand_in.rigid_body or stand_in.rigid_body_constraint,
-        "a collision profile": profile_choice(stand_in) != stock.DEFAULT_PROFILE,
+        "a collision profile": settings is not None and settings.profile != stock.DEFAULT_PROFILE,
         "a fake user": stand_in.use_fake_user,
         "a place in another scene": is_elsewhere,
     }

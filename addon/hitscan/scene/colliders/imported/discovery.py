@@ -10,8 +10,9 @@ from functools import cached_property
 from bpy.types import Object, Scene
 
 from ....formats.foreign_names import RenderMeshes, godot_name, unreal_kind
+from ...common.roles import is_collider
 from ...common.versions import is_editable
-from ..ownership import colliders_of, is_collider
+from ..ownership import colliders_of
 
 ADOPTED = "hitscan_adopted"
 """The custom property that marks a stand-in which has been adopted, but kept."""

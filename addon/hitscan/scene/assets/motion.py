@@ -9,13 +9,13 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from bpy.types import Object
 
-from ..colliders.imported.foreign import compound_of
-from ..colliders.ownership import is_collider, settings_of
+from ..colliders.imported.discovery import compound_of
+from ..common.fcurves import driven_paths, keyed_paths
+from ..common.roles import is_collider, settings_of
+from ..common.transforms import CHANNELS
 from ..common.units import as_typed
 from ..common.versions import is_editable
-from .curves import driven_paths, keyed_paths
 from .settings import ANGULAR_DAMPING, MOST_DAMPING, ROLLING_RESISTANCE
-from .transforms import CHANNELS
 
 Kind: TypeAlias = Literal["static", "kinematic", "dynamic"]
 

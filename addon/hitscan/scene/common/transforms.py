@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from bpy.types import Object
 from mathutils import Matrix
 
-from ..common.units import rows_of
+from .units import rows_of
 
 CHANNELS = {
     "location": 3,

@@ -16,9 +16,9 @@ from ...core.geometry.convex import CUBE_CORNERS
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
 from ...formats.export.settings import TOUCHING_GAP
-from ..colliders.ownership import armature_of
-from ..physics.motion import own_motion
+from ..common.armatures import armature_of
 from ..sync.mirror import Mirror
+from .motion import own_motion
 
 
 def _top(member: Object) -> Object:

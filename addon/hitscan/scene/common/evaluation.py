@@ -8,12 +8,12 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ....core import InputError
-from ....core.geometry.inputs import as_matrix
-from ....core.geometry.transforms import transform_points
-from ....core.runtime.arrays import Array
-from ...common.arrays import array_of
-from ...sync.meshes import ShapeCache
+from ...core import InputError, Mesh
+from ...core.geometry.inputs import as_matrix
+from ...core.geometry.transforms import transform_points
+from ...core.runtime.arrays import Array
+from .arrays import array_of
+from .triangles import evaluated_mesh, triangles_of
 
 
 @contextlib.contextmanager
@@ -61,7 +61,8 @@ def world_bounds(source: Object) -> tuple[Array, Array]:
 
 def read_mesh(source: Object, *, needs_faces: bool) -> tuple[Array, Array]:
     """The vertices and triangles of an original or an evaluated object, in its own space."""
-    mesh = ShapeCache().mesh_of(source, source.original.session_uid)
+    with evaluated_mesh(source) as data:
+        mesh = Mesh(*triangles_of(data))
     if not len(mesh.vertices) or (needs_faces and mesh.is_empty):
         raise InputError(f"'{source.name}' has no {'faces' if needs_faces else 'vertices'}")
     return mesh.vertices.astype(np.float64), mesh.triangles

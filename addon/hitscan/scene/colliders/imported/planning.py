@@ -13,11 +13,11 @@ from ....core.fitting.foreign_shapes import Reading, read_shape
 from ....core.geometry.transforms import has_zero_scale
 from ....core.runtime.arrays import Array
 from ....formats.foreign_names import godot_name, unreal_kind
+from ...common.evaluation import evaluated, read_mesh, revealed, world_bounds, world_matrix
+from ...common.roles import is_collider
 from ...common.versions import is_editable
 from ..objects import rigid_frame
-from ..ownership import is_collider
-from .foreign import DEFAULT_SHAPE, Survey, asks_for_shape, compound_of, stand_in_kind
-from .foreign_meshes import evaluated, read_mesh, revealed, world_bounds, world_matrix
+from .discovery import DEFAULT_SHAPE, Survey, asks_for_shape, compound_of, stand_in_kind
 from .rigid_shapes import parts_of, rigid_shapes
 
 BOUNDS_MARGIN = 0.05

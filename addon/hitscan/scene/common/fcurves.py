@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import Action, Object
 
-from ..common.arrays import write_values
+from .arrays import write_values
 
 HAS_SLOTS = bpy.app.version >= (4, 4, 0)
 

@@ -1,0 +1,1 @@
+"""What simulation and export both need: which objects form an asset, and how it moves."""
