@@ -67,13 +67,34 @@ def test_processes_that_start_together_compile_a_kernel_once(tmp_path):
         assert sorted(pool.map(compiles, [tmp_path] * 2)) == [False, True]
 
 
-def test_a_change_to_any_source_compiles_again(tmp_path):
+def test_only_an_edit_that_a_kernel_reaches_compiles_it_again(tmp_path):
     package = shutil.copytree(Path(hitscan.__file__).parent, tmp_path / "copy" / "hitscan")
-    assert compiles(tmp_path / "cache", path=package.parent)
-    with (package / "core" / "settings.py").open("a") as settings:
-        settings.write("\n")
-    assert compiles(tmp_path / "cache", path=package.parent)
+
+    def compiles_after(module, addition):
+        with (package / "core" / module).open("a") as source:
+            source.write(addition)
+        return compiles(tmp_path / "cache", path=package.parent)
+
+    assert compiles_after("world.py", "")
+    assert not compiles_after("settings.py", "UNUSED = 1\n")
+    assert not compiles_after("geometry/vectors.py", "# a comment\n")
+    edited_helper = "@inline\ndef larger(a, b): return max(b, a)\n"
+    assert compiles_after("geometry/vectors.py", edited_helper)
+    assert compiles_after("runtime/simd.py", "# the compiler's own sources count whole\n")
     assert not list(package.rglob("*.nb[ic]")) + list(package.rglob("*.kernel"))
+
+
+def test_a_kernels_old_versions_are_removed_when_it_is_compiled(tmp_path):
+    assert compiles(tmp_path)
+    [file] = tmp_path.glob("*/*")
+    function = file.name.rsplit(".", 2)[0]
+    ages = {f"{function}.a.kernel": 91, f"{function}.b.kernel": 89, f"{function}s.a.kernel": 91}
+    for name, days in ages.items():
+        file.with_name(name).touch()
+        os.utime(file.with_name(name), (time.time() - days * 86400,) * 2)
+    file.unlink()
+    assert compiles(tmp_path)
+    assert [name for name in ages if not file.with_name(name).exists()] == [f"{function}.a.kernel"]
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path):
@@ -136,7 +157,11 @@ def test_the_command_line_compiles_everything_or_says_why_not(tmp_path):
         kernel.prepare()
     done = python(code, cache.user_cache())
     assert done.stdout == f"Every kernel is compiled, in {cache.user_cache()}\n"
-    assert len(list(cache.folder().glob("*.kernel"))) == len(kernels_of(EVERYTHING))
+    stored = {each.name.rsplit(".", 2)[0] for each in cache.folder().glob("*.kernel")}
+    functions = [kernel._function for kernel in kernels_of(EVERYTHING)]
+    assert {f"{each.__module__}.{each.__name__}" for each in functions} <= {
+        f"hitscan.core.{each}" for each in stored
+    }
 
     (tmp_path / "file").touch()
     done = python(code, tmp_path / "file" / "cache")
@@ -147,7 +172,7 @@ def test_the_command_line_compiles_everything_or_says_why_not(tmp_path):
 def test_a_child_process_fills_the_cache(tmp_path):
     code = """
 import time
-from hitscan.core.runtime.ahead import Compilation
+from hitscan.core.runtime.precompile import Compilation
 child = Compilation("pairs")
 before = child.progress
 while not child.has_ended:

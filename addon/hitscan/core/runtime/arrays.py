@@ -1,4 +1,6 @@
-"""The kinds of array that kernels take, as annotations that mypy and the compiler both read."""
+"""The types of the arrays that kernels take, as annotations that mypy and the compiler
+both read.
+"""
 
 from typing import Annotated, Any, TypeAlias, TypeVar, cast
 
@@ -12,32 +14,34 @@ AnyRecord: TypeAlias = Any
 Array: TypeAlias = NDArray[Any]
 
 wide: Any = np.int64
-"""Makes a stored int32 a kernel's usual integer, where a tuple must always have one type."""
+"""Widens a stored int32 to a kernel's usual integer, where a tuple must keep one type."""
 
 _A = TypeVar("_A", bound=Array)
 _CACHE_LINE = 64
 
 
 def array_type(dtype: DTypeLike, dimensions: int = 1, *, readonly: bool = False) -> Any:
-    """The compiler's name for a contiguous array."""
+    """Return the Numba type of a C-contiguous array with these elements and dimensions."""
     return numba.types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, "C", readonly=readonly)
 
 
 def aligned_copy(array: _A) -> _A:
-    """A copy of a flat array that starts on a cache line, so no SIMD load straddles two."""
-    room = np.empty(array.nbytes + _CACHE_LINE, np.uint8)
-    start = -address_of(room) % _CACHE_LINE
-    room[start : start + array.nbytes] = array.view(np.uint8)
-    return cast("_A", room[start : start + array.nbytes].view(array.dtype))
+    """Return a copy of a flat array that starts on a cache line, so no SIMD load straddles two."""
+    buffer = np.empty(array.nbytes + _CACHE_LINE, np.uint8)
+    start = -address_of(buffer) % _CACHE_LINE
+    buffer[start : start + array.nbytes] = array.view(np.uint8)
+    return cast("_A", buffer[start : start + array.nbytes].view(array.dtype))
 
 
 def address_of(array: Array) -> int:
-    """Where an array's data starts. Whoever keeps the address must keep the array alive."""
+    """Return the address of an array's data. Whoever keeps the address must keep the
+    array alive.
+    """
     return int(array.ctypes.data)
 
 
 def frozen(array: _A) -> _A:
-    """The same array, now read-only."""
+    """Make an array read-only, and return it."""
     array.setflags(write=False)
     return array
 

@@ -2,6 +2,9 @@
 
 Numba's own cache notices a change only in a function's own file, is steered by a setting that all
 add-ons share, and runs whatever machine code it finds. This one replaces it for our kernels.
+
+A kernel's path is `FINGERPRINT/MODULE.FUNCTION.KEY.kernel`. The fingerprint stands for the
+processor and the compiler, and the key for the code that the kernel reaches (see `cache_key`).
 """
 
 import atexit
@@ -22,17 +25,17 @@ import llvmlite
 import numba
 from numba.core import caching, compiler, registry, serialize
 
-from .file_lock import turn
+from .file_lock import best_effort_lock
 
 FOLDER_VARIABLE = "HITSCAN_CACHE_DIR"
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 _FINGERPRINT_SIZE = 20
 _UNUSED_SECONDS = 90 * 24 * 3600
-"""Each update leaves 7 MB of kernels behind. Those that nothing has loaded for this long go."""
+"""An update can leave 7 MB of old kernels behind. They are deleted once they are this old."""
 
 
 def user_cache() -> Path:
-    """The folder that lasts, with a subfolder for each install and processor."""
+    """Return the user's kernel cache, which has a subfolder for each compiler and processor."""
     if chosen := os.environ.get(FOLDER_VARIABLE):
         return Path(chosen)
     if sys.platform == "win32":
@@ -46,29 +49,35 @@ def user_cache() -> Path:
 
 @functools.cache
 def _fingerprint() -> str:
-    """A hash of everything that the machine code depends on."""
+    """Return a hash of what all machine code depends on: the processor, and the compiler."""
     processor = registry.cpu_target.target_context.codegen().magic_tuple()
     versions = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
     options = numba.config.BOUNDSCHECK, numba.config.OPT
     digest = hashlib.sha256(repr((__name__, processor, versions, options)).encode())
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+    for source in sorted(Path(__file__).parent.glob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:_FINGERPRINT_SIZE]
 
 
+def _is_old(path: Path) -> bool:
+    return time.time() - path.stat().st_mtime > _UNUSED_SECONDS
+
+
 def _remove_unused(cache: Path) -> None:
-    """Only folders that Hitscan made: the user may have named one that holds other things."""
+    """Delete the cache's subfolders that no process has used for a long time.
+
+    Only folders that Hitscan made are touched: the user may keep other things in this one.
+    """
     for path in cache.iterdir():
         with contextlib.suppress(OSError):
             is_ours = re.fullmatch(f"[0-9a-f]{{{_FINGERPRINT_SIZE}}}", path.name)
-            is_unused = time.time() - path.stat().st_mtime > _UNUSED_SECONDS
-            if is_ours and is_unused and any(path.glob("*.kernel")):
+            if is_ours and _is_old(path) and any(path.glob("*.kernel")):
                 shutil.rmtree(path)
 
 
 @functools.cache
 def folder() -> Path:
-    """Where this install's kernels are written: a temporary folder if the usual one is locked."""
+    """Return the folder that kernels are written to: a temporary one if the cache is read-only."""
     path = user_cache() / _fingerprint()
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -85,39 +94,45 @@ def folder() -> Path:
 class KernelFile(caching.NullCache):
     """One kernel's entry in the cache. A file that is damaged or cannot be written is a miss."""
 
-    def __init__(self, name: str) -> None:
-        self._name = f"{name}.kernel"
+    def __init__(self, function: str, key: str) -> None:
+        self._function, self._name = function, f"{function}.{key}.kernel"
 
-    def _read_from(self, place: Path) -> bytes | None:
+    def _read_from(self, directory: Path) -> bytes | None:
+        """Return the kernel's bytes from a folder, or None if it is missing or fails its
+        checksum.
+        """
         with contextlib.suppress(OSError):
-            content = (place / self._name).read_bytes()
+            content = (directory / self._name).read_bytes()
             checksum, payload = content[:_CHECKSUM_SIZE], content[_CHECKSUM_SIZE:]
             if hashlib.sha256(payload).digest() == checksum:
                 return payload
         return None
 
     def read(self) -> bytes | None:
-        """The stored kernel, if a sound one exists."""
+        """Return the stored kernel's bytes, or None if no valid file exists."""
         return self._read_from(folder()) or self._read_from(user_cache() / _fingerprint())
 
     @property
-    def is_lasting(self) -> bool:
-        """Whether a sound one is in the user's cache, and not only in a temporary folder."""
+    def is_persistent(self) -> bool:
+        """Whether a valid file is in the user's cache, and not only in a temporary folder."""
         return self._read_from(user_cache() / _fingerprint()) is not None
 
-    def turn_to_compile(self) -> contextlib.AbstractContextManager[None]:
-        """Wait for any other process that is compiling this kernel, and then keep others out."""
-        return turn(folder() / f"{self._name}.lock")
+    def compile_lock(self) -> contextlib.AbstractContextManager[None]:
+        """Return a lock that keeps other processes from compiling this kernel at the same time."""
+        return best_effort_lock(folder() / f"{self._name}.lock")
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        """Numba's hook: the compiled function, or None to have it compiled."""
+        """Return the cached function for Numba to use, or None to have Numba compile it."""
         payload = self.read()
         if payload is None:
             return None
         return compiler.CompileResult._rebuild(target_context, *pickle.loads(payload))
 
     def save_overload(self, sig: Any, cres: Any) -> None:
-        """Numba's hook. Writes whole or not at all, since other processes may be reading."""
+        """Store a function that Numba has compiled, and delete its long outdated versions.
+
+        The file is written whole or not at all, since other processes may be reading it.
+        """
         if cres.library.has_dynamic_globals:
             raise RuntimeError(f"{self._name} holds addresses of this process")
         payload = serialize.dumps(cres._reduce())
@@ -125,3 +140,5 @@ class KernelFile(caching.NullCache):
             draft = Path(scratch, self._name)
             draft.write_bytes(hashlib.sha256(payload).digest() + payload)
             draft.replace(folder() / self._name)
+            for version in filter(_is_old, folder().glob(f"{self._function}.*.kernel")):
+                version.unlink()

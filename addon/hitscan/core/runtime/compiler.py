@@ -15,6 +15,7 @@ from numba.core import registry, types
 
 from .arrays import array_type
 from .cache import KernelFile
+from .cache_key import cache_key
 from .pipeline import FragmentPipeline, ProgramPipeline, without_collection
 from .records import RecordArray
 
@@ -22,8 +23,9 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 EVERYTHING = "everything"
-"""Stands for all features."""
+"""The feature name that selects the kernels of all features."""
 
+_CORE_PREFIX = __name__.removesuffix("runtime.compiler")
 _OPTIONS = {
     "nopython": True,
     "_nrt": False,
@@ -40,33 +42,35 @@ class _Helper(registry.CPUDispatcher):
         raise TypeError(f"{self.__name__} can only be called from a kernel")
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
-        # Left alone, Numba compiles the function again for each constant that it is called with.
+        """Resolve a call's types with constants widened, so that no constant gets its own copy."""
         return super().get_call_template([types.unliteral(arg) for arg in args], kws)
 
     def add_overload(self, cres: Any) -> None:
+        """Register a compiled fragment with Numba, so that kernels can call it."""
         key = object()  # Numba knows a callee by its entry point, and this has none
         cres.target_context.insert_user_function(key, cres.fndesc, [cres.library])
         self.overloads[tuple(cres.signature.args)] = cres._replace(entry_point=key)
 
 
 def _helper(function: Callable[P, R], *, forceinline: bool) -> Callable[P, R]:
+    """Wrap a function so that it compiles to a fragment, which kernels link."""
     options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": forceinline}
     helper = _Helper(function, targetoptions=options, pipeline_class=FragmentPipeline)
     return typing.cast("Callable[P, R]", helper)
 
 
 def inline(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile a function into each of its callers."""
+    """Mark a function that kernels call, and that is copied into each of its callers."""
     return _helper(function, forceinline=True)
 
 
 def subroutine(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile a function that is too large or too rarely called to be copied into its callers."""
+    """Mark a function that kernels call, and that is too large or too rarely called to inline."""
     return _helper(function, forceinline=False)
 
 
 def _numba_type(annotation: Any) -> Any:
-    """The Numba type that an annotation stands for."""
+    """Return the Numba type that an annotation stands for."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is typing.Annotated:
         return arguments[1]
@@ -80,6 +84,7 @@ def _numba_type(annotation: Any) -> Any:
 
 
 def _annotated_types(owner: Any) -> list[Any]:
+    """Return the Numba types of a function's parameters, or of a named tuple's fields."""
     hints = typing.get_type_hints(owner, include_extras=True)
     return [_numba_type(hint) for name, hint in hints.items() if name != "return"]
 
@@ -94,7 +99,6 @@ class Kernel(Generic[P, R]):
         self.feature = feature
         self.title = function.__name__.strip("_").replace("_", " ")
         self._function = function
-        self._file = KernelFile(f"{function.__module__.rpartition('.')[2]}.{function.__name__}")
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         """Run the kernel. Arguments of another type than annotated raise a TypeError."""
@@ -112,34 +116,47 @@ class Kernel(Generic[P, R]):
 
     @functools.cached_property
     def unchecked(self) -> Callable[P, R]:
-        """The kernel without its type check, for calls too short to afford one."""
+        """The kernel's entry point with no check of argument types, for calls too short to afford
+        one.
+        """
         [compiled] = self._dispatcher.overloads.values()
         return typing.cast("Callable[P, R]", compiled.entry_point)
 
     @property
     def is_compiled(self) -> bool:
-        """Whether a call would start without compiling."""
+        """Whether a call of this kernel would start without compiling."""
         return "_dispatcher" in vars(self) or self._file.read() is not None
 
     @property
     def is_stored(self) -> bool:
-        """Whether a later process would start without compiling."""
-        return self._file.is_lasting
+        """Whether a later process would find this kernel in the user's cache."""
+        return self._file.is_persistent
 
     def prepare(self) -> None:
         """Compile or load the kernel now."""
         _ = self._dispatcher
 
     @functools.cached_property
+    def _argument_types(self) -> tuple[Any, ...]:
+        return tuple(_annotated_types(self._function))
+
+    @functools.cached_property
+    def _file(self) -> KernelFile:
+        module = self._function.__module__.removeprefix(_CORE_PREFIX)
+        key = cache_key(self._function, self._argument_types)
+        return KernelFile(f"{module}.{self._function.__name__}", key)
+
+    @functools.cached_property
     def _dispatcher(self) -> Any:
         if not self.is_compiled:
-            with self._file.turn_to_compile():
+            with self._file.compile_lock():
                 if not self.is_compiled:
                     self._announce()
                     return self._load_or_compile()
         return self._load_or_compile()
 
     def _announce(self) -> None:
+        """Print on standard error which kernel is about to be compiled."""
         peers = kernels_of(self.feature)
         step = sum(peer.is_compiled for peer in peers) + 1
         note = f"Hitscan is compiling, once only: {self.title} ({step} of {len(peers)})"
@@ -152,7 +169,7 @@ class Kernel(Generic[P, R]):
         )
         dispatcher._cache = self._file
         with without_collection():
-            dispatcher.compile(tuple(_annotated_types(self._function)))
+            dispatcher.compile(self._argument_types)
         dispatcher.disable_compile()
         return dispatcher
 
@@ -161,7 +178,10 @@ _kernels: list[Kernel[..., Any]] = []
 
 
 def kernel(feature: str) -> Callable[[Callable[P, R]], Kernel[P, R]]:
-    """Make a `Kernel`. Those of one feature are compiled ahead together."""
+    """Return a decorator that makes a function a `Kernel` of the named feature.
+
+    The kernels of one feature are compiled ahead of their use together.
+    """
 
     def decorate(function: Callable[P, R]) -> Kernel[P, R]:
         made = Kernel(function, feature)
@@ -172,5 +192,5 @@ def kernel(feature: str) -> Callable[[Callable[P, R]], Kernel[P, R]]:
 
 
 def kernels_of(feature: str) -> list[Kernel[..., Any]]:
-    """The kernels that a feature needs, or with `EVERYTHING`, all that have been imported."""
+    """Return the kernels of a feature, or with `EVERYTHING`, all that have been imported."""
     return [each for each in _kernels if feature in {each.feature, EVERYTHING}]

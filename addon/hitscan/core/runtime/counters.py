@@ -1,14 +1,13 @@
-"""What kernels count as they work."""
+"""Counts of the work that query kernels do."""
 
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from .arrays import Array
 from .records import Record, RecordArray
 
 
 class CounterRecord(Record):
-    """TODO: describe this record."""
+    """The queries, BVH nodes and triangles that one thread has counted."""
 
     queries: int
     nodes: int
@@ -18,8 +17,8 @@ class CounterRecord(Record):
 Tallies: TypeAlias = RecordArray[CounterRecord]
 
 
-def new_tally() -> Array:
-    """Counters at zero, for one thread."""
+def new_tally() -> Tallies:
+    """Return an array of one `CounterRecord` at zero, for one thread to count in."""
     return CounterRecord.zeros(1)
 
 
@@ -29,8 +28,8 @@ class Counters:
 
     queries: int
     nodes: int
-    """Nodes visited, of eight boxes each."""
+    """The number of BVH nodes visited, each of which holds eight boxes."""
     triangles: int
-    """Triangles tested."""
+    """The number of triangles tested."""
     rebuilds: int
-    """How often the top tree was built anew, and not just refitted."""
+    """How often the top-level tree was built anew, and not just refitted."""

@@ -1,4 +1,4 @@
-"""Sorting the rows of arrays into groups."""
+"""Grouping the items and rows of NumPy arrays."""
 
 import numpy as np
 
@@ -6,7 +6,10 @@ from .arrays import Array
 
 
 def linked_labels(count: int, links: Array) -> Array:
-    """For each of `count` items, the lowest one that a chain of links leads to."""
+    """Return a label for each of `count` items: the lowest item of its connected component.
+
+    `links` has one row for each pair of items that is joined by an edge.
+    """
     labels = np.arange(count)
     while not np.array_equal(*(ends := labels[links.T])):
         np.minimum.at(labels, ends.max(axis=0), ends.min(axis=0))
@@ -16,15 +19,15 @@ def linked_labels(count: int, links: Array) -> Array:
 
 
 def groups_of(labels: Array) -> list[Array]:
-    """The places in an array of each of its values, the lowest value first."""
+    """Return, for each distinct label in ascending order, the indices at which it occurs."""
     order = np.argsort(labels, kind="stable")
     return np.split(order, 1 + np.flatnonzero(np.diff(labels[order]))) if len(labels) else []
 
 
 def row_groups(rows: Array) -> tuple[Array, Array]:
-    """The first of each set of equal rows, and the set of each row.
+    """Group equal rows. Return the index of each group's first row, and each row's group number.
 
-    `np.unique` gives as much with an axis, but takes several times as long.
+    `np.unique` does the same when given an axis, but takes several times as long.
     """
     order, is_new = np.lexsort(rows.T), np.ones(len(rows), bool)
     is_new[1:] = (rows[order[1:]] != rows[order[:-1]]).any(axis=1)
@@ -34,6 +37,6 @@ def row_groups(rows: Array) -> tuple[Array, Array]:
 
 
 def distinct_rows(rows: Array) -> tuple[Array, Array]:
-    """Each row once, in order, and the place of each row among those."""
+    """Return the distinct rows in sorted order, and each input row's index among them."""
     firsts, groups = row_groups(rows[:, ::-1])
     return rows[firsts], groups

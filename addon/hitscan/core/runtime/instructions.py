@@ -1,6 +1,6 @@
-"""Teaching the compiler SIMD types and instructions, for `simd` and `sorting` to define theirs.
+"""Defining SIMD types and instructions for Numba, as `simd` and `sorting` do.
 
-LLVM lowers such vectors to whatever the processor has: AVX, SSE or NEON.
+LLVM lowers these vectors to whatever the processor has: AVX, SSE or NEON.
 """
 
 from collections.abc import Callable
@@ -37,7 +37,9 @@ float_array, int_array = types.Array(numba.float32, 1, "A"), types.Array(numba.i
 
 
 def define(function: Any, signature: Any, generate: Callable[..., Any]) -> None:
-    """Make `function`, with this signature, compile to what `generate` emits."""
+    """Make calls of `function` with this signature compile to the LLVM code that
+    `generate` emits.
+    """
     template = type("Rule", (templates.ConcreteTemplate,), {"key": function, "cases": [signature]})
     templates.infer_global(function, types.Function(template))
     lower_builtin(function, *signature.args)(
@@ -46,7 +48,10 @@ def define(function: Any, signature: Any, generate: Callable[..., Any]) -> None:
 
 
 def instruction(signature: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Make a code generator callable from kernels, less its first two parameters."""
+    """Return a decorator that turns an LLVM code generator into a function for kernels.
+
+    The generator takes Numba's context and an LLVM builder first. Kernels leave those two out.
+    """
 
     def decorate(generate: Callable[..., Any]) -> Callable[..., Any]:
         define(generate, signature, generate)
@@ -56,14 +61,14 @@ def instruction(signature: Any) -> Callable[[Callable[..., Any]], Callable[..., 
 
 
 def broadcast(builder: Any, value: Any) -> Any:
-    """Emit a vector with one value in every lane."""
+    """Emit an LLVM vector that has one value in every lane."""
     blank = ir.VectorType(value.type, LANES)(ir.Undefined)
     first = builder.insert_element(blank, value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, INTS([0] * LANES))
 
 
 def lanes_at(context: Any, builder: Any, kind: Any, values: Any, start: Any) -> Any:
-    """Emit a pointer to eight neighbours in an array."""
+    """Emit a vector pointer to the eight consecutive elements of an array from index `start`."""
     array = context.make_array(kind)(context, builder, values)
     if context.enable_boundscheck:
         for index in (start, builder.add(start, start.type(LANES - 1))):

@@ -1,27 +1,33 @@
-"""Where the LLVM code of a kernel differs from what Numba would write."""
+"""The changes that Hitscan makes to how Numba lowers a kernel to LLVM code."""
 
 from typing import Any
 
 from numba.core import compiler_machinery, lowering, typed_passes, types
 
 _PLAIN_TUNING = '"tune-cpu"="generic"'
-"""Tuned for a recent processor, LLVM unrolls loops that here run only a few times."""
+"""Generic tuning. Tuned for a recent processor, LLVM unrolls loops that run only a few times."""
 
 
 def _unsigned(index: Any) -> Any:
+    """Return the type of an array index with its integers made unsigned."""
     if isinstance(index, types.BaseTuple):
         return types.Tuple([_unsigned(each) for each in index])
     return types.uintp if isinstance(index, types.Integer) else index
 
 
 def _never_negative(signature: Any) -> Any:
-    """In a kernel no index of an array counts from the end, which spares a test on each."""
+    """Return an indexing signature whose array index is unsigned.
+
+    No index in a kernel counts from the end, so the wraparound test on each can be left out.
+    """
     target, index, *rest = signature.args
     is_array = isinstance(target, types.Array)
     return signature.replace(args=(target, _unsigned(index), *rest)) if is_array else signature
 
 
 class _Lower(lowering.Lower):
+    """Numba's lowering, with unsigned indices, generic tuning, and subroutines never inlined."""
+
     def setup_function(self, description: Any) -> None:
         super().setup_function(description)
         set.add(self.function.attributes, _PLAIN_TUNING)  # llvmlite's `add` knows only a few
@@ -38,6 +44,6 @@ class _Lower(lowering.Lower):
 
 @compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
 class Lowering(typed_passes.NativeLowering):
-    """The compiler's pass."""
+    """The compiler pass that lowers a function to LLVM code with `_Lower`."""
 
     _name, lowering_class = __name__, _Lower

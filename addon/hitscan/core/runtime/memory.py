@@ -1,4 +1,4 @@
-"""Arrays inside kernels, which cannot allocate: on the call stack, or at a known address."""
+"""Arrays for kernels, which cannot allocate: on the call stack, or at a known address."""
 
 from collections.abc import Callable
 from typing import Any, cast, overload
@@ -13,13 +13,14 @@ from .records import R, Record, RecordArray
 
 
 class Span(Record):
-    """Where an array lies, as a field of a record."""
+    """The address and length of a flat array, by which a record refers to that array."""
 
     address: int
     count: int
 
 
 def _flat_array(context: Any, builder: Any, kind: Any, data: Any, count: Any) -> Any:
+    """Emit Numba's structure for a flat array of `count` items at a pointer, with no owner."""
     array = context.make_array(kind)(context, builder)
     size = context.get_constant(numba.intp, context.get_abi_sizeof(data.type.pointee))
     context.populate_array(
@@ -33,7 +34,10 @@ def stack_array(dtype: type[R], count: int) -> Callable[[], RecordArray[R]]: ...
 @overload
 def stack_array(dtype: type[np.generic], count: int) -> Callable[[], Array]: ...
 def stack_array(dtype: Any, count: int) -> Callable[[], Array]:
-    """A function that gives its caller an array, not cleared, that lasts until it returns."""
+    """Return a function with which a kernel gets an array of `count` items on its call stack.
+
+    The array is not initialized, and lasts until the function that asked for it returns.
+    """
     kind = array_type(dtype)
 
     def generate(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
@@ -49,7 +53,7 @@ def span_reader(dtype: type[R]) -> Callable[[Span], RecordArray[R]]: ...
 @overload
 def span_reader(dtype: type[np.generic]) -> Callable[[Span], Array]: ...
 def span_reader(dtype: Any) -> Callable[[Span], Array]:
-    """A function that turns a `Span` back into the flat array that it describes."""
+    """Return a function with which a kernel turns a `Span` into a flat array of `dtype`."""
     kind = array_type(dtype)
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
@@ -63,7 +67,7 @@ def span_reader(dtype: Any) -> Callable[[Span], Array]:
 
 
 def record_reader(record: type[R]) -> Callable[[int], R]:
-    """A function that gives the record at an address."""
+    """Return a function with which a kernel gets the record of this class at an address."""
     kind = numba.from_dtype(record.dtype)
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:

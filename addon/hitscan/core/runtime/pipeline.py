@@ -26,10 +26,14 @@ _PASSES = (
     Lowering,
     typed_passes.NoPythonBackend,
 )
-"""Numba's others serve closures, array expressions and reference counts. Kernels have none."""
+"""The passes of Numba's that are run. The rest serve closures, array expressions and reference
+counts, which kernels do not have.
+"""
 
 
 class _Code(codegen.JITCodeLibrary):
+    """A library of LLVM code whose functions get only the cheap, per-function optimizations."""
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
         passes, builder = self._codegen._function_pass_manager()
@@ -39,17 +43,19 @@ class _Code(codegen.JITCodeLibrary):
 
 
 class _Fragment(_Code):
-    """One helper's own code."""
+    """The LLVM code of one helper, which never becomes machine code on its own."""
 
     def finalize(self) -> None:
         self._finalized = True
 
 
 class _Program(_Code):
-    """A kernel with all that it calls."""
+    """The LLVM code of a kernel, linked with all that it calls and optimized as a whole."""
 
     def _reached(self) -> list[Any]:
-        """The fragments, and then the functions of Numba's own that any of them calls."""
+        """Return the libraries to link: all fragments first, then those of Numba's that
+        they call.
+        """
         found, waiting = {}, list(self._linking_libraries)
         while waiting:
             if (library := waiting.pop()) not in found:
@@ -58,6 +64,7 @@ class _Program(_Code):
         return sorted(found, key=found.__getitem__, reverse=True)
 
     def _definitions(self) -> list[Any]:
+        """Return the functions and global variables that the linked module defines."""
         values = *self._final_module.functions, *self._final_module.global_variables
         return [value for value in values if not value.is_declaration]
 
@@ -77,12 +84,12 @@ class _Program(_Code):
 
 
 class ProgramPipeline(compiler.CompilerBase):
-    """Compiles a kernel."""
+    """The Numba pipeline that compiles a kernel to machine code."""
 
     _output: type[_Code] = _Program
 
     def define_pipelines(self) -> list[Any]:
-        """Numba's hook."""
+        """Return the passes for Numba to run, and choose the library that they write to."""
         state = self.state
         state.flags.no_compile = self._output is _Fragment
         state.library = self._output(state.targetctx.codegen(), state.func_id.func_qualname)
@@ -95,14 +102,14 @@ class ProgramPipeline(compiler.CompilerBase):
 
 
 class FragmentPipeline(ProgramPipeline):
-    """Compiles a helper."""
+    """The Numba pipeline that compiles a helper to a fragment of LLVM code."""
 
     _output = _Fragment
 
 
 @contextlib.contextmanager
 def without_collection() -> Iterator[None]:
-    """Hold off the garbage collector, which would search a compiler's objects again and again."""
+    """Pause the garbage collector, which would scan a compiler's many objects again and again."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

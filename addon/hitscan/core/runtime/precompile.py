@@ -13,7 +13,7 @@ _PACKAGE = __name__.removesuffix(".core.runtime.precompile")
 
 
 class Compilation:
-    """A child process that fills the kernel cache."""
+    """A child process that compiles one feature's kernels into the cache."""
 
     def __init__(self, feature: str) -> None:
         self._kernels = kernels_of(feature)
@@ -35,12 +35,12 @@ class Compilation:
 
     @property
     def progress(self) -> tuple[int, int]:
-        """How many kernels are compiled, and of how many."""
+        """The number of the feature's kernels that are compiled, and the number in all."""
         return sum(kernel.is_compiled for kernel in self._kernels), len(self._kernels)
 
     @property
     def has_ended(self) -> bool:
-        """Whether the child has stopped, with or without success."""
+        """Whether the child process has stopped, with or without success."""
         return self._process.poll() is not None
 
     def close(self) -> str:

@@ -11,7 +11,7 @@ from types import ModuleType
 
 
 def main(package: str, feature: str) -> None:
-    """Compile one feature into the cache."""
+    """Import the core under the name `package`, and compile one feature into the cache."""
     parts = package.split(".")
     for length in range(1, len(parts) + 1):
         module = ModuleType(".".join(parts[:length]))

@@ -1,4 +1,7 @@
-"""Eight float32 lanes as one value in a kernel, with +, -, *, /, abs, min and max."""
+"""SIMD for kernels: eight float32 lanes as one value, with +, -, *, /, abs, min and max.
+
+Each function here is an `instruction`, so kernels call it without its first two parameters.
+"""
 
 import operator
 from typing import Any, TypeAlias
@@ -23,11 +26,13 @@ Float8: TypeAlias = Any
 
 
 def _call(builder: Any, name: str, *args: Any) -> Any:
+    """Emit a call of the named LLVM intrinsic on vectors of floats."""
     kind = ir.FunctionType(FLOATS, [FLOATS] * len(args))
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
 def _pick(builder: Any, comparison: str, a: Any, b: Any) -> Any:
+    """Emit a choice, lane by lane, of a where the comparison of a with b holds, and else b."""
     return builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
 
 
@@ -43,13 +48,13 @@ define(abs, float8(float8), lambda _, builder, a: _call(builder, "llvm.fabs.v8f3
 
 @instruction(float8(numba.float64))
 def splat(_context: Any, builder: Any, value: Any) -> Any:
-    """`splat(value)`: that number in every lane."""
+    """Return a vector that has one number in every lane."""
     return broadcast(builder, builder.fptrunc(value, ir.FloatType()))
 
 
 @instruction(float8(types.UniTuple(numba.float64, 3)))
 def pack(_context: Any, builder: Any, vector: Any) -> Any:
-    """`pack((x, y, z))`: the lanes (x, y, z, z), twice over."""
+    """Return the lanes (x, y, z, z, x, y, z, z) for a tuple (x, y, z)."""
     doubles = ir.VectorType(ir.DoubleType(), 4)(ir.Undefined)
     for index in range(4):
         part = builder.extract_value(vector, min(index, 2))
@@ -60,26 +65,26 @@ def pack(_context: Any, builder: Any, vector: Any) -> Any:
 
 @instruction(float8(float8, numba.int64))
 def spread(_context: Any, builder: Any, value: Any, index: Any) -> Any:
-    """`spread(value, index)`: one of the lanes, in every lane."""
+    """Return a vector that has lane `index` of `value` in every lane."""
     return broadcast(builder, builder.extract_element(value, index))
 
 
 @instruction(numba.int64(float8))
 def as_bytes(_context: Any, builder: Any, value: Any) -> Any:
-    """`as_bytes(value)`: the whole part of lane i, which must be from 0 to 255, as byte i."""
+    """Return an integer whose byte i is the whole part of lane i, which must be from 0 to 255."""
     whole = builder.trunc(builder.fptosi(value, INTS), ir.VectorType(ir.IntType(8), LANES))
     return builder.bitcast(whole, ir.IntType(64))
 
 
 @instruction(float8(float_array, numba.int64))
 def load(context: Any, builder: Any, floats: Any, start: Any) -> Any:
-    """`load(floats, start)`: eight neighbours of a flat array."""
+    """Return the eight consecutive numbers of a flat array from index `start`, as a vector."""
     return builder.load(lanes_at(context, builder, float_array, floats, start), align=4)
 
 
 @instruction(numba.void(float_array, numba.int64, float8))
 def store(context: Any, builder: Any, floats: Any, start: Any, value: Any) -> Any:
-    """`store(floats, start, value)`: the reverse of `load`."""
+    """Write a vector's eight lanes to a flat array, from index `start`."""
     # Or else AVX-512 stores only the lanes that a `min` changed, and the next load waits for it.
     whole = _call(builder, "llvm.arithmetic.fence.v8f32", value)
     builder.store(whole, lanes_at(context, builder, float_array, floats, start), align=4)
@@ -88,56 +93,56 @@ def store(context: Any, builder: Any, floats: Any, start: Any, value: Any) -> An
 
 @instruction(numba.float32(float8, numba.int64))
 def lane(_context: Any, builder: Any, value: Any, index: Any) -> Any:
-    """`lane(value, index)`: one of the eight numbers."""
+    """Return the number in lane `index` of a vector."""
     return builder.extract_element(value, index)
 
 
 @instruction(float8(float8))
 def swap_halves(_context: Any, builder: Any, value: Any) -> Any:
-    """`swap_halves(value)`: lanes 4 to 7, then lanes 0 to 3."""
+    """Return a vector's lanes 4 to 7, followed by its lanes 0 to 3."""
     return builder.shuffle_vector(value, value, INTS([4, 5, 6, 7, 0, 1, 2, 3]))
 
 
 @instruction(float8(float8))
 def square_root(_context: Any, builder: Any, value: Any) -> Any:
-    """`square_root(value)`: that of each lane."""
+    """Return the square root of each lane."""
     return _call(builder, "llvm.sqrt.v8f32", value)
 
 
 @instruction(float8(float8, float8, float8))
 def multiply_add(_context: Any, builder: Any, a: Any, b: Any, c: Any) -> Any:
-    """`multiply_add(a, b, c)`: a b + c, fused where the processor can."""
+    """Return a b + c in each lane, as a fused multiply-add where the processor has one."""
     return _call(builder, "llvm.fmuladd.v8f32", a, b, c)
 
 
 @instruction(numba.int64(float8, float8))
 def at_most(_context: Any, builder: Any, a: Any, b: Any) -> Any:
-    """`at_most(a, b)`: a mask with bit i set where lane i of a is at most that of b."""
+    """Return a bit mask that has bit i set where lane i of a is at most lane i of b."""
     bits = builder.bitcast(builder.fcmp_ordered("<=", a, b), ir.IntType(LANES))
     return builder.zext(bits, ir.IntType(64))
 
 
 @instruction(numba.int64(numba.int64))
 def first_lane(_context: Any, builder: Any, mask: Any) -> Any:
-    """`first_lane(mask)`: the lowest set bit, which `mask &= mask - 1` clears."""
+    """Return the index of a mask's lowest set bit, which `mask &= mask - 1` then clears."""
     return builder.cttz(mask, cgutils.true_bit)
 
 
 @instruction(numba.int64(numba.int64))
 def lane_count(_context: Any, builder: Any, mask: Any) -> Any:
-    """`lane_count(mask)`: how many bits are set."""
+    """Return the number of bits that are set in a mask."""
     return builder.ctpop(mask)
 
 
 @instruction(numba.int64(numba.int64))
 def last_bit(_context: Any, builder: Any, mask: Any) -> Any:
-    """`last_bit(mask)`: the highest set bit."""
+    """Return the index of a mask's highest set bit."""
     return builder.sub(mask.type(63), builder.ctlz(mask, cgutils.true_bit))
 
 
 @instruction(float8(float8, float8, float8))
 def where_positive(_context: Any, builder: Any, test: Any, a: Any, b: Any) -> Any:
-    """`where_positive(test, a, b)`: a in the lanes where `test` is above 0, and b in the rest."""
+    """Return a in the lanes where `test` is above 0, and b in the other lanes."""
     return builder.select(builder.fcmp_ordered(">", test, FLOATS([0.0] * LANES)), a, b)
 
 
@@ -147,12 +152,12 @@ _TRANSPOSING = (
     (2, [0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15]),
     (4, [0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15]),
 )
-"""Three rounds, each of which shuffles every value with the one this far from it, in two ways."""
+"""The three rounds of a transpose: each pairs the rows that are this far apart, by two shuffles."""
 
 
 @instruction(_SQUARE(_SQUARE))
 def transposed(context: Any, builder: Any, square: Any) -> Any:
-    """`transposed(values)`: of eight values, those that hold their first lanes, their second..."""
+    """Return the transpose of an 8 x 8 matrix that is given as a tuple of eight vectors."""
     rows = cgutils.unpack_tuple(builder, square, LANES)
     for step, *masks in _TRANSPOSING:
         rows = [

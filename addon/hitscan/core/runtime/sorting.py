@@ -1,7 +1,8 @@
-"""Ordering the eight lanes of a vector by value, with no branches.
+"""Sorting the eight lanes of a vector by value, with no branches.
 
-A lane's key is the bits of its value, with the lane's number in the lowest three: floats that are
-not negative sort as their bits do, and `key & LANE_BITS` says where a key came from.
+A lane's sort key is the bits of its value, with the lane's index in the lowest three. Floats that
+are not negative sort as their bits do, and `key & LANE_BITS` says which lane a key came from.
+Each public function here is an `instruction`, so kernels call it without its first two parameters.
 """
 
 from typing import Any
@@ -15,12 +16,13 @@ LANE_BITS = LANES - 1
 
 
 def _partners(builder: Any, keys: Any, flip: int) -> Any:
+    """Emit a shuffle that gives lane i the key of lane `i ^ flip`."""
     return builder.shuffle_vector(keys, keys, INTS([index ^ flip for index in range(LANES)]))
 
 
 @instruction(int8(float8, float8))
 def lane_keys(_context: Any, builder: Any, value: Any, bound: Any) -> Any:
-    """`lane_keys(value, bound)`: each lane's key, or -1 if it is above its bound."""
+    """Return the sort key of each lane of `value`, or -1 for a lane that is above its `bound`."""
     keys = builder.and_(builder.bitcast(value, INTS), INTS([~LANE_BITS] * LANES))
     keys = builder.or_(keys, INTS(list(range(LANES))))
     return builder.select(builder.fcmp_ordered("<=", value, bound), keys, INTS([-1] * LANES))
@@ -28,14 +30,14 @@ def lane_keys(_context: Any, builder: Any, value: Any, bound: Any) -> Any:
 
 @instruction(numba.int64(numba.float64))
 def last_key(_context: Any, builder: Any, value: Any) -> Any:
-    """`last_key(value)`: the greatest key that a lane of at most this value can have."""
+    """Return the greatest sort key that a lane can have if its value is at most `value`."""
     bits = builder.bitcast(builder.fptrunc(value, ir.FloatType()), ir.IntType(32))
     return builder.sext(builder.or_(bits, bits.type(LANE_BITS)), ir.IntType(64))
 
 
 @instruction(numba.int64(int8))
 def least_key(_context: Any, builder: Any, keys: Any) -> Any:
-    """`least_key(keys)`: the least that is not -1. It is ready in half the time of a sort."""
+    """Return the least of eight sort keys that is not -1, in half the time that a sort takes."""
     for flip in (4, 2, 1):
         others = _partners(builder, keys, flip)
         keys = builder.select(builder.icmp_unsigned("<", keys, others), keys, others)
@@ -44,7 +46,9 @@ def least_key(_context: Any, builder: Any, keys: Any) -> Any:
 
 @instruction(numba.void(int_array, numba.int64, int8))
 def store_sorted(context: Any, builder: Any, ints: Any, start: Any, keys: Any) -> Any:
-    """`store_sorted(ints, start, keys)`: write all eight, greatest first, by a bitonic network."""
+    """Write eight keys to `ints` from index `start`, greatest first, by a bitonic sorting
+    network.
+    """
     for flip in (1, 3, 1, 7, 2, 1):
         others = _partners(builder, keys, flip)
         larger = builder.select(builder.icmp_signed(">", keys, others), keys, others)
@@ -57,7 +61,7 @@ def store_sorted(context: Any, builder: Any, ints: Any, start: Any, keys: Any) -
 
 @instruction(numba.void(int_array, numba.int64, numba.int32))
 def store_copies(context: Any, builder: Any, ints: Any, start: Any, value: Any) -> Any:
-    """`store_copies(ints, start, value)`: write one value eight times."""
+    """Write one value to eight consecutive elements of `ints`, from index `start`."""
     place = lanes_at(context, builder, int_array, ints, start)
     builder.store(broadcast(builder, value), place, align=4)
     return context.get_dummy_value()

@@ -1,4 +1,4 @@
-"""Running a batch on all cores, and keeping readers and writers of a world apart."""
+"""Running a batch on all cores, and keeping the readers and writers of a world apart."""
 
 import collections
 import contextlib
@@ -27,7 +27,7 @@ def set_thread_count(count: int | None) -> None:
 
 
 def thread_count() -> int:
-    """How many threads a batch uses."""
+    """Return how many threads a batch uses."""
     if _chosen_count:
         return _chosen_count
     if hasattr(os, "sched_getaffinity"):
@@ -38,7 +38,10 @@ def thread_count() -> int:
 def map_chunks(
     work: Callable[[slice], R], count: int, sizes: tuple[int, int] = CHUNK_SIZES
 ) -> list[R]:
-    """Call `work` on each chunk of `range(count)`. All threads have ended when this returns."""
+    """Call `work` on slices of `range(count)` in parallel, and return the results in order.
+
+    `sizes` gives the least and the greatest length of a slice. All threads have ended on return.
+    """
     fewest, most = sizes
     size = min(max(count // (8 * thread_count()), fewest), most)
     chunks = [slice(start, start + size) for start in range(0, count, size)]
@@ -46,35 +49,39 @@ def map_chunks(
 
 
 def map_items(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """Call `work` on each item, on this thread and others. Those have ended when this returns."""
-    helpers = min(thread_count(), len(items)) - 1
-    if helpers <= 0:
+    """Call `work` on each item in parallel, and return the results in order.
+
+    The calling thread works too, and all other threads have ended on return.
+    """
+    extra_threads = min(thread_count(), len(items)) - 1
+    if extra_threads <= 0:
         return [work(item) for item in items]
     waiting, results = collections.deque(enumerate(items)), {}
 
-    def take_turns() -> None:
+    def work_through_queue() -> None:
         try:
             for index, item in _drained(waiting):
                 results[index] = work(item)
         finally:
             waiting.clear()  # after an error, or Ctrl+C, the others stop too
 
-    with ThreadPoolExecutor(helpers, "hitscan") as pool:
-        turns = [pool.submit(take_turns) for _ in range(helpers)]
-        take_turns()
-    for turn in turns:
-        turn.result()
+    with ThreadPoolExecutor(extra_threads, "hitscan") as pool:
+        futures = [pool.submit(work_through_queue) for _ in range(extra_threads)]
+        work_through_queue()
+    for future in futures:
+        future.result()
     return [results[index] for index in range(len(items))]
 
 
 def _drained(queue: collections.deque[T]) -> Iterator[T]:
+    """Pop and yield a queue's items until it is empty. Several threads may do so at once."""
     with contextlib.suppress(IndexError):
         while True:
             yield queue.popleft()
 
 
 class Gate:
-    """Lets in any number of readers, or one writer. A waiting writer holds new readers back.
+    """A lock for any number of readers or one writer. A waiting writer holds new readers back.
 
     A read of a few microseconds may simply hold `turnstile`, which costs far less than `reading`.
     """
@@ -86,7 +93,11 @@ class Gate:
 
     @contextlib.contextmanager
     def reading(self, prepare: Callable[[], R]) -> Iterator[R]:
-        """Read what `prepare` returns. It runs alone, and may finish what a writer left."""
+        """Hold the lock as a reader during the block, and give the block what `prepare` returns.
+
+        `prepare` runs while no other reader can enter, so it may finish work that a writer has
+        left.
+        """
         with self.turnstile:
             prepared = prepare()
             with self._reader_left:
@@ -100,7 +111,7 @@ class Gate:
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
-        """Wait for the readers to leave, and keep them out."""
+        """Hold the lock as the one writer during the block, after all readers have left."""
         with self.turnstile:
             if self._readers:
                 with self._reader_left:

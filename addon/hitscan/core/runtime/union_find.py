@@ -1,4 +1,6 @@
-"""Disjoint sets, in an array that holds each item's parent. A set is named by its lowest item."""
+"""Union-find with path halving, in an array of each item's parent. A set's root is its
+lowest item.
+"""
 
 from .arrays import Array
 from .compiler import inline
@@ -6,7 +8,7 @@ from .compiler import inline
 
 @inline
 def set_of(parents: Array, item: int) -> int:
-    """The set that an item is in."""
+    """Return the root of the set that an item is in, and shorten the path to it."""
     while parents[item] != item:
         parents[item] = parents[parents[item]]
         item = parents[item]
@@ -15,6 +17,6 @@ def set_of(parents: Array, item: int) -> int:
 
 @inline
 def join_sets(parents: Array, one: int, other: int) -> None:
-    """Make two items' sets one."""
+    """Merge the sets of two items into one."""
     a, b = set_of(parents, one), set_of(parents, other)
     parents[max(a, b)] = min(a, b)
