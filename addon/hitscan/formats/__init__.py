@@ -1,1 +1,1 @@
-"""Other programs' files. Nothing here needs Blender."""
+"""Readers and writers for other programs' files. This package never imports Blender."""

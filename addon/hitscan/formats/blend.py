@@ -1,4 +1,4 @@
-"""The first bytes of a .blend file, which say what saved it."""
+"""Reading the header of a .blend file, which holds the version of Blender that saved it."""
 
 import gzip
 import importlib
@@ -10,7 +10,8 @@ _HEADER_SIZE = 17
 _GZIP, _ZSTANDARD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 
 
-def _first_bytes(path: Path) -> bytes:
+def _read_header(path: Path) -> bytes:
+    """Return the header bytes of a .blend file, decompressed if the file is gzip or Zstandard."""
     with path.open("rb") as file:
         start = file.read(_HEADER_SIZE)
         file.seek(0)
@@ -23,9 +24,11 @@ def _first_bytes(path: Path) -> bytes:
 
 
 def saved_by(path: Path) -> tuple[int, int] | None:
-    """The version of Blender that saved a file, or None if that cannot be told."""
+    """Return the (major, minor) version of the Blender that saved a .blend file, or None if its
+    header cannot be read.
+    """
     try:
-        header = _HEADER.match(_first_bytes(path))
+        header = _HEADER.match(_read_header(path))
     except Exception:  # noqa: BLE001 (each decompressor has errors of its own)
         return None
     if header is None:

@@ -1,4 +1,4 @@
-"""Numbers, flags and lists, as people type them and spreadsheets save them."""
+"""Parsing numbers, booleans and lists in the forms that people type and spreadsheets save."""
 
 import math
 import re
@@ -7,13 +7,16 @@ from collections.abc import Iterable
 from ..errors import InputError
 from .messages import shown
 
-_SPELLINGS = str.maketrans("\u2212\u2013\u2010\u2011\u00a0\u202f\u2009\u2019", "----   '")
+_TO_ASCII = str.maketrans("\u2212\u2013\u2010\u2011\u00a0\u202f\u2009\u2019", "----   '")
+"""A translation table from typographic minus signs, spaces and apostrophes to ASCII."""
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
-_WITH_MARK = {
+_NUMBER_PATTERNS = {
     ".": re.compile(rf"[-+]?(?:(?:\d+|[1-9]\d?\d?(?:[, ']\d\d\d)+)(?:\.\d*)?|\.\d+){_EXPONENT}"),
     ",": re.compile(rf"[-+]?(?:(?:\d+|[1-9]\d?\d?(?:[. ']\d\d\d)+)(?:,\d+)?|,\d+){_EXPONENT}"),
 }
-_AS_PYTHON = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+"""The pattern of a number with optional thousands separators, for each decimal mark."""
+_TO_FLOAT_SYNTAX = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+"""For each decimal mark, a translation table that makes a number readable by `float`."""
 _THOUSANDS_OR_FRACTION = re.compile(r"[-+]?[1-9]\d?\d?([.,])\d\d\d")
 _BRACKETS = ("()", "[]", "{}")
 
@@ -22,45 +25,56 @@ _YES = {"yes", "y", "true", "t", "on", "x", "1", "1.0", "wahr", "vrai", "verdade
 _NO = {"no", "n", "false", "f", "off", "0", "0.0", "falsch", "faux", "falso"}
 
 
-def _plain(text: str) -> str:
-    return (text if text.isascii() else text.translate(_SPELLINGS)).strip().removeprefix("'")
+def _normalize(text: str) -> str:
+    """Return a cell with ASCII punctuation, and without outer spaces or a leading apostrophe."""
+    return (text if text.isascii() else text.translate(_TO_ASCII)).strip().removeprefix("'")
 
 
 def is_number(text: str) -> bool:
-    """Whether it is a number with one decimal mark or the other."""
-    return any(form.fullmatch(_plain(text)) for form in _WITH_MARK.values())
+    """Return whether `text` is a number, with either a decimal point or a decimal comma."""
+    return any(form.fullmatch(_normalize(text)) for form in _NUMBER_PATTERNS.values())
 
 
-def decimal_mark(numbers: Iterable[str], otherwise: str | None = ".") -> str | None:
-    """The mark that these numbers prove, None if they prove both, and `otherwise` if neither."""
+def infer_decimal_mark(numbers: Iterable[str], default: str | None = ".") -> str | None:
+    """Return the decimal mark, "." or ",", that some numbers are written with.
+
+    Only a number that is valid with just one mark is evidence. Returns None if there is evidence
+    for both marks, and `default` if there is none for either.
+    """
     proved = set()
-    for text in map(_plain, numbers):
+    for text in map(_normalize, numbers):
         if ("." in text and "." not in proved) or ("," in text and "," not in proved):
-            fitting = [mark for mark, form in _WITH_MARK.items() if form.fullmatch(text)]
+            fitting = [mark for mark, form in _NUMBER_PATTERNS.items() if form.fullmatch(text)]
             if len(fitting) == 1:
                 proved.add(fitting[0])
     if not proved:
-        return otherwise
+        return default
     return proved.pop() if len(proved) == 1 else None
 
 
-def number(text: str, mark: str | None = ".") -> float:
-    """A finite number. One like 1,234 is read only if its mark is the known decimal `mark`."""
-    plain = _plain(text)
-    doubtful = _THOUSANDS_OR_FRACTION.fullmatch(plain)
-    if doubtful and doubtful[1] != mark:
-        whole = plain.replace(doubtful[1], "")
+def parse_number(text: str, mark: str | None = ".") -> float:
+    """Return the finite number that `text` spells, or raise `InputError`.
+
+    A number like 1,234 could be thousands or a fraction. It is read, as a fraction, only if its
+    separator is the known decimal `mark`.
+    """
+    plain = _normalize(text)
+    ambiguous = _THOUSANDS_OR_FRACTION.fullmatch(plain)
+    if ambiguous and ambiguous[1] != mark:
+        whole = plain.replace(ambiguous[1], "")
         raise InputError(f"{shown(text)} is ambiguous; write {whole}, or {plain}0 for a fraction")
-    for each in (doubtful[1],) if doubtful else _WITH_MARK:
-        if _WITH_MARK[each].fullmatch(plain):
-            value = float(plain.translate(_AS_PYTHON[each]))
+    for each in (ambiguous[1],) if ambiguous else _NUMBER_PATTERNS:
+        if _NUMBER_PATTERNS[each].fullmatch(plain):
+            value = float(plain.translate(_TO_FLOAT_SYNTAX[each]))
             if math.isfinite(value):
                 return value
     raise InputError(f"{shown(text)} is not a finite number; write one like -1.5, with no unit")
 
 
 def split_numbers(text: str) -> list[str]:
-    """The numbers in one cell. Commas part them only where nothing else does."""
+    """Split a cell such as "(1, 2, 3)" into the text of each number. Bare commas separate the
+    numbers only if the cell has no other separator.
+    """
     text = text.strip()
     if text[:1] + text[-1:] in _BRACKETS:
         text = text[1:-1]
@@ -71,8 +85,8 @@ def split_numbers(text: str) -> list[str]:
     return text.split(",") if text else []
 
 
-def flag(text: str) -> bool:
-    """Yes or no."""
+def parse_bool(text: str) -> bool:
+    """Return the boolean that a word such as "yes", "off" or "1" means, or raise `InputError`."""
     word = text.strip().casefold()
     if word not in _YES and word not in _NO:
         raise InputError(f"{shown(text)} is neither yes nor no; write one of those")
@@ -80,7 +94,9 @@ def flag(text: str) -> bool:
 
 
 def names(text: str) -> tuple[str, ...]:
-    """The names in one cell. Commas part them only where nothing else does."""
+    """Split a cell into names at semicolons, bars and line breaks, or at commas if it has none of
+    those.
+    """
     parts = re.split(r"[;|\n]", text)
     if len(parts) == 1:
         parts = text.split(",")

@@ -1,33 +1,39 @@
-"""Telling a whole OpenEXR file from one that was cut short, which Blender's writer does not."""
+"""Detecting a truncated OpenEXR file, which Blender's writer leaves without reporting an error."""
 
 import math
 import struct
 from pathlib import Path
 from typing import IO
 
-_HEADER_START, _LINES_A_BLOCK = 8, 16
+_HEADER_START, _SCANLINES_PER_BLOCK = 8, 16
 
 
-def _word(file: IO[bytes]) -> bytes:
+def _read_string(file: IO[bytes]) -> bytes:
+    """Read a NUL-terminated string, and return it without the NUL."""
     return b"".join(iter(lambda: file.read(1).strip(b"\0"), b""))
 
 
-def _number(file: IO[bytes], form: str) -> int:
+def _read_int(file: IO[bytes], form: str) -> int:
+    """Read one integer in the `struct` format `form`."""
     number: int = struct.unpack(form, file.read(struct.calcsize(form)))[0]
     return number
 
 
 def is_whole(path: Path, height: int) -> bool:
-    """Whether a ZIP-compressed image of so many lines ends where its last block of them does."""
+    """Return whether a ZIP-compressed OpenEXR file of `height` scanlines ends exactly where its
+    last block should.
+    """
     with path.open("rb") as file:
         try:
             file.seek(_HEADER_START)
-            while _word(file):  # an attribute is a name, a type, a size and a value
-                _word(file)
-                file.read(_number(file, "<I"))
-            offsets = [_number(file, "<Q") for _ in range(math.ceil(height / _LINES_A_BLOCK))]
+            while _read_string(file):  # an attribute is a name, a type, a size and a value
+                _read_string(file)
+                file.read(_read_int(file, "<I"))
+            offsets = [
+                _read_int(file, "<Q") for _ in range(math.ceil(height / _SCANLINES_PER_BLOCK))
+            ]
             file.seek(offsets[-1])
-            size = _number(file, "<4xI")  # after the number of the block's first line
+            size = _read_int(file, "<4xI")  # after the number of the block's first line
         except struct.error:
             return False
         return file.tell() + size == path.stat().st_size

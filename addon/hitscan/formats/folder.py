@@ -1,4 +1,4 @@
-"""The folder that any job writes to. Its files arrive whole or not at all."""
+"""The output folder of a job. Files are written to it atomically: whole, or not at all."""
 
 import contextlib
 import hashlib
@@ -13,6 +13,7 @@ from typing import IO
 from ..errors import InputError
 
 CUT_SHORT = "it was cut short, so the disk may be full"
+"""The reason to give when a file that was just written turns out to be truncated."""
 
 _CLAIM = "claim"
 """A file that a draft's writer holds. The system lets go of it if the writer is killed."""
@@ -30,7 +31,9 @@ else:
 
 
 def hidden_name(name: str) -> str:
-    """For the drafts of a file of this name."""
+    """Return the hidden name, `.hitscan-` and a hash, under which drafts of the file `name` are
+    kept.
+    """
     return f".hitscan-{hashlib.sha256(os.fsencode(name)).hexdigest()[:12]}"
 
 
@@ -65,62 +68,71 @@ def _scratch_for(folder: Path, name: str) -> Iterator[Path]:
             home.rmdir()
 
 
-def _flush(path: Path) -> None:
-    """A file server may not tell of a full disk until now."""
+def _sync_to_disk(path: Path) -> None:
+    """Force a file's content to the disk. A file server may not report a full disk until then."""
     with path.open("r+b") as file:
         os.fsync(file.fileno())
 
 
 class Folder:
-    """Where files go, and the one file that they must never replace."""
+    """A folder that files are written to atomically. `source` is an input file that they must never
+    replace.
+    """
 
     def __init__(self, path: Path, source: Path | None = None) -> None:
         self.path, self._source = Path(os.path.realpath(path)), source
         try:
-            if not (nearest := self._nearest()).is_dir():
+            if not (nearest := self._nearest_existing()).is_dir():
                 raise InputError(f"{nearest} is a file; name a folder to write to")
         except OSError as error:
             raise InputError(f"{path} cannot be used: {error.strerror}") from None
 
-    def _nearest(self) -> Path:
+    def _nearest_existing(self) -> Path:
+        """Return the folder's path if it exists, or else its nearest ancestor that does."""
         return next(each for each in (self.path, *self.path.parents) if each.exists())
 
     def require_writable(self) -> None:
-        """Refuse a folder that cannot be written, before the work for it is done."""
+        """Raise `InputError` if files cannot be created in the folder. Call it before the work is
+        done.
+        """
         try:
-            tempfile.TemporaryFile(dir=self._nearest()).close()
+            tempfile.TemporaryFile(dir=self._nearest_existing()).close()
         except OSError as error:
             raise InputError(f"{self.path} cannot be written: {error.strerror}") from None
 
-    def _check(self, target: Path) -> None:
+    def _check_target(self, target: Path) -> None:
+        """Raise `InputError` if the file to be replaced is a folder or is the input file."""
         if target.is_dir():
             raise InputError(f"{target} is a folder")
         if self._source and target.exists() and target.samefile(self._source):
             raise InputError(f"{target} is the input; choose another folder")
 
-    def _move_in(self, drafts: Path, last: Path) -> None:
+    def _commit_drafts(self, drafts: Path, last: Path) -> None:
+        """Move every file under `drafts` into the output folder, with `last` after the others."""
         others = (each for each in drafts.rglob("*") if each.is_file() and each != last)
         moves = {each: self.path / each.relative_to(drafts) for each in (*others, last)}
         for draft, target in moves.items():  # all that may fail, before anything is replaced
-            self._check(target)
-            _flush(draft)
+            self._check_target(target)
+            _sync_to_disk(draft)
             target.parent.mkdir(exist_ok=True)
         for draft, target in moves.items():
             draft.replace(target)
 
     @contextlib.contextmanager
     def drafting(self, name: str) -> Iterator[Path]:
-        """A path to write a file to. If all goes well, it then moves in, after any beside it.
+        """Yield a temporary path at which to write the file `name`. If the block succeeds, move the
+        file into the folder.
 
-        Engines that watch the folder pass over the draft's, whose name begins with a dot.
+        Any other files written beside the draft are moved in first. Engines that watch the folder
+        ignore drafts, because they lie in a folder whose name begins with a dot.
         """
         try:
-            self._check(self.path / name)
+            self._check_target(self.path / name)
             with _scratch_for(self.path, name) as drafts:
                 draft = drafts / name
                 draft.parent.mkdir(exist_ok=True)
                 yield draft
-                self._move_in(drafts, draft)
+                self._commit_drafts(drafts, draft)
         except OSError as error:
             reason = error.strerror or error
             raise InputError(f"{self.path / name} cannot be written: {reason}") from None

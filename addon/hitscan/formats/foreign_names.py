@@ -1,4 +1,4 @@
-"""The names by which Unreal's and Godot's importers know a collider."""
+"""The naming conventions by which Unreal's and Godot's importers recognise a collider."""
 
 import re
 from collections import defaultdict
@@ -8,8 +8,8 @@ from typing import NamedTuple
 _UNREAL_KINDS = {"UBX": "BOX", "USP": "SPHERE", "UCP": "CAPSULE", "UCX": "HULL"}
 _UNREAL = re.compile(r"(UBX|USP|UCP|UCX)_.", re.IGNORECASE | re.ASCII | re.DOTALL)
 _PREFIX_LENGTH = len("UCX_")
-_COPY = re.compile(r"\.\d{3,}\Z")
-_NUMBER = re.compile(r"_\d+\Z")
+_COPY_SUFFIX = re.compile(r"\.\d{3,}\Z")
+_NUMBER_SUFFIX = re.compile(r"_\d+\Z")
 
 _GODOT_WORDS = "convcolonly|colonly|convcol|col|rigid"
 _GODOT = re.compile(
@@ -17,33 +17,40 @@ _GODOT = re.compile(
 )
 
 _NAME_LIMITS = 63, 255
-"""Bytes in an object's name: before Blender 5.0, and since."""
+"""The most bytes that an object's name can have: before Blender 5.0, and since."""
 
-_CUT_SHORT = 7
-"""Bytes under the limit. Blender drops up to four to make a name unique, and whole characters."""
+_TRUNCATION_SLACK = 7
+"""How many bytes under the limit a truncated name may be. Blender drops up to four to make a name
+unique, and only whole characters.
+"""
 
 
-class GodotName(NamedTuple):
-    """What a suffix asks of Godot."""
+class GodotSuffix(NamedTuple):
+    """The meaning of a Godot import suffix, such as `-convcolonly`, in an object's name."""
 
     stem: str
-    """The name without the suffix."""
+    """The object's name without the suffix."""
     kind: str
-    """HULL or MESH."""
+    """The kind of collider that Godot makes: "HULL" or "MESH"."""
     is_only: bool
-    """Whether the mesh is only a collider, and never shown."""
+    """Whether the mesh is only a collider, and is never rendered."""
     is_doubtful: bool
-    """Whether the suffix may be a plain word, as in `Wall_col_01`. Godot takes it all the same."""
+    """Whether the suffix may be meant as a plain word, as in `Wall_col_01`. Godot acts on it all
+    the same.
+    """
 
 
-def godot_name(name: str) -> GodotName | None:
-    """Read a suffix as Godot does: in any case, after `-`, `_` or `$`, and before any number."""
+def godot_name(name: str) -> GodotSuffix | None:
+    """Return the meaning of the Godot collision suffix in a name, or None if it has none.
+
+    As in Godot, the suffix may be in any letter case, after `-`, `_` or `$`, and before a number.
+    """
     found = _GODOT.search(name)
     if found is None:
         return None
     group = 1 if found[1] else 2
     word = found[group].lower()
-    return GodotName(
+    return GodotSuffix(
         name[: found.start()] + name[found.end(group) :],
         "MESH" if word in {"col", "colonly"} else "HULL",
         word.endswith("only"),
@@ -52,36 +59,47 @@ def godot_name(name: str) -> GodotName | None:
 
 
 def unreal_kind(name: str) -> str | None:
-    """BOX, SPHERE, CAPSULE or HULL, if the name has one of Unreal's prefixes, in any case."""
+    """Return "BOX", "SPHERE", "CAPSULE" or "HULL" if a name has an Unreal collider prefix such as
+    `UCX_`, in any letter case, or else None.
+    """
     found = _UNREAL.match(name)
     return _UNREAL_KINDS[found[1].upper()] if found else None
 
 
-def _may_be_cut(name: str) -> bool:
+def _may_be_truncated(name: str) -> bool:
+    """Return whether a name is so near Blender's length limit that Blender may have
+    shortened it.
+    """
     length = len(name.encode(errors="replace"))
-    return any(0 <= limit - length <= _CUT_SHORT for limit in _NAME_LIMITS)
+    return any(0 <= limit - length <= _TRUNCATION_SLACK for limit in _NAME_LIMITS)
 
 
-def _family(name: str) -> str:
-    """What a name has in common with those of its copies."""
-    return _COPY.sub("", name).casefold()
+def _base_name(name: str) -> str:
+    """Return a name in lower case without its `.001` suffix, so that all copies of an object have
+    the same one.
+    """
+    return _COPY_SUFFIX.sub("", name).casefold()
 
 
 class RenderMeshes:
-    """The names of some render meshes, to look up by the names of their colliders."""
+    """An index of render meshes' names, for finding the mesh that an Unreal-style collider name
+    refers to.
+    """
 
     def __init__(self, names: Iterable[str]) -> None:
-        self._spellings: dict[str, list[str]] = defaultdict(list)
-        self._families: dict[str, list[str]] = defaultdict(list)
+        self._by_folded_name: dict[str, list[str]] = defaultdict(list)
+        self._by_base_name: dict[str, list[str]] = defaultdict(list)
         for name in sorted(names):
-            self._spellings[name.casefold()].append(name)
-            self._families[_family(name)].append(name)
+            self._by_folded_name[name.casefold()].append(name)
+            self._by_base_name[_base_name(name)].append(name)
 
     def meant_by(self, collider: str) -> Iterator[str]:
-        """Those that a name with Unreal's prefix may mean, each once, the likeliest first.
+        """Yield the names of the meshes that a collider named like `UCX_Wall_01` may belong to,
+        each once, the likeliest first.
 
-        `UCX_Wall_01` is the lone collider of `Wall_01` before it is one of `Wall`'s. Blender
-        numbers the copies of a mesh and of its collider apart, so any copy may be meant.
+        `UCX_Wall_01` is more likely the only collider of `Wall_01` than one of several of `Wall`.
+        Blender numbers the copies of a mesh and of its collider independently, so any copy may be
+        meant.
         """
         seen = set()
         for name in self._matches(collider):
@@ -90,17 +108,20 @@ class RenderMeshes:
                 yield name
 
     def _matches(self, collider: str) -> Iterator[str]:
+        """Yield the names of the meshes that a collider's name may refer to, the likeliest first,
+        with repeats.
+        """
         rest = collider[_PREFIX_LENGTH:]
-        whole = _COPY.sub("", rest)
-        stems, copy = (whole, _NUMBER.sub("", whole)), rest[len(whole) :]
+        whole = _COPY_SUFFIX.sub("", rest)
+        stems, copy = (whole, _NUMBER_SUFFIX.sub("", whole)), rest[len(whole) :]
         for wanted in (*(stem + copy for stem in stems), *stems):
-            spellings = self._spellings.get(wanted.casefold(), ())
+            spellings = self._by_folded_name.get(wanted.casefold(), ())
             yield from sorted(spellings, key=wanted.__ne__)
         for stem in stems:
-            yield from self._families.get(_family(stem), ())
-        if _may_be_cut(collider):
+            yield from self._by_base_name.get(_base_name(stem), ())
+        if _may_be_truncated(collider):
             # Either the end was lost, or an exporter has shortened the middle to keep its number.
             for start in (whole.removesuffix("_").casefold(), stems[1].casefold()):
-                for spelling, names in self._spellings.items():
+                for spelling, names in self._by_folded_name.items():
                     if spelling.startswith(start):
                         yield from names

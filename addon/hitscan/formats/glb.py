@@ -1,4 +1,6 @@
-"""The two chunks of a binary glTF file, and the triangles in them."""
+"""Reading and rewriting a binary glTF (GLB) file: its JSON chunk, and the triangles in its binary
+chunk.
+"""
 
 import json
 import struct
@@ -10,47 +12,60 @@ import numpy as np
 from ..core.runtime.arrays import Array
 
 _HEADER = struct.Struct("<4sIII4s")
-"""The magic word, the version and the file's length; then the JSON chunk's length and its type."""
+"""The start of a GLB file: the magic word, the version and the file's length, then the JSON chunk's
+length and type.
+"""
 
 _CHUNK_HEADER_BYTES, _ALIGNMENT = 8, 4
-_COMPONENTS = {5121: "<u1", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+_COMPONENT_DTYPES = {5121: "<u1", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 
 
-def json_of(content: bytes) -> bytes:
-    """The JSON of a glTF file, binary or not."""
+def extract_json(content: bytes) -> bytes:
+    """Return the JSON chunk of a GLB file's bytes, or the bytes themselves if they are not GLB."""
     if not content.startswith(b"glTF") or len(content) < _HEADER.size:
         return content
     return content[_HEADER.size : _HEADER.size + _HEADER.unpack_from(content)[3]]
 
 
-class Glb:
-    """A file as Blender's exporter writes one. Its `document` can be edited and saved."""
+class GlbFile:
+    """A GLB file as Blender's exporter writes it. Its JSON, `document`, can be edited and saved."""
 
     def __init__(self, path: Path) -> None:
         content = path.read_bytes()
-        text = json_of(content)
+        text = extract_json(content)
         self.document: dict[str, Any] = json.loads(text)
-        self._rest = content[_HEADER.size + len(text) :]
+        self._binary_chunk = content[_HEADER.size + len(text) :]
 
     def save(self, path: Path) -> None:
-        """Write the document, with the binary chunk as it was."""
+        """Write a GLB file with the current `document` and the unchanged binary chunk."""
         text = json.dumps(self.document, separators=(",", ":"), ensure_ascii=False).encode()
         text += b" " * (-len(text) % _ALIGNMENT)
-        length = _HEADER.size + len(text) + len(self._rest)
-        path.write_bytes(_HEADER.pack(b"glTF", 2, length, len(text), b"JSON") + text + self._rest)
+        length = _HEADER.size + len(text) + len(self._binary_chunk)
+        path.write_bytes(
+            _HEADER.pack(b"glTF", 2, length, len(text), b"JSON") + text + self._binary_chunk
+        )
 
-    def _values(self, index: int, width: int) -> Array:
+    def _read_accessor(self, index: int, width: int) -> Array:
+        """Return the values of an accessor whose elements have `width` components, in rows of
+        three.
+        """
         accessor = self.document["accessors"][index]
         view = self.document["bufferViews"][accessor["bufferView"]]
         start = _CHUNK_HEADER_BYTES + view.get("byteOffset", 0) + accessor.get("byteOffset", 0)
-        kind = _COMPONENTS[accessor["componentType"]]
-        return np.frombuffer(self._rest, kind, accessor["count"] * width, start).reshape(-1, 3)
+        dtype = _COMPONENT_DTYPES[accessor["componentType"]]
+        return np.frombuffer(self._binary_chunk, dtype, accessor["count"] * width, start).reshape(
+            -1, 3
+        )
 
-    def corners(self, mesh: int) -> Array:
-        """A mesh's triangles, of shape (n, 3, 3)."""
+    def triangle_corners(self, mesh: int) -> Array:
+        """Return the corner positions of the triangles of the mesh with this index, with shape (n,
+        3, 3).
+        """
         return np.concatenate(
             [
-                self._values(each["attributes"]["POSITION"], 3)[self._values(each["indices"], 1)]
+                self._read_accessor(each["attributes"]["POSITION"], 3)[
+                    self._read_accessor(each["indices"], 1)
+                ]
                 for each in self.document["meshes"][mesh]["primitives"]
             ]
         )

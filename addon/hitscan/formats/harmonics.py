@@ -1,4 +1,4 @@
-"""Spherical harmonics as JSON, in the conventions of three.js, Unity and Filament."""
+"""Writing spherical harmonics as JSON, in the conventions of three.js, Unity and Filament."""
 
 import math
 from collections.abc import Mapping
@@ -13,12 +13,19 @@ from ..core.runtime.arrays import Array
 
 FORMAT_VERSION = 1
 
-_FOR_SHADERS = NORMS * COSINE_LOBE / math.pi
+_SHADER_FACTORS = NORMS * COSINE_LOBE / math.pi
+"""The factor for each of the nine terms that turns a radiance coefficient into the weight of its
+bare polynomial in irradiance / pi.
+"""
 _SHADER_UNITS = "the sum of value x polynomial is irradiance / pi, in linear RGB on Blender's scale"
 _RIGHT_HANDED = "right-handed, Y up, in metres: Blender's (x, y, z) is (x, z, -y)"
 
 
-class _Convention(NamedTuple):
+class _ShConvention(NamedTuple):
+    """The axes, scale factors and array layout in which one engine expects spherical harmonics,
+    with the texts that describe them in the file.
+    """
+
     name: str
     axes: Array
     factors: Array
@@ -28,7 +35,7 @@ class _Convention(NamedTuple):
 
 
 _CONVENTIONS = {
-    "three": _Convention(
+    "three": _ShConvention(
         "three.js",
         Y_UP,
         np.ones(9),
@@ -36,18 +43,18 @@ _CONVENTIONS = {
         "the integral of radiance times each orthonormal harmonic; linear RGB, Blender's scale",
         "27 numbers, RGB for each term, as SphericalHarmonics3.fromArray takes them",
     ),
-    "unity": _Convention(
+    "unity": _ShConvention(
         "Unity",
         Y_UP * [[-1], [1], [1]],
-        _FOR_SHADERS,
+        _SHADER_FACTORS,
         "left-handed, Y up, in metres: Blender's (x, y, z) is (-x, z, -y), as in an FBX export",
         _SHADER_UNITS,
         "3 channels of 9 terms, as SphericalHarmonicsL2[channel, term]",
     ),
-    "filament": _Convention(
+    "filament": _ShConvention(
         "Filament",
         Y_UP,
-        _FOR_SHADERS,
+        _SHADER_FACTORS,
         _RIGHT_HANDED,
         _SHADER_UNITS,
         "9 terms of RGB, as IndirectLight::Builder::irradiance takes them",
@@ -55,14 +62,18 @@ _CONVENTIONS = {
 }
 
 
-def _values(sh: Array, engine: str) -> Any:
+def _convert_coefficients(sh: Array, engine: str) -> Any:
+    """Return coefficients of shape (n, 9, 3) as nested lists in an engine's axes, scale
+    and layout.
+    """
     convention = _CONVENTIONS[engine]
     values = in_axes(sh, convention.axes) * convention.factors[:, None]
     laid_out = {"three": values.reshape(-1, 27), "unity": values.swapaxes(1, 2), "filament": values}
     return (laid_out[engine].round(7) + 0.0).tolist()
 
 
-def _heading(engine: str) -> dict[str, Any]:
+def _header(engine: str) -> dict[str, Any]:
+    """Return the JSON fields that state the format version and an engine's conventions."""
     convention = _CONVENTIONS[engine]
     return {
         "format": FORMAT_VERSION,
@@ -75,16 +86,20 @@ def _heading(engine: str) -> dict[str, Any]:
 
 
 def sky_document(sh: Array, engine: str) -> dict[str, Any]:
-    """One set, for light from far away."""
-    return _heading(engine) | {"sh": _values(sh[None], engine)[0]}
+    """Return the JSON document for the sky's spherical harmonics, of shape (9, 3), in an engine's
+    convention.
+    """
+    return _header(engine) | {"sh": _convert_coefficients(sh[None], engine)[0]}
 
 
 def probes_document(grids: Mapping[str, Probes], engine: str) -> dict[str, Any]:
-    """Every probe, and the grids that they are in."""
-    axes, listed, rows = _CONVENTIONS[engine].axes, [], list[dict[str, Any]]()
+    """Return the JSON document that lists some named probe grids and all their probes, in an
+    engine's convention.
+    """
+    axes, grid_entries, rows = _CONVENTIONS[engine].axes, [], list[dict[str, Any]]()
     for name, probes in grids.items():
         grid = probes.grid
-        listed.append(
+        grid_entries.append(
             {
                 "name": name,
                 "first_probe": len(rows),
@@ -97,10 +112,10 @@ def probes_document(grids: Mapping[str, Probes], engine: str) -> dict[str, Any]:
             (probes.positions @ axes.T).round(6).tolist(),
             probes.is_buried.tolist(),
             probes.is_moved.tolist(),
-            _values(probes.sh, engine),
+            _convert_coefficients(probes.sh, engine),
         )
         rows += [
             dict(zip(("position", "buried", "moved", "sh"), each, strict=True))
             for each in zip(*columns, strict=True)
         ]
-    return _heading(engine) | {"grids": listed, "probes": rows}
+    return _header(engine) | {"grids": grid_entries, "probes": rows}

@@ -1,4 +1,4 @@
-"""The syntax of Unreal's ini files: sections, arrays, and structs in parentheses."""
+"""A parser for the syntax of Unreal's ini files: sections, arrays, and structs in parentheses."""
 
 import re
 from collections import deque
@@ -7,14 +7,16 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from ..errors import InputError
-from .messages import located, misspelt, shown
+from .messages import correct_typo, located, shown
 
 MAX_LINES = 2000
-"""In the section that is read. The stock settings take about fifty."""
+"""The most lines that the section being read may have. The stock settings take about fifty."""
 
 Value: TypeAlias = "str | Struct"
 Struct: TypeAlias = tuple[tuple[str, Value], ...]
-"""Keys and values in order. The members of a list have empty keys."""
+"""The (key, value) pairs between two parentheses, in order. The members of a list have
+empty keys.
+"""
 
 _MAX_DEPTH, _MAX_MEMBERS = 8, 256
 _COMMENTS = (";", "#", "//")
@@ -24,43 +26,52 @@ _PUNCTUATION = ("(", ")", ",", "=")
 
 
 @dataclass(frozen=True)
-class Entry:
-    """One element of an array."""
+class IniEntry:
+    """One element of an ini array, with its line number."""
 
     line: int
     fields: Struct
 
 
 @dataclass
-class Array:
-    """What a file makes of one array, on top of the elements that it inherits from the engine."""
+class IniArray:
+    """The changes that an ini file makes to one array, on top of the elements inherited from the
+    engine.
+    """
 
-    entries: list[Entry] = field(default_factory=list)
-    removed: list[Entry] = field(default_factory=list)
-    """Removals that matched nothing in the file, and so concern inherited elements."""
+    entries: list[IniEntry] = field(default_factory=list)
+    removed: list[IniEntry] = field(default_factory=list)
+    """The `-` lines that matched no entry of the file, and so refer to inherited elements."""
     cleared_on: int | None = None
-    _spellings: list[str] = field(default_factory=list)
+    """The number of the last `!` line, or None if the file never clears the array."""
+    _canonical_forms: list[str] = field(default_factory=list)
 
     def clear(self, line: int) -> None:
-        """Carry out a line that begins with `!`."""
-        self.entries, self._spellings, self.cleared_on = [], [], line
+        """Drop all entries so far, as a line that begins with `!` does. `line` is that line's
+        number.
+        """
+        self.entries, self._canonical_forms, self.cleared_on = [], [], line
 
-    def change(self, prefix: str, entry: Entry) -> None:
-        """Carry out any other line."""
-        spelling = _spelling(entry.fields)
-        present = spelling in self._spellings
+    def apply(self, prefix: str, entry: IniEntry) -> None:
+        """Add or remove an entry as its line's prefix says: `-` removes an equal entry, `+` adds it
+        unless an equal one exists, and any other prefix always adds it.
+        """
+        canonical = _canonical_form(entry.fields)
+        present = canonical in self._canonical_forms
         if prefix == "-" and present:
-            at = self._spellings.index(spelling)
-            del self.entries[at], self._spellings[at]
+            index = self._canonical_forms.index(canonical)
+            del self.entries[index], self._canonical_forms[index]
         elif prefix == "-":
             self.removed.append(entry)
         elif prefix != "+" or not present:
             self.entries.append(entry)
-            self._spellings.append(spelling)
+            self._canonical_forms.append(canonical)
 
 
-def read_arrays(text: str, section: str, keys: Collection[str]) -> dict[str, Array] | None:
-    """The arrays of these keys in every part of a section, or None if there is no such section."""
+def read_arrays(text: str, section: str, keys: Collection[str]) -> dict[str, IniArray] | None:
+    """Return the array of each of `keys`, read from every occurrence of a section, or None if the
+    text has no such section.
+    """
     lines = list(_section_lines(text, section))
     if not lines:
         return None
@@ -69,26 +80,30 @@ def read_arrays(text: str, section: str, keys: Collection[str]) -> dict[str, Arr
             f"line {lines[MAX_LINES][0]}: [{section}] is over the limit of {MAX_LINES:,} lines; "
             "remove unused entries"
         )
-    arrays = {key: Array() for key in keys}
+    arrays = {key: IniArray() for key in keys}
     for number, line in lines:
         if not _HEADER.fullmatch(line):
             with located(f"line {number}"):
-                _apply(number, line, arrays)
+                _apply_line(number, line, arrays)
     return arrays
 
 
-def known_key(key: str, keys: Collection[str]) -> str | None:
-    """The key as it is properly spelt, or None for one of no concern. A near miss is an error."""
+def match_key(key: str, keys: Collection[str]) -> str | None:
+    """Return the one of `keys` that equals `key` in any letter case, or None. A likely typo raises
+    `InputError`.
+    """
     for each in keys:
         if each.casefold() == key.casefold():
             return each
-    if meant := misspelt(key, keys):
+    if meant := correct_typo(key, keys):
         raise InputError(f"the key {shown(key)} is unknown; did you mean '{meant}'?")
     return None
 
 
 def _section_lines(text: str, section: str) -> Iterator[tuple[int, str]]:
-    """The section's headers and entries, with their line numbers."""
+    """Yield the line number and text of each header and entry of a section, without blank lines and
+    comments.
+    """
     inside = False
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if header := _HEADER.fullmatch(line):
@@ -97,27 +112,32 @@ def _section_lines(text: str, section: str) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
-def _apply(number: int, line: str, arrays: dict[str, Array]) -> None:
+def _apply_line(number: int, line: str, arrays: dict[str, IniArray]) -> None:
+    """Apply one `Key=(...)` line to its array in `arrays`. A line with any other key is ignored."""
     prefix = line[0] if line[0] in "+-.!" else ""
     name, equals, value = line.removeprefix(prefix).partition("=")
     name = re.sub(r"\[\d+\]$", "", name.strip())
     if not re.fullmatch(r"\w+", name) or not (equals or prefix == "!"):
         raise InputError(f"{shown(line)} is not an entry; write +Key=(...), all on one line")
-    key = known_key(name, arrays)
+    key = match_key(name, arrays)
     if key and prefix == "!":
         arrays[key].clear(number)
     elif key:
-        arrays[key].change(prefix, Entry(number, _parse(value)))
+        arrays[key].apply(prefix, IniEntry(number, _parse_entry(value)))
 
 
-def _spelling(value: Value) -> str:
-    """The same text for two values that differ only in key order and letter case."""
+def _canonical_form(value: Value) -> str:
+    """Return a string that is equal for any two values that differ only in key order and letter
+    case.
+    """
     if isinstance(value, str):
         return repr(value.casefold())
-    return f"({','.join(sorted(f'{key.casefold()}={_spelling(each)}' for key, each in value))})"
+    return (
+        f"({','.join(sorted(f'{key.casefold()}={_canonical_form(each)}' for key, each in value))})"
+    )
 
 
-def _tokens(text: str) -> Iterator[str]:
+def _tokenize(text: str) -> Iterator[str]:
     for match in _TOKEN.finditer(text):
         if match[0] == '"':
             raise InputError(f"a quote is never closed at {shown(text[match.start() :])}; close it")
@@ -125,30 +145,33 @@ def _tokens(text: str) -> Iterator[str]:
             yield match[0].strip()
 
 
-def _parse(text: str) -> Struct:
-    tokens = deque(_tokens(text))
+def _parse_entry(text: str) -> Struct:
+    """Parse the `(Key=Value,...)` that follows the equals sign of a line."""
+    tokens = deque(_tokenize(text))
     if not tokens or tokens.popleft() != "(":
         raise InputError(f"{shown(text)} is not in parentheses; write (Key=Value,...)")
-    fields = _struct(tokens, 1)
+    fields = _parse_struct(tokens, 1)
     if tokens:
         raise InputError(f"{shown(''.join(tokens))} follows the closing parenthesis; remove it")
     return fields
 
 
-def _struct(tokens: deque[str], depth: int) -> Struct:
-    """The members up to the closing parenthesis."""
+def _parse_struct(tokens: deque[str], depth: int) -> Struct:
+    """Consume tokens up to and including the closing parenthesis, and return the struct's
+    members.
+    """
     if depth > _MAX_DEPTH:
         raise InputError(f"parentheses are nested over {_MAX_DEPTH} deep; remove the extra ones")
     members = []
-    while _next(tokens) != ")":
+    while _peek(tokens) != ")":
         key = ""
         if len(tokens) > 1 and tokens[1] == "=" and tokens[0] not in _PUNCTUATION:
             key = tokens.popleft().strip('"')
             tokens.popleft()
-        members.append((key, _value(tokens, depth)))
+        members.append((key, _parse_value(tokens, depth)))
         if len(members) > _MAX_MEMBERS:
             raise InputError(f"parentheses hold over {_MAX_MEMBERS} values; remove the extra ones")
-        if _next(tokens) == ",":
+        if _peek(tokens) == ",":
             tokens.popleft()
         elif tokens[0] != ")":
             raise InputError(f"unexpected {shown(tokens[0])}; put a comma between the values")
@@ -156,17 +179,21 @@ def _struct(tokens: deque[str], depth: int) -> Struct:
     return tuple(members)
 
 
-def _value(tokens: deque[str], depth: int) -> Value:
-    if _next(tokens) == "(":
+def _parse_value(tokens: deque[str], depth: int) -> Value:
+    """Consume and return one value: a nested struct, a string without its quotes, or "" if none is
+    written.
+    """
+    if _peek(tokens) == "(":
         tokens.popleft()
-        return _struct(tokens, depth + 1)
+        return _parse_struct(tokens, depth + 1)
     if tokens[0] in _PUNCTUATION:
         return ""
     token = tokens.popleft()
     return re.sub(r"\\(.)", r"\1", token[1:-1]) if token.startswith('"') else token
 
 
-def _next(tokens: deque[str]) -> str:
+def _peek(tokens: deque[str]) -> str:
+    """Return the next token without consuming it. Raises `InputError` if none is left."""
     if not tokens:
         raise InputError("a parenthesis is never closed; close it, with the entry all on one line")
     return tokens[0]

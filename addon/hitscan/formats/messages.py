@@ -1,44 +1,47 @@
-"""What messages share: the place, the value, the likely spelling, counts and lists."""
+"""Helpers that word messages: error locations, quoted values, likely typos, counts and lists."""
 
-import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from ..errors import InputError
+from ..errors import InputError, closest_match
 
-_SHOWN_LENGTH, _MOST_NAMES = 60, 5
-_LIKENESS = 0.8
-"""One wrong letter in five. Any looser, and 'comment' would pass for a misspelt 'complex'."""
+_MAX_VALUE_LENGTH, _MAX_NAMES = 60, 5
+_TYPO_CUTOFF = 0.8
+"""The similarity from which a word counts as a typo: one wrong letter in five. Any looser, and
+'comment' would pass for a misspelt 'complex'.
+"""
 
 
 @contextmanager
-def located(place: str, joint: str = ": ") -> Iterator[None]:
-    """Begin the message of any `InputError` with a place."""
+def located(location: str, separator: str = ": ") -> Iterator[None]:
+    """Prefix the message of any `InputError` raised in the block with `location` and
+    `separator`.
+    """
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}{joint}{error}") from None
+        raise InputError(f"{location}{separator}{error}") from None
 
 
 def shown(value: object) -> str:
-    """A value in quotes, cut short if it is long."""
+    """Return `repr(value)` for use in a message, cut to 60 characters and "..." if it is longer."""
     text = repr(value)
-    return text if len(text) <= _SHOWN_LENGTH else f"{text[:_SHOWN_LENGTH]}..."
+    return text if len(text) <= _MAX_VALUE_LENGTH else f"{text[:_MAX_VALUE_LENGTH]}..."
 
 
-def misspelt(word: str, known: Iterable[str]) -> str | None:
-    """The known word that this one is only a slip away from, if any."""
-    spellings = {each.casefold(): each for each in known}
-    close = difflib.get_close_matches(word[:_SHOWN_LENGTH].casefold(), spellings, 1, _LIKENESS)
-    return spellings[close[0]] if close else None
+def correct_typo(word: str, known: Iterable[str]) -> str | None:
+    """Return the known word of which `word` is most likely a typo, or None if none is
+    that close.
+    """
+    return closest_match(word[:_MAX_VALUE_LENGTH], known, cutoff=_TYPO_CUTOFF)
 
 
 def count(amount: int, noun: str, plural: str = "") -> str:
-    """An amount with its noun: '1 mesh', '1,200 meshes'."""
+    """Return an amount followed by its noun in the singular or plural: '1 mesh', '1,200 meshes'."""
     return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
 
 
 def listed(names: list[str]) -> str:
-    """The first few of some names, and how many more there are."""
-    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(f"'{name}'" for name in names[:_MOST_NAMES]) + more
+    """Return the first five names in quotes, separated by commas, and how many more there are."""
+    more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
+    return ", ".join(f"'{name}'" for name in names[:_MAX_NAMES]) + more

@@ -1,7 +1,7 @@
-"""What Blender's importer gets wrong about an OBJ file, in silence."""
+"""Checks and repairs for the OBJ files that Blender's importer would misread without a word."""
 
+import codecs
 import contextlib
-import json
 import os
 import re
 import tempfile
@@ -9,48 +9,62 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import InputError
+from .text import WIDE_ENCODINGS, detect_encoding
 
-LIBRARY = re.compile(rb'^[ \t]*mtllib[ \t]+"?(.*[^\s"])"?', re.MULTILINE)
+MTLLIB_LINE = re.compile(rb'^[ \t]*mtllib[ \t]+"?(.*[^\s"])"?', re.MULTILINE)
+"""Matches an `mtllib` line. Group 1 is the file name of the material library."""
 
-_LONE_RETURN = re.compile(rb"\r(?!\n)")
+_LONE_CARRIAGE_RETURN = re.compile(rb"\r(?!\n)")
 _VERTEX = re.compile(rb"^[ \t]*v[ \t]", re.MULTILINE)
 _NOT_FINITE = re.compile(
     rb"^[ \t]*v[ \t][^\n#]*?(nan|inf|#IN[DF]|#QNAN)", re.MULTILINE | re.IGNORECASE
 )
 _FACE = re.compile(rb"^[ \t]*f[ \t]([^\n#]*)", re.MULTILINE)
-_OTHER_INDICES = re.compile(rb"/\S*")
+_UV_AND_NORMAL_INDICES = re.compile(rb"/\S*")
 
 
-def plain(content: bytes) -> bytes:
-    """In UTF-8 with no byte-order mark, and with a line feed at the end of each line."""
-    if (encoding := json.detect_encoding(content)) != "utf-8":
+def normalize(content: bytes) -> bytes:
+    """Return an OBJ file's bytes with no byte-order mark, and a line feed at the end of each line.
+
+    UTF-16 and UTF-32 become UTF-8. Any other encoding is kept, because the importer matches a
+    material's name against its .mtl file byte for byte.
+    """
+    content = content.removeprefix(codecs.BOM_UTF8)
+    if (encoding := detect_encoding(content)) in WIDE_ENCODINGS:
         content = content.decode(encoding, errors="replace").encode()
-    return _LONE_RETURN.sub(b"\n", content)
+    return _LONE_CARRIAGE_RETURN.sub(b"\n", content)
 
 
-def _check(content: bytes, path: Path) -> None:
-    """Refuse a vertex that is not finite, and a face that is cut short or out of range."""
+def _validate(content: bytes, path: Path) -> None:
+    """Raise `InputError` for a vertex that is not finite, or a face that is malformed, truncated or
+    has an index out of range.
+    """
     content = content.replace(b"\r\n", b"\n").replace(b"\\\n", b" ")
 
-    def fault(match: re.Match[bytes], what: str) -> InputError:
+    def error_at(match: re.Match[bytes], message: str) -> InputError:
         line = content.count(b"\n", 0, match.start()) + 1
-        return InputError(f"{path}, line {line}: {what}")
+        return InputError(f"{path}, line {line}: {message}")
 
     if match := _NOT_FINITE.search(content):
-        raise fault(match, f"a vertex must be finite, but holds {match[1].decode()}")
-    count, end = len(_VERTEX.findall(content)), len(content.rstrip())
+        raise error_at(match, f"a vertex must be finite, but holds {match[1].decode()}")
+    vertex_count, end = len(_VERTEX.findall(content)), len(content.rstrip())
     for match in _FACE.finditer(content):
         try:
-            indices = [abs(int(word)) for word in _OTHER_INDICES.sub(b"", match[1]).split()]
+            indices = [abs(int(word)) for word in _UV_AND_NORMAL_INDICES.sub(b"", match[1]).split()]
         except ValueError:
-            raise fault(match, "a face must list whole numbers") from None
+            raise error_at(match, "a face must list whole numbers") from None
         if len(indices) < 3 and match.end() >= end:
-            raise fault(match, "the last face is cut short, so the file is truncated")
-        if indices and not 0 < min(indices) <= max(indices) <= count:
-            raise fault(match, f"an index is out of range: the file has {count:,} vertices")
+            raise error_at(match, "the last face is cut short, so the file is truncated")
+        if indices and not 0 < min(indices) <= max(indices) <= vertex_count:
+            raise error_at(
+                match, f"an index is out of range: the file has {vertex_count:,} vertices"
+            )
 
 
-def _way(start: Path, end: Path) -> bytes:
+def _relative_path(start: Path, end: Path) -> bytes:
+    """Return the path from the folder `start` to `end` as bytes. It is absolute if no relative one
+    exists.
+    """
     try:
         return os.fsencode(os.path.relpath(end.resolve(), start.resolve()))
     except ValueError:  # they are on two of Windows's drives
@@ -59,17 +73,20 @@ def _way(start: Path, end: Path) -> bytes:
 
 @contextlib.contextmanager
 def importable(path: Path) -> Iterator[Path]:
-    """A file that has been checked; or a plain copy, if it was saved in another way.
+    """Validate an OBJ file, and yield a path from which Blender's importer reads it correctly.
 
-    The importer drops a first line that has a byte-order mark, which shifts every index by one.
+    That is `path` itself, or a temporary copy if `normalize` changes the content. The importer
+    drops a first line that has a byte-order mark, which shifts every vertex index by one.
     """
     content = path.read_bytes()
-    clean = plain(content)
-    _check(clean, path)
-    if clean == content:
+    normalized = normalize(content)
+    _validate(normalized, path)
+    if normalized == content:
         yield path
         return
     with tempfile.TemporaryDirectory(prefix="hitscan-") as folder:
-        back, copy = _way(Path(folder), path.parent), Path(folder, path.name)
-        copy.write_bytes(LIBRARY.sub(lambda found: b"mtllib %s/%s" % (back, found[1]), clean))
+        original_folder, copy = _relative_path(Path(folder), path.parent), Path(folder, path.name)
+        copy.write_bytes(
+            MTLLIB_LINE.sub(lambda found: b"mtllib %s/%s" % (original_folder, found[1]), normalized)
+        )
         yield copy

@@ -1,4 +1,4 @@
-"""The JSON file that goes with shadow maps."""
+"""The file names of baked shadow maps, and the JSON document that describes them."""
 
 import dataclasses
 import re
@@ -10,7 +10,7 @@ from ..core.lighting.panoramas import CUBE_FACES
 
 FORMAT_VERSION = 1
 
-_LONGEST_NAME = 40
+_MAX_NAME_LENGTH = 40
 _CONVENTIONS = {
     "axes": "Blender's: right-handed, Z up, in metres",
     "matrices": "rows of 4; clip = matrix x (x, y, z, 1), with z from -w to w",
@@ -20,12 +20,16 @@ _CONVENTIONS = {
 
 
 def file_stem(name: str, number: int) -> str:
-    """A name that any file system takes, and that no other of its batch has."""
-    return f"{number}_{re.sub(r'[^A-Za-z0-9]+', '_', name)[:_LONGEST_NAME]}"
+    """Return a file name without suffix that any file system accepts: `number`, which makes it
+    unique, and a sanitised `name`.
+    """
+    return f"{number}_{re.sub(r'[^A-Za-z0-9]+', '_', name)[:_MAX_NAME_LENGTH]}"
 
 
 def layer_files(shadow: ShadowMap, number: int) -> list[str]:
-    """The name of each layer's image."""
+    """Return the EXR file name of each layer (cascade or cube face) of a shadow map. `number` is
+    the map's index in its bake.
+    """
     names = {
         "sun": [f"_cascade{index}" for index in range(len(shadow.splits))],
         "point": [f"_{face}" for face in CUBE_FACES],
@@ -36,35 +40,40 @@ def layer_files(shadow: ShadowMap, number: int) -> list[str]:
     ]
 
 
-def _light(shadow: ShadowMap, number: int) -> dict[str, Any]:
+def _light_entry(shadow: ShadowMap, number: int) -> dict[str, Any]:
+    """Return the JSON entry for one shadow map: its light, its size, and the file and matrix of
+    each layer.
+    """
     light = shadow.light
     layers = [
         {"file": name, "view_projection": matrix.tolist()}
         for name, matrix in zip(layer_files(shadow, number), shadow.matrices, strict=True)
     ]
-    places = {
+    pose = {
         name: getattr(light, name).tolist()
         for name in ("position", "direction")
         if hasattr(light, name)
     }
-    reach = {"range": light.range} if isinstance(light, PointLight) else {"splits": shadow.splits}
+    extent = {"range": light.range} if isinstance(light, PointLight) else {"splits": shadow.splits}
     return {
         "name": light.name,
         "kind": light.kind,
         "size": shadow.depths.shape[1],
-        **places,
-        **reach,
+        **pose,
+        **extent,
         "layers": layers,
     }
 
 
 def shadow_document(
     maps: Sequence[ShadowMap],
-    others: Sequence[tuple[Light, str]],
+    skipped: Sequence[tuple[Light, str]],
     camera: Camera,
     settings: ShadowSettings,
 ) -> dict[str, Any]:
-    """`others` are the lights that got no map, each with the reason."""
+    """Return the JSON document that describes some baked shadow maps. `skipped` lists the lights
+    that got no map, each with the reason.
+    """
     return {
         "format": FORMAT_VERSION,
         "conventions": _CONVENTIONS,
@@ -73,6 +82,6 @@ def shadow_document(
             "view_projection": camera.view_projection.tolist(),
         },
         "settings": dataclasses.asdict(settings),
-        "lights": [_light(each, number) for number, each in enumerate(maps)],
-        "left_out": [{"name": light.name, "reason": reason} for light, reason in others],
+        "lights": [_light_entry(each, number) for number, each in enumerate(maps)],
+        "left_out": [{"name": light.name, "reason": reason} for light, reason in skipped],
     }

@@ -1,4 +1,4 @@
-"""A trace's shape in a few characters, such as `capsule:0.34,0.88`."""
+"""Parsing the short text that gives a trace's shape, such as `capsule:0.34,0.88`."""
 
 import re
 from dataclasses import dataclass
@@ -16,39 +16,43 @@ _FORMS: dict[ShapeKind, tuple[int, str]] = {
     "box": (3, "box:X,Y,Z, with its half extents"),
     "capsule": (2, "capsule:R,H, with its radius and its half-height to the tip"),
 }
+"""For each kind of shape, how many sizes it takes and how an error message describes its syntax."""
 _KIND_AND_SIZES = re.compile(r"([a-z]*)\s*[:=]?(.*)", re.DOTALL)
 _TIMES = re.compile("[x\u00d7]")
 
 
 @dataclass(frozen=True)
 class ShapeSpec:
-    """The shape that a trace sweeps."""
+    """The kind and the sizes of the shape that a trace sweeps."""
 
     kind: ShapeKind
     sizes: tuple[float, ...] = ()
-    """Metres: a sphere's radius, a box's half extents, or a capsule's radius and half-height."""
+    """The sizes in metres: a sphere's radius, a box's half extents, or a capsule's radius and
+    half-height to its tip.
+    """
 
 
 def parse_shape(text: str) -> ShapeSpec:
-    """Read `line`, `sphere:R`, `box:X,Y,Z` or `capsule:R,H`."""
+    """Parse `line`, `sphere:R`, `box:X,Y,Z` or `capsule:R,H`. Anything else raises `InputError`."""
     with located(f"the shape {shown(text)}", " "):
         parts = _KIND_AND_SIZES.fullmatch(text.strip().casefold())
         for kind in _FORMS:
             if parts and parts[1] == kind:
-                return ShapeSpec(kind, _sizes(kind, parts[2]))
+                return ShapeSpec(kind, _parse_sizes(kind, parts[2]))
         raise InputError("is unknown; write line, sphere:R, box:X,Y,Z or capsule:R,H")
 
 
-def _sizes(kind: ShapeKind, text: str) -> tuple[float, ...]:
+def _parse_sizes(kind: ShapeKind, text: str) -> tuple[float, ...]:
+    """Parse and validate the sizes that follow the kind of a shape, in metres."""
     count, form = _FORMS[kind]
     parts = cells.split_numbers(_TIMES.sub(";", text))
     if count == 1 and len(parts) == 2 and ",".join(parts) in text:
         parts = [",".join(parts)]  # a lone size has no separator, so this is a decimal comma
     if len(parts) != count:
         raise InputError(f"has the wrong number of sizes; write {form}")
-    mark = cells.decimal_mark(parts)
+    mark = cells.infer_decimal_mark(parts)
     with located("has a bad size"):
-        sizes = tuple(cells.number(part, mark) for part in parts)
+        sizes = tuple(cells.parse_number(part, mark) for part in parts)
     if any(size < 0 for size in sizes):
         raise InputError("has a negative size; write 0 or more")
     if kind == "capsule" and sizes[1] < sizes[0]:

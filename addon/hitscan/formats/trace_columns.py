@@ -1,11 +1,11 @@
-"""The columns of a trace list, and the ways that people spell them."""
+"""The columns of a trace list, and the headings that people write for them."""
 
 import re
 from collections.abc import Sequence
 from functools import lru_cache
 
 from ..errors import InputError
-from .messages import misspelt, shown
+from .messages import correct_typo, shown
 
 AXES = "xyz"
 VECTORS = {
@@ -13,8 +13,9 @@ VECTORS = {
     "end": "end to target destination traceend endpoint endposition endlocation",
     "rotation": "rotation rot euler orientation",
 }
+"""The columns that hold three numbers, each with its accepted headings separated by spaces."""
 _INITIALS = {"start": "s", "end": "e", "rotation": "r"}
-_OTHERS = {
+_SCALARS = {
     "name": "name tracename",
     "label": "label id trace",
     "shape": "shape traceshape",
@@ -25,15 +26,17 @@ _OTHERS = {
     "multi": "multi multiple multihit multitrace",
     "complex": "complex tracecomplex btracecomplex",
 }
+"""The other columns, each with its accepted headings separated by spaces."""
 _METRES = {"m", "metre", "metres", "meter", "meters"}
 _DEGREES = {"deg", "degree", "degrees"}
 _UNITS = _METRES | _DEGREES | {"cm", "mm", "km", "uu", "ft", "feet", "in", "rad", "radians"}
-_LONGEST_HEADING = 64
+_MAX_HEADING_LENGTH = 64
 
 
-def _spellings() -> dict[str, str]:
+def _build_aliases() -> dict[str, str]:
+    """Return the column for each accepted heading, spelt in lower case with no punctuation."""
     found = {
-        word: column for column, words in (VECTORS | _OTHERS).items() for word in words.split()
+        word: column for column, words in (VECTORS | _SCALARS).items() for word in words.split()
     }
     for axis in AXES:
         for vector, words in VECTORS.items():
@@ -45,29 +48,36 @@ def _spellings() -> dict[str, str]:
     return found
 
 
-_SPELLINGS = _spellings()
+_ALIASES = _build_aliases()
 
 
-def _word_and_unit(heading: str) -> tuple[str, str]:
-    words = re.findall(r"[^\W_]+", heading[:_LONGEST_HEADING].casefold())
+def _split_heading(heading: str) -> tuple[str, str]:
+    """Return a heading in lower case without punctuation or unit, and its unit or ""."""
+    words = re.findall(r"[^\W_]+", heading[:_MAX_HEADING_LENGTH].casefold())
     unit = words.pop() if len(words) > 1 and words[-1] in _UNITS else ""
     return "".join(words), unit
 
 
 def column_of(heading: str) -> str | None:
-    """The column that a heading names, such as start_x for 'From X (m)'."""
-    return _SPELLINGS.get(_word_and_unit(heading)[0])
+    """Return the column that a heading names, such as "start_x" for 'From X (m)', or None if it is
+    unknown.
+    """
+    return _ALIASES.get(_split_heading(heading)[0])
 
 
 @lru_cache(maxsize=256)
 def find_columns(headings: tuple[str, ...]) -> dict[str, int]:
-    """The place of each known column among the headings."""
-    words = [_word_and_unit(heading)[0] for heading in headings]
+    """Return the index among `headings` of each known column, by the column's name.
+
+    Raises `InputError` if a column is given twice, misspelt, in the wrong unit, or required and
+    missing.
+    """
+    words = [_split_heading(heading)[0] for heading in headings]
     from_zero = "x0" in words and "x2" not in words
     columns: dict[str, int] = {}
     for index, word in enumerate(words):
         column = f"end_{word[0]}" if from_zero and word in ("x1", "y1", "z1") else None
-        column = column or _SPELLINGS.get(word)
+        column = column or _ALIASES.get(word)
         if column is None or (column == "label" and column in columns):
             continue
         if column in columns:
@@ -82,27 +92,31 @@ def find_columns(headings: tuple[str, ...]) -> dict[str, int]:
 
 
 def _check_unit(heading: str, column: str) -> None:
-    unit = _word_and_unit(heading)[1]
-    right, name = (_DEGREES, "degrees") if column.startswith("rotation") else (_METRES, "metres")
-    if unit and unit not in right:
+    """Raise `InputError` if a heading names a unit other than metres, or degrees for a rotation."""
+    unit = _split_heading(heading)[1]
+    allowed, name = (_DEGREES, "degrees") if column.startswith("rotation") else (_METRES, "metres")
+    if unit and unit not in allowed:
         raise InputError(f"{shown(heading)} is in {unit}; convert it to {name}")
 
 
 def _check_spelling(headings: Sequence[str], columns: dict[str, int]) -> None:
-    """Refuse an unknown heading that is much like that of an absent column."""
+    """Raise `InputError` for an unknown heading that looks like a typo of an absent column's."""
     given = {*columns, *(column.partition("_")[0] for column in columns)}
     given |= {f"{vector}_{axis}" for vector in VECTORS if vector in columns for axis in AXES}
-    absent = [word for word, column in _SPELLINGS.items() if column not in given | {"label"}]
+    absent = [word for word, column in _ALIASES.items() if column not in given | {"label"}]
     for heading in headings:
-        word = _word_and_unit(heading)[0]
-        if word not in _SPELLINGS and (meant := misspelt(word, absent)):
+        word = _split_heading(heading)[0]
+        if word not in _ALIASES and (meant := correct_typo(word, absent)):
             raise InputError(
-                f"{shown(heading)} is unknown; did you mean '{_SPELLINGS[meant]}'? "
+                f"{shown(heading)} is unknown; did you mean '{_ALIASES[meant]}'? "
                 "If not, give it a name less like that"
             )
 
 
 def _check_vector(vector: str, columns: dict[str, int]) -> None:
+    """Raise `InputError` if a vector is given both whole and by axis, or if the start or end lacks
+    an axis.
+    """
     parts = [f"{vector}_{axis}" for axis in AXES]
     given = [part for part in parts if part in columns]
     if given and vector in columns:

@@ -1,4 +1,4 @@
-"""A trace list saved as JSON."""
+"""Reading a trace list that is saved as JSON."""
 
 import json
 import re
@@ -17,37 +17,43 @@ _EXAMPLE = '{"start": [0, 0, 1], "end": [5, 0, 1]}'
 
 
 class JsonObject(list[tuple[str, object]]):
-    """An object's keys and values in order, so that a key given twice is not lost."""
+    """A JSON object as a list of (key, value) pairs, so that a key given twice is not lost."""
 
     def __repr__(self) -> str:
         return "{...}"
 
 
 def is_json(text: str) -> bool:
-    """Whether it begins as JSON does, and not as a title in brackets."""
+    """Return whether `text` begins as JSON does. A table whose title is in brackets does
+    not count.
+    """
     return bool(_OPENING.match(text))
 
 
-def records(text: str) -> Iterator[tuple[str, dict[str, object]]]:
-    """Each trace's place, and its values by column."""
-    for index, entry in enumerate(_entries(_document(text)), 1):
-        with located(place := f"entry {index}"):
+def read_records(text: str) -> Iterator[tuple[str, dict[str, object]]]:
+    """Yield for each trace of a JSON list its location, such as "entry 2", and its non-empty values
+    by column.
+    """
+    for index, entry in enumerate(_trace_entries(_parse_json(text)), 1):
+        with located(location := f"entry {index}"):
             if not isinstance(entry, JsonObject):
                 raise InputError(f"{shown(entry)} is not a trace; write one like {_EXAMPLE}")
             if len(entry) > MAX_KEYS:
                 raise InputError(f"there are over {MAX_KEYS:,} keys; remove the unused ones")
             columns = find_columns(tuple(key for key, _ in entry))
-        values = {column: entry[at][1] for column, at in columns.items()}
-        yield place, {column: value for column, value in values.items() if _is_given(value)}
+        values = {column: entry[position][1] for column, position in columns.items()}
+        yield location, {column: value for column, value in values.items() if _is_given(value)}
 
 
 def _is_given(value: object) -> bool:
+    """Return whether a JSON value is neither null nor blank text."""
     return bool(value.strip()) if isinstance(value, str) else value is not None
 
 
-def _document(text: str) -> object:
+def _parse_json(text: str) -> object:
+    """Parse JSON text, with each object as a `JsonObject`. Bad syntax raises `InputError`."""
     try:
-        return json.loads(text, object_pairs_hook=JsonObject, parse_int=_whole_number)
+        return json.loads(text, object_pairs_hook=JsonObject, parse_int=_parse_int)
     except json.JSONDecodeError as error:
         rest = text[error.pos :].partition("\n")[0]
         raise InputError(
@@ -58,13 +64,16 @@ def _document(text: str) -> object:
         raise InputError(f"line 1: the JSON is nested too deeply; write [{_EXAMPLE}]") from None
 
 
-def _whole_number(digits: str) -> float:
-    """An int if a float can hold it exactly, and else the nearest float, which may be infinite."""
+def _parse_int(digits: str) -> float:
+    """Parse a JSON integer: as an int if a float can hold it exactly, else as the nearest float,
+    which may be infinite.
+    """
     value = float(digits)
     return int(value) if abs(value) < 2**53 else value
 
 
-def _entries(document: object) -> list[object]:
+def _trace_entries(document: object) -> list[object]:
+    """Return the list of traces in a JSON document: the document itself, or its "traces" value."""
     if isinstance(document, JsonObject):
         found = [value for key, value in document if key.strip().casefold() == "traces"]
         document = found[0] if len(found) == 1 else None

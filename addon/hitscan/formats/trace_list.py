@@ -1,4 +1,6 @@
-"""Lists of traces, from a spreadsheet or from JSON. Importing this does not load the core."""
+"""Reading lists of traces from a table or from JSON. Importing this module does not load
+the core.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -17,25 +19,26 @@ from .trace_columns import AXES, VECTORS
 MAX_TRACES = 250_000
 
 Triple: TypeAlias = tuple[float, float, float]
-Record: TypeAlias = dict[str, object]
+RawTrace: TypeAlias = dict[str, object]
+"""The unparsed values of one trace, by column."""
 
-_TOTALS = {"total", "totals", "grand total", "sum"}
-_PARTS = {vector: [f"{vector}_{axis}" for axis in AXES] for vector in VECTORS}
+_TOTAL_ROW_NAMES = {"total", "totals", "grand total", "sum"}
+_AXIS_COLUMNS = {vector: [f"{vector}_{axis}" for axis in AXES] for vector in VECTORS}
 
 
 @dataclass(frozen=True)
 class TraceRow:
-    """One trace of a list. An option that the list does not give is None."""
+    """One trace of a trace list. An option that the list does not give is None."""
 
     place: str
-    """Such as "line 4" or "entry 2", for later errors."""
+    """Where the trace is in its file, such as "line 4" or "entry 2", for use in error messages."""
     name: str
     start: Triple
-    """In metres, as is the end."""
+    """The start point in metres. `end` is in metres too."""
     end: Triple
     shape: ShapeSpec | None = None
     rotation: Triple | None = None
-    """Euler XYZ angles, in degrees."""
+    """The rotation of the swept shape, as Euler XYZ angles in degrees."""
     channel: str | None = None
     profile: str | None = None
     object_types: tuple[str, ...] | None = None
@@ -45,63 +48,77 @@ class TraceRow:
 
 
 def read_traces(path: Path) -> list[TraceRow]:
-    """The traces in a table or in JSON. The content tells which, not the file's name."""
+    """Return the traces that a table or JSON file lists. Its content decides the format, not its
+    name.
+    """
     text = read_text(path)
     with located(str(path), ", "):
-        found, usual_mark = _records(text)
+        found, default_mark = _read_records(text)
         records = list(islice(found, MAX_TRACES + 1))
         if len(records) > MAX_TRACES:
             raise InputError(
                 f"{records[-1][0]}: the limit is {MAX_TRACES:,} traces; split the list"
             )
-        mark = cells.decimal_mark(_written_numbers(records), usual_mark)
-        rows = [_row(place, record, mark) for place, record in records]
-        _refuse_total(rows)
+        mark = cells.infer_decimal_mark(_number_strings(records), default_mark)
+        rows = [_parse_row(place, record, mark) for place, record in records]
+        _reject_total_row(rows)
     if not rows:
         raise InputError(f"{path} holds no traces; give at least one, with a start and an end")
     return rows
 
 
-def _records(text: str) -> tuple[Iterator[tuple[str, Record]], str | None]:
-    """The records, and the decimal mark to assume if no number proves one."""
+def _read_records(text: str) -> tuple[Iterator[tuple[str, RawTrace]], str | None]:
+    """Return the (location, raw values) of each trace, and the decimal mark to assume if no number
+    proves one. That mark is None if neither may be assumed.
+    """
     if not text.strip():
         return iter(()), None
     if trace_json.is_json(text):
-        return trace_json.records(text), "."
+        return trace_json.read_records(text), "."
     layout = trace_sheet.find_layout(text)
     # Spreadsheets use semicolons where a point marks thousands.
-    return trace_sheet.records(text, layout), None if layout.separator == ";" else "."
+    return trace_sheet.read_records(text, layout), None if layout.separator == ";" else "."
 
 
-def _refuse_total(rows: list[TraceRow]) -> None:
-    """A spreadsheet's last row of sums would pass for a trace."""
-    if len(rows) > 1 and rows[-1].name.casefold().rstrip(":") in _TOTALS:
+def _reject_total_row(rows: list[TraceRow]) -> None:
+    """Raise `InputError` if the last row is named like a spreadsheet's sums, which would pass for a
+    trace.
+    """
+    if len(rows) > 1 and rows[-1].name.casefold().rstrip(":") in _TOTAL_ROW_NAMES:
         last = rows[-1]
         raise InputError(f"{last.place}: '{last.name}' looks like sums; remove or rename the row")
 
 
-def _written_numbers(records: list[tuple[str, Record]]) -> Iterator[str]:
+def _number_strings(records: list[tuple[str, RawTrace]]) -> Iterator[str]:
+    """Yield every coordinate and angle that the records give as text."""
     for _, record in records:
         for vector in VECTORS:
-            yield from (part for part in _parts(record, vector) if isinstance(part, str))
+            yield from (part for part in _components(record, vector) if isinstance(part, str))
 
 
-def _row(place: str, record: Record, mark: str | None) -> TraceRow:
-    with located(place, ", "):
-        start, end = _vector(record, "start", mark), _vector(record, "end", mark)
+def _parse_row(location: str, record: RawTrace, mark: str | None) -> TraceRow:
+    """Parse one trace's raw values. `mark` is the file's decimal mark, or None if it is unknown."""
+    with located(location, ", "):
+        start, end = _parse_vector(record, "start", mark), _parse_vector(record, "end", mark)
         rotated = any(column.startswith("rotation") for column in record)
-        rotation = _vector(record, "rotation", mark) if rotated else None
-        options = {key: _option(key, value) for key, value in record.items() if key in _READERS}
+        rotation = _parse_vector(record, "rotation", mark) if rotated else None
+        options = {
+            key: _parse_option(key, value)
+            for key, value in record.items()
+            if key in _OPTION_PARSERS
+        }
     label = options.pop("label", "")
-    return TraceRow(place, options.pop("name", label), start, end, rotation=rotation, **options)
+    return TraceRow(location, options.pop("name", label), start, end, rotation=rotation, **options)
 
 
-def _parts(record: Record, vector: str) -> list[object]:
-    """What was given for a vector's numbers, from one column or from three."""
+def _components(record: RawTrace, vector: str) -> list[object]:
+    """Return the unparsed components of a vector, whether the record gives it in one column or in
+    three.
+    """
     value = record.get(vector)
     if value is None:
         absent = 0 if vector == "rotation" else None
-        return [record.get(part, absent) for part in _PARTS[vector]]
+        return [record.get(part, absent) for part in _AXIS_COLUMNS[vector]]
     if isinstance(value, str):
         return [*cells.split_numbers(value)]
     if isinstance(value, trace_json.JsonObject):
@@ -110,56 +127,58 @@ def _parts(record: Record, vector: str) -> list[object]:
     return value if isinstance(value, list) else [value]
 
 
-def _vector(record: Record, vector: str, mark: str | None) -> Triple:
-    parts = _parts(record, vector)
+def _parse_vector(record: RawTrace, vector: str, mark: str | None) -> Triple:
+    parts = _components(record, vector)
     if len(parts) != len(AXES):
         raise InputError(
             f"{vector}: {shown(record[vector])} is not three numbers; write x, y and z"
         )
-    x, y, z = (_number(*each, mark) for each in zip(_PARTS[vector], parts, strict=True))
+    x, y, z = (
+        _parse_component(*each, mark) for each in zip(_AXIS_COLUMNS[vector], parts, strict=True)
+    )
     return x, y, z
 
 
-def _number(column: str, value: object, mark: str | None) -> float:
+def _parse_component(column: str, value: object, mark: str | None) -> float:
     if value is None:
         raise InputError(f"{column}: the value is missing; write a number")
     if isinstance(value, str):
         with located(column):
-            return cells.number(value, mark)
+            return cells.parse_number(value, mark)
     if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
         raise InputError(f"{column}: {shown(value)} is not a finite number; write one like -1.5")
     return float(value)
 
 
-def _option(column: str, value: object) -> Any:
+def _parse_option(column: str, value: object) -> Any:
     with located(column):
-        return _READERS[column](value)
+        return _OPTION_PARSERS[column](value)
 
 
-def _text(value: object) -> str:
+def _parse_text(value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise InputError(f"{shown(value)} is not text; write it in quotes")
     return str(value).strip().encode(errors="replace").decode()  # JSON allows lone surrogates
 
 
-def _names(value: object) -> tuple[str, ...]:
+def _parse_names(value: object) -> tuple[str, ...]:
     if type(value) is list:
-        return tuple(filter(None, map(_text, value)))
-    return cells.names(_text(value))
+        return tuple(filter(None, map(_parse_text, value)))
+    return cells.names(_parse_text(value))
 
 
-def _flag(value: object) -> bool:
-    return value if isinstance(value, bool) else cells.flag(str(value))
+def _parse_flag(value: object) -> bool:
+    return value if isinstance(value, bool) else cells.parse_bool(str(value))
 
 
-_READERS: dict[str, Callable[[object], object]] = {
-    "name": _text,
-    "label": _text,
-    "shape": lambda value: parse_shape(_text(value)),
-    "channel": _text,
-    "profile": _text,
-    "object_types": _names,
-    "ignore": _names,
-    "multi": _flag,
-    "complex": _flag,
+_OPTION_PARSERS: dict[str, Callable[[object], object]] = {
+    "name": _parse_text,
+    "label": _parse_text,
+    "shape": lambda value: parse_shape(_parse_text(value)),
+    "channel": _parse_text,
+    "profile": _parse_text,
+    "object_types": _parse_names,
+    "ignore": _parse_names,
+    "multi": _parse_flag,
+    "complex": _parse_flag,
 }

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.geometry.transforms import transform_points
-from ..glb import Glb
+from ..glb import GlbFile
 from .engines import Engine
 from .layout import Motion, Node
 from .placing import Y_UP
@@ -71,7 +71,7 @@ def _body_of(entry: dict[str, Any]) -> dict[str, Any]:
 
 def add_physics(path: Path, nodes: dict[str, Node], engine: Engine) -> None:
     """Give a file's nodes their real names and their physics. The keys are their names in it."""
-    file, shapes, materials = Glb(path), _Table(), _Table()
+    file, shapes, materials = GlbFile(path), _Table(), _Table()
     document = file.document
     entries = {nodes[each["name"]]: each for each in document["nodes"]}
     for node, entry in reversed(entries.items()):

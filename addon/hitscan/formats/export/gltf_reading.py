@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.geometry.transforms import rotation_matrix, transform_points
 from ...core.runtime.arrays import Array
-from ..glb import Glb
+from ..glb import GlbFile
 from .comparing import PARENT, RENDER_MESH, Found, origin_of
 from .gltf import BODY, MESH_TYPES, SHAPE
 from .layout import Motion
@@ -23,11 +23,11 @@ def _matrix(entry: dict[str, Any]) -> Array:
     return matrix
 
 
-def _read_shape(file: Glb, shape: dict[str, Any]) -> tuple[str, Array]:
+def _read_shape(file: GlbFile, shape: dict[str, Any]) -> tuple[str, Array]:
     kind, sizes = shape["type"], shape[shape["type"]]
     if "mesh" in sizes:
         kinds = {name: kind for kind, name in MESH_TYPES.items()}
-        return kinds[kind], file.corners(sizes["mesh"])
+        return kinds[kind], file.triangle_corners(sizes["mesh"])
     radius = sizes.get("radius", sizes.get("radiusTop", 0))
     caps = radius if kind == "capsule" and "radiusTop" in sizes else 0
     half = np.array([radius, radius, sizes.get("height", 0) / 2 + caps])
@@ -37,7 +37,7 @@ def _read_shape(file: Glb, shape: dict[str, Any]) -> tuple[str, Array]:
     return kind, transform_points(Y_UP, surface.vertices)[surface.triangles]
 
 
-def _read_node(file: Glb, entry: dict[str, Any], parent: str | None, matrix: Array) -> Found:
+def _read_node(file: GlbFile, entry: dict[str, Any], parent: str | None, matrix: Array) -> Found:
     found = Found(entry["name"], parent, PARENT, origin_of(matrix))
     body, lists = entry.get("extensions", {}).get(BODY, {}), file.document.get("extensions", {})
     use = body.get("collider") or body.get("trigger", {})
@@ -48,7 +48,7 @@ def _read_node(file: Glb, entry: dict[str, Any], parent: str | None, matrix: Arr
         pieces = file.document["meshes"][entry["mesh"]]["primitives"]
         attributes = pieces[0]["attributes"]
         found.kind = RENDER_MESH
-        found.corners = transform_points(matrix, file.corners(entry["mesh"]))
+        found.corners = transform_points(matrix, file.triangle_corners(entry["mesh"]))
         found.materials = len({each["material"] for each in pieces if "material" in each})
         found.uv_maps = sum(name.startswith("TEXCOORD_") for name in attributes)
         found.has_normals = "NORMAL" in attributes
@@ -63,7 +63,7 @@ def _read_node(file: Glb, entry: dict[str, Any], parent: str | None, matrix: Arr
 
 def read_gltf(path: Path) -> list[Found]:
     """The nodes of a binary glTF file's scene."""
-    file, found = Glb(path), []
+    file, found = GlbFile(path), []
     waiting = [(index, None, Y_UP.T) for index in file.document["scenes"][0]["nodes"]]
     for index, parent, above in waiting:  # it grows as it is read
         entry = file.document["nodes"][index]

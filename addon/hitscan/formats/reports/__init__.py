@@ -1,1 +1,1 @@
-"""Reports on checked files, for people and for build servers."""
+"""Reports on checked files: HTML for people, and JUnit XML or JSON for build servers."""

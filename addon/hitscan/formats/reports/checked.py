@@ -1,4 +1,6 @@
-"""One file's outcome, as every report takes it."""
+"""The result of checking one file, which every report format takes, and wording that the formats
+share.
+"""
 
 import re
 from collections.abc import Callable
@@ -10,24 +12,31 @@ _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]
 
 
 class Checked(NamedTuple):
-    """`document` is that of `hitscan check --json`, or empty if `error` says why there is none."""
+    """The result of checking one file, as the input of a report."""
 
     name: str
     is_failed: bool
     document: dict[str, Any]
+    """The document that `hitscan check --json` prints, or an empty one if `error` says why the
+    check could not run.
+    """
     error: str | None = None
     seconds: float = 0.0
     pictures: Callable[[], list[str | None]] = list
-    """JPEG files in base 64, in the order of the findings. They are asked for once."""
+    """A function, called once, that returns a base64 JPEG or None for each finding, in order."""
 
 
-def writable(text: str) -> str:
-    """Text with each character that XML or UTF-8 cannot hold spelt out."""
+def escape_unwritable(text: str) -> str:
+    """Return `text` with a backslash escape in place of each character that XML or UTF-8 cannot
+    hold.
+    """
     return _UNWRITABLE.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def place_of(finding: dict[str, Any]) -> str:
-    """Where a finding is, and how many copies share it; or nothing."""
+    """Return a finding's position and how many other objects share it, such as "at 1.00 2.00 0.00,
+    and on 3 more like it", or "" if it has neither.
+    """
     where = finding["position"] and "at {:.2f} {:.2f} {:.2f}".format(
         *(round(each, 2) + 0.0 for each in finding["position"])
     )
@@ -36,6 +45,6 @@ def place_of(finding: dict[str, Any]) -> str:
 
 
 def tally(counts: dict[str, int]) -> str:
-    """A document's counts, in words."""
+    """Return a check's counts in words, such as "1 error, 2 warnings, 3 accepted"."""
     said = [count(counts["errors"], "error"), count(counts["warnings"], "warning")]
     return ", ".join(said + [f"{counts['accepted']:,} accepted"] * bool(counts["accepted"]))

@@ -1,13 +1,16 @@
-"""One page that holds its own pictures and style, runs no script, and fetches nothing."""
+"""The HTML report: one page that holds its own pictures and style, runs no script and fetches
+nothing.
+"""
 
 import html
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..messages import count
-from .checked import Checked, place_of, tally, writable
+from .checked import Checked, escape_unwritable, place_of, tally
 
 PICTURE_SIZE = 560, 350
+"""The width and height of a finding's picture, in pixels."""
 
 _HEAD = """<!DOCTYPE html>
 <html lang="en">
@@ -34,38 +37,44 @@ b { padding: .1rem .5rem; border-radius: 1rem; font-size: .8rem; color: #fff; wh
 """
 
 
-def _text(value: str) -> str:
-    return html.escape(writable(value))
+def _escape(value: str) -> str:
+    return html.escape(escape_unwritable(value))
 
 
 def _badge(word: str) -> str:
     return f'<b class="{word}">{word}</b>'
 
 
-def _outcome(checked: Checked) -> str:
-    return _text(checked.error or "") or tally(checked.document["counts"])
+def _summary(checked: Checked) -> str:
+    """Return the HTML text of a file's error, or else of its counts of findings."""
+    return _escape(checked.error or "") or tally(checked.document["counts"])
 
 
 def _card(finding: dict[str, Any], picture: str | None) -> str:
-    (width, height), title = PICTURE_SIZE, _text(finding["title"])
-    source = f"data:image/jpeg;base64,{_text(picture or '')}"
+    """Return the HTML card for one finding. `picture` is a base64 JPEG, or None."""
+    (width, height), title = PICTURE_SIZE, _escape(finding["title"])
+    source = f"data:image/jpeg;base64,{_escape(picture or '')}"
     image = (
         f'<img src="{source}" width="{width}" height="{height}" alt="{title}">' if picture else ""
     )
     badge = _badge("accepted" if finding["accepted"] else finding["severity"])
     return (
-        f"<article>{image}<div><h3>{title} {badge}</h3><p>{_text(finding['message'])}</p>"
+        f"<article>{image}<div><h3>{title} {badge}</h3><p>{_escape(finding['message'])}</p>"
         f"<small>{place_of(finding)}</small></div></article>\n"
     )
 
 
 def _section(checked: Checked, number: int) -> Iterator[str]:
+    """Yield the HTML for one checked file, with its accepted findings last. `number` makes its
+    anchor.
+    """
     document, badge = checked.document, _badge("failed" if checked.is_failed else "passed")
-    yield f'<h2 id="file{number}">{_text(checked.name)} {badge}</h2>\n<p>{_outcome(checked)}</p>\n'
+    yield f'<h2 id="file{number}">{_escape(checked.name)} {badge}</h2>\n'
+    yield f"<p>{_summary(checked)}</p>\n"
     if passes := document.get("passes"):
-        yield f'<p class="quiet">Passed: {_text(", ".join(passes))}</p>\n'
+        yield f'<p class="quiet">Passed: {_escape(", ".join(passes))}</p>\n'
     for warning in document.get("warnings", ()):
-        yield f'<p class="quiet">Note: {_text(warning)}</p>\n'
+        yield f'<p class="quiet">Note: {_escape(warning)}</p>\n'
     yield '<div class="cards">\n'
     pictures = dict(enumerate(checked.pictures()))
     cards = sorted(enumerate(document.get("findings", ())), key=lambda each: each[1]["accepted"])
@@ -73,8 +82,8 @@ def _section(checked: Checked, number: int) -> Iterator[str]:
     yield "</div>\n"
 
 
-def html_text(files: Sequence[Checked]) -> Iterator[str]:
-    """The page, piece by piece, with the files that failed first."""
+def render_html(files: Sequence[Checked]) -> Iterator[str]:
+    """Yield the HTML report piece by piece, with the files that failed first."""
     files = sorted(files, key=lambda each: not each.is_failed)
     failed = sum(each.is_failed for each in files)
     yield f"{_HEAD}<h1>Hitscan check</h1>\n<p>{count(len(files), 'file')}, "
@@ -84,7 +93,7 @@ def html_text(files: Sequence[Checked]) -> Iterator[str]:
         yield "<table>\n"
         for number, each in enumerate(files):
             yield f"<tr><td>{_badge('failed' if each.is_failed else 'passed')}<td>"
-            yield f'<a href="#file{number}">{_text(each.name)}</a><td>{_outcome(each)}\n'
+            yield f'<a href="#file{number}">{_escape(each.name)}</a><td>{_summary(each)}\n'
         yield "</table>\n"
     for number, each in enumerate(files):
         yield from _section(each, number)

@@ -1,26 +1,34 @@
-"""JUnit XML: a suite for each file, and a case for each finding and each thing that passed."""
+"""The JUnit XML report: a test suite for each file, and a test case for each finding and each check
+that passed.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from .checked import Checked, place_of, writable
+from .checked import Checked, escape_unwritable, place_of
 
 _TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def _add(parent: Element, tag: str, text: str = "", **attributes: str) -> Element:
-    made = SubElement(parent, tag, {name: writable(value) for name, value in attributes.items()})
-    made.text = writable(text) or None
-    return made
+def _add_element(parent: Element, tag: str, text: str = "", **attributes: str) -> Element:
+    """Append and return a child element, with any character that XML cannot hold escaped."""
+    element = SubElement(
+        parent, tag, {name: escape_unwritable(value) for name, value in attributes.items()}
+    )
+    element.text = escape_unwritable(text) or None
+    return element
 
 
-def _fill(suite: Element, checked: Checked) -> None:
+def _add_cases(suite: Element, checked: Checked) -> None:
+    """Add a test case to `suite` for a file's error, for each finding and for each check that
+    passed.
+    """
     names: Counter[str] = Counter()
 
-    def case(name: str) -> Element:
+    def add_case(name: str) -> Element:
         names[name] += 1  # servers tell cases apart by their names
-        return _add(
+        return _add_element(
             suite,
             "testcase",
             classname=checked.name,
@@ -28,25 +36,30 @@ def _fill(suite: Element, checked: Checked) -> None:
         )
 
     if checked.error is not None:
-        _add(case("the file"), "error", checked.error, message=checked.error)
+        _add_element(add_case("the file"), "error", checked.error, message=checked.error)
     for finding in checked.document.get("findings", ()):
-        made = case(": ".join([finding["title"], *finding["objects"][:1]]))
+        test_case = add_case(": ".join([finding["title"], *finding["objects"][:1]]))
         details = "\n".join(filter(None, [finding["message"], place_of(finding)]))
         if finding["accepted"]:
-            _add(made, "skipped", details, message="accepted")
+            _add_element(test_case, "skipped", details, message="accepted")
         elif finding["severity"] == "error" or checked.document.get("strict"):
-            _add(made, "failure", details, message=finding["message"], type=finding["kind"])
+            _add_element(
+                test_case, "failure", details, message=finding["message"], type=finding["kind"]
+            )
         else:
-            _add(made, "system-out", f"warning: {details}")
+            _add_element(test_case, "system-out", f"warning: {details}")
     for name in checked.document.get("passes", ()):
-        case(name)
+        add_case(name)
 
 
-def junit_text(files: Sequence[Checked]) -> Iterator[str]:
-    """The whole report."""
+def render_junit(files: Sequence[Checked]) -> Iterator[str]:
+    """Yield the JUnit XML report for some checked files, as a single string."""
     root = Element("testsuites", name="hitscan check")
     for checked in files:
-        _fill(_add(root, "testsuite", name=checked.name, time=f"{checked.seconds:.3f}"), checked)
+        _add_cases(
+            _add_element(root, "testsuite", name=checked.name, time=f"{checked.seconds:.3f}"),
+            checked,
+        )
     for element in (root, *root):
         element.attrib |= {name: str(len([*element.iter(tag)])) for name, tag in _TOTALS.items()}
     indent(root)

@@ -1,4 +1,4 @@
-"""Writing a report, whole or not at all."""
+"""Writing a check report to a file atomically, in any of its formats."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -7,15 +7,15 @@ from pathlib import Path
 from ...errors import InputError
 from ..folder import Folder
 from .checked import Checked
-from .html import html_text
-from .junit import junit_text
+from .html import render_html
+from .junit import render_junit
 
 __all__ = ["Checked", "require_place", "write_report"]
 
 FORMAT_VERSION = 1
 
 
-def _json_text(files: Sequence[Checked]) -> Iterator[str]:
+def _render_json(files: Sequence[Checked]) -> Iterator[str]:
     rows = [
         {"file": each.name, "passed": not each.is_failed, "error": each.error} | each.document
         for each in files
@@ -24,25 +24,30 @@ def _json_text(files: Sequence[Checked]) -> Iterator[str]:
     yield json.dumps(report, indent=1) + "\n"
 
 
-_KINDS = {
-    "html": (html_text, (".html", ".htm")),
-    "junit": (junit_text, (".xml",)),
-    "json": (_json_text, (".json",)),
+_FORMATS = {
+    "html": (render_html, (".html", ".htm")),
+    "junit": (render_junit, (".xml",)),
+    "json": (_render_json, (".json",)),
 }
+"""For each kind of report, its renderer and the file suffixes that it may have."""
 
 
 def require_place(kind: str, path: Path) -> None:
-    """Refuse, before any work is done, a file of another kind or one that cannot be there."""
-    if path.suffix.lower() not in _KINDS[kind][1] or path.is_dir():
-        raise InputError(f"{path} must name a {_KINDS[kind][1][0]} file")
+    """Raise `InputError` if `path` is a folder, has the wrong suffix for this kind of report, or
+    cannot be written. Call it before the work is done.
+    """
+    if path.suffix.lower() not in _FORMATS[kind][1] or path.is_dir():
+        raise InputError(f"{path} must name a {_FORMATS[kind][1][0]} file")
     Folder(path.parent).require_writable()
 
 
 def write_report(kind: str, path: Path, files: Sequence[Checked]) -> None:
-    """As "html", "junit" or "json"."""
+    """Write a report on some checked files to `path`, atomically. `kind` is "html", "junit" or
+    "json".
+    """
     require_place(kind, path)
     with (
         Folder(path.parent).drafting(path.name) as draft,
         draft.open("w", encoding="utf-8") as file,
     ):
-        file.writelines(_KINDS[kind][0](files))
+        file.writelines(_FORMATS[kind][0](files))
