@@ -55,7 +55,7 @@ def level(path):
 
 @pytest.fixture
 def json_fields(command, tmp_path):
-    """Of what each command prints, and of the JSON files that it writes."""
+    """The keys in what each command prints, and in the JSON files that it writes."""
     found, file = set(), level(tmp_path / "level.blend")
     for name, lines in COMMANDS.items():
         folder = tmp_path / name
