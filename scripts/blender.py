@@ -1,7 +1,8 @@
 """Run the real Blender program: `python3 scripts/blender.py [Blender's arguments]`.
 
-The variable BLENDER names the program to use. Without it, this sets up Debian 13's Blender 4.3 in
-a folder of its own, since older Debians have none that takes extensions. That needs root.
+The environment variable BLENDER names the program to use. Without that variable, this script
+installs Debian 13's Blender 4.3 in a chroot, because older Debian releases have no Blender that
+supports extensions. The chroot needs root.
 """
 
 import os
@@ -13,12 +14,12 @@ from pathlib import Path
 
 from environments import ROOT
 
-GUEST = Path("/var/cache/hitscan/debian-13")
+CHROOT = Path("/var/cache/hitscan/debian-13")
 
 _PACKAGES = ["blender", "python3-numpy", "python3-requests", "libgl1-mesa-dri", "libglx-mesa0"]
 
 # Run in a mount namespace of its own, so that nothing stays mounted afterwards.
-_ENTER = """
+_CHROOT_SCRIPT = """
 guest=$1 here=$PWD
 shift
 while [ "$1" != -- ]; do
@@ -31,39 +32,45 @@ exec chroot "$guest" /usr/bin/env --chdir="$here" PATH=/usr/bin blender "$@"
 
 
 def _install() -> None:
+    """Build the chroot with debootstrap and install Blender in it, or exit with a message."""
     if sys.platform != "linux" or os.geteuid() != 0 or not shutil.which("apt-get"):
         sys.exit("Set BLENDER to the path of Blender 4.2 or later, or run this as root on Debian.")
-    print(f"Installing Blender in {GUEST}, once only...", file=sys.stderr, flush=True)
+    print(f"Installing Blender in {CHROOT}, once only...", file=sys.stderr, flush=True)
     apt = ["apt-get", "--yes", "--quiet=2", "--no-install-recommends"]
     steps: list[list[str | Path]] = [
         [*apt, "update"],
         [*apt, "install", "debootstrap"],
-        ["debootstrap", "--variant=minbase", "trixie", GUEST],
-        ["chroot", GUEST, *apt, "install", *_PACKAGES],
+        ["debootstrap", "--variant=minbase", "trixie", CHROOT],
+        ["chroot", CHROOT, *apt, "install", *_PACKAGES],
     ]
-    if GUEST.exists():
-        shutil.rmtree(GUEST)  # what an interrupted install left
-    GUEST.mkdir(parents=True)
-    quiet = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
+    if CHROOT.exists():
+        shutil.rmtree(CHROOT)  # left over from an interrupted install
+    CHROOT.mkdir(parents=True)
+    variables = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
     for step in steps:
-        done = subprocess.run(step, env=quiet, capture_output=True, text=True, check=False)
-        if done.returncode:
-            sys.exit(f"{done.stdout[-2000:]}{done.stderr}\nInstalling Blender failed in {step[0]}.")
-    (GUEST / "etc/mtab").unlink(missing_ok=True)
-    (GUEST / "etc/mtab").symlink_to("/proc/mounts")  # the file browser reads it
-    (GUEST / "installed").touch()
+        process = subprocess.run(step, env=variables, capture_output=True, text=True, check=False)
+        if process.returncode:
+            sys.exit(
+                f"{process.stdout[-2000:]}{process.stderr}\nInstalling Blender failed in {step[0]}."
+            )
+    (CHROOT / "etc/mtab").unlink(missing_ok=True)
+    (CHROOT / "etc/mtab").symlink_to("/proc/mounts")  # the file browser reads it
+    (CHROOT / "installed").touch()
 
 
 def blender_command() -> list[str]:
-    """The command that starts Blender. It sees the checkout, the home and the temporary folder."""
+    """Return the command that starts Blender, after installing the chroot if it is needed.
+
+    Blender in the chroot sees the checkout and the current, home and temporary folders.
+    """
     if program := os.environ.get("BLENDER"):
         return [program]
-    if not (GUEST / "installed").exists():
+    if not (CHROOT / "installed").exists():
         _install()
-    wanted = [Path("/proc"), Path("/dev"), Path("/tmp"), Path(tempfile.gettempdir()), Path.home()]
-    wanted += [place for place in (ROOT, ROOT.parent, Path.cwd()) if len(place.parts) > 1]
-    shared = sorted({str(p) for p in wanted if not any(other in p.parents for other in wanted)})
-    return ["unshare", "--mount", "sh", "-c", _ENTER, "sh", str(GUEST), *shared, "--"]
+    folders = [Path("/proc"), Path("/dev"), Path("/tmp"), Path(tempfile.gettempdir()), Path.home()]
+    folders += [folder for folder in (ROOT, ROOT.parent, Path.cwd()) if len(folder.parts) > 1]
+    shared = sorted({str(p) for p in folders if not any(other in p.parents for other in folders)})
+    return ["unshare", "--mount", "sh", "-c", _CHROOT_SCRIPT, "sh", str(CHROOT), *shared, "--"]
 
 
 if __name__ == "__main__":

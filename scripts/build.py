@@ -15,7 +15,7 @@ PLATFORMS = {
     "windows-x64": ["win_amd64"],
     "macos-arm64": ["macosx_14_0_arm64"],
 }
-"""Blender's name for each platform, and pip's."""
+"""The pip platform tags of each platform, keyed by Blender's name for that platform."""
 
 PYTHONS = ("3.11", "3.13")
 
@@ -27,8 +27,11 @@ _HOSTS = {
 _PLACEHOLDER = "# scripts/build.py adds `platforms` and `wheels` here"
 
 
-def _wheels(target: str) -> list[Path]:
-    """Download the pinned libraries. NumPy is not one: a bundled copy would shadow Blender's."""
+def _download_wheels(target: str) -> list[Path]:
+    """Download the wheels of the pinned dependencies for a platform, and return their paths.
+
+    NumPy is not among them, because a bundled copy would shadow Blender's own.
+    """
     pins = [each for each in PROJECT["project"]["dependencies"] if "==" in each]
     folder = ROOT / "build" / "wheels" / target
     for python in PYTHONS:
@@ -41,39 +44,44 @@ def _wheels(target: str) -> list[Path]:
     return sorted(path for path in folder.glob("*.whl") if path.name.startswith(prefixes))
 
 
-def _manifest(target: str, wheels: list[Path]) -> str:
+def _manifest_text(target: str, wheels: list[Path]) -> str:
+    """Return the text of blender_manifest.toml with `platforms` and `wheels` filled in."""
     lines = (ROOT / "blender_manifest.toml").read_text(encoding="utf-8").splitlines()
-    place = next(index for index, line in enumerate(lines) if line.startswith(_PLACEHOLDER))
-    listed = json.dumps([f"./wheels/{wheel.name}" for wheel in wheels], indent=2)
-    lines[place] = f'platforms = ["{target}"]\nwheels = {listed}'
+    placeholder_index = next(
+        index for index, line in enumerate(lines) if line.startswith(_PLACEHOLDER)
+    )
+    wheel_list = json.dumps([f"./wheels/{wheel.name}" for wheel in wheels], indent=2)
+    lines[placeholder_index] = f'platforms = ["{target}"]\nwheels = {wheel_list}'
     return "\n".join(lines) + "\n"
 
 
 def build(target: str, folder: Path) -> Path:
-    """Write one platform's zip, whole or not at all, and return its path."""
-    wheels, package = _wheels(target), ROOT / "addon" / "hitscan"
-    manifest = _manifest(target, wheels)
+    """Write the zip for the platform `target` into `folder`, atomically, and return its path."""
+    wheels, package = _download_wheels(target), ROOT / "addon" / "hitscan"
+    manifest = _manifest_text(target, wheels)
     path = folder / f"hitscan-{tomllib.loads(manifest)['version']}-{target}.zip"
-    draft = path.with_suffix(".part")
+    partial_path = path.with_suffix(".part")
     folder.mkdir(parents=True, exist_ok=True)
-    with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+    with zipfile.ZipFile(
+        partial_path, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False
+    ) as archive:
         archive.writestr("blender_manifest.toml", manifest)
         archive.write(ROOT / "LICENSE", "LICENSE")
         for source in sorted([*package.rglob("*.py"), *package.rglob("*.cs")]):
             archive.write(source, source.relative_to(package))
         for wheel in wheels:
             archive.write(wheel, f"wheels/{wheel.name}", zipfile.ZIP_STORED)
-    return draft.replace(path)
+    return partial_path.replace(path)
 
 
 def this_platform() -> str:
-    """Blender's name for the machine that this runs on."""
+    """Return Blender's name for this machine's platform, or exit if no zip is built for it."""
     host = platform.system(), platform.machine()
     return _HOSTS.get(host) or sys.exit(f"There is no zip for {' '.join(host)}: give --platform.")
 
 
 def main() -> None:
-    """Build the chosen zips."""
+    """Build the zips that the command line asks for, and print their paths and sizes."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--platform", choices=[*PLATFORMS, "all"], help="default: this machine's")
     parser.add_argument("--out", type=Path, default=ROOT / "dist", metavar="FOLDER")

@@ -1,6 +1,7 @@
 """Virtual environments for the demo, the tests and the benchmarks, made on demand in .envs/.
 
-This needs nothing but Python. `python3 scripts/environments.py NAME` prints one's interpreter.
+This module needs only the standard library. `python3 scripts/environments.py NAME` sets up the
+environment NAME and prints the path of its interpreter.
 """
 
 import os
@@ -9,7 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-if sys.version_info < (3, 11):  # noqa: UP036 (this is what an older Python gets to see)
+if sys.version_info < (3, 11):  # noqa: UP036 (an older Python must reach this message)
     sys.exit(
         "Hitscan needs Python 3.11 or 3.13. Install one from python.org, and run this with it."
     )
@@ -24,7 +25,10 @@ BLENDERS = {
     "4.5": ("3.11", ["bpy==4.5.18"]),
     "5.2": ("3.13", ["bpy==5.2.6"]),
 }
-"""Each bpy wheel that is tested, with the one Python that it exists for. 4.2 ships no pxr."""
+"""The Python version and the pip requirements of each bpy version that is tested.
+
+Each bpy wheel exists for only one Python. The 4.2 wheel ships no pxr, so it needs usd-core.
+"""
 
 _THIS_PYTHON = "{}.{}".format(*sys.version_info)
 
@@ -36,7 +40,8 @@ NO_BPY = (
 )
 
 
-def _output(*command: str | Path) -> str:
+def _stdout_of(*command: str | Path) -> str:
+    """Run a command and return its stripped standard output, or "" if the command fails."""
     try:
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
     except (OSError, subprocess.CalledProcessError):
@@ -44,23 +49,27 @@ def _output(*command: str | Path) -> str:
 
 
 def find_python(version: str) -> Path | None:
-    """An interpreter of a version such as "3.13": this one, one on the PATH, or one of pyenv's."""
+    """Return the path of a Python of a version such as "3.13", or None if there is none.
+
+    The running interpreter is tried first, then those on the PATH, and then pyenv's.
+    """
     if version == _THIS_PYTHON:
         return Path(sys.executable)
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"), "versions")
     candidates: list[list[str | Path]] = [[f"python{version}"], ["py", f"-{version}"]]
     candidates += [[path] for path in sorted(pyenv.glob(f"{version}.*/bin/python"))]
-    found = (_output(*each, "-c", "import sys; print(sys.executable)") for each in candidates)
+    found = (_stdout_of(*each, "-c", "import sys; print(sys.executable)") for each in candidates)
     return next((Path(path) for path in found if path), None)
 
 
-def usual_blender() -> str | None:
-    """The bpy version that suits this machine's Pythons, if any does."""
+def default_bpy_version() -> str | None:
+    """Return the bpy version, "4.5" or "5.2", whose Python is installed, or None if neither is."""
     choices = ["5.2", "4.5"] if _THIS_PYTHON == "3.13" else ["4.5", "5.2"]
     return next((each for each in choices if find_python(BLENDERS[each][0])), None)
 
 
 def _requirements(name: str) -> tuple[str, list[str]]:
+    """Return the Python version and the pip requirements of the environment called `name`."""
     groups, library = PROJECT["dependency-groups"], PROJECT["project"]["dependencies"]
     if name == "lint":
         return _THIS_PYTHON, library + groups["lint"]
@@ -71,7 +80,10 @@ def _requirements(name: str) -> tuple[str, list[str]]:
 
 
 def make_venv(base: Path, folder: Path) -> Path:
-    """Make an empty environment, and return its interpreter."""
+    """Create an empty virtual environment in `folder` with the Python `base`.
+
+    Return the path of the new environment's interpreter.
+    """
     if subprocess.run([base, "-m", "venv", "--clear", folder], check=False).returncode:
         sys.exit(
             "Python could not make a virtual environment. On Debian: apt-get install python3-venv"
@@ -84,11 +96,12 @@ def _interpreter(folder: Path) -> Path:
 
 
 def _check_bpy(python: Path) -> None:
-    trial = subprocess.run(
+    """Exit with advice on system libraries if the interpreter `python` cannot import bpy."""
+    process = subprocess.run(
         [python, "-c", "import bpy"], capture_output=True, text=True, check=False
     )
-    if trial.returncode:
-        reason = (trial.stderr.strip().splitlines() or ["it crashed"])[-1]
+    if process.returncode:
+        reason = (process.stderr.strip().splitlines() or ["it crashed"])[-1]
         sys.exit(
             f"Blender's bpy package cannot be loaded: {reason}\n"
             f"Install the system library that it names. On Debian or Ubuntu:\n"
@@ -96,12 +109,18 @@ def _check_bpy(python: Path) -> None:
         )
 
 
-def environment(name: str) -> Path:
-    """The interpreter of "core", "lint" or a bpy version, with all that it needs installed."""
+def ensure_environment(name: str) -> Path:
+    """Return the interpreter of an environment, after building it if it is missing or outdated.
+
+    `name` is "core", "lint" or a bpy version such as "4.5".
+    """
     version, requirements = _requirements(name)
     folder = ROOT / ".envs" / name
-    stamp, wanted = folder / "requirements.txt", "\n".join([f"# Python {version}", *requirements])
-    if stamp.exists() and stamp.read_text() == wanted and _interpreter(folder).exists():
+    stamp, stamp_text = (
+        folder / "requirements.txt",
+        "\n".join([f"# Python {version}", *requirements]),
+    )
+    if stamp.exists() and stamp.read_text() == stamp_text and _interpreter(folder).exists():
         return _interpreter(folder)
     base = find_python(version)
     if base is None:
@@ -116,21 +135,27 @@ def environment(name: str) -> Path:
         sys.exit("pip could not install what Hitscan needs; its message is above.")
     if name in BLENDERS:
         _check_bpy(python)
-    stamp.write_text(wanted)
+    stamp.write_text(stamp_text)
     return python
 
 
 def run(python: Path, *arguments: str | Path, **variables: str) -> int:
-    """Run an environment's Python on the checkout's code, and return its exit status."""
+    """Run `python` with the checkout's code on its path, and return its exit status.
+
+    `variables` are added to the process's environment.
+    """
     paths = os.pathsep.join(str(ROOT / folder) for folder in ("addon", "scripts", "tests"))
     settings = {**os.environ, "PYTHONPATH": paths, **variables}
     return subprocess.run([python, *arguments], env=settings, check=False).returncode
 
 
 def run_with_blender(*arguments: str | Path) -> int:
-    """Run a Python that has bpy, setting one up first if need be."""
-    return run(environment(usual_blender() or sys.exit(NO_BPY)), *arguments)
+    """Run a Python that has bpy with `arguments`, and return its exit status.
+
+    The virtual environment is set up first if necessary.
+    """
+    return run(ensure_environment(default_bpy_version() or sys.exit(NO_BPY)), *arguments)
 
 
 if __name__ == "__main__":
-    print(environment(sys.argv[1]))
+    print(ensure_environment(sys.argv[1]))

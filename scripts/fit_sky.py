@@ -22,199 +22,264 @@ from reference.blender_sky import Panorama, sun_at
 
 OUTPUT = ROOT / "addon/hitscan/core/lighting/sky_coefficients.py"
 
-WHOLE_HEIGHTS = 0, 0.1, 0.7, 2.5, 6, 11, 19, 30, 42, 54, 65, 75, 83, 90
-"""Degrees, at each whole turbidity and both albedos. The curves bend most near their two ends."""
+KNOT_ELEVATIONS = 0, 0.1, 0.7, 2.5, 6, 11, 19, 30, 42, 54, 65, 75, 83, 90
+"""The sun elevations, in degrees, that are rendered at each whole turbidity and albedos 0 and 1.
 
-BETWEEN_HEIGHTS = 0, 1, 8, 25, 48, 62, 72, 79, 85, 90
-"""Degrees, halfway between turbidities or albedos. These settle how neighbouring curves blend."""
+They are closest together near 0 and 90 degrees, where the coefficient curves bend most.
+"""
 
-PIXELS = 500
-"""Of each render: fifty for each coefficient."""
+MIDPOINT_ELEVATIONS = 0, 1, 8, 25, 48, 62, 72, 79, 85, 90
+"""The sun elevations, in degrees, that are rendered halfway between turbidities or albedos.
 
-FIRST_GUESS = -1.1, -0.2, 0.3, 1.0, -1.0, 0.3, 0.1, 0.6, 1.0, 1.0
-"""A to I: a sky that is brighter at the horizon and around the sun. L is set from the renders."""
+These renders constrain how neighbouring coefficient curves blend.
+"""
 
-STEPS, SETTLED = 60, 1e-4
-"""The most steps of one descent, and the share of the cost that a step must gain."""
+PIXELS_PER_RENDER = 500
+"""The number of pixels that are sampled from each render: fifty for each coefficient."""
 
-CLOSE_ENOUGH, HOPELESS = 3e-5, 1e6
-"""Relative errors: one that ends a descent, and one from which a step is about to overflow."""
+INITIAL_GUESS = -1.1, -0.2, 0.3, 1.0, -1.0, 0.3, 0.1, 0.6, 1.0, 1.0
+"""The starting values of A to I and L, for a sky that is brighter at the horizon and the sun.
 
-LEAST_DAMPING = 1e-13
-"""Of the diagonal. It keeps the equations solvable where two coefficients do the same."""
+The value of L is replaced by an estimate from the renders.
+"""
 
-BETTER = 0.9
-"""The share of a curve's cost that a fit from a neighbour must beat."""
+MAX_ITERATIONS, MIN_IMPROVEMENT = 60, 1e-4
+"""The iteration limit of one optimisation, and the relative drop in cost below which it stops."""
 
-FACTORS = [2, 3, 5, 6, 8]
-"""C, D, F, G and I. A sky is unchanged if they are divided by a number that multiplies L."""
+TARGET_ERROR, DIVERGED_ERROR = 3e-5, 1e6
+"""The relative error that ends an optimisation, and the one at which a step would overflow."""
+
+MIN_DAMPING = 1e-13
+"""The smallest Levenberg-Marquardt damping, as a fraction of the normal matrix's diagonal.
+
+It keeps the equations solvable where two coefficients have the same effect.
+"""
+
+RESTART_COST_RATIO = 0.9
+"""A fit restarted from a neighbouring curve is kept if its cost is under this times the
+old cost.
+"""
+
+LINEAR_COEFFICIENTS = [2, 3, 5, 6, 8]
+"""The indices of C, D, F, G and I, the coefficients in which the formula is linear.
+
+A sky is unchanged if they are all divided by a number and L is multiplied by the same number.
+"""
 
 DIGITS = 6
-"""Significant ones, in the file. Terms of the formula cancel, which costs up to two of them."""
+"""The significant digits written to the file. Cancellation in the formula costs up to two."""
 
 
-class Renders(NamedTuple):
-    """What is fitted. The first axis of each array, or the second where noted, is the render."""
+class SkyRenders(NamedTuple):
+    """The pixels sampled from renders of Blender's sky, which are the data of the fit."""
 
     weights: np.ndarray
-    """Each control point's share in that render's coefficients."""
+    """The weight of each control point in each render's coefficients: [render, control point]."""
     angles: np.ndarray
-    """[cos theta, cos gamma and gamma; render; pixel]."""
+    """The cos(theta), cos(gamma) and gamma of each pixel: [angle, render, pixel]."""
     xyz: np.ndarray
-    """[X, Y and Z; render; pixel]."""
+    """The CIE XYZ radiance of each pixel: [channel, render, pixel]."""
     importance: np.ndarray
-    """Makes a pixel's error relative. It is 0 where Blender has cut off a negative colour."""
+    """The factor that makes each pixel's error relative: [render, pixel].
+
+    The factor is 0 where Blender has clamped a negative colour.
+    """
 
 
-class Fit(NamedTuple):
-    """Control points, and the mean square of their errors."""
+class SkyCurveFit(NamedTuple):
+    """Fitted control points, with the mean square of their relative errors as `cost`."""
 
     cost: float
     points: np.ndarray
 
 
-def render_skies() -> Renders:
-    """Render every setting, and keep some pixels of each: more near the horizon and the sun."""
+def render_skies() -> SkyRenders:
+    """Render Blender's sky at every setting to be fitted, and return a sample of the pixels.
+
+    Pixels near the horizon and near the sun are sampled more often.
+    """
     settings = [
-        *itertools.product(WHOLE_HEIGHTS, range(1, 11), (0, 1)),
-        *itertools.product(BETWEEN_HEIGHTS, range(1, 11), [0.5]),
-        *itertools.product(BETWEEN_HEIGHTS, np.arange(1.5, 10), (0, 1)),
+        *itertools.product(KNOT_ELEVATIONS, range(1, 11), (0, 1)),
+        *itertools.product(MIDPOINT_ELEVATIONS, range(1, 11), [0.5]),
+        *itertools.product(MIDPOINT_ELEVATIONS, np.arange(1.5, 10), (0, 1)),
     ]
     panorama, rng, rows = Panorama(), np.random.default_rng(0), []
-    shares = np.where(panorama.directions[:, 2] > 0, 1, 0.1)  # theta is one value below the horizon
-    for height, turbidity, albedo in settings:
-        sun = np.array(sun_at(height, rng.uniform(0, 360)))
+    hemisphere_weights = np.where(
+        panorama.directions[:, 2] > 0, 1, 0.1
+    )  # theta is one value below the horizon
+    for elevation, turbidity, albedo in settings:
+        sun = np.array(sun_at(elevation, rng.uniform(0, 360)))
         rgb = panorama.radiance(sun, turbidity, albedo)
         angles = np.array(sky.sky_angles(panorama.directions, sun))
-        odds = shares / ((angles[0] + 0.2) * (angles[2] + 0.2))
-        chosen = rng.choice(len(odds), PIXELS, replace=False, p=odds / odds.sum())
+        probabilities = hemisphere_weights / ((angles[0] + 0.2) * (angles[2] + 0.2))
+        chosen = rng.choice(
+            len(probabilities),
+            PIXELS_PER_RENDER,
+            replace=False,
+            p=probabilities / probabilities.sum(),
+        )
         xyz = np.linalg.solve(sky.RGB_FROM_XYZ, rgb[chosen].T)
         importance = (rgb[chosen] > 0).all(axis=1) / (xyz.mean(axis=0) + 0.1 * xyz.mean())
         weights = sky.control_weights(sun, turbidity, albedo).ravel()
         rows.append((weights, angles[:, chosen], xyz, importance))
     weights, angles, xyz, importance = map(np.array, zip(*rows, strict=True))
-    return Renders(weights, angles.swapaxes(0, 1), xyz.swapaxes(0, 1), importance)
+    return SkyRenders(weights, angles.swapaxes(0, 1), xyz.swapaxes(0, 1), importance)
 
 
-def _slopes(coefficients: np.ndarray, angles: np.ndarray) -> np.ndarray:
-    """The formula's derivative by each coefficient, as [render, coefficient, pixel]."""
+def _jacobian(coefficients: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """Return the derivative of the Hosek-Wilkie formula by each of its ten coefficients.
+
+    The result is indexed [render, coefficient, pixel]. The formula is
+
+        L (1 + A exp(B / (cos theta + offset)))
+          (C + D exp(E gamma) + F cos^2 gamma + G chi(H, gamma) + I sqrt(cos theta))
+    """
     a, b, c, d, e, f, g, h, i, level = coefficients
     cos_theta, cos_gamma, gamma = angles
     path, root, squared = 1 / (cos_theta + sky.HORIZON_OFFSET), np.sqrt(cos_theta), cos_gamma**2
     fade, halo, spread = np.exp(b * path), np.exp(e * gamma), 1 + h * h - 2 * h * cos_gamma
     chi = (1 + squared) / (spread * np.sqrt(spread))
     gradation, glow = 1 + a * fade, c + d * halo + f * squared + g * chi + i * root
-    of_gradation = fade, a * fade * path
-    of_glow = 1, halo, d * halo * gamma, squared, chi, 3 * g * chi * (cos_gamma - h) / spread, root
-    slopes = [level * glow * each for each in of_gradation]
-    slopes += [level * gradation * each for each in of_glow]
-    return np.stack([*slopes, gradation * glow], axis=1)
+    gradation_terms = fade, a * fade * path
+    glow_terms = (
+        1,
+        halo,
+        d * halo * gamma,
+        squared,
+        chi,
+        3 * g * chi * (cos_gamma - h) / spread,
+        root,
+    )
+    jacobian = [level * glow * each for each in gradation_terms]
+    jacobian += [level * gradation * each for each in glow_terms]
+    return np.stack([*jacobian, gradation * glow], axis=1)
 
 
-def errors_of(renders: Renders, channel: int, points: np.ndarray) -> np.ndarray:
-    """The relative error at each pixel, of X, Y or Z."""
+def residuals(renders: SkyRenders, channel: int, points: np.ndarray) -> np.ndarray:
+    """Return the relative error of control `points` at each pixel, as [render, pixel].
+
+    `channel` is 0, 1 or 2, for X, Y or Z.
+    """
     with np.errstate(all="ignore"):  # a step that overflows is refused like any bad one
-        found = sky.hosek_wilkie((renders.weights @ points).T[..., None], *renders.angles)
-        return np.clip((found - renders.xyz[channel]) * renders.importance, -1e9, 1e9)
+        predicted = sky.hosek_wilkie((renders.weights @ points).T[..., None], *renders.angles)
+        return np.clip((predicted - renders.xyz[channel]) * renders.importance, -1e9, 1e9)
 
 
 def _normal_equations(
-    renders: Renders, channel: int, points: np.ndarray, columns: list[int]
+    renders: SkyRenders, channel: int, points: np.ndarray, columns: list[int]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The matrix and the gradient of a Gauss-Newton step in some of the ten coefficients."""
+    """Return J^T J and J^T r, the two sides of the Gauss-Newton normal equations.
+
+    r holds the residuals, and J their Jacobian by the coefficients `columns` of every control
+    point.
+    """
     weights, count, size = renders.weights, len(points), len(columns)
-    slopes = _slopes((weights @ points).T[..., None], renders.angles)[:, columns]
-    slopes *= renders.importance[:, None]
-    gradient = weights.T @ (slopes @ errors_of(renders, channel, points)[..., None])[..., 0]
-    products = (slopes @ slopes.swapaxes(1, 2)).reshape(len(weights), -1)
+    jacobian = _jacobian((weights @ points).T[..., None], renders.angles)[:, columns]
+    jacobian *= renders.importance[:, None]
+    gradient = weights.T @ (jacobian @ residuals(renders, channel, points)[..., None])[..., 0]
+    products = (jacobian @ jacobian.swapaxes(1, 2)).reshape(len(weights), -1)
     blocks = (weights[:, :, None] * weights[:, None, :]).reshape(len(weights), -1).T @ products
     normal = blocks.reshape(count, count, size, size).swapaxes(1, 2).reshape(count * size, -1)
     return normal, gradient.ravel()
 
 
-def _step(normal: np.ndarray, gradient: np.ndarray, damping: float) -> np.ndarray:
+def _damped_step(normal: np.ndarray, gradient: np.ndarray, damping: float) -> np.ndarray:
+    """Solve (normal + damping diag(normal)) step = gradient, and return the step to subtract."""
     return np.linalg.solve(normal + damping * np.diag(normal.diagonal()), gradient)
 
 
-def _with_best_factors(renders: Renders, channel: int, points: np.ndarray) -> Fit:
-    """Solve for C, D, F, G and I, in which the formula is linear."""
-    points = points.copy()
-    if np.abs(errors_of(renders, channel, points)).max() < HOPELESS:
-        step = _step(*_normal_equations(renders, channel, points, FACTORS), LEAST_DAMPING)
-        points[:, FACTORS] -= step.reshape(len(points), -1)
-    return Fit(np.mean(errors_of(renders, channel, points) ** 2), points)
+def _solve_linear_coefficients(
+    renders: SkyRenders, channel: int, points: np.ndarray
+) -> SkyCurveFit:
+    """Return a fit of `points` in which C, D, F, G and I are solved by linear least squares.
 
-
-def descend(renders: Renders, channel: int, points: np.ndarray) -> Fit:
-    """Improve control points by Levenberg-Marquardt.
-
-    Where E is small, little but D times E matters. Solving for the linear coefficients after each
-    step lets the descent follow that curved valley.
+    Points whose error has diverged are returned unchanged.
     """
-    fit, damping = _with_best_factors(renders, channel, points), 1e-3
-    for _ in range(STEPS):
+    points = points.copy()
+    if np.abs(residuals(renders, channel, points)).max() < DIVERGED_ERROR:
+        step = _damped_step(
+            *_normal_equations(renders, channel, points, LINEAR_COEFFICIENTS), MIN_DAMPING
+        )
+        points[:, LINEAR_COEFFICIENTS] -= step.reshape(len(points), -1)
+    return SkyCurveFit(np.mean(residuals(renders, channel, points) ** 2), points)
+
+
+def optimize(renders: SkyRenders, channel: int, points: np.ndarray) -> SkyCurveFit:
+    """Improve the control `points` of one channel by Levenberg-Marquardt, and return the fit.
+
+    Where E is small, little matters but the product of D and E. Solving for the linear coefficients
+    after each step lets the optimisation follow that curved valley.
+    """
+    fit, damping = _solve_linear_coefficients(renders, channel, points), 1e-3
+    for _ in range(MAX_ITERATIONS):
         equations = _normal_equations(renders, channel, fit.points, list(range(points.shape[1])))
         while True:
-            step = _step(*equations, damping).reshape(points.shape)
-            tried = _with_best_factors(renders, channel, fit.points - step)
-            if tried.cost < fit.cost:
+            step = _damped_step(*equations, damping).reshape(points.shape)
+            candidate = _solve_linear_coefficients(renders, channel, fit.points - step)
+            if candidate.cost < fit.cost:
                 break
             damping *= 8
             if damping > 1e6:
                 return fit
-        before, fit, damping = fit.cost, tried, max(damping / 8, LEAST_DAMPING)
-        if fit.cost > (1 - SETTLED) * before or fit.cost < CLOSE_ENOUGH**2:
+        before, fit, damping = fit.cost, candidate, max(damping / 8, MIN_DAMPING)
+        if fit.cost > (1 - MIN_IMPROVEMENT) * before or fit.cost < TARGET_ERROR**2:
             break
     return fit
 
 
-def _of_one_curve(renders: Renders, curve: int) -> Renders:
-    """The renders at one whole turbidity and one albedo, which no other curve has a share in."""
+def _renders_of_curve(renders: SkyRenders, curve: int) -> SkyRenders:
+    """Return the renders that depend only on one curve: one whole turbidity at one albedo."""
     weights = renders.weights.reshape(len(renders.weights), -1, sky.TABLE_SHAPE[3])[:, curve]
-    own = np.isclose(weights.sum(axis=1), 1)
-    return Renders(
-        weights[own], renders.angles[:, own], renders.xyz[:, own], renders.importance[own]
+    is_on_curve = np.isclose(weights.sum(axis=1), 1)
+    return SkyRenders(
+        weights[is_on_curve],
+        renders.angles[:, is_on_curve],
+        renders.xyz[:, is_on_curve],
+        renders.importance[is_on_curve],
     )
 
 
-def _rescaled(renders: Renders, channel: int, points: np.ndarray) -> np.ndarray:
-    """The same curve, with an L about as large as the radiance, so that curves can be blended."""
+def _rescaled(renders: SkyRenders, channel: int, points: np.ndarray) -> np.ndarray:
+    """Return control points that give the same sky, with L about as large as the radiance.
+
+    Curves can be blended only when they are all scaled in this way.
+    """
     factor = renders.xyz[channel].mean() / (renders.weights @ points)[:, -1].mean()
     points = points.copy()
     points[:, -1] *= factor
-    points[:, FACTORS] /= factor
+    points[:, LINEAR_COEFFICIENTS] /= factor
     return points
 
 
-def fit_channel(renders: Renders, channel: int) -> np.ndarray:
-    """All control points of X, Y or Z.
+def fit_channel(renders: SkyRenders, channel: int) -> np.ndarray:
+    """Fit and return all the control points of one channel: 0, 1 or 2, for X, Y or Z.
 
     The cost has many local minima. So each curve is first fitted alone, from a guess and then from
-    its neighbours' results, until good ones have spread. Then all are fitted together.
+    its neighbours' results, until no curve improves. Then all curves are fitted together.
     """
     turbidities, albedos, controls, _ = sky.TABLE_SHAPE[1:]
-    parts = [_of_one_curve(renders, curve) for curve in range(turbidities * albedos)]
+    parts = [_renders_of_curve(renders, curve) for curve in range(turbidities * albedos)]
     fits = []
     for part in parts:
-        guess = np.tile(FIRST_GUESS, (controls, 1))
+        guess = np.tile(INITIAL_GUESS, (controls, 1))
         guess[:, -1] = np.linalg.lstsq(part.weights, part.xyz[channel].mean(axis=1), rcond=None)[0]
-        fits.append(descend(part, channel, guess))
+        fits.append(optimize(part, channel, guess))
     untried = set(range(len(parts)))
     while untried:
         source = min(untried, key=lambda curve: fits[curve].cost)
         untried.remove(source)
         for curve in (source ^ 1, source - albedos, source + albedos):
-            if 0 <= curve < len(parts) and fits[curve].cost > CLOSE_ENOUGH**2:
-                fit = descend(parts[curve], channel, fits[source].points)
-                if fit.cost < BETTER * fits[curve].cost:
+            if 0 <= curve < len(parts) and fits[curve].cost > TARGET_ERROR**2:
+                fit = optimize(parts[curve], channel, fits[source].points)
+                if fit.cost < RESTART_COST_RATIO * fits[curve].cost:
                     fits[curve] = fit
                     untried.add(curve)
     curves = [_rescaled(part, channel, fit.points) for part, fit in zip(parts, fits, strict=True)]
-    return descend(renders, channel, np.concatenate(curves)).points
+    return optimize(renders, channel, np.concatenate(curves)).points
 
 
-def write(table: np.ndarray) -> None:
-    """Rewrite the data file, with one control point a line."""
+def write_table(table: np.ndarray) -> None:
+    """Rewrite `sky_coefficients.py` with the control points in `table`, one on each line."""
     lines = [" ".join(f"{part:.{DIGITS}g}" for part in point) for point in table]
     header = (
         f'"""Written by `scripts/fit_sky.py`, from renders by Blender {bpy.app.version_string}.\n\n'
@@ -225,15 +290,15 @@ def write(table: np.ndarray) -> None:
 
 
 def main() -> None:
-    """Render, fit and write."""
+    """Render the skies, fit X, Y and Z, print their errors, and write the coefficients."""
     with claim_stdout() as output:
         renders, channels = render_skies(), []
         for channel, name in enumerate("XYZ"):
             channels.append(fit_channel(renders, channel))
-            errors = np.abs(errors_of(renders, channel, channels[-1])).mean(axis=1)
+            errors = np.abs(residuals(renders, channel, channels[-1])).mean(axis=1)
             result = f"mean error {errors.mean():.3%}, and {errors.max():.3%} in the worst render"
             print(f"{name}: {result}", file=output, flush=True)
-        write(np.concatenate(channels))
+        write_table(np.concatenate(channels))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Give every parser damaged and stretched input, and print a table. Any fault fails the run."""
+"""Give every parser corrupted and oversized input, and print a table. Any fault fails the run."""
 
 import argparse
 import contextlib
@@ -15,46 +15,54 @@ from typing import Any
 
 from environments import run_with_blender
 
-_MOST_SECONDS, _MOST_BYTES = 10, 2 * 2**30
-"""Of processor time, for one case; and of data, for the whole process."""
-_CASES_TO_A_LONG_ONE = 100
+_MAX_SECONDS, _MAX_BYTES = 10, 2 * 2**30
+"""The limits on one case's processor time, and on the whole process's data segment."""
+_CASES_PER_OVERSIZED_CASE = 100
 
 
-class _TooSlow(BaseException):
-    """No parser may catch it."""
+class _ParserTimeout(BaseException):
+    """The signal that a case ran out of time. It is a BaseException so that no parser
+    catches it.
+    """
 
 
-def _stop(*_: object) -> None:
-    raise _TooSlow
+def _raise_timeout(*_: object) -> None:
+    raise _ParserTimeout
 
 
-def _row(name: str, parser: Any, options: argparse.Namespace, folder: Path) -> tuple[str, int]:
-    """A parser's line of the table, and how many faults it had. Each kind is shown once."""
+def _fuzz_parser(
+    name: str, parser: Any, options: argparse.Namespace, folder: Path
+) -> tuple[str, int]:
+    """Fuzz one parser, and return its row of the Markdown table and its number of faults.
+
+    Each distinct fault is printed once, on standard error.
+    """
     from reference.parsers import cases, is_read
 
-    endings, slowest, seen = Counter[str](), 0.0, set()
-    long_count = options.cases // _CASES_TO_A_LONG_ONE
+    outcomes, slowest, reported = Counter[str](), 0.0, set()
+    long_count = options.cases // _CASES_PER_OVERSIZED_CASE
     for count, are_long in ((options.cases, False), (long_count, True)):
         for data in cases(parser, count, options.seed, are_long=are_long):
             started = time.process_time()
-            signal.setitimer(signal.ITIMER_PROF, _MOST_SECONDS)
+            signal.setitimer(signal.ITIMER_PROF, _MAX_SECONDS)
             try:
-                endings["read" if is_read(parser, data, folder) else "refused"] += 1
-            except (Exception, _TooSlow) as error:  # noqa: BLE001 (each is a fault to report)
-                endings["fault"] += 1
+                outcomes["read" if is_read(parser, data, folder) else "refused"] += 1
+            except (Exception, _ParserTimeout) as error:  # noqa: BLE001 (each is a fault to report)
+                outcomes["fault"] += 1
                 frame = traceback.extract_tb(error.__traceback__)[-1]
                 kind = f"{name}: {type(error).__name__} at {frame.filename}:{frame.lineno}"
-                if kind not in seen:
-                    seen.add(kind)
+                if kind not in reported:
+                    reported.add(kind)
                     print(f"{kind}: {error!s:.200}\n  for {data!r:.600}", file=sys.stderr)
             finally:
                 signal.setitimer(signal.ITIMER_PROF, 0)
             slowest = max(slowest, time.process_time() - started)
-    amounts = " | ".join(f"{endings[each]:,}" for each in ("read", "refused", "fault"))
-    return f"| {name} | {amounts} | {slowest:.2f} s |", endings["fault"]
+    counts = " | ".join(f"{outcomes[each]:,}" for each in ("read", "refused", "fault"))
+    return f"| {name} | {counts} | {slowest:.2f} s |", outcomes["fault"]
 
 
 def _fuzz(options: argparse.Namespace) -> int:
+    """Fuzz the chosen parsers and print the table. Return 1 if there was a fault, or else 0."""
     import bpy  # noqa: F401 (the add-on needs it first)
 
     import hitscan
@@ -62,8 +70,8 @@ def _fuzz(options: argparse.Namespace) -> int:
     from reference.parsers import IN_BLENDER, PARSERS, samples_of
 
     hitscan.register()
-    signal.signal(signal.SIGPROF, _stop)
-    resource.setrlimit(resource.RLIMIT_DATA, (_MOST_BYTES, _MOST_BYTES))
+    signal.signal(signal.SIGPROF, _raise_timeout)
+    resource.setrlimit(resource.RLIMIT_DATA, (_MAX_BYTES, _MAX_BYTES))
     faults = 0
     with (
         claim_stdout() as output,
@@ -74,9 +82,9 @@ def _fuzz(options: argparse.Namespace) -> int:
         for name, parser in (PARSERS | IN_BLENDER).items():
             if not options.names or any(each in name for each in options.names):
                 parser.read(samples_of(parser)[0], Path(folder))  # compiles, outside the time limit
-                row, more = _row(name, parser, options, Path(folder))
+                row, parser_faults = _fuzz_parser(name, parser, options, Path(folder))
                 print(row, file=output, flush=True)
-                faults += more
+                faults += parser_faults
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
         print(f"\n{faults:,} faults, and a peak of {peak:,} MB.", file=output)
     return int(faults > 0)

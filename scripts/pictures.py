@@ -11,19 +11,19 @@ _SCENARIOS = "reference_pages.py", "job_pages.py"
 
 
 def main() -> None:
-    """Play the scenarios, and keep the viewport of each screenshot."""
+    """Play the scenarios, and save each screenshot, cropped to the viewport, in docs/images."""
     from PIL import Image
 
     import build
     from support.installed import Installation
 
-    seen = {}
+    results = {}
     with tempfile.TemporaryDirectory() as name:
         blender = Installation(Path(name), build.build(build.this_platform(), Path(name)))
-        blender.run("--command", "hitscan", "--compile")  # so that no picture shows that
+        blender.run("--command", "hitscan", "--compile")  # so no screenshot shows compiling
         for scenario in _SCENARIOS:
-            seen |= blender.play(environments.ROOT / "scripts" / "screenshots" / scenario)
-    for name, picture in seen.items():
+            results |= blender.play(environments.ROOT / "scripts" / "screenshots" / scenario)
+    for name, picture in results.items():
         if isinstance(picture, Image.Image):
             path = environments.ROOT / "docs" / "images" / f"{name}.webp"
             picture.crop(_VIEWPORT).save(path, quality=82, method=6)
@@ -34,4 +34,4 @@ if __name__ == "__main__":
     if "--ready" in sys.argv:
         main()
     else:
-        sys.exit(environments.run(environments.environment("core"), __file__, "--ready"))
+        sys.exit(environments.run(environments.ensure_environment("core"), __file__, "--ready"))

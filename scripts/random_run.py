@@ -15,7 +15,7 @@ from environments import ROOT
 
 
 def main() -> int:
-    """Make one run."""
+    """Play one random run and print its summary. Return 1 if the run failed, or else 0."""
     import build
     from support.installed import SMALL_SCREEN, Installation
 
@@ -32,16 +32,20 @@ def main() -> int:
         scenario = ROOT / "tests" / "app" / "common" / "random_run_scenario.py"
         try:
             arguments = str(options.seed), str(options.operators), log
-            seen = blender.play(scenario, *arguments, screen=SMALL_SCREEN)
+            results = blender.play(scenario, *arguments, screen=SMALL_SCREEN)
         except RuntimeError:
             print(*log.read_text().splitlines()[-30:], "It did not reach its end.", sep="\n")
             return 1
     exceptions = log.read_text().count("Traceback")
-    print(json.dumps(seen["summary"] | {"exceptions": exceptions}, indent=2, sort_keys=True))
+    print(json.dumps(results["summary"] | {"exceptions": exceptions}, indent=2, sort_keys=True))
     return int(exceptions > 0)
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--ready"]:
         sys.exit(main())
-    sys.exit(environments.run(environments.environment("core"), __file__, "--ready", *sys.argv[1:]))
+    sys.exit(
+        environments.run(
+            environments.ensure_environment("core"), __file__, "--ready", *sys.argv[1:]
+        )
+    )

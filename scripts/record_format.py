@@ -1,7 +1,8 @@
-"""Save the record of the stored format: a small file in which every setting is used.
+"""Save the record of the stored format: a small .blend file in which every setting is used.
 
-The oldest Blender that Hitscan supports saves it. Beside it go the values that it must be read as.
-The record of a format that has been released is never made again: raise FORMAT_VERSION instead.
+The file is saved by the oldest Blender that Hitscan supports. A .jsonl file beside it lists the
+values that must be read from it. Never record a released format again: raise FORMAT_VERSION
+instead.
 """
 
 import itertools
@@ -18,8 +19,8 @@ from environments import ROOT
 _SHAPES = "BOX", "SPHERE", "CAPSULE", "CYLINDER", "HULL", "MESH", "VOXELS"
 
 
-def _use_features() -> None:
-    """What only Hitscan's own operators can store."""
+def _run_operators() -> None:
+    """Fill the open file with the data that only Hitscan's own operators can store."""
     import bpy
 
     from reference.scenes import cube, link, select
@@ -64,33 +65,43 @@ def _use_features() -> None:
     link("Sun", bpy.data.lights.new("Sun", "SUN"))
 
 
-def _other_value(declared: Any, serial: int) -> Any:
-    """Not the default, and where it can be, not that of any other setting."""
+def _non_default_value(rna_property: Any, serial: int) -> Any:
+    """Return a value for an RNA property that differs from the property's default.
+
+    `serial` makes the value differ from those of other settings, where the type allows that.
+    """
     import bpy
 
-    if declared.type == "POINTER":
-        return getattr(bpy.data, f"{declared.fixed_type.identifier.lower()}s")[-1]
-    if declared.type == "BOOLEAN":
-        return not declared.default
-    if declared.type == "ENUM":
+    if rna_property.type == "POINTER":
+        return getattr(bpy.data, f"{rna_property.fixed_type.identifier.lower()}s")[-1]
+    if rna_property.type == "BOOLEAN":
+        return not rna_property.default
+    if rna_property.type == "ENUM":
         return next(
             each.identifier
-            for each in declared.enum_items[:][::-1]
-            if each.identifier != declared.default
+            for each in rna_property.enum_items[:][::-1]
+            if each.identifier != rna_property.default
         )
-    if declared.type == "STRING":
+    if rna_property.type == "STRING":
         names = {"channel": "Camera", "profile": "Ragdoll", "object_type": "Vehicle"}
-        return names.get(declared.identifier.removeprefix("response_"), f"Étoile {serial}")
+        return names.get(rna_property.identifier.removeprefix("response_"), f"Étoile {serial}")
 
-    def beside(usual: float) -> float:
-        step = 1 if declared.type == "INT" else serial / 1024
-        return usual + step if usual + step <= declared.hard_max else usual - step
+    def beside(default: float) -> float:
+        step = 1 if rna_property.type == "INT" else serial / 1024
+        return default + step if default + step <= rna_property.hard_max else default - step
 
-    return [*map(beside, declared.default_array)] if declared.is_array else beside(declared.default)
+    return (
+        [*map(beside, rna_property.default_array)]
+        if rna_property.is_array
+        else beside(rna_property.default)
+    )
 
 
-def _use_the_rest() -> None:
-    """The object's settings go on an empty of their own, where they change nothing."""
+def _set_unused_settings() -> None:
+    """Give a non-default value to every stored setting that the open file does not yet use.
+
+    Object settings go on the empty named "Settings", where they affect nothing.
+    """
     import bpy
 
     from reference import stored
@@ -111,13 +122,13 @@ def _use_the_rest() -> None:
         if "responses" in groups:
             group.name = "Camera"
         if name != "known_as":
-            setattr(group, name, _other_value(declared[path], next(serials)))
-    # An object's own profile has these only because it is of the same type as a scene's.
+            setattr(group, name, _non_default_value(declared[path], next(serials)))
+    # An object's custom profile has `known_as` only because it shares a scene profile's type.
     data.objects["Settings"].hitscan.custom.known_as = "Own"
 
 
 def main() -> None:
-    """Write the two files."""
+    """Write the present format's .blend and .jsonl files to tests/reference/records."""
     sys.path[:0] = [str(ROOT / "addon"), str(ROOT / "tests")]
     import bpy
 
@@ -128,12 +139,12 @@ def main() -> None:
 
     hitscan.register()
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    _use_features()
+    _run_operators()
     versions.stamp_all()
-    _use_the_rest()
+    _set_unused_settings()
     versions.stamp_all()
     bpy.context.view_layer.update()
-    handlers.unregister()  # so a simulation is under way in it, as in a file that was recovered
+    handlers.unregister()  # so the file is saved in mid-simulation, like a recovered autosave
     bpy.context.preferences.filepaths.save_version = 0
     bpy.context.scene.render.filepath = "//"
     for space in (area.spaces.active for screen in bpy.data.screens for area in screen.areas):
@@ -143,15 +154,15 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         bpy.ops.wm.save_as_mainfile(filepath=f"{folder}/plain.blend", compress=False, copy=True)
         content = Path(folder, "plain.blend").read_bytes()
-    for place in (folder, ROOT, Path.home(), sys.prefix):
-        if os.fsencode(place) in content:
-            sys.exit(f"The file would hold the path {place}")
+    for local_path in (folder, ROOT, Path.home(), sys.prefix):
+        if os.fsencode(local_path) in content:
+            sys.exit(f"The file would hold the path {local_path}")
     path = stored.RECORDS / f"format_{versions.FORMAT_VERSION}.blend"
     bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=True, copy=True)
     lines = (
         json.dumps([owner, name, settings])
-        for owner, holders in stored.changed_settings().items()
-        for name, settings in holders.items()
+        for owner, data_blocks in stored.changed_settings().items()
+        for name, settings in data_blocks.items()
     )
     path.with_suffix(".jsonl").write_text("\n".join(lines) + "\n")
     hitscan.unregister()
@@ -159,5 +170,5 @@ def main() -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:] != ["--ready"]:
-        sys.exit(environments.run(environments.environment("4.2"), __file__, "--ready"))
+        sys.exit(environments.run(environments.ensure_environment("4.2"), __file__, "--ready"))
     main()

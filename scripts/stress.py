@@ -18,23 +18,25 @@ from typing import Any
 
 from environments import run_with_blender
 
-_MOST_SECONDS, _MOST_BYTES = 180, 6 * 2**30
-"""Of processor time and of data, for one case with the building of its input."""
-_QUICK_SECONDS = 20
-"""Of processor time. A refusal that takes longer is a fault."""
+_MAX_SECONDS, _MAX_BYTES = 180, 6 * 2**30
+"""The limits on one case's processor time and data segment, including building its input."""
+_MAX_REFUSAL_SECONDS = 20
+"""The processor time within which an input past a limit must be refused."""
 
 
-def _seconds() -> float:
+def _processor_seconds() -> float:
+    """Return the processor time used so far by this process and its finished children."""
     return sum(os.times()[:4])
 
 
 def _peak_megabytes() -> int:
-    own = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return max(int(own[1]), resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) // 1024
+    """Return the peak resident memory of this process or of any finished child, in MiB."""
+    match = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return max(int(match[1]), resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) // 1024
 
 
-def _refusal(job: Any) -> str | None:
-    """Run a command line, or call a function, and give its error if it has one."""
+def _run_job(job: Any) -> str | None:
+    """Run `job`, which is a command line or a function, and return its error message or None."""
     from hitscan.cli.main import run
     from hitscan.errors import InputError
 
@@ -44,56 +46,67 @@ def _refusal(job: Any) -> str | None:
             return None
     except InputError as error:
         return str(error)
-    with contextlib.redirect_stderr(io.StringIO()) as said:
+    with contextlib.redirect_stderr(io.StringIO()) as stderr:
         status = run(job.split(), "hitscan")
-    return said.getvalue().rpartition("hitscan: error: ")[2].strip() if status > 1 else None
+    return stderr.getvalue().rpartition("hitscan: error: ")[2].strip() if status > 1 else None
 
 
-def _measure(case: Any, answer: Path) -> None:
-    """In a case's own process. Building the input is not counted."""
+def _measure_case(case: Any, result_path: Path) -> None:
+    """Build and run a stress case in this process, and write the measurements to `result_path`.
+
+    The file gets the JSON list [processor seconds, peak MiB, error message or null]. Building the
+    input is not measured.
+    """
     import bpy
 
     import hitscan
 
     hitscan.register()
-    resource.setrlimit(resource.RLIMIT_DATA, (_MOST_BYTES, _MOST_BYTES))
-    resource.setrlimit(resource.RLIMIT_CPU, (_MOST_SECONDS, _MOST_SECONDS))
-    os.chdir(answer.parent)
+    resource.setrlimit(resource.RLIMIT_DATA, (_MAX_BYTES, _MAX_BYTES))
+    resource.setrlimit(resource.RLIMIT_CPU, (_MAX_SECONDS, _MAX_SECONDS))
+    os.chdir(result_path.parent)
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     case.build()
     bpy.ops.wm.save_as_mainfile(filepath=str(Path("in.blend").absolute()), compress=False)
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    started = _seconds()
-    refusal = _refusal(case.job)
-    answer.write_text(json.dumps([_seconds() - started, _peak_megabytes(), refusal]))
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak memory
+    started = _processor_seconds()
+    error_message = _run_job(case.job)
+    result_path.write_text(
+        json.dumps([_processor_seconds() - started, _peak_megabytes(), error_message])
+    )
 
 
-def _row(index: int, case: Any) -> tuple[str, bool]:
-    """A case's cells in the table, and whether it ended as it should."""
+def _run_case(index: int, case: Any) -> tuple[str, bool]:
+    """Run a stress case in a child process. Return its table cells and whether it passed."""
     with tempfile.TemporaryDirectory() as folder:
-        answer = Path(folder, "answer.json")
-        line = [sys.executable, __file__, "--here", "--child", str(index), answer]
-        ended = subprocess.run(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False)
-        if not answer.exists():
-            sys.stderr.buffer.write(ended.stderr)
-            return f" | | ended with status {ended.returncode}", False
-        seconds, megabytes, refusal = json.loads(answer.read_text())
-    is_right = refusal is None
-    if case.refusal:
-        is_right = case.refusal in (refusal or "") and seconds < _QUICK_SECONDS
-    outcome = "done" if refusal is None else f"refused: {refusal}"
-    return f"{seconds:.1f} | {megabytes:,} | {outcome}", is_right
+        result_path = Path(folder, "answer.json")
+        command = [sys.executable, __file__, "--here", "--child", str(index), result_path]
+        process = subprocess.run(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False
+        )
+        if not result_path.exists():
+            sys.stderr.buffer.write(process.stderr)
+            return f" | | ended with status {process.returncode}", False
+        seconds, megabytes, error_message = json.loads(result_path.read_text())
+    is_expected = error_message is None
+    if case.expected_error:
+        is_expected = (
+            case.expected_error in (error_message or "") and seconds < _MAX_REFUSAL_SECONDS
+        )
+    outcome = "done" if error_message is None else f"refused: {error_message}"
+    return f"{seconds:.1f} | {megabytes:,} | {outcome}", is_expected
 
 
 def _main(options: argparse.Namespace) -> int:
+    """Run the chosen cases and print the table. Return 1 if there was a fault, or else 0."""
     import bpy  # noqa: F401 (the cases need it first)
 
     from hitscan.jobs.common.kernels import compile_everything
     from support.stress_cases import CASES
 
     if options.child:
-        _measure(CASES[int(options.child[0])], Path(options.child[1]))
+        _measure_case(CASES[int(options.child[0])], Path(options.child[1]))
         return 0
     compile_everything()
     print("| Job | Size | Processor, s | Peak, MB | Outcome |\n|---|---|---|---|---|", flush=True)
@@ -101,9 +114,9 @@ def _main(options: argparse.Namespace) -> int:
     for index, case in enumerate(CASES):
         label = f"{case.name} | {case.size}"
         if not options.words or any(each in label for each in options.words):
-            cells, is_right = _row(index, case)
-            faults += not is_right
-            print(f"| {label} | {cells}{'' if is_right else ' **FAULT**'} |", flush=True)
+            cells, is_expected = _run_case(index, case)
+            faults += not is_expected
+            print(f"| {label} | {cells}{'' if is_expected else ' **FAULT**'} |", flush=True)
     print(f"\n{faults:,} faults.", flush=True)
     return int(faults > 0)
 

@@ -8,7 +8,7 @@ import environments
 
 
 def main() -> int:
-    """Run the chosen tests."""
+    """Run the tests that the command line selects, and return pytest's exit status."""
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--core", action="store_true", help="the core's alone, without bpy")
@@ -24,12 +24,12 @@ def main() -> int:
         name, folders = options.bpy, ["tests/blender"]
     elif options.app:
         name, folders = "core", ["tests/app"]
-    elif usual := environments.usual_blender():
+    elif usual := environments.default_bpy_version():
         name, folders = usual, ["tests/core", "tests/blender"]
     else:
         print(f"{environments.NO_BPY}\nUntil then, only the core's tests run.", file=sys.stderr)
         name, folders = "core", ["tests/core"]
-    python = environments.environment(name)
+    python = environments.ensure_environment(name)
     os.chdir(environments.ROOT)
     return environments.run(python, "-m", "pytest", "-o", f"testpaths={' '.join(folders)}", *others)
 

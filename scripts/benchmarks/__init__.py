@@ -1,1 +1,1 @@
-"""Hitscan beside its peers, in one run. Each benchmark checks its own answers."""
+"""Benchmarks that time Hitscan beside peer libraries in one run, and check its answers."""

@@ -28,17 +28,20 @@ from . import (
     voxels,
     walking,
 )
-from .report import Report
+from .report import BenchmarkReport
 
-_KINDS_TO_DROP = 8
+_MAX_PROP_KINDS = 8
 
 
 def _benchmarks(levels: list[Path], props: list[Path]) -> dict[str, tuple[Any, list[Any]]]:
-    """Each with the files that it runs on. With none, it makes its own."""
+    """Return each benchmark's function and the files that it runs on, keyed by its name.
+
+    A benchmark that gets no file builds its own scene.
+    """
     return {
         "lines": (lines.run, levels),
         "sweeps": (sweeps.run, levels),
-        "bodies": (bodies.run_all, (levels[:1] or [None]) + props[:_KINDS_TO_DROP]),
+        "bodies": (bodies.run_all, (levels[:1] or [None]) + props[:_MAX_PROP_KINDS]),
         "lighting": (lighting.run, levels[:1]),
         "startup": (startup.run, []),
         "scaling": (scaling.run, []),
@@ -55,7 +58,7 @@ def _benchmarks(levels: list[Path], props: list[Path]) -> dict[str, tuple[Any, l
 
 
 def main() -> int:
-    """Run the chosen benchmarks, and print a table for each."""
+    """Run the chosen benchmarks and print their tables. Return 1 if any answer was wrong."""
     parser, names = (
         argparse.ArgumentParser("benchmark.py", description=__doc__),
         _benchmarks([], []),
@@ -63,15 +66,15 @@ def main() -> int:
     parser.add_argument("levels", nargs="*", type=Path, help="default: the demo's")
     parser.add_argument("--props", nargs="+", type=Path, default=[], help="default: our own")
     parser.add_argument("--only", nargs="+", choices=names, default=names, help="default: all")
-    options, report = parser.parse_args(), Report()
-    report.say(f"bpy {bpy.app.version_string}, {thread_count()} cores, {platform.machine()}")
+    options, report = parser.parse_args(), BenchmarkReport()
+    report.print_line(f"bpy {bpy.app.version_string}, {thread_count()} cores, {platform.machine()}")
     for name in options.only:
         run, paths = _benchmarks(options.levels, options.props)[name]
         try:
             run(report, paths or [None])
         except Exception as error:  # noqa: BLE001 (the rest still run)
             traceback.print_exc()
-            report.answer(f"The benchmark `{name}`", f"{error!r}", "ends", right=False)
+            report.add_check(f"The benchmark `{name}`", f"{error!r}", "ends", correct=False)
     return report.finish()
 
 

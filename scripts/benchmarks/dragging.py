@@ -1,4 +1,4 @@
-"""What Hitscan costs a redraw while a trace is dragged, in the real Blender window."""
+"""Measures Hitscan's time in each redraw while a trace is dragged in Blender's real window."""
 
 import tempfile
 from pathlib import Path
@@ -8,32 +8,32 @@ import numpy as np
 import build
 from support.installed import Installation
 
-from .report import Report
+from .report import BenchmarkReport
 
 
-def run(report: Report, _paths: list[Path | None]) -> None:
-    """Install the zip, and play `dragging_scenario.py`."""
+def run(report: BenchmarkReport, _paths: list[Path | None]) -> None:
+    """Install the zip, play `dragging_scenario.py`, and report the time for each mouse move."""
     with tempfile.TemporaryDirectory() as name:
         archive = build.build(build.this_platform(), Path(name))
-        seen = Installation(Path(name), archive).play(
+        results = Installation(Path(name), archive).play(
             Path(__file__).with_name("dragging_scenario.py")
         )
-    report.table(
-        f"Dragging a trace among {seen['objects']:,} objects, {seen['triangles']:,} triangles"
+    report.start_table(
+        f"Dragging a trace among {results['objects']:,} objects, {results['triangles']:,} triangles"
     )
-    for shape, steps in seen["steps"].items():
+    for shape, steps in results["steps"].items():
         times = np.array([step["seconds"] for step in steps]) * 1e3
         result = f"{np.median(times):.1f} ms (slowest {times.max():.1f} ms)"
-        report.row(
+        report.add_row(
             f"{shape.title()}: Hitscan's time for each mouse move",
             result,
             "under 5 ms",
             met=np.median(times) < 5,
         )
-        fresh = len({step["distance"] for step in steps})
-        report.answer(
+        distinct_hits = len({step["distance"] for step in steps})
+        report.add_check(
             f"{shape.title()}: redraws that gave a new hit",
-            f"{fresh}",
+            f"{distinct_hits}",
             f"{len(steps)}",
-            right=fresh == len(steps),
+            correct=distinct_hits == len(steps),
         )

@@ -1,4 +1,4 @@
-"""Runs in the window: moves a trace with G and the mouse, timing every call into Hitscan."""
+"""A window scenario that moves a trace with G and the mouse, and times every call into Hitscan."""
 
 import importlib
 import time
@@ -10,18 +10,19 @@ import bpy
 _PACKAGE = "bl_ext.user_default.hitscan"
 _SIDE, _STEPS = 32, 20
 
-_spent = [0.0]
+_elapsed = [0.0]
 
 
 def _timed(call: Callable[..., Any], *arguments: Any) -> Any:
+    """Return `call(*arguments)`, and add the seconds that it took to `_elapsed`."""
     started = time.perf_counter()
     result = call(*arguments)
-    _spent[0] += time.perf_counter() - started
+    _elapsed[0] += time.perf_counter() - started
     return result
 
 
-def _time_everything() -> None:
-    """Its handlers, its overlays and its panels: all the ways in which Blender calls it."""
+def _instrument_callbacks() -> None:
+    """Wrap a timer around everything that Blender calls in Hitscan: handlers, overlays, panels."""
     hooks = bpy.app.handlers.depsgraph_update_post
     overlays = importlib.import_module(f"{_PACKAGE}.ui.overlays")
     hooks[:] = [lambda scene, graph, hook=hook: _timed(hook, scene, graph) for hook in hooks]
@@ -43,7 +44,10 @@ def _time_everything() -> None:
 
 
 def _build_scene() -> None:
-    """Balls of different sizes, shown as boxes: Mesa's software renderer is not being measured."""
+    """Replace the scene with a grid of spheres that each have a mesh of their own.
+
+    They are displayed as bounds, so that Mesa's software renderer is not what is measured.
+    """
     bpy.data.batch_remove(list(bpy.data.objects))
     bpy.ops.mesh.primitive_uv_sphere_add(segments=32, ring_count=17)
     ball = bpy.context.view_layer.objects.active
@@ -56,7 +60,7 @@ def _build_scene() -> None:
 
 
 def play(user: Any) -> Iterator[None]:
-    """Record each redraw's cost, for a line and for a capsule."""
+    """Drag a line trace and then a capsule trace, and record each move's time and hit distance."""
     jobs = importlib.import_module(f"{_PACKAGE}.jobs")
     with user.in_viewport():
         _build_scene()
@@ -67,7 +71,7 @@ def play(user: Any) -> Iterator[None]:
     yield from user.wait_for(lambda: not user.is_compiling())
     size = bpy.context.scene.hitscan.world().tree_statistics()
     user.record.update(objects=size.bodies, triangles=size.triangles, steps={})
-    _time_everything()
+    _instrument_callbacks()
 
     for shape in ("LINE", "CAPSULE"):
         start.hitscan.trace.shape, steps = shape, user.record["steps"].setdefault(shape, [])
@@ -75,8 +79,8 @@ def play(user: Any) -> Iterator[None]:
         yield from user.move((x, y))
         yield from user.press("G")
         for step in range(1, _STEPS + 1):
-            _spent[0] = 0.0
+            _elapsed[0] = 0.0
             yield from user.jump((x + 7 * step, y))
             [(_, fired)] = jobs.traces.trace_objects._last.values()
-            steps.append({"seconds": _spent[0], "distance": fired.outcome.hits[0].distance})
+            steps.append({"seconds": _elapsed[0], "distance": fired.outcome.hits[0].distance})
         yield from user.press("ESC")

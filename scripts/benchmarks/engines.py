@@ -1,4 +1,8 @@
-"""One scene of rigid bodies in each of three engines, all with friction 0.5 and no bounce."""
+"""One interface for simulating the same rigid bodies in Hitscan, Rapier and Blender.
+
+Every body has a friction of 0.5 and no restitution. `ground` lists the static bodies, and `items`
+the dynamic ones. `masses`, if given, replaces the dynamic bodies' masses, in kilograms.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,11 +17,11 @@ from hitscan.core.geometry.shape import PlacedShape, as_placed
 from hitscan.core.geometry.transforms import pose_matrix, quaternion_of
 from reference.stacks import Item, run, world_of
 
-from .levels import clear
+from .levels import reset_file
 
 
-class Hitscan:
-    """With its defaults, but that nothing sleeps."""
+class HitscanSimulator:
+    """A scene simulated by Hitscan with its default settings, except that no body sleeps."""
 
     def __init__(self, ground: list[Item], items: list[Item], masses: Sequence[float] = ()) -> None:
         self.world, self.bodies = world_of(items, ground)
@@ -28,20 +32,22 @@ class Hitscan:
         self.world.step()
 
     def run(self, seconds: float) -> None:
-        """Step at 60 a second."""
+        """Simulate for `seconds`, at 60 steps a second."""
         run(self.world, seconds)
 
     def positions(self) -> np.ndarray:
-        """Of the dynamic bodies."""
+        """Return the (n, 3) positions of the dynamic bodies."""
         return self.world.states(self.bodies).matrix[:, :3, 3]
 
 
 def _isometry(matrix: np.ndarray) -> Any:
+    """Return a 4x4 rigid transform as Rapier's `Isometry3`."""
     rotation = rapier.Rotation3.from_quaternion(*quaternion_of(matrix[:3, :3]).tolist())
     return rapier.Isometry3(tuple(matrix[:3, 3].tolist()), rotation)
 
 
 def _rapier_collider(placed: PlacedShape) -> Any:
+    """Return the Rapier collider builder that matches a placed shape."""
     shape, make = placed.shape, rapier.Collider
     if isinstance(shape, Box):
         builder = make.cuboid(*shape.half_extents.tolist())
@@ -56,8 +62,8 @@ def _rapier_collider(placed: PlacedShape) -> Any:
     return builder.position(_isometry(placed.matrix)).friction(0.5).restitution(0).density(1000)
 
 
-class Rapier:
-    """With its defaults, on one thread."""
+class RapierSimulator:
+    """A scene simulated by Rapier on one thread with its defaults, except that no body sleeps."""
 
     def __init__(self, ground: list[Item], items: list[Item], masses: Sequence[float] = ()) -> None:
         self.world = rapier.PhysicsWorld(gravity=(0, 0, -9.81))
@@ -79,69 +85,74 @@ class Rapier:
         return self.world.add_body(body.position(pose), colliders=colliders)
 
     def run(self, seconds: float) -> None:
-        """Step at 60 a second."""
+        """Simulate for `seconds`, at 60 steps a second."""
         for _ in range(round(60 * seconds)):
             self.world.step()
 
     def positions(self) -> np.ndarray:
-        """Of the dynamic bodies."""
+        """Return the (n, 3) positions of the dynamic bodies."""
         return np.array([tuple(self.world.rigid_bodies[each].translation) for each in self.handles])
 
 
-class Blender:
-    """Its own simulation with its defaults: 10 substeps in each of 24 frames a second."""
+class BlenderSimulator:
+    """A scene simulated by Blender's own rigid-body world, which replaces the open file.
+
+    Blender's defaults apply: 24 frames a second, with 10 substeps in each.
+    """
 
     def __init__(self, ground: list[Item], items: list[Item]) -> None:
-        clear()
+        reset_file()
         bpy.ops.rigidbody.world_add()
         scene = bpy.context.scene
         scene.rigidbody_world.collection = bpy.data.collections.new("Bodies")
         self._meshes: dict[Any, Any] = {}
         self._kinds: dict[Any, str] = {}
         self._parents: dict[Any, Any] = {}
-        fixed = [self._add(item) for item in ground]
-        self.objects = [self._add(item) for item in items]
-        for made in self._kinds:  # which gives them their settings
-            scene.rigidbody_world.collection.objects.link(made)
+        fixed = [self._add_body(item) for item in ground]
+        self.objects = [self._add_body(item) for item in items]
+        for obj in self._kinds:  # linking an object here gives it its rigid body settings
+            scene.rigidbody_world.collection.objects.link(obj)
         bpy.context.view_layer.update()
-        for made, kind in self._kinds.items():
-            made.rigid_body.collision_shape = kind
-            made.rigid_body.type = "PASSIVE" if made in fixed else "ACTIVE"
-        for made, whole in self._parents.items():  # any sooner, Blender would see a cycle
-            made.parent = whole
+        for obj, kind in self._kinds.items():
+            obj.rigid_body.collision_shape = kind
+            obj.rigid_body.type = "PASSIVE" if obj in fixed else "ACTIVE"
+        for obj, compound in self._parents.items():  # parenting sooner makes a dependency cycle
+            obj.parent = compound
         for frame in (1, 2):
             scene.frame_set(frame)
 
-    def _object(self, placed: PlacedShape, matrix: np.ndarray) -> Any:
+    def _add_shape(self, placed: PlacedShape, matrix: np.ndarray) -> Any:
+        """Add and return an object with the mesh of a shape, and note its collision shape."""
         shape = placed.shape
         if shape not in self._meshes:
             self._meshes[shape] = bpy.data.meshes.new("Shape")
             vertices, triangles = surface_of(shape)
             self._meshes[shape].from_pydata(vertices.tolist(), [], triangles.tolist())
-        made = bpy.data.objects.new("Body", self._meshes[shape])
-        made.matrix_basis = matrix.T.tolist()
-        bpy.context.collection.objects.link(made)
+        obj = bpy.data.objects.new("Body", self._meshes[shape])
+        obj.matrix_basis = matrix.T.tolist()
+        bpy.context.collection.objects.link(obj)
         kinds = {Box: "BOX", Sphere: "SPHERE", Capsule: "CAPSULE", Mesh: "MESH"}
-        self._kinds[made] = kinds.get(type(shape), "CONVEX_HULL")
-        return made
+        self._kinds[obj] = kinds.get(type(shape), "CONVEX_HULL")
+        return obj
 
-    def _add(self, item: Item) -> Any:
+    def _add_body(self, item: Item) -> Any:
+        """Add and return the object of one body. A body with several shapes is a compound."""
         shapes = as_placed(item.shapes, "shapes")
         pose = pose_matrix(item.position, item.rotation, None)
         if len(shapes) == 1:
-            return self._object(shapes[0], pose @ shapes[0].matrix)
-        whole = self._object(shapes[0], pose)
-        self._kinds[whole] = "COMPOUND"
+            return self._add_shape(shapes[0], pose @ shapes[0].matrix)
+        compound = self._add_shape(shapes[0], pose)
+        self._kinds[compound] = "COMPOUND"
         for each in shapes:
-            self._parents[self._object(each, each.matrix)] = whole
-        return whole
+            self._parents[self._add_shape(each, each.matrix)] = compound
+        return compound
 
     def run(self, seconds: float) -> None:
-        """Play frame by frame."""
+        """Simulate for `seconds`, by advancing the scene one frame at a time."""
         scene = bpy.context.scene
         for _ in range(round(24 * seconds)):
             scene.frame_set(scene.frame_current + 1)
 
     def positions(self) -> np.ndarray:
-        """Of the dynamic bodies."""
+        """Return the (n, 3) positions of the dynamic bodies."""
         return np.array([each.matrix_world.translation for each in self.objects])

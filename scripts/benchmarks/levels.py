@@ -9,15 +9,15 @@ from hitscan.scene.common.files import open_file
 from scenes import demo_level
 
 
-def clear() -> None:
-    """Start from an empty file."""
+def reset_file() -> None:
+    """Replace the open file with an empty one that has factory settings."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
 def open_level(path: Path | None) -> str:
-    """Open a file, or build the demo's level, and return its name."""
+    """Open the file at `path`, or build the demo level if it is None. Return a name to print."""
     if path is None:
-        clear()
+        reset_file()
         demo_level.build_level()
         return "the demo's level"
     open_file(path)
@@ -25,7 +25,10 @@ def open_level(path: Path | None) -> str:
 
 
 def scene_triangles() -> tuple[np.ndarray, np.ndarray]:
-    """The whole scene as one mesh, for the peers. It is read without Hitscan."""
+    """Return the world-space vertices and triangles of all the open scene's meshes, joined.
+
+    The meshes are read without Hitscan, so that the peers' input is independent of it.
+    """
     all_vertices, all_triangles, count = [np.empty((0, 3))], [np.empty((0, 3), np.int32)], 0
     for entry in bpy.context.evaluated_depsgraph_get().object_instances:
         if entry.object.type == "MESH":
@@ -40,14 +43,17 @@ def scene_triangles() -> tuple[np.ndarray, np.ndarray]:
     return np.vstack(all_vertices).astype(np.float32), np.vstack(all_triangles)
 
 
-def directions(count: int, rng: np.random.Generator) -> np.ndarray:
-    """Unit vectors, evenly spread."""
+def random_directions(count: int, rng: np.random.Generator) -> np.ndarray:
+    """Return `count` random unit vectors, uniformly distributed over the sphere."""
     vectors = rng.normal(size=(count, 3))
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 def torus(triangle_count: int) -> tuple[np.ndarray, np.ndarray]:
-    """A closed, rippled ring about Z, of radius 3 with a tube of radius about 1."""
+    """Return the vertices and triangles of a closed, rippled torus about the Z axis.
+
+    Its major radius is 3 and its minor radius about 1. `triangle_count` is met approximately.
+    """
     side = round((triangle_count / 2) ** 0.5)
     around, across = np.meshgrid(*[np.arange(side) * 2 * np.pi / side] * 2, indexing="ij")
     tube = 1 + 0.1 * np.sin(17 * around) * np.cos(11 * across)

@@ -1,4 +1,4 @@
-"""Timing, and the table of results."""
+"""The timer and the Markdown report that all benchmarks use."""
 
 import contextlib
 import math
@@ -9,8 +9,11 @@ from typing import Any
 from hitscan.cli.common.output import claim_stdout
 
 
-def race(*runners: Callable[[], Any], rounds: int = 7) -> list[float]:
-    """Each one's best time in seconds. They take turns, so a busy spell slows them all alike."""
+def best_times(*runners: Callable[[], Any], rounds: int = 7) -> list[float]:
+    """Call each of `runners` `rounds` times, and return each one's shortest time in seconds.
+
+    The calls are interleaved, so that a busy spell on the machine slows them all alike.
+    """
     best = [math.inf] * len(runners)
     for _ in range(rounds):
         for index, runner in enumerate(runners):
@@ -20,34 +23,37 @@ def race(*runners: Callable[[], Any], rounds: int = 7) -> list[float]:
     return best
 
 
-class Report:
-    """Markdown tables on standard output; Blender's own chatter goes to standard error."""
+class BenchmarkReport:
+    """A printer of Markdown tables that counts missed targets and wrong answers.
+
+    It takes standard output for itself, so Blender's own messages go to standard error.
+    """
 
     def __init__(self) -> None:
         self._stack = contextlib.ExitStack()
         self._output = self._stack.enter_context(claim_stdout())
         self._wrong = self._missed = 0
 
-    def say(self, text: str) -> None:
-        """Print a line."""
+    def print_line(self, text: str) -> None:
+        """Print one line of the report."""
         print(text, file=self._output, flush=True)
 
-    def table(self, title: str) -> None:
-        """Start a table."""
-        self.say(f"\n### {title}\n\n| Measure | Result | Target |\n|---|---|---|")
+    def start_table(self, title: str) -> None:
+        """Print a heading, and the header of a table of measures, results and targets."""
+        self.print_line(f"\n### {title}\n\n| Measure | Result | Target |\n|---|---|---|")
 
-    def row(self, measure: str, result: str, target: str = "", *, met: bool = True) -> None:
-        """A measurement. A target that is missed is marked, and fails nothing."""
+    def add_row(self, measure: str, result: str, target: str = "", *, met: bool = True) -> None:
+        """Print a measurement as a table row. A missed target is marked, but fails nothing."""
         self._missed += not met
-        self.say(f"| {measure} | {result} | {target}{'' if met else ' **missed**'} |")
+        self.print_line(f"| {measure} | {result} | {target}{'' if met else ' **missed**'} |")
 
-    def answer(self, measure: str, result: str, target: str, *, right: bool) -> None:
-        """A check of answers. A wrong one fails the run."""
-        self._wrong += not right
-        self.say(f"| {measure} | {result} | {target}{'' if right else ' **WRONG**'} |")
+    def add_check(self, measure: str, result: str, target: str, *, correct: bool) -> None:
+        """Print a correctness check as a table row. An incorrect result fails the run."""
+        self._wrong += not correct
+        self.print_line(f"| {measure} | {result} | {target}{'' if correct else ' **WRONG**'} |")
 
     def finish(self) -> int:
-        """Sum up, and return the exit status."""
-        self.say(f"\n{self._missed} targets missed, {self._wrong} wrong answers.")
+        """Print the totals, and return the exit status: 1 if any answer was wrong, or else 0."""
+        self.print_line(f"\n{self._missed} targets missed, {self._wrong} wrong answers.")
         self._stack.close()
         return int(self._wrong > 0)

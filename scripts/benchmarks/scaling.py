@@ -1,4 +1,4 @@
-"""Large scenes: ten times the triangles or instances, and one move among many objects."""
+"""Measures how building a world scales with its triangles and instances, and one move's cost."""
 
 import time
 import tracemalloc
@@ -12,16 +12,16 @@ from hitscan.core import Mesh, World
 from hitscan.scene.common import caches
 from hitscan.scene.sync.mirror import mirror_of
 
-from .levels import clear, torus
-from .report import Report, race
+from .levels import reset_file, torus
+from .report import BenchmarkReport, best_times
 
-MOST_GROWTH = 15
-"""For ten times the input. A tree's n log n alone gives about 12."""
+MAX_GROWTH = 15
+"""The factor by which time or memory may grow for ten times the input. n log n gives about 12."""
 
 
-def _cost(build: Callable[[], World]) -> tuple[float, int]:
-    """The time that a world takes to build, and the most memory that it needs meanwhile."""
-    [seconds] = race(build, rounds=3)
+def _time_and_memory(build: Callable[[], World]) -> tuple[float, int]:
+    """Return the best time in seconds, and the peak memory in bytes, of calling `build`."""
+    [seconds] = best_times(build, rounds=3)
     tracemalloc.start()
     build()
     peak = tracemalloc.get_traced_memory()[1]
@@ -29,7 +29,10 @@ def _cost(build: Callable[[], World]) -> tuple[float, int]:
     return seconds, peak
 
 
-def _triangles(count: int) -> tuple[float, int]:
+def _measure_triangles(count: int) -> tuple[float, int]:
+    """Return the seconds and peak bytes needed to build a world of one mesh of `count`
+    triangles.
+    """
     arrays = torus(count)
 
     def build() -> World:
@@ -38,17 +41,18 @@ def _triangles(count: int) -> tuple[float, int]:
         assert abs(world.trace((3, 0, 5), (3, 0, 0)).distance - 4) < 0.11
         return world
 
-    return _cost(build)
+    return _time_and_memory(build)
 
 
-def _crate() -> bpy.types.Object:
-    clear()
+def _new_file_with_crate() -> bpy.types.Object:
+    reset_file()
     bpy.ops.mesh.primitive_cube_add(size=1)
     return bpy.context.object
 
 
-def _instances(count: int) -> tuple[float, int]:
-    crate, points = _crate(), bpy.data.meshes.new("Points")
+def _measure_instances(count: int) -> tuple[float, int]:
+    """Return the seconds and peak bytes needed to read a scene of `count` instances."""
+    crate, points = _new_file_with_crate(), bpy.data.meshes.new("Points")
     points.from_pydata(
         [(2 * (index % 300), 2 * (index // 300), 0) for index in range(count)], [], []
     )
@@ -62,16 +66,17 @@ def _instances(count: int) -> tuple[float, int]:
         assert world.trace((10, 2, 5), (10, 2, 0)).item == 305
         return world
 
-    return _cost(build)
+    return _time_and_memory(build)
 
 
-def _one_move(report: Report) -> None:
-    mesh, scene = _crate().data, bpy.context.scene
+def _report_one_move(report: BenchmarkReport) -> None:
+    """Report the time to move one object of 10,000 and trace, relative to reading them all."""
+    mesh, scene = _new_file_with_crate().data, bpy.context.scene
     for index in range(1, 10_000):
         crate = bpy.data.objects.new(f"Crate {index:05}", mesh)
         crate.location = 2 * (index % 100), 2 * (index // 100), 0
         scene.collection.objects.link(crate)
-    [full] = race(lambda: mirror_of(scene, afresh=True), rounds=3)
+    [full] = best_times(lambda: mirror_of(scene, afresh=True), rounds=3)
     times = []
     for height in np.linspace(0.1, 1, 15):
         crate.location.z = height
@@ -82,20 +87,20 @@ def _one_move(report: Report) -> None:
     moved = float(np.median(times))
     result = f"{moved / full:.3f} ({moved * 1e3:.1f} against {full * 1e3:.0f} ms)"
     measure = "Moving one object of 10,000 and tracing, over a full read"
-    report.row(measure, result, "under 0.1", met=moved < full / 10)
+    report.add_row(measure, result, "under 0.1", met=moved < full / 10)
 
 
-def run(report: Report, _paths: list[Path | None]) -> None:
-    """Run on scenes that are made here."""
-    report.table("Large scenes")
+def run(report: BenchmarkReport, _paths: list[Path | None]) -> None:
+    """Report the growth in time and memory for ten times the input, on generated scenes."""
+    report.start_table("Large scenes")
     for noun, cost, count in (
-        ("triangles", _triangles, 5_000_000),
-        ("instances", _instances, 100_000),
+        ("triangles", _measure_triangles, 5_000_000),
+        ("instances", _measure_instances, 100_000),
     ):
         (small_time, small_peak), (seconds, peak) = cost(count // 10), cost(count)
         growth = seconds / small_time, peak / small_peak
         result = f"time {growth[0]:.1f}x ({seconds:.1f} s), "
         result += f"peak memory {growth[1]:.1f}x ({peak / 1e6:.0f} MB)"
         measure = f"{count:,} {noun} against a tenth as many"
-        report.row(measure, result, "about 10x", met=max(growth) <= MOST_GROWTH)
-    _one_move(report)
+        report.add_row(measure, result, "about 10x", met=max(growth) <= MAX_GROWTH)
+    _report_one_move(report)

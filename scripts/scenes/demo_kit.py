@@ -1,4 +1,4 @@
-"""A few props, built from nothing, for the docs' pictures."""
+"""A kit of six props, built from primitives, for the screenshots in the docs."""
 
 import itertools
 import math
@@ -11,27 +11,27 @@ _STONE, _WOOD = (0.62, 0.6, 0.56, 1), (0.62, 0.38, 0.18, 1)
 _BRASS, _CLAY = (0.9, 0.65, 0.15, 1), (0.7, 0.3, 0.22, 1)
 
 
-def _block(at: tuple[float, ...], size: tuple[float, ...], tilt: float = 0) -> None:
-    bpy.ops.mesh.primitive_cube_add(size=1, location=at, scale=size, rotation=(0, tilt, 0))
+def _add_box(center: tuple[float, ...], size: tuple[float, ...], tilt: float = 0) -> None:
+    bpy.ops.mesh.primitive_cube_add(size=1, location=center, scale=size, rotation=(0, tilt, 0))
 
 
 def _table() -> None:
-    _block((0, 0, 0.95), (2, 1.1, 0.1))
+    _add_box((0, 0, 0.95), (2, 1.1, 0.1))
     for x, y in itertools.product((-0.85, 0.85), (-0.42, 0.42)):
-        _block((x, y, 0.45), (0.14, 0.14, 0.9))
+        _add_box((x, y, 0.45), (0.14, 0.14, 0.9))
 
 
 def _stool() -> None:
     bpy.ops.mesh.primitive_cylinder_add(radius=0.4, depth=0.1, location=(0, 0, 0.65))
     for x, y in itertools.product((-0.2, 0.2), repeat=2):
-        _block((x, y, 0.3), (0.09, 0.09, 0.6))
+        _add_box((x, y, 0.3), (0.09, 0.09, 0.6))
 
 
 def _arch() -> None:
     for x in (-0.9, 0.9):
-        _block((x, 0, 0.8), (0.4, 0.5, 1.6))
-    for turn in (math.pi * (step + 0.5) / 5 for step in range(5)):
-        _block((0.9 * math.cos(turn), 0, 1.6 + 0.9 * math.sin(turn)), (0.4, 0.5, 0.66), -turn)
+        _add_box((x, 0, 0.8), (0.4, 0.5, 1.6))
+    for angle in (math.pi * (step + 0.5) / 5 for step in range(5)):
+        _add_box((0.9 * math.cos(angle), 0, 1.6 + 0.9 * math.sin(angle)), (0.4, 0.5, 0.66), -angle)
 
 
 def _barrel() -> None:
@@ -41,12 +41,12 @@ def _barrel() -> None:
 
 
 def _bust() -> None:
-    _block((0, 0, 0.2), (0.7, 0.7, 0.4))
+    _add_box((0, 0, 0.2), (0.7, 0.7, 0.4))
     bpy.ops.mesh.primitive_monkey_add(size=1.1, location=(0, 0, 0.9))
 
 
 def _crate() -> None:
-    _block((0, 0, 0.35), (0.7, 0.7, 0.7))
+    _add_box((0, 0, 0.35), (0.7, 0.7, 0.7))
 
 
 _PROPS: dict[str, tuple[Callable[[], None], tuple[float, ...]]] = {
@@ -60,22 +60,22 @@ _PROPS: dict[str, tuple[Callable[[], None], tuple[float, ...]]] = {
 
 
 def add_prop(name: str) -> Object:
-    """One mesh, standing on the origin."""
+    """Add the kit's prop called `name` as one mesh object standing on the origin, and return it."""
     build, colour = _PROPS[name]
-    former = set(bpy.data.objects)
+    existing = set(bpy.data.objects)
     build()
     for each in bpy.context.view_layer.objects:
-        each.select_set(each not in former)
+        each.select_set(each not in existing)
     if len(bpy.context.selected_objects) > 1:
         bpy.ops.object.join()
     bpy.ops.object.transform_apply()
-    made = bpy.context.view_layer.objects.active
-    made.name, made.color = name, colour
-    return made
+    prop = bpy.context.view_layer.objects.active
+    prop.name, prop.color = name, colour
+    return prop
 
 
 def build_kit() -> None:
-    """Replace all that the open scene holds with the props, in two rows."""
+    """Replace every object in the open file with the kit's props, in two rows."""
     bpy.data.batch_remove(list(bpy.data.objects))
     for index, name in enumerate(_PROPS):
         add_prop(name).location = 2.3 * (index % 3 - 1), 2.6 * (index // 3), 0

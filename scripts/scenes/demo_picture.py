@@ -1,4 +1,4 @@
-"""The demo itself, which `demo.py` runs once there is a Python with bpy."""
+"""The body of the demo, which `demo.py` runs in a Python that has bpy."""
 
 import sys
 import time
@@ -18,28 +18,33 @@ _SKY = np.array([0.05, 0.06, 0.08])
 
 
 def trace_picture(world: World, camera: bpy.types.Object, *, complex: bool) -> Image.Image:
-    """One trace from the camera for each pixel, and one more toward the sun for its shadow."""
+    """Return an image of `world` from `camera`, with one trace and one shadow trace per pixel.
+
+    The image shows the meshes if `complex` is true, and otherwise the simple colliders.
+    """
     pose = np.array(camera.matrix_world)
     x, y = np.meshgrid(np.arange(_WIDTH) - _WIDTH / 2, _HEIGHT / 2 - np.arange(_HEIGHT))
     depth = np.full(x.shape, -_WIDTH * camera.data.lens / camera.data.sensor_width)
     ends = pose[:3, 3] + np.stack([x, y, depth], axis=2).reshape(-1, 3) @ pose[:3, :3].T
 
     hits = world.trace_batch(pose[:3, 3], ends, complex=complex)
-    lifted = hits.impact_point + 0.001 * hits.impact_normal
-    in_shadow = world.trace_test_batch(lifted, lifted + 100 * _TO_SUN, complex=complex)
+    shadow_origins = hits.impact_point + 0.001 * hits.impact_normal
+    in_shadow = world.trace_test_batch(
+        shadow_origins, shadow_origins + 100 * _TO_SUN, complex=complex
+    )
 
-    paint = np.zeros((world.bodies[-1].id + 1, 3))
+    body_colours = np.zeros((world.bodies[-1].id + 1, 3))
     for body in world.bodies:
-        paint[body.id] = bpy.data.objects[body.name].color[:3]
+        body_colours[body.id] = bpy.data.objects[body.name].color[:3]
     sunlight = np.clip(hits.impact_normal @ _TO_SUN, 0, 1) * ~in_shadow
     light = 0.2 + 0.1 * hits.impact_normal[:, 2] + 0.85 * sunlight
-    colour = np.where(hits.blocking_hit[:, None], paint[hits.body] * light[:, None], _SKY)
+    colour = np.where(hits.blocking_hit[:, None], body_colours[hits.body] * light[:, None], _SKY)
     pixels = (255 * np.clip(colour, 0, 1) ** (1 / 2.2)).astype(np.uint8)
     return Image.fromarray(pixels.reshape(_HEIGHT, _WIDTH, 3))
 
 
 def main(folder: Path) -> None:
-    """Write demo.png and demo.blend."""
+    """Build and trace the demo level, and write demo.png and demo.blend into `folder`."""
     demo_level.build_level()
     demo_level.add_colliders()
     scene = bpy.context.scene
@@ -49,7 +54,9 @@ def main(folder: Path) -> None:
     print(f"A trace across the yard hits {hit.object} ({hit.component}) at {hit.distance:.2f} m.")
 
     started = time.perf_counter()
-    halves = [trace_picture(world, scene.camera, complex=seen) for seen in (True, False)]
+    halves = [
+        trace_picture(world, scene.camera, complex=is_complex) for is_complex in (True, False)
+    ]
     seconds = time.perf_counter() - started
     print(f"{4 * _WIDTH * _HEIGHT:,} traces, with their shading, took {seconds:.1f} s.")
 

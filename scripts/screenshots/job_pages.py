@@ -1,4 +1,4 @@
-"""The scenario behind the screenshots of the pages that walk through a job."""
+"""The scenario that takes the screenshots of the tutorial pages. `pictures.py` plays it."""
 
 import random
 import sys
@@ -12,7 +12,8 @@ from scenes import demo_kit, demo_level
 _EYE, _TARGET = (8.5, -12.0, 7.0), (2.4, 0.2, 0.3)
 
 
-def _choose(chosen: list[Any]) -> None:
+def _select(chosen: list[Any]) -> None:
+    """Select only the objects in `chosen`, and make the first of them active."""
     for each in bpy.context.view_layer.objects:
         each.select_set(each in chosen)
     bpy.context.view_layer.objects.active = chosen[0]
@@ -24,7 +25,7 @@ def _build_level() -> None:
     bpy.context.scene.camera.hide_set(True)
 
 
-def _first_minutes(user: Any) -> Iterator[None]:
+def _capture_first_minutes(user: Any) -> Iterator[None]:
     with user.in_viewport():
         bpy.data.batch_remove(list(bpy.data.objects))
         bpy.ops.mesh.primitive_plane_add(size=20)
@@ -44,19 +45,19 @@ def _first_minutes(user: Any) -> Iterator[None]:
     yield from user.screenshot("first")
 
 
-def _kit(user: Any) -> Iterator[None]:
+def _capture_kit(user: Any) -> Iterator[None]:
     with user.in_viewport():
         demo_kit.build_kit()
-        _choose([bpy.data.objects["Table"], *bpy.data.objects])
+        _select([bpy.data.objects["Table"], *bpy.data.objects])
         bpy.ops.hitscan.convert_to_colliders()
-        _choose([bpy.data.objects["Table"]])
+        _select([bpy.data.objects["Table"]])
     yield from user.show_panels("Colliders", "Shapes")
     yield from user.look((2.6, -6.5, 4), (0.9, 1, 0.8))
     yield from user.screenshot("kit")
 
     bpy.context.scene.hitscan.checks.show_heat = True
     with user.in_viewport():
-        _choose([bpy.data.objects["Arch"]])
+        _select([bpy.data.objects["Arch"]])
         bpy.ops.hitscan.convert_to_colliders(shape="BOX")
         bpy.ops.hitscan.check()
         bpy.context.window_manager.hitscan_findings.active = 0
@@ -66,12 +67,12 @@ def _kit(user: Any) -> Iterator[None]:
     bpy.context.scene.hitscan.checks.show_heat = False
 
 
-def _blocked_level(user: Any) -> Iterator[None]:
+def _capture_blocked_level(user: Any) -> Iterator[None]:
     operators = bpy.ops.hitscan
     with user.in_viewport():
         _build_level()
-        for kind, place in (("START", (3, -5, 0)), ("GOAL", (-5.6, 4, 2))):
-            bpy.context.scene.cursor.location = place
+        for kind, location in (("START", (3, -5, 0)), ("GOAL", (-5.6, 4, 2))):
+            bpy.context.scene.cursor.location = location
             operators.add_marker(kind=kind)
         for name, start, end, shape in (
             ("Sight Line", (5.5, -3, 1.7), (-5.6, 4.5, 3.6), "LINE"),
@@ -91,31 +92,31 @@ def _blocked_level(user: Any) -> Iterator[None]:
     yield from user.screenshot("blocked")
 
 
-def _dressed_set(user: Any) -> Iterator[None]:
-    draw, copies = random.Random(2), []
+def _capture_dressed_set(user: Any) -> Iterator[None]:
+    rng, copies = random.Random(2), []
     with user.in_viewport():
         _build_level()
         kinds = [demo_kit.add_prop(name) for name in ("Stool", "Barrel", "Crate", "Bust")]
         for index in range(72):
-            copy = draw.choice(kinds).copy()
+            copy = rng.choice(kinds).copy()
             copy.location = index % 6 * 1.4 - 4, index // 6 % 3 * 1.5 - 2, 4 + index // 18 * 1.6
-            copy.rotation_euler, copy.scale = [draw.uniform(0, 6) for _ in range(3)], (0.7,) * 3
+            copy.rotation_euler, copy.scale = [rng.uniform(0, 6) for _ in range(3)], (0.7,) * 3
             bpy.context.collection.objects.link(copy)
             copies.append(copy)
         bpy.data.batch_remove(kinds)
-        _choose(copies)
+        _select(copies)
         bpy.ops.hitscan.bake_simulation(selected_only=True, frame_end=120)
         bpy.context.scene.hitscan.show_colliders = False
         bpy.context.scene.frame_set(120)
-        _choose(copies[-1:])
-    stored = bpy.context.scene.hitscan.checks
-    stored.show_walk = stored.show_labels = False
+        _select(copies[-1:])
+    check_settings = bpy.context.scene.hitscan.checks
+    check_settings.show_walk = check_settings.show_labels = False
     yield from user.show_panels("Physics", "Body")
     yield from user.look(_EYE, _TARGET)
     yield from user.screenshot("set")
 
 
-def _lit_level(user: Any) -> Iterator[None]:
+def _capture_lit_level(user: Any) -> Iterator[None]:
     with user.in_viewport():
         _build_level()
         bpy.ops.object.light_add(type="SUN", location=(0, 0, 20), rotation=(0.9, 0, -0.9))
@@ -129,7 +130,13 @@ def _lit_level(user: Any) -> Iterator[None]:
 
 
 def play(user: Any) -> Iterator[None]:
-    """Each screenshot becomes docs/images/NAME.webp."""
+    """Take the tutorials' screenshots, which `pictures.py` saves as docs/images/NAME.webp."""
     user.show_colours()
-    for job in (_first_minutes, _kit, _blocked_level, _dressed_set, _lit_level):
+    for job in (
+        _capture_first_minutes,
+        _capture_kit,
+        _capture_blocked_level,
+        _capture_dressed_set,
+        _capture_lit_level,
+    ):
         yield from job(user)

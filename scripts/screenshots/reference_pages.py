@@ -1,4 +1,4 @@
-"""The scenario behind the screenshots of the reference pages. `pictures.py` plays it."""
+"""The scenario that takes the screenshots of the reference pages. `pictures.py` plays it."""
 
 import colorsys
 import random
@@ -14,7 +14,7 @@ _EYE, _TARGET = (8.5, -12.0, 7.0), (2.4, 0.2, 0.3)
 _MARKERS = {"START": (3, -5, 0), "GOAL": (-5.6, 4, 2)}
 
 
-def _set_stage(user: Any) -> Iterator[None]:
+def _set_up_scene(user: Any) -> Iterator[None]:
     with user.in_viewport():
         demo_level.build_level()
         bpy.ops.hitscan.build_bvh()
@@ -27,13 +27,13 @@ def _set_stage(user: Any) -> Iterator[None]:
 
 def _add_trace(start: Any, end: Any, **settings: Any) -> Any:
     bpy.ops.hitscan.lay_trace(start=start, end=end)
-    made = bpy.context.view_layer.objects.active
+    trace_object = bpy.context.view_layer.objects.active
     for name, value in settings.items():
-        setattr(made.hitscan.trace, name, value)
-    return made
+        setattr(trace_object.hitscan.trace, name, value)
+    return trace_object
 
 
-def _traces(user: Any) -> Iterator[None]:
+def _capture_traces(user: Any) -> Iterator[None]:
     with user.in_viewport():
         bpy.ops.mesh.primitive_cube_add(location=(0.8, -2.2, 1), scale=(0.6, 1, 1))
         zone = bpy.context.object
@@ -67,7 +67,7 @@ def _traces(user: Any) -> Iterator[None]:
     yield from user.screenshot("responses")
 
 
-def _voxels(user: Any) -> Iterator[None]:
+def _capture_voxels(user: Any) -> Iterator[None]:
     bpy.context.scene.hitscan.show_responses = False
     bpy.data.batch_remove(list(bpy.data.objects))
     with user.in_viewport():
@@ -83,22 +83,24 @@ def _voxels(user: Any) -> Iterator[None]:
     yield from user.screenshot("voxels")
 
 
-def _physics(user: Any) -> Iterator[None]:
+def _capture_physics(user: Any) -> Iterator[None]:
     bpy.data.batch_remove(list(bpy.data.objects))
-    add, draw = bpy.ops.mesh, random.Random(4)
+    add, rng = bpy.ops.mesh, random.Random(4)
     kinds = [
-        lambda **place: add.primitive_cube_add(size=0.9, **place),
-        lambda **place: add.primitive_monkey_add(size=1.1, **place),
-        lambda **place: add.primitive_cone_add(radius1=0.5, depth=1, **place),
-        lambda **place: add.primitive_torus_add(major_radius=0.5, minor_radius=0.2, **place),
+        lambda **placement: add.primitive_cube_add(size=0.9, **placement),
+        lambda **placement: add.primitive_monkey_add(size=1.1, **placement),
+        lambda **placement: add.primitive_cone_add(radius1=0.5, depth=1, **placement),
+        lambda **placement: add.primitive_torus_add(
+            major_radius=0.5, minor_radius=0.2, **placement
+        ),
     ]
     with user.in_viewport():
         add.primitive_plane_add(size=30)
         ground = bpy.context.object
         for index in range(36):
-            place = index % 3 * 1.2 - 1.2, index // 3 % 2 * 1.3, 1 + index // 6 * 1.4
-            draw.choice(kinds)(location=place, rotation=[draw.uniform(0, 6) for _ in range(3)])
-            bpy.context.object.color = (*colorsys.hsv_to_rgb(draw.random(), 0.45, 0.8), 1)
+            placement = index % 3 * 1.2 - 1.2, index // 3 % 2 * 1.3, 1 + index // 6 * 1.4
+            rng.choice(kinds)(location=placement, rotation=[rng.uniform(0, 6) for _ in range(3)])
+            bpy.context.object.color = (*colorsys.hsv_to_rgb(rng.random(), 0.45, 0.8), 1)
         bpy.ops.object.select_all(action="SELECT")
         ground.select_set(False)
         settings = bpy.context.scene.hitscan
@@ -113,14 +115,15 @@ def _physics(user: Any) -> Iterator[None]:
     yield from user.screenshot("physics")
 
 
-def _lighting_shot(user: Any, name: str) -> Iterator[None]:
+def _screenshot_when_refined(user: Any, name: str) -> Iterator[None]:
+    """Wait until the lighting preview has finished refining, and take the screenshot `name`."""
     overlay = sys.modules["bl_ext.user_default.hitscan.ui.lighting.overlay"]
     yield from user.wait_for_rest(overlay.is_refining)
     yield from user.screenshot(name)
 
 
-def _lighting(user: Any) -> Iterator[None]:
-    stored = bpy.context.scene.hitscan.lighting
+def _capture_lighting(user: Any) -> Iterator[None]:
+    lighting_settings = bpy.context.scene.hitscan.lighting
     with user.in_viewport():
         bpy.ops.hitscan.reset()
         bpy.data.batch_remove(list(bpy.data.objects))
@@ -129,21 +132,21 @@ def _lighting(user: Any) -> Iterator[None]:
         bpy.ops.object.light_add(type="SUN", location=(0, 0, 20), rotation=(0.9, 0, -0.9))
         bpy.context.object.data.energy = 3
         bpy.ops.hitscan.set_sky()
-    stored.preview, stored.sun_size = "DIFFERENCE", 256
+    lighting_settings.preview, lighting_settings.sun_size = "DIFFERENCE", 256
     yield from user.show_panels("Lighting", "Shadow Maps")
     yield from user.look(_EYE, _TARGET)
-    yield from _lighting_shot(user, "shadows")
+    yield from _screenshot_when_refined(user, "shadows")
 
     with user.in_viewport():
         bpy.ops.hitscan.add_probes()
         bpy.ops.hitscan.bake_probes()
-    stored.preview = "PROBES"
+    lighting_settings.preview = "PROBES"
     yield from user.show_panels("Lighting", "Probes")
-    yield from _lighting_shot(user, "probes")
-    stored.preview = "NONE"
+    yield from _screenshot_when_refined(user, "probes")
+    lighting_settings.preview = "NONE"
 
 
-def _checks(user: Any) -> Iterator[None]:
+def _capture_checks(user: Any) -> Iterator[None]:
     with user.in_viewport():
         bpy.data.batch_remove(list(bpy.data.objects))
         demo_level.build_level()
@@ -158,8 +161,8 @@ def _checks(user: Any) -> Iterator[None]:
 
 
 def play(user: Any) -> Iterator[None]:
-    """Each screenshot becomes docs/images/NAME.webp."""
-    yield from _set_stage(user)
+    """Take the reference screenshots, which `pictures.py` saves as docs/images/NAME.webp."""
+    yield from _set_up_scene(user)
     yield from user.choose_tool("hitscan.pick_tool")
     yield from user.click(user.pixel_of((2, -3.6, 0.7)))
     yield from user.move(user.pixel_of((-0.7, -0.7, 0.35)))
@@ -171,8 +174,8 @@ def play(user: Any) -> Iterator[None]:
     settings.show_tree, settings.show_colliders, settings.tree_depth = True, False, 2
     yield from user.screenshot("tree")
     settings.show_tree, settings.show_colliders = False, True
-    yield from _traces(user)
-    yield from _voxels(user)
-    yield from _physics(user)
-    yield from _lighting(user)
-    yield from _checks(user)
+    yield from _capture_traces(user)
+    yield from _capture_voxels(user)
+    yield from _capture_physics(user)
+    yield from _capture_lighting(user)
+    yield from _capture_checks(user)

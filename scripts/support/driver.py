@@ -1,6 +1,7 @@
-"""Runs inside Blender's window, and plays a scenario there with a simulated mouse and keyboard.
+"""The script that plays a scenario in Blender's window with a simulated mouse and keyboard.
 
-A scenario is a file with a generator `play(user, *arguments)`. Blender has its turn at each yield.
+A scenario is a file that defines a generator `play(user, *arguments)`. Each time the generator
+yields, Blender's event loop runs for one tick.
 """
 
 import json
@@ -21,41 +22,41 @@ from mathutils import Vector
 Steps = Iterator[None]
 Pixel = tuple[int, int]
 
-_TURN_SECONDS = 0.02
+_TICK_SECONDS = 0.02
 
 
-class User:
-    """Someone at the window."""
+class SimulatedUser:
+    """A simulated user of Blender's window. Scenarios call its generators with `yield from`."""
 
     def __init__(self, folder: Path) -> None:
         self.record: dict[str, Any] = {}
-        """What the scenario has seen, for whoever started it."""
+        """The scenario's observations, which are passed as JSON to the process that started it."""
         self._folder, self._mouse = folder, (0, 0)
         self._panels: list[Any] = []
         self._showings = 0
 
     @property
     def window(self) -> bpy.types.Window:
-        """The only one."""
+        """Blender's only window."""
         return bpy.context.window_manager.windows[0]
 
     @property
     def area(self) -> bpy.types.Area:
-        """The 3D viewport."""
+        """The window's 3D viewport area."""
         return next(area for area in self.window.screen.areas if area.type == "VIEW_3D")
 
     def region(self, kind: str = "WINDOW") -> bpy.types.Region:
-        """A region of the viewport."""
+        """Return the 3D viewport's region of type `kind`, such as "WINDOW" or "UI"."""
         return next(region for region in self.area.regions if region.type == kind)
 
     def in_viewport(self) -> Any:
-        """A context in which operators act as if the mouse were over the viewport."""
+        """Return a context override in which operators act as if called in the 3D viewport."""
         return bpy.context.temp_override(window=self.window, area=self.area, region=self.region())
 
     def look(
         self, eye: Sequence[float], target: Sequence[float], projection: str = "PERSP"
     ) -> Steps:
-        """Aim the viewport."""
+        """Point the viewport from `eye` at `target`, and let it redraw."""
         view, back = self.region().data, Vector(eye) - Vector(target)
         view.view_perspective, view.view_location = projection, target
         view.view_distance = back.length
@@ -63,25 +64,25 @@ class User:
         yield from self.settle()
 
     def show_colours(self) -> None:
-        """Draw objects and wireframes in their own colours, with no clutter."""
+        """Draw objects in their own colours, and hide the 3D cursor and relationship lines."""
         space = self.area.spaces.active
         space.shading.color_type = space.shading.wireframe_color_type = "OBJECT"
         space.shading.show_cavity = True
         space.overlay.show_cursor = space.overlay.show_relationship_lines = False
 
     def pixel_of(self, point: Sequence[float]) -> Pixel:
-        """Where a point of the scene is in the window."""
+        """Return the window coordinates at which a world-space point appears."""
         region = self.region()
         x, y = location_3d_to_region_2d(region, region.data, point)
         return int(x) + region.x, int(y) + region.y
 
-    def settle(self, turns: int = 4) -> Steps:
-        """Let Blender handle its events and redraw."""
-        for _ in range(turns):
+    def settle(self, ticks: int = 4) -> Steps:
+        """Let Blender handle events and redraw for a number of ticks."""
+        for _ in range(ticks):
             yield
 
     def wait_for(self, condition: Callable[[], Any], seconds: float = 120) -> Steps:
-        """Let Blender run until something is true."""
+        """Let Blender run until `condition()` is true. Raise TimeoutError after `seconds`."""
         deadline = time.monotonic() + seconds
         while not condition():
             if time.monotonic() > deadline:
@@ -90,15 +91,19 @@ class User:
         yield from self.settle()
 
     def is_compiling(self) -> bool:
-        """Whether Hitscan is waiting for kernels."""
+        """Return whether Hitscan is waiting for kernels to compile."""
         return bool(sys.modules["bl_ext.user_default.hitscan.ui.common.compiling"].waiting)
 
     def is_working(self) -> bool:
-        """Whether an operator is still waiting for its kernels or its job."""
+        """Return whether a modal Hitscan operator is still waiting for its kernels or its job."""
         return any(each.bl_idname.startswith("HITSCAN") for each in self.window.modal_operators)
 
     def wait_for_rest(self, is_busy: Callable[[], Any] = lambda: False) -> Steps:
-        """Until a redraw starts no more work: what one compilation allows may ask for another."""
+        """Let Blender run until no job or compilation is under way and `is_busy()` is false.
+
+        The viewport is redrawn before each check, because a redraw after one compilation may start
+        another.
+        """
         while True:
             self.area.tag_redraw()
             yield from self.settle(6)
@@ -108,50 +113,53 @@ class User:
                 lambda: not (self.is_working() or self.is_compiling() or is_busy()), 400
             )
 
-    def _send(self, kind: str, value: str, **modifiers: Any) -> None:
+    def _send_event(self, kind: str, value: str, **modifiers: Any) -> None:
         self.window.event_simulate(kind, value, x=self._mouse[0], y=self._mouse[1], **modifiers)
 
     def jump(self, pixel: Pixel) -> Steps:
-        """Move the mouse in one event."""
+        """Move the mouse to `pixel` with a single event."""
         self._mouse = pixel
-        self._send("MOUSEMOVE", "NOTHING")
+        self._send_event("MOUSEMOVE", "NOTHING")
         yield from self.settle(2)
 
     def move(self, pixel: Pixel) -> Steps:
-        """Move the mouse in two events: the first may only tell Blender which region it is in."""
+        """Move the mouse to `pixel` with two events.
+
+        Blender may use the first event only to learn which region the mouse is in.
+        """
         yield from self.jump((pixel[0] + 1, pixel[1] + 1))
         yield from self.jump(pixel)
 
     def press(self, key: str, text: str = "", **modifiers: bool) -> Steps:
-        """Press and release a key or a button, which may type some text."""
+        """Press and release a key or a mouse button. `text` is the character that it types."""
         for value, typed in (("PRESS", {"unicode": text} if text else {}), ("RELEASE", {})):
-            self._send(key, value, **typed, **modifiers)
+            self._send_event(key, value, **typed, **modifiers)
             yield from self.settle(2)
 
     def click(self, pixel: Pixel, **modifiers: bool) -> Steps:
-        """Click the left button."""
+        """Move the mouse to `pixel`, and click the left button."""
         yield from self.move(pixel)
         yield from self.press("LEFTMOUSE", **modifiers)
 
     def hold(self, start: Pixel, end: Pixel) -> Steps:
-        """Drag with the left button, and keep it down."""
+        """Drag from `start` to `end` with the left mouse button, and keep the button down."""
         yield from self.move(start)
-        self._send("LEFTMOUSE", "PRESS")
+        self._send_event("LEFTMOUSE", "PRESS")
         yield from self.move(((start[0] + end[0]) // 2, (start[1] + end[1]) // 2))
         yield from self.move(end)
 
     def let_go(self) -> Steps:
-        """Release the left button."""
-        self._send("LEFTMOUSE", "RELEASE")
+        """Release the left mouse button."""
+        self._send_event("LEFTMOUSE", "RELEASE")
         yield from self.settle()
 
     def drag(self, start: Pixel, end: Pixel) -> Steps:
-        """Drag with the left button."""
+        """Drag from `start` to `end` with the left mouse button, and release the button."""
         yield from self.hold(start, end)
         yield from self.let_go()
 
     def choose_tool(self, name: str) -> Steps:
-        """Make a tool of the toolbar the active one."""
+        """Activate the toolbar's tool whose `bl_idname` is `name`."""
         with self.in_viewport():
             bpy.ops.wm.tool_set_by_id(name=name)
         yield from self.settle()
@@ -165,7 +173,7 @@ class User:
         yield from self.settle()
 
     def show_panels(self, *names: str) -> Steps:
-        """Draw only these panels of the tab, all open, as clicking their headers would."""
+        """Show only the Hitscan panels whose labels are in `names`, all expanded."""
         if not self._panels:
             classes = sys.modules["bl_ext.user_default.hitscan.ui"].CLASSES
             self._panels = [each for each in classes if issubclass(each, bpy.types.Panel)]
@@ -183,28 +191,31 @@ class User:
         yield from self.open_sidebar()
 
     def screenshot(self, name: str) -> Steps:
-        """Keep what the screen shows. Blender's own screenshots are black under Xvfb."""
+        """Save the screen as the screenshot `name`, by copying Xvfb's framebuffer.
+
+        Blender's own screenshots are black under Xvfb.
+        """
         self.area.tag_redraw()
         yield from self.settle(6)
         shutil.copyfile(self._folder / "Xvfb_screen0", self._folder / f"{name}.xwd")
 
 
 def main(folder: str, scenario: str, *arguments: str) -> None:
-    """Play a scenario, write its record, and quit."""
+    """Play the file `scenario` from a timer, write record.json into `folder`, and quit Blender."""
     preferences = bpy.context.preferences
     preferences.view.show_splash = preferences.view.show_tooltips = False
     preferences.view.smooth_view = 0
     preferences.use_preferences_save = False
-    user = User(Path(folder))
+    user = SimulatedUser(Path(folder))
     sys.path.append(str(Path(__file__).parents[1]))  # scenarios use the demo's level
 
-    def whole() -> Steps:
+    def all_steps() -> Steps:
         yield from user.settle(10)
         yield from runpy.run_path(scenario)["play"](user, *arguments)
 
-    steps = whole()
+    steps = all_steps()
 
-    def take_turn() -> float | None:
+    def tick() -> float | None:
         try:
             next(steps)
         except StopIteration:
@@ -215,9 +226,9 @@ def main(folder: str, scenario: str, *arguments: str) -> None:
             traceback.print_exc()
             sys.stdout.flush()
             os._exit(1)
-        return _TURN_SECONDS
+        return _TICK_SECONDS
 
-    bpy.app.timers.register(take_turn, persistent=True)
+    bpy.app.timers.register(tick, persistent=True)
 
 
 main(*sys.argv[sys.argv.index("--") + 1 :])

@@ -1,4 +1,4 @@
-"""Hitscan's zip in the real Blender, under a scratch profile, with or without a window."""
+"""Installs Hitscan's zip in a scratch profile of the real Blender, and runs that Blender."""
 
 import contextlib
 import io
@@ -18,12 +18,14 @@ from environments import ROOT
 
 SCREEN = 1600, 1000
 SMALL_SCREEN = 640, 400
-"""For a scenario of many redraws, since each pixel is drawn in software."""
+"""The screen size for a scenario with many redraws, since every pixel is drawn in software."""
 
 
 @contextlib.contextmanager
 def _virtual_screen(folder: Path, size: tuple[int, int]) -> Iterator[str]:
-    """Run Xvfb, keeping its picture in a folder. Gives the display's name."""
+    """Run Xvfb with its framebuffer file in `folder`, and yield the display's name, such
+    as ":1".
+    """
     command = ["Xvfb", "-displayfd", "1", "-nocursor", "-nolisten", "tcp", "-fbdir", str(folder)]
     command += ["-screen", "0", "{}x{}x24".format(*size)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
@@ -35,29 +37,34 @@ def _virtual_screen(folder: Path, size: tuple[int, int]) -> Iterator[str]:
 
 
 def _read_screen_dump(path: Path) -> Image.Image:
-    """Xvfb's picture: a header, a palette, and 32-bit pixels."""
+    """Return the image in an XWD file of Xvfb's: a header, a palette, and then 32-bit pixels."""
     content = path.read_bytes()
     header = struct.unpack_from(">20I", content)
-    size, line, start = header[4:6], header[12], header[0] + 12 * header[19]
-    return Image.frombytes("RGB", size, content[start:], "raw", "BGRX", line)
+    size, stride, start = header[4:6], header[12], header[0] + 12 * header[19]
+    return Image.frombytes("RGB", size, content[start:], "raw", "BGRX", stride)
 
 
 class Installation:
-    """A Blender profile in a folder, with a kernel cache of its own."""
+    """A Blender profile in `folder` with the zip `archive` installed, and its own kernel cache."""
 
     def __init__(self, folder: Path, archive: Path) -> None:
         self.folder, self.cache = folder, folder / "cache"
         self.time_limit: float | None = 600
-        """Seconds, for each run of Blender."""
+        """The seconds that each run of Blender may take, or None for no limit."""
         (folder / "profile").mkdir(parents=True, exist_ok=True)
-        done = self.run(
+        process = self.run(
             "--command", "extension", "install-file", "-r", "user_default", "-e", archive
         )
-        if done.returncode or "Installed" not in done.stdout.replace("Reinstalled", "Installed"):
-            raise RuntimeError(f"the zip did not install:\n{done.stdout}{done.stderr}")
+        if process.returncode or "Installed" not in process.stdout.replace(
+            "Reinstalled", "Installed"
+        ):
+            raise RuntimeError(f"the zip did not install:\n{process.stdout}{process.stderr}")
 
     def run(self, *arguments: str | Path, **variables: str) -> subprocess.CompletedProcess[str]:
-        """Run Blender to its end."""
+        """Run Blender with this profile until it exits, and return the process with its output.
+
+        `variables` are added to Blender's environment.
+        """
         settings = {name: value for name, value in os.environ.items() if "PYTHON" not in name}
         settings["BLENDER_USER_RESOURCES"] = str(self.folder / "profile")
         settings["HITSCAN_CACHE_DIR"] = str(self.cache)
@@ -78,13 +85,14 @@ class Installation:
         screen: tuple[int, int] = SCREEN,
         **variables: str,
     ) -> dict[str, Any]:
-        """Play a scenario (see `driver.py`) in a real window.
+        """Play a scenario (see `driver.py`) in Blender's window, on a virtual screen.
 
-        Returns what it recorded, with its screenshots as images and Blender's output as "log".
+        Return the scenario's record, to which are added each screenshot as an image under its name,
+        and Blender's output under "log". Raise RuntimeError if the scenario does not finish.
         """
         with tempfile.TemporaryDirectory() as name, _virtual_screen(Path(name), screen) as display:
             folder = Path(name)
-            done = self.run(
+            process = self.run(
                 *("--enable-event-simulate", "--window-geometry", "0", "0", *map(str, screen)),
                 *(
                     "--python",
@@ -97,8 +105,8 @@ class Installation:
                 DISPLAY=display,
                 **variables,
             )
-            log = done.stdout + done.stderr
-            if done.returncode or not (folder / "record.json").exists():
+            log = process.stdout + process.stderr
+            if process.returncode or not (folder / "record.json").exists():
                 raise RuntimeError(f"{scenario.name} did not reach its end:\n{log}")
             pictures = {path.stem: _read_screen_dump(path) for path in folder.glob("*.xwd")}
             return {**json.loads((folder / "record.json").read_text()), **pictures, "log": log}

@@ -1,4 +1,4 @@
-"""The cases of stress.py. Each builds a scene, which is saved as in.blend, and any other files."""
+"""The cases that `stress.py` runs: each job at a large size, and just past each limit."""
 
 import math
 from collections.abc import Callable
@@ -15,15 +15,17 @@ from reference.batches import floor
 from reference.scenes import cube, link, mesh_object, scatter
 
 
-class Case(NamedTuple):
-    """`job` is a command line, or a function."""
+class StressCase(NamedTuple):
+    """One row of the stress test: a job, and the input to run it on."""
 
     name: str
     size: str
     build: Callable[[], Any]
+    """The function that builds the scene, which is saved as in.blend, and any other input."""
     job: str | Callable[[], Any]
-    refusal: str = ""
-    """A part of the error that it must end in."""
+    """A `hitscan` command line, or a function to call."""
+    expected_error: str = ""
+    """Text that the job's error message must contain, or "" if the job must succeed."""
 
 
 def _nothing() -> None:
@@ -31,23 +33,28 @@ def _nothing() -> None:
 
 
 def _ground(side: float = 400) -> None:
+    """Add a square slab `side` metres across, with its top at z = 0, and a sun."""
     cube("Ground", (0, 0, -1), scale=(side / 2, side / 2, 1))
     link("Sun", bpy.data.lights.new("Sun", "SUN"))
 
 
-def _places(count: int, gap: float = 3) -> np.ndarray:
+def _grid_positions(count: int, spacing: float = 3) -> np.ndarray:
+    """Return `count` points on a square grid that is centred on the origin, at z = 0."""
     side, numbers = math.isqrt(count - 1) + 1, np.arange(count)
-    return gap * np.stack([numbers % side - side / 2, numbers // side - side / 2, 0 * numbers], 1)
+    return spacing * np.stack(
+        [numbers % side - side / 2, numbers // side - side / 2, 0 * numbers], 1
+    )
 
 
 def _crates(count: int, height: float = 1, motion: str = "AUTO") -> None:
+    """Add the ground, and a grid of `count` crates whose centres are at z = `height` + 1."""
     _ground()
-    for index, place in enumerate(_places(count)):
-        crate = link(f"Crate {index}", bpy.data.meshes[0], location=place + (0, 0, height + 1))
+    for index, position in enumerate(_grid_positions(count)):
+        crate = link(f"Crate {index}", bpy.data.meshes[0], location=position + (0, 0, height + 1))
         crate.hitscan.body.motion, crate.rotation_euler = motion, (index, 0, 0)
 
 
-def _ring(triangle_count: int) -> None:
+def _torus(triangle_count: int) -> None:
     (vertices, triangles), mesh = torus(triangle_count), bpy.data.meshes.new("Ring")
     for part, name, values, count in (
         (mesh.vertices, "co", vertices, len(vertices)),
@@ -60,29 +67,29 @@ def _ring(triangle_count: int) -> None:
     link("Ring", mesh)
 
 
-def _rings(count: int) -> None:
+def _distinct_tori(count: int) -> None:
     vertices, triangles = torus(500)
-    for index, place in enumerate(_places(count, 12)):
-        made = mesh_object(f"Ring {index}", vertices * (1, 1 + index / count, 1), triangles)
-        made.location = place
+    for index, position in enumerate(_grid_positions(count, 12)):
+        ring = mesh_object(f"Ring {index}", vertices * (1, 1 + index / count, 1), triangles)
+        ring.location = position
 
 
 def _instances(count: int) -> None:
-    scatter(_places(count))
+    scatter(_grid_positions(count))
 
 
-def _nested(side: int) -> None:
-    """A small file of `side` squared instances."""
-    scatter(_places(side) * 99, scatter(_places(side), name="Inner"))
+def _nested_instances(side: int) -> None:
+    """Add `side` squared instances, as instances of instances so that the file stays small."""
+    scatter(_grid_positions(side) * 99, scatter(_grid_positions(side), name="Inner"))
 
 
-def _parts(count: int) -> None:
-    corners = _places(count)[:, None] + np.eye(3)
+def _loose_triangles(count: int) -> None:
+    corners = _grid_positions(count)[:, None] + np.eye(3)
     mesh_object("Shards", corners.reshape(-1, 3), np.arange(3 * count).reshape(-1, 3))
 
 
-def _shells(count: int) -> None:
-    """Boxes within boxes. A trace from the middle meets them all."""
+def _nested_boxes(count: int) -> None:
+    """Add `count` concentric boxes, so that a trace from the origin hits them all."""
     mesh = cube().data
     for index in range(1, count):
         link(f"Shell {index}", mesh, scale=(1 + index / count,) * 3)
@@ -95,11 +102,16 @@ def _voxels() -> None:
 
 def _lamps(count: int) -> None:
     _ground()
-    for place in _places(count, 1):
-        link("Lamp", bpy.data.lights.new("Lamp", "POINT"), location=place + (0, 0, 2))
+    for position in _grid_positions(count, 1):
+        link("Lamp", bpy.data.lights.new("Lamp", "POINT"), location=position + (0, 0, 2))
 
 
 def _with_file(name: str, head: str, line: str, count: int) -> Callable[[], None]:
+    """Return a build function that adds the ground and writes the text file `name`.
+
+    The file holds `head` and then `count` copies of `line`, in which `{n}` is the copy's index.
+    """
+
     def build() -> None:
         _ground()
         Path(name).write_text(head + "".join(line.format(n=n) for n in range(count)))
@@ -107,13 +119,14 @@ def _with_file(name: str, head: str, line: str, count: int) -> Callable[[], None
     return build
 
 
-def _files(count: int) -> None:
+def _obj_files(count: int) -> None:
     for index in range(count):
         floor(Path(f"many/{index}.obj"), index)
 
 
-def _grid_of(chunk_count: int) -> None:
-    VoxelGrid(1).set(16 * _places(chunk_count, 2).astype(int))
+def _fill_chunks(chunk_count: int) -> None:
+    """Set one cell in each of `chunk_count` chunks of a new voxel grid."""
+    VoxelGrid(1).set(16 * _grid_positions(chunk_count, 2).astype(int))
 
 
 def _too_many_triangles() -> None:
@@ -154,138 +167,161 @@ _WALK = "check in.blend --start 0 0 0"
 _FALLING = partial(_crates, 2000, 2, "DYNAMIC")
 
 _LARGE = [
-    Case("trace", "5 million triangles", partial(_ring, 5_000_000), _DOWN),
-    Case("trace", "20,000 objects", partial(_crates, 20_000), _DOWN),
-    Case("trace", "1 million instances", partial(_instances, 10**6), _DOWN),
-    Case("trace", "a list of 250,000, to JSON", _LIST(250_000), f"{_TRACES} --json"),
-    Case("trace", "a fan of 100,000, to CSV", cube, f"{_OUTWARD} --count 100000 --csv"),
-    Case("colliders", "Auto, 1 million triangles", partial(_ring, 10**6), _FIT),
-    Case("colliders", "Auto, 2,000 copies", partial(_crates, 2000), _FIT),
-    Case("colliders", "hulls, 250 meshes", partial(_rings, 250), f"{_FIT} --shape hull"),
-    Case(
+    StressCase("trace", "5 million triangles", partial(_torus, 5_000_000), _DOWN),
+    StressCase("trace", "20,000 objects", partial(_crates, 20_000), _DOWN),
+    StressCase("trace", "1 million instances", partial(_instances, 10**6), _DOWN),
+    StressCase("trace", "a list of 250,000, to JSON", _LIST(250_000), f"{_TRACES} --json"),
+    StressCase("trace", "a fan of 100,000, to CSV", cube, f"{_OUTWARD} --count 100000 --csv"),
+    StressCase("colliders", "Auto, 1 million triangles", partial(_torus, 10**6), _FIT),
+    StressCase("colliders", "Auto, 2,000 copies", partial(_crates, 2000), _FIT),
+    StressCase(
+        "colliders", "hulls, 250 meshes", partial(_distinct_tori, 250), f"{_FIT} --shape hull"
+    ),
+    StressCase(
         "colliders",
         "160 million voxels",
         _ground,
         f"{_FIT} --shape voxels --cell-size 0.125 --solid",
     ),
     *(
-        Case("export", f"250 assets for {engine}", partial(_rings, 250), f"{_EXPORT} {engine}")
+        StressCase(
+            "export",
+            f"250 assets for {engine}",
+            partial(_distinct_tori, 250),
+            f"{_EXPORT} {engine}",
+        )
         for engine in ("unreal", "godot", "usd")
     ),
-    Case(
+    StressCase(
         "export", "2,000 assets in a file", partial(_crates, 2000), f"{_EXPORT} unity --single-file"
     ),
-    Case("export", "1 million triangles", partial(_ring, 10**6), f"{_EXPORT} godot"),
-    Case("simulate", "2,000 bodies settle", _FALLING, f"{_SIMULATE} --settle"),
-    Case("simulate", "2,000 bodies, 250 frames", _FALLING, f"{_SIMULATE} --frames 250"),
-    Case("check", "an audit of 2,000 props", partial(_crates, 2000), f"{_WALK} --no-walk"),
-    Case("check", "a walk of 17,000 m²", partial(_ground, 130), f"{_WALK} --html out.html"),
-    Case("bake shadows", "8,192 texels", partial(_crates, 2000), f"{_SHADOWS} --sun-size 8192"),
-    Case("bake shadows", "2,000 lamps", partial(_lamps, 2000), _SHADOWS),
-    Case("bake occlusion", "600,000 triangles", partial(_ring, 600_000), _OCCLUSION),
-    Case(
+    StressCase("export", "1 million triangles", partial(_torus, 10**6), f"{_EXPORT} godot"),
+    StressCase("simulate", "2,000 bodies settle", _FALLING, f"{_SIMULATE} --settle"),
+    StressCase("simulate", "2,000 bodies, 250 frames", _FALLING, f"{_SIMULATE} --frames 250"),
+    StressCase("check", "an audit of 2,000 props", partial(_crates, 2000), f"{_WALK} --no-walk"),
+    StressCase("check", "a walk of 17,000 m²", partial(_ground, 130), f"{_WALK} --html out.html"),
+    StressCase(
+        "bake shadows", "8,192 texels", partial(_crates, 2000), f"{_SHADOWS} --sun-size 8192"
+    ),
+    StressCase("bake shadows", "2,000 lamps", partial(_lamps, 2000), _SHADOWS),
+    StressCase("bake occlusion", "600,000 triangles", partial(_torus, 600_000), _OCCLUSION),
+    StressCase(
         "bake occlusion",
         "4,096 texels",
         cube,
         f"{_OCCLUSION} --target image --image-size 4096 --samples 4",
     ),
-    Case("bake probes", "2,000 probes", partial(_crates, 2000), f"{_PROBES} --grid 20 20 5"),
-    Case("bake sky", "2,048 texels", _nothing, "bake sky --size 2048 --out out.exr"),
-    Case("bake brdf", "1,024 texels", _nothing, "bake brdf --size 1024 --out out.exr"),
-    Case("batch", "20 files", partial(_files, 20), "trace many --from 0 0 50 --to 0 0 -50"),
+    StressCase("bake probes", "2,000 probes", partial(_crates, 2000), f"{_PROBES} --grid 20 20 5"),
+    StressCase("bake sky", "2,048 texels", _nothing, "bake sky --size 2048 --out out.exr"),
+    StressCase("bake brdf", "1,024 texels", _nothing, "bake brdf --size 1024 --out out.exr"),
+    StressCase(
+        "batch", "20 files", partial(_obj_files, 20), "trace many --from 0 0 50 --to 0 0 -50"
+    ),
 ]
 
 _PAST_LIMITS = [
-    Case("Mesh", "50,000,001 triangles", _nothing, _too_many_triangles, "50,000,000"),
-    Case("World", "5,000,001 shapes", _nothing, _too_many_shapes, "5,000,000"),
-    Case("World", "a mass over 10¹² kg", _nothing, partial(_body, mass=1.001e12), "mass"),
-    Case("World", "10,001 m/s", _nothing, _too_fast, "limit"),
-    Case("VoxelGrid", "131,073 chunks", _nothing, partial(_grid_of, 2**17 + 1), "131,072"),
-    Case("trace", "a coordinate over 10¹²", cube, f"{_DOWN} --to 0 0 1.001e12", "limit"),
-    Case("trace", "5.3 million instances", partial(_nested, 2300), _DOWN, "5,000,000"),
-    Case("trace", "a fan of 100,001", cube, f"{_OUTWARD} --count 100001", "100,000"),
-    Case("trace", "a list of 250,001", _LIST(250_001), _TRACES, "250,000"),
-    Case("trace", "a list of 33 MB", _LIST(1_700_000), _TRACES, "32 MB"),
-    Case(
+    StressCase("Mesh", "50,000,001 triangles", _nothing, _too_many_triangles, "50,000,000"),
+    StressCase("World", "5,000,001 shapes", _nothing, _too_many_shapes, "5,000,000"),
+    StressCase("World", "a mass over 10¹² kg", _nothing, partial(_body, mass=1.001e12), "mass"),
+    StressCase("World", "10,001 m/s", _nothing, _too_fast, "limit"),
+    StressCase(
+        "VoxelGrid", "131,073 chunks", _nothing, partial(_fill_chunks, 2**17 + 1), "131,072"
+    ),
+    StressCase("trace", "a coordinate over 10¹²", cube, f"{_DOWN} --to 0 0 1.001e12", "limit"),
+    StressCase(
+        "trace", "5.3 million instances", partial(_nested_instances, 2300), _DOWN, "5,000,000"
+    ),
+    StressCase("trace", "a fan of 100,001", cube, f"{_OUTWARD} --count 100001", "100,000"),
+    StressCase("trace", "a list of 250,001", _LIST(250_001), _TRACES, "250,000"),
+    StressCase("trace", "a list of 33 MB", _LIST(1_700_000), _TRACES, "32 MB"),
+    StressCase(
         "trace",
         "20 million hits",
-        partial(_shells, 200),
+        partial(_nested_boxes, 200),
         f"{_OUTWARD} --count 100000 --multi --object-types WorldStatic",
         "limit",
     ),
-    Case(
+    StressCase(
         "trace",
         "20 million cells",
         _voxels,
         "trace in.blend --from 0 0 9 --to 0 0 50 --fan 9 --count 100000 --cells",
         "limit",
     ),
-    Case("trace", "65 channels", _INI(_CHANNEL, 57), f"{_DOWN} --ini a.ini", "64"),
-    Case(
+    StressCase("trace", "65 channels", _INI(_CHANNEL, 57), f"{_DOWN} --ini a.ini", "64"),
+    StressCase(
         "trace",
         "2,001 lines of ini",
         _INI("+Profiles=(Name=P{n})\n", 2000),
         f"{_DOWN} --ini a.ini",
         "2,000",
     ),
-    Case(
+    StressCase(
         "trace",
         "settings of 1.1 MB",
         _with_file("a.toml", "", "#" * 99 + "\n", 11_500),
         f"{_DOWN} --settings a.toml",
         "1 MB",
     ),
-    Case("colliders", "257 shapes", cube, f"{_FIT} --max-shapes 257", "256"),
-    Case("colliders", "1,001 parts", partial(_parts, 1001), f"{_FIT} --per part", "1,000"),
-    Case(
+    StressCase("colliders", "257 shapes", cube, f"{_FIT} --max-shapes 257", "256"),
+    StressCase(
+        "colliders", "1,001 parts", partial(_loose_triangles, 1001), f"{_FIT} --per part", "1,000"
+    ),
+    StressCase(
         "colliders",
         "2,560 million voxels",
         _ground,
         f"{_FIT} --shape voxels --cell-size 0.05 --solid",
         "131,072",
     ),
-    Case(
+    StressCase(
         "colliders",
         "20 million listed cells",
         _ground,
         f"{_FIT} --shape voxels --solid --cells",
         "limit",
     ),
-    Case("simulate", "frame 1,048,575", _FALLING, f"{_SIMULATE} --frames 1048574", "1,048,574"),
-    Case(
+    StressCase(
+        "simulate", "frame 1,048,575", _FALLING, f"{_SIMULATE} --frames 1048574", "1,048,574"
+    ),
+    StressCase(
         "simulate",
         "2,000 bodies falling for a million frames",
         partial(_crates, 2000, -9, "DYNAMIC"),
         f"{_SIMULATE} --frames 1000000",
         "limit",
     ),
-    Case("walk_level", "130,000 m²", _nothing, _too_wide_a_walk, "2,000,000"),
-    Case("bake shadows", "8,193 texels", _ground, f"{_SHADOWS} --sun-size 8193", "8,192"),
-    Case(
+    StressCase("walk_level", "130,000 m²", _nothing, _too_wide_a_walk, "2,000,000"),
+    StressCase("bake shadows", "8,193 texels", _ground, f"{_SHADOWS} --sun-size 8193", "8,192"),
+    StressCase(
         "bake shadows",
         "over 2²⁹ texels",
         partial(_lamps, 9),
         f"{_SHADOWS} --lamp-size 8192",
         "536,870,912",
     ),
-    Case(
+    StressCase(
         "bake occlusion",
         "4,097 texels",
         cube,
         f"{_OCCLUSION} --target image --image-size 4097",
         "4,096",
     ),
-    Case(
+    StressCase(
         "bake occlusion",
         "250 images of 4,096",
-        partial(_rings, 250),
+        partial(_distinct_tori, 250),
         f"{_OCCLUSION} --lightmap-uv --target image --image-size 4096 --samples 1",
         "limit",
     ),
-    Case("bake probes", "135,168 probes", _ground, f"{_PROBES} --grid 64 64 33", "131,072"),
-    Case("bake probes", "1,048,577 samples", _ground, f"{_PROBES} --samples 1048577", "--samples"),
-    Case("bake sky", "2,049 texels", _nothing, "bake sky --size 2049 --out out.exr", "2,048"),
-    Case("bake brdf", "1,025 texels", _nothing, "bake brdf --size 1025 --out out.exr", "1,024"),
+    StressCase("bake probes", "135,168 probes", _ground, f"{_PROBES} --grid 64 64 33", "131,072"),
+    StressCase(
+        "bake probes", "1,048,577 samples", _ground, f"{_PROBES} --samples 1048577", "--samples"
+    ),
+    StressCase("bake sky", "2,049 texels", _nothing, "bake sky --size 2049 --out out.exr", "2,048"),
+    StressCase(
+        "bake brdf", "1,025 texels", _nothing, "bake brdf --size 1025 --out out.exr", "1,024"
+    ),
 ]
 
 CASES = _PAST_LIMITS + _LARGE

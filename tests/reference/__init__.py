@@ -1,1 +1,1 @@
-"""Slow, obvious twins of the kernels, and the shapes that tests share. None of it uses Hitscan."""
+"""Slow reference implementations of the kernels, and the scenes and helpers that tests share."""

@@ -1,4 +1,4 @@
-"""Reading a file with the Open Asset Import Library, through its C interface."""
+"""Reads a model file with the Open Asset Import Library (assimp), through its C interface."""
 
 import ctypes
 import ctypes.util
@@ -9,14 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 
 
-def _record(**fields):
+def _struct(**fields):
+    """Return a ctypes structure class with the given fields, in order."""
     return type("Record", (Structure,), {"_fields_": list(fields.items())})
 
 
-_Text, _Floats = _record(length=c_uint, data=c_char * 1024), POINTER(c_float)
-_Entry = _record(kind=c_uint, data=c_void_p)
-_Metadata = _record(count=c_uint, keys=POINTER(_Text), values=POINTER(_Entry))
-_Node = _record(
+_Text, _Floats = _struct(length=c_uint, data=c_char * 1024), POINTER(c_float)
+_Entry = _struct(kind=c_uint, data=c_void_p)
+_Metadata = _struct(count=c_uint, keys=POINTER(_Text), values=POINTER(_Entry))
+_Node = _struct(
     name=_Text,
     matrix=c_float * 16,
     parent=c_void_p,
@@ -26,7 +27,7 @@ _Node = _record(
     meshes=POINTER(c_uint),
     metadata=POINTER(_Metadata),
 )
-_Mesh = _record(
+_Mesh = _struct(
     kinds=c_uint,
     vertex_count=c_uint,
     face_count=c_uint,
@@ -36,14 +37,14 @@ _Mesh = _record(
     colours=_Floats * 8,
     uvs=_Floats * 8,
     uv_widths=c_uint * 8,
-    faces=POINTER(_record(count=c_uint, indices=POINTER(c_uint))),
+    faces=POINTER(_struct(count=c_uint, indices=POINTER(c_uint))),
     bone_count=c_uint,
     bones=c_void_p,
     material=c_uint,
     name=_Text,
 )
-_Texture = _record(size=c_uint, height=c_uint, hint=c_char * 9, data=c_void_p, name=_Text)
-_Scene = _record(
+_Texture = _struct(size=c_uint, height=c_uint, hint=c_char * 9, data=c_void_p, name=_Text)
+_Scene = _struct(
     flags=c_uint,
     root=POINTER(_Node),
     mesh_count=c_uint,
@@ -64,8 +65,8 @@ _VALUES = {0: ctypes.c_bool, 1: ctypes.c_int32, 3: c_float, 4: ctypes.c_double, 
 
 
 @dataclass
-class Mesh:
-    """The triangles of one material. Each array is by triangle and corner."""
+class AssimpMesh:
+    """The triangles that use one material. Each array is indexed [triangle, corner, component]."""
 
     name: str
     corners: np.ndarray
@@ -76,25 +77,29 @@ class Mesh:
 
 
 @dataclass
-class Node:
+class AssimpNode:
+    """A node of an imported file. `matrix` transforms from the node's space to the file's."""
+
     name: str
     parent: str | None
     matrix: np.ndarray
-    meshes: list[Mesh]
+    meshes: list[AssimpMesh]
     properties: dict
 
 
 @dataclass
-class Scene:
-    nodes: list[Node]
-    meshes: list[Mesh]
+class AssimpScene:
+    """An imported file. Each of `textures` is the name and the bytes of an embedded image."""
+
+    nodes: list[AssimpNode]
+    meshes: list[AssimpMesh]
     properties: dict
     textures: list[tuple[str, bytes]]
 
 
 @functools.cache
 def library():
-    """The library, or None if it is not installed."""
+    """Return the loaded assimp library, or None if it is not installed."""
     if not (name := ctypes.util.find_library("assimp")):
         return None
     loaded = ctypes.CDLL(name)
@@ -102,7 +107,8 @@ def library():
     return loaded
 
 
-def _properties(metadata):
+def _read_metadata(metadata):
+    """Return the boolean, numeric and text entries of an aiMetadata pointer, as a dict."""
     entries = (
         [(metadata[0].keys[i], metadata[0].values[i]) for i in range(metadata[0].count)]
         if metadata
@@ -116,7 +122,7 @@ def _properties(metadata):
     return {k: v.data.decode() if isinstance(v, _Text) else v.value for k, v in values.items()}
 
 
-def _mesh(mesh, scene):
+def _read_mesh(mesh, scene):
     faces = mesh.faces[: mesh.face_count]
     assert {face.count for face in faces} == {3}
     triangles, name = np.array([face.indices[:3] for face in faces]), _Text()
@@ -126,7 +132,7 @@ def _mesh(mesh, scene):
     def rows(values, width=3):
         return np.ctypeslib.as_array(values, (mesh.vertex_count, width)).astype(float)[triangles]
 
-    return Mesh(
+    return AssimpMesh(
         mesh.name.data.decode(),
         rows(mesh.vertices),
         rows(mesh.normals) if mesh.normals else None,
@@ -136,27 +142,28 @@ def _mesh(mesh, scene):
     )
 
 
-def _nodes(node, parent, above, meshes):
-    name, matrix = node.name.data.decode(), above @ np.reshape(node.matrix, (4, 4))
-    own = [meshes[index] for index in node.meshes[: node.mesh_count]]
-    yield Node(name, parent, matrix, own, _properties(node.metadata))
+def _walk_nodes(node, parent, parent_matrix, meshes):
+    """Yield an aiNode and all its descendants as `AssimpNode`s, parents first."""
+    name, matrix = node.name.data.decode(), parent_matrix @ np.reshape(node.matrix, (4, 4))
+    node_meshes = [meshes[index] for index in node.meshes[: node.mesh_count]]
+    yield AssimpNode(name, parent, matrix, node_meshes, _read_metadata(node.metadata))
     for child in node.children[: node.child_count]:
-        yield from _nodes(_Node.from_address(child), name, matrix, meshes)
+        yield from _walk_nodes(_Node.from_address(child), name, matrix, meshes)
 
 
 def read(path):
-    """A file as it is, with no processing. Matrices are to the file's own space."""
+    """Import the file at `path` with no post-processing, and return it as an `AssimpScene`."""
     handle = library().aiImportFile(bytes(path), 0)
     assert handle, library().aiGetErrorString()
     scene = handle[0]
-    meshes = [_mesh(each[0], scene) for each in scene.meshes[: scene.mesh_count]]
-    tops = [scene.root[0]]
+    meshes = [_read_mesh(each[0], scene) for each in scene.meshes[: scene.mesh_count]]
+    roots = [scene.root[0]]
     if path.suffix == ".fbx":  # the root is assimp's own
-        tops = [_Node.from_address(each) for each in tops[0].children[: tops[0].child_count]]
-    result = Scene(
-        [node for top in tops for node in _nodes(top, None, np.eye(4), meshes)],
+        roots = [_Node.from_address(each) for each in roots[0].children[: roots[0].child_count]]
+    result = AssimpScene(
+        [node for root in roots for node in _walk_nodes(root, None, np.eye(4), meshes)],
         meshes,
-        _properties(scene.metadata),
+        _read_metadata(scene.metadata),
         [
             (each[0].name.data.decode(), ctypes.string_at(each[0].data, each[0].size))
             for each in scene.textures[: scene.texture_count]

@@ -1,4 +1,4 @@
-"""Small files for batches, and the processes that they start."""
+"""Input files and process helpers for the tests of batches."""
 
 import os
 import subprocess
@@ -16,26 +16,30 @@ PATIENCE = 120
 
 
 def floor(path, height):
-    """An OBJ file of one triangle under `DOWN`, which arrives whole."""
+    """Atomically write an OBJ file of one level triangle at `height`, and return its path.
+
+    The trace that the arguments `DOWN` describe hits the triangle.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(".draft")
-    draft.write_text(f"o Floor\nv -1 {height} 1\nv 1 {height} 1\nv 0 {height} -1\nf 1 2 3\n")
-    return draft.replace(path)
+    partial_path = path.with_name(".draft")
+    partial_path.write_text(f"o Floor\nv -1 {height} 1\nv 1 {height} 1\nv 0 {height} -1\nf 1 2 3\n")
+    return partial_path.replace(path)
 
 
 def heights(document):
+    """Return the height of each file's first hit, from the JSON document of a batch of traces."""
     return [round(each["result"]["hits"][0]["location"][2], 3) for each in document["files"]]
 
 
 def start(*arguments, **options):
-    """`python -m`, with its output in pipes."""
+    """Start `python -m` with `arguments`, with its output in pipes, and return the process."""
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
     command = [sys.executable, "-m", *map(str, arguments)]
     return subprocess.Popen(command, env=VARIABLES, text=True, **streams)
 
 
 def until(condition):
-    """Wait for a true value, and return it."""
+    """Poll `condition` until it returns a true value, and return that value. Fail on a timeout."""
     deadline = time.monotonic() + PATIENCE
     while not (value := condition()):
         assert time.monotonic() < deadline
@@ -44,7 +48,10 @@ def until(condition):
 
 
 def stalled(pipe):
-    """Wait until a process opens a named pipe. It then stalls in reading until this is closed."""
+    """Wait until a process opens the named pipe `pipe` to read, and return the writing end.
+
+    The process then blocks in reading until the returned file is closed.
+    """
 
     def writer():
         try:
@@ -56,6 +63,7 @@ def stalled(pipe):
 
 
 def has_ended(process):
+    """Return whether a psutil process has exited, counting a zombie as exited."""
     try:
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
@@ -63,6 +71,7 @@ def has_ended(process):
 
 
 def has_open(process, path):
+    """Return whether `process` has the file at `path` open. This works only on Linux."""
     try:
         return any(each.readlink() == path for each in Path(f"/proc/{process.pid}/fd").iterdir())
     except OSError:

@@ -1,4 +1,4 @@
-"""Blender's own Hosek/Wilkie sky, as small Cycles panoramas."""
+"""Renders Blender's own Hosek-Wilkie sky as small Cycles panoramas."""
 
 import math
 import tempfile
@@ -9,15 +9,15 @@ import numpy as np
 
 
 def sun_at(elevation, azimuth=0.0):
-    """The direction toward a sun. Both angles are in degrees, and the azimuth is from +X to +Y."""
+    """Return the unit vector toward a sun. Angles are in degrees, the azimuth from +X toward +Y."""
     up, around = math.radians(elevation), math.radians(azimuth)
     return math.cos(up) * math.cos(around), math.cos(up) * math.sin(around), math.sin(up)
 
 
 class Panorama:
-    """Replaces the open file by an empty scene, whose camera sees the whole sphere.
+    """A renderer of Blender's sky in all directions. Creating one replaces the open file.
 
-    Each pixel is one ray. `directions` holds those rays, (n, 3), as Cycles itself reports them.
+    Each pixel is one ray. `directions` holds those rays, with shape (n, 3), as Cycles reports them.
     """
 
     def __init__(self, width=48, height=96):
@@ -45,7 +45,7 @@ class Panorama:
         shifted.inputs[1].default_value = 1, 1, 1
         links.new(nodes.new("ShaderNodeTexCoord").outputs["Generated"], shifted.inputs[0])
         links.new(shifted.outputs["Vector"], colour)
-        rays = rendered() - 1
+        rays = render_pixels() - 1
         self.directions = rays / np.linalg.norm(rays, axis=1, keepdims=True)
 
         self._sky = nodes.new("ShaderNodeTexSky")
@@ -53,21 +53,29 @@ class Panorama:
         links.new(self._sky.outputs["Color"], colour)
 
     def radiance(self, sun_direction, turbidity, ground_albedo):
-        """Linear RGB along each of `directions`, at strength 1."""
+        """Render the sky at strength 1, and return its linear RGB along each of `directions`."""
         sky = self._sky
         sky.sun_direction, sky.turbidity = sun_direction, turbidity
         sky.ground_albedo = ground_albedo
-        return rendered()
+        return render_pixels()
 
     def errors(self, found, expected):
-        """Above the horizon, and below: the absolute difference as a share of the expected
-        radiance, both summed over the channels and the solid angle."""
+        """Return the relative error of the radiance `found`, above the horizon and below it.
+
+        Each error is the integral of |found - expected| divided by the integral of `expected`, over
+        the hemisphere's solid angle and the three channels.
+        """
         height = self.directions[:, 2]
-        areas = np.sqrt(1 - height**2) * np.array([height > 0, height < 0])
-        return areas @ np.abs(found - expected).sum(axis=1) / (areas @ expected.sum(axis=1))
+        solid_angles = np.sqrt(1 - height**2) * np.array([height > 0, height < 0])
+        return (
+            solid_angles
+            @ np.abs(found - expected).sum(axis=1)
+            / (solid_angles @ expected.sum(axis=1))
+        )
 
 
-def rendered():
+def render_pixels():
+    """Render the scene, and return its pixels as an (n, 3) array of RGB, bottom row first."""
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "panorama.exr"))
         bpy.ops.render.render()

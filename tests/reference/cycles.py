@@ -1,4 +1,4 @@
-"""Scenes to light, and what Cycles makes of them."""
+"""Scenes for the lighting tests, and reference renders of them by Cycles."""
 
 import contextlib
 import math
@@ -7,21 +7,22 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
-from .blender_sky import rendered
+from .blender_sky import render_pixels
 from .scenes import add, cube, link, mesh_object
 
 _GREY = 0.8, 0.8, 0.8
-"""Blender's default, which in 5.2 is also glossy."""
+"""The base colour of Blender's default material. That material is also glossy in Blender 5.2."""
 
 
 def use_nodes(owner):
+    """Return the node tree of a material or a world, enabling it first before Blender 5."""
     if bpy.app.version < (5, 0):
         owner.use_nodes = True
     return owner.node_tree
 
 
 def paint(target, color, emission=(0, 0, 0)):
-    """A material that is only diffuse, and may glow."""
+    """Give `target` a new, purely diffuse material with optional emission. Return the material."""
     material = bpy.data.materials.new("Paint")
     inputs = use_nodes(material).nodes["Principled BSDF"].inputs
     inputs["Base Color"].default_value, inputs["Specular IOR Level"].default_value = (*color, 1), 0
@@ -32,21 +33,23 @@ def paint(target, color, emission=(0, 0, 0)):
 
 
 def plain_world(color=(1, 1, 1), strength=1):
-    """Returns its Background node."""
+    """Give the scene a world of one uniform colour, and return the world's Background node."""
     world = bpy.context.scene.world = bpy.data.worlds.new("World")
     background = use_nodes(world).nodes["Background"]
     background.inputs[0].default_value, background.inputs[1].default_value = (*color, 1), strength
     return background
 
 
-def aim(made, eye, target):
-    made.location = eye
-    made.rotation_euler = (Vector(eye) - Vector(target)).to_track_quat("Z", "Y").to_euler()
+def aim(obj, eye, target):
+    """Move `obj` to `eye`, point its -Z axis at `target`, and return it."""
+    obj.location = eye
+    obj.rotation_euler = (Vector(eye) - Vector(target)).to_track_quat("Z", "Y").to_euler()
     bpy.context.view_layer.update()
-    return made
+    return obj
 
 
 def lamp(kind, eye, target=(0, 0, 0), **settings):
+    """Add and return a light of the Blender type `kind`, at `eye` and pointing at `target`."""
     data = bpy.data.lights.new(kind.title(), kind)
     for name, value in settings.items():
         setattr(data, name, value)
@@ -54,19 +57,21 @@ def lamp(kind, eye, target=(0, 0, 0), **settings):
 
 
 def camera(eye, target=(0, 0, 0), lens=30):
-    made = bpy.context.scene.camera = link("Camera", bpy.data.cameras.new("Camera"))
-    made.data.lens = lens
-    return aim(made, eye, target)
+    """Add and return a camera at `eye` that looks at `target`, and make it the scene's camera."""
+    obj = bpy.context.scene.camera = link("Camera", bpy.data.cameras.new("Camera"))
+    obj.data.lens = lens
+    return aim(obj, eye, target)
 
 
 def ground(size=40):
-    made = add(bpy.ops.mesh.primitive_plane_add, "Ground", size=size)
-    paint(made, _GREY)
-    return made
+    """Add and return a grey, diffuse square that is `size` across, at z = 0."""
+    obj = add(bpy.ops.mesh.primitive_plane_add, "Ground", size=size)
+    paint(obj, _GREY)
+    return obj
 
 
 def yard():
-    """Three blocks on the ground, before a camera."""
+    """Add an outdoor scene: the ground, three blocks on it, and a camera that looks at them."""
     ground()
     for x, y in ((-1.5, 0), (1.5, 1), (0, -2)):
         paint(cube(location=(x, y, 0.9), scale=(0.4, 0.7, 0.9)), _GREY)
@@ -74,7 +79,7 @@ def yard():
 
 
 def room():
-    """6 x 5 x 3 m, with a window in its +X wall, a red wall, and a panel that glows."""
+    """Add a room of 6 x 5 x 3 m with a window in its +X wall, a red wall and an emissive panel."""
     corners = [(x, y, z) for x in (-3, 3) for y in (-2.5, 2.5) for z in (0, 3)]
     window = [(3, y, z) for y in (-1.2, 1.2) for z in (0.9, 2.4)]
     walls = [
@@ -94,7 +99,10 @@ def room():
 
 
 def set_up(width, height, samples, bounces=0):
-    """With no filter and no denoising. Cycles counts the light on what it sees as no bounce."""
+    """Set the scene to render with Cycles, with no pixel filter, clamping or denoising.
+
+    With `bounces` at 0, the surfaces that the camera sees get direct light only.
+    """
     scene = bpy.context.scene
     render, cycles = scene.render, scene.cycles
     render.engine, render.resolution_x, render.resolution_y = "CYCLES", width, height
@@ -105,29 +113,34 @@ def set_up(width, height, samples, bounces=0):
 
 
 def picture():
+    """Render the scene, and return an RGB array of shape (height, width, 3), bottom row first."""
     render = bpy.context.scene.render
-    return rendered().reshape(render.resolution_y, render.resolution_x, 3)
+    return render_pixels().reshape(render.resolution_y, render.resolution_x, 3)
 
 
 def panorama(position, height, samples, bounces):
-    """The light at a point, after so many diffuse bounces, with +X in the middle."""
+    """Render and return an equirectangular image of the light that arrives at `position`.
+
+    The light has made at most `bounces` diffuse bounces. The +X direction is at the image's centre.
+    """
     scene, former = bpy.context.scene, bpy.context.scene.camera
     set_up(2 * height, height, samples, bounces - 1)
     scene.cycles.pixel_filter_type, scene.cycles.filter_width = "BOX", 1
-    made = camera(position, np.add(position, (1, 0, 0)))
-    made.data.type, made.data.panorama_type, made.data.clip_start = "PANO", "EQUIRECTANGULAR", 1e-3
-    made.rotation_euler = math.pi / 2, 0, -math.pi / 2
+    obj = camera(position, np.add(position, (1, 0, 0)))
+    obj.data.type, obj.data.panorama_type, obj.data.clip_start = "PANO", "EQUIRECTANGULAR", 1e-3
+    obj.rotation_euler = math.pi / 2, 0, -math.pi / 2
     image = picture()
-    bpy.data.objects.remove(made)
+    bpy.data.objects.remove(obj)
     scene.camera = former
     return image
 
 
 @contextlib.contextmanager
-def _override(kind):
+def _material_override(node_type):
+    """Override every material with one white shader node of `node_type`, and yield that node."""
     material = bpy.context.view_layer.material_override = bpy.data.materials.new("Override")
     tree = use_nodes(material)
-    node = tree.nodes.new(kind)
+    node = tree.nodes.new(node_type)
     node.inputs["Color"].default_value = 1, 1, 1, 1
     tree.links.new(node.outputs[0], tree.nodes["Material Output"].inputs[0])
     yield node
@@ -135,19 +148,19 @@ def _override(kind):
 
 
 def occlusion(width, height, samples, distance):
-    """At each pixel of the scene's camera."""
+    """Return Cycles's ambient occlusion at each pixel of the scene's camera, where 1 is open."""
     set_up(width, height, samples)
-    with _override("ShaderNodeAmbientOcclusion") as node:
+    with _material_override("ShaderNodeAmbientOcclusion") as node:
         node.inputs["Distance"].default_value, node.samples = distance, 1
         return picture()[..., 0]
 
 
 def shadows(width, height, samples):
-    """The lamps' light at each pixel, on white, with shadows and without."""
+    """Render the lamps' direct light on white surfaces. Return (shadowed, unshadowed) images."""
     set_up(width, height, samples)
     meshes = [each for each in bpy.context.scene.objects if each.type == "MESH"]
     world = bpy.context.scene.world
-    with _override("ShaderNodeBsdfDiffuse"):
+    with _material_override("ShaderNodeBsdfDiffuse"):
         bpy.context.scene.world = None
         shadowed = picture().mean(axis=2)
         for each in meshes:

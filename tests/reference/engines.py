@@ -1,6 +1,7 @@
-"""What each engine would make of an exported file, by its documented rules and others' readers.
+"""Models of what each engine would import from an exported file.
 
-Everything comes back in metres, with Z up.
+Each model follows the engine's documented rules, and reads the file with a third-party library. All
+results are in metres, with Z up.
 """
 
 import itertools
@@ -33,77 +34,97 @@ require(process.argv[1]).validateBytes(bytes).then(report => console.log(JSON.st
 
 
 @dataclass
-class Collider:
+class ImportedCollider:
+    """A collider that an engine would import. `body` names its parent node, where that is known."""
+
     name: str
     placed: PlacedShape
     body: str | None = None
     is_trigger: bool = False
     grip: tuple[float, float] | None = None
+    """The collider's (friction, restitution), or None if the file holds none for it."""
 
 
 @dataclass
-class Imported:
-    colliders: list[Collider] = field(default_factory=list)
-    meshes: list[assimp.Mesh] = field(default_factory=list)
+class ImportedAssetFile:
+    """The colliders, render meshes and node origins that an engine would import from one file."""
+
+    colliders: list[ImportedCollider] = field(default_factory=list)
+    meshes: list[assimp.AssimpMesh] = field(default_factory=list)
     origins: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def kinds(self):
+        """The sorted class names of the colliders' shapes."""
         return sorted(type(each.placed.shape).__name__ for each in self.colliders)
 
     @property
     def corners(self):
+        """The triangles of all the render meshes, as one (n, 3, 3) array."""
         return np.concatenate([each.corners for each in self.meshes])
 
     def collision(self):
+        """Return a World with one body that holds all the colliders."""
         world = World()
         world.add([each.placed for each in self.colliders])
         return world
 
-    def show(self, name, mesh, matrix):
+    def add_render_mesh(self, name, mesh, matrix):
+        """Add `mesh` to the render meshes under `name`, transformed by `matrix`."""
         normals = mesh.normals @ np.linalg.inv(matrix[:3, :3])
         normals /= np.linalg.norm(normals, axis=2, keepdims=True)
         corners = moved(matrix, mesh.corners)
         self.meshes.append(
-            assimp.Mesh(name, corners, normals, mesh.uvs, mesh.colours, mesh.material)
+            assimp.AssimpMesh(name, corners, normals, mesh.uvs, mesh.colours, mesh.material)
         )
 
 
 def triangle_mesh(corners):
+    """Return a Hitscan Mesh of the triangles in an (n, 3, 3) array, with no shared vertices."""
     return Mesh(corners.reshape(-1, 3), np.arange(3 * len(corners)).reshape(-1, 3))
 
 
 def face_normals(corners):
+    """Return the unit normal of each triangle in an (n, 3, 3) array."""
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     return normals / np.linalg.norm(normals, axis=1, keepdims=True)
 
 
 def with_assimp(path):
+    """Return the file at `path` as assimp reads it. Skip the test if assimp is not installed."""
     need(assimp.library(), "install assimp; on Debian: apt-get install assimp-utils")
     return assimp.read(path)
 
 
-def _convex(corners, most_vertices):
-    """A hull, from a mesh that is closed, convex and facing outward."""
+def _checked_hull(corners, max_vertices):
+    """Return the Hull of some triangles, asserting that they are closed, convex and face
+    outward.
+    """
     points, indices = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
     edges = [(t[i - 1], t[i]) for t in indices.reshape(-1, 3).tolist() for i in range(3)]
     assert sorted(edges) == sorted((b, a) for a, b in edges)
     areas = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     heights = areas @ points.T - np.einsum("ij,ij->i", areas, corners[:, 0])[:, None]
     assert heights.max() <= 1e-5 * np.ptp(points, axis=0).max() ** 3
-    assert len(points) <= most_vertices
+    assert len(points) <= max_vertices
     return Hull(points)
 
 
-def _frame(centre, z_axis):
+def _pose_along_axis(centre, z_axis):
+    """Return a 4x4 rigid transform with its origin at `centre` and its Z along the unit
+    `z_axis`.
+    """
     matrix = np.eye(4)
-    across = np.linalg.svd([z_axis])[2][1]
-    matrix[:3] = np.transpose([across, np.cross(z_axis, across), z_axis, centre])
+    x_axis = np.linalg.svd([z_axis])[2][1]
+    matrix[:3] = np.transpose([x_axis, np.cross(z_axis, x_axis), z_axis, centre])
     return matrix
 
 
 def _unreal_box(corners):
-    """Exactly three perpendicular pairs of parallel planes."""
+    """Return the box that Unreal makes of a UBX mesh.
+
+    The mesh must have exactly three perpendicular pairs of parallel planes.
+    """
     planes = []
     for normal, corner in zip(face_normals(corners), corners[:, 0], strict=True):
         if not any(normal @ known > 1 - 1e-3 for known, _ in planes):
@@ -118,7 +139,10 @@ def _unreal_box(corners):
 
 
 def _unreal_sphere(corners):
-    """Bounds that are a cube, and vertices equally far from their centre, each within 5%."""
+    """Return the sphere that Unreal makes of a USP mesh.
+
+    The mesh's bounds must be a cube, and its vertices equally far from the centre, both within 5%.
+    """
     points = corners.reshape(-1, 3)
     sides, centre = np.ptp(points, axis=0), (points.min(axis=0) + points.max(axis=0)) / 2
     radii = np.linalg.norm(points - centre, axis=1)
@@ -127,34 +151,36 @@ def _unreal_sphere(corners):
 
 
 def _unreal_capsule(corners):
-    """The axis joins the two farthest vertices."""
+    """Return the capsule that Unreal makes of a UCP mesh, along its two farthest vertices."""
     points = np.unique(corners.reshape(-1, 3), axis=0)
     distances = np.linalg.norm(points[:, None] - points, axis=2)
     a, b = points[list(np.unravel_index(distances.argmax(), distances.shape))]
     axis = (b - a) / distances.max()
     radius = np.linalg.norm(np.cross(points - a, axis), axis=1).max()
-    return Capsule(radius, distances.max() / 2).at(matrix=_frame((a + b) / 2, axis))
+    return Capsule(radius, distances.max() / 2).at(matrix=_pose_along_axis((a + b) / 2, axis))
 
 
 _UNREAL_SHAPES = {
     "UBX": _unreal_box,
     "USP": _unreal_sphere,
     "UCP": _unreal_capsule,
-    "UCX": lambda corners: _convex(corners, 255).at(),
+    "UCX": lambda corners: _checked_hull(corners, 255).at(),
 }
 
 
 def _fbx_space(scene):
-    declared = scene.properties
+    """Return the 4x4 matrix from an FBX file's declared axes and unit to metres with Z up."""
+    metadata = scene.properties
     axes = [
-        declared[f"{name}Axis{sign}"] for name in ("Up", "Front", "Coord") for sign in ("", "Sign")
+        metadata[f"{name}Axis{sign}"] for name in ("Up", "Front", "Coord") for sign in ("", "Sign")
     ]
-    turn = {(2, 1, 1, -1, 0, 1): np.eye(4), (1, 1, 2, 1, 0, 1): FROM_Y_UP}[tuple(axes)]
-    return np.diag([declared["UnitScaleFactor"] / 100] * 3 + [1]) @ turn
+    axis_conversion = {(2, 1, 1, -1, 0, 1): np.eye(4), (1, 1, 2, 1, 0, 1): FROM_Y_UP}[tuple(axes)]
+    return np.diag([metadata["UnitScaleFactor"] / 100] * 3 + [1]) @ axis_conversion
 
 
 def unreal(path):
-    scene, result = with_assimp(path), Imported()
+    """Return what Unreal would import from an FBX file of one render mesh and its colliders."""
+    scene, result = with_assimp(path), ImportedAssetFile()
     space = _fbx_space(scene)
     [render] = [
         each
@@ -162,30 +188,33 @@ def unreal(path):
         if each.name[:4].upper() not in {f"{p}_" for p in _UNREAL_SHAPES}
     ]
     for mesh in render.meshes:
-        result.show(render.name, mesh, space @ render.matrix)
+        result.add_render_mesh(render.name, mesh, space @ render.matrix)
     for number, node in enumerate(each for each in scene.nodes if each is not render):
         assert re.fullmatch(rf"U.._{re.escape(render.name)}_{number:02}", node.name)
         [mesh] = node.meshes
         placed = _UNREAL_SHAPES[node.name[:3]](moved(space @ node.matrix, mesh.corners))
-        result.colliders.append(Collider(node.name, placed))
+        result.colliders.append(ImportedCollider(node.name, placed))
     return result
 
 
 def _unity_shape(kind, corners):
-    """As the editor script sizes a component."""
+    """Return the collider that Hitscan's Unity editor script makes of a mesh marked as `kind`."""
     low, high = corners.min(axis=(0, 1)), corners.max(axis=(0, 1))
     half, centre = (high - low) / 2, (high + low) / 2
     if kind == "capsule":
-        return Capsule(half.min(), half.max()).at(matrix=_frame(centre, np.eye(3)[half.argmax()]))
+        return Capsule(half.min(), half.max()).at(
+            matrix=_pose_along_axis(centre, np.eye(3)[half.argmax()])
+        )
     if kind == "hull":
         assert len(corners) <= 255
-        return _convex(corners, 129).at()
+        return _checked_hull(corners, 129).at()
     if kind == "mesh":
         return triangle_mesh(corners).at()
     return (Box(half) if kind == "box" else Sphere(half[0])).at(centre)
 
 
-def _evenly_scaled(matrix):
+def _require_uniform_scale(matrix):
+    """Assert that `matrix` has a uniform scale and does not mirror, and return it."""
     square = matrix[:3, :3].T @ matrix[:3, :3]
     assert np.allclose(square / square[0, 0], np.eye(3), atol=1e-5)
     assert np.linalg.det(matrix) > 0
@@ -193,54 +222,74 @@ def _evenly_scaled(matrix):
 
 
 def unity(path):
-    scene, result = with_assimp(path), Imported()
+    """Return what Unity would import from an FBX file, with Hitscan's editor script installed."""
+    scene, result = with_assimp(path), ImportedAssetFile()
     for node in scene.nodes:
-        matrix, marks = _evenly_scaled(_fbx_space(scene) @ node.matrix), node.properties
+        matrix, custom_properties = (
+            _require_uniform_scale(_fbx_space(scene) @ node.matrix),
+            node.properties,
+        )
         result.origins[node.name] = matrix[:3, 3]
-        if "hitscan_shape" not in marks:
+        if "hitscan_shape" not in custom_properties:
             for mesh in node.meshes:
-                result.show(node.name, mesh, matrix)
+                result.add_render_mesh(node.name, mesh, matrix)
             continue
-        own = _unity_shape(marks["hitscan_shape"], node.meshes[0].corners)
-        assert not (marks["hitscan_trigger"] and isinstance(own.shape, Mesh))
-        grip = marks["hitscan_friction"], marks["hitscan_restitution"]
-        placed = own.shape.at(matrix=matrix @ own.matrix)
+        local = _unity_shape(custom_properties["hitscan_shape"], node.meshes[0].corners)
+        assert not (custom_properties["hitscan_trigger"] and isinstance(local.shape, Mesh))
+        coefficients = (
+            custom_properties["hitscan_friction"],
+            custom_properties["hitscan_restitution"],
+        )
+        placed = local.shape.at(matrix=matrix @ local.matrix)
         result.colliders.append(
-            Collider(node.name, placed, node.parent, bool(marks["hitscan_trigger"]), grip)
+            ImportedCollider(
+                node.name,
+                placed,
+                node.parent,
+                bool(custom_properties["hitscan_trigger"]),
+                coefficients,
+            )
         )
     return result
 
 
 def gltf_document(path):
+    """Return the parsed JSON chunk of a GLB file."""
     content = path.read_bytes()
     return json.loads(content[20 : 20 + int.from_bytes(content[12:16], "little")])
 
 
 def validate(path):
-    """Khronos's validator has neither an error nor a warning."""
+    """Assert that Khronos's glTF validator reports no error and no warning for a file."""
     advice = "install Node.js, then: npm install --prefix .envs/readers gltf-validator"
     need(VALIDATOR.is_dir() and shutil.which("node"), advice)
-    done = subprocess.run(
+    process = subprocess.run(
         ["node", "-e", _VALIDATE, VALIDATOR, path], capture_output=True, check=True
     )
-    messages = json.loads(done.stdout)["issues"]["messages"]
+    messages = json.loads(process.stdout)["issues"]["messages"]
     assert [each for each in messages if each["severity"] < 2] == []
 
 
 def _godot_shape(shape, meshes):
-    """In glTF's axes. Godot takes `radius`, and a capsule's height from tip to tip."""
+    """Return the collider that Godot makes of an OMI_physics_shape entry, in glTF's axes.
+
+    Godot reads the key `radius`, and takes a capsule's height to be from tip to tip.
+    """
     kind, sizes = shape["type"], shape[shape["type"]]
     if kind in {"convex", "trimesh"}:
         [corners] = [each.corners for each in meshes[f"mesh {sizes['mesh']}"]]
-        return (_convex(corners, 255) if kind == "convex" else triangle_mesh(corners)).at()
+        return (_checked_hull(corners, 255) if kind == "convex" else triangle_mesh(corners)).at()
     if kind in {"capsule", "cylinder"}:
-        made = (Capsule if kind == "capsule" else Cylinder)(sizes["radius"], sizes["height"] / 2)
-        return made.at(matrix=FROM_Y_UP.T)
+        solid = (Capsule if kind == "capsule" else Cylinder)(sizes["radius"], sizes["height"] / 2)
+        return solid.at(matrix=FROM_Y_UP.T)
     return (Box(np.divide(sizes["size"], 2)) if kind == "box" else Sphere(sizes["radius"])).at()
 
 
 def gltf_meshes(path):
-    """Every mesh of a file. assimp loads only those that a node shows, so a copy shows them all."""
+    """Return every mesh of a GLB file as a list of its parts, keyed "mesh 0", "mesh 1" and so on.
+
+    assimp loads only the meshes that a node uses, so it is given a copy with a node for each.
+    """
     document, content = gltf_document(path), path.read_bytes()
     numbers = list(range(len(document.get("meshes", ()))))
     if not numbers:
@@ -259,8 +308,9 @@ def gltf_meshes(path):
 
 
 def godot(path):
+    """Validate a GLB file, and return what Godot would import from it."""
     validate(path)
-    scene, document, result = with_assimp(path), gltf_document(path), Imported()
+    scene, document, result = with_assimp(path), gltf_document(path), ImportedAssetFile()
     meshes = gltf_meshes(path)
     bodies = {
         n["name"]: n.get("extensions", {}).get("OMI_physics_body", {}) for n in document["nodes"]
@@ -269,28 +319,33 @@ def godot(path):
         assert not re.search(
             r"[-_$]((conv)?col(only)?|rigid|noimp|navmesh|vehicle|wheel)[\d_ ]*$", node.name.lower()
         )
-        matrix, body = _evenly_scaled(FROM_Y_UP @ node.matrix), bodies[node.name]
+        matrix, body = _require_uniform_scale(FROM_Y_UP @ node.matrix), bodies[node.name]
         result.origins[node.name] = matrix[:3, 3]
         for mesh in node.meshes:
-            result.show(node.name, mesh, matrix)
+            result.add_render_mesh(node.name, mesh, matrix)
         use = body.get("collider") or body.get("trigger", {})
         lists = document.get("extensions")
-        grip = None
+        coefficients = None
         if "shape" not in use:
             continue
         if "collider" in body:  # Godot joins a shape to no body but its parent
             assert list(bodies[node.parent]) == ["motion"]
             material = lists["OMI_physics_body"]["physicsMaterials"][use["physicsMaterial"]]
-            grip = material["staticFriction"], material["restitution"]
+            coefficients = material["staticFriction"], material["restitution"]
         else:
             assert list(bodies).index(node.name) in bodies[node.parent]["trigger"]["nodes"]
-        own = _godot_shape(lists["OMI_physics_shape"]["shapes"][use["shape"]], meshes)
-        placed = own.shape.at(matrix=matrix @ own.matrix)
-        result.colliders.append(Collider(node.name, placed, node.parent, "trigger" in body, grip))
+        local = _godot_shape(lists["OMI_physics_shape"]["shapes"][use["shape"]], meshes)
+        placed = local.shape.at(matrix=matrix @ local.matrix)
+        result.colliders.append(
+            ImportedCollider(node.name, placed, node.parent, "trigger" in body, coefficients)
+        )
     return result
 
 
 def pxr():
+    """Import and return USD's `pxr` package, using the copy that Blender bundles if there
+    is one.
+    """
     getattr(bpy.utils, "expose_bundled_modules", lambda: None)()
     import pxr.Usd
     import pxr.UsdGeom
@@ -301,6 +356,7 @@ def pxr():
 
 
 def _usd_corners(prim):
+    """Return the triangles of a USD mesh prim, as an (n, 3, 3) array."""
     mesh = pxr().UsdGeom.Mesh(prim)
     assert set(mesh.GetFaceVertexCountsAttr().Get()) == {3}
     indices = np.reshape(mesh.GetFaceVertexIndicesAttr().Get(), (-1, 3))
@@ -308,6 +364,7 @@ def _usd_corners(prim):
 
 
 def _usd_shape(prim):
+    """Return the Hitscan shape that a USD collision prim describes."""
     values = {each.GetName(): each.Get() for each in prim.GetAttributes()}
     assert (values["purpose"], values.get("axis", "Z")) == ("guide", "Z")
     match prim.GetTypeName(), values.get("physics:approximation"):
@@ -320,13 +377,14 @@ def _usd_shape(prim):
         case "Cylinder", None:
             return Cylinder(values["radius"], values["height"] / 2)
         case "Mesh", "convexHull":
-            return _convex(_usd_corners(prim), np.inf)
+            return _checked_hull(_usd_corners(prim), np.inf)
         case "Mesh", "none":
             return triangle_mesh(_usd_corners(prim))
     raise AssertionError(prim)
 
 
 def _usd_meshes(prim):
+    """Yield a USD mesh prim's triangles, as one mesh for each of its material subsets."""
     geometry, corners = pxr().UsdGeom, _usd_corners(prim)
     layers = {}
     for each in geometry.PrimvarsAPI(prim).GetPrimvarsWithAuthoredValues():
@@ -342,11 +400,12 @@ def _usd_meshes(prim):
             for role in ("TextureCoordinate", "Color")
         )
         name = material.GetName() if material else ""
-        yield assimp.Mesh("", corners[faces], normals[faces], uvs, colours, name)
+        yield assimp.AssimpMesh("", corners[faces], normals[faces], uvs, colours, name)
 
 
 def usd(path):
-    modules, result = pxr(), Imported()
+    """Return the colliders and render meshes of a USD file, as Pixar's library reads them."""
+    modules, result = pxr(), ImportedAssetFile()
     stage = modules.Usd.Stage.Open(str(path))
     geometry = modules.UsdGeom
     physics = modules.UsdPhysics
@@ -358,13 +417,18 @@ def usd(path):
         if prim.HasAPI(physics.CollisionAPI):
             bound = modules.UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial("physics")[0]
             material = physics.MaterialAPI(bound.GetPrim())
-            grip = material.GetStaticFrictionAttr().Get(), material.GetRestitutionAttr().Get()
+            coefficients = (
+                material.GetStaticFrictionAttr().Get(),
+                material.GetRestitutionAttr().Get(),
+            )
             is_off = not physics.CollisionAPI(prim).GetCollisionEnabledAttr().Get()
             placed, body = _usd_shape(prim).at(matrix=matrix), prim.GetParent().GetName()
-            result.colliders.append(Collider(prim.GetName(), placed, body, is_off, grip))
+            result.colliders.append(
+                ImportedCollider(prim.GetName(), placed, body, is_off, coefficients)
+            )
         elif prim.IsA(geometry.Mesh):
             for mesh in _usd_meshes(prim):
-                result.show(prim.GetName(), mesh, matrix)
+                result.add_render_mesh(prim.GetName(), mesh, matrix)
     return result
 
 

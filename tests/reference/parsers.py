@@ -1,6 +1,7 @@
-"""Each parser that Hitscan has, with samples to damage. One must give a result or an InputError.
+"""A fuzz target for each of Hitscan's parsers, with valid samples to mutate.
 
-Where a result can be wrong in itself, as with a NaN, the function that reads it asserts that too.
+A parser must return a result or raise InputError. Where a result can be invalid in itself, as when
+it holds a NaN, the target's function also asserts that it is valid.
 """
 
 import base64
@@ -35,7 +36,7 @@ from hitscan.jobs.batch.discovery import real
 from hitscan.jobs.batch.records import Header, Record
 from hitscan.jobs.batch.tasks import Ending, Job, Order
 
-from .mutations import damaged, stretched
+from .mutations import corrupt, inflate
 
 TABLE = """Sight lines
 Name,Start X (m),start_y,start_z,end_x,end_y,end_z,Shape,Rot Z,Channel,Ignore,Multi,Note
@@ -86,62 +87,65 @@ GLTF = '{"buffers": [{"uri": "my%20a.bin"}], "images": [{"uri": "data:,"}, {"uri
 NAMES = ["UCX_Wall_01.001", "ubx_Crate", "Floor-convcolonly.002", "Door$col_3"]
 
 
-class Parser(NamedTuple):
-    """`read` takes a sample, or what has been made of one, and a folder for its files."""
+class FuzzTarget(NamedTuple):
+    """A parser to fuzz, with a function that returns valid samples of its input."""
 
     samples: Callable[[], list]
     read: Callable[[bytes, Path], object]
+    """The function that parses one input. It also takes a folder for any files that it needs."""
     longest: int
-    """The bytes that a sample may be stretched to."""
+    """The size in bytes to which a sample is inflated for an oversized case."""
 
 
-def _file(folder, name, data):
+def _write_file(folder, name, data):
     (folder / name).write_bytes(data)
     return folder / name
 
 
-def _text(data):
-    """As Python takes a command line."""
+def _as_argument(data):
+    """Return bytes decoded as Python decodes a command-line argument, without NUL characters."""
     return data.replace(b"\0", b"").decode(errors="surrogateescape")
 
 
-def _traces(data, folder):
-    for row in trace_list.read_traces(_file(folder, "list", data)):
+def _parse_trace_list(data, folder):
+    for row in trace_list.read_traces(_write_file(folder, "list", data)):
         assert all(map(math.isfinite, (*row.start, *row.end, *(row.rotation or ()))))
         row.name.encode()
 
 
-def _ini(data, folder):
-    settings, _ = unreal_ini.read_collision_settings(_file(folder, "a.ini", data))
+def _parse_ini(data, folder):
+    settings, _ = unreal_ini.read_collision_settings(_write_file(folder, "a.ini", data))
     assert all(each.object_type.is_object_type for each in settings.profiles)
 
 
-def _shape(data, _folder):
-    assert all(0 <= size < math.inf for size in shape_spec.parse_shape(_text(data)).sizes)
+def _parse_shape_spec(data, _folder):
+    assert all(0 <= size < math.inf for size in shape_spec.parse_shape(_as_argument(data)).sizes)
 
 
-def _settings(data, folder):
-    main.read("hitscan", ["trace", "a.glb", f"--settings={_file(folder, 'a.toml', data)}"])
+def _parse_settings(data, folder):
+    main.read("hitscan", ["trace", "a.glb", f"--settings={_write_file(folder, 'a.toml', data)}"])
 
 
-def _command_line(data, _folder):
+def _parse_command_line(data, _folder):
     with contextlib.suppress(SystemExit), contextlib.redirect_stdout(io.StringIO()):  # for -h
-        request = main.read("hitscan", _text(data).split(" "))
+        request = main.read("hitscan", _as_argument(data).split(" "))
         request.command.before(request.options)
 
 
-def _companions(name, data, folder):
-    for each in companions.companions_of(_file(folder, name, data)):
+def _parse_companions(name, data, folder):
+    """Write `data` as the model file `name`, and resolve the paths of the files it refers to."""
+    for each in companions.companions_of(_write_file(folder, name, data)):
         real(each)
 
 
 def as_glb(text, rest=b""):
+    """Return the bytes of a GLB file whose JSON chunk is `text`, followed by the chunks `rest`."""
     return (
         struct.pack("<4sIII4s", b"glTF", 2, 20 + len(text + rest), len(text), b"JSON") + text + rest
     )
 
 
-def _name(data, _folder):
+def _parse_collider_name(data, _folder):
     name = data.decode(errors="replace")
     foreign_names.godot_name(name)
     if foreign_names.unreal_kind(name):
@@ -149,7 +153,7 @@ def _name(data, _folder):
         assert set(foreign_names.RenderMeshes(meshes).meant_by(name)) <= set(meshes)
 
 
-def _grid_bytes():
+def _sample_voxel_grid():
     grid = VoxelGrid(0.5, (1, 2, 3), ((-40, -40, -40), (40, 40, 40)))
     grid.add_shape("post", (0.4, 0.4, 0), (0.6, 0.6, 1))
     grid.set([(0, 0, 0), (3, 1, 0), (20, 0, 0)], material=[1, 2, 3], shape="post")
@@ -157,15 +161,18 @@ def _grid_bytes():
     return grid.to_bytes()
 
 
-def _grid(data, _folder):
+def _parse_voxel_grid(data, _folder):
     grid = VoxelGrid.from_bytes(data)
     assert len(grid.solid_cells()) == grid.cell_count
     assert np.array_equal(VoxelGrid.from_bytes(grid.to_bytes()).solid_cells(), grid.solid_cells())
 
 
-def _grid_stream(data, folder):
-    """The damage lies under the compression, whose checksum would catch nearly all of it."""
-    _grid(b"HSVX\1" + zlib.compress(data, 1), folder)
+def _parse_uncompressed_voxel_grid(data, folder):
+    """Compress `data` and parse it as a voxel grid.
+
+    The mutation comes before the compression, whose checksum would otherwise catch nearly all.
+    """
+    _parse_voxel_grid(b"HSVX\1" + zlib.compress(data, 1), folder)
 
 
 _RESULT = "hit", {"hits": [1.5]}
@@ -173,88 +180,94 @@ _REST = json.dumps({"text": _RESULT[0], "document": _RESULT[1]}) + '\n{"pictures
 _ERRORS = ["it is too long"]
 
 
-def _record_in(folder):
+def _batch_record_in(folder):
     return Record(Order((), "", folder, folder=Path("/")), Job(Path("a.obj"), None))
 
 
-def _record_bytes():
+def _sample_batch_record():
     with tempfile.TemporaryDirectory() as name:
         header = Header(Ending.FAILED, errors=_ERRORS, stamps={"a": [1, 2, 3, "ab"], "b": None})
-        _record_in(Path(name)).write(header, _REST.encode())
+        _batch_record_in(Path(name)).write(header, _REST.encode())
         return next(Path(name).glob("*.record")).read_bytes()
 
 
-def _record(data, folder):
-    """One that has been damaged in any way must count as missing."""
-    record = _record_in(folder)
+def _parse_batch_record(data, folder):
+    """Parse `data` as a batch's record, which must count as missing if it differs in any way."""
+    record = _batch_record_in(folder)
     record.log.with_suffix(".record").write_bytes(data)
     if not record.is_intact():
         raise InputError("the file is done again")
     assert (record.header().errors, record.result()) == (_ERRORS, _RESULT)
 
 
-def _obj(data, folder):
-    with obj.importable(_file(folder, "a.obj", data)):
-        _companions("a.obj", data, folder)
+def _parse_obj(data, folder):
+    with obj.importable(_write_file(folder, "a.obj", data)):
+        _parse_companions("a.obj", data, folder)
 
 
-def _blend_header(data, folder):
-    assert len(blend.saved_by(_file(folder, "a.blend", data)) or (0, 0)) == 2
+def _parse_blend_header(data, folder):
+    assert len(blend.saved_by(_write_file(folder, "a.blend", data)) or (0, 0)) == 2
 
 
-def _blend_headers():
+def _sample_blend_headers():
     return [b"BLENDER-v402REND", b"BLENDER17-01v0502", zlib.compress(b"BLENDER_V279....", wbits=31)]
 
 
 _KILO, _MEGA = 2**10, 2**20
 PARSERS = {
-    "trace table": Parser(lambda: TABLES, _traces, _MEGA),
-    "trace JSON": Parser(lambda: [JSON_LIST], _traces, _MEGA),
-    "DefaultEngine.ini": Parser(lambda: [INI], _ini, 2 * _MEGA - _KILO),
-    "settings": Parser(lambda: [SETTINGS], _settings, _MEGA - _KILO),
-    "command line": Parser(lambda: COMMAND_LINES, _command_line, 16 * _KILO),
-    "shape": Parser(lambda: ["sphere:0,5", "Box = (1 x 2 x 3)", "capsule:0.3,0.9"], _shape, _MEGA),
-    "collider name": Parser(lambda: NAMES, _name, 255),
-    "OBJ": Parser(lambda: [OBJ], _obj, _MEGA),
-    "glTF's files": Parser(lambda: [GLTF], functools.partial(_companions, "a.gltf"), _MEGA),
-    "GLB's files": Parser(
-        lambda: [as_glb(GLTF.encode())], functools.partial(_companions, "a.glb"), _MEGA
+    "trace table": FuzzTarget(lambda: TABLES, _parse_trace_list, _MEGA),
+    "trace JSON": FuzzTarget(lambda: [JSON_LIST], _parse_trace_list, _MEGA),
+    "DefaultEngine.ini": FuzzTarget(lambda: [INI], _parse_ini, 2 * _MEGA - _KILO),
+    "settings": FuzzTarget(lambda: [SETTINGS], _parse_settings, _MEGA - _KILO),
+    "command line": FuzzTarget(lambda: COMMAND_LINES, _parse_command_line, 16 * _KILO),
+    "shape": FuzzTarget(
+        lambda: ["sphere:0,5", "Box = (1 x 2 x 3)", "capsule:0.3,0.9"], _parse_shape_spec, _MEGA
     ),
-    ".blend header": Parser(_blend_headers, _blend_header, _MEGA),
-    "voxels": Parser(lambda: [_grid_bytes()], _grid, _MEGA),
-    "voxels, unzipped": Parser(lambda: [zlib.decompress(_grid_bytes()[5:])], _grid_stream, _MEGA),
-    "batch record": Parser(lambda: [_record_bytes()], _record, _MEGA),
+    "collider name": FuzzTarget(lambda: NAMES, _parse_collider_name, 255),
+    "OBJ": FuzzTarget(lambda: [OBJ], _parse_obj, _MEGA),
+    "glTF's files": FuzzTarget(
+        lambda: [GLTF], functools.partial(_parse_companions, "a.gltf"), _MEGA
+    ),
+    "GLB's files": FuzzTarget(
+        lambda: [as_glb(GLTF.encode())], functools.partial(_parse_companions, "a.glb"), _MEGA
+    ),
+    ".blend header": FuzzTarget(_sample_blend_headers, _parse_blend_header, _MEGA),
+    "voxels": FuzzTarget(lambda: [_sample_voxel_grid()], _parse_voxel_grid, _MEGA),
+    "voxels, unzipped": FuzzTarget(
+        lambda: [zlib.decompress(_sample_voxel_grid()[5:])], _parse_uncompressed_voxel_grid, _MEGA
+    ),
+    "batch record": FuzzTarget(lambda: [_sample_batch_record()], _parse_batch_record, _MEGA),
 }
 
 
-def _probe_bytes():
+def _sample_probes():
     import bpy
 
     from hitscan.core.lighting import ProbeGrid, Probes
     from hitscan.scene.lighting import probe_objects
 
-    grid, holder = ProbeGrid(np.eye(4), (2, 1, 1)), bpy.data.objects.new("Probes", None)
-    probe_objects.store(holder, Probes(grid, np.ones((2, 9, 3)), grid.positions, np.zeros(2, bool)))
-    return base64.b64decode(holder.hitscan.probes.data)
+    grid, obj = ProbeGrid(np.eye(4), (2, 1, 1)), bpy.data.objects.new("Probes", None)
+    probe_objects.store(obj, Probes(grid, np.ones((2, 9, 3)), grid.positions, np.zeros(2, bool)))
+    return base64.b64decode(obj.hitscan.probes.data)
 
 
-def _probes(data, _folder):
+def _parse_probes(data, _folder):
     import bpy
 
     from hitscan.formats.harmonics import probes_document
     from hitscan.scene.lighting import probe_objects
 
-    holder = bpy.data.objects["Probes"]
-    holder.hitscan.probes.data = base64.b64encode(data).decode()
-    probes = probe_objects.baked(holder)
+    obj = bpy.data.objects["Probes"]
+    obj.hitscan.probes.data = base64.b64encode(data).decode()
+    probes = probe_objects.baked(obj)
     if probes is None:
         raise InputError("they count as not baked")
     json.dumps(probes_document({"Probes": probes}, "three"), allow_nan=False)
 
 
 @functools.cache
-def _exported():
-    """The JSON of a GLB file, and the rest."""
+def _sample_glb():
+    """Export a small asset for Godot. Return its GLB file's JSON chunk and the bytes after that."""
     import bpy
 
     from .exports import export
@@ -268,33 +281,39 @@ def _exported():
     return content[20:end], content[end:]
 
 
-def _read_back(data, folder):
+def _parse_exported_glb(data, folder):
     from hitscan.formats.export.engines import engine_named
     from hitscan.scene.export.exporters import read_back
 
     with np.errstate(all="ignore"):  # any NaN is for the comparison that follows to refuse
-        read_back(_file(folder, "a.glb", as_glb(data, _exported()[1])), engine_named("godot"))
+        read_back(
+            _write_file(folder, "a.glb", as_glb(data, _sample_glb()[1])), engine_named("godot")
+        )
 
 
 IN_BLENDER = {
-    "probes": Parser(lambda: [_probe_bytes()], _probes, _MEGA),
-    "GLB, read back": Parser(lambda: [_exported()[0]], _read_back, _MEGA),
+    "probes": FuzzTarget(lambda: [_sample_probes()], _parse_probes, _MEGA),
+    "GLB, read back": FuzzTarget(lambda: [_sample_glb()[0]], _parse_exported_glb, _MEGA),
 }
 
 
 def samples_of(parser):
+    """Return a fuzz target's valid samples, as bytes."""
     return [each.encode() if isinstance(each, str) else each for each in parser.samples()]
 
 
 def cases(parser, count, seed=0, *, are_long=False):
-    """Damaged samples, or stretched ones."""
+    """Yield `count` corrupted samples of a fuzz target, or oversized ones if `are_long`."""
     rng, samples = random.Random(seed), samples_of(parser)
     for sample in rng.choices(samples, k=count):
-        yield stretched(rng, sample, parser.longest) if are_long else damaged(rng, sample)
+        yield inflate(rng, sample, parser.longest) if are_long else corrupt(rng, sample)
 
 
 def is_read(parser, data, folder):
-    """False if it is refused, as it may be. Any other exception is a fault."""
+    """Return True if the parser accepts `data`, and False if it refuses with an InputError.
+
+    Any other exception is a fault and is raised, as is a message of unreasonable length.
+    """
     try:
         parser.read(data, folder)
     except InputError as error:

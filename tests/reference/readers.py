@@ -1,4 +1,4 @@
-"""Other programs that tests may need."""
+"""Skips tests whose third-party program or library is not installed."""
 
 import os
 
@@ -6,6 +6,9 @@ import pytest
 
 
 def need(is_there, advice):
-    """Skip a test that needs what is missing; or fail it, where everything should be there."""
+    """Skip the test with the message `advice` unless `is_there` is true.
+
+    If the variable HITSCAN_REQUIRE_READERS is set, the test fails instead.
+    """
     if not is_there:
         (pytest.fail if os.environ.get("HITSCAN_REQUIRE_READERS") else pytest.skip)(advice)

@@ -1,4 +1,4 @@
-"""Rapier's word on a path that a capsule is said to have taken."""
+"""Replays the walk test's paths in Rapier, to check that the player's capsule hits nothing."""
 
 import itertools
 
@@ -8,10 +8,11 @@ import rapier3d as rapier
 from .sweeps import Solid, first_contact
 
 SLACK = 1e-3
-"""Metres off the capsule, for Rapier's float32."""
+"""The metres by which the capsule's radius is reduced, to allow for Rapier's float32."""
 
 
-def peer_world(vertices, triangles):
+def rapier_world(vertices, triangles):
+    """Return a Rapier world that holds one triangle mesh and is ready for queries."""
     world = rapier.PhysicsWorld()
     mesh = rapier.Collider.trimesh(np.asarray(vertices, np.float32), triangles.astype(np.uint32))
     world.colliders.insert(mesh.build())
@@ -19,13 +20,16 @@ def peer_world(vertices, triangles):
     return world
 
 
-def peer_capsule(player, slack=0.0):
+def rapier_capsule(player, slack=0.0):
+    """Return the player's capsule as a Rapier shape, with its radius reduced by `slack`."""
     return rapier.SharedShape.capsule_z(player.height / 2 - player.radius, player.radius - slack)
 
 
-def blocked_legs(vertices, triangles, player, path):
-    """Those of a path on which Rapier's capsule meets the mesh."""
-    world, capsule = peer_world(vertices, triangles), peer_capsule(player, SLACK)
+def blocked_segments(vertices, triangles, player, path):
+    """Yield the (start, end) of each segment of `path` along which Rapier's capsule hits
+    the mesh.
+    """
+    world, capsule = rapier_world(vertices, triangles), rapier_capsule(player, SLACK)
     cast, options = world.query_pipeline.cast_shape, rapier.ShapeCastOptions(1.0)
     for start, end in itertools.pairwise(path):
         pose = rapier.Isometry3(tuple(start), rapier.Rotation3(1, 0, 0, 0))
@@ -34,7 +38,10 @@ def blocked_legs(vertices, triangles, player, path):
 
 
 def collisions(vertices, triangles, player, path):
-    """How many of those the slow reference confirms: Rapier may stop at a wall that is 3 mm off."""
+    """Return how many segments of `path` both Rapier and the slow reference find blocked.
+
+    Rapier alone is not enough, because it may report a hit on a wall that is 3 mm away.
+    """
     solid, corners = Solid.capsule(player.radius, player.height / 2), vertices[triangles]
-    legs = blocked_legs(vertices, triangles, player, path)
-    return sum(first_contact(solid, *leg, corners) <= 1 for leg in legs)
+    segments = blocked_segments(vertices, triangles, player, path)
+    return sum(first_contact(solid, *segment, corners) <= 1 for segment in segments)

@@ -1,4 +1,4 @@
-"""Scenes for rigid bodies, as lists of what to drop: written once for tests and benchmarks."""
+"""Rigid-body scenes that the tests and the benchmarks share, as lists of body descriptions."""
 
 from typing import Any, NamedTuple
 
@@ -10,18 +10,24 @@ UPRIGHT = (1, 0, 0, 0)
 
 
 class Item(NamedTuple):
+    """A description of one body: its shape or shapes, its position and its (w, x, y, z)
+    rotation.
+    """
+
     shapes: Any
     position: Any
     rotation: Any = UPRIGHT
 
 
 def floor(size=200):
-    """A slab whose top is at 0."""
+    """Return the description of a slab with its top at z = 0, which is `size` from centre
+    to edge.
+    """
     return Item(Box((size, size, 1)), (0, 0, -1))
 
 
 def sheet(size=50, cells=1, height=lambda x, y: 0 * x):
-    """A square of triangles about the origin."""
+    """Return a Mesh of the height field z = height(x, y), from -`size` to `size` in x and y."""
     x, y = np.meshgrid(*[np.linspace(-size, size, cells + 1)] * 2, indexing="ij")
     a = np.arange(x.size).reshape(x.shape)
     quads = np.stack([a[:-1, :-1], a[1:, :-1], a[1:, 1:], a[:-1, 1:]], axis=2)
@@ -32,7 +38,7 @@ def sheet(size=50, cells=1, height=lambda x, y: 0 * x):
 
 
 def pyramid(layers=14, at=(0, 0)):
-    """Of 1 m boxes, each on four: 14 layers are 1,015."""
+    """Return the bodies of a pyramid of 1 m boxes, each resting on four. 14 layers hold 1,015."""
     cube = Box((0.5, 0.5, 0.5))
     return [
         Item(cube, (at[0] + i + z / 2, at[1] + j + z / 2, z + 0.5))
@@ -43,22 +49,31 @@ def pyramid(layers=14, at=(0, 0)):
 
 
 def tower(count=10):
+    """Return the bodies of a single column of `count` 1 m boxes."""
     return [Item(Box((0.5, 0.5, 0.5)), (0, 0, z + 0.5)) for z in range(count)]
 
 
 def pile(count=1000, side=10, seed=1):
-    """Hulls of 16 points and about 1 m, in a loose lattice above the floor."""
+    """Return the bodies of `count` random 16-point hulls, about 1 m wide, in a lattice in
+    the air.
+    """
     rng, items = np.random.default_rng(seed), []
     for index in range(count):
-        points, turn = rng.normal(size=(16, 3)), rng.normal(size=4)
+        points, rotation = rng.normal(size=(16, 3)), rng.normal(size=4)
         points *= 0.5 / np.linalg.norm(points, axis=1, keepdims=True)
-        place = np.array([index % side, index // side % side, index // side**2]) * 1.05
-        items.append(Item(Hull(points), place + (0, 0, 0.6), turn / np.linalg.norm(turn)))
+        position = np.array([index % side, index // side % side, index // side**2]) * 1.05
+        items.append(
+            Item(Hull(points), position + (0, 0, 0.6), rotation / np.linalg.norm(rotation))
+        )
     return items
 
 
 def world_of(items, ground=None, **options):
-    """A world, and its dynamic bodies. All are of friction 0.5, and do not bounce."""
+    """Return a new World, and the dynamic bodies that it has for `items`.
+
+    `ground` lists the static bodies, by default one floor. Every body has a friction of 0.5 and no
+    restitution.
+    """
     world, surface = World(**options), {"friction": 0.5, "restitution": 0}
     for shapes, position, rotation in [floor()] if ground is None else ground:
         world.add(shapes, position=position, rotation=rotation, **surface)
@@ -69,5 +84,6 @@ def world_of(items, ground=None, **options):
 
 
 def run(world, seconds):
+    """Step `world` for `seconds`, at 60 steps a second."""
     for _ in range(round(60 * seconds)):
         world.step(1 / 60)

@@ -1,4 +1,4 @@
-"""Everything that a .blend file holds of Hitscan's, read off the declarations."""
+"""Lists the settings that Hitscan stores in a .blend file, from their RNA declarations."""
 
 from pathlib import Path
 
@@ -9,67 +9,79 @@ RECORDS = Path(__file__).parent / "records"
 OWNERS = {"Scene": "scenes", "Object": "objects", "Material": "materials"}
 
 
-def is_group(declared):
-    return declared.type in {"POINTER", "COLLECTION"} and (
-        declared.fixed_type.base.identifier == "PropertyGroup"
+def is_group(rna_property):
+    """Return whether an RNA property is a PropertyGroup, or a collection of PropertyGroups."""
+    return rna_property.type in {"POINTER", "COLLECTION"} and (
+        rna_property.fixed_type.base.identifier == "PropertyGroup"
     )
 
 
 def declared_in(struct):
-    """A group's own properties: not those that Blender gives every one."""
+    """Return the RNA properties that an add-on declared in `struct`, without Blender's own."""
     return [each for each in struct.properties if each.is_runtime]
 
 
 def declarations():
-    """Every stored setting at any depth, by a path such as `Scene.profiles.responses.response`."""
-    waiting = [(owner, getattr(bpy.types, owner).bl_rna.properties["hitscan"]) for owner in OWNERS]
-    for path, declared in waiting:  # it grows as it is read
-        if is_group(declared):
-            inner = declared_in(declared.fixed_type)
-            waiting += [(f"{path}.{each.identifier}", each) for each in inner]
-    return {path: declared for path, declared in waiting if not is_group(declared)}
+    """Return the RNA property of every stored setting, at any depth, keyed by its path.
+
+    An example of a path is `Scene.profiles.responses.response`.
+    """
+    queue = [(owner, getattr(bpy.types, owner).bl_rna.properties["hitscan"]) for owner in OWNERS]
+    for path, rna_property in queue:  # the loop appends to `queue`
+        if is_group(rna_property):
+            inner = declared_in(rna_property.fixed_type)
+            queue += [(f"{path}.{each.identifier}", each) for each in inner]
+    return {path: rna_property for path, rna_property in queue if not is_group(rna_property)}
 
 
 def plain(value):
+    """Return a property's value in a form fit for JSON: a name for an ID, a list for an array."""
     if isinstance(value, bpy.types.ID):
         return value.name
     return value if value is None or isinstance(value, str | int | float) else [*value]
 
 
-def default_of(declared):
-    if declared.type == "POINTER":
+def default_of(rna_property):
+    """Return the default value of an RNA property, in a form fit for JSON."""
+    if rna_property.type == "POINTER":
         return None
-    return plain(declared.default_array if getattr(declared, "is_array", 0) else declared.default)
+    return plain(
+        rna_property.default_array if getattr(rna_property, "is_array", 0) else rna_property.default
+    )
 
 
 def _changed_in(group):
-    found = {"name": group.name} if group.name else {}
-    for declared in declared_in(group.bl_rna):
-        name = declared.identifier
+    """Return the settings of a property group that differ from their defaults, as nested dicts."""
+    changed = {"name": group.name} if group.name else {}
+    for rna_property in declared_in(group.bl_rna):
+        name = rna_property.identifier
         if not group.is_property_set(name):
             continue
         value = getattr(group, name)
-        if is_group(declared):
-            value = _changed_in(value) if declared.type == "POINTER" else [*map(_changed_in, value)]
-            found |= {name: value} if value else {}
-        elif plain(value) != default_of(declared):
-            found[name] = plain(value)
-    return found
+        if is_group(rna_property):
+            value = (
+                _changed_in(value) if rna_property.type == "POINTER" else [*map(_changed_in, value)]
+            )
+            changed |= {name: value} if value else {}
+        elif plain(value) != default_of(rna_property):
+            changed[name] = plain(value)
+    return changed
 
 
 def changed_settings():
-    """Those of the open file that are not at their defaults: by kind of owner, then by its name."""
+    """Return the open file's non-default settings, keyed by type of data-block and then by name."""
     return {
         owner: {
             each.name: _changed_in(each.hitscan)
-            for each in getattr(bpy.data, listed)
+            for each in getattr(bpy.data, collection_name)
             if each.is_property_set("hitscan")
         }
-        for owner, listed in OWNERS.items()
+        for owner, collection_name in OWNERS.items()
     }
 
 
 def _paths(path, value):
+    """Return the dotted path of each setting in the nested `value`, with `path` as its prefix."""
     if isinstance(value, dict):
         return {each for name, inner in value.items() for each in _paths(f"{path}.{name}", inner)}
     if isinstance(value, list) and isinstance(value[0], dict):
@@ -78,6 +90,6 @@ def _paths(path, value):
 
 
 def unused(settings):
-    """The declared settings that are nowhere among those that `changed_settings` has given."""
+    """Return the paths of the declared settings that a result of `changed_settings` lacks."""
     used = (_paths(owner, each) for owner in OWNERS for each in settings[owner].values())
     return sorted(declarations().keys() - set().union(*used))

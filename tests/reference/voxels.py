@@ -1,4 +1,4 @@
-"""Cells along a segment, by brute force in exact fractions, and segments that are hard to walk."""
+"""Reference voxel traversal by brute force in exact fractions, and segments that stress it."""
 
 import functools
 import itertools
@@ -11,7 +11,10 @@ POLICIES = "supercover", "priority", "interior"
 
 
 def window(start, end, lower, upper, is_open=False):
-    """The first and the last time at which a segment is in a box, or None."""
+    """Return the first and last t in [0, 1] at which a segment is in a box, or None if it misses.
+
+    This is the slab test. If `is_open` is true, the box's surface does not count as inside.
+    """
     first, last = Fraction(0), Fraction(1)
     for a, b, low, high in zip(start, end, lower, upper, strict=True):
         if a == b:
@@ -24,22 +27,28 @@ def window(start, end, lower, upper, is_open=False):
 
 
 @functools.lru_cache(2048)  # tests ask about the same segments on several grids
-def _windows(start, end, is_open):
-    """Every cell is tried, but a slab or a column that is missed rules out all of its own."""
+def _entry_times(start, end, is_open):
+    """Return the time at which a segment enters each unit cell that it meets, keyed by cell.
+
+    Every nearby cell is tested, one axis at a time, so a missed slab or column rules out its cells.
+    """
     found = {(): None}
     for axes, (a, b) in enumerate(zip(start, end, strict=True), 1):
         near = range(math.floor(min(a, b)) - 1, math.floor(max(a, b)) + 2)
-        tried = ((*cell, each) for cell in found for each in near)
-        met = {
+        candidates = ((*cell, each) for cell in found for each in near)
+        intervals = {
             cell: window(start[:axes], end[:axes], cell, [each + 1 for each in cell], is_open)
-            for cell in tried
+            for cell in candidates
         }
-        found = {cell: times[0] for cell, times in met.items() if times}
+        found = {cell: times[0] for cell, times in intervals.items() if times}
     return found
 
 
-def _by_priority(start, end):
-    """Every boundary between the ends' own cells, by time and then by axis."""
+def _priority_cells(start, end):
+    """Return the cells that the "priority" policy visits, in order, with their entry times.
+
+    Each boundary between the two ends' cells is crossed in turn, by time and then by axis.
+    """
     cell, crossings = [math.floor(each) for each in start], []
     for axis, (a, b) in enumerate(zip(start, end, strict=True)):
         low, high = sorted((math.floor(a), math.floor(b)))
@@ -52,11 +61,14 @@ def _by_priority(start, end):
 
 
 def cells_along(start, end, policy, extent=None):
-    """Each cell with the time of its first contact, in order. The ends are fractions, in cells."""
+    """Return a dict from each cell that a segment visits, in order, to its first contact time.
+
+    `start` and `end` are Fractions, in cell units. `extent` gives the lowest and highest cell kept.
+    """
     if policy == "priority":
-        found = _by_priority(start, end)
+        found = _priority_cells(start, end)
     else:
-        found = _windows(tuple(start), tuple(end), policy == "interior")
+        found = _entry_times(tuple(start), tuple(end), policy == "interior")
         signs = [-1 if b < a else 1 for a, b in zip(start, end, strict=True)]
         order = sorted(
             found, key=lambda cell: (found[cell], *(cell[k] * signs[k] for k in (2, 1, 0)))
@@ -72,29 +84,38 @@ def cells_along(start, end, policy, extent=None):
 
 
 def hard_segments(rng, count, size=4):
-    """Pairs of points in fractions, about the corners of chunks on either side of the origin."""
+    """Yield `count` random (start, end) pairs in Fractions, most of them degenerate cases.
+
+    They lie within about `size` cells of chunk corners on either side of the origin.
+    """
     for _ in range(count):
-        parts = int(rng.choice((1, 1, 2, 3, 4, 10, 64, 1000, 10**6)))
-        corner = rng.choice((-32, -16, 0, 0, 16), 3) * parts
-        start, end = corner + rng.integers(-size * parts, size * parts + 1, (2, 3))
+        denominator = int(rng.choice((1, 1, 2, 3, 4, 10, 64, 1000, 10**6)))
+        corner = rng.choice((-32, -16, 0, 0, 16), 3) * denominator
+        start, end = corner + rng.integers(-size * denominator, size * denominator + 1, (2, 3))
         kind = rng.integers(6)
         if kind == 0:  # along an axis or in a plane, or of no length
             end = np.where(rng.random(3) < 0.6, start, end)
         elif kind == 1:  # diagonal
-            end = start + rng.integers(-1, 2, 3) * rng.integers(1, size * parts + 1)
+            end = start + rng.integers(-1, 2, 3) * rng.integers(1, size * denominator + 1)
         elif kind == 2:  # through an edge or a corner
-            middle = np.where(rng.random(3) < 0.85, (start + end) // (2 * parts) * parts, end)
+            middle = np.where(
+                rng.random(3) < 0.85, (start + end) // (2 * denominator) * denominator, end
+            )
             end = middle + (middle - start) * rng.integers(1, 3)
         elif kind == 3:  # ending on a boundary, or lying in one
             start, end = (
-                np.where(rng.random(3) < 0.5, each // parts * parts, each) for each in (start, end)
+                np.where(rng.random(3) < 0.5, each // denominator * denominator, each)
+                for each in (start, end)
             )
             end = np.where(rng.random(3) < 0.3, start, end)
-        yield tuple([Fraction(int(each), parts) for each in point] for point in (start, end))
+        yield tuple([Fraction(int(each), denominator) for each in point] for point in (start, end))
 
 
 def triangle_meets_cell(corners, cell, half):
-    """By clipping the triangle to a cube of some half side about the cell's centre."""
+    """Return whether a triangle overlaps a cube of half-size `half` about a unit cell's centre.
+
+    The triangle is clipped against the cube's six planes, as in Sutherland-Hodgman.
+    """
     polygon = list(corners - np.add(cell, 0.5))
     for axis, sign in itertools.product(range(3), (1, -1)):
         kept = []
@@ -108,7 +129,10 @@ def triangle_meets_cell(corners, cell, half):
 
 
 def python_dda(solid, start, end):
-    """Amanatides and Woo as it is usually written: the first of a set of cells, or None."""
+    """Return the first cell of the set `solid` that a segment enters, or None if it enters none.
+
+    This is the 3D DDA of Amanatides and Woo as it is usually written, in cell units.
+    """
     x, y, z = map(math.floor, start)
     steps, times, deltas = [], [], []
     for a, b, cell in zip(start, end, (x, y, z), strict=True):

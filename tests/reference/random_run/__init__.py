@@ -1,1 +1,1 @@
-"""A seeded artist who presses every button, edits, undoes, saves and reloads, in any order."""
+"""A seeded monkey test that runs operators, edits, undoes, saves and reloads in random order."""

@@ -1,4 +1,4 @@
-"""Whether what Hitscan has kept is what the scene holds now."""
+"""Checks that Hitscan's cached copy of the scene matches what the scene holds."""
 
 import importlib
 
@@ -8,23 +8,23 @@ from mathutils import Vector
 
 from ..shapes import directions
 
-_NEAR = 2e-3
-"""In Blender's units: far above float32's rounding, and far below any edit."""
+_TOLERANCE = 2e-3
+"""A distance in Blender's units that is far above float32's rounding, and far below any edit."""
 
 
 def module(name):
-    """One of Hitscan's, under whichever name it is installed."""
+    """Import and return the Hitscan module `name`, whatever the package is called as installed."""
     package = type(bpy.context.scene.hitscan).__module__.removesuffix(".scene.properties")
     return importlib.import_module(f"{package}.{name}")
 
 
-class _Matrix(list):
-    """Equal to another within float32's rounding."""
+class _ApproximateMatrix(list):
+    """A matrix, as a list of rows, that compares equal to another within float32's rounding."""
 
     __hash__ = None
 
     def __eq__(self, other):
-        return isinstance(other, _Matrix) and np.allclose(self, other, rtol=0, atol=1e-5)
+        return isinstance(other, _ApproximateMatrix) and np.allclose(self, other, rtol=0, atol=1e-5)
 
     def __ne__(self, other):
         return not self == other
@@ -35,7 +35,7 @@ def _describe_part(part):
     vertices = getattr(placed.shape, "vertices", placed.shape.bounds)
     return {
         "kind": (placed.name, type(placed.shape).__name__, part.roles, part.double_sided),
-        "matrix": _Matrix(placed.matrix.tolist()),
+        "matrix": _ApproximateMatrix(placed.matrix.tolist()),
         "vertices": hash(np.asarray(vertices).tobytes()),
         "surface": (placed.material, placed.slot_materials),
         "bones": (placed.bone, placed.skin and placed.skin.bones),
@@ -43,10 +43,10 @@ def _describe_part(part):
 
 
 def describe(world):
-    """All that a trace could report, by each body's name and item."""
+    """Return all that a trace could report of each body, comparably, keyed by (name, item)."""
     return {
         (body.name, body.item): {
-            "matrix": _Matrix(body.matrix.tolist()) if body.parts else None,
+            "matrix": _ApproximateMatrix(body.matrix.tolist()) if body.parts else None,
             "profile": (
                 body.profile.enabled,
                 body.profile.object_type.name,
@@ -64,15 +64,21 @@ def describe(world):
     }
 
 
-def _rays(count, unit, rng):
-    aims, ways = rng.uniform((-3, -3, 0), (3, 3, 2), (count, 3)), directions(count, rng)
-    return (aims - 9 * ways) * unit, (aims + 9 * ways) * unit
+def _random_segments(count, unit, rng):
+    """Return the starts and the ends, in metres, of `count` random segments through the level."""
+    centers, ray_directions = (
+        rng.uniform((-3, -3, 0), (3, 3, 2), (count, 3)),
+        directions(count, rng),
+    )
+    return (centers - 9 * ray_directions) * unit, (centers + 9 * ray_directions) * unit
 
 
 def compare_with_fresh(rng):
-    """Raise if what is kept differs from a new reading. Returns the mirror."""
+    """Assert that the scene's cached mirror equals one that is read afresh, and return
+    the mirror.
+    """
     kept = module("scene.sync.mirror").mirror_of(bpy.context.scene)
-    starts, ends = _rays(60, kept.unit, rng)
+    starts, ends = _random_segments(60, kept.unit, rng)
     fresh = type(kept)()
     fresh._readings.existing = set()  # or it would have Blender evaluate Geometry Nodes again
     fresh.update(bpy.context.evaluated_depsgraph_get())
@@ -89,30 +95,34 @@ def compare_with_fresh(rng):
     return kept
 
 
-def _everything(world):
+def _match_all_filter(world):
+    """Return the trace arguments that match every object type, and both sides of each face."""
     kinds = [each.name for each in world.collision.channels if each.is_object_type]
     return {"object_types": kinds, "cull_back_faces": False}
 
 
 def _confirm_hits(mirror, starts, ends):
-    """Blender's own ray finds a surface wherever a trace hits a mesh."""
+    """Assert that `Scene.ray_cast` finds a surface where each trace hits a plain mesh.
+
+    Return the number of hits that were confirmed.
+    """
     scene, depsgraph = bpy.context.scene, bpy.context.evaluated_depsgraph_get()
     confirmed = 0
     for start, end in zip(starts, ends, strict=True):
-        hit = mirror.world.trace(start, end, complex=True, **_everything(mirror.world))
+        hit = mirror.world.trace(start, end, complex=True, **_match_all_filter(mirror.world))
         if hit and hit.face_index >= 0 and not hit.body.shapes and len(hit.body.members) == 1:
-            way = Vector(end - start).normalized()
-            before = Vector(hit.impact_point / mirror.unit) - way * _NEAR
-            found = scene.ray_cast(depsgraph, before, way, distance=2 * _NEAR)[0]
+            direction = Vector(end - start).normalized()
+            before = Vector(hit.impact_point / mirror.unit) - direction * _TOLERANCE
+            found = scene.ray_cast(depsgraph, before, direction, distance=2 * _TOLERANCE)[0]
             assert found, f"stale hit on '{hit.object}' at {hit.impact_point}"
             confirmed += 1
     return confirmed
 
 
 def _is_plain(candidate):
-    """Whether its settings let a complex trace hit its mesh."""
-    own = candidate.hitscan if candidate.is_property_set("hitscan") else None
-    return own is None or (own.shape, own.profile, own.complexity) == (
+    """Return whether an object has the default settings, under which a complex trace hits it."""
+    settings = candidate.hitscan if candidate.is_property_set("hitscan") else None
+    return settings is None or (settings.shape, settings.profile, settings.complexity) == (
         "NONE",
         "BlockAll",
         "SIMPLE_AND_COMPLEX",
@@ -120,6 +130,7 @@ def _is_plain(candidate):
 
 
 def _largest_triangle(evaluated, matrix):
+    """Return the world-space corners of an evaluated object's largest triangle, or None."""
     try:
         mesh = evaluated.to_mesh()
         largest = max(mesh.loop_triangles, key=lambda each: each.area, default=None)
@@ -129,7 +140,7 @@ def _largest_triangle(evaluated, matrix):
 
 
 def _confirm_surfaces(mirror):
-    """A trace hits every mesh that the viewport shows."""
+    """Assert that a ray hits the largest triangle of each visible mesh with default settings."""
     world, core = mirror.world, module("core")
     if not world.collision.profile("BlockAll").answers_queries:
         return
@@ -143,12 +154,17 @@ def _confirm_surfaces(mirror):
         if corners is None or mirror.problem_with(owner):
             continue
         normal = Vector(np.cross(*(corners[1:] - corners[0]))).normalized()
-        ray = core.Ray((corners.mean(axis=0) + np.array(normal) * _NEAR) * mirror.unit, -normal)
-        hits = world.raycast_all(ray, 2 * _NEAR * mirror.unit, complex=True, **_everything(world))
+        ray = core.Ray(
+            (corners.mean(axis=0) + np.array(normal) * _TOLERANCE) * mirror.unit, -normal
+        )
+        hits = world.raycast_all(
+            ray, 2 * _TOLERANCE * mirror.unit, complex=True, **_match_all_filter(world)
+        )
         assert hits, f"a trace passes through '{owner.name}'"
 
 
 def _compare_lists():
+    """Assert that the cached lists of traces, probes, markers and voxel colliders are current."""
     listing, traces = module("scene.common.listing"), module("scene.traces.objects")
     for kept, is_wanted in (
         (traces.traces_in, traces.is_trace),
@@ -161,7 +177,7 @@ def _compare_lists():
 
 
 def check(rng):
-    """Raise if anything is stale. Returns how many hits `Scene.ray_cast` has confirmed."""
+    """Assert that nothing cached is stale. Return how many hits `Scene.ray_cast` confirmed."""
     mirror = compare_with_fresh(rng)
     _confirm_surfaces(mirror)
-    return _confirm_hits(mirror, *_rays(12, mirror.unit, rng))
+    return _confirm_hits(mirror, *_random_segments(12, mirror.unit, rng))

@@ -1,4 +1,4 @@
-"""What an artist does to a scene with Blender's own tools. Each takes a `random.Random`."""
+"""Random edits to the scene with Blender's own tools. Each edit takes a `random.Random`."""
 
 import bmesh
 import bpy
@@ -6,119 +6,128 @@ import bpy
 from ..scenes import instance
 from .values import settings_in, value_for
 
-_CROWD = 45
-"""Objects. With more, things are deleted faster than they are made."""
+_MAX_OBJECTS = 45
+"""The number of objects down to which `delete` thins out the file."""
 
 
-def _try(operator, **options):
+def _call_if_available(operator, **options):
     if operator.poll():
         operator(**options)
 
 
-def _spot(chance, reach=2.5):
-    return [chance.uniform(-reach, reach), chance.uniform(-reach, reach), chance.uniform(0, reach)]
+def _random_position(rng, extent=2.5):
+    return [rng.uniform(-extent, extent), rng.uniform(-extent, extent), rng.uniform(0, extent)]
 
 
 def _active():
     return bpy.context.view_layer.objects.active
 
 
-def _listed():
+def _sorted_objects():
     bpy.context.view_layer.update()
     return sorted(bpy.context.view_layer.objects, key=lambda each: each.name)
 
 
-def choose(chance):
-    """Select a few objects. A mesh is the likeliest to be active."""
-    shown = [each for each in _listed() if each.visible_get()]
+def select_random(rng):
+    """Select a few random visible objects. A mesh is the likeliest to become the active one."""
+    shown = [each for each in _sorted_objects() if each.visible_get()]
     if bpy.context.mode != "OBJECT" or not shown:
         return
-    chosen = chance.sample(shown, min(chance.choice([1, 1, 2, 3]), len(shown)))
+    chosen = rng.sample(shown, min(rng.choice([1, 1, 2, 3]), len(shown)))
     meshes = [each for each in shown if each.type == "MESH"]
     with_settings = [each for each in shown if each.is_property_set("hitscan")]
-    chosen[0] = chance.choice(chance.choice([meshes, meshes, with_settings, shown]) or shown)
+    chosen[0] = rng.choice(rng.choice([meshes, meshes, with_settings, shown]) or shown)
     for each in shown:
         each.select_set(each in chosen)
     bpy.context.view_layer.objects.active = chosen[0]
 
 
-def add(chance):
+def add(rng):
+    """Add a cube, which may be dynamic, or an instance of the kit, at a random position."""
     if bpy.context.mode != "OBJECT":
         return
     kits = [each for each in bpy.data.collections if each.name.startswith("Kit")]
-    if kits and chance.random() < 0.2:
-        instance(kits[0], location=_spot(chance))
+    if kits and rng.random() < 0.2:
+        instance(kits[0], location=_random_position(rng))
         return
-    bpy.ops.mesh.primitive_cube_add(size=chance.uniform(0.3, 1), location=_spot(chance))
-    if chance.random() < 0.4:
+    bpy.ops.mesh.primitive_cube_add(size=rng.uniform(0.3, 1), location=_random_position(rng))
+    if rng.random() < 0.4:
         _active().hitscan.body.motion = "DYNAMIC"
 
 
-def delete(chance):
-    _try(bpy.ops.object.delete, use_global=chance.random() < 0.5)
-    while len(bpy.data.objects) > _CROWD and bpy.context.mode == "OBJECT":
-        bpy.data.objects.remove(chance.choice(bpy.data.objects[:]))
+def delete(rng):
+    """Delete the selection, and then random objects until at most `_MAX_OBJECTS` remain."""
+    _call_if_available(bpy.ops.object.delete, use_global=rng.random() < 0.5)
+    while len(bpy.data.objects) > _MAX_OBJECTS and bpy.context.mode == "OBJECT":
+        bpy.data.objects.remove(rng.choice(bpy.data.objects[:]))
 
 
-def duplicate(chance):
+def duplicate(rng):
+    """Duplicate the selection, linked or not, and move the copies."""
     if bpy.context.mode == "OBJECT":
-        _try(bpy.ops.object.duplicate, linked=chance.random() < 0.5)
-        move(chance)
+        _call_if_available(bpy.ops.object.duplicate, linked=rng.random() < 0.5)
+        move(rng)
 
 
-def rename(chance):
+def rename(rng):
+    """Give a random object, material or view layer a name that may clash or denote a collider."""
     data = bpy.data
-    named = chance.choice([*data.objects, *data.materials, bpy.context.view_layer])
-    other = chance.choice(data.objects.keys() or ["Crate"])
-    named.name = chance.choice([other, f"UBX_{other}", f"{other}-col", "Étoile 星", "Thing"])
+    named = rng.choice([*data.objects, *data.materials, bpy.context.view_layer])
+    other = rng.choice(data.objects.keys() or ["Crate"])
+    named.name = rng.choice([other, f"UBX_{other}", f"{other}-col", "Étoile 星", "Thing"])
 
 
-def move(chance):
+def move(rng):
+    """Move each selected object to a random position, and rotate it about Z."""
     for each in bpy.context.selected_objects:
-        each.location = _spot(chance, 0.5 if each.parent else 2.5)
-        each.rotation_euler.z += chance.uniform(-1, 1)
+        each.location = _random_position(rng, 0.5 if each.parent else 2.5)
+        each.rotation_euler.z += rng.uniform(-1, 1)
 
 
-def scale(chance):
+def scale(rng):
+    """Set one axis of the active object's scale to a random value, which may be 0 or negative."""
     if _active():
-        _active().scale[chance.randrange(3)] = chance.choice([0.5, 0.5, 1, 1, 1.5, -1, 0])
+        _active().scale[rng.randrange(3)] = rng.choice([0.5, 0.5, 1, 1, 1.5, -1, 0])
 
 
-def apply_transform(_chance):
-    _try(bpy.ops.object.transform_apply, isolate_users=True)
+def apply_transform(_rng):
+    _call_if_available(bpy.ops.object.transform_apply, isolate_users=True)
 
 
-def parent(chance):
-    if chance.random() < 0.6:
-        _try(bpy.ops.object.parent_set, keep_transform=True)
+def parent(rng):
+    """Parent the selection to the active object, or clear its parents, keeping transforms."""
+    if rng.random() < 0.6:
+        _call_if_available(bpy.ops.object.parent_set, keep_transform=True)
     else:
-        _try(bpy.ops.object.parent_clear, type="CLEAR_KEEP_TRANSFORM")
+        _call_if_available(bpy.ops.object.parent_clear, type="CLEAR_KEEP_TRANSFORM")
 
 
-def join(chance):
-    _try(chance.choice([bpy.ops.object.join, bpy.ops.object.duplicates_make_real]))
+def join(rng):
+    """Join the selected objects, or make their instances real."""
+    _call_if_available(rng.choice([bpy.ops.object.join, bpy.ops.object.duplicates_make_real]))
 
 
-def hide(chance):
-    listed = _listed() if bpy.context.mode == "OBJECT" else []
-    hidden = [each for each in listed if each.hide_get() or each.hide_viewport]
-    for each in hidden if chance.random() < 0.4 else ():
+def hide(rng):
+    """Hide one random object, after sometimes showing all those that are hidden."""
+    objects = _sorted_objects() if bpy.context.mode == "OBJECT" else []
+    hidden = [each for each in objects if each.hide_get() or each.hide_viewport]
+    for each in hidden if rng.random() < 0.4 else ():
         each.hide_viewport = False
         each.hide_set(False)
-    for each in chance.sample(listed, min(1, len(listed))):
-        if chance.random() < 0.5:
+    for each in rng.sample(objects, min(1, len(objects))):
+        if rng.random() < 0.5:
             each.hide_set(True)
         else:
             each.hide_viewport = True
 
 
-def regroup(chance):
-    """Move the selection to a collection, or exclude or include one."""
+def regroup(rng):
+    """Move the selection into a collection, or toggle whether a collection is excluded."""
     if bpy.context.mode != "OBJECT":
         return
     layers = bpy.context.view_layer.layer_collection.children
-    if layers and chance.random() < 0.5:
-        layer = chance.choice(layers[:])
+    if layers and rng.random() < 0.5:
+        layer = rng.choice(layers[:])
         layer.exclude = not layer.exclude
         return
     group = layers[0].collection if layers else bpy.data.collections.new("Group")
@@ -130,81 +139,89 @@ def regroup(chance):
         group.objects.link(each)
 
 
-def change_mode(chance):
+def change_mode(rng):
+    """Switch the active object from Object Mode to a random other mode, or back."""
     active = _active()
     modes = {"MESH": ["EDIT", "EDIT", "SCULPT", "WEIGHT_PAINT"], "ARMATURE": ["EDIT", "POSE"]}
-    wanted = chance.choice(modes.get(active.type, ["EDIT"])) if active and active.data else "OBJECT"
+    wanted = rng.choice(modes.get(active.type, ["EDIT"])) if active and active.data else "OBJECT"
     if active and active.type not in {"LIGHT", "CAMERA"}:
-        _try(bpy.ops.object.mode_set, mode=wanted if active.mode == "OBJECT" else "OBJECT")
+        _call_if_available(
+            bpy.ops.object.mode_set, mode=wanted if active.mode == "OBJECT" else "OBJECT"
+        )
 
 
-def leave_mode(_chance):
+def leave_mode(_rng):
     if bpy.context.mode != "OBJECT":
-        _try(bpy.ops.object.mode_set, mode="OBJECT")
+        _call_if_available(bpy.ops.object.mode_set, mode="OBJECT")
 
 
-def reshape(chance):
-    """Move one vertex, in Edit Mode or as a script would."""
+def reshape(rng):
+    """Move one vertex of the active mesh, through BMesh in Edit Mode and directly otherwise."""
     mesh = _active().data if _active() and _active().type == "MESH" else None
     if mesh is None:
         return
     vertices = list(bmesh.from_edit_mesh(mesh).verts if mesh.is_editmode else mesh.vertices)
     if vertices:
-        chance.choice(vertices).co.z += chance.uniform(-0.3, 0.3)
+        rng.choice(vertices).co.z += rng.uniform(-0.3, 0.3)
     if mesh.is_editmode:
         bmesh.update_edit_mesh(mesh)
     else:
         mesh.update()
 
 
-def modify(chance):
+def modify(rng):
+    """Remove the active mesh's last modifier, or add a random one if it has none."""
     active = _active()
     if active and active.type == "MESH":
         if active.modifiers:
             active.modifiers.remove(active.modifiers[-1])
         else:
-            active.modifiers.new("Modifier", chance.choice(["ARRAY", "SOLIDIFY", "TRIANGULATE"]))
+            active.modifiers.new("Modifier", rng.choice(["ARRAY", "SOLIDIFY", "TRIANGULATE"]))
 
 
-def paint(chance):
-    """Give an object a material, or delete one."""
+def paint(rng):
+    """Give the active mesh a material, or delete a random material."""
     materials = bpy.data.materials
-    if materials and chance.random() < 0.2:
-        materials.remove(chance.choice(materials[:]))
+    if materials and rng.random() < 0.2:
+        materials.remove(rng.choice(materials[:]))
     elif _active() and _active().type == "MESH":
-        _active().active_material = chance.choice([*materials[:2], None]) or materials.new("Paint")
+        _active().active_material = rng.choice([*materials[:2], None]) or materials.new("Paint")
 
 
-def animate(chance):
+def animate(rng):
+    """Key the active object's location at a random frame."""
     if _active():
-        _active().keyframe_insert("location", frame=chance.randint(1, 8))
+        _active().keyframe_insert("location", frame=rng.randint(1, 8))
 
 
-def make_rigid(_chance):
+def make_rigid(_rng):
+    """Give the active mesh one of Blender's rigid bodies, or remove the one that it has."""
     if _active() and _active().type == "MESH":
         rigid = bpy.ops.rigidbody
-        _try(rigid.object_remove if _active().rigid_body else rigid.object_add)
+        _call_if_available(rigid.object_remove if _active().rigid_body else rigid.object_add)
 
 
-def change_frame(chance):
-    bpy.context.scene.frame_set(chance.randint(1, 8))
+def change_frame(rng):
+    bpy.context.scene.frame_set(rng.randint(1, 8))
 
 
-def change_units(chance):
-    bpy.context.scene.unit_settings.scale_length = chance.choice([1, 1, 0.5, 1.25])
+def change_units(rng):
+    bpy.context.scene.unit_settings.scale_length = rng.choice([1, 1, 0.5, 1.25])
 
 
-def _change_one(chance, owner):
-    group, declared = chance.choice(list(settings_in(owner.hitscan)))
-    is_shape = declared.identifier == "shape" and group == owner.hitscan
+def _change_one(rng, owner):
+    """Set one random Hitscan setting of `owner`, but never turn an object into a collider."""
+    group, rna_property = rng.choice(list(settings_in(owner.hitscan)))
+    is_shape = rna_property.identifier == "shape" and group == owner.hitscan
     if not is_shape or group.shape != "NONE":
-        setattr(group, declared.identifier, value_for(chance, declared))
+        setattr(group, rna_property.identifier, value_for(rng, rna_property))
 
 
-def change_settings(chance):
+def change_settings(rng):
+    """Change up to four Hitscan settings of the scene, the selection or the first material."""
     owners = [bpy.context.scene, *bpy.context.selected_objects, *bpy.data.materials[:1]]
     for _ in range(4):
-        _change_one(chance, chance.choice(owners))
+        _change_one(rng, rng.choice(owners))
 
 
 WEIGHTS = {
@@ -214,3 +231,4 @@ WEIGHTS = {
     reshape: 2,
     change_settings: 6,
 }
+"""The relative probability with which the random run picks each edit."""

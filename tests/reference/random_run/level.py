@@ -4,7 +4,7 @@ import bpy
 
 from ..scenes import add, cube, instance, kit, link, scatter
 
-QUICK = {
+FAST_SETTINGS = {
     "lighting": {
         "sun_size": 32,
         "lamp_size": 32,
@@ -18,19 +18,20 @@ QUICK = {
     "checks": {"spacing": 0.45},
     "fit": {"max_shapes": 2, "cell_size": 0.4},
 }
+"""The scene settings that make each job quick, keyed by their group's name."""
 
 
-def _character():
+def _add_character():
     rig = add(bpy.ops.object.armature_add, "Rig", location=(-2, 2, 0))
     skin = cube("Skin", (0, 0, 0.5), scale=(0.2, 0.2, 0.5), parent=rig)
     skin.vertex_groups.new(name="Bone").add(range(8), 1, "REPLACE")
     skin.modifiers.new("Rig", "ARMATURE").object = rig
-    for frame, turn in ((1, 0), (8, 0.5)):
-        rig.pose.bones[0].rotation_quaternion.x = turn
+    for frame, angle in ((1, 0), (8, 0.5)):
+        rig.pose.bones[0].rotation_quaternion.x = angle
         rig.pose.bones[0].keyframe_insert("rotation_quaternion", frame=frame)
 
 
-def _props():
+def _add_props():
     mesh = bpy.ops.mesh
     add(mesh.primitive_plane_add, "Floor", size=7)
     cube("Wall", (0, 3, 1), scale=(2, 0.1, 1))
@@ -47,17 +48,17 @@ def _props():
 
 
 def build():
-    """Replace all that the open file holds."""
+    """Replace the open file's contents with the test level, and apply `FAST_SETTINGS`."""
     data, scene = bpy.data, bpy.context.scene
     data.batch_remove([*data.objects, *data.collections, *data.materials, *data.actions])
     bpy.context.view_layer.update()
-    _props()
-    _character()
+    _add_props()
+    _add_character()
     link("Sun", data.lights.new("Sun", "SUN"), rotation_euler=(0.5, 0.3, 0))
     link("Lamp", data.lights.new("Lamp", "POINT"), location=(0, 0, 3))
     lens = data.cameras.new("Camera")
     scene.camera = link("Camera", lens, location=(0, -8, 4), rotation_euler=(1.1, 0, 0))
     scene.frame_start, scene.frame_end, scene.cursor.location = 1, 8, (-1, -1, 0.1)
-    for group, values in QUICK.items():
+    for group, values in FAST_SETTINGS.items():
         for name, value in values.items():
             setattr(getattr(scene.hitscan, group), name, value)

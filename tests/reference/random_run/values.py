@@ -1,14 +1,14 @@
-"""Random values for operators' arguments and for stored settings, read off their declarations."""
+"""Random values for operator arguments and stored settings, drawn from their RNA declarations."""
 
 import bpy
 
-from .level import QUICK
+from .level import FAST_SETTINGS
 
-_QUICK = {name: value for values in QUICK.values() for name, value in values.items()}
-_QUICK |= {"frame_start": 2, "frame_end": 6, "count": 20, "index": 1, "frames": 2}
+_FAST_VALUES = {name: value for values in FAST_SETTINGS.values() for name, value in values.items()}
+_FAST_VALUES |= {"frame_start": 2, "frame_end": 6, "count": 20, "index": 1, "frames": 2}
 
 _BOOKKEEPING = {"colliders", "start", "bake", "accepted"}
-"""Of an object. No panel shows these, and merely reading some of them sets them."""
+"""The internal properties of an object. No panel shows them, and reading some of them sets them."""
 
 _SUFFIXES = {
     "export_probes": ".json",
@@ -23,11 +23,20 @@ _INI = """[/Script/Engine.CollisionProfile]
 """
 
 
-def _names(name):
-    """The texts that a property of this name may be given. Some name nothing."""
-    own = bpy.context.scene.hitscan
-    channels = ["Visibility", "Pawn", "WorldDynamic", "Gone", *own.channels.keys()]
-    profiles = ["BlockAll", "OverlapAll", "NoCollision", "Custom", "Gone", *own.profiles.keys()]
+def _string_choices(name):
+    """Return the strings to try for the property called `name`. Some refer to nothing
+    that exists.
+    """
+    settings = bpy.context.scene.hitscan
+    channels = ["Visibility", "Pawn", "WorldDynamic", "Gone", *settings.channels.keys()]
+    profiles = [
+        "BlockAll",
+        "OverlapAll",
+        "NoCollision",
+        "Custom",
+        "Gone",
+        *settings.profiles.keys(),
+    ]
     objects = bpy.data.objects.keys() or ["Gone"]
     return {
         "channel": channels,
@@ -39,61 +48,74 @@ def _names(name):
     }.get(name, ["Weapon", "Pawn", "Glass", "Étoile 星", ""])
 
 
-def _number(chance, declared, usual):
-    if declared.type == "INT":
-        value = usual + chance.randint(-1, 1)
+def _random_number(rng, rna_property, default):
+    """Return a random number near `default`, within an RNA property's hard limits."""
+    if rna_property.type == "INT":
+        value = default + rng.randint(-1, 1)
     else:
-        value = usual * chance.uniform(0.7, 1.5) if usual else chance.choice([0, chance.random()])
-    return min(max(value, declared.hard_min), declared.hard_max)
+        value = default * rng.uniform(0.7, 1.5) if default else rng.choice([0, rng.random()])
+    return min(max(value, rna_property.hard_min), rna_property.hard_max)
 
 
-def value_for(chance, declared):
-    """Numbers stay near their defaults, or near what is quick."""
-    if declared.type == "BOOLEAN":
-        return chance.random() < 0.5
-    if declared.type == "ENUM":  # a thorough fit takes minutes
-        return chance.choice([key for key in declared.enum_items.keys() if key != "THOROUGH"])  # noqa: SIM118
-    if declared.type == "STRING":
-        return chance.choice(_names(declared.identifier))
-    if declared.type == "POINTER":
-        is_object = declared.fixed_type.identifier == "Object"
-        return chance.choice([None, *(bpy.data.objects if is_object else bpy.data.materials)])
-    if declared.array_length:
-        return [_number(chance, declared, each) for each in declared.default_array]
-    return _number(chance, declared, _QUICK.get(declared.identifier, declared.default))
+def value_for(rng, rna_property):
+    """Return a random value for an RNA property. A number stays near its default or fast value."""
+    if rna_property.type == "BOOLEAN":
+        return rng.random() < 0.5
+    if rna_property.type == "ENUM":  # a thorough fit takes minutes
+        return rng.choice([key for key in rna_property.enum_items.keys() if key != "THOROUGH"])  # noqa: SIM118
+    if rna_property.type == "STRING":
+        return rng.choice(_string_choices(rna_property.identifier))
+    if rna_property.type == "POINTER":
+        is_object = rna_property.fixed_type.identifier == "Object"
+        return rng.choice([None, *(bpy.data.objects if is_object else bpy.data.materials)])
+    if rna_property.array_length:
+        return [_random_number(rng, rna_property, each) for each in rna_property.default_array]
+    return _random_number(
+        rng, rna_property, _FAST_VALUES.get(rna_property.identifier, rna_property.default)
+    )
 
 
-def _is_path(declared):
-    return declared.subtype in {"FILE_PATH", "DIR_PATH"}
+def _is_path(rna_property):
+    return rna_property.subtype in {"FILE_PATH", "DIR_PATH"}
 
 
-def arguments_for(chance, name, folder):
-    """Some of an operator's arguments. Whatever it writes goes into a folder."""
+def arguments_for(rng, name, folder):
+    """Return random values for some arguments of the Hitscan operator `name`, as a dict.
+
+    Every path argument points into `folder`.
+    """
     arguments = {}
-    for declared in getattr(bpy.ops.hitscan, name).get_rna_type().properties:
-        if _is_path(declared):
-            arguments[declared.identifier] = str(folder / name) + _SUFFIXES.get(name, "")
-        elif declared.identifier not in {"rna_type", "filter_glob"} and chance.random() < 0.6:
-            arguments[declared.identifier] = value_for(chance, declared)
-    if name == "convert_to_colliders" and chance.random() < 0.15:
-        arguments["shape"] = "VOXELS"  # two other operators need these
+    for rna_property in getattr(bpy.ops.hitscan, name).get_rna_type().properties:
+        if _is_path(rna_property):
+            arguments[rna_property.identifier] = str(folder / name) + _SUFFIXES.get(name, "")
+        elif rna_property.identifier not in {"rna_type", "filter_glob"} and rng.random() < 0.6:
+            arguments[rna_property.identifier] = value_for(rng, rna_property)
+    if name == "convert_to_colliders" and rng.random() < 0.15:
+        arguments["shape"] = "VOXELS"  # two other operators need a voxel collider
     if name == "import_ini":
         (folder / name).write_text(_INI)
     return arguments
 
 
 def settings_in(group):
-    """Each setting that a panel may show, at any depth, with the group that holds it."""
-    for declared in group.bl_rna.properties:
-        if declared.identifier == "rna_type" or declared.is_hidden or _is_path(declared):
+    """Yield (owning group, RNA property) for each setting in `group` that a panel may show.
+
+    Nested groups and collections are searched too.
+    """
+    for rna_property in group.bl_rna.properties:
+        if (
+            rna_property.identifier == "rna_type"
+            or rna_property.is_hidden
+            or _is_path(rna_property)
+        ):
             continue
-        if declared.identifier in _BOOKKEEPING and isinstance(group.id_data, bpy.types.Object):
+        if rna_property.identifier in _BOOKKEEPING and isinstance(group.id_data, bpy.types.Object):
             continue
-        value = getattr(group, declared.identifier)
-        if declared.type == "COLLECTION":
+        value = getattr(group, rna_property.identifier)
+        if rna_property.type == "COLLECTION":
             for entry in value:
                 yield from settings_in(entry)
-        elif declared.type == "POINTER" and declared.is_readonly:
+        elif rna_property.type == "POINTER" and rna_property.is_readonly:
             yield from settings_in(value)
-        elif declared.identifier != "name" or hasattr(group, "known_as"):
-            yield group, declared
+        elif rna_property.identifier != "name" or hasattr(group, "known_as"):
+            yield group, rna_property
