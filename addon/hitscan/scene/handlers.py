@@ -1,4 +1,7 @@
-"""Listening to Blender: edits, frames, undo, loading and saving. Nothing here loads the core."""
+"""The application handlers for edits, frame changes, undo, loading and saving.
+
+Importing this module does not load the core.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,25 +10,28 @@ import bpy
 from bpy.app import handlers
 from bpy.types import Depsgraph, Object
 
-from .colliders.held_poses import held_colliders
-from .colliders.ownership import mend, note_as_present
+from .colliders.apply_transform import tracked_colliders
+from .colliders.ownership import mark_as_seen, mend
 from .common import caches, changes
 from .common.roles import is_collider
-from .common.versions import look_for_newer, stamp_all
+from .common.versions import check_format_versions, stamp_all
 from .physics import live, starts
 
-_after_saving: list[Callable[[], None]] = []
+_resume_after_saving: list[Callable[[], None]] = []
+"""The functions that resume the simulations which were suspended for saving."""
 
 
 @handlers.persistent
-def _note_updates(_scene: Any, depsgraph: Depsgraph | None = None) -> None:
+def _record_updates(_scene: Any, depsgraph: Depsgraph | None = None) -> None:
+    """Record the viewport depsgraph's updates for the mirror of its view layer."""
     if depsgraph is None or depsgraph.mode != "VIEWPORT":
-        return  # a render has a graph and a thread of its own
-    changes.looks.note(depsgraph)
-    key = changes.key_of(depsgraph)
-    pending = changes.watched.get(key)
-    if pending is None:  # if it was renamed, nothing is being noted under the old name
-        for (scene, layer), other in changes.watched.items():
+        return  # a render has its own depsgraph, on its own thread
+    changes.looks.record(depsgraph)
+    key = changes.view_layer_key(depsgraph)
+    pending = changes.pending_by_layer.get(key)
+    # The layer may have been renamed. Then the mirror under its old name misses these updates.
+    if pending is None:
+        for (scene, layer), other in changes.pending_by_layer.items():
             other.everything |= scene == key[0] and layer not in depsgraph.scene.view_layers
     elif not pending.everything:
         for update in depsgraph.updates:
@@ -33,91 +39,98 @@ def _note_updates(_scene: Any, depsgraph: Depsgraph | None = None) -> None:
 
 
 @handlers.persistent
-def _mend_updated(_scene: Any, depsgraph: Depsgraph) -> None:
-    if depsgraph.mode != "VIEWPORT" or changes.quiet:
+def _repair_updated(_scene: Any, depsgraph: Depsgraph) -> None:
+    """Repair the collider links of updated objects, and tell the live simulation of the updates."""
+    if depsgraph.mode != "VIEWPORT" or changes.suspended_layers:
         return
-    live.note_updates(depsgraph)
+    live.record_updates(depsgraph)
     updated = [update.id.original for update in depsgraph.updates]
     objects = [each for each in updated if isinstance(each, Object)]
     if any(isinstance(each, bpy.types.Collection) for each in updated):
         changes.relist()
-        objects = list(dict.fromkeys(objects + held_colliders()))
+        objects = list(dict.fromkeys(objects + tracked_colliders()))
     for prop in mend(objects):
-        changes.touch(prop)  # Blender tells no handler of what a handler has changed
+        # Blender does not report changes that are made inside a handler.
+        changes.touch(prop)
 
 
 @handlers.persistent
-def _doubt_everything(*_args: Any) -> None:
-    live.forget()
+def _invalidate_all(*_args: Any) -> None:
+    """After undo or redo, drop the live simulation and have every mirror read its scene again."""
+    live.drop_simulations()
     changes.relist()
     changes.looks.count += 1
     changes.looks.undos += 1
-    for pending in changes.watched.values():
+    for pending in changes.pending_by_layer.values():
         pending.everything = True
 
 
 @handlers.persistent
-def _forget(*_args: Any) -> None:
-    live.forget()
+def _drop_cached_state(*_args: Any) -> None:
+    """Drop the live simulation and everything cached from the open file."""
+    live.drop_simulations()
     caches.empty_all()
 
 
 @handlers.persistent
-def _take_in_file(*_args: Any) -> None:
-    look_for_newer()
+def _check_loaded_file(*_args: Any) -> None:
+    """Check a newly loaded file's format version, and repair the links of its colliders."""
+    check_format_versions()
     if any(map(is_collider, bpy.data.objects)):
-        bpy.context.view_layer.update()  # a file holds no world matrices
-    note_as_present(bpy.data.objects)
+        bpy.context.view_layer.update()  # world matrices are not saved in the file
+    mark_as_seen(bpy.data.objects)
     mend(bpy.data.objects)
 
 
 @handlers.persistent
-def _stamp(*_args: Any) -> None:
+def _write_format_versions(*_args: Any) -> None:
+    """Write the current format version into the settings that are about to be saved."""
     stamp_all()
 
 
 @handlers.persistent
-def _set_simulations_aside(*_args: Any) -> None:
-    """A file holds the scene as the artist made it, not as Step and Play have left it."""
-    if under_way := list(filter(starts.is_under_way, bpy.data.scenes)):
+def _suspend_simulations(*_args: Any) -> None:
+    """Reset stepped scenes before saving, so that the file holds them as the artist made them."""
+    if stepped_scenes := list(filter(starts.is_under_way, bpy.data.scenes)):
         bpy.context.view_layer.update()
-        _after_saving.extend(map(starts.set_aside, under_way))
+        _resume_after_saving.extend(map(starts.suspend, stepped_scenes))
 
 
 @handlers.persistent
-def _bring_simulations_back(*_args: Any) -> None:
-    if _after_saving:
-        was_disturbed = live.now.is_disturbed
-        while _after_saving:
-            _after_saving.pop()()
+def _resume_simulations(*_args: Any) -> None:
+    """Return the scenes that were reset for saving to their simulated state."""
+    if _resume_after_saving:
+        was_stale = live.now.is_disturbed
+        while _resume_after_saving:
+            _resume_after_saving.pop()()
         bpy.context.view_layer.update()
-        live.now.is_disturbed = was_disturbed
+        live.now.is_disturbed = was_stale
 
 
-_HOOKS = (
-    ("depsgraph_update_post", _note_updates),
-    ("depsgraph_update_post", _mend_updated),
-    ("frame_change_post", _note_updates),
-    ("undo_post", _doubt_everything),
-    ("redo_post", _doubt_everything),
-    ("load_pre", _forget),
-    ("load_post", _take_in_file),
-    ("save_pre", _set_simulations_aside),
-    ("save_pre", _stamp),
-    ("save_post", _bring_simulations_back),
-    ("save_post_fail", _bring_simulations_back),
+_HANDLERS = (
+    ("depsgraph_update_post", _record_updates),
+    ("depsgraph_update_post", _repair_updated),
+    ("frame_change_post", _record_updates),
+    ("undo_post", _invalidate_all),
+    ("redo_post", _invalidate_all),
+    ("load_pre", _drop_cached_state),
+    ("load_post", _check_loaded_file),
+    ("save_pre", _suspend_simulations),
+    ("save_pre", _write_format_versions),
+    ("save_post", _resume_simulations),
+    ("save_post_fail", _resume_simulations),
 )
 
 
 def register() -> None:
-    """Start listening."""
-    for event, hook in _HOOKS:
-        getattr(handlers, event).append(hook)
+    """Add Hitscan's application handlers to Blender."""
+    for event, handler in _HANDLERS:
+        getattr(handlers, event).append(handler)
 
 
 def unregister() -> None:
-    """Stop listening, and let go of every world."""
-    for event, hook in _HOOKS:
-        if hook in getattr(handlers, event):
-            getattr(handlers, event).remove(hook)
-    _forget()
+    """Remove Hitscan's application handlers, and drop every cached world."""
+    for event, handler in _HANDLERS:
+        if handler in getattr(handlers, event):
+            getattr(handlers, event).remove(handler)
+    _drop_cached_state()

@@ -1,4 +1,6 @@
-"""What Hitscan stores in a .blend file: `.hitscan` on objects, materials and scenes."""
+"""The properties that Hitscan stores in a .blend file, as `.hitscan` on objects, materials and
+scenes.
+"""
 
 import functools
 import sys
@@ -23,15 +25,15 @@ from .channels.properties import (
     StoredChannel,
     StoredProfile,
     channel_names,
-    choice,
+    name_choice,
     profile_names,
 )
 from .checks import properties as check_properties
-from .checks.properties import MARKERS, Acceptance, CheckSettings
+from .checks.properties import MARKERS, AcceptedFinding, CheckSettings
 from .colliders import properties as fit_properties
-from .colliders.properties import BLENDS, FitSettings
-from .common.changes import recast, relist, touch_owner
-from .common.declarations import hidden, one_of, setting, switch
+from .colliders.properties import FINGERPRINT_POINTS, FitSettings
+from .common.changes import mark_owner_dirty, on_shape_changed, relist
+from .common.declarations import bool_setting, hidden_setting, one_of, setting
 from .common.roles import is_collider
 from .common.versions import is_editable
 from .export import properties as export_properties
@@ -43,7 +45,7 @@ from .physics.properties import BodySettings, PhysicsSettings, StoredBake, Store
 from .traces import properties as trace_properties
 from .traces.properties import ObjectLink, TraceSettings
 from .voxels import properties as voxel_properties
-from .voxels.properties import StoredVoxels, VoxelView
+from .voxels.properties import StoredVoxels, VoxelDisplaySettings
 
 if TYPE_CHECKING:
     from ..core import World
@@ -57,61 +59,66 @@ SHAPES = (
     ("MESH", "Mesh", "Its triangles", "MESH_MONKEY", 5),
     ("VOXELS", "Voxels", "The grid of cells that it stores", "MOD_REMESH", 7),
 )
+"""The enum items for the kinds of shape that a collider can have."""
 
-# Blender 4 never frees a property's functions. As the bpy package it then crashes or hangs on exit,
-# unless each module with such functions holds itself: Python then empties it, which frees bpy.
-_HELD = sys.modules[__name__]
+# Blender 4 never releases a property's callbacks, so they keep their module's globals, and bpy,
+# alive. The bpy package then crashes or hangs on exit. A module that refers to itself survives
+# until Python clears its globals at shutdown, which frees bpy. So each module with callbacks does.
+_KEEP_ALIVE = sys.modules[__name__]
 
 
 def _format_version() -> Any:
-    return hidden(
+    return hidden_setting(
         IntProperty, "Format Version", "The version of Hitscan's format that wrote these settings"
     )
 
 
-_number = functools.partial(setting, FloatProperty, update=touch_owner)
+_material_float = functools.partial(setting, FloatProperty, update=mark_owner_dirty)
 
 
 class MaterialSettings(bpy.types.PropertyGroup):
-    """A material's physical side. The defaults are Unreal's."""
+    """A material's physical properties, stored as `Material.hitscan`. The defaults are Unreal's."""
 
     format_version: _format_version()
-    friction: _number(
+    friction: _material_float(
         "Friction", "How much it resists sliding", default=0.7, min=0, soft_max=1, max=1e3
     )
-    restitution: _number("Restitution", "How much it bounces", default=0.3, min=0, max=1)
-    density: _number(
+    restitution: _material_float("Restitution", "How much it bounces", default=0.3, min=0, max=1)
+    density: _material_float(
         "Density", "In kilograms a cubic metre; water's is 1,000", default=1000, min=0.001, max=1e9
     )
     surface_type: StringProperty(
         name="Surface Type",
         description="A label for the game to choose footsteps and impacts by",
         default="Default",
-        update=touch_owner,
+        update=mark_owner_dirty,
     )
 
 
 class ObjectSettings(bpy.types.PropertyGroup):
-    """A collider has a shape; a prop with simple collision lists its colliders."""
+    """All of an object's Hitscan settings, stored as `Object.hitscan`.
+
+    A collider has a `shape`, and a prop with simple collision lists its `colliders`.
+    """
 
     format_version: _format_version()
     shape: one_of(
         "Shape",
         "The collision shape that this object stands for",
         (("NONE", "None", "Not a collider", "BLANK1", 0), *SHAPES),
-        update=recast,
+        update=on_shape_changed,
     )
-    attached: hidden(
+    attached: hidden_setting(
         BoolProperty, "Attached", "Whether this collider belonged to a prop when it was last seen"
     )
-    pinned: switch("Pinned", "Keep this collider when its prop is fitted again")
-    as_fitted: hidden(
+    pinned: bool_setting("Pinned", "Keep this collider when its prop is fitted again")
+    as_fitted: hidden_setting(
         FloatVectorProperty,
         "As Fitted",
         "What this collider was like when it was fitted; unset if it was made by hand",
-        size=6 * BLENDS,
+        size=6 * FINGERPRINT_POINTS,
     )
-    fit_error: hidden(
+    fit_error: hidden_setting(
         FloatVectorProperty,
         "Fit Error",
         "At its last fit, how far this prop stuck out and its colliders stood off: "
@@ -121,12 +128,12 @@ class ObjectSettings(bpy.types.PropertyGroup):
     colliders: CollectionProperty(
         type=ObjectLink, name="Colliders", description="The colliders of this prop"
     )
-    listed_as: hidden(
+    listed_as: hidden_setting(
         StringProperty,
         "Listed As",
         "This prop's name when its colliders were last listed; a copy has another",
     )
-    profile: choice(
+    profile: name_choice(
         "Profile",
         "What this object is, and how it responds to each channel",
         stock.DEFAULT_PROFILE,
@@ -148,21 +155,23 @@ class ObjectSettings(bpy.types.PropertyGroup):
             ("SIMPLE_AS_COMPLEX", "Simple as Complex", "The colliders for all traces", 1),
             ("COMPLEX_AS_SIMPLE", "Complex as Simple", "The mesh for all traces", 2),
         ),
-        update=touch_owner,
+        update=mark_owner_dirty,
     )
     material: PointerProperty(
         type=bpy.types.Material,
         name="Material",
         description="The physical material of its colliders, in place of that in its first slot",
-        update=touch_owner,
+        update=mark_owner_dirty,
     )
-    double_sided: switch(
+    double_sided: bool_setting(
         "Double Sided",
         "Be hit from behind, even by traces that cull back faces",
-        update=touch_owner,
+        update=mark_owner_dirty,
     )
-    weld: switch(
-        "Weld to Parent", "Be part of the parent's body, which hits then report", update=touch_owner
+    weld: bool_setting(
+        "Weld to Parent",
+        "Be part of the parent's body, which hits then report",
+        update=mark_owner_dirty,
     )
     trace: PointerProperty(
         type=TraceSettings, name="Trace", description="The trace that starts here"
@@ -176,7 +185,7 @@ class ObjectSettings(bpy.types.PropertyGroup):
         update=relist,
     )
     accepted: CollectionProperty(
-        type=Acceptance, name="Accepted", description="Its findings that are not faults"
+        type=AcceptedFinding, name="Accepted", description="Its findings that are not faults"
     )
     body: PointerProperty(type=BodySettings, name="Body", description="How it is simulated")
     start: PointerProperty(
@@ -189,17 +198,21 @@ class ObjectSettings(bpy.types.PropertyGroup):
     )
 
 
-def _show_colliders(settings: Any, _context: bpy.types.Context) -> None:
+def _update_collider_visibility(settings: Any, _context: bpy.types.Context) -> None:
+    """Show or hide every editable collider in the file, to match `show_colliders`."""
     for candidate in bpy.data.objects:
         if is_collider(candidate) and is_editable(candidate):
             candidate.hide_viewport = not settings.show_colliders
 
 
 class SceneSettings(bpy.types.PropertyGroup):
-    """A scene's settings, and a script's way in to Hitscan however it was installed."""
+    """A scene's settings, stored as `Scene.hitscan`.
+
+    Scripts also reach the core through it, however Hitscan was installed.
+    """
 
     format_version: _format_version()
-    match_unreal: switch(
+    match_unreal: bool_setting(
         "Match Unreal",
         "As in Unreal, cull back faces, and let simple traces miss objects with no colliders",
     )
@@ -207,18 +220,18 @@ class SceneSettings(bpy.types.PropertyGroup):
     profiles: CollectionProperty(type=StoredProfile, name="Profiles", description="The user's own")
     active_channel: IntProperty(name="Active Channel", description="The row that is being edited")
     active_profile: IntProperty(name="Active Profile", description="The row that is being edited")
-    show_colliders: switch(
+    show_colliders: bool_setting(
         "Show Colliders",
         "Show every collider's wireframe. Hidden colliders still collide",
         default=True,
-        update=_show_colliders,
+        update=_update_collider_visibility,
     )
-    show_traces: switch("Show Traces", "Fire the trace objects, and draw them", default=True)
-    show_responses: switch("Show Responses", "Color the scene by its response to one channel")
-    response_channel: choice(
+    show_traces: bool_setting("Show Traces", "Fire the trace objects, and draw them", default=True)
+    show_responses: bool_setting("Show Responses", "Color the scene by its response to one channel")
+    response_channel: name_choice(
         "Channel", "The channel to color by", stock.DEFAULT_CHANNEL, channel_names
     )
-    show_tree: switch("Show Tree", "Draw the boxes of the BVH in the viewport")
+    show_tree: bool_setting("Show Tree", "Draw the boxes of the BVH in the viewport")
     tree_depth: setting(
         IntProperty,
         "Depth",
@@ -238,23 +251,28 @@ class SceneSettings(bpy.types.PropertyGroup):
     checks: PointerProperty(
         type=CheckSettings, name="Checks", description="How the level is checked"
     )
-    voxels: PointerProperty(type=VoxelView, name="Voxels", description="How voxels are drawn")
+    voxels: PointerProperty(
+        type=VoxelDisplaySettings, name="Voxels", description="How voxels are drawn"
+    )
 
     def world(self) -> "World":
-        """The scene as a `World`, in metres, brought up to date. Call it again after any edit."""
+        """Return the scene as an up-to-date `World`, in metres. Call it again after any edit.
+
+        Raises `InputError` if an object cannot be read.
+        """
         from .sync.mirror import mirror_of
 
         return mirror_of(self.id_data).checked_world()
 
     @property
     def core(self) -> ModuleType:
-        """The module `hitscan.core`, which an extension cannot import by that name."""
+        """The module `hitscan.core`, which cannot be imported by that name from an extension."""
         from .. import core
 
         return core
 
 
-_OWNERS: dict[Any, Any] = {
+_SETTINGS_BY_ID_TYPE: dict[Any, Any] = {
     bpy.types.Material: MaterialSettings,
     bpy.types.Object: ObjectSettings,
     bpy.types.Scene: SceneSettings,
@@ -268,21 +286,21 @@ _CLASSES = (
     *lighting_properties.CLASSES,
     *trace_properties.CLASSES,
     *voxel_properties.CLASSES,
-    *_OWNERS.values(),
+    *_SETTINGS_BY_ID_TYPE.values(),
 )
 
 
 def register() -> None:
-    """Add the properties."""
+    """Register the property groups, and add `.hitscan` to objects, materials and scenes."""
     for each in _CLASSES:
         bpy.utils.register_class(each)
-    for owner, settings in _OWNERS.items():
-        owner.hitscan = PointerProperty(type=settings, name="Hitscan")
+    for id_type, settings in _SETTINGS_BY_ID_TYPE.items():
+        id_type.hitscan = PointerProperty(type=settings, name="Hitscan")
 
 
 def unregister() -> None:
-    """Remove the properties. What files hold is kept."""
-    for owner in _OWNERS:
-        del owner.hitscan
+    """Remove `.hitscan` and unregister the property groups. Values stored in files are kept."""
+    for id_type in _SETTINGS_BY_ID_TYPE:
+        del id_type.hitscan
     for each in reversed(_CLASSES):
         bpy.utils.unregister_class(each)

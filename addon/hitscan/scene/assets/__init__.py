@@ -1,1 +1,3 @@
-"""What simulation and export both need: which objects form an asset, and how it moves."""
+"""What simulation and export both need: which objects form an asset, how it moves, and
+its shapes.
+"""

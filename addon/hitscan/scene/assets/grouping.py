@@ -1,7 +1,8 @@
-"""Which objects make up which asset.
+"""Grouping a scene's objects into assets.
 
-A prop and all below it is one asset. An empty above props may be the root of one prop, or may only
-keep a scene tidy. Nothing in a file says which, but the parts of one prop touch.
+A prop and all its descendants are one asset. An empty above several props may be the root of one
+asset, or may only organise the scene. Nothing in a file says which, so the empty counts as a root
+if the props below it touch.
 """
 
 from collections import defaultdict
@@ -21,19 +22,20 @@ from ..sync.mirror import Mirror
 from .motion import own_motion
 
 
-def _top(member: Object) -> Object:
-    return _top(member.parent) if member.parent else member
+def _top_ancestor(member: Object) -> Object:
+    """Return an object's topmost ancestor, or the object itself if it has no parent."""
+    return _top_ancestor(member.parent) if member.parent else member
 
 
-def _parent(member: Object) -> Object | None:
-    """A skinned mesh belongs to its armature, even if it is not its child."""
+def _asset_parent(member: Object) -> Object | None:
+    """Return an object's parent. A skinned mesh with no parent counts as its armature's child."""
     if member.parent or not (armature := armature_of(member)):
         return member.parent
-    return None if armature_of(_top(armature)) else armature
+    return None if armature_of(_top_ancestor(armature)) else armature
 
 
-def _bounds(bodies: Iterable[Body]) -> Array:
-    """The lowest and the highest corner of each shape, (n, 2, 3)."""
+def _shape_bounds(bodies: Iterable[Body]) -> Array:
+    """Return the world AABB of every shape of the bodies, as (n, 2, 3) min and max corners."""
     corners = [
         transform_points(
             body.matrix @ part.placed.matrix, np.where(CUBE_CORNERS < 0, *part.placed.shape.bounds)
@@ -46,9 +48,9 @@ def _bounds(bodies: Iterable[Body]) -> Array:
 
 
 def _all_touch(boxes: Array) -> bool:
-    """Whether boxes form one cluster."""
+    """Return whether AABBs form one connected cluster, with gaps of at most `TOUCHING_GAP`."""
     reached, rest = list(boxes[:1]), boxes[1:]
-    for low, high in reached:  # it grows as it is read
+    for low, high in reached:  # the loop also visits what it appends
         near = (np.maximum(rest[:, 0] - high, low - rest[:, 1]) <= TOUCHING_GAP).all(axis=1)
         reached += list(rest[near])
         rest = rest[~near]
@@ -56,44 +58,54 @@ def _all_touch(boxes: Array) -> bool:
 
 
 class Assets:
-    """A scene's assets, each known by its root. `empties` is "auto", "asset" or "group"."""
+    """The grouping of a scene's objects into assets, each identified by its root object.
+
+    `empties` says what an empty above props is: "asset" makes it the root of one asset, "group"
+    makes its children separate assets, and "auto" makes it a root if there are several and they
+    touch.
+    """
 
     def __init__(self, scene: Scene, mirror: Mirror, empties: str) -> None:
         self._mirror, self._empties = mirror, empties
         self._children: dict[Object | None, list[Object]] = defaultdict(list)
-        listed: set[Object] = set()
+        visited: set[Object] = set()
         for prop in filter(self._is_prop, scene.objects):
             member = prop
-            while member is not None and member not in listed:
-                listed.add(member)
-                self._children[_parent(member)].append(member)
-                member = _parent(member)
+            while member is not None and member not in visited:
+                visited.add(member)
+                self._children[_asset_parent(member)].append(member)
+                member = _asset_parent(member)
         for siblings in self._children.values():
             siblings.sort(key=lambda each: each.name_full)
 
     def _is_prop(self, member: Object) -> bool:
+        """Return whether an object has bodies, or had a problem when it was read."""
         return bool(self._mirror.bodies_of(member) or self._mirror.problem_with(member))
 
     def children(self, member: Object | None) -> list[Object]:
-        """Those that are props or lead to any: no lights, cameras, traces or colliders."""
+        """Return an object's children that are props or ancestors of props; for None, the top-level
+        ones.
+
+        Lights, cameras, traces and colliders are thus left out.
+        """
         return self._children.get(member, [])
 
     def members(self, root: Object) -> list[Object]:
-        """An object, and all that are exported with it."""
+        """Return `root` and its descendants that are props or ancestors of props, parents first."""
         members = [root]
-        for member in members:  # it grows as it is read
+        for member in members:  # the loop also visits what it appends
             members += self.children(member)
         return members
 
     @cached_property
     def roots(self) -> list[Object]:
-        """Every asset."""
+        """The root object of every asset in the scene."""
         return [root for top in self.children(None) for root in self.roots_at(top)]
 
     def roots_at(self, member: Object) -> list[Object]:
-        """The assets that an object would be, or be above, if it had no parent."""
-        is_whole = member.type == "ARMATURE" or own_motion(member) == "dynamic"
-        if self._is_prop(member) or is_whole or self._empties == "asset":
+        """Return the asset roots at or below an object, as if that object had no parent."""
+        is_indivisible = member.type == "ARMATURE" or own_motion(member) == "dynamic"
+        if self._is_prop(member) or is_indivisible or self._empties == "asset":
             return [member]
         below = [root for child in self.children(member) for root in self.roots_at(child)]
         if self._empties == "auto" and len(below) > 1 and self._are_one_prop(below):
@@ -101,24 +113,30 @@ class Assets:
         return below
 
     def _are_one_prop(self, roots: list[Object]) -> bool:
+        """Return whether the bounding boxes of the assets with these roots form one connected
+        cluster.
+        """
         bodies = (
             [b for m in self.members(each) for b in self._mirror.bodies_of(m)] for each in roots
         )
         boxes = [
             (each[:, 0].min(axis=0), each[:, 1].max(axis=0))
-            for each in map(_bounds, bodies)
+            for each in map(_shape_bounds, bodies)
             if len(each)
         ]
         return _all_touch(np.reshape(boxes, (-1, 2, 3)))
 
     @cached_property
     def _root_of(self) -> dict[Object, Object]:
+        """The root of the asset that each member belongs to."""
         return {member: root for root in self.roots for member in self.members(root)}
 
     def roots_of(self, chosen: Object) -> list[Object]:
-        """The asset that an object is in, or else those that are below it."""
-        above: Object | None = chosen
-        while above is not None and above not in self._root_of:
-            above = _parent(above)
-        found = [above] if above is not None else self.members(chosen)
+        """Return the root of the asset that contains an object, or else the roots of the assets
+        below it.
+        """
+        ancestor: Object | None = chosen
+        while ancestor is not None and ancestor not in self._root_of:
+            ancestor = _asset_parent(ancestor)
+        found = [ancestor] if ancestor is not None else self.members(chosen)
         return list(dict.fromkeys(self._root_of[each] for each in found if each in self._root_of))

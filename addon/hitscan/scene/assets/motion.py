@@ -1,6 +1,6 @@
-"""How an object moves: by its own settings, its rigid body or its animation.
+"""An object's motion type and body settings, from its Hitscan settings, rigid body or animation.
 
-Nothing here loads the core.
+Importing this module does not load the core.
 """
 
 import math
@@ -12,19 +12,21 @@ from bpy.types import Object
 from ..colliders.imported.discovery import compound_of
 from ..common.fcurves import driven_paths, keyed_paths
 from ..common.roles import is_collider, settings_of
-from ..common.transforms import CHANNELS
+from ..common.transforms import TRANSFORM_CHANNELS
 from ..common.units import as_typed
 from ..common.versions import is_editable
-from .settings import ANGULAR_DAMPING, MOST_DAMPING, ROLLING_RESISTANCE
+from .settings import ANGULAR_DAMPING, MAX_DAMPING, ROLLING_RESISTANCE
 
-Kind: TypeAlias = Literal["static", "kinematic", "dynamic"]
+MotionType: TypeAlias = Literal["static", "kinematic", "dynamic"]
 
-SWITCHES = frozenset({"rigid_body.kinematic", "rigid_body.enabled"})
-"""Artists key these to hand a body over from its animation to the simulation."""
+HANDOVER_PATHS = frozenset({"rigid_body.kinematic", "rigid_body.enabled"})
+"""The data paths that artists keyframe to hand a rigid body from its animation to the
+simulation.
+"""
 
 
 class BodyValues(NamedTuple):
-    """A body's settings. A value of None is left to its materials."""
+    """A plain copy of a body's settings. A value of None is derived from its materials."""
 
     mass: float | None = None
     friction: float | None = None
@@ -36,41 +38,49 @@ class BodyValues(NamedTuple):
     can_sleep: bool = True
     starts_asleep: bool = False
     linear_velocity: tuple[float, ...] = (0.0, 0.0, 0.0)
-    """In Blender's units."""
+    """The starting velocity, in Blender units per second."""
     angular_velocity: tuple[float, ...] = (0.0, 0.0, 0.0)
 
 
-def _stored(source: Object) -> Any:
+def _stored_settings(source: Object) -> Any:
+    """Return an object's `BodySettings`, or None if it has never stored any."""
     settings = settings_of(source)
     return settings.body if settings and settings.is_property_set("body") else None
 
 
 def is_baked(source: Object) -> bool:
-    """Whether an object has a bake that can be cleared."""
+    """Return whether an object has a Hitscan physics bake, which Clear Bake can remove."""
     settings = settings_of(source)
     return settings is not None and settings.is_property_set("bake")
 
 
 def adopted_body(source: Object) -> Any:
-    """Blender's own rigid body, if the object takes its settings from that."""
-    stored = _stored(source)
+    """Return an object's Blender rigid body if Hitscan takes its settings from that, or else None.
+
+    It does so if Motion is Auto and the object is not a part of a compound.
+    """
+    stored = _stored_settings(source)
     is_auto = stored is None or stored.motion == "AUTO"
     return source.rigid_body if is_auto and not compound_of(source) else None
 
 
 def is_handed_over(source: Object) -> bool:
-    """Whether keyframes switch a rigid body between its animation and the simulation."""
-    return adopted_body(source) is not None and not SWITCHES.isdisjoint(keyed_paths(source))
+    """Return whether keyframes switch an object's rigid body between animation and simulation."""
+    return adopted_body(source) is not None and not HANDOVER_PATHS.isdisjoint(keyed_paths(source))
 
 
 def is_released(source: Object) -> bool:
-    """Whether a rigid body is the simulation's at this frame."""
+    """Return whether an object's rigid body is Dynamic, and not Animated, at the current frame."""
     return source.rigid_body.enabled and not source.rigid_body.kinematic
 
 
-def own_motion(source: Object) -> Kind | None:
-    """What an object's settings or its rigid body ask for, whether or not it is baked."""
-    stored, rigid = _stored(source), adopted_body(source)
+def own_motion(source: Object) -> MotionType | None:
+    """Return the motion type that an object's settings or rigid body specify, or None if neither
+    does.
+
+    An active rigid body that is baked still counts as dynamic.
+    """
+    stored, rigid = _stored_settings(source), adopted_body(source)
     if rigid is None:
         return None if stored is None or stored.motion == "AUTO" else stored.motion.lower()
     if rigid.type == "ACTIVE" and (
@@ -81,66 +91,76 @@ def own_motion(source: Object) -> Kind | None:
 
 
 def is_keyed(source: Object) -> bool:
-    """Whether keyframes place an object."""
-    return not keyed_paths(source).isdisjoint(CHANNELS)
+    """Return whether an object's location, rotation or scale has keyframes."""
+    return not keyed_paths(source).isdisjoint(TRANSFORM_CHANNELS)
 
 
-def holder_of(source: Object) -> str | None:
-    """Words for what would outrank any pose that the object is given."""
+def describe_pose_override(source: Object) -> str | None:
+    """Return a phrase for the constraint or driver that overrides an object's transform, or None.
+
+    An example is "its constraint 'Track To'".
+    """
     for constraint in source.constraints:
         if constraint.enabled and constraint.influence:
             return f"its constraint '{constraint.name}'"
-    driven = sorted(driven_paths(source).intersection(CHANNELS))
+    driven = sorted(driven_paths(source).intersection(TRANSFORM_CHANNELS))
     return f"the driver of its {driven[0].replace('_', ' ')}" if driven else None
 
 
 def is_carried(source: Object) -> bool:
-    """Whether an object's parent may move it as the frames go by."""
+    """Return whether an object's parent may move it from frame to frame."""
     parent = source.parent
     if parent is None:
         return False
     is_on_path = parent.type == "CURVE" and parent.data.use_path and parent.data.animation_data
-    may_bend = source.parent_type != "OBJECT" and (parent.animation_data or parent.modifiers)
-    return bool(is_on_path or may_bend) or is_animated(parent)
+    may_deform = source.parent_type != "OBJECT" and (parent.animation_data or parent.modifiers)
+    return bool(is_on_path or may_deform) or is_animated(parent)
 
 
 def moves_itself(source: Object) -> bool:
-    """Whether an object may move against its parent as the frames go by."""
-    return is_keyed(source) or holder_of(source) is not None
+    """Return whether keyframes, a constraint or a driver may move an object relative to
+    its parent.
+    """
+    return is_keyed(source) or describe_pose_override(source) is not None
 
 
 def is_animated(source: Object) -> bool:
-    """Whether an object may move as the frames go by."""
+    """Return whether an object may move from frame to frame, by itself or with its parent."""
     return moves_itself(source) or is_carried(source)
 
 
 def is_separate(child: Object) -> bool:
-    """Whether the child of a dynamic body is a body of its own."""
+    """Return whether a dynamic body's child is a body of its own: it is dynamic, and not welded."""
     settings = settings_of(child)
     return own_motion(child) == "dynamic" and not (settings and settings.weld)
 
 
-def motion_of(source: Object) -> Kind:
-    """How an object moves, unless it is part of a dynamic one."""
+def motion_of(source: Object) -> MotionType:
+    """Return an object's explicit motion type, or else "kinematic" if it is animated, or "static".
+
+    The result ignores whether the object is part of a dynamic ancestor's body.
+    """
     return own_motion(source) or ("kinematic" if is_animated(source) else "static")
 
 
 def body_of(member: Object) -> Object | None:
-    """The dynamic object that this one is, or is part of."""
-    whole = body_of(member.parent) if member.parent else None
-    if whole is None:
+    """Return the root object of the dynamic body that an object is or belongs to, or None."""
+    root = body_of(member.parent) if member.parent else None
+    if root is None:
         return member if own_motion(member) == "dynamic" else None
-    return member if is_separate(member) else whole
+    return member if is_separate(member) else root
 
 
-def _per_second(damping: float) -> float:
-    """Blender's damping is the share of its speed that a body loses in a second."""
-    return -math.log(max(1 - damping, math.exp(-MOST_DAMPING)))
+def _damping_rate(damping: float) -> float:
+    """Convert Blender's damping, the fraction of speed lost in a second, to a rate: -ln(1 - d)."""
+    return -math.log(max(1 - damping, math.exp(-MAX_DAMPING)))
 
 
 def values_of(source: Object) -> BodyValues:
-    """An object's settings, with those of an adopted rigid body in place of its own."""
-    stored, rigid, values = _stored(source), adopted_body(source), BodyValues()
+    """Return an object's body settings. Those that an adopted Blender rigid body has
+    take priority.
+    """
+    stored, rigid, values = _stored_settings(source), adopted_body(source), BodyValues()
     if stored is not None:
         rates = "linear_damping", "angular_damping", "rolling_resistance", "gravity_scale"
         numbers: dict[str, Any] = {name: as_typed(getattr(stored, name)) for name in rates}
@@ -158,17 +178,19 @@ def values_of(source: Object) -> BodyValues:
         mass=as_typed(rigid.mass),
         friction=as_typed(rigid.friction),
         restitution=min(as_typed(rigid.restitution), 1),
-        linear_damping=_per_second(rigid.linear_damping),
-        angular_damping=_per_second(rigid.angular_damping),
+        linear_damping=_damping_rate(rigid.linear_damping),
+        angular_damping=_damping_rate(rigid.angular_damping),
         starts_asleep=rigid.use_deactivation and rigid.use_start_deactivated,
     )
 
 
 def copy_settings(source: Object, targets: Iterable[Object]) -> int:
-    """Give other props an object's body settings. Returns how many took them."""
-    takers = [e for e in targets if e != source and is_editable(e) and not is_collider(e)]
+    """Copy the body settings of `source` to the editable props in `targets`, and return
+    how many.
+    """
+    recipients = [e for e in targets if e != source and is_editable(e) and not is_collider(e)]
     own = source.hitscan.body
-    for target in takers:
+    for target in recipients:
         for name in own.__annotations__:
             setattr(target.hitscan.body, name, getattr(own, name))
-    return len(takers)
+    return len(recipients)

@@ -1,7 +1,12 @@
 """The defaults and limits of a body's damping, with their units and reasons."""
 
 ROLLING_RESISTANCE, ANGULAR_DAMPING = 0.03, 0.1
-"""No unit, and per second. With less, bottles and barrels roll on for minutes."""
+"""The default rolling resistance (no unit) and angular damping (per second).
 
-MOST_DAMPING = 100.0
-"""Per second. It stops a body within a frame, as the 1 of Blender's own damping does."""
+With less, bottles and barrels roll on for minutes.
+"""
+
+MAX_DAMPING = 100.0
+"""The highest damping, per second. It stops a body within a frame, as Blender's damping
+of 1 does.
+"""

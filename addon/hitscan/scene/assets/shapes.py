@@ -1,4 +1,4 @@
-"""The shapes by which a mirror's bodies collide in a simulation."""
+"""Choosing the shapes with which a mirrored body collides in a simulation."""
 
 import numpy as np
 
@@ -13,13 +13,15 @@ from ...defaults import DEFAULT_VERTICES
 
 
 def solid_shapes(body: Body) -> list[PlacedShape]:
-    """Those of a body that stays, or is animated: what a simple trace hits."""
+    """Return the shapes that a static or kinematic body collides with: those that a simple trace
+    hits.
+    """
     parts = () if has_zero_scale(body.matrix) else body.parts
     return [part.placed for part in parts if part.roles & (SIMPLE | FALLBACK)]
 
 
 def convex_among(shapes: list[PlacedShape] | tuple[PlacedShape, ...]) -> list[PlacedShape]:
-    """Those that a dynamic body can have."""
+    """Return the shapes that a dynamic body can use: convex, not empty, and not scaled to zero."""
     return [
         each
         for each in shapes
@@ -28,27 +30,36 @@ def convex_among(shapes: list[PlacedShape] | tuple[PlacedShape, ...]) -> list[Pl
 
 
 def moved(placed: PlacedShape, matrix: Array) -> PlacedShape:
-    """A convex shape, in the space that a matrix leads to."""
+    """Return a placed convex shape transformed by `matrix`, with the same name and material."""
     return placed.shape.at(
         matrix=matrix @ placed.matrix, name=placed.name, material=placed.material
     )
 
 
-def hull_around(placed: PlacedShape) -> PlacedShape:
-    """What a dynamic body takes in place of a mesh or voxels, if it has nothing better."""
+def convex_hull_of(placed: PlacedShape) -> PlacedShape:
+    """Return a simplified convex hull of a mesh or voxel shape, for a dynamic body to
+    use instead.
+    """
     vertices, triangles = surface_of(placed.shape)
     hull = fit_hull(vertices[np.unique(triangles)], DEFAULT_VERTICES)
     return hull.shape.at(matrix=placed.matrix @ hull.matrix, material=placed.material)
 
 
 def moving_shapes(body: Body) -> tuple[list[PlacedShape], bool]:
-    """Those of a dynamic body, and whether they are only the hulls of its meshes."""
+    """Return (the shapes for simulating a body as dynamic, whether they are fallback hulls).
+
+    They are its convex colliders or, if it has none, a hull around each of its meshes and voxel
+    grids.
+    """
     solid = solid_shapes(body)
     convex = convex_among(body.shapes) if solid else []
-    return convex or list(map(hull_around, solid)), bool(solid and not convex)
+    return convex or list(map(convex_hull_of, solid)), bool(solid and not convex)
 
 
 def material_of(body: Body) -> PhysicalMaterial:
-    """That of a body's colliders, even of those that it has yet to be given."""
+    """Return the physical material that a body's colliders have, or would have once it gets some.
+
+    It is the body's own material if one is set, and otherwise that of its mesh's first slot.
+    """
     slots = body.complex[0].slot_materials if body.complex else ()
     return (slots[0] if slots and body.material is DEFAULT_MATERIAL else None) or body.material

@@ -1,1 +1,1 @@
-"""A scene's collision channels and profiles."""
+"""The collision channels and profiles that a scene stores."""

@@ -1,4 +1,4 @@
-"""Between the stored channels and profiles, and the core's `CollisionSettings`."""
+"""Conversion between a scene's stored channels and profiles and the core's `CollisionSettings`."""
 
 import contextlib
 from typing import Any, NamedTuple
@@ -12,58 +12,70 @@ from .properties import CUSTOM
 
 
 class ProfileValues(NamedTuple):
-    """A stored profile, as plain values."""
+    """A hashable copy of a `StoredProfile`'s values, which holds no Blender data."""
 
     enabled: Any
     object_type: str
     responses: tuple[tuple[str, Any], ...]
+    """A (channel name, response) pair for each response that the profile lists."""
 
     @classmethod
     def of(cls, stored: Any) -> "ProfileValues":
-        """Read one."""
+        """Return a copy of the values in a `StoredProfile`."""
         responses = tuple((each.name, each.response) for each in stored.responses)
         return cls(stored.enabled, stored.object_type, responses)
 
-    def arguments(self, settings: CollisionSettings) -> dict[str, Any]:
-        """What defines it in the core. A channel that has gone is left out, as removal would."""
-        kinds = {each.name.casefold(): each.is_object_type for each in settings.channels}
+    def to_arguments(self, settings: CollisionSettings) -> dict[str, Any]:
+        """Return the keyword arguments that define this profile in the core's `CollisionSettings`.
+
+        Responses to channels that `settings` lacks are dropped, and an unknown object type becomes
+        WorldStatic, just as if the channel had been removed.
+        """
+        is_object_type = {each.name.casefold(): each.is_object_type for each in settings.channels}
         return {
             "enabled": self.enabled,
             "object_type": self.object_type
-            if kinds.get(self.object_type.casefold())
+            if is_object_type.get(self.object_type.casefold())
             else "WorldStatic",
-            "responses": {name: each for name, each in self.responses if name.casefold() in kinds},
+            "responses": {
+                name: each for name, each in self.responses if name.casefold() in is_object_type
+            },
         }
 
 
 class SceneValues(NamedTuple):
-    """A scene's own channels and profiles, as plain values."""
+    """A hashable copy of the channels and profiles that the user has added to a scene."""
 
     channels: tuple[tuple[str, str, Any], ...] = ()
+    """The (name, kind, default response) of each of the user's channels."""
     profiles: tuple[tuple[str, ProfileValues], ...] = ()
+    """The (name, values) of each of the user's profiles."""
 
     @classmethod
     def of(cls, scene: Scene) -> "SceneValues":
-        """Read them."""
+        """Return a copy of the user's channels and profiles in a scene."""
         return cls(
             tuple((each.name, each.kind, each.default) for each in scene.hitscan.channels),
             tuple((each.name, ProfileValues.of(each)) for each in scene.hitscan.profiles),
         )
 
     def settings(self) -> CollisionSettings:
-        """The stock settings, with these added. One that a script left nameless is passed over."""
+        """Return new `CollisionSettings` with the stock channels and profiles and the user's.
+
+        An entry that the core rejects, such as one that a script left without a name, is skipped.
+        """
         settings = CollisionSettings()
         for name, kind, default in self.channels:
             with contextlib.suppress(InputError):
                 settings.add_channel(name, is_object_type=kind == "OBJECT", default=default)
         for name, values in self.profiles:
             with contextlib.suppress(InputError):
-                settings.set_profile(name, **values.arguments(settings))
+                settings.set_profile(name, **values.to_arguments(settings))
         return settings
 
 
 def profile_choice(source: Object) -> str | ProfileValues:
-    """The name of an object's profile, or the values of its own."""
+    """Return the name of an object's collision profile, or its values if the profile is Custom."""
     settings = settings_of(source)
     if settings is None:
         return stock.DEFAULT_PROFILE
@@ -71,14 +83,17 @@ def profile_choice(source: Object) -> str | ProfileValues:
 
 
 def resolve(choice: str | ProfileValues, settings: CollisionSettings) -> Profile:
-    """The profile for a `profile_choice`."""
+    """Return the core `Profile` for a profile name or for custom profile values.
+
+    Raises `InputError` if the name is unknown.
+    """
     if isinstance(choice, str):
         return settings.profile(choice)
-    return settings.custom_profile(**choice.arguments(settings))
+    return settings.custom_profile(**choice.to_arguments(settings))
 
 
 def store_profile(stored: Any, profile: Profile) -> None:
-    """Write a profile's values over those of a stored one."""
+    """Overwrite a `StoredProfile`'s values, but not its name, with those of a core profile."""
     stored.enabled, stored.object_type = profile.enabled.upper(), profile.object_type.name
     stored.responses.clear()
     for channel, response in profile.responses.items():
@@ -87,7 +102,10 @@ def store_profile(stored: Any, profile: Profile) -> None:
 
 
 def entry_named(entries: Any, name: str) -> Any:
-    """The entry of a stored list that has a name in any letter case; a new one if none has."""
+    """Return the item of a collection property that is called `name`, adding one if there is none.
+
+    The search ignores letter case, and the item takes the spelling of `name`.
+    """
     entry = next((each for each in entries if each.name.casefold() == name.casefold()), None)
     if entry is None:
         entry = entries.add()

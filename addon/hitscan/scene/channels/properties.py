@@ -1,6 +1,6 @@
-"""The stored channels and profiles, and the lists of their names.
+"""The property groups for channels and profiles, and keeping references to them valid on renaming.
 
-Everything refers to a channel or a profile by name, so that linked objects find this scene's.
+Everything refers to a channel or a profile by name, so that linked objects use this scene's.
 """
 
 import sys
@@ -13,14 +13,14 @@ from bpy.types import Context, Scene
 
 from ... import stock
 from ..common import changes
-from ..common.declarations import hidden, one_of
+from ..common.declarations import hidden_setting, one_of
 from ..common.roles import settings_of
 from ..common.versions import is_editable
 
-_HELD = sys.modules[__name__]  # for the reason that `properties` gives
+_KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/properties.py
 
 CUSTOM = "Custom"
-"""The profile of an object that has responses of its own."""
+"""The profile name of an object that stores its own responses."""
 
 CHANNEL_KINDS = (
     ("TRACE", "Trace", "A kind of trace, such as Visibility", 0),
@@ -35,25 +35,34 @@ RESPONSES = (
 
 
 def channel_names(scene: Scene, kind: str | None = None) -> list[str]:
-    """The stock channels and the scene's own: all, or those of kind TRACE or OBJECT."""
-    fixed = {None: stock.TRACE_CHANNELS + stock.OBJECT_TYPES, "OBJECT": stock.OBJECT_TYPES}
+    """Return the names of the stock channels and then the scene's own.
+
+    `kind` limits them to "TRACE" channels or "OBJECT" types; None gives both.
+    """
+    stock_names = {None: stock.TRACE_CHANNELS + stock.OBJECT_TYPES, "OBJECT": stock.OBJECT_TYPES}
     own = [each.name for each in scene.hitscan.channels if kind in {None, each.kind}]
-    return [*fixed.get(kind, stock.TRACE_CHANNELS), *own]
+    return [*stock_names.get(kind, stock.TRACE_CHANNELS), *own]
 
 
 def profile_names(scene: Scene) -> list[str]:
-    """The stock profiles and the scene's own."""
+    """Return the names of the stock profiles and then the scene's own, without repeats."""
     return list(dict.fromkeys([*stock.PROFILES, *scene.hitscan.profiles.keys()]))
 
 
-def choice(label: str, description: str, default: str, names: Callable[[Scene], list[str]]) -> Any:
-    """A name, chosen from a list that depends on the scene."""
+def name_choice(
+    label: str, description: str, default: str, names: Callable[[Scene], list[str]]
+) -> Any:
+    """Declare a string property whose value is picked from the list that `names(scene)` returns.
+
+    Clearing the field restores `default`.
+    """
 
     def search(_settings: Any, context: Context, _text: str) -> list[str]:
         return names(context.scene)
 
     def update(settings: Any, _context: Context) -> None:
-        for each in settings.bl_rna.properties:  # the field's X button means "back to the default"
+        # The field's X button empties it, which should restore the default.
+        for each in settings.bl_rna.properties:
             if (
                 each.name == label
                 and each.type == "STRING"
@@ -72,21 +81,28 @@ def choice(label: str, description: str, default: str, names: Callable[[Scene], 
     )
 
 
-def _users(scene: Scene) -> Iterator[Any]:
-    """The settings of the objects that go by this scene's names."""
+def _object_settings_in(scene: Scene) -> Iterator[Any]:
+    """Yield the settings of each editable object that uses this scene's channel and profile names.
+
+    That is every object with settings, except those that are only in other scenes.
+    """
     own = set(scene.objects)
-    foreign = {each for other in bpy.data.scenes for each in other.objects} - own
+    in_other_scenes = {each for other in bpy.data.scenes for each in other.objects} - own
     for each in bpy.data.objects:
-        if each not in foreign and settings_of(each) and is_editable(each):
+        if each not in in_other_scenes and settings_of(each) and is_editable(each):
             yield each.hitscan
 
 
-def _replace(owner: Any, attribute: str, old: str, new: str) -> None:
+def _replace_name(owner: Any, attribute: str, old: str, new: str) -> None:
+    """Set a string property to `new` if it equals `old`, ignoring letter case."""
     if getattr(owner, attribute).casefold() == old.casefold():
         setattr(owner, attribute, new)
 
 
-def _replace_listed(entries: Any, old: str, new: str | None) -> None:
+def _replace_in_collection(entries: Any, old: str, new: str | None) -> None:
+    """Rename a collection property's items called `old` to `new`, or remove them if
+    `new` is None.
+    """
     for index in reversed(range(len(entries))):
         if entries[index].name.casefold() == old.casefold():
             changes.touch(entries.id_data)
@@ -97,60 +113,73 @@ def _replace_listed(entries: Any, old: str, new: str | None) -> None:
 
 
 def replace_channel(scene: Scene, old: str, new: str | None) -> None:
-    """Follow a channel's new name, or its removal. A trace along a removed one says so itself."""
-    users = list(_users(scene))
+    """Update the references to channel `old` after it is renamed to `new`, or removed if `new` is
+    None.
+
+    A trace on a removed channel keeps the name, and reports the problem when it is fired.
+    """
+    users = list(_object_settings_in(scene))
     for profile in [*scene.hitscan.profiles, *(user.custom for user in users)]:
-        _replace_listed(profile.responses, old, new)
-        _replace(profile, "object_type", old, new or "WorldStatic")
-    _replace(scene.hitscan, "response_channel", old, new or stock.DEFAULT_CHANNEL)
+        _replace_in_collection(profile.responses, old, new)
+        _replace_name(profile, "object_type", old, new or "WorldStatic")
+    _replace_name(scene.hitscan, "response_channel", old, new or stock.DEFAULT_CHANNEL)
     for user in users if new else ():
-        _replace(user.trace, "channel", old, new)
-        _replace_listed(user.trace.object_types, old, new)
+        _replace_name(user.trace, "channel", old, new)
+        _replace_in_collection(user.trace.object_types, old, new)
 
 
 def _replace_profile(scene: Scene, old: str, new: str) -> None:
-    for user in _users(scene):
-        _replace(user, "profile", old, new)
-        _replace(user.trace, "profile", old, new)
+    """Update the objects and traces that use profile `old` to use the name `new`."""
+    for user in _object_settings_in(scene):
+        _replace_name(user, "profile", old, new)
+        _replace_name(user.trace, "profile", old, new)
 
 
 def unique_name(wanted: str, taken: list[str]) -> str:
-    """A name that differs from all others, in any letter case."""
+    """Return `wanted`, with a number appended if needed, so that no name in `taken` equals it.
+
+    Letter case is ignored, and a blank name becomes "Unnamed".
+    """
     stem, lowered = wanted.strip() or "Unnamed", {name.casefold() for name in taken}
     candidates = (f"{stem} {number}" if number > 1 else stem for number in range(1, len(taken) + 2))
     return next(name for name in candidates if name.casefold() not in lowered)
 
 
-def _follow_name(entry: Any, others: list[str], replace: Callable[[Scene, str, str], None]) -> None:
+def _propagate_rename(
+    entry: Any, others: list[str], replace: Callable[[Scene, str, str], None]
+) -> None:
+    """Make a renamed entry's name differ from `others`, then call `replace` to update
+    references.
+    """
     name = unique_name(entry.name, others)
     if name != entry.name:
-        entry.name = name  # which calls this again
+        entry.name = name  # the update callback then calls this function again
     elif entry.known_as != name:
-        former, entry.known_as = entry.known_as, name
-        if former and former not in stock.PROFILES:
-            replace(entry.id_data, former, name)
+        old_name, entry.known_as = entry.known_as, name
+        if old_name and old_name not in stock.PROFILES:
+            replace(entry.id_data, old_name, name)
 
 
-def _channel_renamed(entry: Any, _context: Context) -> None:
+def _on_channel_renamed(entry: Any, _context: Context) -> None:
     own = [each.name for each in entry.id_data.hitscan.channels if each != entry]
-    _follow_name(entry, [*stock.CHANNELS, *own], replace_channel)
+    _propagate_rename(entry, [*stock.CHANNELS, *own], replace_channel)
 
 
-def _profile_renamed(entry: Any, _context: Context) -> None:
+def _on_profile_renamed(entry: Any, _context: Context) -> None:
     if isinstance(entry.id_data, Scene):
         own = [each.name for each in entry.id_data.hitscan.profiles if each != entry]
-        fixed = [name for name in stock.PROFILES if entry.known_as not in {"", name}]
-        _follow_name(entry, [CUSTOM, *fixed, *own], _replace_profile)
+        stock_names = [name for name in stock.PROFILES if entry.known_as not in {"", name}]
+        _propagate_rename(entry, [CUSTOM, *stock_names, *own], _replace_profile)
 
 
 def _known_as() -> Any:
-    return hidden(StringProperty, "Known As", "The name that others use")
+    return hidden_setting(StringProperty, "Known As", "The name that others use")
 
 
 class StoredChannel(bpy.types.PropertyGroup):
-    """One of the user's channels."""
+    """A collision channel that the user has added to a scene."""
 
-    name: StringProperty(name="Name", description="The channel's name", update=_channel_renamed)
+    name: StringProperty(name="Name", description="The channel's name", update=_on_channel_renamed)
     known_as: _known_as()
     kind: one_of("Kind", "What the channel stands for", CHANNEL_KINDS)
     default: one_of(
@@ -162,21 +191,25 @@ class StoredChannel(bpy.types.PropertyGroup):
 
 
 class StoredResponse(bpy.types.PropertyGroup):
-    """A response to the channel that `name` gives."""
+    """A profile's response to one channel. The item's `name` is the channel's name."""
 
     response: one_of(
         "Response",
         "What a trace on this channel meets",
         RESPONSES,
         default="BLOCK",
-        update=changes.touch_owner,
+        update=changes.mark_owner_dirty,
     )
 
 
 class StoredProfile(bpy.types.PropertyGroup):
-    """One of the user's profiles, a change to the stock one of its name, or an object's own."""
+    """A collision profile that is stored in the file.
 
-    name: StringProperty(name="Name", description="The profile's name", update=_profile_renamed)
+    In a scene it is a new profile, or overrides the stock profile of the same name. In an object it
+    is that object's Custom profile.
+    """
+
+    name: StringProperty(name="Name", description="The profile's name", update=_on_profile_renamed)
     known_as: _known_as()
     enabled: one_of(
         "Enabled",
@@ -188,9 +221,9 @@ class StoredProfile(bpy.types.PropertyGroup):
             ("QUERY_AND_PHYSICS", "Query and Physics", "Both", 3),
         ),
         default="QUERY_AND_PHYSICS",
-        update=changes.touch_owner,
+        update=changes.mark_owner_dirty,
     )
-    object_type: choice(
+    object_type: name_choice(
         "Object Type", "What it is", "WorldStatic", lambda scene: channel_names(scene, "OBJECT")
     )
     responses: CollectionProperty(

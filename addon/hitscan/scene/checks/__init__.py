@@ -1,1 +1,1 @@
-"""What checks read from a scene beyond its World, and what they keep in it."""
+"""What the checks read from a scene besides its `World`, and the settings that they store in it."""

@@ -1,7 +1,8 @@
-"""The findings that an artist has accepted.
+"""Storing the findings that an artist has accepted as not being faults.
 
-One about a prop is kept in that object, in its own space, so it follows a move, a new name, a
-duplicate or a link. One about the level, or about a linked prop, is kept in the scene.
+A finding about a prop is stored in that object, in its local space, so that it survives moving,
+renaming, duplicating and linking. A finding about the level, or about a linked prop, is stored in
+the scene.
 """
 
 from collections.abc import Iterator
@@ -18,73 +19,85 @@ from ..common.roles import settings_of
 from ..common.units import metres_per_unit
 from ..common.versions import is_editable
 
-_OF_THE_LEVEL = {"fall", "pit", "narrow_gap", "low_gap"}
-_WORSE = 1.5
-"""A finding that has grown this many times as bad is a new one."""
+_LEVEL_KINDS = {"fall", "pit", "narrow_gap", "low_gap"}
+"""The kinds of finding that are about the level as a whole, not about a prop."""
+_MAX_GROWTH = 1.5
+"""An accepted finding is reported again once its amount exceeds the accepted one by this factor."""
 
 
 def objects_of(scene: Scene, finding: Finding) -> list[Object]:
-    """Those that are still there."""
+    """Return the objects that a finding names and that are still in the scene."""
     return [*filter(None, map(scene.objects.get, finding.objects))]
 
 
-def _matrix(scene: Scene, owner: Object) -> Array:
+def _world_matrix(scene: Scene, owner: Object) -> Array:
     return array_of(owner.matrix_world, metres_per_unit(scene))
 
 
-def _props(scene: Scene, finding: Finding) -> list[Object]:
-    return [] if finding.kind in _OF_THE_LEVEL else objects_of(scene, finding)
+def _props_of(scene: Scene, finding: Finding) -> list[Object]:
+    """Return the props that a finding is about; none if it is about the level."""
+    return [] if finding.kind in _LEVEL_KINDS else objects_of(scene, finding)
 
 
-def _in_prop(scene: Scene, finding: Finding, first: Object) -> Array:
-    return transform_points(np.linalg.pinv(_matrix(scene, first)), finding.position)
+def _local_position(scene: Scene, finding: Finding, prop: Object) -> Array:
+    """Return a finding's position in the local space of `prop`."""
+    return transform_points(np.linalg.pinv(_world_matrix(scene, prop)), finding.position)
 
 
-def _matches(scene: Scene, finding: Finding) -> Iterator[tuple[Any, int]]:
-    """Each list that has an entry for a finding, with its place in that: the last first."""
-    props = _props(scene, finding)
+def _matching_entries(scene: Scene, finding: Finding) -> Iterator[tuple[Any, int]]:
+    """Yield (collection, index) for each stored acceptance that covers a finding.
+
+    Indices descend within a collection, so that the entries can be removed in this order.
+    """
+    props = _props_of(scene, finding)
     lists = [(scene.hitscan.checks.accepted, np.eye(4))]
     lists += [
-        (settings.accepted, _matrix(scene, props[0]))
+        (settings.accepted, _world_matrix(scene, props[0]))
         for each in props
         if (settings := settings_of(each))
     ]
     for entries, matrix in lists:
         for index, entry in reversed([*enumerate(entries)]):
             if entry.kind == finding.kind and entry.name in {"", *finding.objects}:
-                gap = np.linalg.norm(
+                distance = np.linalg.norm(
                     transform_points(matrix, np.array(entry.position)) - finding.position
                 )
-                if gap <= finding.size / 2 + 1e-4 and finding.amount <= _WORSE * entry.amount:
+                if (
+                    distance <= finding.size / 2 + 1e-4
+                    and finding.amount <= _MAX_GROWTH * entry.amount
+                ):
                     yield entries, index
 
 
 def is_accepted(scene: Scene, finding: Finding) -> bool:
-    """Whether it, or one much like it in the same place, has been."""
-    return finding.position is not None and any(_matches(scene, finding))
+    """Return whether this finding, or one of its kind and about as bad in its place,
+    was accepted.
+    """
+    return finding.position is not None and any(_matching_entries(scene, finding))
 
 
 def accept(scene: Scene, finding: Finding) -> None:
-    """For its object and all its copies."""
+    """Store a finding as accepted, so that checks pass over it for its objects and their copies."""
     if finding.position is None:
         raise InputError("this finding cannot be accepted: it says that nothing was checked")
-    props = _props(scene, finding)
+    props = _props_of(scene, finding)
     if owners := [*filter(is_editable, props)]:
-        made = [
-            (each.hitscan.accepted.add(), _in_prop(scene, finding, props[0])) for each in owners
+        added = [
+            (each.hitscan.accepted.add(), _local_position(scene, finding, props[0]))
+            for each in owners
         ]
     elif is_editable(scene):
-        made = [(scene.hitscan.checks.accepted.add(), finding.position)]
-        made[0][0].name = props[0].name if props else ""
+        added = [(scene.hitscan.checks.accepted.add(), finding.position)]
+        added[0][0].name = props[0].name if props else ""
     else:
         raise InputError(f"the scene '{scene.name}' cannot be changed")
-    for entry, position in made:
+    for entry, position in added:
         entry.kind, entry.position, entry.amount = finding.kind, position.tolist(), finding.amount
 
 
 def withdraw(scene: Scene, finding: Finding) -> None:
-    """Have it count again."""
-    for entries, index in [*_matches(scene, finding)]:
+    """Remove every stored acceptance that covers a finding, so that it counts as a fault again."""
+    for entries, index in [*_matching_entries(scene, finding)]:
         if not is_editable(entries.id_data):
             raise InputError(f"it was accepted in the file that '{entries.id_data.name}' is from")
         entries.remove(index)

@@ -1,6 +1,7 @@
-"""A scene's settings for its checks, and the findings that have been accepted.
+"""A scene's settings for the checks, and its accepted findings.
 
-The player's sizes are in metres, whatever the scene's units."""
+The player's sizes are in metres, whatever the scene's units.
+"""
 
 import math
 import sys
@@ -16,10 +17,10 @@ from bpy.props import (
 )
 
 from ...defaults import AUDIT_SHAPES, AUDIT_VERTICES, DEFAULT_SPACING, FEWEST_CORNERS, PLAYERS
-from ..channels.properties import channel_names, choice
-from ..common.declarations import one_of, setting, switch
+from ..channels.properties import channel_names, name_choice
+from ..common.declarations import bool_setting, one_of, setting
 
-_HELD = sys.modules[__name__]  # for the reason that `properties` gives
+_KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/properties.py
 
 MARKERS = (
     ("START", "Start", "Where the player's feet begin", "OUTLINER_OB_ARMATURE", 1),
@@ -35,25 +36,34 @@ _RADIUS, _HEIGHT, _STEP, _SLOPE = PLAYERS["unreal"]
 
 
 def player_sizes(settings: Any) -> tuple[float, ...]:
-    """In the order of `defaults.PLAYERS`."""
+    """Return the player's (radius, height, step height) in metres, then its max slope
+    in degrees.
+    """
     return settings.radius, settings.height, settings.step_height, math.degrees(settings.max_slope)
 
 
-def _preset(settings: Any) -> int:
-    own = [round(each, 3) for each in player_sizes(settings)]
+def _get_preset(settings: Any) -> int:
+    """Return the index of the engine preset that has the player's sizes, or the index of Custom."""
+    current = [round(each, 3) for each in player_sizes(settings)]
     return next(
-        (number for number, sizes in enumerate(PLAYERS.values()) if [*sizes] == own), len(PLAYERS)
+        (number for number, sizes in enumerate(PLAYERS.values()) if [*sizes] == current),
+        len(PLAYERS),
     )
 
 
-def _take_preset(settings: Any, number: int) -> None:
+def _set_preset(settings: Any, number: int) -> None:
+    """Set the player's sizes from the engine preset with index `number`. Custom changes nothing."""
     if number < len(PLAYERS):
         settings.radius, settings.height, settings.step_height, slope = [*PLAYERS.values()][number]
         settings.max_slope = math.radians(slope)
 
 
-class Acceptance(bpy.types.PropertyGroup):
-    """A finding that is no fault. In a scene's list, `name` is that of its object."""
+class AcceptedFinding(bpy.types.PropertyGroup):
+    """A finding that the artist has accepted as not being a fault.
+
+    In a scene's list, `name` is the name of the finding's object, or empty if it is about the
+    level.
+    """
 
     kind: StringProperty(name="Kind", description="The kind of finding")
     position: FloatVectorProperty(
@@ -63,9 +73,11 @@ class Acceptance(bpy.types.PropertyGroup):
 
 
 class CheckSettings(bpy.types.PropertyGroup):
-    """What the Checks panel shows."""
+    """A scene's settings for the collision audit and the walk test, as the Checks panel
+    shows them.
+    """
 
-    use_audit: switch("Audit", "Compare the colliders with the meshes", default=True)
+    use_audit: bool_setting("Audit", "Compare the colliders with the meshes", default=True)
     tolerance: setting(
         FloatProperty,
         "Tolerance (m)",
@@ -89,8 +101,8 @@ class CheckSettings(bpy.types.PropertyGroup):
         IntProperty, "Max Shapes", "The most on one prop", AUDIT_SHAPES, 1, soft_max=256
     )
 
-    use_walk: switch("Walk Test", "Walk the level from its start markers", default=True)
-    player: one_of("Player", "Whose sizes to take", _PRESETS, get=_preset, set=_take_preset)
+    use_walk: bool_setting("Walk Test", "Walk the level from its start markers", default=True)
+    player: one_of("Player", "Whose sizes to take", _PRESETS, get=_get_preset, set=_set_preset)
     radius: setting(
         FloatProperty, "Radius (m)", "Of the player's capsule", _RADIUS, 0.02, 1e3, soft_max=2
     )
@@ -131,14 +143,18 @@ class CheckSettings(bpy.types.PropertyGroup):
         1e3,
         soft_max=1,
     )
-    channel: choice("Channel", "The channel that the player is swept on", "Pawn", channel_names)
+    channel: name_choice(
+        "Channel", "The channel that the player is swept on", "Pawn", channel_names
+    )
 
-    show_heat: switch("Heat", "Color each prop by its collision's error")
-    show_labels: switch("Labels", "Mark the worst findings, and the active one", default=True)
-    show_walk: switch("Reach", "Show where the player got to, and the paths", default=True)
+    show_heat: bool_setting("Heat", "Color each prop by its collision's error")
+    show_labels: bool_setting("Labels", "Mark the worst findings, and the active one", default=True)
+    show_walk: bool_setting("Reach", "Show where the player got to, and the paths", default=True)
     accepted: CollectionProperty(
-        type=Acceptance, name="Accepted", description="The level's findings that are not faults"
+        type=AcceptedFinding,
+        name="Accepted",
+        description="The level's findings that are not faults",
     )
 
 
-CLASSES = (Acceptance, CheckSettings)
+CLASSES = (AcceptedFinding, CheckSettings)

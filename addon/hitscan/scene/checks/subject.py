@@ -1,4 +1,4 @@
-"""A scene as an engine would get it: a copy of its World, with its foreign colliders in use."""
+"""Reading a scene for the checks as an engine would get it, with its imported colliders in use."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,11 +14,16 @@ from ...core.fitting.surfaces import Surface
 from ...core.runtime.arrays import Array
 from ...formats.foreign_names import unreal_kind
 from ..colliders.imported.discovery import Survey, stand_in_kind
-from ..colliders.imported.planning import Plan, plan
+from ..colliders.imported.planning import AdoptionPlan, plan
 from ..colliders.objects import rigid_frame
 from ..colliders.ownership import colliders_of
 from ..colliders.provenance import is_changed
-from ..common.evaluation import evaluated, read_mesh, revealed, world_matrix
+from ..common.evaluation import (
+    evaluated_object,
+    force_evaluation,
+    read_mesh,
+    world_matrix_in_metres,
+)
 from ..common.roles import is_collider
 from ..common.units import metres_per_unit
 from ..sync.mirror import Mirror, mirror_of
@@ -26,22 +31,28 @@ from ..sync.mirror import Mirror, mirror_of
 
 @dataclass(eq=False)
 class Subject:
-    """`findings` are those that only Blender's own data shows."""
+    """A snapshot of a scene for the checks to run on."""
 
     world: World
+    """A copy of the scene's world, in which colliders made for other programs count as adopted."""
     revision: int
-    """Of the mirror that it was made from."""
+    """The revision of the `Mirror` that the world was copied from."""
     findings: list[Finding] = field(default_factory=list)
+    """The faults that show only in Blender's data and not in the world, such as
+    orphaned colliders.
+    """
     warnings: list[str] = field(default_factory=list)
 
 
 def _surface(source: Object, matrix: Array) -> Surface:
+    """Return an object's mesh, transformed by `matrix`."""
     return Surface(*read_mesh(source, needs_faces=False)).moved(matrix)
 
 
-def _at_object(kind: str, source: Object, fault: str, unit: float) -> Finding:
+def _object_finding(kind: str, source: Object, fault: str, unit: float) -> Finding:
+    """Return a finding whose message is an object's name and then `fault`, located at its mesh."""
     try:
-        points, triangles = _surface(evaluated(source), world_matrix(source, unit))
+        points, triangles = _surface(evaluated_object(source), world_matrix_in_metres(source, unit))
     except InputError:
         return Finding(
             kind, f"'{source.name}' {fault}", (source.name,), np.array(source.location) * unit
@@ -55,8 +66,12 @@ def _at_object(kind: str, source: Object, fault: str, unit: float) -> Finding:
     )
 
 
-def _loose_ends(context: Context, survey: Survey, plans: list[Plan]) -> Iterator[Finding]:
-    """Colliders that belong to nothing, and Unreal's that it would not take as they are."""
+def _orphan_and_shape_findings(
+    context: Context, index: Survey, plans: list[AdoptionPlan]
+) -> Iterator[Finding]:
+    """Yield findings for colliders with no prop, and for Unreal collision meshes of a
+    wrong shape.
+    """
     unit = metres_per_unit(context.scene)
     orphans = dict.fromkeys(
         (
@@ -68,26 +83,29 @@ def _loose_ends(context: Context, survey: Survey, plans: list[Plan]) -> Iterator
     )
     orphans |= {
         each: "is named for a mesh that is not there"
-        for each in survey.stand_ins
-        if not [*survey.props_for(each)]
+        for each in index.collision_meshes
+        if not [*index.candidate_props(each)]
     }
     unreal = [each for each in plans if unreal_kind(each.source.name)]
-    with revealed([*orphans, *(each.source for each in unreal)]):
+    with force_evaluation([*orphans, *(each.source for each in unreal)]):
         for orphan, reason in orphans.items():
-            yield _at_object("orphan", orphan, f"{reason}, so it never collides", unit)
+            yield _object_finding("orphan", orphan, f"{reason}, so it never collides", unit)
         for source, _, shapes in unreal:
             if stand_in_kind(source) == "HULL":
                 yield from hull_faults(
                     source.name,
-                    _surface(evaluated(source), world_matrix(source, unit)),
+                    _surface(evaluated_object(source), world_matrix_in_metres(source, unit)),
                     in_pieces=True,
                 )
             elif flaw := next(filter(None, (each.flaw for each in shapes)), None):
-                yield _at_object("misshapen", source, flaw.partition(", so")[0], unit)
+                yield _object_finding("misshapen", source, flaw.partition(", so")[0], unit)
 
 
-def _edited_hulls(context: Context, mirror: Mirror) -> Iterator[Finding]:
-    """A hull that was shaped by hand collides as if it were convex, whatever it shows."""
+def _edited_hull_findings(context: Context, mirror: Mirror) -> Iterator[Finding]:
+    """Yield findings for hull colliders that were edited by hand into a shape that is not convex.
+
+    Such a collider still collides as its convex hull, whatever its wireframe shows.
+    """
     seen: set[object] = set()
     for prop in context.view_layer.objects:
         edited = {
@@ -106,9 +124,14 @@ def _edited_hulls(context: Context, mirror: Mirror) -> Iterator[Finding]:
                     )
 
 
-def _put_to_use(world: World, stand_ins: list[Object], plans: list[Plan], unit: float) -> None:
-    """What Adopt Colliders would do, but to the world alone."""
-    gained: dict[str, list[PlacedShape]] = defaultdict(list)
+def _adopt_in_world(
+    world: World, collision_meshes: list[Object], plans: list[AdoptionPlan], unit: float
+) -> None:
+    """Change `world` as Adopt Colliders would, without changing the Blender scene.
+
+    The props gain the planned shapes, and the bodies of the collision meshes are removed.
+    """
+    added_shapes: dict[str, list[PlacedShape]] = defaultdict(list)
     for source, prop, shapes in plans:
         frame = rigid_frame(prop or source, unit)
         if prop is None or prop.type in {"EMPTY", "ARMATURE"}:
@@ -119,19 +142,19 @@ def _put_to_use(world: World, stand_ins: list[Object], plans: list[Plan], unit: 
                 complexity="simple_only",
             )
         else:
-            within = np.linalg.solve(world_matrix(prop, unit), frame)
-            gained[prop.name] += [
-                each.placed.shape.at(matrix=within @ each.placed.matrix, name=source.name)
+            frame_to_prop = np.linalg.solve(world_matrix_in_metres(prop, unit), frame)
+            added_shapes[prop.name] += [
+                each.placed.shape.at(matrix=frame_to_prop @ each.placed.matrix, name=source.name)
                 for each in shapes
             ]
-    retired = {each.name for each in stand_ins}
-    for body in world.bodies if retired or gained else ():
-        shown = (body.complex[0].name if body.complex else "") or body.name
-        if shown in retired or (shown in gained and body.complex):
+    replaced_names = {each.name for each in collision_meshes}
+    for body in world.bodies if replaced_names or added_shapes else ():
+        object_name = (body.complex[0].name if body.complex else "") or body.name
+        if object_name in replaced_names or (object_name in added_shapes and body.complex):
             world.remove(body)
-        if shown in gained and body.complex:
+        if object_name in added_shapes and body.complex:
             world.add(
-                [*body.shapes, *gained[shown]],
+                [*body.shapes, *added_shapes[object_name]],
                 name=body.name,
                 matrix=body.matrix,
                 profile=body.profile,
@@ -142,13 +165,14 @@ def _put_to_use(world: World, stand_ins: list[Object], plans: list[Plan], unit: 
 
 
 def read_subject(context: Context) -> Subject:
-    """The scene is left as it is."""
-    survey, unit = Survey(context.scene), metres_per_unit(context.scene)
-    plans, warnings = plan(survey, None, unit, default_hulls=False)
-    findings, mirror = [*_loose_ends(context, survey, plans)], mirror_of(context.scene)
-    subject = Subject(mirror.world.snapshot(), mirror.revision, findings, mirror.warnings)
-    subject.warnings += [each for each in warnings if "its render mesh" not in each]
-    subject.findings += _edited_hulls(context, mirror)
-    subject.findings += [Finding("unreadable", each) for each in mirror.errors]
-    _put_to_use(subject.world, survey.stand_ins, plans, unit)
-    return subject
+    """Return a snapshot of the current scene for the checks. The scene itself is not changed."""
+    index, unit = Survey(context.scene), metres_per_unit(context.scene)
+    plans, warnings = plan(index, None, unit, default_hulls=False)
+    findings = [*_orphan_and_shape_findings(context, index, plans)]
+    mirror = mirror_of(context.scene)
+    checked = Subject(mirror.world.snapshot(), mirror.revision, findings, mirror.warnings)
+    checked.warnings += [each for each in warnings if "its render mesh" not in each]
+    checked.findings += _edited_hull_findings(context, mirror)
+    checked.findings += [Finding("unreadable", each) for each in mirror.errors]
+    _adopt_in_world(checked.world, index.collision_meshes, plans, unit)
+    return checked

@@ -1,1 +1,1 @@
-"""The child objects that stand for a prop's simple shapes, and how they are stored."""
+"""Collider objects: the wireframe children that give a prop its simple collision shapes."""

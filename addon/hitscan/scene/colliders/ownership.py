@@ -1,18 +1,19 @@
-"""Which colliders belong to which prop, and keeping that true as artists work.
+"""Which colliders belong to which prop, and repairing those links as artists edit the scene.
 
-A collider is a child of its prop, and the prop also lists it. Blender looks after neither link as
-an artist would wish, but comparing the two tells what has happened:
+A collider is a child of its prop, and the prop also lists it. Blender maintains neither link as an
+artist would expect, but comparing the two shows what has happened.
 
-    the prop lists it, but...           what happened                   the mend
+    The prop lists the collider, but    What happened               The repair
     it is in no collection,
-      and has been seen before          the collider was deleted        strike it off
-      and has not                       a script appended the prop      link it beside the prop
+      and has been seen before          it was deleted              remove it from the list
+      and has not been seen             the prop was appended       link it beside the prop
     it has another parent, or none,
-      and the prop has a new name       the prop is a duplicate         give it a copy of its own
-      and the prop has its old name     the collider was taken away     strike it off
-    nobody lists it, and...
-    it has a parent                     it was duplicated or moved      list it
-    it has none, but had one            the prop was deleted            take it out of the scene
+      and the prop has a new name       the prop is a duplicate     give the prop its own copy
+      and the prop has its old name     it was taken off the prop   remove it from the list
+
+    No prop lists the collider, and
+    it has a parent                     it was copied or moved      add it to the parent's list
+    it has no parent, but had one       the prop was deleted        unlink it from the scene
 """
 
 from collections.abc import Iterable
@@ -23,42 +24,50 @@ from bpy.types import Context, Object
 from ..common.listing import is_voxels, voxel_colliders_in
 from ..common.roles import is_collider, settings_of
 from ..common.versions import FORMAT_VERSION, is_editable
-from .held_poses import hold_in_place
+from .apply_transform import preserve_pose
 
-_present: set[int] = set()
-"""The colliders that have been seen in this session. Any other has only just been appended."""
+_seen_colliders: set[int] = set()
+"""The `session_uid` of each collider seen in this session. Any other has just been appended."""
 
 
-def _listed(prop: Object) -> list[Object]:
+def _listed_colliders(prop: Object) -> list[Object]:
+    """Return the objects in a prop's stored collider list, whether or not they still
+    belong to it.
+    """
     settings = settings_of(prop)
     return [link.object for link in settings.colliders if link.object] if settings else []
 
 
 def _is_duplicate(prop: Object, collider: Object) -> bool:
-    """Whether a prop lists a collider only because it was copied from the collider's own."""
+    """Return whether a prop lists a collider only because it is a copy of the
+    collider's real prop.
+    """
     parent = collider.parent
     return bool(
         prop.hitscan.listed_as != prop.name
         or prop.override_library
-        or (parent is not None and collider in _listed(parent))
+        or (parent is not None and collider in _listed_colliders(parent))
     )
 
 
 def _is_deleted(collider: Object) -> bool:
-    """A prop's list is one user of a collider; its collections are the rest."""
+    """Return whether a local collider is in no collection, so that only a prop's list keeps it."""
     return collider.users - collider.use_fake_user <= 1 and not collider.library
 
 
-def note_as_present(objects: Iterable[Object]) -> None:
-    """Take these colliders, should they be in no collection, for deleted."""
-    _present.update(each.session_uid for each in objects)
+def mark_as_seen(objects: Iterable[Object]) -> None:
+    """Record objects as seen, so that one later found in no collection counts as deleted.
+
+    A collider in no collection that was never seen counts as newly appended instead.
+    """
+    _seen_colliders.update(each.session_uid for each in objects)
 
 
 def colliders_of(prop: Object) -> list[Object]:
-    """The colliders that give a prop its shapes, even if they have not been mended yet."""
+    """Return a prop's collider objects. The result is right even before `repair_links` has run."""
     return [
         collider
-        for collider in _listed(prop)
+        for collider in _listed_colliders(prop)
         if is_collider(collider)
         and not _is_deleted(collider)
         and (collider.parent == prop or _is_duplicate(prop, collider))
@@ -66,15 +75,15 @@ def colliders_of(prop: Object) -> list[Object]:
 
 
 def set_colliders(prop: Object, colliders: list[Object]) -> None:
-    """Make these a prop's colliders, and no others."""
-    for former in _listed(prop):
-        if former.parent is None and is_editable(former):
-            former.hitscan.attached = _is_duplicate(prop, former)
+    """Replace the list of colliders that a prop stores with `colliders`."""
+    for old_collider in _listed_colliders(prop):
+        if old_collider.parent is None and is_editable(old_collider):
+            old_collider.hitscan.attached = _is_duplicate(prop, old_collider)
     settings = prop.hitscan
     settings.colliders.clear()
     if not colliders:
         settings.property_unset("fit_error")
-    note_as_present(colliders)
+    mark_as_seen(colliders)
     for collider in colliders:
         settings.colliders.add().object = collider
         collider.hitscan.attached, collider.hitscan.format_version = True, FORMAT_VERSION
@@ -83,36 +92,49 @@ def set_colliders(prop: Object, colliders: list[Object]) -> None:
 
 
 def collider_name(prop: Object, shape: str, bone: str | None = None) -> str:
-    """The name for a new collider."""
+    """Return the name for a new collider: its bone's or prop's name and its shape, as
+    "Crate.box".
+    """
     return f"{bone or prop.name}.{shape.lower()}"
 
 
-def link_beside(collider: Object, prop: Object) -> None:
-    """Put a collider in its prop's collections, but not in Blender's own simulation."""
+def link_to_collections_of(collider: Object, prop: Object) -> None:
+    """Link a collider to its prop's local collections, or to the scene collection if there are
+    none.
+
+    The collection of Blender's rigid body world is left out.
+    """
     simulated = {s.rigidbody_world.collection for s in bpy.data.scenes if s.rigidbody_world}
-    homes = [each for each in prop.users_collection if each not in simulated and not each.library]
-    for collection in homes or [bpy.context.scene.collection]:
+    collections = [
+        each for each in prop.users_collection if each not in simulated and not each.library
+    ]
+    for collection in collections or [bpy.context.scene.collection]:
         collection.objects.link(collider)
 
 
 def _copy_for(prop: Object, collider: Object) -> Object:
+    """Return a copy of a collider, with its own mesh, that is parented to `prop`."""
     copy = collider.copy()
     copy.data = collider.data.copy()  # Apply Transform refuses a shared mesh
     copy.name = copy.data.name = collider_name(prop, collider.hitscan.shape, collider.parent_bone)
     copy.parent = prop
     copy.parent_type, copy.parent_bone = collider.parent_type, collider.parent_bone
     copy.matrix_parent_inverse = collider.matrix_parent_inverse
-    link_beside(copy, prop)
+    link_to_collections_of(copy, prop)
     return copy
 
 
-def _mend_prop(prop: Object) -> bool:
-    """Returns whether anything had to change."""
-    appended = [c for c in _listed(prop) if c.session_uid not in _present and _is_deleted(c)]
+def _repair_prop(prop: Object) -> bool:
+    """Bring a prop's collider list up to date, and return whether anything changed."""
+    appended = [
+        c
+        for c in _listed_colliders(prop)
+        if c.session_uid not in _seen_colliders and _is_deleted(c)
+    ]
     for collider in appended:
-        link_beside(collider, prop)
+        link_to_collections_of(collider, prop)
     colliders, settings = colliders_of(prop), prop.hitscan
-    note_as_present(colliders)
+    mark_as_seen(colliders)
     intact = len(colliders) == len(settings.colliders) and settings.listed_as == prop.name
     if intact and all(collider.parent == prop for collider in colliders):
         return bool(appended)
@@ -120,13 +142,17 @@ def _mend_prop(prop: Object) -> bool:
     return True
 
 
-def _mend_collider(collider: Object) -> list[Object]:
-    """Returns the props whose colliders changed."""
+def _repair_collider(collider: Object) -> list[Object]:
+    """Repair the links of a collider that may have been reparented. Return the props
+    that changed.
+    """
     parent = collider.parent
-    if parent is not None and collider in _listed(parent):
-        return [parent] if is_editable(parent) and _mend_prop(parent) else []
+    if parent is not None and collider in _listed_colliders(parent):
+        return [parent] if is_editable(parent) and _repair_prop(parent) else []
     others = bpy.data.objects if collider.users > 1 else ()
-    changed = [p for p in others if collider in _listed(p) and is_editable(p) and _mend_prop(p)]
+    changed = [
+        p for p in others if collider in _listed_colliders(p) and is_editable(p) and _repair_prop(p)
+    ]
     if parent is None:
         if collider.hitscan.attached:
             for collection in collider.users_collection:
@@ -140,21 +166,33 @@ def _mend_collider(collider: Object) -> list[Object]:
 
 
 def mend(objects: Iterable[Object]) -> list[Object]:
-    """Mend the links of objects that may have changed. Returns the props whose colliders did."""
+    """Repair the links between props and colliders among objects that may have been edited.
+
+    Colliders that Apply Transform has misplaced are put back too. Returns the props whose colliders
+    changed.
+    """
     involved = [each for each in objects if settings_of(each) and is_editable(each)]
-    changed = [prop for prop in involved if prop.hitscan.colliders and _mend_prop(prop)]
-    sound = {collider for prop in involved for collider in _listed(prop) if collider.parent == prop}
+    changed = [prop for prop in involved if prop.hitscan.colliders and _repair_prop(prop)]
+    valid = {
+        collider
+        for prop in involved
+        for collider in _listed_colliders(prop)
+        if collider.parent == prop
+    }
     for collider in filter(is_collider, involved):
-        if collider not in sound:
-            changed += _mend_collider(collider)
-            sound.update(colliders_of(collider.parent) if collider.parent else ())
-        if hold_in_place(collider):
+        if collider not in valid:
+            changed += _repair_collider(collider)
+            valid.update(colliders_of(collider.parent) if collider.parent else ())
+        if preserve_pose(collider):
             changed.append(collider.parent)
     return changed
 
 
 def active_voxels(context: Context) -> Object | None:
-    """The voxel collider that is active, or that the active prop has, or else the only one."""
-    active, every = context.view_layer.objects.active, voxel_colliders_in(context)
+    """Return the voxel collider that the interface should act on, or None.
+
+    It is the active object, or else the active prop's first, or else the view layer's only one.
+    """
+    active, in_layer = context.view_layer.objects.active, voxel_colliders_in(context)
     own = filter(is_voxels, [active, *colliders_of(active)] if active else [])
-    return next(own, every[0] if len(every) == 1 else None)
+    return next(own, in_layer[0] if len(in_layer) == 1 else None)

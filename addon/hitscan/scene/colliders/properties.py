@@ -1,4 +1,4 @@
-"""A scene's settings for fitting."""
+"""A scene's settings for fitting colliders."""
 
 import functools
 from typing import Any
@@ -15,8 +15,8 @@ from ...defaults import (
 )
 from ..common.declarations import setting
 
-BLENDS = 5
-"""Of a mesh's vertices, that `provenance` stores: one more than it takes to tell a transform."""
+FINGERPRINT_POINTS = 5
+"""The points in a mesh's fingerprint (see `provenance`): one more than fix an affine transform."""
 
 METHODS = (
     ("AUTO", "Auto", "A few boxes, round shapes and hulls that keep openings open", "SHADERFX", 0),
@@ -31,12 +31,14 @@ METHODS = (
     ("VOXELS", "Voxels", "A grid of cells, for a voxel game", "MOD_REMESH", 10),
     ("THOROUGH", "Thorough", "Hulls found by CoACD, which takes minutes", "TIME", 9),
 )
+"""The enum items for the fitting methods."""
 TARGETS = (
     ("OBJECT", "Object", "Fit each object by itself", 0),
     ("PART", "Loose Part", "Fit each loose part by itself", 1),
     ("SELECTION", "Selection", "Fit all that is selected as one, for the active object", 2),
     ("BONE", "Bone", "Give each bone of a skinned character a hitbox, from its weights", 3),
 )
+"""The enum items for what each set of shapes is fitted to."""
 DOPS = (
     ("10X", "10, along X", "Bevel the edges that run along X", 0),
     ("10Y", "10, along Y", "Bevel the edges that run along Y", 1),
@@ -48,7 +50,10 @@ DOPS = (
 
 
 def fit_properties(*options: str) -> dict[str, Any]:
-    """The settings, by name, for the scene and for the operator."""
+    """Return the property declarations of the fit settings by name, for the scene and the operator.
+
+    `options` are the Blender property flags, such as "SKIP_SAVE", that every property gets.
+    """
     declare = functools.partial(setting, options=set(options))
     distance = {"subtype": "DISTANCE", "min": 0, "max": 1e9, "step": 1, "precision": 3}
     return {
@@ -99,7 +104,7 @@ def fit_properties(*options: str) -> dict[str, Any]:
 
 
 class FitSettings(bpy.types.PropertyGroup):
-    """What the Colliders panel's Settings show."""
+    """A scene's settings for fitting colliders, as the Colliders panel shows them."""
 
     __annotations__ = fit_properties()
 

@@ -1,8 +1,10 @@
-"""Telling the colliders that are as they were fitted from those that were made or changed by hand.
+"""Telling colliders that are still as they were fitted from those that were made or edited by hand.
 
-A fitted collider stores a few blends of its vertices, in its prop's space, and a few of the prop's
-own. It is unchanged if its blends are where they were, or have gone wherever the prop's have: Apply
-Transform does that. Nothing here loads the core.
+A *fingerprint* is a few fixed affine combinations of an object's points, so an affine transform of
+the points transforms it in the same way. A fitted collider stores its own fingerprint, in its
+prop's space, and the prop's. It is unedited if its fingerprint has not moved, or has moved by the
+same affine transform as the prop's, which is what Apply Transform does. Least squares finds that
+transform. Importing this module does not load the core.
 """
 
 from typing import Any
@@ -13,90 +15,119 @@ from bpy.types import Object
 from ..common.arrays import array_of, positions_of
 from ..common.units import rows_of
 from ..common.versions import is_editable
-from .held_poses import bone_at_rest
+from .apply_transform import bone_rest_matrix
 from .ownership import colliders_of
-from .properties import BLENDS
+from .properties import FINGERPRINT_POINTS
 
-_UNMOVED, _MOVED_ALIKE = 1e-5, 3e-4
-"""Relative to the blends' size. Float32 is rounded a few times; then also solved with."""
+_UNMOVED_TOLERANCE, _MOVED_WITH_PROP_TOLERANCE = 1e-5, 3e-4
+"""The errors allowed, relative to a fingerprint's size, for "has not moved" and "moved with the
+prop".
+
+The first covers a few float32 roundings, and the second also the least-squares solve.
+"""
 
 _PROP_WEIGHT = 30
-"""The prop's blends settle the transform; the collider's, only what a flat prop's leave open."""
+"""The weight of the prop's fingerprint against the collider's in the least-squares fit.
+
+The prop's decides the transform. The collider's decides only what a flat prop leaves undetermined.
+"""
 
 
-def _points(holder: Object) -> Any:
-    """What Apply Transform moves: a mesh's vertices, a curve's points or the ends of bones."""
-    data = holder.data
-    if holder.type == "MESH":
+def _local_points(source: Object) -> Any:
+    """Return the local points that Apply Transform moves: vertices, curve points or bone ends."""
+    data = source.data
+    if source.type == "MESH":
         return positions_of(data)
-    if holder.type == "ARMATURE":
+    if source.type == "ARMATURE":
         return [end[:] for bone in data.bones for end in (bone.head_local, bone.tail_local)]
-    splines = data.splines if holder.type in {"CURVE", "SURFACE"} else ()
+    splines = data.splines if source.type in {"CURVE", "SURFACE"} else ()
     return [each.co[:3] for spline in splines for each in spline.bezier_points or spline.points]
 
 
-def blends_of(holder: Object) -> Any:
-    """Sums of an object's points, with uneven weights that add up to 1. Zeros if it has none."""
-    vertices = _points(holder)
+def blends_of(source: Object) -> Any:
+    """Return `FINGERPRINT_POINTS` weighted means of an object's local points, as rows of an array.
+
+    The weights are fixed and irregular, and each set sums to 1, so nearly any edit changes the
+    result. An object with no points gives zeros.
+    """
+    vertices = _local_points(source)
     if not (count := len(vertices)):
-        return np.zeros((BLENDS, 3))
+        return np.zeros((FINGERPRINT_POINTS, 3))
     weights = (
-        np.sin(np.outer(np.arange(1, BLENDS + 1), np.arange(1.0, count + 1) ** 2)) / count**0.5
+        np.sin(np.outer(np.arange(1, FINGERPRINT_POINTS + 1), np.arange(1.0, count + 1) ** 2))
+        / count**0.5
     )
     return (weights - weights.mean(axis=1, keepdims=True) + 1 / count) @ vertices
 
 
-def _blends_in_prop(collider: Object) -> Any:
-    matrix = array_of(bone_at_rest(collider) @ collider.matrix_parent_inverse)
+def _fingerprint_in_prop(collider: Object) -> Any:
+    """Return a collider's fingerprint in its prop's local space, with any bone in its rest pose."""
+    matrix = array_of(bone_rest_matrix(collider) @ collider.matrix_parent_inverse)
     matrix = matrix @ rows_of(collider.matrix_basis)
     return blends_of(collider) @ matrix[:3, :3].T + matrix[:3, 3]
 
 
 def mark_as_fitted(prop: Object, colliders: list[Object]) -> None:
-    """Note how these are now, so that the next fit replaces them unless they change."""
-    anchors = blends_of(prop) if colliders else None
+    """Store fingerprints in colliders, so that the next fit replaces them unless they
+    are edited.
+    """
+    prop_stored = blends_of(prop) if colliders else None
     for collider in colliders:
-        collider.hitscan.as_fitted = np.append(_blends_in_prop(collider), anchors).tolist()
+        collider.hitscan.as_fitted = np.append(_fingerprint_in_prop(collider), prop_stored).tolist()
 
 
-def _is_unmoved(now: Any, then: Any) -> bool:
-    return bool(np.abs(now - then).max() <= _UNMOVED * np.abs(then).max())
+def _is_unmoved(current: Any, stored: Any) -> bool:
+    return bool(np.abs(current - stored).max() <= _UNMOVED_TOLERANCE * np.abs(stored).max())
 
 
 def is_changed(collider: Object, prop: Object) -> bool:
-    """Whether a collider was not fitted, or has been moved, reshaped or given a material since."""
+    """Return whether a collider was made by hand, or moved, reshaped or given a material after its
+    fit.
+
+    A collider that is in Edit Mode counts as edited.
+    """
     settings = collider.hitscan
     if not settings.is_property_set("as_fitted") or settings.material or collider.data.is_editmode:
         return True
-    (then, anchors), now = np.reshape(settings.as_fitted, (2, -1, 3)), _blends_in_prop(collider)
-    if _is_unmoved(now, then):
+    stored, prop_stored = np.reshape(settings.as_fitted, (2, -1, 3))
+    current = _fingerprint_in_prop(collider)
+    if _is_unmoved(current, stored):
         return False
-    present = blends_of(prop)
-    if _is_unmoved(present, anchors):
+    prop_current = blends_of(prop)
+    if _is_unmoved(prop_current, prop_stored):
         return True
     old, new = (
-        np.vstack([own - prop_s.mean(axis=0), (prop_s - prop_s.mean(axis=0)) * _PROP_WEIGHT])
-        for own, prop_s in ((then, anchors), (now, present))
+        np.vstack(
+            [of_collider - of_prop.mean(axis=0), (of_prop - of_prop.mean(axis=0)) * _PROP_WEIGHT]
+        )
+        for of_collider, of_prop in ((stored, prop_stored), (current, prop_current))
     )
-    misses = (old @ np.linalg.lstsq(old, new, rcond=None)[0] - new)[:BLENDS]
+    residuals = (old @ np.linalg.lstsq(old, new, rcond=None)[0] - new)[:FINGERPRINT_POINTS]
     return bool(
-        np.abs(misses).max() > _MOVED_ALIKE * np.ptp(np.vstack([present, now]), axis=0).max()
+        np.abs(residuals).max()
+        > _MOVED_WITH_PROP_TOLERANCE * np.ptp(np.vstack([prop_current, current]), axis=0).max()
     )
 
 
 def has_outgrown(prop: Object) -> bool:
-    """Whether a prop's mesh has been edited since a collider was fitted, which has stayed put."""
-    present = blends_of(prop)
+    """Return whether a prop's mesh was edited after a fit, while a fitted collider stayed as it
+    was.
+    """
+    prop_current = blends_of(prop)
     for collider in colliders_of(prop):
         if collider.hitscan.is_property_set("as_fitted"):
-            then, anchors = np.reshape(collider.hitscan.as_fitted, (2, -1, 3))
-            if _is_unmoved(_blends_in_prop(collider), then) and not _is_unmoved(present, anchors):
+            stored, prop_stored = np.reshape(collider.hitscan.as_fitted, (2, -1, 3))
+            if _is_unmoved(_fingerprint_in_prop(collider), stored) and not _is_unmoved(
+                prop_current, prop_stored
+            ):
                 return True
     return False
 
 
 def made_by_hand(prop: Object) -> list[Object]:
-    """A prop's colliders that fitting keeps."""
+    """Return the prop's colliders that a new fit keeps: the pinned, read-only and
+    hand-edited ones.
+    """
     return [
         each
         for each in colliders_of(prop)
@@ -105,6 +136,8 @@ def made_by_hand(prop: Object) -> list[Object]:
 
 
 def fitted(prop: Object) -> list[Object]:
-    """A prop's colliders that fitting replaces."""
+    """Return the prop's colliders that a new fit replaces: all that `kept_by_refit` does not
+    return.
+    """
     kept = made_by_hand(prop)
     return [each for each in colliders_of(prop) if each not in kept]

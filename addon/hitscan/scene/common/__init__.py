@@ -1,1 +1,1 @@
-"""What every feature needs from Blender's data: arrays, units, files and change tracking."""
+"""Helpers for Blender data that every feature needs: arrays, units, files and change tracking."""

@@ -1,4 +1,4 @@
-"""The armatures and bones that objects follow."""
+"""Finding the armature that deforms an object, and the bone that an object is parented to."""
 
 import bpy
 from bpy.types import Object, PoseBone
@@ -6,20 +6,25 @@ from mathutils import Matrix
 
 
 def armature_of(source: Object) -> Object | None:
-    """The armature that deforms an object."""
+    """Return the armature of the object's first Armature modifier that has one, or None."""
     for modifier in source.modifiers:
         if isinstance(modifier, bpy.types.ArmatureModifier) and modifier.object:
             return modifier.object
     return None
 
 
-def bone_of(child: Object) -> str | None:
-    """The bone that an object is parented to."""
+def parent_bone_name(child: Object) -> str | None:
+    """Return the name of the bone that an object is parented to, or None if it has no
+    bone parent.
+    """
     return child.parent_bone if child.parent_type == "BONE" and child.parent else None
 
 
-def bone_frame(bone: PoseBone) -> Matrix:
-    """From the space of a bone's child to its armature's. A child hangs from the bone's tail."""
+def bone_parent_matrix(bone: PoseBone) -> Matrix:
+    """Return the matrix from the space of a bone's child to armature space, in the current pose.
+
+    Blender attaches a child at the bone's tail, unless the bone uses Relative Parenting.
+    """
     if bone.bone.use_relative_parent:
         return bone.matrix_channel
     return bone.matrix @ Matrix.Translation((0, bone.bone.length, 0))

@@ -1,7 +1,8 @@
-"""Blender's collections and matrices as NumPy's arrays. Nothing here loads the core.
+"""Reading and writing Blender's collections and matrices as NumPy arrays.
 
-A mesh's attributes are the fastest way in. In Edit Mode they hold nothing, so a mesh is then read
-the slow way, as it was when editing began.
+Mesh attributes are the fastest way to read a mesh. They are empty in Edit Mode, so the slower
+element collections are read then, and these give the mesh as it was when editing began. Importing
+this module does not load the core.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -16,43 +17,52 @@ if TYPE_CHECKING:
 
 
 def read_values(collection: Any, name: str, dtype: type, width: int = 1) -> "Array":
-    """One property of a whole collection. It is a plain copy only if `dtype` is Blender's own."""
+    """Return the property `name` of every item in a Blender collection, by `foreach_get`.
+
+    The shape is (n,), or (n, width) for vectors. The read is a fast memory copy only if `dtype` is
+    the type that Blender stores.
+    """
     values: Array = np.empty(len(collection) * width, dtype)
     collection.foreach_get(name, values)
     return values.reshape(-1, width) if width > 1 else values
 
 
 def write_values(collection: Any, name: str, values: Any, dtype: type = np.float32) -> None:
-    """Set one property of a whole collection."""
+    """Set the property `name` of every item in a Blender collection, by `foreach_set`."""
     collection.foreach_set(name, np.ascontiguousarray(values, dtype).ravel())
 
 
 def positions_of(mesh: bpy.types.Mesh) -> "Array":
-    """Of its vertices."""
+    """Return the positions of a mesh's vertices in its own space, as (n, 3) float32."""
     if mesh.is_editmode or not len(mesh.vertices):
         return read_values(mesh.vertices, "co", np.float32, 3)
     return read_values(mesh.attributes["position"].data, "vector", np.float32, 3)
 
 
 def corner_vertices(mesh: bpy.types.Mesh) -> "Array":
-    """The vertex at each corner, of a mesh that has faces."""
+    """Return the vertex index of each face corner (loop). The mesh must have faces."""
     if mesh.is_editmode:
         return read_values(mesh.loops, "vertex_index", np.int32)
     return read_values(mesh.attributes[".corner_vert"].data, "value", np.int32)
 
 
 def triangle_corners(mesh: bpy.types.Mesh) -> "Array":
-    """Asking the triangles for their vertices is a hundred times slower than going by these."""
+    """Return the three corner (loop) indices of each of a mesh's triangles, as (n, 3).
+
+    Looking vertices up through these is a hundred times faster than asking the triangles for them.
+    """
     return read_values(mesh.loop_triangles, "loops", np.uint32, 3)
 
 
 def triangle_faces(mesh: bpy.types.Mesh) -> "Array":
-    """The face that each triangle is part of."""
+    """Return the index of the face that each of a mesh's triangles belongs to."""
     return read_values(mesh.loop_triangle_polygons, "value", np.int32)
 
 
 def face_slots(mesh: bpy.types.Mesh) -> "Array | None":
-    """Each face's material slot; None if all have the first."""
+    """Return each face's material slot index, or None if the mesh stores none, so all
+    use slot 0.
+    """
     if mesh.is_editmode:
         return read_values(mesh.polygons, "material_index", np.int32)
     indices = mesh.attributes.get("material_index")
@@ -60,7 +70,11 @@ def face_slots(mesh: bpy.types.Mesh) -> "Array | None":
 
 
 def array_of(matrix: Any, unit: float = 1.0) -> "Array":
-    """A `mathutils` matrix. With a unit it ends in metres, and so scales what it places."""
+    """Return a 4x4 `mathutils` matrix as a NumPy array.
+
+    Its top three rows are multiplied by `unit`, the metres per Blender unit, so that the points it
+    transforms come out in metres.
+    """
     array: Array = np.array(rows_of(matrix))
     if unit != 1:
         array[:3] *= unit

@@ -1,4 +1,4 @@
-"""What is remembered of the open file, to be let go of when it closes or Hitscan is disabled."""
+"""Caches of data from the open file, which are cleared when it closes or Hitscan is disabled."""
 
 from typing import Any
 
@@ -6,12 +6,12 @@ _caches: list[dict[Any, Any]] = []
 
 
 def file_cache() -> dict[Any, Any]:
-    """A module's dictionary, which is emptied then."""
+    """Return a new dictionary that is cleared when a file is loaded or Hitscan is disabled."""
     _caches.append({})
     return _caches[-1]
 
 
 def empty_all() -> None:
-    """Let go of it all."""
+    """Clear every dictionary that `file_cache` has returned."""
     for cache in _caches:
         cache.clear()

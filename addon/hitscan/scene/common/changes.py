@@ -1,6 +1,7 @@
-"""What has changed in a view layer since it was last read.
+"""Tracking what has changed in each view layer since it was last read.
 
-Objects are known by their session ids and names alone: a reference would not survive an undo step.
+Objects are identified by `session_uid` and name alone, because a reference to Blender data does not
+survive an undo step.
 """
 
 import contextlib
@@ -14,11 +15,13 @@ from bpy.types import Depsgraph, Object, ViewLayer
 
 from .caches import file_cache
 
-_HELD = sys.modules[__name__]  # for the reason that `properties` gives
+_KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/properties.py
 
 
 class Address(NamedTuple):
-    """How to find an object again."""
+    """A reference to an object that is safe across undo: its `session_uid`, name and
+    library path.
+    """
 
     uid: int
     name: str
@@ -26,12 +29,12 @@ class Address(NamedTuple):
 
     @classmethod
     def of(cls, original: Object) -> "Address":
-        """The address of an object that is not an evaluated copy."""
+        """Return a reference to an original object, as opposed to an evaluated copy."""
         library = original.library
         return cls(original.session_uid, original.name, library.filepath if library else None)
 
     def find(self) -> Object | None:
-        """The object, if it still exists."""
+        """Return the object that this refers to, even if it was renamed, or None if it is gone."""
         found: Object = bpy.data.objects.get((self.name, self.library))
         if found is not None and found.session_uid == self.uid:
             return found
@@ -40,62 +43,77 @@ class Address(NamedTuple):
 
 @dataclass
 class Changes:
-    """Filled by the handlers, and emptied by the mirror."""
+    """The changes to one view layer that its `Mirror` has not applied yet.
+
+    The handlers record them, and the mirror clears them.
+    """
 
     everything: bool = True
+    """Whether the whole scene must be read again, as at first and after undo."""
     membership: bool = False
-    """Objects may have been added, removed, hidden or shown."""
-    touched: set[int] = field(default_factory=set)
-    """Objects, materials and collections that have changed in any way that matters."""
-    reshaped: set[int] = field(default_factory=set)
-    """Those of them whose geometry has."""
+    """Whether objects may have been added, removed, hidden or shown."""
+    dirty: set[int] = field(default_factory=set)
+    """The `session_uid` of each object, material and collection whose change can affect bodies."""
+    dirty_geometry: set[int] = field(default_factory=set)
+    """The `session_uid` of each object and mesh whose geometry has changed."""
     names: dict[int, str] = field(default_factory=dict)
-    """The present names of the objects and materials that may have been renamed."""
+    """The current name, by `session_uid`, of each object and material that may have
+    been renamed.
+    """
 
     def __bool__(self) -> bool:
-        return self.everything or self.membership or bool(self.touched or self.names)
+        return self.everything or self.membership or bool(self.dirty or self.names)
 
     def clear(self) -> None:
-        """Forget it all, once it has been acted on."""
+        """Forget all recorded changes, after they have been applied."""
         self.everything = self.membership = False
-        self.touched, self.reshaped, self.names = set(), set(), {}
+        self.dirty, self.dirty_geometry, self.names = set(), set(), {}
 
     def note(self, update: bpy.types.DepsgraphUpdate) -> None:
-        """Take in one of the dependency graph's updates."""
+        """Record what one depsgraph update says has changed."""
         data = update.id.original
         if isinstance(data, Object):
             self.names[data.session_uid] = data.name
             if update.is_updated_geometry:
-                self.reshaped.add(data.session_uid)
-            # Animation can hide an object, which sets neither flag.
+                self.dirty_geometry.add(data.session_uid)
+            # Animation can hide an object, and that sets neither update flag.
             if update.is_updated_geometry or update.is_updated_transform or data.animation_data:
-                self.touched.add(data.session_uid)
+                self.dirty.add(data.session_uid)
                 if data.parent is not None and data.parent.is_instancer:
-                    self.touched.add(data.parent.session_uid)
+                    self.dirty.add(data.parent.session_uid)
         elif isinstance(data, bpy.types.Material):
             self.names[data.session_uid] = data.name
         elif isinstance(data, bpy.types.Mesh) and update.is_updated_geometry:
-            self.reshaped.add(data.session_uid)
+            self.dirty_geometry.add(data.session_uid)
         elif isinstance(data, bpy.types.Scene | bpy.types.Collection):
             self.membership = True
-            self.touched.add(data.session_uid)
+            self.dirty.add(data.session_uid)
 
 
-watched: dict[tuple[int, str], Changes] = file_cache()
-"""The changes of each view layer that has been read."""
+pending_by_layer: dict[tuple[int, str], Changes] = file_cache()
+"""The pending changes of each view layer that has a mirror, keyed by `view_layer_key`."""
 
 
-lists: dict[tuple[object, ...], list[Address]] = file_cache()
-"""The traces, voxel colliders, probes and lamps of each view layer, until objects come or go."""
+object_lists: dict[tuple[object, ...], list[Address]] = file_cache()
+"""The cached results of `listing.cached_objects`. They are cleared when objects are added or
+removed.
+"""
 
 
 @dataclass
-class _Looks:
-    count: int = 0
-    undos: int = 0
+class _UpdateCounters:
+    """Counters by which a cache can tell that what it read from the scene is out of date."""
 
-    def note(self, depsgraph: Depsgraph) -> None:
-        """Selecting, and changing the scene's own settings, change no look."""
+    count: int = 0
+    """The number of depsgraph updates and undo steps that may have changed what a render shows."""
+    undos: int = 0
+    """The number of undo and redo steps."""
+
+    def record(self, depsgraph: Depsgraph) -> None:
+        """Add one to `count` if the depsgraph's updates may change what a render shows.
+
+        Selecting objects and changing the scene's own settings do not.
+        """
         self.count += any(
             each.is_updated_transform
             or each.is_updated_geometry
@@ -104,55 +122,60 @@ class _Looks:
         )
 
 
-looks = _Looks()
-"""Counts the updates that may have changed what a render shows, and the undo steps."""
+looks = _UpdateCounters()
+"""The session's counts of updates that may have changed what a render shows, and of undo steps."""
 
 
-quiet: list[ViewLayer] = []
-"""Those for which `quietly` is in force."""
+suspended_layers: list[ViewLayer] = []
+"""The view layers for which `repairs_suspended` is active."""
 
 
 @contextlib.contextmanager
 def quietly(layer: ViewLayer) -> Iterator[None]:
-    """Make changes that break no collider's links, without the handlers looking over each collider.
+    """Stop the depsgraph handler from repairing colliders and invalidating the live simulation.
 
-    If props are moved, their last move must not be quiet, so that the handlers catch up.
+    This saves a pass over the colliders, for changes that break no link between a prop and a
+    collider. If props are moved inside the block, move them once more outside it, so that the
+    handler catches up.
     """
     layer.update()
-    quiet.append(layer)
+    suspended_layers.append(layer)
     try:
         yield
         layer.update()
     finally:
-        quiet.pop()
+        suspended_layers.pop()
 
 
 def touch(data: bpy.types.ID) -> None:
-    """Note a change that the dependency graph may not report."""
-    for pending in watched.values():
-        pending.touched.add(data.session_uid)
+    """Mark an ID as changed in every mirror, for a change that the depsgraph may not report."""
+    for pending in pending_by_layer.values():
+        pending.dirty.add(data.session_uid)
 
 
-def touch_owner(settings: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
-    """The update function of a stored setting that bodies are made from."""
+def mark_owner_dirty(settings: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
+    """Mark the ID that owns `settings` as changed. Use it as a property's `update` callback."""
     touch(settings.id_data)
 
 
 def relist(_settings: object = None, _context: object = None) -> None:
-    """Have the listed objects looked for again."""
-    lists.clear()
+    """Clear the cached object lists, so that traces, probes and the like are searched for again."""
+    object_lists.clear()
 
 
-def recast(settings: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
-    """The update function of the setting that makes an object a collider, or no longer one."""
+def on_shape_changed(settings: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
+    """Mark an object and its parent as changed when it becomes, or stops being, a collider.
+
+    This is the `update` callback of the `shape` property.
+    """
     changed: Any = settings.id_data
     for each in filter(None, (changed, changed.parent)):
         touch(each)
     relist()
-    for pending in watched.values():
+    for pending in pending_by_layer.values():
         pending.membership = True
 
 
-def key_of(depsgraph: Depsgraph) -> tuple[int, str]:
-    """What tells one view layer from all others."""
+def view_layer_key(depsgraph: Depsgraph) -> tuple[int, str]:
+    """Return the key of a depsgraph's view layer: (the scene's `session_uid`, the layer's name)."""
     return depsgraph.scene.original.session_uid, depsgraph.view_layer.name

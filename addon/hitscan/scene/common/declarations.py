@@ -1,7 +1,7 @@
-"""Short ways to declare a stored setting.
+"""Shorthands for declaring Blender properties that are saved in the file.
 
-Files hold an enum's numbers, not its names, and nothing for a setting that was never changed. So
-neither a number nor a default is ever changed, and a number is never used again.
+A .blend file stores an enum's number, not its identifier, and stores nothing for a property that
+was never set. So never change an enum number or a default, and never reuse a number.
 """
 
 from typing import Any
@@ -10,28 +10,36 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty
 
 RELATIVE_PATHS: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+"""The options that a path property needs, from Blender 4.5 on, to accept "//" paths."""
 
 
 def setting(
     kind: Any, name: str, description: str, default: Any = None, *limits: float, **details: Any
 ) -> Any:
-    """A property that cannot be animated, with its least and its greatest value."""
+    """Declare a property of type `kind`, such as `FloatProperty`, that cannot be animated.
+
+    `limits` are its minimum and then, optionally, its maximum. `details` are passed on to `kind`.
+    """
     details = {"options": set(), **dict(zip(("min", "max"), limits, strict=False)), **details}
     if default is not None:
         details["default"] = default
     return kind(name=name, description=description, **details)
 
 
-def switch(name: str, description: str, **details: Any) -> Any:
-    """One that is on or off."""
+def bool_setting(name: str, description: str, **details: Any) -> Any:
+    """Declare a boolean property that cannot be animated."""
     return setting(BoolProperty, name, description, **details)
 
 
 def one_of(name: str, description: str, items: Any, **details: Any) -> Any:
-    """A choice, by default of the first."""
+    """Declare an enum property that cannot be animated. Unless given, the default is the first
+    item.
+    """
     return setting(EnumProperty, name, description, items=items, **details)
 
 
-def hidden(kind: Any, name: str, description: str, **details: Any) -> Any:
-    """One that Hitscan keeps for itself."""
+def hidden_setting(kind: Any, name: str, description: str, **details: Any) -> Any:
+    """Declare a property of type `kind` for Hitscan's own state, which the interface
+    does not show.
+    """
     return setting(kind, name, description, options={"HIDDEN"}, **details)

@@ -1,4 +1,4 @@
-"""Adding the empties that stand for traces, probes and markers."""
+"""Adding the empties that represent traces, probes and markers."""
 
 from typing import Any
 
@@ -6,13 +6,16 @@ import bpy
 from bpy.types import Context, Object
 
 
-def add_empty(context: Context, name: str, display: Any, place: Any) -> Object:
-    """Make one in the active collection, as the only selected object."""
-    made, collection = bpy.data.objects.new(name, None), context.collection
-    made.empty_display_type, made.location = display, place
-    (context.scene.collection if collection.library else collection).objects.link(made)
+def add_empty(context: Context, name: str, display_type: Any, location: Any) -> Object:
+    """Add an empty to the active collection, make it active and the only selection, and return it.
+
+    If the active collection is linked from a library, the empty goes into the scene collection.
+    """
+    empty, collection = bpy.data.objects.new(name, None), context.collection
+    empty.empty_display_type, empty.location = display_type, location
+    (context.scene.collection if collection.library else collection).objects.link(empty)
     for each in context.selected_objects:
         each.select_set(False)
-    made.select_set(True)
-    context.view_layer.objects.active = made
-    return made
+    empty.select_set(True)
+    context.view_layer.objects.active = empty
+    return empty

@@ -1,4 +1,6 @@
-"""An object's F-curves, in the actions of Blender 4.2 and in the layered ones of 4.4 and later."""
+"""Reading and writing F-curves, in Blender 4.2's actions and the layered actions of 4.4
+and later.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,73 +12,79 @@ from bpy.types import Action, Object
 from .arrays import write_values
 
 HAS_SLOTS = bpy.app.version >= (4, 4, 0)
+"""Whether this Blender has layered actions with slots."""
 
 _GROUP = "Object Transforms"
 _LINEAR = 1
-"""The number of that interpolation, which is how `foreach_set` takes it."""
+"""The enum number of linear interpolation, which is the form that `foreach_set` takes."""
 
 
-def _curves_in(holder: Any) -> Iterator[Any]:
-    """Those of the action that animation data, or an NLA strip, has."""
-    action = holder.action
+def _curves_in(action_user: Any) -> Iterator[Any]:
+    """Yield the F-curves of the action and slot that animation data or an NLA strip uses."""
+    action = action_user.action
     if action is not None and not HAS_SLOTS:
         yield from action.fcurves
-    elif action is not None and holder.action_slot is not None:
+    elif action is not None and action_user.action_slot is not None:
         for strip in (strip for layer in action.layers for strip in layer.strips):
-            if bag := strip.channelbag(holder.action_slot):
+            if bag := strip.channelbag(action_user.action_slot):
                 yield from bag.fcurves
 
 
 def keyed_paths(source: Object) -> set[str]:
-    """The properties that an object's action and its NLA strips animate."""
+    """Return the data paths of the unmuted F-curves in an object's action and unmuted
+    NLA tracks.
+    """
     data = source.animation_data
     if data is None:
         return set()
     strips = [strip for track in data.nla_tracks if not track.mute for strip in track.strips]
-    for strip in strips:  # it grows as it is read
+    for strip in strips:  # the loop also visits what it appends
         strips += strip.strips
-    curves = (curve for holder in (data, *strips) for curve in _curves_in(holder))
+    curves = (curve for action_user in (data, *strips) for curve in _curves_in(action_user))
     return {curve.data_path for curve in curves if not curve.mute}
 
 
 def driven_paths(source: Object) -> set[str]:
-    """The properties that an object's drivers set."""
+    """Return the data paths of an object's unmuted drivers."""
     drivers = source.animation_data.drivers if source.animation_data else ()
     return {each.data_path for each in drivers if not each.mute}
 
 
-def slot_of(data: Any) -> int:
-    """The handle of the slot that some animation data uses; 0 if it has none."""
+def slot_handle(data: Any) -> int:
+    """Return the handle of the action slot that animation data uses, or 0 if it has none."""
     return data.action_slot_handle if HAS_SLOTS else 0
 
 
-def assign(data: Any, action: Action | None, slot: int) -> None:
-    """Give animation data an action, and the slot that has a handle."""
+def assign_action(data: Any, action: Action | None, slot: int) -> None:
+    """Assign an action to animation data, and select the action's slot whose handle is `slot`."""
     data.action = action
     if HAS_SLOTS and action is not None:
         data.action_slot = next((each for each in data.action.slots if each.handle == slot), None)
 
 
-def own_curves(target: Object, name: str) -> Any:
-    """Give an object an action of its own, a copy of any that it has. Returns its F-curves."""
+def make_own_action(target: Object, name: str) -> Any:
+    """Give an object a new action called `name`, and return that action's F-curve collection.
+
+    The new action starts as a copy of the object's current one, if it has one.
+    """
     data: Any = target.animation_data or target.animation_data_create()
     action: Any = data.action.copy() if data.action else bpy.data.actions.new(name)
     action.name, action.use_fake_user, action.use_frame_range = name, False, False
     if not HAS_SLOTS:
         data.action = action
         return action.fcurves
-    handle = slot_of(data) if data.action else 0
+    handle = slot_handle(data) if data.action else 0
     for other in [each for each in action.slots if each.handle != handle]:
         action.slots.remove(other)
     slot = action.slots[0] if action.slots else action.slots.new("OBJECT", target.name)
-    assign(data, action, slot.handle)
+    assign_action(data, action, slot.handle)
     layer = action.layers[0] if action.layers else action.layers.new("Layer")
     strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
     return strip.channelbag(slot, ensure=True).fcurves
 
 
 def add_curve(curves: Any, path: str, index: int, frames: Any, values: Any) -> None:
-    """Add a curve that runs straight from key to key."""
+    """Add an F-curve for `path[index]` to `curves`, with linearly interpolated keys at `frames`."""
     if bpy.app.version >= (5, 0, 0):
         curve = curves.new(path, index=index, group_name=_GROUP)
     elif HAS_SLOTS:

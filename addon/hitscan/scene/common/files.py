@@ -1,4 +1,4 @@
-"""Opening a file in a Blender that has no window."""
+"""Opening .blend files and importing models in a Blender that has no window."""
 
 import contextlib
 import errno
@@ -14,6 +14,7 @@ from ...formats.blend import saved_by
 from . import versions
 
 LAST_FRAME = 1_048_574
+"""The highest frame number that Blender allows."""
 
 _IMPORTERS = {
     ".glb": ("import_scene", "gltf"),
@@ -25,63 +26,71 @@ _IMPORTERS = {
     ".usdc": ("wm", "usd_import"),
     ".usdz": ("wm", "usd_import"),
 }
+"""The group and name, in `bpy.ops`, of the import operator for each file suffix."""
 
 
 def reason_for(error: RuntimeError) -> str:
-    """Blender's own words, without the traceback that a failed importer wraps them in."""
+    """Return the last line of a failed operator's error: Blender's message, without a traceback."""
     lines = [line for line in str(error).splitlines() if line and not line.startswith("Location:")]
     return (lines or ["no reason given"])[-1].removeprefix("Error: ").strip()
 
 
 def free_context() -> None:
-    """Call this before the glTF add-on, which sets the window's scene.
+    """Clear the context's stale owner scene. Call it before the glTF add-on sets the window's
+    scene.
 
-    Blender 4.2 and 4.3 take the scene whose tool settings were last read, as in Sculpt Mode, for
-    the owner of the context's window. Once that scene has gone, a change to the window can crash.
+    Blender 4.2 and 4.3 treat the scene whose tool settings were last read, as in Sculpt Mode, as
+    the owner of the context's window. Once that scene is freed, a change to the window can crash
+    Blender.
     """
     with bpy.context.temp_override(scene=None):
         _ = bpy.context.tool_settings
 
 
 def _open_blend(path: Path) -> list[str]:
+    """Open a .blend file without running its scripts, and return any warnings."""
     version, running = saved_by(path), bpy.app.version[:2]
     newer = version is not None and version > running
-    age = "was saved by Blender {}.{}, which is newer than this one ({}.{})"
-    age = age.format(*(version or (0, 0)), *running)
+    version_note = "was saved by Blender {}.{}, which is newer than this one ({}.{})"
+    version_note = version_note.format(*(version or (0, 0)), *running)
     if version is not None and version[0] > running[0]:
-        raise InputError(f"{path} {age}; run Hitscan in that version")
+        raise InputError(f"{path} {version_note}; run Hitscan in that version")
     try:
         bpy.ops.wm.open_mainfile(filepath=str(path.resolve()), load_ui=False, use_scripts=False)
     except RuntimeError as error:
-        cause = age if newer else "is truncated, damaged or not a .blend file"
+        cause = version_note if newer else "is truncated, damaged or not a .blend file"
         raise InputError(f"{path} {cause} (Blender says: {reason_for(error)})") from None
-    notes = [f"{path} {age}; some of it may be lost"] if newer else []
-    notes += versions.warnings
+    warnings = [f"{path} {version_note}; some of it may be lost"] if newer else []
+    warnings += versions.warnings
     if bpy.app.autoexec_fail:
-        notes.append(
+        warnings.append(
             f"scripts are never run, so it may be posed wrongly: {bpy.app.autoexec_fail_message}"
         )
     missing = (library.filepath for library in bpy.data.libraries if library.is_missing)
-    return notes + [
+    return warnings + [
         f"the linked file {name} is missing, so its objects are too" for name in missing
     ]
 
 
 def open_nothing() -> None:
-    """Start from an empty scene."""
+    """Replace the open file with an empty scene that has factory settings."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
 def _import(path: Path, source: Path, group: str, name: str) -> None:
+    """Import `source` into an empty scene with `bpy.ops.<group>.<name>`. Errors name `path`."""
     if name not in dir(getattr(bpy.ops, group)):
         raise InputError(
             f"{path} cannot be read: this Blender has no {path.suffix} importer enabled"
         )
     open_nothing()
     free_context()
-    chatter = io.StringIO()  # progress, and on bad input a traceback
+    captured_output = io.StringIO()  # importers print progress, and tracebacks
     try:
-        with contextlib.redirect_stdout(chatter), contextlib.redirect_stderr(chatter):
+        with (
+            contextlib.redirect_stdout(captured_output),
+            contextlib.redirect_stderr(captured_output),
+        ):
             result = getattr(getattr(bpy.ops, group), name)(filepath=str(source.resolve()))
     except RuntimeError as error:
         raise InputError(
@@ -93,9 +102,9 @@ def _import(path: Path, source: Path, group: str, name: str) -> None:
 
 
 def open_file(path: Path) -> list[str]:
-    """Make a .blend, glTF, FBX, OBJ or USD file the open one, and return any warnings.
+    """Open a .blend file, or import a glTF, FBX, OBJ or USD file, and return any warnings.
 
-    Scripts inside a .blend file never run.
+    Scripts inside a .blend file never run. A file that cannot be read raises `InputError`.
     """
     suffix = path.suffix.lower()
     try:
@@ -111,14 +120,15 @@ def open_file(path: Path) -> list[str]:
         raise InputError(f"{path} is not a kind of file that Hitscan opens: {known}")
     with obj.importable(path) if suffix == ".obj" else contextlib.nullcontext(path) as source:
         _import(path, source, *_IMPORTERS[suffix])
-    if source != path:  # Blender 4.2 would reach them through the copy's folder, which is gone
+    # Blender 4.2 gives image paths through the temporary copy's folder, which is now deleted.
+    if source != path:
         for image in bpy.data.images:
             image.filepath_raw = os.path.normpath(image.filepath_raw)
     return []
 
 
 def go_to_frame(frame: int) -> None:
-    """Make a frame the open scene's present one."""
+    """Set the current scene's frame. Raises `InputError` if it is beyond Blender's limit."""
     if abs(frame) > LAST_FRAME:
         raise InputError(f"frame {frame} is beyond Blender's limit of {LAST_FRAME:,}")
     bpy.context.scene.frame_set(frame)

@@ -1,4 +1,4 @@
-"""The objects of one kind in a view layer, found cheaply enough for every redraw."""
+"""Cached lists of a view layer's objects of one kind, fast enough to use in every redraw."""
 
 from collections.abc import Callable, Iterator
 
@@ -9,48 +9,57 @@ from .changes import Address
 from .roles import is_collider, settings_of
 
 
-def _excluded(layer: LayerCollection) -> Iterator[str]:
+def _excluded_collections(layer: LayerCollection) -> Iterator[str]:
+    """Yield the names of the excluded collections below a layer collection."""
     for child in layer.children:
         if child.exclude:
             yield child.name
-        yield from _excluded(child)
+        yield from _excluded_collections(child)
 
 
-def listed(context: Context, is_wanted: Callable[[Object], bool]) -> list[Object]:
-    """Hidden or not. They are looked for again only when objects have come or gone."""
+def cached_objects(context: Context, predicate: Callable[[Object], bool]) -> list[Object]:
+    """Return the view layer's objects, hidden or not, for which `predicate` is true.
+
+    The search is repeated only after objects have been added or removed.
+    """
     layer = context.view_layer
-    # Blender reports the exclusion of a collection just as it reports a click.
-    key = context.scene.session_uid, layer.name, is_wanted, *_excluded(layer.layer_collection)
-    if key not in changes.lists:
-        found = (each for each in layer.objects if each is not None and is_wanted(each))
-        changes.lists[key] = [Address.of(each) for each in found]
-    objects = (address.find() for address in changes.lists[key])
+    # Blender reports excluding a collection just like a click, so exclusions are part of the key.
+    key = (
+        context.scene.session_uid,
+        layer.name,
+        predicate,
+        *_excluded_collections(layer.layer_collection),
+    )
+    if key not in changes.object_lists:
+        found = (each for each in layer.objects if each is not None and predicate(each))
+        changes.object_lists[key] = [Address.of(each) for each in found]
+    objects = (reference.find() for reference in changes.object_lists[key])
     return [each for each in objects if each is not None]
 
 
 def is_voxels(candidate: Object) -> bool:
-    """Whether an object is a collider that stores a grid."""
+    """Return whether an object is a collider that stores a voxel grid."""
     return is_collider(candidate) and candidate.hitscan.shape == "VOXELS"
 
 
 def voxel_colliders_in(context: Context) -> list[Object]:
-    """The view layer's."""
-    return listed(context, is_voxels)
+    """Return the view layer's voxel colliders, including hidden ones."""
+    return cached_objects(context, is_voxels)
 
 
 def is_probe(candidate: Object) -> bool:
-    """Whether an object stands for a light probe, or a grid of them."""
+    """Return whether an object represents a light probe or a probe grid."""
     settings = settings_of(candidate)
     return bool(settings and settings.is_property_set("probes") and settings.probes.kind != "NONE")
 
 
 def probes_in(context: Context) -> list[Object]:
-    """The view layer's."""
-    return listed(context, is_probe)
+    """Return the view layer's light probe and probe grid objects, including hidden ones."""
+    return cached_objects(context, is_probe)
 
 
 def marker_kind(candidate: Object) -> str | None:
-    """START or GOAL, if an object is one for the walk test."""
+    """Return "START" or "GOAL" if an object is a walk test marker, and otherwise None."""
     settings = settings_of(candidate)
     return settings.marker if settings and settings.marker != "NONE" else None
 
@@ -60,8 +69,8 @@ def _is_marker(candidate: Object) -> bool:
 
 
 def markers_in(context: Context) -> list[Object]:
-    """The view layer's."""
-    return listed(context, _is_marker)
+    """Return the view layer's walk test markers, including hidden ones."""
+    return cached_objects(context, _is_marker)
 
 
 def _is_lamp(candidate: Object) -> bool:
@@ -69,9 +78,13 @@ def _is_lamp(candidate: Object) -> bool:
 
 
 def sun_lamp(context: Context) -> Object | None:
-    """The one that the sky follows."""
+    """Return the sun lamp that the sky follows, or None if there is none.
+
+    It is the one chosen in the lighting settings, or else the first by name that is enabled in
+    renders.
+    """
     rendered = sorted(
-        (each for each in listed(context, _is_lamp) if not each.hide_render),
+        (each for each in cached_objects(context, _is_lamp) if not each.hide_render),
         key=lambda each: each.name,
     )
     lamps = filter(None, [context.scene.hitscan.lighting.sun, *rendered])

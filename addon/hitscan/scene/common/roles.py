@@ -1,4 +1,6 @@
-"""Reading an object's Hitscan settings without creating them."""
+"""Reading an object's Hitscan settings, and whether it is a collider, without creating the
+settings.
+"""
 
 from typing import Any
 
@@ -6,11 +8,14 @@ from bpy.types import Object
 
 
 def settings_of(candidate: Object) -> Any:
-    """An object's Hitscan settings, or None. Merely reading `.hitscan` would add them to it."""
+    """Return an object's Hitscan settings, or None if it has none.
+
+    Use this in place of reading `.hitscan`, which would add the settings to the object.
+    """
     return candidate.hitscan if candidate.is_property_set("hitscan") else None
 
 
 def is_collider(candidate: Object) -> bool:
-    """Whether an object stands for a collision shape."""
+    """Return whether an object is a collider: a mesh that represents a collision shape."""
     settings = settings_of(candidate)
     return settings is not None and settings.shape != "NONE" and candidate.type == "MESH"

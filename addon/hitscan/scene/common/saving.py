@@ -1,7 +1,7 @@
-"""Saving the open file as a command's result, whole or not at all.
+"""Saving the open file atomically, as the result of a command.
 
-Blender does not notice a disk that fills while it ends a compressed file. So it saves a draft,
-which takes its place only if Blender can read it again.
+Blender does not notice if the disk fills up while it finishes a compressed file. So it saves to a
+temporary file, which replaces the target only if Blender can read it back.
 """
 
 import contextlib
@@ -18,11 +18,15 @@ from .files import reason_for
 
 
 def check_output(path: Path, source: Path, *, overwrite: bool) -> None:
-    """Refuse, before any work is done, a place that the result should not or cannot go."""
+    """Raise `InputError` if the result of working on `source` must not or cannot be saved to
+    `path`.
+
+    Call it before any work is done. Without `overwrite`, `path` may not be `source` itself.
+    """
     try:
         is_folder, is_input = path.is_dir(), path.exists() and path.samefile(source)
     except FileNotFoundError:
-        is_folder = is_input = False  # opening the source will say so
+        is_folder = is_input = False  # opening the source reports that it is missing
     except OSError as error:
         raise InputError(f"{error.filename} cannot be used: {error.strerror}") from None
     if path.suffix.lower() != ".blend" or is_folder:
@@ -35,24 +39,29 @@ def check_output(path: Path, source: Path, *, overwrite: bool) -> None:
 
 
 @contextlib.contextmanager
-def _place_beside(path: Path) -> Iterator[Path]:
-    """From there, the relative paths to libraries and images are those of the file itself."""
-    place = path.with_name(f"{hidden_name(path.name)}.blend")
+def _temporary_path_beside(path: Path) -> Iterator[Path]:
+    """Yield a temporary .blend path in the same folder as `path`, and delete that file afterwards.
+
+    In the same folder, relative paths to libraries and images are the same as in the final file.
+    """
+    temporary = path.with_name(f"{hidden_name(path.name)}.blend")
 
     def clear() -> None:
-        for each in (place, Path(f"{place}@")):  # the second is Blender's own draft
+        # Blender itself writes to a name that ends in "@" first.
+        for each in (temporary, Path(f"{temporary}@")):
             each.unlink(missing_ok=True)
 
     clear()
     try:
-        yield place
+        yield temporary
     finally:
         clear()
 
 
-def _save(path: Path) -> None:
+def _save_and_verify(path: Path) -> None:
+    """Save a copy of the open file to `path`. Raises `OSError` unless Blender can read it back."""
     try:
-        with contextlib.redirect_stdout(None):  # it would name the draft
+        with contextlib.redirect_stdout(None):  # Blender would print the temporary name
             bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True)
     except RuntimeError as error:
         raise OSError(reason_for(error)) from None
@@ -64,15 +73,22 @@ def _save(path: Path) -> None:
 
 
 def save_file(path: Path) -> None:
-    """Save the open file under a name. As in Blender, one that it replaces stays as a .blend1."""
+    """Save the open file to `path`, completely or not at all.
+
+    As in Blender, a file that is replaced is kept as a .blend1, if the preferences keep versions.
+    """
     path = path.resolve()
     if any(Path(bpy.path.abspath(each.filepath)).resolve() == path for each in bpy.data.libraries):
         raise InputError(f"{path} is linked by the input; choose another name")
     if versions.warnings and Path(bpy.data.filepath).resolve() == path:
         raise InputError(f"{path} was set up by a newer Hitscan; update, or choose another name")
-    with Folder(path.parent).drafting(path.name) as draft, _place_beside(path) as place:
-        _save(place)
-        place.replace(draft)
+    with (
+        Folder(path.parent).drafting(path.name) as draft,
+        _temporary_path_beside(path) as temporary,
+    ):
+        _save_and_verify(temporary)
+        temporary.replace(draft)
         if bpy.context.preferences.filepaths.save_version:
-            with contextlib.suppress(OSError):  # there is none, or the file system has no links
+            # This fails if there is no earlier file, or the file system has no hard links.
+            with contextlib.suppress(OSError):
                 Path(f"{draft}1").hardlink_to(path)

@@ -1,4 +1,4 @@
-"""The other files that an open file draws on."""
+"""Listing the external files that the open file depends on."""
 
 import contextlib
 from pathlib import Path
@@ -9,12 +9,15 @@ from ...formats.companions import companions_of
 
 
 def expose_usd() -> None:
-    """Let `pxr` be imported, which the later bpy packages hold but do not offer."""
+    """Make `pxr` importable. Recent bpy packages bundle it, but do not put it on the path."""
     if expose := getattr(bpy.utils, "expose_bundled_modules", None):
         expose()
 
 
-def _usd_layers(path: Path) -> list[str]:
+def _usd_dependencies(path: Path) -> list[str]:
+    """Return the paths of all layers and assets that a USD file needs, or [] if `pxr`
+    cannot tell.
+    """
     expose_usd()
     with contextlib.suppress(ImportError, RuntimeError):  # some builds of Blender have no pxr
         from pxr import UsdUtils
@@ -25,8 +28,11 @@ def _usd_layers(path: Path) -> list[str]:
 
 
 def files_drawn_on(path: Path) -> list[Path]:
-    """Libraries, images, caches, buffers and layers of the open file, missing ones included."""
+    """Return the libraries, images, caches, buffers and layers that the open file refers to.
+
+    `path` is where the file was opened from. Files that are missing are included.
+    """
     names = list(bpy.utils.blend_paths(absolute=True))
     if path.suffix.lower() in {".usd", ".usda", ".usdc"}:
-        names += _usd_layers(path.resolve())
+        names += _usd_dependencies(path.resolve())
     return [*map(Path, dict.fromkeys(filter(None, names))), *companions_of(path.resolve())]

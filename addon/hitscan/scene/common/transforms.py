@@ -1,4 +1,4 @@
-"""An object's transform, bit for bit, to put back later. Nothing here loads the core."""
+"""Exact snapshots of an object's transform. Importing this module does not load the core."""
 
 import itertools
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ from mathutils import Matrix
 
 from .units import rows_of
 
-CHANNELS = {
+TRANSFORM_CHANNELS = {
     "location": 3,
     "rotation_euler": 3,
     "rotation_quaternion": 4,
@@ -19,36 +19,39 @@ CHANNELS = {
     "delta_rotation_quaternion": 4,
     "delta_scale": 3,
 }
-"""Each property that places an object, with its length. Files hold them in this order."""
+"""The length of each of an object's transform properties. Files store them in this order."""
 
-CHANNEL_COUNT = sum(CHANNELS.values())
+CHANNEL_COUNT = sum(TRANSFORM_CHANNELS.values())
+"""The total number of floats in all of an object's transform properties."""
 
 
 class Transform(NamedTuple):
-    """All that places an object within its parent."""
+    """A bit-exact copy of an object's transform channels and parent inverse matrix."""
 
     channels: tuple[float, ...]
+    """The values of the properties in `TRANSFORM_CHANNELS`, concatenated in that order."""
     parent_inverse: tuple[float, ...]
+    """The 16 values of the parent inverse matrix, row by row."""
 
     @classmethod
     def of(cls, source: Object) -> "Transform":
-        """An object's, as it is now."""
-        channels = (value for name in CHANNELS for value in getattr(source, name)[:])
+        """Return a snapshot of an object's current transform."""
+        channels = (value for name in TRANSFORM_CHANNELS for value in getattr(source, name)[:])
         return cls(tuple(channels), sum(rows_of(source.matrix_parent_inverse), ()))
 
     @classmethod
     def load(cls, stored: Any) -> "Transform":
-        """The one that a `StoredTransform` holds."""
+        """Return the snapshot that a `StoredTransform` property group holds."""
         return cls(stored.channels[:], stored.parent_inverse[:])
 
     def store(self, stored: Any) -> None:
-        """Keep it in a `StoredTransform`."""
+        """Write this snapshot into a `StoredTransform` property group."""
         stored.channels, stored.parent_inverse = self
 
     def give(self, target: Object) -> None:
-        """Make it an object's."""
+        """Set an object's transform channels and parent inverse from this snapshot."""
         values = iter(self.channels)
-        for name, length in CHANNELS.items():
+        for name, length in TRANSFORM_CHANNELS.items():
             setattr(target, name, tuple(itertools.islice(values, length)))
         rows = [self.parent_inverse[first : first + 4] for first in range(0, 16, 4)]
         target.matrix_parent_inverse = Matrix(rows)

@@ -1,4 +1,4 @@
-"""Between Blender's units and the core's metres."""
+"""Conversions of Blender's units, float32 values and matrices to plain Python numbers."""
 
 from typing import Any, TypeAlias
 
@@ -9,21 +9,26 @@ Rows: TypeAlias = tuple[tuple[float, ...], ...]
 
 
 def as_typed(value: float) -> float:
-    """A number as it was typed, without the noise of having been stored as a float32."""
+    """Return a float32 property's value as the user typed it, by rounding to 7
+    significant digits.
+    """
     return float(f"{value:.7g}")
 
 
 def shortest(value: float) -> float:
-    """The number of fewest digits that is stored as the same float32."""
+    """Return the decimal with the fewest digits that rounds to the same float32 as `value`."""
     return float(str(np.float32(value)))
 
 
 def metres_per_unit(scene: Scene) -> float:
-    """The scene's unit scale."""
+    """Return the length of one Blender unit in metres: the unit scale, or 1 with no unit system."""
     units = scene.unit_settings
     return 1.0 if units.system == "NONE" else as_typed(units.scale_length)
 
 
 def rows_of(matrix: Any) -> Rows:
-    """A `mathutils` matrix as tuples, which in Blender 4 is ten times faster than NumPy."""
+    """Return a 4x4 `mathutils` matrix as a tuple of rows.
+
+    In Blender 4 this is ten times faster than letting NumPy convert the matrix.
+    """
     return matrix[0][:], matrix[1][:], matrix[2][:], matrix[3][:]

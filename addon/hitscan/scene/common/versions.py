@@ -1,6 +1,6 @@
-"""The version of the format that settings are stored in, and what may be written to.
+"""The version of the format in which settings are stored, and which IDs Hitscan may change.
 
-A newer Hitscan's settings are read as far as they are understood, and are never changed.
+Settings that a newer Hitscan wrote are read as far as they are understood, and are never changed.
 """
 
 from collections.abc import Iterator
@@ -11,35 +11,40 @@ import bpy
 from ...formats.messages import listed
 
 FORMAT_VERSION = 1
+"""The version of the stored settings that this Hitscan writes."""
 
 warnings: list[str] = []
-"""A line, if the open file came with settings that a later Hitscan wrote."""
+"""One warning if the open file has settings that a newer Hitscan wrote; otherwise empty."""
 
 
 def is_from_newer_format(data: Any) -> bool:
-    """Whether a later Hitscan wrote an object's, a material's or a scene's settings."""
+    """Return whether a newer Hitscan wrote the settings of an object, material or scene."""
     return bool(data.is_property_set("hitscan") and data.hitscan.format_version > FORMAT_VERSION)
 
 
 def is_editable(data: Any) -> bool:
-    """Whether Hitscan may write to an object, a material or a scene."""
+    """Return whether Hitscan may change an object, material or scene.
+
+    It may not if the ID is linked, is a library override, or has settings from a newer Hitscan.
+    """
     return not (data.library or data.override_library or is_from_newer_format(data))
 
 
-def _holders() -> Iterator[Any]:
-    every = *bpy.data.scenes, *bpy.data.objects, *bpy.data.materials
-    return (each for each in every if each.is_property_set("hitscan"))
+def _ids_with_settings() -> Iterator[Any]:
+    """Return every scene, object and material that has Hitscan settings."""
+    ids = *bpy.data.scenes, *bpy.data.objects, *bpy.data.materials
+    return (each for each in ids if each.is_property_set("hitscan"))
 
 
 def stamp_all() -> None:
-    """Mark whatever holds Hitscan's settings with the format that it is saved in."""
-    for data in filter(is_editable, _holders()):
+    """Set `format_version` to the current one on every editable ID that has Hitscan settings."""
+    for data in filter(is_editable, _ids_with_settings()):
         if data.hitscan.format_version != FORMAT_VERSION:
             data.hitscan.format_version = FORMAT_VERSION
 
 
-def look_for_newer() -> None:
-    """Look through a file that has just been opened."""
-    names = [each.name for each in _holders() if is_from_newer_format(each)]
-    fault = "a newer Hitscan wrote some settings, so they are left as they are; update it"
-    warnings[:] = [f"{fault}: {listed(names)}"] if names else []
+def check_format_versions() -> None:
+    """Set `warnings` according to whether the open file has settings from a newer Hitscan."""
+    names = [each.name for each in _ids_with_settings() if is_from_newer_format(each)]
+    message = "a newer Hitscan wrote some settings, so they are left as they are; update it"
+    warnings[:] = [f"{message}: {listed(names)}"] if names else []

@@ -1,1 +1,1 @@
-"""A scene as light meets it, and the results of bakes as Blender data."""
+"""Reading a scene's meshes, lights and world for lighting, and storing bakes as Blender data."""

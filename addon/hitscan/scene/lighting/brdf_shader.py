@@ -1,4 +1,7 @@
-"""The split-sum BRDF table, by a compute shader. `core/lighting/brdf.py` has the formula."""
+"""Computing the split-sum BRDF table in a compute shader. `core/lighting/brdf.py` has the formula.
+
+Each texel integrates the GGX specular term by importance sampling with Hammersley points.
+"""
 
 import functools
 import subprocess
@@ -13,19 +16,21 @@ from ...core.lighting.brdf import SAMPLES, table_options
 from ...core.runtime.arrays import Array
 
 _GROUP_SIDE = 16
-"""Texels along a workgroup's side. Every GPU that Blender runs on takes 256 in a group."""
+"""The side of a workgroup, in texels. Every GPU that Blender supports allows 256 in a group."""
 
-_TRIAL_SECONDS = 60
-"""For a second Blender to start its GPU, which takes about one. A driver that hangs is no use."""
+_GPU_START_TIMEOUT = 60
+"""The time limit for a second Blender to start its GPU. It takes about a second unless a driver
+hangs.
+"""
 
 _SOURCE = """
-float mirrored_bits(int index)
+float radical_inverse(int index)
 {
-  float mirrored = 0.0;
+  float value = 0.0;
   for (float digit = 0.5; index > 0; digit *= 0.5, index >>= 1) {
-    mirrored += float(index & 1) * digit;
+    value += float(index & 1) * digit;
   }
-  return mirrored;
+  return value;
 }
 
 float karis(float n_v, float n_l, float alpha)
@@ -54,17 +59,17 @@ void main()
   float view_x = sqrt(1.0 - n_v * n_v);
   vec2 sums = vec2(0.0);
   for (int index = 0; index < SAMPLES; index++) {
-    float share = mirrored_bits(index);
+    float u = radical_inverse(index);
     float phi = 6.28318530718 * float(index) / float(SAMPLES);
-    /* By way of the tangent: in float32, the cosine of a smooth surface's angles rounds to 1. */
-    float tan_theta = alpha * sqrt(share / (1.0 - share));
+    /* Work from the tangent: in float32, the cosine rounds to 1 for a smooth surface. */
+    float tan_theta = alpha * sqrt(u / (1.0 - u));
     float n_h = inversesqrt(1.0 + tan_theta * tan_theta);
     float v_h = (view_x * tan_theta * cos(phi) + n_v) * n_h;
     float n_l = 2.0 * v_h * n_h - n_v;
     if (n_l > 0.0) {
       float g = is_correlated != 0 ? correlated(n_v, n_l, alpha) : karis(n_v, n_l, alpha);
-      float rest = max(1.0 - v_h, 0.0);
-      float fresnel = rest * rest * rest * rest * rest;
+      float grazing = max(1.0 - v_h, 0.0);
+      float fresnel = grazing * grazing * grazing * grazing * grazing;
       sums += vec2(1.0 - fresnel, fresnel) * (g * v_h / (n_h * n_v));
     }
   }
@@ -74,15 +79,16 @@ void main()
 
 
 def brdf_lut_on_gpu(size: int, geometry: str = "karis") -> Array | None:
-    """The table of `brdf_lut`, rounded to half floats; or None where there is no GPU.
+    """Return the table of `brdf_lut`, computed on the GPU in half floats, or None if there is no
+    GPU.
 
-    Without a window, that is any Blender before 5.2, and a machine with no graphics driver. Call
-    this on the main thread.
+    Without a window there is no GPU before Blender 5.2, or on a machine with no graphics driver.
+    Call this on the main thread.
     """
     size, is_correlated = table_options(size, geometry)
-    if not _has_gpu():
+    if not _ensure_gpu():
         return None
-    shader, texture = _shader(), gpu.types.GPUTexture((size, size), format="RG16F")
+    shader, texture = _compile_shader(), gpu.types.GPUTexture((size, size), format="RG16F")
     shader.bind()
     shader.image("table", texture)
     shader.uniform_int("side", size)
@@ -91,11 +97,13 @@ def brdf_lut_on_gpu(size: int, geometry: str = "karis") -> Array | None:
     gpu.compute.dispatch(shader, groups, groups, 1)
     texels = texture.read()
     gpu.shader.unbind()
-    texels.dimensions = size * size * 2  # with more than one, a buffer reports wrong strides
+    # Flatten the buffer: with more than one dimension, it reports wrong strides.
+    texels.dimensions = size * size * 2
     return np.array(texels, np.float32).reshape(size, size, 2)
 
 
-def _has_gpu() -> bool:
+def _ensure_gpu() -> bool:
+    """Return whether the GPU can be used, starting it first if Blender has no window."""
     try:
         gpu.platform.backend_type_get()
     except SystemError:  # there is no window, and nothing has started the GPU
@@ -107,7 +115,9 @@ def _has_gpu() -> bool:
 
 @functools.cache
 def _gpu_can_start() -> bool:
-    """Whether `gpu.init()` works, as tried by a second Blender: with no driver, it crashes."""
+    """Return whether `gpu.init()` works. A child process tries it, since with no driver
+    it crashes.
+    """
     trial = "import os, bpy, gpu; gpu.init(); gpu.platform.renderer_get(); os._exit(0)"
     if bpy.app.binary_path:
         command = [bpy.app.binary_path, "--background", "--factory-startup"]
@@ -115,17 +125,22 @@ def _gpu_can_start() -> bool:
     else:  # Blender is a Python module, which the child must find where this process did
         paths = [str(path) for path in sys.path if path]
         command = [sys.executable, "-P", "-c", f"import sys; sys.path += {paths!r}; {trial}"]
-    quiet = subprocess.DEVNULL
+    devnull = subprocess.DEVNULL
     try:
         subprocess.run(
-            command, stdin=quiet, stdout=quiet, stderr=quiet, timeout=_TRIAL_SECONDS, check=True
+            command,
+            stdin=devnull,
+            stdout=devnull,
+            stderr=devnull,
+            timeout=_GPU_START_TIMEOUT,
+            check=True,
         )
     except (OSError, subprocess.SubprocessError):
         return False
     return True
 
 
-def _shader() -> Any:
+def _compile_shader() -> Any:
     info = gpu.types.GPUShaderCreateInfo()
     info.local_group_size(_GROUP_SIDE, _GROUP_SIDE, 1)
     info.image(0, "RG16F", "FLOAT_2D", "table", qualifiers={"WRITE"})

@@ -1,4 +1,4 @@
-"""Arrays to Blender's images and to EXR files, and back. No view transform touches them."""
+"""Conversion between arrays and Blender images, EXR files and JPEG data, with no view transform."""
 
 import contextlib
 import math
@@ -18,11 +18,14 @@ from ...formats.folder import CUT_SHORT
 from ..common.files import reason_for
 
 
-def linear_pixels(image: Any, most: float = math.inf) -> Array:
-    """RGB from the bottom row up, thinned to about so many texels."""
+def linear_pixels(image: Any, max_texels: float = math.inf) -> Array:
+    """Return an image's linear RGB pixels as (h, w, 3), with the bottom row first.
+
+    Rows and columns are skipped evenly, so that about `max_texels` remain. 8-bit sRGB is decoded.
+    """
     (width, height), pixels = image.size, np.empty(len(image.pixels), np.float32)
     image.pixels.foreach_get(pixels)
-    step = max(int(math.sqrt(width * height / most)), 1)
+    step = max(int(math.sqrt(width * height / max_texels)), 1)
     colours = pixels.reshape(height, width, -1)[::step, ::step, :3] * np.ones(3, np.float32)
     if image.is_float or image.colorspace_settings.name != "sRGB":
         return colours
@@ -30,7 +33,10 @@ def linear_pixels(image: Any, most: float = math.inf) -> Array:
 
 
 def new_image(name: str, values: Array) -> Image:
-    """A float image of values of shape (h, w, 1 to 3). One channel is grey; two have no blue."""
+    """Return a new float image that holds `values`, of shape (h, w, 1 to 3).
+
+    One channel becomes grey, and two become red and green.
+    """
     (height, width, channels), pixels = values.shape, np.zeros((*values.shape[:2], 4), np.float32)
     pixels[..., : 3 if channels == 1 else channels], pixels[..., 3] = values, 1
     image = bpy.data.images.new(name, width, height, float_buffer=True, is_data=True)
@@ -40,7 +46,9 @@ def new_image(name: str, values: Array) -> Image:
 
 @contextlib.contextmanager
 def exr_scene(mode: Any, *, half: bool) -> Iterator[Scene]:
-    """A passing scene that is set to write linear EXR."""
+    """Yield a temporary scene whose output is linear EXR, in colour mode `mode` and 16
+    or 32 bits.
+    """
     scene = bpy.data.scenes.new("Hitscan")
     try:
         settings = scene.render.image_settings
@@ -52,7 +60,7 @@ def exr_scene(mode: Any, *, half: bool) -> Iterator[Scene]:
 
 
 def save_exr(path: Path, values: Array, *, half: bool = False) -> None:
-    """Write values as `new_image` takes them. A failure is an `OSError`."""
+    """Write `values`, of shape (h, w, 1 to 3), to an EXR file. Raises `OSError` on failure."""
     image = new_image("Hitscan", values)
     try:
         with exr_scene("BW" if values.shape[2] == 1 else "RGB", half=half) as scene:
@@ -66,7 +74,7 @@ def save_exr(path: Path, values: Array, *, half: bool = False) -> None:
 
 
 def as_jpeg(colours: Array) -> bytes:
-    """A file's bytes, for colours of shape (h, w, 3) that are ready for the screen."""
+    """Return the bytes of a JPEG file for display-ready colours of shape (h, w, 3), from 0 to 1."""
     image: Any = bpy.data.images.new("Hitscan", colours.shape[1], colours.shape[0])
     try:
         image.pixels.foreach_set(

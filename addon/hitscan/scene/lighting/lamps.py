@@ -1,4 +1,4 @@
-"""Blender's lamps and cameras as the core's, in metres."""
+"""Converting Blender's lights and cameras to the core's, in metres."""
 
 from typing import Any
 
@@ -10,17 +10,23 @@ from ...core.runtime.arrays import Array
 from ..common.arrays import array_of
 
 
-def _colour(lamp: Any) -> Array:
-    """With the exposure and the temperature that lamps have from Blender 4.5 on."""
+def _light_colour(lamp: Any) -> Array:
+    """Return a light's RGB colour, including the exposure and temperature of Blender
+    4.5 and later.
+    """
     colour: Array = np.array(lamp.color) * 2 ** getattr(lamp, "exposure", 0)
     return colour * lamp.temperature_color if getattr(lamp, "use_temperature", False) else colour
 
 
 def read_light(evaluated: Object, matrix: Array, unit: float) -> Light:
-    """Blender's lamps fade over its own units, whatever their scale, so a power is scaled too."""
+    """Return the core light for an evaluated light object whose world matrix is `matrix`.
+
+    `matrix` is in Blender units, and `unit` is metres per unit. Blender's lights fall off over
+    Blender units whatever the unit scale, so the power is multiplied by `unit` squared.
+    """
     lamp, position = evaluated.data, matrix[:3, 3] * unit
     common = {
-        "color": _colour(lamp),
+        "color": _light_colour(lamp),
         "casts_shadows": lamp.use_shadow,
         "name": evaluated.original.name,
     }
@@ -29,11 +35,18 @@ def read_light(evaluated: Object, matrix: Array, unit: float) -> Light:
     power, is_normalised = lamp.energy * unit**2, getattr(lamp, "normalize", True)
     if lamp.type == "AREA":
         sizes = lamp.size, lamp.size_y if lamp.shape in {"RECTANGLE", "ELLIPSE"} else lamp.size
-        (across, along) = (matrix[:3, :2] * sizes * unit / 2).T
+        (half_width, half_height) = (matrix[:3, :2] * sizes * unit / 2).T
         is_round = lamp.shape in {"DISK", "ELLIPSE"}
-        area = np.linalg.norm(np.cross(across, along)) / unit**2 * (np.pi if is_round else 4)
+        area = (
+            np.linalg.norm(np.cross(half_width, half_height)) / unit**2 * (np.pi if is_round else 4)
+        )
         return AreaLight(
-            position, across, along, power if is_normalised else power * area, is_round, **common
+            position,
+            half_width,
+            half_height,
+            power if is_normalised else power * area,
+            is_round,
+            **common,
         )
     common["radius"] = lamp.shadow_soft_size * unit
     if lamp.use_custom_distance:
@@ -52,14 +65,16 @@ def read_light(evaluated: Object, matrix: Array, unit: float) -> Light:
 
 
 def camera_of(matrix: Any, projection: Any, unit: float) -> Camera:
-    """From a place and a projection in Blender's units."""
-    placed = array_of(matrix)
-    placed[:3, 3] *= unit
-    return Camera(placed, array_of(projection) * (1, 1, 1, unit))
+    """Return the core camera, in metres, for a world matrix and a projection matrix in Blender
+    units.
+    """
+    world = array_of(matrix)
+    world[:3, 3] *= unit
+    return Camera(world, array_of(projection) * (1, 1, 1, unit))
 
 
 def read_camera(camera: Object, depsgraph: Depsgraph, unit: float) -> Camera:
-    """With the shape of the scene's render."""
+    """Return the core camera for a camera object, with the aspect ratio of the scene's render."""
     evaluated, render = camera.evaluated_get(depsgraph), depsgraph.scene.render
     projection = evaluated.calc_matrix_camera(
         depsgraph,

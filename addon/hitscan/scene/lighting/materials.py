@@ -1,4 +1,4 @@
-"""What a material does to light, as far as one colour and one glow can tell."""
+"""Approximating a material's shader nodes by one diffuse colour and one emission colour."""
 
 from typing import Any, NamedTuple
 
@@ -11,88 +11,117 @@ from ...core.runtime.arrays import Array
 from ..common.caches import file_cache
 from .images import linear_pixels
 
-_SEE_THROUGH = {"BSDF_GLASS", "BSDF_REFRACTION", "BSDF_TRANSLUCENT", "BSDF_TRANSPARENT"}
-_MOST_TEXELS = 65_536
+_TRANSPARENT_SHADERS = {"BSDF_GLASS", "BSDF_REFRACTION", "BSDF_TRANSLUCENT", "BSDF_TRANSPARENT"}
+_MAX_TEXELS = 65_536
+"""The approximate number of texels that are sampled for an image's mean colour."""
 
-_means: dict[tuple[int, str], Array] = file_cache()
-"""Of images, by their ids and files: reading one takes a while."""
+_mean_colours: dict[tuple[int, str], Array] = file_cache()
+"""The mean colour of each image, by (`session_uid`, file path). Reading an image is slow."""
 
 
-class Look(NamedTuple):
-    """`finish` is None for a material that is only a volume."""
+class MaterialApproximation(NamedTuple):
+    """A material reduced to what the lighting needs."""
 
     finish: Finish | None
-    is_see_through: bool = False
+    """The diffuse and emission colours, or None for a material that is only a volume."""
+    is_transparent: bool = False
+    """Whether the real material lets light through, which the lighting ignores."""
 
 
-def source_of(socket: Any) -> Any:
-    """The link that feeds a socket, past any reroutes; None if nothing does."""
+def incoming_link(socket: Any) -> Any:
+    """Return the unmuted link that feeds an input socket, skipping reroute nodes, or None."""
     link = next((each for each in socket.links if not each.is_muted), None)
     return (
-        source_of(link.from_node.inputs[0]) if link and link.from_node.type == "REROUTE" else link
+        incoming_link(link.from_node.inputs[0])
+        if link and link.from_node.type == "REROUTE"
+        else link
     )
 
 
 def surface_socket(owner: Any) -> Any:
-    """The Surface of a material's or a world's output; None if it uses no nodes."""
+    """Return the Surface input of a material's or world's Cycles output node, or None if it has
+    none.
+    """
     tree = owner.node_tree if bpy.app.version >= (5, 0) or owner.use_nodes else None
     output = tree and tree.get_output_node("CYCLES")
     return output.inputs["Surface"] if output else None
 
 
-def _mean(image: Image) -> Array:
+def _mean_colour(image: Image) -> Array:
+    """Return an image's mean linear RGB colour."""
     key = image.session_uid, image.filepath
-    if key not in _means or image.is_dirty:
-        _means[key] = linear_pixels(image, _MOST_TEXELS).mean(axis=(0, 1))
-    return _means[key]
+    if key not in _mean_colours or image.is_dirty:
+        _mean_colours[key] = linear_pixels(image, _MAX_TEXELS).mean(axis=(0, 1))
+    return _mean_colours[key]
 
 
-def _colour(socket: Any, otherwise: Any) -> Array:
-    """A texture counts as its mean, and whatever else is linked as another colour."""
-    link = source_of(socket)
+def _socket_colour(socket: Any, fallback: Any) -> Array:
+    """Return one RGB colour for an input socket.
+
+    An image texture gives its mean, an RGB node its value, and any other linked node gives
+    `fallback`.
+    """
+    link = incoming_link(socket)
     if link is None:
         return np.array(socket.default_value[:3])
     node = link.from_node
     if node.type == "TEX_IMAGE" and node.image and node.image.size[0]:
-        return _mean(node.image)
-    return np.array((node.outputs[0].default_value if node.type == "RGB" else otherwise)[:3])
+        return _mean_colour(node.image)
+    return np.array((node.outputs[0].default_value if node.type == "RGB" else fallback)[:3])
 
 
-def _shader(socket: Any, material: Material) -> tuple[Array, bool]:
-    """A colour and an emission, as two rows; and whether light should pass through."""
-    link, plain, dark = source_of(socket), material.diffuse_color, np.zeros(3)
+def _approximate_shader(socket: Any, material: Material) -> tuple[Array, bool]:
+    """Return ([diffuse RGB, emission RGB], whether light passes through) for the shader at a
+    socket.
+    """
+    link, viewport_colour, black = incoming_link(socket), material.diffuse_color, np.zeros(3)
     if link is None:
         return np.zeros((2, 3)), False
     kind, inputs = link.from_node.type, link.from_node.inputs
     if kind in {"MIX_SHADER", "ADD_SHADER"}:
-        (first, passes), (second, also_passes) = (_shader(each, material) for each in inputs[-2:])
-        share = 0.5 if kind == "ADD_SHADER" or inputs[0].is_linked else inputs[0].default_value
-        return (first + (second - first) * share) * (
+        (first, transmits), (second, second_transmits) = (
+            _approximate_shader(each, material) for each in inputs[-2:]
+        )
+        factor = 0.5 if kind == "ADD_SHADER" or inputs[0].is_linked else inputs[0].default_value
+        return (first + (second - first) * factor) * (
             2 if kind == "ADD_SHADER" else 1
-        ), passes or also_passes
+        ), transmits or second_transmits
     if kind == "EMISSION":
         return np.array(
-            [dark, _colour(inputs["Color"], plain) * inputs["Strength"].default_value]
+            [
+                black,
+                _socket_colour(inputs["Color"], viewport_colour) * inputs["Strength"].default_value,
+            ]
         ), False
     if kind == "BSDF_PRINCIPLED":
-        glow = _colour(inputs["Emission Color"], dark) * inputs["Emission Strength"].default_value
-        passes = any(
-            inputs[name].is_linked or inputs[name].default_value != solid
-            for name, solid in (("Alpha", 1), ("Transmission Weight", 0))
+        emission = (
+            _socket_colour(inputs["Emission Color"], black)
+            * inputs["Emission Strength"].default_value
         )
-        return np.array([_colour(inputs["Base Color"], plain), glow]), passes
-    is_lit = kind.startswith("BSDF") and "Color" in inputs
+        transmits = any(
+            inputs[name].is_linked or inputs[name].default_value != opaque
+            for name, opaque in (("Alpha", 1), ("Transmission Weight", 0))
+        )
+        return np.array(
+            [_socket_colour(inputs["Base Color"], viewport_colour), emission]
+        ), transmits
+    has_colour = kind.startswith("BSDF") and "Color" in inputs
     return np.array(
-        [_colour(inputs["Color"], plain) if is_lit else plain[:3], dark]
-    ), kind in _SEE_THROUGH
+        [
+            _socket_colour(inputs["Color"], viewport_colour) if has_colour else viewport_colour[:3],
+            black,
+        ]
+    ), kind in _TRANSPARENT_SHADERS
 
 
-def look_of(material: Material | None) -> Look:
-    """With no material, a surface is Blender's grey."""
+def approximate_material(material: Material | None) -> MaterialApproximation:
+    """Return the diffuse and emission colours that approximate a material. None gives Blender's
+    grey.
+    """
     socket: Any = material and surface_socket(material)
     if socket is None:
-        return Look(Finish(material.diffuse_color[:3]) if material else Finish())
+        return MaterialApproximation(Finish(material.diffuse_color[:3]) if material else Finish())
     if not socket.is_linked and socket.node.inputs["Volume"].is_linked:
-        return Look(None)
-    rows, passes = _shader(socket, material)
-    return Look(Finish(rows[0].clip(0, 1), rows[1].clip(0)), passes)
+        return MaterialApproximation(None)
+    rows, transmits = _approximate_shader(socket, material)
+    return MaterialApproximation(Finish(rows[0].clip(0, 1), rows[1].clip(0)), transmits)

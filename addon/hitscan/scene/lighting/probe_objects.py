@@ -1,7 +1,7 @@
-"""The empties that stand for probes, and the bakes that they store.
+"""The empties that represent light probes, and the baked data that they store.
 
-A bake is little-endian: the grid's matrix as 16 float64 and its counts as 3 int32, and then
-a row for each probe. Lengths are in metres.
+The data is little-endian, in base 64: the grid's matrix as 16 float64, its counts as 3 int32, and
+then one `_PROBE_DTYPE` record for each probe. Lengths are in metres.
 """
 
 import base64
@@ -15,49 +15,51 @@ from ...core.lighting import ProbeGrid, Probes
 from ..common.arrays import array_of
 from ..common.empties import add_empty
 
-_HEAD = np.dtype([("matrix", "<f8", (4, 4)), ("counts", "<i4", 3)])
-_ROW = np.dtype([("sh", "<f4", (9, 3)), ("shift", "<f4", 3), ("is_buried", "?")])
-_SINGLE_SIZE = 0.25
-"""Metres: half the side of the box that a single probe may be moved within."""
+_HEADER_DTYPE = np.dtype([("matrix", "<f8", (4, 4)), ("counts", "<i4", 3)])
+_PROBE_DTYPE = np.dtype([("sh", "<f4", (9, 3)), ("shift", "<f4", 3), ("is_buried", "?")])
+_SINGLE_HALF_EXTENT = 0.25
+"""Half the side, in metres, of the box within which a bake may relocate a single probe."""
 
 
-def grid_of(holder: Object, unit: float) -> ProbeGrid:
-    """Where an object's probes are now. A grid fills the cube that its empty shows."""
-    settings = holder.hitscan.probes
-    matrix = array_of(holder.matrix_world, unit)
+def grid_of(probe_object: Object, unit: float) -> ProbeGrid:
+    """Return the probe grid that a probe object defines at its current transform, in metres.
+
+    A grid fills the cube that its empty displays, and a single probe is a grid of one.
+    """
+    settings = probe_object.hitscan.probes
+    matrix = array_of(probe_object.matrix_world, unit)
     is_grid = settings.kind == "GRID"
     matrix[:3, :3] = (
-        matrix[:3, :3] * holder.empty_display_size if is_grid else np.eye(3) * _SINGLE_SIZE
+        matrix[:3, :3] * probe_object.empty_display_size
+        if is_grid
+        else np.eye(3) * _SINGLE_HALF_EXTENT
     )
     try:
         return ProbeGrid(matrix, settings.counts[:] if is_grid else (1, 1, 1))
     except InputError as error:
-        raise InputError(f"'{holder.name}' cannot be baked: {error}") from None
+        raise InputError(f"'{probe_object.name}' cannot be baked: {error}") from None
 
 
-def store(holder: Object, probes: Probes) -> None:
-    """Keep a bake in its object."""
-    head = np.array([(probes.grid.matrix, probes.grid.counts)], _HEAD)
-    rows = np.zeros(len(probes.sh), _ROW)
-    rows["sh"], rows["shift"], rows["is_buried"] = (
-        probes.sh,
-        probes.positions - probes.grid.positions,
-        probes.is_buried,
-    )
-    holder.hitscan.probes.data = base64.b64encode(head.tobytes() + rows.tobytes()).decode()
+def store(probe_object: Object, probes: Probes) -> None:
+    """Store baked probes in their probe object, so that they are saved with the file."""
+    header = np.array([(probes.grid.matrix, probes.grid.counts)], _HEADER_DTYPE)
+    rows = np.zeros(len(probes.sh), _PROBE_DTYPE)
+    rows["sh"] = probes.sh
+    rows["shift"] = probes.positions - probes.grid.positions
+    rows["is_buried"] = probes.is_buried
+    probe_object.hitscan.probes.data = base64.b64encode(header.tobytes() + rows.tobytes()).decode()
 
 
 @functools.lru_cache(maxsize=64)
-def _parsed(text: str) -> Probes | None:
+def _decode_probes(text: str) -> Probes | None:
+    """Return the probes that stored base 64 text encodes, or None if it is empty or damaged."""
     try:
         data = base64.b64decode(text)
-        [head], rows = (
-            np.frombuffer(data, _HEAD, 1),
-            np.frombuffer(data, _ROW, offset=_HEAD.itemsize),
-        )
+        [header] = np.frombuffer(data, _HEADER_DTYPE, 1)
+        rows = np.frombuffer(data, _PROBE_DTYPE, offset=_HEADER_DTYPE.itemsize)
         if not (np.isfinite(rows["sh"]).all() and np.isfinite(rows["shift"]).all()):
             return None
-        grid = ProbeGrid(head["matrix"], head["counts"])
+        grid = ProbeGrid(header["matrix"], header["counts"])
         return Probes(
             grid,
             rows["sh"].astype(float),
@@ -68,16 +70,21 @@ def _parsed(text: str) -> Probes | None:
         return None
 
 
-def baked(holder: Object) -> Probes | None:
-    """What an object stores, as it was placed then; None if that is nothing, or is damaged."""
-    return _parsed(holder.hitscan.probes.data)
+def baked(probe_object: Object) -> Probes | None:
+    """Return the probes that an object stores, placed as when they were baked.
+
+    Returns None if it has no bake, or the data is damaged.
+    """
+    return _decode_probes(probe_object.hitscan.probes.data)
 
 
 def add_probes(
-    context: Context, kind: str, centre: tuple[float, ...], half: tuple[float, ...]
+    context: Context, kind: str, centre: tuple[float, ...], half_extents: tuple[float, ...]
 ) -> Object:
-    """Make an empty, in Blender's units, and select it."""
+    """Add, select and return the empty for a "SINGLE" probe or a "GRID". Sizes are in Blender
+    units.
+    """
     name, display = ("Probe Grid", "CUBE") if kind == "GRID" else ("Probe", "SPHERE")
-    made = add_empty(context, name, display, centre)
-    made.scale, made.hitscan.probes.kind = half, kind
-    return made
+    empty = add_empty(context, name, display, centre)
+    empty.scale, empty.hitscan.probes.kind = half_extents, kind
+    return empty

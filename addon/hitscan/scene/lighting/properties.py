@@ -1,4 +1,4 @@
-"""A scene's settings for lighting, and what a probe stores. Lengths are in metres."""
+"""A scene's lighting settings, and the properties of a probe object. Lengths are in metres."""
 
 import math
 import sys
@@ -15,9 +15,9 @@ from bpy.props import (
 )
 
 from ..common import changes
-from ..common.declarations import RELATIVE_PATHS, hidden, one_of, setting, switch
+from ..common.declarations import RELATIVE_PATHS, bool_setting, hidden_setting, one_of, setting
 
-_HELD = sys.modules[__name__]  # for the reason that `properties` gives
+_KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/properties.py
 
 PREVIEWS = (
     ("NONE", "Off", "Leave the viewport as it is", 0),
@@ -55,12 +55,13 @@ PROBE_KINDS = (
 )
 
 
-def _is_sun(_settings: Any, candidate: Any) -> bool:
+def _poll_sun(_settings: Any, candidate: Any) -> bool:
+    """Return whether an object is a sun lamp, and so can be chosen for the sky to follow."""
     return candidate.type == "LIGHT" and candidate.data.type == "SUN"
 
 
 class LightingSettings(bpy.types.PropertyGroup):
-    """What the Lighting panel shows."""
+    """A scene's settings for shadow maps, bakes, the sky, probes and the BRDF table."""
 
     preview: one_of("Preview", "What the viewport shows", PREVIEWS)
     folder: StringProperty(
@@ -140,7 +141,7 @@ class LightingSettings(bpy.types.PropertyGroup):
         type=bpy.types.Object,
         name="Sun",
         description="The lamp that the sky follows; by default the scene's first sun",
-        poll=_is_sun,
+        poll=_poll_sun,
     )
     elevation: setting(
         FloatProperty,
@@ -166,7 +167,7 @@ class LightingSettings(bpy.types.PropertyGroup):
         1,
         subtype="FACTOR",
     )
-    disc: switch("Sun Disc", "Show the sun. Where a sun lamp shines, the disc lights nothing")
+    disc: bool_setting("Sun Disc", "Show the sun. Where a sun lamp shines, the disc lights nothing")
     layout: one_of("Layout", "How the sky is saved", LAYOUTS)
     sky_size: setting(
         IntProperty, "Size", "Texels up the panorama, or along each face of the cube", 512, 1, 2048
@@ -190,18 +191,18 @@ class LightingSettings(bpy.types.PropertyGroup):
     convention: one_of(
         "Engine", "Whose axes, scale and order the harmonics are written in", CONVENTIONS
     )
-    show_probes: switch("Show Probes", "Draw a ball at each probe", default=True)
+    show_probes: bool_setting("Show Probes", "Draw a ball at each probe", default=True)
 
     brdf_size: setting(IntProperty, "Size", "Texels along the table", 128, 1, 1024)
     geometry: one_of("Geometry", "The table's shadowing term", GEOMETRIES)
     roughness: setting(
         FloatProperty, "Roughness", "Of the preview ball", 0.3, 0, 1, subtype="FACTOR"
     )
-    metallic: switch("Metallic", "Make the preview ball a metal")
+    metallic: bool_setting("Metallic", "Make the preview ball a metal")
 
 
 class ProbeSettings(bpy.types.PropertyGroup):
-    """An object is a probe, or a grid of them, if it has a kind."""
+    """An object's light probe settings and baked data. If `kind` is "NONE", it is not a probe."""
 
     kind: one_of(
         "Kind",
@@ -219,7 +220,7 @@ class ProbeSettings(bpy.types.PropertyGroup):
         soft_max=32,
         subtype="XYZ",
     )
-    data: hidden(StringProperty, "Data", "What was baked, in base 64")
+    data: hidden_setting(StringProperty, "Data", "What was baked, in base 64")
 
 
 CLASSES = (LightingSettings, ProbeSettings)

@@ -1,4 +1,4 @@
-"""What a render would show: its meshes and lamps, whatever their colliders and profiles."""
+"""Reading the meshes and lights that a render would show, whatever their colliders and profiles."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,67 +13,83 @@ from ...formats.messages import listed
 from ..common import changes
 from ..common.arrays import array_of
 from ..common.caches import file_cache
-from ..sync.meshes import ShapeCache
 from ..sync.mirror import mirror_of
+from ..sync.shape_cache import ShapeCache
 from .lamps import read_light
-from .materials import Look, look_of
+from .materials import MaterialApproximation, approximate_material
 
 
 @dataclass(eq=False)
 class Shown:
-    """A scene's stage and lights, and what was taken for something else or left out."""
+    """The meshes and lights that a render of a scene would show, in the core's form."""
 
     unit: float
+    """The length of one Blender unit in metres."""
     stage: Stage = field(default_factory=Stage)
     lights: list[Light] = field(default_factory=list)
-    notes: dict[str, dict[str, None]] = field(default_factory=dict)
+    names_by_warning: dict[str, dict[str, None]] = field(default_factory=dict)
+    """For each warning about something approximated or left out, the names that it applies to, as
+    keys.
+    """
 
-    def note(self, text: str, name: str) -> None:
-        """Add a name to a warning."""
-        self.notes.setdefault(text, {})[name] = None
+    def add_warning(self, text: str, name: str) -> None:
+        """Record that the warning `text` applies to the object or material called `name`."""
+        self.names_by_warning.setdefault(text, {})[name] = None
 
     @property
     def warnings(self) -> list[str]:
-        """A line for each kind of trouble."""
-        return [f"{text}: {listed([*names])}" for text, names in self.notes.items()]
+        """One line for each kind of warning, with the names that it applies to."""
+        return [f"{text}: {listed([*names])}" for text, names in self.names_by_warning.items()]
 
 
-def _rendered(layer: Any) -> Iterator[Object]:
-    """The objects of the collections that a render uses."""
+def _rendered_objects(layer: Any) -> Iterator[Object]:
+    """Yield the objects in and below a layer collection that are enabled in renders."""
     if not (layer.exclude or layer.collection.hide_render):
         yield from (each for each in layer.collection.objects if not each.hide_render)
         for child in layer.children:
-            yield from _rendered(child)
+            yield from _rendered_objects(child)
 
 
-def _matrix_of(original: Object) -> Any:
-    """That of an object that the viewport does not evaluate."""
+def _unevaluated_world_matrix(original: Object) -> Any:
+    """Return the world matrix of an object that the viewport does not evaluate, from
+    its parents.
+    """
     parent = original.parent
-    above: Any = parent and (parent.matrix_world if parent.visible_get() else _matrix_of(parent))
+    parent_matrix: Any = parent and (
+        parent.matrix_world if parent.visible_get() else _unevaluated_world_matrix(parent)
+    )
     return (
-        above @ original.matrix_parent_inverse @ original.matrix_basis
+        parent_matrix @ original.matrix_parent_inverse @ original.matrix_basis
         if parent
         else original.matrix_basis
     )
 
 
-class _Reader:
+class _RenderSceneBuilder:
+    """Builds a `RenderScene` from objects and instances, one at a time."""
+
     def __init__(self, cache: ShapeCache, unit: float) -> None:
-        self.shown, self._cache = Shown(unit), cache
-        self._looks: dict[Any, Look] = {}
+        self.render_scene, self._cache = Shown(unit), cache
+        self._materials: dict[Any, MaterialApproximation] = {}
 
     def _finishes(self, source: Object) -> list[Finish | None]:
+        """Return the `Finish` of each of an object's material slots; None for a volume-only
+        material.
+        """
         materials = [slot.material and slot.material.original for slot in source.material_slots]
         for material in materials:
-            if material not in self._looks:
-                self._looks[material] = look_of(material)
-                if self._looks[material].is_see_through:
-                    self.shown.note(
+            if material not in self._materials:
+                self._materials[material] = approximate_material(material)
+                if self._materials[material].is_transparent:
+                    self.render_scene.add_warning(
                         "materials that let light through are treated as opaque", material.name
                     )
-        return [self._looks[each].finish for each in materials]
+        return [self._materials[each].finish for each in materials]
 
-    def _place(self, mesh: Mesh, source: Object, owner: Object, matrix: Any) -> None:
+    def _add_mesh(self, mesh: Mesh, source: Object, owner: Object, matrix: Any) -> None:
+        """Add a mesh to the stage with its materials and ray visibility, without its volume-only
+        faces.
+        """
         finishes = self._finishes(source)
         if None in finishes:
             slots = np.zeros(len(mesh.triangles), int) if mesh.slots is None else mesh.slots
@@ -83,67 +99,79 @@ class _Reader:
             kind: all(getattr(each, f"visible_{kind}") for each in (source, owner))
             for kind in ("camera", "shadow", "diffuse")
         }
-        self.shown.stage.add(
+        self.render_scene.stage.add(
             mesh,
-            array_of(matrix, self.shown.unit),
+            array_of(matrix, self.render_scene.unit),
             [each or Finish() for each in finishes],
             **rays,
         )
 
-    def take(
-        self, source: Object, owner: Object, matrix: Any, *, is_evaluated: bool = True
-    ) -> None:
+    def add(self, source: Object, owner: Object, matrix: Any, *, is_evaluated: bool = True) -> None:
+        """Add `source` at `matrix` if it is a light or a mesh. `owner` is its
+        instancer, or itself.
+        """
         try:
             if source.type == "LIGHT":
-                self.shown.lights.append(read_light(source, array_of(matrix), self.shown.unit))
+                self.render_scene.lights.append(
+                    read_light(source, array_of(matrix), self.render_scene.unit)
+                )
             elif source.type == "MESH" and is_evaluated:
-                self._place(
+                self._add_mesh(
                     self._cache.mesh_of(source, source.original.session_uid), source, owner, matrix
                 )
             elif source.type == "MESH":
-                self._place(self._cache.unevaluated_mesh_of(source), source, owner, matrix)
+                self._add_mesh(self._cache.unevaluated_mesh_of(source), source, owner, matrix)
         except InputError as error:
-            self.shown.note(f"left out, since {error}", owner.name)
+            self.render_scene.add_warning(f"left out, since {error}", owner.name)
 
 
-def _read(context: Context, depsgraph: Depsgraph, cache: ShapeCache, unit: float) -> Shown:
-    reader = _Reader(cache, unit)
-    rendered = dict.fromkeys(_rendered(context.view_layer.layer_collection))
-    met = set()
+def _build_render_scene(
+    context: Context, depsgraph: Depsgraph, cache: ShapeCache, unit: float
+) -> Shown:
+    """Read every object and instance that a render would show, including those the
+    viewport hides.
+    """
+    builder = _RenderSceneBuilder(cache, unit)
+    rendered = dict.fromkeys(_rendered_objects(context.view_layer.layer_collection))
+    visited = set()
     for entry in depsgraph.object_instances:
         owner = (entry.parent if entry.is_instance else entry.object).original
-        met.add(owner)
+        visited.add(owner)
         is_shown = (
             not entry.object.original.hide_render
             if entry.is_instance
             else not owner.is_instancer or owner.show_instancer_for_render
         )
         if owner in rendered and is_shown:
-            reader.take(entry.object, owner, entry.matrix_world)
-    for hidden in (each for each in rendered if each not in met):
+            builder.add(entry.object, owner, entry.matrix_world)
+    for hidden in (each for each in rendered if each not in visited):
         if (
             hidden.modifiers
             or hidden.is_instancer
             or hidden.type in {"CURVE", "SURFACE", "FONT", "META"}
         ):
-            reader.shown.note(
+            builder.render_scene.add_warning(
                 "what the viewport hides counts without its modifiers, instances and curves",
                 hidden.name,
             )
-        reader.take(hidden, hidden, _matrix_of(hidden), is_evaluated=False)
-    return reader.shown
+        builder.add(hidden, hidden, _unevaluated_world_matrix(hidden), is_evaluated=False)
+    return builder.render_scene
 
 
-_last: dict[tuple[int, ...], Shown] = file_cache()
+_cached_scene: dict[tuple[int, ...], Shown] = file_cache()
+"""The last scene that was read, keyed by (the mirror's revision, the count of render updates)."""
 
 
 def read_shown(context: Context, *, afresh: bool = True) -> Shown:
-    """Unless it is read `afresh`, it is the same object for as long as nothing has changed."""
+    """Return the meshes and lights that a render of the current scene would show.
+
+    If `force_read` is false, the same cached object is returned for as long as nothing has changed.
+    """
     mirror, depsgraph = mirror_of(context.scene), context.evaluated_depsgraph_get()
     key = mirror.revision, changes.looks.count
-    if afresh or key not in _last:
-        with mirror.lend_meshes() as cache:
-            shown = _read(context, depsgraph, cache, mirror.unit)
-        _last.clear()
-        _last[key] = shown
-    return _last[key]
+    if afresh or key not in _cached_scene:
+        with mirror.shared_shape_cache() as cache:
+            render_scene = _build_render_scene(context, depsgraph, cache, mirror.unit)
+        _cached_scene.clear()
+        _cached_scene[key] = render_scene
+    return _cached_scene[key]

@@ -1,4 +1,6 @@
-"""The points of a mesh that a bake lights, and the attribute or the image that keeps them."""
+"""The mesh points at which a bake computes light, and the attribute or image that stores the
+result.
+"""
 
 from typing import Any, NamedTuple
 
@@ -12,41 +14,54 @@ from ...core.runtime.arrays import Array
 from ..common.arrays import array_of, corner_vertices, positions_of, read_values, triangle_corners
 from .images import new_image
 
-LIGHTMAP = "Lightmap"
-"""The name of the UV map that a bake prefers."""
+LIGHTMAP_UV = "Lightmap"
+"""The name of the UV map that a bake prefers to the active one."""
 
 _INSET = 0.01, 0.05
-"""A corner is lit from this far into its face, where the faces beside it do not hide it: in metres,
-and at most this share of the way to the middle."""
+"""How far into its face a corner is sampled, so that neighbouring faces do not shadow it.
+
+The first number is the distance in metres. The second limits it to a fraction of the way to the
+face's centre.
+"""
 
 
 class Corners(NamedTuple):
-    """Of an object's faces, in the world."""
+    """The face corners (loops) of an evaluated mesh, in world space and in metres."""
 
     points: Array
     normals: Array
-    middles: Array
-    """Of each one's face."""
+    face_centres: Array
+    """The centre of the face that each corner belongs to."""
     triangles: Array
+    """The three corner indices of each triangle."""
     uvs: Array | None
+    """Each corner's coordinates in the Lightmap or else the active UV map; None if
+    there is no map.
+    """
 
     @property
     def inset_points(self) -> Array:
-        """Just inside their faces."""
-        (most, share), ways = _INSET, self.middles - self.points
-        return self.points + ways * most / np.linalg.norm(ways, axis=1, keepdims=True).clip(
-            most / share
-        )
+        """Each corner's position, moved slightly toward the centre of its face."""
+        (distance, max_fraction), to_centre = _INSET, self.face_centres - self.points
+        return self.points + to_centre * distance / np.linalg.norm(
+            to_centre, axis=1, keepdims=True
+        ).clip(distance / max_fraction)
 
 
 def require_writable(target: Object) -> None:
-    """Refuse a mesh that comes from another file."""
+    """Raise `InputError` if an object's mesh is linked from another file or is a
+    library override.
+    """
     if target.data.library or target.data.override_library:
         raise InputError("its mesh is linked from another file, so bake it there")
 
 
 def read_corners(target: Object, depsgraph: Depsgraph, unit: float) -> Corners:
-    """With its modifiers."""
+    """Return the face corners of an object's mesh, with modifiers applied, in world space in
+    metres.
+
+    Raises `InputError` if the object has no faces or has zero scale.
+    """
     evaluated = target.evaluated_get(depsgraph)
     mesh, matrix = evaluated.data, array_of(evaluated.matrix_world, unit)
     if not mesh.polygons or has_zero_scale(matrix):
@@ -58,14 +73,17 @@ def read_corners(target: Object, depsgraph: Depsgraph, unit: float) -> Corners:
     normals[~normals.any(axis=1)] = 0, 0, 1
     starts = read_values(mesh.polygons, "loop_start", np.int32)
     counts = np.diff(starts, append=len(points))
-    middles = (np.add.reduceat(points, starts) / counts[:, None]).repeat(counts, axis=0)
-    layer = mesh.uv_layers.get(LIGHTMAP) or mesh.uv_layers.active
+    centres = (np.add.reduceat(points, starts) / counts[:, None]).repeat(counts, axis=0)
+    layer = mesh.uv_layers.get(LIGHTMAP_UV) or mesh.uv_layers.active
     uvs = read_values(layer.uv, "vector", np.float32, 2) if layer else None
-    return Corners(points, normals, middles, triangle_corners(mesh), uvs)
+    return Corners(points, normals, centres, triangle_corners(mesh), uvs)
 
 
 def write_attribute(target: Object, name: str, colours: Array) -> None:
-    """Replace a colour attribute of the corners, and make it the active one."""
+    """Write one colour for each face corner into the colour attribute `name`, and make that active.
+
+    An existing attribute of that name is replaced.
+    """
     attributes, rows = target.data.color_attributes, np.ones((len(colours), 4), np.float32)
     if name in target.data.attributes:
         target.data.attributes.remove(target.data.attributes[name])
@@ -76,25 +94,29 @@ def write_attribute(target: Object, name: str, colours: Array) -> None:
 
 
 def write_image(name: str, values: Array) -> Image:
-    """Pack an image into the file. It takes the place of an earlier bake of that name."""
+    """Create, pack and return an image of `values`. It replaces an earlier bake of that name
+    everywhere.
+    """
     image = new_image(name, values)
     image.pack()
     image.use_fake_user, image["hitscan_bake"] = True, name
-    for former in [
+    for old_image in [
         each
         for each in bpy.data.images
         if each != image and each.get("hitscan_bake") == name and not each.library
     ]:
-        former.user_remap(image)
-        bpy.data.images.remove(former)
+        old_image.user_remap(image)
+        bpy.data.images.remove(old_image)
     image.name = name
     return image
 
 
 def add_lightmap_uv(target: Object, margin: float) -> None:
-    """Unwrap a mesh into islands that neither overlap nor tile. Its other UV maps stay as they are.
+    """Unwrap a mesh into its Lightmap UV map, with islands that neither overlap nor tile.
 
-    Blender unwraps only in Edit Mode, so that is done to a copy, which leaves the selection alone.
+    `margin` is the gap between islands, as a fraction of the map. Other UV maps are not changed.
+    Blender unwraps only in Edit Mode, so a copy is unwrapped, which leaves the mesh's selection as
+    it is.
     """
     require_writable(target)
     layers = target.data.uv_layers
@@ -103,9 +125,9 @@ def add_lightmap_uv(target: Object, margin: float) -> None:
     copy, active = bpy.data.objects.new("Hitscan", target.data.copy()), view_layer.objects.active
     bpy.context.scene.collection.objects.link(copy)
     try:
-        own: Any = copy.data.uv_layers
-        own.active = own.get(LIGHTMAP) or own.new(name=LIGHTMAP)
-        if LIGHTMAP not in own:
+        copy_layers: Any = copy.data.uv_layers
+        copy_layers.active = copy_layers.get(LIGHTMAP_UV) or copy_layers.new(name=LIGHTMAP_UV)
+        if LIGHTMAP_UV not in copy_layers:
             raise InputError("it already has as many UV maps as Blender allows")
         for each in (*selected, copy):
             each.select_set(each == copy)
@@ -117,9 +139,11 @@ def add_lightmap_uv(target: Object, margin: float) -> None:
             margin_method="FRACTION", island_margin=margin, correct_aspect=False
         )
         bpy.ops.object.mode_set(mode="OBJECT")
-        uvs = read_values(copy.data.uv_layers[LIGHTMAP].uv, "vector", np.float32, 2)
+        uvs = read_values(copy.data.uv_layers[LIGHTMAP_UV].uv, "vector", np.float32, 2)
         index = layers.active_index
-        (layers.get(LIGHTMAP) or layers.new(name=LIGHTMAP)).uv.foreach_set("vector", uvs.ravel())
+        (layers.get(LIGHTMAP_UV) or layers.new(name=LIGHTMAP_UV)).uv.foreach_set(
+            "vector", uvs.ravel()
+        )
         layers.active_index = max(index, 0)
         target.data.update()
     finally:

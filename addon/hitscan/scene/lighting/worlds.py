@@ -1,4 +1,6 @@
-"""The light of a scene's world: from its nodes where they are plain, and otherwise from Cycles."""
+"""Reading a Blender world as an environment map: directly for simple node trees, or
+else by Cycles.
+"""
 
 import math
 import tempfile
@@ -16,40 +18,47 @@ from ...core.lighting.panoramas import as_panorama, look_up, panorama_texels, re
 from ...core.runtime.arrays import Array
 from ...core.settings import PANORAMA_HEIGHT
 from .images import exr_scene, linear_pixels
-from .materials import source_of, surface_socket
-from .sky_nodes import DISC, disc_of
+from .materials import incoming_link, surface_socket
+from .sky_nodes import SUN_DISC_NODE, read_sun_disc
 
 _SAMPLES = 32
+"""The samples per pixel with which Cycles renders a world."""
 
 
 class _UnknownNodeError(Exception):
-    pass
+    """Raised when a world has a node that only Cycles can evaluate."""
 
 
-def _plain(socket: Any) -> Any:
-    if source_of(socket):
+def _constant_value(socket: Any) -> Any:
+    """Return an unlinked socket's value. Raises `_UnknownNodeError` if the socket is linked."""
+    if incoming_link(socket):
         raise _UnknownNodeError
     return socket.default_value
 
 
-def _turn_of(texture: Any) -> Array:
-    """The rotation of a Mapping node between the generated coordinates and a texture."""
-    link = source_of(texture.inputs[0]) if len(texture.inputs) else None
+def _mapping_rotation(texture: Any) -> Array:
+    """Return the 3x3 rotation of the Mapping nodes between the generated coordinates
+    and a texture.
+    """
+    link = incoming_link(texture.inputs[0]) if len(texture.inputs) else None
     if link is None or link.from_socket.name == "Generated":
         return np.eye(3)
     node = link.from_node
     if (
         node.type != "MAPPING"
         or node.vector_type != "POINT"
-        or any(_plain(node.inputs["Location"]))
-        or set(_plain(node.inputs["Scale"])) != {1}
+        or any(_constant_value(node.inputs["Location"]))
+        or set(_constant_value(node.inputs["Scale"])) != {1}
     ):
         raise _UnknownNodeError
-    return np.array(Euler(_plain(node.inputs["Rotation"])).to_matrix()) @ _turn_of(node)
+    return np.array(
+        Euler(_constant_value(node.inputs["Rotation"])).to_matrix()
+    ) @ _mapping_rotation(node)
 
 
-def _colours(socket: Any) -> Array:
-    link, directions = source_of(socket), panorama_texels(PANORAMA_HEIGHT)[0]
+def _colour_panorama(socket: Any) -> Array:
+    """Return the equirectangular panorama of the colour, sky or environment texture at a socket."""
+    link, directions = incoming_link(socket), panorama_texels(PANORAMA_HEIGHT)[0]
     node = link and link.from_node
     if node is None or node.type == "RGB":
         return np.broadcast_to(
@@ -59,7 +68,7 @@ def _colours(socket: Any) -> Array:
         if not any(node.sun_direction):
             raise InputError("the world's sun has no direction: does its lamp have zero scale?")
         return Sky(node.sun_direction, node.turbidity, node.ground_albedo).radiance(
-            directions @ _turn_of(node).T
+            directions @ _mapping_rotation(node).T
         )
     if node.type != "TEX_ENVIRONMENT" or node.projection != "EQUIRECTANGULAR" or not node.image:
         raise _UnknownNodeError
@@ -67,40 +76,49 @@ def _colours(socket: Any) -> Array:
         raise InputError(
             f"the world's image '{node.image.name}' cannot be read: is its file missing?"
         )
-    turn, image = _turn_of(node), resized(as_panorama(linear_pixels(node.image)), PANORAMA_HEIGHT)
-    return image if np.array_equal(turn, np.eye(3)) else look_up(image, directions @ turn.T)
+    rotation = _mapping_rotation(node)
+    image = resized(as_panorama(linear_pixels(node.image)), PANORAMA_HEIGHT)
+    return image if np.array_equal(rotation, np.eye(3)) else look_up(image, directions @ rotation.T)
 
 
-def _light(socket: Any, suns: list[SunLight]) -> Any:
-    link = source_of(socket)
+def _shader_radiance(socket: Any, suns: list[SunLight]) -> Any:
+    """Return the radiance of the world shader at a socket, as a panorama, or 0.0 if it has none.
+
+    Hitscan's own sun discs are appended to `suns` instead of being drawn into the panorama.
+    """
+    link = incoming_link(socket)
     if link is None:
         return 0.0
     node, inputs = link.from_node, link.from_node.inputs
-    if node.name == DISC:
-        suns.append(disc_of(node))
+    if node.name == SUN_DISC_NODE:
+        suns.append(read_sun_disc(node))
         return 0.0
     if node.type in {"BACKGROUND", "EMISSION"}:
-        return _colours(inputs["Color"]) * _plain(inputs["Strength"])
+        return _colour_panorama(inputs["Color"]) * _constant_value(inputs["Strength"])
     if node.type == "ADD_SHADER":
-        return _light(inputs[0], suns) + _light(inputs[1], suns)
+        return _shader_radiance(inputs[0], suns) + _shader_radiance(inputs[1], suns)
     if node.type != "MIX_SHADER":
         raise _UnknownNodeError
-    chooser = source_of(inputs[0])
-    if chooser and chooser.from_socket.name == "Is Camera Ray":
-        return _light(inputs[1], suns)
-    share = _plain(inputs[0])
-    return _light(inputs[1], suns) * (1 - share) + _light(inputs[2], suns) * share
+    factor_link = incoming_link(inputs[0])
+    if factor_link and factor_link.from_socket.name == "Is Camera Ray":
+        return _shader_radiance(inputs[1], suns)
+    factor = _constant_value(inputs[0])
+    return (
+        _shader_radiance(inputs[1], suns) * (1 - factor)
+        + _shader_radiance(inputs[2], suns) * factor
+    )
 
 
-def _rendered(world: World) -> Array:
-    lens = bpy.data.cameras.new("Hitscan")
-    camera = bpy.data.objects.new("Hitscan", lens)
+def _render_with_cycles(world: World) -> Array:
+    """Render a world with Cycles, and return it as a linear equirectangular panorama."""
+    camera_data = bpy.data.cameras.new("Hitscan")
+    camera = bpy.data.objects.new("Hitscan", camera_data)
     try:
         with exr_scene("RGB", half=False) as scene, tempfile.TemporaryDirectory() as folder:
             render, scene.world, scene.camera = scene.render, world, camera
             render.engine = "CYCLES"  # type: ignore[assignment]
             scene.collection.objects.link(camera)
-            lens.type, lens.panorama_type = "PANO", "EQUIRECTANGULAR"
+            camera_data.type, camera_data.panorama_type = "PANO", "EQUIRECTANGULAR"
             camera.rotation_euler = math.pi / 2, 0, -math.pi / 2
             render.resolution_x, render.resolution_y = 4 * PANORAMA_HEIGHT, 2 * PANORAMA_HEIGHT
             render.resolution_percentage, scene.cycles.samples = 100, _SAMPLES
@@ -116,20 +134,22 @@ def _rendered(world: World) -> Array:
             f"the world '{world.name}' has nodes that need Cycles, which failed: {error}"
         ) from None
     finally:
-        bpy.data.batch_remove([camera, lens])
+        bpy.data.batch_remove([camera, camera_data])
 
 
 def read_environment(context: bpy.types.Context) -> Environment:
-    """With no world it is black."""
+    """Return the light of the current scene's world as an `Environment`. With no world
+    it is black.
+    """
     world = context.scene.world
     socket = world and surface_socket(world.evaluated_get(context.evaluated_depsgraph_get()))
     if socket is None:
         return Environment.of(world.color[:] if world else (0, 0, 0))
     suns: list[SunLight] = []
     try:
-        environment = Environment.of(_light(socket, suns) + np.zeros((1, 1, 3)))
+        environment = Environment.of(_shader_radiance(socket, suns) + np.zeros((1, 1, 3)))
     except _UnknownNodeError:
-        return Environment.of(_rendered(world))
+        return Environment.of(_render_with_cycles(world))
     return (
         Environment(environment.image, suns[0])
         if suns and suns[0].direction[2] >= 0

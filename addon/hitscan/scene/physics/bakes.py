@@ -1,4 +1,7 @@
-"""What a bake replaces, and putting it back. Nothing here loads the core."""
+"""Saving the animation that a physics bake replaces, and restoring it.
+
+Importing this module does not load the core.
+"""
 
 import contextlib
 from collections.abc import Iterable, Iterator
@@ -8,17 +11,21 @@ import bpy
 from bpy.types import Action, Object
 
 from ...errors import InputError
-from ..assets.motion import SWITCHES, is_baked
+from ..assets.motion import HANDOVER_PATHS, is_baked
 from ..common import fcurves
-from ..common.transforms import CHANNELS, Transform
+from ..common.transforms import TRANSFORM_CHANNELS, Transform
 from ..common.versions import is_editable
 
-_MARK = "hitscan_bake"
-"""The custom property of an action that a bake has made."""
+_BAKE_MARKER = "hitscan_bake"
+"""The key of the custom property that marks an action as made by a bake."""
 
 
-class Animation(NamedTuple):
-    """All of an object that a bake changes. But for the first, the names are `StoredBake`'s."""
+class AnimationSnapshot(NamedTuple):
+    """A copy of everything that a bake changes in an object: its transform, action and Animated
+    flag.
+
+    The fields have the same names as the properties of `StoredBake`.
+    """
 
     transform: Transform
     was_kinematic: bool
@@ -30,32 +37,34 @@ class Animation(NamedTuple):
     influence: float = 1.0
 
     @classmethod
-    def of(cls, source: Object) -> "Animation":
-        """An object's, as it is now."""
+    def of(cls, source: Object) -> "AnimationSnapshot":
+        """Return a snapshot of an object's current transform and animation."""
         data: Any = source.animation_data
         rigid = source.rigid_body
-        plain = Transform.of(source), bool(rigid and rigid.kinematic)
+        base = Transform.of(source), bool(rigid and rigid.kinematic)
         if data is None:
-            return cls(*plain)
-        mixing: Any = data.action_blend_type, data.action_extrapolation, data.action_influence
-        return cls(*plain, True, data.action, fcurves.slot_of(data), *mixing)
+            return cls(*base)
+        blending: Any = data.action_blend_type, data.action_extrapolation, data.action_influence
+        return cls(*base, True, data.action, fcurves.slot_handle(data), *blending)
 
     @classmethod
-    def load(cls, stored: Any) -> "Animation":
-        """The one that a `StoredBake` holds."""
+    def load(cls, stored: Any) -> "AnimationSnapshot":
+        """Return the snapshot that a `StoredBake` property group holds."""
         rest = (getattr(stored, name) for name in cls._fields[1:])
         return cls(Transform.load(stored.transform), *rest)
 
     def store(self, stored: Any) -> None:
-        """Keep it in a `StoredBake`."""
+        """Write this snapshot into a `StoredBake` property group."""
         self.transform.store(stored.transform)
         for name in self._fields[1:]:
             setattr(stored, name, getattr(self, name))
 
-    def give(self, target: Object) -> None:
-        """Make it an object's. Drivers and NLA tracks that were added since are kept."""
+    def apply_to(self, target: Object) -> None:
+        """Restore this transform and animation on an object. Drivers and NLA tracks added since are
+        kept.
+        """
         data: Any = target.animation_data or target.animation_data_create()
-        fcurves.assign(data, self.action, self.slot)
+        fcurves.assign_action(data, self.action, self.slot)
         data.action_blend_type, data.action_extrapolation = self.blend_type, self.extrapolation
         data.action_influence = self.influence
         if not (self.was_animated or data.drivers or data.nla_tracks):
@@ -66,7 +75,10 @@ class Animation(NamedTuple):
 
 
 def require_bakeable(objects: Iterable[Object]) -> None:
-    """Refuse an object whose action cannot be replaced, or would not be played."""
+    """Raise `InputError` if any object is in NLA Tweak Mode or has a solo NLA track.
+
+    Its action could then not be replaced, or would not be played.
+    """
     for each in objects:
         data = each.animation_data
         if data and data.use_tweak_mode:
@@ -76,37 +88,47 @@ def require_bakeable(objects: Iterable[Object]) -> None:
 
 
 def action_name(target: Object) -> str:
-    """For an object's bake."""
+    """Return the name for the action that holds an object's bake, such as "CrateBake"."""
     return f"{target.name}Bake"
 
 
-def begin(target: Object) -> Any:
-    """Note what an object has, and return F-curves in which nothing places it any more."""
-    Animation.of(target).store(target.hitscan.bake)
-    own = fcurves.own_curves(target, action_name(target))
-    for curve in [each for each in own if each.data_path in CHANNELS.keys() | SWITCHES]:
-        own.remove(curve)
+def begin_bake(target: Object) -> Any:
+    """Save an object's animation for Clear Bake, give it a bake action, and return that action's
+    F-curves.
+
+    The action keeps the object's other F-curves, but none for its transform or its rigid body
+    handover. Its Blender rigid body, if it has one, is set to Animated.
+    """
+    AnimationSnapshot.of(target).store(target.hitscan.bake)
+    curves = fcurves.make_own_action(target, action_name(target))
+    for curve in [
+        each for each in curves if each.data_path in TRANSFORM_CHANNELS.keys() | HANDOVER_PATHS
+    ]:
+        curves.remove(curve)
     data: Any = target.animation_data
-    data.action[_MARK] = True
+    data.action[_BAKE_MARKER] = True
     data.action_blend_type, data.action_extrapolation, data.action_influence = "REPLACE", "HOLD", 1
     if target.rigid_body:
         target.rigid_body.kinematic = True
-    return own
+    return curves
 
 
-def _take_off(target: Object) -> Action | None:
-    """Returns the action that the object no longer has."""
+def _restore_unbaked(target: Object) -> Action | None:
+    """Restore what an object had before its bake, and return the action that this unassigns."""
     action = target.animation_data.action if target.animation_data else None
-    Animation.load(target.hitscan.bake).give(target)
+    AnimationSnapshot.load(target.hitscan.bake).apply_to(target)
     target.hitscan.bake.action = None
     target.hitscan.property_unset("bake")
     return action
 
 
 def discard(actions: Iterable[Action | None]) -> list[str]:
-    """Remove the bakes that nothing uses. Any other action is the artist's, and is kept."""
+    """Delete those of `actions` that a bake made and nothing uses, and return warnings.
+
+    Any other unused action is the artist's, so it gets a fake user and a warning.
+    """
     unused = [each for each in dict.fromkeys(actions) if each is not None and not each.users]
-    kept = [each for each in unused if not each.get(_MARK)]
+    kept = [each for each in unused if not each.get(_BAKE_MARKER)]
     for each in kept:
         each.use_fake_user = True
     bpy.data.batch_remove([each for each in unused if each not in kept])
@@ -116,31 +138,40 @@ def discard(actions: Iterable[Action | None]) -> list[str]:
 
 
 def baked_among(objects: Iterable[Object]) -> list[Object]:
-    """Those whose bakes can be cleared."""
+    """Return those of `objects` that have a physics bake and are editable."""
     return [each for each in objects if is_baked(each) and is_editable(each)]
 
 
 def has_bakes(active: Object | None) -> bool:
-    """Whether there may be any to clear. It is for a panel, so it does not look at every object."""
-    is_in_use = any(each.get(_MARK) and each.users for each in bpy.data.actions)
+    """Return whether there may be a physics bake to clear.
+
+    A panel calls this, so it checks only the file's actions and the `active` object.
+    """
+    is_in_use = any(each.get(_BAKE_MARKER) and each.users for each in bpy.data.actions)
     return is_in_use or (active is not None and is_baked(active))
 
 
 def clear(objects: list[Object]) -> list[str]:
-    """Give baked objects back their former animation. Returns any warnings."""
+    """Remove the bakes of objects, restore their earlier animation, and return any warnings."""
     require_bakeable(objects)
-    return discard([_take_off(each) for each in objects])
+    return discard([_restore_unbaked(each) for each in objects])
 
 
 @contextlib.contextmanager
 def lifted(objects: list[Object]) -> Iterator[list[Action | None]]:
-    """Take bakes off, and give their actions. Afterwards, any that was not replaced is put back."""
+    """Remove the objects' bakes during the block, and yield the actions that were unassigned.
+
+    Afterwards, each object that has not been baked again gets its old bake back.
+    """
     require_bakeable(objects)
-    both = [(each, Animation.of(each), Animation.load(each.hitscan.bake)) for each in objects]
+    snapshots = [
+        (each, AnimationSnapshot.of(each), AnimationSnapshot.load(each.hitscan.bake))
+        for each in objects
+    ]
     try:
-        yield [_take_off(each) for each in objects]
+        yield [_restore_unbaked(each) for each in objects]
     finally:
-        for each, baked, former in both:
+        for each, baked, unbaked in snapshots:
             if not is_baked(each):
-                former.store(each.hitscan.bake)
-                baked.give(each)
+                unbaked.store(each.hitscan.bake)
+                baked.apply_to(each)

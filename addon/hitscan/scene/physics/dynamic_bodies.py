@@ -1,4 +1,6 @@
-"""Which objects of a scene are dynamic, and which are parts of them."""
+"""Selecting which objects of a scene are simulated as dynamic bodies, and which are
+parts of those.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -8,7 +10,7 @@ from bpy.types import Object, Scene
 
 from ...core.geometry.transforms import has_zero_scale
 from ..assets.grouping import Assets
-from ..assets.motion import holder_of, is_baked, is_separate, own_motion
+from ..assets.motion import describe_pose_override, is_baked, is_separate, own_motion
 from ..colliders.imported.discovery import compound_of, stand_in_kind
 from ..common.arrays import array_of
 from ..common.roles import is_collider, settings_of
@@ -17,26 +19,34 @@ from ..sync.mirror import Mirror
 
 
 class Prop(NamedTuple):
-    """One dynamic body."""
+    """The objects that move together as one dynamic body."""
 
     root: Object
-    """The object that is moved."""
+    """The object whose transform the simulation sets."""
     members: list[Object]
-    """That, and all that go with it."""
+    """The root, and then its descendants that are part of the same body."""
     above: int | None
-    """The place in the cast of the body that it is a descendant of."""
+    """The index in `DynamicProps.props` of the nearest dynamic body among its
+    ancestors, or None.
+    """
 
 
-def _whole(part: Object) -> Object:
-    """A collider, a welded object or a part of a compound stands for its parent."""
+def _owner_of_part(part: Object) -> Object:
+    """Return the object that a collider, a welded child or a compound's part belongs to, or else
+    `part`.
+    """
     settings = settings_of(part)
     is_part = is_collider(part) or compound_of(part) or (settings and settings.weld)
-    return _whole(part.parent) if is_part and part.parent else part
+    return _owner_of_part(part.parent) if is_part and part.parent else part
 
 
-def _meant(scene: Scene, mirror: Mirror, chosen: Iterable[Object]) -> set[Object]:
-    """An empty that only keeps separate props tidy stands for them, as it does in an export."""
-    wanted = {each for each in map(_whole, chosen) if not stand_in_kind(each)}
+def _expand_selection(scene: Scene, mirror: Mirror, chosen: Iterable[Object]) -> set[Object]:
+    """Return the objects to simulate for a selection.
+
+    A part stands for its owner. An empty that only groups separate props stands for those props, as
+    it does in an export.
+    """
+    wanted = {each for each in map(_owner_of_part, chosen) if not stand_in_kind(each)}
     empties = [each for each in wanted if each.type == "EMPTY" and not mirror.bodies_of(each)]
     assets = Assets(scene, mirror, "auto") if empties else None
     for empty in empties:
@@ -45,8 +55,8 @@ def _meant(scene: Scene, mirror: Mirror, chosen: Iterable[Object]) -> set[Object
     return wanted
 
 
-def _obstacle(root: Object) -> str | None:
-    """Why an object cannot be simulated."""
+def _reason_not_simulated(root: Object) -> str | None:
+    """Return the reason why an object cannot be simulated, or None if it can."""
     if not is_editable(root):
         return "it is linked from another file, or was set up by a newer Hitscan"
     if own_motion(root) in {"static", "kinematic"}:
@@ -55,18 +65,22 @@ def _obstacle(root: Object) -> str | None:
         return "it is baked: press Clear Bake first"
     if has_zero_scale(array_of(root.matrix_world)):
         return "it has a scale of zero"
-    holder = holder_of(root)
-    return holder and f"{holder} places it: switch that off first"
+    override = describe_pose_override(root)
+    return override and f"{override} places it: switch that off first"
 
 
 class Cast:
-    """The dynamic bodies, parents first: the chosen objects, or else those that are set to be."""
+    """The dynamic bodies of a simulation, in `props`, with parents before their children.
+
+    They are the `chosen` objects or, if that is None, all that are set to be dynamic. `warnings`
+    says why any of those was left out.
+    """
 
     def __init__(self, scene: Scene, mirror: Mirror, chosen: Iterable[Object] | None) -> None:
         self.props: list[Prop] = []
         self.warnings: list[str] = []
         self._mirror = mirror
-        self._wanted = None if chosen is None else _meant(scene, mirror, chosen)
+        self._wanted = None if chosen is None else _expand_selection(scene, mirror, chosen)
         self._children: dict[Object | None, list[Object]] = defaultdict(list)
         present = {each for each in scene.objects if not is_collider(each)}
         for each in sorted(present, key=lambda each: each.name_full):
@@ -74,32 +88,40 @@ class Cast:
             while parent is not None and parent not in present:
                 parent = parent.parent
             self._children[parent].append(each)
-        waiting: list[tuple[Object, int | None]] = [(top, None) for top in self._children[None]]
-        for member, above in waiting:  # it grows as it is read
-            place = self._enter(member, above)
-            waiting += [(child, place) for child in self._children[member]]
+        queue: list[tuple[Object, int | None]] = [(top, None) for top in self._children[None]]
+        for member, parent_index in queue:  # the loop also visits what it appends
+            index = self._add_object(member, parent_index)
+            queue += [(child, index) for child in self._children[member]]
 
-    def _is_asked_for(self, member: Object, above: int | None) -> bool:
-        if above is not None:
+    def _is_requested(self, member: Object, parent_index: int | None) -> bool:
+        """Return whether an object should be a dynamic body. `parent_index` is the body above it,
+        if any.
+        """
+        if parent_index is not None:
             return is_separate(member)
         return own_motion(member) == "dynamic" if self._wanted is None else member in self._wanted
 
     def _has_bodies(self, root: Object) -> bool:
+        """Return whether an object, or a descendant that would move with it, has collision."""
         below = (child for child in self._children[root] if not is_separate(child))
         return bool(self._mirror.bodies_of(root)) or any(map(self._has_bodies, below))
 
-    def _enter(self, member: Object, above: int | None) -> int | None:
-        """Returns the place of the body that an object is, or is part of."""
-        if self._is_asked_for(member, above):
+    def _add_object(self, member: Object, parent_index: int | None) -> int | None:
+        """Add an object as a new body or as a member of the body above, and return that body's
+        index.
+
+        Returns None if the object belongs to no dynamic body.
+        """
+        if self._is_requested(member, parent_index):
             if self._has_bodies(member):
-                reason = _obstacle(member)
+                reason = _reason_not_simulated(member)
                 if reason is None:
-                    self.props.append(Prop(member, [member], above))
+                    self.props.append(Prop(member, [member], parent_index))
                     return len(self.props) - 1
                 self.warnings.append(f"'{member.name}' is not simulated: {reason}")
             elif self._wanted is not None and member.type not in {"CAMERA", "LIGHT"}:
                 reason = "has no faces and no colliders" if member.visible_get() else "is hidden"
                 self.warnings.append(f"'{member.name}' is not simulated: it {reason}")
-        if above is not None:
-            self.props[above].members.append(member)
-        return above
+        if parent_index is not None:
+            self.props[parent_index].members.append(member)
+        return parent_index

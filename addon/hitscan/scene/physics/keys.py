@@ -1,4 +1,4 @@
-"""Writing runs of world matrices as keyframes."""
+"""Writing a sequence of world matrices as an object's keyframes."""
 
 from typing import Any
 
@@ -8,51 +8,66 @@ from mathutils import Matrix
 
 from ...core.runtime.arrays import Array
 from ..common import fcurves
-from ..common.transforms import CHANNELS
+from ..common.transforms import TRANSFORM_CHANNELS
 from . import bakes
-from .poses import Rig, inverses, leans
-from .settings import SAME_KEY, SHEAR
+from .poses import TransformDecomposer, are_sheared, inverses
+from .settings import KEY_TOLERANCE, SHEAR_TOLERANCE
 
 
-def _needed(values: Array, size: float) -> Array:
-    """The frames at which a channel needs a key: the first, and both ends of each change."""
-    if np.ptp(values) <= SAME_KEY * size:
+def _key_frames(values: Array, size: float) -> Array:
+    """Return the indices of the frames where a channel needs a key: the first, and both ends of
+    each change.
+
+    A channel that varies by no more than `KEY_TOLERANCE` times `size` gets only the first.
+    """
+    if np.ptp(values) <= KEY_TOLERANCE * size:
         return np.zeros(1, int)
     rounded = values.astype(np.float32)
     changes = rounded[1:] != rounded[:-1]
     return np.flatnonzero(np.append(True, changes) | np.append(changes, False))
 
 
-def _add_curves(own: Any, path: str, first: int, run: Array) -> int:
-    total, size = 0, float(np.abs(run).max())
-    for index, values in enumerate(run.T):
-        frames = _needed(values, size)
-        fcurves.add_curve(own, path, index, first + frames, values[frames])
+def _add_curves(curves: Any, path: str, first_frame: int, samples: Array) -> int:
+    """Add an F-curve for each column of `samples`, one row a frame, and return the
+    number of keys.
+    """
+    total, size = 0, float(np.abs(samples).max())
+    for index, values in enumerate(samples.T):
+        frames = _key_frames(values, size)
+        fcurves.add_curve(curves, path, index, first_frame + frames, values[frames])
         total += len(frames)
     return total
 
 
-def _is_even(matrix: Array) -> bool:
-    """Whether a matrix scales alike in all directions."""
+def _is_uniform_scale(matrix: Array) -> bool:
+    """Return whether a matrix scales equally in all directions."""
     squares = matrix[:3, :3].T @ matrix[:3, :3]
-    return bool(np.abs(3 * squares / squares.trace() - np.eye(3)).max() <= SHEAR)
+    return bool(np.abs(3 * squares / squares.trace() - np.eye(3)).max() <= SHEAR_TOLERANCE)
 
 
-def write(target: Object, first: int, worlds: Array, frames: Array) -> tuple[int, bool]:
-    """Bake an object's world matrix at each frame from the first, given its parent frames.
+def write(
+    target: Object, first_frame: int, world_matrices: Array, parent_matrices: Array
+) -> tuple[int, bool]:
+    """Bake world matrices into an object's keyframes, one matrix a frame from `first_frame` on.
 
-    Returns how many keys that took, and whether they give the matrices exactly: no key can shear.
+    `parent_matrices` holds the object's `parent_matrix` at each frame. Returns (the number of keys,
+    whether they reproduce the matrices exactly). They do not if that needs shear, which keys cannot
+    hold.
     """
-    rig, held = Rig([target]), fcurves.keyed_paths(target).intersection(CHANNELS)
-    own, [inverse] = bakes.begin(target), rig.parent_inverse
-    if not _is_even(frames[0] @ inverse):
-        inverse = inverses(frames[0])
+    decomposer = TransformDecomposer([target])
+    keyed = fcurves.keyed_paths(target).intersection(TRANSFORM_CHANNELS)
+    curves, [inverse] = bakes.begin_bake(target), decomposer.parent_inverse
+    if not _is_uniform_scale(parent_matrices[0] @ inverse):
+        inverse = inverses(parent_matrices[0])
         target.matrix_parent_inverse = Matrix(inverse.tolist())
-    local = inverses(frames @ inverse) @ worlds
-    location, rotation, scale, _ = (each[:, 0] for each in rig.channels(local[:, None]))
-    runs = {path: np.array([getattr(target, path)[:]]) for path in sorted(held)}  # over any NLA
-    runs |= {"location": location, rig.path: rotation}
-    if np.abs(scale / target.scale[:] - 1).max() > SHEAR:
-        runs["scale"] = scale
-    total = sum(_add_curves(own, path, first, run) for path, run in runs.items())
-    return total, not leans(local).any()
+    local = inverses(parent_matrices @ inverse) @ world_matrices
+    location, rotation, scale, _ = (each[:, 0] for each in decomposer.decompose(local[:, None]))
+    # Key every channel that was keyed before, so that no NLA strip shows through.
+    samples_by_path = {path: np.array([getattr(target, path)[:]]) for path in sorted(keyed)}
+    samples_by_path |= {"location": location, decomposer.path: rotation}
+    if np.abs(scale / target.scale[:] - 1).max() > SHEAR_TOLERANCE:
+        samples_by_path["scale"] = scale
+    total = sum(
+        _add_curves(curves, path, first_frame, samples) for path, samples in samples_by_path.items()
+    )
+    return total, not are_sheared(local).any()

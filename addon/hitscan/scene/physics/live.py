@@ -1,6 +1,6 @@
-"""The simulation that is on show, and whether the scene has changed under it.
+"""The interactive simulation that is running, and whether the scene has been edited under it.
 
-Nothing here loads the core, so handlers and panels can ask.
+Importing this module does not load the core, so handlers and panels can use it.
 """
 
 import sys
@@ -9,37 +9,43 @@ from typing import Any
 
 from bpy.types import Depsgraph, Object
 
-_HELD = sys.modules[__name__]  # for the reason that `properties` gives
+_KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/properties.py
 
 
 @dataclass
-class Live:
-    """There is one: `now`."""
+class LiveState:
+    """The session's interactive simulations. The only instance is `state`."""
 
     preview: Any = None
-    """What Step and Play go on with."""
+    """The simulation job that Step and Play continue, or None."""
     drop: Any = None
-    """The Drop that runs."""
+    """The running Drop job, or None."""
     is_disturbed: bool = False
-    """Whether anything but the simulation has changed an object or a setting."""
+    """Whether anything other than the simulation has changed an object or a setting."""
 
     @property
     def simulation(self) -> Any:
-        """The one to draw, if any."""
+        """The simulation that the overlay should draw: the Drop's, or else the
+        preview's, or None.
+        """
         owner = self.drop or self.preview
         return owner.simulation if owner else None
 
 
-now = Live()
+now = LiveState()
 
 
-def disturb(_settings: object = None, _context: object = None) -> None:
-    """Have the simulation read the scene again before it goes on."""
+def mark_stale(_settings: object = None, _context: object = None) -> None:
+    """Make the live simulation read the scene again before its next step. It is an `update`
+    callback.
+    """
     now.is_disturbed = True
 
 
-def note_updates(depsgraph: Depsgraph) -> None:
-    """Be disturbed by an object that has been moved or reshaped."""
+def record_updates(depsgraph: Depsgraph) -> None:
+    """Mark the preview as stale if the depsgraph reports that an object moved or
+    changed geometry.
+    """
     if now.preview is not None and not now.is_disturbed:
         now.is_disturbed = any(
             (update.is_updated_transform or update.is_updated_geometry)
@@ -48,6 +54,6 @@ def note_updates(depsgraph: Depsgraph) -> None:
         )
 
 
-def forget() -> None:
-    """Let go of every simulation: undo or another file has replaced its objects."""
+def drop_simulations() -> None:
+    """Drop the live simulations, because undo or loading a file has replaced their objects."""
     now.preview = now.drop = None

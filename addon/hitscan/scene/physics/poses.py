@@ -1,11 +1,11 @@
-"""From world matrices to the channels that give them. Lengths are in Blender's units.
+"""Decomposing world matrices into objects' transform channels. Lengths are in Blender units.
 
-Blender places an object at
+Blender computes an object's world matrix as
 
-    parent frame @ parent inverse @ T(location + delta) @ R(delta) R(rotation) @ S(scale * delta)
+    parent matrix @ parent inverse @ T(location + delta) @ R(delta) R(rotation) @ S(scale * delta)
 
-A body keeps its shape as it turns, which these channels cannot say under an unevenly scaled parent.
-There the parent inverse takes up the rest.
+A rigid body keeps its shape as it rotates. Under a parent with non-uniform scale the channels
+cannot express that, so the parent inverse absorbs the remainder.
 """
 
 from typing import NamedTuple
@@ -18,37 +18,44 @@ from ...core.runtime.arrays import Array
 from ..common.arrays import array_of
 from ..common.units import rows_of
 from . import rotations
-from .settings import SHEAR
+from .settings import SHEAR_TOLERANCE
 
 
 def inverses(matrices: Array) -> Array:
-    """Of a stack of poses. NumPy's own waits for LAPACK's threads, once for each matrix."""
+    """Return the inverse of each affine 4x4 matrix in an array of shape (..., 4, 4).
+
+    It uses cofactors, because NumPy's own inverse waits for LAPACK's threads once for each matrix.
+    """
     x, y, z = np.moveaxis(matrices[..., :3, :3], -1, 0)
     rows = np.stack([np.cross(y, z), np.cross(z, x), np.cross(x, y)], axis=-2)
-    found = np.zeros(matrices.shape)
-    found[..., :3, :3] = rows / (x * rows[..., 0, :]).sum(axis=-1)[..., None, None]
-    found[..., :3, 3:], found[..., 3, 3] = -found[..., :3, :3] @ matrices[..., :3, 3:], 1
-    return found
+    inverse = np.zeros(matrices.shape)
+    inverse[..., :3, :3] = rows / (x * rows[..., 0, :]).sum(axis=-1)[..., None, None]
+    inverse[..., :3, 3:], inverse[..., 3, 3] = -inverse[..., :3, :3] @ matrices[..., :3, 3:], 1
+    return inverse
 
 
 def world_matrix(source: Object, depsgraph: Depsgraph) -> Array:
-    """Where an object is."""
+    """Return an object's world matrix as the depsgraph evaluates it, in Blender units."""
     return array_of(source.evaluated_get(depsgraph).matrix_world)
 
 
 def parent_frame(child: Object, depsgraph: Depsgraph) -> Array:
-    """Where an object's parent is, or the bone, the vertices or the path that it hangs from."""
+    """Return the world matrix of what an object is parented to: an object, bone, vertices or path.
+
+    It is the identity for an object with no parent.
+    """
     if child.parent is None:
         return np.eye(4)
     if child.parent_type == "OBJECT" and child.parent.type != "CURVE":
         return world_matrix(child.parent, depsgraph)
-    shown = child.evaluated_get(depsgraph)
-    within = array_of(shown.matrix_parent_inverse) @ rows_of(shown.matrix_basis)
-    frame: Array = world_matrix(child, depsgraph) @ np.linalg.pinv(within)
+    evaluated = child.evaluated_get(depsgraph)
+    in_parent = array_of(evaluated.matrix_parent_inverse) @ rows_of(evaluated.matrix_basis)
+    frame: Array = world_matrix(child, depsgraph) @ np.linalg.pinv(in_parent)
     return frame
 
 
 def _delta_rotation(source: Object) -> Array:
+    """Return an object's delta rotation as a 3x3 matrix."""
     mode = source.rotation_mode
     if mode == "QUATERNION":
         return np.array(source.delta_rotation_quaternion.normalized().to_matrix())
@@ -57,62 +64,74 @@ def _delta_rotation(source: Object) -> Array:
     return np.array(Euler(source.delta_rotation_euler[:], mode).to_matrix())
 
 
-def leans(matrices: Array) -> Array:
-    """Marks the matrices whose axes are out of square."""
+def are_sheared(matrices: Array) -> Array:
+    """Return a boolean for each matrix: whether its axes are not orthogonal."""
     axes = matrices[..., :3, :3] / np.linalg.norm(matrices[..., :3, :3], axis=-2, keepdims=True)
-    marks: Array = np.abs(axes.swapaxes(-1, -2) @ axes - np.eye(3)).max(axis=(-2, -1)) > SHEAR
-    return marks
+    sheared: Array = (
+        np.abs(axes.swapaxes(-1, -2) @ axes - np.eye(3)).max(axis=(-2, -1)) > SHEAR_TOLERANCE
+    )
+    return sheared
 
 
-class Channels(NamedTuple):
-    """For each frame and each object."""
+class TransformChannels(NamedTuple):
+    """Location, rotation and scale values, each an array of shape (frames, objects, components)."""
 
     location: Array
     rotation: Array
     scale: Array
     basis: Array
-    """What the location and the rotation give with the object's own scale."""
+    """The 4x4 basis matrix that this location and rotation give with the object's
+    existing scale.
+    """
 
 
-class Rig:
-    """What is needed to pose some objects that have one rotation mode. It holds none of them."""
+class TransformDecomposer:
+    """Converts basis matrices to channel values, for objects that share one rotation mode.
+
+    It copies the objects' delta transforms and scale, and holds no reference to Blender data.
+    """
 
     def __init__(self, objects: list[Object]) -> None:
         self.mode = objects[0].rotation_mode
-        self.path = rotations.path_of(self.mode)
+        self.path = rotations.rotation_path(self.mode)
+        """The name of the rotation property that the objects' rotation mode uses."""
         self.rotation = np.array([getattr(each, self.path)[:] for each in objects])
-        """The last that each was given."""
+        """Each object's last rotation values. New values are chosen to be continuous with them."""
         self.has_parent = np.array([each.parent is not None for each in objects])
         self.parent_inverse = np.array(
             [rows_of(each.matrix_parent_inverse) if each.parent else np.eye(4) for each in objects]
         )
-        self._shift = np.array([each.delta_location[:] for each in objects])
-        self._turn = np.array(list(map(_delta_rotation, objects)))
-        self._stretch = np.array([each.delta_scale[:] for each in objects])
-        self._scale = np.array([each.scale[:] for each in objects]) * self._stretch
+        self._delta_location = np.array([each.delta_location[:] for each in objects])
+        self._delta_rotations = np.array(list(map(_delta_rotation, objects)))
+        self._delta_scale = np.array([each.delta_scale[:] for each in objects])
+        self._scale = np.array([each.scale[:] for each in objects]) * self._delta_scale
 
-    def channels(self, local: Array) -> Channels:
-        """Those that come nearest to basis matrices of shape (frames, objects, 4, 4)."""
+    def decompose(self, local: Array) -> TransformChannels:
+        """Return the channel values that best match basis matrices of shape (frames, objects, 4,
+        4).
+
+        A sheared matrix gets its nearest rotation, U V^T from the singular value decomposition.
+        """
         linear = local[..., :3, :3]
         scale = np.linalg.norm(linear, axis=-2) * np.sign(self._scale)
         scale[..., 0] *= np.sign(np.linalg.det(linear) * scale.prod(axis=-1))
-        turn = linear / scale[..., None, :]
-        if (leaning := leans(turn)).any():
-            left, _, right = np.linalg.svd(turn[leaning])
-            turn[leaning] = left @ right
+        rotation = linear / scale[..., None, :]
+        if (sheared := are_sheared(rotation)).any():
+            left, _, right = np.linalg.svd(rotation[sheared])
+            rotation[sheared] = left @ right
         basis = local.copy()
-        basis[..., :3, :3] = turn * self._scale[:, None, :]
-        own_turn = self._turn.swapaxes(-1, -2) @ turn
-        return Channels(
-            local[..., :3, 3] - self._shift,
-            rotations.channels(own_turn, self.rotation, self.mode),
-            scale / self._stretch,
+        basis[..., :3, :3] = rotation * self._scale[:, None, :]
+        without_delta = self._delta_rotations.swapaxes(-1, -2) @ rotation
+        return TransformChannels(
+            local[..., :3, 3] - self._delta_location,
+            rotations.to_channels(without_delta, self.rotation, self.mode),
+            scale / self._delta_scale,
             basis,
         )
 
 
-def by_mode(objects: list[Object]) -> list[list[int]]:
-    """The places of some objects in their list, grouped by rotation mode."""
+def group_by_rotation_mode(objects: list[Object]) -> list[list[int]]:
+    """Return lists of indices into `objects`, one list for each rotation mode in use."""
     groups: dict[str, list[int]] = {}
     for index, each in enumerate(objects):
         groups.setdefault(each.rotation_mode, []).append(index)
@@ -120,26 +139,36 @@ def by_mode(objects: list[Object]) -> list[list[int]]:
 
 
 class Poser:
-    """Moves some objects again and again. Their origins, parents and scale stay as they are."""
+    """Repeatedly moves a fixed list of objects to world matrices, keeping their origins, parents
+    and scale.
+    """
 
     def __init__(self, objects: list[Object]) -> None:
-        self._rigs = [(rows, Rig([objects[row] for row in rows])) for rows in by_mode(objects)]
+        self._decomposers = [
+            (rows, TransformDecomposer([objects[row] for row in rows]))
+            for rows in group_by_rotation_mode(objects)
+        ]
         self._is_inverse_changed = np.zeros(len(objects), bool)
 
-    def pose(self, objects: list[Object], worlds: Array, frames: Array, wanted: Array) -> None:
-        """Put the objects that are `wanted` at world matrices, given their parent frames."""
-        for rows, rig in self._rigs:
-            within = inverses(frames[rows]) @ worlds[rows]
-            local = inverses(rig.parent_inverse) @ within
-            [locations], [turns], _, [bases] = rig.channels(local[None])
-            rig.rotation = turns
+    def pose(
+        self, objects: list[Object], world_matrices: Array, parent_matrices: Array, mask: Array
+    ) -> None:
+        """Move each object for which `mask` is true to its world matrix, given its parent matrix.
+
+        `objects` must be the list that this writer was made for, in the same order.
+        """
+        for rows, decomposer in self._decomposers:
+            in_parent = inverses(parent_matrices[rows]) @ world_matrices[rows]
+            local = inverses(decomposer.parent_inverse) @ in_parent
+            [locations], [rotation_values], _, [bases] = decomposer.decompose(local[None])
+            decomposer.rotation = rotation_values
             size = np.abs(local[:, :3, :3]).max(axis=(1, 2))
-            is_off = np.abs(bases - local).max(axis=(1, 2)) > SHEAR * size
-            self._is_inverse_changed[rows] |= is_off & rig.has_parent
-            for index in np.flatnonzero(wanted[rows]).tolist():
+            is_inexact = np.abs(bases - local).max(axis=(1, 2)) > SHEAR_TOLERANCE * size
+            self._is_inverse_changed[rows] |= is_inexact & decomposer.has_parent
+            for index in np.flatnonzero(mask[rows]).tolist():
                 target = objects[rows[index]]
                 target.location = locations[index].tolist()
-                setattr(target, rig.path, turns[index].tolist())
+                setattr(target, decomposer.path, rotation_values[index].tolist())
                 if self._is_inverse_changed[rows[index]]:
-                    inverse = within[index] @ inverses(bases[index])
+                    inverse = in_parent[index] @ inverses(bases[index])
                     target.matrix_parent_inverse = Matrix(inverse.tolist())

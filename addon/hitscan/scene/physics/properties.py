@@ -1,4 +1,6 @@
-"""The settings of rigid bodies, and what Hitscan must remember to undo a simulation."""
+"""The stored settings of rigid bodies, and the state that is stored to undo a
+simulation or a bake.
+"""
 
 import functools
 import sys
@@ -15,13 +17,13 @@ from bpy.props import (
     StringProperty,
 )
 
-from ..assets.settings import ANGULAR_DAMPING, MOST_DAMPING, ROLLING_RESISTANCE
-from ..common.declarations import hidden, setting, switch
+from ..assets.settings import ANGULAR_DAMPING, MAX_DAMPING, ROLLING_RESISTANCE
+from ..common.declarations import bool_setting, hidden_setting, setting
 from ..common.transforms import CHANNEL_COUNT
 from . import settings
-from .live import disturb
+from .live import mark_stale
 
-_HELD = sys.modules[__name__]  # for the reason that `properties` gives
+_KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/properties.py
 
 MOTIONS = (
     ("AUTO", "Auto", "As its rigid body or its parent; else kinematic if animated, or static", 0),
@@ -31,35 +33,39 @@ MOTIONS = (
 )
 
 
-_setting = functools.partial(setting, update=disturb)
+_live_setting = functools.partial(setting, update=mark_stale)
 
 
-def _rate(name: str, description: str, default: float) -> Any:
-    most = MOST_DAMPING
-    return _setting(FloatProperty, name, description, default=default, min=0, soft_max=1, max=most)
+def _damping_setting(name: str, description: str, default: float) -> Any:
+    """Declare a damping or resistance property, from 0 to `MAX_DAMPING`."""
+    return _live_setting(
+        FloatProperty, name, description, default=default, min=0, soft_max=1, max=MAX_DAMPING
+    )
 
 
 class BodySettings(bpy.types.PropertyGroup):
-    """How an object moves. Its friction, restitution and density are its material's."""
+    """An object's rigid body settings. Its friction, restitution and density come from its
+    material.
+    """
 
-    motion: _setting(EnumProperty, "Motion", "How the object moves", items=MOTIONS)
-    mass: _setting(
+    motion: _live_setting(EnumProperty, "Motion", "How the object moves", items=MOTIONS)
+    mass: _live_setting(
         FloatProperty,
         "Mass",
         "In kilograms. At 0 it follows from the colliders and their materials' densities",
         min=0,
-        max=settings.MOST_MASS,
+        max=settings.MAX_MASS,
     )
-    linear_damping: _rate("Linear Damping", "How fast it slows down, per second", 0)
-    angular_damping: _rate(
+    linear_damping: _damping_setting("Linear Damping", "How fast it slows down, per second", 0)
+    angular_damping: _damping_setting(
         "Angular Damping", "How fast it stops turning, per second", ANGULAR_DAMPING
     )
-    rolling_resistance: _rate(
+    rolling_resistance: _damping_setting(
         "Rolling Resistance",
         "How much a surface brakes it as it rolls. With none, round things never come to rest",
         ROLLING_RESISTANCE,
     )
-    gravity_scale: _setting(
+    gravity_scale: _live_setting(
         FloatProperty,
         "Gravity Scale",
         "How much of the scene's gravity it feels",
@@ -67,14 +73,16 @@ class BodySettings(bpy.types.PropertyGroup):
         soft_min=-1,
         soft_max=2,
     )
-    can_sleep: _setting(
+    can_sleep: _live_setting(
         BoolProperty, "Can Sleep", "Stop simulating it while it is at rest", default=True
     )
-    starts_asleep: _setting(BoolProperty, "Starts Asleep", "It stays where it is until it is hit")
-    linear_velocity: _setting(
+    starts_asleep: _live_setting(
+        BoolProperty, "Starts Asleep", "It stays where it is until it is hit"
+    )
+    linear_velocity: _live_setting(
         FloatVectorProperty, "Velocity", "At the start, along the scene's axes", subtype="VELOCITY"
     )
-    angular_velocity: _setting(
+    angular_velocity: _live_setting(
         FloatVectorProperty,
         "Spin",
         "At the start: the angle that it turns in a second about each of the scene's axes",
@@ -83,31 +91,33 @@ class BodySettings(bpy.types.PropertyGroup):
 
 
 class StoredTransform(bpy.types.PropertyGroup):
-    """An object's transform before it was simulated. Its `name` is the object's at that time."""
+    """An object's transform before it was simulated. `name` is the object's name at that time."""
 
-    channels: hidden(
+    channels: hidden_setting(
         FloatVectorProperty, "Channels", "Its location, rotation and scale", size=CHANNEL_COUNT
     )
-    parent_inverse: hidden(FloatVectorProperty, "Parent Inverse", "Row by row", size=16)
+    parent_inverse: hidden_setting(FloatVectorProperty, "Parent Inverse", "Row by row", size=16)
 
 
 class StoredBake(bpy.types.PropertyGroup):
-    """What a bake has replaced."""
+    """The transform and animation that an object had before its physics bake, for Clear Bake."""
 
-    transform: hidden(PointerProperty, "Transform", "Before the bake", type=StoredTransform)
-    was_animated: hidden(BoolProperty, "Was Animated", "Whether it had animation data")
-    action: hidden(PointerProperty, "Action", "Before the bake", type=bpy.types.Action)
-    slot: hidden(IntProperty, "Slot", "The handle of that action's slot")
-    blend_type: hidden(StringProperty, "Blending", "Of that action")
-    extrapolation: hidden(StringProperty, "Extrapolation", "Of that action")
-    influence: hidden(FloatProperty, "Influence", "Of that action")
-    was_kinematic: hidden(BoolProperty, "Was Kinematic", "Whether its rigid body was Animated")
+    transform: hidden_setting(PointerProperty, "Transform", "Before the bake", type=StoredTransform)
+    was_animated: hidden_setting(BoolProperty, "Was Animated", "Whether it had animation data")
+    action: hidden_setting(PointerProperty, "Action", "Before the bake", type=bpy.types.Action)
+    slot: hidden_setting(IntProperty, "Slot", "The handle of that action's slot")
+    blend_type: hidden_setting(StringProperty, "Blending", "Of that action")
+    extrapolation: hidden_setting(StringProperty, "Extrapolation", "Of that action")
+    influence: hidden_setting(FloatProperty, "Influence", "Of that action")
+    was_kinematic: hidden_setting(
+        BoolProperty, "Was Kinematic", "Whether its rigid body was Animated"
+    )
 
 
 class PhysicsSettings(bpy.types.PropertyGroup):
-    """A scene's settings for simulating."""
+    """A scene's settings for simulating rigid bodies, and for drawing the simulation."""
 
-    solver_iterations: _setting(
+    solver_iterations: _live_setting(
         IntProperty,
         "Iterations",
         "The solver's passes in each 1/60 s. More make tall stacks stiffer",
@@ -116,7 +126,7 @@ class PhysicsSettings(bpy.types.PropertyGroup):
         soft_max=16,
         max=64,
     )
-    sleep_speed: _setting(
+    sleep_speed: _live_setting(
         FloatProperty,
         "Sleep Speed",
         "In metres a second. A body that stays slower than this falls asleep",
@@ -125,7 +135,7 @@ class PhysicsSettings(bpy.types.PropertyGroup):
         max=100,
         precision=3,
     )
-    sleep_time: _setting(
+    sleep_time: _live_setting(
         FloatProperty,
         "Sleep Time",
         "For how long it must stay that slow",
@@ -134,7 +144,7 @@ class PhysicsSettings(bpy.types.PropertyGroup):
         max=settings.LONGEST_TIME,
         subtype="TIME_ABSOLUTE",
     )
-    fall_limit: _setting(
+    fall_limit: _live_setting(
         FloatProperty,
         "Fall Limit",
         "In metres below the rest of the scene. A body that falls farther is stopped and reported",
@@ -142,7 +152,7 @@ class PhysicsSettings(bpy.types.PropertyGroup):
         min=1,
         max=1e5,
     )
-    time_limit: _setting(
+    time_limit: _live_setting(
         FloatProperty,
         "Time Limit",
         "The longest that a script's Drop or Play waits for the bodies to come to rest",
@@ -151,18 +161,20 @@ class PhysicsSettings(bpy.types.PropertyGroup):
         max=settings.LONGEST_TIME,
         subtype="TIME_ABSOLUTE",
     )
-    show_contacts: switch("Contacts", "Draw each contact, with its normal")
-    show_velocities: switch("Velocities", "Draw how far each body would go in a tenth of a second")
-    show_islands: switch(
+    show_contacts: bool_setting("Contacts", "Draw each contact, with its normal")
+    show_velocities: bool_setting(
+        "Velocities", "Draw how far each body would go in a tenth of a second"
+    )
+    show_islands: bool_setting(
         "Islands", "Draw a box around each body, in one color for those that touch"
     )
-    show_sleep: switch(
+    show_sleep: bool_setting(
         "Sleep", "Draw a gray box around each sleeping body, and a red one if it fell"
     )
-    start_frame: hidden(
+    start_frame: hidden_setting(
         IntProperty, "Start Frame", "Where Reset goes; unset if nothing was stepped"
     )
-    has_paused_blender: hidden(
+    has_paused_blender: hidden_setting(
         BoolProperty,
         "Has Paused Blender",
         "Whether Reset must switch the rigid body world on again",

@@ -1,34 +1,45 @@
-"""Runs of rotations as Blender's channels, each as near as can be to the one before.
+"""Converting sequences of rotation matrices to Blender's rotation channels, without jumps.
 
-Every function takes rotations of shape (frames, objects, 3, 3), and each object's channels before
-the first frame. It gives channels of shape (frames, objects, 3 or 4).
+A rotation has many representations, and each frame gets the one nearest to the frame before. In
+every conversion, `rotations` has shape (frames, objects, 3, 3), `previous` holds each object's
+channel values before the first frame, and the result has shape (frames, objects, 3 or 4).
 """
 
 import numpy as np
 
 from ...core.runtime.arrays import Array
-from .settings import NO_AXIS
+from .settings import MIN_AXIS_SINE
 
 
-def _after(before: Array, run: Array) -> Array:
-    return np.concatenate([before[None], run])
+def _prepend(previous: Array, sequence: Array) -> Array:
+    """Return `sequence` with `previous` inserted as its first frame."""
+    return np.concatenate([previous[None], sequence])
 
 
-def _filled(run: Array, is_known: Array) -> Array:
-    """Each value that is not known is the last that was. The first must be."""
-    frames = np.maximum.accumulate(np.arange(len(run))[:, None] * is_known, axis=0)
-    filled: Array = run[frames, np.arange(run.shape[1])]
+def _forward_fill(sequence: Array, is_known: Array) -> Array:
+    """Return `sequence` with each unknown value replaced by the last known one. Frame 0 must be
+    known.
+    """
+    frames = np.maximum.accumulate(np.arange(len(sequence))[:, None] * is_known, axis=0)
+    filled: Array = sequence[frames, np.arange(sequence.shape[1])]
     return filled
 
 
-def _signs(run: Array) -> Array:
-    """For each vector but the first, the sign that keeps it on the side of the one before."""
-    signs: Array = np.cumprod(np.where((run[1:] * run[:-1]).sum(axis=-1) < 0, -1, 1), axis=0)
+def _continuity_signs(sequence: Array) -> Array:
+    """Return +1 or -1 for each frame after the first, to keep each vector in its predecessor's
+    hemisphere.
+    """
+    signs: Array = np.cumprod(
+        np.where((sequence[1:] * sequence[:-1]).sum(axis=-1) < 0, -1, 1), axis=0
+    )
     return signs
 
 
-def _quaternions(rotations: Array) -> Array:
-    """As `quaternion_of` finds one: the largest row of 4 q q^T."""
+def _unsigned_quaternions(rotations: Array) -> Array:
+    """Return unit quaternions (w, x, y, z), of either sign, for rotation matrices.
+
+    This is Shepperd's method: normalise the row of 4 q q^T that has the largest diagonal entry.
+    """
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(rotations, (-2, -1), (0, 1))
     outer = np.array(
         [
@@ -44,63 +55,83 @@ def _quaternions(rotations: Array) -> Array:
     return unit
 
 
-def quaternions(rotations: Array, before: Array) -> Array:
-    """As (w, x, y, z)."""
-    run = _quaternions(rotations)
-    signed: Array = run * _signs(_after(before, run))[..., None]
+def to_quaternions(rotations: Array, previous: Array) -> Array:
+    """Return quaternions (w, x, y, z) for rotation matrices, with no sign flips after
+    `previous`.
+    """
+    sequence = _unsigned_quaternions(rotations)
+    signed: Array = sequence * _continuity_signs(_prepend(previous, sequence))[..., None]
     return signed
 
 
-def axis_angles(rotations: Array, before: Array) -> Array:
-    """As (angle, x, y, z). The angle goes on past a full turn."""
-    run = _quaternions(rotations)
-    sine = np.linalg.norm(run[..., 1:], axis=-1)
-    axes = _after(before[:, 1:], run[..., 1:] / np.maximum(sine, NO_AXIS)[..., None])
-    axes = _filled(axes, _after(np.ones(len(before), bool), sine > NO_AXIS))
-    signs = _signs(axes)
-    angles = np.unwrap(_after(before[:, 0], 2 * np.arctan2(sine, run[..., 0]) * signs), axis=0)
+def to_axis_angles(rotations: Array, previous: Array) -> Array:
+    """Return (angle, x, y, z) for rotation matrices, continuing smoothly from `previous`.
+
+    The angle is in radians, and is unwrapped, so it can exceed a full turn.
+    """
+    sequence = _unsigned_quaternions(rotations)
+    sine = np.linalg.norm(sequence[..., 1:], axis=-1)
+    axes = _prepend(previous[:, 1:], sequence[..., 1:] / np.maximum(sine, MIN_AXIS_SINE)[..., None])
+    axes = _forward_fill(axes, _prepend(np.ones(len(previous), bool), sine > MIN_AXIS_SINE))
+    signs = _continuity_signs(axes)
+    angles = np.unwrap(
+        _prepend(previous[:, 0], 2 * np.arctan2(sine, sequence[..., 0]) * signs), axis=0
+    )
     return np.concatenate([angles[1:, :, None], axes[1:] * signs[..., None]], axis=-1)
 
 
-def _apart(a: Array, b: Array) -> Array:
+def _angular_distance(a: Array, b: Array) -> Array:
+    """Return the summed absolute differences between two sets of Euler angles, modulo
+    full turns.
+    """
     distance: Array = np.abs((a - b + np.pi) % (2 * np.pi) - np.pi).sum(axis=-1)
     return distance
 
 
-def eulers(rotations: Array, before: Array, order: str) -> Array:
-    """As angles about X, Y and Z, applied in an order such as "ZXY".
+def to_eulers(rotations: Array, previous: Array, order: str) -> Array:
+    """Return Euler angles about X, Y and Z for rotation matrices, continuing smoothly from
+    `previous`.
 
-    With the axes renamed, a rotation is Rz(c) Ry(b) Rx(a), and (a + pi, pi - b, c + pi) is the
-    same one. Where b is a quarter turn, as it is for a crate on its side, any c will do: it stays
-    as it was. Then a is read from Rz(-c) R, so that the three always give the rotation exactly.
+    `order` is the order in which they apply, such as "ZXY". With the axes renamed, a rotation is
+    Rz(c) Ry(b) Rx(a), and (a + pi, pi - b, c + pi) is the same rotation. In gimbal lock, where b is
+    a quarter turn as for a crate on its side, any c will do, so c keeps its last value. Then a is
+    read from Rz(-c) R, so that the three angles always give the rotation exactly.
     """
     axes = ["XYZ".index(letter) for letter in order]
-    hand = 1 if order in "XYZXY" else -1
-    renamed, start = rotations[..., axes, :][..., axes], hand * before[:, axes]
+    parity = 1 if order in "XYZXY" else -1
+    renamed, start = rotations[..., axes, :][..., axes], parity * previous[:, axes]
     (xx, xy, xz), (yx, yy, yz), (zx, _, _) = np.moveaxis(renamed, (-2, -1), (0, 1))
-    is_free = _after(np.ones(len(before), bool), np.hypot(xx, yx) > NO_AXIS)
-    c = _filled(_after(start[:, 2], np.arctan2(yx, xx)), is_free)[1:]
+    is_determined = _prepend(np.ones(len(previous), bool), np.hypot(xx, yx) > MIN_AXIS_SINE)
+    c = _forward_fill(_prepend(start[:, 2], np.arctan2(yx, xx)), is_determined)[1:]
     cos, sin = np.cos(c), np.sin(c)
     a = np.arctan2(sin * xz - cos * yz, cos * yy - sin * xy)
     b = np.arctan2(-zx, cos * xx + sin * yx)
-    run = _after(start, np.stack([a, b, c], axis=-1))
-    twin = run * (1, -1, 1) + np.pi
-    crosses = _apart(twin[1:], run[:-1]) < _apart(run[1:], run[:-1])
-    run[1:] = np.where(np.logical_xor.accumulate(crosses, axis=0)[..., None], twin[1:], run[1:])
-    angles: Array = hand * np.unwrap(run, axis=0)[1:][..., np.argsort(axes)]
+    sequence = _prepend(start, np.stack([a, b, c], axis=-1))
+    alternative = sequence * (1, -1, 1) + np.pi
+    switches = _angular_distance(alternative[1:], sequence[:-1]) < _angular_distance(
+        sequence[1:], sequence[:-1]
+    )
+    sequence[1:] = np.where(
+        np.logical_xor.accumulate(switches, axis=0)[..., None], alternative[1:], sequence[1:]
+    )
+    angles: Array = parity * np.unwrap(sequence, axis=0)[1:][..., np.argsort(axes)]
     return angles
 
 
-def path_of(mode: str) -> str:
-    """The property that holds an object's rotation in a rotation mode."""
+def rotation_path(mode: str) -> str:
+    """Return the name of the object property that holds the rotation in a rotation mode."""
     paths = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
     return paths.get(mode, "rotation_euler")
 
 
-def channels(rotations: Array, before: Array, mode: str) -> Array:
-    """The values of that property."""
+def to_channels(rotations: Array, previous: Array, mode: str) -> Array:
+    """Return the values of a rotation mode's property for rotation matrices, continuing from
+    `previous`.
+    """
     if mode == "QUATERNION":
-        return quaternions(rotations, before)
+        return to_quaternions(rotations, previous)
     return (
-        axis_angles(rotations, before) if mode == "AXIS_ANGLE" else eulers(rotations, before, mode)
+        to_axis_angles(rotations, previous)
+        if mode == "AXIS_ANGLE"
+        else to_eulers(rotations, previous, mode)
     )

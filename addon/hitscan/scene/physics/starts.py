@@ -1,11 +1,10 @@
-"""Where Step and Play found the scene, so that Reset can put it back.
+"""Saving the state in which Step and Play found a scene, so that Reset can restore it.
 
-Each object holds its own start, so whatever undo or a recovered file brings back can be reset.
-Nothing here loads the core.
+Each object stores its own start transform, so anything that undo or a recovered file brings back
+can still be reset. Importing this module does not load the core.
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import bpy
 from bpy.types import Object, Scene
@@ -18,7 +17,7 @@ from .surroundings import is_blender_simulating
 
 
 def is_under_way(scene: Scene) -> bool:
-    """Whether a scene has been stepped, and not reset since."""
+    """Return whether Step or Play has advanced a scene, and it has not been reset since."""
     settings = scene.hitscan if scene.is_property_set("hitscan") else None
     return bool(
         settings
@@ -28,13 +27,16 @@ def is_under_way(scene: Scene) -> bool:
 
 
 def has_start(source: Object) -> bool:
-    """Whether an object has been stepped, and not reset since."""
+    """Return whether an editable object stores a start transform for Reset to restore."""
     settings = settings_of(source)
     return settings is not None and settings.is_property_set("start") and is_editable(source)
 
 
 def begin(scene: Scene) -> None:
-    """Note a scene's frame, unless it is under way, and pause Blender's own simulation."""
+    """Save a scene's start frame, unless it is already stepped, and pause Blender's own simulation.
+
+    If no scene is stepped, start transforms that came with pasted objects are discarded first.
+    """
     settings = scene.hitscan.physics
     if not any(map(is_under_way, bpy.data.scenes)):
         for pasted in filter(has_start, scene.objects):
@@ -46,7 +48,7 @@ def begin(scene: Scene) -> None:
 
 
 def note(objects: Iterable[Object]) -> None:
-    """Note where objects are, unless they have been stepped already."""
+    """Store each object's current transform as its start transform, unless it already has one."""
     for each in objects:
         if not has_start(each):
             each.hitscan.start.name = each.name
@@ -54,19 +56,22 @@ def note(objects: Iterable[Object]) -> None:
 
 
 def _is_duplicate(source: Object) -> bool:
-    """Whether an object has a start only because it was copied from one that has."""
+    """Return whether an object has a start transform only because it is a copy of one that has."""
     name = source.hitscan.start.name
-    twin = bpy.data.objects.get(name) if name != source.name else None
-    return twin is not None and has_start(twin) and twin.hitscan.start.name == name
+    original = bpy.data.objects.get(name) if name != source.name else None
+    return original is not None and has_start(original) and original.hitscan.start.name == name
 
 
 def end(scene: Scene, *, keep: bool = False) -> None:
-    """End the simulation, and put the scene back or `keep` it as it is."""
+    """End a Step or Play simulation, and restore the start transforms and frame unless `keep` is
+    set.
+    """
     live.now.preview = None
-    _end(scene, keep=keep)
+    _clear_start_state(scene, keep=keep)
 
 
-def _end(scene: Scene, *, keep: bool = False) -> None:
+def _clear_start_state(scene: Scene, *, keep: bool = False) -> None:
+    """Clear a scene's stored start state, after restoring it unless `keep` is set."""
     if not is_under_way(scene):
         return
     settings, stepped = scene.hitscan.physics, list(filter(has_start, scene.objects))
@@ -82,23 +87,23 @@ def _end(scene: Scene, *, keep: bool = False) -> None:
     settings.property_unset("has_paused_blender")
 
 
-def set_aside(scene: Scene) -> Callable[[], None]:
-    """Put a scene back for a moment, as for saving it. Returns what brings the simulation back."""
+def suspend(scene: Scene) -> Callable[[], None]:
+    """Reset a stepped scene temporarily, as for saving. Return a function that undoes the reset."""
     frames = scene.hitscan.physics.start_frame, scene.frame_current
-    stepped: list[Any] = [
+    stepped = [
         (each, each.hitscan.start.name, Transform.load(each.hitscan.start), Transform.of(each))
         for each in filter(has_start, scene.objects)
     ]
-    _end(scene)
+    _clear_start_state(scene)
 
-    def bring_back() -> None:
+    def resume() -> None:
         begin(scene)
         scene.hitscan.physics.start_frame = frames[0]
         if scene.frame_current != frames[1]:
             scene.frame_set(frames[1])
-        for each, name, start, present in stepped:
+        for each, name, start, current in stepped:
             each.hitscan.start.name = name
             start.store(each.hitscan.start)
-            present.give(each)
+            current.give(each)
 
-    return bring_back
+    return resume

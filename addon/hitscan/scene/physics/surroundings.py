@@ -1,4 +1,6 @@
-"""What a scene gives every body: gravity and time. Also what it has that is not simulated."""
+"""A scene's gravity and frame time, and the parts of Blender's own simulation that
+Hitscan ignores.
+"""
 
 import contextlib
 from collections.abc import Iterator
@@ -12,7 +14,10 @@ from .settings import EARTH_GRAVITY
 
 
 def gravity_of(scene: Scene) -> tuple[float, ...]:
-    """In m/s². Blender's default stands for the Earth's at any unit scale."""
+    """Return a scene's gravity vector in m/s², or zeros if gravity is off.
+
+    Blender's default value means the Earth's gravity at any unit scale.
+    """
     gravity = tuple(map(as_typed, scene.gravity[:]))
     if not scene.use_gravity:
         return 0.0, 0.0, 0.0
@@ -21,18 +26,18 @@ def gravity_of(scene: Scene) -> tuple[float, ...]:
 
 
 def frame_seconds(scene: Scene) -> float:
-    """How long a frame lasts."""
+    """Return the duration of one of the scene's frames, in seconds."""
     return as_typed(scene.render.fps_base) / scene.render.fps
 
 
 def is_blender_simulating(scene: Scene) -> bool:
-    """Whether Blender's own simulation is switched on."""
+    """Return whether the scene has a Blender rigid body world that is enabled."""
     return scene.rigidbody_world is not None and scene.rigidbody_world.enabled
 
 
 @contextlib.contextmanager
 def blender_paused(scene: Scene) -> Iterator[None]:
-    """Keep Blender's own simulation from placing objects."""
+    """Disable Blender's rigid body world during the block, so that it does not move objects."""
     if not is_blender_simulating(scene):
         yield
         return
@@ -43,20 +48,23 @@ def blender_paused(scene: Scene) -> Iterator[None]:
         scene.rigidbody_world.enabled = True
 
 
-def _has_own_layers(source: Object) -> bool:
+def _has_custom_collections(source: Object) -> bool:
+    """Return whether an adopted rigid body has been taken out of the first collision collection."""
     rigid = adopted_body(source)
     return rigid is not None and not rigid.collision_collections[0]
 
 
 def not_simulated(scene: Scene) -> list[str]:
-    """A warning for each kind of thing that Blender's own simulation would heed."""
+    """Return a warning for each feature of Blender's simulation that the scene uses and Hitscan
+    ignores.
+    """
     joints, fields, layered = [], [], []
     for each in scene.objects:
         if each.rigid_body_constraint and each.rigid_body_constraint.enabled:
             joints.append(each.name)
         if each.field and each.field.type != "NONE":
             fields.append(each.name)
-        if each.rigid_body and _has_own_layers(each):
+        if each.rigid_body and _has_custom_collections(each):
             layered.append(each.name)
     found = {
         "rigid body constraints are not simulated": joints,

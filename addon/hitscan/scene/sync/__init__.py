@@ -1,1 +1,1 @@
-"""Keeping a core `World` in step with a view layer."""
+"""Keeping a core `World` synchronised with a view layer."""

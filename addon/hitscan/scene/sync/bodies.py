@@ -1,7 +1,7 @@
-"""The bodies that stand for a scene's objects, made to match each new reading.
+"""Updating a world's bodies to match new snapshots of a scene's objects.
 
-Only a body whose shapes or settings have changed is replaced; the rest are moved, which refits the
-tree.
+A body is replaced only if its shapes or settings have changed. The others are moved, which only
+refits the tree.
 """
 
 import functools
@@ -17,144 +17,177 @@ from ...core.colliders.body import NO_ITEM
 from ...core.geometry.transforms import have_zero_scale
 from ..channels.collision import ProfileValues, resolve
 from ..common.changes import Address
-from .contents import Content
-from .reading import Placements, Reading
+from .contents import BodyContent
+from .reading import BodyPlacements, ObjectSnapshot
 
-_Comparison: TypeAlias = Callable[[Content, Content], bool]
+_ContentComparison: TypeAlias = Callable[[BodyContent, BodyContent], bool]
 
-_FEW = 4
-"""Bodies. For fewer, the world's calls for one are faster than those for many."""
+_MIN_BATCH = 4
+"""The number of bodies from which the world's batch calls are faster than one call for
+each body.
+"""
 
 
 class SceneBodies:
-    """A world, and which of its bodies belong to which object. Objects are known by their ids."""
+    """A core `World`, with a record of which bodies represent which object, by `session_uid`."""
 
     def __init__(self, collision: CollisionSettings, unit: float) -> None:
         self.world = World(collision=collision, warn=False)
         self.owners: dict[int, Address] = {}
-        """By the id of each body."""
+        """The object that each body represents, by the body's id."""
         self.warnings: dict[int, str] = {}
         self.errors: dict[int, str] = {}
         self.moves = self.replacements = 0
-        """How often bodies have been moved, and how often any have come or gone."""
+        """Counters that rise whenever bodies are moved, and whenever bodies are added
+        or removed.
+        """
         self._to_metres = np.array([[unit], [unit], [unit], [1.0]])
-        self._placed: dict[int, tuple[Placements, list[Body]]] = {}
+        self._placed: dict[int, tuple[BodyPlacements, list[Body]]] = {}
         self._profiles: dict[str | ProfileValues, Profile | None] = {}
         self._welds: dict[int, int] = {}
         self._anchors: dict[int, Body] = {}
-        """Bodies of no shapes, for the objects that have none but are welded into."""
+        """Shapeless bodies for the objects that have no body of their own, but have children welded
+        to them.
+        """
 
-    def of(self, uid: int) -> list[Body]:
-        """An object's bodies: its own, and then its instances."""
+    def bodies_of(self, uid: int) -> list[Body]:
+        """Return the bodies of the object with this `session_uid`: its own, and then
+        its instances.
+        """
         anchors = [self._anchors[uid]] if uid in self._anchors else []
         return anchors + self._placed[uid][1] if uid in self._placed else anchors
 
-    def match(self, readings: list[Reading], hidden: list[int], every: dict[int, Reading]) -> None:
-        """Follow some new readings, and drop some objects. `every` holds all present readings."""
-        changed = {*hidden, *(reading.address.uid for reading in readings)}
-        reweld = any(reading.welded_to for reading in readings) or not changed.isdisjoint(
+    def update(
+        self,
+        snapshots: list[ObjectSnapshot],
+        hidden: list[int],
+        all_snapshots: dict[int, ObjectSnapshot],
+    ) -> None:
+        """Update the bodies to match new `snapshots`, and remove those of the `hidden` objects.
+
+        `all_snapshots` holds the current snapshot of every visible object, by `session_uid`.
+        """
+        changed = {*hidden, *(snapshot.ref.uid for snapshot in snapshots)}
+        reweld = any(snapshot.welded_to for snapshot in snapshots) or not changed.isdisjoint(
             [*self._welds, *self._welds.values()]
         )
-        if reweld:  # or a parent's move would carry along the children that were read before it
+        # Unweld first, or moving a parent would also move children that are already updated.
+        if reweld:
             for uid in self._welds:
-                for body in self.of(uid):
+                for body in self.bodies_of(uid):
                     body.welded_to = None
         for uid in hidden:
             self._remove(self._placed.pop(uid)[1] if uid in self._placed else ())
-            self._note(uid, None, None)
-        is_same = functools.cache(Content.is_same_as)
-        for reading in readings:
-            self._apply(reading, is_same)
+            self._set_messages(uid, None, None)
+        is_same = functools.cache(BodyContent.is_same_as)
+        for snapshot in snapshots:
+            self._apply(snapshot, is_same)
         if reweld:
-            self._weld(every)
+            self._weld(all_snapshots)
 
-    def _note(self, uid: int, warning: str | None, error: str | None) -> None:
+    def _set_messages(self, uid: int, warning: str | None, error: str | None) -> None:
+        """Replace an object's warning and error. None clears one."""
         for messages, message in ((self.warnings, warning), (self.errors, error)):
             messages.pop(uid, None)
             if message:
                 messages[uid] = message
 
-    def _apply(self, reading: Reading, is_same: _Comparison) -> None:
-        owner, wanted, error = reading.address, reading.placements, reading.error
-        former, spare = self._placed.get(owner.uid) or (Placements(), [])
-        bodies: list[Any] = [None] * len(wanted.items)
+    def _apply(self, snapshot: ObjectSnapshot, is_same: _ContentComparison) -> None:
+        """Make one object's bodies match its snapshot, reusing those whose content is unchanged."""
+        owner, new, error = snapshot.ref, snapshot.placements, snapshot.error
+        old, old_bodies = self._placed.get(owner.uid) or (BodyPlacements(), [])
+        bodies: list[Any] = [None] * len(new.items)
         try:
-            if spare:
-                self._reuse(owner, wanted, bodies, former, spare, is_same)
-            self._add_missing(owner, wanted, bodies)
-        except InputError as fault:
-            error = f"'{owner.name}' cannot be placed: {fault}"
+            if old_bodies:
+                self._reuse(owner, new, bodies, old, old_bodies, is_same)
+            self._add_missing(owner, new, bodies)
+        except InputError as cause:
+            error = f"'{owner.name}' cannot be placed: {cause}"
             self._remove(filter(None, bodies))
-            wanted, bodies = Placements(), []
-        self._remove(filter(None, spare))
-        self._placed[owner.uid] = wanted, bodies
-        self._note(owner.uid, reading.warning or self._warning(wanted, bodies), error)
+            new, bodies = BodyPlacements(), []
+        self._remove(filter(None, old_bodies))
+        self._placed[owner.uid] = new, bodies
+        self._set_messages(owner.uid, snapshot.warning or self._first_warning(new, bodies), error)
 
     def _reuse(
         self,
         owner: Address,
-        wanted: Placements,
+        new: BodyPlacements,
         bodies: list[Any],
-        former: Placements,
-        spare: list[Any],
-        is_same: _Comparison,
+        old: BodyPlacements,
+        old_bodies: list[Any],
+        is_same: _ContentComparison,
     ) -> None:
-        """Take from `spare` into `bodies` each that is made of what its item needs, and move it."""
-        shift = wanted.items.start - former.items.start
-        both = range(max(-shift, 0), min(len(bodies), len(spare) - shift))
-        kept = [at for at in both if is_same(wanted.contents[at], former.contents[at + shift])]
-        for at in kept:
-            bodies[at], spare[at + shift] = spare[at + shift], None
+        """Transfer each body whose content is unchanged from `old_bodies` to `bodies`, and move it.
+
+        `old_bodies` matches `old`, and `bodies` matches `new`. A transferred body leaves None
+        behind.
+        """
+        shift = new.items.start - old.items.start
+        shared = range(max(-shift, 0), min(len(bodies), len(old_bodies) - shift))
+        kept = [
+            index for index in shared if is_same(new.contents[index], old.contents[index + shift])
+        ]
+        for index in kept:
+            bodies[index], old_bodies[index + shift] = old_bodies[index + shift], None
         if kept and self.owners[bodies[kept[0]].id] != owner:
-            for at in kept:
-                bodies[at].name, self.owners[bodies[at].id] = owner.name, owner
+            for index in kept:
+                bodies[index].name, self.owners[bodies[index].id] = owner.name, owner
             self.moves += 1
-        if wanted.matrices.tobytes() == former.matrices.tobytes() and not shift:
+        if new.matrices.tobytes() == old.matrices.tobytes() and not shift:
             return
-        if len(kept) < _FEW:
-            for at in kept:
-                bodies[at].matrix = wanted.matrices[at] * self._to_metres
+        if len(kept) < _MIN_BATCH:
+            for index in kept:
+                bodies[index].matrix = new.matrices[index] * self._to_metres
         else:
-            self.world.move([bodies[at] for at in kept], wanted.matrices[kept] * self._to_metres)
+            self.world.move([bodies[index] for index in kept], new.matrices[kept] * self._to_metres)
         self.moves += 1
 
-    def _add_missing(self, owner: Address, wanted: Placements, bodies: list[Any]) -> None:
-        groups: dict[Content, list[int]] = defaultdict(list)
-        for at, content in enumerate(wanted.contents):
-            if bodies[at] is None:
-                groups[content].append(at)
-        for content, places in groups.items():
-            for at, body in zip(places, self._made(owner, content, wanted, places), strict=True):
-                bodies[at], self.owners[body.id] = body, owner
+    def _add_missing(self, owner: Address, new: BodyPlacements, bodies: list[Any]) -> None:
+        """Create a body for each None in `bodies`, in batches of equal content."""
+        groups: dict[BodyContent, list[int]] = defaultdict(list)
+        for index, content in enumerate(new.contents):
+            if bodies[index] is None:
+                groups[content].append(index)
+        for content, indices in groups.items():
+            for index, body in zip(
+                indices, self._add_bodies(owner, content, new, indices), strict=True
+            ):
+                bodies[index], self.owners[body.id] = body, owner
             self.replacements += 1
 
-    def _made(
-        self, owner: Address, content: Content, wanted: Placements, places: list[int]
+    def _add_bodies(
+        self, owner: Address, content: BodyContent, new: BodyPlacements, indices: list[int]
     ) -> Iterable[Body]:
+        """Add and return a body made of `content` for each of the placements at `indices`."""
         options: dict[str, Any] = {
             "name": owner.name,
-            "profile": self._profile(content.profile),
+            "profile": self._resolve_profile(content.profile),
             "material": content.material,
             "complex": content.mesh,
             "complexity": content.complexity,
             "double_sided": content.double_sided,
         }
-        if len(places) < _FEW:
+        if len(indices) < _MIN_BATCH:
             return (
                 self.world.add(
                     content.shapes,
-                    matrix=wanted.matrices[at] * self._to_metres,
-                    item=wanted.items[at],
+                    matrix=new.matrices[index] * self._to_metres,
+                    item=new.items[index],
                     **options,
                 )
-                for at in places
+                for index in indices
             )
-        matrices = wanted.matrices[places] * self._to_metres
-        items = np.add(places, wanted.items.start)
+        matrices = new.matrices[indices] * self._to_metres
+        items = np.add(indices, new.items.start)
         return self.world.add_instances(content.shapes, matrices, items=items, **options)
 
-    def _warning(self, placements: Placements, bodies: list[Body]) -> str | None:
-        """Bodies of one content differ only in whether they are scaled to nothing."""
+    def _first_warning(self, placements: BodyPlacements, bodies: list[Body]) -> str | None:
+        """Return the first warning about an object's bodies, or None.
+
+        Bodies of the same content differ only in whether their scale is zero, so one of each is
+        checked.
+        """
         samples = dict(zip(placements.contents, bodies, strict=True))
         for content, body in samples.items():
             if self._profiles[content.profile] is None:
@@ -164,11 +197,14 @@ class SceneBodies:
                 )
         suspects = [*samples.values()]
         if len(samples) < len(bodies):
-            flat = np.flatnonzero(have_zero_scale(placements.matrices * self._to_metres))
-            suspects += [bodies[at] for at in flat[:1]]
+            zero_scaled = np.flatnonzero(have_zero_scale(placements.matrices * self._to_metres))
+            suspects += [bodies[index] for index in zero_scaled[:1]]
         return next(filter(None, (each.warning for each in suspects)), None)
 
-    def _profile(self, choice: str | ProfileValues) -> Profile | str:
+    def _resolve_profile(self, choice: str | ProfileValues) -> Profile | str:
+        """Return the profile for a choice, or the default profile's name if the choice
+        is unknown.
+        """
         if choice not in self._profiles:
             try:
                 self._profiles[choice] = resolve(choice, self.world.collision)
@@ -177,21 +213,25 @@ class SceneBodies:
         return self._profiles[choice] or stock.DEFAULT_PROFILE
 
     def _remove(self, bodies: Iterable[Body]) -> None:
-        if leaving := list(bodies):
-            self.world.remove(*leaving)
-            for body in leaving:
+        if removed := list(bodies):
+            self.world.remove(*removed)
+            for body in removed:
                 del self.owners[body.id]
             self.replacements += 1
 
-    def _weld(self, every: dict[int, Reading]) -> None:
-        self._welds = {uid: each.welded_to for uid, each in every.items() if each.welded_to}
-        parents = set(self._welds.values()) & every.keys()
-        bare = {uid for uid in parents if NO_ITEM not in self._placed[uid][0].items}
-        self._remove([self._anchors.pop(uid) for uid in self._anchors.keys() - bare])
-        for uid in bare:
+    def _weld(self, all_snapshots: dict[int, ObjectSnapshot]) -> None:
+        """Weld the bodies of every welded object to its parent's, adding anchor bodies where
+        needed.
+        """
+        self._welds = {uid: each.welded_to for uid, each in all_snapshots.items() if each.welded_to}
+        parents = set(self._welds.values()) & all_snapshots.keys()
+        without_body = {uid for uid in parents if NO_ITEM not in self._placed[uid][0].items}
+        self._remove([self._anchors.pop(uid) for uid in self._anchors.keys() - without_body])
+        for uid in without_body:
             anchor = self._anchors[uid] = self._anchors.get(uid) or self.world.add()
-            self.owners[anchor.id], anchor.name = every[uid].address, every[uid].address.name
+            self.owners[anchor.id] = all_snapshots[uid].ref
+            anchor.name = all_snapshots[uid].ref.name
         for uid, parent in self._welds.items():
-            for body in self.of(uid) if parent in parents else ():
-                body.welded_to = self.of(parent)[0]
+            for body in self.bodies_of(uid) if parent in parents else ():
+                body.welded_to = self.bodies_of(parent)[0]
         self.moves += 1

@@ -1,4 +1,6 @@
-"""What the bodies of one object are made of: its shapes, its mesh and its settings."""
+"""Reading what an object's bodies are made of: its simple shapes, its mesh and its collision
+settings.
+"""
 
 import dataclasses
 from typing import Any
@@ -12,30 +14,33 @@ from ...core.geometry.shape import VOXELS
 from ...core.geometry.transforms import IDENTITY
 from ..channels.collision import ProfileValues, profile_choice
 from ..colliders.ownership import colliders_of
-from ..common.armatures import armature_of, bone_of
+from ..common.armatures import armature_of, parent_bone_name
 from ..common.roles import settings_of
-from ..common.surfaces import physical_material
-from ..common.units import metres_per_unit
-from ..voxels.colliders import squared_up
-from .meshes import ShapeCache
+from ..common.units import as_typed, metres_per_unit
+from ..voxels.objects import snap_grid_matrix
+from .shape_cache import ShapeCache
 
 
 @dataclasses.dataclass(eq=False, slots=True)
-class Content:
-    """What a body is made of."""
+class BodyContent:
+    """Everything that defines a body except its transform. Instances of one thing share it."""
 
     shapes: tuple[PlacedShape, ...]
+    """The simple shapes, in the body's local space."""
     mesh: PlacedShape | None
+    """The mesh for complex traces, or None if there is none."""
     complexity: Complexity
     profile: str | ProfileValues
     material: PhysicalMaterial | None
     double_sided: bool
 
-    def is_same_as(self, other: "Content") -> bool:
-        """Whether a body of the one would do for the other."""
-        return self._values() == other._values()
+    def is_same_as(self, other: "BodyContent") -> bool:
+        """Return whether both contents have the same shapes and settings, so a body can
+        be reused.
+        """
+        return self._comparison_key() == other._comparison_key()
 
-    def _values(self) -> list[Any]:
+    def _comparison_key(self) -> list[Any]:
         return [self.complexity, self.profile, self.material, self.double_sided] + [
             each
             and (
@@ -52,7 +57,11 @@ class Content:
 
 
 def may_have_instances(original: Object) -> bool:
-    """Whether an object can be read only by going through the whole scene's instances."""
+    """Return whether an object may generate instances, so that it must be read from the depsgraph's
+    list.
+
+    Blender also lists the mesh of a curve, text or metaball as an instance.
+    """
     return bool(
         original.is_instancer
         or original.type not in {"MESH", "EMPTY", "LIGHT", "CAMERA", "ARMATURE"}
@@ -60,10 +69,27 @@ def may_have_instances(original: Object) -> bool:
     )
 
 
-class Source:
-    """An object as it is read for one owner: the owner itself, or something that it instances.
+def _physical_material(material: Material) -> PhysicalMaterial:
+    """Return a Blender material's physical properties, which are Unreal's defaults until they are
+    set.
+    """
+    if not material.is_property_set("hitscan"):
+        return PhysicalMaterial(material.name)
+    own_material = material.hitscan
+    friction, restitution, density = map(
+        as_typed, (own_material.friction, own_material.restitution, own_material.density)
+    )
+    return PhysicalMaterial(
+        material.name, friction, restitution, density, own_material.surface_type
+    )
 
-    Whatever else it is read from is entered in `depends_on`, by id, with its name.
+
+class ContentReader:
+    """A reader of one original object's colliders and settings, which builds `BodyContent` from
+    them.
+
+    The object is either an owner of bodies, or something that the owner instances. Every other ID
+    that is read is entered in `depends_on`, as `session_uid`: name.
     """
 
     def __init__(
@@ -75,19 +101,21 @@ class Source:
     ) -> None:
         self._original, self._cache, self._depends_on = original, cache, depends_on
         self._settings, self._armature = settings_of(original), armature_of(original)
-        self._contents: dict[tuple[Mesh | None, bool], Content] = {}
+        self._contents: dict[tuple[Mesh | None, bool], BodyContent] = {}
         self.profile = profile_choice(original)
         self.shapes = tuple(self._shape(each, depsgraph) for each in colliders_of(original))
         if self._armature:
             self._depend_on(self._armature)
         if original.is_instancer:
-            self._depend_on_sources()
+            self._depend_on_collections()
 
     def _depend_on(self, data: Any) -> None:
         self._depends_on[data.session_uid] = data.name
 
-    def _depend_on_sources(self) -> None:
-        """An object that is hidden now is not listed as an instance, but may be in a moment."""
+    def _depend_on_collections(self) -> None:
+        """Depend on every object of the instanced collections, since a hidden one may be shown
+        later.
+        """
         particles: list[Any] = [system.settings for system in self._original.particle_systems]
         for instancer in (self._original, *particles):
             if collection := instancer.instance_collection:
@@ -96,20 +124,24 @@ class Source:
                     self._depend_on(each)
 
     def _material(self, material: Material | None) -> PhysicalMaterial | None:
+        """Return the physical material of a Blender material, or None, and record the
+        dependency.
+        """
         if material is None:
             return None
         self._depend_on(material.original)
-        return physical_material(material.original)
+        return _physical_material(material.original)
 
     def _shape(self, collider: Object, depsgraph: Depsgraph) -> PlacedShape:
+        """Return a collider's shape in its prop's local space, with its name, material and bone."""
         self._depend_on(collider)
         try:
             prop = self._original.evaluated_get(depsgraph)
             shape, matrix = self._cache.shape_of(collider, prop)
             if shape.kind == VOXELS:
-                matrix = squared_up(matrix, prop, metres_per_unit(depsgraph.scene))
+                matrix = snap_grid_matrix(matrix, prop, metres_per_unit(depsgraph.scene))
             material = self._material(collider.hitscan.material)
-            bone = bone_of(collider) or bone_of(self._original)
+            bone = parent_bone_name(collider) or parent_bone_name(self._original)
             placed = shape.at(matrix=matrix, name=collider.name, material=material, bone=bone)
             if shape.kind != VOXELS or material:
                 return placed
@@ -119,25 +151,36 @@ class Source:
             raise InputError(f"in its collider '{collider.name}', {error}") from None
 
     def _complexity(self, mesh: Mesh | None) -> Complexity:
-        """Shapes also stand for what their prop instances or deforms, in simple queries."""
+        """Return which queries the object's shapes and its `mesh` answer.
+
+        In simple queries, an object's shapes also replace whatever it instances or, for an
+        armature, deforms.
+        """
         chosen: Any = self._settings.complexity.lower() if self._settings else "simple_and_complex"
         if not self.shapes:
-            hitboxes = (
+            has_hitboxes = (
                 chosen != "complex_as_simple" and self._armature and colliders_of(self._armature)
             )
-            return "complex_only" if hitboxes else chosen
-        elsewhere = self._original.type == "ARMATURE" or may_have_instances(self._original)
-        if mesh is None and elsewhere and chosen != "simple_as_complex":
+            return "complex_only" if has_hitboxes else chosen
+        has_meshes_elsewhere = self._original.type == "ARMATURE" or may_have_instances(
+            self._original
+        )
+        if mesh is None and has_meshes_elsewhere and chosen != "simple_as_complex":
             return "simple_only" if chosen == "simple_and_complex" else "complex_only"
         return chosen
 
     def content(
-        self, evaluated: Object, mesh: Mesh | None, owner: "Source", *, covered: bool
-    ) -> Content:
-        """A body with one of this object's meshes. It is `covered` if shapes above stand for it."""
+        self, evaluated: Object, mesh: Mesh | None, owner: "ContentReader", *, covered: bool
+    ) -> BodyContent:
+        """Return the content of a body that has `mesh`, which is one of this object's meshes or
+        None.
+
+        `owner` reads the object that owns the body. `covered` says that an instancer above has
+        simple shapes, which replace this object's own.
+        """
         if (mesh, covered) not in self._contents:
             slots = tuple(self._material(slot.material) for slot in evaluated.material_slots)
-            own = self._material(self._settings.material) if self._settings else None
+            own_material = self._material(self._settings.material) if self._settings else None
             placed = None
             if mesh is not None:
                 skin = (
@@ -145,18 +188,21 @@ class Source:
                 )
                 name = "" if owner is self else self._original.name
                 placed = PlacedShape(
-                    mesh, IDENTITY, name, None, bone_of(self._original), slots, skin
+                    mesh, IDENTITY, name, None, parent_bone_name(self._original), slots, skin
                 )
-            self._contents[mesh, covered] = Content(
+            self._contents[mesh, covered] = BodyContent(
                 () if covered else self.shapes,
                 placed,
                 owner._covered_complexity() if covered else self._complexity(mesh),
                 self.profile if owner.profile == stock.DEFAULT_PROFILE else owner.profile,
-                own or (slots[0] if slots and self.shapes else None),
+                own_material or (slots[0] if slots and self.shapes else None),
                 any(each._settings and each._settings.double_sided for each in (self, owner)),
             )
         return self._contents[mesh, covered]
 
     def _covered_complexity(self) -> Complexity:
+        """Return the complexity of those of this owner's instances that other simple shapes
+        replace.
+        """
         wants_meshes = self._settings and self._settings.complexity == "COMPLEX_AS_SIMPLE"
         return "complex_as_simple" if wants_meshes else "complex_only"

@@ -1,4 +1,4 @@
-"""A `World` kept in step with a view layer."""
+"""The `Mirror`: a core `World` that is kept synchronised with a view layer."""
 
 import contextlib
 import itertools
@@ -17,116 +17,126 @@ from ..common.changes import Changes
 from ..common.units import metres_per_unit
 from .bodies import SceneBodies
 from .contents import may_have_instances
-from .meshes import ShapeCache
-from .reading import Reading, read_many, read_plain
-from .staleness import Readings
+from .invalidation import SnapshotCache
+from .reading import ObjectSnapshot, read_instancers, read_object
+from .shape_cache import ShapeCache
 
 _revisions = itertools.count()
 
 
 class Mirror:
-    """The world of one view layer. Get it, up to date, from `mirror_of`."""
+    """A core `World` that mirrors one view layer. Call `mirror_of` to get it, up to date."""
 
     def __init__(self) -> None:
         self.changes = Changes()
         self.unit = 1.0
-        """Metres in one of Blender's units."""
+        """The length of one Blender unit in metres."""
         self.revision = next(_revisions)
-        """A number that changes with the world, and that no other mirror shares."""
+        """A number that changes whenever the world does, and that no other mirror shares."""
         self.read_seconds = 0.0
-        """How long the last read of the whole scene took, with its trees."""
+        """The seconds that the last read of the whole scene took, including building its trees."""
         self.sync_seconds = self.build_seconds = 0.0
-        """How long the last update took to read the scene, and to build and refit trees."""
-        self._values = SceneValues()
-        self._cache, self._readings = ShapeCache(), Readings()
-        self._bodies = SceneBodies(self._values.settings(), self.unit)
+        """The seconds that the last update spent on reading the scene, and on building and
+        refitting trees.
+        """
+        self._collision_values = SceneValues()
+        self._cache, self._snapshots = ShapeCache(), SnapshotCache()
+        self._bodies = SceneBodies(self._collision_values.settings(), self.unit)
         self._statistics: TreeStatistics | None = None
 
     @property
     def world(self) -> World:
-        """A change of the scene's unit scale, channels or profiles makes a new one."""
+        """The mirrored world. It is replaced when the scene's unit scale, channels or profiles
+        change.
+        """
         return self._bodies.world
 
     @property
     def warnings(self) -> list[str]:
-        """One line for each object that was skipped, wholly or in part."""
+        """A sorted list with one warning for each object that was wholly or partly skipped."""
         return sorted(self._bodies.warnings.values())
 
     @property
     def errors(self) -> list[str]:
-        """One line for each object that could not be read."""
+        """A sorted list with one message for each object that could not be read."""
         return sorted(self._bodies.errors.values())
 
     @property
     def statistics(self) -> TreeStatistics:
-        """The world's size when bodies last came or went."""
+        """The world's tree statistics, cached until bodies are next added or removed."""
         self._statistics = self._statistics or self.world.tree_statistics()
         return self._statistics
 
     def checked_world(self) -> World:
-        """The world, unless an object is missing from it that should be there."""
+        """Return the world, or raise `InputError` if any object could not be read into it."""
         if self._bodies.errors:
             raise InputError("; ".join(self.errors))
         return self.world
 
     def owner_of(self, body: Body) -> Object | None:
-        """The object that a body stands for: for an instance, its instancer."""
+        """Return the object that a body represents, which for an instance is its instancer, or
+        None.
+        """
         address = self._bodies.owners.get(body.id)
         return address.find() if address else None
 
     def bodies_of(self, owner: Object) -> list[Body]:
-        """The bodies that stand for an object; none if it is hidden."""
-        return self._bodies.of(owner.session_uid)
+        """Return an object's bodies, its own first and then its instances; [] if it is hidden."""
+        return self._bodies.bodies_of(owner.session_uid)
 
     def problem_with(self, owner: Object) -> str | None:
-        """The error or the warning that an object was read with."""
+        """Return the error, or else the warning, from reading an object; None if it had neither."""
         uid = owner.session_uid
         return self._bodies.errors.get(uid) or self._bodies.warnings.get(uid)
 
     @contextlib.contextmanager
-    def lend_meshes(self) -> Iterator[ShapeCache]:
-        """For another reading of the same scene, which then builds no tree twice."""
+    def shared_shape_cache(self) -> Iterator[ShapeCache]:
+        """Yield the mirror's shape cache, so that another reader of the scene builds no
+        BVH twice.
+        """
         try:
             yield self._cache
         finally:
             self._cache.end_pass(None)
 
     def update(self, depsgraph: Depsgraph) -> None:
-        """Catch up with the scene."""
+        """Apply the scene's pending changes to the world."""
         scene = depsgraph.scene.original
         unit, values = metres_per_unit(scene), SceneValues.of(scene)
-        if (unit, values) != (self.unit, self._values):
-            self.unit, self._values = unit, values
+        if (unit, values) != (self.unit, self._collision_values):
+            self.unit, self._collision_values = unit, values
             self._bodies = SceneBodies(values.settings(), unit)
-            self._bodies.match(list(self._readings.by_id.values()), [], self._readings.by_id)
+            self._bodies.update(list(self._snapshots.by_id.values()), [], self._snapshots.by_id)
             self.revision, self._statistics = next(_revisions), None
         if self.world.match_unreal != scene.hitscan.match_unreal:
             self.world.match_unreal, self.revision = scene.hitscan.match_unreal, next(_revisions)
         if self.changes:
-            self._follow_changes(depsgraph)
+            self._apply_changes(depsgraph)
 
-    @without_collection()  # Python would look for garbage among the new bodies again and again
-    def _follow_changes(self, depsgraph: Depsgraph) -> None:
+    @without_collection()  # the garbage collector would scan the new bodies again and again
+    def _apply_changes(self, depsgraph: Depsgraph) -> None:
+        """Read the stale objects again, update their bodies, and refit the world's tree."""
         started, everything, bodies = time.perf_counter(), self.changes.everything, self._bodies
         moves, replacements = bodies.moves, bodies.replacements
-        owners, hidden = self._readings.stale(self.changes, depsgraph)
+        owners, hidden = self._snapshots.find_stale(self.changes, depsgraph)
         self._cache.begin_pass(self.changes)
-        self.changes.everything = True  # and so it stays, should this be interrupted
-        readings = self._read(owners, depsgraph)
+        # If this update is interrupted, the next one must read everything.
+        self.changes.everything = True
+        snapshots = self._read_objects(owners, depsgraph)
         for uid in hidden:
-            self._readings.discard(uid)
-        for reading in readings:
-            self._readings.add(reading)
-        bodies.match(readings, hidden, self._readings.by_id)
+            self._snapshots.discard(uid)
+        for snapshot in snapshots:
+            self._snapshots.add(snapshot)
+        bodies.update(snapshots, hidden, self._snapshots.by_id)
         self._cache.end_pass(
-            self._readings.existing if everything or self.changes.membership else None
+            self._snapshots.existing if everything or self.changes.membership else None
         )
         self.changes.clear()
 
-        read = time.perf_counter()
+        read_finished = time.perf_counter()
         self.world.refit()
-        self.build_seconds = self._cache.build_seconds + time.perf_counter() - read
-        self.sync_seconds = read - started - self._cache.build_seconds
+        self.build_seconds = self._cache.build_seconds + time.perf_counter() - read_finished
+        self.sync_seconds = read_finished - started - self._cache.build_seconds
         if everything:
             self.read_seconds = self.sync_seconds + self.build_seconds
         if (moves, replacements) != (bodies.moves, bodies.replacements):
@@ -134,17 +144,21 @@ class Mirror:
         if replacements != bodies.replacements:
             self._statistics = None
 
-    def _read(self, owners: dict[int, Object], depsgraph: Depsgraph) -> list[Reading]:
+    def _read_objects(
+        self, owners: dict[int, Object], depsgraph: Depsgraph
+    ) -> list[ObjectSnapshot]:
+        """Return a snapshot of each of `owners`, which are keyed by `session_uid`."""
         instancers = {uid: each for uid, each in owners.items() if may_have_instances(each)}
-        readings = read_many(instancers, depsgraph, self._cache) if instancers else []
+        snapshots = read_instancers(instancers, depsgraph, self._cache) if instancers else []
         plain = (each for uid, each in owners.items() if uid not in instancers)
-        return readings + [read_plain(each, depsgraph, self._cache) for each in plain]
+        return snapshots + [read_object(each, depsgraph, self._cache) for each in plain]
 
 
 _mirrors: dict[tuple[int, str], Mirror] = file_cache()
 
 
 def _depsgraph_of(scene: Scene) -> Depsgraph:
+    """Return the evaluated depsgraph of the current view layer, or of another scene's first one."""
     if scene == bpy.context.scene:
         return bpy.context.evaluated_depsgraph_get()
     scene.view_layers[0].update()
@@ -152,16 +166,22 @@ def _depsgraph_of(scene: Scene) -> Depsgraph:
 
 
 def mirror_of(scene: Scene, *, afresh: bool = False) -> Mirror:
-    """The scene's mirror, up to date. `afresh` builds every tree again."""
+    """Return the scene's mirror, brought up to date.
+
+    With `rebuild`, the old mirror is discarded, so every object is read and every BVH is built
+    again.
+    """
     depsgraph = _depsgraph_of(scene)
-    key = changes.key_of(depsgraph)
+    key = changes.view_layer_key(depsgraph)
     if afresh or key not in _mirrors:
         _mirrors[key] = Mirror()
-        changes.watched[key] = _mirrors[key].changes
+        changes.pending_by_layer[key] = _mirrors[key].changes
     _mirrors[key].update(depsgraph)
     return _mirrors[key]
 
 
 def existing_mirror(context: bpy.types.Context) -> Mirror | None:
-    """The mirror of the context's view layer as it stands, if one has been made."""
+    """Return the mirror of the context's view layer without updating it, or None if it has none
+    yet.
+    """
     return _mirrors.get((context.scene.session_uid, context.view_layer.name))

@@ -1,6 +1,6 @@
-"""From an evaluated scene to a description of the bodies that each visible object stands for.
+"""Reading an evaluated scene into a snapshot of the bodies that each visible object needs.
 
-An object owns its own mesh and everything that it instances. Each of those is one body.
+An object *owns* its own mesh and everything that it instances. Each of those is one body.
 """
 
 from collections.abc import Sequence
@@ -19,113 +19,138 @@ from ..common.changes import Address
 from ..common.roles import is_collider, settings_of
 from ..common.units import rows_of
 from ..common.versions import is_from_newer_format
-from .contents import Content, Source, may_have_instances
-from .meshes import ShapeCache
+from .contents import BodyContent, ContentReader, may_have_instances
+from .shape_cache import ShapeCache
 
 _NO_LEVEL = 2**31 - 1
+"""The value that fills the unused levels of an instance's `persistent_id`."""
 
 
-class Placements(NamedTuple):
-    """An object's bodies: its own if it has one, and then its instances."""
+class BodyPlacements(NamedTuple):
+    """The content and world matrix of each of an object's bodies: its own, if any, then its
+    instances.
+    """
 
     items: range = range(0)
-    contents: Sequence[Content] = ()
+    """Each body's instance number. The range starts at `NO_ITEM` if the object has a body of its
+    own.
+    """
+    contents: Sequence[BodyContent] = ()
     matrices: Array = np.empty((0, 4, 4), np.float32)
-    """In Blender's units."""
+    """Each body's world matrix, in Blender units."""
 
 
 @dataclass(slots=True)
-class Reading:
-    """All that one object contributes."""
+class ObjectSnapshot:
+    """Everything that one object contributes to the world. It holds no Blender data."""
 
-    address: Address
-    placements: Placements = Placements()  # noqa: RUF009 (it never changes)
+    ref: Address
+    placements: BodyPlacements = BodyPlacements()  # noqa: RUF009 (it is immutable)
     depends_on: dict[int, str | None] = field(default_factory=dict)
-    """The other objects, materials and collections that it was read from, with their names."""
+    """The other IDs that were read for it, as `session_uid`: name. A collection's name is None."""
     has_instances: bool = False
     welded_to: int | None = None
+    """The `session_uid` of the parent that the object is welded to, or None."""
     warning: str | None = None
     error: str | None = None
 
 
-def _lineage(entry: DepsgraphObjectInstance) -> tuple[int, ...]:
-    """An instance's place in each instancer above it, the outermost first."""
+def _instance_path(entry: DepsgraphObjectInstance) -> tuple[int, ...]:
+    """Return an instance's index within each instancer above it, the outermost first."""
     return tuple(index for index in entry.persistent_id[:][::-1] if index != _NO_LEVEL)
 
 
-class _Gatherer:
-    """Collects one owner's meshes and instances, as the dependency graph lists them."""
+class _SnapshotBuilder:
+    """Builds one owner's `ObjectSnapshot` from the meshes and instances that the depsgraph lists
+    for it.
+    """
 
     def __init__(self, owner: Object, depsgraph: Depsgraph, cache: ShapeCache) -> None:
-        self.reading = Reading(Address.of(owner))
+        self.snapshot = ObjectSnapshot(Address.of(owner))
         self._owner, self._depsgraph, self._cache = owner, depsgraph, cache
         self._matrix = rows_of(owner.evaluated_get(depsgraph).matrix_world)
-        self._own: Content | None = None
-        self._instances: list[Content] = []
-        self._places: list[int] = []
-        """Of each of those, in the dependency graph's list."""
-        self._known: dict[tuple[int, int | None], Content | None] = {}
-        """What the instances of an object with some data are, by the addresses of the two."""
-        self._sources: dict[int, Source] = {}
+        self._own: BodyContent | None = None
+        self._instances: list[BodyContent] = []
+        self._instance_indices: list[int] = []
+        """The index in `depsgraph.object_instances` of each entry of `_instances`."""
+        self._content_cache: dict[tuple[int, int | None], BodyContent | None] = {}
+        """The content of the instances read so far, by the memory addresses of (object, data)."""
+        self._readers: dict[int, ContentReader] = {}
         self._covering: set[tuple[int, ...]] = set()
+        """The `_instance_path` of each instance whose simple shapes replace those of the instances
+        in it.
+        """
         if (settings := settings_of(owner)) and settings.weld and owner.parent:
-            self.reading.welded_to = owner.parent.session_uid
+            self.snapshot.welded_to = owner.parent.session_uid
         if is_from_newer_format(owner):
-            self.reading.warning = (
+            self.snapshot.warning = (
                 f"'{owner.name}' was set up by a newer Hitscan: its settings are left as they are"
             )
 
-    def _source(self, original: Object) -> Source:
+    def _reader_for(self, original: Object) -> ContentReader:
+        """Return the cached reader for an original object, and record the dependency on that
+        object.
+        """
         uid = original.session_uid
-        if uid not in self._sources:
-            if uid != self.reading.address.uid:
-                self.reading.depends_on[uid] = original.name
-            self._sources[uid] = Source(
-                original, self._depsgraph, self._cache, self.reading.depends_on
+        if uid not in self._readers:
+            if uid != self.snapshot.ref.uid:
+                self.snapshot.depends_on[uid] = original.name
+            self._readers[uid] = ContentReader(
+                original, self._depsgraph, self._cache, self.snapshot.depends_on
             )
-        return self._sources[uid]
+        return self._readers[uid]
 
-    def take_own(self, evaluated: Object, *, is_shown: bool = True) -> None:
-        """The owner itself."""
-        self._take(evaluated, None, is_shown=is_shown)
+    def add_own(self, evaluated: Object, *, is_shown: bool = True) -> None:
+        """Read the owner's own shapes and, if `is_shown`, its mesh."""
+        self._read_entry(evaluated, None, is_shown=is_shown)
 
-    def take_instance(self, entry: DepsgraphObjectInstance, place: int) -> None:
-        """Something that it instances. Most are like an earlier one, and need no reading."""
+    def add_instance(self, entry: DepsgraphObjectInstance, index: int) -> None:
+        """Add one of the owner's instances, which is at `index` in `depsgraph.object_instances`.
+
+        Most instances repeat an earlier one, and reuse its content.
+        """
         evaluated = entry.object
         data = evaluated.data
         key = entry.instance_object.as_pointer(), data and data.as_pointer()
-        if key in self._known and not self._covering:
-            content = self._known[key]
+        if key in self._content_cache and not self._covering:
+            content = self._content_cache[key]
         else:
-            own, content = self._own, self._take(evaluated, entry)
+            own, content = self._own, self._read_entry(evaluated, entry)
             if self._own is own:
-                self._known[key] = content
+                self._content_cache[key] = content
         if content is not None:
             self._instances.append(content)
-            self._places.append(place)
+            self._instance_indices.append(index)
 
-    def _take(
+    def _read_entry(
         self, evaluated: Object, entry: DepsgraphObjectInstance | None, *, is_shown: bool = True
-    ) -> Content | None:
-        """Returns what an instance is made of, if anything."""
-        if self.reading.error:
+    ) -> BodyContent | None:
+        """Read the owner itself, or the instance `entry`, and return the content of an instance.
+
+        Returns None for the owner's own mesh, for an instance that does not collide, and after an
+        error.
+        """
+        if self.snapshot.error:
             return None
         try:
             original = evaluated.original
-            source, mesh = self._source(original), None
+            reader, mesh = self._reader_for(original), None
             if is_collider(original):
                 return None
             if evaluated.type == "MESH" and is_shown:
                 mesh = self._cache.mesh_of(evaluated, original.session_uid)
             # Blender lists the mesh of a curve, text or metaball as an instance, after the object.
             if entry is not None and not self._is_own_mesh(original, entry):
-                return self._instance(entry, source, mesh if mesh and len(mesh.triangles) else None)
-            self._own = source.content(evaluated, mesh, source, covered=False)
+                return self._instance_content(
+                    entry, reader, mesh if mesh and len(mesh.triangles) else None
+                )
+            self._own = reader.content(evaluated, mesh, reader, covered=False)
         except InputError as error:
-            self.reading.error = f"'{evaluated.name}' cannot be read: {error}"
+            self.snapshot.error = f"'{evaluated.name}' cannot be read: {error}"
         return None
 
     def _is_own_mesh(self, original: Object, entry: DepsgraphObjectInstance) -> bool:
+        """Return whether an instance is really the mesh of the owner, such as a curve or text."""
         return bool(
             original.type != "MESH"
             and original == self._owner
@@ -133,76 +158,90 @@ class _Gatherer:
             and rows_of(entry.matrix_world) == self._matrix
         )
 
-    def _instance(
-        self, entry: DepsgraphObjectInstance, source: Source, mesh: Mesh | None
-    ) -> Content | None:
-        self.reading.has_instances = True
-        owner = self._source(self._owner)
-        covers = bool(source.shapes) and may_have_instances(entry.object.original)
+    def _instance_content(
+        self, entry: DepsgraphObjectInstance, reader: ContentReader, mesh: Mesh | None
+    ) -> BodyContent | None:
+        """Return an instance's content, or None if it has nothing to collide with."""
+        self.snapshot.has_instances = True
+        owner = self._reader_for(self._owner)
+        covers = bool(reader.shapes) and may_have_instances(entry.object.original)
         covered = bool(owner.shapes) or self._is_covered(entry, covers=covers)
-        if mesh is None and (covered or not source.shapes):
+        if mesh is None and (covered or not reader.shapes):
             return None
-        return source.content(entry.object, mesh, owner, covered=covered)
+        return reader.content(entry.object, mesh, owner, covered=covered)
 
     def _is_covered(self, entry: DepsgraphObjectInstance, *, covers: bool) -> bool:
-        """Whether an instance lies within one that has simple shapes. Those are listed first."""
+        """Return whether an instance is nested in another instance that has simple shapes.
+
+        The depsgraph lists the outer one first, and `covers` records this one as such.
+        """
         if not (covers or self._covering):
             return False
-        lineage = _lineage(entry)
+        path = _instance_path(entry)
         if covers:
-            self._covering.add(lineage)
-        return any(lineage[:depth] in self._covering for depth in range(1, len(lineage)))
+            self._covering.add(path)
+        return any(path[:depth] in self._covering for depth in range(1, len(path)))
 
-    def _own_content(self) -> Content | None:
+    def _own_content(self) -> BodyContent | None:
+        """Return the content of the owner's own body, or None if it needs no body."""
         own = self._own
         if own is None:
             return None
         mesh: Any = own.mesh and own.mesh.shape
-        needs_faces = self._owner.type == "MESH" and not self.reading.has_instances
+        needs_faces = self._owner.type == "MESH" and not self.snapshot.has_instances
         if mesh and not (len(mesh.triangles) or needs_faces):
             own = replace(own, mesh=None)
             if own.complexity == "simple_and_complex":
                 own = replace(own, complexity="simple_only")
         return own if own.mesh or own.shapes else None
 
-    def finish(self, listed: Array | None = None) -> Reading:
-        """The reading, given the matrices of all that the dependency graph has listed."""
-        if self.reading.error:
-            return self.reading
+    def finish(self, instance_matrices: Array | None = None) -> ObjectSnapshot:
+        """Return the finished snapshot. `instance_matrices` has a matrix for every depsgraph
+        instance.
+        """
+        if self.snapshot.error:
+            return self.snapshot
         own, contents = self._own_content(), self._instances
         matrices = np.array([self._matrix], np.float32)
-        if listed is not None and contents:
-            matrices = np.concatenate([matrices, listed[self._places]])
-        self.reading.placements = (
-            Placements(range(NO_ITEM, len(contents)), [own, *contents], matrices)
+        if instance_matrices is not None and contents:
+            matrices = np.concatenate([matrices, instance_matrices[self._instance_indices]])
+        self.snapshot.placements = (
+            BodyPlacements(range(NO_ITEM, len(contents)), [own, *contents], matrices)
             if own
-            else Placements(range(len(contents)), contents, matrices[1:])
+            else BodyPlacements(range(len(contents)), contents, matrices[1:])
         )
-        return self.reading
+        return self.snapshot
 
 
-def read_plain(owner: Object, depsgraph: Depsgraph, cache: ShapeCache) -> Reading:
-    """Read one visible object that has no instances."""
-    gatherer = _Gatherer(owner, depsgraph, cache)
-    gatherer.take_own(owner.evaluated_get(depsgraph))
-    return gatherer.finish()
+def read_object(owner: Object, depsgraph: Depsgraph, cache: ShapeCache) -> ObjectSnapshot:
+    """Return the snapshot of one visible object that generates no instances."""
+    builder = _SnapshotBuilder(owner, depsgraph, cache)
+    builder.add_own(owner.evaluated_get(depsgraph))
+    return builder.finish()
 
 
-def read_many(owners: dict[int, Object], depsgraph: Depsgraph, cache: ShapeCache) -> list[Reading]:
-    """Read these visible objects, by their ids, in one pass over the scene's instances."""
-    gatherers = {uid: _Gatherer(owner, depsgraph, cache) for uid, owner in owners.items()}
+def read_instancers(
+    owners: dict[int, Object], depsgraph: Depsgraph, cache: ShapeCache
+) -> list[ObjectSnapshot]:
+    """Return the snapshots of visible objects that may generate instances, in one depsgraph pass.
+
+    `owners` is keyed by `session_uid`.
+    """
+    builders = {uid: _SnapshotBuilder(owner, depsgraph, cache) for uid, owner in owners.items()}
     entries = depsgraph.object_instances
-    by_columns = read_values(entries, "matrix_world", np.float32, 16).reshape(-1, 4, 4)
-    if len(by_columns) > MAX_COLLIDERS:
-        fault = f"the scene has {len(by_columns):,} instances, and the limit is {MAX_COLLIDERS:,}"
+    column_major = read_values(entries, "matrix_world", np.float32, 16).reshape(-1, 4, 4)
+    if len(column_major) > MAX_COLLIDERS:
+        reason = (
+            f"the scene has {len(column_major):,} instances, and the limit is {MAX_COLLIDERS:,}"
+        )
         return [
-            Reading(Address.of(each), error=f"'{each.name}' cannot be read: {fault}")
+            ObjectSnapshot(Address.of(each), error=f"'{each.name}' cannot be read: {reason}")
             for each in owners.values()
         ]
-    for place, entry in enumerate(entries):
+    for index, entry in enumerate(entries):
         if not entry.is_instance:
-            if gatherer := gatherers.get(entry.object.original.session_uid):
-                gatherer.take_own(entry.object, is_shown=entry.show_self)
-        elif (gatherer := gatherers.get(entry.parent.original.session_uid)) and entry.show_self:
-            gatherer.take_instance(entry, place)
-    return [gatherer.finish(by_columns.swapaxes(1, 2)) for gatherer in gatherers.values()]
+            if builder := builders.get(entry.object.original.session_uid):
+                builder.add_own(entry.object, is_shown=entry.show_self)
+        elif (builder := builders.get(entry.parent.original.session_uid)) and entry.show_self:
+            builder.add_instance(entry, index)
+    return [builder.finish(column_major.swapaxes(1, 2)) for builder in builders.values()]

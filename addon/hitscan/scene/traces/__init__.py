@@ -1,1 +1,1 @@
-"""The empties that stand for traces, and their settings."""
+"""The empties that represent traces, and their stored settings."""

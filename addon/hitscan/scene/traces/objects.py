@@ -1,4 +1,4 @@
-"""Finding and making the empties that stand for traces. Nothing here loads the core."""
+"""Finding and adding the empties that represent traces. Importing this does not load the core."""
 
 from typing import Any
 
@@ -6,15 +6,15 @@ from bpy.types import Context, Object
 from mathutils import Vector
 
 from ..common.empties import add_empty
-from ..common.listing import listed
+from ..common.listing import cached_objects
 from ..common.roles import settings_of
 
 _HANDLE_SIZE = 0.15
-"""Metres."""
+"""The display size of a trace's start and end empties, in metres."""
 
 
 def is_trace(candidate: Object) -> bool:
-    """Whether an object is the start of a trace or a fan."""
+    """Return whether an object is the start of a trace or of a fan of traces."""
     settings = settings_of(candidate)
     return (
         settings is not None and settings.is_property_set("trace") and settings.trace.kind != "NONE"
@@ -22,12 +22,16 @@ def is_trace(candidate: Object) -> bool:
 
 
 def traces_in(context: Context) -> list[Object]:
-    """The starts of the view layer's traces, hidden or not. It is cheap enough for every redraw."""
-    return listed(context, is_trace)
+    """Return the start object of each trace in the view layer, hidden or not. The list
+    is cached.
+    """
+    return cached_objects(context, is_trace)
 
 
 def expecting(context: Context) -> list[Object]:
-    """The starts of those that expect anything, by name."""
+    """Return the start objects of the traces that have an expected result to check,
+    sorted by name.
+    """
     return sorted(
         (each for each in traces_in(context) if each.hitscan.trace.expect != "NOTHING"),
         key=lambda each: each.name,
@@ -35,7 +39,7 @@ def expecting(context: Context) -> list[Object]:
 
 
 def active_trace(context: Context) -> Object | None:
-    """The start of the trace whose start or end is the active object."""
+    """Return the start object of the trace whose start or end is the active object, or None."""
     active = context.view_layer.objects.active
     if active is None or is_trace(active):
         return active
@@ -43,25 +47,35 @@ def active_trace(context: Context) -> Object | None:
 
 
 def is_in_scene(candidate: Object | None, context: Context) -> bool:
-    """Whether an object has not been deleted. A trace that points to it keeps it in the file."""
+    """Return whether an object is in the current scene; False for None.
+
+    A deleted object stays in the file, though in no scene, for as long as a trace points to it.
+    """
     return candidate is not None and (
         candidate.visible_get() or any(each == candidate for each in context.scene.objects)
     )
 
 
-def _handle(context: Context, name: str, display: Any, place: Vector, unit: float) -> Object:
-    handle = add_empty(context, name, display, place)
+def _add_handle(
+    context: Context, name: str, display_type: Any, location: Vector, unit: float
+) -> Object:
+    """Add and return the empty for one end of a trace."""
+    handle = add_empty(context, name, display_type, location)
     handle.empty_display_size, handle.show_in_front = _HANDLE_SIZE / unit, True
     return handle
 
 
 def add_trace(context: Context, kind: str, start: Vector, end: Vector, unit: float) -> Object:
-    """Make a trace's two ends, select them, and return the start."""
-    made = _handle(context, kind.title(), "SPHERE", start, unit)
-    trace = made.hitscan.trace
-    trace.kind, trace.end = kind, _handle(context, f"{made.name} End", "PLAIN_AXES", end, unit)
+    """Add the start and end empties of a "TRACE" or a "FAN", and select and return the start.
+
+    `start` and `end` are in Blender units, and `unit` is metres per Blender unit.
+    """
+    start_handle = _add_handle(context, kind.title(), "SPHERE", start, unit)
+    trace = start_handle.hitscan.trace
+    trace.kind = kind
+    trace.end = _add_handle(context, f"{start_handle.name} End", "PLAIN_AXES", end, unit)
     trace.object_types.add().name = "WorldStatic"
     trace.end.select_set(False)
-    made.select_set(True)
-    context.view_layer.objects.active = made
-    return made
+    start_handle.select_set(True)
+    context.view_layer.objects.active = start_handle
+    return start_handle

@@ -1,4 +1,4 @@
-"""The stored settings of a trace object. Its lengths are in Blender's units."""
+"""The stored settings of a trace object. Lengths are in Blender units."""
 
 import math
 import sys
@@ -17,13 +17,13 @@ from bpy.props import (
 
 from ... import stock
 from ...defaults import MAX_FAN
-from ..channels.properties import channel_names, choice, profile_names
+from ..channels.properties import channel_names, name_choice, profile_names
 from ..common import changes
 from ..common.declarations import one_of
 from ..common.roles import is_collider
 from ..voxels.properties import POLICIES
 
-_HELD = sys.modules[__name__]  # for the reason that `properties` gives
+_KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/properties.py
 
 
 KINDS = (
@@ -32,18 +32,19 @@ KINDS = (
 )
 
 
-def _length(name: str, description: str, default: float) -> Any:
+def _length_property(name: str, description: str, default: float) -> Any:
     return FloatProperty(
         name=name, description=description, default=default, min=0, subtype="DISTANCE"
     )
 
 
-def _may_block(_settings: Any, candidate: bpy.types.Object) -> bool:
+def _poll_blocker(_settings: Any, candidate: bpy.types.Object) -> bool:
+    """Return whether an object can be chosen as a trace's expected blocker. A collider cannot."""
     return not is_collider(candidate)
 
 
 class SweptShape:
-    """The shape of a trace, for whatever stores or makes one."""
+    """A mixin with the properties of the shape that a trace sweeps, for settings and operators."""
 
     shape: EnumProperty(
         name="Shape",
@@ -55,8 +56,8 @@ class SweptShape:
             ("BOX", "Box", "A box", "MESH_CUBE", 3),
         ),
     )
-    radius: _length("Radius", "The radius of the sphere or capsule", 0.34)
-    half_height: _length("Half Height", "From the capsule's centre to its tip", 0.88)
+    radius: _length_property("Radius", "The radius of the sphere or capsule", 0.34)
+    half_height: _length_property("Half Height", "From the capsule's centre to its tip", 0.88)
     half_extents: FloatVectorProperty(
         name="Half Extents",
         description="Half the box's size",
@@ -68,17 +69,19 @@ class SweptShape:
 
 
 class ObjectLink(bpy.types.PropertyGroup):
-    """One of a list of objects."""
+    """A pointer to an object, as an item of a collection property."""
 
     object: PointerProperty(type=bpy.types.Object, name="Object", description="The listed object")
 
 
 class ObjectTypeName(bpy.types.PropertyGroup):
-    """The object type that `name` gives."""
+    """An object type, held in `name`, as an item of a collection property."""
 
 
 class TraceSettings(SweptShape, bpy.types.PropertyGroup):
-    """An object is the start of a trace if it has a kind."""
+    """The settings of the trace that starts at an object. If `kind` is "NONE", there is
+    no trace.
+    """
 
     kind: one_of(
         "Kind",
@@ -114,8 +117,8 @@ class TraceSettings(SweptShape, bpy.types.PropertyGroup):
             ("PROFILE", "Profile", "As an object of a profile would collide", 2),
         ),
     )
-    channel: choice("Channel", "The channel to trace on", stock.DEFAULT_CHANNEL, channel_names)
-    profile: choice("Profile", "The profile to trace as", "Pawn", profile_names)
+    channel: name_choice("Channel", "The channel to trace on", stock.DEFAULT_CHANNEL, channel_names)
+    profile: name_choice("Profile", "The profile to trace as", "Pawn", profile_names)
     object_types: CollectionProperty(
         type=ObjectTypeName, name="Object Types", description="The types to hit"
     )
@@ -161,7 +164,7 @@ class TraceSettings(SweptShape, bpy.types.PropertyGroup):
         type=bpy.types.Object,
         name="Blocker",
         description="The object that must block it",
-        poll=_may_block,
+        poll=_poll_blocker,
     )
     spread: FloatProperty(
         name="Spread",

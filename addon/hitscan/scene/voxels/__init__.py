@@ -1,1 +1,1 @@
-"""Voxel grids as they are stored in a scene."""
+"""Storage of voxel grids in a scene's collider objects."""

@@ -1,1 +1,1 @@
-"""Colliders that were made for other programs, and adopting them as Hitscan's own."""
+"""Colliders that were made for other programs, and their adoption as Hitscan colliders."""

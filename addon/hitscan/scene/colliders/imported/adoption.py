@@ -1,4 +1,7 @@
-"""Adopting the colliders that a file already has. Importing this does not load the core."""
+"""Adoption: converting the colliders that a file has for other programs into Hitscan colliders.
+
+Importing this module does not load the core.
+"""
 
 import time
 from collections.abc import Iterable
@@ -15,34 +18,45 @@ from ...common.versions import is_editable
 from ..ownership import mend
 from .discovery import Survey, adoptable, stand_in_kind
 
-__all__ = ["Adoption", "adopt", "adoptable", "adoptable_count", "sources_among", "stand_in_kind"]
+__all__ = [
+    "AdoptionResult",
+    "adopt",
+    "adoptable",
+    "adoptable_count",
+    "sources_among",
+    "stand_in_kind",
+]
 
-_REST = 100
-"""Times as long as counting took."""
+_RECOUNT_DELAY_FACTOR = 100
+"""`adoptable_count` waits this many times as long as a count took before it counts again."""
 
 _counts: dict[int, tuple[int, int, float]] = file_cache()
+"""For each scene's `session_uid`: (its number of objects, the adoptable count, when
+that expires).
+"""
 
 
 @dataclass
-class Adoption:
-    """The props that gained colliders, those colliders, and what the artist should know."""
+class AdoptionResult:
+    """The result of `adopt`: the props that gained colliders, the new colliders, and warnings."""
 
     props: list[Object] = field(default_factory=list)
     colliders: list[Object] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
-def adopt(objects: Iterable[Object] | None, *, default_hulls: bool | None = None) -> Adoption:
-    """Make colliders of Unreal's and Godot's collision meshes, and of Blender's rigid body shapes.
+def adopt(objects: Iterable[Object] | None, *, default_hulls: bool | None = None) -> AdoptionResult:
+    """Convert Unreal and Godot collision meshes, and Blender rigid body shapes, into colliders.
 
-    The objects are props, or collision meshes, which may be gone afterwards; None is the whole
-    scene. `default_hulls` is whether to take a rigid body's Convex Hull, which nobody need have
-    chosen. By default that is done only for objects that are named.
+    `objects` are props or collision meshes, and None means the whole scene. An adopted collision
+    mesh may be deleted. `default_hulls` says whether to adopt a rigid body's Convex Hull shape,
+    which is Blender's default and so may not be anyone's choice. By default it is adopted only if
+    `objects` is given.
     """
     from ..objects import add_collider, rigid_frame
     from .planning import plan
+    from .replacement import create_prop_for, remove_or_hide, transfer_settings
     from .rigid_shapes import parts_of
-    from .stand_ins import hand_over, new_prop, retire
 
     scene = bpy.context.scene
     chosen, unit = None if objects is None else list(objects), metres_per_unit(scene)
@@ -53,30 +67,36 @@ def adopt(objects: Iterable[Object] | None, *, default_hulls: bool | None = None
 
     props, colliders, flawed = {}, [], set()
     for source, owner, shapes in plans:
-        prop = props[source] = owner or new_prop(source, Matrix(rigid_frame(source, 1).tolist()))
-        made = [add_collider(prop, shape.kind, shape.placed, unit) for shape in shapes]
-        colliders += made
+        prop = props[source] = owner or create_prop_for(
+            source, Matrix(rigid_frame(source, 1).tolist())
+        )
+        added = [add_collider(prop, shape.kind, shape.placed, unit) for shape in shapes]
+        colliders += added
         for flaw in dict.fromkeys(shape.flaw for shape in shapes if shape.flaw):
             warnings.append(f"'{source.name}' {flaw}")
             flawed.add(source)
         if source != prop:
-            for collider in made:
-                hand_over(source, collider)
+            for collider in added:
+                transfer_settings(source, collider)
         elif not godot_name(prop.name):
             for part in filter(is_editable, parts_of(prop)):
                 part.hitscan.weld = True
-    gainers = list(dict.fromkeys(props.values()))
-    warnings += retire({source: prop for source, prop in props.items() if source != prop}, flawed)
+    changed_props = list(dict.fromkeys(props.values()))
+    warnings += remove_or_hide(
+        {source: prop for source, prop in props.items() if source != prop}, flawed
+    )
     bpy.context.view_layer.update()
-    return Adoption(gainers, colliders, warnings)
+    return AdoptionResult(changed_props, colliders, warnings)
 
 
 def sources_among(
     objects: list[Object], *, askers: bool
 ) -> tuple[dict[Object, Object | None], list[str]]:
-    """What `adopt` would take, each with its prop, and why it would leave others. Nothing changes.
+    """Return what `adopt` would convert among `objects`, without changing anything.
 
-    Without `askers`, that is collision meshes alone: no prop's own suffix or rigid body.
+    The result is ({source object: its prop, or None if one would be created}, warnings about the
+    rest). Unless `include_props` is set, only collision meshes are listed, and not the props that
+    ask for a shape by their own name suffix or rigid body.
     """
     from .planning import plan
 
@@ -87,18 +107,23 @@ def sources_among(
     }, warnings
 
 
-def _is_moving(context: bpy.types.Context) -> bool:
-    """Whether something is being dragged or played, which changes no name and no rigid body."""
+def _is_transforming_or_playing(context: bpy.types.Context) -> bool:
+    """Return whether a transform or playback is running. Neither changes names or rigid bodies."""
     names = (each.bl_idname for each in context.window.modal_operators)
     return context.screen.is_animation_playing or any("TRANSFORM_OT" in each for each in names)
 
 
 def adoptable_count(context: bpy.types.Context) -> int:
-    """For a panel, which draws often: it looks again only after long enough to cost nothing."""
+    """Return how many objects adopting the whole scene would convert, cheaply enough for a panel.
+
+    The count is cached until the number of objects changes, or for 100 times as long as it took.
+    """
     scene, now = context.scene, time.perf_counter()
-    size, amount, until = _counts.get(scene.session_uid, (0, 0, now))
-    if size != len(scene.objects) or (now >= until and not _is_moving(context)):
-        amount = len(adoptable(scene))
-        until = now + _REST * (time.perf_counter() - now)
-        _counts[scene.session_uid] = len(scene.objects), amount, until
-    return amount
+    object_count, count, expiry = _counts.get(scene.session_uid, (0, 0, now))
+    if object_count != len(scene.objects) or (
+        now >= expiry and not _is_transforming_or_playing(context)
+    ):
+        count = len(adoptable(scene))
+        expiry = now + _RECOUNT_DELAY_FACTOR * (time.perf_counter() - now)
+        _counts[scene.session_uid] = len(scene.objects), count, expiry
+    return count

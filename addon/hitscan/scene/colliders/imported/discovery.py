@@ -1,7 +1,8 @@
-"""Finding the colliders that were made for other programs. Nothing here loads the core.
+"""Finding the colliders that were made for other programs. Importing this does not load the core.
 
-A stand-in is a mesh that is only a collider: one of Unreal's, or Godot's `-colonly`. Any other
-source is a prop that asks for a shape of itself, by a suffix or by its rigid body.
+A *collision mesh* is an object that is only a collider, by its name: Unreal's `UCX_Crate` and the
+like, or Godot's `-colonly`. The other sources are props that ask for a shape of their own, by a
+Godot name suffix or by a rigid body.
 """
 
 from collections.abc import Iterator
@@ -15,16 +16,21 @@ from ...common.versions import is_editable
 from ..ownership import colliders_of
 
 ADOPTED = "hitscan_adopted"
-"""The custom property that marks a stand-in which has been adopted, but kept."""
+"""The key of the custom property that marks a collision mesh as adopted, but kept in the file."""
 
 DEFAULT_SHAPE = "CONVEX_HULL"
-"""What Blender gives every rigid body, so it does not show that anyone chose it."""
+"""The shape that Blender gives every new rigid body, which therefore shows no choice by
+the artist.
+"""
 
 _PROP_TYPES = {"MESH", "CURVE", "SURFACE", "FONT", "META", "EMPTY", "ARMATURE"}
 
 
 def stand_in_kind(candidate: Object) -> str | None:
-    """The kind of shape that a stand-in's name asks for; None for any other object."""
+    """Return the kind of shape, such as "BOX", that an Unreal or Godot collision mesh is named as.
+
+    Returns None for any other object, including Hitscan's own colliders.
+    """
     name = candidate.name
     kind = unreal_kind(name)
     if kind is None and (suffix := godot_name(name)) and suffix.is_only:
@@ -33,27 +39,39 @@ def stand_in_kind(candidate: Object) -> str | None:
 
 
 def _may_be_prop(candidate: Object) -> bool:
+    """Return whether an object can own colliders: it has a suitable type, and is no collider
+    itself.
+    """
     return candidate.type in _PROP_TYPES and not (
         is_collider(candidate) or stand_in_kind(candidate)
     )
 
 
-def ancestor_prop(stand_in: Object) -> Object | None:
-    """A stand-in's parent, passing over any that are colliders themselves."""
-    parent = stand_in.parent
+def ancestor_prop(collision_mesh: Object) -> Object | None:
+    """Return a collision mesh's nearest ancestor that is not a collider or a collision mesh.
+
+    Returns None if there is none, or if that ancestor cannot own colliders.
+    """
+    parent = collision_mesh.parent
     while parent is not None and (is_collider(parent) or stand_in_kind(parent)):
         parent = parent.parent
     return parent if parent is not None and _may_be_prop(parent) else None
 
 
 def compound_of(part: Object) -> Object | None:
-    """The compound rigid body that an object's own is a part of."""
-    whole = part.parent.rigid_body if part.rigid_body and part.parent else None
-    return part.parent if whole and whole.collision_shape == "COMPOUND" else None
+    """Return the parent if an object's rigid body is part of its Compound rigid body,
+    or else None.
+    """
+    parent_body = part.parent.rigid_body if part.rigid_body and part.parent else None
+    return part.parent if parent_body and parent_body.collision_shape == "COMPOUND" else None
 
 
-def asks_for_shape(prop: Object, *, default_hulls: bool) -> bool:
-    """Whether a prop has no colliders, but a suffix or a rigid body that gives it some."""
+def requests_shape(prop: Object, *, default_hulls: bool) -> bool:
+    """Return whether a mesh prop has no colliders, but a Godot suffix or rigid body that defines
+    some.
+
+    A rigid body with the default Convex Hull shape counts only if `default_hulls` is set.
+    """
     body = prop.rigid_body
     is_simulated = body and (default_hulls or body.collision_shape != DEFAULT_SHAPE)
     return bool(
@@ -65,21 +83,27 @@ def asks_for_shape(prop: Object, *, default_hulls: bool) -> bool:
 
 
 class Survey:
-    """A scene's objects, with those of the collections that it instances, and its stand-ins."""
+    """An index of a scene's Unreal and Godot collision meshes, and the props that they may belong
+    to.
+    """
 
     def __init__(self, scene: Scene) -> None:
         objects, collections = list(scene.objects), set()
-        for each in objects:  # it grows as it goes
+        for each in objects:  # the loop also visits what it appends
             collection = each.instance_collection
             if collection and each.is_instancer and collection not in collections:
                 collections.add(collection)
                 objects += collection.all_objects
         self.objects: list[Object] = list(dict.fromkeys(objects))
-        self.stand_ins = [e for e in self.objects if stand_in_kind(e) and not e.get(ADOPTED)]
+        """The scene's objects, and those in the collections that it instances."""
+        self.collision_meshes = [e for e in self.objects if stand_in_kind(e) and not e.get(ADOPTED)]
+        """The collision meshes among `objects` that have not been adopted yet."""
 
     @cached_property
     def _props(self) -> dict[str, Object]:
-        """Of a linked and a local object of one name, the local."""
+        """The objects that can own colliders, by name. A local one hides a linked one
+        of its name.
+        """
         props = sorted(filter(_may_be_prop, self.objects), key=lambda each: not each.library)
         return {each.name: each for each in props}
 
@@ -87,28 +111,35 @@ class Survey:
     def _render_meshes(self) -> RenderMeshes:
         return RenderMeshes(self._props)
 
-    def props_for(self, stand_in: Object) -> Iterator[Object | None]:
-        """The props that a stand-in may belong to, the likeliest first. None is a new one."""
-        parent = ancestor_prop(stand_in)
-        if not unreal_kind(stand_in.name) or (
-            parent is not None and parent.name in self._render_meshes.meant_by(stand_in.name)
+    def candidate_props(self, collision_mesh: Object) -> Iterator[Object | None]:
+        """Yield the props that a collision mesh may belong to, the most likely first.
+
+        None means that a new prop must be created. Nothing is yielded if its render mesh is
+        missing.
+        """
+        parent = ancestor_prop(collision_mesh)
+        if not unreal_kind(collision_mesh.name) or (
+            parent is not None and parent.name in self._render_meshes.meant_by(collision_mesh.name)
         ):
             yield parent
             return
         name = None
-        for name in self._render_meshes.meant_by(stand_in.name):
+        for name in self._render_meshes.meant_by(collision_mesh.name):
             yield self._props[name]
         if name is None and parent is not None and parent.type == "MESH":
-            yield parent  # it has been renamed since
+            yield parent  # the render mesh has been renamed
 
 
 def adoptable(scene: Scene) -> list[Object]:
-    """The stand-ins and the props that adopting the whole scene would take. It reads no mesh."""
-    survey = Survey(scene)
+    """Return the collision meshes and props that adopting the whole scene would convert.
+
+    No mesh data is read, so this is fast.
+    """
+    index = Survey(scene)
     found = [
-        stand_in
-        for stand_in in survey.stand_ins
-        if any(prop is None or is_editable(prop) for prop in survey.props_for(stand_in))
+        collision_mesh
+        for collision_mesh in index.collision_meshes
+        if any(prop is None or is_editable(prop) for prop in index.candidate_props(collision_mesh))
     ]
-    found += [each for each in survey.objects if asks_for_shape(each, default_hulls=False)]
+    found += [each for each in index.objects if requests_shape(each, default_hulls=False)]
     return list(filter(is_editable, found))

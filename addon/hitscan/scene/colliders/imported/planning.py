@@ -1,4 +1,6 @@
-"""Deciding which prop each foreign collider belongs to, and reading its shapes. Nothing changes."""
+"""Planning an adoption: finding each imported collider's prop and shapes, without changing the
+scene.
+"""
 
 import functools
 from collections.abc import Callable
@@ -13,32 +15,46 @@ from ....core.fitting.foreign_shapes import Reading, read_shape
 from ....core.geometry.transforms import has_zero_scale
 from ....core.runtime.arrays import Array
 from ....formats.foreign_names import godot_name, unreal_kind
-from ...common.evaluation import evaluated, read_mesh, revealed, world_bounds, world_matrix
+from ...common.evaluation import (
+    evaluated_object,
+    force_evaluation,
+    read_mesh,
+    world_bounds,
+    world_matrix_in_metres,
+)
 from ...common.roles import is_collider
 from ...common.versions import is_editable
 from ..objects import rigid_frame
-from .discovery import DEFAULT_SHAPE, Survey, asks_for_shape, compound_of, stand_in_kind
-from .rigid_shapes import parts_of, rigid_shapes
+from .discovery import DEFAULT_SHAPE, Survey, compound_of, requests_shape, stand_in_kind
+from .rigid_shapes import parts_of, rigid_body_shapes
 
 BOUNDS_MARGIN = 0.05
-"""Relative to a prop's length. A collider that is centred this near its bounds is on the prop."""
+"""A collision mesh is on a prop if its centre is within this fraction of the prop's longest side
+from the prop's bounds.
+"""
 
 
-class Plan(NamedTuple):
-    """The shapes of a stand-in, or of a prop itself, in the `rigid_frame` of their prop."""
+class AdoptionPlan(NamedTuple):
+    """The shapes to adopt from one source object, and the prop that gets them."""
 
     source: Object
+    """A collision mesh, or a prop that asks for a shape of its own."""
     prop: Object | None
-    """None if an empty is to be made, in the source's `rigid_frame`."""
+    """The prop, or None if an empty must be created for it at the source's `rigid_frame`."""
     shapes: list[Reading]
+    """The shapes, in the prop's `rigid_frame`."""
 
 
-def _likeliest(
-    stand_in: Object, props: list[Object | None], bounds_of: Callable[[Object], tuple[Array, Array]]
+def _most_likely_prop(
+    collision_mesh: Object,
+    props: list[Object | None],
+    bounds_of: Callable[[Object], tuple[Array, Array]],
 ) -> Object | None:
-    """Of the props that a name may mean, the first that the stand-in lies on, or else the first."""
+    """Return the first of `props` whose bounds a collision mesh lies on, or else the
+    first of all.
+    """
     if len(props) > 1:
-        centre = np.mean(bounds_of(stand_in), axis=0)
+        centre = np.mean(bounds_of(collision_mesh), axis=0)
         for prop in props:
             lower, upper = bounds_of(prop)
             margin = BOUNDS_MARGIN * (upper - lower).max()
@@ -48,90 +64,113 @@ def _likeliest(
 
 
 def _require_usable(source: Object, prop: Object, unit: float) -> None:
+    """Raise `InputError`, with the reason, if `source` cannot be adopted for `prop`."""
     for each in (source, prop):
-        who = "it" if each == source else f"its prop '{each.name}'"
+        subject = "it" if each == source else f"its prop '{each.name}'"
         if each.library or each.override_library:
-            raise InputError(f"{who} is linked: adopt it in its own file")
+            raise InputError(f"{subject} is linked: adopt it in its own file")
         if not is_editable(each):
-            raise InputError(f"{who} was set up by a newer Hitscan")
-    if has_zero_scale(world_matrix(prop, unit)):
+            raise InputError(f"{subject} was set up by a newer Hitscan")
+    if has_zero_scale(world_matrix_in_metres(prop, unit)):
         raise InputError(f"'{prop.name}' is scaled to nothing")
     if source.mode != "OBJECT" and stand_in_kind(source):
         raise InputError("it is being edited: go back to Object Mode")
 
 
-def _read(source: Object, prop: Object, unit: float) -> list[Reading]:
+def _read_shapes(source: Object, prop: Object, unit: float) -> list[Reading]:
+    """Return the shapes that `source` defines, in the `rigid_frame` of `prop`."""
     _require_usable(source, prop, unit)
     suffix = godot_name(source.name)
     kind = stand_in_kind(source) or (suffix and suffix.kind)
     if not kind:
-        return rigid_shapes(source, unit)
-    matrix = np.linalg.solve(rigid_frame(prop, unit), world_matrix(source, unit))
-    mesh = read_mesh(evaluated(source), needs_faces=kind == "MESH")
+        return rigid_body_shapes(source, unit)
+    matrix = np.linalg.solve(rigid_frame(prop, unit), world_matrix_in_metres(source, unit))
+    mesh = read_mesh(evaluated_object(source), needs_faces=kind == "MESH")
     if unreal_kind(source.name):
         return [read_shape(kind, *piece, matrix) for piece in loose_pieces(*mesh)]
     reading = read_shape(kind, *mesh, matrix)
     if suffix.is_only:
         return [reading]
-    doubt = "gets a collider for its name, as it will in Godot; rename it if that is not meant"
-    return [reading._replace(flaw=doubt if suffix.is_doubtful else None)]
+    warning = "gets a collider for its name, as it will in Godot; rename it if that is not meant"
+    return [reading._replace(flaw=warning if suffix.is_doubtful else None)]
 
 
-def _with_wholes(objects: list[Object]) -> list[Object]:
-    """The objects, with the props of any colliders and the compounds of any parts."""
+def _with_owners(objects: list[Object]) -> list[Object]:
+    """Return the objects, and also each collider's prop and each part's compound rigid body."""
     found = list(objects)
-    for each in found:  # it grows as it goes
-        whole = each.parent if is_collider(each) else compound_of(each)
-        if whole is not None:
-            found.append(whole)
+    for each in found:  # the loop also visits what it appends
+        owner = each.parent if is_collider(each) else compound_of(each)
+        if owner is not None:
+            found.append(owner)
     return list(dict.fromkeys(found))
 
 
-def _passed_over(objects: list[Object]) -> list[str]:
+def _default_hull_warnings(objects: list[Object]) -> list[str]:
+    """Return a warning, or none, about the objects whose default Convex Hull is not adopted."""
     names = [
         f"'{each.name}'"
         for each in objects
         if each.rigid_body
         and each.rigid_body.collision_shape == DEFAULT_SHAPE
-        and asks_for_shape(each, default_hulls=True)
+        and requests_shape(each, default_hulls=True)
         and not godot_name(each.name)
     ]
     if not names:
         return []
-    which = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"
+    listing = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"
     advice = "is only Blender's default, so it is adopted only for objects that are chosen"
-    return [f"the rigid body shape of {which}, Convex Hull, {advice}"]
+    return [f"the rigid body shape of {listing}, Convex Hull, {advice}"]
 
 
 def plan(
-    survey: Survey, objects: list[Object] | None, unit: float, *, default_hulls: bool
-) -> tuple[list[Plan], list[str]]:
-    """What can be adopted among the objects, or in the whole scene, and why the rest cannot."""
-    wanted = survey.objects if objects is None else _with_wholes(objects)
+    index: Survey, objects: list[Object] | None, unit: float, *, default_hulls: bool
+) -> tuple[list[AdoptionPlan], list[str]]:
+    """Return (a plan for each source that can be adopted, warnings about those that cannot).
+
+    `objects` limits this to some props or collision meshes, and None means the whole scene.
+    `default_hulls` is as in `adopt`, and `unit` is metres per Blender unit.
+    """
+    wanted = index.objects if objects is None else _with_owners(objects)
     chosen = set(wanted)
-    choices = {each: list(survey.props_for(each)) for each in survey.stand_ins}
-    choices = {e: props for e, props in choices.items() if not chosen.isdisjoint([e, *props])}
-    askers = [each for each in wanted if asks_for_shape(each, default_hulls=default_hulls)]
-    involved = {*choices, *askers, *(part for each in askers for part in parts_of(each))}
-    involved.update(*choices.values())
+    candidates = {each: list(index.candidate_props(each)) for each in index.collision_meshes}
+    candidates = {e: props for e, props in candidates.items() if not chosen.isdisjoint([e, *props])}
+    requesting_props = [
+        each for each in wanted if requests_shape(each, default_hulls=default_hulls)
+    ]
+    involved = {
+        *candidates,
+        *requesting_props,
+        *(part for each in requesting_props for part in parts_of(each)),
+    }
+    involved.update(*candidates.values())
 
     plans, warnings = [], []
-    with revealed(involved - {None}):
+    with force_evaluation(involved - {None}):
         bounds_of, pairs = functools.cache(world_bounds), {}
-        for stand_in, props in choices.items():
+        for collision_mesh, props in candidates.items():
             if not props:
                 warnings.append(
-                    f"'{stand_in.name}' is left alone: its render mesh is not in the scene"
+                    f"'{collision_mesh.name}' is left alone: its render mesh is not in the scene"
                 )
-            elif {stand_in, prop := _likeliest(stand_in, props, bounds_of)} & chosen:
-                pairs[stand_in] = prop
-        served = set(pairs.values())  # a name outranks a rigid body
-        pairs |= {each: each for each in askers if godot_name(each.name) or each not in served}
+            elif {
+                collision_mesh,
+                prop := _most_likely_prop(collision_mesh, props, bounds_of),
+            } & chosen:
+                pairs[collision_mesh] = prop
+        # A prop that has collision meshes does not also take its rigid body's shape.
+        props_with_meshes = set(pairs.values())
+        pairs |= {
+            each: each
+            for each in requesting_props
+            if godot_name(each.name) or each not in props_with_meshes
+        }
         for source, prop in pairs.items():
             try:
-                plans.append(Plan(source, prop, _read(source, prop or source, unit)))
+                plans.append(AdoptionPlan(source, prop, _read_shapes(source, prop or source, unit)))
             except InputError as error:
                 warnings.append(f"'{source.name}' is left alone: {error}")
     if not default_hulls:
-        warnings += _passed_over([each for each in wanted if each not in served])
+        warnings += _default_hull_warnings(
+            [each for each in wanted if each not in props_with_meshes]
+        )
     return plans, warnings

@@ -1,16 +1,16 @@
-"""The shapes that Blender's own simulation gives a rigid body.
+"""Reading the collision shapes that Blender's own simulation gives a rigid body.
 
 A primitive is as large as the object's bounds, but is centred on its origin, and stays round under
-uneven scale. With half-extents (x, y, z), r = max(x, y), and the scale (X, Y, Z):
+non-uniform scale. With half-extents (x, y, z), r = max(x, y), and the scale (X, Y, Z):
 
     sphere     radius max(x, y, z) X
     capsule    radius r Y               half segment (z - r) Z
     cylinder   radius r X               half height z Z
     cone       radius r (X + Y) / 2     half height z Z
 
-A part of a compound takes the compound's scale, along its own axes, in place of its own scale.
-Two things are not followed: the collision margin, and the way that Blender turns a mirrored body's
-shape through its origin, away from its mesh.
+A part of a compound takes the compound's scale, along the part's own axes, in place of its own
+scale. Two things that Blender does are not reproduced: the collision margin, and the inversion of a
+mirrored body's shape through its origin, away from its mesh.
 """
 
 import itertools
@@ -25,20 +25,27 @@ from ....core.geometry.convex import CYLINDER_CORNERS, CYLINDER_SIDES
 from ....core.geometry.transforms import split_rotation
 from ....core.runtime.arrays import Array
 from ....core.settings import EVEN_SCALE, MIN_THICKNESS
-from ...common.evaluation import changed_for_now, evaluated, read_mesh, world_matrix
+from ...common.evaluation import (
+    evaluated_object,
+    overridden_properties,
+    read_mesh,
+    world_matrix_in_metres,
+)
 
-_DEFORMING = frozenset(
+_DEFORM_MODIFIERS = frozenset(
     "ARMATURE CAST CLOTH COLLISION CORRECTIVE_SMOOTH CURVE DISPLACE HOOK LAPLACIANDEFORM "  # noqa: SIM905
     "LAPLACIANSMOOTH LATTICE MESH_CACHE MESH_DEFORM PARTICLE_SYSTEM SHRINKWRAP SIMPLE_DEFORM "
     "SMOOTH SOFT_BODY SURFACE SURFACE_DEFORM WARP WAVE".split()
 )
-"""The modifiers that only move vertices."""
+"""The types of the modifiers that only move vertices."""
 
 _CONE_CORNERS = np.vstack([CYLINDER_CORNERS[:CYLINDER_SIDES], (0, 0, 1)])
 
 
 def parts_of(body: Object) -> list[Object]:
-    """The rigid bodies within a compound one, at any depth."""
+    """Return the objects whose rigid bodies are inside a Compound one, at any depth; [] for any
+    other.
+    """
     if body.rigid_body is None or body.rigid_body.collision_shape != "COMPOUND":
         return []
     parts = [child for child in body.children if child.rigid_body]
@@ -46,67 +53,83 @@ def parts_of(body: Object) -> list[Object]:
 
 
 def _simulated_mesh(body: Object, *, needs_faces: bool) -> tuple[Array, Array]:
-    """The source Deform stops at the first modifier that does more than move vertices."""
+    """Return the (vertices, triangles) that a rigid body's Source setting selects.
+
+    The source Deform applies the modifiers up to the first that does more than move vertices.
+    """
     source = body.rigid_body.mesh_source
     if source == "BASE":
         return read_mesh(body, needs_faces=needs_faces)
     active = [each for each in body.modifiers if each.show_viewport and source == "DEFORM"]
-    ignored = itertools.dropwhile(lambda each: each.type in _DEFORMING, active)
-    with changed_for_now((each, "show_viewport", False) for each in ignored):
-        return read_mesh(evaluated(body), needs_faces=needs_faces)
+    ignored = itertools.dropwhile(lambda each: each.type in _DEFORM_MODIFIERS, active)
+    with overridden_properties((each, "show_viewport", False) for each in ignored):
+        return read_mesh(evaluated_object(body), needs_faces=needs_faces)
 
 
-def _primitive(kind: str, half: Array, scale: Array) -> Shape:
-    def sized(*sizes: float) -> list[float]:
+def _primitive(kind: str, half_extents: Array, scale: Array) -> Shape:
+    """Return Blender's primitive of a kind for local half-extents and a scale. A cone becomes a
+    hull.
+    """
+
+    def clamped(*sizes: float) -> list[float]:
         return [max(size, MIN_THICKNESS / 2) for size in sizes]
 
-    radius, height = max(half[:2]), half[2]
+    radius, height = max(half_extents[:2]), half_extents[2]
     if kind == "BOX":
-        return Box(sized(*(half * scale)))
+        return Box(clamped(*(half_extents * scale)))
     if kind == "SPHERE":
-        return Sphere(*sized(half.max() * scale[0]))
+        return Sphere(*clamped(half_extents.max() * scale[0]))
     if kind == "CAPSULE":
-        [scaled] = sized(radius * scale[1])
+        [scaled] = clamped(radius * scale[1])
         return Capsule(scaled, scaled + max(height - radius, 0) * scale[2])
     if kind == "CYLINDER":
-        return Cylinder(*sized(radius * scale[0], height * scale[2]))
-    radius, height = sized(radius * scale[:2].mean(), height * scale[2])
+        return Cylinder(*clamped(radius * scale[0], height * scale[2]))
+    radius, height = clamped(radius * scale[:2].mean(), height * scale[2])
     return Hull(_CONE_CORNERS * (radius, radius, height))
 
 
-def _shapes(body: Object, pose: Array, stretch: Array) -> Iterator[Reading]:
+def _body_shapes(body: Object, pose: Array, stretch: Array) -> Iterator[Reading]:
+    """Yield a rigid body's shapes, placed by the rigid matrix `pose` and scaled by the 3x3
+    `stretch`.
+    """
     kind = body.rigid_body.collision_shape
     if kind == "COMPOUND":
         for part in (child for child in body.children if child.rigid_body):
-            yield from _part(part, pose, stretch)
+            yield from _part_shapes(part, pose, stretch)
     elif kind in {"CONVEX_HULL", "MESH"}:
         mesh, matrix = _simulated_mesh(body, needs_faces=kind == "MESH"), pose.copy()
         matrix[:3, :3] = pose[:3, :3] @ stretch
         yield read_shape(kind.removeprefix("CONVEX_"), *mesh, matrix)._replace(flaw=None)
     else:
-        half = np.ptp(read_mesh(evaluated(body), needs_faces=False)[0], axis=0) / 2
-        shape = _primitive(kind, half, np.linalg.norm(stretch, axis=0))
+        half_extents = np.ptp(read_mesh(evaluated_object(body), needs_faces=False)[0], axis=0) / 2
+        shape = _primitive(kind, half_extents, np.linalg.norm(stretch, axis=0))
         yield Reading("HULL" if kind == "CONE" else kind, shape.at(matrix=pose))
 
 
-def _part(part: Object, pose: Array, stretch: Array) -> Iterator[Reading]:
+def _part_shapes(part: Object, pose: Array, stretch: Array) -> Iterator[Reading]:
+    """Yield the shapes of one part of a compound, given the compound's `pose` and `stretch`."""
     try:
-        local = np.linalg.solve(world_matrix(part.parent, 1), world_matrix(part, 1))
+        local = np.linalg.solve(
+            world_matrix_in_metres(part.parent, 1), world_matrix_in_metres(part, 1)
+        )
     except np.linalg.LinAlgError:
         raise InputError(f"'{part.parent.name}' is scaled to nothing") from None
-    turn, own_stretch = split_rotation(local[:3, :3])
+    rotation, own_stretch = split_rotation(local[:3, :3])
     mirror = np.diag([np.sign(np.linalg.det(stretch)), 1, 1])
-    local[:3, :3], local[:3, 3] = mirror @ turn @ mirror, stretch @ local[:3, 3]
+    local[:3, :3], local[:3, 3] = mirror @ rotation @ mirror, stretch @ local[:3, 3]
     is_scaled = np.abs(own_stretch - np.eye(3)).max() > EVEN_SCALE
     flaw = f"has the scaled part '{part.name}', whose scale is ignored, as Blender ignores it"
-    for reading in _shapes(part, pose @ local, stretch):
-        yield reading._replace(flaw=flaw) if is_scaled else reading
+    for shape in _body_shapes(part, pose @ local, stretch):
+        yield shape._replace(flaw=flaw) if is_scaled else shape
 
 
-def rigid_shapes(body: Object, unit: float) -> list[Reading]:
-    """A rigid body's shapes, in its `rigid_frame`. It and its parts must be `revealed`."""
-    stretch = split_rotation(world_matrix(body, unit)[:3, :3])[1]
-    shapes = list(_shapes(body, np.eye(4), stretch))
+def rigid_body_shapes(body: Object, unit: float) -> list[Reading]:
+    """Return the shapes that Blender simulates a rigid body with, in its `rigid_frame`, in metres.
+
+    Call it inside `force_evaluation` of the body and its parts.
+    """
+    stretch = split_rotation(world_matrix_in_metres(body, unit)[:3, :3])[1]
+    shapes = list(_body_shapes(body, np.eye(4), stretch))
     if not shapes:
         raise InputError("it is a compound rigid body, but none of its children is a rigid body")
     return shapes

@@ -1,0 +1,175 @@
+"""Converting Blender meshes and colliders to core shapes, cached so that equal content shares a
+shape.
+"""
+
+import time
+import weakref
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ...core import Box, Capsule, Cylinder, Mesh, PlacedShape, Shape, Skin, Sphere
+from ...core.fitting.hulls import fit_hull
+from ...core.fitting.wireframes import recognise
+from ...core.runtime.arrays import Array
+from ..common.armatures import bone_parent_matrix, parent_bone_name
+from ..common.arrays import array_of
+from ..common.changes import Changes
+from ..common.triangles import TriangleArrays, edit_mode_triangles, evaluated_mesh, triangles_of
+from ..common.units import rows_of
+from ..voxels.objects import read_grid
+
+PRIMITIVES: dict[str, type[Shape]] = {
+    "BOX": Box,
+    "SPHERE": Sphere,
+    "CAPSULE": Capsule,
+    "CYLINDER": Cylinder,
+}
+"""The core's class for each kind of collider that is a primitive."""
+
+
+def _matrix_in_prop(collider: Object, prop: Object) -> Array:
+    """Return a collider's matrix in the local space of its evaluated prop.
+
+    It does not use `matrix_world`, which is stale while the collider is disabled in the viewport.
+    """
+    local: Array = array_of(collider.matrix_parent_inverse) @ rows_of(collider.matrix_basis)
+    bone = (
+        prop.pose.bones.get(collider.parent_bone)
+        if prop.pose and parent_bone_name(collider)
+        else None
+    )
+    return local if bone is None else array_of(bone_parent_matrix(bone)) @ local
+
+
+def _read_skin(mesh: bpy.types.Mesh, groups: list[str], armature: Object) -> Skin | None:
+    """Return a mesh's weights for the vertex groups that are deforming bones, or None if it has
+    none.
+    """
+    deforming = {bone.name for bone in armature.data.bones if bone.use_deform}
+    wanted = {index for index, name in enumerate(groups) if name in deforming}
+    rows = [
+        [(each.group, each.weight) for each in vertex.groups if each.group in wanted]
+        for vertex in (mesh.vertices if wanted else ())
+    ]
+    width = max(map(len, rows), default=0)
+    if not width:
+        return None
+    table = np.array([row + [(0, 0.0)] * (width - len(row)) for row in rows])
+    return Skin(groups, table[:, :, 0], table[:, :, 1])
+
+
+class ShapeCache:
+    """A cache of core shapes by content hash, so that undo, frames and duplicates build no BVH
+    twice.
+    """
+
+    def __init__(self) -> None:
+        self._meshes: weakref.WeakValueDictionary[bytes, Mesh] = weakref.WeakValueDictionary()
+        self._by_source: dict[int, dict[int, Mesh]] = {}
+        self._in_this_pass: dict[int, Mesh] = {}
+        self._colliders: dict[int, tuple[tuple[str, bytes], PlacedShape]] = {}
+        self._skins: dict[int, tuple[tuple[int, int], Skin | None]] = {}
+        self.build_seconds = 0.0
+        """The seconds spent on building mesh BVHs since `begin_pass`."""
+
+    def begin_pass(self, changes: Changes) -> None:
+        """Start a pass over the scene, and drop the cached data of objects whose
+        geometry changed.
+        """
+        self._in_this_pass, self.build_seconds = {}, 0.0
+        if changes.everything:
+            self._by_source.clear()
+            self._skins.clear()
+        for uid in changes.dirty_geometry:
+            self._by_source.pop(uid, None)
+            # Weights are slow to read, so keep them if only the armature's pose has changed.
+            if uid in self._skins:
+                (armature, data), _ = self._skins[uid]
+                if armature not in changes.dirty or data in changes.dirty_geometry:
+                    del self._skins[uid]
+
+    def end_pass(self, existing: set[int] | None) -> None:
+        """End a pass, and drop the cached data of every object whose `session_uid` is not in
+        `existing`.
+
+        If `existing` is None, every object's data is kept.
+        """
+        self._in_this_pass = {}
+        if existing is not None:
+            self._by_source = {k: v for k, v in self._by_source.items() if k in existing}
+            self._skins = {k: v for k, v in self._skins.items() if k in existing}
+            self._colliders = {k: v for k, v in self._colliders.items() if k in existing}
+
+    def mesh_of(self, evaluated: Object, source_uid: int) -> Mesh:
+        """Return the core mesh of an evaluated object or instance.
+
+        `source_uid` is the `session_uid` of its original object.
+        """
+        pointer = evaluated.data.as_pointer()
+        cached = self._by_source.setdefault(source_uid, {})
+        mesh = cached.get(pointer) or self._in_this_pass.get(pointer)
+        if mesh is None:
+            with evaluated_mesh(evaluated) as data:
+                mesh = self._get_or_build_mesh(triangles_of(data))
+        cached[pointer] = self._in_this_pass[pointer] = mesh
+        return mesh
+
+    def unevaluated_mesh_of(self, original: Object) -> Mesh:
+        """Return the core mesh, without modifiers, of an object that the depsgraph does not
+        evaluate.
+        """
+        return self._get_or_build_mesh(triangles_of(original.data))
+
+    def _get_or_build_mesh(self, arrays: TriangleArrays) -> Mesh:
+        """Return the cached mesh with this content, or build it."""
+        digest = arrays.digest()
+        mesh = self._meshes.get(digest)
+        if mesh is None:
+            started = time.perf_counter()
+            mesh = self._meshes[digest] = Mesh(*arrays)
+            self.build_seconds += time.perf_counter() - started
+        return mesh
+
+    def skin_of(self, evaluated: Object, mesh: Mesh, armature: Object) -> Skin | None:
+        """Return the bone weights for the vertices of an evaluated object's `mesh`, or None if it
+        has none.
+        """
+        original = evaluated.original
+        groups = original.vertex_groups.keys()
+        key = (armature.session_uid, original.data.session_uid)
+        cached_key, skin = self._skins.get(original.session_uid, (None, None))
+        if cached_key != key or (
+            skin and (len(skin.weights), [*skin.bones]) != (len(mesh.vertices), groups)
+        ):
+            with evaluated_mesh(evaluated) as data:
+                skin = _read_skin(data, groups, armature)
+            self._skins[original.session_uid] = key, skin
+        return skin
+
+    def shape_of(self, collider: Object, prop: Object) -> tuple[Shape, Array]:
+        """Return (a collider's shape, that shape's matrix in the local space of the evaluated
+        `prop`).
+        """
+        arrays = (edit_mode_triangles if collider.data.is_editmode else triangles_of)(collider.data)
+        if collider.hitscan.shape == "VOXELS":
+            placed = read_grid(collider, arrays.vertices)
+            return placed.shape, _matrix_in_prop(collider, prop) @ placed.matrix
+        content = collider.hitscan.shape, arrays.digest()
+        cached = self._colliders.get(collider.session_uid)
+        if cached is None or cached[0] != content:
+            cached = self._colliders[collider.session_uid] = (
+                content,
+                self._recognise_shape(content[0], arrays),
+            )
+        return cached[1].shape, _matrix_in_prop(collider, prop) @ cached[1].matrix
+
+    def _recognise_shape(self, kind: str, arrays: TriangleArrays) -> PlacedShape:
+        """Return the shape of a kind that a collider's mesh shows. An edited primitive gives its
+        hull.
+        """
+        if kind == "MESH" or not len(arrays.vertices):
+            return self._get_or_build_mesh(arrays).at()
+        primitive = PRIMITIVES.get(kind)
+        return (primitive and recognise(primitive, arrays.vertices)) or fit_hull(arrays.vertices)
