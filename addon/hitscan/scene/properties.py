@@ -1,6 +1,4 @@
-"""The properties that Hitscan stores in a .blend file, as `.hitscan` on objects, materials and
-scenes.
-"""
+"""The properties that Hitscan stores in a .blend: `.hitscan` on objects, materials and scenes."""
 
 import functools
 import sys

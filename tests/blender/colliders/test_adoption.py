@@ -404,7 +404,7 @@ def test_looking_for_what_to_adopt_loads_no_core_and_writes_nothing():
     script = """if True:
         import os, sys, bpy, hitscan
         hitscan.register()
-        from hitscan.scene.adoption import adoptable
+        from hitscan.scene.colliders.imported.adoption import adoptable
         bpy.data.objects["Cube"].name = "Cube-col"
         found = [each.name for each in adoptable(bpy.context.scene)]
         written = any(each.is_property_set("hitscan") for each in bpy.data.objects)

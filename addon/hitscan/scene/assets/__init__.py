@@ -1,3 +1,1 @@
-"""What simulation and export both need: which objects form an asset, how it moves, and
-its shapes.
-"""
+"""What simulation and export both need: an asset's objects, its motion and its shapes."""

@@ -83,10 +83,9 @@ class Assets:
         return bool(self._mirror.bodies_of(member) or self._mirror.problem_with(member))
 
     def children(self, member: Object | None) -> list[Object]:
-        """Return an object's children that are props or ancestors of props; for None, the top-level
-        ones.
+        """Return an object's children that are props or ancestors of props.
 
-        Lights, cameras, traces and colliders are thus left out.
+        For None, return the top-level ones. This leaves out lights, cameras, traces and colliders.
         """
         return self._children.get(member, [])
 
@@ -113,9 +112,7 @@ class Assets:
         return below
 
     def _are_one_prop(self, roots: list[Object]) -> bool:
-        """Return whether the bounding boxes of the assets with these roots form one connected
-        cluster.
-        """
+        """Return whether the bounds of the assets with these roots form one connected cluster."""
         bodies = (
             [b for m in self.members(each) for b in self._mirror.bodies_of(m)] for each in roots
         )
@@ -132,9 +129,7 @@ class Assets:
         return {member: root for root in self.roots for member in self.members(root)}
 
     def roots_of(self, chosen: Object) -> list[Object]:
-        """Return the root of the asset that contains an object, or else the roots of the assets
-        below it.
-        """
+        """Return the root of the asset that holds an object, or else the roots below the object."""
         ancestor: Object | None = chosen
         while ancestor is not None and ancestor not in self._root_of:
             ancestor = _asset_parent(ancestor)

@@ -20,9 +20,7 @@ from .settings import ANGULAR_DAMPING, MAX_DAMPING, ROLLING_RESISTANCE
 MotionType: TypeAlias = Literal["static", "kinematic", "dynamic"]
 
 HANDOVER_PATHS = frozenset({"rigid_body.kinematic", "rigid_body.enabled"})
-"""The data paths that artists keyframe to hand a rigid body from its animation to the
-simulation.
-"""
+"""The data paths that are keyed to hand a rigid body from its animation to the simulation."""
 
 
 class BodyValues(NamedTuple):
@@ -75,8 +73,7 @@ def is_released(source: Object) -> bool:
 
 
 def own_motion(source: Object) -> MotionType | None:
-    """Return the motion type that an object's settings or rigid body specify, or None if neither
-    does.
+    """Return the motion type that an object's settings or rigid body specify, or else None.
 
     An active rigid body that is baked still counts as dynamic.
     """
@@ -118,9 +115,7 @@ def is_carried(source: Object) -> bool:
 
 
 def moves_itself(source: Object) -> bool:
-    """Return whether keyframes, a constraint or a driver may move an object relative to
-    its parent.
-    """
+    """Return whether keys, a constraint or a driver may move an object relative to its parent."""
     return is_keyed(source) or describe_pose_override(source) is not None
 
 
@@ -157,9 +152,7 @@ def _damping_rate(damping: float) -> float:
 
 
 def values_of(source: Object) -> BodyValues:
-    """Return an object's body settings. Those that an adopted Blender rigid body has
-    take priority.
-    """
+    """Return an object's body settings, with those of an adopted rigid body taking priority."""
     stored, rigid, values = _stored_settings(source), adopted_body(source), BodyValues()
     if stored is not None:
         rates = "linear_damping", "angular_damping", "rolling_resistance", "gravity_scale"
@@ -185,9 +178,7 @@ def values_of(source: Object) -> BodyValues:
 
 
 def copy_settings(source: Object, targets: Iterable[Object]) -> int:
-    """Copy the body settings of `source` to the editable props in `targets`, and return
-    how many.
-    """
+    """Copy the body settings of `source` to the editable props in `targets`. Return how many."""
     recipients = [e for e in targets if e != source and is_editable(e) and not is_collider(e)]
     own = source.hitscan.body
     for target in recipients:

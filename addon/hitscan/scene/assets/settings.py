@@ -7,6 +7,4 @@ With less, bottles and barrels roll on for minutes.
 """
 
 MAX_DAMPING = 100.0
-"""The highest damping, per second. It stops a body within a frame, as Blender's damping
-of 1 does.
-"""
+"""The highest damping, per second. Like Blender's damping of 1, it stops a body in a frame."""

@@ -13,9 +13,7 @@ from ...defaults import DEFAULT_VERTICES
 
 
 def solid_shapes(body: Body) -> list[PlacedShape]:
-    """Return the shapes that a static or kinematic body collides with: those that a simple trace
-    hits.
-    """
+    """Return the shapes that a static or kinematic body collides with: those simple traces hit."""
     parts = () if has_zero_scale(body.matrix) else body.parts
     return [part.placed for part in parts if part.roles & (SIMPLE | FALLBACK)]
 
@@ -37,9 +35,7 @@ def moved(placed: PlacedShape, matrix: Array) -> PlacedShape:
 
 
 def convex_hull_of(placed: PlacedShape) -> PlacedShape:
-    """Return a simplified convex hull of a mesh or voxel shape, for a dynamic body to
-    use instead.
-    """
+    """Return a simplified convex hull of a mesh or voxel shape, for a dynamic body to use."""
     vertices, triangles = surface_of(placed.shape)
     hull = fit_hull(vertices[np.unique(triangles)], DEFAULT_VERTICES)
     return hull.shape.at(matrix=placed.matrix @ hull.matrix, material=placed.material)

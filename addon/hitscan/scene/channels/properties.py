@@ -100,9 +100,7 @@ def _replace_name(owner: Any, attribute: str, old: str, new: str) -> None:
 
 
 def _replace_in_collection(entries: Any, old: str, new: str | None) -> None:
-    """Rename a collection property's items called `old` to `new`, or remove them if
-    `new` is None.
-    """
+    """Rename a collection property's items from `old` to `new`, or remove them if that is None."""
     for index in reversed(range(len(entries))):
         if entries[index].name.casefold() == old.casefold():
             changes.touch(entries.id_data)
@@ -113,8 +111,7 @@ def _replace_in_collection(entries: Any, old: str, new: str | None) -> None:
 
 
 def replace_channel(scene: Scene, old: str, new: str | None) -> None:
-    """Update the references to channel `old` after it is renamed to `new`, or removed if `new` is
-    None.
+    """Update references to channel `old` after it is renamed to `new`, or removed if that is None.
 
     A trace on a removed channel keeps the name, and reports the problem when it is fired.
     """
@@ -148,9 +145,7 @@ def unique_name(wanted: str, taken: list[str]) -> str:
 def _propagate_rename(
     entry: Any, others: list[str], replace: Callable[[Scene, str, str], None]
 ) -> None:
-    """Make a renamed entry's name differ from `others`, then call `replace` to update
-    references.
-    """
+    """Make a renamed entry's name differ from `others`, and update references with `replace`."""
     name = unique_name(entry.name, others)
     if name != entry.name:
         entry.name = name  # the update callback then calls this function again

@@ -70,9 +70,7 @@ def _matching_entries(scene: Scene, finding: Finding) -> Iterator[tuple[Any, int
 
 
 def is_accepted(scene: Scene, finding: Finding) -> bool:
-    """Return whether this finding, or one of its kind and about as bad in its place,
-    was accepted.
-    """
+    """Return whether this finding, or a similar one in the same place, has been accepted."""
     return finding.position is not None and any(_matching_entries(scene, finding))
 
 

@@ -36,9 +36,7 @@ _RADIUS, _HEIGHT, _STEP, _SLOPE = PLAYERS["unreal"]
 
 
 def player_sizes(settings: Any) -> tuple[float, ...]:
-    """Return the player's (radius, height, step height) in metres, then its max slope
-    in degrees.
-    """
+    """Return the player's (radius, height, step height, max slope), in metres and degrees."""
     return settings.radius, settings.height, settings.step_height, math.degrees(settings.max_slope)
 
 
@@ -73,9 +71,7 @@ class AcceptedFinding(bpy.types.PropertyGroup):
 
 
 class CheckSettings(bpy.types.PropertyGroup):
-    """A scene's settings for the collision audit and the walk test, as the Checks panel
-    shows them.
-    """
+    """A scene's settings for the collision audit and the walk test, shown in the Checks panel."""
 
     use_audit: bool_setting("Audit", "Compare the colliders with the meshes", default=True)
     tolerance: setting(

@@ -38,9 +38,7 @@ class Subject:
     revision: int
     """The revision of the `Mirror` that the world was copied from."""
     findings: list[Finding] = field(default_factory=list)
-    """The faults that show only in Blender's data and not in the world, such as
-    orphaned colliders.
-    """
+    """The faults that show only in Blender's data, such as orphaned colliders."""
     warnings: list[str] = field(default_factory=list)
 
 
@@ -69,9 +67,7 @@ def _object_finding(kind: str, source: Object, fault: str, unit: float) -> Findi
 def _orphan_and_shape_findings(
     context: Context, index: Survey, plans: list[AdoptionPlan]
 ) -> Iterator[Finding]:
-    """Yield findings for colliders with no prop, and for Unreal collision meshes of a
-    wrong shape.
-    """
+    """Yield findings for colliders with no prop, and for misshapen Unreal collision meshes."""
     unit = metres_per_unit(context.scene)
     orphans = dict.fromkeys(
         (

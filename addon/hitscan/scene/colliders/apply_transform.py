@@ -103,9 +103,7 @@ def _corrected_pose(old: _ColliderPose, new: _ColliderPose, collider: Object) ->
 
 
 def _first_point(source: Object) -> Vector | None:
-    """Return a mesh's first vertex or an armature's first bone tail, in local space, or
-    else None.
-    """
+    """Return a mesh's first vertex or an armature's first bone tail, in local space, or None."""
     if source.type == "ARMATURE" and source.data.bones:
         return source.data.bones[0].matrix_local @ Vector((0, source.data.bones[0].length, 0))
     has_vertices = source.type == "MESH" and source.data.vertices
@@ -146,9 +144,7 @@ def _corrected_bone_pose(
 
 
 def _preserve_bone_pose(old: _ColliderPose | None, collider: Object) -> bool:
-    """Record a bone collider's pose, and correct it after Apply Transform. Return
-    whether it was.
-    """
+    """Record a bone collider's pose. Return whether Apply Transform made a correction necessary."""
     new = _pose_of(collider)
     corrected = _corrected_bone_pose(old, new, collider) if old else None
     if corrected:

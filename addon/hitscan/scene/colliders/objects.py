@@ -32,8 +32,7 @@ def rigid_frame(prop: Object, unit: float) -> Array:
 
 
 def stretch_of(prop: Object) -> Array:
-    """Return the 3x3 scale, shear and mirroring that remain of a prop's world matrix after
-    rotation.
+    """Return the 3x3 scale, shear and mirroring of a prop's world matrix, without its rotation.
 
     This is the part of the matrix that `rigid_frame` leaves out.
     """
@@ -66,8 +65,7 @@ def _create_collider(
     unit: float,
     template: Object | None,
 ) -> Object:
-    """Create and return a collider object as a child of `prop`, without adding it to the prop's
-    list.
+    """Return a new collider object that is a child of `prop`, but is not yet in the prop's list.
 
     `placed` is in the prop's `rigid_frame`. If `template` is given, the new collider shares its
     mesh.

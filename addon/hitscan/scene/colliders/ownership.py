@@ -31,17 +31,13 @@ _seen_colliders: set[int] = set()
 
 
 def _listed_colliders(prop: Object) -> list[Object]:
-    """Return the objects in a prop's stored collider list, whether or not they still
-    belong to it.
-    """
+    """Return the objects in a prop's stored collider list, even those that have left the prop."""
     settings = settings_of(prop)
     return [link.object for link in settings.colliders if link.object] if settings else []
 
 
 def _is_duplicate(prop: Object, collider: Object) -> bool:
-    """Return whether a prop lists a collider only because it is a copy of the
-    collider's real prop.
-    """
+    """Return whether a prop lists a collider only because it is a copy of the collider's prop."""
     parent = collider.parent
     return bool(
         prop.hitscan.listed_as != prop.name
@@ -92,15 +88,12 @@ def set_colliders(prop: Object, colliders: list[Object]) -> None:
 
 
 def collider_name(prop: Object, shape: str, bone: str | None = None) -> str:
-    """Return the name for a new collider: its bone's or prop's name and its shape, as
-    "Crate.box".
-    """
+    """Return a name for a new collider from its bone or prop and its shape, as in "Crate.box"."""
     return f"{bone or prop.name}.{shape.lower()}"
 
 
 def link_to_collections_of(collider: Object, prop: Object) -> None:
-    """Link a collider to its prop's local collections, or to the scene collection if there are
-    none.
+    """Link a collider to its prop's local collections or, with none, to the scene collection.
 
     The collection of Blender's rigid body world is left out.
     """
@@ -143,9 +136,7 @@ def _repair_prop(prop: Object) -> bool:
 
 
 def _repair_collider(collider: Object) -> list[Object]:
-    """Repair the links of a collider that may have been reparented. Return the props
-    that changed.
-    """
+    """Repair the links of a possibly reparented collider, and return the props that changed."""
     parent = collider.parent
     if parent is not None and collider in _listed_colliders(parent):
         return [parent] if is_editable(parent) and _repair_prop(parent) else []

@@ -20,8 +20,7 @@ from .ownership import colliders_of
 from .properties import FINGERPRINT_POINTS
 
 _UNMOVED_TOLERANCE, _MOVED_WITH_PROP_TOLERANCE = 1e-5, 3e-4
-"""The errors allowed, relative to a fingerprint's size, for "has not moved" and "moved with the
-prop".
+"""The relative errors allowed in a fingerprint that has not moved, or has moved with its prop.
 
 The first covers a few float32 roundings, and the second also the least-squares solve.
 """
@@ -68,9 +67,7 @@ def _fingerprint_in_prop(collider: Object) -> Any:
 
 
 def mark_as_fitted(prop: Object, colliders: list[Object]) -> None:
-    """Store fingerprints in colliders, so that the next fit replaces them unless they
-    are edited.
-    """
+    """Store fingerprints in colliders, so that the next fit replaces them unless edited."""
     prop_stored = blends_of(prop) if colliders else None
     for collider in colliders:
         collider.hitscan.as_fitted = np.append(_fingerprint_in_prop(collider), prop_stored).tolist()
@@ -81,10 +78,9 @@ def _is_unmoved(current: Any, stored: Any) -> bool:
 
 
 def is_changed(collider: Object, prop: Object) -> bool:
-    """Return whether a collider was made by hand, or moved, reshaped or given a material after its
-    fit.
+    """Return whether a collider is hand-made, or was moved, reshaped or given a material.
 
-    A collider that is in Edit Mode counts as edited.
+    Only changes since its fit count. A collider that is in Edit Mode counts as edited.
     """
     settings = collider.hitscan
     if not settings.is_property_set("as_fitted") or settings.material or collider.data.is_editmode:
@@ -110,9 +106,7 @@ def is_changed(collider: Object, prop: Object) -> bool:
 
 
 def has_outgrown(prop: Object) -> bool:
-    """Return whether a prop's mesh was edited after a fit, while a fitted collider stayed as it
-    was.
-    """
+    """Return whether a prop's mesh was edited after a fit, while a fitted collider was not."""
     prop_current = blends_of(prop)
     for collider in colliders_of(prop):
         if collider.hitscan.is_property_set("as_fitted"):
@@ -125,9 +119,7 @@ def has_outgrown(prop: Object) -> bool:
 
 
 def made_by_hand(prop: Object) -> list[Object]:
-    """Return the prop's colliders that a new fit keeps: the pinned, read-only and
-    hand-edited ones.
-    """
+    """Return the prop's colliders that a new fit keeps: pinned, read-only or hand-edited ones."""
     return [
         each
         for each in colliders_of(prop)
@@ -136,8 +128,6 @@ def made_by_hand(prop: Object) -> list[Object]:
 
 
 def fitted(prop: Object) -> list[Object]:
-    """Return the prop's colliders that a new fit replaces: all that `kept_by_refit` does not
-    return.
-    """
+    """Return the prop's colliders that a new fit replaces: the fitted, unedited, unpinned ones."""
     kept = made_by_hand(prop)
     return [each for each in colliders_of(prop) if each not in kept]

@@ -14,9 +14,7 @@ def armature_of(source: Object) -> Object | None:
 
 
 def parent_bone_name(child: Object) -> str | None:
-    """Return the name of the bone that an object is parented to, or None if it has no
-    bone parent.
-    """
+    """Return the name of the bone that an object is parented to, or None if there is none."""
     return child.parent_bone if child.parent_type == "BONE" and child.parent else None
 
 

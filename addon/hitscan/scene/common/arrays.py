@@ -60,9 +60,7 @@ def triangle_faces(mesh: bpy.types.Mesh) -> "Array":
 
 
 def face_slots(mesh: bpy.types.Mesh) -> "Array | None":
-    """Return each face's material slot index, or None if the mesh stores none, so all
-    use slot 0.
-    """
+    """Return each face's material slot index, or None if none are stored, so all use slot 0."""
     if mesh.is_editmode:
         return read_values(mesh.polygons, "material_index", np.int32)
     indices = mesh.attributes.get("material_index")

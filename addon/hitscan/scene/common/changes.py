@@ -19,9 +19,7 @@ _KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/prope
 
 
 class Address(NamedTuple):
-    """A reference to an object that is safe across undo: its `session_uid`, name and
-    library path.
-    """
+    """An undo-safe reference to an object: its `session_uid`, name and library path."""
 
     uid: int
     name: str
@@ -57,9 +55,7 @@ class Changes:
     dirty_geometry: set[int] = field(default_factory=set)
     """The `session_uid` of each object and mesh whose geometry has changed."""
     names: dict[int, str] = field(default_factory=dict)
-    """The current name, by `session_uid`, of each object and material that may have
-    been renamed.
-    """
+    """The current names, by `session_uid`, of objects and materials that may have been renamed."""
 
     def __bool__(self) -> bool:
         return self.everything or self.membership or bool(self.dirty or self.names)
@@ -95,9 +91,7 @@ pending_by_layer: dict[tuple[int, str], Changes] = file_cache()
 
 
 object_lists: dict[tuple[object, ...], list[Address]] = file_cache()
-"""The cached results of `listing.cached_objects`. They are cleared when objects are added or
-removed.
-"""
+"""The results of `listing.cached_objects`, kept until objects are added or removed."""
 
 
 @dataclass

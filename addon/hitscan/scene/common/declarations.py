@@ -32,14 +32,10 @@ def bool_setting(name: str, description: str, **details: Any) -> Any:
 
 
 def one_of(name: str, description: str, items: Any, **details: Any) -> Any:
-    """Declare an enum property that cannot be animated. Unless given, the default is the first
-    item.
-    """
+    """Declare an enum property that cannot be animated. It defaults to its first item."""
     return setting(EnumProperty, name, description, items=items, **details)
 
 
 def hidden_setting(kind: Any, name: str, description: str, **details: Any) -> Any:
-    """Declare a property of type `kind` for Hitscan's own state, which the interface
-    does not show.
-    """
+    """Declare a property of type `kind` for Hitscan's own state, hidden from the interface."""
     return setting(kind, name, description, options={"HIDDEN"}, **details)

@@ -1,6 +1,4 @@
-"""Reading and writing F-curves, in Blender 4.2's actions and the layered actions of 4.4
-and later.
-"""
+"""Reading and writing F-curves, in Blender 4.2's actions and the layered actions from 4.4 on."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -31,9 +29,7 @@ def _curves_in(action_user: Any) -> Iterator[Any]:
 
 
 def keyed_paths(source: Object) -> set[str]:
-    """Return the data paths of the unmuted F-curves in an object's action and unmuted
-    NLA tracks.
-    """
+    """Return the data paths of the unmuted F-curves in an object's action and NLA strips."""
     data = source.animation_data
     if data is None:
         return set()

@@ -36,8 +36,7 @@ def reason_for(error: RuntimeError) -> str:
 
 
 def free_context() -> None:
-    """Clear the context's stale owner scene. Call it before the glTF add-on sets the window's
-    scene.
+    """Clear the context's stale owner scene, before the glTF add-on sets the window's scene.
 
     Blender 4.2 and 4.3 treat the scene whose tool settings were last read, as in Sculpt Mode, as
     the owner of the context's window. Once that scene is freed, a change to the window can crash

@@ -1,6 +1,4 @@
-"""Reading an object's Hitscan settings, and whether it is a collider, without creating the
-settings.
-"""
+"""Reading an object's Hitscan settings and its role, without creating the settings."""
 
 from typing import Any
 

@@ -18,8 +18,7 @@ from .files import reason_for
 
 
 def check_output(path: Path, source: Path, *, overwrite: bool) -> None:
-    """Raise `InputError` if the result of working on `source` must not or cannot be saved to
-    `path`.
+    """Raise `InputError` if a command's result for `source` must not or cannot be saved to `path`.
 
     Call it before any work is done. Without `overwrite`, `path` may not be `source` itself.
     """

@@ -15,9 +15,7 @@ def expose_usd() -> None:
 
 
 def _usd_dependencies(path: Path) -> list[str]:
-    """Return the paths of all layers and assets that a USD file needs, or [] if `pxr`
-    cannot tell.
-    """
+    """Return the paths of the layers and assets that a USD file needs; [] if `pxr` fails."""
     expose_usd()
     with contextlib.suppress(ImportError, RuntimeError):  # some builds of Blender have no pxr
         from pxr import UsdUtils

@@ -62,9 +62,7 @@ def triangles_of(mesh: bpy.types.Mesh) -> TriangleArrays:
 
 
 def edit_mode_triangles(mesh: bpy.types.Mesh) -> TriangleArrays:
-    """Return the triangle arrays of a mesh that is in Edit Mode, with its edits but no
-    modifiers.
-    """
+    """Return the triangle arrays of a mesh in Edit Mode, with its edits but no modifiers."""
     edited: Any = bmesh.from_edit_mesh(mesh)
     vertices = {vertex: index for index, vertex in enumerate(edited.verts)}
     faces = {face: index for index, face in enumerate(edited.faces)}

@@ -9,9 +9,7 @@ Rows: TypeAlias = tuple[tuple[float, ...], ...]
 
 
 def as_typed(value: float) -> float:
-    """Return a float32 property's value as the user typed it, by rounding to 7
-    significant digits.
-    """
+    """Return a float32 property's value as it was typed, by rounding to 7 significant digits."""
     return float(f"{value:.7g}")
 
 

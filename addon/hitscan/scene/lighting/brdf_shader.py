@@ -19,9 +19,7 @@ _GROUP_SIDE = 16
 """The side of a workgroup, in texels. Every GPU that Blender supports allows 256 in a group."""
 
 _GPU_START_TIMEOUT = 60
-"""The time limit for a second Blender to start its GPU. It takes about a second unless a driver
-hangs.
-"""
+"""The seconds allowed for a child Blender to start its GPU. It needs one, unless a driver hangs."""
 
 _SOURCE = """
 float radical_inverse(int index)
@@ -79,8 +77,7 @@ void main()
 
 
 def brdf_lut_on_gpu(size: int, geometry: str = "karis") -> Array | None:
-    """Return the table of `brdf_lut`, computed on the GPU in half floats, or None if there is no
-    GPU.
+    """Return the table of `brdf_lut`, computed on the GPU in half floats, or None with no GPU.
 
     Without a window there is no GPU before Blender 5.2, or on a machine with no graphics driver.
     Call this on the main thread.
@@ -115,9 +112,7 @@ def _ensure_gpu() -> bool:
 
 @functools.cache
 def _gpu_can_start() -> bool:
-    """Return whether `gpu.init()` works. A child process tries it, since with no driver
-    it crashes.
-    """
+    """Return whether `gpu.init()` works, as tried in a child process: with no driver it crashes."""
     trial = "import os, bpy, gpu; gpu.init(); gpu.platform.renderer_get(); os._exit(0)"
     if bpy.app.binary_path:
         command = [bpy.app.binary_path, "--background", "--factory-startup"]

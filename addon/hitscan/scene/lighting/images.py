@@ -46,9 +46,7 @@ def new_image(name: str, values: Array) -> Image:
 
 @contextlib.contextmanager
 def exr_scene(mode: Any, *, half: bool) -> Iterator[Scene]:
-    """Yield a temporary scene whose output is linear EXR, in colour mode `mode` and 16
-    or 32 bits.
-    """
+    """Yield a temporary scene that writes linear EXR, in colour mode `mode` and 16 or 32 bits."""
     scene = bpy.data.scenes.new("Hitscan")
     try:
         settings = scene.render.image_settings

@@ -11,9 +11,7 @@ from ..common.arrays import array_of
 
 
 def _light_colour(lamp: Any) -> Array:
-    """Return a light's RGB colour, including the exposure and temperature of Blender
-    4.5 and later.
-    """
+    """Return a light's RGB colour, with the exposure and temperature of Blender 4.5 and later."""
     colour: Array = np.array(lamp.color) * 2 ** getattr(lamp, "exposure", 0)
     return colour * lamp.temperature_color if getattr(lamp, "use_temperature", False) else colour
 
@@ -65,9 +63,7 @@ def read_light(evaluated: Object, matrix: Array, unit: float) -> Light:
 
 
 def camera_of(matrix: Any, projection: Any, unit: float) -> Camera:
-    """Return the core camera, in metres, for a world matrix and a projection matrix in Blender
-    units.
-    """
+    """Return the core camera, in metres, for world and projection matrices in Blender units."""
     world = array_of(matrix)
     world[:3, 3] *= unit
     return Camera(world, array_of(projection) * (1, 1, 1, unit))

@@ -39,9 +39,7 @@ def incoming_link(socket: Any) -> Any:
 
 
 def surface_socket(owner: Any) -> Any:
-    """Return the Surface input of a material's or world's Cycles output node, or None if it has
-    none.
-    """
+    """Return the Surface socket of a material's or world's Cycles output node, or None."""
     tree = owner.node_tree if bpy.app.version >= (5, 0) or owner.use_nodes else None
     output = tree and tree.get_output_node("CYCLES")
     return output.inputs["Surface"] if output else None
@@ -71,9 +69,7 @@ def _socket_colour(socket: Any, fallback: Any) -> Array:
 
 
 def _approximate_shader(socket: Any, material: Material) -> tuple[Array, bool]:
-    """Return ([diffuse RGB, emission RGB], whether light passes through) for the shader at a
-    socket.
-    """
+    """Return ([diffuse RGB, emission RGB], whether light passes through) for a shader socket."""
     link, viewport_colour, black = incoming_link(socket), material.diffuse_color, np.zeros(3)
     if link is None:
         return np.zeros((2, 3)), False
@@ -115,9 +111,7 @@ def _approximate_shader(socket: Any, material: Material) -> tuple[Array, bool]:
 
 
 def approximate_material(material: Material | None) -> MaterialApproximation:
-    """Return the diffuse and emission colours that approximate a material. None gives Blender's
-    grey.
-    """
+    """Return the diffuse and emission colours that approximate a material; grey for None."""
     socket: Any = material and surface_socket(material)
     if socket is None:
         return MaterialApproximation(Finish(material.diffuse_color[:3]) if material else Finish())

@@ -81,9 +81,7 @@ def baked(probe_object: Object) -> Probes | None:
 def add_probes(
     context: Context, kind: str, centre: tuple[float, ...], half_extents: tuple[float, ...]
 ) -> Object:
-    """Add, select and return the empty for a "SINGLE" probe or a "GRID". Sizes are in Blender
-    units.
-    """
+    """Add, select and return the empty for a "SINGLE" probe or a "GRID", in Blender units."""
     name, display = ("Probe Grid", "CUBE") if kind == "GRID" else ("Probe", "SPHERE")
     empty = add_empty(context, name, display, centre)
     empty.scale, empty.hitscan.probes.kind = half_extents, kind

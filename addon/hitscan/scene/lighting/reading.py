@@ -28,9 +28,7 @@ class Shown:
     stage: Stage = field(default_factory=Stage)
     lights: list[Light] = field(default_factory=list)
     names_by_warning: dict[str, dict[str, None]] = field(default_factory=dict)
-    """For each warning about something approximated or left out, the names that it applies to, as
-    keys.
-    """
+    """For each warning's text, the names of the objects or materials concerned, as keys."""
 
     def add_warning(self, text: str, name: str) -> None:
         """Record that the warning `text` applies to the object or material called `name`."""
@@ -51,9 +49,7 @@ def _rendered_objects(layer: Any) -> Iterator[Object]:
 
 
 def _unevaluated_world_matrix(original: Object) -> Any:
-    """Return the world matrix of an object that the viewport does not evaluate, from
-    its parents.
-    """
+    """Return the world matrix of an object that the viewport does not evaluate."""
     parent = original.parent
     parent_matrix: Any = parent and (
         parent.matrix_world if parent.visible_get() else _unevaluated_world_matrix(parent)
@@ -73,9 +69,7 @@ class _RenderSceneBuilder:
         self._materials: dict[Any, MaterialApproximation] = {}
 
     def _finishes(self, source: Object) -> list[Finish | None]:
-        """Return the `Finish` of each of an object's material slots; None for a volume-only
-        material.
-        """
+        """Return the `Finish` of each of an object's material slots; None for a volume."""
         materials = [slot.material and slot.material.original for slot in source.material_slots]
         for material in materials:
             if material not in self._materials:
@@ -87,9 +81,7 @@ class _RenderSceneBuilder:
         return [self._materials[each].finish for each in materials]
 
     def _add_mesh(self, mesh: Mesh, source: Object, owner: Object, matrix: Any) -> None:
-        """Add a mesh to the stage with its materials and ray visibility, without its volume-only
-        faces.
-        """
+        """Add a mesh to the stage with its materials and ray visibility, less its volume faces."""
         finishes = self._finishes(source)
         if None in finishes:
             slots = np.zeros(len(mesh.triangles), int) if mesh.slots is None else mesh.slots
@@ -107,9 +99,7 @@ class _RenderSceneBuilder:
         )
 
     def add(self, source: Object, owner: Object, matrix: Any, *, is_evaluated: bool = True) -> None:
-        """Add `source` at `matrix` if it is a light or a mesh. `owner` is its
-        instancer, or itself.
-        """
+        """Add `source` if it is a light or a mesh. `owner` is its instancer, or itself."""
         try:
             if source.type == "LIGHT":
                 self.render_scene.lights.append(
@@ -128,9 +118,7 @@ class _RenderSceneBuilder:
 def _build_render_scene(
     context: Context, depsgraph: Depsgraph, cache: ShapeCache, unit: float
 ) -> Shown:
-    """Read every object and instance that a render would show, including those the
-    viewport hides.
-    """
+    """Read every object and instance that a render would show, even if the viewport hides it."""
     builder = _RenderSceneBuilder(cache, unit)
     rendered = dict.fromkeys(_rendered_objects(context.view_layer.layer_collection))
     visited = set()

@@ -1,6 +1,4 @@
-"""Building a Blender world for a sky. It uses Blender's Hosek/Wilkie node, so it renders without
-Hitscan.
-"""
+"""Building a Blender world for a sky from the Hosek/Wilkie node, which renders without Hitscan."""
 
 import math
 from typing import Any
@@ -17,9 +15,7 @@ _WORLD_NAME = "Hitscan Sky"
 _DIRECTION_NODE = "Hitscan Sun Direction"
 _EDGE_NODE = "Hitscan Sun Edge"
 _MIN_VISIBLE_RADIUS = 0.004
-"""The smallest angular radius, in radians, of the visible disc. Float32 cosines cannot resolve
-less.
-"""
+"""The visible disc's smallest angular radius, in radians: float32 cosines resolve no less."""
 _MIN_LIGHTING_RADIUS = 0.03
 """The smallest angular radius, in radians, of the disc that lights the scene.
 
@@ -28,8 +24,9 @@ Cycles' importance map of the world misses a smaller one.
 
 
 def _solid_angle(radius: float) -> float:
-    """Return the solid angle of a sun disc of an angular radius, whose edge is a smoothstep in the
-    cosine.
+    """Return the solid angle of a sun disc with an angular radius and a soft edge.
+
+    The edge is a smoothstep in the cosine, so the solid angle is 2 pi (1 - the mean edge cosine).
     """
     return math.tau * (1 - sum(_edge_cosines(radius)) / 2)
 
@@ -58,8 +55,7 @@ class _NodeTreeBuilder:
         self._tree.nodes.clear()
 
     def add(self, kind: str, cell: tuple[int, int], *sources: Any, **settings: Any) -> Any:
-        """Add and return a `ShaderNode<kind>` at a (column, row), with `settings` as its
-        attributes.
+        """Add and return a `ShaderNode<kind>` at a (column, row), with attributes from `settings`.
 
         `sources` fill its first inputs. Each is an output socket to link, a value, or None to skip
         the input.
@@ -126,8 +122,7 @@ def read_sun_disc(node: Any) -> SunLight:
 
 
 def make_world(sky: Sky, lamp: Object | None, previous: World | None) -> World:
-    """Return a Blender world that shows `sky`. It is `previous`, rebuilt, if that is a local
-    Hitscan sky.
+    """Return a Blender world that shows `sky`, reusing `previous` if it is a local Hitscan sky.
 
     If a sun `lamp` is given, the sky follows its direction, and the disc is visible but lights
     nothing.

@@ -1,6 +1,4 @@
-"""The mesh points at which a bake computes light, and the attribute or image that stores the
-result.
-"""
+"""The mesh points at which a bake computes light, and the attribute or image that stores it."""
 
 from typing import Any, NamedTuple
 
@@ -35,9 +33,7 @@ class Corners(NamedTuple):
     triangles: Array
     """The three corner indices of each triangle."""
     uvs: Array | None
-    """Each corner's coordinates in the Lightmap or else the active UV map; None if
-    there is no map.
-    """
+    """Each corner's UV in the Lightmap map, or else the active one; None if there is no map."""
 
     @property
     def inset_points(self) -> Array:
@@ -49,16 +45,13 @@ class Corners(NamedTuple):
 
 
 def require_writable(target: Object) -> None:
-    """Raise `InputError` if an object's mesh is linked from another file or is a
-    library override.
-    """
+    """Raise `InputError` if an object's mesh is linked from a library, or is an override."""
     if target.data.library or target.data.override_library:
         raise InputError("its mesh is linked from another file, so bake it there")
 
 
 def read_corners(target: Object, depsgraph: Depsgraph, unit: float) -> Corners:
-    """Return the face corners of an object's mesh, with modifiers applied, in world space in
-    metres.
+    """Return the face corners of an object's evaluated mesh, in world space and in metres.
 
     Raises `InputError` if the object has no faces or has zero scale.
     """
@@ -94,9 +87,7 @@ def write_attribute(target: Object, name: str, colours: Array) -> None:
 
 
 def write_image(name: str, values: Array) -> Image:
-    """Create, pack and return an image of `values`. It replaces an earlier bake of that name
-    everywhere.
-    """
+    """Return a new packed image of `values`, which replaces any earlier bake of that name."""
     image = new_image(name, values)
     image.pack()
     image.use_fake_user, image["hitscan_bake"] = True, name

@@ -1,6 +1,4 @@
-"""Reading a Blender world as an environment map: directly for simple node trees, or
-else by Cycles.
-"""
+"""Reading a Blender world as an environment map: directly if it is simple, or else by Cycles."""
 
 import math
 import tempfile
@@ -37,9 +35,7 @@ def _constant_value(socket: Any) -> Any:
 
 
 def _mapping_rotation(texture: Any) -> Array:
-    """Return the 3x3 rotation of the Mapping nodes between the generated coordinates
-    and a texture.
-    """
+    """Return the 3x3 rotation that Mapping nodes apply to a texture's generated coordinates."""
     link = incoming_link(texture.inputs[0]) if len(texture.inputs) else None
     if link is None or link.from_socket.name == "Generated":
         return np.eye(3)
@@ -138,9 +134,7 @@ def _render_with_cycles(world: World) -> Array:
 
 
 def read_environment(context: bpy.types.Context) -> Environment:
-    """Return the light of the current scene's world as an `Environment`. With no world
-    it is black.
-    """
+    """Return the light of the current scene's world as an `Environment`; black with no world."""
     world = context.scene.world
     socket = world and surface_socket(world.evaluated_get(context.evaluated_depsgraph_get()))
     if socket is None:

@@ -21,8 +21,7 @@ _BAKE_MARKER = "hitscan_bake"
 
 
 class AnimationSnapshot(NamedTuple):
-    """A copy of everything that a bake changes in an object: its transform, action and Animated
-    flag.
+    """A copy of all that a bake changes in an object: its transform, action and Animated flag.
 
     The fields have the same names as the properties of `StoredBake`.
     """
@@ -60,9 +59,7 @@ class AnimationSnapshot(NamedTuple):
             setattr(stored, name, getattr(self, name))
 
     def apply_to(self, target: Object) -> None:
-        """Restore this transform and animation on an object. Drivers and NLA tracks added since are
-        kept.
-        """
+        """Restore this transform and animation on an object, keeping its drivers and NLA tracks."""
         data: Any = target.animation_data or target.animation_data_create()
         fcurves.assign_action(data, self.action, self.slot)
         data.action_blend_type, data.action_extrapolation = self.blend_type, self.extrapolation
@@ -93,8 +90,7 @@ def action_name(target: Object) -> str:
 
 
 def begin_bake(target: Object) -> Any:
-    """Save an object's animation for Clear Bake, give it a bake action, and return that action's
-    F-curves.
+    """Save an object's animation for Clear Bake, and return the F-curves of a new bake action.
 
     The action keeps the object's other F-curves, but none for its transform or its rigid body
     handover. Its Blender rigid body, if it has one, is set to Animated.

@@ -1,6 +1,4 @@
-"""Selecting which objects of a scene are simulated as dynamic bodies, and which are
-parts of those.
-"""
+"""Selecting the objects that are simulated as dynamic bodies, and those that are their parts."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -26,15 +24,11 @@ class Prop(NamedTuple):
     members: list[Object]
     """The root, and then its descendants that are part of the same body."""
     above: int | None
-    """The index in `DynamicProps.props` of the nearest dynamic body among its
-    ancestors, or None.
-    """
+    """The index in `DynamicProps.props` of the nearest dynamic ancestor body, or None."""
 
 
 def _owner_of_part(part: Object) -> Object:
-    """Return the object that a collider, a welded child or a compound's part belongs to, or else
-    `part`.
-    """
+    """Return the owner of a collider, a welded child or a compound's part, or else `part`."""
     settings = settings_of(part)
     is_part = is_collider(part) or compound_of(part) or (settings and settings.weld)
     return _owner_of_part(part.parent) if is_part and part.parent else part
@@ -94,9 +88,7 @@ class Cast:
             queue += [(child, index) for child in self._children[member]]
 
     def _is_requested(self, member: Object, parent_index: int | None) -> bool:
-        """Return whether an object should be a dynamic body. `parent_index` is the body above it,
-        if any.
-        """
+        """Return whether an object should be a body. `parent_index` is the body above, if any."""
         if parent_index is not None:
             return is_separate(member)
         return own_motion(member) == "dynamic" if self._wanted is None else member in self._wanted
@@ -107,8 +99,7 @@ class Cast:
         return bool(self._mirror.bodies_of(root)) or any(map(self._has_bodies, below))
 
     def _add_object(self, member: Object, parent_index: int | None) -> int | None:
-        """Add an object as a new body or as a member of the body above, and return that body's
-        index.
+        """Add an object as a new body or a member of the body above, and return the body's index.
 
         Returns None if the object belongs to no dynamic body.
         """

@@ -15,8 +15,7 @@ from .settings import KEY_TOLERANCE, SHEAR_TOLERANCE
 
 
 def _key_frames(values: Array, size: float) -> Array:
-    """Return the indices of the frames where a channel needs a key: the first, and both ends of
-    each change.
+    """Return the frames, as indices, that need a key: the first, and both ends of each change.
 
     A channel that varies by no more than `KEY_TOLERANCE` times `size` gets only the first.
     """
@@ -28,9 +27,7 @@ def _key_frames(values: Array, size: float) -> Array:
 
 
 def _add_curves(curves: Any, path: str, first_frame: int, samples: Array) -> int:
-    """Add an F-curve for each column of `samples`, one row a frame, and return the
-    number of keys.
-    """
+    """Add an F-curve for each column of `samples` (one row a frame). Return the key count."""
     total, size = 0, float(np.abs(samples).max())
     for index, values in enumerate(samples.T):
         frames = _key_frames(values, size)

@@ -25,9 +25,7 @@ class LiveState:
 
     @property
     def simulation(self) -> Any:
-        """The simulation that the overlay should draw: the Drop's, or else the
-        preview's, or None.
-        """
+        """The simulation that the overlay draws: the Drop's, or else the preview's, or None."""
         owner = self.drop or self.preview
         return owner.simulation if owner else None
 
@@ -36,16 +34,12 @@ now = LiveState()
 
 
 def mark_stale(_settings: object = None, _context: object = None) -> None:
-    """Make the live simulation read the scene again before its next step. It is an `update`
-    callback.
-    """
+    """Make the live simulation read the scene again before its next step."""
     now.is_disturbed = True
 
 
 def record_updates(depsgraph: Depsgraph) -> None:
-    """Mark the preview as stale if the depsgraph reports that an object moved or
-    changed geometry.
-    """
+    """Mark the preview as stale if the depsgraph reports that an object moved or was reshaped."""
     if now.preview is not None and not now.is_disturbed:
         now.is_disturbed = any(
             (update.is_updated_transform or update.is_updated_geometry)

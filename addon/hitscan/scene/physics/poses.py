@@ -80,9 +80,7 @@ class TransformChannels(NamedTuple):
     rotation: Array
     scale: Array
     basis: Array
-    """The 4x4 basis matrix that this location and rotation give with the object's
-    existing scale.
-    """
+    """The 4x4 basis matrix that the location and rotation give with the existing scale."""
 
 
 class TransformDecomposer:
@@ -107,8 +105,7 @@ class TransformDecomposer:
         self._scale = np.array([each.scale[:] for each in objects]) * self._delta_scale
 
     def decompose(self, local: Array) -> TransformChannels:
-        """Return the channel values that best match basis matrices of shape (frames, objects, 4,
-        4).
+        """Return the channel values nearest to basis matrices of shape (frames, objects, 4, 4).
 
         A sheared matrix gets its nearest rotation, U V^T from the singular value decomposition.
         """
@@ -139,9 +136,7 @@ def group_by_rotation_mode(objects: list[Object]) -> list[list[int]]:
 
 
 class Poser:
-    """Repeatedly moves a fixed list of objects to world matrices, keeping their origins, parents
-    and scale.
-    """
+    """Moves a fixed list of objects to world matrices, keeping their origins, parents and scale."""
 
     def __init__(self, objects: list[Object]) -> None:
         self._decomposers = [

@@ -1,6 +1,4 @@
-"""The stored settings of rigid bodies, and the state that is stored to undo a
-simulation or a bake.
-"""
+"""The stored settings of rigid bodies, and the state needed to undo a simulation or a bake."""
 
 import functools
 import sys
@@ -44,9 +42,7 @@ def _damping_setting(name: str, description: str, default: float) -> Any:
 
 
 class BodySettings(bpy.types.PropertyGroup):
-    """An object's rigid body settings. Its friction, restitution and density come from its
-    material.
-    """
+    """An object's rigid body settings. Friction, restitution and density are in its material."""
 
     motion: _live_setting(EnumProperty, "Motion", "How the object moves", items=MOTIONS)
     mass: _live_setting(

@@ -17,18 +17,14 @@ def _prepend(previous: Array, sequence: Array) -> Array:
 
 
 def _forward_fill(sequence: Array, is_known: Array) -> Array:
-    """Return `sequence` with each unknown value replaced by the last known one. Frame 0 must be
-    known.
-    """
+    """Return `sequence` with each unknown value set to the last known. Frame 0 must be known."""
     frames = np.maximum.accumulate(np.arange(len(sequence))[:, None] * is_known, axis=0)
     filled: Array = sequence[frames, np.arange(sequence.shape[1])]
     return filled
 
 
 def _continuity_signs(sequence: Array) -> Array:
-    """Return +1 or -1 for each frame after the first, to keep each vector in its predecessor's
-    hemisphere.
-    """
+    """Return the sign that keeps each vector after the first in its predecessor's hemisphere."""
     signs: Array = np.cumprod(
         np.where((sequence[1:] * sequence[:-1]).sum(axis=-1) < 0, -1, 1), axis=0
     )
@@ -56,9 +52,7 @@ def _unsigned_quaternions(rotations: Array) -> Array:
 
 
 def to_quaternions(rotations: Array, previous: Array) -> Array:
-    """Return quaternions (w, x, y, z) for rotation matrices, with no sign flips after
-    `previous`.
-    """
+    """Return quaternions (w, x, y, z) for rotation matrices, continuous from `previous`."""
     sequence = _unsigned_quaternions(rotations)
     signed: Array = sequence * _continuity_signs(_prepend(previous, sequence))[..., None]
     return signed
@@ -81,16 +75,13 @@ def to_axis_angles(rotations: Array, previous: Array) -> Array:
 
 
 def _angular_distance(a: Array, b: Array) -> Array:
-    """Return the summed absolute differences between two sets of Euler angles, modulo
-    full turns.
-    """
+    """Return the summed absolute differences of two sets of Euler angles, modulo full turns."""
     distance: Array = np.abs((a - b + np.pi) % (2 * np.pi) - np.pi).sum(axis=-1)
     return distance
 
 
 def to_eulers(rotations: Array, previous: Array, order: str) -> Array:
-    """Return Euler angles about X, Y and Z for rotation matrices, continuing smoothly from
-    `previous`.
+    """Return Euler angles about X, Y and Z for rotation matrices, continuous from `previous`.
 
     `order` is the order in which they apply, such as "ZXY". With the axes renamed, a rotation is
     Rz(c) Ry(b) Rx(a), and (a + pi, pi - b, c + pi) is the same rotation. In gimbal lock, where b is
@@ -125,9 +116,7 @@ def rotation_path(mode: str) -> str:
 
 
 def to_channels(rotations: Array, previous: Array, mode: str) -> Array:
-    """Return the values of a rotation mode's property for rotation matrices, continuing from
-    `previous`.
-    """
+    """Return rotation matrices as the values of a rotation mode, continuous from `previous`."""
     if mode == "QUATERNION":
         return to_quaternions(rotations, previous)
     return (

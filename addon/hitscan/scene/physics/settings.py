@@ -20,9 +20,7 @@ EARTH_GRAVITY = (0.0, 0.0, -9.81)
 """The Earth's gravity in m/s². Blender's default has these same numbers at any unit scale."""
 
 TICK = 1 / 60
-"""The seconds in one step of Drop. It is the longest step in which the core can hold a grabbed
-body.
-"""
+"""The seconds in one step of Drop: the longest in which the core can hold a grabbed body."""
 
 LONGEST_STEP = 1 / 20
 """The longest simulation step, in seconds.
@@ -31,14 +29,10 @@ A longer frame is subdivided, and animation is sampled within it, so that arcs s
 """
 
 LONGEST_CATCH_UP = 0.5
-"""The most seconds that a live simulation catches up after a slow redraw. Beyond that it slows
-down.
-"""
+"""The most seconds that a live simulation catches up after a slow redraw, before slowing down."""
 
 STILL = 2e-5
-"""A body that has moved less than this, in metres or radians, only jitters, and is not
-posed again.
-"""
+"""The least movement, in metres or radians, for which a body is posed again. Less is jitter."""
 
 KEY_TOLERANCE = 1e-6
 """The relative difference below which a channel's values differ only by float32 rounding."""
@@ -47,9 +41,7 @@ SHEAR_TOLERANCE = 1e-4
 """The relative shear below which axes count as orthogonal. Float32 error is a hundredth of it."""
 
 MIN_AXIS_SINE = 1e-6
-"""The sine of the angle below which rounding alone would decide a rotation axis or an
-Euler angle.
-"""
+"""The sine of the angle below which rounding would decide a rotation axis or an Euler angle."""
 
 FARTHEST = 1e12
 """The distance in metres beyond which a pose has diverged, and float32 could not square it."""

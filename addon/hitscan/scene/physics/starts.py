@@ -63,9 +63,7 @@ def _is_duplicate(source: Object) -> bool:
 
 
 def end(scene: Scene, *, keep: bool = False) -> None:
-    """End a Step or Play simulation, and restore the start transforms and frame unless `keep` is
-    set.
-    """
+    """End a Step or Play simulation. Unless `keep` is set, restore its start poses and frame."""
     live.now.preview = None
     _clear_start_state(scene, keep=keep)
 

@@ -1,6 +1,4 @@
-"""A scene's gravity and frame time, and the parts of Blender's own simulation that
-Hitscan ignores.
-"""
+"""A scene's gravity and frame time, and the features of Blender's simulation that are ignored."""
 
 import contextlib
 from collections.abc import Iterator
@@ -55,9 +53,7 @@ def _has_custom_collections(source: Object) -> bool:
 
 
 def not_simulated(scene: Scene) -> list[str]:
-    """Return a warning for each feature of Blender's simulation that the scene uses and Hitscan
-    ignores.
-    """
+    """Return a warning for each Blender physics feature that a scene uses and Hitscan ignores."""
     joints, fields, layered = [], [], []
     for each in scene.objects:
         if each.rigid_body_constraint and each.rigid_body_constraint.enabled:

@@ -23,9 +23,7 @@ from .reading import BodyPlacements, ObjectSnapshot
 _ContentComparison: TypeAlias = Callable[[BodyContent, BodyContent], bool]
 
 _MIN_BATCH = 4
-"""The number of bodies from which the world's batch calls are faster than one call for
-each body.
-"""
+"""The number of bodies from which the world's batch calls are faster than single calls."""
 
 
 class SceneBodies:
@@ -38,22 +36,16 @@ class SceneBodies:
         self.warnings: dict[int, str] = {}
         self.errors: dict[int, str] = {}
         self.moves = self.replacements = 0
-        """Counters that rise whenever bodies are moved, and whenever bodies are added
-        or removed.
-        """
+        """Counters that rise when bodies are moved, and when bodies are added or removed."""
         self._to_metres = np.array([[unit], [unit], [unit], [1.0]])
         self._placed: dict[int, tuple[BodyPlacements, list[Body]]] = {}
         self._profiles: dict[str | ProfileValues, Profile | None] = {}
         self._welds: dict[int, int] = {}
         self._anchors: dict[int, Body] = {}
-        """Shapeless bodies for the objects that have no body of their own, but have children welded
-        to them.
-        """
+        """Shapeless bodies for objects that have none of their own, but have welded children."""
 
     def bodies_of(self, uid: int) -> list[Body]:
-        """Return the bodies of the object with this `session_uid`: its own, and then
-        its instances.
-        """
+        """Return the bodies of the object with this `session_uid`: its own, then its instances."""
         anchors = [self._anchors[uid]] if uid in self._anchors else []
         return anchors + self._placed[uid][1] if uid in self._placed else anchors
 
@@ -202,9 +194,7 @@ class SceneBodies:
         return next(filter(None, (each.warning for each in suspects)), None)
 
     def _resolve_profile(self, choice: str | ProfileValues) -> Profile | str:
-        """Return the profile for a choice, or the default profile's name if the choice
-        is unknown.
-        """
+        """Return the profile for a choice, or the default profile's name if it is unknown."""
         if choice not in self._profiles:
             try:
                 self._profiles[choice] = resolve(choice, self.world.collision)
@@ -220,9 +210,7 @@ class SceneBodies:
             self.replacements += 1
 
     def _weld(self, all_snapshots: dict[int, ObjectSnapshot]) -> None:
-        """Weld the bodies of every welded object to its parent's, adding anchor bodies where
-        needed.
-        """
+        """Weld each welded object's bodies to its parent's, adding anchor bodies where needed."""
         self._welds = {uid: each.welded_to for uid, each in all_snapshots.items() if each.welded_to}
         parents = set(self._welds.values()) & all_snapshots.keys()
         without_body = {uid for uid in parents if NO_ITEM not in self._placed[uid][0].items}

@@ -1,6 +1,4 @@
-"""Reading what an object's bodies are made of: its simple shapes, its mesh and its collision
-settings.
-"""
+"""Reading what an object's bodies are made of: simple shapes, a mesh and collision settings."""
 
 import dataclasses
 from typing import Any
@@ -35,9 +33,7 @@ class BodyContent:
     double_sided: bool
 
     def is_same_as(self, other: "BodyContent") -> bool:
-        """Return whether both contents have the same shapes and settings, so a body can
-        be reused.
-        """
+        """Return whether two contents have equal shapes and settings, so a body can be reused."""
         return self._comparison_key() == other._comparison_key()
 
     def _comparison_key(self) -> list[Any]:
@@ -57,8 +53,7 @@ class BodyContent:
 
 
 def may_have_instances(original: Object) -> bool:
-    """Return whether an object may generate instances, so that it must be read from the depsgraph's
-    list.
+    """Return whether an object may generate instances, which only the depsgraph can list.
 
     Blender also lists the mesh of a curve, text or metaball as an instance.
     """
@@ -70,9 +65,7 @@ def may_have_instances(original: Object) -> bool:
 
 
 def _physical_material(material: Material) -> PhysicalMaterial:
-    """Return a Blender material's physical properties, which are Unreal's defaults until they are
-    set.
-    """
+    """Return a Blender material's physical properties: Unreal's defaults, until they are set."""
     if not material.is_property_set("hitscan"):
         return PhysicalMaterial(material.name)
     own_material = material.hitscan
@@ -85,8 +78,7 @@ def _physical_material(material: Material) -> PhysicalMaterial:
 
 
 class ContentReader:
-    """A reader of one original object's colliders and settings, which builds `BodyContent` from
-    them.
+    """Reads one original object's colliders and settings, and builds `BodyContent` from them.
 
     The object is either an owner of bodies, or something that the owner instances. Every other ID
     that is read is entered in `depends_on`, as `session_uid`: name.
@@ -113,9 +105,7 @@ class ContentReader:
         self._depends_on[data.session_uid] = data.name
 
     def _depend_on_collections(self) -> None:
-        """Depend on every object of the instanced collections, since a hidden one may be shown
-        later.
-        """
+        """Depend on every object of the instanced collections: a hidden one may be shown later."""
         particles: list[Any] = [system.settings for system in self._original.particle_systems]
         for instancer in (self._original, *particles):
             if collection := instancer.instance_collection:
@@ -124,9 +114,7 @@ class ContentReader:
                     self._depend_on(each)
 
     def _material(self, material: Material | None) -> PhysicalMaterial | None:
-        """Return the physical material of a Blender material, or None, and record the
-        dependency.
-        """
+        """Return a Blender material's physical material, or None, and record the dependency."""
         if material is None:
             return None
         self._depend_on(material.original)
@@ -172,8 +160,7 @@ class ContentReader:
     def content(
         self, evaluated: Object, mesh: Mesh | None, owner: "ContentReader", *, covered: bool
     ) -> BodyContent:
-        """Return the content of a body that has `mesh`, which is one of this object's meshes or
-        None.
+        """Return the content of a body with `mesh`, which is one of this object's meshes or None.
 
         `owner` reads the object that owns the body. `covered` says that an instancer above has
         simple shapes, which replace this object's own.
@@ -201,8 +188,6 @@ class ContentReader:
         return self._contents[mesh, covered]
 
     def _covered_complexity(self) -> Complexity:
-        """Return the complexity of those of this owner's instances that other simple shapes
-        replace.
-        """
+        """Return the complexity for this owner's instances that other simple shapes replace."""
         wants_meshes = self._settings and self._settings.complexity == "COMPLEX_AS_SIMPLE"
         return "complex_as_simple" if wants_meshes else "complex_only"

@@ -11,9 +11,7 @@ from .contents import may_have_instances
 from .reading import ObjectSnapshot
 
 _MAX_NAME_LOOKUPS = 16
-"""Up to this many stale objects are looked up by name. For more, listing the view layer
-is faster.
-"""
+"""Up to this many stale objects are found by name. For more, listing the view layer is faster."""
 
 
 class SnapshotCache:
@@ -22,9 +20,7 @@ class SnapshotCache:
     def __init__(self) -> None:
         self.by_id: dict[int, ObjectSnapshot] = {}
         self.existing: set[int] | None = None
-        """The `session_uid` of every object, material and collection, as of the last change of
-        membership.
-        """
+        """The `session_uid` of each object, material and collection, as last listed."""
         self._dependants: defaultdict[int, set[int]] = defaultdict(set)
 
     def add(self, snapshot: ObjectSnapshot) -> None:
@@ -46,9 +42,7 @@ class SnapshotCache:
     def find_stale(
         self, changes: Changes, depsgraph: Depsgraph
     ) -> tuple[dict[int, Object], list[int]]:
-        """Return (the visible objects to read again, by `session_uid`; the uids of those now hidden
-        or gone).
-        """
+        """Return (visible objects to read again, by `session_uid`; uids now hidden or gone)."""
         dirty = changes.dirty | {
             u for u, name in changes.names.items() if self._was_renamed(u, name)
         }
@@ -76,9 +70,7 @@ class SnapshotCache:
         return {u: each for u, each in visible.items() if u in stale or u not in self.by_id}, hidden
 
     def _was_renamed(self, uid: int, name: str) -> bool:
-        """Return whether any snapshot knows the ID with this `session_uid` by a name other than
-        `name`.
-        """
+        """Return whether any snapshot has a name other than `name` for this `session_uid`."""
         if uid in self.by_id and self.by_id[uid].ref.name != name:
             return True
         return any(
@@ -86,8 +78,7 @@ class SnapshotCache:
         )
 
     def _stale_after_removals(self, visible: dict[int, Object], depsgraph: Depsgraph) -> set[int]:
-        """Return the uids of objects that lost a dependency or all instances, which Blender does
-        not report.
+        """Return the uids of objects that silently lost a dependency or all their instances.
 
         This also updates `existing`.
         """
@@ -120,9 +111,7 @@ class SnapshotCache:
 
 
 def _visible_props(objects: dict[int, Object | None], depsgraph: Depsgraph) -> dict[int, Object]:
-    """Return those of `objects` that are visible in the depsgraph's view layer and are not
-    colliders.
-    """
+    """Return those of `objects` that are visible in the view layer and are not colliders."""
     layer = depsgraph.view_layer
     return {
         uid: each

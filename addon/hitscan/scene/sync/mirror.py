@@ -36,9 +36,7 @@ class Mirror:
         self.read_seconds = 0.0
         """The seconds that the last read of the whole scene took, including building its trees."""
         self.sync_seconds = self.build_seconds = 0.0
-        """The seconds that the last update spent on reading the scene, and on building and
-        refitting trees.
-        """
+        """The seconds that the last update spent reading the scene, and working on trees."""
         self._collision_values = SceneValues()
         self._cache, self._snapshots = ShapeCache(), SnapshotCache()
         self._bodies = SceneBodies(self._collision_values.settings(), self.unit)
@@ -46,9 +44,7 @@ class Mirror:
 
     @property
     def world(self) -> World:
-        """The mirrored world. It is replaced when the scene's unit scale, channels or profiles
-        change.
-        """
+        """The mirrored world, replaced when the unit scale, channels or profiles change."""
         return self._bodies.world
 
     @property
@@ -74,9 +70,7 @@ class Mirror:
         return self.world
 
     def owner_of(self, body: Body) -> Object | None:
-        """Return the object that a body represents, which for an instance is its instancer, or
-        None.
-        """
+        """Return the object that a body represents (for an instance, its instancer), or None."""
         address = self._bodies.owners.get(body.id)
         return address.find() if address else None
 
@@ -91,9 +85,7 @@ class Mirror:
 
     @contextlib.contextmanager
     def shared_shape_cache(self) -> Iterator[ShapeCache]:
-        """Yield the mirror's shape cache, so that another reader of the scene builds no
-        BVH twice.
-        """
+        """Yield the mirror's shape cache, so that another scene reader builds no BVH twice."""
         try:
             yield self._cache
         finally:
@@ -181,7 +173,5 @@ def mirror_of(scene: Scene, *, afresh: bool = False) -> Mirror:
 
 
 def existing_mirror(context: bpy.types.Context) -> Mirror | None:
-    """Return the mirror of the context's view layer without updating it, or None if it has none
-    yet.
-    """
+    """Return the mirror of the context's view layer without updating it, or None if it has none."""
     return _mirrors.get((context.scene.session_uid, context.view_layer.name))

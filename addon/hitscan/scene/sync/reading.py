@@ -27,14 +27,10 @@ _NO_LEVEL = 2**31 - 1
 
 
 class BodyPlacements(NamedTuple):
-    """The content and world matrix of each of an object's bodies: its own, if any, then its
-    instances.
-    """
+    """The content and world matrix of each of an object's bodies: its own, then its instances."""
 
     items: range = range(0)
-    """Each body's instance number. The range starts at `NO_ITEM` if the object has a body of its
-    own.
-    """
+    """Each body's instance number. An object's own body, if it has one, is `NO_ITEM`."""
     contents: Sequence[BodyContent] = ()
     matrices: Array = np.empty((0, 4, 4), np.float32)
     """Each body's world matrix, in Blender units."""
@@ -61,9 +57,7 @@ def _instance_path(entry: DepsgraphObjectInstance) -> tuple[int, ...]:
 
 
 class _SnapshotBuilder:
-    """Builds one owner's `ObjectSnapshot` from the meshes and instances that the depsgraph lists
-    for it.
-    """
+    """Builds one object's `ObjectSnapshot` from the meshes and instances in the depsgraph."""
 
     def __init__(self, owner: Object, depsgraph: Depsgraph, cache: ShapeCache) -> None:
         self.snapshot = ObjectSnapshot(Address.of(owner))
@@ -77,9 +71,7 @@ class _SnapshotBuilder:
         """The content of the instances read so far, by the memory addresses of (object, data)."""
         self._readers: dict[int, ContentReader] = {}
         self._covering: set[tuple[int, ...]] = set()
-        """The `_instance_path` of each instance whose simple shapes replace those of the instances
-        in it.
-        """
+        """The paths of the instances whose simple shapes replace those of nested instances."""
         if (settings := settings_of(owner)) and settings.weld and owner.parent:
             self.snapshot.welded_to = owner.parent.session_uid
         if is_from_newer_format(owner):
@@ -88,9 +80,7 @@ class _SnapshotBuilder:
             )
 
     def _reader_for(self, original: Object) -> ContentReader:
-        """Return the cached reader for an original object, and record the dependency on that
-        object.
-        """
+        """Return the cached reader for an original object, and record the dependency on it."""
         uid = original.session_uid
         if uid not in self._readers:
             if uid != self.snapshot.ref.uid:
@@ -196,9 +186,7 @@ class _SnapshotBuilder:
         return own if own.mesh or own.shapes else None
 
     def finish(self, instance_matrices: Array | None = None) -> ObjectSnapshot:
-        """Return the finished snapshot. `instance_matrices` has a matrix for every depsgraph
-        instance.
-        """
+        """Return the snapshot, given the world matrix of every instance in the depsgraph."""
         if self.snapshot.error:
             return self.snapshot
         own, contents = self._own_content(), self._instances

@@ -1,6 +1,4 @@
-"""Converting Blender meshes and colliders to core shapes, cached so that equal content shares a
-shape.
-"""
+"""Converting Blender meshes and colliders to core shapes, with one shape for equal content."""
 
 import time
 import weakref
@@ -44,9 +42,7 @@ def _matrix_in_prop(collider: Object, prop: Object) -> Array:
 
 
 def _read_skin(mesh: bpy.types.Mesh, groups: list[str], armature: Object) -> Skin | None:
-    """Return a mesh's weights for the vertex groups that are deforming bones, or None if it has
-    none.
-    """
+    """Return a mesh's weights for the vertex groups that are deforming bones, or else None."""
     deforming = {bone.name for bone in armature.data.bones if bone.use_deform}
     wanted = {index for index, name in enumerate(groups) if name in deforming}
     rows = [
@@ -61,9 +57,7 @@ def _read_skin(mesh: bpy.types.Mesh, groups: list[str], armature: Object) -> Ski
 
 
 class ShapeCache:
-    """A cache of core shapes by content hash, so that undo, frames and duplicates build no BVH
-    twice.
-    """
+    """A cache of core shapes by content, so that undo, frames and duplicates build no BVH twice."""
 
     def __init__(self) -> None:
         self._meshes: weakref.WeakValueDictionary[bytes, Mesh] = weakref.WeakValueDictionary()
@@ -75,9 +69,7 @@ class ShapeCache:
         """The seconds spent on building mesh BVHs since `begin_pass`."""
 
     def begin_pass(self, changes: Changes) -> None:
-        """Start a pass over the scene, and drop the cached data of objects whose
-        geometry changed.
-        """
+        """Start a pass over the scene, dropping cached data of objects whose geometry changed."""
         self._in_this_pass, self.build_seconds = {}, 0.0
         if changes.everything:
             self._by_source.clear()
@@ -91,8 +83,7 @@ class ShapeCache:
                     del self._skins[uid]
 
     def end_pass(self, existing: set[int] | None) -> None:
-        """End a pass, and drop the cached data of every object whose `session_uid` is not in
-        `existing`.
+        """End a pass, and drop cached data of objects whose `session_uid` is not in `existing`.
 
         If `existing` is None, every object's data is kept.
         """
@@ -117,9 +108,7 @@ class ShapeCache:
         return mesh
 
     def unevaluated_mesh_of(self, original: Object) -> Mesh:
-        """Return the core mesh, without modifiers, of an object that the depsgraph does not
-        evaluate.
-        """
+        """Return the core mesh, without modifiers, of an object that is not being evaluated."""
         return self._get_or_build_mesh(triangles_of(original.data))
 
     def _get_or_build_mesh(self, arrays: TriangleArrays) -> Mesh:
@@ -133,9 +122,7 @@ class ShapeCache:
         return mesh
 
     def skin_of(self, evaluated: Object, mesh: Mesh, armature: Object) -> Skin | None:
-        """Return the bone weights for the vertices of an evaluated object's `mesh`, or None if it
-        has none.
-        """
+        """Return the bone weights for an evaluated object's `mesh`, or None if it has none."""
         original = evaluated.original
         groups = original.vertex_groups.keys()
         key = (armature.session_uid, original.data.session_uid)
@@ -149,9 +136,7 @@ class ShapeCache:
         return skin
 
     def shape_of(self, collider: Object, prop: Object) -> tuple[Shape, Array]:
-        """Return (a collider's shape, that shape's matrix in the local space of the evaluated
-        `prop`).
-        """
+        """Return (a collider's shape, that shape's matrix in the evaluated prop's local space)."""
         arrays = (edit_mode_triangles if collider.data.is_editmode else triangles_of)(collider.data)
         if collider.hitscan.shape == "VOXELS":
             placed = read_grid(collider, arrays.vertices)
@@ -166,9 +151,7 @@ class ShapeCache:
         return cached[1].shape, _matrix_in_prop(collider, prop) @ cached[1].matrix
 
     def _recognise_shape(self, kind: str, arrays: TriangleArrays) -> PlacedShape:
-        """Return the shape of a kind that a collider's mesh shows. An edited primitive gives its
-        hull.
-        """
+        """Return the shape that a collider's mesh shows. An edited primitive gives its hull."""
         if kind == "MESH" or not len(arrays.vertices):
             return self._get_or_build_mesh(arrays).at()
         primitive = PRIMITIVES.get(kind)

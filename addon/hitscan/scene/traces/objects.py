@@ -22,16 +22,12 @@ def is_trace(candidate: Object) -> bool:
 
 
 def traces_in(context: Context) -> list[Object]:
-    """Return the start object of each trace in the view layer, hidden or not. The list
-    is cached.
-    """
+    """Return the start object of each trace in the view layer, hidden or not, from a cache."""
     return cached_objects(context, is_trace)
 
 
 def expecting(context: Context) -> list[Object]:
-    """Return the start objects of the traces that have an expected result to check,
-    sorted by name.
-    """
+    """Return the start objects of the traces that have an expected result, sorted by name."""
     return sorted(
         (each for each in traces_in(context) if each.hitscan.trace.expect != "NOTHING"),
         key=lambda each: each.name,

@@ -79,9 +79,7 @@ class ObjectTypeName(bpy.types.PropertyGroup):
 
 
 class TraceSettings(SweptShape, bpy.types.PropertyGroup):
-    """The settings of the trace that starts at an object. If `kind` is "NONE", there is
-    no trace.
-    """
+    """The settings of the trace that starts at an object. If `kind` is "NONE", there is none."""
 
     kind: one_of(
         "Kind",

@@ -26,14 +26,10 @@ from .properties import unloaded_chunks
 _grids: weakref.WeakValueDictionary[tuple[bytes, tuple[tuple[int, ...], ...]], VoxelGrid] = (
     weakref.WeakValueDictionary()
 )
-"""The decoded grids by (data hash, unloaded chunks), so that duplicates and undo decode
-none twice.
-"""
+"""The decoded grids by (data hash, unloaded chunks), so duplicates and undo decode none twice."""
 
 _loaded_originals: weakref.WeakKeyDictionary[VoxelGrid, VoxelGrid] = weakref.WeakKeyDictionary()
-"""Maps each grid with unloaded chunks to its fully loaded original, to keep that alive
-in `_grids`.
-"""
+"""The fully loaded original of each grid with unloaded chunks, to keep it alive in `_grids`."""
 
 
 def store_grid(
@@ -57,9 +53,7 @@ def store_grid(
 
 
 def _decode_grid(collider: Object) -> VoxelGrid:
-    """Return the grid that a collider stores, with its marked chunks unloaded. The result is
-    cached.
-    """
+    """Return the cached grid that a collider stores, with its marked chunks unloaded."""
     data, unloaded = collider.hitscan.voxels.data.encode(), unloaded_chunks(collider)
     digest = hashlib.sha256(data).digest()
     loaded = _grids.get((digest, ()))
@@ -98,8 +92,7 @@ def read_grid(collider: Object, vertices: Array) -> PlacedShape:
 
 
 def snap_grid_matrix(matrix: Array, prop: Object, unit: float) -> Array:
-    """Return a grid's matrix in its prop's space, without rounding noise that would shift its
-    cells.
+    """Return a grid's matrix in its prop's space, less rounding noise that would shift its cells.
 
     The matrix is changed only if, in the world, the grid is unscaled and aligned with the axes.
     `unit` is metres per Blender unit.

@@ -31,9 +31,7 @@ _RECOUNT_DELAY_FACTOR = 100
 """`adoptable_count` waits this many times as long as a count took before it counts again."""
 
 _counts: dict[int, tuple[int, int, float]] = file_cache()
-"""For each scene's `session_uid`: (its number of objects, the adoptable count, when
-that expires).
-"""
+"""For each scene's `session_uid`: (number of objects, adoptable count, expiry time)."""
 
 
 @dataclass

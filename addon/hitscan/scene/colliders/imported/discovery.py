@@ -19,9 +19,7 @@ ADOPTED = "hitscan_adopted"
 """The key of the custom property that marks a collision mesh as adopted, but kept in the file."""
 
 DEFAULT_SHAPE = "CONVEX_HULL"
-"""The shape that Blender gives every new rigid body, which therefore shows no choice by
-the artist.
-"""
+"""The shape that Blender gives every new rigid body, so it may not be the artist's choice."""
 
 _PROP_TYPES = {"MESH", "CURVE", "SURFACE", "FONT", "META", "EMPTY", "ARMATURE"}
 
@@ -39,9 +37,7 @@ def stand_in_kind(candidate: Object) -> str | None:
 
 
 def _may_be_prop(candidate: Object) -> bool:
-    """Return whether an object can own colliders: it has a suitable type, and is no collider
-    itself.
-    """
+    """Return whether an object can own colliders: it has a suitable type, and is not one."""
     return candidate.type in _PROP_TYPES and not (
         is_collider(candidate) or stand_in_kind(candidate)
     )
@@ -59,16 +55,13 @@ def ancestor_prop(collision_mesh: Object) -> Object | None:
 
 
 def compound_of(part: Object) -> Object | None:
-    """Return the parent if an object's rigid body is part of its Compound rigid body,
-    or else None.
-    """
+    """Return an object's parent if its rigid body is part of the parent's Compound, or None."""
     parent_body = part.parent.rigid_body if part.rigid_body and part.parent else None
     return part.parent if parent_body and parent_body.collision_shape == "COMPOUND" else None
 
 
 def requests_shape(prop: Object, *, default_hulls: bool) -> bool:
-    """Return whether a mesh prop has no colliders, but a Godot suffix or rigid body that defines
-    some.
+    """Return whether a mesh prop has no colliders, but a Godot suffix or rigid body defines some.
 
     A rigid body with the default Convex Hull shape counts only if `default_hulls` is set.
     """
@@ -83,9 +76,7 @@ def requests_shape(prop: Object, *, default_hulls: bool) -> bool:
 
 
 class Survey:
-    """An index of a scene's Unreal and Godot collision meshes, and the props that they may belong
-    to.
-    """
+    """An index of a scene's Unreal and Godot collision meshes, and of their possible props."""
 
     def __init__(self, scene: Scene) -> None:
         objects, collections = list(scene.objects), set()
@@ -101,9 +92,7 @@ class Survey:
 
     @cached_property
     def _props(self) -> dict[str, Object]:
-        """The objects that can own colliders, by name. A local one hides a linked one
-        of its name.
-        """
+        """The objects that can own colliders, by name. Local ones win over linked ones."""
         props = sorted(filter(_may_be_prop, self.objects), key=lambda each: not each.library)
         return {each.name: each for each in props}
 

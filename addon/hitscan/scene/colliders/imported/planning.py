@@ -1,6 +1,4 @@
-"""Planning an adoption: finding each imported collider's prop and shapes, without changing the
-scene.
-"""
+"""Planning an adoption: finding each imported collider's prop and shapes, changing nothing."""
 
 import functools
 from collections.abc import Callable
@@ -29,8 +27,9 @@ from .discovery import DEFAULT_SHAPE, Survey, compound_of, requests_shape, stand
 from .rigid_shapes import parts_of, rigid_body_shapes
 
 BOUNDS_MARGIN = 0.05
-"""A collision mesh is on a prop if its centre is within this fraction of the prop's longest side
-from the prop's bounds.
+"""How far a collision mesh's centre may lie outside a prop's bounds and still be on that prop.
+
+It is a fraction of the longest side of the bounds.
 """
 
 
@@ -50,9 +49,7 @@ def _most_likely_prop(
     props: list[Object | None],
     bounds_of: Callable[[Object], tuple[Array, Array]],
 ) -> Object | None:
-    """Return the first of `props` whose bounds a collision mesh lies on, or else the
-    first of all.
-    """
+    """Return the first of `props` whose bounds a collision mesh lies on, or else `props[0]`."""
     if len(props) > 1:
         centre = np.mean(bounds_of(collision_mesh), axis=0)
         for prop in props:

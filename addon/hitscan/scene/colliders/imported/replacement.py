@@ -1,6 +1,4 @@
-"""Replacing adopted collision meshes with their colliders, without losing any of the
-artist's data.
-"""
+"""Replacing adopted collision meshes with colliders, without losing any of the artist's data."""
 
 from typing import Any
 
@@ -23,9 +21,7 @@ def _is_collision_only(collection: Collection) -> bool:
 
 
 def create_prop_for(collision_mesh: Object, matrix: Matrix) -> Object:
-    """Create and return an empty at `matrix`, to own the colliders of a parentless Godot collision
-    mesh.
-    """
+    """Return a new empty at `matrix`, to own the colliders of a parentless Godot collision mesh."""
     prop = bpy.data.objects.new(godot_name(collision_mesh.name).stem or "Collision", None)
     prop.matrix_world = matrix
     collections = collision_mesh.users_collection
@@ -62,9 +58,7 @@ def transfer_settings(collision_mesh: Object, collider: Object) -> None:
 
 
 def _reason_to_keep(collision_mesh: Object, prop: Object) -> str | None:
-    """Return what would be lost by deleting a collision mesh, as "it has modifiers", or
-    else None.
-    """
+    """Return why a collision mesh must not be deleted, such as "it has modifiers", or None."""
     mesh = collision_mesh.data
     animation = collision_mesh.animation_data
     settings = settings_of(collision_mesh)

@@ -43,9 +43,7 @@ _CONE_CORNERS = np.vstack([CYLINDER_CORNERS[:CYLINDER_SIDES], (0, 0, 1)])
 
 
 def parts_of(body: Object) -> list[Object]:
-    """Return the objects whose rigid bodies are inside a Compound one, at any depth; [] for any
-    other.
-    """
+    """Return the objects inside a Compound rigid body, at any depth; [] for any other object."""
     if body.rigid_body is None or body.rigid_body.collision_shape != "COMPOUND":
         return []
     parts = [child for child in body.children if child.rigid_body]
@@ -67,9 +65,7 @@ def _simulated_mesh(body: Object, *, needs_faces: bool) -> tuple[Array, Array]:
 
 
 def _primitive(kind: str, half_extents: Array, scale: Array) -> Shape:
-    """Return Blender's primitive of a kind for local half-extents and a scale. A cone becomes a
-    hull.
-    """
+    """Return Blender's primitive for local half-extents and a scale. A cone becomes a hull."""
 
     def clamped(*sizes: float) -> list[float]:
         return [max(size, MIN_THICKNESS / 2) for size in sizes]
@@ -89,9 +85,7 @@ def _primitive(kind: str, half_extents: Array, scale: Array) -> Shape:
 
 
 def _body_shapes(body: Object, pose: Array, stretch: Array) -> Iterator[Reading]:
-    """Yield a rigid body's shapes, placed by the rigid matrix `pose` and scaled by the 3x3
-    `stretch`.
-    """
+    """Yield a rigid body's shapes, placed by the rigid `pose` and scaled by the 3x3 `stretch`."""
     kind = body.rigid_body.collision_shape
     if kind == "COMPOUND":
         for part in (child for child in body.children if child.rigid_body):
