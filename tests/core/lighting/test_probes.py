@@ -13,13 +13,13 @@ from environments import ROOT
 from hitscan.core import InputError, Mesh
 from hitscan.core.lighting import (
     Environment,
-    Finish,
+    LightingScene,
     PointLight,
     ProbeGrid,
     Probes,
     Sky,
-    Stage,
     SunLight,
+    SurfaceMaterial,
     bake_probes,
     blend_probes,
     brdf_lut,
@@ -50,8 +50,8 @@ def probe(stage, environment, lights=(), at=(0, 0, 1), **options):
 
 
 def ground(color=(0.5, 0.5, 0.5)):
-    stage = Stage()
-    stage.add(sheet(1e4), finishes=[Finish(color)])
+    stage = LightingScene()
+    stage.add(sheet(1e4), finishes=[SurfaceMaterial(color)])
     return stage
 
 
@@ -60,7 +60,7 @@ def test_a_uniform_sky_of_radiance_1_gives_irradiance_pi(rng):
     for sh in (
         sh_from_panorama((1, 1, 1)),
         sh_from_panorama(np.ones((7, 20, 4))),
-        probe(Stage(), WHITE),
+        probe(LightingScene(), WHITE),
     ):
         assert evaluate_sh(normals, sh) == approx(math.pi, rel=1e-3)
 
@@ -169,23 +169,26 @@ def test_the_ground_gives_back_its_share_of_the_sky_and_of_a_sun():
 
 @pytest.mark.parametrize("bounces", [0, 1, 3])
 def test_a_furnace_sums_its_bounces(bounces):
-    stage, (vertices, triangles) = Stage(), props.arrays(props.block((4, 6, 3)))
-    stage.add(Mesh(vertices, triangles[:, ::-1]), finishes=[Finish((0.5, 0.5, 0.5), (1, 1, 1))])
+    stage, (vertices, triangles) = LightingScene(), props.arrays(props.block((4, 6, 3)))
+    stage.add(
+        Mesh(vertices, triangles[:, ::-1]), finishes=[SurfaceMaterial((0.5, 0.5, 0.5), (1, 1, 1))]
+    )
     sh = probe(stage, WHITE, bounces=bounces)
     assert evaluate_sh(UP, sh) == approx(math.pi * (2 - 0.5**bounces), rel=1e-3)
 
 
 def test_a_lamp_in_a_sphere_lights_it_evenly():
-    stage, (vertices, triangles) = Stage(), props.arrays(props.Manifold.sphere(2, 128))
+    stage, (vertices, triangles) = LightingScene(), props.arrays(props.Manifold.sphere(2, 128))
     stage.add(Mesh(vertices, triangles[:, ::-1]))
     sh = probe(stage, BLACK, [PointLight((0, 0, 0), 100)])
     assert evaluate_sh(UP, sh) == approx(0.8 * 100 / (16 * math.pi), rel=3e-3)
 
 
 def test_probes_in_a_pillar_are_flagged_or_moved_and_never_blended_in_as_black(rng):
-    stage = Stage()
+    stage = LightingScene()
     stage.add(
-        Mesh(*props.arrays(props.block((2.2, 20, 40), (0, 0, -20)))), finishes=[Finish((1, 1, 1))]
+        Mesh(*props.arrays(props.block((2.2, 20, 40), (0, 0, -20)))),
+        finishes=[SurfaceMaterial((1, 1, 1))],
     )
     baked = bake_probes(
         stage, ProbeGrid(box((0, 0, 0), (3.5, 1, 1)), (7, 2, 2)), WHITE, samples=512
@@ -198,7 +201,7 @@ def test_probes_in_a_pillar_are_flagged_or_moved_and_never_blended_in_as_black(r
 
 
 def test_in_a_room_whose_faces_look_outward_no_probe_is_buried():
-    stage = Stage()
+    stage = LightingScene()
     stage.add(Mesh(*props.arrays(props.block((9, 9, 9)))))
     baked = bake_probes(stage, ProbeGrid(box((0, 0, 4)), (2, 2, 2)), WHITE, samples=64)
     assert (baked.is_behind_faces, baked.is_buried.any()) == (True, False)
@@ -237,7 +240,7 @@ def test_the_ball_under_a_white_sky():
         (lambda: Sky(UP).panorama(10**5), "2048"),
         (lambda: ProbeGrid(np.eye(4), (100, 100, 100)), "at most 131,072"),
         (lambda: ProbeGrid(box((0, 0, 0), 0)), "zero"),
-        (lambda: probe(Stage(), WHITE, bounces=9), "bounces"),
+        (lambda: probe(LightingScene(), WHITE, bounces=9), "bounces"),
     ],
 )
 def test_bad_input_is_refused_by_name(call, message):

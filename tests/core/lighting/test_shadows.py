@@ -10,29 +10,29 @@ from hitscan.core import InputError, Mesh, World, set_thread_count
 from hitscan.core.lighting import (
     AreaLight,
     Camera,
+    LightingScene,
     PointLight,
     ShadowSettings,
     SpotLight,
-    Stage,
     SunLight,
     choose_shadows,
     compare_shadows,
     cull_lights,
     extract_frustum,
+    render_gbuffer,
     render_shadow_map,
-    see,
     trace_occlusion,
     trace_shadows,
 )
 from hitscan.core.lighting.cameras import projected
 from hitscan.core.lighting.shadow_comparison import ACNE, DETACHED, LEAK
-from hitscan.core.lighting.texels import find_texels, with_margin
+from hitscan.core.lighting.texels import rasterize_uvs, with_margin
 from reference import props, shapes
 from reference.stacks import sheet
 
 UP = (0, 0, 1)
-AHEAD = Camera.looking((0, 0, 0), (0, 1, 0), math.pi / 2, 1, 1, 100)
-YARD = Camera.looking((-9, -14, 7), (0, 0, 0))
+AHEAD = Camera.look_at((0, 0, 0), (0, 1, 0), math.pi / 2, 1, 1, 100)
+YARD = Camera.look_at((-9, -14, 7), (0, 0, 0))
 LIGHTS = [
     SunLight((1, -0.4, 0.7)),
     PointLight((1, 1, 3), 200),
@@ -42,7 +42,7 @@ each_light = pytest.mark.parametrize("light", LIGHTS, ids=lambda each: each.kind
 
 
 def stage_of(*solids, ground=True):
-    stage = Stage()
+    stage = LightingScene()
     for mesh in [sheet(300)] * ground + [Mesh(*props.arrays(each)) for each in solids]:
         stage.add(mesh)
     return stage
@@ -115,7 +115,7 @@ def test_a_map_holds_the_depth_that_a_ray_finds(light, rng):
     mesh = Mesh(
         *props.arrays(props.block((3, 3, 2), (4, 0, 0)), props.block((40, 40, 1), (0, 0, -1)))
     )
-    stage = Stage()
+    stage = LightingScene()
     world = World()
     matrix = np.array([[1, 0.2, 0, 0], [0, -1, 0, 1], [0, 0.1, 1, 0], [0, 0, 0, 1]])
     stage.add(mesh, matrix)
@@ -136,7 +136,10 @@ def test_a_map_holds_the_depth_that_a_ray_finds(light, rng):
 def test_maps_agree_with_rays(light):
     stage, settings = yard(), ShadowSettings()
     found = compare_shadows(
-        stage, see(stage, YARD, 320, 180), [render_shadow_map(stage, light, YARD)], settings
+        stage,
+        render_gbuffer(stage, YARD, 320, 180),
+        [render_shadow_map(stage, light, YARD)],
+        settings,
     )
     assert 0.2 < (found.traced[found.is_in_range] > 0).mean() < 0.9
     assert found.agreement > 0.985
@@ -155,7 +158,7 @@ def test_each_fault_is_told_apart(settings, fault):
     settings = ShadowSettings(**{"splits": (30,), "sun_size": 512} | settings)
     found = compare_shadows(
         stage,
-        see(stage, YARD, 320, 180),
+        render_gbuffer(stage, YARD, 320, 180),
         [render_shadow_map(stage, LIGHTS[0], YARD, settings)],
         settings,
     )
@@ -167,11 +170,11 @@ def test_each_fault_is_told_apart(settings, fault):
 def test_the_screen_s_edges_are_covered_at_every_split_as_the_camera_turns(splits):
     settings, sizes = ShadowSettings(splits, 256), set()
     for turn in np.radians(np.arange(0, 360, 15)):
-        camera = Camera.looking((3, 4, 2), (3 + math.cos(turn), 4 + math.sin(turn), 1.9), 1.1)
+        camera = Camera.look_at((3, 4, 2), (3 + math.cos(turn), 4 + math.sin(turn), 1.9), 1.1)
         depths = [each + side for each in splits for side in (-1e-6, 1e-6)][:-1]
         corners = np.vstack([camera.corners_at(each) for each in (0.1, *depths)])
         corners = shapes.moved(camera.matrix, corners)
-        posts = Stage()
+        posts = LightingScene()
         for corner in corners:  # each is over its corner, and far outside the frustum
             posts.add(
                 sheet(4), [[1, 0, 0, corner[0]], [0, 1, 0, corner[1]], [0, 0, 1, 500], [0, 0, 0, 1]]
@@ -185,11 +188,11 @@ def test_the_screen_s_edges_are_covered_at_every_split_as_the_camera_turns(split
 
 
 def test_occlusion_under_a_roof_and_beside_a_wall():
-    roof, wall = Stage(), stage_of(props.block((1, 900, 900), (0.6, 0, 0)))
+    roof, wall = LightingScene(), stage_of(props.block((1, 900, 900), (0.6, 0, 0)))
     roof.add(sheet(900), [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 1], [0, 0, 0, 1]])
     assert trace_occlusion(roof, [(0, 0, 0)], [UP], 2, 4096) == approx(1 / 4, abs=1e-3)
     assert trace_occlusion(wall, [(0, 0, 0)], [UP], samples=4096) == approx(1 / 2, abs=2e-3)
-    assert trace_occlusion(Stage(), [(0, 0, 0)], [UP]) == 1
+    assert trace_occlusion(LightingScene(), [(0, 0, 0)], [UP]) == 1
 
 
 @pytest.mark.parametrize(
@@ -227,21 +230,21 @@ def test_what_casts_no_shadow_and_what_no_camera_sees():
     assert render_shadow_map(stage, SunLight(UP), YARD).sample([(0, 0, 0)], [UP]) == 1
     hidden = stage_of()
     hidden.add(roof, camera=False)
-    assert [see(each, YARD, 1, 1).points[0, 2] for each in (stage, hidden)] == approx(
+    assert [render_gbuffer(each, YARD, 1, 1).points[0, 2] for each in (stage, hidden)] == approx(
         [4, 0], abs=1e-9
     )
 
 
 def test_texels_know_their_points_and_an_island_has_no_dark_edge():
     uvs = np.array([[(0.21, 0.2), (0.7, 0.23), (0.3, 0.8)]])
-    texels = find_texels(uvs, 64)
+    texels = rasterize_uvs(uvs, 64)
     places = texels.weights @ uvs[0]
     assert np.abs(places * 64 - 0.5 - np.argwhere(texels.is_used)[:, ::-1]).max() < 0.75
     image = with_margin(texels.is_used, np.ones((len(places), 1)), 3)[..., 0]
     assert (set(np.unique(image)), image[9, 13], image[8, 13]) == ({0, 1}, 1, 0)
-    assert (texels.overlap, texels.tiles, find_texels(uvs * 2, 64).tiles) == (0, False, True)
-    assert find_texels(np.vstack([uvs, uvs]), 64).overlap > 0.8
-    assert find_texels([[(0, 0), (1, 0), (1, 1)], [(0, 0), (1, 1), (0, 1)]], 64).overlap == 0
+    assert (texels.overlap, texels.tiles, rasterize_uvs(uvs * 2, 64).tiles) == (0, False, True)
+    assert rasterize_uvs(np.vstack([uvs, uvs]), 64).overlap > 0.8
+    assert rasterize_uvs([[(0, 0), (1, 0), (1, 1)], [(0, 0), (1, 1), (0, 1)]], 64).overlap == 0
 
 
 @pytest.mark.parametrize(
@@ -257,12 +260,12 @@ def test_texels_know_their_points_and_an_island_has_no_dark_edge():
         (lambda: extract_frustum(np.zeros((4, 4))), "inverse"),
         (lambda: cull_lights(["lamp"], np.ones((6, 4))), "SunLight"),
         (
-            lambda: render_shadow_map(Stage(), SunLight(UP), AHEAD, ShadowSettings((0.5,))),
+            lambda: render_shadow_map(LightingScene(), SunLight(UP), AHEAD, ShadowSettings((0.5,))),
             "near plane",
         ),
-        (lambda: trace_occlusion(Stage(), [(0, 0, 0)], [(0, 0, 0)]), "no length"),
-        (lambda: trace_occlusion(Stage(), [(0, 0, 0)], [UP] * 2), "2 normals"),
-        (lambda: find_texels([[(0, 0), (1, 0), (np.nan, 1)]], 8), "finite"),
+        (lambda: trace_occlusion(LightingScene(), [(0, 0, 0)], [(0, 0, 0)]), "no length"),
+        (lambda: trace_occlusion(LightingScene(), [(0, 0, 0)], [UP] * 2), "2 normals"),
+        (lambda: rasterize_uvs([[(0, 0), (1, 0), (np.nan, 1)]], 8), "finite"),
     ],
 )
 def test_bad_input_is_refused_by_name(call, message):

@@ -1,1 +1,1 @@
-"""Trees of boxes, eight to a node: building, refitting, walking, and the mesh that owns one."""
+"""Bounding volume hierarchies (BVHs) with eight children to a node, and meshes that own one."""

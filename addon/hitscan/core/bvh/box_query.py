@@ -1,4 +1,7 @@
-"""Walking a tree for the leaves whose boxes meet a box."""
+"""Traversing a tree for the leaves whose boxes overlap an axis-aligned box.
+
+Two boxes overlap if, on every axis, each one's lower bound is at most the other's upper bound.
+"""
 
 from typing import NamedTuple
 
@@ -6,23 +9,26 @@ from ..geometry.vectors import Vec3
 from ..runtime.arrays import Array
 from ..runtime.compiler import inline
 from ..runtime.simd import LANES, Float8, at_most, first_lane, load, splat
-from .nodes import UPPER
+from .nodes import UPPER_OFFSET, Nodes
 
 DONE = 0
-"""What `next_leaf_within` returns in place of a leaf when there are no more."""
+"""What `next_overlapping_leaf` returns in place of a leaf when there are no more."""
 
 
-class BoxProbe(NamedTuple):
-    """A box in every lane."""
+class TraversalBox(NamedTuple):
+    """An axis-aligned query box, with each of its bounds copied into all eight SIMD lanes."""
 
     lower: tuple[Float8, Float8, Float8]
     upper: tuple[Float8, Float8, Float8]
 
 
 @inline
-def aim_box(lower: Vec3, upper: Vec3) -> BoxProbe:
-    """Ready a box. Rounding to float32 keeps the order of numbers, so it loses no leaf."""
-    return BoxProbe(
+def aim_box(lower: Vec3, upper: Vec3) -> TraversalBox:
+    """Return the box between two corners in the form that `next_overlapping_leaf` takes.
+
+    Rounding to float32 keeps the order of numbers, so no overlapping leaf is lost.
+    """
+    return TraversalBox(
         (splat(lower[0]), splat(lower[1]), splat(lower[2])),
         (splat(upper[0]), splat(upper[1]), splat(upper[2])),
     )
@@ -30,25 +36,27 @@ def aim_box(lower: Vec3, upper: Vec3) -> BoxProbe:
 
 @inline
 def begin_within(stack: Array) -> int:
-    """Put the root on the stack, and return the stack's height."""
+    """Put a tree's root on the traversal stack, and return the stack's size."""
     stack[0] = 0
     return 1
 
 
 @inline
-def next_leaf_within(nodes: Array, probe: BoxProbe, stack: Array, height: int) -> tuple[int, int]:
-    """The next leaf, and the stack's height."""
-    while height > 0:
-        height -= 1
-        child = stack[height]
+def next_leaf_within(
+    nodes: Nodes, box: TraversalBox, stack: Array, stack_size: int
+) -> tuple[int, int]:
+    """Return the next leaf that overlaps `box`, or `END_OF_QUERY`; and the stack's new size."""
+    while stack_size > 0:
+        stack_size -= 1
+        child = stack[stack_size]
         if child < 0:
-            return int(child), height
-        node, met = nodes[child], 0xFF
+            return int(child), stack_size
+        node, overlap_mask = nodes[child], 0xFF
         for axis in range(3):
-            met &= at_most(load(node.bounds, axis * LANES), probe.upper[axis])
-            met &= at_most(probe.lower[axis], load(node.bounds, UPPER + axis * LANES))
-        while met:
-            stack[height] = node.child[first_lane(met)]
-            height += stack[height] != 0  # an unused child meets a box that is infinite
-            met &= met - 1
+            overlap_mask &= at_most(load(node.bounds, axis * LANES), box.upper[axis])
+            overlap_mask &= at_most(box.lower[axis], load(node.bounds, UPPER_OFFSET + axis * LANES))
+        while overlap_mask:
+            stack[stack_size] = node.child[first_lane(overlap_mask)]
+            stack_size += stack[stack_size] != 0  # an infinite box overlaps empty children too
+            overlap_mask &= overlap_mask - 1
     return DONE, 0

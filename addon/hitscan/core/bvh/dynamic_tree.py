@@ -1,28 +1,34 @@
-"""A tree over boxes that move: refitted while that serves, and built anew when it does not."""
+"""A tree over boxes that move. It is refitted, and rebuilt once refits have degraded it."""
 
 import numpy as np
 
 from ..runtime.arrays import Array, aligned_copy
 from ..settings import REBUILD_RATIO
 from .build import build_tree
-from .nodes import Node
+from .nodes import BvhNode
 from .refit import refit_tree
 
 
 class FittedTree:
-    """Its leaves are single items."""
+    """A BVH over moving boxes, with one item in each leaf.
+
+    `nodes` is the tree, `order` holds the item of each leaf, and `build_count` counts the rebuilds.
+    """
 
     def __init__(self) -> None:
-        self.nodes, self.order = Node.zeros(0), np.zeros(0, np.int32)
+        self.nodes, self.order = BvhNode.zeros(0), np.zeros(0, np.int32)
         self.builds = 0
         self._area_when_built, self._needs_build = 0.0, True
 
-    def list_items(self, marks: Array) -> None:
-        """Make the tree one of the marked items, from the next `fit` on."""
-        self.order, self._needs_build = np.flatnonzero(marks).astype(np.int32), True
+    def list_items(self, mask: Array) -> None:
+        """Choose the tree's items by a mask over all boxes. The next `update` rebuilds it."""
+        self.order, self._needs_build = np.flatnonzero(mask).astype(np.int32), True
 
     def fit(self, boxes: Array) -> float:
-        """Fit the tree to where its items now are, and return its largest coordinate."""
+        """Refit or rebuild the tree for the items' present boxes, and return its extent.
+
+        The extent is the largest absolute coordinate of any box in the tree.
+        """
         if not self._needs_build:
             area, extent = refit_tree(self.nodes, self.order, boxes)
             self._needs_build = area > REBUILD_RATIO * self._area_when_built

@@ -1,8 +1,8 @@
 """A triangle mesh and its tree.
 
 The tree's leaves hold up to eight triangles. A leaf of n triangles is nine rows of n floats in
-`corners`: the first corner's x, y and z, then the second's and the third's. So eight lanes load
-straight from each row, with nothing spent on padding; the lanes past n are ignored.
+`corners`: the first corner's x, y and z, then the second's and the third's. So eight SIMD lanes
+load straight from each row, with nothing spent on padding; the lanes past n are ignored.
 """
 
 import dataclasses
@@ -25,7 +25,7 @@ from .build import build_tree
 from .nodes import Nodes, leaf_items
 
 ROWS = 9
-"""Floats in one triangle."""
+"""The number of floats that one triangle takes in a mesh's `corners`."""
 
 floats_in = span_reader(np.float32)
 ints_in = span_reader(np.int32)
@@ -39,7 +39,7 @@ def _vertex(vertices: Array, index: int) -> Vec3:
 
 @kernel("lines")
 def _bound_triangles(vertices: FloatRows, triangles: IntRows, boxes: FloatRows, order: Ints) -> int:
-    """List the triangles that have an area, with their boxes, and return how many."""
+    """Write the box and the index of each triangle that has an area, and return how many do."""
     count = 0
     for index in range(len(triangles)):
         a = _vertex(vertices, triangles[index, 0])
@@ -58,8 +58,9 @@ def _bound_triangles(vertices: FloatRows, triangles: IntRows, boxes: FloatRows, 
 def _fill_leaves(
     vertices: FloatRows, triangles: IntRows, nodes: Nodes, order: Ints, corners: Floats
 ) -> None:
-    for name in range(len(nodes) * LANES):
-        child = nodes[name // LANES].child[name % LANES]
+    """Copy each leaf's triangles into `corners`, as nine rows of coordinates for each leaf."""
+    for child_id in range(len(nodes) * LANES):
+        child = nodes[child_id // LANES].child[child_id % LANES]
         if child < 0:
             first, count = leaf_items(child)
             for item in range(count):
@@ -69,11 +70,12 @@ def _fill_leaves(
                         corners[start + (3 * corner + axis) * count] = value
 
 
-def _pivot(vertices: Array) -> Array:
-    """Where to measure a mesh from, so that one modelled far from its origin loses no precision.
+def _choose_pivot(vertices: Array) -> Array:
+    """Return the point to subtract from a mesh's vertices before they are rounded to float32.
 
-    An axis is shifted only if all its values are within a factor of two of each other. The
-    subtraction is then exact (Sterbenz's lemma), and vertices that were float32 stay as they were.
+    It keeps the precision of a mesh that is modelled far from its origin. An axis is shifted only
+    if all its values are within a factor of two of each other. The subtraction is then exact
+    (Sterbenz's lemma), and vertices that were float32 stay as they were.
     """
     if not len(vertices):
         return np.zeros(3)
@@ -84,11 +86,11 @@ def _pivot(vertices: Array) -> Array:
 
 
 class Mesh(Shape):
-    """Triangles, as rows of three indices into `vertices`, anticlockwise from the front.
+    """A triangle mesh with its own BVH, which is built at once, in float32.
 
-    `faces` gives the face index that a hit on each triangle reports, such as the polygon that it
-    came from; by default that is the triangle's own row. `slots` gives each triangle's material
-    slot. The tree is built at once, in float32.
+    `triangles` has rows of three indices into `vertices`, anticlockwise from the front. `faces`
+    gives the face index that a hit on each triangle reports, such as the polygon that it came from;
+    by default that is the triangle's own row. `slots` gives each triangle's material slot.
     """
 
     def __init__(
@@ -103,24 +105,26 @@ class Mesh(Shape):
         require_in_range(vertices, "vertices")
         self._triangles = as_indices(triangles, "triangles", len(vertices))
         rows = np.arange(len(triangles), dtype=np.int32)
-        self._faces = rows if faces is None else self._one_each(faces, "faces", 2**31 - 1)
+        self._faces = rows if faces is None else self._as_per_triangle(faces, "faces", 2**31 - 1)
         self._slots = (
-            None if slots is None else self._one_each(slots, "slots", 2**15).astype(np.int16)
+            None if slots is None else self._as_per_triangle(slots, "slots", 2**15).astype(np.int16)
         )
-        self._pivot = frozen(_pivot(vertices))
+        self._pivot = frozen(_choose_pivot(vertices))
         shifted = vertices - self._pivot if self._pivot.any() else vertices
         self._vertices = np.array(shifted, np.float32, order="C")
         self._build()
         frozen(self._vertices)
         frozen(self._triangles)
 
-    def _one_each(self, values: Numbers, name: str, limit: int) -> Array:
+    def _as_per_triangle(self, values: Numbers, name: str, limit: int) -> Array:
+        """Return `values` as one index below `limit` for each triangle, or raise `InputError`."""
         array, count = as_array(values, name), len(self._triangles)
         if array.shape != (count,):
             raise InputError(f"{name} must have the shape ({count},), not {array.shape}")
         return as_indices(array, name, limit)
 
     def _build(self) -> None:
+        """Build the tree over the triangles that have an area, and initialize the `Shape`."""
         total = len(self._triangles)
         boxes, order = np.zeros((total, LANES), np.float32), np.empty(total, np.int32)
         count = _bound_triangles(self._vertices, self._triangles, boxes, order)
@@ -150,26 +154,26 @@ class Mesh(Shape):
 
     @property
     def vertices(self) -> Array:
-        """Of shape (n, 3)."""
+        """The positions of the mesh's vertices in its own space, of shape (n, 3)."""
         return self._vertices + self._pivot if self._pivot.any() else self._vertices
 
     @property
     def triangles(self) -> Array:
-        """Of shape (m, 3), as they were given."""
+        """The three vertex indices of each triangle, of shape (m, 3), as they were given."""
         return self._triangles
 
     @property
     def faces(self) -> Array:
-        """The face index of each triangle."""
+        """The face index that a hit on each triangle reports."""
         return self._faces
 
     @property
     def slots(self) -> Array | None:
-        """The material slot of each triangle, if any were given."""
+        """The material slot of each triangle, or None if the mesh was given none."""
         return self._slots
 
     def slot_of(self, triangle: int) -> int:
-        """A triangle's material slot."""
+        """Return a triangle's material slot, which is 0 if the mesh has no slots."""
         return 0 if self._slots is None else int(self._slots[triangle])
 
     def at(
@@ -179,7 +183,11 @@ class Mesh(Shape):
         skin: Skin | None = None,
         **options: Any,
     ) -> PlacedShape:
-        """As `Shape.at`, with a material for each slot and the weights of the bones."""
+        """Return this mesh placed at a pose, as `Shape.at` does.
+
+        `slot_materials` gives a physical material for each material slot, and `skin` gives the
+        bone weights of each vertex.
+        """
         if skin is not None and not (
             isinstance(skin, Skin) and len(skin.weights) == len(self._vertices)
         ):
@@ -192,23 +200,23 @@ class Mesh(Shape):
         )
 
     def corners(self, rows: slice | Array) -> Array:
-        """The corners of some triangles, of shape (n, 3, 3)."""
+        """Return the corner positions of the triangles in `rows`, of shape (n, 3, 3)."""
         corners: Array = self._vertices[self._triangles[rows]] + self._pivot
         return corners
 
     @property
-    def nodes(self) -> Array:
-        """The tree's nodes, measured from `pivot`."""
+    def nodes(self) -> Nodes:
+        """The nodes of the mesh's tree. Their boxes are relative to `pivot`."""
         return self._nodes
 
     @property
     def pivot(self) -> Array:
-        """The point in the mesh's own space that its tree is measured from."""
+        """The point of the mesh's own space that its tree's coordinates are relative to."""
         return self._pivot
 
     @property
     def nbytes(self) -> int:
-        """The memory that the mesh holds, with its tree."""
+        """The number of bytes of memory that the mesh and its tree hold."""
         return super().nbytes + (0 if self._slots is None else self._slots.nbytes)
 
     def _arguments(self) -> tuple[Any, ...]:

@@ -1,78 +1,113 @@
-"""Walking a tree outward from a point, and the point of a mesh that is nearest to it."""
+"""Traversing a tree outward from a point, and finding the closest point of a mesh.
+
+The search is branch and bound. The distance from a point p to a box is the length of the vector
+max(lower - p, p - upper, 0), and a box that is farther than the best triangle so far is skipped.
+"""
 
 from typing import NamedTuple
 
+from ..geometry.shape import ShapeRecord
 from ..geometry.simplex import nearest_on_triangle
 from ..geometry.vectors import ZERO, Affine, Vec3, apply, cross, largest_part, length, sub
-from ..runtime.arrays import AnyRecord, Array
+from ..runtime.arrays import Array
 from ..runtime.compiler import inline, subroutine
+from ..runtime.counters import CounterRecord
 from ..runtime.simd import LANES, Float8, load, splat, square_root
 from ..settings import MAX_TREE_COORDINATE, ROUNDING_32
 from .mesh import ROWS, floats_in, ints_in
-from .nodes import UPPER, leaf_items, nodes_in
+from .nodes import UPPER_OFFSET, leaf_items, nodes_in
 from .ray_mesh import NO_TRIANGLE, leaf_triangle
-from .traverse import FINISHED, begin_at_root, leaf_walker, new_stack
+from .traverse import FINISHED, begin_at_root, make_leaf_iterator, new_stack
 
 
 class PointProbe(NamedTuple):
-    """A point made ready for one tree. It measures distance * speed, as a ray's probe does t."""
+    """A query point prepared for one tree, with its coordinates copied into all SIMD lanes."""
 
     x: Float8
     y: Float8
     z: Float8
     margin: Float8
-    start: float
+    """A bound on the float32 rounding of a distance to a box, in the tree's units."""
+    t_start: float
+    """Always 0. The leaf iterator reads this field of rays and points alike."""
     speed: float
+    """The factor that turns a distance in metres into an upper bound in the tree's units."""
 
 
 @inline
-def aim_from_point(extent: float, point: Vec3, units_per_metre: float) -> PointProbe:
-    """Ready a point for a tree in whose space a metre is at most this long."""
+def prepare_point(extent: float, point: Vec3, units_per_metre: float) -> PointProbe:
+    """Return a point prepared for traversing a tree that has no coordinate beyond `extent`.
+
+    `point` is in the tree's space, where one metre is at most `units_per_metre` long.
+    """
     margin = ROUNDING_32 * (extent + largest_part(point))
     x, y, z = point
     return PointProbe(splat(x), splat(y), splat(z), splat(margin), 0.0, units_per_metre)
 
 
 @inline
-def _outside(bounds: Array, axis: int, place: Float8) -> Float8:
-    below, above = load(bounds, axis * LANES) - place, place - load(bounds, UPPER + axis * LANES)
+def _distance_on_axis(bounds: Array, axis: int, coordinate: Float8) -> Float8:
+    """Return how far a coordinate lies outside each child's box on one axis, or 0 if inside."""
+    below = load(bounds, axis * LANES) - coordinate
+    above = coordinate - load(bounds, UPPER_OFFSET + axis * LANES)
     return max(max(below, above), splat(0.0))
 
 
 @inline
-def _near_children(bounds: Array, probe: PointProbe, limit: Float8) -> tuple[Float8, Float8]:
-    x = _outside(bounds, 0, probe.x)
-    y = _outside(bounds, 1, probe.y)
-    z = _outside(bounds, 2, probe.z)
+def _child_distances(
+    bounds: Array, query_point: PointProbe, max_distance: Float8
+) -> tuple[Float8, Float8]:
+    """Return a lower bound on the distance to each child's box, and the distance limit."""
+    x = _distance_on_axis(bounds, 0, query_point.x)
+    y = _distance_on_axis(bounds, 1, query_point.y)
+    z = _distance_on_axis(bounds, 2, query_point.z)
     distance = square_root(x * x + y * y + z * z)
     # An unused child is infinitely far, which must be beyond even an infinite limit.
-    return max(distance - probe.margin, splat(0.0)), min(limit, splat(100 * MAX_TREE_COORDINATE))
+    return max(distance - query_point.margin, splat(0.0)), min(
+        max_distance, splat(100 * MAX_TREE_COORDINATE)
+    )
 
 
-next_near_leaf = leaf_walker(_near_children)
+next_near_leaf = make_leaf_iterator(_child_distances)
+"""Return the next leaf within a distance of a point, or `NO_LEAF`; and the stack's new size."""
 
 
 @subroutine
-def nearest_on_mesh(
-    mesh: AnyRecord, probe: PointProbe, frame: Affine, limit: float, tally: AnyRecord
+def closest_point_on_mesh(
+    mesh: ShapeRecord,
+    query_point: PointProbe,
+    to_query_space: Affine,
+    max_distance: float,
+    counters: CounterRecord,
 ) -> tuple[Vec3, Vec3, int]:
-    """The way to the nearest point within `limit`, its triangle's normal, and that triangle.
+    """Find the point of a mesh that is closest to a query point, within `max_distance` metres.
 
-    `frame` maps the mesh into a space that has the point at its origin.
+    `to_query_space` maps the mesh into a space that has the query point at its origin. Returns the
+    closest point in that space, its triangle's unnormalized normal in the mesh's space, and the
+    triangle's index, which is `NO_TRIANGLE` if none is near enough.
     """
     nodes, corners, order = nodes_in(mesh.nodes), floats_in(mesh.corners), ints_in(mesh.order)
-    way, normal, best = ZERO, ZERO, NO_TRIANGLE
+    offset, normal, best = ZERO, ZERO, NO_TRIANGLE
     stack = new_stack()
-    height = begin_at_root(stack)
+    stack_size = begin_at_root(stack)
     while True:
-        leaf, height = next_near_leaf(nodes, probe, stack, height, limit, tally)
+        leaf, stack_size = next_near_leaf(
+            nodes, query_point, stack, stack_size, max_distance, counters
+        )
         if leaf == FINISHED:
-            return way, normal, best
+            return offset, normal, best
         first, count = leaf_items(leaf)
-        tally.triangles += count
+        counters.triangles += count
         for item in range(count):
             a, b, c = leaf_triangle(corners, first * ROWS + item, count, 0, 1, 2)
-            point, _ = nearest_on_triangle(apply(frame, a), apply(frame, b), apply(frame, c))
+            point, _ = nearest_on_triangle(
+                apply(to_query_space, a), apply(to_query_space, b), apply(to_query_space, c)
+            )
             distance, triangle = length(point), order[first + item]
-            if distance < limit or (distance == limit and (best == NO_TRIANGLE or triangle < best)):
-                way, normal, best, limit = point, cross(sub(b, a), sub(c, a)), triangle, distance
+            if distance < max_distance or (
+                distance == max_distance and (best == NO_TRIANGLE or triangle < best)
+            ):
+                offset = point
+                normal = cross(sub(b, a), sub(c, a))
+                best = triangle
+                max_distance = distance

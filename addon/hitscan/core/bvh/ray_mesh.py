@@ -1,7 +1,13 @@
-"""A ray against a mesh, in the mesh's own space.
+"""Intersecting a ray with a mesh, in the mesh's own space.
 
-A leaf's triangles are sifted eight at a time in float32, with a margin that rounding cannot cross.
-The one or two that remain are decided in float64, so the answer does not depend on the tree.
+The triangle test is the watertight one of Woop, Benthin and Wald (2013). Space is sheared so that
+the ray runs along Z through the origin. The ray's line passes through the triangle abc if the edge
+functions, which are its unnormalized barycentric coordinates, all have the same sign:
+
+    u = bx cy - by cx,  v = cx ay - cy ax,  w = ax by - ay bx
+
+A leaf's triangles are filtered eight at a time in float32, with a margin that rounding cannot
+cross. The one or two that remain are tested in float64, so the answer does not depend on the tree.
 """
 
 import math
@@ -10,27 +16,33 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry.ray_triangle import RayFrame, meet_triangle, ray_frame
+from ..geometry.shape import ShapeRecord
 from ..geometry.vectors import ZERO, Vec3, along, cross, sub, vec
-from ..runtime.arrays import AnyRecord, Array
+from ..runtime.arrays import Array
 from ..runtime.compiler import inline
+from ..runtime.counters import CounterRecord
 from ..runtime.simd import Float8, at_most, first_lane, load, multiply_add, splat
 from .mesh import ROWS, floats_in, ints_in
 from .nodes import leaf_items, nodes_in
 from .traverse import FINISHED, aim, begin, new_stack, next_leaf
 
 NO_TRIANGLE = -1
+"""The triangle index of a miss, and of a hit on a shape that is not a mesh."""
 
 
 class MeshHit(NamedTuple):
-    """Where a ray meets a mesh. The normal is the triangle's own, of any length."""
+    """A ray's hit on a mesh. On a miss, `t` is infinite and `triangle` is `NO_TRIANGLE`.
+
+    `normal` is that of the triangle's front, in the mesh's space, and is not normalized.
+    """
 
     t: float
     triangle: int
     normal: Vec3
 
 
-class _Sieve(NamedTuple):
-    """A `RayFrame` in every lane, with its origin moved up to the mesh."""
+class _ShearedRayLanes(NamedTuple):
+    """A sheared ray's origin, negated shear factors and error margin, in all eight SIMD lanes."""
 
     x: Float8
     y: Float8
@@ -41,35 +53,41 @@ class _Sieve(NamedTuple):
 
 
 @inline
-def _sieve(frame: RayFrame, start: float, margin: float) -> _Sieve:
-    x, y, z = frame.origin
-    if start:
-        x, y, z = along(frame.origin, (frame.shear_x, frame.shear_y, 1.0), start / frame.t_per_z)
-    shear_x, shear_y = splat(-frame.shear_x), splat(-frame.shear_y)
-    return _Sieve(splat(x), splat(y), splat(z), shear_x, shear_y, splat(margin))
+def _broadcast_ray(sheared: RayFrame, t_start: float, margin: float) -> _ShearedRayLanes:
+    """Return a sheared ray in SIMD lanes, with its origin advanced to `t_start`, near the mesh."""
+    x, y, z = sheared.origin
+    if t_start:
+        x, y, z = along(
+            sheared.origin, (sheared.shear_x, sheared.shear_y, 1.0), t_start / sheared.t_per_z
+        )
+    shear_x, shear_y = splat(-sheared.shear_x), splat(-sheared.shear_y)
+    return _ShearedRayLanes(splat(x), splat(y), splat(z), shear_x, shear_y, splat(margin))
 
 
 @inline
-def _sheared(
-    corners: Array, start: int, count: int, frame: RayFrame, sieve: _Sieve
+def _shear_corners(
+    corners: Array, start: int, count: int, sheared: RayFrame, lanes: _ShearedRayLanes
 ) -> tuple[Float8, Float8]:
-    z = load(corners, start + frame.z * count) - sieve.z
-    x = load(corners, start + frame.x * count) - sieve.x
-    y = load(corners, start + frame.y * count) - sieve.y
-    return multiply_add(sieve.shear_x, z, x), multiply_add(sieve.shear_y, z, y)
+    """Return the sheared x and y of one corner of each of a leaf's `count` triangles."""
+    z = load(corners, start + sheared.z * count) - lanes.z
+    x = load(corners, start + sheared.x * count) - lanes.x
+    y = load(corners, start + sheared.y * count) - lanes.y
+    return multiply_add(lanes.shear_x, z, x), multiply_add(lanes.shear_y, z, y)
 
 
 @inline
-def _sift(corners: Array, start: int, count: int, frame: RayFrame, sieve: _Sieve) -> int:
-    """A mask of the leaf's triangles that the ray's line may pass through."""
-    ax, ay = _sheared(corners, start, count, frame, sieve)
-    bx, by = _sheared(corners, start + 3 * count, count, frame, sieve)
-    cx, cy = _sheared(corners, start + 6 * count, count, frame, sieve)
+def _filter_triangles(
+    corners: Array, start: int, count: int, sheared: RayFrame, lanes: _ShearedRayLanes
+) -> int:
+    """Return a bit mask of the triangles of a leaf that the ray's line may pass through."""
+    ax, ay = _shear_corners(corners, start, count, sheared, lanes)
+    bx, by = _shear_corners(corners, start + 3 * count, count, sheared, lanes)
+    cx, cy = _shear_corners(corners, start + 6 * count, count, sheared, lanes)
     u, v, w = bx * cy - by * cx, cx * ay - cy * ax, ax * by - ay * bx
-    spread = (abs(ax) + abs(ay)) + (abs(bx) + abs(by)) + (abs(cx) + abs(cy))
-    noise = sieve.margin * (spread + sieve.margin)
-    all_above = at_most(splat(0.0) - noise, min(min(u, v), w))
-    all_below = at_most(max(max(u, v), w), noise)
+    magnitude = (abs(ax) + abs(ay)) + (abs(bx) + abs(by)) + (abs(cx) + abs(cy))
+    error_bound = lanes.margin * (magnitude + lanes.margin)
+    all_above = at_most(splat(0.0) - error_bound, min(min(u, v), w))
+    all_below = at_most(max(max(u, v), w), error_bound)
     return int((all_above | all_below) & ((1 << count) - 1))
 
 
@@ -86,7 +104,10 @@ def _corner(corners: Array, start: int, count: int, x: int, y: int, z: int) -> V
 def leaf_triangle(
     corners: Array, start: int, count: int, x: int, y: int, z: int
 ) -> tuple[Vec3, Vec3, Vec3]:
-    """The triangle whose first float is at `start`, with its axes in the order x, y, z."""
+    """Return the three corners of one triangle of a leaf that holds `count` triangles.
+
+    `start` is the index of its first float in `corners`. Each corner lists the axes `x`, `y`, `z`.
+    """
     return (
         _corner(corners, start, count, x, y, z),
         _corner(corners, start + 3 * count, count, x, y, z),
@@ -95,45 +116,49 @@ def leaf_triangle(
 
 
 @inline
-def meet_mesh(
-    mesh: AnyRecord,
+def intersect_mesh(
+    mesh: ShapeRecord,
     origin: Vec3,
     direction: Vec3,
     t_min: float,
     t_max: float,
     cull_back_faces: bool,
     any_hit: bool,
-    tally: AnyRecord,
+    counters: CounterRecord,
 ) -> MeshHit:
-    """The nearest triangle from `t_min` to `t_max`; of several as near, the first in the mesh."""
+    """Return a ray's closest hit on a mesh from `t_min` to `t_max`, in the mesh's own space.
+
+    In a tie, the triangle with the lowest index wins. With `any_hit`, the search stops at the first
+    leaf that has a hit, which need not be the closest.
+    """
     nodes, corners, order = nodes_in(mesh.nodes), floats_in(mesh.corners), ints_in(mesh.order)
     origin = sub(origin, vec(mesh.pivot))
-    probe = aim(mesh.extent, origin, direction, ZERO)
+    ray = aim(mesh.extent, origin, direction, ZERO)
     stack = new_stack()
-    leaf, height = next_leaf(nodes, probe, stack, begin(probe, stack), t_max, tally)
-    if leaf == FINISHED:  # as many rays do, before the cost of readying them for triangles
+    leaf, stack_size = next_leaf(nodes, ray, stack, begin(ray, stack), t_max, counters)
+    if leaf == FINISHED:  # many rays reach no leaf, and are spared the set-up for triangles
         return MeshHit(math.inf, NO_TRIANGLE, ZERO)
 
-    frame = ray_frame(origin, direction)
-    sieve = _sieve(frame, probe.start, probe.margin)
+    sheared = ray_frame(origin, direction)
+    lanes = _broadcast_ray(sheared, ray.t_start, ray.margin)
     best, best_start, best_count = NO_TRIANGLE, 0, 0
     while leaf != FINISHED:
         first, count = leaf_items(leaf)
-        tally.triangles += count
-        mask = _sift(corners, first * ROWS, count, frame, sieve)
+        counters.triangles += count
+        mask = _filter_triangles(corners, first * ROWS, count, sheared, lanes)
         while mask:
             item = first_lane(mask)
             mask &= mask - 1
             start = first * ROWS + item
-            a, b, c = leaf_triangle(corners, start, count, frame.x, frame.y, frame.z)
-            t, from_behind = meet_triangle(frame, a, b, c)
-            if t_min <= t <= t_max and t < math.inf and not (cull_back_faces and from_behind):
+            a, b, c = leaf_triangle(corners, start, count, sheared.x, sheared.y, sheared.z)
+            t, is_back_face = meet_triangle(sheared, a, b, c)
+            if t_min <= t <= t_max and t < math.inf and not (cull_back_faces and is_back_face):
                 triangle = order[first + item]
                 if t < t_max or best == NO_TRIANGLE or triangle < best:
                     t_max, best, best_start, best_count = t, triangle, start, count
         if any_hit and best != NO_TRIANGLE:
             break
-        leaf, height = next_leaf(nodes, probe, stack, height, t_max, tally)
+        leaf, stack_size = next_leaf(nodes, ray, stack, stack_size, t_max, counters)
 
     if best == NO_TRIANGLE:
         return MeshHit(math.inf, best, ZERO)

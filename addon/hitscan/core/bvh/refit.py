@@ -1,4 +1,4 @@
-"""Fitting a tree to items that have moved, without changing its shape."""
+"""Refitting a tree: updating its boxes for items that have moved, and keeping its topology."""
 
 import numpy as np
 
@@ -10,9 +10,13 @@ from .nodes import UNUSED, Nodes, empty_box, half_area, leaf_items, set_child_bo
 
 @kernel("lines")
 def _refit_tree(nodes: Nodes, order: Ints, boxes: Floats, node_boxes: Floats) -> float:
+    """Recompute all boxes bottom up, and return the summed half area of the nodes below the root.
+
+    Each node's own box is written into `node_boxes`.
+    """
     node_area = 0.0
     for index in range(len(nodes) - 1, -1, -1):
-        node, whole = nodes[index], empty_box()
+        node, bounds = nodes[index], empty_box()
         for slot in range(LANES):
             child = node.child[slot]
             if child == UNUSED:
@@ -23,16 +27,16 @@ def _refit_tree(nodes: Nodes, order: Ints, boxes: Floats, node_boxes: Floats) ->
             else:
                 box = load(boxes, order[leaf_items(child)[0]] * LANES)
             set_child_box(node, slot, box)
-            whole = min(whole, box)
-        store(node_boxes, index * LANES, whole)
+            bounds = min(bounds, box)
+        store(node_boxes, index * LANES, bounds)
     return node_area
 
 
-def refit_tree(nodes: Array, order: Array, boxes: Array) -> tuple[float, float]:
-    """Refit a tree of one item a leaf, where item i now has `boxes[i]`.
+def refit_tree(nodes: Nodes, order: Array, boxes: Array) -> tuple[float, float]:
+    """Refit in place a tree that has one item in each leaf, so that item i has `boxes[i]`.
 
-    Returns the summed area of the nodes below the root, which is what a ray pays for the tree, and
-    the tree's largest coordinate.
+    Returns the summed half area of the nodes below the root, which measures what a ray pays for the
+    tree, and the tree's largest absolute coordinate.
     """
     node_boxes = np.empty((len(nodes), LANES), np.float32)
     area = _refit_tree(nodes, order, boxes.reshape(-1), node_boxes.reshape(-1))

@@ -1,8 +1,13 @@
-"""Walking a tree along a ray, nearest leaf first.
+"""Traversing a tree along a ray, with the nearest child of each node first.
 
-The walk runs in float32 and only narrows the search: every box is widened by more than rounding
-can move the ray, so it never loses a leaf that the float64 ray would meet. The ray is first moved
-up to the tree, which keeps that margin small however far away the ray began.
+A node's eight boxes are tested at once, by the slab test. On each axis, the ray crosses the plane
+at `bound` at t = (bound - origin) / direction. It hits a box if
+
+    max(0, t of the three near planes)  <=  min(t_max, t of the three far planes)
+
+The traversal runs in float32 and only narrows the search: every box is widened by more than
+rounding can move the ray, so no leaf that the float64 ray would hit is lost. The ray's origin is
+first advanced to the tree, which keeps that margin small however far away the ray began.
 """
 
 import math
@@ -12,8 +17,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..geometry.vectors import Vec3, along, dot, larger, largest_part, smaller
-from ..runtime.arrays import AnyRecord, Array
+from ..runtime.arrays import Array
 from ..runtime.compiler import inline
+from ..runtime.counters import CounterRecord
 from ..runtime.memory import stack_array
 from ..runtime.simd import (
     LANES,
@@ -29,159 +35,183 @@ from ..runtime.simd import (
 )
 from ..runtime.sorting import LANE_BITS, lane_keys, last_key, least_key, store_copies, store_sorted
 from ..settings import MAX_SLOPE, MAX_TREE_COORDINATE, ROUNDING_32, ROUNDING_64, STACK_SIZE
-from .nodes import UPPER
+from .nodes import UPPER_OFFSET, Nodes
 
 FINISHED = 0
 """What `next_leaf` returns in place of a leaf when there are no more."""
 
-_NEAR = 3.0
-"""A ray that starts within this many extents of a tree's origin need not be moved up to it."""
+_NEAR_EXTENTS = 3.0
+"""A ray that starts within this many extents of a tree's origin need not be advanced to it."""
 
 new_stack = stack_array(np.int32, 2 * STACK_SIZE)
-"""The children still to visit, nearest on top. The first half holds each one's key, which gives its
-distance and its slot; the second half, the node that it belongs to."""
+"""Return a stack for the children that are still to be visited, with the nearest on top.
 
-_ABOVE_ROOT = -1
+The first half holds each child's key, which gives its distance and its slot. The second half holds
+its parent node.
+"""
+
+_NO_PARENT = -1
 
 
-class Slab(NamedTuple):
-    """One axis of a ray. It crosses the plane at `bound` after `bound * slope + offset`."""
+class RayAxis(NamedTuple):
+    """One axis of a ray, prepared for the slab test.
+
+    The ray crosses the plane at `bound` at `bound * inverse_direction + offset`. `near_row` and
+    `far_row` are where the planes that it enters and leaves by start in a node's `bounds`.
+    """
 
     near_row: int
     far_row: int
-    slope: Float8
+    inverse_direction: Float8
     near_offset: Float8
     far_offset: Float8
 
 
-class Probe(NamedTuple):
-    """A ray made ready for one tree. It measures (t - start) * speed."""
+class TraversalRay(NamedTuple):
+    """A ray prepared for traversing one tree. Its slab tests measure (t - t_start) * speed."""
 
-    x: Slab
-    y: Slab
-    z: Slab
-    start: float
-    """The t that the ray has been moved up to; infinite if it passes the tree by."""
+    x: RayAxis
+    y: RayAxis
+    z: RayAxis
+    t_start: float
+    """The t to which the origin was advanced; infinite if the ray passes far from the tree."""
     speed: float
+    """The largest absolute component of the ray's direction."""
     margin: float
-    """How far the float32 ray can be from the true one."""
+    """How far the float32 ray can be from the true one, in the tree's units."""
 
 
 @inline
-def _slab(axis: int, backward: int, slope: Float8, near: Float8, far: Float8) -> Slab:
-    flip = (backward >> axis & 1) * UPPER
-    near_row, far_row = axis * LANES + flip, axis * LANES + UPPER - flip
-    return Slab(near_row, far_row, spread(slope, axis), spread(near, axis), spread(far, axis))
+def _ray_axis(
+    axis: int, negative_axes: int, inverse_direction: Float8, near: Float8, far: Float8
+) -> RayAxis:
+    """Return one axis of a prepared ray, from vectors that hold the three axes in their lanes."""
+    flip = (negative_axes >> axis & 1) * UPPER_OFFSET
+    near_row, far_row = axis * LANES + flip, axis * LANES + UPPER_OFFSET - flip
+    return RayAxis(
+        near_row, far_row, spread(inverse_direction, axis), spread(near, axis), spread(far, axis)
+    )
 
 
 @inline
-def aim(extent: float, origin: Vec3, direction: Vec3, reach: Vec3) -> Probe:
-    """Ready a ray for a tree with no coordinate beyond `extent`. `reach` widens it to a box."""
-    size, distance = extent + largest_part(reach), largest_part(origin)
-    start, blur = 0.0, ROUNDING_64 * distance
-    if distance > _NEAR * size:
+def aim(extent: float, origin: Vec3, direction: Vec3, half_extents: Vec3) -> TraversalRay:
+    """Return a ray prepared for traversing a tree that has no coordinate beyond `extent`.
+
+    `half_extents` widens the ray to a moving box, and is zero for a plain ray.
+    """
+    size, distance = extent + largest_part(half_extents), largest_part(origin)
+    t_start, error_64 = 0.0, ROUNDING_64 * distance
+    if distance > _NEAR_EXTENTS * size:
         # The tree lies within 2 * size of its origin, so within that of the ray's nearest point.
-        pace = dot(direction, direction)
-        start = larger((-dot(origin, direction) - 2 * (size + blur) * math.sqrt(pace)) / pace, 0.0)
-        origin = along(origin, direction, start)
+        length_squared = dot(direction, direction)
+        advance = -dot(origin, direction) - 2 * (size + error_64) * math.sqrt(length_squared)
+        t_start = larger(advance / length_squared, 0.0)
+        origin = along(origin, direction, t_start)
         distance = largest_part(origin)
-        if not distance <= smaller(_NEAR * (size + blur), 100 * MAX_TREE_COORDINATE):
-            start = math.inf
-    margin, speed = ROUNDING_32 * (size + distance) + blur, largest_part(direction)
+        if not distance <= smaller(_NEAR_EXTENTS * (size + error_64), 100 * MAX_TREE_COORDINATE):
+            t_start = math.inf
+    margin, speed = ROUNDING_32 * (size + distance) + error_64, largest_part(direction)
 
-    slope = splat(speed) / pack(direction)
-    slope = max(min(slope, splat(MAX_SLOPE)), splat(-MAX_SLOPE))
-    crossing, lead = pack(origin) * slope, (pack(reach) + splat(margin)) * abs(slope)
-    near, far = splat(0.0) - lead - crossing, lead - crossing
-    backward = at_most(slope, splat(0.0))
-    x = _slab(0, backward, slope, near, far)
-    y = _slab(1, backward, slope, near, far)
-    z = _slab(2, backward, slope, near, far)
-    return Probe(x, y, z, start, speed, margin)
+    inverse_direction = splat(speed) / pack(direction)
+    inverse_direction = max(min(inverse_direction, splat(MAX_SLOPE)), splat(-MAX_SLOPE))
+    scaled_origin = pack(origin) * inverse_direction
+    padding = (pack(half_extents) + splat(margin)) * abs(inverse_direction)
+    near, far = splat(0.0) - padding - scaled_origin, padding - scaled_origin
+    negative_axes = at_most(inverse_direction, splat(0.0))
+    x = _ray_axis(0, negative_axes, inverse_direction, near, far)
+    y = _ray_axis(1, negative_axes, inverse_direction, near, far)
+    z = _ray_axis(2, negative_axes, inverse_direction, near, far)
+    return TraversalRay(x, y, z, t_start, speed, margin)
 
 
 @inline
-def idle_probe() -> Probe:
-    """A probe for a walk that will test no box."""
-    slab = Slab(0, 0, splat(0.0), splat(0.0), splat(0.0))
-    return Probe(slab, slab, slab, 0.0, 1.0, 0.0)
+def placeholder_ray() -> TraversalRay:
+    """Return a dummy ray, for a traversal that will test no box."""
+    slab = RayAxis(0, 0, splat(0.0), splat(0.0), splat(0.0))
+    return TraversalRay(slab, slab, slab, 0.0, 1.0, 0.0)
 
 
 @inline
 def begin_at_root(stack: Array) -> int:
-    """Put the root on the stack, and return the stack's height."""
-    stack[0], stack[STACK_SIZE] = 0, _ABOVE_ROOT
+    """Put a tree's root on the traversal stack, and return the stack's size."""
+    stack[0], stack[STACK_SIZE] = 0, _NO_PARENT
     return 1
 
 
 @inline
-def begin(probe: Probe, stack: Array) -> int:
-    """Begin at the root if the ray comes near it."""
-    return begin_at_root(stack) if probe.start < math.inf else 0
+def begin(ray: TraversalRay, stack: Array) -> int:
+    """Put the root on the stack if the ray comes near the tree, and return the stack's size."""
+    return begin_at_root(stack) if ray.t_start < math.inf else 0
 
 
 @inline
 def begin_at_first_child(stack: Array) -> int:
-    """Put the root's first child on the stack, untested, and return the stack's height."""
+    """Put the root's first child on the stack without testing its box; return the stack's size."""
     stack[0], stack[STACK_SIZE] = 0, 0
     return 1
 
 
 @inline
-def _enter(bounds: Array, slab: Slab) -> Float8:
-    return multiply_add(load(bounds, slab.near_row), slab.slope, slab.near_offset)
+def _t_near(bounds: Array, slab: RayAxis) -> Float8:
+    return multiply_add(load(bounds, slab.near_row), slab.inverse_direction, slab.near_offset)
 
 
 @inline
-def _leave(bounds: Array, slab: Slab) -> Float8:
-    return multiply_add(load(bounds, slab.far_row), slab.slope, slab.far_offset)
+def _t_far(bounds: Array, slab: RayAxis) -> Float8:
+    return multiply_add(load(bounds, slab.far_row), slab.inverse_direction, slab.far_offset)
 
 
 @inline
-def _meet_children(bounds: Array, probe: Probe, limit: Float8) -> tuple[Float8, Float8]:
-    """Where the ray enters and leaves each child. It misses those that it leaves first."""
-    x, y, z = probe.x, probe.y, probe.z
-    enter = max(max(_enter(bounds, x), _enter(bounds, y)), max(_enter(bounds, z), splat(0.0)))
-    leave = min(min(_leave(bounds, x), _leave(bounds, y)), min(_leave(bounds, z), limit))
+def _intersect_children(bounds: Array, ray: TraversalRay, limit: Float8) -> tuple[Float8, Float8]:
+    """Return where a ray enters and leaves each child's box. Leaving first means a miss."""
+    x, y, z = ray.x, ray.y, ray.z
+    enter = max(max(_t_near(bounds, x), _t_near(bounds, y)), max(_t_near(bounds, z), splat(0.0)))
+    leave = min(min(_t_far(bounds, x), _t_far(bounds, y)), min(_t_far(bounds, z), limit))
     return enter, leave
 
 
-def leaf_walker(
-    meet_children: Callable[..., tuple[Float8, Float8]],
+def make_leaf_iterator(
+    test_children: Callable[..., tuple[Float8, Float8]],
 ) -> Callable[..., tuple[int, int]]:
-    """A function that gives the next leaf that a probe meets by `t_max`, and the stack's height."""
+    """Return an inline function that continues a traversal to the next leaf within `t_max`.
 
-    def walk(
-        nodes: Array, probe: Any, stack: Array, height: int, t_max: float, tally: AnyRecord
+    That function returns the leaf, or `NO_LEAF` at the end, and the stack's new size.
+    `test_children` gives two values for each child of a node. A child is visited if the first is at
+    most the second, and children are visited in the order of the first.
+    """
+
+    def next_leaf_hit(
+        nodes: Nodes, ray: Any, stack: Array, stack_size: int, t_max: float, counters: CounterRecord
     ) -> tuple[int, int]:
-        limit = (t_max - probe.start) * probe.speed
-        while height > 0:
-            height -= 1
-            key, parent = stack[height], stack[STACK_SIZE + height]
-            if key > last_key(limit):
+        limit = (t_max - ray.t_start) * ray.speed
+        while stack_size > 0:
+            stack_size -= 1
+            key, parent = stack[stack_size], stack[STACK_SIZE + stack_size]
+            if key > last_key(limit):  # a hit has shortened the ray since this child was pushed
                 continue
-            child = 0 if parent == _ABOVE_ROOT else nodes[parent].child[key & LANE_BITS]
+            child = 0 if parent == _NO_PARENT else nodes[parent].child[key & LANE_BITS]
             while child >= 0:
-                tally.nodes += 1
+                counters.nodes += 1
                 node = nodes[child]
-                enter, leave = meet_children(node.bounds, probe, splat(limit))
-                met = at_most(enter, leave)
-                if not met:
+                enter, leave = test_children(node.bounds, ray, splat(limit))
+                hit_mask = at_most(enter, leave)
+                if not hit_mask:
                     break
-                if not met & (met - 1):  # only one, so there is nothing to sort
-                    child = node.child[first_lane(met)]
+                if not hit_mask & (hit_mask - 1):  # only one, so there is nothing to sort
+                    child = node.child[first_lane(hit_mask)]
                     continue
                 keys = lane_keys(enter, leave)
-                store_sorted(stack, height, keys)
-                store_copies(stack, STACK_SIZE + height, child)
-                height += lane_count(met) - 1  # all but the nearest, which is visited now
+                store_sorted(stack, stack_size, keys)
+                store_copies(stack, STACK_SIZE + stack_size, child)
+                stack_size += lane_count(hit_mask) - 1  # all but the nearest, which is visited now
                 child = node.child[least_key(keys) & LANE_BITS]
             if child < 0:
-                return child, height
+                return child, stack_size
         return FINISHED, 0
 
-    walk.__qualname__ = f"leaf_walker.{meet_children.__name__}"
-    return inline(walk)
+    next_leaf_hit.__qualname__ = f"make_leaf_iterator.{test_children.__name__}"
+    return inline(next_leaf_hit)
 
 
-next_leaf = leaf_walker(_meet_children)
+next_leaf = make_leaf_iterator(_intersect_children)
+"""Return the next leaf whose box a ray hits by `t_max`, or `NO_LEAF`; and the stack's new size."""

@@ -4,22 +4,25 @@ from .brdf import brdf_lut
 from .cameras import Camera
 from .culling import choose_shadows, cull_lights, extract_frustum
 from .environments import Environment, Sky, compute_sh_coefficients, sh_from_panorama
+from .gbuffer import GBuffer, View, render_gbuffer, see
 from .harmonics import evaluate_sh
 from .lights import AreaLight, Light, PointLight, SpotLight, SunLight
 from .probes import ProbeGrid, Probes, bake_probes, blend_probes
+from .scene import Finish, LightingScene, Stage, SurfaceMaterial
 from .shadow_comparison import ShadowComparison, compare_shadows
 from .shadow_maps import ShadowMap, ShadowSettings, render_shadow_map
 from .sky import sky_radiance
-from .stage import Finish, Stage
-from .texels import find_texels
-from .traced import View, see, trace_occlusion, trace_shadows
+from .texels import find_texels, rasterize_uvs
+from .traced import trace_occlusion, trace_shadows
 
 __all__ = [
     "AreaLight",
     "Camera",
     "Environment",
     "Finish",
+    "GBuffer",
     "Light",
+    "LightingScene",
     "PointLight",
     "ProbeGrid",
     "Probes",
@@ -30,6 +33,7 @@ __all__ = [
     "SpotLight",
     "Stage",
     "SunLight",
+    "SurfaceMaterial",
     "View",
     "bake_probes",
     "blend_probes",
@@ -41,6 +45,8 @@ __all__ = [
     "evaluate_sh",
     "extract_frustum",
     "find_texels",
+    "rasterize_uvs",
+    "render_gbuffer",
     "render_shadow_map",
     "see",
     "sh_from_panorama",

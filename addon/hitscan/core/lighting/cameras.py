@@ -1,4 +1,4 @@
-"""Views and their projections. Matrices multiply column vectors, and clip as OpenGL's do."""
+"""Cameras and their projections. Matrices multiply column vectors, and clip space is OpenGL's."""
 
 import math
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from ..runtime.arrays import Array
 
 
 def as_projection(value: Numbers, name: str) -> Array:
-    """A 4 x 4 matrix that can be undone."""
+    """Return `value` as an invertible 4 x 4 matrix, or raise an `InputError` that cites `name`."""
     matrix = as_array(value, name).astype(float)
     if matrix.shape != (4, 4) or not np.isfinite(matrix).all() or np.linalg.det(matrix) == 0:
         raise InputError(f"{name} must be a finite 4 x 4 matrix that has an inverse")
@@ -22,40 +22,50 @@ def as_projection(value: Numbers, name: str) -> Array:
 
 
 def perspective(angle: float, aspect: float, near: float, far: float) -> Array:
-    """For a vertical field of view, in radians, and a width over a height."""
-    zoom, depth = 1 / math.tan(angle / 2), far - near
+    """Return a perspective projection matrix. `angle` is the vertical field of view in radians.
+
+    `aspect` is the width over the height.
+    """
+    focal_length, depth = 1 / math.tan(angle / 2), far - near
     return np.array(
         [
-            [zoom / aspect, 0, 0, 0],
-            [0, zoom, 0, 0],
+            [focal_length / aspect, 0, 0, 0],
+            [0, focal_length, 0, 0],
             [0, 0, -(far + near) / depth, -2 * far * near / depth],
             [0, 0, -1, 0],
         ]
     )
 
 
-def axes_facing(direction: Array) -> Array:
-    """The columns right, up and back of a view along a unit vector, upright if it can be."""
+def look_rotation(direction: Array) -> Array:
+    """Return the rotation of a view along a unit vector, as the columns right, up and back.
+
+    Up is toward +Z, or toward +Y if the view is nearly vertical.
+    """
     up = np.array([0.0, 1, 0]) if abs(direction[2]) > 0.999 else np.array([0.0, 0, 1])
     right = as_direction(np.cross(direction, up), "a direction")
     return np.column_stack([right, np.cross(right, direction), -direction])
 
 
-def view_from(position: Array, axes: Array) -> Array:
-    """From the world to a view with these axes, as columns."""
+def view_matrix(position: Array, axes: Array) -> Array:
+    """Return the world-to-view matrix for an eye at `position` with `axes` as its columns."""
     return pose_of(axes.T, -position @ axes)
 
 
 def projected(matrix: Array, points: Array) -> Array:
-    """Points of shape (n, 3) through a projection, divided by w."""
-    whole = points @ matrix[:, :3].T + matrix[:, 3]
-    divided: Array = whole[:, :3] / whole[:, 3:]
+    """Return points of shape (n, 3), transformed by a 4 x 4 projection and divided by w."""
+    homogeneous = points @ matrix[:, :3].T + matrix[:, 3]
+    divided: Array = homogeneous[:, :3] / homogeneous[:, 3:]
     return divided
 
 
 @dataclass(frozen=True, eq=False)
 class Camera:
-    """`matrix` places it in the world, looking down its -Z. Any scale in that is left out."""
+    """A camera that looks down its own -Z axis.
+
+    `matrix` maps it into the world, and any scale in it is removed. `projection` maps the camera's
+    space to OpenGL's clip space.
+    """
 
     matrix: Numbers
     projection: Numbers
@@ -69,7 +79,7 @@ class Camera:
         object.__setattr__(self, "projection", as_projection(self.projection, "projection"))
 
     @classmethod
-    def looking(
+    def look_at(
         cls,
         eye: Numbers,
         target: Numbers,
@@ -78,23 +88,29 @@ class Camera:
         near: float = 0.1,
         far: float = 1000.0,
     ) -> "Camera":
-        """An upright one, with a vertical field of view in radians."""
+        """Return an upright perspective camera at `eye` that looks at `target`.
+
+        `angle` is the vertical field of view in radians, and `aspect` is the width over the height.
+        """
         eye, sizes = as_vector(eye, "eye"), (angle, aspect, near, far)
         angle, aspect, near, far = (as_size(each, "a camera's size") for each in sizes)
         if not (0 < angle < math.pi and aspect > 0 and 0 < near < far):
             raise InputError("a camera needs an angle under pi, an aspect, and 0 < near < far")
-        axes = axes_facing(as_direction(as_vector(target, "target") - eye, "target - eye"))
+        axes = look_rotation(as_direction(as_vector(target, "target") - eye, "target - eye"))
         return cls(pose_of(axes, eye), perspective(angle, aspect, near, far))
+
+    looking = look_at
+    """An alias of `look_at`."""
 
     @cached_property
     def view_projection(self) -> Array:
-        """From the world to clip space."""
+        """The 4 x 4 matrix from world space to the camera's clip space."""
         matrix: Array = self.projection @ np.linalg.inv(self.matrix)
         return matrix
 
     @property
     def position(self) -> Array:
-        """In the world."""
+        """The camera's position in the world."""
         position: Array = self.matrix[:3, 3]
         return position
 
@@ -105,16 +121,16 @@ class Camera:
 
     @property
     def depth_range(self) -> tuple[float, float]:
-        """Of the near and the far plane."""
+        """The distances from the camera to its near and its far plane."""
         near, far = (-self._edges[0, :, 2]).tolist()
         return near, far
 
     def corners_at(self, depth: float) -> Array:
-        """The frustum's four corners at a depth, in the camera's own space."""
+        """Return the frustum's four corners at a depth, in the camera's own space."""
         (near, far), (starts, ends) = self.depth_range, self._edges.swapaxes(0, 1)
         corners: Array = starts + (depth - near) / (far - near) * (ends - starts)
         return corners
 
     def depths_of(self, points: Array) -> Array:
-        """How far ahead points of the world are."""
+        """Return how far ahead of the camera each world point is, along the view direction."""
         return -transform_points(np.linalg.inv(self.matrix), points)[:, 2]

@@ -1,4 +1,4 @@
-"""Drawing a stage's depth through a projection, as a GPU would, and looking shadows up in it."""
+"""Rasterizing a scene's depth into a shadow map, as a GPU would, and sampling that map."""
 
 import math
 from typing import Annotated, NamedTuple, TypeAlias
@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple, TypeAlias
 import numpy as np
 
 from ..bvh.mesh import floats_in, ints_in
-from ..colliders.records import WorldArrays
+from ..colliders.records import Collider, WorldArrays
 from ..geometry.shape import shape_at
 from ..geometry.vectors import (
     Vec3,
@@ -24,133 +24,154 @@ from ..geometry.vectors import (
     triple,
     vec,
 )
-from ..runtime.arrays import AnyRecord, Array, DoubleRows, FloatRows, Ints, array_type
+from ..runtime.arrays import Array, DoubleRows, FloatRows, Ints, array_type
 from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.memory import stack_array
 from ..runtime.records import Double3, Record
-from .stage import SHADOW
-from .traced import Spots
+from .scene import SHADOW_RAY
+from .surface_points import SurfacePoints
 
-Depths: TypeAlias = Annotated[Array, array_type(np.float32, 3)]
-Matrices: TypeAlias = Annotated[Array, array_type(np.float64, 3)]
-
-
-class _ClipVertex(Record):
-    """TODO: describe this record."""
-
-    place: Double3
+DepthLayers: TypeAlias = Annotated[Array, array_type(np.float32, 3)]
+LayerMatrices: TypeAlias = Annotated[Array, array_type(np.float64, 3)]
 
 
-_new_corners = stack_array(_ClipVertex, 4)
+class _ScreenVertex(Record):
+    """A vertex of a clipped triangle, with x and y in texels and a depth from 0 to 1."""
+
+    position: Double3
 
 
-class _Clip(NamedTuple):
-    """A point in clip space."""
+_new_polygon = stack_array(_ScreenVertex, 4)
 
-    place: Vec3
+
+class _ClipSpacePoint(NamedTuple):
+    """A point in homogeneous clip space."""
+
+    xyz: Vec3
     w: float
 
 
 @inline
-def _clipped(matrix: Array, point: Vec3) -> _Clip:
-    return _Clip(apply(affine(matrix), point), dot(row(matrix, 3), point) + matrix[3, 3])
+def _to_clip_space(matrix: Array, point: Vec3) -> _ClipSpacePoint:
+    return _ClipSpacePoint(apply(affine(matrix), point), dot(row(matrix, 3), point) + matrix[3, 3])
 
 
 @inline
-def _on_screen(point: _Clip, size: int) -> Vec3:
-    """In texels, with a depth from 0 to 1."""
-    x, y, z = along((0.5, 0.5, 0.5), point.place, 0.5 / point.w)
+def _to_screen(point: _ClipSpacePoint, size: int) -> Vec3:
+    """Return a clip-space point's x and y in a square map's texels, and its depth from 0 to 1."""
+    x, y, z = along((0.5, 0.5, 0.5), point.xyz, 0.5 / point.w)
     return x * size, y * size, z
 
 
 @inline
 def _x_at(p: Vec3, q: Vec3, y: float) -> float:
+    """Return the x at which the edge from `p` to `q` crosses the height `y`."""
     return p[0] + (q[0] - p[0]) * (y - p[1]) / (q[1] - p[1])
 
 
 @inline
 def _texels_between(low: float, high: float, size: int) -> range:
+    """Return the texels of a row or a column whose centres lie from `low` up to `high`."""
     first, last = min(max(low, 0.0), size), max(min(high, size), 0.0)
     return range(math.ceil(first - 0.5), math.ceil(last - 0.5))
 
 
 @subroutine
-def _fill(a: Vec3, b: Vec3, c: Vec3, depths: Array) -> None:
-    """Each edge is measured from its lower end, so two triangles that share it leave no gap."""
+def _rasterize_triangle(a: Vec3, b: Vec3, c: Vec3, depths: Array) -> None:
+    """Draw a screen-space triangle into `depths` by scanlines, keeping the nearer depth.
+
+    Each edge is interpolated from its lower end, so two triangles that share it leave no gap.
+    """
     a, b = (a, b) if a[1] <= b[1] else (b, a)
     b, c = (b, c) if b[1] <= c[1] else (c, b)
     a, b = (a, b) if a[1] <= b[1] else (b, a)
     normal = cross(sub(b, a), sub(c, a))
-    per_x, per_y = -normal[0] / normal[2], -normal[1] / normal[2]
+    dz_dx, dz_dy = -normal[0] / normal[2], -normal[1] / normal[2]
     for y in _texels_between(a[1], c[1], len(depths) if normal[2] else 0):
         one = _x_at(a, c, y + 0.5)
         other = _x_at(a, b, y + 0.5) if y + 0.5 < b[1] else _x_at(b, c, y + 0.5)
-        start, line = a[2] + per_y * (y + 0.5 - a[1]) + per_x * (0.5 - a[0]), depths[y]
+        start, scanline = a[2] + dz_dy * (y + 0.5 - a[1]) + dz_dx * (0.5 - a[0]), depths[y]
         for x in _texels_between(min(one, other), max(one, other), len(depths)):
-            depth = np.float32(start + per_x * x)
-            line[x] = min(line[x], depth)
+            depth = np.float32(start + dz_dx * x)
+            scanline[x] = min(scanline[x], depth)
 
 
 @inline
-def _draw(corners: tuple[_Clip, _Clip, _Clip], depths: Array) -> None:
-    """Cut a triangle at the near plane, and fill what is left."""
-    kept, count, size = _new_corners(), 0, len(depths)
+def _clip_and_rasterize(
+    corners: tuple[_ClipSpacePoint, _ClipSpacePoint, _ClipSpacePoint], depths: Array
+) -> None:
+    """Clip a triangle against the near plane, z + w >= 0, and draw what is left into `depths`.
+
+    The clipping is Sutherland and Hodgman's.
+    """
+    polygon, count, size = _new_polygon(), 0, len(depths)
     for index in range(3):
         p, q = corners[index], corners[(index + 1) % 3]
-        ahead, next_ahead = p.place[2] + p.w, q.place[2] + q.w
-        if ahead >= 0:
-            put(kept[count].place, _on_screen(p, size))
+        distance, next_distance = p.xyz[2] + p.w, q.xyz[2] + q.w
+        if distance >= 0:
+            put(polygon[count].position, _to_screen(p, size))
             count += 1
-        if (ahead >= 0) != (next_ahead >= 0):
-            share = ahead / (ahead - next_ahead)
-            cut = _Clip(along(p.place, sub(q.place, p.place), share), p.w + (q.w - p.w) * share)
-            put(kept[count].place, _on_screen(cut, size))
+        if (distance >= 0) != (next_distance >= 0):
+            fraction = distance / (distance - next_distance)
+            crossing = _ClipSpacePoint(
+                along(p.xyz, sub(q.xyz, p.xyz), fraction), p.w + (q.w - p.w) * fraction
+            )
+            put(polygon[count].position, _to_screen(crossing, size))
             count += 1
     for index in range(2, count):
-        _fill(vec(kept[0].place), vec(kept[index - 1].place), vec(kept[index].place), depths)
+        _rasterize_triangle(
+            vec(polygon[0].position),
+            vec(polygon[index - 1].position),
+            vec(polygon[index].position),
+            depths,
+        )
 
 
 @inline
-def _outside(point: _Clip) -> int:
-    """A bit for each side of the frustum that a point is beyond."""
-    sides = 0
+def _outcode(point: _ClipSpacePoint) -> int:
+    """Return a bit mask with one bit for each plane of the frustum that a point is outside."""
+    outcode = 0
     for axis in range(3):
-        sides |= (point.place[axis] > point.w) << axis | (point.place[axis] < -point.w) << axis + 3
-    return sides
+        outcode |= (point.xyz[axis] > point.w) << axis | (point.xyz[axis] < -point.w) << axis + 3
+    return outcode
 
 
 @inline
-def _vertex(collider: AnyRecord, matrix: Array, point: Vec3) -> _Clip:
-    own = add(point, vec(shape_at(collider.shape).pivot))
-    return _clipped(matrix, apply(affine(collider.to_world), own))
+def _vertex_to_clip_space(collider: Collider, matrix: Array, point: Vec3) -> _ClipSpacePoint:
+    """Return a collider's vertex, given relative to its pivot, in the clip space of `matrix`."""
+    local = add(point, vec(shape_at(collider.shape).pivot))
+    return _to_clip_space(matrix, apply(affine(collider.to_world), local))
 
 
 @kernel("lighting")
-def draw_depths(world: WorldArrays, matrix: DoubleRows, depths: FloatRows) -> None:
-    """Lower a square of depths to those of both sides of every triangle that casts a shadow."""
+def rasterize_depths(world: WorldArrays, matrix: DoubleRows, depths: FloatRows) -> None:
+    """Draw both sides of every shadow-casting triangle into the square depth buffer `depths`.
+
+    `matrix` maps the world to clip space. Each texel keeps the least depth.
+    """
     for index in world.order:
-        collider, beyond = world.colliders[index], -1
+        collider, shared_outcode = world.colliders[index], -1
         shape = shape_at(collider.shape)
-        for corner in range(8 if collider.roles & SHADOW else 0):
+        for corner in range(8 if collider.roles & SHADOW_RAY else 0):
             lower, upper = vec(shape.lower), vec(shape.upper)
             point = (
                 upper[0] if corner & 1 else lower[0],
                 upper[1] if corner & 2 else lower[1],
                 upper[2] if corner & 4 else lower[2],
             )
-            beyond &= _outside(_vertex(collider, matrix, point))
+            shared_outcode &= _outcode(_vertex_to_clip_space(collider, matrix, point))
         vertices, triangles = floats_in(shape.vertices), ints_in(shape.triangles)
-        for triangle in range(0 if beyond else len(triangles) // 3):
+        for triangle in range(0 if shared_outcode else len(triangles) // 3):
             i, j, k = triple(triangles, triangle)
-            a = _vertex(collider, matrix, triple(vertices, i))
-            b = _vertex(collider, matrix, triple(vertices, j))
-            c = _vertex(collider, matrix, triple(vertices, k))
-            if not _outside(a) & _outside(b) & _outside(c):
-                _draw((a, b, c), depths)
+            a = _vertex_to_clip_space(collider, matrix, triple(vertices, i))
+            b = _vertex_to_clip_space(collider, matrix, triple(vertices, j))
+            c = _vertex_to_clip_space(collider, matrix, triple(vertices, k))
+            if not _outcode(a) & _outcode(b) & _outcode(c):
+                _clip_and_rasterize((a, b, c), depths)
 
 
-class Filter(NamedTuple):
-    """How a shadow is looked up. All three are in texels."""
+class ShadowFilter(NamedTuple):
+    """The biases and the PCF radius with which a shadow map is sampled, all in texels."""
 
     bias: float
     normal_bias: float
@@ -159,51 +180,61 @@ class Filter(NamedTuple):
 
 @inline
 def _texel_size(matrix: Array, point: Vec3, size: int) -> float:
-    return float(2 * _clipped(matrix, point).w / (length(row(matrix, 0)) * size))
+    """Return the width in metres of one texel of a shadow map, at a world point."""
+    return float(2 * _to_clip_space(matrix, point).w / (length(row(matrix, 0)) * size))
 
 
 @inline
-def _share_lit(depths: Array, place: Vec3, radius: int) -> float:
-    """Percentage-closer filtering, by a box of 2 radius + 1 texels that moves smoothly."""
-    x, y, last, lit = place[0] - 0.5, place[1] - 0.5, len(depths) - 1, 0.0
+def _sample_pcf(depths: Array, position: Vec3, radius: int) -> float:
+    """Return the fraction of nearby texels that do not shadow a screen-space position.
+
+    This is percentage-closer filtering (PCF), with a box that is 2 radius + 1 texels wide. Texels
+    at
+    its edge count by how much of them it covers, so the result varies smoothly.
+    """
+    x, y, last, lit = position[0] - 0.5, position[1] - 0.5, len(depths) - 1, 0.0
     left, bottom = math.floor(x), math.floor(y)
     for j in range(-radius, radius + 2):
-        line = depths[min(max(bottom + j, 0), last)]
+        scanline = depths[min(max(bottom + j, 0), last)]
         height = min(radius + 1 - abs(bottom + j - y), 1.0)
         for i in range(-radius, radius + 2):
             weight = min(radius + 1 - abs(left + i - x), 1.0) * height
-            lit += weight * (np.float32(place[2]) <= line[min(max(left + i, 0), last)])
+            lit += weight * (np.float32(position[2]) <= scanline[min(max(left + i, 0), last)])
     return lit / (2 * radius + 1) ** 2
 
 
 @kernel("lighting")
-def look_up_shadows(
-    depths: Depths,
-    matrices: Matrices,
+def sample_shadow_map(
+    depths: DepthLayers,
+    matrices: LayerMatrices,
     source: tuple[Vec3, float],
-    rules: Filter,
-    spots: Spots,
+    shadow_filter: ShadowFilter,
+    surface: SurfacePoints,
     layers: Ints,
-    found: DoubleRows,
+    out: DoubleRows,
 ) -> None:
-    """Write how lit each point is in its layer, if it has one, and the size of a texel there.
+    """Write into `out` how lit each point is, from 0 to 1, and the size of a texel there in metres.
 
-    The source is the lamp's position and 1, or the direction to a sun and 0.
+    `layers` gives each point's layer of the map; a point with -1 is lit. `source` is a light's
+    position and 1, or the direction to a sun and 0. Before it is compared, a point is moved by
+
+        texel size * (normal_bias * sin(angle to the light) * normal + bias * direction to the
+        light)
     """
     size = depths.shape[1]
     for index in range(len(layers)):
-        found[index, 0], found[index, 1] = 1.0, 0.0
+        out[index, 0], out[index, 1] = 1.0, 0.0
         if layers[index] >= 0:
             matrix = matrices[layers[index]]
-            point = row(spots.points, index)
-            normal = row(spots.normals, index)
-            texel, toward = _texel_size(matrix, point, size), along(source[0], point, -source[1])
-            toward = scale(toward, 1 / length(toward))
-            sine = length(cross(normal, toward))
-            point = along(point, normal, rules.normal_bias * texel * sine)
-            point = along(point, toward, rules.bias * texel)
-            x, y, depth = _on_screen(_clipped(matrix, point), size)
+            point = row(surface.points, index)
+            normal = row(surface.normals, index)
+            texel, to_light = _texel_size(matrix, point, size), along(source[0], point, -source[1])
+            to_light = scale(to_light, 1 / length(to_light))
+            sine = length(cross(normal, to_light))
+            point = along(point, normal, shadow_filter.normal_bias * texel * sine)
+            point = along(point, to_light, shadow_filter.bias * texel)
+            x, y, depth = _to_screen(_to_clip_space(matrix, point), size)
             if abs(x) + abs(y) < 4 * size:
-                place = x, y, min(depth, 1.0)
-                found[index, 0] = _share_lit(depths[layers[index]], place, rules.radius)
-            found[index, 1] = texel
+                position = x, y, min(depth, 1.0)
+                out[index, 0] = _sample_pcf(depths[layers[index]], position, shadow_filter.radius)
+            out[index, 1] = texel

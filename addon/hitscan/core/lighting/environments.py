@@ -1,4 +1,4 @@
-"""The light that comes from beyond the scene: a sky, an HDRI or a plain colour, and its sun."""
+"""Environment lighting: a sky, an HDRI or a plain colour, with its sun."""
 
 import math
 from collections.abc import Callable
@@ -10,25 +10,35 @@ from ...errors import InputError
 from ..geometry.inputs import Numbers, as_count, as_direction
 from ..runtime.arrays import Array
 from ..settings import DISC_EDGE, MAX_IMAGE_SIZE, PANORAMA_HEIGHT, SUN_SPOT
-from .harmonics import basis, windowed
+from .harmonics import apply_window, basis
 from .lights import LUMINANCE, SunLight
 from .panoramas import as_panorama, cube_texels, panorama_texels, project, resized
 from .sky import sky_radiance
 
 
-def _disc(sun: SunLight, directions: Array, angles: Array) -> Array:
-    """The radiance of a sun with a soft edge. Widened to fit texels, it keeps its strength."""
-    radius = max(sun.angle / 2, math.sqrt(angles.max()))
+def _sun_disc_radiance(sun: SunLight, directions: Array, solid_angles: Array) -> Array:
+    """Return the radiance of a sun's soft-edged disc at each texel of an image of the sky.
+
+    A disc smaller than a texel is widened, and keeps its total strength.
+    """
+    radius = max(sun.angle / 2, math.sqrt(solid_angles.max()))
     radii = np.arccos((directions @ sun.direction).clip(-1, 1)) / radius
-    share = ((1 + DISC_EDGE - radii) / (2 * DISC_EDGE)).clip(0, 1)
-    profile = share * share * (3 - 2 * share)
-    radiance: Array = (profile / (profile * angles).sum())[..., None] * sun.color * sun.strength
+    fraction = ((1 + DISC_EDGE - radii) / (2 * DISC_EDGE)).clip(0, 1)
+    profile = fraction * fraction * (3 - 2 * fraction)
+    radiance: Array = (
+        (profile / (profile * solid_angles).sum())[..., None] * sun.color * sun.strength
+    )
     return radiance
 
 
 @dataclass(frozen=True, eq=False)
 class Sky:
-    """Hosek and Wilkie's. `disc` is the sun to show in it, which counts only above the horizon."""
+    """A clear sky by Hosek and Wilkie's model.
+
+    `sun_direction` points toward the sun. `disc` is a sun to draw in the sky's images; it is
+    dropped
+    if `sun_direction` is below the horizon.
+    """
 
     sun_direction: Numbers
     turbidity: float = 2.2
@@ -42,35 +52,47 @@ class Sky:
             object.__setattr__(self, "disc", None)
 
     def radiance(self, directions: Array) -> Array:
-        """Without the disc, for directions of shape (..., 3)."""
+        """Return the sky's RGB radiance, without the disc, in directions of shape (..., 3)."""
         colours: Array = sky_radiance(
             directions.reshape(-1, 3), self.sun_direction, self.turbidity, self.ground_albedo
         )
         return colours.reshape(directions.shape)
 
-    def _image(self, texels: Callable[[int], tuple[Array, Array]], size: int, most: int) -> Array:
-        directions, angles = texels(as_count(size, "the sky's size", 1, most))
+    def _render(
+        self, texels: Callable[[int], tuple[Array, Array]], size: int, max_size: int
+    ) -> Array:
+        """Return an image of the sky and its disc, in the layout that `texels` describes."""
+        directions, solid_angles = texels(as_count(size, "the sky's size", 1, max_size))
         image = np.array([self.radiance(each) for each in directions], np.float32)
         if self.disc:
-            image += _disc(self.disc, directions, angles).astype(np.float32)
+            image += _sun_disc_radiance(self.disc, directions, solid_angles).astype(np.float32)
         return image
 
     def panorama(self, height: int) -> Array:
-        """Of shape (height, 2 height, 3), as Blender's Environment Texture reads it."""
-        return self._image(panorama_texels, height, MAX_IMAGE_SIZE // 4)
+        """Return the sky as an equirectangular image of shape (height, 2 height, 3), with its disc.
+
+        The layout is the one that Blender's Environment Texture reads.
+        """
+        return self._render(panorama_texels, height, MAX_IMAGE_SIZE // 4)
 
     def cube(self, size: int) -> Array:
-        """Of shape (6, size, size, 3): +X, -X, +Y, -Y, +Z and -Z of an engine with Y up."""
-        return self._image(cube_texels, size, MAX_IMAGE_SIZE // 8)
+        """Return the sky as a cube map of shape (6, size, size, 3), with its disc.
+
+        The faces are +X, -X, +Y, -Y, +Z and -Z of an engine that has Y up.
+        """
+        return self._render(cube_texels, size, MAX_IMAGE_SIZE // 8)
 
     def environment(self) -> "Environment":
-        """To light a scene with."""
+        """Return the sky as an `Environment` to light a scene with, whose sun is the disc."""
         return Environment(self.radiance(panorama_texels(PANORAMA_HEIGHT)[0]), self.disc)
 
 
 @dataclass(frozen=True, eq=False)
 class Environment:
-    """A small panorama, and apart from it a sun, which rays at random would seldom find."""
+    """The light that reaches a scene from far away: a small panorama, and perhaps a sun.
+
+    The sun is kept out of the image, because random rays would seldom hit it.
+    """
 
     image: Array
     sun: SunLight | None = None
@@ -81,36 +103,55 @@ class Environment:
             raise InputError("image must be of shape (h, 2 h, 3); Environment.of() takes any other")
 
     @classmethod
-    def of(cls, image: Numbers) -> "Environment":
-        """From a panorama of any size, or one colour. A spot that outshines all is a sun."""
+    def from_image(cls, image: Numbers) -> "Environment":
+        """Return the environment of a panorama of any size, or of one colour.
+
+        A spot that is far brighter than the rest is taken out of the image, and becomes the sun.
+        """
         image = resized(as_panorama(image), PANORAMA_HEIGHT)
-        directions, angles = panorama_texels(PANORAMA_HEIGHT)
+        directions, solid_angles = panorama_texels(PANORAMA_HEIGHT)
         brightness, (ratio, radius) = image @ LUMINANCE, SUN_SPOT
-        if brightness.max() <= ratio * np.average(brightness, weights=angles):
+        if brightness.max() <= ratio * np.average(brightness, weights=solid_angles):
             return cls(image)
-        gaps = np.arccos((directions @ directions.reshape(-1, 3)[brightness.argmax()]).clip(-1, 1))
-        around = np.median(image[(radius < gaps) & (gaps < 2 * radius)], axis=0)
-        extra = (image - around).clip(0) * (gaps <= radius)[..., None]
-        power, weights = np.tensordot(angles, extra, 2), extra @ LUMINANCE * angles
-        toward, strength = np.tensordot(weights, directions, 2), power.max()
-        sun = SunLight(toward, strength, color=power / strength, name="the world's sun")
-        return cls(image - extra, sun)
+        angles_to_sun = np.arccos(
+            (directions @ directions.reshape(-1, 3)[brightness.argmax()]).clip(-1, 1)
+        )
+        background = np.median(
+            image[(radius < angles_to_sun) & (angles_to_sun < 2 * radius)], axis=0
+        )
+        excess = (image - background).clip(0) * (angles_to_sun <= radius)[..., None]
+        power, weights = np.tensordot(solid_angles, excess, 2), excess @ LUMINANCE * solid_angles
+        direction, strength = np.tensordot(weights, directions, 2), power.max()
+        sun = SunLight(direction, strength, color=power / strength, name="the world's sun")
+        return cls(image - excess, sun)
+
+    of = from_image
+    """An alias of `from_image`."""
 
     def harmonics(self, window: float = 0.0) -> Array:
-        """Of shape (9, 3), with the sun."""
+        """Return the spherical harmonics of the image and the sun together, of shape (9, 3).
+
+        `window`, from 0 to 1, damps ringing.
+        """
         sh = project(self.image)
         if sun := self.sun:
             sh += np.outer(basis(sun.direction), sun.color * sun.strength)
-        return windowed(sh, window)
+        return apply_window(sh, window)
 
 
 def compute_sh_coefficients(
     sun_direction: Numbers, turbidity: float, ground_albedo: float = 0.3, *, window: float = 0.0
 ) -> Array:
-    """The harmonics of `sky_radiance`, of shape (9, 3). `window`, from 0 to 1, damps ringing."""
+    """Return the spherical harmonics of `sky_radiance`, of shape (9, 3).
+
+    `window`, from 0 to 1, damps ringing.
+    """
     return Sky(sun_direction, turbidity, ground_albedo).environment().harmonics(window)
 
 
 def sh_from_panorama(image: Numbers, *, window: float = 0.0) -> Array:
-    """The same for an equirectangular image whose rows run from the bottom, or for one colour."""
-    return Environment.of(image).harmonics(window)
+    """Return the spherical harmonics, of shape (9, 3), of an equirectangular image or one colour.
+
+    The image's rows run from the bottom up. `window`, from 0 to 1, damps ringing.
+    """
+    return Environment.from_image(image).harmonics(window)

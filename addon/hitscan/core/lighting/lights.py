@@ -1,4 +1,4 @@
-"""Lamps, in Blender's terms: watts, metres, and linear RGB."""
+"""The kinds of light, in Blender's units: watts, metres, radians and linear RGB."""
 
 import math
 from dataclasses import KW_ONLY, dataclass
@@ -12,11 +12,12 @@ from ..runtime.arrays import Array, frozen
 from ..settings import LIGHT_THRESHOLD
 
 LUMINANCE = frozen(np.array([0.2126, 0.7152, 0.0722]))
+"""The weights that turn linear Rec. 709 RGB into luminance."""
 
 
 @dataclass(frozen=True, eq=False)
 class Light:
-    """What all lamps have. A name is only a label."""
+    """The base class of all lights, with the options that they share. `name` is only a label."""
 
     kind: ClassVar[str] = ""
     _: KW_ONLY
@@ -36,7 +37,10 @@ class Light:
 
 @dataclass(frozen=True, eq=False)
 class SunLight(Light):
-    """`direction` points toward the sun. `strength` is in W/m², and `angle` is its diameter."""
+    """A directional light. `direction` points toward the sun.
+
+    `strength` is its irradiance in W/m², and `angle` is its angular diameter in radians.
+    """
 
     kind = "sun"
     direction: Numbers
@@ -46,7 +50,10 @@ class SunLight(Light):
 
 @dataclass(frozen=True, eq=False)
 class PointLight(Light):
-    """`range` is how far an engine would let it reach; by default, until it is very faint."""
+    """A light that shines in all directions from a sphere of `radius`, with `power` in watts.
+
+    `range` is how far an engine would let it reach, in metres; by default, until it is very faint.
+    """
 
     kind = "point"
     position: Numbers
@@ -57,19 +64,22 @@ class PointLight(Light):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        faint = math.sqrt(self.power * self.color.max() / (4 * math.pi * LIGHT_THRESHOLD))
-        reach = faint if self.range is None else as_size(self.range, "range")
-        object.__setattr__(self, "range", reach)
+        default_range = math.sqrt(self.power * self.color.max() / (4 * math.pi * LIGHT_THRESHOLD))
+        light_range = default_range if self.range is None else as_size(self.range, "range")
+        object.__setattr__(self, "range", light_range)
 
     @property
     def bounding_sphere(self) -> tuple[Array, float]:
-        """The centre and the radius of a sphere around all that it reaches."""
+        """The centre and the radius of a sphere around all that the light reaches."""
         return self.position, self.range
 
 
 @dataclass(frozen=True, eq=False)
 class SpotLight(PointLight):
-    """It shines along `direction`, in a cone of the full `angle`, whose edge `blend` softens."""
+    """A point light that shines along `direction`, in a cone whose full angle is `angle`.
+
+    `blend`, from 0 to 1, softens the cone's edge.
+    """
 
     kind = "spot"
     _: KW_ONLY
@@ -84,7 +94,11 @@ class SpotLight(PointLight):
 
     @property
     def bounding_sphere(self) -> tuple[Array, float]:
-        """A narrow cone's passes through its tip and its rim; a wide one's, around its rim."""
+        """The centre and the radius of a sphere around the light's cone, out to its range.
+
+        A narrow cone's sphere passes through its tip and its rim. A wide cone's is centred on its
+        rim.
+        """
         cosine, sine = math.cos(self.angle / 2), math.sin(self.angle / 2)
         ahead, radius = (cosine, sine) if sine > cosine else (0.5 / cosine,) * 2
         return self.position + self.direction * self.range * ahead, self.range * radius
@@ -92,7 +106,11 @@ class SpotLight(PointLight):
 
 @dataclass(frozen=True, eq=False)
 class AreaLight(Light):
-    """A rectangle or an ellipse of two half axes. It shines along `along` x `across`."""
+    """A rectangular light, or with `is_round` an elliptical one, with `power` in watts.
+
+    `across` and `along` are its two half axes. It shines toward the cross product `along` x
+    `across`.
+    """
 
     kind = "area"
     position: Numbers
@@ -107,7 +125,7 @@ class AreaLight(Light):
 
 
 def as_lights(lights: Any) -> list[Light]:
-    """One or many."""
+    """Return one light, or an iterable of lights, as a list. Anything else raises `InputError`."""
     listed = list(lights) if hasattr(lights, "__iter__") else [lights]
     for each in listed:
         if not isinstance(each, Light) or not each.kind:

@@ -1,4 +1,8 @@
-"""Gathering the light that reaches a point by paths that bounce off diffuse surfaces."""
+"""A diffuse path tracer, which estimates the light that reaches a probe.
+
+Each bounce is drawn in proportion to its cosine, so a Lambertian surface only multiplies a path's
+throughput by its colour. Lights are added by next event estimation, from one light at each bounce.
+"""
 
 import math
 from typing import Annotated, NamedTuple
@@ -22,111 +26,144 @@ from ..runtime.arrays import Array, DoubleRows, array_type
 from ..runtime.compiler import inline, kernel
 from ..runtime.records import Double3, Record, RecordArray
 from ..settings import RAY_LIFT
-from .harmonics import COUNT, NORMS, polynomials
+from .harmonics import NORMS, SH_COUNT, polynomials
 from .sampling import (
-    Dice,
-    Lamps,
-    choose_lamp,
-    cosine_direction,
-    roll,
-    sample_lamp,
-    spiral_direction,
+    LightRecords,
+    Sampler,
+    choose_light,
+    fibonacci_direction,
+    sample_1d,
+    sample_cosine_hemisphere,
+    sample_light,
 )
-from .stage import DIFFUSE, Landing, StageArrays, is_blocked, is_shadowed, land
+from .scene import DIFFUSE_RAY, LightingSceneArrays
+from .scene_rays import SurfaceHit, closest_hit, is_occluded, is_shadowed
 
 
 class ProbeEstimate(Record):
-    """TODO: describe this record."""
+    """What the paths from one probe's position found."""
 
-    sh: Annotated[Array, np.float64, COUNT, 3]
-    back_share: float  # of its rays, that meet the back of a face
-    way_out: Double3  # to the nearest of those
+    sh: Annotated[Array, np.float64, SH_COUNT, 3]
+    """The spherical harmonics of the incoming radiance."""
+    back_face_fraction: float
+    """The fraction of the probe's rays that hit the back of a face."""
+    exit_offset: Double3
+    """The vector from the probe to the nearest of its hits on a back face."""
     sees_sun: bool
+    """Whether nothing casts a shadow on the probe from the direction of the environment's sun."""
 
 
-class Lighting(NamedTuple):
-    """What shines, and how closely that is followed."""
+class PathTracerSettings(NamedTuple):
+    """The lights and the sky of a probe bake, and its numbers of paths and of bounces."""
 
-    lamps: Lamps
+    lights: LightRecords
     sky: Annotated[Array, array_type(np.float64, 3)]
-    sun: Vec3
-    """The direction of the sky's own."""
+    sun_direction: Vec3
+    """The direction toward the environment's own sun."""
     samples: int
     bounces: int
 
 
 @inline
-def _sky_toward(sky: Array, direction: Vec3) -> Vec3:
+def _sky_radiance(sky: Array, direction: Vec3) -> Vec3:
+    """Return the colour of the texel of the panorama `sky` that a unit direction points at."""
     height, width = sky.shape[0], sky.shape[1]
     column = int((0.5 - math.atan2(direction[1], direction[0]) / math.tau) * width)
-    line = int((1 - math.acos(min(max(direction[2], -1.0), 1.0)) / math.pi) * height)
-    return vec(sky[min(line, height - 1), min(column, width - 1)])
+    row_index = int((1 - math.acos(min(max(direction[2], -1.0), 1.0)) / math.pi) * height)
+    return vec(sky[min(row_index, height - 1), min(column, width - 1)])
 
 
 @inline
-def _from_lamps(
-    stage: StageArrays, lamps: Array, point: Vec3, normal: Vec3, dice: Dice, first: int
+def _sample_direct_light(
+    scene: LightingSceneArrays,
+    lights: LightRecords,
+    point: Vec3,
+    normal: Vec3,
+    sampler: Sampler,
+    dimension: int,
 ) -> Vec3:
-    """One sample of the irradiance."""
-    chosen, weight = choose_lamp(lamps, point, normal, roll(dice, first))
-    if not weight:
+    """Return a one-sample estimate of the irradiance that the lights give a point, with shadows.
+
+    It uses three dimensions of the sampler, from `dimension` on.
+    """
+    light_index, inverse_pdf = choose_light(lights, point, normal, sample_1d(sampler, dimension))
+    if not inverse_pdf:
         return ZERO
-    lamp = lamps[chosen]
-    beam = sample_lamp(lamp, point, roll(dice, first + 1), roll(dice, first + 2))
-    share = weight * beam.share * dot(beam.direction, normal)
-    if share <= 0 or is_shadowed(stage, lamp, point, beam):
+    light = lights[light_index]
+    light_sample = sample_light(
+        light, point, sample_1d(sampler, dimension + 1), sample_1d(sampler, dimension + 2)
+    )
+    contribution = inverse_pdf * light_sample.attenuation * dot(light_sample.direction, normal)
+    if contribution <= 0 or is_shadowed(scene, light, point, light_sample):
         return ZERO
-    return scale(vec(lamp.color), share)
+    return scale(vec(light.color), contribution)
 
 
 @inline
-def _radiance(
-    stage: StageArrays,
-    lighting: Lighting,
+def _trace_path(
+    scene: LightingSceneArrays,
+    settings: PathTracerSettings,
     point: Vec3,
     direction: Vec3,
-    landing: Landing,
-    dice: Dice,
+    hit: SurfaceHit,
+    sampler: Sampler,
 ) -> Vec3:
-    """Along a ray that has been cast. A lamp counts only through what it lights."""
-    total, carried = ZERO, (1.0, 1.0, 1.0)
-    for bounce in range(lighting.bounces + 1):
-        if landing.t == math.inf:
-            return add(total, times(carried, _sky_toward(lighting.sky, direction)))
-        finish = stage.finishes[landing.finish]
-        total = add(total, times(carried, vec(finish.emission)))
-        carried = times(carried, vec(finish.color))
-        if bounce == lighting.bounces or largest_part(carried) == 0:
+    """Return the radiance that arrives at `point` from `direction`, whose closest hit is `hit`.
+
+    It is the sum over the path's vertices of throughput * (emission + colour * irradiance / pi),
+    plus
+    the sky if the path escapes. No light is seen directly; it counts through the surfaces it
+    lights.
+    """
+    total, throughput = ZERO, (1.0, 1.0, 1.0)
+    for bounce in range(settings.bounces + 1):
+        if hit.t == math.inf:
+            return add(total, times(throughput, _sky_radiance(settings.sky, direction)))
+        material = scene.materials[hit.material]
+        total = add(total, times(throughput, vec(material.emission)))
+        throughput = times(throughput, vec(material.color))
+        if bounce == settings.bounces or largest_part(throughput) == 0:
             break
-        point = along(along(point, direction, landing.t), landing.normal, RAY_LIFT)
-        first = 1 + 6 * bounce
-        direct = _from_lamps(stage, lighting.lamps, point, landing.normal, dice, first + 2)
-        total = along(total, times(carried, direct), 1 / math.pi)
-        direction = cosine_direction(landing.normal, roll(dice, first), roll(dice, first + 1))
-        landing = land(stage, DIFFUSE, point, direction, math.inf)
+        point = along(along(point, direction, hit.t), hit.normal, RAY_LIFT)
+        dimension = 1 + 6 * bounce
+        direct = _sample_direct_light(
+            scene, settings.lights, point, hit.normal, sampler, dimension + 2
+        )
+        total = along(total, times(throughput, direct), 1 / math.pi)
+        direction = sample_cosine_hemisphere(
+            hit.normal, sample_1d(sampler, dimension), sample_1d(sampler, dimension + 1)
+        )
+        hit = closest_hit(scene, DIFFUSE_RAY, point, direction, math.inf)
     return total
 
 
 @kernel("lighting")
-def gather_light(
-    stage: StageArrays,
-    lighting: Lighting,
+def estimate_probes(
+    scene: LightingSceneArrays,
+    settings: PathTracerSettings,
     points: DoubleRows,
-    sights: RecordArray[ProbeEstimate],
+    estimates: RecordArray[ProbeEstimate],
 ) -> None:
-    """Add to each point's record, which must be zero. All look along one Fibonacci spiral."""
-    angle = 4 * math.pi / lighting.samples
-    for index in range(len(sights)):
-        point, sight, nearest = row(points, index), sights[index], math.inf
-        for sample in range(lighting.samples):
-            dice = Dice(0, sample)
-            direction = spiral_direction(dice, lighting.samples)
-            landing = land(stage, DIFFUSE, point, direction, math.inf)
-            sight.back_share += landing.is_back / lighting.samples
-            if landing.is_back and landing.t < nearest:
-                nearest = landing.t
-                put(sight.way_out, scale(direction, nearest))
-            radiance = scale(_radiance(stage, lighting, point, direction, landing, dice), angle)
+    """Trace paths from each point, and add the result to its estimate, which must start at zero.
+
+    All points use the same N directions d, on a Fibonacci spiral. The SH projection is
+
+        c_i = 4 pi / N * sum of radiance(d) K_i p_i(d)
+    """
+    solid_angle = 4 * math.pi / settings.samples
+    for index in range(len(estimates)):
+        point, estimate, nearest = row(points, index), estimates[index], math.inf
+        for sample in range(settings.samples):
+            sampler = Sampler(0, sample)
+            direction = fibonacci_direction(sampler, settings.samples)
+            hit = closest_hit(scene, DIFFUSE_RAY, point, direction, math.inf)
+            estimate.back_face_fraction += hit.is_back_face / settings.samples
+            if hit.is_back_face and hit.t < nearest:
+                nearest = hit.t
+                put(estimate.exit_offset, scale(direction, nearest))
+            radiance = scale(
+                _trace_path(scene, settings, point, direction, hit, sampler), solid_angle
+            )
             for term, value in enumerate(polynomials(direction)):
-                put(sight.sh[term], along(vec(sight.sh[term]), radiance, value * NORMS[term]))
-        sight.sees_sun = not is_blocked(stage, point, lighting.sun, math.inf)
+                put(estimate.sh[term], along(vec(estimate.sh[term]), radiance, value * NORMS[term]))
+        estimate.sees_sun = not is_occluded(scene, point, settings.sun_direction, math.inf)

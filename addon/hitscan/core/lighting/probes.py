@@ -21,6 +21,7 @@ from ..geometry.transforms import has_zero_scale, transform_points
 from ..geometry.vectors import ZERO, along, highest, put, row, scale, vec
 from ..runtime.arrays import Array, DoubleRows, Doubles, array_type
 from ..runtime.compiler import kernel
+from ..runtime.records import RecordArray
 from ..settings import (
     BURIED_SHARE,
     MAX_BOUNCES,
@@ -32,17 +33,21 @@ from ..settings import (
     SURVEY_SAMPLES,
 )
 from .environments import Environment
-from .harmonics import COSINE_LOBE, COUNT, NORMS, basis, polynomials, windowed
+from .harmonics import COSINE_LOBE, NORMS, SH_COUNT, apply_window, basis, polynomials
 from .lights import Light, SunLight, as_lights
-from .path_tracer import Lighting, ProbeEstimate, gather_light
-from .sampling import as_lamps
-from .stage import Stage
-from .traced import Spots, as_spots, in_chunks
+from .path_tracer import PathTracerSettings, ProbeEstimate, estimate_probes
+from .sampling import as_light_records
+from .scene import LightingScene
+from .surface_points import SurfacePoints, as_surface_points, run_in_chunks
 
 
 @dataclass(frozen=True, eq=False)
 class ProbeGrid:
-    """Probes at the centres of the cells of a box: the cube from -1 to 1, through a matrix."""
+    """A grid of light probes, with one at the centre of each cell of a box.
+
+    The box is the cube from -1 to 1, transformed by `matrix`. `counts` is its cells along each
+    axis.
+    """
 
     matrix: Numbers
     counts: Numbers = (1, 1, 1)
@@ -63,68 +68,83 @@ class ProbeGrid:
 
     @property
     def positions(self) -> Array:
-        """Of shape (n, 3), with Z changing fastest."""
+        """The world position of each probe, of shape (n, 3), with the Z index changing fastest."""
         cells = np.argwhere(np.ones(self.counts))
         return transform_points(self.matrix, (2 * cells + 1) / self.counts - 1)
 
-    def places_of(self, points: Array) -> Array:
-        """Points in steps from the first probe."""
+    def grid_coordinates(self, points: Array) -> Array:
+        """Return world points in grid coordinates, in which probe (i, j, k) lies at (i, j, k)."""
         in_cube = transform_points(np.linalg.inv(self.matrix), points)
-        places: Array = (in_cube + 1) * self.counts / 2 - 0.5
-        return places
+        coordinates: Array = (in_cube + 1) * self.counts / 2 - 0.5
+        return coordinates
+
+    places_of = grid_coordinates
+    """An alias of `grid_coordinates`."""
 
 
 @dataclass(frozen=True, eq=False)
 class Probes:
-    """A grid's, once baked."""
+    """The baked probes of one `ProbeGrid`, in the order of its `positions`."""
 
     grid: ProbeGrid
     sh: Array
-    """Of shape (n, 9, 3). A buried one holds the mean of its neighbours."""
+    """Each probe's spherical harmonics, (n, 9, 3). A buried one holds its neighbours' mean."""
     positions: Array
-    """Where each was baked: a probe that was just inside something is moved out of it."""
+    """Where each probe was baked. One that was just inside something has been moved out."""
     is_buried: Array
+    """Whether each probe is inside geometry, and so is neither baked nor blended."""
     is_behind_faces: bool = False
-    """Whether all of them were, as in a room whose faces look outward. Then none is buried."""
+    """Whether all probes seemed buried, as in a room with outward faces. Then none is marked."""
 
     @property
     def is_moved(self) -> Array:
-        """For each."""
+        """Whether each probe was baked away from its position in the grid."""
         distances = np.linalg.norm(self.positions - self.grid.positions, axis=1)
         moved: Array = distances > PROBE_CLEARANCE / 2
         return moved
 
 
-def _gather(stage: Stage, lighting: Lighting, points: Array, progress: Progress) -> Array:
-    arrays, sights = stage.arrays(), ProbeEstimate.zeros(len(points))
-    gather_light.prepare()
-    in_chunks(
+def _estimate_at(
+    scene: LightingScene, settings: PathTracerSettings, points: Array, progress: Progress
+) -> RecordArray[ProbeEstimate]:
+    """Return the path tracer's estimate at each point, computed on all threads."""
+    arrays, estimates = scene.arrays(), ProbeEstimate.zeros(len(points))
+    estimate_probes.prepare()
+    run_in_chunks(
         len(points),
-        lighting.samples,
-        lambda some: gather_light(arrays, lighting, points[some], sights[some]),
+        settings.samples,
+        lambda chunk: estimate_probes(arrays, settings, points[chunk], estimates[chunk]),
         progress,
     )
-    return sights
+    return estimates
 
 
-def _unburied(stage: Stage, lighting: Lighting, grid: ProbeGrid) -> tuple[Array, Array]:
-    """Where to bake each probe, and whether it is still inside something there."""
-    survey, points = lighting._replace(samples=SURVEY_SAMPLES, bounces=0), grid.positions
-    sights = _gather(stage, survey, points, None)
-    is_buried, ways = sights["back_share"] > BURIED_SHARE, sights["way_out"]
+def _relocate_buried(
+    scene: LightingScene, settings: PathTracerSettings, grid: ProbeGrid
+) -> tuple[Array, Array]:
+    """Return where to bake each probe, and whether it is still inside geometry there.
+
+    A probe that sees many back faces is moved just past the nearest, if that is close and frees it.
+    """
+    survey, points = settings._replace(samples=SURVEY_SAMPLES, bounces=0), grid.positions
+    estimates = _estimate_at(scene, survey, points, None)
+    is_buried = estimates["back_face_fraction"] > BURIED_SHARE
+    exit_offsets = estimates["exit_offset"]
     if is_buried.all() and len(points) > 1:
         return points, is_buried
-    lengths = np.linalg.norm(ways, axis=1, keepdims=True).clip(PROBE_CLEARANCE**4)
-    moved = points + ways * (1 + PROBE_CLEARANCE / lengths)
-    steps = np.abs(grid.places_of(moved) - grid.places_of(points)).max(axis=1)
+    lengths = np.linalg.norm(exit_offsets, axis=1, keepdims=True).clip(PROBE_CLEARANCE**4)
+    moved = points + exit_offsets * (1 + PROBE_CLEARANCE / lengths)
+    steps = np.abs(grid.grid_coordinates(moved) - grid.grid_coordinates(points)).max(axis=1)
     near = np.flatnonzero(is_buried & (steps <= PROBE_MOVE))
-    freed = near[_gather(stage, survey, moved[near], None)["back_share"] <= BURIED_SHARE]
+    freed = near[
+        _estimate_at(scene, survey, moved[near], None)["back_face_fraction"] <= BURIED_SHARE
+    ]
     points[freed], is_buried[freed] = moved[freed], False
     return points, is_buried
 
 
-def _fill_in(sh: Array, is_known: Array) -> None:
-    """Give each unknown probe of a grid the mean of its nearest known neighbours."""
+def _fill_from_neighbours(sh: Array, is_known: Array) -> None:
+    """Write into `sh`, for each unknown probe, the mean of its nearest known neighbours."""
     while is_known.any() and not is_known.all():
         totals, counts = np.zeros_like(sh), np.zeros(is_known.shape)
         for axis in range(3):
@@ -137,7 +157,7 @@ def _fill_in(sh: Array, is_known: Array) -> None:
 
 
 def bake_probes(
-    stage: Stage,
+    stage: LightingScene,
     grid: ProbeGrid,
     environment: Environment,
     lights: Iterable[Light] = (),
@@ -147,87 +167,100 @@ def bake_probes(
     window: float = 0.0,
     progress: Progress = None,
 ) -> Probes:
-    """The sky that each probe sees, what glows, and what the sky and the lamps light.
+    """Bake a grid of light probes by path tracing, and return their spherical harmonics.
 
-    The lamps themselves are left for an engine to add. A sun lamp stands for the environment's sun.
+    A probe holds the environment that it sees, emissive surfaces, and the light of the environment
+    and of `lights` that surfaces reflect, for up to `bounces` bounces. The direct light of `lights`
+    is left for an engine to add. A sun among them replaces the environment's sun.
     """
-    stage, grid = as_instance(stage, Stage, "stage"), as_instance(grid, ProbeGrid, "grid")
+    stage, grid = as_instance(stage, LightingScene, "stage"), as_instance(grid, ProbeGrid, "grid")
     environment, lights = as_instance(environment, Environment, "environment"), as_lights(lights)
     sun = None if any(isinstance(each, SunLight) for each in lights) else environment.sun
-    lighting = Lighting(
-        as_lamps([*lights, sun] if sun else lights),
+    settings = PathTracerSettings(
+        as_light_records([*lights, sun] if sun else lights),
         np.ascontiguousarray(environment.image, float),
         tuple(sun.direction.tolist()) if sun else (0.0, 0.0, 1.0),
         as_count(samples, "samples", 1, MAX_SAMPLES),
         as_count(bounces, "bounces", 0, MAX_BOUNCES),
     )
-    damping = windowed(np.ones((COUNT, 1)), window)
-    points, is_buried = _unburied(stage, lighting, grid)
+    damping = apply_window(np.ones((SH_COUNT, 1)), window)
+    points, is_buried = _relocate_buried(stage, settings, grid)
     is_behind_faces = bool(is_buried.all()) and len(points) > 1
     is_buried &= not is_behind_faces
-    sights = _gather(stage, lighting, points[~is_buried], progress)
-    sh = np.zeros((len(points), COUNT, 3))
+    estimates = _estimate_at(stage, settings, points[~is_buried], progress)
+    sh = np.zeros((len(points), SH_COUNT, 3))
     direct = np.outer(basis(sun.direction), sun.color * sun.strength) if sun else 0
-    sh[~is_buried] = (sights["sh"] + sights["sees_sun"][:, None, None] * direct) * damping
-    _fill_in(sh.reshape(*grid.counts, COUNT, 3), ~is_buried.reshape(grid.counts))
+    sh[~is_buried] = (estimates["sh"] + estimates["sees_sun"][:, None, None] * direct) * damping
+    _fill_from_neighbours(sh.reshape(*grid.counts, SH_COUNT, 3), ~is_buried.reshape(grid.counts))
     return Probes(grid, sh, points, is_buried, is_behind_faces)
 
 
 @kernel("lighting")
-def _blend(
+def _interpolate_probes(
     terms: Annotated[Array, array_type(np.float64, 3)],
     weights: Doubles,
     counts: tuple[int, int, int],
-    spots: Spots,
-    found: DoubleRows,
+    surface: SurfacePoints,
+    out: DoubleRows,
 ) -> None:
-    """Between the eight probes around each place. `terms` are the factors of the polynomials."""
-    for index in range(len(found)):
-        values, light, total = polynomials(row(spots.normals, index)), ZERO, 0.0
+    """Write into `out` the irradiance at each point, trilinear between the eight probes around it.
+
+    The points are in grid coordinates. `terms` holds each probe's factors of the SH polynomials,
+    and
+    `weights` scales each probe's trilinear weight.
+    """
+    for index in range(len(out)):
+        values, irradiance, total = polynomials(row(surface.normals, index)), ZERO, 0.0
         for corner in range(8):
             probe, weight = 0, 1.0
             for axis in range(3):
-                place = min(max(spots.points[index, axis], 0.0), counts[axis] - 1.0)
+                coordinate = min(max(surface.points[index, axis], 0.0), counts[axis] - 1.0)
                 is_upper = corner >> axis & 1
-                probe = probe * counts[axis] + min(int(place) + is_upper, counts[axis] - 1)
-                weight *= place % 1 if is_upper else 1 - place % 1
+                probe = probe * counts[axis] + min(int(coordinate) + is_upper, counts[axis] - 1)
+                weight *= coordinate % 1 if is_upper else 1 - coordinate % 1
             weight *= weights[probe]
-            for term in range(COUNT if weight else 0):
-                light = along(light, vec(terms[probe, term]), weight * values[term])
+            for term in range(SH_COUNT if weight else 0):
+                irradiance = along(irradiance, vec(terms[probe, term]), weight * values[term])
             total += weight
-        put(found[index], highest(scale(light, 1 / total), ZERO))
+        put(out[index], highest(scale(irradiance, 1 / total), ZERO))
 
 
-def _irradiance(probes: Probes, places: Array, normals: Array) -> Array:
+def _grid_irradiance(probes: Probes, coordinates: Array, normals: Array) -> Array:
+    """Return the RGB irradiance that one grid gives at points in its grid coordinates."""
     terms = np.ascontiguousarray(probes.sh * (COSINE_LOBE * NORMS)[:, None])
-    found = np.empty((len(places), 3))
+    out = np.empty((len(coordinates), 3))
     weights, counts = np.where(probes.is_buried, STAND_IN_WEIGHT, 1.0), probes.grid.counts
-    _blend.prepare()
+    _interpolate_probes.prepare()
 
-    def work(some: slice) -> None:
-        _blend(terms, weights, counts, Spots(places[some], normals[some], 0), found[some])
+    def work(chunk: slice) -> None:
+        _interpolate_probes(
+            terms, weights, counts, SurfacePoints(coordinates[chunk], normals[chunk], 0), out[chunk]
+        )
 
-    in_chunks(len(found), 1, work)
-    return found
+    run_in_chunks(len(out), 1, work)
+    return out
 
 
 def blend_probes(baked: Sequence[Probes], points: Numbers, normals: Numbers) -> Array:
-    """The irradiance at points, of shape (n, 3), with buried probes left out.
+    """Return the RGB irradiance that baked probes give at points with normals, of shape (n, 3).
 
-    Within a grid it is trilinear. Grids, and single probes, count by how near they are.
+    Within a grid, the probes are interpolated trilinearly, without the buried ones. Several grids,
+    and single probes, are weighted by how near they are.
     """
-    spots, baked = as_spots(points, normals), as_instances(baked, Probes, "baked")
+    surface, baked = as_surface_points(points, normals), as_instances(baked, Probes, "baked")
     usable = [each for each in baked if not each.is_buried.all()]
     if not usable:
         raise InputError("every probe is buried" if baked else "there are no probes to blend")
-    light, total = np.zeros((len(spots.points), 3)), np.zeros((len(spots.points), 1))
+    irradiance, total = np.zeros((len(surface.points), 3)), np.zeros((len(surface.points), 1))
     for probes in usable:
-        grid, places = probes.grid, probes.grid.places_of(spots.points)
+        grid, coordinates = probes.grid, probes.grid.grid_coordinates(surface.points)
         steps, weights = 2 * grid.matrix[:3, :3] / grid.counts, np.ones(1)
         if len(usable) > 1:
             edge = 0.5 * (len(probes.sh) > 1)
-            gaps = (places - places.clip(-edge, np.add(grid.counts, edge - 1))) @ steps.T
-            weights = ((gaps**2).sum(axis=1, keepdims=True) + PROBE_CLEARANCE**2) ** -2
-        light += weights * _irradiance(probes, places, spots.normals)
+            offsets = (
+                coordinates - coordinates.clip(-edge, np.add(grid.counts, edge - 1))
+            ) @ steps.T
+            weights = ((offsets**2).sum(axis=1, keepdims=True) + PROBE_CLEARANCE**2) ** -2
+        irradiance += weights * _grid_irradiance(probes, coordinates, surface.normals)
         total += weights
-    return light / total
+    return irradiance / total

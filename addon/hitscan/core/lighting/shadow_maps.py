@@ -22,27 +22,30 @@ from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array
 from ..runtime.threads import map_items
 from ..settings import MAX_CASCADES, MAX_IMAGE_SIZE, MAX_PCF_RADIUS, SHADOW_NEAR, WIDEST_SPOT
-from .cameras import Camera, axes_facing, perspective, view_from
-from .depth_rasterizer import Filter, draw_depths, look_up_shadows
+from .cameras import Camera, look_rotation, perspective, view_matrix
+from .depth_rasterizer import ShadowFilter, rasterize_depths, sample_shadow_map
 from .lights import Light, PointLight, SpotLight, SunLight
 from .panoramas import CUBE_AXES
-from .stage import Stage
-from .traced import Spots, as_spots, in_chunks
+from .scene import LightingScene
+from .surface_points import SurfacePoints, as_surface_points, run_in_chunks
 
-_LEAST_SIZE = 32
+_MIN_MAP_SIZE = 32
 
 
 @dataclass(frozen=True)
 class ShadowSettings:
-    """`splits` is the depth at which each cascade ends. All else is in texels."""
+    """The options with which shadow maps are rendered and sampled.
+
+    `splits` is the depth in metres at which each of a sun's cascades ends. All else is in texels.
+    """
 
     splits: Sequence[float] = (20.0, 100.0)
     sun_size: int = 2048
     lamp_size: int = 512
     bias: float = 0.5
-    """Toward the light."""
+    """How many texels a point is moved toward the light before it is compared with the map."""
     normal_bias: float = 1.5
-    """Off the surface, where the light grazes it."""
+    """How many texels a point is moved along its normal, where the light grazes its surface."""
     pcf_radius: int = 1
 
     def __post_init__(self) -> None:
@@ -53,7 +56,7 @@ class ShadowSettings:
             )
         object.__setattr__(self, "splits", splits)
         for name in ("sun_size", "lamp_size"):
-            as_count(getattr(self, name), name, _LEAST_SIZE, MAX_IMAGE_SIZE)
+            as_count(getattr(self, name), name, _MIN_MAP_SIZE, MAX_IMAGE_SIZE)
         for name in ("bias", "normal_bias"):
             object.__setattr__(self, name, as_size(getattr(self, name), name))
         as_count(self.pcf_radius, "pcf_radius", 0, MAX_PCF_RADIUS)
@@ -65,61 +68,68 @@ def _as_settings(value: ShadowSettings | None) -> ShadowSettings:
 
 @dataclass(frozen=True, eq=False)
 class ShadowMap:
-    """One light's layers: its cascades, its six faces, or its one."""
+    """One light's shadow map, in layers: a sun's cascades, a point's six faces, or a spot's one."""
 
     light: Light
     matrices: Array
-    """From the world to each layer's clip space."""
+    """The 4 x 4 matrix from world space to the clip space of each layer."""
     depths: Array
-    """Of shape (layers, size, size), from the bottom row up: z / w / 2 + 0.5, and 1 for nothing."""
+    """The depth buffers, of shape (layers, size, size), from the bottom row up.
+
+    A depth is z / w / 2 + 0.5, and 1 where nothing was drawn.
+    """
     camera: Camera
     splits: tuple[float, ...]
-    """For a sun: the depth before the camera at which each cascade ends."""
+    """The depth in front of the camera at which each cascade ends. It is empty except for a sun."""
 
     def layers_of(self, points: Array) -> Array:
-        """The layer that each point is looked up in, or -1 if it is out of range."""
+        """Return the index of the layer that covers each world point, or -1 if none does."""
         if isinstance(self.light, PointLight):
-            return _lamp_layers(self.light, points).astype(np.int32)
+            return _local_light_layers(self.light, points).astype(np.int32)
         layers = np.searchsorted(self.splits, self.camera.depths_of(points))
         layers[layers == len(self.splits)] = -1
         for layer, matrix in enumerate(self.matrices):
-            own = np.flatnonzero(layers == layer)
-            is_outside = np.abs(transform_points(matrix, points[own])[:, :2]).max(axis=1) > 1
-            layers[own[is_outside]] = -1
+            in_layer = np.flatnonzero(layers == layer)
+            is_outside = np.abs(transform_points(matrix, points[in_layer])[:, :2]).max(axis=1) > 1
+            layers[in_layer[is_outside]] = -1
         return layers.astype(np.int32)
 
-    def look_up(self, spots: Spots, settings: ShadowSettings) -> tuple[Array, Array, Array]:
-        """For each point: how lit it is, its layer, and the size of a texel there, in metres."""
-        layers, found = self.layers_of(spots.points), np.empty((len(spots.points), 2))
-        is_lamp = isinstance(self.light, PointLight)
-        place = getattr(self.light, "position" if is_lamp else "direction")
-        source = tuple(place.tolist()), float(is_lamp)
-        rules = Filter(settings.bias, settings.normal_bias, settings.pcf_radius)
+    def look_up(
+        self, surface: SurfacePoints, settings: ShadowSettings
+    ) -> tuple[Array, Array, Array]:
+        """Return how lit each point is, its layer, and the size of a texel there in metres."""
+        layers, out = self.layers_of(surface.points), np.empty((len(surface.points), 2))
+        is_local = isinstance(self.light, PointLight)
+        location = getattr(self.light, "position" if is_local else "direction")
+        source = tuple(location.tolist()), float(is_local)
+        shadow_filter = ShadowFilter(settings.bias, settings.normal_bias, settings.pcf_radius)
 
-        def work(some: slice) -> None:
-            own = Spots(spots.points[some], spots.normals[some], 0)
-            look_up_shadows(
-                self.depths, self.matrices, source, rules, own, layers[some], found[some]
+        def work(chunk: slice) -> None:
+            part = SurfacePoints(surface.points[chunk], surface.normals[chunk], 0)
+            sample_shadow_map(
+                self.depths, self.matrices, source, shadow_filter, part, layers[chunk], out[chunk]
             )
 
-        look_up_shadows.prepare()
-        in_chunks(len(layers), 1, work)
-        return found[:, 0], layers, found[:, 1]
+        sample_shadow_map.prepare()
+        run_in_chunks(len(layers), 1, work)
+        return out[:, 0], layers, out[:, 1]
 
     def sample(
         self, points: Numbers, normals: Numbers, settings: ShadowSettings | None = None
     ) -> Array:
-        """How lit each point is, from 0 to 1. One that is out of range is lit."""
-        return self.look_up(as_spots(points, normals), _as_settings(settings))[0]
+        """Return how lit each point is, from 0 to 1. A point out of the map's range is lit."""
+        return self.look_up(as_surface_points(points, normals), _as_settings(settings))[0]
 
 
-def _cascade(
+def _cascade_matrix(
     sun: SunLight, camera: Camera, depths: tuple[float, float], size: int, bounds: Array
 ) -> Array:
-    """A square about the sphere around a slice of the frustum.
+    """Return the orthographic world-to-clip matrix of the cascade between two depths of a camera.
 
-    The sphere keeps its size as the camera turns, and the square moves by whole texels, so shadows
-    do not shimmer. It reaches toward the sun as far as anything that could cast one.
+    The cascade is a square around the bounding sphere of that slice of the frustum. The sphere
+    keeps
+    its size as the camera rotates, and the square moves by whole texels, so shadows do not shimmer.
+    It extends toward the sun as far as the scene's `bounds`, to hold every shadow caster.
     """
     near, far = (camera.corners_at(each) for each in depths)
     start, end = near.mean(axis=0), far.mean(axis=0)
@@ -127,46 +137,52 @@ def _cascade(
     span = ((end - start) ** 2).sum()
     centre = start + (end - start) * min(0.5 + (widths[1] - widths[0]) / (2 * span), 1)
     radius = np.linalg.norm(np.vstack([near, far]) - centre, axis=1).max()
-    half, axes = radius * size / (size - 2 * (MAX_PCF_RADIUS + 4)), axes_facing(-sun.direction)
+    half, axes = radius * size / (size - 2 * (MAX_PCF_RADIUS + 4)), look_rotation(-sun.direction)
     middle = transform_points(camera.matrix, centre) @ axes
     middle[:2] = np.rint(middle[:2] * size / (2 * half)) * 2 * half / size
     back = middle[2] - half
     front = max(middle[2] + half, (box_corners(*bounds) @ sun.direction).max() + half / size)
     middle[2] = (front + back) / 2
     projection = np.diag([1 / half, 1 / half, -2 / (front - back), 1])
-    matrix: Array = projection @ view_from(axes @ middle, axes)
+    matrix: Array = projection @ view_matrix(axes @ middle, axes)
     return matrix
 
 
-def _lamp_matrices(light: PointLight) -> list[Array]:
+def _local_light_matrices(light: PointLight) -> list[Array]:
+    """Return the world-to-clip matrices of a point light's six faces, or a spot light's one."""
     far = max(light.range, 2 * SHADOW_NEAR)
     if isinstance(light, SpotLight):
-        views, angle = [axes_facing(light.direction)], min(light.angle, WIDEST_SPOT)
+        views, angle = [look_rotation(light.direction)], min(light.angle, WIDEST_SPOT)
     else:
         views, angle = [each.T * (1, 1, -1) for each in CUBE_AXES], math.pi / 2
     projection = perspective(angle, 1, SHADOW_NEAR, far)
-    return [projection @ view_from(light.position, axes) for axes in views]
+    return [projection @ view_matrix(light.position, axes) for axes in views]
 
 
-def _lamp_layers(light: PointLight, points: Array) -> Array:
-    ways = points - light.position
-    distances = np.sqrt(np.einsum("ij,ij->i", ways, ways))
+def _local_light_layers(light: PointLight, points: Array) -> Array:
+    """Return the layer of a point or spot light's map that covers each point, or -1 for none."""
+    offsets = points - light.position
+    distances = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
     is_reached = distances <= light.range
     if not isinstance(light, SpotLight):
-        return np.where(is_reached, (ways @ CUBE_AXES[:, 2].T).argmax(axis=1), -1)
-    is_in_cone = ways @ light.direction > distances * math.cos(min(light.angle, WIDEST_SPOT) / 2)
+        return np.where(is_reached, (offsets @ CUBE_AXES[:, 2].T).argmax(axis=1), -1)
+    is_in_cone = offsets @ light.direction > distances * math.cos(min(light.angle, WIDEST_SPOT) / 2)
     return np.where(is_reached & is_in_cone, 0, -1)
 
 
 def render_shadow_map(
-    stage: Stage,
+    stage: LightingScene,
     light: Light,
     camera: Camera,
     settings: ShadowSettings | None = None,
     progress: Progress = None,
 ) -> ShadowMap:
-    """A sun's cascades are fitted to the camera. Those before its near plane are left out."""
-    stage, camera = as_instance(stage, Stage, "stage"), as_instance(camera, Camera, "camera")
+    """Render and return the shadow map of a sun, a point light or a spot light.
+
+    A sun's cascades are fitted to the camera. Any that ends before its near plane is left out.
+    """
+    stage = as_instance(stage, LightingScene, "stage")
+    camera = as_instance(camera, Camera, "camera")
     settings, report, splits = _as_settings(settings), as_progress(progress), tuple[float, ...]()
     if isinstance(light, SunLight):
         near, size, bounds = camera.depth_range[0], settings.sun_size, stage.bounds
@@ -174,19 +190,19 @@ def render_shadow_map(
         if not splits:
             raise InputError(f"the last cascade ends before the camera's near plane, at {near:g} m")
         matrices = [
-            _cascade(light, camera, depths, size, bounds)
+            _cascade_matrix(light, camera, depths, size, bounds)
             for depths in itertools.pairwise([near, *splits])
         ]
     elif isinstance(light, PointLight):
-        matrices, size = _lamp_matrices(light), settings.lamp_size
+        matrices, size = _local_light_matrices(light), settings.lamp_size
     else:
         raise InputError(f"a shadow map needs a sun, a point or a spot light, not {light!r}")
     depths, world = np.ones((len(matrices), size, size), np.float32), stage.arrays().world
 
     def draw(layer: int) -> None:
         report(layer / len(matrices))
-        draw_depths(world, matrices[layer], depths[layer])
+        rasterize_depths(world, matrices[layer], depths[layer])
 
-    draw_depths.prepare()
+    rasterize_depths.prepare()
     map_items(draw, range(len(matrices)))
     return ShadowMap(light, np.array(matrices), depths, camera, splits)

@@ -23,16 +23,20 @@ from ..runtime.arrays import Array, frozen
 from .sky_coefficients import CONTROL_POINTS
 
 TURBIDITY_RANGE, ALBEDO_RANGE = (1, 10), (0, 1)
-"""No unit. The model is defined within these, from arctic air to thick haze."""
+"""The sky model's valid ranges. Turbidity runs from arctic air to thick haze."""
 
 TABLE_SHAPE = 3, 10, 2, 6, 10
-"""X, Y and Z; whole turbidities; the two albedos; control points; and A to I, then L."""
+"""The shape of the table of control points.
+
+Its axes are the channel X, Y or Z; the whole turbidity; the albedo 0 or 1; the control point; and
+the coefficient A to I, then L.
+"""
 
 HORIZON_MARGIN = 0.001
-"""Radians. Blender takes theta at this elevation for every direction that is lower."""
+"""The elevation in radians at which Blender evaluates theta for every direction that is lower."""
 
 HORIZON_OFFSET = 0.01
-"""Added to cos theta, by the formula's definition. It keeps the exponent finite at the horizon."""
+"""The term that the sky's formula adds to cos theta, to keep its exponent finite at the horizon."""
 
 RGB_FROM_XYZ = np.array(
     [
@@ -41,16 +45,18 @@ RGB_FROM_XYZ = np.array(
         [0.0556434, -0.2040259, 1.0572252],
     ]
 )
-"""To linear Rec. 709 with a D65 white, which is Blender's default working space."""
+"""The matrix from CIE XYZ to linear Rec. 709 with a D65 white, Blender's default working space."""
 
 _CHUNK = 8192
-"""Directions at a time. The formula's intermediate arrays then stay in the processor's cache."""
+"""The directions evaluated at a time: few enough that temporary arrays stay in the cache."""
 
 
 def sky_radiance(
     directions: Numbers, sun_direction: Numbers, turbidity: float, ground_albedo: float = 0.3
 ) -> Array:
-    """Linear RGB, (n, 3), as Cycles shows a Hosek/Wilkie Sky Texture at strength 1. No sun disc.
+    """Return the sky's linear RGB radiance in each direction, of shape (n, 3), with no sun disc.
+
+    The values are those of Cycles for a Hosek/Wilkie Sky Texture at strength 1.
 
     `directions` is (n, 3), or one direction, which gives (1, 3). `sun_direction` points toward the
     sun, with Z up. Neither needs length 1. `turbidity` is from 1 to 10, `ground_albedo` 0 to 1.
@@ -61,13 +67,13 @@ def sky_radiance(
     toward +Y. A colour outside Rec. 709 has its negative parts set to 0.
     """
     rows = _as_directions(directions)
-    sun = _risen(as_direction(sun_direction, "sun_direction"))
+    sun = _clamp_to_horizon(as_direction(sun_direction, "sun_direction"))
     weights = control_weights(
         sun,
-        _within(turbidity, "turbidity", TURBIDITY_RANGE),
-        _within(ground_albedo, "ground_albedo", ALBEDO_RANGE),
+        _as_number_within(turbidity, "turbidity", TURBIDITY_RANGE),
+        _as_number_within(ground_albedo, "ground_albedo", ALBEDO_RANGE),
     )
-    channels = np.einsum("tap,ctapk->ck", weights, _table())
+    channels = np.einsum("tap,ctapk->ck", weights, _control_points())
     radiance = np.empty_like(rows)
     for start in range(0, len(rows), _CHUNK):
         chunk = slice(start, start + _CHUNK)
@@ -78,17 +84,25 @@ def sky_radiance(
 
 
 def hosek_wilkie(coefficients: Array, cos_theta: Array, cos_gamma: Array, gamma: Array) -> Array:
-    """The formula, for one of X, Y and Z. The first axis of `coefficients` is A to I, then L."""
-    a, b, c, d, e, f, g, h, i, level = coefficients
+    """Return the Hosek-Wilkie sky radiance for one of the CIE channels X, Y and Z.
+
+    The first axis of `coefficients` is A to I, then L. Theta is the angle from the zenith, and
+    gamma
+    the angle from the sun.
+    """
+    a, b, c, d, e, f, g, h, i, mean_radiance = coefficients
     squared, spread = cos_gamma * cos_gamma, 1 + h * h - 2 * h * cos_gamma
     chi = (1 + squared) / (spread * np.sqrt(spread))
     gradation = 1 + a * np.exp(b / (cos_theta + HORIZON_OFFSET))
     glow = c + d * np.exp(e * gamma) + f * squared + g * chi + i * np.sqrt(cos_theta)
-    return np.asarray(level * gradation * glow)
+    return np.asarray(mean_radiance * gradation * glow)
 
 
 def sky_angles(directions: Array, sun: Array) -> tuple[Array, Array, Array]:
-    """For each direction: cos theta, cos gamma and gamma. `sun` has length 1."""
+    """Return cos theta, cos gamma and gamma for each direction.
+
+    Theta is the angle from the zenith, held above the horizon. Gamma is that from the unit `sun`.
+    """
     x, y, z = directions.T
     largest = np.maximum(np.maximum(np.abs(x), np.abs(y)), np.abs(z))
     x, y, z = x / largest, y / largest, z / largest  # so that no square underflows
@@ -98,16 +112,21 @@ def sky_angles(directions: Array, sun: Array) -> tuple[Array, Array, Array]:
 
 
 def control_weights(sun: Array, turbidity: float, ground_albedo: float) -> Array:
-    """Each control point's share in the coefficients, as [turbidity, albedo, control point]."""
+    """Return the weight of each control point in the coefficients of one sky.
+
+    The result is indexed by [turbidity, albedo, control point].
+    """
     turbidities, degree = np.arange(TABLE_SHAPE[1]) + 1, TABLE_SHAPE[3] - 1
     t = (math.atan2(sun[2], math.hypot(sun[0], sun[1])) / (math.pi / 2)) ** (1 / 3)
     curve = [math.comb(degree, k) * t**k * (1 - t) ** (degree - k) for k in range(degree + 1)]
-    haze = np.maximum(1 - np.abs(turbidities - turbidity), 0)
-    return np.asarray(np.einsum("t,a,p->tap", haze, [1 - ground_albedo, ground_albedo], curve))
+    turbidity_weights = np.maximum(1 - np.abs(turbidities - turbidity), 0)
+    return np.asarray(
+        np.einsum("t,a,p->tap", turbidity_weights, [1 - ground_albedo, ground_albedo], curve)
+    )
 
 
-def _risen(sun: Array) -> Array:
-    """The sun, or the point of the horizon above it."""
+def _clamp_to_horizon(sun: Array) -> Array:
+    """Return the sun's direction, or the point of the horizon above it if it has set."""
     if sun[2] >= 0:
         return sun
     bearing = math.atan2(sun[0], sun[1])
@@ -115,7 +134,7 @@ def _risen(sun: Array) -> Array:
 
 
 @functools.cache
-def _table() -> Array:
+def _control_points() -> Array:
     return frozen(np.array(CONTROL_POINTS.split(), np.float64).reshape(TABLE_SHAPE))
 
 
@@ -129,7 +148,7 @@ def _as_directions(value: Numbers) -> Array:
     return rows
 
 
-def _within(value: float, name: str, limits: tuple[int, int]) -> float:
+def _as_number_within(value: float, name: str, limits: tuple[int, int]) -> float:
     number, (least, most) = as_number(value, name), limits
     if not least <= number <= most:
         raise InputError(f"{name} must be from {least} to {most}, not {number}")

@@ -1,1 +1,1 @@
-"""Queries against a world, and their results."""
+"""Rays, line traces, sweeps, overlaps and nearest-point queries in a world, and their results."""

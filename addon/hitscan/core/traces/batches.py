@@ -10,17 +10,22 @@ from ..geometry.inputs import as_selection
 from ..runtime.arrays import Array
 from ..wording import counted
 from .hits import Hit, HitList
-from .records import NO_BODY
-from .runner import Found
+from .records import NO_BODY, HitRecord
+from .runner import QueryResults
 
 
-def _some_traces(found: Found, traces: slice | Array, hits: slice | Array) -> Found:
-    records, counts, bodies, starts, ends = found
-    return Found(records[hits], counts[traces], bodies, starts[traces], ends[traces])
+def _select_traces(
+    results: QueryResults, traces: slice | Array, hits: slice | Array
+) -> QueryResults:
+    """Return the results of the selected `traces`, whose records are the rows `hits`."""
+    records, counts, bodies, starts, ends = results
+    return QueryResults(
+        HitRecord.array(records[hits]), counts[traces], bodies, starts[traces], ends[traces]
+    )
 
 
 class HitBatch:
-    """The fields of `Hit` as arrays, one row a hit.
+    """Many hits, with each field of `Hit` as an array that has one row for each hit.
 
     `batch[i]` is one row as a `Hit`. A slice, a mask or a list of rows gives a smaller batch.
 
@@ -46,30 +51,31 @@ class HitBatch:
     back_face: Array
     mesh_fallback: Array
 
-    def __init__(self, found: Found) -> None:
-        self._found, self._records, self._bodies = found, found.records, found.bodies
-        self.trace_start, self.trace_end = found.starts, found.ends
+    def __init__(self, results: QueryResults) -> None:
+        self._found, self._bodies = results, results.bodies
+        self._records: Array = results.records
+        self.trace_start, self.trace_end = results.starts, results.ends
         for name in HitBatch.__annotations__:
-            setattr(self, name, found.records[name])
+            setattr(self, name, results.records[name])
 
-    def _each(self, name: str) -> list[Any]:
+    def _field_of_each_hit(self, name: str) -> list[Any]:
         return [getattr(hit, name) for hit in self]
 
     @cached_property
     def object(self) -> list[str | None]:
-        """The name of each body that was hit."""
-        found = map(self._bodies.get, self.body.tolist())
-        return [None if body is None else body.name for body in found]
+        """The name of the body of each hit, or None for a miss."""
+        bodies = map(self._bodies.get, self.body.tolist())
+        return [None if body is None else body.name for body in bodies]
 
     @cached_property
     def cell(self) -> Array:
-        """Each voxel that was hit; zero on other shapes."""
+        """The cell coordinates of each hit on a voxel, of shape (n, 3); zeros for any other hit."""
         return np.where(self.cell_material[:, None] != 0, self._records["cell"], 0)
 
-    component = cached_property(lambda self: self._each("component"))
-    physical_material = cached_property(lambda self: self._each("physical_material"))
-    hit_bone_name = cached_property(lambda self: self._each("hit_bone_name"))
-    bone_name = cached_property(lambda self: self._each("bone_name"))
+    component = cached_property(lambda self: self._field_of_each_hit("component"))
+    physical_material = cached_property(lambda self: self._field_of_each_hit("physical_material"))
+    hit_bone_name = cached_property(lambda self: self._field_of_each_hit("hit_bone_name"))
+    bone_name = cached_property(lambda self: self._field_of_each_hit("bone_name"))
 
     def __len__(self) -> int:
         return len(self._records)
@@ -84,7 +90,7 @@ class HitBatch:
             ends = self.trace_start[row].tobytes() + self.trace_end[row].tobytes()
             return Hit(ends + self._records[row].tobytes(), self._bodies)
         rows = as_selection(index)
-        return type(self)(_some_traces(self._found, rows, rows))
+        return type(self)(_select_traces(self._found, rows, rows))
 
     def __iter__(self) -> Iterator[Hit]:
         return (self[row] for row in range(len(self)))
@@ -95,18 +101,21 @@ class HitBatch:
 
 
 class MultiHitBatch:
-    """A list of hits for each of many traces. `batch[i]` is one trace's; `batch[:n]` a batch."""
+    """A list of hits for each of many traces.
 
-    def __init__(self, found: Found) -> None:
-        self.counts = found.counts
+    `batch[i]` is the `HitList` of one trace. A slice, a mask or a list gives a smaller batch.
+    """
+
+    def __init__(self, results: QueryResults) -> None:
+        self.counts = results.counts
         """How many hits each trace has."""
-        self.trace = np.repeat(np.arange(len(found.counts)), found.counts)
-        """The trace that each row of `hits` belongs to."""
+        self.trace = np.repeat(np.arange(len(results.counts)), results.counts)
+        """The index of the trace that each row of `hits` belongs to."""
         each_hit = np.ones(len(self.trace), np.int32)
-        starts, ends = found.starts[self.trace], found.ends[self.trace]
-        self.hits = HitBatch(Found(found.records, each_hit, found.bodies, starts, ends))
-        """Every hit, trace by trace, nearest first."""
-        self._found, self._ends = found, np.cumsum(found.counts)
+        starts, ends = results.starts[self.trace], results.ends[self.trace]
+        self.hits = HitBatch(QueryResults(results.records, each_hit, results.bodies, starts, ends))
+        """All the hits as one `HitBatch`: trace by trace, and nearest first within each trace."""
+        self._found, self._ends = results, np.cumsum(results.counts)
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -123,7 +132,7 @@ class MultiHitBatch:
         counts = self.counts[traces]
         shifts = self._ends[traces] - np.cumsum(counts)
         hits = np.arange(counts.sum()) + shifts.repeat(counts)
-        return type(self)(_some_traces(self._found, traces, hits))
+        return type(self)(_select_traces(self._found, traces, hits))
 
     def __iter__(self) -> Iterator[HitList]:
         return (self[row] for row in range(len(self)))

@@ -1,9 +1,8 @@
-"""Lines and rays through a whole world. One kernel serves single traces and batches alike."""
+"""Line traces and rays through a whole world. One kernel serves single traces and batches."""
 
 import math
 
 from ..bvh.ray_mesh import NO_TRIANGLE
-from ..bvh.traverse import FINISHED, new_stack, next_leaf
 from ..colliders.records import WorldArrays
 from ..geometry.vectors import (
     ZERO,
@@ -18,82 +17,121 @@ from ..geometry.vectors import (
     sub,
     unit,
 )
-from ..runtime.arrays import AnyRecord, Array, Ints, Points
+from ..runtime.arrays import Ints, Points
 from ..runtime.compiler import inline, kernel, subroutine
-from ..runtime.counters import Tallies
+from ..runtime.counters import CounterRecord, Tallies
 from ..settings import MIN_TRACE_LENGTH, SAME_DISTANCE
-from .collector import batch_of, collider_in, enter_world, label_hit, place_hit, response_of
-from .ray_collider import Crossing, cross_collider
-from .records import ANY, BLOCK, EACH_FACE, IGNORE, NEAREST, UP_TO_BLOCK, Hits, Queries
+from .batch_loop import make_batch_loop
+from .filtering import collider_response
+from .hit_writer import write_hit_geometry, write_hit_identity
+from .ray_collider import RayIntersection, intersect_collider
+from .records import (
+    ALL_FACES,
+    ANY_HIT,
+    BLOCK,
+    IGNORE,
+    NEAREST,
+    UNTIL_BLOCK,
+    HitRecord,
+    HitRecords,
+    Queries,
+    QueryRecord,
+)
+from .traversal import make_world_traversal
 
 
 @subroutine
-def _against(direction: Vec3) -> Vec3:
-    """Out of line, or LLVM would divide for every ray in case it starts inside something."""
+def _reversed_unit(direction: Vec3) -> Vec3:
+    """Return the unit vector opposite to `direction`.
+
+    It is not inlined, or LLVM would divide for every ray in case the ray starts inside a shape.
+    """
     return scale(unit(direction, ZERO), -1.0)
 
 
 @inline
 def _write_hit(
-    hit: AnyRecord, query: AnyRecord, start: Vec3, direction: Vec3, crossing: Crossing
+    hit: HitRecord, query: QueryRecord, start: Vec3, direction: Vec3, intersection: RayIntersection
 ) -> None:
-    t, normal = smaller(crossing.t, query.reach), crossing.normal
-    on_mesh = crossing.triangle > NO_TRIANGLE
+    """Write a line's hit into `hit`. A trace's normals oppose it, and a ray's point outward."""
+    t, normal = smaller(intersection.t, query.t_max), intersection.normal
+    on_mesh = intersection.triangle > NO_TRIANGLE
     hit.back_face = on_mesh and dot(normal, direction) > 0
-    if not query.is_ray and (crossing.started_inside or hit.back_face):
-        normal = scale(normal, -1.0) if on_mesh else _against(direction)
+    if not query.is_ray and (intersection.started_inside or hit.back_face):
+        normal = scale(normal, -1.0) if on_mesh else _reversed_unit(direction)
     hit.time, hit.distance = t, t if query.is_ray else t * length(direction)
-    hit.penetration_depth, hit.initial_overlap = 0.0, crossing.started_inside
+    hit.penetration_depth, hit.initial_overlap = 0.0, intersection.started_inside
     point = along(start, direction, t)
-    place_hit(hit, point, point, normal, normal)
+    write_hit_geometry(hit, point, point, normal, normal)
+
+
+@inline
+def _visit_with_line(
+    world: WorldArrays,
+    index: int,
+    t_max: float,
+    line: tuple[QueryRecord, Vec3, Vec3, HitRecords, int],
+    state: tuple[int, int],
+    counters: CounterRecord,
+) -> tuple[tuple[int, int], float, bool]:
+    """Write a line's hits on one collider. This is a visitor for `make_world_traversal`.
+
+    `line` is the query, the start, the direction, the hit buffer and the line's first row in it.
+    `state` is the number of hits so far, and the row of the collider that has the closest.
+    """
+    query, start, direction, hits, first = line
+    hit_count, closest = state
+    collider = world.colliders[index]
+    response, t_min = collider_response(world, query, collider), 0.0
+    while response != IGNORE:
+        intersection = intersect_collider(collider, query, start, direction, t_min, t_max, counters)
+        if intersection.t == math.inf:
+            break
+        if query.mode == ANY_HIT:
+            return (1, index), t_max, True
+        if query.mode == NEAREST:
+            if hit_count and intersection.t == t_max and index > closest:
+                break  # in a tie, the collider that was added first wins, whatever the tree's order
+            closest, hit_count = index, 0
+        if query.mode <= UNTIL_BLOCK and response == BLOCK:
+            t_max = intersection.t
+        if first + hit_count < len(hits):
+            hit = hits[first + hit_count]
+            _write_hit(hit, query, start, direction, intersection)
+            write_hit_identity(hit, world, query, collider, intersection.triangle, response)
+        hit_count += 1
+        if query.mode != ALL_FACES:
+            break
+        t_min = intersection.t + SAME_DISTANCE * (intersection.t + 1 + largest_part(start))
+    return (hit_count, closest), t_max, False
+
+
+_traverse_with_line = make_world_traversal(_visit_with_line)
 
 
 @inline
 def _cast_line(
     world: WorldArrays,
-    query: AnyRecord,
+    query: QueryRecord,
     start: Vec3,
     end: Vec3,
     _rotation: Quaternion,
-    hits: Array,
+    hits: HitRecords,
     first: int,
-    tally: AnyRecord,
+    counters: CounterRecord,
 ) -> int:
-    direction, t_max = end if query.is_ray else sub(end, start), query.reach * (1 + SAME_DISTANCE)
+    """Trace one line, write its hits from `hits[first]` on while they fit, and return their count.
+
+    If the query is a ray, `end` is its direction.
+    """
+    direction, t_max = end if query.is_ray else sub(end, start), query.t_max * (1 + SAME_DISTANCE)
     if dot(direction, direction) < MIN_TRACE_LENGTH**2:
         return 0
-    stack, found, nearest = new_stack(), 0, 0
-    probe, height = enter_world(world, start, direction, ZERO, stack)
-    while True:
-        leaf, height = next_leaf(world.nodes, probe, stack, height, t_max, tally)
-        if leaf == FINISHED:
-            return found
-        index = collider_in(world, leaf)
-        collider = world.colliders[index]
-        response, t_min = response_of(world, query, collider), 0.0
-        while response != IGNORE:
-            crossing = cross_collider(collider, query, start, direction, t_min, t_max, tally)
-            if crossing.t == math.inf:
-                break
-            if query.gather == ANY:
-                return 1
-            if query.gather == NEAREST:
-                if found and crossing.t == t_max and index > nearest:
-                    break  # of two as near, the one added first wins, whatever the tree's order
-                nearest, found = index, 0
-            if query.gather <= UP_TO_BLOCK and response == BLOCK:
-                t_max = crossing.t
-            if first + found < len(hits):
-                hit = hits[first + found]
-                _write_hit(hit, query, start, direction, crossing)
-                label_hit(hit, world, query, collider, crossing.triangle, response)
-            found += 1
-            if query.gather != EACH_FACE:
-                break
-            t_min = crossing.t + SAME_DISTANCE * (crossing.t + 1 + largest_part(start))
+    line = query, start, direction, hits, first
+    return _traverse_with_line(world, start, direction, ZERO, t_max, line, (0, 0), counters)[0]
 
 
-_cast_lines = batch_of(_cast_line)
+_cast_lines = make_batch_loop(_cast_line)
 
 
 @kernel("lines")
@@ -103,9 +141,12 @@ def trace_lines(
     starts: Points,
     ends: Points,
     rotations: Points,
-    hits: Hits,
+    hits: HitRecords,
     counts: Ints,
-    tallies: Tallies,
+    counter_rows: Tallies,
 ) -> int:
-    """Trace each line. See `batch_of`."""
-    return _cast_lines(world, queries[0], (starts, ends, rotations, hits, counts), tallies[0])
+    """Trace a line from each start to its end, and write the hits and each line's hit count.
+
+    Returns the number of rows that `hits` needs, or `BAD_INPUT`.
+    """
+    return _cast_lines(world, queries[0], (starts, ends, rotations, hits, counts), counter_rows[0])

@@ -1,11 +1,11 @@
-"""The point of a world that is nearest to another."""
+"""Finding the point of a world's colliders that is closest to a query point."""
 
 import math
 
-from ..bvh.nearest import aim_from_point, nearest_on_mesh, next_near_leaf
+from ..bvh.nearest import closest_point_on_mesh, next_near_leaf, prepare_point
 from ..bvh.ray_mesh import NO_TRIANGLE
 from ..bvh.traverse import FINISHED, begin_at_root, new_stack
-from ..colliders.records import WorldArrays
+from ..colliders.records import Collider, WorldArrays
 from ..geometry.gjk import new_simplex, separate
 from ..geometry.shape import MESH, VOXELS, shape_at
 from ..geometry.vectors import (
@@ -22,75 +22,96 @@ from ..geometry.vectors import (
     scale,
     unit,
 )
-from ..runtime.arrays import AnyRecord, Array, Ints, Points
+from ..runtime.arrays import Ints, Points
 from ..runtime.compiler import inline, kernel
-from ..runtime.counters import Tallies
+from ..runtime.counters import CounterRecord, Tallies
 from ..settings import EVEN_SCALE
 from ..voxels.sweep_grid import nearest_on_voxels
-from .collector import batch_of, collider_in, label_hit, place_hit, response_of
-from .records import IGNORE, Hits, Queries
-from .sweep_collider import as_convex, frame_of, local_point
+from .batch_loop import make_batch_loop
+from .filtering import collider_response
+from .hit_writer import write_hit_geometry, write_hit_identity
+from .records import IGNORE, HitRecords, Queries, QueryRecord
+from .sweep_collider import as_convex, collider_to_frame, local_point
+from .traversal import collider_index
 
 
 @inline
-def _nearest_on(
-    collider: AnyRecord, point: Vec3, limit: float, tally: AnyRecord
+def _closest_point_on_collider(
+    collider: Collider, point: Vec3, max_distance: float, counters: CounterRecord
 ) -> tuple[float, Vec3, Vec3, int]:
-    """The distance to a collider, the way there, the surface's own normal and the triangle."""
+    """Find the point of one collider that is closest to `point`.
+
+    Returns the distance, the offset from `point` to it, the surface's outward normal, and the
+    triangle or the voxel's code. The distance is 0 inside a convex shape, and infinite if a mesh or
+    a grid has nothing within `max_distance`.
+    """
     shape, to_local = shape_at(collider.shape), collider.to_local
-    frame = frame_of(collider, axes_of((1.0, 0.0, 0.0, 0.0), point))
+    frame = collider_to_frame(collider, axes_of((1.0, 0.0, 0.0, 0.0), point))
     if shape.kind < MESH:
         convex = as_convex(collider, frame)
-        apart = separate(convex, ZERO, ZERO, new_simplex(), 0)
-        distance = larger(apart.distance - convex.radius, 0.0)
-        normal = apart.normal if distance else ZERO
+        separation = separate(convex, ZERO, ZERO, new_simplex(), 0)
+        distance = larger(separation.distance - convex.radius, 0.0)
+        normal = separation.normal if distance else ZERO
         return distance, scale(normal, -distance), normal, NO_TRIANGLE
-    stretch = length((length(row(to_local, 0)), length(row(to_local, 1)), length(row(to_local, 2))))
-    if collider.even_scale:  # otherwise only that bound is known
-        stretch = (1 + 2 * EVEN_SCALE) / collider.even_scale
-    probe = aim_from_point(shape.extent, local_point(collider, point), stretch)
+    max_scale = length(
+        (length(row(to_local, 0)), length(row(to_local, 1)), length(row(to_local, 2)))
+    )
+    if collider.even_scale:  # under an uneven scale, the Frobenius norm above is the bound
+        max_scale = (1 + 2 * EVEN_SCALE) / collider.even_scale
+    query_point = prepare_point(shape.extent, local_point(collider, point), max_scale)
     if shape.kind == VOXELS:
-        way, code = nearest_on_voxels(shape, probe, frame, limit, tally)
-        distance = math.inf if code == NO_TRIANGLE else length(way)
-        return distance, way, unit(scale(way, -1.0), ZERO), code
-    way, normal, triangle = nearest_on_mesh(shape, probe, frame, limit, tally)
-    distance = math.inf if triangle == NO_TRIANGLE else length(way)
-    return distance, way, unit(map_normal(to_local, normal), ZERO), triangle
+        offset, code = nearest_on_voxels(shape, query_point, frame, max_distance, counters)
+        distance = math.inf if code == NO_TRIANGLE else length(offset)
+        return distance, offset, unit(scale(offset, -1.0), ZERO), code
+    offset, normal, triangle = closest_point_on_mesh(
+        shape, query_point, frame, max_distance, counters
+    )
+    distance = math.inf if triangle == NO_TRIANGLE else length(offset)
+    return distance, offset, unit(map_normal(to_local, normal), ZERO), triangle
 
 
 @inline
-def _seek(
+def _find_closest_point(
     world: WorldArrays,
-    query: AnyRecord,
+    query: QueryRecord,
     point: Vec3,
     _end: Vec3,
     _rotation: Quaternion,
-    hits: Array,
+    hits: HitRecords,
     first: int,
-    tally: AnyRecord,
+    counters: CounterRecord,
 ) -> int:
-    probe, stack = aim_from_point(world.extent, point, 1.0), new_stack()
-    height, limit, nearest = begin_at_root(stack), query.reach, len(world.colliders)
+    """Write the closest point of the world into `hits[first]`; return 1, or 0 if none is near."""
+    query_point, stack = prepare_point(world.extent, point, 1.0), new_stack()
+    stack_size, max_distance, closest = begin_at_root(stack), query.t_max, len(world.colliders)
     while True:
-        leaf, height = next_near_leaf(world.nodes, probe, stack, height, limit, tally)
+        leaf, stack_size = next_near_leaf(
+            world.nodes, query_point, stack, stack_size, max_distance, counters
+        )
         if leaf == FINISHED:
-            return int(nearest < len(world.colliders))
-        index = collider_in(world, leaf)
+            return int(closest < len(world.colliders))
+        index = collider_index(world, leaf)
         collider = world.colliders[index]
-        response = response_of(world, query, collider)
+        response = collider_response(world, query, collider)
         if response == IGNORE:
             continue
-        distance, way, normal, triangle = _nearest_on(collider, point, limit, tally)
-        if distance < limit or (distance == limit and distance < math.inf and index < nearest):
-            limit, nearest, hit = distance, index, hits[first]
+        distance, offset, normal, triangle = _closest_point_on_collider(
+            collider, point, max_distance, counters
+        )
+        if distance < max_distance or (
+            distance == max_distance and distance < math.inf and index < closest
+        ):
+            max_distance, closest, hit = distance, index, hits[first]
             hit.time, hit.distance, hit.penetration_depth = 0.0, distance, 0.0
-            hit.initial_overlap, hit.back_face = distance == 0, dot(normal, way) > 0
+            hit.initial_overlap, hit.back_face = distance == 0, dot(normal, offset) > 0
             normal = scale(normal, -1.0) if hit.back_face else normal
-            place_hit(hit, point, add(point, way), unit(scale(way, -1.0), normal), normal)
-            label_hit(hit, world, query, collider, triangle, response)
+            write_hit_geometry(
+                hit, point, add(point, offset), unit(scale(offset, -1.0), normal), normal
+            )
+            write_hit_identity(hit, world, query, collider, triangle, response)
 
 
-_seek_each = batch_of(_seek)
+_find_closest_points = make_batch_loop(_find_closest_point)
 
 
 @kernel("nearest")
@@ -100,9 +121,14 @@ def find_nearest_points(
     starts: Points,
     ends: Points,
     rotations: Points,
-    hits: Hits,
+    hits: HitRecords,
     counts: Ints,
-    tallies: Tallies,
+    counter_rows: Tallies,
 ) -> int:
-    """Find the nearest point to each start. See `batch_of`."""
-    return _seek_each(world, queries[0], (starts, ends, rotations, hits, counts), tallies[0])
+    """Find the point of the world that is closest to each start, and write it as a hit.
+
+    Returns the number of rows that `hits` needs, or `BAD_INPUT`.
+    """
+    return _find_closest_points(
+        world, queries[0], (starts, ends, rotations, hits, counts), counter_rows[0]
+    )

@@ -1,4 +1,4 @@
-"""The queries that a `World` offers. Each takes the keywords of `Filters`."""
+"""The query methods of a `World`. Each takes the keywords of `QueryFilters`."""
 
 import math
 from typing import Unpack, cast
@@ -9,24 +9,26 @@ from ..geometry.ray import Ray
 from ..runtime.arrays import Array
 from .batches import HitBatch, MultiHitBatch
 from .hits import Hit, HitList, RayHit
-from .query import Filters, Kind, Request
+from .query import Filters, QueryKind, Request
 from .rays import ray_rows
-from .records import ANY, EACH_FACE, EACH_SHAPE, NEAREST, UP_TO_BLOCK
+from .records import ALL_FACES, ALL_SHAPES, ANY_HIT, NEAREST, UNTIL_BLOCK
 from .runner import Runner
 
 _LINE = Request("trace", NEAREST)
 
 
-def _within(kind: Kind, gather: int, max_distance: float) -> Request:
+def _request_within(kind: QueryKind, gather: int, max_distance: float) -> Request:
+    """Return the request for a ray or a nearest point that is limited to `max_distance` metres."""
     return Request(kind, gather, None, as_size(max_distance, "max_distance", unlimited=True))
 
 
 class Queries:
-    """Rays are plain geometry. Traces and overlaps follow Unreal's rules.
+    """The base class that gives `World` its rays, traces, overlaps and nearest points.
 
-    A trace is a line unless it has a `shape`, which a (w, x, y, z) `rotation` may turn. A batch
-    takes arrays of shape (n, 3), of which one may be a single point, and runs on all cores; its
-    `rotation` is one for all, or one for each.
+    Rays are plain geometry. Traces and overlaps follow Unreal's rules. A trace is a line unless it
+    has a `shape`, which a (w, x, y, z) `rotation` may rotate. A batch takes arrays of shape (n, 3),
+    of which one may be a single point, and runs on all cores; it has one `rotation` for all its
+    queries, or one for each.
     """
 
     _runner: Runner
@@ -34,9 +36,11 @@ class Queries:
     def raycast(
         self, ray: Ray, max_distance: float = math.inf, **filters: Unpack[Filters]
     ) -> RayHit | None:
-        """The nearest hit, or None."""
+        """Return a ray's nearest hit within `max_distance` metres, or None."""
         origin, direction = ray_rows(ray)
-        hit = self._runner.one(_within("ray", NEAREST, max_distance), filters, origin, direction)
+        hit = self._runner.run_single(
+            _request_within("ray", NEAREST, max_distance), filters, origin, direction
+        )
         return RayHit.of(cast("Hit", hit)) if hit else None
 
     def raycast_all(
@@ -47,18 +51,25 @@ class Queries:
         all_faces: bool = False,
         **filters: Unpack[Filters],
     ) -> list[RayHit]:
-        """One hit a shape, or with `all_faces` every crossing of a surface, nearest first."""
+        """Return a ray's first hit on each shape, nearest first.
+
+        With `all_faces`, return a hit for every surface that the ray crosses.
+        """
         origin, direction = ray_rows(ray)
-        request = _within("ray", EACH_FACE if all_faces else EACH_SHAPE, max_distance)
-        [hits] = MultiHitBatch(self._runner.many(request, filters, origin, direction))
+        request = _request_within("ray", ALL_FACES if all_faces else ALL_SHAPES, max_distance)
+        [hits] = MultiHitBatch(self._runner.run_batch(request, filters, origin, direction))
         return [RayHit.of(hit) for hit in hits]
 
     def raycast_any(
         self, ray: Ray, max_distance: float = math.inf, **filters: Unpack[Filters]
     ) -> bool:
-        """Whether the ray hits anything. It stops at the first hit that it finds."""
+        """Return whether a ray hits anything within `max_distance`. It stops at the first hit."""
         origin, direction = ray_rows(ray)
-        return bool(self._runner.one(_within("ray", ANY, max_distance), filters, origin, direction))
+        return bool(
+            self._runner.run_single(
+                _request_within("ray", ANY_HIT, max_distance), filters, origin, direction
+            )
+        )
 
     def trace(
         self,
@@ -68,9 +79,9 @@ class Queries:
         rotation: Numbers = None,
         **filters: Unpack[Filters],
     ) -> Hit:
-        """The nearest hit that blocks. It is false on a miss."""
+        """Return the nearest blocking hit of a line or a swept `shape`, false on a miss."""
         request = _LINE if shape is None else Request("trace", NEAREST, shape)
-        return self._runner.one(request, filters, start, end, rotation)  # type: ignore[return-value]
+        return self._runner.run_single(request, filters, start, end, rotation)  # type: ignore[return-value]
 
     def trace_test(
         self,
@@ -80,8 +91,10 @@ class Queries:
         rotation: Numbers = None,
         **filters: Unpack[Filters],
     ) -> bool:
-        """Whether anything blocks: the query for shadows and lines of sight."""
-        return bool(self._runner.one(Request("trace", ANY, shape), filters, start, end, rotation))
+        """Return whether anything blocks a line or a swept `shape`, as for a line of sight."""
+        return bool(
+            self._runner.run_single(Request("trace", ANY_HIT, shape), filters, start, end, rotation)
+        )
 
     def trace_multi(
         self,
@@ -91,7 +104,10 @@ class Queries:
         rotation: Numbers = None,
         **filters: Unpack[Filters],
     ) -> HitList:
-        """The overlaps up to the first block, and that block; by object type, every hit."""
+        """Return a trace's overlaps up to its first blocking hit, and that hit, nearest first.
+
+        A trace by `object_types` returns every hit along its whole length.
+        """
         start, end = as_vector(start, "start"), as_vector(end, "end")
         return self.trace_multi_batch(start, end, shape, rotation, **filters)[0]
 
@@ -103,9 +119,9 @@ class Queries:
         rotation: Numbers = None,
         **filters: Unpack[Filters],
     ) -> HitBatch:
-        """`trace` for arrays."""
+        """Return the nearest blocking hit, or a miss, for each start and end, as `trace` does."""
         request = Request("trace", NEAREST, shape)
-        return HitBatch(self._runner.many(request, filters, starts, ends, rotation))
+        return HitBatch(self._runner.run_batch(request, filters, starts, ends, rotation))
 
     def trace_test_batch(
         self,
@@ -115,9 +131,9 @@ class Queries:
         rotation: Numbers = None,
         **filters: Unpack[Filters],
     ) -> Array:
-        """`trace_test` for arrays."""
-        request = Request("trace", ANY, shape)
-        return self._runner.many(request, filters, starts, ends, rotation).counts.astype(bool)
+        """Return a boolean array that says whether anything blocks each trace."""
+        request = Request("trace", ANY_HIT, shape)
+        return self._runner.run_batch(request, filters, starts, ends, rotation).counts.astype(bool)
 
     def trace_multi_batch(
         self,
@@ -127,9 +143,9 @@ class Queries:
         rotation: Numbers = None,
         **filters: Unpack[Filters],
     ) -> MultiHitBatch:
-        """`trace_multi` for arrays."""
-        request = Request("trace", UP_TO_BLOCK, shape)
-        return MultiHitBatch(self._runner.many(request, filters, starts, ends, rotation))
+        """Return the list of hits that `trace_multi` gives for each start and end."""
+        request = Request("trace", UNTIL_BLOCK, shape)
+        return MultiHitBatch(self._runner.run_batch(request, filters, starts, ends, rotation))
 
     def overlap(
         self,
@@ -138,7 +154,10 @@ class Queries:
         rotation: Numbers = None,
         **filters: Unpack[Filters],
     ) -> HitList:
-        """Each shape that this one touches, blocking or not, with the push that parts them."""
+        """Return a hit for each shape that `shape` touches at `position`, blocking or not.
+
+        Each hit's `normal` and `penetration_depth` give the push that separates the two.
+        """
         return self.overlap_batch(as_vector(position, "position"), shape, rotation, **filters)[0]
 
     def overlap_test(
@@ -148,10 +167,10 @@ class Queries:
         rotation: Numbers = None,
         **filters: Unpack[Filters],
     ) -> bool:
-        """Whether a shape touches anything that blocks."""
+        """Return whether `shape`, placed at `position`, touches anything that blocks."""
         position = as_vector(position, "position")
-        request = Request("overlap", ANY, shape)
-        return bool(self._runner.one(request, filters, position, position, rotation))
+        request = Request("overlap", ANY_HIT, shape)
+        return bool(self._runner.run_single(request, filters, position, position, rotation))
 
     def overlap_batch(
         self,
@@ -160,9 +179,11 @@ class Queries:
         rotation: Numbers = None,
         **filters: Unpack[Filters],
     ) -> MultiHitBatch:
-        """`overlap` for an array."""
-        request = Request("overlap", UP_TO_BLOCK, shape)
-        return MultiHitBatch(self._runner.many(request, filters, positions, positions, rotation))
+        """Return the list of hits that `overlap` gives for `shape` at each position."""
+        request = Request("overlap", UNTIL_BLOCK, shape)
+        return MultiHitBatch(
+            self._runner.run_batch(request, filters, positions, positions, rotation)
+        )
 
     def overlap_test_batch(
         self,
@@ -171,25 +192,26 @@ class Queries:
         rotation: Numbers = None,
         **filters: Unpack[Filters],
     ) -> Array:
-        """`overlap_test` for an array."""
-        request = Request("overlap", ANY, shape)
-        found = self._runner.many(request, filters, positions, positions, rotation)
-        return found.counts.astype(bool)
+        """Return a boolean array that says at which positions `shape` touches anything blocking."""
+        request = Request("overlap", ANY_HIT, shape)
+        results = self._runner.run_batch(request, filters, positions, positions, rotation)
+        return results.counts.astype(bool)
 
     def nearest_point(
         self, point: Numbers, max_distance: float = math.inf, **filters: Unpack[Filters]
     ) -> Hit:
-        """The nearest point of anything that blocks, as a hit's `impact_point` and `distance`.
+        """Return the nearest point of anything that blocks, as a hit's `impact_point`.
 
-        Inside a simple shape, that is the point itself. It is false if nothing is near enough.
+        Inside a simple shape, that is the point itself. The hit is false if nothing is within
+        `max_distance` metres.
         """
         point = as_vector(point, "point")
-        request = _within("nearest", NEAREST, max_distance)
-        return cast("Hit", self._runner.one(request, filters, point, point))
+        request = _request_within("nearest", NEAREST, max_distance)
+        return cast("Hit", self._runner.run_single(request, filters, point, point))
 
     def nearest_point_batch(
         self, points: Numbers, max_distance: float = math.inf, **filters: Unpack[Filters]
     ) -> HitBatch:
-        """`nearest_point` for an array."""
-        request = _within("nearest", NEAREST, max_distance)
-        return HitBatch(self._runner.many(request, filters, points, points))
+        """Return the hit that `nearest_point` gives for each of the points."""
+        request = _request_within("nearest", NEAREST, max_distance)
+        return HitBatch(self._runner.run_batch(request, filters, points, points))

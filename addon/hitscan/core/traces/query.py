@@ -1,4 +1,4 @@
-"""From a caller's options to the record that a kernel reads."""
+"""Checking a caller's query options, and turning them into the record that a kernel reads."""
 
 from collections.abc import Collection, Iterable
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
@@ -18,50 +18,65 @@ from ..settings import MIN_TRACE_LENGTH
 from ..voxels.dda import POLICIES, Policy
 from .lines import trace_lines
 from .nearest import find_nearest_points
-from .records import BLOCK, EACH_SHAPE, IGNORE, OVERLAP, UP_TO_BLOCK, QueryRecord
+from .records import ALL_SHAPES, BLOCK, IGNORE, OVERLAP, UNTIL_BLOCK, Queries, QueryRecord
 from .sweeps import sweep_shapes
 
-Bodies: TypeAlias = Body | str | Iterable[Body | str]
-Kind: TypeAlias = Literal["ray", "trace", "overlap", "nearest"]
+BodySelection: TypeAlias = Body | str | Iterable[Body | str]
+QueryKind: TypeAlias = Literal["ray", "trace", "overlap", "nearest"]
 
 NO_ROTATION = np.array([[1.0, 0.0, 0.0, 0.0]])
 
 
 class Filters(TypedDict, total=False):
-    """What a query sees. Give at most one of the first three; the default is channel Visibility."""
+    """The keyword options that choose what a query can hit.
+
+    Give at most one of `channel`, `object_types` and `profile`. With none, a ray goes by no
+    channel,
+    and any other query goes by the channel Visibility.
+    """
 
     channel: str | None
     object_types: str | Iterable[str] | None
     profile: str | Profile | None
-    ignore: Bodies | None
-    """Bodies or names, each with all that is welded into it."""
-    only: Bodies | None
-    """Bodies or names: their own shapes alone, with nothing that is welded into them."""
+    ignore: BodySelection | None
+    """Bodies, or their names, to pass through, each with all that is welded into it."""
+    only: BodySelection | None
+    """The only bodies, or their names, to hit: their own shapes, and nothing welded into them."""
     complex: bool
+    """Whether to hit the bodies' meshes in place of their simple shapes."""
     cull_back_faces: bool | None
+    """Whether to pass through the backs of triangles. None follows the world's `match_unreal`."""
     voxel_policy: Policy
-    """Whether a line that only touches a cell is blocked by it."""
+    """The rule for whether a line that only touches a voxel is blocked by it."""
 
 
 class Request(NamedTuple):
-    """A query as the caller asked for it, but for its filters."""
+    """What a caller asked of a query, apart from its filters and its coordinates."""
 
-    kind: Kind
-    gather: int
+    kind: QueryKind
+    mode: int
+    """Which hits to collect: `CLOSEST_HIT`, `ANY_HIT` or another of those constants."""
     shape: SweptShape | None = None
-    reach: float = 1.0
+    """The shape to sweep or to overlap, or None for a line or a point."""
+    t_max: float = 1.0
+    """The greatest t: 1 for a trace, and a distance in metres for a ray or a nearest point."""
 
 
-class Query(NamedTuple):
-    """A kernel and its record, with the arrays that the record points to."""
+class PreparedQuery(NamedTuple):
+    """A query that is ready to run: a kernel, its record, and the arrays that the record uses."""
 
     kernel: Kernel[..., int]
-    record: Array
+    record: Queries
     arrays: tuple[Array, ...]
 
 
-def _responses(collision: CollisionSettings, kind: Kind, filters: Filters) -> list[int]:
-    """The answer of each of the settings' profiles: the lower of the two sides' responses."""
+def _profile_responses(
+    collision: CollisionSettings, kind: QueryKind, filters: Filters
+) -> list[int]:
+    """Return the response of each of `collision.rows` to a query: `IGNORE`, `OVERLAP` or `BLOCK`.
+
+    For a query by profile, that is the weaker of the two profiles' responses to each other.
+    """
     given = [
         name for name in ("channel", "object_types", "profile") if filters.get(name) is not None
     ]
@@ -74,21 +89,23 @@ def _responses(collision: CollisionSettings, kind: Kind, filters: Filters) -> li
         wanted = {collision.object_type(name) for name in _as_collection(names, "object_types")}
         if not wanted:
             raise InputError("object_types is empty: name at least one, such as WorldStatic")
-        answers = [BLOCK if row.object_type in wanted else IGNORE for row in rows]
-    elif (named := filters.get("profile")) is not None:
-        own = collision.profile(named)
+        responses = [BLOCK if row.object_type in wanted else IGNORE for row in rows]
+    elif (profile := filters.get("profile")) is not None:
+        query_profile = collision.profile(profile)
         pairs = (
-            (row.response_to(own.object_type), own.response_to(row.object_type)) for row in rows
+            (row.response_to(query_profile.object_type), query_profile.response_to(row.object_type))
+            for row in rows
         )
-        answers = [min(map(rank, pair)) for pair in pairs]
+        responses = [min(map(rank, pair)) for pair in pairs]
     elif given or kind != "ray":
         name = filters.get("channel")
         channel = collision.channel(stock.DEFAULT_CHANNEL if name is None else name)
-        answers = [rank(row.response_to(channel)) for row in rows]
+        responses = [rank(row.response_to(channel)) for row in rows]
     else:
-        answers = [BLOCK] * len(rows)
+        responses = [BLOCK] * len(rows)
     return [
-        answer if row.answers_queries else IGNORE for answer, row in zip(answers, rows, strict=True)
+        response if row.answers_queries else IGNORE
+        for response, row in zip(responses, rows, strict=True)
     ]
 
 
@@ -100,8 +117,12 @@ def _as_collection(value: Any, name: str) -> Collection[Any]:
     return list(value)
 
 
-def _find_bodies(wanted: Bodies, name: str, bodies: dict[int, Body]) -> list[Body]:
-    """The bodies meant by some bodies and names. One that has been removed means none."""
+def _find_bodies(wanted: BodySelection, name: str, bodies: dict[int, Body]) -> list[Body]:
+    """Return the bodies that `wanted` lists, as bodies or by name.
+
+    A body that has been removed is left out. An unknown name raises `InputError`, which cites the
+    option `name`.
+    """
     listed = _as_collection(wanted, name)
     for each in listed:
         if not isinstance(each, Body | str):
@@ -116,62 +137,64 @@ def _find_bodies(wanted: Bodies, name: str, bodies: dict[int, Body]) -> list[Bod
     ]
 
 
-def _listed(filters: Filters, bodies: dict[int, Body]) -> set[int]:
+def _filter_body_ids(filters: Filters, bodies: dict[int, Body]) -> set[int]:
+    """Return the ids of the bodies to ignore or, if `only` is given, of the only bodies to hit."""
     ignore, only = filters.get("ignore"), filters.get("only")
     roots = [] if ignore is None else _find_bodies(ignore, "ignore", bodies)
     ignored = {member.id for root in roots for member in root.members}
     return ignored if only is None else {b.id for b in _find_bodies(only, "only", bodies)} - ignored
 
 
-def _kernel_for(request: Request, record: Array) -> Kernel[..., int]:
+def _choose_kernel(request: Request, record: Queries) -> Kernel[..., int]:
+    """Return the kernel that answers a request, and write any swept shape into `record`."""
     if request.kind == "nearest":
         return find_nearest_points
     if request.shape is None and request.kind != "overlap":
         return trace_lines
-    half, radius = swept_core(request.shape)  # type: ignore[arg-type]
-    record["half"], record["radius"], record["is_box"] = (
-        half,
-        radius,
-        isinstance(request.shape, Box),
-    )
-    is_a_point = max(half) + radius < MIN_TRACE_LENGTH
+    half_extents, radius = swept_core(request.shape)  # type: ignore[arg-type]
+    record["half_extents"] = half_extents
+    record["radius"] = radius
+    record["is_box"] = isinstance(request.shape, Box)
+    is_a_point = max(half_extents) + radius < MIN_TRACE_LENGTH
     return trace_lines if is_a_point and request.kind == "trace" else sweep_shapes
 
 
-def make_query(
+def prepare_query(
     request: Request,
     filters: Filters,
     collision: CollisionSettings,
     bodies: dict[int, Body],
     match_unreal: bool,
-) -> Query:
-    """Check a request against a world's settings and bodies, and lay it out for a kernel."""
+) -> PreparedQuery:
+    """Check a request and its filters against a world, and return the query for a kernel to run."""
     for unknown in sorted(filters.keys() - Filters.__annotations__.keys()):
         raise TypeError(
             f"there is no option '{unknown}'{nearest_name(unknown, Filters.__annotations__)}"
         )
-    record, gather, is_ray = QueryRecord.zeros(1), request.gather, request.kind == "ray"
-    responses = np.array(_responses(collision, request.kind, filters), np.int32)
-    if gather == UP_TO_BLOCK and filters.get("object_types") is not None:
-        gather = EACH_SHAPE  # nothing stops a trace by object type
-    elif gather != UP_TO_BLOCK and not is_ray:
+    record, mode, is_ray = QueryRecord.zeros(1), request.mode, request.kind == "ray"
+    responses = np.array(_profile_responses(collision, request.kind, filters), np.int32)
+    if mode == UNTIL_BLOCK and filters.get("object_types") is not None:
+        mode = ALL_SHAPES  # nothing stops a trace by object type
+    elif mode != UNTIL_BLOCK and not is_ray:
         responses[responses == OVERLAP] = IGNORE  # only a list of hits can show an overlap
-    listed = np.array(sorted(_listed(filters, bodies)), np.int32)
-    strict, cull = match_unreal and not is_ray, filters.get("cull_back_faces")
+    body_ids = np.array(sorted(_filter_body_ids(filters, bodies)), np.int32)
+    is_like_unreal, cull = match_unreal and not is_ray, filters.get("cull_back_faces")
 
-    record["gather"], record["is_ray"], record["reach"] = gather, is_ray, request.reach
-    record["roles"] = COMPLEX if filters.get("complex") else SIMPLE if strict else SIMPLE | FALLBACK
+    record["mode"], record["is_ray"], record["t_max"] = mode, is_ray, request.t_max
+    record["roles"] = (
+        COMPLEX if filters.get("complex") else SIMPLE if is_like_unreal else SIMPLE | FALLBACK
+    )
     record["responses"] = address_of(responses), len(responses)
-    record["listed"] = address_of(listed), len(listed)
-    record["only_listed"] = filters.get("only") is not None
-    record["cull_back_faces"] = strict if cull is None else bool(cull)
+    record["body_ids"] = address_of(body_ids), len(body_ids)
+    record["is_allow_list"] = filters.get("only") is not None
+    record["cull_back_faces"] = is_like_unreal if cull is None else bool(cull)
     policy = one_of(filters.get("voxel_policy", POLICIES[0]), POLICIES, "voxel policy")
     record["voxel_policy"] = POLICIES.index(policy)
-    return Query(_kernel_for(request, record), record, (responses, listed))
+    return PreparedQuery(_choose_kernel(request, record), record, (responses, body_ids))
 
 
 def as_rotations(rotation: Numbers, count: int) -> Array:
-    """Unit quaternions, of shape (1, 4) or (count, 4)."""
+    """Return `rotation` as unit quaternions, of shape (1, 4) or (count, 4). None is identity."""
     if rotation is None:
         return NO_ROTATION
     rows = as_array(rotation, "rotation")

@@ -1,7 +1,8 @@
-"""A ray against one shape, with no world: plain geometry.
+"""Intersecting a ray with one shape, with no world.
 
-Each function returns the distance and the outward normal, or None. Touching is a hit. From inside,
-a sphere gives its far side; a box, capsule or hull gives t = 0 and the nearest surface's normal.
+The functions return the distance and the outward normal, or None on a miss. Touching is a hit.
+From inside, a sphere gives its far side; a box, a capsule or a hull gives t = 0 and the normal of
+the nearest surface.
 """
 
 import math
@@ -24,25 +25,29 @@ from ..runtime.arrays import Array, Points
 from ..runtime.compiler import kernel
 from ..runtime.counters import Tallies, new_tally
 from ..settings import ROUNDING_64, SAME_DISTANCE
-from .ray_collider import cross_collider
+from .ray_collider import intersect_collider
 from .records import Queries, QueryRecord
 
-Result: TypeAlias = tuple[float, Array] | None
+DistanceAndNormal: TypeAlias = tuple[float, Array] | None
 
 
 @kernel("shapes")
-def _meet_one_shape(
-    colliders: Colliders, queries: Queries, ray: Points, tallies: Tallies
+def _intersect_one_shape(
+    colliders: Colliders, queries: Queries, ray: Points, counter_rows: Tallies
 ) -> tuple[float, Vec3]:
+    """Return the t and the normal at which a ray hits `colliders[0]`. t is infinite on a miss."""
     collider = colliders[0]
     invert(collider.to_world, collider.to_local)
     origin, direction = row(ray, 0), row(ray, 1)
-    crossing = cross_collider(collider, queries[0], origin, direction, 0.0, math.inf, tallies[0])
-    return crossing.t, crossing.normal
+    intersection = intersect_collider(
+        collider, queries[0], origin, direction, 0.0, math.inf, counter_rows[0]
+    )
+    return intersection.t, intersection.normal
 
 
 @kernel("shapes")
-def _meet_one_triangle(ray: Points, corners: Points) -> float:
+def _intersect_one_triangle(ray: Points, corners: Points) -> float:
+    """Return the t at which a ray hits a triangle, which is infinite on a miss."""
     frame = ray_frame(row(ray, 0), row(ray, 1))
     a = reordered(row(corners, 0), frame.x, frame.y, frame.z)
     b = reordered(row(corners, 1), frame.x, frame.y, frame.z)
@@ -51,20 +56,21 @@ def _meet_one_triangle(ray: Points, corners: Points) -> float:
 
 
 def ray_rows(ray: Ray) -> Array:
-    """A ray's origin and direction, as two rows."""
+    """Return a ray's origin and direction as an array of shape (2, 3)."""
     if not isinstance(ray, Ray):
         raise InputError(f"ray must be a Ray(origin, direction), not {type(ray).__name__}")
     return np.array([ray.origin, ray.direction])
 
 
-def _result(t: float, normal: Numbers, max_distance: float) -> Result:
-    reach = as_size(max_distance, "max_distance", unlimited=True)
-    if t == math.inf or not 0 <= t <= reach * (1 + SAME_DISTANCE):
+def _hit_within(t: float, normal: Numbers, max_distance: float) -> DistanceAndNormal:
+    """Return a distance and a normal if `t` is from 0 to `max_distance`, and otherwise None."""
+    limit = as_size(max_distance, "max_distance", unlimited=True)
+    if t == math.inf or not 0 <= t <= limit * (1 + SAME_DISTANCE):
         return None
-    return min(t, reach) + 0.0, np.array(normal) + 0.0  # adding 0 turns -0.0 into 0.0
+    return min(t, limit) + 0.0, np.array(normal) + 0.0  # adding 0 turns -0.0 into 0.0
 
 
-def _ray_vs_placed(ray: Ray, placed: PlacedShape, max_distance: float) -> Result:
+def _ray_vs_placed(ray: Ray, placed: PlacedShape, max_distance: float) -> DistanceAndNormal:
     rows = ray_rows(ray)
     if placed.shape.is_empty or has_zero_scale(placed.matrix):
         return None
@@ -72,10 +78,11 @@ def _ray_vs_placed(ray: Ray, placed: PlacedShape, max_distance: float) -> Result
     collider["shape"], collider["to_world"] = placed.shape.address, placed.matrix[:3]
     query = QueryRecord.zeros(1)
     query["is_ray"] = True
-    return _result(*_meet_one_shape(collider, query, rows, new_tally()), max_distance)
+    return _hit_within(*_intersect_one_shape(collider, query, rows, new_tally()), max_distance)
 
 
-def _place(shape: Shape, kind: type[Shape], matrix: Numbers) -> PlacedShape:
+def _place_shape(shape: Shape, kind: type[Shape], matrix: Numbers) -> PlacedShape:
+    """Return `shape` placed by `matrix`, or raise `InputError` if it is not of the class `kind`."""
     if not isinstance(shape, kind):
         raise InputError(f"expected a {kind.__name__}, not {type(shape).__name__}")
     return shape.at(matrix=matrix)
@@ -84,7 +91,7 @@ def _place(shape: Shape, kind: type[Shape], matrix: Numbers) -> PlacedShape:
 def ray_vs_aabb(
     ray: Ray, lower: Numbers, upper: Numbers, max_distance: float = math.inf
 ) -> float | None:
-    """The distance alone, to the axis-aligned box between two corners."""
+    """Return the distance along a ray to the axis-aligned box between two corners, or None."""
     lower, upper = as_vector(lower, "lower"), as_vector(upper, "upper")
     if (lower > upper).any():
         raise InputError(f"the box has a negative size: from {lower.tolist()} to {upper.tolist()}")
@@ -94,8 +101,8 @@ def ray_vs_aabb(
 
 def ray_vs_sphere(
     ray: Ray, center: Numbers, radius: float, max_distance: float = math.inf
-) -> Result:
-    """A ray against a sphere."""
+) -> DistanceAndNormal:
+    """Return the distance and the outward normal where a ray hits a sphere, or None."""
     return _ray_vs_placed(ray, Sphere(radius).at(center), max_distance)
 
 
@@ -105,8 +112,11 @@ def ray_vs_box(
     half_extents: Numbers,
     rotation: Numbers = None,
     max_distance: float = math.inf,
-) -> Result:
-    """A ray against a box, turned by a (w, x, y, z) quaternion."""
+) -> DistanceAndNormal:
+    """Return the distance and the outward normal where a ray hits a box, or None.
+
+    `rotation` is a (w, x, y, z) quaternion.
+    """
     return _ray_vs_placed(ray, Box(half_extents).at(center, rotation), max_distance)
 
 
@@ -117,41 +127,59 @@ def ray_vs_capsule(
     half_height: float,
     rotation: Numbers = None,
     max_distance: float = math.inf,
-) -> Result:
-    """A ray against a capsule, which lies along Z before it is turned."""
+) -> DistanceAndNormal:
+    """Return the distance and the outward normal where a ray hits a capsule, or None.
+
+    The capsule lies along Z before `rotation` is applied.
+    """
     return _ray_vs_placed(ray, Capsule(radius, half_height).at(center, rotation), max_distance)
 
 
 def ray_vs_hull(
     ray: Ray, hull: Hull, matrix: Numbers = None, max_distance: float = math.inf
-) -> Result:
-    """A ray against a convex hull, which a 4 x 4 matrix may move, scale, mirror and shear."""
-    return _ray_vs_placed(ray, _place(hull, Hull, matrix), max_distance)
+) -> DistanceAndNormal:
+    """Return the distance and the outward normal where a ray hits a convex hull, or None.
+
+    The 4 x 4 `matrix` may move, rotate, scale, mirror and shear the hull.
+    """
+    return _ray_vs_placed(ray, _place_shape(hull, Hull, matrix), max_distance)
 
 
 def ray_vs_mesh(
     ray: Ray, mesh: Mesh, matrix: Numbers = None, max_distance: float = math.inf
-) -> Result:
-    """A ray against a mesh's nearest triangle, from either side."""
-    return _ray_vs_placed(ray, _place(mesh, Mesh, matrix), max_distance)
+) -> DistanceAndNormal:
+    """Return the distance and the front normal of a ray's nearest hit on a mesh, or None.
+
+    Triangles are hit from either side.
+    """
+    return _ray_vs_placed(ray, _place_shape(mesh, Mesh, matrix), max_distance)
 
 
 def ray_vs_plane(
     ray: Ray, point: Numbers, normal: Numbers, max_distance: float = math.inf
-) -> Result:
-    """A ray against the plane through a point, from either side. A parallel ray misses."""
+) -> DistanceAndNormal:
+    """Return the distance along a ray to the plane through `point`, and its unit normal, or None.
+
+    The plane is hit from either side. A parallel ray misses.
+    """
     origin, direction = ray_rows(ray)
     normal = as_direction(normal, "normal")
-    height, rate = float((as_vector(point, "point") - origin) @ normal), float(direction @ normal)
-    return _result(height / rate if abs(rate) > ROUNDING_64 else math.inf, normal, max_distance)
+    height = float((as_vector(point, "point") - origin) @ normal)
+    denominator = float(direction @ normal)
+    return _hit_within(
+        height / denominator if abs(denominator) > ROUNDING_64 else math.inf, normal, max_distance
+    )
 
 
 def ray_vs_triangle(
     ray: Ray, a: Numbers, b: Numbers, c: Numbers, max_distance: float = math.inf
-) -> Result:
-    """A ray against a triangle, from either side. A ray in the triangle's plane misses."""
+) -> DistanceAndNormal:
+    """Return the distance along a ray to the triangle abc, and its front normal, or None.
+
+    The triangle is hit from either side. A ray in its plane misses.
+    """
     corners = np.array([as_vector(a, "a"), as_vector(b, "b"), as_vector(c, "c")])
     normal = np.cross(corners[1] - corners[0], corners[2] - corners[0])
     area = math.hypot(*normal)
-    t = _meet_one_triangle(ray_rows(ray), corners) if area else math.inf
-    return _result(t, normal / (area or 1), max_distance)
+    t = _intersect_one_triangle(ray_rows(ray), corners) if area else math.inf
+    return _hit_within(t, normal / (area or 1), max_distance)

@@ -1,45 +1,62 @@
-"""A query and a hit, as kernels see them."""
+"""The records of a query and of a hit, which kernels read and write."""
 
 from typing import TypeAlias
 
 from ..geometry.vectors import ZERO, put
-from ..runtime.arrays import AnyRecord
 from ..runtime.compiler import inline
 from ..runtime.memory import Span
 from ..runtime.records import Double3, Float32, Int3, Int8, Int32, Record, RecordArray
 
-NEAREST, UP_TO_BLOCK, ANY, EACH_SHAPE, EACH_FACE = range(5)
-"""What a query gathers. A blocking hit shortens the first two. `NEAREST` writes one record a trace,
-hit or miss; `ANY` only counts; `UP_TO_BLOCK` may also write hits that lie past the block."""
+NEAREST, UNTIL_BLOCK, ANY_HIT, ALL_SHAPES, ALL_FACES = range(5)
+"""The query modes, which say which hits a query collects.
+
+- `CLOSEST_HIT` writes one record for each trace, hit or miss.
+- `UNTIL_BLOCK` writes one hit for each shape up to the first blocking hit. It may also write hits
+  that lie past that one, which the caller drops.
+- `ANY_HIT` writes no record, and counts 1 at the first hit that it finds.
+- `ALL_SHAPES` writes one hit for each shape, and `ALL_FACES` one for each surface crossed.
+
+A blocking hit shortens the trace in the first two modes, so they must have the lowest numbers.
+"""
 
 IGNORE, OVERLAP, BLOCK = range(3)
+"""The responses of a collider to a query, from the weakest to the strongest."""
 
 NO_BODY = -1
 NO_FACE = -1
 
 
 class QueryRecord(Record):
-    """TODO: describe this record."""
+    """The options that all the traces of one batch share, in the form that kernels read."""
 
-    gather: Int32
+    mode: Int32
+    """Which hits to collect: `CLOSEST_HIT`, `ANY_HIT` or another of those constants."""
     roles: Int32
-    responses: Span  # for each of the collision settings' rows
-    listed: Span  # the sorted ids of the bodies to ignore
-    only_listed: bool  # or of the only ones not to
+    """A bit mask of the collider roles that answer this query, such as `SIMPLE`."""
+    responses: Span
+    """The response to this query of each profile, in the order of the collision settings' rows."""
+    body_ids: Span
+    """The sorted ids of the bodies to ignore or, with `is_allow_list`, of the only ones to hit."""
+    is_allow_list: bool  # or of the only ones not to
     cull_back_faces: bool
     voxel_policy: Int8
-    # A ray has a direction in place of an end, and is plain geometry: it leaves a sphere from
-    # inside, and a normal is the surface's own.
     is_ray: bool
-    reach: float  # the greatest t: 1 for a trace, and a distance for a ray or a nearest point
-    # The shape to sweep: a box grown by a radius.
+    """Whether the query is a plain ray, which has a direction in place of an end.
+
+    A ray that starts in a sphere hits its far side, and a ray's normal is the surface's outward
+    one.
+    """
+    t_max: float
+    """The greatest t: 1 for a trace, and a distance in metres for a ray or a nearest point."""
     is_box: bool
-    half: Double3
+    """Whether the swept shape is a `Box`, whose hits have two equal normals."""
+    half_extents: Double3
+    """Half the size of the box that, grown by `radius`, is the swept shape."""
     radius: float
 
 
 class HitRecord(Record):
-    """TODO: describe this record."""
+    """One hit as a kernel writes it. The class `Hit` describes the fields that it exposes."""
 
     time: float
     distance: float
@@ -49,16 +66,22 @@ class HitRecord(Record):
     normal: Double3
     impact_normal: Double3
     body: Int32
-    member: Int32  # the body whose shape it is, which `body` may have had welded in
+    """The id of the body that was hit, or `NO_BODY` on a miss."""
+    member: Int32
+    """The id of the body whose own shape was hit, which may be welded into `body`."""
     part: Int32
+    """The index of the shape that was hit among the member's parts."""
     item: Int32
     element_index: Int32
     face_index: Int32
     triangle_index: Int32
-    weight_b: Float32  # on a skinned mesh: the weights of the triangle's last two corners
+    weight_b: Float32
+    """On a skinned mesh, the barycentric weight of the triangle's second corner."""
     weight_c: Float32
+    """On a skinned mesh, the barycentric weight of the triangle's third corner."""
     cell: Int3
-    cell_material: Int32  # 0 on anything but voxels, where `cell` is not set; -1 if not loaded
+    cell_material: Int32
+    """The voxel's material, or -1 if not loaded. On other shapes it is 0, and `cell` is unset."""
     blocking_hit: bool
     initial_overlap: bool
     back_face: bool
@@ -66,12 +89,12 @@ class HitRecord(Record):
 
 
 Queries: TypeAlias = RecordArray[QueryRecord]
-Hits: TypeAlias = RecordArray[HitRecord]
+HitRecords: TypeAlias = RecordArray[HitRecord]
 
 
 @inline
-def write_miss(hit: AnyRecord) -> None:
-    """Unreal's miss: time 1, and zero everywhere else."""
+def write_miss(hit: HitRecord) -> None:
+    """Write a miss into a hit record, as Unreal does: time 1, no body, and zero in the rest."""
     hit.time, hit.distance, hit.penetration_depth = 1.0, 0.0, 0.0
     put(hit.location, ZERO)
     put(hit.impact_point, ZERO)

@@ -1,9 +1,9 @@
-"""Spheres, capsules and boxes through a whole world. A sweep of no length is an overlap test."""
+"""Sweeping spheres, capsules and boxes through a world. A sweep of no length is an overlap test."""
 
 import math
+from typing import TypeAlias
 
 from ..bvh.sweep_mesh import MeshTouch
-from ..bvh.traverse import FINISHED, new_stack, next_leaf
 from ..colliders.records import WorldArrays
 from ..geometry.sweep import Mover
 from ..geometry.vectors import (
@@ -19,83 +19,123 @@ from ..geometry.vectors import (
     sub,
     vec,
 )
-from ..runtime.arrays import AnyRecord, Array, Ints, Points
+from ..runtime.arrays import Ints, Points
 from ..runtime.compiler import inline, kernel
-from ..runtime.counters import Tallies
+from ..runtime.counters import CounterRecord, Tallies
 from ..settings import CONTACT_GAP, MIN_TRACE_LENGTH
-from .collector import batch_of, collider_in, enter_world, label_hit, place_hit, response_of
-from .records import ANY, BLOCK, IGNORE, NEAREST, UP_TO_BLOCK, Hits, Queries
-from .sweep_collider import Sweep, reach_along, touch_collider
+from .batch_loop import make_batch_loop
+from .filtering import collider_response
+from .hit_writer import write_hit_geometry, write_hit_identity
+from .records import (
+    ANY_HIT,
+    BLOCK,
+    IGNORE,
+    NEAREST,
+    UNTIL_BLOCK,
+    HitRecord,
+    HitRecords,
+    Queries,
+    QueryRecord,
+)
+from .sweep_collider import WorldSweep, projected_radius, sweep_collider
+from .traversal import make_world_traversal
 
 
 @inline
-def _write_hit(hit: AnyRecord, query: AnyRecord, sweep: Sweep, met: MeshTouch) -> None:
-    axes, touch = sweep.axes, met.touch
-    hit.time, hit.distance = touch.t, touch.t * length(sweep.direction)
-    hit.penetration_depth, hit.initial_overlap = touch.depth, touch.t == 0
-    hit.back_face = met.back_face
-    face_normal = touch.normal if touch.t == 0 or query.is_box else met.face_normal
-    place_hit(
+def _write_hit(hit: HitRecord, query: QueryRecord, sweep: WorldSweep, sweep_hit: MeshTouch) -> None:
+    """Write a sweep's contact into `hit`, converted from the swept shape's space to the world's."""
+    axes, contact = sweep.axes, sweep_hit.touch
+    hit.time, hit.distance = contact.t, contact.t * length(sweep.direction)
+    hit.penetration_depth, hit.initial_overlap = contact.depth, contact.t == 0
+    hit.back_face = sweep_hit.back_face
+    face_normal = contact.normal if contact.t == 0 or query.is_box else sweep_hit.face_normal
+    write_hit_geometry(
         hit,
-        along(axes.shift, sweep.direction, touch.t),
-        add(axes.shift, apply_transposed(axes, touch.point)),
-        apply_transposed(axes, touch.normal),
+        along(axes.shift, sweep.direction, contact.t),
+        add(axes.shift, apply_transposed(axes, contact.point)),
+        apply_transposed(axes, contact.normal),
         apply_transposed(axes, face_normal),
     )
+
+
+_Rank: TypeAlias = tuple[float, float, int]
+"""A hit's time, its negated depth and its collider's row. The least is the closest hit."""
+
+
+@inline
+def _visit_with_shape(
+    world: WorldArrays,
+    index: int,
+    t_max: float,
+    cast: tuple[QueryRecord, WorldSweep, HitRecords, int],
+    state: tuple[int, _Rank],
+    counters: CounterRecord,
+) -> tuple[tuple[int, _Rank], float, bool]:
+    """Write a sweep's hit on one collider. This is a visitor for `make_world_traversal`.
+
+    `cast` is the query, the sweep, the hit buffer and the sweep's first row in it. `state` is the
+    number of hits so far, and the rank of the closest.
+    """
+    query, sweep, hits, first = cast
+    hit_count, closest = state
+    collider = world.colliders[index]
+    response = collider_response(world, query, collider)
+    if response == IGNORE:
+        return state, t_max, False
+    sweep_hit = sweep_collider(collider, query, sweep, t_max, counters)
+    if sweep_hit.touch.t == math.inf:
+        return state, t_max, False
+    if query.mode == ANY_HIT:
+        return (1, closest), t_max, True
+    if query.mode == NEAREST:
+        rank = sweep_hit.touch.t, -sweep_hit.touch.depth, index
+        if rank > closest:
+            return state, t_max, False
+        closest, t_max, hit_count = rank, sweep_hit.touch.t, 0
+    elif query.mode == UNTIL_BLOCK and response == BLOCK and sweep_hit.touch.t > 0:
+        t_max = sweep_hit.touch.t  # a sweep is not stopped by a blocker that it starts in
+    if first + hit_count < len(hits):
+        hit = hits[first + hit_count]
+        _write_hit(hit, query, sweep, sweep_hit)
+        write_hit_identity(hit, world, query, collider, sweep_hit.triangle, response)
+    return (hit_count + 1, closest), t_max, False
+
+
+_traverse_with_shape = make_world_traversal(_visit_with_shape)
 
 
 @inline
 def cast_shape(
     world: WorldArrays,
-    query: AnyRecord,
+    query: QueryRecord,
     start: Vec3,
     end: Vec3,
     rotation: Quaternion,
-    hits: Array,
+    hits: HitRecords,
     first: int,
-    tally: AnyRecord,
+    counters: CounterRecord,
 ) -> int:
-    """One sweep. Writes its hits from `first` on, as far as there is room, and counts them."""
+    """Sweep the query's shape from `start` to `end`, and return the number of hits.
+
+    The hits are written from `hits[first]` on, as many as fit.
+    """
     direction, t_max = sub(end, start), 1.0
     if dot(direction, direction) < MIN_TRACE_LENGTH**2:
         direction, t_max = (0.0, 0.0, -1.0), 0.0
     axes = axes_of(rotation, start)
-    mover = Mover(vec(query.half), query.radius, apply_linear(axes, direction))
-    sweep = Sweep(mover, axes, direction)
-    x, y = reach_along((1.0, 0.0, 0.0), sweep), reach_along((0.0, 1.0, 0.0), sweep)
-    reach = along((x, y, reach_along((0.0, 0.0, 1.0), sweep)), (1.0, 1.0, 1.0), CONTACT_GAP)
-
-    stack, found, nearest = new_stack(), 0, (math.inf, 0.0, 0)
-    probe, height = enter_world(world, start, direction, reach, stack)
-    while True:
-        leaf, height = next_leaf(world.nodes, probe, stack, height, t_max, tally)
-        if leaf == FINISHED:
-            return found
-        index = collider_in(world, leaf)
-        collider = world.colliders[index]
-        response = response_of(world, query, collider)
-        if response == IGNORE:
-            continue
-        met = touch_collider(collider, query, sweep, t_max, tally)
-        if met.touch.t == math.inf:
-            continue
-        if query.gather == ANY:
-            return 1
-        if query.gather == NEAREST:
-            rank = met.touch.t, -met.touch.depth, index
-            if rank > nearest:
-                continue
-            nearest, t_max, found = rank, met.touch.t, 0
-        elif query.gather == UP_TO_BLOCK and response == BLOCK and met.touch.t > 0:
-            t_max = met.touch.t  # a blocker that it starts in does not stop a sweep
-        if first + found < len(hits):
-            hit = hits[first + found]
-            _write_hit(hit, query, sweep, met)
-            label_hit(hit, world, query, collider, met.triangle, response)
-        found += 1
+    mover = Mover(vec(query.half_extents), query.radius, apply_linear(axes, direction))
+    sweep = WorldSweep(mover, axes, direction)
+    x, y = projected_radius((1.0, 0.0, 0.0), sweep), projected_radius((0.0, 1.0, 0.0), sweep)
+    half_extents = along(
+        (x, y, projected_radius((0.0, 0.0, 1.0), sweep)), (1.0, 1.0, 1.0), CONTACT_GAP
+    )
+    cast, no_hits = (query, sweep, hits, first), (0, (math.inf, 0.0, 0))
+    return _traverse_with_shape(
+        world, start, direction, half_extents, t_max, cast, no_hits, counters
+    )[0]
 
 
-_cast_shapes = batch_of(cast_shape)
+_cast_shapes = make_batch_loop(cast_shape)
 
 
 @kernel("sweeps")
@@ -105,9 +145,12 @@ def sweep_shapes(
     starts: Points,
     ends: Points,
     rotations: Points,
-    hits: Hits,
+    hits: HitRecords,
     counts: Ints,
-    tallies: Tallies,
+    counter_rows: Tallies,
 ) -> int:
-    """Sweep the query's shape along each line. See `batch_of`."""
-    return _cast_shapes(world, queries[0], (starts, ends, rotations, hits, counts), tallies[0])
+    """Sweep the query's shape from each start to its end, and write the hits and their counts.
+
+    Returns the number of rows that `hits` needs, or `BAD_INPUT`.
+    """
+    return _cast_shapes(world, queries[0], (starts, ends, rotations, hits, counts), counter_rows[0])
