@@ -17,10 +17,10 @@ from hitscan.core import (
     fit_box,
     measure_fit,
 )
-from hitscan.core.fitting.auto.clearance import MARGIN, clearance_grid
-from hitscan.core.fitting.auto.facets import with_plain_facets
+from hitscan.core.fitting.auto.concavity import air_of, weight
+from hitscan.core.fitting.auto.distance_field import MARGIN, clearance_grid
 from hitscan.core.fitting.auto.pieces import weigh
-from hitscan.core.fitting.auto.waste import air_of, weight
+from hitscan.core.fitting.auto.retriangulation import with_plain_facets
 from hitscan.core.fitting.surfaces import as_surface, loose_parts, thinned
 from hitscan.core.fitting.wireframes import surface_of
 from hitscan.core.settings import HULL_SKIN

@@ -7,21 +7,23 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from ....errors import InputError
+from ...character.mover import Gait, LoggedSweep, Walker
 from ...character.player import Player
 from ...geometry.convex import Capsule
 from ...runtime.arrays import Array
 from ...runtime.compiler import kernels_of
+from ...runtime.records import RecordArray
 from ...runtime.threads import map_chunks
 from ...settings import MAX_SPOTS, PATH_GAP, WAVE_CHUNKS
 from ...traces.query import Filters, Request
 from ...traces.records import NEAREST
 from ...world import World
-from .mover import Gait, LoggedSweep, Walker
 from .nav_graph import (
     NO_SPOT,
     WAYS,
     Ground,
     NavNode,
+    Spots,
     add_spots,
     spread_costs,
     spread_marks,
@@ -44,7 +46,7 @@ class Flood:
     ) -> None:
         self.world, self.player, self.spacing, self.channel = world, player, spacing, channel
         self.sweep_count = 0
-        self.logs: list[Array] | None = [] if logs else None
+        self.logs: list[RecordArray[LoggedSweep]] | None = [] if logs else None
         """Every sweep, if they are asked for."""
         slope, corners = math.radians(player.max_slope), world.tree_boxes(0).reshape(-1, 3)
         bottom = corners[:, 2].min(initial=0) - player.height
@@ -66,18 +68,18 @@ class Flood:
             each.prepare()
 
     @property
-    def spots(self) -> Array:
+    def spots(self) -> Spots:
         """In the order in which they were reached."""
         return self._ground.spots[: self._count]
 
     def _try(
-        self, leaving: Array, ways: Array | int, *, logs: bool = False, ground: Ground | None = None
-    ) -> tuple[Array, list[Array]]:
+        self, leaving: Spots, ways: Array | int, *, logs: bool = False, ground: Ground | None = None
+    ) -> tuple[Spots, list[RecordArray[LoggedSweep]]]:
         """The arrivals of some spots' moves, and any logs."""
         arrivals, logs = NavNode.zeros(len(leaving) * len(WAYS)), logs or self.logs is not None
         bits, ground = np.full(len(leaving), ways, np.int32), ground or self._ground
 
-        def work(some: slice) -> tuple[int, Array]:
+        def work(some: slice) -> tuple[int, RecordArray[LoggedSweep]]:
             log = LoggedSweep.empty(0)
             while True:
                 walker = Walker(arrays, query.record, self._gait, log, np.zeros(1, np.int32))
@@ -94,7 +96,7 @@ class Flood:
             self.logs += found
         return arrivals, [*found]
 
-    def _add(self, first: int, arrivals: Array) -> None:
+    def _add(self, first: int, arrivals: Spots) -> None:
         if self._count + len(arrivals) > len(self._ground.spots):
             former = self.spots
             self._ground = _new_ground(1 << (self._count + len(arrivals)).bit_length())
@@ -155,7 +157,7 @@ class Flood:
         leaving = self.spots[spots]
         arrivals, logs = self._try(leaving, 1 << ways, logs=True, ground=_new_ground(1))
         ends = arrivals["place"][np.arange(len(moves)) * len(WAYS) + ways]
-        log, points = np.concatenate(logs), []
+        log, points = LoggedSweep.array(np.concatenate(logs)), []
         sweeps = np.stack([log["start"], log["stop"]], axis=1).tolist()
         for origin, end in np.stack([leaving["place"], ends], axis=1)[::-1].tolist():
             place = end

@@ -8,13 +8,13 @@ from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ...character.mover import Gait, Stop, Walker, cell_of, drop, move, sweep
 from ...geometry.vectors import ZERO, Vec3, length, put, sub, vec
-from ...runtime.arrays import AnyRecord, Array, Doubles, Ints, wide
+from ...runtime.arrays import Array, Doubles, Ints, wide
 from ...runtime.compiler import inline, kernel
 from ...runtime.records import Double3, Int32, Record, RecordArray, UInt8
 from ...settings import LEAST_STRIDE, SAME_SPOT
 from ...traces.records import NO_BODY
-from .mover import Gait, Stop, Walker, cell_of, drop, move, sweep
 
 WAYS = (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)
 """The squares that a move makes for, anticlockwise from +X."""
@@ -59,18 +59,18 @@ def _slot(ground: Ground, gait: Gait, place: Vec3) -> int:
 
 
 @inline
-def _is_at(spot: AnyRecord, place: Vec3) -> bool:
+def _is_at(spot: NavNode, place: Vec3) -> bool:
     return length(sub(vec(spot.place), place)) < LEAST_STRIDE / 10
 
 
 @inline
-def _stop_at(place: Vec3, spot: AnyRecord) -> Stop:
+def _stop_at(place: Vec3, spot: NavNode) -> Stop:
     """At a place, on a spot's floor."""
     return Stop(place, ZERO, spot.floor, True, wide(spot.body))
 
 
 @inline
-def _arrive(arrival: AnyRecord, stop: Stop) -> None:
+def _arrive(arrival: NavNode, stop: Stop) -> None:
     put(arrival.place, stop.place)
     arrival.floor, arrival.body = stop.floor, stop.body
 

@@ -1,11 +1,11 @@
 """Pulling a path straight, where the lattice has made it zigzag."""
 
+from ...character.mover import Walker, sweep
 from ...geometry.vectors import Vec3, along, length, sub, vec
 from ...runtime.arrays import Ints, Points
 from ...runtime.compiler import inline, kernel
 from ...settings import FLOOR_GAP, PATH_HOVER, SHORT_CUTS
 from ...traces.records import NO_BODY
-from .mover import Walker, sweep
 
 
 @inline

@@ -31,13 +31,13 @@ from ...settings import (
 )
 from ..boxes import fit_box, tight_axes
 from ..surfaces import Surface, as_surface, thinned, welded
-from .clearance import MARGIN, clearance_grid
-from .finishing import shape_of
-from .reaching import reaching
-from .search import Search
-from .shaving import shaved
-from .starts import starting_pieces
-from .waste import air_of
+from .bump_removal import shaved
+from .concavity import air_of
+from .decomposition import Search
+from .distance_field import MARGIN, clearance_grid
+from .initial_pieces import starting_pieces
+from .outliers import reaching
+from .shape_selection import shape_of
 
 
 def default_tolerance(points: Array) -> float:

@@ -18,9 +18,9 @@ from ...runtime.compiler import inline, kernel, subroutine
 from ...runtime.threads import map_chunks, thread_count
 from ...settings import BULK_WEIGHT, CUT_WORK, SAMPLE_SPACINGS, STICK_OUT_LIMIT
 from ..surfaces import Surface, joined
-from .clearance import TOUCHING, clearance_at
+from .concavity import Air, deepest_pocket, waste_of
+from .distance_field import TOUCHING, clearance_at
 from .quickhull import Workspace, build_hull, workspace
-from .waste import Air, deepest_pocket, waste_of
 
 _FINE, _COARSE = SAMPLE_SPACINGS
 _NO_CUTS = np.empty((0, 4))

@@ -21,7 +21,6 @@ from ...geometry.vectors import (
     vec,
 )
 from ...runtime.arrays import (
-    AnyRecord,
     Array,
     DoubleRows,
     IntRows,
@@ -69,20 +68,19 @@ def workspace(count: int) -> Workspace:
 
 
 @inline
-def corners_of(face: AnyRecord, points: Array) -> tuple[Vec3, Vec3, Vec3]:
+def corners_of(face: QuickhullFace, points: Array) -> tuple[Vec3, Vec3, Vec3]:
     """A face's corners, anticlockwise from outside."""
     return row(points, face.corners[0]), row(points, face.corners[1]), row(points, face.corners[2])
 
 
 @inline
-def height_over(face: AnyRecord, point: Vec3) -> float:
+def height_over(face: QuickhullFace, point: Vec3) -> float:
     """Positive above a face."""
-    offset: float = face.offset
-    return dot(vec(face.normal), point) - offset
+    return dot(vec(face.normal), point) - face.offset
 
 
 @subroutine
-def _make_face(face: AnyRecord, points: Array, i: int, j: int, k: int) -> None:
+def _make_face(face: QuickhullFace, points: Array, i: int, j: int, k: int) -> None:
     face.corners[0], face.corners[1], face.corners[2] = i, j, k
     a, b, c = corners_of(face, points)
     normal = cross(sub(b, a), sub(c, a))

@@ -7,16 +7,16 @@ Then it drops to a floor, slipping down whatever is too steep to stand on.
 import math
 from typing import NamedTuple
 
-from ...colliders.records import WorldArrays
-from ...geometry.vectors import ZERO, Vec3, along, dot, length, put, scale, sub, unit, vec
-from ...runtime.arrays import Ints, wide
-from ...runtime.compiler import inline, subroutine
-from ...runtime.counters import CounterRecord
-from ...runtime.memory import stack_array
-from ...runtime.records import Double3, Record, RecordArray
-from ...settings import FLOOR_GAP, LEAST_FOOTING, LEAST_STRIDE, SLIDES, SLIPS, STRIDES, WALL_GAP
-from ...traces.records import NO_BODY, HitRecord, Queries
-from ...traces.sweeps import cast_shape
+from ..colliders.records import WorldArrays
+from ..geometry.vectors import ZERO, Vec3, along, dot, length, put, scale, sub, unit, vec
+from ..runtime.arrays import Ints, wide
+from ..runtime.compiler import inline, subroutine
+from ..runtime.counters import CounterRecord
+from ..runtime.memory import stack_array
+from ..runtime.records import Double3, Record, RecordArray
+from ..settings import FLOOR_GAP, LEAST_FOOTING, LEAST_STRIDE, SLIDES, SLIPS, STRIDES, WALL_GAP
+from ..traces.records import NO_BODY, HitRecord, Queries
+from ..traces.sweeps import cast_shape
 
 
 class LoggedSweep(Record):

@@ -19,9 +19,9 @@ from ..hulls import fit_hull
 from ..point_clouds import about_centre, hull_of, inner_hull, overhangs, thickened
 from ..round_shapes import capsule_along, cylinder_along, fit_sphere
 from ..wireframes import wireframe
-from .clearance import MARGIN, TOUCHING
+from .bump_removal import shaved
+from .distance_field import MARGIN, TOUCHING
 from .pieces import Piece, weigh
-from .shaving import shaved
 
 _FEWEST_ROUND_CORNERS = 12
 

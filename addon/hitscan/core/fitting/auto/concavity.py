@@ -18,7 +18,7 @@ from ...geometry.vectors import Vec3, along, larger, length, row, sub, vec
 from ...runtime.arrays import Array, DoubleRows
 from ...runtime.compiler import inline, subroutine
 from ...settings import CELLS_A_TOLERANCE, HULL_SKIN
-from .clearance import Grid, blend, cell_of, clearance_at
+from .distance_field import Grid, blend, cell_of, clearance_at
 from .quickhull import Workspace, corners_of, height_over
 
 

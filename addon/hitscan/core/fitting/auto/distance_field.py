@@ -26,7 +26,6 @@ from ...geometry.vectors import (
     unit,
 )
 from ...runtime.arrays import (
-    AnyRecord,
     Array,
     DoubleRows,
     Doubles,
@@ -84,13 +83,13 @@ def _corners(points: Array, triangles: Array, index: int) -> tuple[Vec3, Vec3, V
 
 
 @inline
-def _way_to(node: AnyRecord, place: Vec3) -> Vec3:
+def _way_to(node: _GridNode, place: Vec3) -> Vec3:
     """From a place to the point of the mesh that is nearest to a node."""
     return node.nearest[0] - place[0], node.nearest[1] - place[1], node.nearest[2] - place[2]
 
 
 @inline
-def _offer(node: AnyRecord, place: Vec3, way: Vec3, triangle: int) -> None:
+def _offer(node: _GridNode, place: Vec3, way: Vec3, triangle: int) -> None:
     if dot(way, way) < node.squared:
         node.squared, node.triangle = dot(way, way), triangle
         node.nearest[0], node.nearest[1], node.nearest[2] = add(place, way)
@@ -102,7 +101,7 @@ def _near_range(a: float, b: float, c: float) -> range:
 
 
 @subroutine
-def _pass_on(size: _Size, nodes: Array, step: int) -> None:
+def _pass_on(size: _Size, nodes: _Nodes, step: int) -> None:
     """Go through the grid forward or backward, offering each node what those before it have."""
     for column in range(size.x * size.y):
         x, y = divmod(column if step > 0 else size.x * size.y - 1 - column, size.y)
@@ -140,7 +139,7 @@ def _neighbour(size: _Size, index: int, side: int) -> int:
 
 
 @subroutine
-def _flood(size: _Size, nodes: Array, seed: int, queue: Array) -> int:
+def _flood(size: _Size, nodes: _Nodes, seed: int, queue: Array) -> int:
     """List the nodes above the floor that can be reached from one, and return how many."""
     queue[0], nodes[seed].state, done, count = seed, _SOLID, 0, 1
     while done < count:

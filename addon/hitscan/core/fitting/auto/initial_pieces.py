@@ -5,10 +5,10 @@ import numpy as np
 from ...runtime.arrays import Array
 from ...settings import GRID_TRIANGLES, MOST_PARTS, ORNAMENT, SEARCH_TRIANGLES, STICK_OUT_LIMIT
 from ..surfaces import Surface, grouped, part_labels, thinned
-from .clearance import TOUCHING, clearance_grid, clearances
-from .facets import with_plain_facets
+from .concavity import Air
+from .distance_field import TOUCHING, clearance_grid, clearances
 from .pieces import Piece
-from .waste import Air
+from .retriangulation import with_plain_facets
 
 _SPOTS = np.array([(6, 0, 0), (0, 6, 0), (0, 0, 6), (0, 3, 3), (3, 0, 3), (3, 3, 0), (2, 2, 2)]) / 6
 """Where a triangle is looked at: its corners, the middles of its edges, and its centre."""

@@ -18,8 +18,8 @@ from ...settings import (
     RECUTS_A_SHAPE,
     WORTH_A_CUT,
 )
-from .clearance import TOUCHING
-from .cuts import best_cut, is_stalled, peeling_cut
+from .cutting_planes import best_cut, is_stalled, peeling_cut
+from .distance_field import TOUCHING
 from .pieces import Piece, join, weigh
 
 Pair = tuple[Piece, Piece]

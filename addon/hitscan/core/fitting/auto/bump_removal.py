@@ -5,10 +5,10 @@ import numpy as np
 from ...runtime.arrays import Array
 from ...settings import FLUSH_CUTS, HAIR, LEAST_GAIN, STICK_OUT_LIMIT, STICK_OUT_WEIGHT
 from ..point_clouds import hull_of, overhangs, thickened
-from .clearance import TOUCHING, clearances
-from .cuts import flush_planes
+from .concavity import weight
+from .cutting_planes import flush_planes
+from .distance_field import TOUCHING, clearances
 from .pieces import Piece
-from .waste import weight
 
 _DOWN = 0, 0, -1
 _ROUGHLY_ALONG = 0.7
