@@ -18,7 +18,7 @@ from hitscan.core import (
     fit_box,
 )
 from hitscan.core.checks.audit.hulls import hull_faults
-from hitscan.core.checks.findings import clusters
+from hitscan.core.checks.findings import cluster_points
 from hitscan.core.checks.pictures import picture
 from hitscan.core.fitting.surfaces import Surface
 from reference import props
@@ -206,7 +206,7 @@ def test_hulls_must_be_convex_and_closed(mesh, found):
 
 def test_clusters_join_across_corners_and_no_farther():
     points = np.array([(0, 0, 0), (1.5, 1.5, 1.5), (0.5, 2.5, 0.5), (5, 0, 0.0)])
-    assert sorted(each.tolist() for each in clusters(points, 1)) == [[0, 1, 2], [3]]
+    assert sorted(each.tolist() for each in cluster_points(points, 1)) == [[0, 1, 2], [3]]
 
 
 def test_a_picture_has_its_finding_in_the_middle_and_the_mesh_around_it():

@@ -17,11 +17,11 @@ from hitscan.core import (
     fit_box,
     measure_fit,
 )
-from hitscan.core.fitting.auto.concavity import air_of, weight
-from hitscan.core.fitting.auto.distance_field import MARGIN, clearance_grid
-from hitscan.core.fitting.auto.pieces import weigh
-from hitscan.core.fitting.auto.retriangulation import with_plain_facets
-from hitscan.core.fitting.surfaces import as_surface, loose_parts, thinned
+from hitscan.core.fitting.auto.concavity import air_weight, build_concavity_field
+from hitscan.core.fitting.auto.distance_field import GRID_MARGIN, build_sdf
+from hitscan.core.fitting.auto.pieces import measure_hull
+from hitscan.core.fitting.auto.retriangulation import retriangulate_flat_regions
+from hitscan.core.fitting.surfaces import as_surface, decimate, loose_parts
 from hitscan.core.fitting.wireframes import surface_of
 from hitscan.core.settings import HULL_SKIN
 from reference import fit_error, shapes
@@ -151,16 +151,16 @@ def test_a_player_walks_through_both_doors_of_a_house(cuts):
 
 
 def test_a_subdivided_wall_loses_its_triangles_and_nothing_else():
-    plain = with_plain_facets(as_surface(*arrays(wall().refine(12))))
+    plain = retriangulate_flat_regions(as_surface(*arrays(wall().refine(12))))
     assert len(plain.triangles) == 28
     assert plain.areas().sum() == approx(wall().surface_area())
     firsts = plain.points[plain.triangles[:, 0]]
-    assert (plain.doubled_areas() * firsts).sum() / 6 == approx(wall().volume())
+    assert (plain.scaled_normals() * firsts).sum() / 6 == approx(wall().volume())
 
 
 def test_a_knob_of_many_triangles_does_not_coarsen_the_wall_that_it_is_on():
     surface = as_surface(*arrays(wall() + Manifold.sphere(0.1, 96).translate((1, 0.1, 1))))
-    thin = thinned(surface, 2500)
+    thin = decimate(surface, 2500)
     assert len(thin.triangles) > 500
     assert thin.areas().sum() == approx(surface.areas().sum(), 1e-3)
 
@@ -346,7 +346,7 @@ def test_loose_parts_see_through_seams():
 
 def test_thinning_keeps_a_wire():
     surface = as_surface(*arrays(Manifold.sphere(1, 96), block((0.001, 0.001, 3)).refine(20)))
-    thin = thinned(surface, 500)
+    thin = decimate(surface, 500)
     assert len(thin.triangles) <= 500
     assert thin.points[:, 2].max() == 3
 
@@ -361,9 +361,11 @@ def test_a_tip_that_thinning_loses_is_still_within_half_the_tolerance():
 
 
 def test_the_grid_holds_the_distance_to_a_ball():
-    ball = as_surface(*arrays(Manifold.sphere(12, 96).translate((12 + MARGIN,) * 3)))
-    grid = clearance_grid(ball, ball.points.max(axis=0), room=5)
-    truth = np.linalg.norm(np.moveaxis(np.indices(grid.shape), 0, -1) - 12 - MARGIN, axis=-1) - 12
+    ball = as_surface(*arrays(Manifold.sphere(12, 96).translate((12 + GRID_MARGIN,) * 3)))
+    grid = build_sdf(ball, ball.points.max(axis=0), room=5)
+    truth = (
+        np.linalg.norm(np.moveaxis(np.indices(grid.shape), 0, -1) - 12 - GRID_MARGIN, axis=-1) - 12
+    )
     error, is_near = np.abs(grid - truth)[:, :, 3:], np.abs(truth)[:, :, 3:] < 0.9
     assert error[is_near].max() < 0.05
     assert error.max() < 0.6  # the rest borrow a neighbour's nearest point
@@ -371,14 +373,14 @@ def test_the_grid_holds_the_distance_to_a_ball():
 
 
 def test_the_search_s_hull_and_its_waste_against_manifold_and_a_closed_form(rng):
-    air = air_of(np.full((40, 40, 40), 2, np.float32), 5.0)
+    air = build_concavity_field(np.full((40, 40, 40), 2, np.float32), 5.0)
     for count in (4, 9, 300, 3000):
         for points in (rng.integers(2, 38, (count, 3)), 20 + 17 * shapes.directions(count, rng)):
             truth = Manifold.hull_points(np.rint(points * 64) / 64)
-            found = weigh(air, points)
+            found = measure_hull(air, points)
             assert found.volume == approx(truth.volume())
-            expected = weight(2) * (truth.volume() + HULL_SKIN * truth.surface_area())
-            assert (found.air_waste, found.depth) == approx((expected, 2), rel=0.04)
+            expected = air_weight(2) * (truth.volume() + HULL_SKIN * truth.surface_area())
+            assert (found.concavity, found.depth) == approx((expected, 2), rel=0.04)
 
 
 def test_the_error_of_a_box_that_is_too_large_or_too_small():

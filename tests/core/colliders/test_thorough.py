@@ -13,7 +13,7 @@ from pytest import approx
 
 from hitscan.core import Hull, InputError
 from hitscan.core.fitting.thorough.fit import ThoroughFit, fit_thorough
-from hitscan.core.fitting.thorough.progress import progress_of
+from hitscan.core.fitting.thorough.progress import progress_from_log
 from hitscan.errors import SetupError
 from reference import shapes
 from reference.fit_error import stand_off, stick_out
@@ -192,7 +192,7 @@ def test_progress_never_goes_back_and_follows_the_pieces_that_settle():
         return " - Manifold Check\n" + "".join(rounds)
 
     whole = log(1, 2, 4, 8, 12, 2) + " - Merge Convex Hulls\n" + log(1)
-    seen = [progress_of(whole[:length]) for length in range(len(whole) + 1)]
+    seen = [progress_from_log(whole[:length]) for length in range(len(whole) + 1)]
     assert seen == sorted(seen)
     assert (seen[0], len(set(seen)) > 12, seen[-1] < 1) == (0, True, True)
-    assert progress_of(log(1, 2, 4, 2)) > progress_of(log(1, 2, 4, 8)) + 0.2
+    assert progress_from_log(log(1, 2, 4, 2)) > progress_from_log(log(1, 2, 4, 8)) + 0.2

@@ -1,1 +1,1 @@
-"""The player: a capsule, and the limits of what it can walk over."""
+"""The player's capsule and limits, and the character controller that moves it through a world."""

@@ -1,7 +1,8 @@
-"""One move of a player's capsule, as a character controller makes it: by sweeps alone.
+"""A kinematic character controller: one move of an upright capsule, made of sweeps alone.
 
-It goes ahead. If that is blocked, it goes up, ahead and down again, or else slides along the wall.
-Then it drops to a floor, slipping down whatever is too steep to stand on.
+The capsule sweeps toward its target. If that is blocked, it tries to step up (a sweep up, one
+forward and one down), or else it slides along the wall. Then it snaps to the floor, sliding down
+whatever is too steep to stand on. A position is that of the capsule's centre.
 """
 
 import math
@@ -20,175 +21,252 @@ from ..traces.sweeps import cast_shape
 
 
 class LoggedSweep(Record):
-    """TODO: describe this record."""
+    """One sweep in a mover's log, from `start` toward `end`. The capsule got as far as `stop`."""
 
     start: Double3
     end: Double3
     stop: Double3
 
 
-_UP, _UNTURNED = (0.0, 0.0, 1.0), (1.0, 0.0, 0.0, 0.0)
-_new_hit, _new_tally = stack_array(HitRecord, 1), stack_array(CounterRecord, 1)
+_UP, _NO_ROTATION = (0.0, 0.0, 1.0), (1.0, 0.0, 0.0, 0.0)
+_new_hit, _new_counters = stack_array(HitRecord, 1), stack_array(CounterRecord, 1)
 
 
-class Gait(NamedTuple):
-    """A player and a level, as moves need them."""
+class MoverSettings(NamedTuple):
+    """The player's limits and the level's constants that the mover needs. Lengths are in metres."""
 
     spacing: float
+    """The side of a cell of the navigation grid."""
     half_height: float
     step_height: float
-    upright: float
-    """The cosine of the steepest slope."""
-    rise: float
-    """Its tangent."""
-    bottom: float
-    """The height at which a player has left the world."""
+    max_slope_cosine: float
+    """The cosine of the steepest walkable slope: the least Z of a floor's unit normal."""
+    max_slope_tangent: float
+    """The tangent of the steepest walkable slope: its rise for each metre across."""
+    kill_z: float
+    """The height below which the player has fallen out of the world."""
 
 
-class Walker(NamedTuple):
-    """All that a move reads, and a log of its sweeps. They are counted even past its end."""
+class MoverContext(NamedTuple):
+    """Everything that the mover's kernels read, and the log to which they write their sweeps."""
 
     world: WorldArrays
     queries: Queries
-    gait: Gait
+    """One query, which holds the capsule and its collision filter."""
+    settings: MoverSettings
     log: RecordArray[LoggedSweep]
-    tally: Ints
+    sweep_count: Ints
+    """One element, which counts every sweep, even those for which `log` has no space."""
 
 
-class Stop(NamedTuple):
-    """Where a sweep has left the capsule's centre, and what it met."""
+class MoverState(NamedTuple):
+    """Where a sweep or a move has left the capsule's centre, and the contact that stopped it."""
 
-    place: Vec3
+    position: Vec3
     normal: Vec3
-    floor: float
-    """The height of the contact."""
-    is_firm: bool
-    """Whether the contact can be stood on."""
+    floor_height: float
+    """The Z of the contact point."""
+    is_walkable: bool
+    """Whether the player can stand on the contact."""
     body: int
-    """`NO_BODY` if the way was clear, or after a drop if it has no end."""
+    """The body that was hit. It is `NO_BODY` if the sweep was clear, or a fall never ended."""
 
 
 @subroutine
-def sweep(walker: Walker, start: Vec3, end: Vec3, gap: float) -> Stop:
-    """Stop short of what is in the way, by `gap` along the way and by `WALL_GAP` across."""
-    hits, stop = _new_hit(), Stop(end, ZERO, -math.inf, False, NO_BODY)
-    if cast_shape(walker.world, walker.queries[0], start, end, _UNTURNED, hits, 0, _new_tally()[0]):
-        hit, way, upright = hits[0], sub(end, start), walker.gait.upright
+def sweep_capsule(context: MoverContext, start: Vec3, end: Vec3, gap: float) -> MoverState:
+    """Sweep the capsule from `start` to `end`, log the sweep, and return where the capsule stops.
+
+    It stops short of a hit by at least `gap` along the motion, and by `WALL_GAP` along the contact
+    normal. The edge of a walkable face is walkable too, though the capsule's normal there is steep.
+    """
+    hits, state = _new_hit(), MoverState(end, ZERO, -math.inf, False, NO_BODY)
+    if cast_shape(
+        context.world, context.queries[0], start, end, _NO_ROTATION, hits, 0, _new_counters()[0]
+    ):
+        hit, motion, min_normal_z = hits[0], sub(end, start), context.settings.max_slope_cosine
         normal = vec(hit.normal)
-        back = max(WALL_GAP / max(-dot(normal, way), WALL_GAP), gap / length(way))
-        is_on_edge = normal[2] >= LEAST_FOOTING and hit.impact_normal[2] >= upright
-        place, is_firm = along(start, way, max(hit.time - back, 0.0)), normal[2] >= upright
-        stop = Stop(place, normal, hit.impact_point[2], is_firm or is_on_edge, wide(hit.member))
-    if walker.tally[0] < len(walker.log):
-        entry = walker.log[walker.tally[0]]
+        pull_back = max(WALL_GAP / max(-dot(normal, motion), WALL_GAP), gap / length(motion))
+        is_on_edge = normal[2] >= LEAST_FOOTING and hit.impact_normal[2] >= min_normal_z
+        position, is_walkable = (
+            along(start, motion, max(hit.time - pull_back, 0.0)),
+            normal[2] >= min_normal_z,
+        )
+        state = MoverState(
+            position, normal, hit.impact_point[2], is_walkable or is_on_edge, wide(hit.member)
+        )
+    if context.sweep_count[0] < len(context.log):
+        entry = context.log[context.sweep_count[0]]
         put(entry.start, start)
         put(entry.end, end)
-        put(entry.stop, stop.place)
-    walker.tally[0] += 1
-    return stop
+        put(entry.stop, state.position)
+    context.sweep_count[0] += 1
+    return state
 
 
 @inline
-def _level(a: Vec3) -> Vec3:
+def _horizontal(a: Vec3) -> Vec3:
+    """Return the vector `a` with its Z set to 0."""
     return a[0], a[1], 0.0
 
 
 @inline
-def level_with(place: Vec3, target: Vec3) -> Vec3:
-    """The target at the height of a place."""
-    return target[0], target[1], place[2]
+def at_height_of(position: Vec3, target: Vec3) -> Vec3:
+    """Return the point with the X and Y of `target`, and the Z of `position`."""
+    return target[0], target[1], position[2]
 
 
 @inline
-def cell_of(place: Vec3, spacing: float) -> tuple[int, int]:
-    """The square of the lattice that a place is over."""
-    return math.floor(place[0] / spacing), math.floor(place[1] / spacing)
+def grid_cell(position: Vec3, spacing: float) -> tuple[int, int]:
+    """Return the (x, y) index of the navigation grid's cell that `position` is over."""
+    return math.floor(position[0] / spacing), math.floor(position[1] / spacing)
 
 
 @subroutine
-def drop(walker: Walker, place: Vec3) -> Stop:
-    """Come to rest below a place. Between steep faces that is wedged, and not firm."""
-    gait, slips = walker.gait, 0
+def snap_to_floor(context: MoverContext, position: Vec3) -> MoverState:
+    """Drop the capsule from `position`, sliding down steep slopes, and return where it comes to
+    rest.
+
+    The result is not walkable if the capsule is wedged between steep faces, and its body is
+    `NO_BODY` if the capsule falls out of the world.
+    """
+    settings, slips = context.settings, 0
     while True:
-        down = sweep(walker, place, (place[0], place[1], min(gait.bottom, place[2] - 1)), FLOOR_GAP)
-        if down.is_firm or down.body == NO_BODY or slips == SLIPS:
+        down = sweep_capsule(
+            context,
+            position,
+            (position[0], position[1], min(settings.kill_z, position[2] - 1)),
+            FLOOR_GAP,
+        )
+        if down.is_walkable or down.body == NO_BODY or slips == SLIPS:
             return down
         downhill = unit(sub(scale(down.normal, down.normal[2]), _UP), ZERO)
-        clear = along(down.place, down.normal, WALL_GAP)
-        aim = along(clear, downhill, gait.spacing * (1 + slips / 8))
-        place, slips = sweep(walker, down.place, aim, 0.0).place, slips + 1
-        if place[2] > down.place[2] - LEAST_STRIDE:
+        lifted = along(down.position, down.normal, WALL_GAP)
+        slide_target = along(lifted, downhill, settings.spacing * (1 + slips / 8))
+        position, slips = (
+            sweep_capsule(context, down.position, slide_target, 0.0).position,
+            slips + 1,
+        )
+        if position[2] > down.position[2] - LEAST_STRIDE:
             return down
 
 
 @subroutine
-def _slide(walker: Walker, met: Stop, target: Vec3) -> Vec3:
-    """From where a sweep toward the target has stopped, as near to it as walls allow."""
-    target, is_aimed = level_with(met.place, target), True
+def _slide_along_walls(context: MoverContext, blocked: MoverState, target: Vec3) -> Vec3:
+    """Continue a sweep that stopped at `blocked` toward `target`, and return the position reached.
+
+    This is collide and slide, in the horizontal plane: the remaining motion r becomes r - (r . n) n
+    at a wall with the normal n.
+    """
+    target, is_direct = at_height_of(blocked.position, target), True
     for _ in range(SLIDES):
-        aim, rest, wall = target, sub(target, met.place), unit(_level(met.normal), ZERO)
-        if met.body != NO_BODY:
-            aside = along(rest, wall, -dot(rest, wall))
-            if length(aside) < 2 * WALL_GAP:
+        end, remaining, wall_normal = (
+            target,
+            sub(target, blocked.position),
+            unit(_horizontal(blocked.normal), ZERO),
+        )
+        if blocked.body != NO_BODY:
+            tangential = along(remaining, wall_normal, -dot(remaining, wall_normal))
+            if length(tangential) < 2 * WALL_GAP:
                 break
-            aim = along(along(met.place, aside, 1.0), wall, WALL_GAP)
-        elif is_aimed:
+            end = along(along(blocked.position, tangential, 1.0), wall_normal, WALL_GAP)
+        elif is_direct:
             break
-        is_aimed = met.body == NO_BODY
-        met = sweep(walker, met.place, aim, 0.0)
-    return met.place
+        is_direct = blocked.body == NO_BODY
+        blocked = sweep_capsule(context, blocked.position, end, 0.0)
+    return blocked.position
 
 
 @inline
-def _gain(before: Vec3, after: Vec3, target: Vec3) -> float:
-    return length(_level(sub(target, before))) - length(_level(sub(target, after)))
+def _distance_gained(before: Vec3, after: Vec3, target: Vec3) -> float:
+    """Return how much closer to `target` the point `after` is than `before`, measured
+    horizontally.
+    """
+    return length(_horizontal(sub(target, before))) - length(_horizontal(sub(target, after)))
 
 
 @subroutine
-def _stride(walker: Walker, stand: Stop, met: Stop, target: Vec3) -> Stop:
-    """Past what the way ahead has met: up a ramp, just onto a step, or by the whole step height.
+def _step_up(
+    context: MoverContext, standing: MoverState, blocked: MoverState, target: Vec3
+) -> MoverState:
+    """Get the capsule over what has `blocked` its sweep toward `target`, and return where it lands.
 
-    The last would strike a low beam, and may land two stairs up.
+    `standing` is the state before that sweep. Three lifts are tried in turn: enough for a ramp,
+    just enough for the step, and the whole step height. That one is last because it would strike a
+    low beam, and may land two stairs up. If none works, the capsule slides along the obstacle.
     """
-    gait = walker.gait
-    is_ramp, feet = met.normal[2] >= gait.upright, met.place[2] - gait.half_height - FLOOR_GAP
-    is_step = is_ramp or (met.normal[2] > 0 and met.floor < stand.floor + gait.step_height)
+    settings = context.settings
+    is_ramp, feet = (
+        blocked.normal[2] >= settings.max_slope_cosine,
+        blocked.position[2] - settings.half_height - FLOOR_GAP,
+    )
+    is_step = is_ramp or (
+        blocked.normal[2] > 0
+        and blocked.floor_height < standing.floor_height + settings.step_height
+    )
     lifts = (
-        length(_level(sub(target, met.place))) * gait.rise * is_ramp,
-        (met.floor - feet) * is_step,
-        (stand.floor + gait.step_height - feet) * (gait.step_height > 0),
+        length(_horizontal(sub(target, blocked.position))) * settings.max_slope_tangent * is_ramp,
+        (blocked.floor_height - feet) * is_step,
+        (standing.floor_height + settings.step_height - feet) * (settings.step_height > 0),
     )
     for attempt in range(3):
         if lifts[attempt] < LEAST_STRIDE:
             continue
-        top = sweep(walker, met.place, along(met.place, _UP, lifts[attempt] + WALL_GAP), 0.0).place
-        over = _slide(walker, sweep(walker, top, level_with(top, target), 0.0), target)
-        if _gain(met.place, over, target) >= LEAST_STRIDE:
-            down = drop(walker, over)
-            is_slope = is_ramp and attempt < 2 and down.normal[2] >= gait.upright
-            is_low = down.floor - stand.floor <= gait.step_height + LEAST_STRIDE
-            has_gained = _gain(met.place, down.place, target) > 0
-            if down.body == NO_BODY or (down.is_firm and (is_low or is_slope) and has_gained):
+        top = sweep_capsule(
+            context, blocked.position, along(blocked.position, _UP, lifts[attempt] + WALL_GAP), 0.0
+        ).position
+        over = _slide_along_walls(
+            context, sweep_capsule(context, top, at_height_of(top, target), 0.0), target
+        )
+        if _distance_gained(blocked.position, over, target) >= LEAST_STRIDE:
+            down = snap_to_floor(context, over)
+            is_slope = is_ramp and attempt < 2 and down.normal[2] >= settings.max_slope_cosine
+            is_low = (
+                down.floor_height - standing.floor_height <= settings.step_height + LEAST_STRIDE
+            )
+            has_gained = _distance_gained(blocked.position, down.position, target) > 0
+            if down.body == NO_BODY or (down.is_walkable and (is_low or is_slope) and has_gained):
                 return down
-    return drop(walker, _slide(walker, met, target))
+    return snap_to_floor(context, _slide_along_walls(context, blocked, target))
 
 
 @subroutine
-def move(walker: Walker, stand: Stop, ahead: Stop, target: Vec3) -> Stop:
-    """Where a player comes to rest who makes for a target. `ahead` is the first sweep toward it."""
-    gait = walker.gait
+def move_capsule(
+    context: MoverContext, standing: MoverState, ahead: MoverState, target: Vec3
+) -> MoverState:
+    """Move the capsule from `standing` toward `target`, and return where it comes to rest.
+
+    `ahead` is the result of the first horizontal sweep toward the target. The move goes on for as
+    long as the capsule climbs and has not reached the target's grid cell.
+    """
+    settings = context.settings
     for _ in range(STRIDES):
-        former = stand
+        previous = standing
         if ahead.body == NO_BODY:
-            stand = drop(walker, ahead.place)
+            standing = snap_to_floor(context, ahead.position)
         else:
-            stand = _stride(walker, stand, ahead, target)
-        is_high = stand.floor > former.floor + gait.step_height + LEAST_STRIDE
-        if is_high and stand.normal[2] < gait.upright:
-            # It leans on an edge that is too high to have been stepped on.
-            stand = Stop(stand.place, stand.normal, former.floor, stand.is_firm, stand.body)
-        has_arrived = cell_of(stand.place, gait.spacing) == cell_of(target, gait.spacing)
-        if has_arrived or stand.place[2] < former.place[2] + LEAST_STRIDE or not stand.is_firm:
+            standing = _step_up(context, standing, ahead, target)
+        is_high = (
+            standing.floor_height > previous.floor_height + settings.step_height + LEAST_STRIDE
+        )
+        if is_high and standing.normal[2] < settings.max_slope_cosine:
+            # The capsule leans on an edge above the step height, so keep the old floor height.
+            standing = MoverState(
+                standing.position,
+                standing.normal,
+                previous.floor_height,
+                standing.is_walkable,
+                standing.body,
+            )
+        has_arrived = grid_cell(standing.position, settings.spacing) == grid_cell(
+            target, settings.spacing
+        )
+        if (
+            has_arrived
+            or standing.position[2] < previous.position[2] + LEAST_STRIDE
+            or not standing.is_walkable
+        ):
             break
-        ahead = sweep(walker, stand.place, level_with(stand.place, target), 0.0)
-    return stand
+        ahead = sweep_capsule(
+            context, standing.position, at_height_of(standing.position, target), 0.0
+        )
+    return standing

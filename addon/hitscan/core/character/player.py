@@ -1,4 +1,4 @@
-"""Who walks."""
+"""The player that a walk test moves: the size of its capsule, and what it can climb."""
 
 from dataclasses import dataclass, fields
 
@@ -9,19 +9,23 @@ from ..geometry.inputs import as_size, one_of
 from ..settings import FLOOR_GAP
 
 _UNREAL = PLAYERS["unreal"]
-_STEEPEST = 89
+_MAX_SLOPE_DEGREES = 89
 
 
 @dataclass(frozen=True)
 class Player:
-    """A capsule that climbs steps and slopes, and drops, but never jumps. Unreal's by default."""
+    """A player's capsule, in metres, and its climbing limits. The defaults are Unreal's character.
+
+    The player climbs steps and slopes and drops off ledges, but never jumps.
+    """
 
     radius: float = _UNREAL[0]
     height: float = _UNREAL[1]
-    """From tip to tip."""
+    """The capsule's full height, from tip to tip."""
     step_height: float = _UNREAL[2]
+    """The height of the tallest step that the player walks up."""
     max_slope: float = _UNREAL[3]
-    """In degrees."""
+    """The steepest slope that the player can stand on, in degrees."""
 
     def __post_init__(self) -> None:
         for each in fields(self):
@@ -36,17 +40,17 @@ class Player:
                 f"the player's height must be at least twice the radius "
                 f"of {self.radius:g} m, not {self.height:g}"
             )
-        if self.max_slope > _STEEPEST:
+        if self.max_slope > _MAX_SLOPE_DEGREES:
             raise InputError(
-                f"the player's slope must be at most {_STEEPEST} degrees, not {self.max_slope:g}"
+                f"the player's slope must be at most {_MAX_SLOPE_DEGREES} degrees, not {self.max_slope:g}"
             )
 
     @classmethod
     def of(cls, engine: str) -> "Player":
-        """That of "unreal", "godot" or "unity"."""
+        """Return the default player of an engine: "unreal", "godot" or "unity"."""
         return cls(*PLAYERS[one_of(engine, PLAYERS, "engine")])
 
     @property
     def capsule(self) -> Capsule:
-        """The shape that is swept."""
+        """The player's collision shape: an upright capsule about the origin."""
         return Capsule(self.radius, self.height / 2)

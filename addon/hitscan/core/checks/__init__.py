@@ -1,16 +1,16 @@
-"""Whether collision does what it should: the audit, and the walk test."""
+"""Checks that a level's collision does what it should: the collision audit and the walk test."""
 
 from ..character.player import Player
 from .audit.audit import Audit, audit_collision
-from .audit.deviation import Heat
-from .findings import KINDS, Finding, worst_first
+from .audit.deviation import HeatMap
+from .findings import KIND_TITLES, Finding, worst_first
 from .walking.walk import Walk, walk_level
 
 __all__ = [
-    "KINDS",
+    "KIND_TITLES",
     "Audit",
     "Finding",
-    "Heat",
+    "HeatMap",
     "Player",
     "Walk",
     "audit_collision",

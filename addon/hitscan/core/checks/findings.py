@@ -1,4 +1,4 @@
-"""What a check has found, and where."""
+"""The `Finding` that every check reports, with helpers to sort findings and to locate them."""
 
 import itertools
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ import numpy as np
 from ..runtime.arrays import Array
 from ..runtime.groups import groups_of, linked_labels
 
-KINDS = {
+KIND_TITLES = {
     "nothing_to_check": "Nothing to Check",
     "unreadable": "Cannot Be Checked",
     "bad_start": "Bad Start",
@@ -32,64 +32,69 @@ KINDS = {
     "low_gap": "Too Low",
     "no_collision": "No Colliders",
 }
-"""Each kind's title, the worst first."""
+"""The title of each kind of finding, in order from the most severe."""
 
 _NEIGHBOURS = np.array([*itertools.product((-1, 0, 1), repeat=3)][14:])
 
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """One fault. Its places are in the world, in metres."""
+    """One problem that a check has found. Its positions are in world space, in metres."""
 
     kind: str
     message: str
     objects: tuple[str, ...] = ()
-    """The name of what is at fault, and then those of any copies with the same fault."""
+    """The name of the object at fault, and then the names of any copies with the same fault."""
     position: Array | None = None
     size: float = 1.0
-    """The radius around the position that shows it."""
+    """The radius around `position` that a view must cover to show the problem."""
     amount: float = 0.0
-    """How bad it is among its kind: a depth, an area or a count."""
+    """How bad the problem is, for ranking it within its kind: a depth, an area or a count."""
     is_error: bool = True
     facing: Array = field(default_factory=lambda: np.array([0.0, 0, 1]))
-    """The side that it is best seen from."""
+    """The direction, from `position`, from which the problem is best seen."""
     triangles: Array = field(default_factory=lambda: np.empty((0, 3, 3)))
+    """The triangles that mark the problem in a view, as corners of shape (n, 3, 3)."""
     line: Array = field(default_factory=lambda: np.empty((0, 3)))
-    """These two mark it: the corners of a surface, and the points of a path."""
+    """The points of a polyline that marks the problem in a view, such as a path."""
 
     @property
     def title(self) -> str:
-        """Of its kind."""
-        return KINDS[self.kind]
+        """The display title of the finding's kind, such as "Invisible Wall"."""
+        return KIND_TITLES[self.kind]
 
     def __repr__(self) -> str:
         return f"<{'Error' if self.is_error else 'Warning'} {self.kind}: {self.message}>"
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    """Errors before warnings, then by kind, and then by amount."""
-    ranks = {kind: rank for rank, kind in enumerate(KINDS)}
+    """Return the findings sorted: errors before warnings, then by kind, then by falling amount."""
+    ranks = {kind: rank for rank, kind in enumerate(KIND_TITLES)}
     return sorted(
         findings, key=lambda each: (not each.is_error, ranks[each.kind], -each.amount, each.objects)
     )
 
 
 def around(points: Array) -> dict[str, Any]:
-    """The `position` and `size` that show some points."""
+    """Return the `position` and `size` arguments of a `Finding` whose view covers `points`."""
     lower, upper = points.reshape(-1, 3).min(axis=0), points.reshape(-1, 3).max(axis=0)
     return {"position": (lower + upper) / 2, "size": float(np.linalg.norm(upper - lower) / 2)}
 
 
-def clusters(points: Array, reach: float) -> list[Array]:
-    """The indices of each set of points that lie in touching cubes of this size."""
+def cluster_points(points: Array, cell_size: float) -> list[Array]:
+    """Return the indices of each cluster of points, as one array for each cluster.
+
+    Points are binned in cubes of side `cell_size`. Cubes that touch, even at a corner, form a
+    cluster.
+    """
     if not len(points):
         return []
-    cells = np.floor((points - points.min(axis=0)) / reach).astype(np.int64) + 1
+    cells = np.floor((points - points.min(axis=0)) / cell_size).astype(np.int64) + 1
     sides = cells.max(axis=0) + 2
     strides = np.array([sides[1] * sides[2], sides[2], 1])
     keys, owners = np.unique(cells @ strides, return_inverse=True)
-    wanted = keys[:, None] + _NEIGHBOURS @ strides
-    found = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-    is_there = keys[found] == wanted
-    links = np.column_stack([np.nonzero(is_there)[0], found[is_there]])
+    neighbour_keys = keys[:, None] + _NEIGHBOURS @ strides
+    found = np.searchsorted(keys, neighbour_keys).clip(max=len(keys) - 1)
+    is_occupied = keys[found] == neighbour_keys
+    links = np.column_stack([np.nonzero(is_occupied)[0], found[is_occupied]])
     return groups_of(linked_labels(len(keys), links)[owners])

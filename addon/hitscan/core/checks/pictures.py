@@ -1,4 +1,6 @@
-"""A picture of a finding, by rays: the visible meshes, their collision, and the finding's marks."""
+"""Rendering a finding by ray casting: the visible meshes, their collision, and the
+finding's marks.
+"""
 
 import math
 
@@ -9,20 +11,29 @@ from ..lighting.cameras import Camera, projected
 from ..runtime.arrays import Array
 from ..world import World
 from .findings import Finding
-from .shapes import world_of
+from .shapes import single_body_world
 
 _SKY, _CLAY, _COLLISION = np.array(
     [(0.16, 0.18, 0.21), (0.82, 0.8, 0.76), (0.25, 0.9, 0.45)], np.float32
 )
 _ERROR, _WARNING = np.array([(1, 0.16, 0.12), (1, 0.68, 0.1)], np.float32)
 _LIGHT = np.array([0.36, -0.48, 0.8])
-_DISTANCE, _ANGLES = 3.2, (0.75, 1.4)
-"""In the finding's sizes; and the field of view from there, and at its widest from nearer."""
-_TURNS, _RISES = np.meshgrid(np.arange(16) * math.pi / 8 + 0.3, (0.45, 0.15, 0.85, 1.25, -0.4))
-_SIDES = np.stack(
-    [np.cos(_TURNS) * np.cos(_RISES), np.sin(_TURNS) * np.cos(_RISES), np.sin(_RISES)], axis=2
+_DISTANCE, _FIELDS_OF_VIEW = 3.2, (0.75, 1.4)
+"""The camera's usual distance, in multiples of the finding's size; and its (usual, widest) field of
+view, in radians.
+"""
+_AZIMUTHS, _ELEVATIONS = np.meshgrid(
+    np.arange(16) * math.pi / 8 + 0.3, (0.45, 0.15, 0.85, 1.25, -0.4)
+)
+_VIEW_DIRECTIONS = np.stack(
+    [
+        np.cos(_AZIMUTHS) * np.cos(_ELEVATIONS),
+        np.sin(_AZIMUTHS) * np.cos(_ELEVATIONS),
+        np.sin(_ELEVATIONS),
+    ],
+    axis=2,
 ).reshape(-1, 3)
-_OF_OBJECTS = {
+_KINDS_INSIDE_OBJECTS = {
     "concave_hull",
     "open_hull",
     "uneven_scale",
@@ -31,63 +42,74 @@ _OF_OBJECTS = {
     "no_collision",
     "misshapen",
 }
-"""The kinds whose place may be inside the object itself."""
+"""The kinds of finding whose position may be inside the object at fault."""
 
 
 def best_eye(world: World, finding: Finding) -> Array:
-    """A place with a clear view of a finding, from its side and somewhat above."""
+    """Return a camera position with a clear view of a finding, from its facing side and a bit
+    above.
+    """
     assert finding.position is not None
-    reach = _DISTANCE * max(finding.size, 0.05)
-    nearest = reach / (_DISTANCE if finding.kind in _OF_OBJECTS else 50)
-    starts, ends = finding.position + nearest * _SIDES, finding.position + reach * _SIDES
+    full_distance = _DISTANCE * max(finding.size, 0.05)
+    nearest = full_distance / (_DISTANCE if finding.kind in _KINDS_INSIDE_OBJECTS else 50)
+    starts, ends = (
+        finding.position + nearest * _VIEW_DIRECTIONS,
+        finding.position + full_distance * _VIEW_DIRECTIONS,
+    )
     hits = world.trace_batch(starts, ends, complex=True, cull_back_faces=False)
     to_walls = np.linalg.norm(hits.location - finding.position, axis=1)
-    distances = np.where(hits.blocking_hit, 0.9 * to_walls, reach)
-    facing = np.minimum(_SIDES @ finding.facing, 0.7)
-    best = (2 * distances / reach + facing - np.abs(_RISES.ravel() - 0.45) / 2).argmax()
-    distance = distances[best] if distances[best] > reach / 6 else reach
-    eye: Array = finding.position + distance * _SIDES[best]
+    distances = np.where(hits.blocking_hit, 0.9 * to_walls, full_distance)
+    facing = np.minimum(_VIEW_DIRECTIONS @ finding.facing, 0.7)
+    best = (
+        2 * distances / full_distance + facing - np.abs(_ELEVATIONS.ravel() - 0.45) / 2
+    ).argmax()
+    distance = distances[best] if distances[best] > full_distance / 6 else full_distance
+    eye: Array = finding.position + distance * _VIEW_DIRECTIONS[best]
     return eye
 
 
 def _creases(depths: Array, normals: Array) -> Array:
-    """Marks the pixels at which a surface ends or bends."""
-    marks = np.zeros(depths.shape, bool)
+    """Return a mask of the pixels at which a surface ends or bends, from depth and normal
+    images.
+    """
+    mask = np.zeros(depths.shape, bool)
     for here, there in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
         bends = np.einsum("yxi,yxi->yx", normals[here], normals[there]) < 0.8 * (depths[here] < 1)
-        marks[here] |= bends | (np.abs(depths[here] - depths[there]) > 0.08 * depths[here])
-    return marks
+        mask[here] |= bends | (np.abs(depths[here] - depths[there]) > 0.08 * depths[here])
+    return mask
 
 
-def _dots(camera: Camera, points: Array, width: int, height: int) -> tuple[Array, Array]:
-    """The pixels of a pen's dots at some points, as rows and columns."""
+def _rasterize_points(
+    camera: Camera, points: Array, width: int, height: int
+) -> tuple[Array, Array]:
+    """Return (rows, columns) of the pixels that a 3 x 3 dot at each visible point covers."""
     ahead = points[camera.depths_of(points) > camera.depth_range[0]]
-    places = projected(camera.view_projection, ahead)[:, :2]
-    pixels = ((places[np.abs(places).max(axis=1) < 1] + 1) / 2 * (width, height)).astype(int)
+    ndc = projected(camera.view_projection, ahead)[:, :2]
+    pixels = ((ndc[np.abs(ndc).max(axis=1) < 1] + 1) / 2 * (width, height)).astype(int)
     pixels = (pixels[:, None] + np.argwhere(np.ones((3, 3))) - 1).reshape(-1, 2)
     return pixels[:, 1].clip(0, height - 1), pixels[:, 0].clip(0, width - 1)
 
 
-def _pen(camera: Camera, finding: Finding) -> Array:
-    """Points along a finding's line, and on a ring around its place."""
+def _annotation_points(camera: Camera, finding: Finding) -> Array:
+    """Return closely spaced points along a finding's line, and on a ring around its position."""
     assert finding.position is not None
     step = float(np.linalg.norm(camera.position - finding.position)) / 600
-    turns = np.linspace(0, math.tau, 160)
-    circle = np.column_stack([np.cos(turns), np.sin(turns)]) @ camera.matrix[:3, :2].T
+    angles = np.linspace(0, math.tau, 160)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)]) @ camera.matrix[:3, :2].T
     ring: Array = finding.position + 18 * step * circle
     if len(finding.line) < 2:
         return ring
-    along = np.append(0, np.linalg.norm(np.diff(finding.line, axis=0), axis=1).cumsum())
-    stops = np.linspace(0, along[-1], int(min(along[-1] / step, 200_000)) + 2)
-    line = np.column_stack([np.interp(stops, along, each) for each in finding.line.T])
+    arc_lengths = np.append(0, np.linalg.norm(np.diff(finding.line, axis=0), axis=1).cumsum())
+    stops = np.linspace(0, arc_lengths[-1], int(min(arc_lengths[-1] / step, 200_000)) + 2)
+    line = np.column_stack([np.interp(stops, arc_lengths, each) for each in finding.line.T])
     return np.vstack([ring, line])
 
 
-def _view(world: World, finding: Finding, width: int, height: int) -> tuple[Camera, Array]:
-    """A camera on a finding, and where each pixel's ray ends."""
+def _camera_rays(world: World, finding: Finding, width: int, height: int) -> tuple[Camera, Array]:
+    """Return (a camera that looks at a finding, the end point of each pixel's ray)."""
     assert finding.position is not None
     eye = best_eye(world, finding)
-    distance, (usual, widest) = math.dist(eye, finding.position), _ANGLES
+    distance, (usual, widest) = math.dist(eye, finding.position), _FIELDS_OF_VIEW
     half_width = math.tan(usual / 2) * _DISTANCE * max(finding.size, 0.05)
     angle = min(2 * math.atan(half_width / distance), widest)
     near, far = distance / 100, 40 * distance + 100
@@ -99,8 +121,12 @@ def _view(world: World, finding: Finding, width: int, height: int) -> tuple[Came
 
 
 def picture(world: World, finding: Finding, width: int, height: int) -> Array:
-    """Colours for the screen, of shape (height, width, 3), from the bottom row up."""
-    camera, ends = _view(world, finding, width, height)
+    """Return an image of a finding: display RGB of shape (height, width, 3), from the bottom row
+    up.
+
+    Meshes are grey, collision in front of them is tinted green, and the finding is red or amber.
+    """
+    camera, ends = _camera_rays(world, finding, width, height)
     seen = world.trace_batch(camera.position, ends, complex=True, cull_back_faces=False)
     normals = seen.impact_normal.astype(np.float32)
     light = 0.42 + 0.33 * np.abs(normals @ camera.matrix[:3, 2]) + 0.25 * (normals @ _LIGHT)
@@ -109,16 +135,18 @@ def picture(world: World, finding: Finding, width: int, height: int) -> Array:
     colours = np.where(seen.blocking_hit[:, None], light[:, None].astype(np.float32) * _CLAY, _SKY)
 
     solid = world.trace_batch(camera.position, ends, channel="Pawn")
-    is_proud = (solid.time < seen.time * 0.998) & ~solid.initial_overlap
-    colours[is_proud] += 0.22 * (_COLLISION - colours[is_proud])
+    is_in_front = (solid.time < seen.time * 0.998) & ~solid.initial_overlap
+    colours[is_in_front] += 0.22 * (_COLLISION - colours[is_in_front])
 
-    ink = _ERROR if finding.is_error else _WARNING
+    mark_colour = _ERROR if finding.is_error else _WARNING
     if len(finding.triangles):
         corners = finding.triangles.reshape(-1, 3)
         patch = Mesh(corners, np.arange(len(corners)).reshape(-1, 3))
-        marks = world_of(patch).trace_batch(camera.position, ends)
+        marks = single_body_world(patch).trace_batch(camera.position, ends)
         opacity = marks.blocking_hit * np.where(marks.time <= seen.time * 1.01, 0.6, 0.15)
-        colours += opacity[:, None].astype(np.float32) * (ink - colours)
+        colours += opacity[:, None].astype(np.float32) * (mark_colour - colours)
     image: Array = colours.reshape(height, width, 3)
-    image[_dots(camera, _pen(camera, finding), width, height)] = ink
+    image[_rasterize_points(camera, _annotation_points(camera, finding), width, height)] = (
+        mark_colour
+    )
     return image

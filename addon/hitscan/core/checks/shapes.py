@@ -1,4 +1,6 @@
-"""What every check asks of some placed shapes: their surfaces, and how far points are from them."""
+"""Queries that the checks make of placed shapes: their surfaces, and points' distances
+from them.
+"""
 
 from collections.abc import Sequence
 
@@ -13,41 +15,49 @@ from ..runtime.arrays import Array
 from ..world import World
 
 
-def world_of(shapes: Shapes) -> World:
-    """A world of one body."""
+def single_body_world(shapes: Shapes) -> World:
+    """Return a new world that holds `shapes` as its only body."""
     world = World(warn=False)
     world.add(shapes)
     return world
 
 
 def distances_outside(shapes: Shapes, points: Array) -> Array:
-    """How far each point is from the nearest of some shapes; 0 inside one."""
-    return np.array(world_of(shapes).nearest_point_batch(points).distance)
+    """Return each point's distance from the nearest of `shapes`, which is 0 inside a solid one."""
+    return np.array(single_body_world(shapes).nearest_point_batch(points).distance)
 
 
-def outline_of(shapes: Sequence[PlacedShape]) -> tuple[Surface, Array]:
-    """Their wireframes in place, as one surface; and the shape that each triangle is of."""
+def combined_surface(shapes: Sequence[PlacedShape]) -> tuple[Surface, Array]:
+    """Return (the shapes' placed surfaces as one, the index of the shape that each triangle is
+    from).
+    """
     surfaces = [Surface(*surface_of(each.shape)).moved(each.matrix) for each in shapes]
     owners = np.arange(len(shapes)).repeat([len(each.triangles) for each in surfaces])
     return joined(surfaces), owners
 
 
-def corners_in(frame: Array, shapes: Sequence[PlacedShape]) -> Array:
-    """Of the triangles of their wireframes, through a matrix: an array of shape (n, 3, 3)."""
-    points, triangles = outline_of(shapes)[0]
-    corners: Array = transform_points(frame, points)[triangles]
+def triangle_corners(matrix: Array, shapes: Sequence[PlacedShape]) -> Array:
+    """Return the corners, of shape (n, 3, 3), of the shapes' triangles, transformed by `matrix`."""
+    points, triangles = combined_surface(shapes)[0]
+    corners: Array = transform_points(matrix, points)[triangles]
     return corners
 
 
-def onto_surfaces(shapes: Sequence[PlacedShape], points: Array, owners: Array) -> Array:
-    """Points of their wireframes, with those of round shapes moved out to the true surface."""
+def project_onto_shapes(shapes: Sequence[PlacedShape], points: Array, owners: Array) -> Array:
+    """Return points of the shapes' wireframes, with those of spheres and capsules on the true
+    surface.
+
+    `owners` gives the index of each point's shape.
+    """
     points = points.copy()
     for owner, placed in enumerate(shapes):
         if isinstance(shape := placed.shape, Sphere | Capsule):
             local = transform_points(np.linalg.inv(placed.matrix), points[owners == owner])
             end = np.array([0, 0, shape.bounds[1][2] - shape.radius])
-            cores = local.clip(-end, end)
-            arms = local - cores
-            local = cores + arms * shape.radius / np.linalg.norm(arms, axis=1, keepdims=True)
+            on_axis = local.clip(-end, end)
+            offsets = local - on_axis
+            local = on_axis + offsets * shape.radius / np.linalg.norm(
+                offsets, axis=1, keepdims=True
+            )
             points[owners == owner] = transform_points(placed.matrix, local)
     return points

@@ -1,1 +1,1 @@
-"""Simple shapes from the points of a mesh, and the wireframes that stand for them."""
+"""Fitting simple collision shapes to meshes, and the wireframe meshes that display those shapes."""

@@ -1,8 +1,11 @@
-"""The tightest box around some points.
+"""Fitting an oriented bounding box (OBB) of near-minimum volume to a set of points.
 
-With one axis fixed, the best box has a side along an edge of the hull as seen down that axis. So
-many axes are tried, and the best boxes are then improved by fixing each of their own in turn, as
-it is and nudged.
+With one axis fixed, the problem is that of rotating calipers: the smallest rectangle around the
+hull's silhouette has a side along one of the silhouette's edges. The search tries many fixed axes.
+It then refines the best boxes by fixing each of their own axes in turn, both unchanged and slightly
+perturbed.
+
+A frame is a 3 x 3 array whose rows are a box's unit axes.
 """
 
 import itertools
@@ -17,92 +20,112 @@ from ..geometry.transforms import pose_of
 from ..runtime.arrays import Array
 from ..settings import BOX_ROUNDS, BOX_SEARCH, MIN_THICKNESS, OWN_AXES_PREFERENCE
 from .point_clouds import (
-    Polytope,
-    about_centre,
-    crosses,
-    distinct_directions,
+    ConvexPolytope,
+    centre_points,
+    cross_rows,
+    dominant_directions,
     hull_of,
     inner_hull,
     thickened,
 )
 
-_SPREAD = np.array([each for each in itertools.product(range(-2, 3), repeat=3) if each > (0, 0, 0)])
-_SPREAD = _SPREAD[np.gcd.reduce(_SPREAD, axis=1) == 1]
-_SPREAD = _SPREAD / np.linalg.norm(_SPREAD, axis=1, keepdims=True)
-_NUDGES = np.vstack([np.eye(3), -np.eye(3)])
-_FIRST_NUDGE = 0.15
-"""Radians: half the gap between the directions of `_SPREAD`."""
-_TURNS = np.array(list(itertools.permutations(range(3))))
+_SEED_AXES = np.array(
+    [each for each in itertools.product(range(-2, 3), repeat=3) if each > (0, 0, 0)]
+)
+_SEED_AXES = _SEED_AXES[np.gcd.reduce(_SEED_AXES, axis=1) == 1]
+_SEED_AXES = _SEED_AXES / np.linalg.norm(_SEED_AXES, axis=1, keepdims=True)
+"""Unit directions that cover a hemisphere. Each is tried as the fixed axis."""
+_PERTURBATIONS = np.vstack([np.eye(3), -np.eye(3)])
+_FIRST_STEP = 0.15
+"""The first perturbation of an axis, in radians: half the gap between the `_SEED_AXES`."""
+_AXIS_PERMUTATIONS = np.array(list(itertools.permutations(range(3))))
 
 
-def _volumes(frames: Array, points: Array) -> Array:
-    """Of the boxes around the points along these sets of axes, of shape (n, 3, 3)."""
+def _box_volumes(frames: Array, points: Array) -> Array:
+    """Return the volume of the points' bounding box in each of `frames`, of shape (n, 3, 3)."""
     sizes = np.ptp(points @ frames.reshape(-1, 3).T, axis=0).reshape(-1, 3)
     volumes: Array = np.maximum(sizes, MIN_THICKNESS).prod(axis=1)
     return volumes
 
 
-class _Outlines:
-    """A hull's edges, with the normals on either side of each."""
+class _SilhouetteEdges:
+    """A convex hull's edges with their two face normals, which give its silhouette along
+    any axis.
+    """
 
-    def __init__(self, hull: Polytope) -> None:
+    def __init__(self, hull: ConvexPolytope) -> None:
         ends = np.sort(edges_of(hull.triangles), axis=1)
         order = np.lexsort(ends.T)
         paired = np.flatnonzero((ends[order[:-1]] == ends[order[1:]]).all(axis=1))
         first, second = order[paired], order[paired + 1]
         self._points = hull.vertices
         self._edges = hull.vertices[ends[first, 1]] - hull.vertices[ends[first, 0]]
-        self._sides = hull.normals[first // 3], hull.normals[second // 3]
+        self._face_normals = hull.normals[first // 3], hull.normals[second // 3]
 
     def best_frames(self, axes: Array, count: int) -> Array:
-        """The tightest frames that have one of these axes, tightest first, one for each axis."""
-        left, right = (axes @ normals.T > 0 for normals in self._sides)
+        """Return the frames of the `count` smallest bounding boxes that have one of `axes` as their
+        Z.
+
+        Each axis gives at most one frame, and the smallest box comes first. An edge is on the
+        silhouette if just one of its two faces points along the axis.
+        """
+        left, right = (axes @ normals.T > 0 for normals in self._face_normals)
         axis, edge = np.nonzero(left != right)
-        across = crosses(axes[axis], self._edges[edge])
+        across = cross_rows(axes[axis], self._edges[edge])
         lengths = np.linalg.norm(across, axis=1)
-        seen = lengths > MIN_THICKNESS * np.linalg.norm(self._edges[edge], axis=1)
-        axis, across = axis[seen], across[seen] / lengths[seen, None]
-        frames = np.stack([across, crosses(axes[axis], across), axes[axis]], axis=1)
-        order = np.argsort(_volumes(frames, self._points), kind="stable")
+        has_length = lengths > MIN_THICKNESS * np.linalg.norm(self._edges[edge], axis=1)
+        axis, across = axis[has_length], across[has_length] / lengths[has_length, None]
+        frames = np.stack([across, cross_rows(axes[axis], across), axes[axis]], axis=1)
+        order = np.argsort(_box_volumes(frames, self._points), kind="stable")
         firsts = np.sort(np.unique(axis[order], return_index=True)[1])
         best: Array = frames[order[firsts[:count]]]
         return best
 
 
-def nearest_to_own_axes(frame: Array) -> Array:
-    """The same box's axes, as rows, named and signed so as to turn it least."""
-    frame = frame.take(_TURNS[np.abs(frame[_TURNS, range(3)]).sum(axis=1).argmax()], axis=0)
+def closest_to_identity(frame: Array) -> Array:
+    """Return a box's axes (rows), reordered and flipped into the rotation closest to the
+    identity.
+    """
+    frame = frame.take(
+        _AXIS_PERMUTATIONS[np.abs(frame[_AXIS_PERMUTATIONS, range(3)]).sum(axis=1).argmax()], axis=0
+    )
     frame *= np.where(frame.diagonal() < 0, -1, 1)[:, None]
-    return np.array([frame[0], frame[1], crosses(frame[0], frame[1])])
+    return np.array([frame[0], frame[1], cross_rows(frame[0], frame[1])])
 
 
-def tight_axes(points: Array, rounds: int = BOX_ROUNDS) -> Array:
-    """The axes of the tightest box, as rows: the points' own unless others are clearly better."""
-    corners, faces, kept = BOX_SEARCH
-    hull = hull_of(thickened(about_centre(points)[1]))
-    is_simple = len(hull.vertices) <= corners
-    outlines = _Outlines(hull if is_simple else inner_hull(hull.vertices, corners))
-    axes = np.vstack([distinct_directions(hull.normals, hull.areas, faces), _SPREAD])
-    frames = outlines.best_frames(axes, kept)
-    for step in _FIRST_NUDGE / 2.0 ** np.arange(rounds):
-        nudged = frames[:2].reshape(-1, 1, 3) + step * _NUDGES
-        axes = np.vstack([*frames, *nudged])
-        frames = outlines.best_frames(axes / np.linalg.norm(axes, axis=1, keepdims=True), kept)
+def obb_axes(points: Array, rounds: int = BOX_ROUNDS) -> Array:
+    """Return the axes, as rows, of the smallest oriented bounding box that the search finds.
+
+    The result is the identity unless a rotated box is clearly smaller. `rounds` is the number of
+    refinement passes.
+    """
+    max_vertices, face_count, keep_count = BOX_SEARCH
+    hull = hull_of(thickened(centre_points(points)[1]))
+    is_small = len(hull.vertices) <= max_vertices
+    silhouettes = _SilhouetteEdges(hull if is_small else inner_hull(hull.vertices, max_vertices))
+    axes = np.vstack([dominant_directions(hull.normals, hull.areas, face_count), _SEED_AXES])
+    frames = silhouettes.best_frames(axes, keep_count)
+    for step in _FIRST_STEP / 2.0 ** np.arange(rounds):
+        perturbed = frames[:2].reshape(-1, 1, 3) + step * _PERTURBATIONS
+        axes = np.vstack([*frames, *perturbed])
+        frames = silhouettes.best_frames(
+            axes / np.linalg.norm(axes, axis=1, keepdims=True), keep_count
+        )
     frames = np.vstack([np.eye(3)[None], frames])
-    volumes = _volumes(frames, hull.vertices)
+    volumes = _box_volumes(frames, hull.vertices)
     volumes[1:] *= OWN_AXES_PREFERENCE
-    return nearest_to_own_axes(frames[volumes.argmin()])
+    return closest_to_identity(frames[volumes.argmin()])
 
 
-def box_along(axes: Array, points: Array) -> PlacedShape:
-    """The box around the points that has these axes."""
-    along = points @ axes.T
-    lower, upper = along.min(axis=0), along.max(axis=0)
+def bounding_box(axes: Array, points: Array) -> PlacedShape:
+    """Return the smallest box that encloses `points` and has the given `axes` (rows)."""
+    projected = points @ axes.T
+    lower, upper = projected.min(axis=0), projected.max(axis=0)
     matrix = pose_of(axes.T, (lower + upper) / 2 @ axes)
     return Box(np.maximum(upper - lower, MIN_THICKNESS) / 2).at(matrix=matrix)
 
 
 def fit_box(points: Numbers, *, aligned: bool = False) -> PlacedShape:
-    """The tightest box around the points, or if `aligned` the one along their own axes."""
-    centre, offsets = about_centre(points)
-    return box_along(np.eye(3) if aligned else tight_axes(offsets), offsets + centre)
+    """Return a tight oriented box around the points, or their axis-aligned box if `aligned`."""
+    centre, offsets = centre_points(points)
+    return bounding_box(np.eye(3) if aligned else obb_axes(offsets), offsets + centre)

@@ -1,4 +1,7 @@
-"""The shape that a collision mesh stands for, whatever its tessellation, as Unreal reads it."""
+"""Converting an imported collision mesh (UBX, USP, UCP, UCX) to a shape, as Unreal's importer does.
+
+The result does not depend on how the mesh is tessellated.
+"""
 
 from typing import NamedTuple
 
@@ -18,100 +21,124 @@ from ..settings import (
     ROUND_TOLERANCE,
     ROUNDING_32,
 )
-from .boxes import nearest_to_own_axes
+from .boxes import closest_to_identity
 from .hulls import fit_hull
 from .surfaces import Surface
 
 
 class Reading(NamedTuple):
-    """A shape, and what is wrong with the mesh if the shape does not do it justice."""
+    """The collision shape that an imported mesh becomes."""
 
     kind: str
+    """The kind of the resulting shape, such as "BOX". It is "HULL" if a primitive did not fit."""
     placed: PlacedShape
     flaw: str | None = None
+    """How the shape differs from the mesh, as words to follow the mesh's name; None if it
+    matches.
+    """
 
 
-def _box(points: Array, triangles: Array) -> PlacedShape | None:
-    """The box along the largest faces, if there is a vertex at each of its corners."""
-    normals, axes = Surface(points, triangles).doubled_areas(), []
-    least = ROUNDING_32 * np.linalg.norm(normals, axis=1).max(initial=0)
+def _detect_box(points: Array, triangles: Array) -> PlacedShape | None:
+    """Return the box aligned with the mesh's largest faces, or None if the mesh is not a box.
+
+    The mesh counts as a box if it has a vertex at each of that box's corners.
+    """
+    normals, axes = Surface(points, triangles).scaled_normals(), []
+    min_area = ROUNDING_32 * np.linalg.norm(normals, axis=1).max(initial=0)
     for _ in range(2):
         areas = np.linalg.norm(normals, axis=1)
-        if areas.max(initial=0) <= least:
+        if areas.max(initial=0) <= min_area:
             return None
         axes.append(normals[areas.argmax()] / areas.max())
         normals = normals - np.outer(normals @ axes[-1], axes[-1])
-    turn = nearest_to_own_axes(np.array([*axes, np.cross(*axes)])).T
-    along = points @ turn
-    centre, half = (along.max(axis=0) + along.min(axis=0)) / 2, np.ptp(along, axis=0) / 2
-    slack = 2 * half * BOX_TOLERANCE + ROUNDING_32 * np.abs(points).max()
-    is_at = (np.abs(along - centre - (CUBE_CORNERS * half)[:, None]) <= slack).all(axis=2)
-    if not is_at.any(axis=1).all():
+    rotation = closest_to_identity(np.array([*axes, np.cross(*axes)])).T
+    local = points @ rotation
+    centre, half = (local.max(axis=0) + local.min(axis=0)) / 2, np.ptp(local, axis=0) / 2
+    tolerance = 2 * half * BOX_TOLERANCE + ROUNDING_32 * np.abs(points).max()
+    is_at_corner = (np.abs(local - centre - (CUBE_CORNERS * half)[:, None]) <= tolerance).all(
+        axis=2
+    )
+    if not is_at_corner.any(axis=1).all():
         return None
-    return Box(np.maximum(half, MIN_THICKNESS / 2)).at(matrix=pose_of(turn, turn @ centre))
+    return Box(np.maximum(half, MIN_THICKNESS / 2)).at(matrix=pose_of(rotation, rotation @ centre))
 
 
-def _agree(sizes: Array, tolerance: float) -> bool:
+def _nearly_equal(sizes: Array, tolerance: float) -> bool:
+    """Return whether `sizes` differ by less than the fraction `tolerance` of the largest."""
     return bool(np.ptp(sizes) < tolerance * sizes.max())
 
 
-def _sphere(points: Array) -> PlacedShape | None:
-    """Unreal's sphere, or for a mesh that is too coarse for Unreal, that through its vertices."""
+def _detect_sphere(points: Array) -> PlacedShape | None:
+    """Return the sphere that the points lie on, or None if they do not form one.
+
+    Unreal's test is tried first. A mesh that is too coarse for it gets a least-squares sphere.
+    """
     sides, centre = np.ptp(points, axis=0), (points.max(axis=0) + points.min(axis=0)) / 2
     offsets = points - centre
     radii = np.linalg.norm(offsets, axis=1)
-    if _agree(sides, ROUND_TOLERANCE) and _agree(radii, ROUND_TOLERANCE):
+    if _nearly_equal(sides, ROUND_TOLERANCE) and _nearly_equal(radii, ROUND_TOLERANCE):
         return Sphere(sides.max() / 2).at(centre)
     # |p - c|^2 = r^2 is linear in c and in r^2 - |c|^2.
     terms = np.column_stack([2 * offsets, np.ones(len(points))])
     shift = np.linalg.lstsq(terms, radii**2, rcond=None)[0][:3]
     radii = np.linalg.norm(offsets - shift, axis=1)
-    if _agree(sides, COARSE_SPHERE) and _agree(radii, ROUND_TOLERANCE):
+    if _nearly_equal(sides, COARSE_SPHERE) and _nearly_equal(radii, ROUND_TOLERANCE):
         return Sphere(radii.max()).at(centre + shift)
     return None
 
 
 def _farthest_pair(points: Array) -> tuple[Array, Array]:
-    """One of the pair is at least half their distance from the centre, so few are tried."""
-    reach = np.linalg.norm(points - (points.max(axis=0) + points.min(axis=0)) / 2, axis=1)
+    """Return the two points that are farthest apart.
+
+    One of the two is at least half their distance from the centre, so few points need be tried.
+    """
+    radii = np.linalg.norm(points - (points.max(axis=0) + points.min(axis=0)) / 2, axis=1)
     best, pair = 0.0, (points[0], points[0])
-    for index in np.argsort(-reach, kind="stable"):
-        if 2 * reach[index] <= best * (1 + ROUNDING_32):
+    for index in np.argsort(-radii, kind="stable"):
+        if 2 * radii[index] <= best * (1 + ROUNDING_32):
             break
-        spans = np.linalg.norm(points - points[index], axis=1)
-        if spans.max() > best:
-            best, pair = spans.max(), (points[index], points[spans.argmax()])
+        distances = np.linalg.norm(points - points[index], axis=1)
+        if distances.max() > best:
+            best, pair = distances.max(), (points[index], points[distances.argmax()])
     return pair
 
 
-def _capsule(points: Array) -> tuple[PlacedShape, bool]:
-    """Unreal's capsule, between the farthest two vertices, and whether all of them lie on it."""
+def _unreal_capsule(points: Array) -> tuple[PlacedShape, bool]:
+    """Return (the capsule that Unreal makes of the points, whether every point lies on it).
+
+    The capsule's tips are the two points that are farthest apart.
+    """
     start, end = _farthest_pair(points)
-    centre, half = (start + end) / 2, float(np.linalg.norm(end - start)) / 2
-    axis = (end - start) / (2 * half) if half else np.array([0.0, 0.0, 1.0])
+    centre, half_height = (start + end) / 2, float(np.linalg.norm(end - start)) / 2
+    axis = (end - start) / (2 * half_height) if half_height else np.array([0.0, 0.0, 1.0])
     axis *= np.sign(axis[np.abs(axis).argmax()])
     side = np.cross(np.eye(3)[np.abs(axis).argmin()], axis)
     side /= np.linalg.norm(side)
-    turn = np.column_stack([side, np.cross(axis, side), axis])
-    x, y, z = ((points - centre) @ turn).T
+    rotation = np.column_stack([side, np.cross(axis, side), axis])
+    x, y, z = ((points - centre) @ rotation).T
     radius = max(np.hypot(x, y).max(), MIN_THICKNESS / 2)
-    half = max(half, radius)
-    depths = radius - np.hypot(np.hypot(x, y), (np.abs(z) - (half - radius)).clip(0))
+    half_height = max(half_height, radius)
+    depths = radius - np.hypot(np.hypot(x, y), (np.abs(z) - (half_height - radius)).clip(0))
     fits = bool(np.abs(depths).max() <= ROUND_TOLERANCE * radius)
-    return Capsule(radius, half).at(matrix=pose_of(turn, centre)), fits
+    return Capsule(radius, half_height).at(matrix=pose_of(rotation, centre)), fits
 
 
-def _round(kind: str, points: Array) -> PlacedShape | None:
+def _detect_round_shape(kind: str, points: Array) -> PlacedShape | None:
+    """Return the "SPHERE" or "CAPSULE" that the points lie on, or None if they do not."""
     if kind == "SPHERE":
-        return _sphere(points)
-    placed, fits = _capsule(points)
+        return _detect_sphere(points)
+    placed, fits = _unreal_capsule(points)
     return placed if fits else None
 
 
-def _stretched(placed: PlacedShape, matrix: Array) -> PlacedShape | None:
-    """A sphere or a capsule under a matrix, unless that shears it: an object holds no shear."""
+def _transform_without_shear(placed: PlacedShape, matrix: Array) -> PlacedShape | None:
+    """Return a sphere or capsule transformed by `matrix`, or None if that would shear it.
+
+    A Blender object cannot hold shear. The singular value decomposition uses the shape's symmetry
+    to find axes that stay perpendicular.
+    """
     matrix = matrix @ placed.matrix
-    free = 3 if isinstance(placed.shape, Sphere) else 2  # the axes that it may be turned among
+    free = 3 if isinstance(placed.shape, Sphere) else 2  # axes that symmetry lets us rotate
     directions, sizes, _ = np.linalg.svd(matrix[:3, :free], full_matrices=False)
     axes = np.column_stack([directions * sizes, matrix[:3, free:3]])
     if is_sheared(axes):
@@ -120,43 +147,53 @@ def _stretched(placed: PlacedShape, matrix: Array) -> PlacedShape | None:
     return placed.shape.at(matrix=pose_of(axes, matrix[:3, 3]))
 
 
-def dents(surface: Surface, placed: PlacedShape) -> tuple[Array, Array]:
-    """The corners of faces that lie well inside a box or a hull, and how far along a normal."""
+def find_dents(surface: Surface, placed: PlacedShape) -> tuple[Array, Array]:
+    """Find the triangles of a mesh that lie well inside its box or hull, `placed`.
+
+    Return (their corners, of shape (n, 3, 3); their depths, measured along each triangle's normal).
+    Only a sample of a dense mesh is tested. Any other kind of shape gives empty arrays.
+    """
     if not isinstance(placed.shape, Box | Hull):
         return np.empty((0, 3, 3)), np.empty(0)
     stride = 1 + len(surface.triangles) // DENT_SAMPLES
-    some = Surface(surface.points, surface.triangles[surface.areas() > 0][::stride])
-    local, (normals, offsets) = some.moved(np.linalg.inv(placed.matrix)), placed.shape.planes
+    sampled = Surface(surface.points, surface.triangles[surface.areas() > 0][::stride])
+    local, (normals, offsets) = sampled.moved(np.linalg.inv(placed.matrix)), placed.shape.planes
     gaps = (offsets - local.points[local.triangles].mean(axis=1) @ normals.T).clip(0)
-    slopes = np.abs(local.doubled_areas() / (2 * local.areas()[:, None]) @ normals.T)
-    depths = np.where(slopes > ROUNDING_32, gaps / slopes.clip(ROUNDING_32), np.inf).min(axis=1)
+    cosines = np.abs(local.scaled_normals() / (2 * local.areas()[:, None]) @ normals.T)
+    depths = np.where(cosines > ROUNDING_32, gaps / cosines.clip(ROUNDING_32), np.inf).min(axis=1)
     is_deep = depths > max(DENT_DEPTH * np.ptp(surface.points, axis=0).max(), MIN_THICKNESS)
-    return some.points[some.triangles[is_deep]], depths[is_deep]
+    return sampled.points[sampled.triangles[is_deep]], depths[is_deep]
 
 
-def _read_round(kind: str, vertices: Array, matrix: Array) -> Reading:
+def _import_round_shape(kind: str, vertices: Array, matrix: Array) -> Reading:
+    """Convert a mesh that is meant as a "SPHERE" or "CAPSULE". It may become a hull instead."""
     points = transform_points(matrix, vertices)
-    if placed := _round(kind, points):
+    if placed := _detect_round_shape(kind, points):
         return Reading(kind, placed)
-    if not has_zero_scale(matrix) and (unscaled := _round(kind, vertices)):
-        if placed := _stretched(unscaled, matrix):
+    if not has_zero_scale(matrix) and (unscaled := _detect_round_shape(kind, vertices)):
+        if placed := _transform_without_shear(unscaled, matrix):
             return Reading(kind, placed)
         return Reading("HULL", fit_hull(points), "is sheared, so it has become a hull")
     if kind == "SPHERE":
         return Reading("HULL", fit_hull(points), "is not a sphere, so it has become a hull")
     flaw = "is not a capsule with a vertex at each pole, so its shape differs, as it will in Unreal"
-    return Reading(kind, _capsule(points)[0], flaw)
+    return Reading(kind, _unreal_capsule(points)[0], flaw)
 
 
 def read_shape(kind: str, vertices: Array, triangles: Array, matrix: Array) -> Reading:
-    """The BOX, SPHERE, CAPSULE, HULL or MESH that a mesh stands for, where a matrix puts it."""
+    """Convert a collision mesh, transformed by the 4 x 4 `matrix`, to the shape that it is meant
+    as.
+
+    `kind` is "BOX", "SPHERE", "CAPSULE", "HULL" or "MESH". If the mesh is not truly that shape, the
+    result's `flaw` says so, and a box or a sphere becomes a hull.
+    """
     if kind in {"SPHERE", "CAPSULE"}:
-        return _read_round(kind, vertices, matrix)
+        return _import_round_shape(kind, vertices, matrix)
     points = transform_points(matrix, vertices)
     if kind == "MESH":
         return Reading(kind, Mesh(*Surface(vertices, triangles).moved(matrix)).at())
-    placed = _box(points, triangles) if kind == "BOX" else fit_hull(points)
+    placed = _detect_box(points, triangles) if kind == "BOX" else fit_hull(points)
     if placed is None:
         return Reading("HULL", fit_hull(points), "is not a true box, so it has become a hull")
-    is_dented = len(dents(Surface(points, triangles), placed)[1]) > 0
+    is_dented = len(find_dents(Surface(points, triangles), placed)[1]) > 0
     return Reading(kind, placed, "is not convex, so its hollows are filled" if is_dented else None)

@@ -1,4 +1,4 @@
-"""Sharing a skinned mesh out among its bones, and the shape that suits each share."""
+"""Fitting hitboxes: dividing a skinned mesh's points among its bones, and a shape for each bone."""
 
 from collections.abc import Mapping
 
@@ -15,34 +15,42 @@ from .surfaces import Surface
 
 
 def points_by_bone(surface: Surface, skin: Skin) -> dict[str, Array]:
-    """The vertices that each bone moves most, and the middles of the edges that lead to another's.
+    """Return, by bone name, the points that each bone's hitbox must enclose.
 
-    Neighbours share those middles, so their shapes leave no gap on a coarse mesh.
+    A bone gets the vertices for which it has the largest skin weight, and the midpoints of the
+    edges that lead to another bone's vertices. Both bones get such a midpoint, so their hitboxes
+    leave no gap on a coarse mesh.
     """
     heaviest = skin.weights.argmax(axis=1)[:, None]
     owners = np.take_along_axis(skin.indices, heaviest, axis=1)[:, 0]
     owners = np.where(skin.weights.max(axis=1) > 0, owners, -1)
     a, b = edges_of(surface.triangles).T
     a, b, used = a[owners[a] != owners[b]], b[owners[a] != owners[b]], np.unique(surface.triangles)
-    middles = (surface.points[a] + surface.points[b]) / 2
-    points = np.vstack([surface.points[used], middles, middles])
+    midpoints = (surface.points[a] + surface.points[b]) / 2
+    points = np.vstack([surface.points[used], midpoints, midpoints])
     owners = owners[np.concatenate([used, a, b])]
     return {skin.bones[bone]: points[owners == bone] for bone in np.unique(owners[owners >= 0])}
 
 
 def without_small(
-    shares: Mapping[str, Array], parents: Mapping[str, str], min_size: float
+    bone_points: Mapping[str, Array], parents: Mapping[str, str], min_size: float
 ) -> dict[str, Array]:
-    """The shares, with each that is smaller than this given to its parent. Children come last."""
-    shares = dict(shares)
+    """Return the points of each bone, with those of small bones moved to the bones' parents.
+
+    A bone is small if the diagonal of its points' bounds is under `min_size`. `parents` maps each
+    bone's name to its parent's, and must list parents before their children.
+    """
+    bone_points = dict(bone_points)
     for bone, parent in reversed(list(parents.items())):
-        if bone in shares and np.linalg.norm(np.ptp(shares[bone], axis=0)) < min_size:
-            shares[parent] = np.vstack([shares.get(parent, np.empty((0, 3))), shares.pop(bone)])
-    return shares
+        if bone in bone_points and np.linalg.norm(np.ptp(bone_points[bone], axis=0)) < min_size:
+            bone_points[parent] = np.vstack(
+                [bone_points.get(parent, np.empty((0, 3))), bone_points.pop(bone)]
+            )
+    return bone_points
 
 
 def fit_limb(points: Array) -> PlacedShape:
-    """A capsule, or a box if that is smaller."""
+    """Return a capsule around a bone's points, or a box if that is clearly smaller."""
     capsule, box = fit_capsule(points), fit_box(points)
     radius, _, half_height = capsule.shape.bounds[1]
     volume = 2 * np.pi * radius**2 * (half_height - radius / 3)

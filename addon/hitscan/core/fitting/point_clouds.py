@@ -1,4 +1,6 @@
-"""Sets of points: their hull, and the few of them that give it its shape."""
+"""Operations on point sets: convex hulls, hull simplification, support points and
+principal axes.
+"""
 
 from typing import NamedTuple
 
@@ -10,21 +12,25 @@ from ..geometry.inputs import Numbers, as_points
 from ..runtime.arrays import Array
 from ..settings import MIN_THICKNESS, SAME_PLANE
 
-_MOST_AT_ONCE = 4_000_000
-"""Heights of points over planes that are held in memory at a time."""
+_MAX_DOT_PRODUCTS = 4_000_000
+"""The most point-direction dot products that are held in memory at a time."""
 
 _EDGE_WEIGHT = 0.5
-"""Of a reach past an edge, against one past a face: it counts only where the edge is sharp."""
+"""The weight of a distance past an edge, against one past a face, so only sharp edges count."""
 
 
-def crosses(a: Array, b: Array) -> Array:
-    """The cross products of rows. For the few that fitting has, `np.cross` takes thrice as long."""
+def cross_rows(a: Array, b: Array) -> Array:
+    """Return the row-wise cross products of `a` and `b`, thrice as fast as `np.cross` on
+    few rows.
+    """
     (ax, ay, az), (bx, by, bz) = a.T, b.T
     return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]).T
 
 
-class Polytope(NamedTuple):
-    """A convex solid's corners, and the outward normal, offset and area of each triangle."""
+class ConvexPolytope(NamedTuple):
+    """A triangulated convex solid, with each triangle's outward unit normal, plane offset
+    and area.
+    """
 
     vertices: Array
     triangles: Array
@@ -34,31 +40,37 @@ class Polytope(NamedTuple):
 
     @property
     def volume(self) -> float:
-        """In cubic metres."""
+        """The enclosed volume: the sum of area * offset / 3 over the triangles."""
         return float(self.areas @ self.offsets / 3)
 
     @property
     def centroid(self) -> Array:
-        """The centre of its surface, which lies well inside it."""
+        """The area-weighted centroid of the polytope's surface, which lies well inside it."""
         centre: Array = self.areas @ self.vertices[self.triangles].mean(axis=1) / self.areas.sum()
         return centre
 
 
-def hull_of(points: Array) -> Polytope:
-    """The convex hull of points that are not flat."""
+def hull_of(points: Array) -> ConvexPolytope:
+    """Return the exact convex hull of `points`, which must not be coplanar: see `thicken`."""
     surface = manifold3d.Manifold.hull_points(np.array(points, np.float64, order="C")).to_mesh64()
     vertices = np.array(surface.vert_properties, np.float64)
     triangles = np.array(surface.tri_verts, np.int64)
     a, b, c = vertices[triangles].transpose(1, 0, 2)
-    normals = crosses(b - a, c - a)
-    sizes = np.linalg.norm(normals, axis=1)
-    real = sizes > 0
-    normals = normals[real] / sizes[real, None]
-    return Polytope(vertices, triangles[real], normals, (normals * a[real]).sum(1), sizes[real] / 2)
+    normals = cross_rows(b - a, c - a)
+    lengths = np.linalg.norm(normals, axis=1)
+    has_area = lengths > 0
+    normals = normals[has_area] / lengths[has_area, None]
+    return ConvexPolytope(
+        vertices,
+        triangles[has_area],
+        normals,
+        (normals * a[has_area]).sum(1),
+        lengths[has_area] / 2,
+    )
 
 
-def about_centre(points: Numbers) -> tuple[Array, Array]:
-    """The centre of the points' bounds, and the points as seen from it."""
+def centre_points(points: Numbers) -> tuple[Array, Array]:
+    """Validate `points`, and return (the centre of their bounds, the points relative to it)."""
     points = as_points(points, "points")
     if not len(points):
         raise InputError("there are no points to fit a shape to")
@@ -67,73 +79,89 @@ def about_centre(points: Numbers) -> tuple[Array, Array]:
 
 
 def principal_axes(points: Array) -> Array:
-    """Three square directions as rows, from that of the least spread to that of the most."""
-    spread = points - points.mean(axis=0)
-    axes: Array = np.linalg.eigh(spread.T @ spread)[1].T
+    """Return the points' principal axes (PCA) as rows, from the least variance to the most."""
+    centred = points - points.mean(axis=0)
+    axes: Array = np.linalg.eigh(centred.T @ centred)[1].T
     return axes
 
 
 def thickened(points: Array) -> Array:
-    """The points, doubled along any direction in which they are flat."""
-    least = max(MIN_THICKNESS, SAME_PLANE * np.ptp(points, axis=0).max())
+    """Return the points, extruded along any direction in which they are flat, so they have a
+    volume.
+    """
+    min_thickness = max(MIN_THICKNESS, SAME_PLANE * np.ptp(points, axis=0).max())
     for direction in principal_axes(points):
         thickness = np.ptp(points @ direction)
-        if thickness < least / 2:
-            step = direction * (least - thickness) / 2
+        if thickness < min_thickness / 2:
+            step = direction * (min_thickness - thickness) / 2
             points = np.vstack([points - step, points + step])
     return points
 
 
-def reach_along(directions: Array, points: Array) -> tuple[Array, Array]:
-    """For each direction, the point that lies farthest along it, and how far that is."""
-    parts = np.array_split(directions, 1 + len(directions) * len(points) // _MOST_AT_ONCE)
-    farthest = np.concatenate([(part @ points.T).argmax(axis=1) for part in parts])
+def support_points(directions: Array, points: Array) -> tuple[Array, Array]:
+    """Return, for each direction, (the index of the point farthest along it, their dot product)."""
+    batches = np.array_split(directions, 1 + len(directions) * len(points) // _MAX_DOT_PRODUCTS)
+    farthest = np.concatenate([(part @ points.T).argmax(axis=1) for part in batches])
     return farthest, (directions * points[farthest]).sum(axis=1)
 
 
-def _first_four(points: Array) -> list[int]:
-    """A large tetrahedron: each corner is the farthest from the span of those before it."""
+def _initial_simplex(points: Array) -> list[int]:
+    """Return the indices of four points that span a large tetrahedron.
+
+    Each is the farthest from the point, line or plane through those before it.
+    """
     chosen = [int(np.linalg.norm(points - points.mean(axis=0), axis=1).argmax())]
-    rest = points - points[chosen[0]]
+    residuals = points - points[chosen[0]]
     for _ in range(3):
-        distances = np.linalg.norm(rest, axis=1)
+        distances = np.linalg.norm(residuals, axis=1)
         chosen.append(int(distances.argmax()))
-        axis = rest[chosen[-1]] / distances.max()
-        rest = rest - np.outer(rest @ axis, axis)
+        axis = residuals[chosen[-1]] / distances.max()
+        residuals = residuals - np.outer(residuals @ axis, axis)
     return chosen
 
 
-def overhangs(hull: Polytope, points: Array) -> tuple[Array, Array]:
-    """The points that reach farthest past a hull's faces and edges, and at least how far.
+def protrusions(hull: ConvexPolytope, points: Array) -> tuple[Array, Array]:
+    """Measure how far `points` protrude from `hull`, past each of its faces and edges.
 
-    Beyond a sharp edge, a point can be far from the hull and yet barely above any face.
+    Return, for each such direction, (the index of the farthest point, a lower bound on its distance
+    from the hull). A value of 0 or less means that nothing protrudes there. Edges are tested
+    because, beyond a sharp one, a point can be far from the hull and yet barely above any face.
     """
     corners = hull.vertices[hull.triangles]
     edges = (np.roll(corners, -1, axis=1) - corners).reshape(-1, 3)
-    sideways = crosses(edges, hull.normals.repeat(3, axis=0))
+    sideways = cross_rows(edges, hull.normals.repeat(3, axis=0))
     sideways /= np.linalg.norm(sideways, axis=1, keepdims=True)
-    farthest, reach = reach_along(np.vstack([hull.normals, sideways * _EDGE_WEIGHT]), points)
-    own = reach_along(sideways * _EDGE_WEIGHT, hull.vertices)[1]
-    return farthest, reach - np.append(hull.offsets, own)
+    farthest, support = support_points(np.vstack([hull.normals, sideways * _EDGE_WEIGHT]), points)
+    hull_support = support_points(sideways * _EDGE_WEIGHT, hull.vertices)[1]
+    return farthest, support - np.append(hull.offsets, hull_support)
 
 
-def inner_hull(points: Array, most: int, gap: float = 0.0) -> Polytope:
-    """The hull of at most `most` of the points, taken farthest first until all are within `gap`."""
-    gap = max(gap, SAME_PLANE * np.ptp(points, axis=0).max() / 10)
-    hull = hull_of(points[_first_four(points)])
-    for _ in range(2 * most):
-        (farthest, heights), room = overhangs(hull, points), most - len(hull.vertices)
-        if heights.max() <= gap or room <= 0:
+def inner_hull(points: Array, max_vertices: int, tolerance: float = 0.0) -> ConvexPolytope:
+    """Return an inner approximation of the points' convex hull, with at most `max_vertices`.
+
+    As in Quickhull, the points that protrude farthest are added first. That stops once none
+    protrudes by more than `tolerance`, or the vertices run out.
+    """
+    tolerance = max(tolerance, SAME_PLANE * np.ptp(points, axis=0).max() / 10)
+    hull = hull_of(points[_initial_simplex(points)])
+    for _ in range(2 * max_vertices):
+        (farthest, heights), remaining = (
+            protrusions(hull, points),
+            max_vertices - len(hull.vertices),
+        )
+        if heights.max() <= tolerance or remaining <= 0:
             break
         order = np.argsort(-heights, kind="stable")
-        worthwhile = dict.fromkeys(farthest[order[heights[order] > heights.max() / 2]].tolist())
-        taken = list(worthwhile)[: min(room, 1 + len(hull.vertices) // 8)]
+        candidates = dict.fromkeys(farthest[order[heights[order] > heights.max() / 2]].tolist())
+        taken = list(candidates)[: min(remaining, 1 + len(hull.vertices) // 8)]
         hull = hull_of(np.vstack([hull.vertices, points[taken]]))
     return hull
 
 
-def distinct_directions(directions: Array, weights: Array, count: int) -> Array:
-    """The `count` heaviest directions, with those that are alike or opposite taken as one."""
+def dominant_directions(directions: Array, weights: Array, count: int) -> Array:
+    """Return the `count` unit directions of largest total weight, merging near-equal and opposite
+    ones.
+    """
     leading = np.take_along_axis(directions, np.abs(directions).round(2).argmax(1)[:, None], 1)
     directions = directions * np.where(leading < 0, -1, 1)
     order = np.argsort(-weights, kind="stable")

@@ -1,4 +1,6 @@
-"""Triangles made ready for fitting: checked, welded, split into loose parts and thinned out."""
+"""Preparing triangle meshes for fitting: validation, welding, decimation and connected
+components.
+"""
 
 from typing import NamedTuple
 
@@ -12,38 +14,42 @@ from ..runtime.compiler import kernel
 from ..runtime.groups import groups_of, row_groups
 from ..runtime.union_find import join_sets
 from ..settings import SAME_PLANE
-from .point_clouds import crosses
+from .point_clouds import cross_rows
 
 
 class Surface(NamedTuple):
-    """Points, and triangles as int32 rows of three indices into them."""
+    """An indexed triangle mesh: `points` of shape (n, 3), and `triangles` as int32 index
+    triples.
+    """
 
     points: Array
     triangles: Array
 
     def only(self, rows: Array) -> "Surface":
-        """Some of the triangles, with just the points that they use."""
+        """Return the triangles that `rows` (indices or a mask) selects, without unused points."""
         used, triangles = np.unique(self.triangles[rows], return_inverse=True)
         return Surface(self.points[used], triangles.reshape(-1, 3).astype(np.int32))
 
     def moved(self, matrix: Array) -> "Surface":
-        """The surface through a 4 x 4 matrix. It faces outward still, even in a mirror."""
+        """Return the surface transformed by a 4 x 4 matrix. Mirrored, its faces still point
+        outward.
+        """
         triangles = self.triangles[:, :: -1 if np.linalg.det(matrix) < 0 else 1]
         return Surface(transform_points(matrix, self.points), np.ascontiguousarray(triangles))
 
-    def doubled_areas(self) -> Array:
-        """Each triangle's normal, as long as twice its area."""
+    def scaled_normals(self) -> Array:
+        """Return each triangle's normal, (b - a) x (c - a), whose length is twice its area."""
         a, b, c = self.points[self.triangles].transpose(1, 0, 2)
-        return crosses(b - a, c - a)
+        return cross_rows(b - a, c - a)
 
     def areas(self) -> Array:
-        """Of each triangle."""
-        areas: Array = np.linalg.norm(self.doubled_areas(), axis=1) / 2
+        """Return the area of each triangle."""
+        areas: Array = np.linalg.norm(self.scaled_normals(), axis=1) / 2
         return areas
 
 
 def as_surface(vertices: Numbers, triangles: Numbers) -> Surface:
-    """A caller's mesh, without the vertices that no triangle uses."""
+    """Validate a caller's mesh, and return it without the vertices that no triangle uses."""
     points = as_points(vertices, "vertices")
     triangles = as_indices(as_rows(triangles, "triangles"), "triangles", len(points))
     if not len(triangles):
@@ -52,7 +58,7 @@ def as_surface(vertices: Numbers, triangles: Numbers) -> Surface:
 
 
 def joined(surfaces: list[Surface]) -> Surface:
-    """Several surfaces as one."""
+    """Return one surface that holds the points and triangles of all `surfaces`, without welding."""
     starts = np.cumsum([0, *(len(each.points) for each in surfaces)], dtype=np.int32)
     return Surface(
         np.concatenate([each.points for each in surfaces]),
@@ -60,51 +66,66 @@ def joined(surfaces: list[Surface]) -> Surface:
     )
 
 
-def _snapped(surface: Surface, cell: float) -> Surface:
-    """The surface with the first of its points standing for all that share a cell of a grid."""
-    cells = np.rint((surface.points - surface.points.min(axis=0)) / cell).astype(np.int64)
-    firsts, groups = row_groups(cells)
-    places = np.argsort(np.argsort(firsts)).astype(np.int32)  # the points keep their order
-    return Surface(surface.points[np.sort(firsts)], places[groups[surface.triangles]])
+def _cluster_vertices(surface: Surface, cell_size: float) -> Surface:
+    """Merge the points that share a grid cell of side `cell_size` into the first of them.
 
-
-def welded(surface: Surface) -> Surface:
-    """The surface with its seams closed: vertices in one place are one vertex."""
-    return _snapped(surface, SAME_PLANE * np.ptp(surface.points, axis=0).max() or 1.0)
-
-
-def _first_cell(areas: Array, most: int) -> float:
-    """The cell that should leave `most` triangles. Those that are larger than half of it stay."""
-    areas = np.sort(areas)[::-1]
-    shares = np.cumsum(areas[::-1])[::-1][:most] / (most - np.arange(most))
-    return float(np.sqrt(2 * shares[np.argmax(areas[:most] <= shares)]))
-
-
-def thinned(surface: Surface, most: int) -> Surface:
-    """At most `most` triangles, by snapping to ever larger cells. Each keeps its outermost point.
-
-    A triangle that shrinks to a line or a point is kept if no other is there, as a wire's are.
+    Every triangle is kept, even if it becomes degenerate.
     """
-    if len(surface.triangles) <= most:
+    cells = np.rint((surface.points - surface.points.min(axis=0)) / cell_size).astype(np.int64)
+    firsts, groups = row_groups(cells)
+    new_indices = np.argsort(np.argsort(firsts)).astype(np.int32)  # keeps the points' order
+    return Surface(surface.points[np.sort(firsts)], new_indices[groups[surface.triangles]])
+
+
+def weld(surface: Surface) -> Surface:
+    """Return the surface with coincident vertices merged, which closes its seams."""
+    return _cluster_vertices(surface, SAME_PLANE * np.ptp(surface.points, axis=0).max() or 1.0)
+
+
+def _initial_cell_size(areas: Array, max_triangles: int) -> float:
+    """Estimate the clustering cell size that leaves `max_triangles` of triangles with these areas.
+
+    Triangles that are larger than half a cell's square are assumed to survive.
+    """
+    areas = np.sort(areas)[::-1]
+    mean_areas = np.cumsum(areas[::-1])[::-1][:max_triangles] / (
+        max_triangles - np.arange(max_triangles)
+    )
+    return float(np.sqrt(2 * mean_areas[np.argmax(areas[:max_triangles] <= mean_areas)]))
+
+
+def decimate(surface: Surface, max_triangles: int) -> Surface:
+    """Return the surface reduced to at most `max_triangles`, by vertex clustering on ever coarser
+    grids.
+
+    Each cell keeps its outermost point. A triangle that collapses to a line or a point is kept
+    unless whole triangles use its ends, so that a thin wire does not vanish.
+    """
+    if len(surface.triangles) <= max_triangles:
         return surface
     points = surface.points
     order = np.argsort(-np.linalg.norm(points - points.mean(axis=0), axis=1), kind="stable")
-    thin = Surface(points[order], np.argsort(order).astype(np.int32)[surface.triangles])
-    cell = max(_first_cell(surface.areas(), most), SAME_PLANE * np.ptp(points), 1e-9)
-    while len(thin.triangles) > most:
-        thin = _snapped(thin, cell)
-        a, b, c = np.sort(thin.triangles, axis=1).T
+    result = Surface(points[order], np.argsort(order).astype(np.int32)[surface.triangles])
+    cell_size = max(
+        _initial_cell_size(surface.areas(), max_triangles), SAME_PLANE * np.ptp(points), 1e-9
+    )
+    while len(result.triangles) > max_triangles:
+        result = _cluster_vertices(result, cell_size)
+        a, b, c = np.sort(result.triangles, axis=1).T
         is_first, is_whole = np.zeros(len(a), bool), (a != b) & (b != c)
         is_first[row_groups(np.stack([a, np.where(b == c, a, b), c], axis=1))[0]] = True
-        is_held = np.bincount(thin.triangles[is_whole].ravel(), minlength=len(thin.points)) > 0
-        thin = thin.only(is_first & (is_whole | ~(is_held[a] & is_held[c])))
-        cell *= 1.3
-    return thin
+        is_used = np.bincount(result.triangles[is_whole].ravel(), minlength=len(result.points)) > 0
+        result = result.only(is_first & (is_whole | ~(is_used[a] & is_used[c])))
+        cell_size *= 1.3
+    return result
 
 
 @kernel("fitting")
-def _link_vertices(triangles: IntRows, parents: Ints) -> None:
-    """Leave in `parents` the lowest vertex that each is joined to."""
+def _label_vertices(triangles: IntRows, parents: Ints) -> None:
+    """Write into `parents` the lowest vertex of each vertex's connected component, by union-find.
+
+    `parents` must start as 0, 1, 2 and so on.
+    """
     for index in range(len(triangles)):
         for corner in (1, 2):
             join_sets(parents, triangles[index, 0], triangles[index, corner])
@@ -112,20 +133,24 @@ def _link_vertices(triangles: IntRows, parents: Ints) -> None:
         parents[vertex] = parents[parents[vertex]]
 
 
-def part_labels(surface: Surface) -> Array:
-    """For each triangle of a welded surface, the number of the loose part that it is in."""
+def component_labels(surface: Surface) -> Array:
+    """Return the number, from 0 up, of the connected component of each triangle of a welded
+    surface.
+    """
     parents = np.arange(len(surface.points), dtype=np.int32)
-    _link_vertices(surface.triangles, parents)
+    _label_vertices(surface.triangles, parents)
     labels: Array = np.unique(parents[surface.triangles[:, 0]], return_inverse=True)[1]
     return labels
 
 
-def grouped(surface: Surface, labels: Array) -> list[Surface]:
-    """A surface for each label that its triangles have."""
+def split_by_label(surface: Surface, labels: Array) -> list[Surface]:
+    """Return one surface for each distinct value of the per-triangle `labels`, lowest
+    label first.
+    """
     return [surface.only(rows) for rows in groups_of(labels)]
 
 
 def loose_parts(vertices: Numbers, triangles: Numbers) -> list[Surface]:
-    """A mesh's loose parts, as (vertices, triangles). Seams and split edges do not part them."""
-    surface = welded(as_surface(vertices, triangles))
-    return grouped(surface, part_labels(surface))
+    """Return a mesh's connected components. It is welded first, so seams do not separate them."""
+    surface = weld(as_surface(vertices, triangles))
+    return split_by_label(surface, component_labels(surface))

@@ -1,7 +1,7 @@
-"""The mesh that stands for a shape in an editor, and the shape that such a mesh stands for.
+"""Converting a shape to the mesh that displays it in an editor, and such a mesh back to its shape.
 
 An editor may bake any transform into the vertices. A primitive's wireframe is then still a linear
-function of a fixed pattern, so least squares finds the primitive again. Saved files hold these
+function of a fixed template, so least squares recovers the primitive. Saved files hold these
 vertices, so their number and order must never change.
 """
 
@@ -33,14 +33,19 @@ _SEGMENTS, _RINGS_TO_POLE = 16, 4
 
 
 class Wireframe(NamedTuple):
-    """Vertices, and faces that run anticlockwise from outside."""
+    """A polygon mesh that displays a shape. Each face lists its vertices anticlockwise from
+    outside.
+    """
 
     vertices: Array
     faces: list[list[int]]
 
 
-def _globe(steps: list[int]) -> Wireframe:
-    """A unit sphere from pole to pole, with a ring at each of these steps of latitude."""
+def _uv_sphere(steps: list[int]) -> Wireframe:
+    """Return a unit UV sphere with a ring of vertices at each latitude in `steps`.
+
+    Step 0 is the equator, and `_RINGS_TO_POLE` steps reach a pole.
+    """
     latitude = np.array(steps)[:, None] * np.pi / (2 * _RINGS_TO_POLE)
     longitude = np.arange(_SEGMENTS) * 2 * np.pi / _SEGMENTS
     x, y = np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude)
@@ -56,11 +61,12 @@ def _globe(steps: list[int]) -> Wireframe:
     return Wireframe(vertices, faces)
 
 
-_SPHERE = _globe([*range(1 - _RINGS_TO_POLE, _RINGS_TO_POLE)])
-_CAPSULE = _globe([*range(1 - _RINGS_TO_POLE, 1), *range(_RINGS_TO_POLE)])
+_SPHERE = _uv_sphere([*range(1 - _RINGS_TO_POLE, _RINGS_TO_POLE)])
+_CAPSULE = _uv_sphere([*range(1 - _RINGS_TO_POLE, 1), *range(_RINGS_TO_POLE)])
 _CAP_SIDE = np.repeat([-1.0, 1.0], len(_CAPSULE.vertices) // 2)[:, None]
+"""For each vertex of the capsule's wireframe, -1 if it is on the lower cap and 1 on the upper."""
 
-_PATTERNS: dict[type[Shape], Array] = {
+_TEMPLATES: dict[type[Shape], Array] = {
     Box: CUBE_CORNERS,
     Cylinder: CYLINDER_CORNERS,
     Sphere: _SPHERE.vertices,
@@ -69,7 +75,9 @@ _PATTERNS: dict[type[Shape], Array] = {
 
 
 def wireframe(shape: Shape) -> Wireframe:
-    """The mesh that shows a shape, in the shape's own space. That of voxels is their box."""
+    """Return the mesh that displays a shape, in the shape's local space. Voxels show as
+    their box.
+    """
     if isinstance(shape, Box):
         return Wireframe(shape.vertices, CUBE_FACES)
     if isinstance(shape, Cylinder):
@@ -89,7 +97,10 @@ def wireframe(shape: Shape) -> Wireframe:
 
 
 def surface_of(shape: Shape) -> tuple[Array, Array]:
-    """The vertices and triangles of a shape's wireframe, or of the outside of voxels."""
+    """Return (vertices, triangles) of a shape's surface, in its local space.
+
+    A round shape gives its wireframe, and voxels give their exposed faces.
+    """
     if isinstance(shape, Voxels):
         return shape.outside()[:2]
     if isinstance(shape, Hull | Mesh):
@@ -99,16 +110,20 @@ def surface_of(shape: Shape) -> tuple[Array, Array]:
 
 
 def recognise(kind: type[Shape], vertices: Array) -> PlacedShape | None:
-    """The primitive that a wireframe shows, or None if it has been reshaped."""
-    pattern = _PATTERNS[kind]
-    if len(vertices) != len(pattern):
+    """Return the primitive of class `kind` whose transformed wireframe has these `vertices`.
+
+    The result is None if the wireframe has been reshaped. The transform A is the least-squares
+    solution of template @ A.T = vertices - centre.
+    """
+    template = _TEMPLATES[kind]
+    if len(vertices) != len(template):
         return None
     vertices = vertices.astype(np.float64)
     centre = vertices.mean(axis=0)
     noise = WIREFRAME_TOLERANCE * np.abs(vertices).max()
-    terms = np.linalg.solve(pattern.T @ pattern, pattern.T @ (vertices - centre)).T
-    terms[np.abs(terms) < noise / 8] = 0
-    sizes = np.linalg.norm(terms, axis=0)
+    linear = np.linalg.solve(template.T @ template, template.T @ (vertices - centre)).T
+    linear[np.abs(linear) < noise / 8] = 0
+    sizes = np.linalg.norm(linear, axis=0)
     if not sizes[:3].all():
         return None
 
@@ -116,13 +131,13 @@ def recognise(kind: type[Shape], vertices: Array) -> PlacedShape | None:
     matrix[:3, 3] = np.where(np.abs(centre) < noise / 8, 0, centre)
     shape: Shape
     if kind is Box:
-        shape, matrix[:3, :3] = Box(sizes), terms / sizes
+        shape, matrix[:3, :3] = Box(sizes), linear / sizes
     elif kind is Cylinder:
-        shape, matrix[:3, :3] = Cylinder(sizes[0], sizes[2]), terms / sizes[[0, 0, 2]]
+        shape, matrix[:3, :3] = Cylinder(sizes[0], sizes[2]), linear / sizes[[0, 0, 2]]
     else:
         radius = sizes[0]
-        matrix[:3, :3] = terms[:, :3] / radius
-        is_ball = kind is Sphere
-        shape = Sphere(radius) if is_ball else Capsule(radius, radius * (1 + sizes[3] / sizes[2]))
-    shown = wireframe(shape).vertices @ matrix[:3, :3].T + centre
-    return shape.at(matrix=matrix) if np.abs(shown - vertices).max() <= noise else None
+        matrix[:3, :3] = linear[:, :3] / radius
+        is_sphere = kind is Sphere
+        shape = Sphere(radius) if is_sphere else Capsule(radius, radius * (1 + sizes[3] / sizes[2]))
+    rebuilt = wireframe(shape).vertices @ matrix[:3, :3].T + centre
+    return shape.at(matrix=matrix) if np.abs(rebuilt - vertices).max() <= noise else None

@@ -1,1 +1,1 @@
-"""Simple collision beside the visible mesh, and what engines reject. `audit.py` outlines it."""
+"""The collision audit, which compares colliders with meshes and engines' rules. See `audit.py`."""

@@ -1,4 +1,6 @@
-"""The audit: each prop's shapes beside its mesh, the engines' rules, and how faces look."""
+"""The collision audit: each prop's shapes against its mesh, the engines' rules, and face
+winding.
+"""
 
 import functools
 import itertools
@@ -25,23 +27,23 @@ from ...settings import AUDIT_AT_ONCE, AUDIT_TOLERANCE, COVERED_SHARE, DENT_SAMP
 from ...wording import counted
 from ...world import World
 from ..findings import Finding, around, worst_first
-from ..shapes import distances_outside, outline_of
-from .deviation import Heat, Measured, holes, walls
-from .props import Prop, placed_world, props_of
-from .rules import broken_rules
-from .winding import flipped, flipped_finding
+from ..shapes import combined_surface, distances_outside
+from .deviation import HeatMap, SampledDeviation, measure_stand_off, measure_stick_out
+from .props import AuditedProp, collect_props, world_of_props
+from .rules import check_engine_rules
+from .winding import find_flipped_triangles, flipped_faces_finding
 
 
 @dataclass(eq=False)
 class Audit:
-    """What an audit has found."""
+    """The result of `audit_collision`: its findings, and heat maps of the error over each prop."""
 
     findings: list[Finding] = field(default_factory=list)
-    heats: list[Heat] = field(default_factory=list)
+    heats: list[HeatMap] = field(default_factory=list)
     objects: set[str] = field(default_factory=set)
-    """The names of the bodies that were looked at."""
+    """The names of the bodies that were audited."""
     flipped_faces: dict[str, Array] = field(default_factory=dict)
-    """By the name of each body that has any: their face indices."""
+    """The indices of the flipped faces of each body that has any, by the body's name."""
 
     def __repr__(self) -> str:
         objects, findings = len(self.objects), len(self.findings)
@@ -49,92 +51,123 @@ class Audit:
 
 
 class _Auditor:
-    def __init__(self, props: list[Prop], tolerance: float, markers: Array) -> None:
+    """One run of the audit, which gathers its results in `audit`.
+
+    A `tolerance` of 0 gives each prop one that suits its size.
+    """
+
+    def __init__(self, props: list[AuditedProp], tolerance: float, markers: Array) -> None:
         self.audit, self._props, self._tolerance, self._markers = Audit(), props, tolerance, markers
-        self._bare = placed_world((each for each in props if not each.shapes), meshes=True)
-        self._solids = placed_world((each for each in props if each.shapes), meshes=False)
-        self._reaching: set[str] = set()
-        """The bodies whose shapes reach past their own meshes."""
+        self._bare_meshes = world_of_props((each for each in props if not each.shapes), meshes=True)
+        self._colliders = world_of_props((each for each in props if each.shapes), meshes=False)
+        self._oversized: set[str] = set()
+        """The names of the bodies whose shapes extend past their own meshes."""
         self._tolerances = {
             name: self._tolerance_of(each) for each in props if each.shapes for name in each.names
         }
-        self._widest = max(self._tolerances.values(), default=0)
+        self._max_tolerance = max(self._tolerances.values(), default=0)
 
-    def _tolerance_of(self, prop: Prop) -> float:
-        share, least, most = AUDIT_TOLERANCE
-        wanted = max(share * prop.diagonal, least)
-        return self._tolerance or (wanted if prop.is_covered else min(wanted, most))
+    def _tolerance_of(self, prop: AuditedProp) -> float:
+        fraction, minimum, maximum = AUDIT_TOLERANCE
+        scaled = max(fraction * prop.diagonal, minimum)
+        return self._tolerance or (scaled if prop.is_covered_by_others else min(scaled, maximum))
 
-    def _measure(self, prop: Prop) -> list[Measured]:
-        found: list[Measured] = []
-        stands_for_itself = prop.is_own_mesh and not self._bare.bodies
-        if prop.shapes and prop.is_seen and not stands_for_itself:
-            measurements, reaches = walls(prop, self._tolerance_of(prop), self._bare)
-            found += measurements
-            self._reaching.update(prop.names if reaches else ())
-        if prop.meshes and (prop.shapes or prop.is_covered):
-            found += holes(prop, self._tolerance_of(prop), self._solids)
-        return found
+    def _measure(self, prop: AuditedProp) -> list[SampledDeviation]:
+        """Return a prop's deviations: of its shapes from its mesh, and of its mesh from
+        its shapes.
+        """
+        deviations: list[SampledDeviation] = []
+        is_exact = prop.is_own_visual and not self._bare_meshes.bodies
+        if prop.shapes and prop.should_match_mesh and not is_exact:
+            measurements, is_oversized = measure_stand_off(
+                prop, self._tolerance_of(prop), self._bare_meshes
+            )
+            deviations += measurements
+            self._oversized.update(prop.names if is_oversized else ())
+        if prop.meshes and (prop.shapes or prop.is_covered_by_others):
+            deviations += measure_stick_out(prop, self._tolerance_of(prop), self._colliders)
+        return deviations
 
-    def compare(self, props: list[Prop]) -> None:
-        for measured in itertools.chain(*map_items(self._measure, props)):
-            self.audit.findings += measured.findings()
-            self.audit.heats.append(measured.heat())
+    def check_deviations(self, props: list[AuditedProp]) -> None:
+        """Compare each prop's shapes with its mesh, on threads, and record findings and
+        heat maps.
+        """
+        for deviation in itertools.chain(*map_items(self._measure, props)):
+            self.audit.findings += deviation.findings()
+            self.audit.heats.append(deviation.heat_map())
 
-    def unserved(self, prop: Prop, families: Mapping[str, str]) -> Iterator[int]:
-        """The copies of a bare prop that no other's shapes stand for."""
-        points = outline_of(prop.meshes)[0].points
+    def copies_without_collision(
+        self, prop: AuditedProp, families: Mapping[str, str]
+    ) -> Iterator[int]:
+        """Yield the index of each copy of a bare prop that no other body's shapes cover.
+
+        Shapes count if they are within their tolerance of the mesh, and either belong to the same
+        asset in `families` or extend past their own mesh.
+        """
+        points = combined_surface(prop.meshes)[0].points
         points = points[:: 1 + len(points) // DENT_SAMPLES]
-        for copy, (name, frame) in enumerate(zip(prop.names, prop.frames, strict=True)):
-            near = self._solids.nearest_point_batch(transform_points(frame, points), self._widest)
+        for copy, (name, pose) in enumerate(zip(prop.names, prop.poses, strict=True)):
+            near = self._colliders.nearest_point_batch(
+                transform_points(pose, points), self._max_tolerance
+            )
             if near.blocking_hit.mean() < COVERED_SHARE:
                 yield copy
                 continue
             family = families.get(name, name)
-            served = sum(
+            covered = sum(
                 distance <= self._tolerances[other]
-                and (other in self._reaching or families.get(other, other) == family)
+                and (other in self._oversized or families.get(other, other) == family)
                 for other, distance in zip(near.object, near.distance, strict=True)
                 if other is not None
             )
-            if served < COVERED_SHARE * len(points):
+            if covered < COVERED_SHARE * len(points):
                 yield copy
 
     @functools.cached_property
-    def _contents(self) -> tuple[Array, Array]:
-        """The middle of each body, and each marker; and the number of the prop that each is of."""
-        places = [
-            np.array(prop.frames)[:, :3] @ (*prop.corners.mean(axis=0), 1) for prop in self._props
+    def _landmarks(self) -> tuple[Array, Array]:
+        """(The centre of every body, then every marker; the index of the prop that each belongs
+        to).
+        """
+        positions = [
+            np.array(prop.poses)[:, :3] @ (*prop.corners.mean(axis=0), 1) for prop in self._props
         ]
-        places.append(self._markers)
-        return np.vstack(places), np.arange(len(places)).repeat([*map(len, places)])
+        positions.append(self._markers)
+        return np.vstack(positions), np.arange(len(positions)).repeat([*map(len, positions)])
 
-    def face(self, prop: Prop, number: int) -> None:
+    def check_winding(self, prop: AuditedProp, index: int) -> None:
+        """Record the flipped faces of `prop`, which has the given `index` among the
+        audited props.
+        """
+
         def is_solid(points: Array) -> bool:
-            middle = around(points)["position"]
-            return bool(prop.shapes and distances_outside(prop.shapes, middle[None])[0] == 0)
+            centre = around(points)["position"]
+            return bool(prop.shapes and distances_outside(prop.shapes, centre[None])[0] == 0)
 
-        def holds_any(points: Array) -> bool:
-            places, owners = self._contents
-            others = transform_points(np.linalg.inv(prop.frames[0]), places[owners != number])
+        def has_contents(points: Array) -> bool:
+            positions, owners = self._landmarks
+            others = transform_points(np.linalg.inv(prop.poses[0]), positions[owners != index])
             is_within = (points.min(axis=0) <= others) & (others <= points.max(axis=0))
             return bool(is_within.all(axis=1).any())
 
         for mesh in () if prop.is_double_sided else prop.meshes:
-            if isinstance(mesh.shape, Mesh) and (marks := flipped(mesh, is_solid, holds_any)).any():
-                faces = np.unique(mesh.shape.faces[marks])
+            if (
+                isinstance(mesh.shape, Mesh)
+                and (mask := find_flipped_triangles(mesh, is_solid, has_contents)).any()
+            ):
+                faces = np.unique(mesh.shape.faces[mask])
                 self.audit.flipped_faces |= dict.fromkeys(prop.names, faces)
-                self.audit.findings.append(flipped_finding(prop, mesh, marks, len(faces)))
+                self.audit.findings.append(flipped_faces_finding(prop, mesh, mask, len(faces)))
 
 
-def _no_collision(prop: Prop, copies: list[int], *, is_error: bool) -> Finding:
+def _no_collision(prop: AuditedProp, copies: list[int], *, is_error: bool) -> Finding:
+    """Return the finding that the given `copies` of a prop have no colliders."""
     names = tuple(dict.fromkeys(prop.names[each] for each in copies))
     outcome = (
         "so simple traces and pawns pass through it"
         if is_error
         else "so it collides as its mesh here, but not in Unreal"
     )
-    corners = transform_points(prop.frames[copies[0]], prop.corners)
+    corners = transform_points(prop.poses[copies[0]], prop.corners)
     return Finding(
         "no_collision",
         f"'{names[0]}' has no colliders, {outcome}",
@@ -155,29 +188,30 @@ def audit_collision(
     markers: Numbers = (),
     progress: Progress = None,
 ) -> Audit:
-    """Audit every body that blocks a pawn or a line of sight.
+    """Check the collision of every body that blocks the channel Pawn or Visibility.
 
-    The tolerance is in metres, and by default goes by each prop's size. `families` maps names to
-    those of their assets, whose shapes may stand for all their meshes. `markers` are points that
-    tell a room from a solid that is inside out.
+    `tolerance` is how far shapes and mesh may differ, in metres; by default it follows each prop's
+    size. `max_vertices` is the budget for a hull, and `max_shapes` for a prop. `families` maps
+    bodies' names to those of their assets, whose shapes may cover any of the asset's meshes.
+    `markers` are points inside rooms, which tell a room from a solid that is inside out.
     """
     budgets = (
         as_count(max_vertices, "the most vertices", FEWEST_CORNERS),
         as_count(max_shapes, "the most shapes", 1),
     )
     tolerance, report = as_size(tolerance or 0, "the tolerance"), as_progress(progress)
-    props = props_of(as_instance(world, World, "world"))
+    props = collect_props(as_instance(world, World, "world"))
     auditor = _Auditor(props, tolerance, as_points(markers, "markers"))
     audit = auditor.audit
-    for number, prop in enumerate(props):
-        report(number / len(props))
-        if number % AUDIT_AT_ONCE == 0:
-            auditor.compare(props[number : number + AUDIT_AT_ONCE])
-        auditor.face(prop, number)
-        audit.findings += broken_rules(prop, *budgets)
+    for index, prop in enumerate(props):
+        report(index / len(props))
+        if index % AUDIT_AT_ONCE == 0:
+            auditor.check_deviations(props[index : index + AUDIT_AT_ONCE])
+        auditor.check_winding(prop, index)
+        audit.findings += check_engine_rules(prop, *budgets)
         audit.objects.update(prop.names)
     for prop in props:
-        if prop.is_bare and (copies := [*auditor.unserved(prop, families or {})]):
+        if prop.is_bare and (copies := [*auditor.copies_without_collision(prop, families or {})]):
             audit.findings.append(_no_collision(prop, copies, is_error=world.match_unreal))
     audit.findings = worst_first(audit.findings)
     return audit

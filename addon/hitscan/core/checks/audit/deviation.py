@@ -1,4 +1,7 @@
-"""How far a prop's shapes stand off what is seen, and how far its mesh sticks out of them."""
+"""The deviation between a prop's shapes and its visible mesh, measured in both directions.
+
+Shapes that stand off the mesh are an invisible wall. Mesh that sticks out is missing collision.
+"""
 
 import itertools
 from collections.abc import Iterable, Iterator
@@ -12,66 +15,73 @@ from ...runtime.arrays import Array
 from ...settings import FLUSH_GAP, LEAST_PATCH, SAMPLE_SIZE
 from ...wording import metres, square_metres
 from ...world import World
-from ..findings import Finding, clusters
-from ..shapes import world_of
-from .props import Prop
-from .samples import Samples, sample
+from ..findings import Finding, cluster_points
+from ..shapes import single_body_world
+from .props import AuditedProp
+from .samples import SurfaceSamples, sample_shapes
 
-_RAYS = np.array([*itertools.product((-1, 0.013, 1), repeat=3)])
-_RAYS = _RAYS[np.abs(_RAYS).sum(axis=1).round() % 2 == 1]
-_RAYS /= np.linalg.norm(_RAYS, axis=1, keepdims=True)
+_INSIDE_TEST_RAYS = np.array([*itertools.product((-1, 0.013, 1), repeat=3)])
+"""Directions toward a cube's faces and corners, a little askew so that none follows a
+mesh's edge.
+"""
+_INSIDE_TEST_RAYS = _INSIDE_TEST_RAYS[np.abs(_INSIDE_TEST_RAYS).sum(axis=1).round() % 2 == 1]
+_INSIDE_TEST_RAYS /= np.linalg.norm(_INSIDE_TEST_RAYS, axis=1, keepdims=True)
 """Toward a cube's faces and corners; a little askew, lest they run along a mesh's own edges."""
-_FAINT = 0.2
-"""Of the tolerance. A smaller error does not show in a heat map."""
-_DOWNWARD = 0.7
-"""The least downward part of an underside's normal."""
-_FAULTS = {
+_MIN_SHOWN_ERROR = 0.2
+"""The fraction of the tolerance below which a stand-off is left out of a heat map."""
+_UNDERSIDE_COSINE = 0.7
+"""The least downward component of an underside's unit normal."""
+_MESSAGES = {
     "invisible_wall": "the collision of '{}' stands {} off its mesh",
     "missing_collision": "'{}' sticks {} out of its colliders",
 }
-_UNSEEN = "'{}' collides where no mesh shows"
+_NO_MESH_MESSAGE = "'{}' collides where no mesh shows"
 
 
 @dataclass(frozen=True, eq=False)
-class Heat:
-    """The error over a surface, as a share of the tolerance at each point."""
+class HeatMap:
+    """A surface to colour by its error. `errors` has a fraction of the tolerance for each point."""
 
     kind: str
-    """On a mesh, "missing_collision"; on shapes, "invisible_wall"."""
+    """"missing_collision" if the surface is the prop's mesh, or "invisible_wall" if its shapes."""
     points: Array
     triangles: Array
     errors: Array
     matrices: Array
-    """One for each copy, to the world."""
+    """The local-to-world matrix of each copy of the prop."""
 
 
-class Measured(NamedTuple):
-    """An error in metres for each sample, which some copies of a prop share."""
+class SampledDeviation(NamedTuple):
+    """The error in metres at each sample of a prop's mesh or shapes, shared by the given
+    `copies`.
+    """
 
     kind: str
-    samples: Samples
+    samples: SurfaceSamples
     errors: Array
     tolerance: float
-    prop: Prop
+    prop: AuditedProp
     copies: list[int]
 
-    def heat(self) -> Heat:
-        """Of shapes, it leaves out what lies close to the mesh."""
-        shares, surface = self.errors / self.tolerance, self.samples.surface
+    def heat_map(self) -> HeatMap:
+        """Return the errors as a heat map. For shapes, triangles close to the mesh are left out."""
+        fractions, surface = self.errors / self.tolerance, self.samples.surface
         uses, count = surface.triangles.ravel(), len(surface.points)
-        totals = np.bincount(uses, shares.repeat(3), count)
+        totals = np.bincount(uses, fractions.repeat(3), count)
         errors = totals / np.bincount(uses, minlength=count).clip(1)
-        is_shown = (shares > _FAINT) | (self.kind != "invisible_wall")
-        matrices = np.array(self.prop.frames)[self.copies]
-        return Heat(self.kind, surface.points, surface.triangles[is_shown], errors, matrices)
+        is_shown = (fractions > _MIN_SHOWN_ERROR) | (self.kind != "invisible_wall")
+        matrices = np.array(self.prop.poses)[self.copies]
+        return HeatMap(self.kind, surface.points, surface.triangles[is_shown], errors, matrices)
 
     def findings(self) -> Iterator[Finding]:
-        """One for each patch that is over the tolerance."""
+        """Yield one finding for each large enough patch of samples whose error is over the
+        tolerance.
+        """
         samples, over = self.samples, np.flatnonzero(self.errors > self.tolerance)
         names = tuple(dict.fromkeys(self.prop.names[each] for each in self.copies))
-        frame = self.prop.frames[self.copies[0]]
-        reach = 2 * max(self.tolerance, float(np.sqrt(samples.areas.max())))
-        for rows in (over[each] for each in clusters(samples.points[over], reach)):
+        pose = self.prop.poses[self.copies[0]]
+        cell_size = 2 * max(self.tolerance, float(np.sqrt(samples.areas.max())))
+        for rows in (over[each] for each in cluster_points(samples.points[over], cell_size)):
             if (area := samples.areas[rows].sum()) < LEAST_PATCH * self.tolerance**2:
                 continue
             points, errors = samples.points[rows], self.errors[rows]
@@ -79,89 +89,128 @@ class Measured(NamedTuple):
             off_centre = np.linalg.norm(points[deepest] - points[deepest].mean(axis=0), axis=1)
             worst = deepest[off_centre.argmin()]
             is_unseen = not self.prop.meshes and errors.max() >= self.prop.diagonal
-            fault = _UNSEEN if is_unseen else _FAULTS[self.kind]
+            template = _NO_MESH_MESSAGE if is_unseen else _MESSAGES[self.kind]
             yield Finding(
                 self.kind,
-                f"{fault.format(names[0], metres(errors.max()))}, over {square_metres(area)}",
+                f"{template.format(names[0], metres(errors.max()))}, over {square_metres(area)}",
                 names,
-                transform_points(frame, points[worst]),
+                transform_points(pose, points[worst]),
                 float(np.linalg.norm(points - points[worst], axis=1).max()) + 2 * self.tolerance,
                 float(errors.max()),
-                facing=frame[:3, :3] @ samples.normals[rows[worst]],
-                triangles=transform_points(frame, samples.corners(rows)),
+                facing=pose[:3, :3] @ samples.normals[rows[worst]],
+                triangles=transform_points(pose, samples.corners(rows)),
             )
 
 
-def _distances(world: World, points: Array, most: float) -> Array:
-    hits = world.nearest_point_batch(points, most)
-    return np.where(hits.blocking_hit, hits.distance, most)
+def _distances(world: World, points: Array, max_distance: float) -> Array:
+    """Return each point's distance from the nearest shape in `world`, capped at `max_distance`."""
+    hits = world.nearest_point_batch(points, max_distance)
+    return np.where(hits.blocking_hit, hits.distance, max_distance)
 
 
-def _stand_off(meshes: World, points: Array, least: float, most: float) -> Array:
-    """The distance to the meshes; but 0 inside them, where more backs of faces show than fronts."""
-    distances = _distances(meshes, points, most)
-    far = np.flatnonzero(distances > least)
-    starts = points[far].repeat(len(_RAYS), axis=0)
-    hits = meshes.trace_batch(starts, starts + most * np.tile(_RAYS, (len(far), 1)))
+def _distances_outside_meshes(
+    meshes: World, points: Array, min_distance: float, max_distance: float
+) -> Array:
+    """Return each point's distance from the meshes, capped at `max_distance`, or 0 inside them.
+
+    A point is inside if more of its rays hit back faces than front faces. Points within
+    `min_distance` are not tested for that.
+    """
+    distances = _distances(meshes, points, max_distance)
+    far = np.flatnonzero(distances > min_distance)
+    starts = points[far].repeat(len(_INSIDE_TEST_RAYS), axis=0)
+    hits = meshes.trace_batch(
+        starts, starts + max_distance * np.tile(_INSIDE_TEST_RAYS, (len(far), 1))
+    )
     votes = (2 * hits.back_face - 1) * hits.blocking_hit
-    distances[far[votes.reshape(-1, len(_RAYS)).sum(axis=1) > 0]] = 0
+    distances[far[votes.reshape(-1, len(_INSIDE_TEST_RAYS)).sum(axis=1) > 0]] = 0
     return distances
 
 
-def _sample_size(prop: Prop, tolerance: float) -> float:
+def _sample_size(prop: AuditedProp, tolerance: float) -> float:
+    """Return the longest edge, in metres, that a sample triangle of a prop should have."""
     return min(SAMPLE_SIZE[0] * tolerance, SAMPLE_SIZE[1] * prop.diagonal)
 
 
-def _by_copy(measured: Measured, errors: Iterable[Array]) -> Iterator[Measured]:
-    """Copies stay together if they are over the tolerance at the same samples."""
-    alike: dict[bytes, Measured] = {}
-    for copy, own in enumerate(errors):
-        key = (own > measured.tolerance).tobytes()
-        alike.setdefault(key, measured._replace(errors=own, copies=[])).copies.append(copy)
-    yield from alike.values()
+def _group_copies(
+    deviation: SampledDeviation, errors: Iterable[Array]
+) -> Iterator[SampledDeviation]:
+    """Yield one deviation for each set of copies that are over the tolerance at the same samples.
+
+    `errors` holds one array for each copy of the prop.
+    """
+    groups: dict[bytes, SampledDeviation] = {}
+    for copy, copy_errors in enumerate(errors):
+        key = (copy_errors > deviation.tolerance).tobytes()
+        groups.setdefault(key, deviation._replace(errors=copy_errors, copies=[])).copies.append(
+            copy
+        )
+    yield from groups.values()
 
 
-def _is_underside(prop: Prop, samples: Samples, tolerance: float) -> Array:
-    """Which samples every copy stands on. A heap of rubble needs no faces there."""
+def _is_underside(prop: AuditedProp, samples: SurfaceSamples, tolerance: float) -> Array:
+    """Return a mask of the samples on the underside that every copy of a prop stands on.
+
+    They are no invisible wall, since a mesh such as a heap of rubble needs no faces there.
+    """
     is_under = np.ones(len(samples.points), bool)
-    for up in np.unique(np.array(prop.frames)[:, 2, :3].round(3), axis=0):
+    for up in np.unique(np.array(prop.poses)[:, 2, :3].round(3), axis=0):
         heights = samples.points @ up
-        is_under &= (samples.normals @ up < -_DOWNWARD) & (heights < heights.min() + tolerance)
+        is_under &= (samples.normals @ up < -_UNDERSIDE_COSINE) & (
+            heights < heights.min() + tolerance
+        )
     return is_under
 
 
-def walls(prop: Prop, tolerance: float, bare: World) -> tuple[Iterator[Measured], bool]:
-    """Also whether its shapes reach past its own mesh: they may be around `bare` ones."""
-    samples = sample(prop.shapes, _sample_size(prop, tolerance))
-    most = max(prop.diagonal, 2 * tolerance)
-    outside = samples.points + FLUSH_GAP * most * samples.normals
-    is_covered = _distances(world_of(prop.shapes), outside, most) == 0
+def measure_stand_off(
+    prop: AuditedProp, tolerance: float, bare_meshes: World
+) -> tuple[Iterator[SampledDeviation], bool]:
+    """Measure how far a prop's shapes stand off its mesh, which is what makes an invisible wall.
+
+    Return (a deviation for each set of like copies, whether the shapes extend past the prop's own
+    mesh). Where they do, a mesh in `bare_meshes`, which has no shapes of its own, counts too.
+    """
+    samples = sample_shapes(prop.shapes, _sample_size(prop, tolerance))
+    max_distance = max(prop.diagonal, 2 * tolerance)
+    outside = samples.points + FLUSH_GAP * max_distance * samples.normals
+    is_covered = _distances(single_body_world(prop.shapes), outside, max_distance) == 0
     exposed = np.flatnonzero(~is_covered & ~_is_underside(prop, samples, tolerance))
     errors = np.zeros(len(samples.points))
-    meshes = world_of(prop.meshes)
-    errors[exposed] = _stand_off(meshes, samples.points[exposed], _FAINT * tolerance, most)
-    copies = [*range(len(prop.frames))]
-    measured = Measured("invisible_wall", samples, errors, tolerance, prop, copies)
+    meshes = single_body_world(prop.meshes)
+    errors[exposed] = _distances_outside_meshes(
+        meshes, samples.points[exposed], _MIN_SHOWN_ERROR * tolerance, max_distance
+    )
+    copies = [*range(len(prop.poses))]
+    deviation = SampledDeviation("invisible_wall", samples, errors, tolerance, prop, copies)
     over = np.flatnonzero(errors > tolerance)
-    if not (len(over) and bare.bodies):
-        return iter([measured]), bool(len(over))
+    if not (len(over) and bare_meshes.bodies):
+        return iter([deviation]), bool(len(over))
 
-    def beside_others(frame: Array) -> Array:
-        own, points = errors.copy(), transform_points(frame, samples.points[over])
-        own[over] = np.minimum(errors[over], _stand_off(bare, points, tolerance, most))
-        return own
+    def errors_with_neighbours(pose: Array) -> Array:
+        copy_errors, points = errors.copy(), transform_points(pose, samples.points[over])
+        copy_errors[over] = np.minimum(
+            errors[over], _distances_outside_meshes(bare_meshes, points, tolerance, max_distance)
+        )
+        return copy_errors
 
-    return _by_copy(measured, map(beside_others, prop.frames)), True
+    return _group_copies(deviation, map(errors_with_neighbours, prop.poses)), True
 
 
-def holes(prop: Prop, tolerance: float, solids: World) -> Iterator[Measured]:
-    """A mesh beside its own shapes, or if it has none, beside all `solids`."""
-    samples = sample(prop.meshes, _sample_size(prop, tolerance))
-    most = max(prop.diagonal, 2 * tolerance)
-    copies = [*range(len(prop.frames))]
-    measured = Measured("missing_collision", samples, np.empty(0), tolerance, prop, copies)
+def measure_stick_out(
+    prop: AuditedProp, tolerance: float, colliders: World
+) -> Iterator[SampledDeviation]:
+    """Measure how far a prop's mesh sticks out of its shapes, or out of `colliders` if it has none.
+
+    Return one deviation for each set of like copies.
+    """
+    samples = sample_shapes(prop.meshes, _sample_size(prop, tolerance))
+    max_distance = max(prop.diagonal, 2 * tolerance)
+    copies = [*range(len(prop.poses))]
+    deviation = SampledDeviation("missing_collision", samples, np.empty(0), tolerance, prop, copies)
     if prop.shapes:
-        errors = _distances(world_of(prop.shapes), samples.points, most)
-        return iter([measured._replace(errors=errors)])
-    placed = (transform_points(frame, samples.points) for frame in prop.frames)
-    return _by_copy(measured, (_distances(solids, points, most) for points in placed))
+        errors = _distances(single_body_world(prop.shapes), samples.points, max_distance)
+        return iter([deviation._replace(errors=errors)])
+    placed = (transform_points(pose, samples.points) for pose in prop.poses)
+    return _group_copies(
+        deviation, (_distances(colliders, points, max_distance) for points in placed)
+    )

@@ -1,31 +1,32 @@
-"""Meshes that are meant as convex hulls, as a UCX is, and what is wrong with them."""
+"""Checking meshes that are meant as convex hulls, such as a UCX, for hollows and open edges."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from ...fitting.foreign_pieces import loose_pieces
-from ...fitting.foreign_shapes import dents
+from ...fitting.foreign_shapes import find_dents
 from ...fitting.hulls import fit_hull
-from ...fitting.surfaces import Surface, welded
+from ...fitting.surfaces import Surface, weld
 from ...geometry.edges import alike_edges, edges_of
 from ...runtime.arrays import Array
 from ...settings import MIN_THICKNESS
 from ..findings import Finding, around
 
 
-def _rims(piece: Surface) -> Array:
-    """The edges that have one face, as pairs of points. A flat piece may have them."""
-    points, triangles = welded(piece)
+def _boundary_edges(piece: Surface) -> Array:
+    """Return the end points of each edge that has only one face; none if the piece is flat."""
+    points, triangles = weld(piece)
     edges = edges_of(triangles[(np.diff(np.sort(triangles)) > 0).all(axis=1)])
     spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
     is_solid = len(points) > 3 and spreads[-1] > MIN_THICKNESS
-    rims: Array = points[edges[(alike_edges(edges)[1] == 1) & is_solid]]
-    return rims
+    boundary: Array = points[edges[(alike_edges(edges)[1] == 1) & is_solid]]
+    return boundary
 
 
-def _concave(name: str, piece: Surface) -> Finding | None:
-    corners, depths = dents(piece, fit_hull(piece.points))
+def _concavity_finding(name: str, piece: Surface) -> Finding | None:
+    """Return the finding that a piece is not convex, or None if it is."""
+    corners, depths = find_dents(piece, fit_hull(piece.points))
     if not len(depths):
         return None
     message = f"'{name}' is not convex, so an engine fills its hollows"
@@ -34,18 +35,24 @@ def _concave(name: str, piece: Surface) -> Finding | None:
     )
 
 
-def _open(name: str, piece: Surface) -> Finding | None:
-    if not len(rims := _rims(piece)):
+def _open_finding(name: str, piece: Surface) -> Finding | None:
+    """Return the finding that a piece is not closed, or None if it is."""
+    if not len(boundary := _boundary_edges(piece)):
         return None
-    message = f"'{name}' is not closed: {len(rims):,} of its edges have one face"
-    fan = np.insert(rims, 2, rims.mean(axis=(0, 1)), axis=1)
-    return Finding("open_hull", message, (name,), amount=len(rims), triangles=fan, **around(rims))
+    message = f"'{name}' is not closed: {len(boundary):,} of its edges have one face"
+    fan = np.insert(boundary, 2, boundary.mean(axis=(0, 1)), axis=1)
+    return Finding(
+        "open_hull", message, (name,), amount=len(boundary), triangles=fan, **around(boundary)
+    )
 
 
 def hull_faults(name: str, surface: Surface, *, in_pieces: bool) -> Iterator[Finding]:
-    """At most one of each kind, for a surface in the world. Its loose pieces may be a hull each."""
+    """Yield at most one "concave_hull" and one "open_hull" finding for a world-space hull mesh.
+
+    If `in_pieces`, each loose piece is checked as a hull of its own, and the worst is reported.
+    """
     pieces = [*map(Surface._make, loose_pieces(*surface))] if in_pieces else [surface]
-    for fault_of in (_concave, _open):
-        faults = (fault_of(name, piece) for piece in pieces if len(piece.triangles))
-        if worst := max(filter(None, faults), key=lambda each: each.amount, default=None):
+    for check in (_concavity_finding, _open_finding):
+        findings = (check(name, piece) for piece in pieces if len(piece.triangles))
+        if worst := max(filter(None, findings), key=lambda each: each.amount, default=None):
             yield worst

@@ -1,4 +1,4 @@
-"""A world's bodies, sorted into sets of copies, so that each set is audited once."""
+"""Grouping a world's bodies into sets of identical copies, so that each set is audited once."""
 
 import functools
 from collections.abc import Iterable
@@ -17,72 +17,91 @@ from ...world import World
 
 
 @dataclass(eq=False)
-class Prop:
-    """Shapes and meshes at their true size, and the bodies that are these, moved and turned."""
+class AuditedProp:
+    """A set of bodies that differ only by position and rotation, with their shared shapes and
+    meshes.
+
+    The shapes and meshes have the bodies' scale applied. Each copy has an entry in `names`, and its
+    rigid local-to-world matrix in `poses`.
+    """
 
     shapes: list[PlacedShape]
-    """Those that answer simple traces."""
+    """The simple collision: the shapes that answer simple traces."""
     meshes: list[PlacedShape]
+    """The visible meshes."""
     mesh_roles: int
-    is_seen: bool
-    """Whether its shapes should follow what shows. Hitboxes need not, and nor need what does not
-    block the channel Visibility, which is meant to be an invisible wall."""
+    """The role flags of the first visible mesh, such as `FALLBACK`; 0 if there is none."""
+    should_match_mesh: bool
+    """Whether the shapes should follow the visible mesh.
+
+    Hitboxes need not. Nor need a body that does not block the channel Visibility, which is meant to
+    be an invisible wall.
+    """
     is_double_sided: bool
     names: list[str] = field(default_factory=list)
-    frames: list[Array] = field(default_factory=list)
+    poses: list[Array] = field(default_factory=list)
 
     @property
     def is_bare(self) -> bool:
-        """Whether it collides only because its mesh stands in for shapes."""
+        """Whether the prop has no shapes, and collides only because its mesh is the fallback."""
         return not self.shapes and bool(self.mesh_roles & FALLBACK)
 
     @property
-    def is_covered(self) -> bool:
-        """Whether other bodies' shapes stand for it, as hitboxes do for a skin."""
+    def is_covered_by_others(self) -> bool:
+        """Whether the prop relies on other bodies' shapes, as a skinned mesh does on its
+        hitboxes.
+        """
         return not self.shapes and not self.mesh_roles & (FALLBACK | SIMPLE)
 
     @property
-    def is_own_mesh(self) -> bool:
-        """Whether it has no mesh to show but its shapes, which are meshes or voxels themselves."""
+    def is_own_visual(self) -> bool:
+        """Whether the prop has no separate visible mesh, and all its shapes are meshes or
+        voxels.
+        """
         return not self.meshes and all(each.shape.kind >= MESH for each in self.shapes)
 
     @property
     def objects(self) -> tuple[str, ...]:
-        """Its bodies' names, each once."""
+        """The names of the prop's bodies, without repeats."""
         return tuple(dict.fromkeys(self.names))
 
     @functools.cached_property
     def corners(self) -> Array:
-        """Of the boxes of its meshes, or else of its shapes."""
-        return corners_of(self.meshes or self.shapes)
+        """The corners of the bounding boxes of the prop's meshes, or of its shapes if it has no
+        mesh.
+        """
+        return bounds_corners(self.meshes or self.shapes)
 
     @property
     def diagonal(self) -> float:
-        """Of the box around those."""
+        """The diagonal of the prop's bounds in its own space, in metres."""
         return float(np.linalg.norm(np.ptp(self.corners, axis=0)))
 
 
-def corners_of(shapes: list[PlacedShape]) -> Array:
-    """Of each shape's own box, in place."""
+def bounds_corners(shapes: list[PlacedShape]) -> Array:
+    """Return the eight corners of each shape's local bounding box, transformed by its placement."""
     boxes = [transform_points(each.matrix, box_corners(*each.shape.bounds)) for each in shapes]
     return np.vstack(boxes)
 
 
-def _is_solid(world: World, body: Body) -> bool:
+def _is_audited(world: World, body: Body) -> bool:
+    """Return whether a body collides, has a size, and blocks the channel Pawn or Visibility."""
     channels = map(world.collision.channel, ("Pawn", "Visibility"))
     blocks = (body.profile.response_to(each) == "block" for each in channels)
     return body.profile.enabled != "none" and any(blocks) and not has_zero_scale(body.matrix)
 
 
-def props_of(world: World) -> list[Prop]:
-    """Of the bodies that block a pawn or a line of sight, in the order of their names."""
-    props: dict[Any, Prop] = {}
+def collect_props(world: World) -> list[AuditedProp]:
+    """Return the bodies that block Pawn or Visibility, grouped into props, in the order of their
+    names.
+    """
+    props: dict[Any, AuditedProp] = {}
     visibility = world.collision.channel("Visibility")
     for body in sorted(world.bodies, key=lambda each: (each.name, each.item)):
-        if not _is_solid(world, body):
+        if not _is_audited(world, body):
             continue
-        frame, count = body.matrix.copy(), len(body.shapes)
-        frame[:3, :3], stretch = split_rotation(frame[:3, :3])
+        pose, count = body.matrix.copy(), len(body.shapes)
+        pose[:3, :3], stretch = split_rotation(pose[:3, :3])
         simple = [part for part in body.parts[:count] if part.roles & SIMPLE]
         drawn = [part for part in body.parts[count:] if not part.placed.shape.is_empty]
         if not (parts := simple + drawn):
@@ -93,23 +112,28 @@ def props_of(world: World) -> list[Prop]:
             body.profile.response_to(visibility) == "block" and not parts[0].placed.bone,
             parts[0].double_sided,
         )
-        shapes, poses = (part.placed.shape for part in parts), (matrices.round(4) + 0.0).tobytes()
-        key = traits, len(simple), poses, *shapes
+        shapes, placements = (
+            (part.placed.shape for part in parts),
+            (matrices.round(4) + 0.0).tobytes(),
+        )
+        key = traits, len(simple), placements, *shapes
         if key not in props:
             placed = [
                 PlacedShape(part.placed.shape, matrix, part.placed.name)
                 for part, matrix in zip(parts, matrices, strict=True)
             ]
-            props[key] = Prop(placed[: len(simple)], placed[len(simple) :], *traits)
+            props[key] = AuditedProp(placed[: len(simple)], placed[len(simple) :], *traits)
         props[key].names.append(body.name)
-        props[key].frames.append(frame)
+        props[key].poses.append(pose)
     return [*props.values()]
 
 
-def placed_world(props: Iterable[Prop], *, meshes: bool) -> World:
-    """Every copy of some props' meshes, or else of their shapes."""
+def world_of_props(props: Iterable[AuditedProp], *, meshes: bool) -> World:
+    """Return a world that holds every copy of the props: their meshes if `meshes`, or else their
+    shapes.
+    """
     world = World(warn=False)
     for prop in props:
-        for name, frame in zip(prop.names, prop.frames, strict=True):
-            world.add(prop.meshes if meshes else prop.shapes, name=name, matrix=frame)
+        for name, pose in zip(prop.names, prop.poses, strict=True):
+            world.add(prop.meshes if meshes else prop.shapes, name=name, matrix=pose)
     return world

@@ -1,4 +1,4 @@
-"""Surfaces cut into small triangles, each of which is one sample."""
+"""Sampling surfaces by subdividing them into small triangles, each of which is one sample."""
 
 from typing import NamedTuple
 
@@ -8,14 +8,16 @@ from ...fitting.surfaces import Surface
 from ...geometry.shape import PlacedShape
 from ...runtime.arrays import Array
 from ...settings import MOST_SAMPLES
-from ..shapes import onto_surfaces, outline_of
+from ..shapes import combined_surface, project_onto_shapes
 
-_SAMPLES_A_SQUARE = 8
-"""About how many cover a square whose side is their longest edge."""
+_SAMPLES_PER_SQUARE = 8
+"""About how many sample triangles cover a square whose side is their longest edge."""
 
 
-class Samples(NamedTuple):
-    """Triangles, and for each the point that is measured, its normal and the area it stands for."""
+class SurfaceSamples(NamedTuple):
+    """Small triangles, each with the point that is measured, its unit normal and the area it
+    represents.
+    """
 
     surface: Surface
     points: Array
@@ -23,19 +25,23 @@ class Samples(NamedTuple):
     areas: Array
 
     def corners(self, rows: Array) -> Array:
-        """Of some, of shape (n, 3, 3)."""
+        """Return the corners of the sample triangles `rows`, as an array of shape (n, 3, 3)."""
         corners: Array = self.surface.points[self.surface.triangles[rows]]
         return corners
 
 
-def _halved(surface: Surface, size: float, owners: Array) -> tuple[Surface, Array]:
-    """Halve each triangle across its longest edge, until none is over a size or there are many."""
+def _subdivide(surface: Surface, max_edge: float, owners: Array) -> tuple[Surface, Array]:
+    """Bisect triangles at their longest edges until no edge is over `max_edge`, or there are too
+    many.
+
+    Return (the new surface, the entry of `owners` that each new triangle inherits).
+    """
     (points, triangles), done, done_owners = surface, list[Array](), list[Array]()
     while True:
         corners = points[triangles]
         sides = corners - corners[:, [1, 2, 0]]
         squares = np.einsum("nki,nki->nk", sides, sides)
-        is_long = np.maximum.reduce([*squares.T]) > size**2
+        is_long = np.maximum.reduce([*squares.T]) > max_edge**2
         count = sum(map(len, done)) + len(triangles)
         is_long &= count + is_long.sum() <= 2 * MOST_SAMPLES
         done.append(triangles[~is_long])
@@ -45,21 +51,31 @@ def _halved(surface: Surface, size: float, owners: Array) -> tuple[Surface, Arra
         from_longest = (squares[is_long].argmax(axis=1)[:, None] + np.arange(3)) % 3
         a, b, c = np.take_along_axis(triangles[is_long], from_longest, axis=1).T
         keys = np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b)
-        edges, middles = np.unique(keys, return_inverse=True)
-        middles += len(points)
+        edges, midpoints = np.unique(keys, return_inverse=True)
+        midpoints += len(points)
         points = np.vstack([points, (points[edges >> 32] + points[edges & 0xFFFFFFFF]) / 2])
-        triangles = np.vstack([np.column_stack([a, middles, c]), np.column_stack([middles, b, c])])
+        triangles = np.vstack(
+            [np.column_stack([a, midpoints, c]), np.column_stack([midpoints, b, c])]
+        )
         owners = np.tile(owners[is_long], 2)
 
 
-def sample(shapes: list[PlacedShape], size: float) -> Samples:
-    """Of shapes or meshes, with edges of at most a size where that is not too many."""
-    whole, owners = outline_of(shapes)
+def sample_shapes(shapes: list[PlacedShape], max_edge: float) -> SurfaceSamples:
+    """Return samples that cover shapes or meshes, with edges of at most `max_edge` metres.
+
+    If that would make too many samples, they are larger, and a very dense mesh gives only some of
+    its triangles.
+    """
+    whole, owners = combined_surface(shapes)
     stride, areas = 1 + len(owners) // (2 * MOST_SAMPLES), whole.areas()
     kept = np.flatnonzero(areas > 0)[::stride]
-    size = max(size, float(np.sqrt(_SAMPLES_A_SQUARE * areas.sum() / MOST_SAMPLES)))
-    surface, owners = _halved(Surface(whole.points, whole.triangles[kept]), size, owners[kept])
-    points, normals = surface.points[surface.triangles].mean(axis=1), surface.doubled_areas()
+    max_edge = max(max_edge, float(np.sqrt(_SAMPLES_PER_SQUARE * areas.sum() / MOST_SAMPLES)))
+    surface, owners = _subdivide(
+        Surface(whole.points, whole.triangles[kept]), max_edge, owners[kept]
+    )
+    points, normals = surface.points[surface.triangles].mean(axis=1), surface.scaled_normals()
     doubled = np.linalg.norm(normals, axis=1)
     normals /= np.where(doubled > 0, doubled, 1)[:, None]
-    return Samples(surface, onto_surfaces(shapes, points, owners), normals, doubled * stride / 2)
+    return SurfaceSamples(
+        surface, project_onto_shapes(shapes, points, owners), normals, doubled * stride / 2
+    )

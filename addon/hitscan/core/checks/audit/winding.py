@@ -1,6 +1,7 @@
-"""Faces that look the wrong way: against their neighbours, or into a solid that all of them bound.
+"""Finding flipped faces: those wound against their neighbours, and whole shells that are inside
+out.
 
-A shell is the faces that hang together by edges which just two of them share.
+A shell is a set of faces that are connected by manifold edges, which exactly two faces share.
 """
 
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...fitting.surfaces import Surface, welded
+from ...fitting.surfaces import Surface, weld
 from ...geometry.edges import alike_edges, edges_of
 from ...geometry.shape import PlacedShape
 from ...runtime.arrays import Array
@@ -16,93 +17,118 @@ from ...runtime.groups import linked_labels, row_groups
 from ...settings import COVERED_SHARE, FLUSH_GAP, INSIDE_OUT, MIN_THICKNESS, ROOM_CLEARANCE
 from ...wording import counted
 from ..findings import Finding, around
-from ..shapes import corners_in, outline_of, world_of
-from .props import Prop, corners_of
+from ..shapes import combined_surface, single_body_world, triangle_corners
+from .props import AuditedProp, bounds_corners
 
-_RAYS, _LEAN = (2000, 40_000), 0.35
-"""The fewest and the most to each side of a mesh; and the most that one leans along an axis."""
+_RAY_COUNTS, _RAY_JITTER = (2000, 40_000), 0.35
+"""The (fewest, most) rays cast from each side of a mesh; and a ray's largest jitter on an axis."""
 
 
 class Shells(NamedTuple):
-    """For each triangle."""
+    """A mesh's shells, as arrays with one entry for each triangle. `labels` identifies
+    its shell.
+    """
 
     labels: Array
-    is_against: Array
-    """Whether it faces the other way than most of its shell."""
-    is_at_rim: Array
+    is_reversed: Array
+    """Whether the triangle is wound against the greater part of its shell's area."""
+    is_on_boundary: Array
+    """Whether the triangle has an edge that no other triangle shares."""
 
 
-def shells_of(surface: Surface) -> Shells:
-    """Each triangle has two sides, and an edge joins those that should be the same side."""
-    triangles, count = welded(surface).triangles.astype(np.int64), len(surface.triangles)
+def find_shells(surface: Surface) -> Shells:
+    """Return each triangle's shell, and whether its winding agrees with the rest of that shell.
+
+    Each triangle's two sides are nodes of a graph, and a manifold edge links the sides that
+    continue each other. An orientable shell then forms two connected components, its front and its
+    back.
+    """
+    triangles, count = weld(surface).triangles.astype(np.int64), len(surface.triangles)
     ordered = np.sort(triangles, axis=1)
     twins = row_groups(ordered)[1]
-    plain = np.flatnonzero((np.diff(ordered) > 0).all(axis=1) & (np.bincount(twins)[twins] == 1))
-    edges = edges_of(triangles[plain])
-    owners = plain.repeat(3)
-    numbers, sharing = alike_edges(edges)
-    pairs = np.flatnonzero(sharing == 2)
-    one, other = pairs[np.argsort(numbers[pairs], kind="stable")].reshape(-1, 2).T
-    is_twisted = edges[one, 0] == edges[other, 0]
-    links = np.column_stack([2 * owners[one], 2 * owners[other] + is_twisted])
+    regular = np.flatnonzero((np.diff(ordered) > 0).all(axis=1) & (np.bincount(twins)[twins] == 1))
+    edges = edges_of(triangles[regular])
+    owners = regular.repeat(3)
+    edge_ids, share_counts = alike_edges(edges)
+    pairs = np.flatnonzero(share_counts == 2)
+    one, other = pairs[np.argsort(edge_ids[pairs], kind="stable")].reshape(-1, 2).T
+    is_inconsistent = edges[one, 0] == edges[other, 0]
+    links = np.column_stack([2 * owners[one], 2 * owners[other] + is_inconsistent])
     fronts, backs = linked_labels(2 * count, np.vstack([links, links ^ 1])).reshape(-1, 2).T
     labels, sides = np.minimum(fronts, backs) // 2, np.sign(fronts - backs)
-    leads = np.bincount(labels, sides * surface.areas(), count)[labels]
-    is_at_rim = np.bincount(owners[sharing == 1], minlength=count) > 0
-    return Shells(labels, np.where(leads > 0, sides < 0, sides > 0), is_at_rim)
+    majority = np.bincount(labels, sides * surface.areas(), count)[labels]
+    is_on_boundary = np.bincount(owners[share_counts == 1], minlength=count) > 0
+    return Shells(labels, np.where(majority > 0, sides < 0, sides > 0), is_on_boundary)
 
 
 def _free_distances(mesh: PlacedShape, points: Array, normals: Array) -> Array:
-    """Along rays that lean a little off the normals, lest all meet a twin of their own part."""
-    size = np.linalg.norm(np.ptp(corners_of([mesh]), axis=0))
-    leans = np.random.default_rng(0).uniform(-_LEAN, _LEAN, points.shape)
-    starts, ends = points + FLUSH_GAP / 10 * size * normals, points + 2 * size * (normals + leans)
-    hits = world_of(mesh).trace_batch(starts, ends)
+    """Return how far a ray from each point gets along its normal before it hits `mesh`, or
+    infinity.
+
+    The rays are jittered, so that they do not all hit a parallel copy of their own part.
+    """
+    size = np.linalg.norm(np.ptp(bounds_corners([mesh]), axis=0))
+    jitter = np.random.default_rng(0).uniform(-_RAY_JITTER, _RAY_JITTER, points.shape)
+    starts, ends = points + FLUSH_GAP / 10 * size * normals, points + 2 * size * (normals + jitter)
+    hits = single_body_world(mesh).trace_batch(starts, ends)
     return np.where(hits.blocking_hit, hits.distance, np.inf)
 
 
-def flipped(
-    mesh: PlacedShape, is_solid: Callable[[Array], bool], holds_any: Callable[[Array], bool]
+def find_flipped_triangles(
+    mesh: PlacedShape, is_solid: Callable[[Array], bool], has_contents: Callable[[Array], bool]
 ) -> Array:
-    """Marks a mesh's triangles. Faces that look into a room are right, so it asks of a shell's
-    points whether colliders fill the space between them, and whether anything is in that.
-    """
-    surface = outline_of([mesh])[0]
-    shells, count = shells_of(surface), len(surface.triangles)
-    normals = surface.doubled_areas() * np.where(shells.is_against[:, None], -1, 1)
-    labels = shells.labels
-    areas, middles = np.linalg.norm(normals, axis=1), surface.points[surface.triangles].mean(axis=1)
-    some = np.resize(np.flatnonzero(areas > 0)[:: 1 + count // _RAYS[1]], np.clip(count, *_RAYS))
-    fronts = normals[some] / areas[some, None]
-    ahead, behind = (_free_distances(mesh, middles[some], way) for way in (fronts, -fronts))
-    whole, front, back = (
-        np.bincount(labels[some], areas[some] * share, count)
-        for share in (1, np.isinf(ahead), np.isinf(behind))
-    )
-    is_closed = np.bincount(labels, shells.is_at_rim, count) == 0
-    volumes = np.bincount(labels, np.einsum("ij,ij->i", normals, middles - middles[labels]), count)
-    is_hollow = volumes < -MIN_THICKNESS * np.bincount(labels, areas, count)
-    shows_back = (back > INSIDE_OUT[0] * whole) & (front < INSIDE_OUT[1] * whole)
-    is_inside_out = np.where(is_closed, is_hollow & (back > 0), shows_back)
+    """Return a mask of a mesh's triangles that point the wrong way.
 
-    weights = areas[some] * is_inside_out[labels[some]]
+    A shell that faces inward may be a room, which is right. So where there is space for a room, two
+    callbacks are given the shell's points: `is_solid` says whether colliders fill the space between
+    them, and `has_contents` whether another body or a marker is there.
+    """
+    surface = combined_surface([mesh])[0]
+    shells, count = find_shells(surface), len(surface.triangles)
+    normals = surface.scaled_normals() * np.where(shells.is_reversed[:, None], -1, 1)
+    labels = shells.labels
+    areas, centres = np.linalg.norm(normals, axis=1), surface.points[surface.triangles].mean(axis=1)
+    sampled = np.resize(
+        np.flatnonzero(areas > 0)[:: 1 + count // _RAY_COUNTS[1]], np.clip(count, *_RAY_COUNTS)
+    )
+    fronts = normals[sampled] / areas[sampled, None]
+    ahead, behind = (
+        _free_distances(mesh, centres[sampled], directions) for directions in (fronts, -fronts)
+    )
+    whole, front, back = (
+        np.bincount(labels[sampled], areas[sampled] * selected, count)
+        for selected in (1, np.isinf(ahead), np.isinf(behind))
+    )
+    is_closed = np.bincount(labels, shells.is_on_boundary, count) == 0
+    volumes = np.bincount(labels, np.einsum("ij,ij->i", normals, centres - centres[labels]), count)
+    has_negative_volume = volumes < -MIN_THICKNESS * np.bincount(labels, areas, count)
+    shows_back = (back > INSIDE_OUT[0] * whole) & (front < INSIDE_OUT[1] * whole)
+    is_inside_out = np.where(is_closed, has_negative_volume & (back > 0), shows_back)
+
+    weights = areas[sampled] * is_inside_out[labels[sampled]]
     if weights @ (ahead >= 2 * ROOM_CLEARANCE) > weights.sum() / 2:
         for shell in np.flatnonzero(is_inside_out):
             points = surface.points[surface.triangles[labels == shell].ravel()]
-            is_inside_out[shell] = is_solid(points) or (is_closed[shell] and not holds_any(points))
-    marks: Array = (shells.is_against ^ is_inside_out[labels]) & (areas > 0)
-    return marks
+            is_inside_out[shell] = is_solid(points) or (
+                is_closed[shell] and not has_contents(points)
+            )
+    mask: Array = (shells.is_reversed ^ is_inside_out[labels]) & (areas > 0)
+    return mask
 
 
-def flipped_finding(prop: Prop, mesh: PlacedShape, marks: Array, count: int) -> Finding:
-    """At the largest of the marked triangles, seen from the side that should be its front."""
-    triangles = corners_in(prop.frames[0], [mesh])[marks]
+def flipped_faces_finding(prop: AuditedProp, mesh: PlacedShape, mask: Array, count: int) -> Finding:
+    """Return the finding for the flipped triangles in `mask`, which make up `count` faces of
+    `mesh`.
+
+    It is placed at the largest of them, and seen from the side that should be its front.
+    """
+    triangles = triangle_corners(prop.poses[0], [mesh])[mask]
     normals = np.cross(triangles[:, 2] - triangles[:, 0], triangles[:, 1] - triangles[:, 0])
     largest = np.linalg.norm(normals, axis=1).argmax()
-    some = f"has {counted(count, 'flipped face')}"
+    fault = f"has {counted(count, 'flipped face')}"
     return Finding(
         "flipped_faces",
-        f"'{prop.names[0]}' {'is inside out' if marks.mean() > COVERED_SHARE else some}",
+        f"'{prop.names[0]}' {'is inside out' if mask.mean() > COVERED_SHARE else fault}",
         prop.objects,
         triangles[largest].mean(axis=0),
         min(prop.diagonal / 2, 4 * around(triangles[largest])["size"]),

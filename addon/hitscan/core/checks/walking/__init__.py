@@ -1,1 +1,1 @@
-"""Flooding a level with a player's capsule. `walk.py` outlines it."""
+"""The walk test, which flood-fills a level with a player's capsule. See `walk.py`."""

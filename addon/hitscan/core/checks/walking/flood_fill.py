@@ -1,4 +1,4 @@
-"""Every spot that a player can get to from some starts, found wave by wave."""
+"""Building the navigation graph by a breadth-first flood fill from the player's starts."""
 
 import functools
 import math
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from ....errors import InputError
-from ...character.mover import Gait, LoggedSweep, Walker
+from ...character.mover import LoggedSweep, MoverContext, MoverSettings
 from ...character.player import Player
 from ...geometry.convex import Capsule
 from ...runtime.arrays import Array
@@ -19,27 +19,33 @@ from ...traces.query import Filters, Request
 from ...traces.records import NEAREST
 from ...world import World
 from .nav_graph import (
-    NO_SPOT,
-    WAYS,
-    Ground,
+    DIRECTIONS,
+    NO_NODE,
+    NavGraph,
     NavNode,
-    Spots,
-    add_spots,
-    spread_costs,
-    spread_marks,
-    try_moves,
+    NavNodes,
+    add_nodes,
+    propagate_reachability,
+    relax_path_costs,
+    simulate_moves,
 )
-from .path_smoothing import cut_corners
+from .path_smoothing import smooth_path
 
-_EVERY_WAY = 2 ** len(WAYS) - 1
+_ALL_DIRECTIONS = 2 ** len(DIRECTIONS) - 1
 
 
-def _new_ground(size: int) -> Ground:
-    return Ground(NavNode.zeros(size), np.full(2 * size, NO_SPOT, np.int32))
+def _empty_graph(capacity: int) -> NavGraph:
+    """Return an empty navigation graph with space for `capacity` nodes, a power of two."""
+    return NavGraph(NavNode.zeros(capacity), np.full(2 * capacity, NO_NODE, np.int32))
 
 
 class Flood:
-    """The world must not change for as long as this is in use."""
+    """The navigation graph of one player in one world, with the queries that the walk test makes of
+    it.
+
+    Call `add_start` for each start, and then `fill`. The world must not change while this is in
+    use. `spacing` is the side of a grid cell, in metres.
+    """
 
     def __init__(
         self, world: World, player: Player, spacing: float, channel: str, *, logs: bool = False
@@ -47,73 +53,97 @@ class Flood:
         self.world, self.player, self.spacing, self.channel = world, player, spacing, channel
         self.sweep_count = 0
         self.logs: list[RecordArray[LoggedSweep]] | None = [] if logs else None
-        """Every sweep, if they are asked for."""
+        """Every sweep that has been made, in batches; None unless `logs` was asked for."""
         slope, corners = math.radians(player.max_slope), world.tree_boxes(0).reshape(-1, 3)
-        bottom = corners[:, 2].min(initial=0) - player.height
-        self._gait = Gait(
+        kill_z = corners[:, 2].min(initial=0) - player.height
+        self._settings = MoverSettings(
             spacing,
             player.height / 2,
             player.step_height,
             math.cos(slope) - 1e-6,
             math.tan(slope),
-            bottom,
+            kill_z,
         )
-        self._room = np.prod(np.ptp(corners[:, :2], axis=0)) / spacing**2 if len(corners) else 0
-        self._ground, self._count = _new_ground(4096), 0
+        self._cell_count = (
+            np.prod(np.ptp(corners[:, :2], axis=0)) / spacing**2 if len(corners) else 0
+        )
+        self._graph, self._count = _empty_graph(4096), 0
         self._request = Request("trace", NEAREST, player.capsule)
         wider = Capsule(player.radius + PATH_GAP, player.height / 2 + PATH_GAP)
-        self._wider = Request("trace", NEAREST, wider)
+        self._shortcut_request = Request("trace", NEAREST, wider)
         self._filters: Filters = {"channel": channel}
         for each in kernels_of("walking"):
             each.prepare()
 
     @property
-    def spots(self) -> Spots:
-        """In the order in which they were reached."""
-        return self._ground.spots[: self._count]
+    def nodes(self) -> NavNodes:
+        """The graph's nodes, in the order in which they were reached."""
+        return self._graph.nodes[: self._count]
 
-    def _try(
-        self, leaving: Spots, ways: Array | int, *, logs: bool = False, ground: Ground | None = None
-    ) -> tuple[Spots, list[RecordArray[LoggedSweep]]]:
-        """The arrivals of some spots' moves, and any logs."""
-        arrivals, logs = NavNode.zeros(len(leaving) * len(WAYS)), logs or self.logs is not None
-        bits, ground = np.full(len(leaving), ways, np.int32), ground or self._ground
+    def _simulate_moves(
+        self,
+        origins: NavNodes,
+        directions: Array | int,
+        *,
+        logs: bool = False,
+        graph: NavGraph | None = None,
+    ) -> tuple[NavNodes, list[RecordArray[LoggedSweep]]]:
+        """Move the player from `origins` in the directions of the bit mask `directions`, on
+        threads.
 
-        def work(some: slice) -> tuple[int, RecordArray[LoggedSweep]]:
+        Return (the arrivals, eight for each origin; each thread's sweep log, empty unless logging).
+        """
+        arrivals, logs = (
+            NavNode.zeros(len(origins) * len(DIRECTIONS)),
+            logs or self.logs is not None,
+        )
+        masks, graph = np.full(len(origins), directions, np.int32), graph or self._graph
+
+        def work(chunk: slice) -> tuple[int, RecordArray[LoggedSweep]]:
             log = LoggedSweep.empty(0)
             while True:
-                walker = Walker(arrays, query.record, self._gait, log, np.zeros(1, np.int32))
-                own = arrivals[some.start * len(WAYS) :]
-                try_moves.unchecked(walker, ground, leaving[some], bits[some], own)
-                if not logs or walker.tally[0] == len(log):
-                    return int(walker.tally[0]), log
-                log = LoggedSweep.empty(walker.tally[0])
+                context = MoverContext(
+                    arrays, query.record, self._settings, log, np.zeros(1, np.int32)
+                )
+                outputs = arrivals[chunk.start * len(DIRECTIONS) :]
+                simulate_moves.unchecked(context, graph, origins[chunk], masks[chunk], outputs)
+                if not logs or context.sweep_count[0] == len(log):
+                    return int(context.sweep_count[0]), log
+                log = LoggedSweep.empty(context.sweep_count[0])
 
         with self.world._runner.reading(self._request, self._filters) as (query, arrays):
-            counts, found = zip(*map_chunks(work, len(leaving), WAVE_CHUNKS), strict=True)
+            counts, sweep_logs = zip(*map_chunks(work, len(origins), WAVE_CHUNKS), strict=True)
         self.sweep_count += sum(counts)
         if self.logs is not None:
-            self.logs += found
-        return arrivals, [*found]
+            self.logs += sweep_logs
+        return arrivals, [*sweep_logs]
 
-    def _add(self, first: int, arrivals: Spots) -> None:
-        if self._count + len(arrivals) > len(self._ground.spots):
-            former = self.spots
-            self._ground = _new_ground(1 << (self._count + len(arrivals)).bit_length())
-            add_spots(self._ground, self._gait, 0, -1, former.copy())
-            self._ground.spots[: self._count] = former
-        self._count = add_spots(self._ground, self._gait, self._count, first, arrivals)
+    def _add_arrivals(self, first: int, arrivals: NavNodes) -> None:
+        """Add the `arrivals` of the moves from the nodes from `first` on, growing the graph if need
+        be.
+        """
+        if self._count + len(arrivals) > len(self._graph.nodes):
+            old_nodes = self.nodes
+            self._graph = _empty_graph(1 << (self._count + len(arrivals)).bit_length())
+            add_nodes(self._graph, self._settings, 0, -1, old_nodes.copy())
+            self._graph.nodes[: self._count] = old_nodes
+        self._count = add_nodes(self._graph, self._settings, self._count, first, arrivals)
 
-    def add_start(self, place: Array) -> int:
-        """Drop a player from a free place. Returns the spot, which is negative if there is none."""
-        leaving = NavNode.zeros(1)
-        leaving["place"] = place
-        arrival = self._try(leaving, 0)[0][:1]
-        self._add(-1, arrival)
-        return int(arrival["moves"][0, 0])
+    def add_start(self, position: Array) -> int:
+        """Drop the player from a free `position`, and return its node's index; negative if no
+        floor.
+        """
+        origins = NavNode.zeros(1)
+        origins["position"] = position
+        arrival = self._simulate_moves(origins, 0)[0][:1]
+        self._add_arrivals(-1, arrival)
+        return int(arrival["edges"][0, 0])
 
-    def spread(self, progress: Callable[[float], object]) -> None:
-        """Make every move from every spot."""
+    def fill(self, progress: Callable[[float], object]) -> None:
+        """Make every move from every node, wave by wave, until no new node is reached.
+
+        `progress` is called with an estimate of the fraction that is done.
+        """
         done = 0
         while done < self._count:
             if self._count > MAX_SPOTS:
@@ -121,81 +151,104 @@ class Flood:
                     f"the player reaches over {MAX_SPOTS:,} places that are {self.spacing:g} m "
                     "apart: widen the spacing, or close the level in"
                 )
-            progress(done / (done + min(self._room, MAX_SPOTS) / 4 + 1))
+            progress(done / (done + min(self._cell_count, MAX_SPOTS) / 4 + 1))
             first, done = done, self._count
-            self._add(first, self._try(self.spots[first:], _EVERY_WAY)[0])
+            self._add_arrivals(first, self._simulate_moves(self.nodes[first:], _ALL_DIRECTIONS)[0])
 
-    def leads_to(self, targets: Iterable[int]) -> Array:
-        """For each spot, whether any of some spots can be reached from it."""
+    def can_reach(self, targets: Iterable[int]) -> Array:
+        """Return a mask of the nodes from which any of the nodes `targets` can be reached."""
         marks = np.zeros(self._count, np.int32)
         marks[[*targets]] = 1
-        spread_marks(self.spots, marks)
+        propagate_reachability(self.nodes, marks)
         return marks > 0
 
-    def routes(self, starts: list[int]) -> Array:
-        """For each spot, the last move of the shortest way to it; negative at a start."""
-        costs, sources = np.full(self._count, np.inf), np.full(self._count, NO_SPOT, np.int32)
+    def shortest_path_tree(self, starts: list[int]) -> Array:
+        """Return the last edge of the shortest path from any of the nodes `starts` to each node.
+
+        An edge is 8 * node + direction. The value is negative at a start, and where there is no
+        path.
+        """
+        costs, predecessors = np.full(self._count, np.inf), np.full(self._count, NO_NODE, np.int32)
         costs[starts] = 0
-        spread_costs(self.spots, costs, sources)
-        return sources
+        relax_path_costs(self.nodes, costs, predecessors)
+        return predecessors
 
-    def path_to(self, spot: int, routes: Array) -> Array:
-        """The corners of the way that the capsule's centre takes, with each rise and each drop."""
-        moves, end = [], self.spots["place"][spot]
-        while routes[spot] >= 0:
-            moves.append(routes[spot])
-            spot = moves[-1] // len(WAYS)
-        path = np.array([*self._replayed(np.array(moves[::-1], int)), end])
+    def path_to(self, node: int, predecessors: Array) -> Array:
+        """Return the smoothed path of the capsule's centre from a start to `node`, rises and drops
+        included.
+
+        `predecessors` is the result of `shortest_path_tree`.
+        """
+        edges, end = [], self.nodes["position"][node]
+        while predecessors[node] >= 0:
+            edges.append(predecessors[node])
+            node = edges[-1] // len(DIRECTIONS)
+        path = np.array([*self._replay(np.array(edges[::-1], int)), end])
         has_moved = np.abs(np.diff(path, axis=0)).max(axis=1, initial=0) > 1e-6
-        return self._cut_short(self._cut_short(path[np.append(True, has_moved)]))
+        return self._smooth(self._smooth(path[np.append(True, has_moved)]))
 
-    def _replayed(self, moves: Array) -> list[list[float]]:
-        """Where each sweep of some moves starts, without the tries that came to nothing."""
-        if not len(moves):
+    def _replay(self, edges: Array) -> list[list[float]]:
+        """Simulate a path's `edges` again, and return the start of each sweep that led to its end.
+
+        Sweeps of attempts that failed, such as a step up that was undone, are left out.
+        """
+        if not len(edges):
             return []
-        spots, ways = np.divmod(moves, len(WAYS))
-        leaving = self.spots[spots]
-        arrivals, logs = self._try(leaving, 1 << ways, logs=True, ground=_new_ground(1))
-        ends = arrivals["place"][np.arange(len(moves)) * len(WAYS) + ways]
+        nodes, directions = np.divmod(edges, len(DIRECTIONS))
+        origins = self.nodes[nodes]
+        arrivals, logs = self._simulate_moves(
+            origins, 1 << directions, logs=True, ground=_empty_graph(1)
+        )
+        ends = arrivals["position"][np.arange(len(edges)) * len(DIRECTIONS) + directions]
         log, points = LoggedSweep.array(np.concatenate(logs)), []
         sweeps = np.stack([log["start"], log["stop"]], axis=1).tolist()
-        for origin, end in np.stack([leaving["place"], ends], axis=1)[::-1].tolist():
-            place = end
-            while place != origin:
+        for origin, end in np.stack([origins["position"], ends], axis=1)[::-1].tolist():
+            position = end
+            while position != origin:
                 start, stop = sweeps.pop()
-                if stop == place:
-                    place = start
+                if stop == position:
+                    position = start
                     points.append(start)
         return points[::-1]
 
-    def _cut_short(self, path: Array) -> Array:
+    def _smooth(self, path: Array) -> Array:
+        """Return `path` without the points that a slightly wider capsule can skip in a straight
+        line.
+        """
         kept = np.empty(len(path), np.int32)
-        with self.world._runner.reading(self._wider, self._filters) as (query, arrays):
-            log, tally = LoggedSweep.empty(0), np.zeros(1, np.int32)
-            count = cut_corners(Walker(arrays, query.record, self._gait, log, tally), path, kept)
+        with self.world._runner.reading(self._shortcut_request, self._filters) as (query, arrays):
+            log, sweep_count = LoggedSweep.empty(0), np.zeros(1, np.int32)
+            count = smooth_path(
+                MoverContext(arrays, query.record, self._settings, log, sweep_count), path, kept
+            )
         corners: Array = path[kept[:count]]
         return corners
 
     @functools.cached_property
-    def _by_x(self) -> tuple[Array, Array]:
-        order = np.argsort(self.spots["place"][:, 0], kind="stable")
-        return order, self.spots["place"][order, 0]
+    def _sorted_by_x(self) -> tuple[Array, Array]:
+        """(The node indices sorted by X, their X coordinates in that order)."""
+        order = np.argsort(self.nodes["position"][:, 0], kind="stable")
+        return order, self.nodes["position"][order, 0]
 
-    def spots_near(self, place: Array, reach: float, height: float) -> Array:
-        """Those within a reach across, and a height up or down, the nearest first."""
-        order, xs = self._by_x
-        some = order[slice(*np.searchsorted(xs, (place[0] - reach, place[0] + reach)))]
-        offsets = self.spots["place"][some] - place
-        is_near = (np.hypot(*offsets.T[:2]) <= reach) & (np.abs(offsets[:, 2]) <= height)
+    def nodes_near(self, position: Array, radius: float, height: float) -> Array:
+        """Return the nodes within a horizontal `radius` and a vertical `height` of a point, nearest
+        first.
+        """
+        order, xs = self._sorted_by_x
+        candidates = order[
+            slice(*np.searchsorted(xs, (position[0] - radius, position[0] + radius)))
+        ]
+        offsets = self.nodes["position"][candidates] - position
+        is_near = (np.hypot(*offsets.T[:2]) <= radius) & (np.abs(offsets[:, 2]) <= height)
         distances = np.linalg.norm(offsets[is_near], axis=1)
-        near: Array = some[is_near][np.argsort(distances, kind="stable")]
+        near: Array = candidates[is_near][np.argsort(distances, kind="stable")]
         return near
 
-    def within_moves(self, spot: int, count: int) -> Array:
-        """For each spot, whether so many moves can get to it from one."""
-        is_seen, wave = np.zeros(self._count, bool), np.array([spot])
+    def reachable_within(self, node: int, count: int) -> Array:
+        """Return a mask of the nodes that can be reached from `node` in at most `count` moves."""
+        is_seen, frontier = np.zeros(self._count, bool), np.array([node])
         for _ in range(count + 1):
-            is_seen[wave] = True
-            wave = self.spots["moves"][wave]
-            wave = np.unique(wave[(wave >= 0) & ~is_seen[wave.clip(min=0)]])
+            is_seen[frontier] = True
+            frontier = self.nodes["edges"][frontier]
+            frontier = np.unique(frontier[(frontier >= 0) & ~is_seen[frontier.clip(min=0)]])
         return is_seen

@@ -1,7 +1,9 @@
-"""Openings that a smaller player would pass straight through.
+"""Finding openings that are too narrow or too low for the player, but that a smaller one would
+pass.
 
-From each spot at a wall, a small capsule is sent on past where the player's is stopped. A gap is
-where it then has too little room about it, with a floor beyond it and no short way round.
+From each node at a wall, a small probe capsule is swept on past where the player's is stopped.
+There is a gap where the probe then has too little clearance, with a floor beyond it and no short
+detour.
 """
 
 import math
@@ -14,91 +16,132 @@ from ...geometry.convex import Capsule
 from ...runtime.arrays import Array
 from ...settings import DETOUR, FLOOR_GAP, PROBE_REACH, PROBE_SIZE, WALL_GAP
 from ...wording import metres
-from ..findings import Finding, clusters
+from ..findings import Finding, cluster_points
 from .flood_fill import Flood
-from .nav_graph import WAYS
+from .nav_graph import DIRECTIONS
 
 _UP = np.array([0.0, 0, 1])
-_STATIONS = np.arange(5) / 4
-"""In radii past where the player stops. What stops it is no farther."""
+_MEASURE_OFFSETS = np.arange(5) / 4
+"""Where a gap is measured, in player radii past where the player stops. The obstacle is
+no farther.
+"""
 
 
-class _Tries(NamedTuple):
-    """Straight ways from spots: how far the player gets along each, and how far the probe does."""
+class _Passages(NamedTuple):
+    """Straight horizontal lines from navigation nodes, each of which may lead through a gap."""
 
-    spots: Array
+    nodes: Array
     starts: Array
     headings: Array
-    stopped: Array
-    clear: Array
+    player_distances: Array
+    """How far the player's capsule gets along each line."""
+    probe_distances: Array
+    """How far the smaller probe capsule gets along each line."""
 
-    def only(self, rows: Array) -> "_Tries":
-        return _Tries(*(each[rows] for each in self))
+    def subset(self, rows: Array) -> "_Passages":
+        """Return the passages that `rows`, indices or a mask, selects."""
+        return _Passages(*(each[rows] for each in self))
 
-    def at(self, distances: Array) -> Array:
-        """Points of shape (tries, distances, 3)."""
+    def points_at(self, distances: Array) -> Array:
+        """Return the points at `distances`, of shape (n, k), along each of the n passages: (n, k,
+        3).
+        """
         points: Array = self.starts[:, None] + self.headings[:, None] * distances[..., None]
         return points
 
 
-class _Prober:
+class _GapProber:
+    """The sweeps that find and measure gaps, with a probe capsule that is smaller than the
+    player's.
+    """
+
     def __init__(self, flood: Flood) -> None:
         self.flood, self.player = flood, flood.player
         radius, top = PROBE_SIZE[0] * self.player.radius, PROBE_SIZE[1] * self.player.height
         self.lift = min(self.player.step_height, radius)
         self.probe = Capsule(radius, max((top - self.lift) / 2, radius))
         self.offset = _UP * (self.lift + self.probe.half_height - self.player.height / 2)
-        """From the player's centre to the probe's."""
+        """The vector from the centre of the player's capsule to that of the probe."""
 
-    def room(self, shape: Capsule, starts: Array, ways: Array, reach: float) -> Array:
-        """How far a shape can go. It is infinite if that is over `reach`."""
-        flood, ends = self.flood, (starts + ways * reach).reshape(-1, 3)
+    def free_distances(
+        self, shape: Capsule, starts: Array, directions: Array, max_distance: float
+    ) -> Array:
+        """Return how far `shape` can be swept from each start; infinite if over `max_distance`."""
+        flood, ends = self.flood, (starts + directions * max_distance).reshape(-1, 3)
         hits = flood.world.trace_batch(starts.reshape(-1, 3), ends, shape, channel=flood.channel)
         return np.where(hits.blocking_hit, hits.distance, np.inf).reshape(starts.shape[:-1])
 
     def is_blocked(self, starts: Array, ends: Array) -> Array:
-        """Whether the player would touch anything."""
+        """Return, for each start and end, whether the player's capsule hits anything
+        between them.
+        """
         flood = self.flood
         return flood.world.trace_test_batch(
             starts, ends, self.player.capsule, channel=flood.channel
         )
 
-    def tries(self) -> _Tries:
-        """Along each move that was blocked and halfway to the next; and half a square aside."""
-        spots, count = self.flood.spots, len(WAYS)
-        is_blocked = np.unpackbits(spots["blocked"][:, None], axis=1, bitorder="little") > 0
-        is_halfway = is_blocked | np.roll(is_blocked, -1, axis=1)
-        rows, turns = np.nonzero(np.stack([is_blocked, is_halfway], axis=2).reshape(-1, 2 * count))
-        rows, angles = rows.repeat(2), turns.repeat(2) * math.pi / count
-        headings = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(len(rows))])
-        starts = spots["place"][rows]
-        starts[1::2] += np.cross(headings[1::2], _UP) * self.flood.spacing / 2
-        clear = self.room(self.probe, starts + self.offset, headings, PROBE_REACH)
-        clear, reach = clear.clip(max=PROBE_REACH), 2 * self.flood.spacing
-        tries = _Tries(rows, starts, headings, clear, clear).only(clear > self.player.radius)
-        stopped = self.room(self.player.capsule, tries.starts, tries.headings, reach)
-        return tries._replace(stopped=stopped).only(tries.clear > stopped + self.player.radius)
+    def find_passages(self) -> _Passages:
+        """Return the lines along which the probe gets clearly farther than the player.
 
-    def sizes(self, tries: _Tries) -> tuple[Array, Array]:
-        """The least width and the least height of each way, just past where the player stops."""
+        They run along each blocked move and halfway to its neighbours, from the node and from half
+        a cell to its side.
+        """
+        nodes, count = self.flood.nodes, len(DIRECTIONS)
+        is_blocked = np.unpackbits(nodes["blocked_mask"][:, None], axis=1, bitorder="little") > 0
+        is_halfway = is_blocked | np.roll(is_blocked, -1, axis=1)
+        rows, half_steps = np.nonzero(
+            np.stack([is_blocked, is_halfway], axis=2).reshape(-1, 2 * count)
+        )
+        rows, angles = rows.repeat(2), half_steps.repeat(2) * math.pi / count
+        headings = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(len(rows))])
+        starts = nodes["position"][rows]
+        starts[1::2] += np.cross(headings[1::2], _UP) * self.flood.spacing / 2
+        probe_distances = self.free_distances(
+            self.probe, starts + self.offset, headings, PROBE_REACH
+        )
+        probe_distances, max_distance = (
+            probe_distances.clip(max=PROBE_REACH),
+            2 * self.flood.spacing,
+        )
+        passages = _Passages(rows, starts, headings, probe_distances, probe_distances).subset(
+            probe_distances > self.player.radius
+        )
+        player_distances = self.free_distances(
+            self.player.capsule, passages.starts, passages.headings, max_distance
+        )
+        return passages._replace(player_distances=player_distances).subset(
+            passages.probe_distances > player_distances + self.player.radius
+        )
+
+    def measure(self, passages: _Passages) -> tuple[Array, Array]:
+        """Return (the least width, the least height) of each passage just past where the player
+        stops.
+        """
         player, probe = self.player, self.probe
-        points = tries.at(tries.stopped[:, None] + _STATIONS * player.radius) + self.offset
-        side = np.cross(tries.headings, _UP)[:, None]
+        points = (
+            passages.points_at(
+                passages.player_distances[:, None] + _MEASURE_OFFSETS * player.radius
+            )
+            + self.offset
+        )
+        side = np.cross(passages.headings, _UP)[:, None]
         spare = 2 * (player.radius - probe.radius)
-        widths = self.room(probe, points, side, spare) + self.room(probe, points, -side, spare)
+        widths = self.free_distances(probe, points, side, spare) + self.free_distances(
+            probe, points, -side, spare
+        )
         top = FLOOR_GAP + self.lift + 2 * probe.half_height
-        heights = self.room(probe, points, _UP, player.height + FLOOR_GAP - top)
+        heights = self.free_distances(probe, points, _UP, player.height + FLOOR_GAP - top)
         return np.min(widths, axis=1) + 2 * probe.radius, heights.min(axis=1) + top
 
-    def beyond(self, tries: _Tries) -> Array:
-        """How far along each way the player could next stand; infinite if nowhere."""
-        player, nearest = self.player, np.full(len(tries.spots), np.inf)
+    def landing_distances(self, passages: _Passages) -> Array:
+        """Return how far along each passage the player could next stand; infinite if nowhere."""
+        player, nearest = self.player, np.full(len(passages.nodes), np.inf)
         depth = player.step_height + 2 * self.lift + self.flood.spacing
         for step in np.arange(player.radius, PROBE_REACH, player.radius / 2):
-            distances = tries.stopped + step
+            distances = passages.player_distances + step
             for lift in (0, self.lift):
-                rows = np.flatnonzero(np.isinf(nearest) & (distances < tries.clear))
-                points = tries.only(rows).at(distances[rows, None])[:, 0] + _UP * lift
+                rows = np.flatnonzero(np.isinf(nearest) & (distances < passages.probe_distances))
+                points = passages.subset(rows).points_at(distances[rows, None])[:, 0] + _UP * lift
                 is_free = ~self.is_blocked(points, points)
                 rows, points = rows[is_free], points[is_free]
                 rows = rows[self.is_blocked(points, points - _UP * depth)]
@@ -106,7 +149,10 @@ class _Prober:
         return nearest
 
 
-def _finding(flood: Flood, start: Array, end: Array, width: float, height: float) -> Finding:
+def _gap_finding(flood: Flood, start: Array, end: Array, width: float, height: float) -> Finding:
+    """Return the warning for a gap of this `width` and `height` on the line from `start`
+    to `end`.
+    """
     player, is_narrow = flood.player, width < 2 * flood.player.radius
     size, needed = (width, 2 * player.radius) if is_narrow else (height, player.height + FLOOR_GAP)
     hit = flood.world.trace(start, end, player.capsule, channel=flood.channel)
@@ -125,21 +171,24 @@ def _finding(flood: Flood, start: Array, end: Array, width: float, height: float
 
 
 def find_gaps(flood: Flood) -> Iterator[Finding]:
-    """One finding for each."""
-    prober, player = _Prober(flood), flood.player
-    tries = prober.tries()
-    widths, heights = prober.sizes(tries)
+    """Yield one finding for each opening that is too narrow or too low for the player."""
+    prober, player = _GapProber(flood), flood.player
+    passages = prober.find_passages()
+    widths, heights = prober.measure(passages)
     is_low = heights < player.height + FLOOR_GAP - WALL_GAP
     tight = np.flatnonzero((widths < 2 * player.radius) | is_low)
-    distances = prober.beyond(tries.only(tight))
+    distances = prober.landing_distances(passages.subset(tight))
     tight, distances = tight[np.isfinite(distances)], distances[np.isfinite(distances)]
-    tries, widths, heights = tries.only(tight), widths[tight], heights[tight]
-    ends = tries.at(distances[:, None])[:, 0]
-    for rows in clusters((tries.starts + ends) / 2, 2 * player.radius):
+    passages, widths, heights = passages.subset(tight), widths[tight], heights[tight]
+    ends = passages.points_at(distances[:, None])[:, 0]
+    for rows in cluster_points((passages.starts + ends) / 2, 2 * player.radius):
         best = rows[distances[rows].argmin()]
-        across = flood.spots_near(ends[best], flood.spacing, player.height / 2)
-        moves = math.ceil((distances[best] + DETOUR) / flood.spacing)
-        if len(across) and flood.within_moves(tries.spots[best], moves)[across].any():
+        far_nodes = flood.nodes_near(ends[best], flood.spacing, player.height / 2)
+        max_moves = math.ceil((distances[best] + DETOUR) / flood.spacing)
+        if (
+            len(far_nodes)
+            and flood.reachable_within(passages.nodes[best], max_moves)[far_nodes].any()
+        ):
             continue
         width, height = np.median(widths[rows]), np.median(heights[rows])
-        yield _finding(flood, tries.starts[best], ends[best], width, height)
+        yield _gap_finding(flood, passages.starts[best], ends[best], width, height)

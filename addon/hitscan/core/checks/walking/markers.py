@@ -1,4 +1,4 @@
-"""From a marker's point to the spot that it means."""
+"""Finding the navigation node that a start marker or a goal marker stands for."""
 
 import numpy as np
 
@@ -8,13 +8,17 @@ from ...settings import FLOOR_GAP
 from .flood_fill import Flood
 
 _ANGLES = np.arange(8) * np.pi / 4 + 0.1
-_AROUND = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES), np.zeros(8)])
+_HORIZONTAL_RAYS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES), np.zeros(8)])
 _FAR = 1e4
 
 
 def _require_outside(flood: Flood, centre: Array) -> None:
-    """A mesh is hollow, so a capsule that is deep in one touches nothing."""
-    ends = centre + _FAR * _AROUND
+    """Raise `InputError` if `centre` is inside a one-sided mesh: every ray from it hits a back
+    face.
+
+    An overlap test cannot tell, since a mesh is hollow and a capsule deep in it touches nothing.
+    """
+    ends = centre + _FAR * _HORIZONTAL_RAYS
     hits = flood.world.trace_batch(centre, ends, channel=flood.channel, cull_back_faces=False)
     if hits.back_face.all():
         body = flood.world.body(hits.body[0])
@@ -23,8 +27,13 @@ def _require_outside(flood: Flood, centre: Array) -> None:
             raise InputError(f"is inside '{body.name}'. {advice}")
 
 
-def start_spot(flood: Flood, point: Array) -> int:
-    """Below a point at a player's feet, or up to the middle. Raises the reason for none."""
+def add_start_node(flood: Flood, point: Array) -> int:
+    """Drop the player from a start marker, add the node where it lands, and return that node's
+    index.
+
+    `point` may be anywhere from the player's feet to its middle. If there is no such node, this
+    raises `InputError` with the reason, as words to follow the marker's name.
+    """
     player, half = flood.player, flood.player.height / 2
     lifts = np.array([FLOOR_GAP, player.radius / 2, player.radius, -half / 2, FLOOR_GAP - half])
     centres = point + np.outer(half + lifts, (0, 0, 1))
@@ -33,18 +42,20 @@ def start_spot(flood: Flood, point: Array) -> int:
         raise InputError(f"has no room for the player, who would be in '{hits.object[0]}'")
     centre = centres[hits.blocking_hit.argmin()]
     _require_outside(flood, centre)
-    spot = flood.add_start(centre)
-    if spot < 0:
+    node = flood.add_start(centre)
+    if node < 0:
         raise InputError(f"is over nothing that blocks the channel {flood.channel}")
-    return spot
+    return node
 
 
-def goal_spot(flood: Flood, point: Array) -> int | None:
-    """The nearest spot at which a player can touch a point, with nothing between them."""
+def find_goal_node(flood: Flood, point: Array) -> int | None:
+    """Return the nearest node from which the player can touch `point` with nothing between, or
+    None.
+    """
     player = flood.player
-    near = flood.spots_near(point, player.radius + flood.spacing, player.height / 2 + player.radius)
-    centres = flood.spots["place"][near]
+    near = flood.nodes_near(point, player.radius + flood.spacing, player.height / 2 + player.radius)
+    centres = flood.nodes["position"][near]
     # A marker on a floor, or sunk a little in one, is not behind it.
     ends = point + np.sign(centres - point) * (0, 0, min(player.radius / 2, player.height / 4))
-    seen = near[~flood.world.trace_test_batch(centres, ends, channel=flood.channel)]
-    return int(seen[0]) if len(seen) else None
+    visible = near[~flood.world.trace_test_batch(centres, ends, channel=flood.channel)]
+    return int(visible[0]) if len(visible) else None

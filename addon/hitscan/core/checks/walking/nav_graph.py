@@ -1,6 +1,7 @@
-"""The places that a player can stand at, and the moves between them, as kernels see them.
+"""The navigation graph: nodes where the player can stand, and directed edges for its moves.
 
-Each square of a lattice has a spot for each floor over it: at its centre, unless a wall is there.
+The level is divided into a horizontal grid. Each cell has one node for each floor over it. The node
+is at the cell's centre, unless a wall is in the way.
 """
 
 import math
@@ -8,7 +9,15 @@ from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ...character.mover import Gait, Stop, Walker, cell_of, drop, move, sweep
+from ...character.mover import (
+    MoverContext,
+    MoverSettings,
+    MoverState,
+    grid_cell,
+    move_capsule,
+    snap_to_floor,
+    sweep_capsule,
+)
 from ...geometry.vectors import ZERO, Vec3, length, put, sub, vec
 from ...runtime.arrays import Array, Doubles, Ints, wide
 from ...runtime.compiler import inline, kernel
@@ -16,142 +25,185 @@ from ...runtime.records import Double3, Int32, Record, RecordArray, UInt8
 from ...settings import LEAST_STRIDE, SAME_SPOT
 from ...traces.records import NO_BODY
 
-WAYS = (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)
-"""The squares that a move makes for, anticlockwise from +X."""
+DIRECTIONS = (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)
+"""The (x, y) offsets of the eight neighbouring cells, anticlockwise from +X."""
 
-NO_SPOT, FALLS = -1, -2
+NO_NODE, FALLS_OUT = -1, -2
+"""Stand-ins for a node index: there is no node; and the move falls out of the world."""
 
 
 class NavNode(Record):
-    """TODO: describe this record."""
+    """A position where the player can stand, with an edge for each of the eight `DIRECTIONS`."""
 
-    place: Double3  # of the capsule's centre
-    floor: float
-    body: Int32  # that it stands on
-    moves: Annotated[Array, np.int32, len(WAYS)]  # the spot that each leads to
-    exact: UInt8  # a bit for each move that ends at its spot's very place
-    blocked: UInt8  # and for each that does not get to its square
+    position: Double3
+    """The position of the capsule's centre."""
+    floor_height: float
+    body: Int32
+    """The body that the player stands on."""
+    edges: Annotated[Array, np.int32, len(DIRECTIONS)]
+    """The node that the move in each direction leads to, or `FALLS_OUT`."""
+    exact_mask: UInt8
+    """One bit for each direction whose move ends exactly at its node's position."""
+    blocked_mask: UInt8
+    """One bit for each direction whose move hits something and does not reach its cell."""
 
 
-Spots: TypeAlias = RecordArray[NavNode]
+NavNodes: TypeAlias = RecordArray[NavNode]
 
 
-class Ground(NamedTuple):
-    """The spots, and a hash table of them by square, whose size is a power of two."""
+class NavGraph(NamedTuple):
+    """The nodes, and a spatial hash table of their indices by grid cell. Its size is a power of
+    two.
+    """
 
-    spots: Spots
+    nodes: NavNodes
     table: Ints
 
 
 @inline
-def _slot(ground: Ground, gait: Gait, place: Vec3) -> int:
-    """The table's entry for the spot that stands for a place, or else the free one to use."""
-    cell, mask = cell_of(place, gait.spacing), len(ground.table) - 1
+def _find_slot(graph: NavGraph, settings: MoverSettings, position: Vec3) -> int:
+    """Return the hash table's slot for the node that represents `position`, or else the free slot.
+
+    A node represents the positions in its cell at about its height. Collisions use linear probing.
+    """
+    cell, mask = grid_cell(position, settings.spacing), len(graph.table) - 1
     slot = (cell[0] * 0x9E3779B1 + cell[1] * 0x85EBCA77) >> 7 & mask
-    while ground.table[slot] != NO_SPOT:
-        other = vec(ground.spots[ground.table[slot]].place)
-        x, y, z = sub(other, place)
-        reach = SAME_SPOT + math.hypot(x, y) * min(gait.rise, 1.0)
-        if cell_of(other, gait.spacing) == cell and abs(z) <= reach:
+    while graph.table[slot] != NO_NODE:
+        other = vec(graph.nodes[graph.table[slot]].position)
+        x, y, z = sub(other, position)
+        max_height_gap = SAME_SPOT + math.hypot(x, y) * min(settings.max_slope_tangent, 1.0)
+        if grid_cell(other, settings.spacing) == cell and abs(z) <= max_height_gap:
             break
         slot = slot + 1 & mask
     return slot
 
 
 @inline
-def _is_at(spot: NavNode, place: Vec3) -> bool:
-    return length(sub(vec(spot.place), place)) < LEAST_STRIDE / 10
+def _is_at(node: NavNode, position: Vec3) -> bool:
+    """Return whether `position` is the same as a node's position, but for rounding."""
+    return length(sub(vec(node.position), position)) < LEAST_STRIDE / 10
 
 
 @inline
-def _stop_at(place: Vec3, spot: NavNode) -> Stop:
-    """At a place, on a spot's floor."""
-    return Stop(place, ZERO, spot.floor, True, wide(spot.body))
+def _standing_at(position: Vec3, node: NavNode) -> MoverState:
+    """Return the state of a player who stands at `position`, on the floor of `node`."""
+    return MoverState(position, ZERO, node.floor_height, True, wide(node.body))
 
 
 @inline
-def _arrive(arrival: NavNode, stop: Stop) -> None:
-    put(arrival.place, stop.place)
-    arrival.floor, arrival.body = stop.floor, stop.body
+def _store_state(node: NavNode, state: MoverState) -> None:
+    """Copy the position, floor height and body of a mover's `state` into `node`."""
+    put(node.position, state.position)
+    node.floor_height, node.body = state.floor_height, state.body
 
 
 @kernel("walking")
-def try_moves(walker: Walker, ground: Ground, leaving: Spots, ways: Ints, arrivals: Spots) -> None:
-    """From each spot, make the moves that its `ways` has bits for. With no bit, only drop."""
-    gait = walker.gait
-    for index in range(len(leaving)):
-        spot = leaving[index]
-        stand = _stop_at(vec(spot.place), spot)
-        if not ways[index]:
-            _arrive(arrivals[index], drop(walker, stand.place))
-        x, y = cell_of(stand.place, gait.spacing)
-        for way in range(len(WAYS)):
-            if not ways[index] >> way & 1:
+def simulate_moves(
+    context: MoverContext,
+    graph: NavGraph,
+    origins: NavNodes,
+    direction_masks: Ints,
+    arrivals: NavNodes,
+) -> None:
+    """Move the player from each node of `origins` in the directions of its `direction_masks` entry.
+
+    The end of a move is written to `arrivals[8 * origin + direction]`. With a mask of 0 the player
+    only drops to the floor, and the end is written to `arrivals[origin]`.
+    """
+    settings = context.settings
+    for index in range(len(origins)):
+        node = origins[index]
+        standing = _standing_at(vec(node.position), node)
+        if not direction_masks[index]:
+            _store_state(arrivals[index], snap_to_floor(context, standing.position))
+        x, y = grid_cell(standing.position, settings.spacing)
+        for direction in range(len(DIRECTIONS)):
+            if not direction_masks[index] >> direction & 1:
                 continue
-            cell = x + WAYS[way][0], y + WAYS[way][1]
-            target = (cell[0] + 0.5) * gait.spacing, (cell[1] + 0.5) * gait.spacing, stand.place[2]
-            ahead = sweep(walker, stand.place, target, 0.0)
-            known = ground.table[_slot(ground, gait, target)]
-            if ahead.body == NO_BODY and known != NO_SPOT and _is_at(ground.spots[known], target):
-                stop = _stop_at(target, ground.spots[known])  # its floor has been found before
+            cell = x + DIRECTIONS[direction][0], y + DIRECTIONS[direction][1]
+            target = (
+                (cell[0] + 0.5) * settings.spacing,
+                (cell[1] + 0.5) * settings.spacing,
+                standing.position[2],
+            )
+            ahead = sweep_capsule(context, standing.position, target, 0.0)
+            known = graph.table[_find_slot(graph, settings, target)]
+            if ahead.body == NO_BODY and known != NO_NODE and _is_at(graph.nodes[known], target):
+                state = _standing_at(target, graph.nodes[known])  # its floor is known
             else:
-                stop = move(walker, stand, ahead, target)
-            arrival = arrivals[index * len(WAYS) + way]
-            _arrive(arrival, stop)
-            arrival.blocked = ahead.body != NO_BODY and cell_of(stop.place, gait.spacing) != cell
+                state = move_capsule(context, standing, ahead, target)
+            arrival = arrivals[index * len(DIRECTIONS) + direction]
+            _store_state(arrival, state)
+            arrival.blocked_mask = (
+                ahead.body != NO_BODY and grid_cell(state.position, settings.spacing) != cell
+            )
 
 
 @kernel("walking")
-def add_spots(ground: Ground, gait: Gait, count: int, first: int, arrivals: Spots) -> int:
-    """Make a spot of each arrival that is new, and return how many spots there then are.
+def add_nodes(
+    graph: NavGraph, settings: MoverSettings, count: int, first: int, arrivals: NavNodes
+) -> int:
+    """Add to a graph of `count` nodes each arrival that no node represents yet. Return the new
+    count.
 
-    They are the moves of the spots from `first` on; or if that is negative, of none.
+    The arrivals end the moves of the nodes from `first` on, eight each, whose edges are set. If
+    `first` is negative, they end no moves, and each gets its node's index in its own `edges[0]`.
     """
     for index in range(len(arrivals)):
-        arrival, found = arrivals[index], FALLS
+        arrival, found = arrivals[index], FALLS_OUT
         if arrival.body != NO_BODY:
-            slot = _slot(ground, gait, vec(arrival.place))
-            if ground.table[slot] == NO_SPOT:
-                new, ground.table[slot], count = ground.spots[count], count, count + 1
-                _arrive(new, _stop_at(vec(arrival.place), arrival))
-            found = ground.table[slot]
+            slot = _find_slot(graph, settings, vec(arrival.position))
+            if graph.table[slot] == NO_NODE:
+                new, graph.table[slot], count = graph.nodes[count], count, count + 1
+                _store_state(new, _standing_at(vec(arrival.position), arrival))
+            found = graph.table[slot]
         if first < 0:
-            arrival.moves[0] = found
+            arrival.edges[0] = found
             continue
-        spot, way = ground.spots[first + index // len(WAYS)], index % len(WAYS)
-        spot.moves[way] = found
-        spot.exact |= (found >= 0 and _is_at(ground.spots[found], vec(arrival.place))) << way
-        spot.blocked |= arrival.blocked << way
+        node, direction = graph.nodes[first + index // len(DIRECTIONS)], index % len(DIRECTIONS)
+        node.edges[direction] = found
+        node.exact_mask |= (
+            found >= 0 and _is_at(graph.nodes[found], vec(arrival.position))
+        ) << direction
+        node.blocked_mask |= arrival.blocked_mask << direction
     return count
 
 
 @kernel("walking")
-def spread_costs(spots: Spots, costs: Doubles, sources: Ints) -> None:
-    """Lower each cost to the length of the shortest way there. A source is 8 x spot + way."""
+def relax_path_costs(nodes: NavNodes, costs: Doubles, predecessors: Ints) -> None:
+    """Lower each node's cost to the length of the shortest path to it, by Bellman-Ford relaxation.
+
+    Only exact edges are used. `predecessors` gets each path's last edge, as 8 * node + direction.
+    """
     has_changed = True
-    while has_changed:  # spots are in the order of their first visits, so a few rounds do
+    while has_changed:  # nodes are in breadth-first order, so a few rounds are enough
         has_changed = False
-        for index in range(len(spots)):
-            spot = spots[index]
-            for way in range(len(WAYS)):
-                if spot.exact >> way & 1:
-                    other = spot.moves[way]
-                    cost = costs[index] + length(sub(vec(spots[other].place), vec(spot.place)))
+        for index in range(len(nodes)):
+            node = nodes[index]
+            for direction in range(len(DIRECTIONS)):
+                if node.exact_mask >> direction & 1:
+                    other = node.edges[direction]
+                    cost = costs[index] + length(
+                        sub(vec(nodes[other].position), vec(node.position))
+                    )
                     if cost < costs[other] - LEAST_STRIDE:
-                        costs[other], sources[other] = cost, index * len(WAYS) + way
+                        costs[other], predecessors[other] = (
+                            cost,
+                            index * len(DIRECTIONS) + direction,
+                        )
                         has_changed = True
 
 
 @kernel("walking")
-def spread_marks(spots: Spots, marks: Ints) -> None:
-    """Mark each spot from which a marked one can be reached."""
+def propagate_reachability(nodes: NavNodes, marks: Ints) -> None:
+    """Set `marks` to 1 for every node from which an already marked node can be reached."""
     has_changed, is_backward = True, False
     while has_changed:
         has_changed = False
-        for turn in range(len(spots)):
-            index = len(spots) - 1 - turn if is_backward else turn
-            for way in range(0 if marks[index] else len(WAYS)):
-                other = spots[index].moves[way]
+        for step in range(len(nodes)):
+            index = len(nodes) - 1 - step if is_backward else step
+            for direction in range(0 if marks[index] else len(DIRECTIONS)):
+                other = nodes[index].edges[direction]
                 if other >= 0 and marks[other]:
                     marks[index], has_changed = 1, True
         is_backward = not is_backward

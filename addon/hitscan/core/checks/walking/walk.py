@@ -1,4 +1,4 @@
-"""The walk test: flood a level from its starts, and read the faults off the moves."""
+"""The walk test: flood-fill a level from its starts, and find faults in the navigation graph."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -14,35 +14,44 @@ from ...runtime.groups import groups_of, linked_labels
 from ...settings import FLOOR_GAP
 from ...wording import counted, metres, square_metres
 from ...world import World
-from ..findings import Finding, clusters, worst_first
+from ..findings import Finding, cluster_points, worst_first
 from .flood_fill import Flood
 from .gaps import find_gaps
-from .markers import goal_spot, start_spot
-from .nav_graph import FALLS, WAYS
+from .markers import add_start_node, find_goal_node
+from .nav_graph import DIRECTIONS, FALLS_OUT
 
 _TILE = np.array([[(-1, -1, 0), (1, -1, 0), (1, 1, 0)], [(-1, -1, 0), (1, 1, 0), (-1, 1, 0)]]) / 2
-_VIEW = 1.5
-"""The radius that shows a finding, in the player's heights."""
+_VIEW_RADIUS = 1.5
+"""The radius that a view of a finding covers, in player heights."""
 
 
 @dataclass(frozen=True, eq=False)
 class Walk:
-    """Where a player got to."""
+    """The result of `walk_level`: where the player can get to, the paths to the goals, and the
+    findings.
+    """
 
     player: Player
     spacing: float
     places: Array
-    """Of the player's feet, of shape (n, 3)."""
+    """The position of the player's feet at each node that was reached, of shape (n, 3)."""
     can_return: Array
-    """For each, whether a start or a goal can be reached from it."""
+    """For each node, whether a start or a goal can be reached from it."""
     paths: dict[str, Array] = field(default_factory=dict)
-    """To each goal that was reached: the corners of the way of the capsule's centre."""
+    """The path of the capsule's centre to each goal that was reached, as points, by the goal's
+    name.
+    """
     findings: list[Finding] = field(default_factory=list)
     sweep_count: int = 0
 
     @property
+    def positions(self) -> Array:
+        """The position of the player's feet at each node: another name for `places`."""
+        return self.places
+
+    @property
     def area(self) -> float:
-        """In square metres."""
+        """The floor area that the player can reach, in square metres."""
         return len(self.places) * self.spacing**2
 
     def __repr__(self) -> str:
@@ -50,65 +59,82 @@ class Walk:
         return f"<Walk over {square_metres(self.area)} to {goals}, with {findings}>"
 
 
-def tiles(places: Array, size: float) -> Array:
-    """Two triangles of a level square at each place."""
-    corners: Array = (places[:, None, None] + size * _TILE).reshape(-1, 3, 3)
+def tiles(positions: Array, size: float) -> Array:
+    """Return a horizontal square of side `size` at each position, as triangles of shape
+    (2n, 3, 3).
+    """
+    corners: Array = (positions[:, None, None] + size * _TILE).reshape(-1, 3, 3)
     return corners
 
 
-def _feet(flood: Flood, spots: Array | slice) -> Array:
-    places: Array = flood.spots["place"][spots] - (0, 0, flood.player.height / 2)
-    return places
+def _foot_positions(flood: Flood, nodes: Array | slice) -> Array:
+    """Return the position of the player's feet at the given `nodes`."""
+    positions: Array = flood.nodes["position"][nodes] - (0, 0, flood.player.height / 2)
+    return positions
 
 
-def _floor_of(flood: Flood, spot: int) -> tuple[str, ...]:
-    return (flood.world.body(flood.spots["body"][spot]).name,)
+def _floor_object(flood: Flood, node: int) -> tuple[str, ...]:
+    """Return the name of the body that `node` stands on, as a finding's `objects`."""
+    return (flood.world.body(flood.nodes["body"][node]).name,)
 
 
-def _falls(flood: Flood) -> Iterator[Finding]:
-    spots, ways = np.nonzero(flood.spots["moves"] == FALLS)
-    steps = np.pad(np.array(WAYS)[ways], ((0, 0), (0, 1))) * flood.spacing
+def _find_falls(flood: Flood) -> Iterator[Finding]:
+    """Yield one finding for each stretch of edge where the player falls out of the world."""
+    nodes, directions = np.nonzero(flood.nodes["edges"] == FALLS_OUT)
+    steps = np.pad(np.array(DIRECTIONS)[directions], ((0, 0), (0, 1))) * flood.spacing
     height = flood.player.height
-    edges = _feet(flood, spots) + steps
-    for rows in clusters(edges, flood.player.radius + 2 * flood.spacing):
-        brinks = np.unique(spots[rows])
+    edges = _foot_positions(flood, nodes) + steps
+    for rows in cluster_points(edges, flood.player.radius + 2 * flood.spacing):
+        ledge_nodes = np.unique(nodes[rows])
         middle = rows[np.linalg.norm(edges[rows] - edges[rows].mean(axis=0), axis=1).argmin()]
-        brink, edge = _feet(flood, spots[middle]), edges[middle]
-        length, to_centre = len(brinks) * flood.spacing, (0, 0, height / 2)
+        ledge, edge = _foot_positions(flood, nodes[middle]), edges[middle]
+        length, to_centre = len(ledge_nodes) * flood.spacing, (0, 0, height / 2)
         yield Finding(
             "fall",
             f"the player falls out of the world, along about {metres(length)} of edge",
-            _floor_of(flood, spots[middle]),
+            _floor_object(flood, nodes[middle]),
             edge,
-            _VIEW * height,
+            _VIEW_RADIUS * height,
             length,
-            triangles=tiles(_feet(flood, brinks) + (0, 0, flood.player.radius), flood.spacing),
-            line=np.array([brink + to_centre, edge + to_centre, edge - (0, 0, 2 * height)]),
+            triangles=tiles(
+                _foot_positions(flood, ledge_nodes) + (0, 0, flood.player.radius), flood.spacing
+            ),
+            line=np.array([ledge + to_centre, edge + to_centre, edge - (0, 0, 2 * height)]),
         )
 
 
-def _pits(flood: Flood, can_return: Array, routes: Array) -> Iterator[Finding]:
-    lost = np.flatnonzero(~can_return)
-    rows, ways = np.nonzero(flood.spots["moves"][lost] >= 0)
-    links = np.column_stack([rows, np.searchsorted(lost, flood.spots["moves"][lost[rows], ways])])
-    for group in groups_of(linked_labels(len(lost), links)):
-        first, area = lost[group[0]], len(group) * flood.spacing**2
-        above, below = _feet(flood, np.array([routes[first] // len(WAYS), first]))
+def _find_pits(flood: Flood, can_return: Array, predecessors: Array) -> Iterator[Finding]:
+    """Yield one finding for each connected region from which no start or goal can be reached."""
+    trapped = np.flatnonzero(~can_return)
+    rows, directions = np.nonzero(flood.nodes["edges"][trapped] >= 0)
+    links = np.column_stack(
+        [rows, np.searchsorted(trapped, flood.nodes["edges"][trapped[rows], directions])]
+    )
+    for group in groups_of(linked_labels(len(trapped), links)):
+        first, area = trapped[group[0]], len(group) * flood.spacing**2
+        above, below = _foot_positions(
+            flood, np.array([predecessors[first] // len(DIRECTIONS), first])
+        )
         yield Finding(
             "pit",
             f"the player drops {metres(max(above[2] - below[2], 0))} "
             f"into {square_metres(area)} with no way back",
-            _floor_of(flood, first),
+            _floor_object(flood, first),
             below + (0, 0, flood.player.radius),
-            _VIEW * flood.player.height,
+            _VIEW_RADIUS * flood.player.height,
             area,
-            triangles=tiles(_feet(flood, lost[group]), flood.spacing),
+            triangles=tiles(_foot_positions(flood, trapped[group]), flood.spacing),
             line=np.array([above, (*below[:2], above[2]), below]),
         )
 
 
-def _out_of_reach(flood: Flood, name: str, point: Array, routes: Array) -> Finding:
-    offsets = _feet(flood, slice(None)) - point
+def _unreachable_goal_finding(
+    flood: Flood, name: str, point: Array, predecessors: Array
+) -> Finding:
+    """Return the finding that the goal at `point` cannot be reached, with the path to the nearest
+    node.
+    """
+    offsets = _foot_positions(flood, slice(None)) - point
     nearest = int(np.linalg.norm(offsets, axis=1).argmin())
     distance = float(np.linalg.norm(offsets[nearest]))
     message = f"'{name}' cannot be reached: the player gets no nearer than {metres(distance)}"
@@ -117,19 +143,21 @@ def _out_of_reach(flood: Flood, name: str, point: Array, routes: Array) -> Findi
         message,
         (name,),
         point,
-        _VIEW * flood.player.height,
+        _VIEW_RADIUS * flood.player.height,
         distance,
-        line=flood.path_to(nearest, routes),
+        line=flood.path_to(nearest, predecessors),
     )
 
 
-def _at_start(flood: Flood, kind: str, message: str, name: str, point: Array) -> Finding:
+def _finding_at_start(flood: Flood, kind: str, message: str, name: str, point: Array) -> Finding:
+    """Return a finding that is marked by a vertical line at the start marker `name`, at `point`."""
     height = flood.player.height
     upright = np.array([point, point + (0, 0, height)])
-    return Finding(kind, message, (name,), point, _VIEW * height, line=upright)
+    return Finding(kind, message, (name,), point, _VIEW_RADIUS * height, line=upright)
 
 
-def _points(markers: Mapping[str, Numbers], noun: str) -> dict[str, Array]:
+def _as_markers(markers: Mapping[str, Numbers], noun: str) -> dict[str, Array]:
+    """Validate a caller's mapping of names to points. `noun` names the argument in an error."""
     if not isinstance(markers, Mapping):
         raise InputError(f"{noun} must map names to points, not be a {type(markers).__name__}")
     return {str(name): as_vector(point, f"'{name}'") for name, point in markers.items()}
@@ -138,31 +166,41 @@ def _points(markers: Mapping[str, Numbers], noun: str) -> dict[str, Array]:
 def survey(
     flood: Flood, starts: dict[str, Array], goals: dict[str, Array], progress: Progress
 ) -> Walk:
-    """Spread a new flood, and look it over."""
-    findings, begun, ends = [], {}, {}
+    """Fill a new `flood` from the starts, and return its reach, the paths to the goals and the
+    findings.
+    """
+    findings, start_nodes, goal_nodes = [], {}, {}
     for name, point in starts.items():
         try:
-            begun[name] = start_spot(flood, point)
+            start_nodes[name] = add_start_node(flood, point)
         except InputError as reason:
-            findings.append(_at_start(flood, "bad_start", f"'{name}' {reason}", name, point))
-    flood.spread(as_progress(progress))
-    routes = flood.routes([*begun.values()])
-    for name, point in goals.items() if begun else ():
-        spot = goal_spot(flood, point)
-        if spot is None:
-            findings.append(_out_of_reach(flood, name, point, routes))
+            findings.append(
+                _finding_at_start(flood, "bad_start", f"'{name}' {reason}", name, point)
+            )
+    flood.fill(as_progress(progress))
+    predecessors = flood.shortest_path_tree([*start_nodes.values()])
+    for name, point in goals.items() if start_nodes else ():
+        node = find_goal_node(flood, point)
+        if node is None:
+            findings.append(_unreachable_goal_finding(flood, name, point, predecessors))
             continue
-        ends[name], can_arrive = spot, flood.leads_to([spot])
-        for start in (each for each, first in begun.items() if not can_arrive[first]):
+        goal_nodes[name], can_arrive = node, flood.can_reach([node])
+        for start in (each for each, first in start_nodes.items() if not can_arrive[first]):
             message = f"'{name}' cannot be reached from '{start}'"
-            findings.append(_at_start(flood, "unreachable_goal", message, start, starts[start]))
-    can_return = flood.leads_to([*begun.values(), *ends.values()])
-    findings += [*_falls(flood), *_pits(flood, can_return, routes), *find_gaps(flood)]
-    paths = {name: flood.path_to(spot, routes) for name, spot in ends.items()}
+            findings.append(
+                _finding_at_start(flood, "unreachable_goal", message, start, starts[start])
+            )
+    can_return = flood.can_reach([*start_nodes.values(), *goal_nodes.values()])
+    findings += [
+        *_find_falls(flood),
+        *_find_pits(flood, can_return, predecessors),
+        *find_gaps(flood),
+    ]
+    paths = {name: flood.path_to(node, predecessors) for name, node in goal_nodes.items()}
     return Walk(
         flood.player,
         flood.spacing,
-        _feet(flood, slice(None)),
+        _foot_positions(flood, slice(None)),
         can_return,
         paths,
         worst_first(findings),
@@ -180,12 +218,14 @@ def walk_level(
     channel: str = "Pawn",
     progress: Progress = None,
 ) -> Walk:
-    """Flood a world from named points. The world must not change meanwhile.
+    """Find everywhere that a player can walk to from `starts`, and report the level's faults.
 
-    The spacing is at most the player's radius, times 1.4. Any wider, and a wall could stand between
-    two places that count as one.
+    `starts` and `goals` map names to points. The findings cover unreachable goals, falls out of the
+    world, pits and tight gaps. The world must not change during the call. `spacing` is the
+    navigation grid's cell size in metres. It is capped at 1.4 times the player's radius: any wider,
+    and a wall could stand between two positions that count as one node.
     """
-    world, points = as_instance(world, World, "world"), _points(starts, "starts")
+    world, points = as_instance(world, World, "world"), _as_markers(starts, "starts")
     player = as_instance(player or Player(), Player, "player")
     if not points:
         raise InputError("there is no start to walk from")
@@ -193,4 +233,4 @@ def walk_level(
         raise InputError(f"the spacing must be at least {FLOOR_GAP} m, not {spacing:g}")
     world.collision.channel(channel)
     flood = Flood(world, player, min(float(spacing), 1.4 * player.radius), channel)
-    return survey(flood, points, _points(goals or {}, "goals"), progress)
+    return survey(flood, points, _as_markers(goals or {}, "goals"), progress)

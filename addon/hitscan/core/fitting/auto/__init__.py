@@ -1,1 +1,1 @@
-"""Auto: a small compound of primitives and hulls for any mesh. `fit.py` has the outline."""
+"""The Auto fit: a fast approximate convex decomposition into primitives and hulls. See `fit.py`."""

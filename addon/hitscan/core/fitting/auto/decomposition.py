@@ -1,7 +1,8 @@
-"""The search for pieces of least cost: their waste, and a price for each.
+"""The split-and-merge search for the pieces of least total cost, with a fixed cost for each shape.
 
-Pieces are cut further than they need be, since one cut alone gains nothing on a ring or a cup. They
-are then joined, cheapest first, for as long as that pays and keeps within the tolerance.
+As in V-HACD and CoACD, the most concave piece is split by a plane, again and again. Pieces are
+split further than they need be, since one cut alone gains nothing on a ring or a cup. They are then
+merged greedily, cheapest pair first, for as long as that pays and keeps within the tolerance.
 """
 
 import functools
@@ -18,91 +19,117 @@ from ...settings import (
     RECUTS_A_SHAPE,
     WORTH_A_CUT,
 )
-from .cutting_planes import best_cut, is_stalled, peeling_cut
-from .distance_field import TOUCHING
-from .pieces import Piece, join, weigh
+from .cutting_planes import is_stalled, split_at_best_plane, split_at_largest_face
+from .distance_field import SURFACE_BAND
+from .pieces import MeshPiece, measure_hull, merge_pieces
 
-Pair = tuple[Piece, Piece]
+Pair = tuple[MeshPiece, MeshPiece]
 
 
-def _neighbours(pieces: list[Piece], count: int) -> list[Pair]:
-    """The pairs whose bounds touch, and each piece with the `count` that are nearest to it."""
+def _neighbour_pairs(pieces: list[MeshPiece], count: int) -> list[Pair]:
+    """Return the pairs of pieces whose bounds touch, and each piece paired with its `count`
+    nearest.
+    """
     lower, upper = np.array([(piece.lower, piece.upper) for piece in pieces]).transpose(1, 0, 2)
     gaps = np.maximum(lower[:, None] - upper, lower - upper[:, None]).max(axis=2)
     np.fill_diagonal(gaps, np.inf)
-    near = gaps < 2 * TOUCHING
+    near = gaps < 2 * SURFACE_BAND
     np.put_along_axis(near, np.argsort(gaps, axis=1, kind="stable")[:, :count], True, axis=1)
     return [(pieces[i], pieces[j]) for i, j in np.argwhere(np.triu(near | near.T, 1)).tolist()]
 
 
-def _replaced(pieces: list[Piece], old: Pair, new: Iterable[Piece]) -> list[Piece]:
+def _replace_pair(pieces: list[MeshPiece], old: Pair, new: Iterable[MeshPiece]) -> list[MeshPiece]:
+    """Return `pieces` without the two in `old`, and with those in `new` at the end."""
     return [*(piece for piece in pieces if piece not in old), *new]
 
 
-def _if_joined(a: Piece, b: Piece) -> tuple[float, float]:
-    """The waste that joining two pieces would add, and the depth that it would give."""
-    whole = weigh(a.air, np.concatenate([a.corners, b.corners]))
-    return whole.waste - a.waste - b.waste, whole.depth
+def _evaluate_merge(a: MeshPiece, b: MeshPiece) -> tuple[float, float]:
+    """Return (the cost that merging two pieces would add, the depth of the merged hull)."""
+    merged = measure_hull(a.field, np.concatenate([a.hull_vertices, b.hull_vertices]))
+    return merged.cost - a.cost - b.cost, merged.depth
 
 
-class Search:
-    """One mesh's search. Lengths are in cells, and the price is a waste."""
+class ConvexDecomposer:
+    """The split-and-merge search that divides one mesh into nearly convex pieces.
+
+    `tolerance` is the greatest depth that a piece should have, and `room_clearance` the depth from
+    which a hollow counts as a room, both in cells. `shape_cost` is the cost that one more piece
+    must save. `progress` is called with the fraction that is done.
+    """
 
     def __init__(
         self,
         tolerance: float,
-        room: float,
-        budget: int,
-        price: float,
+        room_clearance: float,
+        max_shapes: int,
+        shape_cost: float,
         progress: Callable[[float], None],
     ) -> None:
-        self._tolerance, self._budget, self._price = tolerance, budget, price
-        self._room, self._progress, self._cuts_made = room, progress, 0
-        self._if_joined = functools.cache(_if_joined)
+        self._tolerance, self._max_shapes, self._shape_cost = tolerance, max_shapes, shape_cost
+        self._room_clearance, self._progress, self._cuts_made = room_clearance, progress, 0
+        self._merge_outcome = functools.cache(_evaluate_merge)
 
-    def run(self, parts: list[Piece]) -> list[Piece]:
-        """The best pieces that are found for some loose parts."""
+    def run(self, parts: list[MeshPiece]) -> list[MeshPiece]:
+        """Return the best decomposition found for a mesh's loose `parts`, in at most `max_shapes`
+        pieces.
+        """
         if not parts:
             return []
         best = self._merge(self._split(parts))
-        if len(parts) > 1 and any(piece.is_cut for piece in best):  # one cut may serve several
-            best = min(best, self._merge(self._split([join(*parts)])), key=self._rank)
+        if len(parts) > 1 and any(piece.is_cut for piece in best):  # one cut may serve many parts
+            best = min(best, self._merge(self._split([merge_pieces(*parts)])), key=self._rank)
         best = self._merge(self._recut(best))
-        if any(piece.is_cut for piece in best) and self._is_walk_in(whole := join(*parts)):
+        if any(piece.is_cut for piece in best) and self._is_room(whole := merge_pieces(*parts)):
             peeled = self._merge(self._split([whole], peel=True))
             best = min(best, self._merge(self._recut(peeled)), key=self._rank)
         return best
 
-    def _is_walk_in(self, whole: Piece) -> bool:
-        """Cuts through the middle of a room or a tunnel leave more pieces than it has walls."""
-        return whole.depth > self._room and is_stalled(whole)
+    def _is_room(self, whole: MeshPiece) -> bool:
+        """Return whether a mesh is like a room or a tunnel: deeply hollow, with no good single cut.
 
-    def _price_of(self, piece: Piece) -> float:
-        return self._price * (CUT_PRICE if piece.is_cut else 1)
+        Cuts through the middle of such a mesh leave more pieces than it has walls.
+        """
+        return whole.depth > self._room_clearance and is_stalled(whole)
 
-    def _rank(self, pieces: Iterable[Piece]) -> tuple[bool, float]:
-        """Lower is better: whether any is too deep, and then their cost."""
+    def _shape_cost_of(self, piece: MeshPiece) -> float:
+        """Return the fixed cost of keeping `piece` as a shape, which is higher if it has
+        been cut.
+        """
+        return self._shape_cost * (CUT_PRICE if piece.is_cut else 1)
+
+    def _rank(self, pieces: Iterable[MeshPiece]) -> tuple[bool, float]:
+        """Return the sort key (whether any piece is too deep, their total cost). Lower is
+        better.
+        """
         return (
             any(piece.depth > self._tolerance for piece in pieces),
-            sum(piece.waste + self._price_of(piece) for piece in pieces),
+            sum(piece.cost + self._shape_cost_of(piece) for piece in pieces),
         )
 
-    def _report(self) -> None:
-        self._progress(self._cuts_made / (self._budget * (3 * CUTS_A_SHAPE + 2 * RECUTS_A_SHAPE)))
+    def _report_progress(self) -> None:
+        self._progress(
+            self._cuts_made / (self._max_shapes * (3 * CUTS_A_SHAPE + 2 * RECUTS_A_SHAPE))
+        )
 
-    def _cut(self, piece: Piece, *, final: bool, peel: bool = False) -> Pair | None:
-        self._report()
+    def _cut(self, piece: MeshPiece, *, final: bool, peel: bool = False) -> Pair | None:
+        """Return a piece's two halves, or None if it cannot be cut. `peel` tries cutting off a wall
+        first.
+        """
+        self._report_progress()
         self._cuts_made += 1
-        return (peel and peeling_cut(piece)) or best_cut(piece, final=final)
+        return (peel and split_at_largest_face(piece)) or split_at_best_plane(piece, final=final)
 
-    def _needs_cut(self, piece: Piece) -> bool:
-        is_wasteful = piece.depth > LEAST_TOLERANCE and piece.air_waste > WORTH_A_CUT * self._price
-        return is_wasteful or piece.depth > self._tolerance
+    def _needs_cut(self, piece: MeshPiece) -> bool:
+        is_concave = (
+            piece.depth > LEAST_TOLERANCE and piece.concavity > WORTH_A_CUT * self._shape_cost
+        )
+        return is_concave or piece.depth > self._tolerance
 
-    def _split(self, parts: list[Piece], *, peel: bool = False) -> list[Piece]:
+    def _split(self, parts: list[MeshPiece], *, peel: bool = False) -> list[MeshPiece]:
+        """Cut the most concave piece repeatedly, until none needs it or the cuts run out."""
         pieces, uncuttable = list(parts), []
-        for _ in range(CUTS_A_SHAPE * self._budget):
-            worst = max(filter(self._needs_cut, pieces), key=lambda p: p.air_waste, default=None)
+        for _ in range(CUTS_A_SHAPE * self._max_shapes):
+            worst = max(filter(self._needs_cut, pieces), key=lambda p: p.concavity, default=None)
             if worst is None:
                 break
             pieces.remove(worst)
@@ -112,41 +139,49 @@ class Search:
                 uncuttable.append(worst)
         return pieces + uncuttable
 
-    def _pays_to_join(self, pair: Pair) -> bool:
-        added, depth = self._if_joined(*pair)
+    def _is_worth_merging(self, pair: Pair) -> bool:
+        """Return whether merging a pair adds no more cost than a shape saves, and is not
+        too deep.
+        """
+        added, depth = self._merge_outcome(*pair)
         limit = max(self._tolerance, *(piece.depth for piece in pair))
-        return depth <= limit and added <= min(map(self._price_of, pair))
+        return depth <= limit and added <= min(map(self._shape_cost_of, pair))
 
-    def _merge(self, pieces: list[Piece]) -> list[Piece]:
+    def _merge(self, pieces: list[MeshPiece]) -> list[MeshPiece]:
+        """Merge the cheapest pair of neighbours while that pays, or while there are too many
+        pieces.
+        """
         while len(pieces) > 1:
-            self._report()
-            pairs = _neighbours(pieces, NEIGHBOURS)
-            paying = list(filter(self._pays_to_join, pairs))
-            if not paying and len(pieces) <= self._budget:
+            self._report_progress()
+            pairs = _neighbour_pairs(pieces, NEIGHBOURS)
+            worthwhile = list(filter(self._is_worth_merging, pairs))
+            if not worthwhile and len(pieces) <= self._max_shapes:
                 break
-            cheapest = min(paying or pairs, key=lambda pair: self._if_joined(*pair)[0])
-            pieces = _replaced(pieces, cheapest, [join(*cheapest)])
+            cheapest = min(worthwhile or pairs, key=lambda pair: self._merge_outcome(*pair)[0])
+            pieces = _replace_pair(pieces, cheapest, [merge_pieces(*cheapest)])
         return pieces
 
-    def _promise(self, pair: Pair) -> float:
-        """What a new cut between two pieces might gain: much, if they are wasteful and close."""
-        waste = pair[0].air_waste + pair[1].air_waste
-        if waste < WORTH_A_CUT * self._price:
+    def _recut_priority(self, pair: Pair) -> float:
+        """Return how promising it is to cut a pair anew: high if they are concave and close; 0 to
+        skip.
+        """
+        concavity = pair[0].concavity + pair[1].concavity
+        if concavity < WORTH_A_CUT * self._shape_cost:
             return 0.0
-        return waste / float(np.sqrt(waste + max(self._if_joined(*pair)[0], 0)))
+        return concavity / float(np.sqrt(concavity + max(self._merge_outcome(*pair)[0], 0)))
 
-    def _recut(self, pieces: list[Piece]) -> list[Piece]:
-        """Join neighbours and cut them afresh, where that is better."""
+    def _recut(self, pieces: list[MeshPiece]) -> list[MeshPiece]:
+        """Merge pairs of neighbours and cut them anew, keeping each result that ranks better."""
         tried: set[Pair] = set()
         for _ in range(RECUTS_A_SHAPE * len(pieces)):
-            untried = [pair for pair in _neighbours(pieces, 1) if pair not in tried]
-            pair = max(untried, key=self._promise, default=None)
-            if pair is None or not self._promise(pair):
+            untried = [pair for pair in _neighbour_pairs(pieces, 1) if pair not in tried]
+            pair = max(untried, key=self._recut_priority, default=None)
+            if pair is None or not self._recut_priority(pair):
                 break
             tried.add(pair)
             is_too_deep, cost = self._rank(pair)
-            halves = self._cut(join(*pair), final=True)
-            if halves and self._rank(halves) < (is_too_deep, cost - LEAST_GAIN * self._price):
-                pieces = _replaced(pieces, pair, halves)
+            halves = self._cut(merge_pieces(*pair), final=True)
+            if halves and self._rank(halves) < (is_too_deep, cost - LEAST_GAIN * self._shape_cost):
+                pieces = _replace_pair(pieces, pair, halves)
                 tried.add(halves)
         return pieces

@@ -1,10 +1,13 @@
-"""How far each node of a grid lies from a mesh: positive in open air, negative in the solid.
+"""The signed distance field (SDF) of a mesh on a grid: positive in open air, negative in the solid.
 
-Lengths here are in cells. Game meshes are open, intersect themselves and have flipped faces, so
-open air is found by flooding and not from normals. The mesh stands on a floor, which closes a
-crate that has no bottom face. Normals decide only about the spaces that the flood cannot reach:
-one that the faces look into is air if it is open to the floor, as under an upturned bowl, or if it
-is as large as a room.
+Lengths are in grid cells. Distances are exact within a cell of the mesh, and are carried to the
+other nodes by a vector distance transform, in which each node takes over its neighbours' closest
+points.
+
+Game meshes are open, intersect themselves and have flipped faces, so the sign comes from a flood
+fill and not from normals. The mesh stands on a floor, which closes a crate that has no bottom face.
+Normals decide only about the regions that the flood fill cannot reach. One that the faces point
+into is air if it is open to the floor, as under an upturned bowl, or if it is as large as a room.
 """
 
 import math
@@ -38,43 +41,55 @@ from ...runtime.records import Float3, Float32, Int32, Record, RecordArray
 from ...settings import FACING_SHARE
 from ..surfaces import Surface
 
-MARGIN = 1.3
-"""Cells between the mesh and the grid's sides. Not whole, so that no flat side lies on nodes."""
+GRID_MARGIN = 1.3
+"""The cells between the mesh and the grid's sides. It is not whole, so no flat side lies
+on nodes.
+"""
 
-TOUCHING = 0.5
-"""No triangle passes between two neighbours that are both farther than this from the mesh."""
+SURFACE_BAND = 0.5
+"""Half a cell. No triangle passes between two adjacent nodes that are both farther from
+the mesh.
+"""
 
 _UNKNOWN, _AIR, _SOLID = range(3)
 
 
-class _GridNode(Record):
-    """TODO: describe this record."""
+class _SdfNode(Record):
+    """One grid node's state while the distance field is built."""
 
-    nearest: Float3
-    squared: Float32
+    closest_point: Float3
+    """The closest point of the mesh that has been found so far."""
+    distance_squared: Float32
     triangle: Int32
+    """The index of the triangle that the closest point lies on."""
     state: Int32
+    """`_UNKNOWN`, `_AIR` or `_SOLID`. A node that is not `_AIR` at the end is solid."""
 
 
-_Nodes: TypeAlias = RecordArray[_GridNode]
-Grid: TypeAlias = Annotated[Array, array_type(np.float32, 3)]
+_Nodes: TypeAlias = RecordArray[_SdfNode]
+ScalarGrid: TypeAlias = Annotated[Array, array_type(np.float32, 3)]
 
 
-class _Size(NamedTuple):
+class _GridShape(NamedTuple):
+    """The number of nodes along each axis. Node (i, j, k) has the flat index (i * y + j)
+    * z + k.
+    """
+
     x: int
     y: int
     z: int
 
 
 @inline
-def _place(size: _Size, index: int) -> Vec3:
+def _node_position(size: _GridShape, index: int) -> Vec3:
+    """Return the grid coordinates of the node with a flat `index`."""
     column, z = divmod(index, size.z)
     x, y = divmod(column, size.y)
     return float(x), float(y), float(z)
 
 
 @inline
-def _corners(points: Array, triangles: Array, index: int) -> tuple[Vec3, Vec3, Vec3]:
+def _triangle_corners(points: Array, triangles: Array, index: int) -> tuple[Vec3, Vec3, Vec3]:
     return (
         row(points, triangles[index, 0]),
         row(points, triangles[index, 1]),
@@ -83,70 +98,102 @@ def _corners(points: Array, triangles: Array, index: int) -> tuple[Vec3, Vec3, V
 
 
 @inline
-def _way_to(node: _GridNode, place: Vec3) -> Vec3:
-    """From a place to the point of the mesh that is nearest to a node."""
-    return node.nearest[0] - place[0], node.nearest[1] - place[1], node.nearest[2] - place[2]
+def _offset_to_closest(node: _SdfNode, position: Vec3) -> Vec3:
+    """Return the vector from `position` to the closest mesh point that `node` holds."""
+    return (
+        node.closest_point[0] - position[0],
+        node.closest_point[1] - position[1],
+        node.closest_point[2] - position[2],
+    )
 
 
 @inline
-def _offer(node: _GridNode, place: Vec3, way: Vec3, triangle: int) -> None:
-    if dot(way, way) < node.squared:
-        node.squared, node.triangle = dot(way, way), triangle
-        node.nearest[0], node.nearest[1], node.nearest[2] = add(place, way)
+def _update_closest(node: _SdfNode, position: Vec3, offset: Vec3, triangle: int) -> None:
+    """Store the mesh point `position + offset` in the node at `position`, if it is the
+    closest yet.
+    """
+    if dot(offset, offset) < node.distance_squared:
+        node.distance_squared, node.triangle = dot(offset, offset), triangle
+        node.closest_point[0], node.closest_point[1], node.closest_point[2] = add(position, offset)
 
 
 @inline
 def _near_range(a: float, b: float, c: float) -> range:
+    """Return the node coordinates, on one axis, within a cell of a triangle with these
+    coordinates.
+    """
     return range(math.ceil(min(a, b, c) - 1), math.floor(max(a, b, c) + 1) + 1)
 
 
 @subroutine
-def _pass_on(size: _Size, nodes: _Nodes, step: int) -> None:
-    """Go through the grid forward or backward, offering each node what those before it have."""
+def _propagate(size: _GridShape, nodes: _Nodes, step: int) -> None:
+    """Sweep the grid forward (`step` 1) or backward (-1), passing closest points on to
+    later nodes.
+    """
     for column in range(size.x * size.y):
         x, y = divmod(column if step > 0 else size.x * size.y - 1 - column, size.y)
         for height in range(size.z):
             z = height if step > 0 else size.z - 1 - height
-            index, place = (x * size.y + y) * size.z + z, (float(x), float(y), float(z))
-            for side in range(1 if step > 0 else 0, 6, 2):
-                other = nodes[_neighbour(size, index, side)]
-                _offer(nodes[index], place, _way_to(other, place), other.triangle)
+            index, position = (x * size.y + y) * size.z + z, (float(x), float(y), float(z))
+            for direction in range(1 if step > 0 else 0, 6, 2):
+                other = nodes[_neighbour(size, index, direction)]
+                _update_closest(
+                    nodes[index], position, _offset_to_closest(other, position), other.triangle
+                )
 
 
 @kernel("fitting")
-def _measure_clearance(points: DoubleRows, triangles: IntRows, size: _Size, nodes: _Nodes) -> None:
-    """Nodes within a cell of the mesh get their nearest point, and pass it on to the rest."""
+def _compute_distances(
+    points: DoubleRows, triangles: IntRows, size: _GridShape, nodes: _Nodes
+) -> None:
+    """Write each node's closest mesh point, its triangle and its squared distance into `nodes`.
+
+    Nodes within a cell of a triangle are measured directly. Four sweeps then fill in the rest.
+    """
     for triangle in range(len(triangles)):
-        a, b, c = _corners(points, triangles, triangle)
+        a, b, c = _triangle_corners(points, triangles, triangle)
         normal = unit(cross(sub(b, a), sub(c, a)), ZERO)
         for x in _near_range(a[0], b[0], c[0]):
             for y in _near_range(a[1], b[1], c[1]):
                 for z in _near_range(a[2], b[2], c[2]):
-                    place = (float(x), float(y), float(z))
+                    position = (float(x), float(y), float(z))
                     node = nodes[(x * size.y + y) * size.z + z]
-                    if dot(normal, sub(place, a)) ** 2 < min(node.squared, 1.0):
-                        way, _ = nearest_on_triangle(sub(a, place), sub(b, place), sub(c, place))
-                        _offer(node, place, way, triangle)
+                    if dot(normal, sub(position, a)) ** 2 < min(node.distance_squared, 1.0):
+                        offset, _ = nearest_on_triangle(
+                            sub(a, position), sub(b, position), sub(c, position)
+                        )
+                        _update_closest(node, position, offset, triangle)
     for sweep in range(4):
-        _pass_on(size, nodes, 1 - 2 * (sweep % 2))
+        _propagate(size, nodes, 1 - 2 * (sweep % 2))
 
 
 @inline
-def _neighbour(size: _Size, index: int, side: int) -> int:
-    """One of six. Off the grid's side that is a node of the far side, or none."""
-    other = index + (1, size.z, size.z * size.y)[side // 2] * (1 - 2 * (side % 2))
+def _neighbour(size: _GridShape, index: int, direction: int) -> int:
+    """Return the flat index of a node's neighbour in `direction` 0 to 5: +Z, -Z, +Y, -Y, +X, -X.
+
+    Past a Z or Y side of the grid, the index wraps to the far side. Past the array's ends, it is
+    `index` itself.
+    """
+    other = index + (1, size.z, size.z * size.y)[direction // 2] * (1 - 2 * (direction % 2))
     return other if 0 <= other < size.x * size.y * size.z else index
 
 
 @subroutine
-def _flood(size: _Size, nodes: _Nodes, seed: int, queue: Array) -> int:
-    """List the nodes above the floor that can be reached from one, and return how many."""
+def _flood_fill(size: _GridShape, nodes: _Nodes, seed: int, queue: Array) -> int:
+    """List in `queue` the unvisited nodes that connect to `seed`, and return their number.
+
+    The fill stays above the floor and clear of the mesh. It marks each node `_SOLID`, as visited.
+    """
     queue[0], nodes[seed].state, done, count = seed, _SOLID, 0, 1
     while done < count:
-        for side in range(6):
-            index = _neighbour(size, queue[done], side)
+        for direction in range(6):
+            index = _neighbour(size, queue[done], direction)
             node = nodes[index]
-            if node.state == _UNKNOWN and node.squared > TOUCHING**2 and index % size.z > MARGIN:
+            if (
+                node.state == _UNKNOWN
+                and node.distance_squared > SURFACE_BAND**2
+                and index % size.z > GRID_MARGIN
+            ):
                 queue[count], node.state = index, _SOLID
                 count += 1
         done += 1
@@ -154,89 +201,121 @@ def _flood(size: _Size, nodes: _Nodes, seed: int, queue: Array) -> int:
 
 
 @kernel("fitting")
-def _find_air(
-    points: DoubleRows, triangles: IntRows, size: _Size, room: float, nodes: _Nodes, queue: Ints
+def _classify_nodes(
+    points: DoubleRows,
+    triangles: IntRows,
+    size: _GridShape,
+    room_clearance: float,
+    nodes: _Nodes,
+    queue: Ints,
 ) -> None:
-    """Mark each node as air or solid. `room` is the clearance that makes a sealed space air."""
+    """Set the state of each node that is in open air to `_AIR`. `queue` is scratch space.
+
+    A sealed region that faces point into is air if it is open to the floor, or if one of its nodes
+    is at least `room_clearance` from the mesh.
+    """
     for seed in range(len(nodes) - 1, -1, -1):  # the last node is a top corner, in the open
-        if nodes[seed].state or nodes[seed].squared <= TOUCHING**2 or seed % size.z < MARGIN:
+        if (
+            nodes[seed].state
+            or nodes[seed].distance_squared <= SURFACE_BAND**2
+            or seed % size.z < GRID_MARGIN
+        ):
             continue
-        count, facing, is_usable = _flood(size, nodes, seed, queue), 0, False
-        is_open = seed == len(nodes) - 1
-        for item in range(0 if is_open else count):
-            node, place = nodes[queue[item]], _place(size, queue[item])
-            a, b, c = _corners(points, triangles, node.triangle)
-            facing += dot(cross(sub(b, a), sub(c, a)), _way_to(node, place)) < 0
-            is_over_floor = place[2] < MARGIN + 1 and node.squared > 1  # and not over a face
-            is_usable |= is_over_floor or node.squared >= room**2
-        if is_open or (is_usable and facing >= FACING_SHARE * count):
+        count, front_count, is_air_pocket = _flood_fill(size, nodes, seed, queue), 0, False
+        is_exterior = seed == len(nodes) - 1
+        for item in range(0 if is_exterior else count):
+            node, position = nodes[queue[item]], _node_position(size, queue[item])
+            a, b, c = _triangle_corners(points, triangles, node.triangle)
+            front_count += dot(cross(sub(b, a), sub(c, a)), _offset_to_closest(node, position)) < 0
+            is_over_floor = (
+                position[2] < GRID_MARGIN + 1 and node.distance_squared > 1
+            )  # no face below
+            is_air_pocket |= is_over_floor or node.distance_squared >= room_clearance**2
+        if is_exterior or (is_air_pocket and front_count >= FACING_SHARE * count):
             for item in range(count):
                 nodes[queue[item]].state = _AIR
 
-    for index in range(len(nodes)):  # beside the mesh, air reaches up to it
-        if nodes[index].squared <= TOUCHING**2:
-            place = _place(size, index)
-            for side in range(6):
-                other = _neighbour(size, index, side)
-                if nodes[other].state == _AIR and nodes[other].squared > TOUCHING**2:
+    for index in range(len(nodes)):  # a node at the mesh is air if it is on the same side as air
+        if nodes[index].distance_squared <= SURFACE_BAND**2:
+            position = _node_position(size, index)
+            for direction in range(6):
+                other = _neighbour(size, index, direction)
+                if nodes[other].state == _AIR and nodes[other].distance_squared > SURFACE_BAND**2:
                     node = nodes[index]
-                    if dot(_way_to(node, place), _way_to(node, _place(size, other))) > 0:
+                    if (
+                        dot(
+                            _offset_to_closest(node, position),
+                            _offset_to_closest(node, _node_position(size, other)),
+                        )
+                        > 0
+                    ):
                         node.state = _AIR
 
 
-def clearance_grid(surface: Surface, upper: Array, room: float) -> Array:
-    """The signed clearance of a surface that lies between `MARGIN` and `upper`."""
-    size = _Size(*(np.ceil(upper + MARGIN).astype(int) + 1).tolist())
-    nodes = _GridNode.zeros(math.prod(size))
-    nodes["squared"] = nodes["nearest"] = np.inf
-    _measure_clearance(*surface, size, nodes)
-    _find_air(*surface, size, room, nodes, np.empty(len(nodes), np.int32))
-    distances = np.sqrt(nodes["squared"]).reshape(size)
+def build_sdf(surface: Surface, upper: Array, room_clearance: float) -> Array:
+    """Return the signed distance, in cells, from each grid node to a surface. Air is positive.
+
+    The surface is in grid coordinates, between `GRID_MARGIN` and the corner `upper`. A sealed space
+    that faces point into counts as air if it has a node `room_clearance` from the mesh.
+    """
+    size = _GridShape(*(np.ceil(upper + GRID_MARGIN).astype(int) + 1).tolist())
+    nodes = _SdfNode.zeros(math.prod(size))
+    nodes["distance_squared"] = nodes["closest_point"] = np.inf
+    _compute_distances(*surface, size, nodes)
+    _classify_nodes(*surface, size, room_clearance, nodes, np.empty(len(nodes), np.int32))
+    distances = np.sqrt(nodes["distance_squared"]).reshape(size)
     grid: Array = np.where(nodes["state"].reshape(size) == _AIR, distances, -distances)
-    for z in range(int(MARGIN), -1, -1):  # the floor is air, but only as far as what it is under
+    for z in range(
+        int(GRID_MARGIN), -1, -1
+    ):  # below the floor is air, as open as the node above it
         grid[:, :, z] = np.minimum(distances[:, :, z], np.maximum(grid[:, :, z + 1], -1) + 1)
     return grid
 
 
 @inline
-def cell_of(place: float, count: int) -> tuple[int, float]:
-    """The node below a place on one axis, and the share of the way from it to the next."""
-    place = smaller(larger(place, 0.0), count - 1.0)
-    index = min(int(place), count - 2)
-    return index, place - index
+def locate_on_axis(position: float, count: int) -> tuple[int, float]:
+    """Return (the node at or below `position`, the fraction of the way to the next node).
+
+    `position` is first clamped to an axis of `count` nodes.
+    """
+    position = smaller(larger(position, 0.0), count - 1.0)
+    index = min(int(position), count - 2)
+    return index, position - index
 
 
 @inline
-def blend(a: float, b: float, share: float) -> float:
-    """A share of the way from a to b."""
-    return a + (b - a) * share
+def lerp(a: float, b: float, fraction: float) -> float:
+    """Return the linear interpolation a + (b - a) * fraction."""
+    return a + (b - a) * fraction
 
 
 @inline
-def _along_z(grid: Array, x: int, y: int, z: int, share: float) -> float:
+def _lerp_z(grid: Array, x: int, y: int, z: int, fraction: float) -> float:
     column = grid[x, y]
-    return blend(column[z], column[z + 1], share)
+    return lerp(column[z], column[z + 1], fraction)
 
 
 @inline
-def clearance_at(grid: Array, point: Vec3) -> float:
-    """The clearance between nodes. A point off the grid gets that of the nearest one on it."""
-    x, u = cell_of(point[0], grid.shape[0])
-    y, v = cell_of(point[1], grid.shape[1])
-    z, w = cell_of(point[2], grid.shape[2])
-    near = blend(_along_z(grid, x, y, z, w), _along_z(grid, x, y + 1, z, w), v)
-    far = blend(_along_z(grid, x + 1, y, z, w), _along_z(grid, x + 1, y + 1, z, w), v)
-    return blend(near, far, u)
+def sample_sdf(grid: Array, point: Vec3) -> float:
+    """Return the signed distance at `point` by trilinear interpolation, clamping it to the grid."""
+    x, u = locate_on_axis(point[0], grid.shape[0])
+    y, v = locate_on_axis(point[1], grid.shape[1])
+    z, w = locate_on_axis(point[2], grid.shape[2])
+    near = lerp(_lerp_z(grid, x, y, z, w), _lerp_z(grid, x, y + 1, z, w), v)
+    far = lerp(_lerp_z(grid, x + 1, y, z, w), _lerp_z(grid, x + 1, y + 1, z, w), v)
+    return lerp(near, far, u)
 
 
 @kernel("fitting")
-def _look_up_clearances(grid: Grid, points: DoubleRows, found: Doubles) -> None:
+def _sample_sdf_points(grid: ScalarGrid, points: DoubleRows, distances: Doubles) -> None:
     for index in range(len(points)):
-        found[index] = clearance_at(grid, row(points, index))
+        distances[index] = sample_sdf(grid, row(points, index))
 
 
-def clearances(grid: Array, points: Array) -> Array:
-    """The clearance at each of some points."""
-    found = np.empty(len(points))
-    _look_up_clearances(grid, np.ascontiguousarray(points), found)
-    return found
+def sample_sdf_batch(grid: Array, points: Array) -> Array:
+    """Return the signed distance at each of `points`, interpolated from the distance
+    field `grid`.
+    """
+    distances = np.empty(len(points))
+    _sample_sdf_points(grid, np.ascontiguousarray(points), distances)
+    return distances

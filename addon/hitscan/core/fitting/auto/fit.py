@@ -1,10 +1,10 @@
-"""Auto, from start to finish.
+"""The Auto fit, from start to finish: an approximate convex decomposition on a distance field.
 
-1. `clearance` finds the open air around the mesh, on a grid. Lengths from here on are in its cells.
-2. `starts` leaves out ornaments, and makes a piece of each loose part; `shaving` smooths it.
-3. `search` cuts pieces by planes and joins them again, to take in little air with few hulls.
-4. `reaching` gives them back any tips that were lost when a dense mesh was thinned.
-5. `finishing` gives each piece a primitive if one fits about as well as its hull.
+1. `distance_field` builds the mesh's signed distance field. From here on, lengths are in its cells.
+2. `initial_pieces` makes a piece of each loose part, and `bump_removal` clips low bumps off it.
+3. `decomposition` splits and merges pieces, to reach a low `concavity` with few hulls.
+4. `outliers` restores any tips that were lost when a dense mesh was decimated.
+5. `shape_selection` gives each piece a primitive if one fits about as well as its hull.
 """
 
 import numpy as np
@@ -29,44 +29,50 @@ from ...settings import (
     SKIN_DEPTH,
     TURNED_GRID_GAIN,
 )
-from ..boxes import fit_box, tight_axes
-from ..surfaces import Surface, as_surface, thinned, welded
-from .bump_removal import shaved
-from .concavity import air_of
-from .decomposition import Search
-from .distance_field import MARGIN, clearance_grid
-from .initial_pieces import starting_pieces
-from .outliers import reaching
-from .shape_selection import shape_of
+from ..boxes import fit_box, obb_axes
+from ..surfaces import Surface, as_surface, decimate, weld
+from .bump_removal import remove_bumps
+from .concavity import build_concavity_field
+from .decomposition import ConvexDecomposer
+from .distance_field import GRID_MARGIN, build_sdf
+from .initial_pieces import make_initial_pieces
+from .outliers import restore_outliers
+from .shape_selection import choose_shape
 
 
 def default_tolerance(points: Array) -> float:
-    """The tolerance that suits a mesh, in metres."""
-    share, most = DEFAULT_TOLERANCE
-    return min(share * float(np.linalg.norm(np.ptp(points, axis=0))), most)
+    """Return Auto's default tolerance for a mesh, in metres: a capped fraction of its diagonal."""
+    fraction, limit = DEFAULT_TOLERANCE
+    return min(fraction * float(np.linalg.norm(np.ptp(points, axis=0))), limit)
 
 
 def _grid_axes(points: Array) -> Array:
-    """The mesh's own axes, unless it was modelled at a slant to them."""
-    axes = tight_axes(points, rounds=1)
-    own, turned = (np.ptp(each, axis=0) + MIN_THICKNESS for each in (points, points @ axes.T))
-    return axes if own.prod() > TURNED_GRID_GAIN * turned.prod() else np.eye(3)
+    """Return the grid's axes, as rows: the identity, unless an oriented box is much smaller."""
+    axes = obb_axes(points, rounds=1)
+    aligned, oriented = (np.ptp(each, axis=0) + MIN_THICKNESS for each in (points, points @ axes.T))
+    return axes if aligned.prod() > TURNED_GRID_GAIN * oriented.prod() else np.eye(3)
 
 
 def _cell_size(size: Array, tolerance: float) -> float:
-    fewest_across, most_across, most_cells = GRID_LIMITS
-    cell = min(tolerance / CELLS_A_TOLERANCE, size.max() / fewest_across)
-    cell = max(cell, size.max() / most_across)
-    while (size / cell + 2 * MARGIN + 2).prod() > most_cells:
+    """Return the grid's cell size, in metres, for a mesh with the extents `size` and a
+    tolerance.
+    """
+    min_resolution, max_resolution, max_cells = GRID_LIMITS
+    cell = min(tolerance / CELLS_A_TOLERANCE, size.max() / min_resolution)
+    cell = max(cell, size.max() / max_resolution)
+    while (size / cell + 2 * GRID_MARGIN + 2).prod() > max_cells:
         cell *= 1.05
     return float(cell)
 
 
-def _price(clearance: Array, area: float, tolerance: float) -> float:
-    """The waste that one more shape must save. It is high for a stout mesh, which has few forms."""
-    stoutness = (clearance < 0).sum() / area + SKIN_DEPTH
+def _estimate_shape_cost(sdf: Array, area: float, tolerance: float) -> float:
+    """Return the cost that one more shape must save to be worth having. The arguments are in cells.
+
+    It is higher for a thick mesh, which has few distinct forms.
+    """
+    thickness = (sdf < 0).sum() / area + SKIN_DEPTH
     scale = tolerance / CELLS_A_TOLERANCE
-    return float(max(PRICE_RATE * area * stoutness**2 * scale, LEAST_PRICE * scale**4))
+    return float(max(PRICE_RATE * area * thickness**2 * scale, LEAST_PRICE * scale**4))
 
 
 def fit_auto(
@@ -79,16 +85,17 @@ def fit_auto(
     covered: Numbers = None,
     progress: Progress = None,
 ) -> list[PlacedShape]:
-    """A few shapes for a mesh whose Z is up, largest first. The same input gives the same result.
+    """Return a few primitives and convex hulls that approximate a Z-up mesh, the largest first.
 
-    No shape stands off the mesh by more than `tolerance`, unless `max_shapes` are too few for
-    that; by default it follows the mesh's size. `covered` marks the triangles that need no shape.
-    `progress` is told the share that is done, and may raise to cancel.
+    No shape stands off the mesh by more than `tolerance` metres, unless `max_shapes` are too few
+    for that. By default the tolerance follows the mesh's size. `max_vertices` limits each hull.
+    `covered` is a mask of the triangles that need no shape. `progress` is called with the fraction
+    that is done, and may raise to cancel. The same input gives the same result.
     """
     max_shapes = as_count(max_shapes, "max_shapes", 1, MAX_SHAPES)
     max_vertices = as_count(max_vertices, "max_vertices", FEWEST_CORNERS)
     tolerance = None if tolerance is None else as_size(tolerance, "tolerance")
-    surface, report = welded(as_surface(vertices, triangles)), as_progress(progress)
+    surface, report = weld(as_surface(vertices, triangles)), as_progress(progress)
     wanted = ~np.asarray(np.zeros(len(surface.triangles)) if covered is None else covered, bool)
     if wanted.shape != (len(surface.triangles),):
         raise InputError(f"covered must have one value for each triangle, not {wanted.shape}")
@@ -102,18 +109,23 @@ def fit_auto(
     if size.max() < MIN_THICKNESS or not surface.areas().any():
         return [fit_box(surface.points)]
     tolerance = default_tolerance(local) if tolerance is None else tolerance
-    cell = _cell_size(size, tolerance)
-    surface = Surface((local - lower) / cell + MARGIN, surface.triangles)
-    pose = pose_of(axes.T, centre + (lower - MARGIN * cell) @ axes)
+    cell_size = _cell_size(size, tolerance)
+    surface = Surface((local - lower) / cell_size + GRID_MARGIN, surface.triangles)
+    pose = pose_of(axes.T, centre + (lower - GRID_MARGIN * cell_size) @ axes)
 
-    room, extent = ROOM_CLEARANCE / cell, surface.points.max(axis=0)
-    clearance = clearance_grid(thinned(surface, GRID_TRIANGLES), extent, room)
-    air = air_of(clearance, max(tolerance / cell, LEAST_TOLERANCE))
-    price = _price(clearance, max(surface.areas().sum(), 1), air.tolerance)
-    parts = [shaved(part, price) for part in starting_pieces(air, surface, wanted, room)]
-    pieces = Search(air.tolerance, room, max_shapes, price, report).run(parts)
+    room_clearance, extent = ROOM_CLEARANCE / cell_size, surface.points.max(axis=0)
+    sdf = build_sdf(decimate(surface, GRID_TRIANGLES), extent, room_clearance)
+    field = build_concavity_field(sdf, max(tolerance / cell_size, LEAST_TOLERANCE))
+    shape_cost = _estimate_shape_cost(sdf, max(surface.areas().sum(), 1), field.tolerance)
+    parts = [
+        remove_bumps(part, shape_cost)
+        for part in make_initial_pieces(field, surface, wanted, room_clearance)
+    ]
+    pieces = ConvexDecomposer(field.tolerance, room_clearance, max_shapes, shape_cost, report).run(
+        parts
+    )
     pieces.sort(key=lambda piece: -piece.volume)
     if np.count_nonzero(wanted) > SEARCH_TRIANGLES:
-        pieces = reaching(pieces, surface.only(wanted).points)
-    shapes = [shape_of(piece, cell, price, max_vertices) for piece in pieces]
+        pieces = restore_outliers(pieces, surface.only(wanted).points)
+    shapes = [choose_shape(piece, cell_size, shape_cost, max_vertices) for piece in pieces]
     return [each.shape.at(matrix=pose @ each.matrix) for each in shapes]

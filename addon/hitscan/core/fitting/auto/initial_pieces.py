@@ -1,21 +1,29 @@
-"""The pieces that the search starts from: a mesh's loose parts, without its ornaments."""
+"""The pieces that the decomposition starts from: a mesh's connected components, less its
+ornaments.
+"""
 
 import numpy as np
 
 from ...runtime.arrays import Array
 from ...settings import GRID_TRIANGLES, MOST_PARTS, ORNAMENT, SEARCH_TRIANGLES, STICK_OUT_LIMIT
-from ..surfaces import Surface, grouped, part_labels, thinned
-from .concavity import Air
-from .distance_field import TOUCHING, clearance_grid, clearances
-from .pieces import Piece
-from .retriangulation import with_plain_facets
+from ..surfaces import Surface, component_labels, decimate, split_by_label
+from .concavity import ConcavityField
+from .distance_field import SURFACE_BAND, build_sdf, sample_sdf_batch
+from .pieces import MeshPiece
+from .retriangulation import retriangulate_flat_regions
 
-_SPOTS = np.array([(6, 0, 0), (0, 6, 0), (0, 0, 6), (0, 3, 3), (3, 0, 3), (3, 3, 0), (2, 2, 2)]) / 6
-"""Where a triangle is looked at: its corners, the middles of its edges, and its centre."""
+_BARYCENTRIC_SAMPLES = (
+    np.array([(6, 0, 0), (0, 6, 0), (0, 0, 6), (0, 3, 3), (3, 0, 3), (3, 3, 0), (2, 2, 2)]) / 6
+)
+"""The barycentric coordinates at which a triangle is sampled: corners, edge midpoints and
+centre.
+"""
 
 
 def _range_by_part(labels: Array, values: Array) -> tuple[Array, Array]:
-    """The least and the most of each part, from several values for each triangle."""
+    """Return (minima, maxima) of `values` for each part. `values` and `labels` have a row per
+    triangle.
+    """
     order = np.argsort(labels, kind="stable")
     starts = np.searchsorted(labels[order], np.arange(labels.max() + 1))
     return (
@@ -24,63 +32,88 @@ def _range_by_part(labels: Array, values: Array) -> tuple[Array, Array]:
     )
 
 
-def _ornaments(air: Air, surface: Surface, labels: Array, sizes: Array, room: float) -> Array:
-    """Marks the triangles of small parts that lie close upon the large ones, as rivets do.
+def _find_ornaments(
+    field: ConcavityField, surface: Surface, labels: Array, sizes: Array, room_clearance: float
+) -> Array:
+    """Return a mask of the triangles of small parts that lie close upon large ones, as rivets do.
 
-    Left in, each would raise a tent in its host's hull, or take a shape of its own.
+    `labels` gives each triangle's part, and `sizes` each part's diagonal. Left in, an ornament
+    would bulge its host's hull, or take a shape of its own. A part that the prop stands on is no
+    ornament.
     """
-    largest, most_area = ORNAMENT
-    is_small = (sizes < largest * np.linalg.norm(np.ptp(surface.points, axis=0)))[labels]
+    max_size, max_area = ORNAMENT
+    is_small = (sizes < max_size * np.linalg.norm(np.ptp(surface.points, axis=0)))[labels]
     areas = surface.areas()
-    if not 0 < areas[is_small].sum() < most_area * areas.sum():
+    if not 0 < areas[is_small].sum() < max_area * areas.sum():
         return np.zeros(len(labels), bool)
-    hosts = thinned(surface.only(~is_small), GRID_TRIANGLES)
-    grid = clearance_grid(hosts, surface.points.max(axis=0), room)
-    spots = _SPOTS @ surface.points[surface.triangles[is_small]]
-    heights = np.full((len(labels), len(_SPOTS)), np.inf)
-    heights[is_small] = clearances(grid, spots.reshape(-1, 3)).reshape(-1, len(_SPOTS))
+    hosts = decimate(surface.only(~is_small), GRID_TRIANGLES)
+    grid = build_sdf(hosts, surface.points.max(axis=0), room_clearance)
+    samples = _BARYCENTRIC_SAMPLES @ surface.points[surface.triangles[is_small]]
+    heights = np.full((len(labels), len(_BARYCENTRIC_SAMPLES)), np.inf)
+    heights[is_small] = sample_sdf_batch(grid, samples.reshape(-1, 3)).reshape(
+        -1, len(_BARYCENTRIC_SAMPLES)
+    )
     lowest, highest = _range_by_part(labels, heights)
     bottoms = _range_by_part(labels, surface.points[surface.triangles, 2])[0]
-    is_foot = bottoms < hosts.points[:, 2].min() - TOUCHING
-    is_ornament = (lowest < TOUCHING) & (highest < STICK_OUT_LIMIT * air.tolerance) & ~is_foot
-    marks: Array = is_ornament[labels]
-    return marks
+    is_foot = bottoms < hosts.points[:, 2].min() - SURFACE_BAND
+    is_ornament = (lowest < SURFACE_BAND) & (highest < STICK_OUT_LIMIT * field.tolerance) & ~is_foot
+    mask: Array = is_ornament[labels]
+    return mask
 
 
-def _bundles(centres: Array, sizes: Array) -> Array:
-    """A number for each part, of few in all. The largest have their own; the rest go by place."""
-    numbers, bundles = np.arange(len(sizes)), [np.argsort(-sizes, kind="stable")[MOST_PARTS:]]
-    for _ in range(MOST_PARTS if len(bundles[0]) else 0):
-        bundles.sort(key=len)
-        if len(bundles[-1]) > 1:
-            widest = np.ptp(centres[bundles[-1]], axis=0).argmax()
-            order = np.argsort(centres[bundles[-1], widest], kind="stable")
-            bundles += np.array_split(bundles.pop()[order], 2)
-    for bundle in bundles:
-        numbers[bundle] = bundle[:1]
-    return numbers
+def _group_parts(centres: Array, sizes: Array) -> Array:
+    """Return a group label for each part, so that there are few groups however many parts there
+    are.
+
+    The `MOST_PARTS` largest are each a group. The rest are grouped by median splits of `centres`.
+    """
+    labels, groups = np.arange(len(sizes)), [np.argsort(-sizes, kind="stable")[MOST_PARTS:]]
+    for _ in range(MOST_PARTS if len(groups[0]) else 0):
+        groups.sort(key=len)
+        if len(groups[-1]) > 1:
+            widest = np.ptp(centres[groups[-1]], axis=0).argmax()
+            order = np.argsort(centres[groups[-1], widest], kind="stable")
+            groups += np.array_split(groups.pop()[order], 2)
+    for group in groups:
+        labels[group] = group[:1]
+    return labels
 
 
-def _lightened(part: Surface, most: int) -> Surface:
-    return part if len(part.triangles) <= most else thinned(with_plain_facets(part), most)
+def _simplify(part: Surface, max_triangles: int) -> Surface:
+    """Return `part` with at most `max_triangles`: flat regions are retriangulated, then it is
+    decimated.
+    """
+    return (
+        part
+        if len(part.triangles) <= max_triangles
+        else decimate(retriangulate_flat_regions(part), max_triangles)
+    )
 
 
-def starting_pieces(air: Air, surface: Surface, wanted: Array, room: float) -> list[Piece]:
-    """Pieces for the triangles of a welded surface that are `wanted`."""
-    labels = part_labels(surface)
+def make_initial_pieces(
+    field: ConcavityField, surface: Surface, wanted: Array, room_clearance: float
+) -> list[MeshPiece]:
+    """Return one piece for each loose part, or group of small parts, of a welded surface.
+
+    Only the triangles in the mask `wanted` are used, and ornaments are left out. A dense mesh is
+    simplified, with each part's triangle budget in proportion to its area.
+    """
+    labels = component_labels(surface)
     lower, upper = _range_by_part(labels, surface.points[surface.triangles])
     sizes = np.linalg.norm(upper - lower, axis=1)
-    wanted = wanted & ~_ornaments(air, surface, labels, sizes, room)
+    wanted = wanted & ~_find_ornaments(field, surface, labels, sizes, room_clearance)
     if not wanted.any():
         return []
     surface = surface.only(wanted)
-    labels = part_labels(surface)
+    labels = component_labels(surface)
     lower, upper = _range_by_part(labels, surface.points[surface.triangles])
-    parts = grouped(surface, _bundles(lower + upper, np.linalg.norm(upper - lower, axis=1))[labels])
+    parts = split_by_label(
+        surface, _group_parts(lower + upper, np.linalg.norm(upper - lower, axis=1))[labels]
+    )
     areas = np.array([part.areas().sum() for part in parts]) + 1
-    shares = np.maximum(areas / areas.sum(), 1 / MOST_PARTS / 2) * SEARCH_TRIANGLES
-    is_light = len(surface.triangles) <= SEARCH_TRIANGLES
+    budgets = np.maximum(areas / areas.sum(), 1 / MOST_PARTS / 2) * SEARCH_TRIANGLES
+    is_within_budget = len(surface.triangles) <= SEARCH_TRIANGLES
     return [
-        Piece(air, part if is_light else _lightened(part, int(share)))
-        for part, share in zip(parts, shares, strict=True)
+        MeshPiece(field, part if is_within_budget else _simplify(part, int(budget)))
+        for part, budget in zip(parts, budgets, strict=True)
     ]

@@ -1,4 +1,6 @@
-"""Giving pieces back the tips, such as claws and spires, that thinning a dense mesh has lost."""
+"""Restoring the outlying points, such as claws and spires, that decimating a dense mesh
+has lost.
+"""
 
 import numpy as np
 
@@ -6,37 +8,40 @@ from ...runtime.arrays import Array
 from ...settings import STICK_OUT_LIMIT
 from ..point_clouds import hull_of, thickened
 from ..surfaces import Surface
-from .pieces import Piece
+from .pieces import MeshPiece
 
-_AT_ONCE = 8192
-"""Points whose heights over a hull's faces are held in memory at a time."""
+_BATCH_SIZE = 8192
+"""The number of points whose heights above a hull's faces are held in memory at a time."""
 
 
-def _heights(piece: Piece, points: Array) -> Array:
-    """At least how far each point is from a piece's hull."""
-    hull = hull_of(thickened(piece.corners))
-    batches = np.array_split(points, 1 + len(points) // _AT_ONCE)
+def _distances_to_hull(piece: MeshPiece, points: Array) -> Array:
+    """Return a lower bound on each point's distance from a piece's hull; negative inside it."""
+    hull = hull_of(thickened(piece.hull_vertices))
+    batches = np.array_split(points, 1 + len(points) // _BATCH_SIZE)
     return np.concatenate([(each @ hull.normals.T - hull.offsets).max(axis=1) for each in batches])
 
 
-def _strays(pieces: list[Piece], points: Array, limit: float) -> Array:
-    """The points that are farther than a limit from every piece."""
+def _find_outliers(pieces: list[MeshPiece], points: Array, limit: float) -> Array:
+    """Return those of `points` that are farther than `limit` from every piece's hull."""
     for piece in pieces:
         is_near = ((piece.lower - limit <= points) & (points <= piece.upper + limit)).all(axis=1)
-        is_near[is_near] = _heights(piece, points[is_near]) <= limit
+        is_near[is_near] = _distances_to_hull(piece, points[is_near]) <= limit
         points = points[~is_near]
     return points
 
 
-def _with_points(piece: Piece, points: Array) -> Piece:
+def _add_points(piece: MeshPiece, points: Array) -> MeshPiece:
+    """Return `piece` with `points` added to it, so that its hull encloses them."""
     surface = Surface(np.vstack([piece.surface.points, points]), piece.surface.triangles)
-    return Piece(piece.air, surface, piece.cuts) if len(points) else piece
+    return MeshPiece(piece.field, surface, piece.cuts) if len(points) else piece
 
 
-def reaching(pieces: list[Piece], points: Array) -> list[Piece]:
-    """The pieces, with each point that sticks out too far added to the one that is nearest."""
+def restore_outliers(pieces: list[MeshPiece], points: Array) -> list[MeshPiece]:
+    """Return the pieces, with each of `points` that sticks out too far added to the
+    nearest piece.
+    """
     if not pieces:
         return pieces
-    strays = _strays(pieces, points, STICK_OUT_LIMIT * pieces[0].air.tolerance)
-    nearest = np.argmin([_heights(piece, strays) for piece in pieces], axis=0)
-    return [_with_points(piece, strays[nearest == index]) for index, piece in enumerate(pieces)]
+    outliers = _find_outliers(pieces, points, STICK_OUT_LIMIT * pieces[0].field.tolerance)
+    nearest = np.argmin([_distances_to_hull(piece, outliers) for piece in pieces], axis=0)
+    return [_add_points(piece, outliers[nearest == index]) for index, piece in enumerate(pieces)]

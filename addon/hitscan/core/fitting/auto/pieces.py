@@ -1,4 +1,7 @@
-"""A piece of a mesh with its hull, and the two things done to pieces: cutting and joining."""
+"""A piece of the decomposition: part of a mesh with its hull, which can be clipped or merged.
+
+A plane is a row of four numbers, its unit normal n and its offset d. Below it, n . x < d.
+"""
 
 from typing import NamedTuple
 
@@ -18,183 +21,254 @@ from ...runtime.compiler import inline, kernel, subroutine
 from ...runtime.threads import map_chunks, thread_count
 from ...settings import BULK_WEIGHT, CUT_WORK, SAMPLE_SPACINGS, STICK_OUT_LIMIT
 from ..surfaces import Surface, joined
-from .concavity import Air, deepest_pocket, waste_of
-from .distance_field import TOUCHING, clearance_at
-from .quickhull import Workspace, build_hull, workspace
+from .concavity import ConcavityField, hull_depth, measure_concavity
+from .distance_field import SURFACE_BAND, sample_sdf
+from .quickhull import QuickhullWorkspace, allocate_workspace, build_hull
 
-_FINE, _COARSE = SAMPLE_SPACINGS
+_FINE_SPACING, _COARSE_SPACING = SAMPLE_SPACINGS
 _NO_CUTS = np.empty((0, 4))
 
 
-class _Solid(NamedTuple):
-    """A piece as kernels see it. `ribs` are its hull's edges, which hold its inside together."""
+class _PieceGeometry(NamedTuple):
+    """The arrays of a piece that kernels read. Its hull's edges stand for its solid interior."""
 
     points: DoubleRows
     triangles: IntRows
-    ribs: IntRows
+    hull_edges: IntRows
 
 
-class _Cutting(NamedTuple):
-    """Room for one side of a cut. Its points go to the hull's workspace."""
+class _ClipBuffers(NamedTuple):
+    """The output and scratch space for clipping a piece. The kept points go to `hull.points`."""
 
-    hull: Workspace
+    hull: QuickhullWorkspace
     triangles: IntRows
     heights: Doubles
-    numbers: Ints
+    """The signed distance of each input point above the plane."""
+    new_indices: Ints
+    """The index of each kept input point among the output points."""
 
 
 @inline
-def _crossing(solid: _Solid, heights: Array, i: int, j: int) -> Vec3:
-    a, b = row(solid.points, i), row(solid.points, j)
+def _edge_intersection(geometry: _PieceGeometry, heights: Array, i: int, j: int) -> Vec3:
+    """Return the point where the edge from point i to point j crosses the plane of `heights`."""
+    a, b = row(geometry.points, i), row(geometry.points, j)
     return along(a, sub(b, a), heights[i] / (heights[i] - heights[j]))
 
 
 @inline
-def _put_row(rows: Array, index: int, values: tuple[float, float, float]) -> int:
+def _append_row(rows: Array, index: int, values: tuple[float, float, float]) -> int:
+    """Write `values` to row `index` of `rows`, and return the index of the next row."""
     rows[index, 0], rows[index, 1], rows[index, 2] = values
     return index + 1
 
 
 @subroutine
-def _clip(air: Air, solid: _Solid, normal: Vec3, offset: float, room: _Cutting) -> tuple[int, int]:
-    """Keep what is below a plane. Returns the numbers of points and triangles.
+def _clip(
+    field: ConcavityField,
+    geometry: _PieceGeometry,
+    normal: Vec3,
+    offset: float,
+    buffers: _ClipBuffers,
+) -> tuple[int, int]:
+    """Write the part of a piece below a plane into `buffers`. Return (point count, triangle count).
 
-    Triangles alone would miss the corners where three cuts meet inside the solid. Those lie on
-    ribs, so a rib's crossing is kept as well, unless it is in the air.
+    Each triangle is clipped as in Sutherland-Hodgman, and the cut is not capped. Triangles alone
+    would miss the corners where three cuts meet inside the solid. Those lie on the hull's edges, so
+    the point where a hull edge crosses the plane is kept as well, unless it is in the air.
     """
-    points, heights, numbers, count, made = room.hull.points, room.heights, room.numbers, 0, 0
-    for index in range(len(solid.points)):
-        heights[index], numbers[index] = dot(normal, row(solid.points, index)) - offset, count
+    points, heights, new_indices, count, triangle_count = (
+        buffers.hull.points,
+        buffers.heights,
+        buffers.new_indices,
+        0,
+        0,
+    )
+    for index in range(len(geometry.points)):
+        heights[index], new_indices[index] = (
+            dot(normal, row(geometry.points, index)) - offset,
+            count,
+        )
         if heights[index] < 0:
-            count = _put_row(points, count, row(solid.points, index))
-    for index in range(len(solid.triangles)):
-        i, j, k = solid.triangles[index, 0], solid.triangles[index, 1], solid.triangles[index, 2]
+            count = _append_row(points, count, row(geometry.points, index))
+    for index in range(len(geometry.triangles)):
+        i, j, k = (
+            geometry.triangles[index, 0],
+            geometry.triangles[index, 1],
+            geometry.triangles[index, 2],
+        )
         below = (heights[i] < 0) + (heights[j] < 0) + (heights[k] < 0)
         if below == 3:
-            made = _put_row(room.triangles, made, (numbers[i], numbers[j], numbers[k]))
+            triangle_count = _append_row(
+                buffers.triangles, triangle_count, (new_indices[i], new_indices[j], new_indices[k])
+            )
         elif below:
             while (heights[i] < 0) != (below == 1):  # until i is alone on its side
                 i, j, k = j, k, i
-            on_ij, on_ik = count, _put_row(points, count, _crossing(solid, heights, i, j))
-            count = _put_row(points, on_ik, _crossing(solid, heights, i, k))
+            on_ij, on_ik = (
+                count,
+                _append_row(points, count, _edge_intersection(geometry, heights, i, j)),
+            )
+            count = _append_row(points, on_ik, _edge_intersection(geometry, heights, i, k))
             if below == 1:
-                made = _put_row(room.triangles, made, (wide(numbers[i]), on_ij, on_ik))
+                triangle_count = _append_row(
+                    buffers.triangles, triangle_count, (wide(new_indices[i]), on_ij, on_ik)
+                )
             else:
-                made = _put_row(room.triangles, made, (on_ij, wide(numbers[j]), wide(numbers[k])))
-                made = _put_row(room.triangles, made, (on_ij, wide(numbers[k]), on_ik))
-    for index in range(len(solid.ribs)):
-        i, j = solid.ribs[index, 0], solid.ribs[index, 1]
+                triangle_count = _append_row(
+                    buffers.triangles,
+                    triangle_count,
+                    (on_ij, wide(new_indices[j]), wide(new_indices[k])),
+                )
+                triangle_count = _append_row(
+                    buffers.triangles, triangle_count, (on_ij, wide(new_indices[k]), on_ik)
+                )
+    for index in range(len(geometry.hull_edges)):
+        i, j = geometry.hull_edges[index, 0], geometry.hull_edges[index, 1]
         if (heights[i] < 0) != (heights[j] < 0):
-            point = _crossing(solid, heights, i, j)
-            if clearance_at(air.clearance, point) < -TOUCHING / 2:
-                count = _put_row(points, count, point)
-    return count, made
+            point = _edge_intersection(geometry, heights, i, j)
+            if sample_sdf(field.sdf, point) < -SURFACE_BAND / 2:
+                count = _append_row(points, count, point)
+    return count, triangle_count
 
 
 @kernel("fitting")
-def _cut_piece(air: Air, solid: _Solid, plane: Doubles, room: _Cutting) -> tuple[int, int]:
-    return _clip(air, solid, vec(plane), plane[3], room)
+def _clip_piece(
+    field: ConcavityField, geometry: _PieceGeometry, plane: Doubles, buffers: _ClipBuffers
+) -> tuple[int, int]:
+    """Clip a piece to below `plane`, into `buffers`. Return (point count, triangle count)."""
+    return _clip(field, geometry, vec(plane), plane[3], buffers)
 
 
 @kernel("fitting")
-def _weigh_cuts(
-    air: Air, solid: _Solid, planes: DoubleRows, room: _Cutting, wastes: DoubleRows
+def _evaluate_cuts(
+    field: ConcavityField,
+    geometry: _PieceGeometry,
+    planes: DoubleRows,
+    buffers: _ClipBuffers,
+    costs: DoubleRows,
 ) -> None:
-    """The waste on either side of each plane; infinite where a side has no triangles."""
+    """Write into `costs` the cost of the hulls below and above each plane; infinite for an empty
+    side.
+    """
     for index in range(len(planes)):
         for side in range(2):
             sign = 1.0 - 2 * side
             normal = scale(row(planes, index), sign)
-            count, made = _clip(air, solid, normal, sign * planes[index, 3], room)
-            in_air, volume, _ = waste_of(air, room.hull, build_hull(room.hull, count), _COARSE)
-            wastes[index, side] = in_air + BULK_WEIGHT * volume if made else np.inf
+            count, triangle_count = _clip(field, geometry, normal, sign * planes[index, 3], buffers)
+            concavity, volume, _ = measure_concavity(
+                field, buffers.hull, build_hull(buffers.hull, count), _COARSE_SPACING
+            )
+            costs[index, side] = concavity + BULK_WEIGHT * volume if triangle_count else np.inf
 
 
 @kernel("fitting")
-def _weigh_hull(air: Air, work: Workspace, count: int) -> tuple[float, float, float, int]:
-    face_count = build_hull(work, count)
-    in_air, volume, depth = waste_of(air, work, face_count, _FINE)
-    return in_air, volume, deepest_pocket(air, work, face_count, depth), face_count
+def _measure_hull(
+    field: ConcavityField, workspace: QuickhullWorkspace, count: int
+) -> tuple[float, float, float, int]:
+    """Build the hull of the first `count` points. Return (concavity, volume, depth, face count)."""
+    face_count = build_hull(workspace, count)
+    concavity, volume, depth = measure_concavity(field, workspace, face_count, _FINE_SPACING)
+    return concavity, volume, hull_depth(field, workspace, face_count, depth), face_count
 
 
-class Weighing(NamedTuple):
-    """What `waste` tells of a hull, and its triangles."""
+class HullMetrics(NamedTuple):
+    """The concavity, volume, depth and triangles of a convex hull, in grid cells."""
 
-    air_waste: float
+    concavity: float
     volume: float
     depth: float
+    """The largest distance from the mesh to any air inside the hull."""
     faces: Array
 
     @property
-    def waste(self) -> float:
-        """With a little for mere bulk, which tells a flush cut from one that is nearly so."""
-        return self.air_waste + BULK_WEIGHT * self.volume
+    def cost(self) -> float:
+        """The concavity plus a small volume term, which tells a flush cut from a nearly
+        flush one.
+        """
+        return self.concavity + BULK_WEIGHT * self.volume
 
 
-def weigh(air: Air, points: Array) -> Weighing:
-    """Weigh the hull of points that lie on the grid."""
-    work = workspace(len(points))
+def measure_hull(field: ConcavityField, points: Array) -> HullMetrics:
+    """Return the metrics of the convex hull of `points`, which are in grid coordinates."""
+    work = allocate_workspace(len(points))
     work.points[: len(points)] = points
-    in_air, volume, depth, face_count = _weigh_hull(air, work, len(points))
-    return Weighing(in_air, volume, depth, work.faces["corners"][:face_count])
+    concavity, volume, depth, face_count = _measure_hull(field, work, len(points))
+    return HullMetrics(concavity, volume, depth, work.faces["vertices"][:face_count])
 
 
-class Piece:
-    """Some of a mesh's triangles, with the points inside the solid that go with them."""
+class MeshPiece:
+    """One part of the decomposition: some triangles and interior points, and their hull's metrics.
 
-    def __init__(self, air: Air, surface: Surface, cuts: Array = _NO_CUTS) -> None:
-        self.air, self.surface = air, surface
+    `cuts` are the planes that have separated it from other pieces. `hull_vertices` are its hull's
+    vertices, and `lower` and `upper` their bounds. For the metrics, see `HullMetrics`.
+    """
+
+    def __init__(self, field: ConcavityField, surface: Surface, cuts: Array = _NO_CUTS) -> None:
+        self.field, self.surface = field, surface
         self.cuts, self.is_cut = cuts, len(cuts) > 0
-        hull = weigh(air, surface.points)
-        self.air_waste, self.volume, self.depth, faces = hull
-        self.waste = hull.waste
+        hull = measure_hull(field, surface.points)
+        self.concavity, self.volume, self.depth, faces = hull
+        self.cost = hull.cost
         edges = edges_of(faces)
-        ribs = edges[(edges[:, 0] < edges[:, 1]) & (edges[:, 1] < len(surface.points))]
-        self._solid = _Solid(*surface, np.ascontiguousarray(ribs))
-        self.corners = surface.points[np.unique(ribs)] if len(ribs) else surface.points
-        self.lower, self.upper = self.corners.min(axis=0), self.corners.max(axis=0)
+        hull_edges = edges[(edges[:, 0] < edges[:, 1]) & (edges[:, 1] < len(surface.points))]
+        self._geometry = _PieceGeometry(*surface, np.ascontiguousarray(hull_edges))
+        self.hull_vertices = (
+            surface.points[np.unique(hull_edges)] if len(hull_edges) else surface.points
+        )
+        self.lower, self.upper = self.hull_vertices.min(axis=0), self.hull_vertices.max(axis=0)
 
     @property
-    def leeway(self) -> float:
-        """How far its shape may fall short of its outline: little, where a neighbour meets it."""
-        return TOUCHING if self.is_cut else STICK_OUT_LIMIT * self.air.tolerance
+    def max_protrusion(self) -> float:
+        """How far, in cells, the piece may stick out of its shape. A cut piece gets less, to avoid
+        gaps.
+        """
+        return SURFACE_BAND if self.is_cut else STICK_OUT_LIMIT * self.field.tolerance
 
-    def _room(self) -> _Cutting:
-        points, triangles, ribs = map(len, self._solid)
-        return _Cutting(
-            workspace(points + 2 * triangles + ribs),
+    def _allocate_buffers(self) -> _ClipBuffers:
+        points, triangles, hull_edges = map(len, self._geometry)
+        return _ClipBuffers(
+            allocate_workspace(points + 2 * triangles + hull_edges),
             np.empty((2 * triangles, 3), np.int32),
             np.empty(points),
             np.empty(points, np.int32),
         )
 
-    def heights_over(self, planes: Array) -> Array:
-        """How far the piece reaches above each of some planes."""
-        heights: Array = (self.corners @ planes[:, :3].T).max(axis=0) - planes[:, 3]
+    def heights_above(self, planes: Array) -> Array:
+        """Return how far the piece's hull extends above each of `planes`."""
+        heights: Array = (self.hull_vertices @ planes[:, :3].T).max(axis=0) - planes[:, 3]
         return heights
 
-    def wastes_if_cut(self, planes: Array) -> Array:
-        """The waste on either side of each of some planes; infinite if it misses the piece."""
-        planes, wastes = np.ascontiguousarray(planes), np.empty((len(planes), 2))
-        fewest = CUT_WORK // (len(self.surface.triangles) + 1)
-        share = max(len(planes) // thread_count() + 1, fewest)
+    def cut_costs(self, planes: Array) -> Array:
+        """Return the costs (below, above) of cutting by each of `planes`; infinite for an empty
+        side.
+        """
+        planes, costs = np.ascontiguousarray(planes), np.empty((len(planes), 2))
+        min_chunk = CUT_WORK // (len(self.surface.triangles) + 1)
+        chunk_size = max(len(planes) // thread_count() + 1, min_chunk)
 
-        def work(some: slice) -> None:
-            _weigh_cuts(self.air, self._solid, planes[some], self._room(), wastes[some])
+        def work(chunk: slice) -> None:
+            _evaluate_cuts(
+                self.field, self._geometry, planes[chunk], self._allocate_buffers(), costs[chunk]
+            )
 
-        map_chunks(work, len(planes), (share, share))
-        return wastes
+        map_chunks(work, len(planes), (chunk_size, chunk_size))
+        return costs
 
-    def below(self, plane: Array, *, is_cut: bool = True) -> "Piece | None":
-        """What is below a plane, if any triangle is. It is a cut if another piece is above it."""
-        room = self._room()
-        count, made = _cut_piece(self.air, self._solid, plane.copy(), room)
-        surface = Surface(room.hull.points[:count].copy(), room.triangles[:made].copy())
+    def clip(self, plane: Array, *, is_cut: bool = True) -> "MeshPiece | None":
+        """Return the part of the piece below `plane`, or None if no triangle is there.
+
+        `is_cut` says that another piece takes the part above, so the plane is recorded in `cuts`.
+        """
+        buffers = self._allocate_buffers()
+        count, triangle_count = _clip_piece(self.field, self._geometry, plane.copy(), buffers)
+        surface = Surface(
+            buffers.hull.points[:count].copy(), buffers.triangles[:triangle_count].copy()
+        )
         cuts = np.vstack([self.cuts, plane]) if is_cut else self.cuts
-        return Piece(self.air, surface, cuts) if made else None
+        return MeshPiece(self.field, surface, cuts) if triangle_count else None
 
 
-def join(*pieces: Piece) -> Piece:
-    """Several pieces as one."""
+def merge_pieces(*pieces: MeshPiece) -> MeshPiece:
+    """Return one piece that holds the triangles and the cuts of all `pieces`."""
     cuts = np.vstack([piece.cuts for piece in pieces])
-    return Piece(pieces[0].air, joined([piece.surface for piece in pieces]), cuts)
+    return MeshPiece(pieces[0].field, joined([piece.surface for piece in pieces]), cuts)

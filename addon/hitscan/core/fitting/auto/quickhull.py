@@ -1,7 +1,9 @@
-"""A convex hull inside a kernel, for the search alone: it weighs tens of thousands for one mesh.
+"""A convex hull that runs inside a kernel, since one decomposition measures tens of thousands.
 
-This is Quickhull (Barber, Dobkin and Huhdanpaa, 1996). Points are first rounded to a lattice on
-which every product below is exact in float64, so flat and repeated points need no tolerance.
+This is Quickhull (Barber, Dobkin and Huhdanpaa, 1996). Each face has an outside set of the points
+above it. The farthest of them, the eye point, replaces the faces that it sees with a cone from
+their horizon. Points are first rounded to a lattice on which every product below is exact in
+float64, so coplanar and repeated points need no tolerance.
 """
 
 from typing import NamedTuple
@@ -30,36 +32,47 @@ from ...runtime.arrays import (
 from ...runtime.compiler import inline, subroutine
 from ...runtime.records import Double3, Int3, Int32, Record, RecordArray
 
-STEPS_A_CELL = 64
-"""Of the lattice. On a grid of up to 1,024 cells, a volume has at most 3 * 16 + 3 bits."""
+STEPS_PER_CELL = 64
+"""The lattice's resolution. On a grid of up to 1,024 cells, a volume has at most 3 * 16 +
+3 bits.
+"""
 
 _NONE = -1
 
 
 class QuickhullFace(Record):
-    """TODO: describe this record."""
+    """One triangle of a hull under construction, with the outside set of the points above it."""
 
-    normal: Double3  # outward, and as long as twice the area
+    normal: Double3
+    """The outward normal, whose length is twice the triangle's area."""
     offset: float
-    height: float  # of the farthest point above it, times the normal's length
-    corners: Int3
-    farthest: Int32
-    first: Int32  # of the list of points above it
+    """The dot product of `normal` with any point of the face."""
+    farthest_height: float
+    """The height of the farthest outside point, times the normal's length."""
+    vertices: Int3
+    farthest_point: Int32
+    outside_head: Int32
+    """The first point in the linked list of the outside set, or `_NONE` if it is empty."""
 
 
-class Workspace(NamedTuple):
-    """Room for the hull of some points. Its faces are the first of `faces`."""
+class QuickhullWorkspace(NamedTuple):
+    """The buffers in which Quickhull runs. The finished hull's faces are at the start of
+    `faces`.
+    """
 
     points: DoubleRows
     faces: RecordArray[QuickhullFace]
-    links: Ints
-    edges: IntRows
+    next_point: Ints
+    """For each point, the next one in the same outside set, or `_NONE`."""
+    horizon: IntRows
 
 
-def workspace(count: int) -> Workspace:
-    """Room for a hull of this many points, and the one more that a flat hull needs."""
+def allocate_workspace(count: int) -> QuickhullWorkspace:
+    """Return a workspace for the hull of `count` points, plus the one more that a flat
+    hull needs.
+    """
     count += 4
-    return Workspace(
+    return QuickhullWorkspace(
         np.empty((count, 3)),
         QuickhullFace.empty(2 * count),
         np.empty(count, np.int32),
@@ -68,82 +81,98 @@ def workspace(count: int) -> Workspace:
 
 
 @inline
-def corners_of(face: QuickhullFace, points: Array) -> tuple[Vec3, Vec3, Vec3]:
-    """A face's corners, anticlockwise from outside."""
-    return row(points, face.corners[0]), row(points, face.corners[1]), row(points, face.corners[2])
+def face_corners(face: QuickhullFace, points: Array) -> tuple[Vec3, Vec3, Vec3]:
+    """Return the positions of a face's three vertices, anticlockwise from outside."""
+    return (
+        row(points, face.vertices[0]),
+        row(points, face.vertices[1]),
+        row(points, face.vertices[2]),
+    )
 
 
 @inline
-def height_over(face: QuickhullFace, point: Vec3) -> float:
-    """Positive above a face."""
+def height_above(face: QuickhullFace, point: Vec3) -> float:
+    """Return the signed distance of `point` above a face, times the length of the face's normal."""
     return dot(vec(face.normal), point) - face.offset
 
 
 @subroutine
 def _make_face(face: QuickhullFace, points: Array, i: int, j: int, k: int) -> None:
-    face.corners[0], face.corners[1], face.corners[2] = i, j, k
-    a, b, c = corners_of(face, points)
+    """Make `face` the triangle of the points i, j and k, with an empty outside set."""
+    face.vertices[0], face.vertices[1], face.vertices[2] = i, j, k
+    a, b, c = face_corners(face, points)
     normal = cross(sub(b, a), sub(c, a))
     put(face.normal, normal)
-    face.offset, face.height, face.farthest, face.first = dot(normal, a), 0.0, _NONE, _NONE
+    face.offset, face.farthest_height, face.farthest_point, face.outside_head = (
+        dot(normal, a),
+        0.0,
+        _NONE,
+        _NONE,
+    )
 
 
 @inline
-def _file_point(work: Workspace, point: int, start: int, end: int) -> None:
-    """List a point under the first of these faces that it is above."""
-    place = row(work.points, point)
+def _assign_to_face(workspace: QuickhullWorkspace, point: int, start: int, end: int) -> None:
+    """Add `point` to the outside set of the first face in `start:end` that it is above, if any."""
+    position = row(workspace.points, point)
     for index in range(start, end):
-        face = work.faces[index]
-        height = height_over(face, place)
+        face = workspace.faces[index]
+        height = height_above(face, position)
         if height > 0:
-            work.links[point], face.first = face.first, point
-            if height > face.height:
-                face.height, face.farthest = height, point
+            workspace.next_point[point], face.outside_head = face.outside_head, point
+            if height > face.farthest_height:
+                face.farthest_height, face.farthest_point = height, point
             return
 
 
 @subroutine
-def _farthest(points: Array, count: int, origin: Vec3, u: Vec3, v: Vec3, w: Vec3) -> int:
-    """The point that is farthest from an origin along any of three directions."""
-    best, most = 0, 0.0
+def _extreme_point(points: Array, count: int, origin: Vec3, u: Vec3, v: Vec3, w: Vec3) -> int:
+    """Return the index of the point whose offset from `origin` projects farthest on ±u,
+    ±v or ±w.
+    """
+    best, largest = 0, 0.0
     for index in range(count):
-        arm = sub(row(points, index), origin)
-        size = largest_part((dot(arm, u), dot(arm, v), dot(arm, w)))
-        if size > most:
-            best, most = index, size
+        offset = sub(row(points, index), origin)
+        extent = largest_part((dot(offset, u), dot(offset, v), dot(offset, w)))
+        if extent > largest:
+            best, largest = index, extent
     return best
 
 
 @subroutine
-def _begin(work: Workspace, count: int) -> bool:
-    """Make the first four faces, unless the points lie on a line."""
-    points, (x, y, z, _) = work.points, IDENTITY_MAP
-    i = _farthest(points, count, row(points, 0), x, y, z)
+def _build_initial_simplex(workspace: QuickhullWorkspace, count: int) -> bool:
+    """Make the four faces of the initial tetrahedron. Return False if the points are collinear."""
+    points, (x, y, z, _) = workspace.points, IDENTITY_MAP
+    i = _extreme_point(points, count, row(points, 0), x, y, z)
     a = row(points, i)
-    j = _farthest(points, count, a, x, y, z)
+    j = _extreme_point(points, count, a, x, y, z)
     line = sub(row(points, j), a)
-    k = _farthest(points, count, a, cross(line, x), cross(line, y), cross(line, z))
+    k = _extreme_point(points, count, a, cross(line, x), cross(line, y), cross(line, z))
     normal = cross(line, sub(row(points, k), a))
     if largest_part(normal) == 0:
         return False
-    apex = _farthest(points, count, a, normal, ZERO, ZERO)
-    if dot(sub(row(points, apex), a), normal) == 0:  # flat: a new point, a step above a corner
+    apex = _extreme_point(points, count, a, normal, ZERO, ZERO)
+    if dot(sub(row(points, apex), a), normal) == 0:  # coplanar: add an apex one step above
         apex = count
         for axis in range(3):
             step = np.rint(normal[axis] / largest_part(normal))
-            points[apex, axis] = a[axis] + step / STEPS_A_CELL
+            points[apex, axis] = a[axis] + step / STEPS_PER_CELL
     if dot(sub(row(points, apex), a), normal) > 0:
         j, k = k, j
-    _make_face(work.faces[0], points, i, j, k)
-    _make_face(work.faces[1], points, j, i, apex)
-    _make_face(work.faces[2], points, k, j, apex)
-    _make_face(work.faces[3], points, i, k, apex)
+    _make_face(workspace.faces[0], points, i, j, k)
+    _make_face(workspace.faces[1], points, j, i, apex)
+    _make_face(workspace.faces[2], points, k, j, apex)
+    _make_face(workspace.faces[3], points, i, k, apex)
     return True
 
 
 @inline
-def _toggle_edge(edges: Array, count: int, start: int, end: int) -> int:
-    """Add an edge to the horizon, or strike it off if the face beyond it has gone too."""
+def _toggle_horizon_edge(edges: Array, count: int, start: int, end: int) -> int:
+    """Add an edge to the horizon, or remove its reverse if that is there. Return the new edge
+    count.
+
+    The reverse is there if the face on the edge's other side is visible too.
+    """
     for index in range(count):
         if edges[index, 0] == end and edges[index, 1] == start:
             edges[index, 0], edges[index, 1] = edges[count - 1, 0], edges[count - 1, 1]
@@ -153,47 +182,55 @@ def _toggle_edge(edges: Array, count: int, start: int, end: int) -> int:
 
 
 @inline
-def _add_point(work: Workspace, face_count: int, eye: int) -> int:
-    """Replace the faces that a point sees with a cone up to it. Returns the number of faces."""
-    faces, links, place = work.faces, work.links, row(work.points, eye)
+def _add_point(workspace: QuickhullWorkspace, face_count: int, eye: int) -> int:
+    """Replace the faces that the point `eye` sees with a cone up to it. Return the new
+    face count.
+    """
+    faces, links, position = workspace.faces, workspace.next_point, row(workspace.points, eye)
     edge_count, orphans = 0, _NONE
     for index in range(face_count - 1, -1, -1):
         face = faces[index]
-        if height_over(face, place) > 0:
+        if height_above(face, position) > 0:
             for side in range(3):
-                start, end = face.corners[side], face.corners[(side + 1) % 3]
-                edge_count = _toggle_edge(work.edges, edge_count, start, end)
-            point = wide(face.first)
+                start, end = face.vertices[side], face.vertices[(side + 1) % 3]
+                edge_count = _toggle_horizon_edge(workspace.horizon, edge_count, start, end)
+            point = wide(face.outside_head)
             while point != _NONE:
                 links[point], orphans, point = orphans, point, wide(links[point])
             face_count -= 1
             faces[index] = faces[face_count]
     for index in range(edge_count):
-        start, end = wide(work.edges[index, 0]), wide(work.edges[index, 1])
-        _make_face(faces[face_count + index], work.points, start, end, eye)
+        start, end = wide(workspace.horizon[index, 0]), wide(workspace.horizon[index, 1])
+        _make_face(faces[face_count + index], workspace.points, start, end, eye)
     while orphans != _NONE:
         point, orphans = orphans, wide(links[orphans])
-        _file_point(work, point, face_count, face_count + edge_count)
+        _assign_to_face(workspace, point, face_count, face_count + edge_count)
     return face_count + edge_count
 
 
 @subroutine
-def build_hull(work: Workspace, count: int) -> int:
-    """Round the first `count` points, and return how many faces their hull has: none for a line."""
+def build_hull(workspace: QuickhullWorkspace, count: int) -> int:
+    """Build the hull of the workspace's first `count` points, and return its number of faces.
+
+    The points are rounded to the lattice in place. Collinear points give 0 faces.
+    """
     for index in range(count):
         for axis in range(3):
-            steps = np.rint(work.points[index, axis] * STEPS_A_CELL)
-            work.points[index, axis] = steps / STEPS_A_CELL
-    if count < 3 or not _begin(work, count):
+            steps = np.rint(workspace.points[index, axis] * STEPS_PER_CELL)
+            workspace.points[index, axis] = steps / STEPS_PER_CELL
+    if count < 3 or not _build_initial_simplex(workspace, count):
         return 0
     face_count = 4
     for point in range(count):
-        _file_point(work, point, 0, face_count)
+        _assign_to_face(workspace, point, 0, face_count)
     while True:
-        eye, tallest = _NONE, 0.0
+        eye, max_height = _NONE, 0.0
         for index in range(face_count):
-            if work.faces[index].height > tallest:
-                eye, tallest = wide(work.faces[index].farthest), work.faces[index].height
+            if workspace.faces[index].farthest_height > max_height:
+                eye, max_height = (
+                    wide(workspace.faces[index].farthest_point),
+                    workspace.faces[index].farthest_height,
+                )
         if eye == _NONE:
             return face_count
-        face_count = _add_point(work, face_count, eye)
+        face_count = _add_point(workspace, face_count, eye)

@@ -1,4 +1,6 @@
-"""From a piece to its shape: a primitive if one fits about as well, or else its hull."""
+"""Choosing each piece's final shape: a primitive if one fits about as well, or else a
+convex hull.
+"""
 
 from collections.abc import Iterator
 
@@ -14,64 +16,84 @@ from ...settings import (
     PRIMITIVE_ALLOWANCES,
     ROUND_ENOUGH,
 )
-from ..boxes import box_along, tight_axes
+from ..boxes import bounding_box, obb_axes
 from ..hulls import fit_hull
-from ..point_clouds import about_centre, hull_of, inner_hull, overhangs, thickened
-from ..round_shapes import capsule_along, cylinder_along, fit_sphere
+from ..point_clouds import centre_points, hull_of, inner_hull, protrusions, thickened
+from ..round_shapes import bounding_capsule, bounding_cylinder, fit_sphere
 from ..wireframes import wireframe
-from .bump_removal import shaved
-from .distance_field import MARGIN, TOUCHING
-from .pieces import Piece, weigh
+from .bump_removal import remove_bumps
+from .distance_field import GRID_MARGIN, SURFACE_BAND
+from .pieces import MeshPiece, measure_hull
 
-_FEWEST_ROUND_CORNERS = 12
+_MIN_ROUND_VERTICES = 12
+"""The fewest hull vertices for which a sphere, capsule or cylinder is tried."""
 
 
-def _primitives(corners: Array) -> Iterator[tuple[str, PlacedShape]]:
-    """Those that might suit some points, each with the name of its allowance."""
-    axes = tight_axes(corners, rounds=1)
-    yield "upright box", box_along(np.eye(3), corners)
-    yield "box", box_along(axes, corners)
+def _candidate_primitives(corners: Array) -> Iterator[tuple[str, PlacedShape]]:
+    """Yield (its key in `PRIMITIVE_ALLOWANCES`, the shape) for each primitive worth trying on
+    points.
+    """
+    axes = obb_axes(corners, rounds=1)
+    yield "upright box", bounding_box(np.eye(3), corners)
+    yield "box", bounding_box(axes, corners)
     sizes = np.ptp(corners @ axes.T, axis=0)
-    for axis in range(3 if len(corners) >= _FEWEST_ROUND_CORNERS else 0):
-        across = np.delete(sizes, axis)
-        if across.min() > ROUND_ENOUGH * across.max():
-            yield "cylinder", cylinder_along(axes[axis], corners)[1]
+    for axis in range(3 if len(corners) >= _MIN_ROUND_VERTICES else 0):
+        section = np.delete(sizes, axis)
+        if section.min() > ROUND_ENOUGH * section.max():
+            yield "cylinder", bounding_cylinder(axes[axis], corners)[1]
             if axis == sizes.argmax():
-                yield "capsule", capsule_along(axes[axis], corners)[1]
+                yield "capsule", bounding_capsule(axes[axis], corners)[1]
                 yield "sphere", fit_sphere(corners)
 
 
-def _seam(piece: Piece) -> Array:
-    """The points of a piece that lie on its cuts. A shape that misses one leaves a crack."""
+def _points_on_cuts(piece: MeshPiece) -> Array:
+    """Return a piece's points that lie on its cutting planes. A shape that misses one leaves a
+    crack.
+    """
     points = piece.surface.points
     gaps = np.abs(points @ piece.cuts[:, :3].T - piece.cuts[:, 3])
     seam: Array = points[(gaps < HAIR / 2).any(axis=1)]
     return seam
 
 
-def _hull(piece: Piece, corners: Array, cell: float, max_vertices: int) -> PlacedShape:
-    """The hull of the corners that matter; or one around them all, if those are too many."""
-    centre, offsets = about_centre(corners)
+def _piece_hull(
+    piece: MeshPiece, corners: Array, cell_size: float, max_vertices: int
+) -> PlacedShape:
+    """Return a hull of at most `max_vertices` for a piece whose `corners` are given in metres.
+
+    Insignificant vertices are dropped. If the piece would then stick out too far, a hull that
+    encloses all of it is fitted instead.
+    """
+    centre, offsets = centre_points(corners)
     offsets = thickened(offsets)
-    hull = inner_hull(offsets, max_vertices, HULL_GAP * cell)
-    sealed = hull_of(np.vstack([hull.vertices, _seam(piece) * cell - centre]))
+    hull = inner_hull(offsets, max_vertices, HULL_GAP * cell_size)
+    sealed = hull_of(np.vstack([hull.vertices, _points_on_cuts(piece) * cell_size - centre]))
     hull = sealed if len(sealed.vertices) <= max_vertices else hull
-    if overhangs(hull, offsets)[1].max() > piece.leeway * cell:
+    if protrusions(hull, offsets)[1].max() > piece.max_protrusion * cell_size:
         return fit_hull(corners, max_vertices)
     return Hull(hull.vertices).at(centre)
 
 
-def shape_of(piece: Piece, cell: float, price: float, max_vertices: int) -> PlacedShape:
-    """A piece's shape, in metres from the grid's first node."""
-    piece = shaved(piece, price)
-    corners, air = np.vstack([piece.corners, _seam(piece)]) * cell, piece.air
-    lower, upper = (0, 0, MARGIN - TOUCHING / 2), np.array(air.clearance.shape) - 1
-    best, least = None, piece.waste
-    for name, placed in _primitives(corners):
-        points = transform_points(placed.matrix, wireframe(placed.shape).vertices) / cell
+def choose_shape(
+    piece: MeshPiece, cell_size: float, shape_cost: float, max_vertices: int
+) -> PlacedShape:
+    """Return the primitive or hull for a piece, in metres from the grid's first node.
+
+    A primitive wins if it is no deeper than allowed, and adds less cost than its allowance, which
+    is a fraction of `shape_cost`.
+    """
+    piece = remove_bumps(piece, shape_cost)
+    corners, field = (
+        np.vstack([piece.hull_vertices, _points_on_cuts(piece)]) * cell_size,
+        piece.field,
+    )
+    lower, upper = (0, 0, GRID_MARGIN - SURFACE_BAND / 2), np.array(field.sdf.shape) - 1
+    best, best_cost = None, piece.cost
+    for name, placed in _candidate_primitives(corners):
+        points = transform_points(placed.matrix, wireframe(placed.shape).vertices) / cell_size
         if (points >= lower).all() and (points <= upper).all():  # on the grid, and off the floor
-            fit = weigh(air, points)
-            cost = fit.waste - PRIMITIVE_ALLOWANCES[name] * price
-            if cost < least and fit.depth <= max(air.tolerance, piece.depth):
-                best, least = placed, cost
-    return _hull(piece, corners, cell, max_vertices) if best is None else best
+            metrics = measure_hull(field, points)
+            cost = metrics.cost - PRIMITIVE_ALLOWANCES[name] * shape_cost
+            if cost < best_cost and metrics.depth <= max(field.tolerance, piece.depth):
+                best, best_cost = placed, cost
+    return _piece_hull(piece, corners, cell_size, max_vertices) if best is None else best

@@ -1,1 +1,1 @@
-"""Thorough: decomposition by CoACD."""
+"""The Thorough fit: approximate convex decomposition by the CoACD library."""

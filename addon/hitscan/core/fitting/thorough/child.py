@@ -1,4 +1,4 @@
-"""The program that `fit` starts: `child.py FOLDER`.
+"""The child process that runs CoACD for `ThoroughFit`: `child.py FOLDER`.
 
 It reads the mesh and CoACD's options from the folder, and writes the hulls there. CoACD logs to
 standard output. Nothing of Hitscan is imported, so neither is Numba.
@@ -23,18 +23,24 @@ NO_LIBRARY = 78
 """The exit status when CoACD cannot be loaded."""
 
 
-def _end_with_parent(folder: Path) -> None:
-    """The parent holds standard input open and never writes, so it ends when the parent does."""
+def _exit_with_parent(folder: Path) -> None:
+    """Block until the parent process dies, then remove `folder` and exit.
+
+    The parent holds standard input open and never writes to it, so the read returns only then.
+    """
     os.read(0, 1)
     try:
-        os.closerange(1, 3)  # Windows removes no open file, and the log is one
+        os.closerange(1, 3)  # close the log: Windows cannot remove an open file
         shutil.rmtree(folder, ignore_errors=True)
     finally:
         os._exit(1)
 
 
-def _welded(vertices: Any, triangles: Any) -> tuple[Any, Any]:
-    """The mesh without its seams. CoACD remeshes one that is not closed, which is far slower."""
+def _weld(vertices: Any, triangles: Any) -> tuple[Any, Any]:
+    """Return (vertices, triangles) with equal vertices merged and degenerate triangles removed.
+
+    CoACD remeshes a mesh that is not closed, which is far slower.
+    """
     vertices, index = np.unique(vertices + 0.0, axis=0, return_inverse=True)
     triangles = index.ravel()[triangles]
     triangles = triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
@@ -42,31 +48,35 @@ def _welded(vertices: Any, triangles: Any) -> tuple[Any, Any]:
     return vertices[used], index.reshape(-1, 3)
 
 
-def _merged(hulls: list[Any], count: int) -> list[Any]:
-    """At most `count` hulls, by joining the two that add the least volume, again and again.
+def _merge_hulls(hulls: list[Any], count: int) -> list[Any]:
+    """Return at most `count` hulls, by greedily merging the pair whose joint hull adds least
+    volume.
 
-    CoACD joins only hulls that touch, so it overruns its limit on a mesh of separate parts.
+    Each hull is an array of points. CoACD merges only hulls that touch, so it overruns its limit on
+    a mesh of separate parts.
     """
     solids = {index: manifold3d.Manifold.hull_points(each) for index, each in enumerate(hulls)}
     hulls = list(hulls)
 
-    def joined(pair: tuple[int, ...]) -> Any:
+    def joint_hull(pair: tuple[int, ...]) -> Any:
         return manifold3d.Manifold.batch_hull([solids[index] for index in pair])
 
     @functools.cache
-    def added(pair: tuple[int, ...]) -> float:
-        return float(joined(pair).volume() - sum(solids[index].volume() for index in pair))
+    def added_volume(pair: tuple[int, ...]) -> float:
+        return float(joint_hull(pair).volume() - sum(solids[index].volume() for index in pair))
 
     while len(solids) > count:
-        first, second = min(itertools.combinations(solids, 2), key=added)
-        solids[len(hulls)] = joined((first, second))
+        first, second = min(itertools.combinations(solids, 2), key=added_volume)
+        solids[len(hulls)] = joint_hull((first, second))
         hulls.append(np.vstack([hulls[first], hulls[second]]))
         del solids[first], solids[second]
     return [hulls[index] for index in solids]
 
 
 def main(folder: Path) -> None:
-    """Decompose the folder's mesh."""
+    """Decompose the mesh in `folder` with CoACD, and write each hull's points to the
+    `HULLS` file.
+    """
     try:
         import coacd
 
@@ -75,13 +85,13 @@ def main(folder: Path) -> None:
         print(error)
         sys.exit(NO_LIBRARY)
     # Not before the import: on Windows, a pending read of standard input can stall a DLL's loading.
-    threading.Thread(target=_end_with_parent, args=(folder,), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(folder,), daemon=True).start()
 
     with np.load(folder / MESH) as arrays:
-        mesh = coacd.Mesh(*_welded(arrays["vertices"], arrays["triangles"]))
+        mesh = coacd.Mesh(*_weld(arrays["vertices"], arrays["triangles"]))
     options = json.loads((folder / OPTIONS).read_bytes())
     hulls = [points for points, _ in coacd.run_coacd(mesh, **options)]
-    hulls = _merged(hulls, options.get("max_convex_hull", len(hulls)))
+    hulls = _merge_hulls(hulls, options.get("max_convex_hull", len(hulls)))
     draft = folder / f"draft-{HULLS}"
     np.savez(draft, *hulls)
     draft.replace(folder / HULLS)

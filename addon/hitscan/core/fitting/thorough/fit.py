@@ -1,4 +1,6 @@
-"""Thorough decomposition: CoACD in a child process, which can be watched, cancelled and crash."""
+"""Running CoACD in a child process, so that it can be watched and cancelled, and may
+safely crash.
+"""
 
 import contextlib
 import json
@@ -24,15 +26,20 @@ from ...settings import CONCAVITY_PER_SIZE, CONCAVITY_RANGE, MIN_THICKNESS, ROUN
 from ..point_clouds import hull_of, inner_hull, principal_axes, thickened
 from ..surfaces import as_surface
 from . import child
-from .progress import progress_of
+from .progress import progress_from_log
 
 POLL_SECONDS = 0.1
-"""Between reports of progress: as often as anyone can read them."""
+"""The time between two reports of progress, which is as often as anyone can read them."""
 
 _LOG = "log.txt"
 
 
-def _options(size: float, tolerance: Any, max_shapes: Any) -> dict[str, Any]:
+def _coacd_options(size: float, tolerance: Any, max_shapes: Any) -> dict[str, Any]:
+    """Return `run_coacd`'s arguments for a tolerance and a shape limit, either of which may be
+    None.
+
+    `size` is the mesh's longest side, in metres.
+    """
     options: dict[str, Any] = {}
     if tolerance is not None:
         concavity = CONCAVITY_PER_SIZE * as_size(tolerance, "tolerance") / size
@@ -42,8 +49,8 @@ def _options(size: float, tolerance: Any, max_shapes: Any) -> dict[str, Any]:
     return options
 
 
-def _flat_direction(offsets: Array, triangles: Array) -> Array | None:
-    """The normal of a mesh about the origin, if it is flat. One with no area is refused."""
+def _plane_normal(offsets: Array, triangles: Array) -> Array | None:
+    """Return the normal of a centred mesh if it is flat, or else None. Raise if it has no area."""
     a, b, c = offsets[triangles.T]
     first, second = b - a, c - a
     spans = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
@@ -53,7 +60,8 @@ def _flat_direction(offsets: Array, triangles: Array) -> Array | None:
     return normal if np.ptp(offsets @ normal) < MIN_THICKNESS / 2 else None
 
 
-def _start(folder: Path) -> "subprocess.Popen[bytes]":
+def _start_child(folder: Path) -> "subprocess.Popen[bytes]":
+    """Start the child process on `folder`, with its output going to the log file there."""
     # On several threads, CoACD lists its pieces as they finish, and merges them by that order.
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"}
     with (folder / _LOG).open("wb") as log:
@@ -68,17 +76,20 @@ def _start(folder: Path) -> "subprocess.Popen[bytes]":
 
 
 def _clean_up(process: "subprocess.Popen[bytes]", folder: Path) -> None:
+    """Kill the child process, wait for it, and remove its folder."""
     with process:  # closes its input, and waits for it
         process.kill()
     shutil.rmtree(folder, ignore_errors=True)
 
 
 class ThoroughFit:
-    """A decomposition that starts at once, and that no call waits for. Close it, or use `with`.
+    """A CoACD decomposition that starts in the background when constructed. Close it, or use
+    `with`.
 
     `tolerance` is the deepest hollow that a hull may bridge, in metres. It is about 3% of the
-    mesh's length by default, and never under 0.6%. `max_shapes` overrules it. `max_vertices` is
-    for each hull, which loses its least corners. `search` holds more of `run_coacd`'s arguments.
+    mesh's length by default, and never under 0.6%. `max_shapes` takes priority over it.
+    `max_vertices` limits each hull, which loses its least significant vertices. `search` holds more
+    of `run_coacd`'s arguments.
     """
 
     def __init__(
@@ -94,13 +105,13 @@ class ThoroughFit:
         vertices, triangles = as_surface(vertices, triangles)
         self._centre = vertices.mean(axis=0)
         offsets = vertices - self._centre
-        self._normal = _flat_direction(offsets, triangles)
-        options = _options(np.ptp(offsets, axis=0).max(), tolerance, max_shapes)
-        self._budget = sys.maxsize
+        self._normal = _plane_normal(offsets, triangles)
+        options = _coacd_options(np.ptp(offsets, axis=0).max(), tolerance, max_shapes)
+        self._max_vertices = sys.maxsize
         if max_vertices is not None:
-            self._budget = as_count(max_vertices, "max_vertices", FEWEST_CORNERS)
+            self._max_vertices = as_count(max_vertices, "max_vertices", FEWEST_CORNERS)
         if self._normal is not None:
-            options["preprocess_mode"] = "on"  # a sheet with two sides passes for closed
+            options["preprocess_mode"] = "on"  # CoACD takes a two-sided sheet for closed
         self._progress = 0.0
         with contextlib.ExitStack() as on_failure:
             try:
@@ -108,10 +119,10 @@ class ThoroughFit:
                 on_failure.callback(shutil.rmtree, self._folder, ignore_errors=True)
                 np.savez(self._folder / child.MESH, vertices=offsets, triangles=triangles)
                 (self._folder / child.OPTIONS).write_text(json.dumps({**options, **(search or {})}))
-                self._process = _start(self._folder)
+                self._process = _start_child(self._folder)
             except OSError as error:
                 raise SetupError(f"Hitscan cannot start CoACD: {error}") from error
-            self._finish = weakref.finalize(self, _clean_up, self._process, self._folder)
+            self._finalizer = weakref.finalize(self, _clean_up, self._process, self._folder)
             on_failure.pop_all()
 
     def __enter__(self) -> Self:
@@ -122,30 +133,38 @@ class ThoroughFit:
 
     @property
     def has_ended(self) -> bool:
-        """Whether the child has stopped, with or without success."""
+        """Whether the child process has stopped, with or without success."""
         return self._process.poll() is not None
 
     @property
     def progress(self) -> float:
-        """From 0 to 1, and never going back. It is 1 once there is a result."""
-        if self._finish.alive:
+        """The fraction of the work that is done. It never falls, and is 1 once there is a
+        result.
+        """
+        if self._finalizer.alive:
             is_done = self.has_ended and (self._folder / child.HULLS).exists()
-            self._progress = 1.0 if is_done else max(self._progress, progress_of(self._log()))
+            self._progress = (
+                1.0 if is_done else max(self._progress, progress_from_log(self._read_log()))
+            )
         return self._progress
 
     def wait(self, seconds: float | None = None) -> bool:
-        """Wait for the child, for at most so long. Returns `has_ended`."""
+        """Wait at most `seconds` (None for no limit) for the child process, and return
+        `has_ended`.
+        """
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(seconds)
         return self.has_ended
 
     def result(self) -> list[Array]:
-        """Each hull's points, in the input's space, once it `has_ended` and before it is closed.
+        """Return each hull's vertices, in the input's space. Call it after `has_ended`, before
+        `close`.
 
-        None is flat: a flat mesh's are `MIN_THICKNESS` thick.
+        No hull is flat: those of a flat mesh are `MIN_THICKNESS` thick. If CoACD failed, this
+        raises.
         """
-        if not (self._finish.alive and self.has_ended):
-            state = "is still running" if self._finish.alive else "has been closed"
+        if not (self._finalizer.alive and self.has_ended):
+            state = "is still running" if self._finalizer.alive else "has been closed"
             raise RuntimeError(f"the decomposition {state}")
         if not (self._folder / child.HULLS).exists():
             raise self._failure()
@@ -153,34 +172,36 @@ class ThoroughFit:
             hulls = [points for points in arrays.values() if len(points)]
         if not hulls or not all(np.isfinite(points).all() for points in hulls):
             raise InputError("CoACD found no usable hulls in this mesh; try another way to fit it")
-        if self._normal is not None:  # remeshing has made a slab of it
+        if self._normal is not None:  # flatten the slab that remeshing has made of the sheet
             hulls = [points - np.outer(points @ self._normal, self._normal) for points in hulls]
         return [
-            inner_hull(hull_of(thickened(points)).vertices, self._budget).vertices + self._centre
+            inner_hull(hull_of(thickened(points)).vertices, self._max_vertices).vertices
+            + self._centre
             for points in hulls
         ]
 
     def close(self) -> None:
-        """Stop the child if it still runs, and remove its files."""
-        self._finish()
+        """Stop the child process if it still runs, and remove its files."""
+        self._finalizer()
 
-    def _log(self) -> str:
+    def _read_log(self) -> str:
         try:
             return (self._folder / _LOG).read_text(errors="replace")
         except FileNotFoundError:  # the system has cleared its temporary files
             return ""
 
     def _failure(self) -> Exception:
+        """Return the error to raise for a child process that ended without a result."""
         status = self._process.returncode
-        last_words = (self._log().strip().splitlines() or ["nothing"])[-1].strip()
+        last_line = (self._read_log().strip().splitlines() or ["nothing"])[-1].strip()
         if status == child.NO_LIBRARY:
             return SetupError(
-                f"Hitscan cannot load CoACD. Install Hitscan again. The error was: {last_words}"
+                f"Hitscan cannot load CoACD. Install Hitscan again. The error was: {last_line}"
             )
         how = f"was stopped by signal {-status}" if status < 0 else f"ended with status {status}"
         return InputError(
             f"CoACD {how} before it had decomposed the mesh; try a larger tolerance, or another "
-            f"way to fit it. The last that it said was: {last_words}"
+            f"way to fit it. The last that it said was: {last_line}"
         )
 
 
@@ -194,7 +215,11 @@ def fit_thorough(
     progress: Progress = None,
     search: Mapping[str, Any] | None = None,
 ) -> list[PlacedShape]:
-    """Run a `ThoroughFit` to its end. Ctrl+C, or whatever `progress` raises, cancels it."""
+    """Decompose a mesh into convex hulls with CoACD, and return them. This can take minutes.
+
+    The options are those of `ThoroughFit`. `progress` is called with the fraction that is done.
+    Ctrl+C, or whatever `progress` raises, cancels the fit.
+    """
     report = as_progress(progress)
     with ThoroughFit(
         vertices,
