@@ -362,7 +362,7 @@ def test_a_tip_that_thinning_loses_is_still_within_half_the_tolerance():
 
 def test_the_grid_holds_the_distance_to_a_ball():
     ball = as_surface(*arrays(Manifold.sphere(12, 96).translate((12 + GRID_MARGIN,) * 3)))
-    grid = build_sdf(ball, ball.points.max(axis=0), room=5)
+    grid = build_sdf(ball, ball.points.max(axis=0), room_clearance=5)
     truth = (
         np.linalg.norm(np.moveaxis(np.indices(grid.shape), 0, -1) - 12 - GRID_MARGIN, axis=-1) - 12
     )

@@ -87,10 +87,8 @@ def sweep_capsule(context: MoverContext, start: Vec3, end: Vec3, gap: float) -> 
         normal = vec(hit.normal)
         pull_back = max(WALL_GAP / max(-dot(normal, motion), WALL_GAP), gap / length(motion))
         is_on_edge = normal[2] >= LEAST_FOOTING and hit.impact_normal[2] >= min_normal_z
-        position, is_walkable = (
-            along(start, motion, max(hit.time - pull_back, 0.0)),
-            normal[2] >= min_normal_z,
-        )
+        position = along(start, motion, max(hit.time - pull_back, 0.0))
+        is_walkable = normal[2] >= min_normal_z
         state = MoverState(
             position, normal, hit.impact_point[2], is_walkable or is_on_edge, wide(hit.member)
         )
@@ -123,29 +121,22 @@ def grid_cell(position: Vec3, spacing: float) -> tuple[int, int]:
 
 @subroutine
 def snap_to_floor(context: MoverContext, position: Vec3) -> MoverState:
-    """Drop the capsule from `position`, sliding down steep slopes, and return where it comes to
-    rest.
+    """Drop the capsule from `position`, sliding down steep slopes, and return where it rests.
 
     The result is not walkable if the capsule is wedged between steep faces, and its body is
     `NO_BODY` if the capsule falls out of the world.
     """
     settings, slips = context.settings, 0
     while True:
-        down = sweep_capsule(
-            context,
-            position,
-            (position[0], position[1], min(settings.kill_z, position[2] - 1)),
-            FLOOR_GAP,
-        )
+        bottom = position[0], position[1], min(settings.kill_z, position[2] - 1)
+        down = sweep_capsule(context, position, bottom, FLOOR_GAP)
         if down.is_walkable or down.body == NO_BODY or slips == SLIPS:
             return down
         downhill = unit(sub(scale(down.normal, down.normal[2]), _UP), ZERO)
         lifted = along(down.position, down.normal, WALL_GAP)
         slide_target = along(lifted, downhill, settings.spacing * (1 + slips / 8))
-        position, slips = (
-            sweep_capsule(context, down.position, slide_target, 0.0).position,
-            slips + 1,
-        )
+        position = sweep_capsule(context, down.position, slide_target, 0.0).position
+        slips = slips + 1
         if position[2] > down.position[2] - LEAST_STRIDE:
             return down
 
@@ -159,11 +150,9 @@ def _slide_along_walls(context: MoverContext, blocked: MoverState, target: Vec3)
     """
     target, is_direct = at_height_of(blocked.position, target), True
     for _ in range(SLIDES):
-        end, remaining, wall_normal = (
-            target,
-            sub(target, blocked.position),
-            unit(_horizontal(blocked.normal), ZERO),
-        )
+        end = target
+        remaining = sub(target, blocked.position)
+        wall_normal = unit(_horizontal(blocked.normal), ZERO)
         if blocked.body != NO_BODY:
             tangential = along(remaining, wall_normal, -dot(remaining, wall_normal))
             if length(tangential) < 2 * WALL_GAP:
@@ -178,9 +167,7 @@ def _slide_along_walls(context: MoverContext, blocked: MoverState, target: Vec3)
 
 @inline
 def _distance_gained(before: Vec3, after: Vec3, target: Vec3) -> float:
-    """Return how much closer to `target` the point `after` is than `before`, measured
-    horizontally.
-    """
+    """Return how much closer to `target` the point `after` is than `before`, horizontally."""
     return length(_horizontal(sub(target, before))) - length(_horizontal(sub(target, after)))
 
 
@@ -195,10 +182,8 @@ def _step_up(
     low beam, and may land two stairs up. If none works, the capsule slides along the obstacle.
     """
     settings = context.settings
-    is_ramp, feet = (
-        blocked.normal[2] >= settings.max_slope_cosine,
-        blocked.position[2] - settings.half_height - FLOOR_GAP,
-    )
+    is_ramp = blocked.normal[2] >= settings.max_slope_cosine
+    feet = blocked.position[2] - settings.half_height - FLOOR_GAP
     is_step = is_ramp or (
         blocked.normal[2] > 0
         and blocked.floor_height < standing.floor_height + settings.step_height
@@ -211,18 +196,15 @@ def _step_up(
     for attempt in range(3):
         if lifts[attempt] < LEAST_STRIDE:
             continue
-        top = sweep_capsule(
-            context, blocked.position, along(blocked.position, _UP, lifts[attempt] + WALL_GAP), 0.0
-        ).position
-        over = _slide_along_walls(
-            context, sweep_capsule(context, top, at_height_of(top, target), 0.0), target
-        )
+        raised = along(blocked.position, _UP, lifts[attempt] + WALL_GAP)
+        top = sweep_capsule(context, blocked.position, raised, 0.0).position
+        forward = sweep_capsule(context, top, at_height_of(top, target), 0.0)
+        over = _slide_along_walls(context, forward, target)
         if _distance_gained(blocked.position, over, target) >= LEAST_STRIDE:
             down = snap_to_floor(context, over)
             is_slope = is_ramp and attempt < 2 and down.normal[2] >= settings.max_slope_cosine
-            is_low = (
-                down.floor_height - standing.floor_height <= settings.step_height + LEAST_STRIDE
-            )
+            rise = down.floor_height - standing.floor_height
+            is_low = rise <= settings.step_height + LEAST_STRIDE
             has_gained = _distance_gained(blocked.position, down.position, target) > 0
             if down.body == NO_BODY or (down.is_walkable and (is_low or is_slope) and has_gained):
                 return down
@@ -245,10 +227,8 @@ def move_capsule(
             standing = snap_to_floor(context, ahead.position)
         else:
             standing = _step_up(context, standing, ahead, target)
-        is_high = (
-            standing.floor_height > previous.floor_height + settings.step_height + LEAST_STRIDE
-        )
-        if is_high and standing.normal[2] < settings.max_slope_cosine:
+        step_limit = previous.floor_height + settings.step_height + LEAST_STRIDE
+        if standing.floor_height > step_limit and standing.normal[2] < settings.max_slope_cosine:
             # The capsule leans on an edge above the step height, so keep the old floor height.
             standing = MoverState(
                 standing.position,
@@ -257,16 +237,10 @@ def move_capsule(
                 standing.is_walkable,
                 standing.body,
             )
-        has_arrived = grid_cell(standing.position, settings.spacing) == grid_cell(
-            target, settings.spacing
-        )
-        if (
-            has_arrived
-            or standing.position[2] < previous.position[2] + LEAST_STRIDE
-            or not standing.is_walkable
-        ):
+        position = standing.position
+        has_arrived = grid_cell(position, settings.spacing) == grid_cell(target, settings.spacing)
+        has_stopped_climbing = position[2] < previous.position[2] + LEAST_STRIDE
+        if has_arrived or has_stopped_climbing or not standing.is_walkable:
             break
-        ahead = sweep_capsule(
-            context, standing.position, at_height_of(standing.position, target), 0.0
-        )
+        ahead = sweep_capsule(context, position, at_height_of(position, target), 0.0)
     return standing

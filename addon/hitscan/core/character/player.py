@@ -42,7 +42,8 @@ class Player:
             )
         if self.max_slope > _MAX_SLOPE_DEGREES:
             raise InputError(
-                f"the player's slope must be at most {_MAX_SLOPE_DEGREES} degrees, not {self.max_slope:g}"
+                f"the player's slope must be at most {_MAX_SLOPE_DEGREES} degrees, "
+                f"not {self.max_slope:g}"
             )
 
     @classmethod

@@ -52,10 +52,8 @@ def _sample_shapes(shapes: Sequence[PlacedShape]) -> tuple[Array, Array]:
     """Return (points spread evenly over the shapes' surfaces, the outward unit normal at each)."""
     whole, owners = combined_surface(shapes)
     points, rows = _sample_surface(whole)
-    points, normals = (
-        project_onto_shapes(shapes, points, owners[rows]),
-        whole.scaled_normals()[rows],
-    )
+    points = project_onto_shapes(shapes, points, owners[rows])
+    normals = whole.scaled_normals()[rows]
     return points, normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(MIN_THICKNESS**4)
 
 

@@ -1,6 +1,4 @@
-"""Rendering a finding by ray casting: the visible meshes, their collision, and the
-finding's marks.
-"""
+"""Rendering a finding by ray casting: the visible meshes, their collision, and its marks."""
 
 import math
 
@@ -19,8 +17,8 @@ _SKY, _CLAY, _COLLISION = np.array(
 _ERROR, _WARNING = np.array([(1, 0.16, 0.12), (1, 0.68, 0.1)], np.float32)
 _LIGHT = np.array([0.36, -0.48, 0.8])
 _DISTANCE, _FIELDS_OF_VIEW = 3.2, (0.75, 1.4)
-"""The camera's usual distance, in multiples of the finding's size; and its (usual, widest) field of
-view, in radians.
+"""The camera's usual distance, in multiples of the finding's size; and its (usual, widest)
+field of view, in radians.
 """
 _AZIMUTHS, _ELEVATIONS = np.meshgrid(
     np.arange(16) * math.pi / 8 + 0.3, (0.45, 0.15, 0.85, 1.25, -0.4)
@@ -46,16 +44,12 @@ _KINDS_INSIDE_OBJECTS = {
 
 
 def best_eye(world: World, finding: Finding) -> Array:
-    """Return a camera position with a clear view of a finding, from its facing side and a bit
-    above.
-    """
+    """Return a camera position with a clear view of a finding, from above its facing side."""
     assert finding.position is not None
     full_distance = _DISTANCE * max(finding.size, 0.05)
     nearest = full_distance / (_DISTANCE if finding.kind in _KINDS_INSIDE_OBJECTS else 50)
-    starts, ends = (
-        finding.position + nearest * _VIEW_DIRECTIONS,
-        finding.position + full_distance * _VIEW_DIRECTIONS,
-    )
+    starts = finding.position + nearest * _VIEW_DIRECTIONS
+    ends = finding.position + full_distance * _VIEW_DIRECTIONS
     hits = world.trace_batch(starts, ends, complex=True, cull_back_faces=False)
     to_walls = np.linalg.norm(hits.location - finding.position, axis=1)
     distances = np.where(hits.blocking_hit, 0.9 * to_walls, full_distance)
@@ -69,9 +63,7 @@ def best_eye(world: World, finding: Finding) -> Array:
 
 
 def _creases(depths: Array, normals: Array) -> Array:
-    """Return a mask of the pixels at which a surface ends or bends, from depth and normal
-    images.
-    """
+    """Return a mask of the pixels where a surface ends or bends, from depth and normal images."""
     mask = np.zeros(depths.shape, bool)
     for here, there in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
         bends = np.einsum("yxi,yxi->yx", normals[here], normals[there]) < 0.8 * (depths[here] < 1)
@@ -121,8 +113,7 @@ def _camera_rays(world: World, finding: Finding, width: int, height: int) -> tup
 
 
 def picture(world: World, finding: Finding, width: int, height: int) -> Array:
-    """Return an image of a finding: display RGB of shape (height, width, 3), from the bottom row
-    up.
+    """Return an image of a finding: display RGB of shape (height, width, 3), bottom row first.
 
     Meshes are grey, collision in front of them is tinted green, and the finding is red or amber.
     """

@@ -1,6 +1,4 @@
-"""Queries that the checks make of placed shapes: their surfaces, and points' distances
-from them.
-"""
+"""The checks' queries of placed shapes: their surfaces, and points' distances from them."""
 
 from collections.abc import Sequence
 
@@ -28,9 +26,7 @@ def distances_outside(shapes: Shapes, points: Array) -> Array:
 
 
 def combined_surface(shapes: Sequence[PlacedShape]) -> tuple[Surface, Array]:
-    """Return (the shapes' placed surfaces as one, the index of the shape that each triangle is
-    from).
-    """
+    """Return (the shapes' placed surfaces as one, the shape index of each triangle)."""
     surfaces = [Surface(*surface_of(each.shape)).moved(each.matrix) for each in shapes]
     owners = np.arange(len(shapes)).repeat([len(each.triangles) for each in surfaces])
     return joined(surfaces), owners
@@ -44,8 +40,7 @@ def triangle_corners(matrix: Array, shapes: Sequence[PlacedShape]) -> Array:
 
 
 def project_onto_shapes(shapes: Sequence[PlacedShape], points: Array, owners: Array) -> Array:
-    """Return points of the shapes' wireframes, with those of spheres and capsules on the true
-    surface.
+    """Return wireframe `points`, with those of spheres and capsules moved to the true surface.
 
     `owners` gives the index of each point's shape.
     """

@@ -49,9 +49,7 @@ def _box_volumes(frames: Array, points: Array) -> Array:
 
 
 class _SilhouetteEdges:
-    """A convex hull's edges with their two face normals, which give its silhouette along
-    any axis.
-    """
+    """A convex hull's edges with their two face normals, from which its silhouettes follow."""
 
     def __init__(self, hull: ConvexPolytope) -> None:
         ends = np.sort(edges_of(hull.triangles), axis=1)
@@ -63,8 +61,7 @@ class _SilhouetteEdges:
         self._face_normals = hull.normals[first // 3], hull.normals[second // 3]
 
     def best_frames(self, axes: Array, count: int) -> Array:
-        """Return the frames of the `count` smallest bounding boxes that have one of `axes` as their
-        Z.
+        """Return the frames of the `count` smallest bounding boxes whose Z is one of `axes`.
 
         Each axis gives at most one frame, and the smallest box comes first. An edge is on the
         silhouette if just one of its two faces points along the axis.
@@ -83,9 +80,7 @@ class _SilhouetteEdges:
 
 
 def closest_to_identity(frame: Array) -> Array:
-    """Return a box's axes (rows), reordered and flipped into the rotation closest to the
-    identity.
-    """
+    """Return a box's axes (rows), reordered and flipped to lie closest to the identity."""
     frame = frame.take(
         _AXIS_PERMUTATIONS[np.abs(frame[_AXIS_PERMUTATIONS, range(3)]).sum(axis=1).argmax()], axis=0
     )

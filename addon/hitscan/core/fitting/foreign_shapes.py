@@ -33,9 +33,7 @@ class Reading(NamedTuple):
     """The kind of the resulting shape, such as "BOX". It is "HULL" if a primitive did not fit."""
     placed: PlacedShape
     flaw: str | None = None
-    """How the shape differs from the mesh, as words to follow the mesh's name; None if it
-    matches.
-    """
+    """How the shape differs from the mesh, as words to follow its name; None if they match."""
 
 
 def _detect_box(points: Array, triangles: Array) -> PlacedShape | None:
@@ -181,8 +179,7 @@ def _import_round_shape(kind: str, vertices: Array, matrix: Array) -> Reading:
 
 
 def read_shape(kind: str, vertices: Array, triangles: Array, matrix: Array) -> Reading:
-    """Convert a collision mesh, transformed by the 4 x 4 `matrix`, to the shape that it is meant
-    as.
+    """Convert a collision mesh, transformed by the 4 x 4 `matrix`, to its intended shape.
 
     `kind` is "BOX", "SPHERE", "CAPSULE", "HULL" or "MESH". If the mesh is not truly that shape, the
     result's `flaw` says so, and a box or a sphere becomes a hull.

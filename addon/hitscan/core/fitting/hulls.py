@@ -56,9 +56,8 @@ def _scale_to_enclose(hull: ConvexPolytope, points: Array) -> ConvexPolytope:
     """Return `hull`, scaled up about its centroid just enough to enclose `points`."""
     centre = hull.centroid
     centre_offsets = hull.normals @ centre
-    factor = (
-        (support_points(hull.normals, points)[1] - centre_offsets) / (hull.offsets - centre_offsets)
-    ).max()
+    support = support_points(hull.normals, points)[1]
+    factor = ((support - centre_offsets) / (hull.offsets - centre_offsets)).max()
     return hull_of(centre + (hull.vertices - centre) * max(factor, 1))
 
 
@@ -75,17 +74,15 @@ def _bevel_box(points: Array, max_vertices: int) -> ConvexPolytope | None:
         if len(corners) <= max_vertices:
             best = corners
         heights = support_points(guide.normals, corners)[1] - offsets
-        if (
-            heights.max() <= SAME_PLANE or len(corners) > max_vertices + 4
-        ):  # a bevel can remove corners too
+        # Go a little past the budget, since a bevel can remove vertices as well as add them.
+        if heights.max() <= SAME_PLANE or len(corners) > max_vertices + 4:
             break
         normals = np.vstack([normals, guide.normals[heights.argmax()]])
     return None if best is None else hull_of(best)
 
 
 def fit_hull(points: Numbers, max_vertices: int | None = None) -> PlacedShape:
-    """Return the points' convex hull, or a simpler hull of at most `max_vertices` that encloses
-    them.
+    """Return the points' convex hull, or an enclosing hull of at most `max_vertices`.
 
     The hull is thickened along any direction in which the points are flat. To meet `max_vertices`,
     the smaller of two candidates is taken: a bevelled box, which suits flat faces, and the hull of

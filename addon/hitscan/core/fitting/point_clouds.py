@@ -1,6 +1,4 @@
-"""Operations on point sets: convex hulls, hull simplification, support points and
-principal axes.
-"""
+"""Point sets: convex hulls and their simplification, support points and principal axes."""
 
 from typing import NamedTuple
 
@@ -20,17 +18,13 @@ _EDGE_WEIGHT = 0.5
 
 
 def cross_rows(a: Array, b: Array) -> Array:
-    """Return the row-wise cross products of `a` and `b`, thrice as fast as `np.cross` on
-    few rows.
-    """
+    """Return the row-wise cross products of `a` and `b`, thrice as fast as `np.cross` on few."""
     (ax, ay, az), (bx, by, bz) = a.T, b.T
     return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]).T
 
 
 class ConvexPolytope(NamedTuple):
-    """A triangulated convex solid, with each triangle's outward unit normal, plane offset
-    and area.
-    """
+    """A triangulated convex solid, with each triangle's outward unit normal, offset and area."""
 
     vertices: Array
     triangles: Array
@@ -86,9 +80,7 @@ def principal_axes(points: Array) -> Array:
 
 
 def thickened(points: Array) -> Array:
-    """Return the points, extruded along any direction in which they are flat, so they have a
-    volume.
-    """
+    """Return the points, extruded along any direction in which they are flat, to have volume."""
     min_thickness = max(MIN_THICKNESS, SAME_PLANE * np.ptp(points, axis=0).max())
     for direction in principal_axes(points):
         thickness = np.ptp(points @ direction)
@@ -145,10 +137,8 @@ def inner_hull(points: Array, max_vertices: int, tolerance: float = 0.0) -> Conv
     tolerance = max(tolerance, SAME_PLANE * np.ptp(points, axis=0).max() / 10)
     hull = hull_of(points[_initial_simplex(points)])
     for _ in range(2 * max_vertices):
-        (farthest, heights), remaining = (
-            protrusions(hull, points),
-            max_vertices - len(hull.vertices),
-        )
+        (farthest, heights) = protrusions(hull, points)
+        remaining = max_vertices - len(hull.vertices)
         if heights.max() <= tolerance or remaining <= 0:
             break
         order = np.argsort(-heights, kind="stable")
@@ -159,8 +149,9 @@ def inner_hull(points: Array, max_vertices: int, tolerance: float = 0.0) -> Conv
 
 
 def dominant_directions(directions: Array, weights: Array, count: int) -> Array:
-    """Return the `count` unit directions of largest total weight, merging near-equal and opposite
-    ones.
+    """Return the `count` unit directions that have the largest total weight.
+
+    Directions that are nearly equal or opposite count as one, and their weights are summed.
     """
     leading = np.take_along_axis(directions, np.abs(directions).round(2).argmax(1)[:, None], 1)
     directions = directions * np.where(leading < 0, -1, 1)

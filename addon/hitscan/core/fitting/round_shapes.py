@@ -17,9 +17,7 @@ from .point_clouds import centre_points, dominant_directions, hull_of, principal
 _MIN_RADIUS = MIN_THICKNESS / 2
 _SIDE_ANGLE = 2 * np.pi / CYLINDER_SIDES
 _RADIUS_FACTORS = np.concatenate([[1], 1 + np.geomspace(0.002, 0.5, 15)])[:, None]
-"""Multiples of the least radius at which a capsule is tried. A wider capsule can be much
-shorter.
-"""
+"""Multiples of the least radius at which a capsule is tried. A wider one can be much shorter."""
 
 
 def _circumcentre(points: Array) -> Array:
@@ -63,15 +61,12 @@ def _frame_with_z(axis: Array) -> Array:
 
 
 def _pose_in_frame(frame: Array, centre: Array) -> Array:
-    """Return the 4 x 4 pose of a shape whose axes are `frame`'s rows, with `centre` in
-    that frame.
-    """
+    """Return the 4 x 4 pose of a shape with the axes `frame` (rows), at `centre` in that frame."""
     return pose_of(frame.T, centre @ frame)
 
 
 def bounding_capsule(axis: Array, points: Array) -> tuple[float, PlacedShape]:
-    """Return (volume, capsule) for the smallest capsule found around `points` along the unit
-    `axis`.
+    """Return (volume, capsule) for the tightest fit around `points` along the unit `axis`.
 
     A cap of radius r reaches sqrt(r^2 - d^2) past the segment's end at a distance d from the axis.
     That gives the shortest segment for each of several radii, and the least volume wins.
@@ -92,8 +87,7 @@ def bounding_capsule(axis: Array, points: Array) -> tuple[float, PlacedShape]:
 
 
 def bounding_cylinder(axis: Array, points: Array) -> tuple[float, PlacedShape]:
-    """Return (volume, cylinder) for the smallest cylinder found around `points` along the unit
-    `axis`.
+    """Return (volume, cylinder) for the tightest fit around `points` along the unit `axis`.
 
     A cylinder is a prism, so several rotations about the axis are tried, and the thinnest wins.
     """

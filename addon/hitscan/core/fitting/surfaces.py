@@ -1,6 +1,4 @@
-"""Preparing triangle meshes for fitting: validation, welding, decimation and connected
-components.
-"""
+"""Preparing meshes for fitting: validation, welding, decimation and connected components."""
 
 from typing import NamedTuple
 
@@ -18,9 +16,7 @@ from .point_clouds import cross_rows
 
 
 class Surface(NamedTuple):
-    """An indexed triangle mesh: `points` of shape (n, 3), and `triangles` as int32 index
-    triples.
-    """
+    """An indexed triangle mesh: `points` of shape (n, 3), and `triangles` as int32 triples."""
 
     points: Array
     triangles: Array
@@ -31,9 +27,7 @@ class Surface(NamedTuple):
         return Surface(self.points[used], triangles.reshape(-1, 3).astype(np.int32))
 
     def moved(self, matrix: Array) -> "Surface":
-        """Return the surface transformed by a 4 x 4 matrix. Mirrored, its faces still point
-        outward.
-        """
+        """Return the surface transformed by a 4 x 4 matrix. A mirror keeps its faces outward."""
         triangles = self.triangles[:, :: -1 if np.linalg.det(matrix) < 0 else 1]
         return Surface(transform_points(matrix, self.points), np.ascontiguousarray(triangles))
 
@@ -95,8 +89,7 @@ def _initial_cell_size(areas: Array, max_triangles: int) -> float:
 
 
 def decimate(surface: Surface, max_triangles: int) -> Surface:
-    """Return the surface reduced to at most `max_triangles`, by vertex clustering on ever coarser
-    grids.
+    """Return a surface of at most `max_triangles`, by vertex clustering on ever coarser grids.
 
     Each cell keeps its outermost point. A triangle that collapses to a line or a point is kept
     unless whole triangles use its ends, so that a thin wire does not vanish.
@@ -134,9 +127,7 @@ def _label_vertices(triangles: IntRows, parents: Ints) -> None:
 
 
 def component_labels(surface: Surface) -> Array:
-    """Return the number, from 0 up, of the connected component of each triangle of a welded
-    surface.
-    """
+    """Return the connected component, numbered from 0, of each triangle of a welded surface."""
     parents = np.arange(len(surface.points), dtype=np.int32)
     _label_vertices(surface.triangles, parents)
     labels: Array = np.unique(parents[surface.triangles[:, 0]], return_inverse=True)[1]
@@ -144,9 +135,7 @@ def component_labels(surface: Surface) -> Array:
 
 
 def split_by_label(surface: Surface, labels: Array) -> list[Surface]:
-    """Return one surface for each distinct value of the per-triangle `labels`, lowest
-    label first.
-    """
+    """Return one surface for each value of the per-triangle `labels`, lowest label first."""
     return [surface.only(rows) for rows in groups_of(labels)]
 
 

@@ -33,9 +33,7 @@ _SEGMENTS, _RINGS_TO_POLE = 16, 4
 
 
 class Wireframe(NamedTuple):
-    """A polygon mesh that displays a shape. Each face lists its vertices anticlockwise from
-    outside.
-    """
+    """A polygon mesh that displays a shape. Its faces run anticlockwise from outside."""
 
     vertices: Array
     faces: list[list[int]]
@@ -75,9 +73,7 @@ _TEMPLATES: dict[type[Shape], Array] = {
 
 
 def wireframe(shape: Shape) -> Wireframe:
-    """Return the mesh that displays a shape, in the shape's local space. Voxels show as
-    their box.
-    """
+    """Return the mesh that displays a shape, in its local space. Voxels show as their box."""
     if isinstance(shape, Box):
         return Wireframe(shape.vertices, CUBE_FACES)
     if isinstance(shape, Cylinder):

@@ -1,6 +1,4 @@
-"""The collision audit: each prop's shapes against its mesh, the engines' rules, and face
-winding.
-"""
+"""The collision audit: props' shapes against their meshes, engines' rules, and face winding."""
 
 import functools
 import itertools
@@ -73,9 +71,7 @@ class _Auditor:
         return self._tolerance or (scaled if prop.is_covered_by_others else min(scaled, maximum))
 
     def _measure(self, prop: AuditedProp) -> list[SampledDeviation]:
-        """Return a prop's deviations: of its shapes from its mesh, and of its mesh from
-        its shapes.
-        """
+        """Measure how far a prop's shapes stand off its mesh, and its mesh sticks out of them."""
         deviations: list[SampledDeviation] = []
         is_exact = prop.is_own_visual and not self._bare_meshes.bodies
         if prop.shapes and prop.should_match_mesh and not is_exact:
@@ -89,9 +85,7 @@ class _Auditor:
         return deviations
 
     def check_deviations(self, props: list[AuditedProp]) -> None:
-        """Compare each prop's shapes with its mesh, on threads, and record findings and
-        heat maps.
-        """
+        """Compare each prop's shapes with its mesh, and record findings and heat maps."""
         for deviation in itertools.chain(*map_items(self._measure, props)):
             self.audit.findings += deviation.findings()
             self.audit.heats.append(deviation.heat_map())
@@ -125,8 +119,9 @@ class _Auditor:
 
     @functools.cached_property
     def _landmarks(self) -> tuple[Array, Array]:
-        """(The centre of every body, then every marker; the index of the prop that each belongs
-        to).
+        """A pair: the positions of all body centres and markers, and the prop index of each.
+
+        A marker's index is past the last prop's.
         """
         positions = [
             np.array(prop.poses)[:, :3] @ (*prop.corners.mean(axis=0), 1) for prop in self._props
@@ -135,9 +130,7 @@ class _Auditor:
         return np.vstack(positions), np.arange(len(positions)).repeat([*map(len, positions)])
 
     def check_winding(self, prop: AuditedProp, index: int) -> None:
-        """Record the flipped faces of `prop`, which has the given `index` among the
-        audited props.
-        """
+        """Record the flipped faces of `prop`, whose position in the list of props is `index`."""
 
         def is_solid(points: Array) -> bool:
             centre = around(points)["position"]

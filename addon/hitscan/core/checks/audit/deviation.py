@@ -21,8 +21,8 @@ from .props import AuditedProp
 from .samples import SurfaceSamples, sample_shapes
 
 _INSIDE_TEST_RAYS = np.array([*itertools.product((-1, 0.013, 1), repeat=3)])
-"""Directions toward a cube's faces and corners, a little askew so that none follows a
-mesh's edge.
+"""Directions toward a cube's faces and corners, a little askew so that none follows a mesh's
+edge.
 """
 _INSIDE_TEST_RAYS = _INSIDE_TEST_RAYS[np.abs(_INSIDE_TEST_RAYS).sum(axis=1).round() % 2 == 1]
 _INSIDE_TEST_RAYS /= np.linalg.norm(_INSIDE_TEST_RAYS, axis=1, keepdims=True)
@@ -142,9 +142,8 @@ def _group_copies(
     groups: dict[bytes, SampledDeviation] = {}
     for copy, copy_errors in enumerate(errors):
         key = (copy_errors > deviation.tolerance).tobytes()
-        groups.setdefault(key, deviation._replace(errors=copy_errors, copies=[])).copies.append(
-            copy
-        )
+        group = groups.setdefault(key, deviation._replace(errors=copy_errors, copies=[]))
+        group.copies.append(copy)
     yield from groups.values()
 
 
@@ -156,9 +155,8 @@ def _is_underside(prop: AuditedProp, samples: SurfaceSamples, tolerance: float) 
     is_under = np.ones(len(samples.points), bool)
     for up in np.unique(np.array(prop.poses)[:, 2, :3].round(3), axis=0):
         heights = samples.points @ up
-        is_under &= (samples.normals @ up < -_UNDERSIDE_COSINE) & (
-            heights < heights.min() + tolerance
-        )
+        faces_down = samples.normals @ up < -_UNDERSIDE_COSINE
+        is_under &= faces_down & (heights < heights.min() + tolerance)
     return is_under
 
 

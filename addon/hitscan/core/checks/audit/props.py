@@ -18,8 +18,7 @@ from ...world import World
 
 @dataclass(eq=False)
 class AuditedProp:
-    """A set of bodies that differ only by position and rotation, with their shared shapes and
-    meshes.
+    """A set of bodies that differ only by position and rotation, with their shapes and meshes.
 
     The shapes and meshes have the bodies' scale applied. Each copy has an entry in `names`, and its
     rigid local-to-world matrix in `poses`.
@@ -48,16 +47,12 @@ class AuditedProp:
 
     @property
     def is_covered_by_others(self) -> bool:
-        """Whether the prop relies on other bodies' shapes, as a skinned mesh does on its
-        hitboxes.
-        """
+        """Whether the prop relies on other bodies' shapes, as a skinned mesh does on hitboxes."""
         return not self.shapes and not self.mesh_roles & (FALLBACK | SIMPLE)
 
     @property
     def is_own_visual(self) -> bool:
-        """Whether the prop has no separate visible mesh, and all its shapes are meshes or
-        voxels.
-        """
+        """Whether the prop has no separate visible mesh, and its shapes are meshes or voxels."""
         return not self.meshes and all(each.shape.kind >= MESH for each in self.shapes)
 
     @property
@@ -67,9 +62,7 @@ class AuditedProp:
 
     @functools.cached_property
     def corners(self) -> Array:
-        """The corners of the bounding boxes of the prop's meshes, or of its shapes if it has no
-        mesh.
-        """
+        """The bounding box corners of the prop's meshes, or of its shapes if it has no mesh."""
         return bounds_corners(self.meshes or self.shapes)
 
     @property
@@ -92,8 +85,8 @@ def _is_audited(world: World, body: Body) -> bool:
 
 
 def collect_props(world: World) -> list[AuditedProp]:
-    """Return the bodies that block Pawn or Visibility, grouped into props, in the order of their
-    names.
+    """Return the bodies that block Pawn or Visibility, grouped into props, in the order of
+    their names.
     """
     props: dict[Any, AuditedProp] = {}
     visibility = world.collision.channel("Visibility")
@@ -112,10 +105,8 @@ def collect_props(world: World) -> list[AuditedProp]:
             body.profile.response_to(visibility) == "block" and not parts[0].placed.bone,
             parts[0].double_sided,
         )
-        shapes, placements = (
-            (part.placed.shape for part in parts),
-            (matrices.round(4) + 0.0).tobytes(),
-        )
+        shapes = (part.placed.shape for part in parts)
+        placements = (matrices.round(4) + 0.0).tobytes()
         key = traits, len(simple), placements, *shapes
         if key not in props:
             placed = [
@@ -129,9 +120,7 @@ def collect_props(world: World) -> list[AuditedProp]:
 
 
 def world_of_props(props: Iterable[AuditedProp], *, meshes: bool) -> World:
-    """Return a world that holds every copy of the props: their meshes if `meshes`, or else their
-    shapes.
-    """
+    """Return a world of every copy of the props: their meshes if `meshes`, or else their shapes."""
     world = World(warn=False)
     for prop in props:
         for name, pose in zip(prop.names, prop.poses, strict=True):

@@ -27,8 +27,8 @@ def _scale_unevenness(placed: PlacedShape) -> float:
 
 
 def check_engine_rules(prop: AuditedProp, max_vertices: int, max_shapes: int) -> Iterator[Finding]:
-    """Yield a finding for each rule that a prop breaks: uneven scale, or too many vertices or
-    shapes.
+    """Yield a finding for each rule that a prop breaks: uneven scale, or a vertex or shape
+    budget.
     """
 
     def finding(kind: str, fault: str, shapes: list[PlacedShape], amount: float) -> Finding:

@@ -15,9 +15,7 @@ _SAMPLES_PER_SQUARE = 8
 
 
 class SurfaceSamples(NamedTuple):
-    """Small triangles, each with the point that is measured, its unit normal and the area it
-    represents.
-    """
+    """Small triangles, each with its measured point, unit normal and the area it represents."""
 
     surface: Surface
     points: Array
@@ -31,8 +29,7 @@ class SurfaceSamples(NamedTuple):
 
 
 def _subdivide(surface: Surface, max_edge: float, owners: Array) -> tuple[Surface, Array]:
-    """Bisect triangles at their longest edges until no edge is over `max_edge`, or there are too
-    many.
+    """Bisect triangles at their longest edges until none is over `max_edge`, or there are too many.
 
     Return (the new surface, the entry of `owners` that each new triangle inherits).
     """

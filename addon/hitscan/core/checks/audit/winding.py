@@ -1,5 +1,4 @@
-"""Finding flipped faces: those wound against their neighbours, and whole shells that are inside
-out.
+"""Finding flipped faces: those wound against their neighbours, and shells that are inside out.
 
 A shell is a set of faces that are connected by manifold edges, which exactly two faces share.
 """
@@ -25,9 +24,7 @@ _RAY_COUNTS, _RAY_JITTER = (2000, 40_000), 0.35
 
 
 class Shells(NamedTuple):
-    """A mesh's shells, as arrays with one entry for each triangle. `labels` identifies
-    its shell.
-    """
+    """A mesh's shells, as arrays with an entry per triangle. `labels` identifies its shell."""
 
     labels: Array
     is_reversed: Array
@@ -62,8 +59,7 @@ def find_shells(surface: Surface) -> Shells:
 
 
 def _free_distances(mesh: PlacedShape, points: Array, normals: Array) -> Array:
-    """Return how far a ray from each point gets along its normal before it hits `mesh`, or
-    infinity.
+    """Return the distance from each point to `mesh` along its normal; infinite if the ray misses.
 
     The rays are jittered, so that they do not all hit a parallel copy of their own part.
     """
@@ -117,8 +113,7 @@ def find_flipped_triangles(
 
 
 def flipped_faces_finding(prop: AuditedProp, mesh: PlacedShape, mask: Array, count: int) -> Finding:
-    """Return the finding for the flipped triangles in `mask`, which make up `count` faces of
-    `mesh`.
+    """Return the finding for the flipped triangles `mask`, which make up `count` faces of `mesh`.
 
     It is placed at the largest of them, and seen from the side that should be its front.
     """

@@ -40,8 +40,7 @@ def _empty_graph(capacity: int) -> NavGraph:
 
 
 class Flood:
-    """The navigation graph of one player in one world, with the queries that the walk test makes of
-    it.
+    """The navigation graph of one player in one world, and the walk test's queries of it.
 
     Call `add_start` for each start, and then `fill`. The world must not change while this is in
     use. `spacing` is the side of a grid cell, in metres.
@@ -88,15 +87,12 @@ class Flood:
         logs: bool = False,
         graph: NavGraph | None = None,
     ) -> tuple[NavNodes, list[RecordArray[LoggedSweep]]]:
-        """Move the player from `origins` in the directions of the bit mask `directions`, on
-        threads.
+        """Move the player from `origins` in each direction of the mask `directions`, on threads.
 
         Return (the arrivals, eight for each origin; each thread's sweep log, empty unless logging).
         """
-        arrivals, logs = (
-            NavNode.zeros(len(origins) * len(DIRECTIONS)),
-            logs or self.logs is not None,
-        )
+        arrivals = NavNode.zeros(len(origins) * len(DIRECTIONS))
+        logs = logs or self.logs is not None
         masks, graph = np.full(len(origins), directions, np.int32), graph or self._graph
 
         def work(chunk: slice) -> tuple[int, RecordArray[LoggedSweep]]:
@@ -119,9 +115,7 @@ class Flood:
         return arrivals, [*sweep_logs]
 
     def _add_arrivals(self, first: int, arrivals: NavNodes) -> None:
-        """Add the `arrivals` of the moves from the nodes from `first` on, growing the graph if need
-        be.
-        """
+        """Add the `arrivals` of the moves of the nodes from `first` on. A full graph grows."""
         if self._count + len(arrivals) > len(self._graph.nodes):
             old_nodes = self.nodes
             self._graph = _empty_graph(1 << (self._count + len(arrivals)).bit_length())
@@ -130,9 +124,7 @@ class Flood:
         self._count = add_nodes(self._graph, self._settings, self._count, first, arrivals)
 
     def add_start(self, position: Array) -> int:
-        """Drop the player from a free `position`, and return its node's index; negative if no
-        floor.
-        """
+        """Drop the player from a free `position`, and return its node; negative if no floor."""
         origins = NavNode.zeros(1)
         origins["position"] = position
         arrival = self._simulate_moves(origins, 0)[0][:1]
@@ -174,8 +166,7 @@ class Flood:
         return predecessors
 
     def path_to(self, node: int, predecessors: Array) -> Array:
-        """Return the smoothed path of the capsule's centre from a start to `node`, rises and drops
-        included.
+        """Return the smoothed path of the capsule's centre from a start to `node`.
 
         `predecessors` is the result of `shortest_path_tree`.
         """
@@ -197,7 +188,7 @@ class Flood:
         nodes, directions = np.divmod(edges, len(DIRECTIONS))
         origins = self.nodes[nodes]
         arrivals, logs = self._simulate_moves(
-            origins, 1 << directions, logs=True, ground=_empty_graph(1)
+            origins, 1 << directions, logs=True, graph=_empty_graph(1)
         )
         ends = arrivals["position"][np.arange(len(edges)) * len(DIRECTIONS) + directions]
         log, points = LoggedSweep.array(np.concatenate(logs)), []
@@ -212,32 +203,26 @@ class Flood:
         return points[::-1]
 
     def _smooth(self, path: Array) -> Array:
-        """Return `path` without the points that a slightly wider capsule can skip in a straight
-        line.
-        """
+        """Return `path` without the points that a slightly wider capsule can cut past."""
         kept = np.empty(len(path), np.int32)
         with self.world._runner.reading(self._shortcut_request, self._filters) as (query, arrays):
             log, sweep_count = LoggedSweep.empty(0), np.zeros(1, np.int32)
-            count = smooth_path(
-                MoverContext(arrays, query.record, self._settings, log, sweep_count), path, kept
-            )
+            context = MoverContext(arrays, query.record, self._settings, log, sweep_count)
+            count = smooth_path(context, path, kept)
         corners: Array = path[kept[:count]]
         return corners
 
     @functools.cached_property
     def _sorted_by_x(self) -> tuple[Array, Array]:
-        """(The node indices sorted by X, their X coordinates in that order)."""
+        """A pair: the node indices sorted by X, and their X coordinates in that order."""
         order = np.argsort(self.nodes["position"][:, 0], kind="stable")
         return order, self.nodes["position"][order, 0]
 
     def nodes_near(self, position: Array, radius: float, height: float) -> Array:
-        """Return the nodes within a horizontal `radius` and a vertical `height` of a point, nearest
-        first.
-        """
+        """Return the nodes within `radius` in XY and `height` in Z of a point, nearest first."""
         order, xs = self._sorted_by_x
-        candidates = order[
-            slice(*np.searchsorted(xs, (position[0] - radius, position[0] + radius)))
-        ]
+        first, end = np.searchsorted(xs, (position[0] - radius, position[0] + radius))
+        candidates = order[first:end]
         offsets = self.nodes["position"][candidates] - position
         is_near = (np.hypot(*offsets.T[:2]) <= radius) & (np.abs(offsets[:, 2]) <= height)
         distances = np.linalg.norm(offsets[is_near], axis=1)

@@ -1,5 +1,4 @@
-"""Finding openings that are too narrow or too low for the player, but that a smaller one would
-pass.
+"""Finding openings too narrow or too low for the player, but that a smaller one would pass.
 
 From each node at a wall, a small probe capsule is swept on past where the player's is stopped.
 There is a gap where the probe then has too little clearance, with a floor beyond it and no short
@@ -22,9 +21,7 @@ from .nav_graph import DIRECTIONS
 
 _UP = np.array([0.0, 0, 1])
 _MEASURE_OFFSETS = np.arange(5) / 4
-"""Where a gap is measured, in player radii past where the player stops. The obstacle is
-no farther.
-"""
+"""Where a gap is measured, in player radii past the player's stop. The obstacle is within one."""
 
 
 class _Passages(NamedTuple):
@@ -43,17 +40,13 @@ class _Passages(NamedTuple):
         return _Passages(*(each[rows] for each in self))
 
     def points_at(self, distances: Array) -> Array:
-        """Return the points at `distances`, of shape (n, k), along each of the n passages: (n, k,
-        3).
-        """
+        """Return the (n, k, 3) points at the (n, k) `distances` along the n passages."""
         points: Array = self.starts[:, None] + self.headings[:, None] * distances[..., None]
         return points
 
 
 class _GapProber:
-    """The sweeps that find and measure gaps, with a probe capsule that is smaller than the
-    player's.
-    """
+    """The sweeps that find and measure gaps, with a probe capsule smaller than the player's."""
 
     def __init__(self, flood: Flood) -> None:
         self.flood, self.player = flood, flood.player
@@ -72,9 +65,7 @@ class _GapProber:
         return np.where(hits.blocking_hit, hits.distance, np.inf).reshape(starts.shape[:-1])
 
     def is_blocked(self, starts: Array, ends: Array) -> Array:
-        """Return, for each start and end, whether the player's capsule hits anything
-        between them.
-        """
+        """Return whether the player's capsule hits anything between each start and its end."""
         flood = self.flood
         return flood.world.trace_test_batch(
             starts, ends, self.player.capsule, channel=flood.channel
@@ -89,49 +80,33 @@ class _GapProber:
         nodes, count = self.flood.nodes, len(DIRECTIONS)
         is_blocked = np.unpackbits(nodes["blocked_mask"][:, None], axis=1, bitorder="little") > 0
         is_halfway = is_blocked | np.roll(is_blocked, -1, axis=1)
-        rows, half_steps = np.nonzero(
-            np.stack([is_blocked, is_halfway], axis=2).reshape(-1, 2 * count)
-        )
+        is_tried = np.stack([is_blocked, is_halfway], axis=2).reshape(-1, 2 * count)
+        rows, half_steps = np.nonzero(is_tried)
         rows, angles = rows.repeat(2), half_steps.repeat(2) * math.pi / count
         headings = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(len(rows))])
         starts = nodes["position"][rows]
         starts[1::2] += np.cross(headings[1::2], _UP) * self.flood.spacing / 2
-        probe_distances = self.free_distances(
-            self.probe, starts + self.offset, headings, PROBE_REACH
-        )
-        probe_distances, max_distance = (
-            probe_distances.clip(max=PROBE_REACH),
-            2 * self.flood.spacing,
-        )
-        passages = _Passages(rows, starts, headings, probe_distances, probe_distances).subset(
-            probe_distances > self.player.radius
-        )
+        free = self.free_distances(self.probe, starts + self.offset, headings, PROBE_REACH)
+        free = free.clip(max=PROBE_REACH)
+        passages = _Passages(rows, starts, headings, free, free).subset(free > self.player.radius)
         player_distances = self.free_distances(
-            self.player.capsule, passages.starts, passages.headings, max_distance
+            self.player.capsule, passages.starts, passages.headings, 2 * self.flood.spacing
         )
-        return passages._replace(player_distances=player_distances).subset(
-            passages.probe_distances > player_distances + self.player.radius
-        )
+        passages = passages._replace(player_distances=player_distances)
+        return passages.subset(passages.probe_distances > player_distances + self.player.radius)
 
     def measure(self, passages: _Passages) -> tuple[Array, Array]:
-        """Return (the least width, the least height) of each passage just past where the player
-        stops.
-        """
+        """Return (least width, least height) of each passage, just past where the player stops."""
         player, probe = self.player, self.probe
-        points = (
-            passages.points_at(
-                passages.player_distances[:, None] + _MEASURE_OFFSETS * player.radius
-            )
-            + self.offset
-        )
+        distances = passages.player_distances[:, None] + _MEASURE_OFFSETS * player.radius
+        points = passages.points_at(distances) + self.offset
         side = np.cross(passages.headings, _UP)[:, None]
         spare = 2 * (player.radius - probe.radius)
-        widths = self.free_distances(probe, points, side, spare) + self.free_distances(
-            probe, points, -side, spare
-        )
+        right = self.free_distances(probe, points, side, spare)
+        left = self.free_distances(probe, points, -side, spare)
         top = FLOOR_GAP + self.lift + 2 * probe.half_height
         heights = self.free_distances(probe, points, _UP, player.height + FLOOR_GAP - top)
-        return np.min(widths, axis=1) + 2 * probe.radius, heights.min(axis=1) + top
+        return np.min(right + left, axis=1) + 2 * probe.radius, heights.min(axis=1) + top
 
     def landing_distances(self, passages: _Passages) -> Array:
         """Return how far along each passage the player could next stand; infinite if nowhere."""
@@ -150,9 +125,7 @@ class _GapProber:
 
 
 def _gap_finding(flood: Flood, start: Array, end: Array, width: float, height: float) -> Finding:
-    """Return the warning for a gap of this `width` and `height` on the line from `start`
-    to `end`.
-    """
+    """Return the warning for a gap of this `width` and `height`, from `start` to `end`."""
     player, is_narrow = flood.player, width < 2 * flood.player.radius
     size, needed = (width, 2 * player.radius) if is_narrow else (height, player.height + FLOOR_GAP)
     hit = flood.world.trace(start, end, player.capsule, channel=flood.channel)

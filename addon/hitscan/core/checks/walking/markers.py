@@ -13,8 +13,7 @@ _FAR = 1e4
 
 
 def _require_outside(flood: Flood, centre: Array) -> None:
-    """Raise `InputError` if `centre` is inside a one-sided mesh: every ray from it hits a back
-    face.
+    """Raise `InputError` if `centre` is inside a one-sided mesh, so that its rays hit back faces.
 
     An overlap test cannot tell, since a mesh is hollow and a capsule deep in it touches nothing.
     """
@@ -28,8 +27,7 @@ def _require_outside(flood: Flood, centre: Array) -> None:
 
 
 def add_start_node(flood: Flood, point: Array) -> int:
-    """Drop the player from a start marker, add the node where it lands, and return that node's
-    index.
+    """Drop the player from a start marker, add the node where it lands, and return its index.
 
     `point` may be anywhere from the player's feet to its middle. If there is no such node, this
     raises `InputError` with the reason, as words to follow the marker's name.
@@ -49,9 +47,7 @@ def add_start_node(flood: Flood, point: Array) -> int:
 
 
 def find_goal_node(flood: Flood, point: Array) -> int | None:
-    """Return the nearest node from which the player can touch `point` with nothing between, or
-    None.
-    """
+    """Return the nearest node from which the player can touch `point` unobstructed, or None."""
     player = flood.player
     near = flood.nodes_near(point, player.radius + flood.spacing, player.height / 2 + player.radius)
     centres = flood.nodes["position"][near]

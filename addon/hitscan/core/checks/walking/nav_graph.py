@@ -52,9 +52,7 @@ NavNodes: TypeAlias = RecordArray[NavNode]
 
 
 class NavGraph(NamedTuple):
-    """The nodes, and a spatial hash table of their indices by grid cell. Its size is a power of
-    two.
-    """
+    """The nodes, and a spatial hash table of their indices by cell, sized a power of two."""
 
     nodes: NavNodes
     table: Ints
@@ -143,8 +141,7 @@ def simulate_moves(
 def add_nodes(
     graph: NavGraph, settings: MoverSettings, count: int, first: int, arrivals: NavNodes
 ) -> int:
-    """Add to a graph of `count` nodes each arrival that no node represents yet. Return the new
-    count.
+    """Add to a graph of `count` nodes each arrival that has no node yet. Return the new count.
 
     The arrivals end the moves of the nodes from `first` on, eight each, whose edges are set. If
     `first` is negative, they end no moves, and each gets its node's index in its own `edges[0]`.
@@ -162,9 +159,8 @@ def add_nodes(
             continue
         node, direction = graph.nodes[first + index // len(DIRECTIONS)], index % len(DIRECTIONS)
         node.edges[direction] = found
-        node.exact_mask |= (
-            found >= 0 and _is_at(graph.nodes[found], vec(arrival.position))
-        ) << direction
+        is_exact = found >= 0 and _is_at(graph.nodes[found], vec(arrival.position))
+        node.exact_mask |= is_exact << direction
         node.blocked_mask |= arrival.blocked_mask << direction
     return count
 
@@ -183,14 +179,11 @@ def relax_path_costs(nodes: NavNodes, costs: Doubles, predecessors: Ints) -> Non
             for direction in range(len(DIRECTIONS)):
                 if node.exact_mask >> direction & 1:
                     other = node.edges[direction]
-                    cost = costs[index] + length(
-                        sub(vec(nodes[other].position), vec(node.position))
-                    )
+                    edge = sub(vec(nodes[other].position), vec(node.position))
+                    cost = costs[index] + length(edge)
                     if cost < costs[other] - LEAST_STRIDE:
-                        costs[other], predecessors[other] = (
-                            cost,
-                            index * len(DIRECTIONS) + direction,
-                        )
+                        costs[other] = cost
+                        predecessors[other] = index * len(DIRECTIONS) + direction
                         has_changed = True
 
 

@@ -10,7 +10,7 @@ from ...traces.records import NO_BODY
 
 @inline
 def _is_shortcut_walkable(context: MoverContext, start: Vec3, end: Vec3) -> bool:
-    """Return whether the straight line between two points is clear, with a floor close below all of
+    """Return whether the line from `start` to `end` is clear, with a floor close below all of
     it.
     """
     motion, depth = sub(end, start), FLOOR_GAP + PATH_HOVER * context.queries[0].radius
@@ -26,9 +26,7 @@ def _is_shortcut_walkable(context: MoverContext, start: Vec3, end: Vec3) -> bool
 
 @kernel("walking")
 def smooth_path(context: MoverContext, path: Points, kept: Ints) -> int:
-    """Write into `kept` the indices of the path's points that no shortcut skips. Return their
-    number.
-    """
+    """Write into `kept` the indices of the path points that no shortcut skips. Return the count."""
     current, count, last = 0, 1, len(path) - 1
     kept[0] = 0
     while current < last:

@@ -27,9 +27,7 @@ _VIEW_RADIUS = 1.5
 
 @dataclass(frozen=True, eq=False)
 class Walk:
-    """The result of `walk_level`: where the player can get to, the paths to the goals, and the
-    findings.
-    """
+    """The result of `walk_level`: the reachable floor, the paths to the goals, and the findings."""
 
     player: Player
     spacing: float
@@ -38,9 +36,7 @@ class Walk:
     can_return: Array
     """For each node, whether a start or a goal can be reached from it."""
     paths: dict[str, Array] = field(default_factory=dict)
-    """The path of the capsule's centre to each goal that was reached, as points, by the goal's
-    name.
-    """
+    """The path of the capsule's centre to each reached goal, as points, by the goal's name."""
     findings: list[Finding] = field(default_factory=list)
     sweep_count: int = 0
 
@@ -60,9 +56,7 @@ class Walk:
 
 
 def tiles(positions: Array, size: float) -> Array:
-    """Return a horizontal square of side `size` at each position, as triangles of shape
-    (2n, 3, 3).
-    """
+    """Return a horizontal square of side `size` at each position, as (2n, 3, 3) triangles."""
     corners: Array = (positions[:, None, None] + size * _TILE).reshape(-1, 3, 3)
     return corners
 
@@ -131,9 +125,7 @@ def _find_pits(flood: Flood, can_return: Array, predecessors: Array) -> Iterator
 def _unreachable_goal_finding(
     flood: Flood, name: str, point: Array, predecessors: Array
 ) -> Finding:
-    """Return the finding that the goal at `point` cannot be reached, with the path to the nearest
-    node.
-    """
+    """Return the finding for an unreachable goal at `point`, with a path to the nearest node."""
     offsets = _foot_positions(flood, slice(None)) - point
     nearest = int(np.linalg.norm(offsets, axis=1).argmin())
     distance = float(np.linalg.norm(offsets[nearest]))
@@ -166,9 +158,7 @@ def _as_markers(markers: Mapping[str, Numbers], noun: str) -> dict[str, Array]:
 def survey(
     flood: Flood, starts: dict[str, Array], goals: dict[str, Array], progress: Progress
 ) -> Walk:
-    """Fill a new `flood` from the starts, and return its reach, the paths to the goals and the
-    findings.
-    """
+    """Fill a new `flood` from the starts, and return the reached floor, paths and findings."""
     findings, start_nodes, goal_nodes = [], {}, {}
     for name, point in starts.items():
         try:

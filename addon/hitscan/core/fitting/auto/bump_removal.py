@@ -1,6 +1,4 @@
-"""Clipping low bumps, such as rivets and protruding bricks, off a piece so that its hull stays
-flat.
-"""
+"""Clipping low bumps, such as rivets and raised bricks, off a piece so that its hull stays flat."""
 
 import numpy as np
 
@@ -40,15 +38,12 @@ def _leaves_hole(piece: MeshPiece, remainder: MeshPiece, plane: Array) -> bool:
     projected = (points - np.outer(heights, plane[:3]))[heights >= min(heights.max(), 0)]
     if np.median(sample_sdf_batch(piece.field.sdf, projected - SURFACE_BAND * plane[:3])) > 0:
         return True
-    return bool(
-        protrusions(hull_of(thickened(remainder.hull_vertices)), projected)[1].max()
-        > piece.max_protrusion
-    )
+    hull = hull_of(thickened(remainder.hull_vertices))
+    return bool(protrusions(hull, projected)[1].max() > piece.max_protrusion)
 
 
 def remove_bumps(piece: MeshPiece, shape_cost: float) -> MeshPiece:
-    """Return the piece without the low bumps on its large faces, each of which would bulge its
-    hull.
+    """Return the piece without the low bumps on its large faces, which would bulge its hull.
 
     It is never clipped on the side of the floor or of a cut, which would sink the prop or open a
     crack. `shape_cost` sets the least gain for which a bump is removed.

@@ -1,5 +1,4 @@
-"""The concavity metric: the open air that a convex hull encloses, weighted by its distance from the
-mesh.
+"""The concavity metric: the open air inside a convex hull, weighted by its distance from the mesh.
 
 With d the signed distance in cells, air has the weight w = d (1 + d / `CELLS_A_TOLERANCE`), and
 
@@ -45,9 +44,7 @@ _air_weight_inline = inline(air_weight)
 
 
 def build_concavity_field(sdf: Array, tolerance: float) -> ConcavityField:
-    """Return the tables for measuring concavity in a signed distance field. `tolerance` is in
-    cells.
-    """
+    """Return the concavity tables of a signed distance field. `tolerance` is in cells."""
     weights = air_weight(np.maximum(sdf, 0))
     inner = sdf[1:-1, 1:-1, 1:-1]
     is_maximum = inner > tolerance / 2

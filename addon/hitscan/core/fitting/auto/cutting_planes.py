@@ -43,9 +43,7 @@ def face_planes(piece: MeshPiece, count: int) -> Array:
 
 
 def _candidate_planes(piece: MeshPiece) -> Array:
-    """Return the first cutting planes to try: along the piece's largest faces, and evenly through
-    it.
-    """
+    """Return the first cutting planes to try: on a piece's largest faces, and evenly spaced."""
     flush = face_planes(piece, FLUSH_CUTS)
     candidates = [_make_planes(flush[:, :3], flush[:, 3:] + _EITHER_SIDE)]
     slanted = np.vstack([principal_axes(piece.hull_vertices)[1:], _DIAGONALS / 2**0.5])
@@ -119,8 +117,7 @@ def split_at_largest_face(piece: MeshPiece) -> tuple[MeshPiece, MeshPiece] | Non
 
 
 def split_at_best_plane(piece: MeshPiece, *, final: bool) -> tuple[MeshPiece, MeshPiece] | None:
-    """Split a piece by the best cutting plane found. Return the two halves, or None if it cannot be
-    cut.
+    """Return a piece's two halves at the best cutting plane found, or None if it cannot be cut.
 
     The best candidate plane is refined by shifting and tilting it, more finely if the cut is
     `final`. Where no cut gains much, one that is not final favours even halves, so that later cuts

@@ -27,9 +27,7 @@ Pair = tuple[MeshPiece, MeshPiece]
 
 
 def _neighbour_pairs(pieces: list[MeshPiece], count: int) -> list[Pair]:
-    """Return the pairs of pieces whose bounds touch, and each piece paired with its `count`
-    nearest.
-    """
+    """Return the pairs of pieces whose bounds touch, and each piece with its `count` nearest."""
     lower, upper = np.array([(piece.lower, piece.upper) for piece in pieces]).transpose(1, 0, 2)
     gaps = np.maximum(lower[:, None] - upper, lower - upper[:, None]).max(axis=2)
     np.fill_diagonal(gaps, np.inf)
@@ -70,8 +68,8 @@ class ConvexDecomposer:
         self._merge_outcome = functools.cache(_evaluate_merge)
 
     def run(self, parts: list[MeshPiece]) -> list[MeshPiece]:
-        """Return the best decomposition found for a mesh's loose `parts`, in at most `max_shapes`
-        pieces.
+        """Return the best decomposition found for a mesh's loose `parts`, within the shape
+        limit.
         """
         if not parts:
             return []
@@ -92,15 +90,11 @@ class ConvexDecomposer:
         return whole.depth > self._room_clearance and is_stalled(whole)
 
     def _shape_cost_of(self, piece: MeshPiece) -> float:
-        """Return the fixed cost of keeping `piece` as a shape, which is higher if it has
-        been cut.
-        """
+        """Return the fixed cost of keeping `piece` as a shape. A cut piece costs more."""
         return self._shape_cost * (CUT_PRICE if piece.is_cut else 1)
 
     def _rank(self, pieces: Iterable[MeshPiece]) -> tuple[bool, float]:
-        """Return the sort key (whether any piece is too deep, their total cost). Lower is
-        better.
-        """
+        """Return the sort key (whether any piece is too deep, total cost). Lower is better."""
         return (
             any(piece.depth > self._tolerance for piece in pieces),
             sum(piece.cost + self._shape_cost_of(piece) for piece in pieces),
@@ -112,8 +106,9 @@ class ConvexDecomposer:
         )
 
     def _cut(self, piece: MeshPiece, *, final: bool, peel: bool = False) -> Pair | None:
-        """Return a piece's two halves, or None if it cannot be cut. `peel` tries cutting off a wall
-        first.
+        """Return a piece's two halves, or None if it cannot be cut.
+
+        With `peel`, a cut along its largest face is tried first, to take a wall off a room.
         """
         self._report_progress()
         self._cuts_made += 1
@@ -140,17 +135,13 @@ class ConvexDecomposer:
         return pieces + uncuttable
 
     def _is_worth_merging(self, pair: Pair) -> bool:
-        """Return whether merging a pair adds no more cost than a shape saves, and is not
-        too deep.
-        """
+        """Return whether merging a pair adds at most the cost of a shape, and is not too deep."""
         added, depth = self._merge_outcome(*pair)
         limit = max(self._tolerance, *(piece.depth for piece in pair))
         return depth <= limit and added <= min(map(self._shape_cost_of, pair))
 
     def _merge(self, pieces: list[MeshPiece]) -> list[MeshPiece]:
-        """Merge the cheapest pair of neighbours while that pays, or while there are too many
-        pieces.
-        """
+        """Merge the cheapest pair of neighbours while that pays, or the pieces are too many."""
         while len(pieces) > 1:
             self._report_progress()
             pairs = _neighbour_pairs(pieces, NEIGHBOURS)
@@ -162,9 +153,7 @@ class ConvexDecomposer:
         return pieces
 
     def _recut_priority(self, pair: Pair) -> float:
-        """Return how promising it is to cut a pair anew: high if they are concave and close; 0 to
-        skip.
-        """
+        """Return a pair's priority for a new cut: high if they are concave and close; 0 to skip."""
         concavity = pair[0].concavity + pair[1].concavity
         if concavity < WORTH_A_CUT * self._shape_cost:
             return 0.0

@@ -42,14 +42,10 @@ from ...settings import FACING_SHARE
 from ..surfaces import Surface
 
 GRID_MARGIN = 1.3
-"""The cells between the mesh and the grid's sides. It is not whole, so no flat side lies
-on nodes.
-"""
+"""The cells between the mesh and the grid's sides. A fraction keeps flat sides off the nodes."""
 
 SURFACE_BAND = 0.5
-"""Half a cell. No triangle passes between two adjacent nodes that are both farther from
-the mesh.
-"""
+"""Half a cell. No triangle passes between adjacent nodes that are both farther from the mesh."""
 
 _UNKNOWN, _AIR, _SOLID = range(3)
 
@@ -71,9 +67,7 @@ ScalarGrid: TypeAlias = Annotated[Array, array_type(np.float32, 3)]
 
 
 class _GridShape(NamedTuple):
-    """The number of nodes along each axis. Node (i, j, k) has the flat index (i * y + j)
-    * z + k.
-    """
+    """The number of nodes along each axis. Node (i, j, k) has the index (i * y + j) * z + k."""
 
     x: int
     y: int
@@ -109,9 +103,7 @@ def _offset_to_closest(node: _SdfNode, position: Vec3) -> Vec3:
 
 @inline
 def _update_closest(node: _SdfNode, position: Vec3, offset: Vec3, triangle: int) -> None:
-    """Store the mesh point `position + offset` in the node at `position`, if it is the
-    closest yet.
-    """
+    """Store the mesh point `position + offset` in `node`, if it is the closest yet."""
     if dot(offset, offset) < node.distance_squared:
         node.distance_squared, node.triangle = dot(offset, offset), triangle
         node.closest_point[0], node.closest_point[1], node.closest_point[2] = add(position, offset)
@@ -119,17 +111,13 @@ def _update_closest(node: _SdfNode, position: Vec3, offset: Vec3, triangle: int)
 
 @inline
 def _near_range(a: float, b: float, c: float) -> range:
-    """Return the node coordinates, on one axis, within a cell of a triangle with these
-    coordinates.
-    """
+    """Return the nodes, on one axis, within a cell of a triangle with these coordinates."""
     return range(math.ceil(min(a, b, c) - 1), math.floor(max(a, b, c) + 1) + 1)
 
 
 @subroutine
 def _propagate(size: _GridShape, nodes: _Nodes, step: int) -> None:
-    """Sweep the grid forward (`step` 1) or backward (-1), passing closest points on to
-    later nodes.
-    """
+    """Sweep the grid forward (`step` 1) or backward (-1), passing closest points along."""
     for column in range(size.x * size.y):
         x, y = divmod(column if step > 0 else size.x * size.y - 1 - column, size.y)
         for height in range(size.z):
@@ -227,28 +215,23 @@ def _classify_nodes(
             node, position = nodes[queue[item]], _node_position(size, queue[item])
             a, b, c = _triangle_corners(points, triangles, node.triangle)
             front_count += dot(cross(sub(b, a), sub(c, a)), _offset_to_closest(node, position)) < 0
-            is_over_floor = (
-                position[2] < GRID_MARGIN + 1 and node.distance_squared > 1
-            )  # no face below
+            # In the lowest layer, a node that is over a cell from the mesh has no face below it.
+            is_over_floor = position[2] < GRID_MARGIN + 1 and node.distance_squared > 1
             is_air_pocket |= is_over_floor or node.distance_squared >= room_clearance**2
         if is_exterior or (is_air_pocket and front_count >= FACING_SHARE * count):
             for item in range(count):
                 nodes[queue[item]].state = _AIR
 
-    for index in range(len(nodes)):  # a node at the mesh is air if it is on the same side as air
+    # A node next to the mesh is air if a neighbour in clear air is on the same side of the mesh.
+    for index in range(len(nodes)):
         if nodes[index].distance_squared <= SURFACE_BAND**2:
             position = _node_position(size, index)
             for direction in range(6):
                 other = _neighbour(size, index, direction)
                 if nodes[other].state == _AIR and nodes[other].distance_squared > SURFACE_BAND**2:
                     node = nodes[index]
-                    if (
-                        dot(
-                            _offset_to_closest(node, position),
-                            _offset_to_closest(node, _node_position(size, other)),
-                        )
-                        > 0
-                    ):
+                    from_other = _offset_to_closest(node, _node_position(size, other))
+                    if dot(_offset_to_closest(node, position), from_other) > 0:
                         node.state = _AIR
 
 
@@ -265,9 +248,8 @@ def build_sdf(surface: Surface, upper: Array, room_clearance: float) -> Array:
     _classify_nodes(*surface, size, room_clearance, nodes, np.empty(len(nodes), np.int32))
     distances = np.sqrt(nodes["distance_squared"]).reshape(size)
     grid: Array = np.where(nodes["state"].reshape(size) == _AIR, distances, -distances)
-    for z in range(
-        int(GRID_MARGIN), -1, -1
-    ):  # below the floor is air, as open as the node above it
+    # Nodes below the floor are air, but at most one cell clearer than the node above them.
+    for z in range(int(GRID_MARGIN), -1, -1):
         grid[:, :, z] = np.minimum(distances[:, :, z], np.maximum(grid[:, :, z + 1], -1) + 1)
     return grid
 
@@ -313,9 +295,7 @@ def _sample_sdf_points(grid: ScalarGrid, points: DoubleRows, distances: Doubles)
 
 
 def sample_sdf_batch(grid: Array, points: Array) -> Array:
-    """Return the signed distance at each of `points`, interpolated from the distance
-    field `grid`.
-    """
+    """Return the signed distance at each of `points`, interpolated from `grid`."""
     distances = np.empty(len(points))
     _sample_sdf_points(grid, np.ascontiguousarray(points), distances)
     return distances

@@ -54,9 +54,7 @@ def _grid_axes(points: Array) -> Array:
 
 
 def _cell_size(size: Array, tolerance: float) -> float:
-    """Return the grid's cell size, in metres, for a mesh with the extents `size` and a
-    tolerance.
-    """
+    """Return the grid's cell size, in metres, for a mesh of extents `size` and a tolerance."""
     min_resolution, max_resolution, max_cells = GRID_LIMITS
     cell = min(tolerance / CELLS_A_TOLERANCE, size.max() / min_resolution)
     cell = max(cell, size.max() / max_resolution)
@@ -121,9 +119,8 @@ def fit_auto(
         remove_bumps(part, shape_cost)
         for part in make_initial_pieces(field, surface, wanted, room_clearance)
     ]
-    pieces = ConvexDecomposer(field.tolerance, room_clearance, max_shapes, shape_cost, report).run(
-        parts
-    )
+    decomposer = ConvexDecomposer(field.tolerance, room_clearance, max_shapes, shape_cost, report)
+    pieces = decomposer.run(parts)
     pieces.sort(key=lambda piece: -piece.volume)
     if np.count_nonzero(wanted) > SEARCH_TRIANGLES:
         pieces = restore_outliers(pieces, surface.only(wanted).points)

@@ -1,6 +1,4 @@
-"""The pieces that the decomposition starts from: a mesh's connected components, less its
-ornaments.
-"""
+"""The decomposition's starting pieces: a mesh's connected components, less its ornaments."""
 
 import numpy as np
 
@@ -15,15 +13,11 @@ from .retriangulation import retriangulate_flat_regions
 _BARYCENTRIC_SAMPLES = (
     np.array([(6, 0, 0), (0, 6, 0), (0, 0, 6), (0, 3, 3), (3, 0, 3), (3, 3, 0), (2, 2, 2)]) / 6
 )
-"""The barycentric coordinates at which a triangle is sampled: corners, edge midpoints and
-centre.
-"""
+"""The barycentric coordinates of a triangle's samples: corners, edge midpoints and centre."""
 
 
 def _range_by_part(labels: Array, values: Array) -> tuple[Array, Array]:
-    """Return (minima, maxima) of `values` for each part. `values` and `labels` have a row per
-    triangle.
-    """
+    """Return each part's (minimum, maximum) of `values`, which has a row for each triangle."""
     order = np.argsort(labels, kind="stable")
     starts = np.searchsorted(labels[order], np.arange(labels.max() + 1))
     return (
@@ -50,9 +44,7 @@ def _find_ornaments(
     grid = build_sdf(hosts, surface.points.max(axis=0), room_clearance)
     samples = _BARYCENTRIC_SAMPLES @ surface.points[surface.triangles[is_small]]
     heights = np.full((len(labels), len(_BARYCENTRIC_SAMPLES)), np.inf)
-    heights[is_small] = sample_sdf_batch(grid, samples.reshape(-1, 3)).reshape(
-        -1, len(_BARYCENTRIC_SAMPLES)
-    )
+    heights[is_small] = sample_sdf_batch(grid, samples.reshape(-1, 3)).reshape(samples.shape[:2])
     lowest, highest = _range_by_part(labels, heights)
     bottoms = _range_by_part(labels, surface.points[surface.triangles, 2])[0]
     is_foot = bottoms < hosts.points[:, 2].min() - SURFACE_BAND
@@ -62,8 +54,7 @@ def _find_ornaments(
 
 
 def _group_parts(centres: Array, sizes: Array) -> Array:
-    """Return a group label for each part, so that there are few groups however many parts there
-    are.
+    """Return a group label for each part, so that even very many parts make few groups.
 
     The `MOST_PARTS` largest are each a group. The rest are grouped by median splits of `centres`.
     """
@@ -80,14 +71,10 @@ def _group_parts(centres: Array, sizes: Array) -> Array:
 
 
 def _simplify(part: Surface, max_triangles: int) -> Surface:
-    """Return `part` with at most `max_triangles`: flat regions are retriangulated, then it is
-    decimated.
-    """
-    return (
-        part
-        if len(part.triangles) <= max_triangles
-        else decimate(retriangulate_flat_regions(part), max_triangles)
-    )
+    """Return `part` with at most `max_triangles`, by retriangulation and then decimation."""
+    if len(part.triangles) <= max_triangles:
+        return part
+    return decimate(retriangulate_flat_regions(part), max_triangles)
 
 
 def make_initial_pieces(
@@ -107,9 +94,8 @@ def make_initial_pieces(
     surface = surface.only(wanted)
     labels = component_labels(surface)
     lower, upper = _range_by_part(labels, surface.points[surface.triangles])
-    parts = split_by_label(
-        surface, _group_parts(lower + upper, np.linalg.norm(upper - lower, axis=1))[labels]
-    )
+    groups = _group_parts(lower + upper, np.linalg.norm(upper - lower, axis=1))
+    parts = split_by_label(surface, groups[labels])
     areas = np.array([part.areas().sum() for part in parts]) + 1
     budgets = np.maximum(areas / areas.sum(), 1 / MOST_PARTS / 2) * SEARCH_TRIANGLES
     is_within_budget = len(surface.triangles) <= SEARCH_TRIANGLES

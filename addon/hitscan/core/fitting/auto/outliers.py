@@ -1,6 +1,4 @@
-"""Restoring the outlying points, such as claws and spires, that decimating a dense mesh
-has lost.
-"""
+"""Restoring outlying points, such as claws and spires, that decimating a dense mesh has lost."""
 
 import numpy as np
 
@@ -37,9 +35,7 @@ def _add_points(piece: MeshPiece, points: Array) -> MeshPiece:
 
 
 def restore_outliers(pieces: list[MeshPiece], points: Array) -> list[MeshPiece]:
-    """Return the pieces, with each of `points` that sticks out too far added to the
-    nearest piece.
-    """
+    """Return the pieces, with each point that sticks out too far added to the nearest piece."""
     if not pieces:
         return pieces
     outliers = _find_outliers(pieces, points, STICK_OUT_LIMIT * pieces[0].field.tolerance)

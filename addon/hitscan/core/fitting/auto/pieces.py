@@ -76,26 +76,20 @@ def _clip(
     would miss the corners where three cuts meet inside the solid. Those lie on the hull's edges, so
     the point where a hull edge crosses the plane is kept as well, unless it is in the air.
     """
-    points, heights, new_indices, count, triangle_count = (
-        buffers.hull.points,
-        buffers.heights,
-        buffers.new_indices,
-        0,
-        0,
-    )
+    points = buffers.hull.points
+    heights = buffers.heights
+    new_indices = buffers.new_indices
+    count = 0
+    triangle_count = 0
     for index in range(len(geometry.points)):
-        heights[index], new_indices[index] = (
-            dot(normal, row(geometry.points, index)) - offset,
-            count,
-        )
+        heights[index] = dot(normal, row(geometry.points, index)) - offset
+        new_indices[index] = count
         if heights[index] < 0:
             count = _append_row(points, count, row(geometry.points, index))
     for index in range(len(geometry.triangles)):
-        i, j, k = (
-            geometry.triangles[index, 0],
-            geometry.triangles[index, 1],
-            geometry.triangles[index, 2],
-        )
+        i = geometry.triangles[index, 0]
+        j = geometry.triangles[index, 1]
+        k = geometry.triangles[index, 2]
         below = (heights[i] < 0) + (heights[j] < 0) + (heights[k] < 0)
         if below == 3:
             triangle_count = _append_row(
@@ -104,10 +98,8 @@ def _clip(
         elif below:
             while (heights[i] < 0) != (below == 1):  # until i is alone on its side
                 i, j, k = j, k, i
-            on_ij, on_ik = (
-                count,
-                _append_row(points, count, _edge_intersection(geometry, heights, i, j)),
-            )
+            on_ij = count
+            on_ik = _append_row(points, count, _edge_intersection(geometry, heights, i, j))
             count = _append_row(points, on_ik, _edge_intersection(geometry, heights, i, k))
             if below == 1:
                 triangle_count = _append_row(
@@ -147,9 +139,7 @@ def _evaluate_cuts(
     buffers: _ClipBuffers,
     costs: DoubleRows,
 ) -> None:
-    """Write into `costs` the cost of the hulls below and above each plane; infinite for an empty
-    side.
-    """
+    """Write into `costs` the hull costs below and above each plane; infinite for an empty side."""
     for index in range(len(planes)):
         for side in range(2):
             sign = 1.0 - 2 * side
@@ -182,18 +172,16 @@ class HullMetrics(NamedTuple):
 
     @property
     def cost(self) -> float:
-        """The concavity plus a small volume term, which tells a flush cut from a nearly
-        flush one.
-        """
+        """The concavity plus a small volume term, which favours an exactly flush cut."""
         return self.concavity + BULK_WEIGHT * self.volume
 
 
 def measure_hull(field: ConcavityField, points: Array) -> HullMetrics:
     """Return the metrics of the convex hull of `points`, which are in grid coordinates."""
-    work = allocate_workspace(len(points))
-    work.points[: len(points)] = points
-    concavity, volume, depth, face_count = _measure_hull(field, work, len(points))
-    return HullMetrics(concavity, volume, depth, work.faces["vertices"][:face_count])
+    workspace = allocate_workspace(len(points))
+    workspace.points[: len(points)] = points
+    concavity, volume, depth, face_count = _measure_hull(field, workspace, len(points))
+    return HullMetrics(concavity, volume, depth, workspace.faces["vertices"][:face_count])
 
 
 class MeshPiece:
@@ -219,9 +207,7 @@ class MeshPiece:
 
     @property
     def max_protrusion(self) -> float:
-        """How far, in cells, the piece may stick out of its shape. A cut piece gets less, to avoid
-        gaps.
-        """
+        """How many cells the piece may stick out of its shape: less if cut, to avoid gaps."""
         return SURFACE_BAND if self.is_cut else STICK_OUT_LIMIT * self.field.tolerance
 
     def _allocate_buffers(self) -> _ClipBuffers:
@@ -239,9 +225,7 @@ class MeshPiece:
         return heights
 
     def cut_costs(self, planes: Array) -> Array:
-        """Return the costs (below, above) of cutting by each of `planes`; infinite for an empty
-        side.
-        """
+        """Return the hull costs (below, above) each of `planes`; infinite for an empty side."""
         planes, costs = np.ascontiguousarray(planes), np.empty((len(planes), 2))
         min_chunk = CUT_WORK // (len(self.surface.triangles) + 1)
         chunk_size = max(len(planes) // thread_count() + 1, min_chunk)

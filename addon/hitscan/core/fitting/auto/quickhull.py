@@ -33,9 +33,7 @@ from ...runtime.compiler import inline, subroutine
 from ...runtime.records import Double3, Int3, Int32, Record, RecordArray
 
 STEPS_PER_CELL = 64
-"""The lattice's resolution. On a grid of up to 1,024 cells, a volume has at most 3 * 16 +
-3 bits.
-"""
+"""Lattice steps in a cell. On a grid of up to 1,024 cells, a volume fits in 3 * 16 + 3 bits."""
 
 _NONE = -1
 
@@ -56,9 +54,7 @@ class QuickhullFace(Record):
 
 
 class QuickhullWorkspace(NamedTuple):
-    """The buffers in which Quickhull runs. The finished hull's faces are at the start of
-    `faces`.
-    """
+    """The buffers in which Quickhull runs. The hull's faces are at the start of `faces`."""
 
     points: DoubleRows
     faces: RecordArray[QuickhullFace]
@@ -68,8 +64,8 @@ class QuickhullWorkspace(NamedTuple):
 
 
 def allocate_workspace(count: int) -> QuickhullWorkspace:
-    """Return a workspace for the hull of `count` points, plus the one more that a flat
-    hull needs.
+    """Return a workspace for the hull of `count` points, and the extra one that a flat hull
+    needs.
     """
     count += 4
     return QuickhullWorkspace(
@@ -103,12 +99,10 @@ def _make_face(face: QuickhullFace, points: Array, i: int, j: int, k: int) -> No
     a, b, c = face_corners(face, points)
     normal = cross(sub(b, a), sub(c, a))
     put(face.normal, normal)
-    face.offset, face.farthest_height, face.farthest_point, face.outside_head = (
-        dot(normal, a),
-        0.0,
-        _NONE,
-        _NONE,
-    )
+    face.offset = dot(normal, a)
+    face.farthest_height = 0.0
+    face.farthest_point = _NONE
+    face.outside_head = _NONE
 
 
 @inline
@@ -127,9 +121,7 @@ def _assign_to_face(workspace: QuickhullWorkspace, point: int, start: int, end: 
 
 @subroutine
 def _extreme_point(points: Array, count: int, origin: Vec3, u: Vec3, v: Vec3, w: Vec3) -> int:
-    """Return the index of the point whose offset from `origin` projects farthest on ±u,
-    ±v or ±w.
-    """
+    """Return the index of the point farthest from `origin` along u, v or w, in either sense."""
     best, largest = 0, 0.0
     for index in range(count):
         offset = sub(row(points, index), origin)
@@ -168,8 +160,7 @@ def _build_initial_simplex(workspace: QuickhullWorkspace, count: int) -> bool:
 
 @inline
 def _toggle_horizon_edge(edges: Array, count: int, start: int, end: int) -> int:
-    """Add an edge to the horizon, or remove its reverse if that is there. Return the new edge
-    count.
+    """Add an edge to the horizon, or remove its reverse if present. Return the new edge count.
 
     The reverse is there if the face on the edge's other side is visible too.
     """
@@ -183,9 +174,7 @@ def _toggle_horizon_edge(edges: Array, count: int, start: int, end: int) -> int:
 
 @inline
 def _add_point(workspace: QuickhullWorkspace, face_count: int, eye: int) -> int:
-    """Replace the faces that the point `eye` sees with a cone up to it. Return the new
-    face count.
-    """
+    """Replace the faces that the point `eye` sees with a cone to it. Return the face count."""
     faces, links, position = workspace.faces, workspace.next_point, row(workspace.points, eye)
     edge_count, orphans = 0, _NONE
     for index in range(face_count - 1, -1, -1):
@@ -227,10 +216,8 @@ def build_hull(workspace: QuickhullWorkspace, count: int) -> int:
         eye, max_height = _NONE, 0.0
         for index in range(face_count):
             if workspace.faces[index].farthest_height > max_height:
-                eye, max_height = (
-                    wide(workspace.faces[index].farthest_point),
-                    workspace.faces[index].farthest_height,
-                )
+                eye = wide(workspace.faces[index].farthest_point)
+                max_height = workspace.faces[index].farthest_height
         if eye == _NONE:
             return face_count
         face_count = _add_point(workspace, face_count, eye)

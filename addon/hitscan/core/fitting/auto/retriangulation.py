@@ -1,6 +1,4 @@
-"""Retriangulating coplanar regions, such as a subdivided wall, with fewer triangles of the same
-shape.
-"""
+"""Retriangulating coplanar regions, such as a subdivided wall, with fewer triangles."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -50,9 +48,7 @@ def _retriangulate(region: Surface) -> Surface:
 
 
 def retriangulate_flat_regions(surface: Surface) -> Surface:
-    """Return a welded surface with each plane that holds many triangles retriangulated
-    with fewer.
-    """
+    """Return a welded surface with its densely triangulated planes rebuilt from fewer triangles."""
     normals = surface.scaled_normals()
     lengths = np.linalg.norm(normals, axis=1, keepdims=True)
     normals /= np.where(lengths > 0, lengths, np.inf)

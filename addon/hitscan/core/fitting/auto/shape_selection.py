@@ -1,6 +1,4 @@
-"""Choosing each piece's final shape: a primitive if one fits about as well, or else a
-convex hull.
-"""
+"""Choosing each piece's final shape: a primitive if one fits about as well, or else a hull."""
 
 from collections.abc import Iterator
 
@@ -30,9 +28,7 @@ _MIN_ROUND_VERTICES = 12
 
 
 def _candidate_primitives(corners: Array) -> Iterator[tuple[str, PlacedShape]]:
-    """Yield (its key in `PRIMITIVE_ALLOWANCES`, the shape) for each primitive worth trying on
-    points.
-    """
+    """Yield (key in `PRIMITIVE_ALLOWANCES`, shape) for each primitive worth trying on `corners`."""
     axes = obb_axes(corners, rounds=1)
     yield "upright box", bounding_box(np.eye(3), corners)
     yield "box", bounding_box(axes, corners)
@@ -47,9 +43,7 @@ def _candidate_primitives(corners: Array) -> Iterator[tuple[str, PlacedShape]]:
 
 
 def _points_on_cuts(piece: MeshPiece) -> Array:
-    """Return a piece's points that lie on its cutting planes. A shape that misses one leaves a
-    crack.
-    """
+    """Return a piece's points on its cutting planes. A shape that misses one leaves a crack."""
     points = piece.surface.points
     gaps = np.abs(points @ piece.cuts[:, :3].T - piece.cuts[:, 3])
     seam: Array = points[(gaps < HAIR / 2).any(axis=1)]
@@ -83,10 +77,8 @@ def choose_shape(
     is a fraction of `shape_cost`.
     """
     piece = remove_bumps(piece, shape_cost)
-    corners, field = (
-        np.vstack([piece.hull_vertices, _points_on_cuts(piece)]) * cell_size,
-        piece.field,
-    )
+    corners = np.vstack([piece.hull_vertices, _points_on_cuts(piece)]) * cell_size
+    field = piece.field
     lower, upper = (0, 0, GRID_MARGIN - SURFACE_BAND / 2), np.array(field.sdf.shape) - 1
     best, best_cost = None, piece.cost
     for name, placed in _candidate_primitives(corners):

@@ -49,8 +49,7 @@ def _weld(vertices: Any, triangles: Any) -> tuple[Any, Any]:
 
 
 def _merge_hulls(hulls: list[Any], count: int) -> list[Any]:
-    """Return at most `count` hulls, by greedily merging the pair whose joint hull adds least
-    volume.
+    """Return at most `count` hulls, by greedily merging the pair that adds the least volume.
 
     Each hull is an array of points. CoACD merges only hulls that touch, so it overruns its limit on
     a mesh of separate parts.
@@ -74,9 +73,7 @@ def _merge_hulls(hulls: list[Any], count: int) -> list[Any]:
 
 
 def main(folder: Path) -> None:
-    """Decompose the mesh in `folder` with CoACD, and write each hull's points to the
-    `HULLS` file.
-    """
+    """Decompose the mesh in `folder` with CoACD, and write each hull's points to `HULLS`."""
     try:
         import coacd
 

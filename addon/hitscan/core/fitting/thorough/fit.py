@@ -1,6 +1,4 @@
-"""Running CoACD in a child process, so that it can be watched and cancelled, and may
-safely crash.
-"""
+"""Running CoACD in a child process, which can be watched and cancelled, and may safely crash."""
 
 import contextlib
 import json
@@ -35,8 +33,7 @@ _LOG = "log.txt"
 
 
 def _coacd_options(size: float, tolerance: Any, max_shapes: Any) -> dict[str, Any]:
-    """Return `run_coacd`'s arguments for a tolerance and a shape limit, either of which may be
-    None.
+    """Return `run_coacd`'s arguments for a tolerance and a shape limit. Either may be None.
 
     `size` is the mesh's longest side, in metres.
     """
@@ -83,8 +80,7 @@ def _clean_up(process: "subprocess.Popen[bytes]", folder: Path) -> None:
 
 
 class ThoroughFit:
-    """A CoACD decomposition that starts in the background when constructed. Close it, or use
-    `with`.
+    """A CoACD decomposition that starts at once, in the background. Close it, or use `with`.
 
     `tolerance` is the deepest hollow that a hull may bridge, in metres. It is about 3% of the
     mesh's length by default, and never under 0.6%. `max_shapes` takes priority over it.
@@ -138,9 +134,7 @@ class ThoroughFit:
 
     @property
     def progress(self) -> float:
-        """The fraction of the work that is done. It never falls, and is 1 once there is a
-        result.
-        """
+        """The fraction of the work done. It never falls, and is 1 once there is a result."""
         if self._finalizer.alive:
             is_done = self.has_ended and (self._folder / child.HULLS).exists()
             self._progress = (
@@ -149,16 +143,13 @@ class ThoroughFit:
         return self._progress
 
     def wait(self, seconds: float | None = None) -> bool:
-        """Wait at most `seconds` (None for no limit) for the child process, and return
-        `has_ended`.
-        """
+        """Wait at most `seconds` (None: no limit) for the child process. Return `has_ended`."""
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(seconds)
         return self.has_ended
 
     def result(self) -> list[Array]:
-        """Return each hull's vertices, in the input's space. Call it after `has_ended`, before
-        `close`.
+        """Return each hull's vertices, in mesh space. Call after `has_ended`, before `close`.
 
         No hull is flat: those of a flat mesh are `MIN_THICKNESS` thick. If CoACD failed, this
         raises.

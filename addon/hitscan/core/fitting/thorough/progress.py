@@ -20,9 +20,7 @@ _WITHIN_ROUND = re.compile(r"Processing \[(\d+(?:\.\d+)?)%\]")
 
 
 def progress_from_log(log: str) -> float:
-    """Return CoACD's progress, from 0 to under 1, given its log so far. More log never
-    gives less.
-    """
+    """Return CoACD's progress, from 0 to under 1, given its log so far. It never falls."""
     progress, remaining, waiting = 0.0, 1.0, 0
     for line in log.split("\n")[:-1]:  # the last may be half written
         if match := _NEW_ROUND.search(line):
