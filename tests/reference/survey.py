@@ -9,41 +9,45 @@ import sys
 from pathlib import Path
 
 from hitscan.cli import console, main
+from hitscan.cli.common.command import Command
 from hitscan.cli.common.results import Result
 from hitscan.errors import InputError
 from hitscan.jobs.batch.programs import Program
 
-SUMMARY = "measure a file"
-REPORTS = {"html"}
 PROGRAM = Program((sys.executable, "-m", __name__), "", is_blender=False)
 
 
-def add_arguments(parser):
-    parser.add_argument("--html", type=Path)
-    parser.add_argument("--most-letters", type=int, default=5)
+class SurveyCommand(Command):
+    name = "survey"
+    summary = "measure a file"
+    report_options = ("html",)
 
+    def features(self, options):
+        return ()
 
-def before(options):
-    if options.most_letters < 0:
-        raise InputError("--most-letters is negative")
+    def add_arguments(self, parser):
+        parser.add_argument("--html", type=Path)
+        parser.add_argument("--most-letters", type=int, default=5)
 
+    def validate(self, options):
+        if options.most_letters < 0:
+            raise InputError("--most-letters is negative")
 
-def run(options):
-    text = options.file.read_text()
-    if text == "crash":
-        ctypes.string_at(0)
-    if not text:
-        raise InputError(f"{options.file} is empty")
-    errors = ["it is too long"] * (len(text) > options.most_letters)
-    return Result(text, {"letters": len(text)}, [], errors, attachments={"loud": text.upper()})
+    def run(self, options):
+        text = options.file.read_text()
+        if text == "crash":
+            ctypes.string_at(0)
+        if not text:
+            raise InputError(f"{options.file} is empty")
+        errors = ["it is too long"] * (len(text) > options.most_letters)
+        return Result(text, {"letters": len(text)}, [], errors, attachments={"loud": text.upper()})
 
-
-def finish(options, outcomes):
-    rows = [[o.file.name, o.status, o.document, o.attachments(), o.error] for o in outcomes]
-    with options.html.open("a") as report:
-        report.write(json.dumps(rows))
+    def finish(self, options, outcomes):
+        rows = [[o.file.name, o.status, o.document, o.attachments(), o.error] for o in outcomes]
+        with options.html.open("a") as report:
+            report.write(json.dumps(rows))
 
 
 if __name__ == "__main__":
-    main._COMMANDS["survey"] = sys.modules[__name__]
+    main._COMMANDS.append(SurveyCommand())
     console.main()

@@ -15,19 +15,19 @@ from .batch import child, running
 from .commands import bake, check, colliders, export, simulate, trace
 from .common import single
 from .common.arguments import Parser
-from .common.command import Command, add_commands
+from .common.command import Command, CommandGroup, Subcommand, add_commands
 from .common.output import claim_stdout, complain
 from .common.request import Request, parse
 from .common.results import BAD_INPUT, DONE, FAILURES, INTERRUPTED, reason_of
 
-_COMMANDS = {
-    "trace": trace,
-    "colliders": colliders,
-    "export": export,
-    "simulate": simulate,
-    "bake": bake,
-    "check": check,
-}
+_COMMANDS: list[Command | CommandGroup] = [
+    trace.TraceCommand(),
+    colliders.CollidersCommand(),
+    export.ExportCommand(),
+    simulate.SimulateCommand(),
+    bake.BAKE_COMMANDS,
+    check.CheckCommand(),
+]
 
 
 class _Compile(argparse.Action):
@@ -36,7 +36,7 @@ class _Compile(argparse.Action):
         parser.exit()
 
 
-def make_parser(program: str) -> tuple[Parser, list[Command]]:
+def make_parser(program: str) -> tuple[Parser, list[Subcommand]]:
     """The program's parser, and its commands."""
     parser = Parser(prog=program, description="A game engine's collision world, in Blender.")
     parser.add_argument("--version", action="version", version=f"Hitscan {__version__}")

@@ -2,6 +2,8 @@
 
 Jobs need the core, which takes a moment to load. So each module is imported when it is first used,
 as `jobs.colliders.conversion`, and starting Blender costs nothing.
+
+The `features.py` of each folder declares the kernels that the folder's jobs need.
 """
 
 import sys

@@ -5,6 +5,7 @@ from bpy.types import Context
 
 from .. import jobs
 from ..errors import SetupError
+from ..jobs.common.features import Features
 from .common.layouts import compile_progress
 from .common.operators import JobOperator
 from .common.wording import sentence
@@ -16,8 +17,8 @@ class Compile(JobOperator):
     bl_idname = "hitscan.compile"
     bl_label = "Compile Everything"
 
-    def features(self, _context: Context) -> list[str]:
-        return ["everything"]
+    def features(self, _context: Context) -> Features:
+        return jobs.common.kernels.ALL_FEATURES
 
     def run(self, _context: Context) -> bool:
         self.tell(f"everything is compiled, in {jobs.common.kernels.compile_everything()}")

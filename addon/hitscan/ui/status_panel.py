@@ -23,8 +23,8 @@ class StatusPanel(SidebarPanel):
         compile_progress(self.layout)
         for job in background.running:
             self.layout.progress(factor=job.progress, text=background.describe(job))
-        for job in simulating.unattended():
-            self.layout.progress(factor=job.status[1], text=simulating.describe(job))
+        for each in simulating.unattended():
+            self.layout.progress(factor=each.status[1], text=simulating.describe(each))
 
 
 CLASSES = (StatusPanel,)

@@ -40,7 +40,7 @@ def batch(command):
 
 @pytest.fixture
 def surveying(monkeypatch):
-    monkeypatch.setitem(main._COMMANDS, "survey", survey)
+    monkeypatch.setattr(main, "_COMMANDS", [*main._COMMANDS, survey.SurveyCommand()])
     monkeypatch.setenv("PYTHONPATH", str(Path(survey.__file__).parents[1]))
     monkeypatch.setattr(main.run, "__defaults__", (lambda: None, lambda: survey.PROGRAM))
 

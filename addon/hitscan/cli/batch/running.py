@@ -28,13 +28,13 @@ from .progress import Progress
 
 
 def _order(request: Request, state: Path) -> Order:
-    command, options, given = request
+    (words, command, parser), options, given = request
     apart = batch_options.NAMES | {"out"}
     # In a batch, a command gives both its text and its document.
     ignored = apart | {"json"} if options.is_batch else apart
-    names = sorted({action.dest for action in flags_of(command.parser).values()} - ignored)
+    names = sorted({action.dest for action in flags_of(parser).values()} - ignored)
     values: dict[str, Any] = {name: getattr(options, name) for name in names}
-    values |= {name: bool(values[name]) for name in command.reports}
+    values |= {name: bool(values[name]) for name in command.report_options}
     inputs = [
         path.absolute()
         for value in values.values()
@@ -47,12 +47,12 @@ def _order(request: Request, state: Path) -> Order:
 
     return Order(
         arguments=(
-            *command.words,
+            *words,
             *words_of(each for each in given if each.action.dest not in apart),
             *["--batch"] * options.is_batch,
             "--settings=",
         ),
-        settings=json.dumps([command.words, options.is_batch, values], default=plain),
+        settings=json.dumps([words, options.is_batch, values], default=plain),
         state=state.absolute(),
         inputs=tuple(inputs),
         timeout=batch_options.DEFAULT_TIMEOUT if options.timeout is None else options.timeout,
@@ -63,12 +63,12 @@ def _order(request: Request, state: Path) -> Order:
 
 def _jobs(request: Request) -> tuple[list[Path], list[Job], list[str]]:
     """The files as the command line names them, their jobs, and any warnings."""
-    command, options, _ = request
+    command, options = request.command, request.options
     out = vars(options).get("out")
     files, warnings = find_files(options.files, out)
     outputs: list[Any] = [None] * len(files)
     if out:
-        ending = command.out_ending(options)
+        ending = command.output_suffix(options)
         outputs = outputs_for(files, options.files, out, ending)
         overwrite = vars(options).get("overwrite", False)
         check_outputs(files, outputs, options.files, out, overwrite=overwrite)
@@ -110,8 +110,8 @@ def _started(
 
 def run_many(request: Request, program: Program, output: TextIO) -> int:
     """Run every file, print one summary, and return the exit status."""
-    command, options, _ = request
-    command.before(options)
+    command, options = request.command, request.options
+    command.validate(options)
     files, jobs, warnings = _jobs(request)
     home = vars(options).get("out") or Path()
     order = _order(request, options.state or home / batch_options.STATE_NAME)

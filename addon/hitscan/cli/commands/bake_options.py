@@ -88,7 +88,7 @@ def _add_setting(group: flags.Group, flag: str, setting: Setting) -> None:
         flags.add_number(group, flag, takes, meaning, dest=name)
 
 
-def add_arguments(parser: argparse.ArgumentParser, kind: str) -> None:
+def add_bake_arguments(parser: argparse.ArgumentParser, kind: str) -> None:
     """One kind's own options."""
     parser.set_defaults(kind=kind)
     flags.add_out(parser, "PATH", may_be_input="blend" in FORMATS[kind])

@@ -10,12 +10,12 @@ from ...defaults import AUDIT_SHAPES, AUDIT_VERTICES, DEFAULT_SPACING, PLAYERS
 from ...formats.messages import count
 from ...formats.reports.checked import place_of, tally
 from ...formats.reports.writing import Checked, require_place, write_report
+from ...jobs.common.features import Features
 from ..common import flags
+from ..common.command import Command
 from ..common.output import ProgressLines
 from ..common.results import Outcome, Result
 from ..common.tables import printable, table
-
-SUMMARY = "check a level's traces, audit its collision, and walk it"
 
 _SETTINGS = (
     *("use_audit", "tolerance", "max_vertices", "max_shapes", "use_walk", "player"),
@@ -47,30 +47,8 @@ def _add_settings(group: flags.Group) -> None:
     group.add_argument("--channel", metavar="NAME", help="that the player is swept on (Pawn)")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """The command's own options."""
-    for name, (_, meaning) in REPORTS.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", type=Path, metavar="PATH", help=meaning)
-    parser.add_argument("--strict", action="store_true", help="fail on warnings too")
-    flags.add_points(parser, "--start", "add a start marker")
-    flags.add_points(parser, "--goal", "add a goal marker")
-    flags.add_rules(parser)
-    _add_settings(flags.add_settings_group(parser))
-
-
-def features(_options: argparse.Namespace) -> list[str]:
-    """Those whose kernels it may call."""
-    return ["lines", "nearest", "sweeps", "walking"]
-
-
 def _reports(options: argparse.Namespace) -> list[tuple[str, Path]]:
     return [(kind, path) for name, (kind, _) in REPORTS.items() if (path := getattr(options, name))]
-
-
-def before(options: argparse.Namespace) -> None:
-    """Refuse options that suit no file, and a report that cannot be written."""
-    for kind, path in _reports(options):
-        require_place(kind, path)
 
 
 def _row(finding: dict[str, Any]) -> list[str]:
@@ -98,23 +76,6 @@ def _text(document: dict[str, Any]) -> str:
     return "\n".join([*lines, f"{verdict}: {tally(document['counts'])}"])
 
 
-def run(options: argparse.Namespace) -> Result:
-    """Open the file, and check it."""
-    warnings = jobs.common.files.open_scene(options.file, options.frame)
-    warnings += jobs.common.files.take_rules(options.ini, options.match_unreal)
-    given = {name: getattr(options, name) for name in _SETTINGS}
-    jobs.checks.running.take_options(given, options.start, options.goal)
-    reports = jobs.checks.reports
-    results = reports.check_open_file(ProgressLines("checking"))
-    failures = results.counts["errors"] + (results.counts["warnings"] if options.strict else 0)
-    document = {"passed": not failures, "strict": options.strict} | reports.document(results)
-    errors = [f"{count(failures, 'check')} failed"] if failures else []
-    result = Result(_text(document), document, warnings + results.subject.warnings, errors)
-    if options.html:
-        result.attachments["pictures"] = reports.pictures(results, ProgressLines("drawing"))
-    return result
-
-
 def _checked(outcome: Outcome) -> Checked:
     return Checked(
         str(outcome.file),
@@ -126,7 +87,51 @@ def _checked(outcome: Outcome) -> Checked:
     )
 
 
-def finish(options: argparse.Namespace, outcomes: Sequence[Outcome]) -> None:
-    """Write each report, for all the files together."""
-    for kind, path in _reports(options):
-        write_report(kind, path, [*map(_checked, outcomes)])
+class CheckCommand(Command):
+    """`hitscan check`: check a level, and write reports on all the files together."""
+
+    name = "check"
+    summary = "check a level's traces, audit its collision, and walk it"
+    report_options = tuple(REPORTS)
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        """The command's own options."""
+        for name, (_, meaning) in REPORTS.items():
+            parser.add_argument(
+                f"--{name.replace('_', '-')}", type=Path, metavar="PATH", help=meaning
+            )
+        parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+        flags.add_points(parser, "--start", "add a start marker")
+        flags.add_points(parser, "--goal", "add a goal marker")
+        flags.add_rules(parser)
+        _add_settings(flags.add_settings_group(parser))
+
+    def features(self, options: argparse.Namespace) -> Features:
+        """Return the features of every check, since any file may ask for any."""
+        return jobs.checks.features.ANY_SCENE
+
+    def validate(self, options: argparse.Namespace) -> None:
+        """Refuse options that suit no file, and a report that cannot be written."""
+        for kind, path in _reports(options):
+            require_place(kind, path)
+
+    def run(self, options: argparse.Namespace) -> Result:
+        """Open the file, and check it."""
+        warnings = jobs.common.files.open_scene(options.file, options.frame)
+        warnings += jobs.channels.editing.take_rules(options.ini, options.match_unreal)
+        given = {name: getattr(options, name) for name in _SETTINGS}
+        jobs.checks.running.take_options(given, options.start, options.goal)
+        reports = jobs.checks.reports
+        results = reports.check_open_file(ProgressLines("checking"))
+        failures = results.counts["errors"] + (results.counts["warnings"] if options.strict else 0)
+        document = {"passed": not failures, "strict": options.strict} | reports.document(results)
+        errors = [f"{count(failures, 'check')} failed"] if failures else []
+        result = Result(_text(document), document, warnings + results.subject.warnings, errors)
+        if options.html:
+            result.attachments["pictures"] = reports.pictures(results, ProgressLines("drawing"))
+        return result
+
+    def finish(self, options: argparse.Namespace, outcomes: Sequence[Outcome]) -> None:
+        """Write each report, for all the files together."""
+        for kind, path in _reports(options):
+            write_report(kind, path, [*map(_checked, outcomes)])

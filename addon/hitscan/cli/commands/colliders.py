@@ -8,13 +8,13 @@ from typing import Any
 from ... import defaults, jobs
 from ...errors import InputError
 from ...formats.messages import count
+from ...jobs.common.features import Features
 from ..common import flags
+from ..common.command import Command
 from ..common.output import ProgressLines
 from ..common.results import Result
 from ..common.tables import number, printable, table
 from .voxel_results import cell_text
-
-SUMMARY = "give a scene's objects colliders, and save it as a .blend file"
 
 _SHAPES = (
     *("auto", "box", "aligned-box", "sphere", "capsule", "cylinder"),
@@ -25,47 +25,10 @@ _DOPS = "10x", "10y", "10z", "14", "18", "26"
 _DEFAULT = "(default: %(default)s)"
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """The command's own options."""
-    flags.add_out(parser, "OUT.blend", may_be_input=True)
-    flags.add_names(parser, "--object", "only this object", dest="objects")
-    flags.add_choice(parser, "--shape", _SHAPES, f"what to fit {_DEFAULT}", default="auto")
-    meaning = f"what gets shapes of its own {_DEFAULT}"
-    flags.add_choice(parser, "--per", _TARGETS, meaning, default="object")
-    flags.add_adopt(parser, "yes", default=True)
-    meaning = f"the most in one hull {_DEFAULT}"
-    flags.add_count(parser, "--max-vertices", meaning, default=defaults.DEFAULT_VERTICES)
-    flags.add_choice(parser, "--dop", _DOPS, f"the faces of a dop {_DEFAULT}", default="18")
-    meaning = "with --per bone: a smaller hitbox is left to the bone's parent"
-    flags.add_number(parser, "--min-size", "METRES", meaning, default=0.0)
-
-    auto = parser.add_argument_group("for auto and thorough")
-    meaning = "how far collision may be from what is seen (default: by each prop's size)"
-    flags.add_number(auto, "--tolerance", "METRES", meaning)
-    meaning = f"the most on one prop {_DEFAULT}"
-    flags.add_count(auto, "--max-shapes", meaning, default=defaults.DEFAULT_SHAPES)
-
-    voxels = parser.add_argument_group("for voxels")
-    meaning = f"the side of a cell {_DEFAULT}"
-    flags.add_number(voxels, "--cell-size", "METRES", meaning, default=defaults.DEFAULT_CELL_SIZE)
-    voxels.add_argument("--solid", action="store_true", help="fill the inside too")
-    voxels.add_argument("--cells", action="store_true", help="list the solid cells")
-
-
 def _settings(options: argparse.Namespace) -> Any:
     names = (each.name for each in dataclasses.fields(jobs.colliders.conversion.Options))
     values = {name: getattr(options, name) for name in names}
     return jobs.colliders.conversion.Options(**values | {"tolerance": options.tolerance or None})
-
-
-def features(options: argparse.Namespace) -> list[str]:
-    """Those whose kernels it calls."""
-    return jobs.colliders.conversion.features_for(_settings(options))
-
-
-def out_ending(_options: argparse.Namespace) -> str:
-    """What follows each file's name in a batch's --out."""
-    return ".blend"
 
 
 def _kinds(colliders: list[Any]) -> str:
@@ -127,29 +90,72 @@ def _text(conversion: Any) -> str:
     return "\n".join(lines) or "every object has hitboxes, or colliders that were made by hand"
 
 
-def run(options: argparse.Namespace) -> Result:
-    """Open the file, convert its objects and save."""
-    settings = _settings(options)
-    jobs.common.files.check_output(options.out, options.file, overwrite=options.overwrite)
-    warnings = jobs.common.files.open_scene(options.file, options.frame)
-    chosen = jobs.common.files.objects_named(options.objects) if options.objects else None
-    conversion = jobs.colliders.conversion.convert(chosen, settings, ProgressLines("fitting"))
-    warnings += conversion.warnings
-    if not (conversion.fits or conversion.adopted or conversion.left):
-        reasons = warnings or [f"{options.file} has no visible object with faces"]
-        raise InputError("no collider could be made: " + "; ".join(reasons))
-    grids = _grids(conversion.colliders, lists_cells=options.cells)
-    jobs.common.files.save_file(options.out)
-    document = {
-        "grids": grids,
-        "colliders": list(map(_described, conversion.colliders)),
-        "adopted": list(map(_described, conversion.adopted)),
-        "objects": [
-            {"object": fit.prop.name, "shapes": len(fit.colliders), "kept": fit.kept}
-            | dataclasses.asdict(fit.error)
-            for fit in conversion.fits
-        ],
-        "out": str(options.out),
-    }
-    lines = [_text(conversion), *map(_grid_text, grids), f"saved {printable(str(options.out))}"]
-    return Result("\n".join(lines), document, warnings, written=[options.out])
+class CollidersCommand(Command):
+    """`hitscan colliders`: fit and adopt colliders, and save the scene."""
+
+    name = "colliders"
+    summary = "give a scene's objects colliders, and save it as a .blend file"
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        """The command's own options."""
+        flags.add_out(parser, "OUT.blend", may_be_input=True)
+        flags.add_names(parser, "--object", "only this object", dest="objects")
+        flags.add_choice(parser, "--shape", _SHAPES, f"what to fit {_DEFAULT}", default="auto")
+        meaning = f"what gets shapes of its own {_DEFAULT}"
+        flags.add_choice(parser, "--per", _TARGETS, meaning, default="object")
+        flags.add_adopt(parser, "yes", default=True)
+        meaning = f"the most in one hull {_DEFAULT}"
+        flags.add_count(parser, "--max-vertices", meaning, default=defaults.DEFAULT_VERTICES)
+        flags.add_choice(parser, "--dop", _DOPS, f"the faces of a dop {_DEFAULT}", default="18")
+        meaning = "with --per bone: a smaller hitbox is left to the bone's parent"
+        flags.add_number(parser, "--min-size", "METRES", meaning, default=0.0)
+
+        auto = parser.add_argument_group("for auto and thorough")
+        meaning = "how far collision may be from what is seen (default: by each prop's size)"
+        flags.add_number(auto, "--tolerance", "METRES", meaning)
+        meaning = f"the most on one prop {_DEFAULT}"
+        flags.add_count(auto, "--max-shapes", meaning, default=defaults.DEFAULT_SHAPES)
+
+        voxels = parser.add_argument_group("for voxels")
+        meaning = f"the side of a cell {_DEFAULT}"
+        flags.add_number(
+            voxels, "--cell-size", "METRES", meaning, default=defaults.DEFAULT_CELL_SIZE
+        )
+        voxels.add_argument("--solid", action="store_true", help="fill the inside too")
+        voxels.add_argument("--cells", action="store_true", help="list the solid cells")
+
+    def features(self, options: argparse.Namespace) -> Features:
+        """Return the features of the fit that the options ask for."""
+        settings = _settings(options)
+        return jobs.colliders.features.for_fitting(settings.shape, settings.per)
+
+    def output_suffix(self, options: argparse.Namespace) -> str:
+        """What follows each file's name in a batch's --out."""
+        return ".blend"
+
+    def run(self, options: argparse.Namespace) -> Result:
+        """Open the file, convert its objects and save."""
+        settings = _settings(options)
+        jobs.common.files.check_output(options.out, options.file, overwrite=options.overwrite)
+        warnings = jobs.common.files.open_scene(options.file, options.frame)
+        chosen = jobs.common.files.objects_named(options.objects) if options.objects else None
+        conversion = jobs.colliders.conversion.convert(chosen, settings, ProgressLines("fitting"))
+        warnings += conversion.warnings
+        if not (conversion.fits or conversion.adopted or conversion.left):
+            reasons = warnings or [f"{options.file} has no visible object with faces"]
+            raise InputError("no collider could be made: " + "; ".join(reasons))
+        grids = _grids(conversion.colliders, lists_cells=options.cells)
+        jobs.common.files.save_file(options.out)
+        document = {
+            "grids": grids,
+            "colliders": list(map(_described, conversion.colliders)),
+            "adopted": list(map(_described, conversion.adopted)),
+            "objects": [
+                {"object": fit.prop.name, "shapes": len(fit.colliders), "kept": fit.kept}
+                | dataclasses.asdict(fit.error)
+                for fit in conversion.fits
+            ],
+            "out": str(options.out),
+        }
+        lines = [_text(conversion), *map(_grid_text, grids), f"saved {printable(str(options.out))}"]
+        return Result("\n".join(lines), document, warnings, written=[options.out])

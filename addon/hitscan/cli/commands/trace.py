@@ -11,14 +11,14 @@ from ...errors import InputError
 from ...formats import cells
 from ...formats.shape_spec import ShapeSpec, parse_shape
 from ...formats.trace_list import read_traces
+from ...jobs.common.features import Features
 from ..common import flags
+from ..common.command import Command
 from ..common.results import Result
 from . import trace_results, voxel_results
 
 if TYPE_CHECKING:
     from ...jobs.traces.firing import Trace
-
-SUMMARY = "fire traces through a scene, and print what they hit"
 
 
 def _shape(text: str) -> ShapeSpec:
@@ -73,43 +73,6 @@ def _add_voxels(group: flags.Group) -> None:
     flags.add_points(group, "--unload", "a chunk that is not loaded", flags.whole)
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """The command's own options."""
-    _add_where(parser.add_argument_group("what to fire, in metres, Z up"))
-    _add_how(parser.add_argument_group("how"))
-    _add_seen(parser.add_argument_group("what it sees"))
-    _add_voxels(parser.add_argument_group("voxels"))
-
-
-def add_formats(group: flags.Group) -> None:
-    """What it prints in place of text or JSON."""
-    group.add_argument("--csv", action="store_true", help="print a table for a spreadsheet")
-
-
-def features(options: argparse.Namespace) -> list[str]:
-    """Those whose kernels it may call."""
-    may_sweep = options.shape.kind != "line" or options.traces or options.saved or options.overlap
-    wanted = {"lines": True, "sweeps": may_sweep, "nearest": options.nearest}
-    return [name for name, is_wanted in wanted.items() if is_wanted]
-
-
-def before(options: argparse.Namespace) -> None:
-    """Refuse options that suit no file."""
-    others = options.overlap, options.nearest, options.traces, options.saved
-    if bool(options.start) != bool(options.end) or not (options.start or any(others)):
-        raise InputError(
-            "give --from and --to, or one of --traces, --saved, --overlap and --nearest"
-        )
-    if options.fan is not None and not (options.start and 0 <= options.fan <= 360):
-        raise InputError("--fan takes an angle from 0 to 360, and goes with --from and --to")
-    if options.max_cells is not None and not (options.cells and options.max_cells >= 0):
-        raise InputError("--max-cells takes a number from 0 up, and goes with --cells")
-    if not 1 <= options.count <= MAX_FAN:
-        raise InputError(f"--count must be from 1 to {MAX_FAN:,}")
-    if (options.overlap or options.nearest) and (options.multi or options.test):
-        raise InputError("--multi and --test go with a trace, not with --overlap or --nearest")
-
-
 def _trace(options: argparse.Namespace) -> "Trace":
     """The trace that the options give; also the defaults for those of a list."""
     modes = ("overlap", "nearest", "multi", "test")
@@ -156,32 +119,77 @@ def _traces(options: argparse.Namespace) -> list["Trace"]:
     return [trace]
 
 
-def run(options: argparse.Namespace) -> Result:
-    """Open the file and trace."""
-    traces = _traces(options)
-    warnings = jobs.common.files.open_scene(options.file, options.frame)
-    warnings += jobs.common.files.take_rules(options.ini, options.match_unreal)
-    # Trace objects meet what they do in the viewport, and in a check.
-    if options.adopt or (options.adopt is None and not options.saved):
-        warnings += jobs.colliders.conversion.adopt(None).warnings
-    world, more = jobs.common.files.read_world(options.file)
-    warnings += more
-    if options.saved:
-        traces, more = jobs.common.files.saved_traces()
-        warnings += more
-    if options.unload:
-        jobs.voxels.grids.unload_in(world, options.unload)
+class TraceCommand(Command):
+    """`hitscan trace`: fire traces through a scene, and print their hits."""
 
-    outcomes = jobs.traces.firing.fire(world, traces)
-    paths = (
-        jobs.voxels.grids.paths_of_all(world, traces, options.max_cells) if options.cells else []
-    )
-    # A long list makes both forms costly, so each is made only if it may be wanted.
-    result = Result("", {}, warnings)
-    if options.is_batch or not options.json:
-        result.text = _text(options, outcomes, paths)
-    if options.is_batch or options.json:
-        result.document = trace_results.as_document(outcomes)
-        if options.cells:
-            result.document["paths"] = voxel_results.as_document(paths)
-    return result
+    name = "trace"
+    summary = "fire traces through a scene, and print what they hit"
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        """The command's own options."""
+        _add_where(parser.add_argument_group("what to fire, in metres, Z up"))
+        _add_how(parser.add_argument_group("how"))
+        _add_seen(parser.add_argument_group("what it sees"))
+        _add_voxels(parser.add_argument_group("voxels"))
+
+    def add_formats(self, group: flags.Group) -> None:
+        """What it prints in place of text or JSON."""
+        group.add_argument("--csv", action="store_true", help="print a table for a spreadsheet")
+
+    def features(self, options: argparse.Namespace) -> Features:
+        """Return the features of the traces, and with --cells those of voxel traversal."""
+        may_have_shape = options.traces or options.saved or options.overlap
+        has_shape = bool(options.shape.kind != "line" or may_have_shape)
+        firing = jobs.traces.features.for_traces(
+            has_shape=has_shape, finds_nearest=bool(options.nearest)
+        )
+        listing = jobs.voxels.features.for_traversal(has_shape=has_shape) if options.cells else ()
+        return jobs.common.features.merge(firing, listing)
+
+    def validate(self, options: argparse.Namespace) -> None:
+        """Refuse options that suit no file."""
+        others = options.overlap, options.nearest, options.traces, options.saved
+        if bool(options.start) != bool(options.end) or not (options.start or any(others)):
+            raise InputError(
+                "give --from and --to, or one of --traces, --saved, --overlap and --nearest"
+            )
+        if options.fan is not None and not (options.start and 0 <= options.fan <= 360):
+            raise InputError("--fan takes an angle from 0 to 360, and goes with --from and --to")
+        if options.max_cells is not None and not (options.cells and options.max_cells >= 0):
+            raise InputError("--max-cells takes a number from 0 up, and goes with --cells")
+        if not 1 <= options.count <= MAX_FAN:
+            raise InputError(f"--count must be from 1 to {MAX_FAN:,}")
+        if (options.overlap or options.nearest) and (options.multi or options.test):
+            raise InputError("--multi and --test go with a trace, not with --overlap or --nearest")
+
+    def run(self, options: argparse.Namespace) -> Result:
+        """Open the file and trace."""
+        traces = _traces(options)
+        warnings = jobs.common.files.open_scene(options.file, options.frame)
+        warnings += jobs.channels.editing.take_rules(options.ini, options.match_unreal)
+        # Trace objects meet what they do in the viewport, and in a check.
+        if options.adopt or (options.adopt is None and not options.saved):
+            warnings += jobs.colliders.conversion.adopt(None).warnings
+        world, more = jobs.common.files.read_world(options.file)
+        warnings += more
+        if options.saved:
+            traces, more = jobs.traces.trace_objects.saved_traces()
+            warnings += more
+        if options.unload:
+            jobs.voxels.grids.unload_in(world, options.unload)
+
+        outcomes = jobs.traces.firing.fire(world, traces)
+        paths = (
+            jobs.voxels.grids.paths_of_all(world, traces, options.max_cells)
+            if options.cells
+            else []
+        )
+        # A long list makes both forms costly, so each is made only if it may be wanted.
+        result = Result("", {}, warnings)
+        if options.is_batch or not options.json:
+            result.text = _text(options, outcomes, paths)
+        if options.is_batch or options.json:
+            result.document = trace_results.as_document(outcomes)
+            if options.cells:
+                result.document["paths"] = voxel_results.as_document(paths)
+        return result

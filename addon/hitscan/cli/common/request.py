@@ -10,20 +10,25 @@ from ...errors import InputError
 from ...jobs.batch.discovery import is_folder
 from .arguments import Given, split, words_of
 from .batch_options import SETTINGS_VARIABLE
-from .command import Command
+from .command import Command, Subcommand
 from .settings import merged, read_settings
 
 
 class Request(NamedTuple):
     """A command with its options, both parsed and as they were written."""
 
-    command: Command
+    subcommand: Subcommand
     options: argparse.Namespace
     given: list[Given]
 
+    @property
+    def command(self) -> Command:
+        """The command to run."""
+        return self.subcommand.command
+
 
 def parse(
-    parser: argparse.ArgumentParser, commands: Sequence[Command], words: list[str]
+    parser: argparse.ArgumentParser, commands: Sequence[Subcommand], words: list[str]
 ) -> Request:
     """Read a command line."""
     command = next((c for c in commands if tuple(words[: len(c.words)]) == c.words), None)

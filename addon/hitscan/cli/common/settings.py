@@ -11,27 +11,27 @@ from ...errors import InputError
 from ...formats.messages import located, shown
 from ...formats.toml import BACKSLASH_ADVICE, read_toml
 from .arguments import Given, flags_of, is_repeatable, rivals_of
-from .command import Command
+from .command import Subcommand
 
 _Words = tuple[str, ...]
 
 
-def _under(commands: Sequence[Command], table: _Words) -> list[Command]:
+def _under(commands: Sequence[Subcommand], table: _Words) -> list[Subcommand]:
     return [each for each in commands if each.words[: len(table)] == table]
 
 
-def _keys(commands: Sequence[Command], table: _Words) -> set[str]:
+def _keys(commands: Sequence[Subcommand], table: _Words) -> set[str]:
     """At the top, the options that all commands share; in a table, those of any of its own."""
     flags = [set(flags_of(each.parser)) for each in _under(commands, table)]
     known = set.union(*flags) if table else set.intersection(*flags) - {"--out"}
     return {flag[2:] for flag in known if flag.startswith("--")} - {"settings"}
 
 
-def _tables(commands: Sequence[Command], table: _Words) -> set[str]:
+def _tables(commands: Sequence[Subcommand], table: _Words) -> set[str]:
     return {word for each in _under(commands, table) for word in each.words[len(table) :][:1]}
 
 
-def _unknown(commands: Sequence[Command], table: _Words, key: str, value: Any) -> InputError:
+def _unknown(commands: Sequence[Subcommand], table: _Words, key: str, value: Any) -> InputError:
     keys, tables = _keys(commands, table), _tables(commands, table)
     known = (tables if isinstance(value, dict) else None) or keys | tables
     spelling = key.casefold().replace("_", "-")
@@ -90,7 +90,7 @@ def _uses(action: argparse.Action, flag: str, value: Any, folder: Path) -> list[
 
 
 def _entries(
-    commands: Sequence[Command], table: _Words, content: dict[str, Any]
+    commands: Sequence[Subcommand], table: _Words, content: dict[str, Any]
 ) -> Iterator[tuple[_Words, str, Any]]:
     """Each key with its table and its value."""
     keys, tables = _keys(commands, table), _tables(commands, table)
@@ -108,7 +108,7 @@ def _entries(
 
 
 def _for_command(
-    command: Command, entries: list[tuple[_Words, str, Any]], folder: Path
+    command: Subcommand, entries: list[tuple[_Words, str, Any]], folder: Path
 ) -> list[Given]:
     """A table outranks those that it lies in."""
     flags, given = flags_of(command.parser), list[Given]()
@@ -131,14 +131,14 @@ def _for_command(
     return given
 
 
-def merged(command: Command, weaker: list[Given], stronger: list[Given]) -> list[Given]:
+def merged(command: Subcommand, weaker: list[Given], stronger: list[Given]) -> list[Given]:
     """Both, less those of the weaker that the stronger set again or rule out."""
     actions = {each.action for each in stronger}
     actions |= {rival for action in actions for rival in rivals_of(command.parser, action)}
     return [each for each in weaker if each.action not in actions] + stronger
 
 
-def read_settings(path: Path, commands: Sequence[Command], command: Command) -> list[Given]:
+def read_settings(path: Path, commands: Sequence[Subcommand], command: Subcommand) -> list[Given]:
     """The options that a file gives one command. A fault is refused in whichever table it is."""
     content = read_toml(path)
     with located(str(path)):

@@ -17,7 +17,7 @@ def run_here(request: Request) -> Result:
         from ...jobs.batch.child import set_thread_count
 
         set_thread_count(request.options.threads)
-    return request.command.module.run(request.options)
+    return request.command.run(request.options)
 
 
 def _json_lines(document: dict[str, Any]) -> Iterator[str]:
@@ -34,9 +34,9 @@ def _json_lines(document: dict[str, Any]) -> Iterator[str]:
 
 
 def run(request: Request, work: Callable[[], Result], output: TextIO) -> int:
-    """Do the work between the command's `before` and `finish`, and return the exit status."""
-    command, options, _ = request
-    command.before(options)
+    """Do the work between the command's `validate` and `finish`, and return the exit status."""
+    command, options = request.command, request.options
+    command.validate(options)
     started = time.monotonic()
     try:
         result = work()

@@ -1,24 +1,24 @@
 """What a batch's child process does besides its command, once Blender is loaded."""
 
-import importlib
 import os
 import tempfile
 from pathlib import Path
 
+from ...core import lighting  # noqa: F401 (its kernels are known only once it is imported)
 from ...core.runtime import cache
 from ...core.runtime.compiler import kernels_of
 from ...core.runtime.threads import set_thread_count
 from ...scene.common.sources import files_drawn_on
+from ..common.features import Features
 
 __all__ = ["compile_features", "files_drawn_on", "set_thread_count"]
 
 
-def compile_features(features: list[str], spare: str) -> dict[str, str]:
+def compile_features(features: Features, spare: str) -> dict[str, str]:
     """Fill the kernel cache, or `spare` if that cannot be written.
 
     Returns the environment variables with which other processes find the kernels.
     """
-    importlib.import_module("..kernels", __package__)  # a kernel is known once it is imported
     kernels = [each for feature in features for each in kernels_of(feature)]
     variables = {}
     is_temporary = Path(tempfile.gettempdir()) in cache.folder().parents

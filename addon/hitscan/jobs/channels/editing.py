@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import bpy
 from bpy.types import Object, Scene
 
 from ... import stock
@@ -151,3 +152,11 @@ def import_ini(scene: Scene, path: Path) -> tuple[int, int, list[str]]:
     for profile in profiles:
         store_profile(entry_named(stored.profiles, profile.name), profile)
     return len(channels), len(profiles), warnings
+
+
+def take_rules(ini: Path | None, match_unreal: bool | None) -> list[str]:
+    """Give the open scene a project's channels, and Unreal's rules or not. Returns any warnings."""
+    scene = bpy.context.scene
+    if match_unreal is not None:
+        scene.hitscan.match_unreal = match_unreal
+    return [] if ini is None else import_ini(scene, ini)[2]

@@ -1,5 +1,12 @@
-"""Checking a level, and acting on what is found. Each takes its settings from the scene."""
+"""Checking a level, and acting on the findings. Each job takes its settings from the scene."""
 
-from . import expectations, findings, reports, running
+from typing import TYPE_CHECKING
 
-__all__ = ["expectations", "findings", "reports", "running"]
+from ..common.lazy import submodule_importer
+
+if TYPE_CHECKING:
+    from . import expectations, features, findings, reports, running
+else:
+    __getattr__ = submodule_importer(__name__)
+
+__all__ = ["expectations", "features", "findings", "reports", "running"]

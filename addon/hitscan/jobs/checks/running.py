@@ -166,13 +166,6 @@ def _sum_up(results: Results, audit: Audit | None, walk: Walk | None) -> None:
     results.findings = worst_first(results.findings)
 
 
-def features_for(context: Context) -> list[str]:
-    """Those whose kernels the checks call."""
-    walks = context.scene.hitscan.checks.use_walk and markers_in(context)
-    sweeps = walks or any(each.hitscan.trace.shape != "LINE" for each in expecting(context))
-    return ["lines", "nearest", *["sweeps"] * bool(sweeps), *["walking"] * bool(walks)]
-
-
 def _auditing(context: Context, world: World, markers: list[Any]) -> Callable[..., Audit]:
     stored = context.scene.hitscan.checks
     return functools.partial(

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from ..common.lazy import submodule_importer
 
 if TYPE_CHECKING:
-    from . import conversion, joining
+    from . import conversion, features, joining
 else:
     __getattr__ = submodule_importer(__name__)
 
-__all__ = ["conversion", "joining"]
+__all__ = ["conversion", "features", "joining"]

@@ -22,10 +22,11 @@ from ...scene.common.roles import is_collider
 from ...scene.common.versions import is_editable
 from ...scene.sync.mirror import mirror_of
 from ..common.work import Progress, Tasks, unheard
+from .features import for_fitting
 from .fit_tasks import Order, Reader
 from .fitters import Options, fit
 
-__all__ = ["Conversion", "Fitting", "Options", "adopt", "convert", "features_for", "remove"]
+__all__ = ["Conversion", "Fitting", "Options", "adopt", "convert", "remove"]
 
 
 class Fit(NamedTuple):
@@ -53,14 +54,6 @@ class Conversion:
     def colliders(self) -> list[Object]:
         """Those that were fitted."""
         return [collider for each in self.fits for collider in each.colliders]
-
-
-def features_for(options: Options) -> list[str]:
-    """Those whose kernels a fitting calls."""
-    if options.shape == "voxels":
-        return ["lines", "nearest", "voxels"]
-    cuts = options.per == "part" or (options.shape == "auto" and options.per != "bone")
-    return ["lines", "nearest", *(["fitting"] if cuts else [])]
 
 
 def _props_among(objects: Iterable[Object]) -> list[Object]:
@@ -132,7 +125,8 @@ class Fitting(Tasks[tuple[list[PlacedShape], FitError]]):
         return [prop for prop in props if prop not in served and not stand_in_kind(prop)]
 
     def _start(self, options: Options) -> None:
-        for kernel in (each for name in features_for(options) for each in kernels_of(name)):
+        features = for_fitting(options.shape, options.per)
+        for kernel in (each for feature in features for each in kernels_of(feature)):
             kernel.prepare()
         fits = [functools.partial(fit, order.task, options) for order in self._orders]
         super().__init__(fits, thread_count())

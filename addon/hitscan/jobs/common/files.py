@@ -9,19 +9,8 @@ from ...errors import InputError, nearest_name
 from ...scene.common.files import go_to_frame, open_file, open_nothing
 from ...scene.common.saving import check_output, save_file
 from ...scene.sync.mirror import mirror_of
-from ..channels.editing import import_ini
-from ..traces import trace_objects
-from ..traces.firing import Trace
 
-__all__ = [
-    "check_output",
-    "objects_named",
-    "open_scene",
-    "read_world",
-    "save_file",
-    "saved_traces",
-    "take_rules",
-]
+__all__ = ["check_output", "objects_named", "open_scene", "read_world", "save_file"]
 
 
 def open_scene(path: Path | None, frame: int | None = None) -> list[str]:
@@ -35,28 +24,12 @@ def open_scene(path: Path | None, frame: int | None = None) -> list[str]:
     return notes
 
 
-def take_rules(ini: Path | None, match_unreal: bool | None) -> list[str]:
-    """Give the open scene a project's channels, and Unreal's rules or not. Returns any warnings."""
-    scene = bpy.context.scene
-    if match_unreal is not None:
-        scene.hitscan.match_unreal = match_unreal
-    return [] if ini is None else import_ini(scene, ini)[2]
-
-
 def read_world(path: Path) -> tuple[World, list[str]]:
     """That of the file which is open, and any warnings. An unreadable object is an error."""
     mirror = mirror_of(bpy.context.scene)
     world = mirror.checked_world()
     notes = [] if world.bodies else [f"{path} has no visible object with faces"]
     return world, notes + mirror.warnings
-
-
-def saved_traces() -> tuple[list[Trace], list[str]]:
-    """The open scene's traces, and any warnings."""
-    traces, warnings = trace_objects.saved_traces(bpy.context)
-    if not traces:
-        raise InputError("; ".join(["the scene has no trace objects to fire", *warnings]))
-    return traces, warnings
 
 
 def objects_named(names: list[str]) -> list[bpy.types.Object]:

@@ -8,6 +8,10 @@ from ...core.runtime import cache
 from ...core.runtime.compiler import EVERYTHING, kernels_of
 from ...core.runtime.precompile import Compilation
 from ...errors import SetupError
+from .features import Features
+
+ALL_FEATURES: Features = (EVERYTHING,)
+"""The declaration that stands for every kernel, as `compile_everything` needs."""
 
 _running: dict[str, Compilation] = {}
 _ready: set[str] = set()

@@ -4,14 +4,36 @@ import functools
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any, Generic, Self, TypeAlias, TypeVar
+from typing import Generic, Protocol, Self, TypeAlias, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
-Progress: TypeAlias = Callable[[float], Any]
+R_co = TypeVar("R_co", covariant=True)
+Progress: TypeAlias = Callable[[float], object]
 """It is given the share that is done, and may raise to cancel."""
 
 _POLL_SECONDS = 0.2
+
+
+class BackgroundJob(Protocol[R_co]):
+    """A job that computes on other threads, and leaves the scene alone until `apply` is called.
+
+    Making the job reads the scene and starts the threads. Only Blender's main thread may make a
+    job or call its methods, and it must call `close` in the end.
+    """
+
+    @property
+    def progress(self) -> float:
+        """The fraction of the computation that is done, from 0 to 1."""
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Wait for at most `seconds`, or with None for no limit. Return whether it has ended."""
+
+    def apply(self) -> R_co:
+        """Wait for the computation, put its result in the scene or in files, and describe it."""
+
+    def close(self) -> None:
+        """Cancel whatever still runs, and wait for it to stop."""
 
 
 class _CancelledError(Exception):

@@ -10,6 +10,7 @@ from ...core.geometry.convex import CUBE_EDGES
 from ...core.runtime.arrays import Array
 from ...core.runtime.compiler import kernels_of
 from ...scene.sync.mirror import Mirror, existing_mirror, mirror_of
+from .features import WORLD
 
 __all__ = ["build", "existing_mirror", "mirror_of", "responses", "shape_triangles", "tree_lines"]
 
@@ -22,7 +23,7 @@ MOST_SHAPES = 20_000
 
 def build(scene: bpy.types.Scene) -> Mirror:
     """Read the whole scene and build every tree again."""
-    for kernel in kernels_of("lines"):
+    for kernel in (each for feature in WORLD for each in kernels_of(feature)):
         kernel.prepare()  # loading them is no part of the time that is reported
     return mirror_of(scene, afresh=True)
 

@@ -1,6 +1,22 @@
-"""Lighting's bakes and previews. Each takes its settings from the scene."""
+"""Lighting bakes and previews. Each job takes its settings from the scene."""
 
-from . import balls, commands, preview, probes, shadows, sky, surfaces
-from .files import folder_of
+from typing import TYPE_CHECKING
 
-__all__ = ["balls", "commands", "folder_of", "preview", "probes", "shadows", "sky", "surfaces"]
+from ..common.lazy import submodule_importer
+
+if TYPE_CHECKING:
+    from . import balls, commands, features, files, preview, probes, shadows, sky, surfaces
+else:
+    __getattr__ = submodule_importer(__name__)
+
+__all__ = [
+    "balls",
+    "commands",
+    "features",
+    "files",
+    "preview",
+    "probes",
+    "shadows",
+    "sky",
+    "surfaces",
+]

@@ -1,20 +1,12 @@
-"""Simulating a scene's rigid bodies: Drop, Step and Play, and baking."""
+"""Simulating a scene's rigid bodies: Drop, Step and Play, and baking to keyframes."""
 
-from .bake import Bake, bake_frames, clear_bakes
-from .drop import Drop
-from .figures import figure
-from .preview import Preparation, Preview, keep_playing
-from .run import FEATURES, named
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "FEATURES",
-    "Bake",
-    "Drop",
-    "Preparation",
-    "Preview",
-    "bake_frames",
-    "clear_bakes",
-    "figure",
-    "keep_playing",
-    "named",
-]
+from ..common.lazy import submodule_importer
+
+if TYPE_CHECKING:
+    from . import bake, drop, features, figures, preview, run
+else:
+    __getattr__ = submodule_importer(__name__)
+
+__all__ = ["bake", "drop", "features", "figures", "preview", "run"]

@@ -89,7 +89,7 @@ class Outfit:
         """From 0 to 1."""
         return self._fitting.progress if self._fitting else 1.0
 
-    def wait(self, seconds: float) -> bool:
+    def wait(self, seconds: float | None = None) -> bool:
         """Wait for at most so long, and return whether the shapes are ready."""
         return self._fitting is None or self._fitting.wait(seconds)
 

@@ -1,8 +1,7 @@
 """Bake to Keyframes and Clear Bake."""
 
 import time
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
 
 import bpy
 import numpy as np
@@ -15,7 +14,7 @@ from ...scene.assets.motion import own_motion
 from ...scene.common.files import LAST_FRAME
 from ...scene.physics import bakes, keys, starts
 from ...scene.physics.surroundings import frame_seconds
-from .run import Outcome, Run
+from .run import Outcome, Run, StageProgress
 from .simulation import Simulation
 
 MAX_POSES = 10_000_000
@@ -132,7 +131,7 @@ def bake_frames(
     chosen: list[Object] | None,
     first: int | None,
     count: int | None,
-    progress: Callable[[str, float], Any],
+    progress: StageProgress,
 ) -> Outcome:
     """Bake so many frames after a first; by default the scene's, which grows to hold them."""
     scene = bpy.context.scene

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import bpy
 from bpy.types import Object, Scene
@@ -15,13 +15,12 @@ from ...scene.common.versions import is_editable
 from ...scene.physics.dynamic_bodies import Cast
 from ...scene.physics.surroundings import blender_paused
 from ...scene.sync.mirror import mirror_of
-from ..colliders.conversion import Options, features_for
 from ..common.files import objects_named
 from .auto_colliders import Outfit
 from .simulation import Simulation
 
-FEATURES = list(dict.fromkeys(["lines", "physics", *features_for(Options())]))
-"""Those whose kernels a simulation may call."""
+StageProgress: TypeAlias = Callable[[str, float], object]
+"""A callback that takes the name of a job's present stage, and the fraction of it that is done."""
 
 _TURN_SECONDS = 0.2
 
@@ -158,9 +157,7 @@ class Run:
         """Work for about so long, and return whether it is ready to be finished."""
         return self.is_ready(seconds) and self._advance(self.simulation, seconds)
 
-    def to_end(
-        self, progress: Callable[[str, float], Any] = lambda _doing, _share: None
-    ) -> Outcome:
+    def to_end(self, progress: StageProgress = lambda _doing, _share: None) -> Outcome:
         """Do all the work, finish and close."""
         with self:
             while not self.work(_TURN_SECONDS):

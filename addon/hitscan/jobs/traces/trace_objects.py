@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
+import bpy
 import numpy as np
 from bpy.types import Context, Object
 from mathutils import Vector
@@ -132,8 +133,9 @@ def results(context: Context, starts: list[Object]) -> list[Fired]:
     return fresh
 
 
-def saved_traces(context: Context) -> tuple[list[Trace], list[str]]:
+def saved_traces() -> tuple[list[Trace], list[str]]:
     """The traces of every trace object, a fan's one by one, and any warnings."""
+    context = bpy.context
     mirror, traces, warnings = mirror_of(context.scene), [], []
     for start in sorted(traces_in(context), key=lambda each: each.name):
         fired, settings = _describe(start, context, mirror), start.hitscan.trace
@@ -142,6 +144,8 @@ def saved_traces(context: Context) -> tuple[list[Trace], list[str]]:
             trace = dataclasses.replace(fired.trace, place=f"'{start.name}'")
             is_fan = settings.kind == "FAN"
             traces += as_fan(trace, settings.spread, settings.count) if is_fan else [trace]
+    if not traces:
+        raise InputError("; ".join(["the scene has no trace objects to fire", *warnings]))
     return traces, warnings
 
 

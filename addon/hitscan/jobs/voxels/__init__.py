@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from ..common.lazy import submodule_importer
 
 if TYPE_CHECKING:
-    from . import grids
+    from . import features, grids
 else:
     __getattr__ = submodule_importer(__name__)
 
-__all__ = ["grids"]
+__all__ = ["features", "grids"]

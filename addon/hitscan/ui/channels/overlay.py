@@ -31,14 +31,17 @@ def _batch(shape: Any, shader: Any) -> Any:
     return _batches[shape]
 
 
+def _is_ready(context: bpy.types.Context) -> bool:
+    has_voxels = bool(voxel_colliders_in(context))
+    return compiling.can_draw(jobs.common.features.for_responses(has_voxels=has_voxels))
+
+
 def draw() -> None:
     """Draw in the scene's space."""
     context = bpy.context
     settings = context.scene.hitscan
-    if not (settings.show_responses and compiling.can_draw("lines")):
+    if not (settings.show_responses and _is_ready(context)):
         _calls.clear()
-        return
-    if voxel_colliders_in(context) and not compiling.can_draw("voxels"):
         return
     mirror, shader = (
         jobs.common.worlds.mirror_of(context.scene),

@@ -1,7 +1,7 @@
 """Check Scene, and the buttons beside a finding. Settings are in `scene.hitscan.checks`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
@@ -11,17 +11,24 @@ from ... import jobs
 from ...errors import InputError
 from ...formats.messages import count
 from ...formats.reports.checked import tally
+from ...jobs.common.features import Features
+from ...jobs.common.work import BackgroundJob
 from ...scene.checks.properties import MARKERS
 from ..common.background import BackgroundOperator
 from ..common.operators import FileOperator, PlainOperator, in_object_mode
 from . import finding_list
+
+if TYPE_CHECKING:
+    from ...core import Finding
+    from ...jobs.checks.running import Results
+    from ...jobs.colliders.conversion import Conversion
 
 
 def _index() -> Any:
     return IntProperty(name="Finding", description="Its place in the list", options={"HIDDEN"})
 
 
-class CheckScene(BackgroundOperator):
+class CheckScene(BackgroundOperator["Results"]):
     """Fire the traces that expect something, audit the collision, and walk the level"""
 
     bl_idname = "hitscan.check"
@@ -32,14 +39,13 @@ class CheckScene(BackgroundOperator):
     def poll(cls, context: Context) -> bool:
         return in_object_mode(cls, context)
 
-    def features(self, context: Context) -> list[str]:
-        return jobs.checks.running.features_for(context)
+    def features(self, context: Context) -> Features:
+        return jobs.checks.features.for_scene(context)
 
-    def start(self, context: Context) -> Any:
+    def start(self, context: Context) -> BackgroundJob["Results"]:
         return jobs.checks.running.check(context)
 
-    def finish(self, context: Context, job: Any) -> bool:
-        results = job.apply()
+    def finish(self, context: Context, results: "Results") -> bool:
         finding_list.fill(context, len(results.findings))
         if results.counts["errors"]:
             self.warn([f"failed: {tally(results.counts)}"])
@@ -83,7 +89,7 @@ class AcceptFinding(PlainOperator):
         return True
 
 
-class MendFinding(BackgroundOperator):
+class MendFinding(BackgroundOperator["Conversion"]):
     """Fit the object's colliders with Auto, or flip its faces, and then check again"""
 
     bl_idname = "hitscan.mend_finding"
@@ -97,7 +103,7 @@ class MendFinding(BackgroundOperator):
     def poll(cls, context: Context) -> bool:
         return in_object_mode(cls, context)
 
-    def _finding(self, context: Context) -> Any:
+    def _finding(self, context: Context) -> "Finding":
         return jobs.checks.findings.numbered(context, self.index)[1]
 
     def _is_flip(self, context: Context) -> bool:
@@ -109,22 +115,16 @@ class MendFinding(BackgroundOperator):
             raise InputError(f"there is no plain mend for this: {finding.message}")
         return mend == "Flip"
 
-    def features(self, context: Context) -> list[str]:
-        is_fit = not self._is_flip(context)
-        return (
-            jobs.colliders.conversion.features_for(jobs.colliders.conversion.Options())
-            if is_fit
-            else []
-        )
+    def features(self, context: Context) -> Features:
+        return () if self._is_flip(context) else jobs.colliders.features.AUTO_FIT
 
     def proceed(self, context: Context) -> set[Any]:
         return self.execute(context) if self._is_flip(context) else super().proceed(context)
 
-    def start(self, context: Context) -> Any:
+    def start(self, context: Context) -> BackgroundJob["Conversion"]:
         return jobs.checks.findings.refit(context, self._finding(context))
 
-    def finish(self, _context: Context, job: Any) -> bool:
-        conversion = job.apply()
+    def finish(self, _context: Context, conversion: "Conversion") -> bool:
         self.warn(conversion.warnings)
         return bool(conversion.fits)
 

@@ -1,6 +1,6 @@
 """Convert to Colliders, Adopt Colliders and Remove Colliders."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bpy.props import BoolProperty, EnumProperty
 from bpy.types import Context, UILayout
@@ -8,6 +8,8 @@ from bpy.types import Context, UILayout
 from ... import jobs
 from ...errors import InputError
 from ...formats.messages import count
+from ...jobs.common.features import Features
+from ...jobs.common.work import BackgroundJob
 from ...scene.colliders.ownership import colliders_of
 from ...scene.colliders.properties import METHODS, fit_properties
 from ...scene.common.roles import is_collider
@@ -16,6 +18,9 @@ from ..common.background import BackgroundOperator
 from ..common.layouts import split_layout
 from ..common.operators import JobOperator, PlainOperator, has_selection, in_object_mode
 from ..common.wording import length
+
+if TYPE_CHECKING:
+    from ...jobs.colliders.conversion import Conversion, Options
 
 _SETTINGS = fit_properties("SKIP_SAVE")
 
@@ -39,7 +44,7 @@ def draw_fit_settings(layout: UILayout, settings: Any, shape: str | None = None)
         layout.prop(settings, name)
 
 
-def _summary(context: Context, conversion: Any) -> str:
+def _summary(context: Context, conversion: "Conversion") -> str:
     scene, fits = context.scene, conversion.fits
     amounts = {
         "made": len(conversion.colliders),
@@ -56,7 +61,7 @@ def _summary(context: Context, conversion: Any) -> str:
     return f"{', '.join(said)}: the mesh sticks out {out}, and they stand off {off}"
 
 
-class ConvertToColliders(BackgroundOperator):
+class ConvertToColliders(BackgroundOperator["Conversion"]):
     """Fit collision shapes to the selection. Those made or changed by hand are kept"""
 
     bl_idname = "hitscan.convert_to_colliders"
@@ -80,7 +85,7 @@ class ConvertToColliders(BackgroundOperator):
         split_layout(self.layout).prop(self, "shape")
         draw_fit_settings(self.layout, self, self.properties.shape)
 
-    def _options(self, context: Context) -> Any:
+    def _options(self, context: Context) -> "Options":
         given, unit = self.properties, metres_per_unit(context.scene)
         for name in _SETTINGS:
             if not given.is_property_set(name):
@@ -98,10 +103,11 @@ class ConvertToColliders(BackgroundOperator):
             given.solid,
         )
 
-    def features(self, context: Context) -> list[str]:
-        return jobs.colliders.conversion.features_for(self._options(context))
+    def features(self, context: Context) -> Features:
+        options = self._options(context)
+        return jobs.colliders.features.for_fitting(options.shape, options.per)
 
-    def start(self, context: Context) -> Any:
+    def start(self, context: Context) -> BackgroundJob["Conversion"]:
         is_redo = self.options.is_repeat or self.options.is_repeat_last
         if is_redo and self.properties.shape == "THOROUGH":
             raise InputError("Thorough takes minutes: start it from the Colliders panel")
@@ -110,8 +116,7 @@ class ConvertToColliders(BackgroundOperator):
         active_first = sorted(chosen, key=lambda each: each != context.active_object)
         return jobs.colliders.conversion.Fitting(active_first, self._options(context))
 
-    def finish(self, context: Context, job: Any) -> bool:
-        conversion = job.apply()
+    def finish(self, context: Context, conversion: "Conversion") -> bool:
         if not (conversion.fits or conversion.adopted):
             self.warn(conversion.warnings)
             return False
@@ -134,6 +139,9 @@ class AdoptColliders(JobOperator):
     @classmethod
     def poll(cls, context: Context) -> bool:
         return in_object_mode(cls, context)
+
+    def features(self, _context: Context) -> Features:
+        return jobs.colliders.features.ADOPTION
 
     def run(self, context: Context) -> bool:
         adoption = jobs.colliders.conversion.adopt(

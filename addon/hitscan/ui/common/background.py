@@ -1,20 +1,24 @@
 """Jobs that run on other threads while the artist works on, with progress and cancel."""
 
-from typing import Any
+import contextlib
+from typing import Any, Generic, TypeVar
 
 import bpy
 from bpy.types import Context
 
+from ...jobs.common.work import BackgroundJob
 from .operators import JobOperator
+
+R = TypeVar("R")
 
 _AT_ONCE_SECONDS = 0.3
 """A job that ends this soon is simply waited for."""
 
-running: dict[Any, str] = {}
+running: dict[BackgroundJob[object], str] = {}
 """Each job that runs, with the words for what it does."""
 
 
-def describe(job: Any) -> str:
+def describe(job: BackgroundJob[object]) -> str:
     """A line that says how far a job has come."""
     return f"{running[job]}: {job.progress:.0%}"
 
@@ -25,24 +29,24 @@ def stop() -> None:
         running.popitem()[0].close()
 
 
-class BackgroundOperator(JobOperator):
-    """An operator whose job has `progress`, `wait` and `close`. A script's call waits for it."""
+class BackgroundOperator(JobOperator, Generic[R]):
+    """An operator that runs a `BackgroundJob` with a result of type R. A script's call waits."""
 
     doing = ""
-    _job: Any = None
+    _job: BackgroundJob[R] | None = None
 
-    def start(self, context: Context) -> Any:
+    def start(self, context: Context) -> BackgroundJob[R]:
         """Read what the job needs, and start it."""
         raise NotImplementedError
 
-    def finish(self, context: Context, job: Any) -> bool:
-        """Put the job's result in the scene, and return whether anything was done."""
+    def finish(self, context: Context, result: R) -> bool:
+        """Report the result of the applied job, and return whether anything was done."""
         raise NotImplementedError
 
     def run(self, context: Context) -> bool:
         job, self._job = self._job or self.start(context), None
-        with job:
-            return self.finish(context, job)
+        with contextlib.closing(job):
+            return self.finish(context, job.apply())
 
     def proceed(self, context: Context) -> set[Any]:
         if self._job is None:

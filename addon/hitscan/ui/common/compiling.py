@@ -7,6 +7,7 @@ from bpy.types import Context
 
 from ... import jobs
 from ...errors import SetupError
+from ...jobs.common.features import Features
 from . import drawing
 
 POLL_SECONDS = 0.2
@@ -60,7 +61,7 @@ def is_ready(feature: str) -> bool:
     return False
 
 
-def can_draw(*features: str) -> bool:
+def can_draw(features: Features) -> bool:
     """`is_ready` for code that draws, and so must not raise. Every button says what is wrong."""
     try:
         return all(map(is_ready, features))

@@ -7,6 +7,7 @@ from bpy.types import Context, Event, Operator
 
 from ...errors import InputError, SetupError
 from ...formats.messages import count
+from ...jobs.common.features import Features
 from .compiling import POLL_SECONDS, describe, is_ready
 from .drawing import redraw_progress, redraw_viewports
 from .wording import capitalized
@@ -98,9 +99,9 @@ class JobOperator(PlainOperator):
         """Whether the artist has Blender back in the meantime."""
         return self._timer is not None
 
-    def features(self, _context: Context) -> list[str]:
-        """Those whose kernels the job needs."""
-        return ["lines"]
+    def features(self, _context: Context) -> Features:
+        """Return the kernel features that the job declares, from `jobs.<folder>.features`."""
+        raise NotImplementedError
 
     def proceed(self, context: Context) -> set[Any]:
         """Take the next step, now that the kernels are ready."""

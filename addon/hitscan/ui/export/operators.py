@@ -4,6 +4,7 @@ from bpy.types import Context
 
 from ... import jobs
 from ...formats.messages import count
+from ...jobs.common.features import Features
 from ...scene.export.properties import export_properties
 from ..common.operators import JobOperator
 
@@ -16,6 +17,9 @@ class Export(JobOperator):
 
     # A script may give any of the panel's settings; the rest are the scene's.
     __annotations__ = export_properties("SKIP_SAVE", "HIDDEN")
+
+    def features(self, _context: Context) -> Features:
+        return jobs.export.features.EXPORT
 
     def run(self, context: Context) -> bool:
         given, stored = self.properties, context.scene.hitscan.export

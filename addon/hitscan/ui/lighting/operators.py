@@ -1,7 +1,7 @@
 """Lighting's buttons. Their settings are the scene's, in `scene.hitscan.lighting`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
@@ -9,10 +9,15 @@ from bpy.types import Context
 
 from ... import jobs
 from ...formats.messages import count
+from ...jobs.common.features import Features
+from ...jobs.common.work import BackgroundJob
 from ...scene.common.listing import probes_in
 from ...scene.lighting.properties import PROBE_KINDS
 from ..common.background import BackgroundOperator
 from ..common.operators import JobOperator, PlainOperator, in_object_mode
+
+if TYPE_CHECKING:
+    from ...jobs.lighting.bake import Baked
 
 
 def _path_property(description: str) -> Any:
@@ -27,10 +32,10 @@ def _path_property(description: str) -> Any:
 def _path(operator: Any, context: Context, name: str) -> Path:
     if operator.filepath:
         return Path(bpy.path.abspath(operator.filepath))
-    return jobs.lighting.folder_of(context.scene) / name
+    return jobs.lighting.files.folder_of(context.scene) / name
 
 
-def _tell(operator: PlainOperator, baked: Any) -> bool:
+def _tell(operator: PlainOperator, baked: "Baked") -> bool:
     operator.tell(baked.summary, baked.warnings)
     return True
 
@@ -41,12 +46,12 @@ def _has_meshes(operator: type[PlainOperator], context: Context) -> bool:
     return context.mode == "OBJECT" and any(is_mesh)
 
 
-class _Bake(BackgroundOperator):
-    def features(self, _context: Context) -> list[str]:
-        return ["lines", "lighting"]
+class _Bake(BackgroundOperator["Baked"]):
+    def features(self, _context: Context) -> Features:
+        return jobs.lighting.features.SCENE_LIGHTING
 
-    def finish(self, _context: Context, job: Any) -> bool:
-        return _tell(self, job.apply())
+    def finish(self, _context: Context, baked: "Baked") -> bool:
+        return _tell(self, baked)
 
 
 class BakeShadowMaps(_Bake):
@@ -58,7 +63,7 @@ class BakeShadowMaps(_Bake):
 
     filepath: _path_property("The folder to write to")
 
-    def start(self, context: Context) -> Any:
+    def start(self, context: Context) -> BackgroundJob["Baked"]:
         return jobs.lighting.shadows.bake_maps(context, _path(self, context, "shadows"))
 
 
@@ -74,7 +79,7 @@ class BakeSurfaces(_Bake):
     def poll(cls, context: Context) -> bool:
         return _has_meshes(cls, context)
 
-    def start(self, context: Context) -> Any:
+    def start(self, context: Context) -> BackgroundJob["Baked"]:
         return jobs.lighting.surfaces.bake(context, context.selected_objects)
 
 
@@ -113,6 +118,9 @@ class AddProbes(JobOperator):
     def poll(cls, context: Context) -> bool:
         return in_object_mode(cls, context)
 
+    def features(self, _context: Context) -> Features:
+        return jobs.lighting.features.PROBE_OBJECTS
+
     def run(self, context: Context) -> bool:
         around = context.selected_objects if self.selected_only else None
         return bool(jobs.lighting.probes.add(context, self.kind, around=around))
@@ -135,7 +143,7 @@ class BakeProbes(_Bake):
     def poll(cls, context: Context) -> bool:
         return _has_probes(cls, context)
 
-    def start(self, context: Context) -> Any:
+    def start(self, context: Context) -> BackgroundJob["Baked"]:
         return jobs.lighting.probes.bake(context)
 
 
@@ -176,10 +184,10 @@ class BakeSky(_Bake):
 
     filepath: _path_property("The EXR file")
 
-    def features(self, _context: Context) -> list[str]:
-        return []
+    def features(self, _context: Context) -> Features:
+        return jobs.lighting.features.SKY
 
-    def start(self, context: Context) -> Any:
+    def start(self, context: Context) -> BackgroundJob["Baked"]:
         return jobs.lighting.sky.save(context, _path(self, context, "sky.exr"))
 
 
@@ -205,10 +213,10 @@ class BakeTable(_Bake):
 
     filepath: _path_property("The EXR file")
 
-    def features(self, _context: Context) -> list[str]:
-        return ["brdf"]
+    def features(self, _context: Context) -> Features:
+        return jobs.lighting.features.BRDF_TABLE
 
-    def start(self, context: Context) -> Any:
+    def start(self, context: Context) -> BackgroundJob["Baked"]:
         return jobs.lighting.sky.save_table(context, _path(self, context, "brdf.exr"))
 
 

@@ -4,7 +4,7 @@ import functools
 import math
 import time
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 import gpu
@@ -14,6 +14,9 @@ from ... import jobs
 from ...errors import InputError
 from ...jobs.common.work import Work
 from ..common import compiling, drawing
+
+if TYPE_CHECKING:
+    from ...jobs.lighting.preview import Picture, Preview
 
 _COARSE_PIXELS, _STILL_SECONDS = 30_000, 0.15
 _MOST_VIEWPORTS = 8
@@ -39,11 +42,11 @@ void main() {
 
 @dataclass
 class _Viewport:
-    preview: Any
+    preview: "Preview"
     size: tuple[int, int]
     texture: Any
     since: float = field(default_factory=time.monotonic)
-    work: Any = None
+    work: Work["Picture"] | None = None
     is_fine: bool = False
 
     def close(self) -> None:
@@ -80,7 +83,7 @@ def _screen() -> tuple[Any, Any]:
     return shader, batch_for_shader(shader, "TRIS", {"pos": [(-1, -1), (3, -1), (-1, 3)]})
 
 
-def _texture(picture: Any) -> Any:
+def _texture(picture: "Picture") -> Any:
     status.agreement, pixels = picture.agreement, picture.pixels
     return gpu.types.GPUTexture(
         pixels.shape[1::-1],
@@ -127,7 +130,7 @@ def _viewport(context: bpy.types.Context) -> _Viewport:
 
 def is_ready() -> bool:
     """Whether a preview can be drawn at once. If not, what it needs is being compiled."""
-    return compiling.can_draw("lines", "lighting")
+    return compiling.can_draw(jobs.lighting.features.SCENE_LIGHTING)
 
 
 def draw() -> None:

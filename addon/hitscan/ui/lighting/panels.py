@@ -141,7 +141,8 @@ class SkyPanel(_Part):
 def _draw_probe(layout: UILayout, context: Context, holder: Any) -> None:
     if holder.hitscan.probes.kind == "GRID":
         split_layout(layout.column()).prop(holder.hitscan.probes, "counts")
-    probes = jobs.lighting.probes.baked(holder) if compiling.can_draw("lines") else None
+    is_ready = compiling.can_draw(jobs.lighting.features.PROBE_OBJECTS)
+    probes = jobs.lighting.probes.baked(holder) if is_ready else None
     try:
         if probes is None or jobs.lighting.probes.is_moved(holder, metres_per_unit(context.scene)):
             paragraph(layout, context, f"'{holder.name}' is not baked as it now stands.")
@@ -201,7 +202,7 @@ class TablePanel(_Part):
         main_button(layout, operators.BakeTable, "EXPORT")
         _settings(layout, context, "brdf_size", "geometry")
         try:
-            if compiling.can_draw("brdf"):
+            if compiling.can_draw(jobs.lighting.features.BRDF_TABLE):
                 layout.template_icon(_ball_icon(context), scale=8)
         except InputError as error:
             paragraph(layout, context, sentence(str(error)), "ERROR")

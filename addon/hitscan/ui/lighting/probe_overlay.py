@@ -38,7 +38,8 @@ def draw() -> None:
     """Draw in the scene's space."""
     context = bpy.context
     holders = [each for each in probes_in(context) if each.visible_get(viewport=context.space_data)]
-    if not (holders and context.scene.hitscan.lighting.show_probes and compiling.can_draw("lines")):
+    is_wanted = holders and context.scene.hitscan.lighting.show_probes
+    if not (is_wanted and compiling.can_draw(jobs.lighting.features.PROBE_OBJECTS)):
         forget()
         return
     shader, unit = gpu.shader.from_builtin("SMOOTH_COLOR"), metres_per_unit(context.scene)

@@ -1,6 +1,6 @@
 """Drop."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from bpy.props import FloatProperty
 from bpy.types import Context, Event, Region
@@ -11,6 +11,10 @@ from ...scene.physics.settings import LONGEST_TIME, TIME_LIMIT
 from ..common.drawing import redraw_viewports
 from ..common.operators import show_hints
 from .simulating import TURN_SECONDS, RunOperator, can_simulate, describe, is_navigation
+
+if TYPE_CHECKING:
+    from ...jobs.physics.drop import Drop as DropJob
+    from ...jobs.physics.run import Outcome
 
 _CONFIRMING = {"RET", "NUMPAD_ENTER", "SPACE"}
 _HINTS = (
@@ -31,7 +35,7 @@ def _view_under(context: Context, event: Event) -> Region | None:
     return None
 
 
-class Drop(RunOperator):
+class Drop(RunOperator["DropJob"]):
     """Let the selected props fall and settle on the rest of the scene. Drag one to move it"""
 
     bl_idname = "hitscan.drop"
@@ -47,7 +51,7 @@ class Drop(RunOperator):
         options={"HIDDEN", "SKIP_SAVE"},
     )
 
-    _view: Any = None
+    _view: Region | None = None
     _has_hints = False
 
     @classmethod
@@ -57,9 +61,11 @@ class Drop(RunOperator):
         cls.poll_message_set("Select the props to drop first")
         return bool(context.selected_objects)
 
-    def start(self, context: Context) -> Any:
+    def start(self, context: Context) -> "DropJob":
         is_given = self.properties.is_property_set("time_limit")
-        return jobs.physics.Drop(context.selected_objects, self.time_limit if is_given else None)
+        return jobs.physics.drop.Drop(
+            context.selected_objects, self.time_limit if is_given else None
+        )
 
     def handle(self, context: Context, event: Event) -> bool:
         drop = self._job
@@ -86,7 +92,7 @@ class Drop(RunOperator):
         elif drop.grab is not None:
             drop.grab.aim(self._view, event.mouse_x - self._view.x, event.mouse_y - self._view.y)
 
-    def conclude(self, _context: Context, outcome: Any) -> None:
+    def conclude(self, _context: Context, outcome: "Outcome") -> None:
         made = f", and made {count(outcome.colliders, 'collider')}" if outcome.colliders else ""
         self.tell(f"dropped {count(len(outcome.bodies), 'prop')}{made}", outcome.warnings)
 

@@ -1,6 +1,6 @@
 """Step, Play, Reset, Bake to Keyframes, Clear Bake and Copy to Selected."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, IntProperty
@@ -16,18 +16,22 @@ from ..common.operators import PlainOperator
 from . import simulating
 from .simulating import RunOperator, can_simulate
 
+if TYPE_CHECKING:
+    from ...jobs.physics.preview import Preview
+    from ...jobs.physics.run import Outcome, Run
 
-class _PreviewOperator(RunOperator):
+
+class _PreviewOperator(RunOperator["Run"]):
     """It has a job only if the scene must be read, and may need colliders."""
 
-    def go_on(self, context: Context, preview: Any) -> None:
+    def go_on(self, context: Context, preview: "Preview") -> None:
         """Use the simulation."""
         raise NotImplementedError
 
-    def start(self, _context: Context) -> Any:
-        return jobs.physics.Preparation(None)
+    def start(self, _context: Context) -> "Run":
+        return jobs.physics.preview.Preparation(None)
 
-    def conclude(self, context: Context, outcome: Any) -> None:
+    def conclude(self, context: Context, outcome: "Outcome") -> None:
         if outcome.colliders:
             self.tell(f"made {count(outcome.colliders, 'collider')}", outcome.warnings)
         else:
@@ -35,18 +39,18 @@ class _PreviewOperator(RunOperator):
         self._go_on(context)
 
     def _go_on(self, context: Context) -> None:
-        preview = jobs.physics.Preview.current(context.scene)
+        preview = jobs.physics.preview.Preview.current(context.scene)
         self.go_on(context, preview)
         self.warn(preview.news())
 
     def run(self, context: Context) -> bool:
-        if not jobs.physics.Preview.is_current(context.scene):
+        if not jobs.physics.preview.Preview.is_current(context.scene):
             return super().run(context)
         self._go_on(context)
         return True
 
     def proceed(self, context: Context) -> set[Any]:
-        is_current = jobs.physics.Preview.is_current(context.scene)
+        is_current = jobs.physics.preview.Preview.is_current(context.scene)
         return self.execute(context) if is_current else super().proceed(context)
 
 
@@ -66,7 +70,7 @@ class Step(_PreviewOperator):
         options={"HIDDEN", "SKIP_SAVE"},
     )
 
-    def go_on(self, context: Context, preview: Any) -> None:
+    def go_on(self, context: Context, preview: "Preview") -> None:
         preview.pause(context.scene)
         preview.step(context.scene, self.frames)
 
@@ -84,7 +88,7 @@ class Play(_PreviewOperator):
         self._is_live = not bpy.app.background
         return super().invoke(context, event)
 
-    def go_on(self, context: Context, preview: Any) -> None:
+    def go_on(self, context: Context, preview: "Preview") -> None:
         if self._is_live:
             preview.play(context.scene)
             simulating.start_playing()
@@ -146,7 +150,7 @@ def _frame(name: str, which: str) -> Any:
     )
 
 
-class Bake(RunOperator):
+class Bake(RunOperator["Run"]):
     """Simulate the dynamic bodies over the scene's frames, and give them keyframes"""
 
     bl_idname = "hitscan.bake_simulation"
@@ -166,14 +170,14 @@ class Bake(RunOperator):
         own = "Let the selected props fall over the scene's frames, and give them keyframes"
         return own if properties.selected_only else ""
 
-    def start(self, context: Context) -> Any:
+    def start(self, context: Context) -> "Run":
         for name in ("frame_start", "frame_end"):
             if not self.properties.is_property_set(name):
                 setattr(self, name, getattr(context.scene, name))
         chosen = context.selected_objects if self.selected_only else None
-        return jobs.physics.Bake(chosen, self.frame_start, self.frame_end)
+        return jobs.physics.bake.Bake(chosen, self.frame_start, self.frame_end)
 
-    def conclude(self, _context: Context, outcome: Any) -> None:
+    def conclude(self, _context: Context, outcome: "Outcome") -> None:
         bodies, keys = count(len(outcome.bodies), "body", "bodies"), count(outcome.keys, "key")
         first, last = outcome.frames
         self.tell(f"baked {bodies} over frames {first} to {last}: {keys}", outcome.warnings)
@@ -199,7 +203,7 @@ class ClearBake(PlainOperator):
 
     def run(self, context: Context) -> bool:
         chosen = context.selected_objects if self.selected_only else None
-        cleared, warnings = jobs.physics.clear_bakes(chosen)
+        cleared, warnings = jobs.physics.bake.clear_bakes(chosen)
         if cleared:
             self.tell(f"cleared {count(cleared, 'bake')}", warnings)
         else:

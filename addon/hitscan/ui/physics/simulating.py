@@ -1,23 +1,29 @@
 """Operators that hold Blender while they simulate, and the timer that plays a simulation."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import bpy
 from bpy.types import Context, Event
 
 from ... import jobs
 from ...errors import InputError, SetupError
+from ...jobs.common.features import Features
 from ...scene.physics import live
 from ...scene.physics.settings import TICK
 from ..common.drawing import redraw_viewports
 from ..common.operators import JobOperator, PlainOperator, in_object_mode
+
+if TYPE_CHECKING:
+    from ...jobs.physics.run import Outcome, Run
+
+J = TypeVar("J", bound="Run")
 
 TURN_SECONDS = 0.05
 """The longest that a simulation works before Blender has its turn to draw."""
 
 _NAVIGATION = "MIDDLEMOUSE", "WHEEL", "TRACKPAD", "MOUSEROTATE", "NDOF", "NUMPAD", "HOME"
 
-running: list[Any] = []
+running: list["Run"] = []
 """The jobs that hold Blender."""
 
 
@@ -29,12 +35,12 @@ def can_simulate(operator: type[PlainOperator], context: Context) -> bool:
     return in_object_mode(operator, context)
 
 
-def unattended() -> list[Any]:
+def unattended() -> list["Run"]:
     """The jobs that will end by themselves, which a Drop that has begun to fall does not."""
     return [job for job in running if job is not live.now.drop]
 
 
-def describe(job: Any) -> str:
+def describe(job: "Run") -> str:
     """A line that says how far a job has come."""
     return "{}: {:.0%}".format(*job.status)
 
@@ -47,24 +53,24 @@ def is_navigation(event: Event) -> bool:
     )
 
 
-class RunOperator(JobOperator):
+class RunOperator(JobOperator, Generic[J]):
     """An operator whose job is a `Run`. The view can be moved meanwhile, but nothing edited."""
 
-    _job: Any = None
-    _ticker: Any = None
+    _job: J | None = None
+    _ticker: bpy.types.Timer | None = None
 
     @classmethod
     def poll(cls, context: Context) -> bool:
         return can_simulate(cls, context)
 
-    def features(self, _context: Context) -> list[str]:
-        return jobs.physics.FEATURES
+    def features(self, _context: Context) -> Features:
+        return jobs.physics.features.SIMULATION
 
-    def start(self, context: Context) -> Any:
+    def start(self, context: Context) -> J:
         """Make the job."""
         raise NotImplementedError
 
-    def conclude(self, context: Context, outcome: Any) -> None:
+    def conclude(self, context: Context, outcome: "Outcome") -> None:
         """Say what the job has done."""
         raise NotImplementedError
 
@@ -130,7 +136,7 @@ def is_playing() -> bool:
 
 def _play() -> float | None:
     if is_playing():
-        jobs.physics.keep_playing(bpy.context, TURN_SECONDS)
+        jobs.physics.preview.keep_playing(bpy.context, TURN_SECONDS)
     redraw_viewports()
     return TICK / 2 if is_playing() else None
 

@@ -4,6 +4,7 @@ from bpy.types import Context
 
 from ... import jobs
 from ...formats.messages import count
+from ...jobs.common.features import Features
 from ..common.operators import JobOperator
 from ..common.wording import duration, memory
 
@@ -14,6 +15,9 @@ class BuildBVH(JobOperator):
     bl_idname = "hitscan.build_bvh"
     bl_label = "Build BVH"
     bl_options = {"REGISTER"}
+
+    def features(self, _context: Context) -> Features:
+        return jobs.common.features.WORLD
 
     def run(self, context: Context) -> bool:
         mirror = jobs.common.worlds.build(context.scene)

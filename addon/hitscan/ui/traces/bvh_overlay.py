@@ -18,7 +18,7 @@ def draw() -> None:
     """Draw in the scene's space."""
     context = bpy.context
     settings = context.scene.hitscan
-    if not (settings.show_tree and compiling.can_draw("lines")):
+    if not (settings.show_tree and compiling.can_draw(jobs.common.features.WORLD)):
         return
     mirror = jobs.common.worlds.mirror_of(context.scene)
     key = mirror.revision, settings.tree_depth

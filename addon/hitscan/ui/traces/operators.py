@@ -9,6 +9,7 @@ from mathutils import Vector
 
 from ... import jobs
 from ...errors import InputError
+from ...jobs.common.features import Features
 from ...scene.common.roles import is_collider
 from ...scene.common.units import metres_per_unit
 from ...scene.common.versions import is_editable
@@ -35,6 +36,9 @@ class ShapedOperator(SweptShape, JobOperator):
     @classmethod
     def poll(cls, context: Context) -> bool:
         return in_object_mode(cls, context)
+
+    def features(self, _context: Context) -> Features:
+        return jobs.traces.features.LINES
 
     def make(self, context: Context, kind: str, start: Vector, end: Vector) -> Object:
         """Make a trace of the operator's shape. A size that was not chosen is in metres."""

@@ -25,9 +25,7 @@ _labels: list[tuple[Any, str, drawing.Colour]] = []
 
 def are_ready(starts: list[Object]) -> bool:
     """Whether these traces can be fired at once. If not, what they need is being compiled."""
-    traces = (each.hitscan.trace for each in starts)
-    shaped = any(each.kind == "TRACE" and each.shape != "LINE" for each in traces)
-    return compiling.can_draw("lines", "sweeps") if shaped else compiling.can_draw("lines")
+    return compiling.can_draw(jobs.traces.features.for_trace_objects(starts))
 
 
 def figures(context: Context, starts: list[Object]) -> list[tuple["Figure", Any]]:

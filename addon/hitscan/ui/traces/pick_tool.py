@@ -12,6 +12,7 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Matrix, Vector
 
 from ... import jobs
+from ...jobs.common.features import Features
 from ..common import compiling, drawing
 from ..common.operators import JobOperator
 from ..common.wording import direction, length, position
@@ -42,6 +43,9 @@ class PickObject(JobOperator):
     def poll(cls, context: Context) -> bool:
         cls.poll_message_set("Pick works in the 3D viewport, in Object Mode")
         return context.mode == "OBJECT" and context.region_data is not None
+
+    def features(self, _context: Context) -> Features:
+        return jobs.common.features.WORLD
 
     def invoke(self, context: Context, event: Event) -> set[Any]:
         self._pixel = event.mouse_region_x + 0.5, event.mouse_region_y + 0.5
@@ -138,7 +142,7 @@ class PickTool(bpy.types.WorkSpaceTool):
         region = context.region
         if context.region_data is None:
             return
-        if not compiling.can_draw("lines"):
+        if not compiling.can_draw(jobs.common.features.WORLD):
             compiling.draw_notice(context, pixel)
             return
         x, y = pixel[0] - region.x + 0.5, pixel[1] - region.y + 0.5

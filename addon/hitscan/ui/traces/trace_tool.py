@@ -8,6 +8,7 @@ from bpy.types import Context, Event
 from bpy_extras.view3d_utils import region_2d_to_location_3d
 
 from ... import jobs
+from ...jobs.common.features import Features
 from ...scene.common.changes import Address
 from ..common import compiling
 from ..common.layouts import draw_shape, split_layout
@@ -17,8 +18,8 @@ from .operators import ShapedOperator
 _HINTS = ("MOUSE_LMB", "Release to Lay the Trace"), ("EVENT_ESC", "Cancel")
 
 
-def _features(shape: str) -> list[str]:
-    return ["lines"] if shape == "LINE" else ["lines", "sweeps"]
+def _features(shape: str) -> Features:
+    return jobs.traces.features.for_traces(has_shape=shape != "LINE")
 
 
 def _point(name: str, default: tuple[float, float, float]) -> Any:
@@ -43,7 +44,7 @@ class LayTrace(ShapedOperator):
         return True
 
     def invoke(self, context: Context, event: Event) -> set[Any]:
-        if context.region_data is None or not compiling.can_draw(*_features(self.shape)):
+        if context.region_data is None or not compiling.can_draw(_features(self.shape)):
             self.report({"INFO"}, "Hitscan is compiling, once only: try again in a moment")
             return {"CANCELLED"}
         self._pressed_at = (
@@ -112,7 +113,7 @@ class TraceTool(bpy.types.WorkSpaceTool):
     @staticmethod
     def draw_cursor(context: Context, tool: Any, position: tuple[int, int]) -> None:
         """Have what a drag will need compiled, and say so meanwhile."""
-        if not compiling.can_draw(*_features(tool.operator_properties(LayTrace.bl_idname).shape)):
+        if not compiling.can_draw(_features(tool.operator_properties(LayTrace.bl_idname).shape)):
             compiling.draw_notice(context, position)
 
 

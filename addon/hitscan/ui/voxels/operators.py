@@ -5,6 +5,7 @@ from bpy.types import Context, Object
 
 from ... import jobs
 from ...errors import InputError
+from ...jobs.common.features import Features
 from ...scene.colliders.ownership import active_voxels
 from ...scene.common.listing import voxel_colliders_in
 from ...scene.voxels.properties import chunk_property, unloaded_chunks
@@ -25,8 +26,8 @@ class _ChunkOperator(JobOperator):
         cls.poll_message_set("Voxelize something first")
         return bool(voxel_colliders_in(context))
 
-    def features(self, _context: Context) -> list[str]:
-        return ["lines", "voxels"]
+    def features(self, _context: Context) -> Features:
+        return jobs.voxels.features.GRIDS
 
     def _collider(self, context: Context) -> Object:
         named = (each for each in voxel_colliders_in(context) if each.name == self.collider)

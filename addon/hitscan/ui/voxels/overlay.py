@@ -13,7 +13,6 @@ from ...errors import InputError
 from ...scene.common.listing import voxel_colliders_in
 from ...scene.traces.objects import traces_in
 from ..common import compiling, drawing
-from ..traces import overlay as trace_overlay
 from . import shader
 
 if TYPE_CHECKING:
@@ -44,7 +43,7 @@ _numbers: list[tuple[Vector, str, drawing.Colour]] = []
 
 def is_ready() -> bool:
     """Whether grids can be read and drawn at once. If not, what they need is being compiled."""
-    return compiling.can_draw("lines", "voxels")
+    return compiling.can_draw(jobs.voxels.features.GRIDS)
 
 
 def _grids_of(mirror: Any) -> list["Grid"]:
@@ -57,9 +56,8 @@ def _grids_of(mirror: Any) -> list["Grid"]:
 def paths_of(context: Context, start: Object) -> list["Path"]:
     """A trace object's ways through the grids; none for a fan, or while anything is compiling."""
     trace = start.hitscan.trace
-    if not (trace.kind == "TRACE" and trace_overlay.are_ready([start]) and is_ready()):
-        return []
-    if trace.shape != "LINE" and not compiling.can_draw("voxel sweeps"):
+    features = jobs.voxels.features.for_traversal(has_shape=trace.shape != "LINE")
+    if not (trace.kind == "TRACE" and compiling.can_draw(features)):
         return []
     [fired] = jobs.traces.trace_objects.results(context, [start])
     if fired.outcome and fired not in _paths:

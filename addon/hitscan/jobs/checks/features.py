@@ -1,0 +1,22 @@
+"""The kernel features that the checks need. This module does not load the core."""
+
+from bpy.types import Context
+
+from ...scene.common.listing import markers_in
+from ...scene.traces.objects import expecting
+from ..common.features import WORLD, Features
+
+
+def _for_checks(*, sweeps: bool, walks: bool) -> Features:
+    return (*WORLD, "nearest") + ("sweeps",) * (sweeps or walks) + ("walking",) * walks
+
+
+ANY_SCENE: Features = _for_checks(sweeps=True, walks=True)
+"""The features for checking a scene that has not been opened yet, whatever it holds."""
+
+
+def for_scene(context: Context) -> Features:
+    """Return the features for checking the context's scene with its present settings."""
+    walks = bool(context.scene.hitscan.checks.use_walk and markers_in(context))
+    sweeps = any(each.hitscan.trace.shape != "LINE" for each in expecting(context))
+    return _for_checks(sweeps=sweeps, walks=walks)
