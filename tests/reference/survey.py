@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hitscan.cli import console, main
 from hitscan.cli.common.command import Command
-from hitscan.cli.common.results import Result
+from hitscan.cli.common.results import CommandResult
 from hitscan.errors import InputError
 from hitscan.jobs.batch.programs import Program
 
@@ -40,7 +40,9 @@ class SurveyCommand(Command):
         if not text:
             raise InputError(f"{options.file} is empty")
         errors = ["it is too long"] * (len(text) > options.most_letters)
-        return Result(text, {"letters": len(text)}, [], errors, attachments={"loud": text.upper()})
+        return CommandResult(
+            text, {"letters": len(text)}, [], errors, attachments={"loud": text.upper()}
+        )
 
     def finish(self, options, outcomes):
         rows = [[o.file.name, o.status, o.document, o.attachments(), o.error] for o in outcomes]

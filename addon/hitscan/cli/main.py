@@ -16,7 +16,7 @@ from .commands import bake, check, colliders, export, simulate, trace
 from .common import single
 from .common.arguments import Parser
 from .common.command import Command, CommandGroup, Subcommand, add_commands
-from .common.output import claim_stdout, complain
+from .common.output import claim_stdout, log_problem
 from .common.request import Request, parse
 from .common.results import BAD_INPUT, DONE, FAILURES, INTERRUPTED, reason_of
 
@@ -79,7 +79,7 @@ def run(
         except KeyboardInterrupt:
             return INTERRUPTED
         except FAILURES as error:
-            complain("error", reason := reason_of(error))
+            log_problem("error", reason := reason_of(error))
             if wants_json:
                 with contextlib.suppress(OSError):
                     print(json.dumps({"error": reason}), file=output)

@@ -8,7 +8,9 @@ from scenes import demo_level
 
 
 def results():
-    return sys.modules["bl_ext.user_default.hitscan.jobs.checks.running"].last_results(bpy.context)
+    return sys.modules["bl_ext.user_default.hitscan.jobs.checks.scene_checks"].last_results(
+        bpy.context
+    )
 
 
 def press(user, button, **options):

@@ -15,7 +15,9 @@ PANELS = (
 def hits(user, name="Trace"):
     jobs = importlib.import_module("bl_ext.user_default.hitscan.jobs")
     with user.in_viewport():
-        [fired] = jobs.traces.trace_objects.results(bpy.context, [bpy.data.objects[name]])
+        [fired] = jobs.traces.trace_objects.fire_trace_objects(
+            bpy.context, [bpy.data.objects[name]]
+        )
     return [[hit.object, hit.initial_overlap] for hit in fired.outcome.hits]
 
 

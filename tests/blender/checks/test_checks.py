@@ -15,7 +15,7 @@ operators = bpy.ops.hitscan
 
 def check():
     assert operators.check() == {"FINISHED"}
-    return jobs.checks.running.last_results(bpy.context)
+    return jobs.checks.scene_checks.last_results(bpy.context)
 
 
 def kinds():
@@ -91,7 +91,7 @@ def test_what_a_trace_expects(expect, blocker, failure):
     start = bpy.context.object
     start.hitscan.trace.expect = expect
     start.hitscan.trace.blocker = blocker and bpy.data.objects[blocker]
-    [verdict] = jobs.checks.expectations.verdicts(bpy.context, [start])
+    [verdict] = jobs.checks.expectations.evaluate_expectations(bpy.context, [start])
     assert verdict.failure == failure
     assert kinds() == ["expectation"] * bool(failure)
 
@@ -102,10 +102,10 @@ def test_a_verdict_follows_an_edit_and_results_know_that_they_are_old():
     start = bpy.context.object
     start.hitscan.trace.expect = "CLEAR"
     results = check()
-    assert results.key == jobs.checks.running.key_of(bpy.context)
+    assert results.inputs_key == jobs.checks.scene_checks.current_inputs_key(bpy.context)
     wall.location.y = 5
-    assert results.key != jobs.checks.running.key_of(bpy.context)
-    assert jobs.checks.expectations.verdicts(bpy.context, [start])[0].failure is None
+    assert results.inputs_key != jobs.checks.scene_checks.current_inputs_key(bpy.context)
+    assert jobs.checks.expectations.evaluate_expectations(bpy.context, [start])[0].failure is None
 
 
 def accept_all():
@@ -152,9 +152,9 @@ def test_a_fall_is_accepted_for_the_level(tmp_path):
 def test_a_mend_leaves_no_finding(plant, button):
     fitted_table()
     plant()
-    assert jobs.checks.findings.mend_for(bpy.context, check().findings[0]) == button
+    assert jobs.checks.findings.available_fix(bpy.context, check().findings[0]) == button
     operators.mend_finding(index=0)
-    assert jobs.checks.running.last_results(bpy.context).findings == []
+    assert jobs.checks.scene_checks.last_results(bpy.context).findings == []
 
 
 def test_what_was_made_by_hand_is_not_mended():

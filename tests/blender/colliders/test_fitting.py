@@ -361,7 +361,7 @@ def test_thorough_gives_hulls():
 def test_a_cancelled_fitting_changes_nothing_and_leaves_no_thread():
     arch, threads = prop("Arch", props.arch()), threading.active_count()
     before = fit(arch, shape="BOX")
-    with jobs.colliders.conversion.Fitting(
+    with jobs.colliders.conversion.FittingJob(
         [arch], jobs.colliders.conversion.Options("thorough")
     ) as fitting:
         assert not fitting.wait(0.3)
@@ -370,7 +370,7 @@ def test_a_cancelled_fitting_changes_nothing_and_leaves_no_thread():
 
 def test_the_artist_may_work_on_while_shapes_are_fitted():
     moved, deleted = cube("Moved"), prop("Deleted", props.wall())
-    with jobs.colliders.conversion.Fitting(
+    with jobs.colliders.conversion.FittingJob(
         [moved, deleted], jobs.colliders.conversion.Options()
     ) as fitting:
         bpy.data.objects.remove(deleted)
@@ -383,7 +383,7 @@ def test_the_artist_may_work_on_while_shapes_are_fitted():
 def test_a_prop_whose_own_space_moves_meanwhile_gets_no_misplaced_shapes(operator):
     table, crate = prop("Table", *props.table(), location=(3, 0, 0)), cube("Crate", (9, 0, 0))
     select(table)
-    with jobs.colliders.conversion.Fitting(
+    with jobs.colliders.conversion.FittingJob(
         [table, crate], jobs.colliders.conversion.Options()
     ) as fitting:
         settings = {"type": "ORIGIN_GEOMETRY"} if operator == "origin_set" else {}

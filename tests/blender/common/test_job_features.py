@@ -138,8 +138,8 @@ def test_an_operator_declares_every_kernel_that_it_calls(name, level, called, mo
         bpy.context.scene.hitscan.physics.time_limit = 0.2
     if name == "mend_finding":
         bpy.ops.hitscan.check()
-        findings = jobs.checks.running.last_results(bpy.context).findings
-        fixes = [jobs.checks.findings.mend_for(bpy.context, each) for each in findings]
+        findings = jobs.checks.scene_checks.last_results(bpy.context).findings
+        fixes = [jobs.checks.findings.available_fix(bpy.context, each) for each in findings]
         options["index"] = fixes.index("Fit")
         declared.update(jobs.checks.features.for_scene(bpy.context))  # it checks again
     run = operator.run
@@ -149,7 +149,7 @@ def test_an_operator_declares_every_kernel_that_it_calls(name, level, called, mo
         return run(self, context)
 
     monkeypatch.setattr(operator, "run", declaring_run)
-    jobs.common.worlds.build(bpy.context.scene)
+    jobs.common.worlds.rebuild(bpy.context.scene)
     called.clear()
     assert getattr(bpy.ops.hitscan, name)(**options) == {"FINISHED"}
     assert called <= declared
@@ -167,19 +167,19 @@ def test_the_jobs_behind_overlays_declare_every_kernel_that_they_call(level, cal
         called.clear()
 
     called.clear()
-    mirror = worlds.build(scene)
-    worlds.tree_lines(mirror, 1)
+    mirror = worlds.rebuild(scene)
+    worlds.bvh_lines(mirror, 1)
     assert_called_only(jobs.common.features.WORLD)
-    for _, shape, _ in worlds.responses(mirror, "Visibility"):
+    for _, shape, _ in worlds.shape_responses(mirror, "Visibility"):
         worlds.shape_triangles(shape)
     assert_called_only(jobs.common.features.for_responses(has_voxels=True))
-    [fired] = jobs.traces.trace_objects.results(context, [trace])
+    [fired] = jobs.traces.trace_objects.fire_trace_objects(context, [trace])
     assert_called_only(jobs.traces.features.for_trace_objects([trace]))
-    assert jobs.voxels.grids.paths_of_all(mirror.world, [fired.trace], None)
+    assert jobs.voxels.grids.traverse_all(mirror.world, [fired.trace], None)
     assert_called_only(jobs.voxels.features.for_traversal(has_shape=True))
-    lighting.balls.balls_of(probe, 1.0, 8)
+    lighting.probe_display.probe_spheres(probe, 1.0, 8)
     assert_called_only(lighting.features.PROBE_OBJECTS)
-    lighting.sky.ball(context, 8)
+    lighting.sky.preview_sphere(context, 8)
     assert_called_only(lighting.features.BRDF_TABLE)
     view = SimpleNamespace(
         view_matrix=scene.camera.matrix_world.inverted(),
@@ -190,7 +190,7 @@ def test_the_jobs_behind_overlays_declare_every_kernel_that_they_call(level, cal
     )
     for mode in ("DIFFERENCE", "PROBES"):
         scene.hitscan.lighting.preview = mode
-        lighting.preview.prepare(viewport).draw(8, 8)
+        lighting.preview.prepare(viewport).render(8, 8)
     assert_called_only(lighting.features.SCENE_LIGHTING)
 
 

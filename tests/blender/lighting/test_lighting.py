@@ -242,7 +242,7 @@ def test_shadows_are_baked_to_corners_and_what_cannot_be_is_named():
     smooth.modifiers.new("", "SUBSURF")
     cube("Roof", (4, 0, 3), scale=(1, 9, 0.1))
     cycles.lamp("SUN", (0, 0, 9), angle=0)
-    baked = jobs.lighting.surfaces.bake(bpy.context, [floor, twin, smooth]).to_end(print)
+    baked = jobs.lighting.surfaces.bake(bpy.context, [floor, twin, smooth]).run_to_completion(print)
     lit = [each.color[0] for each in floor.data.color_attributes["Shadows"].data]
     assert lit == [floor.data.vertices[each.vertex_index].co.x < 0 for each in floor.data.loops]
     assert [each.split(",")[0] for each in baked.warnings] == [
@@ -258,13 +258,13 @@ def test_an_image_bake_warns_of_bad_uvs_and_a_lightmap_mends_them():
     for each in crate.data.uv_layers[0].uv:
         each.vector = each.vector * 4
     before = [each.vector[:] for each in crate.data.uv_layers[0].uv]
-    [warning] = jobs.lighting.surfaces.bake(bpy.context, [crate]).to_end(print).warnings
+    [warning] = jobs.lighting.surfaces.bake(bpy.context, [crate]).run_to_completion(print).warnings
     assert "tile" in warning
     select(crate)
     bpy.ops.hitscan.add_lightmap_uv()
     assert (bpy.context.selected_objects, crate.data.uv_layers.active_index) == ([crate], 0)
     assert [each.vector[:] for each in crate.data.uv_layers[0].uv] == before
-    assert jobs.lighting.surfaces.bake(bpy.context, [crate]).to_end(print).warnings == []
+    assert jobs.lighting.surfaces.bake(bpy.context, [crate]).run_to_completion(print).warnings == []
     [image], uvs = bpy.data.images, crate.data.uv_layers["Lightmap"].uv
     pixels = linear_pixels(image)[..., 0]
     for face in (each for each in crate.data.polygons if each.normal.z > -0.5):

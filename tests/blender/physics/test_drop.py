@@ -29,7 +29,7 @@ from reference.scenes import convert, cube, instance, kit, link, mesh_object, sa
 
 
 def outcome_of(*props, **options):
-    return jobs.physics.drop.Drop(props, **options).to_end()
+    return jobs.physics.drop.DropJob(props, **options).run_to_completion()
 
 
 def lowest(prop):
@@ -246,7 +246,7 @@ def test_cancelling_leaves_nothing_behind():
     prop.rotation_euler = 0.3, 0.2, 0
     cube("UCX_Other", (5, 0, 3))
     other, before = cube("Other", (5, 0, 3)), everything()
-    with jobs.physics.drop.Drop([prop, other]) as job:
+    with jobs.physics.drop.DropJob([prop, other]) as job:
         while not job.work(1):
             pass
         job.simulation.show(bpy.context.scene)

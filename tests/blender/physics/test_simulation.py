@@ -192,7 +192,7 @@ def test_a_bake_that_fails_or_is_cancelled_keeps_the_one_before():
     bake(25)
     bpy.context.scene.frame_set(7)
     before = everything()
-    with jobs.physics.bake.Bake(None, 1, 100) as job:
+    with jobs.physics.bake.KeyframeBake(None, 1, 100) as job:
         assert not job.work(0)
     assert everything() == before
     crate.hitscan.body.linear_velocity.x = np.nan
@@ -241,7 +241,7 @@ def test_blender_s_rigid_bodies_are_adopted_and_do_not_override_the_bake():
     rigid(sphere, collision_shape="SPHERE", mass=7, friction=0, linear_damping=0.5)
     dynamic(sphere, motion="AUTO", linear_velocity=(4, 0, 0))
     before = everything()
-    [body] = jobs.physics.bake.Bake(None, 1, 49).to_end().bodies
+    [body] = jobs.physics.bake.KeyframeBake(None, 1, 49).run_to_completion().bodies
     last = played(sphere, range(1, 50))[-1]
     assert (body.mass, colliders_of(sphere)) == (approx(7), [])
     assert last[:3, 3] == approx((4 * 0.75 / np.log(2), 0, 1), rel=0.02, abs=1e-3)
@@ -270,9 +270,13 @@ def test_a_prop_s_mass_is_that_of_all_its_members():
     part = block("Part", (1, 0, 0), parent=whole)
     part.data.materials.append(bpy.data.materials.new("Cork"))
     part.data.materials[0].hitscan.density = 200
-    assert jobs.physics.bake.Bake(None, 1, 2).to_end().bodies[0].mass == approx(1200)
+    assert jobs.physics.bake.KeyframeBake(None, 1, 2).run_to_completion().bodies[0].mass == approx(
+        1200
+    )
     whole.hitscan.body.mass = 5
-    assert jobs.physics.bake.Bake(None, 1, 2).to_end().bodies[0].mass == approx(5)
+    assert jobs.physics.bake.KeyframeBake(None, 1, 2).run_to_completion().bodies[0].mass == approx(
+        5
+    )
 
 
 def test_settings_are_copied_and_saved(tmp_path):
@@ -293,7 +297,7 @@ def test_the_overlay_shows_contacts_velocities_and_sleep():
 
     def shown(switch):
         setattr(settings, switch, True)
-        points, colours = jobs.physics.figures.figure(live.now.simulation, settings)
+        points, colours = jobs.physics.visualization.debug_lines(live.now.simulation, settings)
         setattr(settings, switch, False)
         return points.reshape(-1, 2, 3), colours[::2]
 

@@ -22,7 +22,7 @@ def new_trace(**options):
 
 
 def fired(start):
-    [result] = jobs.traces.trace_objects.results(bpy.context, [start])
+    [result] = jobs.traces.trace_objects.fire_trace_objects(bpy.context, [start])
     return result
 
 

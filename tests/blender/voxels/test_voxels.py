@@ -36,8 +36,8 @@ def lay(start, end, **settings):
 
 
 def casts(start):
-    [fired] = jobs.traces.trace_objects.results(bpy.context, [start])
-    return [path.cast for _, path in jobs.voxels.grids.paths_of_all(world(), [fired.trace], None)]
+    [fired] = jobs.traces.trace_objects.fire_trace_objects(bpy.context, [start])
+    return [path.cast for _, path in jobs.voxels.grids.traverse_all(world(), [fired.trace], None)]
 
 
 @pytest.mark.parametrize(("solid", "count"), [(False, 56), (True, 64)])
@@ -103,7 +103,10 @@ def test_a_trace_that_is_typed_onto_boundaries_follows_its_policy(unit):
     start, seen = lay((0.6, 0, 0.15), (0, 0.6, 0.15)), []
     for policy in ("SUPERCOVER", "PRIORITY", "INTERIOR"):
         start.hitscan.trace.voxel_policy = policy
-        [fired], [cast] = jobs.traces.trace_objects.results(bpy.context, [start]), casts(start)
+        [fired], [cast] = (
+            jobs.traces.trace_objects.fire_trace_objects(bpy.context, [start]),
+            casts(start),
+        )
         seen.append((fired.outcome.blocked, cast.stop, len(cast.cells)))
     assert seen == [(True, "hit", 13), (True, "hit", 8), (False, "end", 6)]
 
@@ -145,7 +148,7 @@ def test_a_collider_that_cannot_be_read_is_named(harm, message):
     else:
         collider.data.vertices[0].co.x -= 1
     with pytest.raises(InputError, match=f"Cube.voxels.*{message}"):
-        jobs.common.worlds.build(bpy.context.scene).checked_world()
+        jobs.common.worlds.rebuild(bpy.context.scene).checked_world()
 
 
 def test_props_are_dropped_on_voxels_and_a_voxelised_prop_falls():

@@ -7,7 +7,7 @@ from typing import Any
 from ...errors import InputError
 from ...jobs.batch.records import Header, Record
 from ...jobs.batch.tasks import Ending, Job, Order, Verdict
-from ..common.results import DONE, Outcome, Result
+from ..common.results import DONE, CommandResult, FileOutcome
 
 
 def reason(header: Header) -> str | None:
@@ -24,7 +24,7 @@ def about(file: Path, message: str) -> str:
     return f"{file}{rest}"
 
 
-class Outcomes(Sequence[Outcome]):
+class Outcomes(Sequence[FileOutcome]):
     """In the order of the files, whichever ended first."""
 
     def __init__(self, order: Order, files: list[Path], jobs: list[Job]) -> None:
@@ -40,7 +40,7 @@ class Outcomes(Sequence[Outcome]):
             return [self[each] for each in place]
         record, header = self.record(place), self.header(place)
         document = {} if header.error else record.result()[1] | {"warnings": header.warnings}
-        return Outcome(
+        return FileOutcome(
             self.files[place],
             header.ending.status,
             document,
@@ -62,14 +62,14 @@ class Outcomes(Sequence[Outcome]):
         """The header of a finished file's record."""
         return self.record(index).header()
 
-    def result(self, index: int) -> Result:
+    def result(self, index: int) -> CommandResult:
         """What the command would have returned or raised, had it run in this process."""
         record, header = self.record(index), self.header(index)
         if header.ending is Ending.BAD_INPUT and header.error:
             raise InputError(header.error)
         if header.error:
             raise InputError(f"{self.files[index]} {reason(header)}")
-        return Result(
+        return CommandResult(
             *record.result(),
             header.warnings,
             header.errors,

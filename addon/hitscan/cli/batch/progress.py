@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...jobs.batch.records import Header
 from ...jobs.batch.tasks import Verdict
-from ..common.output import note
+from ..common.output import log_line
 from .outcomes import about, reason
 
 _BAR_WIDTH = 20
@@ -66,7 +66,7 @@ class Progress:
         """Print a line above the bar."""
         with self._lock:
             self._draw("")
-            note(line)
+            log_line(line)
             self._draw(self._bar() + self._forecast())
 
     def take(self, file: Path, verdict: Verdict, header: Header) -> None:

@@ -19,9 +19,9 @@ from ...jobs.batch.records import forget_unused, make_state
 from ...jobs.batch.tasks import Job, Order, Verdict
 from ..common import batch_options
 from ..common.arguments import flags_of, words_of
-from ..common.output import complain, note, printing
+from ..common.output import log_line, log_problem, printing
 from ..common.request import Request
-from ..common.results import BAD_INPUT, INTERRUPTED, Result
+from ..common.results import BAD_INPUT, INTERRUPTED, CommandResult
 from . import summary
 from .outcomes import Outcomes
 from .progress import Progress
@@ -118,7 +118,7 @@ def run_many(request: Request, program: Program, output: TextIO) -> int:
     if missing := [each for each in order.inputs if not each.exists()]:
         raise InputError(f"there is no file {missing[0]}; check its name and its folder")
     for warning in warnings:
-        complain("warning", warning)
+        log_problem("warning", warning)
     outcomes, progress = Outcomes(order, files, jobs), Progress(len(jobs))
     try:
         with progress, _started(request, order, jobs, program, progress.say) as endings:
@@ -127,13 +127,13 @@ def run_many(request: Request, program: Program, output: TextIO) -> int:
                 progress.take(files[index], verdict, outcomes.header(index))
     except KeyboardInterrupt:
         done = f"{len(outcomes.verdicts):,} of {len(jobs):,} files"
-        note(f"hitscan: interrupted after {done}; run the command again to resume")
+        log_line(f"hitscan: interrupted after {done}; run the command again to resume")
         return INTERRUPTED
     ending: dict[str, Any] = {"warnings": warnings}
     try:
         command.finish(options, outcomes)
     except InputError as error:
-        complain("error", str(error))
+        log_problem("error", str(error))
         ending["error"] = str(error)
     with printing(output):
         summary.write(options, outcomes, progress.seconds, ending, output)
@@ -141,7 +141,7 @@ def run_many(request: Request, program: Program, output: TextIO) -> int:
     return BAD_INPUT if "error" in ending else outcomes.status
 
 
-def run_apart(request: Request, program: Program) -> Result:
+def run_apart(request: Request, program: Program) -> CommandResult:
     """Run one file in another process, for its time limit or on a cluster. Nothing is resumed."""
     options = request.options
     file, out = options.file, vars(options).get("out")
@@ -152,6 +152,6 @@ def run_apart(request: Request, program: Program) -> Result:
         order = _order(request, shared if options.scheduler else Path(scratch))
         order = dataclasses.replace(order, force=True)
         outcomes = Outcomes(order, [file], [job])
-        with _started(request, order, [job], program, note) as endings:
+        with _started(request, order, [job], program, log_line) as endings:
             outcomes.verdicts.update(endings)
         return outcomes.result(0)

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from ...formats.messages import count
 from ...jobs.batch.tasks import Ending
-from ..common.output import note
+from ..common.output import log_line
 from ..common.tables import printable
 from .outcomes import Outcomes, about, reason
 from .progress import duration
@@ -93,4 +93,4 @@ def write(
         _write_text(outcomes, output)
         print(_last_line(outcomes, seconds), file=output)
         return
-    note(f"hitscan: {_last_line(outcomes, seconds)}")
+    log_line(f"hitscan: {_last_line(outcomes, seconds)}")

@@ -8,7 +8,7 @@ from ...errors import InputError
 from ...jobs.common.features import Features
 from ..common.command import Command, CommandGroup
 from ..common.output import ProgressLines
-from ..common.results import Result
+from ..common.results import CommandResult
 from ..common.tables import printable
 from .bake_options import FORMATS, SETTINGS, add_bake_arguments
 
@@ -83,7 +83,7 @@ class BakeCommand(Command):
                 "this bake cannot be kept in a .blend; see --help for what --out takes"
             )
 
-    def run(self, options: argparse.Namespace) -> Result:
+    def run(self, options: argparse.Namespace) -> CommandResult:
         """Open the file, bake, and write."""
         is_blend = options.out.suffix.lower() == ".blend"
         options.target = _target(options, is_blend=is_blend)
@@ -108,7 +108,7 @@ class BakeCommand(Command):
             lines.append(f"saved {options.out}")
             written.append(options.out)
         document["files"] = [str(path) for path in written]
-        return Result("\n".join(map(printable, lines)), document, warnings, written=written)
+        return CommandResult("\n".join(map(printable, lines)), document, warnings, written=written)
 
 
 BAKE_COMMANDS = CommandGroup(

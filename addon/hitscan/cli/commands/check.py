@@ -14,8 +14,8 @@ from ...jobs.common.features import Features
 from ..common import flags
 from ..common.command import Command
 from ..common.output import ProgressLines
-from ..common.results import Outcome, Result
-from ..common.tables import printable, table
+from ..common.results import CommandResult, FileOutcome
+from ..common.tables import format_table, printable
 
 _SETTINGS = (
     *("use_audit", "tolerance", "max_vertices", "max_shapes", "use_walk", "player"),
@@ -59,7 +59,7 @@ def _row(finding: dict[str, Any]) -> list[str]:
 
 def _text(document: dict[str, Any]) -> str:
     rows = [_row(each) for each in document["findings"]]
-    lines = [table(rows), ""] if rows else []
+    lines = [format_table(rows), ""] if rows else []
     if document["audited"]:
         lines.append(f"audited {count(document['audited'], 'object')}")
     if walk := document["walk"]:
@@ -76,7 +76,7 @@ def _text(document: dict[str, Any]) -> str:
     return "\n".join([*lines, f"{verdict}: {tally(document['counts'])}"])
 
 
-def _checked(outcome: Outcome) -> Checked:
+def _checked(outcome: FileOutcome) -> Checked:
     return Checked(
         str(outcome.file),
         outcome.status != 0,
@@ -115,23 +115,25 @@ class CheckCommand(Command):
         for kind, path in _reports(options):
             require_place(kind, path)
 
-    def run(self, options: argparse.Namespace) -> Result:
+    def run(self, options: argparse.Namespace) -> CommandResult:
         """Open the file, and check it."""
         warnings = jobs.common.files.open_scene(options.file, options.frame)
-        warnings += jobs.channels.editing.take_rules(options.ini, options.match_unreal)
+        warnings += jobs.channels.editing.apply_collision_rules(options.ini, options.match_unreal)
         given = {name: getattr(options, name) for name in _SETTINGS}
-        jobs.checks.running.take_options(given, options.start, options.goal)
+        jobs.checks.scene_checks.apply_options(given, options.start, options.goal)
         reports = jobs.checks.reports
         results = reports.check_open_file(ProgressLines("checking"))
         failures = results.counts["errors"] + (results.counts["warnings"] if options.strict else 0)
         document = {"passed": not failures, "strict": options.strict} | reports.document(results)
         errors = [f"{count(failures, 'check')} failed"] if failures else []
-        result = Result(_text(document), document, warnings + results.subject.warnings, errors)
+        result = CommandResult(
+            _text(document), document, warnings + results.subject.warnings, errors
+        )
         if options.html:
             result.attachments["pictures"] = reports.pictures(results, ProgressLines("drawing"))
         return result
 
-    def finish(self, options: argparse.Namespace, outcomes: Sequence[Outcome]) -> None:
+    def finish(self, options: argparse.Namespace, outcomes: Sequence[FileOutcome]) -> None:
         """Write each report, for all the files together."""
         for kind, path in _reports(options):
             write_report(kind, path, [*map(_checked, outcomes)])

@@ -12,8 +12,8 @@ from ...jobs.common.features import Features
 from ..common import flags
 from ..common.command import Command
 from ..common.output import ProgressLines
-from ..common.results import Result
-from ..common.tables import number, printable, table
+from ..common.results import CommandResult
+from ..common.tables import format_table, number, printable
 from .voxel_results import cell_text
 
 _SHAPES = (
@@ -84,7 +84,7 @@ def _text(conversion: Any) -> str:
         for fit in conversion.fits
     ]
     headings = ["object", "fitted", "kept", "sticks out", "stands off"]
-    lines = [table([headings, *rows])] if rows else []
+    lines = [format_table([headings, *rows])] if rows else []
     if conversion.adopted:
         lines.append(f"adopted {_kinds(conversion.adopted)}")
     return "\n".join(lines) or "every object has hitboxes, or colliders that were made by hand"
@@ -133,7 +133,7 @@ class CollidersCommand(Command):
         """What follows each file's name in a batch's --out."""
         return ".blend"
 
-    def run(self, options: argparse.Namespace) -> Result:
+    def run(self, options: argparse.Namespace) -> CommandResult:
         """Open the file, convert its objects and save."""
         settings = _settings(options)
         jobs.common.files.check_output(options.out, options.file, overwrite=options.overwrite)
@@ -141,7 +141,7 @@ class CollidersCommand(Command):
         chosen = jobs.common.files.objects_named(options.objects) if options.objects else None
         conversion = jobs.colliders.conversion.convert(chosen, settings, ProgressLines("fitting"))
         warnings += conversion.warnings
-        if not (conversion.fits or conversion.adopted or conversion.left):
+        if not (conversion.fits or conversion.adopted or conversion.skipped):
             reasons = warnings or [f"{options.file} has no visible object with faces"]
             raise InputError("no collider could be made: " + "; ".join(reasons))
         grids = _grids(conversion.colliders, lists_cells=options.cells)
@@ -158,4 +158,4 @@ class CollidersCommand(Command):
             "out": str(options.out),
         }
         lines = [_text(conversion), *map(_grid_text, grids), f"saved {printable(str(options.out))}"]
-        return Result("\n".join(lines), document, warnings, written=[options.out])
+        return CommandResult("\n".join(lines), document, warnings, written=[options.out])

@@ -10,9 +10,9 @@ from ...formats.folder import Folder
 from ...jobs.common.features import Features
 from ..common import flags
 from ..common.command import Command
-from ..common.output import complain, note
-from ..common.results import Outcome, Result
-from ..common.tables import printable, table
+from ..common.output import log_line, log_problem
+from ..common.results import CommandResult, FileOutcome
+from ..common.tables import format_table, printable
 
 
 class ExportCommand(Command):
@@ -68,7 +68,7 @@ class ExportCommand(Command):
         if options.round_shapes and options.engine != "godot":
             raise InputError("--round-shapes is for --engine godot alone")
 
-    def run(self, options: argparse.Namespace) -> Result:
+    def run(self, options: argparse.Namespace) -> CommandResult:
         """Open the file, and export its assets."""
         warnings = jobs.common.files.open_scene(options.file, options.frame)
         if options.adopt:
@@ -93,7 +93,9 @@ class ExportCommand(Command):
             ]
             for each in report.files
         ]
-        text = table([["file", "asset", "colliders"], *rows]) if rows else "nothing was written"
+        text = (
+            format_table([["file", "asset", "colliders"], *rows]) if rows else "nothing was written"
+        )
         if report.script:
             text += f"\nthe editor script is {printable(str(report.script))}"
         document = {
@@ -107,15 +109,15 @@ class ExportCommand(Command):
         errors = [each.message for each in report.failures]
         is_bad_input = not all(each.is_mismatch for each in report.failures)
         written = [*(each.path for each in report.files), *options.out.glob("textures/*")]
-        return Result(
+        return CommandResult(
             text, document, warnings + report.warnings, errors, is_bad_input, written=written
         )
 
-    def finish(self, options: argparse.Namespace, outcomes: Sequence[Outcome]) -> None:
+    def finish(self, options: argparse.Namespace, outcomes: Sequence[FileOutcome]) -> None:
         """Give a batch one editor script, since Unity would not compile one for each file."""
         is_needed = options.is_batch and options.engine == "unity"
         if is_needed and any(each.document.get("files") for each in outcomes):
             script, warnings = add_unity_script(Folder(options.out))
-            note(f"hitscan: the editor script is {script}")
+            log_line(f"hitscan: the editor script is {script}")
             for warning in warnings:
-                complain("warning", warning)
+                log_problem("warning", warning)

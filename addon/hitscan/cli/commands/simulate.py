@@ -9,8 +9,8 @@ from ...jobs.common.features import Features
 from ..common import flags
 from ..common.command import Command
 from ..common.output import ProgressLines
-from ..common.results import Result
-from ..common.tables import printable, table, vector
+from ..common.results import CommandResult
+from ..common.tables import format_table, printable, vector
 
 _MOST_ROWS = 20
 
@@ -22,7 +22,7 @@ def _state(body: Any) -> str:
 def _text(outcome: Any) -> str:
     bodies = outcome.bodies
     rows = [[each.object, _state(each), vector(each.position)] for each in bodies[:_MOST_ROWS]]
-    lines = [table([["object", "state", "position"], *rows])]
+    lines = [format_table([["object", "state", "position"], *rows])]
     if len(bodies) > _MOST_ROWS:
         lines.append(f"and {len(bodies) - _MOST_ROWS:,} more, which --json lists")
     if outcome.colliders:
@@ -72,19 +72,25 @@ class SimulateCommand(Command):
         if options.frames is not None and options.frames < 1:
             raise InputError(f"--frames must be at least 1, not {options.frames}")
 
-    def run(self, options: argparse.Namespace) -> Result:
+    def run(self, options: argparse.Namespace) -> CommandResult:
         """Open the file, simulate it and save."""
         jobs.common.files.check_output(options.out, options.file, overwrite=options.overwrite)
         warnings = jobs.common.files.open_scene(options.file, options.frame)
         is_chosen = options.objects or options.collections
-        chosen = jobs.physics.run.named(options.objects, options.collections) if is_chosen else None
+        chosen = (
+            jobs.physics.simulation_job.named(options.objects, options.collections)
+            if is_chosen
+            else None
+        )
         lines: dict[str, ProgressLines] = {}
 
         def progress(doing: str, share: float) -> None:
             lines.setdefault(doing, ProgressLines(doing.lower()))(share)
 
         if options.settle:
-            outcome = jobs.physics.drop.Drop(chosen, options.time_limit).to_end(progress)
+            outcome = jobs.physics.drop.DropJob(chosen, options.time_limit).run_to_completion(
+                progress
+            )
         else:
             outcome = jobs.physics.bake.bake_frames(chosen, options.frame, options.frames, progress)
         jobs.common.files.save_file(options.out)
@@ -98,4 +104,4 @@ class SimulateCommand(Command):
             "out": str(options.out),
         }
         text = f"{_text(outcome)}\nsaved {printable(str(options.out))}"
-        return Result(text, document, warnings + outcome.warnings, written=[options.out])
+        return CommandResult(text, document, warnings + outcome.warnings, written=[options.out])

@@ -14,7 +14,7 @@ from ...formats.trace_list import read_traces
 from ...jobs.common.features import Features
 from ..common import flags
 from ..common.command import Command
-from ..common.results import Result
+from ..common.results import CommandResult
 from . import trace_results, voxel_results
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def _trace(options: argparse.Namespace) -> "Trace":
     modes = ("overlap", "nearest", "multi", "test")
     mode: Any = next((name for name in modes if getattr(options, name)), "single")
     start = tuple(options.start or options.overlap or options.nearest or ())
-    settings = jobs.traces.firing.Options(
+    settings = jobs.traces.firing.TraceOptions(
         mode=mode,
         shape=options.shape,
         channel=options.channel,
@@ -162,11 +162,11 @@ class TraceCommand(Command):
         if (options.overlap or options.nearest) and (options.multi or options.test):
             raise InputError("--multi and --test go with a trace, not with --overlap or --nearest")
 
-    def run(self, options: argparse.Namespace) -> Result:
+    def run(self, options: argparse.Namespace) -> CommandResult:
         """Open the file and trace."""
         traces = _traces(options)
         warnings = jobs.common.files.open_scene(options.file, options.frame)
-        warnings += jobs.channels.editing.take_rules(options.ini, options.match_unreal)
+        warnings += jobs.channels.editing.apply_collision_rules(options.ini, options.match_unreal)
         # Trace objects meet what they do in the viewport, and in a check.
         if options.adopt or (options.adopt is None and not options.saved):
             warnings += jobs.colliders.conversion.adopt(None).warnings
@@ -180,12 +180,12 @@ class TraceCommand(Command):
 
         outcomes = jobs.traces.firing.fire(world, traces)
         paths = (
-            jobs.voxels.grids.paths_of_all(world, traces, options.max_cells)
+            jobs.voxels.grids.traverse_all(world, traces, options.max_cells)
             if options.cells
             else []
         )
         # A long list makes both forms costly, so each is made only if it may be wanted.
-        result = Result("", {}, warnings)
+        result = CommandResult("", {}, warnings)
         if options.is_batch or not options.json:
             result.text = _text(options, outcomes, paths)
         if options.is_batch or options.json:

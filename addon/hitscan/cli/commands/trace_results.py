@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from ...formats.hit_table import to_csv
-from ..common.tables import number, table, vector
+from ..common.tables import format_table, number, vector
 from .voxel_results import cell_text
 
 if TYPE_CHECKING:
     from ...core import Hit
-    from ...jobs.traces.firing import Outcome
+    from ...jobs.traces.firing import TraceResult
 
 _POINTS = "location", "impact_point", "normal", "impact_normal", "trace_start", "trace_end"
 _MATERIAL = "friction", "restitution", "density", "surface_type"
@@ -21,7 +21,7 @@ _COLUMNS = (
 )
 
 
-def _without_hits(outcome: "Outcome") -> str:
+def _without_hits(outcome: "TraceResult") -> str:
     if outcome.trace.options.mode == "test":
         return "blocked" if outcome.blocked else "clear"
     return "no hit"
@@ -52,10 +52,12 @@ def _describe(hit: "Hit") -> str:
         "normal": normal + (" (back face)" if hit.back_face else ""),
         "contact normal": vector(hit.normal) != normal and vector(hit.normal),
     }
-    return table([[caption, value] for caption, value in rows.items() if isinstance(value, str)])
+    return format_table(
+        [[caption, value] for caption, value in rows.items() if isinstance(value, str)]
+    )
 
 
-def as_text(outcomes: list["Outcome"]) -> str:
+def as_text(outcomes: list["TraceResult"]) -> str:
     """One trace's hits in full, or a row for each hit of many."""
     if len(outcomes) == 1 and not outcomes[0].trace.place:
         return "\n\n".join(map(_describe, outcomes[0].hits)) or _without_hits(outcomes[0])
@@ -67,10 +69,10 @@ def as_text(outcomes: list["Outcome"]) -> str:
             rows.append([name, "block" if hit.blocking_hit else "overlap", hit.object, *where])
         if not outcome.hits:
             rows.append([name, _without_hits(outcome), "", "", "", ""])
-    return table(rows)
+    return format_table(rows)
 
 
-def as_document(outcomes: list["Outcome"]) -> dict[str, Any]:
+def as_document(outcomes: list["TraceResult"]) -> dict[str, Any]:
     """Every hit, with the number of its trace; and every trace, with whether it is blocked."""
     return {
         "hits": [
@@ -82,7 +84,7 @@ def as_document(outcomes: list["Outcome"]) -> dict[str, Any]:
     }
 
 
-def as_csv(outcomes: list["Outcome"], first: dict[str, str]) -> str:
+def as_csv(outcomes: list["TraceResult"], first: dict[str, str]) -> str:
     """A row for each hit, and one for each trace that has none. Each begins with `first`."""
     rows = []
     for index, outcome in enumerate(outcomes):

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from ...formats.hit_table import to_csv
-from ..common.tables import printable, table
+from ..common.tables import format_table, printable
 
 if TYPE_CHECKING:
-    from ...jobs.voxels.grids import Path
+    from ...jobs.voxels.grids import GridTraversal
 
 _COLUMNS = "trace", "object", "collider", "cell", "time", "material", "touched_only", "hit"
 
@@ -16,7 +16,7 @@ def cell_text(cell: Any) -> str:
     return " ".join(map(str, cell))
 
 
-def _cells(path: "Path") -> list[dict[str, Any]]:
+def _cells(path: "GridTraversal") -> list[dict[str, Any]]:
     cast = path.cast
     hit = set(map(tuple, cast.hit.cells.tolist())) if cast.hit else set()
     columns = (
@@ -34,11 +34,11 @@ def _cells(path: "Path") -> list[dict[str, Any]]:
     ]
 
 
-def _names(trace: int, path: "Path") -> dict[str, Any]:
+def _names(trace: int, path: "GridTraversal") -> dict[str, Any]:
     return {"trace": trace, "object": path.grid.body.name, "collider": path.grid.placed.name}
 
 
-def as_document(paths: list[tuple[int, "Path"]]) -> list[dict[str, Any]]:
+def as_document(paths: list[tuple[int, "GridTraversal"]]) -> list[dict[str, Any]]:
     """An entry for each trace, by its number, and each grid that it comes near."""
     return [
         _names(trace, path)
@@ -56,7 +56,7 @@ def as_document(paths: list[tuple[int, "Path"]]) -> list[dict[str, Any]]:
     ]
 
 
-def as_csv(paths: list[tuple[int, "Path"]], first: dict[str, str]) -> str:
+def as_csv(paths: list[tuple[int, "GridTraversal"]], first: dict[str, str]) -> str:
     """A row for each cell. Each begins with `first`."""
     rows = [first | _names(trace, path) | cell for trace, path in paths for cell in _cells(path)]
     return to_csv(rows, [*first, *_COLUMNS], vectors=["cell"])
@@ -71,12 +71,12 @@ def _note(cell: dict[str, Any]) -> str:
     return ", ".join(filter(notes.get, notes))
 
 
-def _path_text(trace: int, path: "Path") -> str:
+def _path_text(trace: int, path: "GridTraversal") -> str:
     heading = f"trace {trace} in {printable(path.grid.placed.name)} (stop: {path.cast.stop})"
     rows = [[cell_text(each["cell"]), f"{each['time']:.6f}", _note(each)] for each in _cells(path)]
-    return f"{heading}\n{table([['cell', 'time', ''], *rows])}"
+    return f"{heading}\n{format_table([['cell', 'time', ''], *rows])}"
 
 
-def as_text(paths: list[tuple[int, "Path"]]) -> str:
+def as_text(paths: list[tuple[int, "GridTraversal"]]) -> str:
     """A table for each trace and grid."""
     return "\n\n".join(_path_text(*each) for each in paths) or "no voxel cell is visited"

@@ -10,7 +10,7 @@ from ...jobs.common.features import Features
 from .arguments import usage_of
 from .batch_options import add_batch_arguments
 from .flags import Group, add_count
-from .results import Outcome, Result
+from .results import CommandResult, FileOutcome
 
 
 class Command(Protocol):
@@ -60,10 +60,10 @@ class Command(Protocol):
         return
 
     @abstractmethod
-    def run(self, options: argparse.Namespace) -> Result:
+    def run(self, options: argparse.Namespace) -> CommandResult:
         """Do the command's work on `options.file`, with Blender loaded."""
 
-    def finish(self, options: argparse.Namespace, outcomes: Sequence[Outcome]) -> None:
+    def finish(self, options: argparse.Namespace, outcomes: Sequence[FileOutcome]) -> None:
         """Act on the outcomes of all the files. This is called even if every file was bad."""
         return
 

@@ -24,7 +24,7 @@ class ProgressLines:
         """Take the latest share."""
         if time.monotonic() - self._last >= _PROGRESS_SECONDS:
             self._last = time.monotonic()
-            note(f"hitscan: {self._doing}: {share:.0%}")
+            log_line(f"hitscan: {self._doing}: {share:.0%}")
 
 
 @contextlib.contextmanager
@@ -56,12 +56,12 @@ def printing(output: TextIO) -> Iterator[None]:
         raise InputError(f"the result cannot be printed: {error.strerror}") from None
 
 
-def note(line: str) -> None:
+def log_line(line: str) -> None:
     """Print a line on standard error. A log that is closed or full stops no work."""
     with contextlib.suppress(OSError):
         print(printable(line), file=sys.stderr, flush=True)
 
 
-def complain(kind: str, message: str) -> None:
+def log_problem(kind: str, message: str) -> None:
     """Print a warning or an error."""
-    note(f"hitscan: {kind}: {message}")
+    log_line(f"hitscan: {kind}: {message}")

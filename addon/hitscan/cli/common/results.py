@@ -21,7 +21,7 @@ def reason_of(failure: Exception) -> str:
 
 
 @dataclass
-class Result:
+class CommandResult:
     """A command's outcome, for people and for programs."""
 
     text: str
@@ -47,7 +47,7 @@ class Result:
         return BAD_INPUT if self.is_bad_input else CHECK_FAILED
 
 
-class Outcome(NamedTuple):
+class FileOutcome(NamedTuple):
     """How one file ended, for a command's `finish`."""
 
     file: Path

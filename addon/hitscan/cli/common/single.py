@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from typing import Any, TextIO
 
 from ...errors import InputError
-from .output import complain, printing
+from .output import log_problem, printing
 from .request import Request
-from .results import BAD_INPUT, Outcome, Result
+from .results import BAD_INPUT, CommandResult, FileOutcome
 
 
-def run_here(request: Request) -> Result:
+def run_here(request: Request) -> CommandResult:
     """Run the command in this process, which has Blender loaded."""
     if request.options.threads:
         from ...jobs.batch.child import set_thread_count
@@ -33,7 +33,7 @@ def _json_lines(document: dict[str, Any]) -> Iterator[str]:
     yield "\n}\n"
 
 
-def run(request: Request, work: Callable[[], Result], output: TextIO) -> int:
+def run(request: Request, work: Callable[[], CommandResult], output: TextIO) -> int:
     """Do the work between the command's `validate` and `finish`, and return the exit status."""
     command, options = request.command, request.options
     command.validate(options)
@@ -42,14 +42,18 @@ def run(request: Request, work: Callable[[], Result], output: TextIO) -> int:
         result = work()
     except InputError as error:
         seconds = time.monotonic() - started
-        command.finish(options, [Outcome(options.file, BAD_INPUT, {}, dict, str(error), seconds)])
+        command.finish(
+            options, [FileOutcome(options.file, BAD_INPUT, {}, dict, str(error), seconds)]
+        )
         raise
     document, seconds = result.document | {"warnings": result.warnings}, time.monotonic() - started
     for warning in result.warnings:
-        complain("warning", warning)
+        log_problem("warning", warning)
     for message in result.errors:
-        complain("error", message)
-    outcome = Outcome(options.file, result.status, document, result.attachments.copy, None, seconds)
+        log_problem("error", message)
+    outcome = FileOutcome(
+        options.file, result.status, document, result.attachments.copy, None, seconds
+    )
     command.finish(options, [outcome])
     with printing(output):
         if options.json:

@@ -18,7 +18,7 @@ def vector(values: Any) -> str:
     return " ".join(map(number, values))
 
 
-def table(rows: list[list[str]]) -> str:
+def format_table(rows: list[list[str]]) -> str:
     """Rows in columns that line up."""
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

@@ -154,7 +154,7 @@ def import_ini(scene: Scene, path: Path) -> tuple[int, int, list[str]]:
     return len(channels), len(profiles), warnings
 
 
-def take_rules(ini: Path | None, match_unreal: bool | None) -> list[str]:
+def apply_collision_rules(ini: Path | None, match_unreal: bool | None) -> list[str]:
     """Give the open scene a project's channels, and Unreal's rules or not. Returns any warnings."""
     scene = bpy.context.scene
     if match_unreal is not None:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from ..common.lazy import submodule_importer
 
 if TYPE_CHECKING:
-    from . import expectations, features, findings, reports, running
+    from . import expectations, features, findings, reports, scene_checks
 else:
     __getattr__ = submodule_importer(__name__)
 
-__all__ = ["expectations", "features", "findings", "reports", "running"]
+__all__ = ["expectations", "features", "findings", "reports", "scene_checks"]

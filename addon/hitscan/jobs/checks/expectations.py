@@ -8,16 +8,16 @@ from bpy.types import Context, Object
 
 from ...core import Finding, Hit
 from ...scene.traces.objects import is_in_scene
-from ..traces.trace_objects import Fired, results
+from ..traces.trace_objects import TraceObjectResult, fire_trace_objects
 
 _LEAST_SIZE, _AROUND_A_HIT = 0.5, 2.0
 """Metres around a finding that a view of it shows."""
 
 
-class Verdict(NamedTuple):
+class ExpectationResult(NamedTuple):
     """`failure` is None if the trace passes."""
 
-    fired: Fired
+    result: TraceObjectResult
     failure: str | None
     hit: Hit | None = None
 
@@ -29,7 +29,7 @@ def _is_part_of(context: Context, hit: Hit, whole: Object) -> bool:
     return part is not None
 
 
-def _ends(fired: Fired) -> list[tuple[bool, Hit | None]]:
+def _ends(fired: TraceObjectResult) -> list[tuple[bool, Hit | None]]:
     """Whether a trace is blocked, and by what if that is known. For a fan, each distinct end."""
     if fired.fan is not None:
         hits = map(fired.fan.__getitem__, np.unique(fired.fan.body, return_index=True)[1])
@@ -38,12 +38,14 @@ def _ends(fired: Fired) -> list[tuple[bool, Hit | None]]:
     return [(fired.outcome.blocked, block)]
 
 
-def _judge(context: Context, start: Object, fired: Fired) -> Verdict:
+def _judge(context: Context, start: Object, fired: TraceObjectResult) -> ExpectationResult:
     expect, blocker = start.hitscan.trace.expect, start.hitscan.trace.blocker
     if fired.outcome is None and fired.fan is None:
-        return Verdict(fired, f"cannot be fired. {fired.warnings[-1]}")
+        return ExpectationResult(fired, f"cannot be fired. {fired.warnings[-1]}")
     if expect == "BLOCKED_BY" and not is_in_scene(blocker, context):
-        return Verdict(fired, "expects to be blocked by an object that is not in the scene")
+        return ExpectationResult(
+            fired, "expects to be blocked by an object that is not in the scene"
+        )
     for is_blocked, hit in _ends(fired):
         passes = is_blocked == (expect != "CLEAR")
         if passes and expect == "BLOCKED_BY":
@@ -51,18 +53,21 @@ def _judge(context: Context, start: Object, fired: Fired) -> Verdict:
         if not passes:
             wanted = f"blocked by '{blocker.name}'" if expect == "BLOCKED_BY" else expect.lower()
             found = f"blocked by '{hit.object}'" if hit else "blocked" if is_blocked else "clear"
-            return Verdict(fired, f"should be {wanted}, but is {found}", hit)
-    return Verdict(fired, None)
+            return ExpectationResult(fired, f"should be {wanted}, but is {found}", hit)
+    return ExpectationResult(fired, None)
 
 
-def verdicts(context: Context, starts: list[Object]) -> list[Verdict]:
+def evaluate_expectations(context: Context, starts: list[Object]) -> list[ExpectationResult]:
     """It is cheap enough for every redraw."""
-    return [_judge(context, *each) for each in zip(starts, results(context, starts), strict=True)]
+    return [
+        _judge(context, *each)
+        for each in zip(starts, fire_trace_objects(context, starts), strict=True)
+    ]
 
 
-def as_finding(verdict: Verdict, start: Object) -> Finding:
+def as_finding(verdict: ExpectationResult, start: Object) -> Finding:
     """Of one that has failed, at what blocks it."""
-    fired, hit = verdict.fired, verdict.hit
+    fired, hit = verdict.result, verdict.hit
     origin = np.array(start.matrix_world.translation) * fired.unit
     line = np.array([origin, fired.trace.end if fired.trace else origin])
     place, facing, most = line.mean(axis=0), np.array([0.0, 0, 1]), math.inf

@@ -16,16 +16,16 @@ from ...scene.common.units import as_typed, metres_per_unit
 from ...scene.common.versions import is_editable
 from ...scene.sync.contents import may_have_instances
 from ...scene.sync.mirror import mirror_of
-from ..colliders.conversion import Fitting, Options
+from ..colliders.conversion import FittingJob, Options
 from ..common.picking import select
-from .running import MISFITS, Results, last_results
+from .scene_checks import MISFITS, CheckResults, last_results
 
 _REFITTED = {*MISFITS, "stale_colliders", "uneven_scale", "over_budget"}
 _TOLERANCE_SHARE = 2 / 3
 """Of the audit's tolerance, that a mend aims for: it must then pass with room to spare."""
 
 
-def numbered(context: Context, index: int) -> tuple[Results, Finding]:
+def finding_at(context: Context, index: int) -> tuple[CheckResults, Finding]:
     """The last results, and one of their findings."""
     results = last_results(context)
     if results is None or not 0 <= index < len(results.findings):
@@ -33,7 +33,7 @@ def numbered(context: Context, index: int) -> tuple[Results, Finding]:
     return results, results.findings[index]
 
 
-def show(context: Context, results: Results, finding: Finding) -> None:
+def show_finding(context: Context, results: CheckResults, finding: Finding) -> None:
     """Select its object, and turn any viewport to it."""
     for each in objects_of(context.scene, finding)[:1]:
         if context.mode == "OBJECT" and each.visible_get():
@@ -45,12 +45,14 @@ def show(context: Context, results: Results, finding: Finding) -> None:
         view.view_rotation, view.view_distance = back.to_track_quat("Z", "Y"), back.length
 
 
-def set_accepted(context: Context, results: Results, finding: Finding, *, accepted: bool) -> None:
+def set_accepted(
+    context: Context, results: CheckResults, finding: Finding, *, accepted: bool
+) -> None:
     """That is saved in the file."""
-    results.look_up_accepted(context.scene)
+    results.refresh_accepted(context.scene)
     if accepted != (finding in results.accepted):
         (accept if accepted else withdraw)(context.scene, finding)
-        results.look_up_accepted(context.scene)
+        results.refresh_accepted(context.scene)
 
 
 def _can_flip(prop: Object) -> bool:
@@ -61,7 +63,7 @@ def _can_flip(prop: Object) -> bool:
     return len(shown.polygons) == len(prop.data.polygons)
 
 
-def mend_for(context: Context, finding: Finding) -> str | None:
+def available_fix(context: Context, finding: Finding) -> str | None:
     """Flip, Fit or Refit, if that is all that a finding needs."""
     prop = next(iter(objects_of(context.scene, finding)), None)
     if prop is None or not is_editable(prop):
@@ -76,7 +78,7 @@ def mend_for(context: Context, finding: Finding) -> str | None:
     return "Refit" if finding.kind in _REFITTED and is_all_fitted else None
 
 
-def refit(context: Context, finding: Finding) -> Fitting:
+def start_refit(context: Context, finding: Finding) -> FittingJob:
     """With Auto, within the checks' own tolerance and budgets."""
     fit, limits = context.scene.hitscan.fit, context.scene.hitscan.checks
     props, tolerance = objects_of(context.scene, finding), as_typed(limits.tolerance)
@@ -89,10 +91,10 @@ def refit(context: Context, finding: Finding) -> Fitting:
         max_shapes=min(fit.max_shapes, limits.max_shapes),
         max_vertices=min(fit.max_vertices, limits.max_vertices),
     )
-    return Fitting(props, options)
+    return FittingJob(props, options)
 
 
-def flip(context: Context, results: Results, finding: Finding) -> int:
+def flip_faces(context: Context, results: CheckResults, finding: Finding) -> int:
     """Turn the faces that look the wrong way, and return how many those were."""
     if mirror_of(context.scene).revision != results.subject.revision:
         raise InputError("the scene has changed: check it again first")

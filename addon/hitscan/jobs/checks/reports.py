@@ -14,23 +14,23 @@ from ...core.runtime.arrays import Array
 from ...formats.reports.html import PICTURE_SIZE
 from ...formats.reports.writing import Checked, write_report
 from ...scene.lighting.images import as_jpeg
-from ..common.work import Progress, unheard
-from .running import Results, check
+from ..common.background import Progress, ignore_progress
+from .scene_checks import CheckResults, start_checks
 
 MOST_PICTURES = 200
 """For one file: about 5 MB."""
 
 
-def check_open_file(progress: Progress) -> Results:
+def check_open_file(progress: Progress) -> CheckResults:
     """Run the checks to their end."""
-    return check(bpy.context).to_end(progress)
+    return start_checks(bpy.context).run_to_completion(progress)
 
 
 def _rounded(values: Any) -> Any:
     return None if values is None else (np.round(values, 4) + 0.0).tolist()
 
 
-def _entry(finding: Finding, results: Results) -> dict[str, Any]:
+def _entry(finding: Finding, results: CheckResults) -> dict[str, Any]:
     return {
         "kind": finding.kind,
         "title": finding.title,
@@ -57,7 +57,7 @@ def _walked(walk: Walk) -> dict[str, Any]:
     }
 
 
-def document(results: Results) -> dict[str, Any]:
+def document(results: CheckResults) -> dict[str, Any]:
     """What `hitscan check --json` prints."""
     return {
         "counts": results.counts,
@@ -68,14 +68,14 @@ def document(results: Results) -> dict[str, Any]:
     }
 
 
-def _picture(results: Results, finding: Finding) -> str | None:
+def _picture(results: CheckResults, finding: Finding) -> str | None:
     if finding.position is None:
         return None
     image = picture(results.subject.world, finding, *PICTURE_SIZE)
     return base64.b64encode(as_jpeg(image)).decode()
 
 
-def pictures(results: Results, progress: Progress = unheard) -> list[str | None]:
+def pictures(results: CheckResults, progress: Progress = ignore_progress) -> list[str | None]:
     """For the worst findings, a JPEG file in base 64; None for one that has no place."""
     shown, made = results.findings[:MOST_PICTURES], []
     for index, finding in enumerate(shown):
@@ -84,7 +84,7 @@ def pictures(results: Results, progress: Progress = unheard) -> list[str | None]
     return made
 
 
-def save_html(results: Results, path: Path) -> None:
+def save_html(results: CheckResults, path: Path) -> None:
     """The report on the open file."""
     name, is_failed = Path(bpy.data.filepath).name or "Untitled", results.counts["errors"] > 0
     checked = Checked(name, is_failed, document(results), pictures=lambda: pictures(results))

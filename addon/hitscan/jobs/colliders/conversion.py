@@ -21,15 +21,15 @@ from ...scene.common.changes import Address
 from ...scene.common.roles import is_collider
 from ...scene.common.versions import is_editable
 from ...scene.sync.mirror import mirror_of
-from ..common.work import Progress, Tasks, unheard
+from ..common.background import Progress, TaskPool, ignore_progress
 from .features import for_fitting
 from .fit_tasks import Order, Reader
 from .fitters import Options, fit
 
-__all__ = ["Conversion", "Fitting", "Options", "adopt", "convert", "remove"]
+__all__ = ["ConversionResult", "FittingJob", "Options", "adopt", "convert", "remove"]
 
 
-class Fit(NamedTuple):
+class PropFit(NamedTuple):
     """What one prop was given."""
 
     prop: Object
@@ -41,12 +41,12 @@ class Fit(NamedTuple):
 
 
 @dataclass
-class Conversion:
+class ConversionResult:
     """The colliders that were fitted and adopted, and why any object got none."""
 
-    fits: list[Fit] = field(default_factory=list)
+    fits: list[PropFit] = field(default_factory=list)
     adopted: list[Object] = field(default_factory=list)
-    left: int = 0
+    skipped: int = 0
     """The props that were passed over, for their hitboxes or colliders made by hand."""
     warnings: list[str] = field(default_factory=list)
 
@@ -74,7 +74,7 @@ def _is_finished(prop: Object) -> bool:
     return bool(colliders_of(prop)) and not fitted(prop)
 
 
-class Fitting(Tasks[tuple[list[PlacedShape], FitError]]):
+class FittingJob(TaskPool[tuple[list[PlacedShape], FitError]]):
     """Colliders that are being fitted on other threads. The scene is not changed until `apply`.
 
     With no objects named, it is for each one that has faces, unless it has hitboxes or only
@@ -88,7 +88,7 @@ class Fitting(Tasks[tuple[list[PlacedShape], FitError]]):
         chosen = list(scene.objects if objects is None else objects)
         self._is_by_hand = objects is not None and bpy.context.mode == "EDIT_MESH"
         self._foreign: list[Address] = []
-        self._result = Conversion()
+        self._result = ConversionResult()
         if self._is_by_hand and options.per == "bone":
             raise InputError("switch to Object Mode to make hitboxes")
         reader = Reader(options)
@@ -114,7 +114,7 @@ class Fitting(Tasks[tuple[list[PlacedShape], FitError]]):
         if is_whole_scene:
             shown = [each for each in props if mirror.bodies_of(each) or mirror.problem_with(each)]
             props = [each for each in shown if not _is_finished(each)]
-            self._result.left = len(shown) - len(props)
+            self._result.skipped = len(shown) - len(props)
         if not options.adopt or options.shape == "voxels":
             return props
         sources, self._result.warnings = sources_among(
@@ -131,10 +131,10 @@ class Fitting(Tasks[tuple[list[PlacedShape], FitError]]):
         fits = [functools.partial(fit, order.task, options) for order in self._orders]
         super().__init__(fits, thread_count())
 
-    def apply(self) -> Conversion:
+    def apply(self) -> ConversionResult:
         """Wait for the shapes, and give them to their props in place of those that were fitted."""
         result, ready = self._result, []
-        for order, future in zip(self._orders, self._results, strict=True):
+        for order, future in zip(self._orders, self._futures, strict=True):
             self._drop_stale(order)
             if not order.props:
                 continue
@@ -166,8 +166,8 @@ class Fitting(Tasks[tuple[list[PlacedShape], FitError]]):
             else:
                 order.props.append(Address.of(prop))
 
-    def _give(self, order: Order, shapes: list[PlacedShape], error: FitError) -> list[Fit]:
-        fits: list[Fit] = []
+    def _give(self, order: Order, shapes: list[PlacedShape], error: FitError) -> list[PropFit]:
+        fits: list[PropFit] = []
         firsts: dict[bpy.types.ID, list[Object]] = {}
         for prop in _found(order.props):
             kept, twins = len(colliders_of(prop)), firsts.get(prop.data or prop.instance_collection)
@@ -175,7 +175,9 @@ class Fitting(Tasks[tuple[list[PlacedShape], FitError]]):
             firsts.setdefault(prop.data or prop.instance_collection or prop, made)
             growth = prop.matrix_world.determinant() / np.linalg.det(order.task.stretch)
             size = np.cbrt(abs(growth)).item()
-            fits.append(Fit(prop, made, kept, FitError(*(size * each for each in astuple(error)))))
+            fits.append(
+                PropFit(prop, made, kept, FitError(*(size * each for each in astuple(error))))
+            )
             if not self._is_by_hand:
                 mark_as_fitted(prop, made)
                 prop.hitscan.fit_error = [each / self._unit for each in astuple(fits[-1].error)]
@@ -192,11 +194,11 @@ def _found(addresses: list[Address]) -> list[Object]:
 
 
 def convert(
-    objects: Iterable[Object] | None, options: Options, progress: Progress = unheard
-) -> Conversion:
-    """Run a `Fitting` to its end."""
-    with Fitting(objects, options) as fitting:
-        fitting.follow(progress)
+    objects: Iterable[Object] | None, options: Options, progress: Progress = ignore_progress
+) -> ConversionResult:
+    """Run a `FittingJob` to its end."""
+    with FittingJob(objects, options) as fitting:
+        fitting.wait_with_progress(progress)
         return fitting.apply()
 
 

@@ -25,7 +25,7 @@ from ...defaults import (
     MAX_PARTS,
     MAX_SHAPES,
 )
-from ..common.work import Progress, part_of
+from ..common.background import Progress, step_progress
 
 
 @dataclass(frozen=True)
@@ -170,7 +170,7 @@ def fit(task: Task, options: Options, progress: Progress) -> tuple[list[PlacedSh
     shapes = _voxels(task, options) if is_grid else _hitboxes(task, options, progress)
     parts = [] if is_grid or options.per == "bone" else _parts(task, options)
     for done, part in enumerate(parts):
-        report = part_of(progress, done, len(parts))
+        report = step_progress(progress, done, len(parts))
         report(0)
         shapes += _shapes(part, task, options, report)
     points, triangles = task.surface

@@ -8,7 +8,7 @@ from ...scene.common.roles import is_collider
 from ...scene.common.versions import is_editable
 
 
-def concerns_colliders(context: Context) -> bool:
+def join_involves_colliders(context: Context) -> bool:
     """Whether Blender's own Join would lose colliders, or add their wireframes to a mesh."""
     active = context.active_object
     if active is None or active.type != "MESH" or is_collider(active) or not is_editable(active):

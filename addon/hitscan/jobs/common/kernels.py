@@ -17,7 +17,7 @@ _running: dict[str, Compilation] = {}
 _ready: set[str] = set()
 
 
-def progress(feature: str) -> tuple[int, int] | None:
+def compile_progress(feature: str) -> tuple[int, int] | None:
     """None once a feature is ready. Until then, how many of its kernels are, and of how many.
 
     The first call starts a child process to compile them. Should that fail, the feature counts as
@@ -55,7 +55,7 @@ def compile_everything() -> Path:
     return cache.user_cache()
 
 
-def cancel() -> None:
+def cancel_compiling() -> None:
     """Stop every child process. What they have finished stays in the cache."""
     while _running:
         _running.popitem()[1].close()

@@ -14,7 +14,7 @@ from ...scene.sync.mirror import Mirror, mirror_of
 
 
 @dataclass(frozen=True)
-class Pick:
+class PickResult:
     """A hit under the cursor. Its lengths are in Blender's units."""
 
     hit: RayHit
@@ -61,7 +61,7 @@ def _shown_owner(hit: RayHit, mirror: Mirror, context: Context) -> Object | None
     return owner if owner and owner.visible_get(viewport=context.space_data) else None
 
 
-def pick(context: Context, x: float, y: float, *, complex: bool) -> Pick | None:
+def pick(context: Context, x: float, y: float, *, complex: bool) -> PickResult | None:
     """What the context's viewport shows at a pixel of its region."""
     mirror = mirror_of(context.scene)
     eye, near, far = view_segment(context.region, x, y)
@@ -71,7 +71,7 @@ def pick(context: Context, x: float, y: float, *, complex: bool) -> Pick | None:
         if owner := _shown_owner(hit, mirror, context):
             point = hit.point / mirror.unit
             distance = float((point - eye) @ ray.direction)
-            return Pick(hit, owner, point, distance, _face_triangles(hit, mirror.unit))
+            return PickResult(hit, owner, point, distance, _face_triangles(hit, mirror.unit))
     return None
 
 

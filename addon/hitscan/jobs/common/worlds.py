@@ -12,7 +12,14 @@ from ...core.runtime.compiler import kernels_of
 from ...scene.sync.mirror import Mirror, existing_mirror, mirror_of
 from .features import WORLD
 
-__all__ = ["build", "existing_mirror", "mirror_of", "responses", "shape_triangles", "tree_lines"]
+__all__ = [
+    "bvh_lines",
+    "existing_mirror",
+    "mirror_of",
+    "rebuild",
+    "shape_responses",
+    "shape_triangles",
+]
 
 MOST_BOXES = 50_000
 """More than this many cannot be told apart on a screen."""
@@ -21,20 +28,20 @@ MOST_SHAPES = 20_000
 """Each body is a draw call of its own."""
 
 
-def build(scene: bpy.types.Scene) -> Mirror:
+def rebuild(scene: bpy.types.Scene) -> Mirror:
     """Read the whole scene and build every tree again."""
     for kernel in (each for feature in WORLD for each in kernels_of(feature)):
         kernel.prepare()  # loading them is no part of the time that is reported
     return mirror_of(scene, afresh=True)
 
 
-def tree_lines(mirror: Mirror, depth: int) -> Array:
+def bvh_lines(mirror: Mirror, depth: int) -> Array:
     """The edges of the trees' boxes at a depth, as pairs of points in Blender's units."""
     corners = mirror.world.tree_boxes(depth, MOST_BOXES) / mirror.unit
     return corners[:, CUBE_EDGES].reshape(-1, 3).astype(np.float32)
 
 
-def responses(mirror: Mirror, channel_name: str) -> list[tuple[str, Shape, Array]]:
+def shape_responses(mirror: Mirror, channel_name: str) -> list[tuple[str, Shape, Array]]:
     """Each shape that a simple trace could meet: (response, shape, matrix in Blender's units)."""
     world = mirror.world
     channel = world.collision.channel(channel_name)

@@ -25,7 +25,7 @@ from ...scene.export import exporters
 from ...scene.export.parts import PartReader
 from ...scene.export.textures import texture_warnings
 from ...scene.sync.mirror import mirror_of
-from ..common.work import Progress, unheard
+from ..common.background import Progress, ignore_progress
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ def _read(reader: PartReader, roots: list[Object], report: Report) -> dict[Objec
 
 
 def export(
-    objects: Iterable[Object] | None, options: Options, progress: Progress = unheard
+    objects: Iterable[Object] | None, options: Options, progress: Progress = ignore_progress
 ) -> Report:
     """Export the assets that these objects are part of, or else every one.
 

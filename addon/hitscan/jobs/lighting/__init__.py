@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING
 from ..common.lazy import submodule_importer
 
 if TYPE_CHECKING:
-    from . import balls, commands, features, files, preview, probes, shadows, sky, surfaces
+    from . import commands, features, files, preview, probe_display, probes, shadows, sky, surfaces
 else:
     __getattr__ = submodule_importer(__name__)
 
 __all__ = [
-    "balls",
     "commands",
     "features",
     "files",
     "preview",
+    "probe_display",
     "probes",
     "shadows",
     "sky",

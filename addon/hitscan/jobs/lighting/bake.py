@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..common.work import Job, T
+from ..common.background import T, ThreadedJob
 
 
 @dataclass
-class Baked:
+class BakeResult:
     """What a bake has made. `details` is for a command's JSON."""
 
     summary: str
@@ -17,5 +17,5 @@ class Baked:
     details: dict[str, Any] = field(default_factory=dict)
 
 
-class Bake(Job[T, Baked]):
+class LightingBake(ThreadedJob[T, BakeResult]):
     """A job that makes one."""

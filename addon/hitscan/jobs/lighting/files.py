@@ -13,7 +13,7 @@ from ...formats.folder import Folder
 from ...scene.lighting.images import save_exr
 
 
-def folder_of(scene: Scene) -> Path:
+def output_folder(scene: Scene) -> Path:
     """Where the panel's buttons write."""
     text = scene.hitscan.lighting.folder
     if not text.strip() or (text.startswith("//") and not bpy.data.filepath):

@@ -23,9 +23,9 @@ from ...core.runtime.arrays import Array
 from ...scene.common.caches import file_cache
 from ...scene.lighting.lamps import camera_of
 from ...scene.lighting.reading import read_shown
-from ..common.work import Progress, unheard
+from ..common.background import Progress, ignore_progress
 from .probes import baked_in
-from .shadows import Plan, plan_for, scene_camera, settings_of
+from .shadows import ShadowPlan, plan_for, scene_camera, settings_of
 
 _FAULTS = np.array([(1.0, 0.04, 0.02), (1.0, 0.75, 0.0), (0.0, 0.35, 1.0)])
 """Acne, a detached shadow and a leak."""
@@ -36,7 +36,7 @@ _NEARER = 0.97
 """A picture is drawn at this share of its depth: over its surface, and behind overlays."""
 
 
-class Picture(NamedTuple):
+class PreviewImage(NamedTuple):
     """Linear RGB, and a depth for the viewport: 1 where nothing is seen. Rows run upward."""
 
     pixels: Array
@@ -49,11 +49,11 @@ def toned(light: Array, typical: float) -> Array:
     return colours
 
 
-class Preview(NamedTuple):
+class LightingPreview(NamedTuple):
     """All that a picture is made from. It holds nothing of Blender's, so any thread may draw it."""
 
     mode: str
-    plan: Plan
+    plan: ShadowPlan
     maps: list[ShadowMap]
     probes: list[Probes]
     eye: Camera
@@ -85,9 +85,9 @@ class Preview(NamedTuple):
             light = blend_probes(self.probes, view.points, view.normals)
             return toned(light, typical_light(self.probes)), None
         plan, traces = self.plan, self.mode in {"TRACED", "DIFFERENCE"}
-        others = [light for light, fate in plan.fates if fate not in {"shadowed", "culled"}]
+        others = [light for light, fate in plan.decisions if fate not in {"shadowed", "culled"}]
         found = compare_shadows(
-            plan.shown.stage,
+            plan.scene.stage,
             view,
             self.maps,
             plan.settings,
@@ -105,14 +105,14 @@ class Preview(NamedTuple):
         points[:, 2] = (np.abs(depths) + half_height) * (1 - _NEARER) - depths
         return projected(projection, points)[:, 2].clip(-1) / 2 + 0.5
 
-    def draw(self, width: int, height: int, progress: Progress = unheard) -> Picture:
+    def render(self, width: int, height: int, progress: Progress = ignore_progress) -> PreviewImage:
         """Cast a ray through each pixel."""
-        view = see(self.plan.shown.stage, self.eye, width, height, progress)
+        view = see(self.plan.scene.stage, self.eye, width, height, progress)
         colours, agreement = self._shade(view, progress)
         progress(1.0)
         pixels = np.ones((height, width, 4), np.float32)
         pixels[view.is_seen] = np.column_stack([colours, self._depths(view)])
-        return Picture(pixels, agreement)
+        return PreviewImage(pixels, agreement)
 
 
 def typical_light(baked: list[Probes]) -> float:
@@ -121,10 +121,10 @@ def typical_light(baked: list[Probes]) -> float:
     return float(np.median(constant_terms)) * math.sqrt(math.pi) * 0.75
 
 
-_last: dict[Any, tuple[Plan, list[ShadowMap]]] = file_cache()
+_last: dict[Any, tuple[ShadowPlan, list[ShadowMap]]] = file_cache()
 
 
-def current_plan(context: Context) -> Plan:
+def current_plan(context: Context) -> ShadowPlan:
     """For the scene's camera, or else the viewport's. One object, while nothing changes."""
     shown, view = read_shown(context, afresh=False), context.space_data.region_3d
     camera = scene_camera(context, shown.unit) or camera_of(
@@ -139,21 +139,21 @@ def current_plan(context: Context) -> Plan:
     return _last[key][0]
 
 
-def prepare(context: Context) -> Preview:
+def prepare(context: Context) -> LightingPreview:
     """For the viewport that is being drawn. Shadow maps are drawn again only when they must be."""
     mode = context.scene.hitscan.lighting.preview
     plan = current_plan(context)
     view = context.region_data
-    eye = camera_of(view.view_matrix.inverted(), view.window_matrix, plan.shown.unit)
+    eye = camera_of(view.view_matrix.inverted(), view.window_matrix, plan.scene.unit)
     [(_, maps)] = _last.values()
     if mode == "PROBES":
-        return Preview(mode, plan, [], [*baked_in(context).values()], eye)
-    if not plan.fates:
+        return LightingPreview(mode, plan, [], [*baked_in(context).values()], eye)
+    if not plan.decisions:
         raise InputError("the scene has no lights: add a sun, a point or a spot")
     maps[:] = maps or plan.render()
-    return Preview(mode, plan, maps, [], eye)
+    return LightingPreview(mode, plan, maps, [], eye)
 
 
-def forget() -> None:
+def clear_cache() -> None:
     """Let go of the maps."""
     _last.clear()

@@ -20,8 +20,8 @@ from ...scene.lighting import probe_objects
 from ...scene.lighting.probe_objects import baked, grid_of
 from ...scene.lighting.reading import read_shown
 from ...scene.lighting.worlds import read_environment
-from ..common.work import Progress, part_of
-from .bake import Bake, Baked
+from ..common.background import Progress, step_progress
+from .bake import BakeResult, LightingBake
 from .files import require_suffix, write_files
 
 __all__ = ["add", "bake", "baked", "baked_in", "export", "grid_of", "is_moved"]
@@ -97,7 +97,7 @@ def _notes(name: str, probes: Probes) -> list[str]:
     return notes
 
 
-def bake(context: Context) -> Bake[list[Probes]]:
+def bake(context: Context) -> LightingBake[list[Probes]]:
     """Every probe of the scene, into its object."""
     holders, stored, shown = probes_in(context), context.scene.hitscan.lighting, read_shown(context)
     warnings = shown.warnings + [
@@ -120,11 +120,13 @@ def bake(context: Context) -> Bake[list[Probes]]:
 
     def work(progress: Progress) -> list[Probes]:
         return [
-            bake_one(grid, environment, shown.lights, progress=part_of(progress, index, len(grids)))
+            bake_one(
+                grid, environment, shown.lights, progress=step_progress(progress, index, len(grids))
+            )
             for index, grid in enumerate(grids.values())
         ]
 
-    def finish(results: list[Probes]) -> Baked:
+    def finish(results: list[Probes]) -> BakeResult:
         for address, probes in zip(grids, results, strict=True):
             if holder := address.find():
                 probe_objects.store(holder, probes)
@@ -134,16 +136,16 @@ def bake(context: Context) -> Bake[list[Probes]]:
             "buried": sum(int(each.is_buried.sum()) for each in results),
             "moved": sum(int(each.is_moved.sum()) for each in results),
         }
-        return Baked(f"baked {count(details['probes'], 'probe')}", [], warnings, details)
+        return BakeResult(f"baked {count(details['probes'], 'probe')}", [], warnings, details)
 
-    return Bake(work, finish)
+    return LightingBake(work, finish)
 
 
-def export(context: Context, path: Path) -> Baked:
+def export(context: Context, path: Path) -> BakeResult:
     """What is baked, in the scene's convention."""
     require_suffix(path, ".json")
     grids, unit = baked_in(context), metres_per_unit(context.scene)
     stale = [each.name for each in probes_in(context) if not baked(each) or is_moved(each, unit)]
     document = probes_document(grids, context.scene.hitscan.lighting.convention.lower())
     notes = [f"'{name}' has been added or changed since the last bake" for name in stale]
-    return Baked(f"wrote {path}", write_files(path.parent, {path.name: document}), notes)
+    return BakeResult(f"wrote {path}", write_files(path.parent, {path.name: document}), notes)

@@ -20,26 +20,26 @@ from ...formats.shadow_maps import layer_files, shadow_document
 from ...scene.common.units import as_typed
 from ...scene.lighting.lamps import read_camera
 from ...scene.lighting.reading import Shown, read_shown
-from ..common.work import Progress, part_of, unheard
-from .bake import Bake, Baked
+from ..common.background import Progress, ignore_progress, step_progress
+from .bake import BakeResult, LightingBake
 from .files import write_files
 
 _MOST_TEXELS = 2**29
 """Of all maps together: 2 GB."""
 
 
-class Plan(NamedTuple):
+class ShadowPlan(NamedTuple):
     """What becomes of each of a scene's lights, for one camera."""
 
-    shown: Shown
+    scene: Shown
     camera: Camera
     settings: ShadowSettings
-    fates: list[tuple[Light, str]]
+    decisions: list[tuple[Light, str]]
 
-    def render(self, progress: Progress = unheard) -> list[ShadowMap]:
+    def render(self, progress: Progress = ignore_progress) -> list[ShadowMap]:
         """The maps of those that get one."""
-        lights = [light for light, fate in self.fates if fate == "shadowed"]
-        stage, settings = self.shown.stage, self.settings
+        lights = [light for light, fate in self.decisions if fate == "shadowed"]
+        stage, settings = self.scene.stage, self.settings
         layers = {
             "sun": len(settings.splits) * settings.sun_size**2,
             "point": 6 * settings.lamp_size**2,
@@ -51,7 +51,7 @@ class Plan(NamedTuple):
             )
         return [
             render_shadow_map(
-                stage, light, self.camera, settings, part_of(progress, index, len(lights))
+                stage, light, self.camera, settings, step_progress(progress, index, len(lights))
             )
             for index, light in enumerate(lights)
         ]
@@ -78,16 +78,18 @@ def scene_camera(context: Context, unit: float) -> Camera | None:
     return read_camera(camera, context.evaluated_depsgraph_get(), unit)
 
 
-def plan_for(context: Context, shown: Shown, camera: Camera) -> Plan:
+def plan_for(context: Context, shown: Shown, camera: Camera) -> ShadowPlan:
     """With the scene's settings."""
     stored = context.scene.hitscan.lighting
     fates = choose_shadows(shown.lights, camera, stored.max_points, stored.max_spots)
-    return Plan(shown, camera, settings_of(stored), list(zip(shown.lights, fates, strict=True)))
+    return ShadowPlan(
+        shown, camera, settings_of(stored), list(zip(shown.lights, fates, strict=True))
+    )
 
 
 def bake_maps(
     context: Context, folder: Path, look: tuple[Any, Any] | None = None
-) -> Bake[list[ShadowMap]]:
+) -> LightingBake[list[ShadowMap]]:
     """EXR files and shadows.json, for the scene's camera, or one with an eye and a target."""
     Folder(folder).require_writable()
     shown = read_shown(context)
@@ -95,12 +97,12 @@ def bake_maps(
     if camera is None:
         raise InputError("the scene has no camera to fit shadows to: add one")
     plan = plan_for(context, shown, camera)
-    others = [(light, fate) for light, fate in plan.fates if fate != "shadowed"]
+    others = [(light, fate) for light, fate in plan.decisions if fate != "shadowed"]
     notes = [f"'{light.name}' gets no shadow map: {fate}" for light, fate in others]
-    if len(others) == len(plan.fates):
+    if len(others) == len(plan.decisions):
         raise InputError("; ".join(notes) or "the scene has no lights")
 
-    def finish(maps: list[ShadowMap]) -> Baked:
+    def finish(maps: list[ShadowMap]) -> BakeResult:
         images = {
             name: depths[..., None]
             for number, each in enumerate(maps)
@@ -110,6 +112,6 @@ def bake_maps(
         files = write_files(folder, images | {"shadows.json": document})
         details = {"lights": [each.light.name for each in maps], "left_out": document["left_out"]}
         summary = f"wrote {count(len(images), 'shadow map')} to {folder}"
-        return Baked(summary, files, shown.warnings + notes, details)
+        return BakeResult(summary, files, shown.warnings + notes, details)
 
-    return Bake(plan.render, finish)
+    return LightingBake(plan.render, finish)

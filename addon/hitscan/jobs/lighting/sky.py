@@ -20,8 +20,8 @@ from ...scene.lighting.brdf_shader import brdf_lut_on_gpu
 from ...scene.lighting.lamps import read_light
 from ...scene.lighting.sky_nodes import make_world
 from ...scene.lighting.worlds import read_environment
-from ..common.work import Progress
-from .bake import Bake, Baked
+from ..common.background import Progress
+from .bake import BakeResult, LightingBake
 from .files import require_suffix, write_files
 
 _SUN_STRENGTH, _SUN_ANGLE = 3.0, 0.00918
@@ -51,7 +51,7 @@ def sky_of(context: Context, direction: tuple[float, ...] | None = None) -> tupl
     return sky, []
 
 
-def set_world(context: Context) -> Baked:
+def set_world(context: Context) -> BakeResult:
     """The world that it replaces stays in the file."""
     scene, (sky, notes) = context.scene, sky_of(context)
     if scene.library:
@@ -60,12 +60,12 @@ def set_world(context: Context) -> Baked:
     if former and former != world and not former.library:
         former.use_fake_user = True
     scene.world = world
-    return Baked(f"the world is now '{world.name}'", [], notes)
+    return BakeResult(f"the world is now '{world.name}'", [], notes)
 
 
 def save(
     context: Context, path: Path, direction: tuple[float, ...] | None = None
-) -> Bake[dict[str, Array]]:
+) -> LightingBake[dict[str, Array]]:
     """A panorama, or six faces named after the path; and beside that, its harmonics as JSON."""
     require_suffix(path, ".exr")
     stored, (sky, notes) = context.scene.hitscan.lighting, sky_of(context, direction)
@@ -80,11 +80,11 @@ def save(
             for face, image in zip(CUBE_FACES, sky.cube(size), strict=True)
         }
 
-    def finish(images: dict[str, Array]) -> Baked:
+    def finish(images: dict[str, Array]) -> BakeResult:
         files = write_files(path.parent, images | {f"{path.stem}.json": document})
-        return Baked(f"wrote {count(len(files), 'file')} to {path.parent}", files, notes)
+        return BakeResult(f"wrote {count(len(files), 'file')} to {path.parent}", files, notes)
 
-    return Bake(work, finish)
+    return LightingBake(work, finish)
 
 
 def save_harmonics(
@@ -93,16 +93,16 @@ def save_harmonics(
     direction: tuple[float, ...] | None = None,
     *,
     of_world: bool = False,
-) -> Baked:
+) -> BakeResult:
     """Those of the sky, or of whatever the scene's world is."""
     require_suffix(path, ".json")
     stored, (sky, notes) = context.scene.hitscan.lighting, sky_of(context, direction)
     sh = (read_environment(context) if of_world else sky.environment()).harmonics(stored.window)
     files = write_files(path.parent, {path.name: sky_document(sh, stored.convention.lower())})
-    return Baked(f"wrote {path}", files, [] if of_world else notes)
+    return BakeResult(f"wrote {path}", files, [] if of_world else notes)
 
 
-def save_table(context: Context, path: Path) -> Bake[Array]:
+def save_brdf_table(context: Context, path: Path) -> LightingBake[Array]:
     """The BRDF table, by the GPU if there is one."""
     require_suffix(path, ".exr")
     stored = context.scene.hitscan.lighting
@@ -113,12 +113,12 @@ def save_table(context: Context, path: Path) -> Bake[Array]:
     def work(progress: Progress) -> Array:
         return brdf_lut(size, geometry, progress=progress) if on_gpu is None else on_gpu
 
-    def finish(table: Array) -> Baked:
+    def finish(table: Array) -> BakeResult:
         files = write_files(path.parent, {path.name: table}, half=True)
         summary = f"wrote {path}, computed on the {device.upper()}"
-        return Baked(summary, files, [], {"device": device})
+        return BakeResult(summary, files, [], {"device": device})
 
-    return Bake(work, finish)
+    return LightingBake(work, finish)
 
 
 @functools.cache
@@ -126,7 +126,7 @@ def _small_table(geometry: str) -> Array:
     return brdf_lut(_BALL_TABLE, geometry)
 
 
-def ball(context: Context, size: int) -> Array:
+def preview_sphere(context: Context, size: int) -> Array:
     """The preview ball, as RGBA for display."""
     stored, environment = context.scene.hitscan.lighting, sky_of(context)[0].environment()
     table = _small_table(stored.geometry.lower())

@@ -19,8 +19,8 @@ from ...scene.common.changes import Address
 from ...scene.common.roles import is_collider
 from ...scene.lighting import targets
 from ...scene.lighting.reading import Shown, read_shown
-from ..common.work import Progress, part_of
-from .bake import Bake, Baked
+from ..common.background import Progress, step_progress
+from .bake import BakeResult, LightingBake
 from .files import write_files
 from .probes import baked_in
 
@@ -108,7 +108,7 @@ def _meshes_among(context: Context, objects: list[Object] | None) -> list[Object
 
 def bake(
     context: Context, objects: list[Object] | None, folder: Path | None = None
-) -> Bake[list[_Result]]:
+) -> LightingBake[list[_Result]]:
     """As the scene's settings say. Images are packed into the file, or else written to a folder."""
     if folder:
         Folder(folder).require_writable()
@@ -136,19 +136,21 @@ def bake(
 
     def work(progress: Progress) -> list[_Result]:
         numbered = enumerate(read.values())
-        return [bake_one(each, part_of(progress, index, len(read))) for index, each in numbered]
+        return [
+            bake_one(each, step_progress(progress, index, len(read))) for index, each in numbered
+        ]
 
-    def finish(results: list[_Result]) -> Baked:
+    def finish(results: list[_Result]) -> BakeResult:
         made = _keep(dict(zip(read, results, strict=True)), kind, folder, is_image=is_image)
         made.warnings[:0] = shown.warnings + skipped
         return made
 
-    return Bake(work, finish)
+    return LightingBake(work, finish)
 
 
 def _keep(
     results: dict[Address, _Result], kind: str, folder: Path | None, *, is_image: bool
-) -> Baked:
+) -> BakeResult:
     names = {}
     warnings = [
         f"'{address.name}': {each.warning}" for address, each in results.items() if each.warning
@@ -171,7 +173,7 @@ def _keep(
     place = f"{folder}" if folder else "images" if is_image else f"the color attribute '{kind}'"
     details = {"objects": [{"object": name, "target": target} for name, target in names.items()]}
     files = write_files(folder, images, half=True) if folder else []
-    return Baked(f"baked {count(len(names), 'object')} to {place}", files, warnings, details)
+    return BakeResult(f"baked {count(len(names), 'object')} to {place}", files, warnings, details)
 
 
 def add_lightmap_uvs(context: Context, objects: list[Object] | None) -> tuple[int, list[str]]:

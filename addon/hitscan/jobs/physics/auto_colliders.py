@@ -24,10 +24,10 @@ from ...scene.common.versions import is_editable
 from ...scene.physics.dynamic_bodies import Cast
 from ...scene.physics.poses import inverses
 from ...scene.sync.mirror import Mirror
-from ..colliders.conversion import Fitting, Options
+from ..colliders.conversion import FittingJob, Options
 
 
-class _ConvexFitting(Fitting):
+class _ConvexFitting(FittingJob):
     """Auto, for which a mesh collider covers nothing, and whose shapes can be had unapplied."""
 
     def _start(self, options: Options) -> None:
@@ -37,7 +37,7 @@ class _ConvexFitting(Fitting):
 
     def shapes(self) -> Iterator[tuple[int, list[PlacedShape]]]:
         """Each prop's id, and its shapes in its own space, in metres."""
-        for order, future in zip(self._orders, self._results, strict=True):
+        for order, future in zip(self._orders, self._futures, strict=True):
             with contextlib.suppress(InputError):  # `apply` gives the warning
                 unstretch = inverses(pose_of(order.task.stretch))
                 shapes = [moved(each, unstretch) for each in future.result()[0]]

@@ -14,8 +14,8 @@ from ...scene.assets.motion import own_motion
 from ...scene.common.files import LAST_FRAME
 from ...scene.physics import bakes, keys, starts
 from ...scene.physics.surroundings import frame_seconds
-from .run import Outcome, Run, StageProgress
 from .simulation import Simulation
+from .simulation_job import SimulationJob, SimulationResult, StageProgress
 
 MAX_POSES = 10_000_000
 """Bodies times frames. If none comes to rest, they take 2.6 GB until the keys are made."""
@@ -44,7 +44,7 @@ def clear_bakes(objects: Iterable[Object] | None) -> tuple[int, list[str]]:
     return len(baked), warnings
 
 
-class Bake(Run):
+class KeyframeBake(SimulationJob):
     """Of the chosen objects, or else of the dynamic ones, in place of any bake that they have."""
 
     doing = "Baking"
@@ -100,9 +100,9 @@ class Bake(Run):
                 return False
         return True
 
-    def finish(self) -> Outcome:
+    def apply(self) -> SimulationResult:
         """Give the props their colliders and their keyframes."""
-        outcome, scene, sheared = Outcome.of(self.simulation), self._scene, []
+        outcome, scene, sheared = SimulationResult.of(self.simulation), self._scene, []
         outcome.frames = self._first, self._last
         outcome.seconds = (self._last - self._first) * frame_seconds(scene)
         scene.frame_set(self._first)
@@ -132,11 +132,11 @@ def bake_frames(
     first: int | None,
     count: int | None,
     progress: StageProgress,
-) -> Outcome:
+) -> SimulationResult:
     """Bake so many frames after a first; by default the scene's, which grows to hold them."""
     scene = bpy.context.scene
     first = scene.frame_start if first is None else first
     last = scene.frame_end if count is None else first + count
-    outcome = Bake(chosen, first, last).to_end(progress)
+    outcome = KeyframeBake(chosen, first, last).run_to_completion(progress)
     scene.frame_end = max(scene.frame_end, last)
     return outcome

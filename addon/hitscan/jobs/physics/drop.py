@@ -16,11 +16,11 @@ from ...scene.physics.settings import LONGEST_TIME, TICK
 from ...scene.physics.surroundings import gravity_of, is_blender_simulating
 from .clock import Clock
 from .grab import Grab
-from .run import Outcome, Run
 from .simulation import Simulation, objects_by_id
+from .simulation_job import SimulationJob, SimulationResult
 
 
-class Drop(Run):
+class DropJob(SimulationJob):
     """Of the chosen objects, or else of the dynamic ones. `work` runs until they are at rest."""
 
     doing = "Settling"
@@ -89,13 +89,13 @@ class Drop(Run):
             simulation.show(self._scene)
         return True
 
-    def take_hold(self, region: Region, x: float, y: float) -> None:
+    def start_grab(self, region: Region, x: float, y: float) -> None:
         """Grab the body at a pixel, if there is one."""
         self.grab = Grab.at(self.simulation, region, x, y)
 
-    def finish(self) -> Outcome:
+    def apply(self) -> SimulationResult:
         """Give the props their colliders, and leave them where they are now."""
-        outcome, scene, former = Outcome.of(self.simulation), self._scene, self._starts
+        outcome, scene, former = SimulationResult.of(self.simulation), self._scene, self._starts
         self._put_back()
         bpy.context.view_layer.update()
         outcome.colliders, warnings = self._outfit.apply()
@@ -107,7 +107,7 @@ class Drop(Run):
         outcome.warnings += warnings + self._doubts(roots, outcome)
         return outcome
 
-    def _doubts(self, roots: list[Object], outcome: Outcome) -> list[str]:
+    def _doubts(self, roots: list[Object], outcome: SimulationResult) -> list[str]:
         scene = self._scene
         is_overridden = is_blender_simulating(scene) and (
             scene.frame_current > scene.rigidbody_world.point_cache.frame_start

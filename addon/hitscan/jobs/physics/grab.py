@@ -37,7 +37,7 @@ class Grab:
         """Where the point that is held is now."""
         return transform_points(self.body.matrix, self.within)
 
-    def aim(self, region: Region, x: float, y: float) -> None:
+    def move_target(self, region: Region, x: float, y: float) -> None:
         """Want the point at a pixel, as deep in the view as it was wanted before."""
         _, near, far = (each * self.unit for each in view_segment(region, x, y))
         facing = np.array(region.data.view_matrix[2][:3])

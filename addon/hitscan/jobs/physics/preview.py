@@ -14,22 +14,22 @@ from ...scene.physics.surroundings import blender_paused, frame_seconds, gravity
 from ...scene.sync.mirror import mirror_of
 from .auto_colliders import Outfit
 from .clock import Clock
-from .run import Outcome, Run, cast_of
 from .simulation import Simulation
+from .simulation_job import SimulationJob, SimulationResult, cast_of
 
 
-class Preparation(Run):
+class ColliderPreparation(SimulationJob):
     """Gives the dynamic props the colliders that they lack."""
 
     def work(self, seconds: float) -> bool:
         """Wait at most so long, and return whether they are ready."""
         return self._outfit.wait(seconds)
 
-    def finish(self) -> Outcome:
+    def apply(self) -> SimulationResult:
         """Add the colliders, if the scene can be simulated with them."""
-        self.is_ready(0)
+        self.wait_for_simulation(0)
         made, warnings = self._outfit.apply()
-        return Outcome(colliders=made, warnings=warnings)
+        return SimulationResult(colliders=made, warnings=warnings)
 
 
 def _circumstances(scene: Scene) -> tuple[Any, ...]:
@@ -39,10 +39,10 @@ def _circumstances(scene: Scene) -> tuple[Any, ...]:
     return scene.frame_current, gravity_of(scene), metres_per_unit(scene), layer.name, shown
 
 
-class Preview:
+class SimulationPreview:
     """The simulation of the context's scene. Get it from `current`."""
 
-    def __init__(self, scene: Scene, former: "Preview | None") -> None:
+    def __init__(self, scene: Scene, former: "SimulationPreview | None") -> None:
         self.is_playing: bool = former is not None and former.is_playing
         self.error: str | None = None
         """Why playing has stopped."""
@@ -89,7 +89,7 @@ class Preview:
         )
 
     @classmethod
-    def current(cls, scene: Scene) -> "Preview":
+    def current(cls, scene: Scene) -> "SimulationPreview":
         """The one that is under way, brought up to date with any edit; or else a new one."""
         if not cls.is_current(scene):
             former = live.now.preview
@@ -102,7 +102,7 @@ class Preview:
         """Whether nothing will ever move again."""
         return bool(self.simulation.world.is_at_rest) and not self.simulation.is_animated
 
-    def news(self) -> list[str]:
+    def new_warnings(self) -> list[str]:
         """The warnings that have not been asked for before."""
         news = [each for each in self.simulation.warnings if each not in self._told]
         self._told.update(news)
@@ -161,13 +161,13 @@ class Preview:
         self._is_behind = False
 
 
-def keep_playing(context: Context, budget: float) -> None:
+def advance_playback(context: Context, budget: float) -> None:
     """Take a turn of the simulation that plays. It pauses if it cannot go on, and notes why."""
     scene, preview = context.scene, live.now.preview
     if preview.simulation.scene_id != scene.session_uid or context.mode != "OBJECT":
         preview.is_playing = False
         return
     try:
-        Preview.current(scene).keep_up(scene, budget)
+        SimulationPreview.current(scene).keep_up(scene, budget)
     except InputError as error:
         live.now.preview.is_playing, live.now.preview.error = False, str(error)

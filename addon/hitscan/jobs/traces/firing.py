@@ -34,7 +34,7 @@ _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 
 @dataclass(frozen=True)
-class Options:
+class TraceOptions:
     """How a trace is fired. Traces with equal options run as one batch."""
 
     mode: Mode = "single"
@@ -61,7 +61,7 @@ class Trace:
 
     start: tuple[float, ...]
     end: tuple[float, ...]
-    options: Options = Options()
+    options: TraceOptions = TraceOptions()
     rotation: tuple[float, ...] = (1.0, 0.0, 0.0, 0.0)
     name: str = ""
     place: str = ""
@@ -69,7 +69,7 @@ class Trace:
 
 
 @dataclass
-class Outcome:
+class TraceResult:
     """What a trace found. A test says whether it is blocked, and has no hits."""
 
     trace: Trace
@@ -136,14 +136,14 @@ def fire_fan(world: World, trace: Trace, spread: float, count: int) -> HitBatch:
     )
 
 
-def _fire_alike(world: World, traces: list[Trace]) -> list[Outcome]:
+def _fire_alike(world: World, traces: list[Trace]) -> list[TraceResult]:
     options = traces[0].options
     shape, filters = swept_shape(options.shape), options.filters()
     starts, ends, turns = zip(*((t.start, t.end, t.rotation) for t in traces), strict=True)
     found: Any
     if options.mode == "test":
         blocked = world.trace_test_batch(starts, ends, shape, turns, **filters).tolist()
-        return [Outcome(*each) for each in zip(traces, blocked, strict=True)]
+        return [TraceResult(*each) for each in zip(traces, blocked, strict=True)]
     if options.mode == "multi":
         found = world.trace_multi_batch(starts, ends, shape, turns, **filters)
     elif options.mode == "overlap":
@@ -156,7 +156,7 @@ def _fire_alike(world: World, traces: list[Trace]) -> list[Outcome]:
         batch = world.trace_batch(starts, ends, shape, turns, **filters)
         found = ([hit] if hit else [] for hit in batch)
     return [
-        Outcome(trace, any(hit.blocking_hit for hit in hits), hits)
+        TraceResult(trace, any(hit.blocking_hit for hit in hits), hits)
         for trace, hits in zip(traces, found, strict=True)
     ]
 
@@ -180,12 +180,12 @@ def _parts(indices: list[int]) -> list[list[int]]:
     return [indices[start : start + _TRACES_AT_A_TIME] for start in starts]
 
 
-def fire(world: World, traces: Sequence[Trace]) -> list[Outcome]:
+def fire(world: World, traces: Sequence[Trace]) -> list[TraceResult]:
     """The outcome of each trace."""
-    groups: defaultdict[Options, list[int]] = defaultdict(list)
+    groups: defaultdict[TraceOptions, list[int]] = defaultdict(list)
     for index, trace in enumerate(traces):
         groups[trace.options].append(index)
-    outcomes, hit_count = dict[int, Outcome](), 0
+    outcomes, hit_count = dict[int, TraceResult](), 0
     for indices in (part for group in groups.values() for part in _parts(group)):
         alike = [traces[index] for index in indices]
         try:

@@ -17,7 +17,7 @@ from ...scene.common.units import as_typed, shortest
 from ...scene.sync.mirror import Mirror, mirror_of
 from ...scene.traces.objects import is_in_scene, traces_in
 from ..common import picking
-from .firing import LINE, Options, Outcome, Trace, as_fan, fire, fire_fan, swept_shape
+from .firing import LINE, Trace, TraceOptions, TraceResult, as_fan, fire, fire_fan, swept_shape
 
 CLEARANCE = 0.02
 """Metres between a surface and a trace that is laid on it: about Unreal's gap under a character."""
@@ -26,21 +26,21 @@ _NUDGES = 4
 
 
 @dataclass(eq=False)
-class Fired:
+class TraceObjectResult:
     """A trace object's result: an outcome, or a fan's hits, or neither if it cannot be fired."""
 
     name: str
     unit: float
     warnings: list[str] = field(default_factory=list)
     trace: Trace | None = None
-    outcome: Outcome | None = None
+    outcome: TraceResult | None = None
     fan: HitBatch | None = None
     seconds: float = 0.0
-    work: tuple[int, ...] = (0, 0, 0)
+    counters: tuple[int, ...] = (0, 0, 0)
     """The queries made, the nodes visited and the triangles tested."""
 
 
-_last: dict[int, tuple[Any, Fired]] = file_cache()
+_last: dict[int, tuple[Any, TraceObjectResult]] = file_cache()
 """Each trace object's last result, with all that it depended on."""
 
 
@@ -55,7 +55,7 @@ def shape_spec(settings: Any, unit: float) -> ShapeSpec:
     return ShapeSpec(settings.shape.lower(), tuple(as_typed(size * unit) for size in sizes))
 
 
-def _options(start: Object, context: Context, mirror: Mirror, warnings: list[str]) -> Options:
+def _options(start: Object, context: Context, mirror: Mirror, warnings: list[str]) -> TraceOptions:
     settings = start.hitscan.trace
     ignored: list[Body] = []
     for each in (link.object for link in settings.ignored):
@@ -69,7 +69,7 @@ def _options(start: Object, context: Context, mirror: Mirror, warnings: list[str
     if settings.only and not is_in_scene(settings.only, context):
         warnings.append(f"Its only object, '{settings.only.name}', has been deleted")
     needs_hit = settings.kind == "FAN" or (settings.mode, settings.expect) == ("TEST", "BLOCKED_BY")
-    return Options(
+    return TraceOptions(
         mode="single" if needs_hit else settings.mode.lower(),
         shape=shape_spec(settings, mirror.unit) if settings.kind == "TRACE" else LINE,
         channel=settings.channel if settings.by == "CHANNEL" else None,
@@ -83,9 +83,9 @@ def _options(start: Object, context: Context, mirror: Mirror, warnings: list[str
     )
 
 
-def _describe(start: Object, context: Context, mirror: Mirror) -> Fired:
+def _describe(start: Object, context: Context, mirror: Mirror) -> TraceObjectResult:
     """The trace that an object stands for, not yet fired."""
-    fired, end = Fired(start.name, mirror.unit), start.hitscan.trace.end
+    fired, end = TraceObjectResult(start.name, mirror.unit), start.hitscan.trace.end
     options = _options(start, context, mirror, fired.warnings)
     if not is_in_scene(end, context):
         fired.warnings.append("Its end has been deleted: choose another object as its End")
@@ -103,7 +103,7 @@ def _work(mirror: Mirror) -> tuple[int, ...]:
     return counters.queries, counters.nodes, counters.triangles
 
 
-def _fire(start: Object, fired: Fired, mirror: Mirror) -> None:
+def _fire(start: Object, fired: TraceObjectResult, mirror: Mirror) -> None:
     settings, started, before = start.hitscan.trace, time.perf_counter(), _work(mirror)
     try:
         if settings.kind == "FAN":
@@ -113,10 +113,10 @@ def _fire(start: Object, fired: Fired, mirror: Mirror) -> None:
     except InputError as error:
         fired.warnings.append(str(error))
     fired.seconds = time.perf_counter() - started
-    fired.work = tuple(now - then for now, then in zip(_work(mirror), before, strict=True))
+    fired.counters = tuple(now - then for now, then in zip(_work(mirror), before, strict=True))
 
 
-def results(context: Context, starts: list[Object]) -> list[Fired]:
+def fire_trace_objects(context: Context, starts: list[Object]) -> list[TraceObjectResult]:
     """Fire trace objects. One for which nothing has changed gives the same result object again."""
     mirror, fresh = mirror_of(context.scene), []
     for start in starts:
@@ -163,7 +163,7 @@ def lifted(mirror: Mirror, point: Any, normal: Any, spec: ShapeSpec) -> Vector:
     return Vector((centre / mirror.unit).tolist())
 
 
-def spot_under(context: Context, x: float, y: float, settings: Any) -> Vector | None:
+def endpoint_at_pixel(context: Context, x: float, y: float, settings: Any) -> Vector | None:
     """Where a trace's end goes if it is laid at a pixel; None over empty space."""
     found, mirror = picking.pick(context, x, y, complex=False), mirror_of(context.scene)
     if found is None:
@@ -172,7 +172,7 @@ def spot_under(context: Context, x: float, y: float, settings: Any) -> Vector | 
     return lifted(mirror, found.hit.point, normal, shape_spec(settings, mirror.unit))
 
 
-def reach_ahead(context: Context, start: Vector, direction: Vector, least: float) -> float:
+def default_trace_length(context: Context, start: Vector, direction: Vector, least: float) -> float:
     """A length for a new trace: somewhat past the first thing ahead, and at least `least`."""
     mirror = mirror_of(context.scene)
     hit = mirror.world.raycast(Ray(start * mirror.unit, direction))

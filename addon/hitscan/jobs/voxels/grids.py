@@ -28,7 +28,7 @@ MAX_PRINTED_CELLS = 1_000_000
 """By one command. Each takes about 1 kB on its way to JSON."""
 
 
-class Grid(NamedTuple):
+class PlacedGrid(NamedTuple):
     """A voxel collider, where it is."""
 
     body: Body
@@ -48,14 +48,14 @@ class Grid(NamedTuple):
         return transform_points(np.linalg.inv(self.matrix), np.array(points, float))
 
 
-class Path(NamedTuple):
+class GridTraversal(NamedTuple):
     """A trace's way through one grid."""
 
-    grid: Grid
+    grid: PlacedGrid
     cast: VoxelCast
 
 
-def grids_in(bodies: Sequence[Body]) -> list[Grid]:
+def grids_in(bodies: Sequence[Body]) -> list[PlacedGrid]:
     """The voxel colliders of some bodies."""
     placed = (
         (body, part.placed)
@@ -64,21 +64,21 @@ def grids_in(bodies: Sequence[Body]) -> list[Grid]:
         if part.roles and part.placed.shape.kind == VOXELS
     )
     found = (
-        Grid(body, each, each.shape, body.matrix @ each.matrix)
+        PlacedGrid(body, each, each.shape, body.matrix @ each.matrix)
         for body, each in placed
         if isinstance(each.shape, VoxelGrid)
     )
     return [grid for grid in found if not has_zero_scale(grid.matrix)]
 
 
-def grid_of(collider: Object) -> Grid | None:
+def grid_of(collider: Object) -> PlacedGrid | None:
     """Where a collider's grid is; None while its prop is hidden or cannot be read."""
     mirror = mirror_of(bpy.context.scene)
     found = grids_in(mirror.bodies_of(collider.parent)) if collider.parent else []
     return next((grid for grid in found if grid.placed.name == collider.name), None)
 
 
-def _gap(grid: Grid, trace: Trace) -> float:
+def _gap(grid: PlacedGrid, trace: Trace) -> float:
     """About how far a trace passes from the box around a grid: 0 if it meets it."""
     (start, end), (lower, upper) = grid.local([trace.start, trace.end]), grid.voxels.bounds
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -90,7 +90,7 @@ def _gap(grid: Grid, trace: Trace) -> float:
     return float(max(gap * scale - reach, 0))
 
 
-def _shape_in(grid: Grid, trace: Trace) -> dict[str, Any] | None:
+def _shape_in(grid: PlacedGrid, trace: Trace) -> dict[str, Any] | None:
     """A trace's shape in a grid's space; None if that would stretch it."""
     spec, linear = trace.options.shape, grid.matrix[:3, :3]
     if spec.kind == "line":
@@ -103,9 +103,9 @@ def _shape_in(grid: Grid, trace: Trace) -> dict[str, Any] | None:
     return {"shape": shape, "rotation": quaternion_of(turn)}
 
 
-def paths_of(
-    world: World, grids: list[Grid], trace: Trace, max_cells: int | None = None
-) -> Iterator[Path]:
+def traverse_grids(
+    world: World, grids: list[PlacedGrid], trace: Trace, max_cells: int | None = None
+) -> Iterator[GridTraversal]:
     """A trace's way through each grid that it comes near, or else the nearest, until it is blocked.
 
     A grid that it passes through unseen is left out.
@@ -127,16 +127,16 @@ def paths_of(
         settings["max_cells"] = None if "shape" in settings else max_cells
         cast = grid.voxels.cast(start, end, options.voxel_policy or "supercover", **settings)
         if is_blocker or cast.hit is None or (block and cast.hit.time >= block.time):
-            yield Path(grid, cast)
+            yield GridTraversal(grid, cast)
 
 
-def paths_of_all(
+def traverse_all(
     world: World, traces: Sequence[Trace], max_cells: int | None
-) -> list[tuple[int, Path]]:
+) -> list[tuple[int, GridTraversal]]:
     """Those of many traces, each with its trace's number."""
     grids, paths, cell_count = grids_in(world.bodies), [], 0
     for index, trace in enumerate(traces):
-        for path in paths_of(world, grids, trace, max_cells):
+        for path in traverse_grids(world, grids, trace, max_cells):
             paths.append((index, path))
             cell_count += len(path.cast.cells)
             require_listable(cell_count)

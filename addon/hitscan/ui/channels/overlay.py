@@ -51,7 +51,7 @@ def draw() -> None:
     if key not in _calls:
         _calls.clear()
         try:
-            shapes = jobs.common.worlds.responses(mirror, settings.response_channel)
+            shapes = jobs.common.worlds.shape_responses(mirror, settings.response_channel)
         except InputError:
             shapes = []  # the panel marks the channel as unknown
         _calls[key] = [

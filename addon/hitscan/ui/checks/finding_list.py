@@ -11,15 +11,15 @@ from ... import jobs
 
 if TYPE_CHECKING:
     from ...core import Finding
-    from ...jobs.checks.running import Results
+    from ...jobs.checks.scene_checks import CheckResults
 
 _HELD = sys.modules[__name__]  # for the reason that `scene.properties` gives
 
 
-def results_of(context: Context) -> "Results | None":
+def results_of(context: Context) -> "CheckResults | None":
     """The scene's last. It does not load the core."""
-    running = sys.modules.get(f"{jobs.__name__}.checks.running")
-    return running.last_results(context) if running else None
+    scene_checks = sys.modules.get(f"{jobs.__name__}.checks.scene_checks")
+    return scene_checks.last_results(context) if scene_checks else None
 
 
 def rows_of(context: Any) -> Any:
@@ -35,7 +35,7 @@ def active_finding(context: Context) -> "Finding | None":
 
 def _show_active(_state: Any, context: Context) -> None:
     if finding := active_finding(context):
-        jobs.checks.findings.show(context, results_of(context), finding)
+        jobs.checks.findings.show_finding(context, results_of(context), finding)
 
 
 class FindingRow(bpy.types.PropertyGroup):
@@ -67,7 +67,7 @@ def is_folded(finding: "Finding") -> bool:
     return finding.kind == "no_collision" and not finding.is_error
 
 
-def icon_of(results: "Results", finding: "Finding") -> Any:
+def icon_of(results: "CheckResults", finding: "Finding") -> Any:
     """By how it counts."""
     return "CHECKMARK" if finding in results.accepted else "CANCEL" if finding.is_error else "ERROR"
 

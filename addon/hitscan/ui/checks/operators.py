@@ -11,8 +11,8 @@ from ... import jobs
 from ...errors import InputError
 from ...formats.messages import count
 from ...formats.reports.checked import tally
+from ...jobs.common.background import BackgroundJob
 from ...jobs.common.features import Features
-from ...jobs.common.work import BackgroundJob
 from ...scene.checks.properties import MARKERS
 from ..common.background import BackgroundOperator
 from ..common.operators import FileOperator, PlainOperator, in_object_mode
@@ -20,15 +20,15 @@ from . import finding_list
 
 if TYPE_CHECKING:
     from ...core import Finding
-    from ...jobs.checks.running import Results
-    from ...jobs.colliders.conversion import Conversion
+    from ...jobs.checks.scene_checks import CheckResults
+    from ...jobs.colliders.conversion import ConversionResult
 
 
 def _index() -> Any:
     return IntProperty(name="Finding", description="Its place in the list", options={"HIDDEN"})
 
 
-class CheckScene(BackgroundOperator["Results"]):
+class CheckScene(BackgroundOperator["CheckResults"]):
     """Fire the traces that expect something, audit the collision, and walk the level"""
 
     bl_idname = "hitscan.check"
@@ -42,10 +42,10 @@ class CheckScene(BackgroundOperator["Results"]):
     def features(self, context: Context) -> Features:
         return jobs.checks.features.for_scene(context)
 
-    def start(self, context: Context) -> BackgroundJob["Results"]:
-        return jobs.checks.running.check(context)
+    def start(self, context: Context) -> BackgroundJob["CheckResults"]:
+        return jobs.checks.scene_checks.start_checks(context)
 
-    def finish(self, context: Context, results: "Results") -> bool:
+    def finish(self, context: Context, results: "CheckResults") -> bool:
         finding_list.fill(context, len(results.findings))
         if results.counts["errors"]:
             self.warn([f"failed: {tally(results.counts)}"])
@@ -68,7 +68,7 @@ class AddMarker(PlainOperator):
         return in_object_mode(cls, context)
 
     def run(self, context: Context) -> bool:
-        return bool(jobs.checks.running.add_marker(context, self.kind))
+        return bool(jobs.checks.scene_checks.add_marker(context, self.kind))
 
 
 class AcceptFinding(PlainOperator):
@@ -84,12 +84,12 @@ class AcceptFinding(PlainOperator):
     )
 
     def run(self, context: Context) -> bool:
-        results, finding = jobs.checks.findings.numbered(context, self.index)
+        results, finding = jobs.checks.findings.finding_at(context, self.index)
         jobs.checks.findings.set_accepted(context, results, finding, accepted=self.accepted)
         return True
 
 
-class MendFinding(BackgroundOperator["Conversion"]):
+class MendFinding(BackgroundOperator["ConversionResult"]):
     """Fit the object's colliders with Auto, or flip its faces, and then check again"""
 
     bl_idname = "hitscan.mend_finding"
@@ -104,14 +104,14 @@ class MendFinding(BackgroundOperator["Conversion"]):
         return in_object_mode(cls, context)
 
     def _finding(self, context: Context) -> "Finding":
-        return jobs.checks.findings.numbered(context, self.index)[1]
+        return jobs.checks.findings.finding_at(context, self.index)[1]
 
     def _is_flip(self, context: Context) -> bool:
         """That needs no job."""
         if self._job is not None:
             return False
         finding = self._finding(context)
-        if (mend := jobs.checks.findings.mend_for(context, finding)) is None:
+        if (mend := jobs.checks.findings.available_fix(context, finding)) is None:
             raise InputError(f"there is no plain mend for this: {finding.message}")
         return mend == "Flip"
 
@@ -121,17 +121,17 @@ class MendFinding(BackgroundOperator["Conversion"]):
     def proceed(self, context: Context) -> set[Any]:
         return self.execute(context) if self._is_flip(context) else super().proceed(context)
 
-    def start(self, context: Context) -> BackgroundJob["Conversion"]:
-        return jobs.checks.findings.refit(context, self._finding(context))
+    def start(self, context: Context) -> BackgroundJob["ConversionResult"]:
+        return jobs.checks.findings.start_refit(context, self._finding(context))
 
-    def finish(self, _context: Context, conversion: "Conversion") -> bool:
+    def finish(self, _context: Context, conversion: "ConversionResult") -> bool:
         self.warn(conversion.warnings)
         return bool(conversion.fits)
 
     def run(self, context: Context) -> bool:
         if self._is_flip(context):
-            results, finding = jobs.checks.findings.numbered(context, self.index)
-            flipped = jobs.checks.findings.flip(context, results, finding)
+            results, finding = jobs.checks.findings.finding_at(context, self.index)
+            flipped = jobs.checks.findings.flip_faces(context, results, finding)
             self.tell(f"flipped {count(flipped, 'face')}")
         elif not super().run(context):
             return False

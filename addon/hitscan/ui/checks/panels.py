@@ -31,8 +31,8 @@ def _draw_traces(layout: UILayout, context: Context) -> None:
     """They are fired as the level is edited."""
     starts = expecting(context)
     if starts and are_ready(starts):
-        verdicts = jobs.checks.expectations.verdicts(context, starts)
-        failed = [f"'{each.fired.name}' {each.failure}" for each in verdicts if each.failure]
+        verdicts = jobs.checks.expectations.evaluate_expectations(context, starts)
+        failed = [f"'{each.result.name}' {each.failure}" for each in verdicts if each.failure]
         layout.label(
             text=f"{len(starts) - len(failed):,} of {count(len(starts), 'trace')} as expected",
             icon="CANCEL" if failed else "CHECKMARK",
@@ -49,7 +49,7 @@ def _draw_active(layout: UILayout, context: Context, results: Any) -> None:
         text += f" So it is with {count(len(finding.objects) - 1, 'copy', 'copies')}."
     paragraph(layout, context, text, finding_list.icon_of(results, finding))
     row, is_accepted = layout.row(align=True), finding in results.accepted
-    if mend := jobs.checks.findings.mend_for(context, finding):
+    if mend := jobs.checks.findings.available_fix(context, finding):
         row.operator(operators.MendFinding.bl_idname, text=mend, icon="TOOL_SETTINGS").index = index
     if finding.position is not None:
         button = row.operator(
@@ -75,10 +75,10 @@ def _draw_list(layout: UILayout, results: Any, state: Any) -> None:
 
 
 def _draw_results(layout: UILayout, context: Context, results: Any) -> None:
-    results.keep_up(context.scene)
+    results.refresh_after_undo(context.scene)
     counts, state = results.counts, finding_list.rows_of(context)
     layout.label(text=tally(counts), icon="CANCEL" if counts["errors"] else "CHECKMARK")
-    if results.key != jobs.checks.running.key_of(context):
+    if results.inputs_key != jobs.checks.scene_checks.current_inputs_key(context):
         paragraph(layout, context, "The scene has changed since.", "FILE_REFRESH")
     if results.findings and len(state.rows) == len(results.findings):
         _draw_list(layout, results, state)

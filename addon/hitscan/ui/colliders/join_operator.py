@@ -25,7 +25,7 @@ class Join(PlainOperator):
         if not in_object_mode(cls, context):
             return False
         cls.poll_message_set("Select props that have colliders, and then the mesh to join them to")
-        return jobs.colliders.joining.concerns_colliders(context)
+        return jobs.colliders.joining.join_involves_colliders(context)
 
     def run(self, context: Context) -> bool:
         if not (props := len(jobs.colliders.joining.props_to_join(context))):

@@ -8,8 +8,8 @@ from bpy.types import Context, UILayout
 from ... import jobs
 from ...errors import InputError
 from ...formats.messages import count
+from ...jobs.common.background import BackgroundJob
 from ...jobs.common.features import Features
-from ...jobs.common.work import BackgroundJob
 from ...scene.colliders.ownership import colliders_of
 from ...scene.colliders.properties import METHODS, fit_properties
 from ...scene.common.roles import is_collider
@@ -20,7 +20,7 @@ from ..common.operators import JobOperator, PlainOperator, has_selection, in_obj
 from ..common.wording import length
 
 if TYPE_CHECKING:
-    from ...jobs.colliders.conversion import Conversion, Options
+    from ...jobs.colliders.conversion import ConversionResult, Options
 
 _SETTINGS = fit_properties("SKIP_SAVE")
 
@@ -44,7 +44,7 @@ def draw_fit_settings(layout: UILayout, settings: Any, shape: str | None = None)
         layout.prop(settings, name)
 
 
-def _summary(context: Context, conversion: "Conversion") -> str:
+def _summary(context: Context, conversion: "ConversionResult") -> str:
     scene, fits = context.scene, conversion.fits
     amounts = {
         "made": len(conversion.colliders),
@@ -61,7 +61,7 @@ def _summary(context: Context, conversion: "Conversion") -> str:
     return f"{', '.join(said)}: the mesh sticks out {out}, and they stand off {off}"
 
 
-class ConvertToColliders(BackgroundOperator["Conversion"]):
+class ConvertToColliders(BackgroundOperator["ConversionResult"]):
     """Fit collision shapes to the selection. Those made or changed by hand are kept"""
 
     bl_idname = "hitscan.convert_to_colliders"
@@ -107,16 +107,16 @@ class ConvertToColliders(BackgroundOperator["Conversion"]):
         options = self._options(context)
         return jobs.colliders.features.for_fitting(options.shape, options.per)
 
-    def start(self, context: Context) -> BackgroundJob["Conversion"]:
+    def start(self, context: Context) -> BackgroundJob["ConversionResult"]:
         is_redo = self.options.is_repeat or self.options.is_repeat_last
         if is_redo and self.properties.shape == "THOROUGH":
             raise InputError("Thorough takes minutes: start it from the Colliders panel")
         is_editing = context.mode == "EDIT_MESH"
         chosen = context.objects_in_mode if is_editing else context.selected_objects
         active_first = sorted(chosen, key=lambda each: each != context.active_object)
-        return jobs.colliders.conversion.Fitting(active_first, self._options(context))
+        return jobs.colliders.conversion.FittingJob(active_first, self._options(context))
 
-    def finish(self, context: Context, conversion: "Conversion") -> bool:
+    def finish(self, context: Context, conversion: "ConversionResult") -> bool:
         if not (conversion.fits or conversion.adopted):
             self.warn(conversion.warnings)
             return False

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 import bpy
 from bpy.types import Context
 
-from ...jobs.common.work import BackgroundJob
+from ...jobs.common.background import BackgroundJob
 from .operators import JobOperator
 
 R = TypeVar("R")

@@ -44,7 +44,7 @@ def _soon(function: Callable[[], float | None]) -> None:
 
 def is_ready(feature: str) -> bool:
     """Whether a feature can run at once. If not, it is compiled, and viewports then redraw."""
-    progress = None if bpy.app.background else jobs.common.kernels.progress(feature)
+    progress = None if bpy.app.background else jobs.common.kernels.compile_progress(feature)
     if progress is None:
         if feature in waiting:
             waiting.remove(feature)
@@ -81,5 +81,5 @@ def stop() -> None:
     for timer in filter(bpy.app.timers.is_registered, timers):
         bpy.app.timers.unregister(timer)
     if jobs.core_is_loaded():
-        jobs.common.kernels.cancel()
+        jobs.common.kernels.cancel_compiling()
     waiting.clear()

@@ -9,15 +9,15 @@ from bpy.types import Context
 
 from ... import jobs
 from ...formats.messages import count
+from ...jobs.common.background import BackgroundJob
 from ...jobs.common.features import Features
-from ...jobs.common.work import BackgroundJob
 from ...scene.common.listing import probes_in
 from ...scene.lighting.properties import PROBE_KINDS
 from ..common.background import BackgroundOperator
 from ..common.operators import JobOperator, PlainOperator, in_object_mode
 
 if TYPE_CHECKING:
-    from ...jobs.lighting.bake import Baked
+    from ...jobs.lighting.bake import BakeResult
 
 
 def _path_property(description: str) -> Any:
@@ -32,10 +32,10 @@ def _path_property(description: str) -> Any:
 def _path(operator: Any, context: Context, name: str) -> Path:
     if operator.filepath:
         return Path(bpy.path.abspath(operator.filepath))
-    return jobs.lighting.files.folder_of(context.scene) / name
+    return jobs.lighting.files.output_folder(context.scene) / name
 
 
-def _tell(operator: PlainOperator, baked: "Baked") -> bool:
+def _tell(operator: PlainOperator, baked: "BakeResult") -> bool:
     operator.tell(baked.summary, baked.warnings)
     return True
 
@@ -46,11 +46,11 @@ def _has_meshes(operator: type[PlainOperator], context: Context) -> bool:
     return context.mode == "OBJECT" and any(is_mesh)
 
 
-class _Bake(BackgroundOperator["Baked"]):
+class _Bake(BackgroundOperator["BakeResult"]):
     def features(self, _context: Context) -> Features:
         return jobs.lighting.features.SCENE_LIGHTING
 
-    def finish(self, _context: Context, baked: "Baked") -> bool:
+    def finish(self, _context: Context, baked: "BakeResult") -> bool:
         return _tell(self, baked)
 
 
@@ -63,7 +63,7 @@ class BakeShadowMaps(_Bake):
 
     filepath: _path_property("The folder to write to")
 
-    def start(self, context: Context) -> BackgroundJob["Baked"]:
+    def start(self, context: Context) -> BackgroundJob["BakeResult"]:
         return jobs.lighting.shadows.bake_maps(context, _path(self, context, "shadows"))
 
 
@@ -79,7 +79,7 @@ class BakeSurfaces(_Bake):
     def poll(cls, context: Context) -> bool:
         return _has_meshes(cls, context)
 
-    def start(self, context: Context) -> BackgroundJob["Baked"]:
+    def start(self, context: Context) -> BackgroundJob["BakeResult"]:
         return jobs.lighting.surfaces.bake(context, context.selected_objects)
 
 
@@ -143,7 +143,7 @@ class BakeProbes(_Bake):
     def poll(cls, context: Context) -> bool:
         return _has_probes(cls, context)
 
-    def start(self, context: Context) -> BackgroundJob["Baked"]:
+    def start(self, context: Context) -> BackgroundJob["BakeResult"]:
         return jobs.lighting.probes.bake(context)
 
 
@@ -187,7 +187,7 @@ class BakeSky(_Bake):
     def features(self, _context: Context) -> Features:
         return jobs.lighting.features.SKY
 
-    def start(self, context: Context) -> BackgroundJob["Baked"]:
+    def start(self, context: Context) -> BackgroundJob["BakeResult"]:
         return jobs.lighting.sky.save(context, _path(self, context, "sky.exr"))
 
 
@@ -216,8 +216,8 @@ class BakeTable(_Bake):
     def features(self, _context: Context) -> Features:
         return jobs.lighting.features.BRDF_TABLE
 
-    def start(self, context: Context) -> BackgroundJob["Baked"]:
-        return jobs.lighting.sky.save_table(context, _path(self, context, "brdf.exr"))
+    def start(self, context: Context) -> BackgroundJob["BakeResult"]:
+        return jobs.lighting.sky.save_brdf_table(context, _path(self, context, "brdf.exr"))
 
 
 CLASSES = (

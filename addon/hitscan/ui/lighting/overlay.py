@@ -12,11 +12,11 @@ from gpu_extras.batch import batch_for_shader
 
 from ... import jobs
 from ...errors import InputError
-from ...jobs.common.work import Work
+from ...jobs.common.background import BackgroundTask
 from ..common import compiling, drawing
 
 if TYPE_CHECKING:
-    from ...jobs.lighting.preview import Picture, Preview
+    from ...jobs.lighting.preview import LightingPreview, PreviewImage
 
 _COARSE_PIXELS, _STILL_SECONDS = 30_000, 0.15
 _MOST_VIEWPORTS = 8
@@ -42,11 +42,11 @@ void main() {
 
 @dataclass
 class _Viewport:
-    preview: "Preview"
+    preview: "LightingPreview"
     size: tuple[int, int]
     texture: Any
     since: float = field(default_factory=time.monotonic)
-    work: Work["Picture"] | None = None
+    work: BackgroundTask["PreviewImage"] | None = None
     is_fine: bool = False
 
     def close(self) -> None:
@@ -83,7 +83,7 @@ def _screen() -> tuple[Any, Any]:
     return shader, batch_for_shader(shader, "TRIS", {"pos": [(-1, -1), (3, -1), (-1, 3)]})
 
 
-def _texture(picture: "Picture") -> Any:
+def _texture(picture: "PreviewImage") -> Any:
     status.agreement, pixels = picture.agreement, picture.pixels
     return gpu.types.GPUTexture(
         pixels.shape[1::-1],
@@ -102,7 +102,7 @@ def is_refining() -> bool:
 def _refine() -> float | None:
     for each in _viewports.values():
         if not (each.is_fine or each.work) and time.monotonic() - each.since >= _STILL_SECONDS:
-            each.work = Work(functools.partial(each.preview.draw, *each.size))
+            each.work = BackgroundTask(functools.partial(each.preview.render, *each.size))
     if is_refining():
         return _STILL_SECONDS / 3
     drawing.redraw_viewports()
@@ -118,7 +118,7 @@ def _viewport(context: bpy.types.Context) -> _Viewport:
         elif len(_viewports) >= _MOST_VIEWPORTS:  # Blender does not say when a viewport has gone
             _viewports.pop(next(iter(_viewports))).close()
         shrink = min((_COARSE_PIXELS / (size[0] * size[1])) ** 0.5, 1)
-        coarse = preview.draw(math.ceil(size[0] * shrink), math.ceil(size[1] * shrink))
+        coarse = preview.render(math.ceil(size[0] * shrink), math.ceil(size[1] * shrink))
         known = _viewports[region.as_pointer()] = _Viewport(preview, size, _texture(coarse))
         if not bpy.app.timers.is_registered(_refine):
             bpy.app.timers.register(_refine, first_interval=_STILL_SECONDS)
@@ -156,7 +156,7 @@ def forget() -> None:
     if bpy.app.timers.is_registered(_refine):
         bpy.app.timers.unregister(_refine)
     if _viewports:
-        jobs.lighting.preview.forget()
+        jobs.lighting.preview.clear_cache()
         _screen.cache_clear()
     while _viewports:
         _viewports.popitem()[1].close()

@@ -43,12 +43,12 @@ def _settings(layout: UILayout, context: Context, *names: str) -> None:
 
 def _draw_lights(layout: UILayout, context: Context) -> None:
     plan = jobs.lighting.preview.current_plan(context)
-    fates = sorted(plan.fates, key=lambda each: each[1] == "shadowed")
+    fates = sorted(plan.decisions, key=lambda each: each[1] == "shadowed")
     facts(layout, [(light.name, fate.capitalize()) for light, fate in fates[:_MOST_LIGHTS]])
     and_more(layout, len(fates) - _MOST_LIGHTS)
     if context.scene.camera is None:
         paragraph(layout, context, "There is no camera, so shadows are fitted to this view.")
-    messages(layout, context, plan.shown.warnings, "ERROR")
+    messages(layout, context, plan.scene.warnings, "ERROR")
 
 
 class LightingPanel(SidebarPanel):
@@ -112,7 +112,9 @@ def _ball_icon(context: Context) -> int:
         _ball["previews"].clear()
         preview = _ball["previews"].new("ball")
         preview.image_size = _BALL_SIZE, _BALL_SIZE
-        preview.image_pixels_float.foreach_set(jobs.lighting.sky.ball(context, _BALL_SIZE).ravel())
+        preview.image_pixels_float.foreach_set(
+            jobs.lighting.sky.preview_sphere(context, _BALL_SIZE).ravel()
+        )
     return _ball["previews"]["ball"].icon_id
 
 

@@ -25,7 +25,9 @@ def _batch(holder: Object, unit: float, shader: Any) -> Any:
     key = place, settings.kind, settings.counts[:], settings.data
     if _batches.get(holder.session_uid, (None,))[0] != key:
         try:
-            points, colours, triangles = jobs.lighting.balls.balls_of(holder, unit, _MOST_BALLS)
+            points, colours, triangles = jobs.lighting.probe_display.probe_spheres(
+                holder, unit, _MOST_BALLS
+            )
             content = {"pos": points, "color": colours}
             batch = batch_for_shader(shader, "TRIS", content, indices=triangles)
         except InputError:

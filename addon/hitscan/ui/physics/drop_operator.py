@@ -13,8 +13,8 @@ from ..common.operators import show_hints
 from .simulating import TURN_SECONDS, RunOperator, can_simulate, describe, is_navigation
 
 if TYPE_CHECKING:
-    from ...jobs.physics.drop import Drop as DropJob
-    from ...jobs.physics.run import Outcome
+    from ...jobs.physics.drop import DropJob
+    from ...jobs.physics.simulation_job import SimulationResult
 
 _CONFIRMING = {"RET", "NUMPAD_ENTER", "SPACE"}
 _HINTS = (
@@ -63,14 +63,14 @@ class Drop(RunOperator["DropJob"]):
 
     def start(self, context: Context) -> "DropJob":
         is_given = self.properties.is_property_set("time_limit")
-        return jobs.physics.drop.Drop(
+        return jobs.physics.drop.DropJob(
             context.selected_objects, self.time_limit if is_given else None
         )
 
     def handle(self, context: Context, event: Event) -> bool:
         drop = self._job
         if drop.simulation is None:
-            if event.type == "TIMER" and not drop.is_ready(TURN_SECONDS):
+            if event.type == "TIMER" and not drop.wait_for_simulation(TURN_SECONDS):
                 self.show_status(context, describe(drop))
             return False
         if not self._has_hints:
@@ -86,13 +86,15 @@ class Drop(RunOperator["DropJob"]):
         drop, is_press = self._job, event.type == "LEFTMOUSE" and event.value == "PRESS"
         if is_press and not is_navigation(event) and (view := _view_under(context, event)):
             self._view = view
-            drop.take_hold(view, event.mouse_x - view.x, event.mouse_y - view.y)
+            drop.start_grab(view, event.mouse_x - view.x, event.mouse_y - view.y)
         elif event.type != "MOUSEMOVE":
             drop.grab = None
         elif drop.grab is not None:
-            drop.grab.aim(self._view, event.mouse_x - self._view.x, event.mouse_y - self._view.y)
+            drop.grab.move_target(
+                self._view, event.mouse_x - self._view.x, event.mouse_y - self._view.y
+            )
 
-    def conclude(self, _context: Context, outcome: "Outcome") -> None:
+    def conclude(self, _context: Context, outcome: "SimulationResult") -> None:
         made = f", and made {count(outcome.colliders, 'collider')}" if outcome.colliders else ""
         self.tell(f"dropped {count(len(outcome.bodies), 'prop')}{made}", outcome.warnings)
 

@@ -17,21 +17,21 @@ from . import simulating
 from .simulating import RunOperator, can_simulate
 
 if TYPE_CHECKING:
-    from ...jobs.physics.preview import Preview
-    from ...jobs.physics.run import Outcome, Run
+    from ...jobs.physics.preview import SimulationPreview
+    from ...jobs.physics.simulation_job import SimulationJob, SimulationResult
 
 
-class _PreviewOperator(RunOperator["Run"]):
+class _PreviewOperator(RunOperator["SimulationJob"]):
     """It has a job only if the scene must be read, and may need colliders."""
 
-    def go_on(self, context: Context, preview: "Preview") -> None:
+    def go_on(self, context: Context, preview: "SimulationPreview") -> None:
         """Use the simulation."""
         raise NotImplementedError
 
-    def start(self, _context: Context) -> "Run":
-        return jobs.physics.preview.Preparation(None)
+    def start(self, _context: Context) -> "SimulationJob":
+        return jobs.physics.preview.ColliderPreparation(None)
 
-    def conclude(self, context: Context, outcome: "Outcome") -> None:
+    def conclude(self, context: Context, outcome: "SimulationResult") -> None:
         if outcome.colliders:
             self.tell(f"made {count(outcome.colliders, 'collider')}", outcome.warnings)
         else:
@@ -39,18 +39,18 @@ class _PreviewOperator(RunOperator["Run"]):
         self._go_on(context)
 
     def _go_on(self, context: Context) -> None:
-        preview = jobs.physics.preview.Preview.current(context.scene)
+        preview = jobs.physics.preview.SimulationPreview.current(context.scene)
         self.go_on(context, preview)
-        self.warn(preview.news())
+        self.warn(preview.new_warnings())
 
     def run(self, context: Context) -> bool:
-        if not jobs.physics.preview.Preview.is_current(context.scene):
+        if not jobs.physics.preview.SimulationPreview.is_current(context.scene):
             return super().run(context)
         self._go_on(context)
         return True
 
     def proceed(self, context: Context) -> set[Any]:
-        is_current = jobs.physics.preview.Preview.is_current(context.scene)
+        is_current = jobs.physics.preview.SimulationPreview.is_current(context.scene)
         return self.execute(context) if is_current else super().proceed(context)
 
 
@@ -70,7 +70,7 @@ class Step(_PreviewOperator):
         options={"HIDDEN", "SKIP_SAVE"},
     )
 
-    def go_on(self, context: Context, preview: "Preview") -> None:
+    def go_on(self, context: Context, preview: "SimulationPreview") -> None:
         preview.pause(context.scene)
         preview.step(context.scene, self.frames)
 
@@ -88,7 +88,7 @@ class Play(_PreviewOperator):
         self._is_live = not bpy.app.background
         return super().invoke(context, event)
 
-    def go_on(self, context: Context, preview: "Preview") -> None:
+    def go_on(self, context: Context, preview: "SimulationPreview") -> None:
         if self._is_live:
             preview.play(context.scene)
             simulating.start_playing()
@@ -150,7 +150,7 @@ def _frame(name: str, which: str) -> Any:
     )
 
 
-class Bake(RunOperator["Run"]):
+class Bake(RunOperator["SimulationJob"]):
     """Simulate the dynamic bodies over the scene's frames, and give them keyframes"""
 
     bl_idname = "hitscan.bake_simulation"
@@ -170,14 +170,14 @@ class Bake(RunOperator["Run"]):
         own = "Let the selected props fall over the scene's frames, and give them keyframes"
         return own if properties.selected_only else ""
 
-    def start(self, context: Context) -> "Run":
+    def start(self, context: Context) -> "SimulationJob":
         for name in ("frame_start", "frame_end"):
             if not self.properties.is_property_set(name):
                 setattr(self, name, getattr(context.scene, name))
         chosen = context.selected_objects if self.selected_only else None
-        return jobs.physics.bake.Bake(chosen, self.frame_start, self.frame_end)
+        return jobs.physics.bake.KeyframeBake(chosen, self.frame_start, self.frame_end)
 
-    def conclude(self, _context: Context, outcome: "Outcome") -> None:
+    def conclude(self, _context: Context, outcome: "SimulationResult") -> None:
         bodies, keys = count(len(outcome.bodies), "body", "bodies"), count(outcome.keys, "key")
         first, last = outcome.frames
         self.tell(f"baked {bodies} over frames {first} to {last}: {keys}", outcome.warnings)

@@ -29,7 +29,7 @@ def draw() -> None:
         return
     key = simulation.revision, *switches
     if key not in _batches:
-        points, colours = jobs.physics.figures.figure(simulation, own)
+        points, colours = jobs.physics.visualization.debug_lines(simulation, own)
         _batches.clear()
         _batches[key] = drawing.coloured_batch(points, colours) if len(points) else None
     if _batches[key] is not None:

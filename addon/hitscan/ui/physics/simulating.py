@@ -14,16 +14,16 @@ from ..common.drawing import redraw_viewports
 from ..common.operators import JobOperator, PlainOperator, in_object_mode
 
 if TYPE_CHECKING:
-    from ...jobs.physics.run import Outcome, Run
+    from ...jobs.physics.simulation_job import SimulationJob, SimulationResult
 
-J = TypeVar("J", bound="Run")
+J = TypeVar("J", bound="SimulationJob")
 
 TURN_SECONDS = 0.05
 """The longest that a simulation works before Blender has its turn to draw."""
 
 _NAVIGATION = "MIDDLEMOUSE", "WHEEL", "TRACKPAD", "MOUSEROTATE", "NDOF", "NUMPAD", "HOME"
 
-running: list["Run"] = []
+running: list["SimulationJob"] = []
 """The jobs that hold Blender."""
 
 
@@ -35,12 +35,12 @@ def can_simulate(operator: type[PlainOperator], context: Context) -> bool:
     return in_object_mode(operator, context)
 
 
-def unattended() -> list["Run"]:
+def unattended() -> list["SimulationJob"]:
     """The jobs that will end by themselves, which a Drop that has begun to fall does not."""
     return [job for job in running if job is not live.now.drop]
 
 
-def describe(job: "Run") -> str:
+def describe(job: "SimulationJob") -> str:
     """A line that says how far a job has come."""
     return "{}: {:.0%}".format(*job.status)
 
@@ -54,7 +54,7 @@ def is_navigation(event: Event) -> bool:
 
 
 class RunOperator(JobOperator, Generic[J]):
-    """An operator whose job is a `Run`. The view can be moved meanwhile, but nothing edited."""
+    """An operator that runs a `SimulationJob`. Meanwhile only the view can be changed."""
 
     _job: J | None = None
     _ticker: bpy.types.Timer | None = None
@@ -70,12 +70,12 @@ class RunOperator(JobOperator, Generic[J]):
         """Make the job."""
         raise NotImplementedError
 
-    def conclude(self, context: Context, outcome: "Outcome") -> None:
+    def conclude(self, context: Context, outcome: "SimulationResult") -> None:
         """Say what the job has done."""
         raise NotImplementedError
 
     def run(self, context: Context) -> bool:
-        self.conclude(context, self.start(context).to_end())
+        self.conclude(context, self.start(context).run_to_completion())
         return True
 
     def proceed(self, context: Context) -> set[Any]:
@@ -104,7 +104,7 @@ class RunOperator(JobOperator, Generic[J]):
             if event.type in {"ESC", "RIGHTMOUSE"} and event.value == "PRESS":
                 pass
             elif self.handle(context, event):
-                outcome = self._job.finish()
+                outcome = self._job.apply()
                 self.cancel(context)
                 self.conclude(context, outcome)
                 status = {"FINISHED"}
@@ -136,7 +136,7 @@ def is_playing() -> bool:
 
 def _play() -> float | None:
     if is_playing():
-        jobs.physics.preview.keep_playing(bpy.context, TURN_SECONDS)
+        jobs.physics.preview.advance_playback(bpy.context, TURN_SECONDS)
     redraw_viewports()
     return TICK / 2 if is_playing() else None
 

@@ -20,7 +20,7 @@ class BuildBVH(JobOperator):
         return jobs.common.features.WORLD
 
     def run(self, context: Context) -> bool:
-        mirror = jobs.common.worlds.build(context.scene)
+        mirror = jobs.common.worlds.rebuild(context.scene)
         size = mirror.statistics
         built = f"{count(size.colliders, 'shape')} and {count(size.triangles, 'triangle')}"
         cost = f"{duration(mirror.read_seconds)}, {memory(size.memory)}"

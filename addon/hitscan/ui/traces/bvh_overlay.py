@@ -23,7 +23,7 @@ def draw() -> None:
     mirror = jobs.common.worlds.mirror_of(context.scene)
     key = mirror.revision, settings.tree_depth
     if key not in _batches:
-        lines = jobs.common.worlds.tree_lines(mirror, settings.tree_depth)
+        lines = jobs.common.worlds.bvh_lines(mirror, settings.tree_depth)
         _batches.clear()
         _batches[key] = drawing.line_batch(lines) if len(lines) else None
     if _batches[key] is not None:

@@ -57,7 +57,7 @@ class StatisticsPanel(SidebarPanel):
     def draw(self, context: Context) -> None:
         starts = [each for each in traces_in(context) if each.visible_get()]
         fired = (
-            jobs.traces.trace_objects.results(context, starts)
+            jobs.traces.trace_objects.fire_trace_objects(context, starts)
             if starts and are_ready(starts)
             else []
         )
@@ -65,7 +65,10 @@ class StatisticsPanel(SidebarPanel):
         if mirror is None:
             paragraph(self.layout, context, "Nothing has been traced yet.")
             return
-        total, work = mirror.world.counters, [sum(each.work[i] for each in fired) for i in range(3)]
+        total, work = (
+            mirror.world.counters,
+            [sum(each.counters[i] for each in fired) for i in range(3)],
+        )
         sections = {
             "Trace Objects": work,
             "Since It Was Built": [total.queries, total.nodes, total.triangles],

@@ -16,7 +16,7 @@ from ..common.wording import length
 
 if TYPE_CHECKING:
     from ...formats.shape_spec import ShapeSpec
-    from ...jobs.traces.trace_objects import Fired
+    from ...jobs.traces.trace_objects import TraceObjectResult
 
 Array = NDArray[Any]
 
@@ -74,7 +74,9 @@ def _path(start: Array, end: Array, offsets: Array) -> Array:
     return (offsets[:, None] + (start, end)).reshape(-1, 3)
 
 
-def _trace(fired: "Fired", scene: Scene) -> tuple[list[tuple[Array, Colour]], list[Any]]:
+def _trace(
+    fired: "TraceObjectResult", scene: Scene
+) -> tuple[list[tuple[Array, Colour]], list[Any]]:
     trace, outcome = fired.trace, fired.outcome
     start, end, spec = np.array(trace.start), np.array(trace.end), trace.options.shape
     turn = np.array(rows_of(Quaternion(trace.rotation).to_matrix().to_4x4()))[:3, :3].T
@@ -108,7 +110,7 @@ def _trace(fired: "Fired", scene: Scene) -> tuple[list[tuple[Array, Colour]], li
     return parts, labels
 
 
-def _fan(fired: "Fired", color_by: str) -> tuple[list[tuple[Array, Any]], list[Any]]:
+def _fan(fired: "TraceObjectResult", color_by: str) -> tuple[list[tuple[Array, Any]], list[Any]]:
     hits = fired.fan
     blocked = hits.blocking_hit[:, None]
     stops = np.where(blocked, hits.location, hits.trace_end)
@@ -124,7 +126,7 @@ def _fan(fired: "Fired", color_by: str) -> tuple[list[tuple[Array, Any]], list[A
     return parts, [(hits.trace_start[0], text, AT_REST)]
 
 
-def figure_of(fired: "Fired", scene: Scene, color_by: str) -> Figure:
+def figure_of(fired: "TraceObjectResult", scene: Scene, color_by: str) -> Figure:
     """How a trace that has both its ends is shown."""
     parts, labels = _trace(fired, scene) if fired.fan is None else _fan(fired, color_by)
     points = np.concatenate([lines for lines, _ in parts]) / fired.unit

@@ -88,7 +88,7 @@ class AddTrace(ShapedOperator):
         start, direction = self._pose(context)
         reach = _LENGTH / metres_per_unit(context.scene)
         if self.origin != "CURSOR":
-            reach = jobs.traces.trace_objects.reach_ahead(context, start, direction, reach)
+            reach = jobs.traces.trace_objects.default_trace_length(context, start, direction, reach)
         made = self.make(context, self.kind, start, start + direction * reach)
         for handle in (made, made.hitscan.trace.end) if self.origin == "CAMERA" else ():
             handle.parent = context.scene.camera

@@ -12,13 +12,15 @@ from ...scene.traces.objects import traces_in
 from ..common import compiling, drawing
 
 if TYPE_CHECKING:
-    from ...jobs.traces.trace_objects import Fired
+    from ...jobs.traces.trace_objects import TraceObjectResult
     from .figures import Figure
 
 _HIDDEN_OPACITY = 0.25
 _VERDICTS = {True: ("Passes", (0.3, 1.0, 0.45, 1.0)), False: ("Fails", (1.0, 0.3, 0.25, 1.0))}
 
-_figures: "weakref.WeakKeyDictionary[Fired, tuple[str, Figure, Any]]" = weakref.WeakKeyDictionary()
+_figures: "weakref.WeakKeyDictionary[TraceObjectResult, tuple[str, Figure, Any]]" = (
+    weakref.WeakKeyDictionary()
+)
 _labels: list[tuple[Any, str, drawing.Colour]] = []
 """Left by `draw_lines` for `draw_labels`, which Blender calls next for the same viewport."""
 
@@ -34,7 +36,7 @@ def figures(context: Context, starts: list[Object]) -> list[tuple["Figure", Any]
 
     found = []
     for start, fired in zip(
-        starts, jobs.traces.trace_objects.results(context, starts), strict=True
+        starts, jobs.traces.trace_objects.fire_trace_objects(context, starts), strict=True
     ):
         color_by = start.hitscan.trace.color_by
         if fired.trace and _figures.get(fired, ("",))[0] != color_by:
@@ -64,7 +66,7 @@ def draw_lines() -> None:
             drawing.draw_coloured_lines(seen, figure.width)
         _labels.extend(figure.labels)
     if checked := [each for each in starts if each.hitscan.trace.expect != "NOTHING"]:
-        verdicts = jobs.checks.expectations.verdicts(context, checked)
+        verdicts = jobs.checks.expectations.evaluate_expectations(context, checked)
         for start, verdict in zip(checked, verdicts, strict=True):
             _labels.append((start.matrix_world.translation[:], *_VERDICTS[verdict.failure is None]))
 

@@ -26,7 +26,7 @@ from .overlay import are_ready
 
 if TYPE_CHECKING:
     from ...core import Hit
-    from ...jobs.traces.trace_objects import Fired
+    from ...jobs.traces.trace_objects import TraceObjectResult
 
 _MOST_HITS = 32
 
@@ -47,9 +47,13 @@ class AddTraceMenu(bpy.types.Menu):
             self.layout.separator()
 
 
-def _fired(context: Context) -> "Fired | None":
+def _fired(context: Context) -> "TraceObjectResult | None":
     start = active_trace(context)
-    return jobs.traces.trace_objects.results(context, [start])[0] if are_ready([start]) else None
+    return (
+        jobs.traces.trace_objects.fire_trace_objects(context, [start])[0]
+        if are_ready([start])
+        else None
+    )
 
 
 def _draw_expectation(layout: Any, context: Context, start: Any) -> None:
@@ -58,7 +62,7 @@ def _draw_expectation(layout: Any, context: Context, start: Any) -> None:
     if trace.expect == "BLOCKED_BY":
         column.prop(trace, "blocker")
     if trace.expect != "NOTHING" and are_ready([start]):
-        [verdict] = jobs.checks.expectations.verdicts(context, [start])
+        [verdict] = jobs.checks.expectations.evaluate_expectations(context, [start])
         if verdict.failure:
             paragraph(layout, context, f"Fails: it {verdict.failure}.", "CANCEL")
         else:
@@ -158,7 +162,9 @@ def hit_fields(scene: bpy.types.Scene, hit: "Hit", unit: float) -> list[tuple[st
     ]
 
 
-def _draw_hit(layout: Any, context: Context, hit: "Hit", fired: "Fired", index: int) -> None:
+def _draw_hit(
+    layout: Any, context: Context, hit: "Hit", fired: "TraceObjectResult", index: int
+) -> None:
     header, body = layout.panel(f"HITSCAN_hit_{index}", default_closed=True)
     icon: Any = "SNAP_NORMAL" if hit.blocking_hit else "SELECT_INTERSECT"
     text = f"{hit.object}, {length(context.scene, hit.distance / fired.unit)}"

@@ -18,7 +18,7 @@ from ..common.operators import JobOperator
 from ..common.wording import direction, length, position
 
 if TYPE_CHECKING:
-    from ...jobs.common.picking import Pick
+    from ...jobs.common.picking import PickResult
 
 _NORMAL_PIXELS = 60
 
@@ -60,7 +60,7 @@ class PickObject(JobOperator):
         return True
 
 
-def describe(scene: bpy.types.Scene, found: "Pick") -> list[tuple[str, str]]:
+def describe(scene: bpy.types.Scene, found: "PickResult") -> list[tuple[str, str]]:
     """The rows of the card beside the cursor."""
     hit, rows = found.hit, [("Object", found.owner.name)]
     if hit.component != hit.object:
@@ -79,7 +79,7 @@ def describe(scene: bpy.types.Scene, found: "Pick") -> list[tuple[str, str]]:
     ]
 
 
-def _draw_hit(context: Context, found: "Pick", x: float, y: float) -> None:
+def _draw_hit(context: Context, found: "PickResult", x: float, y: float) -> None:
     """Draw the face and the normal of a hit at a pixel of the region."""
     region, view = context.region, context.region_data
     triangles = [[tuple(corner) for corner in each] for each in found.triangles.tolist()]

@@ -54,7 +54,7 @@ class LayTrace(ShapedOperator):
         selection = [Address.of(each) for each in context.selected_objects]
         made = self.make(context, "TRACE", self.start, self.end)
         self._made, self._selection = Address.of(made), selection
-        spot = jobs.traces.trace_objects.spot_under(context, *self._pressed_at, self)
+        spot = jobs.traces.trace_objects.endpoint_at_pixel(context, *self._pressed_at, self)
         if spot is None:
             self.cancel(context)
             self.report({"INFO"}, "Start the drag on a surface")
@@ -70,7 +70,7 @@ class LayTrace(ShapedOperator):
             return {"CANCELLED"}
         if event.type in {"MOUSEMOVE", "LEFTMOUSE"}:
             pixel = event.mouse_region_x, event.mouse_region_y
-            spot = jobs.traces.trace_objects.spot_under(context, *pixel, self)
+            spot = jobs.traces.trace_objects.endpoint_at_pixel(context, *pixel, self)
             if spot is None:  # over empty space, it stays at its depth
                 view = context.region, context.region_data
                 spot = region_2d_to_location_3d(*view, pixel, self.end)

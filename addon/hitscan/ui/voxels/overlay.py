@@ -16,8 +16,8 @@ from ..common import compiling, drawing
 from . import shader
 
 if TYPE_CHECKING:
-    from ...jobs.traces.trace_objects import Fired
-    from ...jobs.voxels.grids import Grid, Path
+    from ...jobs.traces.trace_objects import TraceObjectResult
+    from ...jobs.voxels.grids import GridTraversal, PlacedGrid
 
 MOST_CELLS = 4000
 """Of one trace in one grid."""
@@ -33,9 +33,11 @@ class _Batches(NamedTuple):
 
 
 _batches: "weakref.WeakKeyDictionary[Any, _Batches]" = weakref.WeakKeyDictionary()
-_paths: "weakref.WeakKeyDictionary[Fired, list[Path]]" = weakref.WeakKeyDictionary()
+_paths: "weakref.WeakKeyDictionary[TraceObjectResult, list[GridTraversal]]" = (
+    weakref.WeakKeyDictionary()
+)
 _figures: "weakref.WeakKeyDictionary[Any, tuple[Any, Any, Any]]" = weakref.WeakKeyDictionary()
-_grids: dict[int, list["Grid"]] = {}
+_grids: dict[int, list["PlacedGrid"]] = {}
 """Those of the last revision."""
 _numbers: list[tuple[Vector, str, drawing.Colour]] = []
 """Left by `draw` for `draw_numbers`, which Blender calls next for the same viewport."""
@@ -46,24 +48,24 @@ def is_ready() -> bool:
     return compiling.can_draw(jobs.voxels.features.GRIDS)
 
 
-def _grids_of(mirror: Any) -> list["Grid"]:
+def _grids_of(mirror: Any) -> list["PlacedGrid"]:
     if mirror.revision not in _grids:
         _grids.clear()
         _grids[mirror.revision] = jobs.voxels.grids.grids_in(mirror.world.bodies)
     return _grids[mirror.revision]
 
 
-def paths_of(context: Context, start: Object) -> list["Path"]:
+def paths_of(context: Context, start: Object) -> list["GridTraversal"]:
     """A trace object's ways through the grids; none for a fan, or while anything is compiling."""
     trace = start.hitscan.trace
     features = jobs.voxels.features.for_traversal(has_shape=trace.shape != "LINE")
     if not (trace.kind == "TRACE" and compiling.can_draw(features)):
         return []
-    [fired] = jobs.traces.trace_objects.results(context, [start])
+    [fired] = jobs.traces.trace_objects.fire_trace_objects(context, [start])
     if fired.outcome and fired not in _paths:
         mirror = jobs.common.worlds.mirror_of(context.scene)
         try:
-            paths = jobs.voxels.grids.paths_of(
+            paths = jobs.voxels.grids.traverse_grids(
                 mirror.world, _grids_of(mirror), fired.trace, MOST_CELLS
             )
             _paths[fired] = list(paths)
@@ -73,7 +75,7 @@ def paths_of(context: Context, start: Object) -> list["Path"]:
     return _paths.get(fired, [])
 
 
-def _to_scene(grid: "Grid", unit: float) -> Matrix:
+def _to_scene(grid: "PlacedGrid", unit: float) -> Matrix:
     return Matrix.Scale(1 / unit, 4) @ Matrix(grid.cells_to_world.tolist())
 
 
@@ -92,7 +94,7 @@ def _batches_of(voxels: Any) -> _Batches:
     return _batches[table]
 
 
-def _draw_grid(grid: "Grid", unit: float, settings: Any) -> None:
+def _draw_grid(grid: "PlacedGrid", unit: float, settings: Any) -> None:
     batches = _batches_of(grid.voxels)
     with drawing.blending("LESS_EQUAL"), gpu.matrix.push_pop():
         gpu.matrix.multiply_matrix(_to_scene(grid, unit))
@@ -106,7 +108,7 @@ def _draw_grid(grid: "Grid", unit: float, settings: Any) -> None:
                 drawing.draw_lines(batches.unloaded, _UNLOADED, 2)
 
 
-def _draw_path(path: "Path", unit: float) -> None:
+def _draw_path(path: "GridTraversal", unit: float) -> None:
     from .figures import HIT, path_figure
 
     if path.cast not in _figures:

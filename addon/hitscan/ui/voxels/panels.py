@@ -17,7 +17,7 @@ from . import overlay
 from .operators import LoadChunks, MarkChunk
 
 if TYPE_CHECKING:
-    from ...jobs.voxels.grids import Path
+    from ...jobs.voxels.grids import GridTraversal
 
 _MOST_CHUNKS, _MOST_PATHS = 12, 3
 _STOPS = {
@@ -89,7 +89,7 @@ class GridPanel(SidebarPanel):
             layout.operator(LoadChunks.bl_idname)
 
 
-def _draw_path(layout: UILayout, path: "Path") -> None:
+def _draw_path(layout: UILayout, path: "GridTraversal") -> None:
     cast, name = path.cast, path.grid.placed.name
     rows = [
         ("Collider", name),

@@ -24,8 +24,8 @@ from ...scene.common.listing import marker_kind, markers_in
 from ...scene.common.units import as_typed, metres_per_unit
 from ...scene.sync.mirror import mirror_of
 from ...scene.traces.objects import expecting
+from ..common.background import Progress, ThreadedJob, step_progress
 from ..common.settings import set_checked
-from ..common.work import Job, Progress, part_of
 from . import expectations
 
 MISFITS = {"invisible_wall", "missing_collision"}
@@ -34,11 +34,11 @@ _MARKER_SIZE = 0.5
 
 
 @dataclass(eq=False)
-class Results:
+class CheckResults:
     """What the checks found, the worst first, and what passed."""
 
     subject: Subject
-    key: Any
+    inputs_key: Any
     """All that they depend on."""
     findings: list[Finding] = field(default_factory=list)
     passes: list[str] = field(default_factory=list)
@@ -47,15 +47,15 @@ class Results:
     accepted: set[Finding] = field(default_factory=set)
     _undos: int = 0
 
-    def look_up_accepted(self, scene: Scene) -> None:
+    def refresh_accepted(self, scene: Scene) -> None:
         """After any have been accepted or withdrawn."""
         self.accepted = {each for each in self.findings if is_accepted(scene, each)}
 
-    def keep_up(self, scene: Scene) -> None:
+    def refresh_after_undo(self, scene: Scene) -> None:
         """An undo step may have taken an acceptance back."""
         if self._undos != changes.looks.undos:
             self._undos = changes.looks.undos
-            self.look_up_accepted(scene)
+            self.refresh_accepted(scene)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -68,10 +68,10 @@ class Results:
         }
 
 
-_last: dict[int, Results] = file_cache()
+_last: dict[int, CheckResults] = file_cache()
 
 
-def last_results(context: Context) -> Results | None:
+def last_results(context: Context) -> CheckResults | None:
     """The scene's, if it was the last to be checked."""
     return _last.get(context.scene.session_uid)
 
@@ -85,7 +85,7 @@ def _markers(context: Context, kind: str) -> dict[str, tuple[float, ...]]:
     }
 
 
-def key_of(context: Context) -> Any:
+def current_inputs_key(context: Context) -> Any:
     """It differs from that of some results once they are out of date."""
     stored = context.scene.hitscan.checks
     names = "use_audit", "tolerance", "max_vertices", "max_shapes", "use_walk", "spacing", "channel"
@@ -104,7 +104,7 @@ def add_marker(context: Context, kind: str, position: Any = None) -> Object:
     return made
 
 
-def take_options(given: Mapping[str, Any], starts: list[Any], goals: list[Any]) -> None:
+def apply_options(given: Mapping[str, Any], starts: list[Any], goals: list[Any]) -> None:
     """Change the open scene's settings as a command's options say, and add markers."""
     context = bpy.context
     for name, value in given.items():
@@ -138,16 +138,18 @@ def _left_behind(scene: Scene, findings: list[Finding]) -> Iterator[Finding]:
             yield finding
 
 
-def _judge_traces(context: Context, results: Results) -> None:
+def _judge_traces(context: Context, results: CheckResults) -> None:
     starts = expecting(context)
-    for start, verdict in zip(starts, expectations.verdicts(context, starts), strict=True):
+    for start, verdict in zip(
+        starts, expectations.evaluate_expectations(context, starts), strict=True
+    ):
         if verdict.failure:
             results.findings.append(expectations.as_finding(verdict, start))
         else:
             results.passes.append(f"trace '{start.name}'")
 
 
-def _sum_up(results: Results, audit: Audit | None, walk: Walk | None) -> None:
+def _sum_up(results: CheckResults, audit: Audit | None, walk: Walk | None) -> None:
     results.audit, results.walk = audit, walk
     if audit:
         found = [*results.subject.findings, *_left_behind(bpy.context.scene, audit.findings)]
@@ -186,11 +188,11 @@ def _walking(context: Context, world: World, starts: Any, goals: Any) -> Callabl
     return functools.partial(walk_level, world, starts, goals, player, **options)
 
 
-def check(context: Context) -> Job[tuple[Audit | None, Walk | None], Results]:
+def start_checks(context: Context) -> ThreadedJob[tuple[Audit | None, Walk | None], CheckResults]:
     """The traces that expect anything, the audit, and the walk test. Nothing is changed."""
     stored, scene_id = context.scene.hitscan.checks, context.scene.session_uid
     subject = read_subject(context)
-    results = Results(subject, key_of(context))
+    results = CheckResults(subject, current_inputs_key(context))
     starts = _markers(context, "START") if stored.use_walk else {}
     goals = _markers(context, "GOAL") if stored.use_walk else {}
     _judge_traces(context, results)
@@ -201,18 +203,18 @@ def check(context: Context) -> Job[tuple[Audit | None, Walk | None], Results]:
     walking = _walking(context, subject.world, starts, goals) if starts else None
 
     def work(progress: Progress) -> tuple[Audit | None, Walk | None]:
-        audit = auditing(progress=part_of(progress, 0, 2)) if auditing else None
+        audit = auditing(progress=step_progress(progress, 0, 2)) if auditing else None
         try:
-            return audit, walking(progress=part_of(progress, 1, 2)) if walking else None
+            return audit, walking(progress=step_progress(progress, 1, 2)) if walking else None
         except InputError as error:
             results.findings.append(Finding("unreadable", f"the walk test stopped: {error}"))
             return audit, None
 
-    def finish(found: tuple[Audit | None, Walk | None]) -> Results:
+    def finish(found: tuple[Audit | None, Walk | None]) -> CheckResults:
         _sum_up(results, *found)
-        results.look_up_accepted(bpy.context.scene)
+        results.refresh_accepted(bpy.context.scene)
         _last.clear()
         _last[scene_id] = results
         return results
 
-    return Job(work, finish)
+    return ThreadedJob(work, finish)

@@ -37,7 +37,7 @@ class BodyReport(NamedTuple):
 
 
 @dataclass
-class Outcome:
+class SimulationResult:
     """What a simulation did."""
 
     bodies: list[BodyReport] = field(default_factory=list)
@@ -51,7 +51,7 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, simulation: Simulation) -> "Outcome":
+    def of(cls, simulation: Simulation) -> "SimulationResult":
         """As far as a simulation has come."""
         states, placed = simulation.states, zip(simulation.bodies, simulation.worlds, strict=True)
         bodies = [
@@ -97,7 +97,7 @@ def cast_of(scene: Scene, chosen: Iterable[Object] | None) -> Cast:
     return cast
 
 
-class Run:
+class SimulationJob:
     """A job on the context's scene. Unless it is finished, closing it leaves no trace."""
 
     doing = "Simulating"
@@ -131,7 +131,7 @@ class Run:
         """How much of the simulating is done."""
         raise NotImplementedError
 
-    def finish(self) -> Outcome:
+    def apply(self) -> SimulationResult:
         """Put the result in the scene."""
         raise NotImplementedError
 
@@ -142,7 +142,7 @@ class Run:
             return "Fitting colliders", self._outfit.progress
         return self.doing, self._share(self.simulation)
 
-    def is_ready(self, seconds: float) -> bool:
+    def wait_for_simulation(self, seconds: float) -> bool:
         """Wait at most so long for the colliders, and return whether there is a simulation."""
         if self.simulation is None and self._outfit.wait(seconds):
             scene = self._scene
@@ -155,14 +155,16 @@ class Run:
 
     def work(self, seconds: float) -> bool:
         """Work for about so long, and return whether it is ready to be finished."""
-        return self.is_ready(seconds) and self._advance(self.simulation, seconds)
+        return self.wait_for_simulation(seconds) and self._advance(self.simulation, seconds)
 
-    def to_end(self, progress: StageProgress = lambda _doing, _share: None) -> Outcome:
+    def run_to_completion(
+        self, progress: StageProgress = lambda _doing, _share: None
+    ) -> SimulationResult:
         """Do all the work, finish and close."""
         with self:
             while not self.work(_TURN_SECONDS):
                 progress(*self.status)
-            return self.finish()
+            return self.apply()
 
     def close(self) -> None:
         """Undo whatever was only for the time being."""

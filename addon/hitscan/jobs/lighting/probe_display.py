@@ -15,7 +15,7 @@ _RADIUS, _LARGEST = 0.11, 0.4
 """Against a grid's step; and in metres."""
 
 
-def balls_of(holder: Object, unit: float, most: int) -> tuple[Array, Array, Array]:
+def probe_spheres(holder: Object, unit: float, most: int) -> tuple[Array, Array, Array]:
     """Vertices in Blender's units, colours for the screen, and triangles.
 
     A buried probe is small and red. Probes that have moved since their bake are grey.

@@ -40,22 +40,22 @@ class _CancelledError(Exception):
     pass
 
 
-def unheard(_share: float) -> None:
+def ignore_progress(_share: float) -> None:
     """The `Progress` of work that nobody watches."""
 
 
-def part_of(progress: Progress, index: int, count: int) -> Progress:
+def step_progress(progress: Progress, index: int, count: int) -> Progress:
     """The progress of one of several equal steps."""
     return lambda share: progress((index + share) / count)
 
 
-class Tasks(Generic[T]):
+class TaskPool(Generic[T]):
     """Computations on threads of their own. Each is given a function to tell its progress to."""
 
     def __init__(self, tasks: Sequence[Callable[[Progress], T]], threads: int) -> None:
         self._shares, self._is_closed = [0.0] * len(tasks), threading.Event()
         self._pool = ThreadPoolExecutor(threads, "hitscan")
-        self._results = [self._pool.submit(self._run, *each) for each in enumerate(tasks)]
+        self._futures = [self._pool.submit(self._run, *each) for each in enumerate(tasks)]
 
     def _run(self, index: int, task: Callable[[Progress], T]) -> T:
         try:
@@ -81,9 +81,9 @@ class Tasks(Generic[T]):
 
     def wait(self, seconds: float | None = None) -> bool:
         """Wait for at most so long, and return whether all have ended."""
-        return not wait(self._results, seconds).not_done
+        return not wait(self._futures, seconds).not_done
 
-    def follow(self, progress: Progress) -> None:
+    def wait_with_progress(self, progress: Progress) -> None:
         """Wait for their end, while telling of their progress."""
         while not self.wait(_POLL_SECONDS):
             progress(self.progress)
@@ -94,7 +94,7 @@ class Tasks(Generic[T]):
         self._pool.shutdown(cancel_futures=True)
 
 
-class Work(Tasks[T]):
+class BackgroundTask(TaskPool[T]):
     """One computation."""
 
     def __init__(self, work: Callable[[Progress], T]) -> None:
@@ -102,10 +102,10 @@ class Work(Tasks[T]):
 
     def result(self) -> T:
         """Wait for it."""
-        return self._results[0].result()
+        return self._futures[0].result()
 
 
-class Job(Work[T], Generic[T, R]):
+class ThreadedJob(BackgroundTask[T], Generic[T, R]):
     """Work, and what is done with its result on Blender's own thread."""
 
     def __init__(self, work: Callable[[Progress], T], finish: Callable[[T], R]) -> None:
@@ -116,8 +116,8 @@ class Job(Work[T], Generic[T, R]):
         """Wait for the result, and keep it."""
         return self._finish(self.result())
 
-    def to_end(self, progress: Progress) -> R:
+    def run_to_completion(self, progress: Progress) -> R:
         """The same, while telling of its progress."""
         with self:
-            self.follow(progress)
+            self.wait_with_progress(progress)
             return self.apply()

@@ -58,7 +58,7 @@ def _box_colours(states: Any, *, islands: bool, sleep: bool) -> Array:
     return colours
 
 
-def figure(simulation: Simulation, settings: Any) -> tuple[Array, Array]:
+def debug_lines(simulation: Simulation, settings: Any) -> tuple[Array, Array]:
     """What a scene's settings ask for: pairs of points in Blender's units, and their colours."""
     states, boxes = simulation.states, _placed_boxes(simulation)
     parts: list[tuple[Array, Any]] = [(np.empty((0, 2, 3)), _CONTACT)]
