@@ -58,6 +58,7 @@ def level(tmp_path, monkeypatch):
     lighting.folder, lighting.sun_size, lighting.sky_size = str(tmp_path), 64, 16
     lighting.samples, lighting.probe_samples, lighting.brdf_size = 4, 64, 16
     scene.hitscan.export.folder = str(tmp_path)
+    scene.cursor.location = 0, 0, 2
     operators.add_probes(kind="SINGLE")
     for kind, x in (("START", -2), ("GOAL", 2)):
         scene.cursor.location = x, 2, 0
@@ -114,7 +115,7 @@ OPERATORS = {
     "check": {},
     "convert_to_colliders": {},
     "drop": {},
-    "export": {},
+    "export": {"scope": "ALL"},
     "lay_trace": {},
     "load_chunks": {},
     "mark_chunk": {},
@@ -186,7 +187,11 @@ def test_the_jobs_behind_overlays_declare_every_kernel_that_they_call(level, cal
         window_matrix=scene.camera.calc_matrix_camera(context.evaluated_depsgraph_get()),
     )
     viewport = SimpleNamespace(
-        **context.copy() | {"space_data": SimpleNamespace(region_3d=view), "region_data": view}
+        scene=scene,
+        view_layer=context.view_layer,
+        evaluated_depsgraph_get=context.evaluated_depsgraph_get,
+        space_data=SimpleNamespace(region_3d=view),
+        region_data=view,
     )
     for mode in ("DIFFERENCE", "PROBES"):
         scene.hitscan.lighting.preview = mode

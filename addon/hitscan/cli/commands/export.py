@@ -61,7 +61,7 @@ class ExportCommand(Command):
 
     def features(self, options: argparse.Namespace) -> Features:
         """Return the features of an export."""
-        return jobs.export.features.EXPORT
+        return jobs.export.features.ANY_SCENE
 
     def validate(self, options: argparse.Namespace) -> None:
         """Refuse options that suit no file."""

@@ -2,16 +2,17 @@
 
 from bpy.types import Context
 
-from ...scene.common.listing import markers_in
+from ...scene.common.listing import markers_in, voxel_colliders_in
 from ...scene.traces.objects import expecting
 from ..common.features import WORLD, Features
 
 
-def _for_checks(*, sweeps: bool, walks: bool) -> Features:
-    return (*WORLD, "nearest") + ("sweeps",) * (sweeps or walks) + ("walking",) * walks
+def _for_checks(*, sweeps: bool, walks: bool, has_voxels: bool) -> Features:
+    optional = {"sweeps": sweeps or walks, "walking": walks, "voxels": has_voxels}
+    return *WORLD, "nearest", *(name for name, is_needed in optional.items() if is_needed)
 
 
-ANY_SCENE: Features = _for_checks(sweeps=True, walks=True)
+ANY_SCENE: Features = _for_checks(sweeps=True, walks=True, has_voxels=True)
 """The features for checking a scene that has not been opened yet, whatever it holds."""
 
 
@@ -19,4 +20,4 @@ def for_scene(context: Context) -> Features:
     """Return the features for checking the context's scene with its present settings."""
     walks = bool(context.scene.hitscan.checks.use_walk and markers_in(context))
     sweeps = any(each.hitscan.trace.shape != "LINE" for each in expecting(context))
-    return _for_checks(sweeps=sweeps, walks=walks)
+    return _for_checks(sweeps=sweeps, walks=walks, has_voxels=bool(voxel_colliders_in(context)))

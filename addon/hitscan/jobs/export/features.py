@@ -1,6 +1,16 @@
 """The kernel features that exporting needs. This module does not load the core."""
 
+from bpy.types import Context
+
+from ...scene.common.listing import voxel_colliders_in
 from ..common.features import WORLD, Features
 
-EXPORT: Features = (*WORLD, "nearest")
-"""The features for exporting assets."""
+_WITHOUT_VOXELS: Features = (*WORLD, "nearest")
+
+ANY_SCENE: Features = (*_WITHOUT_VOXELS, "voxels")
+"""The features for exporting a scene that has not been opened yet, whatever it holds."""
+
+
+def for_scene(context: Context) -> Features:
+    """Return the features for exporting assets from the context's scene."""
+    return ANY_SCENE if voxel_colliders_in(context) else _WITHOUT_VOXELS

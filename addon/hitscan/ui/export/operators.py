@@ -18,8 +18,8 @@ class Export(JobOperator):
     # A script may give any of the panel's settings; the rest are the scene's.
     __annotations__ = export_properties("SKIP_SAVE", "HIDDEN")
 
-    def features(self, _context: Context) -> Features:
-        return jobs.export.features.EXPORT
+    def features(self, context: Context) -> Features:
+        return jobs.export.features.for_scene(context)
 
     def run(self, context: Context) -> bool:
         given, stored = self.properties, context.scene.hitscan.export
