@@ -1,30 +1,45 @@
 """The defaults and limits that the interface shows, and so needs before the core is loaded."""
 
-DEFAULT_SHAPES, MAX_SHAPES = 16, 256
-"""For one mesh. The time that Auto takes grows with the square of this budget."""
+DEFAULT_SHAPES = 16
+"""The default budget of shapes that Auto fits to one mesh."""
 
-DEFAULT_VERTICES, FEWEST_CORNERS = 64, 4
-"""Of one hull. The default is what PhysX takes on a GPU; a barrel of 32 is visibly lumpy."""
+MAX_SHAPES = 256
+"""The largest budget of shapes for one mesh. Auto's time grows with the square of its budget."""
+
+DEFAULT_VERTICES = 64
+"""The default budget of vertices in one hull, which is what PhysX takes on a GPU. A barrel of 32 is
+visibly lumpy.
+"""
+
+FEWEST_CORNERS = 4
+"""The fewest vertices that a hull can have: those of a tetrahedron."""
 
 MAX_PARTS = 1000
-"""Loose parts of one prop that can each be given shapes of their own."""
+"""The most loose parts of one prop that can each be given shapes of their own."""
 
 MAX_FAN = 100_000
-"""Traces in one fan."""
+"""The most traces in one fan."""
 
 DEFAULT_CELL_SIZE = 0.25
-"""Metres, of a voxel."""
+"""The default side of a voxel, in metres."""
 
 PLAYERS = {
     "unreal": (0.34, 1.76, 0.45, 44.765),
     "godot": (0.5, 2.0, 0.0, 45.0),
     "unity": (0.5, 2.0, 0.3, 45.0),
 }
-"""Radius, height and step height in metres, and the steepest slope in degrees: those of a new
-Character, CharacterBody3D with a CapsuleShape3D, and CharacterController."""
+"""Each engine's default player, as (radius, height, step height) in metres and the steepest slope
+in degrees. They are those of a new Character, a CharacterBody3D with a CapsuleShape3D, and a
+CharacterController.
+"""
 
 DEFAULT_SPACING = 0.25
-"""Metres between the places that the walk test tries."""
+"""The default distance between the positions that the walk test tries, in metres."""
 
-AUDIT_VERTICES, AUDIT_SHAPES = 128, 32
-"""The most in a hull, which then has the 252 triangles that Unity still takes; and on one prop."""
+AUDIT_VERTICES = 128
+"""The most vertices in a hull that the audit accepts by default. Such a hull has the 252 triangles
+that Unity still takes.
+"""
+
+AUDIT_SHAPES = 32
+"""The most shapes on one prop that the audit accepts by default."""

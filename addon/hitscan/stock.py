@@ -4,12 +4,16 @@ from typing import Literal, TypeAlias
 
 Response: TypeAlias = Literal["ignore", "overlap", "block"]
 RESPONSES: tuple[Response, ...] = ("ignore", "overlap", "block")
-"""In rising order. Where two sides differ, the lower counts."""
+"""The responses from weakest to strongest. Where two sides differ, the weaker one counts."""
 
 Enabled: TypeAlias = Literal["none", "query", "physics", "query_and_physics"]
 ENABLED: tuple[Enabled, ...] = ("none", "query", "physics", "query_and_physics")
+"""The values of Unreal's Collision Enabled setting, which says whether a body takes part in
+queries, in physics, in both or in neither.
+"""
 
 MAX_CHANNELS = 64
+"""The most channels in a project, counting both object types and trace channels."""
 
 OBJECT_TYPES = ("WorldStatic", "WorldDynamic", "Pawn", "PhysicsBody", "Vehicle", "Destructible")
 TRACE_CHANNELS = ("Visibility", "Camera")
@@ -39,12 +43,15 @@ _PROFILES: dict[str, tuple[Enabled, str, str]] = {
     "Vehicle": ("query_and_physics", "Vehicle", "BBBBBBBB"),
     "UI": ("query", "WorldDynamic", "OOOOOOBO"),
 }
+"""The stock profiles in short form, with one of `_LETTERS` for each of `CHANNELS`."""
 
 PROFILES: dict[str, tuple[Enabled, str, dict[str, Response]]] = {
     name: (enabled, object_type, {c: _LETTERS[r] for c, r in zip(CHANNELS, row, strict=True)})
     for name, (enabled, object_type, row) in _PROFILES.items()
 }
-"""For each: what it is enabled for, its object type, and its response to each stock channel."""
+"""Each stock profile by name, as (what it is enabled for, its object type, its response to each
+stock channel).
+"""
 
 CHANNEL_REDIRECTS = {
     "Static": "WorldStatic",
@@ -52,6 +59,7 @@ CHANNEL_REDIRECTS = {
     "VehicleMovement": "Vehicle",
     "PawnMovement": "Pawn",
 }
+"""The present name of each channel that Unreal has renamed, by its former name."""
 PROFILE_REDIRECTS = {
     "BlockingVolume": "InvisibleWall",
     "InterpActor": "IgnoreOnlyPawn",
@@ -59,3 +67,4 @@ PROFILE_REDIRECTS = {
     "SkeletalMeshActor": "PhysicsActor",
     "InvisibleActor": "InvisibleWallDynamic",
 }
+"""The present name of each profile that Unreal has renamed, by its former name."""

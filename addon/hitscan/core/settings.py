@@ -1,154 +1,205 @@
 """Every limit, tolerance and tuned number of the core, with its unit and its reason."""
 
-# Limits. Input beyond one is refused.
+# Limits. Input beyond one of these is refused.
 
 MAX_COORDINATE = 1e12
-"""Metres. Keeps every product in the float32 box and triangle tests finite."""
+"""The largest coordinate or size that is accepted, in metres. It keeps every product in the float32
+box and triangle tests finite."""
 
 MAX_TREE_COORDINATE = 1e16
-"""Metres. Scale can carry a shape past `MAX_COORDINATE`; its box stops here, short of overflow."""
+"""The value at which a shape's bounds are clamped in a BVH, in metres. Scale can carry a shape past
+`MAX_COORDINATE`, and the clamp keeps its box short of overflow."""
 
 MAX_TRIANGLES = 50_000_000
-"""In one mesh: about 5 GB once built. A leaf's address has room for five times as many."""
+"""The most triangles in one mesh, which take about 5 GB once built. A BVH leaf's index could
+address five times as many."""
 
 MAX_COLLIDERS = 5_000_000
-"""Placed shapes in one world: about 5 GB with their bodies."""
+"""The most placed shapes in one world, which take about 5 GB with their bodies."""
 
 # Rounding.
 
 ROUNDING_64 = 2.0**-48
-"""32 float64 roundings. Times the size of a formula's inputs, it bounds the formula's error."""
+"""The relative error of 32 float64 roundings. Multiplied by the size of a formula's inputs, it
+bounds the formula's error."""
 
 ROUNDING_32 = 2.0**-20
-"""16 float32 roundings. Times a tree's extent plus the ray's distance, it bounds how far the
-float32 ray strays from the true one: the box test rounds at most 8 times, the triangle sieve 12."""
+"""The relative error of 16 float32 roundings. Multiplied by a BVH's extent plus the ray's distance,
+it bounds how far the float32 ray strays from the true one: the slab test rounds at most 8 times,
+and the float32 triangle test 12 times."""
 
 SAME_DISTANCE = 1e-11
-"""Relative. Distances along a ray that differ by less are one crossing, or the ray's end."""
+"""The relative difference below which two distances along a ray are equal. Two such hits are one
+crossing, and a hit this near the ray's end is within range."""
 
 MAX_SLOPE = 1e18
-"""Stands in for 1 / 0 on an axis that a ray does not move along, where infinity would give NaN."""
+"""The value that stands in for 1 / 0 in the slab test, on an axis that a ray does not move along.
+Infinity would give NaN there."""
 
 MIN_TRACE_LENGTH = 1e-6
-"""Metres. A shorter line misses."""
+"""The shortest line that is traced, in metres. A shorter line misses."""
 
 MIN_SCALE = 1e-12
-"""A matrix that shrinks an axis, or the unit cube's squareness, below this has zero scale."""
+"""The smallest usable scale. A matrix has zero scale if one of its axes is shorter than this, or if
+its determinant is less than this times the product of its axes' lengths."""
 
 SLIVER_HEIGHT = 1e-4
-"""Relative to a hull's size. The normal of a thinner face is too noisy to place its plane by."""
+"""The height, relative to a hull's size, below which a face is a sliver. A sliver's normal is
+noisy, so its plane is placed at the hull's farthest vertex along that normal."""
 
 EVEN_SCALE = 1e-5
-"""Relative. Axes that are this nearly square and of one length keep a sphere round: Blender's
-float32 rotations are off by about a hundredth of it."""
+"""The relative error within which a matrix's axes count as perpendicular and equally long, so that
+a sphere stays round. Blender's float32 rotations are off by about a hundredth of this."""
 
 # Sweeps.
 
 CONTACT_GAP = 1e-9
-"""Metres. Shapes this close touch. Far below anything visible, and far above float64's rounding."""
+"""The distance at which two shapes touch, in metres. It is far below anything visible, and far
+above float64's rounding."""
 
 CLEAR_NORMAL = 100
-"""Times `CONTACT_GAP`. The line between two points that are closer has no direction to trust."""
+"""The distance, in multiples of the contact tolerance, that two closest points must exceed for the
+line between them to give a reliable normal."""
 
 SAME_CONTACT = 1e-6
-"""Metres, as in Unreal. Contacts this near are a tie, which the most opposed face wins."""
+"""The distance within which two contacts of a sweep tie, in metres, as in Unreal. The face that
+most opposes the motion wins a tie."""
 
-MIN_SINE = 1e-11
-"""A triangle or tetrahedron that is flatter is taken for its edges or faces."""
+DEGENERATE_SINE = 1e-11
+"""The sine of the angle below which a triangle or a tetrahedron is degenerate, so that its edges or
+faces are tested in its place."""
 
 SMALLEST_SQUARE_ROOT = 1e-18
-"""Of a float32 sum of squares. Added to a length, it covers what underflow has lost."""
+"""The amount that is added to the square root of a float32 sum of squares, to cover what underflow
+has lost."""
 
-GJK_STEPS = 64
-"""Polytopes need under ten. An ellipsoid gains a digit every three or so."""
+MAX_GJK_ITERATIONS = 64
+"""The most iterations of GJK. Polytopes need under ten, and an ellipsoid gains a digit about every
+three."""
 
-SWEEP_STEPS = 64
-"""A face needs one and a corner about five; a sweep that only grazes halves its way at each."""
+MAX_SWEEP_ITERATIONS = 64
+"""The most iterations of conservative advancement in a sweep. A face needs one and a corner about
+five. A sweep that only grazes halves its remaining distance in each."""
 
 PUSH_ROUNDS = 5
-"""Looks at a mesh that a sweep starts in: enough to leave three faces and see that it is free."""
+"""The most overlap tests that push a sweep out of a mesh that it starts in: enough to leave three
+faces, and then to see that it is free."""
 
-# Trees.
+# Bounding volume hierarchies (BVH).
 
 SAH_BINS = 16
-"""Candidate split planes on each axis, plus one."""
+"""The most bins on each axis for the surface area heuristic (SAH). There is one candidate split
+plane fewer."""
 
 BROAD_LEAF = 0.25
-"""A leaf with more of its node's area is split while the node has room. Rays through a real level
-then test half as many triangles, for a tenth more nodes."""
+"""The fraction of its node's surface area above which a leaf is split, if the node has a free
+child. Rays through a real level then test half as many triangles, for a tenth more nodes."""
 
 SAH_DEPTH = 24
-"""Levels split by surface area. Deeper ones split by count, which bounds the depth."""
+"""The number of levels that are split by the surface area heuristic. Deeper levels are split by
+count, which bounds the depth."""
 
 STACK_SIZE = 512
-"""Entries. Splits by count add 10 levels at most; each level leaves 7 entries, or 14 for pairs."""
+"""The number of entries in a BVH's build or traversal stack. Splits by count add at most 10 levels,
+and each level leaves 7 entries, or 14 in a search for pairs."""
 
 REBUILD_RATIO = 1.5
-"""A refitted tree is rebuilt once its boxes' area is this many times what it was when built."""
+"""The factor by which refitting may grow the total area of a BVH's boxes before the BVH is
+rebuilt."""
 
 # Batches.
 
 CHUNK_SIZES = 512, 16_384
 """The fewest and the most queries that a thread takes at a time. The fewest are worth starting a
-thread for; the most fill a huge page with hits, so two threads seldom wait for the same one."""
+thread for. The most fill a huge page with hits, so two threads seldom wait for the same page."""
 
 # Rigid bodies: limits.
 
 MASS_RANGE = 1e-9, 1e12
-"""Kilograms. The solver's float32 holds a grain's inverse inertia, and a ship's impulse."""
+"""The smallest and the largest mass of a body, in kilograms. Within them, the solver's float32
+holds both a grain's inverse inertia and a ship's impulse."""
 
 STEP_RANGE = 1e-6, 10.0
-"""Seconds, for one step."""
+"""The shortest and the longest time step, in seconds."""
 
 MAX_SOLVER_ITERATIONS = 256
+"""The largest `PhysicsConfig.solver_iterations` that is accepted."""
 
 MAX_SPEED = 1e4
-"""In m/s, and in radians a second."""
+"""The highest speed of a body: linear in m/s, and angular in rad/s."""
 
 MAX_SPIN = 120.0
-"""Radians a second, of a body in contact that is not a ball: half a radian in a substep."""
+"""The highest angular speed, in rad/s, of a body that is in contact and is not a sphere. It comes
+to half a radian in a substep."""
 
-MAX_SOLID_CORNERS, MAX_FACE_CORNERS = 256, 24
-"""A hull, or one of its faces, that has more is simulated by this many of them."""
+MAX_SOLID_CORNERS = 256
+"""The most vertices of a hull in the simulation. A hull with more is simplified to this many."""
+
+MAX_FACE_CORNERS = 24
+"""The most vertices of one face of a hull in the simulation. A face with more is thinned out."""
 
 # Rigid bodies: contacts.
 
 TICK_RATE = 60
-"""Times a second that bodies are collided, at the least."""
+"""The lowest rate at which collisions are detected, in hertz. A longer time step is split into
+ticks."""
 
 SPECULATIVE_MARGIN = 0.02, 0.2
-"""How far ahead contacts are made at rest: in metres, and at most this share of a shape's radius,
-so that a coin is treated as a crate is. The next two are shares of it."""
+"""The distance at which bodies at rest get speculative contacts, as (metres, fraction of the
+shape's outer radius). The smaller applies, so that a coin is treated as a crate is."""
 
 SLOP = 0.05
-"""Depths that differ by less are alike, and a ledge that is lower is a seam: 1 mm."""
+"""The linear slop, as a fraction of the speculative margin: 1 mm at most. Depths that differ by
+less are equal, and a ledge that is lower is treated as a seam."""
 
 REUSE_DISTANCE = 0.1
-"""A contact keeps its points until its bodies have moved this far against each other."""
+"""The relative motion of two bodies, as a fraction of the speculative margin, up to which their
+contact keeps its points."""
 
 LOOK_AHEAD = 2.0
-"""Inner radii. Contacts farther ahead would strike what a body only passes."""
+"""The farthest that a moving body's speculative contacts reach, in its inner radii. Contacts
+farther ahead would strike what the body only passes."""
 
-AXIS_ROUNDS, SETTLED = 5, 0.01
-"""The most searches for a contact's axis, and the share of the slop that one must gain."""
+AXIS_ROUNDS = 5
+"""The most iterations in the search for a contact's separating axis."""
 
-DEEP, SIDE_CHANGE = 8.0, 0.5
-"""Slops. A deeper overlap may be along the wrong axis; one this share as deep then takes over."""
+SETTLED = 0.01
+"""The gain in separation, as a fraction of the slop, below which the search for a separating axis
+has converged."""
 
-FACE_COSINE, REFERENCE_COSINE = 0.99995, 0.7
-"""An axis within 0.6 degrees of a face's normal is that normal. Within 45, it is a reference."""
+DEEP = 8.0
+"""The penetration, in multiples of the slop, beyond which a contact's previous axis may be the
+wrong one, so that a fresh axis is sought."""
+
+SIDE_CHANGE = 0.5
+"""The ratio of a fresh axis's penetration to the previous axis's, below which a deep contact
+switches to the fresh one."""
+
+FACE_COSINE = 0.99995
+"""The cosine of 0.6 degrees. A contact's axis that is this close to a face's normal is taken to be
+that normal."""
+
+REFERENCE_COSINE = 0.7
+"""The cosine of about 45 degrees. A face whose normal is this close to a contact's axis can be the
+reference face for clipping."""
 
 PATCH_COSINE = 0.999
-"""A mesh's contacts within 2.6 degrees of each other are solved as one."""
+"""The cosine of 2.6 degrees. Contacts with a mesh whose normals are this close are merged into one
+patch."""
 
-MESH_PATCHES, MESH_SIDES = 24, 6
-"""The patches of one shape on one mesh that are gathered, and the deepest that are solved."""
+MESH_PATCHES = 24
+"""The most contact patches that are gathered between one shape and one mesh."""
+
+MESH_SIDES = 6
+"""The most contact patches between one shape and one mesh that are solved. The deepest are kept."""
 
 WAITING_TRIANGLES = 512
-"""Those that are put off until the faces under a shape are known. More are taken in batches."""
+"""The most triangles whose contacts are put off until the faces under a shape are known. Any more
+are processed in batches of this size."""
 
 KEPT_FORCE_COSINE = 0.9
-"""A contact whose normal has turned further starts again from no force."""
+"""The smallest cosine between a contact's previous and present normals at which it is warm started.
+A contact that has rotated further starts from zero."""
 
 COLLIDE_CHUNKS = 256, 8192
 """The fewest and the most contacts, or fast shapes, that a thread takes at a time."""
@@ -156,326 +207,480 @@ COLLIDE_CHUNKS = 256, 8192
 # Rigid bodies: the solver.
 
 BATCH_CONTACTS = 8192
-"""Pairs. A batch takes islands until it has this many: a few megabytes, which stay in the cache."""
+"""The number of contact pairs at which a solver batch stops taking islands. They fill a few
+megabytes, which stay in the cache."""
 
 CONTACT_SPRINGS = (45.0, 10.0), (90.0, 10.0)
-"""Hertz and damping ratio at 240 substeps a second: between two bodies, and on the ground."""
+"""The (frequency in hertz, damping ratio) of a soft contact at 240 substeps a second: first between
+two dynamic bodies, and then between a body and the ground."""
 
 MAX_PUSH_SPEED = 1.0
-"""In m/s, at which an overlap is pushed apart. The bodies do not keep that speed."""
+"""The highest speed at which overlapping bodies are pushed apart, in m/s. The bodies do not keep
+that speed."""
 
-BOUNCE_SPEED, REBOUND_PASSES = 1.0, 6
-"""In m/s: a slower impact does not bounce, so that things come to rest. The passes share a bounce
-evenly among a contact's points."""
+BOUNCE_SPEED = 1.0
+"""The approach speed below which an impact does not bounce, in m/s, so that bodies come to rest."""
 
-MIDPOINT_ANGLE, MIDPOINT_STEPS = 0.1, 6
-"""The radians that a free body turns by at a time, and the rounds that find its mean spin."""
+REBOUND_PASSES = 6
+"""The number of passes over a contact's points that spread a bounce evenly among them."""
+
+MIDPOINT_ANGLE = 0.1
+"""The largest angle, in radians, by which a free body rotates in one step of the implicit midpoint
+rule."""
+
+MIDPOINT_STEPS = 6
+"""The number of iterations that find a free body's angular velocity at the midpoint of a step."""
 
 SKIN = 0.005, 0.4
-"""What a fast body may graze by: in metres, and at most this share of its inner radius."""
+"""The depth by which continuous collision detection (CCD) lets a fast body graze a surface, as
+(metres, fraction of the body's inner radius). The smaller applies."""
 
-IMPACT_GAP, IMPACT_STEPS, IMPACT_ROUNDS = 0.002, 48, 16
-"""How near a fast body is stopped, in inner radii; the steps to find that; and how many bodies in a
-row can each be stopped by the one before."""
+IMPACT_GAP = 0.002
+"""The distance from a surface within which the time-of-impact search stops a fast body, in the
+body's inner radii."""
+
+IMPACT_STEPS = 48
+"""The most iterations of one time-of-impact search."""
+
+IMPACT_ROUNDS = 16
+"""The most passes of continuous collision detection in a tick, which is how many bodies in a row
+can each be stopped by the one before."""
 
 SHRUNK_SIZES = 1.0, 0.85, 0.5, 0.0
-"""The copies of a sunken shape that are tried in turn, until one is clear."""
+"""The scales at which a penetrating shape is tried in turn, until a copy is clear of the other
+shape."""
 
 ROCKING = 0.1, 0.35
-"""In m/s, and a share. A body that swings slower than that, and is slowing, loses this much speed
-in a tick. Otherwise one on a narrow base rocks for ever: the solver's lag keeps up its swing."""
+"""The damping of a rocking body, as (speed in m/s, fraction). A body that swings slower than that
+speed, and is slowing, loses that fraction of its velocity in a tick. Otherwise a body on a narrow
+base rocks for ever, because the solver's lag keeps up its swing."""
 
 PULL = 15.0, 300.0, 6.0
-"""Of a hand that drags a body: its spring's rate in radians a second, its greatest acceleration in
-m/s², and the rate at which it stills the body's spin."""
+"""The spring of `Body.pull`, as (angular frequency in rad/s, greatest acceleration in m/s², rate at
+which the body's spin is damped in 1/s)."""
 
-# Voxels. Lengths are in cells, unless stated.
+# Voxels.
 
-CELL_UNITS = 2**16 * 3 * 5**6
-"""A cell's side in fixed point. It holds six decimal places, thirds and 1/65,536 exactly, so that
-coordinates which people type meet edges and corners exactly."""
+UNITS_PER_CELL = 2**16 * 3 * 5**6
+"""The number of fixed-point units along a cell's side. Six decimal places, thirds and 1/65,536 are
+all exact in them, so coordinates that people type meet edges and corners exactly."""
 
-MAX_CELL = 2**28
-"""From the origin. Twice as many units still fit in 63 bits, and float32 holds a chunk's corner."""
+MAX_CELL_COORDINATE = 2**28
+"""The farthest that a cell may be from its grid's origin, in cells. Twice that distance in
+fixed-point units still fits in 63 bits, and float32 holds a chunk's corner exactly."""
 
 CELL_SIZE_RANGE = 1e-6, 1e6
-"""Metres."""
+"""The smallest and the largest side of a cell, in metres."""
 
 MAX_CHUNKS = 2**17
-"""In one grid: 537 million cells, in 1.1 GB."""
+"""The most chunks in one grid: 537 million cells, in 1.1 GB."""
 
-MAX_CROSSINGS = 2**25
-"""Of columns with faces, to fill a mesh: 1.3 GB while they are sorted."""
+MAX_COLUMN_CROSSINGS = 2**25
+"""The most crossings between triangles and columns of cells when a mesh is filled. They take 1.3 GB
+while they are sorted."""
 
-MAX_LISTED_CELLS, MAX_LISTED_CONTACTS = 5_000_000, 200_000
-"""In one result: a third of a gigabyte, and a few seconds of merging."""
+MAX_LISTED_CELLS = 5_000_000
+"""The most cells that one result lists, which take a third of a gigabyte."""
 
-LEAP_MARGIN = 2.0**-18
-"""A leap stops this short. Its float64 product is off by under 2**-21 across the whole range."""
+MAX_LISTED_CONTACTS = 200_000
+"""The most solid cells that one cast may touch. Merging their contacts takes a few seconds."""
 
-CELL_PROBE = 1e-6
-"""How far past a face to look for its neighbour, and how near a point must be to lie on one."""
+SKIP_MARGIN = 2.0**-18
+"""The distance, in cells, by which the DDA stops short when it skips empty space. The skip's
+float64 product is off by under 2**-21 across the whole range."""
 
-WAY_OUT_CELLS = 256
-"""The farthest that the surface is looked for, from a shape that starts deep in solid cells."""
+CELL_EPSILON = 1e-6
+"""The distance, in cells, past a face at which its neighbour is looked up, and within which a point
+lies on a face."""
 
-CELL_SNAP, CELL_SLACK = 2.0**-10, 1e-6
-"""A vertex this near a boundary is on it; and a triangle must enter a cell by this much."""
+MAX_DEPENETRATION_CELLS = 256
+"""The most cells through which the surface is sought, from a shape that starts deep in solid
+cells."""
+
+CELL_SNAP_DISTANCE = 2.0**-10
+"""The distance, in cells, within which a mesh's vertex is snapped onto a cell boundary."""
+
+MIN_CELL_PENETRATION = 1e-6
+"""The depth, in cells, by which a triangle must enter a cell to set it."""
 
 # Lighting.
 
 MAX_IMAGE_SIZE = 8192
-"""Texels along a shadow map: 270 MB a layer. A lightmap takes half, and a sky's cube an eighth."""
+"""The most texels along a shadow map, which then takes 270 MB a layer. A lightmap may have half as
+many, and a face of a sky's cube map an eighth."""
 
-MAX_CASCADES, MAX_PCF_RADIUS = 4, 4
+MAX_CASCADES = 4
+"""The most cascades in a sun's shadow map."""
 
-MAX_SAMPLES, MAX_BOUNCES, MAX_PROBES = 2**20, 8, 2**17
-"""For one point; for one path; and in one grid, where they take 28 MB."""
+MAX_PCF_RADIUS = 4
+"""The largest radius of percentage-closer filtering (PCF), in texels."""
+
+MAX_SAMPLES = 2**20
+"""The most samples that are traced from one point."""
+
+MAX_BOUNCES = 8
+"""The most bounces of one light path."""
+
+MAX_PROBES = 2**17
+"""The most light probes in one grid, which take 28 MB."""
 
 RAY_LIFT = 1e-4
-"""Metres off a surface that a ray starts: over float32's rounding of a mesh a kilometre wide."""
+"""The distance from a surface at which a ray that leaves it starts, in metres. It exceeds float32's
+rounding on a mesh a kilometre wide."""
 
 RAY_CHUNKS = 4096, 2**17
-"""The fewest and the most rays that a thread takes at a time. The most end in under 0.1 s."""
+"""The fewest and the most rays that a thread takes at a time. The most finish in under 0.1 s."""
 
 LIGHT_THRESHOLD = 0.01
-"""In W/m². A lamp's range ends where it gives less, as by default in EEVEE."""
+"""The irradiance at which a lamp's range ends, in W/m², as by default in EEVEE."""
 
-SHADOW_NEAR, WIDEST_SPOT = 0.05, 2.97
-"""Metres from a lamp, within which nothing casts a shadow; and 170 degrees, for one projection."""
+SHADOW_NEAR = 0.05
+"""The near plane of a lamp's shadow map, in metres. Nothing closer to the lamp casts a shadow."""
+
+WIDEST_SPOT = 2.97
+"""The widest cone that a spot light's shadow map covers with its one projection, in radians: 170
+degrees."""
 
 PANORAMA_HEIGHT = 128
-"""Of the sky that lights a scene. Its harmonics are then right to about 0.01%."""
+"""The height, in texels, of the sky panorama that lights a scene. Its spherical harmonics are then
+right to about 0.01%."""
 
 SUN_SPOT = 200.0, 0.07
-"""A texel this many times as bright as the mean is a sun, with all within these radians of it."""
+"""The test for a sun in a panorama, as (ratio, radians). A texel that is that many times as bright
+as the mean is a sun, together with everything within that angle of it."""
 
 DISC_EDGE = 0.25
-"""Radii. The sun's disc fades from this far inside its edge to this far outside."""
+"""The half width of the sun's soft edge, in radii of its disc. The disc fades from this far inside
+its edge to this far outside."""
 
-SURVEY_SAMPLES, BURIED_SHARE = 256, 0.25
-"""The rays that tell whether a probe is buried; and the share of them that must meet back faces."""
+SURVEY_SAMPLES = 256
+"""The number of rays that test whether a light probe is buried in geometry."""
 
-PROBE_MOVE, PROBE_CLEARANCE = 0.5, 0.05
-"""The most steps of its grid that a buried probe is moved by; and how far, in metres, it clears."""
+BURIED_SHARE = 0.25
+"""The fraction of a light probe's rays that may hit back faces before the probe counts as
+buried."""
+
+PROBE_MOVE = 0.5
+"""The farthest that a buried light probe is moved along any axis, in steps of its grid."""
+
+PROBE_CLEARANCE = 0.05
+"""The distance by which a relocated light probe clears the surface, in metres."""
 
 STAND_IN_WEIGHT = 1e-9
-"""Of a buried probe, which holds its neighbours' light: it counts where all eight are buried."""
+"""The interpolation weight of a buried light probe, which holds its neighbours' light. It matters
+only where all eight probes around a point are buried."""
 
-TEXEL_REACH, UV_SLACK = 0.75, 1e-4
-"""In texels, from a centre to a triangle that cuts the texel; and rounding, as a share."""
+TEXEL_REACH = 0.75
+"""The distance, in texels, from a texel's centre within which a triangle covers the texel. It
+reaches any triangle that cuts the texel."""
+
+UV_SLACK = 1e-4
+"""The rounding that is allowed for in UV coordinates and in their barycentric coordinates."""
 
 # Fitting.
 
 MIN_THICKNESS = 1e-3
-"""Metres. A shape fitted to flat geometry is made this thick, so that it has an inside."""
+"""The thickness, in metres, of a shape that is fitted to flat geometry, so that it has an
+inside."""
 
 SAME_PLANE = 1e-5
-"""Relative to a shape's size. A vertex this near a face is on it, but for float32's rounding."""
+"""The distance, relative to a shape's size, within which a vertex lies on a face. It allows for
+float32's rounding."""
 
 OWN_AXES_PREFERENCE = 1.02
-"""A shape is turned off its mesh's own axes only if that makes it this many times smaller."""
+"""The factor by which rotating a fitted shape off its mesh's local axes must shrink its volume for
+the rotation to be kept."""
 
-BOX_SEARCH, BOX_ROUNDS = (96, 32, 6), 5
-"""The hull corners and face directions that the search for a tight box looks at, the boxes that
-it keeps, and the times that it improves them."""
+BOX_SEARCH = (96, 32, 6)
+"""The size of the search for a tight oriented bounding box (OBB), as (hull vertices used, face
+normals tried, candidate boxes kept)."""
+
+BOX_ROUNDS = 5
+"""The number of times that the candidates for an oriented bounding box are refined."""
 
 HULL_SEARCH_CORNERS = 256
-"""Of the hull whose faces are the planes that a box may be bevelled by."""
+"""The most vertices of the guide hull whose faces are the candidate planes for bevelling a box down
+to a hull."""
 
 LIMB_ROUNDNESS = 1.15
-"""A bone gets a box only if that is this many times smaller than its capsule."""
+"""The factor by which a bone's box must be smaller in volume than its capsule for the box to be
+chosen."""
 
 BALL_STEPS = 100
-"""Points that the smallest ball is grown by. A million on a sphere need about twenty."""
+"""The most points that are added in turn to grow the smallest enclosing sphere. A million points on
+a sphere need about twenty."""
 
 WIREFRAME_TOLERANCE = 4e-6
-"""Relative to its largest coordinate. A wireframe that strays more from its pattern has been
-reshaped; one that strays less has only been rounded to float32 a few dozen times."""
+"""The distance, relative to its largest coordinate, by which a collider's wireframe may stray from
+its pattern and not count as reshaped. It allows for a few dozen roundings to float32."""
 
 ERROR_SAMPLES = 4000
-"""On each surface, to measure a fit. They place its 95th percentile within about 2%."""
+"""The number of samples on each surface when a fit is measured. They place the 95th percentile of
+the error within about 2%."""
 
 FLUSH_GAP = 5e-4
-"""Relative to a mesh's diagonal. A narrower crack between two shapes exposes neither."""
+"""The width, relative to a mesh's diagonal, below which a crack between two shapes exposes the
+surface of neither."""
 
 # Reading collision meshes that were made for Unreal.
 
 BOX_TOLERANCE = 1e-3
-"""Relative to each side, like Unreal's for a box's planes. A corner that is further off is bent."""
+"""The distance, relative to each side, by which a vertex may be off an imported box before the box
+counts as bent. It is like Unreal's tolerance for a box's planes."""
 
 ROUND_TOLERANCE = 0.05
-"""Relative. How far Unreal lets a sphere's sides and radii differ; used for capsules too."""
+"""The relative amount by which Unreal lets an imported sphere's sides and radii differ. It is used
+for capsules too."""
 
 COARSE_SPHERE = 0.3
-"""Relative. The sides of the coarsest sphere, of three segments, differ by a quarter."""
+"""The relative amount by which the sides of a coarse sphere's bounds may differ. Those of the
+coarsest, with three segments, differ by a quarter."""
 
 DENT_DEPTH = 0.02
-"""Relative to a hull's size. A shallower hollow is only a bent quad, cut the wrong way."""
+"""The depth, relative to a hull's size, from which a hollow makes an imported hull concave. A
+shallower one is only a bent quad that was triangulated the wrong way."""
 
 DENT_SAMPLES = 256
-"""Faces that are tried for hollows, at most: all of a mesh that was made by hand."""
+"""The most faces of an imported hull that are tested for concavity, which covers all of a mesh that
+was made by hand."""
 
-# Thorough.
+# The Thorough fit, by CoACD.
 
 CONCAVITY_PER_SIZE = 1.6
-"""CoACD's threshold for a tolerance as long as the mesh, as its own metric mode converts it."""
+"""CoACD's concavity threshold for a tolerance as long as the mesh, as CoACD's own metric mode
+converts it."""
 
 CONCAVITY_RANGE = 0.01, 1.0
-"""CoACD aborts above this. Below it, it cuts without end at the facets of its own remeshing."""
+"""The lowest and the highest concavity threshold that CoACD is given. Above the range it aborts.
+Below the range it cuts without end at the facets of its own remeshing."""
 
-# Auto. Tuned on two dozen game props. Lengths are in cells of its grid, unless stated.
+# The Auto fit, tuned on two dozen game props. A cell is one of its clearance grid. A hull's waste
+# is the air that it takes in, weighted by distance from the mesh. The price of a shape is the
+# waste that one more shape must save.
 
 DEFAULT_TOLERANCE = 0.055, 0.3
-"""A share of a mesh's diagonal, which makes a barrel one hull; and the most in metres, which is
-less than half of a narrow door."""
+"""Auto's default tolerance, as (fraction of the mesh's diagonal, upper limit in metres). The
+fraction makes a barrel one hull, and the limit is less than half of a narrow door."""
 
 CELLS_A_TOLERANCE = 5.5
-"""Enough to tell a flush face from one that stands off by a tenth of the tolerance."""
+"""The number of grid cells in the length of Auto's tolerance: enough to tell a flush face from one
+that stands off by a tenth of the tolerance."""
 
 GRID_LIMITS = 40, 1000, 1_000_000
-"""The fewest and the most cells along a mesh, and the most in all, which take 60 MB."""
+"""The size of Auto's grid, as (fewest cells along the mesh, most cells along the mesh, most cells
+in all). The most take 60 MB."""
 
 LEAST_TOLERANCE = 0.7
-"""The grid itself is off by half a cell on a sheet."""
+"""The smallest tolerance that Auto works to, in cells. The grid itself is off by half a cell on a
+thin sheet."""
 
 TURNED_GRID_GAIN = 1.5
-"""The grid is turned off a mesh's own axes if that makes its box this many times smaller."""
+"""The factor by which rotating Auto's grid off the mesh's local axes must shrink the mesh's
+bounding box for the rotation to be used."""
 
-GRID_TRIANGLES, SEARCH_TRIANGLES = 30_000, 2_500
-"""A denser mesh is thinned to these: the grid sees no more, and a cut looks at each triangle."""
+GRID_TRIANGLES = 30_000
+"""The number of triangles to which a denser mesh is decimated for Auto's grid, which can resolve no
+more."""
 
-FACET_TRIANGLES, FACET_ROUNDING = 24, (1e-4, 1e-4, 1e-4, 0.05)
-"""The triangles from which a plane is filled afresh; and the steps to which their normals and
-offsets must agree."""
+SEARCH_TRIANGLES = 2_500
+"""The number of triangles to which a denser mesh is decimated for Auto's search, in which each cut
+visits every triangle."""
+
+FACET_TRIANGLES = 24
+"""The number of coplanar triangles from which Auto triangulates their plane afresh."""
+
+FACET_ROUNDING = (1e-4, 1e-4, 1e-4, 0.05)
+"""The steps to which two triangles' planes must agree to be coplanar: three for the normal, and one
+in cells for the offset."""
 
 ROOM_CLEARANCE = 0.6
-"""Metres. A sealed space that is smaller is taken for the inside of a solid with flipped faces."""
+"""The clearance, in metres, from which a sealed space is a room. A smaller one is taken for the
+inside of a solid with flipped faces."""
 
 FACING_SHARE = 0.9
-"""Of a sealed space that faces must look into. Some do in any solid that another pokes into."""
+"""The fraction of a sealed space's cells that must be in front of their nearest face for the space
+to be a room. Some are so in any solid that another pokes into."""
 
 MOST_PARTS = 48
-"""Loose parts that start as pieces of their own. The rest share as many again."""
+"""The most loose parts that start Auto's search as pieces of their own. The rest are grouped into
+at most as many again."""
 
 ORNAMENT = 0.2, 0.4
-"""The largest that one can be, against the mesh's diagonal; and the most of the mesh's area that
-small parts can be before they are what it is built of."""
+"""The limits on ornaments such as rivets, as (largest size relative to the mesh's diagonal, largest
+fraction of the mesh's area). If small parts cover more area, they are what the mesh is built of."""
 
-STICK_OUT_LIMIT, STICK_OUT_WEIGHT = 0.5, 1.5
-"""How far a bump may be left outside, in tolerances; and how much worse that is than air within."""
+STICK_OUT_LIMIT = 0.5
+"""The farthest that a bump of the mesh may be left outside Auto's shapes, in tolerances."""
 
-BULK_WEIGHT, HULL_SKIN = 0.2, 0.3
-"""What a cell of any hull weighs, against air one cell from the mesh; and its skin's thickness."""
+STICK_OUT_WEIGHT = 1.5
+"""The cost of mesh that is left outside a shape, relative to air that is taken in."""
+
+BULK_WEIGHT = 0.2
+"""The waste that is charged for every cell of a hull's volume, relative to air that is one cell
+from the mesh."""
+
+HULL_SKIN = 0.3
+"""The thickness, in cells, that a hull's surface is given when its waste is integrated, so that a
+flat hull pays for a hole that it covers."""
 
 SAMPLE_SPACINGS = 1.0, 4.0
-"""On a hull that may be kept, and on one of a cut that is only being tried."""
+"""The spacing, in cells, of the samples that measure waste: first on a hull that may be kept, and
+then on a hull of a trial cut."""
 
-PRICE_RATE, SKIN_DEPTH, LEAST_PRICE = 0.0045, 2.0, 700.0
-"""A shape's price is the rate times a mesh's area and its depth squared, counting a skin; and at
-least the waste of a ball of air as wide as two tolerances, so that a key ring is not all links."""
+PRICE_RATE = 0.0045
+"""The factor in the price of a shape, which is this times the mesh's area times the square of its
+mean thickness."""
+
+SKIN_DEPTH = 2.0
+"""The thickness, in cells, that is added to a mesh's mean thickness in the price of a shape."""
+
+LEAST_PRICE = 700.0
+"""The lowest price of a shape: the waste of a ball of air two tolerances wide. It keeps a key ring
+from being split into many links."""
 
 CUT_PRICE = 1.4
-"""Times the price, for a piece that has been cut: artists keep shapes that follow their parts."""
+"""The factor on the price of a piece that has been cut, because artists keep shapes that follow a
+mesh's parts."""
 
 PRIMITIVE_ALLOWANCES = {"upright box": 1, "sphere": 1, "box": 0.9, "capsule": 0.9, "cylinder": 0.3}
-"""In prices: the waste that each may add to a hull's. Most engines take a cylinder as a hull."""
+"""The waste, in shape prices, that each primitive may add to a hull's and still replace it. A
+cylinder gets little, since most engines take it as a hull."""
 
 ROUND_ENOUGH = 0.85
-"""The ratio of a section's sides from which round primitives are tried."""
+"""The ratio of a cross-section's short side to its long side above which round primitives are
+tried."""
 
-CUTS_A_SHAPE, RECUTS_A_SHAPE = 3, 1
-"""The most cuts for each shape of the budget, and new cuts for each shape that is found."""
+CUTS_A_SHAPE = 3
+"""The most cuts that Auto makes for each shape of its budget."""
 
-WORTH_A_CUT, LEAST_GAIN = 0.8, 0.02
-"""In prices: the waste from which a cut is tried, and the gain from which a change is kept."""
+RECUTS_A_SHAPE = 1
+"""The most cuts that Auto makes afresh for each shape that it has found."""
+
+WORTH_A_CUT = 0.8
+"""The waste, in shape prices, from which Auto tries to cut a piece."""
+
+LEAST_GAIN = 0.02
+"""The saving, in shape prices, from which Auto keeps a change."""
 
 NEIGHBOURS = 3
-"""The pieces that each is tried with, beside those that it touches."""
+"""The number of nearby pieces that Auto tries to merge each piece with, beside those that it
+touches."""
 
 CUT_WORK = 1000
-"""Planes times triangles: the least that is worth a thread."""
+"""The least work that is worth a thread when cuts are scored, in planes times triangles."""
 
 FLUSH_CUTS = 8
-"""The flat areas of a piece that are tried as planes."""
+"""The number of a piece's flat areas whose planes Auto tries as cuts."""
 
 HAIR = 0.004
-"""A plane that is meant to be flush with a face is put this far to one side of it."""
+"""The distance, in cells, to one side of a face at which a cutting plane that is flush with the
+face is put."""
 
 CUT_TILTS = (0.2,), (0.3, 0.15, 0.07)
-"""Radians by which the best plane is turned in turn, for a first cut and for a final one."""
+"""The angles, in radians, by which the best cutting plane is tilted in turn: first for a trial cut,
+and then for a final one."""
 
-STALLED_GAIN, CUT_BALANCE = 0.25, (0.02, 0.3)
-"""The share of a piece's waste that a good cut saves; and how much the worse side counts again,
-when there is such a cut and when there is none."""
+STALLED_GAIN = 0.25
+"""The fraction of a piece's waste that a cut must save to count as a good one."""
+
+CUT_BALANCE = (0.02, 0.3)
+"""The extra weight of a cut's worse side in its score: first when there is a good cut, and then
+when there is none."""
 
 SLANT_PENALTY = 0.03
-"""Of a piece's waste. A cut along the axes wins a near tie, since it can leave boxes."""
+"""The penalty on a cut that is not along an axis, as a fraction of the piece's waste. An
+axis-aligned cut wins a near tie, since it can leave boxes."""
 
 HULL_GAP = 0.15
-"""A corner that sticks out less than this from the rest of its hull is not worth a vertex."""
+"""The distance, in cells, by which a vertex must stick out from the rest of its hull to be kept."""
 
-# The audit.
+# The collision audit.
 
 AUDIT_AT_ONCE = 8
-"""Props that are measured on threads of their own between two reports of progress."""
+"""The number of props that the audit measures in parallel between two reports of progress."""
 
 AUDIT_TOLERANCE = 0.08, 0.02, 0.33
-"""A share of a prop's diagonal, and the least and the most in metres: a little over Auto's own.
-The most is about a player's radius. A skin, which no one walks on, has no most."""
+"""The audit's default tolerance, as (fraction of a prop's diagonal, lower limit in metres, upper
+limit in metres). It is a little over Auto's own. The upper limit is about a player's radius, and
+does not apply to a skinned mesh, which no one walks on."""
 
 SAMPLE_SIZE = 0.5, 0.02
-"""A sample's longest edge is at most this share of the tolerance, and this of the diagonal."""
+"""The longest edge of one of the audit's sample triangles, as (fraction of the tolerance, fraction
+of the prop's diagonal). The smaller applies."""
 
 MOST_SAMPLES = 200_000
-"""On one surface. Past it, samples are larger, and those of a denser mesh are only some."""
+"""The number of samples on one surface beyond which the audit makes them larger, and takes only
+some triangles of a denser mesh."""
 
 LEAST_PATCH = 0.5
-"""Times the tolerance squared. A fault of less area is the tip of a spike, or of a corner."""
+"""The smallest area of a fault that is reported, in multiples of the tolerance squared. A smaller
+one is the tip of a spike or of a corner."""
 
 COVERED_SHARE = 0.95
-"""Of a mesh's vertices that another prop's colliders must be near, to stand for it."""
+"""The fraction of a mesh's vertices that another prop's colliders must be near, to count as the
+mesh's collision."""
 
 INSIDE_OUT = 0.5, 0.35
-"""Of a shell that is: the least of its back that shows from outside, and the most of its front."""
+"""The test for an open shell that is inside out, as (least fraction of its back, greatest fraction
+of its front) that shows from outside."""
 
 # The walk test.
 
 MAX_SPOTS = 2_000_000
-"""Places that a walk may reach: 180 MB, and 125,000 square metres at the default spacing."""
+"""The most nodes in a walk's navigation graph: 180 MB, and 125,000 square metres at the default
+spacing."""
 
-FLOOR_GAP, WALL_GAP = 0.02, 0.002
-"""Metres that a player keeps above a floor, as in Unreal, and from anything else."""
+FLOOR_GAP = 0.02
+"""The distance that the player keeps above a floor, in metres, as in Unreal."""
+
+WALL_GAP = 0.002
+"""The distance that the player keeps from anything but a floor, in metres."""
 
 LEAST_STRIDE = 0.001
-"""Metres. A move that gains less has been stopped."""
+"""The distance, in metres, that a move must gain. A move that gains less has been blocked."""
 
 LEAST_FOOTING = 0.1
-"""The upward part of the normal at which a capsule still rests on a floor's edge."""
+"""The smallest upward component of the contact normal at which a capsule still rests on a floor's
+edge."""
 
-STRIDES, SLIDES, SLIPS = 4, 6, 64
-"""For one move: the steps that it climbs, the sweeps that take it along walls, and those down a
-steep slope. The last grow longer, and cover about 80 m."""
+STRIDES = 4
+"""The most steps that the player climbs in one move."""
+
+SLIDES = 6
+"""The most sweeps that slide the player along walls in one move."""
+
+SLIPS = 64
+"""The most sweeps that slide the player down a steep slope in one move. They grow longer in turn,
+and cover about 80 m."""
 
 SAME_SPOT = 0.05
-"""Metres in height, beyond what a slope explains, within which two places of a cell are one."""
+"""The difference in height, in metres and beyond what a slope explains, within which two positions
+in one cell are the same navigation node."""
 
 WAVE_CHUNKS = 24, 512
-"""The fewest and the most places whose moves one thread tries at a time."""
+"""The fewest and the most navigation nodes whose moves a thread tries at a time."""
 
 PATH_HOVER = 0.3
-"""Radii. The deepest dip that a straightened path crosses: a capsule slides out with no step."""
+"""The deepest dip that a straightened path crosses, in the player's radii. A capsule slides out of
+such a dip with no step."""
 
 PATH_GAP = 0.99 * WALL_GAP
-"""Metres that a short cut keeps from walls: just under what the corners at its ends keep."""
+"""The distance that a path's shortcut keeps from walls, in metres. It is just under what the
+corners at the shortcut's ends keep."""
 
 SHORT_CUTS = 243, 162, 108, 72, 48, 32, 21, 14, 9, 6, 4, 3, 2
-"""How many corners ahead a path looks for one. To try every corner takes several times as long."""
+"""The numbers of corners ahead at which path smoothing tries a shortcut. Trying every corner takes
+several times as long."""
 
-# The walk test: gaps.
+# The walk test: openings that are too narrow or too low.
 
-PROBE_SIZE, PROBE_REACH = (0.5, 0.6), 4.0
-"""A gap is looked for with these shares of the player's radius and height, for these metres."""
+PROBE_SIZE = (0.5, 0.6)
+"""The size of the small capsule that looks for openings, as fractions of the player's (radius,
+height)."""
+
+PROBE_REACH = 4.0
+"""The distance over which the small capsule looks for an opening, in metres."""
 
 DETOUR = 8.0
-"""Metres. A gap is not worth a finding if the way round it is at most this much longer."""
+"""The extra length, in metres, of a way round an opening, up to which the opening is not
+reported."""

@@ -1,18 +1,21 @@
-"""Amounts as messages give them."""
+"""Counts, lengths and areas formatted for messages."""
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
-    """A number of things, such as "1 body" or "2,000 bodies"."""
+    """Return a count with its noun, such as "1 body" or "2,000 bodies".
+
+    By default the plural is the noun with an "s".
+    """
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def metres(length: float) -> str:
-    """A length."""
+    """Return a length in metres as text, such as "1.50 m", or "34 cm" below a metre."""
     return f"{length:.2f} m" if length >= 0.995 else f"{100 * length:.2g} cm"
 
 
 def square_metres(area: float) -> str:
-    """An area."""
+    """Return an area in square metres as text, such as "12 m²", or "25 cm²" for a small one."""
     if area >= 10:
         return f"{area:,.0f} m²"
     return f"{area:.2g} m²" if area >= 0.01 else f"{1e4 * area:.2g} cm²"

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from hitscan.core import InputError, VoxelGrid, set_thread_count
-from hitscan.core.settings import MAX_CELL
+from hitscan.core.settings import MAX_CELL_COORDINATE
 from reference.voxels import POLICIES, cells_along, hard_segments, window
 
 each_policy = pytest.mark.parametrize("policy", POLICIES)
@@ -76,7 +76,7 @@ def test_along_an_edge_and_at_a_corner():
 
 
 def test_a_tie_is_exact_at_the_end_of_the_range():
-    far = MAX_CELL - 1
+    far = MAX_CELL_COORDINATE - 1
     grid = VoxelGrid(extent=((-1, -1, 0), (1, 1, 0)))
     cells = grid.traverse((-far, -far, 0.5), (far, far, 0.5), "interior")
     assert tuples(cells) == [(-1, -1, 0), (0, 0, 0), (1, 1, 0)]

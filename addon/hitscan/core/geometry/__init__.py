@@ -1,1 +1,1 @@
-"""Vectors, transforms and convex shapes, and rays against one shape."""
+"""Vectors, transforms and convex shapes, and rays and sweeps against one shape."""

@@ -1,4 +1,4 @@
-"""The edges of triangles, as pairs of vertices."""
+"""The edges of triangles, as pairs of vertex indices."""
 
 import numpy as np
 
@@ -6,13 +6,19 @@ from ..runtime.arrays import Array
 
 
 def edges_of(triangles: Array) -> Array:
-    """Three for each triangle, in the order in which it runs round them."""
+    """Return the directed edges ab, bc and ca of each triangle, as vertex pairs of shape
+    (3 n, 2).
+    """
     return triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
 
 
 def alike_edges(edges: Array) -> tuple[Array, Array]:
-    """For each edge, a number that is the same in either direction, and how many share it."""
+    """Return (ids, counts), each with one entry for each edge.
+
+    Edges between the same two vertices, in either direction, have the same id. An edge's count is
+    the number of edges that have its id.
+    """
     a, b = edges.T.astype(np.int64)
     keys = np.minimum(a, b) << 32 | np.maximum(a, b)
-    _, numbers, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    return numbers, counts[numbers]
+    _, ids, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return ids, counts[ids]

@@ -1,23 +1,27 @@
-"""The distance from a box or a convex shape to another, after Gilbert, Johnson and Keerthi (1988).
+"""The distance between two convex shapes, by GJK (Gilbert, Johnson and Keerthi, 1988).
 
-All points of the shape, less all points of the box, form one convex set. The distance between the
-two is the distance from the box's position to that set. A simplex of the set's corners creeps
-toward the position: each step adds the corner that lies farthest that way, and keeps only those
-that the nearest point needs.
+The distance between the shapes A and B, with B moved to the position p, is the distance from p to
+their Minkowski difference A - B. That set is convex, and has the support function
 
-The box is axis-aligned, and may be flat, a segment or a point. A radius around either side is left
-to the caller: it only shortens the distance.
+    s(d) = s_A(d) - s_B(-d).
+
+GJK keeps a simplex of up to four of its points. Each iteration finds the vector v from p to the
+simplex's closest point, drops the vertices that this point does not need, and adds s(-v). The
+distance lies between v . (s(-v) - p) / |v| and |v|, and the search ends when those bounds meet.
+
+B is either another convex shape, or an axis-aligned box that may be flat, a segment or a point. A
+radius around either shape is left to the caller, since it only shortens the distance.
 """
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from ..runtime.arrays import AnyRecord, Array
+from ..runtime.arrays import Array
 from ..runtime.compiler import inline, subroutine
 from ..runtime.memory import stack_array
-from ..runtime.records import Double3, Record
-from ..settings import GJK_STEPS, MIN_SINE
+from ..runtime.records import Double3, Record, RecordArray
+from ..settings import DEGENERATE_SINE, MAX_GJK_ITERATIONS
 from .simplex import nearest_on_triangle
 from .vectors import (
     ZERO,
@@ -39,87 +43,115 @@ from .vectors import (
 
 
 class _SimplexVertex(Record):
-    """TODO: describe this record."""
+    """One vertex of GJK's simplex."""
 
-    difference: Double3
-    on_shape: Double3
+    minkowski_point: Double3
+    """The support point of the Minkowski difference."""
+    witness: Double3
+    """The support point on the first shape that gave this vertex."""
     weight: float
+    """The vertex's barycentric coordinate in the simplex's closest point."""
 
 
+Simplex: TypeAlias = RecordArray[_SimplexVertex]
 new_simplex = stack_array(_SimplexVertex, 4)
 
 
 class Convex(NamedTuple):
-    """The hull of some points, grown by `ball`, then mapped, then grown by `radius`."""
+    """A convex shape as GJK sees it: the hull of `points`, grown by `local_radius`, carried through
+    `transform`, and then grown by `radius`.
+    """
 
     points: Array
+    """The vertices, as a flat array of x, y and z."""
     triangles: Array
-    """Its faces, which also give its edges."""
-    ball: float
+    """The faces, as a flat array of vertex indices. They also give the edges."""
+    local_radius: float
+    """A radius that is transformed with the points, so that a sphere can become an ellipsoid."""
     frame: Affine
     radius: float
+    """A radius that is added after the transform, in metres. GJK leaves it to the caller."""
     tolerance: float
-    """A gap below this is contact, in metres."""
+    """The distance below which the shape touches another, in metres."""
 
 
-class Separation(NamedTuple):
-    """The normal points from the shape to the box, and is zero if the two meet."""
+class GjkResult(NamedTuple):
+    """The distance between two convex shapes, with its direction and its closest point."""
 
     distance: float
     normal: Vec3
+    """The unit direction from the first shape to the second, or zero if they touch or overlap."""
     point: Vec3
-    """On the shape."""
+    """The closest point on the first shape."""
     size: int
-    """Of the simplex, to start the next search from."""
+    """The number of vertices left in the simplex, from which the next search can start."""
 
 
 @inline
 def support(convex: Convex, direction: Vec3) -> Vec3:
-    """The point of a shape that lies farthest in a direction."""
+    """Return the point of a shape that lies farthest along `direction`: its support function.
+
+    The result includes `local_radius`, but not `radius`.
+    """
     local = apply_transposed(convex.frame, direction)
     best, farthest = 0, -math.inf
     for index in range(len(convex.points) // 3):
-        reach = dot(triple(convex.points, index), local)
-        if reach > farthest:
-            best, farthest = index, reach
+        projection = dot(triple(convex.points, index), local)
+        if projection > farthest:
+            best, farthest = index, projection
     point = triple(convex.points, best)
-    if convex.ball > 0:
-        point = along(point, unit(local, ZERO), convex.ball)
+    if convex.local_radius > 0:
+        point = along(point, unit(local, ZERO), convex.local_radius)
     return apply(convex.frame, point)
 
 
 @inline
-def _set_corner(corner: AnyRecord, convex: Convex, half: Vec3, direction: Vec3) -> None:
+def _set_box_vertex(
+    vertex: _SimplexVertex, convex: Convex, half_extents: Vec3, direction: Vec3
+) -> None:
+    """Write into `vertex` the support point along `direction` of a shape minus a centred box."""
     x, y, z = direction
     point = support(convex, direction)
-    outward = math.copysign(half[0], x), math.copysign(half[1], y), math.copysign(half[2], z)
-    put(corner.on_shape, point)
-    put(corner.difference, along(point, outward, 1.0))
+    outward = (
+        math.copysign(half_extents[0], x),
+        math.copysign(half_extents[1], y),
+        math.copysign(half_extents[2], z),
+    )
+    put(vertex.witness, point)
+    put(vertex.minkowski_point, along(point, outward, 1.0))
 
 
 @inline
-def _set_pair_corner(corner: AnyRecord, convex: Convex, other: Convex, direction: Vec3) -> None:
+def _set_pair_vertex(
+    vertex: _SimplexVertex, convex: Convex, other: Convex, direction: Vec3
+) -> None:
+    """Write into `vertex` the support point along `direction` of `convex` minus `other`."""
     point = support(convex, direction)
-    put(corner.on_shape, point)
-    put(corner.difference, sub(point, support(other, scale(direction, -1.0))))
+    put(vertex.witness, point)
+    put(vertex.minkowski_point, sub(point, support(other, scale(direction, -1.0))))
 
 
 @inline
-def _seen_from(position: Vec3, simplex: Array, index: int) -> Vec3:
-    return sub(vec(simplex[index].difference), position)
+def _relative_vertex(position: Vec3, simplex: Simplex, index: int) -> Vec3:
+    """Return the vector from `position` to one vertex of the simplex."""
+    return sub(vec(simplex[index].minkowski_point), position)
 
 
 @inline
-def _encloses(simplex: Array, position: Vec3) -> bool:
-    """Whether a tetrahedron holds the position. If so, this sets its corners' weights."""
-    a, b = _seen_from(position, simplex, 0), _seen_from(position, simplex, 1)
-    c, d = _seen_from(position, simplex, 2), _seen_from(position, simplex, 3)
+def _tetrahedron_contains(simplex: Simplex, position: Vec3) -> bool:
+    """Return whether a simplex of four vertices contains `position`.
+
+    If it does, the vertices' weights are set to the position's barycentric coordinates, each of
+    which is a ratio of signed volumes.
+    """
+    a, b = _relative_vertex(position, simplex, 0), _relative_vertex(position, simplex, 1)
+    c, d = _relative_vertex(position, simplex, 2), _relative_vertex(position, simplex, 3)
     ab, ac, ad = sub(b, a), sub(c, a), sub(d, a)
-    volume = -dot(cross(ab, ac), ad)
-    if volume * volume <= MIN_SINE**2 * dot(ab, ab) * dot(ac, ac) * dot(ad, ad):
+    determinant = -dot(cross(ab, ac), ad)
+    if determinant * determinant <= DEGENERATE_SINE**2 * dot(ab, ab) * dot(ac, ac) * dot(ad, ad):
         return False
-    u, v = dot(cross(ac, ad), a) / volume, dot(cross(ad, ab), a) / volume
-    w = dot(cross(ab, ac), a) / volume
+    u, v = dot(cross(ac, ad), a) / determinant, dot(cross(ad, ab), a) / determinant
+    w = dot(cross(ab, ac), a) / determinant
     if u < 0 or v < 0 or w < 0 or u + v + w > 1:
         return False
     simplex[0].weight, simplex[1].weight = 1 - u - v - w, u
@@ -128,89 +160,126 @@ def _encloses(simplex: Array, position: Vec3) -> bool:
 
 
 @inline
-def _weigh(simplex: Array, size: int, position: Vec3) -> Vec3:
-    """Set the weights of the simplex's point nearest to the position, and return the way there."""
-    if size == 1:
+def _solve_simplex(simplex: Simplex, simplex_size: int, position: Vec3) -> Vec3:
+    """Return the vector from `position` to the closest point of the simplex, and set the vertices'
+    weights to that point's barycentric coordinates.
+    """
+    if simplex_size == 1:
         simplex[0].weight = 1.0
-        return _seen_from(position, simplex, 0)
-    if size == 4 and _encloses(simplex, position):
+        return _relative_vertex(position, simplex, 0)
+    if simplex_size == 4 and _tetrahedron_contains(simplex, position):
         return ZERO
-    last, least = size - 1, math.inf
-    nearest, weights, first, second = ZERO, ZERO, 0, 0
-    for index in range(3 if size == 4 else 1):  # the faces that hold the newest corner
+    last, best_distance_squared = simplex_size - 1, math.inf
+    closest, weights, first, second = ZERO, ZERO, 0, 0
+    for index in range(3 if simplex_size == 4 else 1):  # the faces that contain the newest vertex
         other = min((index + 1) % 3, last)
-        a, b = _seen_from(position, simplex, index), _seen_from(position, simplex, other)
-        point, shares = nearest_on_triangle(a, b, _seen_from(position, simplex, last))
-        if dot(point, point) < least:
-            least, nearest, weights, first, second = dot(point, point), point, shares, index, other
-    for index in range(size):
+        a = _relative_vertex(position, simplex, index)
+        b = _relative_vertex(position, simplex, other)
+        point, barycentric = nearest_on_triangle(a, b, _relative_vertex(position, simplex, last))
+        if dot(point, point) < best_distance_squared:
+            best_distance_squared = dot(point, point)
+            closest = point
+            weights = barycentric
+            first = index
+            second = other
+    for index in range(simplex_size):
         simplex[index].weight = 0.0
     simplex[first].weight += weights[0]
     simplex[second].weight += weights[1]
     simplex[last].weight += weights[2]
-    return nearest
+    return closest
 
 
 @inline
-def _prune(simplex: Array, size: int) -> tuple[Vec3, int]:
-    """Drop the corners of no weight. Returns the weighted point on the shape, and the new size."""
+def _reduce_simplex(simplex: Simplex, simplex_size: int) -> tuple[Vec3, int]:
+    """Drop the simplex's vertices of zero weight. Return (closest point on the first shape, number
+    of vertices left).
+    """
     point, kept = ZERO, 0
-    for index in range(size):
-        corner = simplex[index]
-        if corner.weight > 0:
-            point = along(point, vec(corner.on_shape), corner.weight)
-            simplex[kept] = corner
+    for index in range(simplex_size):
+        vertex = simplex[index]
+        if vertex.weight > 0:
+            point = along(point, vec(vertex.witness), vertex.weight)
+            simplex[kept] = vertex
             kept += 1
     return point, kept
 
 
-def _separator(set_corner: Callable[..., None]) -> Callable[..., Separation]:
-    """The search, for the kind of second shape that `set_corner` takes."""
+def _make_gjk(set_vertex: Callable[..., None]) -> Callable[..., GjkResult]:
+    """Return the GJK loop, compiled for the kind of second shape that `set_vertex` takes."""
 
     def search(
-        convex: Convex, other: Any, position: Vec3, way: Vec3, simplex: Array, size: int
-    ) -> Separation:
+        convex: Convex,
+        other: Any,
+        position: Vec3,
+        closest: Vec3,
+        simplex: Simplex,
+        simplex_size: int,
+    ) -> GjkResult:
         point, distance = ZERO, math.inf
-        for _ in range(GJK_STEPS):
-            if distance < math.inf or size == 0:
-                set_corner(simplex[size], convex, other, scale(way, -1.0))
-                at_least = dot(way, _seen_from(position, simplex, size)) / distance
-                if distance - at_least <= convex.tolerance / 16:
+        for _ in range(MAX_GJK_ITERATIONS):
+            if distance < math.inf or simplex_size == 0:
+                set_vertex(simplex[simplex_size], convex, other, scale(closest, -1.0))
+                lower_bound = (
+                    dot(closest, _relative_vertex(position, simplex, simplex_size)) / distance
+                )
+                if distance - lower_bound <= convex.tolerance / 16:
                     break
-                size += 1
-            way = _weigh(simplex, size, position)
-            point, size = _prune(simplex, size)
-            former, distance = distance, length(way)
-            if distance <= convex.tolerance or size == 4:
-                return Separation(0.0, ZERO, point, size)
-            if distance >= former:
-                break  # rounding has the last word
-        return Separation(distance, scale(way, -1.0 / distance), point, size)
+                simplex_size += 1
+            closest = _solve_simplex(simplex, simplex_size, position)
+            point, simplex_size = _reduce_simplex(simplex, simplex_size)
+            previous, distance = distance, length(closest)
+            if distance <= convex.tolerance or simplex_size == 4:
+                return GjkResult(0.0, ZERO, point, simplex_size)
+            if distance >= previous:
+                break  # rounding allows no further progress
+        return GjkResult(distance, scale(closest, -1.0 / distance), point, simplex_size)
 
-    search.__qualname__ = f"separator.{set_corner.__name__}"
+    search.__qualname__ = f"separator.{set_vertex.__name__}"
     return inline(search)
 
 
-_search_box, _search_pair = _separator(_set_corner), _separator(_set_pair_corner)
+_search_box, _search_pair = _make_gjk(_set_box_vertex), _make_gjk(_set_pair_vertex)
 
 
 @subroutine
-def separate(convex: Convex, half: Vec3, position: Vec3, simplex: Array, size: int) -> Separation:
-    """How far a box of these half extents is from a shape. `size` is 0, or an earlier result's."""
-    return _search_box(convex, half, position, sub(convex.frame.shift, position), simplex, size)
+def separate(
+    convex: Convex, half_extents: Vec3, position: Vec3, simplex: Simplex, simplex_size: int
+) -> GjkResult:
+    """Return the distance between a convex shape and an axis-aligned box centred at `position`.
+
+    `simplex` is working memory. `simplex_size` is 0, or an earlier result's to start from that
+    one's simplex.
+    """
+    return _search_box(
+        convex, half_extents, position, sub(convex.frame.shift, position), simplex, simplex_size
+    )
 
 
 @subroutine
 def separate_pair(
-    convex: Convex, other: Convex, shift: Vec3, guess: Vec3, simplex: Array, size: int
-) -> Separation:
-    """The same for any other shape, moved by a shift, with a guess at the normal."""
-    return _search_pair(convex, other, shift, scale(guess, -1.0), simplex, size)
+    convex: Convex,
+    other: Convex,
+    offset: Vec3,
+    normal_guess: Vec3,
+    simplex: Simplex,
+    simplex_size: int,
+) -> GjkResult:
+    """Return the distance between `convex` and the shape `other` moved by `offset`.
+
+    `normal_guess` estimates the direction from `convex` to `other`. `simplex` is working memory.
+    `simplex_size` is 0, or an earlier result's to start from that one's simplex.
+    """
+    return _search_pair(convex, other, offset, scale(normal_guess, -1.0), simplex, simplex_size)
 
 
 @inline
 def shrunk(shape: Convex, factor: float) -> Convex:
-    """A smaller copy about the same origin."""
+    """Return a copy of a shape that is scaled by `factor` about its origin, with no
+    `local_radius`.
+    """
     x, y, z, centre = shape.frame
-    frame = Affine(scale(x, factor), scale(y, factor), scale(z, factor), centre)
-    return Convex(shape.points, shape.triangles, 0.0, frame, shape.radius * factor, shape.tolerance)
+    transform = Affine(scale(x, factor), scale(y, factor), scale(z, factor), centre)
+    return Convex(
+        shape.points, shape.triangles, 0.0, transform, shape.radius * factor, shape.tolerance
+    )

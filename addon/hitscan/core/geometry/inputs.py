@@ -1,6 +1,7 @@
-"""The door: whatever a caller passes becomes checked numbers here, or an `InputError`.
+"""Input validation: whatever a caller passes becomes checked values here, or an `InputError`.
 
 Kernels check nothing, and a stray index would take Blender down with the artist's unsaved work.
+Each function's `name` is what its error message calls the value.
 """
 
 import math
@@ -22,17 +23,18 @@ Numbers: TypeAlias = Any
 """A tuple, list or array of numbers, or a `mathutils` vector, quaternion or matrix."""
 
 Progress: TypeAlias = Callable[[float], Any] | None
-"""It is given the share that is done, and may raise to cancel."""
+"""A callback that is given the fraction of the work that is done, and may raise to cancel."""
 
 
-def _out_of_range(name: str, value: float, place: str = "") -> InputError:
+def _range_error(name: str, value: float, where: str = "") -> InputError:
+    """Return the error for a value that is not finite, or is beyond `MAX_COORDINATE`."""
     if math.isfinite(value):
-        return InputError(f"{name} holds {value:g}{place}, beyond the limit of {MAX_COORDINATE:g}")
-    return InputError(f"{name} must be finite, but holds {value}{place}")
+        return InputError(f"{name} holds {value:g}{where}, beyond the limit of {MAX_COORDINATE:g}")
+    return InputError(f"{name} must be finite, but holds {value}{where}")
 
 
 def as_array(value: Numbers, name: str) -> Array:
-    """An array of real numbers, of any shape."""
+    """Return `value` as an array of real numbers of any shape, or raise `InputError`."""
     try:
         array = np.asarray(value)
     except (TypeError, ValueError):
@@ -43,7 +45,9 @@ def as_array(value: Numbers, name: str) -> Array:
 
 
 def as_rows(value: Numbers, name: str) -> Array:
-    """An array of shape (n, 3), with its values not yet checked."""
+    """Return `value` as an array of shape (n, 3), or raise `InputError`. The range of its numbers
+    is not checked.
+    """
     array = as_array(value, name)
     if array.shape == (0,):
         return array.reshape(0, 3)
@@ -53,33 +57,33 @@ def as_rows(value: Numbers, name: str) -> Array:
 
 
 def require_in_range(rows: Array, name: str) -> None:
-    """Refuse rows that hold a NaN, an infinity or a coordinate beyond the limit."""
-    least, most = (float(rows.min()), float(rows.max())) if rows.size else (0, 0)
-    if not -MAX_COORDINATE <= least <= most <= MAX_COORDINATE:
+    """Raise `InputError` if `rows` hold a NaN, an infinity or a number beyond `MAX_COORDINATE`."""
+    minimum, maximum = (float(rows.min()), float(rows.max())) if rows.size else (0, 0)
+    if not -MAX_COORDINATE <= minimum <= maximum <= MAX_COORDINATE:
         row, column = np.argwhere(~(np.abs(rows.astype(np.float64)) <= MAX_COORDINATE))[0]
-        raise _out_of_range(name, float(rows[row, column]), f" in row {row}")
+        raise _range_error(name, float(rows[row, column]), f" in row {row}")
 
 
 def as_points(value: Numbers, name: str) -> Array:
-    """Finite points, as a float64 array of shape (n, 3)."""
+    """Return `value` as finite float64 points of shape (n, 3), or raise `InputError`."""
     rows = as_rows(value, name)
     require_in_range(rows, name)
     return np.ascontiguousarray(rows, np.float64)
 
 
 def as_vector(value: Numbers, name: str, size: int = 3) -> Array:
-    """A new float64 array of `size` finite numbers."""
+    """Return `value` as a new float64 array of `size` finite numbers, or raise `InputError`."""
     array = as_array(value, name)
     if array.shape != (size,):
         raise InputError(f"{name} must be {size} numbers, not {reprlib.repr(value)}")
-    for part in array.tolist():
-        if not abs(part) <= MAX_COORDINATE:
-            raise _out_of_range(name, part)
+    for component in array.tolist():
+        if not abs(component) <= MAX_COORDINATE:
+            raise _range_error(name, component)
     return array.astype(np.float64)
 
 
 def as_direction(value: Numbers, name: str, size: int = 3) -> Array:
-    """A vector scaled to length 1."""
+    """Return `value` as a vector normalized to length 1. A zero vector raises `InputError`."""
     vector = as_vector(value, name, size)
     length = math.hypot(*vector)
     if length == 0:
@@ -88,7 +92,9 @@ def as_direction(value: Numbers, name: str, size: int = 3) -> Array:
 
 
 def as_directions(value: Numbers, name: str) -> Array:
-    """One vector or many, scaled to length 1, of shape (n, 3)."""
+    """Return one vector or many as unit vectors of shape (n, 3). A zero vector raises
+    `InputError`.
+    """
     array = as_array(value, name)
     rows = as_points(array[None] if array.shape == (3,) else array, name)
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
@@ -99,7 +105,10 @@ def as_directions(value: Numbers, name: str) -> Array:
 
 
 def as_size(value: Any, name: str, *, unlimited: bool = False) -> float:
-    """A number that is not negative. It may be infinite only if `unlimited`."""
+    """Return `value` as a float that is not negative, or raise `InputError`.
+
+    It may be infinite, or beyond `MAX_COORDINATE`, only if `unlimited`.
+    """
     array = as_array(value, name) if np.isscalar(value) or hasattr(value, "shape") else None
     if array is None or array.shape:
         raise InputError(f"{name} must be one number, not {reprlib.repr(value)}")
@@ -107,43 +116,46 @@ def as_size(value: Any, name: str, *, unlimited: bool = False) -> float:
     if size < 0:
         raise InputError(f"{name} must not be negative, but is {size:g}")
     if not size <= (math.inf if unlimited else MAX_COORDINATE):
-        raise _out_of_range(name, size)
+        raise _range_error(name, size)
     return size
 
 
 def as_number(value: Any, name: str) -> float:
-    """A finite number."""
+    """Return `value` as one finite float, or raise `InputError`."""
     if as_array(value, name).shape:
         raise InputError(f"{name} must be one number, not {reprlib.repr(value)}")
     return float(as_vector([value], name, 1)[0])
 
 
-def as_count(value: Any, name: str, least: int, most: float = math.inf) -> int:
-    """A whole number within limits."""
+def as_count(value: Any, name: str, minimum: int, maximum: float = math.inf) -> int:
+    """Return `value` as an int from `minimum` to `maximum` inclusive, or raise `InputError`."""
     is_whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
-    if not (is_whole and least <= int(value) <= most):
-        limits = f"from {least} up" if most == math.inf else f"from {least} to {most}"
+    if not (is_whole and minimum <= int(value) <= maximum):
+        limits = f"from {minimum} up" if maximum == math.inf else f"from {minimum} to {maximum}"
         raise InputError(f"{name} must be a whole number {limits}, not {reprlib.repr(value)}")
     return int(value)
 
 
 def as_matrix(value: Numbers, name: str = "matrix") -> Array:
-    """A new float64 4 x 4 matrix that multiplies column vectors, as Blender's do."""
+    """Return `value` as a new float64 affine 4 x 4 matrix, or raise `InputError`.
+
+    The matrix multiplies column vectors, as Blender's do.
+    """
     array = as_array(value, name)
     if array.shape != (4, 4):
         raise InputError(f"{name} must have the shape (4, 4), not {array.shape}")
-    parts = array.ravel().tolist()
-    for part in parts:
-        if not abs(part) <= MAX_COORDINATE:
-            raise _out_of_range(name, part)
-    x, y, z, w = parts[12:]
+    entries = array.ravel().tolist()
+    for component in entries:
+        if not abs(component) <= MAX_COORDINATE:
+            raise _range_error(name, component)
+    x, y, z, w = entries[12:]
     if abs(x) + abs(y) + abs(z) + abs(w - 1) > 1e-4:
         raise InputError(f"the last row of {name} must be (0, 0, 0, 1); is it transposed?")
     return array.astype(np.float64, order="C")
 
 
 def as_matrices(value: Numbers, name: str = "matrices") -> Array:
-    """Many of those, as an array of shape (n, 4, 4)."""
+    """Return `value` as float64 affine matrices of shape (n, 4, 4), or raise `InputError`."""
     array = as_array(value, name)
     if array.size and array.shape[1:] != (4, 4):
         raise InputError(f"{name} must have the shape (n, 4, 4), not {array.shape}")
@@ -156,14 +168,16 @@ def as_matrices(value: Numbers, name: str = "matrices") -> Array:
 
 
 def as_indices(array: Array, name: str, count: int) -> Array:
-    """A new int32 array of whole numbers below `count`."""
+    """Return a new int32 copy of `array`. Raise `InputError` unless it holds whole numbers from 0
+    to count - 1.
+    """
     if array.dtype.kind == "f" and not np.array_equal(array, np.floor(array)):
         raise InputError(f"{name} must hold whole numbers")
     if array.size and not 0 <= array.min() <= array.max() < count:
-        place = tuple(np.argwhere((array < 0) | (array >= count))[0])
+        position = tuple(np.argwhere((array < 0) | (array >= count))[0])
         raise InputError(
-            f"{name} holds the index {array[place]} in row {place[0]}, which is out of range: "
-            f"it must be at least 0 and less than {count}"
+            f"{name} holds the index {array[position]} in row {position[0]}, "
+            f"which is out of range: it must be at least 0 and less than {count}"
         )
     return np.array(array, np.int32, order="C")
 
@@ -176,7 +190,10 @@ def _is_one_point(value: Any) -> bool:
 
 
 def as_segments(starts: Numbers, ends: Numbers) -> tuple[Array, Array]:
-    """Two (n, 3) arrays. One point, on either side, goes with every point of the other."""
+    """Return (starts, ends) as two float64 arrays of one shape (n, 3), or raise `InputError`.
+
+    A single point on either side is repeated for every point of the other.
+    """
     sides = [
         as_vector(side, name)[None] if _is_one_point(side) else as_rows(side, name)
         for side, name in ((starts, "starts"), (ends, "ends"))
@@ -189,7 +206,9 @@ def as_segments(starts: Numbers, ends: Numbers) -> tuple[Array, Array]:
 
 
 def one_of(value: object, choices: Iterable[T], noun: str) -> T:
-    """The choice that a value spells, in any letter case."""
+    """Return the choice that `value` spells in any letter case, or raise an `InputError` that lists
+    the choices.
+    """
     for choice in choices:
         if isinstance(value, str) and choice.casefold() == value.casefold():
             return choice
@@ -197,7 +216,7 @@ def one_of(value: object, choices: Iterable[T], noun: str) -> T:
 
 
 def as_instance(value: object, kind: type[K], name: str) -> K:
-    """A value that is of a class."""
+    """Return `value` if it is an instance of the class `kind`, or raise `InputError`."""
     if not isinstance(value, kind):
         article = "an" if kind.__name__[0] in "AEIOU" else "a"
         raise InputError(f"{name} must be {article} {kind.__name__}, not {type(value).__name__}")
@@ -205,21 +224,23 @@ def as_instance(value: object, kind: type[K], name: str) -> K:
 
 
 def as_instances(values: object, kind: type[K], name: str) -> list[K]:
-    """A list of such values."""
+    """Return `values` as a list if each is an instance of `kind`, or raise `InputError`."""
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise InputError(f"{name} must be a list, not {type(values).__name__}")
     return [as_instance(each, kind, f"each of {name}") for each in values]
 
 
 def as_progress(progress: Progress) -> Callable[[float], Any]:
-    """Something to call, even if the caller gave nothing."""
+    """Return the progress callback, or one that does nothing if `progress` is None."""
     if not (progress is None or callable(progress)):
         raise InputError(f"progress must be a function, not {type(progress).__name__}")
-    return (lambda _share: None) if progress is None else progress
+    return (lambda _fraction: None) if progress is None else progress
 
 
 def as_selection(index: Any) -> slice | Array:
-    """What picks some rows of a batch: a slice, a mask, or the rows' numbers."""
+    """Return an index that picks rows of a batch: a slice, a boolean mask or an array of row
+    numbers. Anything else raises `TypeError`.
+    """
     if isinstance(index, slice):
         return index
     rows = np.asarray(index)

@@ -1,4 +1,7 @@
-"""Rotations in kernels. A turn is a rotation as one vector: its axis, as long as its angle."""
+"""Quaternions in kernels, as (w, x, y, z).
+
+A rotation vector points along a rotation's axis, and its length is the angle in radians.
+"""
 
 import math
 
@@ -9,48 +12,54 @@ from .vectors import Affine, Quaternion, Vec3, add, along, axes_of, cross, dot, 
 
 @inline
 def quaternion(values: Array) -> Quaternion:
-    """The four numbers of an array."""
+    """Return the first four numbers of an array as a quaternion."""
     return values[0], values[1], values[2], values[3]
 
 
 @inline
 def put_quaternion(values: Array, q: Quaternion) -> None:
-    """Write a quaternion into an array, at length 1."""
-    size = math.sqrt(q[0] * q[0] + dot(q[1:], q[1:]))
-    values[0], values[1], values[2], values[3] = q[0] / size, q[1] / size, q[2] / size, q[3] / size
+    """Write the quaternion `q`, normalized to length 1, into `values`."""
+    norm = math.sqrt(q[0] * q[0] + dot(q[1:], q[1:]))
+    values[0], values[1], values[2], values[3] = q[0] / norm, q[1] / norm, q[2] / norm, q[3] / norm
 
 
 @inline
 def conjugate(q: Quaternion) -> Quaternion:
-    """The opposite rotation."""
+    """Return the conjugate of a quaternion, which for a unit quaternion is the inverse rotation."""
     return q[0], -q[1], -q[2], -q[3]
 
 
 @inline
 def product(p: Quaternion, q: Quaternion) -> Quaternion:
-    """q, and then p."""
+    """Return the Hamilton product p q: the rotation `q` followed by the rotation `p`."""
     x, y, z = along(along(cross(p[1:], q[1:]), q[1:], p[0]), p[1:], q[0])
     return p[0] * q[0] - dot(p[1:], q[1:]), x, y, z
 
 
 @inline
 def rotate(q: Quaternion, a: Vec3) -> Vec3:
-    """A vector through a rotation."""
+    """Return the vector `a` rotated by the unit quaternion `q`.
+
+    With q = (w, v) and t = 2 v x a, the result is a + w t + v x t.
+    """
     twice = scale(cross(q[1:], a), 2.0)
     return add(along(a, twice, q[0]), cross(q[1:], twice))
 
 
 @subroutine
-def from_turn(turn: Vec3) -> Quaternion:
-    """The quaternion of a turn."""
-    angle = length(turn)
-    x, y, z = scale(turn, math.sin(angle / 2) / angle if angle > 0 else 0.5)
+def from_turn(rotation_vector: Vec3) -> Quaternion:
+    """Return the unit quaternion of a rotation vector, which is an axis times an angle in radians.
+
+    This is the exponential map: q = (cos(angle / 2), axis sin(angle / 2)).
+    """
+    angle = length(rotation_vector)
+    x, y, z = scale(rotation_vector, math.sin(angle / 2) / angle if angle > 0 else 0.5)
     return math.cos(angle / 2), x, y, z
 
 
 @subroutine
 def to_turn(q: Quaternion) -> Vec3:
-    """The shorter of a quaternion's two turns."""
+    """Return the rotation vector (axis times radians) of a quaternion, the shorter way round."""
     sine = length(q[1:])
     angle = math.copysign(2 * math.atan2(sine, abs(q[0])), q[0])
     return scale(q[1:], angle / sine if sine > 0 else 0.0)
@@ -58,20 +67,24 @@ def to_turn(q: Quaternion) -> Vec3:
 
 @inline
 def pose_map(rotation: Quaternion, position: Vec3) -> Affine:
-    """The map that rotates, and then moves."""
+    """Return the transform that rotates by `rotation` and then translates by `position`."""
     return axes_of(conjugate(rotation), position)
 
 
 @subroutine
 def from_rows(x: Vec3, y: Vec3, z: Vec3) -> Quaternion:
-    """A multiple of the quaternion of a rotation's rows: the best conditioned row of 4 q q^T."""
+    """Return the quaternion, not normalized, of the rotation matrix with the rows x, y and z.
+
+    Shepperd's method: sums and differences of the matrix's entries give 4 q q^T, and the row with
+    the largest diagonal entry is the best conditioned multiple of q.
+    """
     ww, xx = 1 + x[0] + y[1] + z[2], 1 + x[0] - y[1] - z[2]
     yy, zz = 1 - x[0] + y[1] - z[2], 1 - x[0] - y[1] + z[2]
-    most = max(ww, xx, yy, zz)
-    if most == ww:
+    largest = max(ww, xx, yy, zz)
+    if largest == ww:
         return ww, z[1] - y[2], x[2] - z[0], y[0] - x[1]
-    if most == xx:
+    if largest == xx:
         return z[1] - y[2], xx, x[1] + y[0], x[2] + z[0]
-    if most == yy:
+    if largest == yy:
         return x[2] - z[0], x[1] + y[0], yy, y[2] + z[1]
     return y[0] - x[1], x[2] + z[0], y[2] + z[1], zz

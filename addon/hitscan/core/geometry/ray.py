@@ -1,11 +1,13 @@
-"""A half-line."""
+"""The public `Ray` class."""
 
 from ..runtime.arrays import Array, frozen
 from .inputs import Numbers, as_direction, as_number, as_vector
 
 
 class Ray:
-    """An origin and a direction. The direction is scaled to length 1, so t is a distance."""
+    """A half-line from an origin along a direction. The direction is normalized, so the parameter t
+    is a distance in metres.
+    """
 
     __slots__ = ("_direction", "_origin")
 
@@ -15,16 +17,16 @@ class Ray:
 
     @property
     def origin(self) -> Array:
-        """Where the ray starts."""
+        """The point at which the ray starts."""
         return self._origin
 
     @property
     def direction(self) -> Array:
-        """Where the ray points, at length 1."""
+        """The unit vector along which the ray points."""
         return self._direction
 
     def at(self, t: float) -> Array:
-        """The point at distance t."""
+        """Return the point at the distance `t` along the ray."""
         point: Array = self._origin + as_number(t, "t") * self._direction
         return point
 

@@ -1,4 +1,4 @@
-"""A line against a convex shape, in the shape's own space.
+"""A line against a convex shape, in the shape's local space.
 
 The direction may have any length, so t means the same in every space. A line that touches a shape
 to within rounding hits it.
@@ -7,11 +7,12 @@ to within rounding hits it.
 import math
 from typing import NamedTuple
 
-from ..runtime.arrays import AnyRecord, Array
+from ..runtime.arrays import Array
 from ..runtime.compiler import inline, subroutine
+from ..runtime.records import RecordArray
 from ..settings import ROUNDING_64
-from .convex import planes_in
-from .shape import ROUND
+from .convex import FacePlane, planes_in
+from .shape import ROUND, ShapeRecord
 from .vectors import (
     Vec3,
     along,
@@ -26,10 +27,13 @@ from .vectors import (
 )
 
 NO_FACE = -1
+"""The face index of a point that is on no flat face, as on a sphere or a capsule."""
 
 
-class Span(NamedTuple):
-    """The stretch of a line that is inside a shape. It is empty if enter is past leave."""
+class RayInterval(NamedTuple):
+    """The range of t over which a line is inside a shape, with the faces at its two ends. The line
+    misses if t_enter > t_exit.
+    """
 
     enter: float
     leave: float
@@ -38,91 +42,114 @@ class Span(NamedTuple):
 
 
 @inline
-def _ball_span(origin: Vec3, direction: Vec3, radius: float, slack: float) -> tuple[float, float]:
-    """Where a line is within `radius` of the origin.
+def _intersect_sphere(
+    origin: Vec3, direction: Vec3, radius: float, tolerance: float
+) -> tuple[float, float]:
+    """Return (t_enter, t_exit) of a line in a sphere about (0, 0, 0), or (inf, -inf) on a miss.
 
-    Working from the line's nearest point avoids the cancellation in b^2 - 4 a c, which loses small
-    spheres that are far away.
+    If the line passes the centre at the distance g when t = t_closest, then
+
+        t = t_closest -+ sqrt((radius - g) (radius + g) / direction . direction).
+
+    This avoids the cancellation in b^2 - 4 a c, which loses small spheres that are far away.
     """
-    speed = dot(direction, direction)
-    nearest = -dot(origin, direction) / speed if speed > 0 else 0.0
-    gap = length(along(origin, direction, nearest))
-    if gap > radius + slack:
+    speed_squared = dot(direction, direction)
+    t_closest = -dot(origin, direction) / speed_squared if speed_squared > 0 else 0.0
+    gap = length(along(origin, direction, t_closest))
+    if gap > radius + tolerance:
         return math.inf, -math.inf
-    if speed == 0:
+    if speed_squared == 0:
         return -math.inf, math.inf
-    half = math.sqrt(larger((radius - gap) * (radius + gap), 0.0) / speed)
-    return nearest - half, nearest + half
+    half_chord = math.sqrt(larger((radius - gap) * (radius + gap), 0.0) / speed_squared)
+    return t_closest - half_chord, t_closest + half_chord
 
 
 @inline
-def _round_span(shape: AnyRecord, origin: Vec3, direction: Vec3, slack: float) -> Span:
-    """A capsule is the union of two balls and the cylinder between them."""
+def _intersect_capsule(
+    shape: ShapeRecord, origin: Vec3, direction: Vec3, tolerance: float
+) -> RayInterval:
+    """Return the range of t over which a line is inside a sphere or a capsule.
+
+    A capsule is the union of two spheres and the cylinder between them.
+    """
     radius, half = shape.radius, shape.half_segment
-    enter, leave = _ball_span(sub(origin, (0.0, 0.0, half)), direction, radius, slack)
+    t_enter, t_exit = _intersect_sphere(sub(origin, (0.0, 0.0, half)), direction, radius, tolerance)
     if half > 0:
-        first, last = _ball_span(sub(origin, (0.0, 0.0, -half)), direction, radius, slack)
-        enter, leave = smaller(enter, first), larger(leave, last)
+        first, last = _intersect_sphere(
+            sub(origin, (0.0, 0.0, -half)), direction, radius, tolerance
+        )
+        t_enter, t_exit = smaller(t_enter, first), larger(t_exit, last)
         flat_origin, flat_direction = (origin[0], origin[1], 0.0), (direction[0], direction[1], 0.0)
-        first, last = _ball_span(flat_origin, flat_direction, radius, slack)
-        # An infinite t gives NaN or infinity here, and so fails the test.
+        first, last = _intersect_sphere(flat_origin, flat_direction, radius, tolerance)
+        # Keep a crossing of the infinite cylinder only if it lies between the two caps. An infinite
+        # t gives NaN or infinity here, and so fails the test.
         if abs(origin[2] + first * direction[2]) <= half:
-            enter = smaller(enter, first)
+            t_enter = smaller(t_enter, first)
         if abs(origin[2] + last * direction[2]) <= half:
-            leave = larger(leave, last)
-    return Span(enter, leave, NO_FACE, NO_FACE)
+            t_exit = larger(t_exit, last)
+    return RayInterval(t_enter, t_exit, NO_FACE, NO_FACE)
 
 
 @inline
-def _polytope_span(planes: Array, origin: Vec3, direction: Vec3, slack: float) -> Span:
-    """Clip the line by each face's plane in turn (Cyrus and Beck)."""
-    enter, leave, enter_face, leave_face = -math.inf, math.inf, NO_FACE, NO_FACE
-    earliest, latest = -math.inf, math.inf  # the same with every plane moved out by `slack`
+def _intersect_polytope(
+    planes: RecordArray[FacePlane], origin: Vec3, direction: Vec3, tolerance: float
+) -> RayInterval:
+    """Return the range of t over which a line is behind all of a polytope's planes.
+
+    Cyrus-Beck clipping: the line crosses a plane at t = (offset - n . origin) / (n . direction). It
+    enters at the latest crossing with n . direction < 0, and leaves at the earliest other one.
+    """
+    t_enter, t_exit, enter_face, exit_face = -math.inf, math.inf, NO_FACE, NO_FACE
+    # The same interval with every plane moved out by `tolerance`. It decides between hit and miss.
+    wide_enter, wide_exit = -math.inf, math.inf
     parallel = ROUNDING_64 * largest_part(direction)
     for face in range(len(planes)):
         normal = vec(planes[face].normal)
-        depth, rate = planes[face].offset - dot(normal, origin), dot(normal, direction)
-        if rate < -parallel:
-            earliest = larger(earliest, (depth + slack) / rate)
-            if depth / rate > enter:
-                enter, enter_face = depth / rate, face
-        elif rate > parallel:
-            latest = smaller(latest, (depth + slack) / rate)
-            if depth / rate < leave:
-                leave, leave_face = depth / rate, face
-        elif depth < -slack:
-            latest = -math.inf
-        if earliest > latest:
-            return Span(math.inf, -math.inf, NO_FACE, NO_FACE)
-    enter = smaller(enter, latest)
-    return Span(enter, larger(leave, enter), enter_face, leave_face)
+        depth, slope = planes[face].offset - dot(normal, origin), dot(normal, direction)
+        if slope < -parallel:
+            wide_enter = larger(wide_enter, (depth + tolerance) / slope)
+            if depth / slope > t_enter:
+                t_enter, enter_face = depth / slope, face
+        elif slope > parallel:
+            wide_exit = smaller(wide_exit, (depth + tolerance) / slope)
+            if depth / slope < t_exit:
+                t_exit, exit_face = depth / slope, face
+        elif depth < -tolerance:
+            wide_exit = -math.inf
+        if wide_enter > wide_exit:
+            return RayInterval(math.inf, -math.inf, NO_FACE, NO_FACE)
+    t_enter = smaller(t_enter, wide_exit)
+    return RayInterval(t_enter, larger(t_exit, t_enter), enter_face, exit_face)
 
 
 @subroutine
-def convex_span(shape: AnyRecord, origin: Vec3, direction: Vec3) -> Span:
-    """Where a line is inside a sphere, capsule, box or hull."""
-    slack = ROUNDING_64 * (largest_part(origin) + shape.extent)
+def convex_span(shape: ShapeRecord, origin: Vec3, direction: Vec3) -> RayInterval:
+    """Return the range of t over which a line is inside a sphere, capsule, box, cylinder
+    or hull.
+    """
+    tolerance = ROUNDING_64 * (largest_part(origin) + shape.extent)
     if shape.kind == ROUND:
-        return _round_span(shape, origin, direction, slack)
-    return _polytope_span(planes_in(shape.planes), origin, direction, slack)
+        return _intersect_capsule(shape, origin, direction, tolerance)
+    return _intersect_polytope(planes_in(shape.planes), origin, direction, tolerance)
 
 
 @subroutine
-def convex_normal(shape: AnyRecord, to_local: Array, point: Vec3, face: int) -> Vec3:
-    """The outward normal, of any length, of a face; or of the surface nearest to a point inside.
+def convex_normal(shape: ShapeRecord, to_local: Array, point: Vec3, face: int) -> Vec3:
+    """Return a convex shape's outward normal at a point, in local space and not normalized.
 
-    `to_local` is needed because uneven scale changes which face is nearest.
+    On a polytope this is the normal of `face`, or for `NO_FACE` that of the face nearest to the
+    point inside. `to_local` is needed because non-uniform scale changes which face is nearest.
     """
     if shape.kind == ROUND:
         height = smaller(larger(point[2], -shape.half_segment), shape.half_segment)
         return sub(point, (0.0, 0.0, height))
     planes = planes_in(shape.planes)
     if face == NO_FACE:
-        least = math.inf
+        min_depth = math.inf
         for index in range(len(planes)):
             normal = vec(planes[index].normal)
             depth = planes[index].offset - dot(normal, point)
             depth /= length(map_normal(to_local, normal))
-            if depth < least:
-                least, face = depth, index
+            if depth < min_depth:
+                min_depth, face = depth, index
     return vec(planes[face].normal)

@@ -1,9 +1,14 @@
-"""A ray against one triangle, with no gaps between neighbours.
+"""The watertight ray-triangle test, which leaves no gaps between neighbouring triangles.
 
-After Woop, Benthin and Wald, "Watertight Ray/Triangle Intersection" (2013). Shear space so that
-the ray runs along Z through the origin. The ray then meets the triangle if the origin lies inside
-it in 2D, that is if the three edge functions share a sign. Triangles that share an edge compute
-the same function for it, so a ray cannot slip between them. The results are Moller-Trumbore's.
+After Woop, Benthin and Wald, "Watertight Ray/Triangle Intersection" (2013). Space is sheared so
+that the ray runs along Z through the origin. The ray then hits the triangle a, b, c if the origin
+lies inside it in 2D, that is if the three edge functions share a sign:
+
+    u = bx cy - by cx,    v = cx ay - cy ax,    w = ax by - ay bx.
+
+Divided by their sum, they are the hit's barycentric coordinates. Triangles that share an edge
+compute the same function for it, so a ray cannot slip between them. The results are those of the
+Moller-Trumbore test.
 """
 
 import math
@@ -20,13 +25,17 @@ _new_vector = stack_array(np.float64, 3)
 
 
 class RayFrame(NamedTuple):
-    """The axes of the sheared space, of which `z` is the one that the ray runs most along."""
+    """A ray prepared for the watertight triangle test: a permutation of the axes, and a shear.
+
+    `kz` is the axis along which the ray runs most, and `kx` and `ky` follow it in cyclic order.
+    With d the direction, the shear is (d[kx] / d[kz], d[ky] / d[kz], 1 / d[kz]).
+    """
 
     x: int
     y: int
     z: int
     origin: Vec3
-    """The ray's origin, in the order x, y, z."""
+    """The ray's origin, with its components in the order kx, ky, kz."""
     shear_x: float
     shear_y: float
     t_per_z: float
@@ -34,62 +43,72 @@ class RayFrame(NamedTuple):
 
 @inline
 def reordered(a: Vec3, x: int, y: int, z: int) -> Vec3:
-    """A vector's parts in another order. Going through memory spares a branch on each."""
-    parts = _new_vector()
-    put(parts, a)
-    return parts[x], parts[y], parts[z]
+    """Return (a[x], a[y], a[z]). Indexing through memory spares a branch on each component."""
+    components = _new_vector()
+    put(components, a)
+    return components[x], components[y], components[z]
 
 
 @inline
 def ray_frame(origin: Vec3, direction: Vec3) -> RayFrame:
-    """The sheared space of a ray."""
-    speed_x, speed_y, speed_z = abs(direction[0]), abs(direction[1]), abs(direction[2])
-    z = max(int(speed_y > speed_x), 2 * int(speed_z > larger(speed_x, speed_y)))
-    x = (1 << z) & 3  # the next axis round
-    y = (1 << x) & 3
-    along_x, along_y, along_z = reordered(direction, x, y, z)
-    rate = 1.0 / along_z
-    return RayFrame(x, y, z, reordered(origin, x, y, z), along_x * rate, along_y * rate, rate)
+    """Return the axis permutation and the shear that `intersect_triangle` needs for a ray."""
+    abs_x, abs_y, abs_z = abs(direction[0]), abs(direction[1]), abs(direction[2])
+    kz = max(int(abs_y > abs_x), 2 * int(abs_z > larger(abs_x, abs_y)))
+    kx = (1 << kz) & 3  # (kz + 1) % 3, without a division
+    ky = (1 << kx) & 3
+    along_x, along_y, along_z = reordered(direction, kx, ky, kz)
+    shear_z = 1.0 / along_z
+    return RayFrame(
+        kx, ky, kz, reordered(origin, kx, ky, kz), along_x * shear_z, along_y * shear_z, shear_z
+    )
 
 
 @inline
-def _sheared(frame: RayFrame, corner: Vec3) -> Vec3:
-    z = corner[2] - frame.origin[2]
-    x = corner[0] - frame.origin[0] - frame.shear_x * z
-    y = corner[1] - frame.origin[1] - frame.shear_y * z
+def _shear_vertex(ray: RayFrame, vertex: Vec3) -> Vec3:
+    """Return a permuted vertex relative to the ray's origin, sheared so that the ray runs
+    along Z.
+    """
+    z = vertex[2] - ray.origin[2]
+    x = vertex[0] - ray.origin[0] - ray.shear_x * z
+    y = vertex[1] - ray.origin[1] - ray.shear_y * z
     return x, y, z
 
 
 @inline
-def _straddles(a: float, b: float, c: float, blur: float) -> bool:
-    return smaller(smaller(a, b), c) <= blur and larger(larger(a, b), c) >= -blur
+def _straddles(a: float, b: float, c: float, error: float) -> bool:
+    """Return whether the range of a, b and c includes zero, to within `error`."""
+    return smaller(smaller(a, b), c) <= error and larger(larger(a, b), c) >= -error
 
 
 @inline
-def meet_triangle(frame: RayFrame, first: Vec3, second: Vec3, third: Vec3) -> tuple[float, bool]:
-    """The t at which a ray meets a triangle, infinite on a miss, and whether it meets the back.
+def meet_triangle(ray: RayFrame, first: Vec3, second: Vec3, third: Vec3) -> tuple[float, bool]:
+    """Return (t, is_back_face) of a ray's hit on a triangle. On a miss, t is infinite.
 
-    The corners are in the frame's order. An edge or corner that is touched to within rounding is
-    met; a triangle that is seen edge-on is not.
+    The vertices' components must be in the ray's order: see `permute_axes`. An edge or a vertex
+    that is touched to within rounding is hit. A triangle that is seen edge-on is not.
     """
-    ax, ay, az = _sheared(frame, first)
-    bx, by, bz = _sheared(frame, second)
-    cx, cy, cz = _sheared(frame, third)
+    ax, ay, az = _shear_vertex(ray, first)
+    bx, by, bz = _shear_vertex(ray, second)
+    cx, cy, cz = _shear_vertex(ray, third)
     u, v, w = bx * cy - by * cx, cx * ay - cy * ax, ax * by - ay * bx
-    area = u + v + w
-    side = math.copysign(1.0, area)
+    determinant = u + v + w
+    sign = math.copysign(1.0, determinant)
 
-    # Each sheared coordinate is off by at most `blur`, so each edge function by at most `noise`.
-    # Edges get eight times that, which covers the width of a neighbour dropped as edge-on.
-    spread = abs(ax) + abs(ay) + abs(bx) + abs(by) + abs(cx) + abs(cy)
-    blur = ROUNDING_64 * (largest_part((az, bz, cz)) + spread)
-    noise = blur * spread
-    if smaller(smaller(u * side, v * side), w * side) < -8 * noise or area * side <= noise:
+    # Each sheared coordinate is off by at most `error`, and each edge function by `edge_error`.
+    # Edges are widened by eight times that, which covers a neighbour that is dropped as edge-on.
+    size = abs(ax) + abs(ay) + abs(bx) + abs(by) + abs(cx) + abs(cy)
+    error = ROUNDING_64 * (largest_part((az, bz, cz)) + size)
+    edge_error = error * size
+    if (
+        smaller(smaller(u * sign, v * sign), w * sign) < -8 * edge_error
+        or determinant * sign <= edge_error
+    ):
         return math.inf, False
-    if not (_straddles(ax, bx, cx, 8 * blur) and _straddles(ay, by, cy, 8 * blur)):
-        return math.inf, False  # only beyond the tip of a needle, where the edges' margins cross
+    if not (_straddles(ax, bx, cx, 8 * error) and _straddles(ay, by, cy, 8 * error)):
+        # This happens only past the tip of a needle-shaped triangle, where two margins overlap.
+        return math.inf, False
 
-    u, v, w = larger(u * side, 0.0), larger(v * side, 0.0), larger(w * side, 0.0)
+    u, v, w = larger(u * sign, 0.0), larger(v * sign, 0.0), larger(w * sign, 0.0)
     z = az + (v * (bz - az) + w * (cz - az)) / (u + v + w)
-    t = 0.0 if abs(z) <= blur else z * frame.t_per_z
-    return (t if t >= 0 else math.inf), area * frame.t_per_z > 0
+    t = 0.0 if abs(z) <= error else z * ray.t_per_z
+    return (t if t >= 0 else math.inf), determinant * ray.t_per_z > 0

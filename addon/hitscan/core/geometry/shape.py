@@ -1,4 +1,4 @@
-"""What all shapes share: a record that kernels read, and a way to be placed."""
+"""The base of all shapes, the record that kernels read from it, and shapes placed within a body."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,47 +15,70 @@ from .surface import PhysicalMaterial, Skin, as_material
 from .transforms import IDENTITY, pose_matrix, quaternion_of, split_rotation
 
 ROUND, POLYTOPE, MESH, VOXELS = range(4)
-"""What a kernel tells apart. A sphere is a capsule of no length; a box is a hull of six planes."""
+"""The kinds of shape that kernels tell apart. Capsules and spheres are round; boxes, cylinders and
+hulls are polytopes.
+"""
 
 
 class ShapeRecord(Record):
-    """TODO: describe this record."""
+    """A shape as kernels see it. The fields that its kind does not use are zero.
+
+    A voxel grid's fields are measured in cells.
+    """
 
     kind: int
+    """One of `ROUND`, `POLYTOPE`, `MESH` and `VOXELS`."""
     lower: Double3
+    """The lowest corner of the shape's bounding box, measured from `pivot`."""
     upper: Double3
-    extent: float  # the largest coordinate of either
-    # Round: all points within `radius` of the Z axis between -half_segment and half_segment.
+    """The highest corner of the shape's bounding box, measured from `pivot`."""
+    extent: float
+    """The largest absolute coordinate of `lower` and `upper`, which scales rounding errors."""
     radius: float
+    """A round shape's radius about its core segment."""
     half_segment: float
-    # Round and polytope: the hull of `points`. A round shape's are the two ends of its segment.
+    """Half the length of a round shape's core segment, which lies along Z. A sphere's is 0."""
     points: Span
-    triangles: Span  # of a mesh too
+    """The float64 vertices of a polytope, the two ends of a round shape's segment, or for voxels
+    the corners of a cube.
+    """
+    triangles: Span
+    """The int32 vertex indices of the shape's triangles, three for each."""
     planes: Span
-    # Mesh. Its bounds and its tree are measured from `pivot`.
+    """A polytope's `FacePlane` records."""
     pivot: Double3
+    """The point from which a mesh's bounds, vertices and BVH are measured."""
     vertices: Span
+    """A mesh's float32 vertices."""
     nodes: Span
+    """The nodes of the BVH over a mesh's triangles, or over a voxel grid's chunks."""
     corners: Span
+    """A mesh's triangle vertices, laid out leaf by leaf for SIMD tests."""
     order: Span
+    """The index of the triangle or the chunk for each item in the BVH's leaves."""
     faces: Span
-    # Voxels, measured in cells. The tree is over the chunks, and the points are those of a cube.
-    table: Span
+    """The face index that a hit reports, for each of a mesh's triangles."""
+    chunk_slots: Span
+    """A voxel grid's hash table, whose slots hold indices into `chunks`."""
     chunks: Span
+    """A voxel grid's `ChunkRecord` records."""
     cell_shapes: Span
+    """The lower and the upper corner of each box that a voxel grid's cells can hold."""
 
 
 shape_at = record_reader(ShapeRecord)
 
 
 class Shape:
-    """Geometry in its own space. Any number of bodies can share it; only a `VoxelGrid` changes."""
+    """Collision geometry in its local space. Any number of bodies can share one shape, and only a
+    `VoxelGrid` can be changed.
+    """
 
     is_empty = False
-    """Whether there is nothing to hit."""
+    """Whether the shape has nothing that can be hit."""
 
     flaw: str | None = None
-    """What was left out of the shape, if anything."""
+    """A message that says what was left out of the shape, or None if nothing was."""
 
     def __init__(self, kind: int, lower: Array, upper: Array, **fields: Any) -> None:
         self._record = ShapeRecord.zeros(1)
@@ -63,7 +86,7 @@ class Shape:
         self.kind = kind
         fields.update(kind=kind, lower=lower, upper=upper, extent=max(*-lower, *upper))
         for name, value in fields.items():
-            if ShapeRecord.dtype[name] == Span:
+            if ShapeRecord.dtype[name] == Span.dtype:
                 self._arrays.append(frozen(value))
                 self._record[name] = address_of(value), len(value)
             else:
@@ -72,18 +95,20 @@ class Shape:
 
     @property
     def address(self) -> int:
-        """Where kernels find the shape's record, for as long as the shape lives."""
+        """The memory address of the shape's `ShapeRecord`, valid for as long as the shape lives."""
         return self._address
 
     @property
     def bounds(self) -> tuple[Array, Array]:
-        """The lowest and the highest corner of the box around the shape."""
+        """The (lower, upper) corners of the shape's axis-aligned bounding box, in its
+        local space.
+        """
         [record] = self._record
         return record["pivot"] + record["lower"], record["pivot"] + record["upper"]
 
     @property
     def nbytes(self) -> int:
-        """The memory that the shape holds."""
+        """The number of bytes of memory that the shape holds."""
         return self._record.nbytes + sum(array.nbytes for array in self._arrays)
 
     def at(
@@ -96,15 +121,16 @@ class Shape:
         material: PhysicalMaterial | None = None,
         bone: str | None = None,
     ) -> "PlacedShape":
-        """This shape at a place within a body. A matrix may also scale, mirror and shear it.
+        """Return this shape placed within a body, by a position and a rotation or by a matrix.
 
-        Hits report the name as their `component`, and the bone as their `hit_bone_name`.
+        A matrix may also scale, mirror and shear the shape. Hits report `name` as their
+        `component`, and `bone` as their `hit_bone_name`.
         """
         pose = frozen(pose_matrix(position, rotation, matrix))
         return PlacedShape(self, pose, name, as_material(material), bone)
 
     def _arguments(self) -> tuple[Any, ...]:
-        """What the constructor needs to make the shape again."""
+        """Return the constructor arguments that make this shape again, for pickling and `repr`."""
         raise NotImplementedError
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -117,7 +143,7 @@ class Shape:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class PlacedShape:
-    """A shape and its matrix within a body. Made by `Shape.at`."""
+    """A shape with the 4 x 4 matrix that places it within a body. `Shape.at` makes one."""
 
     shape: Shape
     matrix: Array
@@ -125,33 +151,39 @@ class PlacedShape:
     material: PhysicalMaterial | None = None
     bone: str | None = None
     slot_materials: tuple[PhysicalMaterial | None, ...] = ()
-    """Of a mesh: the material for each of its slots. Of voxels: for their materials from 1 up."""
+    """The physical material for each of a mesh's material slots, or for each of a voxel grid's
+    materials from 1 up.
+    """
     skin: Skin | None = None
 
     @property
     def position(self) -> Array:
-        """Where the shape's origin is in its body."""
+        """The position of the shape's origin in its body's space."""
         return self.matrix[:3, 3]
 
     @property
     def rotation(self) -> Array:
-        """As (w, x, y, z). Any scale, mirror or shear is in `matrix` alone."""
+        """The shape's rotation in its body, as (w, x, y, z). Any scale, mirror or shear is in
+        `matrix` alone.
+        """
         return quaternion_of(split_rotation(self.matrix[:3, :3])[0])
 
     def __repr__(self) -> str:
         lower, upper = self.shape.bounds
         sides = (upper - lower) * np.linalg.norm(self.matrix[:3, :3], axis=0)
         size = " x ".join(f"{side:.3g}" for side in sides)
-        place = ", ".join(f"{part:g}" for part in self.position.round(3) + 0.0)
+        position = ", ".join(f"{part:g}" for part in self.position.round(3) + 0.0)
         name = f" {self.name!r}" if self.name else ""
-        return f"<{type(self.shape).__name__}{name} of {size} m at ({place})>"
+        return f"<{type(self.shape).__name__}{name} of {size} m at ({position})>"
 
 
 Shapes: TypeAlias = Shape | PlacedShape | Iterable[Shape | PlacedShape] | None
 
 
 def as_placed(shapes: Shapes, name: str) -> tuple[PlacedShape, ...]:
-    """One shape, several or none, as a tuple of placed shapes."""
+    """Return one shape, several or None as a tuple of placed shapes. A bare shape is placed at the
+    origin.
+    """
     if shapes is None:
         return ()
     placed = []

@@ -1,37 +1,43 @@
-"""The point of a segment or a triangle that is nearest to the origin."""
+"""The point of a segment or a triangle that is closest to the origin."""
 
 from ..runtime.compiler import inline, subroutine
-from ..settings import MIN_SINE
+from ..settings import DEGENERATE_SINE
 from .vectors import Vec3, along, cross, dot, larger, scale, smaller, sub
 
 
 @inline
-def _nearest_on_segment(a: Vec3, b: Vec3) -> tuple[Vec3, float]:
-    """The point, and how far it is from a to b."""
+def _closest_point_on_segment(a: Vec3, b: Vec3) -> tuple[Vec3, float]:
+    """Return (point, t) for the point a + t (b - a) of a segment that is closest to the origin."""
     edge = sub(b, a)
-    size = dot(edge, edge)
-    share = smaller(larger(-dot(a, edge) / size, 0.0), 1.0) if size > 0 else 0.0
-    return along(a, edge, share), share
+    length_squared = dot(edge, edge)
+    t = smaller(larger(-dot(a, edge) / length_squared, 0.0), 1.0) if length_squared > 0 else 0.0
+    return along(a, edge, t), t
 
 
 @subroutine
 def nearest_on_triangle(a: Vec3, b: Vec3, c: Vec3) -> tuple[Vec3, Vec3]:
-    """The point, and the weights of the corners that give it. The triangle may be degenerate."""
+    """Return (point, barycentric coordinates) of a triangle's closest point to the origin.
+
+    With n = (b - a) x (c - a), the origin's projection on the plane has the coordinates (1 - v - w,
+    v, w), where v = ((c - a) x a) . n / n . n and w = (a x (b - a)) . n / n . n. If one is
+    negative, or the triangle is degenerate, the closest point is on an edge.
+    """
     ab, ac = sub(b, a), sub(c, a)
     normal = cross(ab, ac)
-    size = dot(normal, normal)
-    if size > MIN_SINE**2 * dot(ab, ab) * dot(ac, ac):
-        v, w = dot(cross(ac, a), normal) / size, dot(cross(a, ab), normal) / size
+    normal_squared = dot(normal, normal)
+    if normal_squared > DEGENERATE_SINE**2 * dot(ab, ab) * dot(ac, ac):
+        v = dot(cross(ac, a), normal) / normal_squared
+        w = dot(cross(a, ab), normal) / normal_squared
         if v >= 0 and w >= 0 and v + w <= 1:
-            # Along the normal, and not summed from the corners: its direction is then exact.
-            return scale(normal, dot(a, normal) / size), (1 - v - w, v, w)
+            # Scaling the normal keeps the direction exact; a weighted sum of vertices would not.
+            return scale(normal, dot(a, normal) / normal_squared), (1 - v - w, v, w)
 
-    best, share = _nearest_on_segment(a, b)
-    weights = 1 - share, share, 0.0
-    point, share = _nearest_on_segment(a, c)
+    best, t = _closest_point_on_segment(a, b)
+    weights = 1 - t, t, 0.0
+    point, t = _closest_point_on_segment(a, c)
     if dot(point, point) < dot(best, best):
-        best, weights = point, (1 - share, 0.0, share)
-    point, share = _nearest_on_segment(b, c)
+        best, weights = point, (1 - t, 0.0, t)
+    point, t = _closest_point_on_segment(b, c)
     if dot(point, point) < dot(best, best):
-        best, weights = point, (0.0, 1 - share, share)
+        best, weights = point, (0.0, 1 - t, t)
     return best, weights

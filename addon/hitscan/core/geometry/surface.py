@@ -1,4 +1,4 @@
-"""What a shape is made of, and which bones move it."""
+"""Physical materials, and the skin weights that tell which bone a hit on a mesh belongs to."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,10 @@ from .inputs import Numbers, as_array, as_indices, as_instances, as_size
 
 @dataclass(frozen=True)
 class PhysicalMaterial:
-    """The defaults are Unreal's. Density is in kg/m³; the surface type is any label."""
+    """The friction, restitution and density of a shape, with Unreal's defaults.
+
+    `density` is in kg/m³, and `surface_type` is any label.
+    """
 
     name: str = "Default"
     friction: float = 0.7
@@ -34,14 +37,18 @@ DEFAULT_MATERIAL = PhysicalMaterial()
 
 
 def as_material(value: object) -> PhysicalMaterial | None:
-    """A material, or None."""
+    """Return `value` if it is a `PhysicalMaterial` or None, or raise `InputError`."""
     if value is None or isinstance(value, PhysicalMaterial):
         return value
     raise InputError(f"a material must be a PhysicalMaterial, not {type(value).__name__}")
 
 
 class Skin:
-    """The bones that move each vertex of a mesh: (n, k) indices into `bones`, and their weights."""
+    """The bone weights of a mesh's vertices.
+
+    For n vertices with k influences each, `indices` into `bones` and `weights` both have the shape
+    (n, k).
+    """
 
     def __init__(self, bones: Sequence[str], indices: Numbers, weights: Numbers) -> None:
         self.bones = tuple(as_instances(bones, str, "bones"))
@@ -55,11 +62,19 @@ class Skin:
         self.indices = frozen(as_indices(indices, "indices", len(self.bones)))
         self.weights = frozen(weights.astype(np.float32))
 
-    def heaviest(self, vertices: Array, shares: Array) -> str | None:
-        """The bone with the most weight at a blend of some vertices; None if none has any."""
-        blended = (self.weights[vertices] * shares[:, None]).ravel()
+    def dominant_bone(self, vertices: Array, barycentric: Array) -> str | None:
+        """Return the name of the bone with the most weight at a point, or None if no bone has any.
+
+        The point is given by the indices of its triangle's `vertices` and its `barycentric`
+        coordinates, one for each of them.
+        """
+        blended = (self.weights[vertices] * barycentric[:, None]).ravel()
         totals = np.bincount(self.indices[vertices].ravel(), blended, minlength=1)
         return self.bones[totals.argmax()] if totals.max() > 0 else None
+
+    def heaviest(self, vertices: Array, shares: Array) -> str | None:
+        """Return `dominant_bone(vertices, shares)`. This is an alias of that method."""
+        return self.dominant_bone(vertices, shares)
 
     def __repr__(self) -> str:
         vertices = counted(len(self.weights), "vertex", "vertices")

@@ -1,15 +1,19 @@
-"""A moving sphere, capsule or box against one convex shape, in the mover's own space.
+"""A moving sphere, capsule or box against one convex shape, by conservative advancement.
 
-All three are a box grown by a radius. The gap between two convex shapes is a convex function of
-time, so Newton's method finds where it closes and never steps past that: move on until the plane
-between the nearest points is reached, and measure again.
+All three moving shapes are a core box that is grown by a radius, and everything is measured in the
+moving shape's local space. GJK gives the gap and the normal n between the two shapes, which cannot
+touch before
+
+    t + gap / -(n . displacement).
+
+The gap is a convex function of time, so this Newton step never passes the first contact.
 """
 
 import math
 from typing import NamedTuple
 
 from ..runtime.compiler import inline, subroutine
-from ..settings import CLEAR_NORMAL, SWEEP_STEPS
+from ..settings import CLEAR_NORMAL, MAX_SWEEP_ITERATIONS
 from .gjk import Convex, new_simplex, separate, support
 from .vectors import (
     ZERO,
@@ -30,7 +34,7 @@ from .vectors import (
 
 
 class Mover(NamedTuple):
-    """It starts at the origin, and is at t * motion at time t."""
+    """A box that is grown by `radius`, and whose centre is at t * displacement at the time t."""
 
     half: Vec3
     radius: float
@@ -38,7 +42,10 @@ class Mover(NamedTuple):
 
 
 class Touch(NamedTuple):
-    """A first contact. At t = 0 it is an overlap, which `depth` along the normal ends."""
+    """The first contact of a sweep: its time, the normal toward the moving shape, and the point.
+
+    At t = 0 the shapes overlap, and moving `depth` along the normal separates them.
+    """
 
     t: float
     normal: Vec3
@@ -48,18 +55,21 @@ class Touch(NamedTuple):
 
 @inline
 def no_touch() -> Touch:
-    """A miss, which is at infinite time."""
+    """Return the `SweepContact` of a miss, whose time is infinite."""
     return Touch(math.inf, ZERO, ZERO, 0.0)
 
 
 @subroutine
-def _try_axis(best: Touch, axis: Vec3, corner: Vec3, convex: Convex, mover: Mover) -> Touch:
-    """The shorter of a push and the one along an axis. One corner rules most axes out at once."""
+def _test_axis(best: Touch, axis: Vec3, vertex: Vec3, convex: Convex, moving: Mover) -> Touch:
+    """Return the shallowest of `best` and the penetrations along `axis` in both directions.
+
+    `vertex` is any point of the convex shape. It rules most axes out with no support search.
+    """
     normal = unit(axis, ZERO)
-    reach = dot(magnitudes(normal), mover.half) + mover.radius + convex.radius
+    extent = dot(magnitudes(normal), moving.half) + moving.radius + convex.radius
     for _ in range(2 if dot(normal, normal) > 0 else 0):
-        if dot(corner, normal) + reach < best.depth - convex.tolerance:
-            depth = dot(support(convex, normal), normal) + reach
+        if dot(vertex, normal) + extent < best.depth - convex.tolerance:
+            depth = dot(support(convex, normal), normal) + extent
             if depth < best.depth - convex.tolerance:
                 best = Touch(0.0, normal, best.point, depth)
         normal = scale(normal, -1.0)
@@ -67,63 +77,85 @@ def _try_axis(best: Touch, axis: Vec3, corner: Vec3, convex: Convex, mover: Move
 
 
 @inline
-def _axis(index: int) -> Vec3:
+def _basis_vector(index: int) -> Vec3:
+    """Return the unit vector along X, Y or Z, for an `index` of 0, 1 or 2."""
     return 1.0 * (index == 0), 1.0 * (index == 1), 1.0 * (index == 2)
 
 
 @inline
-def _corner(convex: Convex, place: int) -> Vec3:
-    return apply(convex.frame, triple(convex.points, convex.triangles[place]))
+def _triangle_vertex(convex: Convex, index: int) -> Vec3:
+    """Return the transformed vertex that entry `index` of the flat `convex.triangles` names."""
+    return apply(convex.frame, triple(convex.points, convex.triangles[index]))
 
 
 @subroutine
-def _push_out(convex: Convex, mover: Mover, point: Vec3) -> Touch:
-    """The shortest push that parts two cores: along a face's normal, or square to two edges."""
+def _minimum_translation(convex: Convex, moving: Mover, point: Vec3) -> Touch:
+    """Return the shortest push that separates two shapes whose cores overlap, as a contact at
+    `point`.
+
+    The separating axis test: the candidates are the face normals of both shapes and the cross
+    products of their edges. The penetration along an axis n is support(n) . n plus the moving
+    shape's extent along n.
+    """
     best = Touch(0.0, ZERO, point, math.inf)
     for start in range(0, len(convex.triangles), 3):
-        a, b, c = _corner(convex, start), _corner(convex, start + 1), _corner(convex, start + 2)
-        best = _try_axis(best, cross(sub(b, a), sub(c, a)), a, convex, mover)
+        a = _triangle_vertex(convex, start)
+        b = _triangle_vertex(convex, start + 1)
+        c = _triangle_vertex(convex, start + 2)
+        best = _test_axis(best, cross(sub(b, a), sub(c, a)), a, convex, moving)
         for _ in range(3):
             for index in range(3):
-                best = _try_axis(best, cross(sub(b, a), _axis(index)), a, convex, mover)
+                best = _test_axis(best, cross(sub(b, a), _basis_vector(index)), a, convex, moving)
             a, b, c = b, c, a
     for index in range(2, -1, -1):
-        best = _try_axis(best, _axis(index), point, convex, mover)
-    if convex.ball > 0:
-        best = _try_axis(best, convex.frame.shift, point, convex, mover)
+        best = _test_axis(best, _basis_vector(index), point, convex, moving)
+    if convex.local_radius > 0:
+        best = _test_axis(best, convex.frame.shift, point, convex, moving)
     return Touch(0.0, best.normal, point, larger(best.depth, 0.0))
 
 
 @subroutine
-def sweep_convex(convex: Convex, mover: Mover, t_max: float, wants_depth: bool) -> Touch:
-    """The first contact up to `t_max`. Touching counts, at the start as well."""
-    simplex, size = new_simplex(), 0
+def sweep_convex(convex: Convex, moving: Mover, t_max: float, wants_depth: bool) -> Touch:
+    """Return the first contact of a moving shape with a convex one up to `t_max`, or
+    `no_contact()`.
+
+    Touching counts, at the start as well. If the cores overlap at the start, the normal and the
+    depth are found only if `wants_depth`.
+    """
+    simplex, simplex_size = new_simplex(), 0
     t, gap, normal, point = 0.0, 0.0, ZERO, ZERO
-    for _ in range(SWEEP_STEPS):
-        apart = separate(convex, mover.half, scale(mover.motion, t), simplex, size)
-        gap, point, size = apart.distance - mover.radius - convex.radius, apart.point, apart.size
-        if gap > convex.tolerance or apart.distance > CLEAR_NORMAL * convex.tolerance:
-            normal = apart.normal  # cores that touch keep the plane that they last came up to
+    for _ in range(MAX_SWEEP_ITERATIONS):
+        result = separate(convex, moving.half, scale(moving.motion, t), simplex, simplex_size)
+        gap = result.distance - moving.radius - convex.radius
+        point = result.point
+        simplex_size = result.size
+        if gap > convex.tolerance or result.distance > CLEAR_NORMAL * convex.tolerance:
+            # Cores that touch give no reliable normal, and keep that of the previous step.
+            normal = result.normal
         if gap <= convex.tolerance:
             break
-        closing = -dot(normal, mover.motion)
-        if gap > closing * (t_max - t) + convex.tolerance:
+        approach_speed = -dot(normal, moving.motion)
+        if gap > approach_speed * (t_max - t) + convex.tolerance:
             return no_touch()
-        t = smaller(t + gap / closing, t_max)
+        t = smaller(t + gap / approach_speed, t_max)
     if t == 0 and dot(normal, normal) == 0 and wants_depth:
-        return _push_out(convex, mover, point)
+        return _minimum_translation(convex, moving, point)
     depth = larger(-gap, 0.0) if t == 0 else 0.0
     return Touch(t, normal, along(point, normal, convex.radius), depth)
 
 
 @subroutine
-def central_contact(convex: Convex, mover: Mover, touch: Touch) -> Touch:
-    """Where contact is a line or a patch, prefer its point nearest to the mover's centre."""
-    centre = scale(mover.motion, touch.t)
-    nearest = separate(convex, ZERO, centre, new_simplex(), 0)
-    point = along(nearest.point, nearest.normal, convex.radius)
-    x, y, z = sub(magnitudes(sub(point, centre)), mover.half)
-    beyond = length((larger(x, 0.0), larger(y, 0.0), larger(z, 0.0))) - mover.radius
-    if beyond > CLEAR_NORMAL * convex.tolerance:
-        return touch
-    return Touch(touch.t, touch.normal, point, touch.depth)
+def central_contact(convex: Convex, moving: Mover, contact: Touch) -> Touch:
+    """Return `contact` with its point moved to the convex shape's closest point to the moving
+    shape's centre, if that point touches too.
+
+    This picks a central point where the shapes touch along a line or a patch.
+    """
+    centre = scale(moving.motion, contact.t)
+    closest = separate(convex, ZERO, centre, new_simplex(), 0)
+    point = along(closest.point, closest.normal, convex.radius)
+    x, y, z = sub(magnitudes(sub(point, centre)), moving.half)
+    gap = length((larger(x, 0.0), larger(y, 0.0), larger(z, 0.0))) - moving.radius
+    if gap > CLEAR_NORMAL * convex.tolerance:
+        return contact
+    return Touch(contact.t, contact.normal, point, contact.depth)

@@ -1,4 +1,4 @@
-"""Poses as 4 x 4 matrices, and rotations as (w, x, y, z) quaternions."""
+"""Transforms in NumPy: poses as 4 x 4 matrices, and rotations as (w, x, y, z) quaternions."""
 
 import math
 
@@ -13,7 +13,7 @@ IDENTITY = frozen(np.eye(4))
 
 
 def rotation_matrix(rotation: Numbers) -> Array:
-    """The 3 x 3 matrix of a quaternion, which need not have length 1."""
+    """Return the 3 x 3 rotation matrix of a (w, x, y, z) quaternion, which is normalized first."""
     w, x, y, z = as_direction(rotation, "rotation (w, x, y, z)", 4).tolist()
     return np.array(
         [
@@ -25,10 +25,10 @@ def rotation_matrix(rotation: Numbers) -> Array:
 
 
 def quaternion_of(rotation: Array) -> Array:
-    """The quaternion of a 3 x 3 rotation, with w not negative.
+    """Return the unit quaternion (w, x, y, z) of a 3 x 3 rotation matrix, with w not negative.
 
-    Sums and differences of the matrix's entries give 4 q q^T; its largest row is the best
-    conditioned multiple of q.
+    Shepperd's method: sums and differences of the matrix's entries give 4 q q^T, and the row with
+    the largest diagonal entry is the best conditioned multiple of q.
     """
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation.tolist()
     outer = np.array(
@@ -45,9 +45,10 @@ def quaternion_of(rotation: Array) -> Array:
 
 
 def split_rotation(linear: Array) -> tuple[Array, Array]:
-    """Split a 3 x 3 matrix into a rotation, and the scale, shear or mirror applied before it.
+    """Return (rotation, stretch) of a 3 x 3 matrix, such that linear = rotation @ stretch.
 
-    This is the polar decomposition. A mirror is counted as one in X.
+    This is the polar decomposition, by the SVD: rotation = U V^T. The stretch holds any scale,
+    shear and mirror. A mirror is counted as one in X.
     """
     mirror = np.array([-1.0 if np.linalg.det(linear) < 0 else 1.0, 1.0, 1.0])
     left, _, right = np.linalg.svd(linear * mirror)
@@ -57,7 +58,10 @@ def split_rotation(linear: Array) -> tuple[Array, Array]:
 
 
 def pose_matrix(position: Numbers, rotation: Numbers, matrix: Numbers) -> Array:
-    """The matrix given, or else that of a position and a rotation. Any of them may be None."""
+    """Return a checked 4 x 4 matrix from either `matrix`, or `position` and `rotation`.
+
+    Any of them may be None, and all None gives the identity. Giving both forms is an `InputError`.
+    """
     if matrix is not None:
         if position is not None or rotation is not None:
             raise InputError("give either a matrix, or a position and a rotation, not both")
@@ -71,36 +75,38 @@ def pose_matrix(position: Numbers, rotation: Numbers, matrix: Numbers) -> Array:
 
 
 def has_zero_scale(matrix: Array) -> bool:
-    """Whether a matrix flattens space, so that it has no useful inverse."""
+    """Return whether a matrix flattens space, so that it has no useful inverse."""
     (a, b, c), (d, e, f), (g, h, i) = matrix[:3, :3].tolist()
     x, y, z = math.hypot(a, d, g), math.hypot(b, e, h), math.hypot(c, f, i)
-    volume = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
-    return bool(min(x, y, z) < MIN_SCALE or abs(volume) < MIN_SCALE * x * y * z)
+    determinant = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
+    return bool(min(x, y, z) < MIN_SCALE or abs(determinant) < MIN_SCALE * x * y * z)
 
 
 def have_zero_scale(matrices: Array) -> Array:
-    """The same, for each of a stack of matrices."""
+    """Return one boolean for each matrix of a stack: whether that matrix flattens space."""
     (a, b, c), (d, e, f), (g, h, i) = linear = matrices[:, :3, :3].transpose(1, 2, 0)
-    sizes = np.sqrt((linear * linear).sum(axis=0))
-    volume = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
-    marks: Array = (sizes.min(axis=0) < MIN_SCALE) | (abs(volume) < MIN_SCALE * sizes.prod(axis=0))
-    return marks
+    lengths = np.sqrt((linear * linear).sum(axis=0))
+    determinant = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
+    mask: Array = (lengths.min(axis=0) < MIN_SCALE) | (
+        abs(determinant) < MIN_SCALE * lengths.prod(axis=0)
+    )
+    return mask
 
 
 def transform_points(matrix: Array, points: Array) -> Array:
-    """Points of shape (..., 3) through a 4 x 4 matrix."""
-    moved: Array = points @ matrix[:3, :3].T + matrix[:3, 3]
-    return moved
+    """Return points of shape (..., 3) transformed by a 4 x 4 matrix."""
+    transformed: Array = points @ matrix[:3, :3].T + matrix[:3, 3]
+    return transformed
 
 
 def pose_of(linear: Array, position: Array | float = 0) -> Array:
-    """The 4 x 4 matrix of a 3 x 3 one, and a position."""
+    """Return the 4 x 4 matrix with a given 3 x 3 linear part and translation."""
     pose = IDENTITY.copy()
     pose[:3, :3], pose[:3, 3] = linear, position
     return pose
 
 
 def is_sheared(linear: Array) -> bool:
-    """Whether a 3 x 3 matrix leaves the axes out of square."""
+    """Return whether the columns of a 3 x 3 matrix are not perpendicular to each other."""
     axes = linear / np.linalg.norm(linear, axis=0)
     return bool(np.abs(axes.T @ axes - np.eye(3)).max() > EVEN_SCALE)

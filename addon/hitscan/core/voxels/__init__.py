@@ -1,1 +1,1 @@
-"""Sparse grids of cells: their contents, exact walks through them, and voxelizing."""
+"""Sparse voxel grids: their storage, exact DDA traversal, sweeps against them, and voxelizing."""

@@ -1,8 +1,12 @@
-"""Cells as boxes for shapes to meet, and which of their faces are in the open."""
+"""A grid's solid cells merged into boxes for collision, and which faces of those boxes are exposed.
+
+Lengths are in cells.
+"""
 
 from ..bvh.mesh import ints_in
 from ..geometry.convex import doubles_in
 from ..geometry.gjk import Convex
+from ..geometry.shape import ShapeRecord
 from ..geometry.vectors import (
     Affine,
     Vec3,
@@ -16,34 +20,35 @@ from ..geometry.vectors import (
     sub,
     times,
     vec,
-    with_part,
+    with_component,
 )
-from ..runtime.arrays import AnyRecord, Array, wide
+from ..runtime.arrays import wide
 from ..runtime.compiler import inline, subroutine
 from ..runtime.memory import stack_array
-from ..runtime.records import Double3, Record
+from ..runtime.records import Double3, Record, RecordArray
 from ..runtime.simd import first_lane, last_bit
-from ..settings import CELL_PROBE
+from ..settings import CELL_EPSILON
 from .chunks import (
     BRICK,
+    CHUNK_SIDE,
     EMPTY,
-    SIDE,
     UNLOADED,
     Cell,
-    as_point,
-    box_in,
-    cell_around,
+    ChunkRecord,
+    cell_containing,
+    cell_corner,
+    cell_of_bit,
+    cell_shape_bounds,
+    chunk_key,
     content_at,
+    index_in_chunk,
     is_cube,
-    key_of,
-    place_in_chunk,
-    stepped,
     value_at,
 )
 
 
 class CellBox(Record):
-    """A box of cells that are all alike."""
+    """An axis-aligned box that covers one or more cells of the same value, measured in cells."""
 
     lower: Double3
     upper: Double3
@@ -56,58 +61,68 @@ ONES: Vec3 = 1.0, 1.0, 1.0
 
 
 @inline
-def bricks_of(chunk: AnyRecord) -> int:
-    """A bit for each brick that blocks."""
+def bricks_of(chunk: ChunkRecord) -> int:
+    """Return a 64-bit mask of a chunk's bricks that block. All bricks of an unloaded chunk do."""
     return -1 if chunk.is_unloaded else int(chunk.bricks)
 
 
 @inline
-def brick_start(chunk: AnyRecord, brick: int) -> Cell:
-    """A brick's first cell."""
-    x, y, z = key_of(chunk)
-    return stepped((x * SIDE, y * SIDE, z * SIDE), brick, BRICK)
+def brick_start(chunk: ChunkRecord, brick: int) -> Cell:
+    """Return the lowest cell of brick number `brick` in a chunk."""
+    x, y, z = chunk_key(chunk)
+    return cell_of_bit((x * CHUNK_SIDE, y * CHUNK_SIDE, z * CHUNK_SIDE), brick, BRICK)
 
 
 @inline
-def brick_box(chunk: AnyRecord, brick: int) -> tuple[Vec3, Vec3]:
-    """A brick's corners."""
-    lower = as_point(brick_start(chunk, brick))
+def brick_box(chunk: ChunkRecord, brick: int) -> tuple[Vec3, Vec3]:
+    """Return the (lower, upper) corners of brick number `brick` in a chunk, in cells."""
+    lower = cell_corner(brick_start(chunk, brick))
     return lower, along(lower, ONES, BRICK)
 
 
 @inline
-def _value_of(chunk: AnyRecord, start: Cell, bit: int) -> int:
+def _value_in_brick(chunk: ChunkRecord, start: Cell, bit: int) -> int:
+    """Return the value of cell number `bit` in the brick whose lowest cell is `start`."""
     if chunk.is_unloaded:
         return UNLOADED
-    return int(wide(content_at(chunk.content).cells[place_in_chunk(stepped(start, bit, 1))]))
+    return int(wide(content_at(chunk.content).cells[index_in_chunk(cell_of_bit(start, bit, 1))]))
 
 
 @inline
-def _are_all(chunk: AnyRecord, start: Cell, bits: int, value: int) -> bool:
-    while bits and _value_of(chunk, start, first_lane(bits)) == value:
+def _all_have_value(chunk: ChunkRecord, start: Cell, bits: int, value: int) -> bool:
+    """Return whether every cell in the mask `bits` has `value`, in the brick that begins at
+    `start`.
+    """
+    while bits and _value_in_brick(chunk, start, first_lane(bits)) == value:
         bits ^= 1 << first_lane(bits)
     return not bits
 
 
 @subroutine
-def find_blocks(grid: AnyRecord, chunk: AnyRecord, brick: int, joins: bool, blocks: Array) -> int:
-    """Write a brick's boxes, and return how many. Unless it `joins` them, each is one cell's."""
+def find_blocks(
+    grid: ShapeRecord, chunk: ChunkRecord, brick: int, merge: bool, blocks: RecordArray[CellBox]
+) -> int:
+    """Write the boxes of a brick's solid cells into `blocks`, and return how many there are.
+
+    If `merge`, neighbouring cells of one value are greedily joined along X, then Y, then Z.
+    Otherwise each cell gets its own box.
+    """
     start, count = brick_start(chunk, brick), 0
-    left = -1 if chunk.is_unloaded else content_at(chunk.content).bits[brick]
-    while left:
-        bit = first_lane(left)
-        value, run = _value_of(chunk, start, bit), 1 << bit
-        lower, upper = box_in(grid, stepped(start, bit, 1), value)
-        for axis in range(3 if joins else 0):
+    remaining = -1 if chunk.is_unloaded else content_at(chunk.content).bits[brick]
+    while remaining:
+        bit = first_lane(remaining)
+        value, run = _value_in_brick(chunk, start, bit), 1 << bit
+        lower, upper = cell_shape_bounds(grid, cell_of_bit(start, bit, 1), value)
+        for axis in range(3 if merge else 0):
             layer, stride = run, BRICK ** (2 - axis)
-            room = BRICK - 1 - bit // stride % BRICK
-            for _ in range(room if upper[axis] - lower[axis] == 1 else 0):
+            max_growth = BRICK - 1 - bit // stride % BRICK
+            for _ in range(max_growth if upper[axis] - lower[axis] == 1 else 0):
                 layer <<= stride
-                if layer & ~left or not _are_all(chunk, start, layer, value):
+                if layer & ~remaining or not _all_have_value(chunk, start, layer, value):
                     break
                 run |= layer
-        left ^= run
-        upper = box_in(grid, stepped(start, last_bit(run), 1), value)[1]
+        remaining ^= run
+        upper = cell_shape_bounds(grid, cell_of_bit(start, last_bit(run), 1), value)[1]
         lower, upper = highest(lower, vec(grid.lower)), lowest(upper, vec(grid.upper))
         put(blocks[count].lower, lower)
         put(blocks[count].upper, upper)
@@ -117,50 +132,64 @@ def find_blocks(grid: AnyRecord, chunk: AnyRecord, brick: int, joins: bool, bloc
 
 
 @inline
-def as_convex(grid: AnyRecord, block: AnyRecord, frame: Affine, tolerance: float) -> Convex:
-    """A block, seen through a map. The grid's record holds the corners and faces of a cube."""
+def cell_box_proxy(grid: ShapeRecord, block: CellBox, frame: Affine, tolerance: float) -> Convex:
+    """Return a box of cells as a `ConvexProxy` for GJK, carried through `frame`.
+
+    The proxy borrows the vertices and triangles of the cube in the grid's record.
+    """
     lower, upper = vec(block.lower), vec(block.upper)
     half, centre = scale(sub(upper, lower), 0.5), apply(frame, scale(add(lower, upper), 0.5))
-    own = Affine(times(frame.x, half), times(frame.y, half), times(frame.z, half), centre)
-    return Convex(doubles_in(grid.points), ints_in(grid.triangles), 0.0, own, 0.0, tolerance)
+    transform = Affine(times(frame.x, half), times(frame.y, half), times(frame.z, half), centre)
+    return Convex(doubles_in(grid.points), ints_in(grid.triangles), 0.0, transform, 0.0, tolerance)
 
 
 @inline
-def within(lower: Vec3, upper: Vec3, point: Vec3) -> Vec3:
-    """The point that is nearest to another, just inside a box."""
-    return lowest(highest(point, along(lower, ONES, CELL_PROBE)), along(upper, ONES, -CELL_PROBE))
+def clamp_inside(lower: Vec3, upper: Vec3, point: Vec3) -> Vec3:
+    """Return `point` clamped to lie just inside the box from `lower` to `upper`."""
+    return lowest(
+        highest(point, along(lower, ONES, CELL_EPSILON)), along(upper, ONES, -CELL_EPSILON)
+    )
 
 
 @subroutine
-def solid_around(grid: AnyRecord, point: Vec3) -> tuple[bool, Vec3, Vec3]:
-    """Whether a point is in what its cell holds, and the corners of that."""
-    cell = cell_around(point)
+def solid_at(grid: ShapeRecord, point: Vec3) -> tuple[bool, Vec3, Vec3]:
+    """Return (is_solid, lower, upper): whether a point is inside the box that its cell holds, and
+    that box's corners.
+    """
+    cell = cell_containing(point)
     value = value_at(grid, cell)
-    lower, upper = box_in(grid, cell, value)
+    lower, upper = cell_shape_bounds(grid, cell, value)
     return value != EMPTY and min(lowest(sub(point, lower), sub(upper, point))) >= 0, lower, upper
 
 
 @inline
-def past_face(lower: Vec3, upper: Vec3, point: Vec3, axis: int, sign: float) -> Vec3:
-    """The point that is nearest to another, just outside one face of a box."""
+def point_past_face(lower: Vec3, upper: Vec3, point: Vec3, axis: int, sign: float) -> Vec3:
+    """Return the point nearest to `point` that lies just outside one face of a box.
+
+    The face is the upper one on `axis` if `sign` is positive, and otherwise the lower one.
+    """
     plane = upper[axis] if sign > 0 else lower[axis]
-    return with_part(within(lower, upper, point), axis, plane + sign * CELL_PROBE)
+    return with_component(clamp_inside(lower, upper, point), axis, plane + sign * CELL_EPSILON)
 
 
 @inline
-def is_open_at(
-    grid: AnyRecord, lower: Vec3, upper: Vec3, point: Vec3, axis: int, sign: float
+def is_face_exposed_at(
+    grid: ShapeRecord, lower: Vec3, upper: Vec3, point: Vec3, axis: int, sign: float
 ) -> bool:
-    """Whether a face of a box has nothing against it, near a point."""
-    return not solid_around(grid, past_face(lower, upper, point, axis, sign))[0]
+    """Return whether a box's face on `axis`, on the side `sign`, has no solid against it near
+    `point`.
+    """
+    return not solid_at(grid, point_past_face(lower, upper, point, axis, sign))[0]
 
 
 @subroutine
-def is_covered(grid: AnyRecord, block: AnyRecord, axis: int, sign: float) -> bool:
-    """Whether a whole face of a block has cubes against it, or more of the same."""
+def is_covered(grid: ShapeRecord, block: CellBox, axis: int, sign: float) -> bool:
+    """Return whether a box's whole face on `axis`, on the side `sign`, is hidden by full cubes or
+    by cells of the box's own value.
+    """
     lower, upper = vec(block.lower), vec(block.upper)
-    first = cell_around(past_face(lower, upper, lower, axis, sign))
-    last = cell_around(past_face(lower, upper, upper, axis, sign))
+    first = cell_containing(point_past_face(lower, upper, lower, axis, sign))
+    last = cell_containing(point_past_face(lower, upper, upper, axis, sign))
     if (upper[axis] if sign > 0 else lower[axis]) % 1:
         return False
     for x in range(first[0], last[0] + 1):
@@ -174,10 +203,12 @@ def is_covered(grid: AnyRecord, block: AnyRecord, axis: int, sign: float) -> boo
 
 
 @inline
-def face_corners(block: AnyRecord, axis: int, sign: float) -> tuple[Vec3, Vec3, Vec3, Vec3]:
-    """Anticlockwise from outside."""
+def face_corners(block: CellBox, axis: int, sign: float) -> tuple[Vec3, Vec3, Vec3, Vec3]:
+    """Return the four corners of a box's face on `axis`, on the side `sign`, anticlockwise from
+    outside.
+    """
     lower, upper = vec(block.lower), vec(block.upper)
     plane, u, v = upper[axis] if sign > 0 else lower[axis], (axis + 1) % 3, (axis + 2) % 3
-    a, c = with_part(lower, axis, plane), with_part(upper, axis, plane)
-    b, d = with_part(a, u, upper[u]), with_part(a, v, upper[v])
+    a, c = with_component(lower, axis, plane), with_component(upper, axis, plane)
+    b, d = with_component(a, u, upper[u]), with_component(a, v, upper[v])
     return (a, b, c, d) if sign > 0 else (a, d, c, b)

@@ -1,8 +1,9 @@
-"""Running casts on one snapshot: buffers and threads, and from the kernels' rows to results."""
+"""Running casts on one state of a grid: buffers, threads, and results from kernels' rows."""
 
 import itertools
 import math
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ..geometry.vectors import Affine
 from ..runtime.arrays import Array, frozen
 from ..runtime.counters import new_tally
 from ..runtime.groups import distinct_rows
+from ..runtime.records import RecordArray
 from ..runtime.threads import map_chunks
 from ..settings import (
     CONTACT_GAP,
@@ -22,109 +24,159 @@ from ..settings import (
     ROUNDING_64,
     SAME_CONTACT,
 )
-from .casts import OUT_OF_RANGE, CastResult, Lines, cast_lines, sweep_cells
-from .chunks import SIDE, UNLOADED, Cell
-from .contacts import VoxelContact, materials_of, merged
+from .chunks import CHUNK_SIDE, UNLOADED, Cell
+from .contacts import VoxelContact, materials_from_values, merge_contacts
 from .dda import SUPERCOVER
-from .layout import Layout
-from .ray_grid import NO_LIMIT, CellVisit, Rules
-from .results import Stop, Unloaded, VoxelCast, stop_at_unloaded
-from .sweep_grid import CellContact
+from .layout import GridLayout
+from .query_kernels import (
+    OUT_OF_RANGE,
+    GridLines,
+    LineCastRecord,
+    LineCastRecords,
+    cast_lines,
+    sweep_cells,
+)
+from .ray_grid import NO_LIMIT, CellVisit, DdaOptions, Visits
+from .results import StopReason, UnloadedPolicy, VoxelCast, stop_at_unloaded
+from .sweep_grid import CellContact, CellContacts
 from .tables import Table
 
-_FIRST_ROOM = 1024
+_Row = TypeVar("_Row", CellVisit, CellContact)
+
+_INITIAL_CAPACITY = 1024
 _NO_VISITS = CellVisit.empty(0)
 
 
 @dataclass(frozen=True)
-class Options:
-    """A query's, once checked."""
+class VoxelCastOptions:
+    """The validated options of one query on a grid. `policy` is an index into `POLICIES`."""
 
     policy: int = SUPERCOVER
     max_distance: float = math.inf
     max_cells: int = NO_LIMIT
-    unloaded: Unloaded = "block"
+    unloaded: UnloadedPolicy = "block"
     multi: bool = False
 
 
-def _triple(values: Array) -> tuple[float, float, float]:
+def _as_vec3(values: Array) -> tuple[float, float, float]:
     x, y, z = values.tolist()
     return x, y, z
 
 
-def _rules(span: Array, options: Options, *, reads: bool, skips: bool) -> Rules:
+def _dda_options(
+    span: Array, options: VoxelCastOptions, *, read_values: bool, skip_empty: bool
+) -> DdaOptions:
+    """Return the options for traversing the cells in `span`, which holds the lowest and the
+    highest.
+    """
     first, last = map(tuple, span.tolist())
-    return Rules(first, last, options.max_cells, reads, skips, not options.multi)
+    return DdaOptions(first, last, options.max_cells, read_values, skip_empty, not options.multi)
 
 
-def _run(
+def _run_lines(
     table: Table,
-    layout: Layout,
+    layout: GridLayout,
     ends: tuple[Array, Array],
-    options: Options,
-    rules: Rules,
-    rows: tuple[Array, Array],
+    options: VoxelCastOptions,
+    traversal: DdaOptions,
+    rows: tuple[LineCastRecords, Visits],
 ) -> int:
+    """Cast the lines from `ends`, which is (starts, ends), into the buffers `rows`. Return the
+    number of cells that the last line visited.
+    """
     starts, stops = (frozen(each.view()) for each in ends)
-    origin = _triple(layout.origin)
-    lines = Lines(starts, stops, origin, layout.cell_size, options.max_distance, options.policy)
-    count = cast_lines(table.address, lines, rules, *rows)
+    origin = _as_vec3(layout.origin)
+    lines = GridLines(starts, stops, origin, layout.cell_size, options.max_distance, options.policy)
+    count = cast_lines(table.address, lines, traversal, *rows)
     if count == OUT_OF_RANGE:
-        layout.in_units(starts, "start"), layout.in_units(stops, "end")  # one of them raises
+        # One of these two raises the error that names the point.
+        layout.to_fixed_point(starts, "start")
+        layout.to_fixed_point(stops, "end")
     return count
 
 
-def visit(
-    table: Table, layout: Layout, start: Array, end: Array, options: Options, *, reads: bool
-) -> tuple[Array, Array]:
-    """A line's `CastResult` and its `CellVisit` rows."""
-    most = min(options.max_cells, MAX_LISTED_CELLS)
-    rules = _rules(layout.span, replace(options, max_cells=most), reads=reads, skips=False)
-    outcomes, visits = CastResult.empty(1), CellVisit.empty(_FIRST_ROOM)
+def visit_cells(
+    table: Table,
+    layout: GridLayout,
+    start: Array,
+    end: Array,
+    options: VoxelCastOptions,
+    *,
+    read_values: bool,
+) -> tuple[LineCastRecord, Visits]:
+    """Return one line's `LineCastRecord` and a `CellVisit` for each cell on its way.
+
+    Unless `read_values`, the cells' values are not read and nothing is hit.
+    """
+    max_cells = min(options.max_cells, MAX_LISTED_CELLS)
+    traversal = _dda_options(
+        layout.cell_range,
+        replace(options, max_cells=max_cells),
+        read_values=read_values,
+        skip_empty=False,
+    )
+    results, visits = LineCastRecord.empty(1), CellVisit.empty(_INITIAL_CAPACITY)
     while True:
-        count = _run(table, layout, (start[None], end[None]), options, rules, (outcomes, visits))
-        if count > most < options.max_cells:
+        count = _run_lines(
+            table, layout, (start[None], end[None]), options, traversal, (results, visits)
+        )
+        if count > max_cells < options.max_cells:
             raise InputError(
                 f"the line visits over {MAX_LISTED_CELLS:,} cells, the most that can be listed; "
                 "give max_cells or max_distance, or use cast_batch"
             )
-        if min(count, most) <= len(visits):
-            return outcomes[0], visits[: min(count, most)]
+        if min(count, max_cells) <= len(visits):
+            return results[0], visits[: min(count, max_cells)]
         visits = CellVisit.empty(count)
 
 
-def cast_many(table: Table, starts: Array, ends: Array, options: Options) -> Array:
-    """An `CastResult` for each line. Cells that must be counted cannot be skipped."""
-    outcomes, skips = CastResult.empty(len(starts)), options.max_cells == NO_LIMIT
-    rules = _rules(table.span if skips else table.layout.span, options, reads=True, skips=skips)
+def cast_many(
+    table: Table, starts: Array, ends: Array, options: VoxelCastOptions
+) -> LineCastRecords:
+    """Return the first hit of each of many lines, using all threads.
 
-    def work(some: slice) -> None:
-        lines, rows = (starts[some], ends[some]), (outcomes[some], _NO_VISITS)
-        _run(table, table.layout, lines, options, rules, rows)
+    Empty space is skipped, unless `max_cells` needs the cells to be counted.
+    """
+    results, skip_empty = LineCastRecord.empty(len(starts)), options.max_cells == NO_LIMIT
+    traversal = _dda_options(
+        table.cell_range if skip_empty else table.layout.cell_range,
+        options,
+        read_values=True,
+        skip_empty=skip_empty,
+    )
+
+    def work(part: slice) -> None:
+        lines, rows = (starts[part], ends[part]), (results[part], _NO_VISITS)
+        _run_lines(table, table.layout, lines, options, traversal, rows)
 
     cast_lines.prepare()
     map_chunks(work, len(starts))
-    return outcomes
+    return results
 
 
-def _until_unloaded(rows: Array, tie: float) -> Array:
-    """Nothing is known past a chunk that is not loaded."""
-    limit = rows["time"][rows["value"] == UNLOADED].min(initial=np.inf) + tie
-    known: Array = rows[rows["time"] <= limit]
-    return known
+def _until_unloaded(rows: RecordArray[_Row], time_tolerance: float) -> RecordArray[_Row]:
+    """Return the rows up to the time of the first unloaded cell, past which nothing is known."""
+    limit = rows["time"][rows["value"] == UNLOADED].min(initial=np.inf) + time_tolerance
+    is_known: Array = rows["time"] <= limit
+    return rows[is_known]
 
 
-def _stop(contacts: list[VoxelContact], values: Array, options: Options, otherwise: Stop) -> Stop:
+def _stop_reason(
+    contacts: list[VoxelContact], values: Array, options: VoxelCastOptions, otherwise: StopReason
+) -> StopReason:
+    """Return why a cast stopped: a hit, an unloaded chunk among `values`, or else `otherwise`."""
     if contacts and not (options.multi or contacts[0].unloaded):
         return "hit"
     return stop_at_unloaded(options.unloaded) if (values == UNLOADED).any() else otherwise
 
 
-def _versions(table: Table, keys: Array) -> dict[Cell, int]:
+def _chunk_versions(table: Table, keys: Array) -> dict[Cell, int]:
+    """Return the version of each chunk in `keys`, by the chunk's coordinates."""
     return dict(zip(map(tuple, keys.tolist()), table.versions(keys).tolist(), strict=True))
 
 
-def _require_few(count: int) -> None:
+def _require_listable(count: int) -> None:
+    """Raise `InputError` if a cast touches more solid cells than a result can list."""
     if count > MAX_LISTED_CONTACTS:
         raise InputError(
             f"the cast touches {count:,} solid cells, and at most {MAX_LISTED_CONTACTS:,} can be "
@@ -132,106 +184,137 @@ def _require_few(count: int) -> None:
         )
 
 
-def cast_line(table: Table, start: Array, end: Array, options: Options) -> VoxelCast:
-    """One line, with all that it visits."""
-    layout, move = table.layout, end - start
-    outcome, visits = visit(table, layout, start, end, options, reads=True)
+def cast_line(table: Table, start: Array, end: Array, options: VoxelCastOptions) -> VoxelCast:
+    """Return the result of casting one line, in metres, with every cell that it visits."""
+    layout, delta = table.layout, end - start
+    result, visits = visit_cells(table, layout, start, end, options, read_values=True)
     visits = _until_unloaded(visits, 0.0)
-    met = visits[visits["hit_time"] <= (1.0 if options.multi else outcome["time"])]
-    _require_few(len(met))
-    touches = CellContact.zeros(len(met))
-    touches["cell"], touches["value"], touches["time"] = met["cell"], met["value"], met["hit_time"]
-    touches["point"] = start + met["hit_time"][:, None] * move
-    backward = -move / (np.linalg.norm(move) or 1)
-    touches["normal"] = np.where(met["hit_time"][:, None] > 0, met["normal"], backward)
-    contacts = merged(touches, layout, start, move, 0.0) if len(met) else []
-    ending: Stop = "max_distance" if outcome["is_cut"] else "end"
-    ending = "max_cells" if outcome["is_capped"] else ending
+    hits = visits[visits["hit_time"] <= (1.0 if options.multi else result["time"])]
+    _require_listable(len(hits))
+    cell_contacts = CellContact.zeros(len(hits))
+    cell_contacts["cell"] = hits["cell"]
+    cell_contacts["value"] = hits["value"]
+    cell_contacts["time"] = hits["hit_time"]
+    cell_contacts["point"] = start + hits["hit_time"][:, None] * delta
+    backward = -delta / (np.linalg.norm(delta) or 1)
+    cell_contacts["normal"] = np.where(hits["hit_time"][:, None] > 0, hits["normal"], backward)
+    contacts = merge_contacts(cell_contacts, layout, start, delta, 0.0) if len(hits) else []
+    ending: StopReason = "max_distance" if result["is_shortened"] else "end"
+    ending = "max_cells" if result["reached_max_cells"] else ending
     cells = visits["cell"].astype(np.int64)
     return VoxelCast(
         cells=cells,
         times=visits["time"].copy(),
-        materials=materials_of(visits["value"]),
+        materials=materials_from_values(visits["value"]),
         touched_only=~visits["is_entered"],
-        stop=_stop(contacts, visits["value"], options, ending),
+        stop=_stop_reason(contacts, visits["value"], options, ending),
         contacts=contacts,
-        chunk_versions=_versions(table, distinct_rows(cells // SIDE)[0]),
+        chunk_versions=_chunk_versions(table, distinct_rows(cells // CHUNK_SIDE)[0]),
         started_outside=bool(layout.is_outside(start[None])[0]),
         layout=layout,
     )
 
 
-def _chunks_in_reach(table: Table, start: Array, end: Array, reach: Array) -> Array:
-    """Those that a box meets on its way."""
-    side = SIDE * table.layout.cell_size
-    coarse, rings = Layout(side, table.layout.origin, None), np.ceil(reach / side).astype(int)
-    path = visit(table, coarse, start, end, Options(), reads=False)[1]["cell"]
+def _swept_chunks(table: Table, start: Array, end: Array, half_bounds: Array) -> Array:
+    """Return the coordinates of the chunks that an axis-aligned box touches on its way from `start`
+    to `end`. `half_bounds` is half its size, in metres.
+    """
+    side = CHUNK_SIDE * table.layout.cell_size
+    coarse = GridLayout(side, table.layout.origin, None)
+    rings = np.ceil(half_bounds / side).astype(int)
+    path = visit_cells(table, coarse, start, end, VoxelCastOptions(), read_values=False)[1]["cell"]
     if len(path) * math.prod((2 * rings + 1).tolist()) > MAX_LISTED_CELLS:
         raise InputError("the shape reaches more chunks than can be listed; use a World's trace")
     around = np.array(list(itertools.product(*(range(-each, each + 1) for each in rings))))
     keys = distinct_rows((path[:, None] + around).reshape(-1, 3))[0]
-    centres, half = coarse.origin + (keys + 0.5) * side - start, side / 2 + reach + SAME_CONTACT
+    centres = coarse.origin + (keys + 0.5) * side - start
+    half = side / 2 + half_bounds + SAME_CONTACT
     with np.errstate(divide="ignore", invalid="ignore"):
-        enter, leave = np.sort(np.array([centres - half, centres + half]) / (end - start), axis=0)
-    first, last = np.fmax.reduce(enter, axis=1, initial=0), np.fmin.reduce(leave, axis=1, initial=1)
-    meets: Array = first <= last
-    return keys[meets]
+        t_enter, t_exit = np.sort(
+            np.array([centres - half, centres + half]) / (end - start), axis=0
+        )
+    first = np.fmax.reduce(t_enter, axis=1, initial=0)
+    last = np.fmin.reduce(t_exit, axis=1, initial=1)
+    is_hit: Array = first <= last
+    return keys[is_hit]
 
 
-def _touches(table: Table, sweep: MeshSweep, t_max: float, options: Options) -> Array:
-    touches = CellContact.empty(_FIRST_ROOM)
+def _sweep_contacts(
+    table: Table, sweep: MeshSweep, t_max: float, options: VoxelCastOptions
+) -> CellContacts:
+    """Return a contact for each cell that a sweep touches, growing the buffer until all fit."""
+    cell_contacts = CellContact.empty(_INITIAL_CAPACITY)
     while True:
-        count = sweep_cells(table.address, sweep, t_max, not options.multi, touches, new_tally())
-        if count <= len(touches):
-            return touches[:count]
-        _require_few(count)
-        touches = CellContact.empty(count)
+        count = sweep_cells(
+            table.address, sweep, t_max, not options.multi, cell_contacts, new_tally()
+        )
+        if count <= len(cell_contacts):
+            return cell_contacts[:count]
+        _require_listable(count)
+        cell_contacts = CellContact.empty(count)
 
 
 def cast_shape(
-    table: Table, start: Array, end: Array, core: tuple[Array, float], axes: Array, options: Options
+    table: Table,
+    start: Array,
+    end: Array,
+    rounded_box: tuple[Array, float],
+    axes: Array,
+    options: VoxelCastOptions,
 ) -> VoxelCast:
-    """A box of some half extents that is grown by a radius. `axes` holds its own, as columns."""
-    layout, (half, radius), size = table.layout, core, table.layout.cell_size
-    layout.in_units(np.array([start, end]), "an end of the cast")
-    move, length = end - start, float(np.linalg.norm(end - start))
+    """Return the result of sweeping a sphere, capsule or box from `start` to `end`, in metres.
+
+    `rounded_box` is the shape's (half extents, radius), and the columns of `axes` are its local
+    axes.
+    """
+    layout, (half, radius), size = table.layout, rounded_box, table.layout.cell_size
+    layout.to_fixed_point(np.array([start, end]), "an end of the cast")
+    delta, length = end - start, float(np.linalg.norm(end - start))
     t_max = min(options.max_distance / length, 1.0) if length >= MIN_TRACE_LENGTH else 0.0
-    heading, reach = move if t_max else np.array([0.0, 0.0, -1.0]), np.abs(axes) @ half + radius
-    x, y, z = map(_triple, axes.T * size)
+    direction = delta if t_max else np.array([0.0, 0.0, -1.0])
+    half_bounds = np.abs(axes) @ half + radius
+    x, y, z = map(_as_vec3, axes.T * size)
     tolerance = CONTACT_GAP + ROUNDING_64 * float(np.abs([start, end] - layout.origin).max())
     sweep = MeshSweep(
-        Mover(_triple(half), radius, _triple(heading @ axes)),
-        Affine(x, y, z, _triple((layout.origin - start) @ axes)),
-        origin=_triple((start - layout.origin) / size),
-        direction=_triple(heading / size),
-        reach=_triple(reach / size),
+        Mover(_as_vec3(half), radius, _as_vec3(direction @ axes)),
+        Affine(x, y, z, _as_vec3((layout.origin - start) @ axes)),
+        origin=_as_vec3((start - layout.origin) / size),
+        direction=_as_vec3(direction / size),
+        reach=_as_vec3(half_bounds / size),
         handedness=1.0,
         tolerance=tolerance,
         least_depth=0.0,
         cull_back_faces=False,
         any_hit=False,
     )
-    tie = SAME_CONTACT / float(np.linalg.norm(heading))
-    touches = _until_unloaded(_touches(table, sweep, t_max, options), tie)
-    if len(touches) and not options.multi:
-        touches = touches[touches["time"] <= touches["time"].min() + tie]
-        touches = touches[touches["is_buried"] == touches["is_buried"].all()]
-    touches = touches[np.lexsort((*touches["cell"].T, touches["time"]))]
-    touches["point"] = start + touches["point"] @ axes.T
-    touches["normal"] = touches["normal"] @ axes.T
-    contacts = merged(touches, layout, start, move, tie) if len(touches) else []
-    ending: Stop = "max_distance" if options.max_distance < length else "end"
-    stop = _stop(contacts, touches["value"], options, ending)
-    reached = t_max if stop in {"end", "max_distance"} else touches["time"].max()
-    keys = _chunks_in_reach(table, start, start + reached * move, reach)
+    time_tolerance = SAME_CONTACT / float(np.linalg.norm(direction))
+    cell_contacts = _until_unloaded(_sweep_contacts(table, sweep, t_max, options), time_tolerance)
+    if len(cell_contacts) and not options.multi:
+        is_first: Array = cell_contacts["time"] <= cell_contacts["time"].min() + time_tolerance
+        cell_contacts = cell_contacts[is_first]
+        # Contacts with internal faces count only if there is no other.
+        is_kept: Array = cell_contacts["is_internal"] == cell_contacts["is_internal"].all()
+        cell_contacts = cell_contacts[is_kept]
+    cell_contacts = cell_contacts[np.lexsort((*cell_contacts["cell"].T, cell_contacts["time"]))]
+    cell_contacts["point"] = start + cell_contacts["point"] @ axes.T
+    cell_contacts["normal"] = cell_contacts["normal"] @ axes.T
+    contacts = (
+        merge_contacts(cell_contacts, layout, start, delta, time_tolerance)
+        if len(cell_contacts)
+        else []
+    )
+    ending: StopReason = "max_distance" if options.max_distance < length else "end"
+    stop = _stop_reason(contacts, cell_contacts["value"], options, ending)
+    reached = t_max if stop in {"end", "max_distance"} else cell_contacts["time"].max()
+    keys = _swept_chunks(table, start, start + reached * delta, half_bounds)
     return VoxelCast(
-        cells=touches["cell"].astype(np.int64),
-        times=touches["time"].copy(),
-        materials=materials_of(touches["value"]),
-        touched_only=np.zeros(len(touches), bool),
+        cells=cell_contacts["cell"].astype(np.int64),
+        times=cell_contacts["time"].copy(),
+        materials=materials_from_values(cell_contacts["value"]),
+        touched_only=np.zeros(len(cell_contacts), bool),
         stop=stop,
         contacts=contacts,
-        chunk_versions=_versions(table, keys),
+        chunk_versions=_chunk_versions(table, keys),
         started_outside=bool(layout.is_outside(start[None])[0]),
         layout=layout,
     )

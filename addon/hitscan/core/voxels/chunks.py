@@ -1,7 +1,9 @@
 """A grid as kernels see it: a hash table of chunks, measured in cells.
 
-A chunk is 16 cells along each side, or 4 bricks of 4. A bit for each brick and for each cell says
-whether it holds anything, so that empty space is passed without reading a cell.
+A chunk is 16 cells along each side, and is made of 64 bricks of 4 x 4 x 4 cells. An occupancy bit
+for each brick and for each cell lets a traversal pass empty space without reading a cell.
+
+A cell's value is material + MATERIAL_COUNT * the index of its shape, or `EMPTY` or `UNLOADED`.
 """
 
 import math
@@ -11,39 +13,54 @@ import numpy as np
 
 from ..bvh.mesh import ints_in
 from ..geometry.convex import doubles_in
+from ..geometry.shape import ShapeRecord
 from ..geometry.vectors import Vec3, add, triple
-from ..runtime.arrays import AnyRecord, Array, Ints, wide
+from ..runtime.arrays import Array, Ints, wide
 from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.memory import record_reader, span_reader
 from ..runtime.records import Int3, Record, RecordArray
 
 Cell: TypeAlias = tuple[int, int, int]
 
-SIDE, BRICK = 16, 4
-"""Cells along a chunk, and along a brick."""
-CELLS = SIDE**3
+CHUNK_SIDE = 16
+"""The number of cells along each side of a chunk."""
+BRICK = 4
+"""The number of cells along each side of a brick, and of bricks along each side of a chunk."""
+CELLS_PER_CHUNK = CHUNK_SIDE**3
 
-MATERIALS, SHAPES = 1024, 64
-"""A cell's value is its material, plus this times the number of its shape."""
-EMPTY, UNLOADED = 0, -1
+MATERIALS = 1024
+"""The number of material numbers that a cell can have, counting 0 for empty."""
+MAX_CELL_SHAPES = 64
+"""The most kinds of box that one grid's cells can hold."""
+EMPTY = 0
+UNLOADED = -1
 NO_CHUNK = -1
+"""The row of a chunk that does not exist, and the mark of a free slot in the hash table."""
 
 
 class ChunkContent(Record):
-    """Both are in the order of a C array indexed by x, y, z, as are the bits of a word."""
+    """The cells of one chunk. Bricks, cells and the bits of a mask are all ordered as in a C array
+    that is indexed by x, y, z.
+    """
 
     bits: Annotated[Array, np.int64, BRICK**3]
-    cells: Annotated[Array, np.uint16, CELLS]
+    """The occupancy mask of each brick, with one bit for each cell that is not empty."""
+    cells: Annotated[Array, np.uint16, CELLS_PER_CHUNK]
+    """The value of each cell."""
 
 
 class ChunkRecord(Record):
-    """TODO: describe this record."""
+    """One chunk of a grid: its coordinates, its state, and where its cells are."""
 
     key: Int3
+    """The chunk's coordinates: those of its cells, divided by `CHUNK_SIDE` and rounded down."""
     is_unloaded: bool
-    bricks: int  # a bit for each that holds anything
-    content: int  # the address of a ChunkContent, if any brick does
+    bricks: int
+    """The occupancy mask of the chunk, with one bit for each brick that is not empty."""
+    content: int
+    """The address of the chunk's `ChunkContent`. It is valid only if `bricks` is not 0."""
     version: int
+    """The number of times that the chunk has changed."""
 
 
 Chunks: TypeAlias = RecordArray[ChunkRecord]
@@ -53,137 +70,156 @@ chunks_in, content_at = span_reader(ChunkRecord), record_reader(ChunkContent)
 
 
 @inline
-def key_of(chunk: AnyRecord) -> Cell:
-    """A chunk's coordinates."""
+def chunk_key(chunk: ChunkRecord) -> Cell:
+    """Return a chunk's coordinates as a tuple."""
     return wide(chunk.key[0]), wide(chunk.key[1]), wide(chunk.key[2])
 
 
 @inline
-def chunk_around(cell: Cell) -> Cell:
-    """The key of a cell's chunk. Shifting rounds down, so negative cells work too."""
+def chunk_containing(cell: Cell) -> Cell:
+    """Return the coordinates of the chunk that contains a cell. Shifting rounds down, so negative
+    cells work too.
+    """
     return cell[0] >> 4, cell[1] >> 4, cell[2] >> 4
 
 
 @inline
-def place_in_chunk(cell: Cell) -> int:
-    """A cell's index among `ChunkContent.cells`."""
+def index_in_chunk(cell: Cell) -> int:
+    """Return a cell's index in its chunk's `ChunkContent.cells`."""
     return (cell[0] & 15) << 8 | (cell[1] & 15) << 4 | cell[2] & 15
 
 
 @inline
-def bit_of(x: int, y: int, z: int) -> int:
-    """The bit of a cell in its brick, or of a brick in its chunk."""
+def occupancy_bit(x: int, y: int, z: int) -> int:
+    """Return the index of a cell's bit in its brick's mask, or of a brick's bit in its chunk's
+    mask.
+    """
     return (x & 3) << 4 | (y & 3) << 2 | z & 3
 
 
 @inline
-def stepped(cell: Cell, bit: int, size: int) -> Cell:
-    """The first cell of what a bit stands for, within a brick or a chunk that starts at a cell."""
+def cell_of_bit(cell: Cell, bit: int, size: int) -> Cell:
+    """Return the lowest cell of what an occupancy bit stands for.
+
+    `cell` is the lowest cell of the brick or the chunk that the mask describes. `size` is the side
+    of what one bit covers: 1 for a cell, or `BRICK_SIDE` for a brick.
+    """
     return cell[0] + (bit >> 4) * size, cell[1] + (bit >> 2 & 3) * size, cell[2] + (bit & 3) * size
 
 
 @inline
-def as_point(cell: Cell) -> Vec3:
-    """A cell's lowest corner."""
+def cell_corner(cell: Cell) -> Vec3:
+    """Return a cell's lowest corner, which is its coordinates as floats."""
     return float(cell[0]), float(cell[1]), float(cell[2])
 
 
 @inline
-def cell_around(point: Vec3) -> Cell:
-    """The cell that a point is in."""
+def cell_containing(point: Vec3) -> Cell:
+    """Return the cell that contains a point that is measured in cells."""
     return math.floor(point[0]), math.floor(point[1]), math.floor(point[2])
 
 
 @inline
-def slot_for(slots: Array, chunks: Array, key: Cell) -> Any:
-    """Where the table has a chunk's row, or would put it. Its length is a power of two."""
-    mixed = key[0] * 1_779_033_703 + key[1] * 3_144_134_277 + key[2] * 2_773_480_763
-    slot = (mixed ^ mixed >> 17) & (len(slots) - 1)
-    while slots[slot] != NO_CHUNK and key_of(chunks[slots[slot]]) != key:
+def find_slot(slots: Array, chunks: Chunks, key: Cell) -> Any:
+    """Return the index of the hash table slot that holds the chunk `key`, or of the free slot where
+    it would go.
+
+    The table uses open addressing with linear probing, and its length is a power of two.
+    """
+    hashed = key[0] * 1_779_033_703 + key[1] * 3_144_134_277 + key[2] * 2_773_480_763
+    slot = (hashed ^ hashed >> 17) & (len(slots) - 1)
+    while slots[slot] != NO_CHUNK and chunk_key(chunks[slots[slot]]) != key:
         slot = (slot + 1) & (len(slots) - 1)
     return slot
 
 
 @inline
-def row_of(grid: AnyRecord, cell: Cell) -> Any:
-    """The row of a cell's chunk, or `NO_CHUNK`."""
-    slots = ints_in(grid.table)
-    return wide(slots[slot_for(slots, chunks_in(grid.chunks), chunk_around(cell))])
+def find_chunk_row(grid: ShapeRecord, cell: Cell) -> Any:
+    """Return the index in `grid.chunks` of the chunk that contains a cell, or `NO_CHUNK`."""
+    slots = ints_in(grid.chunk_slots)
+    return wide(slots[find_slot(slots, chunks_in(grid.chunks), chunk_containing(cell))])
 
 
 @inline
-def look_at(grid: AnyRecord, row: int, cell: Cell) -> tuple[int, int]:
-    """A cell's value, and the side of the empty chunk or brick that it is in, or else 1."""
+def read_cell(grid: ShapeRecord, row: int, cell: Cell) -> tuple[int, int]:
+    """Return (value, empty_side) of a cell whose chunk is at `row`.
+
+    `empty_side` is the side, in cells, of the empty chunk or brick around the cell, or else 1.
+    """
     if row == NO_CHUNK:
-        return EMPTY, SIDE
+        return EMPTY, CHUNK_SIDE
     chunk = chunks_in(grid.chunks)[row]
-    brick = bit_of(cell[0] >> 2, cell[1] >> 2, cell[2] >> 2)
+    brick = occupancy_bit(cell[0] >> 2, cell[1] >> 2, cell[2] >> 2)
     if chunk.is_unloaded:
         return UNLOADED, 1
     if not chunk.bricks >> brick & 1:
-        return EMPTY, BRICK if chunk.bricks else SIDE
+        return EMPTY, BRICK if chunk.bricks else CHUNK_SIDE
     content = content_at(chunk.content)
-    if not content.bits[brick] >> bit_of(cell[0], cell[1], cell[2]) & 1:
+    if not content.bits[brick] >> occupancy_bit(cell[0], cell[1], cell[2]) & 1:
         return EMPTY, 1
-    return wide(content.cells[place_in_chunk(cell)]), 1
+    return wide(content.cells[index_in_chunk(cell)]), 1
 
 
 @subroutine
-def value_at(grid: AnyRecord, cell: Cell) -> int:
-    """A cell's value."""
-    return look_at(grid, row_of(grid, cell), cell)[0]
+def value_at(grid: ShapeRecord, cell: Cell) -> int:
+    """Return a cell's value, which may be `EMPTY` or `UNLOADED`."""
+    return read_cell(grid, find_chunk_row(grid, cell), cell)[0]
 
 
 @inline
 def is_cube(value: int) -> bool:
-    """Whether a value fills its whole cell, as an unloaded one is taken to."""
+    """Return whether a cell's value is solid throughout the cell, as `UNLOADED` is taken to be."""
     return value != EMPTY and value < MATERIALS
 
 
 @inline
-def box_in(grid: AnyRecord, cell: Cell, value: int) -> tuple[Vec3, Vec3]:
-    """The corners of what a cell holds."""
+def cell_shape_bounds(grid: ShapeRecord, cell: Cell, value: int) -> tuple[Vec3, Vec3]:
+    """Return the (lower, upper) corners, in cells, of the box that a cell with `value` holds."""
     corners, shape = doubles_in(grid.cell_shapes), max(value, 0) // MATERIALS
-    start = as_point(cell)
+    start = cell_corner(cell)
     return add(start, triple(corners, 2 * shape)), add(start, triple(corners, 2 * shape + 1))
 
 
 @inline
-def cell_code(grid: AnyRecord, cell: Cell) -> int:
-    """A cell as one number below -1, to go where a mesh's hit has its triangle."""
-    return int(-2 - (row_of(grid, cell) * CELLS + place_in_chunk(cell)))
+def encode_cell(grid: ShapeRecord, cell: Cell) -> int:
+    """Return a cell as one integer below -1, which a hit stores in place of a triangle's index."""
+    return int(-2 - (find_chunk_row(grid, cell) * CELLS_PER_CHUNK + index_in_chunk(cell)))
 
 
 @inline
-def coded_cell(grid: AnyRecord, code: int) -> Cell:
-    """The cell of a `cell_code`."""
-    row, place = divmod(-2 - code, CELLS)
-    x, y, z = key_of(chunks_in(grid.chunks)[row])
-    return x * SIDE + (place >> 8), y * SIDE + (place >> 4 & 15), z * SIDE + (place & 15)
+def coded_cell(grid: ShapeRecord, code: int) -> Cell:
+    """Return the cell that `encode_cell` turned into `code`."""
+    row, index = divmod(-2 - code, CELLS_PER_CHUNK)
+    x, y, z = chunk_key(chunks_in(grid.chunks)[row])
+    return (
+        x * CHUNK_SIDE + (index >> 8),
+        y * CHUNK_SIDE + (index >> 4 & 15),
+        z * CHUNK_SIDE + (index & 15),
+    )
 
 
 @kernel("lines")
 def index_chunks(chunks: Chunks, slots: Ints) -> None:
-    """Enter each chunk in an empty table."""
+    """Insert the row of each chunk into the empty hash table `slots`."""
     for row in range(len(chunks)):
-        slots[slot_for(slots, chunks, key_of(chunks[row]))] = row
+        slots[find_slot(slots, chunks, chunk_key(chunks[row]))] = row
 
 
 @kernel("lines")
-def mark_cells(contents: Contents, chunks: Chunks) -> None:
-    """Set the bits of each chunk from its cells."""
+def compute_occupancy(contents: Contents, chunks: Chunks) -> None:
+    """Set the occupancy masks of `contents` and of `chunks` from the cells' values."""
     for row in range(len(chunks)):
         content, bricks = contents[row], 0
         for brick in range(BRICK**3):
-            first, bits = place_in_chunk(stepped((0, 0, 0), brick, BRICK)), 0
+            first, bits = index_in_chunk(cell_of_bit((0, 0, 0), brick, BRICK)), 0
             for bit in range(BRICK**3):
-                place = first + place_in_chunk(stepped((0, 0, 0), bit, 1))
-                bits |= wide(content.cells[place] != EMPTY) << bit
+                index = first + index_in_chunk(cell_of_bit((0, 0, 0), bit, 1))
+                bits |= wide(content.cells[index] != EMPTY) << bit
             content.bits[brick] = bits
             bricks |= wide(bits != 0) << brick
         chunks[row].bricks = bricks
 
 
-def new_slots(count: int) -> Array:
-    """An empty table with room for this many chunks."""
+def new_hash_table(count: int) -> Array:
+    """Return an empty hash table with the capacity for `count` chunks."""
     return np.full(4 << count.bit_length(), NO_CHUNK, np.int32)

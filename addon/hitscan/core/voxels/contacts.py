@@ -1,4 +1,4 @@
-"""Joining the contacts of several cells into one event."""
+"""Merging the contacts of several cells into one `VoxelContact`."""
 
 import itertools
 from dataclasses import dataclass
@@ -7,89 +7,116 @@ import numpy as np
 
 from ..runtime.arrays import Array
 from ..runtime.groups import groups_of, linked_labels
-from ..settings import CELL_PROBE
-from .chunks import MATERIALS, SIDE, UNLOADED, Cell
-from .layout import Layout
+from ..settings import CELL_EPSILON
+from .chunks import CHUNK_SIDE, MATERIALS, UNLOADED, Cell
+from .layout import GridLayout
+from .sweep_grid import CellContacts
 
-_AROUND = [step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)]
+_NEIGHBOUR_OFFSETS = [step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)]
+"""One of each opposite pair among the offsets to a cell's 26 neighbours."""
 _NORMAL_DIGITS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class VoxelContact:
-    """One event, at the smallest time of the cells that share it."""
+    """One contact of a cast with a grid, at the earliest time of the cells that share it."""
 
     id: Cell
-    """The face, edge or corner that holds the point, as twice its middle in cells. An even part
-    is on a boundary: one makes a face, two an edge, three a corner, and none is within a cell."""
+    """The face, edge or corner that holds the point, as twice its centre in cells. An even
+    component lies on a cell boundary: one makes a face, two an edge, three a corner, and none a
+    point within a cell.
+    """
     time: float
+    """The fraction of the way from the cast's start to its end."""
     distance: float
+    """The distance from the cast's start, in metres."""
     point: Array
     normal: Array
     penetration_depth: float
     cell: Cell
     material: int
-    """Of `cell`; -1 if it is not loaded."""
+    """The material of `cell`, or -1 if that cell is not loaded."""
     cells: Array
-    """All that share the contact, `cell` first."""
+    """All cells that share the contact, with `cell` first."""
 
     @property
     def unloaded(self) -> bool:
-        """Whether it is with a chunk whose cells are not known."""
+        """Whether the contact is with a chunk that is not loaded."""
         return self.material == UNLOADED
 
     @property
     def chunk(self) -> Cell:
-        """That of `cell`."""
+        """The coordinates of the chunk that contains `cell`."""
         x, y, z = self.cell
-        return x // SIDE, y // SIDE, z // SIDE
+        return x // CHUNK_SIDE, y // CHUNK_SIDE, z // CHUNK_SIDE
 
 
-def materials_of(values: Array) -> Array:
-    """The materials in cells' values. Unloaded stays -1."""
+def materials_from_values(values: Array) -> Array:
+    """Return the material number in each cell value. An unloaded cell gives -1."""
     return np.where(values == UNLOADED, UNLOADED, values % MATERIALS)
 
 
-def _features(points: Array) -> Array:
-    whole = np.rint(points)
-    is_on_boundary = np.abs(points - whole) <= CELL_PROBE
-    return np.where(is_on_boundary, 2 * whole, 2 * np.floor(points) + 1).astype(np.int64)
+def _feature_ids(points: Array) -> Array:
+    """Return the `VoxelContact.id` of each point, which is measured in cells."""
+    rounded = np.rint(points)
+    is_on_boundary = np.abs(points - rounded) <= CELL_EPSILON
+    return np.where(is_on_boundary, 2 * rounded, 2 * np.floor(points) + 1).astype(np.int64)
 
 
-def _triples(rows: Array) -> list[Cell]:
+def _as_tuples(rows: Array) -> list[Cell]:
     return list(map(tuple, rows.tolist()))
 
 
-def _groups(ids: list[Cell], cells: list[Cell], patches: list[object]) -> list[Array]:
-    """Rows that have one id, or are neighbours in one flat patch."""
+def _group_contacts(ids: list[Cell], cells: list[Cell], patches: list[object]) -> list[Array]:
+    """Return the indices of each connected group of contacts. Two contacts are linked if they have
+    the same id, or are in neighbouring cells of the same flat patch.
+    """
     by_id = {each: row for row, each in enumerate(ids)}
-    by_place = {key: row for row, key in enumerate(zip(patches, cells, strict=True))}
+    by_patch_cell = {key: row for row, key in enumerate(zip(patches, cells, strict=True))}
     links = []
     for row, ((x, y, z), patch) in enumerate(zip(cells, patches, strict=True)):
-        beside = (by_place.get((patch, (x + i, y + j, z + k)), row) for i, j, k in _AROUND)
-        links += [(row, other) for other in {by_id[ids[row]], *beside}]
+        neighbours = (
+            by_patch_cell.get((patch, (x + i, y + j, z + k)), row) for i, j, k in _NEIGHBOUR_OFFSETS
+        )
+        links += [(row, other) for other in {by_id[ids[row]], *neighbours}]
     return groups_of(linked_labels(len(ids), np.array(links)))
 
 
-def merged(
-    touches: Array, layout: Layout, start: Array, move: Array, tie: float
+def merge_contacts(
+    cell_contacts: CellContacts,
+    layout: GridLayout,
+    start: Array,
+    delta: Array,
+    time_tolerance: float,
 ) -> list[VoxelContact]:
-    """Events in order of time, from `TOUCH` rows in metres. Times within `tie` are the same.
+    """Return `VoxelContact` objects in order of time, merged from single cells' contacts in metres.
 
-    Of cells that tie, the one that is loaded, and then nearest to the mover's centre, leads.
+    Times within `time_tolerance` are equal. Among cells that tie, a loaded one represents the
+    contact, and then the one nearest to the moving shape's centre.
     """
-    touches = touches[np.argsort(touches["time"], kind="stable")]
-    moments = np.cumsum(np.diff(touches["time"], prepend=-np.inf) > tie)
-    gaps = np.linalg.norm(touches["point"] - start - touches["time"][:, None] * move, axis=1)
-    ranks = np.rint(gaps / layout.cell_size / CELL_PROBE), touches["value"] == UNLOADED, moments
+    cell_contacts = cell_contacts[np.argsort(cell_contacts["time"], kind="stable")]
+    time_groups = np.cumsum(np.diff(cell_contacts["time"], prepend=-np.inf) > time_tolerance)
+    gaps = np.linalg.norm(
+        cell_contacts["point"] - start - cell_contacts["time"][:, None] * delta, axis=1
+    )
+    ranks = (
+        np.rint(gaps / layout.cell_size / CELL_EPSILON),
+        cell_contacts["value"] == UNLOADED,
+        time_groups,
+    )
     order = np.lexsort(ranks)
-    touches, normals = touches[order], touches["normal"][order].round(_NORMAL_DIGITS)
-    ids = _triples(_features((touches["point"] - layout.origin) / layout.cell_size))
-    cells = _triples(touches["cell"])
-    patches: list[object] = list(zip(moments[order].tolist(), _triples(normals), strict=True))
-    materials, length, contacts = materials_of(touches["value"]).tolist(), np.linalg.norm(move), []
-    for rows in _groups(ids, cells, patches):
-        first, time = touches[rows[0]], float(touches["time"][rows].min())
+    cell_contacts, normals = (
+        cell_contacts[order],
+        cell_contacts["normal"][order].round(_NORMAL_DIGITS),
+    )
+    ids = _as_tuples(_feature_ids((cell_contacts["point"] - layout.origin) / layout.cell_size))
+    cells = _as_tuples(cell_contacts["cell"])
+    patches: list[object] = list(zip(time_groups[order].tolist(), _as_tuples(normals), strict=True))
+    materials = materials_from_values(cell_contacts["value"]).tolist()
+    length = np.linalg.norm(delta)
+    contacts = []
+    for rows in _group_contacts(ids, cells, patches):
+        first, time = cell_contacts[rows[0]], float(cell_contacts["time"][rows].min())
         contacts.append(
             VoxelContact(
                 id=ids[rows[0]],
@@ -100,7 +127,7 @@ def merged(
                 penetration_depth=float(first["depth"]),
                 cell=cells[rows[0]],
                 material=materials[rows[0]],
-                cells=touches["cell"][rows].astype(np.int64),
+                cells=cell_contacts["cell"][rows].astype(np.int64),
             )
         )
     return contacts

@@ -1,4 +1,4 @@
-"""A grid that can be edited."""
+"""The public `VoxelGrid`: a sparse grid that can be edited."""
 
 import contextlib
 import math
@@ -24,12 +24,21 @@ from ..geometry.inputs import (
 )
 from ..runtime.arrays import Array, address_of
 from ..runtime.groups import distinct_rows
-from ..settings import CELL_PROBE, MAX_CHUNKS
-from . import storage
-from .chunks import MATERIALS, SHAPES, SIDE, Cell, ChunkContent, ChunkRecord, mark_cells
-from .layout import Layout, as_cells, as_keys, as_span
+from ..settings import CELL_EPSILON, MAX_CHUNKS
+from .chunks import (
+    CHUNK_SIDE,
+    MATERIALS,
+    MAX_CELL_SHAPES,
+    Cell,
+    ChunkContent,
+    ChunkRecord,
+    Contents,
+    compute_occupancy,
+)
+from .layout import GridLayout, as_cell_range, as_cells, as_chunk_keys
+from .serialization import GridData, deserialize_grid, serialize_grid
 from .tables import Table
-from .voxelizing import open_edges, voxelize
+from .voxelizer import count_open_edges, voxelize
 from .voxels import Voxels
 
 _STOCK_SHAPES = {
@@ -39,14 +48,15 @@ _STOCK_SHAPES = {
 }
 
 
-class Watcher(Protocol):
-    """What holds a grid's table, and must take a new one after an edit."""
+class GridListener(Protocol):
+    """An object that holds a grid's `ChunkTable`, and must take a new one after an edit."""
 
     def note_edit(self, grid: Voxels) -> None:
-        """Called once the grid has changed."""
+        """Handle a change to `grid`. The grid calls this after each edit."""
 
 
-def _require_room(count: int) -> None:
+def _require_capacity(count: int) -> None:
+    """Raise `InputError` if `count` chunks are more than a grid can hold."""
     if count > MAX_CHUNKS:
         raise InputError(
             f"that would take {count:,} chunks, and a grid holds at most {MAX_CHUNKS:,}; "
@@ -55,20 +65,20 @@ def _require_room(count: int) -> None:
 
 
 class VoxelGrid(Voxels):
-    """A sparse grid, in chunks of 16 cells along each side. Lengths are in metres.
+    """A sparse voxel grid, in chunks of 16 cells along each side. Lengths are in metres.
 
-    `extent` is its lowest and its highest cell; by default it has no end. An edit copies the chunks
-    that it changes, so a query that is under way, on any thread, sees none of it. A `World` that
-    holds the grid sees it at its next query.
+    `extent` is the lowest and the highest cell, and by default the grid is unbounded. An edit
+    copies the chunks that it changes, so a query that is under way, on any thread, sees none of it.
+    A `World` that holds the grid sees the edit at its next query.
     """
 
     def __init__(
         self, cell_size: float = 1.0, origin: Numbers = (0, 0, 0), extent: Numbers = None
     ) -> None:
-        super().__init__(Layout.of(cell_size, origin, extent))
-        self._watchers: weakref.WeakSet[Watcher] = weakref.WeakSet()
+        super().__init__(GridLayout.checked(cell_size, origin, extent))
+        self._listeners: weakref.WeakSet[GridListener] = weakref.WeakSet()
         self._lock = threading.RLock()
-        self._chunks, self._contents = ChunkRecord.zeros(0), list[Array | None]()
+        self._chunks, self._contents = ChunkRecord.zeros(0), list[Contents | None]()
         self._rows: dict[Cell, int] = {}
         self._shapes = {name: np.array(box, float) for name, box in _STOCK_SHAPES.items()}
         self._table: Table | None = None
@@ -86,10 +96,11 @@ class VoxelGrid(Voxels):
         materials: Numbers = 1,
         warn: Callable[[str], Any] | None = None,
     ) -> "VoxelGrid":
-        """The cells that a mesh passes through, and if `solid` those inside it.
+        """Return a grid of the cells that a mesh passes through, and if `solid` those inside it
+        too.
 
-        `materials` is one for all triangles, or one for each. Filling an open mesh gives an
-        `OpenMeshWarning`, or calls `warn` with its message.
+        `materials` is one material for all triangles, or one for each. Filling an open mesh gives
+        an `OpenMeshWarning`, or calls `warn` with its message.
         """
         points, rows = as_points(vertices, "vertices"), as_rows(triangles, "triangles")
         rows = as_indices(rows, "triangles", len(points))
@@ -99,8 +110,8 @@ class VoxelGrid(Voxels):
         values = _as_materials(materials, len(rows), "triangle", 1)
         found = voxelize(points, rows, values, as_number(cell_size, "cell_size"), bool(solid))
         grid = cls(cell_size, origin)
-        grid._take(*found)
-        if solid and (count := open_edges(points / grid.cell_size, rows)):
+        grid._replace_chunks(*found)
+        if solid and (count := count_open_edges(points / grid.cell_size, rows)):
             message = f"the mesh is open along {count:,} edges, so it may be left hollow in places"
             if warn is None:
                 warnings.warn(message, OpenMeshWarning, stacklevel=2)
@@ -109,175 +120,213 @@ class VoxelGrid(Voxels):
         return grid
 
     def table(self) -> Table:
-        """The cells as they are now, for kernels."""
+        """Return the grid's present state for kernels, building it anew after an edit."""
         with self._lock:
             if self._is_edited or self._table is None:
-                chunks, contents, former = self._chunks, self._contents, self._table
-                self._table = Table(self.layout, chunks, contents, self._shapes, former)
+                chunks, contents, previous = self._chunks, self._contents, self._table
+                self._table = Table(self.layout, chunks, contents, self._shapes, previous)
                 self._is_edited = False
             return self._table
 
     @contextlib.contextmanager
     def _editing(self) -> Iterator[None]:
+        """Hold the grid's lock for an edit, and afterwards tell the listeners if anything has
+        changed.
+        """
         with self._lock:
             yield
-            watchers = list(self._watchers) if self._is_edited else []
-        for watcher in watchers:
-            watcher.note_edit(self)
+            listeners = list(self._listeners) if self._is_edited else []
+        for listener in listeners:
+            listener.note_edit(self)
 
-    def watch(self, watcher: Watcher) -> None:
-        """Tell something of each edit, for as long as it lives."""
+    def watch(self, listener: GridListener) -> None:
+        """Register a listener to be told of each edit. The grid holds only a weak
+        reference to it.
+        """
         with self._lock:
-            self._watchers.add(watcher)
+            self._listeners.add(listener)
 
-    def _rows_for(self, keys: Array) -> Array:
-        """The rows of distinct chunks, made if need be. A row stays, to keep its version."""
+    def _ensure_rows(self, keys: Array) -> Array:
+        """Return the row of each of some distinct chunks, adding those that do not exist.
+
+        A row is never removed, so that an emptied chunk keeps its version.
+        """
         new = [key for key in map(tuple, keys.tolist()) if key not in self._rows]
-        _require_room(len(self._rows) + len(new))
+        _require_capacity(len(self._rows) + len(new))
         if new:
             rows = ChunkRecord.zeros(len(new))
             rows["key"] = new
             self._rows.update({key: row for row, key in enumerate(new, len(self._rows))})
-            self._chunks = np.concatenate([self._chunks, rows], dtype=ChunkRecord)
+            self._chunks = ChunkRecord.array(
+                np.concatenate([self._chunks, rows], dtype=ChunkRecord.dtype)
+            )
             self._contents += [None] * len(new)
         return np.array([self._rows[key] for key in map(tuple, keys.tolist())], np.int64)
 
-    def _held(self, keys: Array) -> list[Array | None]:
-        """The content of each chunk, if it has any."""
+    def _contents_of(self, keys: Array) -> list[Contents | None]:
+        """Return the cells of each chunk in `keys`, or None for one that is empty."""
         rows = (self._rows.get(key) for key in map(tuple, keys.tolist()))
         return [None if row is None else self._contents[row] for row in rows]
 
-    def _copies(self, keys: Array) -> Array:
-        _require_room(len(keys))
+    def _copy_contents(self, keys: Array) -> Contents:
+        """Return a new array with a copy of the cells of each chunk in `keys`."""
+        _require_capacity(len(keys))
         contents = ChunkContent.zeros(len(keys))
-        for place, held in enumerate(self._held(keys)):
-            if held is not None:
-                contents[place] = held[0]
+        for index, current in enumerate(self._contents_of(keys)):
+            if current is not None:
+                contents[index] = current[0]
         return contents
 
-    def _take(self, keys: Array, contents: Array) -> None:
-        """Make these the cells of some distinct chunks. Those that differ get a new version."""
-        marks = ChunkRecord.zeros(len(keys))
-        mark_cells(contents, marks)
+    def _replace_chunks(self, keys: Array, contents: Contents) -> None:
+        """Make `contents` the cells of the distinct chunks in `keys`. Each chunk that changes gets
+        a new version.
+        """
+        marked = ChunkRecord.zeros(len(keys))
+        compute_occupancy(contents, marked)
 
-        def differs(place: int, held: Array | None) -> bool:
-            if held is None:
-                return bool(marks["bricks"][place])
-            return bool(held.tobytes() != contents[place].tobytes())
+        def differs(index: int, current: Contents | None) -> bool:
+            if current is None:
+                return bool(marked["bricks"][index])
+            return bool(current.tobytes() != contents[index : index + 1].tobytes())
 
-        changed = [place for place, held in enumerate(self._held(keys)) if differs(place, held)]
-        rows, bricks = self._rows_for(keys[changed]), marks["bricks"][changed]
+        changed = [
+            index
+            for index, current in enumerate(self._contents_of(keys))
+            if differs(index, current)
+        ]
+        rows, bricks = self._ensure_rows(keys[changed]), marked["bricks"][changed]
         offsets = ChunkContent.dtype.itemsize * np.array(changed, np.int64)
         self._chunks["bricks"][rows] = bricks
         self._chunks["content"][rows] = address_of(contents) + offsets
         self._chunks["version"][rows] += 1
-        for row, place, is_used in zip(rows.tolist(), changed, bricks.tolist(), strict=True):
-            self._contents[row] = contents[place : place + 1] if is_used else None
+        for row, index, is_used in zip(rows.tolist(), changed, bricks.tolist(), strict=True):
+            self._contents[row] = contents[index : index + 1] if is_used else None
         self._is_edited |= bool(changed)
 
-    def _values(self, materials: Array, shape: str) -> Array:
+    def _cell_values(self, materials: Array, shape: str) -> Array:
+        """Return the cell value for each material with the named shape. Material 0 gives an empty
+        cell.
+        """
         number = list(self._shapes).index(one_of(shape, self._shapes, "cell shape"))
         return np.where(materials > 0, materials + number * MATERIALS, 0)
 
     def set(self, cells: Numbers, material: Numbers = 1, shape: str = "cube") -> None:
-        """Give a cell, or many, a material and a shape. Material 0 empties it."""
+        """Give one cell, or each of many, a material and a named shape. Material 0
+        empties a cell.
+        """
         cells = as_cells(cells, "cells")
         self.layout.require_within(cells)
         materials = _as_materials(material, len(cells), "cell", 0)
-        keys, places = distinct_rows(cells // SIDE)
+        keys, chunk_indices = distinct_rows(cells // CHUNK_SIDE)
         with self._editing():
-            values, contents = self._values(materials, shape), self._copies(keys)
-            contents["cells"][places, cells % SIDE @ (SIDE**2, SIDE, 1)] = values
-            self._take(keys, contents)
+            values, contents = self._cell_values(materials, shape), self._copy_contents(keys)
+            contents["cells"][
+                chunk_indices, cells % CHUNK_SIDE @ (CHUNK_SIDE**2, CHUNK_SIDE, 1)
+            ] = values
+            self._replace_chunks(keys, contents)
 
     def fill(self, first: Numbers, last: Numbers, material: int = 1, shape: str = "cube") -> None:
-        """`set` for a box of cells, from its lowest to its highest."""
-        span = as_span(first, last).astype(np.int64)
+        """Give every cell from `first` to `last` inclusive a material and a named shape. Material 0
+        empties them.
+        """
+        span = as_cell_range(first, last).astype(np.int64)
         material = as_count(material, "material", 0, MATERIALS - 1)
         self.layout.require_within(span)
-        low, high = span // SIDE
+        low, high = span // CHUNK_SIDE
         with self._editing():
-            value = self._values(np.array(material), shape)
+            value = self._cell_values(np.array(material), shape)
             if material:
-                _require_room(math.prod((high - low + 1).tolist()))
+                _require_capacity(math.prod((high - low + 1).tolist()))
                 keys = low + np.argwhere(np.ones(high - low + 1, bool))
             else:
                 keys = self._chunks["key"].astype(np.int64)
                 keys = keys[((low <= keys) & (keys <= high)).all(axis=1)]
-            contents = self._copies(keys)
-            starts = (span[0] - keys * SIDE).clip(0, SIDE).tolist()
-            ends = (span[1] + 1 - keys * SIDE).clip(0, SIDE).tolist()
+            contents = self._copy_contents(keys)
+            starts = (span[0] - keys * CHUNK_SIDE).clip(0, CHUNK_SIDE).tolist()
+            ends = (span[1] + 1 - keys * CHUNK_SIDE).clip(0, CHUNK_SIDE).tolist()
             for cells, start, end in zip(contents["cells"], starts, ends, strict=True):
-                cells.reshape(SIDE, SIDE, SIDE)[tuple(map(slice, start, end))] = value
-            self._take(keys, contents)
+                cells.reshape(CHUNK_SIDE, CHUNK_SIDE, CHUNK_SIDE)[tuple(map(slice, start, end))] = (
+                    value
+                )
+            self._replace_chunks(keys, contents)
 
     def add_shape(self, name: str, lower: Numbers, upper: Numbers) -> None:
-        """Name a box that cells may hold, by its corners as shares of a cell."""
+        """Register a named box that cells may hold. Its corners are fractions of a cell, from 0 to
+        1.
+        """
         box = np.array([as_vector(lower, "lower"), as_vector(upper, "upper")])
-        if not (box.min() >= 0 and box.max() <= 1 and (box[1] - box[0]).min() > 2 * CELL_PROBE):
+        if not (box.min() >= 0 and box.max() <= 1 and (box[1] - box[0]).min() > 2 * CELL_EPSILON):
             raise InputError(f"a cell's shape must be a box between 0 and 1, not {box.tolist()}")
         with self._lock:
             if str(name).casefold() in map(str.casefold, self._shapes):
                 raise InputError(f"the grid already has a shape named '{name}'")
-            if len(self._shapes) == SHAPES:
-                raise InputError(f"a grid has at most {SHAPES} shapes")
+            if len(self._shapes) == MAX_CELL_SHAPES:
+                raise InputError(f"a grid has at most {MAX_CELL_SHAPES} shapes")
             self._shapes[str(name)], self._is_edited = box, True
 
-    def _mark(self, chunks: Numbers, is_unloaded: bool) -> None:
-        keys = distinct_rows(as_keys(chunks))[0]
+    def _set_unloaded(self, chunks: Numbers, is_unloaded: bool) -> None:
+        """Mark chunks as unloaded or as loaded. Each chunk that changes gets a new version."""
+        keys = distinct_rows(as_chunk_keys(chunks))[0]
         with self._editing():
             is_known = np.array([key in self._rows for key in map(tuple, keys.tolist())], bool)
-            rows = self._rows_for(keys[is_known | is_unloaded])
+            rows = self._ensure_rows(keys[is_known | is_unloaded])
             rows = rows[self._chunks["is_unloaded"][rows] != is_unloaded]
             self._chunks["is_unloaded"][rows] = is_unloaded
             self._chunks["version"][rows] += 1
             self._is_edited |= bool(len(rows))
 
     def unload(self, chunks: Numbers) -> None:
-        """Mark a chunk, or many, as not known. Its cells are kept, and can still be set."""
-        self._mark(chunks, True)
+        """Mark one chunk or many as unloaded, so that queries treat their cells as unknown. The
+        cells are kept, and can still be set.
+        """
+        self._set_unloaded(chunks, True)
 
     def load(self, chunks: Numbers) -> None:
-        """Mark a chunk, or many, as known again."""
-        self._mark(chunks, False)
+        """Mark one chunk or many as loaded again, which undoes `unload`."""
+        self._set_unloaded(chunks, False)
 
     def copy(self) -> "VoxelGrid":
-        """A grid of its own, which shares each chunk until one of the two changes it."""
-        twin = type(self)(self.cell_size, self.origin, self.extent)
+        """Return an independent grid with the same cells. The two share each chunk until one
+        changes it.
+        """
+        duplicate = type(self)(self.cell_size, self.origin, self.extent)
         with self._lock:
-            twin._chunks, twin._contents = self._chunks.copy(), [*self._contents]
-            twin._rows, twin._shapes = {**self._rows}, {**self._shapes}
-        return twin
+            duplicate._chunks, duplicate._contents = self._chunks.copy(), [*self._contents]
+            duplicate._rows, duplicate._shapes = {**self._rows}, {**self._shapes}
+        return duplicate
 
     def to_bytes(self) -> bytes:
-        """The whole grid, compressed."""
+        """Return the whole grid as compressed bytes, which `from_bytes` reads."""
         with self._lock:
             chunks, contents = self._chunks.copy(), [*self._contents]
-            stored = storage.Stored(self.layout, dict(self._shapes), chunks, contents)
-        return storage.pack(stored)
+            stored = GridData(self.layout, dict(self._shapes), chunks, contents)
+        return serialize_grid(stored)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "VoxelGrid":
-        """The grid that `to_bytes` gave, with its versions."""
-        stored, contents = storage.unpack(data)
+        """Return the grid that `to_bytes` saved, with its chunks' versions."""
+        stored, contents = deserialize_grid(data)
         layout, chunks = stored.layout, stored.chunks
         grid = cls(layout.cell_size, layout.origin, layout.extent)
         for name, box in list(stored.shapes.items())[len(_STOCK_SHAPES) :]:
             grid.add_shape(name, *box)
-        rows = grid._rows_for(chunks["key"])
-        grid._take(chunks["key"][chunks["bricks"] != 0], contents)
-        for field in ("is_unloaded", "version"):
-            grid._chunks[field][rows] = chunks[field]
+        rows = grid._ensure_rows(chunks["key"])
+        grid._replace_chunks(chunks["key"][chunks["bricks"] != 0], contents)
+        grid._chunks["is_unloaded"][rows] = chunks["is_unloaded"]
+        grid._chunks["version"][rows] = chunks["version"]
         return grid
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_bytes, (self.to_bytes(),)
 
 
-def _as_materials(value: Numbers, count: int, noun: str, least: int) -> Array:
+def _as_materials(value: Numbers, count: int, noun: str, minimum: int) -> Array:
+    """Return one material number, or one for each item, as `count` int32 values. Raise `InputError`
+    for any that is not a whole number from `minimum` to 1023.
+    """
     array = as_array(value, "material")
     if array.shape not in {(), (count,)}:
         raise InputError(f"give one material, or one for each {noun}: {count:,}, not {array.shape}")
-    if not ((array == np.floor(array)) & (least <= array) & (array < MATERIALS)).all():
-        raise InputError(f"a material must be a whole number from {least} to {MATERIALS - 1}")
+    if not ((array == np.floor(array)) & (minimum <= array) & (array < MATERIALS)).all():
+        raise InputError(f"a material must be a whole number from {minimum} to {MATERIALS - 1}")
     return np.array(np.broadcast_to(array, count), np.int32)

@@ -1,8 +1,9 @@
-"""A line through a grid: the cells that it visits, and the first thing in them that it meets."""
+"""A line through a grid: the cells that it visits, and its first hit in them."""
 
 import math
 from typing import NamedTuple, TypeAlias
 
+from ..geometry.shape import ShapeRecord
 from ..geometry.vectors import (
     ZERO,
     Vec3,
@@ -13,245 +14,273 @@ from ..geometry.vectors import (
     lowest,
     put,
     scale,
-    slab_times,
+    slab_test,
     sub,
     vec,
-    with_part,
+    with_component,
 )
-from ..runtime.arrays import AnyRecord, Array
 from ..runtime.compiler import inline, subroutine
 from ..runtime.memory import stack_array
 from ..runtime.records import Double3, Int3, Int32, Record, RecordArray
 from ..runtime.simd import first_lane
-from ..settings import CELL_UNITS, MAX_CELL
-from .blocks import ONES, is_open_at
+from ..settings import MAX_CELL_COORDINATE, UNITS_PER_CELL
+from .blocks import ONES, is_face_exposed_at
 from .chunks import (
+    CHUNK_SIDE,
     EMPTY,
     NO_CHUNK,
-    SIDE,
     UNLOADED,
     Cell,
-    as_point,
-    box_in,
-    cell_around,
-    cell_code,
-    chunk_around,
+    cell_containing,
+    cell_corner,
+    cell_shape_bounds,
+    chunk_containing,
+    encode_cell,
+    find_chunk_row,
     is_cube,
-    look_at,
-    row_of,
+    read_cell,
 )
 from .dda import (
     INTERIOR,
-    Segment,
-    Time,
-    begin_walk,
+    ExactTime,
+    GridSegment,
+    axes_on_boundary,
     cell_after,
-    compare,
-    crossed,
-    enter_box,
+    compare_times,
+    crossing_offsets,
+    entry_time,
+    exit_time,
     first_crossing,
-    flat_axes,
-    in_units,
+    init_dda,
+    intersect_box_exact,
     is_past,
-    leapt,
-    moves_of,
+    make_segment,
     next_crossing,
-    segment_of,
-    share_of,
-    time_to_enter,
-    time_to_leave,
+    skip_to,
+    step_dda,
+    time_to_float,
+    to_fixed_point,
 )
 
 
 class CellVisit(Record):
-    """TODO: describe this record."""
+    """One cell that a line visits. The last three fields are set only if cells' values are read."""
 
     cell: Int3
     value: Int32
     time: float
-    hit_time: float  # infinite if the line does not meet what the cell holds
+    """The fraction of the segment at which the line first touches the cell."""
+    hit_time: float
+    """The fraction of the segment at which the line hits what the cell holds, or infinity."""
     normal: Double3
     is_entered: bool
+    """Whether the line enters the cell's interior, and does not just touch it."""
 
 
 Visits: TypeAlias = RecordArray[CellVisit]
 new_visits = stack_array(CellVisit, 1)
 
 NO_LIMIT = 2**62
+"""The value of `max_cells` that sets no limit."""
 
 
-class Rules(NamedTuple):
-    """How to follow a line."""
+class DdaOptions(NamedTuple):
+    """The bounds and the switches of one traversal of a grid."""
 
     first: Cell
     last: Cell
-    """Cells outside these two are passed over."""
+    """The highest cell to visit. Cells outside the box from `first` to `last` are passed over."""
     max_cells: int
-    reads: bool
-    """Whether to look at what the cells hold."""
-    skips: bool
-    """Whether to leap over empty bricks and chunks, whose cells then go uncounted."""
-    stops: bool
+    read_values: bool
+    """Whether to read what the cells hold, and so find hits."""
+    skip_empty: bool
+    """Whether to skip empty cells, bricks and chunks, whose cells then go uncounted."""
+    stop_at_first: bool
     """Whether to stop at the first hit."""
 
 
-class Strike(NamedTuple):
-    """A hit, if its value is not `EMPTY`: with the axes whose faces the line came through."""
+class CellHit(NamedTuple):
+    """A line's hit on a cell, or a miss if `value` is `EMPTY`."""
 
-    time: Time
+    time: ExactTime
     cell: Cell
     value: int
     axes: int
+    """The mask of the axes whose faces the line entered through."""
 
 
 @inline
-def _is_among(cell: Cell, rules: Rules) -> bool:
-    (x, y, z), first, last = cell, rules.first, rules.last
+def _is_in_range(cell: Cell, options: DdaOptions) -> bool:
+    """Return whether a cell is in the box from `options.first` to `options.last`."""
+    (x, y, z), first, last = cell, options.first, options.last
     return first[0] <= x <= last[0] and first[1] <= y <= last[1] and first[2] <= z <= last[2]
 
 
 @subroutine
-def _narrowed(grid: AnyRecord, segment: Segment, cell: Cell, value: int) -> Strike:
-    """The hit on a shape that is smaller than its cell."""
-    lower, upper = box_in(grid, (0, 0, 0), value)
-    (a, b, c), (i, j, k) = in_units(lower), in_units(upper)
-    x, y, z = cell[0] * CELL_UNITS, cell[1] * CELL_UNITS, cell[2] * CELL_UNITS
-    is_met, time, axes = enter_box(segment, (x + a, y + b, z + c), (x + i, y + j, z + k))
-    return Strike(time, cell, value if is_met else EMPTY, axes)
+def _intersect_partial_cell(
+    grid: ShapeRecord, segment: GridSegment, cell: Cell, value: int
+) -> CellHit:
+    """Return the segment's hit on a cell whose box is smaller than the cell, such as a slab."""
+    lower, upper = cell_shape_bounds(grid, (0, 0, 0), value)
+    (a, b, c), (i, j, k) = to_fixed_point(lower), to_fixed_point(upper)
+    x, y, z = cell[0] * UNITS_PER_CELL, cell[1] * UNITS_PER_CELL, cell[2] * UNITS_PER_CELL
+    is_hit, time, axes = intersect_box_exact(segment, (x + a, y + b, z + c), (x + i, y + j, z + k))
+    return CellHit(time, cell, value if is_hit else EMPTY, axes)
 
 
 @inline
-def _strike_in(grid: AnyRecord, segment: Segment, arrival: Strike) -> Strike:
+def _intersect_cell(grid: ShapeRecord, segment: GridSegment, arrival: CellHit) -> CellHit:
+    """Return the hit on what a cell holds, given the segment's `arrival` at that cell."""
     if arrival.value == EMPTY or is_cube(arrival.value):
         return arrival
-    return _narrowed(grid, segment, arrival.cell, arrival.value)
+    return _intersect_partial_cell(grid, segment, arrival.cell, arrival.value)
 
 
 @inline
-def _is_sooner(new: Strike, old: Strike) -> bool:
-    """In a tie, what is known to be solid comes before what is not loaded."""
-    order = compare(new.time, old.time)
+def _is_earlier(new: CellHit, old: CellHit) -> bool:
+    """Return whether the hit `new` comes before `old`. In a tie, a solid cell comes before an
+    unloaded one.
+    """
+    order = compare_times(new.time, old.time)
     return order < 0 or (order == 0 and old.value == UNLOADED != new.value)
 
 
 @subroutine
-def normal_of(grid: AnyRecord, segment: Segment, strike: Strike) -> Vec3:
-    """At an edge or a corner, the most opposed of the faces in the open. Zero from inside."""
-    start = scale(as_point(segment.start), 1 / CELL_UNITS)
-    move = sub(scale(as_point(segment.end), 1 / CELL_UNITS), start)
-    lower, upper = box_in(grid, strike.cell, strike.value)
-    point, normal, best = along(start, move, share_of(strike.time)), ZERO, (False, 0.0)
+def cell_hit_normal(grid: ShapeRecord, segment: GridSegment, hit: CellHit) -> Vec3:
+    """Return the normal of the face that a segment hit, or zero for a hit at time 0.
+
+    At an edge or a corner, it is that of the exposed face that most opposes the segment.
+    """
+    start = scale(cell_corner(segment.start), 1 / UNITS_PER_CELL)
+    delta = sub(scale(cell_corner(segment.end), 1 / UNITS_PER_CELL), start)
+    lower, upper = cell_shape_bounds(grid, hit.cell, hit.value)
+    point, normal, best = along(start, delta, time_to_float(hit.time)), ZERO, (False, 0.0)
     for axis in range(3):
-        if strike.axes >> axis & 1 and strike.time.over:
+        if hit.axes >> axis & 1 and hit.time.numerator:
             sign = 1.0 if segment.end[axis] < segment.start[axis] else -1.0
-            is_open = strike.axes == 1 << axis or is_open_at(grid, lower, upper, point, axis, sign)
-            if (is_open, abs(move[axis])) >= best:
-                normal, best = with_part(ZERO, axis, sign), (is_open, abs(move[axis]))
+            is_open = hit.axes == 1 << axis or is_face_exposed_at(
+                grid, lower, upper, point, axis, sign
+            )
+            if (is_open, abs(delta[axis])) >= best:
+                normal, best = with_component(ZERO, axis, sign), (is_open, abs(delta[axis]))
     return normal
 
 
 @subroutine
-def _note(
-    visit: AnyRecord,
-    grid: AnyRecord,
-    segment: Segment,
-    strike: Strike,
-    reads: bool,
+def _record_visit(
+    visit: CellVisit,
+    grid: ShapeRecord,
+    segment: GridSegment,
+    hit: CellHit,
+    read_values: bool,
     value: int,
     time: float,
 ) -> None:
-    visit.cell[0], visit.cell[1], visit.cell[2] = x, y, z = strike.cell
+    """Write into `visit` the cell of `hit`, its `value` and the `time` of arrival. If
+    `read_values`, also write the hit's time and normal, and whether the cell is entered.
+    """
+    visit.cell[0], visit.cell[1], visit.cell[2] = x, y, z = hit.cell
     visit.value, visit.time = value, time
-    if not reads:
+    if not read_values:
         return
-    lower = x * CELL_UNITS, y * CELL_UNITS, z * CELL_UNITS
-    upper = lower[0] + CELL_UNITS, lower[1] + CELL_UNITS, lower[2] + CELL_UNITS
-    inside = Segment(segment.start, segment.end, segment.limit, INTERIOR)
-    visit.is_entered = enter_box(inside, lower, upper)[0]
+    lower = x * UNITS_PER_CELL, y * UNITS_PER_CELL, z * UNITS_PER_CELL
+    upper = lower[0] + UNITS_PER_CELL, lower[1] + UNITS_PER_CELL, lower[2] + UNITS_PER_CELL
+    inside = GridSegment(segment.start, segment.end, segment.limit, INTERIOR)
+    visit.is_entered = intersect_box_exact(inside, lower, upper)[0]
     visit.hit_time = math.inf
-    if strike.value != EMPTY:
-        visit.hit_time = share_of(strike.time)
-        put(visit.normal, normal_of(grid, segment, strike))
+    if hit.value != EMPTY:
+        visit.hit_time = time_to_float(hit.time)
+        put(visit.normal, cell_hit_normal(grid, segment, hit))
 
 
 @subroutine
-def follow(grid: AnyRecord, segment: Segment, rules: Rules, visits: Array) -> tuple[Strike, int]:
-    """The first hit, and the number of cells visited: one more than `max_cells` if that ends it.
+def traverse_grid(
+    grid: ShapeRecord, segment: GridSegment, options: DdaOptions, visits: Visits
+) -> tuple[CellHit, int]:
+    """Step a segment through a grid by the DDA, and return (first hit, number of cells visited).
 
-    It writes the visits that there is room for. A hit is final once no cell can be reached by then,
-    since a slab may be met later than a cube that is beside it.
+    The number is max_cells + 1 if that limit ends the traversal. As many visits as fit are written
+    into `visits`. A hit is final only once no other cell can be reached by its time, since a slab
+    may be hit later than a cube beside it.
     """
-    best, count, flats = Strike(Time(1, 0), (0, 0, 0), EMPTY, 0), 0, flat_axes(segment)
-    if flats and segment.policy == INTERIOR:
+    best = CellHit(ExactTime(1, 0), (0, 0, 0), EMPTY, 0)
+    count = 0
+    boundary_axes = axes_on_boundary(segment)
+    if boundary_axes and segment.policy == INTERIOR:
         return best, 0
-    walk = begin_walk(segment)
-    walk = leapt(walk, time_to_enter(walk, rules.first, rules.last))
-    time, axes = first_crossing(walk, segment)
+    state = init_dda(segment)
+    state = skip_to(state, entry_time(state, options.first, options.last))
+    time, axes = first_crossing(state, segment)
     key, row = (NO_LIMIT, 0, 0), NO_CHUNK
-    while not is_past(walk, rules.first, rules.last):
-        moves, room = moves_of(time, axes, flats, segment.policy), SIDE
-        while moves:
-            move, value = first_lane(moves), EMPTY
-            cell, moves = cell_after(walk, move), moves & (moves - 1)
-            if rules.reads:
-                if chunk_around(cell) != key:
-                    key, row = chunk_around(cell), row_of(grid, cell)
-                value, side = look_at(grid, row, cell)
-                room = min(room, side)
-            if (value == EMPTY and rules.skips) or not _is_among(cell, rules):
+    while not is_past(state, options.first, options.last):
+        offsets = crossing_offsets(time, axes, boundary_axes, segment.policy)
+        empty_side = CHUNK_SIDE
+        while offsets:
+            offset, value = first_lane(offsets), EMPTY
+            cell, offsets = cell_after(state, offset), offsets & (offsets - 1)
+            if options.read_values:
+                if chunk_containing(cell) != key:
+                    key, row = chunk_containing(cell), find_chunk_row(grid, cell)
+                value, side = read_cell(grid, row, cell)
+                empty_side = min(empty_side, side)
+            if (value == EMPTY and options.skip_empty) or not _is_in_range(cell, options):
                 continue
-            if count == rules.max_cells:
+            if count == options.max_cells:
                 return best, count + 1
-            strike = _strike_in(grid, segment, Strike(time, cell, value, move & axes))
-            if strike.value != EMPTY and _is_sooner(strike, best):
-                best = strike
+            hit = _intersect_cell(grid, segment, CellHit(time, cell, value, offset & axes))
+            if hit.value != EMPTY and _is_earlier(hit, best):
+                best = hit
             if count < len(visits):
                 visit = visits[count]
-                _note(visit, grid, segment, strike, rules.reads, value, share_of(time))
+                _record_visit(
+                    visit, grid, segment, hit, options.read_values, value, time_to_float(time)
+                )
             count += 1
-        walk = crossed(walk, axes)
-        if rules.skips and room > 1:
-            walk = leapt(walk, time_to_leave(walk, room))
-        time, axes = next_crossing(walk, segment)
-        if not axes or (rules.stops and compare(time, best.time) > 0):
+        state = step_dda(state, axes)
+        if options.skip_empty and empty_side > 1:
+            state = skip_to(state, exit_time(state, empty_side))
+        time, axes = next_crossing(state, segment)
+        if not axes or (options.stop_at_first and compare_times(time, best.time) > 0):
             break
     return best, count
 
 
 @inline
-def first_strike(grid: AnyRecord, segment: Segment) -> Strike:
-    """The first hit, by the quickest way."""
-    first, last = cell_around(vec(grid.lower)), cell_around(sub(vec(grid.upper), ONES))
-    rules = Rules(first, last, NO_LIMIT, True, True, True)
-    return follow(grid, segment, rules, new_visits()[:0])[0]
+def first_cell_hit(grid: ShapeRecord, segment: GridSegment) -> CellHit:
+    """Return a segment's first hit in a grid, skipping empty space and recording no visits."""
+    first, last = cell_containing(vec(grid.lower)), cell_containing(sub(vec(grid.upper), ONES))
+    options = DdaOptions(first, last, NO_LIMIT, True, True, True)
+    return traverse_grid(grid, segment, options, new_visits()[:0])[0]
 
 
 @subroutine
 def meet_voxels(
-    grid: AnyRecord, origin: Vec3, direction: Vec3, reach: float, policy: int
+    grid: ShapeRecord, origin: Vec3, direction: Vec3, t_max: float, policy: int
 ) -> tuple[float, Vec3, int]:
-    """The t, the normal and the `cell_code` of a ray's first hit by `reach`, which may be infinite.
+    """Return (t, normal, encoded cell) of a ray's first hit in a grid. On a miss, t is infinite.
 
-    A ray that goes out of the fixed-point range is first cut to the part near the grid.
+    The ray is measured in cells, and ends at `t_max`, which may be infinite. A ray that goes out of
+    the fixed-point range is first clipped to the part near the grid.
     """
-    start, size = 0.0, reach
-    if not largest_part(origin) + largest_part(direction) * reach <= MAX_CELL:
+    start, size = 0.0, t_max
+    if not largest_part(origin) + largest_part(direction) * t_max <= MAX_CELL_COORDINATE:
         lower, upper = sub(vec(grid.lower), ONES), along(vec(grid.upper), ONES, 1.0)
-        start, end = slab_times(origin, direction, lower, upper)
-        if start > min(end, reach):
+        start, end = slab_test(origin, direction, lower, upper)
+        if start > min(end, t_max):
             return math.inf, ZERO, 0
-        start = start if largest_part(origin) > MAX_CELL else 0.0
-        size = min(end, reach) - start
-    bound = scale(ONES, MAX_CELL + 1.0)
+        start = start if largest_part(origin) > MAX_CELL_COORDINATE else 0.0
+        size = min(end, t_max) - start
+    bound = scale(ONES, MAX_CELL_COORDINATE + 1.0)
     ends = along(origin, direction, start), along(origin, direction, start + size)
     near = highest(lowest(ends[0], bound), scale(bound, -1.0))
     far = highest(lowest(ends[1], bound), scale(bound, -1.0))
-    segment = segment_of(near, far, math.inf, policy)
-    strike = first_strike(grid, segment)
-    if strike.value == EMPTY:
+    segment = make_segment(near, far, math.inf, policy)
+    hit = first_cell_hit(grid, segment)
+    if hit.value == EMPTY:
         return math.inf, ZERO, 0
-    t, normal = start + size * share_of(strike.time), normal_of(grid, segment, strike)
-    if dot(normal, direction) < 0:  # from the face itself, without the units' rounding
-        lower, upper = box_in(grid, strike.cell, strike.value)
+    t, normal = start + size * time_to_float(hit.time), cell_hit_normal(grid, segment, hit)
+    if dot(normal, direction) < 0:
+        # Recompute t from the face's plane, free of the fixed-point rounding.
+        lower, upper = cell_shape_bounds(grid, hit.cell, hit.value)
         t = dot(sub(upper if max(normal) > 0 else lower, origin), normal) / dot(direction, normal)
-    return min(max(t, 0.0), reach), normal, cell_code(grid, strike.cell)
+    return min(max(t, 0.0), t_max), normal, encode_cell(grid, hit.cell)

@@ -1,4 +1,4 @@
-"""What a grid's own queries return."""
+"""The results of a grid's own queries."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,67 +10,74 @@ import numpy as np
 from ..geometry.inputs import as_selection
 from ..runtime.arrays import Array
 from ..wording import counted
-from .chunks import EMPTY, SIDE, UNLOADED, Cell
-from .contacts import VoxelContact, materials_of
-from .layout import Layout
+from .chunks import CHUNK_SIDE, EMPTY, UNLOADED, Cell
+from .contacts import VoxelContact, materials_from_values
+from .layout import GridLayout
+from .query_kernels import LineCastRecord, LineCastRecords
 
-Stop: TypeAlias = Literal["end", "max_distance", "max_cells", "hit", "unloaded", "retry"]
-Unloaded: TypeAlias = Literal["block", "retry"]
-UNLOADED_CHOICES: tuple[Unloaded, ...] = get_args(Unloaded)
+StopReason: TypeAlias = Literal["end", "max_distance", "max_cells", "hit", "unloaded", "retry"]
+UnloadedPolicy: TypeAlias = Literal["block", "retry"]
+"""What a cast does at an unloaded chunk: count as blocked, or stop and ask for a retry."""
+UNLOADED_CHOICES: tuple[UnloadedPolicy, ...] = get_args(UnloadedPolicy)
 
 _CLEAR, _BLOCKED = ("end", "max_distance"), ("hit", "unloaded")
 
 
-def stop_at_unloaded(unloaded: Unloaded) -> Stop:
-    """The reason that a chunk which is not loaded gives."""
+def stop_at_unloaded(unloaded: UnloadedPolicy) -> StopReason:
+    """Return the stop reason of a cast that reaches an unloaded chunk under a given policy."""
     return "unloaded" if unloaded == "block" else "retry"
 
 
 @dataclass(frozen=True, eq=False)
 class VoxelCast:
-    """One cast. It is true if it met anything: a solid cell, or a chunk that is not loaded."""
+    """The result of one cast in a grid. It is true if the cast met a solid cell or an unloaded
+    chunk.
+    """
 
     cells: Array
-    """In order: those that a line visits, or the solid ones that a shape touches."""
+    """The cells that a line visits, or the solid cells that a shape touches, in order."""
     times: Array
-    """When each is first touched, from 0 at the start to 1 at the end."""
+    """The time at which each cell is first touched, from 0 at the start to 1 at the end."""
     materials: Array
-    """Of each: 0 if it is empty, and -1 if it is not loaded."""
+    """The material of each cell: 0 if it is empty, and -1 if it is not loaded."""
     touched_only: Array
-    """Whether a line only touches each, and does not enter it."""
-    stop: Stop
+    """Whether the line only touches each cell, and does not enter it."""
+    stop: StopReason
+    """The reason why the cast stopped."""
     contacts: list[VoxelContact]
     chunk_versions: dict[Cell, int]
-    """Of every chunk that the result depends on, empty ones too."""
+    """The version of every chunk that the result depends on, empty ones too, by its coordinates."""
     started_outside: bool
-    """Whether the start is beyond the grid's extent."""
-    layout: Layout
+    """Whether the cast started outside the grid's extent."""
+    layout: GridLayout
 
     @property
     def hit(self) -> VoxelContact | None:
-        """The first contact."""
+        """The cast's first contact, or None if it has none."""
         return self.contacts[0] if self.contacts else None
 
     @property
     def blocked(self) -> bool:
-        """Whether it was stopped by a solid cell, or by an unloaded chunk that counts as one."""
+        """Whether the cast was stopped by a solid cell, or by an unloaded chunk that counts as
+        solid.
+        """
         return self.stop in _BLOCKED
 
     @property
     def is_clear(self) -> bool:
-        """Whether the whole way is known to be free."""
+        """Whether the cast's whole path is known to be free."""
         return self.stop in _CLEAR and not self.contacts
 
     @property
     def started_inside(self) -> bool:
-        """Whether it met a solid cell at time 0."""
+        """Whether the cast met a solid cell at time 0."""
         return any(each.time == 0 and not each.unloaded for each in self.contacts)
 
     @property
     def unloaded_chunk(self) -> Cell | None:
-        """The chunk to load before casting again."""
+        """The coordinates of the unloaded chunk that stopped the cast, or None if none did."""
         if self.stop in {"unloaded", "retry"}:
-            x, y, z = (self.cells[self.materials == UNLOADED][0] // SIDE).tolist()
+            x, y, z = (self.cells[self.materials == UNLOADED][0] // CHUNK_SIDE).tolist()
             return x, y, z
         return None
 
@@ -83,66 +90,72 @@ class VoxelCast:
 
 
 class VoxelBatch:
-    """The first hits of many lines, as arrays.
+    """The first hits of many lines in a grid, as arrays with one row for each line.
 
     `batch[i]` is one line's whole `VoxelCast`. A slice, a mask or a list gives a smaller batch.
     """
 
     def __init__(
         self,
-        outcomes: Array,
+        results: LineCastRecords,
         ends: tuple[Array, Array],
-        unloaded: Unloaded,
+        unloaded: UnloadedPolicy,
         recast: Callable[[Array, Array], VoxelCast],
         snapshot: object,
     ) -> None:
-        self._outcomes, self._ends, self._unloaded, self._recast = outcomes, ends, unloaded, recast
+        self._results, self._ends, self._unloaded, self._recast = results, ends, unloaded, recast
         self.snapshot = snapshot
-        """What the lines were cast on, with the version of every chunk."""
-        self.time: Array = outcomes["time"]
-        """Of the hit; or else 1, or where `max_distance` ends the line."""
-        self.cell: Array = outcomes["cell"]
-        """That was hit; zero on a miss."""
+        """The `VoxelSnapshot` that the lines were cast on, with the version of every chunk."""
+        self.time: Array = results["time"]
+        """The fraction of each line at which it hit. On a miss it is 1, or where `max_distance`
+        ends the line.
+        """
+        self.cell: Array = results["cell"]
+        """The cell that each line hit, or (0, 0, 0) on a miss."""
 
     @cached_property
     def material(self) -> Array:
-        """Of the cell that was hit: 0 on a miss, and -1 if it is not loaded."""
-        return materials_of(self._outcomes["value"])
+        """The material of the cell that each line hit: 0 on a miss, and -1 if it is not loaded."""
+        return materials_from_values(self._results["value"])
 
     @cached_property
     def blocked(self) -> Array:
-        """As `VoxelCast.blocked`."""
-        values = self._outcomes["value"]
+        """Whether each line was stopped by a solid cell, or by an unloaded chunk that counts as
+        solid.
+        """
+        values = self._results["value"]
         blocked: Array = values != EMPTY if self._unloaded == "block" else values > EMPTY
         return blocked
 
     @cached_property
     def stop(self) -> Array:
-        """As `VoxelCast.stop`."""
-        rows = self._outcomes
+        """The reason why each line stopped, as the strings of `VoxelCast.stop`."""
+        rows = self._results
         cases = {
             stop_at_unloaded(self._unloaded): rows["value"] == UNLOADED,
             "hit": rows["value"] != EMPTY,
-            "max_cells": rows["is_capped"],
-            "max_distance": rows["is_cut"],
+            "max_cells": rows["reached_max_cells"],
+            "max_distance": rows["is_shortened"],
         }
         return np.select([*cases.values()], [*cases], "end")
 
     @cached_property
     def point(self) -> Array:
-        """Where each line is at its `time`."""
+        """The position of each line at its `time`, in metres."""
         starts, ends = self._ends
         points: Array = starts + self.time[:, None] * (ends - starts)
         return points
 
     @cached_property
     def normal(self) -> Array:
-        """Of the face that was hit; zero on a miss, and at time 0."""
-        normals: Array = self._outcomes["normal"].astype(float)
+        """The normal of the face that each line hit. It is zero on a miss, and for a hit
+        at time 0.
+        """
+        normals: Array = self._results["normal"].astype(float)
         return normals
 
     def __len__(self) -> int:
-        return len(self._outcomes)
+        return len(self._results)
 
     @overload
     def __getitem__(self, index: int | np.integer[Any]) -> VoxelCast: ...
@@ -153,8 +166,8 @@ class VoxelBatch:
         if isinstance(index, int | np.integer):
             return self._recast(starts[int(index)], ends[int(index)])
         rows = as_selection(index)
-        outcomes, some = self._outcomes[rows], (starts[rows], ends[rows])
-        return type(self)(outcomes, some, self._unloaded, self._recast, self.snapshot)
+        results, ends_subset = LineCastRecord.array(self._results[rows]), (starts[rows], ends[rows])
+        return type(self)(results, ends_subset, self._unloaded, self._recast, self.snapshot)
 
     def __iter__(self) -> Iterator[VoxelCast]:
         return (self[row] for row in range(len(self)))

@@ -1,4 +1,4 @@
-"""One state of a grid, laid out for kernels. It never changes, and keeps its chunks alive."""
+"""One immutable state of a grid, laid out for kernels."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -10,81 +10,102 @@ from ..geometry.convex import CUBE_CORNERS, CUBE_TRIANGLES
 from ..geometry.shape import VOXELS, Shape
 from ..runtime.arrays import Array, aligned_copy, frozen
 from ..runtime.simd import LANES
-from ..settings import MAX_CELL
-from .casts import count_cells, read_cells
-from .chunks import NO_CHUNK, SIDE, ChunkContent, index_chunks, new_slots
-from .layout import Layout
+from ..settings import MAX_CELL_COORDINATE
+from .chunks import (
+    CHUNK_SIDE,
+    NO_CHUNK,
+    ChunkContent,
+    Chunks,
+    Contents,
+    index_chunks,
+    new_hash_table,
+)
+from .layout import GridLayout
+from .query_kernels import count_cells, read_cells
 
 
 class Table(Shape):
-    """Measured in cells. `contents` has the array that each chunk's row names, or None."""
+    """An immutable state of a grid as a shape, measured in cells: its chunks, a hash table of them,
+    and a BVH over those that block.
+
+    `contents` has each chunk's cells, or None for an empty chunk, and is kept alive by the table.
+    The BVH of the `previous` table is reused if the same chunks block.
+    """
 
     def __init__(
         self,
-        layout: Layout,
-        chunks: Array,
-        contents: Sequence[Array | None],
+        layout: GridLayout,
+        chunks: Chunks,
+        contents: Sequence[Contents | None],
         cell_shapes: Mapping[str, Array],
-        former: "Table | None",
+        previous: "Table | None",
     ) -> None:
         self.layout, self.chunks, self.contents = layout, chunks.copy(), tuple(contents)
         self.cell_shapes = dict(cell_shapes)
-        slots = new_slots(len(chunks))
+        slots = new_hash_table(len(chunks))
         index_chunks(self.chunks, slots)
-        blocks = (chunks["bricks"] != 0) | chunks["is_unloaded"]
-        self._blocking = np.flatnonzero(blocks).astype(np.int32)
-        starts = chunks["key"][self._blocking].astype(np.int64) * SIDE
+        is_blocking = (chunks["bricks"] != 0) | chunks["is_unloaded"]
+        self._blocking = np.flatnonzero(is_blocking).astype(np.int32)
+        starts = chunks["key"][self._blocking].astype(np.int64) * CHUNK_SIDE
         self._tree: tuple[Array, Array]
-        if former is not None and np.array_equal(former._blocking, self._blocking):
-            self._tree = former._tree
+        if previous is not None and np.array_equal(previous._blocking, self._blocking):
+            self._tree = previous._tree
         else:
-            self._tree = self._build(starts)
+            self._tree = self._build_bvh(starts)
         span = np.zeros((2, 3), np.int64)
         if len(starts):
-            span[:] = starts.min(axis=0), starts.max(axis=0) + SIDE - 1
-        self.span: Array = frozen(span.clip(*layout.span))
-        """The first and the last cell of a box around all that blocks."""
+            span[:] = starts.min(axis=0), starts.max(axis=0) + CHUNK_SIDE - 1
+        self.cell_range: Array = frozen(span.clip(*layout.cell_range))
+        """The lowest and the highest cell of a box around all chunks that block."""
         super().__init__(
             VOXELS,
-            self.span[0].astype(float),
-            self.span[1] + 1.0,
+            self.cell_range[0].astype(float),
+            self.cell_range[1] + 1.0,
             points=CUBE_CORNERS.ravel(),
             triangles=CUBE_TRIANGLES.ravel(),
             nodes=self._tree[0],
             order=self._tree[1],
-            table=slots,
+            chunk_slots=slots,
             chunks=self.chunks,
             cell_shapes=np.array(list(cell_shapes.values())).ravel(),
         )
 
-    def _build(self, starts: Array) -> tuple[Array, Array]:
-        """A tree over the chunks. Within the range, float32 holds their corners exactly."""
+    def _build_bvh(self, starts: Array) -> tuple[Array, Array]:
+        """Return (nodes, chunk rows in leaf order) of a BVH over the chunks whose first cells are
+        `starts`.
+
+        Within a grid's range, float32 holds the chunks' corners exactly.
+        """
         boxes, order = np.zeros((len(starts), LANES), np.float32), self._blocking.copy()
-        boxes[:, :3], boxes[:, 4:7] = starts, -(starts + SIDE)
+        boxes[:, :3], boxes[:, 4:7] = starts, -(starts + CHUNK_SIDE)
         return aligned_copy(build_tree(boxes, order, 1)), order
 
     def read(self, cells: Array) -> tuple[Array, Array]:
-        """The row of each cell's chunk, and its value."""
+        """Return (rows, values): the row of each cell's chunk or `NO_CHUNK`, and each
+        cell's value.
+        """
         rows, values = np.empty((2, len(cells)), np.int32)
         read_cells(self.address, np.array(cells, np.int32, order="C"), rows, values)
         return rows, values
 
     def versions(self, keys: Array) -> Array:
-        """Of some chunks. One that has never been changed is at 0."""
-        rows, versions = self.read(keys * SIDE)[0], np.zeros(len(keys), np.int64)
+        """Return the version of each chunk in `keys`. A chunk that has never changed is at 0."""
+        rows, versions = self.read(keys * CHUNK_SIDE)[0], np.zeros(len(keys), np.int64)
         versions[rows != NO_CHUNK] = self.chunks["version"][rows[rows != NO_CHUNK]]
         return versions
 
     @functools.cached_property
-    def census(self) -> tuple[int, Array]:
-        """How many cells hold anything, and the first and last of a box around them."""
-        span = np.outer((1, -1), (MAX_CELL,) * 3).astype(np.int32)
+    def occupancy(self) -> tuple[int, Array]:
+        """The number of cells that are not empty, and the lowest and the highest cell of the box
+        around them.
+        """
+        span = np.outer((1, -1), (MAX_CELL_COORDINATE,) * 3).astype(np.int32)
         count = count_cells(self.address, span)
         return count, frozen(span.astype(np.int64) * bool(count))
 
     @property
     def nbytes(self) -> int:
-        """The memory of the chunks and of the tables."""
+        """The number of bytes of memory that the chunks' cells and the tables hold."""
         return super().nbytes + ChunkContent.dtype.itemsize * int(
             np.count_nonzero(self.chunks["bricks"])
         )
