@@ -63,8 +63,8 @@ def bodies(engine, folder, **settings):
 
 
 def warnings_of(engine, folder):
-    return jobs.export.exporting.export(
-        None, jobs.export.exporting.Options(engine, folder)
+    return jobs.export.exporting.export_assets(
+        None, jobs.export.exporting.ExportOptions(engine, folder)
     ).warnings
 
 
@@ -117,8 +117,8 @@ def test_what_an_engine_cannot_take_is_said(tmp_path):
 )
 def test_a_file_with_the_wrong_motion_is_refused(change, message, tmp_path, monkeypatch):
     dynamic(block("Crate", (0, 0, 0)), mass=4)
-    honest = gltf._motion
-    monkeypatch.setattr(gltf, "_motion", lambda motion: honest(motion) | change)
+    honest = gltf._motion_json
+    monkeypatch.setattr(gltf, "_motion_json", lambda motion: honest(motion) | change)
     with pytest.raises(RuntimeError, match=message):
         export("GODOT", tmp_path)
     assert list(tmp_path.iterdir()) == []

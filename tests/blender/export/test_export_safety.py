@@ -116,7 +116,7 @@ def last(change):
 
 def shown(**fields):
     return lambda nodes: [
-        replace(n, surface=replace(n.surface, **fields)) if n.surface and not n.solid else n
+        replace(n, mesh=replace(n.mesh, **fields)) if n.mesh and not n.collider else n
         for n in nodes
     ]
 
@@ -126,9 +126,7 @@ FAULTS = {
     "is missing": lambda nodes: nodes[:-1],
     "should not be there": last(lambda node: {"name": "UCX_Other_00"}),
     "differs in size or place by 0.002 m": last(lambda node: {"matrix": SHIFT @ node.matrix}),
-    "inside out": last(
-        lambda n: {"surface": replace(n.surface, triangles=n.surface.triangles[:, ::-1])}
-    ),
+    "inside out": last(lambda n: {"mesh": replace(n.mesh, triangles=n.mesh.triangles[:, ::-1])}),
     "has lost a UV map": shown(uvs={}),
     "has lost a material": shown(materials=()),
 }
@@ -162,7 +160,7 @@ def test_a_file_that_reads_back_wrong_is_an_error(engine, fault, command, monkey
 )
 def test_wrong_physics_is_an_error_too(engine, fields, fault, monkeypatch, tmp_path):
     convert(cube(), "HULL")
-    tamper(monkeypatch, last(lambda node: {"solid": replace(node.solid, **fields)}))
+    tamper(monkeypatch, last(lambda node: {"collider": replace(node.collider, **fields)}))
     with pytest.raises(RuntimeError, match=fault):
         export(engine, tmp_path)
 

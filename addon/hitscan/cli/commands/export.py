@@ -1,11 +1,11 @@
-"""`hitscan export`."""
+"""The `hitscan export` command."""
 
 import argparse
 from collections.abc import Sequence
 
 from ... import jobs
 from ...errors import InputError
-from ...formats.export.unity_script import add_unity_script
+from ...formats.export.engines import ENGINES
 from ...formats.folder import Folder
 from ...jobs.common.features import Features
 from ..common import flags
@@ -22,18 +22,18 @@ class ExportCommand(Command):
     summary = "write a scene's assets, with their colliders, for a game engine"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        """The command's own options."""
-        engines = "unreal", "godot", "unity", "usd"
-        flags.add_choice(parser, "--engine", engines, "what to write for", required=True)
+        """Add the options of `hitscan export` to its parser."""
+        flags.add_choice(parser, "--engine", tuple(ENGINES), "what to write for", required=True)
         flags.add_out(parser, "FOLDER", may_be_input=False)
         flags.add_names(parser, "--object", "only this object's asset", dest="objects")
         flags.add_adopt(parser, "yes", default=True)
+        unable = " or ".join(each.label for each in ENGINES.values() if not each.allows_single_file)
         layouts = parser.add_mutually_exclusive_group()
         layouts.add_argument(
             "--single-file",
             action="store_true",
             help="write one file, named as FILE is, with the assets in their places; "
-            "not for Unreal",
+            f"not for {unable}",
         )
         flags.add_choice(
             layouts,
@@ -60,21 +60,22 @@ class ExportCommand(Command):
         )
 
     def features(self, options: argparse.Namespace) -> Features:
-        """Return the features of an export."""
+        """Return the kernel features that exporting any scene may need."""
         return jobs.export.features.ANY_SCENE
 
     def validate(self, options: argparse.Namespace) -> None:
-        """Refuse options that suit no file."""
-        if options.round_shapes and options.engine != "godot":
-            raise InputError("--round-shapes is for --engine godot alone")
+        """Raise `InputError` if `--round-shapes` is given for an engine that has no such option."""
+        able = [each.name for each in ENGINES.values() if each.has_round_shapes_option]
+        if options.round_shapes and options.engine not in able:
+            raise InputError(f"--round-shapes is for --engine {' or '.join(able)} alone")
 
     def run(self, options: argparse.Namespace) -> CommandResult:
-        """Open the file, and export its assets."""
+        """Open the input file and export its assets, and return the list of the files written."""
         warnings = jobs.common.files.open_scene(options.file, options.frame)
         if options.adopt:
             warnings += jobs.colliders.conversion.adopt(None).warnings
         chosen = jobs.common.files.objects_named(options.objects) if options.objects else None
-        settings = jobs.export.exporting.Options(
+        settings = jobs.export.exporting.ExportOptions(
             options.engine,
             options.out,
             options.file.stem if options.single_file else None,
@@ -82,14 +83,15 @@ class ExportCommand(Command):
             options.empties,
             options.round_shapes or "hull",
             source=options.file,
-            adds_script=not options.is_batch,
+            installs_script=not options.is_batch,
         )
-        report = jobs.export.exporting.export(chosen, settings)
+        report = jobs.export.exporting.export_assets(chosen, settings)
         rows = [
             [
                 str(each.path),
                 each.assets[0] if len(each.assets) == 1 else f"{len(each.assets):,} assets",
-                ", ".join(f"{amount:,} {kind}" for kind, amount in each.shapes.items()) or "none",
+                ", ".join(f"{amount:,} {kind}" for kind, amount in each.collider_counts.items())
+                or "none",
             ]
             for each in report.files
         ]
@@ -100,7 +102,7 @@ class ExportCommand(Command):
             text += f"\nthe editor script is {printable(str(report.script))}"
         document = {
             "files": [
-                {"path": str(each.path), "assets": each.assets, "shapes": each.shapes}
+                {"path": str(each.path), "assets": each.assets, "shapes": each.collider_counts}
                 for each in report.files
             ],
             "failed": [{"asset": each.name, "error": each.message} for each in report.failures],
@@ -114,10 +116,12 @@ class ExportCommand(Command):
         )
 
     def finish(self, options: argparse.Namespace, outcomes: Sequence[FileOutcome]) -> None:
-        """Give a batch one editor script, since Unity would not compile one for each file."""
-        is_needed = options.is_batch and options.engine == "unity"
-        if is_needed and any(each.document.get("files") for each in outcomes):
-            script, warnings = add_unity_script(Folder(options.out))
+        """Write one editor script for a whole batch, if the engine needs one. Unity would not
+        compile several copies.
+        """
+        install = ENGINES[options.engine].install_script
+        if options.is_batch and install and any(each.document.get("files") for each in outcomes):
+            script, warnings = install(Folder(options.out))
             log_line(f"hitscan: the editor script is {script}")
             for warning in warnings:
                 log_problem("warning", warning)

@@ -1,1 +1,1 @@
-"""What each engine wants of an exported asset, and how its files are read back."""
+"""The parts of an export that all engines share, and in `engines` one module for each engine."""

@@ -1,108 +1,128 @@
-"""Finishing an FBX file, as the tree of elements that Blender's own parser gives."""
+"""Editing an FBX file after Blender has exported it, as the tree of elements that Blender's parser
+gives.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.runtime.arrays import Array
-from .engines import Engine
-from .layout import Node
-from .names import Names
-from .placing import Placement
+from .colliders import ColliderKind
+from .local_nodes import CENTIMETRES, Y_UP, LocalNode
+from .names import NameAllocator, NameRules
 from .settings import GIMBAL_LOCK
+
+COLLIDER_PREFIXES: dict[ColliderKind, str] = {
+    "box": "UBX",
+    "sphere": "USP",
+    "capsule": "UCP",
+    "hull": "UCX",
+    "mesh": "UMC",
+}
+"""The prefix of each kind of collider's name in an FBX file. Unreal knows all but UMC."""
 
 _NAME_END, _FIRST_VALUE = b"\x00\x01", 4
 
 
-class Picture(NamedTuple):
-    """An image file."""
+class FbxSpace(NamedTuple):
+    """The unit and the axes of an FBX file."""
+
+    matrix: Array
+    """The 4x4 matrix from metres with Z up to the file's unit and axes."""
+    metres_per_unit: float
+    axis_up: str
+    """The up axis that the file declares, spelt as for Blender's exporter, like `axis_forward`."""
+    axis_forward: str
+
+
+CENTIMETRES_Z_UP = FbxSpace(CENTIMETRES, 0.01, "Z", "Y")
+METRES_Y_UP = FbxSpace(Y_UP, 1.0, "Y", "-Z")
+
+
+class ImageFile(NamedTuple):
+    """An image to embed in an FBX file: its file name's stem, its suffix without the dot, and its
+    bytes.
+    """
 
     stem: str
     suffix: str
     content: bytes
 
 
-def unity_properties(node: Node) -> dict[str, Any]:
-    """The user properties that the editor script makes a collider or a Rigidbody from."""
-    solid, motion = node.solid, node.motion
-    if motion is not None and motion.kind != "static":
-        return {"hitscan_motion": motion.kind} | (
-            {"hitscan_mass": motion.mass} if motion.mass else {}
-        )
-    if solid is None:
-        return {}
-    return {
-        "hitscan_shape": solid.kind,
-        "hitscan_trigger": int(solid.is_trigger),
-        "hitscan_material": solid.material.name,
-        "hitscan_friction": solid.material.friction,
-        "hitscan_restitution": solid.material.restitution,
-    }
-
-
-def children(element: Any, name: bytes) -> list[Any]:
-    """Those of one name."""
+def child_elements(element: Any, name: bytes) -> list[Any]:
+    """Return the direct children of an FBX element that have the ID `name`."""
     return [each for each in element.elems if each.id == name]
 
 
-def _rows(element: Any) -> dict[str, list[Any]]:
-    """An element's properties, each as the list that ends in its values."""
-    tables = children(element, b"Properties70")
+def _property_rows(element: Any) -> dict[str, list[Any]]:
+    """Return each of an FBX element's properties by name, as its editable row: four descriptors,
+    then the values.
+    """
+    tables = child_elements(element, b"Properties70")
     return {row.props[0].decode(): row.props for table in tables for row in table.elems}
 
 
-def values_of(element: Any) -> dict[str, list[Any]]:
-    """The values of each of an element's properties."""
-    return {name: row[_FIRST_VALUE:] for name, row in _rows(element).items()}
+def property_values(element: Any) -> dict[str, list[Any]]:
+    """Return the list of values of each of an FBX element's properties, by the property's name."""
+    return {name: row[_FIRST_VALUE:] for name, row in _property_rows(element).items()}
 
 
-def name_of(element: Any) -> str:
-    """Without the class that follows it in a file."""
+def element_name(element: Any) -> str:
+    """Return the name of an FBX object element, without the class name that follows it in
+    the file.
+    """
     name: str = element.props[1].partition(_NAME_END)[0].decode()
     return name
 
 
 def _euler_angles(rotation: Array) -> list[float]:
-    """In degrees, about X, then Y, then Z."""
+    """Return a 3x3 rotation matrix as XYZ Euler angles in degrees. At gimbal lock, the Z angle is
+    0.
+    """
     (xx, _, _), (yx, yy, yz), (zx, zy, zz) = rotation.tolist()
-    level = np.hypot(xx, yx)
+    cos_pitch = np.hypot(xx, yx)
     x, z = (
         (np.arctan2(zy, zz), np.arctan2(yx, xx))
-        if level > GIMBAL_LOCK
+        if cos_pitch > GIMBAL_LOCK
         else (np.arctan2(-yz, yy), 0)
     )
-    angles: list[float] = np.degrees([x, np.arctan2(-zx, level), z]).tolist()
+    angles: list[float] = np.degrees([x, np.arctan2(-zx, cos_pitch), z]).tolist()
     return angles
 
 
-def finish(root: Any, placements: dict[str, Placement]) -> None:
-    """Give a file's objects their real names and exact rotations. The keys are their names in it.
+def restore_names_and_rotations(root: Any, local_nodes: dict[str, LocalNode]) -> None:
+    """Give the objects of an FBX tree their nodes' real names and exact rotations, in place.
 
-    Blender's float32 Euler angles can be degrees off near a quarter turn about Y.
+    `local_nodes` is keyed by the temporary names that the objects were exported under. Blender's
+    own float32 Euler angles can be degrees off near a quarter turn about Y.
     """
-    for element in children(root, b"Objects")[0].elems:
-        if placement := placements.get(name_of(element)):
+    for element in child_elements(root, b"Objects")[0].elems:
+        if local := local_nodes.get(element_name(element)):
             kind = element.props[1].partition(_NAME_END)[2]
-            element.props[1] = placement.node.name.encode() + _NAME_END + kind
-            if row := _rows(element).get("Lcl Rotation"):
-                row[_FIRST_VALUE:] = _euler_angles(placement.rotation)
+            element.props[1] = local.node.name.encode() + _NAME_END + kind
+            if row := _property_rows(element).get("Lcl Rotation"):
+                row[_FIRST_VALUE:] = _euler_angles(local.rotation)
 
 
-def embed(root: Any, pictures: dict[str, Picture], engine: Engine) -> None:
-    """Put images into a file, by their names in Blender.
+def embed_images(root: Any, images: dict[str, ImageFile], name_rules: NameRules) -> None:
+    """Embed image files in an FBX tree, in place. `images` is keyed by each image's name in
+    Blender.
 
-    The exporter tells them apart by their paths, so of those that have none it keeps only one.
+    Blender's exporter cannot be left to do this: it tells images apart by their paths, so it keeps
+    only one of those that have no path.
     """
-    [objects], names = children(root, b"Objects"), Names(engine)
-    paths = {name: f"{names.take(each.stem)}.{each.suffix}" for name, each in pictures.items()}
-    for element in (*children(objects, b"Video"), *children(objects, b"Texture")):
-        media = children(element, b"Media")
-        name = media[0].props[0].partition(_NAME_END)[0].decode() if media else name_of(element)
-        if name not in pictures:
+    [objects], names = child_elements(root, b"Objects"), NameAllocator(name_rules)
+    paths = {name: f"{names.allocate(each.stem)}.{each.suffix}" for name, each in images.items()}
+    for element in (*child_elements(objects, b"Video"), *child_elements(objects, b"Texture")):
+        media = child_elements(element, b"Media")
+        name = (
+            media[0].props[0].partition(_NAME_END)[0].decode() if media else element_name(element)
+        )
+        if name not in images:
             continue
         for field in element.elems:
             if field.id.lower() in {b"filename", b"relativefilename"}:
                 field.props[0] = paths[name].encode()
         if element.id == b"Video":
-            _rows(element)["Path"][_FIRST_VALUE] = paths[name].encode()
-            element.elems.append(type(element)(b"Content", [pictures[name].content], b"R", []))
+            _property_rows(element)["Path"][_FIRST_VALUE] = paths[name].encode()
+            element.elems.append(type(element)(b"Content", [images[name].content], b"R", []))

@@ -1,156 +1,149 @@
-"""From an asset's parts to the nodes of a file."""
+"""An asset as a tree of parts, the nodes of an exported file, and the default layout from one to
+the other.
+"""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ...core.geometry.transforms import IDENTITY, transform_points
+from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
-from .engines import PREFIXES, Engine
-from .names import Names
-from .solids import Solid
-from .surfaces import Surface, joined
+from .colliders import ExportCollider
+from .meshes import ExportMesh
+from .names import NameAllocator, NameRules
 
 
-class Visual(NamedTuple):
-    """A render mesh, and its matrix to the scene in metres."""
+class MeshInstance(NamedTuple):
+    """A render mesh, and its 4x4 matrix to the scene's space in metres."""
 
-    surface: Surface
+    mesh: ExportMesh
     matrix: Array
 
 
 @dataclass(frozen=True, eq=False)
-class Motion:
-    """How a body moves. Each writer reads it from the body's node."""
+class ExportMotion:
+    """The motion type of an exported body, with the mass and centre of mass of a dynamic one."""
 
     kind: Literal["static", "kinematic", "dynamic"] = "static"
     mass: float | None = None
-    """Of a dynamic body, in kilograms."""
+    """The mass of a dynamic body in kilograms, or None for any other."""
     centre: Array | None = None
-    """Of that mass: for a part in the scene's space, and for a node in its own."""
+    """The centre of mass in metres, or None. A part has it in the scene's space, and a node in its
+    own.
+    """
 
-    def seen_from(self, matrix: Array) -> "Motion":
-        """With its centre in the space that a matrix leads to."""
+    def transformed(self, matrix: Array) -> "ExportMotion":
+        """Return this motion with its centre of mass transformed by a 4x4 matrix."""
         if self.centre is None:
             return self
         return replace(self, centre=transform_points(matrix, self.centre))
 
 
 @dataclass
-class Part:
-    """One object of an asset, with all that it instances."""
+class AssetPart:
+    """One object of an asset, with the render meshes and colliders of all that it instances."""
 
     name: str
-    frame: Array
-    """Its position in the scene, in metres, and its rotation."""
-    visuals: list[Visual] = field(default_factory=list)
-    solids: list[Solid] = field(default_factory=list)
-    children: list["Part"] = field(default_factory=list)
-    motion: Motion = field(default_factory=Motion)
+    pose: Array
+    """The 4x4 matrix of the object's position in the scene, in metres, and its rotation, with no
+    scale.
+    """
+    render_meshes: list[MeshInstance] = field(default_factory=list)
+    colliders: list[ExportCollider] = field(default_factory=list)
+    children: list["AssetPart"] = field(default_factory=list)
+    motion: ExportMotion = field(default_factory=ExportMotion)
 
     @property
     def is_empty(self) -> bool:
-        """Whether there is nothing to export."""
-        return not (self.visuals or self.solids or self.children)
+        """Whether this part has no render meshes, colliders or children to export."""
+        return not (self.render_meshes or self.colliders or self.children)
 
-    def walk(self) -> Iterator["Part"]:
-        """This part, and all below it."""
+    def walk(self) -> Iterator["AssetPart"]:
+        """Yield this part and all its descendants, parents first."""
         yield self
         for child in self.children:
             yield from child.walk()
 
 
 @dataclass(frozen=True, eq=False)
-class Node:
-    """One node of a file: a render mesh, a collider, or else a parent of others."""
+class ExportNode:
+    """One node to write to a file: a render mesh, a collider, or an empty parent of other nodes."""
 
     name: str
-    parent: "Node | None"
+    parent: "ExportNode | None"
     matrix: Array
-    """To the file's space, in metres with Z up."""
-    surface: Surface | None = None
-    solid: Solid | None = None
-    motion: Motion | None = None
-    """Set if its children are the solid shapes of one body."""
+    """The 4x4 matrix from the node's space to the file's, in metres with Z up."""
+    mesh: ExportMesh | None = None
+    """The triangles of a render mesh or of a collider, or None for an empty node."""
+    collider: ExportCollider | None = None
+    """The collider that this node is, or None for a render mesh or an empty node."""
+    motion: ExportMotion | None = None
+    """The motion of the body whose solid colliders are this node's children, or None if it has no
+    such children.
+    """
 
 
-def _body(part: Part, node: Node, to_file: Array, engine: Engine, names: Names) -> Iterator[Node]:
-    """Colliders are the children of their body, and a body is either solid or a trigger."""
-    sensor = node
-    if node.motion and any(each.is_trigger for each in part.solids):
-        yield (sensor := Node(names.take(f"{node.name}_trigger"), node, node.matrix))
-    for solid in part.solids:
-        stem = f"{node.name}_{solid.kind}"
-        if engine.name == "unity":
-            stem = f"{PREFIXES[solid.kind]}_{node.name}"
-        elif solid.kind == "mesh":
-            stem = f"{node.name}_triangles"
-        parent = sensor if solid.is_trigger else node
-        yield Node(names.numbered(stem), parent, to_file @ solid.matrix, solid.surface, solid)
+class FileLayout(NamedTuple):
+    """The nodes of one exported file, parents first, and warnings about what it leaves out."""
+
+    nodes: list[ExportNode]
+    warnings: list[str]
 
 
-def tree(root: Part, to_file: Array, engine: Engine) -> list[Node]:
-    """A node for each part, above its meshes, its colliders and its children. Parents first."""
-    names, nodes = Names(engine), []
-    own_names = {id(part): names.take(part.name) for part in root.walk()}
-    waiting: list[tuple[Part, Node | None]] = [(root, None)]
-    for part, parent in waiting:  # it grows as it is read
-        is_solid = any(not each.is_trigger for each in part.solids)
-        node = Node(
+def _collider_nodes(
+    part: AssetPart,
+    node: ExportNode,
+    to_file: Array,
+    collider_stem: Callable[[str, ExportCollider], str],
+    names: NameAllocator,
+) -> Iterator[ExportNode]:
+    """Yield the nodes of a part's colliders, as children of the part's `node`.
+
+    A body is either solid or a trigger, so a part that has both kinds gets an extra child node
+    above its triggers.
+    """
+    trigger_parent = node
+    if node.motion and any(each.is_trigger for each in part.colliders):
+        trigger_parent = ExportNode(names.allocate(f"{node.name}_trigger"), node, node.matrix)
+        yield trigger_parent
+    for collider in part.colliders:
+        name = names.allocate_numbered(collider_stem(node.name, collider))
+        parent = trigger_parent if collider.is_trigger else node
+        yield ExportNode(name, parent, to_file @ collider.matrix, collider.mesh, collider)
+
+
+def build_node_tree(
+    root: AssetPart,
+    to_file: Array,
+    name_rules: NameRules,
+    collider_stem: Callable[[str, ExportCollider], str],
+) -> list[ExportNode]:
+    """Return the nodes of an asset's file, parents first: one for each part, above its render
+    meshes, its colliders and its children.
+
+    `to_file` leads from the scene's space to the file's. `collider_stem(body_name, collider)` gives
+    a collider's name before its number.
+    """
+    # An engine gives a placed asset's root a transform of its own, so in the file it has none.
+    root = replace(root, pose=np.linalg.inv(to_file))
+    names, nodes = NameAllocator(name_rules), []
+    own_names = {id(part): names.allocate(part.name) for part in root.walk()}
+    queue: list[tuple[AssetPart, ExportNode | None]] = [(root, None)]
+    for part, parent in queue:  # breadth first: the loop adds to the queue
+        is_solid = any(not each.is_trigger for each in part.colliders)
+        node = ExportNode(
             own_names[id(part)],
             parent,
-            to_file @ part.frame,
-            motion=part.motion.seen_from(np.linalg.inv(part.frame)) if is_solid else None,
+            to_file @ part.pose,
+            motion=part.motion.transformed(np.linalg.inv(part.pose)) if is_solid else None,
         )
         nodes.append(node)
-        stem = f"{node.name}_mesh"
-        for visual in part.visuals:
-            name = names.take(stem) if len(part.visuals) == 1 else names.numbered(stem)
-            nodes.append(Node(name, node, to_file @ visual.matrix, visual.surface))
-        nodes += _body(part, node, to_file, engine, names)
-        waiting += [(child, node) for child in part.children]
+        allocate = names.allocate if len(part.render_meshes) == 1 else names.allocate_numbered
+        for instance in part.render_meshes:
+            name = allocate(f"{node.name}_mesh")
+            nodes.append(ExportNode(name, node, to_file @ instance.matrix, instance.mesh))
+        nodes += _collider_nodes(part, node, to_file, collider_stem, names)
+        queue += [(child, node) for child in part.children]
     return nodes
-
-
-def _unreal_solids(name: str, solids: list[Solid]) -> tuple[list[Solid], list[str]]:
-    """Those that a static mesh can take, and what the artist must do about the rest."""
-    notes = [
-        f"'{each.source}' collides as its mesh, which an FBX file cannot say: give it colliders, "
-        f"or choose Use Complex Collision As Simple for '{name}' in Unreal"
-        for each in solids
-        if each.kind == "mesh"
-    ]
-    kept = [each for each in solids if each.kind != "mesh"]
-    if solids and all(each.is_trigger for each in solids):
-        return kept, [*notes, f"'{name}' is a trigger: give it its collision preset in Unreal"]
-    notes += [
-        f"'{each.source}' is left out of '{name}': a static mesh cannot be a trigger in part"
-        for each in kept
-        if each.is_trigger
-    ]
-    return [each for each in kept if not each.is_trigger], notes
-
-
-def static_mesh(root: Part, to_file: Array) -> tuple[list[Node], list[str]]:
-    """For Unreal, one render mesh beside its colliders, with no transforms. Also any warnings."""
-    every = [solid for part in root.walk() for solid in part.solids]
-    solids, notes = _unreal_solids(root.name, every)
-    visuals = [visual for part in root.walk() for visual in part.visuals]
-    if not visuals:
-        visuals = [Visual(each.surface.flat_shaded(), each.matrix) for each in every]
-        notes.append(f"'{root.name}' shows nothing, so its collision is also its render mesh")
-    notes += [
-        f"'{part.name}' is dynamic, which an FBX file cannot say: switch Simulate Physics on in "
-        f"Unreal, with a mass of {part.motion.mass:.4g} kg"
-        for part in root.walk()
-        if part.motion.mass
-    ]
-    whole = joined([each.surface.transformed(to_file @ each.matrix) for each in visuals])
-    nodes = [Node(root.name, None, IDENTITY, whole)]
-    for number, solid in enumerate(solids):
-        name = f"{PREFIXES[solid.kind]}_{root.name}_{number:02}"
-        surface = solid.surface.transformed(to_file @ solid.matrix)
-        nodes.append(Node(name, None, IDENTITY, surface, solid))
-    return nodes, notes

@@ -1,73 +1,90 @@
-"""Names that are safe as a file on any system, and that an engine reads nothing into."""
+"""Making names that are valid file names on any system, and that an engine's importer does not act
+on.
+"""
 
 import hashlib
 import itertools
 import re
 import unicodedata
 from collections.abc import Iterable
+from dataclasses import dataclass
 
-from .engines import Engine
 from .settings import MAX_NAME_BYTES
 
-_TAG_LETTERS = 6
+_HASH_LENGTH = 6
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
-_UNREAL_PREFIX = re.compile(r"(?:^|(?<=_))(UBX|USP|UCP|UCX|MCDCX)_", re.IGNORECASE)
-_GODOT_SUFFIX = re.compile(
-    r"_(noimp|(?:conv)?col(?:only)?|occ(?:only)?|navmesh|rigid|vehicle|wheel)(?=[\d_]*$)",
-    re.IGNORECASE,
-)
 
 
-def _shortened(name: str, size: int) -> str:
+@dataclass(frozen=True)
+class NameRules:
+    """An engine's own rules for the names of files and nodes."""
+
+    reserved: re.Pattern[str] | None = None
+    """A pattern for a word and its underscore that the engine's importer would act on. Each match
+    is replaced by its group 1, capitalised."""
+    must_be_identifier: bool = False
+    """Whether a name that begins with a digit needs an underscore in front."""
+
+
+def _truncate(name: str, size: int) -> str:
+    """Return a name cut to at most `size` bytes of UTF-8, at a character boundary."""
     return name.encode()[:size].decode(errors="ignore")
 
 
-def _tagged(name: str, original: str) -> str:
-    """A name with a tag that depends on nothing but what it was made from."""
-    tag = hashlib.sha256(original.encode(errors="replace")).hexdigest()[:_TAG_LETTERS]
-    return f"{_shortened(name, MAX_NAME_BYTES - _TAG_LETTERS - 1)}_{tag}"
+def _append_hash(name: str, original: str) -> str:
+    """Return `name` with a short hash of `original` at its end, truncated to fit
+    `MAX_NAME_BYTES`.
+    """
+    tag = hashlib.sha256(original.encode(errors="replace")).hexdigest()[:_HASH_LENGTH]
+    return f"{_truncate(name, MAX_NAME_BYTES - _HASH_LENGTH - 1)}_{tag}"
 
 
-def _without_meaning(name: str, engine: Engine) -> str:
-    """`Wall_col` becomes `WallCol`, and `UCX_Wall` becomes `UcxWall`."""
-    pattern = {"godot": _GODOT_SUFFIX, "unreal": _UNREAL_PREFIX}.get(engine.name)
+def _escape_reserved(name: str, rules: NameRules) -> str:
+    """Return a name with an engine's reserved words disguised: `Wall_col` becomes `WallCol` for
+    Godot, and `UCX_Wall` becomes `UcxWall` for Unreal.
+    """
+    pattern = rules.reserved
     while pattern and pattern.search(name):
         name = pattern.sub(lambda match: match[1].capitalize(), name)
     return name
 
 
-def safe_name(original: str, engine: Engine) -> str:
-    """The nearest name of letters, digits and underscores alone."""
+def sanitize_name(original: str, rules: NameRules) -> str:
+    """Return `original` as a name of only letters, digits and underscores that is valid for a file
+    and obeys an engine's rules.
+    """
     letters = unicodedata.normalize("NFC", original)
     name = "".join(c if f"_{c}".isidentifier() else "_" for c in letters).strip("_") or "Unnamed"
     if _WINDOWS_DEVICE.fullmatch(name):
         name += "_"
-    if engine.name == "usd" and not name.isidentifier():
+    if rules.must_be_identifier and not name.isidentifier():
         name = f"_{name}"
     if len(name.encode()) > MAX_NAME_BYTES:
-        name = _tagged(name, original)
-    return _without_meaning(name, engine)
+        name = _append_hash(name, original)
+    return _escape_reserved(name, rules)
 
 
-class Names:
-    """Hands out safe names, of which no two differ only in letter case."""
+class NameAllocator:
+    """A source of unique, sanitised names, of which no two differ only in letter case."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, rules: NameRules) -> None:
+        self._rules = rules
         self._taken: set[str] = set()
         self._attempts: dict[str, itertools.count[int]] = {}
 
-    def take(self, original: str) -> str:
-        """A name that has not been given yet."""
-        name = plain = safe_name(original, self._engine)
+    def allocate(self, original: str) -> str:
+        """Return and reserve a sanitised form of `original`, with a hash appended if that name is
+        taken.
+        """
+        name = plain = sanitize_name(original, self._rules)
         attempts = self._attempts.setdefault(original, itertools.count())
         while name.casefold() in self._taken:
-            name = _without_meaning(_tagged(plain, f"{original}{next(attempts)}"), self._engine)
+            name = _escape_reserved(_append_hash(plain, f"{original}{next(attempts)}"), self._rules)
         self._taken.add(name.casefold())
         return name
 
-    def numbered(self, stem: str) -> str:
-        """The stem with the first number that is free: `_00`, `_01` and so on."""
+    def allocate_numbered(self, stem: str) -> str:
+        """Return and reserve `stem` followed by the first free number: `_00`, `_01` and so on."""
         numbers = self._attempts.setdefault(f"{stem}/", itertools.count())
         candidates = (f"{stem}_{number:02}" for number in numbers)
         name = next(each for each in candidates if each.casefold() not in self._taken)
@@ -75,11 +92,15 @@ class Names:
         return name
 
 
-def file_names(originals: Iterable[str], engine: Engine) -> list[str]:
-    """A name for each, whatever their order. A name that is safe already has the first claim."""
-    names, listed = Names(engine), list(originals)
+def unique_file_names(originals: Iterable[str], rules: NameRules) -> list[str]:
+    """Return a unique, sanitised name for each of `originals`, which does not depend on their
+    order.
+
+    Where two would clash, a name that needs no sanitising keeps its spelling.
+    """
+    names, listed = NameAllocator(rules), list(originals)
     order = sorted(
-        enumerate(listed), key=lambda each: (safe_name(each[1], engine) != each[1], each[1])
+        enumerate(listed), key=lambda each: (sanitize_name(each[1], rules) != each[1], each[1])
     )
-    given = {index: names.take(original) for index, original in order}
+    given = {index: names.allocate(original) for index, original in order}
     return [given[index] for index in range(len(listed))]

@@ -1,28 +1,41 @@
-"""Every limit and tolerance of an export, with its unit and its reason."""
+"""The limits and tolerances of an export, each with its unit and its reason."""
 
 MAX_NAME_BYTES = 55
-"""With `UCX_` and `_100` around it, a name still fits the 63 bytes that Blender 4 imports."""
+"""The longest exported name, in bytes. With `UCX_` and `_100` around it, a name still fits the 63
+bytes that Blender 4 imports.
+"""
 
 SHAPE_TOLERANCE = 1e-4
-"""Relative to its size. A primitive that is sheared or stretched by less is still that primitive:
-float32 transforms do a hundredth of that."""
+"""How far a primitive may be sheared or stretched, as a fraction of its size, and still be exported
+as that primitive. Float32 transforms distort it by a hundredth of this.
+"""
 
 SHORTEST_CAPSULE = 1e-3
-"""Relative to its radius. A capsule with a shorter straight part is a sphere: Unreal takes its two
-farthest vertices for its poles, and rounding must not choose them."""
+"""The shortest half-length of a capsule's straight part, as a fraction of its radius. A shorter
+capsule is exported as a sphere, because Unreal takes the two farthest vertices for the poles, and
+rounding must not choose them.
+"""
 
 SHARING_DECIMALS = 5
-"""Placements share a mesh if they stretch it alike to this many decimals."""
+"""Nodes share a mesh if their non-uniform scale and shear agree to this many decimals."""
 
 TOUCHING_GAP = 0.01
-"""Metres. Objects whose bounds are nearer may be parts of one prop."""
+"""The gap in metres within which two objects' bounds touch, so that they may be parts of
+one prop.
+"""
 
 GIMBAL_LOCK = 1e-8
-"""The cosine of a pitch below which two Euler angles are one: the root of float64's rounding."""
+"""The cosine of the pitch below which Euler angles are in gimbal lock: the square root of float64's
+rounding error.
+"""
 
 READ_BACK_TOLERANCE = 2e-4
-"""Relative to a shape's size, or to a material's value. Twice what sharing and the keeping of a
-primitive may each have moved it."""
+"""The error allowed in a file that is read back, as a fraction of a shape's size, a mass or a
+material's value. It is twice `SHAPE_TOLERANCE`, to cover both mesh sharing and the keeping of a
+primitive.
+"""
 
 READ_BACK_ROUNDING = 4e-6
-"""Relative to a shape's distance from the origin: a few dozen roundings to float32."""
+"""The further error allowed in a file that is read back, as a fraction of a shape's distance from
+the origin: a few dozen roundings to float32.
+"""

@@ -1,4 +1,4 @@
-"""The editor script that makes Unity's colliders from an exported file."""
+"""Installing the editor script that makes Unity's colliders from an exported file."""
 
 from pathlib import Path
 
@@ -8,21 +8,24 @@ from ..folder import Folder
 UNITY_SCRIPT = Path(__file__).with_name("HitscanColliders.cs")
 
 
-def _compiled_with(folder: Path) -> Path:
-    """The Assets folder of the project that a folder is in, or else the folder itself."""
+def _assets_folder(folder: Path) -> Path:
+    """Return the Assets folder of the Unity project that `folder` is in, or `folder` itself if it
+    is in none.
+    """
     for each in (folder, *folder.parents):
         if each.name == "Assets" and (each.parent / "ProjectSettings").is_dir():
             return each
     return folder
 
 
-def add_unity_script(folder: Folder) -> tuple[Path, list[str]]:
-    """Write it unless the project has it, since two would not compile.
+def install_unity_script(folder: Folder) -> tuple[Path, list[str]]:
+    """Write the editor script under `folder`, and return its path and any warning.
 
-    Returns where it is, and any warning.
+    If the Unity project already has the script, that copy is kept and returned, since two would not
+    compile.
     """
     name, content = f"Editor/{UNITY_SCRIPT.name}", UNITY_SCRIPT.read_bytes()
-    project = _compiled_with(folder.path)
+    project = _assets_folder(folder.path)
     try:
         for present in project.rglob(UNITY_SCRIPT.name):
             # Unity passes over hidden folders, in which a killed export may have left a draft.

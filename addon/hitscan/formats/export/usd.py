@@ -1,4 +1,6 @@
-"""A USD stage with UsdPhysics, built around the meshes and materials that Blender exported."""
+"""Writing a USD stage with UsdPhysics, built around the meshes and materials that Blender
+exported.
+"""
 
 import contextlib
 import glob
@@ -12,45 +14,58 @@ from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdPhysics, UsdShade, UsdUtils, Vt
 
 from ...core import PhysicalMaterial
 from ...core.geometry.transforms import quaternion_of
-from .layout import Motion, Node
-from .placing import Placement
-from .solids import Solid
-from .surfaces import Surface
+from .colliders import ExportCollider
+from .layout import ExportMotion, ExportNode
+from .local_nodes import LocalNode
+from .meshes import ExportMesh
 
-BLENDERS_ROOT, TRIGGER = "/root", "hitscan:trigger"
+BLENDER_ROOT_PATH, TRIGGER_ATTRIBUTE = "/root", "hitscan:trigger"
 
-_TEXTURES, _DIGEST_LETTERS = "textures", 8
+_TEXTURES, _HASH_LENGTH = "textures", 8
 
 
 @contextlib.contextmanager
-def _failing_as_a_file() -> Iterator[None]:
-    """USD has an exception of its own for a file that it cannot write, or that was cut short."""
+def _usd_errors_as_os_errors() -> Iterator[None]:
+    """Turn USD's own exception, raised for a file that cannot be written or is truncated, into
+    `OSError`.
+    """
     try:
         yield
     except Tf.ErrorException as error:
         raise OSError(error.args[0].commentary) from None
 
 
-@_failing_as_a_file()
-def restore_paths(source: Path, uncopied: Path, files: set[Path]) -> None:
-    """Have a stage refer to these textures where they are, as its twin does, and not to copies."""
-    layer, twin = Sdf.Layer.FindOrOpen(str(source)), Sdf.Layer.OpenAsAnonymous(str(uncopied))
+@_usd_errors_as_os_errors()
+def restore_texture_paths(source: Path, uncopied: Path, files: set[Path]) -> None:
+    """Edit the stage `source` so that it refers to the texture `files` where they are, and not to
+    Blender's copies.
+
+    `uncopied` is the same export made without copying textures, and supplies the original paths.
+    """
+    layer, uncopied_layer = (
+        Sdf.Layer.FindOrOpen(str(source)),
+        Sdf.Layer.OpenAsAnonymous(str(uncopied)),
+    )
 
     def restore(path: Any) -> None:
         value = path.IsPrimPropertyPath() and getattr(
-            twin.GetAttributeAtPath(path), "default", None
+            uncopied_layer.GetAttributeAtPath(path), "default", None
         )
         if isinstance(value, Sdf.AssetPath) and Path(value.path).resolve() in files:
             layer.GetAttributeAtPath(path).default = value
 
-    twin.Traverse(BLENDERS_ROOT, restore)
+    uncopied_layer.Traverse(BLENDER_ROOT_PATH, restore)
     layer.Save()
 
 
-def _gather_textures(layer: Any, source: Path, folder: Path) -> None:
-    """Copy textures beside the stage, named by their content so that none replaces another."""
+def _copy_textures(layer: Any, source: Path, folder: Path) -> None:
+    """Copy a layer's textures from `source` into `textures` under `folder`, and make the layer
+    refer to the copies.
 
-    def moved(reference: str) -> str:
+    Each copy's name begins with a hash of its content, so that none replaces another.
+    """
+
+    def copy_texture(reference: str) -> str:
         file = source / reference
         files = sorted(file.parent.glob(glob.escape(file.name).replace("<UDIM>", "1???")))
         if not (reference and files):
@@ -58,93 +73,110 @@ def _gather_textures(layer: Any, source: Path, folder: Path) -> None:
         digest = hashlib.sha256(b"".join(each.read_bytes() for each in files)).hexdigest()
         (folder / _TEXTURES).mkdir(exist_ok=True)
         for each in files:
-            shutil.copyfile(each, folder / _TEXTURES / f"{digest[:_DIGEST_LETTERS]}_{each.name}")
-        return f"./{_TEXTURES}/{digest[:_DIGEST_LETTERS]}_{file.name}"
+            shutil.copyfile(each, folder / _TEXTURES / f"{digest[:_HASH_LENGTH]}_{each.name}")
+        return f"./{_TEXTURES}/{digest[:_HASH_LENGTH]}_{file.name}"
 
-    UsdUtils.ModifyAssetPaths(layer, moved)
+    UsdUtils.ModifyAssetPaths(layer, copy_texture)
 
 
-def _let_move(prim: Any, motion: Motion) -> None:
+def _add_rigid_body(prim: Any, motion: ExportMotion) -> None:
+    """Apply RigidBodyAPI to a prim, and MassAPI too if the motion has a centre of mass."""
     UsdPhysics.RigidBodyAPI.Apply(prim).CreateKinematicEnabledAttr(motion.kind == "kinematic")
     if motion.centre is not None:
-        weight = UsdPhysics.MassAPI.Apply(prim)
-        weight.CreateMassAttr(motion.mass)
-        weight.CreateCenterOfMassAttr(Gf.Vec3f(*motion.centre.tolist()))
+        mass_api = UsdPhysics.MassAPI.Apply(prim)
+        mass_api.CreateMassAttr(motion.mass)
+        mass_api.CreateCenterOfMassAttr(Gf.Vec3f(*motion.centre.tolist()))
 
 
-class _Builder:
-    def __init__(self, stage: Any, root: Any, exported: dict[Surface, Any]) -> None:
+class _UsdStageBuilder:
+    """A builder that adds one prim to a USD stage for each node. `exported` gives the path of
+    Blender's prim for each render mesh.
+    """
+
+    def __init__(self, stage: Any, root: Any, exported: dict[ExportMesh, Any]) -> None:
         self._stage, self._root, self._exported = stage, root, exported
-        self._paths: dict[Node, Any] = {}
-        self._first_uses: dict[Surface, Any] = {}
+        self._paths: dict[ExportNode, Any] = {}
+        self._first_uses: dict[ExportMesh, Any] = {}
         self._materials: dict[PhysicalMaterial, Any] = {}
 
-    def add(self, placement: Placement) -> None:
-        node, solid = placement.node, placement.node.solid
+    def add(self, local: LocalNode) -> None:
+        """Define a node's prim, with its transform and its physics. Its parent must have been
+        added.
+        """
+        node, collider = local.node, local.node.collider
         path = self._paths[node.parent].AppendChild(node.name) if node.parent else self._root
-        self._paths[node], scale = path, [placement.scale] * 3
-        if solid and solid.kind not in {"hull", "mesh"}:
-            prim = self._primitive(path, solid)
-            scale = (2 * solid.half_extents).tolist() if solid.kind == "box" else [1.0] * 3
-        elif placement.surface:
-            prim = self._mesh(path, placement.surface)
+        self._paths[node], scale = path, [local.scale] * 3
+        if collider and collider.kind not in {"hull", "mesh"}:
+            prim = self._define_primitive(path, collider)
+            scale = (2 * collider.half_extents).tolist() if collider.kind == "box" else [1.0] * 3
+        elif local.mesh:
+            prim = self._define_mesh(path, local.mesh)
         else:
             prim = UsdGeom.Xform.Define(self._stage, path)
         prim.ClearXformOpOrder()
-        prim.AddTranslateOp().Set(Gf.Vec3d(*placement.position.tolist()))
-        rotation = Gf.Quatd(*quaternion_of(placement.rotation).tolist())
+        prim.AddTranslateOp().Set(Gf.Vec3d(*local.position.tolist()))
+        rotation = Gf.Quatd(*quaternion_of(local.rotation).tolist())
         prim.AddOrientOp(UsdGeom.XformOp.PrecisionDouble).Set(rotation)
         prim.AddScaleOp().Set(Gf.Vec3f(*scale))
-        if solid:
-            self._collide(prim, solid)
+        if collider:
+            self._add_collision(prim, collider)
         if node.motion and node.motion.kind != "static":
-            _let_move(prim.GetPrim(), node.motion)
+            _add_rigid_body(prim.GetPrim(), node.motion)
 
-    def _primitive(self, path: Any, solid: Solid) -> Any:
-        radius, _, half_height = half = solid.half_extents.tolist()
-        schema = getattr(UsdGeom, "Cube" if solid.kind == "box" else solid.kind.capitalize())
+    def _define_primitive(self, path: Any, collider: ExportCollider) -> Any:
+        """Define and return a Cube, Sphere, Capsule or Cylinder for a collider. A Cube has size 1,
+        and is scaled by the caller.
+        """
+        radius, _, half_height = half = collider.half_extents.tolist()
+        schema = getattr(UsdGeom, "Cube" if collider.kind == "box" else collider.kind.capitalize())
         prim = schema.Define(self._stage, path)
-        if solid.kind == "box":
+        if collider.kind == "box":
             prim.CreateSizeAttr(1.0)
             half = [0.5] * 3
         else:
             prim.CreateRadiusAttr(radius)
-        if solid.kind in {"capsule", "cylinder"}:
+        if collider.kind in {"capsule", "cylinder"}:
             prim.CreateAxisAttr(UsdGeom.Tokens.z)
-            prim.CreateHeightAttr(2 * (half_height - radius * (solid.kind == "capsule")))
+            prim.CreateHeightAttr(2 * (half_height - radius * (collider.kind == "capsule")))
         prim.CreateExtentAttr([-Gf.Vec3f(*half), Gf.Vec3f(*half)])
         return prim
 
-    def _mesh(self, path: Any, surface: Surface) -> Any:
-        first = self._first_uses.setdefault(surface, path)
-        if first == path and surface in self._exported:
+    def _define_mesh(self, path: Any, source: ExportMesh) -> Any:
+        """Define and return a Mesh prim. A mesh that has been used before becomes a reference to
+        its first prim.
+        """
+        first = self._first_uses.setdefault(source, path)
+        if first == path and source in self._exported:
             layer = self._stage.GetRootLayer()
-            Sdf.CopySpec(layer, self._exported[surface], layer, path)
+            Sdf.CopySpec(layer, self._exported[source], layer, path)
         mesh = UsdGeom.Mesh.Define(self._stage, path)
         if first != path:
             mesh.GetPrim().GetReferences().AddInternalReference(first)
-        elif surface not in self._exported:
-            points = Vt.Vec3fArray.FromNumpy(surface.vertices.astype("f4"))
+        elif source not in self._exported:
+            points = Vt.Vec3fArray.FromNumpy(source.vertices.astype("f4"))
             mesh.CreatePointsAttr(points)
-            mesh.CreateFaceVertexIndicesAttr(surface.triangles.ravel().tolist())
-            mesh.CreateFaceVertexCountsAttr([3] * len(surface.triangles))
+            mesh.CreateFaceVertexIndicesAttr(source.triangles.ravel().tolist())
+            mesh.CreateFaceVertexCountsAttr([3] * len(source.triangles))
             mesh.CreateSubdivisionSchemeAttr(UsdGeom.Tokens.none)
             mesh.CreateExtentAttr(UsdGeom.PointBased.ComputeExtent(points))
         return mesh
 
-    def _collide(self, shape: Any, solid: Solid) -> None:
-        """UsdPhysics has no triggers, so one is switched off and marked."""
+    def _add_collision(self, shape: Any, collider: ExportCollider) -> None:
+        """Make a prim a collider with a physics material. UsdPhysics has no triggers, so a trigger
+        is disabled and marked.
+        """
         prim = shape.GetPrim()
         shape.CreatePurposeAttr(UsdGeom.Tokens.guide)
-        UsdPhysics.CollisionAPI.Apply(prim).CreateCollisionEnabledAttr(not solid.is_trigger)
-        prim.CreateAttribute(TRIGGER, Sdf.ValueTypeNames.Bool).Set(solid.is_trigger)
+        UsdPhysics.CollisionAPI.Apply(prim).CreateCollisionEnabledAttr(not collider.is_trigger)
+        prim.CreateAttribute(TRIGGER_ATTRIBUTE, Sdf.ValueTypeNames.Bool).Set(collider.is_trigger)
         if prim.IsA(UsdGeom.Mesh):
-            approximation = "convexHull" if solid.kind == "hull" else "none"
+            approximation = "convexHull" if collider.kind == "hull" else "none"
             UsdPhysics.MeshCollisionAPI.Apply(prim).CreateApproximationAttr(approximation)
         binding = UsdShade.MaterialBindingAPI.Apply(prim)
-        binding.Bind(self._material(solid.material), materialPurpose="physics")
+        binding.Bind(self._physics_material(collider.material), materialPurpose="physics")
 
-    def _material(self, values: PhysicalMaterial) -> Any:
+    def _physics_material(self, values: PhysicalMaterial) -> Any:
+        """Return the material prim for a physical material, defining it on first use."""
         if values not in self._materials:
             scope = UsdGeom.Scope.Define(self._stage, self._root.AppendChild("_physics_materials"))
             name = Tf.MakeValidIdentifier(values.name)
@@ -160,27 +192,31 @@ class _Builder:
         return self._materials[values]
 
 
-@_failing_as_a_file()
+@_usd_errors_as_os_errors()
 def write_usd(
-    path: Path, placements: list[Placement], source: Path, names: dict[Surface, str]
+    path: Path, local_nodes: list[LocalNode], source: Path, names: dict[ExportMesh, str]
 ) -> None:
-    """Write a stage. The file `source` holds its render meshes, as objects of these names."""
+    """Write nodes to a USD stage at `path`, and copy their textures beside it.
+
+    `source` is a stage from Blender's exporter that holds the render meshes, each as the object
+    that `names` gives.
+    """
     stage = Usd.Stage.CreateInMemory()
-    layer, root = stage.GetRootLayer(), Sdf.Path(f"/{placements[0].node.name}")
+    layer, root = stage.GetRootLayer(), Sdf.Path(f"/{local_nodes[0].node.name}")
     if names:
         exported = Sdf.Layer.OpenAsAnonymous(str(source))
-        Sdf.CopySpec(exported, BLENDERS_ROOT, layer, root)
+        Sdf.CopySpec(exported, BLENDER_ROOT_PATH, layer, root)
         layer.GetPrimAtPath(root).ClearInfo("customData")
-    holders = {surface: root.AppendChild(name) for surface, name in names.items()}
+    holders = {mesh: root.AppendChild(name) for mesh, name in names.items()}
     meshes = {key: layer.GetPrimAtPath(each).nameChildren[0].path for key, each in holders.items()}
-    builder = _Builder(stage, root, meshes)
-    for placement in placements:
-        builder.add(placement)
+    builder = _UsdStageBuilder(stage, root, meshes)
+    for local in local_nodes:
+        builder.add(local)
     for holder in holders.values():
         stage.RemovePrim(holder)
     stage.SetDefaultPrim(stage.GetPrimAtPath(root))
     UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.z)
     UsdGeom.SetStageMetersPerUnit(stage, 1.0)
     UsdPhysics.SetStageKilogramsPerUnit(stage, 1.0)
-    _gather_textures(layer, source.parent, path.parent)
+    _copy_textures(layer, source.parent, path.parent)
     layer.Export(str(path))

@@ -1,1 +1,1 @@
-"""Reading a scene's assets, and handing them to Blender's own exporters."""
+"""Reading a scene's assets for export, and writing them with Blender's own exporters."""

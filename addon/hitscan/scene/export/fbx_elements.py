@@ -1,4 +1,6 @@
-"""An FBX file's elements, through the parser and the encoder of Blender's FBX add-on."""
+"""Loading and saving an FBX file's element tree, with the parser and the encoder of Blender's FBX
+add-on.
+"""
 
 import importlib
 from pathlib import Path
@@ -22,15 +24,16 @@ _ADDERS = {
     "f": "add_float32_array",
     "d": "add_float64_array",
 }
+"""The encoder's method for each type code of an FBX property."""
 
 
 def load(path: Path) -> tuple[Any, int]:
-    """A file's root element, and its version."""
+    """Parse a binary FBX file, and return its root element and its FBX version number."""
     return importlib.import_module("io_scene_fbx.parse_fbx").parse(str(path))
 
 
 def save(path: Path, root: Any, version: int) -> None:
-    """Write what `load` gave."""
+    """Write an element tree, as `load` returns it, to a binary FBX file."""
     encoder = importlib.import_module("io_scene_fbx.encode_bin")
 
     def encoded(element: Any) -> Any:

@@ -1,37 +1,41 @@
-"""How an exported body moves, and what it weighs."""
+"""Finding the motion type and the mass of an exported body."""
 
 import numpy as np
 from bpy.types import Object
 
 from ...core import Body, mass_properties
-from ...formats.export.layout import Motion
+from ...formats.export.layout import ExportMotion
 from ...formats.messages import located
 from ..assets.motion import is_separate, motion_of, moves_itself, own_motion, values_of
 from ..assets.shapes import material_of, moved, moving_shapes
 
 
-def is_part_of(child: Object, kind: str) -> bool:
-    """Whether a child's shapes belong to the body above it, which moves in a certain way."""
+def moves_with_parent(child: Object, kind: str) -> bool:
+    """Return whether a child's shapes belong to the body above it, whose motion type is `kind`."""
     if kind == "dynamic":
         return not is_separate(child)
     return kind == "kinematic" and own_motion(child) is None and not moves_itself(child)
 
 
-def motion_for(root: Object, bodies: list[Body]) -> Motion:
-    """That of an object, whose body is made of these."""
+def export_motion(root: Object, bodies: list[Body]) -> ExportMotion:
+    """Return the motion type, mass and centre of mass to export for the object `root`, whose shapes
+    are those of `bodies`.
+
+    A dynamic object whose shapes have no mass is exported as static.
+    """
     kind = motion_of(root)
     if kind != "dynamic":
-        return Motion(kind)
+        return ExportMotion(kind)
     with located(f"'{root.name}' cannot be weighed"):
-        shares = [
+        shape_masses = [
             mass_properties(
                 [moved(placed, body.matrix)], density=(placed.material or material_of(body)).density
             )
             for body in bodies
             for placed in moving_shapes(body)[0]
         ]
-    masses = [each.mass for each in shares]
+    masses = [each.mass for each in shape_masses]
     if not sum(masses):
-        return Motion()
-    centre = np.average([each.center for each in shares], axis=0, weights=masses)
-    return Motion(kind, values_of(root).mass or float(sum(masses)), centre)
+        return ExportMotion()
+    centre = np.average([each.center for each in shape_masses], axis=0, weights=masses)
+    return ExportMotion(kind, values_of(root).mass or float(sum(masses)), centre)

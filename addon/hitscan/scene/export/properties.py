@@ -1,4 +1,4 @@
-"""A scene's export settings."""
+"""The export settings that a scene stores."""
 
 import functools
 from typing import Any
@@ -6,13 +6,11 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, StringProperty
 
+from ...formats.export.engines import ENGINES
 from ..common.declarations import RELATIVE_PATHS, one_of
 
-ENGINES = (
-    ("UNREAL", "Unreal", "An FBX file for each asset, with UBX, USP, UCP and UCX colliders", 0),
-    ("GODOT", "Godot", "Binary glTF, with OMI physics shapes and bodies", 1),
-    ("UNITY", "Unity", "FBX, and an editor script that makes the collider components", 2),
-    ("USD", "USD", "A stage with UsdPhysics colliders and materials", 3),
+ENGINE_ITEMS = tuple(
+    (each.name.upper(), each.label, each.description, each.number) for each in ENGINES.values()
 )
 SCOPES = (
     ("ACTIVE", "Active Asset", "The asset that the active object is part of", 0),
@@ -37,11 +35,13 @@ ROUND_SHAPES = (
 
 
 def export_properties(*options: str) -> dict[str, Any]:
-    """The settings, by name, for the scene and for the operator."""
+    """Return the declarations of the export settings by name, for the scene or the operator.
+    `options` are Blender's property flags, such as "HIDDEN".
+    """
     flags: set[Any] = set(options)
     choice = functools.partial(one_of, options=flags)
     return {
-        "engine": choice("Engine", "What to export for", ENGINES),
+        "engine": choice("Engine", "What to export for", ENGINE_ITEMS),
         "folder": StringProperty(
             name="Folder",
             description="Where the files go. Files of the same names are replaced",
@@ -64,7 +64,7 @@ def export_properties(*options: str) -> dict[str, Any]:
 
 
 class ExportSettings(bpy.types.PropertyGroup):
-    """What the Export panel shows."""
+    """The export settings of a scene, which the Export panel shows."""
 
     __annotations__ = export_properties()
 

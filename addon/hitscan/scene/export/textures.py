@@ -1,4 +1,4 @@
-"""The images that exported materials use."""
+"""Finding the images that exported materials use, and those that an export would lose."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,14 +8,15 @@ from typing import Any
 import bpy
 from bpy.types import Image
 
-from ...formats.export.engines import Engine
-from ...formats.export.fbx import Picture
-from ...formats.export.layout import Node
+from ...formats.export.engines import FileFormat
+from ...formats.export.fbx import ImageFile
+from ...formats.export.layout import ExportNode
 
 _SUFFIXES = {"JPEG": "jpg", "TARGA": "tga", "TARGA_RAW": "tga", "OPEN_EXR": "exr", "TIFF": "tif"}
 
 
 def _images_in(tree: Any) -> Iterator[Image]:
+    """Yield the image of each connected Image Texture node in a node tree and its groups."""
     for node in tree.nodes if tree else ():
         if node.type == "GROUP":
             yield from _images_in(node.node_tree)
@@ -23,19 +24,24 @@ def _images_in(tree: Any) -> Iterator[Image]:
             yield node.image
 
 
-def _images(nodes: list[Node]) -> list[Image]:
-    materials = dict.fromkeys(m for node in nodes if node.surface for m in node.surface.materials)
+def _used_images(nodes: list[ExportNode]) -> list[Image]:
+    """Return each image that the nodes' materials use, once."""
+    materials = dict.fromkeys(m for node in nodes if node.mesh for m in node.mesh.materials)
     trees = (material.node_tree for material in materials if material)
     return list(dict.fromkeys(image for tree in trees for image in _images_in(tree)))
 
 
-def _file(image: Image) -> Path | None:
+def _image_path(image: Image) -> Path | None:
+    """Return the path of an image's file, or None if it is generated or the file does not exist."""
     path = Path(bpy.path.abspath(image.filepath, library=image.library))
     return path if image.source != "GENERATED" and path.is_file() else None
 
 
-def _picture(image: Image) -> Picture | None:
-    file = _file(image)
+def _read_image_file(image: Image) -> ImageFile | None:
+    """Return the file name and bytes of an image, or None if it is neither packed nor on
+    the disk.
+    """
+    file = _image_path(image)
     if not (image.packed_file or file):
         return None
     name = PureWindowsPath(image.filepath.removeprefix("//")).name  # it knows both separators
@@ -43,37 +49,47 @@ def _picture(image: Image) -> Picture | None:
     if not dot:
         stem, suffix = image.name, _SUFFIXES.get(image.file_format, image.file_format.lower())
     content: Any = image.packed_file.data if image.packed_file else file.read_bytes()
-    return Picture(stem, suffix or "png", content)
+    return ImageFile(stem, suffix or "png", content)
 
 
-def pictures_of(nodes: list[Node]) -> dict[str, Picture]:
-    """The files of these nodes' images, by each image's name."""
-    return {image.name: picture for image in _images(nodes) if (picture := _picture(image))}
+def image_files(nodes: list[ExportNode]) -> dict[str, ImageFile]:
+    """Return the file of each packed or saved image that the nodes use, by the image's name in
+    Blender.
+    """
+    return {image.name: file for image in _used_images(nodes) if (file := _read_image_file(image))}
 
 
-def _clashing(nodes: list[Node]) -> list[Image]:
-    """Images of one file name in different folders, which the USD exporter copies to one file."""
-    images = [image for image in _images(nodes) if image.filepath]
+def _clashing_images(nodes: list[ExportNode]) -> list[Image]:
+    """Return the images that have the same file name in different folders, which the USD exporter
+    would copy to one file.
+    """
+    images = [image for image in _used_images(nodes) if image.filepath]
     paths = [PureWindowsPath(image.filepath.removeprefix("//")) for image in images]
     counts = Counter(path.name.casefold() for path in set(paths))
     return [i for i, path in zip(images, paths, strict=True) if counts[path.name.casefold()] > 1]
 
 
-def clashing_files(nodes: list[Node]) -> set[Path]:
-    """The files of the unpacked images whose names clash."""
-    files = (_file(image) for image in _clashing(nodes) if not image.packed_file)
+def clashing_files(nodes: list[ExportNode]) -> set[Path]:
+    """Return the paths of the nodes' unpacked images that share their file name with
+    another image.
+    """
+    files = (_image_path(image) for image in _clashing_images(nodes) if not image.packed_file)
     return {file.resolve() for file in files if file}
 
 
-def texture_warnings(nodes: list[Node], engine: Engine) -> list[str]:
-    """A line for each image that may not go along. Only FBX needs every one to be a file."""
-    sources = {"FILE", "GENERATED", "TILED"} if engine.suffix == ".fbx" else {"FILE"}
+def texture_warnings(nodes: list[ExportNode], file_format: FileFormat) -> list[str]:
+    """Return a warning for each of the nodes' images that a file of this format may lose or confuse
+    with another.
+
+    FBX is the only format that needs a generated or tiled image to be packed or saved.
+    """
+    sources = {"FILE", "GENERATED", "TILED"} if file_format is FileFormat.FBX else {"FILE"}
     return [
         f"the image '{image.name}' is left out: it is not packed, and has no file that exists"
-        for image in _images(nodes)
-        if image.source in sources and not (image.packed_file or _file(image))
+        for image in _used_images(nodes)
+        if image.source in sources and not (image.packed_file or _image_path(image))
     ] + [
         f"the image '{image.name}' has the file name of another, and may be taken for it: unpack it"
-        for image in (_clashing(nodes) if engine.name == "usd" else ())
+        for image in (_clashing_images(nodes) if file_format is FileFormat.USD else ())
         if image.packed_file
     ]

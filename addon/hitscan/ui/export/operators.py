@@ -1,4 +1,4 @@
-"""Export."""
+"""The Export operator."""
 
 from bpy.types import Context
 
@@ -9,7 +9,7 @@ from ...scene.export.properties import export_properties
 from ..common.operators import JobOperator
 
 
-class Export(JobOperator):
+class ExportAssets(JobOperator):
     """Write assets and their colliders for a game engine, and check each file against the scene"""
 
     bl_idname = "hitscan.export"
@@ -25,7 +25,7 @@ class Export(JobOperator):
         given, stored = self.properties, context.scene.hitscan.export
         settings = {
             name: getattr(given if given.is_property_set(name) else stored, name)
-            for name in Export.__annotations__
+            for name in ExportAssets.__annotations__
         }
         report = jobs.export.exporting.export_from_window(context, settings)
         if report.files:
@@ -38,4 +38,4 @@ class Export(JobOperator):
         return bool(report.files)
 
 
-CLASSES = (Export,)
+CLASSES = (ExportAssets,)

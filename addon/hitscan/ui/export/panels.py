@@ -3,8 +3,15 @@
 import bpy
 from bpy.types import Context
 
+from ...formats.export.engines import ENGINES, EngineInfo, FileFormat
 from ..common.layouts import SidebarPanel, main_button, paragraph, split_layout
-from .operators import Export
+from .operators import ExportAssets
+
+
+def _chosen_engine(context: Context) -> EngineInfo:
+    """Return the scene's export engine, or the default one if a later Hitscan stored another."""
+    name = context.scene.hitscan.export.engine.lower()
+    return ENGINES.get(name) or next(iter(ENGINES.values()))
 
 
 class ExportPanel(SidebarPanel):
@@ -15,13 +22,14 @@ class ExportPanel(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.hitscan.export
-        main_button(layout, Export, "EXPORT")
+        main_button(layout, ExportAssets, "EXPORT")
         split_layout(layout)
         for name in ("engine", "folder", "scope"):
             layout.prop(settings, name)
-        if settings.engine != "UNREAL":
+        engine = _chosen_engine(context)
+        if engine.allows_single_file:
             layout.prop(settings, "single_file")
-        if settings.engine == "USD" and not bpy.app.build_options.usd:
+        if engine.file_format is FileFormat.USD and not bpy.app.build_options.usd:
             paragraph(layout, context, "This Blender was built without USD.", "ERROR")
         elif settings.folder.startswith("//") and not bpy.data.filepath:
             paragraph(layout, context, "Save the file first, or choose a folder.")
@@ -35,11 +43,11 @@ class ExportOptionsPanel(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout, settings = split_layout(self.layout), context.scene.hitscan.export
-        row = layout.row()
-        row.active = settings.engine == "UNREAL" or not settings.single_file
+        engine, row = _chosen_engine(context), layout.row()
+        row.active = not (engine.allows_single_file and settings.single_file)
         row.prop(settings, "pivot")
         layout.prop(settings, "empties")
-        if settings.engine == "GODOT":
+        if engine.has_round_shapes_option:
             layout.prop(settings, "round_shapes")
 
 

@@ -1,4 +1,4 @@
-"""What objects show, as the viewport evaluates them."""
+"""Reading objects' render meshes, as the viewport evaluates them."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -8,8 +8,8 @@ import bpy
 import numpy as np
 from bpy.types import Depsgraph, DepsgraphObjectInstance, Object
 
-from ...formats.export.layout import Visual
-from ...formats.export.surfaces import Surface, compacted
+from ...formats.export.layout import MeshInstance
+from ...formats.export.meshes import ExportMesh, clean_triangles
 from ..common.arrays import (
     array_of,
     corner_vertices,
@@ -22,16 +22,23 @@ from ..common.arrays import (
 from ..common.roles import is_collider
 
 
-def _surface(mesh: bpy.types.Mesh) -> Surface | None:
+def _read_mesh(mesh: bpy.types.Mesh) -> ExportMesh | None:
+    """Return a Blender mesh as triangles with their normals, UV maps, colours and slots, or None if
+    it has no faces.
+    """
     if not len(mesh.polygons):
         return None
-    corners, of_faces = triangle_corners(mesh), face_slots(mesh)
+    corners, slot_of_face = triangle_corners(mesh), face_slots(mesh)
     vertices, triangles = positions_of(mesh), corner_vertices(mesh)[corners]
-    slots = np.zeros(len(corners), np.int32) if of_faces is None else of_faces[triangle_faces(mesh)]
-    first = mesh.color_attributes.default_color_name
-    colours: list[Any] = sorted(mesh.color_attributes, key=lambda each: each.name != first)
-    return Surface(
-        *compacted(vertices, triangles),
+    slots = (
+        np.zeros(len(corners), np.int32)
+        if slot_of_face is None
+        else slot_of_face[triangle_faces(mesh)]
+    )
+    default_colour = mesh.color_attributes.default_color_name
+    colours: list[Any] = sorted(mesh.color_attributes, key=lambda each: each.name != default_colour)
+    return ExportMesh(
+        *clean_triangles(vertices, triangles),
         normals=read_values(mesh.corner_normals, "vector", np.float32, 3)[corners],
         uvs={
             each.name: read_values(each.uv, "vector", np.float32, 2)[corners]
@@ -48,33 +55,40 @@ def _surface(mesh: bpy.types.Mesh) -> Surface | None:
     )
 
 
-def _dressed(evaluated: Object, materials: tuple[Any, ...]) -> Surface | None:
-    """An object's mesh with its materials, of which any that it does not use is dropped."""
+def _read_mesh_with_materials(evaluated: Object, materials: tuple[Any, ...]) -> ExportMesh | None:
+    """Return an evaluated object's mesh with those of `materials` that it uses, or None if it has
+    no faces.
+    """
     try:
-        surface = _surface(evaluated.to_mesh())
+        mesh = _read_mesh(evaluated.to_mesh())
     finally:
         evaluated.to_mesh_clear()
-    if surface is None:
+    if mesh is None:
         return None
     materials = materials or (None,)
-    used, slots = np.unique(surface.slots.clip(0, len(materials) - 1), return_inverse=True)
-    return replace(surface, slots=slots, materials=tuple(materials[slot] for slot in used))
+    used, slots = np.unique(mesh.slots.clip(0, len(materials) - 1), return_inverse=True)
+    return replace(mesh, slots=slots, materials=tuple(materials[slot] for slot in used))
 
 
 def _is_rendered(entry: DepsgraphObjectInstance, owner: Object) -> bool:
-    """What nodes and particles scatter is rendered even if its source is not."""
+    """Return whether a depsgraph instance of `owner` is a mesh that a render shows.
+
+    What Geometry Nodes and particles scatter is rendered even if its source object is not.
+    """
     source = entry.object.original
     hidden = owner.hide_render or (source.hide_render and owner.instance_type == "COLLECTION")
     # Blender lists the mesh of a curve, text or metaball as an instance, after the object.
     return entry.object.type == "MESH" and entry.show_self and not (hidden or is_collider(source))
 
 
-def read_visuals(
+def read_render_meshes(
     owners: set[Object], depsgraph: Depsgraph, unit: float
-) -> dict[Object, list[Visual]]:
-    """Each object's own mesh and those that it instances, in one pass over the scene."""
-    visuals: dict[Object, list[Visual]] = defaultdict(list)
-    surfaces: dict[tuple[int, tuple[Any, ...]], Surface | None] = {}
+) -> dict[Object, list[MeshInstance]]:
+    """Return the render meshes of each of `owners`, its own and those that it instances, in one
+    pass over the scene. `unit` is metres per Blender unit.
+    """
+    instances: dict[Object, list[MeshInstance]] = defaultdict(list)
+    meshes: dict[tuple[int, tuple[Any, ...]], ExportMesh | None] = {}
     for entry in depsgraph.object_instances:
         evaluated = entry.object
         owner = (entry.parent if entry.is_instance else evaluated).original
@@ -83,9 +97,9 @@ def read_visuals(
         slots = evaluated.material_slots
         materials = tuple(slot.material and slot.material.original for slot in slots)
         key = evaluated.data.as_pointer(), materials
-        if key not in surfaces:
-            surfaces[key] = _dressed(evaluated, materials)
-        if surface := surfaces[key]:
+        if key not in meshes:
+            meshes[key] = _read_mesh_with_materials(evaluated, materials)
+        if mesh := meshes[key]:
             matrix = array_of(entry.matrix_world, unit)
-            visuals[owner].append(Visual(surface, matrix))
-    return visuals
+            instances[owner].append(MeshInstance(mesh, matrix))
+    return instances
