@@ -1,4 +1,6 @@
-"""The one object that a script holds."""
+"""`World`: the one object that a script holds, which has the bodies, the queries and the
+physics.
+"""
 
 import itertools
 import numbers
@@ -13,12 +15,12 @@ from ..stock import DEFAULT_PROFILE
 from .bvh.pairs import find_pairs
 from .colliders.body import NO_ITEM, Body
 from .colliders.channels import CollisionSettings, Profile
-from .colliders.motion import MOTIONS, Motion, as_mass, with_surface
+from .colliders.motion import MOTION_TYPES, MotionType, as_mass, override_material
 from .colliders.parts import Complexity, make_parts
 from .colliders.store import ColliderStore
 from .colliders.tree_statistics import TreeStatistics, tree_boxes, tree_statistics
 from .dynamics.config import PhysicsConfig
-from .dynamics.stepping import Stepping
+from .dynamics.stepping import WorldDynamics
 from .geometry.inputs import Numbers, as_array, as_instance, as_instances, as_matrices, one_of
 from .geometry.shape import Shapes, as_placed
 from .geometry.surface import DEFAULT_MATERIAL, PhysicalMaterial, as_material
@@ -30,11 +32,12 @@ from .traces.runner import Runner
 from .wording import counted
 
 
-class World(Queries, Stepping):
-    """Bodies, the queries against them, and their motion. Lengths are in metres; Z is up.
+class World(Queries, WorldDynamics):
+    """A collision world: a set of bodies that can be queried and simulated.
 
-    Any number of threads may query at once; a change waits for them, and they for it. With
-    `warn=False`, what a body leaves out is told only by `Body.warning`.
+    Lengths are in metres, and Z is up. Any number of threads may query at once; a change waits for
+    them, and they wait for it. With `warn=False`, a shape that cannot collide gives no Python
+    warning, and is reported only by `Body.warning`.
     """
 
     def __init__(
@@ -57,7 +60,7 @@ class World(Queries, Stepping):
 
     @property
     def collision(self) -> CollisionSettings:
-        """The channels and profiles."""
+        """The world's collision channels and profiles."""
         return self._store.collision
 
     @property
@@ -83,7 +86,7 @@ class World(Queries, Stepping):
         complexity: Complexity = "simple_and_complex",
         double_sided: bool = False,
         item: int = NO_ITEM,
-        motion: Motion | None = None,
+        motion: MotionType | None = None,
         mass: float | None = None,
         density: float | None = None,
         friction: float | None = None,
@@ -94,25 +97,29 @@ class World(Queries, Stepping):
         `complex` is the mesh that answers complex queries in place of `shapes`; on a body with no
         shapes it answers simple ones too. `item` numbers the instances of one object.
 
-        A mass or a density makes it dynamic. The last three change the body's material.
+        A mass or a density makes the body dynamic, unless `motion` is given. `density`, `friction`
+        and
+        `restitution` override those of the body's material. Return the new body.
         """
         if not (isinstance(item, numbers.Integral) and NO_ITEM <= item < 2**31):
             raise InputError(f"item must be a whole number from -1 up, not {item!r}")
         pose = pose_matrix(position, rotation, matrix)
         simple, meshes = as_placed(shapes, "shapes"), as_placed(complex, "complex")
         material = as_material(material) or DEFAULT_MATERIAL
-        material = with_surface(
+        material = override_material(
             material, density=density, friction=friction, restitution=restitution
         )
         mass = 0.0 if mass is None else as_mass(mass)
-        motion = one_of(motion or ("dynamic" if mass or density else "static"), MOTIONS, "motion")
+        motion = one_of(
+            motion or ("dynamic" if mass or density else "static"), MOTION_TYPES, "motion"
+        )
         with self._store.gate.writing():
-            identity, chosen = next(self._ids), self.collision.profile(profile)
+            body_id, chosen = next(self._ids), self.collision.profile(profile)
             parts = make_parts(simple, meshes, complexity, bool(double_sided))
             body = Body(
                 self._store,
-                identity,
-                self._store.add(identity, item, chosen.row, pose, parts),
+                body_id,
+                self._store.add(body_id, item, chosen.row, pose, parts),
                 name=str(name),
                 item=item,
                 parts=parts,
@@ -140,27 +147,27 @@ class World(Queries, Stepping):
         double_sided: bool = False,
         items: Numbers = None,
     ) -> list[Body]:
-        """Add a static body at each of many matrices, far faster than `add` would.
+        """Add a static body at each of many matrices, far faster than `add` would; return them.
 
-        Their `items` count from 0, unless they are given.
+        The bodies' `item` numbers count from 0, unless `items` gives them.
         """
         poses, name = as_matrices(matrices), str(name)
-        numbered = np.arange(len(poses)) if items is None else as_array(items, "items")
-        is_valid = (numbered % 1 == 0) & (numbered >= NO_ITEM) & (numbered < 2**31)
-        if numbered.shape != (len(poses),) or not is_valid.all():
+        item_numbers = np.arange(len(poses)) if items is None else as_array(items, "items")
+        is_valid = (item_numbers % 1 == 0) & (item_numbers >= NO_ITEM) & (item_numbers < 2**31)
+        if item_numbers.shape != (len(poses),) or not is_valid.all():
             raise InputError("items must be a whole number from -1 up for each matrix")
-        numbered = numbered.astype(int)
+        item_numbers = item_numbers.astype(int)
         simple, meshes = as_placed(shapes, "shapes"), as_placed(complex, "complex")
         parts = make_parts(simple, meshes, complexity, bool(double_sided))
         material, store = as_material(material) or DEFAULT_MATERIAL, self._store
         with store.gate.writing():
             chosen = self.collision.profile(profile)
             ids = [*itertools.islice(self._ids, len(poses))]
-            slots = store.add_many(ids, numbered, chosen.row, poses, parts)
+            slots = store.add_many(ids, item_numbers, chosen.row, poses, parts)
             bodies = [
                 Body(
                     store,
-                    identity,
+                    body_id,
                     slot,
                     name=name,
                     item=item,
@@ -169,7 +176,7 @@ class World(Queries, Stepping):
                     profile=chosen,
                     material=material,
                 )
-                for identity, slot, item in zip(ids, slots, numbered.tolist(), strict=True)
+                for body_id, slot, item in zip(ids, slots, item_numbers.tolist(), strict=True)
             ]
             self._bodies.update(zip(ids, bodies, strict=True))
         for warning in dict.fromkeys(each.warning for each in bodies) if self._warn else ():
@@ -184,35 +191,35 @@ class World(Queries, Stepping):
             raise InputError(f"there are {len(bodies):,} bodies but {len(poses):,} matrices")
         with self._store.gate.writing():
             for body in bodies:
-                self._require_own(body)
+                self._require_member(body)
             if any(body._welded or body._welded_to for body in bodies):
                 for body, pose in zip(bodies, poses, strict=True):
                     body.matrix = pose
             else:
                 self._store.move_many(np.array([body._slot for body in bodies], int), poses)
 
-    def _require_own(self, body: Body) -> None:
+    def _require_member(self, body: Body) -> None:
         if not isinstance(body, Body) or self._bodies.get(body._id) is not body:
             raise InputError(f"{body!r} is not a body of this world")
 
     def remove(self, *bodies: Body) -> None:
-        """Take one body out, or several. Hits that were found on them keep their values."""
+        """Remove one body or several from the world. Earlier hits on them keep their values."""
         with self._store.gate.writing():
             for body in bodies:
-                self._require_own(body)
-            leaving = dict.fromkeys(bodies)
-            last = self._store.remove([body._slot for body in leaving])
-            for body, matrix in zip(leaving, last, strict=True):
-                body._leave(matrix)
+                self._require_member(body)
+            removed = dict.fromkeys(bodies)
+            last_matrices = self._store.remove([body._slot for body in removed])
+            for body, matrix in zip(removed, last_matrices, strict=True):
+                body._mark_removed(matrix)
                 del self._bodies[body._id]
 
     @property
     def bodies(self) -> tuple[Body, ...]:
-        """Every body, in the order in which they were added."""
+        """All the world's bodies, in the order in which they were added."""
         return tuple(self._bodies.values())
 
     def body(self, key: int | str) -> Body:
-        """The body with an id, as a batch reports it; or the only one with a name."""
+        """Return the body with an id, as a batch reports it, or the only body with a name."""
         if not isinstance(key, str):
             if not isinstance(key, numbers.Integral) or key not in self._bodies:
                 raise InputError(f"this world has no body with the id {key}")
@@ -226,9 +233,11 @@ class World(Queries, Stepping):
         return named[0]
 
     def snapshot(self) -> "World":
-        """The bodies as they stand, with their ids, in a world that no change to this one reaches.
+        """Return a new world with copies of the bodies as they stand, under the same ids.
 
-        It shares the shapes and the profiles. Its bodies are static, and none is welded.
+        Later changes to this world's bodies do not reach it. It shares the shapes and the profiles.
+        Its
+        bodies are static, and none is welded.
         """
         copy = World(collision=self.collision, match_unreal=self.match_unreal, warn=False)
         with self._store.gate.turnstile:
@@ -248,15 +257,15 @@ class World(Queries, Stepping):
         return copy
 
     def refit(self) -> None:
-        """Bring the tree up to date now, which the next query would otherwise do.
+        """Bring the top-level BVH up to date at once, which the next query would otherwise do.
 
-        Moves refit it. It is rebuilt when they have degraded it, and when bodies come or go.
+        Moves refit the BVH. It is rebuilt when they have degraded it, and when bodies come or go.
         """
         with self._store.gate.turnstile:
             self._runner.prepare()
 
     def query_pairs(self) -> list[tuple[Body, Body]]:
-        """Each pair of bodies with shapes whose axis-aligned boxes touch, in order of id."""
+        """Return each pair of bodies that have shapes whose axis-aligned boxes touch, by id."""
         with self._store.gate.reading(self._runner.prepare) as (world, bodies):
             slots = world.colliders["body"][find_pairs(world.nodes, world.order)]
             ids = np.unique(np.sort(world.bodies["root"][slots], axis=1), axis=0)
@@ -264,17 +273,20 @@ class World(Queries, Stepping):
 
     @property
     def counters(self) -> Counters:
-        """The queries made so far, and the work that they took."""
-        queries, nodes, triangles = self._runner.tally[0].tolist()
+        """The number of queries made so far, and the work that they took."""
+        queries, nodes, triangles = self._runner.tally.tolist()[0]
         return Counters(queries, nodes, triangles, self._store.rebuilds)
 
     def tree_statistics(self) -> TreeStatistics:
-        """The counts, depth and memory of the world's trees."""
+        """Return the counts, depth and memory of the world's BVHs."""
         with self._store.gate.reading(self._runner.prepare) as (world, bodies):
             return tree_statistics(world, bodies, self._store.nbytes)
 
     def tree_boxes(self, depth: int, limit: int = 100_000) -> Array:
-        """The corners of the trees' boxes at a depth, of shape (n, 8, 3). Depth 0 is the world."""
+        """Return the corners of up to `limit` BVH boxes at a depth, of shape (n, 8, 3).
+
+        Depth 0 is the box around the whole world.
+        """
         if not all(isinstance(each, numbers.Integral) and each >= 0 for each in (depth, limit)):
             raise InputError(f"depth and limit must be whole numbers, not {depth!r} and {limit!r}")
         with self._store.gate.reading(self._runner.prepare) as (world, bodies):

@@ -1,1 +1,1 @@
-"""Bodies and their placed shapes, as flat arrays under the top level of the tree."""
+"""Bodies and their placed shapes, stored as flat arrays under the top-level BVH."""

@@ -1,4 +1,4 @@
-"""The handle on one thing in a world."""
+"""`Body`: the handle by which a script reads and changes one object in a world."""
 
 from typing import NoReturn
 
@@ -11,15 +11,16 @@ from ..geometry.surface import PhysicalMaterial
 from ..geometry.transforms import IDENTITY, quaternion_of, rotation_matrix, split_rotation
 from ..runtime.arrays import Array, frozen
 from .channels import Profile
-from .motion import Moving
+from .motion import BodyDynamics
 from .parts import Part
 from .store import ColliderStore
 
 NO_ITEM = -1
+"""The `item` of a body that is not one of several instances of an object."""
 
 
-class Body(Moving):
-    """Shapes that move as one. Made by `World.add`.
+class Body(BodyDynamics):
+    """A set of shapes that move as one, made by `World.add`.
 
     The arrays that a body gives are read-only copies: assign to `position`, not to `position[2]`.
     """
@@ -41,7 +42,7 @@ class Body(Moving):
     def __init__(
         self,
         store: ColliderStore,
-        identity: int,
+        body_id: int,
         slot: int,
         *,
         name: str,
@@ -55,7 +56,7 @@ class Body(Moving):
         """A label, which hits report as their `object`. It need not be unique."""
         self._material = material
         self.parts = parts
-        self._id, self._item, self._simple_count = identity, item, simple_count
+        self._id, self._item, self._simple_count = body_id, item, simple_count
         self._store, self._slot, self._profile = store, slot, profile
         self._last_matrix: Array | None = None
         self._welded_to: Body | None = None
@@ -64,38 +65,40 @@ class Body(Moving):
 
     @property
     def id(self) -> int:
-        """The number by which batches report the body. A world never gives one out twice."""
+        """The number by which batches report the body. A world never uses an id twice."""
         return self._id
 
     @property
     def slot(self) -> int:
-        """Its row in its world's tables, which another body may have once it is removed."""
+        """The body's index in its world's arrays. Once it is removed, another body may
+        take that.
+        """
         return self._slot
 
     @property
     def root(self) -> "Body":
-        """The body that this one is welded into, at any depth, or else itself."""
+        """The outermost body that this one is welded into, or this body if it is not welded."""
         return self._welded_to.root if self._welded_to else self
 
     @property
     def item(self) -> int:
-        """Which instance of its object this is, or -1."""
+        """The number of this body among the instances of its object, or -1 if it is no instance."""
         return self._item
 
     @property
     def shapes(self) -> tuple[PlacedShape, ...]:
-        """The simple shapes."""
+        """The body's simple collision shapes, each with its matrix within the body."""
         return tuple(part.placed for part in self.parts[: self._simple_count])
 
     @property
     def complex(self) -> tuple[PlacedShape, ...]:
-        """The meshes that answer complex queries."""
+        """The meshes that answer complex queries on the body, each with its matrix within it."""
         return tuple(part.placed for part in self.parts[self._simple_count :])
 
     @property
     def warning(self) -> str | None:
-        """What cannot collide, and why; None if everything can."""
-        if self._last_matrix is None and not self._store.bodies["solid"][self._slot]:
+        """A message that says which parts of the body cannot collide and why; None if all can."""
+        if self._last_matrix is None and not self._store.bodies["is_enabled"][self._slot]:
             return f"'{self.name}' is skipped: it has zero scale"
         flaws = "; ".join(dict.fromkeys(part.flaw for part in self.parts if part.flaw))
         if not flaws:
@@ -105,11 +108,12 @@ class Body(Moving):
 
     @property
     def matrix(self) -> Array:
-        """From the body's space to the world's, 4 x 4. It may scale, mirror and shear."""
+        """The 4 x 4 matrix from the body's space to the world's. It may scale, mirror and shear."""
         with self._store.gate.turnstile:
             if self._last_matrix is not None:
                 return self._last_matrix
-            return frozen(self._store.bodies["matrix"][self._slot].copy())
+            matrix: Array = self._store.bodies["matrix"][self._slot]
+            return frozen(matrix.copy())
 
     @matrix.setter
     def matrix(self, matrix: Numbers) -> None:
@@ -117,31 +121,34 @@ class Body(Moving):
         with self._store.gate.writing():
             self._require_in_world()
             if self._welded_to is not None:
-                self._welded_to._welded[self] = self._welded_to._within(checked)
-            for body, placed in self._carried(checked):
+                self._welded_to._welded[self] = self._welded_to._relative_matrix(checked)
+            for body, placed in self._member_matrices(checked):
                 self._store.move(body._slot, placed)
 
-    def _within(self, matrix: Array) -> Array:
-        within: Array = np.linalg.pinv(self.matrix) @ matrix
-        return within
+    def _relative_matrix(self, matrix: Array) -> Array:
+        """Return a world matrix expressed in this body's space."""
+        relative: Array = np.linalg.pinv(self.matrix) @ matrix
+        return relative
 
-    def _carried(self, matrix: Array) -> list[tuple["Body", Array]]:
-        """This body at a matrix, and all that are welded into it where they then are."""
-        carried = [(self, matrix)]
-        for body, placed in carried:  # it grows as it is read
-            carried += [(child, placed @ within) for child, within in body._welded.items()]
-        return carried
+    def _member_matrices(self, matrix: Array) -> list[tuple["Body", Array]]:
+        """Return this body and all that are welded into it, each with its world matrix if this body
+        had `matrix`.
+        """
+        members = [(self, matrix)]
+        for body, placed in members:  # it grows as it is read
+            members += [(child, placed @ relative) for child, relative in body._welded.items()]
+        return members
 
     @property
     def members(self) -> list["Body"]:
-        """This body, and all that are welded into it."""
-        return [body for body, _ in self._carried(IDENTITY)]
+        """A list of this body and all the bodies that are welded into it, at any depth."""
+        return [body for body, _ in self._member_matrices(IDENTITY)]
 
     @property
     def welded_to(self) -> "Body | None":
-        """The body that this one is part of, or None.
+        """The body that this one is directly welded into, or None.
 
-        A welded body moves with that one, and hits on it report that one as their `body`. It keeps
+        A welded body moves with its root, and hits on it report that root as their `body`. It keeps
         its own profile and material.
         """
         return self._welded_to
@@ -159,17 +166,17 @@ class Body(Moving):
             if self._welded_to is not None:
                 del self._welded_to._welded[self]
             for body in (self.root, parent.root if parent else self):
-                self._store.note_reshaped(body._slot)
+                self._store.invalidate_fixtures(body._slot)
             self._welded_to = parent
             if parent is not None:
-                parent._welded[self] = parent._within(self.matrix)
+                parent._welded[self] = parent._relative_matrix(self.matrix)
             roots = self._store.bodies["root"]
             slots = [each._slot for each in self.members]
             roots[slots] = roots[parent._slot] if parent else self._id
 
     @property
     def profile(self) -> Profile:
-        """What the body is, and how it responds. It can be set to a name."""
+        """The body's collision profile: its object type and responses. A name can be assigned."""
         return self._profile
 
     @profile.setter
@@ -178,11 +185,11 @@ class Body(Moving):
             self._require_in_world()
             self._profile = self._store.collision.profile(profile)
             self._store.bodies["profile"][self._slot] = self._profile.row
-            self._store.note_reshaped(self._slot)
+            self._store.invalidate_fixtures(self._slot)
 
     @property
     def position(self) -> Array:
-        """Where the body's origin is."""
+        """The position of the body's origin in the world, in metres."""
         return self.matrix[:3, 3]
 
     @position.setter
@@ -194,7 +201,7 @@ class Body(Moving):
 
     @property
     def rotation(self) -> Array:
-        """As (w, x, y, z). Setting it keeps any scale."""
+        """The body's rotation as a quaternion (w, x, y, z). Setting it keeps any scale."""
         return frozen(quaternion_of(split_rotation(self.matrix[:3, :3])[0]))
 
     @rotation.setter
@@ -208,7 +215,8 @@ class Body(Moving):
         if self._last_matrix is not None:
             raise InputError(f"'{self.name}' has been removed from its world")
 
-    def _leave(self, matrix: Array) -> None:
+    def _mark_removed(self, matrix: Array) -> None:
+        """Undo the body's welds as it leaves its world, and keep `matrix` as its final matrix."""
         for body in (self, *self._welded) if self._welded_to or self._welded else ():
             body.welded_to = None
         self._last_matrix = matrix

@@ -1,6 +1,6 @@
 """Collision channels and profiles, as Unreal has them.
 
-Names ignore letter case. A profile refers to a channel itself, not to its name or its place, so
+Names ignore letter case. A profile refers to a channel object, not to its name or its index, so
 renaming or removing one channel never changes what another means.
 """
 
@@ -16,7 +16,10 @@ from ..geometry.inputs import as_instance, one_of
 
 @dataclass(eq=False)
 class Channel:
-    """A kind of trace, or a type of object. Change it only through its `CollisionSettings`."""
+    """A collision channel: a kind of trace, or a type of object.
+
+    Change it only through its `CollisionSettings`.
+    """
 
     name: str
     is_object_type: bool
@@ -26,22 +29,27 @@ class Channel:
 
 @dataclass(eq=False)
 class Profile:
-    """What a body is, and how it responds. Change it only through its `CollisionSettings`."""
+    """A collision profile: a body's object type, and its response to each channel.
+
+    Change it only through its `CollisionSettings`.
+    """
 
     name: str
     enabled: Enabled
     object_type: Channel
     responses: dict[Channel, Response]
     row: int
-    """Its place in `CollisionSettings.rows`."""
+    """The profile's index in `CollisionSettings.rows`."""
 
     def response_to(self, channel: Channel) -> Response:
-        """The response that the profile lists, or else the channel's default."""
+        """Return the profile's response to a channel: the one that it lists, or the default."""
         return self.responses.get(channel, channel.default)
 
     @property
     def answers_queries(self) -> bool:
-        """Whether any trace can see it."""
+        """Whether collision is enabled for queries, so that traces can see a body with
+        the profile.
+        """
         return self.enabled in {"query", "query_and_physics"}
 
     def __repr__(self) -> str:
@@ -51,19 +59,21 @@ class Profile:
 N = TypeVar("N", Channel, Profile)
 
 
-def _key_of(name: str) -> str:
+def _name_key(name: str) -> str:
+    """Return the key under which a name is looked up. Raise InputError if it is not a string."""
     return as_instance(name, str, "a name").casefold()
 
 
-class _Names(Generic[N]):
-    """Channels or profiles by name, with the former names that still lead to them."""
+class _NameRegistry(Generic[N]):
+    """The channels or the profiles by name, with the former names that redirect to them."""
 
-    def __init__(self, noun: str, fixed: Iterable[str]) -> None:
+    def __init__(self, noun: str, stock_names: Iterable[str]) -> None:
         self.entries: dict[str, N] = {}
         self.redirects: dict[str, N] = {}
-        self._noun, self._fixed = noun, set(fixed)
+        self._noun, self._stock_names = noun, set(stock_names)
 
     def find(self, name: str) -> N:
+        """Return the entry with a name or a former name. Raise InputError if there is none."""
         key = name.casefold() if isinstance(name, str) else ""
         found = self.entries.get(key) or self.redirects.get(key)
         if found is None:
@@ -74,42 +84,46 @@ class _Names(Generic[N]):
             )
         return found
 
-    def free_key(self, name: str) -> str:
+    def unused_key(self, name: str) -> str:
+        """Return the key for a new name. Raise InputError if the name is blank or taken."""
         if not (isinstance(name, str) and name.strip()):
             raise InputError(f"a {self._noun} needs a name, not {name!r}")
         if name.casefold() in self.entries:
             raise InputError(f"there is already a {self._noun} named '{name}'")
         return name.casefold()
 
-    def own(self, name: str) -> N:
+    def find_custom(self, name: str) -> N:
+        """Return the entry with a name, as `find` does, but raise InputError for a stock one."""
         found = self.find(name)
-        if found.name in self._fixed:
+        if found.name in self._stock_names:
             raise InputError(f"the stock {self._noun} '{found.name}' cannot be renamed or removed")
         return found
 
     def rename(self, name: str, new_name: str) -> None:
-        found = self.own(name)
+        """Rename one of the user's entries, which keeps its position in the order."""
+        found = self.find_custom(name)
         if found.name.casefold() != str(new_name).casefold():
-            self.free_key(new_name)
+            self.unused_key(new_name)
         found.name = new_name
         self.entries = {each.name.casefold(): each for each in self.entries.values()}
 
     def remove(self, name: str) -> N:
-        found = self.entries.pop(self.own(name).name.casefold())
+        """Remove one of the user's entries and the redirects to it, and return the entry."""
+        found = self.entries.pop(self.find_custom(name).name.casefold())
         self.redirects = {old: each for old, each in self.redirects.items() if each is not found}
         return found
 
 
 class CollisionSettings:
-    """A project's channels and profiles. It starts with Unreal's stock ones."""
+    """A project's collision channels and profiles. A new one has Unreal's stock ones."""
 
     def __init__(self) -> None:
         self.version = 0
-        """Goes up with every change."""
+        """A counter that goes up with every change to the settings."""
         self.rows: list[Profile] = []
         """Every profile ever made here, named or not, since a body may still have it."""
-        self._channels: _Names[Channel] = _Names("channel", stock.CHANNELS)
-        self._profiles: _Names[Profile] = _Names("profile", stock.PROFILES)
+        self._channels: _NameRegistry[Channel] = _NameRegistry("channel", stock.CHANNELS)
+        self._profiles: _NameRegistry[Profile] = _NameRegistry("profile", stock.PROFILES)
         for name in stock.CHANNELS:
             self.add_channel(name, is_object_type=name in stock.OBJECT_TYPES)
         for name, (enabled, object_type, responses) in stock.PROFILES.items():
@@ -121,20 +135,20 @@ class CollisionSettings:
 
     @property
     def channels(self) -> tuple[Channel, ...]:
-        """The stock channels, then the user's."""
+        """All the channels: the stock ones, and then the user's."""
         return tuple(self._channels.entries.values())
 
     @property
     def profiles(self) -> tuple[Profile, ...]:
-        """The stock profiles, then the user's."""
+        """All the named profiles: the stock ones, and then the user's."""
         return tuple(self._profiles.entries.values())
 
     def channel(self, name: str) -> Channel:
-        """The channel of a name."""
+        """Return the channel with a name. Raise InputError if there is none."""
         return self._channels.find(name)
 
     def object_type(self, name: str) -> Channel:
-        """The channel of a name, which must be an object type."""
+        """Return the channel with a name. Raise InputError unless it is an object type."""
         channel = self.channel(name)
         if not channel.is_object_type:
             known = ", ".join(each.name for each in self.channels if each.is_object_type)
@@ -142,7 +156,7 @@ class CollisionSettings:
         return channel
 
     def profile(self, profile: str | Profile) -> Profile:
-        """The profile of a name, or one that was made here."""
+        """Return the profile with a name; or, given a `Profile`, check that it belongs here."""
         if not isinstance(profile, Profile):
             return self._profiles.find(profile)
         if self.rows[profile.row : profile.row + 1] != [profile]:
@@ -152,8 +166,11 @@ class CollisionSettings:
     def add_channel(
         self, name: str, *, is_object_type: bool = False, default: Response = "block"
     ) -> Channel:
-        """Add a trace channel or an object type."""
-        key = self._channels.free_key(name)
+        """Add a trace channel or an object type, and return it.
+
+        `default` is the response of every profile that lists none for it.
+        """
+        key = self._channels.unused_key(name)
         if len(self._channels.entries) >= stock.MAX_CHANNELS:
             raise InputError(f"'{name}' is one channel too many: the limit is {stock.MAX_CHANNELS}")
         channel = Channel(name, is_object_type, one_of(default, stock.RESPONSES, "response"))
@@ -162,7 +179,7 @@ class CollisionSettings:
         return channel
 
     def rename_channel(self, name: str, new_name: str) -> None:
-        """Rename one of the user's channels. Every response to it stays."""
+        """Rename one of the user's channels. Every profile keeps its response to it."""
         self._channels.rename(name, new_name)
         self.version += 1
 
@@ -176,8 +193,10 @@ class CollisionSettings:
         self.version += 1
 
     def redirect_channel(self, old_name: str, name: str) -> None:
-        """Let a former name lead to a channel, unless another has it now."""
-        self._channels.redirects[_key_of(old_name)] = self.channel(name)
+        """Make `old_name` lead to the channel `name`, for as long as no channel has the
+        old name.
+        """
+        self._channels.redirects[_name_key(old_name)] = self.channel(name)
         self.version += 1
 
     def custom_profile(
@@ -187,8 +206,12 @@ class CollisionSettings:
         object_type: str = "WorldStatic",
         responses: Mapping[str, Response] | None = None,
     ) -> Profile:
-        """A profile that is in no list, for bodies with responses of their own."""
-        profile = Profile("Custom", *self._checked(enabled, object_type, responses), len(self.rows))
+        """Return a new profile that `profiles` does not list, for bodies with their own
+        responses.
+        """
+        profile = Profile(
+            "Custom", *self._validate_profile(enabled, object_type, responses), len(self.rows)
+        )
         self.rows.append(profile)
         self.version += 1
         return profile
@@ -201,11 +224,11 @@ class CollisionSettings:
         object_type: str = "WorldStatic",
         responses: Mapping[str, Response] | None = None,
     ) -> Profile:
-        """Add a profile, or define anew the one of this name; its bodies then follow."""
-        checked = self._checked(enabled, object_type, responses)
+        """Add a profile, or redefine the one with this name for all its bodies, and return it."""
+        checked = self._validate_profile(enabled, object_type, responses)
         profile = self._profiles.entries.get(str(name).casefold())
         if profile is None:
-            key = self._profiles.free_key(name)
+            key = self._profiles.unused_key(name)
             profile = self._profiles.entries[key] = self.custom_profile()
             profile.name = name
         profile.enabled, profile.object_type, profile.responses = checked
@@ -213,11 +236,11 @@ class CollisionSettings:
         return profile
 
     def response(self, profile: str | Profile, channel: str) -> Response:
-        """How a profile responds to a channel."""
+        """Return a profile's response to the named channel: "ignore", "overlap" or "block"."""
         return self.profile(profile).response_to(self.channel(channel))
 
     def set_response(self, profile: str | Profile, channel: str, response: Response) -> None:
-        """Change one of a profile's responses."""
+        """Set a profile's response to the named channel."""
         chosen = one_of(response, stock.RESPONSES, "response")
         self.profile(profile).responses[self.channel(channel)] = chosen
         self.version += 1
@@ -228,18 +251,23 @@ class CollisionSettings:
         self.version += 1
 
     def remove_profile(self, name: str) -> None:
-        """Take one of the user's profiles off the list. Its bodies keep it as a custom one."""
+        """Remove one of the user's profiles from the list. Its bodies keep it as a custom one."""
         self._profiles.remove(name).name = "Custom"
         self.version += 1
 
     def redirect_profile(self, old_name: str, name: str) -> None:
-        """Let a former name lead to a profile, unless another has it now."""
-        self._profiles.redirects[_key_of(old_name)] = self.profile(name)
+        """Make `old_name` lead to the profile `name`, for as long as no profile has the
+        old name.
+        """
+        self._profiles.redirects[_name_key(old_name)] = self.profile(name)
         self.version += 1
 
-    def _checked(
+    def _validate_profile(
         self, enabled: Enabled, object_type: str, responses: Mapping[str, Response] | None
     ) -> tuple[Enabled, Channel, dict[Channel, Response]]:
+        """Return a profile's three settings after checking them, with channels in place
+        of names.
+        """
         if not (responses is None or isinstance(responses, Mapping)):
             raise InputError(f"responses must map channels' names to responses, not {responses!r}")
         listed: dict[Channel, Response] = {

@@ -1,4 +1,4 @@
-"""The side of a body that moves: its mass, its velocities, the forces on it, and its sleep."""
+"""The dynamics of a `Body`: its mass, its velocities, the forces on it, and its sleep."""
 
 import dataclasses
 from collections.abc import Callable
@@ -12,50 +12,60 @@ from ..geometry.mass import MassProperties, combined
 from ..geometry.shape import MESH
 from ..geometry.surface import PhysicalMaterial, as_material
 from ..geometry.transforms import transform_points
-from ..runtime.arrays import AnyRecord, Array, frozen
+from ..runtime.arrays import Array, frozen
 from ..settings import MASS_RANGE, MAX_SPEED, PULL
 from .parts import Part
-from .records import DYNAMIC, FALLBACK, SIMPLE
+from .records import DYNAMIC, FALLBACK, SIMPLE, MotionRecord
 from .store import ColliderStore
 
-Motion: TypeAlias = Literal["static", "kinematic", "dynamic"]
-MOTIONS: tuple[Motion, ...] = get_args(Motion)
+MotionType: TypeAlias = Literal["static", "kinematic", "dynamic"]
+MOTION_TYPES: tuple[MotionType, ...] = get_args(MotionType)
 
 
 def as_mass(value: Any) -> float:
-    """A mass in kilograms, or 0."""
-    mass, (least, most) = as_size(value, "mass"), MASS_RANGE
-    if mass and not least <= mass <= most:
-        raise InputError(f"mass must be from {least:g} to {most:g} kg, not {mass:g}")
+    """Return `value` as a mass in kilograms. Raise InputError unless it is 0 or in `MASS_RANGE`."""
+    mass, (min_mass, max_mass) = as_size(value, "mass"), MASS_RANGE
+    if mass and not min_mass <= mass <= max_mass:
+        raise InputError(f"mass must be from {min_mass:g} to {max_mass:g} kg, not {mass:g}")
     return mass
 
 
 def _as_velocity(value: Numbers, name: str) -> Array:
+    """Return `value` as a vector. Raise InputError if any component is beyond `MAX_SPEED`."""
     velocity = as_vector(value, name)
-    if (most := np.abs(velocity).max()) > MAX_SPEED:
-        raise InputError(f"{name} holds {most:g}, beyond the limit of {MAX_SPEED:g}")
+    if (largest := np.abs(velocity).max()) > MAX_SPEED:
+        raise InputError(f"{name} holds {largest:g}, beyond the limit of {MAX_SPEED:g}")
     return velocity
 
 
-def _setting(field: str, name: str, check: Callable[[Any, str], Any], meaning: str) -> Any:
-    """A property that is one field of the body's motion. Setting it wakes the body."""
+def _motion_property(field: str, check: Callable[[Any, str], Any], doc: str) -> Any:
+    """Return a property for one field of a body's `MotionRecord`.
 
-    def read(body: "Moving") -> Any:
+    Setting the property validates the value with `check(value, field)`, and wakes the body.
+    """
+
+    def read(body: "BodyDynamics") -> Any:
         with body._store.gate.turnstile:
-            value = body._record()[field]
+            value = body._motion_record()[field]
             return frozen(value.copy()) if value.shape else value.item()
 
-    def write(body: "Moving", value: Any) -> None:
-        checked = check(value, name)
+    def write(body: "BodyDynamics", value: Any) -> None:
+        checked = check(value, field)
         with body._store.gate.turnstile:
-            body._stirred()[field] = checked
-            body._record()["is_driven"] &= field not in {"linear", "angular"}
+            body._wake()[field] = checked
+            body._motion_record()["has_kinematic_target"] &= field not in {
+                "linear_velocity",
+                "angular_velocity",
+            }
 
-    return property(read, write, doc=meaning)
+    return property(read, write, doc=doc)
 
 
-class Moving:
-    """A `Body`'s motion. One that is welded into another shares that one's."""
+class BodyDynamics:
+    """The base class that gives `Body` its mass, velocities, forces and sleep.
+
+    A body that is welded into another shares all of those with its root.
+    """
 
     __slots__ = ("_material",)
     name: str
@@ -64,77 +74,97 @@ class Moving:
     _store: ColliderStore
     _material: PhysicalMaterial
 
-    linear_velocity = _setting("linear", "linear_velocity", _as_velocity, "Of its centre, in m/s.")
-    angular_velocity = _setting("angular", "angular_velocity", _as_velocity, "In radians a second.")
-    linear_damping = _setting("linear_damping", "linear_damping", as_size, "A rate, per second.")
-    angular_damping = _setting("angular_damping", "angular_damping", as_size, "A rate, per second.")
-    gravity_scale = _setting("gravity_scale", "gravity_scale", as_number, "Times the world's.")
-    rolling_resistance = _setting(
-        "rolling_resistance", "rolling_resistance", as_size, "About the slope that it stays on."
+    linear_velocity = _motion_property(
+        "linear_velocity", _as_velocity, "The velocity of the body's centre of mass, in m/s."
     )
-    can_sleep = _setting("can_sleep", "can_sleep", lambda value, _: bool(value), "Whether it may.")
+    angular_velocity = _motion_property(
+        "angular_velocity", _as_velocity, "The body's angular velocity in world space, in rad/s."
+    )
+    linear_damping = _motion_property(
+        "linear_damping", as_size, "The rate, per second, at which the linear velocity decays."
+    )
+    angular_damping = _motion_property(
+        "angular_damping", as_size, "The rate, per second, at which the angular velocity decays."
+    )
+    gravity_scale = _motion_property(
+        "gravity_scale", as_number, "The factor by which the world's gravity acts on the body."
+    )
+    rolling_resistance = _motion_property(
+        "rolling_resistance", as_size, "About the steepest slope on which a round body stays put."
+    )
+    can_sleep = _motion_property(
+        "can_sleep", lambda value, _: bool(value), "Whether the body may fall asleep."
+    )
 
     @property
     def matrix(self) -> Array:
-        """From the body's space to the world's."""
+        """The 4 x 4 matrix from the body's space to the world's."""
         raise NotImplementedError
 
     @property
-    def root(self) -> "Moving":
-        """The body that this one is welded into, or else itself."""
+    def root(self) -> "BodyDynamics":
+        """The outermost body that this one is welded into, or this body if it is not welded."""
         raise NotImplementedError
 
     @property
     def members(self) -> list[Any]:
-        """This body, and all that are welded into it."""
+        """A list of this body and all the bodies that are welded into it, at any depth."""
         raise NotImplementedError
 
     def _require_in_world(self) -> None:
         raise NotImplementedError
 
-    def _record(self) -> AnyRecord:
+    def _motion_record(self) -> MotionRecord:
+        """Return the motion record of the body's root. Raise InputError if the body was removed."""
         self._require_in_world()
         return self._store.motions[self.root._slot]
 
-    def _stirred(self) -> AnyRecord:
-        """The record, now awake. The caller holds the turnstile."""
-        record = self._record()
+    def _wake(self) -> MotionRecord:
+        """Wake the body's root, and return its motion record. The caller holds the turnstile."""
+        record = self._motion_record()
         record["is_awake"], record["has_fallen"], record["sleep_timer"] = True, False, 0
-        self._store.is_stirred = True
+        self._store.has_changes = True
         return record
 
-    def _reshaped(self) -> AnyRecord:
-        self._store.note_reshaped(self.root._slot)
-        return self._stirred()
+    def _invalidate(self) -> MotionRecord:
+        """Have the next step rebuild the root's fixtures; wake it, and return its motion record."""
+        self._store.invalidate_fixtures(self.root._slot)
+        return self._wake()
 
     @property
-    def motion(self) -> Motion:
-        """A kinematic body goes where it is put, or at its velocity, and pushes dynamic ones."""
-        return MOTIONS[int(self._record()["kind"])]
+    def motion(self) -> MotionType:
+        """The body's motion type: "static", "kinematic" or "dynamic".
+
+        A kinematic body goes where it is put, or moves at its velocity, and pushes dynamic ones.
+        """
+        return MOTION_TYPES[int(self._motion_record()["motion_type"])]
 
     @motion.setter
-    def motion(self, motion: Motion) -> None:
-        kind = MOTIONS.index(one_of(motion, MOTIONS, "motion"))
+    def motion(self, motion: MotionType) -> None:
+        kind = MOTION_TYPES.index(one_of(motion, MOTION_TYPES, "motion"))
         with self._store.gate.turnstile:
-            record = self._reshaped()
-            if kind != record["kind"] and kind != DYNAMIC:
-                record["linear"] = record["angular"] = 0
-            record["kind"], self._store.has_movers = kind, True
+            record = self._invalidate()
+            if kind != record["motion_type"] and kind != DYNAMIC:
+                record["linear_velocity"] = record["angular_velocity"] = 0
+            record["motion_type"], self._store.has_moving_bodies = kind, True
 
     @property
     def material(self) -> PhysicalMaterial:
-        """That of every shape that has none of its own."""
+        """The physical material of each of the body's shapes that has none of its own."""
         return self._material
 
     @material.setter
     def material(self, material: PhysicalMaterial) -> None:
         with self._store.gate.turnstile:
             self._material = as_material(material) or PhysicalMaterial()
-            self._store.note_reshaped(self._slot)
+            self._store.invalidate_fixtures(self._slot)
 
     def solid_parts(self) -> list[Part]:
-        """Those that collide with other bodies. A dynamic body's meshes and voxels do not."""
-        is_dynamic = self._record()["kind"] == DYNAMIC
+        """Return the parts that collide with other bodies in a simulation.
+
+        Those are the parts that answer simple queries, less a dynamic body's meshes and voxels.
+        """
+        is_dynamic = self._motion_record()["motion_type"] == DYNAMIC
         return [
             part
             for part in self.parts
@@ -143,7 +173,7 @@ class Moving:
         ]
 
     def mass_properties(self) -> MassProperties:
-        """Of the whole that this body is part of, along the world's axes."""
+        """Return the mass, centre of mass and inertia, in world space, of the whole welded body."""
         root, solids = self.root, []
         for body in root.members:
             matrix, parts = body.matrix, (part.placed for part in body.solid_parts())
@@ -159,53 +189,60 @@ class Moving:
                 f"'{root.name}' has no convex shape with a volume, so it cannot be dynamic: fit "
                 "shapes to its mesh first"
             ) from None
-        mass = self._record()["chosen_mass"] or float(np.clip(found.mass, *MASS_RANGE))
+        mass = self._motion_record()["mass_override"] or float(np.clip(found.mass, *MASS_RANGE))
         return found.at_mass(mass)
 
     @property
     def mass(self) -> float:
-        """In kilograms; 0 unless it is dynamic. Setting it makes it dynamic, or at 0 static."""
+        """The body's mass in kilograms, or 0 unless it is dynamic.
+
+        Setting a mass makes the body dynamic, and setting 0 makes it static.
+        """
         return self.mass_properties().mass if self.motion == "dynamic" else 0.0
 
     @mass.setter
     def mass(self, mass: float) -> None:
         checked = as_mass(mass)
         with self._store.gate.turnstile:
-            self._record()["chosen_mass"] = checked
+            self._motion_record()["mass_override"] = checked
             self.motion = "dynamic" if checked else "static"
 
     @property
     def center_of_mass(self) -> Array:
-        """In the world."""
+        """The position of the body's centre of mass in the world."""
         return frozen(self.mass_properties().center)
 
     @property
     def inertia(self) -> Array:
-        """3 x 3, about its centre of mass, along the world's axes."""
+        """The body's 3 x 3 inertia tensor about its centre of mass, along the world's axes."""
         return frozen(self.mass_properties().inertia)
 
     @property
     def is_sleeping(self) -> bool:
-        """Whether it is dynamic, and left out of the steps until something disturbs it."""
-        record = self._record()
-        return bool(record["kind"] == DYNAMIC and not record["is_awake"])
+        """Whether the body is dynamic and asleep: left out of the steps until it is disturbed."""
+        record = self._motion_record()
+        return bool(record["motion_type"] == DYNAMIC and not record["is_awake"])
 
     @is_sleeping.setter
     def is_sleeping(self, is_sleeping: bool) -> None:
         with self._store.gate.turnstile:
-            record = self._stirred()
+            record = self._wake()
             if is_sleeping:
-                record["is_awake"], record["linear"], record["angular"] = False, 0, 0
+                record["is_awake"], record["linear_velocity"], record["angular_velocity"] = (
+                    False,
+                    0,
+                    0,
+                )
 
     @property
     def sleep_timer(self) -> float:
-        """For how many seconds it has been slow enough to sleep."""
-        return float(self._record()["sleep_timer"])
+        """The number of seconds for which the body has been slow enough to sleep."""
+        return float(self._motion_record()["sleep_timer"])
 
     @property
     def has_fallen(self) -> bool:
-        """Whether it fell off the world, and was stopped. Moving it or waking it clears that."""
-        return bool(self._record()["has_fallen"])
+        """Whether the body fell off the world and was stopped. Moving or waking it clears this."""
+        return bool(self._motion_record()["has_fallen"])
 
     def _require_dynamic(self) -> None:
         if self.motion != "dynamic":
@@ -213,60 +250,74 @@ class Moving:
                 f"'{self.name}' is {self.motion}, so no force can move it: give it a mass"
             )
 
-    def _moment(self, push: Array, point: Numbers) -> Array:
+    def _moment_about_centre(self, vector: Array, point: Numbers) -> Array:
+        """Return the moment of a force or an impulse at a world point; zero if `point` is None."""
         arm = np.zeros(3) if point is None else as_vector(point, "point") - self.center_of_mass
-        return np.cross(arm, push)
+        return np.cross(arm, vector)
 
     def apply_force(self, force: Numbers, point: Numbers = None) -> None:
-        """Push throughout the next step, in newtons, at a point of the world or else the centre."""
+        """Apply a force, in newtons, throughout the next step.
+
+        It acts at `point`, in world space, or else at the centre of mass.
+        """
         force = as_vector(force, "force")
         with self._store.gate.turnstile:
-            self.apply_torque(self._moment(force, point))
-            self._record()["force"] += force
+            self.apply_torque(self._moment_about_centre(force, point))
+            self._motion_record()["force"] += force
 
     def apply_torque(self, torque: Numbers) -> None:
-        """Twist throughout the next step, in newton metres."""
+        """Apply a torque, in newton metres and world space, throughout the next step."""
         torque = as_vector(torque, "torque")
         with self._store.gate.turnstile:
             self._require_dynamic()
-            self._stirred()["torque"] += torque
+            self._wake()["torque"] += torque
 
     def apply_impulse(self, impulse: Numbers, point: Numbers = None) -> None:
-        """Strike at once, in newton seconds, at a point of the world or else the centre."""
+        """Change the body's velocities at once by an impulse, in newton seconds.
+
+        It acts at `point`, in world space, or else at the centre of mass.
+        """
         impulse = as_vector(impulse, "impulse")
         with self._store.gate.turnstile:
             self._require_dynamic()
             linear = _as_velocity(self.linear_velocity + impulse / self.mass, "the new velocity")
-            self.apply_angular_impulse(self._moment(impulse, point))
+            self.apply_angular_impulse(self._moment_about_centre(impulse, point))
             self.linear_velocity = linear
 
     def apply_angular_impulse(self, impulse: Numbers) -> None:
-        """Add angular momentum at once."""
+        """Add angular momentum to the body at once, in newton metre seconds and world space."""
         impulse = as_vector(impulse, "impulse")
         with self._store.gate.turnstile:
             self._require_dynamic()
             self.angular_velocity = self.angular_velocity + np.linalg.solve(self.inertia, impulse)
 
     def pull(self, local_point: Numbers, target: Numbers) -> None:
-        """Draw a point of the body toward one of the world, for a next step of up to 1/60 s.
+        """Pull a point of the body toward `target` in the world, for a next step of up to 1/60 s.
 
-        The force is that of a damped spring on what the point weighs, within a limit.
+        This is a mouse spring. It is critically damped, its force is limited, and it also damps the
+        body's spin. With w the spring's rate, and r the arm from the centre of mass to the point:
+
+            force = K^-1 (w² (target - point) - 2 w velocity),   K = 1/m + [r]^T I^-1 [r]
         """
-        target, (rate, strongest, drag) = as_vector(target, "target"), PULL
+        target, (rate, max_acceleration, spin_damping) = as_vector(target, "target"), PULL
         with self._store.gate.turnstile:
             self._require_dynamic()
             mass, centre, inertia = self.mass_properties()
             point = transform_points(self.matrix, as_vector(local_point, "local_point"))
             velocity = self.linear_velocity + np.cross(self.angular_velocity, point - centre)
             arm = np.cross(np.eye(3), point - centre)
-            give = np.eye(3) / mass + arm.T @ np.linalg.solve(inertia, arm)
-            force = np.linalg.solve(give, rate * (rate * (target - point) - 2 * velocity))
-            force *= strongest * mass / max(float(np.linalg.norm(force)), strongest * mass)
+            inverse_mass_matrix = np.eye(3) / mass + arm.T @ np.linalg.solve(inertia, arm)
+            force = np.linalg.solve(
+                inverse_mass_matrix, rate * (rate * (target - point) - 2 * velocity)
+            )
+            force *= (
+                max_acceleration * mass / max(float(np.linalg.norm(force)), max_acceleration * mass)
+            )
             self.apply_force(force, point)
-            self.apply_torque(-drag * inertia @ self.angular_velocity)
+            self.apply_torque(-spin_damping * inertia @ self.angular_velocity)
 
 
-def with_surface(material: PhysicalMaterial, **values: float | None) -> PhysicalMaterial:
-    """A material, with those of its values changed that are given."""
+def override_material(material: PhysicalMaterial, **values: float | None) -> PhysicalMaterial:
+    """Return `material` with its fields replaced by those of `values` that are not None."""
     given: dict[str, Any] = {name: value for name, value in values.items() if value is not None}
     return dataclasses.replace(material, **given) if given else material

@@ -1,4 +1,4 @@
-"""What a body is made of, and which queries each part answers."""
+"""The parts that a body is made of, and which queries each part answers."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
@@ -12,41 +12,46 @@ from .records import COMPLEX, FALLBACK, SIMPLE
 Complexity: TypeAlias = Literal[
     "simple_and_complex", "simple_as_complex", "complex_as_simple", "simple_only", "complex_only"
 ]
+"""The choices of which of a body's shapes answer simple queries, and which complex ones."""
 
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """One shape of a body."""
+    """One shape of a body, with the kinds of query that it answers."""
 
     placed: PlacedShape
     element: int
-    """Its place among the body's simple shapes, or among its complex ones."""
+    """The shape's index among the body's simple shapes, or among its complex ones."""
     roles: int
-    """The queries that it answers; none if there is nothing to hit."""
+    """The bits SIMPLE, COMPLEX and FALLBACK of the queries that it answers; 0 for none."""
     flaw: str | None
+    """A message that says why all or some of the shape cannot be hit, or None."""
     double_sided: bool
-    """Whether its back faces are hit even by queries that cull them."""
+    """Whether the shape's back faces are hit even by queries that cull them."""
 
 
-def require_room(count: int) -> None:
-    """Refuse more placed shapes than a world holds."""
+def require_capacity(count: int) -> None:
+    """Raise InputError if `count` placed shapes are more than a world can hold."""
     if count > MAX_COLLIDERS:
         raise InputError(f"a world holds at most {MAX_COLLIDERS:,} placed shapes")
 
 
-def _is_flattened(placed: PlacedShape) -> bool:
+def _has_zero_scale(placed: PlacedShape) -> bool:
     return placed.matrix is not IDENTITY and has_zero_scale(placed.matrix)
 
 
-def _parts(shapes: tuple[PlacedShape, ...], roles: int, double_sided: bool) -> list[Part]:
+def _parts_with_roles(
+    shapes: tuple[PlacedShape, ...], roles: int, double_sided: bool
+) -> list[Part]:
+    """Return a part with `roles` for each shape. One that is empty or has zero scale gets none."""
     parts = []
     for element, placed in enumerate(shapes):
         flaw: str | None
-        if _is_flattened(placed):
-            used, flaw = 0, f"shape {placed.name or element} has zero scale"
+        if _has_zero_scale(placed):
+            own_roles, flaw = 0, f"shape {placed.name or element} has zero scale"
         else:
-            used, flaw = 0 if placed.shape.is_empty else roles, placed.shape.flaw
-        parts.append(Part(placed, element, used, flaw, double_sided))
+            own_roles, flaw = 0 if placed.shape.is_empty else roles, placed.shape.flaw
+        parts.append(Part(placed, element, own_roles, flaw, double_sided))
     return parts
 
 
@@ -56,8 +61,10 @@ def make_parts(
     complexity: Complexity,
     double_sided: bool,
 ) -> tuple[Part, ...]:
-    """The parts of a body with these simple shapes and these complex ones."""
-    require_room(len(simple) + len(meshes))
+    """Return a body's parts: its `simple` shapes and then its complex `meshes`, with
+    their roles.
+    """
+    require_capacity(len(simple) + len(meshes))
     match complexity:
         case "simple_and_complex":
             simple_roles = SIMPLE if meshes else SIMPLE | COMPLEX
@@ -73,4 +80,7 @@ def make_parts(
         case _:
             known = ", ".join(get_args(Complexity))
             raise InputError(f"unknown complexity {complexity!r}; the known ones are {known}")
-    return (*_parts(simple, simple_roles, double_sided), *_parts(meshes, mesh_roles, double_sided))
+    return (
+        *_parts_with_roles(simple, simple_roles, double_sided),
+        *_parts_with_roles(meshes, mesh_roles, double_sided),
+    )

@@ -1,8 +1,8 @@
-"""Carrying colliders to where their bodies are."""
+"""Updating the colliders' transforms and bounding boxes from the matrices of their bodies."""
 
 import math
 
-from ..geometry.shape import ROUND, shape_at
+from ..geometry.shape import ROUND, ShapeRecord, shape_at
 from ..geometry.vectors import (
     Vec3,
     add,
@@ -21,12 +21,13 @@ from ..geometry.vectors import (
     sub,
     vec,
 )
-from ..runtime.arrays import AnyRecord, Array, FloatRows
+from ..runtime.arrays import Array, FloatRows
 from ..runtime.compiler import inline, kernel, subroutine
 from ..settings import EVEN_SCALE, MAX_TREE_COORDINATE, ROUNDING_64
 from .records import Bodies, Colliders
 
-_ONE_ROUNDING_32 = 2.0**-24 + ROUNDING_64
+_FLOAT32_ROUNDING = 2.0**-24 + ROUNDING_64
+"""The most relative error from computing a number in float64 and storing it as float32."""
 
 
 @inline
@@ -36,12 +37,15 @@ def _column(matrix: Array, index: int) -> Vec3:
 
 @subroutine
 def invert(matrix: Array, inverse: Array) -> None:
-    """Invert an affine map."""
+    """Write the inverse of the affine transform in the top three rows of `matrix` into
+    `inverse`.
+    """
     put_affine(inverse, inverse_of(affine(matrix)))
 
 
 @inline
-def _even_scale(matrix: Array) -> float:
+def _uniform_scale(matrix: Array) -> float:
+    """Return the scale of a matrix that scales all directions alike, or 0 for any other matrix."""
     x, y, z = _column(matrix, 0), _column(matrix, 1), _column(matrix, 2)
     mean = (dot(x, x) + dot(y, y) + dot(z, z)) / 3
     stretch = largest_part((dot(x, x) - mean, dot(y, y) - mean, dot(z, z) - mean))
@@ -50,44 +54,50 @@ def _even_scale(matrix: Array) -> float:
 
 
 @inline
-def _put_span(box: Array, axis: int, centre: float, reach: float) -> None:
-    reach += _ONE_ROUNDING_32 * (abs(centre) + reach)
-    for place, bound in ((axis, centre - reach), (4 + axis, -centre - reach)):
-        box[place] = smaller(larger(bound, -MAX_TREE_COORDINATE), MAX_TREE_COORDINATE)
+def _write_interval(box: Array, axis: int, centre: float, half_width: float) -> None:
+    """Write one axis of a box as `write_tree_box` does, widened to cover float32's rounding."""
+    half_width += _FLOAT32_ROUNDING * (abs(centre) + half_width)
+    for lane, bound in ((axis, centre - half_width), (4 + axis, -centre - half_width)):
+        box[lane] = smaller(larger(bound, -MAX_TREE_COORDINATE), MAX_TREE_COORDINATE)
 
 
 @inline
-def round_outward(lower: Vec3, upper: Vec3, box: Array) -> None:
-    """Write a box as a tree takes it."""
+def write_tree_box(lower: Vec3, upper: Vec3, box: Array) -> None:
+    """Write a box into the eight float32 of `box`, rounded outward, as the BVH builder takes it.
+
+    Lanes 0 to 2 hold the lower corner, and lanes 4 to 6 the negated upper corner.
+    """
     for axis in range(3):
-        _put_span(box, axis, (lower[axis] + upper[axis]) / 2, (upper[axis] - lower[axis]) / 2)
+        _write_interval(box, axis, (lower[axis] + upper[axis]) / 2, (upper[axis] - lower[axis]) / 2)
 
 
 @inline
-def _bound(shape: AnyRecord, to_world: Array, box: Array) -> None:
-    """Write the box around a placed shape, rounded outward."""
+def _write_shape_box(shape: ShapeRecord, to_world: Array, box: Array) -> None:
+    """Write the world box around a shape placed by `to_world` into `box`, as
+    `write_tree_box` does.
+    """
     lower, upper = vec(shape.lower), vec(shape.upper)
     centre = map_point(to_world, add(vec(shape.pivot), scale(add(lower, upper), 0.5)))
     half = scale(sub(upper, lower), 0.5)
     for axis in range(3):
         x, y, z = row(to_world, axis)
         if shape.kind == ROUND:
-            reach = shape.radius * length((x, y, z)) + shape.half_segment * abs(z)
+            half_width = shape.radius * length((x, y, z)) + shape.half_segment * abs(z)
         else:
-            reach = dot((abs(x), abs(y), abs(z)), half)
-        _put_span(box, axis, centre[axis], reach)
+            half_width = dot((abs(x), abs(y), abs(z)), half)
+        _write_interval(box, axis, centre[axis], half_width)
 
 
 @kernel("lines")
 def place_colliders(bodies: Bodies, colliders: Colliders, boxes: FloatRows) -> None:
-    """Renew the matrices and boxes of the colliders whose bodies have moved."""
+    """Update the transforms and `boxes` of the colliders whose bodies moved; clear those flags."""
     for index in range(len(colliders)):
         collider = colliders[index]
         body = bodies[collider.body]
-        if body.moved and body.solid:
-            put_affine(collider.to_world, compose(affine(body.matrix), affine(collider.offset)))
+        if body.is_dirty and body.is_enabled:
+            put_affine(collider.to_world, compose(affine(body.matrix), affine(collider.to_body)))
             invert(collider.to_world, collider.to_local)
-            collider.even_scale = _even_scale(collider.to_world)
-            _bound(shape_at(collider.shape), collider.to_world, boxes[index])
+            collider.even_scale = _uniform_scale(collider.to_world)
+            _write_shape_box(shape_at(collider.shape), collider.to_world, boxes[index])
     for index in range(len(bodies)):
-        bodies[index].moved = False
+        bodies[index].is_dirty = False

@@ -1,4 +1,4 @@
-"""The world as kernels see it. A collider is one shape of one body, in place."""
+"""The world's bodies and colliders as kernels see them."""
 
 from typing import NamedTuple, TypeAlias
 
@@ -18,84 +18,89 @@ from ..runtime.records import (
 )
 
 SIMPLE, COMPLEX, FALLBACK = 1, 2, 4
-"""A collider's roles: the kinds of query that it answers. A fallback is a mesh that answers simple
-queries only because its body has no simple shapes."""
+"""The bits of a collider's roles, which are the kinds of query that it answers. A fallback is a
+mesh that answers simple queries only because its body has no simple shapes."""
 
 
 class BodyRecord(Record):
-    """TODO: describe this record."""
+    """The part of a body that queries read. Its index in the array of bodies is the body's slot."""
 
-    matrix: Double4x4
+    matrix: Double4x4  # from the body's space to the world's
     id: Int32
-    root: Int32  # the id of the body that it is welded into, or else its own
-    item: Int32
-    profile: Int32  # a place in CollisionSettings.rows
-    solid: bool  # false for a free slot, and at zero scale
-    moved: bool
+    root: Int32  # the id of the outermost body that it is welded into, or else its own id
+    item: Int32  # which instance of its object it is, or -1
+    profile: Int32  # an index into CollisionSettings.rows
+    is_enabled: bool  # whether it can be hit: false for a free slot, and at zero scale
+    is_dirty: bool  # whether its colliders' transforms and boxes are out of date
 
 
 class Collider(Record):
-    """TODO: describe this record."""
+    """One shape of one body, placed in the world: an instance in the top-level tree."""
 
-    shape: int  # the address of a SHAPE record
-    body: Int32  # a slot among the bodies
-    part: Int32  # a place in Body.parts
-    element: Int32  # a place in Body.shapes, or in Body.complex
-    roles: Int16
-    double_sided: bool
-    skinned: bool
-    to_local: Double3x4
+    shape: int  # the address of a ShapeRecord
+    body: Int32  # the slot of its body
+    part: Int32  # an index into Body.parts
+    element: Int32  # an index into Body.shapes, or into Body.complex
+    roles: Int16  # the bits SIMPLE, COMPLEX and FALLBACK
+    double_sided: bool  # whether its back faces are hit even by queries that cull them
+    skinned: bool  # whether its placed shape has a skin
+    to_local: Double3x4  # from the world's space to the shape's
     to_world: Double3x4
-    even_scale: float  # 0 if it is stretched or sheared
-    offset: Double4x4  # from the shape's space to the body's
+    even_scale: float  # the uniform scale of `to_world`, or 0 if that stretches or shears
+    to_body: Double4x4  # from the shape's space to the body's
 
 
 STATIC, KINEMATIC, DYNAMIC = range(3)
+"""The values of `MotionRecord.motion_type`."""
 
 
 class MotionRecord(Record):
-    """TODO: describe this record."""
+    """The part of a body that the simulation uses, at the same slot as its `BodyRecord`.
 
-    # A body's pose is about its centre of mass, and has no scale. Only a root's counts.
-    position: Double3
+    A root is a body that is welded into no other. A welded body uses its root's record, except for
+    `root`, `to_root` and `has_new_matrix`. A root's pose is its frame about its centre of mass,
+    with no scale. Vectors are in world space, and units are metres, kilograms, seconds and radians.
+    """
+
+    position: Double3  # with `rotation`, the pose
     rotation: Double4
-    linear: Double3
-    angular: Double3
-    kind: Int8
-    is_awake: bool  # of a static body: that it has just been moved
+    linear_velocity: Double3
+    angular_velocity: Double3
+    motion_type: Int8
+    is_awake: bool  # for a static body, whether it has just been added or moved
     has_fallen: bool
     can_sleep: bool
-    was_asleep: bool  # with its island, which must wake with it
-    is_idle: bool  # it was not awake when pairs were last looked for
-    is_displaced: bool  # its matrix has been set since the last step
-    is_driven: bool  # it is kinematic, and its velocity comes from that
+    slept_with_island: bool  # whether it fell asleep with its island, which must wake with it
+    was_inactive: bool  # whether it was not awake when the broad phase last ran
+    has_new_matrix: bool  # whether its matrix has been set since the last step
+    has_kinematic_target: bool  # whether its velocity was derived from a new matrix
     has_moved: bool  # in this step
-    is_fast: bool
-    sunk: float  # how deep it is in any mesh, in this tick
-    stopped_in: Int16  # the round of continuous collision that last stopped it
-    state: Int32  # its place in the solver, or 0
+    is_fast: bool  # whether it needs continuous collision in this tick
+    mesh_penetration: float  # its greatest depth in any mesh, in this tick
+    impact_pass: Int16  # the pass of continuous collision that last stopped it, or -1
+    solver_index: Int32  # the index of its state in the solver, or 0 if it has none
     inverse_mass: float
-    give: Double3x3  # the inverse inertia, along the world's axes
-    inner_radius: float  # of its thinnest shape
-    outer_radius: float
-    swing_radius: float  # the same, less any rounding: 0 for a ball
+    inverse_inertia_world: Double3x3
+    inner_radius: float  # the least of its fixtures' inner radii
+    outer_radius: float  # of a sphere about the centre of mass that holds the whole body
+    core_radius: float  # the outer radius without the rounding of spheres and capsules
     rolling_resistance: float
     gravity_scale: float
-    island: Int32  # the slot of one of its bodies
-    root: Int32
-    shift: Double3  # in this tick
-    turn: Double3
-    share: float  # of those, that it can make before it strikes something
-    barrier: Double3
-    sleep_timer: float
-    force: Double3
+    island: Int32  # the lowest slot in its island, as of the last tick in which it was awake
+    root: Int32  # the slot of its root
+    delta_position: Double3  # its displacement in this tick
+    delta_rotation: Double3  # a rotation vector: the axis, as long as the angle
+    impact_fraction: float  # with `escape_normal`, its `TimeOfImpact` if it is fast
+    escape_normal: Double3
+    sleep_timer: float  # how long it has been slow enough to sleep
+    force: Double3  # with `torque`, what is applied throughout the next step
     torque: Double3
     linear_damping: float
     angular_damping: float
-    inertia: Double3x3
+    inertia: Double3x3  # along the axes of the pose
     inverse_inertia: Double3x3
-    local: Double3x4  # from the body's own space to its root's pose
-    chosen_mass: float  # 0 if it comes from the densities
+    to_root: Double3x4  # from the body's own space to its root's pose
+    mass_override: float  # the mass that was set on it, or 0 if the densities decide
 
 
 Motions: TypeAlias = RecordArray[MotionRecord]
@@ -104,11 +109,12 @@ Colliders: TypeAlias = RecordArray[Collider]
 
 
 class WorldArrays(NamedTuple):
-    """Everything that a query reads. The tree's leaves are single colliders."""
+    """The arrays that a query reads: the top-level BVH, the colliders and the bodies."""
 
     nodes: Nodes
     order: Ints
+    """The index of the one collider in each leaf of the BVH."""
     extent: float
-    """The largest coordinate in the tree."""
+    """The largest magnitude of any coordinate in the BVH."""
     colliders: Colliders
     bodies: Bodies

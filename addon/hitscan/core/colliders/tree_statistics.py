@@ -1,4 +1,4 @@
-"""Looking at a world's trees: their size, and their boxes at one depth."""
+"""Inspecting a world's BVHs: their sizes, and their boxes at one depth."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..bvh.mesh import Mesh
-from ..bvh.nodes import UNUSED
+from ..bvh.nodes import UNUSED, Nodes
 from ..geometry.convex import box_corners
 from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array
@@ -17,7 +17,10 @@ from .records import WorldArrays
 
 @dataclass(frozen=True)
 class TreeStatistics:
-    """The size of a world. A mesh placed many times counts once, but in `placed_triangles`."""
+    """The counts, depth and memory of a world's BVHs.
+
+    A mesh that is placed many times counts once, except in `placed_triangles`.
+    """
 
     bodies: int
     colliders: int
@@ -26,13 +29,13 @@ class TreeStatistics:
     placed_triangles: int
     nodes: int
     depth: int
-    """The deepest level that `tree_boxes` can show."""
+    """The deepest level that `World.tree_boxes` can show."""
     memory: int
-    """In bytes."""
+    """The memory of the world's arrays, trees and shapes, in bytes."""
 
 
-def _levels(nodes: Array) -> Iterator[tuple[Array, Array]]:
-    """From the root down, each level's children and their boxes, of shape (n, 2, 3)."""
+def _levels(nodes: Nodes) -> Iterator[tuple[Array, Array]]:
+    """Yield each level of a BVH from the root down: its child links, and their (n, 2, 3) boxes."""
     level = nodes[:1]
     while len(level):
         children = level["child"].ravel()
@@ -44,7 +47,7 @@ def _levels(nodes: Array) -> Iterator[tuple[Array, Array]]:
 def _placed_meshes(
     world: WorldArrays, bodies: Mapping[int, Body], leaves: Array
 ) -> Iterator[tuple[Mesh, Array]]:
-    """The meshes in these leaves of the top tree, each with the matrices that place it."""
+    """Yield each mesh in these leaves of the top-level BVH, with the matrices that place it."""
     rows = world.order[~leaves // LANES]
     rows = rows[np.argsort(world.colliders["shape"][rows], kind="stable")]
     starts = np.flatnonzero(np.diff(world.colliders["shape"][rows])) + 1
@@ -55,41 +58,45 @@ def _placed_meshes(
             yield shape, world.colliders["to_world"][group]
 
 
-def _corners(boxes: Array) -> Array:
+def _box_corners(boxes: Array) -> Array:
+    """Return the (n, 8, 3) corners, in float64, of (n, 2, 3) boxes."""
     return box_corners(boxes[:, None, 0], boxes[:, None, 1]).astype(np.float64)
 
 
 def tree_boxes(world: WorldArrays, bodies: Mapping[int, Body], depth: int, limit: int) -> Array:
-    """The corners of up to `limit` boxes at one depth, of shape (n, 8, 3).
+    """Return the world corners of up to `limit` BVH boxes at one depth, of shape (n, 8, 3).
 
-    Depth 0 is the whole world. Below a leaf of the top tree, the count goes on in its mesh's.
+    Depth 0 is the whole world. Below a leaf of the top-level BVH, depths continue in its mesh's
+    BVH.
     """
     if not len(world.order):
         return np.empty((0, 8, 3))
     found = []
     if depth == 0:
         _, boxes = next(_levels(world.nodes))
-        found.append(_corners(np.array([[boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)]])))
-    room = limit
+        found.append(_box_corners(np.array([[boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)]])))
+    remaining = limit
     for level, (children, boxes) in zip(range(1, depth + 1), _levels(world.nodes), strict=False):
         if level == depth:
-            found.append(_corners(boxes[:room]))
+            found.append(_box_corners(boxes[:remaining]))
             break
         for mesh, matrices in _placed_meshes(world, bodies, children[children < 0]):
             for inner, (_, local) in enumerate(_levels(mesh.nodes), level + 1):
-                if inner == depth and room > 0:
-                    corners = _corners(local[:room]) + mesh.pivot
-                    placed = matrices[: -(-room // len(corners))]
+                if inner == depth and remaining > 0:
+                    corners = _box_corners(local[:remaining]) + mesh.pivot
+                    placed = matrices[: -(-remaining // len(corners))]
                     found += [transform_points(matrix, corners) for matrix in placed]
-                    room -= len(placed) * len(corners)
-        room = max(room, 0)
+                    remaining -= len(placed) * len(corners)
+        remaining = max(remaining, 0)
     return np.concatenate(found)[:limit] if found else np.empty((0, 8, 3))
 
 
 def tree_statistics(
     world: WorldArrays, bodies: Mapping[int, Body], overhead: int
 ) -> TreeStatistics:
-    """Count what a world holds. `overhead` is the memory of its own tables."""
+    """Return the statistics of a world's BVHs. `overhead` is the bytes of the world's own
+    arrays.
+    """
     shapes = {part.placed.shape for body in bodies.values() for part in body.parts}
     meshes: Collection[Mesh] = [shape for shape in shapes if isinstance(shape, Mesh)]
     heights = {mesh: sum(1 for _ in _levels(mesh.nodes)) for mesh in meshes}

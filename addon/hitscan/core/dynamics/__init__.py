@@ -1,1 +1,1 @@
-"""Rigid bodies. `simulation.py` has the outline of a step."""
+"""Rigid body dynamics. `simulation.py` outlines a step, and is the place to start reading."""

@@ -1,4 +1,4 @@
-"""A world's settings for its rigid bodies."""
+"""The settings of a world's rigid body simulation."""
 
 from dataclasses import dataclass
 
@@ -8,16 +8,23 @@ from ..settings import MAX_SOLVER_ITERATIONS
 
 @dataclass(frozen=True)
 class PhysicsConfig:
-    """How finely bodies are simulated, and when they are left alone."""
+    """The settings for how finely rigid bodies are simulated, and when they sleep or are
+    stopped.
+    """
 
     solver_iterations: int = 4
-    """The substeps in each 1/60 s. Each is a pass over the contacts, from fresh velocities."""
+    """The number of solver substeps in each 1/60 s. More make contacts stiffer."""
     sleep_speed: float = 0.01
-    """In m/s, of a body's fastest point."""
+    """The speed, in m/s, below which a body's fastest point must stay for the body to sleep."""
     sleep_time: float = 0.5
-    """The seconds for which every body of an island must be slower than that."""
+    """The seconds for which all bodies of an island must be under `sleep_speed` before it
+    sleeps.
+    """
     fall_limit: float = 1000.0
-    """A body is stopped this many metres below all that is not dynamic, or else the origin."""
+    """The depth in metres at which a falling body is stopped.
+
+    It is measured from the lowest point of all that is not dynamic, or else from the origin.
+    """
 
     def __post_init__(self) -> None:
         count = as_count(self.solver_iterations, "solver_iterations", 1, MAX_SOLVER_ITERATIONS)

@@ -1,4 +1,4 @@
-"""When two bodies begin or cease to touch or to overlap."""
+"""Contact and overlap events: when two bodies begin or cease to touch."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -7,89 +7,110 @@ from typing import Literal
 
 from ..colliders.body import Body
 from ..geometry.vectors import apply, apply_linear, put, vec
-from ..runtime.arrays import AnyRecord, Array, Ints, frozen, wide
+from ..runtime.arrays import Array, Ints, frozen, wide
 from ..runtime.compiler import kernel, subroutine
+from ..runtime.records import RecordArray
 from ..settings import SLOP
-from .records import BLOCK, NONE, ON_A, SEPARATION, Tables, place_of, pose_of
+from .records import (
+    ANCHOR_A,
+    BLOCK,
+    NULL_INDEX,
+    SEPARATION,
+    Contact,
+    EventRecord,
+    SimulationArrays,
+    body_pose,
+    local_anchor,
+)
 
 
 @subroutine
-def note_event(tables: Tables, head: AnyRecord, side: AnyRecord, began: bool) -> None:
-    """Note that a pair of fixtures has begun or ceased to touch, at one of its sides."""
-    ledger, a = tables.ledger[0], tables.fixtures[head.a]
-    event, pose = tables.events[ledger.event_count], pose_of(tables.motions[a.root])
-    event.a, event.b, event.began = a.id, tables.fixtures[head.b].id, began
-    event.is_overlap, event.speed = head.response != BLOCK, max(side.approach, 0) * began
-    put(event.point, apply(pose, place_of(side, 0, ON_A)))
-    put(event.normal, apply_linear(pose, vec(side.normal)))
-    ledger.event_count, head.is_touching = ledger.event_count + 1, began
+def record_event(sim: SimulationArrays, head: Contact, manifold: Contact, began: bool) -> None:
+    """Append an event for the pair `head`, at the first point of `manifold`; set `is_touching`."""
+    pool, a = sim.pool[0], sim.fixtures[head.fixture_a]
+    event, pose = sim.events[pool.event_count], body_pose(sim.motions[a.root])
+    event.body_a, event.body_b, event.began = a.root_id, sim.fixtures[head.fixture_b].root_id, began
+    event.is_overlap, event.speed = head.response != BLOCK, max(manifold.approach_speed, 0) * began
+    put(event.point, apply(pose, local_anchor(manifold, 0, ANCHOR_A)))
+    put(event.normal, apply_linear(pose, vec(manifold.normal)))
+    pool.event_count, head.is_touching = pool.event_count + 1, began
 
 
 @kernel("physics")
-def note_events(tables: Tables, active: Ints) -> None:
-    """Two sides touch if they have pushed or met in this tick, and until they are clearly apart."""
-    contacts = tables.contacts
-    for index in active:
-        head, side, touching = contacts[index], wide(index), NONE
-        reach = 0.0
+def record_touch_events(sim: SimulationArrays, active: Ints) -> None:
+    """Append an event for each `active` contact pair that began or ceased to touch in this tick.
+
+    A blocking pair begins to touch when it takes an impulse or comes within the slop, and touches
+    until it is half its margin apart. An overlapping pair touches while it has no gap.
+    """
+    contacts, fixtures = sim.contacts, sim.fixtures
+    for first in active:
+        head, index, touching = contacts[first], wide(first), NULL_INDEX
+        threshold = 0.0
         if head.response == BLOCK:
-            reach = min(tables.fixtures[head.a].margin, tables.fixtures[head.b].margin)
-            reach *= 0.5 if head.is_touching else SLOP
-        while side != NONE and contacts[side].count and touching == NONE:
-            contact = contacts[side]
-            for point in range(contact.count):
-                if contact.has_pushed or contact.points[point, SEPARATION] <= reach:
-                    touching = side
-            side = wide(contact.sibling)
-        if head.is_touching != (touching != NONE):
-            began = touching != NONE
-            note_event(tables, head, contacts[touching] if began else head, began)
+            threshold = min(fixtures[head.fixture_a].margin, fixtures[head.fixture_b].margin)
+            threshold *= 0.5 if head.is_touching else SLOP
+        while index != NULL_INDEX and contacts[index].point_count and touching == NULL_INDEX:
+            contact = contacts[index]
+            for point in range(contact.point_count):
+                if contact.had_impulse or contact.points[point, SEPARATION] <= threshold:
+                    touching = index
+            index = wide(contact.sibling)
+        if head.is_touching != (touching != NULL_INDEX):
+            began = touching != NULL_INDEX
+            record_event(sim, head, contacts[touching] if began else head, began)
 
 
 @dataclass(frozen=True, eq=False)
 class Event:
-    """The normal points from `body_a` to `body_b`. The speed is that at which a contact began."""
+    """The beginning or the end of a contact or an overlap between two bodies."""
 
     kind: Literal["contact", "overlap"]
     began: bool
+    """True if the touch began, and False if it ended."""
     body_a: Body
     body_b: Body
     point: Array
+    """A point of the touch on the surface of `body_a`, in world space."""
     normal: Array
+    """The unit normal from `body_a` to `body_b`."""
     speed: float
+    """The speed in m/s at which the bodies were closing when a contact began; 0 when it ends."""
 
 
-class Touches:
-    """Counts each pair of bodies' touching fixtures, so that a compound gives one event."""
+class TouchCounter:
+    """A count of the touching fixtures of each pair of bodies, so a compound gives one event."""
 
     def __init__(self) -> None:
-        self.counts: Counter[tuple[int, int, bool]] = Counter()
+        self._counts: Counter[tuple[int, int, bool]] = Counter()
 
-    def take(self, records: Array) -> Array:
-        """Those of a tick's records that begin a pair's first touch, or end its last."""
+    def update(self, records: RecordArray[EventRecord]) -> RecordArray[EventRecord]:
+        """Count a tick's events of fixtures, and return those that are events of whole bodies.
+
+        Those are the ones that begin the first touch of two bodies, or end their last.
+        """
         kept = []
         records = records[(~records["began"]).argsort(kind="stable")]
         for index, (a, b, is_overlap, began) in enumerate(
-            records[["a", "b", "is_overlap", "began"]].tolist()
+            records[["body_a", "body_b", "is_overlap", "began"]].tolist()
         ):
             key = min(a, b), max(a, b), is_overlap
-            self.counts[key] += 1 if began else -1
-            if self.counts[key] == began:
+            self._counts[key] += 1 if began else -1
+            if self._counts[key] == began:
                 kept.append(index)
-            if not self.counts[key]:
-                del self.counts[key]
-        chosen: Array = records[kept]
-        return chosen
+            if not self._counts[key]:
+                del self._counts[key]
+        return records[kept]
 
 
-def as_events(records: Array, bodies: Mapping[int, Body]) -> list[Event]:
-    """Records as the events that scripts read."""
+def make_events(records: RecordArray[EventRecord], bodies: Mapping[int, Body]) -> list[Event]:
+    """Return an `Event` for each record. `bodies` maps the records' ids to their bodies."""
     return [
         Event(
             "overlap" if each["is_overlap"] else "contact",
             bool(each["began"]),
-            bodies[each["a"]],
-            bodies[each["b"]],
+            bodies[each["body_a"]],
+            bodies[each["body_b"]],
             frozen(each["point"].copy()),
             frozen(each["normal"].copy()),
             float(each["speed"]),

@@ -1,42 +1,44 @@
-"""Turning a world's bodies into fixtures."""
+"""Turning a world's bodies into fixtures, with the pose and the mass of each root body."""
 
 import copy
 import weakref
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..bvh.mesh import Mesh
 from ..colliders.body import Body
-from ..colliders.records import DYNAMIC, STATIC
+from ..colliders.records import DYNAMIC, STATIC, MotionRecord
 from ..colliders.store import ColliderStore
 from ..geometry.shape import PlacedShape, Shape
+from ..geometry.surface import PhysicalMaterial
 from ..geometry.transforms import IDENTITY, has_zero_scale, quaternion_of, split_rotation
-from ..runtime.arrays import AnyRecord, Array, address_of
+from ..runtime.arrays import Array, address_of
 from ..settings import EVEN_SCALE, SPECULATIVE_MARGIN
 from ..voxels.chunks import MATERIALS
 from ..voxels.tables import Table
 from ..voxels.voxels import Voxels
-from .records import NONE, Fixture
-from .solids import Solid
+from .collision.convex_geometry import ConvexGeometry
+from .records import NULL_INDEX, Fixture, Fixtures
 
 _STRETCH_DIGITS = 7
-"""Stretches that agree to these, as float32's do, share a solid."""
+"""Stretches of one shape that agree to this many decimals, as float32's do, share geometry."""
+
+_VOXEL_MATERIAL_SLOTS = np.arange(MATERIALS, dtype=np.int16)
+"""The material slots of voxels, whose faces carry their material, less one, as their key."""
 
 
-_VOXEL_SLOTS = np.arange(MATERIALS, dtype=np.int16)
-"""A voxel's face has its material, less one, in place of a triangle's number."""
+class _VoxelReferences(NamedTuple):
+    """The objects that a voxel fixture points into, and the grid that its table was taken from."""
 
-
-class _HeldVoxels(NamedTuple):
     grid: Voxels
     table: Table
-    surfaces: Array
+    materials: Array
 
 
-def _split(linear: Array) -> tuple[Array, Array]:
-    """`split_rotation`, which most matrices have no need of."""
+def _rotation_and_stretch(linear: Array) -> tuple[Array, Array]:
+    """Return a 3 x 3 matrix's rotation and its stretch, with a short cut for a pure rotation."""
     if (
         np.abs(linear.T @ linear - IDENTITY[:3, :3]).max() < EVEN_SCALE**3
         and np.linalg.det(linear) > 0
@@ -45,129 +47,145 @@ def _split(linear: Array) -> tuple[Array, Array]:
     return split_rotation(linear)
 
 
-class Rigging:
-    """The fixtures of every body, by the slot of its root."""
+def _fill_mesh_fixture(
+    fixture: Fixture,
+    mesh: Shape,
+    pivot: Array | float,
+    slots: Array | None,
+    materials: list[PhysicalMaterial],
+) -> Array:
+    """Write the geometry of triangles or voxels into a zeroed fixture.
+
+    Return the array of frictions and restitutions that the fixture points to, to be kept alive.
+    """
+    fixture["mesh"], fixture["margin"] = mesh.address, SPECULATIVE_MARGIN[0]
+    fixture["half_extents"] = np.abs(np.subtract(mesh.bounds, pivot)).max(axis=0)
+    fixture["inner_radius"] = np.inf
+    fixture["outer_radius"] = np.linalg.norm(fixture["half_extents"])
+    values = np.array([(each.friction, each.restitution) for each in materials], float).ravel()
+    fixture["materials"] = address_of(values), len(values)
+    if slots is not None:
+        fixture["material_slots"] = address_of(slots), len(slots)
+    return values
+
+
+def _set_body_radii(motion: MotionRecord, fixtures: Fixtures) -> None:
+    """Set a moving root's inner, outer and core radius from all its fixtures."""
+    if motion["motion_type"] == STATIC or not len(fixtures):
+        return
+    to_root = fixtures["to_root"]
+    radii = fixtures["outer_radius"] * np.linalg.norm(to_root[:, :, :3], axis=1).max(axis=1)
+    extents = np.linalg.norm(to_root[:, :, 3], axis=1) + radii
+    motion["inner_radius"] = fixtures["inner_radius"].min()
+    motion["outer_radius"] = extents.max()
+    motion["core_radius"] = (extents - fixtures["radius"]).max()
+
+
+class FixtureStore:
+    """The array of all fixtures in a world, which are added and removed one root body at a time."""
 
     def __init__(self, store: ColliderStore) -> None:
         self._store = store
         self.fixtures = Fixture.zeros(0)
         self._free: list[int] = []
-        self._rigs: dict[int, tuple[list[int], list[Any]]] = {}
-        """For each root: its fixtures, and the owners of the arrays that they name."""
-        self._solids: weakref.WeakValueDictionary[Any, Solid] = weakref.WeakValueDictionary()
+        self._by_root: dict[int, tuple[list[int], list[object]]] = {}
+        """For each root's slot: its fixtures' indices, and the objects that they point into."""
+        self._geometries: weakref.WeakValueDictionary[tuple[Shape, bytes], ConvexGeometry] = (
+            weakref.WeakValueDictionary()
+        )
 
-    def copy(self) -> "Rigging":
-        """One that later changes leave alone."""
-        twin = copy.copy(self)
-        twin.fixtures, twin._free, twin._rigs = self.fixtures.copy(), [*self._free], {**self._rigs}
-        return twin
+    def copy(self) -> "FixtureStore":
+        """Return a copy that later changes to this store do not affect."""
+        clone = copy.copy(self)
+        clone.fixtures = self.fixtures.copy()
+        clone._free, clone._by_root = [*self._free], {**self._by_root}
+        return clone
 
-    def strike_out(self, roots: Iterable[int]) -> None:
-        """Mark these roots' fixtures as unused. Their contacts must go before any `add`."""
-        for root in roots:
-            indices = self._rigs.pop(root, ([], []))[0]
+    def remove_roots(self, slots: Iterable[int]) -> None:
+        """Free these roots' fixtures. Their contacts must be destroyed before any `add_root`."""
+        for slot in slots:
+            indices = self._by_root.pop(slot, ([], []))[0]
             self.fixtures["is_used"][indices] = False
             self._free += indices
 
-    def add(self, root: Body) -> None:
-        """Give a body that is welded into no other its pose, its mass and its fixtures."""
+    def add_root(self, root: Body) -> None:
+        """Set a root body's pose and mass, and create fixtures for it and all welded into it."""
         motions, members, matrix = self._store.motions, root.members, root.matrix
         motion, pose = motions[root.slot], np.eye(4)
-        is_solid = not has_zero_scale(matrix)
-        pose[:3, :3] = _split(matrix[:3, :3])[0] if is_solid else pose[:3, :3]
+        has_volume = not has_zero_scale(matrix)
+        pose[:3, :3] = _rotation_and_stretch(matrix[:3, :3])[0] if has_volume else pose[:3, :3]
         pose[:3, 3], motion["inverse_mass"], motion["inverse_inertia"] = matrix[:3, 3], 0, 0
-        if motion["kind"] == DYNAMIC and is_solid:
+        if motion["motion_type"] == DYNAMIC and has_volume:
             mass, pose[:3, 3], inertia = root.mass_properties()
             motion["inverse_mass"] = 1 / mass
             motion["inertia"] = pose[:3, :3].T @ inertia @ pose[:3, :3]
             motion["inverse_inertia"] = np.linalg.inv(motion["inertia"])
         motion["position"], motion["rotation"] = pose[:3, 3], quaternion_of(pose[:3, :3])
-        motion["has_moved"] = motion["kind"] != STATIC  # so that its fixtures are placed
-        motion["is_awake"] |= motion["kind"] != DYNAMIC
-        indices, owners, to_pose = [], [], np.linalg.inv(pose)
+        motion["has_moved"] = motion["motion_type"] != STATIC  # so that its fixtures are updated
+        motion["is_awake"] |= motion["motion_type"] != DYNAMIC
+        indices, references, world_to_root = [], [], np.linalg.inv(pose)
         for body in members:
-            own, local = motions[body.slot], to_pose @ body.matrix
-            own["root"], own["local"], own["is_displaced"] = root.slot, local[:3], False
-            for part in () if has_zero_scale(local) else body.solid_parts():
-                indices.append(self._new_fixture())
-                fixture = self.fixtures[indices[-1] :][:1]
-                owners.append(self._fill(fixture, part.placed, local, body))
-        self.fixtures["root"][indices], self.fixtures["id"][indices] = root.slot, root.id
-        self._rigs[root.slot] = indices, owners
-        self._measure(motion, self.fixtures[indices])
+            member, to_root = motions[body.slot], world_to_root @ body.matrix
+            member["root"], member["to_root"] = root.slot, to_root[:3]
+            member["has_new_matrix"] = False
+            for part in () if has_zero_scale(to_root) else body.solid_parts():
+                indices.append(self._allocate())
+                references.append(self._fill(indices[-1], part.placed, to_root, body))
+        self.fixtures["root"][indices], self.fixtures["root_id"][indices] = root.slot, root.id
+        self._by_root[root.slot] = indices, references
+        _set_body_radii(motion, self.fixtures[indices])
 
-    def edited_roots(self) -> set[int]:
-        """Those with voxels that have changed since they were added."""
+    def roots_with_edited_voxels(self) -> set[int]:
+        """Return the slots of the roots whose voxels changed after their fixtures were made."""
         return {
-            root
-            for root, (_, owners) in self._rigs.items()
-            for owner in owners
-            if isinstance(owner, _HeldVoxels) and owner.grid.table() is not owner.table
+            slot
+            for slot, (_, references) in self._by_root.items()
+            for each in references
+            if isinstance(each, _VoxelReferences) and each.grid.table() is not each.table
         }
 
-    def _new_fixture(self) -> int:
+    def _allocate(self) -> int:
+        """Return the index of a free fixture, growing the array if there is none."""
         if not self._free:
             count = len(self.fixtures)
-            extra = Fixture.zeros(count + 1)
-            self.fixtures = np.concatenate([self.fixtures, extra], dtype=Fixture)
+            grown = np.concatenate([self.fixtures, Fixture.zeros(count + 1)], dtype=Fixture.dtype)
+            self.fixtures = Fixture.array(grown)
             self._free.extend(range(len(self.fixtures) - 1, count - 1, -1))
         return self._free.pop()
 
-    def _solid(self, shape: Shape, stretch: Array) -> Solid:
+    def _shared_geometry(self, shape: Shape, stretch: Array) -> ConvexGeometry:
+        """Return a stretched shape's geometry, building it only if no fixture has it already."""
         key = shape, (stretch.round(_STRETCH_DIGITS) + 0.0).tobytes()
-        solid = self._solids.get(key) or Solid(shape, stretch)
-        self._solids[key] = solid
-        return solid
+        geometry = self._geometries.get(key) or ConvexGeometry(shape, stretch)
+        self._geometries[key] = geometry
+        return geometry
 
-    def _fill(self, row: Array, placed: PlacedShape, local: Array, body: Body) -> Any:
-        """Write one fixture, and return whatever must be kept alive for it."""
-        offset = local @ placed.matrix
-        shape = placed.shape
+    def _fill(self, index: int, placed: PlacedShape, body_to_root: Array, body: Body) -> object:
+        """Write a body's shape into fixture `index`, and return what must be kept alive for it."""
+        to_root, shape = body_to_root @ placed.matrix, placed.shape
         material = placed.material or body.material
         materials = [each or material for each in placed.slot_materials]
-        owner: Any
+        fixture = self.fixtures[index]
+        reference: object
         if isinstance(shape, Mesh):
-            owner = shape, _fill_mesh(row, shape, shape.pivot, shape.slots, materials)
-            offset[:3, 3] += offset[:3, :3] @ shape.pivot
+            self.fixtures[index] = Fixture.zeros(())
+            values = _fill_mesh_fixture(fixture, shape, shape.pivot, shape.slots, materials)
+            reference = shape, values
+            to_root[:3, 3] += to_root[:3, :3] @ shape.pivot
         elif isinstance(shape, Voxels):
-            table = shape.table()
-            owner = _HeldVoxels(shape, table, _fill_mesh(row, table, 0, _VOXEL_SLOTS, materials))
-            offset = offset @ table.layout.matrix
+            self.fixtures[index], table = Fixture.zeros(()), shape.table()
+            values = _fill_mesh_fixture(fixture, table, 0, _VOXEL_MATERIAL_SLOTS, materials)
+            reference = _VoxelReferences(shape, table, values)
+            to_root = to_root @ table.layout.matrix
         else:
-            rotation, stretch = _split(offset[:3, :3])
-            owner = self._solid(shape, stretch)
-            row[0] = owner.record
-            offset[:3, :3], offset[:3, 3] = rotation, offset[:3, 3] + rotation @ owner.centroid
-        fixture = row[0]
-        fixture["offset"], fixture["body"] = offset[:3], body.slot
+            rotation, stretch = _rotation_and_stretch(to_root[:3, :3])
+            reference = geometry = self._shared_geometry(shape, stretch)
+            self.fixtures[index] = geometry.template
+            to_root[:3, :3], to_root[:3, 3] = (
+                rotation,
+                to_root[:3, 3] + rotation @ geometry.centroid,
+            )
+        fixture["to_root"], fixture["body"] = to_root[:3], body.slot
         fixture["friction"], fixture["restitution"] = material.friction, material.restitution
-        fixture["first_contact"], fixture["is_used"] = NONE, True
-        return owner
-
-    @staticmethod
-    def _measure(motion: AnyRecord, fixtures: Array) -> None:
-        if motion["kind"] == STATIC or not len(fixtures):
-            return
-        offsets = fixtures["offset"]
-        sizes = fixtures["outer_radius"] * np.linalg.norm(offsets[:, :, :3], axis=1).max(axis=1)
-        reaches = np.linalg.norm(offsets[:, :, 3], axis=1) + sizes
-        motion["inner_radius"] = fixtures["inner_radius"].min()
-        motion["outer_radius"] = reaches.max()
-        motion["swing_radius"] = (reaches - fixtures["radius"]).max()
-
-
-def _fill_mesh(
-    row: Array, mesh: Shape, pivot: Any, slots: Array | None, materials: list[Any]
-) -> Array:
-    """Of triangles or of voxels. Returns an array that the fixture names."""
-    row[0] = Fixture.zeros(())
-    fixture = row[0]
-    fixture["mesh"], fixture["margin"] = mesh.address, SPECULATIVE_MARGIN[0]
-    fixture["half_extents"] = np.abs(np.subtract(mesh.bounds, pivot)).max(axis=0)
-    fixture["inner_radius"] = np.inf
-    fixture["outer_radius"] = np.linalg.norm(fixture["half_extents"])
-    surfaces = np.array([(each.friction, each.restitution) for each in materials], float).ravel()
-    fixture["surfaces"] = address_of(surfaces), len(surfaces)
-    if slots is not None:
-        fixture["slots"] = address_of(slots), len(slots)
-    return surfaces
+        fixture["first_contact"], fixture["is_used"] = NULL_INDEX, True
+        return reference

@@ -1,7 +1,7 @@
-"""Between the matrices that a world's bodies have, and the poses that are simulated."""
+"""Keeping the matrices of a world's bodies and the simulated poses in step, in both directions."""
 
 from ..colliders.placement import invert
-from ..colliders.records import KINEMATIC, STATIC
+from ..colliders.records import KINEMATIC, STATIC, BodyRecord, MotionRecord
 from ..geometry.quaternions import (
     conjugate,
     from_rows,
@@ -25,94 +25,105 @@ from ..geometry.vectors import (
     sub,
     vec,
 )
-from ..runtime.arrays import AnyRecord, Ints
+from ..runtime.arrays import Ints
 from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.memory import stack_array
 from ..runtime.records import Double3x4, Double4, Record
 from ..settings import EVEN_SCALE
-from .records import Tables, pose_of
+from .records import SimulationArrays, body_pose
 
 
-class _Pose(Record):
-    """TODO: describe this record."""
+class _PoseScratch(Record):
+    """Stack space for the intermediate results of `_pose_from_matrix`."""
 
     rotation: Double4
-    inverse: Double3x4
+    root_to_body: Double3x4
 
 
-_new_pose = stack_array(_Pose, 1)
+_new_pose_scratch = stack_array(_PoseScratch, 1)
 
 
 @inline
-def _differs(a: Affine, b: Affine, size: float) -> bool:
+def _transforms_differ(a: Affine, b: Affine, size: float) -> bool:
+    """Return whether two transforms differ beyond rounding. `size` is a typical length."""
     largest = max(largest_part(a.x), largest_part(a.y), largest_part(a.z))
     x, y, z = sub(a.x, b.x), sub(a.y, b.y), sub(a.z, b.z)
-    linear = max(largest_part(x), largest_part(y), largest_part(z))
-    shift = largest_part(sub(a.shift, b.shift))
-    return not (linear <= EVEN_SCALE * largest and shift <= EVEN_SCALE * size)
+    linear_error = max(largest_part(x), largest_part(y), largest_part(z))
+    position_error = largest_part(sub(a.shift, b.shift))
+    return not (linear_error <= EVEN_SCALE * largest and position_error <= EVEN_SCALE * size)
 
 
 @subroutine
-def _wanted_pose(body: AnyRecord, motion: AnyRecord) -> tuple[Quaternion, Vec3]:
-    """The pose that gives a root its matrix, if that has kept its scale."""
-    scratch = _new_pose()[0]
-    invert(motion.local, scratch.inverse)
-    pose = compose(affine(body.matrix), affine(scratch.inverse))
+def _pose_from_matrix(body: BodyRecord, motion: MotionRecord) -> tuple[Quaternion, Vec3]:
+    """Return the rotation and the position of the pose that gives a root body its present matrix.
+
+    The result is right only if the matrix has kept its scale since the fixtures were made.
+    """
+    scratch = _new_pose_scratch()[0]
+    invert(motion.to_root, scratch.root_to_body)
+    pose = compose(affine(body.matrix), affine(scratch.root_to_body))
     put_quaternion(scratch.rotation, from_rows(pose.x, pose.y, pose.z))
     return quaternion(scratch.rotation), pose.shift
 
 
 @kernel("physics")
-def find_reshaped(tables: Tables, displaced: Ints, reshaped: Ints) -> int:
-    """List the displaced bodies that have been scaled, or moved within their root."""
+def list_deformed_bodies(sim: SimulationArrays, moved: Ints, deformed: Ints) -> int:
+    """Write the slots among `moved` that need new fixtures into `deformed`, and return how many.
+
+    Those are the bodies whose new matrix has another scale, or has moved them within their root.
+    """
     count = 0
-    for slot in displaced:
-        motion, body = tables.motions[slot], tables.bodies[slot]
-        rotation, position = _wanted_pose(tables.bodies[motion.root], tables.motions[motion.root])
-        expected = compose(pose_map(rotation, position), affine(motion.local))
-        size = 1 + largest_part(affine(motion.local).shift)
-        if not body.solid or _differs(affine(body.matrix), expected, size):
-            reshaped[count] = slot
+    for slot in moved:
+        motion, body = sim.motions[slot], sim.bodies[slot]
+        rotation, position = _pose_from_matrix(sim.bodies[motion.root], sim.motions[motion.root])
+        expected = compose(pose_map(rotation, position), affine(motion.to_root))
+        size = 1 + largest_part(affine(motion.to_root).shift)
+        if not body.is_enabled or _transforms_differ(affine(body.matrix), expected, size):
+            deformed[count] = slot
             count += 1
     return count
 
 
 @kernel("physics")
-def take_poses(tables: Tables, displaced: Ints, dt: float) -> None:
-    """Put the displaced bodies where they are wanted. A kinematic one gets there within `dt`."""
-    for slot in tables.movers:
-        motion = tables.motions[slot]
-        if motion.is_driven:
-            put(motion.linear, ZERO)
-            put(motion.angular, ZERO)
-            motion.is_driven = False
-    for slot in displaced:
-        motion = tables.motions[slot]
-        if motion.is_displaced and motion.root == slot:
-            rotation, position = _wanted_pose(tables.bodies[slot], motion)
-            if motion.kind == KINEMATIC:
-                turn = to_turn(product(rotation, conjugate(quaternion(motion.rotation))))
-                put(motion.linear, scale(sub(position, vec(motion.position)), 1 / dt))
-                put(motion.angular, scale(turn, 1 / dt))
-                motion.is_driven = True
+def read_body_matrices(sim: SimulationArrays, moved: Ints, dt: float) -> None:
+    """Update the poses of the bodies in the slots `moved` from the matrices that were set on them.
+
+    A kinematic body is not teleported, but gets the velocity that takes it there in `dt` seconds.
+    Such a velocity lasts for one step, so those of the last step are cleared first.
+    """
+    for slot in sim.moving_bodies:
+        motion = sim.motions[slot]
+        if motion.has_kinematic_target:
+            put(motion.linear_velocity, ZERO)
+            put(motion.angular_velocity, ZERO)
+            motion.has_kinematic_target = False
+    for slot in moved:
+        motion = sim.motions[slot]
+        if motion.has_new_matrix and motion.root == slot:
+            rotation, position = _pose_from_matrix(sim.bodies[slot], motion)
+            if motion.motion_type == KINEMATIC:
+                turned = to_turn(product(rotation, conjugate(quaternion(motion.rotation))))
+                put(motion.linear_velocity, scale(sub(position, vec(motion.position)), 1 / dt))
+                put(motion.angular_velocity, scale(turned, 1 / dt))
+                motion.has_kinematic_target = True
             else:
                 put(motion.position, position)
                 put_quaternion(motion.rotation, rotation)
-            motion.has_moved = motion.kind != STATIC
-        motion.is_displaced = False
+            motion.has_moved = motion.motion_type != STATIC
+        motion.has_new_matrix = False
 
 
 @kernel("physics")
-def give_poses(tables: Tables, members: Ints) -> None:
-    """Write the matrices of these bodies if they have moved, and clear the step's forces."""
-    for slot in members:
-        motion, body = tables.motions[slot], tables.bodies[slot]
-        root = tables.motions[motion.root]
-        if root.has_moved and not root.is_driven:
-            put_affine(body.matrix, compose(pose_of(root), affine(motion.local)))
-            body.moved = True
-    for slot in tables.movers:
-        motion = tables.motions[slot]
+def write_body_matrices(sim: SimulationArrays, slots: Ints) -> None:
+    """Write the matrix of each body in `slots` whose root moved, and clear the step's forces."""
+    for slot in slots:
+        motion, body = sim.motions[slot], sim.bodies[slot]
+        root = sim.motions[motion.root]
+        if root.has_moved and not root.has_kinematic_target:
+            put_affine(body.matrix, compose(body_pose(root), affine(motion.to_root)))
+            body.is_dirty = True
+    for slot in sim.moving_bodies:
+        motion = sim.motions[slot]
         motion.has_moved = False
         put(motion.force, ZERO)
         put(motion.torque, ZERO)

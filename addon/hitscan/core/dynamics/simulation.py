@@ -1,15 +1,15 @@
-"""A world's rigid bodies through time.
+"""The time step of a world's rigid bodies.
 
-A step is divided into ticks of at most 1/60 s. Each tick
+A step is divided into ticks of at most 1/60 s. Each tick does the following.
 
-1. finds pairs in a refitted tree (`broad_phase`), and their points (`narrow_phase`, `seams`);
-2. wakes the islands that are touched, and looks again if any woke (`islands`);
-3. colours the contacts, and solves them in substeps (`batches`, `constraints`, `solver`);
-4. finds each body's movement (`integration`), and cuts short those that strike (`continuous`);
-5. moves the bodies, notes the `events`, and lets islands sleep.
-
-Another kind of constraint, such as a joint, joins in at 3 with rows of its own, and at 2 and 5 as a
-link between islands.
+1. It finds the pairs of fixtures that may touch (`collision.broad_phase`), and their contact points
+   (`collision.narrow_phase`).
+2. It lists an edge for each constraint (`edges`), and wakes the islands that those reach
+   (`islands`). If any body woke, it goes back to 1.
+3. It splits the edges into batches, colours them, and solves them in substeps (`solver`).
+4. It finds each body's displacement (`integration`), and stops fast bodies at their first impact
+   (`collision.continuous`).
+5. It records the `events`, moves the bodies, and puts slow islands to sleep.
 """
 
 import copy
@@ -25,211 +25,247 @@ from ..colliders.records import DYNAMIC, STATIC
 from ..colliders.store import ColliderStore
 from ..geometry.convex import box_corners
 from ..runtime.arrays import Array
+from ..runtime.records import RecordArray
 from ..runtime.scratch import Scratch
 from ..runtime.simd import LANES
 from ..runtime.threads import map_chunks
 from ..settings import COLLIDE_CHUNKS, IMPACT_ROUNDS, TICK_RATE
-from . import broad_phase, continuous, integration, islands, poses
-from .batches import BatchSolver
-from .broad_phase import Tree
+from . import integration, islands, poses
+from .collision import contact_pool, continuous, narrow_phase
+from .collision.broad_phase import BroadPhase, update_fixtures, update_pairs
+from .collision.filtering import ResponseTable
+from .collision.internal_edges import disable_ghost_contacts
 from .config import PhysicsConfig
-from .events import Touches, note_events
-from .fixtures import Rigging
-from .internal_edges import shield_seams
-from .narrow_phase import collide, list_stale
-from .records import NONE, Contact, ContactPool, EventRecord, Tables, Tick
-from .responses import Responses
+from .edges import ConstraintEdge, Edges, list_contact_edges
+from .events import TouchCounter, record_touch_events
+from .fixtures import FixtureStore
+from .records import NULL_INDEX, Contact, ContactPool, EventRecord, SimulationArrays, Tick
+from .solver.batches import BatchSolver
 
-_NO_CONTACTS = np.zeros(0, np.int32)
-_WHOLE = 1e-9
-"""A count of ticks or substeps that is over a whole number by less than this is that number."""
-
-
-def _indices(marks: Array) -> Array:
-    return np.flatnonzero(marks).astype(np.int32)
+_NO_INDICES = np.zeros(0, np.int32)
+_NO_EDGES = ConstraintEdge.zeros(0)
+_COUNT_TOLERANCE = 1e-9
+"""A count of ticks or substeps that exceeds a whole number by less than this is not rounded up."""
 
 
-class Simulation:
-    """What a world keeps between steps. Its caller holds the store's gate for writing."""
+def _true_indices(mask: Array) -> Array:
+    return np.flatnonzero(mask).astype(np.int32)
+
+
+class RigidBodySimulation:
+    """The state that a world's physics keeps between steps, and the step itself.
+
+    The caller holds the store's gate for writing.
+    """
 
     def __init__(self, store: ColliderStore, bodies: Mapping[int, Body]) -> None:
         self._store, self._bodies = store, bodies
-        self.rigging, self._responses, self._touches = Rigging(store), Responses(), Touches()
-        self.contacts, self._ledger = Contact.zeros(0), np.array([(NONE, 0, 0)], ContactPool)
+        self.fixture_store = FixtureStore(store)
+        self._response_table, self._touch_counter = ResponseTable(), TouchCounter()
+        self.contacts, self._pool = Contact.zeros(0), ContactPool.array([(NULL_INDEX, 0, 0)])
         self._tree, self._boxes = FittedTree(), np.zeros((0, LANES), np.float32)
-        self._movers = self._members = self._moving = _NO_CONTACTS
+        self._moving_bodies = self._moving_fixtures = _NO_INDICES
+        self._moving_members = _NO_INDICES
+        """The slots of the moving roots, and of the bodies that are welded into them."""
         self._ground_corners = np.zeros((1, 3))
-        self._ticks = self.awake = 0
+        """The corners of the box around all that is not dynamic, from which a fall is measured."""
+        self._tick_count = self.awake_count = 0
         self._scratch, self._solver = Scratch(), BatchSolver()
-        self.events: list[Array] = []
-        """Those of the last step, tick by tick."""
-        self.known: dict[int, Body] = {}
-        """Every body that one of them may name."""
-        store.reshaped = {body.slot for body in bodies.values()}
-        store.is_simulated = store.is_stirred = True
+        self.events: list[RecordArray[EventRecord]] = []
+        """The events of the last step, as a series of arrays in order of time."""
+        self.event_bodies: dict[int, Body] = {}
+        """Every body that an event may name, by id. It may have been removed from the world."""
+        store.stale_slots = {body.slot for body in bodies.values()}
+        store.is_simulated = store.has_changes = True
 
-    def copy(self) -> "Simulation":
-        """One that later steps leave alone."""
-        twin = copy.copy(self)
-        twin.rigging, twin.events, twin.known = self.rigging.copy(), [*self.events], {**self.known}
-        for name in ("_touches", "contacts", "_ledger", "_tree", "_boxes"):
-            setattr(twin, name, copy.deepcopy(getattr(self, name)))
-        return twin
-
-    def _tables(self, moving: Array | None = None) -> Tables:
-        events = self._scratch.take("events", EventRecord, 3 * len(self.contacts))
-        return Tables(
-            self._store.bodies,
-            self._store.motions,
-            self.rigging.fixtures,
-            self.contacts,
-            events,
-            self._ledger,
-            self._movers,
-            self._moving if moving is None else moving,
-        )
+    def copy(self) -> "RigidBodySimulation":
+        """Return a copy that later steps of this simulation do not affect."""
+        clone = copy.copy(self)
+        clone.fixture_store = self.fixture_store.copy()
+        clone.events, clone.event_bodies = [*self.events], {**self.event_bodies}
+        for name in ("_touch_counter", "contacts", "_pool", "_tree", "_boxes"):
+            setattr(clone, name, copy.deepcopy(getattr(self, name)))
+        return clone
 
     def step(self, dt: float, gravity: Array, config: PhysicsConfig) -> None:
-        """Move every body on by some seconds."""
+        """Advance every body by `dt` seconds, and write the new matrices into the store."""
         store, self.events = self._store, []
-        if not (self.awake or store.is_stirred or self._responses.is_stale(store.collision)):
+        if not (
+            self.awake_count or store.has_changes or self._response_table.is_stale(store.collision)
+        ):
             return
-        moving = self._follow_changes(dt)
-        ticks = math.ceil(dt * TICK_RATE - _WHOLE) or 1
-        substeps = math.ceil(dt / ticks * TICK_RATE * config.solver_iterations - _WHOLE) or 1
-        pull, fall = tuple(gravity.tolist()), config.fall_limit * (np.linalg.norm(gravity) or 1)
-        sleep = config.sleep_speed, config.sleep_time
+        moved_fixtures = self._apply_changes(dt)
+        ticks = math.ceil(dt * TICK_RATE - _COUNT_TOLERANCE) or 1
+        tick_dt = dt / ticks
+        substeps = math.ceil(tick_dt * TICK_RATE * config.solver_iterations - _COUNT_TOLERANCE) or 1
+        acceleration, sleep = tuple(gravity.tolist()), (config.sleep_speed, config.sleep_time)
+        fall_depth = config.fall_limit * (np.linalg.norm(gravity) or 1)
         for _ in range(ticks):
-            self._ticks += 1
-            depth = float((self._ground_corners @ gravity).max() + fall)
-            self._tick(Tick(self._ticks, dt / ticks, substeps, pull, *sleep, depth), moving)
-            moving = None
-            if not self.awake:
+            self._tick_count += 1
+            depth_limit = float((self._ground_corners @ gravity).max() + fall_depth)
+            tick = Tick(self._tick_count, tick_dt, substeps, acceleration, *sleep, depth_limit)
+            self._run_tick(tick, moved_fixtures)
+            moved_fixtures = None
+            if not self.awake_count:
                 break
-        poses.give_poses(self._tables(), self._members)
+        poses.write_body_matrices(self._arrays(), self._moving_members)
         store.arrays = None
 
-    def _follow_changes(self, dt: float) -> Array | None:
-        """Take in what was done to bodies since the last step. Returns the fixtures to look at."""
-        store = self._store
-        motions, displaced = store.motions, _NO_CONTACTS
-        if store.is_stirred:
-            displaced = _indices(motions["is_displaced"])
-            displaced = displaced[~np.isin(displaced, list(store.reshaped))]
-            found = np.empty_like(displaced)
-            count = poses.find_reshaped(self._tables(), displaced, found)
-            store.reshaped.update(found[:count].tolist())
-        is_rigged = bool(store.reshaped)
-        if is_rigged:
-            self._rig(store.reshaped)
-        if self._responses.is_stale(store.collision) and self._ticks:
+    def _run_tick(self, tick: Tick, moved_fixtures: Array | None) -> None:
+        """Collide, solve and move once. `moved_fixtures` is as `_apply_changes` returns it."""
+        active, edges = self._find_constraints(tick, moved_fixtures)
+        if moved_fixtures is not None:
+            self._update_ground()
+        sim, slot_count = self._arrays(), len(self._store.motions)
+        if self._solver.solve(sim, tick, edges):
+            self._solve_continuous(sim, tick)
+        record_touch_events(sim, active)
+        self._flush_events()
+        integration.move_bodies(sim, tick)
+        parents = self._scratch.take("per slot", np.int32, slot_count)
+        timers = self._scratch.take("timers", np.float64, slot_count)
+        self.awake_count = islands.sleep_islands(sim, tick, edges, parents, timers)
+
+    def _arrays(self, moved_fixtures: Array | None = None) -> SimulationArrays:
+        """Return the arrays for a kernel, with `moved_fixtures` as the moving fixtures if given."""
+        return SimulationArrays(
+            self._store.bodies,
+            self._store.motions,
+            self.fixture_store.fixtures,
+            self.contacts,
+            self._scratch.take("events", EventRecord, 3 * len(self.contacts)),
+            self._pool,
+            self._moving_bodies,
+            self._moving_fixtures if moved_fixtures is None else moved_fixtures,
+        )
+
+    def _apply_changes(self, dt: float) -> Array | None:
+        """Take in what was done to the bodies and the profiles since the last step.
+
+        If a static body was added or moved, return the fixtures that the first tick must update,
+        which then include that body's. Otherwise return None.
+        """
+        store, responses = self._store, self._response_table
+        motions, moved = store.motions, _NO_INDICES
+        if store.has_changes:
+            moved = _true_indices(motions["has_new_matrix"])
+            moved = moved[~np.isin(moved, list(store.stale_slots))]
+            deformed = np.empty_like(moved)
+            count = poses.list_deformed_bodies(self._arrays(), moved, deformed)
+            store.stale_slots.update(deformed[:count].tolist())
+        needs_fixtures = bool(store.stale_slots)
+        if needs_fixtures:
+            self._rebuild_fixtures(store.stale_slots)
+        if responses.is_stale(store.collision) and self._tick_count:
             store.wake_all()
-        if self._responses.is_stale(store.collision) or is_rigged:
-            self._responses.update(store.collision, store.bodies["profile"])
-        poses.take_poses(self._tables(), displaced, dt)
-        was_stirred, store.is_stirred = store.is_stirred, False
-        fixtures = self.rigging.fixtures
-        if was_stirred and (motions["is_awake"] & (motions["kind"] == STATIC)).any():
-            may_move = motions["is_awake"] | (motions["kind"] != STATIC)
-            return _indices(fixtures["is_used"] & may_move[fixtures["root"]])
+        if responses.is_stale(store.collision) or needs_fixtures:
+            responses.update(store.collision, store.bodies["profile"])
+        poses.read_body_matrices(self._arrays(), moved, dt)
+        had_changes, store.has_changes = store.has_changes, False
+        fixtures = self.fixture_store.fixtures
+        if had_changes and (motions["is_awake"] & (motions["motion_type"] == STATIC)).any():
+            may_move = motions["is_awake"] | (motions["motion_type"] != STATIC)
+            return _true_indices(fixtures["is_used"] & may_move[fixtures["root"]])
         return None
 
-    def _rig(self, slots: set[int]) -> None:
+    def _rebuild_fixtures(self, stale_slots: set[int]) -> None:
+        """Rebuild the fixtures of these bodies' old and new roots, and empty `stale_slots`."""
         store, motions = self._store, self._store.motions
-        changed = [*slots, *motions["root"][list(slots)].tolist()]
+        changed = [*stale_slots, *motions["root"][list(stale_slots)].tolist()]
         ids = store.bodies["root"][changed].tolist()
         roots = [self._bodies[each].root for each in sorted(set(ids) & self._bodies.keys())]
-        struck = {*changed, *(each.slot for root in roots for each in root.members)}
-        self.rigging.strike_out(sorted(struck))
-        broad_phase.release_unused(self._tables())
-        self._take_events()
-        islands.wake_islands(self._tables(), _NO_CONTACTS, np.empty(len(motions), np.int32))
+        removed = {*changed, *(each.slot for root in roots for each in root.members)}
+        self.fixture_store.remove_roots(sorted(removed))
+        contact_pool.destroy_orphaned_contacts(self._arrays())
+        self._flush_events()
+        islands.wake_islands(self._arrays(), _NO_EDGES, np.empty(len(motions), np.int32))
         for root in dict.fromkeys(roots):
-            self.rigging.add(root)  # should it refuse one, the next step starts again
-        named = {each for events in self.events for each in (*events["a"], *events["b"])}
-        self.known = {each: self.known[each] for each in named} | {**self._bodies}
-        slots.clear()
+            self.fixture_store.add_root(root)  # if this raises, the next step starts again
+        named = {each for events in self.events for each in (*events["body_a"], *events["body_b"])}
+        self.event_bodies = {each: self.event_bodies[each] for each in named} | {**self._bodies}
+        stale_slots.clear()
 
-        fixtures, is_used = self.rigging.fixtures, self.rigging.fixtures["is_used"]
-        is_mover = np.zeros(len(motions), bool)
-        is_mover[fixtures["root"][is_used]] = True
-        is_mover &= motions["kind"] != STATIC
-        self._movers = _indices(is_mover)
-        self._moving = _indices(is_used & is_mover[fixtures["root"]])
-        self._members = _indices(is_mover[motions["root"]] & store.bodies["solid"])
+        fixtures = self.fixture_store.fixtures
+        is_used, is_moving = fixtures["is_used"], np.zeros(len(motions), bool)
+        is_moving[fixtures["root"][is_used]] = True
+        is_moving &= motions["motion_type"] != STATIC
+        self._moving_bodies = _true_indices(is_moving)
+        self._moving_fixtures = _true_indices(is_used & is_moving[fixtures["root"]])
+        self._moving_members = _true_indices(
+            is_moving[motions["root"]] & store.bodies["is_enabled"]
+        )
         self._boxes = np.resize(self._boxes, (len(fixtures), LANES))
         self._tree.list_items(is_used)
 
-    def _tree_over_boxes(self) -> Tree:
-        tree, responses = self._tree, self._responses
+    def _refit_broad_phase(self) -> BroadPhase:
+        """Refit the BVH to the fixtures' boxes, and return it as kernels take it."""
+        tree, table = self._tree, self._response_table
         tree.fit(self._boxes)
-        return Tree(tree.nodes, tree.order, self._boxes, responses.table, responses.places)
+        return BroadPhase(
+            tree.nodes, tree.order, self._boxes, table.responses, table.profile_indices
+        )
 
-    def _grow_contacts(self, short: int) -> None:
-        count, extra = len(self.contacts), Contact.zeros(short + len(self.contacts) // 2)
-        extra["a"], extra["next"] = NONE, np.arange(count + 1, count + 1 + len(extra))
-        extra["next"][-1], self._ledger["first_free"] = self._ledger["first_free"][0], count
-        self._ledger["free_count"] += len(extra)
-        self.contacts = np.concatenate([self.contacts, extra], dtype=Contact)
+    def _flush_events(self) -> None:
+        """Move the events that kernels have recorded into `events`, merged by pair of bodies."""
+        if count := self._pool["event_count"][0]:
+            self.events.append(self._touch_counter.update(self._arrays().events[:count]))
+            self._pool["event_count"] = 0
 
-    def _take_events(self) -> None:
-        if count := self._ledger["event_count"][0]:
-            self.events.append(self._touches.take(self._tables().events[:count]))
-            self._ledger["event_count"] = 0
+    def _find_constraints(self, tick: Tick, moved_fixtures: Array | None) -> tuple[Array, Edges]:
+        """Collide every body that is awake, or is woken by one that is.
 
-    def _find_contacts(self, tick: Tick, moving: Array | None) -> Array:
-        """Collide all that is awake or is woken by it, and return those contacts."""
-        marks = self._scratch.take("marks", np.int32, len(self._store.motions))
-        islands.wake_islands(self._tables(), _NO_CONTACTS, marks)
+        Return the head records of the active contact pairs, and the tick's edge list.
+        """
+        must_wake = self._scratch.take("per slot", np.int32, len(self._store.motions))
+        islands.wake_islands(self._arrays(), _NO_EDGES, must_wake)
         while True:
-            broad_phase.place_fixtures(self._tables(moving), tick, self._boxes)
-            tree = self._tree_over_boxes()
-            while short := broad_phase.find_pairs(self._tables(moving), tree):
-                self._grow_contacts(short)
-            tables = self._tables()
+            self._run_broad_phase(tick, moved_fixtures)
+            sim = self._arrays()
             active = self._scratch.take("active", np.int32, len(self.contacts))
-            active = active[: broad_phase.list_contacts(tables, active)]
-            self._collide(tables, tick, active)
-            if not islands.wake_islands(tables, active, marks):
-                shield_seams(tables, active)
-                return active
+            active = active[: contact_pool.list_active_contacts(sim, active)]
+            self._run_narrow_phase(sim, tick, active)
+            edges = self._scratch.take("edges", ConstraintEdge, len(self.contacts))
+            edges = edges[: list_contact_edges(sim, active, edges)]
+            if not islands.wake_islands(sim, edges, must_wake):
+                disable_ghost_contacts(sim, edges)
+                return active, edges
 
-    def _collide(self, tables: Tables, tick: Tick, active: Array) -> None:
+    def _run_broad_phase(self, tick: Tick, moved_fixtures: Array | None) -> None:
+        """Update the fixtures' boxes, and give a contact to each pair whose boxes overlap."""
+        sim = self._arrays(moved_fixtures)
+        update_fixtures(sim, tick, self._boxes)
+        broad_phase = self._refit_broad_phase()
+        while shortfall := update_pairs(sim, broad_phase):
+            self.contacts = contact_pool.grow_pool(self.contacts, self._pool, shortfall)
+            sim = self._arrays(moved_fixtures)
+
+    def _run_narrow_phase(self, sim: SimulationArrays, tick: Tick, active: Array) -> None:
+        """Find new points, on all threads, for the `active` contacts that cannot reuse theirs."""
         stale = self._scratch.take("stale", np.int32, len(active))
-        stale = stale[: list_stale(tables, tick, active, stale)]
-        map_chunks(lambda some: collide(tables, stale[some]), len(stale), COLLIDE_CHUNKS)
+        stale = stale[: narrow_phase.list_stale_contacts(sim, tick, active, stale)]
+        map_chunks(
+            lambda chunk: narrow_phase.collide_pairs(sim, stale[chunk]), len(stale), COLLIDE_CHUNKS
+        )
 
-    def _stop_at_impacts(self, tables: Tables, tick: Tick) -> None:
-        fast = self._scratch.take("fast", np.int32, len(self._moving))
-        fast = fast[: continuous.sweep_boxes(tables, self._boxes, fast)]
-        tree = self._tree_over_boxes()
+    def _solve_continuous(self, sim: SimulationArrays, tick: Tick) -> None:
+        """Shorten the displacements of fast bodies to their first impacts, in repeated passes."""
+        fast = self._scratch.take("fast", np.int32, len(self._moving_fixtures))
+        fast = fast[: continuous.update_swept_boxes(sim, self._boxes, fast)]
+        broad_phase = self._refit_broad_phase()
 
-        def find(attempt: int, some: slice) -> None:
-            continuous.find_impacts(tables, tree, attempt, fast[some])
+        def sweep_chunk(impact_pass: int, chunk: slice) -> None:
+            continuous.find_impacts(sim, broad_phase, impact_pass, fast[chunk])
 
-        for attempt in range(IMPACT_ROUNDS):
-            map_chunks(functools.partial(find, attempt), len(fast), COLLIDE_CHUNKS)
-            if not continuous.stop_at_impacts(tables, tick, attempt, fast) and attempt:
+        for impact_pass in range(IMPACT_ROUNDS):
+            map_chunks(functools.partial(sweep_chunk, impact_pass), len(fast), COLLIDE_CHUNKS)
+            if not continuous.stop_at_impacts(sim, tick, impact_pass, fast) and impact_pass:
                 return
 
-    def _note_ground(self) -> None:
-        """Let the static bodies that were moved rest again, and find how deep the ground goes."""
-        motions, fixtures = self._store.motions, self.rigging.fixtures
-        motions["is_awake"] &= motions["kind"] != STATIC
-        ground = self._boxes[fixtures["is_used"] & (motions["kind"][fixtures["root"]] != DYNAMIC)]
+    def _update_ground(self) -> None:
+        """Clear static bodies' awake flags, and find the box around all that is not dynamic."""
+        motions, fixtures = self._store.motions, self.fixture_store.fixtures
+        motions["is_awake"] &= motions["motion_type"] != STATIC
+        is_ground = fixtures["is_used"] & (motions["motion_type"][fixtures["root"]] != DYNAMIC)
+        ground = self._boxes[is_ground]
         box = ground.min(axis=0).astype(float) if len(ground) else np.zeros(LANES)
         self._ground_corners = box_corners(box[:3], -box[4:7])
-
-    def _tick(self, tick: Tick, moving: Array | None) -> None:
-        active = self._find_contacts(tick, moving)
-        if moving is not None:
-            self._note_ground()
-        tables, size = self._tables(), len(self._store.motions)
-        if self._solver.find_movements(tables, tick, active):
-            self._stop_at_impacts(tables, tick)
-        note_events(tables, active)
-        self._take_events()
-        integration.move_bodies(tables, tick)
-        parents = self._scratch.take("marks", np.int32, size)
-        timers = self._scratch.take("timers", np.float64, size)
-        self.awake = islands.let_sleep(tables, tick, active, parents, timers)

@@ -1,4 +1,4 @@
-"""The side of a world that moves: stepping it, reading it, and going back."""
+"""The rigid body methods of `World`: stepping, reading the results, and saving and restoring."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,20 +8,20 @@ import numpy as np
 
 from ...errors import InputError
 from ..colliders.body import Body
-from ..colliders.records import DYNAMIC
+from ..colliders.records import DYNAMIC, Bodies, Motions
 from ..colliders.store import ColliderStore
 from ..geometry.inputs import Numbers, as_instance, as_size, as_vector
 from ..runtime.arrays import Array, frozen
 from ..settings import SLOP, STEP_RANGE
 from ..wording import counted
 from .config import PhysicsConfig
-from .events import Event, as_events
-from .records import BLOCK, FORCE, NONE, ON_A, POINTS, SEPARATION
-from .simulation import Simulation
+from .events import Event, make_events
+from .records import ANCHOR_A, BLOCK, MAX_MANIFOLD_POINTS, NORMAL_FORCE, NULL_INDEX, SEPARATION
+from .simulation import RigidBodySimulation
 
 
 class BodyStates(NamedTuple):
-    """A row for each body. `island` is a number that bodies which touch share, or -1."""
+    """The motion of several bodies, as arrays with one row for each body, in world space."""
 
     matrix: Array
     center_of_mass: Array
@@ -30,57 +30,65 @@ class BodyStates(NamedTuple):
     is_sleeping: Array
     has_fallen: Array
     island: Array
+    """A number that dynamic bodies which touch each other share; -1 for any other body."""
 
 
 class ContactPoints(NamedTuple):
-    """A row for each point. Bodies are given by id, and the normal points from a to b."""
+    """The points at which bodies touch, as arrays with one row for each point, in world space."""
 
     body_a: Array
+    """The id of the first body. If one of the two is not dynamic, it is this one."""
     body_b: Array
+    """The id of the second body."""
     point: Array
+    """The position of the point on the surface of `body_a`."""
     normal: Array
+    """The unit normal from `body_a` to `body_b`."""
     separation: Array
+    """The gap along the normal, in metres. It is negative where the bodies overlap."""
     force: Array
-    """Along the normal, in newtons."""
+    """The force along the normal, in newtons."""
 
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """A moment of one world, from `World.save_state`."""
+    """A saved moment of one world's simulation, from `World.save_state`, for `restore_state`."""
 
     _store: ColliderStore
-    _bodies: Array
-    _motions: Array
-    _reshaped: frozenset[int]
-    _simulation: Simulation
-    _members: dict[int, Body]
+    _bodies: Bodies
+    _motions: Motions
+    _stale_slots: frozenset[int]
+    _simulation: RigidBodySimulation
+    _bodies_by_id: dict[int, Body]
 
     def __repr__(self) -> str:
-        return f"<State of {counted(len(self._members), 'body', 'bodies')}>"
+        return f"<State of {counted(len(self._bodies_by_id), 'body', 'bodies')}>"
 
 
-def _rotated(rotations: Array, vectors: Array) -> Array:
+def _rotate_rows(rotations: Array, vectors: Array) -> Array:
+    """Return each row of `vectors` rotated by the unit quaternion (w, x, y, z) in the same row."""
     twice = 2 * np.cross(rotations[:, 1:], vectors)
-    turned: Array = vectors + rotations[:, :1] * twice + np.cross(rotations[:, 1:], twice)
-    return turned
+    rotated: Array = vectors + rotations[:, :1] * twice + np.cross(rotations[:, 1:], twice)
+    return rotated
 
 
-class Stepping:
-    """A `World`'s rigid bodies."""
+class WorldDynamics:
+    """The base class that gives `World` its methods for simulating rigid bodies."""
 
     _store: ColliderStore
     _bodies: dict[int, Body]
-    _simulation: Simulation | None = None
+    _simulation: RigidBodySimulation | None = None
     _gravity: Array
     _physics: PhysicsConfig
 
-    def _simulated(self) -> Simulation:
-        self._simulation = self._simulation or Simulation(self._store, self._bodies)
+    def _ensure_simulation(self) -> RigidBodySimulation:
+        """Return the world's simulation, which is created on first use."""
+        self._simulation = self._simulation or RigidBodySimulation(self._store, self._bodies)
         return self._simulation
 
     @property
     def gravity(self) -> Array:
-        """In m/s². Setting it wakes every body."""
+        """The acceleration of gravity, in m/s². Setting it wakes every sleeping body."""
         return self._gravity
 
     @gravity.setter
@@ -101,32 +109,36 @@ class Stepping:
         self._physics = as_instance(config, PhysicsConfig, "physics")
 
     def step(self, dt: float = 1 / 60) -> None:
-        """Move the bodies on by some seconds. Traces then see them where they are."""
-        dt, (least, most) = as_size(dt, "the time step dt"), STEP_RANGE
-        if not least <= dt <= most:
-            raise InputError(f"the time step dt must be from {least:g} to {most:g} s, not {dt:g}")
+        """Advance the simulation by `dt` seconds. Traces then see the bodies where they are."""
+        dt, (min_dt, max_dt) = as_size(dt, "the time step dt"), STEP_RANGE
+        if not min_dt <= dt <= max_dt:
+            raise InputError(
+                f"the time step dt must be from {min_dt:g} to {max_dt:g} s, not {dt:g}"
+            )
         with self._store.gate.writing():
-            self._simulated().step(dt, self._gravity, self._physics)
+            self._ensure_simulation().step(dt, self._gravity, self._physics)
 
     @property
     def is_at_rest(self) -> bool:
         """Whether a step would move nothing: every body sleeps, or has fallen off the world."""
         with self._store.gate.turnstile:
-            if self._simulation is None or self._store.is_stirred:
-                return not self._store.has_movers
-            return not self._simulation.awake
+            if self._simulation is None or self._store.has_changes:
+                return not self._store.has_moving_bodies
+            return not self._simulation.awake_count
 
     @property
     def events(self) -> list[Event]:
         """The contacts and overlaps that began or ended in the last step, in order."""
         with self._store.gate.turnstile:
-            simulation = self._simulated()
+            simulation = self._ensure_simulation()
             return [
-                event for each in simulation.events for event in as_events(each, simulation.known)
+                event
+                for records in simulation.events
+                for event in make_events(records, simulation.event_bodies)
             ]
 
     def states(self, bodies: Iterable[Body] | None = None) -> BodyStates:
-        """The motion of these bodies, or of all, as arrays."""
+        """Return the matrices, velocities and sleep states of `bodies`, or of all, as arrays."""
         with self._store.gate.turnstile:
             bodies = list(self._bodies.values() if bodies is None else bodies)
             for body in bodies:
@@ -134,67 +146,70 @@ class Stepping:
                     raise InputError(f"{body!r} is not a body of this world")
             matrices = self._store.bodies["matrix"][[body.slot for body in bodies]]
             motions = self._store.motions[[body.root.slot for body in bodies]]
-            centres, is_dynamic = motions["position"].copy(), motions["kind"] == DYNAMIC
-            if self._simulation is None or self._store.is_stirred:
+            centres, is_dynamic = motions["position"].copy(), motions["motion_type"] == DYNAMIC
+            if self._simulation is None or self._store.has_changes:
                 for index, body in enumerate(bodies):
                     centre = body.center_of_mass if is_dynamic[index] else body.root.position
                     centres[index] = centre
-        islands = np.where(is_dynamic, motions["island"], NONE)
-        velocities = motions["linear"].copy(), motions["angular"].copy()
+        islands = np.where(is_dynamic, motions["island"], NULL_INDEX)
+        velocities = motions["linear_velocity"].copy(), motions["angular_velocity"].copy()
         is_sleeping = is_dynamic & ~motions["is_awake"]
         return BodyStates(
             matrices, centres, *velocities, is_sleeping, motions["has_fallen"].copy(), islands
         )
 
     def contacts(self) -> ContactPoints:
-        """The points at which bodies touch or press, sleeping ones too, as of the last step."""
+        """Return the points at which bodies touch, sleeping ones too, as of the last step."""
         with self._store.gate.turnstile:
-            simulation = self._simulated()
-            pool, fixtures = simulation.contacts, simulation.rigging.fixtures
-            blocks = pool["is_touching"] & (pool["response"] == BLOCK)
-            heads = sides = np.flatnonzero((pool["a"] != NONE) & blocks)
-            pairs = [(heads, sides)]
-            while len(sides):
-                has_more = pool["sibling"][sides] != NONE
-                heads, sides = heads[has_more], pool["sibling"][sides[has_more]]
-                pairs.append((heads, sides))
-            heads, sides = np.concatenate(pairs, axis=1)
-            points = pool["points"][sides]
-            a = fixtures[pool["a"][heads]]
-            b = fixtures[pool["b"][heads]]
-            is_real = np.arange(POINTS) < pool["count"][sides, None]
-            is_real &= ~pool["is_shielded"][sides, None]
+            simulation = self._ensure_simulation()
+            contacts, fixtures = simulation.contacts, simulation.fixture_store.fixtures
+            is_blocking = contacts["is_touching"] & (contacts["response"] == BLOCK)
+            layers = [np.flatnonzero((contacts["fixture_a"] != NULL_INDEX) & is_blocking)]
+            while len(layers[-1]):
+                siblings = contacts["sibling"][layers[-1]]
+                layers.append(siblings[siblings != NULL_INDEX])
+            manifolds = np.concatenate(layers)
+            points, heads = contacts["points"][manifolds], contacts["head"][manifolds]
+            a = fixtures[contacts["fixture_a"][heads]]
+            b = fixtures[contacts["fixture_b"][heads]]
+            is_solved = np.arange(MAX_MANIFOLD_POINTS) < contacts["point_count"][manifolds, None]
+            is_solved &= ~contacts["is_ghost"][manifolds, None]
             slops = SLOP * np.minimum(a["margin"], b["margin"])
             is_near = points[:, :, SEPARATION] <= slops[:, None]
-            rows, columns = np.nonzero(is_real & (is_near | (points[:, :, FORCE] > 0)))
+            rows, columns = np.nonzero(is_solved & (is_near | (points[:, :, NORMAL_FORCE] > 0)))
             points, poses = points[rows, columns], self._store.motions[a["root"][rows]]
-            normals = _rotated(poses["rotation"], pool["normal"][sides[rows]])
-        places = poses["position"] + _rotated(poses["rotation"], points[:, ON_A : ON_A + 3])
+            normals = _rotate_rows(poses["rotation"], contacts["normal"][manifolds[rows]])
+        arms = _rotate_rows(poses["rotation"], points[:, ANCHOR_A : ANCHOR_A + 3])
         return ContactPoints(
-            a["id"][rows], b["id"][rows], places, normals, points[:, SEPARATION], points[:, FORCE]
+            a["root_id"][rows],
+            b["root_id"][rows],
+            poses["position"] + arms,
+            normals,
+            points[:, SEPARATION],
+            points[:, NORMAL_FORCE],
         )
 
     def save_state(self) -> State:
-        """All that the next steps depend on, but for the world's settings and the materials."""
+        """Return a copy of all that later steps depend on, but for the settings and materials."""
         with self._store.gate.turnstile:
-            store, simulation = self._store, self._simulated().copy()
-            copies = store.bodies.copy(), store.motions.copy(), frozenset(store.reshaped)
+            store, simulation = self._store, self._ensure_simulation().copy()
+            copies = store.bodies.copy(), store.motions.copy(), frozenset(store.stale_slots)
             return State(store, *copies, simulation, dict(self._bodies))
 
     def restore_state(self, state: State) -> None:
-        """Go back to a saved moment. The same steps then give the same result, bit for bit."""
+        """Go back to a saved state. The same steps then give the same result, bit for bit."""
         with self._store.gate.writing():
             store = self._store
             if not isinstance(state, State) or state._store is not store:
                 raise InputError("the state must come from this world's save_state()")
             slots = [body.slot for body in self._bodies.values()]
             if (
-                state._members != self._bodies
+                state._bodies_by_id != self._bodies
                 or (state._bodies["root"][slots] != store.bodies["root"][slots]).any()
             ):
                 raise InputError(
                     "bodies have been added, removed or welded since the state was saved"
                 )
             store.restore(slots, state._bodies, state._motions)
-            store.reshaped, self._simulation = set(state._reshaped), state._simulation.copy()
-            store.reshaped |= self._simulation.rigging.edited_roots()
+            store.stale_slots, self._simulation = set(state._stale_slots), state._simulation.copy()
+            store.stale_slots |= self._simulation.fixture_store.roots_with_edited_voxels()

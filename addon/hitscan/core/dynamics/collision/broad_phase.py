@@ -1,0 +1,151 @@
+"""The broad phase: finding the pairs of fixtures that may touch, with a BVH over their boxes."""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from ...bvh.box_query import DONE, aim_box, begin_within, next_leaf_within
+from ...bvh.nodes import Nodes, leaf_items
+from ...bvh.traverse import new_stack
+from ...colliders.placement import invert, write_tree_box
+from ...colliders.records import DYNAMIC, STATIC, MotionRecord
+from ...geometry.convex import doubles_in
+from ...geometry.vectors import (
+    ZERO,
+    Affine,
+    Vec3,
+    add,
+    affine,
+    along,
+    apply_linear,
+    compose,
+    highest,
+    length,
+    lowest,
+    magnitudes,
+    put_affine,
+    scale,
+    sub,
+    triple,
+    vec,
+)
+from ...runtime.arrays import Array, FloatRows, Ints, array_type, wide
+from ...runtime.compiler import inline, kernel
+from ...settings import LOOK_AHEAD
+from ..records import BLOCK, IGNORE, Fixture, SimulationArrays, Tick, body_pose
+from .contact_pool import add_pair
+
+
+class BroadPhase(NamedTuple):
+    """The BVH over the fixtures' bounding boxes, and the table that filters its pairs."""
+
+    nodes: Nodes
+    order: Ints
+    """The fixture in each leaf."""
+    boxes: FloatRows
+    """The box of each fixture."""
+    responses: Annotated[Array, array_type(np.int8, 2)]
+    """`ResponseTable.responses`."""
+    profile_indices: Ints
+    """The index into `responses` of each row of the collision settings."""
+
+
+@inline
+def rotational_speed(motion: MotionRecord) -> float:
+    """Return the most that a body's spin moves its outline, in m/s. For a sphere, this is 0."""
+    return length(vec(motion.angular_velocity)) * motion.core_radius
+
+
+@inline
+def fixture_bounds(fixture: Fixture, to_world: Affine) -> tuple[Vec3, Vec3]:
+    """Return the lower and the upper corner of the box around a fixture placed by `to_world`."""
+    if fixture.mesh:
+        x, y, z = magnitudes(to_world.x), magnitudes(to_world.y), magnitudes(to_world.z)
+        half = apply_linear(Affine(x, y, z, ZERO), vec(fixture.half_extents))
+        return sub(to_world.shift, half), add(to_world.shift, half)
+    points, lower, upper = doubles_in(fixture.points), ZERO, ZERO
+    for index in range(len(points) // 3):
+        point = apply_linear(to_world, triple(points, index))
+        lower, upper = lowest(lower, point), highest(upper, point)
+    return expand_box(add(to_world.shift, lower), add(to_world.shift, upper), fixture.radius)
+
+
+@inline
+def read_tree_box(boxes: Array, index: int) -> tuple[Vec3, Vec3]:
+    """Return the lower and the upper corner of a box that `write_tree_box` wrote."""
+    box = boxes[index]
+    return (box[0], box[1], box[2]), (-box[4], -box[5], -box[6])
+
+
+@inline
+def expand_box(lower: Vec3, upper: Vec3, margin: float) -> tuple[Vec3, Vec3]:
+    """Return the lower and the upper corner of a box that is larger by `margin` on every side."""
+    return along(lower, (1.0, 1.0, 1.0), -margin), along(upper, (1.0, 1.0, 1.0), margin)
+
+
+@kernel("physics")
+def update_fixtures(sim: SimulationArrays, tick: Tick, boxes: FloatRows) -> None:
+    """Update the transform and the bounding box of each fixture whose body is awake or has moved.
+
+    A moving body's box is extended by its expected motion in this tick, for speculative contacts.
+    """
+    for index in sim.moving_fixtures:
+        fixture = sim.fixtures[index]
+        motion = sim.motions[fixture.root]
+        if motion.is_awake or motion.has_moved:
+            to_world = compose(body_pose(motion), affine(fixture.to_root))
+            put_affine(fixture.to_world, to_world)
+            if fixture.mesh:
+                invert(fixture.to_world, fixture.to_local)
+            lower, upper = fixture_bounds(fixture, to_world)
+            if motion.motion_type != STATIC:
+                falling_time = tick.dt * (motion.motion_type == DYNAMIC)
+                velocity = along(vec(motion.linear_velocity), tick.gravity, falling_time)
+                limit = LOOK_AHEAD * max(motion.inner_radius, fixture.margin)
+                ahead = scale(velocity, min(tick.dt, limit / length(velocity)))
+                lower, upper = lowest(lower, add(lower, ahead)), highest(upper, add(upper, ahead))
+                rotation_margin = min(rotational_speed(motion) * tick.dt, limit)
+                lower, upper = expand_box(lower, upper, fixture.margin + rotation_margin)
+            write_tree_box(lower, upper, boxes[index])
+
+
+@inline
+def pair_response(sim: SimulationArrays, broad_phase: BroadPhase, a: Fixture, b: Fixture) -> int:
+    """Return IGNORE, OVERLAP or BLOCK for two fixtures, of which `b` is the more mobile."""
+    motion_a, motion_b = sim.motions[a.root], sim.motions[b.root]
+    if a.root == b.root or b.mesh or motion_b.motion_type == STATIC:
+        return IGNORE
+    if motion_a.has_fallen or motion_b.has_fallen:
+        return IGNORE
+    profile_a = broad_phase.profile_indices[sim.bodies[a.body].profile]
+    profile_b = broad_phase.profile_indices[sim.bodies[b.body].profile]
+    response = wide(broad_phase.responses[profile_a, profile_b])
+    return IGNORE if response == BLOCK and motion_b.motion_type != DYNAMIC else int(response)
+
+
+@kernel("physics")
+def update_pairs(sim: SimulationArrays, broad_phase: BroadPhase) -> int:
+    """Find or create a contact for each pair of fixtures whose boxes overlap, if either is awake.
+
+    Return the number of records that the pool lacked. Unless that is 0, grow it and call again.
+    """
+    stack, shortfall = new_stack(), 0
+    for index in range(len(sim.contacts)):  # in order, which spares the search its cache misses
+        sim.contacts[index].boxes_overlap = False
+    for index in sim.moving_fixtures:
+        motion = sim.motions[sim.fixtures[index].root]
+        lower, upper = read_tree_box(broad_phase.boxes, index)
+        query, stack_size = aim_box(lower, upper), begin_within(stack)
+        while motion.is_awake:
+            leaf, stack_size = next_leaf_within(broad_phase.nodes, query, stack, stack_size)
+            if leaf == DONE:
+                break
+            found = broad_phase.order[leaf_items(leaf)[0]]
+            other = sim.motions[sim.fixtures[found].root]
+            if found > index or not other.is_awake:
+                is_a = (motion.motion_type, index) < (other.motion_type, found)
+                a, b = (index, found) if is_a else (found, index)
+                response = pair_response(sim, broad_phase, sim.fixtures[a], sim.fixtures[b])
+                if response != IGNORE:
+                    shortfall += add_pair(sim, wide(a), wide(b), response)
+    return shortfall

@@ -1,0 +1,129 @@
+"""The pool of contact records: creating a pair's contact, destroying it, and listing the live ones.
+
+A pair of fixtures has a contact for as long as their bounding boxes overlap or both bodies sleep.
+Each contact is on a linked list that starts at its fixture B.
+"""
+
+import numpy as np
+
+from ...geometry.vectors import ZERO, put
+from ...runtime.arrays import Ints, wide
+from ...runtime.compiler import inline, kernel, subroutine
+from ...runtime.records import RecordArray
+from ...settings import MESH_SIDES
+from ..events import record_event
+from ..islands import wake_body
+from ..records import BLOCK, NULL_INDEX, Contact, ContactPool, Contacts, SimulationArrays
+
+
+def grow_pool(contacts: Contacts, pool: RecordArray[ContactPool], shortfall: int) -> Contacts:
+    """Return a copy of `contacts` with at least `shortfall` more records, which are free."""
+    count, extra = len(contacts), Contact.zeros(shortfall + len(contacts) // 2)
+    extra["fixture_a"], extra["next"] = NULL_INDEX, np.arange(count + 1, count + 1 + len(extra))
+    extra["next"][-1], pool["first_free"] = pool["first_free"][0], count
+    pool["free_count"] += len(extra)
+    return Contact.array(np.concatenate([contacts, extra], dtype=Contact.dtype))
+
+
+@inline
+def _allocate_record(sim: SimulationArrays) -> int:
+    """Take a contact record off the free list, which must not be empty, and return its index."""
+    pool = sim.pool[0]
+    index = pool.first_free
+    contact = sim.contacts[index]
+    pool.first_free, pool.free_count = contact.next, pool.free_count - 1
+    contact.point_count, contact.sibling = 0, NULL_INDEX
+    contact.last_tick, contact.margin = NULL_INDEX, 0.0
+    contact.is_touching = contact.is_ghost = contact.had_impulse = False
+    put(contact.normal, ZERO)
+    return int(index)
+
+
+@subroutine
+def add_pair(sim: SimulationArrays, fixture_a: int, fixture_b: int, response: int) -> int:
+    """Find or create the contact of two fixtures, and mark that their boxes overlap.
+
+    Return 0, or the number of records that the contact needs if the pool has too few.
+    """
+    contacts, owner = sim.contacts, sim.fixtures[fixture_b]
+    head = wide(owner.first_contact)
+    while head != NULL_INDEX and contacts[head].fixture_a != fixture_a:
+        head = wide(contacts[head].next)
+    if head == NULL_INDEX:
+        record_count = MESH_SIDES if sim.fixtures[fixture_a].mesh else 1
+        if sim.pool[0].free_count < record_count:
+            return record_count
+        for _ in range(record_count):  # the chain is built from its end
+            head, sibling = _allocate_record(sim), head
+            contacts[head].sibling = sibling
+        index = head
+        while index != NULL_INDEX:
+            contacts[index].fixture_b, contacts[index].head = fixture_b, head
+            index = wide(contacts[index].sibling)
+        contacts[head].fixture_a, contacts[head].response = fixture_a, response
+        contacts[head].next, owner.first_contact = owner.first_contact, head
+    if (
+        contacts[head].response == response
+    ):  # if not, the contact is destroyed, and made again later
+        contacts[head].boxes_overlap = True
+    return 0
+
+
+@subroutine
+def _destroy_contact(sim: SimulationArrays, index: int) -> None:
+    """Return a pair's records to the pool. If it touched, end the touch and wake its bodies."""
+    contacts, pool = sim.contacts, sim.pool[0]
+    contact, owner = contacts[index], sim.fixtures[contacts[index].fixture_b]
+    if contact.is_touching:
+        record_event(sim, contact, contact, False)
+        if contact.response == BLOCK:
+            wake_body(sim.motions[sim.fixtures[contact.fixture_a].root])
+            wake_body(sim.motions[owner.root])
+    if owner.first_contact == index:
+        owner.first_contact = contact.next
+    else:
+        previous = wide(owner.first_contact)
+        while contacts[previous].next != index:
+            previous = wide(contacts[previous].next)
+        contacts[previous].next = contact.next
+    contact.fixture_a = NULL_INDEX
+    while index != NULL_INDEX:
+        contacts[index].next, pool.first_free = pool.first_free, index
+        index, pool.free_count = wide(contacts[index].sibling), pool.free_count + 1
+
+
+@kernel("physics")
+def destroy_orphaned_contacts(sim: SimulationArrays) -> None:
+    """Destroy every contact that names a fixture which is not in use."""
+    for index in range(len(sim.contacts)):
+        contact, fixtures = sim.contacts[index], sim.fixtures
+        if contact.fixture_a != NULL_INDEX and not (
+            fixtures[contact.fixture_a].is_used and fixtures[contact.fixture_b].is_used
+        ):
+            _destroy_contact(sim, index)
+
+
+@kernel("physics")
+def list_active_contacts(sim: SimulationArrays, active: Ints) -> int:
+    """Write the heads of the contacts that the broad phase found into `active`; return how many.
+
+    Destroy the other contacts, except those whose bodies both sleep. `active` must have an item for
+    each contact record.
+    """
+    count, first_parted = 0, len(active)
+    for index in range(len(sim.contacts)):
+        contact = sim.contacts[index]
+        if contact.fixture_a == NULL_INDEX:
+            continue
+        if contact.boxes_overlap:
+            active[count] = index
+            count += 1
+        elif (
+            sim.motions[sim.fixtures[contact.fixture_a].root].is_awake
+            or sim.motions[sim.fixtures[contact.fixture_b].root].is_awake
+        ):
+            first_parted -= 1
+            active[first_parted] = index
+    for item in range(first_parted, len(active)):  # after the loop above, since this wakes bodies
+        _destroy_contact(sim, wide(active[item]))
+    return count

@@ -1,0 +1,245 @@
+"""Continuous collision detection: stopping fast bodies at their first impact, so that none tunnels.
+
+A body is fast if it moves farther in a tick than its inner radius, less the depth to which a load
+has pressed it into a mesh. A sphere around each of its fixtures is swept against the other
+fixtures' boxes, and whatever that hits is tested for the true time of impact. The body stops there
+and keeps its velocity, and the next tick's contact does the rest.
+
+A body that slides along a floor grazes it all the way. So an impact counts only if it would also
+reach the shape less a thin skin.
+"""
+
+import math
+
+from ...bvh.box_query import DONE, aim_box, begin_within, next_leaf_within
+from ...bvh.mesh import ints_in
+from ...bvh.nodes import leaf_items
+from ...bvh.traverse import new_stack
+from ...colliders.placement import write_tree_box
+from ...colliders.records import DYNAMIC, STATIC, MotionRecord
+from ...geometry.convex import doubles_in
+from ...geometry.gjk import Convex
+from ...geometry.swept_sphere import sphere_meets_box
+from ...geometry.vectors import (
+    ZERO,
+    Vec3,
+    add,
+    affine,
+    along,
+    cross,
+    dot,
+    highest,
+    length,
+    lowest,
+    put,
+    scale,
+    sub,
+    unit,
+    vec,
+)
+from ...runtime.arrays import FloatRows, Ints
+from ...runtime.compiler import inline, kernel, subroutine
+from ...runtime.memory import Span
+from ...settings import CONTACT_GAP
+from ..records import BLOCK, Fixture, SimulationArrays, Tick
+from .broad_phase import BroadPhase, expand_box, fixture_bounds, pair_response, read_tree_box
+from .mesh_contacts import new_triangle_indices, new_triangle_points, triangle_as_convex
+from .time_of_impact import (
+    BodySweep,
+    SweptConvex,
+    TimeOfImpact,
+    find_time_of_impact,
+    make_swept_convex,
+    swept_extent,
+)
+from .triangle_query import (
+    begin_triangle_query,
+    new_triangle_buffer,
+    next_triangles,
+    triangle_vertices,
+)
+
+
+@inline
+def _body_sweep(motion: MotionRecord) -> BodySweep:
+    if motion.motion_type == STATIC:
+        return BodySweep(vec(motion.position), ZERO, ZERO)
+    return BodySweep(vec(motion.position), vec(motion.delta_position), vec(motion.delta_rotation))
+
+
+@inline
+def _rotation_bound(sweep: BodySweep, centre: Vec3, radius: float) -> float:
+    """Return an upper bound on how far a sweep's rotation alone moves any point of a sphere."""
+    return min(length(sweep.delta_rotation), 2.0) * (length(sub(centre, sweep.centre)) + radius)
+
+
+@inline
+def _placed_convex(fixture: Fixture, points: Span, radius: float) -> Convex:
+    """Return the hull of `points`, grown by `radius`, where a fixture is in the world."""
+    indices, to_world = ints_in(fixture.face_indices), affine(fixture.to_world)
+    return Convex(doubles_in(points), indices, 0.0, to_world, radius, CONTACT_GAP)
+
+
+@kernel("physics")
+def update_swept_boxes(sim: SimulationArrays, boxes: FloatRows, fast: Ints) -> int:
+    """Make the box of each awake, moving fixture hold the fixture throughout the tick.
+
+    Write the indices of the fast bodies' fixtures into `fast`, and return how many there are.
+    """
+    count = 0
+    for index in sim.moving_fixtures:
+        fixture = sim.fixtures[index]
+        motion, to_world = sim.motions[fixture.root], affine(fixture.to_world)
+        if motion.is_awake and motion.motion_type != STATIC:
+            (lower, upper), sweep = fixture_bounds(fixture, to_world), _body_sweep(motion)
+            lower = lowest(lower, add(lower, sweep.delta_position))
+            upper = highest(upper, add(upper, sweep.delta_position))
+            rotation_margin = min(length(sweep.delta_rotation), 2.0) * motion.core_radius
+            lower, upper = expand_box(lower, upper, rotation_margin)
+            write_tree_box(lower, upper, boxes[index])
+            motion.impact_fraction, motion.impact_pass = 1.0, -1
+            fast[count] = index
+            count += motion.is_fast
+    return count
+
+
+@inline
+def _reaches_plane(swept: SweptConvex, margin: float, a: Vec3, b: Vec3, c: Vec3) -> bool:
+    """Return whether a swept shape may come within `margin` of the plane of the triangle abc."""
+    inward = unit(cross(sub(b, a), sub(c, a)), ZERO)
+    inward = scale(inward, math.copysign(1.0, dot(sub(a, swept.start.frame.shift), inward)))
+    return swept_extent(swept, inward) + margin >= dot(a, inward)
+
+
+@subroutine
+def _sweep_against(
+    target: Fixture,
+    target_sweep: BodySweep,
+    fixture: Fixture,
+    sweep: BodySweep,
+    earliest: TimeOfImpact,
+) -> TimeOfImpact:
+    """Return when a fast `fixture` hits `target`, if that is before `earliest`; or else that."""
+    start = affine(fixture.to_world).shift
+    relative = sub(sweep.delta_position, target_sweep.delta_position)
+    own_radius = fixture.outer_radius + _rotation_bound(sweep, start, 0.0)
+    drift = _rotation_bound(target_sweep, start, own_radius + length(relative))
+    radius, inner_radius = own_radius + drift, fixture.inner_radius
+    shape = _placed_convex(fixture, fixture.points, fixture.radius)
+    inset = _placed_convex(fixture, fixture.inset_points, fixture.inset_radius)
+    if not target.mesh:
+        lower, upper = fixture_bounds(target, affine(target.to_world))
+        if sphere_meets_box(start, relative, radius, lower, upper) >= earliest.fraction:
+            return earliest
+        convex = _placed_convex(target, target.points, target.radius)
+        return find_time_of_impact(
+            convex, target_sweep, shape, inset, sweep, inner_radius, earliest
+        )
+
+    swept = make_swept_convex(inset, BodySweep(sweep.centre, relative, sweep.delta_rotation))
+    lower, upper = fixture_bounds(fixture, swept.start.frame)
+    low, high = fixture_bounds(fixture, swept.end.frame)
+    lower, upper = expand_box(lowest(lower, low), highest(upper, high), swept.sagitta + drift)
+    stack, triangles = new_stack(), new_triangle_buffer()
+    points, indices = new_triangle_points(), new_triangle_indices()
+    cursor = begin_triangle_query(target, lower, upper, start, stack)
+    while not cursor.is_done:
+        cursor, found = next_triangles(target, cursor, stack, triangles)
+        for index in range(found):
+            a, b, c = triangle_vertices(triangles[index])
+            low, high = lowest(lowest(a, b), c), highest(highest(a, b), c)
+            if (
+                _reaches_plane(swept, drift, a, b, c)
+                and sphere_meets_box(start, relative, radius, low, high) < earliest.fraction
+            ):
+                triangle = triangle_as_convex(points, indices, a, b, c)
+                earliest = find_time_of_impact(
+                    triangle, target_sweep, shape, inset, sweep, inner_radius, earliest
+                )
+    return earliest
+
+
+@inline
+def _needs_sweep(
+    fixture: Fixture, motion: MotionRecord, target: MotionRecord, impact_pass: int
+) -> bool:
+    """Return whether a fast fixture, whose body is `motion`, is tested against `target` in a pass.
+
+    Pass 0 tests the bodies that are not dynamic, and pass 1 the dynamic ones that it moves fast
+    against. Later passes test those again wherever the pass before stopped either body.
+    """
+    if target.motion_type != DYNAMIC or impact_pass == 0:
+        return target.motion_type != DYNAMIC and impact_pass == 0
+    if (
+        impact_pass > 1
+        and impact_pass - 1 != motion.impact_pass
+        and not (target.is_awake and impact_pass - 1 == target.impact_pass)
+    ):
+        return False
+    travel = length(sub(vec(motion.delta_position), vec(target.delta_position)))
+    travel += length(vec(motion.delta_rotation)) * motion.core_radius
+    return travel > fixture.inner_radius
+
+
+@inline
+def _clamp_to_impact(motion: MotionRecord, tick: Tick) -> None:
+    """Scale a body's displacement by its `impact_fraction`. If it is sunk in, stop it sinking."""
+    linear, escape = vec(motion.linear_velocity), vec(motion.escape_normal)
+    fraction = motion.impact_fraction
+    if not motion.solver_index and motion.impact_pass < 0:  # a free body fell for part of the tick
+        linear = along(linear, tick.gravity, motion.gravity_scale * tick.dt * (fraction - 1))
+    if dot(escape, escape) > 0:
+        linear = along(linear, escape, max(-dot(linear, escape), 0.0))
+        put(motion.angular_velocity, scale(vec(motion.angular_velocity), fraction))
+    put(motion.linear_velocity, linear)
+    put(motion.delta_position, scale(vec(motion.delta_position), fraction))
+    put(motion.delta_rotation, scale(vec(motion.delta_rotation), fraction))
+
+
+@kernel("physics")
+def find_impacts(
+    sim: SimulationArrays, broad_phase: BroadPhase, impact_pass: int, fast: Ints
+) -> None:
+    """Store the first time of impact in each of the `fast` fixtures. Threads can share them out."""
+    stack = new_stack()
+    for index in fast:
+        fixture, earliest = sim.fixtures[index], TimeOfImpact(1.0, ZERO)
+        motion = sim.motions[fixture.root]
+        lower, upper = read_tree_box(broad_phase.boxes, index)
+        query, stack_size = aim_box(lower, upper), begin_within(stack)
+        while True:
+            leaf, stack_size = next_leaf_within(broad_phase.nodes, query, stack, stack_size)
+            if leaf == DONE:
+                break
+            target = sim.fixtures[broad_phase.order[leaf_items(leaf)[0]]]
+            target_motion = sim.motions[target.root]
+            if (
+                target.root != fixture.root
+                and _needs_sweep(fixture, motion, target_motion, impact_pass)
+                and pair_response(sim, broad_phase, target, fixture) == BLOCK
+            ):
+                target_sweep, sweep = _body_sweep(target_motion), _body_sweep(motion)
+                earliest = _sweep_against(target, target_sweep, fixture, sweep, earliest)
+        fixture.impact_fraction = earliest.fraction
+        put(fixture.escape_normal, earliest.escape_normal)
+
+
+@kernel("physics")
+def stop_at_impacts(sim: SimulationArrays, tick: Tick, impact_pass: int, fast: Ints) -> int:
+    """Shorten each body's displacement to the first impact of any of its `fast` fixtures.
+
+    Return the number of bodies that were stopped.
+    """
+    stopped = 0
+    for index in fast:
+        fixture = sim.fixtures[index]
+        motion = sim.motions[fixture.root]
+        if fixture.impact_fraction < motion.impact_fraction:
+            motion.impact_fraction = fixture.impact_fraction
+            put(motion.escape_normal, vec(fixture.escape_normal))
+    for index in fast:
+        motion = sim.motions[sim.fixtures[index].root]
+        if motion.impact_fraction < 1:
+            _clamp_to_impact(motion, tick)
+            motion.impact_fraction, motion.impact_pass, stopped = 1.0, impact_pass, stopped + 1
+    return stopped

@@ -1,0 +1,267 @@
+"""A convex shape against a mesh: one triangle at a time, merged into manifolds by their normals.
+
+A triangle collides from the side that the shape's centre is on. The edges inside a smooth surface
+need no precomputed list: their ghost contacts are dropped by the rule of `internal_edges`.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ...bvh.traverse import new_stack
+from ...geometry.convex import doubles_in
+from ...geometry.gjk import Convex, support
+from ...geometry.vectors import (
+    IDENTITY_MAP,
+    ZERO,
+    Vec3,
+    along,
+    cross,
+    dot,
+    put,
+    scale,
+    sub,
+    unit,
+    vec,
+)
+from ...runtime.arrays import Array
+from ...runtime.compiler import inline, subroutine
+from ...runtime.memory import span_reader, stack_array
+from ...runtime.records import RecordArray
+from ...settings import CONTACT_GAP, MESH_PATCHES, PATCH_COSINE, WAITING_TRIANGLES
+from ..records import Fixture, HullFace
+from .internal_edges import lies_in_plane
+from .manifold import (
+    ClipPoints,
+    WorldManifold,
+    find_contact_points,
+    find_points_over_face,
+    manifold_point,
+    new_clip_points,
+    reduce_points,
+    set_manifold_points,
+)
+from .penetration import FacedConvex, SeparatingAxis, find_separating_axis, is_deep
+from .triangle_query import (
+    TRIANGLE_BUFFER_SIZE,
+    WorldTriangle,
+    begin_triangle_query,
+    next_triangles,
+    triangle_vertices,
+)
+
+_Manifolds: TypeAlias = RecordArray[WorldManifold]
+
+new_manifolds = stack_array(WorldManifold, MESH_PATCHES)
+new_triangle_points = stack_array(np.float64, 9)
+new_triangle_indices = stack_array(np.int32, 3)
+_new_triangle_face = stack_array(HullFace, 1)
+_new_deferred_triangles = stack_array(WorldTriangle, WAITING_TRIANGLES + TRIANGLE_BUFFER_SIZE)
+_material_slots_in = span_reader(np.int16)
+
+
+class _MeshCollisionInput(NamedTuple):
+    """The convex shape that is collided with a mesh, and the tolerances as `manifold` has them."""
+
+    shape: FacedConvex
+    margin: float
+    slop: float
+
+
+@inline
+def triangle_as_convex(points: Array, indices: Array, a: Vec3, b: Vec3, c: Vec3) -> Convex:
+    """Return the triangle abc as a convex shape, whose vertices are stored in `points`."""
+    points[0], points[1], points[2] = a
+    points[3], points[4], points[5] = b
+    points[6], points[7], points[8] = c
+    return Convex(points, indices, 0.0, IDENTITY_MAP, 0.0, CONTACT_GAP)
+
+
+@inline
+def triangle_material(fixture: Fixture, triangle: int) -> tuple[float, float]:
+    """Return the friction and restitution of a mesh's triangle, or else of the whole fixture."""
+    slots, materials = _material_slots_in(fixture.material_slots), doubles_in(fixture.materials)
+    start = 2 * slots[triangle] if len(slots) else 0
+    if start < len(materials):
+        return materials[start], materials[start + 1]
+    return fixture.friction, fixture.restitution
+
+
+@subroutine
+def _is_ghost(
+    manifold: WorldManifold, manifolds: _Manifolds, count: int, slop: float, depth: float
+) -> bool:
+    """Return whether `manifold` is an edge or vertex contact that a face contact makes redundant.
+
+    It is if all its points on the mesh lie in the plane of a face among the first `count`
+    manifolds.
+    """
+    for index in range(0 if manifold.is_face_contact else count):
+        face, hidden_count = manifolds[index], 0
+        for point in range(manifold.point_count if face.is_face_contact else 0):
+            on_shape, separation = manifold_point(manifold, point)
+            on_mesh, is_hidden = along(on_shape, vec(manifold.normal), -separation), False
+            for face_point in range(face.point_count):
+                over_face, face_separation = manifold_point(face, face_point)
+                on_face = along(over_face, vec(face.normal), -face_separation)
+                is_hidden |= lies_in_plane(on_mesh, on_face, vec(face.normal), slop, depth)
+            hidden_count += is_hidden
+        if hidden_count == manifold.point_count:
+            return True
+    return False
+
+
+@inline
+def _merge_manifold(manifolds: _Manifolds, count: int, points: ClipPoints, slop: float) -> int:
+    """Merge `manifolds[count]` into an earlier one with a like normal, or else append it.
+
+    `points` holds the new manifold's points. If the array is full, the shallowest manifold is
+    dropped. Return the new number of manifolds.
+    """
+    new, shallowest = manifolds[count], count
+    for index in range(count):
+        old = manifolds[index]
+        if (
+            old.is_face_contact == new.is_face_contact
+            and dot(vec(old.normal), vec(new.normal)) > PATCH_COSINE
+        ):
+            for point in range(old.point_count):
+                put(points[new.point_count + point].position, vec(old.points[point]))
+                points[new.point_count + point].separation = old.points[point, 3]
+            if new.min_separation < old.min_separation - slop / 4:
+                put(old.normal, vec(new.normal))
+                old.triangle = new.triangle
+            kept = reduce_points(points, new.point_count + old.point_count, vec(old.normal), slop)
+            set_manifold_points(old, points, kept)
+            return count
+        if old.min_separation > manifolds[shallowest].min_separation:
+            shallowest = index
+    if count + 1 < len(manifolds):
+        return count + 1
+    manifolds[shallowest] = new
+    return count
+
+
+@inline
+def _projects_into_triangle(point: Vec3, a: Vec3, b: Vec3, c: Vec3, normal: Vec3) -> bool:
+    """Return whether a point is inside the anticlockwise triangle abc, seen along its normal."""
+    a, b, c = sub(a, point), sub(b, point), sub(c, point)
+    return min(dot(cross(a, b), normal), dot(cross(b, c), normal), dot(cross(c, a), normal)) >= 0
+
+
+@inline
+def _is_coplanar_with_face(
+    vertex: Vec3, normal: Vec3, manifolds: _Manifolds, count: int, slop: float
+) -> bool:
+    """Return whether a triangle, given by a vertex and its normal, continues a face contact."""
+    for index in range(count):
+        face = manifolds[index]
+        if face.is_face_contact and dot(vec(face.normal), normal) > PATCH_COSINE:
+            for point in range(face.point_count):
+                on_shape, separation = manifold_point(face, point)
+                on_face = along(on_shape, vec(face.normal), -separation)
+                if lies_in_plane(on_face, vertex, normal, slop, slop):
+                    return True
+    return False
+
+
+@subroutine
+def _collide_triangle(
+    triangle: WorldTriangle,
+    given: _MeshCollisionInput,
+    manifolds: _Manifolds,
+    count: int,
+    is_first_pass: bool,
+) -> tuple[int, bool]:
+    """Merge one triangle's contact into the first `count` manifolds.
+
+    Return the new number of manifolds, and whether the triangle is deferred to the second pass.
+    The first pass takes only the triangles that lie under the shape's deepest point. Those then
+    show which others are more of the same floor, and so need no search for a separating axis.
+    """
+    (a, b, c), (shape, margin, slop) = triangle_vertices(triangle), given
+    normal = unit(cross(sub(b, a), sub(c, a)), ZERO)
+    if dot(sub(shape.convex.frame.shift, a), normal) < 0:
+        b, c, normal = c, b, scale(normal, -1.0)
+    deepest = along(support(shape.convex, scale(normal, -1.0)), normal, -shape.convex.radius)
+    axis = SeparatingAxis(dot(sub(deepest, a), normal), normal, deepest)
+    if axis.separation > margin or dot(normal, normal) == 0:
+        return count, False
+    if is_first_pass and not _projects_into_triangle(deepest, a, b, c, normal):
+        return count, True
+
+    faces, indices, points = _new_triangle_face(), new_triangle_indices(), new_clip_points()
+    faces[0].first, faces[0].count = 0, 3
+    indices[0], indices[1], indices[2] = 0, 1, 2
+    put(faces[0].normal, normal)
+    flat = FacedConvex(triangle_as_convex(new_triangle_points(), indices, a, b, c), faces, indices)
+    # A shape that is deep behind the triangle's plane may only be reaching round an edge.
+    is_shallow = not is_deep(axis.separation, slop)
+    if (
+        is_shallow
+        and not is_first_pass
+        and _is_coplanar_with_face(a, normal, manifolds, count, slop)
+    ):
+        found, is_face = find_points_over_face(flat, shape, normal, margin, slop, points), True
+    else:
+        if not (is_shallow and is_first_pass):
+            axis = find_separating_axis(flat, shape, normal, margin, slop)
+        if axis.separation > margin:
+            return count, False
+        found, is_face = find_contact_points(flat, shape, axis, margin, slop, points)
+    new = manifolds[count]
+    put(new.normal, axis.normal)
+    set_manifold_points(new, points, found)
+    new.triangle, new.is_face_contact = triangle.material_key, is_face
+    if found and not _is_ghost(new, manifolds, count, slop, margin):
+        count = _merge_manifold(manifolds, count, points, slop)
+    return count, False
+
+
+@inline
+def _prune_and_sort(manifolds: _Manifolds, count: int, given: _MeshCollisionInput) -> int:
+    """Drop the ghost manifolds, sort the rest deepest first, and return how many remain."""
+    for index in range(count - 1, -1, -1):
+        if _is_ghost(manifolds[index], manifolds, count, given.slop, given.margin):
+            count -= 1
+            manifolds[index] = manifolds[count]
+    for index in range(count):
+        for later in range(index + 1, count):
+            if manifolds[later].min_separation < manifolds[index].min_separation:
+                manifolds[count] = manifolds[index]  # the spare record serves for the swap
+                manifolds[index] = manifolds[later]
+                manifolds[later] = manifolds[count]
+    return count
+
+
+@subroutine
+def collide_mesh(
+    mesh: Fixture,
+    shape: FacedConvex,
+    lower: Vec3,
+    upper: Vec3,
+    margin: float,
+    slop: float,
+    manifolds: _Manifolds,
+) -> int:
+    """Write a convex shape's manifolds on a mesh into `manifolds`, deepest first; return how many.
+
+    `lower` and `upper` are the corners of a world box that holds the shape and its `margin`.
+    """
+    given = _MeshCollisionInput(shape, margin, slop)
+    stack = new_stack()
+    triangles = _new_deferred_triangles()
+    deferred = 0
+    count = 0
+    cursor = begin_triangle_query(mesh, lower, upper, shape.convex.frame.shift, stack)
+    while not cursor.is_done:
+        cursor, found = next_triangles(mesh, cursor, stack, triangles[deferred:])
+        for index in range(deferred, deferred + found):
+            count, is_deferred = _collide_triangle(triangles[index], given, manifolds, count, True)
+            triangles[deferred] = triangles[index]
+            deferred += is_deferred
+        if cursor.is_done or deferred > WAITING_TRIANGLES:
+            for index in range(deferred):
+                count, _ = _collide_triangle(triangles[index], given, manifolds, count, False)
+            deferred = 0
+    return _prune_and_sort(manifolds, count, given)

@@ -1,0 +1,161 @@
+"""The separating axis: the direction in which two convex shapes are farthest apart, or least deep.
+
+GJK finds it for shapes that are apart. Shapes that overlap are first moved just apart along the
+best axis that is known. The axis between them there is at least as good, and is the normal of a
+face or perpendicular to two edges. From the last tick's axis, one or two iterations converge.
+
+That finds only a local optimum. A plank that leans on a ledge is far behind the ledge's top face,
+and no small change to that axis shows that the two only touch. So a deep overlap is searched
+afresh.
+
+A shape's core is the hull of its points, without its radius. `slop` is a distance too small to
+matter.
+"""
+
+from typing import NamedTuple
+
+from ...geometry.gjk import Convex, new_simplex, separate_pair, shrunk, support
+from ...geometry.vectors import (
+    ZERO,
+    Vec3,
+    along,
+    apply_linear,
+    dot,
+    largest_part,
+    scale,
+    sub,
+    unit,
+    vec,
+)
+from ...runtime.arrays import Array
+from ...runtime.compiler import inline, subroutine
+from ...runtime.records import RecordArray
+from ...settings import AXIS_ROUNDS, DEEP, SETTLED, SHRUNK_SIZES, SIDE_CHANGE
+from ..records import HullFace
+
+
+class FacedConvex(NamedTuple):
+    """A convex shape in the world, with its polygonal faces. A sphere or a capsule has none."""
+
+    convex: Convex
+    faces: RecordArray[HullFace]
+    face_indices: Array
+
+
+class SeparatingAxis(NamedTuple):
+    """A unit normal from shape A to shape B, and the distance between their surfaces along it."""
+
+    separation: float
+    """Negative if the shapes overlap."""
+    normal: Vec3
+    point: Vec3
+    """The point of B's surface that is nearest to A, or deepest in it."""
+
+
+@inline
+def is_deep(separation: float, slop: float) -> bool:
+    """Return whether a separation is a deeper overlap than bodies at rest have."""
+    return separation < -DEEP * slop
+
+
+@subroutine
+def _core_separation(a: Convex, b: Convex, normal: Vec3) -> float:
+    """Return the gap between two cores along a unit n: n . (support_b(-n) - support_a(n))."""
+    return dot(sub(support(b, scale(normal, -1.0)), support(a, normal)), normal)
+
+
+@subroutine
+def _best_face_axis(
+    shape: FacedConvex, other: Convex, normal: Vec3, gap: float
+) -> tuple[Vec3, float]:
+    """Return the face normal of `shape` with the widest gap to the core of `other`, and that gap.
+
+    This is the face query of the separating axis test. If no face beats `gap`, the given `normal`
+    and `gap` are returned.
+    """
+    for index in range(len(shape.faces)):
+        face_normal = apply_linear(shape.convex.frame, vec(shape.faces[index].normal))
+        face_gap = _core_separation(shape.convex, other, face_normal)
+        if face_gap > gap:
+            normal, gap = face_normal, face_gap
+    return normal, gap
+
+
+@subroutine
+def _guess_axis(
+    a: FacedConvex, b: FacedConvex, normal: Vec3, gap: float, slop: float
+) -> tuple[Vec3, float]:
+    """Return an axis for overlapping cores that is no worse than `normal`, and the gap along it.
+
+    The faces of both shapes are tried. If those are all deep, two edges may only just cross, so the
+    axes between A and ever smaller copies of B are tried too.
+    """
+    normal, gap = _best_face_axis(a, b.convex, normal, gap)
+    opposite, gap = _best_face_axis(b, a.convex, scale(normal, -1.0), gap)
+    normal, simplex = scale(opposite, -1.0), new_simplex()
+    for factor in SHRUNK_SIZES[1:]:
+        if is_deep(gap, slop):
+            closest = separate_pair(a.convex, shrunk(b.convex, factor), ZERO, normal, simplex, 0)
+            new_gap = (
+                _core_separation(a.convex, b.convex, closest.normal) if closest.distance else gap
+            )
+            if new_gap > gap:
+                normal, gap = closest.normal, new_gap
+    return normal, gap
+
+
+@subroutine
+def _refine_axis(
+    a: FacedConvex, b: FacedConvex, start: Vec3, gap: float, margin: float, slop: float
+) -> SeparatingAxis:
+    """Return the best separating axis near `start`, along which the cores are `gap` apart.
+
+    If `start` is zero, the search begins from the line between the centres. It stops early at any
+    axis that separates the surfaces by more than `margin`.
+    """
+    radii, is_cold_start = a.convex.radius + b.convex.radius, largest_part(start) == 0
+    normal, point = start, b.convex.frame.shift
+    if is_cold_start:
+        normal = unit(sub(point, a.convex.frame.shift), (0.0, 0.0, 1.0))
+        gap = _core_separation(a.convex, b.convex, normal)
+    simplex, simplex_size = new_simplex(), 0
+    for _ in range(AXIS_ROUNDS):
+        if gap - radii > margin:
+            break
+        offset = 0.0 if is_cold_start else max(slop - gap, 0.0)  # by which B is moved clear of A
+        moved = scale(normal, offset)
+        closest = separate_pair(a.convex, b.convex, moved, normal, simplex, simplex_size)
+        if closest.distance == 0:
+            normal, gap = _guess_axis(a, b, normal, gap, slop)
+            is_cold_start, simplex_size = False, 0
+            continue
+        new_gap, simplex_size = (
+            closest.distance - offset * dot(normal, closest.normal),
+            closest.size,
+        )
+        point = along(along(closest.point, closest.normal, closest.distance), normal, -offset)
+        has_converged = offset == 0 or new_gap - gap < slop * SETTLED
+        normal, gap = closest.normal, new_gap
+        if has_converged:
+            break
+    return SeparatingAxis(gap - radii, normal, along(point, normal, -b.convex.radius))
+
+
+@inline
+def find_separating_axis(
+    a: FacedConvex, b: FacedConvex, cached_normal: Vec3, margin: float, slop: float
+) -> SeparatingAxis:
+    """Return two shapes' best separating axis, or any axis that shows them over `margin` apart.
+
+    The search starts from `cached_normal`, which is zero if no earlier axis is known.
+    """
+    if largest_part(cached_normal) == 0:
+        return _refine_axis(a, b, ZERO, 0.0, margin, slop)
+    gap = _core_separation(a.convex, b.convex, cached_normal)
+    if not is_deep(gap - a.convex.radius - b.convex.radius, slop):
+        return _refine_axis(a, b, cached_normal, gap, margin, slop)
+    fresh = _refine_axis(a, b, ZERO, 0.0, margin, slop)
+    if not is_deep(fresh.separation, slop):
+        return fresh
+    cached = _refine_axis(a, b, cached_normal, gap, margin, slop)
+    return fresh if fresh.separation > SIDE_CHANGE * cached.separation else cached

@@ -1,0 +1,1 @@
+"""The constraint solver. `substeps.py` holds the driver, and is the place to start reading."""

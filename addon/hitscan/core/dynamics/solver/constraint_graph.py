@@ -1,0 +1,93 @@
+"""Graph colouring, which lets the solver take eight constraints at a time, as Box2D v3 does.
+
+Edges are coloured greedily, so that no two of one colour share a dynamic body. Eight constraints of
+one colour make a bundle, and are solved side by side, one in each SIMD lane. The order of solving
+follows from the edge list alone, so it never depends on the machine.
+"""
+
+from typing import Annotated, TypeAlias
+
+import numpy as np
+
+from ...colliders.records import DYNAMIC, STATIC, MotionRecord
+from ...runtime.arrays import Array, array_type
+from ...runtime.compiler import inline, kernel
+from ...runtime.memory import stack_array
+from ...runtime.simd import LANES, first_lane, last_bit
+from ..edges import Edges
+from ..records import SimulationArrays
+
+_COLOUR_COUNT = 63
+"""The number of colours, each of which is one bit of an int64 mask."""
+
+_OVERFLOW = _COLOUR_COUNT
+"""The colour of an edge whose bodies have no free colour. Such an edge has a bundle to itself."""
+
+_ColourMasks: TypeAlias = Annotated[Array, array_type(np.int64)]
+_new_colour_starts = stack_array(np.int64, _OVERFLOW + 2)
+
+
+@inline
+def _claim_colour(masks: Array, body_a: int, body_b: int, is_ground: bool) -> int:
+    """Return a colour that neither body uses, or `_OVERFLOW`, and mark it as used in `masks`.
+
+    `is_ground` says that body A is not dynamic, and so can be shared. Such edges take the highest
+    colours, which are solved last, so that other constraints cannot push a body into the ground.
+    """
+    used = masks[body_b] if is_ground else masks[body_a] | masks[body_b]
+    free = ~used & (2**_COLOUR_COUNT - 1)
+    if not free:
+        return _OVERFLOW
+    colour = last_bit(free) if is_ground else first_lane(free)
+    masks[body_b] |= 1 << colour
+    if not is_ground:
+        masks[body_a] |= 1 << colour
+    return int(colour)
+
+
+@inline
+def _claim_state(motion: MotionRecord, state_count: int) -> int:
+    """Give a moving body the next solver state if it has none, and return the new state count."""
+    if motion.motion_type != STATIC and motion.solver_index == 0:
+        motion.solver_index = state_count
+        return state_count + 1
+    return state_count
+
+
+@inline
+def _assign_lanes(edges: Edges) -> int:
+    """Pack the solved edges into bundles, colour by colour, and return the number of bundles."""
+    starts = _new_colour_starts()
+    for colour in range(len(starts)):
+        starts[colour] = 0
+    for index in range(len(edges)):
+        edge = edges[index]
+        if edge.is_solved:
+            starts[edge.colour + 1] += LANES if edge.colour == _OVERFLOW else 1
+    for colour in range(1, len(starts)):
+        starts[colour] = starts[colour - 1] + -(-starts[colour] // LANES) * LANES
+    for index in range(len(edges)):
+        edge = edges[index]
+        if edge.is_solved:
+            edge.lane = starts[edge.colour]
+            starts[edge.colour] += LANES if edge.colour == _OVERFLOW else 1
+    return int(starts[len(starts) - 1] // LANES)
+
+
+@kernel("physics")
+def colour_graph(sim: SimulationArrays, edges: Edges, masks: _ColourMasks) -> tuple[int, int]:
+    """Give each solved edge a colour and a lane, and each moving body that it names a solver state.
+
+    Return the number of bundles, and the number of states including the static state 0. `masks` is
+    scratch space with an item for each slot.
+    """
+    motions, state_count = sim.motions, 1
+    for slot in sim.moving_bodies:
+        masks[slot], motions[slot].solver_index = 0, 0
+    for index in range(len(edges)):
+        edge = edges[index]
+        if edge.is_solved:
+            a, b = motions[edge.body_a], motions[edge.body_b]
+            edge.colour = _claim_colour(masks, edge.body_a, edge.body_b, a.motion_type != DYNAMIC)
+            state_count = _claim_state(b, _claim_state(a, state_count))
+    return _assign_lanes(edges), state_count

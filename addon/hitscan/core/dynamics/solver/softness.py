@@ -1,0 +1,37 @@
+"""Soft constraints, after Catto's "Solver2D": a spring and a damper, integrated implicitly.
+
+A spring of angular frequency w and damping ratio z acts on a position error C. Over a substep of h
+seconds, for any effective mass m, its accumulated impulse L becomes
+
+    L' = mass_scale (L - m (J v + bias_rate C))
+
+    bias_rate = w / (2 z + h w)
+    mass_scale = k / (1 + k),  where  k = h w (2 z + h w).
+
+Box2D writes the same update as an increment, with an impulse scale of 1 - mass_scale.
+"""
+
+import math
+from typing import NamedTuple
+
+from ...runtime.compiler import inline
+
+
+class Softness(NamedTuple):
+    """The coefficients of a soft constraint. With a rate of 0 and a scale of 1, it is rigid."""
+
+    bias_rate: float
+    """The speed of correction for each unit of position error, in 1/s."""
+    mass_scale: float
+    """The fraction of the rigid constraint's impulse that is applied."""
+
+
+@inline
+def make_softness(hertz: float, damping_ratio: float, h: float) -> Softness:
+    """Return the coefficients of a damped spring for substeps of `h` seconds.
+
+    `hertz` holds for 240 substeps a second or more. With fewer, the frequency falls in proportion.
+    """
+    omega = 2 * math.pi * hertz * min(1.0, 1 / (240 * h))
+    stiffness = h * omega * (2 * damping_ratio + h * omega)
+    return Softness(omega / (2 * damping_ratio + h * omega), stiffness / (1 + stiffness))
