@@ -4,51 +4,46 @@ import contextlib
 import hashlib
 import os
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
 
 from ..errors import InputError
 
 CUT_SHORT = "it was cut short, so the disk may be full"
 """The reason to give when a file that was just written turns out to be truncated."""
 
-_CLAIM = "claim"
-"""A file that a draft's writer holds. The system lets go of it if the writer is killed."""
-
-if sys.platform == "win32":
-    import msvcrt
-
-    def _hold(file: IO[bytes]) -> None:
-        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-else:
-    import fcntl
-
-    def _hold(file: IO[bytes]) -> None:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+_LOCK_NAME = "claim"
+"""The file that a draft's writer keeps locked. The system unlocks it if the writer is killed."""
 
 
 def hidden_name(name: str) -> str:
-    """Return the hidden name, `.hitscan-` and a hash, under which drafts of the file `name` are
-    kept.
-    """
+    """Return the hidden name, `.hitscan-` and a hash, that holds the drafts of the file `name`."""
     return f".hitscan-{hashlib.sha256(os.fsencode(name)).hexdigest()[:12]}"
 
 
+def _lock(scratch: Path) -> contextlib.AbstractContextManager[object]:
+    """Return the lock of a scratch folder. Entering it raises `TimeoutError` if another has it."""
+    from filelock import FileLock  # here, so that starting Blender does not load it
+
+    return FileLock(scratch / _LOCK_NAME, timeout=0, fallback_to_soft=False)
+
+
 def _is_in_use(scratch: Path) -> bool:
+    """Return whether a running writer, or another user, owns a scratch folder."""
     try:
-        with (scratch / _CLAIM).open("r+b") as claim:
-            _hold(claim)
+        with _lock(scratch):
+            return False
     except OSError as error:
-        return isinstance(error, BlockingIOError | PermissionError)
-    return False
+        return isinstance(error, TimeoutError | PermissionError)
 
 
 @contextlib.contextmanager
 def _scratch_for(folder: Path, name: str) -> Iterator[Path]:
-    """An empty, hidden folder for the drafts of one file. Those of a killed writer are deleted."""
+    """Yield an empty, hidden folder for the drafts of one file, and delete it afterwards.
+
+    Any drafts of that file which a killed writer left behind are deleted first.
+    """
     home = folder / hidden_name(name)
     for each in list(home.glob("*")):
         if not _is_in_use(each):
@@ -57,10 +52,10 @@ def _scratch_for(folder: Path, name: str) -> Iterator[Path]:
     try:
         with (
             tempfile.TemporaryDirectory(dir=home, ignore_cleanup_errors=True) as scratch,
-            Path(scratch, _CLAIM).open("wb") as claim,
+            contextlib.ExitStack() as locks,
         ):
             with contextlib.suppress(OSError):  # some file systems have no locks
-                _hold(claim)
+                locks.enter_context(_lock(Path(scratch)))
             (drafts := Path(scratch, "new")).mkdir()
             yield drafts
     finally:
