@@ -1,10 +1,10 @@
-"""Hitscan in Blender's window: operators, panels, tools and overlays."""
+"""Hitscan's user interface in Blender: operators, panels, toolbar tools and viewport overlays."""
 
 import bpy
 
 from . import overlays, preferences, status_panel
-from .channels import operators as collision_operators
-from .channels import panels as collision_panels
+from .channels import operators as channel_operators
+from .channels import panels as channel_panels
 from .checks import finding_list
 from .checks import operators as check_operators
 from .checks import panels as check_panels
@@ -16,7 +16,7 @@ from .export import operators as export_operators
 from .export import panels as export_panels
 from .lighting import operators as lighting_operators
 from .lighting import panels as lighting_panels
-from .physics import drop_operator, simulating
+from .physics import drop_operator, simulation_operator
 from .physics import operators as physics_operators
 from .physics import panels as physics_panels
 from .traces import bvh_operators, bvh_panels, pick_tool, trace_tool
@@ -29,7 +29,7 @@ _MODULES = (
     finding_list,
     check_operators,
     collider_operators,
-    collision_operators,
+    channel_operators,
     drop_operator,
     export_operators,
     join_operator,
@@ -43,7 +43,7 @@ _MODULES = (
     preferences,
     status_panel,
     collider_panels,
-    collision_panels,
+    channel_panels,
     trace_panels,
     check_panels,
     physics_panels,
@@ -52,11 +52,13 @@ _MODULES = (
     voxel_panels,
     bvh_panels,
 )
+"""The modules that list classes to register, in order of registration."""
 CLASSES = [each for module in _MODULES for each in module.CLASSES]
+"""Every class that the interface registers with Blender, in order of registration."""
 
 
 def register() -> None:
-    """Add the interface."""
+    """Register the interface's classes and, with a window, its tools, keymap and overlays."""
     for each in CLASSES:
         bpy.utils.register_class(each)
     finding_list.register()
@@ -67,8 +69,12 @@ def register() -> None:
         overlays.start()
 
 
-def _cancel_operators() -> None:
-    """Blender would drop them without a word, leaving their timers and the status bar's text."""
+def _cancel_modal_operators() -> None:
+    """Cancel each of Hitscan's running modal operators.
+
+    On unregistering, Blender would drop them without calling `cancel`, which would leave their
+    timers and their text in the status bar.
+    """
     for window in bpy.context.window_manager.windows:
         for operator in [each for each in window.modal_operators if type(each) in CLASSES]:
             with bpy.context.temp_override(window=window):
@@ -76,16 +82,16 @@ def _cancel_operators() -> None:
 
 
 def unregister() -> None:
-    """Remove the interface."""
+    """Cancel all running jobs and compilation, and remove everything that `register` added."""
     if not bpy.app.background:
-        _cancel_operators()
-    background.stop()
-    simulating.stop()
+        _cancel_modal_operators()
+    background.cancel_all()
+    simulation_operator.cancel_all()
     compiling.stop()
     if not bpy.app.background:
         overlays.stop()
         join_operator.unregister()
-        lighting_panels.forget()
+        lighting_panels.clear_cache()
         bpy.utils.unregister_tool(trace_tool.TraceTool)
         bpy.utils.unregister_tool(pick_tool.PickTool)
     finding_list.unregister()

@@ -1,4 +1,4 @@
-"""Drawing in every 3D viewport that shows its overlays."""
+"""The draw handlers of all overlays, which run in each 3D viewport that has overlays enabled."""
 
 from collections.abc import Callable
 from typing import Any
@@ -27,25 +27,35 @@ _DRAWERS: tuple[tuple[Any, Any], ...] = (
     (check_overlay.draw_labels, "POST_PIXEL"),
     (trace_overlay.draw_labels, "POST_PIXEL"),
 )
+"""Each overlay's draw callback with its draw type, in drawing order.
 
-_handles: list[Any] = []
+POST_VIEW callbacks draw in world space, and POST_PIXEL callbacks in the region's pixels.
+"""
+
+_draw_handlers: list[Any] = []
+"""The handles of the installed draw handlers."""
 
 
-def _if_shown(draw: Callable[[], None]) -> None:
+def _draw_if_overlays_shown(draw: Callable[[], None]) -> None:
+    """Call `draw`, unless the current viewport has its overlays turned off."""
     if bpy.context.space_data.overlay.show_overlays:
         draw()
 
 
 def start() -> None:
-    """Start drawing."""
-    for draw, stage in _DRAWERS:
-        _handles.append(bpy.types.SpaceView3D.draw_handler_add(_if_shown, (draw,), "WINDOW", stage))
+    """Install a 3D viewport draw handler for each overlay."""
+    for draw, draw_type in _DRAWERS:
+        _draw_handlers.append(
+            bpy.types.SpaceView3D.draw_handler_add(
+                _draw_if_overlays_shown, (draw,), "WINDOW", draw_type
+            )
+        )
 
 
 def stop() -> None:
-    """Stop drawing, and let go of what is on the GPU."""
-    while _handles:
-        bpy.types.SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")
+    """Remove the overlays' draw handlers, and free their cached GPU resources."""
+    while _draw_handlers:
+        bpy.types.SpaceView3D.draw_handler_remove(_draw_handlers.pop(), "WINDOW")
     for overlay in (
         check_overlay,
         lighting_overlay,
@@ -56,4 +66,4 @@ def stop() -> None:
         bvh_overlay,
         voxel_overlay,
     ):
-        overlay.forget()
+        overlay.clear_cache()

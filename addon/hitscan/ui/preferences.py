@@ -1,4 +1,4 @@
-"""The add-on's preferences: compiling ahead, and where the kernels are kept."""
+"""The add-on's preferences, which show the kernel cache and can compile all kernels in advance."""
 
 import bpy
 from bpy.types import Context
@@ -6,12 +6,12 @@ from bpy.types import Context
 from .. import jobs
 from ..errors import SetupError
 from ..jobs.common.features import Features
-from .common.layouts import compile_progress
+from .common.formatting import as_sentence
+from .common.layouts import draw_compile_progress
 from .common.operators import JobOperator
-from .common.wording import sentence
 
 
-class Compile(JobOperator):
+class CompileKernels(JobOperator):
     """Compile every feature now, in the background, so that none has to wait at its first use"""
 
     bl_idname = "hitscan.compile"
@@ -34,15 +34,15 @@ class Preferences(bpy.types.AddonPreferences):
         try:
             from ..core.runtime.cache import user_cache
         except SetupError as error:
-            layout.label(text=sentence(str(error)), icon="ERROR", translate=False)
+            layout.label(text=as_sentence(str(error)), icon="ERROR", translate=False)
             return
         folder = str(user_cache())
         layout.label(text="Each feature is compiled for your processor once, at its first use.")
-        layout.operator(Compile.bl_idname, icon="PREFERENCES")
-        compile_progress(layout)
+        layout.operator(CompileKernels.bl_idname, icon="PREFERENCES")
+        draw_compile_progress(layout)
         row = layout.row()
         row.label(text=f"Kernel cache: {folder}", translate=False)
         row.operator("wm.path_open", text="", icon="FILE_FOLDER").filepath = folder
 
 
-CLASSES = (Compile, Preferences)
+CLASSES = (CompileKernels, Preferences)

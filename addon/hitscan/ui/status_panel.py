@@ -1,11 +1,11 @@
-"""The top of the sidebar: a bar for all that is under way, and any warning about the file."""
+"""The panel at the top of the sidebar, with progress bars and warnings about the file's version."""
 
 from bpy.types import Context
 
 from ..scene.common import versions
 from .common import background, compiling
-from .common.layouts import SidebarPanel, compile_progress, messages
-from .physics import simulating
+from .common.layouts import SidebarPanel, draw_compile_progress, draw_messages
+from .physics import simulation_operator
 
 
 class StatusPanel(SidebarPanel):
@@ -15,16 +15,20 @@ class StatusPanel(SidebarPanel):
 
     @classmethod
     def poll(cls, _context: Context) -> bool:
-        is_busy = compiling.waiting or background.running or simulating.unattended()
+        is_busy = (
+            compiling.waiting or background.running_jobs or simulation_operator.jobs_with_progress()
+        )
         return bool(is_busy or versions.warnings)
 
     def draw(self, context: Context) -> None:
-        messages(self.layout, context, versions.warnings, "ERROR")
-        compile_progress(self.layout)
-        for job in background.running:
-            self.layout.progress(factor=job.progress, text=background.describe(job))
-        for each in simulating.unattended():
-            self.layout.progress(factor=each.status[1], text=simulating.describe(each))
+        draw_messages(self.layout, context, versions.warnings, "ERROR")
+        draw_compile_progress(self.layout)
+        for job in background.running_jobs:
+            self.layout.progress(factor=job.progress, text=background.progress_text(job))
+        for each in simulation_operator.jobs_with_progress():
+            self.layout.progress(
+                factor=each.status[1], text=simulation_operator.progress_text(each)
+            )
 
 
 CLASSES = (StatusPanel,)

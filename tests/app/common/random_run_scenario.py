@@ -42,7 +42,7 @@ class Window:
 
     def _end_simulation(self, chance):
         """It holds Blender, so nothing is edited meanwhile."""
-        while module("ui.physics.simulating").running:
+        while module("ui.physics.simulation_operator").running_simulations:
             yield from self._user.settle(chance.randint(1, 4))
             if module("scene.physics.live").now.drop and chance.random() < 0.3:
                 yield from self._use_mouse(chance)
@@ -87,7 +87,7 @@ def play(user, seed, count, log):
         os.dup2(file.fileno(), sys.stderr.fileno())
     faulthandler.enable()
     sys.stdout.reconfigure(line_buffering=True)
-    module("ui.common.background")._AT_ONCE_SECONDS = 0  # or no job here would outlast its button
+    module("ui.common.background")._BLOCKING_WAIT_SECONDS = 0  # so that every job goes modal
     module("ui.common.operators").POLL_SECONDS = 0.05
     bpy.context.preferences.system.viewport_aa = "OFF"
     yield from compile_everything(user)

@@ -10,7 +10,7 @@ PLACES = {"lit": (-3, -2, 0), "shadowed": (1.8, 0, 0), "far": (-3, 9, 0)}
 def shot(user, name):
     overlay = sys.modules["bl_ext.user_default.hitscan.ui.lighting.overlay"]
     yield from user.wait_for_rest(overlay.is_refining)
-    user.record[f"{name} status"] = [overlay.status.agreement, overlay.status.problem]
+    user.record[f"{name} status"] = [overlay.status.agreement, overlay.status.error]
     yield from user.screenshot(name)
 
 

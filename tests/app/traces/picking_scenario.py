@@ -27,7 +27,7 @@ def card(user, pixel):
             bpy.context, pixel[0] - region.x + 0.5, pixel[1] - region.y + 0.5, complex=False
         )
     return {
-        **dict(tool.describe(bpy.context.scene, found)),
+        **dict(tool.card_rows(bpy.context.scene, found)),
         "point": found.point.tolist(),
         "distance": found.distance,
     }

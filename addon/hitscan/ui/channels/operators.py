@@ -1,4 +1,4 @@
-"""Editing channels, profiles and responses."""
+"""Operators that edit collision channels, profiles and responses."""
 
 from pathlib import Path
 from typing import Any
@@ -17,18 +17,23 @@ from ..common.operators import FileOperator, PlainOperator
 
 
 def active_prop(context: Context) -> Object | None:
-    """The active object, or the prop of the active collider."""
+    """Return the active object or, if that is a collider, its parent. None if there is none."""
     active = context.view_layer.objects.active
     return active.parent if active and is_collider(active) else active
 
 
-def can_copy(operator: type[PlainOperator], context: Context) -> bool:
-    """The poll of Copy to Selected."""
+def poll_copy_to_selected(operator: type[PlainOperator], context: Context) -> bool:
+    """Return whether there is an active prop and several objects are selected.
+
+    This also sets the operator's poll message.
+    """
     operator.poll_message_set("Select the objects to copy to, and then the one to copy from")
     return active_prop(context) is not None and len(context.selected_objects) > 1
 
 
-class _SceneEditor(PlainOperator):
+class _SceneSettingsOperator(PlainOperator):
+    """The base of undoable operators that need the scene's Hitscan settings to be editable."""
+
     bl_options = {"REGISTER", "UNDO"}
 
     @classmethod
@@ -37,19 +42,23 @@ class _SceneEditor(PlainOperator):
         return is_editable(context.scene)
 
 
-class _Remover(_SceneEditor):
-    noun = ""
+class _RemoveItemOperator(_SceneSettingsOperator):
+    """The base of operators that remove the active item of the scene's channels or profiles."""
+
+    item_name = ""
+    """Either "channel" or "profile": the stem of the list's property names."""
 
     @classmethod
     def poll(cls, context: Context) -> bool:
         if not super().poll(context):
             return False
-        cls.poll_message_set(f"Choose one of your own {cls.noun}s; the stock ones stay")
+        cls.poll_message_set(f"Choose one of your own {cls.item_name}s; the stock ones stay")
         settings = context.scene.hitscan
-        return 0 <= getattr(settings, f"active_{cls.noun}") < len(getattr(settings, f"{cls.noun}s"))
+        index = getattr(settings, f"active_{cls.item_name}")
+        return 0 <= index < len(getattr(settings, f"{cls.item_name}s"))
 
 
-class AddChannel(_SceneEditor):
+class AddChannel(_SceneSettingsOperator):
     """Add a trace channel or an object type"""
 
     bl_idname = "hitscan.add_channel"
@@ -71,19 +80,19 @@ class AddChannel(_SceneEditor):
         return True
 
 
-class RemoveChannel(_Remover):
+class RemoveChannel(_RemoveItemOperator):
     """Remove the active channel and its responses. Objects of its type become WorldStatic"""
 
     bl_idname = "hitscan.remove_channel"
     bl_label = "Remove Channel"
-    noun = "channel"
+    item_name = "channel"
 
     def run(self, context: Context) -> bool:
         jobs.channels.editing.remove_channel(context.scene, context.scene.hitscan.active_channel)
         return True
 
 
-class AddProfile(_SceneEditor):
+class AddProfile(_SceneSettingsOperator):
     """Add a profile: a named object type and set of responses"""
 
     bl_idname = "hitscan.add_profile"
@@ -98,19 +107,19 @@ class AddProfile(_SceneEditor):
         return True
 
 
-class RemoveProfile(_Remover):
+class RemoveProfile(_RemoveItemOperator):
     """Remove the active profile. Its objects keep its responses as their own"""
 
     bl_idname = "hitscan.remove_profile"
     bl_label = "Remove Profile"
-    noun = "profile"
+    item_name = "profile"
 
     def run(self, context: Context) -> bool:
         jobs.channels.editing.remove_profile(context.scene, context.scene.hitscan.active_profile)
         return True
 
 
-class ImportIni(_SceneEditor, FileOperator):
+class ImportIni(_SceneSettingsOperator, FileOperator):
     """Import the channels and profiles of an Unreal project, from its Config/DefaultEngine.ini"""
 
     bl_idname = "hitscan.import_ini"
@@ -131,7 +140,7 @@ class ImportIni(_SceneEditor, FileOperator):
         return True
 
 
-class SetResponse(_SceneEditor):
+class SetResponse(_SceneSettingsOperator):
     """Set the response to this channel. An object then has a Custom profile"""
 
     bl_idname = "hitscan.set_response"
@@ -148,8 +157,8 @@ class SetResponse(_SceneEditor):
 
     @classmethod
     def description(cls, _context: Context, properties: Any) -> str:
-        _, label, meaning, _ = next(each for each in RESPONSES if each[0] == properties.response)
-        return f"{label} {properties.channel}: {meaning.lower()}"
+        _, label, tooltip, _ = next(each for each in RESPONSES if each[0] == properties.response)
+        return f"{label} {properties.channel}: {tooltip.lower()}"
 
     def run(self, context: Context) -> bool:
         owner = self.profile or active_prop(context)
@@ -168,7 +177,7 @@ class CopyCollision(PlainOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return can_copy(cls, context)
+        return poll_copy_to_selected(cls, context)
 
     def run(self, context: Context) -> bool:
         source, targets = active_prop(context), context.selected_objects

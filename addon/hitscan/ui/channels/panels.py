@@ -10,44 +10,58 @@ from ...scene.channels.properties import CUSTOM, RESPONSES, channel_names, profi
 from ...scene.common.listing import is_probe, marker_kind
 from ...scene.common.roles import is_collider
 from ...scene.traces.objects import active_trace
-from ..common.layouts import SidebarPanel, facts, named_choice, paragraph, split_layout
-from ..common.wording import sentence
+from ..common.formatting import as_sentence
+from ..common.layouts import (
+    SidebarPanel,
+    draw_name_property,
+    draw_value_rows,
+    paragraph,
+    split_layout,
+)
 from . import operators
 from .operators import active_prop
 
 
 def _draw_responses(layout: UILayout, context: Context, owner: Object | str, stored: Any) -> None:
-    """A profile's responses as a grid. `stored` is the profile, if it can be edited."""
+    """Draw a profile's object type, and a grid of buttons for its response to each channel.
+
+    `owner` is an object or a profile's name. `stored` is the profile's property group, or None if
+    its settings cannot be edited.
+    """
     try:
         profile, rows = jobs.channels.editing.responses_of(context.scene, owner)
     except (InputError, SetupError) as error:
-        paragraph(layout, context, sentence(str(error).partition(" The known")[0]), "ERROR")
+        paragraph(layout, context, as_sentence(str(error).partition(" The known")[0]), "ERROR")
         return
     if stored is None:
         enabled = profile.enabled.replace("_", " ").title().replace("And", "and")
-        facts(layout, [("Enabled", enabled), ("Object Type", profile.object_type.name)])
+        draw_value_rows(layout, [("Enabled", enabled), ("Object Type", profile.object_type.name)])
     else:
         column = split_layout(layout.column())
         column.prop(stored, "enabled")
-        named_choice(column, stored, "object_type", channel_names(context.scene, "OBJECT"))
-    for wanted, heading in ((False, "Traces"), (True, "Objects")):
+        draw_name_property(column, stored, "object_type", channel_names(context.scene, "OBJECT"))
+    for is_object_type, heading in ((False, "Traces"), (True, "Objects")):
         column = layout.column(align=True)
-        _grid_row(column, heading, [label for _, label, _, _ in RESPONSES])
-        for channel, _, response in (row for row in rows if row[1] == wanted):
-            buttons = _grid_row(column, channel, [])
+        _draw_grid_row(column, heading, [label for _, label, _, _ in RESPONSES])
+        for channel, _, response in (row for row in rows if row[1] == is_object_type):
+            buttons = _draw_grid_row(column, channel, [])
             for value, *_ in RESPONSES:
-                chosen = value == response
+                is_current = value == response
                 button = buttons.operator(
                     operators.SetResponse.bl_idname,
                     text=" ",
-                    depress=chosen,
-                    icon="CHECKMARK" if chosen else "BLANK1",
+                    depress=is_current,
+                    icon="CHECKMARK" if is_current else "BLANK1",
                 )
                 button.channel, button.response = channel, value
                 button.profile = owner if isinstance(owner, str) else ""
 
 
-def _grid_row(column: UILayout, caption: str, headings: list[str]) -> UILayout:
+def _draw_grid_row(column: UILayout, caption: str, headings: list[str]) -> UILayout:
+    """Draw a row of the response grid, and return the layout to the right of its caption.
+
+    With `headings`, the row is a greyed-out header. Without, the caller fills it with buttons.
+    """
     split = column.split(factor=0.37, align=True)
     split.active = not headings
     split.label(text=caption, translate=False)
@@ -58,7 +72,7 @@ def _grid_row(column: UILayout, caption: str, headings: list[str]) -> UILayout:
 
 
 class PropPanel(SidebarPanel):
-    """A panel about the active object, if that is something that collides."""
+    """The base of panels that are shown only when the active object is one that can collide."""
 
     @classmethod
     def poll(cls, context: Context) -> bool:
@@ -77,7 +91,7 @@ class CollisionPanel(PropPanel):
     def draw(self, context: Context) -> None:
         layout, prop = split_layout(self.layout), active_prop(context)
         settings = prop.hitscan
-        named_choice(layout, settings, "profile", [*profile_names(context.scene), CUSTOM])
+        draw_name_property(layout, settings, "profile", [*profile_names(context.scene), CUSTOM])
         layout.prop(settings, "complexity")
         column = layout.column()
         column.prop(settings, "double_sided")
@@ -134,23 +148,32 @@ class ChannelsPanel(SidebarPanel):
         layout.prop(settings, "show_responses")
         if settings.show_responses:
             column = split_layout(layout.column())
-            named_choice(column, settings, "response_channel", channel_names(context.scene))
+            draw_name_property(column, settings, "response_channel", channel_names(context.scene))
             legend = layout.row()
             for text, colour in (("Block", "01"), ("Overlap", "06"), ("Ignore", "05")):
                 icon: Any = f"COLLECTION_COLOR_{colour}"
                 legend.label(text=text, icon=icon)
 
 
-def _draw_list(layout: UILayout, settings: Any, noun: str, add: Any, remove: Any) -> Any:
-    """One of the scene's lists with its buttons. Returns the active entry, if there is one."""
+def _draw_list(layout: UILayout, settings: Any, item_name: str, add: Any, remove: Any) -> Any:
+    """Draw the scene's list of channels or profiles, with buttons that add and remove an item.
+
+    `item_name` is "channel" or "profile". Return the active item, or None if there is none.
+    """
     row = layout.row()
     row.template_list(
-        "UI_UL_list", f"hitscan_{noun}s", settings, f"{noun}s", settings, f"active_{noun}", rows=3
+        "UI_UL_list",
+        f"hitscan_{item_name}s",
+        settings,
+        f"{item_name}s",
+        settings,
+        f"active_{item_name}",
+        rows=3,
     )
     buttons = row.column(align=True)
     buttons.operator(add.bl_idname, text="", icon="ADD")
     buttons.operator(remove.bl_idname, text="", icon="REMOVE")
-    entries, index = getattr(settings, f"{noun}s"), getattr(settings, f"active_{noun}")
+    entries, index = getattr(settings, f"{item_name}s"), getattr(settings, f"active_{item_name}")
     return entries[index] if 0 <= index < len(entries) else None
 
 

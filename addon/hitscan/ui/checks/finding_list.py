@@ -1,4 +1,7 @@
-"""The list of findings. Its rows are the window manager's, so no file and no undo step has them."""
+"""The UI list of a check's findings.
+
+Its rows are stored on the window manager, so they are neither saved in the file nor part of undo.
+"""
 
 import sys
 from typing import TYPE_CHECKING, Any
@@ -13,39 +16,43 @@ if TYPE_CHECKING:
     from ...core import Finding
     from ...jobs.checks.scene_checks import CheckResults
 
-_HELD = sys.modules[__name__]  # for the reason that `scene.properties` gives
+_KEEP_ALIVE = sys.modules[__name__]
+"""A reference to this module, kept for the same reason as `_KEEP_ALIVE` in `scene.properties`."""
 
 
-def results_of(context: Context) -> "CheckResults | None":
-    """The scene's last. It does not load the core."""
+def last_results(context: Context) -> "CheckResults | None":
+    """Return the results of the scene's last check, or None. This never loads the core."""
     scene_checks = sys.modules.get(f"{jobs.__name__}.checks.scene_checks")
     return scene_checks.last_results(context) if scene_checks else None
 
 
-def rows_of(context: Any) -> Any:
-    """The list's own state."""
+def list_state(context: Any) -> Any:
+    """Return the window manager's `FindingRows`, which holds the state of the findings list."""
     return context.window_manager.hitscan_findings
 
 
 def active_finding(context: Context) -> "Finding | None":
-    """The one that was clicked."""
-    results, index = results_of(context), rows_of(context).active
+    """Return the finding that is highlighted in the list, or None if there is none."""
+    results, index = last_results(context), list_state(context).active
     return results.findings[index] if results and 0 <= index < len(results.findings) else None
 
 
-def _show_active(_state: Any, context: Context) -> None:
+def _on_active_changed(_state: Any, context: Context) -> None:
+    """Show the newly highlighted finding in the viewport. This is a property's update callback."""
     if finding := active_finding(context):
-        jobs.checks.findings.show_finding(context, results_of(context), finding)
+        jobs.checks.findings.show_finding(context, last_results(context), finding)
 
 
 class FindingRow(bpy.types.PropertyGroup):
-    """Only its place counts."""
+    """A placeholder row of the list, which stands for the finding with the same index."""
 
 
 class FindingRows(bpy.types.PropertyGroup):
+    """The state of the findings list: its rows, the active row, and whether folded rows show."""
+
     rows: CollectionProperty(type=FindingRow, name="Findings", description="The worst first")
     active: IntProperty(
-        name="Finding", description="Click one to go to it", default=-1, update=_show_active
+        name="Finding", description="Click one to go to it", default=-1, update=_on_active_changed
     )
     show_folded: BoolProperty(
         name="Without Colliders",
@@ -53,9 +60,9 @@ class FindingRows(bpy.types.PropertyGroup):
     )
 
 
-def fill(context: Context, count: int) -> None:
-    """Have so many rows, with none of them active."""
-    state = rows_of(context)
+def reset_rows(context: Context, count: int) -> None:
+    """Replace the rows of the findings list with `count` new ones, none of them active."""
+    state = list_state(context)
     state.rows.clear()
     for _ in range(count):
         state.rows.add()
@@ -63,16 +70,17 @@ def fill(context: Context, count: int) -> None:
 
 
 def is_folded(finding: "Finding") -> bool:
-    """Whether it is listed only on request."""
+    """Return whether a finding is hidden by default: a warning that an object has no colliders."""
     return finding.kind == "no_collision" and not finding.is_error
 
 
-def icon_of(results: "CheckResults", finding: "Finding") -> Any:
-    """By how it counts."""
+def finding_icon(results: "CheckResults", finding: "Finding") -> Any:
+    """Return the name of the icon that marks a finding as accepted, an error or a warning."""
     return "CHECKMARK" if finding in results.accepted else "CANCEL" if finding.is_error else "ERROR"
 
 
-def _label(finding: "Finding") -> str:
+def _row_label(finding: "Finding") -> str:
+    """Return a finding's text in the list: its title, and the name of its first object if any."""
     return ": ".join([finding.title, *finding.objects[:1]])
 
 
@@ -90,16 +98,17 @@ class FindingList(bpy.types.UIList):
         _name: str,
         index: int,
     ) -> None:
-        results, row = results_of(context), layout.row()
+        results, row = last_results(context), layout.row()
         finding = results.findings[index]
         row.active = finding not in results.accepted
-        row.label(text=_label(finding), icon=icon_of(results, finding), translate=False)
+        row.label(text=_row_label(finding), icon=finding_icon(results, finding), translate=False)
 
     def filter_items(self, context: Context, state: Any, _name: str) -> Any:
-        wanted = self.filter_name.casefold()
+        search_text = self.filter_name.casefold()
         are_shown = (
-            wanted in _label(each).casefold() and (state.show_folded or not is_folded(each))
-            for each in results_of(context).findings
+            search_text in _row_label(each).casefold()
+            and (state.show_folded or not is_folded(each))
+            for each in last_results(context).findings
         )
         return [self.bitflag_filter_item * is_shown for is_shown in are_shown], []
 
@@ -108,12 +117,12 @@ CLASSES = (FindingRow, FindingRows, FindingList)
 
 
 def register() -> None:
-    """After the classes."""
+    """Add `WindowManager.hitscan_findings`. Call this after registering `CLASSES`."""
     owner: Any = bpy.types.WindowManager
     owner.hitscan_findings = PointerProperty(type=FindingRows, name="Findings")
 
 
 def unregister() -> None:
-    """Before the classes."""
+    """Remove `WindowManager.hitscan_findings`. Call this before unregistering `CLASSES`."""
     owner: Any = bpy.types.WindowManager
     del owner.hitscan_findings

@@ -1,4 +1,7 @@
-"""Check Scene, and the buttons beside a finding. Settings are in `scene.hitscan.checks`."""
+"""Operators that check the scene, add markers, accept or fix a finding, and save a report.
+
+Their settings are in `scene.hitscan.checks`.
+"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +18,7 @@ from ...jobs.common.background import BackgroundJob
 from ...jobs.common.features import Features
 from ...scene.checks.properties import MARKERS
 from ..common.background import BackgroundOperator
-from ..common.operators import FileOperator, PlainOperator, in_object_mode
+from ..common.operators import FileOperator, PlainOperator, poll_object_mode
 from . import finding_list
 
 if TYPE_CHECKING:
@@ -24,7 +27,8 @@ if TYPE_CHECKING:
     from ...jobs.colliders.conversion import ConversionResult
 
 
-def _index() -> Any:
+def _index_property() -> Any:
+    """Return a hidden operator property for the index of a finding in the list."""
     return IntProperty(name="Finding", description="Its place in the list", options={"HIDDEN"})
 
 
@@ -33,11 +37,11 @@ class CheckScene(BackgroundOperator["CheckResults"]):
 
     bl_idname = "hitscan.check"
     bl_label = "Check Scene"
-    doing = "Checking"
+    progress_label = "Checking"
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return in_object_mode(cls, context)
+        return poll_object_mode(cls, context)
 
     def features(self, context: Context) -> Features:
         return jobs.checks.features.for_scene(context)
@@ -46,7 +50,7 @@ class CheckScene(BackgroundOperator["CheckResults"]):
         return jobs.checks.scene_checks.start_checks(context)
 
     def finish(self, context: Context, results: "CheckResults") -> bool:
-        finding_list.fill(context, len(results.findings))
+        finding_list.reset_rows(context, len(results.findings))
         if results.counts["errors"]:
             self.warn([f"failed: {tally(results.counts)}"])
         else:
@@ -65,7 +69,7 @@ class AddMarker(PlainOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return in_object_mode(cls, context)
+        return poll_object_mode(cls, context)
 
     def run(self, context: Context) -> bool:
         return bool(jobs.checks.scene_checks.add_marker(context, self.kind))
@@ -78,7 +82,7 @@ class AcceptFinding(PlainOperator):
     bl_label = "Accept"
     bl_options = {"UNDO"}
 
-    index: _index()
+    index: _index_property()
     accepted: BoolProperty(
         name="Accepted", description="Off, it counts again", default=True, options={"SKIP_SAVE"}
     )
@@ -89,47 +93,51 @@ class AcceptFinding(PlainOperator):
         return True
 
 
-class MendFinding(BackgroundOperator["ConversionResult"]):
+class FixFinding(BackgroundOperator["ConversionResult"]):
     """Fit the object's colliders with Auto, or flip its faces, and then check again"""
 
     bl_idname = "hitscan.mend_finding"
     bl_label = "Mend"
     bl_options = {"UNDO"}
-    doing = "Fitting colliders"
+    progress_label = "Fitting colliders"
 
-    index: _index()
+    index: _index_property()
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return in_object_mode(cls, context)
+        return poll_object_mode(cls, context)
 
-    def _finding(self, context: Context) -> "Finding":
+    def _target_finding(self, context: Context) -> "Finding":
+        """Return the finding that the operator's `index` refers to."""
         return jobs.checks.findings.finding_at(context, self.index)[1]
 
-    def _is_flip(self, context: Context) -> bool:
-        """That needs no job."""
+    def _is_face_flip(self, context: Context) -> bool:
+        """Return whether the finding is fixed by flipping faces, which needs no background job.
+
+        Raise `InputError` if the finding has no automatic fix.
+        """
         if self._job is not None:
             return False
-        finding = self._finding(context)
-        if (mend := jobs.checks.findings.available_fix(context, finding)) is None:
+        finding = self._target_finding(context)
+        if (fix := jobs.checks.findings.available_fix(context, finding)) is None:
             raise InputError(f"there is no plain mend for this: {finding.message}")
-        return mend == "Flip"
+        return fix == "Flip"
 
     def features(self, context: Context) -> Features:
-        return () if self._is_flip(context) else jobs.colliders.features.AUTO_FIT
+        return () if self._is_face_flip(context) else jobs.colliders.features.AUTO_FIT
 
-    def proceed(self, context: Context) -> set[Any]:
-        return self.execute(context) if self._is_flip(context) else super().proceed(context)
+    def advance(self, context: Context) -> set[Any]:
+        return self.execute(context) if self._is_face_flip(context) else super().advance(context)
 
     def start(self, context: Context) -> BackgroundJob["ConversionResult"]:
-        return jobs.checks.findings.start_refit(context, self._finding(context))
+        return jobs.checks.findings.start_refit(context, self._target_finding(context))
 
     def finish(self, _context: Context, conversion: "ConversionResult") -> bool:
         self.warn(conversion.warnings)
         return bool(conversion.fits)
 
     def run(self, context: Context) -> bool:
-        if self._is_flip(context):
+        if self._is_face_flip(context):
             results, finding = jobs.checks.findings.finding_at(context, self.index)
             flipped = jobs.checks.findings.flip_faces(context, results, finding)
             self.tell(f"flipped {count(flipped, 'face')}")
@@ -154,7 +162,7 @@ class SaveReport(FileOperator):
     @classmethod
     def poll(cls, context: Context) -> bool:
         cls.poll_message_set("Check the scene first")
-        return finding_list.results_of(context) is not None
+        return finding_list.last_results(context) is not None
 
     def invoke(self, context: Context, event: Event) -> set[Any]:
         self.filepath = str(Path(bpy.data.filepath or "level").with_suffix(".html"))
@@ -162,9 +170,9 @@ class SaveReport(FileOperator):
 
     def run(self, context: Context) -> bool:
         path = Path(bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ".html"))
-        jobs.checks.reports.save_html(finding_list.results_of(context), path)
+        jobs.checks.reports.save_html(finding_list.last_results(context), path)
         self.tell(f"wrote {path}")
         return True
 
 
-CLASSES = (CheckScene, AddMarker, AcceptFinding, MendFinding, SaveReport)
+CLASSES = (CheckScene, AddMarker, AcceptFinding, FixFinding, SaveReport)

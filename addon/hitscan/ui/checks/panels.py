@@ -11,46 +11,51 @@ from ...scene.channels.properties import channel_names
 from ...scene.checks.properties import MARKERS
 from ...scene.common.listing import marker_kind, markers_in
 from ...scene.traces.objects import expecting
+from ..common.formatting import as_sentence
 from ..common.layouts import (
     SidebarPanel,
-    facts,
+    draw_messages,
+    draw_name_property,
+    draw_value_rows,
     main_button,
-    messages,
-    named_choice,
     paragraph,
     split_layout,
 )
-from ..common.wording import sentence
-from ..traces.overlay import are_ready
+from ..traces.overlay import can_fire
 from . import finding_list, operators
 
-_ROWS = 3, 8
+_LIST_ROW_RANGE = 3, 8
+"""The least and the greatest height of the findings list, in rows."""
 
 
-def _draw_traces(layout: UILayout, context: Context) -> None:
-    """They are fired as the level is edited."""
+def _draw_expectations(layout: UILayout, context: Context) -> None:
+    """Draw how many trace objects meet their expectations, and why the others fail.
+
+    The traces are fired as the level is edited, without waiting for Check Scene.
+    """
     starts = expecting(context)
-    if starts and are_ready(starts):
+    if starts and can_fire(starts):
         verdicts = jobs.checks.expectations.evaluate_expectations(context, starts)
         failed = [f"'{each.result.name}' {each.failure}" for each in verdicts if each.failure]
         layout.label(
             text=f"{len(starts) - len(failed):,} of {count(len(starts), 'trace')} as expected",
             icon="CANCEL" if failed else "CHECKMARK",
         )
-        messages(layout, context, failed, "BLANK1")
+        draw_messages(layout, context, failed, "BLANK1")
 
 
-def _draw_active(layout: UILayout, context: Context, results: Any) -> None:
-    finding, index = finding_list.active_finding(context), finding_list.rows_of(context).active
+def _draw_active_finding(layout: UILayout, context: Context, results: Any) -> None:
+    """Draw the highlighted finding's message, with the buttons that fix or accept it."""
+    finding, index = finding_list.active_finding(context), finding_list.list_state(context).active
     if finding is None:
         return
-    text = sentence(finding.message)
+    text = as_sentence(finding.message)
     if len(finding.objects) > 1:
         text += f" So it is with {count(len(finding.objects) - 1, 'copy', 'copies')}."
-    paragraph(layout, context, text, finding_list.icon_of(results, finding))
+    paragraph(layout, context, text, finding_list.finding_icon(results, finding))
     row, is_accepted = layout.row(align=True), finding in results.accepted
-    if mend := jobs.checks.findings.available_fix(context, finding):
-        row.operator(operators.MendFinding.bl_idname, text=mend, icon="TOOL_SETTINGS").index = index
+    if fix := jobs.checks.findings.available_fix(context, finding):
+        row.operator(operators.FixFinding.bl_idname, text=fix, icon="TOOL_SETTINGS").index = index
     if finding.position is not None:
         button = row.operator(
             operators.AcceptFinding.bl_idname,
@@ -61,11 +66,17 @@ def _draw_active(layout: UILayout, context: Context, results: Any) -> None:
         button.index, button.accepted = index, not is_accepted
 
 
-def _draw_list(layout: UILayout, results: Any, state: Any) -> None:
-    """A level has many objects without colliders, so their warnings are folded into one line."""
+def _draw_finding_list(layout: UILayout, results: Any, state: Any) -> None:
+    """Draw the list of findings, and a toggle for the warnings about objects without colliders.
+
+    A level has many such objects, so their warnings are folded into one line by default.
+    """
     folded = sum(map(finding_list.is_folded, results.findings))
     if listed := len(results.findings) - (0 if state.show_folded else folded):
-        rows, kind = min(max(listed, _ROWS[0]), _ROWS[1]), finding_list.FindingList.bl_idname
+        rows, kind = (
+            min(max(listed, _LIST_ROW_RANGE[0]), _LIST_ROW_RANGE[1]),
+            finding_list.FindingList.bl_idname,
+        )
         layout.template_list(kind, "", state, "rows", state, "active", rows=rows)
     if folded:
         icon: Any = "DOWNARROW_HLT" if state.show_folded else "RIGHTARROW"
@@ -75,15 +86,16 @@ def _draw_list(layout: UILayout, results: Any, state: Any) -> None:
 
 
 def _draw_results(layout: UILayout, context: Context, results: Any) -> None:
+    """Draw the last check's totals, findings and warnings, the overlay toggles and Save Report."""
     results.refresh_after_undo(context.scene)
-    counts, state = results.counts, finding_list.rows_of(context)
+    counts, state = results.counts, finding_list.list_state(context)
     layout.label(text=tally(counts), icon="CANCEL" if counts["errors"] else "CHECKMARK")
     if results.inputs_key != jobs.checks.scene_checks.current_inputs_key(context):
         paragraph(layout, context, "The scene has changed since.", "FILE_REFRESH")
     if results.findings and len(state.rows) == len(results.findings):
-        _draw_list(layout, results, state)
-        _draw_active(layout, context, results)
-    messages(layout, context, results.subject.warnings, "INFO")
+        _draw_finding_list(layout, results, state)
+        _draw_active_finding(layout, context, results)
+    draw_messages(layout, context, results.subject.warnings, "INFO")
     row = layout.row(align=True)
     for name in ("show_labels", "show_heat", "show_walk"):
         row.prop(context.scene.hitscan.checks, name, toggle=True)
@@ -96,7 +108,7 @@ class ChecksPanel(SidebarPanel):
     bl_order = 3
 
     def draw(self, context: Context) -> None:
-        layout, results = self.layout, finding_list.results_of(context)
+        layout, results = self.layout, finding_list.last_results(context)
         main_button(layout, operators.CheckScene, "VIEWZOOM")
         row = layout.row(align=True)
         icon: Any
@@ -105,49 +117,59 @@ class ChecksPanel(SidebarPanel):
         if not (results or any(marker_kind(each) == "START" for each in markers_in(context))):
             advice = "To walk a level, put the 3D cursor on a floor and add a start."
             paragraph(layout, context, advice)
-        _draw_traces(layout, context)
+        _draw_expectations(layout, context)
         if results:
             _draw_results(layout, context, results)
 
 
-class _Check(SidebarPanel):
+class _CheckSettingsPanel(SidebarPanel):
+    """The base of the sub-panels of Checks, which have a checkbox in the header for their check."""
+
     bl_parent_id = ChecksPanel.bl_idname
     bl_options = {"DEFAULT_CLOSED"}
-    switch = ""
+    toggle_property = ""
+    """The name of the property of `scene.hitscan.checks` that enables the check."""
 
     def draw_header(self, context: Context) -> None:
-        self.layout.prop(context.scene.hitscan.checks, self.switch, text="")
+        self.layout.prop(context.scene.hitscan.checks, self.toggle_property, text="")
 
-    def settings(self, context: Context, *names: str) -> UILayout:
+    def draw_properties(self, context: Context, *names: str) -> UILayout:
+        """Draw the named check settings, greyed out if the check is off, and return their
+        column.
+        """
         column, stored = split_layout(self.layout.column()), context.scene.hitscan.checks
-        column.active = getattr(stored, self.switch)
+        column.active = getattr(stored, self.toggle_property)
         for name in names:
             column.prop(stored, name)
         return column
 
 
-class AuditPanel(_Check):
+class AuditPanel(_CheckSettingsPanel):
     bl_idname = "HITSCAN_PT_audit"
     bl_label = "Audit"
-    switch = "use_audit"
+    toggle_property = "use_audit"
 
     def draw(self, context: Context) -> None:
-        self.settings(context, "tolerance", "max_vertices", "max_shapes")
+        self.draw_properties(context, "tolerance", "max_vertices", "max_shapes")
 
 
-class WalkPanel(_Check):
+class WalkPanel(_CheckSettingsPanel):
     bl_idname = "HITSCAN_PT_walk"
     bl_label = "Walk Test"
-    switch = "use_walk"
+    toggle_property = "use_walk"
 
     def draw(self, context: Context) -> None:
         sizes = "radius", "height", "step_height", "max_slope", "spacing"
-        column = self.settings(context, "player", *sizes)
-        named_choice(column, context.scene.hitscan.checks, "channel", channel_names(context.scene))
-        results = finding_list.results_of(context)
+        column = self.draw_properties(context, "player", *sizes)
+        draw_name_property(
+            column, context.scene.hitscan.checks, "channel", channel_names(context.scene)
+        )
+        results = finding_list.last_results(context)
         if results and results.walk:
             area, sweeps = results.walk.area, results.walk.sweep_count
-            facts(self.layout, [("Reached", f"{area:,.0f} m²"), ("Sweeps", f"{sweeps:,}")])
+            draw_value_rows(
+                self.layout, [("Reached", f"{area:,.0f} m²"), ("Sweeps", f"{sweeps:,}")]
+            )
 
 
 CLASSES = (ChecksPanel, AuditPanel, WalkPanel)

@@ -1,4 +1,7 @@
-"""Ctrl+J, for props that have colliders. For any others, the key is left to Blender."""
+"""An operator on Ctrl+J that joins props together with their colliders.
+
+When no colliders are involved its poll fails, so the key reaches Blender's own Join.
+"""
 
 from typing import Any
 
@@ -8,12 +11,13 @@ from bpy.types import Context
 from ... import jobs
 from ...errors import InputError
 from ...formats.messages import count
-from ..common.operators import PlainOperator, in_object_mode
+from ..common.operators import PlainOperator, poll_object_mode
 
-_keys: list[tuple[Any, Any]] = []
+_keymap_items: list[tuple[Any, Any]] = []
+"""The (keymap, keymap item) pairs that `register` has added."""
 
 
-class Join(PlainOperator):
+class JoinProps(PlainOperator):
     """Join the selected props to the active one, which takes over their colliders"""
 
     bl_idname = "hitscan.join"
@@ -22,7 +26,7 @@ class Join(PlainOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        if not in_object_mode(cls, context):
+        if not poll_object_mode(cls, context):
             return False
         cls.poll_message_set("Select props that have colliders, and then the mesh to join them to")
         return jobs.colliders.joining.join_involves_colliders(context)
@@ -35,18 +39,20 @@ class Join(PlainOperator):
         return True
 
 
-CLASSES = (Join,)
+CLASSES = (JoinProps,)
 
 
 def register() -> None:
-    """After the classes."""
-    if keys := bpy.context.window_manager.keyconfigs.addon:
-        keymap = keys.keymaps.new(name="Object Mode")
-        _keys.append((keymap, keymap.keymap_items.new(Join.bl_idname, "J", "PRESS", ctrl=True)))
+    """Bind Ctrl+J in Object Mode to the join operator. Call this after registering `CLASSES`."""
+    if keyconfig := bpy.context.window_manager.keyconfigs.addon:
+        keymap = keyconfig.keymaps.new(name="Object Mode")
+        _keymap_items.append(
+            (keymap, keymap.keymap_items.new(JoinProps.bl_idname, "J", "PRESS", ctrl=True))
+        )
 
 
 def unregister() -> None:
-    """Before the classes."""
-    while _keys:
-        keymap, item = _keys.pop()
+    """Remove the Ctrl+J binding. Call this before unregistering `CLASSES`."""
+    while _keymap_items:
+        keymap, item = _keymap_items.pop()
         keymap.keymap_items.remove(item)

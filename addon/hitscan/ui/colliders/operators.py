@@ -1,4 +1,4 @@
-"""Convert to Colliders, Adopt Colliders and Remove Colliders."""
+"""Operators that fit, adopt and remove colliders, and that colour their wireframes."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -15,18 +15,21 @@ from ...scene.colliders.properties import METHODS, fit_properties
 from ...scene.common.roles import is_collider
 from ...scene.common.units import as_typed, metres_per_unit
 from ..common.background import BackgroundOperator
+from ..common.formatting import format_length
 from ..common.layouts import split_layout
-from ..common.operators import JobOperator, PlainOperator, has_selection, in_object_mode
-from ..common.wording import length
+from ..common.operators import JobOperator, PlainOperator, poll_object_mode, poll_selection
 
 if TYPE_CHECKING:
     from ...jobs.colliders.conversion import ConversionResult, Options
 
-_SETTINGS = fit_properties("SKIP_SAVE")
+_FIT_PROPERTIES = fit_properties("SKIP_SAVE")
 
 
 def draw_fit_settings(layout: UILayout, settings: Any, shape: str | None = None) -> None:
-    """The settings that bear on a shape, or on any."""
+    """Draw the fit settings that apply to the fitting method `shape`.
+
+    If `shape` is None, draw those of every method except voxels.
+    """
     is_rig = settings.per == "BONE"
     is_compound = shape in {None, "AUTO", "THOROUGH"} and not is_rig
     shown = {
@@ -44,21 +47,26 @@ def draw_fit_settings(layout: UILayout, settings: Any, shape: str | None = None)
         layout.prop(settings, name)
 
 
-def _summary(context: Context, conversion: "ConversionResult") -> str:
+def _conversion_summary(context: Context, conversion: "ConversionResult") -> str:
+    """Return a report of how many colliders were made, adopted and kept, and of the worst
+    errors.
+    """
     scene, fits = context.scene, conversion.fits
-    amounts = {
+    counts = {
         "made": len(conversion.colliders),
         "adopted": len(conversion.adopted),
         "kept": sum(each.kept for each in fits),
     }
-    said = [f"{verb} {count(amount, 'collider')}" for verb, amount in amounts.items() if amount]
+    phrases = [f"{verb} {count(amount, 'collider')}" for verb, amount in counts.items() if amount]
     if not fits:
-        return ", ".join(said)
-    out, off = (
-        length(scene, max(getattr(each.error, name) for each in fits) / metres_per_unit(scene))
+        return ", ".join(phrases)
+    stick_out, stand_off = (
+        format_length(
+            scene, max(getattr(each.error, name) for each in fits) / metres_per_unit(scene)
+        )
         for name in ("stick_out", "stand_off")
     )
-    return f"{', '.join(said)}: the mesh sticks out {out}, and they stand off {off}"
+    return f"{', '.join(phrases)}: the mesh sticks out {stick_out}, and they stand off {stand_off}"
 
 
 class ConvertToColliders(BackgroundOperator["ConversionResult"]):
@@ -67,44 +75,48 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
     bl_idname = "hitscan.convert_to_colliders"
     bl_label = "Convert to Colliders"
     bl_options = {"REGISTER", "UNDO"}
-    doing = "Fitting colliders"
+    progress_label = "Fitting colliders"
 
     # A script may give any of the panel's settings; the rest are the scene's.
     __annotations__ = {
         "shape": EnumProperty(
             name="Shape", description="What to fit", items=METHODS, options={"SKIP_SAVE"}
         ),
-        **_SETTINGS,
+        **_FIT_PROPERTIES,
     }
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return context.mode == "EDIT_MESH" or has_selection(cls, context)
+        return context.mode == "EDIT_MESH" or poll_selection(cls, context)
 
     def draw(self, _context: Context) -> None:
         split_layout(self.layout).prop(self, "shape")
         draw_fit_settings(self.layout, self, self.properties.shape)
 
-    def _options(self, context: Context) -> "Options":
-        given, unit = self.properties, metres_per_unit(context.scene)
-        for name in _SETTINGS:
-            if not given.is_property_set(name):
-                setattr(given, name, getattr(context.scene.hitscan.fit, name))
+    def _fit_options(self, context: Context) -> "Options":
+        """Return the fitting job's options, in metres, from the operator's properties.
+
+        Each property that the caller did not set is first filled in from the scene's settings.
+        """
+        properties, unit = self.properties, metres_per_unit(context.scene)
+        for name in _FIT_PROPERTIES:
+            if not properties.is_property_set(name):
+                setattr(properties, name, getattr(context.scene.hitscan.fit, name))
         return jobs.colliders.conversion.Options(
-            given.shape.lower().replace("_", "-"),
-            given.per.lower(),
-            as_typed(given.tolerance) * unit or None,
-            given.max_shapes,
-            given.max_vertices,
-            given.dop.lower(),
-            given.min_size * unit,
-            given.adopt,
-            as_typed(as_typed(given.cell_size) * unit),
-            given.solid,
+            properties.shape.lower().replace("_", "-"),
+            properties.per.lower(),
+            as_typed(properties.tolerance) * unit or None,
+            properties.max_shapes,
+            properties.max_vertices,
+            properties.dop.lower(),
+            properties.min_size * unit,
+            properties.adopt,
+            as_typed(as_typed(properties.cell_size) * unit),
+            properties.solid,
         )
 
     def features(self, context: Context) -> Features:
-        options = self._options(context)
+        options = self._fit_options(context)
         return jobs.colliders.features.for_fitting(options.shape, options.per)
 
     def start(self, context: Context) -> BackgroundJob["ConversionResult"]:
@@ -112,15 +124,15 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
         if is_redo and self.properties.shape == "THOROUGH":
             raise InputError("Thorough takes minutes: start it from the Colliders panel")
         is_editing = context.mode == "EDIT_MESH"
-        chosen = context.objects_in_mode if is_editing else context.selected_objects
-        active_first = sorted(chosen, key=lambda each: each != context.active_object)
-        return jobs.colliders.conversion.FittingJob(active_first, self._options(context))
+        objects = context.objects_in_mode if is_editing else context.selected_objects
+        active_first = sorted(objects, key=lambda each: each != context.active_object)
+        return jobs.colliders.conversion.FittingJob(active_first, self._fit_options(context))
 
     def finish(self, context: Context, conversion: "ConversionResult") -> bool:
         if not (conversion.fits or conversion.adopted):
             self.warn(conversion.warnings)
             return False
-        self.tell(_summary(context, conversion), conversion.warnings)
+        self.tell(_conversion_summary(context, conversion), conversion.warnings)
         return True
 
 
@@ -138,7 +150,7 @@ class AdoptColliders(JobOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return in_object_mode(cls, context)
+        return poll_object_mode(cls, context)
 
     def features(self, _context: Context) -> Features:
         return jobs.colliders.features.ADOPTION
@@ -165,7 +177,7 @@ class RemoveColliders(PlainOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        if not has_selection(cls, context):
+        if not poll_selection(cls, context):
             return False
         cls.poll_message_set("The selected objects have no colliders")
         return any(is_collider(each) or colliders_of(each) for each in context.selected_objects)

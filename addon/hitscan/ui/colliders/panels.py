@@ -12,8 +12,14 @@ from ...scene.common.armatures import armature_of
 from ...scene.common.roles import is_collider
 from ...scene.properties import SHAPES
 from ..channels.operators import active_prop
-from ..common.layouts import SidebarPanel, and_more, facts, paragraph, split_layout
-from ..common.wording import length
+from ..common.formatting import format_length
+from ..common.layouts import (
+    SidebarPanel,
+    draw_omitted_count,
+    draw_value_rows,
+    paragraph,
+    split_layout,
+)
 from .operators import (
     AdoptColliders,
     ColorColliders,
@@ -23,42 +29,51 @@ from .operators import (
 )
 
 _ICONS: dict[str, Any] = {name: icon for name, _, _, icon, _ in SHAPES}
-_MOST_ROWS = 16
-_BODILESS = {"CAMERA", "LIGHT"}
+_MAX_ROWS = 16
+_NON_COLLIDING_TYPES = {"CAMERA", "LIGHT"}
 
 
-def _prop_of(context: Context) -> Object | None:
+def _selected_prop(context: Context) -> Object | None:
+    """Return the active prop, or None if there is none or nothing is selected."""
     return active_prop(context) if context.selected_objects else None
 
 
-def _draw_error(layout: UILayout, context: Context, prop: Object) -> None:
+def _draw_fit_error(layout: UILayout, context: Context, prop: Object) -> None:
+    """Draw a prop's number of colliders, and the errors that were measured at its last fit."""
     rows = [("Shapes", f"{len(colliders_of(prop)):,}")]
     if prop.hitscan.is_property_set("fit_error"):
-        out, off, *_ = (length(context.scene, each) for each in prop.hitscan.fit_error)
-        rows += [("Sticks Out", out), ("Stands Off", off)]
-    facts(layout, rows)
-    if len(rows) > 1 and any(is_changed(each, prop) for each in colliders_of(prop)[:_MOST_ROWS]):
+        stick_out, stand_off, *_ = (
+            format_length(context.scene, each) for each in prop.hitscan.fit_error
+        )
+        rows += [("Sticks Out", stick_out), ("Stands Off", stand_off)]
+    draw_value_rows(layout, rows)
+    if len(rows) > 1 and any(is_changed(each, prop) for each in colliders_of(prop)[:_MAX_ROWS]):
         paragraph(layout, context, "That was at the last fit. Check Scene measures your edits.")
 
 
-def _draw_display(row: UILayout, context: Context) -> None:
-    """In the theme's color, which is Blender's default, a wireframe is black on dark grey."""
+def _draw_display_toggles(row: UILayout, context: Context) -> None:
+    """Draw the toggles that show colliders, and that draw wireframes in their objects' colours.
+
+    In the theme's colour, which is Blender's default, a wireframe is black on dark grey.
+    """
     row.prop(context.scene.hitscan, "show_colliders")
     is_coloured = context.space_data.shading.wireframe_color_type == "OBJECT"
     row.operator(ColorColliders.bl_idname, text="", icon="COLOR", depress=is_coloured)
 
 
-def _draw_active(layout: UILayout, context: Context, active: Object) -> None:
-    """What the active object collides as."""
-    prop = _prop_of(context)
+def _draw_collision_summary(layout: UILayout, context: Context, active: Object) -> None:
+    """Draw what the active object collides as: its colliders, an armature's hitboxes or
+    its mesh.
+    """
+    prop = _selected_prop(context)
     if is_collider(active) and (prop is None or is_collider(prop)):
         advice = "This collider is not the child of a prop, so it does not collide."
         paragraph(layout, context, advice, "ERROR")
     elif colliders_of(prop):
-        _draw_error(layout, context, prop)
+        _draw_fit_error(layout, context, prop)
     elif (armature := armature_of(prop)) and colliders_of(armature):
         paragraph(layout, context, f"It collides as the hitboxes of '{armature.name}'.")
-    elif prop.type not in {*_BODILESS, "ARMATURE", "EMPTY"}:
+    elif prop.type not in {*_NON_COLLIDING_TYPES, "ARMATURE", "EMPTY"}:
         is_strict = context.scene.hitscan.match_unreal
         result = "only complex traces hit it" if is_strict else "it collides as its mesh"
         paragraph(layout, context, f"'{prop.name}' has no colliders, so {result}.")
@@ -78,14 +93,14 @@ class CollidersPanel(SidebarPanel):
         row.operator_menu_enum(convert, "shape", text="", icon="DOWNARROW_HLT")
         if active and not is_editing and (active.type == "ARMATURE" or armature_of(active)):
             layout.operator(convert, text="Make Hitboxes", icon="BONE_DATA").per = "BONE"
-        if foreign := adoptable_count(context):
-            text = f"Adopt {count(foreign, 'Collider')}"
+        if adoptable := adoptable_count(context):
+            text = f"Adopt {count(adoptable, 'Collider')}"
             layout.operator(AdoptColliders.bl_idname, text=text, icon="IMPORT")
         layout.operator(RemoveColliders.bl_idname, icon="X")
-        _draw_display(layout.row(), context)
+        _draw_display_toggles(layout.row(), context)
         if active and context.selected_objects:
-            _draw_active(layout, context, active)
-        elif any(each.type not in _BODILESS for each in context.view_layer.objects):
+            _draw_collision_summary(layout, context, active)
+        elif any(each.type not in _NON_COLLIDING_TYPES for each in context.view_layer.objects):
             paragraph(layout, context, "Select objects to give them colliders.")
         else:
             paragraph(layout, context, "Begin with a mesh: add one, or use File > Import.")
@@ -99,12 +114,12 @@ class ShapesPanel(SidebarPanel):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return bool((prop := _prop_of(context)) and colliders_of(prop))
+        return bool((prop := _selected_prop(context)) and colliders_of(prop))
 
     def draw(self, context: Context) -> None:
-        prop, column = _prop_of(context), self.layout.column(align=True)
+        prop, column = _selected_prop(context), self.layout.column(align=True)
         colliders = colliders_of(prop)
-        for collider in colliders[:_MOST_ROWS]:
+        for collider in colliders[:_MAX_ROWS]:
             row, settings = column.row(align=True), collider.hitscan
             row.label(text=collider.name, icon=_ICONS[settings.shape], translate=False)
             if is_changed(collider, prop):
@@ -112,7 +127,7 @@ class ShapesPanel(SidebarPanel):
             else:
                 icon: Any = "PINNED" if settings.pinned else "UNPINNED"
                 row.prop(settings, "pinned", text="", icon=icon, emboss=False)
-        and_more(column, len(colliders) - _MOST_ROWS)
+        draw_omitted_count(column, len(colliders) - _MAX_ROWS)
 
 
 class FitSettingsPanel(SidebarPanel):

@@ -1,1 +1,1 @@
-"""What all operators, panels and overlays share."""
+"""Base classes and helpers that the operators, panels and overlays of all features share."""

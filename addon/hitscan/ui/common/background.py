@@ -1,4 +1,4 @@
-"""Jobs that run on other threads while the artist works on, with progress and cancel."""
+"""The base operator for jobs that run on worker threads while the user keeps working."""
 
 import contextlib
 from typing import Any, Generic, TypeVar
@@ -11,32 +11,37 @@ from .operators import JobOperator
 
 R = TypeVar("R")
 
-_AT_ONCE_SECONDS = 0.3
-"""A job that ends this soon is simply waited for."""
+_BLOCKING_WAIT_SECONDS = 0.3
+"""How long an operator blocks on a new job before it becomes modal and shows progress."""
 
-running: dict[BackgroundJob[object], str] = {}
-"""Each job that runs, with the words for what it does."""
-
-
-def describe(job: BackgroundJob[object]) -> str:
-    """A line that says how far a job has come."""
-    return f"{running[job]}: {job.progress:.0%}"
+running_jobs: dict[BackgroundJob[object], str] = {}
+"""The background jobs that are running, each with the label of its progress bar."""
 
 
-def stop() -> None:
-    """Cancel every job."""
-    while running:
-        running.popitem()[0].close()
+def progress_text(job: BackgroundJob[object]) -> str:
+    """Return a running job's label and percentage, such as "Baking: 40%"."""
+    return f"{running_jobs[job]}: {job.progress:.0%}"
+
+
+def cancel_all() -> None:
+    """Cancel every running background job, and wait for its threads to stop."""
+    while running_jobs:
+        running_jobs.popitem()[0].close()
 
 
 class BackgroundOperator(JobOperator, Generic[R]):
-    """An operator that runs a `BackgroundJob` with a result of type R. A script's call waits."""
+    """The base of operators that run a `BackgroundJob` whose result has the type `R`.
 
-    doing = ""
+    When invoked from the interface, the operator stays modal until the job ends, and Esc cancels
+    it. When executed from a script, it blocks until the job ends.
+    """
+
+    progress_label = ""
+    """The words that stand before the percentage in the progress bar, such as "Baking"."""
     _job: BackgroundJob[R] | None = None
 
     def start(self, context: Context) -> BackgroundJob[R]:
-        """Read what the job needs, and start it."""
+        """Read the job's input from the scene, start its threads, and return the job."""
         raise NotImplementedError
 
     def finish(self, context: Context, result: R) -> bool:
@@ -44,25 +49,30 @@ class BackgroundOperator(JobOperator, Generic[R]):
         raise NotImplementedError
 
     def run(self, context: Context) -> bool:
+        """Wait for the job, starting it if need be, apply it, and return what `finish` returns."""
         job, self._job = self._job or self.start(context), None
         with contextlib.closing(job):
             return self.finish(context, job.apply())
 
-    def proceed(self, context: Context) -> set[Any]:
+    def advance(self, context: Context) -> set[Any]:
+        """Start the job or check on it, and execute the operator once the job has ended.
+
+        Return the operator's status, which is RUNNING_MODAL for as long as the job runs.
+        """
         if self._job is None:
             if not self.poll(context):
                 return {"CANCELLED"}
             self._job = self.start(context)
-            running[self._job] = self.doing
-            self._job.wait(0 if self.is_waiting else _AT_ONCE_SECONDS)
-        if self._job not in running:
+            running_jobs[self._job] = self.progress_label
+            self._job.wait(0 if self.is_waiting else _BLOCKING_WAIT_SECONDS)
+        if self._job not in running_jobs:
             return {"CANCELLED"}
         if not self._job.wait(None if bpy.app.background else 0):
-            return self.keep_waiting(context, describe(self._job))
-        del running[self._job]
+            return self.keep_waiting(context, progress_text(self._job))
+        del running_jobs[self._job]
         return self.execute(context)
 
     def cancel(self, context: Context) -> None:
-        if running.pop(self._job, None) is not None:
+        if running_jobs.pop(self._job, None) is not None:
             self._job.close()
         super().cancel(context)

@@ -1,4 +1,4 @@
-"""Pieces that every panel shares."""
+"""The base class of the sidebar's panels, and the layout helpers that they share."""
 
 import re
 import textwrap
@@ -8,16 +8,18 @@ import bpy
 from bpy.types import Context, UILayout
 
 from . import compiling
-from .wording import sentence
+from .formatting import as_sentence
 
-_MOST_MESSAGES = 5
-_NO_BREAK = "\N{NO-BREAK SPACE}"
-_LETTER_WIDTH, _MARGINS = 6.1, 78
-"""In the interface's units: an average letter, and what a sidebar's tabs, borders and icon take."""
+_MAX_MESSAGES = 5
+_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
+_LETTER_WIDTH = 6.1
+"""The width of an average letter, in interface units."""
+_MARGIN_WIDTH = 78
+"""The width that a sidebar's tabs, borders and one icon take up, in interface units."""
 
 
 class SidebarPanel(bpy.types.Panel):
-    """A panel in the sidebar's Hitscan tab."""
+    """The base of panels in the Hitscan tab of the 3D viewport's sidebar."""
 
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
@@ -25,44 +27,56 @@ class SidebarPanel(bpy.types.Panel):
 
 
 def main_button(layout: UILayout, operator: Any, icon: Any, **details: Any) -> Any:
-    """The tall one that a panel begins with. Returns the operator's properties."""
+    """Draw the tall button at the top of a panel, and return its operator properties.
+
+    `operator` is the operator's class, and the keyword arguments go to `UILayout.operator`.
+    """
     row = layout.row()
     row.scale_y = 1.3
     return row.operator(operator.bl_idname, icon=icon, **details)
 
 
 def paragraph(layout: UILayout, context: Context, text: str, icon: Any = "INFO") -> None:
-    """Text wrapped to the sidebar's width, beside an icon."""
-    room = context.region.width / context.preferences.system.ui_scale - _MARGINS
-    joined = re.sub(r"(?<=\d) (?=c?m²?\b)", _NO_BREAK, text)  # a number stays with its unit
+    """Draw `text` as labels wrapped to the region's width, with `icon` beside the first line."""
+    available_width = context.region.width / context.preferences.system.ui_scale - _MARGIN_WIDTH
+    joined = re.sub(r"(?<=\d) (?=c?m²?\b)", _NO_BREAK_SPACE, text)  # a number stays with its unit
     column = layout.column(align=True)
     column.scale_y = 0.8
-    for index, line in enumerate(textwrap.wrap(joined, max(int(room / _LETTER_WIDTH), 12))):
+    for index, line in enumerate(
+        textwrap.wrap(joined, max(int(available_width / _LETTER_WIDTH), 12))
+    ):
         column.label(
-            text=line.replace(_NO_BREAK, " "), icon="BLANK1" if index else icon, translate=False
+            text=line.replace(_NO_BREAK_SPACE, " "),
+            icon="BLANK1" if index else icon,
+            translate=False,
         )
 
 
-def messages(layout: UILayout, context: Context, texts: list[str], icon: Any) -> None:
-    """The first few of some messages, and how many more there are."""
-    for text in texts[:_MOST_MESSAGES]:
-        paragraph(layout, context, sentence(text), icon)
-    and_more(layout, len(texts) - _MOST_MESSAGES)
+def draw_messages(layout: UILayout, context: Context, texts: list[str], icon: Any) -> None:
+    """Draw the first few of `texts` as paragraphs, and then a count of those left out."""
+    for text in texts[:_MAX_MESSAGES]:
+        paragraph(layout, context, as_sentence(text), icon)
+    draw_omitted_count(layout, len(texts) - _MAX_MESSAGES)
 
 
-def and_more(layout: UILayout, left_out: int) -> None:
-    """The end of a list that may have been cut short."""
-    if left_out > 0:
-        layout.label(text=f"and {left_out:,} more", icon="BLANK1")
+def draw_omitted_count(layout: UILayout, omitted: int) -> None:
+    """Draw an "and N more" label under a truncated list, unless `omitted` is zero or less."""
+    if omitted > 0:
+        layout.label(text=f"and {omitted:,} more", icon="BLANK1")
 
 
-def facts(layout: UILayout, rows: list[tuple[str, Any]]) -> None:
-    """Captions and values, split as Blender's properties are. A list is a line for each axis."""
+def draw_value_rows(layout: UILayout, rows: list[tuple[str, Any]]) -> None:
+    """Draw read-only (caption, value) rows, aligned like Blender's split properties.
+
+    A value is a string, or a list of three strings that is drawn as X, Y and Z rows.
+    """
     column = layout.column(align=True)
     column.scale_y = 0.85
     for caption, value in rows:
-        is_one = isinstance(value, str)
-        captions, values = ([caption], [value]) if is_one else ([f"{caption} X", "Y", "Z"], value)
+        is_scalar = isinstance(value, str)
+        captions, values = (
+            ([caption], [value]) if is_scalar else ([f"{caption} X", "Y", "Z"], value)
+        )
         for left_text, right_text in zip(captions, values, strict=True):
             split = column.split(factor=0.5)
             left = split.row()
@@ -72,26 +86,31 @@ def facts(layout: UILayout, rows: list[tuple[str, Any]]) -> None:
 
 
 def split_layout(layout: UILayout) -> UILayout:
-    """The layout, with its properties' labels to their left."""
+    """Make `layout` draw labels to the left of properties, without decorators, and return it."""
     layout.use_property_split, layout.use_property_decorate = True, False
     return layout
 
 
-def named_choice(layout: UILayout, owner: Any, name: str, known: list[str]) -> None:
-    """A property that holds the name of a channel or a profile, in red if there is none such."""
+def draw_name_property(layout: UILayout, owner: Any, name: str, known: list[str]) -> None:
+    """Draw the property `name` of `owner`, which holds the name of a channel or a profile.
+
+    The field is red if its value is not among `known`, ignoring case.
+    """
     row = layout.row()
     row.alert = getattr(owner, name).casefold() not in map(str.casefold, known)
     row.prop(owner, name)
 
 
-def draw_shape(layout: UILayout, settings: Any) -> None:
-    """A trace's shape, and the sizes that it has."""
+def draw_trace_shape(layout: UILayout, settings: Any) -> None:
+    """Draw the `shape` property of a trace's settings, and the sizes that apply to that shape."""
     sizes = {"SPHERE": ["radius"], "CAPSULE": ["radius", "half_height"], "BOX": ["half_extents"]}
     for name in ["shape", *sizes.get(settings.shape, ())]:
         layout.prop(settings, name)
 
 
-def compile_progress(layout: UILayout) -> None:
-    """A bar, for as long as anything is being compiled."""
+def draw_compile_progress(layout: UILayout) -> None:
+    """Draw a progress bar if any kernels are being compiled."""
     if compiling.waiting:
-        layout.progress(factor=compiling.share(), text=compiling.describe())
+        layout.progress(
+            factor=compiling.progress_fraction(), text=compiling.compile_progress_text()
+        )

@@ -1,4 +1,4 @@
-"""What every operator shares: its polls, its reports, and waiting for its kernels."""
+"""The base classes of Hitscan's operators, with shared polls, reports and status bar hints."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,27 +8,27 @@ from bpy.types import Context, Event, Operator
 from ...errors import InputError, SetupError
 from ...formats.messages import count
 from ...jobs.common.features import Features
-from .compiling import POLL_SECONDS, describe, is_ready
+from .compiling import POLL_SECONDS, compile_progress_text, is_ready
 from .drawing import redraw_progress, redraw_viewports
-from .wording import capitalized
+from .formatting import capitalized
 
 
-def in_object_mode(operator: type[Operator], context: Context) -> bool:
-    """A poll."""
+def poll_object_mode(operator: type[Operator], context: Context) -> bool:
+    """Return whether Blender is in Object Mode, and set the operator's poll message."""
     operator.poll_message_set("Switch to Object Mode first")
     return context.mode == "OBJECT"
 
 
-def has_selection(operator: type[Operator], context: Context) -> bool:
-    """A poll, in Object Mode."""
-    if not in_object_mode(operator, context):
+def poll_selection(operator: type[Operator], context: Context) -> bool:
+    """Return whether objects are selected in Object Mode, and set the operator's poll message."""
+    if not poll_object_mode(operator, context):
         return False
     operator.poll_message_set("Select one or more objects first")
     return bool(context.selected_objects)
 
 
-def show_hints(context: Context, hints: Sequence[tuple[Any, str]]) -> None:
-    """Fill the status bar with keys' icons, and what each does."""
+def show_key_hints(context: Context, hints: Sequence[tuple[Any, str]]) -> None:
+    """Show (icon, text) pairs in the status bar, such as a key and what it does."""
 
     def draw(header: Any, _context: Context) -> None:
         for icon, text in hints:
@@ -39,34 +39,41 @@ def show_hints(context: Context, hints: Sequence[tuple[Any, str]]) -> None:
 
 
 class PlainOperator(Operator):
-    """An operator that reports bad input plainly."""
+    """The base of all operators: it calls `run`, and reports bad input without a traceback."""
 
     def run(self, context: Context) -> bool:
-        """Do the job, and return whether anything was done."""
+        """Do the operator's work, and return True for FINISHED or False for CANCELLED."""
         raise NotImplementedError
 
     def execute(self, context: Context) -> set[Any]:
-        """Run now. Called from a script, this compiles what it needs in this process."""
+        """Call `run` and redraw the viewports, or report its `InputError` or `SetupError`.
+
+        When a script calls the operator, any kernels that it needs are compiled in this process.
+        """
         try:
             done = self.run(context)
         except (InputError, SetupError) as error:
-            self.refuse(error)
+            self.report_error(error)
             return {"CANCELLED"}
         redraw_viewports()
         return {"FINISHED" if done else "CANCELLED"}
 
     @classmethod
     def poll(cls, _context: Context) -> bool:
-        """Whether the job can run."""
+        """Return True: the operator can always run, unless a subclass says otherwise."""
         return True
 
     def warn(self, warnings: Sequence[str]) -> None:
-        """Report each warning."""
+        """Report each of `warnings` to Blender as a WARNING."""
         for warning in warnings:
             self.report({"WARNING"}, capitalized(warning))
 
     def tell(self, summary: str, warnings: Sequence[str] = ()) -> None:
-        """Report what was done. The status bar shows the last report alone, so that sums up."""
+        """Report each warning, and then `summary`, which says what the operator did.
+
+        The status bar shows only the last report, so the summary also quotes a single warning, or
+        gives the number of several.
+        """
         self.warn(warnings)
         if len(warnings) == 1:
             summary += f". {capitalized(warnings[0])}"
@@ -74,48 +81,56 @@ class PlainOperator(Operator):
             summary += f". Click here for {count(len(warnings), 'warning')}"
         self.report({"WARNING" if warnings else "INFO"}, capitalized(summary))
 
-    def refuse(self, error: Exception) -> None:
-        """Report why nothing was done."""
+    def report_error(self, error: Exception) -> None:
+        """Report the message of `error` to Blender as an ERROR."""
         self.report({"ERROR"}, capitalized(str(error)))
 
 
 class FileOperator(PlainOperator):
-    """An operator that asks for its `filepath` in the file browser."""
+    """The base of operators that ask for their `filepath` in the file browser."""
 
     def invoke(self, context: Context, _event: Event) -> set[Any]:
-        """Open the browser."""
+        """Open the file browser, which executes the operator when the user confirms."""
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
 
 class JobOperator(PlainOperator):
-    """An operator that waits for its kernels when it is clicked."""
+    """The base of operators that need compiled kernels.
+
+    When invoked before its kernels are ready, the operator stays modal while a child process
+    compiles them, and then runs. Events pass through to Blender meanwhile, and Esc cancels.
+    """
 
     _timer: Any = None
     _status = ""
 
     @property
     def is_waiting(self) -> bool:
-        """Whether the artist has Blender back in the meantime."""
+        """Whether the operator is running modally, and polling for its kernels or its job."""
         return self._timer is not None
 
     def features(self, _context: Context) -> Features:
         """Return the kernel features that the job declares, from `jobs.<folder>.features`."""
         raise NotImplementedError
 
-    def proceed(self, context: Context) -> set[Any]:
-        """Take the next step, now that the kernels are ready."""
+    def advance(self, context: Context) -> set[Any]:
+        """Continue once the kernels are ready, and return the operator's status.
+
+        By default this executes the operator if its poll still passes. An override may return
+        RUNNING_MODAL; after `keep_waiting`, it is called again at each timer event.
+        """
         return self.execute(context) if self.poll(context) else {"CANCELLED"}
 
     def show_status(self, context: Context, text: str) -> None:
-        """Say what Hitscan is busy with, in the status bar and the sidebar."""
+        """Show `text` and an Esc hint in the status bar, and redraw the progress bars."""
         if text != self._status:
             self._status = text
-            show_hints(context, [("TIME", f"Hitscan: {text}"), ("EVENT_ESC", "Cancel")])
+            show_key_hints(context, [("TIME", f"Hitscan: {text}"), ("EVENT_ESC", "Cancel")])
             redraw_progress()
 
     def keep_waiting(self, context: Context, text: str) -> set[Any]:
-        """Leave Blender to the artist, and come back in a moment."""
+        """Make the operator modal with a polling timer, show `text`, and return RUNNING_MODAL."""
         if self._timer is None:
             self._timer = context.window_manager.event_timer_add(
                 POLL_SECONDS, window=context.window
@@ -125,20 +140,24 @@ class JobOperator(PlainOperator):
         return {"RUNNING_MODAL"}
 
     def invoke(self, context: Context, _event: Event) -> set[Any]:
-        """Run now if possible, or else when the kernels are ready."""
+        """Call `advance` if the kernels are ready, or else start compiling them and wait
+        modally.
+        """
         try:
-            if [each for each in self.features(context) if not is_ready(each)]:  # all start now
-                return self.keep_waiting(context, describe())
-            status = self.proceed(context)
+            if [
+                each for each in self.features(context) if not is_ready(each)
+            ]:  # a list, so all start
+                return self.keep_waiting(context, compile_progress_text())
+            status = self.advance(context)
         except (InputError, SetupError) as error:
-            self.refuse(error)
+            self.report_error(error)
             status = {"CANCELLED"}
         if "RUNNING_MODAL" not in status:
             self.cancel(context)
         return status
 
     def modal(self, context: Context, event: Event) -> set[Any]:
-        """Look again at each tick of the timer."""
+        """Cancel on Esc, retry `invoke` on each timer event, and pass other events through."""
         if event.type == "ESC" and event.value == "PRESS":
             self.cancel(context)
             return {"CANCELLED"}
@@ -146,7 +165,7 @@ class JobOperator(PlainOperator):
         return {"PASS_THROUGH"} if "RUNNING_MODAL" in status else status
 
     def cancel(self, context: Context) -> None:
-        """Stop waiting."""
+        """Remove the polling timer and clear the status bar, if the operator was waiting."""
         if self._timer is not None:
             context.window_manager.event_timer_remove(self._timer)
             context.workspace.status_text_set(None)

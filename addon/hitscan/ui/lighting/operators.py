@@ -1,4 +1,4 @@
-"""Lighting's buttons. Their settings are the scene's, in `scene.hitscan.lighting`."""
+"""Operators that bake and export lighting. Their settings are in `scene.hitscan.lighting`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,13 +14,14 @@ from ...jobs.common.features import Features
 from ...scene.common.listing import probes_in
 from ...scene.lighting.properties import PROBE_KINDS
 from ..common.background import BackgroundOperator
-from ..common.operators import JobOperator, PlainOperator, in_object_mode
+from ..common.operators import JobOperator, PlainOperator, poll_object_mode
 
 if TYPE_CHECKING:
     from ...jobs.lighting.bake import BakeResult
 
 
 def _path_property(description: str) -> Any:
+    """Return a hidden operator property for an optional output path."""
     return StringProperty(
         name="Path",
         description=f"{description}; by default in the panel's folder",
@@ -29,55 +30,62 @@ def _path_property(description: str) -> Any:
     )
 
 
-def _path(operator: Any, context: Context, name: str) -> Path:
+def _output_path(operator: Any, context: Context, name: str) -> Path:
+    """Return the operator's `filepath` if it is set, or else `name` in the scene's output
+    folder.
+    """
     if operator.filepath:
         return Path(bpy.path.abspath(operator.filepath))
     return jobs.lighting.files.output_folder(context.scene) / name
 
 
-def _tell(operator: PlainOperator, baked: "BakeResult") -> bool:
+def _report_bake(operator: PlainOperator, baked: "BakeResult") -> bool:
+    """Report a bake's summary and warnings through `operator`, and return True."""
     operator.tell(baked.summary, baked.warnings)
     return True
 
 
-def _has_meshes(operator: type[PlainOperator], context: Context) -> bool:
+def _poll_selected_meshes(operator: type[PlainOperator], context: Context) -> bool:
+    """Return whether a mesh is selected in Object Mode, and set the operator's poll message."""
     operator.poll_message_set("Select one or more meshes, in Object Mode")
     is_mesh = (each.type == "MESH" for each in context.selected_objects)
     return context.mode == "OBJECT" and any(is_mesh)
 
 
-class _Bake(BackgroundOperator["BakeResult"]):
+class _LightingBakeOperator(BackgroundOperator["BakeResult"]):
+    """The base of operators that run a lighting bake in the background and report its summary."""
+
     def features(self, _context: Context) -> Features:
         return jobs.lighting.features.SCENE_LIGHTING
 
     def finish(self, _context: Context, baked: "BakeResult") -> bool:
-        return _tell(self, baked)
+        return _report_bake(self, baked)
 
 
-class BakeShadowMaps(_Bake):
+class BakeShadowMaps(_LightingBakeOperator):
     """Write the shadow maps for the scene's camera as EXR, with matrices and splits as JSON"""
 
     bl_idname = "hitscan.bake_shadow_maps"
     bl_label = "Bake Shadow Maps"
-    doing = "Drawing shadow maps"
+    progress_label = "Drawing shadow maps"
 
     filepath: _path_property("The folder to write to")
 
     def start(self, context: Context) -> BackgroundJob["BakeResult"]:
-        return jobs.lighting.shadows.bake_maps(context, _path(self, context, "shadows"))
+        return jobs.lighting.shadows.bake_maps(context, _output_path(self, context, "shadows"))
 
 
-class BakeSurfaces(_Bake):
+class BakeSurfaces(_LightingBakeOperator):
     """Bake light to the selected meshes"""
 
     bl_idname = "hitscan.bake_surfaces"
     bl_label = "Bake to Selection"
     bl_options = {"UNDO"}
-    doing = "Baking"
+    progress_label = "Baking"
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return _has_meshes(cls, context)
+        return _poll_selected_meshes(cls, context)
 
     def start(self, context: Context) -> BackgroundJob["BakeResult"]:
         return jobs.lighting.surfaces.bake(context, context.selected_objects)
@@ -92,7 +100,7 @@ class AddLightmapUV(PlainOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return _has_meshes(cls, context)
+        return _poll_selected_meshes(cls, context)
 
     def run(self, context: Context) -> bool:
         made, warnings = jobs.lighting.surfaces.add_lightmap_uvs(context, context.selected_objects)
@@ -116,7 +124,7 @@ class AddProbes(JobOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return in_object_mode(cls, context)
+        return poll_object_mode(cls, context)
 
     def features(self, _context: Context) -> Features:
         return jobs.lighting.features.PROBE_OBJECTS
@@ -126,22 +134,23 @@ class AddProbes(JobOperator):
         return bool(jobs.lighting.probes.add(context, self.kind, around=around))
 
 
-def _has_probes(operator: type[PlainOperator], context: Context) -> bool:
+def _poll_probes(operator: type[PlainOperator], context: Context) -> bool:
+    """Return whether the scene has a light probe or a grid, and set the operator's poll message."""
     operator.poll_message_set("Add a probe or a grid first")
     return bool(probes_in(context))
 
 
-class BakeProbes(_Bake):
+class BakeProbes(_LightingBakeOperator):
     """Gather the sky, what glows, and bounced light at every probe"""
 
     bl_idname = "hitscan.bake_probes"
     bl_label = "Bake Probes"
     bl_options = {"UNDO"}
-    doing = "Baking probes"
+    progress_label = "Baking probes"
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return _has_probes(cls, context)
+        return _poll_probes(cls, context)
 
     def start(self, context: Context) -> BackgroundJob["BakeResult"]:
         return jobs.lighting.probes.bake(context)
@@ -157,11 +166,11 @@ class ExportProbes(PlainOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return _has_probes(cls, context)
+        return _poll_probes(cls, context)
 
     def run(self, context: Context) -> bool:
-        path = _path(self, context, "probes.json")
-        return _tell(self, jobs.lighting.probes.export(context, path))
+        path = _output_path(self, context, "probes.json")
+        return _report_bake(self, jobs.lighting.probes.export(context, path))
 
 
 class SetSky(PlainOperator):
@@ -172,15 +181,15 @@ class SetSky(PlainOperator):
     bl_options = {"UNDO"}
 
     def run(self, context: Context) -> bool:
-        return _tell(self, jobs.lighting.sky.set_world(context))
+        return _report_bake(self, jobs.lighting.sky.set_world(context))
 
 
-class BakeSky(_Bake):
+class BakeSky(_LightingBakeOperator):
     """Write this sky as EXR, with its spherical harmonics as JSON"""
 
     bl_idname = "hitscan.bake_sky"
     bl_label = "Bake Sky"
-    doing = "Drawing the sky"
+    progress_label = "Drawing the sky"
 
     filepath: _path_property("The EXR file")
 
@@ -188,7 +197,7 @@ class BakeSky(_Bake):
         return jobs.lighting.features.SKY
 
     def start(self, context: Context) -> BackgroundJob["BakeResult"]:
-        return jobs.lighting.sky.save(context, _path(self, context, "sky.exr"))
+        return jobs.lighting.sky.save(context, _output_path(self, context, "sky.exr"))
 
 
 class BakeWorldHarmonics(PlainOperator):
@@ -200,16 +209,16 @@ class BakeWorldHarmonics(PlainOperator):
     filepath: _path_property("The JSON file")
 
     def run(self, context: Context) -> bool:
-        path = _path(self, context, "world.json")
-        return _tell(self, jobs.lighting.sky.save_harmonics(context, path, of_world=True))
+        path = _output_path(self, context, "world.json")
+        return _report_bake(self, jobs.lighting.sky.save_harmonics(context, path, of_world=True))
 
 
-class BakeTable(_Bake):
+class BakeBrdfTable(_LightingBakeOperator):
     """Write the split-sum BRDF table as half-float EXR"""
 
     bl_idname = "hitscan.bake_brdf"
     bl_label = "Bake BRDF Table"
-    doing = "Computing the table"
+    progress_label = "Computing the table"
 
     filepath: _path_property("The EXR file")
 
@@ -217,7 +226,7 @@ class BakeTable(_Bake):
         return jobs.lighting.features.BRDF_TABLE
 
     def start(self, context: Context) -> BackgroundJob["BakeResult"]:
-        return jobs.lighting.sky.save_brdf_table(context, _path(self, context, "brdf.exr"))
+        return jobs.lighting.sky.save_brdf_table(context, _output_path(self, context, "brdf.exr"))
 
 
 CLASSES = (
@@ -230,5 +239,5 @@ CLASSES = (
     SetSky,
     BakeSky,
     BakeWorldHarmonics,
-    BakeTable,
+    BakeBrdfTable,
 )

@@ -1,4 +1,8 @@
-"""The lighting preview: a coarse picture at once, and one of every pixel when the view is still."""
+"""The lighting preview overlay, rendered on the CPU and drawn over the viewport as a texture.
+
+A low-resolution image is rendered at once. When the view has been still for a moment, a worker
+thread renders one at full resolution.
+"""
 
 import functools
 import math
@@ -18,16 +22,19 @@ from ..common import compiling, drawing
 if TYPE_CHECKING:
     from ...jobs.lighting.preview import LightingPreview, PreviewImage
 
-_COARSE_PIXELS, _STILL_SECONDS = 30_000, 0.15
-_MOST_VIEWPORTS = 8
+_COARSE_PIXELS = 30_000
+"""The approximate number of pixels in the low-resolution image."""
+_STILL_SECONDS = 0.15
+"""How long the view must be still before the full-resolution render starts."""
+_MAX_VIEWPORTS = 8
 
-_VERTEX = """
+_VERTEX_SHADER = """
 void main() {
     uv = pos * 0.5 + 0.5;
     gl_Position = vec4(pos, 0.0, 1.0);
 }
 """
-_FRAGMENT = """
+_FRAGMENT_SHADER = """
 void main() {
     ivec2 size = textureSize(picture, 0);
     vec4 texel = texelFetch(picture, min(ivec2(uv * vec2(size)), size - 1), 0);
@@ -38,53 +45,67 @@ void main() {
     gl_FragDepth = texel.a;
 }
 """
+"""The fragment shader. A texel's alpha holds its depth, which is 1 where nothing is seen."""
 
 
 @dataclass
-class _Viewport:
+class _ViewportPreview:
+    """The preview image of one viewport, and the state of its refinement."""
+
     preview: "LightingPreview"
     size: tuple[int, int]
+    """The region's width and height, in pixels."""
     texture: Any
-    since: float = field(default_factory=time.monotonic)
-    work: BackgroundTask["PreviewImage"] | None = None
-    is_fine: bool = False
+    changed_at: float = field(default_factory=time.monotonic)
+    """The `time.monotonic()` at which the view or the scene last changed."""
+    task: BackgroundTask["PreviewImage"] | None = None
+    """The full-resolution render, from its start until its image is uploaded to the GPU."""
+    is_full_resolution: bool = False
 
     def close(self) -> None:
-        if self.work:
-            self.work.close()
+        """Cancel the full-resolution render, if one is running."""
+        if self.task:
+            self.task.close()
 
 
 @dataclass
-class Status:
-    """What the panel says of the last picture."""
+class PreviewStatus:
+    """What the Lighting panel reports about the last preview image."""
 
     agreement: float | None = None
-    problem: str | None = None
+    """The fraction of the image in which shadow maps agree with traced shadows, if measured."""
+    error: str | None = None
+    """Why the preview could not be rendered, or None if it was."""
 
 
-status = Status()
-_viewports: dict[int, _Viewport] = {}
+status = PreviewStatus()
+_viewports: dict[int, _ViewportPreview] = {}
+"""The preview of each viewport, by the address of its region."""
 
 
 @functools.cache
-def _screen() -> tuple[Any, Any]:
-    between: Any = gpu.types.GPUStageInterfaceInfo("hitscan_picture")
-    between.smooth("VEC2", "uv")
+def _fullscreen_pass() -> tuple[Any, Any]:
+    """Return (shader, batch) for drawing a preview texture as one triangle over the whole
+    region.
+    """
+    interface: Any = gpu.types.GPUStageInterfaceInfo("hitscan_picture")
+    interface.smooth("VEC2", "uv")
     info = gpu.types.GPUShaderCreateInfo()
     info.sampler(0, "FLOAT_2D", "picture")
     info.vertex_in(0, "VEC2", "pos")
-    info.vertex_out(between)
+    info.vertex_out(interface)
     info.fragment_out(0, "VEC4", "colour")
     if hasattr(info, "depth_write"):
         info.depth_write("ANY")
-    info.vertex_source(_VERTEX)
-    info.fragment_source(_FRAGMENT)
+    info.vertex_source(_VERTEX_SHADER)
+    info.fragment_source(_FRAGMENT_SHADER)
     shader = gpu.shader.create_from_info(info)
     return shader, batch_for_shader(shader, "TRIS", {"pos": [(-1, -1), (3, -1), (-1, 3)]})
 
 
-def _texture(picture: "PreviewImage") -> Any:
-    status.agreement, pixels = picture.agreement, picture.pixels
+def _upload_image(image: "PreviewImage") -> Any:
+    """Return a preview image as a GPU texture, and record its agreement in `status`."""
+    status.agreement, pixels = image.agreement, image.pixels
     return gpu.types.GPUTexture(
         pixels.shape[1::-1],
         format="RGBA32F",
@@ -93,70 +114,89 @@ def _texture(picture: "PreviewImage") -> Any:
 
 
 def is_refining() -> bool:
-    """Whether any viewport still waits for its fine picture."""
+    """Return whether any viewport's full-resolution image has yet to be rendered."""
     return any(
-        not (each.is_fine or (each.work and each.work.wait(0))) for each in _viewports.values()
+        not (each.is_full_resolution or (each.task and each.task.wait(0)))
+        for each in _viewports.values()
     )
 
 
 def _refine() -> float | None:
+    """Start the full-resolution render of each still viewport, and redraw when all are done.
+
+    This is a timer callback: it returns the seconds until its next call, or None to stop.
+    """
     for each in _viewports.values():
-        if not (each.is_fine or each.work) and time.monotonic() - each.since >= _STILL_SECONDS:
-            each.work = BackgroundTask(functools.partial(each.preview.render, *each.size))
+        if (
+            not (each.is_full_resolution or each.task)
+            and time.monotonic() - each.changed_at >= _STILL_SECONDS
+        ):
+            each.task = BackgroundTask(functools.partial(each.preview.render, *each.size))
     if is_refining():
         return _STILL_SECONDS / 3
     drawing.redraw_viewports()
     return None
 
 
-def _viewport(context: bpy.types.Context) -> _Viewport:
+def _update_viewport(context: bpy.types.Context) -> _ViewportPreview:
+    """Bring the current viewport's preview up to date, and return it.
+
+    After any change this renders a low-resolution image and schedules the refinement. Otherwise it
+    uploads the full-resolution image once that is ready.
+    """
     region, preview = context.region, jobs.lighting.preview.prepare(context)
-    size, known = (region.width, region.height), _viewports.get(region.as_pointer())
-    if known is None or (known.preview.key, known.size) != (preview.key, size):
-        if known:
-            known.close()
-        elif len(_viewports) >= _MOST_VIEWPORTS:  # Blender does not say when a viewport has gone
+    size, cached = (region.width, region.height), _viewports.get(region.as_pointer())
+    if cached is None or (cached.preview.key, cached.size) != (preview.key, size):
+        if cached:
+            cached.close()
+        elif len(_viewports) >= _MAX_VIEWPORTS:  # Blender does not report closed viewports
             _viewports.pop(next(iter(_viewports))).close()
-        shrink = min((_COARSE_PIXELS / (size[0] * size[1])) ** 0.5, 1)
-        coarse = preview.render(math.ceil(size[0] * shrink), math.ceil(size[1] * shrink))
-        known = _viewports[region.as_pointer()] = _Viewport(preview, size, _texture(coarse))
+        scale = min((_COARSE_PIXELS / (size[0] * size[1])) ** 0.5, 1)
+        coarse = preview.render(math.ceil(size[0] * scale), math.ceil(size[1] * scale))
+        cached = _viewports[region.as_pointer()] = _ViewportPreview(
+            preview, size, _upload_image(coarse)
+        )
         if not bpy.app.timers.is_registered(_refine):
             bpy.app.timers.register(_refine, first_interval=_STILL_SECONDS)
-    elif known.work and known.work.wait(0):
-        with known.work as work:
-            known.texture, known.work, known.is_fine = _texture(work.result()), None, True
-    return known
+    elif cached.task and cached.task.wait(0):
+        with cached.task as task:
+            cached.texture, cached.task, cached.is_full_resolution = (
+                _upload_image(task.result()),
+                None,
+                True,
+            )
+    return cached
 
 
 def is_ready() -> bool:
-    """Whether a preview can be drawn at once. If not, what it needs is being compiled."""
+    """Return whether the preview's kernels are compiled, and if not, start compiling them."""
     return compiling.can_draw(jobs.lighting.features.SCENE_LIGHTING)
 
 
 def draw() -> None:
-    """Draw over the scene."""
+    """Draw the lighting preview over the scene, if a preview mode is chosen (POST_VIEW)."""
     context = bpy.context
     if context.scene.hitscan.lighting.preview == "NONE":
-        forget()
+        clear_cache()
     elif is_ready():
         try:
-            texture, status.problem = _viewport(context).texture, None
+            texture, status.error = _update_viewport(context).texture, None
         except InputError as error:
-            status.problem = str(error)
+            status.error = str(error)
             return
-        shader, batch = _screen()
+        shader, batch = _fullscreen_pass()
         shader.bind()
         shader.uniform_sampler("picture", texture)
-        with drawing.blending("LESS_EQUAL"):
+        with drawing.alpha_blending("LESS_EQUAL"):
             batch.draw(shader)
 
 
-def forget() -> None:
-    """Stop drawing pictures, and let go of them."""
+def clear_cache() -> None:
+    """Cancel the preview's renders and its timer, and free its textures and shader."""
     if bpy.app.timers.is_registered(_refine):
         bpy.app.timers.unregister(_refine)
     if _viewports:
         jobs.lighting.preview.clear_cache()
-        _screen.cache_clear()
+        _fullscreen_pass.cache_clear()
     while _viewports:
         _viewports.popitem()[1].close()

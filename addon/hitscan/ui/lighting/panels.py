@@ -10,45 +10,53 @@ from ...errors import InputError
 from ...scene.common.listing import is_probe, probes_in, sun_lamp
 from ...scene.common.units import metres_per_unit, rows_of
 from ..common import compiling
+from ..common.formatting import as_sentence
 from ..common.layouts import (
     SidebarPanel,
-    and_more,
-    facts,
+    draw_messages,
+    draw_omitted_count,
+    draw_value_rows,
     main_button,
-    messages,
     paragraph,
     split_layout,
 )
-from ..common.wording import sentence
 from . import operators, overlay
 
-_MOST_LIGHTS, _BALL_SIZE = 12, 160
-_FAULTS = (
+_MAX_LIGHTS = 12
+_SPHERE_PIXELS = 160
+"""The width and height of the material preview sphere's image."""
+_ARTIFACT_LEGEND = (
     ("Acne", "COLLECTION_COLOR_01"),
     ("Detached Shadow", "COLLECTION_COLOR_03"),
     ("Leak", "COLLECTION_COLOR_05"),
 )
-_ANGLES, _AIR = ("elevation", "azimuth"), ("turbidity", "ground_albedo", "disc")
-_FINISH = "roughness", "metallic"
+"""The label and colour icon of each shadow artifact that the Difference preview shows."""
+_SUN_ANGLE_SETTINGS = ("elevation", "azimuth")
+_ATMOSPHERE_SETTINGS = ("turbidity", "ground_albedo", "disc")
+_MATERIAL_SETTINGS = "roughness", "metallic"
 
-_ball: dict[str, Any] = {}
-"""The previews that hold the ball's picture, and all that it depends on."""
+_sphere_cache: dict[str, Any] = {}
+"""The preview sphere's cache: its preview collection in "previews", and its inputs in "key"."""
 
 
-def _settings(layout: UILayout, context: Context, *names: str) -> None:
+def _draw_settings(layout: UILayout, context: Context, *names: str) -> None:
+    """Draw the named properties of `scene.hitscan.lighting` in a column."""
     column = split_layout(layout.column())
     for name in names:
         column.prop(context.scene.hitscan.lighting, name)
 
 
 def _draw_lights(layout: UILayout, context: Context) -> None:
+    """Draw whether each light gets a shadow map, listing the unshadowed lights first."""
     plan = jobs.lighting.preview.current_plan(context)
-    fates = sorted(plan.decisions, key=lambda each: each[1] == "shadowed")
-    facts(layout, [(light.name, fate.capitalize()) for light, fate in fates[:_MOST_LIGHTS]])
-    and_more(layout, len(fates) - _MOST_LIGHTS)
+    decisions = sorted(plan.decisions, key=lambda each: each[1] == "shadowed")
+    draw_value_rows(
+        layout, [(light.name, decision.capitalize()) for light, decision in decisions[:_MAX_LIGHTS]]
+    )
+    draw_omitted_count(layout, len(decisions) - _MAX_LIGHTS)
     if context.scene.camera is None:
         paragraph(layout, context, "There is no camera, so shadows are fitted to this view.")
-    messages(layout, context, plan.scene.warnings, "ERROR")
+    draw_messages(layout, context, plan.scene.warnings, "ERROR")
 
 
 class LightingPanel(SidebarPanel):
@@ -61,102 +69,129 @@ class LightingPanel(SidebarPanel):
         layout = self.layout
         mode = context.scene.hitscan.lighting.preview
         status = overlay.status
-        _settings(layout, context, "preview", "folder")
+        _draw_settings(layout, context, "preview", "folder")
         if mode == "NONE" or not overlay.is_ready():
             return
-        if status.problem:
-            paragraph(layout, context, sentence(status.problem), "ERROR")
+        if status.error:
+            paragraph(layout, context, as_sentence(status.error), "ERROR")
             return
         if mode == "DIFFERENCE":
             legend = layout.column(align=True)
             icon: Any
-            for text, icon in _FAULTS:
+            for text, icon in _ARTIFACT_LEGEND:
                 legend.label(text=text, icon=icon)
         if status.agreement is not None:
-            facts(layout, [("Maps Agree", f"{status.agreement:.1%}")])
+            draw_value_rows(layout, [("Maps Agree", f"{status.agreement:.1%}")])
         if mode != "PROBES":
             try:
                 _draw_lights(layout, context)
             except InputError as error:
-                paragraph(layout, context, sentence(str(error)), "ERROR")
+                paragraph(layout, context, as_sentence(str(error)), "ERROR")
 
 
-class _Part(SidebarPanel):
+class _LightingSubPanel(SidebarPanel):
+    """The base of the Lighting panel's sub-panels, which are closed by default."""
+
     bl_parent_id = LightingPanel.bl_idname
     bl_options = {"DEFAULT_CLOSED"}
 
 
-class ShadowMapsPanel(_Part):
+class ShadowMapsPanel(_LightingSubPanel):
     bl_idname = "HITSCAN_PT_shadow_maps"
     bl_label = "Shadow Maps"
 
     def draw(self, context: Context) -> None:
         layout, stored = self.layout, context.scene.hitscan.lighting
         main_button(layout, operators.BakeShadowMaps, "RENDER_STILL")
-        _settings(layout, context, "cascades")
+        _draw_settings(layout, context, "cascades")
         column = split_layout(layout.column(align=True))
         for index in range(stored.cascades):
             column.prop(stored, "splits", index=index, text=" " if index else "Splits (m)")
-        _settings(layout, context, "sun_size", "lamp_size", "bias", "normal_bias", "pcf_radius")
-        _settings(layout, context, "max_points", "max_spots")
+        _draw_settings(
+            layout, context, "sun_size", "lamp_size", "bias", "normal_bias", "pcf_radius"
+        )
+        _draw_settings(layout, context, "max_points", "max_spots")
 
 
-def _ball_icon(context: Context) -> int:
+def _sphere_icon(context: Context) -> int:
+    """Return the icon id of the sky-lit preview sphere, rendering it if its inputs have changed."""
     stored, lamp = context.scene.hitscan.lighting, sun_lamp(context)
     sun = lamp and (rows_of(lamp.matrix_world), lamp.data.energy, lamp.data.color[:])
-    key = [getattr(stored, name) for name in (*_ANGLES, *_AIR, "geometry", *_FINISH)], sun
-    if "previews" not in _ball:
-        _ball["previews"] = bpy.utils.previews.new()
-    if _ball.get("key") != key:
-        _ball["key"] = key
-        _ball["previews"].clear()
-        preview = _ball["previews"].new("ball")
-        preview.image_size = _BALL_SIZE, _BALL_SIZE
+    key = (
+        [
+            getattr(stored, name)
+            for name in (
+                *_SUN_ANGLE_SETTINGS,
+                *_ATMOSPHERE_SETTINGS,
+                "geometry",
+                *_MATERIAL_SETTINGS,
+            )
+        ],
+        sun,
+    )
+    if "previews" not in _sphere_cache:
+        _sphere_cache["previews"] = bpy.utils.previews.new()
+    if _sphere_cache.get("key") != key:
+        _sphere_cache["key"] = key
+        _sphere_cache["previews"].clear()
+        preview = _sphere_cache["previews"].new("ball")
+        preview.image_size = _SPHERE_PIXELS, _SPHERE_PIXELS
         preview.image_pixels_float.foreach_set(
-            jobs.lighting.sky.preview_sphere(context, _BALL_SIZE).ravel()
+            jobs.lighting.sky.preview_sphere(context, _SPHERE_PIXELS).ravel()
         )
-    return _ball["previews"]["ball"].icon_id
+    return _sphere_cache["previews"]["ball"].icon_id
 
 
-def forget() -> None:
-    """Let go of the ball's picture."""
-    if _ball:
-        bpy.utils.previews.remove(_ball["previews"])
-    _ball.clear()
+def clear_cache() -> None:
+    """Free the image of the preview sphere."""
+    if _sphere_cache:
+        bpy.utils.previews.remove(_sphere_cache["previews"])
+    _sphere_cache.clear()
 
 
-class SkyPanel(_Part):
+class SkyPanel(_LightingSubPanel):
     bl_idname = "HITSCAN_PT_sky"
     bl_label = "Sky"
 
     def draw(self, context: Context) -> None:
         layout = self.layout
         main_button(layout, operators.SetSky, "WORLD")
-        _settings(layout, context, "sun", *(() if sun_lamp(context) else _ANGLES), *_AIR)
+        _draw_settings(
+            layout,
+            context,
+            "sun",
+            *(() if sun_lamp(context) else _SUN_ANGLE_SETTINGS),
+            *_ATMOSPHERE_SETTINGS,
+        )
         layout.separator()
-        _settings(layout, context, "layout", "sky_size", "window", "convention")
+        _draw_settings(layout, context, "layout", "sky_size", "window", "convention")
         column = layout.column(align=True)
         column.operator(operators.BakeSky.bl_idname, icon="EXPORT")
         column.operator(operators.BakeWorldHarmonics.bl_idname, icon="EXPORT")
 
 
-def _draw_probe(layout: UILayout, context: Context, holder: Any) -> None:
-    if holder.hitscan.probes.kind == "GRID":
-        split_layout(layout.column()).prop(holder.hitscan.probes, "counts")
+def _draw_probe(layout: UILayout, context: Context, probe_object: Any) -> None:
+    """Draw a probe grid's resolution, and the probe counts of its bake or a note that it
+    is stale.
+    """
+    if probe_object.hitscan.probes.kind == "GRID":
+        split_layout(layout.column()).prop(probe_object.hitscan.probes, "counts")
     is_ready = compiling.can_draw(jobs.lighting.features.PROBE_OBJECTS)
-    probes = jobs.lighting.probes.baked(holder) if is_ready else None
+    probes = jobs.lighting.probes.baked(probe_object) if is_ready else None
     try:
-        if probes is None or jobs.lighting.probes.is_moved(holder, metres_per_unit(context.scene)):
-            paragraph(layout, context, f"'{holder.name}' is not baked as it now stands.")
+        if probes is None or jobs.lighting.probes.is_moved(
+            probe_object, metres_per_unit(context.scene)
+        ):
+            paragraph(layout, context, f"'{probe_object.name}' is not baked as it now stands.")
         else:
             moved, buried = probes.is_moved.sum(), probes.is_buried.sum()
             counts = {"Baked": len(probes.sh), "Moved Out": moved, "Buried": buried}
-            facts(layout, [(name, f"{amount:,}") for name, amount in counts.items()])
+            draw_value_rows(layout, [(name, f"{amount:,}") for name, amount in counts.items()])
     except InputError as error:
-        paragraph(layout, context, sentence(str(error)), "ERROR")
+        paragraph(layout, context, as_sentence(str(error)), "ERROR")
 
 
-class ProbesPanel(_Part):
+class ProbesPanel(_LightingSubPanel):
     bl_idname = "HITSCAN_PT_probes"
     bl_label = "Probes"
 
@@ -170,12 +205,12 @@ class ProbesPanel(_Part):
         if active and is_probe(active):
             _draw_probe(layout, context, active)
         if probes_in(context):
-            _settings(layout, context, "probe_samples", "bounces", "window", "show_probes")
-            _settings(layout, context, "convention")
+            _draw_settings(layout, context, "probe_samples", "bounces", "window", "show_probes")
+            _draw_settings(layout, context, "convention")
             layout.operator(operators.ExportProbes.bl_idname, icon="EXPORT")
 
 
-class SurfacesPanel(_Part):
+class SurfacesPanel(_LightingSubPanel):
     bl_idname = "HITSCAN_PT_surfaces"
     bl_label = "Surfaces"
 
@@ -190,25 +225,25 @@ class SurfacesPanel(_Part):
             "image_size": stored.target == "IMAGE",
             "margin": stored.target == "IMAGE",
         }
-        _settings(layout, context, *filter(shown.get, shown))
+        _draw_settings(layout, context, *filter(shown.get, shown))
         if stored.target == "IMAGE":
             layout.operator(operators.AddLightmapUV.bl_idname, icon="UV")
 
 
-class TablePanel(_Part):
+class TablePanel(_LightingSubPanel):
     bl_idname = "HITSCAN_PT_brdf"
     bl_label = "BRDF Table"
 
     def draw(self, context: Context) -> None:
         layout = self.layout
-        main_button(layout, operators.BakeTable, "EXPORT")
-        _settings(layout, context, "brdf_size", "geometry")
+        main_button(layout, operators.BakeBrdfTable, "EXPORT")
+        _draw_settings(layout, context, "brdf_size", "geometry")
         try:
             if compiling.can_draw(jobs.lighting.features.BRDF_TABLE):
-                layout.template_icon(_ball_icon(context), scale=8)
+                layout.template_icon(_sphere_icon(context), scale=8)
         except InputError as error:
-            paragraph(layout, context, sentence(str(error)), "ERROR")
-        _settings(layout, context, *_FINISH)
+            paragraph(layout, context, as_sentence(str(error)), "ERROR")
+        _draw_settings(layout, context, *_MATERIAL_SETTINGS)
 
 
 CLASSES = (LightingPanel, SkyPanel, ShadowMapsPanel, ProbesPanel, SurfacesPanel, TablePanel)

@@ -1,4 +1,4 @@
-"""A ball at each light probe, shaded by what it has gathered."""
+"""The overlay that draws a sphere at each light probe, shaded by the probe's baked light."""
 
 from typing import Any
 
@@ -13,43 +13,49 @@ from ...scene.common.listing import probes_in
 from ...scene.common.units import metres_per_unit, rows_of
 from ..common import compiling, drawing
 
-_MOST_BALLS = 4096
+_MAX_SPHERES = 4096
 
 _batches: dict[int, tuple[Any, Any]] = {}
-"""By the id of each object, with all that it depends on."""
+"""For each probe object's `session_uid`: (the inputs of its GPU batch, the batch or None)."""
 
 
-def _batch(holder: Object, unit: float, shader: Any) -> Any:
-    settings = holder.hitscan.probes
-    place = rows_of(holder.matrix_world), holder.empty_display_size, unit
-    key = place, settings.kind, settings.counts[:], settings.data
-    if _batches.get(holder.session_uid, (None,))[0] != key:
+def _sphere_batch(probe_object: Object, unit: float, shader: Any) -> Any:
+    """Return the cached GPU batch of a probe object's spheres, or None if the object is invalid.
+
+    `unit` is the number of metres in one Blender unit.
+    """
+    settings = probe_object.hitscan.probes
+    placement = rows_of(probe_object.matrix_world), probe_object.empty_display_size, unit
+    key = placement, settings.kind, settings.counts[:], settings.data
+    if _batches.get(probe_object.session_uid, (None,))[0] != key:
         try:
             points, colours, triangles = jobs.lighting.probe_display.probe_spheres(
-                holder, unit, _MOST_BALLS
+                probe_object, unit, _MAX_SPHERES
             )
             content = {"pos": points, "color": colours}
             batch = batch_for_shader(shader, "TRIS", content, indices=triangles)
         except InputError:
-            batch = None  # baking says what is wrong
-        _batches[holder.session_uid] = key, batch
-    return _batches[holder.session_uid][1]
+            batch = None  # Bake Probes reports the error.
+        _batches[probe_object.session_uid] = key, batch
+    return _batches[probe_object.session_uid][1]
 
 
 def draw() -> None:
-    """Draw in the scene's space."""
+    """Draw the spheres of every visible probe object, if Show Probes is on (POST_VIEW)."""
     context = bpy.context
-    holders = [each for each in probes_in(context) if each.visible_get(viewport=context.space_data)]
-    is_wanted = holders and context.scene.hitscan.lighting.show_probes
+    probe_objects = [
+        each for each in probes_in(context) if each.visible_get(viewport=context.space_data)
+    ]
+    is_wanted = probe_objects and context.scene.hitscan.lighting.show_probes
     if not (is_wanted and compiling.can_draw(jobs.lighting.features.PROBE_OBJECTS)):
-        forget()
+        clear_cache()
         return
     shader, unit = gpu.shader.from_builtin("SMOOTH_COLOR"), metres_per_unit(context.scene)
-    with drawing.blending("LESS_EQUAL"), drawing.writing_depth():
-        for batch in filter(None, (_batch(each, unit, shader) for each in holders)):
+    with drawing.alpha_blending("LESS_EQUAL"), drawing.depth_writing():
+        for batch in filter(None, (_sphere_batch(each, unit, shader) for each in probe_objects)):
             batch.draw(shader)
 
 
-def forget() -> None:
-    """Let go of what is on the GPU."""
+def clear_cache() -> None:
+    """Free the probe overlay's cached GPU batches."""
     _batches.clear()

@@ -1,4 +1,4 @@
-"""Drop."""
+"""The modal Drop operator, which lets props fall while the user drags them with the mouse."""
 
 from typing import TYPE_CHECKING
 
@@ -9,15 +9,21 @@ from ... import jobs
 from ...formats.messages import count
 from ...scene.physics.settings import LONGEST_TIME, TIME_LIMIT
 from ..common.drawing import redraw_viewports
-from ..common.operators import show_hints
-from .simulating import TURN_SECONDS, RunOperator, can_simulate, describe, is_navigation
+from ..common.operators import show_key_hints
+from .simulation_operator import (
+    TIME_SLICE_SECONDS,
+    SimulationOperator,
+    is_navigation,
+    poll_simulation,
+    progress_text,
+)
 
 if TYPE_CHECKING:
     from ...jobs.physics.drop import DropJob
     from ...jobs.physics.simulation_job import SimulationResult
 
-_CONFIRMING = {"RET", "NUMPAD_ENTER", "SPACE"}
-_HINTS = (
+_CONFIRM_KEYS = {"RET", "NUMPAD_ENTER", "SPACE"}
+_KEY_HINTS = (
     ("EVENT_RETURN", "Confirm"),
     ("EVENT_ESC", "Cancel"),
     ("MOUSE_LMB_DRAG", "Grab a Prop"),
@@ -25,8 +31,11 @@ _HINTS = (
 )
 
 
-def _view_under(context: Context, event: Event) -> Region | None:
-    """The button is in the sidebar, so the context's own region is no view."""
+def _viewport_under_mouse(context: Context, event: Event) -> Region | None:
+    """Return the main region of the 3D viewport under the mouse, or None if there is none.
+
+    The operator starts from a button in the sidebar, so `context.region` is not that region.
+    """
     views = (area for area in context.window.screen.areas if area.type == "VIEW_3D")
     for region in (each for area in views for each in area.regions if each.type == "WINDOW"):
         x, y = event.mouse_x - region.x, event.mouse_y - region.y
@@ -35,7 +44,7 @@ def _view_under(context: Context, event: Event) -> Region | None:
     return None
 
 
-class Drop(RunOperator["DropJob"]):
+class DropProps(SimulationOperator["DropJob"]):
     """Let the selected props fall and settle on the rest of the scene. Drag one to move it"""
 
     bl_idname = "hitscan.drop"
@@ -51,12 +60,12 @@ class Drop(RunOperator["DropJob"]):
         options={"HIDDEN", "SKIP_SAVE"},
     )
 
-    _view: Region | None = None
+    _grab_region: Region | None = None
     _has_hints = False
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        if not can_simulate(cls, context):
+        if not poll_simulation(cls, context):
             return False
         cls.poll_message_set("Select the props to drop first")
         return bool(context.selected_objects)
@@ -67,36 +76,46 @@ class Drop(RunOperator["DropJob"]):
             context.selected_objects, self.time_limit if is_given else None
         )
 
-    def handle(self, context: Context, event: Event) -> bool:
+    def handle_event(self, context: Context, event: Event) -> bool:
+        """Step the drop on a timer event or drag a prop, and return whether the user confirmed."""
         drop = self._job
         if drop.simulation is None:
-            if event.type == "TIMER" and not drop.wait_for_simulation(TURN_SECONDS):
-                self.show_status(context, describe(drop))
+            if event.type == "TIMER" and not drop.wait_for_simulation(TIME_SLICE_SECONDS):
+                self.show_status(context, progress_text(drop))
             return False
         if not self._has_hints:
-            show_hints(context, _HINTS)
+            show_key_hints(context, _KEY_HINTS)
             self._has_hints = True
-        if event.type == "TIMER" and drop.play(TURN_SECONDS):
+        if event.type == "TIMER" and drop.play(TIME_SLICE_SECONDS):
             redraw_viewports()
         elif event.type in {"LEFTMOUSE", "MOUSEMOVE", "WINDOW_DEACTIVATE"}:
-            self._follow_mouse(context, event)
-        return event.type in _CONFIRMING and event.value == "PRESS"
+            self._update_grab(context, event)
+        return event.type in _CONFIRM_KEYS and event.value == "PRESS"
 
-    def _follow_mouse(self, context: Context, event: Event) -> None:
+    def _update_grab(self, context: Context, event: Event) -> None:
+        """Grab a prop on a left click, drag it as the mouse moves, and release it on
+        other events.
+        """
         drop, is_press = self._job, event.type == "LEFTMOUSE" and event.value == "PRESS"
-        if is_press and not is_navigation(event) and (view := _view_under(context, event)):
-            self._view = view
+        if (
+            is_press
+            and not is_navigation(event)
+            and (view := _viewport_under_mouse(context, event))
+        ):
+            self._grab_region = view
             drop.start_grab(view, event.mouse_x - view.x, event.mouse_y - view.y)
         elif event.type != "MOUSEMOVE":
             drop.grab = None
         elif drop.grab is not None:
             drop.grab.move_target(
-                self._view, event.mouse_x - self._view.x, event.mouse_y - self._view.y
+                self._grab_region,
+                event.mouse_x - self._grab_region.x,
+                event.mouse_y - self._grab_region.y,
             )
 
-    def conclude(self, _context: Context, outcome: "SimulationResult") -> None:
+    def report_result(self, _context: Context, outcome: "SimulationResult") -> None:
         made = f", and made {count(outcome.colliders, 'collider')}" if outcome.colliders else ""
         self.tell(f"dropped {count(len(outcome.bodies), 'prop')}{made}", outcome.warnings)
 
 
-CLASSES = (Drop,)
+CLASSES = (DropProps,)

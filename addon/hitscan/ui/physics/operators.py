@@ -1,4 +1,4 @@
-"""Step, Play, Reset, Bake to Keyframes, Clear Bake and Copy to Selected."""
+"""Operators that step, play, reset and bake a simulation, and that copy body settings."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -11,50 +11,55 @@ from ...formats.messages import count
 from ...scene.assets import motion
 from ...scene.common.files import LAST_FRAME
 from ...scene.physics import bakes, live, starts
-from ..channels.operators import active_prop, can_copy
+from ..channels.operators import active_prop, poll_copy_to_selected
 from ..common.operators import PlainOperator
-from . import simulating
-from .simulating import RunOperator, can_simulate
+from . import simulation_operator
+from .simulation_operator import SimulationOperator, poll_simulation
 
 if TYPE_CHECKING:
     from ...jobs.physics.preview import SimulationPreview
     from ...jobs.physics.simulation_job import SimulationJob, SimulationResult
 
 
-class _PreviewOperator(RunOperator["SimulationJob"]):
-    """It has a job only if the scene must be read, and may need colliders."""
+class _SimulationPreviewOperator(SimulationOperator["SimulationJob"]):
+    """The base of Step and Play, which advance the scene's simulation preview.
 
-    def go_on(self, context: Context, preview: "SimulationPreview") -> None:
-        """Use the simulation."""
+    It runs a job first only if the preview is missing or stale, since the scene must then be read
+    and its bodies may need colliders.
+    """
+
+    def use_preview(self, context: Context, preview: "SimulationPreview") -> None:
+        """Do the operator's work on the up-to-date `preview`, such as stepping or playing it."""
         raise NotImplementedError
 
     def start(self, _context: Context) -> "SimulationJob":
         return jobs.physics.preview.ColliderPreparation(None)
 
-    def conclude(self, context: Context, outcome: "SimulationResult") -> None:
+    def report_result(self, context: Context, outcome: "SimulationResult") -> None:
         if outcome.colliders:
             self.tell(f"made {count(outcome.colliders, 'collider')}", outcome.warnings)
         else:
             self.warn(outcome.warnings)
-        self._go_on(context)
+        self._continue_with_preview(context)
 
-    def _go_on(self, context: Context) -> None:
+    def _continue_with_preview(self, context: Context) -> None:
+        """Call `use_preview` with the scene's current preview, and report its new warnings."""
         preview = jobs.physics.preview.SimulationPreview.current(context.scene)
-        self.go_on(context, preview)
+        self.use_preview(context, preview)
         self.warn(preview.new_warnings())
 
     def run(self, context: Context) -> bool:
         if not jobs.physics.preview.SimulationPreview.is_current(context.scene):
             return super().run(context)
-        self._go_on(context)
+        self._continue_with_preview(context)
         return True
 
-    def proceed(self, context: Context) -> set[Any]:
+    def advance(self, context: Context) -> set[Any]:
         is_current = jobs.physics.preview.SimulationPreview.is_current(context.scene)
-        return self.execute(context) if is_current else super().proceed(context)
+        return self.execute(context) if is_current else super().advance(context)
 
 
-class Step(_PreviewOperator):
+class StepSimulation(_SimulationPreviewOperator):
     """Simulate the dynamic bodies for one frame. Reset puts them back"""
 
     bl_idname = "hitscan.step"
@@ -70,33 +75,33 @@ class Step(_PreviewOperator):
         options={"HIDDEN", "SKIP_SAVE"},
     )
 
-    def go_on(self, context: Context, preview: "SimulationPreview") -> None:
+    def use_preview(self, context: Context, preview: "SimulationPreview") -> None:
         preview.pause(context.scene)
         preview.step(context.scene, self.frames)
 
 
-class Play(_PreviewOperator):
+class PlaySimulation(_SimulationPreviewOperator):
     """Simulate the dynamic bodies in the viewport until they are at rest. Reset puts them back"""
 
     bl_idname = "hitscan.play"
     bl_label = "Play"
     bl_options = {"REGISTER", "UNDO"}
 
-    _is_live = False
+    _is_interactive = False
 
     def invoke(self, context: Context, event: Event) -> set[Any]:
-        self._is_live = not bpy.app.background
+        self._is_interactive = not bpy.app.background
         return super().invoke(context, event)
 
-    def go_on(self, context: Context, preview: "SimulationPreview") -> None:
-        if self._is_live:
+    def use_preview(self, context: Context, preview: "SimulationPreview") -> None:
+        if self._is_interactive:
             preview.play(context.scene)
-            simulating.start_playing()
+            simulation_operator.start_playing()
         else:
             preview.settle(context.scene)
 
 
-class Pause(PlainOperator):
+class PauseSimulation(PlainOperator):
     """Stop the simulation where it is"""
 
     bl_idname = "hitscan.pause"
@@ -106,14 +111,14 @@ class Pause(PlainOperator):
     @classmethod
     def poll(cls, _context: Context) -> bool:
         cls.poll_message_set("Nothing is playing")
-        return simulating.is_playing()
+        return simulation_operator.is_playing()
 
     def run(self, context: Context) -> bool:
         live.now.preview.pause(context.scene)
         return True
 
 
-class Reset(PlainOperator):
+class ResetSimulation(PlainOperator):
     """Put the bodies back where Step or Play found them"""
 
     bl_idname = "hitscan.reset"
@@ -133,14 +138,15 @@ class Reset(PlainOperator):
     @classmethod
     def poll(cls, context: Context) -> bool:
         cls.poll_message_set("Press Step or Play first")
-        return starts.is_under_way(context.scene) and not simulating.running
+        return starts.is_under_way(context.scene) and not simulation_operator.running_simulations
 
     def run(self, context: Context) -> bool:
         starts.end(context.scene, keep=self.keep)
         return True
 
 
-def _frame(name: str, which: str) -> Any:
+def _frame_property(name: str, which: str) -> Any:
+    """Return an operator property for a bake's frame. `which` is "first" or "last"."""
     return IntProperty(
         name=name,
         description=f"The {which} frame to bake. By default the scene's",
@@ -150,15 +156,15 @@ def _frame(name: str, which: str) -> Any:
     )
 
 
-class Bake(RunOperator["SimulationJob"]):
+class BakeSimulation(SimulationOperator["SimulationJob"]):
     """Simulate the dynamic bodies over the scene's frames, and give them keyframes"""
 
     bl_idname = "hitscan.bake_simulation"
     bl_label = "Bake to Keyframes"
     bl_options = {"REGISTER", "UNDO"}
 
-    frame_start: _frame("Start", "first")
-    frame_end: _frame("End", "last")
+    frame_start: _frame_property("Start", "first")
+    frame_end: _frame_property("End", "last")
     selected_only: BoolProperty(
         name="Selected Only",
         description="Take the selected props for the dynamic ones, whatever is set elsewhere",
@@ -167,17 +173,17 @@ class Bake(RunOperator["SimulationJob"]):
 
     @classmethod
     def description(cls, _context: Context, properties: Any) -> str:
-        own = "Let the selected props fall over the scene's frames, and give them keyframes"
-        return own if properties.selected_only else ""
+        tooltip = "Let the selected props fall over the scene's frames, and give them keyframes"
+        return tooltip if properties.selected_only else ""
 
     def start(self, context: Context) -> "SimulationJob":
         for name in ("frame_start", "frame_end"):
             if not self.properties.is_property_set(name):
                 setattr(self, name, getattr(context.scene, name))
-        chosen = context.selected_objects if self.selected_only else None
-        return jobs.physics.bake.KeyframeBake(chosen, self.frame_start, self.frame_end)
+        objects = context.selected_objects if self.selected_only else None
+        return jobs.physics.bake.KeyframeBake(objects, self.frame_start, self.frame_end)
 
-    def conclude(self, _context: Context, outcome: "SimulationResult") -> None:
+    def report_result(self, _context: Context, outcome: "SimulationResult") -> None:
         bodies, keys = count(len(outcome.bodies), "body", "bodies"), count(outcome.keys, "key")
         first, last = outcome.frames
         self.tell(f"baked {bodies} over frames {first} to {last}: {keys}", outcome.warnings)
@@ -196,14 +202,14 @@ class ClearBake(PlainOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        if not can_simulate(cls, context):
+        if not poll_simulation(cls, context):
             return False
         cls.poll_message_set("Nothing is baked")
         return bakes.has_bakes(context.view_layer.objects.active)
 
     def run(self, context: Context) -> bool:
-        chosen = context.selected_objects if self.selected_only else None
-        cleared, warnings = jobs.physics.bake.clear_bakes(chosen)
+        objects = context.selected_objects if self.selected_only else None
+        cleared, warnings = jobs.physics.bake.clear_bakes(objects)
         if cleared:
             self.tell(f"cleared {count(cleared, 'bake')}", warnings)
         else:
@@ -220,7 +226,7 @@ class CopyBody(PlainOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return can_copy(cls, context)
+        return poll_copy_to_selected(cls, context)
 
     def run(self, context: Context) -> bool:
         copies = motion.copy_settings(active_prop(context), context.selected_objects)
@@ -228,4 +234,12 @@ class CopyBody(PlainOperator):
         return bool(copies)
 
 
-CLASSES = (Step, Play, Pause, Reset, Bake, ClearBake, CopyBody)
+CLASSES = (
+    StepSimulation,
+    PlaySimulation,
+    PauseSimulation,
+    ResetSimulation,
+    BakeSimulation,
+    ClearBake,
+    CopyBody,
+)

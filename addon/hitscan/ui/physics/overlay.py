@@ -1,4 +1,4 @@
-"""A simulation's contacts, velocities, islands and sleep, and the mouse's hold on a body."""
+"""The physics debug overlay: contacts, velocities, islands, sleep, and the mouse's grab."""
 
 from typing import Any
 
@@ -8,35 +8,41 @@ from ... import jobs
 from ...scene.physics import live
 from ..common import drawing
 
-_LINE_WIDTH, _GRAB_WIDTH = 1.5, 3.0
+_LINE_WIDTH = 1.5
+_GRAB_WIDTH = 3.0
 
 _batches: dict[tuple[Any, ...], Any] = {}
-"""The last batch, by the moment and the switches that it shows."""
+"""The GPU batch that was last drawn, keyed by the simulation's revision and the overlay toggles."""
 
 
 def draw() -> None:
-    """Draw in the scene's space, through whatever is in front."""
+    """Draw the simulation's debug lines and the grab line, without a depth test (POST_VIEW)."""
     context, simulation = bpy.context, live.now.simulation
     if simulation is None or simulation.scene_id != context.scene.session_uid:
         return
     if grab := live.now.drop and live.now.drop.grab:
         ends = [(point / grab.unit).tolist() for point in (grab.point, grab.target)]
-        with drawing.blending():
-            drawing.draw_lines(drawing.line_batch(ends), drawing.ACCENT, _GRAB_WIDTH)
-    own = context.scene.hitscan.physics
-    switches = own.show_contacts, own.show_velocities, own.show_islands, own.show_sleep
-    if not any(switches):
+        with drawing.alpha_blending():
+            drawing.draw_lines(drawing.line_batch(ends), drawing.HIGHLIGHT_COLOUR, _GRAB_WIDTH)
+    settings = context.scene.hitscan.physics
+    toggles = (
+        settings.show_contacts,
+        settings.show_velocities,
+        settings.show_islands,
+        settings.show_sleep,
+    )
+    if not any(toggles):
         return
-    key = simulation.revision, *switches
+    key = simulation.revision, *toggles
     if key not in _batches:
-        points, colours = jobs.physics.visualization.debug_lines(simulation, own)
+        points, colours = jobs.physics.visualization.debug_lines(simulation, settings)
         _batches.clear()
-        _batches[key] = drawing.coloured_batch(points, colours) if len(points) else None
+        _batches[key] = drawing.coloured_line_batch(points, colours) if len(points) else None
     if _batches[key] is not None:
-        with drawing.blending():
+        with drawing.alpha_blending():
             drawing.draw_coloured_lines(_batches[key], _LINE_WIDTH)
 
 
-def forget() -> None:
-    """Let go of what is on the GPU."""
+def clear_cache() -> None:
+    """Free the physics overlay's cached GPU batch."""
     _batches.clear()

@@ -8,25 +8,36 @@ from ...scene.assets import motion
 from ...scene.physics import live, starts
 from ..channels.operators import active_prop
 from ..channels.panels import PropPanel
-from ..common.layouts import SidebarPanel, facts, main_button, messages, paragraph, split_layout
-from ..common.wording import sentence
-from . import operators, simulating
-from .drop_operator import Drop
+from ..common.formatting import as_sentence
+from ..common.layouts import (
+    SidebarPanel,
+    draw_messages,
+    draw_value_rows,
+    main_button,
+    paragraph,
+    split_layout,
+)
+from . import operators, simulation_operator
+from .drop_operator import DropProps
 
 
-def _draw_transport(layout: UILayout, context: Context) -> None:
+def _draw_playback_controls(layout: UILayout, context: Context) -> None:
+    """Draw the Reset, Play or Pause, and Step buttons, and Keep Poses during a simulation."""
     row = layout.row(align=True)
-    row.operator(operators.Reset.bl_idname, icon="REW")
-    if simulating.is_playing():
-        row.operator(operators.Pause.bl_idname, icon="PAUSE")
+    row.operator(operators.ResetSimulation.bl_idname, icon="REW")
+    if simulation_operator.is_playing():
+        row.operator(operators.PauseSimulation.bl_idname, icon="PAUSE")
     else:
-        row.operator(operators.Play.bl_idname, icon="PLAY")
-    row.operator(operators.Step.bl_idname, icon="FRAME_NEXT")
+        row.operator(operators.PlaySimulation.bl_idname, icon="PLAY")
+    row.operator(operators.StepSimulation.bl_idname, icon="FRAME_NEXT")
     if starts.is_under_way(context.scene):
-        layout.operator(operators.Reset.bl_idname, text="Keep Poses", icon="CHECKMARK").keep = True
+        layout.operator(
+            operators.ResetSimulation.bl_idname, text="Keep Poses", icon="CHECKMARK"
+        ).keep = True
 
 
-def _draw_state(layout: UILayout, context: Context, simulation: Any) -> None:
+def _draw_simulation_state(layout: UILayout, context: Context, simulation: Any) -> None:
+    """Draw a simulation's time, its numbers of bodies and awake bodies, and its messages."""
     states = simulation.states
     awake = int((~(states.is_sleeping | states.has_fallen)).sum())
     rows = [
@@ -34,10 +45,10 @@ def _draw_state(layout: UILayout, context: Context, simulation: Any) -> None:
         ("Bodies", f"{len(simulation.bodies):,}"),
         ("Awake", f"{awake:,}"),
     ]
-    facts(layout, rows)
+    draw_value_rows(layout, rows)
     if live.now.preview is not None and live.now.preview.error:
-        paragraph(layout, context, sentence(live.now.preview.error), "CANCEL")
-    messages(layout, context, simulation.warnings, "ERROR")
+        paragraph(layout, context, as_sentence(live.now.preview.error), "CANCEL")
+    draw_messages(layout, context, simulation.warnings, "ERROR")
 
 
 class PhysicsPanel(SidebarPanel):
@@ -48,14 +59,14 @@ class PhysicsPanel(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout = self.layout
-        main_button(layout, Drop, "PHYSICS")
-        _draw_transport(layout.column(align=True), context)
+        main_button(layout, DropProps, "PHYSICS")
+        _draw_playback_controls(layout.column(align=True), context)
         column = layout.column(align=True)
-        column.operator(operators.Bake.bl_idname, icon="KEYINGSET")
+        column.operator(operators.BakeSimulation.bl_idname, icon="KEYINGSET")
         row = column.row(align=True)
         row.enabled = bool(context.selected_objects)
         bake = row.operator(
-            operators.Bake.bl_idname, text="Bake Selected", icon="RESTRICT_SELECT_OFF"
+            operators.BakeSimulation.bl_idname, text="Bake Selected", icon="RESTRICT_SELECT_OFF"
         )
         bake.selected_only = True
         column.operator(operators.ClearBake.bl_idname, icon="X")
@@ -64,14 +75,17 @@ class PhysicsPanel(SidebarPanel):
         elif not (context.selected_objects or live.now.simulation):
             paragraph(layout, context, "Select props to drop them on the rest of the scene.")
         if simulation := live.now.simulation:
-            _draw_state(layout, context, simulation)
+            _draw_simulation_state(layout, context, simulation)
 
 
-def _explanation(prop: Object) -> str | None:
-    """What the settings do not show."""
-    whole = motion.body_of(prop)
-    if whole is not None and whole != prop:
-        return f"It moves as a part of '{whole.name}'."
+def _motion_note(prop: Object) -> str | None:
+    """Return a note on what decides a prop's motion besides its own settings, or None.
+
+    That is a parent body, a bake, one of Blender's rigid bodies, or animation.
+    """
+    root = motion.body_of(prop)
+    if root is not None and root != prop:
+        return f"It moves as a part of '{root.name}'."
     if motion.is_baked(prop):
         return "It is baked. Bake again after a change."
     if motion.adopted_body(prop):
@@ -79,8 +93,8 @@ def _explanation(prop: Object) -> str | None:
             f"It is {motion.motion_of(prop)}, by its rigid body, which also gives its mass, "
             "friction, bounce and damping."
         )
-    is_led = prop.hitscan.body.motion == "AUTO" and motion.is_animated(prop)
-    return "It is animated, so it is kinematic." if is_led else None
+    is_kinematic = prop.hitscan.body.motion == "AUTO" and motion.is_animated(prop)
+    return "It is animated, so it is kinematic." if is_kinematic else None
 
 
 class BodyPanel(PropPanel):
@@ -90,13 +104,13 @@ class BodyPanel(PropPanel):
 
     def draw(self, context: Context) -> None:
         layout, prop = split_layout(self.layout), active_prop(context)
-        body, is_own = prop.hitscan.body, motion.adopted_body(prop) is None
+        body, uses_own_settings = prop.hitscan.body, motion.adopted_body(prop) is None
         layout.prop(body, "motion")
-        if text := _explanation(prop):
+        if text := _motion_note(prop):
             paragraph(layout, context, text)
         if motion.own_motion(prop) == "dynamic":
             column = layout.column()
-            if is_own:
+            if uses_own_settings:
                 column.prop(body, "mass", text="Mass (kg)")
                 column.prop(body, "linear_damping", text="Damping Linear")
                 column.prop(body, "angular_damping", text="Angular")

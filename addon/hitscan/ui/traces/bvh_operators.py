@@ -1,12 +1,12 @@
-"""Build BVH."""
+"""The operator that rebuilds the scene's BVH."""
 
 from bpy.types import Context
 
 from ... import jobs
 from ...formats.messages import count
 from ...jobs.common.features import Features
+from ..common.formatting import format_bytes, format_duration
 from ..common.operators import JobOperator
-from ..common.wording import duration, memory
 
 
 class BuildBVH(JobOperator):
@@ -21,9 +21,11 @@ class BuildBVH(JobOperator):
 
     def run(self, context: Context) -> bool:
         mirror = jobs.common.worlds.rebuild(context.scene)
-        size = mirror.statistics
-        built = f"{count(size.colliders, 'shape')} and {count(size.triangles, 'triangle')}"
-        cost = f"{duration(mirror.read_seconds)}, {memory(size.memory)}"
+        statistics = mirror.statistics
+        built = (
+            f"{count(statistics.colliders, 'shape')} and {count(statistics.triangles, 'triangle')}"
+        )
+        cost = f"{format_duration(mirror.read_seconds)}, {format_bytes(statistics.memory)}"
         self.tell(f"built {built} in {cost}", mirror.warnings + mirror.errors)
         return True
 

@@ -1,4 +1,4 @@
-"""The BVH's boxes at one depth, drawn in the viewport."""
+"""The overlay that draws the bounding boxes of the BVH's nodes at one depth."""
 
 from typing import Any
 
@@ -8,14 +8,14 @@ from ... import jobs
 from ..common import compiling, drawing
 
 _COLOUR = (0.2, 0.9, 1.0, 0.75)
-_HIDDEN_OPACITY = 0.12
+_OCCLUDED_OPACITY = 0.12
 
 _batches: dict[tuple[int, int], Any] = {}
-"""The last batch, by the revision and the depth that it shows."""
+"""The GPU batch that was last drawn, keyed by the scene's revision and the tree depth."""
 
 
 def draw() -> None:
-    """Draw in the scene's space."""
+    """Draw the BVH's boxes at the chosen depth, faintly where they are occluded (POST_VIEW)."""
     context = bpy.context
     settings = context.scene.hitscan
     if not (settings.show_tree and compiling.can_draw(jobs.common.features.WORLD)):
@@ -27,12 +27,12 @@ def draw() -> None:
         _batches.clear()
         _batches[key] = drawing.line_batch(lines) if len(lines) else None
     if _batches[key] is not None:
-        with drawing.blending():
-            drawing.draw_lines(_batches[key], drawing.faded(_COLOUR, _HIDDEN_OPACITY))
-        with drawing.blending("LESS_EQUAL"):
+        with drawing.alpha_blending():
+            drawing.draw_lines(_batches[key], drawing.with_alpha(_COLOUR, _OCCLUDED_OPACITY))
+        with drawing.alpha_blending("LESS_EQUAL"):
             drawing.draw_lines(_batches[key], _COLOUR)
 
 
-def forget() -> None:
-    """Let go of what is on the GPU."""
+def clear_cache() -> None:
+    """Free the BVH overlay's cached GPU batch."""
     _batches.clear()

@@ -4,10 +4,10 @@ from bpy.types import Context
 
 from ... import jobs
 from ...scene.traces.objects import traces_in
-from ..common.layouts import SidebarPanel, facts, main_button, messages, paragraph
-from ..common.wording import duration, memory
+from ..common.formatting import format_bytes, format_duration
+from ..common.layouts import SidebarPanel, draw_messages, draw_value_rows, main_button, paragraph
 from .bvh_operators import BuildBVH
-from .overlay import are_ready
+from .overlay import can_fire
 
 
 class TreePanel(SidebarPanel):
@@ -31,21 +31,21 @@ class TreePanel(SidebarPanel):
             advice = "It is built when it is first needed. Try the toolbar's Pick tool."
             paragraph(layout, context, advice)
             return
-        size = mirror.statistics
+        statistics = mirror.statistics
         rows = [
-            ("Bodies", f"{size.bodies:,}"),
-            ("Shapes", f"{size.colliders:,}"),
-            ("Meshes", f"{size.meshes:,}"),
-            ("Triangles", f"{size.triangles:,}"),
-            ("As Placed", f"{size.placed_triangles:,}"),
-            ("Nodes", f"{size.nodes:,}"),
-            ("Levels", f"{size.depth}"),
-            ("Memory", memory(size.memory)),
-            ("Built In", duration(mirror.read_seconds)),
+            ("Bodies", f"{statistics.bodies:,}"),
+            ("Shapes", f"{statistics.colliders:,}"),
+            ("Meshes", f"{statistics.meshes:,}"),
+            ("Triangles", f"{statistics.triangles:,}"),
+            ("As Placed", f"{statistics.placed_triangles:,}"),
+            ("Nodes", f"{statistics.nodes:,}"),
+            ("Levels", f"{statistics.depth}"),
+            ("Memory", format_bytes(statistics.memory)),
+            ("Built In", format_duration(mirror.read_seconds)),
         ]
-        facts(layout, rows)
-        messages(layout, context, mirror.errors, "CANCEL")
-        messages(layout, context, mirror.warnings, "ERROR")
+        draw_value_rows(layout, rows)
+        draw_messages(layout, context, mirror.errors, "CANCEL")
+        draw_messages(layout, context, mirror.warnings, "ERROR")
 
 
 class StatisticsPanel(SidebarPanel):
@@ -56,34 +56,36 @@ class StatisticsPanel(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         starts = [each for each in traces_in(context) if each.visible_get()]
-        fired = (
+        results = (
             jobs.traces.trace_objects.fire_trace_objects(context, starts)
-            if starts and are_ready(starts)
+            if starts and can_fire(starts)
             else []
         )
         mirror = jobs.common.worlds.existing_mirror(context) if jobs.core_is_loaded() else None
         if mirror is None:
             paragraph(self.layout, context, "Nothing has been traced yet.")
             return
-        total, work = (
+        total, trace_counts = (
             mirror.world.counters,
-            [sum(each.counters[i] for each in fired) for i in range(3)],
+            [sum(each.counters[i] for each in results) for i in range(3)],
         )
         sections = {
-            "Trace Objects": work,
+            "Trace Objects": trace_counts,
             "Since It Was Built": [total.queries, total.nodes, total.triangles],
         }
         for heading, counts in sections.items():
             self.layout.label(text=heading)
             named = zip(("Queries", "Nodes", "Triangles"), counts, strict=True)
-            facts(self.layout, [(name, f"{amount:,}") for name, amount in named])
+            draw_value_rows(self.layout, [(name, f"{amount:,}") for name, amount in named])
         times = {
             "Sync": mirror.sync_seconds,
             "Build": mirror.build_seconds,
-            "Trace": sum(each.seconds for each in fired),
+            "Trace": sum(each.seconds for each in results),
         }
         self.layout.label(text="Last Update")
-        facts(self.layout, [(name, duration(seconds)) for name, seconds in times.items()])
+        draw_value_rows(
+            self.layout, [(name, format_duration(seconds)) for name, seconds in times.items()]
+        )
 
 
 CLASSES = (TreePanel, StatisticsPanel)

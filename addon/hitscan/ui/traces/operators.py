@@ -1,4 +1,4 @@
-"""Adding traces, and editing and following them."""
+"""Operators that add trace objects, edit their filters, and select the objects that they hit."""
 
 from typing import Any
 
@@ -15,45 +15,50 @@ from ...scene.common.units import metres_per_unit
 from ...scene.common.versions import is_editable
 from ...scene.traces.objects import active_trace, add_trace
 from ...scene.traces.properties import KINDS, SweptShape
-from ..common.layouts import draw_shape, split_layout
-from ..common.operators import JobOperator, PlainOperator, in_object_mode
+from ..common.layouts import draw_trace_shape, split_layout
+from ..common.operators import JobOperator, PlainOperator, poll_object_mode
 
-_LENGTH = 5.0
-"""Metres: the least that a new trace is long."""
+_MIN_TRACE_LENGTH = 5.0
+"""The least length of a new trace, in metres."""
 
 ORIGINS: tuple[tuple[str, str, str, Any, int], ...] = (
     ("CURSOR", "3D Cursor", "From the 3D cursor, along its Y axis", "CURSOR", 0),
     ("VIEW", "View", "From the viewport's eye, the way that it looks", "VIEW3D", 1),
     ("CAMERA", "Camera", "From the scene's camera, which then carries it", "CAMERA_DATA", 2),
 )
+"""The enum items that say where Add Trace starts a trace."""
 
-_LENGTHS = ("radius", "half_height", "half_extents")
+_SIZE_PROPERTIES = ("radius", "half_height", "half_extents")
 
 
-class ShapedOperator(SweptShape, JobOperator):
-    """An operator that makes a trace."""
+class CreateTraceOperator(SweptShape, JobOperator):
+    """The base of operators that create a trace object, with properties for its swept shape."""
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return in_object_mode(cls, context)
+        return poll_object_mode(cls, context)
 
     def features(self, _context: Context) -> Features:
         return jobs.traces.features.LINES
 
-    def make(self, context: Context, kind: str, start: Vector, end: Vector) -> Object:
-        """Make a trace of the operator's shape. A size that was not chosen is in metres."""
+    def create_trace(self, context: Context, kind: str, start: Vector, end: Vector) -> Object:
+        """Create a trace object with the operator's shape, and return its start object.
+
+        `start` and `end` are in Blender units. A size that the caller did not set has its default
+        in metres, which is converted to Blender units.
+        """
         unit = metres_per_unit(context.scene)
-        made = add_trace(context, kind, start, end, unit)
-        made.hitscan.trace.shape = self.shape
-        for name in _LENGTHS:
+        trace = add_trace(context, kind, start, end, unit)
+        trace.hitscan.trace.shape = self.shape
+        for name in _SIZE_PROPERTIES:
             value = getattr(self, name)
             if not self.properties.is_property_set(name):
                 setattr(self, name, value / unit)
-            setattr(made.hitscan.trace, name, getattr(self, name))
-        return made
+            setattr(trace.hitscan.trace, name, getattr(self, name))
+        return trace
 
 
-class AddTrace(ShapedOperator):
+class AddTrace(CreateTraceOperator):
     """Add a trace whose two ends can be dragged, parented and animated"""
 
     bl_idname = "hitscan.add_trace"
@@ -67,7 +72,10 @@ class AddTrace(ShapedOperator):
         items=ORIGINS,
     )
 
-    def _pose(self, context: Context) -> tuple[Vector, Vector]:
+    def _start_and_direction(self, context: Context) -> tuple[Vector, Vector]:
+        """Return the new trace's start and direction, from the 3D cursor, the camera or
+        the view.
+        """
         if self.origin == "CURSOR":
             return context.scene.cursor.location.copy(), context.scene.cursor.matrix.col[1].xyz
         if self.origin == "CAMERA":
@@ -85,12 +93,14 @@ class AddTrace(ShapedOperator):
         return matrix.translation.copy(), -matrix.col[2].xyz
 
     def run(self, context: Context) -> bool:
-        start, direction = self._pose(context)
-        reach = _LENGTH / metres_per_unit(context.scene)
+        start, direction = self._start_and_direction(context)
+        length = _MIN_TRACE_LENGTH / metres_per_unit(context.scene)
         if self.origin != "CURSOR":
-            reach = jobs.traces.trace_objects.default_trace_length(context, start, direction, reach)
-        made = self.make(context, self.kind, start, start + direction * reach)
-        for handle in (made, made.hitscan.trace.end) if self.origin == "CAMERA" else ():
+            length = jobs.traces.trace_objects.default_trace_length(
+                context, start, direction, length
+            )
+        trace = self.create_trace(context, self.kind, start, start + direction * length)
+        for handle in (trace, trace.hitscan.trace.end) if self.origin == "CAMERA" else ():
             handle.parent = context.scene.camera
             handle.matrix_parent_inverse = context.scene.camera.matrix_world.inverted_safe()
         return True
@@ -99,10 +109,12 @@ class AddTrace(ShapedOperator):
         split_layout(self.layout).prop(self, "kind")
         self.layout.prop(self, "origin")
         if self.kind == "TRACE":
-            draw_shape(self.layout, self)
+            draw_trace_shape(self.layout, self)
 
 
-class _TraceEditor(PlainOperator):
+class _ActiveTraceOperator(PlainOperator):
+    """The base of operators that edit the active trace object, which must be editable."""
+
     bl_options = {"UNDO", "INTERNAL"}
 
     @classmethod
@@ -112,7 +124,7 @@ class _TraceEditor(PlainOperator):
         return start is not None and is_editable(start)
 
 
-class IgnoreSelected(_TraceEditor):
+class IgnoreSelected(_ActiveTraceOperator):
     """Have the active trace pass through the other selected objects"""
 
     bl_idname = "hitscan.ignore_selected"
@@ -131,7 +143,7 @@ class IgnoreSelected(_TraceEditor):
         return bool(new)
 
 
-class StopIgnoring(_TraceEditor):
+class StopIgnoring(_ActiveTraceOperator):
     """Take this object off the list"""
 
     bl_idname = "hitscan.stop_ignoring"
@@ -144,7 +156,7 @@ class StopIgnoring(_TraceEditor):
         return True
 
 
-class ToggleObjectType(_TraceEditor):
+class ToggleObjectType(_ActiveTraceOperator):
     """Hit objects of this type, or stop hitting them"""
 
     bl_idname = "hitscan.toggle_object_type"
@@ -178,16 +190,16 @@ class SelectObject(PlainOperator):
         return "Move the view to this object" if properties.frame else "Select this object"
 
     def run(self, context: Context) -> bool:
-        chosen: Object = context.view_layer.objects.get(self.object)
-        if chosen is None:
+        target: Object = context.view_layer.objects.get(self.object)
+        if target is None:
             raise InputError(f"There is no object named '{self.object}' in this view layer")
         selected, active = context.selected_objects, context.view_layer.objects.active
-        jobs.common.picking.select(context, chosen, toggle=False)
+        jobs.common.picking.select(context, target, toggle=False)
         if self.frame and getattr(context.space_data, "region_3d", None):
             region = next(each for each in context.area.regions if each.type == "WINDOW")
             with context.temp_override(region=region):
                 bpy.ops.view3d.view_selected("INVOKE_DEFAULT")
-            chosen.select_set(False)
+            target.select_set(False)
             for each in selected:
                 each.select_set(True)
             context.view_layer.objects.active = active

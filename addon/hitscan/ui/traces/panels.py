@@ -10,25 +10,25 @@ from ... import jobs
 from ...scene.channels.properties import channel_names, profile_names
 from ...scene.traces.objects import active_trace
 from ...scene.traces.properties import KINDS
+from ..common.formatting import format_coordinates, format_direction, format_length, format_position
 from ..common.layouts import (
     SidebarPanel,
-    and_more,
-    draw_shape,
-    facts,
-    messages,
-    named_choice,
+    draw_messages,
+    draw_name_property,
+    draw_omitted_count,
+    draw_trace_shape,
+    draw_value_rows,
     paragraph,
     split_layout,
 )
-from ..common.wording import direction, length, position, triple
 from . import operators
-from .overlay import are_ready
+from .overlay import can_fire
 
 if TYPE_CHECKING:
     from ...core import Hit
     from ...jobs.traces.trace_objects import TraceObjectResult
 
-_MOST_HITS = 32
+_MAX_HITS = 32
 
 
 class AddTraceMenu(bpy.types.Menu):
@@ -39,29 +39,31 @@ class AddTraceMenu(bpy.types.Menu):
 
     def draw(self, _context: Context) -> None:
         for kind, label, *_ in KINDS:
-            for origin, place, _, icon, _ in operators.ORIGINS:
+            for origin, origin_label, _, icon, _ in operators.ORIGINS:
                 button = self.layout.operator(
-                    operators.AddTrace.bl_idname, text=f"{label} from {place}", icon=icon
+                    operators.AddTrace.bl_idname, text=f"{label} from {origin_label}", icon=icon
                 )
                 button.kind, button.origin = kind, origin
             self.layout.separator()
 
 
-def _fired(context: Context) -> "TraceObjectResult | None":
+def _active_trace_result(context: Context) -> "TraceObjectResult | None":
+    """Fire the active trace object and return its result, or None if its kernels are not ready."""
     start = active_trace(context)
     return (
         jobs.traces.trace_objects.fire_trace_objects(context, [start])[0]
-        if are_ready([start])
+        if can_fire([start])
         else None
     )
 
 
 def _draw_expectation(layout: Any, context: Context, start: Any) -> None:
+    """Draw what the trace object `start` is expected to do, and whether it passes."""
     trace, column = start.hitscan.trace, split_layout(layout.column())
     column.prop(trace, "expect")
     if trace.expect == "BLOCKED_BY":
         column.prop(trace, "blocker")
-    if trace.expect != "NOTHING" and are_ready([start]):
+    if trace.expect != "NOTHING" and can_fire([start]):
         [verdict] = jobs.checks.expectations.evaluate_expectations(context, [start])
         if verdict.failure:
             paragraph(layout, context, f"Fails: it {verdict.failure}.", "CANCEL")
@@ -70,6 +72,7 @@ def _draw_expectation(layout: Any, context: Context, start: Any) -> None:
 
 
 def _draw_object_types(layout: Any, context: Context, chosen: Any) -> None:
+    """Draw a toggle button for each object type, pressed if the type is in `chosen`."""
     grid = layout.grid_flow(columns=2, row_major=True, even_columns=True, align=True)
     toggle = operators.ToggleObjectType.bl_idname
     for name in dict.fromkeys([*channel_names(context.scene, "OBJECT"), *chosen.keys()]):
@@ -95,21 +98,23 @@ class TracesPanel(SidebarPanel):
             for name in ("spread", "count", "color_by"):
                 column.prop(trace, name)
         else:
-            draw_shape(column, trace)
+            draw_trace_shape(column, trace)
             column.prop(trace, "mode")
         column.prop(trace, "by")
         if trace.by == "CHANNEL":
-            named_choice(column, trace, "channel", channel_names(context.scene))
+            draw_name_property(column, trace, "channel", channel_names(context.scene))
         elif trace.by == "PROFILE":
-            named_choice(column, trace, "profile", profile_names(context.scene))
+            draw_name_property(column, trace, "profile", profile_names(context.scene))
         else:
             _draw_object_types(layout, context, trace.object_types)
         _draw_expectation(layout, context, start)
-        if fired := _fired(context):
-            messages(layout, context, fired.warnings, "ERROR")
+        if result := _active_trace_result(context):
+            draw_messages(layout, context, result.warnings, "ERROR")
 
 
 class _ActiveTracePanel(SidebarPanel):
+    """The base of the Traces panel's sub-panels, which show only while a trace is active."""
+
     bl_parent_id = TracesPanel.bl_idname
 
     @classmethod
@@ -136,18 +141,21 @@ class TraceOptionsPanel(_ActiveTracePanel):
 
 
 def hit_fields(scene: bpy.types.Scene, hit: "Hit", unit: float) -> list[tuple[str, Any]]:
-    """Every field of a hit, under the names of Unreal's pins. A vector is three lines."""
+    """Return a (caption, value) row for each field of a hit, named as Unreal's pins are.
+
+    A vector's value is a list of three strings. `unit` is the number of metres in one Blender unit.
+    """
     material, flags = hit.physical_material, {True: "Yes", False: "No"}
     return [
         ("Blocking Hit", flags[hit.blocking_hit]),
         ("Initial Overlap", flags[hit.initial_overlap]),
-        ("Penetration", length(scene, hit.penetration_depth / unit)),
+        ("Penetration", format_length(scene, hit.penetration_depth / unit)),
         ("Time", f"{hit.time:.4f}"),
-        ("Distance", length(scene, hit.distance / unit)),
-        ("Location", position(scene, hit.location / unit)),
-        ("Impact Point", position(scene, hit.impact_point / unit)),
-        ("Normal", direction(hit.normal)),
-        ("Impact Normal", direction(hit.impact_normal)),
+        ("Distance", format_length(scene, hit.distance / unit)),
+        ("Location", format_position(scene, hit.location / unit)),
+        ("Impact Point", format_position(scene, hit.impact_point / unit)),
+        ("Normal", format_direction(hit.normal)),
+        ("Impact Normal", format_direction(hit.impact_normal)),
         ("Material", material.name),
         ("Surface Type", material.surface_type),
         ("Component", hit.component),
@@ -156,18 +164,19 @@ def hit_fields(scene: bpy.types.Scene, hit: "Hit", unit: float) -> list[tuple[st
         ("Item", f"{hit.item}"),
         ("Element Index", f"{hit.element_index}"),
         ("Face Index", f"{hit.face_index}"),
-        *([("Cell", triple(hit.cell))] if hit.cell_material else []),
-        ("Trace Start", position(scene, hit.trace_start / unit)),
-        ("Trace End", position(scene, hit.trace_end / unit)),
+        *([("Cell", format_coordinates(hit.cell))] if hit.cell_material else []),
+        ("Trace Start", format_position(scene, hit.trace_start / unit)),
+        ("Trace End", format_position(scene, hit.trace_end / unit)),
     ]
 
 
 def _draw_hit(
-    layout: Any, context: Context, hit: "Hit", fired: "TraceObjectResult", index: int
+    layout: Any, context: Context, hit: "Hit", result: "TraceObjectResult", index: int
 ) -> None:
+    """Draw one hit as a collapsible section, with buttons that select and frame its object."""
     header, body = layout.panel(f"HITSCAN_hit_{index}", default_closed=True)
     icon: Any = "SNAP_NORMAL" if hit.blocking_hit else "SELECT_INTERSECT"
-    text = f"{hit.object}, {length(context.scene, hit.distance / fired.unit)}"
+    text = f"{hit.object}, {format_length(context.scene, hit.distance / result.unit)}"
     header.label(text=text, icon=icon, translate=False)
     buttons = header.row(align=True)
     buttons.alignment = "RIGHT"
@@ -178,7 +187,7 @@ def _draw_hit(
         button.object, button.frame = hit.member.name, frame
     if body is None:
         return
-    facts(body, hit_fields(context.scene, hit, fired.unit))
+    draw_value_rows(body, hit_fields(context.scene, hit, result.unit))
     if hit.mesh_fallback:
         paragraph(body, context, "It has no colliders, so Unreal's simple trace would miss it.")
     if hit.cell_material < 0:
@@ -192,19 +201,19 @@ class HitsPanel(_ActiveTracePanel):
     bl_label = "Hits"
 
     def draw(self, context: Context) -> None:
-        layout, fired = self.layout, _fired(context)
-        if fired and fired.fan is not None:
-            seen = Counter(filter(None, fired.fan.object))
-            clear = len(fired.fan) - seen.total()
-            counts = [("Clear", clear), *seen.most_common(_MOST_HITS)]
-            facts(layout, [(name, f"{amount:,}") for name, amount in counts])
-        elif fired and fired.outcome:
-            for index, hit in enumerate(fired.outcome.hits[:_MOST_HITS]):
-                _draw_hit(layout, context, hit, fired, index)
-            and_more(layout, len(fired.outcome.hits) - _MOST_HITS)
-            if not fired.outcome.hits and fired.outcome.blocked:
+        layout, result = self.layout, _active_trace_result(context)
+        if result and result.fan is not None:
+            hits_by_object = Counter(filter(None, result.fan.object))
+            clear = len(result.fan) - hits_by_object.total()
+            counts = [("Clear", clear), *hits_by_object.most_common(_MAX_HITS)]
+            draw_value_rows(layout, [(name, f"{amount:,}") for name, amount in counts])
+        elif result and result.outcome:
+            for index, hit in enumerate(result.outcome.hits[:_MAX_HITS]):
+                _draw_hit(layout, context, hit, result, index)
+            draw_omitted_count(layout, len(result.outcome.hits) - _MAX_HITS)
+            if not result.outcome.hits and result.outcome.blocked:
                 layout.label(text="Blocked", icon="CANCEL")
-            elif not fired.outcome.hits:
+            elif not result.outcome.hits:
                 layout.label(text="Clear", icon="CHECKMARK")
 
 

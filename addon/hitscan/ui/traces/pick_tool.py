@@ -14,13 +14,14 @@ from mathutils import Matrix, Vector
 from ... import jobs
 from ...jobs.common.features import Features
 from ..common import compiling, drawing
+from ..common.formatting import format_direction, format_length, format_position
 from ..common.operators import JobOperator
-from ..common.wording import direction, length, position
 
 if TYPE_CHECKING:
     from ...jobs.common.picking import PickResult
 
 _NORMAL_PIXELS = 60
+"""The length on screen of a hit's normal when it is seen from the side, in interface units."""
 
 
 class PickObject(JobOperator):
@@ -55,14 +56,14 @@ class PickObject(JobOperator):
         if not hasattr(self, "_pixel"):
             self.warn(["Pick needs the mouse; in a script, use scene.hitscan.world().trace()"])
             return False
-        found = jobs.common.picking.pick(context, *self._pixel, complex=self.complex)
-        jobs.common.picking.select(context, found.owner if found else None, toggle=self.toggle)
+        picked = jobs.common.picking.pick(context, *self._pixel, complex=self.complex)
+        jobs.common.picking.select(context, picked.owner if picked else None, toggle=self.toggle)
         return True
 
 
-def describe(scene: bpy.types.Scene, found: "PickResult") -> list[tuple[str, str]]:
-    """The rows of the card beside the cursor."""
-    hit, rows = found.hit, [("Object", found.owner.name)]
+def card_rows(scene: bpy.types.Scene, picked: "PickResult") -> list[tuple[str, str]]:
+    """Return the (caption, value) rows that describe a picked hit in the card beside the cursor."""
+    hit, rows = picked.hit, [("Object", picked.owner.name)]
     if hit.component != hit.object:
         rows.append(("Component", f"{hit.component}"))
     if hit.item >= 0:
@@ -73,48 +74,51 @@ def describe(scene: bpy.types.Scene, found: "PickResult") -> list[tuple[str, str
         rows.append(("Bone", bone))
     return [
         *rows,
-        ("Point", ",  ".join(position(scene, found.point))),
-        ("Normal", ",  ".join(direction(hit.normal))),
-        ("Distance", length(scene, found.distance)),
+        ("Point", ",  ".join(format_position(scene, picked.point))),
+        ("Normal", ",  ".join(format_direction(hit.normal))),
+        ("Distance", format_length(scene, picked.distance)),
     ]
 
 
-def _draw_hit(context: Context, found: "PickResult", x: float, y: float) -> None:
-    """Draw the face and the normal of a hit at a pixel of the region."""
+def _draw_hit(context: Context, picked: "PickResult", x: float, y: float) -> None:
+    """Highlight the picked face and draw its normal. (x, y) is the hit's pixel in the region."""
     region, view = context.region, context.region_data
-    triangles = [[tuple(corner) for corner in each] for each in found.triangles.tolist()]
-    sides = Counter(
+    triangles = [[tuple(corner) for corner in each] for each in picked.triangles.tolist()]
+    edge_counts = Counter(
         frozenset(side) for each in triangles for side in itertools.combinations(each, 2)
     )
     outline = [
-        corner for side, uses in sides.items() if (uses, len(side)) == (1, 2) for corner in side
+        corner
+        for side, uses in edge_counts.items()
+        if (uses, len(side)) == (1, 2)
+        for corner in side
     ]
-    point = Vector(found.point.tolist())
+    point = Vector(picked.point.tolist())
     step = location_3d_to_region_2d(region, view, point + view.view_rotation @ Vector((1, 0, 0)))
     pixels_per_unit = (step - Vector((x, y))).length if step else 0
-    reach = _NORMAL_PIXELS * drawing.ui_scale() / (pixels_per_unit or 1)
-    tip = point + Vector(found.hit.normal.tolist()) * reach
+    normal_length = _NORMAL_PIXELS * drawing.ui_scale() / (pixels_per_unit or 1)
+    tip = point + Vector(picked.hit.normal.tolist()) * normal_length
 
-    # A cursor is drawn over the whole window, so the projection is narrowed to the region.
+    # A paint cursor draws over the whole window, so map the projection onto the region.
     width, height = gpu.state.viewport_get()[2:]
-    fit = Matrix.Diagonal((region.width / width, region.height / height, 0, 1))
-    fit.translation = (
+    region_to_window = Matrix.Diagonal((region.width / width, region.height / height, 0, 1))
+    region_to_window.translation = (
         (2 * region.x + region.width) / width - 1,
         (2 * region.y + region.height) / height - 1,
         0,
     )
-    with gpu.matrix.push_pop(), gpu.matrix.push_pop_projection(), drawing.blending():
-        gpu.matrix.load_projection_matrix(fit @ view.window_matrix)
+    with gpu.matrix.push_pop(), gpu.matrix.push_pop_projection(), drawing.alpha_blending():
+        gpu.matrix.load_projection_matrix(region_to_window @ view.window_matrix)
         gpu.matrix.load_matrix(view.view_matrix)
         if triangles:
             corners = [*itertools.chain(*triangles)]
-            drawing.draw_triangles(corners, drawing.faded(drawing.ACCENT, 0.3))
-            drawing.draw_lines(drawing.line_batch(outline), drawing.ACCENT, 2)
-        drawing.draw_lines(drawing.line_batch([point, tip]), drawing.NORMAL, 2.5)
+            drawing.draw_triangles(corners, drawing.with_alpha(drawing.HIGHLIGHT_COLOUR, 0.3))
+            drawing.draw_lines(drawing.line_batch(outline), drawing.HIGHLIGHT_COLOUR, 2)
+        drawing.draw_lines(drawing.line_batch([point, tip]), drawing.NORMAL_COLOUR, 2.5)
 
 
 class PickTool(bpy.types.WorkSpaceTool):
-    """The toolbar's entry."""
+    """The Pick tool's entry in the 3D viewport's toolbar."""
 
     bl_space_type = "VIEW_3D"
     bl_context_mode = "OBJECT"
@@ -138,7 +142,7 @@ class PickTool(bpy.types.WorkSpaceTool):
 
     @staticmethod
     def draw_cursor(context: Context, tool: Any, pixel: tuple[int, int]) -> None:
-        """Trace anew at each redraw, so that what is shown is never stale."""
+        """Draw the hit under the cursor. Each redraw traces again, so it is never stale."""
         region = context.region
         if context.region_data is None:
             return
@@ -147,11 +151,11 @@ class PickTool(bpy.types.WorkSpaceTool):
             return
         x, y = pixel[0] - region.x + 0.5, pixel[1] - region.y + 0.5
         options = tool.operator_properties(PickObject.bl_idname)
-        if found := jobs.common.picking.pick(context, x, y, complex=options.complex):
-            _draw_hit(context, found, x, y)
+        if picked := jobs.common.picking.pick(context, x, y, complex=options.complex):
+            _draw_hit(context, picked, x, y)
             up = context.region_data.view_rotation @ Vector((0, 1, 0))
-            above = float(found.hit.normal @ up[:]) < 0  # out of the normal's way
-            drawing.draw_card(context, describe(context.scene, found), pixel, above=above)
+            above = float(picked.hit.normal @ up[:]) < 0  # Keep the card clear of the normal.
+            drawing.draw_card(context, card_rows(context.scene, picked), pixel, above=above)
 
 
 CLASSES = (PickObject,)

@@ -1,4 +1,4 @@
-"""The Lay Trace tool: drag from one surface to another."""
+"""The Lay Trace tool, which creates a trace by dragging from one surface to another."""
 
 from typing import Any
 
@@ -11,56 +11,58 @@ from ... import jobs
 from ...jobs.common.features import Features
 from ...scene.common.changes import Address
 from ..common import compiling
-from ..common.layouts import draw_shape, split_layout
-from ..common.operators import show_hints
-from .operators import ShapedOperator
+from ..common.layouts import draw_trace_shape, split_layout
+from ..common.operators import show_key_hints
+from .operators import CreateTraceOperator
 
-_HINTS = ("MOUSE_LMB", "Release to Lay the Trace"), ("EVENT_ESC", "Cancel")
+_KEY_HINTS = ("MOUSE_LMB", "Release to Lay the Trace"), ("EVENT_ESC", "Cancel")
 
 
-def _features(shape: str) -> Features:
+def _features_for_shape(shape: str) -> Features:
+    """Return the kernel features that a trace needs, given its shape's enum identifier."""
     return jobs.traces.features.for_traces(has_shape=shape != "LINE")
 
 
-def _point(name: str, default: tuple[float, float, float]) -> Any:
+def _point_property(name: str, default: tuple[float, float, float]) -> Any:
+    """Return an operator property for the position of one end of the trace."""
     description = f"The trace's {name.lower()}"
     return FloatVectorProperty(
         name=name, description=description, default=default, subtype="TRANSLATION"
     )
 
 
-class LayTrace(ShapedOperator):
+class LayTrace(CreateTraceOperator):
     """Drag from one surface to another to lay a trace between them, lifted clear of both"""
 
     bl_idname = "hitscan.lay_trace"
     bl_label = "Lay Trace"
     bl_options = {"REGISTER", "UNDO"}
 
-    start: _point("Start", (0, 0, 0))
-    end: _point("End", (0, 1, 0))
+    start: _point_property("Start", (0, 0, 0))
+    end: _point_property("End", (0, 1, 0))
 
     def run(self, context: Context) -> bool:
-        self.make(context, "TRACE", self.start, self.end)
+        self.create_trace(context, "TRACE", self.start, self.end)
         return True
 
     def invoke(self, context: Context, event: Event) -> set[Any]:
-        if context.region_data is None or not compiling.can_draw(_features(self.shape)):
+        if context.region_data is None or not compiling.can_draw(_features_for_shape(self.shape)):
             self.report({"INFO"}, "Hitscan is compiling, once only: try again in a moment")
             return {"CANCELLED"}
-        self._pressed_at = (
+        self._press_pixel = (
             event.mouse_prev_press_x - context.region.x,
             event.mouse_prev_press_y - context.region.y,
         )
         selection = [Address.of(each) for each in context.selected_objects]
-        made = self.make(context, "TRACE", self.start, self.end)
-        self._made, self._selection = Address.of(made), selection
-        spot = jobs.traces.trace_objects.endpoint_at_pixel(context, *self._pressed_at, self)
-        if spot is None:
+        trace = self.create_trace(context, "TRACE", self.start, self.end)
+        self._trace_address, self._previous_selection = Address.of(trace), selection
+        point = jobs.traces.trace_objects.endpoint_at_pixel(context, *self._press_pixel, self)
+        if point is None:
             self.cancel(context)
             self.report({"INFO"}, "Start the drag on a surface")
             return {"CANCELLED"}
-        self.start = self.end = made.location = made.hitscan.trace.end.location = spot
-        show_hints(context, _HINTS)
+        self.start = self.end = trace.location = trace.hitscan.trace.end.location = point
+        show_key_hints(context, _KEY_HINTS)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
@@ -70,11 +72,11 @@ class LayTrace(ShapedOperator):
             return {"CANCELLED"}
         if event.type in {"MOUSEMOVE", "LEFTMOUSE"}:
             pixel = event.mouse_region_x, event.mouse_region_y
-            spot = jobs.traces.trace_objects.endpoint_at_pixel(context, *pixel, self)
-            if spot is None:  # over empty space, it stays at its depth
+            point = jobs.traces.trace_objects.endpoint_at_pixel(context, *pixel, self)
+            if point is None:  # Over empty space, the end keeps its depth in the view.
                 view = context.region, context.region_data
-                spot = region_2d_to_location_3d(*view, pixel, self.end)
-            self.end = self._made.find().hitscan.trace.end.location = spot
+                point = region_2d_to_location_3d(*view, pixel, self.end)
+            self.end = self._trace_address.find().hitscan.trace.end.location = point
         if event.type == "LEFTMOUSE" and event.value == "RELEASE":
             context.workspace.status_text_set(None)
             return {"FINISHED"}
@@ -82,20 +84,20 @@ class LayTrace(ShapedOperator):
 
     def cancel(self, context: Context) -> None:
         context.workspace.status_text_set(None)
-        if made := self._made.find():
-            bpy.data.batch_remove([made.hitscan.trace.end, made])
-        for each in filter(None, (address.find() for address in self._selection)):
+        if trace := self._trace_address.find():
+            bpy.data.batch_remove([trace.hitscan.trace.end, trace])
+        for each in filter(None, (address.find() for address in self._previous_selection)):
             each.select_set(True)
             context.view_layer.objects.active = each
 
     def draw(self, _context: Context) -> None:
-        draw_shape(split_layout(self.layout), self)
+        draw_trace_shape(split_layout(self.layout), self)
         self.layout.prop(self, "start")
         self.layout.prop(self, "end")
 
 
 class TraceTool(bpy.types.WorkSpaceTool):
-    """The toolbar's entry."""
+    """The Lay Trace tool's entry in the 3D viewport's toolbar."""
 
     bl_space_type = "VIEW_3D"
     bl_context_mode = "OBJECT"
@@ -108,12 +110,14 @@ class TraceTool(bpy.types.WorkSpaceTool):
 
     @staticmethod
     def draw_settings(_context: Context, layout: bpy.types.UILayout, tool: Any) -> None:
-        draw_shape(layout, tool.operator_properties(LayTrace.bl_idname))
+        draw_trace_shape(layout, tool.operator_properties(LayTrace.bl_idname))
 
     @staticmethod
     def draw_cursor(context: Context, tool: Any, position: tuple[int, int]) -> None:
-        """Have what a drag will need compiled, and say so meanwhile."""
-        if not compiling.can_draw(_features(tool.operator_properties(LayTrace.bl_idname).shape)):
+        """Start compiling the kernels that a drag needs, and show the progress at the cursor."""
+        if not compiling.can_draw(
+            _features_for_shape(tool.operator_properties(LayTrace.bl_idname).shape)
+        ):
             compiling.draw_notice(context, position)
 
 

@@ -1,4 +1,4 @@
-"""Marking a voxel collider's chunks as loaded or not."""
+"""Operators that mark a voxel collider's chunks as loaded or unloaded."""
 
 from bpy.props import BoolProperty, StringProperty
 from bpy.types import Context, Object
@@ -13,6 +13,8 @@ from ..common.operators import JobOperator
 
 
 class _ChunkOperator(JobOperator):
+    """The base of operators that change the chunks of one voxel collider."""
+
     bl_options = {"REGISTER", "UNDO"}
 
     collider: StringProperty(
@@ -29,7 +31,11 @@ class _ChunkOperator(JobOperator):
     def features(self, _context: Context) -> Features:
         return jobs.voxels.features.GRIDS
 
-    def _collider(self, context: Context) -> Object:
+    def _target_collider(self, context: Context) -> Object:
+        """Return the voxel collider that `collider` names, or by default the active one.
+
+        Raise `InputError` if there is none.
+        """
         named = (each for each in voxel_colliders_in(context) if each.name == self.collider)
         found = next(named, None) if self.collider else active_voxels(context)
         if found is None:
@@ -53,13 +59,13 @@ class MarkChunk(_ChunkOperator):
     )
 
     def run(self, context: Context) -> bool:
-        """With no chunk given it is the 3D cursor's, and with no state, the other one."""
-        collider, given = self._collider(context), self.properties
-        if not given.is_property_set("chunk"):
-            given.chunk = jobs.voxels.grids.chunk_at_cursor(context, collider)
-        if not given.is_property_set("loaded"):
-            given.loaded = given.chunk[:] in unloaded_chunks(collider)
-        jobs.voxels.grids.set_loaded(collider, [given.chunk[:]], loaded=given.loaded)
+        """Mark the chunk. By default it is the one at the 3D cursor, and its state is toggled."""
+        collider, properties = self._target_collider(context), self.properties
+        if not properties.is_property_set("chunk"):
+            properties.chunk = jobs.voxels.grids.chunk_at_cursor(context, collider)
+        if not properties.is_property_set("loaded"):
+            properties.loaded = properties.chunk[:] in unloaded_chunks(collider)
+        jobs.voxels.grids.set_loaded(collider, [properties.chunk[:]], loaded=properties.loaded)
         return True
 
 
@@ -70,7 +76,7 @@ class LoadChunks(_ChunkOperator):
     bl_label = "Load All"
 
     def run(self, context: Context) -> bool:
-        collider = self._collider(context)
+        collider = self._target_collider(context)
         jobs.voxels.grids.set_loaded(collider, unloaded_chunks(collider), loaded=True)
         return True
 

@@ -1,4 +1,4 @@
-"""Voxel colliders in the viewport: their cells and chunks, and the cells that traces visit."""
+"""The overlay of voxel colliders: their cells and chunks, and the cells that traces visit."""
 
 import weakref
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -19,68 +19,83 @@ if TYPE_CHECKING:
     from ...jobs.traces.trace_objects import TraceObjectResult
     from ...jobs.voxels.grids import GridTraversal, PlacedGrid
 
-MOST_CELLS = 4000
-"""Of one trace in one grid."""
+MAX_CELLS = 4000
+"""The most cells that are drawn for one trace in one grid."""
 
-_CHUNK, _UNLOADED = (0.2, 0.9, 1.0, 0.35), (1.0, 0.45, 0.1, 1.0)
-_HIDDEN_OPACITY, _HIT_OPACITY = 0.2, 0.55
+_CHUNK_COLOUR = (0.2, 0.9, 1.0, 0.35)
+_UNLOADED_COLOUR = (1.0, 0.45, 0.1, 1.0)
+_OCCLUDED_OPACITY = 0.2
+_HIT_OPACITY = 0.55
 
 
-class _Batches(NamedTuple):
+class _GridBatches(NamedTuple):
+    """The GPU batches of a grid's faces, chunk edges and unloaded chunks' edges; None if empty."""
+
     faces: Any
     chunks: Any
     unloaded: Any
 
 
-_batches: "weakref.WeakKeyDictionary[Any, _Batches]" = weakref.WeakKeyDictionary()
-_paths: "weakref.WeakKeyDictionary[TraceObjectResult, list[GridTraversal]]" = (
+_batches: "weakref.WeakKeyDictionary[Any, _GridBatches]" = weakref.WeakKeyDictionary()
+"""The GPU batches of each grid, by its chunk table."""
+_traversals: "weakref.WeakKeyDictionary[TraceObjectResult, list[GridTraversal]]" = (
     weakref.WeakKeyDictionary()
 )
-_figures: "weakref.WeakKeyDictionary[Any, tuple[Any, Any, Any]]" = weakref.WeakKeyDictionary()
+"""The grid traversals of each trace result."""
+_traversal_batches: "weakref.WeakKeyDictionary[Any, tuple[Any, Any, Any]]" = (
+    weakref.WeakKeyDictionary()
+)
+"""The (geometry, visible batch, occluded batch) of each voxel cast that has been drawn."""
 _grids: dict[int, list["PlacedGrid"]] = {}
-"""Those of the last revision."""
+"""The scene's placed grids, keyed by the revision that was last drawn."""
 _numbers: list[tuple[Vector, str, drawing.Colour]] = []
-"""Left by `draw` for `draw_numbers`, which Blender calls next for the same viewport."""
+"""The cell numbers that `draw` leaves for `draw_numbers`, which runs next for the same viewport."""
 
 
 def is_ready() -> bool:
-    """Whether grids can be read and drawn at once. If not, what they need is being compiled."""
+    """Return whether the kernels that read grids are compiled, and if not, start compiling them."""
     return compiling.can_draw(jobs.voxels.features.GRIDS)
 
 
-def _grids_of(mirror: Any) -> list["PlacedGrid"]:
+def _placed_grids(mirror: Any) -> list["PlacedGrid"]:
+    """Return the placed voxel grids of a scene's mirror, cached until its revision changes."""
     if mirror.revision not in _grids:
         _grids.clear()
         _grids[mirror.revision] = jobs.voxels.grids.grids_in(mirror.world.bodies)
     return _grids[mirror.revision]
 
 
-def paths_of(context: Context, start: Object) -> list["GridTraversal"]:
-    """A trace object's ways through the grids; none for a fan, or while anything is compiling."""
+def traversals_of(context: Context, start: Object) -> list["GridTraversal"]:
+    """Return the traversal of each voxel grid by the trace object `start`.
+
+    The list is empty for a fan, and while the kernels are being compiled.
+    """
     trace = start.hitscan.trace
     features = jobs.voxels.features.for_traversal(has_shape=trace.shape != "LINE")
     if not (trace.kind == "TRACE" and compiling.can_draw(features)):
         return []
-    [fired] = jobs.traces.trace_objects.fire_trace_objects(context, [start])
-    if fired.outcome and fired not in _paths:
+    [result] = jobs.traces.trace_objects.fire_trace_objects(context, [start])
+    if result.outcome and result not in _traversals:
         mirror = jobs.common.worlds.mirror_of(context.scene)
         try:
-            paths = jobs.voxels.grids.traverse_grids(
-                mirror.world, _grids_of(mirror), fired.trace, MOST_CELLS
+            traversals = jobs.voxels.grids.traverse_grids(
+                mirror.world, _placed_grids(mirror), result.trace, MAX_CELLS
             )
-            _paths[fired] = list(paths)
+            _traversals[result] = list(traversals)
         except InputError as error:
-            _paths[fired] = []
-            fired.warnings.append(f"Its cells are not drawn: {error}")
-    return _paths.get(fired, [])
+            _traversals[result] = []
+            result.warnings.append(f"Its cells are not drawn: {error}")
+    return _traversals.get(result, [])
 
 
-def _to_scene(grid: "PlacedGrid", unit: float) -> Matrix:
+def _cells_to_scene(grid: "PlacedGrid", unit: float) -> Matrix:
+    """Return the matrix from a grid's cells to world space, in Blender units of `unit` metres."""
     return Matrix.Scale(1 / unit, 4) @ Matrix(grid.cells_to_world.tolist())
 
 
-def _batches_of(voxels: Any) -> _Batches:
-    from .figures import chunk_lines
+def _grid_batches(voxels: Any) -> _GridBatches:
+    """Return the GPU batches of a voxel grid, building them if the grid has changed."""
+    from .overlay_geometry import chunk_lines
 
     table = voxels.table()
     if table not in _batches:
@@ -90,72 +105,81 @@ def _batches_of(voxels: Any) -> _Batches:
             for each in keys
         )
         cells = shader.faces_batch(faces) if len(faces.corners) else None
-        _batches[table] = _Batches(cells, *lines)
+        _batches[table] = _GridBatches(cells, *lines)
     return _batches[table]
 
 
 def _draw_grid(grid: "PlacedGrid", unit: float, settings: Any) -> None:
-    batches = _batches_of(grid.voxels)
-    with drawing.blending("LESS_EQUAL"), gpu.matrix.push_pop():
-        gpu.matrix.multiply_matrix(_to_scene(grid, unit))
+    """Draw a grid's cells and chunk edges if they are enabled, and always its unloaded chunks."""
+    batches = _grid_batches(grid.voxels)
+    with drawing.alpha_blending("LESS_EQUAL"), gpu.matrix.push_pop():
+        gpu.matrix.multiply_matrix(_cells_to_scene(grid, unit))
         if settings.show_cells and batches.faces:
-            projection = drawing.toward_the_eye(bpy.context.region_data)
+            projection = drawing.biased_projection(bpy.context.region_data)
             shader.draw_faces(batches.faces, projection @ gpu.matrix.get_model_view_matrix())
-        with drawing.in_front(2):
+        with drawing.depth_bias(2):
             if settings.show_chunks and batches.chunks:
-                drawing.draw_lines(batches.chunks, _CHUNK)
+                drawing.draw_lines(batches.chunks, _CHUNK_COLOUR)
             if batches.unloaded:
-                drawing.draw_lines(batches.unloaded, _UNLOADED, 2)
+                drawing.draw_lines(batches.unloaded, _UNLOADED_COLOUR, 2)
 
 
-def _draw_path(path: "GridTraversal", unit: float) -> None:
-    from .figures import HIT, path_figure
+def _draw_traversal(traversal: "GridTraversal", unit: float) -> None:
+    """Draw the cells that one trace visits in one grid, and collect their number labels."""
+    from .overlay_geometry import HIT_COLOUR, build_traversal_geometry
 
-    if path.cast not in _figures:
-        figure = path_figure(path.cast)
-        faint = figure.colours * (1, 1, 1, _HIDDEN_OPACITY)
-        seen, hidden = (
-            drawing.coloured_batch(figure.points, each) for each in (figure.colours, faint)
+    if traversal.cast not in _traversal_batches:
+        geometry = build_traversal_geometry(traversal.cast)
+        faint = geometry.colours * (1, 1, 1, _OCCLUDED_OPACITY)
+        visible, occluded = (
+            drawing.coloured_line_batch(geometry.points, each) for each in (geometry.colours, faint)
         )
-        _figures[path.cast] = figure, seen, hidden
-    (figure, seen, hidden), matrix = _figures[path.cast], _to_scene(path.grid, unit)
-    with gpu.matrix.push_pop(), drawing.in_front(2):
+        _traversal_batches[traversal.cast] = geometry, visible, occluded
+    (geometry, visible, occluded), matrix = (
+        _traversal_batches[traversal.cast],
+        _cells_to_scene(traversal.grid, unit),
+    )
+    with gpu.matrix.push_pop(), drawing.depth_bias(2):
         gpu.matrix.multiply_matrix(matrix)
-        for test, batch in (("GREATER", hidden), ("LESS_EQUAL", seen)):
-            with drawing.blending(test):
+        for test, batch in (("GREATER", occluded), ("LESS_EQUAL", visible)):
+            with drawing.alpha_blending(test):
                 drawing.draw_coloured_lines(batch, 1.5)
-        if len(figure.hit):
-            with drawing.blending("LESS_EQUAL"):
-                drawing.draw_triangles(figure.hit, drawing.faded(HIT, _HIT_OPACITY))
-    _numbers.extend((matrix @ Vector(point), text, colour) for point, text, colour in figure.labels)
+        if len(geometry.hit_triangles):
+            with drawing.alpha_blending("LESS_EQUAL"):
+                drawing.draw_triangles(geometry.hit_triangles, drawing.with_alpha(HIT_COLOUR, _HIT_OPACITY))
+    _numbers.extend(
+        (matrix @ Vector(point), text, colour) for point, text, colour in geometry.labels
+    )
 
 
 def draw() -> None:
-    """Draw in the scene's space."""
+    """Draw the visible voxel grids, and the cells that visible traces visit (POST_VIEW)."""
     context, settings = bpy.context, bpy.context.scene.hitscan
     _numbers.clear()
     if not (voxel_colliders_in(context) and is_ready()):
         return
     mirror = jobs.common.worlds.mirror_of(context.scene)
-    for grid in _grids_of(mirror) if settings.show_colliders else ():
+    for grid in _placed_grids(mirror) if settings.show_colliders else ():
         owner = mirror.owner_of(grid.body)
         if owner and owner.visible_get(viewport=context.space_data):
             _draw_grid(grid, mirror.unit, settings.voxels)
     for start in traces_in(context) if settings.show_traces and settings.voxels.show_paths else ():
         if start.visible_get(viewport=context.space_data):
-            for path in paths_of(context, start):
-                if len(path.cast.cells):
-                    _draw_path(path, mirror.unit)
+            for traversal in traversals_of(context, start):
+                if len(traversal.cast.cells):
+                    _draw_traversal(traversal, mirror.unit)
 
 
 def draw_numbers() -> None:
-    """Draw in the region's pixels."""
+    """Draw the numbers of the visited cells that `draw` collected for this viewport
+    (POST_PIXEL).
+    """
     for point, text, colour in _numbers:
-        drawing.draw_number(text, point, colour)
+        drawing.draw_centred_text(text, point, colour)
 
 
-def forget() -> None:
-    """Let go of what is on the GPU."""
-    for cache in (_batches, _paths, _figures, _grids):
+def clear_cache() -> None:
+    """Free the voxel overlay's cached grids, traversals, GPU batches and shader."""
+    for cache in (_batches, _traversals, _traversal_batches, _grids):
         cache.clear()
-    shader.forget()
+    shader.clear_cache()

@@ -11,32 +11,43 @@ from ...scene.common.listing import voxel_colliders_in
 from ...scene.traces.objects import active_trace
 from ...scene.voxels.properties import unloaded_chunks
 from ..colliders.operators import ConvertToColliders
-from ..common.layouts import SidebarPanel, and_more, facts, main_button, paragraph, split_layout
-from ..common.wording import length, memory, sentence, triple
+from ..common.formatting import as_sentence, format_bytes, format_coordinates, format_length
+from ..common.layouts import (
+    SidebarPanel,
+    draw_omitted_count,
+    draw_value_rows,
+    main_button,
+    paragraph,
+    split_layout,
+)
 from . import overlay
 from .operators import LoadChunks, MarkChunk
 
 if TYPE_CHECKING:
     from ...jobs.voxels.grids import GridTraversal
 
-_MOST_CHUNKS, _MOST_PATHS = 12, 3
-_STOPS = {
+_MAX_CHUNKS = 12
+_MAX_TRAVERSALS = 3
+_STOP_LABELS = {
     "end": "Its End",
     "max_distance": "Another Shape",
     "max_cells": "Too Long to Draw",
     "hit": "A Solid Cell",
     "unloaded": "Unloaded Chunk",
 }
+"""The text that is shown for each reason why a voxel cast stops."""
 
 
-def _chunk_rows(layout: UILayout, collider: str, chunks: list[Any], unloaded: Any) -> None:
-    """A switch for each chunk, which is on while it is loaded."""
+def _draw_chunk_toggles(layout: UILayout, collider: str, chunks: list[Any], unloaded: Any) -> None:
+    """Draw a checkbox for each of the first few `chunks`, which is ticked while it is loaded."""
     column = layout.column(align=True)
-    for chunk in chunks[:_MOST_CHUNKS]:
+    for chunk in chunks[:_MAX_CHUNKS]:
         icon: Any = "CHECKBOX_DEHLT" if chunk in unloaded else "CHECKBOX_HLT"
-        button = column.operator(MarkChunk.bl_idname, text=f"Chunk {triple(chunk)}", icon=icon)
+        button = column.operator(
+            MarkChunk.bl_idname, text=f"Chunk {format_coordinates(chunk)}", icon=icon
+        )
         button.collider, button.chunk, button.loaded = collider, chunk, chunk in unloaded
-    and_more(column, len(chunks) - _MOST_CHUNKS)
+    draw_omitted_count(column, len(chunks) - _MAX_CHUNKS)
 
 
 class VoxelsPanel(SidebarPanel):
@@ -75,34 +86,40 @@ class GridPanel(SidebarPanel):
             voxels, size = grid.voxels, math.hypot(*grid.cells_to_world[:3, 0])
             rows = [
                 ("Collider", collider.name),
-                ("Cell Size", length(context.scene, size / mirror.unit)),
+                ("Cell Size", format_length(context.scene, size / mirror.unit)),
                 ("Cells", f"{voxels.cell_count:,}"),
                 ("Chunks", f"{len(voxels.chunks):,}"),
-                ("Memory", memory(voxels.nbytes)),
+                ("Memory", format_bytes(voxels.nbytes)),
             ]
-            facts(layout, rows)
+            draw_value_rows(layout, rows)
         elif problem := mirror and collider.parent and mirror.problem_with(collider.parent):
-            paragraph(layout, context, sentence(problem), "ERROR")
+            paragraph(layout, context, as_sentence(problem), "ERROR")
         layout.operator(MarkChunk.bl_idname, text="Toggle Chunk at Cursor", icon="PIVOT_CURSOR")
         if unloaded := unloaded_chunks(collider):
-            _chunk_rows(layout, collider.name, [*unloaded], unloaded)
+            _draw_chunk_toggles(layout, collider.name, [*unloaded], unloaded)
             layout.operator(LoadChunks.bl_idname)
 
 
-def _draw_path(layout: UILayout, path: "GridTraversal") -> None:
-    cast, name = path.cast, path.grid.placed.name
+def _draw_traversal(layout: UILayout, traversal: "GridTraversal") -> None:
+    """Draw the cell counts and the end of one trace in one grid, and toggles for its last
+    chunks.
+    """
+    cast, name = traversal.cast, traversal.grid.placed.name
     rows = [
         ("Collider", name),
         ("Visited", f"{len(cast.cells):,}"),
         ("Only Touched", f"{cast.touched_only.sum():,}"),
-        ("Stopped By", _STOPS[cast.stop]),
+        ("Stopped By", _STOP_LABELS[cast.stop]),
     ]
     if cast.hit:
-        rows += [("Hit Cell", triple(cast.hit.cell)), ("Shared By", f"{len(cast.hit.cells):,}")]
-    facts(layout, rows)
-    chunks = map(tuple, (cast.cells // path.grid.voxels.chunk_size).tolist())
-    unloaded = set(map(tuple, path.grid.voxels.unloaded_chunks.tolist()))
-    _chunk_rows(layout, name, [*dict.fromkeys(chunks)][-_MOST_CHUNKS:], unloaded)
+        rows += [
+            ("Hit Cell", format_coordinates(cast.hit.cell)),
+            ("Shared By", f"{len(cast.hit.cells):,}"),
+        ]
+    draw_value_rows(layout, rows)
+    chunks = map(tuple, (cast.cells // traversal.grid.voxels.chunk_size).tolist())
+    unloaded = set(map(tuple, traversal.grid.voxels.unloaded_chunks.tolist()))
+    _draw_chunk_toggles(layout, name, [*dict.fromkeys(chunks)][-_MAX_CHUNKS:], unloaded)
 
 
 class PathPanel(SidebarPanel):
@@ -122,9 +139,11 @@ class PathPanel(SidebarPanel):
         trace, row = start.hitscan.trace, split_layout(layout.column())
         row.active = trace.kind == "FAN" or trace.shape == "LINE"
         row.prop(trace, "voxel_policy")
-        paths = [each for each in overlay.paths_of(context, start) if len(each.cast.cells)]
-        for path in paths[:_MOST_PATHS]:
-            _draw_path(layout, path)
+        traversals = [
+            each for each in overlay.traversals_of(context, start) if len(each.cast.cells)
+        ]
+        for traversal in traversals[:_MAX_TRAVERSALS]:
+            _draw_traversal(layout, traversal)
 
 
 CLASSES = (VoxelsPanel, GridPanel, PathPanel)
