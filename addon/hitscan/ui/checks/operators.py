@@ -50,6 +50,7 @@ class CheckScene(BackgroundOperator["CheckResults"]):
         return jobs.checks.scene_checks.start_checks(context)
 
     def finish(self, context: Context, results: "CheckResults") -> bool:
+        """Fill the findings list, and report whether the check passed."""
         finding_list.reset_rows(context, len(results.findings))
         if results.counts["errors"]:
             self.warn([f"failed: {tally(results.counts)}"])
@@ -127,6 +128,7 @@ class FixFinding(BackgroundOperator["ConversionResult"]):
         return () if self._is_face_flip(context) else jobs.colliders.features.AUTO_FIT
 
     def advance(self, context: Context) -> set[Any]:
+        """Flip the faces at once, or else start or poll the job that fits colliders."""
         return self.execute(context) if self._is_face_flip(context) else super().advance(context)
 
     def start(self, context: Context) -> BackgroundJob["ConversionResult"]:
@@ -137,6 +139,7 @@ class FixFinding(BackgroundOperator["ConversionResult"]):
         return bool(conversion.fits)
 
     def run(self, context: Context) -> bool:
+        """Apply the finding's fix, and check the scene again if anything was done."""
         if self._is_face_flip(context):
             results, finding = jobs.checks.findings.finding_at(context, self.index)
             flipped = jobs.checks.findings.flip_faces(context, results, finding)

@@ -120,6 +120,10 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
         return jobs.colliders.features.for_fitting(options.shape, options.per)
 
     def start(self, context: Context) -> BackgroundJob["ConversionResult"]:
+        """Start fitting the selected or edited objects, the active one first.
+
+        Adjust Last Operation is refused for the Thorough method, which takes minutes.
+        """
         is_redo = self.options.is_repeat or self.options.is_repeat_last
         if is_redo and self.properties.shape == "THOROUGH":
             raise InputError("Thorough takes minutes: start it from the Colliders panel")

@@ -73,7 +73,9 @@ class PreviewStatus:
     """What the Lighting panel reports about the last preview image."""
 
     agreement: float | None = None
-    """The fraction of the image in which shadow maps agree with traced shadows, if measured."""
+    """The fraction of mapped points at which shadow maps agree with rays, or None if not
+    compared.
+    """
     error: str | None = None
     """Why the preview could not be rendered, or None if it was."""
 

@@ -114,6 +114,7 @@ class DropProps(SimulationOperator["DropJob"]):
             )
 
     def report_result(self, _context: Context, outcome: "SimulationResult") -> None:
+        """Report how many props were dropped, and how many colliders were made for them."""
         made = f", and made {count(outcome.colliders, 'collider')}" if outcome.colliders else ""
         self.tell(f"dropped {count(len(outcome.bodies), 'prop')}{made}", outcome.warnings)
 

@@ -36,6 +36,7 @@ class _SimulationPreviewOperator(SimulationOperator["SimulationJob"]):
         return jobs.physics.preview.ColliderPreparation(None)
 
     def report_result(self, context: Context, outcome: "SimulationResult") -> None:
+        """Report the colliders that the job made, and then continue with the preview."""
         if outcome.colliders:
             self.tell(f"made {count(outcome.colliders, 'collider')}", outcome.warnings)
         else:
@@ -55,6 +56,7 @@ class _SimulationPreviewOperator(SimulationOperator["SimulationJob"]):
         return True
 
     def advance(self, context: Context) -> set[Any]:
+        """Execute at once if the preview is up to date, or else start the job that prepares it."""
         is_current = jobs.physics.preview.SimulationPreview.is_current(context.scene)
         return self.execute(context) if is_current else super().advance(context)
 
@@ -76,6 +78,7 @@ class StepSimulation(_SimulationPreviewOperator):
     )
 
     def use_preview(self, context: Context, preview: "SimulationPreview") -> None:
+        """Pause the preview, and simulate `frames` more frames."""
         preview.pause(context.scene)
         preview.step(context.scene, self.frames)
 
@@ -94,6 +97,7 @@ class PlaySimulation(_SimulationPreviewOperator):
         return super().invoke(context, event)
 
     def use_preview(self, context: Context, preview: "SimulationPreview") -> None:
+        """Start playback if invoked in a window, or else simulate until the bodies are at rest."""
         if self._is_interactive:
             preview.play(context.scene)
             simulation_operator.start_playing()
@@ -177,6 +181,7 @@ class BakeSimulation(SimulationOperator["SimulationJob"]):
         return tooltip if properties.selected_only else ""
 
     def start(self, context: Context) -> "SimulationJob":
+        """Create the bake job. A frame that the caller did not set is taken from the scene."""
         for name in ("frame_start", "frame_end"):
             if not self.properties.is_property_set(name):
                 setattr(self, name, getattr(context.scene, name))
@@ -184,6 +189,7 @@ class BakeSimulation(SimulationOperator["SimulationJob"]):
         return jobs.physics.bake.KeyframeBake(objects, self.frame_start, self.frame_end)
 
     def report_result(self, _context: Context, outcome: "SimulationResult") -> None:
+        """Report the numbers of bodies and keyframes that were baked, and the range of frames."""
         bodies, keys = count(len(outcome.bodies), "body", "bodies"), count(outcome.keys, "key")
         first, last = outcome.frames
         self.tell(f"baked {bodies} over frames {first} to {last}: {keys}", outcome.warnings)

@@ -146,7 +146,9 @@ def _draw_traversal(traversal: "GridTraversal", unit: float) -> None:
                 drawing.draw_coloured_lines(batch, 1.5)
         if len(geometry.hit_triangles):
             with drawing.alpha_blending("LESS_EQUAL"):
-                drawing.draw_triangles(geometry.hit_triangles, drawing.with_alpha(HIT_COLOUR, _HIT_OPACITY))
+                drawing.draw_triangles(
+                    geometry.hit_triangles, drawing.with_alpha(HIT_COLOUR, _HIT_OPACITY)
+                )
     _numbers.extend(
         (matrix @ Vector(point), text, colour) for point, text, colour in geometry.labels
     )
