@@ -38,7 +38,7 @@ class Mirror:
         self.sync_seconds = self.build_seconds = 0.0
         """The seconds that the last update spent reading the scene, and working on trees."""
         self._collision_values = SceneValues()
-        self._cache, self._snapshots = ShapeCache(), SnapshotCache()
+        self._cache, self._readings = ShapeCache(), SnapshotCache()
         self._bodies = SceneBodies(self._collision_values.settings(), self.unit)
         self._statistics: TreeStatistics | None = None
 
@@ -98,7 +98,7 @@ class Mirror:
         if (unit, values) != (self.unit, self._collision_values):
             self.unit, self._collision_values = unit, values
             self._bodies = SceneBodies(values.settings(), unit)
-            self._bodies.update(list(self._snapshots.by_id.values()), [], self._snapshots.by_id)
+            self._bodies.update(list(self._readings.by_id.values()), [], self._readings.by_id)
             self.revision, self._statistics = next(_revisions), None
         if self.world.match_unreal != scene.hitscan.match_unreal:
             self.world.match_unreal, self.revision = scene.hitscan.match_unreal, next(_revisions)
@@ -110,18 +110,18 @@ class Mirror:
         """Read the stale objects again, update their bodies, and refit the world's tree."""
         started, everything, bodies = time.perf_counter(), self.changes.everything, self._bodies
         moves, replacements = bodies.moves, bodies.replacements
-        owners, hidden = self._snapshots.find_stale(self.changes, depsgraph)
+        owners, hidden = self._readings.find_stale(self.changes, depsgraph)
         self._cache.begin_pass(self.changes)
         # If this update is interrupted, the next one must read everything.
         self.changes.everything = True
         snapshots = self._read_objects(owners, depsgraph)
         for uid in hidden:
-            self._snapshots.discard(uid)
+            self._readings.discard(uid)
         for snapshot in snapshots:
-            self._snapshots.add(snapshot)
-        bodies.update(snapshots, hidden, self._snapshots.by_id)
+            self._readings.add(snapshot)
+        bodies.update(snapshots, hidden, self._readings.by_id)
         self._cache.end_pass(
-            self._snapshots.existing if everything or self.changes.membership else None
+            self._readings.existing if everything or self.changes.membership else None
         )
         self.changes.clear()
 
