@@ -12,9 +12,9 @@ from hitscan.cli import console, main
 from hitscan.cli.common.command import Command
 from hitscan.cli.common.results import CommandResult
 from hitscan.errors import InputError
-from hitscan.jobs.batch.programs import Program
+from hitscan.jobs.batch.programs import ChildProgram
 
-PROGRAM = Program((sys.executable, "-m", __name__), "", is_blender=False)
+PROGRAM = ChildProgram((sys.executable, "-m", __name__), "", is_blender=False)
 
 
 class SurveyCommand(Command):

@@ -1,4 +1,4 @@
-"""`blender --command hitscan`."""
+"""The entry point for `blender --command hitscan`."""
 
 import sys
 from typing import Any
@@ -17,11 +17,11 @@ def _execute(arguments: list[str]) -> int:
 
 
 def register() -> None:
-    """Offer the command."""
+    """Register `hitscan` as one of Blender's commands."""
     _handles.append(bpy.utils.register_cli_command("hitscan", _execute))
 
 
 def unregister() -> None:
-    """Withdraw it."""
+    """Remove `hitscan` from Blender's commands."""
     while _handles:
         bpy.utils.unregister_cli_command(_handles.pop())

@@ -18,6 +18,7 @@ _PYTHONS_WITH_BPY = ((3, 11), (3, 13))
 
 
 def _advice(error: ImportError) -> str:
+    """Return a message that says why bpy could not be imported, and what to install."""
     if not (isinstance(error, ModuleNotFoundError) and error.name == "bpy"):
         return (
             f"the bpy package cannot be loaded: {error}. Install the system library that it names; "
@@ -34,7 +35,7 @@ def _advice(error: ImportError) -> str:
 
 
 def _start_blender() -> None:
-    """Load Blender as a module, with Hitscan added to it."""
+    """Load Blender as a module, and register Hitscan's properties and handlers with it."""
     try:
         importlib.import_module("bpy")
     except ImportError as error:

@@ -249,7 +249,7 @@ def test_cancelling_leaves_nothing_behind():
     with jobs.physics.drop.DropJob([prop, other]) as job:
         while not job.work(1):
             pass
-        job.simulation.show(bpy.context.scene)
+        job.simulation.pose_objects(bpy.context.scene)
         assert lowest(prop) == approx(0, abs=1e-3)
     assert everything() == before
     assert not prop.is_property_set("hitscan")

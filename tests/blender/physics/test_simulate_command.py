@@ -54,7 +54,7 @@ def test_named_props_settle_with_no_keyframes(command, level, choice):
 
 def test_a_long_run_prints_its_progress(command, level, monkeypatch):
     monkeypatch.setattr("hitscan.cli.common.output._PROGRESS_SECONDS", 0)
-    monkeypatch.setattr("hitscan.jobs.physics.simulation_job._TURN_SECONDS", 0)
+    monkeypatch.setattr("hitscan.jobs.physics.simulation_job._SLICE_SECONDS", 0)
     _, _, errors = command("simulate", level, "--frames", 4, "--out", level.with_name("out.blend"))
     assert "hitscan: baking: 50%" in errors
 

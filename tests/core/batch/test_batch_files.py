@@ -13,7 +13,7 @@ from hitscan.formats.companions import companions_of
 from hitscan.jobs.batch.discovery import find_files
 from hitscan.jobs.batch.naming import check_outputs, outputs_for
 from hitscan.jobs.batch.programs import this_blender
-from hitscan.jobs.batch.records import Header, Record, forget_unused, make_state
+from hitscan.jobs.batch.records import Header, Record, delete_old_records, make_state_folder
 from hitscan.jobs.batch.stamps import is_unchanged, stamp_of
 from hitscan.jobs.batch.tasks import Ending, Job, Order
 
@@ -124,11 +124,11 @@ def test_a_stamp_follows_content_and_not_time():
 
 def test_a_record_that_is_damaged_or_long_unused_is_dropped(tmp_path):
     state = tmp_path / "state"
-    make_state(state)
+    make_state_folder(state)
     record = Record(Order((), "", state), Job(Path("\udcff\n.obj"), None))
     rest = b'{"text": "hit", "document": {"a": 1}}\n{"picture": "..."}\n'
     record.write(Header(Ending.FAILED, errors=["\udcff"]), rest)
-    forget_unused(state)
+    delete_old_records(state)
     assert (record.header().errors, record.result(), record.attachments()) == (
         ["\udcff"],
         ("hit", {"a": 1}),
@@ -143,7 +143,7 @@ def test_a_record_that_is_damaged_or_long_unused_is_dropped(tmp_path):
     make("state/mine.log")
     for each in state.iterdir():
         os.utime(each, (5, 5))
-    forget_unused(state)
+    delete_old_records(state)
     assert sorted(each.name for each in state.iterdir()) == [".gitignore", "mine.log"]
 
 
@@ -163,6 +163,6 @@ def test_the_files_that_a_gltf_or_an_obj_names():
 
 def test_a_child_blender_loads_the_same_extensions_and_runs_no_script():
     line = "--factory-startup --python x.py --addons mine -c hitscan trace --addons other"
-    command, _ = this_blender("blender", "4.5", line.split()).launch(3)
+    command, _ = this_blender("blender", "4.5", line.split()).command_line(3)
     expected = "blender --factory-startup --addons mine --threads 3 --command hitscan"
     assert command == expected.split()

@@ -7,34 +7,37 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...jobs.batch.processes import ANSWER, TASK, end_with
+from ...jobs.batch.processes import ANSWER, TASK, exit_with_parent
 from ...jobs.batch.tasks import Ending
-from ..common.request import Request
-from ..common.results import BAD_INPUT, DONE, FAILURES, reason_of
-from ..common.single import run_here
+from ..common.request import CommandRequest
+from ..common.results import BAD_INPUT, DONE, EXPECTED_ERRORS, error_message
+from ..common.single import run_in_process
 
 _ENDINGS = Ending.DONE, Ending.FAILED, Ending.BAD_INPUT
-"""By exit status."""
+"""The ending for each exit status, by index."""
 
 
-def _compile(request: Request, spare_cache: str, start_blender: Callable[[], None]) -> list[Any]:
+def _compile(
+    request: CommandRequest, spare_cache: str, start_blender: Callable[[], None]
+) -> list[Any]:
+    """Compile the command's kernels. Return the answer: environment variables, or an error."""
     try:
         start_blender()
         from ...jobs.batch.child import compile_features
 
         features = request.command.features(request.options)
-    except FAILURES as error:
-        return [{"error": reason_of(error)}]
+    except EXPECTED_ERRORS as error:
+        return [{"error": error_message(error)}]
     return [{"variables": compile_features(features, spare_cache)}]
 
 
-def _work(request: Request, start_blender: Callable[[], None]) -> list[Any]:
-    """The lines of the answer: how it ended, and then those of its record."""
+def _run_command(request: CommandRequest, start_blender: Callable[[], None]) -> list[Any]:
+    """Run the command. Return the answer's lines: how it ended, then the rest of its record."""
     try:
         start_blender()
-        result = run_here(request)
-    except FAILURES as error:
-        reason = reason_of(error)
+        result = run_in_process(request)
+    except EXPECTED_ERRORS as error:
+        reason = error_message(error)
         return [{"ending": Ending.BAD_INPUT, "error": reason, "errors": [], "warnings": []}]
     from ...jobs.batch.child import files_drawn_on
 
@@ -50,11 +53,11 @@ def _work(request: Request, start_blender: Callable[[], None]) -> list[Any]:
 
 
 def run(
-    folder: Path, parse: Callable[[list[str]], Request], start_blender: Callable[[], None]
+    folder: Path, parse: Callable[[list[str]], CommandRequest], start_blender: Callable[[], None]
 ) -> int:
-    """Do the folder's task, and leave the answer there."""
+    """Do the task in a scratch folder, write the answer there, and return the exit status."""
     task = json.loads((folder / TASK).read_bytes())
-    end_with(task["parent"])
+    exit_with_parent(task["parent"])
     faulthandler.enable()
     try:
         request = parse(task["arguments"])
@@ -64,7 +67,7 @@ def run(
         if "spare_cache" in task:
             lines = _compile(request, task["spare_cache"], start_blender)
         else:
-            lines = _work(request, start_blender)
+            lines = _run_command(request, start_blender)
         draft = folder / f"{ANSWER}.part"
         with draft.open("w", encoding="ascii", newline="") as file:
             file.writelines(json.dumps(line) + "\n" for line in lines)

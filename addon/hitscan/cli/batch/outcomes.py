@@ -1,4 +1,4 @@
-"""How the files of a batch ended. Each is read from its record when it is asked for."""
+"""How the files of a batch ended. Each outcome is read from its record when it is asked for."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,69 +6,71 @@ from typing import Any
 
 from ...errors import InputError
 from ...jobs.batch.records import Header, Record
-from ...jobs.batch.tasks import Ending, Job, Order, Verdict
+from ...jobs.batch.tasks import Ending, Job, Order, TaskSummary
 from ..common.results import DONE, CommandResult, FileOutcome
 
 
-def reason(header: Header) -> str | None:
-    """Why a file has no result, if it has none."""
+def failure_reason(header: Header) -> str | None:
+    """Return the message that says why a file has no result, or None if it has one."""
     if header.ending in {Ending.CRASHED, Ending.TIMED_OUT}:
         return f"{header.ending.replace('_', ' ')}: {header.error}"
     return header.error
 
 
-def about(file: Path, message: str) -> str:
-    """A message that begins with its file's name, once."""
+def with_file_name(file: Path, message: str) -> str:
+    """Return a message prefixed with its file's name, in place of any absolute path it
+    starts with.
+    """
     whole = str(file.absolute())
     rest = message.removeprefix(whole) if message.startswith(whole) else f": {message}"
     return f"{file}{rest}"
 
 
-class Outcomes(Sequence[FileOutcome]):
-    """In the order of the files, whichever ended first."""
+class BatchOutcomes(Sequence[FileOutcome]):
+    """The outcomes of a batch's files, in the order of the files, whichever ended first."""
 
-    def __init__(self, order: Order, files: list[Path], jobs: list[Job]) -> None:
-        self._order, self.files, self.jobs = order, files, jobs
-        self.verdicts: dict[int, Verdict] = {}
+    def __init__(self, batch: Order, files: list[Path], tasks: list[Job]) -> None:
+        self._batch, self.files, self.tasks = batch, files, tasks
+        self.summaries: dict[int, TaskSummary] = {}
 
     def __len__(self) -> int:
         return len(self.files)
 
     def __getitem__(self, index: Any) -> Any:
-        place = range(len(self))[index]
-        if isinstance(place, range):
-            return [self[each] for each in place]
-        record, header = self.record(place), self.header(place)
+        position = range(len(self))[index]
+        if isinstance(position, range):
+            return [self[each] for each in position]
+        record, header = self.record(position), self.header(position)
         document = {} if header.error else record.result()[1] | {"warnings": header.warnings}
         return FileOutcome(
-            self.files[place],
-            header.ending.status,
+            self.files[position],
+            header.ending.exit_status,
             document,
             record.attachments,
-            reason(header),
+            failure_reason(header),
             header.seconds,
         )
 
     @property
     def status(self) -> int:
-        """The worst of the files' exit statuses."""
-        return max((each.ending.status for each in self.verdicts.values()), default=DONE)
+        """The highest exit status among the files that have ended."""
+        return max((each.ending.exit_status for each in self.summaries.values()), default=DONE)
 
     def record(self, index: int) -> Record:
-        """A file's record."""
-        return Record(self._order, self.jobs[index])
+        """Return the record of the file at `index`."""
+        return Record(self._batch, self.tasks[index])
 
     def header(self, index: int) -> Header:
-        """The header of a finished file's record."""
+        """Read and return the record header of the finished file at `index`."""
         return self.record(index).header()
 
     def result(self, index: int) -> CommandResult:
-        """What the command would have returned or raised, had it run in this process."""
+        """Return the result of the file at `index`, or raise its error, as if it had run here."""
         record, header = self.record(index), self.header(index)
         if header.ending is Ending.BAD_INPUT and header.error:
             raise InputError(header.error)
         if header.error:
-            raise InputError(f"{self.files[index]} {reason(header)}")
+            raise InputError(f"{self.files[index]} {failure_reason(header)}")
         return CommandResult(
             *record.result(),
             header.warnings,

@@ -1,4 +1,4 @@
-"""Turning a command line into a batch's order and jobs, and following them to their end."""
+"""Turning a command line into a batch of tasks, and following them to their end."""
 
 import contextlib
 import dataclasses
@@ -14,24 +14,25 @@ from ...errors import InputError
 from ...jobs.batch import local
 from ...jobs.batch.discovery import find_files
 from ...jobs.batch.naming import check_outputs, outputs_for
-from ...jobs.batch.programs import Program
-from ...jobs.batch.records import forget_unused, make_state
-from ...jobs.batch.tasks import Job, Order, Verdict
+from ...jobs.batch.programs import ChildProgram
+from ...jobs.batch.records import delete_old_records, make_state_folder
+from ...jobs.batch.tasks import Job, Order, TaskSummary
 from ..common import batch_options
 from ..common.arguments import flags_of, words_of
-from ..common.output import log_line, log_problem, printing
-from ..common.request import Request
+from ..common.output import guarding_output, log_line, log_problem
+from ..common.request import CommandRequest
 from ..common.results import BAD_INPUT, INTERRUPTED, CommandResult
 from . import summary
-from .outcomes import Outcomes
-from .progress import Progress
+from .outcomes import BatchOutcomes
+from .progress import BatchProgress
 
 
-def _order(request: Request, state: Path) -> Order:
+def _batch_config(request: CommandRequest, state: Path) -> Order:
+    """Return the configuration that all of a request's files share, with records in `state`."""
     (words, command, parser), options, given = request
-    apart = batch_options.NAMES | {"out"}
+    not_passed_on = batch_options.NAMES | {"out"}
     # In a batch, a command gives both its text and its document.
-    ignored = apart | {"json"} if options.is_batch else apart
+    ignored = not_passed_on | {"json"} if options.is_batch else not_passed_on
     names = sorted({action.dest for action in flags_of(parser).values()} - ignored)
     values: dict[str, Any] = {name: getattr(options, name) for name in names}
     values |= {name: bool(values[name]) for name in command.report_options}
@@ -48,7 +49,7 @@ def _order(request: Request, state: Path) -> Order:
     return Order(
         arguments=(
             *words,
-            *words_of(each for each in given if each.action.dest not in apart),
+            *words_of(each for each in given if each.action.dest not in not_passed_on),
             *["--batch"] * options.is_batch,
             "--settings=",
         ),
@@ -61,15 +62,15 @@ def _order(request: Request, state: Path) -> Order:
     )
 
 
-def _jobs(request: Request) -> tuple[list[Path], list[Job], list[str]]:
-    """The files as the command line names them, their jobs, and any warnings."""
+def _find_tasks(request: CommandRequest) -> tuple[list[Path], list[Job], list[str]]:
+    """Return this shard's files as the command line names them, their tasks, and any warnings."""
     command, options = request.command, request.options
     out = vars(options).get("out")
     files, warnings = find_files(options.files, out)
     outputs: list[Any] = [None] * len(files)
     if out:
-        ending = command.output_suffix(options)
-        outputs = outputs_for(files, options.files, out, ending)
+        suffix = command.output_suffix(options)
+        outputs = outputs_for(files, options.files, out, suffix)
         overwrite = vars(options).get("overwrite", False)
         check_outputs(files, outputs, options.files, out, overwrite=overwrite)
     first, step = options.shard or (1, 1)
@@ -80,78 +81,88 @@ def _jobs(request: Request) -> tuple[list[Path], list[Job], list[str]]:
 
 @contextlib.contextmanager
 def _interruptible() -> Iterator[None]:
-    """Take a farm's request to stop as Ctrl+C, and take Ctrl+C from Blender."""
+    """Raise KeyboardInterrupt on SIGTERM and on SIGINT in the block, in place of
+    Blender's handler.
+    """
     is_main = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-    former = {each: signal.signal(each, signal.default_int_handler) for each in numbers}
+    previous = {each: signal.signal(each, signal.default_int_handler) for each in numbers}
     try:
         yield
     finally:
-        for number, handler in former.items():
+        for number, handler in previous.items():
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
 
 @contextlib.contextmanager
 def _started(
-    request: Request, order: Order, jobs: list[Job], program: Program, say: Callable[[str], None]
-) -> Iterator[Iterator[tuple[int, Verdict]]]:
+    request: CommandRequest,
+    batch: Order,
+    tasks: list[Job],
+    program: ChildProgram,
+    log: Callable[[str], None],
+) -> Iterator[Iterator[tuple[int, TaskSummary]]]:
+    """Start tasks here or on a cluster, and give an iterator of (index, summary) as they end."""
     options = request.options
-    endings: Generator[tuple[int, Verdict], None, None]
+    finished: Generator[tuple[int, TaskSummary], None, None]
     if options.scheduler:
         from ...jobs.batch import cluster
 
-        endings = cluster.run(order, jobs, options.scheduler, options.jobs, say)
+        finished = cluster.run(batch, tasks, options.scheduler, options.jobs, log)
     else:
-        endings = local.run(order, jobs, program, options.jobs, say)
-    make_state(order.state)
-    with _interruptible(), contextlib.closing(endings):
-        yield endings
+        finished = local.run(batch, tasks, program, options.jobs, log)
+    make_state_folder(batch.state)
+    with _interruptible(), contextlib.closing(finished):
+        yield finished
 
 
-def run_many(request: Request, program: Program, output: TextIO) -> int:
-    """Run every file, print one summary, and return the exit status."""
+def run_batch(request: CommandRequest, program: ChildProgram, output: TextIO) -> int:
+    """Run the command on every file, print one summary, and return the exit status."""
     command, options = request.command, request.options
     command.validate(options)
-    files, jobs, warnings = _jobs(request)
+    files, tasks, warnings = _find_tasks(request)
     home = vars(options).get("out") or Path()
-    order = _order(request, options.state or home / batch_options.STATE_NAME)
-    if missing := [each for each in order.inputs if not each.exists()]:
+    batch = _batch_config(request, options.state or home / batch_options.STATE_NAME)
+    if missing := [each for each in batch.inputs if not each.exists()]:
         raise InputError(f"there is no file {missing[0]}; check its name and its folder")
     for warning in warnings:
         log_problem("warning", warning)
-    outcomes, progress = Outcomes(order, files, jobs), Progress(len(jobs))
+    outcomes, progress = BatchOutcomes(batch, files, tasks), BatchProgress(len(tasks))
     try:
-        with progress, _started(request, order, jobs, program, progress.say) as endings:
-            for index, verdict in endings:
-                outcomes.verdicts[index] = verdict
-                progress.take(files[index], verdict, outcomes.header(index))
+        with progress, _started(request, batch, tasks, program, progress.log) as finished:
+            for index, task_summary in finished:
+                outcomes.summaries[index] = task_summary
+                progress.report_file(files[index], task_summary, outcomes.header(index))
     except KeyboardInterrupt:
-        done = f"{len(outcomes.verdicts):,} of {len(jobs):,} files"
+        done = f"{len(outcomes.summaries):,} of {len(tasks):,} files"
         log_line(f"hitscan: interrupted after {done}; run the command again to resume")
         return INTERRUPTED
-    ending: dict[str, Any] = {"warnings": warnings}
+    last_keys: dict[str, Any] = {"warnings": warnings}
     try:
         command.finish(options, outcomes)
     except InputError as error:
         log_problem("error", str(error))
-        ending["error"] = str(error)
-    with printing(output):
-        summary.write(options, outcomes, progress.seconds, ending, output)
-    forget_unused(order.state)
-    return BAD_INPUT if "error" in ending else outcomes.status
+        last_keys["error"] = str(error)
+    with guarding_output(output):
+        summary.write(options, outcomes, progress.seconds, last_keys, output)
+    delete_old_records(batch.state)
+    return BAD_INPUT if "error" in last_keys else outcomes.status
 
 
-def run_apart(request: Request, program: Program) -> CommandResult:
-    """Run one file in another process, for its time limit or on a cluster. Nothing is resumed."""
+def run_in_child(request: CommandRequest, program: ChildProgram) -> CommandResult:
+    """Run one file in another process, for a time limit or on a cluster, and return its result.
+
+    No earlier result is reused.
+    """
     options = request.options
     file, out = options.file, vars(options).get("out")
     # A worker may not see this folder, and from here a message names the file as it was given.
-    job = Job(file.absolute(), out and out.absolute()) if options.scheduler else Job(file, out)
+    task = Job(file.absolute(), out and out.absolute()) if options.scheduler else Job(file, out)
     with tempfile.TemporaryDirectory(prefix="hitscan-") as scratch:
         shared = options.state or Path(batch_options.STATE_NAME)
-        order = _order(request, shared if options.scheduler else Path(scratch))
-        order = dataclasses.replace(order, force=True)
-        outcomes = Outcomes(order, [file], [job])
-        with _started(request, order, [job], program, log_line) as endings:
-            outcomes.verdicts.update(endings)
+        batch = _batch_config(request, shared if options.scheduler else Path(scratch))
+        batch = dataclasses.replace(batch, force=True)
+        outcomes = BatchOutcomes(batch, [file], [task])
+        with _started(request, batch, [task], program, log_line) as finished:
+            outcomes.summaries.update(finished)
         return outcomes.result(0)

@@ -1,4 +1,4 @@
-"""`hitscan bake`."""
+"""The `hitscan bake` commands."""
 
 import argparse
 from pathlib import Path
@@ -22,18 +22,19 @@ _SUMMARIES = {
 
 
 def _format(options: argparse.Namespace) -> str:
-    """What to write for each of many files."""
-    given = vars(options).get
+    """Return the format that a batch writes for each file: --format, or else the one that suits."""
+    option = vars(options).get
     if options.format:
         return options.format
-    if given("lightmap_uv") or given("target") == "attribute":
+    if option("lightmap_uv") or option("target") == "attribute":
         return "blend"
-    if given("target") == "image":
+    if option("target") == "image":
         return "images"
-    return "json" if given("world") else FORMATS[options.kind][0]
+    return "json" if option("world") else FORMATS[options.kind][0]
 
 
 def _target(options: argparse.Namespace, *, is_blend: bool) -> str | None:
+    """Return what to bake light to, "attribute" or "image", or None if it is not to surfaces."""
     if options.kind == "occlusion":
         return options.target or ("attribute" if is_blend else "image")
     return vars(options).get("target")
@@ -54,28 +55,28 @@ class BakeCommand(Command):
         return jobs.lighting.features.for_bake(self.name)
 
     def output_suffix(self, options: argparse.Namespace) -> str:
-        """What follows each file's name in a batch's --out."""
+        """Return the suffix of the format that is written, or nothing for a folder of images."""
         chosen = _format(options)
         if (options.kind, chosen) == ("sky", "exr"):
             return "/sky.exr"  # other files go beside it
         return "" if chosen == "images" else f".{chosen}"
 
     def validate(self, options: argparse.Namespace) -> None:
-        """Refuse options that suit no file."""
+        """Refuse options that do not go together, or that do not suit --out."""
         suffix = self.output_suffix(options) if options.is_batch else options.out.suffix.lower()
-        is_blend, given = suffix == ".blend", vars(options).get
+        is_blend, option = suffix == ".blend", vars(options).get
         target = _target(options, is_blend=is_blend)
-        if bool(given("eye")) != bool(given("look_at")):
+        if bool(option("eye")) != bool(option("look_at")):
             raise InputError("--camera and --look-at go together")
-        if (target == "attribute" or given("lightmap_uv")) and not is_blend:
+        if (target == "attribute" or option("lightmap_uv")) and not is_blend:
             raise InputError(
                 "attributes and UV maps are kept in the file, so --out must name a .blend"
             )
-        if (given("objects") or given("lightmap_uv")) and not target:
+        if (option("objects") or option("lightmap_uv")) and not target:
             raise InputError("--object and --lightmap-uv go with --target")
-        if given("world") and not (options.files and suffix == ".json"):
+        if option("world") and not (options.files and suffix == ".json"):
             raise InputError("--world needs a FILE, and a .json for --out")
-        if is_blend and given("sun"):
+        if is_blend and option("sun"):
             raise InputError("a .blend cannot keep --sun; give --elevation and --azimuth")
         is_shadow_maps = options.kind == "shadows" and not target
         if is_blend and (is_shadow_maps or options.kind == "brdf"):
@@ -84,7 +85,7 @@ class BakeCommand(Command):
             )
 
     def run(self, options: argparse.Namespace) -> CommandResult:
-        """Open the file, bake, and write."""
+        """Open the file, bake, and write the output."""
         is_blend = options.out.suffix.lower() == ".blend"
         options.target = _target(options, is_blend=is_blend)
         if is_blend:
@@ -92,11 +93,11 @@ class BakeCommand(Command):
                 options.out, options.file or Path(), overwrite=options.overwrite
             )
         warnings = jobs.common.files.open_scene(options.file, options.frame)
-        given = {
+        values = {
             each.name: (flag, getattr(options, each.name))
             for flag, each in SETTINGS[options.kind].items()
         }
-        jobs.lighting.commands.take_settings(given, vars(options).get("splits"))
+        jobs.lighting.commands.apply_settings(values, vars(options).get("splits"))
         lines, document, written = [], dict[str, object](), []
         for step in jobs.lighting.commands.bake(options, ProgressLines("baking")):
             lines.append(step.summary)

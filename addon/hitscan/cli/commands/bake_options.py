@@ -6,65 +6,77 @@ from typing import Any, NamedTuple
 from ..common import flags
 
 
-class Setting(NamedTuple):
-    """A flag that stands for one of the scene's settings."""
+class SettingFlag(NamedTuple):
+    """A flag that sets one of the scene's lighting properties, whose name it holds."""
 
     name: str
-    takes: Any
-    """Its choices; `bool` or `int`; or else the unit of a number."""
-    meaning: str
+    value_type: tuple[str, ...] | type[int] | str
+    """What the flag takes: a tuple of choices, `bool`, `int`, or else the unit of a number."""
+    help_text: str
 
 
 _SURFACES = {
-    "--target": Setting("target", ("attribute", "image"), "bake to the meshes' colours or images"),
-    "--image-size": Setting("image_size", int, "texels along each image (1024)"),
-    "--margin": Setting("margin", int, "texels that each island is spread by (8)"),
+    "--target": SettingFlag(
+        "target", ("attribute", "image"), "bake to the meshes' colours or images"
+    ),
+    "--image-size": SettingFlag("image_size", int, "texels along each image (1024)"),
+    "--margin": SettingFlag("margin", int, "texels that each island is spread by (8)"),
 }
-_SAMPLES = {"--samples": Setting("samples", int, "rays for each corner or texel (64)")}
+_SAMPLES = {"--samples": SettingFlag("samples", int, "rays for each corner or texel (64)")}
 _HARMONICS = {
-    "--engine": Setting("convention", ("three", "unity", "filament"), "what to write for (three)"),
-    "--window": Setting("window", "SHARE", "from 0 to 1: blur the harmonics against ringing (0)"),
+    "--engine": SettingFlag(
+        "convention", ("three", "unity", "filament"), "what to write for (three)"
+    ),
+    "--window": SettingFlag(
+        "window", "SHARE", "from 0 to 1: blur the harmonics against ringing (0)"
+    ),
 }
 
 SETTINGS = {
     "shadows": {
-        "--sun-size": Setting("sun_size", int, "texels along each cascade (2048)"),
-        "--lamp-size": Setting("lamp_size", int, "texels along any other shadow map (512)"),
-        "--max-points": Setting("max_points", int, "the most point lights with shadow maps (2)"),
-        "--max-spots": Setting("max_spots", int, "the most spot lights with shadow maps (2)"),
-        "--bias": Setting("bias", "TEXELS", "that a point is moved toward the light (0.5)"),
-        "--normal-bias": Setting("normal_bias", "TEXELS", "that it is moved off its face (1.5)"),
-        "--pcf-radius": Setting("pcf_radius", int, "texels each way that a look-up blends (1)"),
+        "--sun-size": SettingFlag("sun_size", int, "texels along each cascade (2048)"),
+        "--lamp-size": SettingFlag("lamp_size", int, "texels along any other shadow map (512)"),
+        "--max-points": SettingFlag(
+            "max_points", int, "the most point lights with shadow maps (2)"
+        ),
+        "--max-spots": SettingFlag("max_spots", int, "the most spot lights with shadow maps (2)"),
+        "--bias": SettingFlag("bias", "TEXELS", "that a point is moved toward the light (0.5)"),
+        "--normal-bias": SettingFlag(
+            "normal_bias", "TEXELS", "that it is moved off its face (1.5)"
+        ),
+        "--pcf-radius": SettingFlag("pcf_radius", int, "texels each way that a look-up blends (1)"),
         **_SURFACES,
         **_SAMPLES,
     },
     "occlusion": {
-        "--distance": Setting("distance", "METRES", "past which nothing occludes (2)"),
+        "--distance": SettingFlag("distance", "METRES", "past which nothing occludes (2)"),
         **_SURFACES,
         **_SAMPLES,
     },
     "probes": {
-        "--samples": Setting("probe_samples", int, "paths for each probe (4096)"),
-        "--bounces": Setting("bounces", int, "diffuse bounces (1)"),
+        "--samples": SettingFlag("probe_samples", int, "paths for each probe (4096)"),
+        "--bounces": SettingFlag("bounces", int, "diffuse bounces (1)"),
         **_HARMONICS,
         **_SURFACES,
     },
     "sky": {
-        "--elevation": Setting("elevation", "DEGREES", "of the sun, if there is no lamp (45)"),
-        "--azimuth": Setting("azimuth", "DEGREES", "of that sun, from +X toward +Y (-126)"),
-        "--turbidity": Setting("turbidity", "HAZE", "from 1 to 10 (2.2)"),
-        "--ground-albedo": Setting("ground_albedo", "SHARE", "from 0 to 1 (0.3)"),
-        "--disc": Setting("disc", bool, "show the sun"),
-        "--layout": Setting("layout", ("panorama", "cube"), "one image, or six (panorama)"),
-        "--size": Setting("sky_size", int, "texels up the panorama, or along a face (512)"),
+        "--elevation": SettingFlag("elevation", "DEGREES", "of the sun, if there is no lamp (45)"),
+        "--azimuth": SettingFlag("azimuth", "DEGREES", "of that sun, from +X toward +Y (-126)"),
+        "--turbidity": SettingFlag("turbidity", "HAZE", "from 1 to 10 (2.2)"),
+        "--ground-albedo": SettingFlag("ground_albedo", "SHARE", "from 0 to 1 (0.3)"),
+        "--disc": SettingFlag("disc", bool, "show the sun"),
+        "--layout": SettingFlag("layout", ("panorama", "cube"), "one image, or six (panorama)"),
+        "--size": SettingFlag("sky_size", int, "texels up the panorama, or along a face (512)"),
         **_HARMONICS,
     },
     "brdf": {
-        "--size": Setting("brdf_size", int, "texels along the table (128)"),
-        "--geometry": Setting("geometry", ("karis", "correlated"), "the shadowing term (karis)"),
+        "--size": SettingFlag("brdf_size", int, "texels along the table (128)"),
+        "--geometry": SettingFlag(
+            "geometry", ("karis", "correlated"), "the shadowing term (karis)"
+        ),
     },
 }
-"""For each kind of bake, by their flags."""
+"""The settings of each kind of bake, by their flags."""
 
 FORMATS = {
     "shadows": ("images", "blend"),
@@ -73,23 +85,24 @@ FORMATS = {
     "sky": ("exr", "json", "blend"),
     "brdf": ("exr",),
 }
-"""What each kind can write for each of many files. The first is the usual one."""
+"""The formats that each kind of bake can write in a batch. The first is the default."""
 
 
-def _add_setting(group: flags.Group, flag: str, setting: Setting) -> None:
-    name, takes, meaning = setting
-    if takes is bool:
+def _add_setting(group: flags.Group, flag: str, setting: SettingFlag) -> None:
+    name, value_type, meaning = setting
+    if value_type is bool:
         flags.add_switch(group, flag, meaning, dest=name)
-    elif takes is int:
+    elif value_type is int:
         flags.add_count(group, flag, meaning, dest=name)
-    elif isinstance(takes, tuple):
-        flags.add_choice(group, flag, takes, meaning, dest=name)
+    elif isinstance(value_type, tuple):
+        flags.add_choice(group, flag, value_type, meaning, dest=name)
     else:
-        flags.add_number(group, flag, takes, meaning, dest=name)
+        assert isinstance(value_type, str)
+        flags.add_number(group, flag, value_type, meaning, dest=name)
 
 
 def add_bake_arguments(parser: argparse.ArgumentParser, kind: str) -> None:
-    """One kind's own options."""
+    """Add the options of one kind of bake to its parser."""
     parser.set_defaults(kind=kind)
     flags.add_out(parser, "PATH", may_be_input="blend" in FORMATS[kind])
     meaning = "with many files: what to write for each (default: the first that suits --target)"
@@ -108,7 +121,7 @@ def add_bake_arguments(parser: argparse.ArgumentParser, kind: str) -> None:
         flags.add_point(parser, "--look-at", "what that camera looks at")
     if kind == "probes":
         flags.add_points(parser, "--at", "add a probe")
-        flags.add_point(parser, "--grid", "add a grid of this many around the scene", flags.whole)
+        flags.add_point(parser, "--grid", "add a grid of this many around the scene", flags.integer)
     if kind == "sky":
         flags.add_point(parser, "--sun", "the direction to the sun, in place of FILE's lamp")
         meaning = "write the harmonics of FILE's own world, to a .json"

@@ -1,4 +1,4 @@
-"""`hitscan check`. Its options are the scene's settings for checks, and default to them."""
+"""The `hitscan check` command. Its options are the scene's check settings, and default to them."""
 
 import argparse
 from collections.abc import Sequence
@@ -21,13 +21,14 @@ _SETTINGS = (
     *("use_audit", "tolerance", "max_vertices", "max_shapes", "use_walk", "player"),
     *("radius", "height", "step_height", "max_slope", "spacing", "channel"),
 )
-"""In the order that they are set: a player's sizes come before those that change them."""
+"""The properties that options set, in order: a player preset before the sizes that change it."""
 
 REPORTS = {
     "html": ("html", "write a page with a picture of each finding"),
     "junit": ("junit", "write JUnit XML, for a build server"),
     "json_file": ("json", "write the findings as JSON"),
 }
+"""For each option that names a report: the report's format, and the option's help."""
 
 
 def _add_settings(group: flags.Group) -> None:
@@ -48,16 +49,18 @@ def _add_settings(group: flags.Group) -> None:
 
 
 def _reports(options: argparse.Namespace) -> list[tuple[str, Path]]:
+    """Return (format, path) for each report that the options ask for."""
     return [(kind, path) for name, (kind, _) in REPORTS.items() if (path := getattr(options, name))]
 
 
 def _row(finding: dict[str, Any]) -> list[str]:
-    place, message = place_of(finding), finding["message"]
+    location, message = place_of(finding), finding["message"]
     severity = "accepted" if finding["accepted"] else finding["severity"]
-    return [severity, finding["title"], f"{message} ({place})" if place else message]
+    return [severity, finding["title"], f"{message} ({location})" if location else message]
 
 
 def _text(document: dict[str, Any]) -> str:
+    """Return the text that the command prints for the JSON document of its results."""
     rows = [_row(each) for each in document["findings"]]
     lines = [format_table(rows), ""] if rows else []
     if document["audited"]:
@@ -95,7 +98,7 @@ class CheckCommand(Command):
     report_options = tuple(REPORTS)
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        """The command's own options."""
+        """Add the options for reports, markers, collision rules and check settings."""
         for name, (_, meaning) in REPORTS.items():
             parser.add_argument(
                 f"--{name.replace('_', '-')}", type=Path, metavar="PATH", help=meaning
@@ -103,7 +106,7 @@ class CheckCommand(Command):
         parser.add_argument("--strict", action="store_true", help="fail on warnings too")
         flags.add_points(parser, "--start", "add a start marker")
         flags.add_points(parser, "--goal", "add a goal marker")
-        flags.add_rules(parser)
+        flags.add_collision_rules(parser)
         _add_settings(flags.add_settings_group(parser))
 
     def features(self, options: argparse.Namespace) -> Features:
@@ -111,12 +114,12 @@ class CheckCommand(Command):
         return jobs.checks.features.ANY_SCENE
 
     def validate(self, options: argparse.Namespace) -> None:
-        """Refuse options that suit no file, and a report that cannot be written."""
+        """Refuse a report that cannot be written."""
         for kind, path in _reports(options):
             require_place(kind, path)
 
     def run(self, options: argparse.Namespace) -> CommandResult:
-        """Open the file, and check it."""
+        """Open the file and check it. For --html, the result carries the findings' pictures."""
         warnings = jobs.common.files.open_scene(options.file, options.frame)
         warnings += jobs.channels.editing.apply_collision_rules(options.ini, options.match_unreal)
         given = {name: getattr(options, name) for name in _SETTINGS}
@@ -124,16 +127,20 @@ class CheckCommand(Command):
         reports = jobs.checks.reports
         results = reports.check_open_file(ProgressLines("checking"))
         failures = results.counts["errors"] + (results.counts["warnings"] if options.strict else 0)
-        document = {"passed": not failures, "strict": options.strict} | reports.document(results)
+        document = {"passed": not failures, "strict": options.strict} | reports.results_document(
+            results
+        )
         errors = [f"{count(failures, 'check')} failed"] if failures else []
         result = CommandResult(
             _text(document), document, warnings + results.subject.warnings, errors
         )
         if options.html:
-            result.attachments["pictures"] = reports.pictures(results, ProgressLines("drawing"))
+            result.attachments["pictures"] = reports.render_pictures(
+                results, ProgressLines("drawing")
+            )
         return result
 
     def finish(self, options: argparse.Namespace, outcomes: Sequence[FileOutcome]) -> None:
-        """Write each report, for all the files together."""
+        """Write each report that was asked for, on all the files together."""
         for kind, path in _reports(options):
             write_report(kind, path, [*map(_checked, outcomes)])

@@ -1,9 +1,9 @@
-"""`hitscan colliders`."""
+"""The `hitscan colliders` command."""
 
 import argparse
 import dataclasses
 from collections import Counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ... import defaults, jobs
 from ...errors import InputError
@@ -13,8 +13,13 @@ from ..common import flags
 from ..common.command import Command
 from ..common.output import ProgressLines
 from ..common.results import CommandResult
-from ..common.tables import format_table, number, printable
+from ..common.tables import format_number, format_table, printable
 from .voxel_results import cell_text
+
+if TYPE_CHECKING:
+    from bpy.types import Object
+    from ...jobs.colliders.conversion import ConversionResult, Options
+    from ...jobs.voxels.grids import PlacedGrid
 
 _SHAPES = (
     *("auto", "box", "aligned-box", "sphere", "capsule", "cylinder"),
@@ -25,18 +30,21 @@ _DOPS = "10x", "10y", "10z", "14", "18", "26"
 _DEFAULT = "(default: %(default)s)"
 
 
-def _settings(options: argparse.Namespace) -> Any:
+def _fit_options(options: argparse.Namespace) -> "Options":
+    """Return the fit options that the command's options give."""
     names = (each.name for each in dataclasses.fields(jobs.colliders.conversion.Options))
     values = {name: getattr(options, name) for name in names}
     return jobs.colliders.conversion.Options(**values | {"tolerance": options.tolerance or None})
 
 
-def _kinds(colliders: list[Any]) -> str:
+def _shape_counts(colliders: list["Object"]) -> str:
+    """Return how many colliders there are of each shape, such as "2 box, 1 hull"."""
     amounts = Counter(each.hitscan.shape.lower() for each in colliders)
     return ", ".join(f"{amount:,} {kind}" for kind, amount in amounts.items()) or "none"
 
 
-def _described(collider: Any) -> dict[str, Any]:
+def _collider_entry(collider: "Object") -> dict[str, Any]:
+    """Return the JSON entry of a collider."""
     return {
         "object": collider.parent.name,
         "collider": collider.name,
@@ -45,7 +53,8 @@ def _described(collider: Any) -> dict[str, Any]:
     }
 
 
-def _grid(grid: Any, *, lists_cells: bool) -> dict[str, Any]:
+def _grid_entry(grid: "PlacedGrid", *, lists_cells: bool) -> dict[str, Any]:
+    """Return the JSON entry of a voxel grid, with its solid cells if `lists_cells`."""
     voxels = grid.voxels
     described = {
         "collider": grid.placed.name,
@@ -57,13 +66,14 @@ def _grid(grid: Any, *, lists_cells: bool) -> dict[str, Any]:
     return described | ({"cells": voxels.solid_cells().tolist()} if lists_cells else {})
 
 
-def _grids(colliders: list[Any], *, lists_cells: bool) -> list[dict[str, Any]]:
-    grids: list[Any] = [
+def _grid_entries(colliders: list["Object"], *, lists_cells: bool) -> list[dict[str, Any]]:
+    """Return the JSON entries of the voxel grids among some colliders."""
+    grids = [
         jobs.voxels.grids.grid_of(c) for c in colliders if c.hitscan.shape == "VOXELS"
     ]
     if lists_cells:
         jobs.voxels.grids.require_listable(sum(each.voxels.cell_count for each in grids))
-    return [_grid(each, lists_cells=lists_cells) for each in grids]
+    return [_grid_entry(each, lists_cells=lists_cells) for each in grids]
 
 
 def _grid_text(grid: dict[str, Any]) -> str:
@@ -72,21 +82,21 @@ def _grid_text(grid: dict[str, Any]) -> str:
     return "\n".join([heading, *map(cell_text, grid.get("cells", ()))])
 
 
-def _text(conversion: Any) -> str:
+def _text(conversion: "ConversionResult") -> str:
     rows = [
         [
             fit.prop.name,
-            _kinds(fit.colliders),
+            _shape_counts(fit.colliders),
             str(fit.kept),
-            number(fit.error.stick_out),
-            number(fit.error.stand_off),
+            format_number(fit.error.stick_out),
+            format_number(fit.error.stand_off),
         ]
         for fit in conversion.fits
     ]
     headings = ["object", "fitted", "kept", "sticks out", "stands off"]
     lines = [format_table([headings, *rows])] if rows else []
     if conversion.adopted:
-        lines.append(f"adopted {_kinds(conversion.adopted)}")
+        lines.append(f"adopted {_shape_counts(conversion.adopted)}")
     return "\n".join(lines) or "every object has hitboxes, or colliders that were made by hand"
 
 
@@ -97,7 +107,7 @@ class CollidersCommand(Command):
     summary = "give a scene's objects colliders, and save it as a .blend file"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        """The command's own options."""
+        """Add the options that choose the objects and the shapes to fit."""
         flags.add_out(parser, "OUT.blend", may_be_input=True)
         flags.add_names(parser, "--object", "only this object", dest="objects")
         flags.add_choice(parser, "--shape", _SHAPES, f"what to fit {_DEFAULT}", default="auto")
@@ -126,16 +136,16 @@ class CollidersCommand(Command):
 
     def features(self, options: argparse.Namespace) -> Features:
         """Return the features of the fit that the options ask for."""
-        settings = _settings(options)
+        settings = _fit_options(options)
         return jobs.colliders.features.for_fitting(settings.shape, settings.per)
 
     def output_suffix(self, options: argparse.Namespace) -> str:
-        """What follows each file's name in a batch's --out."""
+        """Return ".blend", since each file is saved as one."""
         return ".blend"
 
     def run(self, options: argparse.Namespace) -> CommandResult:
-        """Open the file, convert its objects and save."""
-        settings = _settings(options)
+        """Open the file, give its objects colliders, and save it."""
+        settings = _fit_options(options)
         jobs.common.files.check_output(options.out, options.file, overwrite=options.overwrite)
         warnings = jobs.common.files.open_scene(options.file, options.frame)
         chosen = jobs.common.files.objects_named(options.objects) if options.objects else None
@@ -144,12 +154,12 @@ class CollidersCommand(Command):
         if not (conversion.fits or conversion.adopted or conversion.skipped):
             reasons = warnings or [f"{options.file} has no visible object with faces"]
             raise InputError("no collider could be made: " + "; ".join(reasons))
-        grids = _grids(conversion.colliders, lists_cells=options.cells)
+        grids = _grid_entries(conversion.colliders, lists_cells=options.cells)
         jobs.common.files.save_file(options.out)
         document = {
             "grids": grids,
-            "colliders": list(map(_described, conversion.colliders)),
-            "adopted": list(map(_described, conversion.adopted)),
+            "colliders": list(map(_collider_entry, conversion.colliders)),
+            "adopted": list(map(_collider_entry, conversion.adopted)),
             "objects": [
                 {"object": fit.prop.name, "shapes": len(fit.colliders), "kept": fit.kept}
                 | dataclasses.asdict(fit.error)

@@ -1,7 +1,7 @@
-"""`hitscan simulate`."""
+"""The `hitscan simulate` command."""
 
 import argparse
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ... import jobs
 from ...errors import InputError
@@ -10,28 +10,33 @@ from ..common import flags
 from ..common.command import Command
 from ..common.output import ProgressLines
 from ..common.results import CommandResult
-from ..common.tables import format_table, printable, vector
+from ..common.tables import format_table, format_vector, printable
 
-_MOST_ROWS = 20
+if TYPE_CHECKING:
+    from ...jobs.physics.simulation_job import BodyReport, SimulationResult
+
+_MAX_ROWS = 20
 
 
-def _state(body: Any) -> str:
+def _state(body: "BodyReport") -> str:
     return "fallen" if body.has_fallen else "at rest" if body.is_sleeping else "moving"
 
 
-def _text(outcome: Any) -> str:
-    bodies = outcome.bodies
-    rows = [[each.object, _state(each), vector(each.position)] for each in bodies[:_MOST_ROWS]]
+def _text(result: "SimulationResult") -> str:
+    bodies = result.bodies
+    rows = [
+        [each.object, _state(each), format_vector(each.position)] for each in bodies[:_MAX_ROWS]
+    ]
     lines = [format_table([["object", "state", "position"], *rows])]
-    if len(bodies) > _MOST_ROWS:
-        lines.append(f"and {len(bodies) - _MOST_ROWS:,} more, which --json lists")
-    if outcome.colliders:
-        lines.append(f"colliders made: {outcome.colliders:,}")
-    if outcome.frames:
-        lines.append("baked frames {} to {} in {:,} keys".format(*outcome.frames, outcome.keys))
+    if len(bodies) > _MAX_ROWS:
+        lines.append(f"and {len(bodies) - _MAX_ROWS:,} more, which --json lists")
+    if result.colliders:
+        lines.append(f"colliders made: {result.colliders:,}")
+    if result.frames:
+        lines.append("baked frames {} to {} in {:,} keys".format(*result.frames, result.keys))
     else:
-        ending = "at rest" if outcome.is_at_rest else "stopped"
-        lines.append(f"{ending} after {outcome.seconds:.2f} s")
+        ending = "at rest" if result.is_at_rest else "stopped"
+        lines.append(f"{ending} after {result.seconds:.2f} s")
     return "\n".join(lines)
 
 
@@ -42,7 +47,7 @@ class SimulateCommand(Command):
     summary = "simulate a scene's rigid bodies, and save keyframes or where they settle"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        """The command's own options."""
+        """Add the options that choose the bodies and how long to simulate."""
         flags.add_out(parser, "OUT.blend", may_be_input=True)
         meaning = "simulate this prop, in place of FILE's dynamic bodies"
         flags.add_names(parser, "--object", meaning, dest="objects")
@@ -62,46 +67,46 @@ class SimulateCommand(Command):
         return jobs.physics.features.SIMULATION
 
     def output_suffix(self, options: argparse.Namespace) -> str:
-        """What follows each file's name in a batch's --out."""
+        """Return ".blend", since each file is saved as one."""
         return ".blend"
 
     def validate(self, options: argparse.Namespace) -> None:
-        """Refuse options that suit no file."""
+        """Refuse --time-limit without --settle, and --frames below 1."""
         if options.time_limit is not None and not options.settle:
             raise InputError("--time-limit goes with --settle; a bake is as long as --frames says")
         if options.frames is not None and options.frames < 1:
             raise InputError(f"--frames must be at least 1, not {options.frames}")
 
     def run(self, options: argparse.Namespace) -> CommandResult:
-        """Open the file, simulate it and save."""
+        """Open the file, simulate it, and save it."""
         jobs.common.files.check_output(options.out, options.file, overwrite=options.overwrite)
         warnings = jobs.common.files.open_scene(options.file, options.frame)
         is_chosen = options.objects or options.collections
         chosen = (
-            jobs.physics.simulation_job.named(options.objects, options.collections)
+            jobs.physics.simulation_job.find_objects(options.objects, options.collections)
             if is_chosen
             else None
         )
         lines: dict[str, ProgressLines] = {}
 
-        def progress(doing: str, share: float) -> None:
-            lines.setdefault(doing, ProgressLines(doing.lower()))(share)
+        def progress(stage: str, fraction: float) -> None:
+            lines.setdefault(stage, ProgressLines(stage.lower()))(fraction)
 
         if options.settle:
-            outcome = jobs.physics.drop.DropJob(chosen, options.time_limit).run_to_completion(
+            result = jobs.physics.drop.DropJob(chosen, options.time_limit).run_to_completion(
                 progress
             )
         else:
-            outcome = jobs.physics.bake.bake_frames(chosen, options.frame, options.frames, progress)
+            result = jobs.physics.bake.bake_frames(chosen, options.frame, options.frames, progress)
         jobs.common.files.save_file(options.out)
         document = {
-            "bodies": [each._asdict() for each in outcome.bodies],
-            "seconds": outcome.seconds,
-            "is_at_rest": outcome.is_at_rest,
-            "frames": outcome.frames,
-            "keys": outcome.keys,
-            "colliders": outcome.colliders,
+            "bodies": [each._asdict() for each in result.bodies],
+            "seconds": result.seconds,
+            "is_at_rest": result.is_at_rest,
+            "frames": result.frames,
+            "keys": result.keys,
+            "colliders": result.colliders,
             "out": str(options.out),
         }
-        text = f"{_text(outcome)}\nsaved {printable(str(options.out))}"
-        return CommandResult(text, document, warnings + outcome.warnings, written=[options.out])
+        text = f"{_text(result)}\nsaved {printable(str(options.out))}"
+        return CommandResult(text, document, warnings + result.warnings, written=[options.out])

@@ -1,4 +1,4 @@
-"""`hitscan trace`: its options, and the traces that they describe."""
+"""The `hitscan trace` command: its options, and the traces that they describe."""
 
 import argparse
 import math
@@ -18,6 +18,8 @@ from ..common.results import CommandResult
 from . import trace_results, voxel_results
 
 if TYPE_CHECKING:
+    from ...jobs.traces.firing import Mode, TraceResult
+    from ...jobs.voxels.grids import GridTraversal
     from ...jobs.traces.firing import Trace
 
 
@@ -28,7 +30,7 @@ def _shape(text: str) -> ShapeSpec:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
-def _add_where(group: flags.Group) -> None:
+def _add_query_options(group: flags.Group) -> None:
     one = group.add_mutually_exclusive_group()
     flags.add_point(one, "--from", "the start of one trace", dest="start")
     flags.add_point(group, "--to", "its end", dest="end")
@@ -40,7 +42,7 @@ def _add_where(group: flags.Group) -> None:
     flags.add_count(group, "--count", "traces in the fan (default: %(default)s)", default=400)
 
 
-def _add_how(group: flags.Group) -> None:
+def _add_shape_options(group: flags.Group) -> None:
     meaning = "sphere:R, box:X,Y,Z (half extents) or capsule:R,H (half-height) (default: line)"
     group.add_argument("--shape", type=_shape, default="line", help=meaning)
     meaning = "of the shape, as Euler angles in degrees"
@@ -50,7 +52,7 @@ def _add_how(group: flags.Group) -> None:
     mode.add_argument("--test", action="store_true", help="only whether anything blocks")
 
 
-def _add_seen(group: flags.Group) -> None:
+def _add_filter_options(group: flags.Group) -> None:
     by = group.add_mutually_exclusive_group()
     by.add_argument("--channel", metavar="NAME", help="to trace on (default: Visibility)")
     meaning = "all objects of these types"
@@ -61,22 +63,22 @@ def _add_seen(group: flags.Group) -> None:
     group.add_argument("--complex", action="store_true", help="hit the meshes, not their colliders")
     meaning = "pass through triangles from behind (default: as --match-unreal)"
     flags.add_switch(group, "--cull-back-faces", meaning)
-    flags.add_rules(group)
+    flags.add_collision_rules(group)
     flags.add_adopt(group, "unless --saved")
 
 
-def _add_voxels(group: flags.Group) -> None:
+def _add_voxel_options(group: flags.Group) -> None:
     meaning = "which cells a line visits at their boundaries (default: supercover)"
     flags.add_choice(group, "--policy", ("supercover", "priority", "interior"), meaning)
     group.add_argument("--cells", action="store_true", help="list the cells visited, in order")
     flags.add_count(group, "--max-cells", "the most to list for a line")
-    flags.add_points(group, "--unload", "a chunk that is not loaded", flags.whole)
+    flags.add_points(group, "--unload", "a chunk that is not loaded", flags.integer)
 
 
 def _trace(options: argparse.Namespace) -> "Trace":
-    """The trace that the options give; also the defaults for those of a list."""
-    modes = ("overlap", "nearest", "multi", "test")
-    mode: Any = next((name for name in modes if getattr(options, name)), "single")
+    """Return the one trace that the options give, which also holds the defaults for a list."""
+    modes: tuple[Mode, ...] = ("overlap", "nearest", "multi", "test")
+    mode: Mode = next((name for name in modes if getattr(options, name)), "single")
     start = tuple(options.start or options.overlap or options.nearest or ())
     settings = jobs.traces.firing.TraceOptions(
         mode=mode,
@@ -94,28 +96,29 @@ def _trace(options: argparse.Namespace) -> "Trace":
         start,
         tuple(options.end or start),
         settings,
-        jobs.traces.firing.quaternion(options.rotation),
+        jobs.traces.firing.quaternion_from_degrees(options.rotation),
     )
 
 
-def _text(options: argparse.Namespace, outcomes: list[Any], paths: list[Any]) -> str:
+def _text(options: argparse.Namespace, results: list["TraceResult"], traversals: list[tuple[int, "GridTraversal"]]) -> str:
+    """Return the results, and any visited cells, as text or as CSV."""
     if options.csv:
         first = {"file": str(options.file)} if options.is_batch else {}
         if options.cells:
-            return voxel_results.as_csv(paths, first)
-        return trace_results.as_csv(outcomes, first)
-    visited = [voxel_results.as_text(paths)] if options.cells else []
-    return "\n\n".join([trace_results.as_text(outcomes), *visited])
+            return voxel_results.as_csv(traversals, first)
+        return trace_results.as_csv(results, first)
+    visited = [voxel_results.as_text(traversals)] if options.cells else []
+    return "\n\n".join([trace_results.as_text(results), *visited])
 
 
 def _traces(options: argparse.Namespace) -> list["Trace"]:
-    """Those that do not depend on the file."""
+    """Return the traces that the options give without the scene: one, a fan, or a list's."""
     trace = _trace(options)
     if options.traces:
         rows = read_traces(options.traces)
-        return [jobs.traces.firing.from_row(row, trace, str(options.traces)) for row in rows]
+        return [jobs.traces.firing.trace_from_row(row, trace, str(options.traces)) for row in rows]
     if options.fan is not None:
-        return jobs.traces.firing.as_fan(trace, math.radians(options.fan), options.count)
+        return jobs.traces.firing.fan_traces(trace, math.radians(options.fan), options.count)
     return [trace]
 
 
@@ -126,14 +129,14 @@ class TraceCommand(Command):
     summary = "fire traces through a scene, and print what they hit"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        """The command's own options."""
-        _add_where(parser.add_argument_group("what to fire, in metres, Z up"))
-        _add_how(parser.add_argument_group("how"))
-        _add_seen(parser.add_argument_group("what it sees"))
-        _add_voxels(parser.add_argument_group("voxels"))
+        """Add the options for what to fire, how, what it sees, and voxels."""
+        _add_query_options(parser.add_argument_group("what to fire, in metres, Z up"))
+        _add_shape_options(parser.add_argument_group("how"))
+        _add_filter_options(parser.add_argument_group("what it sees"))
+        _add_voxel_options(parser.add_argument_group("voxels"))
 
     def add_formats(self, group: flags.Group) -> None:
-        """What it prints in place of text or JSON."""
+        """Add --csv."""
         group.add_argument("--csv", action="store_true", help="print a table for a spreadsheet")
 
     def features(self, options: argparse.Namespace) -> Features:
@@ -147,7 +150,7 @@ class TraceCommand(Command):
         return jobs.common.features.merge(firing, listing)
 
     def validate(self, options: argparse.Namespace) -> None:
-        """Refuse options that suit no file."""
+        """Refuse options that give no trace, are out of range, or do not go together."""
         others = options.overlap, options.nearest, options.traces, options.saved
         if bool(options.start) != bool(options.end) or not (options.start or any(others)):
             raise InputError(
@@ -163,7 +166,7 @@ class TraceCommand(Command):
             raise InputError("--multi and --test go with a trace, not with --overlap or --nearest")
 
     def run(self, options: argparse.Namespace) -> CommandResult:
-        """Open the file and trace."""
+        """Open the file and fire the traces."""
         traces = _traces(options)
         warnings = jobs.common.files.open_scene(options.file, options.frame)
         warnings += jobs.channels.editing.apply_collision_rules(options.ini, options.match_unreal)
@@ -176,10 +179,10 @@ class TraceCommand(Command):
             traces, more = jobs.traces.trace_objects.saved_traces()
             warnings += more
         if options.unload:
-            jobs.voxels.grids.unload_in(world, options.unload)
+            jobs.voxels.grids.unload_chunks(world, options.unload)
 
-        outcomes = jobs.traces.firing.fire(world, traces)
-        paths = (
+        results = jobs.traces.firing.fire(world, traces)
+        traversals = (
             jobs.voxels.grids.traverse_all(world, traces, options.max_cells)
             if options.cells
             else []
@@ -187,9 +190,9 @@ class TraceCommand(Command):
         # A long list makes both forms costly, so each is made only if it may be wanted.
         result = CommandResult("", {}, warnings)
         if options.is_batch or not options.json:
-            result.text = _text(options, outcomes, paths)
+            result.text = _text(options, results, traversals)
         if options.is_batch or options.json:
-            result.document = trace_results.as_document(outcomes)
+            result.document = trace_results.as_document(results)
             if options.cells:
-                result.document["paths"] = voxel_results.as_document(paths)
+                result.document["paths"] = voxel_results.as_document(traversals)
         return result

@@ -1,4 +1,7 @@
-"""The cells that traces visit, as text, as JSON and as CSV."""
+"""The voxel cells that traces visit, as text, as JSON and as CSV.
+
+Each function takes pairs of a trace's index and its traversal of one grid.
+"""
 
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +15,13 @@ _COLUMNS = "trace", "object", "collider", "cell", "time", "material", "touched_o
 
 
 def cell_text(cell: Any) -> str:
-    """Three whole numbers, as the command line takes them."""
+    """Return a cell's three coordinates, separated by spaces as the command line takes them."""
     return " ".join(map(str, cell))
 
 
-def _cells(path: "GridTraversal") -> list[dict[str, Any]]:
-    cast = path.cast
+def _cells(traversal: "GridTraversal") -> list[dict[str, Any]]:
+    """Return a JSON entry for each cell of a traversal, in the order visited."""
+    cast = traversal.cast
     hit = set(map(tuple, cast.hit.cells.tolist())) if cast.hit else set()
     columns = (
         each.tolist() for each in (cast.cells, cast.times, cast.materials, cast.touched_only)
@@ -34,32 +38,42 @@ def _cells(path: "GridTraversal") -> list[dict[str, Any]]:
     ]
 
 
-def _names(trace: int, path: "GridTraversal") -> dict[str, Any]:
-    return {"trace": trace, "object": path.grid.body.name, "collider": path.grid.placed.name}
+def _names(trace: int, traversal: "GridTraversal") -> dict[str, Any]:
+    return {
+        "trace": trace,
+        "object": traversal.grid.body.name,
+        "collider": traversal.grid.placed.name,
+    }
 
 
-def as_document(paths: list[tuple[int, "GridTraversal"]]) -> list[dict[str, Any]]:
-    """An entry for each trace, by its number, and each grid that it comes near."""
+def as_document(traversals: list[tuple[int, "GridTraversal"]]) -> list[dict[str, Any]]:
+    """Return a JSON entry for each pair of a trace's index and its traversal of a grid."""
     return [
-        _names(trace, path)
+        _names(trace, traversal)
         | {
-            "stop": path.cast.stop,
-            "contact_id": path.cast.hit and path.cast.hit.id,
-            "unloaded_chunk": path.cast.unloaded_chunk,
+            "stop": traversal.cast.stop,
+            "contact_id": traversal.cast.hit and traversal.cast.hit.id,
+            "unloaded_chunk": traversal.cast.unloaded_chunk,
             "chunks": [
                 {"chunk": key, "version": version}
-                for key, version in path.cast.chunk_versions.items()
+                for key, version in traversal.cast.chunk_versions.items()
             ],
-            "cells": _cells(path),
+            "cells": _cells(traversal),
         }
-        for trace, path in paths
+        for trace, traversal in traversals
     ]
 
 
-def as_csv(paths: list[tuple[int, "GridTraversal"]], first: dict[str, str]) -> str:
-    """A row for each cell. Each begins with `first`."""
-    rows = [first | _names(trace, path) | cell for trace, path in paths for cell in _cells(path)]
-    return to_csv(rows, [*first, *_COLUMNS], vectors=["cell"])
+def as_csv(traversals: list[tuple[int, "GridTraversal"]], leading: dict[str, str]) -> str:
+    """Return CSV with a row for each visited cell. Each row begins with the columns in
+    `leading`.
+    """
+    rows = [
+        leading | _names(trace, traversal) | cell
+        for trace, traversal in traversals
+        for cell in _cells(traversal)
+    ]
+    return to_csv(rows, [*leading, *_COLUMNS], vectors=["cell"])
 
 
 def _note(cell: dict[str, Any]) -> str:
@@ -71,12 +85,16 @@ def _note(cell: dict[str, Any]) -> str:
     return ", ".join(filter(notes.get, notes))
 
 
-def _path_text(trace: int, path: "GridTraversal") -> str:
-    heading = f"trace {trace} in {printable(path.grid.placed.name)} (stop: {path.cast.stop})"
-    rows = [[cell_text(each["cell"]), f"{each['time']:.6f}", _note(each)] for each in _cells(path)]
+def _traversal_text(trace: int, traversal: "GridTraversal") -> str:
+    heading = (
+        f"trace {trace} in {printable(traversal.grid.placed.name)} (stop: {traversal.cast.stop})"
+    )
+    rows = [
+        [cell_text(each["cell"]), f"{each['time']:.6f}", _note(each)] for each in _cells(traversal)
+    ]
     return f"{heading}\n{format_table([['cell', 'time', ''], *rows])}"
 
 
-def as_text(paths: list[tuple[int, "GridTraversal"]]) -> str:
-    """A table for each trace and grid."""
-    return "\n\n".join(_path_text(*each) for each in paths) or "no voxel cell is visited"
+def as_text(traversals: list[tuple[int, "GridTraversal"]]) -> str:
+    """Return a table of the visited cells for each trace and grid."""
+    return "\n\n".join(_traversal_text(*each) for each in traversals) or "no voxel cell is visited"

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple, NoReturn
 
 from ...errors import InputError
 
-_LONGEST_MESSAGE = 400
+_MAX_MESSAGE_LENGTH = 400
 
 
-class Parser(argparse.ArgumentParser):
-    """Raises InputError in place of exiting."""
+class CommandLineParser(argparse.ArgumentParser):
+    """An argument parser that raises InputError in place of exiting."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(allow_abbrev=False, **options)  # a new flag must not break an old script
@@ -23,12 +23,14 @@ class Parser(argparse.ArgumentParser):
         self._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
 
     def error(self, message: str) -> NoReturn:
-        """Refuse the command line."""
-        raise InputError(f"{textwrap.shorten(message, _LONGEST_MESSAGE)}; see '{self.prog} --help'")
+        """Raise InputError with argparse's message, shortened, and a pointer to --help."""
+        raise InputError(
+            f"{textwrap.shorten(message, _MAX_MESSAGE_LENGTH)}; see '{self.prog} --help'"
+        )
 
 
-class Given(NamedTuple):
-    """One use of an option."""
+class OptionUse(NamedTuple):
+    """One use of an option as it was written: its action, its flag and its unconverted values."""
 
     action: argparse.Action
     flag: str
@@ -36,31 +38,33 @@ class Given(NamedTuple):
 
     @property
     def words(self) -> list[str]:
-        """As on a command line."""
+        """The words that give this use on a command line."""
         if self.action.nargs is None:  # so the value may begin with a dash
             return [f"{self.flag}={self.values[0]}"]
         return [self.flag, *self.values]
 
 
 def flags_of(parser: argparse.ArgumentParser) -> dict[str, argparse.Action]:
-    """Each flag's option, but for --help."""
+    """Return a parser's actions by each of their flags, except for --help."""
     actions = (action for action in parser._actions if action.dest != "help")
     return {flag: action for action in actions for flag in action.option_strings}
 
 
 def is_repeatable(action: argparse.Action) -> bool:
-    """Whether each use of an option adds to a list."""
+    """Return whether each use of an option appends to a list."""
     return isinstance(action, argparse._AppendAction)
 
 
-def rivals_of(parser: argparse.ArgumentParser, action: argparse.Action) -> set[argparse.Action]:
-    """The options that may not be given with this one."""
+def conflicting_options(
+    parser: argparse.ArgumentParser, action: argparse.Action
+) -> set[argparse.Action]:
+    """Return the options that are mutually exclusive with `action`."""
     groups = (group._group_actions for group in parser._mutually_exclusive_groups)
     return {each for group in groups if action in group for each in group} - {action}
 
 
 def usage_of(parser: argparse.ArgumentParser) -> str:
-    """A command's usage with only what it requires. argparse's own fills a screen."""
+    """Return a command's usage line with only what it requires. argparse's own fills a screen."""
     words = ["%(prog)s"]
     for action in parser._actions:
         value = action.metavar or "|".join(action.choices or ())
@@ -71,26 +75,28 @@ def usage_of(parser: argparse.ArgumentParser) -> str:
     return " ".join([*words, "[options]"])
 
 
-def words_of(given: Iterable[Given]) -> list[str]:
-    """Some options, as on a command line."""
+def words_of(given: Iterable[OptionUse]) -> list[str]:
+    """Return the words that give some uses of options on a command line."""
     return [word for each in given for word in each.words]
 
 
-def split(parser: argparse.ArgumentParser, arguments: list[str]) -> tuple[list[Given], list[str]]:
-    """A command's options and its files, with nothing converted and nothing required."""
+def split_arguments(
+    parser: argparse.ArgumentParser, arguments: list[str]
+) -> tuple[list[OptionUse], list[str]]:
+    """Split a command's arguments into (options, files), converting and requiring nothing."""
     given, flags = [], flags_of(parser)
 
-    class Note(argparse.Action):
+    class RecordUse(argparse.Action):
         def __call__(self, _parser: Any, _options: Any, values: Any, flag: Any = None) -> None:
             if flag not in flags:
                 parser.print_help()
                 parser.exit()
             words = [values] if isinstance(values, str) else values or []
-            given.append(Given(flags[flag], flag, tuple(words)))
+            given.append(OptionUse(flags[flag], flag, tuple(words)))
 
-    lenient = Parser(prog=parser.prog, add_help=False)
+    lenient = CommandLineParser(prog=parser.prog, add_help=False)
     lenient.add_argument("files", nargs="*")
     for action in (each for each in parser._actions if each.option_strings):
-        lenient.add_argument(*action.option_strings, action=Note, nargs=action.nargs)
+        lenient.add_argument(*action.option_strings, action=RecordUse, nargs=action.nargs)
     files = lenient.parse_args(arguments).files
     return given, files

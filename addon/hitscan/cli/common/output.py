@@ -1,4 +1,4 @@
-"""Standard output, for the result; and standard error, for everything else."""
+"""Standard output, which is for the result alone, and standard error, which is for all else."""
 
 import contextlib
 import os
@@ -15,23 +15,24 @@ _PROGRESS_SECONDS = 5
 
 
 class ProgressLines:
-    """Takes the share that is done, and says it on standard error every few seconds."""
+    """A progress callback that prints the percentage on standard error every few seconds."""
 
-    def __init__(self, doing: str) -> None:
-        self._doing, self._last = doing, time.monotonic()
+    def __init__(self, activity: str) -> None:
+        self._activity, self._last = activity, time.monotonic()
 
-    def __call__(self, share: float) -> None:
-        """Take the latest share."""
+    def __call__(self, fraction: float) -> None:
+        """Print the fraction that is done, if enough time has passed since the last line."""
         if time.monotonic() - self._last >= _PROGRESS_SECONDS:
             self._last = time.monotonic()
-            log_line(f"hitscan: {self._doing}: {share:.0%}")
+            log_line(f"hitscan: {self._activity}: {fraction:.0%}")
 
 
 @contextlib.contextmanager
 def claim_stdout() -> Iterator[TextIO]:
-    """Standard output, for the result alone. Whatever else is printed goes to standard error.
+    """Give a stream on standard output, and send everything else that is printed to standard error.
 
-    Blender prints from C, and goes on doing so as it quits, so that lasts until the process ends.
+    Blender prints from C, and goes on doing so as it quits, so the redirection lasts until the
+    process ends.
     """
     sys.stdout.flush()
     claimed = os.fdopen(os.dup(_STDOUT), "w", encoding="utf-8", errors="replace", newline="")
@@ -40,13 +41,16 @@ def claim_stdout() -> Iterator[TextIO]:
         with contextlib.redirect_stdout(sys.stderr):
             yield claimed
     finally:
-        with contextlib.suppress(OSError):  # `printing` has told of it
+        with contextlib.suppress(OSError):  # `guarding_output` has told of it
             claimed.close()
 
 
 @contextlib.contextmanager
-def printing(output: TextIO) -> Iterator[None]:
-    """While a result is printed. Its reader may leave early, as `head` does."""
+def guarding_output(output: TextIO) -> Iterator[None]:
+    """Flush `output` after the block, and turn a failure to write it into InputError.
+
+    A broken pipe is ignored, since a reader may leave early, as `head` does.
+    """
     try:
         yield
         output.flush()
@@ -63,5 +67,5 @@ def log_line(line: str) -> None:
 
 
 def log_problem(kind: str, message: str) -> None:
-    """Print a warning or an error."""
+    """Print "hitscan: KIND: MESSAGE" on standard error, where `kind` is "warning" or "error"."""
     log_line(f"hitscan: {kind}: {message}")

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from typing import Any, TextIO
 
 from ...errors import InputError
-from .output import log_problem, printing
-from .request import Request
+from .output import guarding_output, log_problem
+from .request import CommandRequest
 from .results import BAD_INPUT, CommandResult, FileOutcome
 
 
-def run_here(request: Request) -> CommandResult:
-    """Run the command in this process, which has Blender loaded."""
+def run_in_process(request: CommandRequest) -> CommandResult:
+    """Run a request's command in this process, which has Blender loaded, and return its result."""
     if request.options.threads:
         from ...jobs.batch.child import set_thread_count
 
@@ -21,9 +21,12 @@ def run_here(request: Request) -> CommandResult:
 
 
 def _json_lines(document: dict[str, Any]) -> Iterator[str]:
-    """A line for each key, and for each entry of a list. `indent` would bypass the C encoder."""
-    for place, (key, value) in enumerate(document.items()):
-        yield f"{',' if place else '{'}\n  {json.dumps(key)}: "
+    """Yield a document as JSON with a line for each key and for each entry of a list.
+
+    `json.dumps` with `indent` would bypass the fast C encoder.
+    """
+    for position, (key, value) in enumerate(document.items()):
+        yield f"{',' if position else '{'}\n  {json.dumps(key)}: "
         if isinstance(value, list) and value:
             for index, entry in enumerate(value):
                 yield f"{',' if index else '['}\n    {json.dumps(entry)}"
@@ -33,8 +36,11 @@ def _json_lines(document: dict[str, Any]) -> Iterator[str]:
     yield "\n}\n"
 
 
-def run(request: Request, work: Callable[[], CommandResult], output: TextIO) -> int:
-    """Do the work between the command's `validate` and `finish`, and return the exit status."""
+def run(request: CommandRequest, work: Callable[[], CommandResult], output: TextIO) -> int:
+    """Call `work` between the command's `validate` and `finish`, and print its result.
+
+    Return the exit status.
+    """
     command, options = request.command, request.options
     command.validate(options)
     started = time.monotonic()
@@ -55,7 +61,7 @@ def run(request: Request, work: Callable[[], CommandResult], output: TextIO) -> 
         options.file, result.status, document, result.attachments.copy, None, seconds
     )
     command.finish(options, [outcome])
-    with printing(output):
+    with guarding_output(output):
         if options.json:
             output.writelines(_json_lines(document))
         else:

@@ -14,16 +14,16 @@ from ..common.features import Features
 __all__ = ["compile_features", "files_drawn_on", "set_thread_count"]
 
 
-def compile_features(features: Features, spare: str) -> dict[str, str]:
-    """Fill the kernel cache, or `spare` if that cannot be written.
+def compile_features(features: Features, spare_cache: str) -> dict[str, str]:
+    """Compile the features' kernels into the cache, or into `spare_cache` if it is unwritable.
 
-    Returns the environment variables with which other processes find the kernels.
+    Return the environment variables with which other processes find the kernels.
     """
     kernels = [each for feature in features for each in kernels_of(feature)]
     variables = {}
     is_temporary = Path(tempfile.gettempdir()) in cache.folder().parents
     if is_temporary and not all(each.is_compiled for each in kernels):
-        variables[cache.FOLDER_VARIABLE] = spare
+        variables[cache.FOLDER_VARIABLE] = spare_cache
         os.environ.update(variables)
         cache.folder.cache_clear()
     for kernel in kernels:

@@ -1,6 +1,6 @@
 """Running a batch on a Dask cluster whose machines share their storage.
 
-Dask runs a job again if its worker dies. A job still has one future, so it is reported once.
+Dask runs a task again if its worker dies. The task still has one future, so it is reported once.
 """
 
 import asyncio
@@ -21,8 +21,8 @@ from typing import Any, NamedTuple
 from ...errors import InputError, SetupError
 from .programs import sources_digest, this_python
 from .records import Header, Record
-from .runner import Runner
-from .tasks import Ending, Job, Order, Verdict
+from .runner import TaskRunner
+from .tasks import Ending, Job, Order, TaskSummary
 
 _NO_DASK = "--scheduler needs the pip package: install Hitscan with its [cluster] extra"
 
@@ -33,70 +33,78 @@ try:
 except ImportError as error:
     raise SetupError(_NO_DASK) from error
 
-_CONNECTING_SECONDS = 5
-_SILENT_SECONDS = 60
-"""How long a scheduler that has answered once may be too busy to."""
-_WAKING_SECONDS = 1
-_FEWEST_SUBMITTED = 256
-"""Enough to make a cluster that scales with its load grow."""
-_REMEMBERED_RUNS = 8
+_CONNECT_TIMEOUT_SECONDS = 5
+_BUSY_TIMEOUT_SECONDS = 60
+"""How long to wait for a busy scheduler that has answered before."""
+_POLL_SECONDS = 1
+_MIN_SUBMITTED = 256
+"""The least number of tasks kept submitted: enough to make an autoscaling cluster grow."""
+_CACHED_RUNNERS = 8
 
-_making_runner = threading.Lock()
-
-
-@functools.lru_cache(_REMEMBERED_RUNS)
-def _runner(order: Order, slots: int) -> Runner:
-    return Runner(order, this_python(), slots, functools.partial(print, file=sys.stderr))
+_runner_lock = threading.Lock()
 
 
-def _work(order: Order, job: Job, digest: str) -> Verdict:
-    """On a worker: one job, which stops if the client leaves."""
+@functools.lru_cache(_CACHED_RUNNERS)
+def _runner(batch: Order, slots: int) -> TaskRunner:
+    """Return this worker's runner for a batch, which all the batch's tasks share."""
+    return TaskRunner(batch, this_python(), slots, functools.partial(print, file=sys.stderr))
+
+
+def _run_on_worker(batch: Order, task: Job, digest: str) -> TaskSummary:
+    """Run one task on a worker, and stop it if the client cancels it or leaves.
+
+    `digest` is the client's `sources_digest`, which must equal the worker's.
+    """
     worker, name = distributed.get_worker(), f"the worker on {socket.gethostname()}"
     if digest != sources_digest():
         raise SetupError(f"{name} has another version of Hitscan; install the same everywhere")
-    if not order.state.is_dir():
-        raise SetupError(f"{name} cannot see {order.state}; give --state a shared folder")
-    with _making_runner:
-        runner = _runner(order, worker.state.nthreads)
-    task = worker.state.tasks[worker.get_current_task()]
+    if not batch.state.is_dir():
+        raise SetupError(f"{name} cannot see {batch.state}; give --state a shared folder")
+    with _runner_lock:
+        runner = _runner(batch, worker.state.nthreads)
+    dask_task = worker.state.tasks[worker.get_current_task()]
     try:
-        return runner.run(job, lambda: task.state == "cancelled")
+        return runner.run(task, lambda: dask_task.state == "cancelled")
     except SetupError as error:
         raise SetupError(f"{name}: {error}") from None
 
 
-class _Call(NamedTuple):
-    """A job that is done by unpickling it.
+class _RunOnUnpickle(NamedTuple):
+    """A task that runs when it is unpickled.
 
-    Dask passes the bytes on unread. Given `_work` itself, it would need Hitscan on the scheduler,
-    and a worker that lacks it would die.
+    Dask passes the bytes on unread. Given `_run_on_worker` itself, it would need Hitscan on the
+    scheduler, and a worker that lacks Hitscan would die.
     """
 
-    order: Order
-    job: Job
+    batch: Order
+    task: Job
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _work, (self.order, self.job, sources_digest())
+        return _run_on_worker, (self.batch, self.task, sources_digest())
 
 
-async def _greet(address: str) -> None:
-    """A Client would wait for ever at a port that takes the connection and says nothing."""
+async def _check_scheduler(address: str) -> None:
+    """Raise an error unless a scheduler answers at an address.
+
+    A Client would wait for ever at a port that takes the connection and says nothing.
+    """
     security = distributed.Security().get_connection_args("client")
     async with distributed.rpc(address, connection_args=security) as scheduler:
-        identity = await asyncio.wait_for(scheduler.identity(), _CONNECTING_SECONDS)
+        identity = await asyncio.wait_for(scheduler.identity(), _CONNECT_TIMEOUT_SECONDS)
     if identity["type"] != "Scheduler":
         raise ValueError(f"it is a {identity['type']}")
 
 
 @contextlib.contextmanager
 def _connected(address: str) -> Iterator[Any]:
+    """Give a client of the scheduler at an address, and close it after the block."""
     for name in ("distributed", "distributed.client"):  # the messages here say enough
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
-        asyncio.run(_greet(address))
-        client = distributed.Client(address, timeout=_CONNECTING_SECONDS, set_as_default=False)
+        asyncio.run(_check_scheduler(address))
+        client = distributed.Client(address, timeout=_CONNECT_TIMEOUT_SECONDS, set_as_default=False)
     except Exception as error:  # noqa: BLE001 (each transport has errors of its own)
-        reason = str(error) or f"within {_CONNECTING_SECONDS} s"
+        reason = str(error) or f"within {_CONNECT_TIMEOUT_SECONDS} s"
         raise InputError(
             f"the scheduler at {address} does not answer ({reason}); "
             "check that it runs, and its address, such as tcp://farm:8786"
@@ -105,10 +113,11 @@ def _connected(address: str) -> Iterator[Any]:
         yield client
     finally:
         with contextlib.suppress(OSError):
-            client.close(timeout=_CONNECTING_SECONDS)
+            client.close(timeout=_CONNECT_TIMEOUT_SECONDS)
 
 
-def _verdict(order: Order, job: Job, future: Any) -> Verdict:
+def _summary_of(batch: Order, task: Job, future: Any) -> TaskSummary:
+    """Return the summary in a finished future. If its workers all died, record a crash."""
     try:
         return future.result()
     except SetupError:
@@ -119,54 +128,63 @@ def _verdict(order: Order, job: Job, future: Any) -> Verdict:
             "and [cluster] extras wherever workers run"
         ) from None
     except distributed.KilledWorker:
-        Record(order, job).write(Header(Ending.CRASHED, "every worker that took it died"))
-        return Verdict(Ending.CRASHED, 0.0)
+        Record(batch, task).write(Header(Ending.CRASHED, "every worker that took it died"))
+        return TaskSummary(Ending.CRASHED, 0.0)
 
 
-def _run(
+def _submit_all(
     client: Any,
-    order: Order,
-    jobs: Sequence[Job],
-    at_a_time: int | None,
-    say: Callable[[str], None],
-) -> Iterator[tuple[int, Verdict]]:
-    waiting, submitted = enumerate(jobs), dict[tuple[str, int], Any]()
+    batch: Order,
+    tasks: Sequence[Job],
+    max_parallel: int | None,
+    log: Callable[[str], None],
+) -> Iterator[tuple[int, TaskSummary]]:
+    """Submit tasks a limited number at a time, and yield (index, summary) as each ends."""
+    waiting, submitted = enumerate(tasks), dict[tuple[str, int], Any]()
     ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
     slots: int | None = None
     last_had_workers = time.monotonic()
     while True:
-        room = (at_a_time or max(_FEWEST_SUBMITTED, 2 * (slots or 0))) - len(submitted)
-        for index, job in itertools.islice(waiting, max(0, room)):
-            key = f"hitscan-{order.run}", index
-            submitted[key] = client.submit(pickle.loads, pickle.dumps(_Call(order, job)), key=key)
+        free_slots = (max_parallel or max(_MIN_SUBMITTED, 2 * (slots or 0))) - len(submitted)
+        for index, task in itertools.islice(waiting, max(0, free_slots)):
+            key = f"hitscan-{batch.run}", index
+            submitted[key] = client.submit(
+                pickle.loads, pickle.dumps(_RunOnUnpickle(batch, task)), key=key
+            )
             submitted[key].add_done_callback(lambda future: ended.put(future.key))
         if not submitted:
             return
         with contextlib.suppress(queue.Empty):
-            key = ended.get(timeout=_WAKING_SECONDS)
-            yield key[1], _verdict(order, jobs[key[1]], submitted.pop(key))
-        if slots and time.monotonic() - last_had_workers < _WAKING_SECONDS:
+            key = ended.get(timeout=_POLL_SECONDS)
+            yield key[1], _summary_of(batch, tasks[key[1]], submitted.pop(key))
+        if slots and time.monotonic() - last_had_workers < _POLL_SECONDS:
             continue
-        before, slots = slots, sum(client.nthreads(callback_timeout=_SILENT_SECONDS).values())
+        previous_slots, slots = (
+            slots,
+            sum(client.nthreads(callback_timeout=_BUSY_TIMEOUT_SECONDS).values()),
+        )
         if slots:
             last_had_workers = time.monotonic()
-        elif order.timeout and time.monotonic() - last_had_workers > order.timeout:
-            raise InputError(f"the scheduler has had no worker for {order.timeout:g} s")
-        elif before != 0:
-            say("hitscan: the scheduler has no worker yet; waiting for one")
+        elif batch.timeout and time.monotonic() - last_had_workers > batch.timeout:
+            raise InputError(f"the scheduler has had no worker for {batch.timeout:g} s")
+        elif previous_slots != 0:
+            log("hitscan: the scheduler has no worker yet; waiting for one")
 
 
 def run(
-    order: Order,
-    jobs: Sequence[Job],
+    batch: Order,
+    tasks: Sequence[Job],
     address: str,
-    at_a_time: int | None,
-    say: Callable[[str], None],
-) -> Generator[tuple[int, Verdict], None, None]:
-    """Each job's index and verdict, as it ends. Closing this cancels the rest."""
+    max_parallel: int | None,
+    log: Callable[[str], None],
+) -> Generator[tuple[int, TaskSummary], None, None]:
+    """Run tasks on the cluster at `address`, and yield (index, summary) as each ends.
+
+    Closing the generator cancels the rest. `log` prints one line for the user.
+    """
     with _connected(address) as client:
         try:
-            yield from _run(client, order, jobs, at_a_time, say)
+            yield from _submit_all(client, batch, tasks, max_parallel, log)
         except (CancelledError, OSError):
             raise InputError(
                 f"the scheduler at {address} was lost; run the command again to resume"

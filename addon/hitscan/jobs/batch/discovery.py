@@ -1,4 +1,4 @@
-"""The files that a command line's files and folders stand for."""
+"""Finding the input files among the files and folders on a command line."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -10,17 +10,18 @@ SUFFIXES = (".blend", ".glb", ".gltf", ".fbx", ".obj", ".usd", ".usda", ".usdc",
 
 
 def real(path: Path) -> Path:
-    """A path without links, whether or not it exists."""
+    """Return the absolute path with every link resolved, whether or not it exists."""
     return Path(os.path.realpath(path))
 
 
 def is_folder(path: Path) -> bool:
-    """False also for a name that the system refuses."""
+    """Return whether a path is a folder. A name that the system refuses gives False."""
     return os.path.isdir(path)  # noqa: PTH112 (never raises)
 
 
-def _search(folder: Path, passed: set[Path]) -> Iterator[Path]:
-    passed.add(real(folder))  # links may lead in a circle
+def _search(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    """Yield the scene files under a folder, by name. Folders in `visited` are skipped."""
+    visited.add(real(folder))  # links may lead in a circle
     try:
         entries = sorted(folder.iterdir(), key=lambda each: (each.name.casefold(), each.name))
     except OSError:
@@ -30,23 +31,23 @@ def _search(folder: Path, passed: set[Path]) -> Iterator[Path]:
         if not is_folder(entry):
             if entry.suffix.lower() in SUFFIXES:
                 yield entry
-        elif real(entry) not in passed:
-            yield from _search(entry, passed)
+        elif real(entry) not in visited:
+            yield from _search(entry, visited)
 
 
 def find_files(paths: Sequence[Path], out: Path | None) -> tuple[list[Path], list[str]]:
-    """Each file once, in the order given and then by name; and any warnings.
+    """Return each input file once, in the order given and then by name, and any warnings.
 
-    A search passes over hidden files and folders, and over the output folder.
+    A search of a folder skips hidden files and folders, and the output folder `out`.
     """
     files: dict[tuple[Path, str], Path] = {}
-    empty = []
+    warnings = []
     for path in paths:
         found = [*_search(path, {real(out)} if out else set())] if is_folder(path) else [path]
         for file in found:
             files.setdefault((real(file.parent), file.name), file)
         if not found:
-            empty.append(f"{path} holds no .blend, glTF, FBX, OBJ or USD file")
+            warnings.append(f"{path} holds no .blend, glTF, FBX, OBJ or USD file")
     if not files:
-        raise InputError("; ".join(empty))
-    return list(files.values()), empty
+        raise InputError("; ".join(warnings))
+    return list(files.values()), warnings

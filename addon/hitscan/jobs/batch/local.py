@@ -5,37 +5,40 @@ import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
-from .programs import Program
-from .runner import Runner, core_count
-from .tasks import Job, Order, Verdict
+from .programs import ChildProgram
+from .runner import TaskRunner, core_count
+from .tasks import Job, Order, TaskSummary
 
-MOST_JOBS_BY_DEFAULT = 8
-"""Each holds a Blender and a scene, so memory runs out before a large machine's cores do."""
+DEFAULT_MAX_PARALLEL = 8
+"""The most files run at once by default. Each holds a Blender, so memory ends before cores."""
 
-_WAKING_SECONDS = 0.5
-"""On Windows, Ctrl+C does not break a wait."""
+_POLL_SECONDS = 0.5
+"""The longest single wait, since on Windows Ctrl+C does not interrupt one."""
 
 
 def run(
-    order: Order,
-    jobs: Sequence[Job],
-    program: Program,
-    at_a_time: int | None,
-    say: Callable[[str], None],
-) -> Generator[tuple[int, Verdict], None, None]:
-    """Each job's index and verdict, as it ends. Closing this ends every child."""
-    slots = max(1, min(at_a_time or min(core_count(), MOST_JOBS_BY_DEFAULT), len(jobs)))
-    runner, stop = Runner(order, program, slots, say), threading.Event()
-    waiting = enumerate(jobs)
-    running: dict[Future[Verdict], int] = {}
+    batch: Order,
+    tasks: Sequence[Job],
+    program: ChildProgram,
+    max_parallel: int | None,
+    log: Callable[[str], None],
+) -> Generator[tuple[int, TaskSummary], None, None]:
+    """Run tasks in child processes, and yield (index, summary) as each ends.
+
+    Closing the generator kills every child. `log` prints one line for the user.
+    """
+    slots = max(1, min(max_parallel or min(core_count(), DEFAULT_MAX_PARALLEL), len(tasks)))
+    runner, stop = TaskRunner(batch, program, slots, log), threading.Event()
+    waiting = enumerate(tasks)
+    running: dict[Future[TaskSummary], int] = {}
     with ThreadPoolExecutor(slots, "hitscan") as pool:
         try:
             while True:
-                for index, job in itertools.islice(waiting, slots - len(running)):
-                    running[pool.submit(runner.run, job, stop.is_set)] = index
+                for index, task in itertools.islice(waiting, slots - len(running)):
+                    running[pool.submit(runner.run, task, stop.is_set)] = index
                 if not running:
                     return
-                for future in wait(running, _WAKING_SECONDS, FIRST_COMPLETED).done:
+                for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
                     yield running.pop(future), future.result()
         finally:
             stop.set()

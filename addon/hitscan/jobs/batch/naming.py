@@ -1,4 +1,4 @@
-"""A place in the output folder for each file, which no other output and no input has."""
+"""Giving each file of a batch an output path that clashes with no other output and no input."""
 
 import itertools
 import os
@@ -16,39 +16,44 @@ _FILE_SUFFIXES = (".blend", ".json", ".exr")
 
 
 def _parts(path: Path) -> tuple[str, ...]:
+    """Return the parts of a path made absolute, with its drive or root cut down to letters."""
     drive, *others = Path(os.path.abspath(path)).parts  # noqa: PTH100 (links keep their names)
     return ("".join(filter(str.isalnum, drive)), *others)
 
 
 def _folded(path: Path) -> str:
-    """What a file system that ignores case and accents' encoding takes a path for."""
+    """Return a path as a file system that ignores case and Unicode normalisation compares it."""
     return unicodedata.normalize("NFC", str(path)).casefold()
 
 
-def _stem(place: Path) -> str:
-    """One that makes a folder that is neither hidden nor taken for a file."""
-    stem = re.sub(r"^\.", "_", place.stem)
+def _stem(relative: Path) -> str:
+    """Return a file's stem, changed so that a folder of that name is not hidden or like a file."""
+    stem = re.sub(r"^\.", "_", relative.stem)
     return stem.replace(".", "_") if Path(stem).suffix.lower() in _FILE_SUFFIXES else stem
 
 
-def _names(places: list[Path], ending: str) -> list[Path]:
-    """Each path without its suffix; where that would clash, with it; failing that, numbered."""
+def _unique_names(relatives: list[Path], ending: str) -> list[Path]:
+    """Return a unique output name, followed by `ending`, for each relative input path.
+
+    A name is the input's without its suffix; where that would clash, with it; failing that,
+    numbered.
+    """
     suffix = ending.partition("/")[0]
-    folders = {_folded(folder) for place in places for folder in place.parents}
+    folders = {_folded(folder) for relative in relatives for folder in relative.parents}
     stems = [
-        place
-        if suffix and place.suffix.lower() == suffix
-        else place.parent / (_stem(place) + suffix)
-        for place in places
+        relative
+        if suffix and relative.suffix.lower() == suffix
+        else relative.parent / (_stem(relative) + suffix)
+        for relative in relatives
     ]
     wanted = Counter(map(_folded, stems))
     taken, names = {*folders, *wanted}, []
-    for place, stem in zip(places, stems, strict=True):
+    for relative, stem in zip(relatives, stems, strict=True):
         name, key = stem, _folded(stem)
-        if key in folders or (wanted[key] > 1 and key != _folded(place)) or not wanted[key]:
-            marks = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-            longer = f"{_stem(place)}_{place.suffix[1:]}"
-            choices = (place.parent / f"{longer}{mark}{suffix}" for mark in marks)
+        if key in folders or (wanted[key] > 1 and key != _folded(relative)) or not wanted[key]:
+            counters = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+            longer = f"{_stem(relative)}_{relative.suffix[1:]}"
+            choices = (relative.parent / f"{longer}{mark}{suffix}" for mark in counters)
             name = next(each for each in choices if _folded(each) not in taken)
             taken.add(_folded(name))
         else:
@@ -58,9 +63,10 @@ def _names(places: list[Path], ending: str) -> list[Path]:
 
 
 def outputs_for(files: list[Path], given: Sequence[Path], out: Path, ending: str) -> list[Path]:
-    """The files' places under the deepest folder that holds all that was given, mirrored in `out`.
+    """Return each file's output path, mirroring in `out` the folders below the inputs' common one.
 
-    `ending` follows each name: a suffix, nothing for a folder, or a slash and a file in that.
+    `given` holds the paths on the command line. `ending` follows each name: a suffix, nothing for a
+    folder, or a slash and a file in that folder.
     """
     if out.suffix.lower() in _FILE_SUFFIXES and not is_folder(out):
         raise InputError(f"with many files, --out names a folder, not a file such as {out}")
@@ -68,19 +74,23 @@ def outputs_for(files: list[Path], given: Sequence[Path], out: Path, ending: str
     folders = [_parts(path if is_folder(path) else path.parent) for path in given]
     levels = zip(*folders, strict=False)
     shared = len([*itertools.takewhile(lambda names: len(set(names)) == 1, levels)])
-    places = [Path(*_parts(file)[shared:] or [file.name]) for file in files]
-    return [out / name for name in _names(places, ending)]
+    relatives = [Path(*_parts(file)[shared:] or [file.name]) for file in files]
+    return [out / name for name in _unique_names(relatives, ending)]
 
 
 def check_outputs(
     files: list[Path], outputs: list[Path], given: Sequence[Path], out: Path, *, overwrite: bool
 ) -> None:
-    """Refuse outputs that would replace an input, or that the next search would find."""
+    """Raise InputError for an output that would replace an input, or that a later search would
+    find.
+    """
     sources = {real(file): file for file in files}
     holders = {folder: file for source, file in sources.items() for folder in source.parents}
     top = real(out)
     searched = {real(path): path for path in given if is_folder(path)}
-    searched = {place: path for place, path in searched.items() if place not in top.parents}
+    searched = {
+        relative: path for relative, path in searched.items() if relative not in top.parents
+    }
     for file, output in zip(files, outputs, strict=True):
         target = real(output)
         if target == real(file):

@@ -20,14 +20,14 @@ from .tasks import StoppedError
 TASK_FLAG = "--task"
 TASK, ANSWER, LOG = "task.json", "answer", "log"
 
-_PAUSE_SECONDS = 0.02
+_POLL_SECONDS = 0.02
 _COMPILING = b"Hitscan is compiling"
 _TAIL_BYTES = 4096
 _SET_PARENT_DEATH_SIGNAL, _SYNCHRONIZE = 1, 0x100000
 
 
-class Child:
-    """A process that starts at once. Use it in a `with`, which ends it."""
+class ChildProcess:
+    """A child process that starts at once on a task. Leaving its `with` block kills it."""
 
     def __init__(
         self,
@@ -54,7 +54,7 @@ class Child:
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
 
-    def __enter__(self) -> "Child":
+    def __enter__(self) -> "ChildProcess":
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -67,22 +67,25 @@ class Child:
     def wait(
         self, seconds: float | None, is_stopped: Callable[[], bool], say: Callable[[str], None]
     ) -> bool:
-        """Wait until it answers or ends, and pass on what it compiles. False if time ran out."""
+        """Wait until the child answers or exits. Return False if `seconds` ran out first.
+
+        Its lines about compiling are passed to `say`. Raise StoppedError once `is_stopped` is true.
+        """
         started = time.monotonic()
         with (self._scratch / LOG).open("rb") as log:
             while True:
                 is_over = self._process.poll() is not None or (self._scratch / ANSWER).exists()
-                _pass_on(log, say)
+                _forward_compile_lines(log, say)
                 if is_over:
                     return True
                 if is_stopped():
                     raise StoppedError
                 if seconds and time.monotonic() - started > seconds:
                     return False
-                time.sleep(_PAUSE_SECONDS)
+                time.sleep(_POLL_SECONDS)
 
-    def cause_of_death(self) -> str:
-        """Why a process that has ended gave no answer."""
+    def exit_reason(self) -> str:
+        """Return a message that says how a child ended that left no answer."""
         code = self._process.returncode
         if code < 0:
             return f"its process was ended by signal {-code} ({signal.strsignal(-code)})"
@@ -92,7 +95,8 @@ class Child:
         return f"its process ended with status {code}" + (f", after: {lines[-1]}" if lines else "")
 
 
-def _pass_on(log: IO[bytes], say: Callable[[str], None]) -> None:
+def _forward_compile_lines(log: IO[bytes], say: Callable[[str], None]) -> None:
+    """Pass each new, complete line of a child's log that is about compiling to `say`."""
     for line in log:
         if not line.endswith(b"\n"):
             log.seek(-len(line), os.SEEK_CUR)
@@ -102,6 +106,7 @@ def _pass_on(log: IO[bytes], say: Callable[[str], None]) -> None:
 
 
 def _exit_after(parent: int) -> None:
+    """Block until the parent process has ended, and then end this one."""
     if sys.platform == "win32":  # where a pending read of standard input can stall a DLL's loading
         import _winapi
 
@@ -112,8 +117,8 @@ def _exit_after(parent: int) -> None:
     os._exit(1)
 
 
-def end_with(parent: int) -> None:
-    """In a child: die when the parent does, even if that is killed."""
+def exit_with_parent(parent: int) -> None:
+    """Make this child process end when its parent does, even if the parent is killed."""
     if sys.platform == "linux":  # this works also while Blender holds the GIL
         import ctypes
 

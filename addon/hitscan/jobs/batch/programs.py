@@ -1,4 +1,4 @@
-"""The program that a batch's processes run: this Hitscan, in this Blender or this Python."""
+"""The program that a batch's child processes run: this Hitscan, in this Blender or this Python."""
 
 import functools
 import hashlib
@@ -11,21 +11,21 @@ _PACKAGE = Path(__file__).parents[2]
 _SWITCHES_PASSED_ON = {"--factory-startup", "--python-use-system-env", "--offline-mode"}
 
 
-class Program(NamedTuple):
-    """How to start `hitscan`."""
+class ChildProgram(NamedTuple):
+    """The command that starts Hitscan in a child process, as Blender or as Python."""
 
     command: tuple[str, ...]
-    blender: str
-    """Its Blender's version."""
+    blender_version: str
+    """The version of the Blender or the bpy package that the command loads."""
     is_blender: bool
 
     @property
     def version(self) -> str:
-        """What differs between any two programs whose results may."""
-        return f"{sources_digest()} {self.blender}"
+        """A string that differs between any two programs whose results may differ."""
+        return f"{sources_digest()} {self.blender_version}"
 
-    def launch(self, threads: int) -> tuple[list[str], dict[str, str]]:
-        """The start of a command line, and variables for its environment."""
+    def command_line(self, threads: int) -> tuple[list[str], dict[str, str]]:
+        """Return the start of a command line, and its environment variables, for a thread count."""
         variables = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
         if self.is_blender:
             return [*self.command, "--threads", str(threads), "--command", "hitscan"], variables
@@ -38,26 +38,26 @@ class Program(NamedTuple):
 
 @functools.cache
 def sources_digest() -> str:
-    """Tells versions of Hitscan apart, even two checkouts that give the same number."""
+    """Return a hash of Hitscan's sources, which differs even between checkouts of one version."""
     digest = hashlib.sha256()
     for source in sorted(_PACKAGE.rglob("*.py"), key=Path.as_posix):
         digest.update(source.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()[:20]
 
 
-def this_python() -> Program:
-    """The pip package's command."""
+def this_python() -> ChildProgram:
+    """Return the program that runs the pip package in this Python."""
     import importlib.metadata
 
     try:
         version = importlib.metadata.version("bpy")
     except importlib.metadata.PackageNotFoundError:
         version = ""
-    return Program((sys.executable, "-P", "-m", "hitscan"), version, is_blender=False)
+    return ChildProgram((sys.executable, "-P", "-m", "hitscan"), version, is_blender=False)
 
 
-def this_blender(binary: str, version: str, arguments: list[str]) -> Program:
-    """Blender, with those of its own arguments that decide which extensions it loads."""
+def this_blender(binary: str, version: str, arguments: list[str]) -> ChildProgram:
+    """Return the program that runs this Blender, with its arguments that choose extensions."""
     command = [binary]
     for argument, value in zip(arguments, [*arguments[1:], ""], strict=True):
         if argument in {"--command", "-c"}:
@@ -66,4 +66,4 @@ def this_blender(binary: str, version: str, arguments: list[str]) -> Program:
             command.append(argument)
         elif argument == "--addons" or argument.startswith("--env-"):
             command += [argument, value]
-    return Program(tuple(command), version, is_blender=True)
+    return ChildProgram(tuple(command), version, is_blender=True)

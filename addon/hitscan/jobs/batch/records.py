@@ -1,7 +1,7 @@
-"""What is kept of each finished file, for the summary and for later runs.
+"""The record that is kept on disk of each finished file, for the summary and for later runs.
 
 A record is a checksum of the rest, and then three lines of JSON, so that each can be read without
-those after it: the `Header`, the command's text and document, and its attachments.
+those after it: the header, the command's text and document, and its attachments.
 """
 
 import contextlib
@@ -21,40 +21,44 @@ from ...formats.folder import Folder
 from .tasks import Ending, Job, Order
 
 KEPT_DAYS = 30
-"""How long a record that no run has used is kept."""
+"""The number of days after which a record that no run has used is deleted."""
 
-_OURS = re.compile(r"[0-9a-f]{32}\.(record|log)")
+_RECORD_NAME = re.compile(r"[0-9a-f]{32}\.(record|log)")
 
 
 @dataclass
 class Header:
-    """How a file ended, and what must stay as it is for that to stand."""
+    """How a file ended, and what must stay unchanged for a later run to reuse its result.
+
+    The field names are keys in the stored JSON.
+    """
 
     ending: Ending
     error: str | None = None
-    """Why there is no result."""
+    """Why there is no result, or None if there is one."""
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     seconds: float = 0.0
     run: str = ""
+    """The id of the run that wrote the record."""
     version: str = ""
-    """Of the program that gave the result. Empty if no later run may take it."""
+    """The version of the program that gave the result. Empty if no later run may reuse it."""
     stamps: dict[str, Any] = field(default_factory=dict)
-    """Of each file that was read or written."""
+    """The stamp of each file that was read or written, by its path."""
 
 
 class Record:
-    """The record of one job under one set of options."""
+    """The file in the state folder that holds one task's result under one set of options."""
 
-    def __init__(self, order: Order, job: Job) -> None:
-        paths = [path and os.path.normpath(order.folder / path) for path in job]
-        name = hashlib.sha256(json.dumps([order.settings, paths]).encode()).hexdigest()[:32]
-        self._path = order.state / f"{name}.record"
+    def __init__(self, batch: Order, task: Job) -> None:
+        paths = [path and os.path.normpath(batch.folder / path) for path in task]
+        name = hashlib.sha256(json.dumps([batch.settings, paths]).encode()).hexdigest()[:32]
+        self._path = batch.state / f"{name}.record"
         self.log = self._path.with_suffix(".log")
-        """What its process printed, if that crashed or ran out of time."""
+        """The path of the child's output, which is kept if the child crashed or ran out of time."""
 
     def is_intact(self) -> bool:
-        """Whether it is there, and just as it was written. This alone reads all of it."""
+        """Return whether the record exists and matches its checksum. Only this reads all of it."""
         try:
             checksum, _, lines = self._path.read_bytes().partition(b"\n")
         except OSError:
@@ -62,6 +66,7 @@ class Record:
         return checksum == _checksum(lines)
 
     def _line(self, index: int) -> dict[str, Any]:
+        """Return one of the record's three lines of JSON, parsed."""
         try:
             with self._path.open("rb") as file:
                 return json.loads(next(itertools.islice(file, 1 + index, None)))
@@ -72,29 +77,32 @@ class Record:
             ) from None
 
     def header(self) -> Header:
-        """How the file ended."""
+        """Read and return the record's header."""
         header = Header(**self._line(0))
         header.ending = Ending(header.ending)
         return header
 
     def result(self) -> tuple[str, dict[str, Any]]:
-        """The command's text and its document; both are empty if it gave none."""
+        """Read and return the command's text and its document. Both are empty if it gave none."""
         line = self._line(1)
         return line.get("text", ""), line.get("document", {})
 
     def attachments(self) -> dict[str, Any]:
-        """The command's attachments."""
+        """Read and return the attachments of the command's result."""
         return self._line(2)
 
-    def keep(self) -> None:
-        """Note that a run has used it."""
+    def touch(self) -> None:
+        """Mark the record as used now, so that it is not deleted as old."""
         with contextlib.suppress(OSError):
             os.utime(self._path)
 
     def write(self, header: Header, rest: bytes = b"") -> None:
-        """Write it whole or not at all. `rest` is the other two lines, if there is a result."""
+        """Write the record atomically. `rest` is its last two lines, if there is a result."""
         lines = json.dumps(asdict(header)).encode() + b"\n" + (rest or b"{}\n{}\n")
-        with _writing(), Folder(self._path.parent).drafting(self._path.name) as draft:
+        with (
+            _explaining_write_errors(),
+            Folder(self._path.parent).drafting(self._path.name) as draft,
+        ):
             draft.write_bytes(_checksum(lines) + b"\n" + lines)
 
 
@@ -103,7 +111,8 @@ def _checksum(lines: bytes) -> bytes:
 
 
 @contextlib.contextmanager
-def _writing() -> Iterator[None]:
+def _explaining_write_errors() -> Iterator[None]:
+    """Add advice about --state to an InputError that the block raises."""
     try:
         yield
     except InputError as error:
@@ -112,9 +121,9 @@ def _writing() -> Iterator[None]:
         ) from None
 
 
-def make_state(state: Path) -> None:
-    """Make the folder of the records, and refuse one that cannot be written."""
-    with _writing():
+def make_state_folder(state: Path) -> None:
+    """Make the folder for the records, or raise InputError if it cannot be written."""
+    with _explaining_write_errors():
         folder = Folder(state)
         folder.require_writable()
         if not state.is_dir():
@@ -122,11 +131,11 @@ def make_state(state: Path) -> None:
                 draft.write_text("*\n")
 
 
-def forget_unused(state: Path) -> None:
-    """Delete the records that no run has used for a long time."""
+def delete_old_records(state: Path) -> None:
+    """Delete the records and logs that no run has used for `KEPT_DAYS` days."""
     oldest = time.time() - KEPT_DAYS * 24 * 3600
     with contextlib.suppress(OSError), os.scandir(state) as entries:
         for entry in entries:
             with contextlib.suppress(OSError):
-                if _OURS.fullmatch(entry.name) and entry.stat().st_mtime < oldest:
+                if _RECORD_NAME.fullmatch(entry.name) and entry.stat().st_mtime < oldest:
                     Path(entry).unlink()

@@ -1,7 +1,7 @@
-"""One file of a batch, on this machine or on a cluster's worker.
+"""Running one file of a batch, on this machine or on a cluster's worker.
 
-If its record still stands, that is the result. If not, a child process runs the command, and the
-record is written before anyone is told. So whatever is interrupted, nothing finished is lost.
+If the file's record is still valid, that is the result. If not, a child process runs the command,
+and the record is written before anyone is told. So an interruption loses nothing that was finished.
 """
 
 import contextlib
@@ -18,87 +18,104 @@ from typing import Any
 
 from ...errors import SetupError
 from .discovery import real
-from .processes import ANSWER, LOG, Child
-from .programs import Program
+from .processes import ANSWER, LOG, ChildProcess
+from .programs import ChildProgram
 from .records import Header, Record
 from .stamps import is_unchanged, stamp_of
-from .tasks import Ending, Job, Order, Verdict
+from .tasks import Ending, Job, Order, TaskSummary
 
-_LONGEST_COMPILING_SECONDS = 3600
+_COMPILE_TIMEOUT_SECONDS = 3600
 
 
 def core_count() -> int:
-    """How many cores this process may use."""
+    """Return how many cores this process may use."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
 
 
-class Runner:
-    """Does an order's jobs, on any number of threads. `slots` is how many will run at a time."""
+class TaskRunner:
+    """A runner of one batch's tasks, which any number of threads may call.
+
+    `slots` is how many tasks will run at a time, and so share the cores.
+    """
 
     def __init__(
-        self, order: Order, program: Program, slots: int, say: Callable[[str], None]
+        self, batch: Order, program: ChildProgram, slots: int, log: Callable[[str], None]
     ) -> None:
-        self._order, self._version, self._say = order, program.version, say
-        self._threads = order.threads or max(1, core_count() // slots)
-        self._command, self._variables = program.launch(self._threads)
+        self._batch, self._version, self._log = batch, program.version, log
+        self._threads = batch.threads or max(1, core_count() // slots)
+        self._command, self._variables = program.command_line(self._threads)
         self._compiling, self._has_kernels = threading.Lock(), False
 
-    def run(self, job: Job, is_stopped: Callable[[], bool]) -> Verdict:
-        """Give a file its record. Raises StoppedError as soon as `is_stopped` says so."""
-        record = Record(self._order, job)
+    def run(self, task: Job, is_stopped: Callable[[], bool]) -> TaskSummary:
+        """Reuse a file's record or run its command, and return a summary of how it ended.
+
+        Raise StoppedError as soon as `is_stopped` returns True.
+        """
+        record = Record(self._batch, task)
         header = record.header() if record.is_intact() else None
-        if header and header.run == self._order.run:  # by a worker that died before it could tell
-            return Verdict(header.ending, header.seconds)
-        if header and self._stands(header):
-            record.keep()
-            return Verdict(header.ending, header.seconds, is_skipped=True)
+        if header and header.run == self._batch.run:  # by a worker that died before it could tell
+            return TaskSummary(header.ending, header.seconds)
+        if header and self._is_reusable(header):
+            record.touch()
+            return TaskSummary(header.ending, header.seconds, is_skipped=True)
         try:
             with self._compiling:
                 if not self._has_kernels:
-                    self._compile(job, is_stopped)
+                    self._compile(task, is_stopped)
                     self._has_kernels = True
-            header = self._work(job, record, is_stopped)
+            header = self._run_command(task, record, is_stopped)
         except OSError as error:  # such as a full temporary folder
             raise SetupError(f"Hitscan could not start a job: {error}") from None
-        return Verdict(header.ending, header.seconds)
+        return TaskSummary(header.ending, header.seconds)
 
-    def _stands(self, header: Header) -> bool:
+    def _is_reusable(self, header: Header) -> bool:
+        """Return whether an earlier result can be reused: the program and files are unchanged."""
         return (
-            not self._order.force
+            not self._batch.force
             and header.version == self._version
             and all(is_unchanged(Path(name), stamp) for name, stamp in header.stamps.items())
         )
 
-    def _arguments(self, job: Job) -> list[str]:
-        return [*self._order.arguments, *[f"--out={job.out}"] * bool(job.out), "--", str(job.file)]
+    def _arguments(self, task: Job) -> list[str]:
+        return [
+            *self._batch.arguments,
+            *[f"--out={task.out}"] * bool(task.out),
+            "--",
+            str(task.file),
+        ]
 
     @contextlib.contextmanager
-    def _child(
-        self, task: dict[str, Any], seconds: float | None, is_stopped: Callable[[], bool]
+    def _run_child(
+        self, message: dict[str, Any], seconds: float | None, is_stopped: Callable[[], bool]
     ) -> Iterator[tuple[Path, Header | None]]:
-        """Run a task. Gives its scratch folder, and if it left no answer there, why."""
+        """Run a child process to its end, and give (its scratch folder, failure).
+
+        The failure is a header that says why the child left no answer, or None if it left one.
+        """
         with tempfile.TemporaryDirectory(prefix="hitscan-", ignore_cleanup_errors=True) as name:
-            scratch, task = Path(name), task | {"threads": self._threads}
-            with Child(self._command, self._variables, task, scratch, self._order.folder) as child:
-                is_in_time = child.wait(seconds, is_stopped, self._say)
+            scratch, message = Path(name), message | {"threads": self._threads}
+            with ChildProcess(
+                self._command, self._variables, message, scratch, self._batch.folder
+            ) as child:
+                is_in_time = child.wait(seconds, is_stopped, self._log)
             if (scratch / ANSWER).exists():
                 yield scratch, None
             elif is_in_time:
-                yield scratch, Header(Ending.CRASHED, child.cause_of_death())
+                yield scratch, Header(Ending.CRASHED, child.exit_reason())
             else:
                 yield scratch, Header(Ending.TIMED_OUT, f"it was stopped after {seconds:g} s")
 
-    def _compile(self, job: Job, is_stopped: Callable[[], bool]) -> None:
-        """Fill the kernel cache, outside any file's time limit.
+    def _compile(self, task: Job, is_stopped: Callable[[], bool]) -> None:
+        """Fill the kernel cache in a child process, outside any file's time limit.
 
         This also finds an install or an option that would fail on every file.
         """
         spare = tempfile.mkdtemp(prefix="hitscan-")
         weakref.finalize(self, shutil.rmtree, spare, ignore_errors=True)
-        task = {"arguments": self._arguments(job), "spare_cache": spare}
-        with self._child(task, _LONGEST_COMPILING_SECONDS, is_stopped) as (scratch, failure):
+        message = {"arguments": self._arguments(task), "spare_cache": spare}
+        with self._run_child(message, _COMPILE_TIMEOUT_SECONDS, is_stopped) as (scratch, failure):
             if failure:
                 raise SetupError(f"Hitscan could not start a job: {failure.error}")
             answer = json.loads((scratch / ANSWER).read_bytes())
@@ -106,12 +123,15 @@ class Runner:
             raise SetupError(answer["error"])
         self._variables |= answer["variables"]
 
-    def _work(self, job: Job, record: Record, is_stopped: Callable[[], bool]) -> Header:
-        order, began, started = self._order, time.time_ns(), time.monotonic()
-        paths = [order.folder / path for path in (job.file, *order.inputs)]
+    def _run_command(self, task: Job, record: Record, is_stopped: Callable[[], bool]) -> Header:
+        """Run the command on a task's file in a child process. Write its record; return
+        the header.
+        """
+        batch, began, started = self._batch, time.time_ns(), time.monotonic()
+        paths = [batch.folder / path for path in (task.file, *batch.inputs)]
         stamps = {str(path): stamp_of(path) for path in paths}
-        task = {"arguments": self._arguments(job)}
-        with self._child(task, order.timeout, is_stopped) as (scratch, failure):
+        message = {"arguments": self._arguments(task)}
+        with self._run_child(message, batch.timeout, is_stopped) as (scratch, failure):
             seconds, rest = time.monotonic() - started, b""
             if failure:
                 header = failure
@@ -120,12 +140,18 @@ class Runner:
                     header.error = f"{header.error}; its log is {record.log}"
             else:
                 head, _, rest = (scratch / ANSWER).read_bytes().partition(b"\n")
-                header = self._answered(json.loads(head), stamps, began)
-        header.run, header.seconds = order.run, seconds
+                header = self._header_from_answer(json.loads(head), stamps, began)
+        header.run, header.seconds = batch.run, seconds
         record.write(header, rest)
         return header
 
-    def _answered(self, answer: dict[str, Any], stamps: dict[str, Any], began: int) -> Header:
+    def _header_from_answer(
+        self, answer: dict[str, Any], stamps: dict[str, Any], began: int
+    ) -> Header:
+        """Return the header for a child's answer, with stamps of the files it read and wrote.
+
+        `stamps` are those of the inputs, taken when the task began, at `began` nanoseconds.
+        """
         ending = Ending(answer["ending"])
         header = Header(ending, answer["error"], answer["errors"], answer["warnings"])
         if ending is Ending.BAD_INPUT:  # as like as not a full disk or a lock: try again next time

@@ -1,4 +1,4 @@
-"""Telling whether a file has changed: by its times if they are the same, or else by its content."""
+"""Telling whether a file has changed: by its size and times, or if those differ by its content."""
 
 import functools
 import hashlib
@@ -7,49 +7,54 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-_REMEMBERED_DIGESTS = 1024
-"""Many levels link the same few libraries."""
+_CACHED_DIGESTS = 1024
+"""The number of file hashes that are cached, since many levels link the same libraries."""
 
 
-class Stamp(NamedTuple):
-    """A file at one moment."""
+class FileStamp(NamedTuple):
+    """A file's size in bytes, its times in nanoseconds, and the SHA-256 of its content."""
 
     size: int
     modified: int
     changed: int
-    """Unlike `modified`, no copying program can set this back."""
+    """The file's ctime. Unlike `modified`, no copying program can set it back."""
     digest: str
 
 
 def _times(path: Path) -> tuple[int, int, int] | None:
+    """Return a regular file's (size, mtime, ctime), or None for anything else."""
     try:
-        facts = path.stat()
+        status = path.stat()
     except (OSError, ValueError):
         return None
-    is_file = stat.S_ISREG(facts.st_mode)
-    return (facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns) if is_file else None
+    is_file = stat.S_ISREG(status.st_mode)
+    return (status.st_size, status.st_mtime_ns, status.st_ctime_ns) if is_file else None
 
 
-@functools.lru_cache(_REMEMBERED_DIGESTS)
+@functools.lru_cache(_CACHED_DIGESTS)
 def _digest(path: Path, _times: tuple[int, int, int]) -> str:
+    """Return the SHA-256 of a file. Its size and times serve only as the cache's key."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def stamp_of(path: Path) -> Stamp | None:
-    """None for a file that is missing or cannot be read."""
+def stamp_of(path: Path) -> FileStamp | None:
+    """Return a file's present stamp, or None if it is missing or cannot be read."""
     times = _times(path)
     try:
-        return Stamp(*times, _digest(path, times)) if times else None
+        return FileStamp(*times, _digest(path, times)) if times else None
     except OSError:
         return None
 
 
 def is_unchanged(path: Path, stored: Sequence[Any] | None) -> bool:
-    """Whether a file is as its stamp says. One that was only touched, or checked out again, is."""
+    """Return whether a file matches a stored stamp. One that was only touched still does.
+
+    A stamp of None matches a file that is still missing or unreadable.
+    """
     if stored is None:
         return stamp_of(path) is None
-    then, times = Stamp(*stored), _times(path)
+    then, times = FileStamp(*stored), _times(path)
     if times is None or times[0] != then.size:
         return False
     if times == then[:3]:

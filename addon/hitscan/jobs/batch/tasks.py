@@ -9,33 +9,34 @@ from typing import NamedTuple
 
 @dataclass(frozen=True)
 class Order:
-    """What all the files of one run share."""
+    """The settings that all the files of one batch share."""
 
     arguments: tuple[str, ...]
-    """The command line, less FILE and --out."""
+    """The command line, without FILE and --out."""
     settings: str
-    """Any text that changes whenever an option changes the result."""
+    """Text that changes whenever an option changes the result. It keys the records."""
     state: Path
-    """The folder of the records."""
+    """The folder that holds the records."""
     inputs: tuple[Path, ...] = ()
-    """Files that the options name, which every job reads."""
+    """The files that the options name, which every task reads."""
     timeout: float | None = None
     threads: int | None = None
     force: bool = False
     folder: Path = field(default_factory=Path.cwd)
-    """What relative paths start from."""
+    """The folder that relative paths start from."""
     run: str = field(default_factory=lambda: uuid.uuid4().hex)
+    """A random id that tells this run's records from those of earlier runs."""
 
 
 class Job(NamedTuple):
-    """One file, and where its output goes."""
+    """One input file of a batch, and the path of its output if it has one."""
 
     file: Path
     out: Path | None
 
 
 class Ending(enum.StrEnum):
-    """How a file ended."""
+    """The way in which one file's command ended. The values appear in JSON."""
 
     DONE = "done"
     FAILED = "failed"
@@ -44,19 +45,19 @@ class Ending(enum.StrEnum):
     TIMED_OUT = "timed_out"
 
     @property
-    def status(self) -> int:
-        """The exit status that stands for it."""
+    def exit_status(self) -> int:
+        """The exit status for this ending: 0 if done, 1 if a check failed, and otherwise 2."""
         return {Ending.DONE: 0, Ending.FAILED: 1}.get(self, 2)
 
 
-class Verdict(NamedTuple):
-    """All that stays in memory of a finished file. The rest is in its record."""
+class TaskSummary(NamedTuple):
+    """All that stays in memory about a finished file. The rest is in its record."""
 
     ending: Ending
     seconds: float
     is_skipped: bool = False
-    """Whether an earlier run's result stands."""
+    """Whether an earlier run's result was reused."""
 
 
 class StoppedError(Exception):
-    """The run was interrupted before this file was done."""
+    """Raised for a file that was not finished because the run was interrupted."""

@@ -29,10 +29,11 @@ from ...scene.common.changes import touch
 from ...scene.common.roles import is_collider
 from ...scene.common.versions import is_editable
 
-_COPIED = ("profile", "complexity", "material", "double_sided", "weld")
+_COPIED_PROPERTIES = ("profile", "complexity", "material", "double_sided", "weld")
 
 
-def _require_room(scene: Scene, names: Iterable[str]) -> None:
+def _require_channel_capacity(scene: Scene, names: Iterable[str]) -> None:
+    """Raise InputError if adding channels with these names would pass the limit on channels."""
     count = len({name.casefold() for name in (*channel_names(scene), *names)})
     if count > stock.MAX_CHANNELS:
         raise InputError(
@@ -41,16 +42,16 @@ def _require_room(scene: Scene, names: Iterable[str]) -> None:
 
 
 def add_channel(scene: Scene, name: str, kind: str, default: str) -> None:
-    """Add a channel, under a name that no other has."""
+    """Add a channel to the scene and make it active. A name that is taken is made unique."""
     name = unique_name(name, channel_names(scene))
-    _require_room(scene, [name])
+    _require_channel_capacity(scene, [name])
     entry = scene.hitscan.channels.add()
     entry.name, entry.kind, entry.default = name, kind, default
     scene.hitscan.active_channel = len(scene.hitscan.channels) - 1
 
 
 def remove_channel(scene: Scene, index: int) -> None:
-    """Remove one of the user's channels, and every response to it."""
+    """Remove the user's channel at `index`, and every stored response to it."""
     channels = scene.hitscan.channels
     name = channels[index].name
     channels.remove(index)
@@ -59,13 +60,13 @@ def remove_channel(scene: Scene, index: int) -> None:
 
 
 def add_profile(scene: Scene, name: str) -> None:
-    """Add a profile that takes every channel's default, under a name that no other has."""
+    """Add a profile with every channel's default response. A taken name is made unique."""
     scene.hitscan.profiles.add().name = unique_name(name, [CUSTOM, *profile_names(scene)])
     scene.hitscan.active_profile = len(scene.hitscan.profiles) - 1
 
 
 def remove_profile(scene: Scene, index: int) -> None:
-    """Remove one of the user's profiles. Its objects keep its responses as their own."""
+    """Remove the user's profile at `index`. Its objects keep its responses as custom ones."""
     profiles = scene.hitscan.profiles
     profile = profile_of(scene, profiles[index].name)
     for each in scene.objects if profile.name not in stock.PROFILES else ():
@@ -76,12 +77,16 @@ def remove_profile(scene: Scene, index: int) -> None:
 
 
 def profile_of(scene: Scene, choice: str | ProfileValues) -> Profile:
-    """A profile by its name or its values, among the scene's channels."""
+    """Return the profile that a name or stored values stand for, with the scene's channels."""
     return resolve(choice, SceneValues.of(scene).settings())
 
 
 def responses_of(scene: Scene, owner: Object | str) -> tuple[Profile, list[tuple[str, bool, str]]]:
-    """An object's profile or a named one; and (channel, is an object type, response) for each."""
+    """Return the profile of an object, or the profile of a name, and a row for each channel.
+
+    A row is (channel name, whether it is an object type, response in capitals). Trace channels come
+    first.
+    """
     settings = SceneValues.of(scene).settings()
     profile = resolve(owner if isinstance(owner, str) else profile_choice(owner), settings)
     channels = sorted(settings.channels, key=lambda each: each.is_object_type)
@@ -91,12 +96,16 @@ def responses_of(scene: Scene, owner: Object | str) -> tuple[Profile, list[tuple
 
 
 def _make_custom(target: Object, profile: Profile) -> None:
+    """Copy a profile into an object's custom responses, and switch the object to them."""
     store_profile(target.hitscan.custom, profile)
     target.hitscan.profile = CUSTOM
 
 
 def set_response(scene: Scene, owner: Object | str, channel: str, response: str) -> None:
-    """Set one response of one of the user's profiles, or of an object, which then has its own."""
+    """Set the response to one channel, of a named user profile or of an object.
+
+    An object is first switched to a custom copy of its profile.
+    """
     name = SceneValues.of(scene).settings().channel(channel).name
     stored: Any
     if isinstance(owner, str):
@@ -110,20 +119,24 @@ def set_response(scene: Scene, owner: Object | str, channel: str, response: str)
 
 
 def copy_collision(scene: Scene, source: Object, targets: Iterable[Object]) -> int:
-    """Give objects the collision settings of one. Returns how many were changed."""
+    """Copy the collision settings of `source` to the targets. Return how many were changed.
+
+    Colliders and objects that cannot be edited are skipped.
+    """
     chosen = [
         each for each in targets if each != source and is_editable(each) and not is_collider(each)
     ]
     custom = profile_of(scene, ProfileValues.of(source.hitscan.custom))
     for target in chosen:
         store_profile(target.hitscan.custom, custom)
-        for name in _COPIED:
+        for name in _COPIED_PROPERTIES:
             setattr(target.hitscan, name, getattr(source.hitscan, name))
         touch(target)
     return len(chosen)
 
 
 def _is_stock(profile: Profile, settings: CollisionSettings) -> bool:
+    """Return whether a profile equals the stock profile of its name, on every channel."""
     if profile.name not in stock.PROFILES:
         return False
     enabled, object_type, responses = stock.PROFILES[profile.name]
@@ -134,13 +147,13 @@ def _is_stock(profile: Profile, settings: CollisionSettings) -> bool:
 
 
 def import_ini(scene: Scene, path: Path) -> tuple[int, int, list[str]]:
-    """Take in a project's channels and profiles, over any of the same names.
+    """Import an Unreal project's channels and profiles, replacing any of the same names.
 
-    Returns how many of each, and any warnings. If this fails, nothing has changed.
+    Return (channels imported, profiles imported, warnings). If this fails, nothing has changed.
     """
     settings, warnings = read_collision_settings(path)
     channels = [each for each in settings.channels if each.name not in stock.CHANNELS]
-    _require_room(scene, (each.name for each in channels))
+    _require_channel_capacity(scene, (each.name for each in channels))
     stored = scene.hitscan
     profiles = [
         p for p in settings.profiles if p.name in stored.profiles or not _is_stock(p, settings)
@@ -155,7 +168,7 @@ def import_ini(scene: Scene, path: Path) -> tuple[int, int, list[str]]:
 
 
 def apply_collision_rules(ini: Path | None, match_unreal: bool | None) -> list[str]:
-    """Give the open scene a project's channels, and Unreal's rules or not. Returns any warnings."""
+    """Apply --ini and --match-unreal to the open scene, unless None. Return any warnings."""
     scene = bpy.context.scene
     if match_unreal is not None:
         scene.hitscan.match_unreal = match_unreal

@@ -1,4 +1,4 @@
-"""Acting on one finding: showing it, accepting it, and mending it."""
+"""Acting on one finding: showing it, accepting it, and fixing it."""
 
 import bmesh
 import bpy
@@ -18,15 +18,16 @@ from ...scene.sync.contents import may_have_instances
 from ...scene.sync.mirror import mirror_of
 from ..colliders.conversion import FittingJob, Options
 from ..common.picking import select
-from .scene_checks import MISFITS, CheckResults, last_results
+from .scene_checks import MISFIT_KINDS, CheckResults, last_results
 
-_REFITTED = {*MISFITS, "stale_colliders", "uneven_scale", "over_budget"}
-_TOLERANCE_SHARE = 2 / 3
-"""Of the audit's tolerance, that a mend aims for: it must then pass with room to spare."""
+_FIXED_BY_REFIT = {*MISFIT_KINDS, "stale_colliders", "uneven_scale", "over_budget"}
+"""The kinds of finding that fitting the colliders again can fix."""
+_TOLERANCE_FRACTION = 2 / 3
+"""The fraction of the audit's tolerance that a refit aims for, so that it passes safely."""
 
 
 def finding_at(context: Context, index: int) -> tuple[CheckResults, Finding]:
-    """The last results, and one of their findings."""
+    """Return the scene's last check results, and the finding at `index` in them."""
     results = last_results(context)
     if results is None or not 0 <= index < len(results.findings):
         raise InputError(f"there is no finding {index}: check the scene first")
@@ -34,21 +35,23 @@ def finding_at(context: Context, index: int) -> tuple[CheckResults, Finding]:
 
 
 def show_finding(context: Context, results: CheckResults, finding: Finding) -> None:
-    """Select its object, and turn any viewport to it."""
+    """Select a finding's first object, and aim the context's viewport, if any, at the finding."""
     for each in objects_of(context.scene, finding)[:1]:
         if context.mode == "OBJECT" and each.visible_get():
             select(context, each, toggle=False)
     view, unit = getattr(context.space_data, "region_3d", None), metres_per_unit(context.scene)
     if view and finding.position is not None:
-        back = Vector((best_eye(results.subject.world, finding) - finding.position).tolist()) / unit
+        to_eye = (
+            Vector((best_eye(results.subject.world, finding) - finding.position).tolist()) / unit
+        )
         view.view_perspective, view.view_location = "PERSP", finding.position / unit
-        view.view_rotation, view.view_distance = back.to_track_quat("Z", "Y"), back.length
+        view.view_rotation, view.view_distance = to_eye.to_track_quat("Z", "Y"), to_eye.length
 
 
 def set_accepted(
     context: Context, results: CheckResults, finding: Finding, *, accepted: bool
 ) -> None:
-    """That is saved in the file."""
+    """Mark a finding as accepted or not. The mark is saved in the .blend file."""
     results.refresh_accepted(context.scene)
     if accepted != (finding in results.accepted):
         (accept if accepted else withdraw)(context.scene, finding)
@@ -56,15 +59,15 @@ def set_accepted(
 
 
 def _can_flip(prop: Object) -> bool:
-    """Whether the faces that are seen are those of its own mesh."""
+    """Return whether a prop's evaluated faces are those of its own editable mesh."""
     if prop.type != "MESH" or prop.data.library or may_have_instances(prop):
         return False
-    shown = prop.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
-    return len(shown.polygons) == len(prop.data.polygons)
+    evaluated = prop.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    return len(evaluated.polygons) == len(prop.data.polygons)
 
 
 def available_fix(context: Context, finding: Finding) -> str | None:
-    """Flip, Fit or Refit, if that is all that a finding needs."""
+    """Return the button that would fix a finding: "Flip", "Fit" or "Refit". None if none would."""
     prop = next(iter(objects_of(context.scene, finding)), None)
     if prop is None or not is_editable(prop):
         return None
@@ -75,19 +78,21 @@ def available_fix(context: Context, finding: Finding) -> str | None:
     if finding.kind == "no_collision":
         return "Fit"
     is_all_fitted = colliders_of(prop) and fitted(prop) == colliders_of(prop)
-    return "Refit" if finding.kind in _REFITTED and is_all_fitted else None
+    return "Refit" if finding.kind in _FIXED_BY_REFIT and is_all_fitted else None
 
 
 def start_refit(context: Context, finding: Finding) -> FittingJob:
-    """With Auto, within the checks' own tolerance and budgets."""
+    """Start fitting Auto colliders to a finding's objects, within the checks' limits."""
     fit, limits = context.scene.hitscan.fit, context.scene.hitscan.checks
     props, tolerance = objects_of(context.scene, finding), as_typed(limits.tolerance)
-    if not tolerance and finding.kind in MISFITS:  # Auto's own would give the same shapes again
-        share, least, most = AUDIT_TOLERANCE
+    if (
+        not tolerance and finding.kind in MISFIT_KINDS
+    ):  # Auto's own would give the same shapes again
+        fraction, minimum, maximum = AUDIT_TOLERANCE
         diagonal = props[0].dimensions.length * metres_per_unit(context.scene)
-        tolerance = min(max(share * diagonal, least), most) if diagonal else 0
+        tolerance = min(max(fraction * diagonal, minimum), maximum) if diagonal else 0
     options = Options(
-        tolerance=tolerance * _TOLERANCE_SHARE or None,
+        tolerance=tolerance * _TOLERANCE_FRACTION or None,
         max_shapes=min(fit.max_shapes, limits.max_shapes),
         max_vertices=min(fit.max_vertices, limits.max_vertices),
     )
@@ -95,7 +100,7 @@ def start_refit(context: Context, finding: Finding) -> FittingJob:
 
 
 def flip_faces(context: Context, results: CheckResults, finding: Finding) -> int:
-    """Turn the faces that look the wrong way, and return how many those were."""
+    """Reverse the faces that a finding reports as flipped, and return how many they are."""
     if mirror_of(context.scene).revision != results.subject.revision:
         raise InputError("the scene has changed: check it again first")
     faces = results.audit.flipped_faces[finding.objects[0]].tolist()

@@ -1,4 +1,4 @@
-"""A scene's results as a document, with pictures."""
+"""The results of a scene's checks as a JSON document, as pictures, and as an HTML report."""
 
 import base64
 from pathlib import Path
@@ -17,20 +17,21 @@ from ...scene.lighting.images import as_jpeg
 from ..common.background import Progress, ignore_progress
 from .scene_checks import CheckResults, start_checks
 
-MOST_PICTURES = 200
-"""For one file: about 5 MB."""
+MAX_PICTURES = 200
+"""The most pictures in the report on one file. They take about 5 MB."""
 
 
 def check_open_file(progress: Progress) -> CheckResults:
-    """Run the checks to their end."""
+    """Run all the checks on the open scene, wait for them, and return their results."""
     return start_checks(bpy.context).run_to_completion(progress)
 
 
 def _rounded(values: Any) -> Any:
+    """Return a number or an array rounded to four decimals, as plain values. None stays None."""
     return None if values is None else (np.round(values, 4) + 0.0).tolist()
 
 
-def _entry(finding: Finding, results: CheckResults) -> dict[str, Any]:
+def _finding_entry(finding: Finding, results: CheckResults) -> dict[str, Any]:
     return {
         "kind": finding.kind,
         "title": finding.title,
@@ -43,49 +44,54 @@ def _entry(finding: Finding, results: CheckResults) -> dict[str, Any]:
     }
 
 
-def _goal(name: str, path: Array) -> dict[str, Any]:
+def _goal_entry(name: str, path: Array) -> dict[str, Any]:
+    """Return the JSON entry for a goal that was reached. Its length is horizontal, in metres."""
     length = np.linalg.norm(np.diff(path[:, :2], axis=0), axis=1).sum()
     return {"name": name, "length": _rounded(length), "path": _rounded(path)}
 
 
-def _walked(walk: Walk) -> dict[str, Any]:
+def _walk_entry(walk: Walk) -> dict[str, Any]:
     return {
         "area": _rounded(walk.area),
         "spacing": walk.spacing,
         "sweeps": walk.sweep_count,
-        "goals": [_goal(name, path) for name, path in walk.paths.items()],
+        "goals": [_goal_entry(name, path) for name, path in walk.paths.items()],
     }
 
 
-def document(results: CheckResults) -> dict[str, Any]:
-    """What `hitscan check --json` prints."""
+def results_document(results: CheckResults) -> dict[str, Any]:
+    """Return the results as the dictionary that `hitscan check --json` prints."""
     return {
         "counts": results.counts,
-        "findings": [_entry(each, results) for each in results.findings],
+        "findings": [_finding_entry(each, results) for each in results.findings],
         "passes": results.passes,
         "audited": len(results.audit.objects) if results.audit else 0,
-        "walk": _walked(results.walk) if results.walk else None,
+        "walk": _walk_entry(results.walk) if results.walk else None,
     }
 
 
-def _picture(results: CheckResults, finding: Finding) -> str | None:
+def _encoded_picture(results: CheckResults, finding: Finding) -> str | None:
     if finding.position is None:
         return None
     image = picture(results.subject.world, finding, *PICTURE_SIZE)
     return base64.b64encode(as_jpeg(image)).decode()
 
 
-def pictures(results: CheckResults, progress: Progress = ignore_progress) -> list[str | None]:
-    """For the worst findings, a JPEG file in base 64; None for one that has no place."""
-    shown, made = results.findings[:MOST_PICTURES], []
-    for index, finding in enumerate(shown):
-        progress(index / len(shown))
-        made.append(_picture(results, finding))
-    return made
+def render_pictures(
+    results: CheckResults, progress: Progress = ignore_progress
+) -> list[str | None]:
+    """Return a base-64 JPEG for each of the worst findings; None for one with no position."""
+    findings, encoded = results.findings[:MAX_PICTURES], []
+    for index, finding in enumerate(findings):
+        progress(index / len(findings))
+        encoded.append(_encoded_picture(results, finding))
+    return encoded
 
 
 def save_html(results: CheckResults, path: Path) -> None:
-    """The report on the open file."""
+    """Write an HTML report on the open file's results to `path`."""
     name, is_failed = Path(bpy.data.filepath).name or "Untitled", results.counts["errors"] > 0
-    checked = Checked(name, is_failed, document(results), pictures=lambda: pictures(results))
+    checked = Checked(
+        name, is_failed, results_document(results), pictures=lambda: render_pictures(results)
+    )
     write_report("html", path, [checked])

@@ -28,38 +28,39 @@ from ..common.background import Progress, ThreadedJob, step_progress
 from ..common.settings import set_checked
 from . import expectations
 
-MISFITS = {"invisible_wall", "missing_collision"}
+MISFIT_KINDS = {"invisible_wall", "missing_collision"}
+"""The kinds of finding which say that colliders do not match the visible mesh."""
 _MARKER_SIZE = 0.5
-"""Metres."""
+"""The display size of a start or goal marker, in metres."""
 
 
 @dataclass(eq=False)
 class CheckResults:
-    """What the checks found, the worst first, and what passed."""
+    """The findings of a scene's checks, worst first, and the names of the checks that passed."""
 
     subject: Subject
     inputs_key: Any
-    """All that they depend on."""
+    """The value of `current_inputs_key` when the checks ran."""
     findings: list[Finding] = field(default_factory=list)
     passes: list[str] = field(default_factory=list)
     audit: Audit | None = None
     walk: Walk | None = None
     accepted: set[Finding] = field(default_factory=set)
-    _undos: int = 0
+    _undo_count: int = 0
 
     def refresh_accepted(self, scene: Scene) -> None:
-        """After any have been accepted or withdrawn."""
+        """Read again from the scene which findings are marked as accepted."""
         self.accepted = {each for each in self.findings if is_accepted(scene, each)}
 
     def refresh_after_undo(self, scene: Scene) -> None:
-        """An undo step may have taken an acceptance back."""
-        if self._undos != changes.looks.undos:
-            self._undos = changes.looks.undos
+        """Read the accepted findings again if there has been an undo step since the last call."""
+        if self._undo_count != changes.looks.undos:
+            self._undo_count = changes.looks.undos
             self.refresh_accepted(scene)
 
     @property
     def counts(self) -> dict[str, int]:
-        """How many findings are errors, warnings, and accepted."""
+        """The numbers of "errors", "warnings" and "accepted" findings. Each counts only once."""
         errors = sum(each.is_error for each in self.findings if each not in self.accepted)
         return {
             "errors": errors,
@@ -72,11 +73,12 @@ _last: dict[int, CheckResults] = file_cache()
 
 
 def last_results(context: Context) -> CheckResults | None:
-    """The scene's, if it was the last to be checked."""
+    """Return the latest check results if they are for the context's scene, or else None."""
     return _last.get(context.scene.session_uid)
 
 
-def _markers(context: Context, kind: str) -> dict[str, tuple[float, ...]]:
+def _marker_positions(context: Context, kind: str) -> dict[str, tuple[float, ...]]:
+    """Return the positions in metres of the "START" or "GOAL" markers, by their sorted names."""
     unit = metres_per_unit(context.scene)
     own = (each for each in markers_in(context) if marker_kind(each) == kind)
     return {
@@ -86,59 +88,71 @@ def _markers(context: Context, kind: str) -> dict[str, tuple[float, ...]]:
 
 
 def current_inputs_key(context: Context) -> Any:
-    """It differs from that of some results once they are out of date."""
+    """Return a value that changes whenever the world, the check settings or the markers do.
+
+    Results whose `inputs_key` differs from it are out of date.
+    """
     stored = context.scene.hitscan.checks
     names = "use_audit", "tolerance", "max_vertices", "max_shapes", "use_walk", "spacing", "channel"
     settings = [getattr(stored, name) for name in names], player_sizes(stored)
-    markers = _markers(context, "START"), _markers(context, "GOAL")
+    markers = _marker_positions(context, "START"), _marker_positions(context, "GOAL")
     return mirror_of(context.scene).revision, settings, markers
 
 
 def add_marker(context: Context, kind: str, position: Any = None) -> Object:
-    """At a point in metres, or else at the 3D cursor."""
+    """Add a "START" or "GOAL" marker at a position in metres, or else at the 3D cursor."""
     unit = metres_per_unit(context.scene)
-    place = context.scene.cursor.location if position is None else np.divide(position, unit)
-    made = add_empty(context, kind.title(), "SINGLE_ARROW", place)
-    made.empty_display_size, made.hitscan.marker = _MARKER_SIZE / unit, kind
-    made.show_name = made.show_in_front = True
-    return made
+    location = context.scene.cursor.location if position is None else np.divide(position, unit)
+    marker = add_empty(context, kind.title(), "SINGLE_ARROW", location)
+    marker.empty_display_size, marker.hitscan.marker = _MARKER_SIZE / unit, kind
+    marker.show_name = marker.show_in_front = True
+    return marker
 
 
-def apply_options(given: Mapping[str, Any], starts: list[Any], goals: list[Any]) -> None:
-    """Change the open scene's settings as a command's options say, and add markers."""
+def apply_options(values: Mapping[str, Any], starts: list[Any], goals: list[Any]) -> None:
+    """Set the open scene's check settings from a command's options, and add its markers.
+
+    `values` maps each property's name to its value, or to None to leave it. Points are in metres.
+    """
     context = bpy.context
-    for name, value in given.items():
+    for name, value in values.items():
         if value is not None:
             set_checked(context.scene.hitscan.checks, name, f"--{name.replace('_', '-')}", value)
-    if given.get("channel") is not None:
-        mirror_of(context.scene).world.collision.channel(given["channel"])
+    if values.get("channel") is not None:
+        mirror_of(context.scene).world.collision.channel(values["channel"])
     for kind, points in (("START", starts), ("GOAL", goals)):
         for point in points:
             add_marker(context, kind, as_vector(point, f"a {kind.lower()}"))
     context.view_layer.update()
 
 
-def _families(scene: Scene) -> dict[str, str]:
+def _root_names(scene: Scene) -> dict[str, str]:
+    """Return the name of each object's topmost ancestor, or its own, by the object's name."""
+
     def root_of(each: Object) -> str:
         return root_of(each.parent) if each.parent else each.name
 
     return {each.name: root_of(each) for each in scene.objects}
 
 
-def _left_behind(scene: Scene, findings: list[Finding]) -> Iterator[Finding]:
-    """Where a mesh has been edited since its fit, that is the one fault behind all its misfits."""
+def _merge_stale_fits(scene: Scene, findings: list[Finding]) -> Iterator[Finding]:
+    """Yield the findings, with one "stale_colliders" in place of all misfits of an edited prop.
+
+    Where a mesh has been edited since its fit, that is the one fault behind all its misfits.
+    """
     is_stale: dict[tuple[str, ...], bool] = {}
     for finding in sorted(findings, key=lambda each: -each.amount):
-        if finding.kind in MISFITS and finding.objects not in is_stale:
+        if finding.kind in MISFIT_KINDS and finding.objects not in is_stale:
             is_stale[finding.objects] = any(map(has_outgrown, objects_of(scene, finding)[:1]))
             if is_stale[finding.objects]:
                 message = f"{finding.message}: it was edited after it was fitted"
                 yield dataclasses.replace(finding, kind="stale_colliders", message=message)
-        if not (finding.kind in MISFITS and is_stale[finding.objects]):
+        if not (finding.kind in MISFIT_KINDS and is_stale[finding.objects]):
             yield finding
 
 
-def _judge_traces(context: Context, results: CheckResults) -> None:
+def _check_traces(context: Context, results: CheckResults) -> None:
+    """Add a finding or a pass to the results for each trace object that has an expectation."""
     starts = expecting(context)
     for start, verdict in zip(
         starts, expectations.evaluate_expectations(context, starts), strict=True
@@ -149,10 +163,11 @@ def _judge_traces(context: Context, results: CheckResults) -> None:
             results.passes.append(f"trace '{start.name}'")
 
 
-def _sum_up(results: CheckResults, audit: Audit | None, walk: Walk | None) -> None:
+def _collect_findings(results: CheckResults, audit: Audit | None, walk: Walk | None) -> None:
+    """Add the findings and passes of the audit and the walk test to the results, and sort them."""
     results.audit, results.walk = audit, walk
     if audit:
-        found = [*results.subject.findings, *_left_behind(bpy.context.scene, audit.findings)]
+        found = [*results.subject.findings, *_merge_stale_fits(bpy.context.scene, audit.findings)]
         results.findings += found
         if audit.objects and not any(each.is_error for each in found):
             results.passes.append("audit")
@@ -168,7 +183,8 @@ def _sum_up(results: CheckResults, audit: Audit | None, walk: Walk | None) -> No
     results.findings = worst_first(results.findings)
 
 
-def _auditing(context: Context, world: World, markers: list[Any]) -> Callable[..., Audit]:
+def _bind_audit(context: Context, world: World, markers: list[Any]) -> Callable[..., Audit]:
+    """Return `audit_collision` with the scene's settings bound, to call on another thread."""
     stored = context.scene.hitscan.checks
     return functools.partial(
         audit_collision,
@@ -176,12 +192,13 @@ def _auditing(context: Context, world: World, markers: list[Any]) -> Callable[..
         as_typed(stored.tolerance),
         max_vertices=stored.max_vertices,
         max_shapes=stored.max_shapes,
-        families=_families(context.scene),
+        families=_root_names(context.scene),
         markers=markers,
     )
 
 
-def _walking(context: Context, world: World, starts: Any, goals: Any) -> Callable[..., Walk]:
+def _bind_walk(context: Context, world: World, starts: Any, goals: Any) -> Callable[..., Walk]:
+    """Return `walk_level` with the scene's settings bound, to call on another thread."""
     stored = context.scene.hitscan.checks
     player = Player(*map(as_typed, player_sizes(stored)))
     options = {"spacing": as_typed(stored.spacing), "channel": stored.channel}
@@ -189,32 +206,36 @@ def _walking(context: Context, world: World, starts: Any, goals: Any) -> Callabl
 
 
 def start_checks(context: Context) -> ThreadedJob[tuple[Audit | None, Walk | None], CheckResults]:
-    """The traces that expect anything, the audit, and the walk test. Nothing is changed."""
+    """Check the traces' expectations, and start the audit and the walk test on another thread.
+
+    The scene is not changed. Applying the job returns the results, and keeps them for
+    `last_results`.
+    """
     stored, scene_id = context.scene.hitscan.checks, context.scene.session_uid
     subject = read_subject(context)
     results = CheckResults(subject, current_inputs_key(context))
-    starts = _markers(context, "START") if stored.use_walk else {}
-    goals = _markers(context, "GOAL") if stored.use_walk else {}
-    _judge_traces(context, results)
+    starts = _marker_positions(context, "START") if stored.use_walk else {}
+    goals = _marker_positions(context, "GOAL") if stored.use_walk else {}
+    _check_traces(context, results)
     if goals and not starts:
         results.findings.append(Finding("bad_start", "there are goals, but no start to walk from"))
     markers = [*starts.values(), *goals.values()]
-    auditing = _auditing(context, subject.world, markers) if stored.use_audit else None
-    walking = _walking(context, subject.world, starts, goals) if starts else None
+    run_audit = _bind_audit(context, subject.world, markers) if stored.use_audit else None
+    run_walk = _bind_walk(context, subject.world, starts, goals) if starts else None
 
-    def work(progress: Progress) -> tuple[Audit | None, Walk | None]:
-        audit = auditing(progress=step_progress(progress, 0, 2)) if auditing else None
+    def compute(progress: Progress) -> tuple[Audit | None, Walk | None]:
+        audit = run_audit(progress=step_progress(progress, 0, 2)) if run_audit else None
         try:
-            return audit, walking(progress=step_progress(progress, 1, 2)) if walking else None
+            return audit, run_walk(progress=step_progress(progress, 1, 2)) if run_walk else None
         except InputError as error:
             results.findings.append(Finding("unreadable", f"the walk test stopped: {error}"))
             return audit, None
 
     def finish(found: tuple[Audit | None, Walk | None]) -> CheckResults:
-        _sum_up(results, *found)
+        _collect_findings(results, *found)
         results.refresh_accepted(bpy.context.scene)
         _last.clear()
         _last[scene_id] = results
         return results
 
-    return ThreadedJob(work, finish)
+    return ThreadedJob(compute, finish)

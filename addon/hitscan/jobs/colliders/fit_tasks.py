@@ -1,4 +1,4 @@
-"""Reading props for fitting. Those that differ only by their place and size are read as one."""
+"""Reading props into fit tasks. Props that differ only in pose and uniform scale share one task."""
 
 import contextlib
 from collections import defaultdict
@@ -25,25 +25,29 @@ from ...scene.common.roles import is_collider
 from ...scene.common.triangles import selected_faces
 from ...scene.common.versions import is_editable
 from ...scene.sync.mirror import mirror_of
-from .fitters import Options, Task
+from .fitters import FitTask, Options
 
 _Y_UP = np.array([(1.0, 0, 0), (0, 0, -1), (0, 1, 0)])
+"""The rotation that takes the +Y axis to +Z."""
 _DIGITS = 4
-"""To which two props' shapes and proportions must agree, for one fit to do for both."""
+"""The decimals to which two props' shapes and proportions must agree to share one fit."""
 
 
 @dataclass
-class Order:
-    """A task, and the props that get its shapes. It was read from the first."""
+class FitGroup:
+    """A fit task, and the props that all get its shapes. The task was read from the first prop."""
 
-    task: Task
+    task: FitTask
     props: list[Address]
     replaced: list[Address] = field(default_factory=list)
-    """Other props whose fitted colliders give way to these."""
+    """Other props whose fitted colliders are deleted in favour of this group's."""
 
 
 def _meshes(bodies: list[Body], frame: Array) -> list[PlacedShape]:
-    """The bodies' meshes, placed in a frame."""
+    """Return the bodies' visible meshes, placed relative to the matrix `frame`.
+
+    Empty meshes and those of zero scale are left out.
+    """
     to_frame, found = np.linalg.inv(frame), []
     for body in bodies:
         for placed in body.complex:
@@ -56,25 +60,26 @@ def _meshes(bodies: list[Body], frame: Array) -> list[PlacedShape]:
 
 
 def _surface(placed: PlacedShape) -> Surface:
+    """Return the triangles of a placed shape, transformed by its matrix."""
     return Surface(*surface_of(placed.shape)).moved(placed.matrix)
 
 
-def _paint(task: Task, meshes: list[PlacedShape]) -> None:
-    """Give a task the material of each triangle."""
-    every = [material for each in meshes for material in each.slot_materials or (None,)]
-    task.materials, slots = list(dict.fromkeys(every)), []
+def _assign_materials(task: FitTask, meshes: list[PlacedShape]) -> None:
+    """Store in a task the meshes' distinct materials, and each triangle's index among them."""
+    materials = [material for each in meshes for material in each.slot_materials or (None,)]
+    task.materials, slots = list(dict.fromkeys(materials)), []
     for each in meshes:
         assert isinstance(each.shape, Mesh)
-        places = [task.materials.index(material) for material in each.slot_materials or (None,)]
-        own = each.shape.slots
-        if own is None:
-            own = np.zeros(len(each.shape.triangles), int)
-        slots.append(np.take(places, own, mode="clip"))
-    task.slots = np.concatenate(slots)
+        indices = [task.materials.index(material) for material in each.slot_materials or (None,)]
+        mesh_slots = each.shape.slots
+        if mesh_slots is None:
+            mesh_slots = np.zeros(len(each.shape.triangles), int)
+        slots.append(np.take(indices, mesh_slots, mode="clip"))
+    task.material_indices = np.concatenate(slots)
 
 
-class Reader:
-    """Makes the tasks of one fitting."""
+class FitTaskReader:
+    """A reader that makes fit groups from the scene, with a warning for each prop that it skips."""
 
     def __init__(self, options: Options) -> None:
         self._options, self._mirror = options, mirror_of(bpy.context.scene)
@@ -82,13 +87,17 @@ class Reader:
         self.warnings: list[str] = []
 
     @contextlib.contextmanager
-    def _or_warn(self) -> Iterator[None]:
+    def _errors_as_warnings(self) -> Iterator[None]:
+        """Turn an InputError in the block into a warning."""
         try:
             yield
         except InputError as error:
             self.warnings.append(str(error))
 
     def _frame(self, prop: Object) -> Array:
+        """Return a prop's world matrix without scale, in metres, or raise if it cannot be
+        fitted.
+        """
         if is_collider(prop):
             raise InputError(f"'{prop.name}' is a collider: select the faces of its prop instead")
         if not is_editable(prop):
@@ -97,23 +106,26 @@ class Reader:
                 or f"'{prop.name}' is linked from another file: make its colliders there"
             )
         if has_zero_scale(array_of(prop.matrix_world)):
-            raise self._refusal(prop, "has a scale of zero")
+            raise self._skip_error(prop, "has a scale of zero")
         return rigid_frame(prop, self.unit)
 
-    def _refusal(self, prop: Object, reason: str = "has no faces") -> InputError:
+    def _skip_error(self, prop: Object, reason: str = "has no faces") -> InputError:
+        """Return the error that says why a prop is skipped."""
         reason = reason if prop.visible_get() else "is hidden"
         return InputError(
             self._mirror.problem_with(prop) or f"'{prop.name}' is skipped: it {reason}"
         )
 
     def _meshes(self, sources: list[Object], prop: Object) -> list[PlacedShape]:
+        """Return the visible meshes of `sources` in the rigid frame of `prop`, or raise if none."""
         bodies = [body for source in sources for body in self._mirror.bodies_of(source)]
         meshes = _meshes(bodies, self._frame(prop))
         if not meshes:
-            raise self._refusal(prop)
+            raise self._skip_error(prop)
         return meshes
 
-    def _kept(self, prop: Object) -> list[PlacedShape]:
+    def _manual_shapes(self, prop: Object) -> list[PlacedShape]:
+        """Return the shapes of a prop's hand-made colliders, in its rigid frame."""
         names = {each.name for each in made_by_hand(prop)}
         to_frame = np.linalg.inv(self._frame(prop))
         return [
@@ -127,89 +139,103 @@ class Reader:
         up = self._frame(prop)[2, :3]
         return bool(up[1] > np.abs(up[[0, 2]]).max())
 
-    def _upright(self, copies: list[Object]) -> Array:
-        """An FBX file's props have Y up. Among tumbled copies, a few only seem to."""
-        return _Y_UP if 2 * sum(map(self._is_y_up, copies)) > len(copies) else np.eye(3)
+    def _up_rotation(self, instances: list[Object]) -> Array:
+        """Return the rotation that makes Z the up axis of some copies of a prop.
 
-    def _order(self, prop: Object, surfaces: list[Surface], kept: list[PlacedShape]) -> Order:
-        whole, upright = joined(surfaces), self._upright([prop])
-        task = Task(whole.only(np.arange(len(whole.triangles))), stretch_of(prop), upright, kept)
-        return Order(task, [Address.of(prop)])
+        An FBX file's props have Y up. Among tumbled copies a few only seem to, so the majority
+        decides.
+        """
+        return _Y_UP if 2 * sum(map(self._is_y_up, instances)) > len(instances) else np.eye(3)
 
-    def _order_of(self, prop: Object, meshes: list[PlacedShape], kept: list[PlacedShape]) -> Order:
-        order = self._order(prop, list(map(_surface, meshes)), kept)
+    def _group_from_surfaces(
+        self, prop: Object, surfaces: list[Surface], kept: list[PlacedShape]
+    ) -> FitGroup:
+        """Return a group of one prop, whose task is to fit the joined surfaces."""
+        whole, upright = joined(surfaces), self._up_rotation([prop])
+        task = FitTask(whole.only(np.arange(len(whole.triangles))), stretch_of(prop), upright, kept)
+        return FitGroup(task, [Address.of(prop)])
+
+    def _group_from_meshes(
+        self, prop: Object, meshes: list[PlacedShape], kept: list[PlacedShape]
+    ) -> FitGroup:
+        """Return a group of one prop, whose task is to fit the meshes."""
+        group = self._group_from_surfaces(prop, list(map(_surface, meshes)), kept)
         if self._options.shape == "voxels":
-            _paint(order.task, meshes)
-        return order
+            _assign_materials(group.task, meshes)
+        return group
 
-    def each(self, props: list[Object]) -> list[Order]:
-        """An order for each set of props that are alike, read from the largest."""
+    def read_each(self, props: list[Object]) -> list[FitGroup]:
+        """Return a group for each set of props that are alike, read from the largest of them."""
         alike: dict[Any, list[Any]] = defaultdict(list)
         for prop in props:
-            with self._or_warn():
+            with self._errors_as_warnings():
                 meshes = self._meshes([prop], prop)
-                kept = self._kept(prop)
+                kept = self._manual_shapes(prop)
                 stretch = stretch_of(prop)
                 size = np.abs(np.linalg.det(stretch)) ** (1 / 3)
-                places = [stretch, *(each.matrix[:3] for each in meshes)]
-                places += [_surface(each).points for each in kept]
-                key = (np.concatenate(places, axis=None) / size).round(_DIGITS) + 0.0
+                coordinates = [stretch, *(each.matrix[:3] for each in meshes)]
+                coordinates += [_surface(each).points for each in kept]
+                key = (np.concatenate(coordinates, axis=None) / size).round(_DIGITS) + 0.0
                 traits = [key.tobytes(), *(each.shape for each in meshes)]
                 if self._options.shape == "voxels":  # whose size and materials are their own
                     traits += [round(size, _DIGITS), *(each.slot_materials for each in meshes)]
                 alike[*traits].append((size, prop, meshes, kept))
-        orders = []
+        groups = []
         for members in alike.values():
             (_, prop, meshes, kept), *others = sorted(members, key=lambda each: -each[0])
-            orders.append(self._order_of(prop, meshes, kept))
-            orders[-1].props += [Address.of(each[1]) for each in others]
-            orders[-1].task.upright = self._upright([each[1] for each in members])
-        return orders
+            groups.append(self._group_from_meshes(prop, meshes, kept))
+            groups[-1].props += [Address.of(each[1]) for each in others]
+            groups[-1].task.up_rotation = self._up_rotation([each[1] for each in members])
+        return groups
 
-    def together(self, props: list[Object]) -> list[Order]:
-        """One order around all the props, for the first of them that collides."""
+    def read_as_one(self, props: list[Object]) -> list[FitGroup]:
+        """Return one group that fits all the props together, for the first that has a body.
+
+        The list is empty if the props cannot be read.
+        """
         props = sorted(props, key=lambda each: not self._mirror.bodies_of(each))
-        with self._or_warn():
+        with self._errors_as_warnings():
             meshes = self._meshes(props, props[0])
-            order = self._order_of(props[0], meshes, self._kept(props[0]))
-            order.replaced = [Address.of(each) for each in props[1:] if is_editable(each)]
-            return [order]
+            group = self._group_from_meshes(props[0], meshes, self._manual_shapes(props[0]))
+            group.replaced = [Address.of(each) for each in props[1:] if is_editable(each)]
+            return [group]
         return []
 
-    def faces(self, props: list[Object]) -> list[Order]:
-        """Orders for the faces that are selected in Edit Mode."""
+    def read_selected_faces(self, props: list[Object]) -> list[FitGroup]:
+        """Return groups that fit the faces that are selected in Edit Mode."""
         chosen = {prop: Surface(*selected_faces(prop.data)) for prop in props}
         props = [prop for prop in props if len(chosen[prop].triangles)]
         if not props:
             raise InputError("select the faces to fit a shape to first")
-        orders = []
-        for group in [props] if self._options.per == "selection" else ([each] for each in props):
-            with self._or_warn():
-                to_frame = np.linalg.inv(self._frame(group[0]))
+        groups = []
+        for members in [props] if self._options.per == "selection" else ([each] for each in props):
+            with self._errors_as_warnings():
+                to_frame = np.linalg.inv(self._frame(members[0]))
                 surfaces = [
                     chosen[each].moved(to_frame @ array_of(each.matrix_world, self.unit))
-                    for each in group
+                    for each in members
                 ]
-                orders.append(self._order(group[0], surfaces, []))
-        return orders
+                groups.append(self._group_from_surfaces(members[0], surfaces, []))
+        return groups
 
-    def rigs(self, chosen: list[Object]) -> list[Order]:
-        """An order for each armature that is among these objects, or deforms one of them."""
+    def read_armatures(self, chosen: list[Object]) -> list[FitGroup]:
+        """Return a group of hitboxes for each armature that is, or deforms, one of the objects."""
         rigs = (each if each.type == "ARMATURE" else armature_of(each) for each in chosen)
         armatures = [each for each in dict.fromkeys(rigs) if each is not None]
         if not armatures:
             raise InputError("hitboxes need an armature, or a mesh that one deforms")
-        orders = []
+        groups = []
         for armature in armatures:
-            with self._or_warn(), self._at_rest(armature):
-                orders.append(self._rig(armature))
-        return orders
+            with self._errors_as_warnings(), self._rest_pose(armature):
+                groups.append(self._group_from_armature(armature))
+        return groups
 
     @contextlib.contextmanager
-    def _at_rest(self, armature: Object) -> Iterator[None]:
+    def _rest_pose(self, armature: Object) -> Iterator[None]:
+        """Put an armature in its rest pose for the length of the block."""
         self._frame(armature)
         if not armature.visible_get():
-            raise self._refusal(armature)
+            raise self._skip_error(armature)
         position, armature.data.pose_position = armature.data.pose_position, "REST"
         try:
             self._mirror = mirror_of(bpy.context.scene)
@@ -217,22 +243,25 @@ class Reader:
         finally:
             armature.data.pose_position = position
 
-    def _rig(self, armature: Object) -> Order:
+    def _group_from_armature(self, armature: Object) -> FitGroup:
+        """Return the group that fits a hitbox to each bone that has weights and no hitbox yet."""
         skinned = [each for each in bpy.context.scene.objects if armature_of(each) == armature]
         bodies = [body for each in skinned for body in self._mirror.bodies_of(each)]
         meshes = [m for m in _meshes(bodies, self._frame(armature)) if m.skin]
-        shares = defaultdict(list)
+        bone_points = defaultdict(list)
         for mesh in meshes:
             for bone, points in points_by_bone(_surface(mesh), mesh.skin).items():
-                shares[bone].append(points)
-        if not shares:
-            raise self._refusal(armature, "has no visible mesh with weights for its bones")
-        order = self._order(armature, list(map(_surface, meshes)), self._kept(armature))
-        bones, taken = armature.data.bones, {each.bone for each in order.task.kept}
+                bone_points[bone].append(points)
+        if not bone_points:
+            raise self._skip_error(armature, "has no visible mesh with weights for its bones")
+        group = self._group_from_surfaces(
+            armature, list(map(_surface, meshes)), self._manual_shapes(armature)
+        )
+        bones, taken = armature.data.bones, {each.bone for each in group.task.manual_shapes}
         parents = {bone.name: bone.parent.name for bone in bones if bone.parent}
-        whole = {bone: np.vstack(points) for bone, points in shares.items()}
-        for bone, points in without_small(whole, parents, self._options.min_size).items():
+        merged = {bone: np.vstack(points) for bone, points in bone_points.items()}
+        for bone, points in without_small(merged, parents, self._options.min_size).items():
             if bone not in taken:
                 at_rest = np.array(bones[bone].matrix_local)[:3, :3]
-                order.task.limbs[bone] = split_rotation(order.task.stretch @ at_rest)[0], points
-        return order
+                group.task.bones[bone] = split_rotation(group.task.scale_shear @ at_rest)[0], points
+        return group

@@ -1,4 +1,4 @@
-"""From a prop's geometry to its shapes and their error. Nothing here touches Blender's data."""
+"""Fitting shapes to one prop's geometry, on any thread. Nothing here touches Blender's data."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ from ..common.background import Progress, step_progress
 
 @dataclass(frozen=True)
 class Options:
-    """What to fit, and to what. The words are those of the command line; lengths are in metres."""
+    """The settings of a fit. Names and values are those of `hitscan colliders`, in metres."""
 
     shape: str = "auto"
     per: str = "object"
@@ -53,46 +53,53 @@ class Options:
 
 
 @dataclass
-class Task:
-    """One prop's geometry, in its rigid frame."""
+class FitTask:
+    """The geometry of one prop to fit, in metres, in its frame without scale or shear."""
 
     surface: Surface
-    stretch: Array
-    """The prop's scale and shear, which the surface has had."""
-    upright: Array
-    """The turn that makes Z the prop's up."""
-    kept: list[PlacedShape] = field(default_factory=list)
-    """Its shapes that were made by hand."""
-    limbs: dict[str, tuple[Array, Array]] = field(default_factory=dict)
-    """For hitboxes: each bone's axes, as columns, and its points."""
+    scale_shear: Array
+    """The prop's 3 by 3 scale and shear, which is already applied to the surface."""
+    up_rotation: Array
+    """The 3 by 3 rotation that takes the prop's up axis to Z."""
+    manual_shapes: list[PlacedShape] = field(default_factory=list)
+    """The shapes of the prop's hand-made colliders, which the fit keeps."""
+    bones: dict[str, tuple[Array, Array]] = field(default_factory=dict)
+    """For hitboxes, by the name of each bone: its axes as columns, and its points."""
     materials: list[PhysicalMaterial | None] = field(default_factory=list)
-    slots: Array | int = 0
-    """For voxels: the place of each triangle's material among those."""
+    material_indices: Array | int = 0
+    """For voxels: the index in `materials` of each triangle's material."""
     warnings: list[str] = field(default_factory=list)
-    """What the fit has to say of the prop."""
+    """The warnings that the fit gives about the prop."""
 
 
-def _moved(shapes: list[PlacedShape], turn: Array) -> list[PlacedShape]:
-    return [each.shape.at(matrix=pose_of(turn) @ each.matrix, bone=each.bone) for each in shapes]
+def _rotated(shapes: list[PlacedShape], rotation: Array) -> list[PlacedShape]:
+    """Return copies of placed shapes, rotated about the origin by a 3 by 3 matrix."""
+    return [
+        each.shape.at(matrix=pose_of(rotation) @ each.matrix, bone=each.bone) for each in shapes
+    ]
 
 
-def _box(points: Array, stretch: Array, *, aligned: bool) -> PlacedShape:
-    """A box. Under shear the prop's own box leans, and that is a hull."""
-    square = core.fit_box(points, aligned=aligned)
-    if not is_sheared(stretch):
-        return square
-    own: Any = core.fit_box(points @ np.linalg.inv(stretch).T, aligned=aligned)
-    corners = transform_points(pose_of(stretch) @ own.matrix, own.shape.vertices)
+def _fit_box(points: Array, scale_shear: Array, *, aligned: bool) -> PlacedShape:
+    """Fit a box around points. Under shear, a sheared box may be returned, as a convex hull.
+
+    The sheared box is taken if `aligned` asks for the prop's own axes, or if it is about as small.
+    """
+    upright_box = core.fit_box(points, aligned=aligned)
+    if not is_sheared(scale_shear):
+        return upright_box
+    local_box: Any = core.fit_box(points @ np.linalg.inv(scale_shear).T, aligned=aligned)
+    corners = transform_points(pose_of(scale_shear) @ local_box.matrix, local_box.shape.vertices)
     volume = hull_of(thickened(corners)).volume * OWN_AXES_PREFERENCE
-    is_smaller = volume < 8 * square.shape.bounds[1].prod()
-    return core.fit_hull(corners) if aligned or is_smaller else square
+    is_smaller = volume < 8 * upright_box.shape.bounds[1].prod()
+    return core.fit_hull(corners) if aligned or is_smaller else upright_box
 
 
-def _one_shape(points: Array, stretch: Array, options: Options) -> PlacedShape:
+def _fit_one_shape(points: Array, scale_shear: Array, options: Options) -> PlacedShape:
+    """Fit one convex shape, of the kind that `options.shape` names, around points."""
     fitters: dict[str, Callable[[], PlacedShape]] = {
         "auto": lambda: fit_limb(points),
-        "box": lambda: _box(points, stretch, aligned=False),
-        "aligned-box": lambda: _box(points, stretch, aligned=True),
+        "box": lambda: _fit_box(points, scale_shear, aligned=False),
+        "aligned-box": lambda: _fit_box(points, scale_shear, aligned=True),
         "sphere": lambda: core.fit_sphere(points),
         "capsule": lambda: core.fit_capsule(points),
         "cylinder": lambda: core.fit_cylinder(points),
@@ -102,24 +109,27 @@ def _one_shape(points: Array, stretch: Array, options: Options) -> PlacedShape:
     return fitters[options.shape]()
 
 
-def _covered(surface: Surface, kept: list[PlacedShape], tolerance: float | None) -> Array:
-    """Marks the triangles that the shapes made by hand already stand for."""
-    if not kept:
+def _covered_triangles(
+    surface: Surface, manual_shapes: list[PlacedShape], tolerance: float | None
+) -> Array:
+    """Return a mask of the triangles that the hand-made shapes cover, within the tolerance."""
+    if not manual_shapes:
         return np.zeros(len(surface.triangles), bool)
     limit = STICK_OUT_LIMIT * (tolerance or default_tolerance(surface.points))
-    corners = distances_outside(kept, surface.points)[surface.triangles].max(axis=1)
-    centres = distances_outside(kept, surface.points[surface.triangles].mean(axis=1))
+    corners = distances_outside(manual_shapes, surface.points)[surface.triangles].max(axis=1)
+    centres = distances_outside(manual_shapes, surface.points[surface.triangles].mean(axis=1))
     return np.maximum(corners, centres) <= limit
 
 
-def _shapes(
-    surface: Surface, task: Task, options: Options, progress: Progress
+def _fit_surface(
+    surface: Surface, task: FitTask, options: Options, progress: Progress
 ) -> list[PlacedShape]:
+    """Fit the shapes that the options ask for to a surface: a whole prop or one loose part."""
     if options.shape == "mesh":
         return [Mesh(*surface).at()]
     if options.shape not in {"auto", "thorough"}:
-        return [_one_shape(surface.points, task.stretch, options)]
-    covered = _covered(surface, task.kept, options.tolerance)
+        return [_fit_one_shape(surface.points, task.scale_shear, options)]
+    covered = _covered_triangles(surface, task.manual_shapes, options.tolerance)
     limits: dict[str, Any] = {
         name: getattr(options, name) for name in ("tolerance", "max_shapes", "max_vertices")
     }
@@ -127,17 +137,18 @@ def _shapes(
         if covered.all():
             return []
         return core.fit_thorough(*surface.only(~covered), **limits, progress=progress)
-    points = surface.points @ task.upright.T
+    points = surface.points @ task.up_rotation.T
     found = core.fit_auto(points, surface.triangles, **limits, covered=covered, progress=progress)
-    return _moved(found, task.upright.T)
+    return _rotated(found, task.up_rotation.T)
 
 
-def _voxels(task: Task, options: Options) -> list[PlacedShape]:
+def _fit_voxels(task: FitTask, options: Options) -> list[PlacedShape]:
+    """Voxelise a task's surface, and return the grid as the only shape of a list."""
     grid = VoxelGrid.from_mesh(
         *task.surface,
         options.cell_size,
         solid=options.solid,
-        materials=task.slots + 1,
+        materials=task.material_indices + 1,
         warn=task.warnings.append,
     )
     if not grid.cell_count:
@@ -145,16 +156,18 @@ def _voxels(task: Task, options: Options) -> list[PlacedShape]:
     return [grid.at(slot_materials=task.materials)]
 
 
-def _hitboxes(task: Task, options: Options, progress: Progress) -> list[PlacedShape]:
+def _fit_hitboxes(task: FitTask, options: Options, progress: Progress) -> list[PlacedShape]:
+    """Fit one shape to each bone of a task, in that bone's axes."""
     shapes = []
-    for done, (bone, (axes, points)) in enumerate(task.limbs.items()):
-        progress(done / len(task.limbs))
-        found = _one_shape(points @ axes, np.eye(3), options)
-        shapes += _moved([found.shape.at(matrix=found.matrix, bone=bone)], axes)
+    for done, (bone, (axes, points)) in enumerate(task.bones.items()):
+        progress(done / len(task.bones))
+        found = _fit_one_shape(points @ axes, np.eye(3), options)
+        shapes += _rotated([found.shape.at(matrix=found.matrix, bone=bone)], axes)
     return shapes
 
 
-def _parts(task: Task, options: Options) -> list[Surface]:
+def _parts(task: FitTask, options: Options) -> list[Surface]:
+    """Return the surfaces that are fitted separately: the loose parts, or else the whole."""
     parts = loose_parts(*task.surface) if options.per == "part" else [task.surface]
     if len(parts) > MAX_PARTS:
         raise InputError(
@@ -164,15 +177,15 @@ def _parts(task: Task, options: Options) -> list[Surface]:
     return parts
 
 
-def fit(task: Task, options: Options, progress: Progress) -> tuple[list[PlacedShape], FitError]:
-    """The new shapes, and their error together with those that are kept."""
+def fit(task: FitTask, options: Options, progress: Progress) -> tuple[list[PlacedShape], FitError]:
+    """Fit a task. Return the new shapes, and their error together with the hand-made shapes."""
     is_grid = options.shape == "voxels"
-    shapes = _voxels(task, options) if is_grid else _hitboxes(task, options, progress)
+    shapes = _fit_voxels(task, options) if is_grid else _fit_hitboxes(task, options, progress)
     parts = [] if is_grid or options.per == "bone" else _parts(task, options)
     for done, part in enumerate(parts):
-        report = step_progress(progress, done, len(parts))
-        report(0)
-        shapes += _shapes(part, task, options, report)
+        part_progress = step_progress(progress, done, len(parts))
+        part_progress(0)
+        shapes += _fit_surface(part, task, options, part_progress)
     points, triangles = task.surface
-    every = _moved(shapes + task.kept, task.upright)
-    return shapes, core.measure_fit(points @ task.upright.T, triangles, every)
+    all_shapes = _rotated(shapes + task.manual_shapes, task.up_rotation)
+    return shapes, core.measure_fit(points @ task.up_rotation.T, triangles, all_shapes)

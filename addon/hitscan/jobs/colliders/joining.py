@@ -9,7 +9,7 @@ from ...scene.common.versions import is_editable
 
 
 def join_involves_colliders(context: Context) -> bool:
-    """Whether Blender's own Join would lose colliders, or add their wireframes to a mesh."""
+    """Return whether Blender's own Join would lose colliders, or merge them into the mesh."""
     active = context.active_object
     if active is None or active.type != "MESH" or is_collider(active) or not is_editable(active):
         return False
@@ -18,19 +18,19 @@ def join_involves_colliders(context: Context) -> bool:
 
 
 def props_to_join(context: Context) -> list[Object]:
-    """Those that will become part of the active one."""
+    """Return the selected meshes that a join would merge into the active object."""
     meshes = (each for each in context.selected_editable_objects if each.type == "MESH")
     return [each for each in meshes if each != context.active_object and not is_collider(each)]
 
 
 def join(context: Context) -> int:
-    """Join the selected props to the active one. Returns how many colliders it has gained."""
+    """Join the selected props to the active one. Return how many colliders it has gained."""
     active, props = context.active_object, props_to_join(context)
     mend([active, *props])
-    moved, within = [], active.matrix_world.inverted_safe()
+    moved, to_active = [], active.matrix_world.inverted_safe()
     for prop in props:
         for collider in colliders_of(prop):
-            offset = within @ prop.matrix_world @ collider.matrix_parent_inverse
+            offset = to_active @ prop.matrix_world @ collider.matrix_parent_inverse
             collider.parent, collider.matrix_parent_inverse = active, offset
             moved.append(collider)
     for collider in filter(is_collider, context.selected_objects):

@@ -1,4 +1,4 @@
-"""Computations on other threads, with progress and cancel."""
+"""Computations on other threads, with progress reports and cancelling. The core is not loaded."""
 
 import functools
 import threading
@@ -10,7 +10,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 R_co = TypeVar("R_co", covariant=True)
 Progress: TypeAlias = Callable[[float], object]
-"""It is given the share that is done, and may raise to cancel."""
+"""A callback that takes the fraction of the work that is done. It may raise to cancel."""
 
 _POLL_SECONDS = 0.2
 
@@ -37,36 +37,37 @@ class BackgroundJob(Protocol[R_co]):
 
 
 class _CancelledError(Exception):
-    pass
+    """Raised in a task by its progress callback, to stop it once its pool is closed."""
 
 
-def ignore_progress(_share: float) -> None:
-    """The `Progress` of work that nobody watches."""
+def ignore_progress(_fraction: float) -> None:
+    """Do nothing: the `Progress` callback for work that nobody watches."""
 
 
 def step_progress(progress: Progress, index: int, count: int) -> Progress:
-    """The progress of one of several equal steps."""
-    return lambda share: progress((index + share) / count)
+    """Return the callback for step `index` of `count` equal steps that report to `progress`."""
+    return lambda fraction: progress((index + fraction) / count)
 
 
 class TaskPool(Generic[T]):
-    """Computations on threads of their own. Each is given a function to tell its progress to."""
+    """Tasks that start at once on a pool of threads. Each is called with a `Progress` callback."""
 
     def __init__(self, tasks: Sequence[Callable[[Progress], T]], threads: int) -> None:
-        self._shares, self._is_closed = [0.0] * len(tasks), threading.Event()
+        self._fractions, self._is_closed = [0.0] * len(tasks), threading.Event()
         self._pool = ThreadPoolExecutor(threads, "hitscan")
         self._futures = [self._pool.submit(self._run, *each) for each in enumerate(tasks)]
 
     def _run(self, index: int, task: Callable[[Progress], T]) -> T:
         try:
-            return task(functools.partial(self._note, index))
+            return task(functools.partial(self._record_progress, index))
         finally:
-            self._shares[index] = 1.0
+            self._fractions[index] = 1.0
 
-    def _note(self, index: int, share: float) -> None:
+    def _record_progress(self, index: int, fraction: float) -> None:
+        """Record a task's progress, or cancel the task if the pool has been closed."""
         if self._is_closed.is_set():
             raise _CancelledError
-        self._shares[index] = max(self._shares[index], share)
+        self._fractions[index] = max(self._fractions[index], fraction)
 
     def __enter__(self) -> Self:
         return self
@@ -76,48 +77,51 @@ class TaskPool(Generic[T]):
 
     @property
     def progress(self) -> float:
-        """From 0 to 1."""
-        return sum(self._shares) / max(len(self._shares), 1)
+        """The mean of the tasks' progress, from 0 to 1."""
+        return sum(self._fractions) / max(len(self._fractions), 1)
 
     def wait(self, seconds: float | None = None) -> bool:
-        """Wait for at most so long, and return whether all have ended."""
+        """Wait for at most `seconds`, or with None for no limit. Return whether all have ended."""
         return not wait(self._futures, seconds).not_done
 
     def wait_with_progress(self, progress: Progress) -> None:
-        """Wait for their end, while telling of their progress."""
+        """Wait until every task has ended, calling `progress` a few times a second."""
         while not self.wait(_POLL_SECONDS):
             progress(self.progress)
 
     def close(self) -> None:
-        """Cancel what still runs. Every thread and child process has ended when this returns."""
+        """Cancel the tasks that still run, and wait for their threads and child processes."""
         self._is_closed.set()
         self._pool.shutdown(cancel_futures=True)
 
 
 class BackgroundTask(TaskPool[T]):
-    """One computation."""
+    """A single computation that starts at once on a thread of its own."""
 
-    def __init__(self, work: Callable[[Progress], T]) -> None:
-        super().__init__([work], 1)
+    def __init__(self, compute: Callable[[Progress], T]) -> None:
+        super().__init__([compute], 1)
 
     def result(self) -> T:
-        """Wait for it."""
+        """Wait for the computation, and return its result or raise its error."""
         return self._futures[0].result()
 
 
 class ThreadedJob(BackgroundTask[T], Generic[T, R]):
-    """Work, and what is done with its result on Blender's own thread."""
+    """A `BackgroundJob` made of two functions.
 
-    def __init__(self, work: Callable[[Progress], T], finish: Callable[[T], R]) -> None:
-        super().__init__(work)
+    `compute` runs on another thread, and `finish` takes its result on Blender's main thread.
+    """
+
+    def __init__(self, compute: Callable[[Progress], T], finish: Callable[[T], R]) -> None:
+        super().__init__(compute)
         self._finish = finish
 
     def apply(self) -> R:
-        """Wait for the result, and keep it."""
+        """Wait for the computation, and return what `finish` makes of its result."""
         return self._finish(self.result())
 
     def run_to_completion(self, progress: Progress) -> R:
-        """The same, while telling of its progress."""
+        """Wait while reporting progress, then apply and close the job. Return its result."""
         with self:
             self.wait_with_progress(progress)
             return self.apply()

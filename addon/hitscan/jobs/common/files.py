@@ -1,4 +1,4 @@
-"""Opening a file for a job in background mode."""
+"""Opening the file that a command works on, and finding things in its scene."""
 
 from pathlib import Path
 
@@ -14,26 +14,32 @@ __all__ = ["check_output", "objects_named", "open_scene", "read_world", "save_fi
 
 
 def open_scene(path: Path | None, frame: int | None = None) -> list[str]:
-    """Open a file, or an empty scene. Returns any warnings; no object is read yet."""
+    """Open a file, or with None an empty scene, and go to `frame`. Return any warnings.
+
+    No object is read into a world yet.
+    """
     if path is None:
         open_nothing()
         return []
-    notes = open_file(path)
+    warnings = open_file(path)
     if frame is not None:
         go_to_frame(frame)
-    return notes
+    return warnings
 
 
 def read_world(path: Path) -> tuple[World, list[str]]:
-    """That of the file which is open, and any warnings. An unreadable object is an error."""
+    """Return the open scene's world, and any warnings, which name the file as `path`.
+
+    An object that cannot be read raises InputError.
+    """
     mirror = mirror_of(bpy.context.scene)
     world = mirror.checked_world()
-    notes = [] if world.bodies else [f"{path} has no visible object with faces"]
-    return world, notes + mirror.warnings
+    warnings = [] if world.bodies else [f"{path} has no visible object with faces"]
+    return world, warnings + mirror.warnings
 
 
 def objects_named(names: list[str]) -> list[bpy.types.Object]:
-    """The open scene's objects of these names."""
+    """Return the open scene's objects with these names. An unknown name raises InputError."""
     objects = bpy.context.scene.objects
     for name in names:
         if name not in objects:

@@ -1,4 +1,4 @@
-"""Getting a feature's kernels ready without freezing the window."""
+"""Compiling kernels ahead of their use, in a child process so that the window does not freeze."""
 
 import sys
 from pathlib import Path
@@ -18,10 +18,10 @@ _ready: set[str] = set()
 
 
 def compile_progress(feature: str) -> tuple[int, int] | None:
-    """None once a feature is ready. Until then, how many of its kernels are, and of how many.
+    """Return (kernels compiled, kernels in all) for a feature, or None once it is ready.
 
-    The first call starts a child process to compile them. Should that fail, the feature counts as
-    ready, and its kernels compile in this process when they are called.
+    The first call starts a child process to compile the feature. If that process fails, the feature
+    counts as ready, and its kernels compile in this process when they are called.
     """
     if feature in _ready:
         return None
@@ -43,7 +43,7 @@ def compile_progress(feature: str) -> tuple[int, int] | None:
 
 
 def compile_everything() -> Path:
-    """Compile in this process whatever the cache lacks, and return the cache's folder."""
+    """Compile in this process every kernel that the cache lacks. Return the cache's folder."""
     for kernel in kernels_of(EVERYTHING):
         if not kernel.is_stored:
             kernel.prepare()
@@ -56,6 +56,6 @@ def compile_everything() -> Path:
 
 
 def cancel_compiling() -> None:
-    """Stop every child process. What they have finished stays in the cache."""
+    """Stop every compiling child process. Kernels that are finished stay in the cache."""
     while _running:
         _running.popitem()[1].close()

@@ -1,4 +1,4 @@
-"""Finding what lies under a point of the viewport."""
+"""Finding and selecting the object under a pixel of the viewport."""
 
 from dataclasses import dataclass
 
@@ -15,25 +15,27 @@ from ...scene.sync.mirror import Mirror, mirror_of
 
 @dataclass(frozen=True)
 class PickResult:
-    """A hit under the cursor. Its lengths are in Blender's units."""
+    """The ray hit under the cursor. `point`, `distance` and `triangles` are in Blender's units."""
 
     hit: RayHit
     owner: Object
     point: Array
     distance: float
-    """From the eye; in an orthographic view, from the plane of the eye."""
+    """The distance from the eye; in an orthographic view, from the plane of the eye."""
     triangles: Array
-    """The corners of the hit face's triangles, of shape (n, 3, 3); none on a simple shape."""
+    """The corners of the hit face's triangles, of shape (n, 3, 3). A simple shape has none."""
 
 
 def view_segment(region: bpy.types.Region, x: float, y: float) -> tuple[Array, Array, Array]:
-    """The eye for a pixel of a region, and where its line of sight meets the two clipping planes.
+    """Unproject a pixel of a region. Return (eye, near point, far point) in Blender's units.
 
-    The matrices are inverted apart, in float64: their float32 product loses the far plane.
+    The last two are where the pixel's line of sight meets the clipping planes. The view and
+    projection matrices are inverted separately, in float64: their float32 product loses the far
+    plane.
     """
     view = region.data
-    across, up = 2 * x / region.width - 1, 2 * y / region.height - 1
-    clip = np.array([[across, up, -1, 1], [across, up, 1, 1]])
+    ndc_x, ndc_y = 2 * x / region.width - 1, 2 * y / region.height - 1
+    clip = np.array([[ndc_x, ndc_y, -1, 1], [ndc_x, ndc_y, 1, 1]])
     ends = np.linalg.solve(np.array(rows_of(view.window_matrix)), clip.T).T
     near, far = ends[:, :3] / ends[:, 3:]
     eye = np.zeros(3)
@@ -45,6 +47,7 @@ def view_segment(region: bpy.types.Region, x: float, y: float) -> tuple[Array, A
 
 
 def _face_triangles(hit: RayHit, unit: float) -> Array:
+    """Return the corners of the hit face's triangles in Blender's units, as (n, 3, 3)."""
     body, placed = hit.member, hit.shape
     if body is None or placed is None or not isinstance(mesh := placed.shape, Mesh):
         return np.empty((0, 3, 3))
@@ -52,8 +55,11 @@ def _face_triangles(hit: RayHit, unit: float) -> Array:
     return transform_points(body.matrix @ placed.matrix, mesh.corners(slice(first, end))) / unit
 
 
-def _shown_owner(hit: RayHit, mirror: Mirror, context: Context) -> Object | None:
-    """The object that was hit, unless this viewport hides it or that face, or is inside it."""
+def _visible_owner(hit: RayHit, mirror: Mirror, context: Context) -> Object | None:
+    """Return the object that was hit, or None if the viewport does not show that hit.
+
+    It does not if the object is hidden, if the face is culled, or if the ray starts inside.
+    """
     shading = context.space_data.shading
     if hit.back_face and shading.type == "SOLID" and shading.show_backface_culling:
         return None
@@ -62,13 +68,16 @@ def _shown_owner(hit: RayHit, mirror: Mirror, context: Context) -> Object | None
 
 
 def pick(context: Context, x: float, y: float, *, complex: bool) -> PickResult | None:
-    """What the context's viewport shows at a pixel of its region."""
+    """Return the nearest hit that the context's viewport shows at a pixel, or None.
+
+    With `complex`, the ray is tested against visible meshes in place of simple colliders.
+    """
     mirror = mirror_of(context.scene)
     eye, near, far = view_segment(context.region, x, y)
     ray = Ray(near * mirror.unit, far - near)
-    reach = float(np.linalg.norm(far - near)) * mirror.unit
-    for hit in mirror.world.raycast_all(ray, reach, all_faces=True, complex=complex):
-        if owner := _shown_owner(hit, mirror, context):
+    max_distance = float(np.linalg.norm(far - near)) * mirror.unit
+    for hit in mirror.world.raycast_all(ray, max_distance, all_faces=True, complex=complex):
+        if owner := _visible_owner(hit, mirror, context):
             point = hit.point / mirror.unit
             distance = float((point - eye) @ ray.direction)
             return PickResult(hit, owner, point, distance, _face_triangles(hit, mirror.unit))
@@ -76,7 +85,7 @@ def pick(context: Context, x: float, y: float, *, complex: bool) -> PickResult |
 
 
 def select(context: Context, chosen: Object | None, *, toggle: bool) -> None:
-    """Select an object as a click would: alone, or with `toggle` beside what is selected."""
+    """Select an object as a click would, or with `toggle` as Shift and a click would."""
     if not toggle:
         for each in context.selected_objects:
             each.select_set(False)

@@ -1,4 +1,4 @@
-"""Building a scene's world, and looking at its trees."""
+"""Building a scene's world, and getting its BVH and its shapes as geometry to draw."""
 
 import bpy
 import numpy as np
@@ -21,28 +21,31 @@ __all__ = [
     "shape_triangles",
 ]
 
-MOST_BOXES = 50_000
-"""More than this many cannot be told apart on a screen."""
+MAX_BOXES = 50_000
+"""The most BVH boxes that are drawn. More cannot be told apart on a screen."""
 
-MOST_SHAPES = 20_000
-"""Each body is a draw call of its own."""
+MAX_BODIES = 20_000
+"""The most bodies whose responses are drawn, since each costs a draw call."""
 
 
 def rebuild(scene: bpy.types.Scene) -> Mirror:
-    """Read the whole scene and build every tree again."""
+    """Read the whole scene again, rebuild every BVH, and return the scene's mirror."""
     for kernel in (each for feature in WORLD for each in kernels_of(feature)):
         kernel.prepare()  # loading them is no part of the time that is reported
     return mirror_of(scene, afresh=True)
 
 
 def bvh_lines(mirror: Mirror, depth: int) -> Array:
-    """The edges of the trees' boxes at a depth, as pairs of points in Blender's units."""
-    corners = mirror.world.tree_boxes(depth, MOST_BOXES) / mirror.unit
+    """Return the edges of the BVH boxes at one depth, as pairs of points in Blender's units."""
+    corners = mirror.world.tree_boxes(depth, MAX_BOXES) / mirror.unit
     return corners[:, CUBE_EDGES].reshape(-1, 3).astype(np.float32)
 
 
 def shape_responses(mirror: Mirror, channel_name: str) -> list[tuple[str, Shape, Array]]:
-    """Each shape that a simple trace could meet: (response, shape, matrix in Blender's units)."""
+    """Return (response, shape, matrix) for each shape that a simple trace could hit.
+
+    The response is to the named channel, and the matrix places the shape in Blender's units.
+    """
     world = mirror.world
     channel = world.collision.channel(channel_name)
     roles = SIMPLE if world.match_unreal else SIMPLE | FALLBACK
@@ -53,13 +56,13 @@ def shape_responses(mirror: Mirror, channel_name: str) -> list[tuple[str, Shape,
             part.placed.shape,
             to_units @ body.matrix @ part.placed.matrix,
         )
-        for body in world.bodies[:MOST_SHAPES]
+        for body in world.bodies[:MAX_BODIES]
         for part in body.parts
         if part.roles & roles
     ]
 
 
 def shape_triangles(shape: Shape) -> tuple[Array, Array]:
-    """A shape's surface, as vertices and triangles to draw."""
+    """Return a shape's surface as float32 vertices and triangle indices, for drawing."""
     vertices, triangles = surface_of(shape)
     return vertices.astype(np.float32, order="C"), np.array(triangles)

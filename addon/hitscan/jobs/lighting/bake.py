@@ -1,4 +1,4 @@
-"""A bake: it reads the scene, computes on another thread, and changes anything only at its end."""
+"""The job and the result that all lighting bakes share."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +9,7 @@ from ..common.background import T, ThreadedJob
 
 @dataclass
 class BakeResult:
-    """What a bake has made. `details` is for a command's JSON."""
+    """A bake's one-line summary, the files it wrote, its warnings, and `details` for JSON."""
 
     summary: str
     files: list[Path] = field(default_factory=list)
@@ -18,4 +18,4 @@ class BakeResult:
 
 
 class LightingBake(ThreadedJob[T, BakeResult]):
-    """A job that makes one."""
+    """A bake that computes a T on another thread, and changes nothing until it is applied."""

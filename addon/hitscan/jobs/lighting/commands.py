@@ -1,5 +1,6 @@
-"""The steps of a bake that is asked for in one go, as on the command line."""
+"""The sequences of lighting jobs that `hitscan bake` runs for its options."""
 
+from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,10 +17,13 @@ from .bake import BakeResult
 from .files import require_suffix
 
 
-def take_settings(given: Mapping[str, tuple[str, Any]], splits: Sequence[float] | None) -> None:
-    """Change the open scene's settings. Each has a label for errors, and a value or None."""
+def apply_settings(values: Mapping[str, tuple[str, Any]], splits: Sequence[float] | None) -> None:
+    """Set the open scene's lighting settings, and its cascade splits, from a command's options.
+
+    `values` maps each property's name to (its label in an error, its value or None to leave it).
+    """
     stored = bpy.context.scene.hitscan.lighting
-    for name, (label, value) in given.items():
+    for name, (label, value) in values.items():
         if value is not None:
             set_checked(stored, name, label, value)
     if splits:
@@ -27,48 +31,59 @@ def take_settings(given: Mapping[str, tuple[str, Any]], splits: Sequence[float] 
         set_checked(stored, "splits", "a split", [*splits, *stored.splits[len(splits) :]])
 
 
-def _probes(order: Any, progress: Progress) -> list[BakeResult]:
-    context, is_exported = bpy.context, not (order.target or order.out.suffix.lower() == ".blend")
+def _bake_probes(options: Namespace, progress: Progress) -> list[BakeResult]:
+    """Add the probes that the options ask for and bake them all. Export them if --out is JSON."""
+    context, is_exported = (
+        bpy.context,
+        not (options.target or options.out.suffix.lower() == ".blend"),
+    )
     if is_exported:
-        require_suffix(order.out, ".json")
-    for position in order.at:
+        require_suffix(options.out, ".json")
+    for position in options.at:
         probes.add(context, "SINGLE", tuple(as_vector(position, "a probe's position")))
     context.view_layer.update()
-    if order.grid or not probes_in(context):
+    if options.grid or not probes_in(context):
         grid = probes.add(context, "GRID").hitscan.probes
-        set_checked(grid, "counts", "a count of probes", order.grid or [*grid.counts])
+        set_checked(grid, "counts", "a count of probes", options.grid or [*grid.counts])
     context.view_layer.update()
     baked = probes.bake(context).run_to_completion(progress)
-    return [baked, probes.export(context, order.out)] if is_exported else [baked]
+    return [baked, probes.export(context, options.out)] if is_exported else [baked]
 
 
-def _surfaces(order: Any, progress: Progress) -> list[BakeResult]:
-    context, objects = bpy.context, objects_named(order.objects) if order.objects else None
-    context.scene.hitscan.lighting.bake = order.kind.upper()
-    warnings = surfaces.add_lightmap_uvs(context, objects)[1] if order.lightmap_uv else []
-    folder = None if order.out.suffix.lower() == ".blend" else order.out
+def _bake_surfaces(options: Namespace, progress: Progress) -> list[BakeResult]:
+    """Bake to the meshes' colour attributes or images, after unwrapping them if asked."""
+    context, objects = bpy.context, objects_named(options.objects) if options.objects else None
+    context.scene.hitscan.lighting.bake = options.kind.upper()
+    warnings = surfaces.add_lightmap_uvs(context, objects)[1] if options.lightmap_uv else []
+    folder = None if options.out.suffix.lower() == ".blend" else options.out
     baked = surfaces.bake(context, objects, folder).run_to_completion(progress)
     baked.warnings[:0] = warnings
     return [baked]
 
 
-def _sky(order: Any, progress: Progress) -> BakeResult:
-    context, suffix = bpy.context, order.out.suffix.lower()
+def _bake_sky(options: Namespace, progress: Progress) -> BakeResult:
+    """Make the sky the scene's world, or write its harmonics or its image, by --out's suffix."""
+    context, suffix = bpy.context, options.out.suffix.lower()
     if suffix == ".blend":
         return sky.set_world(context)
     if suffix == ".json":
-        return sky.save_harmonics(context, order.out, order.sun, of_world=order.world)
-    return sky.save(context, order.out, order.sun).run_to_completion(progress)
+        return sky.save_harmonics(context, options.out, options.sun, of_world=options.world)
+    return sky.save(context, options.out, options.sun).run_to_completion(progress)
 
 
-def bake(order: Any, progress: Progress) -> list[BakeResult]:
-    """Bake the open scene as `hitscan bake`'s options say. The caller saves any .blend."""
-    if order.kind == "brdf":
-        return [sky.save_brdf_table(bpy.context, order.out).run_to_completion(progress)]
-    if order.kind == "sky":
-        return [_sky(order, progress)]
-    if order.kind == "shadows" and not order.target:
-        look = (order.eye, order.look_at) if order.eye else None
-        return [shadows.bake_maps(bpy.context, order.out, look).run_to_completion(progress)]
-    first = _probes(order, progress) if order.kind == "probes" else []
-    return first + (_surfaces(order, progress) if order.target else [])
+def bake(options: Namespace, progress: Progress) -> list[BakeResult]:
+    """Bake the open scene as the options of `hitscan bake` say. Return a result for each step.
+
+    The caller saves any .blend file.
+    """
+    if options.kind == "brdf":
+        return [sky.save_brdf_table(bpy.context, options.out).run_to_completion(progress)]
+    if options.kind == "sky":
+        return [_bake_sky(options, progress)]
+    if options.kind == "shadows" and not options.target:
+        eye_and_target = (options.eye, options.look_at) if options.eye else None
+        return [
+            shadows.bake_maps(bpy.context, options.out, eye_and_target).run_to_completion(progress)
+        ]
+    first = _bake_probes(options, progress) if options.kind == "probes" else []
+    return first + (_bake_surfaces(options, progress) if options.target else [])

@@ -14,7 +14,7 @@ from ...scene.lighting.images import save_exr
 
 
 def output_folder(scene: Scene) -> Path:
-    """Where the panel's buttons write."""
+    """Return the folder that the Lighting panel's buttons write to."""
     text = scene.hitscan.lighting.folder
     if not text.strip() or (text.startswith("//") and not bpy.data.filepath):
         raise InputError("save the file first, or choose a folder for the lighting")
@@ -22,20 +22,23 @@ def output_folder(scene: Scene) -> Path:
 
 
 def require_suffix(path: Path, suffix: str) -> None:
-    """Refuse, before any work is done, a file of another kind or one that cannot be there."""
+    """Raise InputError if a path has another suffix, or if its folder cannot be written."""
     if path.suffix.lower() != suffix:
         raise InputError(f"{path} must name a {suffix} file")
     Folder(path.parent).require_writable()
 
 
 def write_files(folder: Path, contents: Mapping[str, Any], *, half: bool = False) -> list[Path]:
-    """A dictionary becomes JSON, and an array an EXR image. The last file arrives last."""
-    place = Folder(folder)
-    with place.drafting([*contents][-1]) as last:
+    """Write each dictionary as JSON and each array as an EXR image, and return their paths.
+
+    `contents` is keyed by file name, and the last file appears last. `half` writes 16-bit floats.
+    """
+    destination = Folder(folder)
+    with destination.drafting([*contents][-1]) as last:
         for name, content in contents.items():
             if isinstance(content, dict):
                 text = json.dumps(content, indent=1) + "\n"
                 last.with_name(name).write_text(text, encoding="utf-8")
             else:
                 save_exr(last.with_name(name), content, half=half)
-    return [place.path / name for name in contents]
+    return [destination.path / name for name in contents]

@@ -1,4 +1,4 @@
-"""The pictures that the viewport shows of shadows and probes."""
+"""Ray-cast images that preview shadow maps and light probes in the viewport."""
 
 import math
 from typing import Any, NamedTuple
@@ -27,30 +27,35 @@ from ..common.background import Progress, ignore_progress
 from .probes import baked_in
 from .shadows import ShadowPlan, plan_for, scene_camera, settings_of
 
-_FAULTS = np.array([(1.0, 0.04, 0.02), (1.0, 0.75, 0.0), (0.0, 0.35, 1.0)])
-"""Acne, a detached shadow and a leak."""
-_CASCADES = np.array([(1, 0.35, 0.3), (0.35, 1, 0.35), (0.3, 0.5, 1), (1, 0.9, 0.25), (1, 1, 1)])
-_FILL = 0.07
-"""Light from the eye, so that shapes show in shadow."""
-_NEARER = 0.97
-"""A picture is drawn at this share of its depth: over its surface, and behind overlays."""
+_ARTIFACT_COLOURS = np.array([(1.0, 0.04, 0.02), (1.0, 0.75, 0.0), (0.0, 0.35, 1.0)])
+"""The colours of shadow acne, of a detached shadow (peter-panning) and of a light leak."""
+_CASCADE_TINTS = np.array(
+    [(1, 0.35, 0.3), (0.35, 1, 0.35), (0.3, 0.5, 1), (1, 0.9, 0.25), (1, 1, 1)]
+)
+"""The tint of each cascade. The last is for points that are in none."""
+_FILL_LIGHT = 0.07
+"""The strength of a headlight, so that shapes show in shadow."""
+_DEPTH_FRACTION = 0.97
+"""The fraction of its depth at which an image is drawn: over its surface, behind overlays."""
 
 
 class PreviewImage(NamedTuple):
-    """Linear RGB, and a depth for the viewport: 1 where nothing is seen. Rows run upward."""
+    """A rendered preview."""
 
     pixels: Array
+    """Linear RGB, and a depth-buffer value that is 1 where nothing is hit. Rows run upward."""
     agreement: float | None
+    """The fraction of pixels where shadow maps and rays agree; None if no rays were traced."""
 
 
-def toned(light: Array, typical: float) -> Array:
-    """Light as a colour from 0 to 1, at which some typical amount is a light grey."""
+def tone_map(light: Array, typical: float) -> Array:
+    """Map light to values from 0 to 1 by 1 - exp(-light / typical), so `typical` is light grey."""
     colours: Array = 1 - np.exp(-light / (typical or 1))
     return colours
 
 
 class LightingPreview(NamedTuple):
-    """All that a picture is made from. It holds nothing of Blender's, so any thread may draw it."""
+    """The inputs of a preview image. They hold no Blender data, so any thread may render them."""
 
     mode: str
     plan: ShadowPlan
@@ -60,53 +65,61 @@ class LightingPreview(NamedTuple):
 
     @property
     def key(self) -> tuple[Any, ...]:
-        """Equal for previews that give the same picture."""
+        """A value that is equal for previews that would render the same image."""
         return self.mode, id(self.plan), *map(id, self.probes), self.eye.view_projection.tobytes()
 
-    def _shadows(self, view: View, found: ShadowComparison) -> Array:
-        lit = found.unshadowed[:: 1 + len(view.points) // 4096]
+    def _shadow_colours(self, view: View, comparison: ShadowComparison) -> Array:
+        """Return the colour of each visible point in one of the shadow modes."""
+        lit = comparison.unshadowed[:: 1 + len(view.points) // 4096]
         typical = np.median(lit[lit > 0]) if lit.any() else 1.0
-        grey = toned(
-            found.traced if self.mode in {"TRACED", "DIFFERENCE"} else found.mapped, typical
+        grey = tone_map(
+            comparison.traced if self.mode in {"TRACED", "DIFFERENCE"} else comparison.mapped,
+            typical,
         )
-        grey = 0.85 * grey + _FILL * (0.4 + 0.6 * np.abs(view.normals @ self.eye.matrix[:3, 2]))
+        grey = 0.85 * grey + _FILL_LIGHT * (
+            0.4 + 0.6 * np.abs(view.normals @ self.eye.matrix[:3, 2])
+        )
         if self.mode == "CASCADES":
-            return (grey[:, None] + _FILL) * _CASCADES[found.cascade]
+            return (grey[:, None] + _FILL_LIGHT) * _CASCADE_TINTS[comparison.cascade]
         colours = grey[:, None].repeat(3, axis=1)
         if self.mode == "DIFFERENCE":
             colours *= 0.5
-            is_wrong = found.fault > 0
-            colours[is_wrong] = _FAULTS[found.fault[is_wrong] - 1]
+            is_wrong = comparison.fault > 0
+            colours[is_wrong] = _ARTIFACT_COLOURS[comparison.fault[is_wrong] - 1]
         return colours
 
     def _shade(self, view: View, progress: Progress) -> tuple[Array, float | None]:
-        """The colour of each point that is seen, and the share on which maps and rays agree."""
+        """Return each visible point's colour, and the fraction where maps and rays agree,
+        or None.
+        """
         if self.mode == "PROBES":
             light = blend_probes(self.probes, view.points, view.normals)
-            return toned(light, typical_light(self.probes)), None
+            return tone_map(light, typical_irradiance(self.probes)), None
         plan, traces = self.plan, self.mode in {"TRACED", "DIFFERENCE"}
-        others = [light for light, fate in plan.decisions if fate not in {"shadowed", "culled"}]
-        found = compare_shadows(
+        unmapped_lights = [
+            light for light, decision in plan.decisions if decision not in {"shadowed", "culled"}
+        ]
+        comparison = compare_shadows(
             plan.scene.stage,
             view,
             self.maps,
             plan.settings,
-            others,
+            unmapped_lights,
             traces=traces,
             progress=progress,
         )
-        return self._shadows(view, found), found.agreement if traces else None
+        return self._shadow_colours(view, comparison), comparison.agreement if traces else None
 
     def _depths(self, view: View) -> Array:
-        """For the viewport's depth buffer."""
+        """Return each visible point's depth-buffer value, moved slightly toward the eye."""
         projection, points = self.eye.projection, np.zeros_like(view.points)
         depths = self.eye.depths_of(view.points)
         half_height = 0 if projection[3, 2] else 1 / projection[1, 1]  # of an orthographic view
-        points[:, 2] = (np.abs(depths) + half_height) * (1 - _NEARER) - depths
+        points[:, 2] = (np.abs(depths) + half_height) * (1 - _DEPTH_FRACTION) - depths
         return projected(projection, points)[:, 2].clip(-1) / 2 + 0.5
 
     def render(self, width: int, height: int, progress: Progress = ignore_progress) -> PreviewImage:
-        """Cast a ray through each pixel."""
+        """Render the preview by casting one ray through each pixel."""
         view = see(self.plan.scene.stage, self.eye, width, height, progress)
         colours, agreement = self._shade(view, progress)
         progress(1.0)
@@ -115,32 +128,36 @@ class LightingPreview(NamedTuple):
         return PreviewImage(pixels, agreement)
 
 
-def typical_light(baked: list[Probes]) -> float:
-    """The irradiance around most of some probes."""
+def typical_irradiance(baked: list[Probes]) -> float:
+    """Return a typical irradiance of some probes, from their median luminance, for tone mapping."""
     constant_terms = np.concatenate([each.sh[:, 0] for each in baked]) @ LUMINANCE
     return float(np.median(constant_terms)) * math.sqrt(math.pi) * 0.75
 
 
 _last: dict[Any, tuple[ShadowPlan, list[ShadowMap]]] = file_cache()
+"""The latest shadow plan and its rendered maps, keyed by all that they depend on."""
 
 
 def current_plan(context: Context) -> ShadowPlan:
-    """For the scene's camera, or else the viewport's. One object, while nothing changes."""
-    shown, view = read_shown(context, afresh=False), context.space_data.region_3d
-    camera = scene_camera(context, shown.unit) or camera_of(
-        view.view_matrix.inverted(), view.window_matrix, shown.unit
+    """Return the shadow plan for the scene's camera, or if there is none for the viewport's.
+
+    The same object is returned for as long as nothing changes.
+    """
+    render_scene, view = read_shown(context, afresh=False), context.space_data.region_3d
+    camera = scene_camera(context, render_scene.unit) or camera_of(
+        view.view_matrix.inverted(), view.window_matrix, render_scene.unit
     )
     stored = context.scene.hitscan.lighting
     budget = stored.max_points, stored.max_spots
-    key = shown, camera.view_projection.tobytes(), settings_of(stored), budget
+    key = render_scene, camera.view_projection.tobytes(), settings_of(stored), budget
     if key not in _last:
         _last.clear()
-        _last[key] = plan_for(context, shown, camera), []
+        _last[key] = plan_for(context, render_scene, camera), []
     return _last[key][0]
 
 
 def prepare(context: Context) -> LightingPreview:
-    """For the viewport that is being drawn. Shadow maps are drawn again only when they must be."""
+    """Return the preview of the viewport that is being drawn, reusing shadow maps if it can."""
     mode = context.scene.hitscan.lighting.preview
     plan = current_plan(context)
     view = context.region_data
@@ -155,5 +172,5 @@ def prepare(context: Context) -> LightingPreview:
 
 
 def clear_cache() -> None:
-    """Let go of the maps."""
+    """Release the cached shadow plan and its maps."""
     _last.clear()

@@ -1,4 +1,4 @@
-"""The balls that stand for probes in the viewport."""
+"""The mesh of shaded spheres that shows light probes in the viewport."""
 
 import numpy as np
 from bpy.types import Object
@@ -7,31 +7,35 @@ from ...core import Sphere
 from ...core.fitting.wireframes import surface_of
 from ...core.lighting.harmonics import COSINE_LOBE, basis
 from ...core.runtime.arrays import Array
-from .preview import toned, typical_light
+from .preview import tone_map, typical_irradiance
 from .probes import baked, grid_of, is_moved
 
-_BURIED, _UNBAKED = (1.0, 0.03, 0.02), 0.25
-_RADIUS, _LARGEST = 0.11, 0.4
-"""Against a grid's step; and in metres."""
+_BURIED_COLOUR, _UNBAKED_GREY = (1.0, 0.03, 0.02), 0.25
+"""The linear RGB of a buried probe, and the grey level of one that is not baked."""
+_RADIUS_FRACTION, _MAX_RADIUS = 0.11, 0.4
+"""A sphere's radius as a fraction of the grid's spacing, and its upper limit in metres."""
 
 
-def probe_spheres(holder: Object, unit: float, most: int) -> tuple[Array, Array, Array]:
-    """Vertices in Blender's units, colours for the screen, and triangles.
+def probe_spheres(holder: Object, unit: float, max_spheres: int) -> tuple[Array, Array, Array]:
+    """Return (vertices, display colours, triangles) of a sphere at each probe of an object.
 
-    A buried probe is small and red. Probes that have moved since their bake are grey.
+    Vertices are in Blender's units. Probes are skipped evenly to stay within `max_spheres`. A
+    buried probe is small and red. Probes that have moved since their bake are grey.
     """
     grid, (normals, triangles) = grid_of(holder, unit), surface_of(Sphere(1))
-    probes, some = baked(holder), slice(None, None, -(-len(grid.positions) // most))
-    step = (2 * np.linalg.norm(grid.matrix[:3, :3], axis=0) / grid.counts).min()
-    centres = grid.positions[some]
-    radii = np.full(len(centres), min(step * (_RADIUS if len(centres) > 1 else 0.4), _LARGEST))
+    probes, subset = baked(holder), slice(None, None, -(-len(grid.positions) // max_spheres))
+    spacing = (2 * np.linalg.norm(grid.matrix[:3, :3], axis=0) / grid.counts).min()
+    centres = grid.positions[subset]
+    radii = np.full(
+        len(centres), min(spacing * (_RADIUS_FRACTION if len(centres) > 1 else 0.4), _MAX_RADIUS)
+    )
     colours = np.ones((len(centres), len(normals), 4), np.float32)
-    colours[..., :3] = _UNBAKED * (0.6 + 0.4 * normals[:, 2:])
+    colours[..., :3] = _UNBAKED_GREY * (0.6 + 0.4 * normals[:, 2:])
     if probes and not is_moved(holder, unit):
-        centres, is_buried = probes.positions[some], probes.is_buried[some]
-        irradiance = (basis(normals) * COSINE_LOBE @ probes.sh[some]).clip(0)
-        colours[..., :3] = toned(irradiance, typical_light([probes]))
-        colours[is_buried, :, :3], radii[is_buried] = _BURIED, radii[0] / 2
+        centres, is_buried = probes.positions[subset], probes.is_buried[subset]
+        irradiance = (basis(normals) * COSINE_LOBE @ probes.sh[subset]).clip(0)
+        colours[..., :3] = tone_map(irradiance, typical_irradiance([probes]))
+        colours[is_buried, :, :3], radii[is_buried] = _BURIED_COLOUR, radii[0] / 2
     colours **= 1 / 2.2
     points = (centres[:, None] + radii[:, None, None] * normals) / unit
     indices = triangles + len(normals) * np.arange(len(centres))[:, None, None]

@@ -26,23 +26,34 @@ from .files import require_suffix, write_files
 
 __all__ = ["add", "bake", "baked", "baked_in", "export", "grid_of", "is_moved"]
 
-_GRID_PROBES, _FEWEST_ALONG, _MOST_ALONG = 200, 2, 32
-"""About how many a new grid has. With one along a side, light could not change along it."""
-_LEAST_HALF, _SINGLE_RADIUS = 1.5, 0.25
-"""Metres: a flat scene's grid still has room above it."""
+_GRID_PROBES, _MIN_PER_AXIS, _MAX_PER_AXIS = 200, 2, 32
+"""About how many probes a new grid has, and the limits on their count along one axis.
+
+With a single probe along an axis, light could not vary along it.
+"""
+_MIN_HALF_EXTENT, _SINGLE_RADIUS = 1.5, 0.25
+"""In metres: a new grid's least half extent, and the display radius of a single probe.
+
+The first gives a flat scene's grid some height.
+"""
 
 
-def _counts(sides: Array) -> list[int]:
-    """Evenly spaced, but the longer sides make up for a short one that needs more."""
-    counts, left, axes = [0, 0, 0], float(_GRID_PROBES), np.argsort(sides)
+def _grid_counts(sides: Array) -> list[int]:
+    """Return the probe count along each axis of a new grid with these side lengths.
+
+    The spacing is even, except that longer axes give up probes for a short one that needs its
+    minimum.
+    """
+    counts, remaining, axes = [0, 0, 0], float(_GRID_PROBES), np.argsort(sides)
     for done, axis in enumerate(axes):
-        step = (sides[axes[done:]].prod() / left) ** (1 / (3 - done))
-        counts[axis] = min(max(round(sides[axis] / step), _FEWEST_ALONG), _MOST_ALONG)
-        left /= counts[axis]
+        spacing = (sides[axes[done:]].prod() / remaining) ** (1 / (3 - done))
+        counts[axis] = min(max(round(sides[axis] / spacing), _MIN_PER_AXIS), _MAX_PER_AXIS)
+        remaining /= counts[axis]
     return counts
 
 
 def _bounds(objects: list[Object], unit: float) -> tuple[Array, Array]:
+    """Return the lower and upper corners, in metres, of the box around some objects."""
     corners = [at for each in objects if each.dimensions.length for at in world_bounds(each)]
     if not corners:
         raise InputError("select the meshes to put a grid around")
@@ -56,27 +67,37 @@ def add(
     *,
     around: list[Object] | None = None,
 ) -> Object:
-    """A probe at a point in metres or the 3D cursor; or a grid around some objects or the scene."""
+    """Add a "SINGLE" probe or a "GRID" of probes to the scene, and return its object.
+
+    A single probe goes at `position`, in metres, or else at the 3D cursor. A grid goes around the
+    objects in `around`, or else around the whole scene.
+    """
     unit = metres_per_unit(context.scene)
     if kind == "SINGLE":
-        place = context.scene.cursor.location[:] if position is None else np.divide(position, unit)
-        return probe_objects.add_probes(context, kind, tuple(place), (_SINGLE_RADIUS / unit,) * 3)
+        location = (
+            context.scene.cursor.location[:] if position is None else np.divide(position, unit)
+        )
+        return probe_objects.add_probes(
+            context, kind, tuple(location), (_SINGLE_RADIUS / unit,) * 3
+        )
     lower, upper = read_shown(context).stage.bounds if around is None else _bounds(around, unit)
-    half = ((upper - lower) / 2).clip(_LEAST_HALF)
+    half = ((upper - lower) / 2).clip(_MIN_HALF_EXTENT)
     centre = np.array([*(lower + upper)[:2] / 2, lower[2] + half[2]])
-    made = probe_objects.add_probes(context, kind, tuple(centre / unit), tuple(half / unit))
-    made.hitscan.probes.counts = _counts(2 * half)
-    return made
+    holder = probe_objects.add_probes(context, kind, tuple(centre / unit), tuple(half / unit))
+    holder.hitscan.probes.counts = _grid_counts(2 * half)
+    return holder
 
 
 def is_moved(holder: Object, unit: float) -> bool:
-    """Whether an object's probes are no longer where they were baked."""
-    then, now = baked(holder).grid, grid_of(holder, unit)
-    return then.counts != now.counts or not np.allclose(then.matrix, now.matrix, atol=1e-4)
+    """Return whether an object's probes have changed in count or position since they were baked."""
+    baked_grid, current_grid = baked(holder).grid, grid_of(holder, unit)
+    return baked_grid.counts != current_grid.counts or not np.allclose(
+        baked_grid.matrix, current_grid.matrix, atol=1e-4
+    )
 
 
 def baked_in(context: Context) -> dict[str, Probes]:
-    """The scene's bakes, by the names of their objects."""
+    """Return the scene's baked probes by the names of their objects, or raise if there are none."""
     holders = sorted(probes_in(context), key=lambda each: each.name)
     found = {each.name: probes for each in holders if (probes := baked(each))}
     if not found:
@@ -84,44 +105,54 @@ def baked_in(context: Context) -> dict[str, Probes]:
     return found
 
 
-def _notes(name: str, probes: Probes) -> list[str]:
-    notes = []
+def _probe_warnings(name: str, probes: Probes) -> list[str]:
+    """Return warnings about an object's probes that are buried, or all behind faces."""
+    probe_warnings = []
     if buried := int(probes.is_buried.sum()):
-        notes.append(
+        probe_warnings.append(
             f"{buried:,} of the {len(probes.sh):,} probes of '{name}' are buried, and left out"
         )
     if probes.is_behind_faces:
-        notes.append(
+        probe_warnings.append(
             f"every probe of '{name}' is behind faces, so none counts as buried: are they flipped?"
         )
-    return notes
+    return probe_warnings
 
 
 def bake(context: Context) -> LightingBake[list[Probes]]:
-    """Every probe of the scene, into its object."""
-    holders, stored, shown = probes_in(context), context.scene.hitscan.lighting, read_shown(context)
-    warnings = shown.warnings + [
+    """Start baking every probe of the scene. Applying the job stores the light in the objects."""
+    holders, stored, render_scene = (
+        probes_in(context),
+        context.scene.hitscan.lighting,
+        read_shown(context),
+    )
+    warnings = render_scene.warnings + [
         f"'{each.name}' is linked from another file, so bake it there"
         for each in holders
         if not is_editable(each)
     ]
-    grids = {Address.of(each): grid_of(each, shown.unit) for each in holders if is_editable(each)}
+    grids = {
+        Address.of(each): grid_of(each, render_scene.unit) for each in holders if is_editable(each)
+    }
     if not grids:
         raise InputError(
             "; ".join(warnings) if holders else "the scene has no probes: add a probe or a grid"
         )
     environment = read_environment(context)
-    if environment.sun and any(isinstance(each, SunLight) for each in shown.lights):
+    if environment.sun and any(isinstance(each, SunLight) for each in render_scene.lights):
         warnings.append("the world has a sun and so has the scene, so only the lamp is counted")
     samples, bounces, window = stored.probe_samples, stored.bounces, stored.window
     bake_one = functools.partial(
-        bake_probes, shown.stage, samples=samples, bounces=bounces, window=window
+        bake_probes, render_scene.stage, samples=samples, bounces=bounces, window=window
     )
 
-    def work(progress: Progress) -> list[Probes]:
+    def compute(progress: Progress) -> list[Probes]:
         return [
             bake_one(
-                grid, environment, shown.lights, progress=step_progress(progress, index, len(grids))
+                grid,
+                environment,
+                render_scene.lights,
+                progress=step_progress(progress, index, len(grids)),
             )
             for index, grid in enumerate(grids.values())
         ]
@@ -130,7 +161,7 @@ def bake(context: Context) -> LightingBake[list[Probes]]:
         for address, probes in zip(grids, results, strict=True):
             if holder := address.find():
                 probe_objects.store(holder, probes)
-                warnings.extend(_notes(holder.name, probes))
+                warnings.extend(_probe_warnings(holder.name, probes))
         details = {
             "probes": sum(len(each.sh) for each in results),
             "buried": sum(int(each.is_buried.sum()) for each in results),
@@ -138,14 +169,16 @@ def bake(context: Context) -> LightingBake[list[Probes]]:
         }
         return BakeResult(f"baked {count(details['probes'], 'probe')}", [], warnings, details)
 
-    return LightingBake(work, finish)
+    return LightingBake(compute, finish)
 
 
 def export(context: Context, path: Path) -> BakeResult:
-    """What is baked, in the scene's convention."""
+    """Write the baked probes to a JSON file, in the engine convention that the scene sets."""
     require_suffix(path, ".json")
     grids, unit = baked_in(context), metres_per_unit(context.scene)
     stale = [each.name for each in probes_in(context) if not baked(each) or is_moved(each, unit)]
     document = probes_document(grids, context.scene.hitscan.lighting.convention.lower())
-    notes = [f"'{name}' has been added or changed since the last bake" for name in stale]
-    return BakeResult(f"wrote {path}", write_files(path.parent, {path.name: document}), notes)
+    probe_warnings = [f"'{name}' has been added or changed since the last bake" for name in stale]
+    return BakeResult(
+        f"wrote {path}", write_files(path.parent, {path.name: document}), probe_warnings
+    )

@@ -1,4 +1,4 @@
-"""A scene's shadow maps: which lights get one, and baking them to files."""
+"""A scene's shadow maps: choosing the lights that get one, and baking the maps to files."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,30 +24,31 @@ from ..common.background import Progress, ignore_progress, step_progress
 from .bake import BakeResult, LightingBake
 from .files import write_files
 
-_MOST_TEXELS = 2**29
-"""Of all maps together: 2 GB."""
+_MAX_TEXELS = 2**29
+"""The most texels in all shadow maps together, which then take 2 GB."""
 
 
 class ShadowPlan(NamedTuple):
-    """What becomes of each of a scene's lights, for one camera."""
+    """The choice of which of a scene's lights get a shadow map, for one camera."""
 
     scene: Shown
     camera: Camera
     settings: ShadowSettings
     decisions: list[tuple[Light, str]]
+    """Each light, with "shadowed" if it gets a map, or else with the reason why not."""
 
     def render(self, progress: Progress = ignore_progress) -> list[ShadowMap]:
-        """The maps of those that get one."""
-        lights = [light for light, fate in self.decisions if fate == "shadowed"]
+        """Render and return a shadow map for each light that gets one."""
+        lights = [light for light, decision in self.decisions if decision == "shadowed"]
         stage, settings = self.scene.stage, self.settings
-        layers = {
+        texels_by_kind = {
             "sun": len(settings.splits) * settings.sun_size**2,
             "point": 6 * settings.lamp_size**2,
             "spot": settings.lamp_size**2,
         }
-        if (texels := sum(layers[each.kind] for each in lights)) > _MOST_TEXELS:
+        if (texels := sum(texels_by_kind[each.kind] for each in lights)) > _MAX_TEXELS:
             raise InputError(
-                f"the shadow maps would have {texels:,} texels, and the limit is {_MOST_TEXELS:,}"
+                f"the shadow maps would have {texels:,} texels, and the limit is {_MAX_TEXELS:,}"
             )
         return [
             render_shadow_map(
@@ -58,7 +59,7 @@ class ShadowPlan(NamedTuple):
 
 
 def settings_of(stored: Any) -> ShadowSettings:
-    """From a scene's."""
+    """Return the core's shadow settings from a scene's lighting properties."""
     splits = tuple(map(as_typed, stored.splits[: stored.cascades]))
     return ShadowSettings(
         splits,
@@ -71,36 +72,46 @@ def settings_of(stored: Any) -> ShadowSettings:
 
 
 def scene_camera(context: Context, unit: float) -> Camera | None:
-    """The one that renders, if there is one."""
+    """Return the scene's active camera, in metres, or None if it has none."""
     camera = context.scene.camera
     if camera is None or camera.type != "CAMERA":
         return None
     return read_camera(camera, context.evaluated_depsgraph_get(), unit)
 
 
-def plan_for(context: Context, shown: Shown, camera: Camera) -> ShadowPlan:
-    """With the scene's settings."""
+def plan_for(context: Context, render_scene: Shown, camera: Camera) -> ShadowPlan:
+    """Choose which lights get shadow maps for a camera, within the scene's light budget."""
     stored = context.scene.hitscan.lighting
-    fates = choose_shadows(shown.lights, camera, stored.max_points, stored.max_spots)
+    decisions = choose_shadows(render_scene.lights, camera, stored.max_points, stored.max_spots)
     return ShadowPlan(
-        shown, camera, settings_of(stored), list(zip(shown.lights, fates, strict=True))
+        render_scene,
+        camera,
+        settings_of(stored),
+        list(zip(render_scene.lights, decisions, strict=True)),
     )
 
 
 def bake_maps(
-    context: Context, folder: Path, look: tuple[Any, Any] | None = None
+    context: Context, folder: Path, eye_and_target: tuple[Any, Any] | None = None
 ) -> LightingBake[list[ShadowMap]]:
-    """EXR files and shadows.json, for the scene's camera, or one with an eye and a target."""
+    """Start baking shadow maps. Applying the job writes EXR files and shadows.json to `folder`.
+
+    The maps are fitted to the scene's camera, unless `eye_and_target` gives two points in metres.
+    """
     Folder(folder).require_writable()
-    shown = read_shown(context)
-    camera = Camera.looking(*look) if look else scene_camera(context, shown.unit)
+    render_scene = read_shown(context)
+    camera = (
+        Camera.looking(*eye_and_target)
+        if eye_and_target
+        else scene_camera(context, render_scene.unit)
+    )
     if camera is None:
         raise InputError("the scene has no camera to fit shadows to: add one")
-    plan = plan_for(context, shown, camera)
-    others = [(light, fate) for light, fate in plan.decisions if fate != "shadowed"]
-    notes = [f"'{light.name}' gets no shadow map: {fate}" for light, fate in others]
-    if len(others) == len(plan.decisions):
-        raise InputError("; ".join(notes) or "the scene has no lights")
+    plan = plan_for(context, render_scene, camera)
+    unmapped = [(light, decision) for light, decision in plan.decisions if decision != "shadowed"]
+    warnings = [f"'{light.name}' gets no shadow map: {decision}" for light, decision in unmapped]
+    if len(unmapped) == len(plan.decisions):
+        raise InputError("; ".join(warnings) or "the scene has no lights")
 
     def finish(maps: list[ShadowMap]) -> BakeResult:
         images = {
@@ -108,10 +119,10 @@ def bake_maps(
             for number, each in enumerate(maps)
             for name, depths in zip(layer_files(each, number), each.depths, strict=True)
         }
-        document = shadow_document(maps, others, camera, plan.settings)
+        document = shadow_document(maps, unmapped, camera, plan.settings)
         files = write_files(folder, images | {"shadows.json": document})
         details = {"lights": [each.light.name for each in maps], "left_out": document["left_out"]}
         summary = f"wrote {count(len(images), 'shadow map')} to {folder}"
-        return BakeResult(summary, files, shown.warnings + notes, details)
+        return BakeResult(summary, files, render_scene.warnings + warnings, details)
 
     return LightingBake(plan.render, finish)

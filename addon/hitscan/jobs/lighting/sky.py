@@ -1,4 +1,4 @@
-"""The scene's sky, and the BRDF table: as a world, as files, and on a preview ball."""
+"""The scene's sky as a world or as files, the BRDF table, and a sphere that previews both."""
 
 import functools
 import math
@@ -25,23 +25,38 @@ from .bake import BakeResult, LightingBake
 from .files import require_suffix, write_files
 
 _SUN_STRENGTH, _SUN_ANGLE = 3.0, 0.00918
-"""With no lamp: in W/m², in step with the sky's scale; and the real sun's 0.526 degrees."""
+"""The sun of a scene with no sun lamp: its strength in W/m², and its diameter in radians.
 
-_BALL_TABLE = 32
+The strength matches the sky's scale, and the diameter is the real sun's 0.526 degrees.
+"""
+
+_PREVIEW_TABLE_SIZE = 32
+"""The texels along each side of the BRDF table that shades the preview sphere."""
 
 
 def _sun(context: Context, lamp: Object | None) -> SunLight:
+    """Return the sun of a lamp, or with None the one at the scene's elevation and azimuth."""
     if lamp is not None:
         light = read_light(lamp, np.array(rows_of(lamp.matrix_world)), 1.0)
         assert isinstance(light, SunLight)
         return light
-    up, around = context.scene.hitscan.lighting.elevation, context.scene.hitscan.lighting.azimuth
-    direction = math.cos(up) * math.cos(around), math.cos(up) * math.sin(around), math.sin(up)
+    elevation, azimuth = (
+        context.scene.hitscan.lighting.elevation,
+        context.scene.hitscan.lighting.azimuth,
+    )
+    direction = (
+        math.cos(elevation) * math.cos(azimuth),
+        math.cos(elevation) * math.sin(azimuth),
+        math.sin(elevation),
+    )
     return SunLight(direction, _SUN_STRENGTH, _SUN_ANGLE)
 
 
 def sky_of(context: Context, direction: tuple[float, ...] | None = None) -> tuple[Sky, list[str]]:
-    """The one that the scene's settings give, unless its sun has a direction; and any warning."""
+    """Return the sky that the scene's settings give, and any warnings.
+
+    `direction`, toward the sun, replaces that of the scene's sun.
+    """
     stored, sun = context.scene.hitscan.lighting, _sun(context, sun_lamp(context))
     if direction is not None:
         sun = SunLight(direction, sun.strength, sun.angle, color=sun.color)
@@ -52,27 +67,30 @@ def sky_of(context: Context, direction: tuple[float, ...] | None = None) -> tupl
 
 
 def set_world(context: Context) -> BakeResult:
-    """The world that it replaces stays in the file."""
-    scene, (sky, notes) = context.scene, sky_of(context)
+    """Make the sky the scene's world. The world that it replaces is kept in the file."""
+    scene, (sky, warnings) = context.scene, sky_of(context)
     if scene.library:
         raise InputError(f"the scene '{scene.name}' is linked from another file")
-    former, world = scene.world, make_world(sky, sun_lamp(context), scene.world)
-    if former and former != world and not former.library:
-        former.use_fake_user = True
+    previous, world = scene.world, make_world(sky, sun_lamp(context), scene.world)
+    if previous and previous != world and not previous.library:
+        previous.use_fake_user = True
     scene.world = world
-    return BakeResult(f"the world is now '{world.name}'", [], notes)
+    return BakeResult(f"the world is now '{world.name}'", [], warnings)
 
 
 def save(
     context: Context, path: Path, direction: tuple[float, ...] | None = None
 ) -> LightingBake[dict[str, Array]]:
-    """A panorama, or six faces named after the path; and beside that, its harmonics as JSON."""
+    """Start baking the sky. Applying the job writes it as EXR, with its harmonics as JSON.
+
+    A panorama goes to `path`, and a cube map to six files named after it.
+    """
     require_suffix(path, ".exr")
-    stored, (sky, notes) = context.scene.hitscan.lighting, sky_of(context, direction)
+    stored, (sky, warnings) = context.scene.hitscan.lighting, sky_of(context, direction)
     size, is_cube = stored.sky_size, stored.layout == "CUBE"
     document = sky_document(sky.environment().harmonics(stored.window), stored.convention.lower())
 
-    def work(_progress: Progress) -> dict[str, Array]:
+    def compute(_progress: Progress) -> dict[str, Array]:
         if not is_cube:
             return {path.name: sky.panorama(size)}
         return {
@@ -82,9 +100,9 @@ def save(
 
     def finish(images: dict[str, Array]) -> BakeResult:
         files = write_files(path.parent, images | {f"{path.stem}.json": document})
-        return BakeResult(f"wrote {count(len(files), 'file')} to {path.parent}", files, notes)
+        return BakeResult(f"wrote {count(len(files), 'file')} to {path.parent}", files, warnings)
 
-    return LightingBake(work, finish)
+    return LightingBake(compute, finish)
 
 
 def save_harmonics(
@@ -94,23 +112,25 @@ def save_harmonics(
     *,
     of_world: bool = False,
 ) -> BakeResult:
-    """Those of the sky, or of whatever the scene's world is."""
+    """Write the spherical harmonics of the sky, or with `of_world` of the scene's world,
+    as JSON.
+    """
     require_suffix(path, ".json")
-    stored, (sky, notes) = context.scene.hitscan.lighting, sky_of(context, direction)
+    stored, (sky, warnings) = context.scene.hitscan.lighting, sky_of(context, direction)
     sh = (read_environment(context) if of_world else sky.environment()).harmonics(stored.window)
     files = write_files(path.parent, {path.name: sky_document(sh, stored.convention.lower())})
-    return BakeResult(f"wrote {path}", files, [] if of_world else notes)
+    return BakeResult(f"wrote {path}", files, [] if of_world else warnings)
 
 
 def save_brdf_table(context: Context, path: Path) -> LightingBake[Array]:
-    """The BRDF table, by the GPU if there is one."""
+    """Start baking the BRDF table, on the GPU if there is one. Applying the job writes the EXR."""
     require_suffix(path, ".exr")
     stored = context.scene.hitscan.lighting
     size, geometry = stored.brdf_size, stored.geometry.lower()
     on_gpu = brdf_lut_on_gpu(size, geometry)
     device = "cpu" if on_gpu is None else "gpu"
 
-    def work(progress: Progress) -> Array:
+    def compute(progress: Progress) -> Array:
         return brdf_lut(size, geometry, progress=progress) if on_gpu is None else on_gpu
 
     def finish(table: Array) -> BakeResult:
@@ -118,18 +138,18 @@ def save_brdf_table(context: Context, path: Path) -> LightingBake[Array]:
         summary = f"wrote {path}, computed on the {device.upper()}"
         return BakeResult(summary, files, [], {"device": device})
 
-    return LightingBake(work, finish)
+    return LightingBake(compute, finish)
 
 
 @functools.cache
-def _small_table(geometry: str) -> Array:
-    return brdf_lut(_BALL_TABLE, geometry)
+def _preview_table(geometry: str) -> Array:
+    return brdf_lut(_PREVIEW_TABLE_SIZE, geometry)
 
 
 def preview_sphere(context: Context, size: int) -> Array:
-    """The preview ball, as RGBA for display."""
+    """Return an image of a sphere lit by the sky, as tone-mapped RGBA of shape (size, size, 4)."""
     stored, environment = context.scene.hitscan.lighting, sky_of(context)[0].environment()
-    table = _small_table(stored.geometry.lower())
+    table = _preview_table(stored.geometry.lower())
     image = shade_ball(environment, table, stored.roughness, size, metallic=stored.metallic)
-    shown = (1 - np.exp(-image / (1.5 * environment.image.mean() or 1))) ** (1 / 2.2)
-    return np.dstack([shown, np.ones((size, size))]).astype(np.float32)
+    display = (1 - np.exp(-image / (1.5 * environment.image.mean() or 1))) ** (1 / 2.2)
+    return np.dstack([display, np.ones((size, size))]).astype(np.float32)

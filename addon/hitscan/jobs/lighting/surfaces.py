@@ -1,4 +1,4 @@
-"""Baking shadows, occlusion or the probes' light to colour attributes and images."""
+"""Baking shadows, ambient occlusion or the probes' light to colour attributes and images."""
 
 import math
 from collections.abc import Callable
@@ -25,25 +25,31 @@ from .files import write_files
 from .probes import baked_in
 
 _Shader: TypeAlias = Callable[[Array, Array, Progress], Array]
+"""A function from (points, normals, progress callback) to the baked value of each point."""
 
 MAX_TEXELS = 2**28
-"""In all the images of one bake, which take 4.3 GB in Blender."""
+"""The most texels in all the images of one bake, which then take 4.3 GB in Blender."""
 
-_SOME_OVERLAP = 0.002
-"""The share of texels from which islands are said to overlap."""
+_OVERLAP_THRESHOLD = 0.002
+"""The fraction of overlapping texels above which a warning about UV islands is given."""
 _UV_ADVICE = "add a lightmap UV map"
 
 
-class _Result(NamedTuple):
+class _BakedSurface(NamedTuple):
+    """The baked values of one mesh, as an image or by face corner, and any warning about
+    its UVs.
+    """
+
     values: Array
     warning: str | None = None
 
 
-def _shader(context: Context, shown: Shown) -> _Shader:
-    stored, stage = context.scene.hitscan.lighting, shown.stage
+def _shader(context: Context, render_scene: Shown) -> _Shader:
+    """Return the function that computes the quantity that the scene's settings say to bake."""
+    stored, stage = context.scene.hitscan.lighting, render_scene.stage
     samples, distance = stored.samples, stored.distance
     kind, probes = stored.bake, [*baked_in(context).values()] if stored.bake == "PROBES" else []
-    if kind == "SHADOWS" and not shown.lights:
+    if kind == "SHADOWS" and not render_scene.lights:
         raise InputError("the scene has no lights to cast shadows")
 
     def shade(points: Array, normals: Array, progress: Progress) -> Array:
@@ -51,35 +57,49 @@ def _shader(context: Context, shown: Shown) -> _Shader:
             return blend_probes(probes, points, normals) / math.pi
         if kind == "OCCLUSION":
             return trace_occlusion(stage, points, normals, distance, samples, progress)[:, None]
-        return trace_shadows(stage, points, normals, shown.lights, samples, progress)[:, None]
+        return trace_shadows(stage, points, normals, render_scene.lights, samples, progress)[
+            :, None
+        ]
 
     return shade
 
 
 def _uv_warning(texels: Texels) -> str | None:
+    """Return a warning if a mesh's UVs overlap or tile, or else None."""
     faults = {
-        f"overlap on {texels.overlap:.1%} of its texels": texels.overlap > _SOME_OVERLAP,
+        f"overlap on {texels.overlap:.1%} of its texels": texels.overlap > _OVERLAP_THRESHOLD,
         "tile": texels.tiles,
     }
-    said = " and ".join(filter(faults.get, faults))
-    return f"its UVs {said}, so parts of it get other parts' light: {_UV_ADVICE}" if said else None
+    description = " and ".join(filter(faults.get, faults))
+    return (
+        f"its UVs {description}, so parts of it get other parts' light: {_UV_ADVICE}"
+        if description
+        else None
+    )
 
 
-def _image(
+def _bake_image(
     corners: targets.Corners, shade: _Shader, size: int, margin: int, progress: Progress
-) -> _Result:
+) -> _BakedSurface:
+    """Bake one mesh to an image, at points interpolated by each texel's barycentric weights."""
     texels = find_texels(corners.uvs[corners.triangles], size)
-    around = corners.triangles[texels.triangles]
+    texel_corners = corners.triangles[texels.triangles]
     inset, weights = corners.points + (corners.inset_points - corners.points) / 10, texels.weights
     points, normals = (
-        np.einsum("nki,nk->ni", each[around], weights) for each in (inset, corners.normals)
+        np.einsum("nki,nk->ni", each[texel_corners], weights) for each in (inset, corners.normals)
     )
     normals[~normals.any(axis=1)] = 0, 0, 1
     image = with_margin(texels.is_used, shade(points, normals, progress), margin)
-    return _Result(image, _uv_warning(texels))
+    return _BakedSurface(image, _uv_warning(texels))
 
 
-def _read(context: Context, target: Object, unit: float, taken: dict[Any, str]) -> targets.Corners:
+def _read_corners(
+    context: Context, target: Object, unit: float, mesh_owners: dict[Any, str]
+) -> targets.Corners:
+    """Return a mesh object's face corners, or raise InputError if it cannot be baked to.
+
+    `mesh_owners` notes the object that first used each mesh, since a mesh holds only one attribute.
+    """
     corners = targets.read_corners(target, context.evaluated_depsgraph_get(), unit)
     if context.scene.hitscan.lighting.target == "IMAGE":
         if corners.uvs is None:
@@ -88,18 +108,18 @@ def _read(context: Context, target: Object, unit: float, taken: dict[Any, str]) 
     targets.require_writable(target)
     if len(corners.points) != len(target.data.loops):
         raise InputError("its modifiers change its faces, so apply them, or bake to an image")
-    if taken.setdefault(target.data, target.name) != target.name:
+    if mesh_owners.setdefault(target.data, target.name) != target.name:
         raise InputError(
-            f"it shares its mesh with '{taken[target.data]}', so make it a single user"
+            f"it shares its mesh with '{mesh_owners[target.data]}', so make it a single user"
         )
     return corners
 
 
 def _meshes_among(context: Context, objects: list[Object] | None) -> list[Object]:
-    """Those that can be baked to. With none named, it is every mesh that is shown and rendered."""
+    """Return the mesh objects that can be baked to. None stands for all that are rendered."""
     if objects is None:
-        shown = (each for each in context.view_layer.objects if each.visible_get())
-        objects = [each for each in shown if not each.hide_render]
+        render_scene = (each for each in context.view_layer.objects if each.visible_get())
+        objects = [each for each in render_scene if not each.hide_render]
     meshes = [each for each in objects if each.type == "MESH" and not is_collider(each)]
     if not meshes:
         raise InputError("there is no mesh to bake to")
@@ -108,49 +128,59 @@ def _meshes_among(context: Context, objects: list[Object] | None) -> list[Object
 
 def bake(
     context: Context, objects: list[Object] | None, folder: Path | None = None
-) -> LightingBake[list[_Result]]:
-    """As the scene's settings say. Images are packed into the file, or else written to a folder."""
+) -> LightingBake[list[_BakedSurface]]:
+    """Start baking to some meshes, or with None to all, as the scene's settings say.
+
+    Applying the job writes colour attributes, or images. Images are written to `folder` if one is
+    given, and are otherwise packed into the .blend file.
+    """
     if folder:
         Folder(folder).require_writable()
-    stored, shown = context.scene.hitscan.lighting, read_shown(context)
+    stored, render_scene = context.scene.hitscan.lighting, read_shown(context)
     kind, is_image = stored.bake.title(), stored.target == "IMAGE"
-    shade, size, margin = _shader(context, shown), stored.image_size, stored.margin
-    read, skipped, taken = {}, [], dict[Any, str]()
+    shade, size, margin = _shader(context, render_scene), stored.image_size, stored.margin
+    corners_by_object, skipped, mesh_owners = {}, [], dict[Any, str]()
     for target in _meshes_among(context, objects):
         try:
-            read[Address.of(target)] = _read(context, target, shown.unit, taken)
+            corners_by_object[Address.of(target)] = _read_corners(
+                context, target, render_scene.unit, mesh_owners
+            )
         except InputError as error:
             skipped.append(f"'{target.name}' is skipped: {error}")
-    if not read:
+    if not corners_by_object:
         raise InputError("; ".join(skipped))
-    if is_image and len(read) * size**2 > MAX_TEXELS:
+    if is_image and len(corners_by_object) * size**2 > MAX_TEXELS:
         raise InputError(
-            f"{len(read):,} images of {size:,} texels a side pass the limit of {MAX_TEXELS:,} "
+            f"{len(corners_by_object):,} images of {size:,} texels a side pass the limit of {MAX_TEXELS:,} "
             "texels; bake fewer objects at once, or smaller images"
         )
 
-    def bake_one(corners: targets.Corners, progress: Progress) -> _Result:
+    def bake_one(corners: targets.Corners, progress: Progress) -> _BakedSurface:
         if is_image:
-            return _image(corners, shade, size, margin, progress)
-        return _Result(shade(corners.inset_points, corners.normals, progress))
+            return _bake_image(corners, shade, size, margin, progress)
+        return _BakedSurface(shade(corners.inset_points, corners.normals, progress))
 
-    def work(progress: Progress) -> list[_Result]:
-        numbered = enumerate(read.values())
+    def compute(progress: Progress) -> list[_BakedSurface]:
+        numbered = enumerate(corners_by_object.values())
         return [
-            bake_one(each, step_progress(progress, index, len(read))) for index, each in numbered
+            bake_one(each, step_progress(progress, index, len(corners_by_object)))
+            for index, each in numbered
         ]
 
-    def finish(results: list[_Result]) -> BakeResult:
-        made = _keep(dict(zip(read, results, strict=True)), kind, folder, is_image=is_image)
-        made.warnings[:0] = shown.warnings + skipped
-        return made
+    def finish(results: list[_BakedSurface]) -> BakeResult:
+        result = _store_results(
+            dict(zip(corners_by_object, results, strict=True)), kind, folder, is_image=is_image
+        )
+        result.warnings[:0] = render_scene.warnings + skipped
+        return result
 
-    return LightingBake(work, finish)
+    return LightingBake(compute, finish)
 
 
-def _keep(
-    results: dict[Address, _Result], kind: str, folder: Path | None, *, is_image: bool
+def _store_results(
+    results: dict[Address, _BakedSurface], kind: str, folder: Path | None, *, is_image: bool
 ) -> BakeResult:
+    """Write each object's baked values to a file, a packed image or a colour attribute."""
     names = {}
     warnings = [
         f"'{address.name}': {each.warning}" for address, each in results.items() if each.warning
@@ -170,14 +200,21 @@ def _keep(
         else:
             warnings.append(f"'{address.name}' is skipped: it changed while it was being baked")
     images = dict(zip(names.values(), (each.values for each in results.values()), strict=False))
-    place = f"{folder}" if folder else "images" if is_image else f"the color attribute '{kind}'"
+    destination = (
+        f"{folder}" if folder else "images" if is_image else f"the color attribute '{kind}'"
+    )
     details = {"objects": [{"object": name, "target": target} for name, target in names.items()]}
     files = write_files(folder, images, half=True) if folder else []
-    return BakeResult(f"baked {count(len(names), 'object')} to {place}", files, warnings, details)
+    return BakeResult(
+        f"baked {count(len(names), 'object')} to {destination}", files, warnings, details
+    )
 
 
 def add_lightmap_uvs(context: Context, objects: list[Object] | None) -> tuple[int, list[str]]:
-    """With room for the scene's margin. Returns how many meshes got one, and any warnings."""
+    """Unwrap meshes into a lightmap UV map, with gaps for the scene's margin.
+
+    Return how many meshes got one, and any warnings.
+    """
     stored, warnings = context.scene.hitscan.lighting, []
     meshes = {each.data: each for each in _meshes_among(context, objects) if each.data.polygons}
     gap = min(max(stored.margin / 4, 1.5) / stored.image_size, 0.02)

@@ -1,6 +1,6 @@
-"""The shapes that a simulation takes beside the mirror's. The scene gets them only at `apply`.
+"""The extra shapes that a simulation uses beside the mirror's. Only `apply` adds any to the scene.
 
-They are those that were made for other programs, and Auto's for dynamic props that have none.
+They are colliders made for other programs, and Auto's fit for dynamic props that have none.
 """
 
 import contextlib
@@ -28,88 +28,99 @@ from ..colliders.conversion import FittingJob, Options
 
 
 class _ConvexFitting(FittingJob):
-    """Auto, for which a mesh collider covers nothing, and whose shapes can be had unapplied."""
+    """An Auto fit that ignores existing mesh colliders, and gives its shapes before `apply`."""
 
     def _start(self, options: Options) -> None:
-        for order in self._orders:
-            order.task.kept = convex_among(order.task.kept)
+        for group in self._groups:
+            group.task.manual_shapes = convex_among(group.task.manual_shapes)
         super()._start(options)
 
     def shapes(self) -> Iterator[tuple[int, list[PlacedShape]]]:
-        """Each prop's id, and its shapes in its own space, in metres."""
-        for order, future in zip(self._orders, self._futures, strict=True):
+        """Yield each prop's session id, and its fitted shapes in its local space, in metres."""
+        for group, future in zip(self._groups, self._futures, strict=True):
             with contextlib.suppress(InputError):  # `apply` gives the warning
-                unstretch = inverses(pose_of(order.task.stretch))
-                shapes = [moved(each, unstretch) for each in future.result()[0]]
-                yield from ((prop.uid, shapes) for prop in order.props)
+                to_local = inverses(pose_of(group.task.scale_shear))
+                shapes = [moved(each, to_local) for each in future.result()[0]]
+                yield from ((prop.uid, shapes) for prop in group.props)
 
 
-class Outfit:
-    """Starts to fit at once, on other threads, unless told not to `fit`."""
+class AutoColliders:
+    """The shapes that one simulation adopts or fits for objects that lack colliders.
 
-    def __init__(self, scene: Scene, mirror: Mirror, cast: Cast, *, fit: bool = True) -> None:
-        self.left_out: set[int] = set()
-        """The ids of the objects whose shapes another has."""
+    Fitting starts at once on other threads, unless `fit` is false. This is a `BackgroundJob`.
+    """
+
+    def __init__(
+        self, scene: Scene, mirror: Mirror, dynamic_props: Cast, *, fit: bool = True
+    ) -> None:
+        self.excluded: set[int] = set()
+        """The session ids of objects that are not simulated, since another has their shapes."""
         self._mirror = mirror
-        self._foreign: dict[int, list[PlacedShape]] = defaultdict(list)
-        self._stand_ins: list[Address] = []
-        members = [member for prop in cast.props for member in prop.members]
-        self._read_foreign(scene, set(members))
-        bare = [each for each in members if fit and self._is_bare(each)]
-        self._fitting = _ConvexFitting(bare, Options(adopt=False)) if bare else None
+        self._imported: dict[int, list[PlacedShape]] = defaultdict(list)
+        self._collision_meshes: list[Address] = []
+        members = [member for prop in dynamic_props.props for member in prop.members]
+        self._read_imported(scene, set(members))
+        unfitted = [each for each in members if fit and self._needs_fit(each)]
+        self._fitting = _ConvexFitting(unfitted, Options(adopt=False)) if unfitted else None
 
-    def _read_foreign(self, scene: Scene, dynamic: set[Object]) -> None:
+    def _read_imported(self, scene: Scene, dynamic: set[Object]) -> None:
+        """Read the colliders that were made for other programs, without adopting them."""
         plans, _ = plan(Survey(scene), None, self._mirror.unit, default_hulls=False)
         for source, prop, readings in plans:
             if prop is None:
                 continue
-            unstretch = inverses(pose_of(stretch_of(prop)))
-            shapes = [moved(each.placed, unstretch) for each in readings]
+            to_local = inverses(pose_of(stretch_of(prop)))
+            shapes = [moved(each.placed, to_local) for each in readings]
             if shapes := convex_among(shapes) if prop in dynamic else shapes:
-                self._foreign[prop.session_uid] += shapes
+                self._imported[prop.session_uid] += shapes
             if source != prop:
-                self.left_out.add(source.session_uid)
-                self._stand_ins += [Address.of(source)] if prop in dynamic else []
-        for whole in (each for each in scene.objects if each.rigid_body and not compound_of(each)):
-            if whole.session_uid in self._foreign or colliders_of(whole):
-                self.left_out.update(part.session_uid for part in parts_of(whole))
+                self.excluded.add(source.session_uid)
+                self._collision_meshes += [Address.of(source)] if prop in dynamic else []
+        for compound in (
+            each for each in scene.objects if each.rigid_body and not compound_of(each)
+        ):
+            if compound.session_uid in self._imported or colliders_of(compound):
+                self.excluded.update(part.session_uid for part in parts_of(compound))
 
-    def _is_bare(self, member: Object) -> bool:
+    def _needs_fit(self, member: Object) -> bool:
+        """Return whether a part of a dynamic prop collides but has no convex shape to move with."""
         uid, bodies = member.session_uid, self._mirror.bodies_of(member)
         return (
             is_editable(member)
-            and uid not in self._foreign
-            and uid not in self.left_out
+            and uid not in self._imported
+            and uid not in self.excluded
             and any(solid_shapes(body) and "physics" in body.profile.enabled for body in bodies)
             and not any(convex_among(body.shapes) for body in bodies)
         )
 
     @property
     def progress(self) -> float:
-        """From 0 to 1."""
+        """The fraction of the fitting that is done, from 0 to 1."""
         return self._fitting.progress if self._fitting else 1.0
 
     def wait(self, seconds: float | None = None) -> bool:
-        """Wait for at most so long, and return whether the shapes are ready."""
+        """Wait for at most `seconds`, and return whether the shapes are ready."""
         return self._fitting is None or self._fitting.wait(seconds)
 
     def shapes(self) -> dict[int, list[PlacedShape]]:
-        """By the id of each object: its shapes, in its own space and Blender's units."""
-        found = self._foreign | dict(self._fitting.shapes() if self._fitting else ())
+        """Return each object's extra shapes by its session id, in local space and
+        Blender's units.
+        """
+        found = self._imported | dict(self._fitting.shapes() if self._fitting else ())
         to_units = pose_of(np.eye(3) / self._mirror.unit)
         return {uid: [moved(each, to_units) for each in shapes] for uid, shapes in found.items()}
 
     def apply(self) -> tuple[int, list[str]]:
-        """Give the props their colliders, while they are still where they started.
+        """Add the colliders to the dynamic props, which must be at their starting poses.
 
-        Returns how many there are, and any warnings.
+        Return how many colliders were made, and any warnings.
         """
         made, warnings = 0, []
         if self._fitting is not None:
             conversion = self._fitting.apply()
             made, warnings = len(conversion.colliders), conversion.warnings
-        if self._stand_ins:  # or they would stay behind
-            adoption = adopt([each.find() for each in self._stand_ins], default_hulls=False)
+        if self._collision_meshes:  # or they would stay behind
+            adoption = adopt([each.find() for each in self._collision_meshes], default_hulls=False)
             made, warnings = made + len(adoption.colliders), warnings + adoption.warnings
         return made, warnings
 

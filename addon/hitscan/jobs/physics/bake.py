@@ -1,4 +1,4 @@
-"""Bake to Keyframes and Clear Bake."""
+"""The jobs behind Bake to Keyframes and Clear Bake."""
 
 import time
 from collections.abc import Iterable
@@ -18,21 +18,24 @@ from .simulation import Simulation
 from .simulation_job import SimulationJob, SimulationResult, StageProgress
 
 MAX_POSES = 10_000_000
-"""Bodies times frames. If none comes to rest, they take 2.6 GB until the keys are made."""
+"""The limit on bodies times frames in one bake. That many poses take 2.6 GB if none rests."""
 
 
 def _with_descendants(objects: list[Object], candidates: list[Object]) -> list[Object]:
-    """The candidates that are among some objects, or below one."""
+    """Return the candidates that are among `objects`, or are descendants of one."""
     chosen = set(objects)
 
-    def is_meant(each: Object | None) -> bool:
-        return each is not None and (each in chosen or is_meant(each.parent))
+    def is_included(each: Object | None) -> bool:
+        return each is not None and (each in chosen or is_included(each.parent))
 
-    return list(filter(is_meant, candidates))
+    return list(filter(is_included, candidates))
 
 
 def clear_bakes(objects: Iterable[Object] | None) -> tuple[int, list[str]]:
-    """Of these objects or of the whole scene. Returns how many there were, and any warnings."""
+    """Clear the bakes of some objects and their descendants, or with None of the whole scene.
+
+    Return how many were cleared, and any warnings.
+    """
     scene = bpy.context.scene
     baked = bakes.baked_among(scene.objects)
     baked = baked if objects is None else _with_descendants(list(objects), baked)
@@ -45,10 +48,14 @@ def clear_bakes(objects: Iterable[Object] | None) -> tuple[int, list[str]]:
 
 
 class KeyframeBake(SimulationJob):
-    """Of the chosen objects, or else of the dynamic ones, in place of any bake that they have."""
+    """A simulation of frames `first` to `last` that is recorded as keyframes.
 
-    doing = "Baking"
-    is_timed = True
+    It simulates the chosen objects, or with None the dynamic ones, and replaces any bake that they
+    have.
+    """
+
+    activity = "Baking"
+    follows_timeline = True
 
     def __init__(self, chosen: Iterable[Object] | None, first: int, last: int) -> None:
         if last <= first:
@@ -56,21 +63,21 @@ class KeyframeBake(SimulationJob):
         if max(-first, last) > LAST_FRAME:
             raise InputError(f"frames {first} to {last} pass Blender's limit of {LAST_FRAME:,}")
         self._first, self._last = first, last
-        self._worlds: list[Array] = []
-        self._frames: list[Array] = []
-        self._replaced: list[Action | None] = []
+        self._world_history: list[Array] = []
+        self._parent_history: list[Array] = []
+        self._replaced_actions: list[Action | None] = []
         super().__init__(chosen)
 
     def _prepare(self, chosen: list[Object] | None) -> None:
         scene = self._scene
         starts.end(scene)
-        self._undoing.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+        self._cleanup.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
         baked = bakes.baked_among(scene.objects)
         if chosen is None:
             baked = [each for each in baked if own_motion(each) == "dynamic"]
         else:
             baked = _with_descendants(chosen, baked)
-        self._replaced = self._undoing.enter_context(bakes.lifted(baked))
+        self._replaced_actions = self._cleanup.enter_context(bakes.lifted(baked))
         scene.frame_set(self._first)
 
     def _begin(self, simulation: Simulation) -> None:
@@ -81,50 +88,54 @@ class KeyframeBake(SimulationJob):
                 f"{len(roots):,} bodies in {frames:,} frames pass the limit of {MAX_POSES:,} "
                 "poses; bake fewer of either"
             )
-        simulation.launch(self._scene, range(len(roots)))
-        self._worlds, self._frames = [simulation.worlds], [simulation.frames]
+        simulation.apply_initial_state(self._scene, range(len(roots)))
+        self._world_history, self._parent_history = (
+            [simulation.world_matrices],
+            [simulation.parent_matrices],
+        )
 
-    def _share(self, _simulation: Simulation) -> float:
-        return (len(self._worlds) - 1) / (self._last - self._first)
+    def _fraction_done(self, _simulation: Simulation) -> float:
+        return (len(self._world_history) - 1) / (self._last - self._first)
 
     def _advance(self, simulation: Simulation, seconds: float) -> bool:
-        until = time.perf_counter() + seconds
-        while self._first + len(self._worlds) <= self._last:
+        deadline = time.perf_counter() + seconds
+        while self._first + len(self._world_history) <= self._last:
             simulation.step_frame(self._scene)
-            simulation.read()
-            self._worlds.append(simulation.worlds)
-            self._frames.append(simulation.frames)
+            simulation.read_states()
+            self._world_history.append(simulation.world_matrices)
+            self._parent_history.append(simulation.parent_matrices)
             if simulation.world.is_at_rest and not simulation.is_animated:
                 break
-            if time.perf_counter() > until:
+            if time.perf_counter() > deadline:
                 return False
         return True
 
     def apply(self) -> SimulationResult:
-        """Give the props their colliders and their keyframes."""
-        outcome, scene, sheared = SimulationResult.of(self.simulation), self._scene, []
-        outcome.frames = self._first, self._last
-        outcome.seconds = (self._last - self._first) * frame_seconds(scene)
+        """Add the props' new colliders and their keyframes to the scene, and close the job."""
+        result, scene, sheared = SimulationResult.of(self.simulation), self._scene, []
+        result.frames = self._first, self._last
+        result.seconds = (self._last - self._first) * frame_seconds(scene)
         scene.frame_set(self._first)
-        outcome.colliders, warnings = self._outfit.apply()
+        result.colliders, warnings = self._auto_colliders.apply()
         roots = self.simulation.roots(scene)
         for row, root in enumerate(roots):
-            worlds, frames = (
-                np.array([m[row] for m in run]) for run in (self._worlds, self._frames)
+            worlds, parents = (
+                np.array([m[row] for m in history])
+                for history in (self._world_history, self._parent_history)
             )
-            count, is_exact = keys.write(root, self._first, worlds, frames)
-            outcome.keys += count
+            count, is_exact = keys.write(root, self._first, worlds, parents)
+            result.keys += count
             sheared += [] if is_exact else [root.name]
         self.close()
-        outcome.warnings += warnings + bakes.discard(self._replaced)
-        for root in roots if self._replaced else ():  # the name is free again
+        result.warnings += warnings + bakes.discard(self._replaced_actions)
+        for root in roots if self._replaced_actions else ():  # the name is free again
             root.animation_data.action.name = bakes.action_name(root)
         if sheared:
-            outcome.warnings.append(
+            result.warnings.append(
                 "keys cannot hold the shear that an unevenly scaled parent gives, so apply its "
                 f"scale and bake again: {listed(sheared)}"
             )
-        return outcome
+        return result
 
 
 def bake_frames(
@@ -133,10 +144,13 @@ def bake_frames(
     count: int | None,
     progress: StageProgress,
 ) -> SimulationResult:
-    """Bake so many frames after a first; by default the scene's, which grows to hold them."""
+    """Bake `count` frames after the frame `first`, wait for the end, and return the result.
+
+    None stands for the scene's start, or its end. The scene's end is extended to hold the bake.
+    """
     scene = bpy.context.scene
     first = scene.frame_start if first is None else first
     last = scene.frame_end if count is None else first + count
-    outcome = KeyframeBake(chosen, first, last).run_to_completion(progress)
+    result = KeyframeBake(chosen, first, last).run_to_completion(progress)
     scene.frame_end = max(scene.frame_end, last)
-    return outcome
+    return result

@@ -1,4 +1,4 @@
-"""Keeping a live simulation to the pace of the clock."""
+"""Keeping a live simulation in step with real time."""
 
 import time
 from collections.abc import Iterator
@@ -6,21 +6,22 @@ from collections.abc import Iterator
 from ...scene.physics.settings import LONGEST_CATCH_UP
 
 
-class Clock:
-    """Counts the steps that are due."""
+class FixedStepClock:
+    """A fixed-time-step accumulator, which counts the simulation steps that real time makes due."""
 
     def __init__(self) -> None:
-        self._reached = self._left_off = time.perf_counter()
+        self._simulated_until = self._last_call_ended = time.perf_counter()
 
-    def due(self, step: float, budget: float) -> Iterator[None]:
-        """Yields for each step of so many seconds, until the caller has spent its budget.
+    def due_steps(self, step: float, budget: float) -> Iterator[None]:
+        """Yield once for each due step of `step` seconds, until `budget` seconds have been spent.
 
-        Where drawing takes longer than the budget, simulating may take as long as that did.
+        If drawing since the last call took longer than the budget, simulating may take as long as
+        that did. A backlog of more than the catch-up limit is dropped.
         """
         now = time.perf_counter()
-        budget = max(budget, min(now - self._left_off, LONGEST_CATCH_UP))
-        self._reached = max(self._reached, now - max(LONGEST_CATCH_UP, step))
-        while self._reached + step <= now and time.perf_counter() - now < budget:
-            self._reached += step
+        budget = max(budget, min(now - self._last_call_ended, LONGEST_CATCH_UP))
+        self._simulated_until = max(self._simulated_until, now - max(LONGEST_CATCH_UP, step))
+        while self._simulated_until + step <= now and time.perf_counter() - now < budget:
+            self._simulated_until += step
             yield
-        self._left_off = time.perf_counter()
+        self._last_call_ended = time.perf_counter()

@@ -1,4 +1,4 @@
-"""Holding a body with the mouse."""
+"""Dragging a dynamic body with the mouse."""
 
 from dataclasses import dataclass
 
@@ -14,36 +14,39 @@ from .simulation import Simulation
 
 @dataclass
 class Grab:
-    """A point of a body, and where it is wanted. Lengths are in metres."""
+    """A point of a body that is being dragged toward a target in the world, in metres."""
 
     body: Body
-    within: Array
+    local_point: Array
+    """The point that is held, in the body's space."""
     target: Array
     unit: float
 
     @classmethod
     def at(cls, simulation: Simulation, region: Region, x: float, y: float) -> "Grab | None":
-        """Of the nearest dynamic body at a pixel, even one that a wall or a ceiling hides."""
+        """Return a grab of the nearest dynamic body at a pixel, even behind a wall; None
+        on a miss.
+        """
         _, near, far = (each * simulation.unit for each in view_segment(region, x, y))
-        reach = float(np.linalg.norm(far - near))
-        for hit in simulation.world.raycast_all(Ray(near, far - near), reach):
+        max_distance = float(np.linalg.norm(far - near))
+        for hit in simulation.world.raycast_all(Ray(near, far - near), max_distance):
             if hit.t > 0 and hit.body is not None and hit.body.motion == "dynamic":
-                within = transform_points(np.linalg.inv(hit.body.matrix), hit.point)
-                return cls(hit.body, within, np.array(hit.point), simulation.unit)
+                local_point = transform_points(np.linalg.inv(hit.body.matrix), hit.point)
+                return cls(hit.body, local_point, np.array(hit.point), simulation.unit)
         return None
 
     @property
     def point(self) -> Array:
-        """Where the point that is held is now."""
-        return transform_points(self.body.matrix, self.within)
+        """The present world position of the point that is held."""
+        return transform_points(self.body.matrix, self.local_point)
 
     def move_target(self, region: Region, x: float, y: float) -> None:
-        """Want the point at a pixel, as deep in the view as it was wanted before."""
+        """Move the target under a pixel, keeping its depth in the view."""
         _, near, far = (each * self.unit for each in view_segment(region, x, y))
-        facing = np.array(region.data.view_matrix[2][:3])
-        share = (self.target - near) @ facing / ((far - near) @ facing)
-        self.target = near + share * (far - near)
+        view_axis = np.array(region.data.view_matrix[2][:3])
+        fraction = (self.target - near) @ view_axis / ((far - near) @ view_axis)
+        self.target = near + fraction * (far - near)
 
     def pull(self) -> None:
-        """Draw the body along in the next step."""
-        self.body.pull(self.within, self.target)
+        """Pull the held point toward the target during the next step."""
+        self.body.pull(self.local_point, self.target)

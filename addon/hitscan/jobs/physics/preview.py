@@ -1,4 +1,4 @@
-"""Step, Play and Reset: simulating the dynamic bodies in the viewport, to be put back later."""
+"""Step and Play: simulating the dynamic bodies in the viewport, until Reset puts them back."""
 
 from typing import Any
 
@@ -12,118 +12,127 @@ from ...scene.common.units import metres_per_unit
 from ...scene.physics import live, starts
 from ...scene.physics.surroundings import blender_paused, frame_seconds, gravity_of
 from ...scene.sync.mirror import mirror_of
-from .auto_colliders import Outfit
-from .clock import Clock
+from .auto_colliders import AutoColliders
+from .clock import FixedStepClock
 from .simulation import Simulation
-from .simulation_job import SimulationJob, SimulationResult, cast_of
+from .simulation_job import SimulationJob, SimulationResult, find_dynamic_props
 
 
 class ColliderPreparation(SimulationJob):
-    """Gives the dynamic props the colliders that they lack."""
+    """A job that only gives dynamic props the colliders that they lack, before Step or Play."""
 
     def work(self, seconds: float) -> bool:
-        """Wait at most so long, and return whether they are ready."""
-        return self._outfit.wait(seconds)
+        """Wait for at most `seconds`, and return whether the colliders are fitted."""
+        return self._auto_colliders.wait(seconds)
 
     def apply(self) -> SimulationResult:
-        """Add the colliders, if the scene can be simulated with them."""
+        """Add the colliders to the scene, after checking that it can be simulated with them."""
         self.wait_for_simulation(0)
-        made, warnings = self._outfit.apply()
+        made, warnings = self._auto_colliders.apply()
         return SimulationResult(colliders=made, warnings=warnings)
 
 
-def _circumstances(scene: Scene) -> tuple[Any, ...]:
-    """What can change with no object being reported as changed."""
+def _scene_state(scene: Scene) -> tuple[Any, ...]:
+    """Return the scene's state that can change without any object being reported as changed."""
     layer = bpy.context.view_layer
     shown = sum(each.visible_get(view_layer=layer) for each in layer.objects if each is not None)
     return scene.frame_current, gravity_of(scene), metres_per_unit(scene), layer.name, shown
 
 
 class SimulationPreview:
-    """The simulation of the context's scene. Get it from `current`."""
+    """The simulation that Step and Play advance. Get the scene's from `current`."""
 
-    def __init__(self, scene: Scene, former: "SimulationPreview | None") -> None:
-        self.is_playing: bool = former is not None and former.is_playing
+    def __init__(self, scene: Scene, previous: "SimulationPreview | None") -> None:
+        self.is_playing: bool = previous is not None and previous.is_playing
         self.error: str | None = None
-        """Why playing has stopped."""
-        self._clock: Clock = former._clock if former else Clock()
-        self._told: set[str] = former._told if former else set()
-        self._is_behind = False
+        """The error that stopped playback, if one did."""
+        self._clock: FixedStepClock = previous._clock if previous else FixedStepClock()
+        self._reported: set[str] = previous._reported if previous else set()
+        self._has_untagged_moves = False
         with blender_paused(scene):
-            cast, mirror = cast_of(scene, None), mirror_of(scene)
-            outfit = Outfit(scene, mirror, cast, fit=False)
-            self.simulation = Simulation(scene, mirror_of(scene), cast, outfit, is_timed=True)
-        roots = [prop.root for prop in cast.props]
+            dynamic_props, mirror = find_dynamic_props(scene, None), mirror_of(scene)
+            auto_colliders = AutoColliders(scene, mirror, dynamic_props, fit=False)
+            self.simulation = Simulation(
+                scene, mirror_of(scene), dynamic_props, auto_colliders, follows_timeline=True
+            )
+        roots = [prop.root for prop in dynamic_props.props]
         is_new = not starts.is_under_way(scene)
         fresh = [row for row, each in enumerate(roots) if is_new or not starts.has_start(each)]
-        self.simulation.launch(scene, fresh)
-        if former is not None:
-            self._take_over(former.simulation)
+        self.simulation.apply_initial_state(scene, fresh)
+        if previous is not None:
+            self._copy_motion_from(previous.simulation)
         starts.begin(scene)
         starts.note(roots)
-        self._note_circumstances(scene)
+        self._record_scene_state(scene)
 
-    def _take_over(self, former: Simulation) -> None:
-        """Bodies keep their speed when the scene is changed around them."""
-        rows = {uid: row for row, uid in enumerate(former.uids)}
-        self.simulation.seconds = former.seconds
+    def _copy_motion_from(self, previous: Simulation) -> None:
+        """Copy the time and the velocities from the simulation that this one replaces."""
+        rows = {uid: row for row, uid in enumerate(previous.uids)}
+        self.simulation.seconds = previous.seconds
         for uid, body in zip(self.simulation.uids, self.simulation.bodies, strict=True):
             if uid in rows and body.motion == "dynamic":
-                body.linear_velocity = former.states.linear_velocity[rows[uid]]
-                body.angular_velocity = former.states.angular_velocity[rows[uid]]
+                body.linear_velocity = previous.states.linear_velocity[rows[uid]]
+                body.angular_velocity = previous.states.angular_velocity[rows[uid]]
 
-    def _note_circumstances(self, scene: Scene) -> None:
+    def _record_scene_state(self, scene: Scene) -> None:
+        """Record the scene's present state as the one that the simulation matches."""
         bpy.context.view_layer.update()
-        self._circumstances, live.now.is_disturbed = _circumstances(scene), False
+        self._scene_state, live.now.is_disturbed = _scene_state(scene), False
 
     @staticmethod
     def is_current(scene: Scene) -> bool:
-        """Whether there is a simulation that can go on without reading the scene again."""
+        """Return whether the scene has a preview that can go on without reading the scene again."""
         bpy.context.view_layer.update()
         preview = live.now.preview
         return (
             preview is not None
             and preview.simulation.scene_id == scene.session_uid
             and not live.now.is_disturbed
-            and preview._circumstances == _circumstances(scene)
+            and preview._scene_state == _scene_state(scene)
         )
 
     @classmethod
     def current(cls, scene: Scene) -> "SimulationPreview":
-        """The one that is under way, brought up to date with any edit; or else a new one."""
+        """Return the scene's preview, rebuilt if the scene was edited, or started if
+        there is none.
+        """
         if not cls.is_current(scene):
-            former = live.now.preview
-            is_ours = former is not None and former.simulation.scene_id == scene.session_uid
-            live.now.preview = cls(scene, former if is_ours else None)
+            previous = live.now.preview
+            is_ours = previous is not None and previous.simulation.scene_id == scene.session_uid
+            live.now.preview = cls(scene, previous if is_ours else None)
         return live.now.preview
 
     @property
     def has_ended(self) -> bool:
-        """Whether nothing will ever move again."""
+        """Whether every body is at rest and nothing is animated, so that nothing will
+        move again.
+        """
         return bool(self.simulation.world.is_at_rest) and not self.simulation.is_animated
 
     def new_warnings(self) -> list[str]:
-        """The warnings that have not been asked for before."""
-        news = [each for each in self.simulation.warnings if each not in self._told]
-        self._told.update(news)
-        return news
+        """Return the simulation's warnings that no earlier call has returned."""
+        unreported = [each for each in self.simulation.warnings if each not in self._reported]
+        self._reported.update(unreported)
+        return unreported
 
-    def _show(self, scene: Scene) -> None:
-        """A change of frame puts a keyed object back, even if its body has not moved."""
-        self.simulation.read()
-        self.simulation.show(scene, is_keyed if self.simulation.is_animated else None)
+    def _pose_objects(self, scene: Scene) -> None:
+        """Pose the objects that have moved, and keyed ones, which a change of frame puts back."""
+        self.simulation.read_states()
+        self.simulation.pose_objects(scene, is_keyed if self.simulation.is_animated else None)
 
     def step(self, scene: Scene, frames: int = 1) -> None:
-        """Go on by some frames."""
+        """Simulate some frames, and pose the objects."""
         try:
             for _ in range(frames):
                 self.simulation.step_frame(scene)
         finally:
-            self._show(scene)
-            self._note_circumstances(scene)
+            self._pose_objects(scene)
+            self._record_scene_state(scene)
 
     def settle(self, scene: Scene) -> None:
-        """Go on until all is at rest, and the animation is over; or for the scene's time limit."""
+        """Simulate until all is at rest and the animation is over, or for the scene's
+        time limit.
+        """
         simulation = self.simulation
         until = simulation.seconds + scene.hitscan.physics.time_limit
         while simulation.seconds < until:
@@ -134,40 +143,43 @@ class SimulationPreview:
         self.step(scene, 0)
 
     def play(self, scene: Scene) -> None:
-        """Start the clock. One frame is simulated at once, so that undo has a change to undo."""
+        """Start playback. One frame is simulated at once, so that undo has a change to undo."""
         self.step(scene)
-        self.is_playing, self.error, self._clock = True, None, Clock()
+        self.is_playing, self.error, self._clock = True, None, FixedStepClock()
 
-    def keep_up(self, scene: Scene, budget: float) -> None:
-        """Simulate the frames that are due, for at most about so many seconds."""
+    def catch_up(self, scene: Scene, budget: float) -> None:
+        """Simulate the frames that real time has made due, for about `budget` seconds at most."""
         frame, seconds = scene.frame_current, self.simulation.seconds
-        for _ in self._clock.due(frame_seconds(scene), budget):
+        for _ in self._clock.due_steps(frame_seconds(scene), budget):
             self.simulation.step_frame(scene)
         if self.simulation.seconds != seconds:
             with quietly(bpy.context.view_layer):
-                self._show(scene)
-            self._is_behind, live.now.is_disturbed = True, False
-            self._circumstances = scene.frame_current, *self._circumstances[1:]
+                self._pose_objects(scene)
+            self._has_untagged_moves, live.now.is_disturbed = True, False
+            self._scene_state = scene.frame_current, *self._scene_state[1:]
         if self.has_ended or frame < scene.frame_end <= scene.frame_current:
             self.pause(scene)
 
     def pause(self, scene: Scene) -> None:
-        """Stop the clock, and let the handlers catch up with what has moved."""
+        """Stop playback, and let the depsgraph handlers catch up with the objects that moved."""
         self.is_playing = False
-        if self._is_behind and self.is_current(scene):
+        if self._has_untagged_moves and self.is_current(scene):
             for root in self.simulation.roots(scene):
                 root.update_tag(refresh={"OBJECT"})
-            self._note_circumstances(scene)
-        self._is_behind = False
+            self._record_scene_state(scene)
+        self._has_untagged_moves = False
 
 
 def advance_playback(context: Context, budget: float) -> None:
-    """Take a turn of the simulation that plays. It pauses if it cannot go on, and notes why."""
+    """Advance the playing preview for about `budget` seconds at most.
+
+    If it cannot go on, playback stops, and any error is kept in the preview's `error`.
+    """
     scene, preview = context.scene, live.now.preview
     if preview.simulation.scene_id != scene.session_uid or context.mode != "OBJECT":
         preview.is_playing = False
         return
     try:
-        SimulationPreview.current(scene).keep_up(scene, budget)
+        SimulationPreview.current(scene).catch_up(scene, budget)
     except InputError as error:
         live.now.preview.is_playing, live.now.preview.error = False, str(error)

@@ -1,4 +1,4 @@
-"""What Drop, Bake and the start of Step share: working a little at a time, and ending cleanly."""
+"""The base of Drop, Bake and the start of Step: jobs that simulate a little at a time."""
 
 import contextlib
 from collections.abc import Callable, Iterable
@@ -16,17 +16,18 @@ from ...scene.physics.dynamic_bodies import Cast
 from ...scene.physics.surroundings import blender_paused
 from ...scene.sync.mirror import mirror_of
 from ..common.files import objects_named
-from .auto_colliders import Outfit
+from .auto_colliders import AutoColliders
 from .simulation import Simulation
 
 StageProgress: TypeAlias = Callable[[str, float], object]
 """A callback that takes the name of a job's present stage, and the fraction of it that is done."""
 
-_TURN_SECONDS = 0.2
+_SLICE_SECONDS = 0.2
+"""The seconds of work between two progress reports of `run_to_completion`."""
 
 
 class BodyReport(NamedTuple):
-    """Where one body has ended, in metres."""
+    """The final state of one body, in metres and kilograms. The field names are JSON keys."""
 
     object: str
     position: list[float]
@@ -38,22 +39,26 @@ class BodyReport(NamedTuple):
 
 @dataclass
 class SimulationResult:
-    """What a simulation did."""
+    """The final state of a simulation, and what it added to the scene."""
 
     bodies: list[BodyReport] = field(default_factory=list)
     seconds: float = 0.0
-    """Simulated."""
+    """The simulated time."""
     is_at_rest: bool = False
     colliders: int = 0
-    """How many were made."""
+    """The number of colliders that were made."""
     frames: tuple[int, int] | None = None
+    """The first and last frames of a bake; None for any other job."""
     keys: int = 0
     warnings: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, simulation: Simulation) -> "SimulationResult":
-        """As far as a simulation has come."""
-        states, placed = simulation.states, zip(simulation.bodies, simulation.worlds, strict=True)
+        """Return a result with the present state of a simulation's bodies."""
+        states, placed = (
+            simulation.states,
+            zip(simulation.bodies, simulation.world_matrices, strict=True),
+        )
         bodies = [
             BodyReport(
                 body.name,
@@ -69,106 +74,123 @@ class SimulationResult:
         return cls(bodies, simulation.seconds, is_at_rest, warnings=simulation.warnings)
 
 
-def named(objects: list[str], collections: list[str]) -> list[Object]:
-    """The open scene's objects of these names, and the visible ones in these collections."""
+def find_objects(objects: list[str], collections: list[str]) -> list[Object]:
+    """Return the open scene's named objects, and the visible objects of the named collections."""
     known = {each.name: each for each in bpy.context.scene.collection.children_recursive}
     for name in collections:
         if name not in known:
             hint = nearest_name(name, known)
             raise InputError(f"the scene has no collection named '{name}'{hint}")
-    within = (each for name in collections for each in known[name].all_objects)
-    return objects_named(objects) + [each for each in within if each.visible_get()]
+    members = (each for name in collections for each in known[name].all_objects)
+    return objects_named(objects) + [each for each in members if each.visible_get()]
 
 
-def cast_of(scene: Scene, chosen: Iterable[Object] | None) -> Cast:
-    """A cast that has at least one body."""
+def find_dynamic_props(scene: Scene, chosen: Iterable[Object] | None) -> Cast:
+    """Return the props to simulate: the chosen objects, or with None the scene's dynamic ones.
+
+    Raise InputError if there are none, or if the scene cannot be edited or read.
+    """
     if not is_editable(scene):
         raise InputError("the scene is linked from another file, or was set up by a newer Hitscan")
     mirror = mirror_of(scene)
     mirror.checked_world()
-    cast = Cast(scene, mirror, chosen)
-    if not cast.props:
+    dynamic_props = Cast(scene, mirror, chosen)
+    if not dynamic_props.props:
         hint = (
             "no visible object is dynamic: set a prop's Motion to Dynamic, or choose props"
             if chosen is None
             else "choose objects that have faces or colliders"
         )
-        raise InputError(f"there is nothing to simulate: {'; '.join(cast.warnings or [hint])}")
-    return cast
+        raise InputError(
+            f"there is nothing to simulate: {'; '.join(dynamic_props.warnings or [hint])}"
+        )
+    return dynamic_props
 
 
 class SimulationJob:
-    """A job on the context's scene. Unless it is finished, closing it leaves no trace."""
+    """A simulation of the context's scene that runs on Blender's main thread, in short slices.
 
-    doing = "Simulating"
-    is_timed = False
+    Call `work` until it returns True, and then `apply`. Closing a job that was not applied leaves
+    the scene as it was.
+    """
+
+    activity = "Simulating"
+    """The words for what the job does, in its progress reports."""
+    follows_timeline = False
+    """Whether the simulation goes through the scene's frames and follows its animation."""
 
     def __init__(self, chosen: Iterable[Object] | None) -> None:
         self.simulation: Simulation | None = None
-        """None while colliders are being fitted."""
+        """The simulation, or None while colliders are still being fitted."""
         self._scene = bpy.context.scene
-        self._undoing = contextlib.ExitStack()
-        with self._undoing:  # which undoes at once, should any of this fail
+        self._cleanup = contextlib.ExitStack()
+        with self._cleanup:  # which undoes at once, should any of this fail
             objects = None if chosen is None else list(chosen)
             self._prepare(objects)
-            self._undoing.enter_context(blender_paused(self._scene))
-            self._cast = cast_of(self._scene, objects)
-            self._outfit = Outfit(self._scene, mirror_of(self._scene), self._cast)
-            self._undoing.callback(self._outfit.close)
-            self._undoing = self._undoing.pop_all()
+            self._cleanup.enter_context(blender_paused(self._scene))
+            self._dynamic_props = find_dynamic_props(self._scene, objects)
+            self._auto_colliders = AutoColliders(
+                self._scene, mirror_of(self._scene), self._dynamic_props
+            )
+            self._cleanup.callback(self._auto_colliders.close)
+            self._cleanup = self._cleanup.pop_all()
 
     def _prepare(self, chosen: list[Object] | None) -> None:
         """Get the scene ready to be read."""
 
     def _begin(self, simulation: Simulation) -> None:
-        """Take the simulation, before its first step."""
+        """Check and set up the new simulation, before its first step."""
 
     def _advance(self, simulation: Simulation, seconds: float) -> bool:
-        """Simulate for about so long by the clock, and return whether that was all."""
+        """Simulate for about `seconds` of real time, and return whether the simulation is over."""
         raise NotImplementedError
 
-    def _share(self, simulation: Simulation) -> float:
-        """How much of the simulating is done."""
+    def _fraction_done(self, simulation: Simulation) -> float:
+        """Return the fraction of the simulation that is done."""
         raise NotImplementedError
 
     def apply(self) -> SimulationResult:
-        """Put the result in the scene."""
+        """Put the result in the scene, and return a description of it."""
         raise NotImplementedError
 
     @property
     def status(self) -> tuple[str, float]:
-        """What it is doing, and how much of that is done."""
+        """The name of the job's present stage, and the fraction of that stage that is done."""
         if self.simulation is None:
-            return "Fitting colliders", self._outfit.progress
-        return self.doing, self._share(self.simulation)
+            return "Fitting colliders", self._auto_colliders.progress
+        return self.activity, self._fraction_done(self.simulation)
 
     def wait_for_simulation(self, seconds: float) -> bool:
-        """Wait at most so long for the colliders, and return whether there is a simulation."""
-        if self.simulation is None and self._outfit.wait(seconds):
+        """Wait for the colliders for at most `seconds`. Return whether `simulation` now exists."""
+        if self.simulation is None and self._auto_colliders.wait(seconds):
             scene = self._scene
             simulation = Simulation(
-                scene, mirror_of(scene), self._cast, self._outfit, is_timed=self.is_timed
+                scene,
+                mirror_of(scene),
+                self._dynamic_props,
+                self._auto_colliders,
+                follows_timeline=self.follows_timeline,
             )
             self._begin(simulation)
             self.simulation = simulation
         return self.simulation is not None
 
     def work(self, seconds: float) -> bool:
-        """Work for about so long, and return whether it is ready to be finished."""
+        """Work for about `seconds` of real time, and return whether the job is ready to apply."""
         return self.wait_for_simulation(seconds) and self._advance(self.simulation, seconds)
 
     def run_to_completion(
-        self, progress: StageProgress = lambda _doing, _share: None
+        self, progress: StageProgress = lambda _stage, _fraction: None
     ) -> SimulationResult:
-        """Do all the work, finish and close."""
+        """Do all the work while reporting progress, then apply and close the job."""
         with self:
-            while not self.work(_TURN_SECONDS):
+            while not self.work(_SLICE_SECONDS):
                 progress(*self.status)
             return self.apply()
 
     def close(self) -> None:
-        """Undo whatever was only for the time being."""
-        self._undoing.close()
+        """Stop any fitting, and undo the job's temporary changes to the scene."""
+        self._cleanup.close()
         bpy.context.view_layer.update()
 
     def __enter__(self) -> Self:

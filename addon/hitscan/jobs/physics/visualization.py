@@ -1,4 +1,4 @@
-"""A simulation as coloured lines: contacts, velocities, islands and sleep."""
+"""Debug drawing of a simulation, as coloured lines: contacts, velocities, islands and sleep."""
 
 import colorsys
 import weakref
@@ -18,16 +18,16 @@ _ASLEEP, _FALLEN, _AWAKE = (0.55, 0.55, 0.6, 0.8), (1.0, 0.15, 0.15, 1.0), (0.3,
 _HUES = np.array([(*colorsys.hsv_to_rgb(n * 5 % 12 / 12, 0.75, 1), 0.9) for n in range(12)])
 
 _LOOK_AHEAD = 0.1
-"""Seconds of travel that a velocity's line shows."""
+"""The seconds of travel that the line of a velocity shows."""
 
 _NORMAL_LENGTH, _CROSS_SIZE = 0.12, 0.025
-"""Relative to the diagonal of the median body."""
+"""The sizes of a contact's normal and cross, as fractions of the median body's diagonal."""
 
 _boxes: "weakref.WeakKeyDictionary[Simulation, Array]" = weakref.WeakKeyDictionary()
 
 
-def _box(body: Body) -> Array:
-    """The corners of the box around a body's shapes, in its own space."""
+def _local_box(body: Body) -> Array:
+    """Return the eight corners of the box around a body's shapes, in the body's space."""
     to_body = inverses(body.matrix)
     corners = np.vstack(
         [
@@ -42,15 +42,17 @@ def _box(body: Body) -> Array:
     return np.where(CUBE_CORNERS < 0, corners.min(axis=0), corners.max(axis=0))
 
 
-def _placed_boxes(simulation: Simulation) -> Array:
+def _world_boxes(simulation: Simulation) -> Array:
+    """Return the corners of each dynamic body's box in the world, of shape (bodies, 8, 3)."""
     if simulation not in _boxes:
-        _boxes[simulation] = np.array(list(map(_box, simulation.bodies)))
+        _boxes[simulation] = np.array(list(map(_local_box, simulation.bodies)))
     matrices = simulation.states.matrix
     placed: Array = _boxes[simulation] @ matrices[:, :3, :3].swapaxes(1, 2)
     return placed + matrices[:, None, :3, 3]
 
 
 def _box_colours(states: Any, *, islands: bool, sleep: bool) -> Array:
+    """Return an RGBA colour for each body, which shows its island, its sleep, or both."""
     count = len(states.island)
     colours = _HUES[states.island % len(_HUES)] if islands else np.tile(_AWAKE, (count, 1))
     if sleep:
@@ -59,8 +61,11 @@ def _box_colours(states: Any, *, islands: bool, sleep: bool) -> Array:
 
 
 def debug_lines(simulation: Simulation, settings: Any) -> tuple[Array, Array]:
-    """What a scene's settings ask for: pairs of points in Blender's units, and their colours."""
-    states, boxes = simulation.states, _placed_boxes(simulation)
+    """Return the lines that a scene's physics settings ask to see, as (points, RGBA colours).
+
+    Each two points, in Blender's units, make one line.
+    """
+    states, boxes = simulation.states, _world_boxes(simulation)
     parts: list[tuple[Array, Any]] = [(np.empty((0, 2, 3)), _CONTACT)]
     if settings.show_islands or settings.show_sleep:
         colours = _box_colours(states, islands=settings.show_islands, sleep=settings.show_sleep)

@@ -1,4 +1,4 @@
-"""A `World` of its own for one simulation, made from the shapes that the mirror holds."""
+"""Building a separate `World` for one simulation, from the shapes that the scene's mirror holds."""
 
 from collections import defaultdict
 from typing import Any, NamedTuple
@@ -18,29 +18,39 @@ from ...scene.physics.dynamic_bodies import Prop
 from ...scene.physics.poses import world_matrix
 from ...scene.physics.surroundings import gravity_of
 from ...scene.sync.mirror import Mirror
-from .auto_colliders import Outfit
+from .auto_colliders import AutoColliders
 
-_TUNING = "linear_damping", "angular_damping", "rolling_resistance", "gravity_scale", "can_sleep"
+_COPIED_SETTINGS = (
+    "linear_damping",
+    "angular_damping",
+    "rolling_resistance",
+    "gravity_scale",
+    "can_sleep",
+)
+"""The settings that are copied by name from an object to its dynamic body."""
 
 
-class Follower(NamedTuple):
-    """A kinematic body, and the object or the bone that it follows."""
+class KinematicTarget(NamedTuple):
+    """A kinematic body, with the session id of the object, and any bone, that it follows."""
 
     body: Body
     uid: int
     bone: str | None
-    within: Array
+    offset: Array
+    """The body's matrix relative to the object or the bone."""
 
 
-class _Piece(NamedTuple):
+class _BodyParts(NamedTuple):
+    """The shapes and the world matrix, in metres, of one body that is to be added."""
+
     shapes: list[PlacedShape]
     matrix: Array
-    like: Body
-    """The mirror's body whose profile and material it has."""
+    template: Body
+    """The mirror's body whose profile and material the new body takes."""
 
 
 def config_of(scene: Scene) -> PhysicsConfig:
-    """The scene's settings for the solver."""
+    """Return the solver's configuration from a scene's physics settings."""
     own = scene.hitscan.physics
     return PhysicsConfig(
         solver_iterations=own.solver_iterations,
@@ -50,8 +60,8 @@ def config_of(scene: Scene) -> PhysicsConfig:
     )
 
 
-def leader_matrix(source: Object, bone: str | None, depsgraph: Depsgraph) -> Array:
-    """Where an object or one of its bones is, in Blender's units."""
+def target_matrix(source: Object, bone: str | None, depsgraph: Depsgraph) -> Array:
+    """Return the world matrix of an object, or of one of its bones, in Blender's units."""
     matrix = world_matrix(source, depsgraph)
     if bone is not None:
         matrix = matrix @ rows_of(source.evaluated_get(depsgraph).pose.bones[bone].matrix)
@@ -59,67 +69,76 @@ def leader_matrix(source: Object, bone: str | None, depsgraph: Depsgraph) -> Arr
 
 
 def _deforms(source: Object) -> bool:
+    """Return whether animated shape keys or an animated armature deform an object."""
     keys, armature = getattr(source.data, "shape_keys", None), armature_of(source)
     return bool((keys and keys.animation_data) or (armature and armature.animation_data))
 
 
-class Stage:
-    """Fills a world: first with each dynamic prop, and then with the rest of the scene."""
+class PhysicsWorldBuilder:
+    """A builder of a simulation's world. Add each dynamic prop first, and then the rest."""
 
-    def __init__(self, scene: Scene, depsgraph: Depsgraph, mirror: Mirror, outfit: Outfit) -> None:
+    def __init__(
+        self, scene: Scene, depsgraph: Depsgraph, mirror: Mirror, auto_colliders: AutoColliders
+    ) -> None:
         collision = mirror.checked_world().collision
         with located("the scene's physics settings"):
             self.world = World(
                 gravity=gravity_of(scene), physics=config_of(scene), collision=collision, warn=False
             )
-        self.followers: list[Follower] = []
+        self.followers: list[KinematicTarget] = []
         self.has_ground = False
-        """Whether anything could stop a falling body."""
+        """Whether any body but the dynamic props could stop a falling body."""
         self._scene, self._depsgraph, self._mirror = scene, depsgraph, mirror
-        self._given, self._taken = outfit.shapes(), set(outfit.left_out)
+        self._extra_shapes, self._added = auto_colliders.shapes(), set(auto_colliders.excluded)
         self._to_metres = pose_of(np.eye(3) * mirror.unit)
-        self._hulled: list[str] = []
-        self._frozen: list[str] = []
+        self._hull_fallbacks: list[str] = []
+        self._deforming: list[str] = []
 
     @property
     def warnings(self) -> list[str]:
-        """What collides otherwise than it looks."""
+        """Warnings about objects whose collision shape differs from what is seen."""
         found = {
-            "with no colliders, a dynamic mesh collides as its convex hull": self._hulled,
-            "a mesh that deforms collides in its first shape; hitboxes follow bones": self._frozen,
+            "with no colliders, a dynamic mesh collides as its convex hull": self._hull_fallbacks,
+            "a mesh that deforms collides in its first shape; hitboxes follow bones": self._deforming,
         }
         return [f"{text}: {listed(names)}" for text, names in found.items() if names]
 
-    def _pieces(self, source: Object, *, is_dynamic: bool) -> list[_Piece]:
+    def _pieces(self, source: Object, *, is_dynamic: bool) -> list[_BodyParts]:
+        """Return the bodies to add for an object; none if it is excluded or was added already."""
         uid, bodies = source.session_uid, self._mirror.bodies_of(source)
-        if not bodies or uid in self._taken:
+        if not bodies or uid in self._added:
             return []
-        self._taken.add(uid)
-        if self._given.get(uid):
+        self._added.add(uid)
+        if self._extra_shapes.get(uid):
             matrix = self._to_metres @ world_matrix(source, self._depsgraph)
-            return [_Piece(self._given[uid], matrix, bodies[0])]
+            return [_BodyParts(self._extra_shapes[uid], matrix, bodies[0])]
         pieces = []
         for body in bodies:
             shapes, are_hulls = moving_shapes(body) if is_dynamic else (solid_shapes(body), False)
-            if are_hulls and "physics" in body.profile.enabled and source.name not in self._hulled:
-                self._hulled.append(source.name)
-            pieces += [_Piece(shapes, body.matrix, body)] if shapes else []
+            if (
+                are_hulls
+                and "physics" in body.profile.enabled
+                and source.name not in self._hull_fallbacks
+            ):
+                self._hull_fallbacks.append(source.name)
+            pieces += [_BodyParts(shapes, body.matrix, body)] if shapes else []
         return pieces
 
-    def _add(self, piece: _Piece, name: str, values: BodyValues, **options: Any) -> Body:
+    def _add(self, piece: _BodyParts, name: str, values: BodyValues, **options: Any) -> Body:
+        """Add one body to the world, with an object's friction and restitution."""
         return self.world.add(
             piece.shapes,
             name=name,
             matrix=piece.matrix,
-            profile=piece.like.profile,
-            material=material_of(piece.like),
+            profile=piece.template.profile,
+            material=material_of(piece.template),
             friction=values.friction,
             restitution=values.restitution,
             **options,
         )
 
     def add_prop(self, prop: Prop) -> Body:
-        """The body that all of a prop's members are welded into."""
+        """Add a dynamic prop, and return the body that all its members are welded to."""
         name, values = prop.root.name, values_of(prop.root)
         with located(f"'{name}' cannot be simulated"):
             pieces = [p for each in prop.members for p in self._pieces(each, is_dynamic=True)]
@@ -130,36 +149,41 @@ class Stage:
                 self._add(piece, name, values).welded_to = body
             if values.mass is not None:
                 body.mass = values.mass
-            for setting in _TUNING:
+            for setting in _COPIED_SETTINGS:
                 setattr(body, setting, getattr(values, setting))
         return body
 
-    def add_the_rest(self, *, is_timed: bool) -> None:
-        """Unless the simulation `is_timed`, by the scene's frames, all of it stands still."""
+    def add_remaining(self, *, follows_timeline: bool) -> None:
+        """Add every other object: as kinematic if it moves and `follows_timeline`, or
+        else static.
+        """
         for source in sorted(self._scene.objects, key=lambda each: each.name_full):
             pieces = self._pieces(source, is_dynamic=False)
             if not pieces:
                 continue
-            self.has_ground |= any("physics" in each.like.profile.enabled for each in pieces)
-            if is_timed and _deforms(source):
-                self._frozen.append(source.name)
+            self.has_ground |= any("physics" in each.template.profile.enabled for each in pieces)
+            if follows_timeline and _deforms(source):
+                self._deforming.append(source.name)
             is_posed = source.type == "ARMATURE" and own_motion(source) != "static"
-            follows = is_timed and (is_posed or motion_of(source) != "static")
+            follows = follows_timeline and (is_posed or motion_of(source) != "static")
             values = values_of(source)
             with located(f"'{source.name}' cannot be simulated"):
                 for piece in pieces:
                     if follows:
-                        self._follow(source, piece, values)
+                        self._add_kinematic(source, piece, values)
                     else:
                         self._add(piece, source.name, values)
 
-    def _follow(self, source: Object, piece: _Piece, values: BodyValues) -> None:
+    def _add_kinematic(self, source: Object, piece: _BodyParts, values: BodyValues) -> None:
+        """Add a piece as kinematic bodies: one for each bone that has shapes, and one for
+        the rest.
+        """
         bones: Any = source.pose.bones if source.type == "ARMATURE" else ()
         groups: dict[str | None, list[PlacedShape]] = defaultdict(list)
         for placed in piece.shapes:
             groups[placed.bone if placed.bone and placed.bone in bones else None].append(placed)
         for bone, shapes in groups.items():
             body = self._add(piece._replace(shapes=shapes), source.name, values, motion="kinematic")
-            leader = self._to_metres @ leader_matrix(source, bone, self._depsgraph)
-            within = np.linalg.pinv(leader) @ piece.matrix
-            self.followers.append(Follower(body, source.session_uid, bone, within))
+            target = self._to_metres @ target_matrix(source, bone, self._depsgraph)
+            offset = np.linalg.pinv(target) @ piece.matrix
+            self.followers.append(KinematicTarget(body, source.session_uid, bone, offset))

@@ -1,4 +1,7 @@
-"""Firing the traces that a scene holds, and laying new ones."""
+"""Firing a scene's trace objects, and choosing where new ones go.
+
+A trace object is the empty at the start of a trace, so variables call it `start`.
+"""
 
 import dataclasses
 import time
@@ -17,17 +20,22 @@ from ...scene.common.units import as_typed, shortest
 from ...scene.sync.mirror import Mirror, mirror_of
 from ...scene.traces.objects import is_in_scene, traces_in
 from ..common import picking
-from .firing import LINE, Trace, TraceOptions, TraceResult, as_fan, fire, fire_fan, swept_shape
+from .firing import LINE, Trace, TraceOptions, TraceResult, fan_traces, fire, fire_fan, swept_shape
 
 CLEARANCE = 0.02
-"""Metres between a surface and a trace that is laid on it: about Unreal's gap under a character."""
+"""The gap in metres between a surface and a trace laid on it: about Unreal's for a character."""
 
-_NUDGES = 4
+_DEPENETRATION_STEPS = 4
+"""How many times a new trace's shape is pushed out of whatever it overlaps."""
 
 
 @dataclass(eq=False)
 class TraceObjectResult:
-    """A trace object's result: an outcome, or a fan's hits, or neither if it cannot be fired."""
+    """The result of firing one trace object.
+
+    A single trace sets `outcome` and a fan sets `fan`. If it could not be fired, both are None and
+    the last warning says why. `unit` is the metres in one of Blender's units.
+    """
 
     name: str
     unit: float
@@ -37,15 +45,15 @@ class TraceObjectResult:
     fan: HitBatch | None = None
     seconds: float = 0.0
     counters: tuple[int, ...] = (0, 0, 0)
-    """The queries made, the nodes visited and the triangles tested."""
+    """The numbers of queries made, BVH nodes visited and triangles tested."""
 
 
 _last: dict[int, tuple[Any, TraceObjectResult]] = file_cache()
-"""Each trace object's last result, with all that it depended on."""
+"""By each trace object's session id: the inputs of its last result, and that result."""
 
 
 def shape_spec(settings: Any, unit: float) -> ShapeSpec:
-    """The shape that some `SweptShape` properties give, in metres."""
+    """Return the shape that some `SweptShape` properties describe, with its sizes in metres."""
     sizes = {
         "LINE": (),
         "SPHERE": (settings.radius,),
@@ -56,6 +64,7 @@ def shape_spec(settings: Any, unit: float) -> ShapeSpec:
 
 
 def _options(start: Object, context: Context, mirror: Mirror, warnings: list[str]) -> TraceOptions:
+    """Return a trace object's options, and append a warning for each deleted object they name."""
     settings = start.hitscan.trace
     ignored: list[Body] = []
     for each in (link.object for link in settings.ignored):
@@ -83,97 +92,117 @@ def _options(start: Object, context: Context, mirror: Mirror, warnings: list[str
     )
 
 
-def _describe(start: Object, context: Context, mirror: Mirror) -> TraceObjectResult:
-    """The trace that an object stands for, not yet fired."""
-    fired, end = TraceObjectResult(start.name, mirror.unit), start.hitscan.trace.end
-    options = _options(start, context, mirror, fired.warnings)
+def _read_trace(start: Object, context: Context, mirror: Mirror) -> TraceObjectResult:
+    """Return a result that holds a trace object's trace and warnings, but is not yet fired."""
+    result, end = TraceObjectResult(start.name, mirror.unit), start.hitscan.trace.end
+    options = _options(start, context, mirror, result.warnings)
     if not is_in_scene(end, context):
-        fired.warnings.append("Its end has been deleted: choose another object as its End")
-        return fired
+        result.warnings.append("Its end has been deleted: choose another object as its End")
+        return result
     first, last = (
         tuple(shortest(part) * mirror.unit for part in each.matrix_world.translation[:])
         for each in (start, end)
     )
-    fired.trace = Trace(first, last, options, start.matrix_world.decompose()[1][:], start.name)
-    return fired
+    result.trace = Trace(first, last, options, start.matrix_world.decompose()[1][:], start.name)
+    return result
 
 
-def _work(mirror: Mirror) -> tuple[int, ...]:
+def _counter_totals(mirror: Mirror) -> tuple[int, ...]:
+    """Return the world's running totals of queries, BVH nodes visited and triangles tested."""
     counters = mirror.world.counters
     return counters.queries, counters.nodes, counters.triangles
 
 
-def _fire(start: Object, fired: TraceObjectResult, mirror: Mirror) -> None:
-    settings, started, before = start.hitscan.trace, time.perf_counter(), _work(mirror)
+def _fire(start: Object, result: TraceObjectResult, mirror: Mirror) -> None:
+    """Fire the trace in `result`, and store its hits, or its error as a warning, and its cost."""
+    settings, started, before = start.hitscan.trace, time.perf_counter(), _counter_totals(mirror)
     try:
         if settings.kind == "FAN":
-            fired.fan = fire_fan(mirror.world, fired.trace, settings.spread, settings.count)
+            result.fan = fire_fan(mirror.world, result.trace, settings.spread, settings.count)
         else:
-            [fired.outcome] = fire(mirror.world, [fired.trace])
+            [result.outcome] = fire(mirror.world, [result.trace])
     except InputError as error:
-        fired.warnings.append(str(error))
-    fired.seconds = time.perf_counter() - started
-    fired.counters = tuple(now - then for now, then in zip(_work(mirror), before, strict=True))
+        result.warnings.append(str(error))
+    result.seconds = time.perf_counter() - started
+    result.counters = tuple(
+        now - then for now, then in zip(_counter_totals(mirror), before, strict=True)
+    )
 
 
 def fire_trace_objects(context: Context, starts: list[Object]) -> list[TraceObjectResult]:
-    """Fire trace objects. One for which nothing has changed gives the same result object again."""
-    mirror, fresh = mirror_of(context.scene), []
+    """Fire trace objects, and return a result for each.
+
+    If nothing that a trace depends on has changed, the very same result object is returned again.
+    """
+    mirror, results = mirror_of(context.scene), []
     for start in starts:
-        fired, settings = _describe(start, context, mirror), start.hitscan.trace
+        result, settings = _read_trace(start, context, mirror), start.hitscan.trace
         fan = settings.kind, settings.spread, settings.count
-        key = mirror.revision, fired.trace, [*fired.warnings], fan
+        key = mirror.revision, result.trace, [*result.warnings], fan
         if _last.get(start.session_uid, (None,))[0] != key:
-            if fired.trace:
-                _fire(start, fired, mirror)
-            _last[start.session_uid] = key, fired
-        fresh.append(_last[start.session_uid][1])
+            if result.trace:
+                _fire(start, result, mirror)
+            _last[start.session_uid] = key, result
+        results.append(_last[start.session_uid][1])
     for uid in [uid for uid, (key, _) in _last.items() if key[0] != mirror.revision]:
         del _last[uid]  # or it would keep an old world alive
-    return fresh
+    return results
 
 
 def saved_traces() -> tuple[list[Trace], list[str]]:
-    """The traces of every trace object, a fan's one by one, and any warnings."""
+    """Return the traces of the open scene's trace objects, with fans expanded, and any warnings.
+
+    A scene with none raises InputError.
+    """
     context = bpy.context
     mirror, traces, warnings = mirror_of(context.scene), [], []
     for start in sorted(traces_in(context), key=lambda each: each.name):
-        fired, settings = _describe(start, context, mirror), start.hitscan.trace
-        warnings += [f"'{start.name}': {warning}" for warning in fired.warnings]
-        if fired.trace:
-            trace = dataclasses.replace(fired.trace, place=f"'{start.name}'")
+        result, settings = _read_trace(start, context, mirror), start.hitscan.trace
+        warnings += [f"'{start.name}': {warning}" for warning in result.warnings]
+        if result.trace:
+            trace = dataclasses.replace(result.trace, source=f"'{start.name}'")
             is_fan = settings.kind == "FAN"
-            traces += as_fan(trace, settings.spread, settings.count) if is_fan else [trace]
+            traces += fan_traces(trace, settings.spread, settings.count) if is_fan else [trace]
     if not traces:
         raise InputError("; ".join(["the scene has no trace objects to fire", *warnings]))
     return traces, warnings
 
 
-def lifted(mirror: Mirror, point: Any, normal: Any, spec: ShapeSpec) -> Vector:
-    """Where a shape rests just clear of a surface and of those beside it, from metres to units."""
-    shape, reach = swept_shape(spec), 0.0
+def position_above_surface(mirror: Mirror, point: Any, normal: Any, spec: ShapeSpec) -> Vector:
+    """Return where a shape rests just clear of a surface point, and of any surfaces beside it.
+
+    `point` is in metres, and the result is in Blender's units.
+    """
+    shape, extent = swept_shape(spec), 0.0
     if spec.kind == "box":
-        reach = np.abs(normal) @ spec.sizes
+        extent = np.abs(normal) @ spec.sizes
     elif spec.kind != "line":
-        reach = spec.sizes[0] + abs(normal[2]) * (spec.sizes[-1] - spec.sizes[0])
-    centre = point + normal * (reach + CLEARANCE)
-    for _ in range(_NUDGES if shape else 0):
+        extent = spec.sizes[0] + abs(normal[2]) * (spec.sizes[-1] - spec.sizes[0])
+    centre = point + normal * (extent + CLEARANCE)
+    for _ in range(_DEPENETRATION_STEPS if shape else 0):
         if overlap := mirror.world.trace(centre, centre, shape):
             centre = centre + overlap.normal * (overlap.penetration_depth + CLEARANCE)
     return Vector((centre / mirror.unit).tolist())
 
 
 def endpoint_at_pixel(context: Context, x: float, y: float, settings: Any) -> Vector | None:
-    """Where a trace's end goes if it is laid at a pixel; None over empty space."""
+    """Return where the end of a trace laid at a pixel goes, in Blender's units; None on a miss."""
     found, mirror = picking.pick(context, x, y, complex=False), mirror_of(context.scene)
     if found is None:
         return None
     normal = -found.hit.normal if found.hit.back_face else found.hit.normal
-    return lifted(mirror, found.hit.point, normal, shape_spec(settings, mirror.unit))
+    return position_above_surface(
+        mirror, found.hit.point, normal, shape_spec(settings, mirror.unit)
+    )
 
 
-def default_trace_length(context: Context, start: Vector, direction: Vector, least: float) -> float:
-    """A length for a new trace: somewhat past the first thing ahead, and at least `least`."""
+def default_trace_length(
+    context: Context, start: Vector, direction: Vector, min_length: float
+) -> float:
+    """Return a new trace's length in Blender's units: a quarter past the first hit ahead.
+
+    It is at least `min_length`.
+    """
     mirror = mirror_of(context.scene)
     hit = mirror.world.raycast(Ray(start * mirror.unit, direction))
-    return max(least, 1.25 * hit.t / mirror.unit if hit else 0)
+    return max(min_length, 1.25 * hit.t / mirror.unit if hit else 0)

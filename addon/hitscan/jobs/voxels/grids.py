@@ -1,4 +1,4 @@
-"""The grids of a scene: the cells that a trace visits in them, and their unloaded chunks."""
+"""A scene's voxel grids: the cells that a trace visits in them, and their unloaded chunks."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -25,38 +25,38 @@ from ...scene.voxels.properties import unloaded_chunks
 from ..traces.firing import Trace, swept_shape
 
 MAX_PRINTED_CELLS = 1_000_000
-"""By one command. Each takes about 1 kB on its way to JSON."""
+"""The most cells that one command lists. Each takes about 1 kB as JSON is made."""
 
 
 class PlacedGrid(NamedTuple):
-    """A voxel collider, where it is."""
+    """A voxel collider's grid, with its body and its transform in the world."""
 
     body: Body
     placed: PlacedShape
     voxels: VoxelGrid
     matrix: Array
-    """From the grid's space to the world's, in metres."""
+    """The transform from the grid's space to the world's, in metres."""
 
     @property
     def cells_to_world(self) -> Array:
-        """From cells to the world's metres."""
+        """The 4 by 4 transform from cell coordinates to world positions in metres."""
         matrix: Array = self.matrix @ self.voxels.layout.matrix
         return matrix
 
-    def local(self, points: Any) -> Array:
-        """Points of the world, in the grid's space."""
+    def to_local(self, points: Any) -> Array:
+        """Return world points transformed into the grid's space."""
         return transform_points(np.linalg.inv(self.matrix), np.array(points, float))
 
 
 class GridTraversal(NamedTuple):
-    """A trace's way through one grid."""
+    """The cells that one trace visits in one grid."""
 
     grid: PlacedGrid
     cast: VoxelCast
 
 
 def grids_in(bodies: Sequence[Body]) -> list[PlacedGrid]:
-    """The voxel colliders of some bodies."""
+    """Return the voxel grids among some bodies' colliding shapes, except any of zero scale."""
     placed = (
         (body, part.placed)
         for body in bodies
@@ -72,45 +72,54 @@ def grids_in(bodies: Sequence[Body]) -> list[PlacedGrid]:
 
 
 def grid_of(collider: Object) -> PlacedGrid | None:
-    """Where a collider's grid is; None while its prop is hidden or cannot be read."""
+    """Return a voxel collider's placed grid, or None if its prop is hidden or cannot be read."""
     mirror = mirror_of(bpy.context.scene)
     found = grids_in(mirror.bodies_of(collider.parent)) if collider.parent else []
     return next((grid for grid in found if grid.placed.name == collider.name), None)
 
 
-def _gap(grid: PlacedGrid, trace: Trace) -> float:
-    """About how far a trace passes from the box around a grid: 0 if it meets it."""
-    (start, end), (lower, upper) = grid.local([trace.start, trace.end]), grid.voxels.bounds
+def _distance_to_bounds(grid: PlacedGrid, trace: Trace) -> float:
+    """Return about how far a trace passes from a grid's bounding box, in metres; 0 if it hits.
+
+    The box is grown by a cell and by the size of the trace's shape.
+    """
+    (start, end), (lower, upper) = grid.to_local([trace.start, trace.end]), grid.voxels.bounds
     with np.errstate(divide="ignore", invalid="ignore"):
-        planes = np.nan_to_num((np.array([lower, upper]) - start) / (end - start)).clip(0, 1)
-    points = start + planes.reshape(-1, 1) * (end - start)
+        slab_times = np.nan_to_num((np.array([lower, upper]) - start) / (end - start)).clip(0, 1)
+    points = start + slab_times.reshape(-1, 1) * (end - start)
     gap = np.linalg.norm(points - points.clip(lower, upper), axis=1).min()
     scale = np.linalg.norm(grid.matrix[:3, :3], 2)
-    reach = 2 * max(trace.options.shape.sizes, default=0) + grid.voxels.cell_size
-    return float(max(gap * scale - reach, 0))
+    margin = 2 * max(trace.options.shape.sizes, default=0) + grid.voxels.cell_size
+    return float(max(gap * scale - margin, 0))
 
 
-def _shape_in(grid: PlacedGrid, trace: Trace) -> dict[str, Any] | None:
-    """A trace's shape in a grid's space; None if that would stretch it."""
+def _local_shape(grid: PlacedGrid, trace: Trace) -> dict[str, Any] | None:
+    """Return the keywords that give `VoxelGrid.cast` a trace's shape in the grid's space.
+
+    Return None if the grid's scale is not uniform, which would distort the shape.
+    """
     spec, linear = trace.options.shape, grid.matrix[:3, :3]
     if spec.kind == "line":
         return {}
-    sizes = np.linalg.svd(linear, compute_uv=False)
-    if np.ptp(sizes) > EVEN_SCALE * sizes[0]:
+    scales = np.linalg.svd(linear, compute_uv=False)
+    if np.ptp(scales) > EVEN_SCALE * scales[0]:
         return None
-    turn = linear.T / sizes[0] * np.sign(np.linalg.det(linear)) @ rotation_matrix(trace.rotation)
-    shape = swept_shape(ShapeSpec(spec.kind, tuple(size / sizes[0] for size in spec.sizes)))
-    return {"shape": shape, "rotation": quaternion_of(turn)}
+    rotation = (
+        linear.T / scales[0] * np.sign(np.linalg.det(linear)) @ rotation_matrix(trace.rotation)
+    )
+    shape = swept_shape(ShapeSpec(spec.kind, tuple(size / scales[0] for size in spec.sizes)))
+    return {"shape": shape, "rotation": quaternion_of(rotation)}
 
 
 def traverse_grids(
     world: World, grids: list[PlacedGrid], trace: Trace, max_cells: int | None = None
 ) -> Iterator[GridTraversal]:
-    """A trace's way through each grid that it comes near, or else the nearest, until it is blocked.
+    """Yield the cells that a trace visits in each grid that it comes near, until it is blocked.
 
-    A grid that it passes through unseen is left out.
+    If it comes near none, the nearest grid is used. A grid whose solid cells the trace passes
+    through, because of its filters, is left out.
     """
-    options, gaps = trace.options, [_gap(grid, trace) for grid in grids]
+    options, gaps = trace.options, [_distance_to_bounds(grid, trace) for grid in grids]
     if not grids or options.mode == "nearest":
         return
     block = world.trace(
@@ -118,7 +127,7 @@ def traverse_grids(
     )
     near = [grid for grid, gap in zip(grids, gaps, strict=True) if gap == 0]
     for grid in near or [grids[np.argmin(gaps)]]:
-        (start, end), settings = grid.local([trace.start, trace.end]), _shape_in(grid, trace)
+        (start, end), settings = grid.to_local([trace.start, trace.end]), _local_shape(grid, trace)
         if settings is None:
             continue
         is_blocker = block.member is grid.body and block.shape is grid.placed
@@ -133,24 +142,24 @@ def traverse_grids(
 def traverse_all(
     world: World, traces: Sequence[Trace], max_cells: int | None
 ) -> list[tuple[int, GridTraversal]]:
-    """Those of many traces, each with its trace's number."""
-    grids, paths, cell_count = grids_in(world.bodies), [], 0
+    """Return (trace index, traversal) for each trace and each grid that `traverse_grids` gives."""
+    grids, traversals, cell_count = grids_in(world.bodies), [], 0
     for index, trace in enumerate(traces):
-        for path in traverse_grids(world, grids, trace, max_cells):
-            paths.append((index, path))
-            cell_count += len(path.cast.cells)
+        for traversal in traverse_grids(world, grids, trace, max_cells):
+            traversals.append((index, traversal))
+            cell_count += len(traversal.cast.cells)
             require_listable(cell_count)
-    return paths
+    return traversals
 
 
 def require_listable(cell_count: int) -> None:
-    """Refuse more cells than a command prints."""
+    """Raise InputError if a command would list more than `MAX_PRINTED_CELLS` cells."""
     if cell_count > MAX_PRINTED_CELLS:
         raise InputError(f"--cells would pass the limit of {MAX_PRINTED_CELLS:,}; list fewer")
 
 
 def set_loaded(collider: Object, chunks: Sequence[Sequence[int]], *, loaded: bool) -> None:
-    """Mark some of a collider's chunks."""
+    """Mark some chunks of a voxel collider as loaded or unloaded, in the scene."""
     if not is_editable(collider):
         raise InputError(f"'{collider.name}' is linked from another file: mark its chunks there")
     named, marked = {tuple(each) for each in chunks}, set(unloaded_chunks(collider))
@@ -162,7 +171,10 @@ def set_loaded(collider: Object, chunks: Sequence[Sequence[int]], *, loaded: boo
 
 
 def chunk_at_cursor(context: Context, collider: Object) -> tuple[int, ...]:
-    """The chunk of a collider that the 3D cursor is in. On a surface, that is the solid side."""
+    """Return the coordinates of the collider's chunk that holds the 3D cursor.
+
+    If the cursor is on a surface, the chunk on the solid side is returned.
+    """
     mirror = mirror_of(context.scene)
     grid = grid_of(collider)
     if grid is None:
@@ -170,15 +182,15 @@ def chunk_at_cursor(context: Context, collider: Object) -> tuple[int, ...]:
             (collider.parent and mirror.problem_with(collider.parent))
             or f"'{collider.name}' is hidden"
         )
-    [point] = grid.local([context.scene.cursor.location * mirror.unit])
-    nudges = np.vstack([np.zeros(3), np.eye(3), -np.eye(3)]) * grid.voxels.cell_size / 100
-    near = grid.voxels.cell_at(point + nudges)
+    [point] = grid.to_local([context.scene.cursor.location * mirror.unit])
+    offsets = np.vstack([np.zeros(3), np.eye(3), -np.eye(3)]) * grid.voxels.cell_size / 100
+    near = grid.voxels.cell_at(point + offsets)
     cell = near[np.argmax(grid.voxels.material_at(near) != 0)]
     return tuple((cell // grid.voxels.chunk_size).tolist())
 
 
-def unload_in(world: World, chunks: Sequence[Sequence[int]]) -> None:
-    """Mark chunks of every grid of a world, and leave the scene as it is."""
+def unload_chunks(world: World, chunks: Sequence[Sequence[int]]) -> None:
+    """Mark these chunks as unloaded in every grid of a world. The scene is not changed."""
     grids = grids_in(world.bodies)
     if not grids:
         raise InputError("there is no voxel collider to unload a chunk of")
