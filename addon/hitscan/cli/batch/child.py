@@ -19,7 +19,7 @@ _ENDINGS = Ending.DONE, Ending.FAILED, Ending.BAD_INPUT
 
 def _compile(
     request: CommandRequest, spare_cache: str, start_blender: Callable[[], None]
-) -> list[Any]:
+) -> list[dict[str, Any]]:
     """Compile the command's kernels. Return the answer: environment variables, or an error."""
     try:
         start_blender()
@@ -31,7 +31,9 @@ def _compile(
     return [{"variables": compile_features(features, spare_cache)}]
 
 
-def _run_command(request: CommandRequest, start_blender: Callable[[], None]) -> list[Any]:
+def _run_command(
+    request: CommandRequest, start_blender: Callable[[], None]
+) -> list[dict[str, Any]]:
     """Run the command. Return the answer's lines: how it ended, then the rest of its record."""
     try:
         start_blender()

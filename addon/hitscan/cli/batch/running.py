@@ -6,7 +6,7 @@ import json
 import signal
 import tempfile
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -67,7 +67,7 @@ def _find_tasks(request: CommandRequest) -> tuple[list[Path], list[Job], list[st
     command, options = request.command, request.options
     out = vars(options).get("out")
     files, warnings = find_files(options.files, out)
-    outputs: list[Any] = [None] * len(files)
+    outputs: Sequence[Path | None] = [None] * len(files)
     if out:
         suffix = command.output_suffix(options)
         outputs = outputs_for(files, options.files, out, suffix)
@@ -156,7 +156,7 @@ def run_in_child(request: CommandRequest, program: ChildProgram) -> CommandResul
     """
     options = request.options
     file, out = options.file, vars(options).get("out")
-    # A worker may not see this folder, and from here a message names the file as it was given.
+    # A worker needs absolute paths. A local child gets them as given, for its messages.
     task = Job(file.absolute(), out and out.absolute()) if options.scheduler else Job(file, out)
     with tempfile.TemporaryDirectory(prefix="hitscan-") as scratch:
         shared = options.state or Path(batch_options.STATE_NAME)

@@ -28,7 +28,8 @@ def _totals(outcomes: BatchOutcomes) -> dict[str, int]:
 def _last_line(outcomes: BatchOutcomes, seconds: float) -> str:
     totals = _totals(outcomes)
     parts = [f"{totals[each]:,} {each.replace('_', ' ')}" for each in Ending if totals[each]]
-    line = f"{count(len(outcomes), 'file')} in {format_duration(seconds)}: {', '.join(parts) or 'none'}"
+    endings = ", ".join(parts) or "none"
+    line = f"{count(len(outcomes), 'file')} in {format_duration(seconds)}: {endings}"
     return line + (f"; {totals['skipped']:,} skipped as unchanged" if totals["skipped"] else "")
 
 

@@ -1,7 +1,7 @@
 """The options of `hitscan bake`. Most are the scene's lighting settings, and default to them."""
 
 import argparse
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..common import flags
 

@@ -18,6 +18,7 @@ from .voxel_results import cell_text
 
 if TYPE_CHECKING:
     from bpy.types import Object
+
     from ...jobs.colliders.conversion import ConversionResult, Options
     from ...jobs.voxels.grids import PlacedGrid
 
@@ -68,9 +69,7 @@ def _grid_entry(grid: "PlacedGrid", *, lists_cells: bool) -> dict[str, Any]:
 
 def _grid_entries(colliders: list["Object"], *, lists_cells: bool) -> list[dict[str, Any]]:
     """Return the JSON entries of the voxel grids among some colliders."""
-    grids = [
-        jobs.voxels.grids.grid_of(c) for c in colliders if c.hitscan.shape == "VOXELS"
-    ]
+    grids = [jobs.voxels.grids.grid_of(c) for c in colliders if c.hitscan.shape == "VOXELS"]
     if lists_cells:
         jobs.voxels.grids.require_listable(sum(each.voxels.cell_count for each in grids))
     return [_grid_entry(each, lists_cells=lists_cells) for each in grids]

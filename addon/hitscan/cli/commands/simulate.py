@@ -1,7 +1,7 @@
 """The `hitscan simulate` command."""
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ... import jobs
 from ...errors import InputError

@@ -3,7 +3,7 @@
 import argparse
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ... import jobs
 from ...defaults import MAX_FAN
@@ -18,9 +18,8 @@ from ..common.results import CommandResult
 from . import trace_results, voxel_results
 
 if TYPE_CHECKING:
-    from ...jobs.traces.firing import Mode, TraceResult
+    from ...jobs.traces.firing import Mode, Trace, TraceResult
     from ...jobs.voxels.grids import GridTraversal
-    from ...jobs.traces.firing import Trace
 
 
 def _shape(text: str) -> ShapeSpec:
@@ -100,7 +99,11 @@ def _trace(options: argparse.Namespace) -> "Trace":
     )
 
 
-def _text(options: argparse.Namespace, results: list["TraceResult"], traversals: list[tuple[int, "GridTraversal"]]) -> str:
+def _text(
+    options: argparse.Namespace,
+    results: list["TraceResult"],
+    traversals: list[tuple[int, "GridTraversal"]],
+) -> str:
     """Return the results, and any visited cells, as text or as CSV."""
     if options.csv:
         first = {"file": str(options.file)} if options.is_batch else {}
@@ -170,7 +173,7 @@ class TraceCommand(Command):
         traces = _traces(options)
         warnings = jobs.common.files.open_scene(options.file, options.frame)
         warnings += jobs.channels.editing.apply_collision_rules(options.ini, options.match_unreal)
-        # Trace objects meet what they do in the viewport, and in a check.
+        # By default --saved adopts nothing, so that it hits what the viewport and a check do.
         if options.adopt or (options.adopt is None and not options.saved):
             warnings += jobs.colliders.conversion.adopt(None).warnings
         world, more = jobs.common.files.read_world(options.file)

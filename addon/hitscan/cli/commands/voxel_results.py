@@ -3,6 +3,7 @@
 Each function takes pairs of a trace's index and its traversal of one grid.
 """
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from ...formats.hit_table import to_csv
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 _COLUMNS = "trace", "object", "collider", "cell", "time", "material", "touched_only", "hit"
 
 
-def cell_text(cell: Any) -> str:
+def cell_text(cell: Iterable[int]) -> str:
     """Return a cell's three coordinates, separated by spaces as the command line takes them."""
     return " ".join(map(str, cell))
 

@@ -2,7 +2,7 @@
 
 import argparse
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -45,13 +45,19 @@ def add_count(group: Group, flag: str, meaning: str, **extra: Any) -> None:
 
 
 def add_point(
-    group: Group, flag: str, meaning: str, parse: Any = finite_float, **extra: Any
+    group: Group,
+    flag: str,
+    meaning: str,
+    parse: Callable[[str], float] = finite_float,
+    **extra: Any,
 ) -> None:
     """Add a flag that takes three numbers, X Y Z, each parsed by `parse`."""
     group.add_argument(flag, type=parse, nargs=3, metavar=("X", "Y", "Z"), help=meaning, **extra)
 
 
-def add_points(group: Group, flag: str, meaning: str, parse: Any = finite_float) -> None:
+def add_points(
+    group: Group, flag: str, meaning: str, parse: Callable[[str], float] = finite_float
+) -> None:
     """Add a flag that takes three numbers, and may be repeated to make a list."""
     add_point(group, flag, f"{meaning}; may be repeated", parse, action="append", default=[])
 

@@ -1,6 +1,6 @@
 """Formatting names, numbers and tables for people to read."""
 
-from typing import Any
+from collections.abc import Iterable
 
 
 def printable(text: str) -> str:
@@ -13,7 +13,7 @@ def format_number(value: float) -> str:
     return f"{round(value, 4) + 0.0:.4f}"
 
 
-def format_vector(values: Any) -> str:
+def format_vector(values: Iterable[float]) -> str:
     """Return numbers separated by spaces, as the command line takes them."""
     return " ".join(map(format_number, values))
 

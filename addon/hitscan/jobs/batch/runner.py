@@ -55,7 +55,7 @@ class TaskRunner:
         """
         record = Record(self._batch, task)
         header = record.header() if record.is_intact() else None
-        if header and header.run == self._batch.run:  # by a worker that died before it could tell
+        if header and header.run == self._batch.run:  # its worker died before reporting it
             return TaskSummary(header.ending, header.seconds)
         if header and self._is_reusable(header):
             record.touch()
@@ -154,13 +154,13 @@ class TaskRunner:
         """
         ending = Ending(answer["ending"])
         header = Header(ending, answer["error"], answer["errors"], answer["warnings"])
-        if ending is Ending.BAD_INPUT:  # as like as not a full disk or a lock: try again next time
+        if ending is Ending.BAD_INPUT:  # perhaps a full disk or a lock, so never reuse it
             return header
         written = {real(Path(name)) for name in answer["written"]}
         read = {name: stamp_of(Path(name)) for name in answer["read"]} | stamps
         read = {name: stamp for name, stamp in read.items() if real(Path(name)) not in written}
         header.stamps = read | {name: stamp_of(Path(name)) for name in answer["written"]}
-        # What the file draws on is known only now, and may have been saved since it was read.
+        # The file's dependencies are known only now, and may have been saved since they were read.
         meanwhile = range(began, time.time_ns())
         if not any(stamp and stamp.modified in meanwhile for stamp in read.values()):
             header.version = self._version

@@ -85,9 +85,8 @@ def start_refit(context: Context, finding: Finding) -> FittingJob:
     """Start fitting Auto colliders to a finding's objects, within the checks' limits."""
     fit, limits = context.scene.hitscan.fit, context.scene.hitscan.checks
     props, tolerance = objects_of(context.scene, finding), as_typed(limits.tolerance)
-    if (
-        not tolerance and finding.kind in MISFIT_KINDS
-    ):  # Auto's own would give the same shapes again
+    if not tolerance and finding.kind in MISFIT_KINDS:
+        # Auto's default tolerance would give the same shapes again.
         fraction, minimum, maximum = AUDIT_TOLERANCE
         diagonal = props[0].dimensions.length * metres_per_unit(context.scene)
         tolerance = min(max(fraction * diagonal, minimum), maximum) if diagonal else 0

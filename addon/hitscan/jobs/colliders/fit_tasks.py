@@ -177,7 +177,7 @@ class FitTaskReader:
                 coordinates += [_surface(each).points for each in kept]
                 key = (np.concatenate(coordinates, axis=None) / size).round(_DIGITS) + 0.0
                 traits = [key.tobytes(), *(each.shape for each in meshes)]
-                if self._options.shape == "voxels":  # whose size and materials are their own
+                if self._options.shape == "voxels":  # a grid depends on size and materials too
                     traits += [round(size, _DIGITS), *(each.slot_materials for each in meshes)]
                 alike[*traits].append((size, prop, meshes, kept))
         groups = []

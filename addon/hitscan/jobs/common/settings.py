@@ -21,7 +21,8 @@ def set_checked(owner: Any, name: str, label: str, value: Any) -> None:
         value, to_display = (math.radians(value), math.degrees) if is_angle else (value, float)
         for component in value if isinstance(value, list) else [value]:
             if not definition.hard_min * (1 - _ROUNDING) <= component <= definition.hard_max:
-                limits = f"from {to_display(definition.hard_min):g} to {to_display(definition.hard_max):,.7g}"
+                lowest, highest = to_display(definition.hard_min), to_display(definition.hard_max)
+                limits = f"from {lowest:g} to {highest:,.7g}"
                 raise InputError(f"{label} must be {limits}, not {to_display(component):,.7g}")
     elif definition.type == "ENUM" and definition.enum_items.get(value.upper()):
         value = value.upper()

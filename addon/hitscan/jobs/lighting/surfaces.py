@@ -151,8 +151,8 @@ def bake(
         raise InputError("; ".join(skipped))
     if is_image and len(corners_by_object) * size**2 > MAX_TEXELS:
         raise InputError(
-            f"{len(corners_by_object):,} images of {size:,} texels a side pass the limit of {MAX_TEXELS:,} "
-            "texels; bake fewer objects at once, or smaller images"
+            f"{len(corners_by_object):,} images of {size:,} texels a side pass the limit of "
+            f"{MAX_TEXELS:,} texels; bake fewer objects at once, or smaller images"
         )
 
     def bake_one(corners: targets.Corners, progress: Progress) -> _BakedSurface:

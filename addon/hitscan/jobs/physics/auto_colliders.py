@@ -119,7 +119,7 @@ class AutoColliders:
         if self._fitting is not None:
             conversion = self._fitting.apply()
             made, warnings = len(conversion.colliders), conversion.warnings
-        if self._collision_meshes:  # or they would stay behind
+        if self._collision_meshes:  # unadopted, they would stay behind when the prop moves
             adoption = adopt([each.find() for each in self._collision_meshes], default_hulls=False)
             made, warnings = made + len(adoption.colliders), warnings + adoption.warnings
         return made, warnings

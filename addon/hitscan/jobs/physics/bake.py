@@ -128,7 +128,9 @@ class KeyframeBake(SimulationJob):
             sheared += [] if is_exact else [root.name]
         self.close()
         result.warnings += warnings + bakes.discard(self._replaced_actions)
-        for root in roots if self._replaced_actions else ():  # the name is free again
+        for root in (
+            roots if self._replaced_actions else ()
+        ):  # the old actions' names are free again
             root.animation_data.action.name = bakes.action_name(root)
         if sheared:
             result.warnings.append(

@@ -33,7 +33,8 @@ class DropJob(SimulationJob):
         self._time_limit = scene.hitscan.physics.time_limit if time_limit is None else time_limit
         if not 0 < self._time_limit <= LONGEST_TIME:
             raise InputError(
-                f"the time limit must be over 0 and up to {LONGEST_TIME:g} s, not {self._time_limit:g}"
+                f"the time limit must be over 0 and up to {LONGEST_TIME:g} s, "
+                f"not {self._time_limit:g}"
             )
         if not any(gravity_of(scene)):
             raise InputError("the scene has no gravity: switch it on in the Scene properties")

@@ -124,7 +124,7 @@ class SimulationJob:
         """The simulation, or None while colliders are still being fitted."""
         self._scene = bpy.context.scene
         self._cleanup = contextlib.ExitStack()
-        with self._cleanup:  # which undoes at once, should any of this fail
+        with self._cleanup:  # cleans up at once if any of this fails
             objects = None if chosen is None else list(chosen)
             self._prepare(objects)
             self._cleanup.enter_context(blender_paused(self._scene))

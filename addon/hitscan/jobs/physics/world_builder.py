@@ -99,7 +99,9 @@ class PhysicsWorldBuilder:
         """Warnings about objects whose collision shape differs from what is seen."""
         found = {
             "with no colliders, a dynamic mesh collides as its convex hull": self._hull_fallbacks,
-            "a mesh that deforms collides in its first shape; hitboxes follow bones": self._deforming,
+            "a mesh that deforms collides in its first shape; hitboxes follow bones": (
+                self._deforming
+            ),
         }
         return [f"{text}: {listed(names)}" for text, names in found.items() if names]
 
