@@ -74,7 +74,7 @@ def build(target: str, folder: Path) -> Path:
     return partial_path.replace(path)
 
 
-def this_platform() -> str:
+def host_platform() -> str:
     """Return Blender's name for this machine's platform, or exit if no zip is built for it."""
     host = platform.system(), platform.machine()
     return _HOSTS.get(host) or sys.exit(f"There is no zip for {' '.join(host)}: give --platform.")
@@ -86,7 +86,7 @@ def main() -> None:
     parser.add_argument("--platform", choices=[*PLATFORMS, "all"], help="default: this machine's")
     parser.add_argument("--out", type=Path, default=ROOT / "dist", metavar="FOLDER")
     options = parser.parse_args()
-    targets = PLATFORMS if options.platform == "all" else [options.platform or this_platform()]
+    targets = PLATFORMS if options.platform == "all" else [options.platform or host_platform()]
     for target in targets:
         path = build(target, options.out)
         print(f"{path} ({path.stat().st_size / 1e6:.0f} MB)")

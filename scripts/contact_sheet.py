@@ -62,7 +62,9 @@ def main() -> None:
     for index, path in enumerate(options.files):
         jobs.common.files.open_scene(path)
         count = len(
-            jobs.colliders.conversion.convert(None, jobs.colliders.conversion.Options()).colliders
+            jobs.colliders.conversion.convert(
+                None, jobs.colliders.conversion.FitOptions()
+            ).colliders
         )
         x, y = 2 * _PIXELS * (index % _COLUMNS), _PIXELS * (index // _COLUMNS)
         for simple in (False, True):

@@ -18,7 +18,7 @@ import numpy as np
 
 from hitscan.cli.common.output import claim_stdout
 from hitscan.core.lighting import sky
-from reference.blender_sky import Panorama, sun_at
+from reference.blender_sky import SkyPanorama, sun_at
 
 OUTPUT = ROOT / "addon/hitscan/core/lighting/sky_coefficients.py"
 
@@ -103,7 +103,7 @@ def render_skies() -> SkyRenders:
         *itertools.product(MIDPOINT_ELEVATIONS, range(1, 11), [0.5]),
         *itertools.product(MIDPOINT_ELEVATIONS, np.arange(1.5, 10), (0, 1)),
     ]
-    panorama, rng, rows = Panorama(), np.random.default_rng(0), []
+    panorama, rng, rows = SkyPanorama(), np.random.default_rng(0), []
     hemisphere_weights = np.where(
         panorama.directions[:, 2] > 0, 1, 0.1
     )  # theta is one value below the horizon

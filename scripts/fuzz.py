@@ -37,7 +37,7 @@ def _fuzz_parser(
 
     Each distinct fault is printed once, on standard error.
     """
-    from reference.parsers import cases, is_read
+    from reference.parsers import cases, is_accepted
 
     outcomes, slowest, reported = Counter[str](), 0.0, set()
     long_count = options.cases // _CASES_PER_OVERSIZED_CASE
@@ -46,7 +46,7 @@ def _fuzz_parser(
             started = time.process_time()
             signal.setitimer(signal.ITIMER_PROF, _MAX_SECONDS)
             try:
-                outcomes["read" if is_read(parser, data, folder) else "refused"] += 1
+                outcomes["read" if is_accepted(parser, data, folder) else "refused"] += 1
             except (Exception, _ParserTimeout) as error:  # noqa: BLE001 (each is a fault to report)
                 outcomes["fault"] += 1
                 frame = traceback.extract_tb(error.__traceback__)[-1]
@@ -67,7 +67,7 @@ def _fuzz(options: argparse.Namespace) -> int:
 
     import hitscan
     from hitscan.cli.common.output import claim_stdout
-    from reference.parsers import IN_BLENDER, PARSERS, samples_of
+    from reference.parsers import BLENDER_PARSERS, PARSERS, samples_of
 
     hitscan.register()
     signal.signal(signal.SIGPROF, _raise_timeout)
@@ -79,7 +79,7 @@ def _fuzz(options: argparse.Namespace) -> int:
         contextlib.chdir(folder),
     ):
         print("| Parser | Read | Refused | Faults | Slowest |\n|---|---|---|---|---|", file=output)
-        for name, parser in (PARSERS | IN_BLENDER).items():
+        for name, parser in (PARSERS | BLENDER_PARSERS).items():
             if not options.names or any(each in name for each in options.names):
                 parser.read(samples_of(parser)[0], Path(folder))  # compiles, outside the time limit
                 row, parser_faults = _fuzz_parser(name, parser, options, Path(folder))

@@ -19,7 +19,7 @@ def main() -> None:
 
     results = {}
     with tempfile.TemporaryDirectory() as name:
-        blender = Installation(Path(name), build.build(build.this_platform(), Path(name)))
+        blender = Installation(Path(name), build.build(build.host_platform(), Path(name)))
         blender.run("--command", "hitscan", "--compile")  # so no screenshot shows compiling
         for scenario in _SCENARIOS:
             results |= blender.play(environments.ROOT / "scripts" / "screenshots" / scenario)

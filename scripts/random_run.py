@@ -25,7 +25,7 @@ def main() -> int:
     options = parser.parse_args(sys.argv[2:])
     log = ROOT / "build" / f"random_run_{options.seed}.log"
     with tempfile.TemporaryDirectory() as name:
-        blender = Installation(Path(name), build.build(build.this_platform(), Path(name)))
+        blender = Installation(Path(name), build.build(build.host_platform(), Path(name)))
         blender.cache = Path(os.environ.get("HITSCAN_CACHE_DIR", blender.cache))
         blender.time_limit = None
         print(f"The steps are in {log}", flush=True)

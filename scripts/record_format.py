@@ -140,9 +140,9 @@ def main() -> None:
     hitscan.register()
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     _run_operators()
-    versions.stamp_all()
+    versions.write_format_versions()
     _set_unused_settings()
-    versions.stamp_all()
+    versions.write_format_versions()
     bpy.context.view_layer.update()
     handlers.unregister()  # so the file is saved in mid-simulation, like a recovered autosave
     bpy.context.preferences.filepaths.save_version = 0

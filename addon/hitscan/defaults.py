@@ -1,29 +1,29 @@
 """The defaults and limits that the interface shows, and so needs before the core is loaded."""
 
-DEFAULT_SHAPES = 16
+DEFAULT_MAX_SHAPES = 16
 """The default budget of shapes that Auto fits to one mesh."""
 
 MAX_SHAPES = 256
 """The largest budget of shapes for one mesh. Auto's time grows with the square of its budget."""
 
-DEFAULT_VERTICES = 64
+DEFAULT_MAX_VERTICES = 64
 """The default budget of vertices in one hull, which is what PhysX takes on a GPU. A barrel of 32 is
 visibly lumpy.
 """
 
-FEWEST_CORNERS = 4
+MIN_HULL_VERTICES = 4
 """The fewest vertices that a hull can have: those of a tetrahedron."""
 
-MAX_PARTS = 1000
+MAX_LOOSE_PARTS = 1000
 """The most loose parts of one prop that can each be given shapes of their own."""
 
-MAX_FAN = 100_000
+MAX_FAN_TRACES = 100_000
 """The most traces in one fan."""
 
 DEFAULT_CELL_SIZE = 0.25
 """The default side of a voxel, in metres."""
 
-PLAYERS = {
+PLAYER_PRESETS = {
     "unreal": (0.34, 1.76, 0.45, 44.765),
     "godot": (0.5, 2.0, 0.0, 45.0),
     "unity": (0.5, 2.0, 0.3, 45.0),
@@ -36,10 +36,10 @@ CharacterController.
 DEFAULT_SPACING = 0.25
 """The default distance between the positions that the walk test tries, in metres."""
 
-AUDIT_VERTICES = 128
+AUDIT_MAX_VERTICES = 128
 """The most vertices in a hull that the audit accepts by default. Such a hull has the 252 triangles
 that Unity still takes.
 """
 
-AUDIT_SHAPES = 32
+AUDIT_MAX_SHAPES = 32
 """The most shapes on one prop that the audit accepts by default."""

@@ -35,7 +35,7 @@ def closest_match(name: str, known: Iterable[str], *, cutoff: float = 0.6) -> st
     return spellings[matches[0]] if matches else None
 
 
-def nearest_name(name: str, known: Iterable[str]) -> str:
+def did_you_mean(name: str, known: Iterable[str]) -> str:
     """Return "; did you mean 'X'?" to end a message with, or "" if no known name is like `name`."""
     match = closest_match(name, known)
     return "" if match is None else f"; did you mean '{match}'?"

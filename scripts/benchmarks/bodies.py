@@ -9,7 +9,7 @@ import numpy as np
 
 from hitscan.core import Mesh, Sphere, World, fit_auto, mass_properties, set_thread_count
 from reference import props
-from reference.stacks import Item, floor, pile, pyramid, run, tower, world_of
+from reference.stacks import BodySpec, floor, pile, pyramid, simulate_for, tower, world_of
 
 from .engines import BlenderSimulator, HitscanSimulator, RapierSimulator
 from .levels import open_level, scene_triangles
@@ -29,7 +29,9 @@ def _fit_prop(mesh: Any) -> list[Any]:
     return [each.shape.at(matrix=centering @ each.matrix) for each in shapes]
 
 
-def props_on_level(paths: list[Path | None], count: int = 500) -> tuple[list[Item], list[Item]]:
+def props_on_level(
+    paths: list[Path | None], count: int = 500
+) -> tuple[list[BodySpec], list[BodySpec]]:
     """Return the static level and up to `count` props to drop on it, as two lists of bodies.
 
     The first path is the level, and any others are the props' files. The props have Auto's
@@ -53,11 +55,13 @@ def props_on_level(paths: list[Path | None], count: int = 500) -> tuple[list[Ite
             world.add(clearance, position=position)
             rotation = rng.normal(size=4)
             items.append(
-                Item(kinds[len(items) % len(kinds)], position, rotation / np.linalg.norm(rotation))
+                BodySpec(
+                    kinds[len(items) % len(kinds)], position, rotation / np.linalg.norm(rotation)
+                )
             )
             if len(items) == count:
                 break
-    return [Item(level, (0, 0, 0))], items
+    return [BodySpec(level, (0, 0, 0))], items
 
 
 def _time_simulation(engine: Any, seconds: float = _SECONDS) -> float:
@@ -68,7 +72,7 @@ def _time_simulation(engine: Any, seconds: float = _SECONDS) -> float:
 
 
 def _report_speed(
-    report: BenchmarkReport, name: str, ground: list[Item], items: list[Item]
+    report: BenchmarkReport, name: str, ground: list[BodySpec], items: list[BodySpec]
 ) -> None:
     """Time one scene in all three engines, and check that its bodies fall as far as Rapier's."""
     times: dict[str, list[float]] = {"ours": [], "one": [], "rapier": []}
@@ -106,7 +110,7 @@ def _report_speed(
     report.add_check(f"{name}: median fall", result, "as Rapier's", correct=is_alike)
 
 
-def _time_and_memory(items: list[Item]) -> tuple[float, int]:
+def _time_and_memory(items: list[BodySpec]) -> tuple[float, int]:
     """Return the wall-clock time per simulated second, and the peak bytes, of `items` on
     a floor.
     """
@@ -136,7 +140,9 @@ def _report_sleep(report: BenchmarkReport) -> None:
     """Report how soon stacks fall asleep, how far an awake one drifts, and what sleep saves."""
     for name, items in (("pyramid", pyramid()), ("pile", pile())):
         world, _ = world_of(items)
-        seconds = next((each for each in range(1, 31) if run(world, 1) or world.is_at_rest), None)
+        seconds = next(
+            (each for each in range(1, 31) if simulate_for(world, 1) or world.is_at_rest), None
+        )
         report.add_check(
             f"The {name} is asleep within", f"{seconds} s", "30 s", correct=seconds is not None
         )

@@ -14,7 +14,7 @@ from .report import BenchmarkReport
 def run(report: BenchmarkReport, _paths: list[Path | None]) -> None:
     """Install the zip, play `dragging_scenario.py`, and report the time for each mouse move."""
     with tempfile.TemporaryDirectory() as name:
-        archive = build.build(build.this_platform(), Path(name))
+        archive = build.build(build.host_platform(), Path(name))
         results = Installation(Path(name), archive).play(
             Path(__file__).with_name("dragging_scenario.py")
         )

@@ -12,10 +12,10 @@ import numpy as np
 import rapier3d as rapier
 
 from hitscan.core import Box, Capsule, Mesh, Sphere
-from hitscan.core.fitting.wireframes import surface_of
+from hitscan.core.fitting.wireframes import triangulate_shape
 from hitscan.core.geometry.shape import PlacedShape, as_placed
-from hitscan.core.geometry.transforms import pose_matrix, quaternion_of
-from reference.stacks import Item, run, world_of
+from hitscan.core.geometry.transforms import pose_matrix, quaternion_from_matrix
+from reference.stacks import BodySpec, simulate_for, world_of
 
 from .levels import reset_file
 
@@ -23,7 +23,9 @@ from .levels import reset_file
 class HitscanSimulator:
     """A scene simulated by Hitscan with its default settings, except that no body sleeps."""
 
-    def __init__(self, ground: list[Item], items: list[Item], masses: Sequence[float] = ()) -> None:
+    def __init__(
+        self, ground: list[BodySpec], items: list[BodySpec], masses: Sequence[float] = ()
+    ) -> None:
         self.world, self.bodies = world_of(items, ground)
         for body, mass in zip(self.bodies, masses, strict=False):
             body.mass = mass
@@ -33,7 +35,7 @@ class HitscanSimulator:
 
     def run(self, seconds: float) -> None:
         """Simulate for `seconds`, at 60 steps a second."""
-        run(self.world, seconds)
+        simulate_for(self.world, seconds)
 
     def positions(self) -> np.ndarray:
         """Return the (n, 3) positions of the dynamic bodies."""
@@ -42,7 +44,7 @@ class HitscanSimulator:
 
 def _isometry(matrix: np.ndarray) -> Any:
     """Return a 4x4 rigid transform as Rapier's `Isometry3`."""
-    rotation = rapier.Rotation3.from_quaternion(*quaternion_of(matrix[:3, :3]).tolist())
+    rotation = rapier.Rotation3.from_quaternion(*quaternion_from_matrix(matrix[:3, :3]).tolist())
     return rapier.Isometry3(tuple(matrix[:3, 3].tolist()), rotation)
 
 
@@ -65,7 +67,9 @@ def _rapier_collider(placed: PlacedShape) -> Any:
 class RapierSimulator:
     """A scene simulated by Rapier on one thread with its defaults, except that no body sleeps."""
 
-    def __init__(self, ground: list[Item], items: list[Item], masses: Sequence[float] = ()) -> None:
+    def __init__(
+        self, ground: list[BodySpec], items: list[BodySpec], masses: Sequence[float] = ()
+    ) -> None:
         self.world = rapier.PhysicsWorld(gravity=(0, 0, -9.81))
         self.world.set_num_threads(1)
         for item in ground:
@@ -78,7 +82,7 @@ class RapierSimulator:
         ]
         self.world.step()
 
-    def _add(self, body: Any, item: Item, mass: float | None) -> Any:
+    def _add(self, body: Any, item: BodySpec, mass: float | None) -> Any:
         colliders = list(map(_rapier_collider, as_placed(item.shapes, "shapes")))
         colliders = [each.mass(mass) for each in colliders] if mass else colliders
         pose = _isometry(pose_matrix(item.position, item.rotation, None))
@@ -100,7 +104,7 @@ class BlenderSimulator:
     Blender's defaults apply: 24 frames a second, with 10 substeps in each.
     """
 
-    def __init__(self, ground: list[Item], items: list[Item]) -> None:
+    def __init__(self, ground: list[BodySpec], items: list[BodySpec]) -> None:
         reset_file()
         bpy.ops.rigidbody.world_add()
         scene = bpy.context.scene
@@ -126,7 +130,7 @@ class BlenderSimulator:
         shape = placed.shape
         if shape not in self._meshes:
             self._meshes[shape] = bpy.data.meshes.new("Shape")
-            vertices, triangles = surface_of(shape)
+            vertices, triangles = triangulate_shape(shape)
             self._meshes[shape].from_pydata(vertices.tolist(), [], triangles.tolist())
         obj = bpy.data.objects.new("Body", self._meshes[shape])
         obj.matrix_basis = matrix.T.tolist()
@@ -135,7 +139,7 @@ class BlenderSimulator:
         self._kinds[obj] = kinds.get(type(shape), "CONVEX_HULL")
         return obj
 
-    def _add_body(self, item: Item) -> Any:
+    def _add_body(self, item: BodySpec) -> Any:
         """Add and return the object of one body. A body with several shapes is a compound."""
         shapes = as_placed(item.shapes, "shapes")
         pose = pose_matrix(item.position, item.rotation, None)

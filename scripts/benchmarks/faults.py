@@ -30,10 +30,10 @@ def _prepare(path: Path | None) -> list[Callable[[], faults.PlantedFault | None]
     open_level(path)
     if max(max(each.dimensions) for each in bpy.context.scene.objects) > _LEVEL_SIZE:
         faults.mark_level()
-        return faults.OF_LEVELS
+        return faults.LEVEL_FAULTS
     select(*(each for each in bpy.context.scene.objects if each.type == "MESH"))
     bpy.ops.hitscan.convert_to_colliders()
-    return faults.OF_PROPS
+    return faults.PROP_FAULTS
 
 
 def _trials(path: Path | None) -> Iterator[tuple[str, bool, bool]]:

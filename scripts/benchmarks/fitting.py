@@ -10,8 +10,8 @@ import numpy as np
 from mathutils.bvhtree import BVHTree
 
 from hitscan.core import fit_auto
-from hitscan.core.fitting.surfaces import Surface
-from hitscan.core.fitting.wireframes import surface_of
+from hitscan.core.fitting.surfaces import TriangleSurface
+from hitscan.core.fitting.wireframes import triangulate_shape
 from reference import fit_error, props
 
 from .levels import open_level, scene_triangles
@@ -41,7 +41,10 @@ def _load_props(paths: list[Path | None]) -> Iterator[tuple[str, Mesh]]:
 
 
 def _fit_with_auto(mesh: Mesh) -> list[Mesh]:
-    return [Surface(*surface_of(each.shape)).moved(each.matrix) for each in fit_auto(*mesh)]
+    return [
+        TriangleSurface(*triangulate_shape(each.shape)).transformed(each.matrix)
+        for each in fit_auto(*mesh)
+    ]
 
 
 def _fit_with_vhacd(mesh: Mesh, count: int) -> list[Mesh]:

@@ -11,8 +11,8 @@ import numpy as np
 
 from hitscan import jobs
 from hitscan.core import lighting
-from hitscan.core.lighting.panoramas import project
-from hitscan.scene.lighting.reading import read_shown
+from hitscan.core.lighting.panoramas import project_to_sh
+from hitscan.scene.lighting.reading import read_render_scene
 from reference import cycles
 from reference.scenes import select
 
@@ -71,7 +71,7 @@ def _report_shadow_maps(report: BenchmarkReport) -> None:
 
     The scene is left with the camera and the sun of the first view, which later steps use.
     """
-    stage = read_shown(bpy.context).stage
+    stage = read_render_scene(bpy.context).stage
     for kind in ("sun", "point", "spot"):
         camera_poses, lights, agreements = zip(
             *itertools.islice(_shadowed_views(stage, kind), _VIEWS), strict=True
@@ -92,7 +92,7 @@ def _report_cycles_agreement(report: BenchmarkReport) -> None:
     """Report how far traced occlusion and shadows differ from Cycles's, from the scene's camera."""
     occlusion = cycles.occlusion(*_SMALL_VIEW, _FINE_SAMPLES, _DISTANCE)
     (shadowed, unshadowed) = cycles.shadows(*_SMALL_VIEW, _FINE_SAMPLES)
-    shown = read_shown(bpy.context)
+    shown = read_render_scene(bpy.context)
     view = lighting.see(
         shown.stage, jobs.lighting.shadows.scene_camera(bpy.context, 1), *_SMALL_VIEW
     )
@@ -120,7 +120,7 @@ def _report_bake_speed(report: BenchmarkReport) -> None:
     scene, settings = bpy.context.scene, bpy.context.scene.hitscan.lighting
     select(*(each for each in scene.objects if each.type == "MESH" and each.data.users == 1))
     cycles.plain_world()
-    cycles.set_up(1, 1, _SAMPLES)
+    cycles.configure_render(1, 1, _SAMPLES)
     scene.world.light_settings.distance = settings.distance = _DISTANCE
     settings.samples = _SAMPLES
     for settings.bake, theirs in (("OCCLUSION", "AO"), ("SHADOWS", "SHADOW")):
@@ -148,7 +148,7 @@ def _report_probe_speed(report: BenchmarkReport) -> None:
     [total_seconds] = best_times(bpy.ops.hitscan.bake_probes, rounds=3)
     [probes] = jobs.lighting.probes.baked_in(bpy.context).values()
     positions, lens = probes.positions[~probes.is_buried], scene.camera.data
-    cycles.set_up(2 * _PANORAMA_HEIGHT, _PANORAMA_HEIGHT, 1)
+    cycles.configure_render(2 * _PANORAMA_HEIGHT, _PANORAMA_HEIGHT, 1)
     lens.type, lens.panorama_type = "PANO", "EQUIRECTANGULAR"
     for scene.render.use_persistent_data, how in ((False, ""), (True, ", with Persistent Data")):
         times = []
@@ -177,7 +177,7 @@ def _report_probe_errors(report: BenchmarkReport) -> None:
         for position, probes in zip(
             positions, jobs.lighting.probes.baked_in(bpy.context).values(), strict=True
         ):
-            theirs = project(cycles.panorama(position, 64, 128, 1))
+            theirs = project_to_sh(cycles.panorama(position, 64, 128, 1))
             errors.append(np.linalg.norm(probes.sh[0] - theirs) / np.linalg.norm(theirs))
         report.add_check(
             name, ", ".join(f"{each:.1%}" for each in errors), "5%", correct=max(errors) <= 0.05

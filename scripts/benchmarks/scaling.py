@@ -61,7 +61,7 @@ def _measure_instances(count: int) -> tuple[float, int]:
     bpy.context.collection.objects.link(crate.parent)
 
     def build() -> World:
-        caches.empty_all()
+        caches.clear_all()
         world = bpy.context.scene.hitscan.world()
         assert world.trace((10, 2, 5), (10, 2, 0)).item == 305
         return world
@@ -76,7 +76,7 @@ def _report_one_move(report: BenchmarkReport) -> None:
         crate = bpy.data.objects.new(f"Crate {index:05}", mesh)
         crate.location = 2 * (index % 100), 2 * (index // 100), 0
         scene.collection.objects.link(crate)
-    [full] = best_times(lambda: mirror_of(scene, afresh=True), rounds=3)
+    [full] = best_times(lambda: mirror_of(scene, rebuild=True), rounds=3)
     times = []
     for height in np.linspace(0.1, 1, 15):
         crate.location.z = height

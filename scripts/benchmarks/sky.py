@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from hitscan.core.lighting.sky import sky_radiance
-from reference.blender_sky import Panorama, sun_at
+from reference.blender_sky import SkyPanorama, sun_at
 
 from .levels import random_directions
 from .report import BenchmarkReport, best_times
@@ -24,7 +24,7 @@ def run(report: BenchmarkReport, _paths: list[Path | None]) -> None:
 
     The `errors` method of the reference panorama defines the error of one sky.
     """
-    panorama, rng = Panorama(128, 64), np.random.default_rng(1)
+    panorama, rng = SkyPanorama(128, 64), np.random.default_rng(1)
     groups, below = {}, []
     for low, high in _SUN_ELEVATIONS:
         errors = groups[f"Sun {low} to {high} degrees high"] = []

@@ -35,7 +35,7 @@ class BenchmarkShape(NamedTuple):
     name: str
     shape: Sphere | Capsule | Box
     peer: rapier.SharedShape
-    solid: sweeps.Solid
+    solid: sweeps.RoundedBox
     rotation: tuple[float, float, float, float] = UPRIGHT
 
 
@@ -64,7 +64,7 @@ class SweepBenchmarkScene(NamedTuple):
 
 
 def _benchmark_shapes() -> Iterator[BenchmarkShape]:
-    peer, solid = rapier.SharedShape, sweeps.Solid
+    peer, solid = rapier.SharedShape, sweeps.RoundedBox
     yield BenchmarkShape("Sphere", Sphere(radius=0.3), peer.ball(0.3), solid.sphere(0.3))
     radius, half_height = 0.34, 0.88
     yield BenchmarkShape(
@@ -73,7 +73,7 @@ def _benchmark_shapes() -> Iterator[BenchmarkShape]:
         peer.capsule_z(half_height - radius, radius),
         solid.capsule(radius, half_height),
     )
-    half, matrix = (0.3, 0.2, 0.5), shapes.turn(TURNED, np.eye(3)).T
+    half, matrix = (0.3, 0.2, 0.5), shapes.rotate(TURNED, np.eye(3)).T
     yield BenchmarkShape(
         "Box", Box(half_extents=half), peer.cuboid(*half), solid.box(half, matrix), TURNED
     )
@@ -113,7 +113,7 @@ def _peer_answers(level: SweepBenchmarkScene, swept: BenchmarkShape) -> SweepAns
 
 
 def _is_correct(
-    solid: sweeps.Solid,
+    solid: sweeps.RoundedBox,
     start: np.ndarray,
     end: np.ndarray,
     corners: np.ndarray,
@@ -136,7 +136,9 @@ def _is_correct(
     return sweeps.first_contact(solid.shrunk(TOLERANCE), start, stop, corners) == np.inf
 
 
-def _judge(level: SweepBenchmarkScene, solid: sweeps.Solid, *sides: SweepAnswers) -> np.ndarray:
+def _judge(
+    level: SweepBenchmarkScene, solid: sweeps.RoundedBox, *sides: SweepAnswers
+) -> np.ndarray:
     """Return a boolean array, indexed [side, sweep], of which answers in `sides` are correct."""
     is_correct = np.empty((len(sides), len(level.starts)), bool)
     for index, (start, end) in enumerate(zip(level.starts, level.ends, strict=True)):

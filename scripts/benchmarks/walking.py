@@ -9,8 +9,8 @@ import numpy as np
 import rapier3d as rapier
 
 from hitscan.core import Player, World, walk_level
-from hitscan.core.checks.walking.flood_fill import Flood
-from hitscan.core.checks.walking.walk import survey
+from hitscan.core.checks.walking.flood_fill import FloodFill
+from hitscan.core.checks.walking.walk import run_walk_test
 from hitscan.defaults import DEFAULT_SPACING
 from reference import replay
 
@@ -48,8 +48,8 @@ def _report_walk(report: BenchmarkReport) -> None:
     vertices, triangles = scene_triangles()
     goals = _storey_goals(world, vertices[triangles].astype(float), player)
     starts = {"Start": next(iter(goals.values()))}
-    flood = Flood(world, player, DEFAULT_SPACING, "Pawn", logs=True)
-    walk = survey(flood, starts, goals, lambda _share: None)
+    flood = FloodFill(world, player, DEFAULT_SPACING, "Pawn", logs=True)
+    walk = run_walk_test(flood, starts, goals, lambda _share: None)
     log, upright = np.concatenate(flood.logs or []), rapier.Rotation3(1, 0, 0, 0)
     poses = [rapier.Isometry3(tuple(each), upright) for each in log["start"].tolist()]
     displacements = [rapier.Vec3(*each) for each in (log["end"] - log["start"]).tolist()]

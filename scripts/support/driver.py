@@ -148,7 +148,7 @@ class SimulatedUser:
         yield from self.move(((start[0] + end[0]) // 2, (start[1] + end[1]) // 2))
         yield from self.move(end)
 
-    def let_go(self) -> Steps:
+    def release(self) -> Steps:
         """Release the left mouse button."""
         self._send_event("LEFTMOUSE", "RELEASE")
         yield from self.settle()
@@ -156,7 +156,7 @@ class SimulatedUser:
     def drag(self, start: Pixel, end: Pixel) -> Steps:
         """Drag from `start` to `end` with the left mouse button, and release the button."""
         yield from self.hold(start, end)
-        yield from self.let_go()
+        yield from self.release()
 
     def choose_tool(self, name: str) -> Steps:
         """Activate the toolbar's tool whose `bl_idname` is `name`."""

@@ -14,7 +14,7 @@ from mypy.types import AnyType, Instance, Type, TypeOfAny, get_proper_type
 _EXTENDED = {"bpy.types.Object", "bpy.types.Scene", "bpy.types.Material"}
 _DYNAMIC = {"bpy.types.Object.data", "bpy.types.Context.space_data", "bpy.types.Mesh.attributes"}
 _RECORD_ARRAY = "hitscan.core.runtime.records.RecordArray"
-_RECORD = "hitscan.core.runtime.records.Record"
+_RECORD = "hitscan.core.runtime.records.ResultRecord"
 _ANY = AnyType(TypeOfAny.explicit)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.levels import torus
 from hitscan.core import Box, Mesh, VoxelGrid, World, walk_level
-from reference.batches import floor
+from reference.batches import write_floor
 from reference.scenes import cube, link, mesh_object, scatter
 
 
@@ -121,7 +121,7 @@ def _with_file(name: str, head: str, line: str, count: int) -> Callable[[], None
 
 def _obj_files(count: int) -> None:
     for index in range(count):
-        floor(Path(f"many/{index}.obj"), index)
+        write_floor(Path(f"many/{index}.obj"), index)
 
 
 def _fill_chunks(chunk_count: int) -> None:

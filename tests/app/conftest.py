@@ -6,7 +6,7 @@ from support.installed import Installation
 
 @pytest.fixture(scope="session")
 def archive(tmp_path_factory):
-    return build.build(build.this_platform(), tmp_path_factory.mktemp("dist"))
+    return build.build(build.host_platform(), tmp_path_factory.mktemp("dist"))
 
 
 @pytest.fixture(scope="session")

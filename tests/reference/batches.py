@@ -11,11 +11,11 @@ import psutil
 import hitscan
 
 DOWN = ("--from", "0", "0", "50", "--to", "0", "0", "-50")
-VARIABLES = {**os.environ, "PYTHONPATH": str(Path(hitscan.__file__).parents[1])}
-PATIENCE = 120
+CHILD_ENVIRONMENT = {**os.environ, "PYTHONPATH": str(Path(hitscan.__file__).parents[1])}
+TIMEOUT_SECONDS = 120
 
 
-def floor(path, height):
+def write_floor(path, height):
     """Atomically write an OBJ file of one level triangle at `height`, and return its path.
 
     The trace that the arguments `DOWN` describe hits the triangle.
@@ -26,28 +26,28 @@ def floor(path, height):
     return partial_path.replace(path)
 
 
-def heights(document):
+def hit_heights(document):
     """Return the height of each file's first hit, from the JSON document of a batch of traces."""
     return [round(each["result"]["hits"][0]["location"][2], 3) for each in document["files"]]
 
 
-def start(*arguments, **options):
+def start_module(*arguments, **options):
     """Start `python -m` with `arguments`, with its output in pipes, and return the process."""
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
     command = [sys.executable, "-m", *map(str, arguments)]
-    return subprocess.Popen(command, env=VARIABLES, text=True, **streams)
+    return subprocess.Popen(command, env=CHILD_ENVIRONMENT, text=True, **streams)
 
 
-def until(condition):
+def wait_until(condition):
     """Poll `condition` until it returns a true value, and return that value. Fail on a timeout."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not (value := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.05)
     return value
 
 
-def stalled(pipe):
+def wait_for_reader(pipe):
     """Wait until a process opens the named pipe `pipe` to read, and return the writing end.
 
     The process then blocks in reading until the returned file is closed.
@@ -59,7 +59,7 @@ def stalled(pipe):
         except OSError:
             return None
 
-    return until(writer)
+    return wait_until(writer)
 
 
 def has_ended(process):

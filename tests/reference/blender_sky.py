@@ -14,7 +14,7 @@ def sun_at(elevation, azimuth=0.0):
     return math.cos(up) * math.cos(around), math.cos(up) * math.sin(around), math.sin(up)
 
 
-class Panorama:
+class SkyPanorama:
     """A renderer of Blender's sky in all directions. Creating one replaces the open file.
 
     Each pixel is one ray. `directions` holds those rays, with shape (n, 3), as Cycles reports them.

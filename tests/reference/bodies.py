@@ -4,9 +4,9 @@ import bpy
 import numpy as np
 
 from hitscan.core import Box, Sphere
-from hitscan.scene.common.transforms import Transform
+from hitscan.scene.common.transforms import TransformSnapshot
 
-from .exports import give
+from .exports import attach_collider
 from .scenes import add, mesh_object, select
 
 
@@ -22,7 +22,9 @@ def block(name, location, size=(1, 1, 1), *, collider=True, **attributes):
     for vertex in obj.data.vertices:
         vertex.co = np.multiply(vertex.co, size)
     if collider:
-        give(obj, Box(np.multiply(size, bpy.context.scene.unit_settings.scale_length) / 2).at())
+        attach_collider(
+            obj, Box(np.multiply(size, bpy.context.scene.unit_settings.scale_length) / 2).at()
+        )
     for attribute, value in attributes.items():
         setattr(obj, attribute, value)
     return obj
@@ -31,18 +33,18 @@ def block(name, location, size=(1, 1, 1), *, collider=True, **attributes):
 def ball(name, location, radius):
     """Add and return an icosphere with a sphere collider."""
     obj = add(bpy.ops.mesh.primitive_ico_sphere_add, name, location=location, radius=radius)
-    give(obj, Sphere(radius).at())
+    attach_collider(obj, Sphere(radius).at())
     return obj
 
 
-def dynamic(prop, **settings):
+def make_dynamic(prop, **settings):
     """Set the Motion of `prop` to Dynamic, apply the other body `settings`, and return `prop`."""
     for name, value in {"motion": "DYNAMIC", **settings}.items():
         setattr(prop.hitscan.body, name, value)
     return prop
 
 
-def rigid(prop, kind="ACTIVE", **settings):
+def add_rigid_body(prop, kind="ACTIVE", **settings):
     """Give `prop` one of Blender's own rigid bodies with the given settings, and return `prop`."""
     select(prop)
     bpy.ops.rigidbody.object_add(type=kind)
@@ -51,7 +53,7 @@ def rigid(prop, kind="ACTIVE", **settings):
     return prop
 
 
-def keyed(target, path, values):
+def insert_keys(target, path, values):
     """Insert linear keyframes on the property `path` of `target`, and return `target`.
 
     `values` maps each frame to the property's value at that frame.
@@ -64,7 +66,7 @@ def keyed(target, path, values):
         setattr(target.path_resolve(owner) if owner else target, name, value)
         target.keyframe_insert(path, frame=frame)
     preferences.keyframe_new_interpolation_type = previous_interpolation
-    for curve in curves(target):
+    for curve in fcurves_of(target):
         for point in curve.keyframe_points:
             if point.interpolation == "BEZIER":
                 point.interpolation = "LINEAR"
@@ -72,7 +74,7 @@ def keyed(target, path, values):
     return target
 
 
-def curves(target):
+def fcurves_of(target):
     """Return the F-curves of an object's action, whether or not this Blender has action slots."""
     data = target.animation_data
     if not hasattr(data, "action_slot"):
@@ -97,7 +99,7 @@ def matrix(target):
     return np.array(target.matrix_world)
 
 
-def place(target):
+def world_position(target):
     """Update the view layer, and return the world-space position of an object's origin."""
     return matrix(target)[:3, 3]
 
@@ -108,7 +110,7 @@ def corners(target):
     return np.array([each.co[:] for each in target.data.vertices]) @ world[:3, :3].T + world[:3, 3]
 
 
-def played(target, frames):
+def matrices_at_frames(target, frames):
     """Go to each of `frames`, which may be fractional, and return the object's world matrices."""
     matrices = []
     for frame in frames:
@@ -117,12 +119,12 @@ def played(target, frames):
     return np.array(matrices)
 
 
-def everything():
+def scene_snapshot():
     """Return a comparable snapshot of the scene, for asserting that a job changed nothing."""
     data, scene = bpy.data, bpy.context.scene
     objects = {
         each.name: (
-            Transform.of(each),
+            TransformSnapshot.of(each),
             each.animation_data and each.animation_data.action and each.animation_data.action.name,
             each.rigid_body and each.rigid_body.kinematic,
         )

@@ -21,7 +21,7 @@ def use_nodes(owner):
     return owner.node_tree
 
 
-def paint(target, color, emission=(0, 0, 0)):
+def add_diffuse_material(target, color, emission=(0, 0, 0)):
     """Give `target` a new, purely diffuse material with optional emission. Return the material."""
     material = bpy.data.materials.new("Paint")
     inputs = use_nodes(material).nodes["Principled BSDF"].inputs
@@ -40,7 +40,7 @@ def plain_world(color=(1, 1, 1), strength=1):
     return background
 
 
-def aim(obj, eye, target):
+def look_at(obj, eye, target):
     """Move `obj` to `eye`, point its -Z axis at `target`, and return it."""
     obj.location = eye
     obj.rotation_euler = (Vector(eye) - Vector(target)).to_track_quat("Z", "Y").to_euler()
@@ -53,20 +53,20 @@ def lamp(kind, eye, target=(0, 0, 0), **settings):
     data = bpy.data.lights.new(kind.title(), kind)
     for name, value in settings.items():
         setattr(data, name, value)
-    return aim(link(data.name, data), eye, target)
+    return look_at(link(data.name, data), eye, target)
 
 
 def camera(eye, target=(0, 0, 0), lens=30):
     """Add and return a camera at `eye` that looks at `target`, and make it the scene's camera."""
     obj = bpy.context.scene.camera = link("Camera", bpy.data.cameras.new("Camera"))
     obj.data.lens = lens
-    return aim(obj, eye, target)
+    return look_at(obj, eye, target)
 
 
 def ground(size=40):
     """Add and return a grey, diffuse square that is `size` across, at z = 0."""
     obj = add(bpy.ops.mesh.primitive_plane_add, "Ground", size=size)
-    paint(obj, _GREY)
+    add_diffuse_material(obj, _GREY)
     return obj
 
 
@@ -74,7 +74,7 @@ def yard():
     """Add an outdoor scene: the ground, three blocks on it, and a camera that looks at them."""
     ground()
     for x, y in ((-1.5, 0), (1.5, 1), (0, -2)):
-        paint(cube(location=(x, y, 0.9), scale=(0.4, 0.7, 0.9)), _GREY)
+        add_diffuse_material(cube(location=(x, y, 0.9), scale=(0.4, 0.7, 0.9)), _GREY)
     camera((1, -8, 6))
 
 
@@ -92,13 +92,13 @@ def room():
         (7, 6, 10, 11),
         (6, 4, 8, 10),
     ]
-    paint(mesh_object("Room", corners + window, walls), (0.7, 0.7, 0.65))
-    paint(mesh_object("Red", corners, [(2, 6, 7, 3)]), (0.7, 0.1, 0.1))
+    add_diffuse_material(mesh_object("Room", corners + window, walls), (0.7, 0.7, 0.65))
+    add_diffuse_material(mesh_object("Red", corners, [(2, 6, 7, 3)]), (0.7, 0.1, 0.1))
     panel = [(x, y, 2.9) for x, y in ((-2.5, -1), (-2.5, 1), (-1, 1), (-1, -1))]
-    paint(mesh_object("Panel", panel, [(0, 1, 2, 3)]), (0, 0, 0), (0.4, 0.6, 0.5))
+    add_diffuse_material(mesh_object("Panel", panel, [(0, 1, 2, 3)]), (0, 0, 0), (0.4, 0.6, 0.5))
 
 
-def set_up(width, height, samples, bounces=0):
+def configure_render(width, height, samples, bounces=0):
     """Set the scene to render with Cycles, with no pixel filter, clamping or denoising.
 
     With `bounces` at 0, the surfaces that the camera sees get direct light only.
@@ -112,7 +112,7 @@ def set_up(width, height, samples, bounces=0):
     cycles.filter_width, cycles.sample_clamp_indirect, cycles.light_sampling_threshold = 0.01, 0, 0
 
 
-def picture():
+def render_image():
     """Render the scene, and return an RGB array of shape (height, width, 3), bottom row first."""
     render = bpy.context.scene.render
     return render_pixels().reshape(render.resolution_y, render.resolution_x, 3)
@@ -124,12 +124,12 @@ def panorama(position, height, samples, bounces):
     The light has made at most `bounces` diffuse bounces. The +X direction is at the image's centre.
     """
     scene, former = bpy.context.scene, bpy.context.scene.camera
-    set_up(2 * height, height, samples, bounces - 1)
+    configure_render(2 * height, height, samples, bounces - 1)
     scene.cycles.pixel_filter_type, scene.cycles.filter_width = "BOX", 1
     obj = camera(position, np.add(position, (1, 0, 0)))
     obj.data.type, obj.data.panorama_type, obj.data.clip_start = "PANO", "EQUIRECTANGULAR", 1e-3
     obj.rotation_euler = math.pi / 2, 0, -math.pi / 2
-    image = picture()
+    image = render_image()
     bpy.data.objects.remove(obj)
     scene.camera = former
     return image
@@ -149,23 +149,23 @@ def _material_override(node_type):
 
 def occlusion(width, height, samples, distance):
     """Return Cycles's ambient occlusion at each pixel of the scene's camera, where 1 is open."""
-    set_up(width, height, samples)
+    configure_render(width, height, samples)
     with _material_override("ShaderNodeAmbientOcclusion") as node:
         node.inputs["Distance"].default_value, node.samples = distance, 1
-        return picture()[..., 0]
+        return render_image()[..., 0]
 
 
 def shadows(width, height, samples):
     """Render the lamps' direct light on white surfaces. Return (shadowed, unshadowed) images."""
-    set_up(width, height, samples)
+    configure_render(width, height, samples)
     meshes = [each for each in bpy.context.scene.objects if each.type == "MESH"]
     world = bpy.context.scene.world
     with _material_override("ShaderNodeBsdfDiffuse"):
         bpy.context.scene.world = None
-        shadowed = picture().mean(axis=2)
+        shadowed = render_image().mean(axis=2)
         for each in meshes:
             each.visible_shadow = each.visible_diffuse = False
-        unshadowed = picture().mean(axis=2)
+        unshadowed = render_image().mean(axis=2)
     for each in meshes:
         each.visible_shadow = each.visible_diffuse = True
     bpy.context.scene.world = world

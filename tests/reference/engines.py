@@ -21,8 +21,8 @@ from environments import ROOT
 from hitscan.core import Box, Capsule, Cylinder, Hull, Mesh, PlacedShape, Sphere, World
 
 from . import assimp
-from .readers import need
-from .shapes import moved
+from .readers import require_installed
+from .shapes import apply_matrix
 
 VALIDATOR = ROOT / ".envs/readers/node_modules/gltf-validator"
 FROM_Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
@@ -41,7 +41,7 @@ class ImportedCollider:
     placed: PlacedShape
     body: str | None = None
     is_trigger: bool = False
-    grip: tuple[float, float] | None = None
+    friction_and_restitution: tuple[float, float] | None = None
     """The collider's (friction, restitution), or None if the file holds none for it."""
 
 
@@ -73,7 +73,7 @@ class ImportedAssetFile:
         """Add `mesh` to the render meshes under `name`, transformed by `matrix`."""
         normals = mesh.normals @ np.linalg.inv(matrix[:3, :3])
         normals /= np.linalg.norm(normals, axis=2, keepdims=True)
-        corners = moved(matrix, mesh.corners)
+        corners = apply_matrix(matrix, mesh.corners)
         self.meshes.append(
             assimp.AssimpMesh(name, corners, normals, mesh.uvs, mesh.colours, mesh.material)
         )
@@ -90,9 +90,9 @@ def face_normals(corners):
     return normals / np.linalg.norm(normals, axis=1, keepdims=True)
 
 
-def with_assimp(path):
+def read_with_assimp(path):
     """Return the file at `path` as assimp reads it. Skip the test if assimp is not installed."""
-    need(assimp.library(), "install assimp; on Debian: apt-get install assimp-utils")
+    require_installed(assimp.library(), "install assimp; on Debian: apt-get install assimp-utils")
     return assimp.read(path)
 
 
@@ -180,7 +180,7 @@ def _fbx_space(scene):
 
 def unreal(path):
     """Return what Unreal would import from an FBX file of one render mesh and its colliders."""
-    scene, result = with_assimp(path), ImportedAssetFile()
+    scene, result = read_with_assimp(path), ImportedAssetFile()
     space = _fbx_space(scene)
     [render] = [
         each
@@ -192,7 +192,7 @@ def unreal(path):
     for number, node in enumerate(each for each in scene.nodes if each is not render):
         assert re.fullmatch(rf"U.._{re.escape(render.name)}_{number:02}", node.name)
         [mesh] = node.meshes
-        placed = _UNREAL_SHAPES[node.name[:3]](moved(space @ node.matrix, mesh.corners))
+        placed = _UNREAL_SHAPES[node.name[:3]](apply_matrix(space @ node.matrix, mesh.corners))
         result.colliders.append(ImportedCollider(node.name, placed))
     return result
 
@@ -223,7 +223,7 @@ def _require_uniform_scale(matrix):
 
 def unity(path):
     """Return what Unity would import from an FBX file, with Hitscan's editor script installed."""
-    scene, result = with_assimp(path), ImportedAssetFile()
+    scene, result = read_with_assimp(path), ImportedAssetFile()
     for node in scene.nodes:
         matrix, custom_properties = (
             _require_uniform_scale(_fbx_space(scene) @ node.matrix),
@@ -262,7 +262,7 @@ def gltf_document(path):
 def validate(path):
     """Assert that Khronos's glTF validator reports no error and no warning for a file."""
     advice = "install Node.js, then: npm install --prefix .envs/readers gltf-validator"
-    need(VALIDATOR.is_dir() and shutil.which("node"), advice)
+    require_installed(VALIDATOR.is_dir() and shutil.which("node"), advice)
     process = subprocess.run(
         ["node", "-e", _VALIDATE, VALIDATOR, path], capture_output=True, check=True
     )
@@ -304,13 +304,13 @@ def gltf_meshes(path):
         copy.write_bytes(
             struct.pack("<4sIII4s", b"glTF", 2, 20 + len(rest), len(text), b"JSON") + rest
         )
-        return {node.name: node.meshes for node in with_assimp(copy).nodes}
+        return {node.name: node.meshes for node in read_with_assimp(copy).nodes}
 
 
 def godot(path):
     """Validate a GLB file, and return what Godot would import from it."""
     validate(path)
-    scene, document, result = with_assimp(path), gltf_document(path), ImportedAssetFile()
+    scene, document, result = read_with_assimp(path), gltf_document(path), ImportedAssetFile()
     meshes = gltf_meshes(path)
     bodies = {
         n["name"]: n.get("extensions", {}).get("OMI_physics_body", {}) for n in document["nodes"]

@@ -15,7 +15,7 @@ each_engine = pytest.mark.parametrize("engine", IMPORTERS)
 each_tree_engine = pytest.mark.parametrize("engine", ["GODOT", "UNITY", "USD"])
 
 
-def give(prop, placed, kind=None):
+def attach_collider(prop, placed, kind=None):
     """Give `prop` a collider of exactly the shape `placed`, and return the collider's object.
 
     The shape is in metres, in the prop's frame without its scale.
@@ -34,7 +34,7 @@ def export(engine, folder, **settings):
     return {path.stem: path for path in sorted(folder.glob(f"*{SUFFIXES[engine]}"))}
 
 
-def imported(engine, folder, **settings):
+def export_and_import(engine, folder, **settings):
     """Export the scene, which must make exactly one file. Return what `engine` would import."""
     [path] = export(engine, folder, **settings).values()
     return IMPORTERS[engine](path)

@@ -352,7 +352,7 @@ def sight_line_blocked():
     )
 
 
-OF_PROPS = [
+PROP_FAULTS = [
     bulging_hull,
     filled_doorway,
     half_uncovered,
@@ -367,7 +367,7 @@ OF_PROPS = [
     ucx_misnamed,
     collider_unparented,
 ]
-OF_LEVELS = [
+LEVEL_FAULTS = [
     goal_walled_in,
     door_too_narrow,
     door_too_low,

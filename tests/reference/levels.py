@@ -39,7 +39,7 @@ def ramp(degrees, height):
     return [Manifold.hull_points([(x, y, z) for x, z in outline for y in (-2, 2)])]
 
 
-def turned(angle, shift=(0, 0, 0)):
+def rotation_about_z(angle, shift=(0, 0, 0)):
     """Return the 4x4 matrix that rotates by `angle` radians about Z and then moves by `shift`."""
     matrix, (sine, cosine) = np.eye(4), (math.sin(angle), math.cos(angle))
     matrix[:2, :2], matrix[:3, 3] = [(cosine, -sine), (sine, cosine)], shift

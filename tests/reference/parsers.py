@@ -32,9 +32,9 @@ from hitscan.formats import (
     trace_list,
     unreal_ini,
 )
-from hitscan.jobs.batch.discovery import real
-from hitscan.jobs.batch.records import Header, Record
-from hitscan.jobs.batch.tasks import Ending, Job, Order
+from hitscan.jobs.batch.discovery import real_path
+from hitscan.jobs.batch.records import RecordHeader, ResultRecord
+from hitscan.jobs.batch.tasks import BatchConfig, FileStatus, FileTask
 
 from .mutations import corrupt, inflate
 
@@ -123,19 +123,21 @@ def _parse_shape_spec(data, _folder):
 
 
 def _parse_settings(data, folder):
-    main.read("hitscan", ["trace", "a.glb", f"--settings={_write_file(folder, 'a.toml', data)}"])
+    main.parse_command_line(
+        "hitscan", ["trace", "a.glb", f"--settings={_write_file(folder, 'a.toml', data)}"]
+    )
 
 
 def _parse_command_line(data, _folder):
     with contextlib.suppress(SystemExit), contextlib.redirect_stdout(io.StringIO()):  # for -h
-        request = main.read("hitscan", _as_argument(data).split(" "))
+        request = main.parse_command_line("hitscan", _as_argument(data).split(" "))
         request.command.before(request.options)
 
 
 def _parse_companions(name, data, folder):
     """Write `data` as the model file `name`, and resolve the paths of the files it refers to."""
-    for each in companions.companions_of(_write_file(folder, name, data)):
-        real(each)
+    for each in companions.referenced_files(_write_file(folder, name, data)):
+        real_path(each)
 
 
 def as_glb(text, rest=b""):
@@ -147,10 +149,10 @@ def as_glb(text, rest=b""):
 
 def _parse_collider_name(data, _folder):
     name = data.decode(errors="replace")
-    foreign_names.godot_name(name)
-    if foreign_names.unreal_kind(name):
+    foreign_names.parse_godot_suffix(name)
+    if foreign_names.unreal_collider_kind(name):
         meshes = ["Wall", "Wall_01", "crate.003"]
-        assert set(foreign_names.RenderMeshes(meshes).meant_by(name)) <= set(meshes)
+        assert set(foreign_names.RenderMeshIndex(meshes).candidates_for(name)) <= set(meshes)
 
 
 def _sample_voxel_grid():
@@ -181,12 +183,16 @@ _ERRORS = ["it is too long"]
 
 
 def _batch_record_in(folder):
-    return Record(Order((), "", folder, folder=Path("/")), Job(Path("a.obj"), None))
+    return ResultRecord(
+        BatchConfig((), "", folder, folder=Path("/")), FileTask(Path("a.obj"), None)
+    )
 
 
 def _sample_batch_record():
     with tempfile.TemporaryDirectory() as name:
-        header = Header(Ending.FAILED, errors=_ERRORS, stamps={"a": [1, 2, 3, "ab"], "b": None})
+        header = RecordHeader(
+            FileStatus.FAILED, errors=_ERRORS, stamps={"a": [1, 2, 3, "ab"], "b": None}
+        )
         _batch_record_in(Path(name)).write(header, _REST.encode())
         return next(Path(name).glob("*.record")).read_bytes()
 
@@ -206,7 +212,7 @@ def _parse_obj(data, folder):
 
 
 def _parse_blend_header(data, folder):
-    assert len(blend.saved_by(_write_file(folder, "a.blend", data)) or (0, 0)) == 2
+    assert len(blend.read_blender_version(_write_file(folder, "a.blend", data)) or (0, 0)) == 2
 
 
 def _sample_blend_headers():
@@ -244,10 +250,10 @@ def _sample_probes():
     import bpy
 
     from hitscan.core.lighting import ProbeGrid, Probes
-    from hitscan.scene.lighting import probe_objects
+    from hitscan.scene.lighting import objects
 
     grid, obj = ProbeGrid(np.eye(4), (2, 1, 1)), bpy.data.objects.new("Probes", None)
-    probe_objects.store(obj, Probes(grid, np.ones((2, 9, 3)), grid.positions, np.zeros(2, bool)))
+    objects.store_probes(obj, Probes(grid, np.ones((2, 9, 3)), grid.positions, np.zeros(2, bool)))
     return base64.b64decode(obj.hitscan.probes.data)
 
 
@@ -255,11 +261,11 @@ def _parse_probes(data, _folder):
     import bpy
 
     from hitscan.formats.harmonics import probes_document
-    from hitscan.scene.lighting import probe_objects
+    from hitscan.scene.lighting import objects
 
     obj = bpy.data.objects["Probes"]
     obj.hitscan.probes.data = base64.b64encode(data).decode()
-    probes = probe_objects.baked(obj)
+    probes = objects.load_probes(obj)
     if probes is None:
         raise InputError("they count as not baked")
     json.dumps(probes_document({"Probes": probes}, "three"), allow_nan=False)
@@ -282,16 +288,16 @@ def _sample_glb():
 
 
 def _parse_exported_glb(data, folder):
-    from hitscan.formats.export.engines import engine_named
+    from hitscan.formats.export.engines import load_engine
     from hitscan.scene.export.exporters import read_back
 
     with np.errstate(all="ignore"):  # any NaN is for the comparison that follows to refuse
         read_back(
-            _write_file(folder, "a.glb", as_glb(data, _sample_glb()[1])), engine_named("godot")
+            _write_file(folder, "a.glb", as_glb(data, _sample_glb()[1])), load_engine("godot")
         )
 
 
-IN_BLENDER = {
+BLENDER_PARSERS = {
     "probes": FuzzTarget(lambda: [_sample_probes()], _parse_probes, _MEGA),
     "GLB, read back": FuzzTarget(lambda: [_sample_glb()[0]], _parse_exported_glb, _MEGA),
 }
@@ -309,7 +315,7 @@ def cases(parser, count, seed=0, *, are_long=False):
         yield inflate(rng, sample, parser.longest) if are_long else corrupt(rng, sample)
 
 
-def is_read(parser, data, folder):
+def is_accepted(parser, data, folder):
     """Return True if the parser accepts `data`, and False if it refuses with an InputError.
 
     Any other exception is a fault and is raised, as is a message of unreasonable length.

@@ -5,7 +5,7 @@ import os
 import pytest
 
 
-def need(is_there, advice):
+def require_installed(is_there, advice):
     """Skip the test with the message `advice` unless `is_there` is true.
 
     If the variable HITSCAN_REQUIRE_READERS is set, the test fails instead.

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import rapier3d as rapier
 
-from .sweeps import Solid, first_contact
+from .sweeps import RoundedBox, first_contact
 
 SLACK = 1e-3
 """The metres by which the capsule's radius is reduced, to allow for Rapier's float32."""
@@ -42,6 +42,6 @@ def collisions(vertices, triangles, player, path):
 
     Rapier alone is not enough, because it may report a hit on a wall that is 3 mm away.
     """
-    solid, corners = Solid.capsule(player.radius, player.height / 2), vertices[triangles]
+    solid, corners = RoundedBox.capsule(player.radius, player.height / 2), vertices[triangles]
     segments = blocked_segments(vertices, triangles, player, path)
     return sum(first_contact(solid, *segment, corners) <= 1 for segment in segments)

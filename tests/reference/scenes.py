@@ -98,14 +98,14 @@ def world():
     return bpy.context.scene.hitscan.world()
 
 
-def drop(x=0, y=0, **options):
+def trace_down(x=0, y=0, **options):
     """Trace straight down through (x, y), from z = 100 to -100, and return the result."""
     return world().trace((x, y, 100), (x, y, -100), **options)
 
 
-def top(x=0, y=0, **options):
+def height_at(x=0, y=0, **options):
     """Return the height at which a trace straight down through (x, y) hits, or None on a miss."""
-    hit = drop(x, y, **options)
+    hit = trace_down(x, y, **options)
     return round(hit.impact_point[2], 4) if hit else None
 
 

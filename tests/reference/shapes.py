@@ -44,7 +44,7 @@ def directions(count, rng):
     return unit(rng.normal(size=(count, 3)))
 
 
-def turn(quaternion, points):
+def rotate(quaternion, points):
     """Return `points` rotated by a (w, x, y, z) quaternion, which need not be normalised."""
     w, *axis = unit(np.asarray(quaternion, float))
     return points + 2 * np.cross(axis, np.cross(axis, points) + w * np.asarray(points))
@@ -57,13 +57,13 @@ def affine(linear=None, position=(0, 0, 0)):
     return matrix
 
 
-def any_matrix(rng, spread=5):
+def random_affine(rng, spread=5):
     """Return a random 4x4 matrix that translates, rotates, scales, shears and may mirror."""
     scales = np.diag(rng.uniform(0.4, 2, 3) * rng.choice((-1, 1), 3))
     shear = scales + np.triu(rng.normal(0, 0.4, (3, 3)), 1)
-    return affine(turn(rng.normal(size=4), np.eye(3)).T @ shear, rng.uniform(-spread, spread, 3))
+    return affine(rotate(rng.normal(size=4), np.eye(3)).T @ shear, rng.uniform(-spread, spread, 3))
 
 
-def moved(matrix, points):
+def apply_matrix(matrix, points):
     """Return `points` transformed by the 4x4 affine `matrix`."""
     return points @ matrix[:3, :3].T + matrix[:3, 3]

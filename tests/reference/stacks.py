@@ -9,7 +9,7 @@ from hitscan.core import Box, Hull, Mesh, World
 UPRIGHT = (1, 0, 0, 0)
 
 
-class Item(NamedTuple):
+class BodySpec(NamedTuple):
     """A description of one body: its shape or shapes, its position and its (w, x, y, z)
     rotation.
     """
@@ -23,7 +23,7 @@ def floor(size=200):
     """Return the description of a slab with its top at z = 0, which is `size` from centre
     to edge.
     """
-    return Item(Box((size, size, 1)), (0, 0, -1))
+    return BodySpec(Box((size, size, 1)), (0, 0, -1))
 
 
 def sheet(size=50, cells=1, height=lambda x, y: 0 * x):
@@ -41,7 +41,7 @@ def pyramid(layers=14, at=(0, 0)):
     """Return the bodies of a pyramid of 1 m boxes, each resting on four. 14 layers hold 1,015."""
     cube = Box((0.5, 0.5, 0.5))
     return [
-        Item(cube, (at[0] + i + z / 2, at[1] + j + z / 2, z + 0.5))
+        BodySpec(cube, (at[0] + i + z / 2, at[1] + j + z / 2, z + 0.5))
         for z in range(layers)
         for i in range(layers - z)
         for j in range(layers - z)
@@ -50,7 +50,7 @@ def pyramid(layers=14, at=(0, 0)):
 
 def tower(count=10):
     """Return the bodies of a single column of `count` 1 m boxes."""
-    return [Item(Box((0.5, 0.5, 0.5)), (0, 0, z + 0.5)) for z in range(count)]
+    return [BodySpec(Box((0.5, 0.5, 0.5)), (0, 0, z + 0.5)) for z in range(count)]
 
 
 def pile(count=1000, side=10, seed=1):
@@ -63,7 +63,7 @@ def pile(count=1000, side=10, seed=1):
         points *= 0.5 / np.linalg.norm(points, axis=1, keepdims=True)
         position = np.array([index % side, index // side % side, index // side**2]) * 1.05
         items.append(
-            Item(Hull(points), position + (0, 0, 0.6), rotation / np.linalg.norm(rotation))
+            BodySpec(Hull(points), position + (0, 0, 0.6), rotation / np.linalg.norm(rotation))
         )
     return items
 
@@ -83,7 +83,7 @@ def world_of(items, ground=None, **options):
     ]
 
 
-def run(world, seconds):
+def simulate_for(world, seconds):
     """Step `world` for `seconds`, at 60 steps a second."""
     for _ in range(round(60 * seconds)):
         world.step(1 / 60)

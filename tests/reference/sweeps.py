@@ -12,7 +12,7 @@ BATCH_SIZE = 64
 
 
 @dataclass(eq=False)
-class Solid:
+class RoundedBox:
     """A box that is grown by `radius` and rotated by the 3x3 matrix `rotation`.
 
     Half extents may be zero, so a sphere is a grown point and a capsule is a grown segment.
@@ -43,9 +43,9 @@ class Solid:
         """Return a copy of this shape with its surface moved inward by `depth`."""
         rounded = min(depth, self.radius)
         half_extents = np.maximum(self.half_extents - (depth - rounded), 0)
-        return Solid(half_extents, self.radius - rounded, self.rotation)
+        return RoundedBox(half_extents, self.radius - rounded, self.rotation)
 
-    def reach(self):
+    def bounding_half_extents(self):
         """Return the half extents of this shape's axis-aligned bounding box."""
         return np.abs(self.rotation) @ self.half_extents + self.radius
 
@@ -202,7 +202,7 @@ def nearby_triangles(solid, start, end, corners, margin=0.0):
     """Return the triangles whose bounding boxes come within `margin` of the whole sweep's."""
     corners, extents = (
         np.asarray(corners, float).reshape(-1, 3, 3),
-        solid.reach() + margin + TOUCHING,
+        solid.bounding_half_extents() + margin + TOUCHING,
     )
     lower, upper = np.minimum(start, end) - extents, np.maximum(start, end) + extents
     for axis in range(3):
@@ -220,7 +220,7 @@ def first_contact(solid, start, end, corners):
     start, end = np.asarray(start, float), np.asarray(end, float)
     corners, extents = (
         nearby_triangles(solid, start, end, corners) - start,
-        solid.reach() + TOUCHING,
+        solid.bounding_half_extents() + TOUCHING,
     )
     entries = _entry_time(
         0, end - start, corners.min(axis=1) - extents, corners.max(axis=1) + extents

@@ -10,7 +10,7 @@ import numpy as np
 POLICIES = "supercover", "priority", "interior"
 
 
-def window(start, end, lower, upper, is_open=False):
+def segment_box_interval(start, end, lower, upper, is_open=False):
     """Return the first and last t in [0, 1] at which a segment is in a box, or None if it misses.
 
     This is the slab test. If `is_open` is true, the box's surface does not count as inside.
@@ -37,7 +37,9 @@ def _entry_times(start, end, is_open):
         near = range(math.floor(min(a, b)) - 1, math.floor(max(a, b)) + 2)
         candidates = ((*cell, each) for cell in found for each in near)
         intervals = {
-            cell: window(start[:axes], end[:axes], cell, [each + 1 for each in cell], is_open)
+            cell: segment_box_interval(
+                start[:axes], end[:axes], cell, [each + 1 for each in cell], is_open
+            )
             for cell in candidates
         }
         found = {cell: times[0] for cell, times in intervals.items() if times}

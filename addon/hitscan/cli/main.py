@@ -53,7 +53,7 @@ def make_parser(program: str) -> tuple[CommandLineParser, list[Subcommand]]:
     return parser, add_commands(parser, _COMMANDS)
 
 
-def read(program: str, arguments: list[str]) -> CommandRequest:
+def parse_command_line(program: str, arguments: list[str]) -> CommandRequest:
     """Parse a command line, with any settings file, into a request."""
     return parse(*make_parser(program), arguments)
 
@@ -70,11 +70,13 @@ def run(
     a batch's child processes run.
     """
     if len(arguments) == 2 and arguments[0] == TASK_FLAG:
-        return child.run(Path(arguments[1]), functools.partial(read, program), start_blender)
+        return child.run(
+            Path(arguments[1]), functools.partial(parse_command_line, program), start_blender
+        )
     with contextlib.ExitStack() as stack:
         output, wants_json = sys.stdout, "--json" in arguments
         try:
-            request = read(program, arguments)
+            request = parse_command_line(program, arguments)
             options = request.options
             output, wants_json = stack.enter_context(claim_stdout()), options.json
             if options.is_batch:

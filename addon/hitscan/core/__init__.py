@@ -25,7 +25,7 @@ from .runtime.counters import Counters
 from .runtime.threads import set_thread_count, thread_count
 from .traces.batches import HitBatch, MultiHitBatch
 from .traces.hits import Hit, HitList, RayHit
-from .traces.rays import (
+from .traces.ray_vs_shape import (
     ray_vs_aabb,
     ray_vs_box,
     ray_vs_capsule,
@@ -37,8 +37,8 @@ from .traces.rays import (
 )
 from .voxels.contacts import VoxelContact
 from .voxels.grid import VoxelGrid
+from .voxels.grid_queries import VoxelFaces, VoxelSnapshot
 from .voxels.results import VoxelBatch, VoxelCast
-from .voxels.voxels import VoxelFaces, VoxelSnapshot
 from .world import World
 
 __all__ = [

@@ -6,7 +6,7 @@ MAX_COORDINATE = 1e12
 """The largest coordinate or size that is accepted, in metres. It keeps every product in the float32
 box and triangle tests finite."""
 
-MAX_TREE_COORDINATE = 1e16
+MAX_BVH_COORDINATE = 1e16
 """The value at which a shape's bounds are clamped in a BVH, in metres. Scale can carry a shape past
 `MAX_COORDINATE`, and the clamp keeps its box short of overflow."""
 
@@ -19,20 +19,20 @@ MAX_COLLIDERS = 5_000_000
 
 # Rounding.
 
-ROUNDING_64 = 2.0**-48
+EPSILON_64 = 2.0**-48
 """The relative error of 32 float64 roundings. Multiplied by the size of a formula's inputs, it
 bounds the formula's error."""
 
-ROUNDING_32 = 2.0**-20
+EPSILON_32 = 2.0**-20
 """The relative error of 16 float32 roundings. Multiplied by a BVH's extent plus the ray's distance,
 it bounds how far the float32 ray strays from the true one: the slab test rounds at most 8 times,
 and the float32 triangle test 12 times."""
 
-SAME_DISTANCE = 1e-11
+RAY_DISTANCE_TOLERANCE = 1e-11
 """The relative difference below which two distances along a ray are equal. Two such hits are one
 crossing, and a hit this near the ray's end is within range."""
 
-MAX_SLOPE = 1e18
+MAX_INVERSE_DIRECTION = 1e18
 """The value that stands in for 1 / 0 in the slab test, on an axis that a ray does not move along.
 Infinity would give NaN there."""
 
@@ -47,21 +47,21 @@ SLIVER_HEIGHT = 1e-4
 """The height, relative to a hull's size, below which a face is a sliver. A sliver's normal is
 noisy, so its plane is placed at the hull's farthest vertex along that normal."""
 
-EVEN_SCALE = 1e-5
+UNIFORM_SCALE_TOLERANCE = 1e-5
 """The relative error within which a matrix's axes count as perpendicular and equally long, so that
 a sphere stays round. Blender's float32 rotations are off by about a hundredth of this."""
 
 # Sweeps.
 
-CONTACT_GAP = 1e-9
+CONTACT_TOLERANCE = 1e-9
 """The distance at which two shapes touch, in metres. It is far below anything visible, and far
 above float64's rounding."""
 
-CLEAR_NORMAL = 100
+RELIABLE_NORMAL_FACTOR = 100
 """The distance, in multiples of the contact tolerance, that two closest points must exceed for the
 line between them to give a reliable normal."""
 
-SAME_CONTACT = 1e-6
+CONTACT_TIE_DISTANCE = 1e-6
 """The distance within which two contacts of a sweep tie, in metres, as in Unreal. The face that
 most opposes the motion wins a tie."""
 
@@ -69,7 +69,7 @@ DEGENERATE_SINE = 1e-11
 """The sine of the angle below which a triangle or a tetrahedron is degenerate, so that its edges or
 faces are tested in its place."""
 
-SMALLEST_SQUARE_ROOT = 1e-18
+LENGTH_UNDERFLOW_32 = 1e-18
 """The amount that is added to the square root of a float32 sum of squares, to cover what underflow
 has lost."""
 
@@ -81,7 +81,7 @@ MAX_SWEEP_ITERATIONS = 64
 """The most iterations of conservative advancement in a sweep. A face needs one and a corner about
 five. A sweep that only grazes halves its remaining distance in each."""
 
-PUSH_ROUNDS = 5
+MAX_DEPENETRATION_ITERATIONS = 5
 """The most overlap tests that push a sweep out of a mesh that it starts in: enough to leave three
 faces, and then to see that it is free."""
 
@@ -91,11 +91,11 @@ SAH_BINS = 16
 """The most bins on each axis for the surface area heuristic (SAH). There is one candidate split
 plane fewer."""
 
-BROAD_LEAF = 0.25
+LARGE_LEAF_AREA_FRACTION = 0.25
 """The fraction of its node's surface area above which a leaf is split, if the node has a free
 child. Rays through a real level then test half as many triangles, for a tenth more nodes."""
 
-SAH_DEPTH = 24
+MAX_SAH_DEPTH = 24
 """The number of levels that are split by the surface area heuristic. Deeper levels are split by
 count, which bounds the depth."""
 
@@ -109,7 +109,7 @@ rebuilt."""
 
 # Batches.
 
-CHUNK_SIZES = 512, 16_384
+QUERIES_PER_TASK = 512, 16_384
 """The fewest and the most queries that a thread takes at a time. The fewest are worth starting a
 thread for. The most fill a huge page with hits, so two threads seldom wait for the same page."""
 
@@ -119,7 +119,7 @@ MASS_RANGE = 1e-9, 1e12
 """The smallest and the largest mass of a body, in kilograms. Within them, the solver's float32
 holds both a grain's inverse inertia and a ship's impulse."""
 
-STEP_RANGE = 1e-6, 10.0
+TIME_STEP_RANGE = 1e-6, 10.0
 """The shortest and the longest time step, in seconds."""
 
 MAX_SOLVER_ITERATIONS = 256
@@ -128,14 +128,14 @@ MAX_SOLVER_ITERATIONS = 256
 MAX_SPEED = 1e4
 """The highest speed of a body: linear in m/s, and angular in rad/s."""
 
-MAX_SPIN = 120.0
+MAX_CONTACT_ANGULAR_SPEED = 120.0
 """The highest angular speed, in rad/s, of a body that is in contact and is not a sphere. It comes
 to half a radian in a substep."""
 
-MAX_SOLID_CORNERS = 256
+MAX_SIMULATED_HULL_VERTICES = 256
 """The most vertices of a hull in the simulation. A hull with more is simplified to this many."""
 
-MAX_FACE_CORNERS = 24
+MAX_SIMULATED_FACE_VERTICES = 24
 """The most vertices of one face of a hull in the simulation. A face with more is thinned out."""
 
 # Rigid bodies: contacts.
@@ -148,38 +148,38 @@ SPECULATIVE_MARGIN = 0.02, 0.2
 """The distance at which bodies at rest get speculative contacts, as (metres, fraction of the
 shape's outer radius). The smaller applies, so that a coin is treated as a crate is."""
 
-SLOP = 0.05
+SLOP_FRACTION = 0.05
 """The linear slop, as a fraction of the speculative margin: 1 mm at most. Depths that differ by
 less are equal, and a ledge that is lower is treated as a seam."""
 
-REUSE_DISTANCE = 0.1
+MANIFOLD_REUSE_FRACTION = 0.1
 """The relative motion of two bodies, as a fraction of the speculative margin, up to which their
 contact keeps its points."""
 
-LOOK_AHEAD = 2.0
+MAX_SPECULATIVE_RADII = 2.0
 """The farthest that a moving body's speculative contacts reach, in its inner radii. Contacts
 farther ahead would strike what the body only passes."""
 
-AXIS_ROUNDS = 5
+MAX_AXIS_ITERATIONS = 5
 """The most iterations in the search for a contact's separating axis."""
 
-SETTLED = 0.01
+AXIS_CONVERGENCE_FRACTION = 0.01
 """The gain in separation, as a fraction of the slop, below which the search for a separating axis
 has converged."""
 
-DEEP = 8.0
+DEEP_PENETRATION_SLOPS = 8.0
 """The penetration, in multiples of the slop, beyond which a contact's previous axis may be the
 wrong one, so that a fresh axis is sought."""
 
-SIDE_CHANGE = 0.5
+AXIS_SWITCH_RATIO = 0.5
 """The ratio of a fresh axis's penetration to the previous axis's, below which a deep contact
 switches to the fresh one."""
 
-FACE_COSINE = 0.99995
+FACE_NORMAL_COSINE = 0.99995
 """The cosine of 0.6 degrees. A contact's axis that is this close to a face's normal is taken to be
 that normal."""
 
-REFERENCE_COSINE = 0.7
+REFERENCE_FACE_COSINE = 0.7
 """The cosine of about 45 degrees. A face whose normal is this close to a contact's axis can be the
 reference face for clipping."""
 
@@ -187,75 +187,75 @@ PATCH_COSINE = 0.999
 """The cosine of 2.6 degrees. Contacts with a mesh whose normals are this close are merged into one
 patch."""
 
-MESH_PATCHES = 24
+MAX_MESH_PATCHES = 24
 """The most contact patches that are gathered between one shape and one mesh."""
 
-MESH_SIDES = 6
+MAX_MESH_MANIFOLDS = 6
 """The most contact patches between one shape and one mesh that are solved. The deepest are kept."""
 
-WAITING_TRIANGLES = 512
+MAX_DEFERRED_TRIANGLES = 512
 """The most triangles whose contacts are put off until the faces under a shape are known. Any more
 are processed in batches of this size."""
 
-KEPT_FORCE_COSINE = 0.9
+WARM_START_COSINE = 0.9
 """The smallest cosine between a contact's previous and present normals at which it is warm started.
 A contact that has rotated further starts from zero."""
 
-COLLIDE_CHUNKS = 256, 8192
+CONTACTS_PER_TASK = 256, 8192
 """The fewest and the most contacts, or fast shapes, that a thread takes at a time."""
 
 # Rigid bodies: the solver.
 
-BATCH_CONTACTS = 8192
+CONTACTS_PER_BATCH = 8192
 """The number of contact pairs at which a solver batch stops taking islands. They fill a few
 megabytes, which stay in the cache."""
 
-CONTACT_SPRINGS = (45.0, 10.0), (90.0, 10.0)
+CONTACT_SOFTNESS = (45.0, 10.0), (90.0, 10.0)
 """The (frequency in hertz, damping ratio) of a soft contact at 240 substeps a second: first between
 two dynamic bodies, and then between a body and the ground."""
 
-MAX_PUSH_SPEED = 1.0
+MAX_DEPENETRATION_SPEED = 1.0
 """The highest speed at which overlapping bodies are pushed apart, in m/s. The bodies do not keep
 that speed."""
 
-BOUNCE_SPEED = 1.0
+RESTITUTION_THRESHOLD = 1.0
 """The approach speed below which an impact does not bounce, in m/s, so that bodies come to rest."""
 
-REBOUND_PASSES = 6
+RESTITUTION_ITERATIONS = 6
 """The number of passes over a contact's points that spread a bounce evenly among them."""
 
 MIDPOINT_ANGLE = 0.1
 """The largest angle, in radians, by which a free body rotates in one step of the implicit midpoint
 rule."""
 
-MIDPOINT_STEPS = 6
+MIDPOINT_ITERATIONS = 6
 """The number of iterations that find a free body's angular velocity at the midpoint of a step."""
 
-SKIN = 0.005, 0.4
+CCD_SKIN = 0.005, 0.4
 """The depth by which continuous collision detection (CCD) lets a fast body graze a surface, as
 (metres, fraction of the body's inner radius). The smaller applies."""
 
-IMPACT_GAP = 0.002
+TOI_TOLERANCE = 0.002
 """The distance from a surface within which the time-of-impact search stops a fast body, in the
 body's inner radii."""
 
-IMPACT_STEPS = 48
+MAX_TOI_ITERATIONS = 48
 """The most iterations of one time-of-impact search."""
 
-IMPACT_ROUNDS = 16
+MAX_CCD_PASSES = 16
 """The most passes of continuous collision detection in a tick, which is how many bodies in a row
 can each be stopped by the one before."""
 
-SHRUNK_SIZES = 1.0, 0.85, 0.5, 0.0
+SHRINK_FACTORS = 1.0, 0.85, 0.5, 0.0
 """The scales at which a penetrating shape is tried in turn, until a copy is clear of the other
 shape."""
 
-ROCKING = 0.1, 0.35
+ROCKING_DAMPING = 0.1, 0.35
 """The damping of a rocking body, as (speed in m/s, fraction). A body that swings slower than that
 speed, and is slowing, loses that fraction of its velocity in a tick. Otherwise a body on a narrow
 base rocks for ever, because the solver's lag keeps up its swing."""
 
-PULL = 15.0, 300.0, 6.0
+PULL_SPRING = 15.0, 300.0, 6.0
 """The spring of `Body.pull`, as (angular frequency in rad/s, greatest acceleration in m/s², rate at
 which the body's spin is damped in 1/s)."""
 
@@ -324,20 +324,20 @@ MAX_BOUNCES = 8
 MAX_PROBES = 2**17
 """The most light probes in one grid, which take 28 MB."""
 
-RAY_LIFT = 1e-4
+RAY_OFFSET = 1e-4
 """The distance from a surface at which a ray that leaves it starts, in metres. It exceeds float32's
 rounding on a mesh a kilometre wide."""
 
-RAY_CHUNKS = 4096, 2**17
+RAYS_PER_TASK = 4096, 2**17
 """The fewest and the most rays that a thread takes at a time. The most finish in under 0.1 s."""
 
 LIGHT_THRESHOLD = 0.01
 """The irradiance at which a lamp's range ends, in W/m², as by default in EEVEE."""
 
-SHADOW_NEAR = 0.05
+SHADOW_NEAR_PLANE = 0.05
 """The near plane of a lamp's shadow map, in metres. Nothing closer to the lamp casts a shadow."""
 
-WIDEST_SPOT = 2.97
+MAX_SPOT_ANGLE = 2.97
 """The widest cone that a spot light's shadow map covers with its one projection, in radians: 170
 degrees."""
 
@@ -345,36 +345,36 @@ PANORAMA_HEIGHT = 128
 """The height, in texels, of the sky panorama that lights a scene. Its spherical harmonics are then
 right to about 0.01%."""
 
-SUN_SPOT = 200.0, 0.07
+SUN_DETECTION = 200.0, 0.07
 """The test for a sun in a panorama, as (ratio, radians). A texel that is that many times as bright
 as the mean is a sun, together with everything within that angle of it."""
 
-DISC_EDGE = 0.25
+SUN_DISC_FALLOFF = 0.25
 """The half width of the sun's soft edge, in radii of its disc. The disc fades from this far inside
 its edge to this far outside."""
 
-SURVEY_SAMPLES = 256
+BURIED_TEST_SAMPLES = 256
 """The number of rays that test whether a light probe is buried in geometry."""
 
-BURIED_SHARE = 0.25
+BURIED_BACK_FACE_FRACTION = 0.25
 """The fraction of a light probe's rays that may hit back faces before the probe counts as
 buried."""
 
-PROBE_MOVE = 0.5
+MAX_PROBE_RELOCATION = 0.5
 """The farthest that a buried light probe is moved along any axis, in steps of its grid."""
 
 PROBE_CLEARANCE = 0.05
 """The distance by which a relocated light probe clears the surface, in metres."""
 
-STAND_IN_WEIGHT = 1e-9
+BURIED_PROBE_WEIGHT = 1e-9
 """The interpolation weight of a buried light probe, which holds its neighbours' light. It matters
 only where all eight probes around a point are buried."""
 
-TEXEL_REACH = 0.75
+TEXEL_COVERAGE_RADIUS = 0.75
 """The distance, in texels, from a texel's centre within which a triangle covers the texel. It
 reaches any triangle that cuts the texel."""
 
-UV_SLACK = 1e-4
+UV_TOLERANCE = 1e-4
 """The rounding that is allowed for in UV coordinates and in their barycentric coordinates."""
 
 # Fitting.
@@ -383,30 +383,30 @@ MIN_THICKNESS = 1e-3
 """The thickness, in metres, of a shape that is fitted to flat geometry, so that it has an
 inside."""
 
-SAME_PLANE = 1e-5
+COPLANAR_TOLERANCE = 1e-5
 """The distance, relative to a shape's size, within which a vertex lies on a face. It allows for
 float32's rounding."""
 
-OWN_AXES_PREFERENCE = 1.02
+LOCAL_AXES_PREFERENCE = 1.02
 """The factor by which rotating a fitted shape off its mesh's local axes must shrink its volume for
 the rotation to be kept."""
 
-BOX_SEARCH = (96, 32, 6)
+OBB_SEARCH_LIMITS = (96, 32, 6)
 """The size of the search for a tight oriented bounding box (OBB), as (hull vertices used, face
 normals tried, candidate boxes kept)."""
 
-BOX_ROUNDS = 5
+OBB_REFINE_ITERATIONS = 5
 """The number of times that the candidates for an oriented bounding box are refined."""
 
-HULL_SEARCH_CORNERS = 256
+HULL_SEARCH_VERTICES = 256
 """The most vertices of the guide hull whose faces are the candidate planes for bevelling a box down
 to a hull."""
 
-LIMB_ROUNDNESS = 1.15
+HITBOX_CAPSULE_PREFERENCE = 1.15
 """The factor by which a bone's box must be smaller in volume than its capsule for the box to be
 chosen."""
 
-BALL_STEPS = 100
+MAX_BOUNDING_SPHERE_ITERATIONS = 100
 """The most points that are added in turn to grow the smallest enclosing sphere. A million points on
 a sphere need about twenty."""
 
@@ -414,7 +414,7 @@ WIREFRAME_TOLERANCE = 4e-6
 """The distance, relative to its largest coordinate, by which a collider's wireframe may stray from
 its pattern and not count as reshaped. It allows for a few dozen roundings to float32."""
 
-ERROR_SAMPLES = 4000
+FIT_ERROR_SAMPLES = 4000
 """The number of samples on each surface when a fit is measured. They place the 95th percentile of
 the error within about 2%."""
 
@@ -432,15 +432,15 @@ ROUND_TOLERANCE = 0.05
 """The relative amount by which Unreal lets an imported sphere's sides and radii differ. It is used
 for capsules too."""
 
-COARSE_SPHERE = 0.3
+COARSE_SPHERE_TOLERANCE = 0.3
 """The relative amount by which the sides of a coarse sphere's bounds may differ. Those of the
 coarsest, with three segments, differ by a quarter."""
 
-DENT_DEPTH = 0.02
+CONCAVITY_TOLERANCE = 0.02
 """The depth, relative to a hull's size, from which a hollow makes an imported hull concave. A
 shallower one is only a bent quad that was triangulated the wrong way."""
 
-DENT_SAMPLES = 256
+CONCAVITY_SAMPLES = 256
 """The most faces of an imported hull that are tested for concavity, which covers all of a mesh that
 was made by hand."""
 
@@ -458,11 +458,11 @@ Below the range it cuts without end at the facets of its own remeshing."""
 # is the air that it takes in, weighted by distance from the mesh. The price of a shape is the
 # waste that one more shape must save.
 
-DEFAULT_TOLERANCE = 0.055, 0.3
+AUTO_TOLERANCE = 0.055, 0.3
 """Auto's default tolerance, as (fraction of the mesh's diagonal, upper limit in metres). The
 fraction makes a barrel one hull, and the limit is less than half of a narrow door."""
 
-CELLS_A_TOLERANCE = 5.5
+CELLS_PER_TOLERANCE = 5.5
 """The number of grid cells in the length of Auto's tolerance: enough to tell a flush face from one
 that stands off by a tenth of the tolerance."""
 
@@ -470,11 +470,11 @@ GRID_LIMITS = 40, 1000, 1_000_000
 """The size of Auto's grid, as (fewest cells along the mesh, most cells along the mesh, most cells
 in all). The most take 60 MB."""
 
-LEAST_TOLERANCE = 0.7
+MIN_TOLERANCE_CELLS = 0.7
 """The smallest tolerance that Auto works to, in cells. The grid itself is off by half a cell on a
 thin sheet."""
 
-TURNED_GRID_GAIN = 1.5
+ROTATED_GRID_GAIN = 1.5
 """The factor by which rotating Auto's grid off the mesh's local axes must shrink the mesh's
 bounding box for the rotation to be used."""
 
@@ -489,7 +489,7 @@ visits every triangle."""
 FACET_TRIANGLES = 24
 """The number of coplanar triangles from which Auto triangulates their plane afresh."""
 
-FACET_ROUNDING = (1e-4, 1e-4, 1e-4, 0.05)
+FACET_PLANE_QUANTIZATION = (1e-4, 1e-4, 1e-4, 0.05)
 """The steps to which two triangles' planes must agree to be coplanar: three for the normal, and one
 in cells for the offset."""
 
@@ -497,15 +497,15 @@ ROOM_CLEARANCE = 0.6
 """The clearance, in metres, from which a sealed space is a room. A smaller one is taken for the
 inside of a solid with flipped faces."""
 
-FACING_SHARE = 0.9
+ROOM_FACING_FRACTION = 0.9
 """The fraction of a sealed space's cells that must be in front of their nearest face for the space
 to be a room. Some are so in any solid that another pokes into."""
 
-MOST_PARTS = 48
+MAX_SEED_PARTS = 48
 """The most loose parts that start Auto's search as pieces of their own. The rest are grouped into
 at most as many again."""
 
-ORNAMENT = 0.2, 0.4
+ORNAMENT_LIMITS = 0.2, 0.4
 """The limits on ornaments such as rivets, as (largest size relative to the mesh's diagonal, largest
 fraction of the mesh's area). If small parts cover more area, they are what the mesh is built of."""
 
@@ -515,11 +515,11 @@ STICK_OUT_LIMIT = 0.5
 STICK_OUT_WEIGHT = 1.5
 """The cost of mesh that is left outside a shape, relative to air that is taken in."""
 
-BULK_WEIGHT = 0.2
+VOLUME_WEIGHT = 0.2
 """The waste that is charged for every cell of a hull's volume, relative to air that is one cell
 from the mesh."""
 
-HULL_SKIN = 0.3
+HULL_SKIN_THICKNESS = 0.3
 """The thickness, in cells, that a hull's surface is given when its waste is integrated, so that a
 flat hull pays for a hole that it covers."""
 
@@ -531,14 +531,14 @@ PRICE_RATE = 0.0045
 """The factor in the price of a shape, which is this times the mesh's area times the square of its
 mean thickness."""
 
-SKIN_DEPTH = 2.0
+PRICE_THICKNESS_OFFSET = 2.0
 """The thickness, in cells, that is added to a mesh's mean thickness in the price of a shape."""
 
-LEAST_PRICE = 700.0
+MIN_SHAPE_PRICE = 700.0
 """The lowest price of a shape: the waste of a ball of air two tolerances wide. It keeps a key ring
 from being split into many links."""
 
-CUT_PRICE = 1.4
+CUT_PRICE_FACTOR = 1.4
 """The factor on the price of a piece that has been cut, because artists keep shapes that follow a
 mesh's parts."""
 
@@ -546,33 +546,33 @@ PRIMITIVE_ALLOWANCES = {"upright box": 1, "sphere": 1, "box": 0.9, "capsule": 0.
 """The waste, in shape prices, that each primitive may add to a hull's and still replace it. A
 cylinder gets little, since most engines take it as a hull."""
 
-ROUND_ENOUGH = 0.85
+MIN_ROUND_ASPECT_RATIO = 0.85
 """The ratio of a cross-section's short side to its long side above which round primitives are
 tried."""
 
-CUTS_A_SHAPE = 3
+CUTS_PER_SHAPE = 3
 """The most cuts that Auto makes for each shape of its budget."""
 
-RECUTS_A_SHAPE = 1
+RECUTS_PER_SHAPE = 1
 """The most cuts that Auto makes afresh for each shape that it has found."""
 
-WORTH_A_CUT = 0.8
+MIN_WASTE_TO_CUT = 0.8
 """The waste, in shape prices, from which Auto tries to cut a piece."""
 
-LEAST_GAIN = 0.02
+MIN_GAIN = 0.02
 """The saving, in shape prices, from which Auto keeps a change."""
 
-NEIGHBOURS = 3
+MERGE_NEIGHBOURS = 3
 """The number of nearby pieces that Auto tries to merge each piece with, beside those that it
 touches."""
 
-CUT_WORK = 1000
+MIN_CUT_WORK_PER_TASK = 1000
 """The least work that is worth a thread when cuts are scored, in planes times triangles."""
 
-FLUSH_CUTS = 8
+MAX_FLUSH_PLANES = 8
 """The number of a piece's flat areas whose planes Auto tries as cuts."""
 
-HAIR = 0.004
+FLUSH_PLANE_OFFSET = 0.004
 """The distance, in cells, to one side of a face at which a cutting plane that is flush with the
 face is put."""
 
@@ -591,12 +591,12 @@ SLANT_PENALTY = 0.03
 """The penalty on a cut that is not along an axis, as a fraction of the piece's waste. An
 axis-aligned cut wins a near tie, since it can leave boxes."""
 
-HULL_GAP = 0.15
+HULL_SIMPLIFY_TOLERANCE = 0.15
 """The distance, in cells, by which a vertex must stick out from the rest of its hull to be kept."""
 
 # The collision audit.
 
-AUDIT_AT_ONCE = 8
+AUDIT_BATCH_SIZE = 8
 """The number of props that the audit measures in parallel between two reports of progress."""
 
 AUDIT_TOLERANCE = 0.08, 0.02, 0.33
@@ -604,83 +604,83 @@ AUDIT_TOLERANCE = 0.08, 0.02, 0.33
 limit in metres). It is a little over Auto's own. The upper limit is about a player's radius, and
 does not apply to a skinned mesh, which no one walks on."""
 
-SAMPLE_SIZE = 0.5, 0.02
+AUDIT_SAMPLE_SIZE = 0.5, 0.02
 """The longest edge of one of the audit's sample triangles, as (fraction of the tolerance, fraction
 of the prop's diagonal). The smaller applies."""
 
-MOST_SAMPLES = 200_000
+MAX_AUDIT_SAMPLES = 200_000
 """The number of samples on one surface beyond which the audit makes them larger, and takes only
 some triangles of a denser mesh."""
 
-LEAST_PATCH = 0.5
+MIN_FAULT_AREA = 0.5
 """The smallest area of a fault that is reported, in multiples of the tolerance squared. A smaller
 one is the tip of a spike or of a corner."""
 
-COVERED_SHARE = 0.95
+COVERED_FRACTION = 0.95
 """The fraction of a mesh's vertices that another prop's colliders must be near, to count as the
 mesh's collision."""
 
-INSIDE_OUT = 0.5, 0.35
+INSIDE_OUT_FRACTIONS = 0.5, 0.35
 """The test for an open shell that is inside out, as (least fraction of its back, greatest fraction
 of its front) that shows from outside."""
 
 # The walk test.
 
-MAX_SPOTS = 2_000_000
+MAX_NAV_NODES = 2_000_000
 """The most nodes in a walk's navigation graph: 180 MB, and 125,000 square metres at the default
 spacing."""
 
-FLOOR_GAP = 0.02
+FLOOR_CLEARANCE = 0.02
 """The distance that the player keeps above a floor, in metres, as in Unreal."""
 
-WALL_GAP = 0.002
+WALL_CLEARANCE = 0.002
 """The distance that the player keeps from anything but a floor, in metres."""
 
-LEAST_STRIDE = 0.001
+MIN_MOVE_DISTANCE = 0.001
 """The distance, in metres, that a move must gain. A move that gains less has been blocked."""
 
-LEAST_FOOTING = 0.1
+MIN_EDGE_NORMAL_Z = 0.1
 """The smallest upward component of the contact normal at which a capsule still rests on a floor's
 edge."""
 
-STRIDES = 4
+MAX_STEP_UPS = 4
 """The most steps that the player climbs in one move."""
 
-SLIDES = 6
+MAX_SLIDE_ITERATIONS = 6
 """The most sweeps that slide the player along walls in one move."""
 
-SLIPS = 64
+MAX_SLOPE_SLIDES = 64
 """The most sweeps that slide the player down a steep slope in one move. They grow longer in turn,
 and cover about 80 m."""
 
-SAME_SPOT = 0.05
+NAV_NODE_HEIGHT_TOLERANCE = 0.05
 """The difference in height, in metres and beyond what a slope explains, within which two positions
 in one cell are the same navigation node."""
 
-WAVE_CHUNKS = 24, 512
+NAV_NODES_PER_TASK = 24, 512
 """The fewest and the most navigation nodes whose moves a thread tries at a time."""
 
-PATH_HOVER = 0.3
+MAX_PATH_DIP = 0.3
 """The deepest dip that a straightened path crosses, in the player's radii. A capsule slides out of
 such a dip with no step."""
 
-PATH_GAP = 0.99 * WALL_GAP
+PATH_CLEARANCE = 0.99 * WALL_CLEARANCE
 """The distance that a path's shortcut keeps from walls, in metres. It is just under what the
 corners at the shortcut's ends keep."""
 
-SHORT_CUTS = 243, 162, 108, 72, 48, 32, 21, 14, 9, 6, 4, 3, 2
+SHORTCUT_LOOKAHEADS = 243, 162, 108, 72, 48, 32, 21, 14, 9, 6, 4, 3, 2
 """The numbers of corners ahead at which path smoothing tries a shortcut. Trying every corner takes
 several times as long."""
 
 # The walk test: openings that are too narrow or too low.
 
-PROBE_SIZE = (0.5, 0.6)
+GAP_PROBE_SIZE = (0.5, 0.6)
 """The size of the small capsule that looks for openings, as fractions of the player's (radius,
 height)."""
 
-PROBE_REACH = 4.0
+GAP_PROBE_DISTANCE = 4.0
 """The distance over which the small capsule looks for an opening, in metres."""
 
-DETOUR = 8.0
+MAX_IGNORED_DETOUR = 8.0
 """The extra length, in metres, of a way round an opening, up to which the opening is not
 reported."""

@@ -9,12 +9,12 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def metres(length: float) -> str:
+def format_length(length: float) -> str:
     """Return a length in metres as text, such as "1.50 m", or "34 cm" below a metre."""
     return f"{length:.2f} m" if length >= 0.995 else f"{100 * length:.2g} cm"
 
 
-def square_metres(area: float) -> str:
+def format_area(area: float) -> str:
     """Return an area in square metres as text, such as "12 m²", or "25 cm²" for a small one."""
     if area >= 10:
         return f"{area:,.0f} m²"

@@ -10,9 +10,9 @@ from typing import NoReturn
 
 import numpy as np
 
-from ..errors import InputError, SkippedGeometryWarning, nearest_name
+from ..errors import InputError, SkippedGeometryWarning, did_you_mean
 from ..stock import DEFAULT_PROFILE
-from .bvh.pairs import find_pairs
+from .bvh.pairs import find_overlapping_pairs
 from .colliders.body import NO_ITEM, Body
 from .colliders.channels import CollisionSettings, Profile
 from .colliders.motion import MOTION_TYPES, MotionType, as_mass, override_material
@@ -21,18 +21,18 @@ from .colliders.store import ColliderStore
 from .colliders.tree_statistics import TreeStatistics, tree_boxes, tree_statistics
 from .dynamics.config import PhysicsConfig
 from .dynamics.stepping import WorldDynamics
-from .geometry.inputs import Numbers, as_array, as_instance, as_instances, as_matrices, one_of
+from .geometry.inputs import Numbers, as_array, as_choice, as_instance, as_instances, as_matrices
 from .geometry.shape import Shapes, as_placed
 from .geometry.surface import DEFAULT_MATERIAL, PhysicalMaterial, as_material
 from .geometry.transforms import pose_matrix
 from .runtime.arrays import Array
 from .runtime.counters import Counters
-from .traces.queries import Queries
-from .traces.runner import Runner
+from .traces.runner import QueryRunner
+from .traces.world_queries import WorldQueries
 from .wording import counted
 
 
-class World(Queries, WorldDynamics):
+class World(WorldQueries, WorldDynamics):
     """A collision world: a set of bodies that can be queried and simulated.
 
     Lengths are in metres, and Z is up. Any number of threads may query at once; a change waits for
@@ -54,7 +54,7 @@ class World(Queries, WorldDynamics):
         self._store = ColliderStore(collision)
         self._bodies: dict[int, Body] = {}
         self._ids = itertools.count()
-        self._runner = Runner(self._store, self._bodies)
+        self._runner = QueryRunner(self._store, self._bodies)
         self.match_unreal = match_unreal
         self.gravity, self.physics = gravity, physics or PhysicsConfig()
 
@@ -110,7 +110,7 @@ class World(Queries, WorldDynamics):
             material, density=density, friction=friction, restitution=restitution
         )
         mass = 0.0 if mass is None else as_mass(mass)
-        motion = one_of(
+        motion = as_choice(
             motion or ("dynamic" if mass or density else "static"), MOTION_TYPES, "motion"
         )
         with self._store.gate.writing():
@@ -226,7 +226,7 @@ class World(Queries, WorldDynamics):
             return self._bodies[key]
         named = [body for body in self.bodies if body.name == key]
         if not named:
-            hint = nearest_name(key, (body.name for body in self.bodies))
+            hint = did_you_mean(key, (body.name for body in self.bodies))
             raise InputError(f"this world has no body named '{key}'{hint}")
         if len(named) > 1:
             raise InputError(f"{len(named):,} bodies are named '{key}': pick one from `bodies`")
@@ -267,14 +267,14 @@ class World(Queries, WorldDynamics):
     def query_pairs(self) -> list[tuple[Body, Body]]:
         """Return each pair of bodies that have shapes whose axis-aligned boxes touch, by id."""
         with self._store.gate.reading(self._runner.prepare) as (world, bodies):
-            slots = world.colliders["body"][find_pairs(world.nodes, world.order)]
-            ids = np.unique(np.sort(world.bodies["root"][slots], axis=1), axis=0)
+            slots = world.colliders["body"][find_overlapping_pairs(world.nodes, world.order)]
+            ids = np.unique(np.sort(world.bodies["root_id"][slots], axis=1), axis=0)
         return [(bodies[a], bodies[b]) for a, b in ids.tolist() if a != b]
 
     @property
     def counters(self) -> Counters:
         """The number of queries made so far, and the work that they took."""
-        queries, nodes, triangles = self._runner.tally.tolist()[0]
+        queries, nodes, triangles = self._runner.counters.tolist()[0]
         return Counters(queries, nodes, triangles, self._store.rebuilds)
 
     def tree_statistics(self) -> TreeStatistics:

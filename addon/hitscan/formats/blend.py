@@ -23,7 +23,7 @@ def _read_header(path: Path) -> bytes:
         return start
 
 
-def saved_by(path: Path) -> tuple[int, int] | None:
+def read_blender_version(path: Path) -> tuple[int, int] | None:
     """Return the (major, minor) version of the Blender that saved a .blend file, or None if its
     header cannot be read.
     """

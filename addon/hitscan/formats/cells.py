@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from ..errors import InputError
-from .messages import shown
+from .messages import format_value
 
 _TO_ASCII = str.maketrans("\u2212\u2013\u2010\u2011\u00a0\u202f\u2009\u2019", "----   '")
 """A translation table from typographic minus signs, spaces and apostrophes to ASCII."""
@@ -62,13 +62,17 @@ def parse_number(text: str, mark: str | None = ".") -> float:
     ambiguous = _THOUSANDS_OR_FRACTION.fullmatch(plain)
     if ambiguous and ambiguous[1] != mark:
         whole = plain.replace(ambiguous[1], "")
-        raise InputError(f"{shown(text)} is ambiguous; write {whole}, or {plain}0 for a fraction")
+        raise InputError(
+            f"{format_value(text)} is ambiguous; write {whole}, or {plain}0 for a fraction"
+        )
     for each in (ambiguous[1],) if ambiguous else _NUMBER_PATTERNS:
         if _NUMBER_PATTERNS[each].fullmatch(plain):
             value = float(plain.translate(_TO_FLOAT_SYNTAX[each]))
             if math.isfinite(value):
                 return value
-    raise InputError(f"{shown(text)} is not a finite number; write one like -1.5, with no unit")
+    raise InputError(
+        f"{format_value(text)} is not a finite number; write one like -1.5, with no unit"
+    )
 
 
 def split_numbers(text: str) -> list[str]:
@@ -89,11 +93,11 @@ def parse_bool(text: str) -> bool:
     """Return the boolean that a word such as "yes", "off" or "1" means, or raise `InputError`."""
     word = text.strip().casefold()
     if word not in _YES and word not in _NO:
-        raise InputError(f"{shown(text)} is neither yes nor no; write one of those")
+        raise InputError(f"{format_value(text)} is neither yes nor no; write one of those")
     return word in _YES
 
 
-def names(text: str) -> tuple[str, ...]:
+def split_names(text: str) -> tuple[str, ...]:
     """Split a cell into names at semicolons, bars and line breaks, or at commas if it has none of
     those.
     """

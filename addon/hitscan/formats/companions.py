@@ -31,7 +31,7 @@ def _obj_references(path: Path) -> list[str]:
     return [*(each.decode(errors="replace") for each in found), f"{path.stem}.mtl"]
 
 
-def companions_of(path: Path) -> list[Path]:
+def referenced_files(path: Path) -> list[Path]:
     """Return the paths of the files that a glTF or OBJ file refers to. Those files need not exist.
 
     The list is empty for any other format, and for a damaged file, which Blender's importer will

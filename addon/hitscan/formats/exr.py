@@ -19,7 +19,7 @@ def _read_int(file: IO[bytes], form: str) -> int:
     return number
 
 
-def is_whole(path: Path, height: int) -> bool:
+def is_complete(path: Path, height: int) -> bool:
     """Return whether a ZIP-compressed OpenEXR file of `height` scanlines ends exactly where its
     last block should.
     """

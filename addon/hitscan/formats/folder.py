@@ -10,14 +10,14 @@ from pathlib import Path
 
 from ..errors import InputError
 
-CUT_SHORT = "it was cut short, so the disk may be full"
+TRUNCATED_REASON = "it was cut short, so the disk may be full"
 """The reason to give when a file that was just written turns out to be truncated."""
 
 _LOCK_NAME = "claim"
 """The file that a draft's writer keeps locked. The system unlocks it if the writer is killed."""
 
 
-def hidden_name(name: str) -> str:
+def draft_name(name: str) -> str:
     """Return the hidden name, `.hitscan-` and a hash, that holds the drafts of the file `name`."""
     return f".hitscan-{hashlib.sha256(os.fsencode(name)).hexdigest()[:12]}"
 
@@ -44,7 +44,7 @@ def _scratch_for(folder: Path, name: str) -> Iterator[Path]:
 
     Any drafts of that file which a killed writer left behind are deleted first.
     """
-    home = folder / hidden_name(name)
+    home = folder / draft_name(name)
     for each in list(home.glob("*")):
         if not _is_in_use(each):
             shutil.rmtree(each, ignore_errors=True)
@@ -69,7 +69,7 @@ def _sync_to_disk(path: Path) -> None:
         os.fsync(file.fileno())
 
 
-class Folder:
+class OutputFolder:
     """A folder that files are written to atomically. `source` is an input file that they must never
     replace.
     """
@@ -114,7 +114,7 @@ class Folder:
             draft.replace(target)
 
     @contextlib.contextmanager
-    def drafting(self, name: str) -> Iterator[Path]:
+    def atomic_write(self, name: str) -> Iterator[Path]:
         """Yield a temporary path at which to write the file `name`. If the block succeeds, move the
         file into the folder.
 

@@ -32,15 +32,15 @@ class GodotSuffix(NamedTuple):
     """The object's name without the suffix."""
     kind: str
     """The kind of collider that Godot makes: "HULL" or "MESH"."""
-    is_only: bool
+    is_collision_only: bool
     """Whether the mesh is only a collider, and is never rendered."""
-    is_doubtful: bool
+    is_ambiguous: bool
     """Whether the suffix may be meant as a plain word, as in `Wall_col_01`. Godot acts on it all
     the same.
     """
 
 
-def godot_name(name: str) -> GodotSuffix | None:
+def parse_godot_suffix(name: str) -> GodotSuffix | None:
     """Return the meaning of the Godot collision suffix in a name, or None if it has none.
 
     As in Godot, the suffix may be in any letter case, after `-`, `_` or `$`, and before a number.
@@ -58,7 +58,7 @@ def godot_name(name: str) -> GodotSuffix | None:
     )
 
 
-def unreal_kind(name: str) -> str | None:
+def unreal_collider_kind(name: str) -> str | None:
     """Return "BOX", "SPHERE", "CAPSULE" or "HULL" if a name has an Unreal collider prefix such as
     `UCX_`, in any letter case, or else None.
     """
@@ -81,7 +81,7 @@ def _base_name(name: str) -> str:
     return _COPY_SUFFIX.sub("", name).casefold()
 
 
-class RenderMeshes:
+class RenderMeshIndex:
     """An index of render meshes' names, for finding the mesh that an Unreal-style collider name
     refers to.
     """
@@ -93,7 +93,7 @@ class RenderMeshes:
             self._by_folded_name[name.casefold()].append(name)
             self._by_base_name[_base_name(name)].append(name)
 
-    def meant_by(self, collider: str) -> Iterator[str]:
+    def candidates_for(self, collider: str) -> Iterator[str]:
         """Yield the names of the meshes that a collider named like `UCX_Wall_01` may belong to,
         each once, the likeliest first.
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.lighting import Probes
-from ..core.lighting.harmonics import COSINE_LOBE, NORMS, POLYNOMIALS, in_axes
+from ..core.lighting.harmonics import COSINE_LOBE, NORMS, POLYNOMIALS, rotate_sh
 from ..core.lighting.panoramas import Y_UP
 from ..core.runtime.arrays import Array
 
@@ -67,7 +67,7 @@ def _convert_coefficients(sh: Array, engine: str) -> Any:
     and layout.
     """
     convention = _CONVENTIONS[engine]
-    values = in_axes(sh, convention.axes) * convention.factors[:, None]
+    values = rotate_sh(sh, convention.axes) * convention.factors[:, None]
     laid_out = {"three": values.reshape(-1, 27), "unity": values.swapaxes(1, 2), "filament": values}
     return (laid_out[engine].round(7) + 0.0).tolist()
 

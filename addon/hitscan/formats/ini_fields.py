@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from ..errors import InputError
 from .ini_syntax import Struct, Value, match_key
-from .messages import shown
+from .messages import format_value
 
 T = TypeVar("T")
 
@@ -19,7 +19,7 @@ class StructFields:
         self._values: dict[str, Value] = {}
         for written, value in struct:
             if value and not written:
-                raise InputError(f"{shown(value)} has no key; write Key=Value")
+                raise InputError(f"{format_value(value)} has no key; write Key=Value")
             key = match_key(written, keys)
             if key in self._values:
                 raise InputError(f"{key} is given twice; remove one")
@@ -51,7 +51,7 @@ class StructFields:
         for spelling, meaning in choices.items():
             if spelling.casefold() == word.rpartition("::")[2].casefold():
                 return meaning
-        raise InputError(f"{key} cannot be {shown(word)}; write one of {', '.join(choices)}")
+        raise InputError(f"{key} cannot be {format_value(word)}; write one of {', '.join(choices)}")
 
     def structs(self, key: str, *keys: str) -> list["StructFields"]:
         """Return the structs in the list field `key`, each limited to `keys`. An absent field gives

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from ..errors import InputError
-from .messages import correct_typo, located, shown
+from .messages import correct_typo, error_context, format_value
 
 MAX_LINES = 2000
 """The most lines that the section being read may have. The stock settings take about fifty."""
@@ -83,7 +83,7 @@ def read_arrays(text: str, section: str, keys: Collection[str]) -> dict[str, Ini
     arrays = {key: IniArray() for key in keys}
     for number, line in lines:
         if not _HEADER.fullmatch(line):
-            with located(f"line {number}"):
+            with error_context(f"line {number}"):
                 _apply_line(number, line, arrays)
     return arrays
 
@@ -96,7 +96,7 @@ def match_key(key: str, keys: Collection[str]) -> str | None:
         if each.casefold() == key.casefold():
             return each
     if meant := correct_typo(key, keys):
-        raise InputError(f"the key {shown(key)} is unknown; did you mean '{meant}'?")
+        raise InputError(f"the key {format_value(key)} is unknown; did you mean '{meant}'?")
     return None
 
 
@@ -118,7 +118,7 @@ def _apply_line(number: int, line: str, arrays: dict[str, IniArray]) -> None:
     name, equals, value = line.removeprefix(prefix).partition("=")
     name = re.sub(r"\[\d+\]$", "", name.strip())
     if not re.fullmatch(r"\w+", name) or not (equals or prefix == "!"):
-        raise InputError(f"{shown(line)} is not an entry; write +Key=(...), all on one line")
+        raise InputError(f"{format_value(line)} is not an entry; write +Key=(...), all on one line")
     key = match_key(name, arrays)
     if key and prefix == "!":
         arrays[key].clear(number)
@@ -140,7 +140,9 @@ def _canonical_form(value: Value) -> str:
 def _tokenize(text: str) -> Iterator[str]:
     for match in _TOKEN.finditer(text):
         if match[0] == '"':
-            raise InputError(f"a quote is never closed at {shown(text[match.start() :])}; close it")
+            raise InputError(
+                f"a quote is never closed at {format_value(text[match.start() :])}; close it"
+            )
         if not match[0].startswith(_COMMENTS):
             yield match[0].strip()
 
@@ -149,10 +151,12 @@ def _parse_entry(text: str) -> Struct:
     """Parse the `(Key=Value,...)` that follows the equals sign of a line."""
     tokens = deque(_tokenize(text))
     if not tokens or tokens.popleft() != "(":
-        raise InputError(f"{shown(text)} is not in parentheses; write (Key=Value,...)")
+        raise InputError(f"{format_value(text)} is not in parentheses; write (Key=Value,...)")
     fields = _parse_struct(tokens, 1)
     if tokens:
-        raise InputError(f"{shown(''.join(tokens))} follows the closing parenthesis; remove it")
+        raise InputError(
+            f"{format_value(''.join(tokens))} follows the closing parenthesis; remove it"
+        )
     return fields
 
 
@@ -174,7 +178,9 @@ def _parse_struct(tokens: deque[str], depth: int) -> Struct:
         if _peek(tokens) == ",":
             tokens.popleft()
         elif tokens[0] != ")":
-            raise InputError(f"unexpected {shown(tokens[0])}; put a comma between the values")
+            raise InputError(
+                f"unexpected {format_value(tokens[0])}; put a comma between the values"
+            )
     tokens.popleft()
     return tuple(members)
 

@@ -13,7 +13,7 @@ _TYPO_CUTOFF = 0.8
 
 
 @contextmanager
-def located(location: str, separator: str = ": ") -> Iterator[None]:
+def error_context(location: str, separator: str = ": ") -> Iterator[None]:
     """Prefix the message of any `InputError` raised in the block with `location` and
     `separator`.
     """
@@ -23,7 +23,7 @@ def located(location: str, separator: str = ": ") -> Iterator[None]:
         raise InputError(f"{location}{separator}{error}") from None
 
 
-def shown(value: object) -> str:
+def format_value(value: object) -> str:
     """Return `repr(value)` for use in a message, cut to 60 characters and "..." if it is longer."""
     text = repr(value)
     return text if len(text) <= _MAX_VALUE_LENGTH else f"{text[:_MAX_VALUE_LENGTH]}..."
@@ -41,7 +41,7 @@ def count(amount: int, noun: str, plural: str = "") -> str:
     return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
 
 
-def listed(names: list[str]) -> str:
+def format_names(names: list[str]) -> str:
     """Return the first five names in quotes, separated by commas, and how many more there are."""
     more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
     return ", ".join(f"'{name}'" for name in names[:_MAX_NAMES]) + more

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from ..errors import InputError
 from . import cells
-from .messages import located, shown
+from .messages import error_context, format_value
 
 ShapeKind: TypeAlias = Literal["line", "sphere", "box", "capsule"]
 
@@ -34,7 +34,7 @@ class ShapeSpec:
 
 def parse_shape(text: str) -> ShapeSpec:
     """Parse `line`, `sphere:R`, `box:X,Y,Z` or `capsule:R,H`. Anything else raises `InputError`."""
-    with located(f"the shape {shown(text)}", " "):
+    with error_context(f"the shape {format_value(text)}", " "):
         parts = _KIND_AND_SIZES.fullmatch(text.strip().casefold())
         for kind in _FORMS:
             if parts and parts[1] == kind:
@@ -51,7 +51,7 @@ def _parse_sizes(kind: ShapeKind, text: str) -> tuple[float, ...]:
     if len(parts) != count:
         raise InputError(f"has the wrong number of sizes; write {form}")
     mark = cells.infer_decimal_mark(parts)
-    with located("has a bad size"):
+    with error_context("has a bad size"):
         sizes = tuple(cells.parse_number(part, mark) for part in parts)
     if any(size < 0 for size in sizes):
         raise InputError("has a negative size; write 0 or more")

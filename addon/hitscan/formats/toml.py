@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from .messages import shown
+from .messages import format_value
 from .text import read_text
 
 BACKSLASH_ADVICE = "write a path that has backslashes in 'single quotes'"
@@ -28,7 +28,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     except ValueError as error:
         match = _ERROR_LINE_NUMBER.search(str(error))
         line = "".join(text.split("\n")[int(match[1]) - 1 : int(match[1])]).strip() if match else ""
-        where = f" in {shown(line)}" if line else ""
+        where = f" in {format_value(line)}" if line else ""
         advice = f"; {BACKSLASH_ADVICE}" if "\\" in line else ""
         raise InputError(f"{path} is not valid TOML: {error}{where}{advice}") from None
     return content

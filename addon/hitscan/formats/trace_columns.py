@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from ..errors import InputError
-from .messages import correct_typo, shown
+from .messages import correct_typo, format_value
 
 AXES = "xyz"
 VECTORS = {
@@ -81,7 +81,7 @@ def find_columns(headings: tuple[str, ...]) -> dict[str, int]:
         if column is None or (column == "label" and column in columns):
             continue
         if column in columns:
-            both = f"{shown(headings[columns[column]])} and {shown(headings[index])}"
+            both = f"{format_value(headings[columns[column]])} and {format_value(headings[index])}"
             raise InputError(f"{both} both give {column}; remove or rename one")
         _check_unit(headings[index], column)
         columns[column] = index
@@ -96,7 +96,7 @@ def _check_unit(heading: str, column: str) -> None:
     unit = _split_heading(heading)[1]
     allowed, name = (_DEGREES, "degrees") if column.startswith("rotation") else (_METRES, "metres")
     if unit and unit not in allowed:
-        raise InputError(f"{shown(heading)} is in {unit}; convert it to {name}")
+        raise InputError(f"{format_value(heading)} is in {unit}; convert it to {name}")
 
 
 def _check_spelling(headings: Sequence[str], columns: dict[str, int]) -> None:
@@ -108,7 +108,7 @@ def _check_spelling(headings: Sequence[str], columns: dict[str, int]) -> None:
         word = _split_heading(heading)[0]
         if word not in _ALIASES and (meant := correct_typo(word, absent)):
             raise InputError(
-                f"{shown(heading)} is unknown; did you mean '{_ALIASES[meant]}'? "
+                f"{format_value(heading)} is unknown; did you mean '{_ALIASES[meant]}'? "
                 "If not, give it a name less like that"
             )
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from ..errors import InputError
-from .messages import located, shown
+from .messages import error_context, format_value
 from .trace_columns import find_columns
 
 MAX_KEYS = 1000
@@ -35,9 +35,9 @@ def read_records(text: str) -> Iterator[tuple[str, dict[str, object]]]:
     by column.
     """
     for index, entry in enumerate(_trace_entries(_parse_json(text)), 1):
-        with located(location := f"entry {index}"):
+        with error_context(location := f"entry {index}"):
             if not isinstance(entry, JsonObject):
-                raise InputError(f"{shown(entry)} is not a trace; write one like {_EXAMPLE}")
+                raise InputError(f"{format_value(entry)} is not a trace; write one like {_EXAMPLE}")
             if len(entry) > MAX_KEYS:
                 raise InputError(f"there are over {MAX_KEYS:,} keys; remove the unused ones")
             columns = find_columns(tuple(key for key, _ in entry))
@@ -57,7 +57,7 @@ def _parse_json(text: str) -> object:
     except json.JSONDecodeError as error:
         rest = text[error.pos :].partition("\n")[0]
         raise InputError(
-            f"line {error.lineno}: bad JSON at {shown(rest) if rest else 'the end'} ({error.msg}); "
+            f"line {error.lineno}: bad JSON at {format_value(rest) if rest else 'the end'} ({error.msg}); "
             "check the commas, quotes and brackets, and remove any comment"
         ) from None
     except RecursionError:

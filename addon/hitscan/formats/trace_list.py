@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from ..errors import InputError
 from . import cells, trace_json, trace_sheet
-from .messages import located, shown
+from .messages import error_context, format_value
 from .shape_spec import ShapeSpec, parse_shape
 from .text import read_text
 from .trace_columns import AXES, VECTORS
@@ -30,7 +30,7 @@ _AXIS_COLUMNS = {vector: [f"{vector}_{axis}" for axis in AXES] for vector in VEC
 class TraceRow:
     """One trace of a trace list. An option that the list does not give is None."""
 
-    place: str
+    location: str
     """Where the trace is in its file, such as "line 4" or "entry 2", for use in error messages."""
     name: str
     start: Triple
@@ -52,7 +52,7 @@ def read_traces(path: Path) -> list[TraceRow]:
     name.
     """
     text = read_text(path)
-    with located(str(path), ", "):
+    with error_context(str(path), ", "):
         found, default_mark = _read_records(text)
         records = list(islice(found, MAX_TRACES + 1))
         if len(records) > MAX_TRACES:
@@ -86,7 +86,9 @@ def _reject_total_row(rows: list[TraceRow]) -> None:
     """
     if len(rows) > 1 and rows[-1].name.casefold().rstrip(":") in _TOTAL_ROW_NAMES:
         last = rows[-1]
-        raise InputError(f"{last.place}: '{last.name}' looks like sums; remove or rename the row")
+        raise InputError(
+            f"{last.location}: '{last.name}' looks like sums; remove or rename the row"
+        )
 
 
 def _number_strings(records: list[tuple[str, RawTrace]]) -> Iterator[str]:
@@ -98,7 +100,7 @@ def _number_strings(records: list[tuple[str, RawTrace]]) -> Iterator[str]:
 
 def _parse_row(location: str, record: RawTrace, mark: str | None) -> TraceRow:
     """Parse one trace's raw values. `mark` is the file's decimal mark, or None if it is unknown."""
-    with located(location, ", "):
+    with error_context(location, ", "):
         start, end = _parse_vector(record, "start", mark), _parse_vector(record, "end", mark)
         rotated = any(column.startswith("rotation") for column in record)
         rotation = _parse_vector(record, "rotation", mark) if rotated else None
@@ -131,7 +133,7 @@ def _parse_vector(record: RawTrace, vector: str, mark: str | None) -> Triple:
     parts = _components(record, vector)
     if len(parts) != len(AXES):
         raise InputError(
-            f"{vector}: {shown(record[vector])} is not three numbers; write x, y and z"
+            f"{vector}: {format_value(record[vector])} is not three numbers; write x, y and z"
         )
     x, y, z = (
         _parse_component(*each, mark) for each in zip(_AXIS_COLUMNS[vector], parts, strict=True)
@@ -143,28 +145,30 @@ def _parse_component(column: str, value: object, mark: str | None) -> float:
     if value is None:
         raise InputError(f"{column}: the value is missing; write a number")
     if isinstance(value, str):
-        with located(column):
+        with error_context(column):
             return cells.parse_number(value, mark)
     if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
-        raise InputError(f"{column}: {shown(value)} is not a finite number; write one like -1.5")
+        raise InputError(
+            f"{column}: {format_value(value)} is not a finite number; write one like -1.5"
+        )
     return float(value)
 
 
 def _parse_option(column: str, value: object) -> Any:
-    with located(column):
+    with error_context(column):
         return _OPTION_PARSERS[column](value)
 
 
 def _parse_text(value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
-        raise InputError(f"{shown(value)} is not text; write it in quotes")
+        raise InputError(f"{format_value(value)} is not text; write it in quotes")
     return str(value).strip().encode(errors="replace").decode()  # JSON allows lone surrogates
 
 
 def _parse_names(value: object) -> tuple[str, ...]:
     if type(value) is list:
         return tuple(filter(None, map(_parse_text, value)))
-    return cells.names(_parse_text(value))
+    return cells.split_names(_parse_text(value))
 
 
 def _parse_flag(value: object) -> bool:

@@ -9,7 +9,7 @@ from itertools import islice
 
 from ..errors import InputError
 from . import cells
-from .messages import located, shown
+from .messages import error_context, format_value
 from .trace_columns import AXES, column_of, find_columns
 
 MAX_COLUMNS = 1000
@@ -57,7 +57,7 @@ def find_layout(text: str) -> TableLayout:
     first = text.lstrip().partition("\n")[0]
     line = text.count("\n", 0, text.index(first)) + 1
     raise InputError(
-        f"line {line}: found {shown(first)}, and no header; "
+        f"line {line}: found {format_value(first)}, and no header; "
         f"begin with the row {','.join(_DEFAULT_HEADINGS)}, or give six numbers a row"
     )
 
@@ -66,7 +66,7 @@ def read_records(text: str, layout: TableLayout) -> Iterator[tuple[str, dict[str
     """Yield for each trace of a table its location, such as "line 4", and its non-empty cells by
     column.
     """
-    with located(f"line {layout.line}"):
+    with error_context(f"line {layout.line}"):
         if len(layout.headings) > MAX_COLUMNS and any(layout.headings[MAX_COLUMNS:]):
             raise InputError(f"there are over {MAX_COLUMNS:,} columns; remove the unused ones")
         columns = find_columns(layout.headings[:MAX_COLUMNS])
@@ -76,7 +76,7 @@ def read_records(text: str, layout: TableLayout) -> Iterator[tuple[str, dict[str
             continue
         if len(row) > len(layout.headings) and (extra := next(filter(None, row[width:]), "")):
             raise InputError(
-                f"line {line}: {shown(extra)} is past the last column; {_QUOTING_ADVICE}"
+                f"line {line}: {format_value(extra)} is past the last column; {_QUOTING_ADVICE}"
             )
         yield (
             f"line {line}",

@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..stock import Enabled, Response
 from .ini_fields import StructFields
 from .ini_syntax import IniArray, IniEntry, read_arrays
-from .messages import located, shown
+from .messages import error_context, format_value
 from .text import read_text
 
 MAX_MEGABYTES = 2
@@ -48,7 +48,7 @@ def read_collision_settings(path: Path) -> tuple[CollisionSettings, list[str]]:
     list of warnings about entries that were not applied as written.
     """
     text = read_text(path, max_megabytes=MAX_MEGABYTES)
-    with located(str(path), ", "):
+    with error_context(str(path), ", "):
         arrays = read_arrays(text, _SECTION, _KEYS)
         project = _IniSettingsBuilder(arrays) if arrays else None
     if project is None:
@@ -97,7 +97,7 @@ class _IniSettingsBuilder:
         """
         for entry in self._arrays[key].entries:
             self._line = entry.line
-            with located(f"line {entry.line}"):
+            with error_context(f"line {entry.line}"):
                 apply(StructFields(entry.fields, *_KEYS[key]))
 
     def _warn(self, message: str) -> None:
@@ -109,20 +109,26 @@ class _IniSettingsBuilder:
         default = fields.choice("DefaultResponse", _RESPONSES, _RESPONSES["ECR_Block"])
         is_trace = fields.choice("bTraceType", _BOOLEANS, False)
         if not _GAME_SLOT.fullmatch(slot):
-            raise InputError(f"Channel cannot be {shown(slot)}; write ECC_GameTraceChannel1 or up")
+            raise InputError(
+                f"Channel cannot be {format_value(slot)}; write ECC_GameTraceChannel1 or up"
+            )
         if any(name.casefold() == each.name.casefold() for each in self.settings.channels):
-            self._warn(f"there is already a channel {shown(name)}, so this one is skipped")
+            self._warn(f"there is already a channel {format_value(name)}, so this one is skipped")
             return
         if (other := self._slots.setdefault(slot.casefold(), name)) != name:
-            self._warn(f"{shown(name)} shares {slot} with {shown(other)}; here they stay apart")
+            self._warn(
+                f"{format_value(name)} shares {slot} with {format_value(other)}; here they stay apart"
+            )
         self.settings.add_channel(name, is_object_type=not is_trace, default=default)
 
     def _set_profile(self, fields: StructFields) -> None:
         name = fields.required_text("Name")
         if name.casefold() in self._defined:
-            self._warn(f"the profile {shown(name)} is defined again; this definition counts")
+            self._warn(f"the profile {format_value(name)} is defined again; this definition counts")
         if not fields.text("CollisionEnabled"):
-            self._warn(f"the profile {shown(name)} has no CollisionEnabled, so it has no collision")
+            self._warn(
+                f"the profile {format_value(name)} has no CollisionEnabled, so it has no collision"
+            )
         self._defined.add(name.casefold())
         self.settings.set_profile(
             name,
@@ -134,7 +140,7 @@ class _IniSettingsBuilder:
     def _edit_profile(self, fields: StructFields) -> None:
         name, responses = fields.required_text("Name"), self._responses(fields)
         if name.casefold() not in self._profiles:
-            self._warn(f"the profile {shown(name)} is not defined, so its edit is skipped")
+            self._warn(f"the profile {format_value(name)} is not defined, so its edit is skipped")
             return
         for channel, response in responses.items():
             self.settings.set_response(name, channel, response)
@@ -143,7 +149,9 @@ class _IniSettingsBuilder:
         """Return `name` if it is an object type. Otherwise warn, and return WorldStatic."""
         if name.casefold() in self._channels and self.settings.channel(name).is_object_type:
             return name
-        self._warn(f"{shown(name)} is not an object type, so the profile is {_FALLBACK_TYPE}")
+        self._warn(
+            f"{format_value(name)} is not an object type, so the profile is {_FALLBACK_TYPE}"
+        )
         return _FALLBACK_TYPE
 
     def _responses(self, fields: StructFields) -> dict[str, Response]:
@@ -157,7 +165,9 @@ class _IniSettingsBuilder:
             if name.casefold() in self._channels:
                 responses[self.settings.channel(name).name] = response
             else:
-                self._warn(f"the channel {shown(name)} is not defined, so its response is skipped")
+                self._warn(
+                    f"the channel {format_value(name)} is not defined, so its response is skipped"
+                )
         return responses
 
     def _apply_redirects(
@@ -188,7 +198,7 @@ class _IniSettingsBuilder:
                 redirect(old, end)
                 usable.add(old.casefold())
             else:
-                message = f"{shown(new)} is not defined, so the redirect of {shown(old)} is skipped"
+                message = f"{format_value(new)} is not defined, so the redirect of {format_value(old)} is skipped"
                 self.warnings.add((entry.line, message))
         return usable
 
@@ -212,7 +222,7 @@ class _IniSettingsBuilder:
 
 def _entry_name(entry: IniEntry, key: str, name_key: str) -> str:
     """Return the required field `name_key` of an entry of the array `key`."""
-    with located(f"line {entry.line}"):
+    with error_context(f"line {entry.line}"):
         return StructFields(entry.fields, *_KEYS[key]).required_text(name_key)
 
 

@@ -11,11 +11,11 @@ from bpy.app import handlers
 from bpy.types import Depsgraph, Object
 
 from .colliders.apply_transform import tracked_colliders
-from .colliders.ownership import mark_as_seen, mend
+from .colliders.ownership import mark_as_seen, repair_links
 from .common import caches, changes
 from .common.roles import is_collider
-from .common.versions import check_format_versions, stamp_all
-from .physics import live, starts
+from .common.versions import check_format_versions, write_format_versions
+from .physics import live, start_state
 
 _resume_after_saving: list[Callable[[], None]] = []
 """The functions that resume the simulations which were suspended for saving."""
@@ -26,7 +26,7 @@ def _record_updates(_scene: Any, depsgraph: Depsgraph | None = None) -> None:
     """Record the viewport depsgraph's updates for the mirror of its view layer."""
     if depsgraph is None or depsgraph.mode != "VIEWPORT":
         return  # a render has its own depsgraph, on its own thread
-    changes.looks.record(depsgraph)
+    changes.render_updates.record(depsgraph)
     key = changes.view_layer_key(depsgraph)
     pending = changes.pending_by_layer.get(key)
     # The layer may have been renamed. Then the mirror under its old name misses these updates.
@@ -35,7 +35,7 @@ def _record_updates(_scene: Any, depsgraph: Depsgraph | None = None) -> None:
             other.everything |= scene == key[0] and layer not in depsgraph.scene.view_layers
     elif not pending.everything:
         for update in depsgraph.updates:
-            pending.note(update)
+            pending.record(update)
 
 
 @handlers.persistent
@@ -47,20 +47,20 @@ def _repair_updated(_scene: Any, depsgraph: Depsgraph) -> None:
     updated = [update.id.original for update in depsgraph.updates]
     objects = [each for each in updated if isinstance(each, Object)]
     if any(isinstance(each, bpy.types.Collection) for each in updated):
-        changes.relist()
+        changes.invalidate_lists()
         objects = list(dict.fromkeys(objects + tracked_colliders()))
-    for prop in mend(objects):
+    for prop in repair_links(objects):
         # Blender does not report changes that are made inside a handler.
-        changes.touch(prop)
+        changes.mark_dirty(prop)
 
 
 @handlers.persistent
 def _invalidate_all(*_args: Any) -> None:
     """After undo or redo, drop the live simulation and have every mirror read its scene again."""
     live.drop_simulations()
-    changes.relist()
-    changes.looks.count += 1
-    changes.looks.undos += 1
+    changes.invalidate_lists()
+    changes.render_updates.count += 1
+    changes.render_updates.undos += 1
     for pending in changes.pending_by_layer.values():
         pending.everything = True
 
@@ -69,7 +69,7 @@ def _invalidate_all(*_args: Any) -> None:
 def _drop_cached_state(*_args: Any) -> None:
     """Drop the live simulation and everything cached from the open file."""
     live.drop_simulations()
-    caches.empty_all()
+    caches.clear_all()
 
 
 @handlers.persistent
@@ -79,32 +79,32 @@ def _check_loaded_file(*_args: Any) -> None:
     if any(map(is_collider, bpy.data.objects)):
         bpy.context.view_layer.update()  # world matrices are not saved in the file
     mark_as_seen(bpy.data.objects)
-    mend(bpy.data.objects)
+    repair_links(bpy.data.objects)
 
 
 @handlers.persistent
 def _write_format_versions(*_args: Any) -> None:
     """Write the current format version into the settings that are about to be saved."""
-    stamp_all()
+    write_format_versions()
 
 
 @handlers.persistent
 def _suspend_simulations(*_args: Any) -> None:
     """Reset stepped scenes before saving, so that the file holds them as the artist made them."""
-    if stepped_scenes := list(filter(starts.is_under_way, bpy.data.scenes)):
+    if stepped_scenes := list(filter(start_state.is_stepped, bpy.data.scenes)):
         bpy.context.view_layer.update()
-        _resume_after_saving.extend(map(starts.suspend, stepped_scenes))
+        _resume_after_saving.extend(map(start_state.suspend, stepped_scenes))
 
 
 @handlers.persistent
 def _resume_simulations(*_args: Any) -> None:
     """Return the scenes that were reset for saving to their simulated state."""
     if _resume_after_saving:
-        was_stale = live.now.is_disturbed
+        was_stale = live.state.is_stale
         while _resume_after_saving:
             _resume_after_saving.pop()()
         bpy.context.view_layer.update()
-        live.now.is_disturbed = was_stale
+        live.state.is_stale = was_stale
 
 
 _HANDLERS = (

@@ -30,8 +30,8 @@ from .checks import properties as check_properties
 from .checks.properties import MARKERS, AcceptedFinding, CheckSettings
 from .colliders import properties as fit_properties
 from .colliders.properties import FINGERPRINT_POINTS, FitSettings
-from .common.changes import mark_owner_dirty, on_shape_changed, relist
-from .common.declarations import bool_setting, hidden_setting, one_of, setting
+from .common.changes import invalidate_lists, mark_owner_dirty, on_shape_changed
+from .common.declarations import bool_setting, enum_setting, hidden_setting, setting
 from .common.roles import is_collider
 from .common.versions import is_editable
 from .export import properties as export_properties
@@ -100,7 +100,7 @@ class ObjectSettings(bpy.types.PropertyGroup):
     """
 
     format_version: _format_version()
-    shape: one_of(
+    shape: enum_setting(
         "Shape",
         "The collision shape that this object stands for",
         (("NONE", "None", "Not a collider", "BLANK1", 0), *SHAPES),
@@ -140,7 +140,7 @@ class ObjectSettings(bpy.types.PropertyGroup):
     custom: PointerProperty(
         type=StoredProfile, name="Custom", description="The object's own profile"
     )
-    complexity: one_of(
+    complexity: enum_setting(
         "Complexity",
         "Which of its colliders and its mesh answer which traces",
         (
@@ -176,11 +176,11 @@ class ObjectSettings(bpy.types.PropertyGroup):
     )
     voxels: PointerProperty(type=StoredVoxels, name="Voxels", description="A voxel collider's grid")
     probes: PointerProperty(type=ProbeSettings, name="Probes", description="The light probes here")
-    marker: one_of(
+    marker: enum_setting(
         "Marker",
         "What this object is to the walk test",
         (("NONE", "None", "Not a marker", "BLANK1", 0), *MARKERS),
-        update=relist,
+        update=invalidate_lists,
     )
     accepted: CollectionProperty(
         type=AcceptedFinding, name="Accepted", description="Its findings that are not faults"

@@ -21,7 +21,9 @@ class CompileKernels(JobOperator):
         return jobs.common.kernels.ALL_FEATURES
 
     def run(self, _context: Context) -> bool:
-        self.tell(f"everything is compiled, in {jobs.common.kernels.compile_everything()}")
+        self.report_summary(
+            f"everything is compiled, in {jobs.common.kernels.compile_everything()}"
+        )
         return True
 
 

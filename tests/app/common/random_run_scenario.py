@@ -11,14 +11,14 @@ import bpy
 sys.path.append(str(Path(__file__).parents[2]))
 
 from reference.random_run.checks import module
-from reference.random_run.run import Run
+from reference.random_run.run import RandomRun
 
 TOOLS = "builtin.select_box", "hitscan.pick_tool", "hitscan.trace_tool"
 VIEW = (2, -11, 7), (0, 0, 0.5)
 
 
 class Window:
-    """A `Desk` at which buttons are pressed as the mouse presses them."""
+    """A `HeadlessDriver` at which buttons are pressed as the mouse presses them."""
 
     def __init__(self, user):
         self._user = user
@@ -44,11 +44,11 @@ class Window:
         """It holds Blender, so nothing is edited meanwhile."""
         while module("ui.physics.simulation_operator").running_simulations:
             yield from self._user.settle(chance.randint(1, 4))
-            if module("scene.physics.live").now.drop and chance.random() < 0.3:
+            if module("scene.physics.live").state.drop and chance.random() < 0.3:
                 yield from self._use_mouse(chance)
             yield from self._user.press("ESC" if chance.random() < 0.15 else "RET")
 
-    def look_on(self, chance):
+    def process_events(self, chance):
         """Redraw. A job is usually waited for, but may be left to run, or be cancelled."""
         user, luck = self._user, chance.random()
         user.area.tag_redraw()
@@ -93,7 +93,7 @@ def play(user, seed, count, log):
     yield from compile_everything(user)
     yield from show_everything(user)
     with tempfile.TemporaryDirectory() as folder:
-        run = Run(int(seed), Path(folder), Window(user))
+        run = RandomRun(int(seed), Path(folder), Window(user))
         yield from run.steps(int(count))
         yield from user.wait_for_rest()
     user.record["summary"] = run.summary

@@ -10,7 +10,7 @@ def place(name):
 
 
 def live():
-    return sys.modules["bl_ext.user_default.hitscan.scene.physics.live"].now
+    return sys.modules["bl_ext.user_default.hitscan.scene.physics.live"].state
 
 
 def press(user, button):
@@ -61,7 +61,7 @@ def play(user):
     yield from user.hold(user.pixel_of((-2, -0.5, 0.4)), user.pixel_of((1.5, -0.5, 0.4)))
     yield from user.wait_for(lambda: place("Cube")[0] > 1)
     yield from user.screenshot("grabbing")
-    yield from user.let_go()
+    yield from user.release()
     yield from user.wait_for(at_rest)
     yield from user.press("RET")
     record["confirmed"] = [user.is_working(), state()]

@@ -15,10 +15,19 @@ import pytest
 from hitscan.cli import main
 from hitscan.jobs.batch.discovery import SUFFIXES
 from hitscan.scene.common import files
-from hitscan.scene.common.sources import files_drawn_on
+from hitscan.scene.common.dependencies import external_files
 from reference import survey
-from reference.batches import DOWN, PATIENCE, floor, has_ended, heights, stalled, start, until
-from reference.scenes import cube, save, top
+from reference.batches import (
+    DOWN,
+    TIMEOUT_SECONDS,
+    has_ended,
+    hit_heights,
+    start_module,
+    wait_for_reader,
+    wait_until,
+    write_floor,
+)
+from reference.scenes import cube, height_at, save
 
 processes = pytest.mark.processes
 with_pipes = pytest.mark.skipif(sys.platform != "linux", reason="a named pipe stalls the job")
@@ -57,7 +66,7 @@ def write_kit(path, height):
 @processes
 def test_a_folder_of_props_and_what_each_run_does_again(batch, tmp_path):
     props, odd = tmp_path / "props", '-it\'s $(é) "100%"\x1b'
-    floor(props / "deep" / f"{odd}.obj", 3)
+    write_floor(props / "deep" / f"{odd}.obj", 3)
     (props / "cut.glb").write_bytes(b"glTF")
     cube()
     bpy.ops.export_scene.gltf(filepath=str(props / "a.gltf"), export_format="GLTF_SEPARATE")
@@ -78,7 +87,7 @@ def test_a_folder_of_props_and_what_each_run_does_again(batch, tmp_path):
     outputs = [props / "out" / name for name in ("a.blend", "a_gltf.blend", f"deep/{odd}.blend")]
     assert sorted(props.glob("out/**/*.blend")) == outputs
     bpy.ops.wm.open_mainfile(filepath=str(outputs[1]))
-    assert (top(), "Cube.box" in bpy.data.objects) == (1, True)
+    assert (height_at(), "Cube.box" in bpy.data.objects) == (1, True)
 
     (props / "cut.glb").unlink()
     (props / "a.blend").touch()
@@ -96,8 +105,8 @@ def test_a_folder_of_props_and_what_each_run_does_again(batch, tmp_path):
 
 @processes
 def test_one_table_for_all_files_and_a_changed_trace_list(command, batch, tmp_path):
-    floor(tmp_path / "a.obj", 1)
-    floor(tmp_path / "b, c.obj", 2)
+    write_floor(tmp_path / "a.obj", 1)
+    write_floor(tmp_path / "b, c.obj", 2)
     traces = tmp_path / "traces.json"
     traces.write_text('[{"start": [0, 0, 9], "end": [0, 0, -9]}]')
     line = "trace", ".", "--traces", traces, "--csv"
@@ -114,8 +123,8 @@ def test_one_table_for_all_files_and_a_changed_trace_list(command, batch, tmp_pa
 
 @processes
 def test_an_export_for_unity_has_one_editor_script(command, tmp_path):
-    floor(tmp_path / "x" / "a.obj", 1)
-    floor(tmp_path / "y" / "a.obj", 2)
+    write_floor(tmp_path / "x" / "a.obj", 1)
+    write_floor(tmp_path / "y" / "a.obj", 2)
     status, out, _ = command("export", "x/a.obj", "y/a.obj", "--engine", "unity", "--out", "out")
     assert (status, out.splitlines()[-1].endswith(": 2 done")) == (0, True)
     written = sorted(each.as_posix() for each in Path("out").rglob("[A-Z]*.*"))
@@ -162,8 +171,8 @@ def test_the_hooks_with_one_file(batch, tmp_path):
 
 @processes
 def test_one_file_under_a_time_limit_prints_the_same(command, tmp_path):
-    line = "trace", floor(tmp_path / "a.obj", 1).name, *DOWN, "--json"
-    assert command(*line, "--timeout", PATIENCE)[:2] == command(*line)[:2]
+    line = "trace", write_floor(tmp_path / "a.obj", 1).name, *DOWN, "--json"
+    assert command(*line, "--timeout", TIMEOUT_SECONDS)[:2] == command(*line)[:2]
     assert not (tmp_path / ".hitscan").exists()
 
 
@@ -180,17 +189,20 @@ def test_a_file_that_hangs_is_stopped(batch, tmp_path):
 @with_pipes
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (9, -9)])
 def test_an_interrupted_run_leaves_no_process_and_resumes(batch, tmp_path, number, status):
-    floor(tmp_path / "a.obj", 1)
+    write_floor(tmp_path / "a.obj", 1)
     os.mkfifo(tmp_path / "b.obj")
     line = "trace", ".", *DOWN, "--jobs", 1
-    with start("hitscan", *line, start_new_session=True) as parent, stalled(tmp_path / "b.obj"):
+    with (
+        start_module("hitscan", *line, start_new_session=True) as parent,
+        wait_for_reader(tmp_path / "b.obj"),
+    ):
         [child] = psutil.Process(parent.pid).children()
         os.killpg(parent.pid, number)
-        assert parent.wait(PATIENCE) == status
-        until(lambda: has_ended(child))
-    floor(tmp_path / "b.obj", 2)
+        assert parent.wait(TIMEOUT_SECONDS) == status
+        wait_until(lambda: has_ended(child))
+    write_floor(tmp_path / "b.obj", 2)
     status, document = batch(*line)
-    assert (status, redone(document), heights(document)) == (0, ["b.obj"], [1, 2])
+    assert (status, redone(document), hit_heights(document)) == (0, ["b.obj"], [1, 2])
 
 
 @pytest.mark.parametrize(
@@ -209,7 +221,7 @@ def test_an_interrupted_run_leaves_no_process_and_resumes(batch, tmp_path, numbe
     ],
 )
 def test_a_fault_that_is_no_files_is_said_once(batch, tmp_path, arguments, message):
-    floor(tmp_path / "a.obj", 1)
+    write_floor(tmp_path / "a.obj", 1)
     status, document = batch(*arguments)
     assert (status, message in document["error"]) == (2, True)
     assert [each.name for each in tmp_path.iterdir()] == ["a.obj"]
@@ -222,4 +234,4 @@ def test_a_search_finds_the_kinds_of_file_that_can_be_opened():
 def test_a_usd_file_draws_on_its_layers(tmp_path):
     (tmp_path / "kit.usda").write_text('#usda 1.0\ndef Cube "Crate" {}\n')
     (tmp_path / "level.usda").write_text("#usda 1.0\n(\nsubLayers = [@./kit.usda@]\n)\n")
-    assert tmp_path / "kit.usda" in files_drawn_on(tmp_path / "level.usda")
+    assert tmp_path / "kit.usda" in external_files(tmp_path / "level.usda")

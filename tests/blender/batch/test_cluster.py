@@ -12,14 +12,14 @@ import pytest
 
 from reference.batches import (
     DOWN,
-    PATIENCE,
-    floor,
+    TIMEOUT_SECONDS,
     has_ended,
     has_open,
-    heights,
-    stalled,
-    start,
-    until,
+    hit_heights,
+    start_module,
+    wait_for_reader,
+    wait_until,
+    write_floor,
 )
 
 pytestmark = [
@@ -30,7 +30,7 @@ pytestmark = [
 
 @contextlib.contextmanager
 def running(*arguments, **options):
-    with start(*arguments, **options) as process:
+    with start_module(*arguments, **options) as process:
         try:
             yield process
         finally:
@@ -55,50 +55,50 @@ def cluster(tmp_path_factory):
         running(*worker, f"--local-directory={folder}", **quiet) as first,
         running(*worker, f"--local-directory={folder}", **quiet) as second,
     ):
-        yield until(address), [first, second]
+        yield wait_until(address), [first, second]
 
 
 def reader_of(pipe, workers):
     """The worker whose child has this open, and that child."""
     alive = [psutil.Process(each.pid) for each in workers if each.poll() is None]
-    return until(lambda: [(w, c) for w in alive for c in w.children() if has_open(c, pipe)])[0]
+    return wait_until(lambda: [(w, c) for w in alive for c in w.children() if has_open(c, pipe)])[0]
 
 
 def test_a_client_that_is_killed_leaves_no_job_running(cluster, tmp_path):
     (address, workers), pipe = cluster, tmp_path / "a.obj"
     os.mkfifo(pipe)
     line = "hitscan", "trace", ".", *DOWN, "--scheduler", address
-    with running(*line, cwd=tmp_path) as client, stalled(pipe):
+    with running(*line, cwd=tmp_path) as client, wait_for_reader(pipe):
         worker, child = reader_of(pipe, workers)
         client.kill()
-        until(lambda: has_ended(child))
+        wait_until(lambda: has_ended(child))
     assert not has_ended(worker)
 
 
 def test_every_file_is_reported_once_though_a_worker_is_killed(cluster, command, tmp_path):
     (address, workers), pipe = cluster, tmp_path / "2.obj"
-    files = [floor(tmp_path / f"{height}.obj", height) for height in range(5)]
+    files = [write_floor(tmp_path / f"{height}.obj", height) for height in range(5)]
     pipe.unlink()
     os.mkfifo(pipe)
     line = "trace", tmp_path, *DOWN, "--state", tmp_path / "state", "--json"
-    with running("hitscan", *line, "--scheduler", address) as client, stalled(pipe):
+    with running("hitscan", *line, "--scheduler", address) as client, wait_for_reader(pipe):
         worker, child = reader_of(pipe, workers)
-        floor(pipe, 2)
+        write_floor(pipe, 2)
         worker.kill()
-        until(lambda: has_ended(child))
-        out, err = client.communicate(timeout=PATIENCE)
+        wait_until(lambda: has_ended(child))
+        out, err = client.communicate(timeout=TIMEOUT_SECONDS)
     document = json.loads(out)
-    assert (client.returncode, heights(document)) == (0, [0, 1, 2, 3, 4])
+    assert (client.returncode, hit_heights(document)) == (0, [0, 1, 2, 3, 4])
     assert [each["file"] for each in document["files"]] == list(map(str, files))
     assert [err.count(str(each)) for each in files] == [1] * 5
     assert json.loads(command(*line)[1])["summary"]["skipped"] == 5
 
 
 def test_a_scheduler_that_does_not_answer(tmp_path):
-    floor(tmp_path / "a.obj", 1)
+    write_floor(tmp_path / "a.obj", 1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = "tcp://{}:{}".format(*silent.getsockname())
         with running("hitscan", "trace", ".", *DOWN, "--scheduler", address, cwd=tmp_path) as run:
-            _, err = run.communicate(timeout=PATIENCE)
+            _, err = run.communicate(timeout=TIMEOUT_SECONDS)
     [message] = err.splitlines()
     assert (run.returncode, f"{address} does not answer" in message) == (2, True)

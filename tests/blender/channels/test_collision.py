@@ -6,7 +6,19 @@ from pytest import approx
 
 from hitscan.core import InputError, Sphere
 from hitscan.scene.sync.mirror import mirror_of
-from reference.scenes import add, convert, cube, drop, instance, kit, link, save, select, top, world
+from reference.scenes import (
+    add,
+    convert,
+    cube,
+    height_at,
+    instance,
+    kit,
+    link,
+    save,
+    select,
+    trace_down,
+    world,
+)
 
 INI = """[/Script/Engine.CollisionProfile]
 +DefaultChannelResponses=(Channel=ECC_GameTraceChannel1,DefaultResponse=ECR_Ignore,bTraceType=True,Name="Laser")
@@ -41,7 +53,7 @@ def test_a_profile_an_own_response_and_applying_them_to_the_selection():
 def test_an_unknown_profile_is_a_warning():
     settings = cube().hitscan
     settings.profile = "Gone"
-    assert top() == 1
+    assert height_at() == 1
     assert "unknown profile 'Gone'" in mirror_of(bpy.context.scene).warnings[0]
     settings.profile = ""
     assert (settings.profile, mirror_of(bpy.context.scene).warnings) == ("BlockAll", [])
@@ -125,39 +137,49 @@ def test_importing_an_ini_and_failing_to(tmp_path):
     for x, profile in enumerate(("BlockAll", "Glass", "Pawn")):
         cube(location=(5 * x, 0, 0)).hitscan.profile = profile
     assert [response("Laser", x) for x in (0, 5, 10)] == ["ignore", "overlap", "block"]
-    assert drop(5, object_types="Shot")
+    assert trace_down(5, object_types="Shot")
 
 
 def test_match_unreal_complexity_and_double_sided():
     ball, below = add(bpy.ops.mesh.primitive_uv_sphere_add, "Ball"), ((0.1, 0, 0), (0.1, 0, 5))
     bpy.context.scene.hitscan.match_unreal = True
-    assert (top(), top(complex=True), bool(world().trace(*below, complex=True))) == (None, 1, False)
+    assert (height_at(), height_at(complex=True), bool(world().trace(*below, complex=True))) == (
+        None,
+        1,
+        False,
+    )
     ball.hitscan.double_sided, ball.hitscan.complexity = True, "COMPLEX_AS_SIMPLE"
-    assert (top(), bool(world().trace(*below))) == (1, True)
+    assert (height_at(), bool(world().trace(*below))) == (1, True)
     convert(ball, "BOX")
-    assert top(0.9, 0.9) is None
+    assert height_at(0.9, 0.9) is None
     ball.hitscan.complexity = "SIMPLE_AS_COMPLEX"
-    assert top(0.9, 0.9, complex=True) == 1
+    assert height_at(0.9, 0.9, complex=True) == 1
 
 
 def test_physical_materials():
     crate, (wood, ice, tar) = cube(), map(bpy.data.materials.new, ("Wood", "Ice", "Tar"))
-    assert drop().physical_material.name == "Default"
+    assert trace_down().physical_material.name == "Default"
     for material in (wood, ice):
         crate.data.materials.append(material)
-    assert drop().physical_material.name == "Wood"
+    assert trace_down().physical_material.name == "Wood"
     crate.data.polygons[5].material_index = 1
     collider = convert(crate, "BOX")
-    assert [drop(complex=flag).physical_material.name for flag in (False, True)] == ["Wood", "Ice"]
+    assert [trace_down(complex=flag).physical_material.name for flag in (False, True)] == [
+        "Wood",
+        "Ice",
+    ]
     ice.hitscan.friction, ice.hitscan.surface_type, wood.name = 0.05, "Slippery", "Oak"
-    material = drop(complex=True).physical_material
-    assert (material.friction, material.surface_type, drop().physical_material.name) == (
+    material = trace_down(complex=True).physical_material
+    assert (material.friction, material.surface_type, trace_down().physical_material.name) == (
         0.05,
         "Slippery",
         "Oak",
     )
     collider.hitscan.material, crate.material_slots[1].material = tar, wood
-    assert [drop(complex=flag).physical_material.name for flag in (False, True)] == ["Tar", "Oak"]
+    assert [trace_down(complex=flag).physical_material.name for flag in (False, True)] == [
+        "Tar",
+        "Oak",
+    ]
 
 
 @pytest.fixture
@@ -213,22 +235,26 @@ def test_a_shape_on_a_bone_follows_the_pose(rig, hidden, relative):
 
 def test_a_prop_on_a_bone_reports_it(rig):
     cube("Sword", (9, 0, 0), parent=rig, parent_type="BONE", parent_bone="Upper")
-    assert drop(9).hit_bone_name == "Upper"
+    assert trace_down(9).hit_bone_name == "Upper"
 
 
 @pytest.mark.parametrize("parent_has_a_mesh", [True, False])
 def test_welding(parent_has_a_mesh):
     child = cube("A Child", (5, 0, 0))
     child.parent = parent = cube("Parent") if parent_has_a_mesh else link("Parent")
-    assert drop(5).object == "A Child"
+    assert trace_down(5).object == "A Child"
     child.hitscan.weld = True
-    assert (drop(5).object, drop(5).component) == ("Parent", "A Child")
-    assert (top(5, only="Parent"), top(5, only="A Child"), top(5, ignore="Parent")) == (
+    assert (trace_down(5).object, trace_down(5).component) == ("Parent", "A Child")
+    assert (
+        height_at(5, only="Parent"),
+        height_at(5, only="A Child"),
+        height_at(5, ignore="Parent"),
+    ) == (
         None,
         1,
         None,
     )
     parent.location.z = 2
-    assert top(5) == 3
+    assert height_at(5) == 3
     parent.hide_set(True)
-    assert (drop(5).object, top(5), len(world().bodies)) == ("A Child", 3, 1)
+    assert (trace_down(5).object, height_at(5), len(world().bodies)) == ("A Child", 3, 1)

@@ -8,7 +8,7 @@ from pytest import approx
 from hitscan import jobs
 from reference import faults, levels, props
 from reference.fitting import prop
-from reference.scenes import convert, cube, instance, kit, link, save, select, top
+from reference.scenes import convert, cube, height_at, instance, kit, link, save, select
 
 operators = bpy.ops.hitscan
 
@@ -42,7 +42,7 @@ def marked_yard():
         operators.add_marker(kind=kind)
 
 
-@pytest.mark.parametrize("plant", faults.OF_PROPS, ids=lambda each: each.__name__)
+@pytest.mark.parametrize("plant", faults.PROP_FAULTS, ids=lambda each: each.__name__)
 def test_a_fault_planted_in_a_prop_is_found_where_it_is(plant):
     if plant is faults.filled_doorway:
         convert(prop("Wall", *levels.partition(1.4, 2.4, 0.3)), "AUTO")
@@ -53,7 +53,7 @@ def test_a_fault_planted_in_a_prop_is_found_where_it_is(plant):
     assert plant().is_among(check().findings)
 
 
-@pytest.mark.parametrize("plant", faults.OF_LEVELS, ids=lambda each: each.__name__)
+@pytest.mark.parametrize("plant", faults.LEVEL_FAULTS, ids=lambda each: each.__name__)
 def test_a_fault_planted_in_a_level_is_found_where_it_is(plant):
     marked_yard()
     assert [each.kind for each in check().findings] == ["no_collision"]
@@ -186,7 +186,7 @@ def test_a_check_changes_nothing():
     cube("UCX_Crate_00", scale=(1, 1, 3))
     assert kinds() == ["invisible_wall"] * 2
     assert (len(bpy.data.objects), len(bpy.data.objects["Crate"].hitscan.colliders)) == (2, 0)
-    assert top() == 3
+    assert height_at() == 3
 
 
 def test_instances_of_a_faulty_prop_are_one_finding():

@@ -20,14 +20,14 @@ from reference.scenes import (
     add,
     convert,
     cube,
-    drop,
+    height_at,
     instance,
     kit,
     link,
     mesh_object,
     save,
     select,
-    top,
+    trace_down,
     world,
 )
 
@@ -140,7 +140,7 @@ def test_spheres_of_any_tessellation(make):
     cube("Rock")
     make("USP_Rock").data.transform(Matrix.Translation((5, 0, 0)) @ Matrix.Scale(2, 4))
     assert not adopt(None).warnings
-    assert (shapes_of("Rock")[0].radius, top(5)) == approx((2, 2), abs=1e-3)
+    assert (shapes_of("Rock")[0].radius, height_at(5)) == approx((2, 2), abs=1e-3)
 
 
 @pytest.mark.parametrize(("segments", "rings"), [(3, 4), (8, 6), (7, 9), (64, 32)])
@@ -184,7 +184,9 @@ def test_misshapen_meshes_are_warned_of_and_kept():
     ):
         assert words in warnings
     assert [kinds_of(name) for name in "ABCDE"] == [[Hull], [Hull], [Capsule], [Hull], [Hull]]
-    assert (top(0.999, 0.999), top(30), top(40)) == approx((1.1, 0.25, 0), abs=1e-3)
+    assert (height_at(0.999, 0.999), height_at(30), height_at(40)) == approx(
+        (1.1, 0.25, 0), abs=1e-3
+    )
     assert (len(world().bodies), len(bpy.data.objects), adopt(None).colliders) == (5, 15, [])
 
 
@@ -195,7 +197,11 @@ def test_loose_pieces_are_a_shape_each_even_where_they_touch(beside, prefix, kin
     cube("Steps")
     boxes(f"{prefix}_Steps", (0, 0, 0), beside, split=split)
     assert not adopt(None).warnings
-    assert (kinds_of("Steps"), top(), top(beside[0])) == ([kind, kind], 1, beside[2] + 1)
+    assert (kinds_of("Steps"), height_at(), height_at(beside[0])) == (
+        [kind, kind],
+        1,
+        beside[2] + 1,
+    )
 
 
 @pytest.mark.parametrize("how", ["eye", "disabled", "excluded", "prop too"])
@@ -219,7 +225,7 @@ def test_hidden_meshes_are_read_where_they_are_with_their_modifiers(how, tmp_pat
     ]
     assert (prop.hide_viewport, source.users_collection) == (how == "prop too", homes)
     prop.hide_viewport = False
-    assert (top(-3), top(), top(3), len(world().bodies)) == (7, None, 7, 1)
+    assert (height_at(-3), height_at(), height_at(3), len(world().bodies)) == (7, None, 7, 1)
 
 
 def test_names_that_could_mean_two_meshes():
@@ -258,7 +264,7 @@ def test_only_what_is_given_is_adopted_and_a_shared_mesh_goes_with_its_last_user
     assert (result.props, result.warnings, kinds_of("A")) == ([first], [], [Sphere, Box, Box])
     assert (adoptable(bpy.context.scene), shared.users) == ([other], 1)
     result = adopt(iter([other, lost]))
-    assert (result.props, top(9, 3), drop(20).object) == ([second], 1, "UCX_Nobody")
+    assert (result.props, height_at(9, 3), trace_down(20).object) == ([second], 1, "UCX_Nobody")
     assert result.warnings == ["'UCX_Nobody' is left alone: its render mesh is not in the scene"]
     assert all(mesh.users for mesh in bpy.data.meshes)
 
@@ -266,7 +272,7 @@ def test_only_what_is_given_is_adopted_and_a_shared_mesh_goes_with_its_last_user
 def test_a_collider_under_a_renamed_mesh():
     cube("UCX_Old", (5, 0, 0), parent=cube("New"))
     adopt(None)
-    assert drop(5).object == "New"
+    assert trace_down(5).object == "New"
 
 
 def test_nothing_of_the_artists_is_lost():
@@ -287,7 +293,7 @@ def test_nothing_of_the_artists_is_lost():
         "it has animation",
     ]
     assert {each for each in bpy.data.objects if "UCX" in each.name} == {holder, cutter, moving}
-    assert (lamp.parent, prop.modifiers[0].object, top(7, 3)) == (holder, cutter, 1)
+    assert (lamp.parent, prop.modifiers[0].object, height_at(7, 3)) == (holder, cutter, 1)
     assert sorted(body.name for body in world().bodies) == ["Crate", "Lamp"]
     assert all(each.hide_render for each in (holder, cutter, moving))
 
@@ -313,7 +319,7 @@ def test_an_instanced_collection_is_adopted_unless_it_is_linked(tmp_path):
     bpy.data.libraries.write(str(tmp_path / "kit.blend"), {collection})
     instance(collection, location=(9, 0, 0))
     adopt(None)
-    assert (top(), top(9), drop(9).component) == (None, 4, "Crate.box")
+    assert (height_at(), height_at(9), trace_down(9).component) == (None, 4, "Crate.box")
 
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     with bpy.data.libraries.load(str(tmp_path / "kit.blend"), link=True) as (_, linked):
@@ -355,7 +361,11 @@ def test_godots_visible_meshes_stay_and_gain_a_collider(suffix, kind):
     assert adoptable(bpy.context.scene) == [prop]
     result = adopt(None)
     assert (result.props, result.warnings, kinds_of(prop.name)) == ([prop], [], [kind])
-    assert (top(), top(2), drop(2).back_face) == (None if kind is Mesh else 1, 1, False)
+    assert (height_at(), height_at(2), trace_down(2).back_face) == (
+        None if kind is Mesh else 1,
+        1,
+        False,
+    )
     assert (prop.visible_get(), prop.hide_render, adopt(None).colliders) == (True, False, [])
 
 
@@ -375,7 +385,7 @@ def test_godots_collision_meshes_belong_to_their_parent():
     outer.parent, inner.parent = prop, outer
     assert adopt([prop]).props == [prop]
     assert (kinds_of("House"), len(bpy.data.objects)) == ([Mesh, Hull], 3)
-    assert (top(4), top(6), top(6, 5)) == (2, None, 2)
+    assert (height_at(4), height_at(6), height_at(6, 5)) == (2, None, 2)
 
 
 @pytest.mark.parametrize("hidden", [False, True])

@@ -10,7 +10,7 @@ from pytest import approx
 
 from hitscan.core import Box, Capsule, Cylinder, Hull, Mesh, Sphere
 from hitscan.scene.colliders.imported.adoption import adopt, adoptable
-from reference.scenes import add, convert, cube, drop, select, top, world
+from reference.scenes import add, convert, cube, height_at, select, trace_down, world
 
 KINDS = {
     "BOX": Box,
@@ -123,7 +123,7 @@ def test_a_part_stands_for_its_compound_and_an_empty_compound_is_left_alone():
     whole, empty = block("Whole", "COMPOUND"), block("Empty", "COMPOUND", location=(20, 0, 0))
     part = block("Part", "BOX", location=(5, 0, 0), parent=whole)
     result = adopt([part, empty])
-    assert (result.props, top(), drop(5).object) == ([whole], None, "Whole")
+    assert (result.props, height_at(), trace_down(5).object) == ([whole], None, "Whole")
     assert "'Empty' is left alone: it is a compound" in result.warnings[0]
 
 
@@ -131,13 +131,13 @@ def test_a_part_stands_for_its_compound_and_an_empty_compound_is_left_alone():
 def test_a_mirrored_body_in_centimetres_keeps_to_its_mesh(shape, height):
     bpy.context.scene.unit_settings.scale_length = 0.01
     adopt([block("Body", shape, scale=(100, 100, -100))])
-    assert top(0.5) == approx(height)
+    assert height_at(0.5) == approx(height)
 
 
 def test_a_flat_body_gets_a_thin_box():
     simulate(add(bpy.ops.mesh.primitive_plane_add, "Floor"), "BOX")
     adopt(None)
-    assert top(0.9, 0.9) == 0.0005
+    assert height_at(0.9, 0.9) == 0.0005
 
 
 def test_the_default_hull_is_adopted_only_when_asked_for():
@@ -145,8 +145,8 @@ def test_the_default_hull_is_adopted_only_when_asked_for():
     assert not adoptable(bpy.context.scene)
     [warning] = adopt(None).warnings
     assert "'Ring', Convex Hull, is only Blender's default" in warning
-    assert (adopt([ring], default_hulls=False).props, top()) == ([], None)
-    assert (adopt(None, default_hulls=True).props, top()) == ([ring], 0.25)
+    assert (adopt([ring], default_hulls=False).props, height_at()) == ([], None)
+    assert (adopt(None, default_hulls=True).props, height_at()) == ([ring], 0.25)
 
 
 def test_colliders_of_any_other_kind_outrank_a_rigid_body():

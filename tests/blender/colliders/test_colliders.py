@@ -14,14 +14,14 @@ from reference.scenes import (
     add,
     convert,
     cube,
-    drop,
+    height_at,
     instance,
     kit,
     link,
     mesh_object,
     scatter,
     select,
-    top,
+    trace_down,
     world,
 )
 
@@ -45,7 +45,7 @@ def ball():
 
 
 def corner(x=0, y=0):
-    return top(x + 0.9, y + 0.9)
+    return height_at(x + 0.9, y + 0.9)
 
 
 def probe():
@@ -99,7 +99,7 @@ def test_converting_again_replaces_and_removing_leaves_no_trace(ball):
     assert ([each.name for each in ball.children], len(bpy.data.meshes)) == (["Ball.capsule"], 2)
     select(ball)
     assert bpy.ops.hitscan.remove_colliders() == {"FINISHED"}
-    assert (len(bpy.data.objects), len(bpy.data.meshes), drop().mesh_fallback) == (1, 1, True)
+    assert (len(bpy.data.objects), len(bpy.data.meshes), trace_down().mesh_fallback) == (1, 1, True)
     assert not bpy.ops.hitscan.remove_colliders.poll()
 
 
@@ -120,7 +120,9 @@ def test_an_object_that_cannot_be_converted_does_not_stop_the_rest():
 @each_shape
 def test_a_flat_prop_gets_a_thin_shape(shape):
     convert(add(bpy.ops.mesh.primitive_plane_add, "Plane"), shape)
-    assert 0 <= top(0.5, 0.5) <= (0.001 if shape in {"BOX", "CYLINDER", "HULL", "MESH"} else 1.5)
+    assert (
+        0 <= height_at(0.5, 0.5) <= (0.001 if shape in {"BOX", "CYLINDER", "HULL", "MESH"} else 1.5)
+    )
 
 
 @pytest.mark.parametrize("linked", [False, True])
@@ -147,7 +149,12 @@ def test_a_duplicated_collider_is_a_second_shape(ball):
     select(ball.children[0])
     bpy.ops.object.duplicate()
     bpy.context.object.location.x = 5
-    assert (corner(), corner(5), drop(5).object, drop(5).element_index) == (1, 1, "Ball", 1)
+    assert (corner(), corner(5), trace_down(5).object, trace_down(5).element_index) == (
+        1,
+        1,
+        "Ball",
+        1,
+    )
 
 
 @pytest.mark.parametrize("by_hand", [False, True])
@@ -158,7 +165,7 @@ def test_deleting(ball, by_hand):
 
     assert corner() == 1
     delete(ball.children[0])
-    assert (corner(), top()) == (None, 1)
+    assert (corner(), height_at()) == (None, 1)
     convert(ball, "BOX")
     ball.location.x = 5
     delete(ball)
@@ -199,7 +206,7 @@ def test_joining_is_left_to_blender_where_no_collider_is_at_stake(ball):
 
 def test_renaming(ball):
     ball.name, ball.children[0].name = "Globe", "Anything"
-    assert (corner(), drop().object, drop().component, len(bpy.data.objects)) == (
+    assert (corner(), trace_down().object, trace_down().component, len(bpy.data.objects)) == (
         1,
         "Globe",
         "Anything",
@@ -262,15 +269,15 @@ def test_a_reshaped_box_collides_as_its_hull(ball):
     mesh = bpy.context.object.data
     bmesh.from_edit_mesh(mesh).verts[:][7].co.z = 3
     bmesh.update_edit_mesh(mesh)
-    assert top(0.9999, 0.9999) == approx(3, abs=1e-3)
-    assert type(drop().shape.shape) is Hull
+    assert height_at(0.9999, 0.9999) == approx(3, abs=1e-3)
+    assert type(trace_down().shape.shape) is Hull
 
 
 def test_instances_of_a_prop_carry_its_colliders(ball, tmp_path):
     library = str(tmp_path / "kit.blend")
     bpy.data.libraries.write(library, {kit(ball, *ball.children)})
     scatter([(9, 0, 0)], ball)
-    assert (corner(9), drop(9).component) == (1, "Ball.box")
+    assert (corner(9), trace_down(9).component) == (1, "Ball.box")
 
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     with bpy.data.libraries.load(library, link=True) as (_, linked):
@@ -285,7 +292,12 @@ def test_instances_of_a_prop_carry_its_colliders(ball, tmp_path):
 
 def test_an_instancer_gets_one_collider_around_all_that_it_shows():
     convert(scatter([(0, 0, 0), (4, 0, -3)]), "ALIGNED_BOX")
-    assert (top(2), top(4), top(2, complex=True), top(4, complex=True)) == (0.5, 0.5, None, -2.5)
+    assert (height_at(2), height_at(4), height_at(2, complex=True), height_at(4, complex=True)) == (
+        0.5,
+        0.5,
+        None,
+        -2.5,
+    )
     assert len(world().raycast_all(Ray((4, 0, 9), (0, 0, -1)))) == 1
 
 

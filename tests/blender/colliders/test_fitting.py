@@ -11,10 +11,10 @@ from pytest import approx
 from hitscan import jobs
 from hitscan.core import Capsule
 from hitscan.scene.colliders.ownership import colliders_of
-from hitscan.scene.colliders.provenance import made_by_hand
+from hitscan.scene.colliders.provenance import kept_by_refit
 from reference import props
 from reference.fitting import fit, prop
-from reference.scenes import add, cube, link, mesh_object, save, select, top, world
+from reference.scenes import add, cube, height_at, link, mesh_object, save, select, world
 
 PLAYER = Capsule(0.34, 0.88)
 
@@ -128,7 +128,7 @@ def test_the_selection_as_one_goes_to_the_active_object():
     left, right = cube("Left"), cube("Right", (4, 0, 0))
     fit(left, right)
     [box] = fit(right, left, shape="BOX", per="SELECTION")
-    assert (box.dimensions[:], colliders_of(left), top(2)) == (approx((6, 2, 2)), [], 1)
+    assert (box.dimensions[:], colliders_of(left), height_at(2)) == (approx((6, 2, 2)), [], 1)
 
 
 def test_an_empty_stands_for_the_props_below_it():
@@ -219,7 +219,7 @@ def test_linked_duplicates_are_fitted_once_and_share_their_colliders_meshes(fits
         each.data for each in colliders_of(wall)
     ]
     assert {each.data for each in copies} == {wall.data}
-    assert [top(x) for x in (0, 10, 20, 30)] == approx([3, 3, 1.5, 3], abs=1e-3)
+    assert [height_at(x) for x in (0, 10, 20, 30)] == approx([3, 3, 1.5, 3], abs=1e-3)
     assert not world().trace((20, -1, 1), (20, 1, 1))
     assert world().trace((20.3, -1, 1), (20.3, 1, 1))
     assert len(fit(wall, *copies)) == 3
@@ -277,9 +277,9 @@ def test_applying_a_flat_prop_s_transform_is_no_change_by_hand(kind):
     flat.location, flat.rotation_euler, flat.scale = (1, 2, 3), (1, 0, 0), (2, 2, 2)
     select(flat)
     bpy.ops.object.transform_apply()
-    assert made_by_hand(flat) == []
+    assert kept_by_refit(flat) == []
     box.location.z += 0.02
-    assert made_by_hand(flat) == [box]
+    assert kept_by_refit(flat) == [box]
 
 
 def test_a_file_s_own_colliders_are_adopted_in_place_of_a_fit():
@@ -362,7 +362,7 @@ def test_a_cancelled_fitting_changes_nothing_and_leaves_no_thread():
     arch, threads = prop("Arch", props.arch()), threading.active_count()
     before = fit(arch, shape="BOX")
     with jobs.colliders.conversion.FittingJob(
-        [arch], jobs.colliders.conversion.Options("thorough")
+        [arch], jobs.colliders.conversion.FitOptions("thorough")
     ) as fitting:
         assert not fitting.wait(0.3)
     assert (colliders_of(arch), threading.active_count()) == (before, threads)
@@ -371,12 +371,12 @@ def test_a_cancelled_fitting_changes_nothing_and_leaves_no_thread():
 def test_the_artist_may_work_on_while_shapes_are_fitted():
     moved, deleted = cube("Moved"), prop("Deleted", props.wall())
     with jobs.colliders.conversion.FittingJob(
-        [moved, deleted], jobs.colliders.conversion.Options()
+        [moved, deleted], jobs.colliders.conversion.FitOptions()
     ) as fitting:
         bpy.data.objects.remove(deleted)
         moved.name, moved.location.x, moved.scale.z = "Renamed", 5, 3
         assert [each.prop for each in fitting.apply().fits] == [moved]
-    assert (top(5), top(0)) == (3, None)
+    assert (height_at(5), height_at(0)) == (3, None)
 
 
 @pytest.mark.parametrize("operator", ["transform_apply", "origin_set"])
@@ -384,7 +384,7 @@ def test_a_prop_whose_own_space_moves_meanwhile_gets_no_misplaced_shapes(operato
     table, crate = prop("Table", *props.table(), location=(3, 0, 0)), cube("Crate", (9, 0, 0))
     select(table)
     with jobs.colliders.conversion.FittingJob(
-        [table, crate], jobs.colliders.conversion.Options()
+        [table, crate], jobs.colliders.conversion.FitOptions()
     ) as fitting:
         settings = {"type": "ORIGIN_GEOMETRY"} if operator == "origin_set" else {}
         getattr(bpy.ops.object, operator)(**settings)

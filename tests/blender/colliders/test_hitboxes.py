@@ -9,10 +9,10 @@ from mathutils import Matrix
 from pytest import approx
 
 from hitscan.scene.colliders.ownership import colliders_of
-from hitscan.scene.colliders.provenance import made_by_hand
+from hitscan.scene.colliders.provenance import kept_by_refit
 from reference import props
 from reference.fitting import fit, prop
-from reference.scenes import add, cube, save, select, top, world
+from reference.scenes import add, cube, height_at, save, select, world
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ def test_hitboxes_again_replace_the_fitted_and_fold_small_bones_into_their_paren
         ("Upper", "CAPSULE"),
         ("Lower", "HULL"),
     ]
-    assert top(0, 0) == approx(2.03)
+    assert height_at(0, 0) == approx(2.03)
 
 
 def corners(colliders):
@@ -89,7 +89,7 @@ def test_hitboxes_survive_apply_transform_on_their_armature(arm, hitboxes_are, r
     bpy.ops.object.transform_apply()
     bpy.context.scene.hitscan.show_colliders = True
     assert corners(hitboxes) == approx(before, abs=1e-4)
-    assert made_by_hand(arm) == []
+    assert kept_by_refit(arm) == []
 
 
 def test_the_command_leaves_a_character_that_has_hitboxes_alone(arm, command, tmp_path):

@@ -14,7 +14,7 @@ import zstandard
 from pytest import approx
 
 import hitscan
-from reference.scenes import add, cube, mesh_object, save, scatter, top
+from reference.scenes import add, cube, height_at, mesh_object, save, scatter
 
 DOWN = ("--from", "0.2", "0.1", "5", "--to", "0.2", "0.1", "-5e0")
 
@@ -102,7 +102,7 @@ def test_colliders(command, level, tmp_path):
         {"object": "Ball", "collider": "Ball.box", "shape": "box", "bone": None}
     ]
     bpy.ops.wm.open_mainfile(filepath=str(out))
-    assert top(5.9, 0.9) == 1
+    assert height_at(5.9, 0.9) == 1
     corner = "trace", out, "--from", 5.9, 0.9, 5, "--to", 5.9, 0.9, -5
     assert "Ball.box" in command(*corner)[1]
     assert command(*corner, "--complex")[1] == "no hit\n"

@@ -2,12 +2,12 @@
 
 import pytest
 
-from reference.parsers import IN_BLENDER, cases, is_read, samples_of
+from reference.parsers import BLENDER_PARSERS, cases, is_accepted, samples_of
 
 
-@pytest.mark.parametrize("name", IN_BLENDER)
+@pytest.mark.parametrize("name", BLENDER_PARSERS)
 def test_damaged_input_is_read_or_refused(name, tmp_path):
-    parser = IN_BLENDER[name]
-    assert all(is_read(parser, each, tmp_path) for each in samples_of(parser))
+    parser = BLENDER_PARSERS[name]
+    assert all(is_accepted(parser, each, tmp_path) for each in samples_of(parser))
     for data in cases(parser, 200):
-        is_read(parser, data, tmp_path)
+        is_accepted(parser, data, tmp_path)

@@ -11,7 +11,7 @@ import pytest
 
 import hitscan
 from hitscan import jobs
-from hitscan.cli.main import read
+from hitscan.cli.main import parse_command_line
 from hitscan.core.runtime.compiler import Kernel
 from hitscan.ui import CLASSES
 from hitscan.ui.common.operators import JobOperator
@@ -93,7 +93,7 @@ def level(tmp_path, monkeypatch):
 )
 def test_a_command_declares_every_kernel_that_it_calls(line, level, called, command, tmp_path):
     save(tmp_path / "a.blend")
-    request = read("hitscan", line.split())
+    request = parse_command_line("hitscan", line.split())
     declared = request.command.features(request.options)
     called.clear()
     status, _, said = command(*line.split())

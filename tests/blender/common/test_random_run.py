@@ -6,13 +6,13 @@ import pytest
 from hitscan.scene.common import changes, triangles
 from hitscan.ui.common.operators import PlainOperator
 from reference.random_run import checks, level
-from reference.random_run.run import Desk, Run
+from reference.random_run.run import HeadlessDriver, RandomRun
 from reference.random_run.values import settings_in
 from reference.scenes import convert
 
 
 def play(count, folder):
-    run = Run(1, folder, Desk())
+    run = RandomRun(1, folder, HeadlessDriver())
     for _ in run.steps(count):
         pass
     return run.summary
@@ -24,7 +24,7 @@ def test_nothing_is_stale(tmp_path):
 
 
 def test_it_notices_an_edit_that_is_not_followed(tmp_path, monkeypatch):
-    monkeypatch.setattr(changes.Changes, "note", lambda *_: None)
+    monkeypatch.setattr(changes.PendingChanges, "record", lambda *_: None)
     assert "stale bod" in str(play(4, tmp_path)["faults"])
 
 

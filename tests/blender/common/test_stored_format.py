@@ -11,11 +11,11 @@ from pytest import approx
 from hitscan.scene.colliders import provenance
 from hitscan.scene.colliders.imported.adoption import adoptable
 from hitscan.scene.common import versions
-from hitscan.scene.lighting.probe_objects import baked
+from hitscan.scene.lighting.objects import load_probes
 from hitscan.scene.lighting.worlds import read_environment
 from reference import stored
 from reference.random_run.values import arguments_for
-from reference.scenes import drop, save, select
+from reference.scenes import save, select, trace_down
 
 PRESENT = stored.RECORDS / f"format_{versions.FORMAT_VERSION}.blend"
 
@@ -53,17 +53,17 @@ def test_colliders_are_the_shapes_that_they_were(record):
     kinds = "Box", "Sphere", "Capsule", "Cylinder", "Hull", "Mesh", "Voxels"
     heights = {"Sphere": 1.5**0.5, "Capsule": 1.55}
     for index, kind in enumerate(kinds):
-        hit = drop(4 * index - 12, 0.001)
+        hit = trace_down(4 * index - 12, 0.001)
         [placed] = hit.body.shapes
         assert (hit.object, type(placed.shape).__name__[:5]) == (kind, kind[:5])
         assert hit.impact_point[2] == approx(heights.get(kind, 1), abs=0.01)
-        assert provenance.made_by_hand(bpy.data.objects[kind]) == []
-    assert (adoptable(bpy.context.scene), drop(0, 8).component) == ([], "Adopted.box")
+        assert provenance.kept_by_refit(bpy.data.objects[kind]) == []
+    assert (adoptable(bpy.context.scene), trace_down(0, 8).component) == ([], "Adopted.box")
 
 
 def test_bakes_and_simulations_are_known_for_what_they_are(record):
     objects = bpy.data.objects
-    probes = baked(objects["Probe Grid"])
+    probes = load_probes(objects["Probe Grid"])
     assert (probes.sh.shape, probes.sh[:, 0].min() > 0) == ((2, 9, 3), True)
     assert read_environment(bpy.context).sun.strength > 0
     assert [each.get("hitscan_bake") for each in bpy.data.images] == ["Adopted Occlusion"]

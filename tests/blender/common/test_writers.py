@@ -13,7 +13,7 @@ from pathlib import Path
 import bpy
 import pytest
 
-from reference.batches import DOWN, PATIENCE, VARIABLES
+from reference.batches import CHILD_ENVIRONMENT, DOWN, TIMEOUT_SECONDS
 from reference.scenes import add, cube, link, save
 
 resource = pytest.importorskip("resource")
@@ -92,7 +92,9 @@ def test_a_full_disk(writer, command):
 def test_a_kill_in_the_middle_of_a_write(writer, command):
     earlier, size = written_by(command, WRITERS[writer])
     line = [sys.executable, "-B", "-c", KILLED, *WRITERS[writer].split(), str(size * 9 // 10)]
-    ended = subprocess.run(line, env=VARIABLES, capture_output=True, timeout=PATIENCE, check=False)
+    ended = subprocess.run(
+        line, env=CHILD_ENVIRONMENT, capture_output=True, timeout=TIMEOUT_SECONDS, check=False
+    )
     left = contents()
     drafts = left.keys() - earlier.keys()
     assert (ended.returncode, earlier.items() <= left.items()) == (-signal.SIGXFSZ, True)
@@ -134,6 +136,8 @@ def test_a_result_that_cannot_be_printed_is_an_error():
     line = [sys.executable, "-m", "hitscan", "trace", "in.blend", *DOWN, "--json"]
     with Path("/dev/full").open("w") as full:
         streams = {"stdout": full, "stderr": subprocess.PIPE, "text": True}
-        ended = subprocess.run(line, env=VARIABLES, timeout=PATIENCE, check=False, **streams)
+        ended = subprocess.run(
+            line, env=CHILD_ENVIRONMENT, timeout=TIMEOUT_SECONDS, check=False, **streams
+        )
     assert ended.returncode == 2
     assert ended.stderr.endswith("the result cannot be printed: No space left on device\n")

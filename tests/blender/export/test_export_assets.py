@@ -12,12 +12,12 @@ from hitscan.core import Box, Sphere
 from reference import engines
 from reference.exports import (
     assert_matches_scene,
+    attach_collider,
     bounds,
     each_engine,
     each_tree_engine,
     export,
-    give,
-    imported,
+    export_and_import,
 )
 from reference.scenes import (
     add,
@@ -50,14 +50,14 @@ def chest():
 def test_a_prop_of_several_objects_is_one_asset(engine, chest, tmp_path):
     bpy.context.scene.hitscan.show_colliders = False
     chest.location.z = 3
-    result = imported(engine, tmp_path, pivot="WORLD")
+    result = export_and_import(engine, tmp_path, pivot="WORLD")
     assert (result.kinds, len(result.corners)) == (["Box", "Box"], 24)
     assert_matches_scene(result)
 
 
 @each_tree_engine
 def test_parts_keep_their_own_pivots(engine, chest, tmp_path):
-    result = imported(engine, tmp_path)
+    result = export_and_import(engine, tmp_path)
     assert result.origins["Hinge"] == approx((0, 1, 1), abs=1e-5)
     assert sorted(each.body for each in result.colliders) == ["Chest", "Lid"]
     assert not {"Glow", "Camera", "Trace"} & result.origins.keys()
@@ -76,7 +76,7 @@ def test_pivots(engine, pivot, wanted, tmp_path):
     prop = cube(rotation_euler=(0, 0, math.pi / 2), scale=(1, -3, 3))
     prop.location = (7, 8, 9)
     prop.data.transform(Matrix.Translation((0, 1 / 3, 1)))
-    result = imported(engine, tmp_path, pivot=pivot)
+    result = export_and_import(engine, tmp_path, pivot=pivot)
     assert bounds(result.corners) == approx(np.array(wanted), abs=1e-4)
 
 
@@ -129,7 +129,7 @@ def test_modifiers_curves_instances_and_linked_data(engine, tmp_path):
     stones.parent = root
     for each in (root, pipe, stones):
         convert(each, "HULL")
-    result = imported(engine, tmp_path / "out")
+    result = export_and_import(engine, tmp_path / "out")
     assert result.kinds == ["Box", "Hull", "Hull", "Hull"]
     assert_matches_scene(result)
 
@@ -140,21 +140,23 @@ def test_a_rig_goes_as_it_is_posed_with_its_hitboxes(engine, tmp_path):
     skin = cube("Skin")
     skin.vertex_groups.new(name="Bone").add(range(8), 1, "REPLACE")
     skin.modifiers.new("Armature", "ARMATURE").object = rig
-    hitbox = give(rig, Box((0.5, 1, 0.7)).at())
+    hitbox = attach_collider(rig, Box((0.5, 1, 0.7)).at())
     hitbox.parent_type, hitbox.parent_bone = "BONE", "Bone"
     rig.pose.bones["Bone"].location, rig.pose.bones["Bone"].rotation_quaternion = (
         (2, 0, 1),
         (3, 1, 0, 2),
     )
-    result = imported(engine, tmp_path)
+    result = export_and_import(engine, tmp_path)
     assert result.kinds == ["Box"]
     assert_matches_scene(result)
 
 
 @each_engine
 def test_what_is_disabled_in_renders_only_collides(engine, tmp_path):
-    give(cube("Blocker", (5, 0, 0), parent=cube("Wall"), hide_render=True), Sphere(1).at())
-    give(link("Zone", location=(0, 9, 0)), Box((1, 2, 3)).at())
+    attach_collider(
+        cube("Blocker", (5, 0, 0), parent=cube("Wall"), hide_render=True), Sphere(1).at()
+    )
+    attach_collider(link("Zone", location=(0, 9, 0)), Box((1, 2, 3)).at())
     files = {
         name: engines.IMPORTERS[engine](path) for name, path in export(engine, tmp_path).items()
     }
@@ -183,7 +185,7 @@ def test_materials_uvs_and_normals_survive_joining_and_mirroring(engine, tmp_pat
         )
     mirrored.material_slots[0].link = "OBJECT"
     mirrored.material_slots[0].material = bpy.data.materials.new("Gold")
-    meshes = imported(engine, tmp_path).meshes
+    meshes = export_and_import(engine, tmp_path).meshes
     assert {each.material: len(each.corners) for each in meshes} == {
         "Red": 10,
         "Green": 2,
@@ -210,7 +212,7 @@ def test_vertex_colours_and_back_to_back_faces_survive(engine, tmp_path):
     leaf.data.color_attributes.active_color = tint
     for vertex in leaf.data.vertices:
         tint.data[vertex.index].color = (*vertex.co, 1)
-    [mesh] = imported(engine, tmp_path).meshes
+    [mesh] = export_and_import(engine, tmp_path).meshes
     assert sorted(engines.face_normals(mesh.corners)[:, 2]) == approx([-1, 1])
     assert mesh.colours[0][..., :3] == approx(mesh.corners, abs=1e-3)
 
@@ -222,7 +224,7 @@ def test_faces_with_no_material_get_none_of_the_others(engine, tmp_path):
     root.data.materials.append(None)
     root.data.polygons[0].material_index = 1
     cube("Bare", (4, 0, 0), parent=root)
-    meshes = imported(engine, tmp_path).meshes
+    meshes = export_and_import(engine, tmp_path).meshes
     assert sum(len(each.corners) for each in meshes if each.material == "Paint") == 10
 
 
@@ -256,7 +258,7 @@ def test_packed_and_external_textures_go_along(engine, tmp_path):
         files = [each.GetAttribute("inputs:file").Get() for each in stage.Traverse()]
         found = [(each.path, (path.parent / each.path).read_bytes()) for each in files if each]
     else:
-        found = engines.with_assimp(path).textures
+        found = engines.read_with_assimp(path).textures
     assert {content for _, content in found} == contents
     if engine != "GODOT":
         assert len({name for name, _ in found if name.endswith(".png")}) == 4

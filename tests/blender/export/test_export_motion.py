@@ -11,7 +11,7 @@ from pytest import approx
 from hitscan import jobs
 from hitscan.formats.export import gltf
 from hitscan.scene.export import fbx_elements
-from reference.bodies import bake, block, dynamic, keyed, rigid
+from reference.bodies import add_rigid_body, bake, block, insert_keys, make_dynamic
 from reference.engines import pxr
 from reference.exports import each_tree_engine, export
 from reference.scenes import link
@@ -72,10 +72,10 @@ def warnings_of(engine, folder):
 @pytest.mark.parametrize("single_file", [False, True])
 def test_each_kind_of_body_is_exported(engine, single_file, tmp_path):
     block("Wall", (0, 9, 0))
-    door = keyed(block("Door", (0, 5, 0)), "rotation_euler", {1: (0, 0, 0), 9: (0, 0, 1)})
+    door = insert_keys(block("Door", (0, 5, 0)), "rotation_euler", {1: (0, 0, 0), 9: (0, 0, 1)})
     block("Handle", (0, 0.6, 0), [0.2] * 3, parent=door)
-    rigid(block("Keg", (5, 0, 0)), mass=12)
-    chest = dynamic(block("Chest", (9, 0, 0), scale=(2, 2, 2)))
+    add_rigid_body(block("Keg", (5, 0, 0)), mass=12)
+    chest = make_dynamic(block("Chest", (9, 0, 0), scale=(2, 2, 2)))
     block("Lid", (0, 0.5, 1), parent=chest)
     found = bodies(engine, tmp_path, single_file=single_file)
     assert {name: each[:2] for name, each in found.items()} == {
@@ -88,17 +88,17 @@ def test_each_kind_of_body_is_exported(engine, single_file, tmp_path):
 
 
 def test_a_dynamic_empty_is_an_asset_and_a_baked_body_is_still_dynamic(tmp_path):
-    whole = dynamic(link("Whole"), mass=3)
+    whole = make_dynamic(link("Whole"), mass=3)
     block("Near", (0, 0, 0), parent=whole)
     block("Far", (5, 0, 0), parent=whole)
-    rigid(block("Keg", (0, 9, 0)), mass=2)
+    add_rigid_body(block("Keg", (0, 9, 0)), mass=2)
     bake(3)
     found = {name: each[:2] for name, each in bodies("GODOT", tmp_path).items()}
     assert found == {"Whole": ("dynamic", 3), "Keg": ("dynamic", 2)}
 
 
 def test_what_an_engine_cannot_take_is_said(tmp_path):
-    dynamic(block("Crate", (0, 0, 0), collider=False), mass=4)
+    make_dynamic(block("Crate", (0, 0, 0), collider=False), mass=4)
     [warning] = warnings_of("godot", tmp_path)
     assert "'Crate' is exported as its convex hull" in warning
     assert any(
@@ -116,7 +116,7 @@ def test_what_an_engine_cannot_take_is_said(tmp_path):
     ],
 )
 def test_a_file_with_the_wrong_motion_is_refused(change, message, tmp_path, monkeypatch):
-    dynamic(block("Crate", (0, 0, 0)), mass=4)
+    make_dynamic(block("Crate", (0, 0, 0)), mass=4)
     honest = gltf._motion_json
     monkeypatch.setattr(gltf, "_motion_json", lambda motion: honest(motion) | change)
     with pytest.raises(RuntimeError, match=message):
@@ -125,7 +125,7 @@ def test_a_file_with_the_wrong_motion_is_refused(change, message, tmp_path, monk
 
 
 def test_the_unity_script_reads_every_property_that_is_written(tmp_path):
-    dynamic(block("Crate", (0, 0, 0)), mass=4)
+    make_dynamic(block("Crate", (0, 0, 0)), mass=4)
     export("UNITY", tmp_path)
     script = (tmp_path / "Editor/HitscanColliders.cs").read_text()
     written = set(re.findall(rb"hitscan_[a-z]+(?=S)", (tmp_path / "Crate.fbx").read_bytes()))

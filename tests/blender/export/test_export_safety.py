@@ -15,8 +15,15 @@ from hitscan.formats.export.unity_script import UNITY_SCRIPT
 from hitscan.scene.common.files import open_file
 from hitscan.scene.export import exporters
 from reference import engines
-from reference.exports import bounds, each_engine, each_tree_engine, export, give, imported
-from reference.scenes import convert, cube, link, mesh_object, save, select, top
+from reference.exports import (
+    attach_collider,
+    bounds,
+    each_engine,
+    each_tree_engine,
+    export,
+    export_and_import,
+)
+from reference.scenes import convert, cube, height_at, link, mesh_object, save, select
 
 
 def state():
@@ -87,7 +94,7 @@ def test_the_open_file_is_left_as_it_was(engine, fails, monkeypatch, tmp_path):
     else:
         assert len(export(engine, tmp_path)) == 2
     assert state() == before
-    assert top(5) == 3
+    assert height_at(5) == 3
 
 
 def test_an_export_is_no_undo_step(tmp_path):
@@ -107,7 +114,7 @@ def test_a_mesh_goes_as_it_stands_in_edit_mode(engine, tmp_path):
     for vertex in bmesh.from_edit_mesh(prop.data).verts:
         vertex.co.z *= 3
     bmesh.update_edit_mesh(prop.data)
-    assert bounds(imported(engine, tmp_path).corners)[1] == pytest.approx((1, 1, 3))
+    assert bounds(export_and_import(engine, tmp_path).corners)[1] == pytest.approx((1, 1, 3))
 
 
 def last(change):
@@ -182,7 +189,7 @@ def test_two_doors_exported_twice_keep_their_names(tmp_path):
     for name in ("Door", "Door.001"):
         door = cube(name)
         for x in (-1, 1):
-            give(door, Hull(Box((0.5, 1, 1)).vertices).at((x, 0, 0)))
+            attach_collider(door, Hull(Box((0.5, 1, 1)).vertices).at((x, 0, 0)))
     for _ in range(2):
         files = {name: engines.unreal(path) for name, path in export("UNREAL", tmp_path).items()}
         assert {name: [each.name for each in file.colliders] for name, file in files.items()} == {
@@ -231,7 +238,7 @@ AWKWARD = [
 @each_engine
 def test_any_name_gives_a_file_of_its_own_inside_the_folder(engine, tmp_path):
     for place, name in enumerate(AWKWARD):
-        give(cube(name, (3 * place, 0, 0)), Box((1, 1, 1)).at())
+        attach_collider(cube(name, (3 * place, 0, 0)), Box((1, 1, 1)).at())
     folder = tmp_path / "deep" / "down" / "out"
     files = export(engine, folder, pivot="WORLD")
     assert {each for each in tmp_path.rglob("*.*") if each.suffix != ".cs"} == set(files.values())
@@ -255,7 +262,7 @@ def test_any_names_can_share_one_file(engine, tmp_path):
     root = cube("Root")
     for name in [*AWKWARD, "Root_mesh", "Root_triangles_00", "_materials", "root"]:
         cube(name, parent=root).active_material = bpy.data.materials.new(name)
-    result = imported(engine, tmp_path)
+    result = export_and_import(engine, tmp_path)
     assert len({each.body for each in result.colliders}) == len(result.meshes) == len(AWKWARD) + 5
 
 

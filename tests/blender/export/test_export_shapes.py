@@ -13,12 +13,12 @@ from hitscan.formats.export.unity_script import UNITY_SCRIPT
 from reference import engines, shapes
 from reference.exports import (
     assert_matches_scene,
+    attach_collider,
     bounds,
     each_engine,
     each_tree_engine,
     export,
-    give,
-    imported,
+    export_and_import,
 )
 from reference.scenes import add, convert, cube, instance, kit, link, select
 
@@ -38,7 +38,7 @@ def prop():
     made = add(bpy.ops.mesh.primitive_monkey_add, "Prop", location=(3, -2, 1), rotation=(1, 2, 3))
     solids = Box((0.3, 0.5, 0.9)), Sphere(0.6), Capsule(0.4, 1.1), Cylinder(0.5, 0.8), Hull(ROCK)
     for place, shape in enumerate(solids):
-        give(made, shape.at((2 * place - 4, 0.5, -0.2), TURN))
+        attach_collider(made, shape.at((2 * place - 4, 0.5, -0.2), TURN))
     return made
 
 
@@ -46,7 +46,7 @@ def prop():
 @pytest.mark.parametrize("scale", [(1, 1, 1), (1.5, 1.5, 1.5), (1, -1, 1)])
 def test_every_kind_under_even_and_mirrored_scale(engine, scale, prop, tmp_path):
     prop.scale = scale
-    result = imported(engine, tmp_path, pivot="WORLD")
+    result = export_and_import(engine, tmp_path, pivot="WORLD")
     assert result.kinds == KEPT[engine]
     assert_matches_scene(result, 0.05 if engine == "GODOT" else 1e-3)
 
@@ -54,7 +54,7 @@ def test_every_kind_under_even_and_mirrored_scale(engine, scale, prop, tmp_path)
 @each_engine
 def test_what_a_primitive_cannot_hold_becomes_a_hull(engine, prop, tmp_path):
     prop.scale = (-1.5, 1, 0.7)
-    result = imported(engine, tmp_path, pivot="WORLD")
+    result = export_and_import(engine, tmp_path, pivot="WORLD")
     assert result.kinds == ["Hull"] * 5
     assert_matches_scene(result, 0.06)
 
@@ -62,10 +62,10 @@ def test_what_a_primitive_cannot_hold_becomes_a_hull(engine, prop, tmp_path):
 @each_engine
 def test_a_box_and_a_cylinder_hold_scale_along_their_own_axes(engine, tmp_path):
     prop = cube(rotation_euler=(0.3, 0.2, 1))
-    give(prop, Box((1, 2, 0.01)).at())
-    give(prop, Cylinder(0.5, 1).at((3, 0, 0)))
+    attach_collider(prop, Box((1, 2, 0.01)).at())
+    attach_collider(prop, Cylinder(0.5, 1).at((3, 0, 0)))
     prop.scale = (2, 2, 3)
-    result = imported(engine, tmp_path, pivot="WORLD")
+    result = export_and_import(engine, tmp_path, pivot="WORLD")
     assert result.kinds == ["Box", "Cylinder" if engine == "USD" else "Hull"]
     assert_matches_scene(result)
 
@@ -78,7 +78,7 @@ def test_a_turned_plank_under_a_scaled_parent(engine, scale, kind, tmp_path):
     plank.scale = (2, 0.3, 0.1)
     convert(plank, "BOX")
     parent.scale = scale
-    result = imported(engine, tmp_path)
+    result = export_and_import(engine, tmp_path)
     assert result.kinds == [kind]
     assert_matches_scene(result)
 
@@ -91,13 +91,13 @@ def test_a_metre_cube_scaled_2_in_z_is_2_metres_tall_at_any_unit_scale(engine, u
     prop.data.transform(Matrix.Scale(1 / unit / prop.dimensions.x, 4))
     convert(prop, "HULL")
     prop.scale.z = 2
-    result = imported(engine, tmp_path)
+    result = export_and_import(engine, tmp_path)
     [hull] = (each.placed for each in result.colliders)
     wanted = approx(np.array([(-0.5, -0.5, -1), (0.5, 0.5, 1)]), abs=1e-5)
     assert bounds(result.corners) == wanted
-    assert bounds([engines.moved(hull.matrix, hull.shape.vertices)]) == wanted
+    assert bounds([engines.apply_matrix(hull.matrix, hull.shape.vertices)]) == wanted
     if engine != "USD":  # in the file's own numbers, with no scale on any node
-        scene = engines.with_assimp(tmp_path / f"Cube{engines.SUFFIXES[engine]}")
+        scene = engines.read_with_assimp(tmp_path / f"Cube{engines.SUFFIXES[engine]}")
         heights = [np.ptp(mesh.corners) for mesh in scene.meshes]
         assert heights == approx(
             [200 if engine == "UNREAL" else 2] * (1 if engine == "GODOT" else 2)
@@ -108,34 +108,34 @@ def test_a_metre_cube_scaled_2_in_z_is_2_metres_tall_at_any_unit_scale(engine, u
 @pytest.mark.parametrize("engine", ["UNREAL", "GODOT", "UNITY"])
 def test_a_hull_over_the_limit_is_reduced_and_still_encloses(engine, rng, tmp_path):
     points = shapes.directions(600, rng)
-    give(cube(), Hull(points).at())
-    [hull] = (each.placed for each in imported(engine, tmp_path).colliders)
+    attach_collider(cube(), Hull(points).at())
+    [hull] = (each.placed for each in export_and_import(engine, tmp_path).colliders)
     normals, offsets = hull.shape.planes
-    heights = engines.moved(np.linalg.inv(hull.matrix), points) @ normals.T - offsets
+    heights = engines.apply_matrix(np.linalg.inv(hull.matrix), points) @ normals.T - offsets
     assert heights.max() < 1e-4
     assert np.linalg.norm(hull.shape.vertices, axis=1).max() < 1.2
 
 
 def test_a_capsule_of_no_length_is_a_sphere(tmp_path):
-    give(cube(), Capsule(1, 1.00001).at(rotation=TURN))
-    [collider] = imported("UNREAL", tmp_path).colliders
+    attach_collider(cube(), Capsule(1, 1.00001).at(rotation=TURN))
+    [collider] = export_and_import("UNREAL", tmp_path).colliders
     assert (collider.name, collider.placed.shape.radius) == ("USP_Cube_00", approx(1, abs=1e-4))
 
 
 def test_boxes_near_gimbal_lock_keep_their_rotation_in_fbx(tmp_path):
     prop = cube()
     for place, offset in enumerate([0, 1e-7, 3e-6, 1e-5, 5e-5, 1e-4, 1e-3]):
-        collider = give(prop, Box((1, 0.2, 0.5)).at((3 * place, 0, 0)))
+        collider = attach_collider(prop, Box((1, 0.2, 0.5)).at((3 * place, 0, 0)))
         collider.rotation_euler = (0.7, 0, 0)
         collider.matrix_basis @= Matrix.Rotation(math.pi / 2 - offset, 4, "Z") @ Matrix.Rotation(
             1, 4, "X"
         )
         collider.matrix_basis = Matrix.Rotation(-0.7, 4, "X") @ collider.matrix_basis
-    assert_matches_scene(imported("UNITY", tmp_path), 1e-4)
+    assert_matches_scene(export_and_import("UNITY", tmp_path), 1e-4)
 
 
 def test_godots_own_capsules_and_cylinders(prop, tmp_path):
-    result = imported("GODOT", tmp_path, pivot="WORLD", round_shapes="GODOT")
+    result = export_and_import("GODOT", tmp_path, pivot="WORLD", round_shapes="GODOT")
     assert result.kinds == KEPT["USD"]
     assert_matches_scene(result)
 
@@ -156,7 +156,7 @@ def test_triangles_keep_their_hollows(engine, has_collider, tmp_path):
     if has_collider:
         convert(ring, "MESH")
     ring.scale = (-1, 1.2, 3)
-    result = imported(engine, tmp_path)
+    result = export_and_import(engine, tmp_path)
     assert result.kinds == ["Mesh"]
     assert_matches_scene(result)
 
@@ -165,9 +165,9 @@ def test_unreal_says_what_it_cannot_take(command, tmp_path):
     convert(add(bpy.ops.mesh.primitive_torus_add, "Ring"), "MESH")
     cube("Bare")
     cube("Zone").hitscan.profile = "Trigger"
-    give(bpy.data.objects["Zone"], Sphere(1).at())
+    attach_collider(bpy.data.objects["Zone"], Sphere(1).at())
     sensor = cube("Sensor", parent=bpy.data.objects["Ring"])
-    give(sensor, Sphere(1).at())
+    attach_collider(sensor, Sphere(1).at())
     sensor.hitscan.profile = "OverlapAll"
     bpy.ops.wm.save_mainfile(filepath=str(tmp_path / "in.blend"))
     status, _, said = command(
@@ -185,11 +185,11 @@ def test_unreal_says_what_it_cannot_take(command, tmp_path):
 def test_complexity_profiles_and_match_unreal_choose_the_shapes(engine, tmp_path):
     root = cube("Root")
     for name in ("Exact", "Ghost"):
-        give(cube(name, parent=root), Sphere(1).at())
+        attach_collider(cube(name, parent=root), Sphere(1).at())
     bpy.data.objects["Exact"].hitscan.complexity = "COMPLEX_AS_SIMPLE"
     bpy.data.objects["Ghost"].hitscan.profile = "NoCollision"
     bpy.context.scene.hitscan.match_unreal = True
-    result = imported(engine, tmp_path)
+    result = export_and_import(engine, tmp_path)
     assert [(each.body, type(each.placed.shape)) for each in result.colliders] == [("Exact", Mesh)]
     assert len(result.meshes) == 3
 
@@ -202,7 +202,9 @@ def test_triggers(engine, tmp_path):
     pad, zone = cube("Pad"), cube("Zone")
     zone.hitscan.profile = "Trigger"
     instance(kit(pad, zone), "Both", parent=root)
-    triggers = {each.body for each in imported(engine, tmp_path).colliders if each.is_trigger}
+    triggers = {
+        each.body for each in export_and_import(engine, tmp_path).colliders if each.is_trigger
+    }
     assert triggers == {"Trigger", "OverlapAll", "UI", "Both_trigger"}
 
 
@@ -216,8 +218,8 @@ def surface(name, friction, restitution):
 def test_physical_materials_of_colliders_props_and_faces(engine, tmp_path):
     prop = cube("Prop")
     prop.active_material = surface("Wood", 0.5, 0.1)
-    give(prop, Box((1, 1, 1)).at())
-    give(prop, Sphere(1).at()).hitscan.material = surface("Rubber", 1.2, 0.9)
+    attach_collider(prop, Box((1, 1, 1)).at())
+    attach_collider(prop, Sphere(1).at()).hitscan.material = surface("Rubber", 1.2, 0.9)
     floor = cube("Floor", parent=prop)
     for material in (surface("Ice", 0.05, 0), surface("Mud", 0.9, 0), surface("Sleet", 0.05, 0)):
         floor.data.materials.append(material)
@@ -226,9 +228,9 @@ def test_physical_materials_of_colliders_props_and_faces(engine, tmp_path):
         (
             type(shape := each.placed.shape).__name__,
             len(getattr(shape, "triangles", ())),
-            *each.grip,
+            *each.friction_and_restitution,
         )
-        for each in imported(engine, tmp_path).colliders
+        for each in export_and_import(engine, tmp_path).colliders
     ]
     wanted = [
         ("Box", 12, 0.5, 0.1),
@@ -245,7 +247,7 @@ def test_a_welded_childs_shapes_are_its_parents(engine, tmp_path):
     for name in ("Handle", "Lid"):
         convert(cube(name, (0, 2, 0), parent=body), "BOX")
     bpy.data.objects["Handle"].hitscan.weld = True
-    assert sorted(each.body for each in imported(engine, tmp_path).colliders) == [
+    assert sorted(each.body for each in export_and_import(engine, tmp_path).colliders) == [
         "Body",
         "Body",
         "Lid",
@@ -256,15 +258,15 @@ def test_a_welded_childs_shapes_are_its_parents(engine, tmp_path):
 def test_one_file_holds_many_placed_assets_that_share_their_shapes(engine, tmp_path):
     crate = add(bpy.ops.mesh.primitive_monkey_add, "Crate")
     crate.active_material = bpy.data.materials.new("Wood")
-    give(crate, Hull(ROCK).at())
-    give(crate, Box((0.2, 0.4, 0.6)).at((1, 0, 0), TURN))
+    attach_collider(crate, Hull(ROCK).at())
+    attach_collider(crate, Box((0.2, 0.4, 0.6)).at((1, 0, 0), TURN))
     for place in range(1, 5):
         select(crate)
         bpy.ops.object.duplicate(linked=place % 2 == 0)
         copy = bpy.context.object
         copy.location, copy.rotation_euler = (4 * place, 1, 0), (place, 0.3, 2 * place)
     copy.scale = (2, 2, 2)
-    result = imported(engine, tmp_path, single_file=True)
+    result = export_and_import(engine, tmp_path, single_file=True)
     assert result.kinds == ["Box"] * 5 + ["Hull"] * 5
     assert (result.origins["Crate_002"], [m.material for m in result.meshes]) == (
         approx((8, 1, 0)),
@@ -281,7 +283,7 @@ def test_one_file_holds_many_placed_assets_that_share_their_shapes(engine, tmp_p
 
 def test_unitys_script_reads_the_properties_that_are_written(prop, tmp_path):
     prop.hitscan.body.motion = "DYNAMIC"
-    scene = engines.with_assimp(export("UNITY", tmp_path)["Prop"])
+    scene = engines.read_with_assimp(export("UNITY", tmp_path)["Prop"])
     written = {
         name for node in scene.nodes for name in node.properties if name.startswith("hitscan")
     }

@@ -12,7 +12,7 @@ from pytest import approx
 
 from hitscan.cli.commands.bake_options import SETTINGS
 from hitscan.core import lighting
-from hitscan.core.lighting.cameras import projected
+from hitscan.core.lighting.cameras import project_points
 from hitscan.scene.lighting.images import linear_pixels
 from reference import cycles
 from reference.scenes import add, cube, save
@@ -69,7 +69,9 @@ def test_shadow_maps_come_with_matrices_that_find_their_depths(command, level, t
             ((0.5, 0.7, 0), True),
             ((2.6, 0.7, 0), False),
         ):
-            x, y, z = projected(np.array(entry["view_projection"]), np.array([point]))[0] / 2 + 0.5
+            x, y, z = (
+                project_points(np.array(entry["view_projection"]), np.array([point]))[0] / 2 + 0.5
+            )
             stored = depths[int(y * len(depths)), int(x * len(depths))]
             assert stored < z - 1e-3 if is_shadowed else stored == approx(z, abs=1e-6)
 

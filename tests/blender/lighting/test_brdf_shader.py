@@ -13,7 +13,7 @@ from environments import ROOT
 from hitscan.core.lighting.brdf import GEOMETRY_TERMS, brdf_lut
 from hitscan.errors import InputError
 from hitscan.scene.lighting.brdf_shader import brdf_lut_on_gpu
-from reference.engines import need
+from reference.engines import require_installed
 
 CAN_START_GPU = bpy.app.version >= (5, 2)
 starts_gpu = pytest.mark.skipif(not CAN_START_GPU, reason="before 5.2, the GPU needs a window")
@@ -24,7 +24,9 @@ starts_gpu = pytest.mark.skipif(not CAN_START_GPU, reason="before 5.2, the GPU n
 @pytest.mark.parametrize("size", [1, 16, 37, 128])
 def test_the_shader_agrees_with_the_kernel(size, geometry):
     table = brdf_lut_on_gpu(size, geometry)
-    need(table is not None, "install a graphics driver: libegl1, libegl-mesa0 and libgl1-mesa-dri")
+    require_installed(
+        table is not None, "install a graphics driver: libegl1, libegl-mesa0 and libgl1-mesa-dri"
+    )
     assert (table.shape, table.dtype) == ((size, size, 2), np.float32)
     assert np.array_equal(table, table.astype(np.float16))
     assert table == approx(brdf_lut(size, geometry), abs=0.002)
@@ -39,7 +41,7 @@ def test_there_is_no_table_without_a_window():
 @pytest.mark.skipif(sys.platform != "linux", reason="the driver is hidden from EGL")
 def test_a_machine_without_a_driver_gets_none(tmp_path):
     script = (
-        "import bpy, os; from hitscan.scene.brdf_shader import brdf_lut_on_gpu;"
+        "import bpy, os; from hitscan.scene.lighting.brdf_shader import brdf_lut_on_gpu;"
         "print('table:', brdf_lut_on_gpu(4), flush=True); os._exit(0)"
     )
     settings = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}

@@ -9,11 +9,11 @@ from pytest import approx
 
 from hitscan import jobs
 from hitscan.core import lighting
-from hitscan.core.lighting.panoramas import panorama_texels, project
-from hitscan.core.lighting.traced import face_light
+from hitscan.core.lighting.direct_lighting import trace_hard_shadows
+from hitscan.core.lighting.panoramas import panorama_texels, project_to_sh
 from hitscan.errors import InputError
 from hitscan.scene.lighting.images import linear_pixels, new_image
-from hitscan.scene.lighting.reading import read_shown
+from hitscan.scene.lighting.reading import read_render_scene
 from hitscan.scene.lighting.worlds import read_environment
 from reference import cycles
 from reference.scenes import convert, cube, instance, kit, save, select
@@ -33,7 +33,7 @@ def settings(**values):
 
 
 def viewed():
-    shown = read_shown(bpy.context)
+    shown = read_render_scene(bpy.context)
     return shown, lighting.see(
         shown.stage, jobs.lighting.shadows.scene_camera(bpy.context, shown.unit), *SIZE
     )
@@ -42,7 +42,7 @@ def viewed():
 def is_lit(x=0):
     return (
         lighting.trace_shadows(
-            read_shown(bpy.context).stage, [(x, 0, 0)], [UP], [lighting.SunLight(UP)], 1
+            read_render_scene(bpy.context).stage, [(x, 0, 0)], [UP], [lighting.SunLight(UP)], 1
         )[0]
         == 1
     )
@@ -58,7 +58,7 @@ def test_a_lamp_s_light_and_its_soft_shadows_are_those_of_cycles(kind):
     shares = lighting.trace_shadows(shown.stage, view.points, view.normals, shown.lights, 256)
     assert np.abs(shares - shadowed / unshadowed.clip(1e-9))[shines].mean() < 0.01
     assert 0.5 < shares[shines].mean() < 0.97
-    assert face_light(shown.stage, view, shown.lights[0], traces=False)[
+    assert trace_hard_shadows(shown.stage, view, shown.lights[0], traces=False)[
         0
     ].sum() / math.pi == approx(unshadowed.sum(), rel=0.03)
 
@@ -75,7 +75,7 @@ def baked_probe(position):
     bpy.ops.hitscan.add_probes(kind="SINGLE")
     holder = bpy.context.view_layer.objects.active
     bpy.ops.hitscan.bake_probes()
-    return jobs.lighting.probes.baked(holder).sh[0]
+    return jobs.lighting.probes.load_probes(holder).sh[0]
 
 
 @pytest.mark.parametrize("bounces", [1, 2])
@@ -89,7 +89,7 @@ def test_a_probe_is_a_cycles_panorama_projected(place, bounces):
     ours = baked_probe((0.5, 0, 1.4))
     settings(disc=False)  # which a camera would see
     bpy.ops.hitscan.set_sky()
-    theirs = project(cycles.panorama((0.5, 0, 1.4), 32, 32, bounces))
+    theirs = project_to_sh(cycles.panorama((0.5, 0, 1.4), 32, 32, bounces))
     assert np.linalg.norm(ours - theirs) < 0.04 * np.linalg.norm(theirs)
 
 
@@ -123,7 +123,7 @@ def test_any_world_is_read_as_cycles_shows_it(make):
     counts = len(bpy.data.scenes), len(bpy.data.objects)
     ours = read_environment(bpy.context).harmonics()
     assert (len(bpy.data.scenes), len(bpy.data.objects)) == counts
-    theirs = project(cycles.panorama((0, 0, 0), 32, 16, 1))
+    theirs = project_to_sh(cycles.panorama((0, 0, 0), 32, 16, 1))
     assert np.linalg.norm(ours - theirs) < 0.015 * np.linalg.norm(theirs)
 
 
@@ -134,14 +134,14 @@ def test_the_sky_follows_its_lamp_and_its_sun_lights_the_ground_once():
     def brightness(**values):
         settings(**values)
         bpy.ops.hitscan.set_sky()
-        return cycles.set_up(2, 2, 4096) or cycles.picture().mean()
+        return cycles.configure_render(2, 2, 4096) or cycles.render_image().mean()
 
     for elevation in (0.5, 1, math.pi / 2):
         from_disc = brightness(disc=True, elevation=elevation) - brightness(disc=False)
         assert from_disc == approx(0.8 * 3 * math.sin(elevation) / math.pi, rel=0.03)
     lamp = cycles.lamp("SUN", (0, 0, 1), energy=3)
     assert brightness(disc=True) == approx(brightness(disc=False), rel=0.01)
-    cycles.aim(lamp, (1, 2, 2), (0, 0, 0))
+    cycles.look_at(lamp, (1, 2, 2), (0, 0, 0))
     expected = lighting.compute_sh_coefficients((1, 2, 2), 2.2)
     assert read_environment(bpy.context).harmonics() == approx(expected, abs=1e-3)
     assert len(bpy.data.worlds) == 1
@@ -173,19 +173,19 @@ def test_light_meets_what_a_render_shows():
 
 def test_volumes_are_skipped_and_glass_is_named():
     fog, pane = cube("Fog", (0, 0, 5)), cube("Pane", (9, 0, 5))
-    tree = cycles.paint(fog, (1, 1, 1)).node_tree
+    tree = cycles.add_diffuse_material(fog, (1, 1, 1)).node_tree
     tree.links.clear()
     tree.links.new(
         tree.nodes.new("ShaderNodeVolumeScatter").outputs[0],
         tree.nodes["Material Output"].inputs["Volume"],
     )
-    glass = cycles.paint(pane, (1, 1, 1))
+    glass = cycles.add_diffuse_material(pane, (1, 1, 1))
     (
         glass.name,
         glass.node_tree.nodes["Principled BSDF"].inputs["Transmission Weight"].default_value,
     ) = "Glass", 1
     assert (is_lit(), is_lit(9)) == (True, False)
-    assert read_shown(bpy.context).warnings == [
+    assert read_render_scene(bpy.context).warnings == [
         "materials that let light through are treated as opaque: 'Glass'"
     ]
 
@@ -208,7 +208,7 @@ def test_a_grid_goes_around_the_selection_alone():
     cycles.ground(100)
     select(cube("House", (20, 5, 2), scale=(4, 3, 2)))
     bpy.ops.hitscan.add_probes(selected_only=True)
-    points = jobs.lighting.probes.grid_of(bpy.context.object, 1).positions
+    points = jobs.lighting.probes.probe_grid_of(bpy.context.object, 1).positions
     assert points.mean(axis=0) == approx((20, 5, 2), abs=1e-4)
     assert (np.ptp(points, axis=0) <= (8, 6, 4)).all()
     with pytest.raises(RuntimeError, match="the meshes to put a grid around"):

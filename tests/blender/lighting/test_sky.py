@@ -5,7 +5,7 @@ import pytest
 from mathutils import Vector
 
 from hitscan.core.lighting.sky import sky_radiance
-from reference.blender_sky import Panorama, sun_at
+from reference.blender_sky import SkyPanorama, sun_at
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,7 @@ from reference.blender_sky import Panorama, sun_at
     ],
 )
 def test_the_sky_is_blenders_above_and_below_the_horizon(sun, turbidity, albedo):
-    panorama = Panorama(40, 30)
+    panorama = SkyPanorama(40, 30)
     found = sky_radiance(panorama.directions, sun, turbidity, albedo)
     assert panorama.errors(found, panorama.radiance(sun, turbidity, albedo)).max() < 0.005
 

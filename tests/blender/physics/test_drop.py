@@ -8,24 +8,34 @@ from pytest import approx
 from hitscan import jobs
 from hitscan.core import Mesh
 from hitscan.scene.colliders.ownership import colliders_of
-from hitscan.scene.common.transforms import Transform
+from hitscan.scene.common.transforms import TransformSnapshot
 from reference.bodies import (
+    add_rigid_body,
     bake,
     ball,
     block,
     corners,
     drop,
-    dynamic,
-    everything,
     floor,
-    keyed,
+    insert_keys,
+    make_dynamic,
+    matrices_at_frames,
     matrix,
-    place,
-    played,
-    rigid,
+    scene_snapshot,
+    world_position,
 )
-from reference.exports import give
-from reference.scenes import convert, cube, instance, kit, link, mesh_object, save, select, top
+from reference.exports import attach_collider
+from reference.scenes import (
+    convert,
+    cube,
+    height_at,
+    instance,
+    kit,
+    link,
+    mesh_object,
+    save,
+    select,
+)
 
 
 def outcome_of(*props, **options):
@@ -46,11 +56,11 @@ def open_box(name, half, height, *, lid=False):
 
 def test_small_cubes_rest_on_a_desk_with_no_gap_and_no_jump():
     block("Desk", (0, 0, 0.35), (1.2, 0.8, 0.7), collider=False)
-    resting = dynamic(block("Resting", (0, 0, 0.725), [0.05] * 3))
-    dropped = dynamic(block("Dropped", (0.2, 0, 1), [0.05] * 3, rotation_euler=(0.3, 0.2, 0)))
+    resting = make_dynamic(block("Resting", (0, 0, 0.725), [0.05] * 3))
+    dropped = make_dynamic(block("Dropped", (0.2, 0, 1), [0.05] * 3, rotation_euler=(0.3, 0.2, 0)))
     bake(100)
-    assert np.abs(played(resting, range(1, 101))[:, :3, 3] - (0, 0, 0.725)).max() < 1e-3
-    assert np.ptp(played(dropped, range(70, 101)), axis=0).max() == 0
+    assert np.abs(matrices_at_frames(resting, range(1, 101))[:, :3, 3] - (0, 0, 0.725)).max() < 1e-3
+    assert np.ptp(matrices_at_frames(dropped, range(70, 101)), axis=0).max() == 0
     assert lowest(dropped) == approx(0.7, abs=1e-3)
 
 
@@ -68,10 +78,11 @@ def test_a_ball_rolls_over_flush_tiles_as_over_one_floor():
     block("Slab", (4.5, 5, -0.1), (10, 1, 0.2))
     rolling = {"linear_velocity": (2, 0, 0), "angular_velocity": (0, 20, 0), "angular_damping": 0}
     balls = [
-        dynamic(ball("Ball", (0, y, 0.1), 0.1), **rolling, rolling_resistance=0) for y in (0, 5)
+        make_dynamic(ball("Ball", (0, y, 0.1), 0.1), **rolling, rolling_resistance=0)
+        for y in (0, 5)
     ]
     bake(100)
-    on_tiles, on_slab = (played(each, range(1, 101))[:, :3, 3] for each in balls)
+    on_tiles, on_slab = (matrices_at_frames(each, range(1, 101))[:, :3, 3] for each in balls)
     assert on_tiles[:, 2].max() < 0.101
     assert on_tiles[-1, 0] == approx(on_slab[-1, 0], rel=0.002)
     assert on_tiles[-1, 0] == approx(2 * 99 / 24, rel=0.02)
@@ -85,9 +96,9 @@ def test_a_brick_under_a_tiny_empty_moves_like_its_unparented_twin():
     brick = block("Brick", (0, 0, 100), size, rotation_euler=tilt, scale=[100] * 3, parent=parent)
     select(twin, brick)
     bake(60, selected_only=True)
-    expected = played(twin, range(1, 61))
+    expected = matrices_at_frames(twin, range(1, 61))
     expected[:, 0, 3] -= 2
-    assert np.allclose(played(brick, range(1, 61)), expected, atol=2e-3)
+    assert np.allclose(matrices_at_frames(brick, range(1, 61)), expected, atol=2e-3)
     bpy.ops.hitscan.clear_bake()
     drop(twin, brick)
     assert np.allclose(corners(brick) + (2, 0, 0), corners(twin), atol=2e-3)
@@ -104,7 +115,7 @@ def test_props_stay_inside_a_room_and_inside_a_mug_that_is_dropped_too():
     drop(mug, die, crate)
     assert lowest(crate) == approx(0, abs=1e-3)
     assert lowest(die) < 0.1
-    assert np.abs(place(die) - place(mug))[:2].max() < 0.2
+    assert np.abs(world_position(die) - world_position(mug))[:2].max() < 0.2
     assert len(colliders_of(mug)) > 3
 
 
@@ -119,7 +130,7 @@ def test_a_prop_gets_auto_colliders_and_keeps_its_origin_and_scale():
     assert (prop.scale[:], [each.co[:] for each in prop.data.vertices]) == ((0.5, -1, 0.25), shape)
     [collider] = colliders_of(prop)
     assert lowest(collider) == approx(0, abs=1e-3)
-    assert top(*corners(prop).mean(axis=0)[:2]) == approx(0.5, abs=2e-3)
+    assert height_at(*corners(prop).mean(axis=0)[:2]) == approx(0.5, abs=2e-3)
 
 
 @pytest.mark.parametrize("is_by_hand", [False, True])
@@ -138,16 +149,16 @@ def test_a_prop_with_children_is_one_body_and_a_tidy_empty_is_not():
     leg = block("Leg", (0, 0, -0.6), (1.5, 1.5, 1), parent=top_, collider=False)
     group = link("Group")
     loose = [block(f"Loose{n}", (5 + 3 * n, 0, 2 + n), parent=group) for n in range(2)]
-    within = Transform.of(leg)
+    within = TransformSnapshot.of(leg)
     assert len(outcome_of(top_, leg, group).bodies) == 3
-    assert (Transform.of(leg), place(group).tolist()) == (within, [0, 0, 0])
+    assert (TransformSnapshot.of(leg), world_position(group).tolist()) == (within, [0, 0, 0])
     assert [lowest(each) for each in (leg, *loose)] == approx([0] * 3, abs=1e-3)
 
 
 def test_a_dynamic_child_falls_by_itself():
     floor()
     parent = block("Parent", (0, 0, 2), rotation_euler=(0.3, 0, 0))
-    child = dynamic(block("Child", (4, 0, 3), parent=parent))
+    child = make_dynamic(block("Child", (4, 0, 3), parent=parent))
     drop(parent)
     assert [lowest(parent), lowest(child)] == approx([0, 0], abs=1e-3)
 
@@ -157,7 +168,7 @@ def test_a_collection_instance_is_one_body():
     pair = kit(block("A", (0, 0, 0)), block("B", (1, 0, 0)))
     placed = instance(pair, location=(0, 0, 3))
     drop(placed)
-    assert place(placed)[2] == approx(0.5, abs=1e-3)
+    assert world_position(placed)[2] == approx(0.5, abs=1e-3)
 
 
 def test_unreal_s_colliders_are_used_and_go_along():
@@ -165,7 +176,7 @@ def test_unreal_s_colliders_are_used_and_go_along():
     prop = cube("Crate", (0, 0, 4))
     cube("UBX_Crate", (0, 0, 4), scale=(1, 1, 2))
     drop(prop)
-    assert place(prop)[2] == approx(2, abs=1e-3)
+    assert world_position(prop)[2] == approx(2, abs=1e-3)
     assert lowest(*colliders_of(prop)) == approx(0, abs=1e-3)
 
 
@@ -176,18 +187,18 @@ def test_centimetres_fall_as_metres_do(gravity):
     floor(2000)
     prop = block("Crate", (0, 0, 1000), [100] * 3, collider=False)
     [body] = outcome_of(prop, time_limit=1).bodies
-    assert (place(prop)[2], body.position[2]) == approx((509.5, 5.095), rel=0.01)
+    assert (world_position(prop)[2], body.position[2]) == approx((509.5, 5.095), rel=0.01)
     assert body.mass == approx(1000, rel=0.01)
     drop(prop)
     assert lowest(prop) == approx(0, abs=0.1)
 
 
 def test_what_is_set_to_stay_stays_and_the_rest_of_the_scene_stands_still():
-    ground, prop = rigid(floor(), "PASSIVE"), block("Crate", (0, 0, 5))
-    hanging = dynamic(block("Hanging", (0, 0, 2), (3, 3, 1)))
+    ground, prop = add_rigid_body(floor(), "PASSIVE"), block("Crate", (0, 0, 5))
+    hanging = make_dynamic(block("Hanging", (0, 0, 2), (3, 3, 1)))
     [warning] = outcome_of(ground, prop).warnings
     assert warning == "'Floor' is not simulated: it is set to be static"
-    assert (place(hanging)[2], lowest(prop)) == approx((2, 2.5), abs=1e-3)
+    assert (world_position(hanging)[2], lowest(prop)) == approx((2, 2.5), abs=1e-3)
 
 
 def test_a_profile_decides_what_a_prop_lands_on():
@@ -204,7 +215,7 @@ def test_a_prop_that_falls_off_is_stopped_and_named():
     outcome = outcome_of(prop)
     assert (outcome.is_at_rest, outcome.bodies[0].has_fallen) == (True, True)
     assert outcome.warnings == ["what fell off the scene was stopped below it: 'Stray'"]
-    assert -25 < place(prop)[2] < -19
+    assert -25 < world_position(prop)[2] < -19
 
 
 def test_the_time_limit_ends_it_with_a_warning():
@@ -218,14 +229,14 @@ def test_props_that_start_inside_each_other_part_gently():
     floor()
     props = [block(f"Crate{n}", (0.1 * n, 0, 0.5)) for n in range(3)]
     drop(*props)
-    places = np.array(list(map(place, props)))
+    places = np.array(list(map(world_position, props)))
     assert np.abs(places).max() < 4
     assert min(np.linalg.norm(places - np.roll(places, 1, axis=0), axis=1)) > 0.99
 
 
 def test_constraints_force_fields_and_keyframes_are_named():
     floor()
-    prop = keyed(block("Crate", (0, 0, 2)), "location", {1: (0, 0, 2)})
+    prop = insert_keys(block("Crate", (0, 0, 2)), "location", {1: (0, 0, 2)})
     held = block("Held", (3, 0, 2))
     held.constraints.new("LIMIT_LOCATION")
     bpy.ops.object.effector_add(type="WIND")
@@ -237,21 +248,21 @@ def test_constraints_force_fields_and_keyframes_are_named():
     assert "rigid body constraints are not simulated: 'Hinge'" in text
     assert "force fields are not simulated: 'Wind'" in text
     assert "keyframes will undo the drop" in text
-    assert (place(prop)[2], place(held)[2]) == approx((0.5, 2), abs=1e-3)
+    assert (world_position(prop)[2], world_position(held)[2]) == approx((0.5, 2), abs=1e-3)
 
 
 def test_cancelling_leaves_nothing_behind():
     floor()
-    prop = rigid(cube(location=(0, 0, 4), parent=link("Parent", scale=(1, 2, 1))))
+    prop = add_rigid_body(cube(location=(0, 0, 4), parent=link("Parent", scale=(1, 2, 1))))
     prop.rotation_euler = 0.3, 0.2, 0
     cube("UCX_Other", (5, 0, 3))
-    other, before = cube("Other", (5, 0, 3)), everything()
+    other, before = cube("Other", (5, 0, 3)), scene_snapshot()
     with jobs.physics.drop.DropJob([prop, other]) as job:
         while not job.work(1):
             pass
         job.simulation.pose_objects(bpy.context.scene)
         assert lowest(prop) == approx(0, abs=1e-3)
-    assert everything() == before
+    assert scene_snapshot() == before
     assert not prop.is_property_set("hitscan")
 
 
@@ -274,7 +285,7 @@ def test_a_linked_prop_is_named_and_left(tmp_path):
         (lambda *_: setattr(bpy.context.scene, "use_gravity", False), "no gravity"),
         (lambda *_: select(link("Bare")), "'Bare' is not simulated: it has no faces"),
         (lambda prop, _: setattr(prop, "scale", (1, 0, 1)), "'Crate' .* a scale of zero"),
-        (lambda prop, _: dynamic(prop, mass=np.nan), "'Crate' cannot be simulated: .*mass"),
+        (lambda prop, _: make_dynamic(prop, mass=np.nan), "'Crate' cannot be simulated: .*mass"),
         (lambda _, ground: setattr(ground.data.vertices[0], "co", [np.nan] * 3), "'Floor'"),
     ],
 )
@@ -282,14 +293,14 @@ def test_bad_input_is_named_and_changes_nothing(spoil, message):
     ground, prop = floor(), block("Crate", (0, 0, 3), collider=False)
     select(prop)
     spoil(prop, ground)
-    before = everything()
+    before = scene_snapshot()
     with pytest.raises(RuntimeError, match=message):
         bpy.ops.hitscan.drop()
-    assert everything() == before
+    assert scene_snapshot() == before
 
 
 def test_a_level_s_mesh_collider_is_landed_on():
     level, prop = link("Level"), block("Crate", (0, 0, 3))
-    give(level, Mesh([(-9, -9, 1), (9, -9, 1), (0, 9, 1)], [(0, 1, 2)]).at())
+    attach_collider(level, Mesh([(-9, -9, 1), (9, -9, 1), (0, 9, 1)], [(0, 1, 2)]).at())
     drop(prop)
     assert matrix(prop)[2, 3] == approx(1.5, abs=1e-3)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from mathutils import Euler, Matrix
 
-from hitscan.scene.physics import bakes, keys
-from hitscan.scene.physics.poses import Poser, parent_frame
-from reference.bodies import curves, everything, keyed, matrix, played
+from hitscan.scene.physics import bakes, keyframes
+from hitscan.scene.physics.poses import PoseWriter, parent_matrix
+from reference.bodies import fcurves_of, insert_keys, matrices_at_frames, matrix, scene_snapshot
 from reference.scenes import cube, link, save
 
 MODES = ["XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX", "QUATERNION", "AXIS_ANGLE"]
@@ -25,13 +25,13 @@ def frames_of(child, count):
     found = []
     for frame in range(1, count + 1):
         bpy.context.scene.frame_set(frame)
-        found.append(parent_frame(child, bpy.context.evaluated_depsgraph_get()))
+        found.append(parent_matrix(child, bpy.context.evaluated_depsgraph_get()))
     bpy.context.scene.frame_set(1)
     return np.array(found)
 
 
 def write(target, worlds):
-    return keys.write(target, 1, worlds, frames_of(target, len(worlds)))
+    return keyframes.write_keyframes(target, 1, worlds, frames_of(target, len(worlds)))
 
 
 def angles_between(a, b):
@@ -45,8 +45,8 @@ def test_every_rotation_mode_plays_the_poses_and_never_flips_between_them(mode, 
     prop = cube(rotation_mode=mode, scale=(1, -2, 0.5))
     worlds = tumbling(matrix(prop), axis)
     assert write(prop, worlds)[1]
-    assert np.allclose(played(prop, range(1, 46)), worlds, atol=2e-5)
-    assert angles_between(played(prop, np.arange(1.5, 45)), worlds[:-1]).max() < STEP
+    assert np.allclose(matrices_at_frames(prop, range(1, 46)), worlds, atol=2e-5)
+    assert angles_between(matrices_at_frames(prop, np.arange(1.5, 45)), worlds[:-1]).max() < STEP
     assert (prop.rotation_mode, prop.scale[:]) == (mode, (1, -2, 0.5))
 
 
@@ -54,8 +54,8 @@ def test_a_crate_that_spins_on_its_side_keeps_steady_euler_angles():
     prop = cube(rotation_euler=(0.4, np.pi / 2, 7))
     worlds = tumbling(matrix(prop), "Z")
     write(prop, worlds)
-    assert np.allclose(played(prop, range(1, 46)), worlds, atol=2e-5)
-    assert angles_between(played(prop, np.arange(1.5, 45)), worlds[:-1]).max() < STEP
+    assert np.allclose(matrices_at_frames(prop, range(1, 46)), worlds, atol=2e-5)
+    assert angles_between(matrices_at_frames(prop, np.arange(1.5, 45)), worlds[:-1]).max() < STEP
 
 
 @pytest.mark.parametrize("mode", ["ZXY", "QUATERNION", "AXIS_ANGLE"])
@@ -69,38 +69,38 @@ def test_delta_transforms_are_allowed_for_and_kept(mode):
     prop = cube(rotation_mode=mode, **deltas)
     worlds = tumbling(matrix(prop), (1, 2, 3))
     write(prop, worlds)
-    assert np.allclose(played(prop, range(1, 46)), worlds, atol=2e-5)
+    assert np.allclose(matrices_at_frames(prop, range(1, 46)), worlds, atol=2e-5)
     assert {name: getattr(prop, name)[:] for name in deltas} == deltas
 
 
 @pytest.mark.parametrize("scale", [(0.01,) * 3, (-2, 2, 2), (1, 3, 0.5)], ids=str)
 def test_a_scaled_and_animated_parent_is_allowed_for(scale):
-    parent = keyed(link("Parent", scale=scale), "location", {1: (0, 0, 0), 45: (9, 0, 2)})
-    keyed(parent, "rotation_euler", {1: (0, 0, 1), 45: (2, 0, 4)})
+    parent = insert_keys(link("Parent", scale=scale), "location", {1: (0, 0, 0), 45: (9, 0, 2)})
+    insert_keys(parent, "rotation_euler", {1: (0, 0, 1), 45: (2, 0, 4)})
     prop = cube(location=(1, 2, 3), parent=parent)
-    before, worlds = everything(), tumbling(matrix(prop), (1, 2, 3))
+    before, worlds = scene_snapshot(), tumbling(matrix(prop), (1, 2, 3))
     assert write(prop, worlds)[1]
-    assert np.allclose(played(prop, range(1, 46)), worlds, atol=1e-4)
-    bakes.clear([prop])
+    assert np.allclose(matrices_at_frames(prop, range(1, 46)), worlds, atol=1e-4)
+    bakes.clear_bakes([prop])
     bpy.context.scene.frame_set(1)
-    assert everything() == before
+    assert scene_snapshot() == before
 
 
 def test_a_parent_that_grows_does_not_make_the_body_grow():
-    parent = keyed(link("Parent"), "scale", {1: (1, 1, 1), 45: (3, 3, 3)})
+    parent = insert_keys(link("Parent"), "scale", {1: (1, 1, 1), 45: (3, 3, 3)})
     prop = cube(parent=parent)
     worlds = tumbling(matrix(prop), "X")
     write(prop, worlds)
-    assert np.allclose(played(prop, range(1, 46)), worlds, atol=1e-4)
+    assert np.allclose(matrices_at_frames(prop, range(1, 46)), worlds, atol=1e-4)
 
 
 def test_shear_is_reported_by_a_bake_and_kept_by_a_pose():
     parent = link("Parent", scale=(1, 3, 0.5))
     prop = cube(parent=parent, rotation_euler=(0.5, 0.2, 0))
     worlds = tumbling(matrix(prop), (1, 2, 3))
-    poser, frame = Poser([prop]), matrix(parent)[None]
+    poser, frame = PoseWriter([prop]), matrix(parent)[None]
     for world in worlds[::9]:
-        poser.pose([prop], world[None], frame, np.array([True]))
+        poser.write([prop], world[None], frame, np.array([True]))
         assert np.allclose(matrix(prop), world, atol=1e-5)
     assert (prop.scale[:], prop.parent) == ((1, 1, 1), parent)
     assert not write(prop, worlds)[1]
@@ -111,50 +111,50 @@ def test_there_are_no_keys_while_a_body_rests_or_for_what_does_not_change():
     worlds = np.tile(np.eye(4), (100, 1, 1))
     worlds[:, 2, 3] = np.interp(range(100), [20, 23, 60, 62], [3, 0, 0, 2])
     assert write(prop, worlds)[0] == 5 + 8
-    [moving] = [each for each in curves(prop) if len(each.keyframe_points) > 1]
+    [moving] = [each for each in fcurves_of(prop) if len(each.keyframe_points) > 1]
     assert [each.co.x for each in moving.keyframe_points] == [1, 21, 22, 23, 24, 61, 62, 63]
-    assert np.allclose(played(prop, range(1, 101)), worlds)
+    assert np.allclose(matrices_at_frames(prop, range(1, 101)), worlds)
 
 
 def test_other_animation_plays_on_and_clearing_restores_all_after_a_reload(tmp_path):
-    prop = keyed(cube(), "location", {1: (0, 0, 0), 11: (10, 0, 0)})
-    keyed(prop, "color", {1: (0, 0, 0, 1), 11: (1, 1, 1, 1)})
+    prop = insert_keys(cube(), "location", {1: (0, 0, 0), 11: (10, 0, 0)})
+    insert_keys(prop, "color", {1: (0, 0, 0, 1), 11: (1, 1, 1, 1)})
     twin = cube("Twin")
     twin.animation_data_create().action = prop.animation_data.action
     prop.animation_data.action_extrapolation = "NOTHING"
-    before, worlds = everything(), tumbling(matrix(prop), "Z")
+    before, worlds = scene_snapshot(), tumbling(matrix(prop), "Z")
     write(prop, worlds)
     twin.animation_data.action = None
     bpy.ops.wm.open_mainfile(filepath=str(save(tmp_path / "baked.blend")))
     prop = bpy.data.objects["Cube"]
-    assert np.allclose(played(prop, [6]), worlds[5], atol=1e-5)
+    assert np.allclose(matrices_at_frames(prop, [6]), worlds[5], atol=1e-5)
     assert prop.color[0] == pytest.approx(0.5)
     assert bpy.ops.hitscan.clear_bake() == {"FINISHED"}
     assert (prop.location[:], prop.animation_data.action_extrapolation) == ((5, 0, 0), "NOTHING")
     bpy.context.scene.frame_set(1)
-    assert (everything()[0]["Cube"], bpy.data.actions.keys()) == (before[0]["Cube"], before[2])
+    assert (scene_snapshot()[0]["Cube"], bpy.data.actions.keys()) == (before[0]["Cube"], before[2])
     assert not bpy.ops.hitscan.clear_bake.poll()
 
 
 def test_a_bake_outranks_nla_strips():
-    prop = keyed(cube(), "scale", {1: (1, 1, 1), 11: (3, 3, 3)})
-    keyed(prop, "delta_location", {1: (0, 0, 0), 11: (0, 5, 0)})
+    prop = insert_keys(cube(), "scale", {1: (1, 1, 1), 11: (3, 3, 3)})
+    insert_keys(prop, "delta_location", {1: (0, 0, 0), 11: (0, 5, 0)})
     data = prop.animation_data
     data.nla_tracks.new().strips.new("Strip", 1, data.action)
     data.action, data.action_blend_type = None, "ADD"
     worlds = tumbling(matrix(prop), "Z")
     write(prop, worlds)
-    assert np.allclose(played(prop, range(1, 46)), worlds, atol=2e-5)
-    bakes.clear([prop])
+    assert np.allclose(matrices_at_frames(prop, range(1, 46)), worlds, atol=2e-5)
+    bakes.clear_bakes([prop])
     assert (data.action, data.action_blend_type) == (None, "ADD")
-    assert played(prop, [11])[0, 1].tolist() == [0, 3, 0, 5]
+    assert matrices_at_frames(prop, [11])[0, 1].tolist() == [0, 3, 0, 5]
 
 
 def test_an_action_that_replaced_a_bake_is_not_lost_by_clearing():
     prop = cube(rotation_euler=Euler((1, 0, 0)))
     write(prop, tumbling(matrix(prop), "Z"))
     prop.animation_data.action = bpy.data.actions.new("Mine")
-    [warning] = bakes.clear([prop])
+    [warning] = bakes.clear_bakes([prop])
     assert "'Mine'" in warning
     assert bpy.data.actions["Mine"].use_fake_user
     assert prop.animation_data is None

@@ -6,14 +6,14 @@ import bpy
 import pytest
 from pytest import approx
 
-from reference.bodies import block, dynamic, floor, place, played
+from reference.bodies import block, floor, make_dynamic, matrices_at_frames, world_position
 from reference.scenes import save
 
 
 @pytest.fixture
 def level(tmp_path):
     floor()
-    dynamic(block("Crate", (0, 0, 10)))
+    make_dynamic(block("Crate", (0, 0, 10)))
     loose = bpy.data.collections.new("Loose")
     bpy.context.scene.collection.children.link(loose)
     loose.objects.link(block("Keg", (3, 0, 2), collider=False))
@@ -34,7 +34,7 @@ def test_frames_are_baked_and_the_scene_is_made_long_enough(command, level):
     [body] = result["bodies"]
     assert (result["frames"], result["seconds"], result["is_at_rest"]) == ([3, 27], 1, False)
     assert (body["object"], body["position"][2]) == ("Crate", approx(5.095, rel=0.01))
-    assert played(bpy.data.objects["Crate"], [27])[0, :3, 3] == approx(body["position"])
+    assert matrices_at_frames(bpy.data.objects["Crate"], [27])[0, :3, 3] == approx(body["position"])
     assert bpy.context.scene.frame_end == 27
 
 
@@ -48,7 +48,7 @@ def test_by_default_the_scene_s_frames_are_baked(command, level):
 def test_named_props_settle_with_no_keyframes(command, level, choice):
     result = simulate(command, level, "--settle", *choice)
     assert (result["is_at_rest"], result["colliders"], result["frames"]) == (True, 1, None)
-    heights = [place(bpy.data.objects[name])[2] for name in ("Keg", "Crate")]
+    heights = [world_position(bpy.data.objects[name])[2] for name in ("Keg", "Crate")]
     assert (heights, len(bpy.data.actions)) == (approx([0.5, 10], abs=1e-3), 0)
 
 

@@ -18,13 +18,13 @@ from reference.scenes import (
     add,
     convert,
     cube,
-    drop,
+    height_at,
     instance,
     kit,
     link,
     scatter,
     select,
-    top,
+    trace_down,
     world,
 )
 
@@ -38,10 +38,10 @@ def test_a_move_refits_and_an_edit_rebuilds_one_mesh():
     edited = add(bpy.ops.mesh.primitive_cone_add, "Edited", location=(5, 0, 0))
     before, bodies, rebuilds = meshes(), world().bodies, world().counters.rebuilds
     moved.location.z = 0.5
-    assert (top(), world().bodies, world().counters.rebuilds) == (1.5, bodies, rebuilds)
+    assert (height_at(), world().bodies, world().counters.rebuilds) == (1.5, bodies, rebuilds)
     edited.data.transform(Matrix.Scale(2, 4))
     edited.data.update()
-    assert top(5) == 2
+    assert height_at(5) == 2
     assert [meshes()[name] is before[name] for name in ("Moved", "Edited")] == [True, False]
 
 
@@ -49,45 +49,45 @@ def test_children_modifiers_and_shared_meshes():
     parent = link("Parent")
     child = cube(parent=parent)
     twin = link("Twin", child.data, location=(5, 0, 0))
-    assert (top(), top(5)) == (1, 1)
+    assert (height_at(), height_at(5)) == (1, 1)
     parent.location.z = 2
     twin.modifiers.new("Stack", "ARRAY").relative_offset_displace = (0, 0, 1)
-    assert (top(), top(5)) == (3, 3)
+    assert (height_at(), height_at(5)) == (3, 3)
     child.data.transform(Matrix.Scale(0.5, 4))
     child.data.update()
-    assert (top(), top(5)) == (2.5, 1.5)
+    assert (height_at(), height_at(5)) == (2.5, 1.5)
 
 
 def test_adding_renaming_hiding_and_deleting():
-    assert top() is None
+    assert height_at() is None
     made = cube()
-    assert drop().object == "Cube"
+    assert trace_down().object == "Cube"
     made.name = "Renamed"
-    assert drop().object == "Renamed"
+    assert trace_down().object == "Renamed"
     for hide in (made.hide_set, lambda state: setattr(made, "hide_viewport", state)):
         hide(True)
-        assert top() is None
+        assert height_at() is None
         made.location.z += 1
-        assert top() is None
+        assert height_at() is None
         hide(False)
-        assert top() == made.location.z + 1
+        assert height_at() == made.location.z + 1
     bpy.data.objects.remove(made)
-    assert top() is None
+    assert height_at() is None
 
 
 def test_edit_mode():
     edited = cube()
     link("Twin", edited.data, location=(5, 0, 0))
     instance(kit(link("Third", edited.data)), location=(9, 0, 0))
-    assert top() == 1
+    assert height_at() == 1
     bpy.ops.object.mode_set(mode="EDIT")
     for height in (3, 5):
         for vertex in bmesh.from_edit_mesh(edited.data).verts:
             vertex.co.z += 2
         bmesh.update_edit_mesh(edited.data)
-        assert (top(), top(5), top(9)) == (height,) * 3
+        assert (height_at(), height_at(5), height_at(9)) == (height,) * 3
     bpy.ops.object.mode_set(mode="OBJECT")
-    assert top() == 5
+    assert height_at() == 5
 
 
 def test_frames():
@@ -103,7 +103,7 @@ def test_frames():
             owner.keyframe_insert(path, frame=frame)
     for frame, heights in ((1, (1, 1, 1)), (10, (5, 3, None)), (1, (1, 1, 1))):
         bpy.context.scene.frame_set(frame)
-        assert (top(), top(5), top(9)) == heights
+        assert (height_at(), height_at(5), height_at(9)) == heights
 
 
 def test_instances_follow_their_sources():
@@ -111,26 +111,26 @@ def test_instances_follow_their_sources():
     collection = kit(source)
     instance(kit(instance(collection, "Inner")), "Outer")
     points = scatter([(9, 0, 0)], source)
-    assert (top(), top(9)) == (1, 1)
+    assert (height_at(), height_at(9)) == (1, 1)
     source.data.transform(Matrix.Scale(2, 4))
     source.data.update()
-    assert (top(), top(9)) == (2, 2)
+    assert (height_at(), height_at(9)) == (2, 2)
     source.location.z = 1
     collection.instance_offset.z = -2
-    assert top() == 5
+    assert height_at() == 5
     points.data.vertices[0].co.z = 4
-    assert top(9) == 6
+    assert height_at(9) == 6
     source.name = "Renamed"
-    assert drop().component == "Renamed"
+    assert trace_down().component == "Renamed"
     collection.objects.link(link("Added", source.data, location=(0, 30, 0)))
-    assert top(0, 30) == 4
+    assert height_at(0, 30) == 4
     bpy.data.objects.remove(source)
-    assert (top(), top(9)) == (None, None)
+    assert (height_at(), height_at(9)) == (None, None)
 
 
 def test_undo_and_redo_twenty_times():
     add(bpy.ops.mesh.primitive_uv_sphere_add, "Ball")
-    assert top(0.9, 0.9) is None
+    assert height_at(0.9, 0.9) is None
     tree = meshes()["Ball"]
     bpy.ops.ed.undo_push()
     for _ in range(20):
@@ -142,7 +142,7 @@ def test_undo_and_redo_twenty_times():
             (bpy.ops.ed.undo, None, 1),
         ):
             step()
-            assert (top(0.9, 0.9), len(bpy.data.objects)) == (height, count)
+            assert (height_at(0.9, 0.9), len(bpy.data.objects)) == (height, count)
     assert meshes()["Ball"] is tree
 
 
@@ -151,9 +151,9 @@ def test_loading_a_file(tmp_path):
     convert(add(bpy.ops.mesh.primitive_uv_sphere_add, "Ball"), "BOX")
     bpy.ops.wm.save_as_mainfile(filepath=path)
     bpy.data.objects["Ball"].location.z = 5
-    assert top(0.9, 0.9) == 6
+    assert height_at(0.9, 0.9) == 6
     bpy.ops.wm.open_mainfile(filepath=path)
-    assert top(0.9, 0.9) == 1
+    assert height_at(0.9, 0.9) == 1
     assert (
         bpy.data.objects["Ball"].hitscan.format_version
         == bpy.context.scene.hitscan.format_version
@@ -163,7 +163,7 @@ def test_loading_a_file(tmp_path):
 
 def test_reading_writes_nothing_to_the_objects():
     plain = cube()
-    top()
+    height_at()
     assert not plain.is_property_set("hitscan")
 
 
@@ -239,7 +239,7 @@ def test_enabling_and_disabling_leaves_nothing_behind():
             [],
         )
         hitscan.register()
-    assert (len(hooks()), top()) == (count, 1.7321)
+    assert (len(hooks()), height_at()) == (count, 1.7321)
 
 
 def test_a_first_read_after_a_script_removed_what_nodes_instance():
@@ -247,15 +247,15 @@ def test_a_first_read_after_a_script_removed_what_nodes_instance():
     scatter([(0, 0, 0)], source)
     bpy.context.view_layer.update()
     bpy.data.objects.remove(source)
-    assert top() is None
+    assert height_at() is None
 
 
 def test_make_instances_real():
     select(instance(kit(cube())))
-    assert top() == 1
+    assert height_at() == 1
     bpy.ops.object.duplicates_make_real()
     bpy.data.objects["Cube.001"].location.x = 9
-    assert (top(), top(9)) == (None, 1)
+    assert (height_at(), height_at(9)) == (None, 1)
 
 
 def test_an_instanced_object_that_animation_hides_and_shows():
@@ -266,16 +266,16 @@ def test_an_instanced_object_that_animation_hides_and_shows():
         blinker.keyframe_insert("hide_viewport", frame=frame)
     for frame in (1, 2, 3, 2, 1):
         bpy.context.scene.frame_set(frame)
-        assert top() == (None if frame == 2 else 1)
+        assert height_at() == (None if frame == 2 else 1)
 
 
 def test_renaming_a_view_layer_and_back():
     moved, layer = cube(), bpy.context.view_layer
-    assert top() == 1
+    assert height_at() == 1
     layer.name, moved.location.z = "Other", 3
     layer.update()
     layer.name = "ViewLayer"
-    assert top() == 4
+    assert height_at() == 4
 
 
 def test_a_script_on_the_bpy_package_ends_cleanly():

@@ -8,7 +8,7 @@ from mathutils import Matrix, Quaternion, Vector
 from pytest import approx
 
 from hitscan.core import Box, InputError, Ray, World
-from hitscan.scene.colliders.provenance import has_outgrown
+from hitscan.scene.colliders.provenance import has_stale_fit
 from hitscan.scene.common.triangles import triangles_of
 from hitscan.scene.sync.mirror import mirror_of
 from reference.scenes import (
@@ -16,13 +16,13 @@ from reference.scenes import (
     compare_with_blender,
     convert,
     cube,
-    drop,
+    height_at,
     instance,
     kit,
     link,
     mesh_object,
     scatter,
-    top,
+    trace_down,
     world,
 )
 
@@ -53,7 +53,7 @@ def test_geometry_nodes_and_collection_instances_are_hit_in_place():
     collection = kit(cube("Part", (2, 0, 0)))
     for name, y, angle in (("Left", 10, math.pi / 2), ("Right", -10, math.pi)):
         instance(collection, name, location=(0, y, 0), rotation_euler=(0, 0, angle))
-    hits = [drop(x, y) for x, y in ((0, 0), (3, 0), (6, 0), (0, 12), (-2, -10))]
+    hits = [trace_down(x, y) for x, y in ((0, 0), (3, 0), (6, 0), (0, 12), (-2, -10))]
     assert [(hit.object, hit.component, hit.item, hit.impact_point[2]) for hit in hits] == [
         ("Scatter", "Scatter", 0, approx(0.5)),
         ("Scatter", "Scatter", 1, approx(1.5)),
@@ -71,7 +71,7 @@ def test_nested_and_vertex_instances():
     points = mesh_object("Points", [(0, 0, 0), (0, 4, 0)], [])
     points.instance_type = "VERTS"
     cube("Stamp", parent=points, scale=(0.5, 0.5, 0.5))
-    assert (top(9, 1.9), top(0, 4)) == (4, 0.5)
+    assert (height_at(9, 1.9), height_at(0, 4)) == (4, 0.5)
 
 
 def test_a_linked_crate_placed_100_times_is_one_tree_and_stays_linked(tmp_path):
@@ -84,7 +84,7 @@ def test_a_linked_crate_placed_100_times_is_one_tree_and_stays_linked(tmp_path):
         instance(linked.collections[0], location=(3 * index, 0, 0))
     size = world().tree_statistics()
     assert (size.colliders, size.meshes, size.triangles) == (100, 1, 12)
-    assert (drop(297).component, top(297)) == ("Crate", 1)
+    assert (trace_down(297).component, height_at(297)) == ("Crate", 1)
     assert all(mesh.library for mesh in bpy.data.meshes)
 
 
@@ -98,11 +98,11 @@ def test_a_cube_in_a_mirrored_object():
 def test_the_world_is_in_metres():
     cube(location=(300, 0, 0), scale=(50, 50, 50))
     units = bpy.context.scene.unit_settings
-    assert top(300) == 50
+    assert height_at(300) == 50
     units.scale_length = 0.01
-    assert drop(3).impact_point[2] == approx(0.5, abs=1e-12)
+    assert trace_down(3).impact_point[2] == approx(0.5, abs=1e-12)
     units.system = "NONE"
-    assert top(300) == 50
+    assert height_at(300) == 50
 
 
 def test_which_hidden_objects_count():
@@ -128,7 +128,7 @@ def test_useless_objects_get_one_warning_each():
         "'Shrunk' is skipped: it has zero scale",
         "'Slivers' is partly skipped: 1 of its 2 triangles have no area",
     ]
-    assert (top(), top(5.1, 0.1), top(9)) == (1, 0, None)
+    assert (height_at(), height_at(5.1, 0.1), height_at(9)) == (1, 0, None)
 
 
 def test_a_broken_object_is_an_error_until_it_is_mended():
@@ -142,7 +142,7 @@ def test_a_broken_object_is_an_error_until_it_is_mended():
     with pytest.raises(InputError, match=r"^'Far' cannot be placed: .* beyond the limit"):
         world()
     bpy.data.objects["Far"].location = (5, 0, 0)
-    assert (top(), top(5)) == (1, 1)
+    assert (height_at(), height_at(5)) == (1, 1)
 
 
 def test_another_scene_has_a_world_of_its_own():
@@ -153,7 +153,7 @@ def test_another_scene_has_a_world_of_its_own():
     assert [body.name for body in other.hitscan.world().bodies] == ["Moved"]
     moved.location.z = 5
     assert other.hitscan.world().trace((0, 0, 9), (0, 0, 0)).distance == 3
-    assert top() == 6
+    assert height_at() == 6
 
 
 def test_the_core_takes_mathutils_values():
@@ -183,7 +183,7 @@ def test_nodes_that_instance_their_own_mesh_and_keep_it():
     tree.links.new(join.outputs[0], nodes["Group Output"].inputs[0])
     assert [body.item for body in world().bodies if body.name == "Scatter"] == [*range(-1, 8)]
     made.location.z = 5
-    assert top(1.5, 1.5) == 7
+    assert height_at(1.5, 1.5) == 7
 
 
 def test_a_mesh_that_is_being_edited_is_read_as_it_was_before():
@@ -193,4 +193,4 @@ def test_a_mesh_that_is_being_edited_is_read_as_it_was_before():
     before = triangles_of(prop.data)
     bpy.ops.object.mode_set(mode="EDIT")
     assert triangles_of(prop.data).digest() == before.digest()
-    assert not has_outgrown(prop)
+    assert not has_stale_fit(prop)

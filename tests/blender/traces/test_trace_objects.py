@@ -10,7 +10,11 @@ from pytest import approx
 from hitscan import jobs
 from hitscan.formats.shape_spec import ShapeSpec
 from hitscan.scene.traces.objects import active_trace, traces_in
-from hitscan.ui.traces.figures import AFTER, BEFORE, figure_of
+from hitscan.ui.traces.overlay_geometry import (
+    AFTER_HIT_COLOUR,
+    BEFORE_HIT_COLOUR,
+    build_trace_geometry,
+)
 from hitscan.ui.traces.panels import hit_fields
 from reference.scenes import add, cube, save, select
 
@@ -110,7 +114,10 @@ def test_an_unknown_channel_is_a_warning_that_lists_the_known_ones():
     start = new_trace()
     start.hitscan.trace.channel = "Laser"
     assert "Visibility, Camera" in fired(start).warnings[0]
-    assert "cannot be fired" in figure_of(fired(start), bpy.context.scene, "HIT").labels[0][1]
+    assert (
+        "cannot be fired"
+        in build_trace_geometry(fired(start), bpy.context.scene, "HIT").labels[0][1]
+    )
 
 
 def test_a_trace_from_the_camera_goes_with_it():
@@ -163,9 +170,10 @@ def test_a_laid_end_is_clear_of_its_surface_and_of_the_wall_beside_it(spec):
 def test_what_is_drawn_and_listed():
     cube("Wall", (0, 4, 0))
     result = fired(new_trace(shape="BOX"))
-    figure = figure_of(result, bpy.context.scene, "HIT")
+    figure = build_trace_geometry(result, bpy.context.scene, "HIT")
     before, after = (
-        figure.points[np.isclose(figure.colours, colour).all(axis=1)] for colour in (BEFORE, AFTER)
+        figure.points[np.isclose(figure.colours, colour).all(axis=1)]
+        for colour in (BEFORE_HIT_COLOUR, AFTER_HIT_COLOUR)
     )
     assert (before[:, 1].tolist(), after[:, 1].tolist(), figure.labels[0][1]) == (
         [0, 2.75],

@@ -12,7 +12,7 @@ from pytest import approx
 from hitscan import jobs
 from hitscan.core import InputError
 from reference import bodies
-from reference.scenes import cube, instance, kit, mesh_object, save, select, top, world
+from reference.scenes import cube, height_at, instance, kit, mesh_object, save, select, world
 
 
 def voxelise(*props, cell_size=0.5, **options):
@@ -60,26 +60,26 @@ def test_cells_keep_their_size_on_scaled_twins_and_voxelising_again_replaces_the
     small = cube("Small", scale=(0.6, 0.6, 0.6))
     large = cube("Large", (10, 0, 0), scale=(1.1, 1.1, 1.1), data=small.data)
     voxelise(small, large)
-    assert (top(), top(10)) == approx((1, 1.5))
+    assert (height_at(), height_at(10)) == approx((1, 1.5))
     voxelise(small, large, cell_size=0.4)
-    assert (top(), top(10), len(small.children)) == approx((0.8, 1.2, 1))
+    assert (height_at(), height_at(10), len(small.children)) == approx((0.8, 1.2, 1))
 
 
 def test_a_grid_goes_with_its_prop_through_edits():
     prop = cube(scale=(0.8, 0.8, 0.3))
     voxelise(prop)
     prop.location, prop.rotation_euler, prop.scale = (5, 0, 0), (math.pi / 2, 0, 0), (0.8, 1.6, 0.3)
-    assert top(5) == approx(2)
+    assert height_at(5) == approx(2)
     select(prop)
     bpy.ops.object.transform_apply()
-    assert top(5) == approx(2)
+    assert height_at(5) == approx(2)
     select(prop, *prop.children)
     bpy.ops.object.transform_apply()
     select(prop)
     bpy.ops.object.duplicate()
     bpy.context.object.location.y = 9
     instance(kit(prop), location=(0, -9, 0))
-    assert (top(5, 9), top(5, -9)) == approx((2, 2))
+    assert (height_at(5, 9), height_at(5, -9)) == approx((2, 2))
     assert len({each.voxels for each in jobs.voxels.grids.grids_in(world().bodies)}) == 1
 
 
@@ -156,7 +156,7 @@ def test_props_are_dropped_on_voxels_and_a_voxelised_prop_falls():
     crate = cube("Crate", (0, 0, 4))
     voxelise(crate)
     bodies.drop(crate)
-    assert bodies.place(crate)[2] == approx(1.1, abs=2e-3)
+    assert bodies.world_position(crate)[2] == approx(1.1, abs=2e-3)
 
 
 def test_an_export_has_the_outside_of_the_cells(command, tmp_path):

@@ -9,13 +9,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hitscan.errors import InputError
-from hitscan.formats.companions import companions_of
+from hitscan.formats.companions import referenced_files
 from hitscan.jobs.batch.discovery import find_files
 from hitscan.jobs.batch.naming import check_outputs, outputs_for
 from hitscan.jobs.batch.programs import this_blender
-from hitscan.jobs.batch.records import Header, Record, delete_old_records, make_state_folder
+from hitscan.jobs.batch.records import (
+    RecordHeader,
+    ResultRecord,
+    delete_old_records,
+    make_state_folder,
+)
 from hitscan.jobs.batch.stamps import is_unchanged, stamp_of
-from hitscan.jobs.batch.tasks import Ending, Job, Order
+from hitscan.jobs.batch.tasks import BatchConfig, FileStatus, FileTask
 
 
 @pytest.fixture(autouse=True)
@@ -125,9 +130,9 @@ def test_a_stamp_follows_content_and_not_time():
 def test_a_record_that_is_damaged_or_long_unused_is_dropped(tmp_path):
     state = tmp_path / "state"
     make_state_folder(state)
-    record = Record(Order((), "", state), Job(Path("\udcff\n.obj"), None))
+    record = ResultRecord(BatchConfig((), "", state), FileTask(Path("\udcff\n.obj"), None))
     rest = b'{"text": "hit", "document": {"a": 1}}\n{"picture": "..."}\n'
-    record.write(Header(Ending.FAILED, errors=["\udcff"]), rest)
+    record.write(RecordHeader(FileStatus.FAILED, errors=["\udcff"]), rest)
     delete_old_records(state)
     assert (record.header().errors, record.result(), record.attachments()) == (
         ["\udcff"],
@@ -153,7 +158,7 @@ def test_the_files_that_a_gltf_or_an_obj_names():
     Path("a.glb").write_bytes(struct.pack("<4s8xI4s", b"glTF", len(text), b"JSON") + text + b"\xff")
     Path("a.obj").write_bytes(b"mtllib my kit.mtl\r\nv 0 0 0\r\n")
     assert [
-        [each.name for each in companions_of(path)] for path in paths("a.gltf a.glb a.obj")
+        [each.name for each in referenced_files(path)] for path in paths("a.gltf a.glb a.obj")
     ] == [
         ["my a.bin", "i"],
         ["my a.bin", "i"],

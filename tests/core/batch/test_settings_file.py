@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hitscan.cli.main import read
+from hitscan.cli.main import parse_command_line
 from hitscan.errors import InputError
 
 STUDIO = """\
@@ -44,7 +44,7 @@ def options(tmp_path, monkeypatch):
 
     def call(line, text=STUDIO, encoding="utf-8"):
         (tmp_path / "studio.toml").write_bytes(text.encode(encoding))
-        return read("hitscan", line.split()).options
+        return parse_command_line("hitscan", line.split()).options
 
     return call
 

@@ -17,12 +17,12 @@ from hitscan.core import (
     fit_auto,
     fit_box,
 )
-from hitscan.core.checks.audit.hulls import hull_faults
+from hitscan.core.checks.audit.hulls import check_hull_mesh
 from hitscan.core.checks.findings import cluster_points
-from hitscan.core.checks.pictures import picture
-from hitscan.core.fitting.surfaces import Surface
+from hitscan.core.checks.pictures import render_finding
+from hitscan.core.fitting.surfaces import TriangleSurface
 from reference import props
-from reference.levels import turned
+from reference.levels import rotation_about_z
 from reference.props import arrays, block, flipped
 
 CRATE, WALL = arrays(block((1, 1, 1))), arrays(props.wall())
@@ -56,7 +56,7 @@ def test_what_auto_fits_passes(solids):
 
 
 def test_a_filled_doorway_is_one_invisible_wall_in_the_door():
-    matrix = turned(1, (10, 20, 30))
+    matrix = rotation_about_z(1, (10, 20, 30))
     [wall] = audit_collision(world_with(WALL, fit_box(WALL[0]), matrix=matrix)).findings
     x, _, z, _ = np.linalg.solve(matrix, (*wall.position, 1))
     assert (wall.kind, wall.objects) == ("invisible_wall", ("Prop",))
@@ -93,8 +93,8 @@ def test_a_base_that_was_left_out_is_no_wall():
 def test_copies_are_one_finding_unless_they_are_scaled():
     world, mesh, box = World(), Mesh(*WALL), fit_box(WALL[0])
     for name, matrix in (
-        ("A", turned(1)),
-        ("B", turned(2, (9, 0, 0))),
+        ("A", rotation_about_z(1)),
+        ("B", rotation_about_z(2, (9, 0, 0))),
         ("C", np.diag([2, 2, 2, 1])),
     ):
         world.add(box, complex=mesh, name=name, matrix=matrix)
@@ -145,7 +145,7 @@ def test_no_simple_collision_is_an_error_only_under_unreal_s_rules():
         (Capsule(1, 2), np.diag([1, 1, 1.2]), True),
         (Sphere(1), np.diag([-2, 2, 2]), False),
         (Box((1, 1, 1)), np.diag([1, 2, 3]), False),
-        (Box((1, 1, 1)), np.diag([1, 2, 3]) @ turned(0.5)[:3, :3], True),
+        (Box((1, 1, 1)), np.diag([1, 2, 3]) @ rotation_about_z(0.5)[:3, :3], True),
     ],
 )
 def test_uneven_scale(shape, linear, is_uneven):
@@ -201,7 +201,9 @@ def test_a_hollow_and_a_sheet_are_not_inside_out():
     ],
 )
 def test_hulls_must_be_convex_and_closed(mesh, found):
-    assert [each.kind for each in hull_faults("UCX_Prop", Surface(*mesh), in_pieces=True)] == found
+    assert [
+        each.kind for each in check_hull_mesh("UCX_Prop", TriangleSurface(*mesh), in_pieces=True)
+    ] == found
 
 
 def test_clusters_join_across_corners_and_no_farther():
@@ -211,7 +213,7 @@ def test_clusters_join_across_corners_and_no_farther():
 
 def test_a_picture_has_its_finding_in_the_middle_and_the_mesh_around_it():
     world = world_with(WALL, fit_box(WALL[0]))
-    image = picture(world, audit_collision(world).findings[0], 120, 80)
+    image = render_finding(world, audit_collision(world).findings[0], 120, 80)
     red, green, _ = image[38:42, 58:62].mean(axis=(0, 1))
     assert red > green + 0.2
     assert (np.ptp(image, axis=2) < 0.1).mean() > 0.5

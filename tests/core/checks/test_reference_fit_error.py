@@ -34,7 +34,7 @@ def test_distances_to_a_box(rng):
 
 def test_a_perfect_fit_has_no_error_however_it_is_cut_and_turned():
     def turned(mesh):
-        return shapes.turn((0.8, 0.3, -0.4, 0.2), mesh[0]).astype(np.float32), mesh[1]
+        return shapes.rotate((0.8, 0.3, -0.4, 0.2), mesh[0]).astype(np.float32), mesh[1]
 
     halves = [turned(box((0.5, 1, 1), (x, 0, 0))) for x in (-0.5, 0.5)]
     assert stick_out(turned(box()), halves).max() < 1e-6

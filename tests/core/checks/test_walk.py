@@ -19,9 +19,9 @@ from hitscan.core import (
 )
 from hitscan.core.checks.walking import flood_fill
 from reference import replay
-from reference.levels import partition, ramp, stairs, turned, world_of, yard
+from reference.levels import partition, ramp, rotation_about_z, stairs, world_of, yard
 from reference.props import arrays, block
-from reference.shapes import moved
+from reference.shapes import apply_matrix
 
 START = {"Start": (-4, 0, 0)}
 
@@ -33,14 +33,14 @@ def kinds(walk):
 def walk_across(solids, seed, player=None, goal=(5, 0, 0)):
     """The yard is turned and moved at random, against the lattice. Odd seeds make hulls."""
     rng = np.random.default_rng(seed)
-    matrix = turned(rng.uniform(0, 7), rng.uniform(-30, 30, 3)) if seed else np.eye(4)
+    matrix = rotation_about_z(rng.uniform(0, 7), rng.uniform(-30, 30, 3)) if seed else np.eye(4)
     start, goal = (matrix[:3] @ (*each, 1) for each in (START["Start"], goal))
     walk = walk_level(
         world_of(yard(), solids, matrix, seed % 2), {"Start": start}, {"Goal": goal}, player
     )
     vertices, triangles = arrays(yard(), *solids)
     for path in walk.paths.values():
-        assert replay.collisions(moved(matrix, vertices), triangles, walk.player, path) == 0
+        assert replay.collisions(apply_matrix(matrix, vertices), triangles, walk.player, path) == 0
     return walk
 
 
@@ -260,7 +260,7 @@ def test_threads_change_nothing():
 
 
 def test_past_the_limit_it_stops(monkeypatch):
-    monkeypatch.setattr(flood_fill, "MAX_SPOTS", 100)
+    monkeypatch.setattr(flood_fill, "MAX_NAV_NODES", 100)
     with pytest.raises(InputError, match="widen the spacing"):
         walk_level(world_of(yard()), START)
 

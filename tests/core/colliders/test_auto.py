@@ -22,8 +22,8 @@ from hitscan.core.fitting.auto.distance_field import GRID_MARGIN, build_sdf
 from hitscan.core.fitting.auto.pieces import measure_hull
 from hitscan.core.fitting.auto.retriangulation import retriangulate_flat_regions
 from hitscan.core.fitting.surfaces import as_surface, decimate, loose_parts
-from hitscan.core.fitting.wireframes import surface_of
-from hitscan.core.settings import HULL_SKIN
+from hitscan.core.fitting.wireframes import triangulate_shape
+from hitscan.core.settings import HULL_SKIN_THICKNESS
 from reference import fit_error, shapes
 from reference.props import (
     arch,
@@ -55,7 +55,11 @@ def kinds(fitted):
 
 def meshes(fitted):
     return [
-        (shapes.moved(e.matrix, surface_of(e.shape)[0]), surface_of(e.shape)[1]) for e in fitted
+        (
+            shapes.apply_matrix(e.matrix, triangulate_shape(e.shape)[0]),
+            triangulate_shape(e.shape)[1],
+        )
+        for e in fitted
     ]
 
 
@@ -213,7 +217,7 @@ def test_an_upturned_tub_is_hollow():
 def test_a_table_is_its_five_boxes_at_any_slant():
     vertices, triangles = arrays(*table())
     for rotation in [(1, 0, 0, 0), (9, 0, 0, 2), (3, 1, 2, 1)]:
-        turned = shapes.turn(rotation, vertices) + (1e4, 50, 0)
+        turned = shapes.rotate(rotation, vertices) + (1e4, 50, 0)
         fitted = fit_auto(turned, triangles)
         assert kinds(fitted) == [Box] * 5
         assert measure_fit(turned, triangles, fitted).worst_stand_off < 1e-3
@@ -223,7 +227,7 @@ def test_a_table_is_its_five_boxes_at_any_slant():
     "shape", [Box((1, 2, 3)), Sphere(1), Capsule(0.3, 1), Cylinder(0.5, 1)], ids=repr
 )
 def test_a_primitive_wins_where_it_fits(shape):
-    [found] = fit_auto(*surface_of(shape))
+    [found] = fit_auto(*triangulate_shape(shape))
     assert type(found.shape) is type(shape)
     assert np.sort(found.shape.bounds[1]) == approx(np.sort(shape.bounds[1]), 0.01)
 
@@ -379,7 +383,7 @@ def test_the_search_s_hull_and_its_waste_against_manifold_and_a_closed_form(rng)
             truth = Manifold.hull_points(np.rint(points * 64) / 64)
             found = measure_hull(air, points)
             assert found.volume == approx(truth.volume())
-            expected = air_weight(2) * (truth.volume() + HULL_SKIN * truth.surface_area())
+            expected = air_weight(2) * (truth.volume() + HULL_SKIN_THICKNESS * truth.surface_area())
             assert (found.concavity, found.depth) == approx((expected, 2), rel=0.04)
 
 

@@ -22,7 +22,7 @@ from hitscan.core import (
     fit_hull,
     fit_sphere,
 )
-from hitscan.core.fitting.wireframes import recognise, wireframe
+from hitscan.core.fitting.wireframes import recognise_primitive, wireframe
 from reference import shapes
 
 each_fitter = pytest.mark.parametrize(
@@ -50,7 +50,7 @@ each_primitive = pytest.mark.parametrize(
 @each_fitter
 @pytest.mark.parametrize("size", [(3, 1, 1), (1, 3, 1), (1, 1, 3), (1, 1, 0), (1, 0, 0), (0, 0, 0)])
 def test_a_fit_encloses_its_points_and_touches_them(fit, size, rng):
-    points = shapes.turn((9, 1, 0, 1), rng.normal(size=(60, 3)) * size) + (5, 6, 7)
+    points = shapes.rotate((9, 1, 0, 1), rng.normal(size=(60, 3)) * size) + (5, 6, 7)
     placed, world = fit(points), World()
     world.add(placed)
     inward = points + 1e-7 * (points.mean(axis=0) - points)
@@ -70,7 +70,7 @@ def volume(shape):
 
 
 def any_turn(points, rng):
-    return shapes.turn(rng.normal(size=4), np.array(points, float)) + rng.normal(size=3)
+    return shapes.rotate(rng.normal(size=4), np.array(points, float)) + rng.normal(size=3)
 
 
 def test_a_turned_box_is_found_again(rng):
@@ -172,9 +172,9 @@ def test_a_wireframe_is_closed_and_faces_outward(shape):
 @each_primitive
 def test_a_wireframe_is_recognised_after_any_transform(shape, rng):
     for _ in range(20):
-        shown = shapes.moved(shapes.any_matrix(rng, 50), wireframe(shape).vertices)
-        placed = recognise(type(shape), shown.astype(np.float32))
-        assert shapes.moved(placed.matrix, wireframe(placed.shape).vertices) == approx(
+        shown = shapes.apply_matrix(shapes.random_affine(rng, 50), wireframe(shape).vertices)
+        placed = recognise_primitive(type(shape), shown.astype(np.float32))
+        assert shapes.apply_matrix(placed.matrix, wireframe(placed.shape).vertices) == approx(
             shown, abs=2e-4
         )
 
@@ -182,9 +182,9 @@ def test_a_wireframe_is_recognised_after_any_transform(shape, rng):
 @each_primitive
 def test_a_reshaped_wireframe_is_not(shape):
     vertices = wireframe(shape).vertices.copy()
-    assert recognise(type(shape), vertices[1:]) is None
+    assert recognise_primitive(type(shape), vertices[1:]) is None
     vertices[3] += 0.01
-    assert recognise(type(shape), vertices) is None
+    assert recognise_primitive(type(shape), vertices) is None
 
 
 @pytest.mark.parametrize(

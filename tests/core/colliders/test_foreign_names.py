@@ -2,7 +2,7 @@
 
 import pytest
 
-from hitscan.formats.foreign_names import RenderMeshes, godot_name, unreal_kind
+from hitscan.formats.foreign_names import RenderMeshIndex, parse_godot_suffix, unreal_collider_kind
 
 LONG = "SM_" + "Balustrade" * 6
 
@@ -18,7 +18,7 @@ LONG = "SM_" + "Balustrade" * 6
     ],
 )
 def test_unreals_prefixes(name, kind):
-    assert unreal_kind(name) == kind
+    assert unreal_collider_kind(name) == kind
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_unreals_prefixes(name, kind):
     ],
 )
 def test_the_render_meshes_that_a_name_may_mean(collider, meshes, meant):
-    assert list(RenderMeshes(meshes).meant_by(collider)) == meant
+    assert list(RenderMeshIndex(meshes).candidates_for(collider)) == meant
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_the_render_meshes_that_a_name_may_mean(collider, meshes, meant):
     ],
 )
 def test_godots_suffixes(name, read):
-    assert godot_name(name) == read
+    assert parse_godot_suffix(name) == read
 
 
 @pytest.mark.parametrize(
@@ -77,4 +77,4 @@ def test_godots_suffixes(name, read):
     ["Protocol", "col", "Wall-column", "Wall$colour", "Wall-colonly-old", "Wall.col", "A colonly"],
 )
 def test_names_that_only_look_like_godots(name):
-    assert godot_name(name) is None
+    assert parse_godot_suffix(name) is None

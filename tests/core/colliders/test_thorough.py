@@ -38,7 +38,7 @@ TROUGH = arrays(Manifold.cube((3, 1, 2)) - Manifold.cube((1, 3, 2)).translate((1
 def fit(vertices, triangles, **options):
     placed = fit_thorough(vertices, triangles, search=QUICK, **options)
     assert {type(each.shape) for each in placed} == {Hull}
-    return [(shapes.moved(e.matrix, e.shape.vertices), e.shape.triangles) for e in placed]
+    return [(shapes.apply_matrix(e.matrix, e.shape.vertices), e.shape.triangles) for e in placed]
 
 
 def error(mesh, hulls):
@@ -92,7 +92,7 @@ def test_the_budgets_hold_for_separate_parts():
 
 def test_a_flat_mesh_gets_thin_hulls():
     corners = np.array([(0, 0), (3, 0), (3, 1), (0, 1), (1, 1), (1, 3), (0, 3)])
-    vertices = shapes.turn((0.8, 0.3, -0.4, 0.2), np.column_stack([corners, np.zeros(7)]))
+    vertices = shapes.rotate((0.8, 0.3, -0.4, 0.2), np.column_stack([corners, np.zeros(7)]))
     mesh = (vertices, [(0, 1, 2), (0, 2, 3), (3, 4, 5), (3, 5, 6)])
     normal = np.cross(*vertices[1:3])
     hulls = fit(*mesh, tolerance=0.3, max_vertices=12)

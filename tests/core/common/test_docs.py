@@ -33,7 +33,7 @@ def test_page(page):
 
 
 def test_the_script_for_programmers(tmp_path, monkeypatch, capsys):
-    readers.need(importlib.util.find_spec("trimesh"), "pip install trimesh")
+    readers.require_installed(importlib.util.find_spec("trimesh"), "pip install trimesh")
     import trimesh
 
     def save(name, *solids):

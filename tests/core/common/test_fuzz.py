@@ -2,15 +2,15 @@
 
 import pytest
 
-from reference.parsers import INI, PARSERS, cases, is_read, samples_of
+from reference.parsers import INI, PARSERS, cases, is_accepted, samples_of
 
 
 @pytest.mark.parametrize("name", PARSERS)
 def test_damaged_input_is_read_or_refused(name, tmp_path):
     parser = PARSERS[name]
-    assert all(is_read(parser, each, tmp_path) for each in samples_of(parser))
+    assert all(is_accepted(parser, each, tmp_path) for each in samples_of(parser))
     for data in cases(parser, 60):
-        is_read(parser, data, tmp_path)
+        is_accepted(parser, data, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -23,4 +23,4 @@ def test_damaged_input_is_read_or_refused(name, tmp_path):
     ids=["a vast number", "a run of commas", "a long word"],
 )
 def test_what_the_long_form_found_is_refused(name, text, tmp_path):
-    assert not is_read(PARSERS[name], text.encode(), tmp_path)
+    assert not is_accepted(PARSERS[name], text.encode(), tmp_path)

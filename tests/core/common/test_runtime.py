@@ -78,7 +78,7 @@ def test_only_an_edit_that_a_kernel_reaches_compiles_it_again(tmp_path):
     assert compiles_after("world.py", "")
     assert not compiles_after("settings.py", "UNUSED = 1\n")
     assert not compiles_after("geometry/vectors.py", "# a comment\n")
-    edited_helper = "@inline\ndef larger(a, b): return max(b, a)\n"
+    edited_helper = "@inline\ndef fast_max(a, b): return max(b, a)\n"
     assert compiles_after("geometry/vectors.py", edited_helper)
     assert compiles_after("runtime/simd.py", "# the compiler's own sources count whole\n")
     assert not list(package.rglob("*.nb[ic]")) + list(package.rglob("*.kernel"))

@@ -160,7 +160,7 @@ def test_a_level_that_is_only_a_mesh_passes_the_audit():
         (lambda: World().move(World().add(CUBE), [np.eye(4)]), "bodies must be a list, not Body"),
         (lambda: World().collision.custom_profile(responses="block"), "responses must map"),
         (lambda: Skin("Spine", [[0]], [[1]]), "bones must be a list, not str"),
-        (lambda: trace_occlusion(World(), [UP], [UP]), "Stage, not World"),
+        (lambda: trace_occlusion(World(), [UP], [UP]), "LightingScene, not World"),
         (lambda: see(Stage(), np.eye(4), 1, 1), "Camera, not ndarray"),
         (
             lambda: render_shadow_map(Stage(), SunLight(UP), Camera.looking(UP, (1, 0, 0)), 64),

@@ -28,11 +28,11 @@ from hitscan.core.lighting import (
     sh_from_panorama,
     sky_radiance,
 )
-from hitscan.core.lighting.ball import shade_ball
 from hitscan.core.lighting.panoramas import cube_texels, panorama_texels
+from hitscan.core.lighting.preview_sphere import render_preview_sphere
 from hitscan.formats.harmonics import probes_document, sky_document
 from reference import props, shapes
-from reference.readers import need
+from reference.readers import require_installed
 from reference.stacks import sheet
 
 WHITE, BLACK, UP, DOWN = Environment.of((1, 1, 1)), Environment.of((0, 0, 0)), (0, 0, 1), (0, 0, -1)
@@ -108,7 +108,7 @@ def test_unity_s_values_are_mirrored_as_its_positions_are(rng):
 
 
 def test_three_js_evaluates_its_export_as_hitscan_does(rng):
-    need(
+    require_installed(
         shutil.which("node") and THREE.exists(),
         "install Node.js, then: npm install --prefix .envs/readers three",
     )
@@ -226,9 +226,11 @@ def test_blending_is_linear_in_a_grid_and_goes_over_to_a_probe_that_is_nearer(rn
 
 def test_the_ball_under_a_white_sky():
     table = brdf_lut(32)
-    assert shade_ball(WHITE, table, 0, 33, metallic=True)[16, 16] == approx(1, abs=0.01)
-    assert shade_ball(WHITE, table, 1, 33, metallic=True)[16, 16] == approx(0.32, abs=0.02)
-    assert shade_ball(WHITE, table, 0.5, 33)[16, 16] == approx(0.52, abs=0.01)
+    assert render_preview_sphere(WHITE, table, 0, 33, metallic=True)[16, 16] == approx(1, abs=0.01)
+    assert render_preview_sphere(WHITE, table, 1, 33, metallic=True)[16, 16] == approx(
+        0.32, abs=0.02
+    )
+    assert render_preview_sphere(WHITE, table, 0.5, 33)[16, 16] == approx(0.52, abs=0.01)
 
 
 @pytest.mark.parametrize(

@@ -24,9 +24,9 @@ from hitscan.core.lighting import (
     trace_occlusion,
     trace_shadows,
 )
-from hitscan.core.lighting.cameras import projected
+from hitscan.core.lighting.cameras import project_points
 from hitscan.core.lighting.shadow_comparison import ACNE, DETACHED, LEAK
-from hitscan.core.lighting.texels import rasterize_uvs, with_margin
+from hitscan.core.lighting.texels import dilate_islands, rasterize_uvs
 from reference import props, shapes
 from reference.stacks import sheet
 
@@ -80,7 +80,7 @@ def test_no_light_that_reaches_into_the_frustum_is_culled(rng):
         centre, radius = spot.bounding_sphere
         assert (np.linalg.norm(points - centre, axis=1) <= radius + 1e-9).all()
         stays = cull_lights([spot], planes) == [0]
-        is_seen = (np.abs(projected(AHEAD.view_projection, points)) <= 1).all(axis=1)
+        is_seen = (np.abs(project_points(AHEAD.view_projection, points)) <= 1).all(axis=1)
         assert stays or not is_seen.any()
         kept += stays
     assert 50 < kept < 250
@@ -125,10 +125,10 @@ def test_a_map_holds_the_depth_that_a_ray_finds(light, rng):
     texels = rng.integers(0, 128, (2000, 2))
     for layer, depths in zip(shadow.matrices, shadow.depths, strict=True):
         across, back = (texels + 0.5) / 64 - 1, np.linalg.inv(layer)
-        near, far = (projected(back, np.insert(across, 2, z, axis=1)) for z in (-1, 1))
+        near, far = (project_points(back, np.insert(across, 2, z, axis=1)) for z in (-1, 1))
         hits = world.trace_batch(near, far)
         stops = np.where(hits.blocking_hit[:, None], hits.impact_point, far)
-        expected = projected(layer, stops)[:, 2] / 2 + 0.5
+        expected = project_points(layer, stops)[:, 2] / 2 + 0.5
         assert depths[texels[:, 1], texels[:, 0]] == approx(expected, abs=1e-6)
 
 
@@ -173,7 +173,7 @@ def test_the_screen_s_edges_are_covered_at_every_split_as_the_camera_turns(split
         camera = Camera.look_at((3, 4, 2), (3 + math.cos(turn), 4 + math.sin(turn), 1.9), 1.1)
         depths = [each + side for each in splits for side in (-1e-6, 1e-6)][:-1]
         corners = np.vstack([camera.corners_at(each) for each in (0.1, *depths)])
-        corners = shapes.moved(camera.matrix, corners)
+        corners = shapes.apply_matrix(camera.matrix, corners)
         posts = LightingScene()
         for corner in corners:  # each is over its corner, and far outside the frustum
             posts.add(
@@ -240,7 +240,7 @@ def test_texels_know_their_points_and_an_island_has_no_dark_edge():
     texels = rasterize_uvs(uvs, 64)
     places = texels.weights @ uvs[0]
     assert np.abs(places * 64 - 0.5 - np.argwhere(texels.is_used)[:, ::-1]).max() < 0.75
-    image = with_margin(texels.is_used, np.ones((len(places), 1)), 3)[..., 0]
+    image = dilate_islands(texels.is_used, np.ones((len(places), 1)), 3)[..., 0]
     assert (set(np.unique(image)), image[9, 13], image[8, 13]) == ({0, 1}, 1, 0)
     assert (texels.overlap, texels.tiles, rasterize_uvs(uvs * 2, 64).tiles) == (0, False, True)
     assert rasterize_uvs(np.vstack([uvs, uvs]), 64).overlap > 0.8

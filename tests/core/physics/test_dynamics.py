@@ -19,13 +19,13 @@ from hitscan.core import (
     fit_auto,
 )
 from reference import props, shapes
-from reference.stacks import Item, floor, pile, pyramid, run, sheet, tower, world_of
+from reference.stacks import BodySpec, floor, pile, pyramid, sheet, simulate_for, tower, world_of
 
 G = 9.81
 GROUNDS = {
     "box": lambda: [floor()],
-    "mesh": lambda: [Item(sheet(), (0, 0, 0))],
-    "fine mesh": lambda: [Item(sheet(12, 97), (0, 0, 0))],
+    "mesh": lambda: [BodySpec(sheet(), (0, 0, 0))],
+    "fine mesh": lambda: [BodySpec(sheet(12, 97), (0, 0, 0))],
 }
 each_ground = pytest.mark.parametrize("ground", GROUNDS)
 SHAPES = [
@@ -39,7 +39,7 @@ each_shape = pytest.mark.parametrize("shape", SHAPES, ids=lambda each: type(each
 
 
 def one(shape, position, ground="box", rotation=(1, 0, 0, 0), **options):
-    world, [body] = world_of([Item(shape, position, rotation)], GROUNDS[ground](), **options)
+    world, [body] = world_of([BodySpec(shape, position, rotation)], GROUNDS[ground](), **options)
     return world, body
 
 
@@ -58,9 +58,9 @@ def lowest_point(body):
     def lowest(placed):
         shape = placed.shape
         if hasattr(shape, "vertices"):
-            return shapes.moved(body.matrix @ placed.matrix, shape.vertices)[:, 2].min()
+            return shapes.apply_matrix(body.matrix @ placed.matrix, shape.vertices)[:, 2].min()
         ends = np.outer((-1, 1), shape.bounds[1] - shape.radius)
-        return shapes.moved(body.matrix, ends)[:, 2].min() - shape.radius
+        return shapes.apply_matrix(body.matrix, ends)[:, 2].min() - shape.radius
 
     return min(map(lowest, body.shapes))
 
@@ -112,7 +112,7 @@ def test_sliding_distance(ground, heading):
 @pytest.mark.parametrize("radius", [0.02, 0.5])
 def test_a_ball_rolls_down_a_slope(ground, radius):
     world, body = one(Sphere(radius), (0, 0.01, radius), ground, gravity=slope(20))
-    run(world, 2)
+    simulate_for(world, 2)
     assert body.linear_velocity[0] == approx(2 * 5 / 7 * slope(20)[0], rel=0.02)
     assert body.angular_velocity[1] * radius == approx(body.linear_velocity[0], rel=0.01)
 
@@ -122,7 +122,7 @@ def test_a_ball_rolls_down_a_slope(ground, radius):
 def test_the_angle_at_which_a_box_starts_to_slide(ground, factor, slides):
     gravity = slope(factor * math.degrees(math.atan(0.5)))
     world, body = one(Box((0.5, 0.5, 0.2)), (0, 0, 0.2), ground, gravity=gravity)
-    run(world, 2)
+    simulate_for(world, 2)
     assert body.position[0] == approx(
         2 * (gravity[0] + 0.5 * gravity[2]) * slides, rel=0.1, abs=2e-3
     )
@@ -135,7 +135,7 @@ def test_free_flight_keeps_angular_momentum_and_energy(half):
     body.angular_velocity = (0.3, 12, 0.5)
     momentum, centre = body.inertia @ body.angular_velocity, body.center_of_mass
     energy = momentum @ body.angular_velocity
-    run(world, 10)
+    simulate_for(world, 10)
     assert body.inertia @ body.angular_velocity == approx(
         momentum, abs=1e-6 * np.linalg.norm(momentum)
     )
@@ -159,7 +159,7 @@ def test_an_impact_keeps_both_momenta():
         )
 
     before = momenta()
-    run(world, 1)
+    simulate_for(world, 1)
     assert pair[1].linear_velocity[0] > 0.5
     assert momenta() == approx(before, abs=0.04)
 
@@ -199,7 +199,7 @@ def test_rolling_resistance_stops_a_ball_at_the_closed_form_distance():
 def test_a_small_cube_rests_on_a_desk_and_another_is_dropped():
     cube = Box((0.025,) * 3)
     world, (resting, dropped) = world_of(
-        [Item(cube, (0, 0, 0.025)), Item(cube, (0.2, 0, 0.3), (9, 1, 2, 0))]
+        [BodySpec(cube, (0, 0, 0.025)), BodySpec(cube, (0.2, 0, 0.3), (9, 1, 2, 0))]
     )
     world.step(1 / 24)
     assert resting.position == approx((0, 0, 0.025), abs=1e-4)
@@ -209,7 +209,7 @@ def test_a_small_cube_rests_on_a_desk_and_another_is_dropped():
 
 @pytest.mark.parametrize("spread", [0, 0.5])
 def test_ten_boxes_dropped_8_m_all_rest_on_a_plane(spread):
-    items = [Item(Box((0.1, 0.1, 0.05)), (spread * i, 0, 8 + 0.15 * i)) for i in range(10)]
+    items = [BodySpec(Box((0.1, 0.1, 0.05)), (spread * i, 0, 8 + 0.15 * i)) for i in range(10)]
     world, bodies = world_of(items, GROUNDS["mesh"]())
     settle(world)
     assert min(map(lowest_point, bodies)) == approx(0, abs=1e-3)
@@ -222,8 +222,8 @@ def test_ten_boxes_dropped_8_m_all_rest_on_a_plane(spread):
 @pytest.mark.parametrize("shape", [Sphere(0.1), Box((0.1, 0.1, 0.1)), Capsule(0.1, 0.3)], ids=repr)
 def test_flush_tiles_are_one_floor(shape, tile):
     speeds = []
-    for ground in ([Item(tile, (x, 0, 0)) for x in range(10)], [floor()]):
-        world, [body] = world_of([Item(shape, (0, 0.1, 0.1), (1, 1, 0, 0))], ground)
+    for ground in ([BodySpec(tile, (x, 0, 0)) for x in range(10)], [floor()]):
+        world, [body] = world_of([BodySpec(shape, (0, 0.1, 0.1), (1, 1, 0, 0))], ground)
         if isinstance(shape, Box):
             surfaces(world, friction=0)
         body.linear_velocity = 2, 0, 0
@@ -237,21 +237,23 @@ def test_flush_tiles_are_one_floor(shape, tile):
 
 def test_a_real_step_is_no_seam():
     world, [body] = world_of(
-        [Item(Box((0.1,) * 3), (0, 0, 0.1))], [floor(), Item(Box((1, 1, 0.005)), (2, 0, 0))]
+        [BodySpec(Box((0.1,) * 3), (0, 0, 0.1))], [floor(), BodySpec(Box((1, 1, 0.005)), (2, 0, 0))]
     )
     surfaces(world, friction=0)
     body.linear_velocity = (0.5, 0, 0)
-    run(world, 3)
+    simulate_for(world, 3)
     assert body.position[0] < 1
 
 
 def dropped_into_a_mug(rng, fitted):
     mesh = props.arrays(props.mug())
     items = [
-        Item(each, (*rng.uniform(-0.02, 0.02, 2), 0.2 + 0.05 * i), rng.normal(size=4))
+        BodySpec(each, (*rng.uniform(-0.02, 0.02, 2), 0.2 + 0.05 * i), rng.normal(size=4))
         for i, each in enumerate([Sphere(0.012), Box((0.01,) * 3), Cylinder(0.012, 0.001)] * 3)
     ]
-    world, bodies = world_of(items, [Item(fit_auto(*mesh) if fitted else Mesh(*mesh), (0, 0, 0))])
+    world, bodies = world_of(
+        items, [BodySpec(fit_auto(*mesh) if fitted else Mesh(*mesh), (0, 0, 0))]
+    )
     for body in bodies:
         body.rolling_resistance = 0.03
     return world, bodies
@@ -261,7 +263,7 @@ def dropped_into_a_mug(rng, fitted):
 def test_a_coin_under_a_load_does_not_creep_through_a_mesh(seed):
     """With these seeds, one is pressed into the mug's floor as far as its centre."""
     world, bodies = dropped_into_a_mug(np.random.default_rng(seed), fitted=False)
-    run(world, 1.5)
+    simulate_for(world, 1.5)
     assert world.states(bodies).center_of_mass[:, 2].min() > 0.015
 
 
@@ -277,7 +279,8 @@ def test_what_is_dropped_into_a_mug_stays_inside(fitted, rng):
 def test_a_table_of_five_boxes_stands_and_carries_a_load():
     table = fit_auto(*props.arrays(*props.table()))
     world, (body, load) = world_of(
-        [Item(table, (0, 0, 0.05)), Item(Box((0.2,) * 3), (0.5, 0, 1.2))], GROUNDS["fine mesh"]()
+        [BodySpec(table, (0, 0, 0.05)), BodySpec(Box((0.2,) * 3), (0.5, 0, 1.2))],
+        GROUNDS["fine mesh"](),
     )
     settle(world)
     assert (body.position[2], load.position[2]) == approx((0, 0.98), abs=2e-3)
@@ -285,8 +288,8 @@ def test_a_table_of_five_boxes_stands_and_carries_a_load():
 
 def test_a_plank_leans_on_a_ledge():
     world, [plank] = world_of(
-        [Item(Box((1, 0.2, 0.02)), (0, 0, 0.6), (1, 0, -0.15, 0))],
-        [floor(), Item(Box((0.5, 1, 0.25)), (1.1, 0, 0.25))],
+        [BodySpec(Box((1, 0.2, 0.02)), (0, 0, 0.6), (1, 0, -0.15, 0))],
+        [floor(), BodySpec(Box((0.5, 1, 0.25)), (1.1, 0, 0.25))],
     )
     settle(world)
     assert lowest_point(plank) == approx(0, abs=1e-3)
@@ -296,11 +299,11 @@ def test_a_plank_leans_on_a_ledge():
 def test_planks_that_tumble_over_a_mesh_s_ledge_are_never_deep_in_it(rng):
     ledge = Mesh(*props.arrays(props.block((30, 30, 1)).translate((0, 15, 0))))
     planks = [
-        Item(Box((0.7, 0.04, 0.04)), (2 * index - 12, -0.1, 2), turn / np.linalg.norm(turn))
+        BodySpec(Box((0.7, 0.04, 0.04)), (2 * index - 12, -0.1, 2), turn / np.linalg.norm(turn))
         for index, turn in enumerate(rng.normal(size=(13, 4)))
     ]
     top = ledge.bounds[1][2]
-    world, _ = world_of(planks, [floor(), Item(ledge, (0, -ledge.bounds[0][1], 0.5 - top))])
+    world, _ = world_of(planks, [floor(), BodySpec(ledge, (0, -ledge.bounds[0][1], 0.5 - top))])
     for _ in range(180):
         world.step(1 / 60)
         assert world.contacts().separation.min(initial=0) > -0.02
@@ -309,7 +312,7 @@ def test_planks_that_tumble_over_a_mesh_s_ledge_are_never_deep_in_it(rng):
 def test_a_body_on_a_narrow_base_stops_rocking():
     head = Hull([(x, y, 0.1) for x in (-0.1, 0.1) for y in (-0.1, 0.1)] + [(0, 0, -0.25)])
     torch = [head, Box((0.3, 0.04, 0.04)).at((0.35, 0, 0))]
-    world, [body] = world_of([Item(torch, (0, 0, 0.26), (1, 0.01, 0, 0))])
+    world, [body] = world_of([BodySpec(torch, (0, 0, 0.26), (1, 0.01, 0, 0))])
     settle(world, 8)
     assert body.position[1:] == approx((0, 0.24), abs=0.01)  # still on its point and its handle
 
@@ -345,14 +348,14 @@ def test_a_pile_falls_asleep():
 def test_no_fast_body_passes_a_wall_with_no_thickness(wall, rng):
     small = [Sphere(0.05), Box((0.3, 0.05, 0.02)), Capsule(0.03, 0.3), SHAPES[4]]
     items = [
-        Item(
+        BodySpec(
             small[i % 4],
             (i % 32 * 3 - 48, i // 32 * 3 - 48, rng.uniform(0.6, 9)),
             rng.normal(size=4),
         )
         for i in range(1000)
     ]
-    world, bodies = world_of(items, [Item(wall, (0, 0, 0))], gravity=(0, 0, 0))
+    world, bodies = world_of(items, [BodySpec(wall, (0, 0, 0))], gravity=(0, 0, 0))
     for body in bodies:
         aim = rng.normal(size=3) * 0.3 + (0, 0, -1)
         body.linear_velocity = 200 * shapes.unit(aim)
@@ -364,17 +367,17 @@ def test_no_fast_body_passes_a_wall_with_no_thickness(wall, rng):
 
 def test_two_fast_bodies_meet_head_on():
     world, (left, right) = world_of(
-        [Item(Sphere(0.1), (x, 0, 0)) for x in (-5, 4)], [], gravity=(0, 0, 0)
+        [BodySpec(Sphere(0.1), (x, 0, 0)) for x in (-5, 4)], [], gravity=(0, 0, 0)
     )
     left.linear_velocity, right.linear_velocity = (100, 0, 0), (-100, 0, 0)
-    run(world, 0.2)
+    simulate_for(world, 0.2)
     assert (left.position[0], right.position[0]) == approx((-0.6, -0.4), abs=0.01)
 
 
 @each_shape
 def test_bodies_that_start_deep_inside_each_other_part_gently(shape):
     world, bodies = world_of(
-        [Item(shape, (0, 0, 0))] * 2 + [Item(shape, (0.01, 0, 0))], [], gravity=(0, 0, 0)
+        [BodySpec(shape, (0, 0, 0))] * 2 + [BodySpec(shape, (0.01, 0, 0))], [], gravity=(0, 0, 0)
     )
     for _ in range(120):
         world.step()
@@ -395,7 +398,7 @@ def test_a_stretched_ball_and_a_mirrored_hull_keep_their_scale():
 def test_it_is_as_exact_10_km_from_the_origin():
     far = np.array([1e4, -1e4, 0])
     world, bodies = world_of(
-        [Item(e.shapes, far + e.position) for e in tower(3)], [Item(sheet(5, 9), far)]
+        [BodySpec(e.shapes, far + e.position) for e in tower(3)], [BodySpec(sheet(5, 9), far)]
     )
     settle(world, 3)
     assert bodies[-1].position - far == approx((0, 0, 2.5), abs=2e-3)
@@ -404,5 +407,5 @@ def test_it_is_as_exact_10_km_from_the_origin():
 @pytest.mark.parametrize(("iterations", "sag"), [(1, 0.2), (16, 0.002)])
 def test_more_iterations_are_stiffer(iterations, sag):
     world, bodies = world_of(tower(4), physics=PhysicsConfig(solver_iterations=iterations))
-    run(world, 3)
+    simulate_for(world, 3)
     assert sag / 100 < 3.5 - bodies[-1].position[2] < sag

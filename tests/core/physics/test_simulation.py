@@ -21,7 +21,7 @@ from hitscan.core import (
     swept_sphere_vs_aabb,
 )
 from reference import shapes
-from reference.stacks import Item, floor, pile, pyramid, run, sheet, tower, world_of
+from reference.stacks import BodySpec, floor, pile, pyramid, sheet, simulate_for, tower, world_of
 
 CUBE = Box((0.5, 0.5, 0.5))
 
@@ -29,8 +29,8 @@ CUBE = Box((0.5, 0.5, 0.5))
 @pytest.fixture
 def asleep():
     """A tower of three on a floor, and a box beside it."""
-    world, bodies = world_of([*tower(3), Item(CUBE, (5, 0, 0.5))])
-    run(world, 2)
+    world, bodies = world_of([*tower(3), BodySpec(CUBE, (5, 0, 0.5))])
+    simulate_for(world, 2)
     assert world.is_at_rest
     return world, bodies
 
@@ -73,10 +73,13 @@ def test_mass_comes_from_density_unless_it_is_given():
 
 def test_a_body_turns_about_its_centre_of_mass_wherever_its_origin_is():
     world, (plain, offset) = world_of(
-        [Item(CUBE, (0, 0, 2), (4, 1, 0.3, 0)), Item(CUBE.at((9, 0, 0)), (0, 0, 0), (4, 1, 0.3, 0))]
+        [
+            BodySpec(CUBE, (0, 0, 2), (4, 1, 0.3, 0)),
+            BodySpec(CUBE.at((9, 0, 0)), (0, 0, 0), (4, 1, 0.3, 0)),
+        ]
     )
     offset.position = offset.position + (0, 20, 2) - offset.center_of_mass
-    run(world, 3)
+    simulate_for(world, 3)
     assert offset.center_of_mass - (0, 20, 0) == approx(plain.center_of_mass, abs=1e-3)
 
 
@@ -97,25 +100,25 @@ def test_a_swept_sphere_is_exact_at_faces_edges_and_corners(start, end, expected
 
 def test_a_body_sleeps_after_half_a_second_and_then_does_not_move():
     world, [body] = world_of(tower(1))
-    run(world, 0.4)
+    simulate_for(world, 0.4)
     assert (body.is_sleeping, body.sleep_timer) == (False, approx(0.4, abs=0.02))
-    run(world, 0.15)
+    simulate_for(world, 0.15)
     matrix = body.matrix
-    run(world, 1)
+    simulate_for(world, 1)
     assert (body.is_sleeping, body.matrix.tobytes()) == (True, matrix.tobytes())
 
 
 def test_one_body_that_cannot_sleep_keeps_its_island_awake(asleep):
     world, bodies = asleep
     bodies[0].can_sleep = False
-    run(world, 2)
+    simulate_for(world, 2)
     assert sleepers(world, bodies) == [False, False, False, True]
 
 
 def test_a_hit_wakes_a_whole_island_and_no_other(asleep):
     world, bodies = asleep
     world.add(Sphere(0.2), position=(-1, 0, 2.5), mass=500).linear_velocity = (5, 0, 0)
-    run(world, 0.2)
+    simulate_for(world, 0.2)
     assert sleepers(world, bodies) == [False, False, False, True]
     assert bodies[2].position[0] > 0.01
 
@@ -135,23 +138,23 @@ def test_a_body_wakes_when_its_support_goes(asleep, change, support):
         world.collision.set_response("BlockAll", "WorldStatic", "ignore")
     else:
         gone.matrix = gone.matrix @ np.diag([1, 1, 0.1, 1])
-    run(world, 0.6)
+    simulate_for(world, 0.6)
     assert bodies[2].position[2] < 2
 
 
 def test_a_change_of_gravity_wakes_every_body(asleep):
     world, bodies = asleep
     world.gravity = (0, 0, 1)
-    run(world, 1)
+    simulate_for(world, 1)
     assert bodies[3].position[2] == approx(1, abs=0.02)
 
 
 def test_a_body_that_is_put_to_sleep_hangs_until_it_is_hit():
-    world, (hanging, _) = world_of([Item(CUBE, (0, 0, 3)), Item(CUBE, (0, 0, 6))])
+    world, (hanging, _) = world_of([BodySpec(CUBE, (0, 0, 3)), BodySpec(CUBE, (0, 0, 6))])
     hanging.is_sleeping = True
-    run(world, 0.5)
+    simulate_for(world, 0.5)
     assert hanging.position[2] == 3
-    run(world, 3)
+    simulate_for(world, 3)
     assert hanging.position[2] == approx(0.5, abs=0.01)
 
 
@@ -162,7 +165,7 @@ def test_a_body_that_is_put_to_sleep_hangs_until_it_is_hit():
 def test_a_kinematic_platform_carries_a_sleeping_box(platform, by):
     world, [box] = world_of(tower(1), [])
     lift = world.add(platform, motion="kinematic")
-    run(world, 1)
+    simulate_for(world, 1)
     assert box.is_sleeping
     for frame in range(1, 49):
         if by == "matrix":
@@ -173,20 +176,20 @@ def test_a_kinematic_platform_carries_a_sleeping_box(platform, by):
     assert lift.position == approx((1, 0, 0.5))
     assert (*box.position, *box.linear_velocity) == approx((1, 0, 1, 0.5, 0, 0.25), abs=0.03)
     if by == "matrix":
-        run(world, 2)
+        simulate_for(world, 2)
         assert (world.is_at_rest, *lift.position) == approx((True, 1, 0, 0.5))
 
 
 def test_welded_bodies_fall_as_one_and_traces_see_them():
-    world, [root] = world_of([Item(CUBE, (0, 0, 3))])
+    world, [root] = world_of([BodySpec(CUBE, (0, 0, 3))])
     foot = world.add(CUBE, position=(0, 0, 2), name="foot")
     foot.welded_to = root
-    run(world, 2)
+    simulate_for(world, 2)
     assert (root.mass, foot.position[2], root.position[2]) == approx((2000, 0.5, 1.5), abs=1e-3)
     assert world.trace((0, 0, 9), (0, 0, 0)).impact_point[2] == approx(2, abs=1e-3)
     foot.welded_to = None
     foot.position = (5, 0, 0.5)
-    run(world, 2)
+    simulate_for(world, 2)
     assert (root.position[2], foot.motion) == (approx(0.5, abs=1e-3), "static")
 
 
@@ -199,19 +202,19 @@ def test_a_mesh_s_slots_have_their_own_friction():
     )
     ice, rubber = (PhysicalMaterial(friction=each, restitution=0) for each in (0, 1))
     world, bodies = world_of(
-        [Item(CUBE, (0, y, 0.5)) for y in (-5, 5)],
-        [Item(mesh.at(slot_materials=[ice, rubber]), (0, 0, 0))],
+        [BodySpec(CUBE, (0, y, 0.5)) for y in (-5, 5)],
+        [BodySpec(mesh.at(slot_materials=[ice, rubber]), (0, 0, 0))],
     )
     for body in bodies:
         body.linear_velocity = (3, 0, 0)
-    run(world, 3)
+    simulate_for(world, 3)
     assert [each.position[0] for each in bodies] == approx(
         [9 / (2 * mu * 9.81) for mu in (0.25, 0.75)], rel=0.03
     )
 
 
 def test_a_compound_gives_one_event_for_each_contact_and_overlap():
-    world, [body] = world_of([Item([CUBE.at((x, 0, 0)) for x in (-1, 1)], (0, 0, 5.5))])
+    world, [body] = world_of([BodySpec([CUBE.at((x, 0, 0)) for x in (-1, 1)], (0, 0, 5.5))])
     ground = world.bodies[0]
     zone = world.add(Box((3, 3, 0.5)), position=(0, 0, 3), profile="Trigger")
     events = []
@@ -232,15 +235,15 @@ def test_a_compound_gives_one_event_for_each_contact_and_overlap():
 
 
 def test_profiles_decide_what_collides():
-    world, (ragdoll, crate) = world_of([Item(CUBE, (x, 0, 2)) for x in (0, 3)])
+    world, (ragdoll, crate) = world_of([BodySpec(CUBE, (x, 0, 2)) for x in (0, 3)])
     world.add(Box((9, 9, 0.1)), position=(0, 0, 1), profile="Pawn")
     ragdoll.profile = "Ragdoll"
-    run(world, 2)
+    simulate_for(world, 2)
     assert (ragdoll.position[2], crate.position[2]) == approx((0.5, 1.6), abs=1e-3)
 
 
 def test_a_body_that_falls_off_the_world_is_stopped():
-    world, [body] = world_of([Item(CUBE, (500, 0, 1))], physics=PhysicsConfig(fall_limit=10))
+    world, [body] = world_of([BodySpec(CUBE, (500, 0, 1))], physics=PhysicsConfig(fall_limit=10))
     world.step(5)
     assert (body.has_fallen, world.is_at_rest) == (True, True)
     assert body.position[2] == approx(-12, abs=0.3)
@@ -250,7 +253,7 @@ def test_a_body_that_falls_off_the_world_is_stopped():
 
 
 def test_a_pull_drags_a_body_and_pushes_another():
-    world, (held, pushed) = world_of([Item(CUBE, (x, 0, 0.5)) for x in (0, 1.2)])
+    world, (held, pushed) = world_of([BodySpec(CUBE, (x, 0, 0.5)) for x in (0, 1.2)])
     for step in range(180):
         held.pull((0.5, 0, 0), (0.5 + min(step / 30, 3), 0, 0.6))
         world.step()
@@ -263,10 +266,10 @@ def test_the_result_is_the_same_for_any_number_of_threads_and_after_going_back()
     for threads in (1, 3):
         set_thread_count(threads)
         world, bodies = world_of(items)
-        run(world, 1)
+        simulate_for(world, 1)
         state = world.save_state()
         for _ in range(2):
-            run(world, 0.5)
+            simulate_for(world, 0.5)
             ends.append(
                 b"".join(each.tobytes() for each in (*world.states(bodies), *world.contacts()))
             )
@@ -282,7 +285,7 @@ def test_islands_that_are_solved_in_batches_end_alike_on_any_number_of_threads()
         set_thread_count(threads)
         world, bodies = world_of(items)
         bodies[-1].linear_velocity = 5, 0, 3
-        run(world, 0.25)
+        simulate_for(world, 0.25)
         ends.append(world.states(bodies).center_of_mass)
     set_thread_count(None)
     assert ends[0].tobytes() == ends[1].tobytes()
@@ -291,9 +294,9 @@ def test_islands_that_are_solved_in_batches_end_alike_on_any_number_of_threads()
 
 
 def test_a_state_from_before_the_first_step_and_one_that_no_longer_fits():
-    world, [body] = world_of([Item(CUBE, (0, 0, 3))])
+    world, [body] = world_of([BodySpec(CUBE, (0, 0, 3))])
     state = world.save_state()
-    run(world, 2)
+    simulate_for(world, 2)
     world.restore_state(state)
     assert (world.trace((0, 0, 9), (0, 0, 0)).impact_point[2], body.is_sleeping) == (3.5, False)
     world.step(0.5)
@@ -307,7 +310,7 @@ def test_a_state_from_before_the_first_step_and_one_that_no_longer_fits():
 
 def test_any_run_of_changes_leaves_it_sound(rng):
     world, bodies = world_of(
-        [], [floor(), Item(sheet(3, 5, lambda x, y: 0.1 * x * y), (0, 0, 0.5))]
+        [], [floor(), BodySpec(sheet(3, 5, lambda x, y: 0.1 * x * y), (0, 0, 0.5))]
     )
     kinds = [
         CUBE,
@@ -328,7 +331,7 @@ def test_any_run_of_changes_leaves_it_sound(rng):
             bodies.remove(body)
             world.remove(body)
         elif choice == 4:
-            body.matrix = shapes.any_matrix(rng, 2)
+            body.matrix = shapes.random_affine(rng, 2)
         elif choice == 5:
             body.motion = rng.choice(["static", "kinematic", "dynamic", "dynamic"])
         elif choice == 6 and bodies[0] not in body.members:
@@ -378,10 +381,10 @@ def test_bad_input_is_refused_by_name_and_changes_nothing(call, message):
 
 
 def test_a_mesh_cannot_be_dynamic_and_the_world_goes_on_without_it():
-    world, [body] = world_of([Item(CUBE, (0, 0, 2))])
+    world, [body] = world_of([BodySpec(CUBE, (0, 0, 2))])
     rug = world.add(sheet(), mass=1, name="rug")
     with pytest.raises(InputError, match="'rug' has no convex shape"):
         world.step()
     world.remove(rug)
-    run(world, 2)
+    simulate_for(world, 2)
     assert body.position[2] == approx(0.5, abs=1e-3)

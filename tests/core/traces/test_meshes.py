@@ -83,7 +83,7 @@ def test_no_ray_escapes_a_closed_mesh(matrix, rng):
     starts = rng.uniform(-0.3, 0.3, targets.shape) * rng.integers(0, 2, (len(targets), 1))
     ends = starts + 5 * (targets - starts)
     batch = world_of(vertices, triangles, matrix=matrix).trace_batch(
-        shapes.moved(matrix, starts), shapes.moved(matrix, ends)
+        shapes.apply_matrix(matrix, starts), shapes.apply_matrix(matrix, ends)
     )
     assert batch.blocking_hit.all()
     assert batch.back_face.mean() > 0.9

@@ -100,7 +100,7 @@ def test_the_nearest_face_is_judged_after_scaling():
 
 def test_a_ray_along_the_face_of_a_turned_box_touches_it(rng):
     for rotation in rng.normal(size=(50, 4)):
-        origin, direction = shapes.turn(rotation, np.array([(-5, 1, 0.3), ALONG_X]))
+        origin, direction = shapes.rotate(rotation, np.array([(-5, 1, 0.3), ALONG_X]))
         t, normal = ray_vs_box(Ray(origin, direction), ORIGIN, ONES, rotation)
         assert (t, *normal) == approx((4, *-direction))
 
@@ -124,7 +124,7 @@ def test_turned_boxes_and_capsules_match_their_distance_functions(rng):
         centre, rotation, half = rng.normal(size=3), rng.normal(size=4), rng.uniform(0.2, 1.5, 3)
         origin = 4 * shapes.directions(1, rng)[0]
         direction = shapes.unit(rng.normal(0, 0.7, 3) - origin)
-        ray = Ray(centre + shapes.turn(rotation, origin), shapes.turn(rotation, direction))
+        ray = Ray(centre + shapes.rotate(rotation, origin), shapes.rotate(rotation, direction))
         radius, tip = half[0], half[0] + half[1]
         for found, distance in (
             (ray_vs_box(ray, centre, half, rotation), lambda p, h=half: rays.box_distance(p, h)),
@@ -138,7 +138,7 @@ def test_turned_boxes_and_capsules_match_their_distance_functions(rng):
             if found:
                 hits += 1
                 assert found[0] == approx(expected, abs=1e-7)
-                outward = shapes.turn(rotation * (1, -1, -1, -1), found[1])
+                outward = shapes.rotate(rotation * (1, -1, -1, -1), found[1])
                 assert distance(origin + found[0] * direction + outward) == approx(1)
     assert hits > 150
 
@@ -167,7 +167,7 @@ def test_triangles_give_moller_trumbores_results(rng):
 def test_a_ray_in_a_triangles_plane_misses_it(rng):
     for rotation in rng.normal(size=(200, 4)):
         flat = np.array([(0, 0, 0), (1, 0, 0), (0, 1, 0), (-3, rng.uniform(-3, 3), 0), ALONG_X])
-        a, b, c, origin, direction = shapes.turn(rotation, flat)
+        a, b, c, origin, direction = shapes.rotate(rotation, flat)
         assert ray_vs_triangle(Ray(origin, direction), a, b, c) is None
     assert ray_vs_triangle(Ray((0, 0, 1), (0, 0, -1)), ORIGIN, ORIGIN, ALONG_X) is None
 
@@ -186,8 +186,8 @@ def test_a_ray_aimed_at_an_edge_hits_the_triangle(a, b, c, origin, share):
 def test_hulls_and_meshes_under_any_matrix(rng):
     hits = 0
     for _ in range(60):
-        hull, matrix = Hull(rng.normal(size=(20, 3))), shapes.any_matrix(rng)
-        corners = shapes.moved(matrix, hull.vertices)[hull.triangles]
+        hull, matrix = Hull(rng.normal(size=(20, 3))), shapes.random_affine(rng)
+        corners = shapes.apply_matrix(matrix, hull.vertices)[hull.triangles]
         inside, origin = corners.mean(axis=(0, 1)), 30 * shapes.directions(1, rng)[0]
         ray = Ray(origin, inside + rng.normal(size=3) - origin)
         times = rays.moller_trumbore(ray.origin, ray.direction, corners)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from reference import shapes
-from reference.sweeps import Solid, first_contact, gaps
+from reference.sweeps import RoundedBox, first_contact, gaps
 
 FLOOR = np.array([[(-50, -50, 0), (50, -50, 0), (0, 50, 0)]], float)
 WIRE = np.array([[(-5, 0, 0), (5, 0, 0), (1, 0, 0)]], float)
@@ -12,30 +12,30 @@ SPECK = np.zeros((1, 3, 3))
 HALF = 0.5**0.5
 ROLLED = np.array([(1, 0, 0), (0, HALF, -HALF), (0, HALF, HALF)])
 TIPPED = np.array([(HALF, 0, HALF), (0, 1, 0), (-HALF, 0, HALF)])
-TURNED = shapes.turn((0.8, 0.3, -0.4, 0.2), np.eye(3)).T
+TURNED = shapes.rotate((0.8, 0.3, -0.4, 0.2), np.eye(3)).T
 SOLIDS = {
-    "point": Solid.sphere(0),
-    "sphere": Solid.sphere(0.3),
-    "capsule": Solid.capsule(0.2, 0.7, TURNED),
-    "box": Solid.box((0.3, 0.2, 0.5), TURNED),
-    "flat box": Solid.box((0.3, 0, 0.5), TURNED),
-    "rounded box": Solid((0.3, 0.2, 0.5), 0.1, TURNED),
+    "point": RoundedBox.sphere(0),
+    "sphere": RoundedBox.sphere(0.3),
+    "capsule": RoundedBox.capsule(0.2, 0.7, TURNED),
+    "box": RoundedBox.box((0.3, 0.2, 0.5), TURNED),
+    "flat box": RoundedBox.box((0.3, 0, 0.5), TURNED),
+    "rounded box": RoundedBox((0.3, 0.2, 0.5), 0.1, TURNED),
 }
 
 
 @pytest.mark.parametrize(
     ("solid", "corners", "aside", "height"),
     [
-        (Solid.sphere(0.5), FLOOR, 0, 0.5),
-        (Solid.sphere(0.5), WIRE, 0.3, 0.4),
-        (Solid.sphere(0.5), SPECK, 0.4, 0.3),
-        (Solid.capsule(0.5, 2), FLOOR, 0, 2),
-        (Solid.capsule(0.5, 2, ROLLED), FLOOR, 0, 1.5 * HALF + 0.5),
-        (Solid.capsule(0.5, 2, ROLLED), WIRE, 0, 0.5 / HALF),
-        (Solid.box((1, 2, 3)), FLOOR, 0, 3),
-        (Solid.box((1, 2, 3)), SPECK, 1.5, 3),
-        (Solid.box((1, 1, 1), ROLLED), WIRE, 0.25, 2 * HALF - 0.25),
-        (Solid.box((1, 1, 1), TIPPED), WIRE, 0.25, 2 * HALF),
+        (RoundedBox.sphere(0.5), FLOOR, 0, 0.5),
+        (RoundedBox.sphere(0.5), WIRE, 0.3, 0.4),
+        (RoundedBox.sphere(0.5), SPECK, 0.4, 0.3),
+        (RoundedBox.capsule(0.5, 2), FLOOR, 0, 2),
+        (RoundedBox.capsule(0.5, 2, ROLLED), FLOOR, 0, 1.5 * HALF + 0.5),
+        (RoundedBox.capsule(0.5, 2, ROLLED), WIRE, 0, 0.5 / HALF),
+        (RoundedBox.box((1, 2, 3)), FLOOR, 0, 3),
+        (RoundedBox.box((1, 2, 3)), SPECK, 1.5, 3),
+        (RoundedBox.box((1, 1, 1), ROLLED), WIRE, 0.25, 2 * HALF - 0.25),
+        (RoundedBox.box((1, 1, 1), TIPPED), WIRE, 0.25, 2 * HALF),
     ],
 )
 def test_a_dropped_solid_rests_at_its_height(solid, corners, aside, height):
@@ -47,7 +47,9 @@ def test_a_dropped_solid_rests_at_its_height(solid, corners, aside, height):
 @pytest.mark.parametrize("solid", SOLIDS.values(), ids=SOLIDS)
 @pytest.mark.parametrize("height", [-0.2, 0, 0.1, 3])
 def test_a_gap_is_a_distance_or_minus_a_depth(solid, height):
-    assert gaps(solid, (0, 0, height), FLOOR) == pytest.approx([abs(height) - solid.reach()[2]])
+    assert gaps(solid, (0, 0, height), FLOOR) == pytest.approx(
+        [abs(height) - solid.bounding_half_extents()[2]]
+    )
 
 
 @pytest.mark.parametrize("solid", SOLIDS.values(), ids=SOLIDS)
@@ -60,7 +62,7 @@ def test_a_solid_that_starts_touching_hits_at_once(solid, corners):
 
 @pytest.mark.parametrize("solid", SOLIDS.values(), ids=SOLIDS)
 def test_a_solid_that_keeps_clear_misses(solid):
-    height = solid.reach()[2] + 1e-6
+    height = solid.bounding_half_extents()[2] + 1e-6
     for end in ((5, 0, height), (0, 0, 5), (0, 0, height)):
         assert first_contact(solid, (0, 0, height), end, FLOOR) == np.inf
     assert first_contact(solid, (0, 0, 5), (0, 0, height), FLOOR) == np.inf
@@ -69,7 +71,7 @@ def test_a_solid_that_keeps_clear_misses(solid):
 
 def test_a_flat_box_keeps_its_distance_in_a_triangles_plane():
     corners = np.array([[(3, 0, 0), (0, 3, 0), (3, 3, 0)]], float)
-    assert gaps(Solid.box((1, 1, 0)), (0, 0, 0), corners) == pytest.approx([HALF])
+    assert gaps(RoundedBox.box((1, 1, 0)), (0, 0, 0), corners) == pytest.approx([HALF])
 
 
 @pytest.mark.parametrize("solid", SOLIDS.values(), ids=SOLIDS)

@@ -23,11 +23,11 @@ def world_of(shape, **options):
 
 def solid(mover, rotation=(1, 0, 0, 0), grown=0.0):
     """The reference's twin of a shape."""
-    turned = shapes.turn(rotation, np.eye(3)).T
+    turned = shapes.rotate(rotation, np.eye(3)).T
     if isinstance(mover, Box):
-        return sweeps.Solid(mover.half_extents, grown, turned)
+        return sweeps.RoundedBox(mover.half_extents, grown, turned)
     segment = getattr(mover, "half_height", mover.radius) - mover.radius
-    return sweeps.Solid((0, 0, segment), mover.radius + grown, turned)
+    return sweeps.RoundedBox((0, 0, segment), mover.radius + grown, turned)
 
 
 def tiled_floor(count=8):
@@ -73,11 +73,11 @@ def test_a_turned_boxs_impact_normal_is_the_contacts(cube):
 @each_mover
 @pytest.mark.parametrize("kind", ["soup", "hull", "box", "far away"])
 def test_random_sweeps_match_the_reference(mover, kind, rng):
-    matrix = shapes.any_matrix(rng, 1e4 if kind == "far away" else 1)
+    matrix = shapes.random_affine(rng, 1e4 if kind == "far away" else 1)
     target = {"hull": Hull(rng.normal(size=(30, 3))), "box": Box((1, 2, 0.5))}.get(kind) or Mesh(
         *shapes.soup(60, rng)
     )
-    corners = shapes.moved(matrix, target.vertices.astype(float))[target.triangles]
+    corners = shapes.apply_matrix(matrix, target.vertices.astype(float))[target.triangles]
     starts = matrix[:3, 3] + 9 * shapes.directions(120, rng)
     ends, rotations = matrix[:3, 3] + rng.normal(0, 2, starts.shape), rng.normal(size=(120, 4))
     world = world_of(target, matrix=matrix)
@@ -91,7 +91,7 @@ def test_random_sweeps_match_the_reference(mover, kind, rng):
         expected = sweeps.first_contact(twin, hit.trace_start, hit.trace_end, corners)
         assert hit.time == approx(min(expected, 1), abs=3e-7)
         if hit and not hit.initial_overlap:
-            point = sweeps.Solid.sphere(0)
+            point = sweeps.RoundedBox.sphere(0)
             assert sweeps.gaps(point, hit.impact_point, corners).min() < 1e-6
             assert sweeps.gaps(twin, hit.location, hit.impact_point + np.zeros((1, 3, 3)))[0] < 1e-6
             assert hit.normal @ (hit.trace_end - hit.trace_start) < 0
@@ -103,9 +103,9 @@ def test_random_sweeps_match_the_reference(mover, kind, rng):
 @each_mover
 @pytest.mark.parametrize("target", [Sphere(0.7), Capsule(0.4, 1.5)], ids=repr)
 def test_round_targets_match_the_reference(mover, target, rng):
-    matrix = shapes.affine(-2 * shapes.turn(rng.normal(size=4), np.eye(3)))
+    matrix = shapes.affine(-2 * shapes.rotate(rng.normal(size=4), np.eye(3)))
     half = getattr(target, "half_height", target.radius) - target.radius
-    segment = shapes.moved(matrix, np.array([[(0, 0, -half), (0, 0, half), (0, 0, half)]]))
+    segment = shapes.apply_matrix(matrix, np.array([[(0, 0, -half), (0, 0, half), (0, 0, half)]]))
     world, hits = world_of(target, matrix=matrix), 0
     for start, end, rotation in zip(
         rng.normal(0, 3, (80, 3)), rng.normal(0, 2, (80, 3)), rng.normal(size=(80, 4)), strict=True
@@ -220,7 +220,9 @@ def test_culling_back_faces(mover, mirror):
 @each_mover
 def test_a_world_of_many_bodies_equals_each_alone(mover, rng):
     world, kinds = World(), [*CUBES.values(), Sphere(1), Capsule(0.5, 1)]
-    bodies = [world.add(kinds[index % 5], matrix=shapes.any_matrix(rng, 9)) for index in range(40)]
+    bodies = [
+        world.add(kinds[index % 5], matrix=shapes.random_affine(rng, 9)) for index in range(40)
+    ]
     starts, ends = rng.uniform(-10, 10, (2, 700, 3))
     alone = np.array([world.trace_batch(starts, ends, mover, only=body).time for body in bodies])
     assert world.trace_batch(starts, ends, mover).time == approx(alone.min(axis=0), abs=1e-6)
@@ -232,11 +234,11 @@ def test_a_world_of_many_bodies_equals_each_alone(mover, rng):
 
 def test_nearest_points_match_the_reference(rng):
     for target in (Mesh(*shapes.soup(300, rng)), Hull(rng.normal(size=(30, 3)))):
-        matrix = shapes.any_matrix(rng)
-        corners = shapes.moved(matrix, target.vertices.astype(float))[target.triangles]
+        matrix = shapes.random_affine(rng)
+        corners = shapes.apply_matrix(matrix, target.vertices.astype(float))[target.triangles]
         points = matrix[:3, 3] + rng.normal(0, 6, (100, 3))
         for hit in world_of(target, matrix=matrix).nearest_point_batch(points):
-            gaps = sweeps.gaps(sweeps.Solid.sphere(0), hit.location, corners)
+            gaps = sweeps.gaps(sweeps.RoundedBox.sphere(0), hit.location, corners)
             assert hit.initial_overlap or hit.distance == approx(gaps.min())
             assert hit.impact_point + hit.distance * hit.normal == approx(hit.location)
 

@@ -120,15 +120,19 @@ def test_a_batch_takes_any_layout_of_array(row):
 def test_instances_under_any_matrix_match_brute_force(rng):
     vertices, triangles = shapes.rock(1, rng)
     mesh, world = Mesh(vertices, triangles), World()
-    bodies = [world.add(mesh, matrix=shapes.any_matrix(rng, 12), item=item) for item in range(150)]
+    bodies = [
+        world.add(mesh, matrix=shapes.random_affine(rng, 12), item=item) for item in range(150)
+    ]
     for _ in range(3):
-        corners = np.vstack([shapes.moved(body.matrix, vertices)[triangles] for body in bodies])
+        corners = np.vstack(
+            [shapes.apply_matrix(body.matrix, vertices)[triangles] for body in bodies]
+        )
         for start, end in rng.uniform(-14, 14, (60, 2, 3)):
             times, hit = rays.moller_trumbore(start, end - start, corners), world.trace(start, end)
             assert hit.time == approx(min(times.min(), 1))
             assert not hit or (hit.item, hit.face_index) == divmod(times.argmin(), len(triangles))
         for body in bodies[::3]:
-            body.matrix = shapes.any_matrix(rng, 12)
+            body.matrix = shapes.random_affine(rng, 12)
     size = world.tree_statistics()
     assert (size.meshes, size.triangles, size.placed_triangles) == (1, 48, 150 * 48)
 

@@ -8,7 +8,7 @@ from pytest import approx
 
 from hitscan.core import InputError, VoxelGrid, set_thread_count
 from hitscan.core.settings import MAX_CELL_COORDINATE
-from reference.voxels import POLICIES, cells_along, hard_segments, window
+from reference.voxels import POLICIES, cells_along, hard_segments, segment_box_interval
 
 each_policy = pytest.mark.parametrize("policy", POLICIES)
 SHAPES = {"cube": ((0, 0, 0), (1, 1, 1)), "slab": ((0, 0, 0), (1, 1, 0.5))}
@@ -98,7 +98,9 @@ def first_hit(held, start, end, policy):
                 for each in SHAPES[held[cell]]
             )
             upper = [each - Fraction(policy == "priority", 10**30) for each in upper]
-            times += (window(start, end, lower, upper, policy == "interior") or ())[:1]
+            times += (segment_box_interval(start, end, lower, upper, policy == "interior") or ())[
+                :1
+            ]
     return min(times, default=None)
 
 

@@ -18,7 +18,7 @@ from hitscan.core import (
     World,
 )
 from reference import shapes
-from reference.stacks import Item, run, world_of
+from reference.stacks import BodySpec, simulate_for, world_of
 
 MOVERS = [Sphere(0.3), Capsule(0.15, 0.5), Box((0.3, 0.1, 0.4))]
 each_mover = pytest.mark.parametrize("shape", MOVERS, ids=lambda each: type(each).__name__)
@@ -65,7 +65,7 @@ def test_traces_are_those_of_separate_boxes(shape, matrix, rng):
     assert moved.sum() > 100
     assert hits.normal[moved] == approx(expected.normal[moved], abs=1e-3)
     back = np.eye(4) if matrix is None else np.linalg.inv(matrix)
-    places = shapes.moved(back, hits.impact_point[moved])
+    places = shapes.apply_matrix(back, hits.impact_point[moved])
     assert np.abs((places - ORIGIN) / SIZE - hits.cell[moved] - 0.5).max() < 0.5 + 1e-5
 
 
@@ -217,7 +217,7 @@ def test_a_world_sees_a_grid_s_edits_but_not_a_snapshot_s():
 @pytest.mark.parametrize("shape", [Box((0.3, 0.3, 0.2)), Sphere(0.2)])
 def test_a_body_slides_or_rolls_over_the_seams_as_on_one_floor(size, cell_shape, shape):
     world, [body] = world_of(
-        [Item(shape, (-4, -3, 0.2))], [Item(floor(size, cell_shape, 1), (0, 0, 0))]
+        [BodySpec(shape, (-4, -3, 0.2))], [BodySpec(floor(size, cell_shape, 1), (0, 0, 0))]
     )
     body.linear_velocity, heights = (4, 3, 0), []
     for _ in range(90):
@@ -234,10 +234,12 @@ def test_bodies_come_to_rest_on_rough_voxels_and_none_passes_through(rng):
     grid = floor(0.25, depth=1)
     grid.set(np.column_stack([rng.integers(-12, 12, (200, 2)), np.zeros(200)]))
     items = [
-        Item(MOVERS[index % 3], (index % 5 - 2, index // 5 - 2, 3), rng.normal(size=4))
+        BodySpec(MOVERS[index % 3], (index % 5 - 2, index // 5 - 2, 3), rng.normal(size=4))
         for index in range(25)
     ]
-    world, bodies = world_of(items, [Item(grid, (0, 0, 0))], physics=PhysicsConfig(fall_limit=5))
+    world, bodies = world_of(
+        items, [BodySpec(grid, (0, 0, 0))], physics=PhysicsConfig(fall_limit=5)
+    )
     for index, body in enumerate(bodies):
         body.rolling_resistance, body.linear_velocity = 0.2, (0, 0, -200 * (index % 7 == 2))
     for _ in range(720):
@@ -256,13 +258,13 @@ def test_a_body_falls_when_its_cells_are_dug_out_and_slides_on_their_material():
         world.add(Box((0.3,) * 3), position=(0.5, y, 0.3), mass=1, friction=0, restitution=0)
         for y in (0.5, 5)
     )
-    run(world, 1)
+    simulate_for(world, 1)
     state = world.save_state()
     assert crate.is_sleeping
     grid.set((0, 0, -1), 0)
     for _ in range(2):
         puck.linear_velocity = 1, 0, 0
-        run(world, 2)
+        simulate_for(world, 2)
         assert (crate.position[2], puck.position[0]) == approx((-0.7, 2.5), abs=0.01)
         world.restore_state(state)
 

@@ -80,7 +80,7 @@ def compare_with_fresh(rng):
     kept = module("scene.sync.mirror").mirror_of(bpy.context.scene)
     starts, ends = _random_segments(60, kept.unit, rng)
     fresh = type(kept)()
-    fresh._readings.existing = set()  # or it would have Blender evaluate Geometry Nodes again
+    fresh._snapshots.existing = set()  # or it would have Blender evaluate Geometry Nodes again
     fresh.update(bpy.context.evaluated_depsgraph_get())
     ours, theirs = describe(kept.world), describe(fresh.world)
     assert ours.keys() == theirs.keys(), f"stale bodies: {ours.keys() ^ theirs.keys()}"
@@ -170,7 +170,7 @@ def _compare_lists():
         (traces.traces_in, traces.is_trace),
         (listing.probes_in, listing.is_probe),
         (listing.markers_in, listing.marker_kind),
-        (listing.voxel_colliders_in, listing.is_voxels),
+        (listing.voxel_colliders_in, listing.is_voxel_collider),
     ):
         wanted = {each for each in bpy.context.view_layer.objects if is_wanted(each)}
         assert set(kept(bpy.context)) == wanted, f"stale list: {kept.__name__}"

@@ -16,7 +16,7 @@ _OPERATORS_PER_LEVEL = 100
 """The number of operator calls after which the level is rebuilt, since little of it is left."""
 
 
-class Desk:
+class HeadlessDriver:
     """The random run's way of calling Blender from a script that has no window.
 
     The window test passes the run an object with the same three methods.
@@ -30,12 +30,12 @@ class Desk:
         """Call `operator` with `arguments` as an undo step, and return its result."""
         return operator("EXEC_DEFAULT", True, **arguments)
 
-    def look_on(self, _rng):
+    def process_events(self, _rng):
         """Yield while Blender handles events after a step. With no window, this yields nothing."""
         yield from ()
 
 
-class Run:
+class RandomRun:
     """A seeded sequence of operator calls, edits, undos, saves and reloads, with checks between.
 
     Each step is printed before it is taken, so that a crash or a traceback follows its cause.
@@ -71,8 +71,8 @@ class Run:
         """Record `error`, and rebuild Hitscan's caches so that this fault hides no later one."""
         traceback.print_exception(error)
         self.faults.append(f"{self.operator_calls.total()}: {error}")
-        checks.module("scene.common.changes").relist()
-        checks.module("scene.sync.mirror").mirror_of(bpy.context.scene, afresh=True)
+        checks.module("scene.common.changes").invalidate_lists()
+        checks.module("scene.sync.mirror").mirror_of(bpy.context.scene, rebuild=True)
 
     @contextlib.contextmanager
     def _catch_operator_errors(self):
@@ -140,7 +140,7 @@ class Run:
 
         Changes then pile up between some checks, as they do between a script's traces.
         """
-        yield from self._driver.look_on(self._random)
+        yield from self._driver.process_events(self._random)
         if self._random.random() < 0.5:
             try:
                 with self._driver.context():

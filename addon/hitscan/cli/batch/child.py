@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from ...jobs.batch.processes import ANSWER, TASK, exit_with_parent
-from ...jobs.batch.tasks import Ending
+from ...jobs.batch.tasks import FileStatus
 from ..common.request import CommandRequest
 from ..common.results import BAD_INPUT, DONE, EXPECTED_ERRORS, error_message
 from ..common.single import run_in_process
 
-_ENDINGS = Ending.DONE, Ending.FAILED, Ending.BAD_INPUT
+_ENDINGS = FileStatus.DONE, FileStatus.FAILED, FileStatus.BAD_INPUT
 """The ending for each exit status, by index."""
 
 
@@ -40,15 +40,15 @@ def _run_command(
         result = run_in_process(request)
     except EXPECTED_ERRORS as error:
         reason = error_message(error)
-        return [{"ending": Ending.BAD_INPUT, "error": reason, "errors": [], "warnings": []}]
-    from ...jobs.batch.child import files_drawn_on
+        return [{"ending": FileStatus.BAD_INPUT, "error": reason, "errors": [], "warnings": []}]
+    from ...jobs.batch.child import external_files
 
     head = {
         "ending": _ENDINGS[result.status],
         "error": None,
         "errors": result.errors,
         "warnings": result.warnings,
-        "read": [str(path.absolute()) for path in files_drawn_on(request.options.file)],
+        "read": [str(path.absolute()) for path in external_files(request.options.file)],
         "written": [str(path.absolute()) for path in result.written],
     }
     return [head, {"text": result.text, "document": result.document}, result.attachments]

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ...jobs.batch.records import Header, Record
-from ...jobs.batch.tasks import Ending, Job, Order, TaskSummary
+from ...jobs.batch.records import RecordHeader, ResultRecord
+from ...jobs.batch.tasks import BatchConfig, FileStatus, FileTask, TaskSummary
 from ..common.results import DONE, CommandResult, FileOutcome
 
 
-def failure_reason(header: Header) -> str | None:
+def failure_reason(header: RecordHeader) -> str | None:
     """Return the message that says why a file has no result, or None if it has one."""
-    if header.ending in {Ending.CRASHED, Ending.TIMED_OUT}:
+    if header.ending in {FileStatus.CRASHED, FileStatus.TIMED_OUT}:
         return f"{header.ending.replace('_', ' ')}: {header.error}"
     return header.error
 
@@ -29,7 +29,7 @@ def with_file_name(file: Path, message: str) -> str:
 class BatchOutcomes(Sequence[FileOutcome]):
     """The outcomes of a batch's files, in the order of the files, whichever ended first."""
 
-    def __init__(self, batch: Order, files: list[Path], tasks: list[Job]) -> None:
+    def __init__(self, batch: BatchConfig, files: list[Path], tasks: list[FileTask]) -> None:
         self._batch, self.files, self.tasks = batch, files, tasks
         self.summaries: dict[int, TaskSummary] = {}
 
@@ -56,18 +56,18 @@ class BatchOutcomes(Sequence[FileOutcome]):
         """The highest exit status among the files that have ended."""
         return max((each.ending.exit_status for each in self.summaries.values()), default=DONE)
 
-    def record(self, index: int) -> Record:
+    def record(self, index: int) -> ResultRecord:
         """Return the record of the file at `index`."""
-        return Record(self._batch, self.tasks[index])
+        return ResultRecord(self._batch, self.tasks[index])
 
-    def header(self, index: int) -> Header:
+    def header(self, index: int) -> RecordHeader:
         """Read and return the record header of the finished file at `index`."""
         return self.record(index).header()
 
     def result(self, index: int) -> CommandResult:
         """Return the result of the file at `index`, or raise its error, as if it had run here."""
         record, header = self.record(index), self.header(index)
-        if header.ending is Ending.BAD_INPUT and header.error:
+        if header.ending is FileStatus.BAD_INPUT and header.error:
             raise InputError(header.error)
         if header.error:
             raise InputError(f"{self.files[index]} {failure_reason(header)}")
@@ -75,6 +75,6 @@ class BatchOutcomes(Sequence[FileOutcome]):
             *record.result(),
             header.warnings,
             header.errors,
-            header.ending is Ending.BAD_INPUT,
+            header.ending is FileStatus.BAD_INPUT,
             record.attachments(),
         )

@@ -7,7 +7,7 @@ import threading
 import time
 from pathlib import Path
 
-from ...jobs.batch.records import Header
+from ...jobs.batch.records import RecordHeader
 from ...jobs.batch.tasks import TaskSummary
 from ..common.output import log_line
 from .outcomes import failure_reason, with_file_name
@@ -74,7 +74,7 @@ class BatchProgress:
             log_line(line)
             self._draw(self._bar() + self._forecast())
 
-    def report_file(self, file: Path, summary: TaskSummary, header: Header) -> None:
+    def report_file(self, file: Path, summary: TaskSummary, header: RecordHeader) -> None:
         """Count a finished file, and print its warnings and errors."""
         self._done += 1
         self._skipped += summary.is_skipped

@@ -16,7 +16,7 @@ from ...jobs.batch.discovery import find_files
 from ...jobs.batch.naming import check_outputs, outputs_for
 from ...jobs.batch.programs import ChildProgram
 from ...jobs.batch.records import delete_old_records, make_state_folder
-from ...jobs.batch.tasks import Job, Order, TaskSummary
+from ...jobs.batch.tasks import BatchConfig, FileTask, TaskSummary
 from ..common import batch_options
 from ..common.arguments import flags_of, words_of
 from ..common.output import guarding_output, log_line, log_problem
@@ -27,7 +27,7 @@ from .outcomes import BatchOutcomes
 from .progress import BatchProgress
 
 
-def _batch_config(request: CommandRequest, state: Path) -> Order:
+def _batch_config(request: CommandRequest, state: Path) -> BatchConfig:
     """Return the configuration that all of a request's files share, with records in `state`."""
     (words, command, parser), options, given = request
     not_passed_on = batch_options.NAMES | {"out"}
@@ -46,7 +46,7 @@ def _batch_config(request: CommandRequest, state: Path) -> Order:
     def plain(value: Any) -> str:
         return str(value.absolute()) if isinstance(value, Path) else repr(value)
 
-    return Order(
+    return BatchConfig(
         arguments=(
             *words,
             *words_of(each for each in given if each.action.dest not in not_passed_on),
@@ -62,7 +62,7 @@ def _batch_config(request: CommandRequest, state: Path) -> Order:
     )
 
 
-def _find_tasks(request: CommandRequest) -> tuple[list[Path], list[Job], list[str]]:
+def _find_tasks(request: CommandRequest) -> tuple[list[Path], list[FileTask], list[str]]:
     """Return this shard's files as the command line names them, their tasks, and any warnings."""
     command, options = request.command, request.options
     out = vars(options).get("out")
@@ -76,7 +76,7 @@ def _find_tasks(request: CommandRequest) -> tuple[list[Path], list[Job], list[st
     first, step = options.shard or (1, 1)
     files, outputs = files[first - 1 :: step], outputs[first - 1 :: step]
     pairs = zip(files, outputs, strict=True)
-    return files, [Job(file.absolute(), to and to.absolute()) for file, to in pairs], warnings
+    return files, [FileTask(file.absolute(), to and to.absolute()) for file, to in pairs], warnings
 
 
 @contextlib.contextmanager
@@ -97,8 +97,8 @@ def _interruptible() -> Iterator[None]:
 @contextlib.contextmanager
 def _started(
     request: CommandRequest,
-    batch: Order,
-    tasks: list[Job],
+    batch: BatchConfig,
+    tasks: list[FileTask],
     program: ChildProgram,
     log: Callable[[str], None],
 ) -> Iterator[Iterator[tuple[int, TaskSummary]]]:
@@ -157,7 +157,11 @@ def run_in_child(request: CommandRequest, program: ChildProgram) -> CommandResul
     options = request.options
     file, out = options.file, vars(options).get("out")
     # A worker needs absolute paths. A local child gets them as given, for its messages.
-    task = Job(file.absolute(), out and out.absolute()) if options.scheduler else Job(file, out)
+    task = (
+        FileTask(file.absolute(), out and out.absolute())
+        if options.scheduler
+        else FileTask(file, out)
+    )
     with tempfile.TemporaryDirectory(prefix="hitscan-") as scratch:
         shared = options.state or Path(batch_options.STATE_NAME)
         batch = _batch_config(request, shared if options.scheduler else Path(scratch))

@@ -7,7 +7,7 @@ from collections import Counter
 from typing import Any, TextIO
 
 from ...formats.messages import count
-from ...jobs.batch.tasks import Ending
+from ...jobs.batch.tasks import FileStatus
 from ..common.output import log_line
 from ..common.tables import printable
 from .outcomes import BatchOutcomes, failure_reason, with_file_name
@@ -20,14 +20,14 @@ def _totals(outcomes: BatchOutcomes) -> dict[str, int]:
     amounts = Counter(each.ending for each in summaries)
     return {
         "files": len(outcomes),
-        **{str(ending): amounts[ending] for ending in Ending},
+        **{str(ending): amounts[ending] for ending in FileStatus},
         "skipped": sum(each.is_skipped for each in summaries),
     }
 
 
 def _last_line(outcomes: BatchOutcomes, seconds: float) -> str:
     totals = _totals(outcomes)
-    parts = [f"{totals[each]:,} {each.replace('_', ' ')}" for each in Ending if totals[each]]
+    parts = [f"{totals[each]:,} {each.replace('_', ' ')}" for each in FileStatus if totals[each]]
     endings = ", ".join(parts) or "none"
     line = f"{count(len(outcomes), 'file')} in {format_duration(seconds)}: {endings}"
     return line + (f"; {totals['skipped']:,} skipped as unchanged" if totals["skipped"] else "")

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ... import jobs
-from ...defaults import AUDIT_SHAPES, AUDIT_VERTICES, DEFAULT_SPACING, PLAYERS
+from ...defaults import AUDIT_MAX_SHAPES, AUDIT_MAX_VERTICES, DEFAULT_SPACING, PLAYER_PRESETS
 from ...formats.messages import count
-from ...formats.reports.checked import place_of, tally
-from ...formats.reports.writing import Checked, require_place, write_report
+from ...formats.reports.checked import format_finding_counts, format_location
+from ...formats.reports.writing import CheckedFile, validate_report_path, write_report
 from ...jobs.common.features import Features
 from ..common import flags
 from ..common.command import Command
@@ -35,10 +35,10 @@ def _add_settings(group: flags.Group) -> None:
     flags.add_switch(group, "--audit", "compare the colliders with the meshes", dest="use_audit")
     meaning = "how far collision may be from what is seen (by each prop's size)"
     flags.add_number(group, "--tolerance", "METRES", meaning)
-    flags.add_count(group, "--max-vertices", f"the most in one hull ({AUDIT_VERTICES})")
-    flags.add_count(group, "--max-shapes", f"the most on one prop ({AUDIT_SHAPES})")
+    flags.add_count(group, "--max-vertices", f"the most in one hull ({AUDIT_MAX_VERTICES})")
+    flags.add_count(group, "--max-shapes", f"the most on one prop ({AUDIT_MAX_SHAPES})")
     flags.add_switch(group, "--walk", "walk the level from its start markers", dest="use_walk")
-    flags.add_choice(group, "--player", PLAYERS, "whose sizes to take (unreal)")
+    flags.add_choice(group, "--player", PLAYER_PRESETS, "whose sizes to take (unreal)")
     flags.add_number(group, "--radius", "METRES", "of the player's capsule")
     flags.add_number(group, "--height", "METRES", "of the player's capsule, from tip to tip")
     flags.add_number(group, "--step-height", "METRES", "the highest ledge that the player climbs")
@@ -54,7 +54,7 @@ def _reports(options: argparse.Namespace) -> list[tuple[str, Path]]:
 
 
 def _row(finding: dict[str, Any]) -> list[str]:
-    location, message = place_of(finding), finding["message"]
+    location, message = format_location(finding), finding["message"]
     severity = "accepted" if finding["accepted"] else finding["severity"]
     return [severity, finding["title"], f"{message} ({location})" if location else message]
 
@@ -76,11 +76,11 @@ def _text(document: dict[str, Any]) -> str:
     if traces := sum(each.startswith("trace") for each in document["passes"]):
         lines.append(f"{count(traces, 'trace')} as expected")
     verdict = "passed" if document["passed"] else "FAILED"
-    return "\n".join([*lines, f"{verdict}: {tally(document['counts'])}"])
+    return "\n".join([*lines, f"{verdict}: {format_finding_counts(document['counts'])}"])
 
 
-def _checked(outcome: FileOutcome) -> Checked:
-    return Checked(
+def _checked(outcome: FileOutcome) -> CheckedFile:
+    return CheckedFile(
         str(outcome.file),
         outcome.status != 0,
         outcome.document,
@@ -116,7 +116,7 @@ class CheckCommand(Command):
     def validate(self, options: argparse.Namespace) -> None:
         """Refuse a report that cannot be written."""
         for kind, path in _reports(options):
-            require_place(kind, path)
+            validate_report_path(kind, path)
 
     def run(self, options: argparse.Namespace) -> CommandResult:
         """Open the file and check it. For --html, the result carries the findings' pictures."""

@@ -19,7 +19,7 @@ from .voxel_results import cell_text
 if TYPE_CHECKING:
     from bpy.types import Object
 
-    from ...jobs.colliders.conversion import ConversionResult, Options
+    from ...jobs.colliders.conversion import ConversionResult, FitOptions
     from ...jobs.voxels.grids import PlacedGrid
 
 _SHAPES = (
@@ -31,11 +31,11 @@ _DOPS = "10x", "10y", "10z", "14", "18", "26"
 _DEFAULT = "(default: %(default)s)"
 
 
-def _fit_options(options: argparse.Namespace) -> "Options":
+def _fit_options(options: argparse.Namespace) -> "FitOptions":
     """Return the fit options that the command's options give."""
-    names = (each.name for each in dataclasses.fields(jobs.colliders.conversion.Options))
+    names = (each.name for each in dataclasses.fields(jobs.colliders.conversion.FitOptions))
     values = {name: getattr(options, name) for name in names}
-    return jobs.colliders.conversion.Options(**values | {"tolerance": options.tolerance or None})
+    return jobs.colliders.conversion.FitOptions(**values | {"tolerance": options.tolerance or None})
 
 
 def _shape_counts(colliders: list["Object"]) -> str:
@@ -114,7 +114,7 @@ class CollidersCommand(Command):
         flags.add_choice(parser, "--per", _TARGETS, meaning, default="object")
         flags.add_adopt(parser, "yes", default=True)
         meaning = f"the most in one hull {_DEFAULT}"
-        flags.add_count(parser, "--max-vertices", meaning, default=defaults.DEFAULT_VERTICES)
+        flags.add_count(parser, "--max-vertices", meaning, default=defaults.DEFAULT_MAX_VERTICES)
         flags.add_choice(parser, "--dop", _DOPS, f"the faces of a dop {_DEFAULT}", default="18")
         meaning = "with --per bone: a smaller hitbox is left to the bone's parent"
         flags.add_number(parser, "--min-size", "METRES", meaning, default=0.0)
@@ -123,7 +123,7 @@ class CollidersCommand(Command):
         meaning = "how far collision may be from what is seen (default: by each prop's size)"
         flags.add_number(auto, "--tolerance", "METRES", meaning)
         meaning = f"the most on one prop {_DEFAULT}"
-        flags.add_count(auto, "--max-shapes", meaning, default=defaults.DEFAULT_SHAPES)
+        flags.add_count(auto, "--max-shapes", meaning, default=defaults.DEFAULT_MAX_SHAPES)
 
         voxels = parser.add_argument_group("for voxels")
         meaning = f"the side of a cell {_DEFAULT}"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ... import jobs
 from ...errors import InputError
 from ...formats.export.engines import ENGINES
-from ...formats.folder import Folder
+from ...formats.folder import OutputFolder
 from ...jobs.common.features import Features
 from ..common import flags
 from ..common.command import Command
@@ -121,7 +121,7 @@ class ExportCommand(Command):
         """
         install = ENGINES[options.engine].install_script
         if options.is_batch and install and any(each.document.get("files") for each in outcomes):
-            script, warnings = install(Folder(options.out))
+            script, warnings = install(OutputFolder(options.out))
             log_line(f"hitscan: the editor script is {script}")
             for warning in warnings:
                 log_problem("warning", warning)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ... import jobs
-from ...defaults import MAX_FAN
+from ...defaults import MAX_FAN_TRACES
 from ...errors import InputError
 from ...formats import cells
 from ...formats.shape_spec import ShapeSpec, parse_shape
@@ -55,7 +55,7 @@ def _add_filter_options(group: flags.Group) -> None:
     by = group.add_mutually_exclusive_group()
     by.add_argument("--channel", metavar="NAME", help="to trace on (default: Visibility)")
     meaning = "all objects of these types"
-    by.add_argument("--object-types", type=cells.names, metavar="NAME,...", help=meaning)
+    by.add_argument("--object-types", type=cells.split_names, metavar="NAME,...", help=meaning)
     by.add_argument("--profile", metavar="NAME", help="as an object of this profile would collide")
     flags.add_names(group, "--ignore", "pass through this object")
     flags.add_names(group, "--only", "pass through all but this object")
@@ -163,8 +163,8 @@ class TraceCommand(Command):
             raise InputError("--fan takes an angle from 0 to 360, and goes with --from and --to")
         if options.max_cells is not None and not (options.cells and options.max_cells >= 0):
             raise InputError("--max-cells takes a number from 0 up, and goes with --cells")
-        if not 1 <= options.count <= MAX_FAN:
-            raise InputError(f"--count must be from 1 to {MAX_FAN:,}")
+        if not 1 <= options.count <= MAX_FAN_TRACES:
+            raise InputError(f"--count must be from 1 to {MAX_FAN_TRACES:,}")
         if (options.overlap or options.nearest) and (options.multi or options.test):
             raise InputError("--multi and --test go with a trace, not with --overlap or --nearest")
 

@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from ...formats.messages import shown
+from ...formats.messages import format_value
 from ...jobs.batch.local import DEFAULT_MAX_PARALLEL
 from . import flags
 
@@ -35,7 +35,7 @@ def _shard(text: str) -> tuple[int, int]:
     """Parse "I/N" into (I, N), where I counts from 1."""
     match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)
     if not (match and 1 <= int(match[1]) <= int(match[2])):
-        raise argparse.ArgumentTypeError(f"{shown(text)} is not a share such as 1/8 or 8/8")
+        raise argparse.ArgumentTypeError(f"{format_value(text)} is not a share such as 1/8 or 8/8")
     return int(match[1]), int(match[2])
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from ...formats.messages import shown
+from ...formats.messages import format_value
 
 Group: TypeAlias = argparse._ActionsContainer
 """An argument parser, or a group of its flags."""
@@ -19,7 +19,9 @@ def finite_float(text: str) -> float:
     except ValueError:
         value = math.nan
     if not math.isfinite(value):
-        raise argparse.ArgumentTypeError(f"{shown(text)} is not a finite number, such as -1.5")
+        raise argparse.ArgumentTypeError(
+            f"{format_value(text)} is not a finite number, such as -1.5"
+        )
     return value
 
 
@@ -28,9 +30,9 @@ def integer(text: str) -> int:
     try:
         value = int(text)
     except ValueError:
-        raise argparse.ArgumentTypeError(f"{shown(text)} is not a whole number") from None
+        raise argparse.ArgumentTypeError(f"{format_value(text)} is not a whole number") from None
     if abs(value) >= 2**63:
-        raise argparse.ArgumentTypeError(f"{shown(text)} is far too large")
+        raise argparse.ArgumentTypeError(f"{format_value(text)} is far too large")
     return value
 
 

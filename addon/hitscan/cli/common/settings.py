@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ...formats.messages import located, shown
+from ...formats.messages import error_context, format_value
 from ...formats.toml import BACKSLASH_ADVICE, read_toml
 from .arguments import OptionUse, conflicting_options, flags_of, is_repeatable
 from .command import Subcommand
@@ -46,7 +46,7 @@ def _unknown_key_error(
     homes = [name for name in sorted(tables) if spelling in _valid_keys(commands, (*table, name))]
     hint = " or ".join(f"[{'.'.join((*table, name))}]" for name in homes)
     return InputError(
-        f"unknown {'table' if isinstance(value, dict) else 'key'} {shown(key)}; "
+        f"unknown {'table' if isinstance(value, dict) else 'key'} {format_value(key)}; "
         + (f"move it under {hint}, or " if hint else "")
         + f"did you mean '{nearest}'?"
     )
@@ -55,10 +55,10 @@ def _unknown_key_error(
 def _word(action: argparse.Action, value: Any, folder: Path) -> str:
     """Check one TOML value for an option, and return it as a word. A path starts from `folder`."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
-        raise InputError(f"takes text or a number, not {shown(value)}")
+        raise InputError(f"takes text or a number, not {format_value(value)}")
     word = str(value)
     if any(character < " " for character in word):
-        raise InputError(f"{shown(word)} holds a control character; {BACKSLASH_ADVICE}")
+        raise InputError(f"{format_value(word)} holds a control character; {BACKSLASH_ADVICE}")
     if action.type is Path:
         return str(folder / os.path.expanduser(word))  # noqa: PTH111 (never raises)
     try:
@@ -67,7 +67,7 @@ def _word(action: argparse.Action, value: Any, folder: Path) -> str:
         raise InputError(str(error)) from None
     if action.choices and converted not in action.choices:
         choices = ", ".join(map(str, action.choices))
-        raise InputError(f"takes one of {choices}, not {shown(value)}")
+        raise InputError(f"takes one of {choices}, not {format_value(value)}")
     return word
 
 
@@ -80,7 +80,7 @@ def _values(action: argparse.Action, value: Any, folder: Path) -> _Words:
     values = value if isinstance(value, list) else [value]
     if not values or (isinstance(action.nargs, int) and len(values) != action.nargs):
         amount = action.nargs if isinstance(action.nargs, int) else "one or more"
-        raise InputError(f"takes a list of {amount} values, not {shown(value)}")
+        raise InputError(f"takes a list of {amount} values, not {format_value(value)}")
     return tuple(_word(action, each, folder) for each in values)
 
 
@@ -88,7 +88,7 @@ def _uses(action: argparse.Action, flag: str, value: Any, folder: Path) -> list[
     """Return the uses of an option that a TOML value stands for; several if it repeats."""
     if action.nargs == 0:
         if not isinstance(value, bool):
-            raise InputError(f"takes true or false, not {shown(value)}")
+            raise InputError(f"takes true or false, not {format_value(value)}")
         opposites = [each for each in action.option_strings if each != flag]
         has_opposite = isinstance(action, argparse.BooleanOptionalAction)
         return [
@@ -131,7 +131,7 @@ def _for_command(
             if table != command.words[:depth] or flag not in flags:
                 continue
             action = flags[flag]
-            with located(f"'{'.'.join((*table, key))}'"):
+            with error_context(f"'{'.'.join((*table, key))}'"):
                 if action in chosen:
                     raise InputError("is set twice")
                 chosen[action] = _uses(action, flag, value, folder)
@@ -162,7 +162,7 @@ def read_settings(
     A fault anywhere in the file raises InputError, even in another command's table.
     """
     content = read_toml(path)
-    with located(str(path)):
+    with error_context(str(path)):
         entries = list(_entries(commands, (), content))
         folder = path.absolute().parent
         return {each.words: _for_command(each, entries, folder) for each in commands}[command.words]

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from ..geometry.vectors import Vec3
 from ..runtime.arrays import Array
 from ..runtime.compiler import inline
-from ..runtime.simd import LANES, Float8, at_most, first_lane, load, splat
+from ..runtime.simd import LANES, Float8, less_equal_mask, load, lowest_set_bit, splat
 from .nodes import UPPER_OFFSET, Nodes
 
-DONE = 0
+END_OF_QUERY = 0
 """What `next_overlapping_leaf` returns in place of a leaf when there are no more."""
 
 
@@ -23,7 +23,7 @@ class TraversalBox(NamedTuple):
 
 
 @inline
-def aim_box(lower: Vec3, upper: Vec3) -> TraversalBox:
+def prepare_box(lower: Vec3, upper: Vec3) -> TraversalBox:
     """Return the box between two corners in the form that `next_overlapping_leaf` takes.
 
     Rounding to float32 keeps the order of numbers, so no overlapping leaf is lost.
@@ -35,14 +35,14 @@ def aim_box(lower: Vec3, upper: Vec3) -> TraversalBox:
 
 
 @inline
-def begin_within(stack: Array) -> int:
+def begin_box_query(stack: Array) -> int:
     """Put a tree's root on the traversal stack, and return the stack's size."""
     stack[0] = 0
     return 1
 
 
 @inline
-def next_leaf_within(
+def next_overlapping_leaf(
     nodes: Nodes, box: TraversalBox, stack: Array, stack_size: int
 ) -> tuple[int, int]:
     """Return the next leaf that overlaps `box`, or `END_OF_QUERY`; and the stack's new size."""
@@ -53,10 +53,12 @@ def next_leaf_within(
             return int(child), stack_size
         node, overlap_mask = nodes[child], 0xFF
         for axis in range(3):
-            overlap_mask &= at_most(load(node.bounds, axis * LANES), box.upper[axis])
-            overlap_mask &= at_most(box.lower[axis], load(node.bounds, UPPER_OFFSET + axis * LANES))
+            overlap_mask &= less_equal_mask(load(node.bounds, axis * LANES), box.upper[axis])
+            overlap_mask &= less_equal_mask(
+                box.lower[axis], load(node.bounds, UPPER_OFFSET + axis * LANES)
+            )
         while overlap_mask:
-            stack[stack_size] = node.child[first_lane(overlap_mask)]
+            stack[stack_size] = node.child[lowest_set_bit(overlap_mask)]
             stack_size += stack[stack_size] != 0  # an infinite box overlaps empty children too
             overlap_mask &= overlap_mask - 1
-    return DONE, 0
+    return END_OF_QUERY, 0

@@ -19,8 +19,8 @@ from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.memory import stack_array
 from ..runtime.records import Record, RecordArray
 from ..runtime.simd import LANES, Float8, as_bytes, load, splat, store, swap_halves
-from ..settings import BROAD_LEAF, SAH_BINS, SAH_DEPTH, STACK_SIZE
-from .nodes import UNUSED, BvhNode, Nodes, empty_box, encode_leaf, half_area, set_child_box
+from ..settings import LARGE_LEAF_AREA_FRACTION, MAX_SAH_DEPTH, SAH_BINS, STACK_SIZE
+from .nodes import EMPTY_CHILD, BvhNode, Nodes, empty_box, encode_leaf, half_area, set_child_box
 
 
 class _BuildRange(Record):
@@ -164,9 +164,9 @@ def _split_into_children(
     items: _BuildItems, task: _BuildTask, ranges: RecordArray[_BuildRange]
 ) -> int:
     """Divide a node's items into up to eight `ranges`, one for each child, and return how many."""
-    boxes, leaf_size, use_sah = items.boxes, 1 << items.leaf_bits, task.depth < SAH_DEPTH
+    boxes, leaf_size, use_sah = items.boxes, 1 << items.leaf_bits, task.depth < MAX_SAH_DEPTH
     _set_range(ranges[0], boxes, task.first, task.end)
-    broad_area = BROAD_LEAF * half_area(load(ranges[0].box, 0))
+    broad_area = LARGE_LEAF_AREA_FRACTION * half_area(load(ranges[0].box, 0))
     for count in range(1, LANES):
         max_weight, chosen = -1.0, -1
         for index in range(count):
@@ -206,7 +206,7 @@ def _build_tree(items: _BuildItems, nodes: Nodes) -> int:
             item_range = ranges[slot]
             set_child_box(node, slot, load(item_range.box, 0) if slot < count else empty_box())
             if slot >= count:
-                node.child[slot] = UNUSED
+                node.child[slot] = EMPTY_CHILD
             elif item_range.end - item_range.first <= leaf_size:
                 node.child[slot] = encode_leaf(item_range.first, item_range.end - item_range.first)
             else:

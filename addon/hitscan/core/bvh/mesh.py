@@ -15,16 +15,16 @@ from ...errors import InputError
 from ..geometry.inputs import Numbers, as_array, as_indices, as_rows, require_in_range
 from ..geometry.shape import MESH, PlacedShape, Shape
 from ..geometry.surface import PhysicalMaterial, Skin, as_material
-from ..geometry.vectors import Vec3, cross, larger, largest_part, row, smaller, sub
+from ..geometry.vectors import Vec3, cross, fast_max, fast_min, max_abs, row, sub
 from ..runtime.arrays import Array, FloatRows, Floats, IntRows, Ints, aligned_copy, frozen
 from ..runtime.compiler import inline, kernel
 from ..runtime.memory import span_reader
 from ..runtime.simd import LANES
 from ..settings import MAX_TRIANGLES
 from .build import build_tree
-from .nodes import Nodes, leaf_items
+from .nodes import Nodes, decode_leaf
 
-ROWS = 9
+FLOATS_PER_TRIANGLE = 9
 """The number of floats that one triangle takes in a mesh's `corners`."""
 
 floats_in = span_reader(np.float32)
@@ -45,10 +45,10 @@ def _bound_triangles(vertices: FloatRows, triangles: IntRows, boxes: FloatRows, 
         a = _vertex(vertices, triangles[index, 0])
         b = _vertex(vertices, triangles[index, 1])
         c = _vertex(vertices, triangles[index, 2])
-        if largest_part(cross(sub(b, a), sub(c, a))) > 0:
+        if max_abs(cross(sub(b, a), sub(c, a))) > 0:
             for axis in range(3):
-                boxes[count, axis] = smaller(smaller(a[axis], b[axis]), c[axis])
-                boxes[count, 4 + axis] = -larger(larger(a[axis], b[axis]), c[axis])
+                boxes[count, axis] = fast_min(fast_min(a[axis], b[axis]), c[axis])
+                boxes[count, 4 + axis] = -fast_max(fast_max(a[axis], b[axis]), c[axis])
             order[count] = index
             count += 1
     return count
@@ -62,9 +62,9 @@ def _fill_leaves(
     for child_id in range(len(nodes) * LANES):
         child = nodes[child_id // LANES].child[child_id % LANES]
         if child < 0:
-            first, count = leaf_items(child)
+            first, count = decode_leaf(child)
             for item in range(count):
-                start, triangle = first * ROWS + item, order[first + item]
+                start, triangle = first * FLOATS_PER_TRIANGLE + item, order[first + item]
                 for corner in range(3):
                     for axis, value in enumerate(row(vertices, triangles[triangle, corner])):
                         corners[start + (3 * corner + axis) * count] = value
@@ -130,7 +130,9 @@ class Mesh(Shape):
         count = _bound_triangles(self._vertices, self._triangles, boxes, order)
         order = order[:count]
         self._nodes = aligned_copy(build_tree(boxes[:count], order, LANES))
-        corners = np.zeros(count * ROWS + LANES, np.float32)  # the last row is read 8 wide too
+        corners = np.zeros(
+            count * FLOATS_PER_TRIANGLE + LANES, np.float32
+        )  # the last row is read 8 wide too
         _fill_leaves(self._vertices, self._triangles, self._nodes, order, corners)
 
         self.is_empty = count == 0

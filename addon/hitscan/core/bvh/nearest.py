@@ -6,21 +6,21 @@ max(lower - p, p - upper, 0), and a box that is farther than the best triangle s
 
 from typing import NamedTuple
 
+from ..geometry.closest_point import closest_point_on_triangle
 from ..geometry.shape import ShapeRecord
-from ..geometry.simplex import nearest_on_triangle
-from ..geometry.vectors import ZERO, Affine, Vec3, apply, cross, largest_part, length, sub
+from ..geometry.vectors import ZERO, Affine, Vec3, apply_affine, cross, length, max_abs, sub
 from ..runtime.arrays import Array
 from ..runtime.compiler import inline, subroutine
 from ..runtime.counters import CounterRecord
 from ..runtime.simd import LANES, Float8, load, splat, square_root
-from ..settings import MAX_TREE_COORDINATE, ROUNDING_32
-from .mesh import ROWS, floats_in, ints_in
-from .nodes import UPPER_OFFSET, leaf_items, nodes_in
+from ..settings import EPSILON_32, MAX_BVH_COORDINATE
+from .mesh import FLOATS_PER_TRIANGLE, floats_in, ints_in
+from .nodes import UPPER_OFFSET, decode_leaf, nodes_in
 from .ray_mesh import NO_TRIANGLE, leaf_triangle
-from .traverse import FINISHED, begin_at_root, make_leaf_iterator, new_stack
+from .traverse import NO_LEAF, begin_at_root, make_leaf_iterator, new_traversal_stack
 
 
-class PointProbe(NamedTuple):
+class TraversalPoint(NamedTuple):
     """A query point prepared for one tree, with its coordinates copied into all SIMD lanes."""
 
     x: Float8
@@ -35,14 +35,14 @@ class PointProbe(NamedTuple):
 
 
 @inline
-def prepare_point(extent: float, point: Vec3, units_per_metre: float) -> PointProbe:
+def prepare_point(extent: float, point: Vec3, units_per_metre: float) -> TraversalPoint:
     """Return a point prepared for traversing a tree that has no coordinate beyond `extent`.
 
     `point` is in the tree's space, where one metre is at most `units_per_metre` long.
     """
-    margin = ROUNDING_32 * (extent + largest_part(point))
+    margin = EPSILON_32 * (extent + max_abs(point))
     x, y, z = point
-    return PointProbe(splat(x), splat(y), splat(z), splat(margin), 0.0, units_per_metre)
+    return TraversalPoint(splat(x), splat(y), splat(z), splat(margin), 0.0, units_per_metre)
 
 
 @inline
@@ -55,7 +55,7 @@ def _distance_on_axis(bounds: Array, axis: int, coordinate: Float8) -> Float8:
 
 @inline
 def _child_distances(
-    bounds: Array, query_point: PointProbe, max_distance: Float8
+    bounds: Array, query_point: TraversalPoint, max_distance: Float8
 ) -> tuple[Float8, Float8]:
     """Return a lower bound on the distance to each child's box, and the distance limit."""
     x = _distance_on_axis(bounds, 0, query_point.x)
@@ -64,7 +64,7 @@ def _child_distances(
     distance = square_root(x * x + y * y + z * z)
     # An unused child is infinitely far, which must be beyond even an infinite limit.
     return max(distance - query_point.margin, splat(0.0)), min(
-        max_distance, splat(100 * MAX_TREE_COORDINATE)
+        max_distance, splat(100 * MAX_BVH_COORDINATE)
     )
 
 
@@ -75,7 +75,7 @@ next_near_leaf = make_leaf_iterator(_child_distances)
 @subroutine
 def closest_point_on_mesh(
     mesh: ShapeRecord,
-    query_point: PointProbe,
+    query_point: TraversalPoint,
     to_query_space: Affine,
     max_distance: float,
     counters: CounterRecord,
@@ -88,20 +88,22 @@ def closest_point_on_mesh(
     """
     nodes, corners, order = nodes_in(mesh.nodes), floats_in(mesh.corners), ints_in(mesh.order)
     offset, normal, best = ZERO, ZERO, NO_TRIANGLE
-    stack = new_stack()
+    stack = new_traversal_stack()
     stack_size = begin_at_root(stack)
     while True:
         leaf, stack_size = next_near_leaf(
             nodes, query_point, stack, stack_size, max_distance, counters
         )
-        if leaf == FINISHED:
+        if leaf == NO_LEAF:
             return offset, normal, best
-        first, count = leaf_items(leaf)
+        first, count = decode_leaf(leaf)
         counters.triangles += count
         for item in range(count):
-            a, b, c = leaf_triangle(corners, first * ROWS + item, count, 0, 1, 2)
-            point, _ = nearest_on_triangle(
-                apply(to_query_space, a), apply(to_query_space, b), apply(to_query_space, c)
+            a, b, c = leaf_triangle(corners, first * FLOATS_PER_TRIANGLE + item, count, 0, 1, 2)
+            point, _ = closest_point_on_triangle(
+                apply_affine(to_query_space, a),
+                apply_affine(to_query_space, b),
+                apply_affine(to_query_space, c),
             )
             distance, triangle = length(point), order[first + item]
             if distance < max_distance or (

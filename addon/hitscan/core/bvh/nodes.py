@@ -31,7 +31,7 @@ class BvhNode(Record):
     """For each child, a node's index if positive, a leaf if negative, or `EMPTY_CHILD`."""
 
 
-UNUSED = 0
+EMPTY_CHILD = 0
 """The reference in a child slot that holds nothing."""
 
 Nodes: TypeAlias = RecordArray[BvhNode]
@@ -45,7 +45,7 @@ def encode_leaf(first: int, count: int) -> int:
 
 
 @inline
-def leaf_items(leaf: int) -> tuple[int, int]:
+def decode_leaf(leaf: int) -> tuple[int, int]:
     """Return the index of a leaf's first item in the tree's order, and its number of items."""
     return ~leaf >> 3, (~leaf & 7) + 1
 

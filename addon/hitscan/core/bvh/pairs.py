@@ -11,9 +11,9 @@ from ..runtime.arrays import Array, IntRows, Ints
 from ..runtime.compiler import inline, kernel
 from ..runtime.memory import stack_array
 from ..runtime.records import Record, RecordArray
-from ..runtime.simd import LANES, at_most, first_lane, load, splat
+from ..runtime.simd import LANES, less_equal_mask, load, lowest_set_bit, splat
 from ..settings import STACK_SIZE
-from .nodes import UNUSED, UPPER_OFFSET, BvhNode, Nodes, leaf_items
+from .nodes import EMPTY_CHILD, UPPER_OFFSET, BvhNode, Nodes, decode_leaf
 
 
 class _NodePair(Record):
@@ -31,8 +31,12 @@ def _overlap_mask(node: BvhNode, other: BvhNode, slot: int) -> int:
     """Return a bit mask of the children of `node` whose boxes overlap child `slot` of `other`."""
     mask = 0xFF
     for start in range(0, UPPER_OFFSET, LANES):
-        mask &= at_most(load(node.bounds, start), splat(other.bounds[UPPER_OFFSET + start + slot]))
-        mask &= at_most(splat(other.bounds[start + slot]), load(node.bounds, UPPER_OFFSET + start))
+        mask &= less_equal_mask(
+            load(node.bounds, start), splat(other.bounds[UPPER_OFFSET + start + slot])
+        )
+        mask &= less_equal_mask(
+            splat(other.bounds[start + slot]), load(node.bounds, UPPER_OFFSET + start)
+        )
     return mask
 
 
@@ -51,7 +55,10 @@ def _push(
 ) -> int:
     """Push each child of `node` in `mask`, paired with `partner`; return the stack's size."""
     while mask:
-        stack[stack_size].first, stack[stack_size].second = node * LANES + first_lane(mask), partner
+        stack[stack_size].first, stack[stack_size].second = (
+            node * LANES + lowest_set_bit(mask),
+            partner,
+        )
         stack_size += 1
         mask &= mask - 1
     return stack_size
@@ -63,7 +70,7 @@ def _find_pairs(nodes: Nodes, order: Ints, pairs: IntRows) -> int:
     stack, count = _new_stack(), 0
     for child_id in range(len(nodes) * LANES):
         index, slot = divmod(child_id, LANES)
-        if nodes[index].child[slot] == UNUSED:
+        if nodes[index].child[slot] == EMPTY_CHILD:
             continue
         earlier = _overlap_mask(nodes[index], nodes[index], slot) & ((1 << slot) - 1)
         stack_size = _push(stack, 0, index, earlier, child_id)
@@ -75,8 +82,8 @@ def _find_pairs(nodes: Nodes, order: Ints, pairs: IntRows) -> int:
             child_a, child_b = node_a.child[slot_a], node_b.child[slot_b]
             if child_a < 0 and child_b < 0:
                 if count < len(pairs):
-                    pairs[count, 0] = order[leaf_items(child_a)[0]]
-                    pairs[count, 1] = order[leaf_items(child_b)[0]]
+                    pairs[count, 0] = order[decode_leaf(child_a)[0]]
+                    pairs[count, 1] = order[decode_leaf(child_b)[0]]
                 count += 1
             elif child_b < 0 or (
                 child_a > 0 and _sum_of_sides(node_a, slot_a) > _sum_of_sides(node_b, slot_b)
@@ -91,7 +98,7 @@ def _find_pairs(nodes: Nodes, order: Ints, pairs: IntRows) -> int:
     return count
 
 
-def find_pairs(nodes: Nodes, order: Array) -> Array:
+def find_overlapping_pairs(nodes: Nodes, order: Array) -> Array:
     """Return each pair of items whose boxes touch or overlap, once, as an array of shape (n, 2).
 
     The tree must have one item in each leaf.

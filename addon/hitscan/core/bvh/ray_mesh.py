@@ -15,16 +15,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry.ray_triangle import RayFrame, meet_triangle, ray_frame
+from ..geometry.ray_triangle import WatertightRay, intersect_triangle, prepare_watertight_ray
 from ..geometry.shape import ShapeRecord
-from ..geometry.vectors import ZERO, Vec3, along, cross, sub, vec
+from ..geometry.vectors import ZERO, Vec3, add_scaled, cross, sub, vec
 from ..runtime.arrays import Array
 from ..runtime.compiler import inline
 from ..runtime.counters import CounterRecord
-from ..runtime.simd import Float8, at_most, first_lane, load, multiply_add, splat
-from .mesh import ROWS, floats_in, ints_in
-from .nodes import leaf_items, nodes_in
-from .traverse import FINISHED, aim, begin, new_stack, next_leaf
+from ..runtime.simd import Float8, less_equal_mask, load, lowest_set_bit, multiply_add, splat
+from .mesh import FLOATS_PER_TRIANGLE, floats_in, ints_in
+from .nodes import decode_leaf, nodes_in
+from .traverse import NO_LEAF, begin_traversal, new_traversal_stack, next_leaf, prepare_ray
 
 NO_TRIANGLE = -1
 """The triangle index of a miss, and of a hit on a shape that is not a mesh."""
@@ -53,12 +53,12 @@ class _ShearedRayLanes(NamedTuple):
 
 
 @inline
-def _broadcast_ray(sheared: RayFrame, t_start: float, margin: float) -> _ShearedRayLanes:
+def _broadcast_ray(sheared: WatertightRay, t_start: float, margin: float) -> _ShearedRayLanes:
     """Return a sheared ray in SIMD lanes, with its origin advanced to `t_start`, near the mesh."""
     x, y, z = sheared.origin
     if t_start:
-        x, y, z = along(
-            sheared.origin, (sheared.shear_x, sheared.shear_y, 1.0), t_start / sheared.t_per_z
+        x, y, z = add_scaled(
+            sheared.origin, (sheared.shear_x, sheared.shear_y, 1.0), t_start / sheared.shear_z
         )
     shear_x, shear_y = splat(-sheared.shear_x), splat(-sheared.shear_y)
     return _ShearedRayLanes(splat(x), splat(y), splat(z), shear_x, shear_y, splat(margin))
@@ -66,18 +66,18 @@ def _broadcast_ray(sheared: RayFrame, t_start: float, margin: float) -> _Sheared
 
 @inline
 def _shear_corners(
-    corners: Array, start: int, count: int, sheared: RayFrame, lanes: _ShearedRayLanes
+    corners: Array, start: int, count: int, sheared: WatertightRay, lanes: _ShearedRayLanes
 ) -> tuple[Float8, Float8]:
     """Return the sheared x and y of one corner of each of a leaf's `count` triangles."""
-    z = load(corners, start + sheared.z * count) - lanes.z
-    x = load(corners, start + sheared.x * count) - lanes.x
-    y = load(corners, start + sheared.y * count) - lanes.y
+    z = load(corners, start + sheared.kz * count) - lanes.z
+    x = load(corners, start + sheared.kx * count) - lanes.x
+    y = load(corners, start + sheared.ky * count) - lanes.y
     return multiply_add(lanes.shear_x, z, x), multiply_add(lanes.shear_y, z, y)
 
 
 @inline
 def _filter_triangles(
-    corners: Array, start: int, count: int, sheared: RayFrame, lanes: _ShearedRayLanes
+    corners: Array, start: int, count: int, sheared: WatertightRay, lanes: _ShearedRayLanes
 ) -> int:
     """Return a bit mask of the triangles of a leaf that the ray's line may pass through."""
     ax, ay = _shear_corners(corners, start, count, sheared, lanes)
@@ -86,8 +86,8 @@ def _filter_triangles(
     u, v, w = bx * cy - by * cx, cx * ay - cy * ax, ax * by - ay * bx
     magnitude = (abs(ax) + abs(ay)) + (abs(bx) + abs(by)) + (abs(cx) + abs(cy))
     error_bound = lanes.margin * (magnitude + lanes.margin)
-    all_above = at_most(splat(0.0) - error_bound, min(min(u, v), w))
-    all_below = at_most(max(max(u, v), w), error_bound)
+    all_above = less_equal_mask(splat(0.0) - error_bound, min(min(u, v), w))
+    all_below = less_equal_mask(max(max(u, v), w), error_bound)
     return int((all_above | all_below) & ((1 << count) - 1))
 
 
@@ -133,25 +133,25 @@ def intersect_mesh(
     """
     nodes, corners, order = nodes_in(mesh.nodes), floats_in(mesh.corners), ints_in(mesh.order)
     origin = sub(origin, vec(mesh.pivot))
-    ray = aim(mesh.extent, origin, direction, ZERO)
-    stack = new_stack()
-    leaf, stack_size = next_leaf(nodes, ray, stack, begin(ray, stack), t_max, counters)
-    if leaf == FINISHED:  # many rays reach no leaf, and are spared the set-up for triangles
+    ray = prepare_ray(mesh.extent, origin, direction, ZERO)
+    stack = new_traversal_stack()
+    leaf, stack_size = next_leaf(nodes, ray, stack, begin_traversal(ray, stack), t_max, counters)
+    if leaf == NO_LEAF:  # many rays reach no leaf, and are spared the set-up for triangles
         return MeshHit(math.inf, NO_TRIANGLE, ZERO)
 
-    sheared = ray_frame(origin, direction)
+    sheared = prepare_watertight_ray(origin, direction)
     lanes = _broadcast_ray(sheared, ray.t_start, ray.margin)
     best, best_start, best_count = NO_TRIANGLE, 0, 0
-    while leaf != FINISHED:
-        first, count = leaf_items(leaf)
+    while leaf != NO_LEAF:
+        first, count = decode_leaf(leaf)
         counters.triangles += count
-        mask = _filter_triangles(corners, first * ROWS, count, sheared, lanes)
+        mask = _filter_triangles(corners, first * FLOATS_PER_TRIANGLE, count, sheared, lanes)
         while mask:
-            item = first_lane(mask)
+            item = lowest_set_bit(mask)
             mask &= mask - 1
-            start = first * ROWS + item
-            a, b, c = leaf_triangle(corners, start, count, sheared.x, sheared.y, sheared.z)
-            t, is_back_face = meet_triangle(sheared, a, b, c)
+            start = first * FLOATS_PER_TRIANGLE + item
+            a, b, c = leaf_triangle(corners, start, count, sheared.kx, sheared.ky, sheared.kz)
+            t, is_back_face = intersect_triangle(sheared, a, b, c)
             if t_min <= t <= t_max and t < math.inf and not (cull_back_faces and is_back_face):
                 triangle = order[first + item]
                 if t < t_max or best == NO_TRIANGLE or triangle < best:

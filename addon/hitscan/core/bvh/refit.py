@@ -5,7 +5,7 @@ import numpy as np
 from ..runtime.arrays import Array, Floats, Ints
 from ..runtime.compiler import kernel
 from ..runtime.simd import LANES, load, store
-from .nodes import UNUSED, Nodes, empty_box, half_area, leaf_items, set_child_box
+from .nodes import EMPTY_CHILD, Nodes, decode_leaf, empty_box, half_area, set_child_box
 
 
 @kernel("lines")
@@ -19,13 +19,13 @@ def _refit_tree(nodes: Nodes, order: Ints, boxes: Floats, node_boxes: Floats) ->
         node, bounds = nodes[index], empty_box()
         for slot in range(LANES):
             child = node.child[slot]
-            if child == UNUSED:
+            if child == EMPTY_CHILD:
                 break
             if child > 0:
                 box = load(node_boxes, child * LANES)
                 node_area += half_area(box)
             else:
-                box = load(boxes, order[leaf_items(child)[0]] * LANES)
+                box = load(boxes, order[decode_leaf(child)[0]] * LANES)
             set_child_box(node, slot, box)
             bounds = min(bounds, box)
         store(node_boxes, index * LANES, bounds)

@@ -16,38 +16,38 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry.gjk import Convex
+from ..geometry.gjk import ConvexProxy
 from ..geometry.shape import ShapeRecord
-from ..geometry.sweep import Mover, Touch, central_contact, no_touch, sweep_convex
+from ..geometry.sweep import MovingShape, SweepContact, no_contact, recentre_contact, sweep_convex
 from ..geometry.vectors import (
-    IDENTITY_MAP,
+    IDENTITY_AFFINE,
     ZERO,
     Affine,
     Vec3,
-    along,
-    apply,
+    abs_components,
+    add_scaled,
+    apply_affine,
     apply_linear,
     cross,
     dot,
-    larger,
-    largest_part,
+    fast_max,
+    fast_min,
     length,
-    magnitudes,
+    max_abs,
+    normalize_or,
     scale,
-    smaller,
     sub,
-    unit,
 )
-from ..runtime.arrays import Array, wide
+from ..runtime.arrays import Array, to_int64
 from ..runtime.compiler import inline, subroutine
 from ..runtime.counters import CounterRecord
 from ..runtime.memory import stack_array
-from ..runtime.simd import Float8, at_most, first_lane, lane, load, splat, square_root
-from ..settings import SAME_CONTACT, SMALLEST_SQUARE_ROOT
-from .mesh import ROWS, floats_in, ints_in
-from .nodes import leaf_items, nodes_in
+from ..runtime.simd import Float8, lane, less_equal_mask, load, lowest_set_bit, splat, square_root
+from ..settings import CONTACT_TIE_DISTANCE, LENGTH_UNDERFLOW_32
+from .mesh import FLOATS_PER_TRIANGLE, floats_in, ints_in
+from .nodes import decode_leaf, nodes_in
 from .ray_mesh import NO_TRIANGLE, leaf_triangle
-from .traverse import FINISHED, aim, begin, new_stack, next_leaf
+from .traverse import NO_LEAF, begin_traversal, new_traversal_stack, next_leaf, prepare_ray
 
 _new_points = stack_array(np.float64, 9)
 _new_triangle = stack_array(np.int32, 3)
@@ -59,7 +59,7 @@ class MeshSweep(NamedTuple):
     "The mesh's space" is its own space, relative to its pivot.
     """
 
-    mover: Mover
+    mover: MovingShape
     """The swept shape and its motion, in the swept shape's own space."""
     frame: Affine
     """The transform from the mesh's space to the swept shape's."""
@@ -67,22 +67,22 @@ class MeshSweep(NamedTuple):
     """Where the swept shape's centre starts, in the mesh's space."""
     direction: Vec3
     """The motion from t = 0 to t = 1, in the mesh's space."""
-    reach: Vec3
+    half_extents: Vec3
     """Half the size of the swept shape's bounding box, in the mesh's space."""
     handedness: float
     """-1 if the mesh is mirrored, and otherwise 1."""
     tolerance: float
     """The gap in metres within which two shapes count as touching."""
-    least_depth: float
+    min_depth: float
     """The depth in metres below which an initial overlap may be skipped."""
     cull_back_faces: bool
     any_hit: bool
 
 
-class MeshTouch(NamedTuple):
+class ColliderSweepHit(NamedTuple):
     """A sweep's contact with one collider, in the swept shape's space."""
 
-    touch: Touch
+    contact: SweepContact
     """The time, normal, point and depth of the contact. Its time is infinite on a miss."""
     face_normal: Vec3
     """The normal of the face that was hit, on the swept shape's side."""
@@ -111,14 +111,16 @@ def _broadcast_sweep(sweep: MeshSweep, t_start: float, margin: float) -> _SweepL
     """Return a sweep in SIMD lanes, advanced to `t_start` and padded against float32's rounding."""
     frame, mover = sweep.frame, sweep.mover
     max_scale = length(frame.x) + length(frame.y) + length(frame.z)
-    padded = along(mover.half, (1.0, 1.0, 1.0), 2 * max_scale * margin + sweep.tolerance)
-    origin = _splat3(along(sweep.origin, sweep.direction, t_start))
+    padded = add_scaled(
+        mover.half_extents, (1.0, 1.0, 1.0), 2 * max_scale * margin + sweep.tolerance
+    )
+    origin = _splat3(add_scaled(sweep.origin, sweep.direction, t_start))
     in_lanes = Affine(_splat3(frame.x), _splat3(frame.y), _splat3(frame.z), origin)
     return _SweepLanes(
         in_lanes,
         _splat3(padded),
         splat(mover.radius),
-        _splat3(unit(mover.motion, ZERO)),
+        _splat3(normalize_or(mover.displacement, ZERO)),
     )
 
 
@@ -126,7 +128,7 @@ def _broadcast_sweep(sweep: MeshSweep, t_start: float, margin: float) -> _SweepL
 def _transform_corners(corners: Array, start: int, count: int, lanes: _SweepLanes) -> Vec3:
     """Return one corner of each of a leaf's `count` triangles, in the swept shape's space."""
     local = load(corners, start), load(corners, start + count), load(corners, start + 2 * count)
-    return apply_linear(lanes.frame, sub(local, lanes.frame.shift))
+    return apply_linear(lanes.frame, sub(local, lanes.frame.translation))
 
 
 @inline
@@ -141,8 +143,8 @@ def _clip_interval(
     Any axis is a valid test, however badly it was rounded. One that gives NaN clips nothing.
     """
     a, b, c = dot(axis, triangle[0]), dot(axis, triangle[1]), dot(axis, triangle[2])
-    size = square_root(dot(axis, axis)) + splat(SMALLEST_SQUARE_ROOT)
-    projected_radius = dot(magnitudes(axis), lanes.half_extents) + lanes.radius * size
+    size = square_root(dot(axis, axis)) + splat(LENGTH_UNDERFLOW_32)
+    projected_radius = dot(abs_components(axis), lanes.half_extents) + lanes.radius * size
     inverse_speed = splat(1.0) / dot(axis, lanes.unit_direction)
     first = (min(min(a, b), c) - projected_radius) * inverse_speed
     last = (max(max(a, b), c) + projected_radius) * inverse_speed
@@ -166,10 +168,10 @@ def _filter_triangles(
     )
     for axis in ((one, zero, zero), (zero, one, zero), (zero, zero, one)):
         interval = _clip_interval(interval, axis, triangle, lanes)
-    if at_most(interval[0], interval[1]) & used:
+    if less_equal_mask(interval[0], interval[1]) & used:
         for edge in (sub(b, a), sub(c, b), sub(a, c)):
             interval = _clip_interval(interval, cross(edge, lanes.unit_direction), triangle, lanes)
-    return at_most(interval[0], interval[1]) & used, interval[0]
+    return less_equal_mask(interval[0], interval[1]) & used, interval[0]
 
 
 @inline
@@ -178,110 +180,118 @@ def _is_over_face(a: Vec3, b: Vec3, c: Vec3, face_normal: Vec3) -> bool:
     u = dot(cross(b, c), face_normal)
     v = dot(cross(c, a), face_normal)
     w = dot(cross(a, b), face_normal)
-    margin = SAME_CONTACT * abs(u + v + w)
-    return smaller(smaller(u, v), w) >= -margin or larger(larger(u, v), w) <= margin
+    margin = CONTACT_TIE_DISTANCE * abs(u + v + w)
+    return fast_min(fast_min(u, v), w) >= -margin or fast_max(fast_max(u, v), w) <= margin
 
 
 @inline
-def _push_off_plane(corner: Vec3, face_normal: Vec3, mover: Mover) -> Touch:
+def _push_off_plane(corner: Vec3, face_normal: Vec3, mover: MovingShape) -> SweepContact:
     """Return the overlap that pushes the swept shape out of a triangle's plane, along the normal.
 
     The push is toward the side that the shape's centre is on. The depth is negative if it is clear.
     """
     height = -dot(corner, face_normal)
-    depth = dot(magnitudes(face_normal), mover.half) + mover.radius - abs(height)
-    return Touch(
+    depth = dot(abs_components(face_normal), mover.half_extents) + mover.radius - abs(height)
+    return SweepContact(
         0.0, scale(face_normal, -1.0 if height < 0 else 1.0), scale(face_normal, -height), depth
     )
 
 
 @inline
-def _depth_in_bounds(a: Vec3, b: Vec3, c: Vec3, mover: Mover) -> float:
+def _depth_in_bounds(a: Vec3, b: Vec3, c: Vec3, mover: MovingShape) -> float:
     """Return how deep the swept shape starts in a triangle's bounding box.
 
     That is an upper bound on its penetration of the triangle itself.
     """
     depth = math.inf
     for axis in range(3):
-        low = smaller(smaller(a[axis], b[axis]), c[axis])
-        high = larger(larger(a[axis], b[axis]), c[axis])
-        depth = smaller(depth, mover.half[axis] + mover.radius + smaller(high, -low))
+        low = fast_min(fast_min(a[axis], b[axis]), c[axis])
+        high = fast_max(fast_max(a[axis], b[axis]), c[axis])
+        depth = fast_min(depth, mover.half_extents[axis] + mover.radius + fast_min(high, -low))
     return depth
 
 
 @subroutine
 def _sweep_triangle(
     sweep: MeshSweep, local: tuple[Vec3, Vec3, Vec3], t_max: float, deepest: float
-) -> MeshTouch:
+) -> ColliderSweepHit:
     """Return a sweep's contact, up to `t_max`, with the mesh-space triangle `local`.
 
     If `t_max` is 0, an overlap that cannot be as deep as `deepest` is returned as a miss. The
     result's `triangle` is left for the caller to set.
     """
     mover, frame = sweep.mover, sweep.frame
-    a, b, c = apply(frame, local[0]), apply(frame, local[1]), apply(frame, local[2])
-    face_normal = scale(unit(cross(sub(b, a), sub(c, a)), ZERO), sweep.handedness)
+    a, b, c = (
+        apply_affine(frame, local[0]),
+        apply_affine(frame, local[1]),
+        apply_affine(frame, local[2]),
+    )
+    face_normal = scale(normalize_or(cross(sub(b, a), sub(c, a)), ZERO), sweep.handedness)
     # A shape that starts over a face is pushed out along the face's normal. A push across an edge
     # may be shorter, but it would end in the neighbouring triangle.
     off_plane = _push_off_plane(a, face_normal, mover)
     is_over_face = off_plane.depth > 0 and _is_over_face(a, b, c, face_normal)
     max_depth = off_plane.depth
     if not is_over_face:
-        max_depth = smaller(max_depth, _depth_in_bounds(a, b, c, mover))
+        max_depth = fast_min(max_depth, _depth_in_bounds(a, b, c, mover))
     if t_max == 0 and max_depth < deepest - sweep.tolerance:
-        return MeshTouch(no_touch(), ZERO, NO_TRIANGLE, False)
-    if sweep.cull_back_faces and dot(face_normal, mover.motion) > 0:
+        return ColliderSweepHit(no_contact(), ZERO, NO_TRIANGLE, False)
+    if sweep.cull_back_faces and dot(face_normal, mover.displacement) > 0:
         t_max = 0.0  # a back face stops only what starts in it
     points, triangle = _new_points(), _new_triangle()
     points[0], points[1], points[2] = a
     points[3], points[4], points[5] = b
     points[6], points[7], points[8] = c
     triangle[0], triangle[1], triangle[2] = 0, 1, 2
-    convex = Convex(points, triangle, 0.0, IDENTITY_MAP, 0.0, sweep.tolerance)
+    convex = ConvexProxy(points, triangle, 0.0, IDENTITY_AFFINE, 0.0, sweep.tolerance)
     contact = sweep_convex(convex, mover, t_max, not (sweep.any_hit or is_over_face))
     if contact.t == 0:
         contact = off_plane if is_over_face else contact
-    elif contact.t < math.inf and largest_part(mover.half) > 0:
-        contact = central_contact(convex, mover, contact)
+    elif contact.t < math.inf and max_abs(mover.half_extents) > 0:
+        contact = recentre_contact(convex, mover, contact)
 
     side = dot(face_normal, contact.normal)
-    is_back_face = side < 0 if abs(side) > SAME_CONTACT else dot(face_normal, mover.motion) > 0
+    is_back_face = (
+        side < 0 if abs(side) > CONTACT_TIE_DISTANCE else dot(face_normal, mover.displacement) > 0
+    )
     is_back_face &= not (sweep.cull_back_faces and contact.t > 0)
-    return MeshTouch(
+    return ColliderSweepHit(
         contact, scale(face_normal, -1.0 if is_back_face else 1.0), NO_TRIANGLE, is_back_face
     )
 
 
 @inline
-def is_better(new: MeshTouch, old: MeshTouch, sweep: MeshSweep, t_tolerance: float) -> bool:
+def is_better_hit(
+    new: ColliderSweepHit, old: ColliderSweepHit, sweep: MeshSweep, t_tolerance: float
+) -> bool:
     """Return whether a sweep should report the hit `new` in place of `old`.
 
     The deepest initial overlap wins, or else the earliest contact. Among contacts within
     `t_tolerance` of each other, a front face wins, then the face most opposed to the motion, then
     the contact nearest to the shape's centre, and then the lowest triangle index.
     """
-    if new.touch.t == 0 and old.touch.t == 0:
-        return (new.touch.depth, old.triangle) > (old.touch.depth, new.triangle)
-    if abs(new.touch.t - old.touch.t) > t_tolerance or new.touch.t == 0 or old.touch.t == 0:
-        return new.touch.t < old.touch.t
+    if new.contact.t == 0 and old.contact.t == 0:
+        return (new.contact.depth, old.triangle) > (old.contact.depth, new.triangle)
+    if abs(new.contact.t - old.contact.t) > t_tolerance or new.contact.t == 0 or old.contact.t == 0:
+        return new.contact.t < old.contact.t
     if new.back_face != old.back_face:
         return old.back_face
-    motion = sweep.mover.motion
+    motion = sweep.mover.displacement
     advantage = dot(sub(old.face_normal, new.face_normal), motion)
-    if abs(advantage) > SAME_CONTACT * length(motion):
+    if abs(advantage) > CONTACT_TIE_DISTANCE * length(motion):
         return advantage > 0
-    centre = scale(motion, new.touch.t)
-    advantage = length(sub(old.touch.point, centre)) - length(sub(new.touch.point, centre))
+    centre = scale(motion, new.contact.t)
+    advantage = length(sub(old.contact.point, centre)) - length(sub(new.contact.point, centre))
     return advantage > 0 if abs(advantage) > sweep.tolerance else new.triangle < old.triangle
 
 
 @inline
 def _earliest_lane(mask: int, entry_distances: Float8) -> int:
     """Return the lane, among those in `mask`, that has the least entry distance."""
-    best = first_lane(mask)
+    best = lowest_set_bit(mask)
     while mask:
-        if lane(entry_distances, first_lane(mask)) < lane(entry_distances, best):
-            best = first_lane(mask)
+        if lane(entry_distances, lowest_set_bit(mask)) < lane(entry_distances, best):
+            best = lowest_set_bit(mask)
         mask &= mask - 1
     return int(best)
 
@@ -289,34 +299,44 @@ def _earliest_lane(mask: int, entry_distances: Float8) -> int:
 @subroutine
 def sweep_mesh(
     mesh: ShapeRecord, sweep: MeshSweep, t_max: float, counters: CounterRecord
-) -> MeshTouch:
+) -> ColliderSweepHit:
     """Return a sweep's first contact with a mesh up to `t_max`, or its deepest initial overlap."""
     nodes, corners, order = nodes_in(mesh.nodes), floats_in(mesh.corners), ints_in(mesh.order)
-    ray = aim(mesh.extent, sweep.origin, sweep.direction, sweep.reach)
-    lanes, speed = _broadcast_sweep(sweep, ray.t_start, ray.margin), length(sweep.mover.motion)
-    best, t_tolerance = MeshTouch(no_touch(), ZERO, NO_TRIANGLE, False), SAME_CONTACT / speed
+    ray = prepare_ray(mesh.extent, sweep.origin, sweep.direction, sweep.half_extents)
+    lanes, speed = (
+        _broadcast_sweep(sweep, ray.t_start, ray.margin),
+        length(sweep.mover.displacement),
+    )
+    best, t_tolerance = (
+        ColliderSweepHit(no_contact(), ZERO, NO_TRIANGLE, False),
+        CONTACT_TIE_DISTANCE / speed,
+    )
 
-    stack = new_stack()
-    stack_size = begin(ray, stack)
+    stack = new_traversal_stack()
+    stack_size = begin_traversal(ray, stack)
     while True:
         leaf, stack_size = next_leaf(nodes, ray, stack, stack_size, t_max, counters)
-        if leaf == FINISHED:
+        if leaf == NO_LEAF:
             return best
-        first, count = leaf_items(leaf)
+        first, count = decode_leaf(leaf)
         counters.triangles += count
         mask, entry_distances = _filter_triangles(
-            corners, first * ROWS, count, lanes, (t_max - ray.t_start) * speed
+            corners, first * FLOATS_PER_TRIANGLE, count, lanes, (t_max - ray.t_start) * speed
         )
         while mask:
             item = _earliest_lane(mask, entry_distances)
             mask &= ~(1 << item)
             if lane(entry_distances, item) > (t_max - ray.t_start) * speed:
                 break
-            local = leaf_triangle(corners, first * ROWS + item, count, 0, 1, 2)
-            hit = _sweep_triangle(sweep, local, t_max, larger(best.touch.depth, sweep.least_depth))
-            hit = MeshTouch(hit.touch, hit.face_normal, wide(order[first + item]), hit.back_face)
-            if hit.touch.t < math.inf and is_better(hit, best, sweep, t_tolerance):
+            local = leaf_triangle(corners, first * FLOATS_PER_TRIANGLE + item, count, 0, 1, 2)
+            hit = _sweep_triangle(
+                sweep, local, t_max, fast_max(best.contact.depth, sweep.min_depth)
+            )
+            hit = ColliderSweepHit(
+                hit.contact, hit.face_normal, to_int64(order[first + item]), hit.back_face
+            )
+            if hit.contact.t < math.inf and is_better_hit(hit, best, sweep, t_tolerance):
                 if sweep.any_hit:
                     return hit
                 best = hit
-                t_max = smaller(t_max, hit.touch.t + t_tolerance) if hit.touch.t > 0 else 0.0
+                t_max = fast_min(t_max, hit.contact.t + t_tolerance) if hit.contact.t > 0 else 0.0

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..geometry.vectors import Vec3, along, dot, larger, largest_part, smaller
+from ..geometry.vectors import Vec3, add_scaled, dot, fast_max, fast_min, max_abs
 from ..runtime.arrays import Array
 from ..runtime.compiler import inline
 from ..runtime.counters import CounterRecord
@@ -24,26 +24,33 @@ from ..runtime.memory import stack_array
 from ..runtime.simd import (
     LANES,
     Float8,
-    at_most,
-    first_lane,
-    lane_count,
+    less_equal_mask,
     load,
+    lowest_set_bit,
     multiply_add,
     pack,
+    popcount,
     splat,
-    spread,
+    splat_lane,
 )
-from ..runtime.sorting import LANE_BITS, lane_keys, last_key, least_key, store_copies, store_sorted
-from ..settings import MAX_SLOPE, MAX_TREE_COORDINATE, ROUNDING_32, ROUNDING_64, STACK_SIZE
+from ..runtime.sorting import (
+    LANE_BITS,
+    greatest_key_for,
+    lane_keys,
+    least_key,
+    store_copies,
+    store_sorted,
+)
+from ..settings import EPSILON_32, EPSILON_64, MAX_BVH_COORDINATE, MAX_INVERSE_DIRECTION, STACK_SIZE
 from .nodes import UPPER_OFFSET, Nodes
 
-FINISHED = 0
+NO_LEAF = 0
 """What `next_leaf` returns in place of a leaf when there are no more."""
 
 _NEAR_EXTENTS = 3.0
 """A ray that starts within this many extents of a tree's origin need not be advanced to it."""
 
-new_stack = stack_array(np.int32, 2 * STACK_SIZE)
+new_traversal_stack = stack_array(np.int32, 2 * STACK_SIZE)
 """Return a stack for the children that are still to be visited, with the nearest on top.
 
 The first half holds each child's key, which gives its distance and its slot. The second half holds
@@ -89,35 +96,41 @@ def _ray_axis(
     flip = (negative_axes >> axis & 1) * UPPER_OFFSET
     near_row, far_row = axis * LANES + flip, axis * LANES + UPPER_OFFSET - flip
     return RayAxis(
-        near_row, far_row, spread(inverse_direction, axis), spread(near, axis), spread(far, axis)
+        near_row,
+        far_row,
+        splat_lane(inverse_direction, axis),
+        splat_lane(near, axis),
+        splat_lane(far, axis),
     )
 
 
 @inline
-def aim(extent: float, origin: Vec3, direction: Vec3, half_extents: Vec3) -> TraversalRay:
+def prepare_ray(extent: float, origin: Vec3, direction: Vec3, half_extents: Vec3) -> TraversalRay:
     """Return a ray prepared for traversing a tree that has no coordinate beyond `extent`.
 
     `half_extents` widens the ray to a moving box, and is zero for a plain ray.
     """
-    size, distance = extent + largest_part(half_extents), largest_part(origin)
-    t_start, error_64 = 0.0, ROUNDING_64 * distance
+    size, distance = extent + max_abs(half_extents), max_abs(origin)
+    t_start, error_64 = 0.0, EPSILON_64 * distance
     if distance > _NEAR_EXTENTS * size:
         # The tree lies within 2 * size of its origin, so within that of the ray's nearest point.
         length_squared = dot(direction, direction)
         advance = -dot(origin, direction) - 2 * (size + error_64) * math.sqrt(length_squared)
-        t_start = larger(advance / length_squared, 0.0)
-        origin = along(origin, direction, t_start)
-        distance = largest_part(origin)
-        if not distance <= smaller(_NEAR_EXTENTS * (size + error_64), 100 * MAX_TREE_COORDINATE):
+        t_start = fast_max(advance / length_squared, 0.0)
+        origin = add_scaled(origin, direction, t_start)
+        distance = max_abs(origin)
+        if not distance <= fast_min(_NEAR_EXTENTS * (size + error_64), 100 * MAX_BVH_COORDINATE):
             t_start = math.inf
-    margin, speed = ROUNDING_32 * (size + distance) + error_64, largest_part(direction)
+    margin, speed = EPSILON_32 * (size + distance) + error_64, max_abs(direction)
 
     inverse_direction = splat(speed) / pack(direction)
-    inverse_direction = max(min(inverse_direction, splat(MAX_SLOPE)), splat(-MAX_SLOPE))
+    inverse_direction = max(
+        min(inverse_direction, splat(MAX_INVERSE_DIRECTION)), splat(-MAX_INVERSE_DIRECTION)
+    )
     scaled_origin = pack(origin) * inverse_direction
     padding = (pack(half_extents) + splat(margin)) * abs(inverse_direction)
     near, far = splat(0.0) - padding - scaled_origin, padding - scaled_origin
-    negative_axes = at_most(inverse_direction, splat(0.0))
+    negative_axes = less_equal_mask(inverse_direction, splat(0.0))
     x = _ray_axis(0, negative_axes, inverse_direction, near, far)
     y = _ray_axis(1, negative_axes, inverse_direction, near, far)
     z = _ray_axis(2, negative_axes, inverse_direction, near, far)
@@ -139,7 +152,7 @@ def begin_at_root(stack: Array) -> int:
 
 
 @inline
-def begin(ray: TraversalRay, stack: Array) -> int:
+def begin_traversal(ray: TraversalRay, stack: Array) -> int:
     """Put the root on the stack if the ray comes near the tree, and return the stack's size."""
     return begin_at_root(stack) if ray.t_start < math.inf else 0
 
@@ -187,27 +200,29 @@ def make_leaf_iterator(
         while stack_size > 0:
             stack_size -= 1
             key, parent = stack[stack_size], stack[STACK_SIZE + stack_size]
-            if key > last_key(limit):  # a hit has shortened the ray since this child was pushed
+            if key > greatest_key_for(
+                limit
+            ):  # a hit has shortened the ray since this child was pushed
                 continue
             child = 0 if parent == _NO_PARENT else nodes[parent].child[key & LANE_BITS]
             while child >= 0:
                 counters.nodes += 1
                 node = nodes[child]
                 enter, leave = test_children(node.bounds, ray, splat(limit))
-                hit_mask = at_most(enter, leave)
+                hit_mask = less_equal_mask(enter, leave)
                 if not hit_mask:
                     break
                 if not hit_mask & (hit_mask - 1):  # only one, so there is nothing to sort
-                    child = node.child[first_lane(hit_mask)]
+                    child = node.child[lowest_set_bit(hit_mask)]
                     continue
                 keys = lane_keys(enter, leave)
                 store_sorted(stack, stack_size, keys)
                 store_copies(stack, STACK_SIZE + stack_size, child)
-                stack_size += lane_count(hit_mask) - 1  # all but the nearest, which is visited now
+                stack_size += popcount(hit_mask) - 1  # all but the nearest, which is visited now
                 child = node.child[least_key(keys) & LANE_BITS]
             if child < 0:
                 return child, stack_size
-        return FINISHED, 0
+        return NO_LEAF, 0
 
     next_leaf_hit.__qualname__ = f"make_leaf_iterator.{test_children.__name__}"
     return inline(next_leaf_hit)

@@ -9,14 +9,33 @@ import math
 from typing import NamedTuple
 
 from ..colliders.records import WorldArrays
-from ..geometry.vectors import ZERO, Vec3, along, dot, length, put, scale, sub, unit, vec
-from ..runtime.arrays import Ints, wide
+from ..geometry.vectors import (
+    ZERO,
+    Vec3,
+    add_scaled,
+    dot,
+    length,
+    normalize_or,
+    put,
+    scale,
+    sub,
+    vec,
+)
+from ..runtime.arrays import Ints, to_int64
 from ..runtime.compiler import inline, subroutine
 from ..runtime.counters import CounterRecord
 from ..runtime.memory import stack_array
 from ..runtime.records import Double3, Record, RecordArray
-from ..settings import FLOOR_GAP, LEAST_FOOTING, LEAST_STRIDE, SLIDES, SLIPS, STRIDES, WALL_GAP
-from ..traces.records import NO_BODY, HitRecord, Queries
+from ..settings import (
+    FLOOR_CLEARANCE,
+    MAX_SLIDE_ITERATIONS,
+    MAX_SLOPE_SLIDES,
+    MAX_STEP_UPS,
+    MIN_EDGE_NORMAL_Z,
+    MIN_MOVE_DISTANCE,
+    WALL_CLEARANCE,
+)
+from ..traces.records import NO_BODY, HitRecord, QueryRecords
 from ..traces.sweeps import cast_shape
 
 
@@ -51,7 +70,7 @@ class MoverContext(NamedTuple):
     """Everything that the mover's kernels read, and the log to which they write their sweeps."""
 
     world: WorldArrays
-    queries: Queries
+    queries: QueryRecords
     """One query, which holds the capsule and its collision filter."""
     settings: MoverSettings
     log: RecordArray[LoggedSweep]
@@ -76,7 +95,7 @@ class MoverState(NamedTuple):
 def sweep_capsule(context: MoverContext, start: Vec3, end: Vec3, gap: float) -> MoverState:
     """Sweep the capsule from `start` to `end`, log the sweep, and return where the capsule stops.
 
-    It stops short of a hit by at least `gap` along the motion, and by `WALL_GAP` along the contact
+    It stops short of a hit by at least `gap` along the motion, and by `WALL_CLEARANCE` along the contact
     normal. The edge of a walkable face is walkable too, though the capsule's normal there is steep.
     """
     hits, state = _new_hit(), MoverState(end, ZERO, -math.inf, False, NO_BODY)
@@ -85,12 +104,14 @@ def sweep_capsule(context: MoverContext, start: Vec3, end: Vec3, gap: float) -> 
     ):
         hit, motion, min_normal_z = hits[0], sub(end, start), context.settings.max_slope_cosine
         normal = vec(hit.normal)
-        pull_back = max(WALL_GAP / max(-dot(normal, motion), WALL_GAP), gap / length(motion))
-        is_on_edge = normal[2] >= LEAST_FOOTING and hit.impact_normal[2] >= min_normal_z
-        position = along(start, motion, max(hit.time - pull_back, 0.0))
+        pull_back = max(
+            WALL_CLEARANCE / max(-dot(normal, motion), WALL_CLEARANCE), gap / length(motion)
+        )
+        is_on_edge = normal[2] >= MIN_EDGE_NORMAL_Z and hit.impact_normal[2] >= min_normal_z
+        position = add_scaled(start, motion, max(hit.time - pull_back, 0.0))
         is_walkable = normal[2] >= min_normal_z
         state = MoverState(
-            position, normal, hit.impact_point[2], is_walkable or is_on_edge, wide(hit.member)
+            position, normal, hit.impact_point[2], is_walkable or is_on_edge, to_int64(hit.member)
         )
     if context.sweep_count[0] < len(context.log):
         entry = context.log[context.sweep_count[0]]
@@ -129,15 +150,15 @@ def snap_to_floor(context: MoverContext, position: Vec3) -> MoverState:
     settings, slips = context.settings, 0
     while True:
         bottom = position[0], position[1], min(settings.kill_z, position[2] - 1)
-        down = sweep_capsule(context, position, bottom, FLOOR_GAP)
-        if down.is_walkable or down.body == NO_BODY or slips == SLIPS:
+        down = sweep_capsule(context, position, bottom, FLOOR_CLEARANCE)
+        if down.is_walkable or down.body == NO_BODY or slips == MAX_SLOPE_SLIDES:
             return down
-        downhill = unit(sub(scale(down.normal, down.normal[2]), _UP), ZERO)
-        lifted = along(down.position, down.normal, WALL_GAP)
-        slide_target = along(lifted, downhill, settings.spacing * (1 + slips / 8))
+        downhill = normalize_or(sub(scale(down.normal, down.normal[2]), _UP), ZERO)
+        lifted = add_scaled(down.position, down.normal, WALL_CLEARANCE)
+        slide_target = add_scaled(lifted, downhill, settings.spacing * (1 + slips / 8))
         position = sweep_capsule(context, down.position, slide_target, 0.0).position
         slips = slips + 1
-        if position[2] > down.position[2] - LEAST_STRIDE:
+        if position[2] > down.position[2] - MIN_MOVE_DISTANCE:
             return down
 
 
@@ -149,15 +170,17 @@ def _slide_along_walls(context: MoverContext, blocked: MoverState, target: Vec3)
     at a wall with the normal n.
     """
     target, is_direct = at_height_of(blocked.position, target), True
-    for _ in range(SLIDES):
+    for _ in range(MAX_SLIDE_ITERATIONS):
         end = target
         remaining = sub(target, blocked.position)
-        wall_normal = unit(_horizontal(blocked.normal), ZERO)
+        wall_normal = normalize_or(_horizontal(blocked.normal), ZERO)
         if blocked.body != NO_BODY:
-            tangential = along(remaining, wall_normal, -dot(remaining, wall_normal))
-            if length(tangential) < 2 * WALL_GAP:
+            tangential = add_scaled(remaining, wall_normal, -dot(remaining, wall_normal))
+            if length(tangential) < 2 * WALL_CLEARANCE:
                 break
-            end = along(along(blocked.position, tangential, 1.0), wall_normal, WALL_GAP)
+            end = add_scaled(
+                add_scaled(blocked.position, tangential, 1.0), wall_normal, WALL_CLEARANCE
+            )
         elif is_direct:
             break
         is_direct = blocked.body == NO_BODY
@@ -183,7 +206,7 @@ def _step_up(
     """
     settings = context.settings
     is_ramp = blocked.normal[2] >= settings.max_slope_cosine
-    feet = blocked.position[2] - settings.half_height - FLOOR_GAP
+    feet = blocked.position[2] - settings.half_height - FLOOR_CLEARANCE
     is_step = is_ramp or (
         blocked.normal[2] > 0
         and blocked.floor_height < standing.floor_height + settings.step_height
@@ -194,17 +217,17 @@ def _step_up(
         (standing.floor_height + settings.step_height - feet) * (settings.step_height > 0),
     )
     for attempt in range(3):
-        if lifts[attempt] < LEAST_STRIDE:
+        if lifts[attempt] < MIN_MOVE_DISTANCE:
             continue
-        raised = along(blocked.position, _UP, lifts[attempt] + WALL_GAP)
+        raised = add_scaled(blocked.position, _UP, lifts[attempt] + WALL_CLEARANCE)
         top = sweep_capsule(context, blocked.position, raised, 0.0).position
         forward = sweep_capsule(context, top, at_height_of(top, target), 0.0)
         over = _slide_along_walls(context, forward, target)
-        if _distance_gained(blocked.position, over, target) >= LEAST_STRIDE:
+        if _distance_gained(blocked.position, over, target) >= MIN_MOVE_DISTANCE:
             down = snap_to_floor(context, over)
             is_slope = is_ramp and attempt < 2 and down.normal[2] >= settings.max_slope_cosine
             rise = down.floor_height - standing.floor_height
-            is_low = rise <= settings.step_height + LEAST_STRIDE
+            is_low = rise <= settings.step_height + MIN_MOVE_DISTANCE
             has_gained = _distance_gained(blocked.position, down.position, target) > 0
             if down.body == NO_BODY or (down.is_walkable and (is_low or is_slope) and has_gained):
                 return down
@@ -221,13 +244,13 @@ def move_capsule(
     long as the capsule climbs and has not reached the target's grid cell.
     """
     settings = context.settings
-    for _ in range(STRIDES):
+    for _ in range(MAX_STEP_UPS):
         previous = standing
         if ahead.body == NO_BODY:
             standing = snap_to_floor(context, ahead.position)
         else:
             standing = _step_up(context, standing, ahead, target)
-        step_limit = previous.floor_height + settings.step_height + LEAST_STRIDE
+        step_limit = previous.floor_height + settings.step_height + MIN_MOVE_DISTANCE
         if standing.floor_height > step_limit and standing.normal[2] < settings.max_slope_cosine:
             # The capsule leans on an edge above the step height, so keep the old floor height.
             standing = MoverState(
@@ -239,7 +262,7 @@ def move_capsule(
             )
         position = standing.position
         has_arrived = grid_cell(position, settings.spacing) == grid_cell(target, settings.spacing)
-        has_stopped_climbing = position[2] < previous.position[2] + LEAST_STRIDE
+        has_stopped_climbing = position[2] < previous.position[2] + MIN_MOVE_DISTANCE
         if has_arrived or has_stopped_climbing or not standing.is_walkable:
             break
         ahead = sweep_capsule(context, position, at_height_of(position, target), 0.0)

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, fields
 
-from ...defaults import PLAYERS
+from ...defaults import PLAYER_PRESETS
 from ...errors import InputError
 from ..geometry.convex import Capsule
-from ..geometry.inputs import as_size, one_of
-from ..settings import FLOOR_GAP
+from ..geometry.inputs import as_choice, as_non_negative
+from ..settings import FLOOR_CLEARANCE
 
-_UNREAL = PLAYERS["unreal"]
+_UNREAL = PLAYER_PRESETS["unreal"]
 _MAX_SLOPE_DEGREES = 89
 
 
@@ -30,10 +30,10 @@ class Player:
     def __post_init__(self) -> None:
         for each in fields(self):
             name = f"the player's {each.name.replace('_', ' ')}"
-            object.__setattr__(self, each.name, as_size(getattr(self, each.name), name))
-        if self.radius < FLOOR_GAP:
+            object.__setattr__(self, each.name, as_non_negative(getattr(self, each.name), name))
+        if self.radius < FLOOR_CLEARANCE:
             raise InputError(
-                f"the player's radius must be at least {FLOOR_GAP} m, not {self.radius:g}"
+                f"the player's radius must be at least {FLOOR_CLEARANCE} m, not {self.radius:g}"
             )
         if self.height < 2 * self.radius:
             raise InputError(
@@ -49,7 +49,7 @@ class Player:
     @classmethod
     def of(cls, engine: str) -> "Player":
         """Return the default player of an engine: "unreal", "godot" or "unity"."""
-        return cls(*PLAYERS[one_of(engine, PLAYERS, "engine")])
+        return cls(*PLAYER_PRESETS[as_choice(engine, PLAYER_PRESETS, "engine")])
 
     @property
     def capsule(self) -> Capsule:

@@ -3,7 +3,7 @@
 from ..character.player import Player
 from .audit.audit import Audit, audit_collision
 from .audit.deviation import HeatMap
-from .findings import KIND_TITLES, Finding, worst_first
+from .findings import KIND_TITLES, Finding, sort_by_severity
 from .walking.walk import Walk, walk_level
 
 __all__ = [
@@ -14,6 +14,6 @@ __all__ = [
     "Player",
     "Walk",
     "audit_collision",
+    "sort_by_severity",
     "walk_level",
-    "worst_first",
 ]

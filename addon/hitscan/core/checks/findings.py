@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..runtime.arrays import Array
-from ..runtime.groups import groups_of, linked_labels
+from ..runtime.groups import connected_components, indices_by_label
 
 KIND_TITLES = {
     "nothing_to_check": "Nothing to Check",
@@ -67,7 +67,7 @@ class Finding:
         return f"<{'Error' if self.is_error else 'Warning'} {self.kind}: {self.message}>"
 
 
-def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+def sort_by_severity(findings: Iterable[Finding]) -> list[Finding]:
     """Return the findings sorted: errors before warnings, then by kind, then by falling amount."""
     ranks = {kind: rank for rank, kind in enumerate(KIND_TITLES)}
     return sorted(
@@ -75,7 +75,7 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     )
 
 
-def around(points: Array) -> dict[str, Any]:
+def framing_of(points: Array) -> dict[str, Any]:
     """Return the `position` and `size` arguments of a `Finding` whose view covers `points`."""
     lower, upper = points.reshape(-1, 3).min(axis=0), points.reshape(-1, 3).max(axis=0)
     return {"position": (lower + upper) / 2, "size": float(np.linalg.norm(upper - lower) / 2)}
@@ -97,4 +97,4 @@ def cluster_points(points: Array, cell_size: float) -> list[Array]:
     found = np.searchsorted(keys, neighbour_keys).clip(max=len(keys) - 1)
     is_occupied = keys[found] == neighbour_keys
     links = np.column_stack([np.nonzero(is_occupied)[0], found[is_occupied]])
-    return groups_of(linked_labels(len(keys), links)[owners])
+    return indices_by_label(connected_components(len(keys), links)[owners])

@@ -7,14 +7,19 @@ import numpy as np
 
 from ...errors import InputError
 from ..bvh.mesh import Mesh
-from ..fitting.surfaces import Surface, as_surface
+from ..fitting.surfaces import TriangleSurface, as_surface
 from ..geometry.inputs import Numbers
 from ..geometry.shape import PlacedShape, Shapes, as_placed
 from ..geometry.transforms import has_zero_scale
 from ..runtime.arrays import Array
-from ..settings import ERROR_SAMPLES, FLUSH_GAP, MIN_THICKNESS
+from ..settings import FIT_ERROR_SAMPLES, FLUSH_GAP, MIN_THICKNESS
 from ..world import World
-from .shapes import combined_surface, distances_outside, project_onto_shapes, single_body_world
+from .shape_queries import (
+    combined_surface,
+    distances_to_shapes,
+    project_onto_shapes,
+    single_body_world,
+)
 
 _PERCENTILE = 95
 _R2_STEPS = np.array([0.7548776662466927, 0.5698402909980532])
@@ -36,10 +41,10 @@ class FitError:
     worst_stand_off: float
 
 
-def _sample_surface(surface: Surface) -> tuple[Array, Array]:
+def _sample_surface(surface: TriangleSurface) -> tuple[Array, Array]:
     """Return (points spread evenly over a surface by area, the index of each one's triangle)."""
-    areas, steps = np.cumsum(surface.areas()), np.arange(ERROR_SAMPLES) + 0.5
-    rows = np.searchsorted(areas, steps * areas[-1] / ERROR_SAMPLES)
+    areas, steps = np.cumsum(surface.areas()), np.arange(FIT_ERROR_SAMPLES) + 0.5
+    rows = np.searchsorted(areas, steps * areas[-1] / FIT_ERROR_SAMPLES)
     barycentrics = steps[:, None] * _R2_STEPS % 1
     u, v = np.where(barycentrics.sum(axis=1, keepdims=True) > 1, 1 - barycentrics, barycentrics).T[
         :, :, None
@@ -86,15 +91,15 @@ def measure_fit(vertices: Numbers, triangles: Numbers, shapes: Shapes) -> FitErr
     mesh = Mesh(*surface)
     if mesh.is_empty:
         raise InputError("the mesh has no area to measure")
-    corners = surface.points[:: 1 + len(surface.points) // ERROR_SAMPLES]
-    outside = distances_outside(placed, np.vstack([_sample_surface(surface)[0], corners]))
+    corners = surface.points[:: 1 + len(surface.points) // FIT_ERROR_SAMPLES]
+    outside = distances_to_shapes(placed, np.vstack([_sample_surface(surface)[0], corners]))
 
     points, normals = _sample_shapes(placed)
     gap = FLUSH_GAP * max(float(np.linalg.norm(np.ptp(surface.points, axis=0))), MIN_THICKNESS)
     world = single_body_world(mesh)
-    is_hidden = distances_outside(placed, points + gap * normals) == 0
+    is_hidden = distances_to_shapes(placed, points + gap * normals) == 0
     is_hidden |= _closes_base(world, points, normals, surface.points[:, 2].min(), gap)
     stand_offs = np.append(world.nearest_point_batch(points[~is_hidden]).distance, 0)
-    stick_out = float(np.percentile(outside[:ERROR_SAMPLES], _PERCENTILE))
+    stick_out = float(np.percentile(outside[:FIT_ERROR_SAMPLES], _PERCENTILE))
     stand_off = float(np.percentile(stand_offs, _PERCENTILE))
     return FitError(stick_out, stand_off, float(outside.max()), float(stand_offs.max()))

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from ..bvh.mesh import Mesh
-from ..lighting.cameras import Camera, projected
+from ..lighting.cameras import Camera, project_points
 from ..runtime.arrays import Array
 from ..world import World
 from .findings import Finding
-from .shapes import single_body_world
+from .shape_queries import single_body_world
 
 _SKY, _CLAY, _COLLISION = np.array(
     [(0.16, 0.18, 0.21), (0.82, 0.8, 0.76), (0.25, 0.9, 0.45)], np.float32
@@ -43,7 +43,7 @@ _KINDS_INSIDE_OBJECTS = {
 """The kinds of finding whose position may be inside the object at fault."""
 
 
-def best_eye(world: World, finding: Finding) -> Array:
+def choose_viewpoint(world: World, finding: Finding) -> Array:
     """Return a camera position with a clear view of a finding, from above its facing side."""
     assert finding.position is not None
     full_distance = _DISTANCE * max(finding.size, 0.05)
@@ -76,7 +76,7 @@ def _rasterize_points(
 ) -> tuple[Array, Array]:
     """Return (rows, columns) of the pixels that a 3 x 3 dot at each visible point covers."""
     ahead = points[camera.depths_of(points) > camera.depth_range[0]]
-    ndc = projected(camera.view_projection, ahead)[:, :2]
+    ndc = project_points(camera.view_projection, ahead)[:, :2]
     pixels = ((ndc[np.abs(ndc).max(axis=1) < 1] + 1) / 2 * (width, height)).astype(int)
     pixels = (pixels[:, None] + np.argwhere(np.ones((3, 3))) - 1).reshape(-1, 2)
     return pixels[:, 1].clip(0, height - 1), pixels[:, 0].clip(0, width - 1)
@@ -100,7 +100,7 @@ def _annotation_points(camera: Camera, finding: Finding) -> Array:
 def _camera_rays(world: World, finding: Finding, width: int, height: int) -> tuple[Camera, Array]:
     """Return (a camera that looks at a finding, the end point of each pixel's ray)."""
     assert finding.position is not None
-    eye = best_eye(world, finding)
+    eye = choose_viewpoint(world, finding)
     distance, (usual, widest) = math.dist(eye, finding.position), _FIELDS_OF_VIEW
     half_width = math.tan(usual / 2) * _DISTANCE * max(finding.size, 0.05)
     angle = min(2 * math.atan(half_width / distance), widest)
@@ -112,7 +112,7 @@ def _camera_rays(world: World, finding: Finding, width: int, height: int) -> tup
     return camera, eye + far * rays @ camera.matrix[:3, :3].T
 
 
-def picture(world: World, finding: Finding, width: int, height: int) -> Array:
+def render_finding(world: World, finding: Finding, width: int, height: int) -> Array:
     """Return an image of a finding: display RGB of shape (height, width, 3), bottom row first.
 
     Meshes are grey, collision in front of them is tinted green, and the finding is red or amber.

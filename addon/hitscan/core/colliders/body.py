@@ -8,11 +8,11 @@ from ...errors import InputError
 from ..geometry.inputs import Numbers, as_matrix, as_vector
 from ..geometry.shape import PlacedShape
 from ..geometry.surface import PhysicalMaterial
-from ..geometry.transforms import IDENTITY, quaternion_of, rotation_matrix, split_rotation
+from ..geometry.transforms import IDENTITY, polar_decompose, quaternion_from_matrix, rotation_matrix
 from ..runtime.arrays import Array, frozen
 from .channels import Profile
 from .motion import BodyDynamics
-from .parts import Part
+from .parts import BodyPart
 from .store import ColliderStore
 
 NO_ITEM = -1
@@ -47,7 +47,7 @@ class Body(BodyDynamics):
         *,
         name: str,
         item: int,
-        parts: tuple[Part, ...],
+        parts: tuple[BodyPart, ...],
         simple_count: int,
         profile: Profile,
         material: PhysicalMaterial,
@@ -170,7 +170,7 @@ class Body(BodyDynamics):
             self._welded_to = parent
             if parent is not None:
                 parent._welded[self] = parent._relative_matrix(self.matrix)
-            roots = self._store.bodies["root"]
+            roots = self._store.bodies["root_id"]
             slots = [each._slot for each in self.members]
             roots[slots] = roots[parent._slot] if parent else self._id
 
@@ -202,13 +202,13 @@ class Body(BodyDynamics):
     @property
     def rotation(self) -> Array:
         """The body's rotation as a quaternion (w, x, y, z). Setting it keeps any scale."""
-        return frozen(quaternion_of(split_rotation(self.matrix[:3, :3])[0]))
+        return frozen(quaternion_from_matrix(polar_decompose(self.matrix[:3, :3])[0]))
 
     @rotation.setter
     def rotation(self, rotation: Numbers) -> None:
         with self._store.gate.turnstile:
             matrix = self.matrix.copy()
-            matrix[:3, :3] = rotation_matrix(rotation) @ split_rotation(matrix[:3, :3])[1]
+            matrix[:3, :3] = rotation_matrix(rotation) @ polar_decompose(matrix[:3, :3])[1]
             self.matrix = matrix
 
     def _require_in_world(self) -> None:

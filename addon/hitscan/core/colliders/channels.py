@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from ... import stock
-from ...errors import InputError, nearest_name
+from ...errors import InputError, did_you_mean
 from ...stock import Enabled, Response
-from ..geometry.inputs import as_instance, one_of
+from ..geometry.inputs import as_choice, as_instance
 
 
 @dataclass(eq=False)
@@ -78,7 +78,7 @@ class _NameRegistry(Generic[N]):
         found = self.entries.get(key) or self.redirects.get(key)
         if found is None:
             known = [each.name for each in self.entries.values()]
-            hint = nearest_name(key, known)
+            hint = did_you_mean(key, known)
             raise InputError(
                 f"unknown {self._noun} {name!r}{hint or '.'} The known ones are {', '.join(known)}"
             )
@@ -173,7 +173,7 @@ class CollisionSettings:
         key = self._channels.unused_key(name)
         if len(self._channels.entries) >= stock.MAX_CHANNELS:
             raise InputError(f"'{name}' is one channel too many: the limit is {stock.MAX_CHANNELS}")
-        channel = Channel(name, is_object_type, one_of(default, stock.RESPONSES, "response"))
+        channel = Channel(name, is_object_type, as_choice(default, stock.RESPONSES, "response"))
         self._channels.entries[key] = channel
         self.version += 1
         return channel
@@ -241,7 +241,7 @@ class CollisionSettings:
 
     def set_response(self, profile: str | Profile, channel: str, response: Response) -> None:
         """Set a profile's response to the named channel."""
-        chosen = one_of(response, stock.RESPONSES, "response")
+        chosen = as_choice(response, stock.RESPONSES, "response")
         self.profile(profile).responses[self.channel(channel)] = chosen
         self.version += 1
 
@@ -271,10 +271,10 @@ class CollisionSettings:
         if not (responses is None or isinstance(responses, Mapping)):
             raise InputError(f"responses must map channels' names to responses, not {responses!r}")
         listed: dict[Channel, Response] = {
-            self.channel(name): one_of(response, stock.RESPONSES, "response")
+            self.channel(name): as_choice(response, stock.RESPONSES, "response")
             for name, response in (responses or {}).items()
         }
-        state = one_of(enabled, stock.ENABLED, "enabled state")
+        state = as_choice(enabled, stock.ENABLED, "enabled state")
         return state, self.object_type(object_type), listed
 
     def __repr__(self) -> str:

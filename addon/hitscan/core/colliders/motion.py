@@ -7,14 +7,14 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from ...errors import InputError
-from ..geometry.inputs import Numbers, as_number, as_size, as_vector, one_of
-from ..geometry.mass import MassProperties, combined
+from ..geometry.inputs import Numbers, as_choice, as_non_negative, as_number, as_vector
+from ..geometry.mass import MassProperties, combine_mass_properties
 from ..geometry.shape import MESH
 from ..geometry.surface import PhysicalMaterial, as_material
 from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array, frozen
-from ..settings import MASS_RANGE, MAX_SPEED, PULL
-from .parts import Part
+from ..settings import MASS_RANGE, MAX_SPEED, PULL_SPRING
+from .parts import BodyPart
 from .records import DYNAMIC, FALLBACK, SIMPLE, MotionRecord
 from .store import ColliderStore
 
@@ -24,7 +24,7 @@ MOTION_TYPES: tuple[MotionType, ...] = get_args(MotionType)
 
 def as_mass(value: Any) -> float:
     """Return `value` as a mass in kilograms. Raise InputError unless it is 0 or in `MASS_RANGE`."""
-    mass, (min_mass, max_mass) = as_size(value, "mass"), MASS_RANGE
+    mass, (min_mass, max_mass) = as_non_negative(value, "mass"), MASS_RANGE
     if mass and not min_mass <= mass <= max_mass:
         raise InputError(f"mass must be from {min_mass:g} to {max_mass:g} kg, not {mass:g}")
     return mass
@@ -69,7 +69,7 @@ class BodyDynamics:
 
     __slots__ = ("_material",)
     name: str
-    parts: tuple[Part, ...]
+    parts: tuple[BodyPart, ...]
     _slot: int
     _store: ColliderStore
     _material: PhysicalMaterial
@@ -81,16 +81,22 @@ class BodyDynamics:
         "angular_velocity", _as_velocity, "The body's angular velocity in world space, in rad/s."
     )
     linear_damping = _motion_property(
-        "linear_damping", as_size, "The rate, per second, at which the linear velocity decays."
+        "linear_damping",
+        as_non_negative,
+        "The rate, per second, at which the linear velocity decays.",
     )
     angular_damping = _motion_property(
-        "angular_damping", as_size, "The rate, per second, at which the angular velocity decays."
+        "angular_damping",
+        as_non_negative,
+        "The rate, per second, at which the angular velocity decays.",
     )
     gravity_scale = _motion_property(
         "gravity_scale", as_number, "The factor by which the world's gravity acts on the body."
     )
     rolling_resistance = _motion_property(
-        "rolling_resistance", as_size, "About the steepest slope on which a round body stays put."
+        "rolling_resistance",
+        as_non_negative,
+        "About the steepest slope on which a round body stays put.",
     )
     can_sleep = _motion_property(
         "can_sleep", lambda value, _: bool(value), "Whether the body may fall asleep."
@@ -141,7 +147,7 @@ class BodyDynamics:
 
     @motion.setter
     def motion(self, motion: MotionType) -> None:
-        kind = MOTION_TYPES.index(one_of(motion, MOTION_TYPES, "motion"))
+        kind = MOTION_TYPES.index(as_choice(motion, MOTION_TYPES, "motion"))
         with self._store.gate.turnstile:
             record = self._invalidate()
             if kind != record["motion_type"] and kind != DYNAMIC:
@@ -159,7 +165,7 @@ class BodyDynamics:
             self._material = as_material(material) or PhysicalMaterial()
             self._store.invalidate_fixtures(self._slot)
 
-    def solid_parts(self) -> list[Part]:
+    def solid_parts(self) -> list[BodyPart]:
         """Return the parts that collide with other bodies in a simulation.
 
         Those are the parts that answer simple queries, less a dynamic body's meshes and voxels.
@@ -183,7 +189,7 @@ class BodyDynamics:
                 if each.shape.kind < MESH
             ]
         try:
-            found = combined(solids)
+            found = combine_mass_properties(solids)
         except InputError:
             raise InputError(
                 f"'{root.name}' has no convex shape with a volume, so it cannot be dynamic: fit "
@@ -299,7 +305,7 @@ class BodyDynamics:
 
             force = K^-1 (w² (target - point) - 2 w velocity),   K = 1/m + [r]^T I^-1 [r]
         """
-        target, (rate, max_acceleration, spin_damping) = as_vector(target, "target"), PULL
+        target, (rate, max_acceleration, spin_damping) = as_vector(target, "target"), PULL_SPRING
         with self._store.gate.turnstile:
             self._require_dynamic()
             mass, centre, inertia = self.mass_properties()

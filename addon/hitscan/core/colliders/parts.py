@@ -16,7 +16,7 @@ Complexity: TypeAlias = Literal[
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class BodyPart:
     """One shape of a body, with the kinds of query that it answers."""
 
     placed: PlacedShape
@@ -42,7 +42,7 @@ def _has_zero_scale(placed: PlacedShape) -> bool:
 
 def _parts_with_roles(
     shapes: tuple[PlacedShape, ...], roles: int, double_sided: bool
-) -> list[Part]:
+) -> list[BodyPart]:
     """Return a part with `roles` for each shape. One that is empty or has zero scale gets none."""
     parts = []
     for element, placed in enumerate(shapes):
@@ -51,7 +51,7 @@ def _parts_with_roles(
             own_roles, flaw = 0, f"shape {placed.name or element} has zero scale"
         else:
             own_roles, flaw = 0 if placed.shape.is_empty else roles, placed.shape.flaw
-        parts.append(Part(placed, element, own_roles, flaw, double_sided))
+        parts.append(BodyPart(placed, element, own_roles, flaw, double_sided))
     return parts
 
 
@@ -60,7 +60,7 @@ def make_parts(
     meshes: tuple[PlacedShape, ...],
     complexity: Complexity,
     double_sided: bool,
-) -> tuple[Part, ...]:
+) -> tuple[BodyPart, ...]:
     """Return a body's parts: its `simple` shapes and then its complex `meshes`, with
     their roles.
     """

@@ -6,27 +6,27 @@ from ..geometry.shape import ROUND, ShapeRecord, shape_at
 from ..geometry.vectors import (
     Vec3,
     add,
-    affine,
+    affine_from_matrix,
     compose,
     dot,
-    inverse_of,
-    larger,
-    largest_part,
+    fast_max,
+    fast_min,
+    invert_affine,
     length,
-    map_point,
+    max_abs,
     put_affine,
     row,
     scale,
-    smaller,
     sub,
+    transform_point,
     vec,
 )
 from ..runtime.arrays import Array, FloatRows
 from ..runtime.compiler import inline, kernel, subroutine
-from ..settings import EVEN_SCALE, MAX_TREE_COORDINATE, ROUNDING_64
+from ..settings import EPSILON_64, MAX_BVH_COORDINATE, UNIFORM_SCALE_TOLERANCE
 from .records import Bodies, Colliders
 
-_FLOAT32_ROUNDING = 2.0**-24 + ROUNDING_64
+_FLOAT32_ROUNDING = 2.0**-24 + EPSILON_64
 """The most relative error from computing a number in float64 and storing it as float32."""
 
 
@@ -36,11 +36,11 @@ def _column(matrix: Array, index: int) -> Vec3:
 
 
 @subroutine
-def invert(matrix: Array, inverse: Array) -> None:
+def invert_matrix(matrix: Array, inverse: Array) -> None:
     """Write the inverse of the affine transform in the top three rows of `matrix` into
     `inverse`.
     """
-    put_affine(inverse, inverse_of(affine(matrix)))
+    put_affine(inverse, invert_affine(affine_from_matrix(matrix)))
 
 
 @inline
@@ -48,9 +48,9 @@ def _uniform_scale(matrix: Array) -> float:
     """Return the scale of a matrix that scales all directions alike, or 0 for any other matrix."""
     x, y, z = _column(matrix, 0), _column(matrix, 1), _column(matrix, 2)
     mean = (dot(x, x) + dot(y, y) + dot(z, z)) / 3
-    stretch = largest_part((dot(x, x) - mean, dot(y, y) - mean, dot(z, z) - mean))
-    shear = largest_part((dot(x, y), dot(y, z), dot(z, x)))
-    return math.sqrt(mean) if stretch + shear <= EVEN_SCALE * mean else 0.0
+    stretch = max_abs((dot(x, x) - mean, dot(y, y) - mean, dot(z, z) - mean))
+    shear = max_abs((dot(x, y), dot(y, z), dot(z, x)))
+    return math.sqrt(mean) if stretch + shear <= UNIFORM_SCALE_TOLERANCE * mean else 0.0
 
 
 @inline
@@ -58,7 +58,7 @@ def _write_interval(box: Array, axis: int, centre: float, half_width: float) -> 
     """Write one axis of a box as `write_tree_box` does, widened to cover float32's rounding."""
     half_width += _FLOAT32_ROUNDING * (abs(centre) + half_width)
     for lane, bound in ((axis, centre - half_width), (4 + axis, -centre - half_width)):
-        box[lane] = smaller(larger(bound, -MAX_TREE_COORDINATE), MAX_TREE_COORDINATE)
+        box[lane] = fast_min(fast_max(bound, -MAX_BVH_COORDINATE), MAX_BVH_COORDINATE)
 
 
 @inline
@@ -77,7 +77,7 @@ def _write_shape_box(shape: ShapeRecord, to_world: Array, box: Array) -> None:
     `write_tree_box` does.
     """
     lower, upper = vec(shape.lower), vec(shape.upper)
-    centre = map_point(to_world, add(vec(shape.pivot), scale(add(lower, upper), 0.5)))
+    centre = transform_point(to_world, add(vec(shape.pivot), scale(add(lower, upper), 0.5)))
     half = scale(sub(upper, lower), 0.5)
     for axis in range(3):
         x, y, z = row(to_world, axis)
@@ -95,9 +95,12 @@ def place_colliders(bodies: Bodies, colliders: Colliders, boxes: FloatRows) -> N
         collider = colliders[index]
         body = bodies[collider.body]
         if body.is_dirty and body.is_enabled:
-            put_affine(collider.to_world, compose(affine(body.matrix), affine(collider.to_body)))
-            invert(collider.to_world, collider.to_local)
-            collider.even_scale = _uniform_scale(collider.to_world)
+            put_affine(
+                collider.to_world,
+                compose(affine_from_matrix(body.matrix), affine_from_matrix(collider.to_body)),
+            )
+            invert_matrix(collider.to_world, collider.to_local)
+            collider.uniform_scale = _uniform_scale(collider.to_world)
             _write_shape_box(shape_at(collider.shape), collider.to_world, boxes[index])
     for index in range(len(bodies)):
         bodies[index].is_dirty = False

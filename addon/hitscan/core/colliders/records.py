@@ -27,14 +27,14 @@ class BodyRecord(Record):
 
     matrix: Double4x4  # from the body's space to the world's
     id: Int32
-    root: Int32  # the id of the outermost body that it is welded into, or else its own id
+    root_id: Int32  # the id of the outermost body that it is welded into, or else its own id
     item: Int32  # which instance of its object it is, or -1
     profile: Int32  # an index into CollisionSettings.rows
     is_enabled: bool  # whether it can be hit: false for a free slot, and at zero scale
     is_dirty: bool  # whether its colliders' transforms and boxes are out of date
 
 
-class Collider(Record):
+class ColliderRecord(Record):
     """One shape of one body, placed in the world: an instance in the top-level tree."""
 
     shape: int  # the address of a ShapeRecord
@@ -46,7 +46,7 @@ class Collider(Record):
     skinned: bool  # whether its placed shape has a skin
     to_local: Double3x4  # from the world's space to the shape's
     to_world: Double3x4
-    even_scale: float  # the uniform scale of `to_world`, or 0 if that stretches or shears
+    uniform_scale: float  # the uniform scale of `to_world`, or 0 if that stretches or shears
     to_body: Double4x4  # from the shape's space to the body's
 
 
@@ -105,7 +105,7 @@ class MotionRecord(Record):
 
 Motions: TypeAlias = RecordArray[MotionRecord]
 Bodies: TypeAlias = RecordArray[BodyRecord]
-Colliders: TypeAlias = RecordArray[Collider]
+Colliders: TypeAlias = RecordArray[ColliderRecord]
 
 
 class WorldArrays(NamedTuple):

@@ -9,20 +9,20 @@ from typing import cast
 
 import numpy as np
 
-from ..bvh.dynamic_tree import FittedTree
+from ..bvh.dynamic_tree import DynamicTree
 from ..geometry.shape import VOXELS, PlacedShape
-from ..geometry.transforms import has_zero_scale, have_zero_scale
+from ..geometry.transforms import has_zero_scale, zero_scale_mask
 from ..runtime.arrays import Array, frozen
 from ..runtime.simd import LANES
-from ..runtime.threads import Gate
+from ..runtime.threads import ReadWriteLock
 from ..settings import MAX_COLLIDERS
+from ..voxels.chunk_table import ChunkTable
 from ..voxels.grid import VoxelGrid
-from ..voxels.tables import Table
-from ..voxels.voxels import Voxels
+from ..voxels.grid_queries import Voxels
 from .channels import CollisionSettings
-from .parts import Part, require_capacity
+from .parts import BodyPart, require_capacity
 from .placement import place_colliders
-from .records import DYNAMIC, Bodies, BodyRecord, Collider, MotionRecord, Motions, WorldArrays
+from .records import DYNAMIC, Bodies, BodyRecord, ColliderRecord, MotionRecord, Motions, WorldArrays
 
 
 class ColliderStore:
@@ -34,7 +34,7 @@ class ColliderStore:
 
     def __init__(self, collision: CollisionSettings) -> None:
         self.collision = collision
-        self.gate = Gate()
+        self.gate = ReadWriteLock()
         self.bodies = BodyRecord.zeros(0)
         self.has_moving_bodies = False
         """Whether any body has ever been given a motion type."""
@@ -47,16 +47,16 @@ class ColliderStore:
         self._motions = MotionRecord.zeros(0)
         self._free_slots: list[int] = []
         self._removed_slots: list[int] = []
-        self._pending_parts: list[tuple[list[int], int, Part]] = []
+        self._pending_parts: list[tuple[list[int], int, BodyPart]] = []
         """The parts with no colliders yet: each with its bodies' slots, and its index in them."""
         self._pending_count = 0
-        self._colliders = Collider.zeros(0)
+        self._colliders = ColliderRecord.zeros(0)
         self._boxes = np.zeros((0, LANES), np.float32)
-        self._tree = FittedTree()
+        self._tree = DynamicTree()
         self._needs_rebuild = True
         self._grids: dict[int, dict[int, PlacedShape]] = {}
         """For the slot of each body with voxels: its voxel shapes, by their index in its parts."""
-        self._grid_tables: dict[int, list[Table]] = {}
+        self._grid_tables: dict[int, list[ChunkTable]] = {}
         """The voxel tables that each slot's colliders point to. A missing slot needs new ones."""
         self.arrays: WorldArrays | None = None
         """The result of the last `commit`, or None if anything has changed since."""
@@ -64,7 +64,7 @@ class ColliderStore:
     @property
     def rebuilds(self) -> int:
         """The number of times that the top-level BVH has been built."""
-        return self._tree.builds
+        return self._tree.build_count
 
     @property
     def motions(self) -> Motions:
@@ -108,7 +108,7 @@ class ColliderStore:
         self.arrays = None
 
     def add(
-        self, body_id: int, item: int, profile: int, matrix: Array, parts: tuple[Part, ...]
+        self, body_id: int, item: int, profile: int, matrix: Array, parts: tuple[BodyPart, ...]
     ) -> int:
         """Add a body, and return its slot. The caller keeps its shapes alive until it is
         removed.
@@ -119,18 +119,23 @@ class ColliderStore:
         return slot
 
     def add_many(
-        self, ids: list[int], items: Array, profile: int, matrices: Array, parts: tuple[Part, ...]
+        self,
+        ids: list[int],
+        items: Array,
+        profile: int,
+        matrices: Array,
+        parts: tuple[BodyPart, ...],
     ) -> list[int]:
         """Add a body with the same `parts` at each of `matrices`, and return their slots."""
         slots = self._allocate_slots(len(ids), parts)
         rows = BodyRecord.zeros(len(ids))
-        rows["id"] = rows["root"] = ids
+        rows["id"] = rows["root_id"] = ids
         rows["matrix"], rows["item"], rows["profile"] = matrices, items, profile
-        rows["is_enabled"], rows["is_dirty"] = ~have_zero_scale(matrices), True
+        rows["is_enabled"], rows["is_dirty"] = ~zero_scale_mask(matrices), True
         self.bodies[slots] = rows
         return slots
 
-    def _allocate_slots(self, count: int, parts: tuple[Part, ...]) -> list[int]:
+    def _allocate_slots(self, count: int, parts: tuple[BodyPart, ...]) -> list[int]:
         """Return slots for `count` new bodies made of `parts`. The caller fills in their
         records.
         """
@@ -151,7 +156,7 @@ class ColliderStore:
                 for slot in slots:
                     self._grids.setdefault(slot, {})[index] = part.placed
                 if isinstance(part.placed.shape, VoxelGrid):
-                    part.placed.shape.watch(self)
+                    part.placed.shape.add_listener(self)
             if part.roles:
                 self._pending_parts.append((slots, index, part))
                 self._pending_count += count
@@ -181,7 +186,7 @@ class ColliderStore:
 
     def move_many(self, slots: Array, matrices: Array) -> None:
         """Give each of the bodies in `slots` its new 4 x 4 matrix."""
-        bodies, is_enabled = self.bodies, ~have_zero_scale(matrices)
+        bodies, is_enabled = self.bodies, ~zero_scale_mask(matrices)
         self._needs_rebuild |= not np.array_equal(is_enabled, bodies["is_enabled"][slots])
         bodies["matrix"][slots] = matrices
         bodies["is_enabled"][slots], bodies["is_dirty"][slots] = is_enabled, True
@@ -223,8 +228,8 @@ class ColliderStore:
             self._update_voxel_colliders()
             place_colliders(self.bodies, self._colliders, self._boxes)
             if self._needs_rebuild:
-                self._tree.list_items(self.bodies["is_enabled"][self._colliders["body"]])
-            extent, tree, self._needs_rebuild = self._tree.fit(self._boxes), self._tree, False
+                self._tree.set_items(self.bodies["is_enabled"][self._colliders["body"]])
+            extent, tree, self._needs_rebuild = self._tree.update(self._boxes), self._tree, False
             self.arrays = WorldArrays(tree.nodes, tree.order, extent, self._colliders, self.bodies)
         return self.arrays
 
@@ -239,7 +244,7 @@ class ColliderStore:
         body id.
         """
         if self._pending_parts:
-            rows = Collider.zeros(len(self._pending_parts))
+            rows = ColliderRecord.zeros(len(self._pending_parts))
             groups, rows["part"], parts = zip(*self._pending_parts, strict=True)
             rows["shape"] = [part.placed.shape.address for part in parts]
             rows["to_body"] = [part.placed.matrix for part in parts]
@@ -250,10 +255,10 @@ class ColliderStore:
             slots = np.fromiter(itertools.chain.from_iterable(groups), int)
             order = np.argsort(self.bodies["id"][slots], kind="stable")
             templates = np.arange(len(rows)).repeat([*map(len, groups)])
-            rows = Collider.array(rows.take(templates[order]))
+            rows = ColliderRecord.array(rows.take(templates[order]))
             rows["body"] = slots[order]
-            joined = np.concatenate([self._colliders, rows], dtype=Collider.dtype)
-            self._colliders = Collider.array(joined)
+            joined = np.concatenate([self._colliders, rows], dtype=ColliderRecord.dtype)
+            self._colliders = ColliderRecord.array(joined)
             self._boxes = np.vstack([self._boxes, np.zeros((len(rows), LANES), np.float32)])
             self._pending_parts, self._pending_count = [], 0
         if self._removed_slots:

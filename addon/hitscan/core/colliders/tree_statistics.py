@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..bvh.mesh import Mesh
-from ..bvh.nodes import UNUSED, Nodes
+from ..bvh.nodes import EMPTY_CHILD, Nodes
 from ..geometry.convex import box_corners
 from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array
@@ -40,7 +40,7 @@ def _levels(nodes: Nodes) -> Iterator[tuple[Array, Array]]:
     while len(level):
         children = level["child"].ravel()
         boxes = level["bounds"].reshape(-1, 2, 3, LANES).transpose(0, 3, 1, 2).reshape(-1, 2, 3)
-        yield children[children != UNUSED], boxes[children != UNUSED]
+        yield children[children != EMPTY_CHILD], boxes[children != EMPTY_CHILD]
         level = nodes[children[children > 0]]
 
 

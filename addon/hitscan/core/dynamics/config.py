@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..geometry.inputs import as_count, as_size
+from ..geometry.inputs import as_count, as_non_negative
 from ..settings import MAX_SOLVER_ITERATIONS
 
 
@@ -30,4 +30,6 @@ class PhysicsConfig:
         count = as_count(self.solver_iterations, "solver_iterations", 1, MAX_SOLVER_ITERATIONS)
         object.__setattr__(self, "solver_iterations", count)
         for name in ("sleep_speed", "sleep_time", "fall_limit"):
-            object.__setattr__(self, name, as_size(getattr(self, name), name, unlimited=True))
+            object.__setattr__(
+                self, name, as_non_negative(getattr(self, name), name, unlimited=True)
+            )

@@ -6,7 +6,7 @@ solver's batches and the graph colouring all read this one list, and know nothin
 
 from typing import TypeAlias
 
-from ..runtime.arrays import Ints, wide
+from ..runtime.arrays import Ints, to_int64
 from ..runtime.compiler import kernel
 from ..runtime.records import Int8, Int32, Record, RecordArray
 from .records import BLOCK, NULL_INDEX, SimulationArrays
@@ -37,7 +37,7 @@ def list_contact_edges(sim: SimulationArrays, active: Ints, edges: Edges) -> int
     """
     count = 0
     for head in active:
-        contact, index = sim.contacts[head], wide(head)
+        contact, index = sim.contacts[head], to_int64(head)
         body_a, body_b = sim.fixtures[contact.fixture_a].root, sim.fixtures[contact.fixture_b].root
         is_linked = contact.response == BLOCK and contact.point_count > 0
         while True:
@@ -47,7 +47,7 @@ def list_contact_edges(sim: SimulationArrays, active: Ints, edges: Edges) -> int
             if not is_linked:
                 break
             sim.contacts[index].had_impulse = False
-            index = wide(sim.contacts[index].sibling)
+            index = to_int64(sim.contacts[index].sibling)
             if index == NULL_INDEX or not sim.contacts[index].point_count:
                 break
     return count

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..colliders.body import Body
-from ..geometry.vectors import apply, apply_linear, put, vec
-from ..runtime.arrays import Array, Ints, frozen, wide
+from ..geometry.vectors import apply_affine, apply_linear, put, vec
+from ..runtime.arrays import Array, Ints, frozen, to_int64
 from ..runtime.compiler import kernel, subroutine
 from ..runtime.records import RecordArray
-from ..settings import SLOP
+from ..settings import SLOP_FRACTION
 from .records import (
     ANCHOR_A,
     BLOCK,
@@ -31,7 +31,7 @@ def record_event(sim: SimulationArrays, head: Contact, manifold: Contact, began:
     event, pose = sim.events[pool.event_count], body_pose(sim.motions[a.root])
     event.body_a, event.body_b, event.began = a.root_id, sim.fixtures[head.fixture_b].root_id, began
     event.is_overlap, event.speed = head.response != BLOCK, max(manifold.approach_speed, 0) * began
-    put(event.point, apply(pose, local_anchor(manifold, 0, ANCHOR_A)))
+    put(event.point, apply_affine(pose, local_anchor(manifold, 0, ANCHOR_A)))
     put(event.normal, apply_linear(pose, vec(manifold.normal)))
     pool.event_count, head.is_touching = pool.event_count + 1, began
 
@@ -45,17 +45,17 @@ def record_touch_events(sim: SimulationArrays, active: Ints) -> None:
     """
     contacts, fixtures = sim.contacts, sim.fixtures
     for first in active:
-        head, index, touching = contacts[first], wide(first), NULL_INDEX
+        head, index, touching = contacts[first], to_int64(first), NULL_INDEX
         threshold = 0.0
         if head.response == BLOCK:
             threshold = min(fixtures[head.fixture_a].margin, fixtures[head.fixture_b].margin)
-            threshold *= 0.5 if head.is_touching else SLOP
+            threshold *= 0.5 if head.is_touching else SLOP_FRACTION
         while index != NULL_INDEX and contacts[index].point_count and touching == NULL_INDEX:
             contact = contacts[index]
             for point in range(contact.point_count):
                 if contact.had_impulse or contact.points[point, SEPARATION] <= threshold:
                     touching = index
-            index = wide(contact.sibling)
+            index = to_int64(contact.sibling)
         if head.is_touching != (touching != NULL_INDEX):
             began = touching != NULL_INDEX
             record_event(sim, head, contacts[touching] if began else head, began)

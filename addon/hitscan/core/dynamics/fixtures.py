@@ -13,19 +13,19 @@ from ..colliders.records import DYNAMIC, STATIC, MotionRecord
 from ..colliders.store import ColliderStore
 from ..geometry.shape import PlacedShape, Shape
 from ..geometry.surface import PhysicalMaterial
-from ..geometry.transforms import IDENTITY, has_zero_scale, quaternion_of, split_rotation
+from ..geometry.transforms import IDENTITY, has_zero_scale, polar_decompose, quaternion_from_matrix
 from ..runtime.arrays import Array, address_of
-from ..settings import EVEN_SCALE, SPECULATIVE_MARGIN
-from ..voxels.chunks import MATERIALS
-from ..voxels.tables import Table
-from ..voxels.voxels import Voxels
+from ..settings import SPECULATIVE_MARGIN, UNIFORM_SCALE_TOLERANCE
+from ..voxels.chunk_table import ChunkTable
+from ..voxels.chunks import MATERIAL_COUNT
+from ..voxels.grid_queries import Voxels
 from .collision.convex_geometry import ConvexGeometry
 from .records import NULL_INDEX, Fixture, Fixtures
 
 _STRETCH_DIGITS = 7
 """Stretches of one shape that agree to this many decimals, as float32's do, share geometry."""
 
-_VOXEL_MATERIAL_SLOTS = np.arange(MATERIALS, dtype=np.int16)
+_VOXEL_MATERIAL_SLOTS = np.arange(MATERIAL_COUNT, dtype=np.int16)
 """The material slots of voxels, whose faces carry their material, less one, as their key."""
 
 
@@ -33,18 +33,18 @@ class _VoxelReferences(NamedTuple):
     """The objects that a voxel fixture points into, and the grid that its table was taken from."""
 
     grid: Voxels
-    table: Table
+    table: ChunkTable
     materials: Array
 
 
 def _rotation_and_stretch(linear: Array) -> tuple[Array, Array]:
     """Return a 3 x 3 matrix's rotation and its stretch, with a short cut for a pure rotation."""
     if (
-        np.abs(linear.T @ linear - IDENTITY[:3, :3]).max() < EVEN_SCALE**3
+        np.abs(linear.T @ linear - IDENTITY[:3, :3]).max() < UNIFORM_SCALE_TOLERANCE**3
         and np.linalg.det(linear) > 0
     ):
         return linear, IDENTITY[:3, :3]
-    return split_rotation(linear)
+    return polar_decompose(linear)
 
 
 def _fill_mesh_fixture(
@@ -120,7 +120,7 @@ class FixtureStore:
             motion["inverse_mass"] = 1 / mass
             motion["inertia"] = pose[:3, :3].T @ inertia @ pose[:3, :3]
             motion["inverse_inertia"] = np.linalg.inv(motion["inertia"])
-        motion["position"], motion["rotation"] = pose[:3, 3], quaternion_of(pose[:3, :3])
+        motion["position"], motion["rotation"] = pose[:3, 3], quaternion_from_matrix(pose[:3, :3])
         motion["has_moved"] = motion["motion_type"] != STATIC  # so that its fixtures are updated
         motion["is_awake"] |= motion["motion_type"] != DYNAMIC
         indices, references, world_to_root = [], [], np.linalg.inv(pose)

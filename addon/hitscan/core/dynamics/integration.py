@@ -9,31 +9,38 @@ import math
 from ..colliders.records import DYNAMIC, KINEMATIC, MotionRecord
 from ..geometry.quaternions import (
     conjugate,
-    from_turn,
-    product,
-    put_quaternion,
+    from_rotation_vector,
+    multiply_quaternions,
+    put_unit_quaternion,
     quaternion,
     rotate,
-    to_turn,
+    to_rotation_vector,
 )
 from ..geometry.vectors import (
     ZERO,
     Quaternion,
     Vec3,
     add,
-    along,
+    add_scaled,
     cross,
     dot,
     length,
-    map_vector,
     put,
     scale,
     sub,
+    transform_vector,
     vec,
 )
 from ..runtime.arrays import Array, Floats
 from ..runtime.compiler import inline, kernel, subroutine
-from ..settings import MAX_SPEED, MAX_SPIN, MIDPOINT_ANGLE, MIDPOINT_STEPS, ROCKING, TICK_RATE
+from ..settings import (
+    MAX_CONTACT_ANGULAR_SPEED,
+    MAX_SPEED,
+    MIDPOINT_ANGLE,
+    MIDPOINT_ITERATIONS,
+    ROCKING_DAMPING,
+    TICK_RATE,
+)
 from .records import SimulationArrays, Tick
 from .solver.body_states import DISPLACEMENT, VELOCITY, linear_acceleration, read_body_state
 
@@ -52,16 +59,19 @@ def _integrate_free_rotation(
     Euler's equation with no torque, dL/dt = L x I^-1 L, is integrated by the implicit midpoint
     rule, which conserves momentum and energy. Fixed-point iteration finds each midpoint.
     """
-    angle = h * length(map_vector(motion.inverse_inertia, momentum))
+    angle = h * length(transform_vector(motion.inverse_inertia, momentum))
     steps = min(math.ceil(angle / MIDPOINT_ANGLE), MAX_SPEED / TICK_RATE / MIDPOINT_ANGLE)
     for _ in range(int(steps)):
         midpoint, half_angle = momentum, ZERO
-        for _ in range(MIDPOINT_STEPS):
-            half_angle = scale(map_vector(motion.inverse_inertia, midpoint), h / steps / 2)
+        for _ in range(MIDPOINT_ITERATIONS):
+            half_angle = scale(transform_vector(motion.inverse_inertia, midpoint), h / steps / 2)
             midpoint = sub(momentum, cross(half_angle, midpoint))
         w = 1 / math.sqrt(1 + dot(half_angle, half_angle))
         delta = w, w * half_angle[0], w * half_angle[1], w * half_angle[2]
-        momentum, rotation = rotate(conjugate(delta), momentum), product(rotation, delta)
+        momentum, rotation = (
+            rotate(conjugate(delta), momentum),
+            multiply_quaternions(rotation, delta),
+        )
     return momentum, rotation
 
 
@@ -73,18 +83,26 @@ def _integrate_free_body(motion: MotionRecord, tick: Tick) -> None:
     """
     h, start = tick.dt / tick.substeps, quaternion(motion.rotation)
     linear, moved, rotation = vec(motion.linear_velocity), ZERO, start
-    momentum = map_vector(motion.inertia, rotate(conjugate(start), vec(motion.angular_velocity)))
+    momentum = transform_vector(
+        motion.inertia, rotate(conjugate(start), vec(motion.angular_velocity))
+    )
     decay, spin_decay = math.exp(-h * motion.linear_damping), math.exp(-h * motion.angular_damping)
     for _ in range(tick.substeps):
-        before, linear = linear, scale(along(linear, linear_acceleration(motion, tick), h), decay)
-        moved = along(moved, add(before, linear), h / 2)
+        before, linear = (
+            linear,
+            scale(add_scaled(linear, linear_acceleration(motion, tick), h), decay),
+        )
+        moved = add_scaled(moved, add(before, linear), h / 2)
         local_torque = rotate(conjugate(rotation), vec(motion.torque))
-        momentum = scale(along(momentum, local_torque, h), spin_decay)
+        momentum = scale(add_scaled(momentum, local_torque, h), spin_decay)
         momentum, rotation = _integrate_free_rotation(motion, momentum, rotation, h)
     put(motion.linear_velocity, linear)
     put(motion.delta_position, moved)
-    put(motion.angular_velocity, rotate(rotation, map_vector(motion.inverse_inertia, momentum)))
-    put(motion.delta_rotation, to_turn(product(rotation, conjugate(start))))
+    put(
+        motion.angular_velocity,
+        rotate(rotation, transform_vector(motion.inverse_inertia, momentum)),
+    )
+    put(motion.delta_rotation, to_rotation_vector(multiply_quaternions(rotation, conjugate(start))))
 
 
 @inline
@@ -94,9 +112,9 @@ def _apply_gyroscopic_effect(motion: MotionRecord, angular: Vec3) -> Vec3:
     The result is w' = I_end^-1 I_start w, scaled down if that would add kinetic energy.
     """
     start = quaternion(motion.rotation)
-    end = product(from_turn(vec(motion.delta_rotation)), start)
-    momentum = rotate(start, map_vector(motion.inertia, rotate(conjugate(start), angular)))
-    result = rotate(end, map_vector(motion.inverse_inertia, rotate(conjugate(end), momentum)))
+    end = multiply_quaternions(from_rotation_vector(vec(motion.delta_rotation)), start)
+    momentum = rotate(start, transform_vector(motion.inertia, rotate(conjugate(start), angular)))
+    result = rotate(end, transform_vector(motion.inverse_inertia, rotate(conjugate(end), momentum)))
     before, after = dot(momentum, angular), dot(momentum, result)
     return scale(result, math.sqrt(before / after)) if after > before > 0 else result
 
@@ -107,7 +125,7 @@ def _rocking_damping(motion: MotionRecord, linear: Vec3, angular: Vec3, tick: Ti
 
     A body that is starting to roll or to topple is not slowing, so its factor is 1.
     """
-    (max_speed, loss), rim_speed = ROCKING, length(angular) * motion.core_radius
+    (max_speed, loss), rim_speed = ROCKING_DAMPING, length(angular) * motion.core_radius
     is_slowing = length(angular) < length(vec(motion.angular_velocity))
     is_rocking = is_slowing and length(linear) < rim_speed < max_speed
     return 1 - loss * tick.dt * TICK_RATE if is_rocking else 1.0
@@ -122,7 +140,7 @@ def _finalize_solved_body(motion: MotionRecord, tick: Tick, states: Array) -> No
     linear, angular = read_body_state(states, motion.solver_index, VELOCITY)
     angular = _apply_gyroscopic_effect(motion, angular)
     damping = _rocking_damping(motion, linear, angular, tick)
-    max_spin = MAX_SPIN if motion.core_radius else MAX_SPEED
+    max_spin = MAX_CONTACT_ANGULAR_SPEED if motion.core_radius else MAX_SPEED
     put(motion.linear_velocity, scale(linear, damping))
     put(motion.angular_velocity, _clamp_speed(scale(angular, damping), max_spin))
 
@@ -174,7 +192,10 @@ def move_bodies(sim: SimulationArrays, tick: Tick) -> None:
             moved, turned = vec(motion.delta_position), vec(motion.delta_rotation)
             motion.has_moved = True
             put(motion.position, add(vec(motion.position), moved))
-            put_quaternion(motion.rotation, product(from_turn(turned), quaternion(motion.rotation)))
+            put_unit_quaternion(
+                motion.rotation,
+                multiply_quaternions(from_rotation_vector(turned), quaternion(motion.rotation)),
+            )
             put(motion.linear_velocity, _clamp_speed(vec(motion.linear_velocity), MAX_SPEED))
             linear, angular = vec(motion.linear_velocity), vec(motion.angular_velocity)
             speed = max(

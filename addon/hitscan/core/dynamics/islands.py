@@ -1,10 +1,10 @@
 """Islands: the connected components of the edge list, which fall asleep and wake as a whole."""
 
 from ..colliders.records import DYNAMIC, KINEMATIC, MotionRecord
-from ..geometry.vectors import ZERO, largest_part, put, vec
+from ..geometry.vectors import ZERO, max_abs, put, vec
 from ..runtime.arrays import Doubles, Ints
 from ..runtime.compiler import inline, kernel
-from ..runtime.union_find import join_sets, set_of
+from ..runtime.union_find import find_root, union_sets
 from .edges import Edges
 from .records import SimulationArrays, Tick
 
@@ -25,7 +25,7 @@ def build_islands(
         if edge.is_linked:
             motion_type = sim.motions[edge.body_a].motion_type
             if motion_type == DYNAMIC or (through_kinematic and motion_type == KINEMATIC):
-                join_sets(parents, edge.body_a, edge.body_b)
+                union_sets(parents, edge.body_a, edge.body_b)
 
 
 @inline
@@ -38,7 +38,7 @@ def wake_body(motion: MotionRecord) -> None:
 @inline
 def _has_velocity(motion: MotionRecord) -> bool:
     linear, angular = vec(motion.linear_velocity), vec(motion.angular_velocity)
-    return largest_part(linear) + largest_part(angular) > 0
+    return max_abs(linear) + max_abs(angular) > 0
 
 
 @kernel("physics")
@@ -95,7 +95,7 @@ def sleep_islands(
     for slot in sim.moving_bodies:
         motion = motions[slot]
         if motion.motion_type == DYNAMIC and motion.is_awake:
-            motion.island = set_of(parents, slot)
+            motion.island = find_root(parents, slot)
             timer = motion.sleep_timer if motion.can_sleep and motion.sleep_timer else -1.0
             timers[motion.island] = min(timers[motion.island], timer)
     for slot in sim.moving_bodies:

@@ -1,24 +1,24 @@
 """Keeping the matrices of a world's bodies and the simulated poses in step, in both directions."""
 
-from ..colliders.placement import invert
+from ..colliders.placement import invert_matrix
 from ..colliders.records import KINEMATIC, STATIC, BodyRecord, MotionRecord
 from ..geometry.quaternions import (
+    affine_from_pose,
     conjugate,
-    from_rows,
-    pose_map,
-    product,
-    put_quaternion,
+    multiply_quaternions,
+    put_unit_quaternion,
     quaternion,
-    to_turn,
+    quaternion_from_rows,
+    to_rotation_vector,
 )
 from ..geometry.vectors import (
     ZERO,
     Affine,
     Quaternion,
     Vec3,
-    affine,
+    affine_from_matrix,
     compose,
-    largest_part,
+    max_abs,
     put,
     put_affine,
     scale,
@@ -29,7 +29,7 @@ from ..runtime.arrays import Ints
 from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.memory import stack_array
 from ..runtime.records import Double3x4, Double4, Record
-from ..settings import EVEN_SCALE
+from ..settings import UNIFORM_SCALE_TOLERANCE
 from .records import SimulationArrays, body_pose
 
 
@@ -46,11 +46,14 @@ _new_pose_scratch = stack_array(_PoseScratch, 1)
 @inline
 def _transforms_differ(a: Affine, b: Affine, size: float) -> bool:
     """Return whether two transforms differ beyond rounding. `size` is a typical length."""
-    largest = max(largest_part(a.x), largest_part(a.y), largest_part(a.z))
+    largest = max(max_abs(a.x), max_abs(a.y), max_abs(a.z))
     x, y, z = sub(a.x, b.x), sub(a.y, b.y), sub(a.z, b.z)
-    linear_error = max(largest_part(x), largest_part(y), largest_part(z))
-    position_error = largest_part(sub(a.shift, b.shift))
-    return not (linear_error <= EVEN_SCALE * largest and position_error <= EVEN_SCALE * size)
+    linear_error = max(max_abs(x), max_abs(y), max_abs(z))
+    position_error = max_abs(sub(a.translation, b.translation))
+    return not (
+        linear_error <= UNIFORM_SCALE_TOLERANCE * largest
+        and position_error <= UNIFORM_SCALE_TOLERANCE * size
+    )
 
 
 @subroutine
@@ -60,10 +63,10 @@ def _pose_from_matrix(body: BodyRecord, motion: MotionRecord) -> tuple[Quaternio
     The result is right only if the matrix has kept its scale since the fixtures were made.
     """
     scratch = _new_pose_scratch()[0]
-    invert(motion.to_root, scratch.root_to_body)
-    pose = compose(affine(body.matrix), affine(scratch.root_to_body))
-    put_quaternion(scratch.rotation, from_rows(pose.x, pose.y, pose.z))
-    return quaternion(scratch.rotation), pose.shift
+    invert_matrix(motion.to_root, scratch.root_to_body)
+    pose = compose(affine_from_matrix(body.matrix), affine_from_matrix(scratch.root_to_body))
+    put_unit_quaternion(scratch.rotation, quaternion_from_rows(pose.x, pose.y, pose.z))
+    return quaternion(scratch.rotation), pose.translation
 
 
 @kernel("physics")
@@ -76,9 +79,11 @@ def list_deformed_bodies(sim: SimulationArrays, moved: Ints, deformed: Ints) -> 
     for slot in moved:
         motion, body = sim.motions[slot], sim.bodies[slot]
         rotation, position = _pose_from_matrix(sim.bodies[motion.root], sim.motions[motion.root])
-        expected = compose(pose_map(rotation, position), affine(motion.to_root))
-        size = 1 + largest_part(affine(motion.to_root).shift)
-        if not body.is_enabled or _transforms_differ(affine(body.matrix), expected, size):
+        expected = compose(affine_from_pose(rotation, position), affine_from_matrix(motion.to_root))
+        size = 1 + max_abs(affine_from_matrix(motion.to_root).translation)
+        if not body.is_enabled or _transforms_differ(
+            affine_from_matrix(body.matrix), expected, size
+        ):
             deformed[count] = slot
             count += 1
     return count
@@ -102,13 +107,15 @@ def read_body_matrices(sim: SimulationArrays, moved: Ints, dt: float) -> None:
         if motion.has_new_matrix and motion.root == slot:
             rotation, position = _pose_from_matrix(sim.bodies[slot], motion)
             if motion.motion_type == KINEMATIC:
-                turned = to_turn(product(rotation, conjugate(quaternion(motion.rotation))))
+                turned = to_rotation_vector(
+                    multiply_quaternions(rotation, conjugate(quaternion(motion.rotation)))
+                )
                 put(motion.linear_velocity, scale(sub(position, vec(motion.position)), 1 / dt))
                 put(motion.angular_velocity, scale(turned, 1 / dt))
                 motion.has_kinematic_target = True
             else:
                 put(motion.position, position)
-                put_quaternion(motion.rotation, rotation)
+                put_unit_quaternion(motion.rotation, rotation)
             motion.has_moved = motion.motion_type != STATIC
         motion.has_new_matrix = False
 
@@ -120,7 +127,7 @@ def write_body_matrices(sim: SimulationArrays, slots: Ints) -> None:
         motion, body = sim.motions[slot], sim.bodies[slot]
         root = sim.motions[motion.root]
         if root.has_moved and not root.has_kinematic_target:
-            put_affine(body.matrix, compose(body_pose(root), affine(motion.to_root)))
+            put_affine(body.matrix, compose(body_pose(root), affine_from_matrix(motion.to_root)))
             body.is_dirty = True
     for slot in sim.moving_bodies:
         motion = sim.motions[slot]

@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple, TypeAlias
 import numpy as np
 
 from ..colliders.records import Bodies, MotionRecord, Motions
-from ..geometry.quaternions import pose_map, quaternion
+from ..geometry.quaternions import affine_from_pose, quaternion
 from ..geometry.vectors import Affine, Vec3, vec
 from ..runtime.arrays import Array, Ints
 from ..runtime.compiler import inline
@@ -179,7 +179,7 @@ class Tick(NamedTuple):
 @inline
 def body_pose(motion: MotionRecord) -> Affine:
     """Return the transform from a body's pose (its centre-of-mass frame) to world space."""
-    return pose_map(quaternion(motion.rotation), vec(motion.position))
+    return affine_from_pose(quaternion(motion.rotation), vec(motion.position))
 
 
 @inline

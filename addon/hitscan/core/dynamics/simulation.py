@@ -19,7 +19,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..bvh.dynamic_tree import FittedTree
+from ..bvh.dynamic_tree import DynamicTree
 from ..colliders.body import Body
 from ..colliders.records import DYNAMIC, STATIC
 from ..colliders.store import ColliderStore
@@ -29,7 +29,7 @@ from ..runtime.records import RecordArray
 from ..runtime.scratch import Scratch
 from ..runtime.simd import LANES
 from ..runtime.threads import map_chunks
-from ..settings import COLLIDE_CHUNKS, IMPACT_ROUNDS, TICK_RATE
+from ..settings import CONTACTS_PER_TASK, MAX_CCD_PASSES, TICK_RATE
 from . import integration, islands, poses
 from .collision import contact_pool, continuous, narrow_phase
 from .collision.broad_phase import BroadPhase, update_fixtures, update_pairs
@@ -63,7 +63,7 @@ class RigidBodySimulation:
         self.fixture_store = FixtureStore(store)
         self._response_table, self._touch_counter = ResponseTable(), TouchCounter()
         self.contacts, self._pool = Contact.zeros(0), ContactPool.array([(NULL_INDEX, 0, 0)])
-        self._tree, self._boxes = FittedTree(), np.zeros((0, LANES), np.float32)
+        self._tree, self._boxes = DynamicTree(), np.zeros((0, LANES), np.float32)
         self._moving_bodies = self._moving_fixtures = _NO_INDICES
         self._moving_members = _NO_INDICES
         """The slots of the moving roots, and of the bodies that are welded into them."""
@@ -172,7 +172,7 @@ class RigidBodySimulation:
         """Rebuild the fixtures of these bodies' old and new roots, and empty `stale_slots`."""
         store, motions = self._store, self._store.motions
         changed = [*stale_slots, *motions["root"][list(stale_slots)].tolist()]
-        ids = store.bodies["root"][changed].tolist()
+        ids = store.bodies["root_id"][changed].tolist()
         roots = [self._bodies[each].root for each in sorted(set(ids) & self._bodies.keys())]
         removed = {*changed, *(each.slot for root in roots for each in root.members)}
         self.fixture_store.remove_roots(sorted(removed))
@@ -195,12 +195,12 @@ class RigidBodySimulation:
             is_moving[motions["root"]] & store.bodies["is_enabled"]
         )
         self._boxes = np.resize(self._boxes, (len(fixtures), LANES))
-        self._tree.list_items(is_used)
+        self._tree.set_items(is_used)
 
     def _refit_broad_phase(self) -> BroadPhase:
         """Refit the BVH to the fixtures' boxes, and return it as kernels take it."""
         tree, table = self._tree, self._response_table
-        tree.fit(self._boxes)
+        tree.update(self._boxes)
         return BroadPhase(
             tree.nodes, tree.order, self._boxes, table.responses, table.profile_indices
         )
@@ -244,7 +244,9 @@ class RigidBodySimulation:
         stale = self._scratch.take("stale", np.int32, len(active))
         stale = stale[: narrow_phase.list_stale_contacts(sim, tick, active, stale)]
         map_chunks(
-            lambda chunk: narrow_phase.collide_pairs(sim, stale[chunk]), len(stale), COLLIDE_CHUNKS
+            lambda chunk: narrow_phase.collide_pairs(sim, stale[chunk]),
+            len(stale),
+            CONTACTS_PER_TASK,
         )
 
     def _solve_continuous(self, sim: SimulationArrays, tick: Tick) -> None:
@@ -256,8 +258,8 @@ class RigidBodySimulation:
         def sweep_chunk(impact_pass: int, chunk: slice) -> None:
             continuous.find_impacts(sim, broad_phase, impact_pass, fast[chunk])
 
-        for impact_pass in range(IMPACT_ROUNDS):
-            map_chunks(functools.partial(sweep_chunk, impact_pass), len(fast), COLLIDE_CHUNKS)
+        for impact_pass in range(MAX_CCD_PASSES):
+            map_chunks(functools.partial(sweep_chunk, impact_pass), len(fast), CONTACTS_PER_TASK)
             if not continuous.stop_at_impacts(sim, tick, impact_pass, fast) and impact_pass:
                 return
 

@@ -10,9 +10,9 @@ from ...errors import InputError
 from ..colliders.body import Body
 from ..colliders.records import DYNAMIC, Bodies, Motions
 from ..colliders.store import ColliderStore
-from ..geometry.inputs import Numbers, as_instance, as_size, as_vector
+from ..geometry.inputs import Numbers, as_instance, as_non_negative, as_vector
 from ..runtime.arrays import Array, frozen
-from ..settings import SLOP, STEP_RANGE
+from ..settings import SLOP_FRACTION, TIME_STEP_RANGE
 from ..wording import counted
 from .config import PhysicsConfig
 from .events import Event, make_events
@@ -110,7 +110,7 @@ class WorldDynamics:
 
     def step(self, dt: float = 1 / 60) -> None:
         """Advance the simulation by `dt` seconds. Traces then see the bodies where they are."""
-        dt, (min_dt, max_dt) = as_size(dt, "the time step dt"), STEP_RANGE
+        dt, (min_dt, max_dt) = as_non_negative(dt, "the time step dt"), TIME_STEP_RANGE
         if not min_dt <= dt <= max_dt:
             raise InputError(
                 f"the time step dt must be from {min_dt:g} to {max_dt:g} s, not {dt:g}"
@@ -174,7 +174,7 @@ class WorldDynamics:
             b = fixtures[contacts["fixture_b"][heads]]
             is_solved = np.arange(MAX_MANIFOLD_POINTS) < contacts["point_count"][manifolds, None]
             is_solved &= ~contacts["is_ghost"][manifolds, None]
-            slops = SLOP * np.minimum(a["margin"], b["margin"])
+            slops = SLOP_FRACTION * np.minimum(a["margin"], b["margin"])
             is_near = points[:, :, SEPARATION] <= slops[:, None]
             rows, columns = np.nonzero(is_solved & (is_near | (points[:, :, NORMAL_FORCE] > 0)))
             points, poses = points[rows, columns], self._store.motions[a["root"][rows]]
@@ -205,7 +205,7 @@ class WorldDynamics:
             slots = [body.slot for body in self._bodies.values()]
             if (
                 state._bodies_by_id != self._bodies
-                or (state._bodies["root"][slots] != store.bodies["root"][slots]).any()
+                or (state._bodies["root_id"][slots] != store.bodies["root_id"][slots]).any()
             ):
                 raise InputError(
                     "bodies have been added, removed or welded since the state was saved"

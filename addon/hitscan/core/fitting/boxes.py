@@ -13,20 +13,25 @@ import itertools
 import numpy as np
 
 from ..geometry.convex import Box
-from ..geometry.edges import edges_of
+from ..geometry.edges import triangle_edges
 from ..geometry.inputs import Numbers
 from ..geometry.shape import PlacedShape
-from ..geometry.transforms import pose_of
+from ..geometry.transforms import affine_matrix
 from ..runtime.arrays import Array
-from ..settings import BOX_ROUNDS, BOX_SEARCH, MIN_THICKNESS, OWN_AXES_PREFERENCE
+from ..settings import (
+    LOCAL_AXES_PREFERENCE,
+    MIN_THICKNESS,
+    OBB_REFINE_ITERATIONS,
+    OBB_SEARCH_LIMITS,
+)
 from .point_clouds import (
     ConvexPolytope,
     centre_points,
+    convex_hull,
     cross_rows,
     dominant_directions,
-    hull_of,
-    inner_hull,
-    thickened,
+    simplified_hull,
+    thicken,
 )
 
 _SEED_AXES = np.array(
@@ -52,7 +57,7 @@ class _SilhouetteEdges:
     """A convex hull's edges with their two face normals, from which its silhouettes follow."""
 
     def __init__(self, hull: ConvexPolytope) -> None:
-        ends = np.sort(edges_of(hull.triangles), axis=1)
+        ends = np.sort(triangle_edges(hull.triangles), axis=1)
         order = np.lexsort(ends.T)
         paired = np.flatnonzero((ends[order[:-1]] == ends[order[1:]]).all(axis=1))
         first, second = order[paired], order[paired + 1]
@@ -88,16 +93,18 @@ def closest_to_identity(frame: Array) -> Array:
     return np.array([frame[0], frame[1], cross_rows(frame[0], frame[1])])
 
 
-def obb_axes(points: Array, rounds: int = BOX_ROUNDS) -> Array:
+def obb_axes(points: Array, rounds: int = OBB_REFINE_ITERATIONS) -> Array:
     """Return the axes, as rows, of the smallest oriented bounding box that the search finds.
 
     The result is the identity unless a rotated box is clearly smaller. `rounds` is the number of
     refinement passes.
     """
-    max_vertices, face_count, keep_count = BOX_SEARCH
-    hull = hull_of(thickened(centre_points(points)[1]))
+    max_vertices, face_count, keep_count = OBB_SEARCH_LIMITS
+    hull = convex_hull(thicken(centre_points(points)[1]))
     is_small = len(hull.vertices) <= max_vertices
-    silhouettes = _SilhouetteEdges(hull if is_small else inner_hull(hull.vertices, max_vertices))
+    silhouettes = _SilhouetteEdges(
+        hull if is_small else simplified_hull(hull.vertices, max_vertices)
+    )
     axes = np.vstack([dominant_directions(hull.normals, hull.areas, face_count), _SEED_AXES])
     frames = silhouettes.best_frames(axes, keep_count)
     for step in _FIRST_STEP / 2.0 ** np.arange(rounds):
@@ -108,7 +115,7 @@ def obb_axes(points: Array, rounds: int = BOX_ROUNDS) -> Array:
         )
     frames = np.vstack([np.eye(3)[None], frames])
     volumes = _box_volumes(frames, hull.vertices)
-    volumes[1:] *= OWN_AXES_PREFERENCE
+    volumes[1:] *= LOCAL_AXES_PREFERENCE
     return closest_to_identity(frames[volumes.argmin()])
 
 
@@ -116,7 +123,7 @@ def bounding_box(axes: Array, points: Array) -> PlacedShape:
     """Return the smallest box that encloses `points` and has the given `axes` (rows)."""
     projected = points @ axes.T
     lower, upper = projected.min(axis=0), projected.max(axis=0)
-    matrix = pose_of(axes.T, (lower + upper) / 2 @ axes)
+    matrix = affine_matrix(axes.T, (lower + upper) / 2 @ axes)
     return Box(np.maximum(upper - lower, MIN_THICKNESS) / 2).at(matrix=matrix)
 
 

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..geometry.edges import edges_of
+from ..geometry.edges import triangle_edges
 from ..geometry.shape import PlacedShape
 from ..geometry.surface import Skin
 from ..runtime.arrays import Array
-from ..settings import LIMB_ROUNDNESS
+from ..settings import HITBOX_CAPSULE_PREFERENCE
 from .boxes import fit_box
 from .round_shapes import fit_capsule
-from .surfaces import Surface
+from .surfaces import TriangleSurface
 
 
-def points_by_bone(surface: Surface, skin: Skin) -> dict[str, Array]:
+def points_by_bone(surface: TriangleSurface, skin: Skin) -> dict[str, Array]:
     """Return, by bone name, the points that each bone's hitbox must enclose.
 
     A bone gets the vertices for which it has the largest skin weight, and the midpoints of the
@@ -24,7 +24,7 @@ def points_by_bone(surface: Surface, skin: Skin) -> dict[str, Array]:
     heaviest = skin.weights.argmax(axis=1)[:, None]
     owners = np.take_along_axis(skin.indices, heaviest, axis=1)[:, 0]
     owners = np.where(skin.weights.max(axis=1) > 0, owners, -1)
-    a, b = edges_of(surface.triangles).T
+    a, b = triangle_edges(surface.triangles).T
     a, b, used = a[owners[a] != owners[b]], b[owners[a] != owners[b]], np.unique(surface.triangles)
     midpoints = (surface.points[a] + surface.points[b]) / 2
     points = np.vstack([surface.points[used], midpoints, midpoints])
@@ -32,7 +32,7 @@ def points_by_bone(surface: Surface, skin: Skin) -> dict[str, Array]:
     return {skin.bones[bone]: points[owners == bone] for bone in np.unique(owners[owners >= 0])}
 
 
-def without_small(
+def merge_small_bones(
     bone_points: Mapping[str, Array], parents: Mapping[str, str], min_size: float
 ) -> dict[str, Array]:
     """Return the points of each bone, with those of small bones moved to the bones' parents.
@@ -49,9 +49,9 @@ def without_small(
     return bone_points
 
 
-def fit_limb(points: Array) -> PlacedShape:
+def fit_hitbox(points: Array) -> PlacedShape:
     """Return a capsule around a bone's points, or a box if that is clearly smaller."""
     capsule, box = fit_capsule(points), fit_box(points)
     radius, _, half_height = capsule.shape.bounds[1]
     volume = 2 * np.pi * radius**2 * (half_height - radius / 3)
-    return box if 8 * box.shape.bounds[1].prod() * LIMB_ROUNDNESS < volume else capsule
+    return box if 8 * box.shape.bounds[1].prod() * HITBOX_CAPSULE_PREFERENCE < volume else capsule

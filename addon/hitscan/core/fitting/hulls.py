@@ -4,21 +4,21 @@ import itertools
 
 import numpy as np
 
-from ...defaults import FEWEST_CORNERS
+from ...defaults import MIN_HULL_VERTICES
 from ...errors import InputError
 from ..geometry.convex import Hull
 from ..geometry.inputs import Numbers, as_count
 from ..geometry.shape import PlacedShape
 from ..runtime.arrays import Array
-from ..settings import HULL_SEARCH_CORNERS, SAME_PLANE
+from ..settings import COPLANAR_TOLERANCE, HULL_SEARCH_VERTICES
 from .boxes import obb_axes
 from .point_clouds import (
     ConvexPolytope,
     centre_points,
-    hull_of,
-    inner_hull,
+    convex_hull,
+    simplified_hull,
     support_points,
-    thickened,
+    thicken,
 )
 
 _NEIGHBOURS = np.array(list(itertools.product((-1.0, 0.0, 1.0), repeat=3)))
@@ -44,10 +44,10 @@ def _intersect_half_spaces(normals: Array, points: Array) -> Array:
     has the dual point n / d, and each face of the dual points' hull is the dual of a vertex.
     """
     centre = points.mean(axis=0)
-    dual = hull_of(normals / support_points(normals, points - centre)[1][:, None])
+    dual = convex_hull(normals / support_points(normals, points - centre)[1][:, None])
     corners = dual.normals / dual.offsets[:, None]
     gaps = np.abs(corners[:, None] - corners).max(axis=2)
-    is_first = ~np.tril(gaps < SAME_PLANE * np.ptp(corners), -1).any(axis=1)
+    is_first = ~np.tril(gaps < COPLANAR_TOLERANCE * np.ptp(corners), -1).any(axis=1)
     distinct: Array = corners[is_first] + centre
     return distinct
 
@@ -58,7 +58,7 @@ def _scale_to_enclose(hull: ConvexPolytope, points: Array) -> ConvexPolytope:
     centre_offsets = hull.normals @ centre
     support = support_points(hull.normals, points)[1]
     factor = ((support - centre_offsets) / (hull.offsets - centre_offsets)).max()
-    return hull_of(centre + (hull.vertices - centre) * max(factor, 1))
+    return convex_hull(centre + (hull.vertices - centre) * max(factor, 1))
 
 
 def _bevel_box(points: Array, max_vertices: int) -> ConvexPolytope | None:
@@ -67,18 +67,18 @@ def _bevel_box(points: Array, max_vertices: int) -> ConvexPolytope | None:
     Each step adds the face plane of the points' hull that the polytope overshoots most. The result
     is None if no step stays within `max_vertices`.
     """
-    guide = inner_hull(points, HULL_SEARCH_CORNERS)
+    guide = simplified_hull(points, HULL_SEARCH_VERTICES)
     offsets, normals, best = support_points(guide.normals, points)[1], _FACE_NORMALS, None
-    for _ in range(min(max_vertices, HULL_SEARCH_CORNERS)):
+    for _ in range(min(max_vertices, HULL_SEARCH_VERTICES)):
         corners = _intersect_half_spaces(normals, points)
         if len(corners) <= max_vertices:
             best = corners
         heights = support_points(guide.normals, corners)[1] - offsets
         # Go a little past the budget, since a bevel can remove vertices as well as add them.
-        if heights.max() <= SAME_PLANE or len(corners) > max_vertices + 4:
+        if heights.max() <= COPLANAR_TOLERANCE or len(corners) > max_vertices + 4:
             break
         normals = np.vstack([normals, guide.normals[heights.argmax()]])
-    return None if best is None else hull_of(best)
+    return None if best is None else convex_hull(best)
 
 
 def fit_hull(points: Numbers, max_vertices: int | None = None) -> PlacedShape:
@@ -89,16 +89,16 @@ def fit_hull(points: Numbers, max_vertices: int | None = None) -> PlacedShape:
     a subset of the points, scaled up, which suits curves.
     """
     budget = (
-        None if max_vertices is None else as_count(max_vertices, "max_vertices", FEWEST_CORNERS)
+        None if max_vertices is None else as_count(max_vertices, "max_vertices", MIN_HULL_VERTICES)
     )
     centre, offsets = centre_points(points)
-    exact = Hull(thickened(offsets))
+    exact = Hull(thicken(offsets))
     if budget is None or len(exact.vertices) <= budget:
         return exact.at(centre)
     axes = obb_axes(exact.vertices)
     sizes = np.ptp(exact.vertices @ axes.T, axis=0)
     corners = exact.vertices @ axes.T / sizes  # scaled to a cube, so a thin side counts equally
-    candidates = filter(None, (inner_hull(corners, budget), _bevel_box(corners, budget)))
+    candidates = filter(None, (simplified_hull(corners, budget), _bevel_box(corners, budget)))
     best = min(
         (_scale_to_enclose(each, corners) for each in candidates), key=lambda hull: hull.volume
     )
@@ -114,5 +114,5 @@ def fit_dop(points: Numbers, k: int | str = 18) -> PlacedShape:
     if bevels is None:
         raise InputError(f"k must be one of {', '.join(DOP_BEVELS)}, not {k!r}")
     centre, offsets = centre_points(points)
-    offsets = hull_of(thickened(offsets)).vertices
+    offsets = convex_hull(thicken(offsets)).vertices
     return Hull(_intersect_half_spaces(np.vstack([_FACE_NORMALS, bevels]), offsets)).at(centre)

@@ -8,7 +8,7 @@ import numpy as np
 from ...errors import InputError
 from ..geometry.inputs import Numbers, as_points
 from ..runtime.arrays import Array
-from ..settings import MIN_THICKNESS, SAME_PLANE
+from ..settings import COPLANAR_TOLERANCE, MIN_THICKNESS
 
 _MAX_DOT_PRODUCTS = 4_000_000
 """The most point-direction dot products that are held in memory at a time."""
@@ -44,7 +44,7 @@ class ConvexPolytope(NamedTuple):
         return centre
 
 
-def hull_of(points: Array) -> ConvexPolytope:
+def convex_hull(points: Array) -> ConvexPolytope:
     """Return the exact convex hull of `points`, which must not be coplanar: see `thicken`."""
     surface = manifold3d.Manifold.hull_points(np.array(points, np.float64, order="C")).to_mesh64()
     vertices = np.array(surface.vert_properties, np.float64)
@@ -79,9 +79,9 @@ def principal_axes(points: Array) -> Array:
     return axes
 
 
-def thickened(points: Array) -> Array:
+def thicken(points: Array) -> Array:
     """Return the points, extruded along any direction in which they are flat, to have volume."""
-    min_thickness = max(MIN_THICKNESS, SAME_PLANE * np.ptp(points, axis=0).max())
+    min_thickness = max(MIN_THICKNESS, COPLANAR_TOLERANCE * np.ptp(points, axis=0).max())
     for direction in principal_axes(points):
         thickness = np.ptp(points @ direction)
         if thickness < min_thickness / 2:
@@ -128,14 +128,14 @@ def protrusions(hull: ConvexPolytope, points: Array) -> tuple[Array, Array]:
     return farthest, support - np.append(hull.offsets, hull_support)
 
 
-def inner_hull(points: Array, max_vertices: int, tolerance: float = 0.0) -> ConvexPolytope:
+def simplified_hull(points: Array, max_vertices: int, tolerance: float = 0.0) -> ConvexPolytope:
     """Return an inner approximation of the points' convex hull, with at most `max_vertices`.
 
     As in Quickhull, the points that protrude farthest are added first. That stops once none
     protrudes by more than `tolerance`, or the vertices run out.
     """
-    tolerance = max(tolerance, SAME_PLANE * np.ptp(points, axis=0).max() / 10)
-    hull = hull_of(points[_initial_simplex(points)])
+    tolerance = max(tolerance, COPLANAR_TOLERANCE * np.ptp(points, axis=0).max() / 10)
+    hull = convex_hull(points[_initial_simplex(points)])
     for _ in range(2 * max_vertices):
         (farthest, heights) = protrusions(hull, points)
         remaining = max_vertices - len(hull.vertices)
@@ -144,7 +144,7 @@ def inner_hull(points: Array, max_vertices: int, tolerance: float = 0.0) -> Conv
         order = np.argsort(-heights, kind="stable")
         candidates = dict.fromkeys(farthest[order[heights[order] > heights.max() / 2]].tolist())
         taken = list(candidates)[: min(remaining, 1 + len(hull.vertices) // 8)]
-        hull = hull_of(np.vstack([hull.vertices, points[taken]]))
+        hull = convex_hull(np.vstack([hull.vertices, points[taken]]))
     return hull
 
 

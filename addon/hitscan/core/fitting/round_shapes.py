@@ -8,11 +8,16 @@ import numpy as np
 from ..geometry.convex import CYLINDER_SIDES, Capsule, Cylinder, Sphere
 from ..geometry.inputs import Numbers
 from ..geometry.shape import PlacedShape
-from ..geometry.transforms import pose_of
+from ..geometry.transforms import affine_matrix
 from ..runtime.arrays import Array
-from ..settings import BALL_STEPS, MIN_THICKNESS, OWN_AXES_PREFERENCE, ROUNDING_32
+from ..settings import (
+    EPSILON_32,
+    LOCAL_AXES_PREFERENCE,
+    MAX_BOUNDING_SPHERE_ITERATIONS,
+    MIN_THICKNESS,
+)
 from .boxes import obb_axes
-from .point_clouds import centre_points, dominant_directions, hull_of, principal_axes, thickened
+from .point_clouds import centre_points, convex_hull, dominant_directions, principal_axes, thicken
 
 _MIN_RADIUS = MIN_THICKNESS / 2
 _SIDE_ANGLE = 2 * np.pi / CYLINDER_SIDES
@@ -38,9 +43,9 @@ def minimum_enclosing_ball(points: Array) -> tuple[Array, float]:
     support set must touch it, and is found by trying every subset.
     """
     support, centre, radius = points[:1], points[0], 0.0
-    for _ in range(BALL_STEPS):
+    for _ in range(MAX_BOUNDING_SPHERE_ITERATIONS):
         distances = np.linalg.norm(points - centre, axis=1)
-        if distances.max() <= radius * (1 + ROUNDING_32**2):
+        if distances.max() <= radius * (1 + EPSILON_32**2):
             break
         candidates, radius = np.vstack([points[distances.argmax()], support]), np.inf
         for count in range(1, min(len(candidates), points.shape[1] + 1)):
@@ -62,7 +67,7 @@ def _frame_with_z(axis: Array) -> Array:
 
 def _pose_in_frame(frame: Array, centre: Array) -> Array:
     """Return the 4 x 4 pose of a shape with the axes `frame` (rows), at `centre` in that frame."""
-    return pose_of(frame.T, centre @ frame)
+    return affine_matrix(frame.T, centre @ frame)
 
 
 def bounding_capsule(axis: Array, points: Array) -> tuple[float, PlacedShape]:
@@ -100,7 +105,7 @@ def bounding_cylinder(axis: Array, points: Array) -> tuple[float, PlacedShape]:
     rotations = np.array([0, azimuths[radial.argmax()], *np.linspace(0, _SIDE_ANGLE, 8)[1:-1]])
     off_normal = (azimuths[is_outer] - rotations[:, None]) % _SIDE_ANGLE - _SIDE_ANGLE / 2
     radii = (radial[is_outer] * np.cos(off_normal)).max(axis=1) / np.cos(_SIDE_ANGLE / 2)
-    best = np.argmax(radii <= radii.min() * (1 + ROUNDING_32))
+    best = np.argmax(radii <= radii.min() * (1 + EPSILON_32))
     bottom, top = local[:, 2].min(), local[:, 2].max()
     radius, half_height = max(radii[best], MIN_THICKNESS), max((top - bottom) / 2, _MIN_RADIUS)
     matrix = _pose_in_frame(frame, np.append(centre_xy, (bottom + top) / 2))
@@ -118,7 +123,7 @@ def _fit_along_best_axis(
     axes, the hull's dominant face normals and its approximate diameter.
     """
     centre, offsets = centre_points(points)
-    hull = hull_of(thickened(offsets))
+    hull = convex_hull(thicken(offsets))
     corners = offsets if len(offsets) < len(hull.vertices) else hull.vertices
     end = corners[np.linalg.norm(corners - hull.centroid, axis=1).argmax()]
     diameter = hull.vertices[np.linalg.norm(hull.vertices - end, axis=1).argmax()] - end
@@ -131,8 +136,8 @@ def _fit_along_best_axis(
     aligned = [fit_along(axis, corners + centre) for axis in np.eye(3)[::-1]]  # Z wins a tie
     rotated = [fit_along(axis, corners + centre) for axis in other_axes]
     volumes = np.array([volume for volume, _ in aligned + rotated])
-    volumes[len(aligned) :] *= OWN_AXES_PREFERENCE
-    return (aligned + rotated)[np.argmax(volumes <= volumes.min() * (1 + ROUNDING_32))][1]
+    volumes[len(aligned) :] *= LOCAL_AXES_PREFERENCE
+    return (aligned + rotated)[np.argmax(volumes <= volumes.min() * (1 + EPSILON_32))][1]
 
 
 def fit_sphere(points: Numbers) -> PlacedShape:

@@ -9,27 +9,29 @@ from ..geometry.inputs import Numbers, as_indices, as_points, as_rows
 from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array, IntRows, Ints
 from ..runtime.compiler import kernel
-from ..runtime.groups import groups_of, row_groups
-from ..runtime.union_find import join_sets
-from ..settings import SAME_PLANE
+from ..runtime.groups import indices_by_label, row_groups
+from ..runtime.union_find import union_sets
+from ..settings import COPLANAR_TOLERANCE
 from .point_clouds import cross_rows
 
 
-class Surface(NamedTuple):
+class TriangleSurface(NamedTuple):
     """An indexed triangle mesh: `points` of shape (n, 3), and `triangles` as int32 triples."""
 
     points: Array
     triangles: Array
 
-    def only(self, rows: Array) -> "Surface":
+    def subset(self, rows: Array) -> "TriangleSurface":
         """Return the triangles that `rows` (indices or a mask) selects, without unused points."""
         used, triangles = np.unique(self.triangles[rows], return_inverse=True)
-        return Surface(self.points[used], triangles.reshape(-1, 3).astype(np.int32))
+        return TriangleSurface(self.points[used], triangles.reshape(-1, 3).astype(np.int32))
 
-    def moved(self, matrix: Array) -> "Surface":
+    def transformed(self, matrix: Array) -> "TriangleSurface":
         """Return the surface transformed by a 4 x 4 matrix. A mirror keeps its faces outward."""
         triangles = self.triangles[:, :: -1 if np.linalg.det(matrix) < 0 else 1]
-        return Surface(transform_points(matrix, self.points), np.ascontiguousarray(triangles))
+        return TriangleSurface(
+            transform_points(matrix, self.points), np.ascontiguousarray(triangles)
+        )
 
     def scaled_normals(self) -> Array:
         """Return each triangle's normal, (b - a) x (c - a), whose length is twice its area."""
@@ -42,25 +44,25 @@ class Surface(NamedTuple):
         return areas
 
 
-def as_surface(vertices: Numbers, triangles: Numbers) -> Surface:
+def as_surface(vertices: Numbers, triangles: Numbers) -> TriangleSurface:
     """Validate a caller's mesh, and return it without the vertices that no triangle uses."""
     points = as_points(vertices, "vertices")
     triangles = as_indices(as_rows(triangles, "triangles"), "triangles", len(points))
     if not len(triangles):
         raise InputError("there are no triangles to fit shapes to")
-    return Surface(points, triangles).only(np.arange(len(triangles)))
+    return TriangleSurface(points, triangles).subset(np.arange(len(triangles)))
 
 
-def joined(surfaces: list[Surface]) -> Surface:
+def join_surfaces(surfaces: list[TriangleSurface]) -> TriangleSurface:
     """Return one surface that holds the points and triangles of all `surfaces`, without welding."""
     starts = np.cumsum([0, *(len(each.points) for each in surfaces)], dtype=np.int32)
-    return Surface(
+    return TriangleSurface(
         np.concatenate([each.points for each in surfaces]),
         np.concatenate([each.triangles + starts[index] for index, each in enumerate(surfaces)]),
     )
 
 
-def _cluster_vertices(surface: Surface, cell_size: float) -> Surface:
+def _cluster_vertices(surface: TriangleSurface, cell_size: float) -> TriangleSurface:
     """Merge the points that share a grid cell of side `cell_size` into the first of them.
 
     Every triangle is kept, even if it becomes degenerate.
@@ -68,12 +70,14 @@ def _cluster_vertices(surface: Surface, cell_size: float) -> Surface:
     cells = np.rint((surface.points - surface.points.min(axis=0)) / cell_size).astype(np.int64)
     firsts, groups = row_groups(cells)
     new_indices = np.argsort(np.argsort(firsts)).astype(np.int32)  # keeps the points' order
-    return Surface(surface.points[np.sort(firsts)], new_indices[groups[surface.triangles]])
+    return TriangleSurface(surface.points[np.sort(firsts)], new_indices[groups[surface.triangles]])
 
 
-def weld(surface: Surface) -> Surface:
+def weld(surface: TriangleSurface) -> TriangleSurface:
     """Return the surface with coincident vertices merged, which closes its seams."""
-    return _cluster_vertices(surface, SAME_PLANE * np.ptp(surface.points, axis=0).max() or 1.0)
+    return _cluster_vertices(
+        surface, COPLANAR_TOLERANCE * np.ptp(surface.points, axis=0).max() or 1.0
+    )
 
 
 def _initial_cell_size(areas: Array, max_triangles: int) -> float:
@@ -88,7 +92,7 @@ def _initial_cell_size(areas: Array, max_triangles: int) -> float:
     return float(np.sqrt(2 * mean_areas[np.argmax(areas[:max_triangles] <= mean_areas)]))
 
 
-def decimate(surface: Surface, max_triangles: int) -> Surface:
+def decimate(surface: TriangleSurface, max_triangles: int) -> TriangleSurface:
     """Return a surface of at most `max_triangles`, by vertex clustering on ever coarser grids.
 
     Each cell keeps its outermost point. A triangle that collapses to a line or a point is kept
@@ -98,9 +102,11 @@ def decimate(surface: Surface, max_triangles: int) -> Surface:
         return surface
     points = surface.points
     order = np.argsort(-np.linalg.norm(points - points.mean(axis=0), axis=1), kind="stable")
-    result = Surface(points[order], np.argsort(order).astype(np.int32)[surface.triangles])
+    result = TriangleSurface(points[order], np.argsort(order).astype(np.int32)[surface.triangles])
     cell_size = max(
-        _initial_cell_size(surface.areas(), max_triangles), SAME_PLANE * np.ptp(points), 1e-9
+        _initial_cell_size(surface.areas(), max_triangles),
+        COPLANAR_TOLERANCE * np.ptp(points),
+        1e-9,
     )
     while len(result.triangles) > max_triangles:
         result = _cluster_vertices(result, cell_size)
@@ -108,7 +114,7 @@ def decimate(surface: Surface, max_triangles: int) -> Surface:
         is_first, is_whole = np.zeros(len(a), bool), (a != b) & (b != c)
         is_first[row_groups(np.stack([a, np.where(b == c, a, b), c], axis=1))[0]] = True
         is_used = np.bincount(result.triangles[is_whole].ravel(), minlength=len(result.points)) > 0
-        result = result.only(is_first & (is_whole | ~(is_used[a] & is_used[c])))
+        result = result.subset(is_first & (is_whole | ~(is_used[a] & is_used[c])))
         cell_size *= 1.3
     return result
 
@@ -121,12 +127,12 @@ def _label_vertices(triangles: IntRows, parents: Ints) -> None:
     """
     for index in range(len(triangles)):
         for corner in (1, 2):
-            join_sets(parents, triangles[index, 0], triangles[index, corner])
+            union_sets(parents, triangles[index, 0], triangles[index, corner])
     for vertex in range(len(parents)):
         parents[vertex] = parents[parents[vertex]]
 
 
-def component_labels(surface: Surface) -> Array:
+def component_labels(surface: TriangleSurface) -> Array:
     """Return the connected component, numbered from 0, of each triangle of a welded surface."""
     parents = np.arange(len(surface.points), dtype=np.int32)
     _label_vertices(surface.triangles, parents)
@@ -134,12 +140,12 @@ def component_labels(surface: Surface) -> Array:
     return labels
 
 
-def split_by_label(surface: Surface, labels: Array) -> list[Surface]:
+def split_by_label(surface: TriangleSurface, labels: Array) -> list[TriangleSurface]:
     """Return one surface for each value of the per-triangle `labels`, lowest label first."""
-    return [surface.only(rows) for rows in groups_of(labels)]
+    return [surface.subset(rows) for rows in indices_by_label(labels)]
 
 
-def loose_parts(vertices: Numbers, triangles: Numbers) -> list[Surface]:
+def loose_parts(vertices: Numbers, triangles: Numbers) -> list[TriangleSurface]:
     """Return a mesh's connected components. It is welded first, so seams do not separate them."""
     surface = weld(as_surface(vertices, triangles))
     return split_by_label(surface, component_labels(surface))

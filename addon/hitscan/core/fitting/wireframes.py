@@ -27,7 +27,7 @@ from ..geometry.convex import (
 from ..geometry.shape import PlacedShape, Shape
 from ..runtime.arrays import Array
 from ..settings import WIREFRAME_TOLERANCE
-from ..voxels.voxels import Voxels
+from ..voxels.grid_queries import Voxels
 
 _SEGMENTS, _RINGS_TO_POLE = 16, 4
 
@@ -92,20 +92,20 @@ def wireframe(shape: Shape) -> Wireframe:
     raise TypeError(f"{type(shape).__name__} has no wireframe")
 
 
-def surface_of(shape: Shape) -> tuple[Array, Array]:
+def triangulate_shape(shape: Shape) -> tuple[Array, Array]:
     """Return (vertices, triangles) of a shape's surface, in its local space.
 
     A round shape gives its wireframe, and voxels give their exposed faces.
     """
     if isinstance(shape, Voxels):
-        return shape.outside()[:2]
+        return shape.surface_mesh()[:2]
     if isinstance(shape, Hull | Mesh):
         return shape.vertices, shape.triangles
     vertices, faces = wireframe(shape)
     return vertices, triangulate(faces)
 
 
-def recognise(kind: type[Shape], vertices: Array) -> PlacedShape | None:
+def recognise_primitive(kind: type[Shape], vertices: Array) -> PlacedShape | None:
     """Return the primitive of class `kind` whose transformed wireframe has these `vertices`.
 
     The result is None if the wireframe has been reshaped. The transform A is the least-squares

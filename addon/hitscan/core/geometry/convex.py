@@ -11,7 +11,7 @@ from ..runtime.arrays import Array, frozen
 from ..runtime.memory import span_reader
 from ..runtime.records import Double3, Record
 from ..settings import SLIVER_HEIGHT
-from .inputs import Numbers, as_points, as_size, as_vector
+from .inputs import Numbers, as_non_negative, as_points, as_vector
 from .shape import POLYTOPE, ROUND, Shape
 
 
@@ -89,7 +89,7 @@ class Sphere(_RoundShape):
     """A solid sphere that is centred on the origin."""
 
     def __init__(self, radius: float) -> None:
-        radius = as_size(radius, "radius")
+        radius = as_non_negative(radius, "radius")
         super().__init__(radius, radius)
 
     def _arguments(self) -> tuple[Any, ...]:
@@ -102,7 +102,10 @@ class Capsule(_RoundShape):
     """
 
     def __init__(self, radius: float, half_height: float) -> None:
-        radius, half_height = as_size(radius, "radius"), as_size(half_height, "half_height")
+        radius, half_height = (
+            as_non_negative(radius, "radius"),
+            as_non_negative(half_height, "half_height"),
+        )
         if half_height < radius:
             raise InputError(
                 f"half_height ({half_height:g}) runs from the centre to the tip, "
@@ -162,7 +165,7 @@ class Box(_PolytopeShape):
 
     def __init__(self, half_extents: Numbers) -> None:
         half = as_vector(half_extents, "half_extents")
-        as_size(half.min(), "half_extents")
+        as_non_negative(half.min(), "half_extents")
         super().__init__(CUBE_CORNERS * half, CUBE_TRIANGLES, _CUBE_NORMALS, np.tile(half, 2))
 
     @property
@@ -179,7 +182,10 @@ class Cylinder(_PolytopeShape):
     """A cylinder along Z. It collides as a prism of 16 sides, whose edges lie at `radius`."""
 
     def __init__(self, radius: float, half_height: float) -> None:
-        radius, half_height = as_size(radius, "radius"), as_size(half_height, "half_height")
+        radius, half_height = (
+            as_non_negative(radius, "radius"),
+            as_non_negative(half_height, "half_height"),
+        )
         if not min(radius, half_height):
             raise InputError("a cylinder's radius and half_height must be more than 0")
         corners = CYLINDER_CORNERS * (radius, radius, half_height)
@@ -243,7 +249,7 @@ SweptShape: TypeAlias = Sphere | Capsule | Box
 """The shapes that a trace can sweep."""
 
 
-def swept_core(shape: SweptShape) -> tuple[Array, float]:
+def as_rounded_box(shape: SweptShape) -> tuple[Array, float]:
     """Return a sphere, capsule or box as (half extents of a core box, radius around that box).
 
     A sphere's core is a point, and a capsule's is a segment. Any other shape is an `InputError`.

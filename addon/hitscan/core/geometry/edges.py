@@ -5,14 +5,14 @@ import numpy as np
 from ..runtime.arrays import Array
 
 
-def edges_of(triangles: Array) -> Array:
+def triangle_edges(triangles: Array) -> Array:
     """Return the directed edges ab, bc and ca of each triangle, as vertex pairs of shape
     (3 n, 2).
     """
     return triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
 
 
-def alike_edges(edges: Array) -> tuple[Array, Array]:
+def undirected_edge_ids(edges: Array) -> tuple[Array, Array]:
     """Return (ids, counts), each with one entry for each edge.
 
     Edges between the same two vertices, in either direction, have the same id. An edge's count is

@@ -22,23 +22,23 @@ from ..runtime.compiler import inline, subroutine
 from ..runtime.memory import stack_array
 from ..runtime.records import Double3, Record, RecordArray
 from ..settings import DEGENERATE_SINE, MAX_GJK_ITERATIONS
-from .simplex import nearest_on_triangle
+from .closest_point import closest_point_on_triangle
 from .vectors import (
     ZERO,
     Affine,
     Vec3,
-    along,
-    apply,
+    add_scaled,
+    apply_affine,
     apply_transposed,
     cross,
     dot,
     length,
+    normalize_or,
     put,
     scale,
     sub,
-    triple,
-    unit,
     vec,
+    vec_at,
 )
 
 
@@ -57,7 +57,7 @@ Simplex: TypeAlias = RecordArray[_SimplexVertex]
 new_simplex = stack_array(_SimplexVertex, 4)
 
 
-class Convex(NamedTuple):
+class ConvexProxy(NamedTuple):
     """A convex shape as GJK sees it: the hull of `points`, grown by `local_radius`, carried through
     `transform`, and then grown by `radius`.
     """
@@ -68,7 +68,7 @@ class Convex(NamedTuple):
     """The faces, as a flat array of vertex indices. They also give the edges."""
     local_radius: float
     """A radius that is transformed with the points, so that a sphere can become an ellipsoid."""
-    frame: Affine
+    transform: Affine
     radius: float
     """A radius that is added after the transform, in metres. GJK leaves it to the caller."""
     tolerance: float
@@ -83,31 +83,31 @@ class GjkResult(NamedTuple):
     """The unit direction from the first shape to the second, or zero if they touch or overlap."""
     point: Vec3
     """The closest point on the first shape."""
-    size: int
+    simplex_size: int
     """The number of vertices left in the simplex, from which the next search can start."""
 
 
 @inline
-def support(convex: Convex, direction: Vec3) -> Vec3:
+def support(convex: ConvexProxy, direction: Vec3) -> Vec3:
     """Return the point of a shape that lies farthest along `direction`: its support function.
 
     The result includes `local_radius`, but not `radius`.
     """
-    local = apply_transposed(convex.frame, direction)
+    local = apply_transposed(convex.transform, direction)
     best, farthest = 0, -math.inf
     for index in range(len(convex.points) // 3):
-        projection = dot(triple(convex.points, index), local)
+        projection = dot(vec_at(convex.points, index), local)
         if projection > farthest:
             best, farthest = index, projection
-    point = triple(convex.points, best)
+    point = vec_at(convex.points, best)
     if convex.local_radius > 0:
-        point = along(point, unit(local, ZERO), convex.local_radius)
-    return apply(convex.frame, point)
+        point = add_scaled(point, normalize_or(local, ZERO), convex.local_radius)
+    return apply_affine(convex.transform, point)
 
 
 @inline
 def _set_box_vertex(
-    vertex: _SimplexVertex, convex: Convex, half_extents: Vec3, direction: Vec3
+    vertex: _SimplexVertex, convex: ConvexProxy, half_extents: Vec3, direction: Vec3
 ) -> None:
     """Write into `vertex` the support point along `direction` of a shape minus a centred box."""
     x, y, z = direction
@@ -118,12 +118,12 @@ def _set_box_vertex(
         math.copysign(half_extents[2], z),
     )
     put(vertex.witness, point)
-    put(vertex.minkowski_point, along(point, outward, 1.0))
+    put(vertex.minkowski_point, add_scaled(point, outward, 1.0))
 
 
 @inline
 def _set_pair_vertex(
-    vertex: _SimplexVertex, convex: Convex, other: Convex, direction: Vec3
+    vertex: _SimplexVertex, convex: ConvexProxy, other: ConvexProxy, direction: Vec3
 ) -> None:
     """Write into `vertex` the support point along `direction` of `convex` minus `other`."""
     point = support(convex, direction)
@@ -175,7 +175,9 @@ def _solve_simplex(simplex: Simplex, simplex_size: int, position: Vec3) -> Vec3:
         other = min((index + 1) % 3, last)
         a = _relative_vertex(position, simplex, index)
         b = _relative_vertex(position, simplex, other)
-        point, barycentric = nearest_on_triangle(a, b, _relative_vertex(position, simplex, last))
+        point, barycentric = closest_point_on_triangle(
+            a, b, _relative_vertex(position, simplex, last)
+        )
         if dot(point, point) < best_distance_squared:
             best_distance_squared = dot(point, point)
             closest = point
@@ -199,7 +201,7 @@ def _reduce_simplex(simplex: Simplex, simplex_size: int) -> tuple[Vec3, int]:
     for index in range(simplex_size):
         vertex = simplex[index]
         if vertex.weight > 0:
-            point = along(point, vec(vertex.witness), vertex.weight)
+            point = add_scaled(point, vec(vertex.witness), vertex.weight)
             simplex[kept] = vertex
             kept += 1
     return point, kept
@@ -209,7 +211,7 @@ def _make_gjk(set_vertex: Callable[..., None]) -> Callable[..., GjkResult]:
     """Return the GJK loop, compiled for the kind of second shape that `set_vertex` takes."""
 
     def search(
-        convex: Convex,
+        convex: ConvexProxy,
         other: Any,
         position: Vec3,
         closest: Vec3,
@@ -243,8 +245,8 @@ _search_box, _search_pair = _make_gjk(_set_box_vertex), _make_gjk(_set_pair_vert
 
 
 @subroutine
-def separate(
-    convex: Convex, half_extents: Vec3, position: Vec3, simplex: Simplex, simplex_size: int
+def gjk_box_distance(
+    convex: ConvexProxy, half_extents: Vec3, position: Vec3, simplex: Simplex, simplex_size: int
 ) -> GjkResult:
     """Return the distance between a convex shape and an axis-aligned box centred at `position`.
 
@@ -252,14 +254,19 @@ def separate(
     one's simplex.
     """
     return _search_box(
-        convex, half_extents, position, sub(convex.frame.shift, position), simplex, simplex_size
+        convex,
+        half_extents,
+        position,
+        sub(convex.transform.translation, position),
+        simplex,
+        simplex_size,
     )
 
 
 @subroutine
-def separate_pair(
-    convex: Convex,
-    other: Convex,
+def gjk_distance(
+    convex: ConvexProxy,
+    other: ConvexProxy,
     offset: Vec3,
     normal_guess: Vec3,
     simplex: Simplex,
@@ -274,12 +281,12 @@ def separate_pair(
 
 
 @inline
-def shrunk(shape: Convex, factor: float) -> Convex:
+def shrink_proxy(shape: ConvexProxy, factor: float) -> ConvexProxy:
     """Return a copy of a shape that is scaled by `factor` about its origin, with no
     `local_radius`.
     """
-    x, y, z, centre = shape.frame
+    x, y, z, centre = shape.transform
     transform = Affine(scale(x, factor), scale(y, factor), scale(z, factor), centre)
-    return Convex(
+    return ConvexProxy(
         shape.points, shape.triangles, 0.0, transform, shape.radius * factor, shape.tolerance
     )

@@ -104,7 +104,7 @@ def as_directions(value: Numbers, name: str) -> Array:
     return units
 
 
-def as_size(value: Any, name: str, *, unlimited: bool = False) -> float:
+def as_non_negative(value: Any, name: str, *, unlimited: bool = False) -> float:
     """Return `value` as a float that is not negative, or raise `InputError`.
 
     It may be infinite, or beyond `MAX_COORDINATE`, only if `unlimited`.
@@ -205,7 +205,7 @@ def as_segments(starts: Numbers, ends: Numbers) -> tuple[Array, Array]:
     return first, second
 
 
-def one_of(value: object, choices: Iterable[T], noun: str) -> T:
+def as_choice(value: object, choices: Iterable[T], noun: str) -> T:
     """Return the choice that `value` spells in any letter case, or raise an `InputError` that lists
     the choices.
     """

@@ -17,7 +17,7 @@ import numpy as np
 from ...errors import InputError
 from ..runtime.arrays import Array
 from .convex import Box, Capsule, Cylinder, Hull, Sphere
-from .inputs import as_size
+from .inputs import as_non_negative
 from .shape import PlacedShape, Shape, Shapes, as_placed
 
 
@@ -80,7 +80,7 @@ def _polytope_moments(vertices: Array, triangles: Array) -> Moments:
 _moments_cache: weakref.WeakKeyDictionary[Shape, Moments] = weakref.WeakKeyDictionary()
 
 
-def moments_of(shape: Shape) -> Moments:
+def shape_moments(shape: Shape) -> Moments:
     """Return the volume, centroid and covariance of a convex shape in its local space, from a
     cache. Any other shape raises `InputError`.
     """
@@ -96,7 +96,7 @@ def moments_of(shape: Shape) -> Moments:
     return _moments_cache[shape]
 
 
-def combined(solids: Iterable[tuple[Shape, Array, float]]) -> MassProperties:
+def combine_mass_properties(solids: Iterable[tuple[Shape, Array, float]]) -> MassProperties:
     """Return the total mass properties of solids that are given as (shape, matrix, density).
 
     The parallel axis theorem adds m r r^T for each solid's offset r from the common centre. Where
@@ -104,7 +104,7 @@ def combined(solids: Iterable[tuple[Shape, Array, float]]) -> MassProperties:
     """
     masses, centres, covariance = [], [], np.zeros((3, 3))
     for shape, matrix, density in solids:
-        moments, linear = moments_of(shape), matrix[:3, :3]
+        moments, linear = shape_moments(shape), matrix[:3, :3]
         factor = density * abs(np.linalg.det(linear))
         masses.append(factor * moments.volume)
         centres.append(linear @ moments.centroid + matrix[:3, 3])
@@ -123,17 +123,17 @@ def mass_properties(shapes: Shapes, density: float = 1000.0) -> MassProperties:
 
     `density` is in kg/m³. A placed shape that has a material uses that material's density.
     """
-    density = as_size(density, "density")
+    density = as_non_negative(density, "density")
 
     def density_of(placed: PlacedShape) -> float:
         return placed.material.density if placed.material else density
 
     placed = as_placed(shapes, "shapes")
-    return combined((each.shape, each.matrix, density_of(each)) for each in placed)
+    return combine_mass_properties((each.shape, each.matrix, density_of(each)) for each in placed)
 
 
 def inertia_tensor(shapes: Shapes, mass: float) -> Array:
     """Return the 3 x 3 inertia tensor of one convex shape or several about their centre of mass,
     for a total `mass` in kg.
     """
-    return mass_properties(shapes).at_mass(as_size(mass, "mass")).inertia
+    return mass_properties(shapes).at_mass(as_non_negative(mass, "mass")).inertia

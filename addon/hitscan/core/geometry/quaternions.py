@@ -7,7 +7,18 @@ import math
 
 from ..runtime.arrays import Array
 from ..runtime.compiler import inline, subroutine
-from .vectors import Affine, Quaternion, Vec3, add, along, axes_of, cross, dot, length, scale
+from .vectors import (
+    Affine,
+    Quaternion,
+    Vec3,
+    add,
+    add_scaled,
+    cross,
+    dot,
+    length,
+    rotated_axes,
+    scale,
+)
 
 
 @inline
@@ -17,7 +28,7 @@ def quaternion(values: Array) -> Quaternion:
 
 
 @inline
-def put_quaternion(values: Array, q: Quaternion) -> None:
+def put_unit_quaternion(values: Array, q: Quaternion) -> None:
     """Write the quaternion `q`, normalized to length 1, into `values`."""
     norm = math.sqrt(q[0] * q[0] + dot(q[1:], q[1:]))
     values[0], values[1], values[2], values[3] = q[0] / norm, q[1] / norm, q[2] / norm, q[3] / norm
@@ -30,9 +41,9 @@ def conjugate(q: Quaternion) -> Quaternion:
 
 
 @inline
-def product(p: Quaternion, q: Quaternion) -> Quaternion:
+def multiply_quaternions(p: Quaternion, q: Quaternion) -> Quaternion:
     """Return the Hamilton product p q: the rotation `q` followed by the rotation `p`."""
-    x, y, z = along(along(cross(p[1:], q[1:]), q[1:], p[0]), p[1:], q[0])
+    x, y, z = add_scaled(add_scaled(cross(p[1:], q[1:]), q[1:], p[0]), p[1:], q[0])
     return p[0] * q[0] - dot(p[1:], q[1:]), x, y, z
 
 
@@ -43,11 +54,11 @@ def rotate(q: Quaternion, a: Vec3) -> Vec3:
     With q = (w, v) and t = 2 v x a, the result is a + w t + v x t.
     """
     twice = scale(cross(q[1:], a), 2.0)
-    return add(along(a, twice, q[0]), cross(q[1:], twice))
+    return add(add_scaled(a, twice, q[0]), cross(q[1:], twice))
 
 
 @subroutine
-def from_turn(rotation_vector: Vec3) -> Quaternion:
+def from_rotation_vector(rotation_vector: Vec3) -> Quaternion:
     """Return the unit quaternion of a rotation vector, which is an axis times an angle in radians.
 
     This is the exponential map: q = (cos(angle / 2), axis sin(angle / 2)).
@@ -58,7 +69,7 @@ def from_turn(rotation_vector: Vec3) -> Quaternion:
 
 
 @subroutine
-def to_turn(q: Quaternion) -> Vec3:
+def to_rotation_vector(q: Quaternion) -> Vec3:
     """Return the rotation vector (axis times radians) of a quaternion, the shorter way round."""
     sine = length(q[1:])
     angle = math.copysign(2 * math.atan2(sine, abs(q[0])), q[0])
@@ -66,13 +77,13 @@ def to_turn(q: Quaternion) -> Vec3:
 
 
 @inline
-def pose_map(rotation: Quaternion, position: Vec3) -> Affine:
+def affine_from_pose(rotation: Quaternion, position: Vec3) -> Affine:
     """Return the transform that rotates by `rotation` and then translates by `position`."""
-    return axes_of(conjugate(rotation), position)
+    return rotated_axes(conjugate(rotation), position)
 
 
 @subroutine
-def from_rows(x: Vec3, y: Vec3, z: Vec3) -> Quaternion:
+def quaternion_from_rows(x: Vec3, y: Vec3, z: Vec3) -> Quaternion:
     """Return the quaternion, not normalized, of the rotation matrix with the rows x, y and z.
 
     Shepperd's method: sums and differences of the matrix's entries give 4 q q^T, and the row with

@@ -10,19 +10,19 @@ from typing import NamedTuple
 from ..runtime.arrays import Array
 from ..runtime.compiler import inline, subroutine
 from ..runtime.records import RecordArray
-from ..settings import ROUNDING_64
+from ..settings import EPSILON_64
 from .convex import FacePlane, planes_in
 from .shape import ROUND, ShapeRecord
 from .vectors import (
     Vec3,
-    along,
+    add_scaled,
     dot,
-    larger,
-    largest_part,
+    fast_max,
+    fast_min,
     length,
-    map_normal,
-    smaller,
+    max_abs,
     sub,
+    transform_normal,
     vec,
 )
 
@@ -35,10 +35,10 @@ class RayInterval(NamedTuple):
     misses if t_enter > t_exit.
     """
 
-    enter: float
-    leave: float
+    t_enter: float
+    t_exit: float
     enter_face: int
-    leave_face: int
+    exit_face: int
 
 
 @inline
@@ -55,12 +55,12 @@ def _intersect_sphere(
     """
     speed_squared = dot(direction, direction)
     t_closest = -dot(origin, direction) / speed_squared if speed_squared > 0 else 0.0
-    gap = length(along(origin, direction, t_closest))
+    gap = length(add_scaled(origin, direction, t_closest))
     if gap > radius + tolerance:
         return math.inf, -math.inf
     if speed_squared == 0:
         return -math.inf, math.inf
-    half_chord = math.sqrt(larger((radius - gap) * (radius + gap), 0.0) / speed_squared)
+    half_chord = math.sqrt(fast_max((radius - gap) * (radius + gap), 0.0) / speed_squared)
     return t_closest - half_chord, t_closest + half_chord
 
 
@@ -78,15 +78,15 @@ def _intersect_capsule(
         first, last = _intersect_sphere(
             sub(origin, (0.0, 0.0, -half)), direction, radius, tolerance
         )
-        t_enter, t_exit = smaller(t_enter, first), larger(t_exit, last)
+        t_enter, t_exit = fast_min(t_enter, first), fast_max(t_exit, last)
         flat_origin, flat_direction = (origin[0], origin[1], 0.0), (direction[0], direction[1], 0.0)
         first, last = _intersect_sphere(flat_origin, flat_direction, radius, tolerance)
         # Keep a crossing of the infinite cylinder only if it lies between the two caps. An infinite
         # t gives NaN or infinity here, and so fails the test.
         if abs(origin[2] + first * direction[2]) <= half:
-            t_enter = smaller(t_enter, first)
+            t_enter = fast_min(t_enter, first)
         if abs(origin[2] + last * direction[2]) <= half:
-            t_exit = larger(t_exit, last)
+            t_exit = fast_max(t_exit, last)
     return RayInterval(t_enter, t_exit, NO_FACE, NO_FACE)
 
 
@@ -102,32 +102,32 @@ def _intersect_polytope(
     t_enter, t_exit, enter_face, exit_face = -math.inf, math.inf, NO_FACE, NO_FACE
     # The same interval with every plane moved out by `tolerance`. It decides between hit and miss.
     wide_enter, wide_exit = -math.inf, math.inf
-    parallel = ROUNDING_64 * largest_part(direction)
+    parallel = EPSILON_64 * max_abs(direction)
     for face in range(len(planes)):
         normal = vec(planes[face].normal)
         depth, slope = planes[face].offset - dot(normal, origin), dot(normal, direction)
         if slope < -parallel:
-            wide_enter = larger(wide_enter, (depth + tolerance) / slope)
+            wide_enter = fast_max(wide_enter, (depth + tolerance) / slope)
             if depth / slope > t_enter:
                 t_enter, enter_face = depth / slope, face
         elif slope > parallel:
-            wide_exit = smaller(wide_exit, (depth + tolerance) / slope)
+            wide_exit = fast_min(wide_exit, (depth + tolerance) / slope)
             if depth / slope < t_exit:
                 t_exit, exit_face = depth / slope, face
         elif depth < -tolerance:
             wide_exit = -math.inf
         if wide_enter > wide_exit:
             return RayInterval(math.inf, -math.inf, NO_FACE, NO_FACE)
-    t_enter = smaller(t_enter, wide_exit)
-    return RayInterval(t_enter, larger(t_exit, t_enter), enter_face, exit_face)
+    t_enter = fast_min(t_enter, wide_exit)
+    return RayInterval(t_enter, fast_max(t_exit, t_enter), enter_face, exit_face)
 
 
 @subroutine
-def convex_span(shape: ShapeRecord, origin: Vec3, direction: Vec3) -> RayInterval:
+def intersect_convex(shape: ShapeRecord, origin: Vec3, direction: Vec3) -> RayInterval:
     """Return the range of t over which a line is inside a sphere, capsule, box, cylinder
     or hull.
     """
-    tolerance = ROUNDING_64 * (largest_part(origin) + shape.extent)
+    tolerance = EPSILON_64 * (max_abs(origin) + shape.extent)
     if shape.kind == ROUND:
         return _intersect_capsule(shape, origin, direction, tolerance)
     return _intersect_polytope(planes_in(shape.planes), origin, direction, tolerance)
@@ -141,7 +141,7 @@ def convex_normal(shape: ShapeRecord, to_local: Array, point: Vec3, face: int) -
     point inside. `to_local` is needed because non-uniform scale changes which face is nearest.
     """
     if shape.kind == ROUND:
-        height = smaller(larger(point[2], -shape.half_segment), shape.half_segment)
+        height = fast_min(fast_max(point[2], -shape.half_segment), shape.half_segment)
         return sub(point, (0.0, 0.0, height))
     planes = planes_in(shape.planes)
     if face == NO_FACE:
@@ -149,7 +149,7 @@ def convex_normal(shape: ShapeRecord, to_local: Array, point: Vec3, face: int) -
         for index in range(len(planes)):
             normal = vec(planes[index].normal)
             depth = planes[index].offset - dot(normal, point)
-            depth /= length(map_normal(to_local, normal))
+            depth /= length(transform_normal(to_local, normal))
             if depth < min_depth:
                 min_depth, face = depth, index
     return vec(planes[face].normal)

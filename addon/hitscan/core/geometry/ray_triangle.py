@@ -18,31 +18,31 @@ import numpy as np
 
 from ..runtime.compiler import inline
 from ..runtime.memory import stack_array
-from ..settings import ROUNDING_64
-from .vectors import Vec3, larger, largest_part, put, smaller
+from ..settings import EPSILON_64
+from .vectors import Vec3, fast_max, fast_min, max_abs, put
 
 _new_vector = stack_array(np.float64, 3)
 
 
-class RayFrame(NamedTuple):
+class WatertightRay(NamedTuple):
     """A ray prepared for the watertight triangle test: a permutation of the axes, and a shear.
 
     `kz` is the axis along which the ray runs most, and `kx` and `ky` follow it in cyclic order.
     With d the direction, the shear is (d[kx] / d[kz], d[ky] / d[kz], 1 / d[kz]).
     """
 
-    x: int
-    y: int
-    z: int
+    kx: int
+    ky: int
+    kz: int
     origin: Vec3
     """The ray's origin, with its components in the order kx, ky, kz."""
     shear_x: float
     shear_y: float
-    t_per_z: float
+    shear_z: float
 
 
 @inline
-def reordered(a: Vec3, x: int, y: int, z: int) -> Vec3:
+def permute_axes(a: Vec3, x: int, y: int, z: int) -> Vec3:
     """Return (a[x], a[y], a[z]). Indexing through memory spares a branch on each component."""
     components = _new_vector()
     put(components, a)
@@ -50,21 +50,21 @@ def reordered(a: Vec3, x: int, y: int, z: int) -> Vec3:
 
 
 @inline
-def ray_frame(origin: Vec3, direction: Vec3) -> RayFrame:
+def prepare_watertight_ray(origin: Vec3, direction: Vec3) -> WatertightRay:
     """Return the axis permutation and the shear that `intersect_triangle` needs for a ray."""
     abs_x, abs_y, abs_z = abs(direction[0]), abs(direction[1]), abs(direction[2])
-    kz = max(int(abs_y > abs_x), 2 * int(abs_z > larger(abs_x, abs_y)))
+    kz = max(int(abs_y > abs_x), 2 * int(abs_z > fast_max(abs_x, abs_y)))
     kx = (1 << kz) & 3  # (kz + 1) % 3, without a division
     ky = (1 << kx) & 3
-    along_x, along_y, along_z = reordered(direction, kx, ky, kz)
+    along_x, along_y, along_z = permute_axes(direction, kx, ky, kz)
     shear_z = 1.0 / along_z
-    return RayFrame(
-        kx, ky, kz, reordered(origin, kx, ky, kz), along_x * shear_z, along_y * shear_z, shear_z
+    return WatertightRay(
+        kx, ky, kz, permute_axes(origin, kx, ky, kz), along_x * shear_z, along_y * shear_z, shear_z
     )
 
 
 @inline
-def _shear_vertex(ray: RayFrame, vertex: Vec3) -> Vec3:
+def _shear_vertex(ray: WatertightRay, vertex: Vec3) -> Vec3:
     """Return a permuted vertex relative to the ray's origin, sheared so that the ray runs
     along Z.
     """
@@ -77,11 +77,13 @@ def _shear_vertex(ray: RayFrame, vertex: Vec3) -> Vec3:
 @inline
 def _straddles(a: float, b: float, c: float, error: float) -> bool:
     """Return whether the range of a, b and c includes zero, to within `error`."""
-    return smaller(smaller(a, b), c) <= error and larger(larger(a, b), c) >= -error
+    return fast_min(fast_min(a, b), c) <= error and fast_max(fast_max(a, b), c) >= -error
 
 
 @inline
-def meet_triangle(ray: RayFrame, first: Vec3, second: Vec3, third: Vec3) -> tuple[float, bool]:
+def intersect_triangle(
+    ray: WatertightRay, first: Vec3, second: Vec3, third: Vec3
+) -> tuple[float, bool]:
     """Return (t, is_back_face) of a ray's hit on a triangle. On a miss, t is infinite.
 
     The vertices' components must be in the ray's order: see `permute_axes`. An edge or a vertex
@@ -97,10 +99,10 @@ def meet_triangle(ray: RayFrame, first: Vec3, second: Vec3, third: Vec3) -> tupl
     # Each sheared coordinate is off by at most `error`, and each edge function by `edge_error`.
     # Edges are widened by eight times that, which covers a neighbour that is dropped as edge-on.
     size = abs(ax) + abs(ay) + abs(bx) + abs(by) + abs(cx) + abs(cy)
-    error = ROUNDING_64 * (largest_part((az, bz, cz)) + size)
+    error = EPSILON_64 * (max_abs((az, bz, cz)) + size)
     edge_error = error * size
     if (
-        smaller(smaller(u * sign, v * sign), w * sign) < -8 * edge_error
+        fast_min(fast_min(u * sign, v * sign), w * sign) < -8 * edge_error
         or determinant * sign <= edge_error
     ):
         return math.inf, False
@@ -108,7 +110,7 @@ def meet_triangle(ray: RayFrame, first: Vec3, second: Vec3, third: Vec3) -> tupl
         # This happens only past the tip of a needle-shaped triangle, where two margins overlap.
         return math.inf, False
 
-    u, v, w = larger(u * sign, 0.0), larger(v * sign, 0.0), larger(w * sign, 0.0)
+    u, v, w = fast_max(u * sign, 0.0), fast_max(v * sign, 0.0), fast_max(w * sign, 0.0)
     z = az + (v * (bz - az) + w * (cz - az)) / (u + v + w)
-    t = 0.0 if abs(z) <= error else z * ray.t_per_z
-    return (t if t >= 0 else math.inf), determinant * ray.t_per_z > 0
+    t = 0.0 if abs(z) <= error else z * ray.shear_z
+    return (t if t >= 0 else math.inf), determinant * ray.shear_z > 0

@@ -12,7 +12,7 @@ from ..runtime.memory import Span, record_reader
 from ..runtime.records import Double3, Record
 from .inputs import Numbers
 from .surface import PhysicalMaterial, Skin, as_material
-from .transforms import IDENTITY, pose_matrix, quaternion_of, split_rotation
+from .transforms import IDENTITY, polar_decompose, pose_matrix, quaternion_from_matrix
 
 ROUND, POLYTOPE, MESH, VOXELS = range(4)
 """The kinds of shape that kernels tell apart. Capsules and spheres are round; boxes, cylinders and
@@ -166,7 +166,7 @@ class PlacedShape:
         """The shape's rotation in its body, as (w, x, y, z). Any scale, mirror or shear is in
         `matrix` alone.
         """
-        return quaternion_of(split_rotation(self.matrix[:3, :3])[0])
+        return quaternion_from_matrix(polar_decompose(self.matrix[:3, :3])[0])
 
     def __repr__(self) -> str:
         lower, upper = self.shape.bounds

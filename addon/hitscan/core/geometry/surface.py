@@ -8,7 +8,7 @@ import numpy as np
 from ...errors import InputError
 from ..runtime.arrays import Array, frozen
 from ..wording import counted
-from .inputs import Numbers, as_array, as_indices, as_instances, as_size
+from .inputs import Numbers, as_array, as_indices, as_instances, as_non_negative
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class PhysicalMaterial:
 
     def __post_init__(self) -> None:
         for name in ("friction", "restitution", "density"):
-            object.__setattr__(self, name, as_size(getattr(self, name), name))
+            object.__setattr__(self, name, as_non_negative(getattr(self, name), name))
         if self.restitution > 1:
             raise InputError(f"restitution must be at most 1, but is {self.restitution:g}")
         if self.density == 0:

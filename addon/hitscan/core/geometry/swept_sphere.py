@@ -4,13 +4,13 @@ import math
 
 from ...errors import InputError
 from ..runtime.compiler import inline, kernel
-from ..settings import CONTACT_GAP, MAX_SWEEP_ITERATIONS
-from .inputs import Numbers, as_size, as_vector
-from .vectors import Vec3, along, dot, highest, length, lowest, sub
+from ..settings import CONTACT_TOLERANCE, MAX_SWEEP_ITERATIONS
+from .inputs import Numbers, as_non_negative, as_vector
+from .vectors import Vec3, add_scaled, dot, length, max_components, min_components, sub
 
 
 @inline
-def sphere_meets_box(
+def sweep_sphere_aabb(
     start: Vec3, displacement: Vec3, radius: float, lower: Vec3, upper: Vec3
 ) -> float:
     """Return the fraction of `displacement` at which a moving sphere first touches an axis-aligned
@@ -21,13 +21,13 @@ def sphere_meets_box(
     """
     t = 0.0
     for _ in range(MAX_SWEEP_ITERATIONS):
-        centre = along(start, displacement, t)
-        offset = sub(centre, lowest(highest(centre, lower), upper))
+        centre = add_scaled(start, displacement, t)
+        offset = sub(centre, min_components(max_components(centre, lower), upper))
         gap = length(offset) - radius
-        if gap <= CONTACT_GAP:
+        if gap <= CONTACT_TOLERANCE:
             break
         approach_speed = -dot(offset, displacement) / length(offset)
-        if gap > approach_speed * (1 - t) + CONTACT_GAP:
+        if gap > approach_speed * (1 - t) + CONTACT_TOLERANCE:
             return math.inf
         t = min(t + gap / approach_speed, 1.0)
     return t
@@ -38,7 +38,7 @@ def _sweep_sphere(
     start: Vec3, displacement: Vec3, radius: float, lower: Vec3, upper: Vec3
 ) -> float:
     """Return the result of `sweep_sphere_aabb`, as a kernel that Python can call."""
-    return sphere_meets_box(start, displacement, radius, lower, upper)
+    return sweep_sphere_aabb(start, displacement, radius, lower, upper)
 
 
 def swept_sphere_vs_aabb(
@@ -56,5 +56,5 @@ def swept_sphere_vs_aabb(
     origin, displacement, box_lower, box_upper = (
         tuple(each.tolist()) for each in (a, b - a, low, high)
     )
-    t = _sweep_sphere(origin, displacement, as_size(radius, "radius"), box_lower, box_upper)
+    t = _sweep_sphere(origin, displacement, as_non_negative(radius, "radius"), box_lower, box_upper)
     return t if t < math.inf else None

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...errors import InputError
 from ..runtime.arrays import Array, frozen
-from ..settings import EVEN_SCALE, MIN_SCALE
+from ..settings import MIN_SCALE, UNIFORM_SCALE_TOLERANCE
 from .inputs import Numbers, as_direction, as_matrix, as_vector
 
 IDENTITY = frozen(np.eye(4))
@@ -24,7 +24,7 @@ def rotation_matrix(rotation: Numbers) -> Array:
     )
 
 
-def quaternion_of(rotation: Array) -> Array:
+def quaternion_from_matrix(rotation: Array) -> Array:
     """Return the unit quaternion (w, x, y, z) of a 3 x 3 rotation matrix, with w not negative.
 
     Shepperd's method: sums and differences of the matrix's entries give 4 q q^T, and the row with
@@ -44,7 +44,7 @@ def quaternion_of(rotation: Array) -> Array:
     return quaternion
 
 
-def split_rotation(linear: Array) -> tuple[Array, Array]:
+def polar_decompose(linear: Array) -> tuple[Array, Array]:
     """Return (rotation, stretch) of a 3 x 3 matrix, such that linear = rotation @ stretch.
 
     This is the polar decomposition, by the SVD: rotation = U V^T. The stretch holds any scale,
@@ -82,7 +82,7 @@ def has_zero_scale(matrix: Array) -> bool:
     return bool(min(x, y, z) < MIN_SCALE or abs(determinant) < MIN_SCALE * x * y * z)
 
 
-def have_zero_scale(matrices: Array) -> Array:
+def zero_scale_mask(matrices: Array) -> Array:
     """Return one boolean for each matrix of a stack: whether that matrix flattens space."""
     (a, b, c), (d, e, f), (g, h, i) = linear = matrices[:, :3, :3].transpose(1, 2, 0)
     lengths = np.sqrt((linear * linear).sum(axis=0))
@@ -99,7 +99,7 @@ def transform_points(matrix: Array, points: Array) -> Array:
     return transformed
 
 
-def pose_of(linear: Array, position: Array | float = 0) -> Array:
+def affine_matrix(linear: Array, position: Array | float = 0) -> Array:
     """Return the 4 x 4 matrix with a given 3 x 3 linear part and translation."""
     pose = IDENTITY.copy()
     pose[:3, :3], pose[:3, 3] = linear, position
@@ -109,4 +109,4 @@ def pose_of(linear: Array, position: Array | float = 0) -> Array:
 def is_sheared(linear: Array) -> bool:
     """Return whether the columns of a 3 x 3 matrix are not perpendicular to each other."""
     axes = linear / np.linalg.norm(linear, axis=0)
-    return bool(np.abs(axes.T @ axes - np.eye(3)).max() > EVEN_SCALE)
+    return bool(np.abs(axes.T @ axes - np.eye(3)).max() > UNIFORM_SCALE_TOLERANCE)

@@ -24,10 +24,10 @@ class Affine(NamedTuple):
     x: Vec3
     y: Vec3
     z: Vec3
-    shift: Vec3
+    translation: Vec3
 
 
-IDENTITY_MAP = Affine((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), ZERO)
+IDENTITY_AFFINE = Affine((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), ZERO)
 
 
 @inline
@@ -43,7 +43,7 @@ def row(rows: Array, index: int) -> Vec3:
 
 
 @inline
-def triple(values: Array, index: int) -> tuple[Any, Any, Any]:
+def vec_at(values: Array, index: int) -> tuple[Any, Any, Any]:
     """Return vector number `index` of a flat array that holds x, y, z, x, y, z and so on."""
     start = 3 * index
     return values[start], values[start + 1], values[start + 2]
@@ -80,7 +80,7 @@ def divide(a: Vec3, divisor: float) -> Vec3:
 
 
 @inline
-def times(a: Vec3, b: Vec3) -> Vec3:
+def multiply_components(a: Vec3, b: Vec3) -> Vec3:
     """Return the component-wise product of two vectors."""
     return a[0] * b[0], a[1] * b[1], a[2] * b[2]
 
@@ -92,7 +92,7 @@ def with_component(a: Vec3, axis: int, value: float) -> Vec3:
 
 
 @inline
-def along(origin: Vec3, direction: Vec3, t: float) -> Vec3:
+def add_scaled(origin: Vec3, direction: Vec3, t: float) -> Vec3:
     """Return origin + t * direction."""
     return add(origin, scale(direction, t))
 
@@ -116,38 +116,38 @@ def length(a: Vec3) -> float:
 
 
 @inline
-def larger(a: float, b: float) -> float:
+def fast_max(a: float, b: float) -> float:
     """Return the larger of two numbers in one instruction, without the NaN handling of `max`."""
     return a if a > b else b  # noqa: FURB136
 
 
 @inline
-def smaller(a: float, b: float) -> float:
+def fast_min(a: float, b: float) -> float:
     """Return the smaller of two numbers in one instruction, without the NaN handling of `min`."""
     return a if a < b else b  # noqa: FURB136
 
 
 @inline
-def magnitudes(a: Vec3) -> Vec3:
+def abs_components(a: Vec3) -> Vec3:
     """Return the absolute value of each component of a vector."""
     return abs(a[0]), abs(a[1]), abs(a[2])
 
 
 @inline
-def largest_part(a: Vec3) -> float:
+def max_abs(a: Vec3) -> float:
     """Return the largest of |x|, |y| and |z|: the vector's infinity norm."""
-    return larger(larger(abs(a[0]), abs(a[1])), abs(a[2]))
+    return fast_max(fast_max(abs(a[0]), abs(a[1])), abs(a[2]))
 
 
 @inline
-def unit(a: Vec3, fallback: Vec3) -> Vec3:
+def normalize_or(a: Vec3, fallback: Vec3) -> Vec3:
     """Return the vector `a` scaled to length 1, or `fallback` if its length is zero."""
     norm = length(a)
     return fallback if norm == 0 else divide(a, norm)
 
 
 @inline
-def map_vector(matrix: Array, a: Vec3) -> Vec3:
+def transform_vector(matrix: Array, a: Vec3) -> Vec3:
     """Return the direction `a` multiplied by the 3 x 3 linear part of `matrix`."""
     return dot(row(matrix, 0), a), dot(row(matrix, 1), a), dot(row(matrix, 2), a)
 
@@ -159,20 +159,20 @@ def translation(matrix: Array) -> Vec3:
 
 
 @inline
-def map_point(matrix: Array, a: Vec3) -> Vec3:
+def transform_point(matrix: Array, a: Vec3) -> Vec3:
     """Return the point `a` transformed by an affine matrix, with its translation."""
-    return add(map_vector(matrix, a), translation(matrix))
+    return add(transform_vector(matrix, a), translation(matrix))
 
 
 @inline
-def map_normal(inverse: Array, normal: Vec3) -> Vec3:
+def transform_normal(inverse: Array, normal: Vec3) -> Vec3:
     """Return a normal carried through a transform, given that transform's `inverse` matrix.
 
     This multiplies by the inverse transpose, so an outward normal stays outward even in a mirror.
     The result is not normalized.
     """
     x, y, z = normal
-    return along(along(scale(row(inverse, 0), x), row(inverse, 1), y), row(inverse, 2), z)
+    return add_scaled(add_scaled(scale(row(inverse, 0), x), row(inverse, 1), y), row(inverse, 2), z)
 
 
 @inline
@@ -182,9 +182,9 @@ def apply_linear(transform: Affine, a: Vec3) -> Vec3:
 
 
 @inline
-def apply(transform: Affine, a: Vec3) -> Vec3:
+def apply_affine(transform: Affine, a: Vec3) -> Vec3:
     """Return the point `a` carried through `transform`, with its translation."""
-    return add(apply_linear(transform, a), transform.shift)
+    return add(apply_linear(transform, a), transform.translation)
 
 
 @inline
@@ -193,11 +193,11 @@ def apply_transposed(transform: Affine, a: Vec3) -> Vec3:
 
     For a rotation, this is the inverse rotation.
     """
-    return along(along(scale(transform.x, a[0]), transform.y, a[1]), transform.z, a[2])
+    return add_scaled(add_scaled(scale(transform.x, a[0]), transform.y, a[1]), transform.z, a[2])
 
 
 @inline
-def axes_of(rotation: Quaternion, origin: Vec3) -> Affine:
+def rotated_axes(rotation: Quaternion, origin: Vec3) -> Affine:
     """Return an `Affine` whose rows are the X, Y and Z axes rotated by a unit quaternion.
 
     Its linear part is thus the inverse rotation. `origin` is stored unchanged as its translation.
@@ -212,22 +212,22 @@ def axes_of(rotation: Quaternion, origin: Vec3) -> Affine:
 
 
 @inline
-def lowest(a: Vec3, b: Vec3) -> Vec3:
+def min_components(a: Vec3, b: Vec3) -> Vec3:
     """Return the component-wise minimum of two vectors."""
-    return smaller(a[0], b[0]), smaller(a[1], b[1]), smaller(a[2], b[2])
+    return fast_min(a[0], b[0]), fast_min(a[1], b[1]), fast_min(a[2], b[2])
 
 
 @inline
-def highest(a: Vec3, b: Vec3) -> Vec3:
+def max_components(a: Vec3, b: Vec3) -> Vec3:
     """Return the component-wise maximum of two vectors."""
-    return larger(a[0], b[0]), larger(a[1], b[1]), larger(a[2], b[2])
+    return fast_max(a[0], b[0]), fast_max(a[1], b[1]), fast_max(a[2], b[2])
 
 
 @inline
-def boxes_meet(low: Vec3, high: Vec3, lower: Vec3, upper: Vec3) -> bool:
+def aabbs_overlap(low: Vec3, high: Vec3, lower: Vec3, upper: Vec3) -> bool:
     """Return whether the axis-aligned boxes (low, high) and (lower, upper) overlap or touch."""
-    x, y, z = highest(sub(low, upper), sub(lower, high))
-    return larger(larger(x, y), z) <= 0
+    x, y, z = max_components(sub(low, upper), sub(lower, high))
+    return fast_max(fast_max(x, y), z) <= 0
 
 
 @inline
@@ -243,15 +243,15 @@ def slab_test(origin: Vec3, direction: Vec3, lower: Vec3, upper: Vec3) -> tuple[
         low, high = lower[axis] - origin[axis], upper[axis] - origin[axis]
         if direction[axis] != 0:
             low, high = low / direction[axis], high / direction[axis]
-            t_enter = larger(t_enter, smaller(low, high))
-            t_exit = smaller(t_exit, larger(low, high))
+            t_enter = fast_max(t_enter, fast_min(low, high))
+            t_exit = fast_min(t_exit, fast_max(low, high))
         elif low > 0 or high < 0:
             t_exit = -math.inf
     return t_enter, t_exit
 
 
 @inline
-def square_to(a: Vec3) -> Vec3:
+def any_perpendicular(a: Vec3) -> Vec3:
     """Return a unit vector that is perpendicular to the unit vector `a`.
 
     This is the branchless orthonormal basis of Duff and others (2017).
@@ -262,7 +262,7 @@ def square_to(a: Vec3) -> Vec3:
 
 
 @inline
-def affine(matrix: Array) -> Affine:
+def affine_from_matrix(matrix: Array) -> Affine:
     """Return the top three rows of a matrix as an `Affine`."""
     return Affine(row(matrix, 0), row(matrix, 1), row(matrix, 2), translation(matrix))
 
@@ -273,7 +273,7 @@ def put_affine(matrix: Array, transform: Affine) -> None:
     matrix[0, 0], matrix[0, 1], matrix[0, 2] = transform.x
     matrix[1, 0], matrix[1, 1], matrix[1, 2] = transform.y
     matrix[2, 0], matrix[2, 1], matrix[2, 2] = transform.z
-    matrix[0, 3], matrix[1, 3], matrix[2, 3] = transform.shift
+    matrix[0, 3], matrix[1, 3], matrix[2, 3] = transform.translation
 
 
 @inline
@@ -282,11 +282,11 @@ def compose(outer: Affine, inner: Affine) -> Affine:
     x = apply_transposed(inner, outer.x)
     y = apply_transposed(inner, outer.y)
     z = apply_transposed(inner, outer.z)
-    return Affine(x, y, z, apply(outer, inner.shift))
+    return Affine(x, y, z, apply_affine(outer, inner.translation))
 
 
 @inline
-def inverse_of(transform: Affine) -> Affine:
+def invert_affine(transform: Affine) -> Affine:
     """Return the inverse of an affine transform.
 
     By Cramer's rule, a matrix with the columns u, v and w has an inverse with the rows v x w, w x u

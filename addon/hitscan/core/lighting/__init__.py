@@ -3,6 +3,7 @@
 from .brdf import brdf_lut
 from .cameras import Camera
 from .culling import choose_shadows, cull_lights, extract_frustum
+from .direct_lighting import trace_occlusion, trace_shadows
 from .environments import Environment, Sky, compute_sh_coefficients, sh_from_panorama
 from .gbuffer import GBuffer, View, render_gbuffer, see
 from .harmonics import evaluate_sh
@@ -13,7 +14,6 @@ from .shadow_comparison import ShadowComparison, compare_shadows
 from .shadow_maps import ShadowMap, ShadowSettings, render_shadow_map
 from .sky import sky_radiance
 from .texels import find_texels, rasterize_uvs
-from .traced import trace_occlusion, trace_shadows
 
 __all__ = [
     "AreaLight",

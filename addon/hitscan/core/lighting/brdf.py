@@ -13,7 +13,7 @@ import math
 
 import numpy as np
 
-from ..geometry.inputs import Progress, as_count, as_progress, one_of
+from ..geometry.inputs import Progress, as_choice, as_count, as_progress
 from ..runtime.arrays import Array, DoubleRows, FloatRows
 from ..runtime.compiler import inline, kernel
 from ..runtime.threads import map_items
@@ -65,7 +65,7 @@ def brdf_lut(
 def table_options(size: int, geometry: str) -> tuple[int, bool]:
     """Check a BRDF table's options; return its size, and whether `geometry` is "correlated"."""
     size = as_count(size, "size", 1, MAX_SIZE)
-    return size, one_of(geometry, GEOMETRY_TERMS, "geometry term") == "correlated"
+    return size, as_choice(geometry, GEOMETRY_TERMS, "geometry term") == "correlated"
 
 
 def _hammersley(count: int) -> tuple[Array, Array]:

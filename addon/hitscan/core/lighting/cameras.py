@@ -8,8 +8,8 @@ import numpy as np
 
 from ...errors import InputError
 from ..geometry.convex import CUBE_CORNERS
-from ..geometry.inputs import Numbers, as_array, as_direction, as_matrix, as_size, as_vector
-from ..geometry.transforms import has_zero_scale, pose_of, transform_points
+from ..geometry.inputs import Numbers, as_array, as_direction, as_matrix, as_non_negative, as_vector
+from ..geometry.transforms import affine_matrix, has_zero_scale, transform_points
 from ..runtime.arrays import Array
 
 
@@ -49,10 +49,10 @@ def look_rotation(direction: Array) -> Array:
 
 def view_matrix(position: Array, axes: Array) -> Array:
     """Return the world-to-view matrix for an eye at `position` with `axes` as its columns."""
-    return pose_of(axes.T, -position @ axes)
+    return affine_matrix(axes.T, -position @ axes)
 
 
-def projected(matrix: Array, points: Array) -> Array:
+def project_points(matrix: Array, points: Array) -> Array:
     """Return points of shape (n, 3), transformed by a 4 x 4 projection and divided by w."""
     homogeneous = points @ matrix[:, :3].T + matrix[:, 3]
     divided: Array = homogeneous[:, :3] / homogeneous[:, 3:]
@@ -93,11 +93,11 @@ class Camera:
         `angle` is the vertical field of view in radians, and `aspect` is the width over the height.
         """
         eye, sizes = as_vector(eye, "eye"), (angle, aspect, near, far)
-        angle, aspect, near, far = (as_size(each, "a camera's size") for each in sizes)
+        angle, aspect, near, far = (as_non_negative(each, "a camera's size") for each in sizes)
         if not (0 < angle < math.pi and aspect > 0 and 0 < near < far):
             raise InputError("a camera needs an angle under pi, an aspect, and 0 < near < far")
         axes = look_rotation(as_direction(as_vector(target, "target") - eye, "target - eye"))
-        return cls(pose_of(axes, eye), perspective(angle, aspect, near, far))
+        return cls(affine_matrix(axes, eye), perspective(angle, aspect, near, far))
 
     looking = look_at
     """An alias of `look_at`."""
@@ -117,7 +117,7 @@ class Camera:
     @cached_property
     def _edges(self) -> Array:
         """The frustum's four long edges, as their near and far ends, in the camera's space."""
-        return projected(np.linalg.inv(self.projection), CUBE_CORNERS).reshape(4, 2, 3)
+        return project_points(np.linalg.inv(self.projection), CUBE_CORNERS).reshape(4, 2, 3)
 
     @property
     def depth_range(self) -> tuple[float, float]:

@@ -6,14 +6,14 @@ from typing import Annotated, NamedTuple, TypeAlias
 import numpy as np
 
 from ..bvh.mesh import floats_in, ints_in
-from ..colliders.records import Collider, WorldArrays
+from ..colliders.records import ColliderRecord, WorldArrays
 from ..geometry.shape import shape_at
 from ..geometry.vectors import (
     Vec3,
     add,
-    affine,
-    along,
-    apply,
+    add_scaled,
+    affine_from_matrix,
+    apply_affine,
     cross,
     dot,
     length,
@@ -21,8 +21,8 @@ from ..geometry.vectors import (
     row,
     scale,
     sub,
-    triple,
     vec,
+    vec_at,
 )
 from ..runtime.arrays import Array, DoubleRows, FloatRows, Ints, array_type
 from ..runtime.compiler import inline, kernel, subroutine
@@ -53,13 +53,15 @@ class _ClipSpacePoint(NamedTuple):
 
 @inline
 def _to_clip_space(matrix: Array, point: Vec3) -> _ClipSpacePoint:
-    return _ClipSpacePoint(apply(affine(matrix), point), dot(row(matrix, 3), point) + matrix[3, 3])
+    return _ClipSpacePoint(
+        apply_affine(affine_from_matrix(matrix), point), dot(row(matrix, 3), point) + matrix[3, 3]
+    )
 
 
 @inline
 def _to_screen(point: _ClipSpacePoint, size: int) -> Vec3:
     """Return a clip-space point's x and y in a square map's texels, and its depth from 0 to 1."""
-    x, y, z = along((0.5, 0.5, 0.5), point.xyz, 0.5 / point.w)
+    x, y, z = add_scaled((0.5, 0.5, 0.5), point.xyz, 0.5 / point.w)
     return x * size, y * size, z
 
 
@@ -114,7 +116,7 @@ def _clip_and_rasterize(
         if (distance >= 0) != (next_distance >= 0):
             fraction = distance / (distance - next_distance)
             crossing = _ClipSpacePoint(
-                along(p.xyz, sub(q.xyz, p.xyz), fraction), p.w + (q.w - p.w) * fraction
+                add_scaled(p.xyz, sub(q.xyz, p.xyz), fraction), p.w + (q.w - p.w) * fraction
             )
             put(polygon[count].position, _to_screen(crossing, size))
             count += 1
@@ -137,10 +139,10 @@ def _outcode(point: _ClipSpacePoint) -> int:
 
 
 @inline
-def _vertex_to_clip_space(collider: Collider, matrix: Array, point: Vec3) -> _ClipSpacePoint:
+def _vertex_to_clip_space(collider: ColliderRecord, matrix: Array, point: Vec3) -> _ClipSpacePoint:
     """Return a collider's vertex, given relative to its pivot, in the clip space of `matrix`."""
     local = add(point, vec(shape_at(collider.shape).pivot))
-    return _to_clip_space(matrix, apply(affine(collider.to_world), local))
+    return _to_clip_space(matrix, apply_affine(affine_from_matrix(collider.to_world), local))
 
 
 @kernel("lighting")
@@ -162,10 +164,10 @@ def rasterize_depths(world: WorldArrays, matrix: DoubleRows, depths: FloatRows) 
             shared_outcode &= _outcode(_vertex_to_clip_space(collider, matrix, point))
         vertices, triangles = floats_in(shape.vertices), ints_in(shape.triangles)
         for triangle in range(0 if shared_outcode else len(triangles) // 3):
-            i, j, k = triple(triangles, triangle)
-            a = _vertex_to_clip_space(collider, matrix, triple(vertices, i))
-            b = _vertex_to_clip_space(collider, matrix, triple(vertices, j))
-            c = _vertex_to_clip_space(collider, matrix, triple(vertices, k))
+            i, j, k = vec_at(triangles, triangle)
+            a = _vertex_to_clip_space(collider, matrix, vec_at(vertices, i))
+            b = _vertex_to_clip_space(collider, matrix, vec_at(vertices, j))
+            c = _vertex_to_clip_space(collider, matrix, vec_at(vertices, k))
             if not _outcode(a) & _outcode(b) & _outcode(c):
                 _clip_and_rasterize((a, b, c), depths)
 
@@ -228,11 +230,14 @@ def sample_shadow_map(
             matrix = matrices[layers[index]]
             point = row(surface.points, index)
             normal = row(surface.normals, index)
-            texel, to_light = _texel_size(matrix, point, size), along(source[0], point, -source[1])
+            texel, to_light = (
+                _texel_size(matrix, point, size),
+                add_scaled(source[0], point, -source[1]),
+            )
             to_light = scale(to_light, 1 / length(to_light))
             sine = length(cross(normal, to_light))
-            point = along(point, normal, shadow_filter.normal_bias * texel * sine)
-            point = along(point, to_light, shadow_filter.bias * texel)
+            point = add_scaled(point, normal, shadow_filter.normal_bias * texel * sine)
+            point = add_scaled(point, to_light, shadow_filter.bias * texel)
             x, y, depth = _to_screen(_to_clip_space(matrix, point), size)
             if abs(x) + abs(y) < 4 * size:
                 position = x, y, min(depth, 1.0)

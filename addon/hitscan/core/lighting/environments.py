@@ -9,10 +9,10 @@ import numpy as np
 from ...errors import InputError
 from ..geometry.inputs import Numbers, as_count, as_direction
 from ..runtime.arrays import Array
-from ..settings import DISC_EDGE, MAX_IMAGE_SIZE, PANORAMA_HEIGHT, SUN_SPOT
-from .harmonics import apply_window, basis
+from ..settings import MAX_IMAGE_SIZE, PANORAMA_HEIGHT, SUN_DETECTION, SUN_DISC_FALLOFF
+from .harmonics import apply_window, sh_basis
 from .lights import LUMINANCE, SunLight
-from .panoramas import as_panorama, cube_texels, panorama_texels, project, resized
+from .panoramas import as_panorama, cube_texels, panorama_texels, project_to_sh, resize_panorama
 from .sky import sky_radiance
 
 
@@ -23,7 +23,7 @@ def _sun_disc_radiance(sun: SunLight, directions: Array, solid_angles: Array) ->
     """
     radius = max(sun.angle / 2, math.sqrt(solid_angles.max()))
     radii = np.arccos((directions @ sun.direction).clip(-1, 1)) / radius
-    fraction = ((1 + DISC_EDGE - radii) / (2 * DISC_EDGE)).clip(0, 1)
+    fraction = ((1 + SUN_DISC_FALLOFF - radii) / (2 * SUN_DISC_FALLOFF)).clip(0, 1)
     profile = fraction * fraction * (3 - 2 * fraction)
     radiance: Array = (
         (profile / (profile * solid_angles).sum())[..., None] * sun.color * sun.strength
@@ -108,9 +108,9 @@ class Environment:
 
         A spot that is far brighter than the rest is taken out of the image, and becomes the sun.
         """
-        image = resized(as_panorama(image), PANORAMA_HEIGHT)
+        image = resize_panorama(as_panorama(image), PANORAMA_HEIGHT)
         directions, solid_angles = panorama_texels(PANORAMA_HEIGHT)
-        brightness, (ratio, radius) = image @ LUMINANCE, SUN_SPOT
+        brightness, (ratio, radius) = image @ LUMINANCE, SUN_DETECTION
         if brightness.max() <= ratio * np.average(brightness, weights=solid_angles):
             return cls(image)
         angles_to_sun = np.arccos(
@@ -133,9 +133,9 @@ class Environment:
 
         `window`, from 0 to 1, damps ringing.
         """
-        sh = project(self.image)
+        sh = project_to_sh(self.image)
         if sun := self.sun:
-            sh += np.outer(basis(sun.direction), sun.color * sun.strength)
+            sh += np.outer(sh_basis(sun.direction), sun.color * sun.strength)
         return apply_window(sh, window)
 
 

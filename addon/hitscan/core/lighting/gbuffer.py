@@ -9,7 +9,7 @@ from ..geometry.inputs import (
     as_count,
     as_instance,
 )
-from ..geometry.vectors import Vec3, along, dot, put, row, scale, sub
+from ..geometry.vectors import Vec3, add_scaled, dot, put, row, scale, sub
 from ..runtime.arrays import Array, DoubleRows
 from ..runtime.compiler import inline, kernel
 from ..settings import MAX_IMAGE_SIZE
@@ -60,7 +60,7 @@ def _trace_pixels(
         near = _unproject(clip_to_world, u, v, -1.0)
         direction = sub(_unproject(clip_to_world, u, v, 1.0), near)
         hit = closest_hit(scene, CAMERA_RAY, near, direction, 1.0)
-        put(surface.points[index], along(near, direction, min(hit.t, 1.0)))
+        put(surface.points[index], add_scaled(near, direction, min(hit.t, 1.0)))
         put(surface.normals[index], hit.normal)
 
 

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from ...errors import InputError
-from ..geometry.inputs import Numbers, as_array, as_directions, as_size
+from ..geometry.inputs import Numbers, as_array, as_directions, as_non_negative
 from ..geometry.vectors import Vec3
 from ..runtime.arrays import Array, frozen
 from ..runtime.compiler import inline
@@ -37,7 +37,7 @@ polynomials = inline(_polynomials)
 """Return the nine SH polynomials of a unit vector, not normalized. Only kernels can call it."""
 
 
-def basis(directions: Array) -> Array:
+def sh_basis(directions: Array) -> Array:
     """Return the nine SH basis functions, of shape (..., 9), at unit vectors of shape (..., 3)."""
     x, y, z = np.moveaxis(directions, -1, 0)
     values: Array = np.stack(_polynomials((x, y, z)), axis=-1) * NORMS
@@ -57,7 +57,7 @@ def evaluate_sh(normals: Numbers, sh: Numbers) -> Array:
 
     Ringing can make it negative.
     """
-    irradiance: Array = basis(as_directions(normals, "normals")) * COSINE_LOBE @ as_harmonics(sh)
+    irradiance: Array = sh_basis(as_directions(normals, "normals")) * COSINE_LOBE @ as_harmonics(sh)
     return irradiance
 
 
@@ -66,20 +66,20 @@ def apply_window(sh: Array, window: float) -> Array:
 
     A `window` of 0 changes nothing, and at 1 no irradiance is negative.
     """
-    strength = as_size(window, "window")
+    strength = as_non_negative(window, "window")
     if strength > 1:
         raise InputError(f"window must be from 0 to 1, not {strength:g}")
     damped: Array = sh * (_FULL_WINDOW_FACTOR ** (strength * BANDS * (BANDS + 1) / 2))[:, None]
     return damped
 
 
-def in_axes(sh: Array, axes: Array) -> Array:
+def rotate_sh(sh: Array, axes: Array) -> Array:
     """Return the SH coefficients of the same light, rotated or mirrored by the orthogonal `axes`.
 
     Each band maps to itself, so a least-squares fit at enough directions is exact.
     """
     directions = np.sin(np.arange(1.0, 61) ** 2).reshape(-1, 3)
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    mixing = np.linalg.lstsq(basis(directions @ axes.T), basis(directions), rcond=None)[0]
+    mixing = np.linalg.lstsq(sh_basis(directions @ axes.T), sh_basis(directions), rcond=None)[0]
     rotated: Array = mixing @ sh
     return rotated

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...errors import InputError
-from ..geometry.inputs import Numbers, as_direction, as_size, as_vector
+from ..geometry.inputs import Numbers, as_direction, as_non_negative, as_vector
 from ..runtime.arrays import Array, frozen
 from ..settings import LIGHT_THRESHOLD
 
@@ -27,7 +27,7 @@ class Light:
 
     def __post_init__(self) -> None:
         checks: dict[str, Any] = dict.fromkeys(("color", "position", "across", "along"), as_vector)
-        checks |= dict.fromkeys(("strength", "power", "radius", "angle", "blend"), as_size)
+        checks |= dict.fromkeys(("strength", "power", "radius", "angle", "blend"), as_non_negative)
         for name, check in (checks | {"direction": as_direction}).items():
             if hasattr(self, name):
                 object.__setattr__(self, name, check(getattr(self, name), name))
@@ -65,7 +65,7 @@ class PointLight(Light):
     def __post_init__(self) -> None:
         super().__post_init__()
         default_range = math.sqrt(self.power * self.color.max() / (4 * math.pi * LIGHT_THRESHOLD))
-        light_range = default_range if self.range is None else as_size(self.range, "range")
+        light_range = default_range if self.range is None else as_non_negative(self.range, "range")
         object.__setattr__(self, "range", light_range)
 
     @property

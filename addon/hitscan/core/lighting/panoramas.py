@@ -8,7 +8,7 @@ import numpy as np
 from ...errors import InputError
 from ..geometry.inputs import Numbers, as_array
 from ..runtime.arrays import Array, frozen
-from .harmonics import basis
+from .harmonics import sh_basis
 
 CUBE_FACES = "px", "nx", "py", "ny", "pz", "nz"
 CUBE_AXES = frozen(
@@ -83,7 +83,7 @@ def _resampling_weights(count: int, new_count: int, measure: Callable[[Array], A
     return weights
 
 
-def resized(image: Array, height: int) -> Array:
+def resize_panorama(image: Array, height: int) -> Array:
     """Return a panorama resampled to the shape (height, 2 height, 3), with the same total light."""
     rows = _resampling_weights(len(image), height, lambda v: -np.cos(math.pi * v)).astype(
         np.float32
@@ -93,7 +93,7 @@ def resized(image: Array, height: int) -> Array:
     return smaller
 
 
-def look_up(image: Array, directions: Array) -> Array:
+def sample_panorama(image: Array, directions: Array) -> Array:
     """Return a panorama's colours in unit directions of shape (..., 3), interpolated bilinearly."""
     (height, width), (x, y, z) = image.shape[:2], np.moveaxis(directions, -1, 0)
     u, column = np.modf((1.5 - np.arctan2(y, x) / math.tau) * width - 0.5)
@@ -107,8 +107,8 @@ def look_up(image: Array, directions: Array) -> Array:
     return colours
 
 
-def project(image: Array) -> Array:
+def project_to_sh(image: Array) -> Array:
     """Return the spherical harmonics, (9, 3), of a panorama that is twice as wide as high."""
     directions, angles = panorama_texels(len(image))
-    sh: Array = np.einsum("yxi,yx,yxc->ic", basis(directions), angles, image, optimize=True)
+    sh: Array = np.einsum("yxi,yx,yxc->ic", sh_basis(directions), angles, image, optimize=True)
     return sh

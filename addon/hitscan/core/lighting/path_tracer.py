@@ -13,19 +13,19 @@ from ..geometry.vectors import (
     ZERO,
     Vec3,
     add,
-    along,
+    add_scaled,
     dot,
-    largest_part,
+    max_abs,
+    multiply_components,
     put,
     row,
     scale,
-    times,
     vec,
 )
 from ..runtime.arrays import Array, DoubleRows, array_type
 from ..runtime.compiler import inline, kernel
 from ..runtime.records import Double3, Record, RecordArray
-from ..settings import RAY_LIFT
+from ..settings import RAY_OFFSET
 from .harmonics import NORMS, SH_COUNT, polynomials
 from .sampling import (
     LightRecords,
@@ -118,18 +118,20 @@ def _trace_path(
     total, throughput = ZERO, (1.0, 1.0, 1.0)
     for bounce in range(settings.bounces + 1):
         if hit.t == math.inf:
-            return add(total, times(throughput, _sky_radiance(settings.sky, direction)))
+            return add(
+                total, multiply_components(throughput, _sky_radiance(settings.sky, direction))
+            )
         material = scene.materials[hit.material]
-        total = add(total, times(throughput, vec(material.emission)))
-        throughput = times(throughput, vec(material.color))
-        if bounce == settings.bounces or largest_part(throughput) == 0:
+        total = add(total, multiply_components(throughput, vec(material.emission)))
+        throughput = multiply_components(throughput, vec(material.color))
+        if bounce == settings.bounces or max_abs(throughput) == 0:
             break
-        point = along(along(point, direction, hit.t), hit.normal, RAY_LIFT)
+        point = add_scaled(add_scaled(point, direction, hit.t), hit.normal, RAY_OFFSET)
         dimension = 1 + 6 * bounce
         direct = _sample_direct_light(
             scene, settings.lights, point, hit.normal, sampler, dimension + 2
         )
-        total = along(total, times(throughput, direct), 1 / math.pi)
+        total = add_scaled(total, multiply_components(throughput, direct), 1 / math.pi)
         direction = sample_cosine_hemisphere(
             hit.normal, sample_1d(sampler, dimension), sample_1d(sampler, dimension + 1)
         )
@@ -165,5 +167,8 @@ def estimate_probes(
                 _trace_path(scene, settings, point, direction, hit, sampler), solid_angle
             )
             for term, value in enumerate(polynomials(direction)):
-                put(estimate.sh[term], along(vec(estimate.sh[term]), radiance, value * NORMS[term]))
+                put(
+                    estimate.sh[term],
+                    add_scaled(vec(estimate.sh[term]), radiance, value * NORMS[term]),
+                )
         estimate.sees_sun = not is_occluded(scene, point, settings.sun_direction, math.inf)

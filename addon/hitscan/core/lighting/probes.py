@@ -18,22 +18,22 @@ from ..geometry.inputs import (
     as_matrix,
 )
 from ..geometry.transforms import has_zero_scale, transform_points
-from ..geometry.vectors import ZERO, along, highest, put, row, scale, vec
+from ..geometry.vectors import ZERO, add_scaled, max_components, put, row, scale, vec
 from ..runtime.arrays import Array, DoubleRows, Doubles, array_type
 from ..runtime.compiler import kernel
 from ..runtime.records import RecordArray
 from ..settings import (
-    BURIED_SHARE,
+    BURIED_BACK_FACE_FRACTION,
+    BURIED_PROBE_WEIGHT,
+    BURIED_TEST_SAMPLES,
     MAX_BOUNCES,
+    MAX_PROBE_RELOCATION,
     MAX_PROBES,
     MAX_SAMPLES,
     PROBE_CLEARANCE,
-    PROBE_MOVE,
-    STAND_IN_WEIGHT,
-    SURVEY_SAMPLES,
 )
 from .environments import Environment
-from .harmonics import COSINE_LOBE, NORMS, SH_COUNT, apply_window, basis, polynomials
+from .harmonics import COSINE_LOBE, NORMS, SH_COUNT, apply_window, polynomials, sh_basis
 from .lights import Light, SunLight, as_lights
 from .path_tracer import PathTracerSettings, ProbeEstimate, estimate_probes
 from .sampling import as_light_records
@@ -126,18 +126,19 @@ def _relocate_buried(
 
     A probe that sees many back faces is moved just past the nearest, if that is close and frees it.
     """
-    survey, points = settings._replace(samples=SURVEY_SAMPLES, bounces=0), grid.positions
+    survey, points = settings._replace(samples=BURIED_TEST_SAMPLES, bounces=0), grid.positions
     estimates = _estimate_at(scene, survey, points, None)
-    is_buried = estimates["back_face_fraction"] > BURIED_SHARE
+    is_buried = estimates["back_face_fraction"] > BURIED_BACK_FACE_FRACTION
     exit_offsets = estimates["exit_offset"]
     if is_buried.all() and len(points) > 1:
         return points, is_buried
     lengths = np.linalg.norm(exit_offsets, axis=1, keepdims=True).clip(PROBE_CLEARANCE**4)
     moved = points + exit_offsets * (1 + PROBE_CLEARANCE / lengths)
     steps = np.abs(grid.grid_coordinates(moved) - grid.grid_coordinates(points)).max(axis=1)
-    near = np.flatnonzero(is_buried & (steps <= PROBE_MOVE))
+    near = np.flatnonzero(is_buried & (steps <= MAX_PROBE_RELOCATION))
     freed = near[
-        _estimate_at(scene, survey, moved[near], None)["back_face_fraction"] <= BURIED_SHARE
+        _estimate_at(scene, survey, moved[near], None)["back_face_fraction"]
+        <= BURIED_BACK_FACE_FRACTION
     ]
     points[freed], is_buried[freed] = moved[freed], False
     return points, is_buried
@@ -189,7 +190,7 @@ def bake_probes(
     is_buried &= not is_behind_faces
     estimates = _estimate_at(stage, settings, points[~is_buried], progress)
     sh = np.zeros((len(points), SH_COUNT, 3))
-    direct = np.outer(basis(sun.direction), sun.color * sun.strength) if sun else 0
+    direct = np.outer(sh_basis(sun.direction), sun.color * sun.strength) if sun else 0
     sh[~is_buried] = (estimates["sh"] + estimates["sees_sun"][:, None, None] * direct) * damping
     _fill_from_neighbours(sh.reshape(*grid.counts, SH_COUNT, 3), ~is_buried.reshape(grid.counts))
     return Probes(grid, sh, points, is_buried, is_behind_faces)
@@ -220,16 +221,16 @@ def _interpolate_probes(
                 weight *= coordinate % 1 if is_upper else 1 - coordinate % 1
             weight *= weights[probe]
             for term in range(SH_COUNT if weight else 0):
-                irradiance = along(irradiance, vec(terms[probe, term]), weight * values[term])
+                irradiance = add_scaled(irradiance, vec(terms[probe, term]), weight * values[term])
             total += weight
-        put(out[index], highest(scale(irradiance, 1 / total), ZERO))
+        put(out[index], max_components(scale(irradiance, 1 / total), ZERO))
 
 
 def _grid_irradiance(probes: Probes, coordinates: Array, normals: Array) -> Array:
     """Return the RGB irradiance that one grid gives at points in its grid coordinates."""
     terms = np.ascontiguousarray(probes.sh * (COSINE_LOBE * NORMS)[:, None])
     out = np.empty((len(coordinates), 3))
-    weights, counts = np.where(probes.is_buried, STAND_IN_WEIGHT, 1.0), probes.grid.counts
+    weights, counts = np.where(probes.is_buried, BURIED_PROBE_WEIGHT, 1.0), probes.grid.counts
     _interpolate_probes.prepare()
 
     def work(chunk: slice) -> None:

@@ -10,14 +10,14 @@ from ..geometry.vectors import (
     ZERO,
     Vec3,
     add,
-    along,
+    add_scaled,
+    any_perpendicular,
     cross,
     dot,
     length,
+    normalize_or,
     scale,
-    square_to,
     sub,
-    unit,
     vec,
 )
 from ..runtime.compiler import inline, subroutine
@@ -153,8 +153,8 @@ def _sample_disc(normal: Vec3, u_radius: float, u_angle: float) -> Vec3:
 
     Its radius is sqrt(u_radius), so uniform numbers give points that are uniform by area.
     """
-    side, radius, (x, y) = square_to(normal), math.sqrt(u_radius), _cos_sin(u_angle)
-    return along(scale(side, radius * x), cross(normal, side), radius * y)
+    side, radius, (x, y) = any_perpendicular(normal), math.sqrt(u_radius), _cos_sin(u_angle)
+    return add_scaled(scale(side, radius * x), cross(normal, side), radius * y)
 
 
 @inline
@@ -171,7 +171,7 @@ def sample_cosine_hemisphere(normal: Vec3, u_radius: float, u_angle: float) -> V
 
     By Malley's method, a uniform point of the disc is lifted to the hemisphere.
     """
-    return along(_sample_disc(normal, u_radius, u_angle), normal, math.sqrt(1 - u_radius))
+    return add_scaled(_sample_disc(normal, u_radius, u_angle), normal, math.sqrt(1 - u_radius))
 
 
 class LightSample(NamedTuple):
@@ -191,9 +191,9 @@ def sample_light_at(light: LightRecord, point: Vec3, offset: Vec3) -> LightSampl
     cosine.
     """
     if light.kind == _SUN:
-        return LightSample(unit(sub(offset, vec(light.direction)), ZERO), math.inf, 1.0)
+        return LightSample(normalize_or(sub(offset, vec(light.direction)), ZERO), math.inf, 1.0)
     to_light = sub(add(vec(light.position), offset), point)
-    direction, distance = unit(to_light, ZERO), length(to_light)
+    direction, distance = normalize_or(to_light, ZERO), length(to_light)
     cosine = -dot(direction, vec(light.direction))
     if light.kind == _AREA:
         falloff = max(cosine, 0.0)
@@ -220,11 +220,11 @@ def sample_light(light: LightRecord, point: Vec3, u: float, v: float) -> LightSa
             _sample_disc((0.0, 0.0, 1.0), u, v) if light.is_round else (2 * u - 1, 2 * v - 1, 0.0)
         )
         return sample_light_at(
-            light, point, along(scale(vec(light.across), x), vec(light.along), y)
+            light, point, add_scaled(scale(vec(light.across), x), vec(light.along), y)
         )
     facing = vec(light.direction)
     if light.kind != _SUN:
-        facing = unit(sub(point, vec(light.position)), (0.0, 0.0, 1.0))
+        facing = normalize_or(sub(point, vec(light.position)), (0.0, 0.0, 1.0))
     return sample_light_at(
         light, point, scale(_sample_disc(facing, u, v), light.radius) if light.radius else ZERO
     )

@@ -8,7 +8,7 @@ import numpy as np
 from ...errors import InputError
 from ..bvh.mesh import Mesh
 from ..colliders.channels import CollisionSettings
-from ..colliders.parts import Part
+from ..colliders.parts import BodyPart
 from ..colliders.records import WorldArrays
 from ..colliders.store import ColliderStore
 from ..geometry.convex import box_corners
@@ -95,7 +95,9 @@ class LightingScene:
             np.array(rows).tobytes(), len(self._materials)
         )
         self._materials += rows if first_material == len(self._materials) else []
-        self._store.add(len(self._meshes), -1, 0, pose, (Part(mesh.at(), 0, roles, None, True),))
+        self._store.add(
+            len(self._meshes), -1, 0, pose, (BodyPart(mesh.at(), 0, roles, None, True),)
+        )
         slots = (0, 0) if mesh.slots is None else (address_of(mesh.slots), len(mesh.slots))
         self._material_ranges.append((first_material, len(rows), slots))
         self._meshes.append(mesh)

@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..bvh.ray_mesh import NO_TRIANGLE, MeshHit, intersect_mesh
-from ..colliders.records import Collider, WorldArrays
+from ..colliders.records import ColliderRecord, WorldArrays
 from ..geometry.shape import shape_at
 from ..geometry.vectors import (
     ZERO,
     Vec3,
     dot,
-    map_normal,
+    normalize_or,
     scale,
-    unit,
+    transform_normal,
 )
-from ..runtime.arrays import wide
+from ..runtime.arrays import to_int64
 from ..runtime.compiler import inline, subroutine
 from ..runtime.counters import CounterRecord
 from ..runtime.memory import span_reader, stack_array
@@ -39,11 +39,11 @@ class SurfaceHit(NamedTuple):
 
 
 @inline
-def _material_index(scene: LightingSceneArrays, collider: Collider, triangle: int) -> int:
+def _material_index(scene: LightingSceneArrays, collider: ColliderRecord, triangle: int) -> int:
     """Return the index, in the scene's `materials`, of the material of an instance's triangle."""
     material_range = scene.material_ranges[scene.world.bodies[collider.body].id]
     slots = _slots_in(material_range.slots)
-    slot = wide(slots[triangle]) if len(slots) else 0
+    slot = to_int64(slots[triangle]) if len(slots) else 0
     return int(material_range.first + min(slot, material_range.count - 1))
 
 
@@ -115,7 +115,7 @@ def closest_hit(
     if hit.t == math.inf:
         return SurfaceHit(math.inf, ZERO, 0, False)
     collider = scene.world.colliders[index]
-    normal = unit(map_normal(collider.to_local, hit.normal), ZERO)
+    normal = normalize_or(transform_normal(collider.to_local, hit.normal), ZERO)
     is_back_face = dot(normal, direction) > 0
     facing = scale(normal, -1.0) if is_back_face else normal
     return SurfaceHit(hit.t, facing, _material_index(scene, collider, hit.triangle), is_back_face)

@@ -7,12 +7,12 @@ import numpy as np
 
 from ..geometry.inputs import Progress, as_instance, as_instances
 from ..runtime.arrays import Array
+from .direct_lighting import trace_hard_shadows
 from .gbuffer import GBuffer
 from .lights import Light, as_lights
 from .scene import LightingScene
 from .shadow_maps import ShadowMap, ShadowSettings
 from .surface_points import SurfacePoints
-from .traced import face_light
 
 AGREES, ACNE, DETACHED, LEAK = range(4)
 """The values of `ShadowComparison.fault`.
@@ -72,7 +72,7 @@ def compare_shadows(
     with_maps = [(each.light, each) for each in maps[::-1]]
     for light, shadow_map in [*with_maps, *((each, None) for each in others)]:
         has_rays = traces and light.casts_shadows
-        irradiance, blocker_distances = face_light(
+        irradiance, blocker_distances = trace_hard_shadows(
             stage, view, light, traces=has_rays, progress=progress
         )
         unshadowed += irradiance

@@ -15,13 +15,19 @@ from ..geometry.inputs import (
     as_array,
     as_count,
     as_instance,
+    as_non_negative,
     as_progress,
-    as_size,
 )
 from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array
 from ..runtime.threads import map_items
-from ..settings import MAX_CASCADES, MAX_IMAGE_SIZE, MAX_PCF_RADIUS, SHADOW_NEAR, WIDEST_SPOT
+from ..settings import (
+    MAX_CASCADES,
+    MAX_IMAGE_SIZE,
+    MAX_PCF_RADIUS,
+    MAX_SPOT_ANGLE,
+    SHADOW_NEAR_PLANE,
+)
 from .cameras import Camera, look_rotation, perspective, view_matrix
 from .depth_rasterizer import ShadowFilter, rasterize_depths, sample_shadow_map
 from .lights import Light, PointLight, SpotLight, SunLight
@@ -49,7 +55,9 @@ class ShadowSettings:
     pcf_radius: int = 1
 
     def __post_init__(self) -> None:
-        splits = tuple(as_size(each, "a split") for each in as_array(self.splits, "splits").ravel())
+        splits = tuple(
+            as_non_negative(each, "a split") for each in as_array(self.splits, "splits").ravel()
+        )
         if not (1 <= len(splits) <= MAX_CASCADES and np.diff([0, *splits]).min() > 0):
             raise InputError(
                 f"splits must be 1 to {MAX_CASCADES} rising depths, not {list(splits)}"
@@ -58,7 +66,7 @@ class ShadowSettings:
         for name in ("sun_size", "lamp_size"):
             as_count(getattr(self, name), name, _MIN_MAP_SIZE, MAX_IMAGE_SIZE)
         for name in ("bias", "normal_bias"):
-            object.__setattr__(self, name, as_size(getattr(self, name), name))
+            object.__setattr__(self, name, as_non_negative(getattr(self, name), name))
         as_count(self.pcf_radius, "pcf_radius", 0, MAX_PCF_RADIUS)
 
 
@@ -150,12 +158,12 @@ def _cascade_matrix(
 
 def _local_light_matrices(light: PointLight) -> list[Array]:
     """Return the world-to-clip matrices of a point light's six faces, or a spot light's one."""
-    far = max(light.range, 2 * SHADOW_NEAR)
+    far = max(light.range, 2 * SHADOW_NEAR_PLANE)
     if isinstance(light, SpotLight):
-        views, angle = [look_rotation(light.direction)], min(light.angle, WIDEST_SPOT)
+        views, angle = [look_rotation(light.direction)], min(light.angle, MAX_SPOT_ANGLE)
     else:
         views, angle = [each.T * (1, 1, -1) for each in CUBE_AXES], math.pi / 2
-    projection = perspective(angle, 1, SHADOW_NEAR, far)
+    projection = perspective(angle, 1, SHADOW_NEAR_PLANE, far)
     return [projection @ view_matrix(light.position, axes) for axes in views]
 
 
@@ -166,7 +174,9 @@ def _local_light_layers(light: PointLight, points: Array) -> Array:
     is_reached = distances <= light.range
     if not isinstance(light, SpotLight):
         return np.where(is_reached, (offsets @ CUBE_AXES[:, 2].T).argmax(axis=1), -1)
-    is_in_cone = offsets @ light.direction > distances * math.cos(min(light.angle, WIDEST_SPOT) / 2)
+    is_in_cone = offsets @ light.direction > distances * math.cos(
+        min(light.angle, MAX_SPOT_ANGLE) / 2
+    )
     return np.where(is_reached & is_in_cone, 0, -1)
 
 

@@ -15,7 +15,7 @@ from ..geometry.inputs import (
 )
 from ..runtime.arrays import DoubleRows
 from ..runtime.threads import map_chunks
-from ..settings import RAY_CHUNKS
+from ..settings import RAYS_PER_TASK
 
 
 class SurfacePoints(NamedTuple):
@@ -54,5 +54,5 @@ def run_in_chunks(
         report(chunk.start / count)
         work(chunk)
 
-    fewest, most = (max(rays // rays_per_item, 1) for rays in RAY_CHUNKS)
+    fewest, most = (max(rays // rays_per_item, 1) for rays in RAYS_PER_TASK)
     map_chunks(run, count, (fewest, most))

@@ -6,13 +6,13 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from ...errors import InputError
+from ..geometry.closest_point import closest_point_on_triangle
 from ..geometry.inputs import Numbers, as_array, as_count
-from ..geometry.simplex import nearest_on_triangle
 from ..geometry.vectors import dot
 from ..runtime.arrays import Array, DoubleRows, array_type
 from ..runtime.compiler import inline, kernel
 from ..runtime.records import Float3, Float32, Int32, Record, RecordArray
-from ..settings import MAX_IMAGE_SIZE, TEXEL_REACH, UV_SLACK
+from ..settings import MAX_IMAGE_SIZE, TEXEL_COVERAGE_RADIUS, UV_TOLERANCE
 
 
 class _TexelRecord(Record):
@@ -27,7 +27,7 @@ class _TexelRecord(Record):
     """Whether the centre is strictly inside more than one triangle."""
 
 
-class Texels(NamedTuple):
+class TexelCoverage(NamedTuple):
     """The texels that a UV map covers, and the surface point that each one stands for."""
 
     is_used: Array
@@ -65,17 +65,17 @@ def _rasterize_triangles(
         for y in _texels_near(ay, by, cy, size):
             for x in _texels_near(ax, bx, cx, size):
                 u, v, texel = x + 0.5, y + 0.5, texels[y, x]
-                offset, weights = nearest_on_triangle(
+                offset, weights = closest_point_on_triangle(
                     (ax - u, ay - v, 0.0), (bx - u, by - v, 0.0), (cx - u, cy - v, 0.0)
                 )
-                distance = -1.0 if min(weights) > UV_SLACK else math.sqrt(dot(offset, offset))
+                distance = -1.0 if min(weights) > UV_TOLERANCE else math.sqrt(dot(offset, offset))
                 texel.is_shared |= distance < 0 and texel.distance < 0
                 if distance < texel.distance:
                     texel.triangle, texel.distance = index, distance
                     texel.weights[0], texel.weights[1], texel.weights[2] = weights
 
 
-def rasterize_uvs(uvs: Numbers, size: int) -> Texels:
+def rasterize_uvs(uvs: Numbers, size: int) -> TexelCoverage:
     """Return the texels of a square image that UV triangles cover, with barycentric weights.
 
     `uvs` has the shape (n, 3, 2). A texel that an island's edge only cuts gets the nearest point of
@@ -85,15 +85,17 @@ def rasterize_uvs(uvs: Numbers, size: int) -> Texels:
     if uvs.shape[1:] != (3, 2) or not np.isfinite(uvs).all():
         raise InputError(f"uvs must be finite and of shape (n, 3, 2), not {uvs.shape}")
     texels = _TexelRecord.zeros((size, size))
-    texels["distance"] = TEXEL_REACH
+    texels["distance"] = TEXEL_COVERAGE_RADIUS
     _rasterize_triangles(np.ascontiguousarray(uvs.reshape(-1, 6) * float(size), float), texels)
-    is_used = texels["distance"] < TEXEL_REACH
+    is_used = texels["distance"] < TEXEL_COVERAGE_RADIUS
     overlap = int(texels["is_shared"].sum()) / max(int(is_used.sum()), 1)
-    tiles = bool((np.abs(uvs - 0.5) > 0.5 + UV_SLACK).any())
-    return Texels(is_used, texels["triangle"][is_used], texels["weights"][is_used], overlap, tiles)
+    tiles = bool((np.abs(uvs - 0.5) > 0.5 + UV_TOLERANCE).any())
+    return TexelCoverage(
+        is_used, texels["triangle"][is_used], texels["weights"][is_used], overlap, tiles
+    )
 
 
-def with_margin(is_used: Array, values: Array, margin: int) -> Array:
+def dilate_islands(is_used: Array, values: Array, margin: int) -> Array:
     """Return an image of the used texels' `values`, with its islands grown by `margin` texels.
 
     `values` has the shape (n, channels). Each new texel is the mean of its filled neighbours.

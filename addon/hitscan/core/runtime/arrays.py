@@ -13,7 +13,7 @@ AnyRecord: TypeAlias = Any
 
 Array: TypeAlias = NDArray[Any]
 
-wide: Any = np.int64
+to_int64: Any = np.int64
 """Widens a stored int32 to a kernel's usual integer, where a tuple must keep one type."""
 
 _A = TypeVar("_A", bound=Array)

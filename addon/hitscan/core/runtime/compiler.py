@@ -16,7 +16,7 @@ from numba.core import registry, types
 from .arrays import array_type
 from .cache import KernelFile
 from .cache_key import cache_key
-from .pipeline import FragmentPipeline, ProgramPipeline, without_collection
+from .pipeline import FragmentPipeline, ProgramPipeline, garbage_collector_paused
 from .records import RecordArray
 
 P = ParamSpec("P")
@@ -168,7 +168,7 @@ class Kernel(Generic[P, R]):
             self._function, targetoptions=options, pipeline_class=ProgramPipeline
         )
         dispatcher._cache = self._file
-        with without_collection():
+        with garbage_collector_paused():
             dispatcher.compile(self._argument_types)
         dispatcher.disable_compile()
         return dispatcher

@@ -14,10 +14,10 @@ class CounterRecord(Record):
     triangles: int
 
 
-Tallies: TypeAlias = RecordArray[CounterRecord]
+CounterRecords: TypeAlias = RecordArray[CounterRecord]
 
 
-def new_tally() -> Tallies:
+def new_counters() -> CounterRecords:
     """Return an array of one `CounterRecord` at zero, for one thread to count in."""
     return CounterRecord.zeros(1)
 

@@ -5,7 +5,7 @@ import numpy as np
 from .arrays import Array
 
 
-def linked_labels(count: int, links: Array) -> Array:
+def connected_components(count: int, links: Array) -> Array:
     """Return a label for each of `count` items: the lowest item of its connected component.
 
     `links` has one row for each pair of items that is joined by an edge.
@@ -18,7 +18,7 @@ def linked_labels(count: int, links: Array) -> Array:
     return labels
 
 
-def groups_of(labels: Array) -> list[Array]:
+def indices_by_label(labels: Array) -> list[Array]:
     """Return, for each distinct label in ascending order, the indices at which it occurs."""
     order = np.argsort(labels, kind="stable")
     return np.split(order, 1 + np.flatnonzero(np.diff(labels[order]))) if len(labels) else []
@@ -36,7 +36,7 @@ def row_groups(rows: Array) -> tuple[Array, Array]:
     return order[is_new], groups
 
 
-def distinct_rows(rows: Array) -> tuple[Array, Array]:
+def unique_rows(rows: Array) -> tuple[Array, Array]:
     """Return the distinct rows in sorted order, and each input row's index among them."""
     firsts, groups = row_groups(rows[:, ::-1])
     return rows[firsts], groups

@@ -108,7 +108,7 @@ class FragmentPipeline(ProgramPipeline):
 
 
 @contextlib.contextmanager
-def without_collection() -> Iterator[None]:
+def garbage_collector_paused() -> Iterator[None]:
     """Pause the garbage collector, which would scan a compiler's many objects again and again."""
     was_enabled = gc.isenabled()
     gc.disable()

@@ -64,7 +64,7 @@ def pack(_context: Any, builder: Any, vector: Any) -> Any:
 
 
 @instruction(float8(float8, numba.int64))
-def spread(_context: Any, builder: Any, value: Any, index: Any) -> Any:
+def splat_lane(_context: Any, builder: Any, value: Any, index: Any) -> Any:
     """Return a vector that has lane `index` of `value` in every lane."""
     return broadcast(builder, builder.extract_element(value, index))
 
@@ -116,26 +116,26 @@ def multiply_add(_context: Any, builder: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @instruction(numba.int64(float8, float8))
-def at_most(_context: Any, builder: Any, a: Any, b: Any) -> Any:
+def less_equal_mask(_context: Any, builder: Any, a: Any, b: Any) -> Any:
     """Return a bit mask that has bit i set where lane i of a is at most lane i of b."""
     bits = builder.bitcast(builder.fcmp_ordered("<=", a, b), ir.IntType(LANES))
     return builder.zext(bits, ir.IntType(64))
 
 
 @instruction(numba.int64(numba.int64))
-def first_lane(_context: Any, builder: Any, mask: Any) -> Any:
+def lowest_set_bit(_context: Any, builder: Any, mask: Any) -> Any:
     """Return the index of a mask's lowest set bit, which `mask &= mask - 1` then clears."""
     return builder.cttz(mask, cgutils.true_bit)
 
 
 @instruction(numba.int64(numba.int64))
-def lane_count(_context: Any, builder: Any, mask: Any) -> Any:
+def popcount(_context: Any, builder: Any, mask: Any) -> Any:
     """Return the number of bits that are set in a mask."""
     return builder.ctpop(mask)
 
 
 @instruction(numba.int64(numba.int64))
-def last_bit(_context: Any, builder: Any, mask: Any) -> Any:
+def highest_set_bit(_context: Any, builder: Any, mask: Any) -> Any:
     """Return the index of a mask's highest set bit."""
     return builder.sub(mask.type(63), builder.ctlz(mask, cgutils.true_bit))
 

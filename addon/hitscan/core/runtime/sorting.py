@@ -29,7 +29,7 @@ def lane_keys(_context: Any, builder: Any, value: Any, bound: Any) -> Any:
 
 
 @instruction(numba.int64(numba.float64))
-def last_key(_context: Any, builder: Any, value: Any) -> Any:
+def greatest_key_for(_context: Any, builder: Any, value: Any) -> Any:
     """Return the greatest sort key that a lane can have if its value is at most `value`."""
     bits = builder.bitcast(builder.fptrunc(value, ir.FloatType()), ir.IntType(32))
     return builder.sext(builder.or_(bits, bits.type(LANE_BITS)), ir.IntType(64))

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from ...errors import InputError
-from ..settings import CHUNK_SIZES
+from ..settings import QUERIES_PER_TASK
 
 R = TypeVar("R")
 T = TypeVar("T")
@@ -36,7 +36,7 @@ def thread_count() -> int:
 
 
 def map_chunks(
-    work: Callable[[slice], R], count: int, sizes: tuple[int, int] = CHUNK_SIZES
+    work: Callable[[slice], R], count: int, sizes: tuple[int, int] = QUERIES_PER_TASK
 ) -> list[R]:
     """Call `work` on slices of `range(count)` in parallel, and return the results in order.
 
@@ -80,7 +80,7 @@ def _drained(queue: collections.deque[T]) -> Iterator[T]:
             yield queue.popleft()
 
 
-class Gate:
+class ReadWriteLock:
     """A lock for any number of readers or one writer. A waiting writer holds new readers back.
 
     A read of a few microseconds may simply hold `turnstile`, which costs far less than `reading`.

@@ -7,7 +7,7 @@ from .compiler import inline
 
 
 @inline
-def set_of(parents: Array, item: int) -> int:
+def find_root(parents: Array, item: int) -> int:
     """Return the root of the set that an item is in, and shorten the path to it."""
     while parents[item] != item:
         parents[item] = parents[parents[item]]
@@ -16,7 +16,7 @@ def set_of(parents: Array, item: int) -> int:
 
 
 @inline
-def join_sets(parents: Array, one: int, other: int) -> None:
+def union_sets(parents: Array, one: int, other: int) -> None:
     """Merge the sets of two items into one."""
-    a, b = set_of(parents, one), set_of(parents, other)
+    a, b = find_root(parents, one), find_root(parents, other)
     parents[max(a, b)] = min(a, b)

@@ -9,7 +9,7 @@ from ..runtime.arrays import Array
 from ..runtime.compiler import inline
 from ..runtime.counters import CounterRecord
 from ..settings import MAX_COORDINATE
-from .records import ANY_HIT, NEAREST, HitRecords, QueryRecord, write_miss
+from .records import ANY_HIT, CLOSEST_HIT, HitRecords, QueryRecord, write_miss
 
 BAD_INPUT = -1
 """What a query kernel returns if a coordinate is out of range or not a number."""
@@ -46,7 +46,7 @@ def make_batch_loop(run_query: Callable[..., int]) -> Callable[..., int]:
             counts[index] = hit_count = run_query(
                 world, query, start, end, rotation, hits, written, counters
             )
-            if query.mode == NEAREST:
+            if query.mode == CLOSEST_HIT:
                 if not hit_count:
                     write_miss(hits[index])
                 written += 1

@@ -1,7 +1,7 @@
 """The filter that decides whether a collider blocks a query, overlaps it or is ignored."""
 
 from ..bvh.mesh import ints_in
-from ..colliders.records import Collider, WorldArrays
+from ..colliders.records import ColliderRecord, WorldArrays
 from ..runtime.arrays import Array
 from ..runtime.compiler import inline
 from .records import IGNORE, QueryRecord
@@ -20,7 +20,7 @@ def _sorted_contains(ids: Array, body_id: int) -> bool:
 
 
 @inline
-def collider_response(world: WorldArrays, query: QueryRecord, collider: Collider) -> int:
+def collider_response(world: WorldArrays, query: QueryRecord, collider: ColliderRecord) -> int:
     """Return a collider's response to a query and its filters: `IGNORE`, `OVERLAP` or `BLOCK`."""
     body, body_ids = world.bodies[collider.body], ints_in(query.body_ids)
     if not collider.roles & query.roles:

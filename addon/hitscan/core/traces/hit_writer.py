@@ -2,34 +2,34 @@
 
 from ..bvh.mesh import floats_in, ints_in
 from ..bvh.ray_mesh import NO_TRIANGLE
-from ..colliders.records import FALLBACK, Collider, WorldArrays
+from ..colliders.records import FALLBACK, ColliderRecord, WorldArrays
+from ..geometry.closest_point import closest_point_on_triangle
 from ..geometry.shape import shape_at
-from ..geometry.simplex import nearest_on_triangle
-from ..geometry.vectors import ZERO, Vec3, add, map_point, put, sub, triple, vec
+from ..geometry.vectors import ZERO, Vec3, add, put, sub, transform_point, vec, vec_at
 from ..runtime.compiler import inline, subroutine
-from ..voxels.chunks import MATERIALS, UNLOADED, coded_cell, value_at
+from ..voxels.chunks import MATERIAL_COUNT, UNLOADED, decode_cell, value_at
 from .records import BLOCK, NO_FACE, HitRecord, QueryRecord
 
 
 @subroutine
-def _write_barycentrics(hit: HitRecord, collider: Collider) -> None:
+def _write_barycentrics(hit: HitRecord, collider: ColliderRecord) -> None:
     """Write the barycentric coordinates of a hit in its triangle, from which its bone is found."""
     shape = shape_at(collider.shape)
     vertices = floats_in(shape.vertices)
-    corners = triple(ints_in(shape.triangles), hit.triangle_index)
-    point = sub(map_point(collider.to_local, vec(hit.impact_point)), vec(shape.pivot))
-    a, b = sub(triple(vertices, corners[0]), point), sub(triple(vertices, corners[1]), point)
-    _, weights = nearest_on_triangle(a, b, sub(triple(vertices, corners[2]), point))
+    corners = vec_at(ints_in(shape.triangles), hit.triangle_index)
+    point = sub(transform_point(collider.to_local, vec(hit.impact_point)), vec(shape.pivot))
+    a, b = sub(vec_at(vertices, corners[0]), point), sub(vec_at(vertices, corners[1]), point)
+    _, weights = closest_point_on_triangle(a, b, sub(vec_at(vertices, corners[2]), point))
     hit.weight_b, hit.weight_c = weights[1], weights[2]
 
 
 @subroutine
-def _write_voxel_cell(hit: HitRecord, collider: Collider, code: int) -> None:
+def _write_voxel_cell(hit: HitRecord, collider: ColliderRecord, code: int) -> None:
     """Write the cell and the material of a hit on a voxel, given the cell's code."""
     grid = shape_at(collider.shape)
-    hit.cell[0], hit.cell[1], hit.cell[2] = cell = coded_cell(grid, code)
+    hit.cell[0], hit.cell[1], hit.cell[2] = cell = decode_cell(grid, code)
     value, hit.triangle_index = value_at(grid, cell), NO_TRIANGLE
-    hit.cell_material = value if value == UNLOADED else value % MATERIALS
+    hit.cell_material = value if value == UNLOADED else value % MATERIAL_COUNT
 
 
 @inline
@@ -48,7 +48,7 @@ def write_hit_identity(
     hit: HitRecord,
     world: WorldArrays,
     query: QueryRecord,
-    collider: Collider,
+    collider: ColliderRecord,
     triangle: int,
     response: int,
 ) -> None:
@@ -57,7 +57,7 @@ def write_hit_identity(
     Call `write_hit_geometry` first. A `triangle` below `NO_TRIANGLE` is the code of a voxel's cell.
     """
     body = world.bodies[collider.body]
-    hit.body, hit.member, hit.item = body.root, body.id, body.item
+    hit.body, hit.member, hit.item = body.root_id, body.id, body.item
     hit.part, hit.element_index, hit.triangle_index = collider.part, collider.element, triangle
     hit.blocking_hit, hit.face_index = response == BLOCK, NO_FACE
     hit.mesh_fallback = collider.roles & query.roles == FALLBACK

@@ -147,7 +147,7 @@ class _HitView:
             [1 - self._weight_b - self._weight_c, self._weight_b, self._weight_c]
         )
         corners = placed.shape.triangles[self.triangle_index]
-        return placed.skin.heaviest(corners, barycentric) or placed.bone
+        return placed.skin.dominant_bone(corners, barycentric) or placed.bone
 
     def __bool__(self) -> bool:
         return self._body_id != NO_BODY

@@ -8,19 +8,19 @@ from ..geometry.vectors import (
     ZERO,
     Quaternion,
     Vec3,
-    along,
+    add_scaled,
     dot,
-    largest_part,
+    fast_min,
     length,
+    max_abs,
+    normalize_or,
     scale,
-    smaller,
     sub,
-    unit,
 )
 from ..runtime.arrays import Ints, Points
 from ..runtime.compiler import inline, kernel, subroutine
-from ..runtime.counters import CounterRecord, Tallies
-from ..settings import MIN_TRACE_LENGTH, SAME_DISTANCE
+from ..runtime.counters import CounterRecord, CounterRecords
+from ..settings import MIN_TRACE_LENGTH, RAY_DISTANCE_TOLERANCE
 from .batch_loop import make_batch_loop
 from .filtering import collider_response
 from .hit_writer import write_hit_geometry, write_hit_identity
@@ -29,13 +29,13 @@ from .records import (
     ALL_FACES,
     ANY_HIT,
     BLOCK,
+    CLOSEST_HIT,
     IGNORE,
-    NEAREST,
     UNTIL_BLOCK,
     HitRecord,
     HitRecords,
-    Queries,
     QueryRecord,
+    QueryRecords,
 )
 from .traversal import make_world_traversal
 
@@ -46,7 +46,7 @@ def _reversed_unit(direction: Vec3) -> Vec3:
 
     It is not inlined, or LLVM would divide for every ray in case the ray starts inside a shape.
     """
-    return scale(unit(direction, ZERO), -1.0)
+    return scale(normalize_or(direction, ZERO), -1.0)
 
 
 @inline
@@ -54,14 +54,14 @@ def _write_hit(
     hit: HitRecord, query: QueryRecord, start: Vec3, direction: Vec3, intersection: RayIntersection
 ) -> None:
     """Write a line's hit into `hit`. A trace's normals oppose it, and a ray's point outward."""
-    t, normal = smaller(intersection.t, query.t_max), intersection.normal
+    t, normal = fast_min(intersection.t, query.t_max), intersection.normal
     on_mesh = intersection.triangle > NO_TRIANGLE
     hit.back_face = on_mesh and dot(normal, direction) > 0
     if not query.is_ray and (intersection.started_inside or hit.back_face):
         normal = scale(normal, -1.0) if on_mesh else _reversed_unit(direction)
     hit.time, hit.distance = t, t if query.is_ray else t * length(direction)
     hit.penetration_depth, hit.initial_overlap = 0.0, intersection.started_inside
-    point = along(start, direction, t)
+    point = add_scaled(start, direction, t)
     write_hit_geometry(hit, point, point, normal, normal)
 
 
@@ -89,7 +89,7 @@ def _visit_with_line(
             break
         if query.mode == ANY_HIT:
             return (1, index), t_max, True
-        if query.mode == NEAREST:
+        if query.mode == CLOSEST_HIT:
             if hit_count and intersection.t == t_max and index > closest:
                 break  # in a tie, the collider that was added first wins, whatever the tree's order
             closest, hit_count = index, 0
@@ -102,7 +102,7 @@ def _visit_with_line(
         hit_count += 1
         if query.mode != ALL_FACES:
             break
-        t_min = intersection.t + SAME_DISTANCE * (intersection.t + 1 + largest_part(start))
+        t_min = intersection.t + RAY_DISTANCE_TOLERANCE * (intersection.t + 1 + max_abs(start))
     return (hit_count, closest), t_max, False
 
 
@@ -124,7 +124,10 @@ def _cast_line(
 
     If the query is a ray, `end` is its direction.
     """
-    direction, t_max = end if query.is_ray else sub(end, start), query.t_max * (1 + SAME_DISTANCE)
+    direction, t_max = (
+        end if query.is_ray else sub(end, start),
+        query.t_max * (1 + RAY_DISTANCE_TOLERANCE),
+    )
     if dot(direction, direction) < MIN_TRACE_LENGTH**2:
         return 0
     line = query, start, direction, hits, first
@@ -137,13 +140,13 @@ _cast_lines = make_batch_loop(_cast_line)
 @kernel("lines")
 def trace_lines(
     world: WorldArrays,
-    queries: Queries,
+    queries: QueryRecords,
     starts: Points,
     ends: Points,
     rotations: Points,
     hits: HitRecords,
     counts: Ints,
-    counter_rows: Tallies,
+    counter_rows: CounterRecords,
 ) -> int:
     """Trace a line from each start to its end, and write the hits and each line's hit count.
 

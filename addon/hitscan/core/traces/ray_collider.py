@@ -4,22 +4,22 @@ import math
 from typing import NamedTuple
 
 from ..bvh.ray_mesh import NO_TRIANGLE, intersect_mesh
-from ..colliders.records import Collider
-from ..geometry.ray_convex import NO_FACE, convex_normal, convex_span
+from ..colliders.records import ColliderRecord
+from ..geometry.ray_convex import NO_FACE, convex_normal, intersect_convex
 from ..geometry.shape import MESH, ROUND, VOXELS, shape_at
 from ..geometry.vectors import (
     ZERO,
     Vec3,
-    along,
-    largest_part,
-    map_normal,
+    add_scaled,
+    max_abs,
+    normalize_or,
     scale,
-    unit,
+    transform_normal,
 )
-from ..runtime.arrays import wide
+from ..runtime.arrays import to_int64
 from ..runtime.compiler import inline
 from ..runtime.counters import CounterRecord
-from ..voxels.ray_grid import meet_voxels
+from ..voxels.ray_grid import intersect_voxels
 from .records import ANY_HIT, QueryRecord
 from .traversal import ray_to_local
 
@@ -39,7 +39,7 @@ class RayIntersection(NamedTuple):
 
 @inline
 def _intersect_convex(
-    collider: Collider, query: QueryRecord, origin: Vec3, direction: Vec3, t_min: float
+    collider: ColliderRecord, query: QueryRecord, origin: Vec3, direction: Vec3, t_min: float
 ) -> RayIntersection:
     """Return the first intersection, from `t_min` on, of a local-space ray with a convex shape.
 
@@ -47,25 +47,25 @@ def _intersect_convex(
     the query is a plain ray and the shape is a sphere. The normal is in the collider's space.
     """
     shape = shape_at(collider.shape)
-    span = convex_span(shape, origin, direction)
-    if span.enter > span.leave or span.leave < t_min:
+    span = intersect_convex(shape, origin, direction)
+    if span.t_enter > span.t_exit or span.t_exit < t_min:
         return RayIntersection(math.inf, ZERO, NO_TRIANGLE, False)
     is_sphere = shape.kind == ROUND and shape.half_segment == 0
-    if span.enter >= t_min:
-        t, face = span.enter + 0.0, span.enter_face  # adding 0 turns -0.0 into 0.0
+    if span.t_enter >= t_min:
+        t, face = span.t_enter + 0.0, span.enter_face  # adding 0 turns -0.0 into 0.0
     elif t_min > 0 or (query.is_ray and is_sphere):
-        t, face = span.leave, span.leave_face
+        t, face = span.t_exit, span.exit_face
     else:
         t, face = 0.0, NO_FACE
     if t == math.inf:
         return RayIntersection(math.inf, ZERO, NO_TRIANGLE, False)
-    normal = convex_normal(shape, collider.to_local, along(origin, direction, t), face)
+    normal = convex_normal(shape, collider.to_local, add_scaled(origin, direction, t), face)
     return RayIntersection(t, normal, NO_TRIANGLE, t == 0)
 
 
 @inline
 def intersect_collider(
-    collider: Collider,
+    collider: ColliderRecord,
     query: QueryRecord,
     origin: Vec3,
     direction: Vec3,
@@ -88,14 +88,14 @@ def intersect_collider(
     elif shape.kind == VOXELS:
         t, normal, code = math.inf, ZERO, NO_TRIANGLE
         if t_min == 0:  # a voxel grid reports only its first hit
-            t, normal, code = meet_voxels(
-                shape, local_origin, local_direction, query.t_max, wide(query.voxel_policy)
+            t, normal, code = intersect_voxels(
+                shape, local_origin, local_direction, query.t_max, to_int64(query.voxel_policy)
             )
         local = RayIntersection(t, normal, code, t == 0)
     else:
         local = _intersect_convex(collider, query, local_origin, local_direction, t_min)
     if local.t > t_max or local.t == math.inf:
         return RayIntersection(math.inf, ZERO, NO_TRIANGLE, False)
-    normal = map_normal(collider.to_local, local.normal)
-    normal = unit(normal if largest_part(normal) > 0 else scale(direction, -1.0), ZERO)
+    normal = transform_normal(collider.to_local, local.normal)
+    normal = normalize_or(normal if max_abs(normal) > 0 else scale(direction, -1.0), ZERO)
     return RayIntersection(local.t, normal, local.triangle, local.started_inside)

@@ -7,7 +7,7 @@ from ..runtime.compiler import inline
 from ..runtime.memory import Span
 from ..runtime.records import Double3, Float32, Int3, Int8, Int32, Record, RecordArray
 
-NEAREST, UNTIL_BLOCK, ANY_HIT, ALL_SHAPES, ALL_FACES = range(5)
+CLOSEST_HIT, UNTIL_BLOCK, ANY_HIT, ALL_SHAPES, ALL_FACES = range(5)
 """The query modes, which say which hits a query collects.
 
 - `CLOSEST_HIT` writes one record for each trace, hit or miss.
@@ -88,7 +88,7 @@ class HitRecord(Record):
     mesh_fallback: bool
 
 
-Queries: TypeAlias = RecordArray[QueryRecord]
+QueryRecords: TypeAlias = RecordArray[QueryRecord]
 HitRecords: TypeAlias = RecordArray[HitRecord]
 
 

@@ -12,13 +12,20 @@ from ..colliders.records import WorldArrays
 from ..colliders.store import ColliderStore
 from ..geometry.inputs import Numbers, as_segments, as_vector, require_in_range
 from ..runtime.arrays import Array
-from ..runtime.counters import Tallies, new_tally
+from ..runtime.counters import CounterRecords, new_counters
 from ..runtime.threads import map_chunks
 from .batch_loop import BAD_INPUT
 from .hits import ENDPOINTS_SIZE, Hit
 from .lines import trace_lines
-from .query import NO_ROTATION, Filters, PreparedQuery, Request, as_rotations, prepare_query
-from .records import ANY_HIT, NEAREST, UNTIL_BLOCK, HitRecord, HitRecords
+from .query_setup import (
+    NO_ROTATION,
+    PreparedQuery,
+    QueryFilters,
+    QueryRequest,
+    as_rotations,
+    prepare_query,
+)
+from .records import ANY_HIT, CLOSEST_HIT, UNTIL_BLOCK, HitRecord, HitRecords
 
 _ENDPOINTS = struct.Struct("6d")
 _HIT_SIZE = HitRecord.dtype.itemsize
@@ -64,11 +71,11 @@ def _sort_and_trim_hits(
     return sorted_records, np.bincount(trace[order], minlength=len(counts))
 
 
-class Runner:
+class QueryRunner:
     """The object that runs a world's queries against its collider store, and counts their work."""
 
     def __init__(self, store: ColliderStore, bodies: dict[int, Body]) -> None:
-        self.tally = new_tally()
+        self.counters = new_counters()
         self.match_unreal = False
         self._store, self._live_bodies = store, bodies
         self._turnstile = store.gate.turnstile
@@ -94,7 +101,7 @@ class Runner:
             self._bodies, self._rebuilds = dict(self._live_bodies), self._store.rebuilds
         return arrays, self._bodies
 
-    def _prepared_query(self, request: Request, filters: Filters) -> PreparedQuery:
+    def _prepared_query(self, request: QueryRequest, filters: QueryFilters) -> PreparedQuery:
         """Return the prepared query for a request and its filters, from the cache if it is there.
 
         The caller must hold the store's lock, so that the query knows every body's profile.
@@ -114,8 +121,8 @@ class Runner:
 
     def run_single(
         self,
-        request: Request,
-        filters: Filters,
+        request: QueryRequest,
+        filters: QueryFilters,
         start: Numbers,
         end: Numbers,
         rotation: Numbers = None,
@@ -137,7 +144,14 @@ class Runner:
             if not world or self._rebuilds != store.rebuilds:
                 world = self.prepare()[0]
             needed = kernel.unchecked(
-                world, query, self._start, self._end, rotations, self._hit, self._count, self.tally
+                world,
+                query,
+                self._start,
+                self._end,
+                rotations,
+                self._hit,
+                self._count,
+                self.counters,
             )
             if needed == BAD_INPUT:
                 as_vector(start, "start"), as_vector(end, "end")  # raises for the invalid one
@@ -147,7 +161,7 @@ class Runner:
 
     @contextlib.contextmanager
     def reading(
-        self, request: Request, filters: Filters
+        self, request: QueryRequest, filters: QueryFilters
     ) -> Iterator[tuple[PreparedQuery, WorldArrays]]:
         """Yield a prepared query and the world's arrays, for a kernel that runs queries itself.
 
@@ -161,8 +175,8 @@ class Runner:
 
     def run_batch(
         self,
-        request: Request,
-        filters: Filters,
+        request: QueryRequest,
+        filters: QueryFilters,
         starts: Numbers,
         ends: Numbers,
         rotation: Numbers = None,
@@ -170,10 +184,10 @@ class Runner:
         """Run a query for each start and end, on all threads, and return all the hits."""
         starts, ends = as_segments(starts, ends)
         rotations, counts = as_rotations(rotation, len(starts)), np.empty(len(starts), np.int32)
-        is_multi = request.mode not in {NEAREST, ANY_HIT}
-        records = HitRecord.empty(len(starts) if request.mode == NEAREST else 0)
+        is_multi = request.mode not in {CLOSEST_HIT, ANY_HIT}
+        records = HitRecord.empty(len(starts) if request.mode == CLOSEST_HIT else 0)
 
-        def run_chunk(chunk: slice) -> tuple[HitRecords, Tallies]:
+        def run_chunk(chunk: slice) -> tuple[HitRecords, CounterRecords]:
             inputs = (
                 starts[chunk],
                 ends[chunk],
@@ -181,7 +195,7 @@ class Runner:
             )
             hits = HitRecord.empty(2 * len(inputs[0]) + 16) if is_multi else records[chunk]
             while True:
-                own_counters = new_tally()
+                own_counters = new_counters()
                 needed = query.kernel.unchecked(
                     world, query.record, *inputs, hits, counts[chunk], own_counters
                 )
@@ -208,9 +222,9 @@ class Runner:
             records = HitRecord.array(joined.view(HitRecord))
         return QueryResults(records, counts, bodies, starts, ends)
 
-    def _add_counters(self, chunk_counters: list[Tallies]) -> None:
+    def _add_counters(self, chunk_counters: list[CounterRecords]) -> None:
         """Add the counters of a batch's chunks to the world's totals."""
         with self._turnstile:
-            total = self.tally.view(np.int64)
+            total = self.counters.view(np.int64)
             for own_counters in chunk_counters:
                 total += own_counters.view(np.int64)

@@ -5,36 +5,42 @@ from typing import NamedTuple
 
 from ..bvh.mesh import ints_in
 from ..bvh.ray_mesh import NO_TRIANGLE
-from ..bvh.sweep_mesh import MeshSweep, MeshTouch, sweep_mesh
-from ..colliders.records import Collider
+from ..bvh.sweep_mesh import ColliderSweepHit, MeshSweep, sweep_mesh
+from ..colliders.records import ColliderRecord
 from ..geometry.convex import doubles_in, planes_in
-from ..geometry.gjk import Convex
+from ..geometry.gjk import ConvexProxy
 from ..geometry.shape import MESH, ShapeRecord, shape_at
-from ..geometry.sweep import Mover, Touch, central_contact, sweep_convex
+from ..geometry.sweep import MovingShape, SweepContact, recentre_contact, sweep_convex
 from ..geometry.vectors import (
     ZERO,
     Affine,
     Vec3,
+    abs_components,
     add,
-    along,
+    add_scaled,
     apply_linear,
     apply_transposed,
     cross,
     dot,
-    largest_part,
     length,
-    magnitudes,
-    map_normal,
-    map_vector,
+    max_abs,
+    normalize_or,
     row,
     sub,
+    transform_normal,
+    transform_vector,
     translation,
-    unit,
     vec,
 )
 from ..runtime.compiler import inline, subroutine
 from ..runtime.counters import CounterRecord
-from ..settings import CLEAR_NORMAL, CONTACT_GAP, PUSH_ROUNDS, ROUNDING_64, SAME_CONTACT
+from ..settings import (
+    CONTACT_TIE_DISTANCE,
+    CONTACT_TOLERANCE,
+    EPSILON_64,
+    MAX_DEPENETRATION_ITERATIONS,
+    RELIABLE_NORMAL_FACTOR,
+)
 from ..voxels.sweep_grid import sweep_voxels
 from .records import ANY_HIT, QueryRecord
 
@@ -42,7 +48,7 @@ from .records import ANY_HIT, QueryRecord
 class WorldSweep(NamedTuple):
     """A swept shape with its pose and its motion in the world."""
 
-    mover: Mover
+    mover: MovingShape
     """The swept shape and its motion, in the shape's own space."""
     axes: Affine
     """The rotation from the world to the shape's space, with the shape's start as its `shift`."""
@@ -56,64 +62,68 @@ def projected_radius(axis: Vec3, sweep: WorldSweep) -> float:
 
     The result is multiplied by the length of `axis`.
     """
-    local_axis = magnitudes(apply_linear(sweep.axes, axis))
-    return dot(local_axis, sweep.mover.half) + sweep.mover.radius * length(axis)
+    local_axis = abs_components(apply_linear(sweep.axes, axis))
+    return dot(local_axis, sweep.mover.half_extents) + sweep.mover.radius * length(axis)
 
 
 @inline
-def collider_to_frame(collider: Collider, axes: Affine) -> Affine:
+def collider_to_frame(collider: ColliderRecord, axes: Affine) -> Affine:
     """Return the transform from a collider's space, relative to its pivot, to the frame `axes`."""
-    pivot = map_vector(collider.to_world, vec(shape_at(collider.shape).pivot))
-    shift = apply_linear(axes, add(sub(translation(collider.to_world), axes.shift), pivot))
-    x, y = map_normal(collider.to_world, axes.x), map_normal(collider.to_world, axes.y)
-    return Affine(x, y, map_normal(collider.to_world, axes.z), shift)
+    pivot = transform_vector(collider.to_world, vec(shape_at(collider.shape).pivot))
+    shift = apply_linear(axes, add(sub(translation(collider.to_world), axes.translation), pivot))
+    x, y = transform_normal(collider.to_world, axes.x), transform_normal(collider.to_world, axes.y)
+    return Affine(x, y, transform_normal(collider.to_world, axes.z), shift)
 
 
 @inline
-def local_point(collider: Collider, point: Vec3) -> Vec3:
+def local_point(collider: ColliderRecord, point: Vec3) -> Vec3:
     """Return a world point in a collider's own space, relative to its pivot."""
     offset = sub(point, translation(collider.to_world))
-    return sub(map_vector(collider.to_local, offset), vec(shape_at(collider.shape).pivot))
+    return sub(transform_vector(collider.to_local, offset), vec(shape_at(collider.shape).pivot))
 
 
 @inline
 def _tolerance(shape: ShapeRecord, frame: Affine, travel: float) -> float:
     """Return the gap in metres within which shapes touch, with an allowance for rounding."""
     size = shape.extent * (length(frame.x) + length(frame.y) + length(frame.z))
-    return float(CONTACT_GAP + ROUNDING_64 * (size + largest_part(frame.shift) + travel))
+    return float(CONTACT_TOLERANCE + EPSILON_64 * (size + max_abs(frame.translation) + travel))
 
 
 @inline
-def as_convex(collider: Collider, frame: Affine) -> Convex:
+def as_convex(collider: ColliderRecord, frame: Affine) -> ConvexProxy:
     """Return a sphere, capsule, box or hull, transformed by `frame`, in the form GJK takes.
 
     A radius that is scaled uniformly stays a radius. Otherwise it is stretched with the shape.
     """
     shape = shape_at(collider.shape)
-    local_radius = 0.0 if collider.even_scale else shape.radius
+    local_radius = 0.0 if collider.uniform_scale else shape.radius
     points, triangles = doubles_in(shape.points), ints_in(shape.triangles)
-    radius = shape.radius * collider.even_scale
-    return Convex(points, triangles, local_radius, frame, radius, _tolerance(shape, frame, 0.0))
+    radius = shape.radius * collider.uniform_scale
+    return ConvexProxy(
+        points, triangles, local_radius, frame, radius, _tolerance(shape, frame, 0.0)
+    )
 
 
 @inline
-def _most_opposed_normal(collider: Collider, sweep: WorldSweep, contact: Touch) -> Vec3:
+def _most_opposed_normal(
+    collider: ColliderRecord, sweep: WorldSweep, contact: SweepContact
+) -> Vec3:
     """Return the normal of the face at a contact that is most opposed to the sweep's motion.
 
     It is in the swept shape's space. A shape with no faces gives the contact's own normal.
     """
     point = local_point(
-        collider, add(sweep.axes.shift, apply_transposed(sweep.axes, contact.point))
+        collider, add(sweep.axes.translation, apply_transposed(sweep.axes, contact.point))
     )
     planes = planes_in(shape_at(collider.shape).planes)
     best = contact.normal
     most_opposed = -math.inf
     for index in range(len(planes)):
-        normal = map_normal(collider.to_local, vec(planes[index].normal))
-        if planes[index].offset - dot(vec(planes[index].normal), point) <= SAME_CONTACT * length(
-            normal
-        ):
-            normal = unit(normal, ZERO)
+        normal = transform_normal(collider.to_local, vec(planes[index].normal))
+        if planes[index].offset - dot(
+            vec(planes[index].normal), point
+        ) <= CONTACT_TIE_DISTANCE * length(normal):
+            normal = normalize_or(normal, ZERO)
             if -dot(normal, sweep.direction) > most_opposed:
                 best, most_opposed = apply_linear(sweep.axes, normal), -dot(normal, sweep.direction)
     return best
@@ -121,21 +131,21 @@ def _most_opposed_normal(collider: Collider, sweep: WorldSweep, contact: Touch) 
 
 @inline
 def _sweep_convex_collider(
-    collider: Collider, query: QueryRecord, sweep: WorldSweep, t_max: float
-) -> MeshTouch:
+    collider: ColliderRecord, query: QueryRecord, sweep: WorldSweep, t_max: float
+) -> ColliderSweepHit:
     """Return a sweep's first contact with a sphere, capsule, box or hull, up to `t_max`."""
     convex = as_convex(collider, collider_to_frame(collider, sweep.axes))
     contact = sweep_convex(convex, sweep.mover, t_max, query.mode != ANY_HIT)
     face_normal = contact.normal
     if 0 < contact.t < math.inf and query.mode != ANY_HIT:
-        contact = central_contact(convex, sweep.mover, contact)
+        contact = recentre_contact(convex, sweep.mover, contact)
         face_normal = _most_opposed_normal(collider, sweep, contact)
-    return MeshTouch(contact, face_normal, NO_TRIANGLE, False)
+    return ColliderSweepHit(contact, face_normal, NO_TRIANGLE, False)
 
 
 @inline
 def _to_mesh_sweep(
-    collider: Collider, query: QueryRecord, sweep: WorldSweep, push: Vec3
+    collider: ColliderRecord, query: QueryRecord, sweep: WorldSweep, push: Vec3
 ) -> MeshSweep:
     """Return a sweep prepared for a mesh or voxel collider, with its start moved by `push`.
 
@@ -146,20 +156,20 @@ def _to_mesh_sweep(
         start_axes.x,
         start_axes.y,
         start_axes.z,
-        add(start_axes.shift, apply_transposed(start_axes, push)),
+        add(start_axes.translation, apply_transposed(start_axes, push)),
     )
     frame = collider_to_frame(collider, axes)
     x, y = projected_radius(row(to_local, 0), sweep), projected_radius(row(to_local, 1), sweep)
-    tolerance = _tolerance(shape_at(collider.shape), frame, largest_part(sweep.direction))
+    tolerance = _tolerance(shape_at(collider.shape), frame, max_abs(sweep.direction))
     return MeshSweep(
         sweep.mover,
         frame,
-        local_point(collider, axes.shift),
-        map_vector(to_local, sweep.direction),
+        local_point(collider, axes.translation),
+        transform_vector(to_local, sweep.direction),
         (x, y, projected_radius(row(to_local, 2), sweep)),
         math.copysign(1.0, dot(frame.x, cross(frame.y, frame.z))),
         tolerance,
-        CLEAR_NORMAL * tolerance if largest_part(push) > 0 else 0.0,  # a push ends in contact
+        RELIABLE_NORMAL_FACTOR * tolerance if max_abs(push) > 0 else 0.0,  # a push ends in contact
         query.cull_back_faces and not collider.double_sided,
         query.mode == ANY_HIT,
     )
@@ -167,15 +177,22 @@ def _to_mesh_sweep(
 
 @inline
 def _sweep_mesh_or_voxels(
-    collider: Collider, query: QueryRecord, sweep: WorldSweep, t_max: float, counters: CounterRecord
-) -> MeshTouch:
+    collider: ColliderRecord,
+    query: QueryRecord,
+    sweep: WorldSweep,
+    t_max: float,
+    counters: CounterRecord,
+) -> ColliderSweepHit:
     """Return a sweep's first contact with a mesh or a voxel grid, up to `t_max`.
 
     An initial overlap is resolved iteratively: leaving one face may not free the shape, as in a
     corner, so the pushes are added up until it is free.
     """
-    first, push = MeshTouch(Touch(0.0, ZERO, ZERO, 0.0), ZERO, NO_TRIANGLE, False), ZERO
-    for attempt in range(PUSH_ROUNDS):
+    first, push = (
+        ColliderSweepHit(SweepContact(0.0, ZERO, ZERO, 0.0), ZERO, NO_TRIANGLE, False),
+        ZERO,
+    )
+    for attempt in range(MAX_DEPENETRATION_ITERATIONS):
         mesh_sweep = _to_mesh_sweep(collider, query, sweep, push)
         shape, limit = shape_at(collider.shape), 0.0 if attempt else t_max
         is_mesh = shape.kind == MESH
@@ -186,22 +203,28 @@ def _sweep_mesh_or_voxels(
         if attempt == 0:
             first = hit
         if (
-            hit.touch.t > 0
-            or hit.touch.depth <= CLEAR_NORMAL * mesh_sweep.tolerance
+            hit.contact.t > 0
+            or hit.contact.depth <= RELIABLE_NORMAL_FACTOR * mesh_sweep.tolerance
             or mesh_sweep.any_hit
         ):
             if attempt <= 1:
                 return first
-            contact = Touch(0.0, unit(push, first.touch.normal), first.touch.point, length(push))
-            return MeshTouch(contact, first.face_normal, first.triangle, first.back_face)
-        push = along(push, hit.touch.normal, hit.touch.depth)
+            contact = SweepContact(
+                0.0, normalize_or(push, first.contact.normal), first.contact.point, length(push)
+            )
+            return ColliderSweepHit(contact, first.face_normal, first.triangle, first.back_face)
+        push = add_scaled(push, hit.contact.normal, hit.contact.depth)
     return first  # the shape is wedged: no push was found that frees it
 
 
 @subroutine
 def sweep_collider(
-    collider: Collider, query: QueryRecord, sweep: WorldSweep, t_max: float, counters: CounterRecord
-) -> MeshTouch:
+    collider: ColliderRecord,
+    query: QueryRecord,
+    sweep: WorldSweep,
+    t_max: float,
+    counters: CounterRecord,
+) -> ColliderSweepHit:
     """Return a sweep's first contact with a collider up to `t_max`, in the swept shape's space."""
     if shape_at(collider.shape).kind >= MESH:
         return _sweep_mesh_or_voxels(collider, query, sweep, t_max, counters)

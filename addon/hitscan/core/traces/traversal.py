@@ -8,19 +8,19 @@ shape; for a mesh, that traverses the mesh's own tree, which all its instances s
 from collections.abc import Callable
 from typing import TypeVar
 
-from ..bvh.nodes import leaf_items
+from ..bvh.nodes import decode_leaf
 from ..bvh.traverse import (
-    FINISHED,
-    aim,
-    begin,
+    NO_LEAF,
     begin_at_first_child,
-    new_stack,
+    begin_traversal,
+    new_traversal_stack,
     next_leaf,
     placeholder_ray,
+    prepare_ray,
 )
-from ..colliders.records import Collider, WorldArrays
-from ..geometry.vectors import Vec3, map_vector, sub, translation
-from ..runtime.arrays import wide
+from ..colliders.records import ColliderRecord, WorldArrays
+from ..geometry.vectors import Vec3, sub, transform_vector, translation
+from ..runtime.arrays import to_int64
 from ..runtime.compiler import inline
 from ..runtime.counters import CounterRecord
 
@@ -34,16 +34,18 @@ def collider_index(world: WorldArrays, leaf: int) -> int:
 
     The lower the row, the earlier the collider was added.
     """
-    index: int = wide(world.order[leaf_items(leaf)[0]])
+    index: int = to_int64(world.order[decode_leaf(leaf)[0]])
     return index
 
 
 @inline
-def ray_to_local(collider: Collider, origin: Vec3, direction: Vec3) -> tuple[Vec3, Vec3]:
+def ray_to_local(collider: ColliderRecord, origin: Vec3, direction: Vec3) -> tuple[Vec3, Vec3]:
     """Return a world ray's origin and direction in a collider's space. Each t keeps its point."""
     # Subtracting first keeps a hit 10 km from the origin as exact as one beside it.
     offset = sub(origin, translation(collider.to_world))
-    return map_vector(collider.to_local, offset), map_vector(collider.to_local, direction)
+    return transform_vector(collider.to_local, offset), transform_vector(
+        collider.to_local, direction
+    )
 
 
 def make_world_traversal(
@@ -70,15 +72,15 @@ def make_world_traversal(
         state: State,
         counters: CounterRecord,
     ) -> State:
-        stack = new_stack()
+        stack = new_traversal_stack()
         if len(world.order) == 1:  # a lone collider tests its own bounds, so no ray is prepared
             ray, stack_size = placeholder_ray(), begin_at_first_child(stack)
         else:
-            ray = aim(world.extent, origin, direction, half_extents)
-            stack_size = begin(ray, stack)
+            ray = prepare_ray(world.extent, origin, direction, half_extents)
+            stack_size = begin_traversal(ray, stack)
         while True:
             leaf, stack_size = next_leaf(world.nodes, ray, stack, stack_size, t_max, counters)
-            if leaf == FINISHED:
+            if leaf == NO_LEAF:
                 return state
             index = collider_index(world, leaf)
             state, t_max, is_done = visit(world, index, t_max, context, state, counters)

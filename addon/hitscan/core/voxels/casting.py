@@ -9,21 +9,22 @@ import numpy as np
 
 from ...errors import InputError
 from ..bvh.sweep_mesh import MeshSweep
-from ..geometry.sweep import Mover
+from ..geometry.sweep import MovingShape
 from ..geometry.vectors import Affine
 from ..runtime.arrays import Array, frozen
-from ..runtime.counters import new_tally
-from ..runtime.groups import distinct_rows
+from ..runtime.counters import new_counters
+from ..runtime.groups import unique_rows
 from ..runtime.records import RecordArray
 from ..runtime.threads import map_chunks
 from ..settings import (
-    CONTACT_GAP,
+    CONTACT_TIE_DISTANCE,
+    CONTACT_TOLERANCE,
+    EPSILON_64,
     MAX_LISTED_CELLS,
     MAX_LISTED_CONTACTS,
     MIN_TRACE_LENGTH,
-    ROUNDING_64,
-    SAME_CONTACT,
 )
+from .chunk_table import ChunkTable
 from .chunks import CHUNK_SIDE, UNLOADED, Cell
 from .contacts import VoxelContact, materials_from_values, merge_contacts
 from .dda import SUPERCOVER
@@ -39,7 +40,6 @@ from .query_kernels import (
 from .ray_grid import NO_LIMIT, CellVisit, DdaOptions, Visits
 from .results import StopReason, UnloadedPolicy, VoxelCast, stop_at_unloaded
 from .sweep_grid import CellContact, CellContacts
-from .tables import Table
 
 _Row = TypeVar("_Row", CellVisit, CellContact)
 
@@ -74,7 +74,7 @@ def _dda_options(
 
 
 def _run_lines(
-    table: Table,
+    table: ChunkTable,
     layout: GridLayout,
     ends: tuple[Array, Array],
     options: VoxelCastOptions,
@@ -96,7 +96,7 @@ def _run_lines(
 
 
 def visit_cells(
-    table: Table,
+    table: ChunkTable,
     layout: GridLayout,
     start: Array,
     end: Array,
@@ -131,7 +131,7 @@ def visit_cells(
 
 
 def cast_many(
-    table: Table, starts: Array, ends: Array, options: VoxelCastOptions
+    table: ChunkTable, starts: Array, ends: Array, options: VoxelCastOptions
 ) -> LineCastRecords:
     """Return the first hit of each of many lines, using all threads.
 
@@ -170,7 +170,7 @@ def _stop_reason(
     return stop_at_unloaded(options.unloaded) if (values == UNLOADED).any() else otherwise
 
 
-def _chunk_versions(table: Table, keys: Array) -> dict[Cell, int]:
+def _chunk_versions(table: ChunkTable, keys: Array) -> dict[Cell, int]:
     """Return the version of each chunk in `keys`, by the chunk's coordinates."""
     return dict(zip(map(tuple, keys.tolist()), table.versions(keys).tolist(), strict=True))
 
@@ -184,7 +184,7 @@ def _require_listable(count: int) -> None:
         )
 
 
-def cast_line(table: Table, start: Array, end: Array, options: VoxelCastOptions) -> VoxelCast:
+def cast_line(table: ChunkTable, start: Array, end: Array, options: VoxelCastOptions) -> VoxelCast:
     """Return the result of casting one line, in metres, with every cell that it visits."""
     layout, delta = table.layout, end - start
     result, visits = visit_cells(table, layout, start, end, options, read_values=True)
@@ -209,13 +209,13 @@ def cast_line(table: Table, start: Array, end: Array, options: VoxelCastOptions)
         touched_only=~visits["is_entered"],
         stop=_stop_reason(contacts, visits["value"], options, ending),
         contacts=contacts,
-        chunk_versions=_chunk_versions(table, distinct_rows(cells // CHUNK_SIDE)[0]),
+        chunk_versions=_chunk_versions(table, unique_rows(cells // CHUNK_SIDE)[0]),
         started_outside=bool(layout.is_outside(start[None])[0]),
         layout=layout,
     )
 
 
-def _swept_chunks(table: Table, start: Array, end: Array, half_bounds: Array) -> Array:
+def _swept_chunks(table: ChunkTable, start: Array, end: Array, half_bounds: Array) -> Array:
     """Return the coordinates of the chunks that an axis-aligned box touches on its way from `start`
     to `end`. `half_bounds` is half its size, in metres.
     """
@@ -226,9 +226,9 @@ def _swept_chunks(table: Table, start: Array, end: Array, half_bounds: Array) ->
     if len(path) * math.prod((2 * rings + 1).tolist()) > MAX_LISTED_CELLS:
         raise InputError("the shape reaches more chunks than can be listed; use a World's trace")
     around = np.array(list(itertools.product(*(range(-each, each + 1) for each in rings))))
-    keys = distinct_rows((path[:, None] + around).reshape(-1, 3))[0]
+    keys = unique_rows((path[:, None] + around).reshape(-1, 3))[0]
     centres = coarse.origin + (keys + 0.5) * side - start
-    half = side / 2 + half_bounds + SAME_CONTACT
+    half = side / 2 + half_bounds + CONTACT_TIE_DISTANCE
     with np.errstate(divide="ignore", invalid="ignore"):
         t_enter, t_exit = np.sort(
             np.array([centres - half, centres + half]) / (end - start), axis=0
@@ -240,13 +240,13 @@ def _swept_chunks(table: Table, start: Array, end: Array, half_bounds: Array) ->
 
 
 def _sweep_contacts(
-    table: Table, sweep: MeshSweep, t_max: float, options: VoxelCastOptions
+    table: ChunkTable, sweep: MeshSweep, t_max: float, options: VoxelCastOptions
 ) -> CellContacts:
     """Return a contact for each cell that a sweep touches, growing the buffer until all fit."""
     cell_contacts = CellContact.empty(_INITIAL_CAPACITY)
     while True:
         count = sweep_cells(
-            table.address, sweep, t_max, not options.multi, cell_contacts, new_tally()
+            table.address, sweep, t_max, not options.multi, cell_contacts, new_counters()
         )
         if count <= len(cell_contacts):
             return cell_contacts[:count]
@@ -255,7 +255,7 @@ def _sweep_contacts(
 
 
 def cast_shape(
-    table: Table,
+    table: ChunkTable,
     start: Array,
     end: Array,
     rounded_box: tuple[Array, float],
@@ -274,20 +274,20 @@ def cast_shape(
     direction = delta if t_max else np.array([0.0, 0.0, -1.0])
     half_bounds = np.abs(axes) @ half + radius
     x, y, z = map(_as_vec3, axes.T * size)
-    tolerance = CONTACT_GAP + ROUNDING_64 * float(np.abs([start, end] - layout.origin).max())
+    tolerance = CONTACT_TOLERANCE + EPSILON_64 * float(np.abs([start, end] - layout.origin).max())
     sweep = MeshSweep(
-        Mover(_as_vec3(half), radius, _as_vec3(direction @ axes)),
+        MovingShape(_as_vec3(half), radius, _as_vec3(direction @ axes)),
         Affine(x, y, z, _as_vec3((layout.origin - start) @ axes)),
         origin=_as_vec3((start - layout.origin) / size),
         direction=_as_vec3(direction / size),
-        reach=_as_vec3(half_bounds / size),
+        half_extents=_as_vec3(half_bounds / size),
         handedness=1.0,
         tolerance=tolerance,
-        least_depth=0.0,
+        min_depth=0.0,
         cull_back_faces=False,
         any_hit=False,
     )
-    time_tolerance = SAME_CONTACT / float(np.linalg.norm(direction))
+    time_tolerance = CONTACT_TIE_DISTANCE / float(np.linalg.norm(direction))
     cell_contacts = _until_unloaded(_sweep_contacts(table, sweep, t_max, options), time_tolerance)
     if len(cell_contacts) and not options.multi:
         is_first: Array = cell_contacts["time"] <= cell_contacts["time"].min() + time_tolerance

@@ -14,8 +14,8 @@ import numpy as np
 from ..bvh.mesh import ints_in
 from ..geometry.convex import doubles_in
 from ..geometry.shape import ShapeRecord
-from ..geometry.vectors import Vec3, add, triple
-from ..runtime.arrays import Array, Ints, wide
+from ..geometry.vectors import Vec3, add, vec_at
+from ..runtime.arrays import Array, Ints, to_int64
 from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.memory import record_reader, span_reader
 from ..runtime.records import Int3, Record, RecordArray
@@ -24,11 +24,11 @@ Cell: TypeAlias = tuple[int, int, int]
 
 CHUNK_SIDE = 16
 """The number of cells along each side of a chunk."""
-BRICK = 4
+BRICK_SIDE = 4
 """The number of cells along each side of a brick, and of bricks along each side of a chunk."""
 CELLS_PER_CHUNK = CHUNK_SIDE**3
 
-MATERIALS = 1024
+MATERIAL_COUNT = 1024
 """The number of material numbers that a cell can have, counting 0 for empty."""
 MAX_CELL_SHAPES = 64
 """The most kinds of box that one grid's cells can hold."""
@@ -43,7 +43,7 @@ class ChunkContent(Record):
     that is indexed by x, y, z.
     """
 
-    bits: Annotated[Array, np.int64, BRICK**3]
+    bits: Annotated[Array, np.int64, BRICK_SIDE**3]
     """The occupancy mask of each brick, with one bit for each cell that is not empty."""
     cells: Annotated[Array, np.uint16, CELLS_PER_CHUNK]
     """The value of each cell."""
@@ -72,7 +72,7 @@ chunks_in, content_at = span_reader(ChunkRecord), record_reader(ChunkContent)
 @inline
 def chunk_key(chunk: ChunkRecord) -> Cell:
     """Return a chunk's coordinates as a tuple."""
-    return wide(chunk.key[0]), wide(chunk.key[1]), wide(chunk.key[2])
+    return to_int64(chunk.key[0]), to_int64(chunk.key[1]), to_int64(chunk.key[2])
 
 
 @inline
@@ -137,7 +137,7 @@ def find_slot(slots: Array, chunks: Chunks, key: Cell) -> Any:
 def find_chunk_row(grid: ShapeRecord, cell: Cell) -> Any:
     """Return the index in `grid.chunks` of the chunk that contains a cell, or `NO_CHUNK`."""
     slots = ints_in(grid.chunk_slots)
-    return wide(slots[find_slot(slots, chunks_in(grid.chunks), chunk_containing(cell))])
+    return to_int64(slots[find_slot(slots, chunks_in(grid.chunks), chunk_containing(cell))])
 
 
 @inline
@@ -153,11 +153,11 @@ def read_cell(grid: ShapeRecord, row: int, cell: Cell) -> tuple[int, int]:
     if chunk.is_unloaded:
         return UNLOADED, 1
     if not chunk.bricks >> brick & 1:
-        return EMPTY, BRICK if chunk.bricks else CHUNK_SIDE
+        return EMPTY, BRICK_SIDE if chunk.bricks else CHUNK_SIDE
     content = content_at(chunk.content)
     if not content.bits[brick] >> occupancy_bit(cell[0], cell[1], cell[2]) & 1:
         return EMPTY, 1
-    return wide(content.cells[index_in_chunk(cell)]), 1
+    return to_int64(content.cells[index_in_chunk(cell)]), 1
 
 
 @subroutine
@@ -169,15 +169,15 @@ def value_at(grid: ShapeRecord, cell: Cell) -> int:
 @inline
 def is_cube(value: int) -> bool:
     """Return whether a cell's value is solid throughout the cell, as `UNLOADED` is taken to be."""
-    return value != EMPTY and value < MATERIALS
+    return value != EMPTY and value < MATERIAL_COUNT
 
 
 @inline
 def cell_shape_bounds(grid: ShapeRecord, cell: Cell, value: int) -> tuple[Vec3, Vec3]:
     """Return the (lower, upper) corners, in cells, of the box that a cell with `value` holds."""
-    corners, shape = doubles_in(grid.cell_shapes), max(value, 0) // MATERIALS
+    corners, shape = doubles_in(grid.cell_shapes), max(value, 0) // MATERIAL_COUNT
     start = cell_corner(cell)
-    return add(start, triple(corners, 2 * shape)), add(start, triple(corners, 2 * shape + 1))
+    return add(start, vec_at(corners, 2 * shape)), add(start, vec_at(corners, 2 * shape + 1))
 
 
 @inline
@@ -187,7 +187,7 @@ def encode_cell(grid: ShapeRecord, cell: Cell) -> int:
 
 
 @inline
-def coded_cell(grid: ShapeRecord, code: int) -> Cell:
+def decode_cell(grid: ShapeRecord, code: int) -> Cell:
     """Return the cell that `encode_cell` turned into `code`."""
     row, index = divmod(-2 - code, CELLS_PER_CHUNK)
     x, y, z = chunk_key(chunks_in(grid.chunks)[row])
@@ -210,13 +210,13 @@ def compute_occupancy(contents: Contents, chunks: Chunks) -> None:
     """Set the occupancy masks of `contents` and of `chunks` from the cells' values."""
     for row in range(len(chunks)):
         content, bricks = contents[row], 0
-        for brick in range(BRICK**3):
-            first, bits = index_in_chunk(cell_of_bit((0, 0, 0), brick, BRICK)), 0
-            for bit in range(BRICK**3):
+        for brick in range(BRICK_SIDE**3):
+            first, bits = index_in_chunk(cell_of_bit((0, 0, 0), brick, BRICK_SIDE)), 0
+            for bit in range(BRICK_SIDE**3):
                 index = first + index_in_chunk(cell_of_bit((0, 0, 0), bit, 1))
-                bits |= wide(content.cells[index] != EMPTY) << bit
+                bits |= to_int64(content.cells[index] != EMPTY) << bit
             content.bits[brick] = bits
-            bricks |= wide(bits != 0) << brick
+            bricks |= to_int64(bits != 0) << brick
         chunks[row].bricks = bricks
 
 

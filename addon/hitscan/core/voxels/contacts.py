@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..runtime.arrays import Array
-from ..runtime.groups import groups_of, linked_labels
+from ..runtime.groups import connected_components, indices_by_label
 from ..settings import CELL_EPSILON
-from .chunks import CHUNK_SIDE, MATERIALS, UNLOADED, Cell
+from .chunks import CHUNK_SIDE, MATERIAL_COUNT, UNLOADED, Cell
 from .layout import GridLayout
 from .sweep_grid import CellContacts
 
@@ -53,7 +53,7 @@ class VoxelContact:
 
 def materials_from_values(values: Array) -> Array:
     """Return the material number in each cell value. An unloaded cell gives -1."""
-    return np.where(values == UNLOADED, UNLOADED, values % MATERIALS)
+    return np.where(values == UNLOADED, UNLOADED, values % MATERIAL_COUNT)
 
 
 def _feature_ids(points: Array) -> Array:
@@ -79,7 +79,7 @@ def _group_contacts(ids: list[Cell], cells: list[Cell], patches: list[object]) -
             by_patch_cell.get((patch, (x + i, y + j, z + k)), row) for i, j, k in _NEIGHBOUR_OFFSETS
         )
         links += [(row, other) for other in {by_id[ids[row]], *neighbours}]
-    return groups_of(linked_labels(len(ids), np.array(links)))
+    return indices_by_label(connected_components(len(ids), np.array(links)))
 
 
 def merge_contacts(

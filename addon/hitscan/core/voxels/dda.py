@@ -18,8 +18,8 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from ..geometry.vectors import Vec3, larger, length, smaller
-from ..runtime.arrays import wide
+from ..geometry.vectors import Vec3, fast_max, fast_min, length
+from ..runtime.arrays import to_int64
 from ..runtime.compiler import inline
 from ..runtime.products import compare_products
 from ..settings import SKIP_MARGIN, UNITS_PER_CELL
@@ -91,9 +91,9 @@ def to_fixed_point(point: Vec3) -> Cell:
     """Return a point that is measured in cells, rounded to the nearest fixed-point unit."""
     x, y, z = point
     return (
-        wide(np.rint(x * UNITS_PER_CELL)),
-        wide(np.rint(y * UNITS_PER_CELL)),
-        wide(np.rint(z * UNITS_PER_CELL)),
+        to_int64(np.rint(x * UNITS_PER_CELL)),
+        to_int64(np.rint(y * UNITS_PER_CELL)),
+        to_int64(np.rint(z * UNITS_PER_CELL)),
     )
 
 
@@ -108,7 +108,7 @@ def make_segment(start: Vec3, end: Vec3, max_distance: float, policy: int) -> Gr
     return GridSegment(
         a,
         b,
-        ExactTime(wide(max_length), wide(full_length))
+        ExactTime(to_int64(max_length), to_int64(full_length))
         if max_length < full_length
         else ExactTime(1, 1),
         policy,
@@ -127,7 +127,11 @@ def _init_axis(segment: GridSegment, axis: int) -> DdaAxis:
         cell, within = cell - 1, UNITS_PER_CELL
     to_boundary = UNITS_PER_CELL - within if delta > 0 else within if delta < 0 else 1
     return DdaAxis(
-        cell, wide(delta > 0) - wide(delta < 0), to_boundary, abs(delta), 1 / float(abs(delta))
+        cell,
+        to_int64(delta > 0) - to_int64(delta < 0),
+        to_boundary,
+        abs(delta),
+        1 / float(abs(delta)),
     )
 
 
@@ -143,7 +147,7 @@ def axes_on_boundary(segment: GridSegment) -> int:
     mask = 0
     for axis in range(3):
         start = segment.start[axis]
-        mask |= wide(start == segment.end[axis] and start % UNITS_PER_CELL == 0) << axis
+        mask |= to_int64(start == segment.end[axis] and start % UNITS_PER_CELL == 0) << axis
     return mask
 
 
@@ -172,7 +176,7 @@ def next_crossing(state: DdaState, segment: GridSegment) -> tuple[ExactTime, int
         return time, 0
     if segment.policy == PRIORITY:
         if order == 0:  # a cell owns its lower faces, so only a step up reaches a new one
-            axes &= wide(x.step > 0) | wide(y.step > 0) << 1 | wide(z.step > 0) << 2
+            axes &= to_int64(x.step > 0) | to_int64(y.step > 0) << 1 | to_int64(z.step > 0) << 2
         axes &= -axes
     return time, axes
 
@@ -251,8 +255,8 @@ def exit_time(state: DdaState, side: int) -> float:
     it is in.
     """
     x, y, z = state
-    return smaller(
-        smaller(_axis_exit_time(x, side), _axis_exit_time(y, side)), _axis_exit_time(z, side)
+    return fast_min(
+        fast_min(_axis_exit_time(x, side), _axis_exit_time(y, side)), _axis_exit_time(z, side)
     )
 
 
@@ -266,7 +270,7 @@ def entry_time(state: DdaState, first: Cell, last: Cell) -> float:
         axis = state[index]
         cells = (first[index] if axis.step > 0 else last[index]) - axis.cell
         if cells * axis.step > 0:
-            time = larger(time, _t_max_after(axis, abs(cells) - 1))
+            time = fast_max(time, _t_max_after(axis, abs(cells) - 1))
     return time
 
 
@@ -307,7 +311,7 @@ def skip_to(state: DdaState, time: float) -> DdaState:
     Rounding may leave out a crossing that comes just before `time`. The exact steps that follow
     take that one first, so the state is exact again by `time` itself.
     """
-    time = smaller(time, 1.0)
+    time = fast_min(time, 1.0)
     return _skip_axis(state[0], time), _skip_axis(state[1], time), _skip_axis(state[2], time)
 
 

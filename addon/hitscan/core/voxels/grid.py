@@ -14,20 +14,21 @@ from ...errors import InputError, OpenMeshWarning
 from ..geometry.inputs import (
     Numbers,
     as_array,
+    as_choice,
     as_count,
     as_indices,
     as_number,
     as_points,
     as_rows,
     as_vector,
-    one_of,
 )
 from ..runtime.arrays import Array, address_of
-from ..runtime.groups import distinct_rows
+from ..runtime.groups import unique_rows
 from ..settings import CELL_EPSILON, MAX_CHUNKS
+from .chunk_table import ChunkTable
 from .chunks import (
     CHUNK_SIDE,
-    MATERIALS,
+    MATERIAL_COUNT,
     MAX_CELL_SHAPES,
     Cell,
     ChunkContent,
@@ -35,11 +36,10 @@ from .chunks import (
     Contents,
     compute_occupancy,
 )
+from .grid_queries import Voxels
 from .layout import GridLayout, as_cell_range, as_cells, as_chunk_keys
 from .serialization import GridData, deserialize_grid, serialize_grid
-from .tables import Table
 from .voxelizer import count_open_edges, voxelize
-from .voxels import Voxels
 
 _STOCK_SHAPES = {
     "cube": ((0, 0, 0), (1, 1, 1)),
@@ -81,7 +81,7 @@ class VoxelGrid(Voxels):
         self._chunks, self._contents = ChunkRecord.zeros(0), list[Contents | None]()
         self._rows: dict[Cell, int] = {}
         self._shapes = {name: np.array(box, float) for name, box in _STOCK_SHAPES.items()}
-        self._table: Table | None = None
+        self._table: ChunkTable | None = None
         self._is_edited = True
 
     @classmethod
@@ -119,12 +119,12 @@ class VoxelGrid(Voxels):
                 warn(message)
         return grid
 
-    def table(self) -> Table:
+    def table(self) -> ChunkTable:
         """Return the grid's present state for kernels, building it anew after an edit."""
         with self._lock:
             if self._is_edited or self._table is None:
                 chunks, contents, previous = self._chunks, self._contents, self._table
-                self._table = Table(self.layout, chunks, contents, self._shapes, previous)
+                self._table = ChunkTable(self.layout, chunks, contents, self._shapes, previous)
                 self._is_edited = False
             return self._table
 
@@ -139,7 +139,7 @@ class VoxelGrid(Voxels):
         for listener in listeners:
             listener.note_edit(self)
 
-    def watch(self, listener: GridListener) -> None:
+    def add_listener(self, listener: GridListener) -> None:
         """Register a listener to be told of each edit. The grid holds only a weak
         reference to it.
         """
@@ -207,8 +207,8 @@ class VoxelGrid(Voxels):
         """Return the cell value for each material with the named shape. Material 0 gives an empty
         cell.
         """
-        number = list(self._shapes).index(one_of(shape, self._shapes, "cell shape"))
-        return np.where(materials > 0, materials + number * MATERIALS, 0)
+        number = list(self._shapes).index(as_choice(shape, self._shapes, "cell shape"))
+        return np.where(materials > 0, materials + number * MATERIAL_COUNT, 0)
 
     def set(self, cells: Numbers, material: Numbers = 1, shape: str = "cube") -> None:
         """Give one cell, or each of many, a material and a named shape. Material 0
@@ -217,7 +217,7 @@ class VoxelGrid(Voxels):
         cells = as_cells(cells, "cells")
         self.layout.require_within(cells)
         materials = _as_materials(material, len(cells), "cell", 0)
-        keys, chunk_indices = distinct_rows(cells // CHUNK_SIDE)
+        keys, chunk_indices = unique_rows(cells // CHUNK_SIDE)
         with self._editing():
             values, contents = self._cell_values(materials, shape), self._copy_contents(keys)
             contents["cells"][
@@ -230,7 +230,7 @@ class VoxelGrid(Voxels):
         empties them.
         """
         span = as_cell_range(first, last).astype(np.int64)
-        material = as_count(material, "material", 0, MATERIALS - 1)
+        material = as_count(material, "material", 0, MATERIAL_COUNT - 1)
         self.layout.require_within(span)
         low, high = span // CHUNK_SIDE
         with self._editing():
@@ -266,7 +266,7 @@ class VoxelGrid(Voxels):
 
     def _set_unloaded(self, chunks: Numbers, is_unloaded: bool) -> None:
         """Mark chunks as unloaded or as loaded. Each chunk that changes gets a new version."""
-        keys = distinct_rows(as_chunk_keys(chunks))[0]
+        keys = unique_rows(as_chunk_keys(chunks))[0]
         with self._editing():
             is_known = np.array([key in self._rows for key in map(tuple, keys.tolist())], bool)
             rows = self._ensure_rows(keys[is_known | is_unloaded])
@@ -327,6 +327,8 @@ def _as_materials(value: Numbers, count: int, noun: str, minimum: int) -> Array:
     array = as_array(value, "material")
     if array.shape not in {(), (count,)}:
         raise InputError(f"give one material, or one for each {noun}: {count:,}, not {array.shape}")
-    if not ((array == np.floor(array)) & (minimum <= array) & (array < MATERIALS)).all():
-        raise InputError(f"a material must be a whole number from {minimum} to {MATERIALS - 1}")
+    if not ((array == np.floor(array)) & (minimum <= array) & (array < MATERIAL_COUNT)).all():
+        raise InputError(
+            f"a material must be a whole number from {minimum} to {MATERIAL_COUNT - 1}"
+        )
     return np.array(np.broadcast_to(array, count), np.int32)

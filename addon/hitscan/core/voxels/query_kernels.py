@@ -7,14 +7,21 @@ import numpy as np
 from ..bvh.sweep_mesh import MeshSweep
 from ..geometry.shape import shape_at
 from ..geometry.vectors import Vec3, divide, put, row, sub
-from ..runtime.arrays import Array, IntRows, Ints, Points, wide
+from ..runtime.arrays import Array, IntRows, Ints, Points, to_int64
 from ..runtime.compiler import inline, kernel
-from ..runtime.counters import Tallies
+from ..runtime.counters import CounterRecords
 from ..runtime.records import Int3, Int16, Int32, Record, RecordArray
-from ..runtime.simd import first_lane
+from ..runtime.simd import lowest_set_bit
 from ..settings import MAX_CELL_COORDINATE
-from .blocks import brick_start, bricks_of, face_corners, find_blocks, is_covered, new_blocks
-from .chunks import BRICK, EMPTY, cell_of_bit, chunks_in, content_at, find_chunk_row, read_cell
+from .cell_boxes import (
+    blocking_bricks,
+    brick_start,
+    face_corners,
+    find_cell_boxes,
+    is_face_covered,
+    new_cell_boxes,
+)
+from .chunks import BRICK_SIDE, EMPTY, cell_of_bit, chunks_in, content_at, find_chunk_row, read_cell
 from .dda import ExactTime, compare_times, make_segment, time_to_float
 from .ray_grid import DdaOptions, Visits, cell_hit_normal, traverse_grid
 from .sweep_grid import CellContacts, gather_contacts
@@ -104,7 +111,7 @@ def sweep_cells(
     t_max: float,
     stop_at_first: bool,
     contacts: CellContacts,
-    counters: Tallies,
+    counters: CounterRecords,
 ) -> int:
     """Write as many of a sweep's contacts with cells as fit into `contacts`. Return how many were
     found.
@@ -117,7 +124,7 @@ def read_cells(address: int, cells: IntRows, rows: Ints, values: Ints) -> None:
     """Write each cell's value into `values`, and the row of its chunk into `rows`."""
     grid = shape_at(address)
     for index in range(len(cells)):
-        cell = wide(cells[index, 0]), wide(cells[index, 1]), wide(cells[index, 2])
+        cell = to_int64(cells[index, 0]), to_int64(cells[index, 1]), to_int64(cells[index, 2])
         rows[index] = found = find_chunk_row(grid, cell)
         values[index] = read_cell(grid, found, cell)[0]
 
@@ -129,12 +136,12 @@ def count_cells(address: int, span: IntRows) -> int:
     """
     chunks, count = chunks_in(shape_at(address).chunks), 0
     for index in range(len(chunks)):
-        for brick in range(BRICK**3 if chunks[index].bricks else 0):
+        for brick in range(BRICK_SIDE**3 if chunks[index].bricks else 0):
             bits = content_at(chunks[index].content).bits[brick]
             start = brick_start(chunks[index], brick)
             while bits:
-                cell, count = cell_of_bit(start, first_lane(bits), 1), count + 1
-                bits ^= 1 << first_lane(bits)
+                cell, count = cell_of_bit(start, lowest_set_bit(bits), 1), count + 1
+                bits ^= 1 << lowest_set_bit(bits)
                 for axis in range(3):
                     span[0, axis] = min(span[0, axis], cell[axis])
                     span[1, axis] = max(span[1, axis], cell[axis])
@@ -144,16 +151,16 @@ def count_cells(address: int, span: IntRows) -> int:
 @kernel("voxels")
 def list_faces(address: int, faces: VoxelFaceRecords) -> int:
     """Write as many of a grid's exposed faces as fit into `faces`. Return how many there are."""
-    grid, blocks, count = shape_at(address), new_blocks(), 0
+    grid, blocks, count = shape_at(address), new_cell_boxes(), 0
     chunks = chunks_in(grid.chunks)
     for index in range(len(chunks)):
-        bricks = bricks_of(chunks[index])
+        bricks = blocking_bricks(chunks[index])
         while bricks:
-            brick = first_lane(bricks)
+            brick = lowest_set_bit(bricks)
             bricks ^= 1 << brick
-            for side in range(6 * find_blocks(grid, chunks[index], brick, True, blocks)):
+            for side in range(6 * find_cell_boxes(grid, chunks[index], brick, True, blocks)):
                 block, axis, sign = blocks[side // 6], side % 3, 1.0 - 2 * (side % 2)
-                if is_covered(grid, block, axis, sign):
+                if is_face_covered(grid, block, axis, sign):
                     continue
                 if count < len(faces):
                     face, corners = faces[count], face_corners(block, axis, sign)

@@ -12,19 +12,19 @@ import numpy as np
 
 from ..geometry.vectors import (
     Vec3,
-    along,
+    abs_components,
+    add_scaled,
     cross,
     dot,
-    highest,
-    largest_part,
-    lowest,
-    magnitudes,
+    max_abs,
+    max_components,
+    min_components,
+    normalize_or,
     row,
     scale,
     sub,
-    unit,
 )
-from ..runtime.arrays import Array, DoubleRows, IntRows, Ints, array_type, wide
+from ..runtime.arrays import Array, DoubleRows, IntRows, Ints, array_type, to_int64
 from ..runtime.compiler import inline, kernel
 from ..settings import MIN_CELL_PENETRATION
 from .chunks import (
@@ -142,8 +142,8 @@ def _covered_row(edges: _EdgeFunctions, x: float, low: float, high: float) -> ra
 def _bounds(corners: Triangle, half_side: float) -> tuple[Vec3, Vec3]:
     """Return the (lower, upper) corners of a triangle's bounding box, grown by `half_side`."""
     (a, b, c), ones = corners, (1.0, 1.0, 1.0)
-    return along(lowest(lowest(a, b), c), ones, -half_side), along(
-        highest(highest(a, b), c), ones, half_side
+    return add_scaled(min_components(min_components(a, b), c), ones, -half_side), add_scaled(
+        max_components(max_components(a, b), c), ones, half_side
     )
 
 
@@ -155,7 +155,7 @@ def _rasterize_triangle(
 
     If the target has no contents, the cells are chunks, and are added. Return False if it is full.
     """
-    size = largest_part(normal)
+    size = max_abs(normal)
     axis = 2 if abs(normal[2]) == size else 1 if abs(normal[1]) == size else 0
     corners = (
         _with_axis_last(triangle[0], axis),
@@ -167,7 +167,7 @@ def _rasterize_triangle(
     level = dot(normal, corners[0]) / normal[2]
     front_edges = _edge_functions(corners, normal, 0, half_side)
     side_edges = _edge_functions(corners, normal, 1, half_side)
-    thickness = dot(magnitudes(normal), (half_side, half_side, half_side)) / size
+    thickness = dot(abs_components(normal), (half_side, half_side, half_side)) / size
     for u in _cells_between(lower[0], upper[0]):
         for v in _covered_row(top_edges, u + 0.5, lower[1], upper[1]):
             middle = level - (normal[0] * (u + 0.5) + normal[1] * (v + 0.5)) / normal[2]
@@ -208,13 +208,17 @@ def rasterize_triangles(
     )
     for index in range(len(triangles)):
         a, b, c = _triangle_vertices(points, triangles, index)
-        normal, shift = unit(cross(sub(b, a), sub(c, a)), (0.0, 0.0, 0.0)), 0.0
+        normal, shift = normalize_or(cross(sub(b, a), sub(c, a)), (0.0, 0.0, 0.0)), 0.0
         for axis in range(3):
             shift -= 0.5 * (a[axis] == b[axis] == c[axis] == math.floor(a[axis]))
-        a, b, c = along(a, normal, shift), along(b, normal, shift), along(c, normal, shift)
+        a, b, c = (
+            add_scaled(a, normal, shift),
+            add_scaled(b, normal, shift),
+            add_scaled(c, normal, shift),
+        )
         corners = scale(a, factor), scale(b, factor), scale(c, factor)
-        value = wide(values[index])
-        if largest_part(normal) > 0 and not _rasterize_triangle(
+        value = to_int64(values[index])
+        if max_abs(normal) > 0 and not _rasterize_triangle(
             target, corners, normal, half_side, value
         ):
             return False
@@ -291,14 +295,14 @@ def fill_columns(crossings: IntRows, target: RasterTarget) -> bool:
     """
     first = 0
     while first < len(crossings):
-        x, y, end, total = wide(crossings[first, 0]), wide(crossings[first, 1]), first, 0
+        x, y, end, total = to_int64(crossings[first, 0]), to_int64(crossings[first, 1]), first, 0
         while end < len(crossings) and crossings[end, 0] == x and crossings[end, 1] == y:
             end, total = end + 1, total + np.sign(crossings[end, 3])
         winding = 0
         for index in range(first, end - 1):
-            value, following = wide(crossings[index, 3]), crossings[index + 1, 3]
+            value, following = to_int64(crossings[index, 3]), crossings[index + 1, 3]
             winding += np.sign(value)
-            heights = range(wide(crossings[index, 2]), wide(crossings[index + 1, 2]))
+            heights = range(to_int64(crossings[index, 2]), to_int64(crossings[index + 1, 2]))
             is_inside = winding != 0 if total == 0 else value > 0 > following
             if is_inside and not _fill_run(target, x, y, heights, abs(value)):
                 return False

@@ -7,11 +7,11 @@ from ..geometry.shape import ShapeRecord
 from ..geometry.vectors import (
     ZERO,
     Vec3,
-    along,
+    add_scaled,
     dot,
-    highest,
-    largest_part,
-    lowest,
+    max_abs,
+    max_components,
+    min_components,
     put,
     scale,
     slab_test,
@@ -22,9 +22,9 @@ from ..geometry.vectors import (
 from ..runtime.compiler import inline, subroutine
 from ..runtime.memory import stack_array
 from ..runtime.records import Double3, Int3, Int32, Record, RecordArray
-from ..runtime.simd import first_lane
+from ..runtime.simd import lowest_set_bit
 from ..settings import MAX_CELL_COORDINATE, UNITS_PER_CELL
-from .blocks import ONES, is_face_exposed_at
+from .cell_boxes import ONES, is_face_exposed_at
 from .chunks import (
     CHUNK_SIDE,
     EMPTY,
@@ -154,7 +154,7 @@ def cell_hit_normal(grid: ShapeRecord, segment: GridSegment, hit: CellHit) -> Ve
     start = scale(cell_corner(segment.start), 1 / UNITS_PER_CELL)
     delta = sub(scale(cell_corner(segment.end), 1 / UNITS_PER_CELL), start)
     lower, upper = cell_shape_bounds(grid, hit.cell, hit.value)
-    point, normal, best = along(start, delta, time_to_float(hit.time)), ZERO, (False, 0.0)
+    point, normal, best = add_scaled(start, delta, time_to_float(hit.time)), ZERO, (False, 0.0)
     for axis in range(3):
         if hit.axes >> axis & 1 and hit.time.numerator:
             sign = 1.0 if segment.end[axis] < segment.start[axis] else -1.0
@@ -216,7 +216,7 @@ def traverse_grid(
         offsets = crossing_offsets(time, axes, boundary_axes, segment.policy)
         empty_side = CHUNK_SIDE
         while offsets:
-            offset, value = first_lane(offsets), EMPTY
+            offset, value = lowest_set_bit(offsets), EMPTY
             cell, offsets = cell_after(state, offset), offsets & (offsets - 1)
             if options.read_values:
                 if chunk_containing(cell) != key:
@@ -254,7 +254,7 @@ def first_cell_hit(grid: ShapeRecord, segment: GridSegment) -> CellHit:
 
 
 @subroutine
-def meet_voxels(
+def intersect_voxels(
     grid: ShapeRecord, origin: Vec3, direction: Vec3, t_max: float, policy: int
 ) -> tuple[float, Vec3, int]:
     """Return (t, normal, encoded cell) of a ray's first hit in a grid. On a miss, t is infinite.
@@ -263,17 +263,17 @@ def meet_voxels(
     the fixed-point range is first clipped to the part near the grid.
     """
     start, size = 0.0, t_max
-    if not largest_part(origin) + largest_part(direction) * t_max <= MAX_CELL_COORDINATE:
-        lower, upper = sub(vec(grid.lower), ONES), along(vec(grid.upper), ONES, 1.0)
+    if not max_abs(origin) + max_abs(direction) * t_max <= MAX_CELL_COORDINATE:
+        lower, upper = sub(vec(grid.lower), ONES), add_scaled(vec(grid.upper), ONES, 1.0)
         start, end = slab_test(origin, direction, lower, upper)
         if start > min(end, t_max):
             return math.inf, ZERO, 0
-        start = start if largest_part(origin) > MAX_CELL_COORDINATE else 0.0
+        start = start if max_abs(origin) > MAX_CELL_COORDINATE else 0.0
         size = min(end, t_max) - start
     bound = scale(ONES, MAX_CELL_COORDINATE + 1.0)
-    ends = along(origin, direction, start), along(origin, direction, start + size)
-    near = highest(lowest(ends[0], bound), scale(bound, -1.0))
-    far = highest(lowest(ends[1], bound), scale(bound, -1.0))
+    ends = add_scaled(origin, direction, start), add_scaled(origin, direction, start + size)
+    near = max_components(min_components(ends[0], bound), scale(bound, -1.0))
+    far = max_components(min_components(ends[1], bound), scale(bound, -1.0))
     segment = make_segment(near, far, math.inf, policy)
     hit = first_cell_hit(grid, segment)
     if hit.value == EMPTY:

@@ -13,9 +13,9 @@ import numpy as np
 
 from ...errors import InputError
 from ..runtime.arrays import Array
-from ..runtime.groups import distinct_rows
+from ..runtime.groups import unique_rows
 from ..settings import MAX_CHUNKS
-from .chunks import CELLS_PER_CHUNK, MATERIALS, ChunkContent, ChunkRecord, Chunks, Contents
+from .chunks import CELLS_PER_CHUNK, MATERIAL_COUNT, ChunkContent, ChunkRecord, Chunks, Contents
 from .layout import GridLayout, as_chunk_keys
 
 _TAG, _VERSION = b"HSVX", 1
@@ -65,7 +65,7 @@ def _parse(data: bytes) -> tuple[GridData, Contents]:
     layout = GridLayout.checked(header["cell_size"], header["origin"], header["extent"])
     rows = np.frombuffer(rest, _ROW, header["chunks"])
     if not (
-        stream.eof and len(distinct_rows(as_chunk_keys(rows["key"]))[0]) == len(rows) <= MAX_CHUNKS
+        stream.eof and len(unique_rows(as_chunk_keys(rows["key"]))[0]) == len(rows) <= MAX_CHUNKS
     ):
         raise ValueError
     contents, offset = ChunkContent.zeros(int(np.count_nonzero(rows["bricks"]))), rows.nbytes
@@ -76,7 +76,7 @@ def _parse(data: bytes) -> tuple[GridData, Contents]:
         values = np.frombuffer(
             rest, _VALUE, np.count_nonzero(is_set), offset + CELLS_PER_CHUNK // 8
         )
-        if values.max() >= MATERIALS * len(header["shapes"]):
+        if values.max() >= MATERIAL_COUNT * len(header["shapes"]):
             raise ValueError
         cells[is_set], offset = values, offset + CELLS_PER_CHUNK // 8 + values.nbytes
     boxes = dict(header["shapes"]).items()

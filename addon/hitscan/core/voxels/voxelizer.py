@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from ...errors import InputError
-from ..geometry.edges import alike_edges, edges_of
+from ..geometry.edges import triangle_edges, undirected_edge_ids
 from ..runtime.arrays import Array
 from ..settings import (
     CELL_SIZE_RANGE,
@@ -37,8 +37,8 @@ def count_open_edges(points: Array, triangles: Array) -> int:
     """
     snapped = np.rint(points / CELL_SNAP_DISTANCE).astype(np.int64)
     ids = np.unique(snapped.view((np.void, 24)).ravel(), return_inverse=True)[1][triangles]
-    edges = edges_of(ids)
-    edge_ids = alike_edges(edges[edges[:, 0] != edges[:, 1]])[0]
+    edges = triangle_edges(ids)
+    edge_ids = undirected_edge_ids(edges[edges[:, 0] != edges[:, 1]])[0]
     return int((np.bincount(edge_ids) % 2).sum())
 
 

@@ -12,9 +12,9 @@ from ...core.fitting import wireframes
 from ...core.fitting.hulls import fit_hull
 from ...core.fitting.wireframes import wireframe
 from ...core.geometry.shape import MESH, PlacedShape
-from ...core.geometry.transforms import has_zero_scale, split_rotation
+from ...core.geometry.transforms import has_zero_scale, polar_decompose
 from ...core.runtime.arrays import Array
-from ...core.voxels.voxels import Voxels
+from ...core.voxels.grid_queries import Voxels
 from .meshes import ExportMesh, clean_triangles
 from .settings import SHAPE_TOLERANCE, SHORTEST_CAPSULE
 
@@ -75,7 +75,7 @@ def tessellate(shape: Shape) -> ExportMesh:
     """Return a shape's surface as a triangle mesh. A round shape gets the facets of its
     wireframe.
     """
-    return ExportMesh(*wireframes.surface_of(shape))
+    return ExportMesh(*wireframes.triangulate_shape(shape))
 
 
 def make_primitive(kind: str, half_extents: Array) -> Shape:
@@ -99,7 +99,7 @@ def _bake_scale(kind: ColliderKind, shape: Shape, matrix: Array) -> PlacedShape 
     """
     half = shape.bounds[1]
     linear = matrix[:3, :3] * (np.sign(np.linalg.det(matrix)), 1, 1)  # it is its own mirror image
-    rotation, stretch = split_rotation(linear * half)  # a thin side must not sway the rotation
+    rotation, stretch = polar_decompose(linear * half)  # a thin side must not sway the rotation
     sized = make_primitive(kind, np.abs(stretch.diagonal()))
     error = wireframe(sized).vertices @ rotation.T - wireframe(shape).vertices @ linear.T
     if np.abs(error).max() > SHAPE_TOLERANCE * sized.bounds[1].max():
@@ -190,7 +190,7 @@ class ColliderConverter:
         if len(voxels.unloaded_chunks):
             self.warnings.append(f"'{name}' has unloaded chunks, which are exported as solid")
         if voxels not in self._voxel_meshes:
-            vertices, triangles, slots = voxels.outside()
+            vertices, triangles, slots = voxels.surface_mesh()
             self._voxel_meshes[voxels] = Mesh(vertices, triangles, slots=slots)
         return self._voxel_meshes[voxels]
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.geometry.transforms import IDENTITY, split_rotation
+from ...core.geometry.transforms import IDENTITY, polar_decompose
 from ...core.runtime.arrays import Array, frozen
 from .layout import ExportNode
 from .meshes import ExportMesh
@@ -50,7 +50,7 @@ def to_local_nodes(nodes: list[ExportNode], space: Array = IDENTITY) -> list[Loc
     for node in nodes:
         local = np.linalg.solve(node.parent.matrix, node.matrix) if node.parent else node.matrix
         pose, stretch = local.copy(), np.eye(4)
-        pose[:3, :3], stretch[:3, :3] = split_rotation(local[:3, :3])
+        pose[:3, :3], stretch[:3, :3] = polar_decompose(local[:3, :3])
         mesh, scale = node.mesh, 1.0
         if mesh is not None:
             size = float(np.abs(stretch[:3, :3]).max())

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ...errors import InputError
-from ..folder import Folder
+from ..folder import OutputFolder
 
 UNITY_SCRIPT = Path(__file__).with_name("HitscanColliders.cs")
 
@@ -18,7 +18,7 @@ def _assets_folder(folder: Path) -> Path:
     return folder
 
 
-def install_unity_script(folder: Folder) -> tuple[Path, list[str]]:
+def install_unity_script(folder: OutputFolder) -> tuple[Path, list[str]]:
     """Write the editor script under `folder`, and return its path and any warning.
 
     If the Unity project already has the script, that copy is kept and returned, since two would not
@@ -37,6 +37,6 @@ def install_unity_script(folder: Folder) -> tuple[Path, list[str]]:
             return present, [f"{present} differs from this version's; delete it to get a new one"]
     except OSError as error:
         raise InputError(f"{error.filename} cannot be read: {error.strerror}") from None
-    with folder.drafting(name) as draft:
+    with folder.atomic_write(name) as draft:
         draft.write_bytes(content)
     return folder.path / name, []

@@ -13,7 +13,7 @@ from typing import Any
 from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdPhysics, UsdShade, UsdUtils, Vt
 
 from ...core import PhysicalMaterial
-from ...core.geometry.transforms import quaternion_of
+from ...core.geometry.transforms import quaternion_from_matrix
 from .colliders import ExportCollider
 from .layout import ExportMotion, ExportNode
 from .local_nodes import LocalNode
@@ -115,7 +115,7 @@ class _UsdStageBuilder:
             prim = UsdGeom.Xform.Define(self._stage, path)
         prim.ClearXformOpOrder()
         prim.AddTranslateOp().Set(Gf.Vec3d(*local.position.tolist()))
-        rotation = Gf.Quatd(*quaternion_of(local.rotation).tolist())
+        rotation = Gf.Quatd(*quaternion_from_matrix(local.rotation).tolist())
         prim.AddOrientOp(UsdGeom.XformOp.PrecisionDouble).Set(rotation)
         prim.AddScaleOp().Set(Gf.Vec3f(*scale))
         if collider:

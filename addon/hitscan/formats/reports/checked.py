@@ -11,7 +11,7 @@ from ..messages import count
 _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
-class Checked(NamedTuple):
+class CheckedFile(NamedTuple):
     """The result of checking one file, as the input of a report."""
 
     name: str
@@ -33,7 +33,7 @@ def escape_unwritable(text: str) -> str:
     return _UNWRITABLE.sub(lambda found: repr(found[0])[1:-1], text)
 
 
-def place_of(finding: dict[str, Any]) -> str:
+def format_location(finding: dict[str, Any]) -> str:
     """Return a finding's position and how many other objects share it, such as "at 1.00 2.00 0.00,
     and on 3 more like it", or "" if it has neither.
     """
@@ -44,7 +44,7 @@ def place_of(finding: dict[str, Any]) -> str:
     return ", ".join(filter(None, [where, f"and on {copies:,} more like it" * (copies > 0)]))
 
 
-def tally(counts: dict[str, int]) -> str:
+def format_finding_counts(counts: dict[str, int]) -> str:
     """Return a check's counts in words, such as "1 error, 2 warnings, 3 accepted"."""
     said = [count(counts["errors"], "error"), count(counts["warnings"], "warning")]
     return ", ".join(said + [f"{counts['accepted']:,} accepted"] * bool(counts["accepted"]))

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..messages import count
-from .checked import Checked, escape_unwritable, place_of, tally
+from .checked import CheckedFile, escape_unwritable, format_finding_counts, format_location
 
 PICTURE_SIZE = 560, 350
 """The width and height of a finding's picture, in pixels."""
@@ -45,9 +45,9 @@ def _badge(word: str) -> str:
     return f'<b class="{word}">{word}</b>'
 
 
-def _summary(checked: Checked) -> str:
+def _summary(checked: CheckedFile) -> str:
     """Return the HTML text of a file's error, or else of its counts of findings."""
-    return _escape(checked.error or "") or tally(checked.document["counts"])
+    return _escape(checked.error or "") or format_finding_counts(checked.document["counts"])
 
 
 def _card(finding: dict[str, Any], picture: str | None) -> str:
@@ -60,11 +60,11 @@ def _card(finding: dict[str, Any], picture: str | None) -> str:
     badge = _badge("accepted" if finding["accepted"] else finding["severity"])
     return (
         f"<article>{image}<div><h3>{title} {badge}</h3><p>{_escape(finding['message'])}</p>"
-        f"<small>{place_of(finding)}</small></div></article>\n"
+        f"<small>{format_location(finding)}</small></div></article>\n"
     )
 
 
-def _section(checked: Checked, number: int) -> Iterator[str]:
+def _section(checked: CheckedFile, number: int) -> Iterator[str]:
     """Yield the HTML for one checked file, with its accepted findings last. `number` makes its
     anchor.
     """
@@ -82,7 +82,7 @@ def _section(checked: Checked, number: int) -> Iterator[str]:
     yield "</div>\n"
 
 
-def render_html(files: Sequence[Checked]) -> Iterator[str]:
+def render_html(files: Sequence[CheckedFile]) -> Iterator[str]:
     """Yield the HTML report piece by piece, with the files that failed first."""
     files = sorted(files, key=lambda each: not each.is_failed)
     failed = sum(each.is_failed for each in files)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from .checked import Checked, escape_unwritable, place_of
+from .checked import CheckedFile, escape_unwritable, format_location
 
 _TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -20,7 +20,7 @@ def _add_element(parent: Element, tag: str, text: str = "", **attributes: str) -
     return element
 
 
-def _add_cases(suite: Element, checked: Checked) -> None:
+def _add_cases(suite: Element, checked: CheckedFile) -> None:
     """Add a test case to `suite` for a file's error, for each finding and for each check that
     passed.
     """
@@ -39,7 +39,7 @@ def _add_cases(suite: Element, checked: Checked) -> None:
         _add_element(add_case("the file"), "error", checked.error, message=checked.error)
     for finding in checked.document.get("findings", ()):
         test_case = add_case(": ".join([finding["title"], *finding["objects"][:1]]))
-        details = "\n".join(filter(None, [finding["message"], place_of(finding)]))
+        details = "\n".join(filter(None, [finding["message"], format_location(finding)]))
         if finding["accepted"]:
             _add_element(test_case, "skipped", details, message="accepted")
         elif finding["severity"] == "error" or checked.document.get("strict"):
@@ -52,7 +52,7 @@ def _add_cases(suite: Element, checked: Checked) -> None:
         add_case(name)
 
 
-def render_junit(files: Sequence[Checked]) -> Iterator[str]:
+def render_junit(files: Sequence[CheckedFile]) -> Iterator[str]:
     """Yield the JUnit XML report for some checked files, as a single string."""
     root = Element("testsuites", name="hitscan check")
     for checked in files:

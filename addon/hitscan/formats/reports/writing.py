@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...errors import InputError
-from ..folder import Folder
-from .checked import Checked
+from ..folder import OutputFolder
+from .checked import CheckedFile
 from .html import render_html
 from .junit import render_junit
 
-__all__ = ["Checked", "require_place", "write_report"]
+__all__ = ["CheckedFile", "validate_report_path", "write_report"]
 
 FORMAT_VERSION = 1
 
 
-def _render_json(files: Sequence[Checked]) -> Iterator[str]:
+def _render_json(files: Sequence[CheckedFile]) -> Iterator[str]:
     rows = [
         {"file": each.name, "passed": not each.is_failed, "error": each.error} | each.document
         for each in files
@@ -32,22 +32,22 @@ _FORMATS = {
 """For each kind of report, its renderer and the file suffixes that it may have."""
 
 
-def require_place(kind: str, path: Path) -> None:
+def validate_report_path(kind: str, path: Path) -> None:
     """Raise `InputError` if `path` is a folder, has the wrong suffix for this kind of report, or
     cannot be written. Call it before the work is done.
     """
     if path.suffix.lower() not in _FORMATS[kind][1] or path.is_dir():
         raise InputError(f"{path} must name a {_FORMATS[kind][1][0]} file")
-    Folder(path.parent).require_writable()
+    OutputFolder(path.parent).require_writable()
 
 
-def write_report(kind: str, path: Path, files: Sequence[Checked]) -> None:
+def write_report(kind: str, path: Path, files: Sequence[CheckedFile]) -> None:
     """Write a report on some checked files to `path`, atomically. `kind` is "html", "junit" or
     "json".
     """
-    require_place(kind, path)
+    validate_report_path(kind, path)
     with (
-        Folder(path.parent).drafting(path.name) as draft,
+        OutputFolder(path.parent).atomic_write(path.name) as draft,
         draft.open("w", encoding="utf-8") as file,
     ):
         file.writelines(_FORMATS[kind][0](files))

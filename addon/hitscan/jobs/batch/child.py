@@ -8,10 +8,10 @@ from ...core import lighting  # noqa: F401 (its kernels are known only once it i
 from ...core.runtime import cache
 from ...core.runtime.compiler import kernels_of
 from ...core.runtime.threads import set_thread_count
-from ...scene.common.sources import files_drawn_on
+from ...scene.common.dependencies import external_files
 from ..common.features import Features
 
-__all__ = ["compile_features", "files_drawn_on", "set_thread_count"]
+__all__ = ["compile_features", "external_files", "set_thread_count"]
 
 
 def compile_features(features: Features, spare_cache: str) -> dict[str, str]:

@@ -20,9 +20,9 @@ from typing import Any, NamedTuple
 
 from ...errors import InputError, SetupError
 from .programs import sources_digest, this_python
-from .records import Header, Record
+from .records import RecordHeader, ResultRecord
 from .runner import TaskRunner
-from .tasks import Ending, Job, Order, TaskSummary
+from .tasks import BatchConfig, FileStatus, FileTask, TaskSummary
 
 _NO_DASK = "--scheduler needs the pip package: install Hitscan with its [cluster] extra"
 
@@ -45,12 +45,12 @@ _runner_lock = threading.Lock()
 
 
 @functools.lru_cache(_CACHED_RUNNERS)
-def _runner(batch: Order, slots: int) -> TaskRunner:
+def _runner(batch: BatchConfig, slots: int) -> TaskRunner:
     """Return this worker's runner for a batch, which all the batch's tasks share."""
     return TaskRunner(batch, this_python(), slots, functools.partial(print, file=sys.stderr))
 
 
-def _run_on_worker(batch: Order, task: Job, digest: str) -> TaskSummary:
+def _run_on_worker(batch: BatchConfig, task: FileTask, digest: str) -> TaskSummary:
     """Run one task on a worker, and stop it if the client cancels it or leaves.
 
     `digest` is the client's `sources_digest`, which must equal the worker's.
@@ -76,8 +76,8 @@ class _RunOnUnpickle(NamedTuple):
     scheduler, and a worker that lacks Hitscan would die.
     """
 
-    batch: Order
-    task: Job
+    batch: BatchConfig
+    task: FileTask
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _run_on_worker, (self.batch, self.task, sources_digest())
@@ -116,7 +116,7 @@ def _connected(address: str) -> Iterator[Any]:
             client.close(timeout=_CONNECT_TIMEOUT_SECONDS)
 
 
-def _summary_of(batch: Order, task: Job, future: Any) -> TaskSummary:
+def _summary_of(batch: BatchConfig, task: FileTask, future: Any) -> TaskSummary:
     """Return the summary in a finished future. If its workers all died, record a crash."""
     try:
         return future.result()
@@ -128,14 +128,16 @@ def _summary_of(batch: Order, task: Job, future: Any) -> TaskSummary:
             "and [cluster] extras wherever workers run"
         ) from None
     except distributed.KilledWorker:
-        Record(batch, task).write(Header(Ending.CRASHED, "every worker that took it died"))
-        return TaskSummary(Ending.CRASHED, 0.0)
+        ResultRecord(batch, task).write(
+            RecordHeader(FileStatus.CRASHED, "every worker that took it died")
+        )
+        return TaskSummary(FileStatus.CRASHED, 0.0)
 
 
 def _submit_all(
     client: Any,
-    batch: Order,
-    tasks: Sequence[Job],
+    batch: BatchConfig,
+    tasks: Sequence[FileTask],
     max_parallel: int | None,
     log: Callable[[str], None],
 ) -> Iterator[tuple[int, TaskSummary]]:
@@ -172,8 +174,8 @@ def _submit_all(
 
 
 def run(
-    batch: Order,
-    tasks: Sequence[Job],
+    batch: BatchConfig,
+    tasks: Sequence[FileTask],
     address: str,
     max_parallel: int | None,
     log: Callable[[str], None],

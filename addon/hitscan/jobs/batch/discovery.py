@@ -9,7 +9,7 @@ from ...errors import InputError
 SUFFIXES = (".blend", ".glb", ".gltf", ".fbx", ".obj", ".usd", ".usda", ".usdc", ".usdz")
 
 
-def real(path: Path) -> Path:
+def real_path(path: Path) -> Path:
     """Return the absolute path with every link resolved, whether or not it exists."""
     return Path(os.path.realpath(path))
 
@@ -21,7 +21,7 @@ def is_folder(path: Path) -> bool:
 
 def _search(folder: Path, visited: set[Path]) -> Iterator[Path]:
     """Yield the scene files under a folder, by name. Folders in `visited` are skipped."""
-    visited.add(real(folder))  # links may lead in a circle
+    visited.add(real_path(folder))  # links may lead in a circle
     try:
         entries = sorted(folder.iterdir(), key=lambda each: (each.name.casefold(), each.name))
     except OSError:
@@ -31,7 +31,7 @@ def _search(folder: Path, visited: set[Path]) -> Iterator[Path]:
         if not is_folder(entry):
             if entry.suffix.lower() in SUFFIXES:
                 yield entry
-        elif real(entry) not in visited:
+        elif real_path(entry) not in visited:
             yield from _search(entry, visited)
 
 
@@ -43,9 +43,9 @@ def find_files(paths: Sequence[Path], out: Path | None) -> tuple[list[Path], lis
     files: dict[tuple[Path, str], Path] = {}
     warnings = []
     for path in paths:
-        found = [*_search(path, {real(out)} if out else set())] if is_folder(path) else [path]
+        found = [*_search(path, {real_path(out)} if out else set())] if is_folder(path) else [path]
         for file in found:
-            files.setdefault((real(file.parent), file.name), file)
+            files.setdefault((real_path(file.parent), file.name), file)
         if not found:
             warnings.append(f"{path} holds no .blend, glTF, FBX, OBJ or USD file")
     if not files:

@@ -7,7 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from .programs import ChildProgram
 from .runner import TaskRunner, core_count
-from .tasks import Job, Order, TaskSummary
+from .tasks import BatchConfig, FileTask, TaskSummary
 
 DEFAULT_MAX_PARALLEL = 8
 """The most files run at once by default. Each holds a Blender, so memory ends before cores."""
@@ -17,8 +17,8 @@ _POLL_SECONDS = 0.5
 
 
 def run(
-    batch: Order,
-    tasks: Sequence[Job],
+    batch: BatchConfig,
+    tasks: Sequence[FileTask],
     program: ChildProgram,
     max_parallel: int | None,
     log: Callable[[str], None],

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...errors import InputError
-from ...formats.folder import Folder
-from .discovery import is_folder, real
+from ...formats.folder import OutputFolder
+from .discovery import is_folder, real_path
 
 _FILE_SUFFIXES = (".blend", ".json", ".exr")
 
@@ -70,7 +70,7 @@ def outputs_for(files: list[Path], given: Sequence[Path], out: Path, ending: str
     """
     if out.suffix.lower() in _FILE_SUFFIXES and not is_folder(out):
         raise InputError(f"with many files, --out names a folder, not a file such as {out}")
-    Folder(out).require_writable()
+    OutputFolder(out).require_writable()
     folders = [_parts(path if is_folder(path) else path.parent) for path in given]
     levels = zip(*folders, strict=False)
     shared = len([*itertools.takewhile(lambda names: len(set(names)) == 1, levels)])
@@ -84,16 +84,16 @@ def check_outputs(
     """Raise InputError for an output that would replace an input, or that a later search would
     find.
     """
-    sources = {real(file): file for file in files}
+    sources = {real_path(file): file for file in files}
     holders = {folder: file for source, file in sources.items() for folder in source.parents}
-    top = real(out)
-    searched = {real(path): path for path in given if is_folder(path)}
+    top = real_path(out)
+    searched = {real_path(path): path for path in given if is_folder(path)}
     searched = {
         relative: path for relative, path in searched.items() if relative not in top.parents
     }
     for file, output in zip(files, outputs, strict=True):
-        target = real(output)
-        if target == real(file):
+        target = real_path(output)
+        if target == real_path(file):
             if not overwrite:
                 raise InputError(f"{output} is an input; choose another --out, or add --overwrite")
         elif other := sources.get(target) or holders.get(target):

@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ...formats.folder import Folder
-from .tasks import Ending, Job, Order
+from ...formats.folder import OutputFolder
+from .tasks import BatchConfig, FileStatus, FileTask
 
 KEPT_DAYS = 30
 """The number of days after which a record that no run has used is deleted."""
@@ -27,13 +27,13 @@ _RECORD_NAME = re.compile(r"[0-9a-f]{32}\.(record|log)")
 
 
 @dataclass
-class Header:
+class RecordHeader:
     """How a file ended, and what must stay unchanged for a later run to reuse its result.
 
     The field names are keys in the stored JSON.
     """
 
-    ending: Ending
+    ending: FileStatus
     error: str | None = None
     """Why there is no result, or None if there is one."""
     errors: list[str] = field(default_factory=list)
@@ -47,10 +47,10 @@ class Header:
     """The stamp of each file that was read or written, by its path."""
 
 
-class Record:
+class ResultRecord:
     """The file in the state folder that holds one task's result under one set of options."""
 
-    def __init__(self, batch: Order, task: Job) -> None:
+    def __init__(self, batch: BatchConfig, task: FileTask) -> None:
         paths = [path and os.path.normpath(batch.folder / path) for path in task]
         name = hashlib.sha256(json.dumps([batch.settings, paths]).encode()).hexdigest()[:32]
         self._path = batch.state / f"{name}.record"
@@ -76,10 +76,10 @@ class Record:
                 "on storage that every worker shares"
             ) from None
 
-    def header(self) -> Header:
+    def header(self) -> RecordHeader:
         """Read and return the record's header."""
-        header = Header(**self._line(0))
-        header.ending = Ending(header.ending)
+        header = RecordHeader(**self._line(0))
+        header.ending = FileStatus(header.ending)
         return header
 
     def result(self) -> tuple[str, dict[str, Any]]:
@@ -96,12 +96,12 @@ class Record:
         with contextlib.suppress(OSError):
             os.utime(self._path)
 
-    def write(self, header: Header, rest: bytes = b"") -> None:
+    def write(self, header: RecordHeader, rest: bytes = b"") -> None:
         """Write the record atomically. `rest` is its last two lines, if there is a result."""
         lines = json.dumps(asdict(header)).encode() + b"\n" + (rest or b"{}\n{}\n")
         with (
             _explaining_write_errors(),
-            Folder(self._path.parent).drafting(self._path.name) as draft,
+            OutputFolder(self._path.parent).atomic_write(self._path.name) as draft,
         ):
             draft.write_bytes(_checksum(lines) + b"\n" + lines)
 
@@ -124,10 +124,10 @@ def _explaining_write_errors() -> Iterator[None]:
 def make_state_folder(state: Path) -> None:
     """Make the folder for the records, or raise InputError if it cannot be written."""
     with _explaining_write_errors():
-        folder = Folder(state)
+        folder = OutputFolder(state)
         folder.require_writable()
         if not state.is_dir():
-            with folder.drafting(".gitignore") as draft:
+            with folder.atomic_write(".gitignore") as draft:
                 draft.write_text("*\n")
 
 

@@ -17,12 +17,12 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import SetupError
-from .discovery import real
+from .discovery import real_path
 from .processes import ANSWER, LOG, ChildProcess
 from .programs import ChildProgram
-from .records import Header, Record
+from .records import RecordHeader, ResultRecord
 from .stamps import is_unchanged, stamp_of
-from .tasks import Ending, Job, Order, TaskSummary
+from .tasks import BatchConfig, FileStatus, FileTask, TaskSummary
 
 _COMPILE_TIMEOUT_SECONDS = 3600
 
@@ -41,19 +41,19 @@ class TaskRunner:
     """
 
     def __init__(
-        self, batch: Order, program: ChildProgram, slots: int, log: Callable[[str], None]
+        self, batch: BatchConfig, program: ChildProgram, slots: int, log: Callable[[str], None]
     ) -> None:
         self._batch, self._version, self._log = batch, program.version, log
         self._threads = batch.threads or max(1, core_count() // slots)
         self._command, self._variables = program.command_line(self._threads)
         self._compiling, self._has_kernels = threading.Lock(), False
 
-    def run(self, task: Job, is_stopped: Callable[[], bool]) -> TaskSummary:
+    def run(self, task: FileTask, is_stopped: Callable[[], bool]) -> TaskSummary:
         """Reuse a file's record or run its command, and return a summary of how it ended.
 
         Raise StoppedError as soon as `is_stopped` returns True.
         """
-        record = Record(self._batch, task)
+        record = ResultRecord(self._batch, task)
         header = record.header() if record.is_intact() else None
         if header and header.run == self._batch.run:  # its worker died before reporting it
             return TaskSummary(header.ending, header.seconds)
@@ -70,7 +70,7 @@ class TaskRunner:
             raise SetupError(f"Hitscan could not start a job: {error}") from None
         return TaskSummary(header.ending, header.seconds)
 
-    def _is_reusable(self, header: Header) -> bool:
+    def _is_reusable(self, header: RecordHeader) -> bool:
         """Return whether an earlier result can be reused: the program and files are unchanged."""
         return (
             not self._batch.force
@@ -78,7 +78,7 @@ class TaskRunner:
             and all(is_unchanged(Path(name), stamp) for name, stamp in header.stamps.items())
         )
 
-    def _arguments(self, task: Job) -> list[str]:
+    def _arguments(self, task: FileTask) -> list[str]:
         return [
             *self._batch.arguments,
             *[f"--out={task.out}"] * bool(task.out),
@@ -89,7 +89,7 @@ class TaskRunner:
     @contextlib.contextmanager
     def _run_child(
         self, message: dict[str, Any], seconds: float | None, is_stopped: Callable[[], bool]
-    ) -> Iterator[tuple[Path, Header | None]]:
+    ) -> Iterator[tuple[Path, RecordHeader | None]]:
         """Run a child process to its end, and give (its scratch folder, failure).
 
         The failure is a header that says why the child left no answer, or None if it left one.
@@ -103,11 +103,14 @@ class TaskRunner:
             if (scratch / ANSWER).exists():
                 yield scratch, None
             elif is_in_time:
-                yield scratch, Header(Ending.CRASHED, child.exit_reason())
+                yield scratch, RecordHeader(FileStatus.CRASHED, child.exit_reason())
             else:
-                yield scratch, Header(Ending.TIMED_OUT, f"it was stopped after {seconds:g} s")
+                yield (
+                    scratch,
+                    RecordHeader(FileStatus.TIMED_OUT, f"it was stopped after {seconds:g} s"),
+                )
 
-    def _compile(self, task: Job, is_stopped: Callable[[], bool]) -> None:
+    def _compile(self, task: FileTask, is_stopped: Callable[[], bool]) -> None:
         """Fill the kernel cache in a child process, outside any file's time limit.
 
         This also finds an install or an option that would fail on every file.
@@ -123,7 +126,9 @@ class TaskRunner:
             raise SetupError(answer["error"])
         self._variables |= answer["variables"]
 
-    def _run_command(self, task: Job, record: Record, is_stopped: Callable[[], bool]) -> Header:
+    def _run_command(
+        self, task: FileTask, record: ResultRecord, is_stopped: Callable[[], bool]
+    ) -> RecordHeader:
         """Run the command on a task's file in a child process. Write its record; return
         the header.
         """
@@ -147,18 +152,18 @@ class TaskRunner:
 
     def _header_from_answer(
         self, answer: dict[str, Any], stamps: dict[str, Any], began: int
-    ) -> Header:
+    ) -> RecordHeader:
         """Return the header for a child's answer, with stamps of the files it read and wrote.
 
         `stamps` are those of the inputs, taken when the task began, at `began` nanoseconds.
         """
-        ending = Ending(answer["ending"])
-        header = Header(ending, answer["error"], answer["errors"], answer["warnings"])
-        if ending is Ending.BAD_INPUT:  # perhaps a full disk or a lock, so never reuse it
+        ending = FileStatus(answer["ending"])
+        header = RecordHeader(ending, answer["error"], answer["errors"], answer["warnings"])
+        if ending is FileStatus.BAD_INPUT:  # perhaps a full disk or a lock, so never reuse it
             return header
-        written = {real(Path(name)) for name in answer["written"]}
+        written = {real_path(Path(name)) for name in answer["written"]}
         read = {name: stamp_of(Path(name)) for name in answer["read"]} | stamps
-        read = {name: stamp for name, stamp in read.items() if real(Path(name)) not in written}
+        read = {name: stamp for name, stamp in read.items() if real_path(Path(name)) not in written}
         header.stamps = read | {name: stamp_of(Path(name)) for name in answer["written"]}
         # The file's dependencies are known only now, and may have been saved since they were read.
         meanwhile = range(began, time.time_ns())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 
 @dataclass(frozen=True)
-class Order:
+class BatchConfig:
     """The settings that all the files of one batch share."""
 
     arguments: tuple[str, ...]
@@ -28,14 +28,14 @@ class Order:
     """A random id that tells this run's records from those of earlier runs."""
 
 
-class Job(NamedTuple):
+class FileTask(NamedTuple):
     """One input file of a batch, and the path of its output if it has one."""
 
     file: Path
     out: Path | None
 
 
-class Ending(enum.StrEnum):
+class FileStatus(enum.StrEnum):
     """The way in which one file's command ended. The values appear in JSON."""
 
     DONE = "done"
@@ -47,13 +47,13 @@ class Ending(enum.StrEnum):
     @property
     def exit_status(self) -> int:
         """The exit status for this ending: 0 if done, 1 if a check failed, and otherwise 2."""
-        return {Ending.DONE: 0, Ending.FAILED: 1}.get(self, 2)
+        return {FileStatus.DONE: 0, FileStatus.FAILED: 1}.get(self, 2)
 
 
 class TaskSummary(NamedTuple):
     """All that stays in memory about a finished file. The rest is in its record."""
 
-    ending: Ending
+    ending: FileStatus
     seconds: float
     is_skipped: bool = False
     """Whether an earlier run's result was reused."""

@@ -10,12 +10,12 @@ from bpy.types import Object, Scene
 from ... import stock
 from ...core import CollisionSettings, InputError, Profile
 from ...formats.unreal_ini import read_collision_settings
-from ...scene.channels.collision import (
+from ...scene.channels.conversion import (
     ProfileValues,
-    SceneValues,
-    entry_named,
+    SceneCollisionValues,
+    find_or_add_entry,
     profile_choice,
-    resolve,
+    resolve_profile,
     store_profile,
 )
 from ...scene.channels.properties import (
@@ -25,7 +25,7 @@ from ...scene.channels.properties import (
     replace_channel,
     unique_name,
 )
-from ...scene.common.changes import touch
+from ...scene.common.changes import mark_dirty
 from ...scene.common.roles import is_collider
 from ...scene.common.versions import is_editable
 
@@ -78,7 +78,7 @@ def remove_profile(scene: Scene, index: int) -> None:
 
 def profile_of(scene: Scene, choice: str | ProfileValues) -> Profile:
     """Return the profile that a name or stored values stand for, with the scene's channels."""
-    return resolve(choice, SceneValues.of(scene).settings())
+    return resolve_profile(choice, SceneCollisionValues.of(scene).to_settings())
 
 
 def responses_of(scene: Scene, owner: Object | str) -> tuple[Profile, list[tuple[str, bool, str]]]:
@@ -87,8 +87,8 @@ def responses_of(scene: Scene, owner: Object | str) -> tuple[Profile, list[tuple
     A row is (channel name, whether it is an object type, response in capitals). Trace channels come
     first.
     """
-    settings = SceneValues.of(scene).settings()
-    profile = resolve(owner if isinstance(owner, str) else profile_choice(owner), settings)
+    settings = SceneCollisionValues.of(scene).to_settings()
+    profile = resolve_profile(owner if isinstance(owner, str) else profile_choice(owner), settings)
     channels = sorted(settings.channels, key=lambda each: each.is_object_type)
     return profile, [
         (each.name, each.is_object_type, profile.response_to(each).upper()) for each in channels
@@ -106,16 +106,16 @@ def set_response(scene: Scene, owner: Object | str, channel: str, response: str)
 
     An object is first switched to a custom copy of its profile.
     """
-    name = SceneValues.of(scene).settings().channel(channel).name
+    name = SceneCollisionValues.of(scene).to_settings().channel(channel).name
     stored: Any
     if isinstance(owner, str):
         profile = profile_of(scene, owner)
-        stored = entry_named(scene.hitscan.profiles, profile.name)
+        stored = find_or_add_entry(scene.hitscan.profiles, profile.name)
         store_profile(stored, profile)
     else:
         _make_custom(owner, profile_of(scene, profile_choice(owner)))
         stored = owner.hitscan.custom
-    entry_named(stored.responses, name).response = response
+    find_or_add_entry(stored.responses, name).response = response
 
 
 def copy_collision(scene: Scene, source: Object, targets: Iterable[Object]) -> int:
@@ -131,7 +131,7 @@ def copy_collision(scene: Scene, source: Object, targets: Iterable[Object]) -> i
         store_profile(target.hitscan.custom, custom)
         for name in _COPIED_PROPERTIES:
             setattr(target.hitscan, name, getattr(source.hitscan, name))
-        touch(target)
+        mark_dirty(target)
     return len(chosen)
 
 
@@ -159,11 +159,11 @@ def import_ini(scene: Scene, path: Path) -> tuple[int, int, list[str]]:
         p for p in settings.profiles if p.name in stored.profiles or not _is_stock(p, settings)
     ]
     for channel in channels:
-        entry = entry_named(stored.channels, channel.name)
+        entry = find_or_add_entry(stored.channels, channel.name)
         entry.kind = "OBJECT" if channel.is_object_type else "TRACE"
         entry.default = channel.default.upper()
     for profile in profiles:
-        store_profile(entry_named(stored.profiles, profile.name), profile)
+        store_profile(find_or_add_entry(stored.profiles, profile.name), profile)
     return len(channels), len(profiles), warnings
 
 

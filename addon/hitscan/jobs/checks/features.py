@@ -3,7 +3,7 @@
 from bpy.types import Context
 
 from ...scene.common.listing import markers_in, voxel_colliders_in
-from ...scene.traces.objects import expecting
+from ...scene.traces.objects import traces_with_expectations
 from ..common.features import WORLD, Features
 
 
@@ -19,5 +19,5 @@ ANY_SCENE: Features = _for_checks(sweeps=True, walks=True, has_voxels=True)
 def for_scene(context: Context) -> Features:
     """Return the features for checking the context's scene with its present settings."""
     walks = bool(context.scene.hitscan.checks.use_walk and markers_in(context))
-    sweeps = any(each.hitscan.trace.shape != "LINE" for each in expecting(context))
+    sweeps = any(each.hitscan.trace.shape != "LINE" for each in traces_with_expectations(context))
     return _for_checks(sweeps=sweeps, walks=walks, has_voxels=bool(voxel_colliders_in(context)))

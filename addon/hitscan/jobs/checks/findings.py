@@ -6,17 +6,17 @@ from bpy.types import Context, Object
 from mathutils import Vector
 
 from ...core import Finding, InputError
-from ...core.checks.pictures import best_eye
+from ...core.checks.pictures import choose_viewpoint
 from ...core.settings import AUDIT_TOLERANCE
-from ...scene.checks.accepting import accept, objects_of, withdraw
+from ...scene.checks.accepted_findings import accept, objects_of, unaccept
 from ...scene.colliders.ownership import colliders_of
-from ...scene.colliders.provenance import fitted
+from ...scene.colliders.provenance import replaced_by_refit
 from ...scene.common.armatures import armature_of
 from ...scene.common.units import as_typed, metres_per_unit
 from ...scene.common.versions import is_editable
 from ...scene.sync.contents import may_have_instances
 from ...scene.sync.mirror import mirror_of
-from ..colliders.conversion import FittingJob, Options
+from ..colliders.conversion import FitOptions, FittingJob
 from ..common.picking import select
 from .scene_checks import MISFIT_KINDS, CheckResults, last_results
 
@@ -42,7 +42,8 @@ def show_finding(context: Context, results: CheckResults, finding: Finding) -> N
     view, unit = getattr(context.space_data, "region_3d", None), metres_per_unit(context.scene)
     if view and finding.position is not None:
         to_eye = (
-            Vector((best_eye(results.subject.world, finding) - finding.position).tolist()) / unit
+            Vector((choose_viewpoint(results.subject.world, finding) - finding.position).tolist())
+            / unit
         )
         view.view_perspective, view.view_location = "PERSP", finding.position / unit
         view.view_rotation, view.view_distance = to_eye.to_track_quat("Z", "Y"), to_eye.length
@@ -54,7 +55,7 @@ def set_accepted(
     """Mark a finding as accepted or not. The mark is saved in the .blend file."""
     results.refresh_accepted(context.scene)
     if accepted != (finding in results.accepted):
-        (accept if accepted else withdraw)(context.scene, finding)
+        (accept if accepted else unaccept)(context.scene, finding)
         results.refresh_accepted(context.scene)
 
 
@@ -77,7 +78,7 @@ def available_fix(context: Context, finding: Finding) -> str | None:
         return None
     if finding.kind == "no_collision":
         return "Fit"
-    is_all_fitted = colliders_of(prop) and fitted(prop) == colliders_of(prop)
+    is_all_fitted = colliders_of(prop) and replaced_by_refit(prop) == colliders_of(prop)
     return "Refit" if finding.kind in _FIXED_BY_REFIT and is_all_fitted else None
 
 
@@ -90,7 +91,7 @@ def start_refit(context: Context, finding: Finding) -> FittingJob:
         fraction, minimum, maximum = AUDIT_TOLERANCE
         diagonal = props[0].dimensions.length * metres_per_unit(context.scene)
         tolerance = min(max(fraction * diagonal, minimum), maximum) if diagonal else 0
-    options = Options(
+    options = FitOptions(
         tolerance=tolerance * _TOLERANCE_FRACTION or None,
         max_shapes=min(fit.max_shapes, limits.max_shapes),
         max_vertices=min(fit.max_vertices, limits.max_vertices),

@@ -9,11 +9,11 @@ import numpy as np
 
 from ...core import Finding
 from ...core.checks import Walk
-from ...core.checks.pictures import picture
+from ...core.checks.pictures import render_finding
 from ...core.runtime.arrays import Array
 from ...formats.reports.html import PICTURE_SIZE
-from ...formats.reports.writing import Checked, write_report
-from ...scene.lighting.images import as_jpeg
+from ...formats.reports.writing import CheckedFile, write_report
+from ...scene.lighting.images import encode_jpeg
 from ..common.background import Progress, ignore_progress
 from .scene_checks import CheckResults, start_checks
 
@@ -73,8 +73,8 @@ def results_document(results: CheckResults) -> dict[str, Any]:
 def _encoded_picture(results: CheckResults, finding: Finding) -> str | None:
     if finding.position is None:
         return None
-    image = picture(results.subject.world, finding, *PICTURE_SIZE)
-    return base64.b64encode(as_jpeg(image)).decode()
+    image = render_finding(results.subject.world, finding, *PICTURE_SIZE)
+    return base64.b64encode(encode_jpeg(image)).decode()
 
 
 def render_pictures(
@@ -91,7 +91,7 @@ def render_pictures(
 def save_html(results: CheckResults, path: Path) -> None:
     """Write an HTML report on the open file's results to `path`."""
     name, is_failed = Path(bpy.data.filepath).name or "Untitled", results.counts["errors"] > 0
-    checked = Checked(
+    checked = CheckedFile(
         name, is_failed, results_document(results), pictures=lambda: render_pictures(results)
     )
     write_report("html", path, [checked])

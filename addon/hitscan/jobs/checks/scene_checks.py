@@ -11,19 +11,19 @@ import numpy as np
 from bpy.types import Context, Object, Scene
 
 from ...core import Finding, InputError, Player, World, audit_collision, walk_level
-from ...core.checks import Audit, Walk, worst_first
+from ...core.checks import Audit, Walk, sort_by_severity
 from ...core.geometry.inputs import as_vector
-from ...scene.checks.accepting import is_accepted, objects_of
+from ...scene.checks.accepted_findings import is_accepted, objects_of
 from ...scene.checks.properties import player_sizes
-from ...scene.checks.subject import Subject, read_subject
-from ...scene.colliders.provenance import has_outgrown
+from ...scene.checks.reading import CheckedScene, read_checked_scene
+from ...scene.colliders.provenance import has_stale_fit
 from ...scene.common import changes
 from ...scene.common.caches import file_cache
 from ...scene.common.empties import add_empty
 from ...scene.common.listing import marker_kind, markers_in
 from ...scene.common.units import as_typed, metres_per_unit
 from ...scene.sync.mirror import mirror_of
-from ...scene.traces.objects import expecting
+from ...scene.traces.objects import traces_with_expectations
 from ..common.background import Progress, ThreadedJob, step_progress
 from ..common.settings import set_checked
 from . import expectations
@@ -38,7 +38,7 @@ _MARKER_SIZE = 0.5
 class CheckResults:
     """The findings of a scene's checks, worst first, and the names of the checks that passed."""
 
-    subject: Subject
+    subject: CheckedScene
     inputs_key: Any
     """The value of `current_inputs_key` when the checks ran."""
     findings: list[Finding] = field(default_factory=list)
@@ -54,8 +54,8 @@ class CheckResults:
 
     def refresh_after_undo(self, scene: Scene) -> None:
         """Read the accepted findings again if there has been an undo step since the last call."""
-        if self._undo_count != changes.looks.undos:
-            self._undo_count = changes.looks.undos
+        if self._undo_count != changes.render_updates.undos:
+            self._undo_count = changes.render_updates.undos
             self.refresh_accepted(scene)
 
     @property
@@ -143,7 +143,7 @@ def _merge_stale_fits(scene: Scene, findings: list[Finding]) -> Iterator[Finding
     is_stale: dict[tuple[str, ...], bool] = {}
     for finding in sorted(findings, key=lambda each: -each.amount):
         if finding.kind in MISFIT_KINDS and finding.objects not in is_stale:
-            is_stale[finding.objects] = any(map(has_outgrown, objects_of(scene, finding)[:1]))
+            is_stale[finding.objects] = any(map(has_stale_fit, objects_of(scene, finding)[:1]))
             if is_stale[finding.objects]:
                 message = f"{finding.message}: it was edited after it was fitted"
                 yield dataclasses.replace(finding, kind="stale_colliders", message=message)
@@ -153,7 +153,7 @@ def _merge_stale_fits(scene: Scene, findings: list[Finding]) -> Iterator[Finding
 
 def _check_traces(context: Context, results: CheckResults) -> None:
     """Add a finding or a pass to the results for each trace object that has an expectation."""
-    starts = expecting(context)
+    starts = traces_with_expectations(context)
     for start, verdict in zip(
         starts, expectations.evaluate_expectations(context, starts), strict=True
     ):
@@ -180,7 +180,7 @@ def _collect_findings(results: CheckResults, audit: Audit | None, walk: Walk | N
         message = "nothing was checked: there is no object to audit, "
         message += "no trace with an expectation, and no start to walk from"
         results.findings.append(Finding("nothing_to_check", message))
-    results.findings = worst_first(results.findings)
+    results.findings = sort_by_severity(results.findings)
 
 
 def _bind_audit(context: Context, world: World, markers: list[Any]) -> Callable[..., Audit]:
@@ -212,7 +212,7 @@ def start_checks(context: Context) -> ThreadedJob[tuple[Audit | None, Walk | Non
     `last_results`.
     """
     stored, scene_id = context.scene.hitscan.checks, context.scene.session_uid
-    subject = read_subject(context)
+    subject = read_checked_scene(context)
     results = CheckResults(subject, current_inputs_key(context))
     starts = _marker_positions(context, "START") if stored.use_walk else {}
     goals = _marker_positions(context, "GOAL") if stored.use_walk else {}

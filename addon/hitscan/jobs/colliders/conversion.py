@@ -12,21 +12,21 @@ from bpy.types import Object
 
 from ...core import FitError, InputError, PlacedShape, thread_count
 from ...core.runtime.compiler import kernels_of
-from ...scene.colliders.imported.adoption import adopt, sources_among, stand_in_kind
+from ...scene.colliders.imported.adoption import adopt, collision_mesh_kind, find_sources
 from ...scene.colliders.objects import add_colliders, delete_colliders
-from ...scene.colliders.ownership import colliders_of, mend
-from ...scene.colliders.provenance import blends_of, fitted, mark_as_fitted
+from ...scene.colliders.ownership import colliders_of, repair_links
+from ...scene.colliders.provenance import fingerprint_of, mark_as_fitted, replaced_by_refit
 from ...scene.common.armatures import armature_of
-from ...scene.common.changes import Address
+from ...scene.common.changes import ObjectRef
 from ...scene.common.roles import is_collider
 from ...scene.common.versions import is_editable
 from ...scene.sync.mirror import mirror_of
 from ..common.background import Progress, TaskPool, ignore_progress
 from .features import for_fitting
 from .fit_tasks import FitGroup, FitTaskReader
-from .fitters import Options, fit
+from .fitters import FitOptions, fit
 
-__all__ = ["ConversionResult", "FittingJob", "Options", "adopt", "convert", "remove"]
+__all__ = ["ConversionResult", "FitOptions", "FittingJob", "adopt", "convert", "remove"]
 
 
 class PropFit(NamedTuple):
@@ -73,8 +73,8 @@ def _needs_no_fit(prop: Object) -> bool:
     """Return whether a prop collides as hitboxes, or as colliders that were all made by hand."""
     rig = prop if prop.type == "ARMATURE" else armature_of(prop)
     if rig is not None and any(each.parent_bone for each in colliders_of(rig)):
-        return not fitted(prop) or prop == rig
-    return bool(colliders_of(prop)) and not fitted(prop)
+        return not replaced_by_refit(prop) or prop == rig
+    return bool(colliders_of(prop)) and not replaced_by_refit(prop)
 
 
 class FittingJob(TaskPool[tuple[list[PlacedShape], FitError]]):
@@ -85,12 +85,12 @@ class FittingJob(TaskPool[tuple[list[PlacedShape], FitError]]):
     hand.
     """
 
-    def __init__(self, objects: Iterable[Object] | None, options: Options) -> None:
+    def __init__(self, objects: Iterable[Object] | None, options: FitOptions) -> None:
         scene = bpy.context.scene
-        mend(scene.objects)
+        repair_links(scene.objects)
         chosen = list(scene.objects if objects is None else objects)
         self._is_edit_mode = objects is not None and bpy.context.mode == "EDIT_MESH"
-        self._to_adopt: list[Address] = []
+        self._to_adopt: list[ObjectRef] = []
         self._result = ConversionResult()
         if self._is_edit_mode and options.per == "bone":
             raise InputError("switch to Object Mode to make hitboxes")
@@ -110,7 +110,7 @@ class FittingJob(TaskPool[tuple[list[PlacedShape], FitError]]):
         self._start(options)
 
     def _props_to_fit(
-        self, chosen: list[Object], options: Options, *, is_whole_scene: bool
+        self, chosen: list[Object], options: FitOptions, *, is_whole_scene: bool
     ) -> list[Object]:
         """Return the props that need fitting, and note for `apply` the colliders to adopt."""
         props, mirror = _props_among(chosen), mirror_of(bpy.context.scene)
@@ -122,14 +122,14 @@ class FittingJob(TaskPool[tuple[list[PlacedShape], FitError]]):
             self._result.skipped = len(visible) - len(props)
         if not options.adopt or options.shape == "voxels":
             return props
-        sources, self._result.warnings = sources_among(
-            [*chosen, *props], askers=options.shape == "auto"
+        sources, self._result.warnings = find_sources(
+            [*chosen, *props], include_props=options.shape == "auto"
         )
-        self._to_adopt = list(map(Address.of, sources))
+        self._to_adopt = list(map(ObjectRef.of, sources))
         covered = {*sources, *sources.values()}
-        return [prop for prop in props if prop not in covered and not stand_in_kind(prop)]
+        return [prop for prop in props if prop not in covered and not collision_mesh_kind(prop)]
 
-    def _start(self, options: Options) -> None:
+    def _start(self, options: FitOptions) -> None:
         """Load the kernels on this thread, and start fitting each task on the pool."""
         features = for_fitting(options.shape, options.per)
         for kernel in (each for feature in features for each in kernels_of(feature)):
@@ -157,7 +157,7 @@ class FittingJob(TaskPool[tuple[list[PlacedShape], FitError]]):
             result.warnings += [each for each in adoption.warnings if each not in result.warnings]
         if not self._is_edit_mode:
             props = [p for group, _, _ in ready for p in _existing(group.props + group.replaced)]
-            delete_colliders([collider for prop in props for collider in fitted(prop)])
+            delete_colliders([collider for prop in props for collider in replaced_by_refit(prop)])
         for group, shapes, error in ready:
             result.fits += self._add_colliders(group, shapes, error)
         return result
@@ -174,7 +174,7 @@ class FittingJob(TaskPool[tuple[list[PlacedShape], FitError]]):
                 advice = "it changed while it was being fitted, so convert it again"
                 self._result.warnings.append(f"'{prop.name}' is skipped: {advice}")
             else:
-                group.props.append(Address.of(prop))
+                group.props.append(ObjectRef.of(prop))
 
     def _add_colliders(
         self, group: FitGroup, shapes: list[PlacedShape], error: FitError
@@ -202,16 +202,16 @@ class FittingJob(TaskPool[tuple[list[PlacedShape], FitError]]):
 
 def _state_of(prop: Object) -> tuple[Any, Any]:
     """Return a prop's local matrix and a fingerprint of its mesh, to tell later what changed."""
-    return prop.matrix_basis.copy(), blends_of(prop).tolist()
+    return prop.matrix_basis.copy(), fingerprint_of(prop).tolist()
 
 
-def _existing(addresses: list[Address]) -> list[Object]:
+def _existing(addresses: list[ObjectRef]) -> list[Object]:
     """Return the objects that still exist. The artist may have deleted some during the fit."""
-    return [each for each in map(Address.find, addresses) if each is not None and each.users]
+    return [each for each in map(ObjectRef.find, addresses) if each is not None and each.users]
 
 
 def convert(
-    objects: Iterable[Object] | None, options: Options, progress: Progress = ignore_progress
+    objects: Iterable[Object] | None, options: FitOptions, progress: Progress = ignore_progress
 ) -> ConversionResult:
     """Run a `FittingJob` to its end, apply it, and return its result."""
     with FittingJob(objects, options) as fitting:
@@ -222,7 +222,7 @@ def convert(
 def remove(objects: Iterable[Object]) -> int:
     """Delete these colliders and the colliders of these props. Return how many were deleted."""
     objects = list(objects)
-    mend(objects)
+    repair_links(objects)
     found = [each for each in objects if is_collider(each)]
     found += [collider for each in objects if is_editable(each) for collider in colliders_of(each)]
     editable = [collider for collider in dict.fromkeys(found) if is_editable(collider)]

@@ -11,21 +11,21 @@ import numpy as np
 from bpy.types import Object
 
 from ...core import Body, InputError, Mesh, PlacedShape
-from ...core.fitting.hitboxes import points_by_bone, without_small
-from ...core.fitting.surfaces import Surface, joined
-from ...core.fitting.wireframes import surface_of
-from ...core.geometry.transforms import has_zero_scale, split_rotation
+from ...core.fitting.hitboxes import merge_small_bones, points_by_bone
+from ...core.fitting.surfaces import TriangleSurface, join_surfaces
+from ...core.fitting.wireframes import triangulate_shape
+from ...core.geometry.transforms import has_zero_scale, polar_decompose
 from ...core.runtime.arrays import Array
 from ...scene.colliders.objects import rigid_frame, stretch_of
-from ...scene.colliders.provenance import made_by_hand
+from ...scene.colliders.provenance import kept_by_refit
 from ...scene.common.armatures import armature_of
-from ...scene.common.arrays import array_of
-from ...scene.common.changes import Address
+from ...scene.common.arrays import matrix_to_array
+from ...scene.common.changes import ObjectRef
 from ...scene.common.roles import is_collider
 from ...scene.common.triangles import selected_faces
 from ...scene.common.versions import is_editable
 from ...scene.sync.mirror import mirror_of
-from .fitters import FitTask, Options
+from .fitters import FitOptions, FitTask
 
 _Y_UP = np.array([(1.0, 0, 0), (0, 0, -1), (0, 1, 0)])
 """The rotation that takes the +Y axis to +Z."""
@@ -38,8 +38,8 @@ class FitGroup:
     """A fit task, and the props that all get its shapes. The task was read from the first prop."""
 
     task: FitTask
-    props: list[Address]
-    replaced: list[Address] = field(default_factory=list)
+    props: list[ObjectRef]
+    replaced: list[ObjectRef] = field(default_factory=list)
     """Other props whose fitted colliders are deleted in favour of this group's."""
 
 
@@ -59,9 +59,9 @@ def _meshes(bodies: list[Body], frame: Array) -> list[PlacedShape]:
     return found
 
 
-def _surface(placed: PlacedShape) -> Surface:
+def _surface(placed: PlacedShape) -> TriangleSurface:
     """Return the triangles of a placed shape, transformed by its matrix."""
-    return Surface(*surface_of(placed.shape)).moved(placed.matrix)
+    return TriangleSurface(*triangulate_shape(placed.shape)).transformed(placed.matrix)
 
 
 def _assign_materials(task: FitTask, meshes: list[PlacedShape]) -> None:
@@ -81,7 +81,7 @@ def _assign_materials(task: FitTask, meshes: list[PlacedShape]) -> None:
 class FitTaskReader:
     """A reader that makes fit groups from the scene, with a warning for each prop that it skips."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: FitOptions) -> None:
         self._options, self._mirror = options, mirror_of(bpy.context.scene)
         self.unit = self._mirror.unit
         self.warnings: list[str] = []
@@ -105,7 +105,7 @@ class FitTaskReader:
                 self._mirror.problem_with(prop)
                 or f"'{prop.name}' is linked from another file: make its colliders there"
             )
-        if has_zero_scale(array_of(prop.matrix_world)):
+        if has_zero_scale(matrix_to_array(prop.matrix_world)):
             raise self._skip_error(prop, "has a scale of zero")
         return rigid_frame(prop, self.unit)
 
@@ -126,7 +126,7 @@ class FitTaskReader:
 
     def _manual_shapes(self, prop: Object) -> list[PlacedShape]:
         """Return the shapes of a prop's hand-made colliders, in its rigid frame."""
-        names = {each.name for each in made_by_hand(prop)}
+        names = {each.name for each in kept_by_refit(prop)}
         to_frame = np.linalg.inv(self._frame(prop))
         return [
             placed.shape.at(matrix=to_frame @ body.matrix @ placed.matrix, bone=placed.bone)
@@ -148,12 +148,14 @@ class FitTaskReader:
         return _Y_UP if 2 * sum(map(self._is_y_up, instances)) > len(instances) else np.eye(3)
 
     def _group_from_surfaces(
-        self, prop: Object, surfaces: list[Surface], kept: list[PlacedShape]
+        self, prop: Object, surfaces: list[TriangleSurface], kept: list[PlacedShape]
     ) -> FitGroup:
         """Return a group of one prop, whose task is to fit the joined surfaces."""
-        whole, upright = joined(surfaces), self._up_rotation([prop])
-        task = FitTask(whole.only(np.arange(len(whole.triangles))), stretch_of(prop), upright, kept)
-        return FitGroup(task, [Address.of(prop)])
+        whole, upright = join_surfaces(surfaces), self._up_rotation([prop])
+        task = FitTask(
+            whole.subset(np.arange(len(whole.triangles))), stretch_of(prop), upright, kept
+        )
+        return FitGroup(task, [ObjectRef.of(prop)])
 
     def _group_from_meshes(
         self, prop: Object, meshes: list[PlacedShape], kept: list[PlacedShape]
@@ -184,7 +186,7 @@ class FitTaskReader:
         for members in alike.values():
             (_, prop, meshes, kept), *others = sorted(members, key=lambda each: -each[0])
             groups.append(self._group_from_meshes(prop, meshes, kept))
-            groups[-1].props += [Address.of(each[1]) for each in others]
+            groups[-1].props += [ObjectRef.of(each[1]) for each in others]
             groups[-1].task.up_rotation = self._up_rotation([each[1] for each in members])
         return groups
 
@@ -197,13 +199,13 @@ class FitTaskReader:
         with self._errors_as_warnings():
             meshes = self._meshes(props, props[0])
             group = self._group_from_meshes(props[0], meshes, self._manual_shapes(props[0]))
-            group.replaced = [Address.of(each) for each in props[1:] if is_editable(each)]
+            group.replaced = [ObjectRef.of(each) for each in props[1:] if is_editable(each)]
             return [group]
         return []
 
     def read_selected_faces(self, props: list[Object]) -> list[FitGroup]:
         """Return groups that fit the faces that are selected in Edit Mode."""
-        chosen = {prop: Surface(*selected_faces(prop.data)) for prop in props}
+        chosen = {prop: TriangleSurface(*selected_faces(prop.data)) for prop in props}
         props = [prop for prop in props if len(chosen[prop].triangles)]
         if not props:
             raise InputError("select the faces to fit a shape to first")
@@ -212,7 +214,9 @@ class FitTaskReader:
             with self._errors_as_warnings():
                 to_frame = np.linalg.inv(self._frame(members[0]))
                 surfaces = [
-                    chosen[each].moved(to_frame @ array_of(each.matrix_world, self.unit))
+                    chosen[each].transformed(
+                        to_frame @ matrix_to_array(each.matrix_world, self.unit)
+                    )
                     for each in members
                 ]
                 groups.append(self._group_from_surfaces(members[0], surfaces, []))
@@ -260,8 +264,11 @@ class FitTaskReader:
         bones, taken = armature.data.bones, {each.bone for each in group.task.manual_shapes}
         parents = {bone.name: bone.parent.name for bone in bones if bone.parent}
         merged = {bone: np.vstack(points) for bone, points in bone_points.items()}
-        for bone, points in without_small(merged, parents, self._options.min_size).items():
+        for bone, points in merge_small_bones(merged, parents, self._options.min_size).items():
             if bone not in taken:
                 at_rest = np.array(bones[bone].matrix_local)[:3, :3]
-                group.task.bones[bone] = split_rotation(group.task.scale_shear @ at_rest)[0], points
+                group.task.bones[bone] = (
+                    polar_decompose(group.task.scale_shear @ at_rest)[0],
+                    points,
+                )
         return group

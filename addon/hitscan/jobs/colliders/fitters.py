@@ -8,35 +8,35 @@ import numpy as np
 
 from ... import core
 from ...core import FitError, InputError, Mesh, PhysicalMaterial, PlacedShape, VoxelGrid
-from ...core.checks.shapes import distances_outside
+from ...core.checks.shape_queries import distances_to_shapes
 from ...core.fitting.auto.fit import default_tolerance
-from ...core.fitting.hitboxes import fit_limb
-from ...core.fitting.point_clouds import hull_of, thickened
-from ...core.fitting.surfaces import Surface, loose_parts
-from ...core.geometry.inputs import as_count, as_size
-from ...core.geometry.transforms import is_sheared, pose_of, transform_points
+from ...core.fitting.hitboxes import fit_hitbox
+from ...core.fitting.point_clouds import convex_hull, thicken
+from ...core.fitting.surfaces import TriangleSurface, loose_parts
+from ...core.geometry.inputs import as_count, as_non_negative
+from ...core.geometry.transforms import affine_matrix, is_sheared, transform_points
 from ...core.runtime.arrays import Array
-from ...core.settings import OWN_AXES_PREFERENCE, STICK_OUT_LIMIT
+from ...core.settings import LOCAL_AXES_PREFERENCE, STICK_OUT_LIMIT
 from ...defaults import (
     DEFAULT_CELL_SIZE,
-    DEFAULT_SHAPES,
-    DEFAULT_VERTICES,
-    FEWEST_CORNERS,
-    MAX_PARTS,
+    DEFAULT_MAX_SHAPES,
+    DEFAULT_MAX_VERTICES,
+    MAX_LOOSE_PARTS,
     MAX_SHAPES,
+    MIN_HULL_VERTICES,
 )
 from ..common.background import Progress, step_progress
 
 
 @dataclass(frozen=True)
-class Options:
+class FitOptions:
     """The settings of a fit. Names and values are those of `hitscan colliders`, in metres."""
 
     shape: str = "auto"
     per: str = "object"
     tolerance: float | None = None
-    max_shapes: int = DEFAULT_SHAPES
-    max_vertices: int = DEFAULT_VERTICES
+    max_shapes: int = DEFAULT_MAX_SHAPES
+    max_vertices: int = DEFAULT_MAX_VERTICES
     dop: str = "18"
     min_size: float = 0.0
     adopt: bool = True
@@ -44,10 +44,10 @@ class Options:
     solid: bool = False
 
     def __post_init__(self) -> None:
-        as_size(self.tolerance or 0, "the tolerance")
-        as_size(self.min_size, "the least size")
+        as_non_negative(self.tolerance or 0, "the tolerance")
+        as_non_negative(self.min_size, "the least size")
         as_count(self.max_shapes, "the most shapes", 1, MAX_SHAPES)
-        as_count(self.max_vertices, "the most vertices", FEWEST_CORNERS)
+        as_count(self.max_vertices, "the most vertices", MIN_HULL_VERTICES)
         if self.per == "bone" and self.shape in {"mesh", "thorough", "voxels"}:
             raise InputError(f"a bone takes one convex shape, so it cannot be given '{self.shape}'")
 
@@ -56,7 +56,7 @@ class Options:
 class FitTask:
     """The geometry of one prop to fit, in metres, in its frame without scale or shear."""
 
-    surface: Surface
+    surface: TriangleSurface
     scale_shear: Array
     """The prop's 3 by 3 scale and shear, which is already applied to the surface."""
     up_rotation: Array
@@ -75,7 +75,8 @@ class FitTask:
 def _rotated(shapes: list[PlacedShape], rotation: Array) -> list[PlacedShape]:
     """Return copies of placed shapes, rotated about the origin by a 3 by 3 matrix."""
     return [
-        each.shape.at(matrix=pose_of(rotation) @ each.matrix, bone=each.bone) for each in shapes
+        each.shape.at(matrix=affine_matrix(rotation) @ each.matrix, bone=each.bone)
+        for each in shapes
     ]
 
 
@@ -88,16 +89,18 @@ def _fit_box(points: Array, scale_shear: Array, *, aligned: bool) -> PlacedShape
     if not is_sheared(scale_shear):
         return upright_box
     local_box: Any = core.fit_box(points @ np.linalg.inv(scale_shear).T, aligned=aligned)
-    corners = transform_points(pose_of(scale_shear) @ local_box.matrix, local_box.shape.vertices)
-    volume = hull_of(thickened(corners)).volume * OWN_AXES_PREFERENCE
+    corners = transform_points(
+        affine_matrix(scale_shear) @ local_box.matrix, local_box.shape.vertices
+    )
+    volume = convex_hull(thicken(corners)).volume * LOCAL_AXES_PREFERENCE
     is_smaller = volume < 8 * upright_box.shape.bounds[1].prod()
     return core.fit_hull(corners) if aligned or is_smaller else upright_box
 
 
-def _fit_one_shape(points: Array, scale_shear: Array, options: Options) -> PlacedShape:
+def _fit_one_shape(points: Array, scale_shear: Array, options: FitOptions) -> PlacedShape:
     """Fit one convex shape, of the kind that `options.shape` names, around points."""
     fitters: dict[str, Callable[[], PlacedShape]] = {
-        "auto": lambda: fit_limb(points),
+        "auto": lambda: fit_hitbox(points),
         "box": lambda: _fit_box(points, scale_shear, aligned=False),
         "aligned-box": lambda: _fit_box(points, scale_shear, aligned=True),
         "sphere": lambda: core.fit_sphere(points),
@@ -110,19 +113,19 @@ def _fit_one_shape(points: Array, scale_shear: Array, options: Options) -> Place
 
 
 def _covered_triangles(
-    surface: Surface, manual_shapes: list[PlacedShape], tolerance: float | None
+    surface: TriangleSurface, manual_shapes: list[PlacedShape], tolerance: float | None
 ) -> Array:
     """Return a mask of the triangles that the hand-made shapes cover, within the tolerance."""
     if not manual_shapes:
         return np.zeros(len(surface.triangles), bool)
     limit = STICK_OUT_LIMIT * (tolerance or default_tolerance(surface.points))
-    corners = distances_outside(manual_shapes, surface.points)[surface.triangles].max(axis=1)
-    centres = distances_outside(manual_shapes, surface.points[surface.triangles].mean(axis=1))
+    corners = distances_to_shapes(manual_shapes, surface.points)[surface.triangles].max(axis=1)
+    centres = distances_to_shapes(manual_shapes, surface.points[surface.triangles].mean(axis=1))
     return np.maximum(corners, centres) <= limit
 
 
 def _fit_surface(
-    surface: Surface, task: FitTask, options: Options, progress: Progress
+    surface: TriangleSurface, task: FitTask, options: FitOptions, progress: Progress
 ) -> list[PlacedShape]:
     """Fit the shapes that the options ask for to a surface: a whole prop or one loose part."""
     if options.shape == "mesh":
@@ -136,13 +139,13 @@ def _fit_surface(
     if options.shape == "thorough":
         if covered.all():
             return []
-        return core.fit_thorough(*surface.only(~covered), **limits, progress=progress)
+        return core.fit_thorough(*surface.subset(~covered), **limits, progress=progress)
     points = surface.points @ task.up_rotation.T
     found = core.fit_auto(points, surface.triangles, **limits, covered=covered, progress=progress)
     return _rotated(found, task.up_rotation.T)
 
 
-def _fit_voxels(task: FitTask, options: Options) -> list[PlacedShape]:
+def _fit_voxels(task: FitTask, options: FitOptions) -> list[PlacedShape]:
     """Voxelise a task's surface, and return the grid as the only shape of a list."""
     grid = VoxelGrid.from_mesh(
         *task.surface,
@@ -156,7 +159,7 @@ def _fit_voxels(task: FitTask, options: Options) -> list[PlacedShape]:
     return [grid.at(slot_materials=task.materials)]
 
 
-def _fit_hitboxes(task: FitTask, options: Options, progress: Progress) -> list[PlacedShape]:
+def _fit_hitboxes(task: FitTask, options: FitOptions, progress: Progress) -> list[PlacedShape]:
     """Fit one shape to each bone of a task, in that bone's axes."""
     shapes = []
     for done, (bone, (axes, points)) in enumerate(task.bones.items()):
@@ -166,18 +169,20 @@ def _fit_hitboxes(task: FitTask, options: Options, progress: Progress) -> list[P
     return shapes
 
 
-def _parts(task: FitTask, options: Options) -> list[Surface]:
+def _parts(task: FitTask, options: FitOptions) -> list[TriangleSurface]:
     """Return the surfaces that are fitted separately: the loose parts, or else the whole."""
     parts = loose_parts(*task.surface) if options.per == "part" else [task.surface]
-    if len(parts) > MAX_PARTS:
+    if len(parts) > MAX_LOOSE_PARTS:
         raise InputError(
-            f"it has {len(parts):,} loose parts, and the limit is {MAX_PARTS:,}; "
+            f"it has {len(parts):,} loose parts, and the limit is {MAX_LOOSE_PARTS:,}; "
             "fit the whole object with Auto"
         )
     return parts
 
 
-def fit(task: FitTask, options: Options, progress: Progress) -> tuple[list[PlacedShape], FitError]:
+def fit(
+    task: FitTask, options: FitOptions, progress: Progress
+) -> tuple[list[PlacedShape], FitError]:
     """Fit a task. Return the new shapes, and their error together with the hand-made shapes."""
     is_grid = options.shape == "voxels"
     shapes = _fit_voxels(task, options) if is_grid else _fit_hitboxes(task, options, progress)

@@ -3,7 +3,7 @@
 import bpy
 from bpy.types import Context, Object
 
-from ...scene.colliders.ownership import colliders_of, mend
+from ...scene.colliders.ownership import colliders_of, repair_links
 from ...scene.common.roles import is_collider
 from ...scene.common.versions import is_editable
 
@@ -26,7 +26,7 @@ def props_to_join(context: Context) -> list[Object]:
 def join(context: Context) -> int:
     """Join the selected props to the active one. Return how many colliders it has gained."""
     active, props = context.active_object, props_to_join(context)
-    mend([active, *props])
+    repair_links([active, *props])
     moved, to_active = [], active.matrix_world.inverted_safe()
     for prop in props:
         for collider in colliders_of(prop):
@@ -35,6 +35,6 @@ def join(context: Context) -> int:
             moved.append(collider)
     for collider in filter(is_collider, context.selected_objects):
         collider.select_set(False)
-    mend([active, *props, *moved])
+    repair_links([active, *props, *moved])
     bpy.ops.object.join()
     return len(moved)

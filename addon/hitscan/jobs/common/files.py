@@ -5,8 +5,8 @@ from pathlib import Path
 import bpy
 
 from ...core import World
-from ...errors import InputError, nearest_name
-from ...scene.common.files import go_to_frame, open_file, open_nothing
+from ...errors import InputError, did_you_mean
+from ...scene.common.files import open_empty_scene, open_file, set_frame
 from ...scene.common.saving import check_output, save_file
 from ...scene.sync.mirror import mirror_of
 
@@ -19,11 +19,11 @@ def open_scene(path: Path | None, frame: int | None = None) -> list[str]:
     No object is read into a world yet.
     """
     if path is None:
-        open_nothing()
+        open_empty_scene()
         return []
     warnings = open_file(path)
     if frame is not None:
-        go_to_frame(frame)
+        set_frame(frame)
     return warnings
 
 
@@ -43,6 +43,6 @@ def objects_named(names: list[str]) -> list[bpy.types.Object]:
     objects = bpy.context.scene.objects
     for name in names:
         if name not in objects:
-            hint = nearest_name(name, objects.keys())
+            hint = did_you_mean(name, objects.keys())
             raise InputError(f"the scene has no object named '{name}'{hint}")
     return [objects[name] for name in names]

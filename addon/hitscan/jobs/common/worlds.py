@@ -5,7 +5,7 @@ import numpy as np
 
 from ...core import Shape
 from ...core.colliders.records import FALLBACK, SIMPLE
-from ...core.fitting.wireframes import surface_of
+from ...core.fitting.wireframes import triangulate_shape
 from ...core.geometry.convex import CUBE_EDGES
 from ...core.runtime.arrays import Array
 from ...core.runtime.compiler import kernels_of
@@ -32,7 +32,7 @@ def rebuild(scene: bpy.types.Scene) -> Mirror:
     """Read the whole scene again, rebuild every BVH, and return the scene's mirror."""
     for kernel in (each for feature in WORLD for each in kernels_of(feature)):
         kernel.prepare()  # loading them is no part of the time that is reported
-    return mirror_of(scene, afresh=True)
+    return mirror_of(scene, rebuild=True)
 
 
 def bvh_lines(mirror: Mirror, depth: int) -> Array:
@@ -64,5 +64,5 @@ def shape_responses(mirror: Mirror, channel_name: str) -> list[tuple[str, Shape,
 
 def shape_triangles(shape: Shape) -> tuple[Array, Array]:
     """Return a shape's surface as float32 vertices and triangle indices, for drawing."""
-    vertices, triangles = surface_of(shape)
+    vertices, triangles = triangulate_shape(shape)
     return vertices.astype(np.float32, order="C"), np.array(triangles)

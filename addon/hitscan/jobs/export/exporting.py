@@ -12,15 +12,15 @@ from bpy.types import Context, Object
 
 from ...core.runtime.arrays import Array
 from ...errors import InputError
-from ...formats.export.engines import engine_info, engine_named
+from ...formats.export.engines import engine_info, load_engine
 from ...formats.export.engines.base import Engine
 from ...formats.export.layout import AssetPart
 from ...formats.export.names import sanitize_name, unique_file_names
 from ...formats.export.verification import ReadBackError, verify_nodes
-from ...formats.folder import Folder
-from ...scene.assets.grouping import Assets
+from ...formats.folder import OutputFolder
+from ...scene.assets.grouping import SceneAssets
 from ...scene.colliders.imported.adoption import adoptable
-from ...scene.common.changes import quietly
+from ...scene.common.changes import repairs_suspended
 from ...scene.export import exporters, writers
 from ...scene.export.parts import AssetReader
 from ...scene.export.textures import texture_warnings
@@ -98,7 +98,7 @@ def _write_file(
     assets: list[str],
     pivot: str,
     engine: Engine,
-    folder: Folder,
+    folder: OutputFolder,
     report: ExportReport,
 ) -> None:
     """Write the file for the part `root` and add it to `report`. It replaces an earlier file only
@@ -106,7 +106,7 @@ def _write_file(
     """
     name = root.name + engine.info.file_format.value
     nodes, warnings = engine.lay_out(root, _scene_to_file_matrix(root, pivot))
-    with folder.drafting(name) as draft:
+    with folder.atomic_write(name) as draft:
         exporters.write(draft, nodes, engine)
         verify_nodes(exporters.read_back(draft, engine), nodes, engine.stored_physics)
     shapes = Counter[str](node.collider.kind for node in nodes if node.collider)
@@ -115,7 +115,7 @@ def _write_file(
 
 
 def _chosen_roots(
-    assets: Assets, objects: Iterable[Object] | None, report: ExportReport
+    assets: SceneAssets, objects: Iterable[Object] | None, report: ExportReport
 ) -> list[Object]:
     """Return the roots of the assets that `objects` belong to, or of all if that is None. An object
     in no asset gets a warning.
@@ -158,14 +158,14 @@ def export_assets(
 
     An asset that fails is listed in the report, and does not stop the rest.
     """
-    engine, report = engine_named(options.engine, options.round_shapes), ExportReport()
+    engine, report = load_engine(options.engine, options.round_shapes), ExportReport()
     if options.single_file is not None and not engine.info.allows_single_file:
         raise InputError(
             f"{engine.info.label} keeps the collision of only one asset a file, so no single file"
         )
     writers.require_exporter(engine.info.file_format)
-    folder, mirror = Folder(options.folder, options.source), mirror_of(bpy.context.scene)
-    assets = Assets(bpy.context.scene, mirror, options.empties)
+    folder, mirror = OutputFolder(options.folder, options.source), mirror_of(bpy.context.scene)
+    assets = SceneAssets(bpy.context.scene, mirror, options.empties)
     roots = _chosen_roots(assets, objects, report)
     depsgraph = bpy.context.evaluated_depsgraph_get()
     reader = AssetReader(roots, assets, mirror, depsgraph, engine.shape_limits)
@@ -183,7 +183,7 @@ def export_assets(
         name = sanitize_name(options.single_file, engine.name_rules)
         whole = AssetPart(name, np.eye(4), children=[*parts.values()])
         files = [(whole.name, whole, [each.name for each in whole.children])] if parts else []
-    with quietly(bpy.context.view_layer):
+    with repairs_suspended(bpy.context.view_layer):
         for done, (label, part, contents) in enumerate(files):
             progress(done / len(files))
             try:

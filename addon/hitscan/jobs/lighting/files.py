@@ -9,7 +9,7 @@ import bpy
 from bpy.types import Scene
 
 from ...errors import InputError
-from ...formats.folder import Folder
+from ...formats.folder import OutputFolder
 from ...scene.lighting.images import save_exr
 
 
@@ -25,7 +25,7 @@ def require_suffix(path: Path, suffix: str) -> None:
     """Raise InputError if a path has another suffix, or if its folder cannot be written."""
     if path.suffix.lower() != suffix:
         raise InputError(f"{path} must name a {suffix} file")
-    Folder(path.parent).require_writable()
+    OutputFolder(path.parent).require_writable()
 
 
 def write_files(folder: Path, contents: Mapping[str, Any], *, half: bool = False) -> list[Path]:
@@ -33,8 +33,8 @@ def write_files(folder: Path, contents: Mapping[str, Any], *, half: bool = False
 
     `contents` is keyed by file name, and the last file appears last. `half` writes 16-bit floats.
     """
-    destination = Folder(folder)
-    with destination.drafting([*contents][-1]) as last:
+    destination = OutputFolder(folder)
+    with destination.atomic_write([*contents][-1]) as last:
         for name, content in contents.items():
             if isinstance(content, dict):
                 text = json.dumps(content, indent=1) + "\n"

@@ -17,12 +17,12 @@ from ...core.lighting import (
     compare_shadows,
     see,
 )
-from ...core.lighting.cameras import projected
+from ...core.lighting.cameras import project_points
 from ...core.lighting.lights import LUMINANCE
 from ...core.runtime.arrays import Array
 from ...scene.common.caches import file_cache
-from ...scene.lighting.lamps import camera_of
-from ...scene.lighting.reading import read_shown
+from ...scene.lighting.lights import camera_of
+from ...scene.lighting.reading import read_render_scene
 from ..common.background import Progress, ignore_progress
 from .probes import baked_in
 from .shadows import ShadowPlan, plan_for, scene_camera, settings_of
@@ -116,7 +116,7 @@ class LightingPreview(NamedTuple):
         depths = self.eye.depths_of(view.points)
         half_height = 0 if projection[3, 2] else 1 / projection[1, 1]  # of an orthographic view
         points[:, 2] = (np.abs(depths) + half_height) * (1 - _DEPTH_FRACTION) - depths
-        return projected(projection, points)[:, 2].clip(-1) / 2 + 0.5
+        return project_points(projection, points)[:, 2].clip(-1) / 2 + 0.5
 
     def render(self, width: int, height: int, progress: Progress = ignore_progress) -> PreviewImage:
         """Render the preview by casting one ray through each pixel."""
@@ -143,7 +143,7 @@ def current_plan(context: Context) -> ShadowPlan:
 
     The same object is returned for as long as nothing changes.
     """
-    render_scene, view = read_shown(context, afresh=False), context.space_data.region_3d
+    render_scene, view = read_render_scene(context, force_read=False), context.space_data.region_3d
     camera = scene_camera(context, render_scene.unit) or camera_of(
         view.view_matrix.inverted(), view.window_matrix, render_scene.unit
     )

@@ -4,11 +4,11 @@ import numpy as np
 from bpy.types import Object
 
 from ...core import Sphere
-from ...core.fitting.wireframes import surface_of
-from ...core.lighting.harmonics import COSINE_LOBE, basis
+from ...core.fitting.wireframes import triangulate_shape
+from ...core.lighting.harmonics import COSINE_LOBE, sh_basis
 from ...core.runtime.arrays import Array
 from .preview import tone_map, typical_irradiance
-from .probes import baked, grid_of, is_moved
+from .probes import is_moved, load_probes, probe_grid_of
 
 _BURIED_COLOUR, _UNBAKED_GREY = (1.0, 0.03, 0.02), 0.25
 """The linear RGB of a buried probe, and the grey level of one that is not baked."""
@@ -22,8 +22,8 @@ def probe_spheres(holder: Object, unit: float, max_spheres: int) -> tuple[Array,
     Vertices are in Blender's units. Probes are skipped evenly to stay within `max_spheres`. A
     buried probe is small and red. Probes that have moved since their bake are grey.
     """
-    grid, (normals, triangles) = grid_of(holder, unit), surface_of(Sphere(1))
-    probes, subset = baked(holder), slice(None, None, -(-len(grid.positions) // max_spheres))
+    grid, (normals, triangles) = probe_grid_of(holder, unit), triangulate_shape(Sphere(1))
+    probes, subset = load_probes(holder), slice(None, None, -(-len(grid.positions) // max_spheres))
     spacing = (2 * np.linalg.norm(grid.matrix[:3, :3], axis=0) / grid.counts).min()
     centres = grid.positions[subset]
     radii = np.full(
@@ -33,7 +33,7 @@ def probe_spheres(holder: Object, unit: float, max_spheres: int) -> tuple[Array,
     colours[..., :3] = _UNBAKED_GREY * (0.6 + 0.4 * normals[:, 2:])
     if probes and not is_moved(holder, unit):
         centres, is_buried = probes.positions[subset], probes.is_buried[subset]
-        irradiance = (basis(normals) * COSINE_LOBE @ probes.sh[subset]).clip(0)
+        irradiance = (sh_basis(normals) * COSINE_LOBE @ probes.sh[subset]).clip(0)
         colours[..., :3] = tone_map(irradiance, typical_irradiance([probes]))
         colours[is_buried, :, :3], radii[is_buried] = _BURIED_COLOUR, radii[0] / 2
     colours **= 1 / 2.2

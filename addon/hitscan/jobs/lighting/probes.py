@@ -11,20 +11,20 @@ from ...core.lighting import Probes, SunLight, bake_probes
 from ...core.runtime.arrays import Array
 from ...formats.harmonics import probes_document
 from ...formats.messages import count
-from ...scene.common.changes import Address
+from ...scene.common.changes import ObjectRef
 from ...scene.common.evaluation import world_bounds
 from ...scene.common.listing import probes_in
 from ...scene.common.units import metres_per_unit
 from ...scene.common.versions import is_editable
-from ...scene.lighting import probe_objects
-from ...scene.lighting.probe_objects import baked, grid_of
-from ...scene.lighting.reading import read_shown
+from ...scene.lighting import objects as probe_objects
+from ...scene.lighting.objects import load_probes, probe_grid_of
+from ...scene.lighting.reading import read_render_scene
 from ...scene.lighting.worlds import read_environment
 from ..common.background import Progress, step_progress
 from .bake import BakeResult, LightingBake
 from .files import require_suffix, write_files
 
-__all__ = ["add", "bake", "baked", "baked_in", "export", "grid_of", "is_moved"]
+__all__ = ["add", "bake", "baked_in", "export", "is_moved", "load_probes", "probe_grid_of"]
 
 _GRID_PROBES, _MIN_PER_AXIS, _MAX_PER_AXIS = 200, 2, 32
 """About how many probes a new grid has, and the limits on their count along one axis.
@@ -77,20 +77,22 @@ def add(
         location = (
             context.scene.cursor.location[:] if position is None else np.divide(position, unit)
         )
-        return probe_objects.add_probes(
+        return probe_objects.add_probe_object(
             context, kind, tuple(location), (_SINGLE_RADIUS / unit,) * 3
         )
-    lower, upper = read_shown(context).stage.bounds if around is None else _bounds(around, unit)
+    lower, upper = (
+        read_render_scene(context).stage.bounds if around is None else _bounds(around, unit)
+    )
     half = ((upper - lower) / 2).clip(_MIN_HALF_EXTENT)
     centre = np.array([*(lower + upper)[:2] / 2, lower[2] + half[2]])
-    holder = probe_objects.add_probes(context, kind, tuple(centre / unit), tuple(half / unit))
+    holder = probe_objects.add_probe_object(context, kind, tuple(centre / unit), tuple(half / unit))
     holder.hitscan.probes.counts = _grid_counts(2 * half)
     return holder
 
 
 def is_moved(holder: Object, unit: float) -> bool:
     """Return whether an object's probes have changed in count or position since they were baked."""
-    baked_grid, current_grid = baked(holder).grid, grid_of(holder, unit)
+    baked_grid, current_grid = load_probes(holder).grid, probe_grid_of(holder, unit)
     return baked_grid.counts != current_grid.counts or not np.allclose(
         baked_grid.matrix, current_grid.matrix, atol=1e-4
     )
@@ -99,7 +101,7 @@ def is_moved(holder: Object, unit: float) -> bool:
 def baked_in(context: Context) -> dict[str, Probes]:
     """Return the scene's baked probes by the names of their objects, or raise if there are none."""
     holders = sorted(probes_in(context), key=lambda each: each.name)
-    found = {each.name: probes for each in holders if (probes := baked(each))}
+    found = {each.name: probes for each in holders if (probes := load_probes(each))}
     if not found:
         raise InputError("the scene has no baked probes: add some, and bake them")
     return found
@@ -124,7 +126,7 @@ def bake(context: Context) -> LightingBake[list[Probes]]:
     holders, stored, render_scene = (
         probes_in(context),
         context.scene.hitscan.lighting,
-        read_shown(context),
+        read_render_scene(context),
     )
     warnings = render_scene.warnings + [
         f"'{each.name}' is linked from another file, so bake it there"
@@ -132,7 +134,9 @@ def bake(context: Context) -> LightingBake[list[Probes]]:
         if not is_editable(each)
     ]
     grids = {
-        Address.of(each): grid_of(each, render_scene.unit) for each in holders if is_editable(each)
+        ObjectRef.of(each): probe_grid_of(each, render_scene.unit)
+        for each in holders
+        if is_editable(each)
     }
     if not grids:
         raise InputError(
@@ -160,7 +164,7 @@ def bake(context: Context) -> LightingBake[list[Probes]]:
     def finish(results: list[Probes]) -> BakeResult:
         for address, probes in zip(grids, results, strict=True):
             if holder := address.find():
-                probe_objects.store(holder, probes)
+                probe_objects.store_probes(holder, probes)
                 warnings.extend(_probe_warnings(holder.name, probes))
         details = {
             "probes": sum(len(each.sh) for each in results),
@@ -176,7 +180,9 @@ def export(context: Context, path: Path) -> BakeResult:
     """Write the baked probes to a JSON file, in the engine convention that the scene sets."""
     require_suffix(path, ".json")
     grids, unit = baked_in(context), metres_per_unit(context.scene)
-    stale = [each.name for each in probes_in(context) if not baked(each) or is_moved(each, unit)]
+    stale = [
+        each.name for each in probes_in(context) if not load_probes(each) or is_moved(each, unit)
+    ]
     document = probes_document(grids, context.scene.hitscan.lighting.convention.lower())
     probe_warnings = [f"'{name}' has been added or changed since the last bake" for name in stale]
     return BakeResult(

@@ -14,12 +14,12 @@ from ...core.lighting import (
     choose_shadows,
     render_shadow_map,
 )
-from ...formats.folder import Folder
+from ...formats.folder import OutputFolder
 from ...formats.messages import count
 from ...formats.shadow_maps import layer_files, shadow_document
 from ...scene.common.units import as_typed
-from ...scene.lighting.lamps import read_camera
-from ...scene.lighting.reading import Shown, read_shown
+from ...scene.lighting.lights import read_camera
+from ...scene.lighting.reading import RenderScene, read_render_scene
 from ..common.background import Progress, ignore_progress, step_progress
 from .bake import BakeResult, LightingBake
 from .files import write_files
@@ -31,7 +31,7 @@ _MAX_TEXELS = 2**29
 class ShadowPlan(NamedTuple):
     """The choice of which of a scene's lights get a shadow map, for one camera."""
 
-    scene: Shown
+    scene: RenderScene
     camera: Camera
     settings: ShadowSettings
     decisions: list[tuple[Light, str]]
@@ -79,7 +79,7 @@ def scene_camera(context: Context, unit: float) -> Camera | None:
     return read_camera(camera, context.evaluated_depsgraph_get(), unit)
 
 
-def plan_for(context: Context, render_scene: Shown, camera: Camera) -> ShadowPlan:
+def plan_for(context: Context, render_scene: RenderScene, camera: Camera) -> ShadowPlan:
     """Choose which lights get shadow maps for a camera, within the scene's light budget."""
     stored = context.scene.hitscan.lighting
     decisions = choose_shadows(render_scene.lights, camera, stored.max_points, stored.max_spots)
@@ -98,8 +98,8 @@ def bake_maps(
 
     The maps are fitted to the scene's camera, unless `eye_and_target` gives two points in metres.
     """
-    Folder(folder).require_writable()
-    render_scene = read_shown(context)
+    OutputFolder(folder).require_writable()
+    render_scene = read_render_scene(context)
     camera = (
         Camera.looking(*eye_and_target)
         if eye_and_target

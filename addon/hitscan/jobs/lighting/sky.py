@@ -9,16 +9,16 @@ from bpy.types import Context, Object
 
 from ...core import InputError
 from ...core.lighting import Sky, SunLight, brdf_lut
-from ...core.lighting.ball import shade_ball
 from ...core.lighting.panoramas import CUBE_FACES
+from ...core.lighting.preview_sphere import render_preview_sphere
 from ...core.runtime.arrays import Array
 from ...formats.harmonics import sky_document
 from ...formats.messages import count
 from ...scene.common.listing import sun_lamp
 from ...scene.common.units import rows_of
 from ...scene.lighting.brdf_shader import brdf_lut_on_gpu
-from ...scene.lighting.lamps import read_light
-from ...scene.lighting.sky_nodes import make_world
+from ...scene.lighting.lights import read_light
+from ...scene.lighting.sky_nodes import make_sky_world
 from ...scene.lighting.worlds import read_environment
 from ..common.background import Progress
 from .bake import BakeResult, LightingBake
@@ -71,7 +71,7 @@ def set_world(context: Context) -> BakeResult:
     scene, (sky, warnings) = context.scene, sky_of(context)
     if scene.library:
         raise InputError(f"the scene '{scene.name}' is linked from another file")
-    previous, world = scene.world, make_world(sky, sun_lamp(context), scene.world)
+    previous, world = scene.world, make_sky_world(sky, sun_lamp(context), scene.world)
     if previous and previous != world and not previous.library:
         previous.use_fake_user = True
     scene.world = world
@@ -150,6 +150,8 @@ def preview_sphere(context: Context, size: int) -> Array:
     """Return an image of a sphere lit by the sky, as tone-mapped RGBA of shape (size, size, 4)."""
     stored, environment = context.scene.hitscan.lighting, sky_of(context)[0].environment()
     table = _preview_table(stored.geometry.lower())
-    image = shade_ball(environment, table, stored.roughness, size, metallic=stored.metallic)
+    image = render_preview_sphere(
+        environment, table, stored.roughness, size, metallic=stored.metallic
+    )
     display = (1 - np.exp(-image / (1.5 * environment.image.mean() or 1))) ** (1 / 2.2)
     return np.dstack([display, np.ones((size, size))]).astype(np.float32)

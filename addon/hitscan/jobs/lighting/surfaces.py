@@ -10,15 +10,15 @@ from bpy.types import Context, Object
 
 from ...core import InputError
 from ...core.lighting import blend_probes, trace_occlusion, trace_shadows
-from ...core.lighting.texels import Texels, find_texels, with_margin
+from ...core.lighting.texels import TexelCoverage, dilate_islands, find_texels
 from ...core.runtime.arrays import Array
-from ...formats.folder import Folder
+from ...formats.folder import OutputFolder
 from ...formats.messages import count
 from ...formats.shadow_maps import file_stem
-from ...scene.common.changes import Address
+from ...scene.common.changes import ObjectRef
 from ...scene.common.roles import is_collider
-from ...scene.lighting import targets
-from ...scene.lighting.reading import Shown, read_shown
+from ...scene.lighting import bake_targets
+from ...scene.lighting.reading import RenderScene, read_render_scene
 from ..common.background import Progress, step_progress
 from .bake import BakeResult, LightingBake
 from .files import write_files
@@ -44,7 +44,7 @@ class _BakedSurface(NamedTuple):
     warning: str | None = None
 
 
-def _shader(context: Context, render_scene: Shown) -> _Shader:
+def _shader(context: Context, render_scene: RenderScene) -> _Shader:
     """Return the function that computes the quantity that the scene's settings say to bake."""
     stored, stage = context.scene.hitscan.lighting, render_scene.stage
     samples, distance = stored.samples, stored.distance
@@ -64,7 +64,7 @@ def _shader(context: Context, render_scene: Shown) -> _Shader:
     return shade
 
 
-def _uv_warning(texels: Texels) -> str | None:
+def _uv_warning(texels: TexelCoverage) -> str | None:
     """Return a warning if a mesh's UVs overlap or tile, or else None."""
     faults = {
         f"overlap on {texels.overlap:.1%} of its texels": texels.overlap > _OVERLAP_THRESHOLD,
@@ -79,7 +79,7 @@ def _uv_warning(texels: Texels) -> str | None:
 
 
 def _bake_image(
-    corners: targets.Corners, shade: _Shader, size: int, margin: int, progress: Progress
+    corners: bake_targets.FaceCorners, shade: _Shader, size: int, margin: int, progress: Progress
 ) -> _BakedSurface:
     """Bake one mesh to an image, at points interpolated by each texel's barycentric weights."""
     texels = find_texels(corners.uvs[corners.triangles], size)
@@ -89,23 +89,23 @@ def _bake_image(
         np.einsum("nki,nk->ni", each[texel_corners], weights) for each in (inset, corners.normals)
     )
     normals[~normals.any(axis=1)] = 0, 0, 1
-    image = with_margin(texels.is_used, shade(points, normals, progress), margin)
+    image = dilate_islands(texels.is_used, shade(points, normals, progress), margin)
     return _BakedSurface(image, _uv_warning(texels))
 
 
 def _read_corners(
     context: Context, target: Object, unit: float, mesh_owners: dict[Any, str]
-) -> targets.Corners:
+) -> bake_targets.FaceCorners:
     """Return a mesh object's face corners, or raise InputError if it cannot be baked to.
 
     `mesh_owners` notes the object that first used each mesh, since a mesh holds only one attribute.
     """
-    corners = targets.read_corners(target, context.evaluated_depsgraph_get(), unit)
+    corners = bake_targets.read_corners(target, context.evaluated_depsgraph_get(), unit)
     if context.scene.hitscan.lighting.target == "IMAGE":
         if corners.uvs is None:
             raise InputError(f"it has no UV map: {_UV_ADVICE}")
         return corners
-    targets.require_writable(target)
+    bake_targets.require_writable(target)
     if len(corners.points) != len(target.data.loops):
         raise InputError("its modifiers change its faces, so apply them, or bake to an image")
     if mesh_owners.setdefault(target.data, target.name) != target.name:
@@ -135,14 +135,14 @@ def bake(
     given, and are otherwise packed into the .blend file.
     """
     if folder:
-        Folder(folder).require_writable()
-    stored, render_scene = context.scene.hitscan.lighting, read_shown(context)
+        OutputFolder(folder).require_writable()
+    stored, render_scene = context.scene.hitscan.lighting, read_render_scene(context)
     kind, is_image = stored.bake.title(), stored.target == "IMAGE"
     shade, size, margin = _shader(context, render_scene), stored.image_size, stored.margin
     corners_by_object, skipped, mesh_owners = {}, [], dict[Any, str]()
     for target in _meshes_among(context, objects):
         try:
-            corners_by_object[Address.of(target)] = _read_corners(
+            corners_by_object[ObjectRef.of(target)] = _read_corners(
                 context, target, render_scene.unit, mesh_owners
             )
         except InputError as error:
@@ -155,7 +155,7 @@ def bake(
             f"{MAX_TEXELS:,} texels; bake fewer objects at once, or smaller images"
         )
 
-    def bake_one(corners: targets.Corners, progress: Progress) -> _BakedSurface:
+    def bake_one(corners: bake_targets.FaceCorners, progress: Progress) -> _BakedSurface:
         if is_image:
             return _bake_image(corners, shade, size, margin, progress)
         return _BakedSurface(shade(corners.inset_points, corners.normals, progress))
@@ -178,7 +178,7 @@ def bake(
 
 
 def _store_results(
-    results: dict[Address, _BakedSurface], kind: str, folder: Path | None, *, is_image: bool
+    results: dict[ObjectRef, _BakedSurface], kind: str, folder: Path | None, *, is_image: bool
 ) -> BakeResult:
     """Write each object's baked values to a file, a packed image or a colour attribute."""
     names = {}
@@ -189,13 +189,13 @@ def _store_results(
         if folder:
             names[address.name] = f"{file_stem(address.name, number)}_{kind.lower()}.exr"
         elif is_image:
-            names[address.name] = targets.write_image(f"{address.name} {kind}", values).name
+            names[address.name] = bake_targets.write_image(f"{address.name} {kind}", values).name
         elif (
             (target := address.find())
             and len(target.data.loops) == len(values)
             and not target.data.is_editmode
         ):
-            targets.write_attribute(target, kind, values)
+            bake_targets.write_attribute(target, kind, values)
             names[address.name] = kind
         else:
             warnings.append(f"'{address.name}' is skipped: it changed while it was being baked")
@@ -220,7 +220,7 @@ def add_lightmap_uvs(context: Context, objects: list[Object] | None) -> tuple[in
     gap = min(max(stored.margin / 4, 1.5) / stored.image_size, 0.02)
     for target in meshes.values():
         try:
-            targets.add_lightmap_uv(target, gap)
+            bake_targets.add_lightmap_uv(target, gap)
         except InputError as error:
             warnings.append(f"'{target.name}' is skipped: {error}")
     return len(meshes) - len(warnings), warnings

@@ -11,36 +11,36 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ...core import InputError, PlacedShape
-from ...core.geometry.transforms import pose_of
-from ...scene.assets.shapes import convex_among, moved, solid_shapes
+from ...core.geometry.transforms import affine_matrix
+from ...scene.assets.shapes import convex_shapes, static_shapes, transformed_shape
 from ...scene.colliders.imported.adoption import adopt
-from ...scene.colliders.imported.discovery import Survey, compound_of
-from ...scene.colliders.imported.planning import plan
-from ...scene.colliders.imported.rigid_shapes import parts_of
+from ...scene.colliders.imported.discovery import CollisionMeshIndex, compound_of
+from ...scene.colliders.imported.planning import plan_adoption
+from ...scene.colliders.imported.rigid_bodies import compound_parts
 from ...scene.colliders.objects import stretch_of
 from ...scene.colliders.ownership import colliders_of
-from ...scene.common.changes import Address
+from ...scene.common.changes import ObjectRef
 from ...scene.common.versions import is_editable
-from ...scene.physics.dynamic_bodies import Cast
-from ...scene.physics.poses import inverses
+from ...scene.physics.dynamic_bodies import DynamicProps
+from ...scene.physics.poses import invert_affine
 from ...scene.sync.mirror import Mirror
-from ..colliders.conversion import FittingJob, Options
+from ..colliders.conversion import FitOptions, FittingJob
 
 
 class _ConvexFitting(FittingJob):
     """An Auto fit that ignores existing mesh colliders, and gives its shapes before `apply`."""
 
-    def _start(self, options: Options) -> None:
+    def _start(self, options: FitOptions) -> None:
         for group in self._groups:
-            group.task.manual_shapes = convex_among(group.task.manual_shapes)
+            group.task.manual_shapes = convex_shapes(group.task.manual_shapes)
         super()._start(options)
 
     def shapes(self) -> Iterator[tuple[int, list[PlacedShape]]]:
         """Yield each prop's session id, and its fitted shapes in its local space, in metres."""
         for group, future in zip(self._groups, self._futures, strict=True):
             with contextlib.suppress(InputError):  # `apply` gives the warning
-                to_local = inverses(pose_of(group.task.scale_shear))
-                shapes = [moved(each, to_local) for each in future.result()[0]]
+                to_local = invert_affine(affine_matrix(group.task.scale_shear))
+                shapes = [transformed_shape(each, to_local) for each in future.result()[0]]
                 yield from ((prop.uid, shapes) for prop in group.props)
 
 
@@ -51,36 +51,38 @@ class AutoColliders:
     """
 
     def __init__(
-        self, scene: Scene, mirror: Mirror, dynamic_props: Cast, *, fit: bool = True
+        self, scene: Scene, mirror: Mirror, dynamic_props: DynamicProps, *, fit: bool = True
     ) -> None:
         self.excluded: set[int] = set()
         """The session ids of objects that are not simulated, since another has their shapes."""
         self._mirror = mirror
         self._imported: dict[int, list[PlacedShape]] = defaultdict(list)
-        self._collision_meshes: list[Address] = []
+        self._collision_meshes: list[ObjectRef] = []
         members = [member for prop in dynamic_props.props for member in prop.members]
         self._read_imported(scene, set(members))
         unfitted = [each for each in members if fit and self._needs_fit(each)]
-        self._fitting = _ConvexFitting(unfitted, Options(adopt=False)) if unfitted else None
+        self._fitting = _ConvexFitting(unfitted, FitOptions(adopt=False)) if unfitted else None
 
     def _read_imported(self, scene: Scene, dynamic: set[Object]) -> None:
         """Read the colliders that were made for other programs, without adopting them."""
-        plans, _ = plan(Survey(scene), None, self._mirror.unit, default_hulls=False)
+        plans, _ = plan_adoption(
+            CollisionMeshIndex(scene), None, self._mirror.unit, default_hulls=False
+        )
         for source, prop, readings in plans:
             if prop is None:
                 continue
-            to_local = inverses(pose_of(stretch_of(prop)))
-            shapes = [moved(each.placed, to_local) for each in readings]
-            if shapes := convex_among(shapes) if prop in dynamic else shapes:
+            to_local = invert_affine(affine_matrix(stretch_of(prop)))
+            shapes = [transformed_shape(each.placed, to_local) for each in readings]
+            if shapes := convex_shapes(shapes) if prop in dynamic else shapes:
                 self._imported[prop.session_uid] += shapes
             if source != prop:
                 self.excluded.add(source.session_uid)
-                self._collision_meshes += [Address.of(source)] if prop in dynamic else []
+                self._collision_meshes += [ObjectRef.of(source)] if prop in dynamic else []
         for compound in (
             each for each in scene.objects if each.rigid_body and not compound_of(each)
         ):
             if compound.session_uid in self._imported or colliders_of(compound):
-                self.excluded.update(part.session_uid for part in parts_of(compound))
+                self.excluded.update(part.session_uid for part in compound_parts(compound))
 
     def _needs_fit(self, member: Object) -> bool:
         """Return whether a part of a dynamic prop collides but has no convex shape to move with."""
@@ -89,8 +91,8 @@ class AutoColliders:
             is_editable(member)
             and uid not in self._imported
             and uid not in self.excluded
-            and any(solid_shapes(body) and "physics" in body.profile.enabled for body in bodies)
-            and not any(convex_among(body.shapes) for body in bodies)
+            and any(static_shapes(body) and "physics" in body.profile.enabled for body in bodies)
+            and not any(convex_shapes(body.shapes) for body in bodies)
         )
 
     @property
@@ -107,8 +109,11 @@ class AutoColliders:
         Blender's units.
         """
         found = self._imported | dict(self._fitting.shapes() if self._fitting else ())
-        to_units = pose_of(np.eye(3) / self._mirror.unit)
-        return {uid: [moved(each, to_units) for each in shapes] for uid, shapes in found.items()}
+        to_units = affine_matrix(np.eye(3) / self._mirror.unit)
+        return {
+            uid: [transformed_shape(each, to_units) for each in shapes]
+            for uid, shapes in found.items()
+        }
 
     def apply(self) -> tuple[int, list[str]]:
         """Add the colliders to the dynamic props, which must be at their starting poses.

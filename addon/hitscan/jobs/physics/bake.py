@@ -9,11 +9,11 @@ from bpy.types import Action, Object
 
 from ...core import InputError
 from ...core.runtime.arrays import Array
-from ...formats.messages import listed
-from ...scene.assets.motion import own_motion
-from ...scene.common.files import LAST_FRAME
-from ...scene.physics import bakes, keys, starts
-from ...scene.physics.surroundings import frame_seconds
+from ...formats.messages import format_names
+from ...scene.assets.motion import explicit_motion_type
+from ...scene.common.files import MAX_FRAME
+from ...scene.physics import bakes, keyframes, start_state
+from ...scene.physics.environment import frame_seconds
 from .simulation import Simulation
 from .simulation_job import SimulationJob, SimulationResult, StageProgress
 
@@ -41,8 +41,8 @@ def clear_bakes(objects: Iterable[Object] | None) -> tuple[int, list[str]]:
     baked = baked if objects is None else _with_descendants(list(objects), baked)
     if not baked:
         return 0, []
-    starts.end(scene)
-    warnings = bakes.clear(baked)
+    start_state.end_stepping(scene)
+    warnings = bakes.clear_bakes(baked)
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
     return len(baked), warnings
 
@@ -60,8 +60,8 @@ class KeyframeBake(SimulationJob):
     def __init__(self, chosen: Iterable[Object] | None, first: int, last: int) -> None:
         if last <= first:
             raise InputError(f"the last frame, {last}, must come after the first, {first}")
-        if max(-first, last) > LAST_FRAME:
-            raise InputError(f"frames {first} to {last} pass Blender's limit of {LAST_FRAME:,}")
+        if max(-first, last) > MAX_FRAME:
+            raise InputError(f"frames {first} to {last} pass Blender's limit of {MAX_FRAME:,}")
         self._first, self._last = first, last
         self._world_history: list[Array] = []
         self._parent_history: list[Array] = []
@@ -70,14 +70,14 @@ class KeyframeBake(SimulationJob):
 
     def _prepare(self, chosen: list[Object] | None) -> None:
         scene = self._scene
-        starts.end(scene)
+        start_state.end_stepping(scene)
         self._cleanup.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
         baked = bakes.baked_among(scene.objects)
         if chosen is None:
-            baked = [each for each in baked if own_motion(each) == "dynamic"]
+            baked = [each for each in baked if explicit_motion_type(each) == "dynamic"]
         else:
             baked = _with_descendants(chosen, baked)
-        self._replaced_actions = self._cleanup.enter_context(bakes.lifted(baked))
+        self._replaced_actions = self._cleanup.enter_context(bakes.temporarily_cleared(baked))
         scene.frame_set(self._first)
 
     def _begin(self, simulation: Simulation) -> None:
@@ -123,11 +123,11 @@ class KeyframeBake(SimulationJob):
                 np.array([m[row] for m in history])
                 for history in (self._world_history, self._parent_history)
             )
-            count, is_exact = keys.write(root, self._first, worlds, parents)
+            count, is_exact = keyframes.write_keyframes(root, self._first, worlds, parents)
             result.keys += count
             sheared += [] if is_exact else [root.name]
         self.close()
-        result.warnings += warnings + bakes.discard(self._replaced_actions)
+        result.warnings += warnings + bakes.discard_unused_actions(self._replaced_actions)
         for root in (
             roots if self._replaced_actions else ()
         ):  # the old actions' names are free again
@@ -135,7 +135,7 @@ class KeyframeBake(SimulationJob):
         if sheared:
             result.warnings.append(
                 "keys cannot hold the shear that an unevenly scaled parent gives, so apply its "
-                f"scale and bake again: {listed(sheared)}"
+                f"scale and bake again: {format_names(sheared)}"
             )
         return result
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from ...scene.physics.settings import LONGEST_CATCH_UP
+from ...scene.physics.settings import MAX_CATCH_UP
 
 
 class FixedStepClock:
@@ -19,8 +19,8 @@ class FixedStepClock:
         that did. A backlog of more than the catch-up limit is dropped.
         """
         now = time.perf_counter()
-        budget = max(budget, min(now - self._last_call_ended, LONGEST_CATCH_UP))
-        self._simulated_until = max(self._simulated_until, now - max(LONGEST_CATCH_UP, step))
+        budget = max(budget, min(now - self._last_call_ended, MAX_CATCH_UP))
+        self._simulated_until = max(self._simulated_until, now - max(MAX_CATCH_UP, step))
         while self._simulated_until + step <= now and time.perf_counter() - now < budget:
             self._simulated_until += step
             yield

@@ -7,13 +7,13 @@ import bpy
 from bpy.types import Object, Region
 
 from ...core import InputError
-from ...formats.messages import listed
-from ...scene.assets.motion import is_keyed
-from ...scene.common.changes import quietly
-from ...scene.common.transforms import Transform
-from ...scene.physics import live, starts
-from ...scene.physics.settings import LONGEST_TIME, TICK
-from ...scene.physics.surroundings import gravity_of, is_blender_simulating
+from ...formats.messages import format_names
+from ...scene.assets.motion import has_transform_keys
+from ...scene.common.changes import repairs_suspended
+from ...scene.common.transforms import TransformSnapshot
+from ...scene.physics import live, start_state
+from ...scene.physics.environment import gravity_of, is_blender_simulating
+from ...scene.physics.settings import DROP_TIME_STEP, MAX_TIME_LIMIT
 from .clock import FixedStepClock
 from .grab import Grab
 from .simulation import Simulation, objects_by_id
@@ -31,21 +31,21 @@ class DropJob(SimulationJob):
     def __init__(self, chosen: Iterable[Object] | None, time_limit: float | None = None) -> None:
         scene = bpy.context.scene
         self._time_limit = scene.hitscan.physics.time_limit if time_limit is None else time_limit
-        if not 0 < self._time_limit <= LONGEST_TIME:
+        if not 0 < self._time_limit <= MAX_TIME_LIMIT:
             raise InputError(
-                f"the time limit must be over 0 and up to {LONGEST_TIME:g} s, "
+                f"the time limit must be over 0 and up to {MAX_TIME_LIMIT:g} s, "
                 f"not {self._time_limit:g}"
             )
         if not any(gravity_of(scene)):
             raise InputError("the scene has no gravity: switch it on in the Scene properties")
         self.grab: Grab | None = None
         self._clock = FixedStepClock()
-        self._start_transforms: dict[int, Transform] = {}
+        self._start_transforms: dict[int, TransformSnapshot] = {}
         self._has_timed_out = False
         super().__init__(chosen)
 
     def _prepare(self, _chosen: list[Object] | None) -> None:
-        starts.end(self._scene)
+        start_state.end_stepping(self._scene)
 
     def _begin(self, simulation: Simulation) -> None:
         if not simulation.has_ground:
@@ -53,17 +53,17 @@ class DropJob(SimulationJob):
                 "there is nothing to land on: leave the floor out, or set its Motion to Static"
             )
         self._start_transforms = {
-            p.root.session_uid: Transform.of(p.root) for p in self._dynamic_props.props
+            p.root.session_uid: TransformSnapshot.of(p.root) for p in self._dynamic_props.props
         }
         self._cleanup.callback(self._restore_transforms)
-        self._cleanup.callback(setattr, live.now, "drop", None)
-        self._clock, live.now.drop = FixedStepClock(), self
+        self._cleanup.callback(setattr, live.state, "drop", None)
+        self._clock, live.state.drop = FixedStepClock(), self
 
     def _restore_transforms(self) -> None:
         """Restore the props to the transforms that they had before the drop."""
         objects = objects_by_id(self._scene)
         for uid in self._start_transforms.keys() & objects.keys():
-            self._start_transforms[uid].give(objects[uid])
+            self._start_transforms[uid].apply_to(objects[uid])
         self._start_transforms = {}
 
     def _fraction_done(self, simulation: Simulation) -> float:
@@ -73,8 +73,8 @@ class DropJob(SimulationJob):
     def _advance(self, simulation: Simulation, seconds: float) -> bool:
         deadline = time.perf_counter() + seconds
         while not (self._has_timed_out or simulation.world.is_at_rest):
-            simulation.step(TICK)
-            self._has_timed_out = simulation.seconds + TICK / 2 > self._time_limit
+            simulation.step(DROP_TIME_STEP)
+            self._has_timed_out = simulation.seconds + DROP_TIME_STEP / 2 > self._time_limit
             if time.perf_counter() > deadline:
                 break
         simulation.read_states()
@@ -87,15 +87,15 @@ class DropJob(SimulationJob):
         """
         simulation = self.simulation
         seconds = simulation.seconds
-        for _ in self._clock.due_steps(TICK, budget):
+        for _ in self._clock.due_steps(DROP_TIME_STEP, budget):
             if self.grab is not None:
                 self.grab.pull()
             if self.grab is not None or not simulation.world.is_at_rest:
-                simulation.step(TICK)
+                simulation.step(DROP_TIME_STEP)
         if simulation.seconds == seconds:
             return False
         simulation.read_states()
-        with quietly(bpy.context.view_layer):
+        with repairs_suspended(bpy.context.view_layer):
             simulation.pose_objects(self._scene)
         return True
 
@@ -136,7 +136,7 @@ class DropJob(SimulationJob):
                 if self._has_timed_out and not (each.is_sleeping or each.has_fallen)
             ],
             "keyframes will undo the drop at the next change of frame, unless it is keyed": [
-                each.name for each in roots if is_keyed(each)
+                each.name for each in roots if has_transform_keys(each)
             ],
             "Blender's own simulation hides the drop, except at its first frame": [
                 each.name
@@ -144,4 +144,4 @@ class DropJob(SimulationJob):
                 if is_overridden and each.rigid_body and each.rigid_body.type == "ACTIVE"
             ],
         }
-        return [f"{text}: {listed(names)}" for text, names in found.items() if names]
+        return [f"{text}: {format_names(names)}" for text, names in found.items() if names]

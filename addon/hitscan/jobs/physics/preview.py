@@ -6,11 +6,11 @@ import bpy
 from bpy.types import Context, Scene
 
 from ...core import InputError
-from ...scene.assets.motion import is_keyed
-from ...scene.common.changes import quietly
+from ...scene.assets.motion import has_transform_keys
+from ...scene.common.changes import repairs_suspended
 from ...scene.common.units import metres_per_unit
-from ...scene.physics import live, starts
-from ...scene.physics.surroundings import blender_paused, frame_seconds, gravity_of
+from ...scene.physics import live, start_state
+from ...scene.physics.environment import frame_seconds, gravity_of, rigid_body_world_paused
 from ...scene.sync.mirror import mirror_of
 from .auto_colliders import AutoColliders
 from .clock import FixedStepClock
@@ -49,20 +49,20 @@ class SimulationPreview:
         self._clock: FixedStepClock = previous._clock if previous else FixedStepClock()
         self._reported: set[str] = previous._reported if previous else set()
         self._has_untagged_moves = False
-        with blender_paused(scene):
+        with rigid_body_world_paused(scene):
             dynamic_props, mirror = find_dynamic_props(scene, None), mirror_of(scene)
             auto_colliders = AutoColliders(scene, mirror, dynamic_props, fit=False)
             self.simulation = Simulation(
                 scene, mirror_of(scene), dynamic_props, auto_colliders, follows_timeline=True
             )
         roots = [prop.root for prop in dynamic_props.props]
-        is_new = not starts.is_under_way(scene)
-        fresh = [row for row, each in enumerate(roots) if is_new or not starts.has_start(each)]
+        is_new = not start_state.is_stepped(scene)
+        fresh = [row for row, each in enumerate(roots) if is_new or not start_state.has_start(each)]
         self.simulation.apply_initial_state(scene, fresh)
         if previous is not None:
             self._copy_motion_from(previous.simulation)
-        starts.begin(scene)
-        starts.note(roots)
+        start_state.begin_stepping(scene)
+        start_state.save_transforms(roots)
         self._record_scene_state(scene)
 
     def _copy_motion_from(self, previous: Simulation) -> None:
@@ -77,17 +77,17 @@ class SimulationPreview:
     def _record_scene_state(self, scene: Scene) -> None:
         """Record the scene's present state as the one that the simulation matches."""
         bpy.context.view_layer.update()
-        self._scene_state, live.now.is_disturbed = _scene_state(scene), False
+        self._scene_state, live.state.is_stale = _scene_state(scene), False
 
     @staticmethod
     def is_current(scene: Scene) -> bool:
         """Return whether the scene has a preview that can go on without reading the scene again."""
         bpy.context.view_layer.update()
-        preview = live.now.preview
+        preview = live.state.preview
         return (
             preview is not None
             and preview.simulation.scene_id == scene.session_uid
-            and not live.now.is_disturbed
+            and not live.state.is_stale
             and preview._scene_state == _scene_state(scene)
         )
 
@@ -97,10 +97,10 @@ class SimulationPreview:
         there is none.
         """
         if not cls.is_current(scene):
-            previous = live.now.preview
+            previous = live.state.preview
             is_ours = previous is not None and previous.simulation.scene_id == scene.session_uid
-            live.now.preview = cls(scene, previous if is_ours else None)
-        return live.now.preview
+            live.state.preview = cls(scene, previous if is_ours else None)
+        return live.state.preview
 
     @property
     def has_ended(self) -> bool:
@@ -118,7 +118,9 @@ class SimulationPreview:
     def _pose_objects(self, scene: Scene) -> None:
         """Pose the objects that have moved, and keyed ones, which a change of frame puts back."""
         self.simulation.read_states()
-        self.simulation.pose_objects(scene, is_keyed if self.simulation.is_animated else None)
+        self.simulation.pose_objects(
+            scene, has_transform_keys if self.simulation.is_animated else None
+        )
 
     def step(self, scene: Scene, frames: int = 1) -> None:
         """Simulate some frames, and pose the objects."""
@@ -153,9 +155,9 @@ class SimulationPreview:
         for _ in self._clock.due_steps(frame_seconds(scene), budget):
             self.simulation.step_frame(scene)
         if self.simulation.seconds != seconds:
-            with quietly(bpy.context.view_layer):
+            with repairs_suspended(bpy.context.view_layer):
                 self._pose_objects(scene)
-            self._has_untagged_moves, live.now.is_disturbed = True, False
+            self._has_untagged_moves, live.state.is_stale = True, False
             self._scene_state = scene.frame_current, *self._scene_state[1:]
         if self.has_ended or frame < scene.frame_end <= scene.frame_current:
             self.pause(scene)
@@ -175,11 +177,11 @@ def advance_playback(context: Context, budget: float) -> None:
 
     If it cannot go on, playback stops, and any error is kept in the preview's `error`.
     """
-    scene, preview = context.scene, live.now.preview
+    scene, preview = context.scene, live.state.preview
     if preview.simulation.scene_id != scene.session_uid or context.mode != "OBJECT":
         preview.is_playing = False
         return
     try:
         SimulationPreview.current(scene).catch_up(scene, budget)
     except InputError as error:
-        live.now.preview.is_playing, live.now.preview.error = False, str(error)
+        live.state.preview.is_playing, live.state.preview.error = False, str(error)

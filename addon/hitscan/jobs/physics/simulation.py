@@ -10,20 +10,25 @@ from bpy.types import Object, Scene
 
 from ...core import Body, InputError
 from ...core.geometry.transforms import (
+    affine_matrix,
     has_zero_scale,
-    pose_of,
-    quaternion_of,
-    split_rotation,
+    polar_decompose,
+    quaternion_from_matrix,
     transform_points,
 )
 from ...core.runtime.arrays import Array
-from ...formats.messages import listed, located
-from ...scene.assets.motion import is_carried, is_handed_over, is_released, values_of
-from ...scene.common.files import LAST_FRAME
-from ...scene.physics.dynamic_bodies import Cast
-from ...scene.physics.poses import Poser, inverses, parent_frame, world_matrix
-from ...scene.physics.settings import FARTHEST, LONGEST_STEP, STILL
-from ...scene.physics.surroundings import frame_seconds, not_simulated
+from ...formats.messages import error_context, format_names
+from ...scene.assets.motion import (
+    body_values_of,
+    has_keyed_handover,
+    is_moved_by_parent,
+    is_released,
+)
+from ...scene.common.files import MAX_FRAME
+from ...scene.physics.dynamic_bodies import DynamicProps
+from ...scene.physics.environment import frame_seconds, unsupported_feature_warnings
+from ...scene.physics.poses import PoseWriter, evaluated_world_matrix, invert_affine, parent_matrix
+from ...scene.physics.settings import MAX_POSITION, MAX_TIME_STEP, MIN_POSE_CHANGE
 from ...scene.sync.mirror import Mirror
 from .auto_colliders import AutoColliders
 from .world_builder import PhysicsWorldBuilder, target_matrix
@@ -40,7 +45,7 @@ def _release(body: Body, previous: Array, seconds: float) -> None:
     """Make a body dynamic, with the velocities that took it from `previous` in `seconds`."""
     body.motion = "dynamic"
     to_previous, centre = previous @ np.linalg.pinv(body.matrix), body.center_of_mass
-    rotation = quaternion_of(split_rotation(to_previous[:3, :3])[0].T)
+    rotation = quaternion_from_matrix(polar_decompose(to_previous[:3, :3])[0].T)
     angle = 2 * np.arctan2(np.linalg.norm(rotation[1:]), rotation[0])
     body.linear_velocity = (centre - transform_points(to_previous, centre)) / seconds
     body.angular_velocity = 2 * rotation[1:] / np.sinc(angle / (2 * np.pi)) / seconds
@@ -57,7 +62,7 @@ class Simulation:
         self,
         scene: Scene,
         mirror: Mirror,
-        dynamic_props: Cast,
+        dynamic_props: DynamicProps,
         auto_colliders: AutoColliders,
         *,
         follows_timeline: bool,
@@ -74,30 +79,44 @@ class Simulation:
         self.scene_id, self.seconds = scene.session_uid, 0.0
         self.revision = next(_revisions)
         """A number that changes whenever `states` is read, and that no other simulation shares."""
-        self.world_matrices = np.array([world_matrix(each, depsgraph) for each in roots])
+        self.world_matrices = np.array([evaluated_world_matrix(each, depsgraph) for each in roots])
         """Each dynamic object's world matrix in Blender's units. It is replaced, never edited."""
-        self.parent_matrices = np.array([parent_frame(each, depsgraph) for each in roots])
+        self.parent_matrices = np.array([parent_matrix(each, depsgraph) for each in roots])
         """The matrix of each dynamic object's parent space. It too is replaced, never edited."""
         self.states = self.world.states(self.bodies)
 
         self._setup_warnings = (
-            dynamic_props.warnings + mirror.warnings + builder.warnings + not_simulated(scene)
+            dynamic_props.warnings
+            + mirror.warnings
+            + builder.warnings
+            + unsupported_feature_warnings(scene)
         )
-        self._to_metres = pose_of(np.eye(3) * self.unit)
-        self._object_offsets = inverses(self.states.matrix) @ self._to_metres @ self.world_matrices
+        self._to_metres = affine_matrix(np.eye(3) * self.unit)
+        self._object_offsets = (
+            invert_affine(self.states.matrix) @ self._to_metres @ self.world_matrices
+        )
         self._shown_matrices = self.states.matrix.copy()
         self._scales = np.linalg.norm(self._shown_matrices[:, :3, :3], axis=1).max(axis=1)
         self._has_diverged = np.zeros(len(roots), bool)
-        self._pose_writer, self._posed = Poser(roots), (self.world_matrices, self.parent_matrices)
+        self._pose_writer, self._posed = (
+            PoseWriter(roots),
+            (self.world_matrices, self.parent_matrices),
+        )
         self._followers = builder.followers
         self._nested = [
-            (row, prop.above, inverses(self.world_matrices[prop.above]) @ self.parent_matrices[row])
+            (
+                row,
+                prop.parent_index,
+                invert_affine(self.world_matrices[prop.parent_index]) @ self.parent_matrices[row],
+            )
             for row, prop in enumerate(dynamic_props.props)
-            if prop.above is not None
+            if prop.parent_index is not None
         ]
         timed = list(enumerate(dynamic_props.props)) if follows_timeline else []
-        self._carried = [row for row, p in timed if p.above is None and is_carried(p.root)]
-        self._handed_over = [row for row, p in timed if is_handed_over(p.root)]
+        self._carried = [
+            row for row, p in timed if p.parent_index is None and is_moved_by_parent(p.root)
+        ]
+        self._handed_over = [row for row, p in timed if has_keyed_handover(p.root)]
         self._previous_matrices: dict[int, Array] = {}
         for row in self._handed_over:
             self.bodies[row].motion = "dynamic" if is_released(roots[row]) else "kinematic"
@@ -116,7 +135,9 @@ class Simulation:
         }
         names = np.array([body.name for body in self.bodies], object)
         return self._setup_warnings + [
-            f"{text}: {listed(names[mask].tolist())}" for text, mask in found.items() if mask.any()
+            f"{text}: {format_names(names[mask].tolist())}"
+            for text, mask in found.items()
+            if mask.any()
         ]
 
     def apply_initial_state(self, scene: Scene, rows: Iterable[int]) -> None:
@@ -125,9 +146,9 @@ class Simulation:
         """
         objects = objects_by_id(scene)
         for row in rows:
-            body, values = self.bodies[row], values_of(objects[self.uids[row]])
+            body, values = self.bodies[row], body_values_of(objects[self.uids[row]])
             if body.motion == "dynamic":
-                with located(f"'{body.name}' cannot be simulated"):
+                with error_context(f"'{body.name}' cannot be simulated"):
                     body.linear_velocity = np.multiply(values.linear_velocity, self.unit)
                     body.angular_velocity = values.angular_velocity
                 if values.starts_asleep and values.can_sleep:
@@ -141,9 +162,9 @@ class Simulation:
     def step_frame(self, scene: Scene) -> None:
         """Advance by one frame. The scene goes to its next frame only if something is animated."""
         seconds, frame = frame_seconds(scene), scene.frame_current
-        steps = math.ceil(seconds / LONGEST_STEP)
+        steps = math.ceil(seconds / MAX_TIME_STEP)
         for done in range(1, steps + 1):
-            if self.is_animated and frame < LAST_FRAME:
+            if self.is_animated and frame < MAX_FRAME:
                 scene.frame_set(frame + done // steps, subframe=done % steps / steps)
                 self._follow_animation(objects_by_id(scene), seconds / steps)
             self.step(seconds / steps)
@@ -160,7 +181,9 @@ class Simulation:
             if not is_released(source):
                 body.motion, self._previous_matrices[row] = "kinematic", body.matrix
                 self._move_kinematic(
-                    body, world_matrix(source, depsgraph) @ inverses(self._object_offsets[row])
+                    body,
+                    evaluated_world_matrix(source, depsgraph)
+                    @ invert_affine(self._object_offsets[row]),
                 )
             elif body.motion != "dynamic":
                 _release(body, self._previous_matrices.pop(row, body.matrix), seconds)
@@ -168,7 +191,7 @@ class Simulation:
             self.parent_matrices.copy() if self._carried else self.parent_matrices
         )
         for row in self._carried:
-            frame = self.parent_matrices[row] = parent_frame(objects[self.uids[row]], depsgraph)
+            frame = self.parent_matrices[row] = parent_matrix(objects[self.uids[row]], depsgraph)
             if not np.isfinite(frame).all() or has_zero_scale(frame):
                 raise InputError(
                     f"at frame {depsgraph.scene.frame_current}, the parent of "
@@ -177,7 +200,9 @@ class Simulation:
 
     def _move_kinematic(self, body: Body, matrix: Array) -> None:
         """Move a kinematic body to a world matrix that is given in Blender's units."""
-        with located(f"at frame {bpy.context.scene.frame_current}, '{body.name}' cannot be placed"):
+        with error_context(
+            f"at frame {bpy.context.scene.frame_current}, '{body.name}' cannot be placed"
+        ):
             if not np.array_equal(target := self._to_metres @ matrix, body.matrix):
                 body.matrix = target
 
@@ -188,13 +213,13 @@ class Simulation:
         """
         self.states, self.revision = self.world.states(self.bodies), next(_revisions)
         matrices = self.states.matrix
-        self._has_diverged |= ~(np.abs(matrices) < FARTHEST).all(axis=(1, 2))
+        self._has_diverged |= ~(np.abs(matrices) < MAX_POSITION).all(axis=(1, 2))
         change = np.abs(
             np.where(self._has_diverged[:, None, None], self._shown_matrices, matrices)
             - self._shown_matrices
         )
         rotation_change = change[:, :3, :3].max(axis=(1, 2)) / self._scales
-        has_moved = np.maximum(rotation_change, change[:, :3, 3].max(axis=1)) > STILL
+        has_moved = np.maximum(rotation_change, change[:, :3, 3].max(axis=1)) > MIN_POSE_CHANGE
         if not has_moved.any():
             return
         self._shown_matrices[has_moved], self.world_matrices = (
@@ -202,7 +227,7 @@ class Simulation:
             self.world_matrices.copy(),
         )
         placed = matrices[has_moved] @ self._object_offsets[has_moved]
-        self.world_matrices[has_moved] = inverses(self._to_metres) @ placed
+        self.world_matrices[has_moved] = invert_affine(self._to_metres) @ placed
         self.parent_matrices = self.parent_matrices.copy() if self._nested else self.parent_matrices
         for row, above, offset in self._nested:
             self.parent_matrices[row] = self.world_matrices[above] @ offset
@@ -226,5 +251,5 @@ class Simulation:
         if also is not None or wanted.any():
             roots = self.roots(scene)
             wanted |= [also is not None and also(each) for each in roots]
-            self._pose_writer.pose(roots, self.world_matrices, self.parent_matrices, wanted)
+            self._pose_writer.write(roots, self.world_matrices, self.parent_matrices, wanted)
         self._posed = self.world_matrices, self.parent_matrices

@@ -9,11 +9,11 @@ import bpy
 from bpy.types import Object, Scene
 
 from ...core import InputError
-from ...core.geometry.transforms import quaternion_of, split_rotation
-from ...errors import nearest_name
+from ...core.geometry.transforms import polar_decompose, quaternion_from_matrix
+from ...errors import did_you_mean
 from ...scene.common.versions import is_editable
-from ...scene.physics.dynamic_bodies import Cast
-from ...scene.physics.surroundings import blender_paused
+from ...scene.physics.dynamic_bodies import DynamicProps
+from ...scene.physics.environment import rigid_body_world_paused
 from ...scene.sync.mirror import mirror_of
 from ..common.files import objects_named
 from .auto_colliders import AutoColliders
@@ -63,7 +63,7 @@ class SimulationResult:
             BodyReport(
                 body.name,
                 (matrix[:3, 3] * simulation.unit).tolist(),
-                quaternion_of(split_rotation(matrix[:3, :3])[0]).tolist(),
+                quaternion_from_matrix(polar_decompose(matrix[:3, :3])[0]).tolist(),
                 float(body.mass),
                 bool(states.is_sleeping[row]),
                 bool(states.has_fallen[row]),
@@ -79,13 +79,13 @@ def find_objects(objects: list[str], collections: list[str]) -> list[Object]:
     known = {each.name: each for each in bpy.context.scene.collection.children_recursive}
     for name in collections:
         if name not in known:
-            hint = nearest_name(name, known)
+            hint = did_you_mean(name, known)
             raise InputError(f"the scene has no collection named '{name}'{hint}")
     members = (each for name in collections for each in known[name].all_objects)
     return objects_named(objects) + [each for each in members if each.visible_get()]
 
 
-def find_dynamic_props(scene: Scene, chosen: Iterable[Object] | None) -> Cast:
+def find_dynamic_props(scene: Scene, chosen: Iterable[Object] | None) -> DynamicProps:
     """Return the props to simulate: the chosen objects, or with None the scene's dynamic ones.
 
     Raise InputError if there are none, or if the scene cannot be edited or read.
@@ -94,7 +94,7 @@ def find_dynamic_props(scene: Scene, chosen: Iterable[Object] | None) -> Cast:
         raise InputError("the scene is linked from another file, or was set up by a newer Hitscan")
     mirror = mirror_of(scene)
     mirror.checked_world()
-    dynamic_props = Cast(scene, mirror, chosen)
+    dynamic_props = DynamicProps(scene, mirror, chosen)
     if not dynamic_props.props:
         hint = (
             "no visible object is dynamic: set a prop's Motion to Dynamic, or choose props"
@@ -127,7 +127,7 @@ class SimulationJob:
         with self._cleanup:  # cleans up at once if any of this fails
             objects = None if chosen is None else list(chosen)
             self._prepare(objects)
-            self._cleanup.enter_context(blender_paused(self._scene))
+            self._cleanup.enter_context(rigid_body_world_paused(self._scene))
             self._dynamic_props = find_dynamic_props(self._scene, objects)
             self._auto_colliders = AutoColliders(
                 self._scene, mirror_of(self._scene), self._dynamic_props

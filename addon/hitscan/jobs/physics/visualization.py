@@ -10,7 +10,7 @@ from ...core import Body
 from ...core.geometry.convex import CUBE_CORNERS, CUBE_EDGES
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
-from ...scene.physics.poses import inverses
+from ...scene.physics.poses import invert_affine
 from .simulation import Simulation
 
 _CONTACT, _VELOCITY = (1.0, 0.92, 0.15, 1.0), (0.15, 0.85, 1.0, 1.0)
@@ -28,7 +28,7 @@ _boxes: "weakref.WeakKeyDictionary[Simulation, Array]" = weakref.WeakKeyDictiona
 
 def _local_box(body: Body) -> Array:
     """Return the eight corners of the box around a body's shapes, in the body's space."""
-    to_body = inverses(body.matrix)
+    to_body = invert_affine(body.matrix)
     corners = np.vstack(
         [
             transform_points(

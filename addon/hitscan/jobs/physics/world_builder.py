@@ -7,16 +7,16 @@ import numpy as np
 from bpy.types import Depsgraph, Object, Scene
 
 from ...core import Body, InputError, PhysicsConfig, PlacedShape, World
-from ...core.geometry.transforms import pose_of
+from ...core.geometry.transforms import affine_matrix
 from ...core.runtime.arrays import Array
-from ...formats.messages import listed, located
-from ...scene.assets.motion import BodyValues, motion_of, own_motion, values_of
-from ...scene.assets.shapes import material_of, moving_shapes, solid_shapes
+from ...formats.messages import error_context, format_names
+from ...scene.assets.motion import BodyValues, body_values_of, explicit_motion_type, motion_type_of
+from ...scene.assets.shapes import collider_material, dynamic_shapes, static_shapes
 from ...scene.common.armatures import armature_of
 from ...scene.common.units import as_typed, rows_of
-from ...scene.physics.dynamic_bodies import Prop
-from ...scene.physics.poses import world_matrix
-from ...scene.physics.surroundings import gravity_of
+from ...scene.physics.dynamic_bodies import DynamicProp
+from ...scene.physics.environment import gravity_of
+from ...scene.physics.poses import evaluated_world_matrix
 from ...scene.sync.mirror import Mirror
 from .auto_colliders import AutoColliders
 
@@ -62,7 +62,7 @@ def config_of(scene: Scene) -> PhysicsConfig:
 
 def target_matrix(source: Object, bone: str | None, depsgraph: Depsgraph) -> Array:
     """Return the world matrix of an object, or of one of its bones, in Blender's units."""
-    matrix = world_matrix(source, depsgraph)
+    matrix = evaluated_world_matrix(source, depsgraph)
     if bone is not None:
         matrix = matrix @ rows_of(source.evaluated_get(depsgraph).pose.bones[bone].matrix)
     return matrix
@@ -81,7 +81,7 @@ class PhysicsWorldBuilder:
         self, scene: Scene, depsgraph: Depsgraph, mirror: Mirror, auto_colliders: AutoColliders
     ) -> None:
         collision = mirror.checked_world().collision
-        with located("the scene's physics settings"):
+        with error_context("the scene's physics settings"):
             self.world = World(
                 gravity=gravity_of(scene), physics=config_of(scene), collision=collision, warn=False
             )
@@ -90,7 +90,7 @@ class PhysicsWorldBuilder:
         """Whether any body but the dynamic props could stop a falling body."""
         self._scene, self._depsgraph, self._mirror = scene, depsgraph, mirror
         self._extra_shapes, self._added = auto_colliders.shapes(), set(auto_colliders.excluded)
-        self._to_metres = pose_of(np.eye(3) * mirror.unit)
+        self._to_metres = affine_matrix(np.eye(3) * mirror.unit)
         self._hull_fallbacks: list[str] = []
         self._deforming: list[str] = []
 
@@ -103,7 +103,7 @@ class PhysicsWorldBuilder:
                 self._deforming
             ),
         }
-        return [f"{text}: {listed(names)}" for text, names in found.items() if names]
+        return [f"{text}: {format_names(names)}" for text, names in found.items() if names]
 
     def _pieces(self, source: Object, *, is_dynamic: bool) -> list[_BodyParts]:
         """Return the bodies to add for an object; none if it is excluded or was added already."""
@@ -112,11 +112,11 @@ class PhysicsWorldBuilder:
             return []
         self._added.add(uid)
         if self._extra_shapes.get(uid):
-            matrix = self._to_metres @ world_matrix(source, self._depsgraph)
+            matrix = self._to_metres @ evaluated_world_matrix(source, self._depsgraph)
             return [_BodyParts(self._extra_shapes[uid], matrix, bodies[0])]
         pieces = []
         for body in bodies:
-            shapes, are_hulls = moving_shapes(body) if is_dynamic else (solid_shapes(body), False)
+            shapes, are_hulls = dynamic_shapes(body) if is_dynamic else (static_shapes(body), False)
             if (
                 are_hulls
                 and "physics" in body.profile.enabled
@@ -133,16 +133,16 @@ class PhysicsWorldBuilder:
             name=name,
             matrix=piece.matrix,
             profile=piece.template.profile,
-            material=material_of(piece.template),
+            material=collider_material(piece.template),
             friction=values.friction,
             restitution=values.restitution,
             **options,
         )
 
-    def add_prop(self, prop: Prop) -> Body:
+    def add_prop(self, prop: DynamicProp) -> Body:
         """Add a dynamic prop, and return the body that all its members are welded to."""
-        name, values = prop.root.name, values_of(prop.root)
-        with located(f"'{name}' cannot be simulated"):
+        name, values = prop.root.name, body_values_of(prop.root)
+        with error_context(f"'{name}' cannot be simulated"):
             pieces = [p for each in prop.members for p in self._pieces(each, is_dynamic=True)]
             if not pieces:
                 raise InputError("it has nothing that could collide; give it colliders")
@@ -166,10 +166,10 @@ class PhysicsWorldBuilder:
             self.has_ground |= any("physics" in each.template.profile.enabled for each in pieces)
             if follows_timeline and _deforms(source):
                 self._deforming.append(source.name)
-            is_posed = source.type == "ARMATURE" and own_motion(source) != "static"
-            follows = follows_timeline and (is_posed or motion_of(source) != "static")
-            values = values_of(source)
-            with located(f"'{source.name}' cannot be simulated"):
+            is_posed = source.type == "ARMATURE" and explicit_motion_type(source) != "static"
+            follows = follows_timeline and (is_posed or motion_type_of(source) != "static")
+            values = body_values_of(source)
+            with error_context(f"'{source.name}' cannot be simulated"):
                 for piece in pieces:
                     if follows:
                         self._add_kinematic(source, piece, values)

@@ -19,7 +19,7 @@ from ...core.geometry.inputs import as_vector
 from ...core.runtime.arrays import Array
 from ...core.voxels.dda import Policy
 from ...errors import InputError
-from ...formats.messages import located
+from ...formats.messages import error_context
 from ...formats.shape_spec import ShapeSpec
 from ...formats.trace_list import TraceRow
 
@@ -104,7 +104,7 @@ def trace_from_row(row: TraceRow, default: Trace, source: str) -> Trace:
         given.update(channel=row.channel, profile=row.profile, object_types=row.object_types)
     rotation = default.rotation if row.rotation is None else quaternion_from_degrees(row.rotation)
     options = dataclasses.replace(default.options, **given)
-    return Trace(row.start, row.end, options, rotation, row.name, f"{source}, {row.place}")
+    return Trace(row.start, row.end, options, rotation, row.name, f"{source}, {row.location}")
 
 
 def fan_ends(start: Sequence[float], end: Sequence[float], spread: float, count: int) -> Array:
@@ -180,7 +180,7 @@ def _raise_first_error(world: World, traces: list[Trace]) -> None:
             traces = traces[half:]
         except InputError:
             traces = traces[:half]
-    with located(traces[0].source, ": " if traces[0].source else ""):
+    with error_context(traces[0].source, ": " if traces[0].source else ""):
         as_vector(traces[0].start, "the start"), as_vector(traces[0].end, "the end")
         _fire_batch(world, traces)
 

@@ -16,7 +16,7 @@ from mathutils import Vector
 from ...core import Body, HitBatch, InputError, Ray
 from ...formats.shape_spec import ShapeSpec
 from ...scene.common.caches import file_cache
-from ...scene.common.units import as_typed, shortest
+from ...scene.common.units import as_typed, shortest_decimal
 from ...scene.sync.mirror import Mirror, mirror_of
 from ...scene.traces.objects import is_in_scene, traces_in
 from ..common import picking
@@ -100,7 +100,7 @@ def _read_trace(start: Object, context: Context, mirror: Mirror) -> TraceObjectR
         result.warnings.append("Its end has been deleted: choose another object as its End")
         return result
     first, last = (
-        tuple(shortest(part) * mirror.unit for part in each.matrix_world.translation[:])
+        tuple(shortest_decimal(part) * mirror.unit for part in each.matrix_world.translation[:])
         for each in (start, end)
     )
     result.trace = Trace(first, last, options, start.matrix_world.decompose()[1][:], start.name)

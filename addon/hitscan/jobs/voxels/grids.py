@@ -11,12 +11,12 @@ from ...core import Body, InputError, PlacedShape, VoxelCast, VoxelGrid, World
 from ...core.geometry.shape import VOXELS
 from ...core.geometry.transforms import (
     has_zero_scale,
-    quaternion_of,
+    quaternion_from_matrix,
     rotation_matrix,
     transform_points,
 )
 from ...core.runtime.arrays import Array
-from ...core.settings import EVEN_SCALE
+from ...core.settings import UNIFORM_SCALE_TOLERANCE
 from ...formats.shape_spec import ShapeSpec
 from ...scene.common import changes
 from ...scene.common.versions import is_editable
@@ -102,13 +102,13 @@ def _local_shape(grid: PlacedGrid, trace: Trace) -> dict[str, Any] | None:
     if spec.kind == "line":
         return {}
     scales = np.linalg.svd(linear, compute_uv=False)
-    if np.ptp(scales) > EVEN_SCALE * scales[0]:
+    if np.ptp(scales) > UNIFORM_SCALE_TOLERANCE * scales[0]:
         return None
     rotation = (
         linear.T / scales[0] * np.sign(np.linalg.det(linear)) @ rotation_matrix(trace.rotation)
     )
     shape = swept_shape(ShapeSpec(spec.kind, tuple(size / scales[0] for size in spec.sizes)))
-    return {"shape": shape, "rotation": quaternion_of(rotation)}
+    return {"shape": shape, "rotation": quaternion_from_matrix(rotation)}
 
 
 def traverse_grids(
@@ -167,7 +167,7 @@ def set_loaded(collider: Object, chunks: Sequence[Sequence[int]], *, loaded: boo
     stored.clear()
     for key in sorted(marked - named if loaded else marked | named):
         stored.add().key = key
-    changes.touch(collider)
+    changes.mark_dirty(collider)
 
 
 def chunk_at_cursor(context: Context, collider: Object) -> tuple[int, ...]:

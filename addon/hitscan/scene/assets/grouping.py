@@ -19,7 +19,7 @@ from ...core.runtime.arrays import Array
 from ...formats.export.settings import TOUCHING_GAP
 from ..common.armatures import armature_of
 from ..sync.mirror import Mirror
-from .motion import own_motion
+from .motion import explicit_motion_type
 
 
 def _top_ancestor(member: Object) -> Object:
@@ -57,7 +57,7 @@ def _all_touch(boxes: Array) -> bool:
     return not len(rest)
 
 
-class Assets:
+class SceneAssets:
     """The grouping of a scene's objects into assets, each identified by its root object.
 
     `empties` says what an empty above props is: "asset" makes it the root of one asset, "group"
@@ -103,7 +103,7 @@ class Assets:
 
     def roots_at(self, member: Object) -> list[Object]:
         """Return the asset roots at or below an object, as if that object had no parent."""
-        is_indivisible = member.type == "ARMATURE" or own_motion(member) == "dynamic"
+        is_indivisible = member.type == "ARMATURE" or explicit_motion_type(member) == "dynamic"
         if self._is_prop(member) or is_indivisible or self._empties == "asset":
             return [member]
         below = [root for child in self.children(member) for root in self.roots_at(child)]

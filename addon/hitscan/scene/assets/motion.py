@@ -52,7 +52,7 @@ def is_baked(source: Object) -> bool:
     return settings is not None and settings.is_property_set("bake")
 
 
-def adopted_body(source: Object) -> Any:
+def adopted_rigid_body(source: Object) -> Any:
     """Return an object's Blender rigid body if Hitscan takes its settings from that, or else None.
 
     It does so if Motion is Auto and the object is not a part of a compound.
@@ -62,9 +62,11 @@ def adopted_body(source: Object) -> Any:
     return source.rigid_body if is_auto and not compound_of(source) else None
 
 
-def is_handed_over(source: Object) -> bool:
+def has_keyed_handover(source: Object) -> bool:
     """Return whether keyframes switch an object's rigid body between animation and simulation."""
-    return adopted_body(source) is not None and not HANDOVER_PATHS.isdisjoint(keyed_paths(source))
+    return adopted_rigid_body(source) is not None and not HANDOVER_PATHS.isdisjoint(
+        keyed_paths(source)
+    )
 
 
 def is_released(source: Object) -> bool:
@@ -72,22 +74,22 @@ def is_released(source: Object) -> bool:
     return source.rigid_body.enabled and not source.rigid_body.kinematic
 
 
-def own_motion(source: Object) -> MotionType | None:
+def explicit_motion_type(source: Object) -> MotionType | None:
     """Return the motion type that an object's settings or rigid body specify, or else None.
 
     An active rigid body that is baked still counts as dynamic.
     """
-    stored, rigid = _stored_settings(source), adopted_body(source)
+    stored, rigid = _stored_settings(source), adopted_rigid_body(source)
     if rigid is None:
         return None if stored is None or stored.motion == "AUTO" else stored.motion.lower()
     if rigid.type == "ACTIVE" and (
-        is_released(source) or is_baked(source) or is_handed_over(source)
+        is_released(source) or is_baked(source) or has_keyed_handover(source)
     ):
         return "dynamic"
     return "kinematic" if rigid.kinematic or is_animated(source) else "static"
 
 
-def is_keyed(source: Object) -> bool:
+def has_transform_keys(source: Object) -> bool:
     """Return whether an object's location, rotation or scale has keyframes."""
     return not keyed_paths(source).isdisjoint(TRANSFORM_CHANNELS)
 
@@ -104,7 +106,7 @@ def describe_pose_override(source: Object) -> str | None:
     return f"the driver of its {driven[0].replace('_', ' ')}" if driven else None
 
 
-def is_carried(source: Object) -> bool:
+def is_moved_by_parent(source: Object) -> bool:
     """Return whether an object's parent may move it from frame to frame."""
     parent = source.parent
     if parent is None:
@@ -116,34 +118,34 @@ def is_carried(source: Object) -> bool:
 
 def moves_itself(source: Object) -> bool:
     """Return whether keys, a constraint or a driver may move an object relative to its parent."""
-    return is_keyed(source) or describe_pose_override(source) is not None
+    return has_transform_keys(source) or describe_pose_override(source) is not None
 
 
 def is_animated(source: Object) -> bool:
     """Return whether an object may move from frame to frame, by itself or with its parent."""
-    return moves_itself(source) or is_carried(source)
+    return moves_itself(source) or is_moved_by_parent(source)
 
 
-def is_separate(child: Object) -> bool:
+def is_separate_body(child: Object) -> bool:
     """Return whether a dynamic body's child is a body of its own: it is dynamic, and not welded."""
     settings = settings_of(child)
-    return own_motion(child) == "dynamic" and not (settings and settings.weld)
+    return explicit_motion_type(child) == "dynamic" and not (settings and settings.weld)
 
 
-def motion_of(source: Object) -> MotionType:
+def motion_type_of(source: Object) -> MotionType:
     """Return an object's explicit motion type, or else "kinematic" if it is animated, or "static".
 
     The result ignores whether the object is part of a dynamic ancestor's body.
     """
-    return own_motion(source) or ("kinematic" if is_animated(source) else "static")
+    return explicit_motion_type(source) or ("kinematic" if is_animated(source) else "static")
 
 
-def body_of(member: Object) -> Object | None:
+def dynamic_root_of(member: Object) -> Object | None:
     """Return the root object of the dynamic body that an object is or belongs to, or None."""
-    root = body_of(member.parent) if member.parent else None
+    root = dynamic_root_of(member.parent) if member.parent else None
     if root is None:
-        return member if own_motion(member) == "dynamic" else None
-    return member if is_separate(member) else root
+        return member if explicit_motion_type(member) == "dynamic" else None
+    return member if is_separate_body(member) else root
 
 
 def _damping_rate(damping: float) -> float:
@@ -151,9 +153,9 @@ def _damping_rate(damping: float) -> float:
     return -math.log(max(1 - damping, math.exp(-MAX_DAMPING)))
 
 
-def values_of(source: Object) -> BodyValues:
+def body_values_of(source: Object) -> BodyValues:
     """Return an object's body settings, with those of an adopted rigid body taking priority."""
-    stored, rigid, values = _stored_settings(source), adopted_body(source), BodyValues()
+    stored, rigid, values = _stored_settings(source), adopted_rigid_body(source), BodyValues()
     if stored is not None:
         rates = "linear_damping", "angular_damping", "rolling_resistance", "gravity_scale"
         numbers: dict[str, Any] = {name: as_typed(getattr(stored, name)) for name in rates}
@@ -177,7 +179,7 @@ def values_of(source: Object) -> BodyValues:
     )
 
 
-def copy_settings(source: Object, targets: Iterable[Object]) -> int:
+def copy_body_settings(source: Object, targets: Iterable[Object]) -> int:
     """Copy the body settings of `source` to the editable props in `targets`. Return how many."""
     recipients = [e for e in targets if e != source and is_editable(e) and not is_collider(e)]
     own = source.hitscan.body

@@ -13,7 +13,7 @@ from bpy.types import Context, Scene
 
 from ... import stock
 from ..common import changes
-from ..common.declarations import hidden_setting, one_of
+from ..common.declarations import enum_setting, hidden_setting
 from ..common.roles import settings_of
 from ..common.versions import is_editable
 
@@ -69,7 +69,7 @@ def name_choice(
                 and not getattr(settings, each.identifier)
             ):
                 settings.property_unset(each.identifier)
-        changes.touch(settings.id_data)
+        changes.mark_dirty(settings.id_data)
 
     return StringProperty(
         name=label,
@@ -103,7 +103,7 @@ def _replace_in_collection(entries: Any, old: str, new: str | None) -> None:
     """Rename a collection property's items from `old` to `new`, or remove them if that is None."""
     for index in reversed(range(len(entries))):
         if entries[index].name.casefold() == old.casefold():
-            changes.touch(entries.id_data)
+            changes.mark_dirty(entries.id_data)
             if new is None:
                 entries.remove(index)
             else:
@@ -176,8 +176,8 @@ class StoredChannel(bpy.types.PropertyGroup):
 
     name: StringProperty(name="Name", description="The channel's name", update=_on_channel_renamed)
     known_as: _known_as()
-    kind: one_of("Kind", "What the channel stands for", CHANNEL_KINDS)
-    default: one_of(
+    kind: enum_setting("Kind", "What the channel stands for", CHANNEL_KINDS)
+    default: enum_setting(
         "Default",
         "The response of every profile that does not list this channel",
         RESPONSES,
@@ -188,7 +188,7 @@ class StoredChannel(bpy.types.PropertyGroup):
 class StoredResponse(bpy.types.PropertyGroup):
     """A profile's response to one channel. The item's `name` is the channel's name."""
 
-    response: one_of(
+    response: enum_setting(
         "Response",
         "What a trace on this channel meets",
         RESPONSES,
@@ -206,7 +206,7 @@ class StoredProfile(bpy.types.PropertyGroup):
 
     name: StringProperty(name="Name", description="The profile's name", update=_on_profile_renamed)
     known_as: _known_as()
-    enabled: one_of(
+    enabled: enum_setting(
         "Enabled",
         "What sees it",
         (

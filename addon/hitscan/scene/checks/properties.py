@@ -16,9 +16,15 @@ from bpy.props import (
     StringProperty,
 )
 
-from ...defaults import AUDIT_SHAPES, AUDIT_VERTICES, DEFAULT_SPACING, FEWEST_CORNERS, PLAYERS
+from ...defaults import (
+    AUDIT_MAX_SHAPES,
+    AUDIT_MAX_VERTICES,
+    DEFAULT_SPACING,
+    MIN_HULL_VERTICES,
+    PLAYER_PRESETS,
+)
 from ..channels.properties import channel_names, name_choice
-from ..common.declarations import bool_setting, one_of, setting
+from ..common.declarations import bool_setting, enum_setting, setting
 
 _KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/properties.py
 
@@ -32,7 +38,7 @@ _PRESETS = (
     ("UNITY", "Unity", "A new CharacterController", 2),
     ("CUSTOM", "Custom", "The sizes below", 3),
 )
-_RADIUS, _HEIGHT, _STEP, _SLOPE = PLAYERS["unreal"]
+_RADIUS, _HEIGHT, _STEP, _SLOPE = PLAYER_PRESETS["unreal"]
 
 
 def player_sizes(settings: Any) -> tuple[float, ...]:
@@ -44,15 +50,17 @@ def _get_preset(settings: Any) -> int:
     """Return the index of the engine preset that has the player's sizes, or the index of Custom."""
     current = [round(each, 3) for each in player_sizes(settings)]
     return next(
-        (number for number, sizes in enumerate(PLAYERS.values()) if [*sizes] == current),
-        len(PLAYERS),
+        (number for number, sizes in enumerate(PLAYER_PRESETS.values()) if [*sizes] == current),
+        len(PLAYER_PRESETS),
     )
 
 
 def _set_preset(settings: Any, number: int) -> None:
     """Set the player's sizes from the engine preset with index `number`. Custom changes nothing."""
-    if number < len(PLAYERS):
-        settings.radius, settings.height, settings.step_height, slope = [*PLAYERS.values()][number]
+    if number < len(PLAYER_PRESETS):
+        settings.radius, settings.height, settings.step_height, slope = [*PLAYER_PRESETS.values()][
+            number
+        ]
         settings.max_slope = math.radians(slope)
 
 
@@ -89,16 +97,18 @@ class CheckSettings(bpy.types.PropertyGroup):
         IntProperty,
         "Max Vertices",
         "The most in one hull",
-        AUDIT_VERTICES,
-        FEWEST_CORNERS,
+        AUDIT_MAX_VERTICES,
+        MIN_HULL_VERTICES,
         soft_max=255,
     )
     max_shapes: setting(
-        IntProperty, "Max Shapes", "The most on one prop", AUDIT_SHAPES, 1, soft_max=256
+        IntProperty, "Max Shapes", "The most on one prop", AUDIT_MAX_SHAPES, 1, soft_max=256
     )
 
     use_walk: bool_setting("Walk Test", "Walk the level from its start markers", default=True)
-    player: one_of("Player", "Whose sizes to take", _PRESETS, get=_get_preset, set=_set_preset)
+    player: enum_setting(
+        "Player", "Whose sizes to take", _PRESETS, get=_get_preset, set=_set_preset
+    )
     radius: setting(
         FloatProperty, "Radius (m)", "Of the player's capsule", _RADIUS, 0.02, 1e3, soft_max=2
     )

@@ -7,9 +7,9 @@ from mathutils import Matrix
 
 from ...core import PlacedShape, Shape, VoxelGrid
 from ...core.fitting.wireframes import wireframe
-from ...core.geometry.transforms import pose_of, split_rotation
+from ...core.geometry.transforms import affine_matrix, polar_decompose
 from ...core.runtime.arrays import Array
-from ..common.arrays import array_of
+from ..common.arrays import matrix_to_array
 from ..common.roles import is_collider
 from ..common.units import rows_of
 from ..voxels.objects import store_grid
@@ -25,8 +25,8 @@ def rigid_frame(prop: Object, unit: float) -> Array:
 
     Shapes that are fitted in this frame are not distorted. `unit` is metres per Blender unit.
     """
-    frame = array_of(prop.matrix_world)
-    frame[:3, :3] = split_rotation(frame[:3, :3])[0]
+    frame = matrix_to_array(prop.matrix_world)
+    frame[:3, :3] = polar_decompose(frame[:3, :3])[0]
     frame[:3, 3] *= unit
     return frame
 
@@ -36,7 +36,7 @@ def stretch_of(prop: Object) -> Array:
 
     This is the part of the matrix that `rigid_frame` leaves out.
     """
-    return split_rotation(array_of(prop.matrix_world)[:3, :3])[1]
+    return polar_decompose(matrix_to_array(prop.matrix_world)[:3, :3])[1]
 
 
 def _wireframe_mesh(name: str, shape: Shape, unit: float) -> bpy.types.Mesh:
@@ -83,7 +83,7 @@ def _create_collider(
         setattr(collider, f"visible_{ray}", False)
 
     # The parent inverse undoes the prop's scale, so the collider's own transform has none.
-    inverse, basis = pose_of(np.linalg.inv(stretch)), placed.matrix.copy()
+    inverse, basis = affine_matrix(np.linalg.inv(stretch)), placed.matrix.copy()
     basis[:3, 3] /= unit
     collider.parent = prop
     _disable_path_animation(prop)

@@ -21,7 +21,7 @@ from collections.abc import Iterable
 import bpy
 from bpy.types import Context, Object
 
-from ..common.listing import is_voxels, voxel_colliders_in
+from ..common.listing import is_voxel_collider, voxel_colliders_in
 from ..common.roles import is_collider, settings_of
 from ..common.versions import FORMAT_VERSION, is_editable
 from .apply_transform import preserve_pose
@@ -156,7 +156,7 @@ def _repair_collider(collider: Object) -> list[Object]:
     return changed
 
 
-def mend(objects: Iterable[Object]) -> list[Object]:
+def repair_links(objects: Iterable[Object]) -> list[Object]:
     """Repair the links between props and colliders among objects that may have been edited.
 
     Colliders that Apply Transform has misplaced are put back too. Returns the props whose colliders
@@ -179,11 +179,11 @@ def mend(objects: Iterable[Object]) -> list[Object]:
     return changed
 
 
-def active_voxels(context: Context) -> Object | None:
+def active_voxel_collider(context: Context) -> Object | None:
     """Return the voxel collider that the interface should act on, or None.
 
     It is the active object, or else the active prop's first, or else the view layer's only one.
     """
     active, in_layer = context.view_layer.objects.active, voxel_colliders_in(context)
-    own = filter(is_voxels, [active, *colliders_of(active)] if active else [])
+    own = filter(is_voxel_collider, [active, *colliders_of(active)] if active else [])
     return next(own, in_layer[0] if len(in_layer) == 1 else None)

@@ -8,10 +8,10 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
 
 from ...defaults import (
     DEFAULT_CELL_SIZE,
-    DEFAULT_SHAPES,
-    DEFAULT_VERTICES,
-    FEWEST_CORNERS,
+    DEFAULT_MAX_SHAPES,
+    DEFAULT_MAX_VERTICES,
     MAX_SHAPES,
+    MIN_HULL_VERTICES,
 )
 from ..common.declarations import setting
 
@@ -68,7 +68,7 @@ def fit_properties(*options: str) -> dict[str, Any]:
             IntProperty,
             "Max Shapes",
             "The most shapes for one object, even if they cannot keep within the tolerance",
-            default=DEFAULT_SHAPES,
+            default=DEFAULT_MAX_SHAPES,
             min=1,
             soft_max=64,
             max=MAX_SHAPES,
@@ -77,8 +77,8 @@ def fit_properties(*options: str) -> dict[str, Any]:
             IntProperty,
             "Max Vertices",
             "The most vertices in one hull",
-            default=DEFAULT_VERTICES,
-            min=FEWEST_CORNERS,
+            default=DEFAULT_MAX_VERTICES,
+            min=MIN_HULL_VERTICES,
             soft_max=255,
         ),
         "dop": declare(

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
-from ..common.arrays import array_of, positions_of
+from ..common.arrays import matrix_to_array, positions_of
 from ..common.units import rows_of
 from ..common.versions import is_editable
 from .apply_transform import bone_rest_matrix
@@ -43,7 +43,7 @@ def _local_points(source: Object) -> Any:
     return [each.co[:3] for spline in splines for each in spline.bezier_points or spline.points]
 
 
-def blends_of(source: Object) -> Any:
+def fingerprint_of(source: Object) -> Any:
     """Return `FINGERPRINT_POINTS` weighted means of an object's local points, as rows of an array.
 
     The weights are fixed and irregular, and each set sums to 1, so nearly any edit changes the
@@ -61,14 +61,14 @@ def blends_of(source: Object) -> Any:
 
 def _fingerprint_in_prop(collider: Object) -> Any:
     """Return a collider's fingerprint in its prop's local space, with any bone in its rest pose."""
-    matrix = array_of(bone_rest_matrix(collider) @ collider.matrix_parent_inverse)
+    matrix = matrix_to_array(bone_rest_matrix(collider) @ collider.matrix_parent_inverse)
     matrix = matrix @ rows_of(collider.matrix_basis)
-    return blends_of(collider) @ matrix[:3, :3].T + matrix[:3, 3]
+    return fingerprint_of(collider) @ matrix[:3, :3].T + matrix[:3, 3]
 
 
 def mark_as_fitted(prop: Object, colliders: list[Object]) -> None:
     """Store fingerprints in colliders, so that the next fit replaces them unless edited."""
-    prop_stored = blends_of(prop) if colliders else None
+    prop_stored = fingerprint_of(prop) if colliders else None
     for collider in colliders:
         collider.hitscan.as_fitted = np.append(_fingerprint_in_prop(collider), prop_stored).tolist()
 
@@ -77,7 +77,7 @@ def _is_unmoved(current: Any, stored: Any) -> bool:
     return bool(np.abs(current - stored).max() <= _UNMOVED_TOLERANCE * np.abs(stored).max())
 
 
-def is_changed(collider: Object, prop: Object) -> bool:
+def is_hand_edited(collider: Object, prop: Object) -> bool:
     """Return whether a collider is hand-made, or was moved, reshaped or given a material.
 
     Only changes since its fit count. A collider that is in Edit Mode counts as edited.
@@ -89,7 +89,7 @@ def is_changed(collider: Object, prop: Object) -> bool:
     current = _fingerprint_in_prop(collider)
     if _is_unmoved(current, stored):
         return False
-    prop_current = blends_of(prop)
+    prop_current = fingerprint_of(prop)
     if _is_unmoved(prop_current, prop_stored):
         return True
     old, new = (
@@ -105,9 +105,9 @@ def is_changed(collider: Object, prop: Object) -> bool:
     )
 
 
-def has_outgrown(prop: Object) -> bool:
+def has_stale_fit(prop: Object) -> bool:
     """Return whether a prop's mesh was edited after a fit, while a fitted collider was not."""
-    prop_current = blends_of(prop)
+    prop_current = fingerprint_of(prop)
     for collider in colliders_of(prop):
         if collider.hitscan.is_property_set("as_fitted"):
             stored, prop_stored = np.reshape(collider.hitscan.as_fitted, (2, -1, 3))
@@ -118,16 +118,16 @@ def has_outgrown(prop: Object) -> bool:
     return False
 
 
-def made_by_hand(prop: Object) -> list[Object]:
+def kept_by_refit(prop: Object) -> list[Object]:
     """Return the prop's colliders that a new fit keeps: pinned, read-only or hand-edited ones."""
     return [
         each
         for each in colliders_of(prop)
-        if each.hitscan.pinned or not is_editable(each) or is_changed(each, prop)
+        if each.hitscan.pinned or not is_editable(each) or is_hand_edited(each, prop)
     ]
 
 
-def fitted(prop: Object) -> list[Object]:
+def replaced_by_refit(prop: Object) -> list[Object]:
     """Return the prop's colliders that a new fit replaces: the fitted, unedited, unpinned ones."""
-    kept = made_by_hand(prop)
+    kept = kept_by_refit(prop)
     return [each for each in colliders_of(prop) if each not in kept]

@@ -59,7 +59,7 @@ def triangle_faces(mesh: bpy.types.Mesh) -> "Array":
     return read_values(mesh.loop_triangle_polygons, "value", np.int32)
 
 
-def face_slots(mesh: bpy.types.Mesh) -> "Array | None":
+def face_material_indices(mesh: bpy.types.Mesh) -> "Array | None":
     """Return each face's material slot index, or None if none are stored, so all use slot 0."""
     if mesh.is_editmode:
         return read_values(mesh.polygons, "material_index", np.int32)
@@ -67,7 +67,7 @@ def face_slots(mesh: bpy.types.Mesh) -> "Array | None":
     return None if indices is None else read_values(indices.data, "value", np.int32)
 
 
-def array_of(matrix: Any, unit: float = 1.0) -> "Array":
+def matrix_to_array(matrix: Any, unit: float = 1.0) -> "Array":
     """Return a 4x4 `mathutils` matrix as a NumPy array.
 
     Its top three rows are multiplied by `unit`, the metres per Blender unit, so that the points it

@@ -11,7 +11,7 @@ def file_cache() -> dict[Any, Any]:
     return _caches[-1]
 
 
-def empty_all() -> None:
+def clear_all() -> None:
     """Clear every dictionary that `file_cache` has returned."""
     for cache in _caches:
         cache.clear()

@@ -18,7 +18,7 @@ from .caches import file_cache
 _KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/properties.py
 
 
-class Address(NamedTuple):
+class ObjectRef(NamedTuple):
     """An undo-safe reference to an object: its `session_uid`, name and library path."""
 
     uid: int
@@ -26,7 +26,7 @@ class Address(NamedTuple):
     library: str | None
 
     @classmethod
-    def of(cls, original: Object) -> "Address":
+    def of(cls, original: Object) -> "ObjectRef":
         """Return a reference to an original object, as opposed to an evaluated copy."""
         library = original.library
         return cls(original.session_uid, original.name, library.filepath if library else None)
@@ -40,7 +40,7 @@ class Address(NamedTuple):
 
 
 @dataclass
-class Changes:
+class PendingChanges:
     """The changes to one view layer that its `Mirror` has not applied yet.
 
     The handlers record them, and the mirror clears them.
@@ -65,7 +65,7 @@ class Changes:
         self.everything = self.membership = False
         self.dirty, self.dirty_geometry, self.names = set(), set(), {}
 
-    def note(self, update: bpy.types.DepsgraphUpdate) -> None:
+    def record(self, update: bpy.types.DepsgraphUpdate) -> None:
         """Record what one depsgraph update says has changed."""
         data = update.id.original
         if isinstance(data, Object):
@@ -86,11 +86,11 @@ class Changes:
             self.dirty.add(data.session_uid)
 
 
-pending_by_layer: dict[tuple[int, str], Changes] = file_cache()
+pending_by_layer: dict[tuple[int, str], PendingChanges] = file_cache()
 """The pending changes of each view layer that has a mirror, keyed by `view_layer_key`."""
 
 
-object_lists: dict[tuple[object, ...], list[Address]] = file_cache()
+object_lists: dict[tuple[object, ...], list[ObjectRef]] = file_cache()
 """The results of `listing.cached_objects`, kept until objects are added or removed."""
 
 
@@ -116,7 +116,7 @@ class _UpdateCounters:
         )
 
 
-looks = _UpdateCounters()
+render_updates = _UpdateCounters()
 """The session's counts of updates that may have changed what a render shows, and of undo steps."""
 
 
@@ -125,7 +125,7 @@ suspended_layers: list[ViewLayer] = []
 
 
 @contextlib.contextmanager
-def quietly(layer: ViewLayer) -> Iterator[None]:
+def repairs_suspended(layer: ViewLayer) -> Iterator[None]:
     """Stop the depsgraph handler from repairing colliders and invalidating the live simulation.
 
     This saves a pass over the colliders, for changes that break no link between a prop and a
@@ -141,7 +141,7 @@ def quietly(layer: ViewLayer) -> Iterator[None]:
         suspended_layers.pop()
 
 
-def touch(data: bpy.types.ID) -> None:
+def mark_dirty(data: bpy.types.ID) -> None:
     """Mark an ID as changed in every mirror, for a change that the depsgraph may not report."""
     for pending in pending_by_layer.values():
         pending.dirty.add(data.session_uid)
@@ -149,10 +149,10 @@ def touch(data: bpy.types.ID) -> None:
 
 def mark_owner_dirty(settings: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
     """Mark the ID that owns `settings` as changed. Use it as a property's `update` callback."""
-    touch(settings.id_data)
+    mark_dirty(settings.id_data)
 
 
-def relist(_settings: object = None, _context: object = None) -> None:
+def invalidate_lists(_settings: object = None, _context: object = None) -> None:
     """Clear the cached object lists, so that traces, probes and the like are searched for again."""
     object_lists.clear()
 
@@ -164,8 +164,8 @@ def on_shape_changed(settings: bpy.types.PropertyGroup, _context: bpy.types.Cont
     """
     changed: Any = settings.id_data
     for each in filter(None, (changed, changed.parent)):
-        touch(each)
-    relist()
+        mark_dirty(each)
+    invalidate_lists()
     for pending in pending_by_layer.values():
         pending.membership = True
 

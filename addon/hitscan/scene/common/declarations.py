@@ -31,7 +31,7 @@ def bool_setting(name: str, description: str, **details: Any) -> Any:
     return setting(BoolProperty, name, description, **details)
 
 
-def one_of(name: str, description: str, items: Any, **details: Any) -> Any:
+def enum_setting(name: str, description: str, items: Any, **details: Any) -> Any:
     """Declare an enum property that cannot be animated. It defaults to its first item."""
     return setting(EnumProperty, name, description, items=items, **details)
 

@@ -12,7 +12,7 @@ from ...core import InputError, Mesh
 from ...core.geometry.inputs import as_matrix
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
-from .arrays import array_of
+from .arrays import matrix_to_array
 from .triangles import evaluated_mesh, triangles_of
 
 
@@ -56,13 +56,13 @@ def world_matrix_in_metres(source: Object, unit: float) -> Array:
 
     `unit` is metres per Blender unit. A matrix that the core cannot use raises `InputError`.
     """
-    return as_matrix(array_of(source.matrix_world, unit), "its transform")
+    return as_matrix(matrix_to_array(source.matrix_world, unit), "its transform")
 
 
 def world_bounds(source: Object) -> tuple[Array, Array]:
     """Return the (min, max) corners of an evaluated object's world AABB, in Blender units."""
     corners = np.array([corner[:] for corner in evaluated_object(source).bound_box])
-    corners = transform_points(array_of(source.matrix_world), corners)
+    corners = transform_points(matrix_to_array(source.matrix_world), corners)
     return corners.min(axis=0), corners.max(axis=0)
 
 

@@ -10,10 +10,10 @@ import bpy
 
 from ...errors import InputError
 from ...formats import obj
-from ...formats.blend import saved_by
+from ...formats.blend import read_blender_version
 from . import versions
 
-LAST_FRAME = 1_048_574
+MAX_FRAME = 1_048_574
 """The highest frame number that Blender allows."""
 
 _IMPORTERS = {
@@ -29,13 +29,13 @@ _IMPORTERS = {
 """The group and name, in `bpy.ops`, of the import operator for each file suffix."""
 
 
-def reason_for(error: RuntimeError) -> str:
+def blender_error_message(error: RuntimeError) -> str:
     """Return the last line of a failed operator's error: Blender's message, without a traceback."""
     lines = [line for line in str(error).splitlines() if line and not line.startswith("Location:")]
     return (lines or ["no reason given"])[-1].removeprefix("Error: ").strip()
 
 
-def free_context() -> None:
+def release_context_owner() -> None:
     """Clear the context's stale owner scene, before the glTF add-on sets the window's scene.
 
     Blender 4.2 and 4.3 treat the scene whose tool settings were last read, as in Sculpt Mode, as
@@ -48,7 +48,7 @@ def free_context() -> None:
 
 def _open_blend(path: Path) -> list[str]:
     """Open a .blend file without running its scripts, and return any warnings."""
-    version, running = saved_by(path), bpy.app.version[:2]
+    version, running = read_blender_version(path), bpy.app.version[:2]
     newer = version is not None and version > running
     version_note = "was saved by Blender {}.{}, which is newer than this one ({}.{})"
     version_note = version_note.format(*(version or (0, 0)), *running)
@@ -58,7 +58,7 @@ def _open_blend(path: Path) -> list[str]:
         bpy.ops.wm.open_mainfile(filepath=str(path.resolve()), load_ui=False, use_scripts=False)
     except RuntimeError as error:
         cause = version_note if newer else "is truncated, damaged or not a .blend file"
-        raise InputError(f"{path} {cause} (Blender says: {reason_for(error)})") from None
+        raise InputError(f"{path} {cause} (Blender says: {blender_error_message(error)})") from None
     warnings = [f"{path} {version_note}; some of it may be lost"] if newer else []
     warnings += versions.warnings
     if bpy.app.autoexec_fail:
@@ -71,7 +71,7 @@ def _open_blend(path: Path) -> list[str]:
     ]
 
 
-def open_nothing() -> None:
+def open_empty_scene() -> None:
     """Replace the open file with an empty scene that has factory settings."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
@@ -82,8 +82,8 @@ def _import(path: Path, source: Path, group: str, name: str) -> None:
         raise InputError(
             f"{path} cannot be read: this Blender has no {path.suffix} importer enabled"
         )
-    open_nothing()
-    free_context()
+    open_empty_scene()
+    release_context_owner()
     captured_output = io.StringIO()  # importers print progress, and tracebacks
     try:
         with (
@@ -94,7 +94,7 @@ def _import(path: Path, source: Path, group: str, name: str) -> None:
     except RuntimeError as error:
         raise InputError(
             f"{path} is truncated, damaged or too new "
-            f"(Blender's importer says: {reason_for(error)})"
+            f"(Blender's importer says: {blender_error_message(error)})"
         ) from None
     if "FINISHED" not in result or not bpy.data.objects:
         raise InputError(f"{path} is empty, truncated or damaged: Blender found no objects in it")
@@ -126,8 +126,8 @@ def open_file(path: Path) -> list[str]:
     return []
 
 
-def go_to_frame(frame: int) -> None:
+def set_frame(frame: int) -> None:
     """Set the current scene's frame. Raises `InputError` if it is beyond Blender's limit."""
-    if abs(frame) > LAST_FRAME:
-        raise InputError(f"frame {frame} is beyond Blender's limit of {LAST_FRAME:,}")
+    if abs(frame) > MAX_FRAME:
+        raise InputError(f"frame {frame} is beyond Blender's limit of {MAX_FRAME:,}")
     bpy.context.scene.frame_set(frame)

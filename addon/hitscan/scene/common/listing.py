@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from bpy.types import Context, LayerCollection, Object
 
 from . import changes
-from .changes import Address
+from .changes import ObjectRef
 from .roles import is_collider, settings_of
 
 
@@ -32,19 +32,19 @@ def cached_objects(context: Context, predicate: Callable[[Object], bool]) -> lis
     )
     if key not in changes.object_lists:
         found = (each for each in layer.objects if each is not None and predicate(each))
-        changes.object_lists[key] = [Address.of(each) for each in found]
+        changes.object_lists[key] = [ObjectRef.of(each) for each in found]
     objects = (reference.find() for reference in changes.object_lists[key])
     return [each for each in objects if each is not None]
 
 
-def is_voxels(candidate: Object) -> bool:
+def is_voxel_collider(candidate: Object) -> bool:
     """Return whether an object is a collider that stores a voxel grid."""
     return is_collider(candidate) and candidate.hitscan.shape == "VOXELS"
 
 
 def voxel_colliders_in(context: Context) -> list[Object]:
     """Return the view layer's voxel colliders, including hidden ones."""
-    return cached_objects(context, is_voxels)
+    return cached_objects(context, is_voxel_collider)
 
 
 def is_probe(candidate: Object) -> bool:

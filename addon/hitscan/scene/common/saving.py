@@ -12,9 +12,9 @@ from pathlib import Path
 import bpy
 
 from ...errors import InputError
-from ...formats.folder import CUT_SHORT, Folder, hidden_name
+from ...formats.folder import TRUNCATED_REASON, OutputFolder, draft_name
 from . import versions
-from .files import reason_for
+from .files import blender_error_message
 
 
 def check_output(path: Path, source: Path, *, overwrite: bool) -> None:
@@ -34,7 +34,7 @@ def check_output(path: Path, source: Path, *, overwrite: bool) -> None:
         raise InputError(f"{path} is the input; choose another name, or add --overwrite")
     if path.exists() and not os.access(path, os.W_OK):
         raise InputError(f"{path} cannot be written: it is read-only")
-    Folder(path.resolve().parent).require_writable()
+    OutputFolder(path.resolve().parent).require_writable()
 
 
 @contextlib.contextmanager
@@ -43,7 +43,7 @@ def _temporary_path_beside(path: Path) -> Iterator[Path]:
 
     In the same folder, relative paths to libraries and images are the same as in the final file.
     """
-    temporary = path.with_name(f"{hidden_name(path.name)}.blend")
+    temporary = path.with_name(f"{draft_name(path.name)}.blend")
 
     def clear() -> None:
         # Blender itself writes to a name that ends in "@" first.
@@ -63,12 +63,12 @@ def _save_and_verify(path: Path) -> None:
         with contextlib.redirect_stdout(None):  # Blender would print the temporary name
             bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True)
     except RuntimeError as error:
-        raise OSError(reason_for(error)) from None
+        raise OSError(blender_error_message(error)) from None
     try:
         with bpy.data.libraries.load(str(path)):  # type: ignore[attr-defined]
             pass
     except OSError:
-        raise OSError(CUT_SHORT) from None
+        raise OSError(TRUNCATED_REASON) from None
 
 
 def save_file(path: Path) -> None:
@@ -82,7 +82,7 @@ def save_file(path: Path) -> None:
     if versions.warnings and Path(bpy.data.filepath).resolve() == path:
         raise InputError(f"{path} was set up by a newer Hitscan; update, or choose another name")
     with (
-        Folder(path.parent).drafting(path.name) as draft,
+        OutputFolder(path.parent).atomic_write(path.name) as draft,
         _temporary_path_beside(path) as temporary,
     ):
         _save_and_verify(temporary)

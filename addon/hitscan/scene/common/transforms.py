@@ -25,7 +25,7 @@ CHANNEL_COUNT = sum(TRANSFORM_CHANNELS.values())
 """The total number of floats in all of an object's transform properties."""
 
 
-class Transform(NamedTuple):
+class TransformSnapshot(NamedTuple):
     """A bit-exact copy of an object's transform channels and parent inverse matrix."""
 
     channels: tuple[float, ...]
@@ -34,13 +34,13 @@ class Transform(NamedTuple):
     """The 16 values of the parent inverse matrix, row by row."""
 
     @classmethod
-    def of(cls, source: Object) -> "Transform":
+    def of(cls, source: Object) -> "TransformSnapshot":
         """Return a snapshot of an object's current transform."""
         channels = (value for name in TRANSFORM_CHANNELS for value in getattr(source, name)[:])
         return cls(tuple(channels), sum(rows_of(source.matrix_parent_inverse), ()))
 
     @classmethod
-    def load(cls, stored: Any) -> "Transform":
+    def load(cls, stored: Any) -> "TransformSnapshot":
         """Return the snapshot that a `StoredTransform` property group holds."""
         return cls(stored.channels[:], stored.parent_inverse[:])
 
@@ -48,7 +48,7 @@ class Transform(NamedTuple):
         """Write this snapshot into a `StoredTransform` property group."""
         stored.channels, stored.parent_inverse = self
 
-    def give(self, target: Object) -> None:
+    def apply_to(self, target: Object) -> None:
         """Set an object's transform channels and parent inverse from this snapshot."""
         values = iter(self.channels)
         for name, length in TRANSFORM_CHANNELS.items():

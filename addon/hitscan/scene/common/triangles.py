@@ -15,7 +15,7 @@ from ...core.runtime.arrays import Array
 from ...core.settings import MAX_TRIANGLES
 from .arrays import (
     corner_vertices,
-    face_slots,
+    face_material_indices,
     positions_of,
     triangle_corners,
     triangle_faces,
@@ -56,7 +56,7 @@ def triangles_of(mesh: bpy.types.Mesh) -> TriangleArrays:
     if not count:
         return TriangleArrays(vertices, np.empty((0, 3), np.int32), np.empty(0, np.int32))
     triangles, faces = corner_vertices(mesh).take(triangle_corners(mesh)), triangle_faces(mesh)
-    if (slots := face_slots(mesh)) is None:
+    if (slots := face_material_indices(mesh)) is None:
         return TriangleArrays(vertices, triangles, faces)
     return TriangleArrays(vertices, triangles, faces, slots.clip(0, _MAX_SLOT).take(faces))
 

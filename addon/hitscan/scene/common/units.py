@@ -13,7 +13,7 @@ def as_typed(value: float) -> float:
     return float(f"{value:.7g}")
 
 
-def shortest(value: float) -> float:
+def shortest_decimal(value: float) -> float:
     """Return the decimal with the fewest digits that rounds to the same float32 as `value`."""
     return float(str(np.float32(value)))
 

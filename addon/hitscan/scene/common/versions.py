@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 
-from ...formats.messages import listed
+from ...formats.messages import format_names
 
 FORMAT_VERSION = 1
 """The version of the stored settings that this Hitscan writes."""
@@ -36,7 +36,7 @@ def _ids_with_settings() -> Iterator[Any]:
     return (each for each in ids if each.is_property_set("hitscan"))
 
 
-def stamp_all() -> None:
+def write_format_versions() -> None:
     """Set `format_version` to the current one on every editable ID that has Hitscan settings."""
     for data in filter(is_editable, _ids_with_settings()):
         if data.hitscan.format_version != FORMAT_VERSION:
@@ -47,4 +47,4 @@ def check_format_versions() -> None:
     """Set `warnings` according to whether the open file has settings from a newer Hitscan."""
     names = [each.name for each in _ids_with_settings() if is_from_newer_format(each)]
     message = "a newer Hitscan wrote some settings, so they are left as they are; update it"
-    warnings[:] = [f"{message}: {listed(names)}"] if names else []
+    warnings[:] = [f"{message}: {format_names(names)}"] if names else []

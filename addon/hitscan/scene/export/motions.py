@@ -5,16 +5,22 @@ from bpy.types import Object
 
 from ...core import Body, mass_properties
 from ...formats.export.layout import ExportMotion
-from ...formats.messages import located
-from ..assets.motion import is_separate, motion_of, moves_itself, own_motion, values_of
-from ..assets.shapes import material_of, moved, moving_shapes
+from ...formats.messages import error_context
+from ..assets.motion import (
+    body_values_of,
+    explicit_motion_type,
+    is_separate_body,
+    motion_type_of,
+    moves_itself,
+)
+from ..assets.shapes import collider_material, dynamic_shapes, transformed_shape
 
 
 def moves_with_parent(child: Object, kind: str) -> bool:
     """Return whether a child's shapes belong to the body above it, whose motion type is `kind`."""
     if kind == "dynamic":
-        return not is_separate(child)
-    return kind == "kinematic" and own_motion(child) is None and not moves_itself(child)
+        return not is_separate_body(child)
+    return kind == "kinematic" and explicit_motion_type(child) is None and not moves_itself(child)
 
 
 def export_motion(root: Object, bodies: list[Body]) -> ExportMotion:
@@ -23,19 +29,20 @@ def export_motion(root: Object, bodies: list[Body]) -> ExportMotion:
 
     A dynamic object whose shapes have no mass is exported as static.
     """
-    kind = motion_of(root)
+    kind = motion_type_of(root)
     if kind != "dynamic":
         return ExportMotion(kind)
-    with located(f"'{root.name}' cannot be weighed"):
+    with error_context(f"'{root.name}' cannot be weighed"):
         shape_masses = [
             mass_properties(
-                [moved(placed, body.matrix)], density=(placed.material or material_of(body)).density
+                [transformed_shape(placed, body.matrix)],
+                density=(placed.material or collider_material(body)).density,
             )
             for body in bodies
-            for placed in moving_shapes(body)[0]
+            for placed in dynamic_shapes(body)[0]
         ]
     masses = [each.mass for each in shape_masses]
     if not sum(masses):
         return ExportMotion()
     centre = np.average([each.center for each in shape_masses], axis=0, weights=masses)
-    return ExportMotion(kind, values_of(root).mass or float(sum(masses)), centre)
+    return ExportMotion(kind, body_values_of(root).mass or float(sum(masses)), centre)

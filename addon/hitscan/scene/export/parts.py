@@ -4,14 +4,14 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ...core import Body
-from ...core.geometry.transforms import has_zero_scale, split_rotation
+from ...core.geometry.transforms import has_zero_scale, polar_decompose
 from ...core.runtime.arrays import Array
 from ...errors import InputError
 from ...formats.export.colliders import ColliderConverter, ShapeLimits
 from ...formats.export.layout import AssetPart
-from ..assets.grouping import Assets
-from ..assets.motion import motion_of
-from ..common.arrays import array_of
+from ..assets.grouping import SceneAssets
+from ..assets.motion import motion_type_of
+from ..common.arrays import matrix_to_array
 from ..common.roles import settings_of
 from ..sync.mirror import Mirror
 from .motions import export_motion, moves_with_parent
@@ -26,7 +26,7 @@ class AssetReader:
     def __init__(
         self,
         roots: list[Object],
-        assets: Assets,
+        assets: SceneAssets,
         mirror: Mirror,
         depsgraph: Depsgraph,
         limits: ShapeLimits,
@@ -37,7 +37,7 @@ class AssetReader:
         valid = {each for each in members if mirror.problem_with(each) not in self._errors}
         self._render_meshes = read_render_meshes(valid, depsgraph, mirror.unit)
         self._matrices = {
-            each: array_of(each.evaluated_get(depsgraph).matrix_world) for each in members
+            each: matrix_to_array(each.evaluated_get(depsgraph).matrix_world) for each in members
         }
 
     def read(self, root: Object) -> tuple[AssetPart, list[str]]:
@@ -65,7 +65,7 @@ class AssetReader:
         if not np.isfinite(pose).all():
             raise InputError(f"the transform of '{member.name}' is not finite")
         unmirrored = pose[:3, :3] * np.where(np.array(member.scale) < 0, -1, 1)
-        pose[:3, :3] = split_rotation(unmirrored)[0]
+        pose[:3, :3] = polar_decompose(unmirrored)[0]
         pose[:3, 3] *= self._mirror.unit
         return pose
 
@@ -78,7 +78,10 @@ class AssetReader:
         `parent_motion` is the motion type of the body above that the object is merged into, or None
         if it is a body of its own.
         """
-        part, kind = AssetPart(member.name, self._pose(member)), parent_motion or motion_of(member)
+        part, kind = (
+            AssetPart(member.name, self._pose(member)),
+            parent_motion or motion_type_of(member),
+        )
         bodies = self._mirror.bodies_of(member)
         part.render_meshes = [
             v for v in self._render_meshes.get(member, ()) if not has_zero_scale(v.matrix)

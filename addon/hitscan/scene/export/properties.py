@@ -7,7 +7,7 @@ import bpy
 from bpy.props import BoolProperty, StringProperty
 
 from ...formats.export.engines import ENGINES
-from ..common.declarations import RELATIVE_PATHS, one_of
+from ..common.declarations import RELATIVE_PATHS, enum_setting
 
 ENGINE_ITEMS = tuple(
     (each.name.upper(), each.label, each.description, each.number) for each in ENGINES.values()
@@ -39,7 +39,7 @@ def export_properties(*options: str) -> dict[str, Any]:
     `options` are Blender's property flags, such as "HIDDEN".
     """
     flags: set[Any] = set(options)
-    choice = functools.partial(one_of, options=flags)
+    choice = functools.partial(enum_setting, options=flags)
     return {
         "engine": choice("Engine", "What to export for", ENGINE_ITEMS),
         "folder": StringProperty(

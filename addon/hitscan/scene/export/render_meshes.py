@@ -11,9 +11,9 @@ from bpy.types import Depsgraph, DepsgraphObjectInstance, Object
 from ...formats.export.layout import MeshInstance
 from ...formats.export.meshes import ExportMesh, clean_triangles
 from ..common.arrays import (
-    array_of,
     corner_vertices,
-    face_slots,
+    face_material_indices,
+    matrix_to_array,
     positions_of,
     read_values,
     triangle_corners,
@@ -28,7 +28,7 @@ def _read_mesh(mesh: bpy.types.Mesh) -> ExportMesh | None:
     """
     if not len(mesh.polygons):
         return None
-    corners, slot_of_face = triangle_corners(mesh), face_slots(mesh)
+    corners, slot_of_face = triangle_corners(mesh), face_material_indices(mesh)
     vertices, triangles = positions_of(mesh), corner_vertices(mesh)[corners]
     slots = (
         np.zeros(len(corners), np.int32)
@@ -100,6 +100,6 @@ def read_render_meshes(
         if key not in meshes:
             meshes[key] = _read_mesh_with_materials(evaluated, materials)
         if mesh := meshes[key]:
-            matrix = array_of(entry.matrix_world, unit)
+            matrix = matrix_to_array(entry.matrix_world, unit)
             instances[owner].append(MeshInstance(mesh, matrix))
     return instances

@@ -13,7 +13,7 @@ import bpy
 import numpy as np
 from bpy.types import Material, Object
 
-from ...core.geometry.transforms import quaternion_of
+from ...core.geometry.transforms import quaternion_from_matrix
 from ...errors import InputError
 from ...formats.export.layout import ExportNode
 from ...formats.export.local_nodes import LocalNode
@@ -96,7 +96,7 @@ class StagingArea:
         proxy = self._objects[local.node] = bpy.data.objects.new(name, self._meshes.get(mesh))
         proxy.parent, proxy.rotation_mode = self._objects.get(local.node.parent), "QUATERNION"
         proxy.location, proxy.scale = local.position.tolist(), [local.scale] * 3
-        proxy.rotation_quaternion = quaternion_of(local.rotation).tolist()
+        proxy.rotation_quaternion = quaternion_from_matrix(local.rotation).tolist()
         self.collection.objects.link(proxy)
         self.local_nodes[name] = local
         return proxy

@@ -18,8 +18,8 @@ from ...formats.export.engines import FileFormat
 from ...formats.export.layout import ExportNode
 from ...formats.export.local_nodes import LocalNode, to_local_nodes
 from ...formats.export.names import NameRules
-from ..common.files import free_context, reason_for
-from ..common.sources import expose_usd
+from ..common.dependencies import expose_usd
+from ..common.files import blender_error_message, release_context_owner
 from . import fbx_elements
 from .staging import StagingArea, staging_area
 from .textures import clashing_files, image_files
@@ -69,7 +69,7 @@ def _run_exporter(area: StagingArea, path: Path, **options: Any) -> None:
     """
     group, name, _ = _EXPORTERS[FileFormat(path.suffix)]
     exporter = getattr(getattr(bpy.ops, group), name)
-    free_context()
+    release_context_owner()
     try:
         with (
             bpy.context.temp_override(active_object=None, object=None, **area.context),
@@ -78,7 +78,7 @@ def _run_exporter(area: StagingArea, path: Path, **options: Any) -> None:
             bpy.context.evaluated_depsgraph_get()  # gives the proxies their world matrices
             result = exporter(filepath=str(path), collection=area.name, **options)
     except RuntimeError as error:
-        raise InputError(f"Blender's exporter says: {reason_for(error)}") from None
+        raise InputError(f"Blender's exporter says: {blender_error_message(error)}") from None
     if "FINISHED" not in result or not path.is_file():
         raise InputError("Blender's exporter wrote nothing")
 

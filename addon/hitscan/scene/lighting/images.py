@@ -14,8 +14,8 @@ from bpy.types import Image, Scene
 from ...core.runtime.arrays import Array
 from ...errors import InputError
 from ...formats import exr
-from ...formats.folder import CUT_SHORT
-from ..common.files import reason_for
+from ...formats.folder import TRUNCATED_REASON
+from ..common.files import blender_error_message
 
 
 def linear_pixels(image: Any, max_texels: float = math.inf) -> Array:
@@ -64,14 +64,14 @@ def save_exr(path: Path, values: Array, *, half: bool = False) -> None:
         with exr_scene("BW" if values.shape[2] == 1 else "RGB", half=half) as scene:
             image.save_render(str(path), scene=scene)
     except RuntimeError as error:
-        raise OSError(reason_for(error)) from None
+        raise OSError(blender_error_message(error)) from None
     finally:
         bpy.data.images.remove(image)
-    if not exr.is_whole(path, len(values)):
-        raise OSError(CUT_SHORT)
+    if not exr.is_complete(path, len(values)):
+        raise OSError(TRUNCATED_REASON)
 
 
-def as_jpeg(colours: Array) -> bytes:
+def encode_jpeg(colours: Array) -> bytes:
     """Return the bytes of a JPEG file for display-ready colours of shape (h, w, 3), from 0 to 1."""
     image: Any = bpy.data.images.new("Hitscan", colours.shape[1], colours.shape[0])
     try:
@@ -83,6 +83,6 @@ def as_jpeg(colours: Array) -> bytes:
             image.save(filepath=str(path := Path(folder, "picture.jpg")), quality=88)
             return path.read_bytes()
     except RuntimeError as error:
-        raise InputError(f"a picture cannot be drawn: {reason_for(error)}") from None
+        raise InputError(f"a picture cannot be drawn: {blender_error_message(error)}") from None
     finally:
         bpy.data.images.remove(image)

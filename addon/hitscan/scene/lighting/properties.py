@@ -15,7 +15,13 @@ from bpy.props import (
 )
 
 from ..common import changes
-from ..common.declarations import RELATIVE_PATHS, bool_setting, hidden_setting, one_of, setting
+from ..common.declarations import (
+    RELATIVE_PATHS,
+    bool_setting,
+    enum_setting,
+    hidden_setting,
+    setting,
+)
 
 _KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/properties.py
 
@@ -63,7 +69,7 @@ def _poll_sun(_settings: Any, candidate: Any) -> bool:
 class LightingSettings(bpy.types.PropertyGroup):
     """A scene's settings for shadow maps, bakes, the sky, probes and the BRDF table."""
 
-    preview: one_of("Preview", "What the viewport shows", PREVIEWS)
+    preview: enum_setting("Preview", "What the viewport shows", PREVIEWS)
     folder: StringProperty(
         name="Folder",
         description="Where files are written",
@@ -120,8 +126,8 @@ class LightingSettings(bpy.types.PropertyGroup):
         IntProperty, "Spot Lights", "The most spot lights that get shadow maps", 2, 0, 64
     )
 
-    bake: one_of("Bake", "What to bake", BAKES)
-    target: one_of("To", "Where it goes", TARGETS)
+    bake: enum_setting("Bake", "What to bake", BAKES)
+    target: enum_setting("To", "Where it goes", TARGETS)
     samples: setting(
         IntProperty, "Samples", "Rays for each corner or texel", 64, 1, 2**20, soft_max=1024
     )
@@ -168,7 +174,7 @@ class LightingSettings(bpy.types.PropertyGroup):
         subtype="FACTOR",
     )
     disc: bool_setting("Sun Disc", "Show the sun. Where a sun lamp shines, the disc lights nothing")
-    layout: one_of("Layout", "How the sky is saved", LAYOUTS)
+    layout: enum_setting("Layout", "How the sky is saved", LAYOUTS)
     sky_size: setting(
         IntProperty, "Size", "Texels up the panorama, or along each face of the cube", 512, 1, 2048
     )
@@ -188,13 +194,13 @@ class LightingSettings(bpy.types.PropertyGroup):
         1,
         subtype="FACTOR",
     )
-    convention: one_of(
+    convention: enum_setting(
         "Engine", "Whose axes, scale and order the harmonics are written in", CONVENTIONS
     )
     show_probes: bool_setting("Show Probes", "Draw a ball at each probe", default=True)
 
     brdf_size: setting(IntProperty, "Size", "Texels along the table", 128, 1, 1024)
-    geometry: one_of("Geometry", "The table's shadowing term", GEOMETRIES)
+    geometry: enum_setting("Geometry", "The table's shadowing term", GEOMETRIES)
     roughness: setting(
         FloatProperty, "Roughness", "Of the preview ball", 0.3, 0, 1, subtype="FACTOR"
     )
@@ -204,11 +210,11 @@ class LightingSettings(bpy.types.PropertyGroup):
 class ProbeSettings(bpy.types.PropertyGroup):
     """An object's light probe settings and baked data. If `kind` is "NONE", it is not a probe."""
 
-    kind: one_of(
+    kind: enum_setting(
         "Kind",
         "What this object stands for",
         (("NONE", "None", "Not a probe", "BLANK1", 0), *PROBE_KINDS),
-        update=changes.relist,
+        update=changes.invalidate_lists,
     )
     counts: setting(
         IntVectorProperty,

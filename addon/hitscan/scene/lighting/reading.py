@@ -9,18 +9,18 @@ from bpy.types import Context, Depsgraph, Object
 
 from ...core import InputError, Mesh
 from ...core.lighting import Finish, Light, Stage
-from ...formats.messages import listed
+from ...formats.messages import format_names
 from ..common import changes
-from ..common.arrays import array_of
+from ..common.arrays import matrix_to_array
 from ..common.caches import file_cache
 from ..sync.mirror import mirror_of
 from ..sync.shape_cache import ShapeCache
-from .lamps import read_light
+from .lights import read_light
 from .materials import MaterialApproximation, approximate_material
 
 
 @dataclass(eq=False)
-class Shown:
+class RenderScene:
     """The meshes and lights that a render of a scene would show, in the core's form."""
 
     unit: float
@@ -37,7 +37,9 @@ class Shown:
     @property
     def warnings(self) -> list[str]:
         """One line for each kind of warning, with the names that it applies to."""
-        return [f"{text}: {listed([*names])}" for text, names in self.names_by_warning.items()]
+        return [
+            f"{text}: {format_names([*names])}" for text, names in self.names_by_warning.items()
+        ]
 
 
 def _rendered_objects(layer: Any) -> Iterator[Object]:
@@ -65,7 +67,7 @@ class _RenderSceneBuilder:
     """Builds a `RenderScene` from objects and instances, one at a time."""
 
     def __init__(self, cache: ShapeCache, unit: float) -> None:
-        self.render_scene, self._cache = Shown(unit), cache
+        self.render_scene, self._cache = RenderScene(unit), cache
         self._materials: dict[Any, MaterialApproximation] = {}
 
     def _finishes(self, source: Object) -> list[Finish | None]:
@@ -93,7 +95,7 @@ class _RenderSceneBuilder:
         }
         self.render_scene.stage.add(
             mesh,
-            array_of(matrix, self.render_scene.unit),
+            matrix_to_array(matrix, self.render_scene.unit),
             [each or Finish() for each in finishes],
             **rays,
         )
@@ -103,7 +105,7 @@ class _RenderSceneBuilder:
         try:
             if source.type == "LIGHT":
                 self.render_scene.lights.append(
-                    read_light(source, array_of(matrix), self.render_scene.unit)
+                    read_light(source, matrix_to_array(matrix), self.render_scene.unit)
                 )
             elif source.type == "MESH" and is_evaluated:
                 self._add_mesh(
@@ -117,7 +119,7 @@ class _RenderSceneBuilder:
 
 def _build_render_scene(
     context: Context, depsgraph: Depsgraph, cache: ShapeCache, unit: float
-) -> Shown:
+) -> RenderScene:
     """Read every object and instance that a render would show, even if the viewport hides it."""
     builder = _RenderSceneBuilder(cache, unit)
     rendered = dict.fromkeys(_rendered_objects(context.view_layer.layer_collection))
@@ -146,18 +148,18 @@ def _build_render_scene(
     return builder.render_scene
 
 
-_cached_scene: dict[tuple[int, ...], Shown] = file_cache()
+_cached_scene: dict[tuple[int, ...], RenderScene] = file_cache()
 """The last scene that was read, keyed by (the mirror's revision, the count of render updates)."""
 
 
-def read_shown(context: Context, *, afresh: bool = True) -> Shown:
+def read_render_scene(context: Context, *, force_read: bool = True) -> RenderScene:
     """Return the meshes and lights that a render of the current scene would show.
 
     If `force_read` is false, the same cached object is returned for as long as nothing has changed.
     """
     mirror, depsgraph = mirror_of(context.scene), context.evaluated_depsgraph_get()
-    key = mirror.revision, changes.looks.count
-    if afresh or key not in _cached_scene:
+    key = mirror.revision, changes.render_updates.count
+    if force_read or key not in _cached_scene:
         with mirror.shared_shape_cache() as cache:
             render_scene = _build_render_scene(context, depsgraph, cache, mirror.unit)
         _cached_scene.clear()

@@ -7,7 +7,7 @@ import bpy
 from bpy.types import Object, World
 
 from ...core.lighting import Sky, SunLight
-from ...core.settings import DISC_EDGE
+from ...core.settings import SUN_DISC_FALLOFF
 
 SUN_DISC_NODE = "Hitscan Sun Disc"
 """The name of the Background node of the sun disc that lights the scene."""
@@ -33,7 +33,7 @@ def _solid_angle(radius: float) -> float:
 
 def _edge_cosines(radius: float) -> list[float]:
     """Return the cosines of the outer and inner angular radius of a sun disc's soft edge."""
-    return [math.cos(radius * (1 + side * DISC_EDGE)) for side in (1, -1)]
+    return [math.cos(radius * (1 + side * SUN_DISC_FALLOFF)) for side in (1, -1)]
 
 
 def _drive_by_lamp(target: Any, path: str, lamp: Object) -> None:
@@ -121,7 +121,7 @@ def read_sun_disc(node: Any) -> SunLight:
     )
 
 
-def make_world(sky: Sky, lamp: Object | None, previous: World | None) -> World:
+def make_sky_world(sky: Sky, lamp: Object | None, previous: World | None) -> World:
     """Return a Blender world that shows `sky`, reusing `previous` if it is a local Hitscan sky.
 
     If a sun `lamp` is given, the sky follows its direction, and the disc is visible but lights

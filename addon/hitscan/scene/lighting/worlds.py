@@ -12,7 +12,12 @@ from mathutils import Euler
 
 from ...core import InputError
 from ...core.lighting import Environment, Sky, SunLight
-from ...core.lighting.panoramas import as_panorama, look_up, panorama_texels, resized
+from ...core.lighting.panoramas import (
+    as_panorama,
+    panorama_texels,
+    resize_panorama,
+    sample_panorama,
+)
 from ...core.runtime.arrays import Array
 from ...core.settings import PANORAMA_HEIGHT
 from .images import exr_scene, linear_pixels
@@ -73,8 +78,12 @@ def _colour_panorama(socket: Any) -> Array:
             f"the world's image '{node.image.name}' cannot be read: is its file missing?"
         )
     rotation = _mapping_rotation(node)
-    image = resized(as_panorama(linear_pixels(node.image)), PANORAMA_HEIGHT)
-    return image if np.array_equal(rotation, np.eye(3)) else look_up(image, directions @ rotation.T)
+    image = resize_panorama(as_panorama(linear_pixels(node.image)), PANORAMA_HEIGHT)
+    return (
+        image
+        if np.array_equal(rotation, np.eye(3))
+        else sample_panorama(image, directions @ rotation.T)
+    )
 
 
 def _shader_radiance(socket: Any, suns: list[SunLight]) -> Any:

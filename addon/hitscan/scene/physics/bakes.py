@@ -13,7 +13,7 @@ from bpy.types import Action, Object
 from ...errors import InputError
 from ..assets.motion import HANDOVER_PATHS, is_baked
 from ..common import fcurves
-from ..common.transforms import TRANSFORM_CHANNELS, Transform
+from ..common.transforms import TRANSFORM_CHANNELS, TransformSnapshot
 from ..common.versions import is_editable
 
 _BAKE_MARKER = "hitscan_bake"
@@ -26,7 +26,7 @@ class AnimationSnapshot(NamedTuple):
     The fields have the same names as the properties of `StoredBake`.
     """
 
-    transform: Transform
+    transform: TransformSnapshot
     was_kinematic: bool
     was_animated: bool = False
     action: Action | None = None
@@ -40,7 +40,7 @@ class AnimationSnapshot(NamedTuple):
         """Return a snapshot of an object's current transform and animation."""
         data: Any = source.animation_data
         rigid = source.rigid_body
-        base = Transform.of(source), bool(rigid and rigid.kinematic)
+        base = TransformSnapshot.of(source), bool(rigid and rigid.kinematic)
         if data is None:
             return cls(*base)
         blending: Any = data.action_blend_type, data.action_extrapolation, data.action_influence
@@ -50,7 +50,7 @@ class AnimationSnapshot(NamedTuple):
     def load(cls, stored: Any) -> "AnimationSnapshot":
         """Return the snapshot that a `StoredBake` property group holds."""
         rest = (getattr(stored, name) for name in cls._fields[1:])
-        return cls(Transform.load(stored.transform), *rest)
+        return cls(TransformSnapshot.load(stored.transform), *rest)
 
     def store(self, stored: Any) -> None:
         """Write this snapshot into a `StoredBake` property group."""
@@ -68,7 +68,7 @@ class AnimationSnapshot(NamedTuple):
             target.animation_data_clear()
         if target.rigid_body and target.rigid_body.kinematic != self.was_kinematic:
             target.rigid_body.kinematic = self.was_kinematic
-        self.transform.give(target)
+        self.transform.apply_to(target)
 
 
 def require_bakeable(objects: Iterable[Object]) -> None:
@@ -118,7 +118,7 @@ def _restore_unbaked(target: Object) -> Action | None:
     return action
 
 
-def discard(actions: Iterable[Action | None]) -> list[str]:
+def discard_unused_actions(actions: Iterable[Action | None]) -> list[str]:
     """Delete those of `actions` that a bake made and nothing uses, and return warnings.
 
     Any other unused action is the artist's, so it gets a fake user and a warning.
@@ -147,14 +147,14 @@ def has_bakes(active: Object | None) -> bool:
     return is_in_use or (active is not None and is_baked(active))
 
 
-def clear(objects: list[Object]) -> list[str]:
+def clear_bakes(objects: list[Object]) -> list[str]:
     """Remove the bakes of objects, restore their earlier animation, and return any warnings."""
     require_bakeable(objects)
-    return discard([_restore_unbaked(each) for each in objects])
+    return discard_unused_actions([_restore_unbaked(each) for each in objects])
 
 
 @contextlib.contextmanager
-def lifted(objects: list[Object]) -> Iterator[list[Action | None]]:
+def temporarily_cleared(objects: list[Object]) -> Iterator[list[Action | None]]:
     """Remove the objects' bakes during the block, and yield the actions that were unassigned.
 
     Afterwards, each object that has not been baked again gets its old bake back.

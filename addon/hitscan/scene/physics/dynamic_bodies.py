@@ -7,23 +7,23 @@ from typing import NamedTuple
 from bpy.types import Object, Scene
 
 from ...core.geometry.transforms import has_zero_scale
-from ..assets.grouping import Assets
-from ..assets.motion import describe_pose_override, is_baked, is_separate, own_motion
-from ..colliders.imported.discovery import compound_of, stand_in_kind
-from ..common.arrays import array_of
+from ..assets.grouping import SceneAssets
+from ..assets.motion import describe_pose_override, explicit_motion_type, is_baked, is_separate_body
+from ..colliders.imported.discovery import collision_mesh_kind, compound_of
+from ..common.arrays import matrix_to_array
 from ..common.roles import is_collider, settings_of
 from ..common.versions import is_editable
 from ..sync.mirror import Mirror
 
 
-class Prop(NamedTuple):
+class DynamicProp(NamedTuple):
     """The objects that move together as one dynamic body."""
 
     root: Object
     """The object whose transform the simulation sets."""
     members: list[Object]
     """The root, and then its descendants that are part of the same body."""
-    above: int | None
+    parent_index: int | None
     """The index in `DynamicProps.props` of the nearest dynamic ancestor body, or None."""
 
 
@@ -40,12 +40,12 @@ def _expand_selection(scene: Scene, mirror: Mirror, chosen: Iterable[Object]) ->
     A part stands for its owner. An empty that only groups separate props stands for those props, as
     it does in an export.
     """
-    wanted = {each for each in map(_owner_of_part, chosen) if not stand_in_kind(each)}
+    wanted = {each for each in map(_owner_of_part, chosen) if not collision_mesh_kind(each)}
     empties = [each for each in wanted if each.type == "EMPTY" and not mirror.bodies_of(each)]
-    assets = Assets(scene, mirror, "auto") if empties else None
+    assets = SceneAssets(scene, mirror, "auto") if empties else None
     for empty in empties:
         if len(roots := assets.roots_at(empty)) > 1:
-            wanted = (wanted - {empty}) | {each for each in roots if not stand_in_kind(each)}
+            wanted = (wanted - {empty}) | {each for each in roots if not collision_mesh_kind(each)}
     return wanted
 
 
@@ -53,17 +53,17 @@ def _reason_not_simulated(root: Object) -> str | None:
     """Return the reason why an object cannot be simulated, or None if it can."""
     if not is_editable(root):
         return "it is linked from another file, or was set up by a newer Hitscan"
-    if own_motion(root) in {"static", "kinematic"}:
-        return f"it is set to be {own_motion(root)}"
+    if explicit_motion_type(root) in {"static", "kinematic"}:
+        return f"it is set to be {explicit_motion_type(root)}"
     if is_baked(root):
         return "it is baked: press Clear Bake first"
-    if has_zero_scale(array_of(root.matrix_world)):
+    if has_zero_scale(matrix_to_array(root.matrix_world)):
         return "it has a scale of zero"
     override = describe_pose_override(root)
     return override and f"{override} places it: switch that off first"
 
 
-class Cast:
+class DynamicProps:
     """The dynamic bodies of a simulation, in `props`, with parents before their children.
 
     They are the `chosen` objects or, if that is None, all that are set to be dynamic. `warnings`
@@ -71,7 +71,7 @@ class Cast:
     """
 
     def __init__(self, scene: Scene, mirror: Mirror, chosen: Iterable[Object] | None) -> None:
-        self.props: list[Prop] = []
+        self.props: list[DynamicProp] = []
         self.warnings: list[str] = []
         self._mirror = mirror
         self._wanted = None if chosen is None else _expand_selection(scene, mirror, chosen)
@@ -90,12 +90,16 @@ class Cast:
     def _is_requested(self, member: Object, parent_index: int | None) -> bool:
         """Return whether an object should be a body. `parent_index` is the body above, if any."""
         if parent_index is not None:
-            return is_separate(member)
-        return own_motion(member) == "dynamic" if self._wanted is None else member in self._wanted
+            return is_separate_body(member)
+        return (
+            explicit_motion_type(member) == "dynamic"
+            if self._wanted is None
+            else member in self._wanted
+        )
 
     def _has_bodies(self, root: Object) -> bool:
         """Return whether an object, or a descendant that would move with it, has collision."""
-        below = (child for child in self._children[root] if not is_separate(child))
+        below = (child for child in self._children[root] if not is_separate_body(child))
         return bool(self._mirror.bodies_of(root)) or any(map(self._has_bodies, below))
 
     def _add_object(self, member: Object, parent_index: int | None) -> int | None:
@@ -107,7 +111,7 @@ class Cast:
             if self._has_bodies(member):
                 reason = _reason_not_simulated(member)
                 if reason is None:
-                    self.props.append(Prop(member, [member], parent_index))
+                    self.props.append(DynamicProp(member, [member], parent_index))
                     return len(self.props) - 1
                 self.warnings.append(f"'{member.name}' is not simulated: {reason}")
             elif self._wanted is not None and member.type not in {"CAMERA", "LIGHT"}:

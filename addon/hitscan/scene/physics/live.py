@@ -20,7 +20,7 @@ class LiveState:
     """The simulation job that Step and Play continue, or None."""
     drop: Any = None
     """The running Drop job, or None."""
-    is_disturbed: bool = False
+    is_stale: bool = False
     """Whether anything other than the simulation has changed an object or a setting."""
 
     @property
@@ -30,18 +30,18 @@ class LiveState:
         return owner.simulation if owner else None
 
 
-now = LiveState()
+state = LiveState()
 
 
 def mark_stale(_settings: object = None, _context: object = None) -> None:
     """Make the live simulation read the scene again before its next step."""
-    now.is_disturbed = True
+    state.is_stale = True
 
 
 def record_updates(depsgraph: Depsgraph) -> None:
     """Mark the preview as stale if the depsgraph reports that an object moved or was reshaped."""
-    if now.preview is not None and not now.is_disturbed:
-        now.is_disturbed = any(
+    if state.preview is not None and not state.is_stale:
+        state.is_stale = any(
             (update.is_updated_transform or update.is_updated_geometry)
             and isinstance(update.id, Object)
             for update in depsgraph.updates
@@ -50,4 +50,4 @@ def record_updates(depsgraph: Depsgraph) -> None:
 
 def drop_simulations() -> None:
     """Drop the live simulations, because undo or loading a file has replaced their objects."""
-    now.preview = now.drop = None
+    state.preview = state.drop = None

@@ -15,13 +15,13 @@ from bpy.types import Depsgraph, Object
 from mathutils import Euler, Matrix
 
 from ...core.runtime.arrays import Array
-from ..common.arrays import array_of
+from ..common.arrays import matrix_to_array
 from ..common.units import rows_of
 from . import rotations
 from .settings import SHEAR_TOLERANCE
 
 
-def inverses(matrices: Array) -> Array:
+def invert_affine(matrices: Array) -> Array:
     """Return the inverse of each affine 4x4 matrix in an array of shape (..., 4, 4).
 
     It uses cofactors, because NumPy's own inverse waits for LAPACK's threads once for each matrix.
@@ -34,12 +34,12 @@ def inverses(matrices: Array) -> Array:
     return inverse
 
 
-def world_matrix(source: Object, depsgraph: Depsgraph) -> Array:
+def evaluated_world_matrix(source: Object, depsgraph: Depsgraph) -> Array:
     """Return an object's world matrix as the depsgraph evaluates it, in Blender units."""
-    return array_of(source.evaluated_get(depsgraph).matrix_world)
+    return matrix_to_array(source.evaluated_get(depsgraph).matrix_world)
 
 
-def parent_frame(child: Object, depsgraph: Depsgraph) -> Array:
+def parent_matrix(child: Object, depsgraph: Depsgraph) -> Array:
     """Return the world matrix of what an object is parented to: an object, bone, vertices or path.
 
     It is the identity for an object with no parent.
@@ -47,10 +47,10 @@ def parent_frame(child: Object, depsgraph: Depsgraph) -> Array:
     if child.parent is None:
         return np.eye(4)
     if child.parent_type == "OBJECT" and child.parent.type != "CURVE":
-        return world_matrix(child.parent, depsgraph)
+        return evaluated_world_matrix(child.parent, depsgraph)
     evaluated = child.evaluated_get(depsgraph)
-    in_parent = array_of(evaluated.matrix_parent_inverse) @ rows_of(evaluated.matrix_basis)
-    frame: Array = world_matrix(child, depsgraph) @ np.linalg.pinv(in_parent)
+    in_parent = matrix_to_array(evaluated.matrix_parent_inverse) @ rows_of(evaluated.matrix_basis)
+    frame: Array = evaluated_world_matrix(child, depsgraph) @ np.linalg.pinv(in_parent)
     return frame
 
 
@@ -135,7 +135,7 @@ def group_by_rotation_mode(objects: list[Object]) -> list[list[int]]:
     return list(groups.values())
 
 
-class Poser:
+class PoseWriter:
     """Moves a fixed list of objects to world matrices, keeping their origins, parents and scale."""
 
     def __init__(self, objects: list[Object]) -> None:
@@ -145,7 +145,7 @@ class Poser:
         ]
         self._is_inverse_changed = np.zeros(len(objects), bool)
 
-    def pose(
+    def write(
         self, objects: list[Object], world_matrices: Array, parent_matrices: Array, mask: Array
     ) -> None:
         """Move each object for which `mask` is true to its world matrix, given its parent matrix.
@@ -153,8 +153,8 @@ class Poser:
         `objects` must be the list that this writer was made for, in the same order.
         """
         for rows, decomposer in self._decomposers:
-            in_parent = inverses(parent_matrices[rows]) @ world_matrices[rows]
-            local = inverses(decomposer.parent_inverse) @ in_parent
+            in_parent = invert_affine(parent_matrices[rows]) @ world_matrices[rows]
+            local = invert_affine(decomposer.parent_inverse) @ in_parent
             [locations], [rotation_values], _, [bases] = decomposer.decompose(local[None])
             decomposer.rotation = rotation_values
             size = np.abs(local[:, :3, :3]).max(axis=(1, 2))
@@ -165,5 +165,5 @@ class Poser:
                 target.location = locations[index].tolist()
                 setattr(target, decomposer.path, rotation_values[index].tolist())
                 if self._is_inverse_changed[rows[index]]:
-                    inverse = in_parent[index] @ inverses(bases[index])
+                    inverse = in_parent[index] @ invert_affine(bases[index])
                     target.matrix_parent_inverse = Matrix(inverse.tolist())

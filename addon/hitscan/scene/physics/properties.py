@@ -137,7 +137,7 @@ class PhysicsSettings(bpy.types.PropertyGroup):
         "For how long it must stay that slow",
         default=settings.SLEEP_TIME,
         min=0,
-        max=settings.LONGEST_TIME,
+        max=settings.MAX_TIME_LIMIT,
         subtype="TIME_ABSOLUTE",
     )
     fall_limit: _live_setting(
@@ -154,7 +154,7 @@ class PhysicsSettings(bpy.types.PropertyGroup):
         "The longest that a script's Drop or Play waits for the bodies to come to rest",
         default=settings.TIME_LIMIT,
         min=0.1,
-        max=settings.LONGEST_TIME,
+        max=settings.MAX_TIME_LIMIT,
         subtype="TIME_ABSOLUTE",
     )
     show_contacts: bool_setting("Contacts", "Draw each contact, with its normal")

@@ -13,25 +13,25 @@ FALL_LIMIT = 20.0
 It is two seconds of falling, and near enough to find the prop again.
 """
 
-TIME_LIMIT, LONGEST_TIME = 60.0, 3600.0
+TIME_LIMIT, MAX_TIME_LIMIT = 60.0, 3600.0
 """The default and the maximum simulated seconds to wait for rest. A pile takes about five."""
 
 EARTH_GRAVITY = (0.0, 0.0, -9.81)
 """The Earth's gravity in m/s². Blender's default has these same numbers at any unit scale."""
 
-TICK = 1 / 60
+DROP_TIME_STEP = 1 / 60
 """The seconds in one step of Drop: the longest in which the core can hold a grabbed body."""
 
-LONGEST_STEP = 1 / 20
+MAX_TIME_STEP = 1 / 20
 """The longest simulation step, in seconds.
 
 A longer frame is subdivided, and animation is sampled within it, so that arcs stay arcs.
 """
 
-LONGEST_CATCH_UP = 0.5
+MAX_CATCH_UP = 0.5
 """The most seconds that a live simulation catches up after a slow redraw, before slowing down."""
 
-STILL = 2e-5
+MIN_POSE_CHANGE = 2e-5
 """The least movement, in metres or radians, for which a body is posed again. Less is jitter."""
 
 KEY_TOLERANCE = 1e-6
@@ -43,5 +43,5 @@ SHEAR_TOLERANCE = 1e-4
 MIN_AXIS_SINE = 1e-6
 """The sine of the angle below which rounding would decide a rotation axis or an Euler angle."""
 
-FARTHEST = 1e12
+MAX_POSITION = 1e12
 """The distance in metres beyond which a pose has diverged, and float32 could not square it."""

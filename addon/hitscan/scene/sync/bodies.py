@@ -14,9 +14,9 @@ import numpy as np
 from ... import stock
 from ...core import Body, CollisionSettings, InputError, Profile, World
 from ...core.colliders.body import NO_ITEM
-from ...core.geometry.transforms import have_zero_scale
-from ..channels.collision import ProfileValues, resolve
-from ..common.changes import Address
+from ...core.geometry.transforms import zero_scale_mask
+from ..channels.conversion import ProfileValues, resolve_profile
+from ..common.changes import ObjectRef
 from .contents import BodyContent
 from .reading import BodyPlacements, ObjectSnapshot
 
@@ -31,7 +31,7 @@ class SceneBodies:
 
     def __init__(self, collision: CollisionSettings, unit: float) -> None:
         self.world = World(collision=collision, warn=False)
-        self.owners: dict[int, Address] = {}
+        self.owners: dict[int, ObjectRef] = {}
         """The object that each body represents, by the body's id."""
         self.warnings: dict[int, str] = {}
         self.errors: dict[int, str] = {}
@@ -103,7 +103,7 @@ class SceneBodies:
 
     def _reuse(
         self,
-        owner: Address,
+        owner: ObjectRef,
         new: BodyPlacements,
         bodies: list[Any],
         old: BodyPlacements,
@@ -135,7 +135,7 @@ class SceneBodies:
             self.world.move([bodies[index] for index in kept], new.matrices[kept] * self._to_metres)
         self.moves += 1
 
-    def _add_missing(self, owner: Address, new: BodyPlacements, bodies: list[Any]) -> None:
+    def _add_missing(self, owner: ObjectRef, new: BodyPlacements, bodies: list[Any]) -> None:
         """Create a body for each None in `bodies`, in batches of equal content."""
         groups: dict[BodyContent, list[int]] = defaultdict(list)
         for index, content in enumerate(new.contents):
@@ -149,7 +149,7 @@ class SceneBodies:
             self.replacements += 1
 
     def _add_bodies(
-        self, owner: Address, content: BodyContent, new: BodyPlacements, indices: list[int]
+        self, owner: ObjectRef, content: BodyContent, new: BodyPlacements, indices: list[int]
     ) -> Iterable[Body]:
         """Add and return a body made of `content` for each of the placements at `indices`."""
         options: dict[str, Any] = {
@@ -189,7 +189,7 @@ class SceneBodies:
                 )
         suspects = [*samples.values()]
         if len(samples) < len(bodies):
-            zero_scaled = np.flatnonzero(have_zero_scale(placements.matrices * self._to_metres))
+            zero_scaled = np.flatnonzero(zero_scale_mask(placements.matrices * self._to_metres))
             suspects += [bodies[index] for index in zero_scaled[:1]]
         return next(filter(None, (each.warning for each in suspects)), None)
 
@@ -197,7 +197,7 @@ class SceneBodies:
         """Return the profile for a choice, or the default profile's name if it is unknown."""
         if choice not in self._profiles:
             try:
-                self._profiles[choice] = resolve(choice, self.world.collision)
+                self._profiles[choice] = resolve_profile(choice, self.world.collision)
             except InputError:
                 self._profiles[choice] = None
         return self._profiles[choice] or stock.DEFAULT_PROFILE

@@ -10,7 +10,7 @@ from ...core import InputError, Mesh, PhysicalMaterial, PlacedShape
 from ...core.colliders.parts import Complexity
 from ...core.geometry.shape import VOXELS
 from ...core.geometry.transforms import IDENTITY
-from ..channels.collision import ProfileValues, profile_choice
+from ..channels.conversion import ProfileValues, profile_choice
 from ..colliders.ownership import colliders_of
 from ..common.armatures import armature_of, parent_bone_name
 from ..common.roles import settings_of

@@ -5,7 +5,7 @@ from collections import defaultdict
 import bpy
 from bpy.types import Depsgraph, Object
 
-from ..common.changes import Changes
+from ..common.changes import PendingChanges
 from ..common.roles import is_collider
 from .contents import may_have_instances
 from .reading import ObjectSnapshot
@@ -40,7 +40,7 @@ class SnapshotCache:
                 del self._dependants[source]
 
     def find_stale(
-        self, changes: Changes, depsgraph: Depsgraph
+        self, changes: PendingChanges, depsgraph: Depsgraph
     ) -> tuple[dict[int, Object], list[int]]:
         """Return (visible objects to read again, by `session_uid`; uids now hidden or gone)."""
         dirty = changes.dirty | {

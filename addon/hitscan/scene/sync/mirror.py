@@ -9,11 +9,11 @@ import bpy
 from bpy.types import Depsgraph, Object, Scene
 
 from ...core import Body, InputError, TreeStatistics, World
-from ...core.runtime.pipeline import without_collection
-from ..channels.collision import SceneValues
+from ...core.runtime.pipeline import garbage_collector_paused
+from ..channels.conversion import SceneCollisionValues
 from ..common import changes
 from ..common.caches import file_cache
-from ..common.changes import Changes
+from ..common.changes import PendingChanges
 from ..common.units import metres_per_unit
 from .bodies import SceneBodies
 from .contents import may_have_instances
@@ -28,7 +28,7 @@ class Mirror:
     """A core `World` that mirrors one view layer. Call `mirror_of` to get it, up to date."""
 
     def __init__(self) -> None:
-        self.changes = Changes()
+        self.changes = PendingChanges()
         self.unit = 1.0
         """The length of one Blender unit in metres."""
         self.revision = next(_revisions)
@@ -37,9 +37,9 @@ class Mirror:
         """The seconds that the last read of the whole scene took, including building its trees."""
         self.sync_seconds = self.build_seconds = 0.0
         """The seconds that the last update spent reading the scene, and working on trees."""
-        self._collision_values = SceneValues()
-        self._cache, self._readings = ShapeCache(), SnapshotCache()
-        self._bodies = SceneBodies(self._collision_values.settings(), self.unit)
+        self._collision_values = SceneCollisionValues()
+        self._cache, self._snapshots = ShapeCache(), SnapshotCache()
+        self._bodies = SceneBodies(self._collision_values.to_settings(), self.unit)
         self._statistics: TreeStatistics | None = None
 
     @property
@@ -94,34 +94,34 @@ class Mirror:
     def update(self, depsgraph: Depsgraph) -> None:
         """Apply the scene's pending changes to the world."""
         scene = depsgraph.scene.original
-        unit, values = metres_per_unit(scene), SceneValues.of(scene)
+        unit, values = metres_per_unit(scene), SceneCollisionValues.of(scene)
         if (unit, values) != (self.unit, self._collision_values):
             self.unit, self._collision_values = unit, values
-            self._bodies = SceneBodies(values.settings(), unit)
-            self._bodies.update(list(self._readings.by_id.values()), [], self._readings.by_id)
+            self._bodies = SceneBodies(values.to_settings(), unit)
+            self._bodies.update(list(self._snapshots.by_id.values()), [], self._snapshots.by_id)
             self.revision, self._statistics = next(_revisions), None
         if self.world.match_unreal != scene.hitscan.match_unreal:
             self.world.match_unreal, self.revision = scene.hitscan.match_unreal, next(_revisions)
         if self.changes:
             self._apply_changes(depsgraph)
 
-    @without_collection()  # the garbage collector would scan the new bodies again and again
+    @garbage_collector_paused()  # the garbage collector would scan the new bodies again and again
     def _apply_changes(self, depsgraph: Depsgraph) -> None:
         """Read the stale objects again, update their bodies, and refit the world's tree."""
         started, everything, bodies = time.perf_counter(), self.changes.everything, self._bodies
         moves, replacements = bodies.moves, bodies.replacements
-        owners, hidden = self._readings.find_stale(self.changes, depsgraph)
+        owners, hidden = self._snapshots.find_stale(self.changes, depsgraph)
         self._cache.begin_pass(self.changes)
         # If this update is interrupted, the next one must read everything.
         self.changes.everything = True
         snapshots = self._read_objects(owners, depsgraph)
         for uid in hidden:
-            self._readings.discard(uid)
+            self._snapshots.discard(uid)
         for snapshot in snapshots:
-            self._readings.add(snapshot)
-        bodies.update(snapshots, hidden, self._readings.by_id)
+            self._snapshots.add(snapshot)
+        bodies.update(snapshots, hidden, self._snapshots.by_id)
         self._cache.end_pass(
-            self._readings.existing if everything or self.changes.membership else None
+            self._snapshots.existing if everything or self.changes.membership else None
         )
         self.changes.clear()
 
@@ -157,7 +157,7 @@ def _depsgraph_of(scene: Scene) -> Depsgraph:
     return scene.view_layers[0].depsgraph
 
 
-def mirror_of(scene: Scene, *, afresh: bool = False) -> Mirror:
+def mirror_of(scene: Scene, *, rebuild: bool = False) -> Mirror:
     """Return the scene's mirror, brought up to date.
 
     With `rebuild`, the old mirror is discarded, so every object is read and every BVH is built
@@ -165,7 +165,7 @@ def mirror_of(scene: Scene, *, afresh: bool = False) -> Mirror:
     """
     depsgraph = _depsgraph_of(scene)
     key = changes.view_layer_key(depsgraph)
-    if afresh or key not in _mirrors:
+    if rebuild or key not in _mirrors:
         _mirrors[key] = Mirror()
         changes.pending_by_layer[key] = _mirrors[key].changes
     _mirrors[key].update(depsgraph)

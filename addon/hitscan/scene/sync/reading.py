@@ -15,7 +15,7 @@ from ...core.colliders.body import NO_ITEM
 from ...core.runtime.arrays import Array
 from ...core.settings import MAX_COLLIDERS
 from ..common.arrays import read_values
-from ..common.changes import Address
+from ..common.changes import ObjectRef
 from ..common.roles import is_collider, settings_of
 from ..common.units import rows_of
 from ..common.versions import is_from_newer_format
@@ -40,7 +40,7 @@ class BodyPlacements(NamedTuple):
 class ObjectSnapshot:
     """Everything that one object contributes to the world. It holds no Blender data."""
 
-    ref: Address
+    ref: ObjectRef
     placements: BodyPlacements = BodyPlacements()  # noqa: RUF009 (it is immutable)
     depends_on: dict[int, str | None] = field(default_factory=dict)
     """The other IDs that were read for it, as `session_uid`: name. A collection's name is None."""
@@ -60,7 +60,7 @@ class _SnapshotBuilder:
     """Builds one object's `ObjectSnapshot` from the meshes and instances in the depsgraph."""
 
     def __init__(self, owner: Object, depsgraph: Depsgraph, cache: ShapeCache) -> None:
-        self.snapshot = ObjectSnapshot(Address.of(owner))
+        self.snapshot = ObjectSnapshot(ObjectRef.of(owner))
         self._owner, self._depsgraph, self._cache = owner, depsgraph, cache
         self._matrix = rows_of(owner.evaluated_get(depsgraph).matrix_world)
         self._own: BodyContent | None = None
@@ -223,7 +223,7 @@ def read_instancers(
             f"the scene has {len(column_major):,} instances, and the limit is {MAX_COLLIDERS:,}"
         )
         return [
-            ObjectSnapshot(Address.of(each), error=f"'{each.name}' cannot be read: {reason}")
+            ObjectSnapshot(ObjectRef.of(each), error=f"'{each.name}' cannot be read: {reason}")
             for each in owners.values()
         ]
     for index, entry in enumerate(entries):

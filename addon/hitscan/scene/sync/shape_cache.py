@@ -9,11 +9,11 @@ from bpy.types import Object
 
 from ...core import Box, Capsule, Cylinder, Mesh, PlacedShape, Shape, Skin, Sphere
 from ...core.fitting.hulls import fit_hull
-from ...core.fitting.wireframes import recognise
+from ...core.fitting.wireframes import recognise_primitive
 from ...core.runtime.arrays import Array
 from ..common.armatures import bone_parent_matrix, parent_bone_name
-from ..common.arrays import array_of
-from ..common.changes import Changes
+from ..common.arrays import matrix_to_array
+from ..common.changes import PendingChanges
 from ..common.triangles import TriangleArrays, edit_mode_triangles, evaluated_mesh, triangles_of
 from ..common.units import rows_of
 from ..voxels.objects import read_grid
@@ -32,13 +32,13 @@ def _matrix_in_prop(collider: Object, prop: Object) -> Array:
 
     It does not use `matrix_world`, which is stale while the collider is disabled in the viewport.
     """
-    local: Array = array_of(collider.matrix_parent_inverse) @ rows_of(collider.matrix_basis)
+    local: Array = matrix_to_array(collider.matrix_parent_inverse) @ rows_of(collider.matrix_basis)
     bone = (
         prop.pose.bones.get(collider.parent_bone)
         if prop.pose and parent_bone_name(collider)
         else None
     )
-    return local if bone is None else array_of(bone_parent_matrix(bone)) @ local
+    return local if bone is None else matrix_to_array(bone_parent_matrix(bone)) @ local
 
 
 def _read_skin(mesh: bpy.types.Mesh, groups: list[str], armature: Object) -> Skin | None:
@@ -68,7 +68,7 @@ class ShapeCache:
         self.build_seconds = 0.0
         """The seconds spent on building mesh BVHs since `begin_pass`."""
 
-    def begin_pass(self, changes: Changes) -> None:
+    def begin_pass(self, changes: PendingChanges) -> None:
         """Start a pass over the scene, dropping cached data of objects whose geometry changed."""
         self._in_this_pass, self.build_seconds = {}, 0.0
         if changes.everything:
@@ -155,4 +155,6 @@ class ShapeCache:
         if kind == "MESH" or not len(arrays.vertices):
             return self._get_or_build_mesh(arrays).at()
         primitive = PRIMITIVES.get(kind)
-        return (primitive and recognise(primitive, arrays.vertices)) or fit_hull(arrays.vertices)
+        return (primitive and recognise_primitive(primitive, arrays.vertices)) or fit_hull(
+            arrays.vertices
+        )

@@ -26,7 +26,7 @@ def traces_in(context: Context) -> list[Object]:
     return cached_objects(context, is_trace)
 
 
-def expecting(context: Context) -> list[Object]:
+def traces_with_expectations(context: Context) -> list[Object]:
     """Return the start objects of the traces that have an expected result, sorted by name."""
     return sorted(
         (each for each in traces_in(context) if each.hitscan.trace.expect != "NOTHING"),

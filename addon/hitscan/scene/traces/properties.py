@@ -16,10 +16,10 @@ from bpy.props import (
 )
 
 from ... import stock
-from ...defaults import MAX_FAN
+from ...defaults import MAX_FAN_TRACES
 from ..channels.properties import channel_names, name_choice, profile_names
 from ..common import changes
-from ..common.declarations import one_of
+from ..common.declarations import enum_setting
 from ..common.roles import is_collider
 from ..voxels.properties import POLICIES
 
@@ -81,11 +81,11 @@ class ObjectTypeName(bpy.types.PropertyGroup):
 class TraceSettings(SweptShape, bpy.types.PropertyGroup):
     """The settings of the trace that starts at an object. If `kind` is "NONE", there is none."""
 
-    kind: one_of(
+    kind: enum_setting(
         "Kind",
         "What this object fires",
         (("NONE", "None", "Not a trace", "BLANK1", 0), *KINDS),
-        update=changes.relist,
+        update=changes.invalidate_lists,
     )
     end: PointerProperty(
         type=bpy.types.Object,
@@ -177,7 +177,7 @@ class TraceSettings(SweptShape, bpy.types.PropertyGroup):
         description="The traces in the fan",
         default=400,
         min=1,
-        max=MAX_FAN,
+        max=MAX_FAN_TRACES,
         soft_max=5000,
     )
     color_by: EnumProperty(

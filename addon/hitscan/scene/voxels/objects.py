@@ -14,13 +14,13 @@ import numpy as np
 from bpy.types import Object
 
 from ...core import Box, InputError, PhysicalMaterial, PlacedShape, VoxelGrid
-from ...core.fitting.wireframes import recognise, wireframe
+from ...core.fitting.wireframes import recognise_primitive, wireframe
 from ...core.geometry.transforms import has_zero_scale
 from ...core.runtime.arrays import Array
 from ...core.settings import WIREFRAME_TOLERANCE
 from ..common import changes
-from ..common.arrays import array_of
-from ..common.units import shortest
+from ..common.arrays import matrix_to_array
+from ..common.units import shortest_decimal
 from .properties import unloaded_chunks
 
 _grids: weakref.WeakValueDictionary[tuple[bytes, tuple[tuple[int, ...], ...]], VoxelGrid] = (
@@ -49,7 +49,7 @@ def store_grid(
     )
     for each in materials:
         stored.materials.add().material = each and bpy.data.materials.get(each.name)
-    changes.relist()
+    changes.invalidate_lists()
 
 
 def _decode_grid(collider: Object) -> VoxelGrid:
@@ -75,7 +75,7 @@ def read_grid(collider: Object, vertices: Array) -> PlacedShape:
 
     `vertices` are those of the collider's mesh. Raises `InputError` if they do not form a box.
     """
-    grid, box = _decode_grid(collider), recognise(Box, vertices)
+    grid, box = _decode_grid(collider), recognise_primitive(Box, vertices)
     if box is None:
         raise InputError(
             "the box around the voxels has been reshaped: undo that, or voxelize again"
@@ -97,7 +97,7 @@ def snap_grid_matrix(matrix: Array, prop: Object, unit: float) -> Array:
     The matrix is changed only if, in the world, the grid is unscaled and aligned with the axes.
     `unit` is metres per Blender unit.
     """
-    prop_matrix = array_of(prop.matrix_world)
+    prop_matrix = matrix_to_array(prop.matrix_world)
     world = prop_matrix @ matrix
     axes = np.rint(world[:3, :3] * unit)
     if (
@@ -105,6 +105,6 @@ def snap_grid_matrix(matrix: Array, prop: Object, unit: float) -> Array:
         or not np.abs(world[:3, :3] * unit - axes).max() <= WIREFRAME_TOLERANCE
     ):
         return matrix
-    world[:3, :3], world[:3, 3] = axes / unit, list(map(shortest, world[:3, 3]))
+    world[:3, :3], world[:3, 3] = axes / unit, list(map(shortest_decimal, world[:3, 3]))
     exact: Array = np.linalg.solve(prop_matrix, world)
     return exact

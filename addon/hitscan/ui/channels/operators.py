@@ -136,7 +136,7 @@ class ImportIni(_SceneSettingsOperator, FileOperator):
         path = Path(bpy.path.abspath(self.filepath))
         channels, profiles, warnings = jobs.channels.editing.import_ini(context.scene, path)
         summary = f"imported {count(channels, 'channel')} and {count(profiles, 'profile')}"
-        self.tell(summary, warnings)
+        self.report_summary(summary, warnings)
         return True
 
 
@@ -182,7 +182,7 @@ class CopyCollision(PlainOperator):
     def run(self, context: Context) -> bool:
         source, targets = active_prop(context), context.selected_objects
         changed = jobs.channels.editing.copy_collision(context.scene, source, targets)
-        self.tell(f"copied to {count(changed, 'object')}")
+        self.report_summary(f"copied to {count(changed, 'object')}")
         return bool(changed)
 
 

@@ -14,9 +14,9 @@ from ..common.formatting import as_sentence
 from ..common.layouts import (
     SidebarPanel,
     draw_name_property,
+    draw_paragraph,
     draw_value_rows,
-    paragraph,
-    split_layout,
+    enable_property_split,
 )
 from . import operators
 from .operators import active_prop
@@ -31,13 +31,13 @@ def _draw_responses(layout: UILayout, context: Context, owner: Object | str, sto
     try:
         profile, rows = jobs.channels.editing.responses_of(context.scene, owner)
     except (InputError, SetupError) as error:
-        paragraph(layout, context, as_sentence(str(error).partition(" The known")[0]), "ERROR")
+        draw_paragraph(layout, context, as_sentence(str(error).partition(" The known")[0]), "ERROR")
         return
     if stored is None:
         enabled = profile.enabled.replace("_", " ").title().replace("And", "and")
         draw_value_rows(layout, [("Enabled", enabled), ("Object Type", profile.object_type.name)])
     else:
-        column = split_layout(layout.column())
+        column = enable_property_split(layout.column())
         column.prop(stored, "enabled")
         draw_name_property(column, stored, "object_type", channel_names(context.scene, "OBJECT"))
     for is_object_type, heading in ((False, "Traces"), (True, "Objects")):
@@ -89,7 +89,7 @@ class CollisionPanel(PropPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        layout, prop = split_layout(self.layout), active_prop(context)
+        layout, prop = enable_property_split(self.layout), active_prop(context)
         settings = prop.hitscan
         draw_name_property(layout, settings, "profile", [*profile_names(context.scene), CUSTOM])
         layout.prop(settings, "complexity")
@@ -120,14 +120,14 @@ class MaterialPanel(PropPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        layout, active = split_layout(self.layout), context.view_layer.objects.active
+        layout, active = enable_property_split(self.layout), context.view_layer.objects.active
         prop = active_prop(context)
         caption = "This Shape" if is_collider(active) else "Colliders"
         layout.prop(active.hitscan, "material", text=caption)
         material = active.hitscan.material or prop.hitscan.material or prop.active_material
         if material is None:
             advice = "Give the object a material, or choose one here, to set its friction."
-            paragraph(layout, context, advice)
+            draw_paragraph(layout, context, advice)
             return
         column = layout.box().column()
         column.label(text=material.name, icon="MATERIAL", translate=False)
@@ -147,7 +147,7 @@ class ChannelsPanel(SidebarPanel):
         layout.prop(settings, "match_unreal")
         layout.prop(settings, "show_responses")
         if settings.show_responses:
-            column = split_layout(layout.column())
+            column = enable_property_split(layout.column())
             draw_name_property(column, settings, "response_channel", channel_names(context.scene))
             legend = layout.row()
             for text, colour in (("Block", "01"), ("Overlap", "06"), ("Ignore", "05")):
@@ -185,7 +185,7 @@ class OwnChannelsPanel(SidebarPanel):
     def draw(self, context: Context) -> None:
         buttons = operators.AddChannel, operators.RemoveChannel
         if channel := _draw_list(self.layout, context.scene.hitscan, "channel", *buttons):
-            column = split_layout(self.layout.column())
+            column = enable_property_split(self.layout.column())
             column.prop(channel, "kind")
             column.prop(channel, "default")
 

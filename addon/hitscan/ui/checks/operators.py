@@ -13,7 +13,7 @@ from bpy.types import Context, Event
 from ... import jobs
 from ...errors import InputError
 from ...formats.messages import count
-from ...formats.reports.checked import tally
+from ...formats.reports.checked import format_finding_counts
 from ...jobs.common.background import BackgroundJob
 from ...jobs.common.features import Features
 from ...scene.checks.properties import MARKERS
@@ -53,9 +53,9 @@ class CheckScene(BackgroundOperator["CheckResults"]):
         """Fill the findings list, and report whether the check passed."""
         finding_list.reset_rows(context, len(results.findings))
         if results.counts["errors"]:
-            self.warn([f"failed: {tally(results.counts)}"])
+            self.report_warnings([f"failed: {format_finding_counts(results.counts)}"])
         else:
-            self.tell(f"passed: {tally(results.counts)}")
+            self.report_summary(f"passed: {format_finding_counts(results.counts)}")
         return True
 
 
@@ -135,7 +135,7 @@ class FixFinding(BackgroundOperator["ConversionResult"]):
         return jobs.checks.findings.start_refit(context, self._target_finding(context))
 
     def finish(self, _context: Context, conversion: "ConversionResult") -> bool:
-        self.warn(conversion.warnings)
+        self.report_warnings(conversion.warnings)
         return bool(conversion.fits)
 
     def run(self, context: Context) -> bool:
@@ -143,7 +143,7 @@ class FixFinding(BackgroundOperator["ConversionResult"]):
         if self._is_face_flip(context):
             results, finding = jobs.checks.findings.finding_at(context, self.index)
             flipped = jobs.checks.findings.flip_faces(context, results, finding)
-            self.tell(f"flipped {count(flipped, 'face')}")
+            self.report_summary(f"flipped {count(flipped, 'face')}")
         elif not super().run(context):
             return False
         operators: Any = bpy.ops
@@ -174,7 +174,7 @@ class SaveReport(FileOperator):
     def run(self, context: Context) -> bool:
         path = Path(bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ".html"))
         jobs.checks.reports.save_html(finding_list.last_results(context), path)
-        self.tell(f"wrote {path}")
+        self.report_summary(f"wrote {path}")
         return True
 
 

@@ -77,12 +77,12 @@ def _build_heat_batch(heat: Any) -> Any:
 
 def _build_walk_batches(walk: Any) -> tuple[Any, Any]:
     """Return GPU batches for a walk test: (the floor tiles reached, the paths to the goals)."""
-    from ...core.checks.walking.walk import tiles
+    from ...core.checks.walking.walk import tile_triangles
 
     colours = np.where(walk.can_return.repeat(6)[:, None], _REACHED_COLOUR, _NO_RETURN_COLOUR)
     feet = [each - (0, 0, walk.player.height / 2 - 0.05) for each in walk.paths.values()]
     return _triangle_batch(
-        tiles(walk.places, _TILE_FRACTION * walk.spacing), colours
+        tile_triangles(walk.places, _TILE_FRACTION * walk.spacing), colours
     ), _polyline_batch(feet)
 
 

@@ -6,20 +6,20 @@ from bpy.types import Context, UILayout
 
 from ... import jobs
 from ...formats.messages import count
-from ...formats.reports.checked import tally
+from ...formats.reports.checked import format_finding_counts
 from ...scene.channels.properties import channel_names
 from ...scene.checks.properties import MARKERS
 from ...scene.common.listing import marker_kind, markers_in
-from ...scene.traces.objects import expecting
+from ...scene.traces.objects import traces_with_expectations
 from ..common.formatting import as_sentence
 from ..common.layouts import (
     SidebarPanel,
+    draw_main_button,
     draw_messages,
     draw_name_property,
+    draw_paragraph,
     draw_value_rows,
-    main_button,
-    paragraph,
-    split_layout,
+    enable_property_split,
 )
 from ..traces.overlay import can_fire
 from . import finding_list, operators
@@ -33,7 +33,7 @@ def _draw_expectations(layout: UILayout, context: Context) -> None:
 
     The traces are fired as the level is edited, without waiting for Check Scene.
     """
-    starts = expecting(context)
+    starts = traces_with_expectations(context)
     if starts and can_fire(starts):
         verdicts = jobs.checks.expectations.evaluate_expectations(context, starts)
         failed = [f"'{each.result.name}' {each.failure}" for each in verdicts if each.failure]
@@ -52,7 +52,7 @@ def _draw_active_finding(layout: UILayout, context: Context, results: Any) -> No
     text = as_sentence(finding.message)
     if len(finding.objects) > 1:
         text += f" So it is with {count(len(finding.objects) - 1, 'copy', 'copies')}."
-    paragraph(layout, context, text, finding_list.finding_icon(results, finding))
+    draw_paragraph(layout, context, text, finding_list.finding_icon(results, finding))
     row, is_accepted = layout.row(align=True), finding in results.accepted
     if fix := jobs.checks.findings.available_fix(context, finding):
         row.operator(operators.FixFinding.bl_idname, text=fix, icon="TOOL_SETTINGS").index = index
@@ -89,9 +89,11 @@ def _draw_results(layout: UILayout, context: Context, results: Any) -> None:
     """Draw the last check's totals, findings and warnings, the overlay toggles and Save Report."""
     results.refresh_after_undo(context.scene)
     counts, state = results.counts, finding_list.list_state(context)
-    layout.label(text=tally(counts), icon="CANCEL" if counts["errors"] else "CHECKMARK")
+    layout.label(
+        text=format_finding_counts(counts), icon="CANCEL" if counts["errors"] else "CHECKMARK"
+    )
     if results.inputs_key != jobs.checks.scene_checks.current_inputs_key(context):
-        paragraph(layout, context, "The scene has changed since.", "FILE_REFRESH")
+        draw_paragraph(layout, context, "The scene has changed since.", "FILE_REFRESH")
     if results.findings and len(state.rows) == len(results.findings):
         _draw_finding_list(layout, results, state)
         _draw_active_finding(layout, context, results)
@@ -109,14 +111,14 @@ class ChecksPanel(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout, results = self.layout, finding_list.last_results(context)
-        main_button(layout, operators.CheckScene, "VIEWZOOM")
+        draw_main_button(layout, operators.CheckScene, "VIEWZOOM")
         row = layout.row(align=True)
         icon: Any
         for kind, label, _, icon, _ in MARKERS:
             row.operator(operators.AddMarker.bl_idname, text=f"Add {label}", icon=icon).kind = kind
         if not (results or any(marker_kind(each) == "START" for each in markers_in(context))):
             advice = "To walk a level, put the 3D cursor on a floor and add a start."
-            paragraph(layout, context, advice)
+            draw_paragraph(layout, context, advice)
         _draw_expectations(layout, context)
         if results:
             _draw_results(layout, context, results)
@@ -137,7 +139,7 @@ class _CheckSettingsPanel(SidebarPanel):
         """Draw the named check settings, greyed out if the check is off, and return their
         column.
         """
-        column, stored = split_layout(self.layout.column()), context.scene.hitscan.checks
+        column, stored = enable_property_split(self.layout.column()), context.scene.hitscan.checks
         column.active = getattr(stored, self.toggle_property)
         for name in names:
             column.prop(stored, name)

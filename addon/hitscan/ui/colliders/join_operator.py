@@ -35,7 +35,7 @@ class JoinProps(PlainOperator):
         if not (props := len(jobs.colliders.joining.props_to_join(context))):
             raise InputError("select another prop to join: colliders are not joined to a mesh")
         gained = jobs.colliders.joining.join(context)
-        self.tell(f"joined {count(props, 'prop')}, with {count(gained, 'collider')}")
+        self.report_summary(f"joined {count(props, 'prop')}, with {count(gained, 'collider')}")
         return True
 
 

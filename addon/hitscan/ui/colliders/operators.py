@@ -16,11 +16,11 @@ from ...scene.common.roles import is_collider
 from ...scene.common.units import as_typed, metres_per_unit
 from ..common.background import BackgroundOperator
 from ..common.formatting import format_length
-from ..common.layouts import split_layout
+from ..common.layouts import enable_property_split
 from ..common.operators import JobOperator, PlainOperator, poll_object_mode, poll_selection
 
 if TYPE_CHECKING:
-    from ...jobs.colliders.conversion import ConversionResult, Options
+    from ...jobs.colliders.conversion import ConversionResult, FitOptions
 
 _FIT_PROPERTIES = fit_properties("SKIP_SAVE")
 
@@ -90,10 +90,10 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
         return context.mode == "EDIT_MESH" or poll_selection(cls, context)
 
     def draw(self, _context: Context) -> None:
-        split_layout(self.layout).prop(self, "shape")
+        enable_property_split(self.layout).prop(self, "shape")
         draw_fit_settings(self.layout, self, self.properties.shape)
 
-    def _fit_options(self, context: Context) -> "Options":
+    def _fit_options(self, context: Context) -> "FitOptions":
         """Return the fitting job's options, in metres, from the operator's properties.
 
         Each property that the caller did not set is first filled in from the scene's settings.
@@ -102,7 +102,7 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
         for name in _FIT_PROPERTIES:
             if not properties.is_property_set(name):
                 setattr(properties, name, getattr(context.scene.hitscan.fit, name))
-        return jobs.colliders.conversion.Options(
+        return jobs.colliders.conversion.FitOptions(
             properties.shape.lower().replace("_", "-"),
             properties.per.lower(),
             as_typed(properties.tolerance) * unit or None,
@@ -134,9 +134,9 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
 
     def finish(self, context: Context, conversion: "ConversionResult") -> bool:
         if not (conversion.fits or conversion.adopted):
-            self.warn(conversion.warnings)
+            self.report_warnings(conversion.warnings)
             return False
-        self.tell(_conversion_summary(context, conversion), conversion.warnings)
+        self.report_summary(_conversion_summary(context, conversion), conversion.warnings)
         return True
 
 
@@ -166,9 +166,9 @@ class AdoptColliders(JobOperator):
         if adoption.colliders:
             made = count(len(adoption.colliders), "collider")
             props = count(len(adoption.props), "prop")
-            self.tell(f"adopted {made} for {props}", adoption.warnings)
+            self.report_summary(f"adopted {made} for {props}", adoption.warnings)
         else:
-            self.warn(adoption.warnings or ["there is nothing to adopt"])
+            self.report_warnings(adoption.warnings or ["there is nothing to adopt"])
         return bool(adoption.colliders)
 
 
@@ -189,9 +189,11 @@ class RemoveColliders(PlainOperator):
     def run(self, context: Context) -> bool:
         removed = jobs.colliders.conversion.remove(context.selected_objects)
         if removed:
-            self.tell(f"removed {count(removed, 'collider')}")
+            self.report_summary(f"removed {count(removed, 'collider')}")
         else:
-            self.warn(["These colliders are linked from another file: remove them there"])
+            self.report_warnings(
+                ["These colliders are linked from another file: remove them there"]
+            )
         return bool(removed)
 
 

@@ -7,7 +7,7 @@ from bpy.types import Context, Object, UILayout
 from ...formats.messages import count
 from ...scene.colliders.imported.adoption import adoptable_count
 from ...scene.colliders.ownership import colliders_of
-from ...scene.colliders.provenance import is_changed
+from ...scene.colliders.provenance import is_hand_edited
 from ...scene.common.armatures import armature_of
 from ...scene.common.roles import is_collider
 from ...scene.properties import SHAPES
@@ -16,9 +16,9 @@ from ..common.formatting import format_length
 from ..common.layouts import (
     SidebarPanel,
     draw_omitted_count,
+    draw_paragraph,
     draw_value_rows,
-    paragraph,
-    split_layout,
+    enable_property_split,
 )
 from .operators import (
     AdoptColliders,
@@ -47,8 +47,10 @@ def _draw_fit_error(layout: UILayout, context: Context, prop: Object) -> None:
         )
         rows += [("Sticks Out", stick_out), ("Stands Off", stand_off)]
     draw_value_rows(layout, rows)
-    if len(rows) > 1 and any(is_changed(each, prop) for each in colliders_of(prop)[:_MAX_ROWS]):
-        paragraph(layout, context, "That was at the last fit. Check Scene measures your edits.")
+    if len(rows) > 1 and any(is_hand_edited(each, prop) for each in colliders_of(prop)[:_MAX_ROWS]):
+        draw_paragraph(
+            layout, context, "That was at the last fit. Check Scene measures your edits."
+        )
 
 
 def _draw_display_toggles(row: UILayout, context: Context) -> None:
@@ -68,15 +70,15 @@ def _draw_collision_summary(layout: UILayout, context: Context, active: Object) 
     prop = _selected_prop(context)
     if is_collider(active) and (prop is None or is_collider(prop)):
         advice = "This collider is not the child of a prop, so it does not collide."
-        paragraph(layout, context, advice, "ERROR")
+        draw_paragraph(layout, context, advice, "ERROR")
     elif colliders_of(prop):
         _draw_fit_error(layout, context, prop)
     elif (armature := armature_of(prop)) and colliders_of(armature):
-        paragraph(layout, context, f"It collides as the hitboxes of '{armature.name}'.")
+        draw_paragraph(layout, context, f"It collides as the hitboxes of '{armature.name}'.")
     elif prop.type not in {*_NON_COLLIDING_TYPES, "ARMATURE", "EMPTY"}:
         is_strict = context.scene.hitscan.match_unreal
         result = "only complex traces hit it" if is_strict else "it collides as its mesh"
-        paragraph(layout, context, f"'{prop.name}' has no colliders, so {result}.")
+        draw_paragraph(layout, context, f"'{prop.name}' has no colliders, so {result}.")
 
 
 class CollidersPanel(SidebarPanel):
@@ -101,9 +103,9 @@ class CollidersPanel(SidebarPanel):
         if active and context.selected_objects:
             _draw_collision_summary(layout, context, active)
         elif any(each.type not in _NON_COLLIDING_TYPES for each in context.view_layer.objects):
-            paragraph(layout, context, "Select objects to give them colliders.")
+            draw_paragraph(layout, context, "Select objects to give them colliders.")
         else:
-            paragraph(layout, context, "Begin with a mesh: add one, or use File > Import.")
+            draw_paragraph(layout, context, "Begin with a mesh: add one, or use File > Import.")
 
 
 class ShapesPanel(SidebarPanel):
@@ -122,7 +124,7 @@ class ShapesPanel(SidebarPanel):
         for collider in colliders[:_MAX_ROWS]:
             row, settings = column.row(align=True), collider.hitscan
             row.label(text=collider.name, icon=_ICONS[settings.shape], translate=False)
-            if is_changed(collider, prop):
+            if is_hand_edited(collider, prop):
                 row.label(text="", icon="GREASEPENCIL")
             else:
                 icon: Any = "PINNED" if settings.pinned else "UNPINNED"
@@ -138,7 +140,7 @@ class FitSettingsPanel(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        draw_fit_settings(split_layout(self.layout), context.scene.hitscan.fit)
+        draw_fit_settings(enable_property_split(self.layout), context.scene.hitscan.fit)
 
 
 CLASSES = (CollidersPanel, ShapesPanel, FitSettingsPanel)

@@ -26,7 +26,7 @@ class SidebarPanel(bpy.types.Panel):
     bl_category = "Hitscan"
 
 
-def main_button(layout: UILayout, operator: Any, icon: Any, **details: Any) -> Any:
+def draw_main_button(layout: UILayout, operator: Any, icon: Any, **details: Any) -> Any:
     """Draw the tall button at the top of a panel, and return its operator properties.
 
     `operator` is the operator's class, and the keyword arguments go to `UILayout.operator`.
@@ -36,7 +36,7 @@ def main_button(layout: UILayout, operator: Any, icon: Any, **details: Any) -> A
     return row.operator(operator.bl_idname, icon=icon, **details)
 
 
-def paragraph(layout: UILayout, context: Context, text: str, icon: Any = "INFO") -> None:
+def draw_paragraph(layout: UILayout, context: Context, text: str, icon: Any = "INFO") -> None:
     """Draw `text` as labels wrapped to the region's width, with `icon` beside the first line."""
     available_width = context.region.width / context.preferences.system.ui_scale - _MARGIN_WIDTH
     joined = re.sub(r"(?<=\d) (?=c?m²?\b)", _NO_BREAK_SPACE, text)  # a number stays with its unit
@@ -55,7 +55,7 @@ def paragraph(layout: UILayout, context: Context, text: str, icon: Any = "INFO")
 def draw_messages(layout: UILayout, context: Context, texts: list[str], icon: Any) -> None:
     """Draw the first few of `texts` as paragraphs, and then a count of those left out."""
     for text in texts[:_MAX_MESSAGES]:
-        paragraph(layout, context, as_sentence(text), icon)
+        draw_paragraph(layout, context, as_sentence(text), icon)
     draw_omitted_count(layout, len(texts) - _MAX_MESSAGES)
 
 
@@ -85,7 +85,7 @@ def draw_value_rows(layout: UILayout, rows: list[tuple[str, Any]]) -> None:
             split.label(text=right_text, translate=False)
 
 
-def split_layout(layout: UILayout) -> UILayout:
+def enable_property_split(layout: UILayout) -> UILayout:
     """Make `layout` draw labels to the left of properties, without decorators, and return it."""
     layout.use_property_split, layout.use_property_decorate = True, False
     return layout

@@ -63,18 +63,18 @@ class PlainOperator(Operator):
         """Return True: the operator can always run, unless a subclass says otherwise."""
         return True
 
-    def warn(self, warnings: Sequence[str]) -> None:
+    def report_warnings(self, warnings: Sequence[str]) -> None:
         """Report each of `warnings` to Blender as a WARNING."""
         for warning in warnings:
             self.report({"WARNING"}, capitalized(warning))
 
-    def tell(self, summary: str, warnings: Sequence[str] = ()) -> None:
+    def report_summary(self, summary: str, warnings: Sequence[str] = ()) -> None:
         """Report each warning, and then `summary`, which says what the operator did.
 
         The status bar shows only the last report, so the summary also quotes a single warning, or
         gives the number of several.
         """
-        self.warn(warnings)
+        self.report_warnings(warnings)
         if len(warnings) == 1:
             summary += f". {capitalized(warnings[0])}"
         elif warnings:

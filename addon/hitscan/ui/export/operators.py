@@ -30,9 +30,9 @@ class ExportAssets(JobOperator):
         report = jobs.export.exporting.export_from_window(context, settings)
         if report.files:
             folder, written = report.files[0].path.parent, count(len(report.files), "file")
-            self.tell(f"wrote {written} to {folder}", report.warnings)
+            self.report_summary(f"wrote {written} to {folder}", report.warnings)
         else:
-            self.warn(report.warnings)
+            self.report_warnings(report.warnings)
         if report.failures:
             self.report({"ERROR"}, "\n".join(each.message for each in report.failures))
         return bool(report.files)

@@ -4,7 +4,7 @@ import bpy
 from bpy.types import Context
 
 from ...formats.export.engines import ENGINES, EngineInfo, FileFormat
-from ..common.layouts import SidebarPanel, main_button, paragraph, split_layout
+from ..common.layouts import SidebarPanel, draw_main_button, draw_paragraph, enable_property_split
 from .operators import ExportAssets
 
 
@@ -22,17 +22,17 @@ class ExportPanel(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.hitscan.export
-        main_button(layout, ExportAssets, "EXPORT")
-        split_layout(layout)
+        draw_main_button(layout, ExportAssets, "EXPORT")
+        enable_property_split(layout)
         for name in ("engine", "folder", "scope"):
             layout.prop(settings, name)
         engine = _chosen_engine(context)
         if engine.allows_single_file:
             layout.prop(settings, "single_file")
         if engine.file_format is FileFormat.USD and not bpy.app.build_options.usd:
-            paragraph(layout, context, "This Blender was built without USD.", "ERROR")
+            draw_paragraph(layout, context, "This Blender was built without USD.", "ERROR")
         elif settings.folder.startswith("//") and not bpy.data.filepath:
-            paragraph(layout, context, "Save the file first, or choose a folder.")
+            draw_paragraph(layout, context, "Save the file first, or choose a folder.")
 
 
 class ExportOptionsPanel(SidebarPanel):
@@ -42,7 +42,7 @@ class ExportOptionsPanel(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        layout, settings = split_layout(self.layout), context.scene.hitscan.export
+        layout, settings = enable_property_split(self.layout), context.scene.hitscan.export
         engine, row = _chosen_engine(context), layout.row()
         row.active = not (engine.allows_single_file and settings.single_file)
         row.prop(settings, "pivot")

@@ -41,7 +41,7 @@ def _output_path(operator: Any, context: Context, name: str) -> Path:
 
 def _report_bake(operator: PlainOperator, baked: "BakeResult") -> bool:
     """Report a bake's summary and warnings through `operator`, and return True."""
-    operator.tell(baked.summary, baked.warnings)
+    operator.report_summary(baked.summary, baked.warnings)
     return True
 
 
@@ -104,7 +104,7 @@ class AddLightmapUV(PlainOperator):
 
     def run(self, context: Context) -> bool:
         made, warnings = jobs.lighting.surfaces.add_lightmap_uvs(context, context.selected_objects)
-        self.tell(f"unwrapped {count(made, 'mesh', 'meshes')}", warnings)
+        self.report_summary(f"unwrapped {count(made, 'mesh', 'meshes')}", warnings)
         return bool(made)
 
 

@@ -13,12 +13,12 @@ from ..common import compiling
 from ..common.formatting import as_sentence
 from ..common.layouts import (
     SidebarPanel,
+    draw_main_button,
     draw_messages,
     draw_omitted_count,
+    draw_paragraph,
     draw_value_rows,
-    main_button,
-    paragraph,
-    split_layout,
+    enable_property_split,
 )
 from . import operators, overlay
 
@@ -41,7 +41,7 @@ _sphere_cache: dict[str, Any] = {}
 
 def _draw_settings(layout: UILayout, context: Context, *names: str) -> None:
     """Draw the named properties of `scene.hitscan.lighting` in a column."""
-    column = split_layout(layout.column())
+    column = enable_property_split(layout.column())
     for name in names:
         column.prop(context.scene.hitscan.lighting, name)
 
@@ -55,7 +55,7 @@ def _draw_lights(layout: UILayout, context: Context) -> None:
     )
     draw_omitted_count(layout, len(decisions) - _MAX_LIGHTS)
     if context.scene.camera is None:
-        paragraph(layout, context, "There is no camera, so shadows are fitted to this view.")
+        draw_paragraph(layout, context, "There is no camera, so shadows are fitted to this view.")
     draw_messages(layout, context, plan.scene.warnings, "ERROR")
 
 
@@ -73,7 +73,7 @@ class LightingPanel(SidebarPanel):
         if mode == "NONE" or not overlay.is_ready():
             return
         if status.error:
-            paragraph(layout, context, as_sentence(status.error), "ERROR")
+            draw_paragraph(layout, context, as_sentence(status.error), "ERROR")
             return
         if mode == "DIFFERENCE":
             legend = layout.column(align=True)
@@ -86,7 +86,7 @@ class LightingPanel(SidebarPanel):
             try:
                 _draw_lights(layout, context)
             except InputError as error:
-                paragraph(layout, context, as_sentence(str(error)), "ERROR")
+                draw_paragraph(layout, context, as_sentence(str(error)), "ERROR")
 
 
 class _LightingSubPanel(SidebarPanel):
@@ -102,9 +102,9 @@ class ShadowMapsPanel(_LightingSubPanel):
 
     def draw(self, context: Context) -> None:
         layout, stored = self.layout, context.scene.hitscan.lighting
-        main_button(layout, operators.BakeShadowMaps, "RENDER_STILL")
+        draw_main_button(layout, operators.BakeShadowMaps, "RENDER_STILL")
         _draw_settings(layout, context, "cascades")
-        column = split_layout(layout.column(align=True))
+        column = enable_property_split(layout.column(align=True))
         for index in range(stored.cascades):
             column.prop(stored, "splits", index=index, text=" " if index else "Splits (m)")
         _draw_settings(
@@ -155,7 +155,7 @@ class SkyPanel(_LightingSubPanel):
 
     def draw(self, context: Context) -> None:
         layout = self.layout
-        main_button(layout, operators.SetSky, "WORLD")
+        draw_main_button(layout, operators.SetSky, "WORLD")
         _draw_settings(
             layout,
             context,
@@ -175,20 +175,20 @@ def _draw_probe(layout: UILayout, context: Context, probe_object: Any) -> None:
     is stale.
     """
     if probe_object.hitscan.probes.kind == "GRID":
-        split_layout(layout.column()).prop(probe_object.hitscan.probes, "counts")
+        enable_property_split(layout.column()).prop(probe_object.hitscan.probes, "counts")
     is_ready = compiling.can_draw(jobs.lighting.features.PROBE_OBJECTS)
-    probes = jobs.lighting.probes.baked(probe_object) if is_ready else None
+    probes = jobs.lighting.probes.load_probes(probe_object) if is_ready else None
     try:
         if probes is None or jobs.lighting.probes.is_moved(
             probe_object, metres_per_unit(context.scene)
         ):
-            paragraph(layout, context, f"'{probe_object.name}' is not baked as it now stands.")
+            draw_paragraph(layout, context, f"'{probe_object.name}' is not baked as it now stands.")
         else:
             moved, buried = probes.is_moved.sum(), probes.is_buried.sum()
             counts = {"Baked": len(probes.sh), "Moved Out": moved, "Buried": buried}
             draw_value_rows(layout, [(name, f"{amount:,}") for name, amount in counts.items()])
     except InputError as error:
-        paragraph(layout, context, as_sentence(str(error)), "ERROR")
+        draw_paragraph(layout, context, as_sentence(str(error)), "ERROR")
 
 
 class ProbesPanel(_LightingSubPanel):
@@ -197,7 +197,7 @@ class ProbesPanel(_LightingSubPanel):
 
     def draw(self, context: Context) -> None:
         layout, active = self.layout, context.active_object
-        main_button(layout, operators.BakeProbes, "RENDER_STILL")
+        draw_main_button(layout, operators.BakeProbes, "RENDER_STILL")
         row = layout.row(align=True)
         add = operators.AddProbes.bl_idname
         row.operator(add, text="Add Grid", icon="LIGHTPROBE_VOLUME").kind = "GRID"
@@ -216,7 +216,7 @@ class SurfacesPanel(_LightingSubPanel):
 
     def draw(self, context: Context) -> None:
         layout, stored = self.layout, context.scene.hitscan.lighting
-        main_button(layout, operators.BakeSurfaces, "RENDER_STILL")
+        draw_main_button(layout, operators.BakeSurfaces, "RENDER_STILL")
         shown = {
             "bake": True,
             "samples": stored.bake != "PROBES",
@@ -236,13 +236,13 @@ class TablePanel(_LightingSubPanel):
 
     def draw(self, context: Context) -> None:
         layout = self.layout
-        main_button(layout, operators.BakeBrdfTable, "EXPORT")
+        draw_main_button(layout, operators.BakeBrdfTable, "EXPORT")
         _draw_settings(layout, context, "brdf_size", "geometry")
         try:
             if compiling.can_draw(jobs.lighting.features.BRDF_TABLE):
                 layout.template_icon(_sphere_icon(context), scale=8)
         except InputError as error:
-            paragraph(layout, context, as_sentence(str(error)), "ERROR")
+            draw_paragraph(layout, context, as_sentence(str(error)), "ERROR")
         _draw_settings(layout, context, *_MATERIAL_SETTINGS)
 
 

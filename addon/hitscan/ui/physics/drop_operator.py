@@ -7,7 +7,7 @@ from bpy.types import Context, Event, Region
 
 from ... import jobs
 from ...formats.messages import count
-from ...scene.physics.settings import LONGEST_TIME, TIME_LIMIT
+from ...scene.physics.settings import MAX_TIME_LIMIT, TIME_LIMIT
 from ..common.drawing import redraw_viewports
 from ..common.operators import show_key_hints
 from .simulation_operator import (
@@ -56,7 +56,7 @@ class DropProps(SimulationOperator["DropJob"]):
         description="For a script: the most seconds to simulate. By default the scene's",
         default=TIME_LIMIT,
         min=0,
-        max=LONGEST_TIME,
+        max=MAX_TIME_LIMIT,
         options={"HIDDEN", "SKIP_SAVE"},
     )
 
@@ -116,7 +116,7 @@ class DropProps(SimulationOperator["DropJob"]):
     def report_result(self, _context: Context, outcome: "SimulationResult") -> None:
         """Report how many props were dropped, and how many colliders were made for them."""
         made = f", and made {count(outcome.colliders, 'collider')}" if outcome.colliders else ""
-        self.tell(f"dropped {count(len(outcome.bodies), 'prop')}{made}", outcome.warnings)
+        self.report_summary(f"dropped {count(len(outcome.bodies), 'prop')}{made}", outcome.warnings)
 
 
 CLASSES = (DropProps,)

@@ -9,8 +9,8 @@ from bpy.types import Context, Event
 from ... import jobs
 from ...formats.messages import count
 from ...scene.assets import motion
-from ...scene.common.files import LAST_FRAME
-from ...scene.physics import bakes, live, starts
+from ...scene.common.files import MAX_FRAME
+from ...scene.physics import bakes, live, start_state
 from ..channels.operators import active_prop, poll_copy_to_selected
 from ..common.operators import PlainOperator
 from . import simulation_operator
@@ -38,16 +38,16 @@ class _SimulationPreviewOperator(SimulationOperator["SimulationJob"]):
     def report_result(self, context: Context, outcome: "SimulationResult") -> None:
         """Report the colliders that the job made, and then continue with the preview."""
         if outcome.colliders:
-            self.tell(f"made {count(outcome.colliders, 'collider')}", outcome.warnings)
+            self.report_summary(f"made {count(outcome.colliders, 'collider')}", outcome.warnings)
         else:
-            self.warn(outcome.warnings)
+            self.report_warnings(outcome.warnings)
         self._continue_with_preview(context)
 
     def _continue_with_preview(self, context: Context) -> None:
         """Call `use_preview` with the scene's current preview, and report its new warnings."""
         preview = jobs.physics.preview.SimulationPreview.current(context.scene)
         self.use_preview(context, preview)
-        self.warn(preview.new_warnings())
+        self.report_warnings(preview.new_warnings())
 
     def run(self, context: Context) -> bool:
         if not jobs.physics.preview.SimulationPreview.is_current(context.scene):
@@ -73,7 +73,7 @@ class StepSimulation(_SimulationPreviewOperator):
         description="How many frames to simulate",
         default=1,
         min=1,
-        max=LAST_FRAME,
+        max=MAX_FRAME,
         options={"HIDDEN", "SKIP_SAVE"},
     )
 
@@ -118,7 +118,7 @@ class PauseSimulation(PlainOperator):
         return simulation_operator.is_playing()
 
     def run(self, context: Context) -> bool:
-        live.now.preview.pause(context.scene)
+        live.state.preview.pause(context.scene)
         return True
 
 
@@ -142,10 +142,10 @@ class ResetSimulation(PlainOperator):
     @classmethod
     def poll(cls, context: Context) -> bool:
         cls.poll_message_set("Press Step or Play first")
-        return starts.is_under_way(context.scene) and not simulation_operator.running_simulations
+        return start_state.is_stepped(context.scene) and not simulation_operator.running_simulations
 
     def run(self, context: Context) -> bool:
-        starts.end(context.scene, keep=self.keep)
+        start_state.end_stepping(context.scene, keep=self.keep)
         return True
 
 
@@ -154,8 +154,8 @@ def _frame_property(name: str, which: str) -> Any:
     return IntProperty(
         name=name,
         description=f"The {which} frame to bake. By default the scene's",
-        min=-LAST_FRAME,
-        max=LAST_FRAME,
+        min=-MAX_FRAME,
+        max=MAX_FRAME,
         options={"SKIP_SAVE"},
     )
 
@@ -192,7 +192,9 @@ class BakeSimulation(SimulationOperator["SimulationJob"]):
         """Report the numbers of bodies and keyframes that were baked, and the range of frames."""
         bodies, keys = count(len(outcome.bodies), "body", "bodies"), count(outcome.keys, "key")
         first, last = outcome.frames
-        self.tell(f"baked {bodies} over frames {first} to {last}: {keys}", outcome.warnings)
+        self.report_summary(
+            f"baked {bodies} over frames {first} to {last}: {keys}", outcome.warnings
+        )
 
 
 class ClearBake(PlainOperator):
@@ -217,9 +219,9 @@ class ClearBake(PlainOperator):
         objects = context.selected_objects if self.selected_only else None
         cleared, warnings = jobs.physics.bake.clear_bakes(objects)
         if cleared:
-            self.tell(f"cleared {count(cleared, 'bake')}", warnings)
+            self.report_summary(f"cleared {count(cleared, 'bake')}", warnings)
         else:
-            self.warn(["none of these objects has a bake to clear"])
+            self.report_warnings(["none of these objects has a bake to clear"])
         return bool(cleared)
 
 
@@ -235,8 +237,8 @@ class CopyBody(PlainOperator):
         return poll_copy_to_selected(cls, context)
 
     def run(self, context: Context) -> bool:
-        copies = motion.copy_settings(active_prop(context), context.selected_objects)
-        self.tell(f"copied to {count(copies, 'object')}")
+        copies = motion.copy_body_settings(active_prop(context), context.selected_objects)
+        self.report_summary(f"copied to {count(copies, 'object')}")
         return bool(copies)
 
 

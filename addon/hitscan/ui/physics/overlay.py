@@ -17,10 +17,10 @@ _batches: dict[tuple[Any, ...], Any] = {}
 
 def draw() -> None:
     """Draw the simulation's debug lines and the grab line, without a depth test (POST_VIEW)."""
-    context, simulation = bpy.context, live.now.simulation
+    context, simulation = bpy.context, live.state.simulation
     if simulation is None or simulation.scene_id != context.scene.session_uid:
         return
-    if grab := live.now.drop and live.now.drop.grab:
+    if grab := live.state.drop and live.state.drop.grab:
         ends = [(point / grab.unit).tolist() for point in (grab.point, grab.target)]
         with drawing.alpha_blending():
             drawing.draw_lines(drawing.line_batch(ends), drawing.HIGHLIGHT_COLOUR, _GRAB_WIDTH)

@@ -5,17 +5,17 @@ from typing import Any
 from bpy.types import Context, Object, UILayout
 
 from ...scene.assets import motion
-from ...scene.physics import live, starts
+from ...scene.physics import live, start_state
 from ..channels.operators import active_prop
 from ..channels.panels import PropPanel
 from ..common.formatting import as_sentence
 from ..common.layouts import (
     SidebarPanel,
+    draw_main_button,
     draw_messages,
+    draw_paragraph,
     draw_value_rows,
-    main_button,
-    paragraph,
-    split_layout,
+    enable_property_split,
 )
 from . import operators, simulation_operator
 from .drop_operator import DropProps
@@ -30,7 +30,7 @@ def _draw_playback_controls(layout: UILayout, context: Context) -> None:
     else:
         row.operator(operators.PlaySimulation.bl_idname, icon="PLAY")
     row.operator(operators.StepSimulation.bl_idname, icon="FRAME_NEXT")
-    if starts.is_under_way(context.scene):
+    if start_state.is_stepped(context.scene):
         layout.operator(
             operators.ResetSimulation.bl_idname, text="Keep Poses", icon="CHECKMARK"
         ).keep = True
@@ -46,8 +46,8 @@ def _draw_simulation_state(layout: UILayout, context: Context, simulation: Any) 
         ("Awake", f"{awake:,}"),
     ]
     draw_value_rows(layout, rows)
-    if live.now.preview is not None and live.now.preview.error:
-        paragraph(layout, context, as_sentence(live.now.preview.error), "CANCEL")
+    if live.state.preview is not None and live.state.preview.error:
+        draw_paragraph(layout, context, as_sentence(live.state.preview.error), "CANCEL")
     draw_messages(layout, context, simulation.warnings, "ERROR")
 
 
@@ -59,7 +59,7 @@ class PhysicsPanel(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout = self.layout
-        main_button(layout, DropProps, "PHYSICS")
+        draw_main_button(layout, DropProps, "PHYSICS")
         _draw_playback_controls(layout.column(align=True), context)
         column = layout.column(align=True)
         column.operator(operators.BakeSimulation.bl_idname, icon="KEYINGSET")
@@ -70,11 +70,13 @@ class PhysicsPanel(SidebarPanel):
         )
         bake.selected_only = True
         column.operator(operators.ClearBake.bl_idname, icon="X")
-        if live.now.drop is not None:
-            paragraph(layout, context, "Drag a prop to move it. Enter confirms, and Esc cancels.")
-        elif not (context.selected_objects or live.now.simulation):
-            paragraph(layout, context, "Select props to drop them on the rest of the scene.")
-        if simulation := live.now.simulation:
+        if live.state.drop is not None:
+            draw_paragraph(
+                layout, context, "Drag a prop to move it. Enter confirms, and Esc cancels."
+            )
+        elif not (context.selected_objects or live.state.simulation):
+            draw_paragraph(layout, context, "Select props to drop them on the rest of the scene.")
+        if simulation := live.state.simulation:
             _draw_simulation_state(layout, context, simulation)
 
 
@@ -83,14 +85,14 @@ def _motion_note(prop: Object) -> str | None:
 
     That is a parent body, a bake, one of Blender's rigid bodies, or animation.
     """
-    root = motion.body_of(prop)
+    root = motion.dynamic_root_of(prop)
     if root is not None and root != prop:
         return f"It moves as a part of '{root.name}'."
     if motion.is_baked(prop):
         return "It is baked. Bake again after a change."
-    if motion.adopted_body(prop):
+    if motion.adopted_rigid_body(prop):
         return (
-            f"It is {motion.motion_of(prop)}, by its rigid body, which also gives its mass, "
+            f"It is {motion.motion_type_of(prop)}, by its rigid body, which also gives its mass, "
             "friction, bounce and damping."
         )
     is_kinematic = prop.hitscan.body.motion == "AUTO" and motion.is_animated(prop)
@@ -103,12 +105,12 @@ class BodyPanel(PropPanel):
     bl_parent_id = PhysicsPanel.bl_idname
 
     def draw(self, context: Context) -> None:
-        layout, prop = split_layout(self.layout), active_prop(context)
-        body, uses_own_settings = prop.hitscan.body, motion.adopted_body(prop) is None
+        layout, prop = enable_property_split(self.layout), active_prop(context)
+        body, uses_own_settings = prop.hitscan.body, motion.adopted_rigid_body(prop) is None
         layout.prop(body, "motion")
         if text := _motion_note(prop):
-            paragraph(layout, context, text)
-        if motion.own_motion(prop) == "dynamic":
+            draw_paragraph(layout, context, text)
+        if motion.explicit_motion_type(prop) == "dynamic":
             column = layout.column()
             if uses_own_settings:
                 column.prop(body, "mass", text="Mass (kg)")
@@ -128,13 +130,15 @@ class StartPanel(SidebarPanel):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return (prop := active_prop(context)) is not None and motion.own_motion(prop) == "dynamic"
+        return (prop := active_prop(context)) is not None and motion.explicit_motion_type(
+            prop
+        ) == "dynamic"
 
     def draw(self, context: Context) -> None:
-        layout, prop = split_layout(self.layout), active_prop(context)
+        layout, prop = enable_property_split(self.layout), active_prop(context)
         layout.prop(prop.hitscan.body, "linear_velocity")
         layout.prop(prop.hitscan.body, "angular_velocity")
-        if motion.adopted_body(prop) is None:
+        if motion.adopted_rigid_body(prop) is None:
             layout.prop(prop.hitscan.body, "starts_asleep")
 
 
@@ -157,7 +161,10 @@ class SolverPanel(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        column, settings = split_layout(self.layout).column(), context.scene.hitscan.physics
+        column, settings = (
+            enable_property_split(self.layout).column(),
+            context.scene.hitscan.physics,
+        )
         column.prop(settings, "solver_iterations")
         column.prop(settings, "fall_limit", text="Fall Limit (m)")
         column.prop(settings, "time_limit")

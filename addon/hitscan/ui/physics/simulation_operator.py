@@ -9,7 +9,7 @@ from ... import jobs
 from ...errors import InputError, SetupError
 from ...jobs.common.features import Features
 from ...scene.physics import live
-from ...scene.physics.settings import TICK
+from ...scene.physics.settings import DROP_TIME_STEP
 from ..common.drawing import redraw_viewports
 from ..common.operators import JobOperator, PlainOperator, poll_object_mode
 
@@ -44,7 +44,7 @@ def jobs_with_progress() -> list["SimulationJob"]:
 
     A Drop whose props have begun to fall is left out, since it waits for the user to confirm.
     """
-    return [job for job in running_simulations if job is not live.now.drop]
+    return [job for job in running_simulations if job is not live.state.drop]
 
 
 def progress_text(job: "SimulationJob") -> str:
@@ -95,7 +95,7 @@ class SimulationOperator(JobOperator, Generic[J]):
             return super().advance(context)
         self._job, manager = self.start(context), context.window_manager
         running_simulations.append(self._job)
-        self._simulation_timer = manager.event_timer_add(TICK, window=context.window)
+        self._simulation_timer = manager.event_timer_add(DROP_TIME_STEP, window=context.window)
         if not self.is_waiting:
             manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
@@ -143,7 +143,7 @@ class SimulationOperator(JobOperator, Generic[J]):
 
 def is_playing() -> bool:
     """Return whether the simulation preview is playing."""
-    return live.now.preview is not None and live.now.preview.is_playing
+    return live.state.preview is not None and live.state.preview.is_playing
 
 
 def _playback_timer() -> float | None:
@@ -154,7 +154,7 @@ def _playback_timer() -> float | None:
     if is_playing():
         jobs.physics.preview.advance_playback(bpy.context, TIME_SLICE_SECONDS)
     redraw_viewports()
-    return TICK / 2 if is_playing() else None
+    return DROP_TIME_STEP / 2 if is_playing() else None
 
 
 def start_playing() -> None:

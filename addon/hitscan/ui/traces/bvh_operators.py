@@ -26,7 +26,7 @@ class BuildBVH(JobOperator):
             f"{count(statistics.colliders, 'shape')} and {count(statistics.triangles, 'triangle')}"
         )
         cost = f"{format_duration(mirror.read_seconds)}, {format_bytes(statistics.memory)}"
-        self.tell(f"built {built} in {cost}", mirror.warnings + mirror.errors)
+        self.report_summary(f"built {built} in {cost}", mirror.warnings + mirror.errors)
         return True
 
 

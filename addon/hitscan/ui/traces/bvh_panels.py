@@ -5,7 +5,13 @@ from bpy.types import Context
 from ... import jobs
 from ...scene.traces.objects import traces_in
 from ..common.formatting import format_bytes, format_duration
-from ..common.layouts import SidebarPanel, draw_messages, draw_value_rows, main_button, paragraph
+from ..common.layouts import (
+    SidebarPanel,
+    draw_main_button,
+    draw_messages,
+    draw_paragraph,
+    draw_value_rows,
+)
 from .bvh_operators import BuildBVH
 from .overlay import can_fire
 
@@ -18,7 +24,7 @@ class TreePanel(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.hitscan
-        main_button(layout, BuildBVH, "MOD_BUILD")
+        draw_main_button(layout, BuildBVH, "MOD_BUILD")
         row = layout.row()
         row.prop(settings, "show_tree")
         depth = row.row()
@@ -29,7 +35,7 @@ class TreePanel(SidebarPanel):
         mirror = jobs.common.worlds.existing_mirror(context) if jobs.core_is_loaded() else None
         if mirror is None:
             advice = "It is built when it is first needed. Try the toolbar's Pick tool."
-            paragraph(layout, context, advice)
+            draw_paragraph(layout, context, advice)
             return
         statistics = mirror.statistics
         rows = [
@@ -63,7 +69,7 @@ class StatisticsPanel(SidebarPanel):
         )
         mirror = jobs.common.worlds.existing_mirror(context) if jobs.core_is_loaded() else None
         if mirror is None:
-            paragraph(self.layout, context, "Nothing has been traced yet.")
+            draw_paragraph(self.layout, context, "Nothing has been traced yet.")
             return
         total, trace_counts = (
             mirror.world.counters,

@@ -15,7 +15,7 @@ from ...scene.common.units import metres_per_unit
 from ...scene.common.versions import is_editable
 from ...scene.traces.objects import active_trace, add_trace
 from ...scene.traces.properties import KINDS, SweptShape
-from ..common.layouts import draw_trace_shape, split_layout
+from ..common.layouts import draw_trace_shape, enable_property_split
 from ..common.operators import JobOperator, PlainOperator, poll_object_mode
 
 _MIN_TRACE_LENGTH = 5.0
@@ -106,7 +106,7 @@ class AddTrace(CreateTraceOperator):
         return True
 
     def draw(self, _context: Context) -> None:
-        split_layout(self.layout).prop(self, "kind")
+        enable_property_split(self.layout).prop(self, "kind")
         self.layout.prop(self, "origin")
         if self.kind == "TRACE":
             draw_trace_shape(self.layout, self)
@@ -139,7 +139,7 @@ class IgnoreSelected(_ActiveTraceOperator):
         for each in new:
             trace.ignored.add().object = each
         if not new:
-            self.warn(["Select the objects to ignore, and then the trace"])
+            self.report_warnings(["Select the objects to ignore, and then the trace"])
         return bool(new)
 
 

@@ -13,7 +13,7 @@ from ..common import compiling, drawing
 
 if TYPE_CHECKING:
     from ...jobs.traces.trace_objects import TraceObjectResult
-    from .figures import TraceGeometry
+    from .overlay_geometry import TraceGeometry
 
 _OCCLUDED_OPACITY = 0.25
 _EXPECTATION_LABELS = {
@@ -40,7 +40,7 @@ def trace_batches(context: Context, starts: list[Object]) -> list[tuple["TraceGe
 
     The two batches hold the same lines: at full opacity, and faint for drawing where occluded.
     """
-    from .figures import figure_of
+    from .overlay_geometry import build_trace_geometry
 
     drawables = []
     for start, result in zip(
@@ -48,7 +48,7 @@ def trace_batches(context: Context, starts: list[Object]) -> list[tuple["TraceGe
     ):
         color_by = start.hitscan.trace.color_by
         if result.trace and _geometry_cache.get(result, ("",))[0] != color_by:
-            geometry = figure_of(result, context.scene, color_by)
+            geometry = build_trace_geometry(result, context.scene, color_by)
             faint = geometry.colours.copy()
             faint[:, 3] *= _OCCLUDED_OPACITY
             batches = [

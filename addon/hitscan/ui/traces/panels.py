@@ -16,10 +16,10 @@ from ..common.layouts import (
     draw_messages,
     draw_name_property,
     draw_omitted_count,
+    draw_paragraph,
     draw_trace_shape,
     draw_value_rows,
-    paragraph,
-    split_layout,
+    enable_property_split,
 )
 from . import operators
 from .overlay import can_fire
@@ -59,16 +59,16 @@ def _active_trace_result(context: Context) -> "TraceObjectResult | None":
 
 def _draw_expectation(layout: Any, context: Context, start: Any) -> None:
     """Draw what the trace object `start` is expected to do, and whether it passes."""
-    trace, column = start.hitscan.trace, split_layout(layout.column())
+    trace, column = start.hitscan.trace, enable_property_split(layout.column())
     column.prop(trace, "expect")
     if trace.expect == "BLOCKED_BY":
         column.prop(trace, "blocker")
     if trace.expect != "NOTHING" and can_fire([start]):
         [verdict] = jobs.checks.expectations.evaluate_expectations(context, [start])
         if verdict.failure:
-            paragraph(layout, context, f"Fails: it {verdict.failure}.", "CANCEL")
+            draw_paragraph(layout, context, f"Fails: it {verdict.failure}.", "CANCEL")
         else:
-            paragraph(layout, context, "Passes.", "CHECKMARK")
+            draw_paragraph(layout, context, "Passes.", "CHECKMARK")
 
 
 def _draw_object_types(layout: Any, context: Context, chosen: Any) -> None:
@@ -91,9 +91,9 @@ class TracesPanel(SidebarPanel):
         row.menu(AddTraceMenu.bl_idname, icon="EMPTY_SINGLE_ARROW")
         row.prop(context.scene.hitscan, "show_traces", text="", icon="OVERLAY")
         if start is None:
-            paragraph(layout, context, "Add one, or drag with the toolbar's Lay Trace tool.")
+            draw_paragraph(layout, context, "Add one, or drag with the toolbar's Lay Trace tool.")
             return
-        trace, column = start.hitscan.trace, split_layout(layout.column())
+        trace, column = start.hitscan.trace, enable_property_split(layout.column())
         if trace.kind == "FAN":
             for name in ("spread", "count", "color_by"):
                 column.prop(trace, name)
@@ -129,7 +129,7 @@ class TraceOptionsPanel(_ActiveTracePanel):
 
     def draw(self, context: Context) -> None:
         layout, trace = self.layout, active_trace(context).hitscan.trace
-        column = split_layout(layout.column())
+        column = enable_property_split(layout.column())
         for name in ("end", "complex", "back_faces", "only", "ignore_parent"):
             column.prop(trace, name)
         column = layout.column(align=True)
@@ -189,11 +189,13 @@ def _draw_hit(
         return
     draw_value_rows(body, hit_fields(context.scene, hit, result.unit))
     if hit.mesh_fallback:
-        paragraph(body, context, "It has no colliders, so Unreal's simple trace would miss it.")
+        draw_paragraph(
+            body, context, "It has no colliders, so Unreal's simple trace would miss it."
+        )
     if hit.cell_material < 0:
-        paragraph(body, context, "This chunk is unloaded, so it blocks.")
+        draw_paragraph(body, context, "This chunk is unloaded, so it blocks.")
     if hit.back_face:
-        paragraph(body, context, "This is a back face, which Unreal would not hit.")
+        draw_paragraph(body, context, "This is a back face, which Unreal would not hit.")
 
 
 class HitsPanel(_ActiveTracePanel):

@@ -9,9 +9,9 @@ from bpy_extras.view3d_utils import region_2d_to_location_3d
 
 from ... import jobs
 from ...jobs.common.features import Features
-from ...scene.common.changes import Address
+from ...scene.common.changes import ObjectRef
 from ..common import compiling
-from ..common.layouts import draw_trace_shape, split_layout
+from ..common.layouts import draw_trace_shape, enable_property_split
 from ..common.operators import show_key_hints
 from .operators import CreateTraceOperator
 
@@ -53,9 +53,9 @@ class LayTrace(CreateTraceOperator):
             event.mouse_prev_press_x - context.region.x,
             event.mouse_prev_press_y - context.region.y,
         )
-        selection = [Address.of(each) for each in context.selected_objects]
+        selection = [ObjectRef.of(each) for each in context.selected_objects]
         trace = self.create_trace(context, "TRACE", self.start, self.end)
-        self._trace_address, self._previous_selection = Address.of(trace), selection
+        self._trace_address, self._previous_selection = ObjectRef.of(trace), selection
         point = jobs.traces.trace_objects.endpoint_at_pixel(context, *self._press_pixel, self)
         if point is None:
             self.cancel(context)
@@ -91,7 +91,7 @@ class LayTrace(CreateTraceOperator):
             context.view_layer.objects.active = each
 
     def draw(self, _context: Context) -> None:
-        draw_trace_shape(split_layout(self.layout), self)
+        draw_trace_shape(enable_property_split(self.layout), self)
         self.layout.prop(self, "start")
         self.layout.prop(self, "end")
 

@@ -6,7 +6,7 @@ from bpy.types import Context, Object
 from ... import jobs
 from ...errors import InputError
 from ...jobs.common.features import Features
-from ...scene.colliders.ownership import active_voxels
+from ...scene.colliders.ownership import active_voxel_collider
 from ...scene.common.listing import voxel_colliders_in
 from ...scene.voxels.properties import chunk_property, unloaded_chunks
 from ..common.operators import JobOperator
@@ -37,7 +37,7 @@ class _ChunkOperator(JobOperator):
         Raise `InputError` if there is none.
         """
         named = (each for each in voxel_colliders_in(context) if each.name == self.collider)
-        found = next(named, None) if self.collider else active_voxels(context)
+        found = next(named, None) if self.collider else active_voxel_collider(context)
         if found is None:
             raise InputError(
                 f"there is no voxel collider named '{self.collider}'"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from bpy.types import Context, UILayout
 
 from ... import jobs
-from ...scene.colliders.ownership import active_voxels
+from ...scene.colliders.ownership import active_voxel_collider
 from ...scene.common.listing import voxel_colliders_in
 from ...scene.traces.objects import active_trace
 from ...scene.voxels.properties import unloaded_chunks
@@ -14,11 +14,11 @@ from ..colliders.operators import ConvertToColliders
 from ..common.formatting import as_sentence, format_bytes, format_coordinates, format_length
 from ..common.layouts import (
     SidebarPanel,
+    draw_main_button,
     draw_omitted_count,
+    draw_paragraph,
     draw_value_rows,
-    main_button,
-    paragraph,
-    split_layout,
+    enable_property_split,
 )
 from . import overlay
 from .operators import LoadChunks, MarkChunk
@@ -58,14 +58,16 @@ class VoxelsPanel(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.hitscan
-        main_button(layout, ConvertToColliders, "MOD_REMESH", text="Voxelize").shape = "VOXELS"
-        column = split_layout(layout.column())
+        draw_main_button(layout, ConvertToColliders, "MOD_REMESH", text="Voxelize").shape = "VOXELS"
+        column = enable_property_split(layout.column())
         for name in ("cell_size", "per", "solid"):
             column.prop(settings.fit, name)
         if not voxel_colliders_in(context):
-            paragraph(layout, context, "Select objects to make them collide as a grid of cells.")
+            draw_paragraph(
+                layout, context, "Select objects to make them collide as a grid of cells."
+            )
             return
-        column = split_layout(layout.column(heading="Show", align=True))
+        column = enable_property_split(layout.column(heading="Show", align=True))
         for name in ("show_cells", "show_chunks", "show_paths"):
             column.prop(settings.voxels, name)
 
@@ -77,10 +79,10 @@ class GridPanel(SidebarPanel):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return active_voxels(context) is not None
+        return active_voxel_collider(context) is not None
 
     def draw(self, context: Context) -> None:
-        layout, collider = self.layout, active_voxels(context)
+        layout, collider = self.layout, active_voxel_collider(context)
         mirror = jobs.common.worlds.mirror_of(context.scene) if overlay.is_ready() else None
         if grid := mirror and jobs.voxels.grids.grid_of(collider):
             voxels, size = grid.voxels, math.hypot(*grid.cells_to_world[:3, 0])
@@ -93,7 +95,7 @@ class GridPanel(SidebarPanel):
             ]
             draw_value_rows(layout, rows)
         elif problem := mirror and collider.parent and mirror.problem_with(collider.parent):
-            paragraph(layout, context, as_sentence(problem), "ERROR")
+            draw_paragraph(layout, context, as_sentence(problem), "ERROR")
         layout.operator(MarkChunk.bl_idname, text="Toggle Chunk at Cursor", icon="PIVOT_CURSOR")
         if unloaded := unloaded_chunks(collider):
             _draw_chunk_toggles(layout, collider.name, [*unloaded], unloaded)
@@ -134,9 +136,9 @@ class PathPanel(SidebarPanel):
     def draw(self, context: Context) -> None:
         layout, start = self.layout, active_trace(context)
         if start is None:
-            paragraph(layout, context, "Select a trace to see the cells that it visits.")
+            draw_paragraph(layout, context, "Select a trace to see the cells that it visits.")
             return
-        trace, row = start.hitscan.trace, split_layout(layout.column())
+        trace, row = start.hitscan.trace, enable_property_split(layout.column())
         row.active = trace.kind == "FAN" or trace.shape == "LINE"
         row.prop(trace, "voxel_policy")
         traversals = [

@@ -7,25 +7,25 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ....defaults import AUDIT_SHAPES, AUDIT_VERTICES, FEWEST_CORNERS
+from ....defaults import AUDIT_MAX_SHAPES, AUDIT_MAX_VERTICES, MIN_HULL_VERTICES
 from ...bvh.mesh import Mesh
 from ...geometry.inputs import (
     Numbers,
     Progress,
     as_count,
     as_instance,
+    as_non_negative,
     as_points,
     as_progress,
-    as_size,
 )
 from ...geometry.transforms import transform_points
 from ...runtime.arrays import Array
 from ...runtime.threads import map_items
-from ...settings import AUDIT_AT_ONCE, AUDIT_TOLERANCE, COVERED_SHARE, DENT_SAMPLES
+from ...settings import AUDIT_BATCH_SIZE, AUDIT_TOLERANCE, CONCAVITY_SAMPLES, COVERED_FRACTION
 from ...wording import counted
 from ...world import World
-from ..findings import Finding, around, worst_first
-from ..shapes import combined_surface, distances_outside
+from ..findings import Finding, framing_of, sort_by_severity
+from ..shape_queries import combined_surface, distances_to_shapes
 from .deviation import HeatMap, SampledDeviation, measure_stand_off, measure_stick_out
 from .props import AuditedProp, collect_props, world_of_props
 from .rules import check_engine_rules
@@ -99,12 +99,12 @@ class _Auditor:
         asset in `families` or extend past their own mesh.
         """
         points = combined_surface(prop.meshes)[0].points
-        points = points[:: 1 + len(points) // DENT_SAMPLES]
+        points = points[:: 1 + len(points) // CONCAVITY_SAMPLES]
         for copy, (name, pose) in enumerate(zip(prop.names, prop.poses, strict=True)):
             near = self._colliders.nearest_point_batch(
                 transform_points(pose, points), self._max_tolerance
             )
-            if near.blocking_hit.mean() < COVERED_SHARE:
+            if near.blocking_hit.mean() < COVERED_FRACTION:
                 yield copy
                 continue
             family = families.get(name, name)
@@ -114,7 +114,7 @@ class _Auditor:
                 for other, distance in zip(near.object, near.distance, strict=True)
                 if other is not None
             )
-            if covered < COVERED_SHARE * len(points):
+            if covered < COVERED_FRACTION * len(points):
                 yield copy
 
     @functools.cached_property
@@ -133,8 +133,8 @@ class _Auditor:
         """Record the flipped faces of `prop`, whose position in the list of props is `index`."""
 
         def is_solid(points: Array) -> bool:
-            centre = around(points)["position"]
-            return bool(prop.shapes and distances_outside(prop.shapes, centre[None])[0] == 0)
+            centre = framing_of(points)["position"]
+            return bool(prop.shapes and distances_to_shapes(prop.shapes, centre[None])[0] == 0)
 
         def has_contents(points: Array) -> bool:
             positions, owners = self._landmarks
@@ -167,7 +167,7 @@ def _no_collision(prop: AuditedProp, copies: list[int], *, is_error: bool) -> Fi
         names,
         amount=prop.diagonal,
         is_error=is_error,
-        **around(corners),
+        **framing_of(corners),
     )
 
 
@@ -175,8 +175,8 @@ def audit_collision(
     world: World,
     tolerance: float | None = None,
     *,
-    max_vertices: int = AUDIT_VERTICES,
-    max_shapes: int = AUDIT_SHAPES,
+    max_vertices: int = AUDIT_MAX_VERTICES,
+    max_shapes: int = AUDIT_MAX_SHAPES,
     families: Mapping[str, str] | None = None,
     markers: Numbers = (),
     progress: Progress = None,
@@ -189,22 +189,22 @@ def audit_collision(
     `markers` are points inside rooms, which tell a room from a solid that is inside out.
     """
     budgets = (
-        as_count(max_vertices, "the most vertices", FEWEST_CORNERS),
+        as_count(max_vertices, "the most vertices", MIN_HULL_VERTICES),
         as_count(max_shapes, "the most shapes", 1),
     )
-    tolerance, report = as_size(tolerance or 0, "the tolerance"), as_progress(progress)
+    tolerance, report = as_non_negative(tolerance or 0, "the tolerance"), as_progress(progress)
     props = collect_props(as_instance(world, World, "world"))
     auditor = _Auditor(props, tolerance, as_points(markers, "markers"))
     audit = auditor.audit
     for index, prop in enumerate(props):
         report(index / len(props))
-        if index % AUDIT_AT_ONCE == 0:
-            auditor.check_deviations(props[index : index + AUDIT_AT_ONCE])
+        if index % AUDIT_BATCH_SIZE == 0:
+            auditor.check_deviations(props[index : index + AUDIT_BATCH_SIZE])
         auditor.check_winding(prop, index)
         audit.findings += check_engine_rules(prop, *budgets)
         audit.objects.update(prop.names)
     for prop in props:
         if prop.is_bare and (copies := [*auditor.copies_without_collision(prop, families or {})]):
             audit.findings.append(_no_collision(prop, copies, is_error=world.match_unreal))
-    audit.findings = worst_first(audit.findings)
+    audit.findings = sort_by_severity(audit.findings)
     return audit

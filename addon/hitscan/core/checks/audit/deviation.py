@@ -12,11 +12,11 @@ import numpy as np
 
 from ...geometry.transforms import transform_points
 from ...runtime.arrays import Array
-from ...settings import FLUSH_GAP, LEAST_PATCH, SAMPLE_SIZE
-from ...wording import metres, square_metres
+from ...settings import AUDIT_SAMPLE_SIZE, FLUSH_GAP, MIN_FAULT_AREA
+from ...wording import format_area, format_length
 from ...world import World
 from ..findings import Finding, cluster_points
-from ..shapes import single_body_world
+from ..shape_queries import single_body_world
 from .props import AuditedProp
 from .samples import SurfaceSamples, sample_shapes
 
@@ -82,7 +82,7 @@ class SampledDeviation(NamedTuple):
         pose = self.prop.poses[self.copies[0]]
         cell_size = 2 * max(self.tolerance, float(np.sqrt(samples.areas.max())))
         for rows in (over[each] for each in cluster_points(samples.points[over], cell_size)):
-            if (area := samples.areas[rows].sum()) < LEAST_PATCH * self.tolerance**2:
+            if (area := samples.areas[rows].sum()) < MIN_FAULT_AREA * self.tolerance**2:
                 continue
             points, errors = samples.points[rows], self.errors[rows]
             deepest = np.flatnonzero(errors >= 0.95 * errors.max())
@@ -92,7 +92,7 @@ class SampledDeviation(NamedTuple):
             template = _NO_MESH_MESSAGE if is_unseen else _MESSAGES[self.kind]
             yield Finding(
                 self.kind,
-                f"{template.format(names[0], metres(errors.max()))}, over {square_metres(area)}",
+                f"{template.format(names[0], format_length(errors.max()))}, over {format_area(area)}",
                 names,
                 transform_points(pose, points[worst]),
                 float(np.linalg.norm(points - points[worst], axis=1).max()) + 2 * self.tolerance,
@@ -129,7 +129,7 @@ def _distances_outside_meshes(
 
 def _sample_size(prop: AuditedProp, tolerance: float) -> float:
     """Return the longest edge, in metres, that a sample triangle of a prop should have."""
-    return min(SAMPLE_SIZE[0] * tolerance, SAMPLE_SIZE[1] * prop.diagonal)
+    return min(AUDIT_SAMPLE_SIZE[0] * tolerance, AUDIT_SAMPLE_SIZE[1] * prop.diagonal)
 
 
 def _group_copies(

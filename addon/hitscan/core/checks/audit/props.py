@@ -11,7 +11,7 @@ from ...colliders.body import Body
 from ...colliders.records import FALLBACK, SIMPLE
 from ...geometry.convex import box_corners
 from ...geometry.shape import MESH, PlacedShape
-from ...geometry.transforms import has_zero_scale, pose_of, split_rotation, transform_points
+from ...geometry.transforms import affine_matrix, has_zero_scale, polar_decompose, transform_points
 from ...runtime.arrays import Array
 from ...world import World
 
@@ -94,12 +94,12 @@ def collect_props(world: World) -> list[AuditedProp]:
         if not _is_audited(world, body):
             continue
         pose, count = body.matrix.copy(), len(body.shapes)
-        pose[:3, :3], stretch = split_rotation(pose[:3, :3])
+        pose[:3, :3], stretch = polar_decompose(pose[:3, :3])
         simple = [part for part in body.parts[:count] if part.roles & SIMPLE]
         drawn = [part for part in body.parts[count:] if not part.placed.shape.is_empty]
         if not (parts := simple + drawn):
             continue
-        matrices = pose_of(stretch) @ np.array([part.placed.matrix for part in parts])
+        matrices = affine_matrix(stretch) @ np.array([part.placed.matrix for part in parts])
         traits = (
             drawn[0].roles if drawn else 0,
             body.profile.response_to(visibility) == "block" and not parts[0].placed.bone,

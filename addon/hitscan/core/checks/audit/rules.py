@@ -7,8 +7,8 @@ import numpy as np
 from ...geometry.convex import Box, Capsule, Hull, Sphere
 from ...geometry.shape import PlacedShape
 from ...settings import ROUND_TOLERANCE
-from ..findings import Finding, around
-from ..shapes import triangle_corners
+from ..findings import Finding, framing_of
+from ..shape_queries import triangle_corners
 from .props import AuditedProp
 
 
@@ -33,7 +33,7 @@ def check_engine_rules(prop: AuditedProp, max_vertices: int, max_shapes: int) ->
 
     def finding(kind: str, fault: str, shapes: list[PlacedShape], amount: float) -> Finding:
         triangles = triangle_corners(prop.poses[0], shapes)
-        message, framing = f"'{prop.names[0]}' has {fault}", around(triangles)
+        message, framing = f"'{prop.names[0]}' has {fault}", framing_of(triangles)
         return Finding(kind, message, prop.objects, amount=amount, triangles=triangles, **framing)
 
     if uneven := [each for each in prop.shapes if _scale_unevenness(each) > ROUND_TOLERANCE / 2]:

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...fitting.surfaces import Surface
+from ...fitting.surfaces import TriangleSurface
 from ...geometry.shape import PlacedShape
 from ...runtime.arrays import Array
-from ...settings import MOST_SAMPLES
-from ..shapes import combined_surface, project_onto_shapes
+from ...settings import MAX_AUDIT_SAMPLES
+from ..shape_queries import combined_surface, project_onto_shapes
 
 _SAMPLES_PER_SQUARE = 8
 """About how many sample triangles cover a square whose side is their longest edge."""
@@ -17,7 +17,7 @@ _SAMPLES_PER_SQUARE = 8
 class SurfaceSamples(NamedTuple):
     """Small triangles, each with its measured point, unit normal and the area it represents."""
 
-    surface: Surface
+    surface: TriangleSurface
     points: Array
     normals: Array
     areas: Array
@@ -28,7 +28,9 @@ class SurfaceSamples(NamedTuple):
         return corners
 
 
-def _subdivide(surface: Surface, max_edge: float, owners: Array) -> tuple[Surface, Array]:
+def _subdivide(
+    surface: TriangleSurface, max_edge: float, owners: Array
+) -> tuple[TriangleSurface, Array]:
     """Bisect triangles at their longest edges until none is over `max_edge`, or there are too many.
 
     Return (the new surface, the entry of `owners` that each new triangle inherits).
@@ -40,11 +42,11 @@ def _subdivide(surface: Surface, max_edge: float, owners: Array) -> tuple[Surfac
         squares = np.einsum("nki,nki->nk", sides, sides)
         is_long = np.maximum.reduce([*squares.T]) > max_edge**2
         count = sum(map(len, done)) + len(triangles)
-        is_long &= count + is_long.sum() <= 2 * MOST_SAMPLES
+        is_long &= count + is_long.sum() <= 2 * MAX_AUDIT_SAMPLES
         done.append(triangles[~is_long])
         done_owners.append(owners[~is_long])
         if not is_long.any():
-            return Surface(points, np.vstack(done)), np.concatenate(done_owners)
+            return TriangleSurface(points, np.vstack(done)), np.concatenate(done_owners)
         from_longest = (squares[is_long].argmax(axis=1)[:, None] + np.arange(3)) % 3
         a, b, c = np.take_along_axis(triangles[is_long], from_longest, axis=1).T
         keys = np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b)
@@ -64,11 +66,11 @@ def sample_shapes(shapes: list[PlacedShape], max_edge: float) -> SurfaceSamples:
     its triangles.
     """
     whole, owners = combined_surface(shapes)
-    stride, areas = 1 + len(owners) // (2 * MOST_SAMPLES), whole.areas()
+    stride, areas = 1 + len(owners) // (2 * MAX_AUDIT_SAMPLES), whole.areas()
     kept = np.flatnonzero(areas > 0)[::stride]
-    max_edge = max(max_edge, float(np.sqrt(_SAMPLES_PER_SQUARE * areas.sum() / MOST_SAMPLES)))
+    max_edge = max(max_edge, float(np.sqrt(_SAMPLES_PER_SQUARE * areas.sum() / MAX_AUDIT_SAMPLES)))
     surface, owners = _subdivide(
-        Surface(whole.points, whole.triangles[kept]), max_edge, owners[kept]
+        TriangleSurface(whole.points, whole.triangles[kept]), max_edge, owners[kept]
     )
     points, normals = surface.points[surface.triangles].mean(axis=1), surface.scaled_normals()
     doubled = np.linalg.norm(normals, axis=1)

@@ -8,15 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...fitting.surfaces import Surface, weld
-from ...geometry.edges import alike_edges, edges_of
+from ...fitting.surfaces import TriangleSurface, weld
+from ...geometry.edges import triangle_edges, undirected_edge_ids
 from ...geometry.shape import PlacedShape
 from ...runtime.arrays import Array
-from ...runtime.groups import linked_labels, row_groups
-from ...settings import COVERED_SHARE, FLUSH_GAP, INSIDE_OUT, MIN_THICKNESS, ROOM_CLEARANCE
+from ...runtime.groups import connected_components, row_groups
+from ...settings import (
+    COVERED_FRACTION,
+    FLUSH_GAP,
+    INSIDE_OUT_FRACTIONS,
+    MIN_THICKNESS,
+    ROOM_CLEARANCE,
+)
 from ...wording import counted
-from ..findings import Finding, around
-from ..shapes import combined_surface, single_body_world, triangle_corners
+from ..findings import Finding, framing_of
+from ..shape_queries import combined_surface, single_body_world, triangle_corners
 from .props import AuditedProp, bounds_corners
 
 _RAY_COUNTS, _RAY_JITTER = (2000, 40_000), 0.35
@@ -33,7 +39,7 @@ class Shells(NamedTuple):
     """Whether the triangle has an edge that no other triangle shares."""
 
 
-def find_shells(surface: Surface) -> Shells:
+def find_shells(surface: TriangleSurface) -> Shells:
     """Return each triangle's shell, and whether its winding agrees with the rest of that shell.
 
     Each triangle's two sides are nodes of a graph, and a manifold edge links the sides that
@@ -44,14 +50,14 @@ def find_shells(surface: Surface) -> Shells:
     ordered = np.sort(triangles, axis=1)
     twins = row_groups(ordered)[1]
     regular = np.flatnonzero((np.diff(ordered) > 0).all(axis=1) & (np.bincount(twins)[twins] == 1))
-    edges = edges_of(triangles[regular])
+    edges = triangle_edges(triangles[regular])
     owners = regular.repeat(3)
-    edge_ids, share_counts = alike_edges(edges)
+    edge_ids, share_counts = undirected_edge_ids(edges)
     pairs = np.flatnonzero(share_counts == 2)
     one, other = pairs[np.argsort(edge_ids[pairs], kind="stable")].reshape(-1, 2).T
     is_inconsistent = edges[one, 0] == edges[other, 0]
     links = np.column_stack([2 * owners[one], 2 * owners[other] + is_inconsistent])
-    fronts, backs = linked_labels(2 * count, np.vstack([links, links ^ 1])).reshape(-1, 2).T
+    fronts, backs = connected_components(2 * count, np.vstack([links, links ^ 1])).reshape(-1, 2).T
     labels, sides = np.minimum(fronts, backs) // 2, np.sign(fronts - backs)
     majority = np.bincount(labels, sides * surface.areas(), count)[labels]
     is_on_boundary = np.bincount(owners[share_counts == 1], minlength=count) > 0
@@ -98,7 +104,9 @@ def find_flipped_triangles(
     is_closed = np.bincount(labels, shells.is_on_boundary, count) == 0
     volumes = np.bincount(labels, np.einsum("ij,ij->i", normals, centres - centres[labels]), count)
     has_negative_volume = volumes < -MIN_THICKNESS * np.bincount(labels, areas, count)
-    shows_back = (back > INSIDE_OUT[0] * whole) & (front < INSIDE_OUT[1] * whole)
+    shows_back = (back > INSIDE_OUT_FRACTIONS[0] * whole) & (
+        front < INSIDE_OUT_FRACTIONS[1] * whole
+    )
     is_inside_out = np.where(is_closed, has_negative_volume & (back > 0), shows_back)
 
     weights = areas[sampled] * is_inside_out[labels[sampled]]
@@ -123,10 +131,10 @@ def flipped_faces_finding(prop: AuditedProp, mesh: PlacedShape, mask: Array, cou
     fault = f"has {counted(count, 'flipped face')}"
     return Finding(
         "flipped_faces",
-        f"'{prop.names[0]}' {'is inside out' if mask.mean() > COVERED_SHARE else fault}",
+        f"'{prop.names[0]}' {'is inside out' if mask.mean() > COVERED_FRACTION else fault}",
         prop.objects,
         triangles[largest].mean(axis=0),
-        min(prop.diagonal / 2, 4 * around(triangles[largest])["size"]),
+        min(prop.diagonal / 2, 4 * framing_of(triangles[largest])["size"]),
         count,
         facing=normals[largest] / np.linalg.norm(normals[largest]),
         triangles=triangles,

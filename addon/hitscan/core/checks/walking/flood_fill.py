@@ -14,9 +14,9 @@ from ...runtime.arrays import Array
 from ...runtime.compiler import kernels_of
 from ...runtime.records import RecordArray
 from ...runtime.threads import map_chunks
-from ...settings import MAX_SPOTS, PATH_GAP, WAVE_CHUNKS
-from ...traces.query import Filters, Request
-from ...traces.records import NEAREST
+from ...settings import MAX_NAV_NODES, NAV_NODES_PER_TASK, PATH_CLEARANCE
+from ...traces.query_setup import QueryFilters, QueryRequest
+from ...traces.records import CLOSEST_HIT
 from ...world import World
 from .nav_graph import (
     DIRECTIONS,
@@ -39,7 +39,7 @@ def _empty_graph(capacity: int) -> NavGraph:
     return NavGraph(NavNode.zeros(capacity), np.full(2 * capacity, NO_NODE, np.int32))
 
 
-class Flood:
+class FloodFill:
     """The navigation graph of one player in one world, and the walk test's queries of it.
 
     Call `add_start` for each start, and then `fill`. The world must not change while this is in
@@ -67,10 +67,10 @@ class Flood:
             np.prod(np.ptp(corners[:, :2], axis=0)) / spacing**2 if len(corners) else 0
         )
         self._graph, self._count = _empty_graph(4096), 0
-        self._request = Request("trace", NEAREST, player.capsule)
-        wider = Capsule(player.radius + PATH_GAP, player.height / 2 + PATH_GAP)
-        self._shortcut_request = Request("trace", NEAREST, wider)
-        self._filters: Filters = {"channel": channel}
+        self._request = QueryRequest("trace", CLOSEST_HIT, player.capsule)
+        wider = Capsule(player.radius + PATH_CLEARANCE, player.height / 2 + PATH_CLEARANCE)
+        self._shortcut_request = QueryRequest("trace", CLOSEST_HIT, wider)
+        self._filters: QueryFilters = {"channel": channel}
         for each in kernels_of("walking"):
             each.prepare()
 
@@ -108,7 +108,9 @@ class Flood:
                 log = LoggedSweep.empty(context.sweep_count[0])
 
         with self.world._runner.reading(self._request, self._filters) as (query, arrays):
-            counts, sweep_logs = zip(*map_chunks(work, len(origins), WAVE_CHUNKS), strict=True)
+            counts, sweep_logs = zip(
+                *map_chunks(work, len(origins), NAV_NODES_PER_TASK), strict=True
+            )
         self.sweep_count += sum(counts)
         if self.logs is not None:
             self.logs += sweep_logs
@@ -138,12 +140,12 @@ class Flood:
         """
         done = 0
         while done < self._count:
-            if self._count > MAX_SPOTS:
+            if self._count > MAX_NAV_NODES:
                 raise InputError(
-                    f"the player reaches over {MAX_SPOTS:,} places that are {self.spacing:g} m "
+                    f"the player reaches over {MAX_NAV_NODES:,} places that are {self.spacing:g} m "
                     "apart: widen the spacing, or close the level in"
                 )
-            progress(done / (done + min(self._cell_count, MAX_SPOTS) / 4 + 1))
+            progress(done / (done + min(self._cell_count, MAX_NAV_NODES) / 4 + 1))
             first, done = done, self._count
             self._add_arrivals(first, self._simulate_moves(self.nodes[first:], _ALL_DIRECTIONS)[0])
 

@@ -13,10 +13,16 @@ import numpy as np
 
 from ...geometry.convex import Capsule
 from ...runtime.arrays import Array
-from ...settings import DETOUR, FLOOR_GAP, PROBE_REACH, PROBE_SIZE, WALL_GAP
-from ...wording import metres
+from ...settings import (
+    FLOOR_CLEARANCE,
+    GAP_PROBE_DISTANCE,
+    GAP_PROBE_SIZE,
+    MAX_IGNORED_DETOUR,
+    WALL_CLEARANCE,
+)
+from ...wording import format_length
 from ..findings import Finding, cluster_points
-from .flood_fill import Flood
+from .flood_fill import FloodFill
 from .nav_graph import DIRECTIONS
 
 _UP = np.array([0.0, 0, 1])
@@ -48,9 +54,9 @@ class _Passages(NamedTuple):
 class _GapProber:
     """The sweeps that find and measure gaps, with a probe capsule smaller than the player's."""
 
-    def __init__(self, flood: Flood) -> None:
+    def __init__(self, flood: FloodFill) -> None:
         self.flood, self.player = flood, flood.player
-        radius, top = PROBE_SIZE[0] * self.player.radius, PROBE_SIZE[1] * self.player.height
+        radius, top = GAP_PROBE_SIZE[0] * self.player.radius, GAP_PROBE_SIZE[1] * self.player.height
         self.lift = min(self.player.step_height, radius)
         self.probe = Capsule(radius, max((top - self.lift) / 2, radius))
         self.offset = _UP * (self.lift + self.probe.half_height - self.player.height / 2)
@@ -86,8 +92,8 @@ class _GapProber:
         headings = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(len(rows))])
         starts = nodes["position"][rows]
         starts[1::2] += np.cross(headings[1::2], _UP) * self.flood.spacing / 2
-        free = self.free_distances(self.probe, starts + self.offset, headings, PROBE_REACH)
-        free = free.clip(max=PROBE_REACH)
+        free = self.free_distances(self.probe, starts + self.offset, headings, GAP_PROBE_DISTANCE)
+        free = free.clip(max=GAP_PROBE_DISTANCE)
         passages = _Passages(rows, starts, headings, free, free).subset(free > self.player.radius)
         player_distances = self.free_distances(
             self.player.capsule, passages.starts, passages.headings, 2 * self.flood.spacing
@@ -104,15 +110,15 @@ class _GapProber:
         spare = 2 * (player.radius - probe.radius)
         right = self.free_distances(probe, points, side, spare)
         left = self.free_distances(probe, points, -side, spare)
-        top = FLOOR_GAP + self.lift + 2 * probe.half_height
-        heights = self.free_distances(probe, points, _UP, player.height + FLOOR_GAP - top)
+        top = FLOOR_CLEARANCE + self.lift + 2 * probe.half_height
+        heights = self.free_distances(probe, points, _UP, player.height + FLOOR_CLEARANCE - top)
         return np.min(right + left, axis=1) + 2 * probe.radius, heights.min(axis=1) + top
 
     def landing_distances(self, passages: _Passages) -> Array:
         """Return how far along each passage the player could next stand; infinite if nowhere."""
         player, nearest = self.player, np.full(len(passages.nodes), np.inf)
         depth = player.step_height + 2 * self.lift + self.flood.spacing
-        for step in np.arange(player.radius, PROBE_REACH, player.radius / 2):
+        for step in np.arange(player.radius, GAP_PROBE_DISTANCE, player.radius / 2):
             distances = passages.player_distances + step
             for lift in (0, self.lift):
                 rows = np.flatnonzero(np.isinf(nearest) & (distances < passages.probe_distances))
@@ -124,15 +130,19 @@ class _GapProber:
         return nearest
 
 
-def _gap_finding(flood: Flood, start: Array, end: Array, width: float, height: float) -> Finding:
+def _gap_finding(
+    flood: FloodFill, start: Array, end: Array, width: float, height: float
+) -> Finding:
     """Return the warning for a gap of this `width` and `height`, from `start` to `end`."""
     player, is_narrow = flood.player, width < 2 * flood.player.radius
-    size, needed = (width, 2 * player.radius) if is_narrow else (height, player.height + FLOOR_GAP)
+    size, needed = (
+        (width, 2 * player.radius) if is_narrow else (height, player.height + FLOOR_CLEARANCE)
+    )
     hit = flood.world.trace(start, end, player.capsule, channel=flood.channel)
     return Finding(
         "narrow_gap" if is_narrow else "low_gap",
-        f"a gap is about {metres(size)} {'wide' if is_narrow else 'high'}, "
-        f"and the player needs {metres(needed)}",
+        f"a gap is about {format_length(size)} {'wide' if is_narrow else 'high'}, "
+        f"and the player needs {format_length(needed)}",
         (str(hit.object),) if hit else (),
         (start + end) / 2,
         player.height,
@@ -143,12 +153,12 @@ def _gap_finding(flood: Flood, start: Array, end: Array, width: float, height: f
     )
 
 
-def find_gaps(flood: Flood) -> Iterator[Finding]:
+def find_gaps(flood: FloodFill) -> Iterator[Finding]:
     """Yield one finding for each opening that is too narrow or too low for the player."""
     prober, player = _GapProber(flood), flood.player
     passages = prober.find_passages()
     widths, heights = prober.measure(passages)
-    is_low = heights < player.height + FLOOR_GAP - WALL_GAP
+    is_low = heights < player.height + FLOOR_CLEARANCE - WALL_CLEARANCE
     tight = np.flatnonzero((widths < 2 * player.radius) | is_low)
     distances = prober.landing_distances(passages.subset(tight))
     tight, distances = tight[np.isfinite(distances)], distances[np.isfinite(distances)]
@@ -157,7 +167,7 @@ def find_gaps(flood: Flood) -> Iterator[Finding]:
     for rows in cluster_points((passages.starts + ends) / 2, 2 * player.radius):
         best = rows[distances[rows].argmin()]
         far_nodes = flood.nodes_near(ends[best], flood.spacing, player.height / 2)
-        max_moves = math.ceil((distances[best] + DETOUR) / flood.spacing)
+        max_moves = math.ceil((distances[best] + MAX_IGNORED_DETOUR) / flood.spacing)
         if (
             len(far_nodes)
             and flood.reachable_within(passages.nodes[best], max_moves)[far_nodes].any()

@@ -4,15 +4,15 @@ import numpy as np
 
 from ....errors import InputError
 from ...runtime.arrays import Array
-from ...settings import FLOOR_GAP
-from .flood_fill import Flood
+from ...settings import FLOOR_CLEARANCE
+from .flood_fill import FloodFill
 
 _ANGLES = np.arange(8) * np.pi / 4 + 0.1
 _HORIZONTAL_RAYS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES), np.zeros(8)])
 _FAR = 1e4
 
 
-def _require_outside(flood: Flood, centre: Array) -> None:
+def _require_outside(flood: FloodFill, centre: Array) -> None:
     """Raise `InputError` if `centre` is inside a one-sided mesh, so that its rays hit back faces.
 
     An overlap test cannot tell, since a mesh is hollow and a capsule deep in it touches nothing.
@@ -26,14 +26,16 @@ def _require_outside(flood: Flood, centre: Array) -> None:
             raise InputError(f"is inside '{body.name}'. {advice}")
 
 
-def add_start_node(flood: Flood, point: Array) -> int:
+def add_start_node(flood: FloodFill, point: Array) -> int:
     """Drop the player from a start marker, add the node where it lands, and return its index.
 
     `point` may be anywhere from the player's feet to its middle. If there is no such node, this
     raises `InputError` with the reason, as words to follow the marker's name.
     """
     player, half = flood.player, flood.player.height / 2
-    lifts = np.array([FLOOR_GAP, player.radius / 2, player.radius, -half / 2, FLOOR_GAP - half])
+    lifts = np.array(
+        [FLOOR_CLEARANCE, player.radius / 2, player.radius, -half / 2, FLOOR_CLEARANCE - half]
+    )
     centres = point + np.outer(half + lifts, (0, 0, 1))
     hits = flood.world.trace_batch(centres, centres, player.capsule, channel=flood.channel)
     if hits.blocking_hit.all():
@@ -46,7 +48,7 @@ def add_start_node(flood: Flood, point: Array) -> int:
     return node
 
 
-def find_goal_node(flood: Flood, point: Array) -> int | None:
+def find_goal_node(flood: FloodFill, point: Array) -> int | None:
     """Return the nearest node from which the player can touch `point` unobstructed, or None."""
     player = flood.player
     near = flood.nodes_near(point, player.radius + flood.spacing, player.height / 2 + player.radius)

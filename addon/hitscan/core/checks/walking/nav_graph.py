@@ -19,10 +19,10 @@ from ...character.mover import (
     sweep_capsule,
 )
 from ...geometry.vectors import ZERO, Vec3, length, put, sub, vec
-from ...runtime.arrays import Array, Doubles, Ints, wide
+from ...runtime.arrays import Array, Doubles, Ints, to_int64
 from ...runtime.compiler import inline, kernel
 from ...runtime.records import Double3, Int32, Record, RecordArray, UInt8
-from ...settings import LEAST_STRIDE, SAME_SPOT
+from ...settings import MIN_MOVE_DISTANCE, NAV_NODE_HEIGHT_TOLERANCE
 from ...traces.records import NO_BODY
 
 DIRECTIONS = (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)
@@ -69,7 +69,9 @@ def _find_slot(graph: NavGraph, settings: MoverSettings, position: Vec3) -> int:
     while graph.table[slot] != NO_NODE:
         other = vec(graph.nodes[graph.table[slot]].position)
         x, y, z = sub(other, position)
-        max_height_gap = SAME_SPOT + math.hypot(x, y) * min(settings.max_slope_tangent, 1.0)
+        max_height_gap = NAV_NODE_HEIGHT_TOLERANCE + math.hypot(x, y) * min(
+            settings.max_slope_tangent, 1.0
+        )
         if grid_cell(other, settings.spacing) == cell and abs(z) <= max_height_gap:
             break
         slot = slot + 1 & mask
@@ -79,13 +81,13 @@ def _find_slot(graph: NavGraph, settings: MoverSettings, position: Vec3) -> int:
 @inline
 def _is_at(node: NavNode, position: Vec3) -> bool:
     """Return whether `position` is the same as a node's position, but for rounding."""
-    return length(sub(vec(node.position), position)) < LEAST_STRIDE / 10
+    return length(sub(vec(node.position), position)) < MIN_MOVE_DISTANCE / 10
 
 
 @inline
 def _standing_at(position: Vec3, node: NavNode) -> MoverState:
     """Return the state of a player who stands at `position`, on the floor of `node`."""
-    return MoverState(position, ZERO, node.floor_height, True, wide(node.body))
+    return MoverState(position, ZERO, node.floor_height, True, to_int64(node.body))
 
 
 @inline
@@ -181,7 +183,7 @@ def relax_path_costs(nodes: NavNodes, costs: Doubles, predecessors: Ints) -> Non
                     other = node.edges[direction]
                     edge = sub(vec(nodes[other].position), vec(node.position))
                     cost = costs[index] + length(edge)
-                    if cost < costs[other] - LEAST_STRIDE:
+                    if cost < costs[other] - MIN_MOVE_DISTANCE:
                         costs[other] = cost
                         predecessors[other] = index * len(DIRECTIONS) + direction
                         has_changed = True

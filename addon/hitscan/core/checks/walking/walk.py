@@ -8,14 +8,21 @@ import numpy as np
 from ....defaults import DEFAULT_SPACING
 from ....errors import InputError
 from ...character.player import Player
-from ...geometry.inputs import Numbers, Progress, as_instance, as_progress, as_size, as_vector
+from ...geometry.inputs import (
+    Numbers,
+    Progress,
+    as_instance,
+    as_non_negative,
+    as_progress,
+    as_vector,
+)
 from ...runtime.arrays import Array
-from ...runtime.groups import groups_of, linked_labels
-from ...settings import FLOOR_GAP
-from ...wording import counted, metres, square_metres
+from ...runtime.groups import connected_components, indices_by_label
+from ...settings import FLOOR_CLEARANCE
+from ...wording import counted, format_area, format_length
 from ...world import World
-from ..findings import Finding, cluster_points, worst_first
-from .flood_fill import Flood
+from ..findings import Finding, cluster_points, sort_by_severity
+from .flood_fill import FloodFill
 from .gaps import find_gaps
 from .markers import add_start_node, find_goal_node
 from .nav_graph import DIRECTIONS, FALLS_OUT
@@ -52,27 +59,27 @@ class Walk:
 
     def __repr__(self) -> str:
         goals, findings = counted(len(self.paths), "goal"), counted(len(self.findings), "finding")
-        return f"<Walk over {square_metres(self.area)} to {goals}, with {findings}>"
+        return f"<Walk over {format_area(self.area)} to {goals}, with {findings}>"
 
 
-def tiles(positions: Array, size: float) -> Array:
+def tile_triangles(positions: Array, size: float) -> Array:
     """Return a horizontal square of side `size` at each position, as (2n, 3, 3) triangles."""
     corners: Array = (positions[:, None, None] + size * _TILE).reshape(-1, 3, 3)
     return corners
 
 
-def _foot_positions(flood: Flood, nodes: Array | slice) -> Array:
+def _foot_positions(flood: FloodFill, nodes: Array | slice) -> Array:
     """Return the position of the player's feet at the given `nodes`."""
     positions: Array = flood.nodes["position"][nodes] - (0, 0, flood.player.height / 2)
     return positions
 
 
-def _floor_object(flood: Flood, node: int) -> tuple[str, ...]:
+def _floor_object(flood: FloodFill, node: int) -> tuple[str, ...]:
     """Return the name of the body that `node` stands on, as a finding's `objects`."""
     return (flood.world.body(flood.nodes["body"][node]).name,)
 
 
-def _find_falls(flood: Flood) -> Iterator[Finding]:
+def _find_falls(flood: FloodFill) -> Iterator[Finding]:
     """Yield one finding for each stretch of edge where the player falls out of the world."""
     nodes, directions = np.nonzero(flood.nodes["edges"] == FALLS_OUT)
     steps = np.pad(np.array(DIRECTIONS)[directions], ((0, 0), (0, 1))) * flood.spacing
@@ -85,51 +92,53 @@ def _find_falls(flood: Flood) -> Iterator[Finding]:
         length, to_centre = len(ledge_nodes) * flood.spacing, (0, 0, height / 2)
         yield Finding(
             "fall",
-            f"the player falls out of the world, along about {metres(length)} of edge",
+            f"the player falls out of the world, along about {format_length(length)} of edge",
             _floor_object(flood, nodes[middle]),
             edge,
             _VIEW_RADIUS * height,
             length,
-            triangles=tiles(
+            triangles=tile_triangles(
                 _foot_positions(flood, ledge_nodes) + (0, 0, flood.player.radius), flood.spacing
             ),
             line=np.array([ledge + to_centre, edge + to_centre, edge - (0, 0, 2 * height)]),
         )
 
 
-def _find_pits(flood: Flood, can_return: Array, predecessors: Array) -> Iterator[Finding]:
+def _find_pits(flood: FloodFill, can_return: Array, predecessors: Array) -> Iterator[Finding]:
     """Yield one finding for each connected region from which no start or goal can be reached."""
     trapped = np.flatnonzero(~can_return)
     rows, directions = np.nonzero(flood.nodes["edges"][trapped] >= 0)
     links = np.column_stack(
         [rows, np.searchsorted(trapped, flood.nodes["edges"][trapped[rows], directions])]
     )
-    for group in groups_of(linked_labels(len(trapped), links)):
+    for group in indices_by_label(connected_components(len(trapped), links)):
         first, area = trapped[group[0]], len(group) * flood.spacing**2
         above, below = _foot_positions(
             flood, np.array([predecessors[first] // len(DIRECTIONS), first])
         )
         yield Finding(
             "pit",
-            f"the player drops {metres(max(above[2] - below[2], 0))} "
-            f"into {square_metres(area)} with no way back",
+            f"the player drops {format_length(max(above[2] - below[2], 0))} "
+            f"into {format_area(area)} with no way back",
             _floor_object(flood, first),
             below + (0, 0, flood.player.radius),
             _VIEW_RADIUS * flood.player.height,
             area,
-            triangles=tiles(_foot_positions(flood, trapped[group]), flood.spacing),
+            triangles=tile_triangles(_foot_positions(flood, trapped[group]), flood.spacing),
             line=np.array([above, (*below[:2], above[2]), below]),
         )
 
 
 def _unreachable_goal_finding(
-    flood: Flood, name: str, point: Array, predecessors: Array
+    flood: FloodFill, name: str, point: Array, predecessors: Array
 ) -> Finding:
     """Return the finding for an unreachable goal at `point`, with a path to the nearest node."""
     offsets = _foot_positions(flood, slice(None)) - point
     nearest = int(np.linalg.norm(offsets, axis=1).argmin())
     distance = float(np.linalg.norm(offsets[nearest]))
-    message = f"'{name}' cannot be reached: the player gets no nearer than {metres(distance)}"
+    message = (
+        f"'{name}' cannot be reached: the player gets no nearer than {format_length(distance)}"
+    )
     return Finding(
         "unreachable_goal",
         message,
@@ -141,7 +150,9 @@ def _unreachable_goal_finding(
     )
 
 
-def _finding_at_start(flood: Flood, kind: str, message: str, name: str, point: Array) -> Finding:
+def _finding_at_start(
+    flood: FloodFill, kind: str, message: str, name: str, point: Array
+) -> Finding:
     """Return a finding that is marked by a vertical line at the start marker `name`, at `point`."""
     height = flood.player.height
     upright = np.array([point, point + (0, 0, height)])
@@ -155,8 +166,8 @@ def _as_markers(markers: Mapping[str, Numbers], noun: str) -> dict[str, Array]:
     return {str(name): as_vector(point, f"'{name}'") for name, point in markers.items()}
 
 
-def survey(
-    flood: Flood, starts: dict[str, Array], goals: dict[str, Array], progress: Progress
+def run_walk_test(
+    flood: FloodFill, starts: dict[str, Array], goals: dict[str, Array], progress: Progress
 ) -> Walk:
     """Fill a new `flood` from the starts, and return the reached floor, paths and findings."""
     findings, start_nodes, goal_nodes = [], {}, {}
@@ -193,7 +204,7 @@ def survey(
         _foot_positions(flood, slice(None)),
         can_return,
         paths,
-        worst_first(findings),
+        sort_by_severity(findings),
         flood.sweep_count,
     )
 
@@ -219,8 +230,8 @@ def walk_level(
     player = as_instance(player or Player(), Player, "player")
     if not points:
         raise InputError("there is no start to walk from")
-    if as_size(spacing, "the spacing") < FLOOR_GAP:
-        raise InputError(f"the spacing must be at least {FLOOR_GAP} m, not {spacing:g}")
+    if as_non_negative(spacing, "the spacing") < FLOOR_CLEARANCE:
+        raise InputError(f"the spacing must be at least {FLOOR_CLEARANCE} m, not {spacing:g}")
     world.collision.channel(channel)
-    flood = Flood(world, player, min(float(spacing), 1.4 * player.radius), channel)
-    return survey(flood, points, _as_markers(goals or {}, "goals"), progress)
+    flood = FloodFill(world, player, min(float(spacing), 1.4 * player.radius), channel)
+    return run_walk_test(flood, points, _as_markers(goals or {}, "goals"), progress)

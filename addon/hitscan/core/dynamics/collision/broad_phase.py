@@ -4,34 +4,34 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ...bvh.box_query import DONE, aim_box, begin_within, next_leaf_within
-from ...bvh.nodes import Nodes, leaf_items
-from ...bvh.traverse import new_stack
-from ...colliders.placement import invert, write_tree_box
+from ...bvh.box_query import END_OF_QUERY, begin_box_query, next_overlapping_leaf, prepare_box
+from ...bvh.nodes import Nodes, decode_leaf
+from ...bvh.traverse import new_traversal_stack
+from ...colliders.placement import invert_matrix, write_tree_box
 from ...colliders.records import DYNAMIC, STATIC, MotionRecord
 from ...geometry.convex import doubles_in
 from ...geometry.vectors import (
     ZERO,
     Affine,
     Vec3,
+    abs_components,
     add,
-    affine,
-    along,
+    add_scaled,
+    affine_from_matrix,
     apply_linear,
     compose,
-    highest,
     length,
-    lowest,
-    magnitudes,
+    max_components,
+    min_components,
     put_affine,
     scale,
     sub,
-    triple,
     vec,
+    vec_at,
 )
-from ...runtime.arrays import Array, FloatRows, Ints, array_type, wide
+from ...runtime.arrays import Array, FloatRows, Ints, array_type, to_int64
 from ...runtime.compiler import inline, kernel
-from ...settings import LOOK_AHEAD
+from ...settings import MAX_SPECULATIVE_RADII
 from ..records import BLOCK, IGNORE, Fixture, SimulationArrays, Tick, body_pose
 from .contact_pool import add_pair
 
@@ -60,14 +60,16 @@ def rotational_speed(motion: MotionRecord) -> float:
 def fixture_bounds(fixture: Fixture, to_world: Affine) -> tuple[Vec3, Vec3]:
     """Return the lower and the upper corner of the box around a fixture placed by `to_world`."""
     if fixture.mesh:
-        x, y, z = magnitudes(to_world.x), magnitudes(to_world.y), magnitudes(to_world.z)
+        x, y, z = abs_components(to_world.x), abs_components(to_world.y), abs_components(to_world.z)
         half = apply_linear(Affine(x, y, z, ZERO), vec(fixture.half_extents))
-        return sub(to_world.shift, half), add(to_world.shift, half)
+        return sub(to_world.translation, half), add(to_world.translation, half)
     points, lower, upper = doubles_in(fixture.points), ZERO, ZERO
     for index in range(len(points) // 3):
-        point = apply_linear(to_world, triple(points, index))
-        lower, upper = lowest(lower, point), highest(upper, point)
-    return expand_box(add(to_world.shift, lower), add(to_world.shift, upper), fixture.radius)
+        point = apply_linear(to_world, vec_at(points, index))
+        lower, upper = min_components(lower, point), max_components(upper, point)
+    return expand_box(
+        add(to_world.translation, lower), add(to_world.translation, upper), fixture.radius
+    )
 
 
 @inline
@@ -80,7 +82,7 @@ def read_tree_box(boxes: Array, index: int) -> tuple[Vec3, Vec3]:
 @inline
 def expand_box(lower: Vec3, upper: Vec3, margin: float) -> tuple[Vec3, Vec3]:
     """Return the lower and the upper corner of a box that is larger by `margin` on every side."""
-    return along(lower, (1.0, 1.0, 1.0), -margin), along(upper, (1.0, 1.0, 1.0), margin)
+    return add_scaled(lower, (1.0, 1.0, 1.0), -margin), add_scaled(upper, (1.0, 1.0, 1.0), margin)
 
 
 @kernel("physics")
@@ -93,17 +95,20 @@ def update_fixtures(sim: SimulationArrays, tick: Tick, boxes: FloatRows) -> None
         fixture = sim.fixtures[index]
         motion = sim.motions[fixture.root]
         if motion.is_awake or motion.has_moved:
-            to_world = compose(body_pose(motion), affine(fixture.to_root))
+            to_world = compose(body_pose(motion), affine_from_matrix(fixture.to_root))
             put_affine(fixture.to_world, to_world)
             if fixture.mesh:
-                invert(fixture.to_world, fixture.to_local)
+                invert_matrix(fixture.to_world, fixture.to_local)
             lower, upper = fixture_bounds(fixture, to_world)
             if motion.motion_type != STATIC:
                 falling_time = tick.dt * (motion.motion_type == DYNAMIC)
-                velocity = along(vec(motion.linear_velocity), tick.gravity, falling_time)
-                limit = LOOK_AHEAD * max(motion.inner_radius, fixture.margin)
+                velocity = add_scaled(vec(motion.linear_velocity), tick.gravity, falling_time)
+                limit = MAX_SPECULATIVE_RADII * max(motion.inner_radius, fixture.margin)
                 ahead = scale(velocity, min(tick.dt, limit / length(velocity)))
-                lower, upper = lowest(lower, add(lower, ahead)), highest(upper, add(upper, ahead))
+                lower, upper = (
+                    min_components(lower, add(lower, ahead)),
+                    max_components(upper, add(upper, ahead)),
+                )
                 rotation_margin = min(rotational_speed(motion) * tick.dt, limit)
                 lower, upper = expand_box(lower, upper, fixture.margin + rotation_margin)
             write_tree_box(lower, upper, boxes[index])
@@ -119,7 +124,7 @@ def pair_response(sim: SimulationArrays, broad_phase: BroadPhase, a: Fixture, b:
         return IGNORE
     profile_a = broad_phase.profile_indices[sim.bodies[a.body].profile]
     profile_b = broad_phase.profile_indices[sim.bodies[b.body].profile]
-    response = wide(broad_phase.responses[profile_a, profile_b])
+    response = to_int64(broad_phase.responses[profile_a, profile_b])
     return IGNORE if response == BLOCK and motion_b.motion_type != DYNAMIC else int(response)
 
 
@@ -129,23 +134,23 @@ def update_pairs(sim: SimulationArrays, broad_phase: BroadPhase) -> int:
 
     Return the number of records that the pool lacked. Unless that is 0, grow it and call again.
     """
-    stack, shortfall = new_stack(), 0
+    stack, shortfall = new_traversal_stack(), 0
     for index in range(len(sim.contacts)):  # in order, which spares the search its cache misses
         sim.contacts[index].boxes_overlap = False
     for index in sim.moving_fixtures:
         motion = sim.motions[sim.fixtures[index].root]
         lower, upper = read_tree_box(broad_phase.boxes, index)
-        query, stack_size = aim_box(lower, upper), begin_within(stack)
+        query, stack_size = prepare_box(lower, upper), begin_box_query(stack)
         while motion.is_awake:
-            leaf, stack_size = next_leaf_within(broad_phase.nodes, query, stack, stack_size)
-            if leaf == DONE:
+            leaf, stack_size = next_overlapping_leaf(broad_phase.nodes, query, stack, stack_size)
+            if leaf == END_OF_QUERY:
                 break
-            found = broad_phase.order[leaf_items(leaf)[0]]
+            found = broad_phase.order[decode_leaf(leaf)[0]]
             other = sim.motions[sim.fixtures[found].root]
             if found > index or not other.is_awake:
                 is_a = (motion.motion_type, index) < (other.motion_type, found)
                 a, b = (index, found) if is_a else (found, index)
                 response = pair_response(sim, broad_phase, sim.fixtures[a], sim.fixtures[b])
                 if response != IGNORE:
-                    shortfall += add_pair(sim, wide(a), wide(b), response)
+                    shortfall += add_pair(sim, to_int64(a), to_int64(b), response)
     return shortfall

@@ -7,10 +7,10 @@ Each contact is on a linked list that starts at its fixture B.
 import numpy as np
 
 from ...geometry.vectors import ZERO, put
-from ...runtime.arrays import Ints, wide
+from ...runtime.arrays import Ints, to_int64
 from ...runtime.compiler import inline, kernel, subroutine
 from ...runtime.records import RecordArray
-from ...settings import MESH_SIDES
+from ...settings import MAX_MESH_MANIFOLDS
 from ..events import record_event
 from ..islands import wake_body
 from ..records import BLOCK, NULL_INDEX, Contact, ContactPool, Contacts, SimulationArrays
@@ -46,11 +46,11 @@ def add_pair(sim: SimulationArrays, fixture_a: int, fixture_b: int, response: in
     Return 0, or the number of records that the contact needs if the pool has too few.
     """
     contacts, owner = sim.contacts, sim.fixtures[fixture_b]
-    head = wide(owner.first_contact)
+    head = to_int64(owner.first_contact)
     while head != NULL_INDEX and contacts[head].fixture_a != fixture_a:
-        head = wide(contacts[head].next)
+        head = to_int64(contacts[head].next)
     if head == NULL_INDEX:
-        record_count = MESH_SIDES if sim.fixtures[fixture_a].mesh else 1
+        record_count = MAX_MESH_MANIFOLDS if sim.fixtures[fixture_a].mesh else 1
         if sim.pool[0].free_count < record_count:
             return record_count
         for _ in range(record_count):  # the chain is built from its end
@@ -59,7 +59,7 @@ def add_pair(sim: SimulationArrays, fixture_a: int, fixture_b: int, response: in
         index = head
         while index != NULL_INDEX:
             contacts[index].fixture_b, contacts[index].head = fixture_b, head
-            index = wide(contacts[index].sibling)
+            index = to_int64(contacts[index].sibling)
         contacts[head].fixture_a, contacts[head].response = fixture_a, response
         contacts[head].next, owner.first_contact = owner.first_contact, head
     if (
@@ -82,14 +82,14 @@ def _destroy_contact(sim: SimulationArrays, index: int) -> None:
     if owner.first_contact == index:
         owner.first_contact = contact.next
     else:
-        previous = wide(owner.first_contact)
+        previous = to_int64(owner.first_contact)
         while contacts[previous].next != index:
-            previous = wide(contacts[previous].next)
+            previous = to_int64(contacts[previous].next)
         contacts[previous].next = contact.next
     contact.fixture_a = NULL_INDEX
     while index != NULL_INDEX:
         contacts[index].next, pool.first_free = pool.first_free, index
-        index, pool.free_count = wide(contacts[index].sibling), pool.free_count + 1
+        index, pool.free_count = to_int64(contacts[index].sibling), pool.free_count + 1
 
 
 @kernel("physics")
@@ -125,5 +125,5 @@ def list_active_contacts(sim: SimulationArrays, active: Ints) -> int:
             first_parted -= 1
             active[first_parted] = index
     for item in range(first_parted, len(active)):  # after the loop above, since this wakes bodies
-        _destroy_contact(sim, wide(active[item]))
+        _destroy_contact(sim, to_int64(active[item]))
     return count

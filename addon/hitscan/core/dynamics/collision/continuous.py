@@ -11,36 +11,36 @@ reach the shape less a thin skin.
 
 import math
 
-from ...bvh.box_query import DONE, aim_box, begin_within, next_leaf_within
+from ...bvh.box_query import END_OF_QUERY, begin_box_query, next_overlapping_leaf, prepare_box
 from ...bvh.mesh import ints_in
-from ...bvh.nodes import leaf_items
-from ...bvh.traverse import new_stack
+from ...bvh.nodes import decode_leaf
+from ...bvh.traverse import new_traversal_stack
 from ...colliders.placement import write_tree_box
 from ...colliders.records import DYNAMIC, STATIC, MotionRecord
 from ...geometry.convex import doubles_in
-from ...geometry.gjk import Convex
-from ...geometry.swept_sphere import sphere_meets_box
+from ...geometry.gjk import ConvexProxy
+from ...geometry.swept_sphere import sweep_sphere_aabb
 from ...geometry.vectors import (
     ZERO,
     Vec3,
     add,
-    affine,
-    along,
+    add_scaled,
+    affine_from_matrix,
     cross,
     dot,
-    highest,
     length,
-    lowest,
+    max_components,
+    min_components,
+    normalize_or,
     put,
     scale,
     sub,
-    unit,
     vec,
 )
 from ...runtime.arrays import FloatRows, Ints
 from ...runtime.compiler import inline, kernel, subroutine
 from ...runtime.memory import Span
-from ...settings import CONTACT_GAP
+from ...settings import CONTACT_TOLERANCE
 from ..records import BLOCK, Fixture, SimulationArrays, Tick
 from .broad_phase import BroadPhase, expand_box, fixture_bounds, pair_response, read_tree_box
 from .mesh_contacts import new_triangle_indices, new_triangle_points, triangle_as_convex
@@ -74,10 +74,10 @@ def _rotation_bound(sweep: BodySweep, centre: Vec3, radius: float) -> float:
 
 
 @inline
-def _placed_convex(fixture: Fixture, points: Span, radius: float) -> Convex:
+def _placed_convex(fixture: Fixture, points: Span, radius: float) -> ConvexProxy:
     """Return the hull of `points`, grown by `radius`, where a fixture is in the world."""
-    indices, to_world = ints_in(fixture.face_indices), affine(fixture.to_world)
-    return Convex(doubles_in(points), indices, 0.0, to_world, radius, CONTACT_GAP)
+    indices, to_world = ints_in(fixture.face_indices), affine_from_matrix(fixture.to_world)
+    return ConvexProxy(doubles_in(points), indices, 0.0, to_world, radius, CONTACT_TOLERANCE)
 
 
 @kernel("physics")
@@ -89,11 +89,11 @@ def update_swept_boxes(sim: SimulationArrays, boxes: FloatRows, fast: Ints) -> i
     count = 0
     for index in sim.moving_fixtures:
         fixture = sim.fixtures[index]
-        motion, to_world = sim.motions[fixture.root], affine(fixture.to_world)
+        motion, to_world = sim.motions[fixture.root], affine_from_matrix(fixture.to_world)
         if motion.is_awake and motion.motion_type != STATIC:
             (lower, upper), sweep = fixture_bounds(fixture, to_world), _body_sweep(motion)
-            lower = lowest(lower, add(lower, sweep.delta_position))
-            upper = highest(upper, add(upper, sweep.delta_position))
+            lower = min_components(lower, add(lower, sweep.delta_position))
+            upper = max_components(upper, add(upper, sweep.delta_position))
             rotation_margin = min(length(sweep.delta_rotation), 2.0) * motion.core_radius
             lower, upper = expand_box(lower, upper, rotation_margin)
             write_tree_box(lower, upper, boxes[index])
@@ -106,8 +106,10 @@ def update_swept_boxes(sim: SimulationArrays, boxes: FloatRows, fast: Ints) -> i
 @inline
 def _reaches_plane(swept: SweptConvex, margin: float, a: Vec3, b: Vec3, c: Vec3) -> bool:
     """Return whether a swept shape may come within `margin` of the plane of the triangle abc."""
-    inward = unit(cross(sub(b, a), sub(c, a)), ZERO)
-    inward = scale(inward, math.copysign(1.0, dot(sub(a, swept.start.frame.shift), inward)))
+    inward = normalize_or(cross(sub(b, a), sub(c, a)), ZERO)
+    inward = scale(
+        inward, math.copysign(1.0, dot(sub(a, swept.start.transform.translation), inward))
+    )
     return swept_extent(swept, inward) + margin >= dot(a, inward)
 
 
@@ -120,7 +122,7 @@ def _sweep_against(
     earliest: TimeOfImpact,
 ) -> TimeOfImpact:
     """Return when a fast `fixture` hits `target`, if that is before `earliest`; or else that."""
-    start = affine(fixture.to_world).shift
+    start = affine_from_matrix(fixture.to_world).translation
     relative = sub(sweep.delta_position, target_sweep.delta_position)
     own_radius = fixture.outer_radius + _rotation_bound(sweep, start, 0.0)
     drift = _rotation_bound(target_sweep, start, own_radius + length(relative))
@@ -128,8 +130,8 @@ def _sweep_against(
     shape = _placed_convex(fixture, fixture.points, fixture.radius)
     inset = _placed_convex(fixture, fixture.inset_points, fixture.inset_radius)
     if not target.mesh:
-        lower, upper = fixture_bounds(target, affine(target.to_world))
-        if sphere_meets_box(start, relative, radius, lower, upper) >= earliest.fraction:
+        lower, upper = fixture_bounds(target, affine_from_matrix(target.to_world))
+        if sweep_sphere_aabb(start, relative, radius, lower, upper) >= earliest.fraction:
             return earliest
         convex = _placed_convex(target, target.points, target.radius)
         return find_time_of_impact(
@@ -137,20 +139,25 @@ def _sweep_against(
         )
 
     swept = make_swept_convex(inset, BodySweep(sweep.centre, relative, sweep.delta_rotation))
-    lower, upper = fixture_bounds(fixture, swept.start.frame)
-    low, high = fixture_bounds(fixture, swept.end.frame)
-    lower, upper = expand_box(lowest(lower, low), highest(upper, high), swept.sagitta + drift)
-    stack, triangles = new_stack(), new_triangle_buffer()
+    lower, upper = fixture_bounds(fixture, swept.start.transform)
+    low, high = fixture_bounds(fixture, swept.end.transform)
+    lower, upper = expand_box(
+        min_components(lower, low), max_components(upper, high), swept.sagitta + drift
+    )
+    stack, triangles = new_traversal_stack(), new_triangle_buffer()
     points, indices = new_triangle_points(), new_triangle_indices()
     cursor = begin_triangle_query(target, lower, upper, start, stack)
     while not cursor.is_done:
         cursor, found = next_triangles(target, cursor, stack, triangles)
         for index in range(found):
             a, b, c = triangle_vertices(triangles[index])
-            low, high = lowest(lowest(a, b), c), highest(highest(a, b), c)
+            low, high = (
+                min_components(min_components(a, b), c),
+                max_components(max_components(a, b), c),
+            )
             if (
                 _reaches_plane(swept, drift, a, b, c)
-                and sphere_meets_box(start, relative, radius, low, high) < earliest.fraction
+                and sweep_sphere_aabb(start, relative, radius, low, high) < earliest.fraction
             ):
                 triangle = triangle_as_convex(points, indices, a, b, c)
                 earliest = find_time_of_impact(
@@ -187,9 +194,9 @@ def _clamp_to_impact(motion: MotionRecord, tick: Tick) -> None:
     linear, escape = vec(motion.linear_velocity), vec(motion.escape_normal)
     fraction = motion.impact_fraction
     if not motion.solver_index and motion.impact_pass < 0:  # a free body fell for part of the tick
-        linear = along(linear, tick.gravity, motion.gravity_scale * tick.dt * (fraction - 1))
+        linear = add_scaled(linear, tick.gravity, motion.gravity_scale * tick.dt * (fraction - 1))
     if dot(escape, escape) > 0:
-        linear = along(linear, escape, max(-dot(linear, escape), 0.0))
+        linear = add_scaled(linear, escape, max(-dot(linear, escape), 0.0))
         put(motion.angular_velocity, scale(vec(motion.angular_velocity), fraction))
     put(motion.linear_velocity, linear)
     put(motion.delta_position, scale(vec(motion.delta_position), fraction))
@@ -201,17 +208,17 @@ def find_impacts(
     sim: SimulationArrays, broad_phase: BroadPhase, impact_pass: int, fast: Ints
 ) -> None:
     """Store the first time of impact in each of the `fast` fixtures. Threads can share them out."""
-    stack = new_stack()
+    stack = new_traversal_stack()
     for index in fast:
         fixture, earliest = sim.fixtures[index], TimeOfImpact(1.0, ZERO)
         motion = sim.motions[fixture.root]
         lower, upper = read_tree_box(broad_phase.boxes, index)
-        query, stack_size = aim_box(lower, upper), begin_within(stack)
+        query, stack_size = prepare_box(lower, upper), begin_box_query(stack)
         while True:
-            leaf, stack_size = next_leaf_within(broad_phase.nodes, query, stack, stack_size)
-            if leaf == DONE:
+            leaf, stack_size = next_overlapping_leaf(broad_phase.nodes, query, stack, stack_size)
+            if leaf == END_OF_QUERY:
                 break
-            target = sim.fixtures[broad_phase.order[leaf_items(leaf)[0]]]
+            target = sim.fixtures[broad_phase.order[decode_leaf(leaf)[0]]]
             target_motion = sim.motions[target.root]
             if (
                 target.root != fixture.root

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from ...fitting.point_clouds import hull_of, inner_hull, thickened
+from ...fitting.point_clouds import convex_hull, simplified_hull, thicken
 from ...fitting.wireframes import wireframe
 from ...geometry.convex import Capsule, Sphere
-from ...geometry.mass import moments_of
+from ...geometry.mass import shape_moments
 from ...geometry.shape import Shape
 from ...runtime.arrays import Array, address_of
 from ...runtime.records import RecordArray
 from ...settings import (
-    EVEN_SCALE,
-    MAX_FACE_CORNERS,
-    MAX_SOLID_CORNERS,
-    SAME_PLANE,
-    SKIN,
+    CCD_SKIN,
+    COPLANAR_TOLERANCE,
+    MAX_SIMULATED_FACE_VERTICES,
+    MAX_SIMULATED_HULL_VERTICES,
     SPECULATIVE_MARGIN,
+    UNIFORM_SCALE_TOLERANCE,
 )
 from ..records import Fixture, HullFace
 
@@ -26,9 +26,12 @@ def _merge_coplanar_faces(
     """Join the coplanar triangles of a hull, given by their planes, into polygons.
 
     Return the faces, the vertex indices that they refer to, and a boolean matrix that says for each
-    face which vertices lie on it. A face with over `MAX_FACE_CORNERS` keeps every nth vertex.
+    face which vertices lie on it. A face with over `MAX_SIMULATED_FACE_VERTICES` keeps every nth vertex.
     """
-    is_on = np.abs(normals @ vertices.T - offsets[:, None]) <= SAME_PLANE * np.abs(vertices).max()
+    is_on = (
+        np.abs(normals @ vertices.T - offsets[:, None])
+        <= COPLANAR_TOLERANCE * np.abs(vertices).max()
+    )
     distinct = list({mask.tobytes(): index for index, mask in enumerate(is_on)}.values())
     normals, is_on = normals[distinct], is_on[distinct]
     counts = is_on.sum(axis=1)
@@ -36,7 +39,7 @@ def _merge_coplanar_faces(
     u = arms[np.arange(len(arms)), is_on.argmax(axis=1)]
     x, y = (np.einsum("fvi,fi->fv", arms, axis) for axis in (u, np.cross(normals, u)))
     order = np.argsort(np.where(is_on, np.arctan2(y, x), np.inf), axis=1, kind="stable")
-    ranks, strides = np.arange(len(vertices)), -(-counts // MAX_FACE_CORNERS)
+    ranks, strides = np.arange(len(vertices)), -(-counts // MAX_SIMULATED_FACE_VERTICES)
     is_kept = (ranks < counts[:, None]) & (ranks % strides[:, None] == 0)
     faces = HullFace.zeros(len(normals))
     faces["normal"], faces["count"] = normals, is_kept.sum(axis=1)
@@ -46,7 +49,7 @@ def _merge_coplanar_faces(
 
 def _skin_thickness(inner_radius: float) -> float:
     """Return the depth, in metres, by which a fast shape may graze something without stopping."""
-    max_thickness, fraction = SKIN
+    max_thickness, fraction = CCD_SKIN
     return min(max_thickness, fraction * inner_radius)
 
 
@@ -57,13 +60,16 @@ class ConvexGeometry:
     """
 
     def __init__(self, shape: Shape, stretch: Array) -> None:
-        self.centroid: Array = stretch @ moments_of(shape).centroid
+        self.centroid: Array = stretch @ shape_moments(shape).centroid
         """The centroid of the stretched shape, which is the origin of the geometry."""
         self.template = Fixture.zeros(1)[0]
         """A fixture record with the geometry's fields filled in."""
         self._arrays: list[Array] = []
         scales = np.linalg.svd(stretch, compute_uv=False)
-        if isinstance(shape, Sphere | Capsule) and np.ptp(scales) <= EVEN_SCALE * scales[0]:
+        if (
+            isinstance(shape, Sphere | Capsule)
+            and np.ptp(scales) <= UNIFORM_SCALE_TOLERANCE * scales[0]
+        ):
             end = stretch @ (0, 0, shape.bounds[1][2] - shape.radius)
             ends = np.array([-end, end] if end.any() else [end])
             self._set_round(ends, shape.radius * scales.mean())
@@ -92,14 +98,16 @@ class ConvexGeometry:
 
     def _set_hull(self, points: Array) -> None:
         """Make the shape the convex hull of `points`: thickened if flat, simplified if too fine."""
-        if np.linalg.svd(points, compute_uv=False)[-1] <= SAME_PLANE * np.abs(points).max():
-            points = thickened(points)
-        hull = hull_of(points)
-        if len(hull.vertices) > MAX_SOLID_CORNERS:
-            hull = inner_hull(hull.vertices, MAX_SOLID_CORNERS)
+        if np.linalg.svd(points, compute_uv=False)[-1] <= COPLANAR_TOLERANCE * np.abs(points).max():
+            points = thicken(points)
+        hull = convex_hull(points)
+        if len(hull.vertices) > MAX_SIMULATED_HULL_VERTICES:
+            hull = simplified_hull(hull.vertices, MAX_SIMULATED_HULL_VERTICES)
         faces, indices, is_on = _merge_coplanar_faces(hull.vertices, hull.normals, hull.offsets)
         vertex_normals, inner_radius = is_on.T @ faces["normal"], float(hull.offsets.min())
-        vertex_normals /= np.linalg.norm(vertex_normals, axis=1, keepdims=True).clip(SAME_PLANE)
+        vertex_normals /= np.linalg.norm(vertex_normals, axis=1, keepdims=True).clip(
+            COPLANAR_TOLERANCE
+        )
         inset = hull.vertices - _skin_thickness(inner_radius) * vertex_normals
         self._set_core(hull.vertices, 0.0, inner_radius)
         self.template["faces"] = self._own_span(faces)

@@ -8,10 +8,10 @@ Ground here means any body that is not dynamic.
 """
 
 from ...colliders.records import DYNAMIC
-from ...geometry.vectors import Vec3, apply, apply_linear, dot, sub, vec
-from ...runtime.arrays import wide
+from ...geometry.vectors import Vec3, apply_affine, apply_linear, dot, sub, vec
+from ...runtime.arrays import to_int64
 from ...runtime.compiler import inline, kernel, subroutine
-from ...settings import FACE_COSINE, SLOP
+from ...settings import FACE_NORMAL_COSINE, SLOP_FRACTION
 from ..edges import Edges
 from ..records import (
     ANCHOR_A,
@@ -43,13 +43,16 @@ def _face_hides(sim: SimulationArrays, face: Contact, other: Contact) -> bool:
     head, other_head = sim.contacts[face.head], sim.contacts[other.head]
     pose = body_pose(sim.motions[sim.fixtures[head.fixture_a].root])
     other_pose = body_pose(sim.motions[sim.fixtures[other_head.fixture_a].root])
-    normal, slop = apply_linear(pose, vec(face.normal)), SLOP * sim.fixtures[head.fixture_b].margin
-    if dot(normal, apply_linear(other_pose, vec(other.normal))) > FACE_COSINE:
+    normal, slop = (
+        apply_linear(pose, vec(face.normal)),
+        SLOP_FRACTION * sim.fixtures[head.fixture_b].margin,
+    )
+    if dot(normal, apply_linear(other_pose, vec(other.normal))) > FACE_NORMAL_COSINE:
         return False  # it is more of the same floor, and helps to support the body
     for index in range(other.point_count):
-        point, is_hidden = apply(other_pose, local_anchor(other, index, ANCHOR_A)), False
+        point, is_hidden = apply_affine(other_pose, local_anchor(other, index, ANCHOR_A)), False
         for face_point in range(face.point_count):
-            on_face = apply(pose, local_anchor(face, face_point, ANCHOR_A))
+            on_face = apply_affine(pose, local_anchor(face, face_point, ANCHOR_A))
             is_hidden |= lies_in_plane(point, on_face, normal, slop, head.margin)
         if not is_hidden:
             return False
@@ -60,7 +63,7 @@ def _face_hides(sim: SimulationArrays, face: Contact, other: Contact) -> bool:
 def _is_ghost(sim: SimulationArrays, contact: Contact) -> bool:
     """Return whether a face contact of the same fixture B, on other ground, hides `contact`."""
     contacts = sim.contacts
-    head = wide(sim.fixtures[contact.fixture_b].first_contact)
+    head = to_int64(sim.fixtures[contact.fixture_b].first_contact)
     while head != NULL_INDEX:
         is_other_ground = head != contact.head and _is_ground_contact(sim, contacts[head])
         index = head if is_other_ground else NULL_INDEX
@@ -68,8 +71,8 @@ def _is_ghost(sim: SimulationArrays, contact: Contact) -> bool:
             face = contacts[index]
             if face.is_face_contact and not face.is_ghost and _face_hides(sim, face, contact):
                 return True
-            index = wide(face.sibling)
-        head = wide(contacts[head].next)
+            index = to_int64(face.sibling)
+        head = to_int64(contacts[head].next)
     return False
 
 

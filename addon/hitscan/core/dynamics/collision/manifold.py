@@ -13,11 +13,12 @@ from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ...geometry.gjk import Convex
+from ...geometry.gjk import ConvexProxy
 from ...geometry.vectors import (
     Vec3,
-    along,
-    apply,
+    add_scaled,
+    any_perpendicular,
+    apply_affine,
     apply_linear,
     apply_transposed,
     cross,
@@ -25,16 +26,15 @@ from ...geometry.vectors import (
     length,
     put,
     scale,
-    square_to,
     sub,
-    triple,
     vec,
+    vec_at,
 )
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
 from ...runtime.memory import stack_array
 from ...runtime.records import Double3, Int32, Record, RecordArray
-from ...settings import FACE_COSINE, MAX_FACE_CORNERS, REFERENCE_COSINE
+from ...settings import FACE_NORMAL_COSINE, MAX_SIMULATED_FACE_VERTICES, REFERENCE_FACE_COSINE
 from ..records import MAX_MANIFOLD_POINTS
 from .penetration import FacedConvex, SeparatingAxis
 
@@ -59,7 +59,7 @@ class WorldManifold(Record):
 
 ClipPoints: TypeAlias = RecordArray[ClipPoint]
 
-_CLIP_CAPACITY = 4 * MAX_FACE_CORNERS
+_CLIP_CAPACITY = 4 * MAX_SIMULATED_FACE_VERTICES
 new_clip_points = stack_array(ClipPoint, _CLIP_CAPACITY)
 _new_chosen_points = stack_array(ClipPoint, MAX_MANIFOLD_POINTS)
 
@@ -94,29 +94,29 @@ def set_manifold_points(manifold: WorldManifold, points: ClipPoints, count: int)
 @inline
 def _support_face(shape: FacedConvex, direction: Vec3) -> _SupportFace:
     """Return the face of a shape whose normal is nearest to a unit direction in world space."""
-    local, best, best_cosine = apply_transposed(shape.convex.frame, direction), 0, 0.0
+    local, best, best_cosine = apply_transposed(shape.convex.transform, direction), 0, 0.0
     for index in range(len(shape.faces)):
         cosine = dot(vec(shape.faces[index].normal), local)
         if cosine > best_cosine:
             best, best_cosine = index, cosine
     if not best_cosine:
         return _SupportFace(best, direction, best_cosine)
-    normal = apply_linear(shape.convex.frame, vec(shape.faces[best].normal))
+    normal = apply_linear(shape.convex.transform, vec(shape.faces[best].normal))
     return _SupportFace(best, normal, best_cosine)
 
 
 @subroutine
 def _face_polygon(shape: FacedConvex, face: _SupportFace, out: ClipPoints) -> int:
     """Write a face's world vertices, or a round shape's core, into `out`, and return how many."""
-    vertices, to_world = shape.convex.points, shape.convex.frame
+    vertices, to_world = shape.convex.points, shape.convex.transform
     if not len(shape.faces):
         for index in range(len(vertices) // 3):
-            put(out[index].position, apply(to_world, triple(vertices, index)))
+            put(out[index].position, apply_affine(to_world, vec_at(vertices, index)))
         return len(vertices) // 3
     polygon = shape.faces[face.face_index]
     for index in range(polygon.count):
-        vertex = triple(vertices, shape.face_indices[polygon.first + index])
-        put(out[index].position, apply(to_world, vertex))
+        vertex = vec_at(vertices, shape.face_indices[polygon.first + index])
+        put(out[index].position, apply_affine(to_world, vertex))
     return int(polygon.count)
 
 
@@ -136,7 +136,7 @@ def _clip_to_plane(
         crosses = (distance > 0) != (previous_distance > 0)
         if crosses and (count > 2 or index > 0) and kept < _CLIP_CAPACITY - 1:
             t = previous_distance / (previous_distance - distance)
-            put(out[kept].position, along(previous, sub(vertex, previous), t))
+            put(out[kept].position, add_scaled(previous, sub(vertex, previous), t))
             kept += 1
         if distance <= 0 and kept < _CLIP_CAPACITY:
             put(out[kept].position, vertex)
@@ -215,17 +215,17 @@ def _clip_incident_face(
             out[kept].separation, kept = separation, kept + 1
 
     # Vertices of other faces may be about to touch too, on a hull that tumbles or is nearly flat.
-    vertices, to_world = incident.convex.points, incident.convex.frame
+    vertices, to_world = incident.convex.points, incident.convex.transform
     local_gradient = apply_transposed(to_world, gradient)
-    centre_separation = dot(sub(to_world.shift, origin), gradient) - radii
+    centre_separation = dot(sub(to_world.translation, origin), gradient) - radii
     for index in range(len(vertices) // 3 if len(incident.faces) > 2 and sides > 2 else 0):
-        separation = dot(triple(vertices, index), local_gradient) + centre_separation
+        separation = dot(vec_at(vertices, index), local_gradient) + centre_separation
         if (
             separation <= margin
             and kept < _CLIP_CAPACITY - 1
             and not _face_has_vertex(incident, incident_face, index)
         ):
-            position = apply(to_world, triple(vertices, index))
+            position = apply_affine(to_world, vec_at(vertices, index))
             if _is_inside_polygon(position, outline, sides, axis):
                 put(out[kept].position, position)
                 out[kept].separation, kept = separation, kept + 1
@@ -233,12 +233,15 @@ def _clip_incident_face(
 
 
 @inline
-def _are_parallel_capsules(a: Convex, b: Convex) -> bool:
+def _are_parallel_capsules(a: ConvexProxy, b: ConvexProxy) -> bool:
     """Return whether two round shapes are both capsules, with axes that are roughly parallel."""
     if len(a.points) < 6 or len(b.points) < 6:
         return False
-    u, v = apply_linear(a.frame, triple(a.points, 1)), apply_linear(b.frame, triple(b.points, 1))
-    return abs(dot(u, v)) > REFERENCE_COSINE * length(u) * length(v)
+    u, v = (
+        apply_linear(a.transform, vec_at(a.points, 1)),
+        apply_linear(b.transform, vec_at(b.points, 1)),
+    )
+    return abs(dot(u, v)) > REFERENCE_FACE_COSINE * length(u) * length(v)
 
 
 @subroutine
@@ -254,7 +257,7 @@ def _clip_to_face_of_a(
     backward = scale(normal, -1.0)
     count = _clip_incident_face(a, face_a, b, _support_face(b, backward), normal, margin, out)
     for index in range(count):
-        put(out[index].position, along(vec(out[index].position), backward, b.convex.radius))
+        put(out[index].position, add_scaled(vec(out[index].position), backward, b.convex.radius))
     return count
 
 
@@ -285,16 +288,16 @@ def find_contact_points(
     """
     normal, backward, count = axis.normal, scale(axis.normal, -1.0), 0
     face_a, face_b = _support_face(a, normal), _support_face(b, backward)
-    is_face_contact = face_a.cosine > FACE_COSINE
+    is_face_contact = face_a.cosine > FACE_NORMAL_COSINE
     if len(a.convex.points) == 3 or len(b.convex.points) == 3:
         pass  # a sphere touches at one point, which is added below
-    elif face_b.cosine > max(face_a.cosine, REFERENCE_COSINE) and not is_face_contact:
+    elif face_b.cosine > max(face_a.cosine, REFERENCE_FACE_COSINE) and not is_face_contact:
         count = _clip_incident_face(b, face_b, a, face_a, backward, margin, out)
         for index in range(count):
             point = out[index]
             to_b = a.convex.radius + point.separation
-            put(point.position, along(vec(point.position), normal, to_b))
-    elif face_a.cosine > REFERENCE_COSINE or (
+            put(point.position, add_scaled(vec(point.position), normal, to_b))
+    elif face_a.cosine > REFERENCE_FACE_COSINE or (
         not len(a.faces) + len(b.faces) and _are_parallel_capsules(a.convex, b.convex)
     ):
         count = _clip_to_face_of_a(a, face_a, b, normal, margin, out)
@@ -343,7 +346,7 @@ def reduce_points(points: ClipPoints, count: int, normal: Vec3, slop: float) -> 
     """
     if count <= 1:
         return count
-    tangent, best, best_score, deepest = square_to(normal), 0, -math.inf, math.inf
+    tangent, best, best_score, deepest = any_perpendicular(normal), 0, -math.inf, math.inf
     origin, width = vec(points[0].position), slop
     for index in range(count):
         width = max(width, abs(dot(sub(vec(points[index].position), origin), tangent)))

@@ -8,27 +8,27 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ...bvh.traverse import new_stack
+from ...bvh.traverse import new_traversal_stack
 from ...geometry.convex import doubles_in
-from ...geometry.gjk import Convex, support
+from ...geometry.gjk import ConvexProxy, support
 from ...geometry.vectors import (
-    IDENTITY_MAP,
+    IDENTITY_AFFINE,
     ZERO,
     Vec3,
-    along,
+    add_scaled,
     cross,
     dot,
+    normalize_or,
     put,
     scale,
     sub,
-    unit,
     vec,
 )
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
 from ...runtime.memory import span_reader, stack_array
 from ...runtime.records import RecordArray
-from ...settings import CONTACT_GAP, MESH_PATCHES, PATCH_COSINE, WAITING_TRIANGLES
+from ...settings import CONTACT_TOLERANCE, MAX_DEFERRED_TRIANGLES, MAX_MESH_PATCHES, PATCH_COSINE
 from ..records import Fixture, HullFace
 from .internal_edges import lies_in_plane
 from .manifold import (
@@ -52,11 +52,11 @@ from .triangle_query import (
 
 _Manifolds: TypeAlias = RecordArray[WorldManifold]
 
-new_manifolds = stack_array(WorldManifold, MESH_PATCHES)
+new_manifolds = stack_array(WorldManifold, MAX_MESH_PATCHES)
 new_triangle_points = stack_array(np.float64, 9)
 new_triangle_indices = stack_array(np.int32, 3)
 _new_triangle_face = stack_array(HullFace, 1)
-_new_deferred_triangles = stack_array(WorldTriangle, WAITING_TRIANGLES + TRIANGLE_BUFFER_SIZE)
+_new_deferred_triangles = stack_array(WorldTriangle, MAX_DEFERRED_TRIANGLES + TRIANGLE_BUFFER_SIZE)
 _material_slots_in = span_reader(np.int16)
 
 
@@ -69,12 +69,12 @@ class _MeshCollisionInput(NamedTuple):
 
 
 @inline
-def triangle_as_convex(points: Array, indices: Array, a: Vec3, b: Vec3, c: Vec3) -> Convex:
+def triangle_as_convex(points: Array, indices: Array, a: Vec3, b: Vec3, c: Vec3) -> ConvexProxy:
     """Return the triangle abc as a convex shape, whose vertices are stored in `points`."""
     points[0], points[1], points[2] = a
     points[3], points[4], points[5] = b
     points[6], points[7], points[8] = c
-    return Convex(points, indices, 0.0, IDENTITY_MAP, 0.0, CONTACT_GAP)
+    return ConvexProxy(points, indices, 0.0, IDENTITY_AFFINE, 0.0, CONTACT_TOLERANCE)
 
 
 @inline
@@ -100,10 +100,10 @@ def _is_ghost(
         face, hidden_count = manifolds[index], 0
         for point in range(manifold.point_count if face.is_face_contact else 0):
             on_shape, separation = manifold_point(manifold, point)
-            on_mesh, is_hidden = along(on_shape, vec(manifold.normal), -separation), False
+            on_mesh, is_hidden = add_scaled(on_shape, vec(manifold.normal), -separation), False
             for face_point in range(face.point_count):
                 over_face, face_separation = manifold_point(face, face_point)
-                on_face = along(over_face, vec(face.normal), -face_separation)
+                on_face = add_scaled(over_face, vec(face.normal), -face_separation)
                 is_hidden |= lies_in_plane(on_mesh, on_face, vec(face.normal), slop, depth)
             hidden_count += is_hidden
         if hidden_count == manifold.point_count:
@@ -159,7 +159,7 @@ def _is_coplanar_with_face(
         if face.is_face_contact and dot(vec(face.normal), normal) > PATCH_COSINE:
             for point in range(face.point_count):
                 on_shape, separation = manifold_point(face, point)
-                on_face = along(on_shape, vec(face.normal), -separation)
+                on_face = add_scaled(on_shape, vec(face.normal), -separation)
                 if lies_in_plane(on_face, vertex, normal, slop, slop):
                     return True
     return False
@@ -180,10 +180,10 @@ def _collide_triangle(
     show which others are more of the same floor, and so need no search for a separating axis.
     """
     (a, b, c), (shape, margin, slop) = triangle_vertices(triangle), given
-    normal = unit(cross(sub(b, a), sub(c, a)), ZERO)
-    if dot(sub(shape.convex.frame.shift, a), normal) < 0:
+    normal = normalize_or(cross(sub(b, a), sub(c, a)), ZERO)
+    if dot(sub(shape.convex.transform.translation, a), normal) < 0:
         b, c, normal = c, b, scale(normal, -1.0)
-    deepest = along(support(shape.convex, scale(normal, -1.0)), normal, -shape.convex.radius)
+    deepest = add_scaled(support(shape.convex, scale(normal, -1.0)), normal, -shape.convex.radius)
     axis = SeparatingAxis(dot(sub(deepest, a), normal), normal, deepest)
     if axis.separation > margin or dot(normal, normal) == 0:
         return count, False
@@ -249,18 +249,18 @@ def collide_mesh(
     `lower` and `upper` are the corners of a world box that holds the shape and its `margin`.
     """
     given = _MeshCollisionInput(shape, margin, slop)
-    stack = new_stack()
+    stack = new_traversal_stack()
     triangles = _new_deferred_triangles()
     deferred = 0
     count = 0
-    cursor = begin_triangle_query(mesh, lower, upper, shape.convex.frame.shift, stack)
+    cursor = begin_triangle_query(mesh, lower, upper, shape.convex.transform.translation, stack)
     while not cursor.is_done:
         cursor, found = next_triangles(mesh, cursor, stack, triangles[deferred:])
         for index in range(deferred, deferred + found):
             count, is_deferred = _collide_triangle(triangles[index], given, manifolds, count, True)
             triangles[deferred] = triangles[index]
             deferred += is_deferred
-        if cursor.is_done or deferred > WAITING_TRIANGLES:
+        if cursor.is_done or deferred > MAX_DEFERRED_TRIANGLES:
             for index in range(deferred):
                 count, _ = _collide_triangle(triangles[index], given, manifolds, count, False)
             deferred = 0

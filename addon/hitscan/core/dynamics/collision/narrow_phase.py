@@ -8,15 +8,21 @@ import numpy as np
 
 from ...bvh.mesh import ints_in
 from ...geometry.convex import doubles_in
-from ...geometry.gjk import Convex
-from ...geometry.quaternions import conjugate, product, put_quaternion, quaternion, rotate
+from ...geometry.gjk import ConvexProxy
+from ...geometry.quaternions import (
+    conjugate,
+    multiply_quaternions,
+    put_unit_quaternion,
+    quaternion,
+    rotate,
+)
 from ...geometry.vectors import (
     ZERO,
     Affine,
     Vec3,
     add,
-    affine,
-    along,
+    add_scaled,
+    affine_from_matrix,
     apply_transposed,
     dot,
     length,
@@ -24,11 +30,18 @@ from ...geometry.vectors import (
     sub,
     vec,
 )
-from ...runtime.arrays import Ints, wide
+from ...runtime.arrays import Ints, to_int64
 from ...runtime.compiler import inline, kernel, subroutine
 from ...runtime.memory import stack_array
 from ...runtime.records import RecordArray
-from ...settings import CONTACT_GAP, KEPT_FORCE_COSINE, LOOK_AHEAD, MESH_SIDES, REUSE_DISTANCE, SLOP
+from ...settings import (
+    CONTACT_TOLERANCE,
+    MANIFOLD_REUSE_FRACTION,
+    MAX_MESH_MANIFOLDS,
+    MAX_SPECULATIVE_RADII,
+    SLOP_FRACTION,
+    WARM_START_COSINE,
+)
 from ..records import (
     ANCHOR_A,
     ANCHOR_B,
@@ -54,21 +67,23 @@ from .manifold import (
 from .mesh_contacts import collide_mesh, new_manifolds, triangle_material
 from .penetration import FacedConvex, find_separating_axis
 
-_new_old_contacts = stack_array(Contact, MESH_SIDES)
+_new_old_contacts = stack_array(Contact, MAX_MESH_MANIFOLDS)
 
 
 @inline
 def _faced_convex(fixture: Fixture) -> FacedConvex:
     """Return a convex fixture's shape, placed in the world."""
-    indices, to_world = ints_in(fixture.face_indices), affine(fixture.to_world)
-    convex = Convex(doubles_in(fixture.points), indices, 0.0, to_world, fixture.radius, CONTACT_GAP)
+    indices, to_world = ints_in(fixture.face_indices), affine_from_matrix(fixture.to_world)
+    convex = ConvexProxy(
+        doubles_in(fixture.points), indices, 0.0, to_world, fixture.radius, CONTACT_TOLERANCE
+    )
     return FacedConvex(convex, faces_in(fixture.faces), indices)
 
 
 @inline
 def _set_anchor(contact: Contact, point: int, column: int, pose: Affine, position: Vec3) -> None:
     """Store a world `position` as a point's ANCHOR_A or ANCHOR_B, relative to that body's pose."""
-    x, y, z = apply_transposed(pose, sub(position, pose.shift))
+    x, y, z = apply_transposed(pose, sub(position, pose.translation))
     points = contact.points
     points[point, column], points[point, column + 1], points[point, column + 2] = x, y, z
 
@@ -86,7 +101,7 @@ def _store_manifold(
     put(contact.friction_torque, ZERO)
     for index in range(manifold.point_count):
         on_b, separation = manifold_point(manifold, index)
-        _set_anchor(contact, index, ANCHOR_A, pose_a, along(on_b, normal, -separation))
+        _set_anchor(contact, index, ANCHOR_A, pose_a, add_scaled(on_b, normal, -separation))
         _set_anchor(contact, index, ANCHOR_B, pose_b, on_b)
         contact.points[index, NORMAL_FORCE], contact.points[index, SEPARATION] = 0.0, separation
 
@@ -130,14 +145,14 @@ def _replace_manifolds(
             friction, restitution = triangle_material(a, manifolds[number].triangle)
             contact.friction = (friction + b.friction) / 2
             contact.restitution = (restitution + b.restitution) / 2
-        index, number = wide(contact.sibling), number + 1
+        index, number = to_int64(contact.sibling), number + 1
     for old in range(old_count):
-        index, match, best_cosine = head, NULL_INDEX, KEPT_FORCE_COSINE
+        index, match, best_cosine = head, NULL_INDEX, WARM_START_COSINE
         while index != NULL_INDEX and contacts[index].point_count:
             cosine = dot(vec(contacts[index].normal), vec(old_contacts[old].normal))
             if cosine > best_cosine:
                 match, best_cosine = index, cosine
-            index = wide(contacts[index].sibling)
+            index = to_int64(contacts[index].sibling)
         if match != NULL_INDEX:
             _transfer_forces(old_contacts[old], contacts[match])
 
@@ -147,9 +162,9 @@ def _collide_pair(sim: SimulationArrays, head: int, margin: float) -> None:
     """Find and store a pair's manifolds, with the points that are at most `margin` apart."""
     contact, manifolds, count = sim.contacts[head], new_manifolds(), 0
     a, b = sim.fixtures[contact.fixture_a], sim.fixtures[contact.fixture_b]
-    shape_b, slop = _faced_convex(b), SLOP * min(a.margin, b.margin)
+    shape_b, slop = _faced_convex(b), SLOP_FRACTION * min(a.margin, b.margin)
     if a.mesh:
-        lower, upper = fixture_bounds(b, shape_b.convex.frame)
+        lower, upper = fixture_bounds(b, shape_b.convex.transform)
         lower, upper = expand_box(lower, upper, margin)
         count = collide_mesh(a, shape_b, lower, upper, margin, slop, manifolds)
     else:
@@ -172,7 +187,7 @@ def _collide_pair(sim: SimulationArrays, head: int, margin: float) -> None:
 def collide_pairs(sim: SimulationArrays, heads: Ints) -> None:
     """Find and store new manifolds for the contact pairs whose head records are `heads`."""
     for head in heads:
-        _collide_pair(sim, wide(head), sim.contacts[head].margin)
+        _collide_pair(sim, to_int64(head), sim.contacts[head].margin)
 
 
 @kernel("physics")
@@ -193,19 +208,23 @@ def list_stale_contacts(sim: SimulationArrays, tick: Tick, active: Ints, stale: 
         rest_margin = min(fixture_a.margin, fixture_b.margin)
         linear_speed = length(sub(vec(b.linear_velocity), vec(a.linear_velocity)))
         speed = linear_speed + rotational_speed(a) + rotational_speed(b)
-        ahead = min(speed * tick.dt, LOOK_AHEAD * max(b.inner_radius, rest_margin))
+        ahead = min(speed * tick.dt, MAX_SPECULATIVE_RADII * max(b.inner_radius, rest_margin))
 
         to_a = conjugate(quaternion(a.rotation))
         position = rotate(to_a, sub(vec(b.position), vec(a.position)))
-        rotation = product(to_a, quaternion(b.rotation))
-        half_sine = length(product(rotation, conjugate(quaternion(contact.relative_rotation)))[1:])
+        rotation = multiply_quaternions(to_a, quaternion(b.rotation))
+        half_sine = length(
+            multiply_quaternions(rotation, conjugate(quaternion(contact.relative_rotation)))[1:]
+        )
         moved = length(sub(position, vec(contact.relative_position)))
         moved += 2 * half_sine * b.outer_radius
-        is_unmoved = contact.last_tick != NULL_INDEX and moved <= REUSE_DISTANCE * rest_margin
+        is_unmoved = (
+            contact.last_tick != NULL_INDEX and moved <= MANIFOLD_REUSE_FRACTION * rest_margin
+        )
         if not (is_unmoved and ahead + rest_margin / 2 <= contact.margin):
             contact.margin = rest_margin + ahead
             put(contact.relative_position, position)
-            put_quaternion(contact.relative_rotation, rotation)
+            put_unit_quaternion(contact.relative_rotation, rotation)
             stale[count], count = head, count + 1
         contact.last_tick = tick.number
     return count

@@ -14,30 +14,36 @@ matter.
 
 from typing import NamedTuple
 
-from ...geometry.gjk import Convex, new_simplex, separate_pair, shrunk, support
+from ...geometry.gjk import ConvexProxy, gjk_distance, new_simplex, shrink_proxy, support
 from ...geometry.vectors import (
     ZERO,
     Vec3,
-    along,
+    add_scaled,
     apply_linear,
     dot,
-    largest_part,
+    max_abs,
+    normalize_or,
     scale,
     sub,
-    unit,
     vec,
 )
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
 from ...runtime.records import RecordArray
-from ...settings import AXIS_ROUNDS, DEEP, SETTLED, SHRUNK_SIZES, SIDE_CHANGE
+from ...settings import (
+    AXIS_CONVERGENCE_FRACTION,
+    AXIS_SWITCH_RATIO,
+    DEEP_PENETRATION_SLOPS,
+    MAX_AXIS_ITERATIONS,
+    SHRINK_FACTORS,
+)
 from ..records import HullFace
 
 
 class FacedConvex(NamedTuple):
     """A convex shape in the world, with its polygonal faces. A sphere or a capsule has none."""
 
-    convex: Convex
+    convex: ConvexProxy
     faces: RecordArray[HullFace]
     face_indices: Array
 
@@ -55,18 +61,18 @@ class SeparatingAxis(NamedTuple):
 @inline
 def is_deep(separation: float, slop: float) -> bool:
     """Return whether a separation is a deeper overlap than bodies at rest have."""
-    return separation < -DEEP * slop
+    return separation < -DEEP_PENETRATION_SLOPS * slop
 
 
 @subroutine
-def _core_separation(a: Convex, b: Convex, normal: Vec3) -> float:
+def _core_separation(a: ConvexProxy, b: ConvexProxy, normal: Vec3) -> float:
     """Return the gap between two cores along a unit n: n . (support_b(-n) - support_a(n))."""
     return dot(sub(support(b, scale(normal, -1.0)), support(a, normal)), normal)
 
 
 @subroutine
 def _best_face_axis(
-    shape: FacedConvex, other: Convex, normal: Vec3, gap: float
+    shape: FacedConvex, other: ConvexProxy, normal: Vec3, gap: float
 ) -> tuple[Vec3, float]:
     """Return the face normal of `shape` with the widest gap to the core of `other`, and that gap.
 
@@ -74,7 +80,7 @@ def _best_face_axis(
     and `gap` are returned.
     """
     for index in range(len(shape.faces)):
-        face_normal = apply_linear(shape.convex.frame, vec(shape.faces[index].normal))
+        face_normal = apply_linear(shape.convex.transform, vec(shape.faces[index].normal))
         face_gap = _core_separation(shape.convex, other, face_normal)
         if face_gap > gap:
             normal, gap = face_normal, face_gap
@@ -93,9 +99,11 @@ def _guess_axis(
     normal, gap = _best_face_axis(a, b.convex, normal, gap)
     opposite, gap = _best_face_axis(b, a.convex, scale(normal, -1.0), gap)
     normal, simplex = scale(opposite, -1.0), new_simplex()
-    for factor in SHRUNK_SIZES[1:]:
+    for factor in SHRINK_FACTORS[1:]:
         if is_deep(gap, slop):
-            closest = separate_pair(a.convex, shrunk(b.convex, factor), ZERO, normal, simplex, 0)
+            closest = gjk_distance(
+                a.convex, shrink_proxy(b.convex, factor), ZERO, normal, simplex, 0
+            )
             new_gap = (
                 _core_separation(a.convex, b.convex, closest.normal) if closest.distance else gap
             )
@@ -113,32 +121,34 @@ def _refine_axis(
     If `start` is zero, the search begins from the line between the centres. It stops early at any
     axis that separates the surfaces by more than `margin`.
     """
-    radii, is_cold_start = a.convex.radius + b.convex.radius, largest_part(start) == 0
-    normal, point = start, b.convex.frame.shift
+    radii, is_cold_start = a.convex.radius + b.convex.radius, max_abs(start) == 0
+    normal, point = start, b.convex.transform.translation
     if is_cold_start:
-        normal = unit(sub(point, a.convex.frame.shift), (0.0, 0.0, 1.0))
+        normal = normalize_or(sub(point, a.convex.transform.translation), (0.0, 0.0, 1.0))
         gap = _core_separation(a.convex, b.convex, normal)
     simplex, simplex_size = new_simplex(), 0
-    for _ in range(AXIS_ROUNDS):
+    for _ in range(MAX_AXIS_ITERATIONS):
         if gap - radii > margin:
             break
         offset = 0.0 if is_cold_start else max(slop - gap, 0.0)  # by which B is moved clear of A
         moved = scale(normal, offset)
-        closest = separate_pair(a.convex, b.convex, moved, normal, simplex, simplex_size)
+        closest = gjk_distance(a.convex, b.convex, moved, normal, simplex, simplex_size)
         if closest.distance == 0:
             normal, gap = _guess_axis(a, b, normal, gap, slop)
             is_cold_start, simplex_size = False, 0
             continue
         new_gap, simplex_size = (
             closest.distance - offset * dot(normal, closest.normal),
-            closest.size,
+            closest.simplex_size,
         )
-        point = along(along(closest.point, closest.normal, closest.distance), normal, -offset)
-        has_converged = offset == 0 or new_gap - gap < slop * SETTLED
+        point = add_scaled(
+            add_scaled(closest.point, closest.normal, closest.distance), normal, -offset
+        )
+        has_converged = offset == 0 or new_gap - gap < slop * AXIS_CONVERGENCE_FRACTION
         normal, gap = closest.normal, new_gap
         if has_converged:
             break
-    return SeparatingAxis(gap - radii, normal, along(point, normal, -b.convex.radius))
+    return SeparatingAxis(gap - radii, normal, add_scaled(point, normal, -b.convex.radius))
 
 
 @inline
@@ -149,7 +159,7 @@ def find_separating_axis(
 
     The search starts from `cached_normal`, which is zero if no earlier axis is known.
     """
-    if largest_part(cached_normal) == 0:
+    if max_abs(cached_normal) == 0:
         return _refine_axis(a, b, ZERO, 0.0, margin, slop)
     gap = _core_separation(a.convex, b.convex, cached_normal)
     if not is_deep(gap - a.convex.radius - b.convex.radius, slop):
@@ -158,4 +168,4 @@ def find_separating_axis(
     if not is_deep(fresh.separation, slop):
         return fresh
     cached = _refine_axis(a, b, cached_normal, gap, margin, slop)
-    return fresh if fresh.separation > SIDE_CHANGE * cached.separation else cached
+    return fresh if fresh.separation > AXIS_SWITCH_RATIO * cached.separation else cached

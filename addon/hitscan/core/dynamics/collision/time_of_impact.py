@@ -11,24 +11,24 @@ Advancing t by gap / closing can therefore never pass the impact.
 
 from typing import NamedTuple
 
-from ...geometry.gjk import Convex, new_simplex, separate_pair, shrunk, support
-from ...geometry.quaternions import from_turn, pose_map, rotate
+from ...geometry.gjk import ConvexProxy, gjk_distance, new_simplex, shrink_proxy, support
+from ...geometry.quaternions import affine_from_pose, from_rotation_vector, rotate
 from ...geometry.vectors import (
     ZERO,
     Vec3,
-    along,
-    apply,
+    add_scaled,
+    apply_affine,
     compose,
     cross,
     dot,
     length,
+    normalize_or,
     scale,
     sub,
-    triple,
-    unit,
+    vec_at,
 )
 from ...runtime.compiler import inline, subroutine
-from ...settings import IMPACT_GAP, IMPACT_STEPS, SHRUNK_SIZES
+from ...settings import MAX_TOI_ITERATIONS, SHRINK_FACTORS, TOI_TOLERANCE
 
 _SEPARATED, _HIT, _FAILED = range(3)
 """The states in which advancement ends. It fails if the shapes touch from the start, or if it runs
@@ -58,8 +58,8 @@ class TimeOfImpact(NamedTuple):
 class SweptConvex(NamedTuple):
     """A convex shape at the start and at the end of a tick."""
 
-    start: Convex
-    end: Convex
+    start: ConvexProxy
+    end: ConvexProxy
     sagitta: float
     """The farthest that any point strays from the straight line between its two positions."""
 
@@ -73,26 +73,26 @@ class _AdvancementResult(NamedTuple):
 
 
 @subroutine
-def _shape_at_time(shape: Convex, sweep: BodySweep, t: float) -> Convex:
+def _shape_at_time(shape: ConvexProxy, sweep: BodySweep, t: float) -> ConvexProxy:
     """Return a shape where its body's sweep has carried it at the fraction `t` of the tick."""
-    rotation = from_turn(scale(sweep.delta_rotation, t))
-    origin = sub(along(sweep.centre, sweep.delta_position, t), rotate(rotation, sweep.centre))
-    to_world = compose(pose_map(rotation, origin), shape.frame)
-    return Convex(shape.points, shape.triangles, 0.0, to_world, shape.radius, shape.tolerance)
+    rotation = from_rotation_vector(scale(sweep.delta_rotation, t))
+    origin = sub(add_scaled(sweep.centre, sweep.delta_position, t), rotate(rotation, sweep.centre))
+    to_world = compose(affine_from_pose(rotation, origin), shape.transform)
+    return ConvexProxy(shape.points, shape.triangles, 0.0, to_world, shape.radius, shape.tolerance)
 
 
 @subroutine
-def _longest_arc(shape: Convex, sweep: BodySweep) -> float:
+def _longest_arc(shape: ConvexProxy, sweep: BodySweep) -> float:
     """Return the longest distance that a sweep's rotation alone carries any vertex of a shape."""
     longest, rotation = 0.0, sweep.delta_rotation
     for index in range(len(shape.points) // 3 if dot(rotation, rotation) > 0 else 0):
-        arm = sub(apply(shape.frame, triple(shape.points, index)), sweep.centre)
+        arm = sub(apply_affine(shape.transform, vec_at(shape.points, index)), sweep.centre)
         longest = max(longest, length(cross(rotation, arm)))
     return longest
 
 
 @inline
-def make_swept_convex(shape: Convex, sweep: BodySweep) -> SweptConvex:
+def make_swept_convex(shape: ConvexProxy, sweep: BodySweep) -> SweptConvex:
     """Return a shape at both ends of a sweep.
 
     An arc of length s through an angle a strays from its chord by at most s a / 8.
@@ -113,16 +113,24 @@ def swept_extent(swept: SweptConvex, direction: Vec3) -> float:
 
 @subroutine
 def _advance(
-    a: Convex, sweep_a: BodySweep, b: Convex, sweep_b: BodySweep, tolerance: float, max_t: float
+    a: ConvexProxy,
+    sweep_a: BodySweep,
+    b: ConvexProxy,
+    sweep_b: BodySweep,
+    tolerance: float,
+    max_t: float,
 ) -> _AdvancementResult:
     """Advance two shapes until their gap is within `tolerance`, or cannot close before `max_t`."""
     arc_a, arc_b = _longest_arc(a, sweep_a), _longest_arc(b, sweep_b)
     relative = sub(sweep_b.delta_position, sweep_a.delta_position)
-    axis_a, axis_b = unit(sweep_a.delta_rotation, ZERO), unit(sweep_b.delta_rotation, ZERO)
-    simplex, t, normal = new_simplex(), 0.0, unit(scale(relative, -1.0), (0.0, 0.0, 1.0))
+    axis_a, axis_b = (
+        normalize_or(sweep_a.delta_rotation, ZERO),
+        normalize_or(sweep_b.delta_rotation, ZERO),
+    )
+    simplex, t, normal = new_simplex(), 0.0, normalize_or(scale(relative, -1.0), (0.0, 0.0, 1.0))
     moved_a, moved_b = a, b
-    for _ in range(IMPACT_STEPS):
-        closest = separate_pair(moved_a, moved_b, ZERO, normal, simplex, 0)
+    for _ in range(MAX_TOI_ITERATIONS):
+        closest = gjk_distance(moved_a, moved_b, ZERO, normal, simplex, 0)
         gap = closest.distance - a.radius - b.radius
         if gap <= tolerance:
             if t > 0:
@@ -140,10 +148,10 @@ def _advance(
 
 @subroutine
 def find_time_of_impact(
-    a: Convex,
+    a: ConvexProxy,
     sweep_a: BodySweep,
-    b: Convex,
-    inset_b: Convex,
+    b: ConvexProxy,
+    inset_b: ConvexProxy,
     sweep_b: BodySweep,
     inner_radius: float,
     earliest: TimeOfImpact,
@@ -153,11 +161,11 @@ def find_time_of_impact(
     An impact counts only if `inset_b`, which is B less a thin skin, would hit A too. If that
     overlaps A already, ever smaller copies are tried, down to its centre. `inner_radius` is B's.
     """
-    tolerance, factor = IMPACT_GAP * inner_radius, 1.0
+    tolerance, factor = TOI_TOLERANCE * inner_radius, 1.0
     result = _AdvancementResult(_FAILED, 0.0, ZERO)
-    for factor in SHRUNK_SIZES:
+    for factor in SHRINK_FACTORS:
         result = _advance(
-            a, sweep_a, shrunk(inset_b, factor), sweep_b, tolerance, earliest.fraction
+            a, sweep_a, shrink_proxy(inset_b, factor), sweep_b, tolerance, earliest.fraction
         )
         if result.state != _FAILED:
             break

@@ -5,35 +5,42 @@ Voxels give two triangles for each exposed face.
 
 from typing import NamedTuple
 
-from ...bvh.box_query import DONE, aim_box, begin_within, next_leaf_within
-from ...bvh.mesh import ROWS, floats_in, ints_in
-from ...bvh.nodes import leaf_items, nodes_in
+from ...bvh.box_query import END_OF_QUERY, begin_box_query, next_overlapping_leaf, prepare_box
+from ...bvh.mesh import FLOATS_PER_TRIANGLE, floats_in, ints_in
+from ...bvh.nodes import decode_leaf, nodes_in
 from ...bvh.ray_mesh import leaf_triangle
 from ...geometry.shape import MESH, shape_at
 from ...geometry.vectors import (
     ZERO,
     Affine,
     Vec3,
+    aabbs_overlap,
+    abs_components,
     add,
-    affine,
-    apply,
+    affine_from_matrix,
+    apply_affine,
     apply_linear,
-    boxes_meet,
-    highest,
-    lowest,
-    magnitudes,
+    max_components,
+    min_components,
     put,
     scale,
     sub,
     vec,
 )
-from ...runtime.arrays import Array, wide
+from ...runtime.arrays import Array, to_int64
 from ...runtime.compiler import inline, subroutine
 from ...runtime.memory import stack_array
 from ...runtime.records import Double3x3, Record, RecordArray
-from ...runtime.simd import first_lane
-from ...voxels.blocks import brick_box, bricks_of, face_corners, find_blocks, is_covered, new_blocks
-from ...voxels.chunks import BRICK, MATERIALS, ChunkRecord, chunks_in
+from ...runtime.simd import lowest_set_bit
+from ...voxels.cell_boxes import (
+    blocking_bricks,
+    brick_bounds,
+    face_corners,
+    find_cell_boxes,
+    is_face_covered,
+    new_cell_boxes,
+)
+from ...voxels.chunks import BRICK_SIDE, MATERIAL_COUNT, ChunkRecord, chunks_in
 from ..records import Fixture
 
 
@@ -44,7 +51,7 @@ class WorldTriangle(Record):
     material_key: int  # an index into the fixture's `material_slots`
 
 
-TRIANGLE_BUFFER_SIZE = 6 * BRICK**3
+TRIANGLE_BUFFER_SIZE = 6 * BRICK_SIDE**3
 """The most triangles that `next_triangles` writes: three faces for each cell of a brick."""
 
 new_triangle_buffer = stack_array(WorldTriangle, TRIANGLE_BUFFER_SIZE)
@@ -86,13 +93,17 @@ def begin_triangle_query(
 
     Voxels leave out the faces that point away from `viewpoint`.
     """
-    to_local = affine(mesh.to_local)
-    absolute = Affine(magnitudes(to_local.x), magnitudes(to_local.y), magnitudes(to_local.z), ZERO)
-    centre = apply(to_local, scale(add(lower, upper), 0.5))
+    to_local = affine_from_matrix(mesh.to_local)
+    absolute = Affine(
+        abs_components(to_local.x), abs_components(to_local.y), abs_components(to_local.z), ZERO
+    )
+    centre = apply_affine(to_local, scale(add(lower, upper), 0.5))
     half = apply_linear(absolute, scale(sub(upper, lower), 0.5))
-    local_viewpoint = apply(to_local, viewpoint)
+    local_viewpoint = apply_affine(to_local, viewpoint)
     region = _QueryRegion(lower, upper, sub(centre, half), add(centre, half), local_viewpoint)
-    return TriangleCursor(region, begin_within(stack), 0, 0, shape_at(mesh.mesh).order.count == 0)
+    return TriangleCursor(
+        region, begin_box_query(stack), 0, 0, shape_at(mesh.mesh).order.count == 0
+    )
 
 
 @inline
@@ -104,10 +115,17 @@ def _emit_triangle(
     out: WorldTriangle,
 ) -> int:
     """Write a triangle into `out` in world space and return 1, or 0 if it misses the region."""
-    to_world = affine(mesh.to_world)
-    a, b, c = apply(to_world, local[0]), apply(to_world, local[1]), apply(to_world, local[2])
-    if not boxes_meet(
-        lowest(lowest(a, b), c), highest(highest(a, b), c), region.lower, region.upper
+    to_world = affine_from_matrix(mesh.to_world)
+    a, b, c = (
+        apply_affine(to_world, local[0]),
+        apply_affine(to_world, local[1]),
+        apply_affine(to_world, local[2]),
+    )
+    if not aabbs_overlap(
+        min_components(min_components(a, b), c),
+        max_components(max_components(a, b), c),
+        region.lower,
+        region.upper,
     ):
         return 0
     put(out.vertices[0], a)
@@ -126,17 +144,17 @@ def _emit_brick(
     out: RecordArray[WorldTriangle],
 ) -> int:
     """Write the triangles of a voxel brick's exposed faces in the region; return how many."""
-    grid, blocks, count = shape_at(mesh.mesh), new_blocks(), 0
-    for face in range(3 * find_blocks(grid, chunk, brick, True, blocks)):
+    grid, blocks, count = shape_at(mesh.mesh), new_cell_boxes(), 0
+    for face in range(3 * find_cell_boxes(grid, chunk, brick, True, blocks)):
         block, axis = blocks[face // 3], face % 3
         lower, upper, eye = vec(block.lower), vec(block.upper), region.local_viewpoint[axis]
         sign = 1.0 if eye >= upper[axis] else -1.0
         if lower[axis] < eye < upper[axis]:
             continue
-        if not boxes_meet(lower, upper, region.local_lower, region.local_upper):
+        if not aabbs_overlap(lower, upper, region.local_lower, region.local_upper):
             continue
-        if not is_covered(grid, block, axis, sign):
-            (a, b, c, d), key = face_corners(block, axis, sign), (block.value - 1) % MATERIALS
+        if not is_face_covered(grid, block, axis, sign):
+            (a, b, c, d), key = face_corners(block, axis, sign), (block.value - 1) % MATERIAL_COUNT
             count += _emit_triangle(mesh, region, (a, b, c), key, out[count])
             count += _emit_triangle(mesh, region, (a, c, d), key, out[count])
     return count
@@ -151,24 +169,26 @@ def next_triangles(
     Return the advanced cursor, and the number of triangles, which is 0 once the cursor is done.
     """
     shape, (region, stack_size, chunk_index, bricks, _), count = shape_at(mesh.mesh), cursor, 0
-    query = aim_box(region.local_lower, region.local_upper)
+    query = prepare_box(region.local_lower, region.local_upper)
     while not count:
         if bricks:
-            brick, chunk = first_lane(bricks), chunks_in(shape.chunks)[chunk_index]
+            brick, chunk = lowest_set_bit(bricks), chunks_in(shape.chunks)[chunk_index]
             bricks ^= 1 << brick
-            lower, upper = brick_box(chunk, brick)
-            if boxes_meet(lower, upper, region.local_lower, region.local_upper):
+            lower, upper = brick_bounds(chunk, brick)
+            if aabbs_overlap(lower, upper, region.local_lower, region.local_upper):
                 count = _emit_brick(mesh, region, chunk, brick, out)
             continue
-        leaf, stack_size = next_leaf_within(nodes_in(shape.nodes), query, stack, stack_size)
-        if leaf == DONE:
+        leaf, stack_size = next_overlapping_leaf(nodes_in(shape.nodes), query, stack, stack_size)
+        if leaf == END_OF_QUERY:
             return TriangleCursor(region, stack_size, chunk_index, bricks, True), 0
-        (first, items), order = leaf_items(leaf), ints_in(shape.order)
+        (first, items), order = decode_leaf(leaf), ints_in(shape.order)
         if shape.kind != MESH:
-            chunk_index = wide(order[first])
-            bricks = bricks_of(chunks_in(shape.chunks)[chunk_index])
+            chunk_index = to_int64(order[first])
+            bricks = blocking_bricks(chunks_in(shape.chunks)[chunk_index])
             continue
         for item in range(items):
-            local = leaf_triangle(floats_in(shape.corners), first * ROWS + item, items, 0, 1, 2)
-            count += _emit_triangle(mesh, region, local, wide(order[first + item]), out[count])
+            local = leaf_triangle(
+                floats_in(shape.corners), first * FLOATS_PER_TRIANGLE + item, items, 0, 1, 2
+            )
+            count += _emit_triangle(mesh, region, local, to_int64(order[first + item]), out[count])
     return TriangleCursor(region, stack_size, chunk_index, bricks, False), count

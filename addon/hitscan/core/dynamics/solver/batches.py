@@ -12,8 +12,8 @@ from ...runtime.arrays import Array, Ints
 from ...runtime.compiler import kernel
 from ...runtime.scratch import Scratch
 from ...runtime.threads import map_items
-from ...runtime.union_find import set_of
-from ...settings import BATCH_CONTACTS
+from ...runtime.union_find import find_root
+from ...settings import CONTACTS_PER_BATCH
 from ..edges import ConstraintEdge, Edges
 from ..integration import find_displacements
 from ..islands import build_islands
@@ -32,20 +32,20 @@ class _IslandBatch(NamedTuple):
 def _assign_batches(sim: SimulationArrays, edges: Edges, parents: Ints, batches: Ints) -> None:
     """Write the batch number of each moving body into `batches`, which is indexed by slot.
 
-    A batch takes islands until their edges weigh `BATCH_CONTACTS`. Here a kinematic body joins the
+    A batch takes islands until their edges weigh `CONTACTS_PER_BATCH`. Here a kinematic body joins the
     islands that it touches, because a body has only one solver state. `parents` is scratch space.
     """
     build_islands(sim, edges, parents, True)
     for slot in sim.moving_bodies:
         batches[slot] = 0
     for index in range(len(edges)):
-        batches[set_of(parents, edges[index].body_b)] += edges[index].weight
+        batches[find_root(parents, edges[index].body_b)] += edges[index].weight
     batch = weight = 0
     for slot in sim.moving_bodies:  # an island's lowest slot comes first, and holds its weight
         if parents[slot] != slot:
-            batches[slot] = batches[set_of(parents, slot)]
+            batches[slot] = batches[find_root(parents, slot)]
             continue
-        if weight >= BATCH_CONTACTS:
+        if weight >= CONTACTS_PER_BATCH:
             batch, weight = batch + 1, 0
         weight, batches[slot] = weight + batches[slot], batch
 
@@ -59,7 +59,7 @@ def _partition(items: Array, groups: Array, count: int) -> list[Array]:
 
 def _split_into_batches(sim: SimulationArrays, edges: Edges) -> list[_IslandBatch]:
     """Return the batches of a tick. Edges that weigh less than two full batches make only one."""
-    if len(edges) < 2 * BATCH_CONTACTS or edges["weight"].sum() < 2 * BATCH_CONTACTS:
+    if len(edges) < 2 * CONTACTS_PER_BATCH or edges["weight"].sum() < 2 * CONTACTS_PER_BATCH:
         return [_IslandBatch(sim, edges)]
     parents, batches = np.empty((2, len(sim.motions)), np.int32)
     _assign_batches(sim, edges, parents, batches)

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...colliders.records import DYNAMIC, MotionRecord
-from ...geometry.vectors import Vec3, along, apply_linear, map_vector, put, scale, vec
+from ...geometry.vectors import Vec3, add_scaled, apply_linear, put, scale, transform_vector, vec
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
 from ...runtime.simd import LANES, load, splat, store, transposed
@@ -64,7 +64,9 @@ def read_body_state(states: Array, solver_index: int, offset: int) -> tuple[Vec3
 @inline
 def linear_acceleration(motion: MotionRecord, tick: Tick) -> Vec3:
     """Return a dynamic body's acceleration from gravity and its applied force, in m/s²."""
-    return along(scale(tick.gravity, motion.gravity_scale), vec(motion.force), motion.inverse_mass)
+    return add_scaled(
+        scale(tick.gravity, motion.gravity_scale), vec(motion.force), motion.inverse_mass
+    )
 
 
 @subroutine
@@ -79,12 +81,12 @@ def load_body_states(sim: SimulationArrays, tick: Tick, states: Array) -> None:
         if motion.solver_index:
             start, pose = motion.solver_index * STATE_SIZE, body_pose(motion)
             for axis, pose_row in enumerate((pose.x, pose.y, pose.z)):
-                world_row = apply_linear(pose, map_vector(motion.inverse_inertia, pose_row))
+                world_row = apply_linear(pose, transform_vector(motion.inverse_inertia, pose_row))
                 put(motion.inverse_inertia_world[axis], world_row)
             decay = spin_decay = 1.0
             if motion.motion_type == DYNAMIC:
                 linear = linear_acceleration(motion, tick)
-                angular = map_vector(motion.inverse_inertia_world, vec(motion.torque))
+                angular = transform_vector(motion.inverse_inertia_world, vec(motion.torque))
                 _write_vectors(states, start + ACCELERATION, linear, angular)
                 decay = math.exp(-h * motion.linear_damping)
                 spin_decay = math.exp(-h * motion.angular_damping)

@@ -13,7 +13,7 @@ from ...colliders.records import DYNAMIC, STATIC, MotionRecord
 from ...runtime.arrays import Array, array_type
 from ...runtime.compiler import inline, kernel
 from ...runtime.memory import stack_array
-from ...runtime.simd import LANES, first_lane, last_bit
+from ...runtime.simd import LANES, highest_set_bit, lowest_set_bit
 from ..edges import Edges
 from ..records import SimulationArrays
 
@@ -38,7 +38,7 @@ def _claim_colour(masks: Array, body_a: int, body_b: int, is_ground: bool) -> in
     free = ~used & (2**_COLOUR_COUNT - 1)
     if not free:
         return _OVERFLOW
-    colour = last_bit(free) if is_ground else first_lane(free)
+    colour = highest_set_bit(free) if is_ground else lowest_set_bit(free)
     masks[body_b] |= 1 << colour
     if not is_ground:
         masks[body_a] |= 1 << colour

@@ -12,7 +12,8 @@ from ...geometry.vectors import (
     Affine,
     Vec3,
     add,
-    along,
+    add_scaled,
+    any_perpendicular,
     apply_linear,
     cross,
     dot,
@@ -20,7 +21,6 @@ from ...geometry.vectors import (
     put,
     row,
     scale,
-    square_to,
     sub,
     vec,
 )
@@ -29,7 +29,7 @@ from ...runtime.compiler import inline, subroutine
 from ...runtime.memory import stack_array
 from ...runtime.records import Double3, Record, RecordArray
 from ...runtime.simd import LANES
-from ...settings import BOUNCE_SPEED, CONTACT_SPRINGS, SLOP
+from ...settings import CONTACT_SOFTNESS, RESTITUTION_THRESHOLD, SLOP_FRACTION
 from ..edges import ConstraintEdge, Edges
 from ..records import (
     ANCHOR_A,
@@ -151,12 +151,12 @@ def _measure_points(
 
     An arm ends on B's surface, or on A's if the point penetrates.
     """
-    a_to_b, deepest = sub(pose_b.shift, pose_a.shift), math.inf
+    a_to_b, deepest = sub(pose_b.translation, pose_a.translation), math.inf
     for point in range(contact.point_count):
         arm_b = apply_linear(pose_b, local_anchor(contact, point, ANCHOR_B))
         arm_a = apply_linear(pose_a, local_anchor(contact, point, ANCHOR_A))
         separation = dot(sub(add(a_to_b, arm_b), arm_a), normal)
-        put(arms[point].arm, along(arm_b, normal, -min(separation, 0.0)))
+        put(arms[point].arm, add_scaled(arm_b, normal, -min(separation, 0.0)))
         contact.points[point, SEPARATION], deepest = separation, min(deepest, separation)
     return deepest
 
@@ -186,13 +186,16 @@ def _prepare_manifold(
     is_ground = a.motion_type != DYNAMIC
     inverse_mass = a.inverse_mass + b.inverse_mass
     inverse = _InverseMasses(_inverse_inertia_world(a), _inverse_inertia_world(b), inverse_mass)
-    normal, a_to_b = apply_linear(pose_a, vec(contact.normal)), sub(pose_b.shift, pose_a.shift)
+    normal, a_to_b = (
+        apply_linear(pose_a, vec(contact.normal)),
+        sub(pose_b.translation, pose_a.translation),
+    )
     arms = _new_arms()
     deepest = _measure_points(contact, pose_a, pose_b, normal, arms)
     if sim.fixtures[sim.contacts[contact.head].fixture_a].mesh:
         b.mesh_penetration = max(b.mesh_penetration, -deepest)
 
-    slop = SLOP * sim.fixtures[contact.fixture_b].margin
+    slop = SLOP_FRACTION * sim.fixtures[contact.fixture_b].margin
     closing_gravity = -dot(tick.gravity, normal) * b.gravity_scale * is_ground
     weighted_arms, total_weight, contact.approach_speed = ZERO, 0.0, -math.inf
     for point in range(contact.point_count):
@@ -206,18 +209,21 @@ def _prepare_manifold(
         bundle.base_separations[item] = bundle.separations[item] = separation
         approach = dot(sub(_velocity_at(a, arm_a), _velocity_at(b, arm_b)), normal)
         contact.approach_speed = max(contact.approach_speed, approach)
-        if approach > BOUNCE_SPEED and contact.restitution > 0:
+        if approach > RESTITUTION_THRESHOLD and contact.restitution > 0:
             # The point bounces at the speed that it has once it has fallen across the gap.
             landing = math.sqrt(max(approach**2 + 2 * closing_gravity * separation, 0.0))
             bundle.restitution_speeds[item] = contact.restitution * landing
             bundle.has_restitution = True
         weight = 1 / (slop + max(separation, 0.0) - max(deepest, 0.0)) ** 2
-        weighted_arms, total_weight = along(weighted_arms, arm_b, weight), total_weight + weight
+        weighted_arms, total_weight = (
+            add_scaled(weighted_arms, arm_b, weight),
+            total_weight + weight,
+        )
 
     arm_b = scale(weighted_arms, 1 / total_weight)
     for point in range(contact.point_count):
         bundle.lever_arms[point * LANES + lane] = length(sub(vec(arms[point].arm), arm_b))
-    u, arm_a = square_to(normal), add(a_to_b, arm_b)
+    u, arm_a = any_perpendicular(normal), add(a_to_b, arm_b)
     v = cross(normal, u)
     sliding, turning = scale(vec(contact.friction_force), h), scale(vec(contact.friction_torque), h)
     angular = cross(arm_a, u), cross(arm_b, u), cross(arm_a, v), cross(arm_b, v)
@@ -241,7 +247,7 @@ def _prepare_manifold(
     bundle.point_count = max(bundle.point_count, contact.point_count)
     _write_lane(bundle.normal, lane, normal)
     _write_lane(bundle.tangent, lane, u)
-    hertz, damping_ratio = CONTACT_SPRINGS[int(is_ground)]
+    hertz, damping_ratio = CONTACT_SOFTNESS[int(is_ground)]
     bundle.bias_rate[lane], bundle.mass_scale[lane] = make_softness(hertz, damping_ratio, h)
 
 
@@ -263,7 +269,7 @@ def _tangential_impulse(
     rows: RecordArray[JacobianRow], first: int, lane: int, u: Vec3, v: Vec3
 ) -> Vec3:
     """Return the impulses of rows `first` and `first + 1` as one vector along tangents u and v."""
-    return along(scale(u, rows[first].impulse[lane]), v, rows[first + 1].impulse[lane])
+    return add_scaled(scale(u, rows[first].impulse[lane]), v, rows[first + 1].impulse[lane])
 
 
 @subroutine
@@ -290,6 +296,6 @@ def store_contact_impulses(
         v = cross(normal, u)
         sliding = _tangential_impulse(rows, FRICTION_ROW, lane, u, v)
         rolling = _tangential_impulse(rows, ROLLING_ROW, lane, u, v)
-        turning = along(rolling, normal, rows[TWIST_ROW].impulse[lane])
+        turning = add_scaled(rolling, normal, rows[TWIST_ROW].impulse[lane])
         put(contact.friction_force, scale(sliding, inverse_h))
         put(contact.friction_torque, scale(turning, inverse_h))

@@ -9,12 +9,12 @@ effective mass m and accumulated impulse L:
 `contact_constraints` gives J and m for each row, and `softness` the soft form of the update.
 """
 
-from ...geometry.vectors import Vec3, along, cross, dot, scale, sub
+from ...geometry.vectors import Vec3, add_scaled, cross, dot, scale, sub
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
 from ...runtime.records import RecordArray
 from ...runtime.simd import LANES, Float8, load, splat, square_root, store, where_positive
-from ...settings import MAX_PUSH_SPEED, REBOUND_PASSES, SMALLEST_SQUARE_ROOT
+from ...settings import LENGTH_UNDERFLOW_32, MAX_DEPENETRATION_SPEED, RESTITUTION_ITERATIONS
 from .body_states import DISPLACEMENT, VELOCITY, WideBodyPair, gather_bodies, scatter_velocities
 from .contact_constraints import (
     FRICTION_ROW,
@@ -50,7 +50,7 @@ def _relative_speed(bodies: WideBodyPair, row: JacobianRow, direction: Vec3) -> 
 def _apply_angular_impulse(bodies: WideBodyPair, row: JacobianRow, impulse: Float8) -> WideBodyPair:
     """Return the velocities after the angular part of an impulse along a row."""
     angular_a = sub(bodies.angular_a, scale(_load_vector(row.response_a), impulse))
-    angular_b = along(bodies.angular_b, _load_vector(row.response_b), impulse)
+    angular_b = add_scaled(bodies.angular_b, _load_vector(row.response_b), impulse)
     return WideBodyPair(bodies.linear_a, angular_a, bodies.linear_b, angular_b)
 
 
@@ -60,7 +60,7 @@ def _apply_impulse(
 ) -> WideBodyPair:
     """Return the velocities after an impulse along a row: v + M^-1 J^T impulse."""
     linear_a = sub(bodies.linear_a, scale(direction, impulse * load(bundle.inverse_mass_a, 0)))
-    linear_b = along(bodies.linear_b, direction, impulse * load(bundle.inverse_mass_b, 0))
+    linear_b = add_scaled(bodies.linear_b, direction, impulse * load(bundle.inverse_mass_b, 0))
     pushed = WideBodyPair(linear_a, bodies.angular_a, linear_b, bodies.angular_b)
     return _apply_angular_impulse(pushed, row, impulse)
 
@@ -83,7 +83,7 @@ def _solve_row_pair(
     """
     x = load(row_u.impulse, 0) - load(row_u.effective_mass, 0) * speeds[0]
     y = load(row_v.impulse, 0) - load(row_v.effective_mass, 0) * speeds[1]
-    factor = min(limit / (square_root(x * x + y * y) + splat(SMALLEST_SQUARE_ROOT)), splat(1.0))
+    factor = min(limit / (square_root(x * x + y * y) + splat(LENGTH_UNDERFLOW_32)), splat(1.0))
     return _update_impulse(row_u, x * factor), _update_impulse(row_v, y * factor)
 
 
@@ -185,7 +185,7 @@ def _iterate(contacts: ContactConstraints, states: Array, h: float, use_bias: bo
         for point in range(bundle.point_count):
             row, start = rows[first + point], point * LANES
             separation = load(bundle.separations, start)
-            soft_bias = max(bias_rate * separation, splat(-MAX_PUSH_SPEED))
+            soft_bias = max(bias_rate * separation, splat(-MAX_DEPENETRATION_SPEED))
             bias = where_positive(separation, separation * splat(1 / h), soft_bias)
             speed = _relative_speed(bodies, row, normal)
             rigid = load(row.impulse, 0) - load(row.effective_mass, 0) * (speed + bias)
@@ -224,7 +224,7 @@ def apply_restitution(contacts: ContactConstraints, states: Array) -> None:
         if bundle.has_restitution:
             bodies = gather_bodies(states, bundle.index_a, bundle.index_b, VELOCITY)
             normal = _load_vector(bundle.normal)
-            for step in range(REBOUND_PASSES * bundle.point_count):
+            for step in range(RESTITUTION_ITERATIONS * bundle.point_count):
                 point = step % bundle.point_count
                 row = rows[index * ROWS_PER_BUNDLE + point]
                 target = load(bundle.restitution_speeds, point * LANES)

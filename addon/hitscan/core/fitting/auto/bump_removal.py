@@ -3,8 +3,14 @@
 import numpy as np
 
 from ...runtime.arrays import Array
-from ...settings import FLUSH_CUTS, HAIR, LEAST_GAIN, STICK_OUT_LIMIT, STICK_OUT_WEIGHT
-from ..point_clouds import hull_of, protrusions, thickened
+from ...settings import (
+    FLUSH_PLANE_OFFSET,
+    MAX_FLUSH_PLANES,
+    MIN_GAIN,
+    STICK_OUT_LIMIT,
+    STICK_OUT_WEIGHT,
+)
+from ..point_clouds import convex_hull, protrusions, thicken
 from .concavity import air_weight
 from .cutting_planes import face_planes
 from .distance_field import SURFACE_BAND, sample_sdf_batch
@@ -38,7 +44,7 @@ def _leaves_hole(piece: MeshPiece, remainder: MeshPiece, plane: Array) -> bool:
     projected = (points - np.outer(heights, plane[:3]))[heights >= min(heights.max(), 0)]
     if np.median(sample_sdf_batch(piece.field.sdf, projected - SURFACE_BAND * plane[:3])) > 0:
         return True
-    hull = hull_of(thickened(remainder.hull_vertices))
+    hull = convex_hull(thicken(remainder.hull_vertices))
     return bool(protrusions(hull, projected)[1].max() > piece.max_protrusion)
 
 
@@ -50,11 +56,11 @@ def remove_bumps(piece: MeshPiece, shape_cost: float) -> MeshPiece:
     """
     limit = STICK_OUT_LIMIT * piece.field.tolerance
     forbidden = np.vstack([piece.cuts[piece.heights_above(piece.cuts) < limit, :3], _DOWN])
-    planes = face_planes(piece, FLUSH_CUTS) + (0, 0, 0, HAIR)
+    planes = face_planes(piece, MAX_FLUSH_PLANES) + (0, 0, 0, FLUSH_PLANE_OFFSET)
     is_allowed = (planes[:, :3] @ forbidden.T).max(axis=1) < _SIMILAR_COSINE
     planes = planes[is_allowed & (piece.heights_above(planes) < limit)]
     for plane, cost in zip(planes, _protrusion_costs(piece, planes), strict=True):
         trial = piece.clip(plane, is_cut=False)
-        if trial and piece.concavity - trial.concavity > cost + LEAST_GAIN * shape_cost:
+        if trial and piece.concavity - trial.concavity > cost + MIN_GAIN * shape_cost:
             piece = piece if _leaves_hole(piece, trial, plane) else trial
     return piece

@@ -1,8 +1,8 @@
 """The concavity metric: the open air inside a convex hull, weighted by its distance from the mesh.
 
-With d the signed distance in cells, air has the weight w = d (1 + d / `CELLS_A_TOLERANCE`), and
+With d the signed distance in cells, air has the weight w = d (1 + d / `CELLS_PER_TOLERANCE`), and
 
-    concavity = integral of w over the hull's volume + `HULL_SKIN` * integral of w over its surface.
+    concavity = integral of w over the hull's volume + `HULL_SKIN_THICKNESS` * integral of w over its surface.
 
 The surface term charges a flat hull for a hole that it covers. The volume term uses the divergence
 theorem: w is summed along Z in advance, and each face adds or subtracts the columns below it. A
@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...geometry.vectors import Vec3, along, larger, length, row, sub, vec
+from ...geometry.vectors import Vec3, add_scaled, fast_max, length, row, sub, vec
 from ...runtime.arrays import Array, DoubleRows
 from ...runtime.compiler import inline, subroutine
-from ...settings import CELLS_A_TOLERANCE, HULL_SKIN
+from ...settings import CELLS_PER_TOLERANCE, HULL_SKIN_THICKNESS
 from .distance_field import ScalarGrid, lerp, locate_on_axis, sample_sdf
 from .quickhull import QuickhullWorkspace, face_corners, height_above
 
@@ -37,7 +37,7 @@ class ConcavityField(NamedTuple):
 
 def air_weight(distance: Any) -> Any:
     """Return the weight w of air at `distance` cells from the mesh, for a number or an array."""
-    return distance * (1 + distance / CELLS_A_TOLERANCE)
+    return distance * (1 + distance / CELLS_PER_TOLERANCE)
 
 
 _air_weight_inline = inline(air_weight)
@@ -103,12 +103,15 @@ def _sample_face(
     rows, total, deepest = 1 + int(length(side) / spacing), 0.0, 0.0
     for index in range(rows):
         fraction = (index + 0.5) / rows
-        start, count = along(a, side, fraction), 1 + int(fraction * length(base) / spacing)
+        start, count = add_scaled(a, side, fraction), 1 + int(fraction * length(base) / spacing)
         step, row_total = fraction / count, 0.0
         for item in range(count):
-            point = along(start, base, step * (item + 0.5))
-            distance = larger(sample_sdf(field.sdf, point), 0.0)
-            row_total, deepest = row_total + _air_weight_inline(distance), larger(deepest, distance)
+            point = add_scaled(start, base, step * (item + 0.5))
+            distance = fast_max(sample_sdf(field.sdf, point), 0.0)
+            row_total, deepest = (
+                row_total + _air_weight_inline(distance),
+                fast_max(deepest, distance),
+            )
         total += row_total * step
     return 2 * total / rows, deepest
 
@@ -128,9 +131,9 @@ def measure_concavity(
         if normal[2] != 0:
             concavity += _integrate_below(field, a, b, c, normal)
         mean, deepest = _sample_face(field, a, b, c, spacing)
-        concavity += HULL_SKIN * mean * length(normal) / 2
-        volume, depth = volume + face.offset / 6, larger(depth, deepest)
-    return larger(concavity, 0.0), volume, depth
+        concavity += HULL_SKIN_THICKNESS * mean * length(normal) / 2
+        volume, depth = volume + face.offset / 6, fast_max(depth, deepest)
+    return fast_max(concavity, 0.0), volume, depth
 
 
 @subroutine
@@ -146,5 +149,5 @@ def hull_depth(
         while face < face_count and height_above(workspace.faces[face], point) <= 0:
             face += 1
         if face == face_count:
-            depth = larger(depth, sample_sdf(field.sdf, point))
+            depth = fast_max(depth, sample_sdf(field.sdf, point))
     return depth

@@ -6,12 +6,19 @@ A plane is a row of four numbers: its unit normal and its offset.
 import numpy as np
 
 from ...runtime.arrays import Array
-from ...settings import CUT_BALANCE, CUT_TILTS, FLUSH_CUTS, HAIR, SLANT_PENALTY, STALLED_GAIN
+from ...settings import (
+    CUT_BALANCE,
+    CUT_TILTS,
+    FLUSH_PLANE_OFFSET,
+    MAX_FLUSH_PLANES,
+    SLANT_PENALTY,
+    STALLED_GAIN,
+)
 from ..point_clouds import principal_axes
 from .pieces import MeshPiece
 
 _DIAGONALS = np.array([(1, 1, 0), (1, -1, 0), (1, 0, 1), (1, 0, -1), (0, 1, 1), (0, 1, -1)])
-_EITHER_SIDE = np.array([-HAIR, HAIR])
+_EITHER_SIDE = np.array([-FLUSH_PLANE_OFFSET, FLUSH_PLANE_OFFSET])
 _PLANE_QUANTIZATION = 50, 50, 50, 4
 """Planes that round alike when scaled by this are merged: to a degree, and a quarter of a cell."""
 _PARALLEL_COSINE = 0.9999
@@ -44,7 +51,7 @@ def face_planes(piece: MeshPiece, count: int) -> Array:
 
 def _candidate_planes(piece: MeshPiece) -> Array:
     """Return the first cutting planes to try: on a piece's largest faces, and evenly spaced."""
-    flush = face_planes(piece, FLUSH_CUTS)
+    flush = face_planes(piece, MAX_FLUSH_PLANES)
     candidates = [_make_planes(flush[:, :3], flush[:, 3:] + _EITHER_SIDE)]
     slanted = np.vstack([principal_axes(piece.hull_vertices)[1:], _DIAGONALS / 2**0.5])
     for normals, divisions in ((np.eye(3), 6), (slanted, 4)):
@@ -112,7 +119,7 @@ def split_at_largest_face(piece: MeshPiece) -> tuple[MeshPiece, MeshPiece] | Non
 
     Return the two halves, or None if an ordinary cut would do well or there is no such face.
     """
-    planes = face_planes(piece, FLUSH_CUTS**2) + (0, 0, 0, HAIR)
+    planes = face_planes(piece, MAX_FLUSH_PLANES**2) + (0, 0, 0, FLUSH_PLANE_OFFSET)
     return _split(piece, planes[0]) if len(planes) and is_stalled(piece) else None
 
 

@@ -11,13 +11,13 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from ...settings import (
-    CUT_PRICE,
-    CUTS_A_SHAPE,
-    LEAST_GAIN,
-    LEAST_TOLERANCE,
-    NEIGHBOURS,
-    RECUTS_A_SHAPE,
-    WORTH_A_CUT,
+    CUT_PRICE_FACTOR,
+    CUTS_PER_SHAPE,
+    MERGE_NEIGHBOURS,
+    MIN_GAIN,
+    MIN_TOLERANCE_CELLS,
+    MIN_WASTE_TO_CUT,
+    RECUTS_PER_SHAPE,
 )
 from .cutting_planes import is_stalled, split_at_best_plane, split_at_largest_face
 from .distance_field import SURFACE_BAND
@@ -91,7 +91,7 @@ class ConvexDecomposer:
 
     def _shape_cost_of(self, piece: MeshPiece) -> float:
         """Return the fixed cost of keeping `piece` as a shape. A cut piece costs more."""
-        return self._shape_cost * (CUT_PRICE if piece.is_cut else 1)
+        return self._shape_cost * (CUT_PRICE_FACTOR if piece.is_cut else 1)
 
     def _rank(self, pieces: Iterable[MeshPiece]) -> tuple[bool, float]:
         """Return the sort key (whether any piece is too deep, total cost). Lower is better."""
@@ -102,7 +102,7 @@ class ConvexDecomposer:
 
     def _report_progress(self) -> None:
         self._progress(
-            self._cuts_made / (self._max_shapes * (3 * CUTS_A_SHAPE + 2 * RECUTS_A_SHAPE))
+            self._cuts_made / (self._max_shapes * (3 * CUTS_PER_SHAPE + 2 * RECUTS_PER_SHAPE))
         )
 
     def _cut(self, piece: MeshPiece, *, final: bool, peel: bool = False) -> Pair | None:
@@ -116,14 +116,15 @@ class ConvexDecomposer:
 
     def _needs_cut(self, piece: MeshPiece) -> bool:
         is_concave = (
-            piece.depth > LEAST_TOLERANCE and piece.concavity > WORTH_A_CUT * self._shape_cost
+            piece.depth > MIN_TOLERANCE_CELLS
+            and piece.concavity > MIN_WASTE_TO_CUT * self._shape_cost
         )
         return is_concave or piece.depth > self._tolerance
 
     def _split(self, parts: list[MeshPiece], *, peel: bool = False) -> list[MeshPiece]:
         """Cut the most concave piece repeatedly, until none needs it or the cuts run out."""
         pieces, uncuttable = list(parts), []
-        for _ in range(CUTS_A_SHAPE * self._max_shapes):
+        for _ in range(CUTS_PER_SHAPE * self._max_shapes):
             worst = max(filter(self._needs_cut, pieces), key=lambda p: p.concavity, default=None)
             if worst is None:
                 break
@@ -144,7 +145,7 @@ class ConvexDecomposer:
         """Merge the cheapest pair of neighbours while that pays, or the pieces are too many."""
         while len(pieces) > 1:
             self._report_progress()
-            pairs = _neighbour_pairs(pieces, NEIGHBOURS)
+            pairs = _neighbour_pairs(pieces, MERGE_NEIGHBOURS)
             worthwhile = list(filter(self._is_worth_merging, pairs))
             if not worthwhile and len(pieces) <= self._max_shapes:
                 break
@@ -155,14 +156,14 @@ class ConvexDecomposer:
     def _recut_priority(self, pair: Pair) -> float:
         """Return a pair's priority for a new cut: high if they are concave and close; 0 to skip."""
         concavity = pair[0].concavity + pair[1].concavity
-        if concavity < WORTH_A_CUT * self._shape_cost:
+        if concavity < MIN_WASTE_TO_CUT * self._shape_cost:
             return 0.0
         return concavity / float(np.sqrt(concavity + max(self._merge_outcome(*pair)[0], 0)))
 
     def _recut(self, pieces: list[MeshPiece]) -> list[MeshPiece]:
         """Merge pairs of neighbours and cut them anew, keeping each result that ranks better."""
         tried: set[Pair] = set()
-        for _ in range(RECUTS_A_SHAPE * len(pieces)):
+        for _ in range(RECUTS_PER_SHAPE * len(pieces)):
             untried = [pair for pair in _neighbour_pairs(pieces, 1) if pair not in tried]
             pair = max(untried, key=self._recut_priority, default=None)
             if pair is None or not self._recut_priority(pair):
@@ -170,7 +171,7 @@ class ConvexDecomposer:
             tried.add(pair)
             is_too_deep, cost = self._rank(pair)
             halves = self._cut(merge_pieces(*pair), final=True)
-            if halves and self._rank(halves) < (is_too_deep, cost - LEAST_GAIN * self._shape_cost):
+            if halves and self._rank(halves) < (is_too_deep, cost - MIN_GAIN * self._shape_cost):
                 pieces = _replace_pair(pieces, pair, halves)
                 tried.add(halves)
         return pieces

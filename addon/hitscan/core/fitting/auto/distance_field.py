@@ -15,18 +15,18 @@ from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ...geometry.simplex import nearest_on_triangle
+from ...geometry.closest_point import closest_point_on_triangle
 from ...geometry.vectors import (
     ZERO,
     Vec3,
     add,
     cross,
     dot,
-    larger,
+    fast_max,
+    fast_min,
+    normalize_or,
     row,
-    smaller,
     sub,
-    unit,
 )
 from ...runtime.arrays import (
     Array,
@@ -38,8 +38,8 @@ from ...runtime.arrays import (
 )
 from ...runtime.compiler import inline, kernel, subroutine
 from ...runtime.records import Float3, Float32, Int32, Record, RecordArray
-from ...settings import FACING_SHARE
-from ..surfaces import Surface
+from ...settings import ROOM_FACING_FRACTION
+from ..surfaces import TriangleSurface
 
 GRID_MARGIN = 1.3
 """The cells between the mesh and the grid's sides. A fraction keeps flat sides off the nodes."""
@@ -140,14 +140,14 @@ def _compute_distances(
     """
     for triangle in range(len(triangles)):
         a, b, c = _triangle_corners(points, triangles, triangle)
-        normal = unit(cross(sub(b, a), sub(c, a)), ZERO)
+        normal = normalize_or(cross(sub(b, a), sub(c, a)), ZERO)
         for x in _near_range(a[0], b[0], c[0]):
             for y in _near_range(a[1], b[1], c[1]):
                 for z in _near_range(a[2], b[2], c[2]):
                     position = (float(x), float(y), float(z))
                     node = nodes[(x * size.y + y) * size.z + z]
                     if dot(normal, sub(position, a)) ** 2 < min(node.distance_squared, 1.0):
-                        offset, _ = nearest_on_triangle(
+                        offset, _ = closest_point_on_triangle(
                             sub(a, position), sub(b, position), sub(c, position)
                         )
                         _update_closest(node, position, offset, triangle)
@@ -218,7 +218,7 @@ def _classify_nodes(
             # In the lowest layer, a node that is over a cell from the mesh has no face below it.
             is_over_floor = position[2] < GRID_MARGIN + 1 and node.distance_squared > 1
             is_air_pocket |= is_over_floor or node.distance_squared >= room_clearance**2
-        if is_exterior or (is_air_pocket and front_count >= FACING_SHARE * count):
+        if is_exterior or (is_air_pocket and front_count >= ROOM_FACING_FRACTION * count):
             for item in range(count):
                 nodes[queue[item]].state = _AIR
 
@@ -235,7 +235,7 @@ def _classify_nodes(
                         node.state = _AIR
 
 
-def build_sdf(surface: Surface, upper: Array, room_clearance: float) -> Array:
+def build_sdf(surface: TriangleSurface, upper: Array, room_clearance: float) -> Array:
     """Return the signed distance, in cells, from each grid node to a surface. Air is positive.
 
     The surface is in grid coordinates, between `GRID_MARGIN` and the corner `upper`. A sealed space
@@ -260,7 +260,7 @@ def locate_on_axis(position: float, count: int) -> tuple[int, float]:
 
     `position` is first clamped to an axis of `count` nodes.
     """
-    position = smaller(larger(position, 0.0), count - 1.0)
+    position = fast_min(fast_max(position, 0.0), count - 1.0)
     index = min(int(position), count - 2)
     return index, position - index
 

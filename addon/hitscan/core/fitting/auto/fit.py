@@ -9,28 +9,28 @@
 
 import numpy as np
 
-from ....defaults import DEFAULT_SHAPES, DEFAULT_VERTICES, FEWEST_CORNERS, MAX_SHAPES
+from ....defaults import DEFAULT_MAX_SHAPES, DEFAULT_MAX_VERTICES, MAX_SHAPES, MIN_HULL_VERTICES
 from ....errors import InputError
-from ...geometry.inputs import Numbers, Progress, as_count, as_progress, as_size
+from ...geometry.inputs import Numbers, Progress, as_count, as_non_negative, as_progress
 from ...geometry.shape import PlacedShape
-from ...geometry.transforms import pose_of
+from ...geometry.transforms import affine_matrix
 from ...runtime.arrays import Array
 from ...settings import (
-    CELLS_A_TOLERANCE,
-    DEFAULT_TOLERANCE,
+    AUTO_TOLERANCE,
+    CELLS_PER_TOLERANCE,
     GRID_LIMITS,
     GRID_TRIANGLES,
-    LEAST_PRICE,
-    LEAST_TOLERANCE,
+    MIN_SHAPE_PRICE,
     MIN_THICKNESS,
+    MIN_TOLERANCE_CELLS,
     PRICE_RATE,
+    PRICE_THICKNESS_OFFSET,
     ROOM_CLEARANCE,
+    ROTATED_GRID_GAIN,
     SEARCH_TRIANGLES,
-    SKIN_DEPTH,
-    TURNED_GRID_GAIN,
 )
 from ..boxes import fit_box, obb_axes
-from ..surfaces import Surface, as_surface, decimate, weld
+from ..surfaces import TriangleSurface, as_surface, decimate, weld
 from .bump_removal import remove_bumps
 from .concavity import build_concavity_field
 from .decomposition import ConvexDecomposer
@@ -42,7 +42,7 @@ from .shape_selection import choose_shape
 
 def default_tolerance(points: Array) -> float:
     """Return Auto's default tolerance for a mesh, in metres: a capped fraction of its diagonal."""
-    fraction, limit = DEFAULT_TOLERANCE
+    fraction, limit = AUTO_TOLERANCE
     return min(fraction * float(np.linalg.norm(np.ptp(points, axis=0))), limit)
 
 
@@ -50,13 +50,13 @@ def _grid_axes(points: Array) -> Array:
     """Return the grid's axes, as rows: the identity, unless an oriented box is much smaller."""
     axes = obb_axes(points, rounds=1)
     aligned, oriented = (np.ptp(each, axis=0) + MIN_THICKNESS for each in (points, points @ axes.T))
-    return axes if aligned.prod() > TURNED_GRID_GAIN * oriented.prod() else np.eye(3)
+    return axes if aligned.prod() > ROTATED_GRID_GAIN * oriented.prod() else np.eye(3)
 
 
 def _cell_size(size: Array, tolerance: float) -> float:
     """Return the grid's cell size, in metres, for a mesh of extents `size` and a tolerance."""
     min_resolution, max_resolution, max_cells = GRID_LIMITS
-    cell = min(tolerance / CELLS_A_TOLERANCE, size.max() / min_resolution)
+    cell = min(tolerance / CELLS_PER_TOLERANCE, size.max() / min_resolution)
     cell = max(cell, size.max() / max_resolution)
     while (size / cell + 2 * GRID_MARGIN + 2).prod() > max_cells:
         cell *= 1.05
@@ -68,9 +68,9 @@ def _estimate_shape_cost(sdf: Array, area: float, tolerance: float) -> float:
 
     It is higher for a thick mesh, which has few distinct forms.
     """
-    thickness = (sdf < 0).sum() / area + SKIN_DEPTH
-    scale = tolerance / CELLS_A_TOLERANCE
-    return float(max(PRICE_RATE * area * thickness**2 * scale, LEAST_PRICE * scale**4))
+    thickness = (sdf < 0).sum() / area + PRICE_THICKNESS_OFFSET
+    scale = tolerance / CELLS_PER_TOLERANCE
+    return float(max(PRICE_RATE * area * thickness**2 * scale, MIN_SHAPE_PRICE * scale**4))
 
 
 def fit_auto(
@@ -78,8 +78,8 @@ def fit_auto(
     triangles: Numbers,
     *,
     tolerance: float | None = None,
-    max_shapes: int = DEFAULT_SHAPES,
-    max_vertices: int = DEFAULT_VERTICES,
+    max_shapes: int = DEFAULT_MAX_SHAPES,
+    max_vertices: int = DEFAULT_MAX_VERTICES,
     covered: Numbers = None,
     progress: Progress = None,
 ) -> list[PlacedShape]:
@@ -91,8 +91,8 @@ def fit_auto(
     that is done, and may raise to cancel. The same input gives the same result.
     """
     max_shapes = as_count(max_shapes, "max_shapes", 1, MAX_SHAPES)
-    max_vertices = as_count(max_vertices, "max_vertices", FEWEST_CORNERS)
-    tolerance = None if tolerance is None else as_size(tolerance, "tolerance")
+    max_vertices = as_count(max_vertices, "max_vertices", MIN_HULL_VERTICES)
+    tolerance = None if tolerance is None else as_non_negative(tolerance, "tolerance")
     surface, report = weld(as_surface(vertices, triangles)), as_progress(progress)
     wanted = ~np.asarray(np.zeros(len(surface.triangles)) if covered is None else covered, bool)
     if wanted.shape != (len(surface.triangles),):
@@ -108,12 +108,12 @@ def fit_auto(
         return [fit_box(surface.points)]
     tolerance = default_tolerance(local) if tolerance is None else tolerance
     cell_size = _cell_size(size, tolerance)
-    surface = Surface((local - lower) / cell_size + GRID_MARGIN, surface.triangles)
-    pose = pose_of(axes.T, centre + (lower - GRID_MARGIN * cell_size) @ axes)
+    surface = TriangleSurface((local - lower) / cell_size + GRID_MARGIN, surface.triangles)
+    pose = affine_matrix(axes.T, centre + (lower - GRID_MARGIN * cell_size) @ axes)
 
     room_clearance, extent = ROOM_CLEARANCE / cell_size, surface.points.max(axis=0)
     sdf = build_sdf(decimate(surface, GRID_TRIANGLES), extent, room_clearance)
-    field = build_concavity_field(sdf, max(tolerance / cell_size, LEAST_TOLERANCE))
+    field = build_concavity_field(sdf, max(tolerance / cell_size, MIN_TOLERANCE_CELLS))
     shape_cost = _estimate_shape_cost(sdf, max(surface.areas().sum(), 1), field.tolerance)
     parts = [
         remove_bumps(part, shape_cost)
@@ -123,6 +123,6 @@ def fit_auto(
     pieces = decomposer.run(parts)
     pieces.sort(key=lambda piece: -piece.volume)
     if np.count_nonzero(wanted) > SEARCH_TRIANGLES:
-        pieces = restore_outliers(pieces, surface.only(wanted).points)
+        pieces = restore_outliers(pieces, surface.subset(wanted).points)
     shapes = [choose_shape(piece, cell_size, shape_cost, max_vertices) for piece in pieces]
     return [each.shape.at(matrix=pose @ each.matrix) for each in shapes]

@@ -3,8 +3,14 @@
 import numpy as np
 
 from ...runtime.arrays import Array
-from ...settings import GRID_TRIANGLES, MOST_PARTS, ORNAMENT, SEARCH_TRIANGLES, STICK_OUT_LIMIT
-from ..surfaces import Surface, component_labels, decimate, split_by_label
+from ...settings import (
+    GRID_TRIANGLES,
+    MAX_SEED_PARTS,
+    ORNAMENT_LIMITS,
+    SEARCH_TRIANGLES,
+    STICK_OUT_LIMIT,
+)
+from ..surfaces import TriangleSurface, component_labels, decimate, split_by_label
 from .concavity import ConcavityField
 from .distance_field import SURFACE_BAND, build_sdf, sample_sdf_batch
 from .pieces import MeshPiece
@@ -27,7 +33,11 @@ def _range_by_part(labels: Array, values: Array) -> tuple[Array, Array]:
 
 
 def _find_ornaments(
-    field: ConcavityField, surface: Surface, labels: Array, sizes: Array, room_clearance: float
+    field: ConcavityField,
+    surface: TriangleSurface,
+    labels: Array,
+    sizes: Array,
+    room_clearance: float,
 ) -> Array:
     """Return a mask of the triangles of small parts that lie close upon large ones, as rivets do.
 
@@ -35,12 +45,12 @@ def _find_ornaments(
     would bulge its host's hull, or take a shape of its own. A part that the prop stands on is no
     ornament.
     """
-    max_size, max_area = ORNAMENT
+    max_size, max_area = ORNAMENT_LIMITS
     is_small = (sizes < max_size * np.linalg.norm(np.ptp(surface.points, axis=0)))[labels]
     areas = surface.areas()
     if not 0 < areas[is_small].sum() < max_area * areas.sum():
         return np.zeros(len(labels), bool)
-    hosts = decimate(surface.only(~is_small), GRID_TRIANGLES)
+    hosts = decimate(surface.subset(~is_small), GRID_TRIANGLES)
     grid = build_sdf(hosts, surface.points.max(axis=0), room_clearance)
     samples = _BARYCENTRIC_SAMPLES @ surface.points[surface.triangles[is_small]]
     heights = np.full((len(labels), len(_BARYCENTRIC_SAMPLES)), np.inf)
@@ -56,10 +66,10 @@ def _find_ornaments(
 def _group_parts(centres: Array, sizes: Array) -> Array:
     """Return a group label for each part, so that even very many parts make few groups.
 
-    The `MOST_PARTS` largest are each a group. The rest are grouped by median splits of `centres`.
+    The `MAX_SEED_PARTS` largest are each a group. The rest are grouped by median splits of `centres`.
     """
-    labels, groups = np.arange(len(sizes)), [np.argsort(-sizes, kind="stable")[MOST_PARTS:]]
-    for _ in range(MOST_PARTS if len(groups[0]) else 0):
+    labels, groups = np.arange(len(sizes)), [np.argsort(-sizes, kind="stable")[MAX_SEED_PARTS:]]
+    for _ in range(MAX_SEED_PARTS if len(groups[0]) else 0):
         groups.sort(key=len)
         if len(groups[-1]) > 1:
             widest = np.ptp(centres[groups[-1]], axis=0).argmax()
@@ -70,7 +80,7 @@ def _group_parts(centres: Array, sizes: Array) -> Array:
     return labels
 
 
-def _simplify(part: Surface, max_triangles: int) -> Surface:
+def _simplify(part: TriangleSurface, max_triangles: int) -> TriangleSurface:
     """Return `part` with at most `max_triangles`, by retriangulation and then decimation."""
     if len(part.triangles) <= max_triangles:
         return part
@@ -78,7 +88,7 @@ def _simplify(part: Surface, max_triangles: int) -> Surface:
 
 
 def make_initial_pieces(
-    field: ConcavityField, surface: Surface, wanted: Array, room_clearance: float
+    field: ConcavityField, surface: TriangleSurface, wanted: Array, room_clearance: float
 ) -> list[MeshPiece]:
     """Return one piece for each loose part, or group of small parts, of a welded surface.
 
@@ -91,13 +101,13 @@ def make_initial_pieces(
     wanted = wanted & ~_find_ornaments(field, surface, labels, sizes, room_clearance)
     if not wanted.any():
         return []
-    surface = surface.only(wanted)
+    surface = surface.subset(wanted)
     labels = component_labels(surface)
     lower, upper = _range_by_part(labels, surface.points[surface.triangles])
     groups = _group_parts(lower + upper, np.linalg.norm(upper - lower, axis=1))
     parts = split_by_label(surface, groups[labels])
     areas = np.array([part.areas().sum() for part in parts]) + 1
-    budgets = np.maximum(areas / areas.sum(), 1 / MOST_PARTS / 2) * SEARCH_TRIANGLES
+    budgets = np.maximum(areas / areas.sum(), 1 / MAX_SEED_PARTS / 2) * SEARCH_TRIANGLES
     is_within_budget = len(surface.triangles) <= SEARCH_TRIANGLES
     return [
         MeshPiece(field, part if is_within_budget else _simplify(part, int(budget)))

@@ -4,8 +4,8 @@ import numpy as np
 
 from ...runtime.arrays import Array
 from ...settings import STICK_OUT_LIMIT
-from ..point_clouds import hull_of, thickened
-from ..surfaces import Surface
+from ..point_clouds import convex_hull, thicken
+from ..surfaces import TriangleSurface
 from .pieces import MeshPiece
 
 _BATCH_SIZE = 8192
@@ -14,7 +14,7 @@ _BATCH_SIZE = 8192
 
 def _distances_to_hull(piece: MeshPiece, points: Array) -> Array:
     """Return a lower bound on each point's distance from a piece's hull; negative inside it."""
-    hull = hull_of(thickened(piece.hull_vertices))
+    hull = convex_hull(thicken(piece.hull_vertices))
     batches = np.array_split(points, 1 + len(points) // _BATCH_SIZE)
     return np.concatenate([(each @ hull.normals.T - hull.offsets).max(axis=1) for each in batches])
 
@@ -30,7 +30,7 @@ def _find_outliers(pieces: list[MeshPiece], points: Array, limit: float) -> Arra
 
 def _add_points(piece: MeshPiece, points: Array) -> MeshPiece:
     """Return `piece` with `points` added to it, so that its hull encloses them."""
-    surface = Surface(np.vstack([piece.surface.points, points]), piece.surface.triangles)
+    surface = TriangleSurface(np.vstack([piece.surface.points, points]), piece.surface.triangles)
     return MeshPiece(piece.field, surface, piece.cuts) if len(points) else piece
 
 

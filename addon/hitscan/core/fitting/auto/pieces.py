@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...geometry.edges import edges_of
-from ...geometry.vectors import Vec3, along, dot, row, scale, sub, vec
+from ...geometry.edges import triangle_edges
+from ...geometry.vectors import Vec3, add_scaled, dot, row, scale, sub, vec
 from ...runtime.arrays import (
     Array,
     DoubleRows,
     Doubles,
     IntRows,
     Ints,
-    wide,
+    to_int64,
 )
 from ...runtime.compiler import inline, kernel, subroutine
 from ...runtime.threads import map_chunks, thread_count
-from ...settings import BULK_WEIGHT, CUT_WORK, SAMPLE_SPACINGS, STICK_OUT_LIMIT
-from ..surfaces import Surface, joined
+from ...settings import MIN_CUT_WORK_PER_TASK, SAMPLE_SPACINGS, STICK_OUT_LIMIT, VOLUME_WEIGHT
+from ..surfaces import TriangleSurface, join_surfaces
 from .concavity import ConcavityField, hull_depth, measure_concavity
 from .distance_field import SURFACE_BAND, sample_sdf
 from .quickhull import QuickhullWorkspace, allocate_workspace, build_hull
@@ -52,7 +52,7 @@ class _ClipBuffers(NamedTuple):
 def _edge_intersection(geometry: _PieceGeometry, heights: Array, i: int, j: int) -> Vec3:
     """Return the point where the edge from point i to point j crosses the plane of `heights`."""
     a, b = row(geometry.points, i), row(geometry.points, j)
-    return along(a, sub(b, a), heights[i] / (heights[i] - heights[j]))
+    return add_scaled(a, sub(b, a), heights[i] / (heights[i] - heights[j]))
 
 
 @inline
@@ -103,16 +103,16 @@ def _clip(
             count = _append_row(points, on_ik, _edge_intersection(geometry, heights, i, k))
             if below == 1:
                 triangle_count = _append_row(
-                    buffers.triangles, triangle_count, (wide(new_indices[i]), on_ij, on_ik)
+                    buffers.triangles, triangle_count, (to_int64(new_indices[i]), on_ij, on_ik)
                 )
             else:
                 triangle_count = _append_row(
                     buffers.triangles,
                     triangle_count,
-                    (on_ij, wide(new_indices[j]), wide(new_indices[k])),
+                    (on_ij, to_int64(new_indices[j]), to_int64(new_indices[k])),
                 )
                 triangle_count = _append_row(
-                    buffers.triangles, triangle_count, (on_ij, wide(new_indices[k]), on_ik)
+                    buffers.triangles, triangle_count, (on_ij, to_int64(new_indices[k]), on_ik)
                 )
     for index in range(len(geometry.hull_edges)):
         i, j = geometry.hull_edges[index, 0], geometry.hull_edges[index, 1]
@@ -148,7 +148,7 @@ def _evaluate_cuts(
             concavity, volume, _ = measure_concavity(
                 field, buffers.hull, build_hull(buffers.hull, count), _COARSE_SPACING
             )
-            costs[index, side] = concavity + BULK_WEIGHT * volume if triangle_count else np.inf
+            costs[index, side] = concavity + VOLUME_WEIGHT * volume if triangle_count else np.inf
 
 
 @kernel("fitting")
@@ -173,7 +173,7 @@ class HullMetrics(NamedTuple):
     @property
     def cost(self) -> float:
         """The concavity plus a small volume term, which favours an exactly flush cut."""
-        return self.concavity + BULK_WEIGHT * self.volume
+        return self.concavity + VOLUME_WEIGHT * self.volume
 
 
 def measure_hull(field: ConcavityField, points: Array) -> HullMetrics:
@@ -191,13 +191,15 @@ class MeshPiece:
     vertices, and `lower` and `upper` their bounds. For the metrics, see `HullMetrics`.
     """
 
-    def __init__(self, field: ConcavityField, surface: Surface, cuts: Array = _NO_CUTS) -> None:
+    def __init__(
+        self, field: ConcavityField, surface: TriangleSurface, cuts: Array = _NO_CUTS
+    ) -> None:
         self.field, self.surface = field, surface
         self.cuts, self.is_cut = cuts, len(cuts) > 0
         hull = measure_hull(field, surface.points)
         self.concavity, self.volume, self.depth, faces = hull
         self.cost = hull.cost
-        edges = edges_of(faces)
+        edges = triangle_edges(faces)
         hull_edges = edges[(edges[:, 0] < edges[:, 1]) & (edges[:, 1] < len(surface.points))]
         self._geometry = _PieceGeometry(*surface, np.ascontiguousarray(hull_edges))
         self.hull_vertices = (
@@ -227,7 +229,7 @@ class MeshPiece:
     def cut_costs(self, planes: Array) -> Array:
         """Return the hull costs (below, above) each of `planes`; infinite for an empty side."""
         planes, costs = np.ascontiguousarray(planes), np.empty((len(planes), 2))
-        min_chunk = CUT_WORK // (len(self.surface.triangles) + 1)
+        min_chunk = MIN_CUT_WORK_PER_TASK // (len(self.surface.triangles) + 1)
         chunk_size = max(len(planes) // thread_count() + 1, min_chunk)
 
         def work(chunk: slice) -> None:
@@ -245,7 +247,7 @@ class MeshPiece:
         """
         buffers = self._allocate_buffers()
         count, triangle_count = _clip_piece(self.field, self._geometry, plane.copy(), buffers)
-        surface = Surface(
+        surface = TriangleSurface(
             buffers.hull.points[:count].copy(), buffers.triangles[:triangle_count].copy()
         )
         cuts = np.vstack([self.cuts, plane]) if is_cut else self.cuts
@@ -255,4 +257,4 @@ class MeshPiece:
 def merge_pieces(*pieces: MeshPiece) -> MeshPiece:
     """Return one piece that holds the triangles and the cuts of all `pieces`."""
     cuts = np.vstack([piece.cuts for piece in pieces])
-    return MeshPiece(pieces[0].field, joined([piece.surface for piece in pieces]), cuts)
+    return MeshPiece(pieces[0].field, join_surfaces([piece.surface for piece in pieces]), cuts)

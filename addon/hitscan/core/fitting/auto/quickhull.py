@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...geometry.vectors import (
-    IDENTITY_MAP,
+    IDENTITY_AFFINE,
     ZERO,
     Vec3,
     cross,
     dot,
-    largest_part,
+    max_abs,
     put,
     row,
     sub,
@@ -27,7 +27,7 @@ from ...runtime.arrays import (
     DoubleRows,
     IntRows,
     Ints,
-    wide,
+    to_int64,
 )
 from ...runtime.compiler import inline, subroutine
 from ...runtime.records import Double3, Int3, Int32, Record, RecordArray
@@ -125,7 +125,7 @@ def _extreme_point(points: Array, count: int, origin: Vec3, u: Vec3, v: Vec3, w:
     best, largest = 0, 0.0
     for index in range(count):
         offset = sub(row(points, index), origin)
-        extent = largest_part((dot(offset, u), dot(offset, v), dot(offset, w)))
+        extent = max_abs((dot(offset, u), dot(offset, v), dot(offset, w)))
         if extent > largest:
             best, largest = index, extent
     return best
@@ -134,20 +134,20 @@ def _extreme_point(points: Array, count: int, origin: Vec3, u: Vec3, v: Vec3, w:
 @subroutine
 def _build_initial_simplex(workspace: QuickhullWorkspace, count: int) -> bool:
     """Make the four faces of the initial tetrahedron. Return False if the points are collinear."""
-    points, (x, y, z, _) = workspace.points, IDENTITY_MAP
+    points, (x, y, z, _) = workspace.points, IDENTITY_AFFINE
     i = _extreme_point(points, count, row(points, 0), x, y, z)
     a = row(points, i)
     j = _extreme_point(points, count, a, x, y, z)
     line = sub(row(points, j), a)
     k = _extreme_point(points, count, a, cross(line, x), cross(line, y), cross(line, z))
     normal = cross(line, sub(row(points, k), a))
-    if largest_part(normal) == 0:
+    if max_abs(normal) == 0:
         return False
     apex = _extreme_point(points, count, a, normal, ZERO, ZERO)
     if dot(sub(row(points, apex), a), normal) == 0:  # coplanar: add an apex one step above
         apex = count
         for axis in range(3):
-            step = np.rint(normal[axis] / largest_part(normal))
+            step = np.rint(normal[axis] / max_abs(normal))
             points[apex, axis] = a[axis] + step / STEPS_PER_CELL
     if dot(sub(row(points, apex), a), normal) > 0:
         j, k = k, j
@@ -183,16 +183,16 @@ def _add_point(workspace: QuickhullWorkspace, face_count: int, eye: int) -> int:
             for side in range(3):
                 start, end = face.vertices[side], face.vertices[(side + 1) % 3]
                 edge_count = _toggle_horizon_edge(workspace.horizon, edge_count, start, end)
-            point = wide(face.outside_head)
+            point = to_int64(face.outside_head)
             while point != _NONE:
-                links[point], orphans, point = orphans, point, wide(links[point])
+                links[point], orphans, point = orphans, point, to_int64(links[point])
             face_count -= 1
             faces[index] = faces[face_count]
     for index in range(edge_count):
-        start, end = wide(workspace.horizon[index, 0]), wide(workspace.horizon[index, 1])
+        start, end = to_int64(workspace.horizon[index, 0]), to_int64(workspace.horizon[index, 1])
         _make_face(faces[face_count + index], workspace.points, start, end, eye)
     while orphans != _NONE:
-        point, orphans = orphans, wide(links[orphans])
+        point, orphans = orphans, to_int64(links[orphans])
         _assign_to_face(workspace, point, face_count, face_count + edge_count)
     return face_count + edge_count
 
@@ -216,7 +216,7 @@ def build_hull(workspace: QuickhullWorkspace, count: int) -> int:
         eye, max_height = _NONE, 0.0
         for index in range(face_count):
             if workspace.faces[index].farthest_height > max_height:
-                eye = wide(workspace.faces[index].farthest_point)
+                eye = to_int64(workspace.faces[index].farthest_point)
                 max_height = workspace.faces[index].farthest_height
         if eye == _NONE:
             return face_count

@@ -9,14 +9,14 @@ from ...geometry.shape import PlacedShape
 from ...geometry.transforms import transform_points
 from ...runtime.arrays import Array
 from ...settings import (
-    HAIR,
-    HULL_GAP,
+    FLUSH_PLANE_OFFSET,
+    HULL_SIMPLIFY_TOLERANCE,
+    MIN_ROUND_ASPECT_RATIO,
     PRIMITIVE_ALLOWANCES,
-    ROUND_ENOUGH,
 )
 from ..boxes import bounding_box, obb_axes
 from ..hulls import fit_hull
-from ..point_clouds import centre_points, hull_of, inner_hull, protrusions, thickened
+from ..point_clouds import centre_points, convex_hull, protrusions, simplified_hull, thicken
 from ..round_shapes import bounding_capsule, bounding_cylinder, fit_sphere
 from ..wireframes import wireframe
 from .bump_removal import remove_bumps
@@ -35,7 +35,7 @@ def _candidate_primitives(corners: Array) -> Iterator[tuple[str, PlacedShape]]:
     sizes = np.ptp(corners @ axes.T, axis=0)
     for axis in range(3 if len(corners) >= _MIN_ROUND_VERTICES else 0):
         section = np.delete(sizes, axis)
-        if section.min() > ROUND_ENOUGH * section.max():
+        if section.min() > MIN_ROUND_ASPECT_RATIO * section.max():
             yield "cylinder", bounding_cylinder(axes[axis], corners)[1]
             if axis == sizes.argmax():
                 yield "capsule", bounding_capsule(axes[axis], corners)[1]
@@ -46,7 +46,7 @@ def _points_on_cuts(piece: MeshPiece) -> Array:
     """Return a piece's points on its cutting planes. A shape that misses one leaves a crack."""
     points = piece.surface.points
     gaps = np.abs(points @ piece.cuts[:, :3].T - piece.cuts[:, 3])
-    seam: Array = points[(gaps < HAIR / 2).any(axis=1)]
+    seam: Array = points[(gaps < FLUSH_PLANE_OFFSET / 2).any(axis=1)]
     return seam
 
 
@@ -59,9 +59,9 @@ def _piece_hull(
     encloses all of it is fitted instead.
     """
     centre, offsets = centre_points(corners)
-    offsets = thickened(offsets)
-    hull = inner_hull(offsets, max_vertices, HULL_GAP * cell_size)
-    sealed = hull_of(np.vstack([hull.vertices, _points_on_cuts(piece) * cell_size - centre]))
+    offsets = thicken(offsets)
+    hull = simplified_hull(offsets, max_vertices, HULL_SIMPLIFY_TOLERANCE * cell_size)
+    sealed = convex_hull(np.vstack([hull.vertices, _points_on_cuts(piece) * cell_size - centre]))
     hull = sealed if len(sealed.vertices) <= max_vertices else hull
     if protrusions(hull, offsets)[1].max() > piece.max_protrusion * cell_size:
         return fit_hull(corners, max_vertices)

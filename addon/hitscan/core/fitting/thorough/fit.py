@@ -14,14 +14,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from ....defaults import FEWEST_CORNERS, MAX_SHAPES
+from ....defaults import MAX_SHAPES, MIN_HULL_VERTICES
 from ....errors import InputError, SetupError
 from ...geometry.convex import Hull
-from ...geometry.inputs import Numbers, Progress, as_count, as_progress, as_size
+from ...geometry.inputs import Numbers, Progress, as_count, as_non_negative, as_progress
 from ...geometry.shape import PlacedShape
 from ...runtime.arrays import Array
-from ...settings import CONCAVITY_PER_SIZE, CONCAVITY_RANGE, MIN_THICKNESS, ROUNDING_32
-from ..point_clouds import hull_of, inner_hull, principal_axes, thickened
+from ...settings import CONCAVITY_PER_SIZE, CONCAVITY_RANGE, EPSILON_32, MIN_THICKNESS
+from ..point_clouds import convex_hull, principal_axes, simplified_hull, thicken
 from ..surfaces import as_surface
 from . import child
 from .progress import progress_from_log
@@ -39,7 +39,7 @@ def _coacd_options(size: float, tolerance: Any, max_shapes: Any) -> dict[str, An
     """
     options: dict[str, Any] = {}
     if tolerance is not None:
-        concavity = CONCAVITY_PER_SIZE * as_size(tolerance, "tolerance") / size
+        concavity = CONCAVITY_PER_SIZE * as_non_negative(tolerance, "tolerance") / size
         options["threshold"] = float(np.clip(concavity, *CONCAVITY_RANGE))
     if max_shapes is not None:
         options["max_convex_hull"] = as_count(max_shapes, "max_shapes", 1, MAX_SHAPES)
@@ -51,7 +51,7 @@ def _plane_normal(offsets: Array, triangles: Array) -> Array | None:
     a, b, c = offsets[triangles.T]
     first, second = b - a, c - a
     spans = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
-    if (np.linalg.norm(np.cross(first, second), axis=1) <= ROUNDING_32 * spans).all():
+    if (np.linalg.norm(np.cross(first, second), axis=1) <= EPSILON_32 * spans).all():
         raise InputError("the mesh has no area to decompose: its faces are all lines or points")
     normal: Array = principal_axes(offsets)[0]
     return normal if np.ptp(offsets @ normal) < MIN_THICKNESS / 2 else None
@@ -105,7 +105,7 @@ class ThoroughFit:
         options = _coacd_options(np.ptp(offsets, axis=0).max(), tolerance, max_shapes)
         self._max_vertices = sys.maxsize
         if max_vertices is not None:
-            self._max_vertices = as_count(max_vertices, "max_vertices", FEWEST_CORNERS)
+            self._max_vertices = as_count(max_vertices, "max_vertices", MIN_HULL_VERTICES)
         if self._normal is not None:
             options["preprocess_mode"] = "on"  # CoACD takes a two-sided sheet for closed
         self._progress = 0.0
@@ -166,7 +166,7 @@ class ThoroughFit:
         if self._normal is not None:  # flatten the slab that remeshing has made of the sheet
             hulls = [points - np.outer(points @ self._normal, self._normal) for points in hulls]
         return [
-            inner_hull(hull_of(thickened(points)).vertices, self._max_vertices).vertices
+            simplified_hull(convex_hull(thicken(points)).vertices, self._max_vertices).vertices
             + self._centre
             for points in hulls
         ]

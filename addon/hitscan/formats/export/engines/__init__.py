@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ....errors import InputError
-from ...folder import Folder
+from ...folder import OutputFolder
 from ..unity_script import install_unity_script
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class EngineInfo:
     """Whether several assets in one file all keep their collision."""
     has_round_shapes_option: bool = False
     """Whether the `round_shapes` setting applies to this engine."""
-    install_script: Callable[[Folder], tuple[Path, list[str]]] | None = None
+    install_script: Callable[[OutputFolder], tuple[Path, list[str]]] | None = None
     """A function that writes the editor script that a project needs once, and returns its path and
     any warnings. It is None if the engine needs no script."""
 
@@ -94,7 +94,7 @@ def engine_info(name: str) -> EngineInfo:
     return ENGINES[name]
 
 
-def engine_named(name: str, round_shapes: str = "hull") -> "Engine":
+def load_engine(name: str, round_shapes: str = "hull") -> "Engine":
     """Import the module of the engine called `name`, and return an instance of its `Engine` class.
 
     `round_shapes` is the export setting of that name. An unknown engine raises `InputError`.

@@ -11,20 +11,20 @@ import bpy
 from bpy.types import Object
 from mathutils import Matrix
 
-from ....formats.foreign_names import godot_name
+from ....formats.foreign_names import parse_godot_suffix
 from ...common.caches import file_cache
 from ...common.units import metres_per_unit
 from ...common.versions import is_editable
-from ..ownership import mend
-from .discovery import Survey, adoptable, stand_in_kind
+from ..ownership import repair_links
+from .discovery import CollisionMeshIndex, adoptable, collision_mesh_kind
 
 __all__ = [
     "AdoptionResult",
     "adopt",
     "adoptable",
     "adoptable_count",
-    "sources_among",
-    "stand_in_kind",
+    "collision_mesh_kind",
+    "find_sources",
 ]
 
 _RECOUNT_DELAY_FACTOR = 100
@@ -52,16 +52,18 @@ def adopt(objects: Iterable[Object] | None, *, default_hulls: bool | None = None
     `objects` is given.
     """
     from ..objects import add_collider, rigid_frame
-    from .planning import plan
+    from .planning import plan_adoption
     from .replacement import create_prop_for, remove_or_hide, transfer_settings
-    from .rigid_shapes import parts_of
+    from .rigid_bodies import compound_parts
 
     scene = bpy.context.scene
     chosen, unit = None if objects is None else list(objects), metres_per_unit(scene)
     if default_hulls is None:
         default_hulls = chosen is not None
-    mend(scene.objects)
-    plans, warnings = plan(Survey(scene), chosen, unit, default_hulls=default_hulls)
+    repair_links(scene.objects)
+    plans, warnings = plan_adoption(
+        CollisionMeshIndex(scene), chosen, unit, default_hulls=default_hulls
+    )
 
     props, colliders, flawed = {}, [], set()
     for source, owner, shapes in plans:
@@ -76,8 +78,8 @@ def adopt(objects: Iterable[Object] | None, *, default_hulls: bool | None = None
         if source != prop:
             for collider in added:
                 transfer_settings(source, collider)
-        elif not godot_name(prop.name):
-            for part in filter(is_editable, parts_of(prop)):
+        elif not parse_godot_suffix(prop.name):
+            for part in filter(is_editable, compound_parts(prop)):
                 part.hitscan.weld = True
     changed_props = list(dict.fromkeys(props.values()))
     warnings += remove_or_hide(
@@ -87,8 +89,8 @@ def adopt(objects: Iterable[Object] | None, *, default_hulls: bool | None = None
     return AdoptionResult(changed_props, colliders, warnings)
 
 
-def sources_among(
-    objects: list[Object], *, askers: bool
+def find_sources(
+    objects: list[Object], *, include_props: bool
 ) -> tuple[dict[Object, Object | None], list[str]]:
     """Return what `adopt` would convert among `objects`, without changing anything.
 
@@ -96,12 +98,14 @@ def sources_among(
     rest). Unless `include_props` is set, only collision meshes are listed, and not the props that
     ask for a shape by their own name suffix or rigid body.
     """
-    from .planning import plan
+    from .planning import plan_adoption
 
     scene = bpy.context.scene
-    plans, warnings = plan(Survey(scene), objects, metres_per_unit(scene), default_hulls=False)
+    plans, warnings = plan_adoption(
+        CollisionMeshIndex(scene), objects, metres_per_unit(scene), default_hulls=False
+    )
     return {
-        each.source: each.prop for each in plans if askers or each.source != each.prop
+        each.source: each.prop for each in plans if include_props or each.source != each.prop
     }, warnings
 
 

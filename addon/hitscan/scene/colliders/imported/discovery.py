@@ -10,7 +10,7 @@ from functools import cached_property
 
 from bpy.types import Object, Scene
 
-from ....formats.foreign_names import RenderMeshes, godot_name, unreal_kind
+from ....formats.foreign_names import RenderMeshIndex, parse_godot_suffix, unreal_collider_kind
 from ...common.roles import is_collider
 from ...common.versions import is_editable
 from ..ownership import colliders_of
@@ -24,14 +24,14 @@ DEFAULT_SHAPE = "CONVEX_HULL"
 _PROP_TYPES = {"MESH", "CURVE", "SURFACE", "FONT", "META", "EMPTY", "ARMATURE"}
 
 
-def stand_in_kind(candidate: Object) -> str | None:
+def collision_mesh_kind(candidate: Object) -> str | None:
     """Return the kind of shape, such as "BOX", that an Unreal or Godot collision mesh is named as.
 
     Returns None for any other object, including Hitscan's own colliders.
     """
     name = candidate.name
-    kind = unreal_kind(name)
-    if kind is None and (suffix := godot_name(name)) and suffix.is_only:
+    kind = unreal_collider_kind(name)
+    if kind is None and (suffix := parse_godot_suffix(name)) and suffix.is_collision_only:
         kind = suffix.kind
     return kind if kind and candidate.type == "MESH" and not is_collider(candidate) else None
 
@@ -39,7 +39,7 @@ def stand_in_kind(candidate: Object) -> str | None:
 def _may_be_prop(candidate: Object) -> bool:
     """Return whether an object can own colliders: it has a suitable type, and is not one."""
     return candidate.type in _PROP_TYPES and not (
-        is_collider(candidate) or stand_in_kind(candidate)
+        is_collider(candidate) or collision_mesh_kind(candidate)
     )
 
 
@@ -49,7 +49,7 @@ def ancestor_prop(collision_mesh: Object) -> Object | None:
     Returns None if there is none, or if that ancestor cannot own colliders.
     """
     parent = collision_mesh.parent
-    while parent is not None and (is_collider(parent) or stand_in_kind(parent)):
+    while parent is not None and (is_collider(parent) or collision_mesh_kind(parent)):
         parent = parent.parent
     return parent if parent is not None and _may_be_prop(parent) else None
 
@@ -68,14 +68,14 @@ def requests_shape(prop: Object, *, default_hulls: bool) -> bool:
     body = prop.rigid_body
     is_simulated = body and (default_hulls or body.collision_shape != DEFAULT_SHAPE)
     return bool(
-        (godot_name(prop.name) or (is_simulated and not compound_of(prop)))
+        (parse_godot_suffix(prop.name) or (is_simulated and not compound_of(prop)))
         and prop.type == "MESH"
         and _may_be_prop(prop)
         and not colliders_of(prop)
     )
 
 
-class Survey:
+class CollisionMeshIndex:
     """An index of a scene's Unreal and Godot collision meshes, and of their possible props."""
 
     def __init__(self, scene: Scene) -> None:
@@ -87,7 +87,9 @@ class Survey:
                 objects += collection.all_objects
         self.objects: list[Object] = list(dict.fromkeys(objects))
         """The scene's objects, and those in the collections that it instances."""
-        self.collision_meshes = [e for e in self.objects if stand_in_kind(e) and not e.get(ADOPTED)]
+        self.collision_meshes = [
+            e for e in self.objects if collision_mesh_kind(e) and not e.get(ADOPTED)
+        ]
         """The collision meshes among `objects` that have not been adopted yet."""
 
     @cached_property
@@ -97,8 +99,8 @@ class Survey:
         return {each.name: each for each in props}
 
     @cached_property
-    def _render_meshes(self) -> RenderMeshes:
-        return RenderMeshes(self._props)
+    def _render_meshes(self) -> RenderMeshIndex:
+        return RenderMeshIndex(self._props)
 
     def candidate_props(self, collision_mesh: Object) -> Iterator[Object | None]:
         """Yield the props that a collision mesh may belong to, the most likely first.
@@ -107,13 +109,14 @@ class Survey:
         missing.
         """
         parent = ancestor_prop(collision_mesh)
-        if not unreal_kind(collision_mesh.name) or (
-            parent is not None and parent.name in self._render_meshes.meant_by(collision_mesh.name)
+        if not unreal_collider_kind(collision_mesh.name) or (
+            parent is not None
+            and parent.name in self._render_meshes.candidates_for(collision_mesh.name)
         ):
             yield parent
             return
         name = None
-        for name in self._render_meshes.meant_by(collision_mesh.name):
+        for name in self._render_meshes.candidates_for(collision_mesh.name):
             yield self._props[name]
         if name is None and parent is not None and parent.type == "MESH":
             yield parent  # the render mesh has been renamed
@@ -124,7 +127,7 @@ def adoptable(scene: Scene) -> list[Object]:
 
     No mesh data is read, so this is fast.
     """
-    index = Survey(scene)
+    index = CollisionMeshIndex(scene)
     found = [
         collision_mesh
         for collision_mesh in index.collision_meshes

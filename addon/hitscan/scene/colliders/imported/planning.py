@@ -8,11 +8,11 @@ import numpy as np
 from bpy.types import Object
 
 from ....core import InputError
-from ....core.fitting.foreign_pieces import loose_pieces
-from ....core.fitting.foreign_shapes import Reading, read_shape
+from ....core.fitting.imported_pieces import split_collision_mesh
+from ....core.fitting.imported_shapes import ImportedShape, import_shape
 from ....core.geometry.transforms import has_zero_scale
 from ....core.runtime.arrays import Array
-from ....formats.foreign_names import godot_name, unreal_kind
+from ....formats.foreign_names import parse_godot_suffix, unreal_collider_kind
 from ...common.evaluation import (
     evaluated_object,
     force_evaluation,
@@ -23,8 +23,14 @@ from ...common.evaluation import (
 from ...common.roles import is_collider
 from ...common.versions import is_editable
 from ..objects import rigid_frame
-from .discovery import DEFAULT_SHAPE, Survey, compound_of, requests_shape, stand_in_kind
-from .rigid_shapes import parts_of, rigid_body_shapes
+from .discovery import (
+    DEFAULT_SHAPE,
+    CollisionMeshIndex,
+    collision_mesh_kind,
+    compound_of,
+    requests_shape,
+)
+from .rigid_bodies import compound_parts, rigid_body_shapes
 
 BOUNDS_MARGIN = 0.05
 """How far a collision mesh's centre may lie outside a prop's bounds and still be on that prop.
@@ -40,7 +46,7 @@ class AdoptionPlan(NamedTuple):
     """A collision mesh, or a prop that asks for a shape of its own."""
     prop: Object | None
     """The prop, or None if an empty must be created for it at the source's `rigid_frame`."""
-    shapes: list[Reading]
+    shapes: list[ImportedShape]
     """The shapes, in the prop's `rigid_frame`."""
 
 
@@ -70,26 +76,26 @@ def _require_usable(source: Object, prop: Object, unit: float) -> None:
             raise InputError(f"{subject} was set up by a newer Hitscan")
     if has_zero_scale(world_matrix_in_metres(prop, unit)):
         raise InputError(f"'{prop.name}' is scaled to nothing")
-    if source.mode != "OBJECT" and stand_in_kind(source):
+    if source.mode != "OBJECT" and collision_mesh_kind(source):
         raise InputError("it is being edited: go back to Object Mode")
 
 
-def _read_shapes(source: Object, prop: Object, unit: float) -> list[Reading]:
+def _read_shapes(source: Object, prop: Object, unit: float) -> list[ImportedShape]:
     """Return the shapes that `source` defines, in the `rigid_frame` of `prop`."""
     _require_usable(source, prop, unit)
-    suffix = godot_name(source.name)
-    kind = stand_in_kind(source) or (suffix and suffix.kind)
+    suffix = parse_godot_suffix(source.name)
+    kind = collision_mesh_kind(source) or (suffix and suffix.kind)
     if not kind:
         return rigid_body_shapes(source, unit)
     matrix = np.linalg.solve(rigid_frame(prop, unit), world_matrix_in_metres(source, unit))
     mesh = read_mesh(evaluated_object(source), needs_faces=kind == "MESH")
-    if unreal_kind(source.name):
-        return [read_shape(kind, *piece, matrix) for piece in loose_pieces(*mesh)]
-    reading = read_shape(kind, *mesh, matrix)
-    if suffix.is_only:
+    if unreal_collider_kind(source.name):
+        return [import_shape(kind, *piece, matrix) for piece in split_collision_mesh(*mesh)]
+    reading = import_shape(kind, *mesh, matrix)
+    if suffix.is_collision_only:
         return [reading]
     warning = "gets a collider for its name, as it will in Godot; rename it if that is not meant"
-    return [reading._replace(flaw=warning if suffix.is_doubtful else None)]
+    return [reading._replace(flaw=warning if suffix.is_ambiguous else None)]
 
 
 def _with_owners(objects: list[Object]) -> list[Object]:
@@ -110,7 +116,7 @@ def _default_hull_warnings(objects: list[Object]) -> list[str]:
         if each.rigid_body
         and each.rigid_body.collision_shape == DEFAULT_SHAPE
         and requests_shape(each, default_hulls=True)
-        and not godot_name(each.name)
+        and not parse_godot_suffix(each.name)
     ]
     if not names:
         return []
@@ -119,8 +125,8 @@ def _default_hull_warnings(objects: list[Object]) -> list[str]:
     return [f"the rigid body shape of {listing}, Convex Hull, {advice}"]
 
 
-def plan(
-    index: Survey, objects: list[Object] | None, unit: float, *, default_hulls: bool
+def plan_adoption(
+    index: CollisionMeshIndex, objects: list[Object] | None, unit: float, *, default_hulls: bool
 ) -> tuple[list[AdoptionPlan], list[str]]:
     """Return (a plan for each source that can be adopted, warnings about those that cannot).
 
@@ -137,7 +143,7 @@ def plan(
     involved = {
         *candidates,
         *requesting_props,
-        *(part for each in requesting_props for part in parts_of(each)),
+        *(part for each in requesting_props for part in compound_parts(each)),
     }
     involved.update(*candidates.values())
 
@@ -159,7 +165,7 @@ def plan(
         pairs |= {
             each: each
             for each in requesting_props
-            if godot_name(each.name) or each not in props_with_meshes
+            if parse_godot_suffix(each.name) or each not in props_with_meshes
         }
         for source, prop in pairs.items():
             try:

@@ -7,22 +7,24 @@ from bpy.types import Collection, Object, Scene
 from mathutils import Matrix
 
 from .... import stock
-from ....formats.foreign_names import godot_name
+from ....formats.foreign_names import parse_godot_suffix
 from ...common.armatures import bone_parent_matrix, parent_bone_name
 from ...common.roles import settings_of
 from ..objects import remove_with_meshes
 from ..ownership import link_to_collections_of
-from .discovery import ADOPTED, stand_in_kind
+from .discovery import ADOPTED, collision_mesh_kind
 
 
 def _is_collision_only(collection: Collection) -> bool:
     """Return whether a collection holds only collision meshes, and is not instanced."""
-    return not collection.users_dupli_group and all(map(stand_in_kind, collection.all_objects))
+    return not collection.users_dupli_group and all(
+        map(collision_mesh_kind, collection.all_objects)
+    )
 
 
 def create_prop_for(collision_mesh: Object, matrix: Matrix) -> Object:
     """Return a new empty at `matrix`, to own the colliders of a parentless Godot collision mesh."""
-    prop = bpy.data.objects.new(godot_name(collision_mesh.name).stem or "Collision", None)
+    prop = bpy.data.objects.new(parse_godot_suffix(collision_mesh.name).stem or "Collision", None)
     prop.matrix_world = matrix
     collections = collision_mesh.users_collection
     is_collision_only = all(map(_is_collision_only, collections))

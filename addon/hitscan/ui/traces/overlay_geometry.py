@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 
 Array = NDArray[Any]
 
-BEFORE: Colour = (1.0, 0.16, 0.12, 1.0)
+BEFORE_HIT_COLOUR: Colour = (1.0, 0.16, 0.12, 1.0)
 """The colour of a trace from its start to its blocking hit, or of all of it if nothing blocks."""
-AFTER: Colour = (0.2, 0.95, 0.25, 1.0)
+AFTER_HIT_COLOUR: Colour = (0.2, 0.95, 0.25, 1.0)
 """The colour of a trace beyond its blocking hit."""
 BLOCKING_HIT_COLOUR: Colour = (1.0, 0.85, 0.15, 1.0)
 """The colour of the swept shape and the impact point at a blocking hit."""
@@ -130,12 +130,15 @@ def _single_trace_parts(
     blocking = hits[-1] if hits and hits[-1].blocking_hit else None
     stop = end if blocking is None else blocking.location
     parts = [
-        (_offset_segments(start, stop, centre), BEFORE),
-        (start + outline, with_alpha(BEFORE, 0.7)),
-        (_offset_segments(start, stop, offsets), with_alpha(BEFORE, 0.35)),
-        (end + outline, with_alpha(BEFORE if blocking is None else AFTER, 0.7)),
-        (_offset_segments(stop, end, centre), AFTER),
-        (_offset_segments(stop, end, offsets), with_alpha(AFTER, 0.35)),
+        (_offset_segments(start, stop, centre), BEFORE_HIT_COLOUR),
+        (start + outline, with_alpha(BEFORE_HIT_COLOUR, 0.7)),
+        (_offset_segments(start, stop, offsets), with_alpha(BEFORE_HIT_COLOUR, 0.35)),
+        (
+            end + outline,
+            with_alpha(BEFORE_HIT_COLOUR if blocking is None else AFTER_HIT_COLOUR, 0.7),
+        ),
+        (_offset_segments(stop, end, centre), AFTER_HIT_COLOUR),
+        (_offset_segments(stop, end, offsets), with_alpha(AFTER_HIT_COLOUR, 0.35)),
     ]
     labels = []
     for hit in hits:
@@ -157,7 +160,11 @@ def _single_trace_parts(
         if outcome is not None:
             verdict = "blocked" if outcome.blocked else "clear"
         labels.append(
-            (end, f"{result.name}: {verdict}", AFTER if verdict == "clear" else BLOCKING_HIT_COLOUR)
+            (
+                end,
+                f"{result.name}: {verdict}",
+                AFTER_HIT_COLOUR if verdict == "clear" else BLOCKING_HIT_COLOUR,
+            )
         )
     return parts, labels
 
@@ -174,7 +181,7 @@ def _fan_parts(
     hits = result.fan
     blocked = hits.blocking_hit[:, None]
     stops = np.where(blocked, hits.location, hits.trace_end)
-    colours = np.where(blocked, BEFORE, AFTER)
+    colours = np.where(blocked, BEFORE_HIT_COLOUR, AFTER_HIT_COLOUR)
     if color_by == "DISTANCE":
         steps = np.linspace(0, 1, len(_DISTANCE_RAMP))
         colours = np.transpose([np.interp(hits.time, steps, part) for part in _DISTANCE_RAMP.T])
@@ -186,7 +193,7 @@ def _fan_parts(
     return parts, [(hits.trace_start[0], text, BLOCKING_HIT_COLOUR)]
 
 
-def figure_of(result: "TraceObjectResult", scene: Scene, color_by: str) -> TraceGeometry:
+def build_trace_geometry(result: "TraceObjectResult", scene: Scene, color_by: str) -> TraceGeometry:
     """Return the lines and labels that show a fired trace object, which must have both its ends."""
     parts, labels = (
         _single_trace_parts(result, scene) if result.fan is None else _fan_parts(result, color_by)

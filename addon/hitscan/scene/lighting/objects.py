@@ -12,7 +12,7 @@ from bpy.types import Context, Object
 
 from ...core import InputError
 from ...core.lighting import ProbeGrid, Probes
-from ..common.arrays import array_of
+from ..common.arrays import matrix_to_array
 from ..common.empties import add_empty
 
 _HEADER_DTYPE = np.dtype([("matrix", "<f8", (4, 4)), ("counts", "<i4", 3)])
@@ -21,13 +21,13 @@ _SINGLE_HALF_EXTENT = 0.25
 """Half the side, in metres, of the box within which a bake may relocate a single probe."""
 
 
-def grid_of(probe_object: Object, unit: float) -> ProbeGrid:
+def probe_grid_of(probe_object: Object, unit: float) -> ProbeGrid:
     """Return the probe grid that a probe object defines at its current transform, in metres.
 
     A grid fills the cube that its empty displays, and a single probe is a grid of one.
     """
     settings = probe_object.hitscan.probes
-    matrix = array_of(probe_object.matrix_world, unit)
+    matrix = matrix_to_array(probe_object.matrix_world, unit)
     is_grid = settings.kind == "GRID"
     matrix[:3, :3] = (
         matrix[:3, :3] * probe_object.empty_display_size
@@ -40,7 +40,7 @@ def grid_of(probe_object: Object, unit: float) -> ProbeGrid:
         raise InputError(f"'{probe_object.name}' cannot be baked: {error}") from None
 
 
-def store(probe_object: Object, probes: Probes) -> None:
+def store_probes(probe_object: Object, probes: Probes) -> None:
     """Store baked probes in their probe object, so that they are saved with the file."""
     header = np.array([(probes.grid.matrix, probes.grid.counts)], _HEADER_DTYPE)
     rows = np.zeros(len(probes.sh), _PROBE_DTYPE)
@@ -70,7 +70,7 @@ def _decode_probes(text: str) -> Probes | None:
         return None
 
 
-def baked(probe_object: Object) -> Probes | None:
+def load_probes(probe_object: Object) -> Probes | None:
     """Return the probes that an object stores, placed as when they were baked.
 
     Returns None if it has no bake, or the data is damaged.
@@ -78,7 +78,7 @@ def baked(probe_object: Object) -> Probes | None:
     return _decode_probes(probe_object.hitscan.probes.data)
 
 
-def add_probes(
+def add_probe_object(
     context: Context, kind: str, centre: tuple[float, ...], half_extents: tuple[float, ...]
 ) -> Object:
     """Add, select and return the empty for a "SINGLE" probe or a "GRID", in Blender units."""

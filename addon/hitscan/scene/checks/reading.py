@@ -8,16 +8,16 @@ import numpy as np
 from bpy.types import Context, Object
 
 from ...core import Finding, Hull, InputError, PlacedShape, World
-from ...core.checks.audit.hulls import hull_faults
-from ...core.checks.findings import around
-from ...core.fitting.surfaces import Surface
+from ...core.checks.audit.hulls import check_hull_mesh
+from ...core.checks.findings import framing_of
+from ...core.fitting.surfaces import TriangleSurface
 from ...core.runtime.arrays import Array
-from ...formats.foreign_names import unreal_kind
-from ..colliders.imported.discovery import Survey, stand_in_kind
-from ..colliders.imported.planning import AdoptionPlan, plan
+from ...formats.foreign_names import unreal_collider_kind
+from ..colliders.imported.discovery import CollisionMeshIndex, collision_mesh_kind
+from ..colliders.imported.planning import AdoptionPlan, plan_adoption
 from ..colliders.objects import rigid_frame
 from ..colliders.ownership import colliders_of
-from ..colliders.provenance import is_changed
+from ..colliders.provenance import is_hand_edited
 from ..common.evaluation import (
     evaluated_object,
     force_evaluation,
@@ -30,7 +30,7 @@ from ..sync.mirror import Mirror, mirror_of
 
 
 @dataclass(eq=False)
-class Subject:
+class CheckedScene:
     """A snapshot of a scene for the checks to run on."""
 
     world: World
@@ -42,9 +42,9 @@ class Subject:
     warnings: list[str] = field(default_factory=list)
 
 
-def _surface(source: Object, matrix: Array) -> Surface:
+def _surface(source: Object, matrix: Array) -> TriangleSurface:
     """Return an object's mesh, transformed by `matrix`."""
-    return Surface(*read_mesh(source, needs_faces=False)).moved(matrix)
+    return TriangleSurface(*read_mesh(source, needs_faces=False)).transformed(matrix)
 
 
 def _object_finding(kind: str, source: Object, fault: str, unit: float) -> Finding:
@@ -60,12 +60,12 @@ def _object_finding(kind: str, source: Object, fault: str, unit: float) -> Findi
         f"'{source.name}' {fault}",
         (source.name,),
         triangles=points[triangles],
-        **around(points),
+        **framing_of(points),
     )
 
 
 def _orphan_and_shape_findings(
-    context: Context, index: Survey, plans: list[AdoptionPlan]
+    context: Context, index: CollisionMeshIndex, plans: list[AdoptionPlan]
 ) -> Iterator[Finding]:
     """Yield findings for colliders with no prop, and for misshapen Unreal collision meshes."""
     unit = metres_per_unit(context.scene)
@@ -82,13 +82,13 @@ def _orphan_and_shape_findings(
         for each in index.collision_meshes
         if not [*index.candidate_props(each)]
     }
-    unreal = [each for each in plans if unreal_kind(each.source.name)]
+    unreal = [each for each in plans if unreal_collider_kind(each.source.name)]
     with force_evaluation([*orphans, *(each.source for each in unreal)]):
         for orphan, reason in orphans.items():
             yield _object_finding("orphan", orphan, f"{reason}, so it never collides", unit)
         for source, _, shapes in unreal:
-            if stand_in_kind(source) == "HULL":
-                yield from hull_faults(
+            if collision_mesh_kind(source) == "HULL":
+                yield from check_hull_mesh(
                     source.name,
                     _surface(evaluated_object(source), world_matrix_in_metres(source, unit)),
                     in_pieces=True,
@@ -107,13 +107,13 @@ def _edited_hull_findings(context: Context, mirror: Mirror) -> Iterator[Finding]
         edited = {
             each.name: each
             for each in colliders_of(prop)
-            if each.data not in seen and is_changed(each, prop)
+            if each.data not in seen and is_hand_edited(each, prop)
         }
         seen.update(each.data for each in edited.values())
         for body in mirror.bodies_of(prop)[:1] if edited else ():
             for placed in body.shapes:
                 if isinstance(placed.shape, Hull) and placed.name in edited:
-                    yield from hull_faults(
+                    yield from check_hull_mesh(
                         placed.name,
                         _surface(edited[placed.name], body.matrix @ placed.matrix),
                         in_pieces=False,
@@ -160,13 +160,13 @@ def _adopt_in_world(
             )
 
 
-def read_subject(context: Context) -> Subject:
+def read_checked_scene(context: Context) -> CheckedScene:
     """Return a snapshot of the current scene for the checks. The scene itself is not changed."""
-    index, unit = Survey(context.scene), metres_per_unit(context.scene)
-    plans, warnings = plan(index, None, unit, default_hulls=False)
+    index, unit = CollisionMeshIndex(context.scene), metres_per_unit(context.scene)
+    plans, warnings = plan_adoption(index, None, unit, default_hulls=False)
     findings = [*_orphan_and_shape_findings(context, index, plans)]
     mirror = mirror_of(context.scene)
-    checked = Subject(mirror.world.snapshot(), mirror.revision, findings, mirror.warnings)
+    checked = CheckedScene(mirror.world.snapshot(), mirror.revision, findings, mirror.warnings)
     checked.warnings += [each for each in warnings if "its render mesh" not in each]
     checked.findings += _edited_hull_findings(context, mirror)
     checked.findings += [Finding("unreadable", each) for each in mirror.errors]

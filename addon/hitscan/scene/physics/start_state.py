@@ -10,13 +10,13 @@ import bpy
 from bpy.types import Object, Scene
 
 from ..common.roles import settings_of
-from ..common.transforms import Transform
+from ..common.transforms import TransformSnapshot
 from ..common.versions import is_editable
 from . import live
-from .surroundings import is_blender_simulating
+from .environment import is_blender_simulating
 
 
-def is_under_way(scene: Scene) -> bool:
+def is_stepped(scene: Scene) -> bool:
     """Return whether Step or Play has advanced a scene, and it has not been reset since."""
     settings = scene.hitscan if scene.is_property_set("hitscan") else None
     return bool(
@@ -32,27 +32,27 @@ def has_start(source: Object) -> bool:
     return settings is not None and settings.is_property_set("start") and is_editable(source)
 
 
-def begin(scene: Scene) -> None:
+def begin_stepping(scene: Scene) -> None:
     """Save a scene's start frame, unless it is already stepped, and pause Blender's own simulation.
 
     If no scene is stepped, start transforms that came with pasted objects are discarded first.
     """
     settings = scene.hitscan.physics
-    if not any(map(is_under_way, bpy.data.scenes)):
+    if not any(map(is_stepped, bpy.data.scenes)):
         for pasted in filter(has_start, scene.objects):
             pasted.hitscan.property_unset("start")
-    if not is_under_way(scene):
+    if not is_stepped(scene):
         settings.start_frame = scene.frame_current
     if is_blender_simulating(scene):
         scene.rigidbody_world.enabled, settings.has_paused_blender = False, True
 
 
-def note(objects: Iterable[Object]) -> None:
+def save_transforms(objects: Iterable[Object]) -> None:
     """Store each object's current transform as its start transform, unless it already has one."""
     for each in objects:
         if not has_start(each):
             each.hitscan.start.name = each.name
-            Transform.of(each).store(each.hitscan.start)
+            TransformSnapshot.of(each).store(each.hitscan.start)
 
 
 def _is_duplicate(source: Object) -> bool:
@@ -62,19 +62,19 @@ def _is_duplicate(source: Object) -> bool:
     return original is not None and has_start(original) and original.hitscan.start.name == name
 
 
-def end(scene: Scene, *, keep: bool = False) -> None:
+def end_stepping(scene: Scene, *, keep: bool = False) -> None:
     """End a Step or Play simulation. Unless `keep` is set, restore its start poses and frame."""
-    live.now.preview = None
+    live.state.preview = None
     _clear_start_state(scene, keep=keep)
 
 
 def _clear_start_state(scene: Scene, *, keep: bool = False) -> None:
     """Clear a scene's stored start state, after restoring it unless `keep` is set."""
-    if not is_under_way(scene):
+    if not is_stepped(scene):
         return
     settings, stepped = scene.hitscan.physics, list(filter(has_start, scene.objects))
     for each in [] if keep else [each for each in stepped if not _is_duplicate(each)]:
-        Transform.load(each.hitscan.start).give(each)
+        TransformSnapshot.load(each.hitscan.start).apply_to(each)
     for each in stepped:
         each.hitscan.property_unset("start")
     if not keep and scene.frame_current != settings.start_frame:
@@ -89,19 +89,24 @@ def suspend(scene: Scene) -> Callable[[], None]:
     """Reset a stepped scene temporarily, as for saving. Return a function that undoes the reset."""
     frames = scene.hitscan.physics.start_frame, scene.frame_current
     stepped = [
-        (each, each.hitscan.start.name, Transform.load(each.hitscan.start), Transform.of(each))
+        (
+            each,
+            each.hitscan.start.name,
+            TransformSnapshot.load(each.hitscan.start),
+            TransformSnapshot.of(each),
+        )
         for each in filter(has_start, scene.objects)
     ]
     _clear_start_state(scene)
 
     def resume() -> None:
-        begin(scene)
+        begin_stepping(scene)
         scene.hitscan.physics.start_frame = frames[0]
         if scene.frame_current != frames[1]:
             scene.frame_set(frames[1])
         for each, name, start, current in stepped:
             each.hitscan.start.name = name
             start.store(each.hitscan.start)
-            current.give(each)
+            current.apply_to(each)
 
     return resume

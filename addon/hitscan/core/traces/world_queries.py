@@ -4,25 +4,27 @@ import math
 from typing import Unpack, cast
 
 from ..geometry.convex import SweptShape
-from ..geometry.inputs import Numbers, as_size, as_vector
+from ..geometry.inputs import Numbers, as_non_negative, as_vector
 from ..geometry.ray import Ray
 from ..runtime.arrays import Array
 from .batches import HitBatch, MultiHitBatch
 from .hits import Hit, HitList, RayHit
-from .query import Filters, QueryKind, Request
-from .rays import ray_rows
-from .records import ALL_FACES, ALL_SHAPES, ANY_HIT, NEAREST, UNTIL_BLOCK
-from .runner import Runner
+from .query_setup import QueryFilters, QueryKind, QueryRequest
+from .ray_vs_shape import ray_rows
+from .records import ALL_FACES, ALL_SHAPES, ANY_HIT, CLOSEST_HIT, UNTIL_BLOCK
+from .runner import QueryRunner
 
-_LINE = Request("trace", NEAREST)
+_LINE = QueryRequest("trace", CLOSEST_HIT)
 
 
-def _request_within(kind: QueryKind, gather: int, max_distance: float) -> Request:
+def _request_within(kind: QueryKind, gather: int, max_distance: float) -> QueryRequest:
     """Return the request for a ray or a nearest point that is limited to `max_distance` metres."""
-    return Request(kind, gather, None, as_size(max_distance, "max_distance", unlimited=True))
+    return QueryRequest(
+        kind, gather, None, as_non_negative(max_distance, "max_distance", unlimited=True)
+    )
 
 
-class Queries:
+class WorldQueries:
     """The base class that gives `World` its rays, traces, overlaps and nearest points.
 
     Rays are plain geometry. Traces and overlaps follow Unreal's rules. A trace is a line unless it
@@ -31,15 +33,15 @@ class Queries:
     queries, or one for each.
     """
 
-    _runner: Runner
+    _runner: QueryRunner
 
     def raycast(
-        self, ray: Ray, max_distance: float = math.inf, **filters: Unpack[Filters]
+        self, ray: Ray, max_distance: float = math.inf, **filters: Unpack[QueryFilters]
     ) -> RayHit | None:
         """Return a ray's nearest hit within `max_distance` metres, or None."""
         origin, direction = ray_rows(ray)
         hit = self._runner.run_single(
-            _request_within("ray", NEAREST, max_distance), filters, origin, direction
+            _request_within("ray", CLOSEST_HIT, max_distance), filters, origin, direction
         )
         return RayHit.of(cast("Hit", hit)) if hit else None
 
@@ -49,7 +51,7 @@ class Queries:
         max_distance: float = math.inf,
         *,
         all_faces: bool = False,
-        **filters: Unpack[Filters],
+        **filters: Unpack[QueryFilters],
     ) -> list[RayHit]:
         """Return a ray's first hit on each shape, nearest first.
 
@@ -61,7 +63,7 @@ class Queries:
         return [RayHit.of(hit) for hit in hits]
 
     def raycast_any(
-        self, ray: Ray, max_distance: float = math.inf, **filters: Unpack[Filters]
+        self, ray: Ray, max_distance: float = math.inf, **filters: Unpack[QueryFilters]
     ) -> bool:
         """Return whether a ray hits anything within `max_distance`. It stops at the first hit."""
         origin, direction = ray_rows(ray)
@@ -77,10 +79,10 @@ class Queries:
         end: Numbers,
         shape: SweptShape | None = None,
         rotation: Numbers = None,
-        **filters: Unpack[Filters],
+        **filters: Unpack[QueryFilters],
     ) -> Hit:
         """Return the nearest blocking hit of a line or a swept `shape`, false on a miss."""
-        request = _LINE if shape is None else Request("trace", NEAREST, shape)
+        request = _LINE if shape is None else QueryRequest("trace", CLOSEST_HIT, shape)
         return self._runner.run_single(request, filters, start, end, rotation)  # type: ignore[return-value]
 
     def trace_test(
@@ -89,11 +91,13 @@ class Queries:
         end: Numbers,
         shape: SweptShape | None = None,
         rotation: Numbers = None,
-        **filters: Unpack[Filters],
+        **filters: Unpack[QueryFilters],
     ) -> bool:
         """Return whether anything blocks a line or a swept `shape`, as for a line of sight."""
         return bool(
-            self._runner.run_single(Request("trace", ANY_HIT, shape), filters, start, end, rotation)
+            self._runner.run_single(
+                QueryRequest("trace", ANY_HIT, shape), filters, start, end, rotation
+            )
         )
 
     def trace_multi(
@@ -102,7 +106,7 @@ class Queries:
         end: Numbers,
         shape: SweptShape | None = None,
         rotation: Numbers = None,
-        **filters: Unpack[Filters],
+        **filters: Unpack[QueryFilters],
     ) -> HitList:
         """Return a trace's overlaps up to its first blocking hit, and that hit, nearest first.
 
@@ -117,10 +121,10 @@ class Queries:
         ends: Numbers,
         shape: SweptShape | None = None,
         rotation: Numbers = None,
-        **filters: Unpack[Filters],
+        **filters: Unpack[QueryFilters],
     ) -> HitBatch:
         """Return the nearest blocking hit, or a miss, for each start and end, as `trace` does."""
-        request = Request("trace", NEAREST, shape)
+        request = QueryRequest("trace", CLOSEST_HIT, shape)
         return HitBatch(self._runner.run_batch(request, filters, starts, ends, rotation))
 
     def trace_test_batch(
@@ -129,10 +133,10 @@ class Queries:
         ends: Numbers,
         shape: SweptShape | None = None,
         rotation: Numbers = None,
-        **filters: Unpack[Filters],
+        **filters: Unpack[QueryFilters],
     ) -> Array:
         """Return a boolean array that says whether anything blocks each trace."""
-        request = Request("trace", ANY_HIT, shape)
+        request = QueryRequest("trace", ANY_HIT, shape)
         return self._runner.run_batch(request, filters, starts, ends, rotation).counts.astype(bool)
 
     def trace_multi_batch(
@@ -141,10 +145,10 @@ class Queries:
         ends: Numbers,
         shape: SweptShape | None = None,
         rotation: Numbers = None,
-        **filters: Unpack[Filters],
+        **filters: Unpack[QueryFilters],
     ) -> MultiHitBatch:
         """Return the list of hits that `trace_multi` gives for each start and end."""
-        request = Request("trace", UNTIL_BLOCK, shape)
+        request = QueryRequest("trace", UNTIL_BLOCK, shape)
         return MultiHitBatch(self._runner.run_batch(request, filters, starts, ends, rotation))
 
     def overlap(
@@ -152,7 +156,7 @@ class Queries:
         position: Numbers,
         shape: SweptShape,
         rotation: Numbers = None,
-        **filters: Unpack[Filters],
+        **filters: Unpack[QueryFilters],
     ) -> HitList:
         """Return a hit for each shape that `shape` touches at `position`, blocking or not.
 
@@ -165,11 +169,11 @@ class Queries:
         position: Numbers,
         shape: SweptShape,
         rotation: Numbers = None,
-        **filters: Unpack[Filters],
+        **filters: Unpack[QueryFilters],
     ) -> bool:
         """Return whether `shape`, placed at `position`, touches anything that blocks."""
         position = as_vector(position, "position")
-        request = Request("overlap", ANY_HIT, shape)
+        request = QueryRequest("overlap", ANY_HIT, shape)
         return bool(self._runner.run_single(request, filters, position, position, rotation))
 
     def overlap_batch(
@@ -177,10 +181,10 @@ class Queries:
         positions: Numbers,
         shape: SweptShape,
         rotation: Numbers = None,
-        **filters: Unpack[Filters],
+        **filters: Unpack[QueryFilters],
     ) -> MultiHitBatch:
         """Return the list of hits that `overlap` gives for `shape` at each position."""
-        request = Request("overlap", UNTIL_BLOCK, shape)
+        request = QueryRequest("overlap", UNTIL_BLOCK, shape)
         return MultiHitBatch(
             self._runner.run_batch(request, filters, positions, positions, rotation)
         )
@@ -190,15 +194,15 @@ class Queries:
         positions: Numbers,
         shape: SweptShape,
         rotation: Numbers = None,
-        **filters: Unpack[Filters],
+        **filters: Unpack[QueryFilters],
     ) -> Array:
         """Return a boolean array that says at which positions `shape` touches anything blocking."""
-        request = Request("overlap", ANY_HIT, shape)
+        request = QueryRequest("overlap", ANY_HIT, shape)
         results = self._runner.run_batch(request, filters, positions, positions, rotation)
         return results.counts.astype(bool)
 
     def nearest_point(
-        self, point: Numbers, max_distance: float = math.inf, **filters: Unpack[Filters]
+        self, point: Numbers, max_distance: float = math.inf, **filters: Unpack[QueryFilters]
     ) -> Hit:
         """Return the nearest point of anything that blocks, as a hit's `impact_point`.
 
@@ -206,12 +210,12 @@ class Queries:
         `max_distance` metres.
         """
         point = as_vector(point, "point")
-        request = _request_within("nearest", NEAREST, max_distance)
+        request = _request_within("nearest", CLOSEST_HIT, max_distance)
         return cast("Hit", self._runner.run_single(request, filters, point, point))
 
     def nearest_point_batch(
-        self, points: Numbers, max_distance: float = math.inf, **filters: Unpack[Filters]
+        self, points: Numbers, max_distance: float = math.inf, **filters: Unpack[QueryFilters]
     ) -> HitBatch:
         """Return the hit that `nearest_point` gives for each of the points."""
-        request = _request_within("nearest", NEAREST, max_distance)
+        request = _request_within("nearest", CLOSEST_HIT, max_distance)
         return HitBatch(self._runner.run_batch(request, filters, points, points))

@@ -20,11 +20,11 @@ import numpy as np
 from bpy.types import Object
 
 from ....core import Box, Capsule, Cylinder, Hull, InputError, Shape, Sphere
-from ....core.fitting.foreign_shapes import Reading, read_shape
+from ....core.fitting.imported_shapes import ImportedShape, import_shape
 from ....core.geometry.convex import CYLINDER_CORNERS, CYLINDER_SIDES
-from ....core.geometry.transforms import split_rotation
+from ....core.geometry.transforms import polar_decompose
 from ....core.runtime.arrays import Array
-from ....core.settings import EVEN_SCALE, MIN_THICKNESS
+from ....core.settings import MIN_THICKNESS, UNIFORM_SCALE_TOLERANCE
 from ...common.evaluation import (
     evaluated_object,
     overridden_properties,
@@ -42,12 +42,12 @@ _DEFORM_MODIFIERS = frozenset(
 _CONE_CORNERS = np.vstack([CYLINDER_CORNERS[:CYLINDER_SIDES], (0, 0, 1)])
 
 
-def parts_of(body: Object) -> list[Object]:
+def compound_parts(body: Object) -> list[Object]:
     """Return the objects inside a Compound rigid body, at any depth; [] for any other object."""
     if body.rigid_body is None or body.rigid_body.collision_shape != "COMPOUND":
         return []
     parts = [child for child in body.children if child.rigid_body]
-    return [each for part in parts for each in (part, *parts_of(part))]
+    return [each for part in parts for each in (part, *compound_parts(part))]
 
 
 def _simulated_mesh(body: Object, *, needs_faces: bool) -> tuple[Array, Array]:
@@ -84,7 +84,7 @@ def _primitive(kind: str, half_extents: Array, scale: Array) -> Shape:
     return Hull(_CONE_CORNERS * (radius, radius, height))
 
 
-def _body_shapes(body: Object, pose: Array, stretch: Array) -> Iterator[Reading]:
+def _body_shapes(body: Object, pose: Array, stretch: Array) -> Iterator[ImportedShape]:
     """Yield a rigid body's shapes, placed by the rigid `pose` and scaled by the 3x3 `stretch`."""
     kind = body.rigid_body.collision_shape
     if kind == "COMPOUND":
@@ -93,14 +93,14 @@ def _body_shapes(body: Object, pose: Array, stretch: Array) -> Iterator[Reading]
     elif kind in {"CONVEX_HULL", "MESH"}:
         mesh, matrix = _simulated_mesh(body, needs_faces=kind == "MESH"), pose.copy()
         matrix[:3, :3] = pose[:3, :3] @ stretch
-        yield read_shape(kind.removeprefix("CONVEX_"), *mesh, matrix)._replace(flaw=None)
+        yield import_shape(kind.removeprefix("CONVEX_"), *mesh, matrix)._replace(flaw=None)
     else:
         half_extents = np.ptp(read_mesh(evaluated_object(body), needs_faces=False)[0], axis=0) / 2
         shape = _primitive(kind, half_extents, np.linalg.norm(stretch, axis=0))
-        yield Reading("HULL" if kind == "CONE" else kind, shape.at(matrix=pose))
+        yield ImportedShape("HULL" if kind == "CONE" else kind, shape.at(matrix=pose))
 
 
-def _part_shapes(part: Object, pose: Array, stretch: Array) -> Iterator[Reading]:
+def _part_shapes(part: Object, pose: Array, stretch: Array) -> Iterator[ImportedShape]:
     """Yield the shapes of one part of a compound, given the compound's `pose` and `stretch`."""
     try:
         local = np.linalg.solve(
@@ -108,21 +108,21 @@ def _part_shapes(part: Object, pose: Array, stretch: Array) -> Iterator[Reading]
         )
     except np.linalg.LinAlgError:
         raise InputError(f"'{part.parent.name}' is scaled to nothing") from None
-    rotation, own_stretch = split_rotation(local[:3, :3])
+    rotation, own_stretch = polar_decompose(local[:3, :3])
     mirror = np.diag([np.sign(np.linalg.det(stretch)), 1, 1])
     local[:3, :3], local[:3, 3] = mirror @ rotation @ mirror, stretch @ local[:3, 3]
-    is_scaled = np.abs(own_stretch - np.eye(3)).max() > EVEN_SCALE
+    is_scaled = np.abs(own_stretch - np.eye(3)).max() > UNIFORM_SCALE_TOLERANCE
     flaw = f"has the scaled part '{part.name}', whose scale is ignored, as Blender ignores it"
     for shape in _body_shapes(part, pose @ local, stretch):
         yield shape._replace(flaw=flaw) if is_scaled else shape
 
 
-def rigid_body_shapes(body: Object, unit: float) -> list[Reading]:
+def rigid_body_shapes(body: Object, unit: float) -> list[ImportedShape]:
     """Return the shapes that Blender simulates a rigid body with, in its `rigid_frame`, in metres.
 
     Call it inside `force_evaluation` of the body and its parts.
     """
-    stretch = split_rotation(world_matrix_in_metres(body, unit)[:3, :3])[1]
+    stretch = polar_decompose(world_matrix_in_metres(body, unit)[:3, :3])[1]
     shapes = list(_body_shapes(body, np.eye(4), stretch))
     if not shapes:
         raise InputError("it is a compound rigid body, but none of its children is a rigid body")

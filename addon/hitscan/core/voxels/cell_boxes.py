@@ -5,31 +5,31 @@ Lengths are in cells.
 
 from ..bvh.mesh import ints_in
 from ..geometry.convex import doubles_in
-from ..geometry.gjk import Convex
+from ..geometry.gjk import ConvexProxy
 from ..geometry.shape import ShapeRecord
 from ..geometry.vectors import (
     Affine,
     Vec3,
     add,
-    along,
-    apply,
-    highest,
-    lowest,
+    add_scaled,
+    apply_affine,
+    max_components,
+    min_components,
+    multiply_components,
     put,
     scale,
     sub,
-    times,
     vec,
     with_component,
 )
-from ..runtime.arrays import wide
+from ..runtime.arrays import to_int64
 from ..runtime.compiler import inline, subroutine
 from ..runtime.memory import stack_array
 from ..runtime.records import Double3, Record, RecordArray
-from ..runtime.simd import first_lane, last_bit
+from ..runtime.simd import highest_set_bit, lowest_set_bit
 from ..settings import CELL_EPSILON
 from .chunks import (
-    BRICK,
+    BRICK_SIDE,
     CHUNK_SIDE,
     EMPTY,
     UNLOADED,
@@ -55,13 +55,13 @@ class CellBox(Record):
     value: int
 
 
-new_blocks = stack_array(CellBox, BRICK**3)
+new_cell_boxes = stack_array(CellBox, BRICK_SIDE**3)
 
 ONES: Vec3 = 1.0, 1.0, 1.0
 
 
 @inline
-def bricks_of(chunk: ChunkRecord) -> int:
+def blocking_bricks(chunk: ChunkRecord) -> int:
     """Return a 64-bit mask of a chunk's bricks that block. All bricks of an unloaded chunk do."""
     return -1 if chunk.is_unloaded else int(chunk.bricks)
 
@@ -70,14 +70,14 @@ def bricks_of(chunk: ChunkRecord) -> int:
 def brick_start(chunk: ChunkRecord, brick: int) -> Cell:
     """Return the lowest cell of brick number `brick` in a chunk."""
     x, y, z = chunk_key(chunk)
-    return cell_of_bit((x * CHUNK_SIDE, y * CHUNK_SIDE, z * CHUNK_SIDE), brick, BRICK)
+    return cell_of_bit((x * CHUNK_SIDE, y * CHUNK_SIDE, z * CHUNK_SIDE), brick, BRICK_SIDE)
 
 
 @inline
-def brick_box(chunk: ChunkRecord, brick: int) -> tuple[Vec3, Vec3]:
+def brick_bounds(chunk: ChunkRecord, brick: int) -> tuple[Vec3, Vec3]:
     """Return the (lower, upper) corners of brick number `brick` in a chunk, in cells."""
     lower = cell_corner(brick_start(chunk, brick))
-    return lower, along(lower, ONES, BRICK)
+    return lower, add_scaled(lower, ONES, BRICK_SIDE)
 
 
 @inline
@@ -85,7 +85,9 @@ def _value_in_brick(chunk: ChunkRecord, start: Cell, bit: int) -> int:
     """Return the value of cell number `bit` in the brick whose lowest cell is `start`."""
     if chunk.is_unloaded:
         return UNLOADED
-    return int(wide(content_at(chunk.content).cells[index_in_chunk(cell_of_bit(start, bit, 1))]))
+    return int(
+        to_int64(content_at(chunk.content).cells[index_in_chunk(cell_of_bit(start, bit, 1))])
+    )
 
 
 @inline
@@ -93,13 +95,13 @@ def _all_have_value(chunk: ChunkRecord, start: Cell, bits: int, value: int) -> b
     """Return whether every cell in the mask `bits` has `value`, in the brick that begins at
     `start`.
     """
-    while bits and _value_in_brick(chunk, start, first_lane(bits)) == value:
-        bits ^= 1 << first_lane(bits)
+    while bits and _value_in_brick(chunk, start, lowest_set_bit(bits)) == value:
+        bits ^= 1 << lowest_set_bit(bits)
     return not bits
 
 
 @subroutine
-def find_blocks(
+def find_cell_boxes(
     grid: ShapeRecord, chunk: ChunkRecord, brick: int, merge: bool, blocks: RecordArray[CellBox]
 ) -> int:
     """Write the boxes of a brick's solid cells into `blocks`, and return how many there are.
@@ -110,20 +112,23 @@ def find_blocks(
     start, count = brick_start(chunk, brick), 0
     remaining = -1 if chunk.is_unloaded else content_at(chunk.content).bits[brick]
     while remaining:
-        bit = first_lane(remaining)
+        bit = lowest_set_bit(remaining)
         value, run = _value_in_brick(chunk, start, bit), 1 << bit
         lower, upper = cell_shape_bounds(grid, cell_of_bit(start, bit, 1), value)
         for axis in range(3 if merge else 0):
-            layer, stride = run, BRICK ** (2 - axis)
-            max_growth = BRICK - 1 - bit // stride % BRICK
+            layer, stride = run, BRICK_SIDE ** (2 - axis)
+            max_growth = BRICK_SIDE - 1 - bit // stride % BRICK_SIDE
             for _ in range(max_growth if upper[axis] - lower[axis] == 1 else 0):
                 layer <<= stride
                 if layer & ~remaining or not _all_have_value(chunk, start, layer, value):
                     break
                 run |= layer
         remaining ^= run
-        upper = cell_shape_bounds(grid, cell_of_bit(start, last_bit(run), 1), value)[1]
-        lower, upper = highest(lower, vec(grid.lower)), lowest(upper, vec(grid.upper))
+        upper = cell_shape_bounds(grid, cell_of_bit(start, highest_set_bit(run), 1), value)[1]
+        lower, upper = (
+            max_components(lower, vec(grid.lower)),
+            min_components(upper, vec(grid.upper)),
+        )
         put(blocks[count].lower, lower)
         put(blocks[count].upper, upper)
         blocks[count].value = value
@@ -132,22 +137,32 @@ def find_blocks(
 
 
 @inline
-def cell_box_proxy(grid: ShapeRecord, block: CellBox, frame: Affine, tolerance: float) -> Convex:
+def cell_box_proxy(
+    grid: ShapeRecord, block: CellBox, frame: Affine, tolerance: float
+) -> ConvexProxy:
     """Return a box of cells as a `ConvexProxy` for GJK, carried through `frame`.
 
     The proxy borrows the vertices and triangles of the cube in the grid's record.
     """
     lower, upper = vec(block.lower), vec(block.upper)
-    half, centre = scale(sub(upper, lower), 0.5), apply(frame, scale(add(lower, upper), 0.5))
-    transform = Affine(times(frame.x, half), times(frame.y, half), times(frame.z, half), centre)
-    return Convex(doubles_in(grid.points), ints_in(grid.triangles), 0.0, transform, 0.0, tolerance)
+    half, centre = scale(sub(upper, lower), 0.5), apply_affine(frame, scale(add(lower, upper), 0.5))
+    transform = Affine(
+        multiply_components(frame.x, half),
+        multiply_components(frame.y, half),
+        multiply_components(frame.z, half),
+        centre,
+    )
+    return ConvexProxy(
+        doubles_in(grid.points), ints_in(grid.triangles), 0.0, transform, 0.0, tolerance
+    )
 
 
 @inline
 def clamp_inside(lower: Vec3, upper: Vec3, point: Vec3) -> Vec3:
     """Return `point` clamped to lie just inside the box from `lower` to `upper`."""
-    return lowest(
-        highest(point, along(lower, ONES, CELL_EPSILON)), along(upper, ONES, -CELL_EPSILON)
+    return min_components(
+        max_components(point, add_scaled(lower, ONES, CELL_EPSILON)),
+        add_scaled(upper, ONES, -CELL_EPSILON),
     )
 
 
@@ -159,7 +174,11 @@ def solid_at(grid: ShapeRecord, point: Vec3) -> tuple[bool, Vec3, Vec3]:
     cell = cell_containing(point)
     value = value_at(grid, cell)
     lower, upper = cell_shape_bounds(grid, cell, value)
-    return value != EMPTY and min(lowest(sub(point, lower), sub(upper, point))) >= 0, lower, upper
+    return (
+        value != EMPTY and min(min_components(sub(point, lower), sub(upper, point))) >= 0,
+        lower,
+        upper,
+    )
 
 
 @inline
@@ -183,7 +202,7 @@ def is_face_exposed_at(
 
 
 @subroutine
-def is_covered(grid: ShapeRecord, block: CellBox, axis: int, sign: float) -> bool:
+def is_face_covered(grid: ShapeRecord, block: CellBox, axis: int, sign: float) -> bool:
     """Return whether a box's whole face on `axis`, on the side `sign`, is hidden by full cubes or
     by cells of the box's own value.
     """

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from bpy.types import Object, Scene
 
-from ...formats.messages import listed
-from ..assets.motion import adopted_body
+from ...formats.messages import format_names
+from ..assets.motion import adopted_rigid_body
 from ..common.units import as_typed, metres_per_unit
 from .settings import EARTH_GRAVITY
 
@@ -34,7 +34,7 @@ def is_blender_simulating(scene: Scene) -> bool:
 
 
 @contextlib.contextmanager
-def blender_paused(scene: Scene) -> Iterator[None]:
+def rigid_body_world_paused(scene: Scene) -> Iterator[None]:
     """Disable Blender's rigid body world during the block, so that it does not move objects."""
     if not is_blender_simulating(scene):
         yield
@@ -48,11 +48,11 @@ def blender_paused(scene: Scene) -> Iterator[None]:
 
 def _has_custom_collections(source: Object) -> bool:
     """Return whether an adopted rigid body has been taken out of the first collision collection."""
-    rigid = adopted_body(source)
+    rigid = adopted_rigid_body(source)
     return rigid is not None and not rigid.collision_collections[0]
 
 
-def not_simulated(scene: Scene) -> list[str]:
+def unsupported_feature_warnings(scene: Scene) -> list[str]:
     """Return a warning for each Blender physics feature that a scene uses and Hitscan ignores."""
     joints, fields, layered = [], [], []
     for each in scene.objects:
@@ -67,7 +67,7 @@ def not_simulated(scene: Scene) -> list[str]:
         "force fields are not simulated": fields,
         "profiles decide what collides, not a rigid body's collections": layered,
     }
-    warnings = [f"{text}: {listed(sorted(names))}" for text, names in found.items() if names]
+    warnings = [f"{text}: {format_names(sorted(names))}" for text, names in found.items() if names]
     if scene.rigidbody_world and scene.rigidbody_world.time_scale != 1:
         warnings.append("the rigid body world's Speed is ignored: change the frame rate instead")
     return warnings

@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...errors import InputError
-from ..geometry.convex import SweptShape, swept_core
+from ..geometry.convex import SweptShape, as_rounded_box
 from ..geometry.inputs import (
     Numbers,
     as_array,
+    as_choice,
     as_count,
+    as_non_negative,
     as_rows,
     as_segments,
-    as_size,
     as_vector,
-    one_of,
 )
 from ..geometry.shape import VOXELS, PlacedShape, Shape
 from ..geometry.surface import PhysicalMaterial, as_material
@@ -27,14 +27,14 @@ from ..runtime.arrays import Array
 from ..settings import UNITS_PER_CELL
 from ..wording import counted
 from . import casting
-from .chunks import CHUNK_SIDE, MATERIALS
+from .chunk_table import ChunkTable
+from .chunks import CHUNK_SIDE, MATERIAL_COUNT
 from .contacts import materials_from_values
 from .dda import POLICIES, Policy
 from .layout import GridLayout, as_cells, as_chunk_keys
 from .query_kernels import VoxelFaceRecord, list_faces
 from .ray_grid import NO_LIMIT
 from .results import UNLOADED_CHOICES, UnloadedPolicy, VoxelBatch, VoxelCast
-from .tables import Table
 
 
 class VoxelFaces(NamedTuple):
@@ -57,10 +57,10 @@ def _checked_options(
 ) -> casting.VoxelCastOptions:
     """Return a caller's query options in validated form, or raise `InputError`."""
     return casting.VoxelCastOptions(
-        POLICIES.index(one_of(policy, POLICIES, "policy")),
-        as_size(max_distance, "max_distance", unlimited=True),
+        POLICIES.index(as_choice(policy, POLICIES, "policy")),
+        as_non_negative(max_distance, "max_distance", unlimited=True),
         NO_LIMIT if max_cells is None else min(as_count(max_cells, "max_cells", 0), NO_LIMIT),
-        one_of(unloaded, UNLOADED_CHOICES, "choice for unloaded chunks"),
+        as_choice(unloaded, UNLOADED_CHOICES, "choice for unloaded chunks"),
         bool(multi),
     )
 
@@ -82,7 +82,7 @@ class Voxels(Shape):
     def __init__(self, layout: GridLayout) -> None:
         self.layout = layout
 
-    def table(self) -> Table:
+    def table(self) -> ChunkTable:
         """Return the grid's present state, laid out for kernels."""
         raise NotImplementedError
 
@@ -161,7 +161,7 @@ class Voxels(Shape):
         """
         table = self.table()
         [value] = table.read(as_cells(as_vector(cell, "cell"), "cell"))[1]
-        return list(table.cell_shapes)[value // MATERIALS] if value > 0 else None
+        return list(table.cell_shapes)[value // MATERIAL_COUNT] if value > 0 else None
 
     def version_of(self, chunks: Numbers) -> Any:
         """Return how many times a chunk, or each of many, has changed."""
@@ -216,7 +216,7 @@ class Voxels(Shape):
         normals = np.eye(3, dtype=np.float32)[rows["axis"]] * rows["sign"][:, None]
         return VoxelFaces(rows["corners"], normals, materials_from_values(rows["value"]))
 
-    def outside(self) -> tuple[Array, Array, Array]:
+    def surface_mesh(self) -> tuple[Array, Array, Array]:
         """Return the grid's exposed faces as (vertices in metres, triangles, each triangle's
         material slot).
         """
@@ -271,7 +271,7 @@ class Voxels(Shape):
         if max_cells is not None:
             raise InputError("max_cells limits a line; limit a shape by max_distance")
         axes = np.eye(3) if rotation is None else rotation_matrix(rotation)
-        return casting.cast_shape(self.table(), start, end, swept_core(shape), axes, options)
+        return casting.cast_shape(self.table(), start, end, as_rounded_box(shape), axes, options)
 
     def cast_batch(
         self,
@@ -313,11 +313,11 @@ class VoxelSnapshot(Voxels):
     queries as the grid.
     """
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: ChunkTable) -> None:
         super().__init__(table.layout)
         self._table = table
 
-    def table(self) -> Table:
+    def table(self) -> ChunkTable:
         """Return the state that the snapshot holds, laid out for kernels."""
         return self._table
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import bpy
 
-from ...formats.companions import companions_of
+from ...formats.companions import referenced_files
 
 
 def expose_usd() -> None:
@@ -25,7 +25,7 @@ def _usd_dependencies(path: Path) -> list[str]:
     return []
 
 
-def files_drawn_on(path: Path) -> list[Path]:
+def external_files(path: Path) -> list[Path]:
     """Return the libraries, images, caches, buffers and layers that the open file refers to.
 
     `path` is where the file was opened from. Files that are missing are included.
@@ -33,4 +33,4 @@ def files_drawn_on(path: Path) -> list[Path]:
     names = list(bpy.utils.blend_paths(absolute=True))
     if path.suffix.lower() in {".usd", ".usda", ".usdc"}:
         names += _usd_dependencies(path.resolve())
-    return [*map(Path, dict.fromkeys(filter(None, names))), *companions_of(path.resolve())]
+    return [*map(Path, dict.fromkeys(filter(None, names))), *referenced_files(path.resolve())]

@@ -2,7 +2,7 @@
 
 from ..runtime.compiler import inline, subroutine
 from ..settings import DEGENERATE_SINE
-from .vectors import Vec3, along, cross, dot, larger, scale, smaller, sub
+from .vectors import Vec3, add_scaled, cross, dot, fast_max, fast_min, scale, sub
 
 
 @inline
@@ -10,12 +10,12 @@ def _closest_point_on_segment(a: Vec3, b: Vec3) -> tuple[Vec3, float]:
     """Return (point, t) for the point a + t (b - a) of a segment that is closest to the origin."""
     edge = sub(b, a)
     length_squared = dot(edge, edge)
-    t = smaller(larger(-dot(a, edge) / length_squared, 0.0), 1.0) if length_squared > 0 else 0.0
-    return along(a, edge, t), t
+    t = fast_min(fast_max(-dot(a, edge) / length_squared, 0.0), 1.0) if length_squared > 0 else 0.0
+    return add_scaled(a, edge, t), t
 
 
 @subroutine
-def nearest_on_triangle(a: Vec3, b: Vec3, c: Vec3) -> tuple[Vec3, Vec3]:
+def closest_point_on_triangle(a: Vec3, b: Vec3, c: Vec3) -> tuple[Vec3, Vec3]:
     """Return (point, barycentric coordinates) of a triangle's closest point to the origin.
 
     With n = (b - a) x (c - a), the origin's projection on the plane has the coordinates (1 - v - w,

@@ -11,12 +11,12 @@ from ..geometry.inputs import (
     Progress,
     as_count,
     as_instance,
-    as_size,
+    as_non_negative,
 )
-from ..geometry.vectors import ZERO, along, dot, row
+from ..geometry.vectors import ZERO, add_scaled, dot, row
 from ..runtime.arrays import Array, DoubleRows, Doubles
 from ..runtime.compiler import kernel
-from ..settings import MAX_SAMPLES, RAY_LIFT
+from ..settings import MAX_SAMPLES, RAY_OFFSET
 from .gbuffer import GBuffer
 from .lights import Light
 from .sampling import (
@@ -50,7 +50,7 @@ def _estimate_occlusion(
     """
     for index in range(len(out)):
         normal, unoccluded = row(surface.normals, index), 0
-        origin = along(row(surface.points, index), normal, RAY_LIFT)
+        origin = add_scaled(row(surface.points, index), normal, RAY_OFFSET)
         for sample in range(samples):
             sampler = Sampler(surface.first_index + index, sample)
             direction = sample_cosine_hemisphere(
@@ -74,7 +74,7 @@ def _estimate_shadows(
     """
     for index in range(len(out)):
         normal, shadowed, unshadowed = row(surface.normals, index), 0.0, 0.0
-        origin = along(row(surface.points, index), normal, RAY_LIFT)
+        origin = add_scaled(row(surface.points, index), normal, RAY_OFFSET)
         for sample in range(samples):
             sampler = Sampler(surface.first_index + index, sample)
             light_index, inverse_pdf = choose_light(
@@ -108,7 +108,7 @@ def _trace_light_centre(
     """Write into `out` each point's unshadowed light from `lights[0]`, and its blocker distance."""
     for index in range(len(out)):
         normal = row(surface.normals, index)
-        origin = along(row(surface.points, index), normal, RAY_LIFT)
+        origin = add_scaled(row(surface.points, index), normal, RAY_OFFSET)
         light_sample = sample_light_at(lights[0], origin, ZERO)
         out[index, 0] = (
             max(light_sample.attenuation * dot(light_sample.direction, normal), 0.0)
@@ -158,7 +158,7 @@ def trace_occlusion(
 
     That is the cosine-weighted fraction of its hemisphere in which nothing lies within `distance`.
     """
-    max_distance = as_size(distance, "distance", unlimited=True)
+    max_distance = as_non_negative(distance, "distance", unlimited=True)
     return _run_estimator(
         _estimate_occlusion,
         stage,
@@ -191,7 +191,7 @@ def trace_shadows(
     )
 
 
-def face_light(
+def trace_hard_shadows(
     scene: LightingScene, view: GBuffer, light: Light, *, traces: bool, progress: Progress = None
 ) -> tuple[Array, Array]:
     """Return each point's unshadowed irradiance from a light's centre, and its blocker's distance.

@@ -10,23 +10,23 @@ import numpy as np
 from ..bvh.mesh import Mesh
 from ..geometry.convex import CUBE_CORNERS, Box, Capsule, Hull, Sphere
 from ..geometry.shape import PlacedShape
-from ..geometry.transforms import has_zero_scale, is_sheared, pose_of, transform_points
+from ..geometry.transforms import affine_matrix, has_zero_scale, is_sheared, transform_points
 from ..runtime.arrays import Array
 from ..settings import (
     BOX_TOLERANCE,
-    COARSE_SPHERE,
-    DENT_DEPTH,
-    DENT_SAMPLES,
+    COARSE_SPHERE_TOLERANCE,
+    CONCAVITY_SAMPLES,
+    CONCAVITY_TOLERANCE,
+    EPSILON_32,
     MIN_THICKNESS,
     ROUND_TOLERANCE,
-    ROUNDING_32,
 )
 from .boxes import closest_to_identity
 from .hulls import fit_hull
-from .surfaces import Surface
+from .surfaces import TriangleSurface
 
 
-class Reading(NamedTuple):
+class ImportedShape(NamedTuple):
     """The collision shape that an imported mesh becomes."""
 
     kind: str
@@ -41,8 +41,8 @@ def _detect_box(points: Array, triangles: Array) -> PlacedShape | None:
 
     The mesh counts as a box if it has a vertex at each of that box's corners.
     """
-    normals, axes = Surface(points, triangles).scaled_normals(), []
-    min_area = ROUNDING_32 * np.linalg.norm(normals, axis=1).max(initial=0)
+    normals, axes = TriangleSurface(points, triangles).scaled_normals(), []
+    min_area = EPSILON_32 * np.linalg.norm(normals, axis=1).max(initial=0)
     for _ in range(2):
         areas = np.linalg.norm(normals, axis=1)
         if areas.max(initial=0) <= min_area:
@@ -52,13 +52,15 @@ def _detect_box(points: Array, triangles: Array) -> PlacedShape | None:
     rotation = closest_to_identity(np.array([*axes, np.cross(*axes)])).T
     local = points @ rotation
     centre, half = (local.max(axis=0) + local.min(axis=0)) / 2, np.ptp(local, axis=0) / 2
-    tolerance = 2 * half * BOX_TOLERANCE + ROUNDING_32 * np.abs(points).max()
+    tolerance = 2 * half * BOX_TOLERANCE + EPSILON_32 * np.abs(points).max()
     is_at_corner = (np.abs(local - centre - (CUBE_CORNERS * half)[:, None]) <= tolerance).all(
         axis=2
     )
     if not is_at_corner.any(axis=1).all():
         return None
-    return Box(np.maximum(half, MIN_THICKNESS / 2)).at(matrix=pose_of(rotation, rotation @ centre))
+    return Box(np.maximum(half, MIN_THICKNESS / 2)).at(
+        matrix=affine_matrix(rotation, rotation @ centre)
+    )
 
 
 def _nearly_equal(sizes: Array, tolerance: float) -> bool:
@@ -80,7 +82,7 @@ def _detect_sphere(points: Array) -> PlacedShape | None:
     terms = np.column_stack([2 * offsets, np.ones(len(points))])
     shift = np.linalg.lstsq(terms, radii**2, rcond=None)[0][:3]
     radii = np.linalg.norm(offsets - shift, axis=1)
-    if _nearly_equal(sides, COARSE_SPHERE) and _nearly_equal(radii, ROUND_TOLERANCE):
+    if _nearly_equal(sides, COARSE_SPHERE_TOLERANCE) and _nearly_equal(radii, ROUND_TOLERANCE):
         return Sphere(radii.max()).at(centre + shift)
     return None
 
@@ -93,7 +95,7 @@ def _farthest_pair(points: Array) -> tuple[Array, Array]:
     radii = np.linalg.norm(points - (points.max(axis=0) + points.min(axis=0)) / 2, axis=1)
     best, pair = 0.0, (points[0], points[0])
     for index in np.argsort(-radii, kind="stable"):
-        if 2 * radii[index] <= best * (1 + ROUNDING_32):
+        if 2 * radii[index] <= best * (1 + EPSILON_32):
             break
         distances = np.linalg.norm(points - points[index], axis=1)
         if distances.max() > best:
@@ -118,7 +120,7 @@ def _unreal_capsule(points: Array) -> tuple[PlacedShape, bool]:
     half_height = max(half_height, radius)
     depths = radius - np.hypot(np.hypot(x, y), (np.abs(z) - (half_height - radius)).clip(0))
     fits = bool(np.abs(depths).max() <= ROUND_TOLERANCE * radius)
-    return Capsule(radius, half_height).at(matrix=pose_of(rotation, centre)), fits
+    return Capsule(radius, half_height).at(matrix=affine_matrix(rotation, centre)), fits
 
 
 def _detect_round_shape(kind: str, points: Array) -> PlacedShape | None:
@@ -142,10 +144,10 @@ def _transform_without_shear(placed: PlacedShape, matrix: Array) -> PlacedShape 
     if is_sheared(axes):
         return None
     axes[:, 0] *= np.sign(np.linalg.det(axes))
-    return placed.shape.at(matrix=pose_of(axes, matrix[:3, 3]))
+    return placed.shape.at(matrix=affine_matrix(axes, matrix[:3, 3]))
 
 
-def find_dents(surface: Surface, placed: PlacedShape) -> tuple[Array, Array]:
+def find_dents(surface: TriangleSurface, placed: PlacedShape) -> tuple[Array, Array]:
     """Find the triangles of a mesh that lie well inside its box or hull, `placed`.
 
     Return (their corners, of shape (n, 3, 3); their depths, measured along each triangle's normal).
@@ -153,32 +155,37 @@ def find_dents(surface: Surface, placed: PlacedShape) -> tuple[Array, Array]:
     """
     if not isinstance(placed.shape, Box | Hull):
         return np.empty((0, 3, 3)), np.empty(0)
-    stride = 1 + len(surface.triangles) // DENT_SAMPLES
-    sampled = Surface(surface.points, surface.triangles[surface.areas() > 0][::stride])
-    local, (normals, offsets) = sampled.moved(np.linalg.inv(placed.matrix)), placed.shape.planes
+    stride = 1 + len(surface.triangles) // CONCAVITY_SAMPLES
+    sampled = TriangleSurface(surface.points, surface.triangles[surface.areas() > 0][::stride])
+    local, (normals, offsets) = (
+        sampled.transformed(np.linalg.inv(placed.matrix)),
+        placed.shape.planes,
+    )
     gaps = (offsets - local.points[local.triangles].mean(axis=1) @ normals.T).clip(0)
     cosines = np.abs(local.scaled_normals() / (2 * local.areas()[:, None]) @ normals.T)
-    depths = np.where(cosines > ROUNDING_32, gaps / cosines.clip(ROUNDING_32), np.inf).min(axis=1)
-    is_deep = depths > max(DENT_DEPTH * np.ptp(surface.points, axis=0).max(), MIN_THICKNESS)
+    depths = np.where(cosines > EPSILON_32, gaps / cosines.clip(EPSILON_32), np.inf).min(axis=1)
+    is_deep = depths > max(
+        CONCAVITY_TOLERANCE * np.ptp(surface.points, axis=0).max(), MIN_THICKNESS
+    )
     return sampled.points[sampled.triangles[is_deep]], depths[is_deep]
 
 
-def _import_round_shape(kind: str, vertices: Array, matrix: Array) -> Reading:
+def _import_round_shape(kind: str, vertices: Array, matrix: Array) -> ImportedShape:
     """Convert a mesh that is meant as a "SPHERE" or "CAPSULE". It may become a hull instead."""
     points = transform_points(matrix, vertices)
     if placed := _detect_round_shape(kind, points):
-        return Reading(kind, placed)
+        return ImportedShape(kind, placed)
     if not has_zero_scale(matrix) and (unscaled := _detect_round_shape(kind, vertices)):
         if placed := _transform_without_shear(unscaled, matrix):
-            return Reading(kind, placed)
-        return Reading("HULL", fit_hull(points), "is sheared, so it has become a hull")
+            return ImportedShape(kind, placed)
+        return ImportedShape("HULL", fit_hull(points), "is sheared, so it has become a hull")
     if kind == "SPHERE":
-        return Reading("HULL", fit_hull(points), "is not a sphere, so it has become a hull")
+        return ImportedShape("HULL", fit_hull(points), "is not a sphere, so it has become a hull")
     flaw = "is not a capsule with a vertex at each pole, so its shape differs, as it will in Unreal"
-    return Reading(kind, _unreal_capsule(points)[0], flaw)
+    return ImportedShape(kind, _unreal_capsule(points)[0], flaw)
 
 
-def read_shape(kind: str, vertices: Array, triangles: Array, matrix: Array) -> Reading:
+def import_shape(kind: str, vertices: Array, triangles: Array, matrix: Array) -> ImportedShape:
     """Convert a collision mesh, transformed by the 4 x 4 `matrix`, to its intended shape.
 
     `kind` is "BOX", "SPHERE", "CAPSULE", "HULL" or "MESH". If the mesh is not truly that shape, the
@@ -188,9 +195,13 @@ def read_shape(kind: str, vertices: Array, triangles: Array, matrix: Array) -> R
         return _import_round_shape(kind, vertices, matrix)
     points = transform_points(matrix, vertices)
     if kind == "MESH":
-        return Reading(kind, Mesh(*Surface(vertices, triangles).moved(matrix)).at())
+        return ImportedShape(
+            kind, Mesh(*TriangleSurface(vertices, triangles).transformed(matrix)).at()
+        )
     placed = _detect_box(points, triangles) if kind == "BOX" else fit_hull(points)
     if placed is None:
-        return Reading("HULL", fit_hull(points), "is not a true box, so it has become a hull")
-    is_dented = len(find_dents(Surface(points, triangles), placed)[1]) > 0
-    return Reading(kind, placed, "is not convex, so its hollows are filled" if is_dented else None)
+        return ImportedShape("HULL", fit_hull(points), "is not a true box, so it has become a hull")
+    is_dented = len(find_dents(TriangleSurface(points, triangles), placed)[1]) > 0
+    return ImportedShape(
+        kind, placed, "is not convex, so its hollows are filled" if is_dented else None
+    )

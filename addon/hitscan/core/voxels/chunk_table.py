@@ -24,7 +24,7 @@ from .layout import GridLayout
 from .query_kernels import count_cells, read_cells
 
 
-class Table(Shape):
+class ChunkTable(Shape):
     """An immutable state of a grid as a shape, measured in cells: its chunks, a hash table of them,
     and a BVH over those that block.
 
@@ -38,7 +38,7 @@ class Table(Shape):
         chunks: Chunks,
         contents: Sequence[Contents | None],
         cell_shapes: Mapping[str, Array],
-        previous: "Table | None",
+        previous: "ChunkTable | None",
     ) -> None:
         self.layout, self.chunks, self.contents = layout, chunks.copy(), tuple(contents)
         self.cell_shapes = dict(cell_shapes)

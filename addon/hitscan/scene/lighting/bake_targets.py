@@ -9,7 +9,13 @@ from bpy.types import Depsgraph, Image, Object
 from ...core import InputError
 from ...core.geometry.transforms import has_zero_scale, transform_points
 from ...core.runtime.arrays import Array
-from ..common.arrays import array_of, corner_vertices, positions_of, read_values, triangle_corners
+from ..common.arrays import (
+    corner_vertices,
+    matrix_to_array,
+    positions_of,
+    read_values,
+    triangle_corners,
+)
 from .images import new_image
 
 LIGHTMAP_UV = "Lightmap"
@@ -23,7 +29,7 @@ face's centre.
 """
 
 
-class Corners(NamedTuple):
+class FaceCorners(NamedTuple):
     """The face corners (loops) of an evaluated mesh, in world space and in metres."""
 
     points: Array
@@ -50,13 +56,13 @@ def require_writable(target: Object) -> None:
         raise InputError("its mesh is linked from another file, so bake it there")
 
 
-def read_corners(target: Object, depsgraph: Depsgraph, unit: float) -> Corners:
+def read_corners(target: Object, depsgraph: Depsgraph, unit: float) -> FaceCorners:
     """Return the face corners of an object's evaluated mesh, in world space and in metres.
 
     Raises `InputError` if the object has no faces or has zero scale.
     """
     evaluated = target.evaluated_get(depsgraph)
-    mesh, matrix = evaluated.data, array_of(evaluated.matrix_world, unit)
+    mesh, matrix = evaluated.data, matrix_to_array(evaluated.matrix_world, unit)
     if not mesh.polygons or has_zero_scale(matrix):
         raise InputError("it has no faces, or a scale of zero")
     points = transform_points(matrix, positions_of(mesh))[corner_vertices(mesh)]
@@ -69,7 +75,7 @@ def read_corners(target: Object, depsgraph: Depsgraph, unit: float) -> Corners:
     centres = (np.add.reduceat(points, starts) / counts[:, None]).repeat(counts, axis=0)
     layer = mesh.uv_layers.get(LIGHTMAP_UV) or mesh.uv_layers.active
     uvs = read_values(layer.uv, "vector", np.float32, 2) if layer else None
-    return Corners(points, normals, centres, triangle_corners(mesh), uvs)
+    return FaceCorners(points, normals, centres, triangle_corners(mesh), uvs)
 
 
 def write_attribute(target: Object, name: str, colours: Array) -> None:

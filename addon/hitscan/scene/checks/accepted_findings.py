@@ -14,7 +14,7 @@ from bpy.types import Object, Scene
 from ...core import Finding, InputError
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
-from ..common.arrays import array_of
+from ..common.arrays import matrix_to_array
 from ..common.roles import settings_of
 from ..common.units import metres_per_unit
 from ..common.versions import is_editable
@@ -31,7 +31,7 @@ def objects_of(scene: Scene, finding: Finding) -> list[Object]:
 
 
 def _world_matrix(scene: Scene, owner: Object) -> Array:
-    return array_of(owner.matrix_world, metres_per_unit(scene))
+    return matrix_to_array(owner.matrix_world, metres_per_unit(scene))
 
 
 def _props_of(scene: Scene, finding: Finding) -> list[Object]:
@@ -93,7 +93,7 @@ def accept(scene: Scene, finding: Finding) -> None:
         entry.kind, entry.position, entry.amount = finding.kind, position.tolist(), finding.amount
 
 
-def withdraw(scene: Scene, finding: Finding) -> None:
+def unaccept(scene: Scene, finding: Finding) -> None:
     """Remove every stored acceptance that covers a finding, so that it counts as a fault again."""
     for entries, index in [*_matching_entries(scene, finding)]:
         if not is_editable(entries.id_data):

@@ -12,32 +12,32 @@ import numpy as np
 
 from ...errors import InputError
 from ..bvh.mesh import Mesh
-from ..colliders.placement import invert
-from ..colliders.records import Collider, Colliders
+from ..colliders.placement import invert_matrix
+from ..colliders.records import ColliderRecord, Colliders
 from ..geometry.convex import Box, Capsule, Hull, Sphere
-from ..geometry.inputs import Numbers, as_direction, as_size, as_vector
+from ..geometry.inputs import Numbers, as_direction, as_non_negative, as_vector
 from ..geometry.ray import Ray
-from ..geometry.ray_triangle import meet_triangle, ray_frame, reordered
+from ..geometry.ray_triangle import intersect_triangle, permute_axes, prepare_watertight_ray
 from ..geometry.shape import PlacedShape, Shape
 from ..geometry.transforms import has_zero_scale
 from ..geometry.vectors import Vec3, row
 from ..runtime.arrays import Array, Points
 from ..runtime.compiler import kernel
-from ..runtime.counters import Tallies, new_tally
-from ..settings import ROUNDING_64, SAME_DISTANCE
+from ..runtime.counters import CounterRecords, new_counters
+from ..settings import EPSILON_64, RAY_DISTANCE_TOLERANCE
 from .ray_collider import intersect_collider
-from .records import Queries, QueryRecord
+from .records import QueryRecord, QueryRecords
 
 DistanceAndNormal: TypeAlias = tuple[float, Array] | None
 
 
 @kernel("shapes")
 def _intersect_one_shape(
-    colliders: Colliders, queries: Queries, ray: Points, counter_rows: Tallies
+    colliders: Colliders, queries: QueryRecords, ray: Points, counter_rows: CounterRecords
 ) -> tuple[float, Vec3]:
     """Return the t and the normal at which a ray hits `colliders[0]`. t is infinite on a miss."""
     collider = colliders[0]
-    invert(collider.to_world, collider.to_local)
+    invert_matrix(collider.to_world, collider.to_local)
     origin, direction = row(ray, 0), row(ray, 1)
     intersection = intersect_collider(
         collider, queries[0], origin, direction, 0.0, math.inf, counter_rows[0]
@@ -48,11 +48,11 @@ def _intersect_one_shape(
 @kernel("shapes")
 def _intersect_one_triangle(ray: Points, corners: Points) -> float:
     """Return the t at which a ray hits a triangle, which is infinite on a miss."""
-    frame = ray_frame(row(ray, 0), row(ray, 1))
-    a = reordered(row(corners, 0), frame.x, frame.y, frame.z)
-    b = reordered(row(corners, 1), frame.x, frame.y, frame.z)
-    c = reordered(row(corners, 2), frame.x, frame.y, frame.z)
-    return meet_triangle(frame, a, b, c)[0]
+    frame = prepare_watertight_ray(row(ray, 0), row(ray, 1))
+    a = permute_axes(row(corners, 0), frame.kx, frame.ky, frame.kz)
+    b = permute_axes(row(corners, 1), frame.kx, frame.ky, frame.kz)
+    c = permute_axes(row(corners, 2), frame.kx, frame.ky, frame.kz)
+    return intersect_triangle(frame, a, b, c)[0]
 
 
 def ray_rows(ray: Ray) -> Array:
@@ -64,8 +64,8 @@ def ray_rows(ray: Ray) -> Array:
 
 def _hit_within(t: float, normal: Numbers, max_distance: float) -> DistanceAndNormal:
     """Return a distance and a normal if `t` is from 0 to `max_distance`, and otherwise None."""
-    limit = as_size(max_distance, "max_distance", unlimited=True)
-    if t == math.inf or not 0 <= t <= limit * (1 + SAME_DISTANCE):
+    limit = as_non_negative(max_distance, "max_distance", unlimited=True)
+    if t == math.inf or not 0 <= t <= limit * (1 + RAY_DISTANCE_TOLERANCE):
         return None
     return min(t, limit) + 0.0, np.array(normal) + 0.0  # adding 0 turns -0.0 into 0.0
 
@@ -74,11 +74,11 @@ def _ray_vs_placed(ray: Ray, placed: PlacedShape, max_distance: float) -> Distan
     rows = ray_rows(ray)
     if placed.shape.is_empty or has_zero_scale(placed.matrix):
         return None
-    collider = Collider.zeros(1)
+    collider = ColliderRecord.zeros(1)
     collider["shape"], collider["to_world"] = placed.shape.address, placed.matrix[:3]
     query = QueryRecord.zeros(1)
     query["is_ray"] = True
-    return _hit_within(*_intersect_one_shape(collider, query, rows, new_tally()), max_distance)
+    return _hit_within(*_intersect_one_shape(collider, query, rows, new_counters()), max_distance)
 
 
 def _place_shape(shape: Shape, kind: type[Shape], matrix: Numbers) -> PlacedShape:
@@ -167,7 +167,7 @@ def ray_vs_plane(
     height = float((as_vector(point, "point") - origin) @ normal)
     denominator = float(direction @ normal)
     return _hit_within(
-        height / denominator if abs(denominator) > ROUNDING_64 else math.inf, normal, max_distance
+        height / denominator if abs(denominator) > EPSILON_64 else math.inf, normal, max_distance
     )
 
 

@@ -10,7 +10,7 @@ from ...core.runtime.arrays import Array
 from ..common import fcurves
 from ..common.transforms import TRANSFORM_CHANNELS
 from . import bakes
-from .poses import TransformDecomposer, are_sheared, inverses
+from .poses import TransformDecomposer, are_sheared, invert_affine
 from .settings import KEY_TOLERANCE, SHEAR_TOLERANCE
 
 
@@ -42,7 +42,7 @@ def _is_uniform_scale(matrix: Array) -> bool:
     return bool(np.abs(3 * squares / squares.trace() - np.eye(3)).max() <= SHEAR_TOLERANCE)
 
 
-def write(
+def write_keyframes(
     target: Object, first_frame: int, world_matrices: Array, parent_matrices: Array
 ) -> tuple[int, bool]:
     """Bake world matrices into an object's keyframes, one matrix a frame from `first_frame` on.
@@ -55,9 +55,9 @@ def write(
     keyed = fcurves.keyed_paths(target).intersection(TRANSFORM_CHANNELS)
     curves, [inverse] = bakes.begin_bake(target), decomposer.parent_inverse
     if not _is_uniform_scale(parent_matrices[0] @ inverse):
-        inverse = inverses(parent_matrices[0])
+        inverse = invert_affine(parent_matrices[0])
         target.matrix_parent_inverse = Matrix(inverse.tolist())
-    local = inverses(parent_matrices @ inverse) @ world_matrices
+    local = invert_affine(parent_matrices @ inverse) @ world_matrices
     location, rotation, scale, _ = (each[:, 0] for each in decomposer.decompose(local[:, None]))
     # Key every channel that was keyed before, so that no NLA strip shows through.
     samples_by_path = {path: np.array([getattr(target, path)[:]]) for path in sorted(keyed)}

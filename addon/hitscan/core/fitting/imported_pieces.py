@@ -9,12 +9,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..geometry.edges import alike_edges, edges_of
+from ..geometry.edges import triangle_edges, undirected_edge_ids
 from ..runtime.arrays import Array
-from ..runtime.groups import groups_of, linked_labels
+from ..runtime.groups import connected_components, indices_by_label
 
 
-def loose_pieces(vertices: Array, triangles: Array) -> Iterator[tuple[Array, Array]]:
+def split_collision_mesh(vertices: Array, triangles: Array) -> Iterator[tuple[Array, Array]]:
     """Yield (vertices, triangles) for each connected piece of a collision mesh.
 
     A mesh with no faces is one piece. A piece is skipped if another piece has all of its vertex
@@ -24,13 +24,13 @@ def loose_pieces(vertices: Array, triangles: Array) -> Iterator[tuple[Array, Arr
         yield vertices, triangles
         return
     position_ids = np.unique(vertices + 0.0, axis=0, return_inverse=True)[1].ravel()
-    edges = edges_of(triangles)
-    boundary = edges[alike_edges(edges)[1] == 1]
-    seams, share_counts = alike_edges(position_ids[boundary])
+    edges = triangle_edges(triangles)
+    boundary = edges[undirected_edge_ids(edges)[1] == 1]
+    seams, share_counts = undirected_edge_ids(position_ids[boundary])
     stitches = boundary[share_counts == 2, 0][np.argsort(seams[share_counts == 2])].reshape(-1, 2)
-    labels = linked_labels(len(vertices), np.vstack([edges, stitches]))[triangles[:, 0]]
+    labels = connected_components(len(vertices), np.vstack([edges, stitches]))[triangles[:, 0]]
 
-    groups = [triangles[rows] for rows in groups_of(labels)]
+    groups = [triangles[rows] for rows in indices_by_label(labels)]
     position_sets = [set(position_ids[group].ravel().tolist()) for group in groups]
     for index, (group, own) in enumerate(zip(groups, position_sets, strict=True)):
         # A face between two pieces is connected to neither, and adds nothing to either's hull.

@@ -7,7 +7,7 @@ from bpy.types import Depsgraph, Object
 
 from ...core.lighting import AreaLight, Camera, Light, PointLight, SpotLight, SunLight
 from ...core.runtime.arrays import Array
-from ..common.arrays import array_of
+from ..common.arrays import matrix_to_array
 
 
 def _light_colour(lamp: Any) -> Array:
@@ -64,9 +64,9 @@ def read_light(evaluated: Object, matrix: Array, unit: float) -> Light:
 
 def camera_of(matrix: Any, projection: Any, unit: float) -> Camera:
     """Return the core camera, in metres, for world and projection matrices in Blender units."""
-    world = array_of(matrix)
+    world = matrix_to_array(matrix)
     world[:3, 3] *= unit
-    return Camera(world, array_of(projection) * (1, 1, 1, unit))
+    return Camera(world, matrix_to_array(projection) * (1, 1, 1, unit))
 
 
 def read_camera(camera: Object, depsgraph: Depsgraph, unit: float) -> Camera:

@@ -43,7 +43,7 @@ class ProfileValues(NamedTuple):
         }
 
 
-class SceneValues(NamedTuple):
+class SceneCollisionValues(NamedTuple):
     """A hashable copy of the channels and profiles that the user has added to a scene."""
 
     channels: tuple[tuple[str, str, Any], ...] = ()
@@ -52,14 +52,14 @@ class SceneValues(NamedTuple):
     """The (name, values) of each of the user's profiles."""
 
     @classmethod
-    def of(cls, scene: Scene) -> "SceneValues":
+    def of(cls, scene: Scene) -> "SceneCollisionValues":
         """Return a copy of the user's channels and profiles in a scene."""
         return cls(
             tuple((each.name, each.kind, each.default) for each in scene.hitscan.channels),
             tuple((each.name, ProfileValues.of(each)) for each in scene.hitscan.profiles),
         )
 
-    def settings(self) -> CollisionSettings:
+    def to_settings(self) -> CollisionSettings:
         """Return new `CollisionSettings` with the stock channels and profiles and the user's.
 
         An entry that the core rejects, such as one that a script left without a name, is skipped.
@@ -82,7 +82,7 @@ def profile_choice(source: Object) -> str | ProfileValues:
     return ProfileValues.of(settings.custom) if settings.profile == CUSTOM else settings.profile
 
 
-def resolve(choice: str | ProfileValues, settings: CollisionSettings) -> Profile:
+def resolve_profile(choice: str | ProfileValues, settings: CollisionSettings) -> Profile:
     """Return the core `Profile` for a profile name or for custom profile values.
 
     Raises `InputError` if the name is unknown.
@@ -101,7 +101,7 @@ def store_profile(stored: Any, profile: Profile) -> None:
         entry.name, entry.response = channel.name, response.upper()
 
 
-def entry_named(entries: Any, name: str) -> Any:
+def find_or_add_entry(entries: Any, name: str) -> Any:
     """Return the item of a collection property that is called `name`, adding one if there is none.
 
     The search ignores letter case, and the item takes the spelling of `name`.

@@ -6,19 +6,19 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 import numpy as np
 
 from ... import stock
-from ...errors import InputError, nearest_name
+from ...errors import InputError, did_you_mean
 from ..colliders.body import Body
 from ..colliders.channels import CollisionSettings, Profile
 from ..colliders.records import COMPLEX, FALLBACK, SIMPLE
-from ..geometry.convex import Box, SweptShape, swept_core
-from ..geometry.inputs import Numbers, as_array, as_direction, one_of
+from ..geometry.convex import Box, SweptShape, as_rounded_box
+from ..geometry.inputs import Numbers, as_array, as_choice, as_direction
 from ..runtime.arrays import Array, address_of
 from ..runtime.compiler import Kernel
 from ..settings import MIN_TRACE_LENGTH
 from ..voxels.dda import POLICIES, Policy
 from .lines import trace_lines
 from .nearest import find_nearest_points
-from .records import ALL_SHAPES, BLOCK, IGNORE, OVERLAP, UNTIL_BLOCK, Queries, QueryRecord
+from .records import ALL_SHAPES, BLOCK, IGNORE, OVERLAP, UNTIL_BLOCK, QueryRecord, QueryRecords
 from .sweeps import sweep_shapes
 
 BodySelection: TypeAlias = Body | str | Iterable[Body | str]
@@ -27,7 +27,7 @@ QueryKind: TypeAlias = Literal["ray", "trace", "overlap", "nearest"]
 NO_ROTATION = np.array([[1.0, 0.0, 0.0, 0.0]])
 
 
-class Filters(TypedDict, total=False):
+class QueryFilters(TypedDict, total=False):
     """The keyword options that choose what a query can hit.
 
     Give at most one of `channel`, `object_types` and `profile`. With none, a ray goes by no
@@ -50,7 +50,7 @@ class Filters(TypedDict, total=False):
     """The rule for whether a line that only touches a voxel is blocked by it."""
 
 
-class Request(NamedTuple):
+class QueryRequest(NamedTuple):
     """What a caller asked of a query, apart from its filters and its coordinates."""
 
     kind: QueryKind
@@ -66,12 +66,12 @@ class PreparedQuery(NamedTuple):
     """A query that is ready to run: a kernel, its record, and the arrays that the record uses."""
 
     kernel: Kernel[..., int]
-    record: Queries
+    record: QueryRecords
     arrays: tuple[Array, ...]
 
 
 def _profile_responses(
-    collision: CollisionSettings, kind: QueryKind, filters: Filters
+    collision: CollisionSettings, kind: QueryKind, filters: QueryFilters
 ) -> list[int]:
     """Return the response of each of `collision.rows` to a query: `IGNORE`, `OVERLAP` or `BLOCK`.
 
@@ -130,14 +130,14 @@ def _find_bodies(wanted: BodySelection, name: str, bodies: dict[int, Body]) -> l
     names = {each for each in listed if isinstance(each, str)}
     found = [body for body in bodies.values() if body.name in names] if names else []
     for missing in sorted(names - {body.name for body in found}):
-        hint = nearest_name(missing, (body.name for body in bodies.values()))
+        hint = did_you_mean(missing, (body.name for body in bodies.values()))
         raise InputError(f"{name} names '{missing}', but nothing of that name collides{hint}")
     return found + [
         each for each in listed if isinstance(each, Body) and bodies.get(each.id) is each
     ]
 
 
-def _filter_body_ids(filters: Filters, bodies: dict[int, Body]) -> set[int]:
+def _filter_body_ids(filters: QueryFilters, bodies: dict[int, Body]) -> set[int]:
     """Return the ids of the bodies to ignore or, if `only` is given, of the only bodies to hit."""
     ignore, only = filters.get("ignore"), filters.get("only")
     roots = [] if ignore is None else _find_bodies(ignore, "ignore", bodies)
@@ -145,13 +145,13 @@ def _filter_body_ids(filters: Filters, bodies: dict[int, Body]) -> set[int]:
     return ignored if only is None else {b.id for b in _find_bodies(only, "only", bodies)} - ignored
 
 
-def _choose_kernel(request: Request, record: Queries) -> Kernel[..., int]:
+def _choose_kernel(request: QueryRequest, record: QueryRecords) -> Kernel[..., int]:
     """Return the kernel that answers a request, and write any swept shape into `record`."""
     if request.kind == "nearest":
         return find_nearest_points
     if request.shape is None and request.kind != "overlap":
         return trace_lines
-    half_extents, radius = swept_core(request.shape)  # type: ignore[arg-type]
+    half_extents, radius = as_rounded_box(request.shape)  # type: ignore[arg-type]
     record["half_extents"] = half_extents
     record["radius"] = radius
     record["is_box"] = isinstance(request.shape, Box)
@@ -160,16 +160,16 @@ def _choose_kernel(request: Request, record: Queries) -> Kernel[..., int]:
 
 
 def prepare_query(
-    request: Request,
-    filters: Filters,
+    request: QueryRequest,
+    filters: QueryFilters,
     collision: CollisionSettings,
     bodies: dict[int, Body],
     match_unreal: bool,
 ) -> PreparedQuery:
     """Check a request and its filters against a world, and return the query for a kernel to run."""
-    for unknown in sorted(filters.keys() - Filters.__annotations__.keys()):
+    for unknown in sorted(filters.keys() - QueryFilters.__annotations__.keys()):
         raise TypeError(
-            f"there is no option '{unknown}'{nearest_name(unknown, Filters.__annotations__)}"
+            f"there is no option '{unknown}'{did_you_mean(unknown, QueryFilters.__annotations__)}"
         )
     record, mode, is_ray = QueryRecord.zeros(1), request.mode, request.kind == "ray"
     responses = np.array(_profile_responses(collision, request.kind, filters), np.int32)
@@ -188,7 +188,7 @@ def prepare_query(
     record["body_ids"] = address_of(body_ids), len(body_ids)
     record["is_allow_list"] = filters.get("only") is not None
     record["cull_back_faces"] = is_like_unreal if cull is None else bool(cull)
-    policy = one_of(filters.get("voxel_policy", POLICIES[0]), POLICIES, "voxel policy")
+    policy = as_choice(filters.get("voxel_policy", POLICIES[0]), POLICIES, "voxel policy")
     record["voxel_policy"] = POLICIES.index(policy)
     return PreparedQuery(_choose_kernel(request, record), record, (responses, body_ids))
 

@@ -13,7 +13,7 @@ import numpy as np
 from ..runtime.arrays import Array
 from .environments import Environment
 from .harmonics import evaluate_sh
-from .panoramas import look_up, panorama_texels, resized
+from .panoramas import panorama_texels, resize_panorama, sample_panorama
 
 _ALBEDO, _DIELECTRIC_F0 = 0.5, 0.04
 """The diffuse albedo, and the Fresnel reflectance F0, of the sphere when it is not metallic."""
@@ -38,12 +38,14 @@ def _prefiltered_radiance(environment: Environment, directions: Array, roughness
     """Return the radiance of an environment and its sun in directions, blurred by roughness."""
     (texels, solid_angles) = panorama_texels(_BLUR_HEIGHT)
     blur_roughness = max(roughness, _MIN_PREFILTERED_ROUGHNESS)
-    texels, image = texels.reshape(-1, 3), resized(environment.image, _BLUR_HEIGHT)
+    texels, image = texels.reshape(-1, 3), resize_panorama(environment.image, _BLUR_HEIGHT)
     weights = _ggx_lobe(texels @ texels.T, blur_roughness) * solid_angles.ravel()
     blurred = weights @ image.reshape(-1, 3) / weights.sum(axis=1, keepdims=True)
-    blurred_light = look_up(blurred.reshape(image.shape), directions)
+    blurred_light = sample_panorama(blurred.reshape(image.shape), directions)
     blur_weight = (roughness / blur_roughness) ** 2
-    light = blur_weight * blurred_light + (1 - blur_weight) * look_up(environment.image, directions)
+    light = blur_weight * blurred_light + (1 - blur_weight) * sample_panorama(
+        environment.image, directions
+    )
     if sun := environment.sun:
         light += np.outer(
             _ggx_lobe(directions @ sun.direction, roughness), sun.color * sun.strength
@@ -51,7 +53,7 @@ def _prefiltered_radiance(environment: Environment, directions: Array, roughness
     return light
 
 
-def shade_ball(
+def render_preview_sphere(
     environment: Environment, table: Array, roughness: float, size: int, *, metallic: bool = False
 ) -> Array:
     """Return an image of a sphere that an environment lights, with the environment behind it.
@@ -61,7 +63,7 @@ def shade_ball(
     """
     x, y = np.meshgrid(*[(2 * np.arange(size) + 1 - size) / size] * 2)
     background = np.stack([x, y, -np.ones_like(x)], axis=-1) @ _VIEW_AXES
-    image = look_up(
+    image = sample_panorama(
         environment.image, background / np.linalg.norm(background, axis=-1, keepdims=True)
     )
     x, y = x / 0.85, y / 0.85

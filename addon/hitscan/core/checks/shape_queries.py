@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..fitting.surfaces import Surface, joined
-from ..fitting.wireframes import surface_of
+from ..fitting.surfaces import TriangleSurface, join_surfaces
+from ..fitting.wireframes import triangulate_shape
 from ..geometry.convex import Capsule, Sphere
 from ..geometry.shape import PlacedShape, Shapes
 from ..geometry.transforms import transform_points
@@ -20,16 +20,18 @@ def single_body_world(shapes: Shapes) -> World:
     return world
 
 
-def distances_outside(shapes: Shapes, points: Array) -> Array:
+def distances_to_shapes(shapes: Shapes, points: Array) -> Array:
     """Return each point's distance from the nearest of `shapes`, which is 0 inside a solid one."""
     return np.array(single_body_world(shapes).nearest_point_batch(points).distance)
 
 
-def combined_surface(shapes: Sequence[PlacedShape]) -> tuple[Surface, Array]:
+def combined_surface(shapes: Sequence[PlacedShape]) -> tuple[TriangleSurface, Array]:
     """Return (the shapes' placed surfaces as one, the shape index of each triangle)."""
-    surfaces = [Surface(*surface_of(each.shape)).moved(each.matrix) for each in shapes]
+    surfaces = [
+        TriangleSurface(*triangulate_shape(each.shape)).transformed(each.matrix) for each in shapes
+    ]
     owners = np.arange(len(shapes)).repeat([len(each.triangles) for each in surfaces])
-    return joined(surfaces), owners
+    return join_surfaces(surfaces), owners
 
 
 def triangle_corners(matrix: Array, shapes: Sequence[PlacedShape]) -> Array:
