@@ -21,8 +21,9 @@ _CASES_PER_OVERSIZED_CASE = 100
 
 
 class _ParserTimeout(BaseException):
-    """The signal that a case ran out of time. It is a BaseException so that no parser
-    catches it.
+    """The signal that a case ran out of time.
+
+    It is a BaseException so that no parser catches it.
     """
 
 

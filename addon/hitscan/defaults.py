@@ -7,8 +7,9 @@ MAX_SHAPES = 256
 """The largest budget of shapes for one mesh. Auto's time grows with the square of its budget."""
 
 DEFAULT_MAX_VERTICES = 64
-"""The default budget of vertices in one hull, which is what PhysX takes on a GPU. A barrel of 32 is
-visibly lumpy.
+"""The default budget of vertices in one hull, which is what PhysX takes on a GPU.
+
+A barrel of 32 is visibly lumpy.
 """
 
 MIN_HULL_VERTICES = 4
@@ -37,8 +38,9 @@ DEFAULT_SPACING = 0.25
 """The default distance between the positions that the walk test tries, in metres."""
 
 AUDIT_MAX_VERTICES = 128
-"""The most vertices in a hull that the audit accepts by default. Such a hull has the 252 triangles
-that Unity still takes.
+"""The most vertices in a hull that the audit accepts by default.
+
+Such a hull has the 252 triangles that Unity still takes.
 """
 
 AUDIT_MAX_SHAPES = 32

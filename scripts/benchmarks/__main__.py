@@ -59,10 +59,8 @@ def _benchmarks(levels: list[Path], props: list[Path]) -> dict[str, tuple[Any, l
 
 def main() -> int:
     """Run the chosen benchmarks and print their tables. Return 1 if any answer was wrong."""
-    parser, names = (
-        argparse.ArgumentParser("benchmark.py", description=__doc__),
-        _benchmarks([], []),
-    )
+    parser = argparse.ArgumentParser("benchmark.py", description=__doc__)
+    names = _benchmarks([], [])
     parser.add_argument("levels", nargs="*", type=Path, help="default: the demo's")
     parser.add_argument("--props", nargs="+", type=Path, default=[], help="default: our own")
     parser.add_argument("--only", nargs="+", choices=names, default=names, help="default: all")

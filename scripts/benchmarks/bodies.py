@@ -83,10 +83,8 @@ def _report_speed(
         set_thread_count(1)
         times["one"].append(_time_simulation(HitscanSimulator(ground, items)))
         set_thread_count(None)
-    (all_threads, one_thread, rapier), blender = (
-        map(min, times.values()),
-        BlenderSimulator(ground, items),
-    )
+    (all_threads, one_thread, rapier) = map(min, times.values())
+    blender = BlenderSimulator(ground, items)
     blender_time = _time_simulation(blender)
     report.add_row(
         f"{name}: seconds for one",
@@ -147,10 +145,8 @@ def _report_sleep(report: BenchmarkReport) -> None:
             f"The {name} is asleep within", f"{seconds} s", "30 s", correct=seconds is not None
         )
     awake = HitscanSimulator([floor()], pyramid())
-    before, awake_time = (
-        np.array([each.position for each in pyramid()]),
-        _time_simulation(awake, 30),
-    )
+    before = np.array([each.position for each in pyramid()])
+    awake_time = _time_simulation(awake, 30)
     moved = np.linalg.norm(awake.positions() - before, axis=1).max()
     report.add_check(
         "The most that a box of the pyramid moves in 30 s, awake",

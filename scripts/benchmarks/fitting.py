@@ -91,10 +91,8 @@ def _compare(
         theirs = peer(mesh, len(ours))
         their_seconds = time.perf_counter() - started
         error, their_error = _fit_error(mesh, ours), _fit_error(mesh, theirs)
-        target_speedup, is_same_count = (
-            1 if len(mesh[1]) > _DENSE_TRIANGLES else factor,
-            peer is _fit_with_vhacd,
-        )
+        target_speedup = 1 if len(mesh[1]) > _DENSE_TRIANGLES else factor
+        is_same_count = peer is _fit_with_vhacd
         report.add_row(
             name,
             f"{len(ours)} shapes to {len(theirs)}; error {error:.2%} to {their_error:.2%}; "

@@ -26,7 +26,7 @@ _PANORAMA_HEIGHT = 45
 
 
 def _random_viewpoints(
-    stage: lighting.Stage, rng: np.random.Generator
+    stage: lighting.LightingScene, rng: np.random.Generator
 ) -> Iterator[tuple[Any, Any]]:
     """Yield random (eye, target) pairs of points, with each eye 1.7 m above a floor."""
     world = bpy.context.scene.hitscan.world()
@@ -47,7 +47,7 @@ def _random_light(kind: str, eye: Any, target: Any, rng: np.random.Generator) ->
     return lighting.SpotLight(position, direction=target - eye - (0, 0, 0.3), angle=1.3, range=40)
 
 
-def _shadowed_views(stage: lighting.Stage, kind: str) -> Iterator[tuple[Any, Any, float]]:
+def _shadowed_views(stage: lighting.LightingScene, kind: str) -> Iterator[tuple[Any, Any, float]]:
     """Yield ((eye, target), light, agreement) for random views that are partly in shadow.
 
     The agreement is the fraction of points at which the shadow map and shadow rays agree. A view is
@@ -55,9 +55,9 @@ def _shadowed_views(stage: lighting.Stage, kind: str) -> Iterator[tuple[Any, Any
     """
     rng, settings = np.random.default_rng(0), lighting.ShadowSettings()
     for eye, target in _random_viewpoints(stage, rng):
-        camera, light = lighting.Camera.looking(eye, target), _random_light(kind, eye, target, rng)
+        camera, light = lighting.Camera.look_at(eye, target), _random_light(kind, eye, target, rng)
         shadow = lighting.render_shadow_map(stage, light, camera)
-        view = lighting.see(stage, camera, *_VIEW_SIZE)
+        view = lighting.render_gbuffer(stage, camera, *_VIEW_SIZE)
         found = lighting.compare_shadows(stage, view, [shadow], settings)
         if (
             found.is_in_range.sum() > view.is_seen.size / 5
@@ -93,7 +93,7 @@ def _report_cycles_agreement(report: BenchmarkReport) -> None:
     occlusion = cycles.occlusion(*_SMALL_VIEW, _FINE_SAMPLES, _DISTANCE)
     (shadowed, unshadowed) = cycles.shadows(*_SMALL_VIEW, _FINE_SAMPLES)
     shown = read_render_scene(bpy.context)
-    view = lighting.see(
+    view = lighting.render_gbuffer(
         shown.stage, jobs.lighting.shadows.scene_camera(bpy.context, 1), *_SMALL_VIEW
     )
     surface_points, is_lit = (shown.stage, view.points, view.normals), unshadowed[view.is_seen] > 0

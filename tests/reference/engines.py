@@ -225,10 +225,8 @@ def unity(path):
     """Return what Unity would import from an FBX file, with Hitscan's editor script installed."""
     scene, result = read_with_assimp(path), ImportedAssetFile()
     for node in scene.nodes:
-        matrix, custom_properties = (
-            _require_uniform_scale(_fbx_space(scene) @ node.matrix),
-            node.properties,
-        )
+        matrix = _require_uniform_scale(_fbx_space(scene) @ node.matrix)
+        custom_properties = node.properties
         result.origins[node.name] = matrix[:3, 3]
         if "hitscan_shape" not in custom_properties:
             for mesh in node.meshes:

@@ -26,8 +26,9 @@ def attach_collider(prop, placed, kind=None):
 
 
 def export(engine, folder, **settings):
-    """Export to `folder`, by default every asset. Return the folder's model files, keyed
-    by stem.
+    """Export to `folder`, by default every asset.
+
+    Return the folder's model files, keyed by stem.
     """
     settings = {"scope": "ALL", **settings}
     assert bpy.ops.hitscan.export(engine=engine, folder=str(folder), **settings) == {"FINISHED"}

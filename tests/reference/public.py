@@ -23,7 +23,7 @@ _FUNCTIONS = (
 
 _INTERNAL = "arrays layers_of look_up parts response_to row slot solid_parts"
 _INTERNAL_TO_SHAPES = (
-    "address corners flaw is_empty kind layout nodes outside pivot slot_of table watch"
+    "add_listener address corners flaw is_empty kind layout nodes pivot slot_of surface_mesh table"
 )
 """Members that the core's own modules share, and that are not public."""
 

@@ -200,10 +200,8 @@ def _time_of_impact(solid, travel, corners, limit):
 
 def nearby_triangles(solid, start, end, corners, margin=0.0):
     """Return the triangles whose bounding boxes come within `margin` of the whole sweep's."""
-    corners, extents = (
-        np.asarray(corners, float).reshape(-1, 3, 3),
-        solid.bounding_half_extents() + margin + TOUCHING,
-    )
+    corners = np.asarray(corners, float).reshape(-1, 3, 3)
+    extents = solid.bounding_half_extents() + margin + TOUCHING
     lower, upper = np.minimum(start, end) - extents, np.maximum(start, end) + extents
     for axis in range(3):
         a, b, c = corners[:, :, axis].T
@@ -218,10 +216,8 @@ def first_contact(solid, start, end, corners):
     The solid moves in a straight line from `start` to `end`.
     """
     start, end = np.asarray(start, float), np.asarray(end, float)
-    corners, extents = (
-        nearby_triangles(solid, start, end, corners) - start,
-        solid.bounding_half_extents() + TOUCHING,
-    )
+    corners = nearby_triangles(solid, start, end, corners) - start
+    extents = solid.bounding_half_extents() + TOUCHING
     entries = _entry_time(
         0, end - start, corners.min(axis=1) - extents, corners.max(axis=1) + extents
     )

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..errors import InputError, SkippedGeometryWarning, did_you_mean
 from ..stock import DEFAULT_PROFILE
+from ..wording import format_count
 from .bvh.pairs import find_overlapping_pairs
 from .colliders.body import NO_ITEM, Body
 from .colliders.channels import CollisionSettings, Profile
@@ -29,7 +30,6 @@ from .runtime.arrays import Array
 from .runtime.counters import Counters
 from .traces.runner import QueryRunner
 from .traces.world_queries import WorldQueries
-from .wording import counted
 
 
 class World(WorldQueries, WorldDynamics):
@@ -298,4 +298,4 @@ class World(WorldQueries, WorldDynamics):
         )
 
     def __repr__(self) -> str:
-        return f"<World of {counted(len(self._bodies), 'body', 'bodies')}>"
+        return f"<World of {format_count(len(self._bodies), 'body', 'bodies')}>"

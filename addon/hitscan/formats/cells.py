@@ -76,8 +76,9 @@ def parse_number(text: str, mark: str | None = ".") -> float:
 
 
 def split_numbers(text: str) -> list[str]:
-    """Split a cell such as "(1, 2, 3)" into the text of each number. Bare commas separate the
-    numbers only if the cell has no other separator.
+    """Split a cell such as "(1, 2, 3)" into the text of each number.
+
+    Bare commas separate the numbers only if the cell has no other separator.
     """
     text = text.strip()
     if text[:1] + text[-1:] in _BRACKETS:

@@ -70,8 +70,9 @@ def _sync_to_disk(path: Path) -> None:
 
 
 class OutputFolder:
-    """A folder that files are written to atomically. `source` is an input file that they must never
-    replace.
+    """A folder that files are written to atomically.
+
+    `source` is an input file that they must never replace.
     """
 
     def __init__(self, path: Path, source: Path | None = None) -> None:
@@ -87,8 +88,9 @@ class OutputFolder:
         return next(each for each in (self.path, *self.path.parents) if each.exists())
 
     def require_writable(self) -> None:
-        """Raise `InputError` if files cannot be created in the folder. Call it before the work is
-        done.
+        """Raise `InputError` if files cannot be created in the folder.
+
+        Call it before the work is done.
         """
         try:
             tempfile.TemporaryFile(dir=self._nearest_existing()).close()
@@ -115,8 +117,9 @@ class OutputFolder:
 
     @contextlib.contextmanager
     def atomic_write(self, name: str) -> Iterator[Path]:
-        """Yield a temporary path at which to write the file `name`. If the block succeeds, move the
-        file into the folder.
+        """Yield a temporary path at which to write the file `name`.
+
+        If the block succeeds, move the file into the folder.
 
         Any other files written beside the draft are moved in first. Engines that watch the folder
         ignore drafts, because they lie in a folder whose name begins with a dot.

@@ -20,8 +20,9 @@ _NAME_LIMITS = 63, 255
 """The most bytes that an object's name can have: before Blender 5.0, and since."""
 
 _TRUNCATION_SLACK = 7
-"""How many bytes under the limit a truncated name may be. Blender drops up to four to make a name
-unique, and only whole characters.
+"""How many bytes under the limit a truncated name may be.
+
+Blender drops up to four to make a name unique, and only whole characters.
 """
 
 
@@ -35,8 +36,9 @@ class GodotSuffix(NamedTuple):
     is_collision_only: bool
     """Whether the mesh is only a collider, and is never rendered."""
     is_ambiguous: bool
-    """Whether the suffix may be meant as a plain word, as in `Wall_col_01`. Godot acts on it all
-    the same.
+    """Whether the suffix may be meant as a plain word, as in `Wall_col_01`.
+
+    Godot acts on it all the same.
     """
 
 

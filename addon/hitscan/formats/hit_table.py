@@ -11,8 +11,9 @@ _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
 def to_csv(
     rows: list[dict[str, Any]], columns: Sequence[str], *, vectors: Collection[str] = ()
 ) -> str:
-    """Return CSV text with a header and a line for each row. A column in `vectors` becomes three:
-    name_x, name_y and name_z.
+    """Return CSV text with a header and a line for each row.
+
+    A column in `vectors` becomes three: name_x, name_y and name_z.
     """
     header = [
         column + suffix
@@ -41,8 +42,9 @@ def _format_line(values: Iterable[Any]) -> str:
 
 
 def _format_cell(value: Any) -> str:
-    """Return a value as a CSV cell. Text that a spreadsheet would take for a formula gets an
-    apostrophe in front.
+    """Return a value as a CSV cell.
+
+    Text that a spreadsheet would take for a formula gets an apostrophe in front.
     """
     if value is None:
         return ""

@@ -11,8 +11,9 @@ T = TypeVar("T")
 
 
 class StructFields:
-    """The fields of an ini struct that have the given keys. Any other field is ignored, unless its
-    key looks like a typo, which is an error.
+    """The fields of an ini struct that have the given keys.
+
+    Any other field is ignored, unless its key looks like a typo, which is an error.
     """
 
     def __init__(self, struct: Struct, *keys: str) -> None:
@@ -54,8 +55,9 @@ class StructFields:
         raise InputError(f"{key} cannot be {format_value(word)}; write one of {', '.join(choices)}")
 
     def structs(self, key: str, *keys: str) -> list["StructFields"]:
-        """Return the structs in the list field `key`, each limited to `keys`. An absent field gives
-        an empty list.
+        """Return the structs in the list field `key`, each limited to `keys`.
+
+        An absent field gives an empty list.
         """
         members = self._values.get(key) or ()
         if isinstance(members, str) or any(k or (v and isinstance(v, str)) for k, v in members):

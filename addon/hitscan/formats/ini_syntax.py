@@ -14,8 +14,9 @@ MAX_LINES = 2000
 
 Value: TypeAlias = "str | Struct"
 Struct: TypeAlias = tuple[tuple[str, Value], ...]
-"""The (key, value) pairs between two parentheses, in order. The members of a list have
-empty keys.
+"""The (key, value) pairs between two parentheses, in order.
+
+The members of a list have empty keys.
 """
 
 _MAX_DEPTH, _MAX_MEMBERS = 8, 256
@@ -47,8 +48,9 @@ class IniArray:
     _canonical_forms: list[str] = field(default_factory=list)
 
     def clear(self, line: int) -> None:
-        """Drop all entries so far, as a line that begins with `!` does. `line` is that line's
-        number.
+        """Drop all entries so far, as a line that begins with `!` does.
+
+        `line` is that line's number.
         """
         self.entries, self._canonical_forms, self.cleared_on = [], [], line
 
@@ -89,8 +91,9 @@ def read_arrays(text: str, section: str, keys: Collection[str]) -> dict[str, Ini
 
 
 def match_key(key: str, keys: Collection[str]) -> str | None:
-    """Return the one of `keys` that equals `key` in any letter case, or None. A likely typo raises
-    `InputError`.
+    """Return the one of `keys` that equals `key` in any letter case, or None.
+
+    A likely typo raises `InputError`.
     """
     for each in keys:
         if each.casefold() == key.casefold():

@@ -1,4 +1,4 @@
-"""Helpers that word messages: error locations, quoted values, likely typos, counts and lists."""
+"""Helpers that word messages: error locations, quoted values, likely typos and lists."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,8 +7,9 @@ from ..errors import InputError, closest_match
 
 _MAX_VALUE_LENGTH, _MAX_NAMES = 60, 5
 _TYPO_CUTOFF = 0.8
-"""The similarity from which a word counts as a typo: one wrong letter in five. Any looser, and
-'comment' would pass for a misspelt 'complex'.
+"""The similarity from which a word counts as a typo: one wrong letter in five.
+
+Any looser, and 'comment' would pass for a misspelt 'complex'.
 """
 
 
@@ -34,11 +35,6 @@ def correct_typo(word: str, known: Iterable[str]) -> str | None:
     that close.
     """
     return closest_match(word[:_MAX_VALUE_LENGTH], known, cutoff=_TYPO_CUTOFF)
-
-
-def count(amount: int, noun: str, plural: str = "") -> str:
-    """Return an amount followed by its noun in the singular or plural: '1 mesh', '1,200 meshes'."""
-    return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
 
 
 def format_names(names: list[str]) -> str:

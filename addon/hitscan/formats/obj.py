@@ -62,8 +62,9 @@ def _validate(content: bytes, path: Path) -> None:
 
 
 def _relative_path(start: Path, end: Path) -> bytes:
-    """Return the path from the folder `start` to `end` as bytes. It is absolute if no relative one
-    exists.
+    """Return the path from the folder `start` to `end` as bytes.
+
+    It is absolute if no relative one exists.
     """
     try:
         return os.fsencode(os.path.relpath(end.resolve(), start.resolve()))

@@ -27,8 +27,9 @@ def file_stem(name: str, number: int) -> str:
 
 
 def layer_files(shadow: ShadowMap, number: int) -> list[str]:
-    """Return the EXR file name of each layer (cascade or cube face) of a shadow map. `number` is
-    the map's index in its bake.
+    """Return the EXR file name of each layer (cascade or cube face) of a shadow map.
+
+    `number` is the map's index in its bake.
     """
     names = {
         "sun": [f"_cascade{index}" for index in range(len(shadow.splits))],
@@ -71,8 +72,9 @@ def shadow_document(
     camera: Camera,
     settings: ShadowSettings,
 ) -> dict[str, Any]:
-    """Return the JSON document that describes some baked shadow maps. `skipped` lists the lights
-    that got no map, each with the reason.
+    """Return the JSON document that describes some baked shadow maps.
+
+    `skipped` lists the lights that got no map, each with the reason.
     """
     return {
         "format": FORMAT_VERSION,

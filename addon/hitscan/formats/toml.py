@@ -16,8 +16,9 @@ _ERROR_LINE_NUMBER = re.compile(r"at line (\d+)")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """Return the tables and values of a TOML file. A syntax error raises an `InputError` that
-    quotes the line.
+    """Return the tables and values of a TOML file.
+
+    A syntax error raises an `InputError` that quotes the line.
     """
     text = read_text(path, max_megabytes=_MAX_MEGABYTES)
     try:

@@ -24,8 +24,9 @@ class JsonObject(list[tuple[str, object]]):
 
 
 def is_json(text: str) -> bool:
-    """Return whether `text` begins as JSON does. A table whose title is in brackets does
-    not count.
+    """Return whether `text` begins as JSON does.
+
+    A table whose title is in brackets does not count.
     """
     return bool(_OPENING.match(text))
 
@@ -57,8 +58,8 @@ def _parse_json(text: str) -> object:
     except json.JSONDecodeError as error:
         rest = text[error.pos :].partition("\n")[0]
         raise InputError(
-            f"line {error.lineno}: bad JSON at {format_value(rest) if rest else 'the end'} ({error.msg}); "
-            "check the commas, quotes and brackets, and remove any comment"
+            f"line {error.lineno}: bad JSON at {format_value(rest) if rest else 'the end'} "
+            f"({error.msg}); check the commas, quotes and brackets, and remove any comment"
         ) from None
     except RecursionError:
         raise InputError(f"line 1: the JSON is nested too deeply; write [{_EXAMPLE}]") from None

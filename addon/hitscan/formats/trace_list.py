@@ -1,5 +1,6 @@
-"""Reading lists of traces from a table or from JSON. Importing this module does not load
-the core.
+"""Reading lists of traces from a table or from JSON.
+
+Importing this module does not load the core.
 """
 
 import math
@@ -48,8 +49,9 @@ class TraceRow:
 
 
 def read_traces(path: Path) -> list[TraceRow]:
-    """Return the traces that a table or JSON file lists. Its content decides the format, not its
-    name.
+    """Return the traces that a table or JSON file lists.
+
+    Its content decides the format, not its name.
     """
     text = read_text(path)
     with error_context(str(path), ", "):

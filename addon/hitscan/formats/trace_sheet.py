@@ -168,8 +168,9 @@ def _first_numeric_line(rows: list[tuple[int, list[str]]]) -> int | None:
 
 
 def _is_comment(row: list[str]) -> bool:
-    """Return whether a row begins with # and holds no coordinates. A trace may begin with # too: in
-    its name, or in a spreadsheet's #REF!.
+    """Return whether a row begins with # and holds no coordinates.
+
+    A trace may begin with # too: in its name, or in a spreadsheet's #REF!.
     """
     return row[0].startswith("#") and not _holds_a_point(row[1:])
 

@@ -117,7 +117,8 @@ class _IniSettingsBuilder:
             return
         if (other := self._slots.setdefault(slot.casefold(), name)) != name:
             self._warn(
-                f"{format_value(name)} shares {slot} with {format_value(other)}; here they stay apart"
+                f"{format_value(name)} shares {slot} with {format_value(other)}; "
+                "here they stay apart"
             )
         self.settings.add_channel(name, is_object_type=not is_trace, default=default)
 
@@ -155,8 +156,9 @@ class _IniSettingsBuilder:
         return _FALLBACK_TYPE
 
     def _responses(self, fields: StructFields) -> dict[str, Response]:
-        """Return an entry's CustomResponses by channel name. An undefined channel is skipped with a
-        warning.
+        """Return an entry's CustomResponses by channel name.
+
+        An undefined channel is skipped with a warning.
         """
         responses = {}
         for each in fields.structs("CustomResponses", "Channel", "Response"):
@@ -198,7 +200,10 @@ class _IniSettingsBuilder:
                 redirect(old, end)
                 usable.add(old.casefold())
             else:
-                message = f"{format_value(new)} is not defined, so the redirect of {format_value(old)} is skipped"
+                message = (
+                    f"{format_value(new)} is not defined, "
+                    f"so the redirect of {format_value(old)} is skipped"
+                )
                 self.warnings.add((entry.line, message))
         return usable
 

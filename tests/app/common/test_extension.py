@@ -29,11 +29,13 @@ def test_each_platforms_zip_is_valid(blender, target, tmp_path):
     wheels = sorted(
         tuple(each.removeprefix("./wheels/").split("-")[0:3:2]) for each in manifest["wheels"]
     )
-    assert wheels == [("coacd", "cp39")] + [  # its one wheel serves every later Python
+    for_every_python = [("coacd", "cp39"), ("filelock", "py3")]
+    for_each_python = [
         (name, python)
-        for name in ("llvmlite", "manifold3d", "numba")
+        for name in ("chardet", "llvmlite", "manifold3d", "numba")
         for python in ("cp311", "cp313")
     ]
+    assert wheels == sorted(for_every_python + for_each_python)
     assert (manifest["platforms"], manifest["version"]) == ([target], hitscan.__version__)
     path.unlink()
 

@@ -278,10 +278,9 @@ def test_renaming_a_view_layer_and_back():
     assert height_at() == 4
 
 
-def test_a_script_on_the_bpy_package_ends_cleanly():
-    script = (
-        "import bpy, hitscan as h; h.register(); bpy.context.scene.hitscan.world(); h.unregister()"
-    )
+@pytest.mark.parametrize("rest", ["bpy.context.scene.hitscan.world(); h.unregister()", "pass"])
+def test_a_script_on_the_bpy_package_ends_cleanly(rest):
+    script = f"import bpy, hitscan as h; h.register(); {rest}"
     variables = {**os.environ, "PYTHONPATH": str(Path(hitscan.__file__).parents[1])}
     done = subprocess.run([sys.executable, "-c", script], env=variables, timeout=120, check=False)
     assert done.returncode == 0

@@ -87,12 +87,12 @@ def test_every_key_in_json(read):
 )
 def test_one_trace_however_it_is_written(read, text):
     [row] = read(text)
-    assert row == TraceRow(row.place, "", START, END)
+    assert row == TraceRow(row.location, "", START, END)
 
 
 def test_names_and_places(read):
     rows = read(f'Title\nid,name,{HEADER}\n\n#1,,{ROW}\n2,"two\nlines",{ROW}\n3,c,{ROW}')
-    found = [(row.place, row.name) for row in rows]
+    found = [(row.location, row.name) for row in rows]
     assert found == [("line 4", "#1"), ("line 5", "two\nlines"), ("line 7", "c")]
 
 

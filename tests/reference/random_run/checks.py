@@ -66,10 +66,8 @@ def describe(world):
 
 def _random_segments(count, unit, rng):
     """Return the starts and the ends, in metres, of `count` random segments through the level."""
-    centers, ray_directions = (
-        rng.uniform((-3, -3, 0), (3, 3, 2), (count, 3)),
-        directions(count, rng),
-    )
+    centers = rng.uniform((-3, -3, 0), (3, 3, 2), (count, 3))
+    ray_directions = directions(count, rng)
     return (centers - 9 * ray_directions) * unit, (centers + 9 * ray_directions) * unit
 
 

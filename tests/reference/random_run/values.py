@@ -24,8 +24,9 @@ _INI = """[/Script/Engine.CollisionProfile]
 
 
 def _string_choices(name):
-    """Return the strings to try for the property called `name`. Some refer to nothing
-    that exists.
+    """Return the strings to try for the property called `name`.
+
+    Some refer to nothing that exists.
     """
     settings = bpy.context.scene.hitscan
     channels = ["Visibility", "Pawn", "WorldDynamic", "Gone", *settings.channels.keys()]

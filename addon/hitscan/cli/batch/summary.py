@@ -6,8 +6,8 @@ import textwrap
 from collections import Counter
 from typing import Any, TextIO
 
-from ...formats.messages import count
 from ...jobs.batch.tasks import FileStatus
+from ...wording import format_count
 from ..common.output import log_line
 from ..common.tables import printable
 from .outcomes import BatchOutcomes, failure_reason, with_file_name
@@ -29,7 +29,7 @@ def _last_line(outcomes: BatchOutcomes, seconds: float) -> str:
     totals = _totals(outcomes)
     parts = [f"{totals[each]:,} {each.replace('_', ' ')}" for each in FileStatus if totals[each]]
     endings = ", ".join(parts) or "none"
-    line = f"{count(len(outcomes), 'file')} in {format_duration(seconds)}: {endings}"
+    line = f"{format_count(len(outcomes), 'file')} in {format_duration(seconds)}: {endings}"
     return line + (f"; {totals['skipped']:,} skipped as unchanged" if totals["skipped"] else "")
 
 

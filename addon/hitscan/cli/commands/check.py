@@ -7,10 +7,10 @@ from typing import Any
 
 from ... import jobs
 from ...defaults import AUDIT_MAX_SHAPES, AUDIT_MAX_VERTICES, DEFAULT_SPACING, PLAYER_PRESETS
-from ...formats.messages import count
 from ...formats.reports.checked import format_finding_counts, format_location
 from ...formats.reports.writing import CheckedFile, validate_report_path, write_report
 from ...jobs.common.features import Features
+from ...wording import format_count
 from ..common import flags
 from ..common.command import Command
 from ..common.output import ProgressLines
@@ -64,7 +64,7 @@ def _text(document: dict[str, Any]) -> str:
     rows = [_row(each) for each in document["findings"]]
     lines = [format_table(rows), ""] if rows else []
     if document["audited"]:
-        lines.append(f"audited {count(document['audited'], 'object')}")
+        lines.append(f"audited {format_count(document['audited'], 'object')}")
     if walk := document["walk"]:
         lines.append(f"walked {walk['area']:,.0f} m²")
         lines += [
@@ -74,7 +74,7 @@ def _text(document: dict[str, Any]) -> str:
     else:
         lines.append("the walk test was not run")
     if traces := sum(each.startswith("trace") for each in document["passes"]):
-        lines.append(f"{count(traces, 'trace')} as expected")
+        lines.append(f"{format_count(traces, 'trace')} as expected")
     verdict = "passed" if document["passed"] else "FAILED"
     return "\n".join([*lines, f"{verdict}: {format_finding_counts(document['counts'])}"])
 
@@ -130,7 +130,7 @@ class CheckCommand(Command):
         document = {"passed": not failures, "strict": options.strict} | reports.results_document(
             results
         )
-        errors = [f"{count(failures, 'check')} failed"] if failures else []
+        errors = [f"{format_count(failures, 'check')} failed"] if failures else []
         result = CommandResult(
             _text(document), document, warnings + results.subject.warnings, errors
         )

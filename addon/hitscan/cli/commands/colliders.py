@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from ... import defaults, jobs
 from ...errors import InputError
-from ...formats.messages import count
 from ...jobs.common.features import Features
+from ...wording import format_count
 from ..common import flags
 from ..common.command import Command
 from ..common.output import ProgressLines
@@ -76,7 +76,8 @@ def _grid_entries(colliders: list["Object"], *, lists_cells: bool) -> list[dict[
 
 
 def _grid_text(grid: dict[str, Any]) -> str:
-    cells, chunks = count(grid["cell_count"], "cell"), count(grid["chunk_count"], "chunk")
+    cells = format_count(grid["cell_count"], "cell")
+    chunks = format_count(grid["chunk_count"], "chunk")
     heading = f"{printable(grid['collider'])}: {cells} of {grid['cell_size']:g} m in {chunks}"
     return "\n".join([heading, *map(cell_text, grid.get("cells", ()))])
 

@@ -116,8 +116,9 @@ class ExportCommand(Command):
         )
 
     def finish(self, options: argparse.Namespace, outcomes: Sequence[FileOutcome]) -> None:
-        """Write one editor script for a whole batch, if the engine needs one. Unity would not
-        compile several copies.
+        """Write one editor script for a whole batch, if the engine needs one.
+
+        Unity would not compile several copies.
         """
         install = ENGINES[options.engine].install_script
         if options.is_batch and install and any(each.document.get("files") for each in outcomes):

@@ -66,8 +66,9 @@ def as_document(traversals: list[tuple[int, "GridTraversal"]]) -> list[dict[str,
 
 
 def as_csv(traversals: list[tuple[int, "GridTraversal"]], leading: dict[str, str]) -> str:
-    """Return CSV with a row for each visited cell. Each row begins with the columns in
-    `leading`.
+    """Return CSV with a row for each visited cell.
+
+    Each row begins with the columns in `leading`.
     """
     rows = [
         leading | _names(trace, traversal) | cell

@@ -1,13 +1,12 @@
 """Reading a studio's TOML settings file. Its tables are the commands, and its keys their flags."""
 
 import argparse
-import difflib
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError
+from ...errors import InputError, closest_match
 from ...formats.messages import error_context, format_value
 from ...formats.toml import BACKSLASH_ADVICE, read_toml
 from .arguments import OptionUse, conflicting_options, flags_of, is_repeatable
@@ -42,7 +41,7 @@ def _unknown_key_error(
     keys, tables = _valid_keys(commands, table), _subtables(commands, table)
     known = (tables if isinstance(value, dict) else None) or keys | tables
     spelling = key.casefold().replace("_", "-")
-    [nearest] = difflib.get_close_matches(spelling[:100], sorted(known), 1, 0)
+    nearest = closest_match(spelling[:100], known, cutoff=0)
     homes = [name for name in sorted(tables) if spelling in _valid_keys(commands, (*table, name))]
     hint = " or ".join(f"[{'.'.join((*table, name))}]" for name in homes)
     return InputError(

@@ -55,10 +55,8 @@ def _push(
 ) -> int:
     """Push each child of `node` in `mask`, paired with `partner`; return the stack's size."""
     while mask:
-        stack[stack_size].first, stack[stack_size].second = (
-            node * LANES + lowest_set_bit(mask),
-            partner,
-        )
+        stack[stack_size].first = node * LANES + lowest_set_bit(mask)
+        stack[stack_size].second = partner
         stack_size += 1
         mask &= mask - 1
     return stack_size

@@ -221,11 +221,9 @@ def _sweep_triangle(
     result's `triangle` is left for the caller to set.
     """
     mover, frame = sweep.mover, sweep.frame
-    a, b, c = (
-        apply_affine(frame, local[0]),
-        apply_affine(frame, local[1]),
-        apply_affine(frame, local[2]),
-    )
+    a = apply_affine(frame, local[0])
+    b = apply_affine(frame, local[1])
+    c = apply_affine(frame, local[2])
     face_normal = scale(normalize_or(cross(sub(b, a), sub(c, a)), ZERO), sweep.handedness)
     # A shape that starts over a face is pushed out along the face's normal. A push across an edge
     # may be shorter, but it would end in the neighbouring triangle.
@@ -303,14 +301,10 @@ def sweep_mesh(
     """Return a sweep's first contact with a mesh up to `t_max`, or its deepest initial overlap."""
     nodes, corners, order = nodes_in(mesh.nodes), floats_in(mesh.corners), ints_in(mesh.order)
     ray = prepare_ray(mesh.extent, sweep.origin, sweep.direction, sweep.half_extents)
-    lanes, speed = (
-        _broadcast_sweep(sweep, ray.t_start, ray.margin),
-        length(sweep.mover.displacement),
-    )
-    best, t_tolerance = (
-        ColliderSweepHit(no_contact(), ZERO, NO_TRIANGLE, False),
-        CONTACT_TIE_DISTANCE / speed,
-    )
+    lanes = _broadcast_sweep(sweep, ray.t_start, ray.margin)
+    speed = length(sweep.mover.displacement)
+    best = ColliderSweepHit(no_contact(), ZERO, NO_TRIANGLE, False)
+    t_tolerance = CONTACT_TIE_DISTANCE / speed
 
     stack = new_traversal_stack()
     stack_size = begin_traversal(ray, stack)

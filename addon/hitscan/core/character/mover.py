@@ -95,8 +95,9 @@ class MoverState(NamedTuple):
 def sweep_capsule(context: MoverContext, start: Vec3, end: Vec3, gap: float) -> MoverState:
     """Sweep the capsule from `start` to `end`, log the sweep, and return where the capsule stops.
 
-    It stops short of a hit by at least `gap` along the motion, and by `WALL_CLEARANCE` along the contact
-    normal. The edge of a walkable face is walkable too, though the capsule's normal there is steep.
+    It stops short of a hit by at least `gap` along the motion, and by `WALL_CLEARANCE` along the
+    contact normal. The edge of a walkable face is walkable too, though the capsule's normal there
+    is steep.
     """
     hits, state = _new_hit(), MoverState(end, ZERO, -math.inf, False, NO_BODY)
     if cast_shape(

@@ -105,7 +105,7 @@ def _camera_rays(world: World, finding: Finding, width: int, height: int) -> tup
     half_width = math.tan(usual / 2) * _DISTANCE * max(finding.size, 0.05)
     angle = min(2 * math.atan(half_width / distance), widest)
     near, far = distance / 100, 40 * distance + 100
-    camera = Camera.looking(eye, finding.position, angle, width / height, near, far)
+    camera = Camera.look_at(eye, finding.position, angle, width / height, near, far)
     pixel = 2 * math.tan(angle / 2) / height
     across, up = np.meshgrid(*(np.arange(count) - (count - 1) / 2 for count in (width, height)))
     rays = np.column_stack([pixel * across.ravel(), pixel * up.ravel(), -np.ones(width * height)])

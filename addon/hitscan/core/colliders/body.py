@@ -70,8 +70,9 @@ class Body(BodyDynamics):
 
     @property
     def slot(self) -> int:
-        """The body's index in its world's arrays. Once it is removed, another body may
-        take that.
+        """The body's index in its world's arrays.
+
+        Once it is removed, another body may take that.
         """
         return self._slot
 

@@ -234,11 +234,9 @@ class BodyDynamics:
         with self._store.gate.turnstile:
             record = self._wake()
             if is_sleeping:
-                record["is_awake"], record["linear_velocity"], record["angular_velocity"] = (
-                    False,
-                    0,
-                    0,
-                )
+                record["is_awake"] = False
+                record["linear_velocity"] = 0
+                record["angular_velocity"] = 0
 
     @property
     def sleep_timer(self) -> float:

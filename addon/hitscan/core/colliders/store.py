@@ -68,8 +68,9 @@ class ColliderStore:
 
     @property
     def motions(self) -> Motions:
-        """The motion record of each slot. They are allocated on first use, so tracing
-        needs none.
+        """The motion record of each slot.
+
+        They are allocated on first use, so tracing needs none.
         """
         count = len(self._motions)
         if count < len(self.bodies):
@@ -110,8 +111,9 @@ class ColliderStore:
     def add(
         self, body_id: int, item: int, profile: int, matrix: Array, parts: tuple[BodyPart, ...]
     ) -> int:
-        """Add a body, and return its slot. The caller keeps its shapes alive until it is
-        removed.
+        """Add a body, and return its slot.
+
+        The caller keeps its shapes alive until it is removed.
         """
         [slot] = self._allocate_slots(1, parts)
         is_enabled = not has_zero_scale(matrix)
@@ -136,8 +138,9 @@ class ColliderStore:
         return slots
 
     def _allocate_slots(self, count: int, parts: tuple[BodyPart, ...]) -> list[int]:
-        """Return slots for `count` new bodies made of `parts`. The caller fills in their
-        records.
+        """Return slots for `count` new bodies made of `parts`.
+
+        The caller fills in their records.
         """
         if len(self._colliders) + self._pending_count + count * len(parts) > MAX_COLLIDERS:
             self.commit()
@@ -164,8 +167,9 @@ class ColliderStore:
         return slots
 
     def remove(self, slots: list[int]) -> Array:
-        """Remove the bodies in `slots`, and return their matrices. The next commit frees
-        the slots.
+        """Remove the bodies in `slots`, and return their matrices.
+
+        The next commit frees the slots.
         """
         self.bodies["is_enabled"][slots] = False
         self._removed_slots += slots

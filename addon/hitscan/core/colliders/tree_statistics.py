@@ -94,8 +94,9 @@ def tree_boxes(world: WorldArrays, bodies: Mapping[int, Body], depth: int, limit
 def tree_statistics(
     world: WorldArrays, bodies: Mapping[int, Body], overhead: int
 ) -> TreeStatistics:
-    """Return the statistics of a world's BVHs. `overhead` is the bytes of the world's own
-    arrays.
+    """Return the statistics of a world's BVHs.
+
+    `overhead` is the bytes of the world's own arrays.
     """
     shapes = {part.placed.shape for body in bodies.values() for part in body.parts}
     meshes: Collection[Mesh] = [shape for shape in shapes if isinstance(shape, Mesh)]

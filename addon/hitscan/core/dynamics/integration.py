@@ -68,10 +68,8 @@ def _integrate_free_rotation(
             midpoint = sub(momentum, cross(half_angle, midpoint))
         w = 1 / math.sqrt(1 + dot(half_angle, half_angle))
         delta = w, w * half_angle[0], w * half_angle[1], w * half_angle[2]
-        momentum, rotation = (
-            rotate(conjugate(delta), momentum),
-            multiply_quaternions(rotation, delta),
-        )
+        momentum = rotate(conjugate(delta), momentum)
+        rotation = multiply_quaternions(rotation, delta)
     return momentum, rotation
 
 
@@ -88,10 +86,8 @@ def _integrate_free_body(motion: MotionRecord, tick: Tick) -> None:
     )
     decay, spin_decay = math.exp(-h * motion.linear_damping), math.exp(-h * motion.angular_damping)
     for _ in range(tick.substeps):
-        before, linear = (
-            linear,
-            scale(add_scaled(linear, linear_acceleration(motion, tick), h), decay),
-        )
+        before = linear
+        linear = scale(add_scaled(linear, linear_acceleration(motion, tick), h), decay)
         moved = add_scaled(moved, add(before, linear), h / 2)
         local_torque = rotate(conjugate(rotation), vec(motion.torque))
         momentum = scale(add_scaled(momentum, local_torque, h), spin_decay)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...errors import InputError
+from ...wording import format_count
 from ..colliders.body import Body
 from ..colliders.records import DYNAMIC, Bodies, Motions
 from ..colliders.store import ColliderStore
 from ..geometry.inputs import Numbers, as_instance, as_non_negative, as_vector
 from ..runtime.arrays import Array, frozen
 from ..settings import SLOP_FRACTION, TIME_STEP_RANGE
-from ..wording import counted
 from .config import PhysicsConfig
 from .events import Event, make_events
 from .records import ANCHOR_A, BLOCK, MAX_MANIFOLD_POINTS, NORMAL_FORCE, NULL_INDEX, SEPARATION
@@ -62,7 +62,7 @@ class State:
     _bodies_by_id: dict[int, Body]
 
     def __repr__(self) -> str:
-        return f"<State of {counted(len(self._bodies_by_id), 'body', 'bodies')}>"
+        return f"<State of {format_count(len(self._bodies_by_id), 'body', 'bodies')}>"
 
 
 def _rotate_rows(rotations: Array, vectors: Array) -> Array:

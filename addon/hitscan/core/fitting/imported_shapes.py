@@ -157,10 +157,8 @@ def find_dents(surface: TriangleSurface, placed: PlacedShape) -> tuple[Array, Ar
         return np.empty((0, 3, 3)), np.empty(0)
     stride = 1 + len(surface.triangles) // CONCAVITY_SAMPLES
     sampled = TriangleSurface(surface.points, surface.triangles[surface.areas() > 0][::stride])
-    local, (normals, offsets) = (
-        sampled.transformed(np.linalg.inv(placed.matrix)),
-        placed.shape.planes,
-    )
+    local = sampled.transformed(np.linalg.inv(placed.matrix))
+    (normals, offsets) = placed.shape.planes
     gaps = (offsets - local.points[local.triangles].mean(axis=1) @ normals.T).clip(0)
     cosines = np.abs(local.scaled_normals() / (2 * local.areas()[:, None]) @ normals.T)
     depths = np.where(cosines > EPSILON_32, gaps / cosines.clip(EPSILON_32), np.inf).min(axis=1)

@@ -97,15 +97,14 @@ class Sphere(_RoundShape):
 
 
 class Capsule(_RoundShape):
-    """A capsule along Z, centred on the origin. As in Unreal, `half_height` runs from the centre to
-    the tip.
+    """A capsule along Z, centred on the origin.
+
+    As in Unreal, `half_height` runs from the centre to the tip.
     """
 
     def __init__(self, radius: float, half_height: float) -> None:
-        radius, half_height = (
-            as_non_negative(radius, "radius"),
-            as_non_negative(half_height, "half_height"),
-        )
+        radius = as_non_negative(radius, "radius")
+        half_height = as_non_negative(half_height, "half_height")
         if half_height < radius:
             raise InputError(
                 f"half_height ({half_height:g}) runs from the centre to the tip, "
@@ -154,8 +153,9 @@ class _PolytopeShape(Shape):
 
     @property
     def planes(self) -> tuple[Array, Array]:
-        """The faces' planes as (outward unit normals, offsets). A point is inside the shape if
-        normal . point <= offset for all of them.
+        """The faces' planes as (outward unit normals, offsets).
+
+        A point is inside the shape if normal . point <= offset for all of them.
         """
         return self._planes["normal"], self._planes["offset"]
 
@@ -182,10 +182,8 @@ class Cylinder(_PolytopeShape):
     """A cylinder along Z. It collides as a prism of 16 sides, whose edges lie at `radius`."""
 
     def __init__(self, radius: float, half_height: float) -> None:
-        radius, half_height = (
-            as_non_negative(radius, "radius"),
-            as_non_negative(half_height, "half_height"),
-        )
+        radius = as_non_negative(radius, "radius")
+        half_height = as_non_negative(half_height, "half_height")
         if not min(radius, half_height):
             raise InputError("a cylinder's radius and half_height must be more than 0")
         corners = CYLINDER_CORNERS * (radius, radius, half_height)

@@ -194,8 +194,9 @@ def _solve_simplex(simplex: Simplex, simplex_size: int, position: Vec3) -> Vec3:
 
 @inline
 def _reduce_simplex(simplex: Simplex, simplex_size: int) -> tuple[Vec3, int]:
-    """Drop the simplex's vertices of zero weight. Return (closest point on the first shape, number
-    of vertices left).
+    """Drop the simplex's vertices of zero weight.
+
+    Return (closest point on the first shape, number of vertices left).
     """
     point, kept = ZERO, 0
     for index in range(simplex_size):

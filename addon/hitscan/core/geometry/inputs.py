@@ -45,8 +45,9 @@ def as_array(value: Numbers, name: str) -> Array:
 
 
 def as_rows(value: Numbers, name: str) -> Array:
-    """Return `value` as an array of shape (n, 3), or raise `InputError`. The range of its numbers
-    is not checked.
+    """Return `value` as an array of shape (n, 3), or raise `InputError`.
+
+    The range of its numbers is not checked.
     """
     array = as_array(value, name)
     if array.shape == (0,):
@@ -92,8 +93,9 @@ def as_direction(value: Numbers, name: str, size: int = 3) -> Array:
 
 
 def as_directions(value: Numbers, name: str) -> Array:
-    """Return one vector or many as unit vectors of shape (n, 3). A zero vector raises
-    `InputError`.
+    """Return one vector or many as unit vectors of shape (n, 3).
+
+    A zero vector raises `InputError`.
     """
     array = as_array(value, name)
     rows = as_points(array[None] if array.shape == (3,) else array, name)
@@ -168,8 +170,9 @@ def as_matrices(value: Numbers, name: str = "matrices") -> Array:
 
 
 def as_indices(array: Array, name: str, count: int) -> Array:
-    """Return a new int32 copy of `array`. Raise `InputError` unless it holds whole numbers from 0
-    to count - 1.
+    """Return a new int32 copy of `array`.
+
+    Raise `InputError` unless it holds whole numbers from 0 to count - 1.
     """
     if array.dtype.kind == "f" and not np.array_equal(array, np.floor(array)):
         raise InputError(f"{name} must hold whole numbers")

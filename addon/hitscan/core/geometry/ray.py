@@ -5,8 +5,9 @@ from .inputs import Numbers, as_direction, as_number, as_vector
 
 
 class Ray:
-    """A half-line from an origin along a direction. The direction is normalized, so the parameter t
-    is a distance in metres.
+    """A half-line from an origin along a direction.
+
+    The direction is normalized, so the parameter t is a distance in metres.
     """
 
     __slots__ = ("_direction", "_origin")

@@ -31,8 +31,9 @@ NO_FACE = -1
 
 
 class RayInterval(NamedTuple):
-    """The range of t over which a line is inside a shape, with the faces at its two ends. The line
-    misses if t_enter > t_exit.
+    """The range of t over which a line is inside a shape, with the faces at its two ends.
+
+    The line misses if t_enter > t_exit.
     """
 
     t_enter: float

@@ -15,8 +15,9 @@ from .surface import PhysicalMaterial, Skin, as_material
 from .transforms import IDENTITY, polar_decompose, pose_matrix, quaternion_from_matrix
 
 ROUND, POLYTOPE, MESH, VOXELS = range(4)
-"""The kinds of shape that kernels tell apart. Capsules and spheres are round; boxes, cylinders and
-hulls are polytopes.
+"""The kinds of shape that kernels tell apart.
+
+Capsules and spheres are round; boxes, cylinders and hulls are polytopes.
 """
 
 
@@ -70,8 +71,9 @@ shape_at = record_reader(ShapeRecord)
 
 
 class Shape:
-    """Collision geometry in its local space. Any number of bodies can share one shape, and only a
-    `VoxelGrid` can be changed.
+    """Collision geometry in its local space.
+
+    Any number of bodies can share one shape, and only a `VoxelGrid` can be changed.
     """
 
     is_empty = False
@@ -163,8 +165,9 @@ class PlacedShape:
 
     @property
     def rotation(self) -> Array:
-        """The shape's rotation in its body, as (w, x, y, z). Any scale, mirror or shear is in
-        `matrix` alone.
+        """The shape's rotation in its body, as (w, x, y, z).
+
+        Any scale, mirror or shear is in `matrix` alone.
         """
         return quaternion_from_matrix(polar_decompose(self.matrix[:3, :3])[0])
 
@@ -181,8 +184,9 @@ Shapes: TypeAlias = Shape | PlacedShape | Iterable[Shape | PlacedShape] | None
 
 
 def as_placed(shapes: Shapes, name: str) -> tuple[PlacedShape, ...]:
-    """Return one shape, several or None as a tuple of placed shapes. A bare shape is placed at the
-    origin.
+    """Return one shape, several or None as a tuple of placed shapes.
+
+    A bare shape is placed at the origin.
     """
     if shapes is None:
         return ()

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import InputError
+from ...wording import format_count
 from ..runtime.arrays import Array, frozen
-from ..wording import counted
 from .inputs import Numbers, as_array, as_indices, as_instances, as_non_negative
 
 
@@ -77,5 +77,5 @@ class Skin:
         return self.dominant_bone(vertices, shares)
 
     def __repr__(self) -> str:
-        vertices = counted(len(self.weights), "vertex", "vertices")
-        return f"<Skin of {counted(len(self.bones), 'bone')} and {vertices}>"
+        vertices = format_count(len(self.weights), "vertex", "vertices")
+        return f"<Skin of {format_count(len(self.bones), 'bone')} and {vertices}>"

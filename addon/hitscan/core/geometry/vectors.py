@@ -1,5 +1,6 @@
-"""The vector mathematics of kernels. Vectors are tuples, and an affine transform is either an
-`Affine` or the top three rows of a matrix.
+"""The vector mathematics of kernels.
+
+Vectors are tuples, and an affine transform is either an `Affine` or the top three rows of a matrix.
 """
 
 import math

@@ -230,10 +230,8 @@ def sample_shadow_map(
             matrix = matrices[layers[index]]
             point = row(surface.points, index)
             normal = row(surface.normals, index)
-            texel, to_light = (
-                _texel_size(matrix, point, size),
-                add_scaled(source[0], point, -source[1]),
-            )
+            texel = _texel_size(matrix, point, size)
+            to_light = add_scaled(source[0], point, -source[1])
             to_light = scale(to_light, 1 / length(to_light))
             sine = length(cross(normal, to_light))
             point = add_scaled(point, normal, shadow_filter.normal_bias * texel * sine)

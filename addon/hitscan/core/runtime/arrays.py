@@ -8,9 +8,6 @@ import numba
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-AnyRecord: TypeAlias = Any
-"""A record whose class is not named yet."""
-
 Array: TypeAlias = NDArray[Any]
 
 to_int64: Any = np.int64
@@ -34,8 +31,9 @@ def aligned_copy(array: _A) -> _A:
 
 
 def address_of(array: Array) -> int:
-    """Return the address of an array's data. Whoever keeps the address must keep the
-    array alive.
+    """Return the address of an array's data.
+
+    Whoever keeps the address must keep the array alive.
     """
     return int(array.ctypes.data)
 

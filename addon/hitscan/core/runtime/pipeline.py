@@ -26,8 +26,9 @@ _PASSES = (
     Lowering,
     typed_passes.NoPythonBackend,
 )
-"""The passes of Numba's that are run. The rest serve closures, array expressions and reference
-counts, which kernels do not have.
+"""The passes of Numba's that are run.
+
+The rest serve closures, array expressions and reference counts, which kernels do not have.
 """
 
 

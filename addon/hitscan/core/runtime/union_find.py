@@ -1,5 +1,6 @@
-"""Union-find with path halving, in an array of each item's parent. A set's root is its
-lowest item.
+"""Union-find with path halving, in an array of each item's parent.
+
+A set's root is its lowest item.
 """
 
 from .arrays import Array

@@ -6,9 +6,9 @@ from typing import Any, Self, overload
 
 import numpy as np
 
+from ...wording import format_count
 from ..geometry.inputs import as_selection
 from ..runtime.arrays import Array
-from ..wording import counted
 from .hits import Hit, HitList
 from .records import NO_BODY, HitRecord
 from .runner import QueryResults
@@ -96,7 +96,7 @@ class HitBatch:
         return (self[row] for row in range(len(self)))
 
     def __repr__(self) -> str:
-        hits = counted(int(np.count_nonzero(self.body != NO_BODY)), "hit")
+        hits = format_count(int(np.count_nonzero(self.body != NO_BODY)), "hit")
         return f"<HitBatch of {len(self):,}, with {hits}>"
 
 
@@ -138,4 +138,4 @@ class MultiHitBatch:
         return (self[row] for row in range(len(self)))
 
     def __repr__(self) -> str:
-        return f"<MultiHitBatch of {len(self):,}, with {counted(len(self.hits), 'hit')}>"
+        return f"<MultiHitBatch of {len(self):,}, with {format_count(len(self.hits), 'hit')}>"

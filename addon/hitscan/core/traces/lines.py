@@ -124,10 +124,8 @@ def _cast_line(
 
     If the query is a ray, `end` is its direction.
     """
-    direction, t_max = (
-        end if query.is_ray else sub(end, start),
-        query.t_max * (1 + RAY_DISTANCE_TOLERANCE),
-    )
+    direction = end if query.is_ray else sub(end, start)
+    t_max = query.t_max * (1 + RAY_DISTANCE_TOLERANCE)
     if dot(direction, direction) < MIN_TRACE_LENGTH**2:
         return 0
     line = query, start, direction, hits, first

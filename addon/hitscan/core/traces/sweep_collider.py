@@ -188,10 +188,8 @@ def _sweep_mesh_or_voxels(
     An initial overlap is resolved iteratively: leaving one face may not free the shape, as in a
     corner, so the pushes are added up until it is free.
     """
-    first, push = (
-        ColliderSweepHit(SweepContact(0.0, ZERO, ZERO, 0.0), ZERO, NO_TRIANGLE, False),
-        ZERO,
-    )
+    first = ColliderSweepHit(SweepContact(0.0, ZERO, ZERO, 0.0), ZERO, NO_TRIANGLE, False)
+    push = ZERO
     for attempt in range(MAX_DEPENETRATION_ITERATIONS):
         mesh_sweep = _to_mesh_sweep(collider, query, sweep, push)
         shape, limit = shape_at(collider.shape), 0.0 if attempt else t_max

@@ -81,8 +81,9 @@ def _run_lines(
     traversal: DdaOptions,
     rows: tuple[LineCastRecords, Visits],
 ) -> int:
-    """Cast the lines from `ends`, which is (starts, ends), into the buffers `rows`. Return the
-    number of cells that the last line visited.
+    """Cast the lines from `ends`, which is (starts, ends), into the buffers `rows`.
+
+    Return the number of cells that the last line visited.
     """
     starts, stops = (frozen(each.view()) for each in ends)
     origin = _as_vec3(layout.origin)

@@ -125,10 +125,8 @@ def find_cell_boxes(
                 run |= layer
         remaining ^= run
         upper = cell_shape_bounds(grid, cell_of_bit(start, highest_set_bit(run), 1), value)[1]
-        lower, upper = (
-            max_components(lower, vec(grid.lower)),
-            min_components(upper, vec(grid.upper)),
-        )
+        lower = max_components(lower, vec(grid.lower))
+        upper = min_components(upper, vec(grid.upper))
         put(blocks[count].lower, lower)
         put(blocks[count].upper, upper)
         blocks[count].value = value

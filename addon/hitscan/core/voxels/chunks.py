@@ -39,8 +39,9 @@ NO_CHUNK = -1
 
 
 class ChunkContent(Record):
-    """The cells of one chunk. Bricks, cells and the bits of a mask are all ordered as in a C array
-    that is indexed by x, y, z.
+    """The cells of one chunk.
+
+    Bricks, cells and the bits of a mask are all ordered as in a C array that is indexed by x, y, z.
     """
 
     bits: Annotated[Array, np.int64, BRICK_SIDE**3]
@@ -77,8 +78,9 @@ def chunk_key(chunk: ChunkRecord) -> Cell:
 
 @inline
 def chunk_containing(cell: Cell) -> Cell:
-    """Return the coordinates of the chunk that contains a cell. Shifting rounds down, so negative
-    cells work too.
+    """Return the coordinates of the chunk that contains a cell.
+
+    Shifting rounds down, so negative cells work too.
     """
     return cell[0] >> 4, cell[1] >> 4, cell[2] >> 4
 

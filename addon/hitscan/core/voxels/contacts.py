@@ -22,9 +22,10 @@ class VoxelContact:
     """One contact of a cast with a grid, at the earliest time of the cells that share it."""
 
     id: Cell
-    """The face, edge or corner that holds the point, as twice its centre in cells. An even
-    component lies on a cell boundary: one makes a face, two an edge, three a corner, and none a
-    point within a cell.
+    """The face, edge or corner that holds the point, as twice its centre in cells.
+
+    An even component lies on a cell boundary: one makes a face, two an edge, three a corner, and
+    none a point within a cell.
     """
     time: float
     """The fraction of the way from the cast's start to its end."""
@@ -68,8 +69,10 @@ def _as_tuples(rows: Array) -> list[Cell]:
 
 
 def _group_contacts(ids: list[Cell], cells: list[Cell], patches: list[object]) -> list[Array]:
-    """Return the indices of each connected group of contacts. Two contacts are linked if they have
-    the same id, or are in neighbouring cells of the same flat patch.
+    """Return the indices of each connected group of contacts.
+
+    Two contacts are linked if they have the same id, or are in neighbouring cells of the same flat
+    patch.
     """
     by_id = {each: row for row, each in enumerate(ids)}
     by_patch_cell = {key: row for row, key in enumerate(zip(patches, cells, strict=True))}

@@ -26,16 +26,18 @@ from ..settings import SKIP_MARGIN, UNITS_PER_CELL
 from .chunks import Cell, cell_corner
 
 Policy: TypeAlias = Literal["supercover", "priority", "interior"]
-"""The rule for a line that touches a cell only at its boundary. A supercover visits every cell that
-is touched, priority visits one path of face neighbours, and interior visits only cells that are
-entered.
+"""The rule for a line that touches a cell only at its boundary.
+
+A supercover visits every cell that is touched, priority visits one path of face neighbours, and
+interior visits only cells that are entered.
 """
 POLICIES: tuple[Policy, ...] = get_args(Policy)
 SUPERCOVER, PRIORITY, INTERIOR = range(3)
 
 _SUBSETS = tuple(sum(1 << part for part in range(8) if not part & ~mask) for mask in range(8))
-"""The subsets of each axis mask. Bit m of entry n is set if the mask m is a subset of the
-mask n.
+"""The subsets of each axis mask.
+
+Bit m of entry n is set if the mask m is a subset of the mask n.
 """
 
 
@@ -99,8 +101,9 @@ def to_fixed_point(point: Vec3) -> Cell:
 
 @inline
 def make_segment(start: Vec3, end: Vec3, max_distance: float, policy: int) -> GridSegment:
-    """Return the fixed-point segment between two points, cut short at `max_distance`. All three are
-    measured in cells.
+    """Return the fixed-point segment between two points, cut short at `max_distance`.
+
+    All three are measured in cells.
     """
     a, b = to_fixed_point(start), to_fixed_point(end)
     full_length = np.rint(length(cell_corner((b[0] - a[0], b[1] - a[1], b[2] - a[2]))))

@@ -140,8 +140,9 @@ class VoxelGrid(Voxels):
             listener.note_edit(self)
 
     def add_listener(self, listener: GridListener) -> None:
-        """Register a listener to be told of each edit. The grid holds only a weak
-        reference to it.
+        """Register a listener to be told of each edit.
+
+        The grid holds only a weak reference to it.
         """
         with self._lock:
             self._listeners.add(listener)
@@ -178,8 +179,9 @@ class VoxelGrid(Voxels):
         return contents
 
     def _replace_chunks(self, keys: Array, contents: Contents) -> None:
-        """Make `contents` the cells of the distinct chunks in `keys`. Each chunk that changes gets
-        a new version.
+        """Make `contents` the cells of the distinct chunks in `keys`.
+
+        Each chunk that changes gets a new version.
         """
         marked = ChunkRecord.zeros(len(keys))
         compute_occupancy(contents, marked)
@@ -204,15 +206,17 @@ class VoxelGrid(Voxels):
         self._is_edited |= bool(changed)
 
     def _cell_values(self, materials: Array, shape: str) -> Array:
-        """Return the cell value for each material with the named shape. Material 0 gives an empty
-        cell.
+        """Return the cell value for each material with the named shape.
+
+        Material 0 gives an empty cell.
         """
         number = list(self._shapes).index(as_choice(shape, self._shapes, "cell shape"))
         return np.where(materials > 0, materials + number * MATERIAL_COUNT, 0)
 
     def set(self, cells: Numbers, material: Numbers = 1, shape: str = "cube") -> None:
-        """Give one cell, or each of many, a material and a named shape. Material 0
-        empties a cell.
+        """Give one cell, or each of many, a material and a named shape.
+
+        Material 0 empties a cell.
         """
         cells = as_cells(cells, "cells")
         self.layout.require_within(cells)
@@ -226,8 +230,9 @@ class VoxelGrid(Voxels):
             self._replace_chunks(keys, contents)
 
     def fill(self, first: Numbers, last: Numbers, material: int = 1, shape: str = "cube") -> None:
-        """Give every cell from `first` to `last` inclusive a material and a named shape. Material 0
-        empties them.
+        """Give every cell from `first` to `last` inclusive a material and a named shape.
+
+        Material 0 empties them.
         """
         span = as_cell_range(first, last).astype(np.int64)
         material = as_count(material, "material", 0, MATERIAL_COUNT - 1)
@@ -276,8 +281,9 @@ class VoxelGrid(Voxels):
             self._is_edited |= bool(len(rows))
 
     def unload(self, chunks: Numbers) -> None:
-        """Mark one chunk or many as unloaded, so that queries treat their cells as unknown. The
-        cells are kept, and can still be set.
+        """Mark one chunk or many as unloaded, so that queries treat their cells as unknown.
+
+        The cells are kept, and can still be set.
         """
         self._set_unloaded(chunks, True)
 
@@ -286,8 +292,9 @@ class VoxelGrid(Voxels):
         self._set_unloaded(chunks, False)
 
     def copy(self) -> "VoxelGrid":
-        """Return an independent grid with the same cells. The two share each chunk until one
-        changes it.
+        """Return an independent grid with the same cells.
+
+        The two share each chunk until one changes it.
         """
         duplicate = type(self)(self.cell_size, self.origin, self.extent)
         with self._lock:
@@ -321,8 +328,9 @@ class VoxelGrid(Voxels):
 
 
 def _as_materials(value: Numbers, count: int, noun: str, minimum: int) -> Array:
-    """Return one material number, or one for each item, as `count` int32 values. Raise `InputError`
-    for any that is not a whole number from `minimum` to 1023.
+    """Return one material number, or one for each item, as `count` int32 values.
+
+    Raise `InputError` for any that is not a whole number from `minimum` to 1023.
     """
     array = as_array(value, "material")
     if array.shape not in {(), (count,)}:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...errors import InputError
+from ...wording import format_count
 from ..geometry.convex import SweptShape, as_rounded_box
 from ..geometry.inputs import (
     Numbers,
@@ -25,7 +26,6 @@ from ..geometry.surface import PhysicalMaterial, as_material
 from ..geometry.transforms import rotation_matrix
 from ..runtime.arrays import Array
 from ..settings import UNITS_PER_CELL
-from ..wording import counted
 from . import casting
 from .chunk_table import ChunkTable
 from .chunks import CHUNK_SIDE, MATERIAL_COUNT
@@ -71,8 +71,9 @@ def _match_input_shape(values: Array, given: Numbers) -> Any:
 
 
 class Voxels(Shape):
-    """The read-only base of `VoxelGrid` and `VoxelSnapshot`. Each cell is empty, or has a material
-    and a shape.
+    """The read-only base of `VoxelGrid` and `VoxelSnapshot`.
+
+    Each cell is empty, or has a material and a shape.
     """
 
     kind = VOXELS
@@ -87,8 +88,9 @@ class Voxels(Shape):
         raise NotImplementedError
 
     def snapshot(self) -> "VoxelSnapshot":
-        """Return a read-only view of the present cells, which later edits leave alone. No cell is
-        copied.
+        """Return a read-only view of the present cells, which later edits leave alone.
+
+        No cell is copied.
         """
         return VoxelSnapshot(self.table())
 
@@ -137,8 +139,9 @@ class Voxels(Shape):
         return dataclasses.replace(super().at(*pose, **options), slot_materials=materials)
 
     def cell_at(self, points: Numbers) -> Array:
-        """Return the cell that contains a point in metres, or one for each of many points. A point
-        on a boundary is in the cell above it.
+        """Return the cell that contains a point in metres, or one for each of many points.
+
+        A point on a boundary is in the cell above it.
         """
         array = as_array(points, "points")
         rows = as_rows(array[None] if array.shape == (3,) else array, "points")
@@ -169,8 +172,9 @@ class Voxels(Shape):
 
     @property
     def chunks(self) -> Array:
-        """The coordinates of the chunks that are not empty, loaded or not. A cell is in the chunk
-        `cell // 16`.
+        """The coordinates of the chunks that are not empty, loaded or not.
+
+        A cell is in the chunk `cell // 16`.
         """
         rows = self.table().chunks
         keys: Array = rows["key"][rows["bricks"] != 0].astype(np.int64)
@@ -259,8 +263,9 @@ class Voxels(Shape):
         unloaded: UnloadedPolicy = "block",
         multi: bool = False,
     ) -> VoxelCast:
-        """Cast a line, or sweep `shape`, from `start` to its first hit. With `multi`, go on to
-        `end`.
+        """Cast a line, or sweep `shape`, from `start` to its first hit.
+
+        With `multi`, go on to `end`.
 
         `policy` and `max_cells` apply only to lines.
         """
@@ -291,8 +296,9 @@ class Voxels(Shape):
         return VoxelBatch(results, segments, options.unloaded, recast, VoxelSnapshot(table))
 
     def is_stale(self, result: VoxelCast | VoxelBatch) -> bool:
-        """Return whether a chunk that a cast depended on has changed since. A batch depends on
-        every chunk.
+        """Return whether a chunk that a cast depended on has changed since.
+
+        A batch depends on every chunk.
         """
         table = self.table()
         if isinstance(result, VoxelCast) and result.layout is self.layout:
@@ -304,13 +310,14 @@ class Voxels(Shape):
         raise InputError("the result must come from this grid's cast() or cast_batch()")
 
     def __repr__(self) -> str:
-        chunks = counted(len(self.chunks), "chunk")
+        chunks = format_count(len(self.chunks), "chunk")
         return f"<{type(self).__name__} of {chunks} of {self.cell_size:g} m cells>"
 
 
 class VoxelSnapshot(Voxels):
-    """A read-only view of a grid at one moment, from `VoxelGrid.snapshot`. It answers the same
-    queries as the grid.
+    """A read-only view of a grid at one moment, from `VoxelGrid.snapshot`.
+
+    It answers the same queries as the grid.
     """
 
     def __init__(self, table: ChunkTable) -> None:

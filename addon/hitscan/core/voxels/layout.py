@@ -41,8 +41,9 @@ def as_cell_range(first: Numbers, last: Numbers) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class GridLayout:
-    """The cell size and the origin of a grid, in metres, and its extent. A grid and all its
-    snapshots share one layout.
+    """The cell size and the origin of a grid, in metres, and its extent.
+
+    A grid and all its snapshots share one layout.
     """
 
     cell_size: float
@@ -94,8 +95,9 @@ class GridLayout:
         return units
 
     def is_outside(self, points: Array) -> Array:
-        """Return whether each point, in metres, is outside the grid's extent. A point on the
-        boundary is inside.
+        """Return whether each point, in metres, is outside the grid's extent.
+
+        A point on the boundary is inside.
         """
         units = self.to_fixed_point(points, "start")
         (first, last) = self.cell_range.astype(np.int64)

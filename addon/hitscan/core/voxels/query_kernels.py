@@ -42,8 +42,9 @@ class LineCastRecord(Record):
 
 
 class VoxelFaceRecord(Record):
-    """One exposed rectangle of a grid, with its corners in cells. Its normal is `sign` times the
-    unit vector of `axis`.
+    """One exposed rectangle of a grid, with its corners in cells.
+
+    Its normal is `sign` times the unit vector of `axis`.
     """
 
     corners: Annotated[Array, np.float32, 4, 3]
@@ -113,8 +114,9 @@ def sweep_cells(
     contacts: CellContacts,
     counters: CounterRecords,
 ) -> int:
-    """Write as many of a sweep's contacts with cells as fit into `contacts`. Return how many were
-    found.
+    """Write as many of a sweep's contacts with cells as fit into `contacts`.
+
+    Return how many were found.
     """
     return gather_contacts(shape_at(address), sweep, t_max, stop_at_first, contacts, counters[0])[1]
 

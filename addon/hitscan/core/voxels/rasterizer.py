@@ -42,8 +42,9 @@ from .chunks import (
 
 Triangle: TypeAlias = tuple[Vec3, Vec3, Vec3]
 _EdgeFunctions: TypeAlias = tuple[Vec3, Vec3, Vec3]
-"""The edge functions (a, b, c) of a projected triangle. A cell that is centred at (x, y) reaches
-the inner side of an edge if a x + b y + c >= 0.
+"""The edge functions (a, b, c) of a projected triangle.
+
+A cell that is centred at (x, y) reaches the inner side of an edge if a x + b y + c >= 0.
 """
 
 
@@ -127,8 +128,9 @@ def _cells_between(low: float, high: float) -> range:
 
 @inline
 def _covered_row(edges: _EdgeFunctions, x: float, low: float, high: float) -> range:
-    """Return the cells along y, between `low` and `high`, that pass the edge functions at `x`. An
-    edge that is parallel to y is not tested.
+    """Return the cells along y, between `low` and `high`, that pass the edge functions at `x`.
+
+    An edge that is parallel to y is not tested.
     """
     for a, b, c in edges:
         if b > 0:
@@ -195,8 +197,9 @@ def _triangle_vertices(points: Array, triangles: Array, index: int) -> Triangle:
 def rasterize_triangles(
     points: DoubleRows, triangles: IntRows, values: Ints, target: RasterTarget
 ) -> bool:
-    """Set each cell whose interior a triangle enters to that triangle's value. Return False if the
-    target has run out of chunks.
+    """Set each cell whose interior a triangle enters to that triangle's value.
+
+    Return False if the target has run out of chunks.
 
     A triangle that lies in a cell boundary sets the cells behind it, so a floor stays at its
     height.
@@ -211,11 +214,9 @@ def rasterize_triangles(
         normal, shift = normalize_or(cross(sub(b, a), sub(c, a)), (0.0, 0.0, 0.0)), 0.0
         for axis in range(3):
             shift -= 0.5 * (a[axis] == b[axis] == c[axis] == math.floor(a[axis]))
-        a, b, c = (
-            add_scaled(a, normal, shift),
-            add_scaled(b, normal, shift),
-            add_scaled(c, normal, shift),
-        )
+        a = add_scaled(a, normal, shift)
+        b = add_scaled(b, normal, shift)
+        c = add_scaled(c, normal, shift)
         corners = scale(a, factor), scale(b, factor), scale(c, factor)
         value = to_int64(values[index])
         if max_abs(normal) > 0 and not _rasterize_triangle(
@@ -288,6 +289,7 @@ def _fill_run(target: RasterTarget, x: int, y: int, heights: range, value: int) 
 @kernel("voxels")
 def fill_columns(crossings: IntRows, target: RasterTarget) -> bool:
     """Fill the cells inside a mesh from its sorted column crossings, by the non-zero winding rule.
+
     Return False if the target has run out of chunks.
 
     In a column that goes through a hole in the mesh, only an entry that is directly followed by an

@@ -138,8 +138,9 @@ def _intersect_cell(grid: ShapeRecord, segment: GridSegment, arrival: CellHit) -
 
 @inline
 def _is_earlier(new: CellHit, old: CellHit) -> bool:
-    """Return whether the hit `new` comes before `old`. In a tie, a solid cell comes before an
-    unloaded one.
+    """Return whether the hit `new` comes before `old`.
+
+    In a tie, a solid cell comes before an unloaded one.
     """
     order = compare_times(new.time, old.time)
     return order < 0 or (order == 0 and old.value == UNLOADED != new.value)
@@ -176,8 +177,9 @@ def _record_visit(
     value: int,
     time: float,
 ) -> None:
-    """Write into `visit` the cell of `hit`, its `value` and the `time` of arrival. If
-    `read_values`, also write the hit's time and normal, and whether the cell is entered.
+    """Write into `visit` the cell of `hit`, its `value` and the `time` of arrival.
+
+    If `read_values`, also write the hit's time and normal, and whether the cell is entered.
     """
     visit.cell[0], visit.cell[1], visit.cell[2] = x, y, z = hit.cell
     visit.value, visit.time = value, time

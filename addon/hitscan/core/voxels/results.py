@@ -7,9 +7,9 @@ from typing import Any, Literal, Self, TypeAlias, get_args, overload
 
 import numpy as np
 
+from ...wording import format_count
 from ..geometry.inputs import as_selection
 from ..runtime.arrays import Array
-from ..wording import counted
 from .chunks import CHUNK_SIDE, EMPTY, UNLOADED, Cell
 from .contacts import VoxelContact, materials_from_values
 from .layout import GridLayout
@@ -30,8 +30,9 @@ def stop_at_unloaded(unloaded: UnloadedPolicy) -> StopReason:
 
 @dataclass(frozen=True, eq=False)
 class VoxelCast:
-    """The result of one cast in a grid. It is true if the cast met a solid cell or an unloaded
-    chunk.
+    """The result of one cast in a grid.
+
+    It is true if the cast met a solid cell or an unloaded chunk.
     """
 
     cells: Array
@@ -85,7 +86,8 @@ class VoxelCast:
         return bool(self.contacts)
 
     def __repr__(self) -> str:
-        cells, contacts = counted(len(self.cells), "cell"), counted(len(self.contacts), "contact")
+        cells = format_count(len(self.cells), "cell")
+        contacts = format_count(len(self.contacts), "contact")
         return f"<VoxelCast of {cells} and {contacts}: {self.stop}>"
 
 
@@ -107,8 +109,9 @@ class VoxelBatch:
         self.snapshot = snapshot
         """The `VoxelSnapshot` that the lines were cast on, with the version of every chunk."""
         self.time: Array = results["time"]
-        """The fraction of each line at which it hit. On a miss it is 1, or where `max_distance`
-        ends the line.
+        """The fraction of each line at which it hit.
+
+        On a miss it is 1, or where `max_distance` ends the line.
         """
         self.cell: Array = results["cell"]
         """The cell that each line hit, or (0, 0, 0) on a miss."""
@@ -148,8 +151,9 @@ class VoxelBatch:
 
     @cached_property
     def normal(self) -> Array:
-        """The normal of the face that each line hit. It is zero on a miss, and for a hit
-        at time 0.
+        """The normal of the face that each line hit.
+
+        It is zero on a miss, and for a hit at time 0.
         """
         normals: Array = self._results["normal"].astype(float)
         return normals

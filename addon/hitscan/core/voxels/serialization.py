@@ -56,8 +56,9 @@ def serialize_grid(stored: GridData) -> bytes:
 
 
 def _parse(data: bytes) -> tuple[GridData, Contents]:
-    """Return what `deserialize_grid` does from the zlib stream alone. Damaged data raises one of
-    several built-in errors.
+    """Return what `deserialize_grid` does from the zlib stream alone.
+
+    Damaged data raises one of several built-in errors.
     """
     stream = zlib.decompressobj()
     line, _, rest = stream.decompress(data, _MAX_BYTES).partition(b"\n")

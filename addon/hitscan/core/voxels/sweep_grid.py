@@ -158,10 +158,8 @@ def _sweep_cell_box(
     if contact.t == math.inf:
         return ColliderSweepHit(contact, ZERO, NO_TRIANGLE, False)
     contact = recentre_contact(convex, sweep.mover, contact)
-    point, outward = (
-        apply_affine(to_grid, contact.point),
-        apply_transposed(sweep.frame, contact.normal),
-    )
+    point = apply_affine(to_grid, contact.point)
+    outward = apply_transposed(sweep.frame, contact.normal)
     exposed_normal = ZERO
     face_normal = contact.normal
     best_opposition = -math.inf

@@ -1,5 +1,6 @@
-"""Turning a mesh into chunks. They are counted before any is made, so too many are
-refused at once.
+"""Turning a mesh into chunks.
+
+They are counted before any is made, so too many are refused at once.
 """
 
 import math
@@ -43,8 +44,9 @@ def count_open_edges(points: Array, triangles: Array) -> int:
 
 
 def _sorted_crossings(points: Array, triangles: Array, values: Array) -> Array | None:
-    """Return the mesh's crossings with columns of cells, sorted by x, y and z. Return None if there
-    would be too many.
+    """Return the mesh's crossings with columns of cells, sorted by x, y and z.
+
+    Return None if there would be too many.
     """
     a, b, c = points[triangles.T, :2]
     (ux, uy), (vx, vy) = (b - a).T, (c - a).T

@@ -50,12 +50,14 @@ class ExportCollider:
 
     kind: ColliderKind
     mesh: ExportMesh
-    """The shape's triangles. A primitive's are centred on the origin, lie along Z, and reach its
-    `half_extents`.
+    """The shape's triangles.
+
+    A primitive's are centred on the origin, lie along Z, and reach its `half_extents`.
     """
     matrix: Array
-    """The 4x4 matrix from the shape's space to the scene's, in metres. A primitive's has
-    no scale.
+    """The 4x4 matrix from the shape's space to the scene's, in metres.
+
+    A primitive's has no scale.
     """
     material: PhysicalMaterial
     is_trigger: bool
@@ -64,16 +66,18 @@ class ExportCollider:
 
     @property
     def half_extents(self) -> Array:
-        """The half extents of a primitive in metres. For a round one, x is the radius and z the
-        half-height to the tip.
+        """The half extents of a primitive in metres.
+
+        For a round one, x is the radius and z the half-height to the tip.
         """
         half: Array = self.mesh.vertices.max(axis=0)
         return half
 
 
 def tessellate(shape: Shape) -> ExportMesh:
-    """Return a shape's surface as a triangle mesh. A round shape gets the facets of its
-    wireframe.
+    """Return a shape's surface as a triangle mesh.
+
+    A round shape gets the facets of its wireframe.
     """
     return ExportMesh(*wireframes.triangulate_shape(shape))
 
@@ -126,8 +130,9 @@ def is_trigger(profile: Profile) -> bool:
 
 
 class ColliderConverter:
-    """A converter from bodies to the colliders that one engine can hold. A shape that is placed
-    many times is converted once.
+    """A converter from bodies to the colliders that one engine can hold.
+
+    A shape that is placed many times is converted once.
     """
 
     def __init__(self, limits: ShapeLimits, *, match_unreal: bool) -> None:
@@ -140,8 +145,9 @@ class ColliderConverter:
         self._meshes: dict[tuple[Mesh, tuple[int, ...]], dict[int, ExportMesh]] = {}
 
     def convert_body(self, body: Body, *, is_dynamic: bool = False) -> list[ExportCollider]:
-        """Return the colliders for the shapes of a body that a simple trace hits. A dynamic body's
-        are all convex.
+        """Return the colliders for the shapes of a body that a simple trace hits.
+
+        A dynamic body's are all convex.
         """
         if body.profile.enabled == "none" or has_zero_scale(body.matrix):
             return []

@@ -105,8 +105,9 @@ def restore_names_and_rotations(root: Any, local_nodes: dict[str, LocalNode]) ->
 
 
 def embed_images(root: Any, images: dict[str, ImageFile], name_rules: NameRules) -> None:
-    """Embed image files in an FBX tree, in place. `images` is keyed by each image's name in
-    Blender.
+    """Embed image files in an FBX tree, in place.
+
+    `images` is keyed by each image's name in Blender.
 
     Blender's exporter cannot be left to do this: it tells images apart by their paths, so it keeps
     only one of those that have no path.

@@ -33,8 +33,10 @@ def _local_matrix(model: Any) -> Array:
 
 
 def _read_model(model: Any, linked: list[Any], parent: str | None, matrix: Array) -> FileNode:
-    """Return the node for an FBX Model. `linked` are the elements connected to it, and `matrix`
-    leads from its space to metres with Z up.
+    """Return the node for an FBX Model.
+
+    `linked` are the elements connected to it, and `matrix` leads from its space to metres with Z
+    up.
     """
     found = FileNode(element_name(model), parent, EMPTY_NODE, origin_triangle(matrix))
     geometry = next((each for each in linked if each.id == b"Geometry"), None)

@@ -31,8 +31,9 @@ class _UniqueJsonList:
 
 
 def _shape_json(collider: ExportCollider, mesh: int | None, follows_omi: bool) -> dict[str, Any]:
-    """Return the OMI_physics_shape entry for a collider. `mesh` is the index of its glTF mesh, if
-    it has one.
+    """Return the OMI_physics_shape entry for a collider.
+
+    `mesh` is the index of its glTF mesh, if it has one.
 
     With `follows_omi`, a capsule's height lies between its caps' centres. Otherwise it runs from
     tip to tip, as Godot reads it.

@@ -44,10 +44,8 @@ def _read_shape(file: GlbFile, shape: dict[str, Any]) -> tuple[str, Array]:
 def _read_node(file: GlbFile, entry: dict[str, Any], parent: str | None, matrix: Array) -> FileNode:
     """Return the `FileNode` for a glTF node. `matrix` leads from its space to metres with Z up."""
     found = FileNode(entry["name"], parent, EMPTY_NODE, origin_triangle(matrix))
-    body, extensions = (
-        entry.get("extensions", {}).get(BODY_EXTENSION, {}),
-        file.document.get("extensions", {}),
-    )
+    body = entry.get("extensions", {}).get(BODY_EXTENSION, {})
+    extensions = file.document.get("extensions", {})
     shape_use = body.get("collider") or body.get("trigger", {})
     if motion := body.get("motion"):
         centre = np.array(motion.get("centerOfMass", (0, 0, 0)))

@@ -30,8 +30,9 @@ class ExportMotion:
     mass: float | None = None
     """The mass of a dynamic body in kilograms, or None for any other."""
     centre: Array | None = None
-    """The centre of mass in metres, or None. A part has it in the scene's space, and a node in its
-    own.
+    """The centre of mass in metres, or None.
+
+    A part has it in the scene's space, and a node in its own.
     """
 
     def transformed(self, matrix: Array) -> "ExportMotion":

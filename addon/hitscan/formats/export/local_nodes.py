@@ -33,14 +33,16 @@ class LocalNode:
     rotation: Array
     scale: float
     mesh: ExportMesh | None
-    """The node's mesh with any other scale baked in, or None. Nodes that share a mesh hold the same
-    object.
+    """The node's mesh with any other scale baked in, or None.
+
+    Nodes that share a mesh hold the same object.
     """
 
 
 def to_local_nodes(nodes: list[ExportNode], space: Array = IDENTITY) -> list[LocalNode]:
-    """Return each node with its transform relative to its parent. `space` leads from metres with Z
-    up to the file's axes and unit.
+    """Return each node with its transform relative to its parent.
+
+    `space` leads from metres with Z up to the file's axes and unit.
 
     The first node to use a mesh has a scale of 1, and the other users have their scale relative to
     it.

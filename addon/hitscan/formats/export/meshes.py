@@ -21,8 +21,9 @@ def _normalized(vectors: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class ExportMesh:
-    """A triangle mesh to export. Its normals, UVs and colours are given for each triangle's
-    corners, with shape (n, 3, k).
+    """A triangle mesh to export.
+
+    Its normals, UVs and colours are given for each triangle's corners, with shape (n, 3, k).
     """
 
     vertices: Array
@@ -62,8 +63,9 @@ class ExportMesh:
         return replace(self, normals=_normalized(np.cross(b - a, c - a))[:, None].repeat(3, axis=1))
 
     def transformed(self, matrix: Array) -> "ExportMesh":
-        """Return the mesh transformed by a 4x4 matrix. If that mirrors it, the winding is reversed
-        so that it still faces outward.
+        """Return the mesh transformed by a 4x4 matrix.
+
+        If that mirrors it, the winding is reversed so that it still faces outward.
         """
         linear = matrix[:3, :3]
         order = slice(None, None, -1 if np.linalg.det(linear) < 0 else 1)
@@ -125,8 +127,9 @@ def _join_uvs(meshes: Sequence[ExportMesh]) -> dict[str, Array]:
 
 
 def _join_colours(meshes: Sequence[ExportMesh]) -> dict[str, Array]:
-    """Return one colour attribute joined from each mesh's first, since Unreal takes only one. A
-    mesh with none is white.
+    """Return one colour attribute joined from each mesh's first, since Unreal takes only one.
+
+    A mesh with none is white.
     """
     name = next((name for each in meshes for name in each.colours), None)
     layers = [next(iter(each.colours.values()), None) for each in meshes]

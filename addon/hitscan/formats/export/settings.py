@@ -1,8 +1,9 @@
 """The limits and tolerances of an export, each with its unit and its reason."""
 
 MAX_NAME_BYTES = 55
-"""The longest exported name, in bytes. With `UCX_` and `_100` around it, a name still fits the 63
-bytes that Blender 4 imports.
+"""The longest exported name, in bytes.
+
+With `UCX_` and `_100` around it, a name still fits the 63 bytes that Blender 4 imports.
 """
 
 SHAPE_TOLERANCE = 1e-4
@@ -11,9 +12,10 @@ as that primitive. Float32 transforms distort it by a hundredth of this.
 """
 
 SHORTEST_CAPSULE = 1e-3
-"""The shortest half-length of a capsule's straight part, as a fraction of its radius. A shorter
-capsule is exported as a sphere, because Unreal takes the two farthest vertices for the poles, and
-rounding must not choose them.
+"""The shortest half-length of a capsule's straight part, as a fraction of its radius.
+
+A shorter capsule is exported as a sphere, because Unreal takes the two farthest vertices for the
+poles, and rounding must not choose them.
 """
 
 SHARING_DECIMALS = 5

@@ -42,10 +42,8 @@ def restore_texture_paths(source: Path, uncopied: Path, files: set[Path]) -> Non
 
     `uncopied` is the same export made without copying textures, and supplies the original paths.
     """
-    layer, uncopied_layer = (
-        Sdf.Layer.FindOrOpen(str(source)),
-        Sdf.Layer.OpenAsAnonymous(str(uncopied)),
-    )
+    layer = Sdf.Layer.FindOrOpen(str(source))
+    uncopied_layer = Sdf.Layer.OpenAsAnonymous(str(uncopied))
 
     def restore(path: Any) -> None:
         value = path.IsPrimPropertyPath() and getattr(
@@ -89,8 +87,9 @@ def _add_rigid_body(prim: Any, motion: ExportMotion) -> None:
 
 
 class _UsdStageBuilder:
-    """A builder that adds one prim to a USD stage for each node. `exported` gives the path of
-    Blender's prim for each render mesh.
+    """A builder that adds one prim to a USD stage for each node.
+
+    `exported` gives the path of Blender's prim for each render mesh.
     """
 
     def __init__(self, stage: Any, root: Any, exported: dict[ExportMesh, Any]) -> None:
@@ -100,8 +99,9 @@ class _UsdStageBuilder:
         self._materials: dict[PhysicalMaterial, Any] = {}
 
     def add(self, local: LocalNode) -> None:
-        """Define a node's prim, with its transform and its physics. Its parent must have been
-        added.
+        """Define a node's prim, with its transform and its physics.
+
+        Its parent must have been added.
         """
         node, collider = local.node, local.node.collider
         path = self._paths[node.parent].AppendChild(node.name) if node.parent else self._root
@@ -124,8 +124,9 @@ class _UsdStageBuilder:
             _add_rigid_body(prim.GetPrim(), node.motion)
 
     def _define_primitive(self, path: Any, collider: ExportCollider) -> Any:
-        """Define and return a Cube, Sphere, Capsule or Cylinder for a collider. A Cube has size 1,
-        and is scaled by the caller.
+        """Define and return a Cube, Sphere, Capsule or Cylinder for a collider.
+
+        A Cube has size 1, and is scaled by the caller.
         """
         radius, _, half_height = half = collider.half_extents.tolist()
         schema = getattr(UsdGeom, "Cube" if collider.kind == "box" else collider.kind.capitalize())
@@ -142,8 +143,9 @@ class _UsdStageBuilder:
         return prim
 
     def _define_mesh(self, path: Any, source: ExportMesh) -> Any:
-        """Define and return a Mesh prim. A mesh that has been used before becomes a reference to
-        its first prim.
+        """Define and return a Mesh prim.
+
+        A mesh that has been used before becomes a reference to its first prim.
         """
         first = self._first_uses.setdefault(source, path)
         if first == path and source in self._exported:
@@ -162,8 +164,9 @@ class _UsdStageBuilder:
         return mesh
 
     def _add_collision(self, shape: Any, collider: ExportCollider) -> None:
-        """Make a prim a collider with a physics material. UsdPhysics has no triggers, so a trigger
-        is disabled and marked.
+        """Make a prim a collider with a physics material.
+
+        UsdPhysics has no triggers, so a trigger is disabled and marked.
         """
         prim = shape.GetPrim()
         shape.CreatePurposeAttr(UsdGeom.Tokens.guide)

@@ -37,8 +37,9 @@ def _read_shape(prim: Any) -> tuple[str, Array]:
 
 
 def _bound_material(prim: Any, purpose: str = "") -> Any:
-    """Return the material prim that is bound to a prim for a purpose. It is invalid, and so false,
-    if there is none.
+    """Return the material prim that is bound to a prim for a purpose.
+
+    It is invalid, and so false, if there is none.
     """
     return UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial(purpose)[0].GetPrim()
 

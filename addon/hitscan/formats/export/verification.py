@@ -48,8 +48,9 @@ class FileNode:
     kind: str
     """The kind of collider, such as "box", or else `RENDER_MESH` or `EMPTY_NODE`."""
     corners: Array
-    """The corners of the node's triangles, (n, 3, 3), in metres with Z up. A node with no geometry
-    has one triangle collapsed to its origin.
+    """The corners of the node's triangles, (n, 3, 3), in metres with Z up.
+
+    A node with no geometry has one triangle collapsed to its origin.
     """
     is_trigger: bool = False
     friction_and_restitution: tuple[float, float] | None = None

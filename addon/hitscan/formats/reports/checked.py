@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..messages import count
+from ...wording import format_count
 
 _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -46,5 +46,5 @@ def format_location(finding: dict[str, Any]) -> str:
 
 def format_finding_counts(counts: dict[str, int]) -> str:
     """Return a check's counts in words, such as "1 error, 2 warnings, 3 accepted"."""
-    said = [count(counts["errors"], "error"), count(counts["warnings"], "warning")]
+    said = [format_count(counts["errors"], "error"), format_count(counts["warnings"], "warning")]
     return ", ".join(said + [f"{counts['accepted']:,} accepted"] * bool(counts["accepted"]))

@@ -6,7 +6,7 @@ import html
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..messages import count
+from ...wording import format_count
 from .checked import CheckedFile, escape_unwritable, format_finding_counts, format_location
 
 PICTURE_SIZE = 560, 350
@@ -65,8 +65,9 @@ def _card(finding: dict[str, Any], picture: str | None) -> str:
 
 
 def _section(checked: CheckedFile, number: int) -> Iterator[str]:
-    """Yield the HTML for one checked file, with its accepted findings last. `number` makes its
-    anchor.
+    """Yield the HTML for one checked file, with its accepted findings last.
+
+    `number` makes its anchor.
     """
     document, badge = checked.document, _badge("failed" if checked.is_failed else "passed")
     yield f'<h2 id="file{number}">{_escape(checked.name)} {badge}</h2>\n'
@@ -86,7 +87,7 @@ def render_html(files: Sequence[CheckedFile]) -> Iterator[str]:
     """Yield the HTML report piece by piece, with the files that failed first."""
     files = sorted(files, key=lambda each: not each.is_failed)
     failed = sum(each.is_failed for each in files)
-    yield f"{_HEAD}<h1>Hitscan check</h1>\n<p>{count(len(files), 'file')}, "
+    yield f"{_HEAD}<h1>Hitscan check</h1>\n<p>{format_count(len(files), 'file')}, "
     yield f"of which {failed:,} failed. "
     yield "In the pictures, green is collision where nothing is seen.</p>\n"
     if len(files) > 1:

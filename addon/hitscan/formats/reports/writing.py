@@ -42,8 +42,9 @@ def validate_report_path(kind: str, path: Path) -> None:
 
 
 def write_report(kind: str, path: Path, files: Sequence[CheckedFile]) -> None:
-    """Write a report on some checked files to `path`, atomically. `kind` is "html", "junit" or
-    "json".
+    """Write a report on some checked files to `path`, atomically.
+
+    `kind` is "html", "junit" or "json".
     """
     validate_report_path(kind, path)
     with (

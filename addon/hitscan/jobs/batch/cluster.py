@@ -161,10 +161,8 @@ def _submit_all(
             yield key[1], _summary_of(batch, tasks[key[1]], submitted.pop(key))
         if slots and time.monotonic() - last_had_workers < _POLL_SECONDS:
             continue
-        previous_slots, slots = (
-            slots,
-            sum(client.nthreads(callback_timeout=_BUSY_TIMEOUT_SECONDS).values()),
-        )
+        previous_slots = slots
+        slots = sum(client.nthreads(callback_timeout=_BUSY_TIMEOUT_SECONDS).values())
         if slots:
             last_had_workers = time.monotonic()
         elif batch.timeout and time.monotonic() - last_had_workers > batch.timeout:

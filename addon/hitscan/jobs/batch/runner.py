@@ -129,8 +129,9 @@ class TaskRunner:
     def _run_command(
         self, task: FileTask, record: ResultRecord, is_stopped: Callable[[], bool]
     ) -> RecordHeader:
-        """Run the command on a task's file in a child process. Write its record; return
-        the header.
+        """Run the command on a task's file in a child process.
+
+        Write its record; return the header.
         """
         batch, began, started = self._batch, time.time_ns(), time.monotonic()
         paths = [batch.folder / path for path in (task.file, *batch.inputs)]

@@ -183,10 +183,8 @@ class FittingJob(TaskPool[tuple[list[PlacedShape], FitError]]):
         fits: list[PropFit] = []
         first_colliders: dict[bpy.types.ID, list[Object]] = {}
         for prop in _existing(group.props):
-            kept, template = (
-                len(colliders_of(prop)),
-                first_colliders.get(prop.data or prop.instance_collection),
-            )
+            kept = len(colliders_of(prop))
+            template = first_colliders.get(prop.data or prop.instance_collection)
             colliders = add_colliders(prop, shapes, group.task.scale_shear, self._unit, template)
             first_colliders.setdefault(prop.data or prop.instance_collection or prop, colliders)
             volume_scale = prop.matrix_world.determinant() / np.linalg.det(group.task.scale_shear)

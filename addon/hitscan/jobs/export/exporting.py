@@ -30,8 +30,9 @@ from ..common.background import Progress, ignore_progress
 
 @dataclass(frozen=True)
 class ExportOptions:
-    """The settings of one export. The values are spelt as on the command line, such as "godot" or
-    "origin".
+    """The settings of one export.
+
+    The values are spelt as on the command line, such as "godot" or "origin".
     """
 
     engine: str
@@ -101,8 +102,9 @@ def _write_file(
     folder: OutputFolder,
     report: ExportReport,
 ) -> None:
-    """Write the file for the part `root` and add it to `report`. It replaces an earlier file only
-    if it reads back correctly.
+    """Write the file for the part `root` and add it to `report`.
+
+    It replaces an earlier file only if it reads back correctly.
     """
     name = root.name + engine.info.file_format.value
     nodes, warnings = engine.lay_out(root, _scene_to_file_matrix(root, pivot))
@@ -117,8 +119,9 @@ def _write_file(
 def _chosen_roots(
     assets: SceneAssets, objects: Iterable[Object] | None, report: ExportReport
 ) -> list[Object]:
-    """Return the roots of the assets that `objects` belong to, or of all if that is None. An object
-    in no asset gets a warning.
+    """Return the roots of the assets that `objects` belong to, or of all if that is None.
+
+    An object in no asset gets a warning.
     """
     if objects is None:
         return assets.roots

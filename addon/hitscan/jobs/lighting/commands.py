@@ -33,10 +33,8 @@ def apply_settings(values: Mapping[str, tuple[str, Any]], splits: Sequence[float
 
 def _bake_probes(options: Namespace, progress: Progress) -> list[BakeResult]:
     """Add the probes that the options ask for and bake them all. Export them if --out is JSON."""
-    context, is_exported = (
-        bpy.context,
-        not (options.target or options.out.suffix.lower() == ".blend"),
-    )
+    context = bpy.context
+    is_exported = not (options.target or options.out.suffix.lower() == ".blend")
     if is_exported:
         require_suffix(options.out, ".json")
     for position in options.at:

@@ -9,13 +9,13 @@ from bpy.types import Context
 from ...core import InputError
 from ...core.lighting import (
     Camera,
+    GBuffer,
     Probes,
     ShadowComparison,
     ShadowMap,
-    View,
     blend_probes,
     compare_shadows,
-    see,
+    render_gbuffer,
 )
 from ...core.lighting.cameras import project_points
 from ...core.lighting.lights import LUMINANCE
@@ -68,7 +68,7 @@ class LightingPreview(NamedTuple):
         """A value that is equal for previews that would render the same image."""
         return self.mode, id(self.plan), *map(id, self.probes), self.eye.view_projection.tobytes()
 
-    def _shadow_colours(self, view: View, comparison: ShadowComparison) -> Array:
+    def _shadow_colours(self, view: GBuffer, comparison: ShadowComparison) -> Array:
         """Return the colour of each visible point in one of the shadow modes."""
         lit = comparison.unshadowed[:: 1 + len(view.points) // 4096]
         typical = np.median(lit[lit > 0]) if lit.any() else 1.0
@@ -88,7 +88,7 @@ class LightingPreview(NamedTuple):
             colours[is_wrong] = _ARTIFACT_COLOURS[comparison.fault[is_wrong] - 1]
         return colours
 
-    def _shade(self, view: View, progress: Progress) -> tuple[Array, float | None]:
+    def _shade(self, view: GBuffer, progress: Progress) -> tuple[Array, float | None]:
         """Return each visible point's colour, and the fraction where maps and rays agree,
         or None.
         """
@@ -110,7 +110,7 @@ class LightingPreview(NamedTuple):
         )
         return self._shadow_colours(view, comparison), comparison.agreement if traces else None
 
-    def _depths(self, view: View) -> Array:
+    def _depths(self, view: GBuffer) -> Array:
         """Return each visible point's depth-buffer value, moved slightly toward the eye."""
         projection, points = self.eye.projection, np.zeros_like(view.points)
         depths = self.eye.depths_of(view.points)
@@ -120,7 +120,7 @@ class LightingPreview(NamedTuple):
 
     def render(self, width: int, height: int, progress: Progress = ignore_progress) -> PreviewImage:
         """Render the preview by casting one ray through each pixel."""
-        view = see(self.plan.scene.stage, self.eye, width, height, progress)
+        view = render_gbuffer(self.plan.scene.stage, self.eye, width, height, progress)
         colours, agreement = self._shade(view, progress)
         progress(1.0)
         pixels = np.ones((height, width, 4), np.float32)

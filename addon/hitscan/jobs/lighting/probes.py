@@ -10,7 +10,6 @@ from ...core import InputError
 from ...core.lighting import Probes, SunLight, bake_probes
 from ...core.runtime.arrays import Array
 from ...formats.harmonics import probes_document
-from ...formats.messages import count
 from ...scene.common.changes import ObjectRef
 from ...scene.common.evaluation import world_bounds
 from ...scene.common.listing import probes_in
@@ -20,6 +19,7 @@ from ...scene.lighting import objects as probe_objects
 from ...scene.lighting.objects import load_probes, probe_grid_of
 from ...scene.lighting.reading import read_render_scene
 from ...scene.lighting.worlds import read_environment
+from ...wording import format_count
 from ..common.background import Progress, step_progress
 from .bake import BakeResult, LightingBake
 from .files import require_suffix, write_files
@@ -123,11 +123,9 @@ def _probe_warnings(name: str, probes: Probes) -> list[str]:
 
 def bake(context: Context) -> LightingBake[list[Probes]]:
     """Start baking every probe of the scene. Applying the job stores the light in the objects."""
-    holders, stored, render_scene = (
-        probes_in(context),
-        context.scene.hitscan.lighting,
-        read_render_scene(context),
-    )
+    holders = probes_in(context)
+    stored = context.scene.hitscan.lighting
+    render_scene = read_render_scene(context)
     warnings = render_scene.warnings + [
         f"'{each.name}' is linked from another file, so bake it there"
         for each in holders
@@ -171,7 +169,9 @@ def bake(context: Context) -> LightingBake[list[Probes]]:
             "buried": sum(int(each.is_buried.sum()) for each in results),
             "moved": sum(int(each.is_moved.sum()) for each in results),
         }
-        return BakeResult(f"baked {count(details['probes'], 'probe')}", [], warnings, details)
+        return BakeResult(
+            f"baked {format_count(details['probes'], 'probe')}", [], warnings, details
+        )
 
     return LightingBake(compute, finish)
 

@@ -15,11 +15,11 @@ from ...core.lighting import (
     render_shadow_map,
 )
 from ...formats.folder import OutputFolder
-from ...formats.messages import count
 from ...formats.shadow_maps import layer_files, shadow_document
 from ...scene.common.units import as_typed
 from ...scene.lighting.lights import read_camera
 from ...scene.lighting.reading import RenderScene, read_render_scene
+from ...wording import format_count
 from ..common.background import Progress, ignore_progress, step_progress
 from .bake import BakeResult, LightingBake
 from .files import write_files
@@ -101,7 +101,7 @@ def bake_maps(
     OutputFolder(folder).require_writable()
     render_scene = read_render_scene(context)
     camera = (
-        Camera.looking(*eye_and_target)
+        Camera.look_at(*eye_and_target)
         if eye_and_target
         else scene_camera(context, render_scene.unit)
     )
@@ -122,7 +122,7 @@ def bake_maps(
         document = shadow_document(maps, unmapped, camera, plan.settings)
         files = write_files(folder, images | {"shadows.json": document})
         details = {"lights": [each.light.name for each in maps], "left_out": document["left_out"]}
-        summary = f"wrote {count(len(images), 'shadow map')} to {folder}"
+        summary = f"wrote {format_count(len(images), 'shadow map')} to {folder}"
         return BakeResult(summary, files, render_scene.warnings + warnings, details)
 
     return LightingBake(plan.render, finish)

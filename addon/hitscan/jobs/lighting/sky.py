@@ -13,13 +13,13 @@ from ...core.lighting.panoramas import CUBE_FACES
 from ...core.lighting.preview_sphere import render_preview_sphere
 from ...core.runtime.arrays import Array
 from ...formats.harmonics import sky_document
-from ...formats.messages import count
 from ...scene.common.listing import sun_lamp
 from ...scene.common.units import rows_of
 from ...scene.lighting.brdf_shader import brdf_lut_on_gpu
 from ...scene.lighting.lights import read_light
 from ...scene.lighting.sky_nodes import make_sky_world
 from ...scene.lighting.worlds import read_environment
+from ...wording import format_count
 from ..common.background import Progress
 from .bake import BakeResult, LightingBake
 from .files import require_suffix, write_files
@@ -40,10 +40,8 @@ def _sun(context: Context, lamp: Object | None) -> SunLight:
         light = read_light(lamp, np.array(rows_of(lamp.matrix_world)), 1.0)
         assert isinstance(light, SunLight)
         return light
-    elevation, azimuth = (
-        context.scene.hitscan.lighting.elevation,
-        context.scene.hitscan.lighting.azimuth,
-    )
+    elevation = context.scene.hitscan.lighting.elevation
+    azimuth = context.scene.hitscan.lighting.azimuth
     direction = (
         math.cos(elevation) * math.cos(azimuth),
         math.cos(elevation) * math.sin(azimuth),
@@ -100,7 +98,9 @@ def save(
 
     def finish(images: dict[str, Array]) -> BakeResult:
         files = write_files(path.parent, images | {f"{path.stem}.json": document})
-        return BakeResult(f"wrote {count(len(files), 'file')} to {path.parent}", files, warnings)
+        return BakeResult(
+            f"wrote {format_count(len(files), 'file')} to {path.parent}", files, warnings
+        )
 
     return LightingBake(compute, finish)
 

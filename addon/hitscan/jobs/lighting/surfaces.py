@@ -10,15 +10,15 @@ from bpy.types import Context, Object
 
 from ...core import InputError
 from ...core.lighting import blend_probes, trace_occlusion, trace_shadows
-from ...core.lighting.texels import TexelCoverage, dilate_islands, find_texels
+from ...core.lighting.texels import TexelCoverage, dilate_islands, rasterize_uvs
 from ...core.runtime.arrays import Array
 from ...formats.folder import OutputFolder
-from ...formats.messages import count
 from ...formats.shadow_maps import file_stem
 from ...scene.common.changes import ObjectRef
 from ...scene.common.roles import is_collider
 from ...scene.lighting import bake_targets
 from ...scene.lighting.reading import RenderScene, read_render_scene
+from ...wording import format_count
 from ..common.background import Progress, step_progress
 from .bake import BakeResult, LightingBake
 from .files import write_files
@@ -82,7 +82,7 @@ def _bake_image(
     corners: bake_targets.FaceCorners, shade: _Shader, size: int, margin: int, progress: Progress
 ) -> _BakedSurface:
     """Bake one mesh to an image, at points interpolated by each texel's barycentric weights."""
-    texels = find_texels(corners.uvs[corners.triangles], size)
+    texels = rasterize_uvs(corners.uvs[corners.triangles], size)
     texel_corners = corners.triangles[texels.triangles]
     inset, weights = corners.points + (corners.inset_points - corners.points) / 10, texels.weights
     points, normals = (
@@ -206,7 +206,7 @@ def _store_results(
     details = {"objects": [{"object": name, "target": target} for name, target in names.items()]}
     files = write_files(folder, images, half=True) if folder else []
     return BakeResult(
-        f"baked {count(len(names), 'object')} to {destination}", files, warnings, details
+        f"baked {format_count(len(names), 'object')} to {destination}", files, warnings, details
     )
 
 

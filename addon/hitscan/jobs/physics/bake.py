@@ -89,10 +89,8 @@ class KeyframeBake(SimulationJob):
                 "poses; bake fewer of either"
             )
         simulation.apply_initial_state(self._scene, range(len(roots)))
-        self._world_history, self._parent_history = (
-            [simulation.world_matrices],
-            [simulation.parent_matrices],
-        )
+        self._world_history = [simulation.world_matrices]
+        self._parent_history = [simulation.parent_matrices]
 
     def _fraction_done(self, _simulation: Simulation) -> float:
         return (len(self._world_history) - 1) / (self._last - self._first)

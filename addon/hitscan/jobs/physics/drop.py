@@ -107,11 +107,9 @@ class DropJob(SimulationJob):
         """Add the props' new colliders, leave the props at their simulated poses, and close the
         job.
         """
-        result, scene, start_transforms = (
-            SimulationResult.of(self.simulation),
-            self._scene,
-            self._start_transforms,
-        )
+        result = SimulationResult.of(self.simulation)
+        scene = self._scene
+        start_transforms = self._start_transforms
         self._restore_transforms()
         bpy.context.view_layer.update()
         result.colliders, warnings = self._auto_colliders.apply()

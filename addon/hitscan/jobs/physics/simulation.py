@@ -67,10 +67,8 @@ class Simulation:
         *,
         follows_timeline: bool,
     ) -> None:
-        depsgraph, roots = (
-            bpy.context.evaluated_depsgraph_get(),
-            [p.root for p in dynamic_props.props],
-        )
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        roots = [p.root for p in dynamic_props.props]
         builder = PhysicsWorldBuilder(scene, depsgraph, mirror, auto_colliders)
         self.bodies = [builder.add_prop(prop) for prop in dynamic_props.props]
         builder.add_remaining(follows_timeline=follows_timeline)

@@ -55,10 +55,8 @@ class SimulationResult:
     @classmethod
     def of(cls, simulation: Simulation) -> "SimulationResult":
         """Return a result with the present state of a simulation's bodies."""
-        states, placed = (
-            simulation.states,
-            zip(simulation.bodies, simulation.world_matrices, strict=True),
-        )
+        states = simulation.states
+        placed = zip(simulation.bodies, simulation.world_matrices, strict=True)
         bodies = [
             BodyReport(
                 body.name,

@@ -19,8 +19,9 @@ from .render_meshes import read_render_meshes
 
 
 class AssetReader:
-    """A reader that turns the assets under `roots` into trees of parts. It collects all their
-    render meshes in one pass over the scene.
+    """A reader that turns the assets under `roots` into trees of parts.
+
+    It collects all their render meshes in one pass over the scene.
     """
 
     def __init__(
@@ -41,8 +42,9 @@ class AssetReader:
         }
 
     def read(self, root: Object) -> tuple[AssetPart, list[str]]:
-        """Return the tree of parts of the asset under `root`, and any warnings. Raises `InputError`
-        if a member cannot be read.
+        """Return the tree of parts of the asset under `root`, and any warnings.
+
+        Raises `InputError` if a member cannot be read.
         """
         members = self._assets.members(root)
         problems = list(filter(None, map(self._mirror.problem_with, members)))
@@ -78,10 +80,8 @@ class AssetReader:
         `parent_motion` is the motion type of the body above that the object is merged into, or None
         if it is a body of its own.
         """
-        part, kind = (
-            AssetPart(member.name, self._pose(member)),
-            parent_motion or motion_type_of(member),
-        )
+        part = AssetPart(member.name, self._pose(member))
+        kind = parent_motion or motion_type_of(member)
         bodies = self._mirror.bodies_of(member)
         part.render_meshes = [
             v for v in self._render_meshes.get(member, ()) if not has_zero_scale(v.matrix)

@@ -36,6 +36,7 @@ ROUND_SHAPES = (
 
 def export_properties(*options: str) -> dict[str, Any]:
     """Return the declarations of the export settings by name, for the scene or the operator.
+
     `options` are Blender's property flags, such as "HIDDEN".
     """
     flags: set[Any] = set(options)

@@ -27,8 +27,9 @@ _FREE_NORMALS_VERSION = (4, 5, 0)
 def _fill_mesh(
     mesh: bpy.types.Mesh, source: ExportMesh, blank_material: Callable[[], Material]
 ) -> None:
-    """Copy `source` into an empty Blender mesh. `blank_material` returns the material for a slot
-    that has none.
+    """Copy `source` into an empty Blender mesh.
+
+    `blank_material` returns the material for a slot that has none.
     """
     count = len(source.triangles)
     mesh.vertices.add(len(source.vertices))
@@ -61,16 +62,18 @@ def _fill_mesh(
 
 
 class StagingArea:
-    """A temporary collection of proxy objects for an exporter to write. Get one from
-    `staging_area`.
+    """A temporary collection of proxy objects for an exporter to write.
+
+    Get one from `staging_area`.
     """
 
     def __init__(self) -> None:
         self.name = f"hitscan_{secrets.token_hex(4)}"
         self.collection = bpy.data.collections.new(self.name)
         self.local_nodes: dict[str, LocalNode] = {}
-        """The node that each proxy stands for, by the proxy's name. A mesh is named after the first
-        proxy to use it.
+        """The node that each proxy stands for, by the proxy's name.
+
+        A mesh is named after the first proxy to use it.
         """
         self.context: dict[str, Any] = {}
         """The context overrides with which an exporter finds the proxies."""

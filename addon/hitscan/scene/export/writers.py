@@ -62,8 +62,9 @@ def require_exporter(file_format: FileFormat) -> None:
 
 
 def _run_exporter(area: StagingArea, path: Path, **options: Any) -> None:
-    """Export the staged objects to `path` with Blender's exporter for its suffix. A failure raises
-    `InputError`.
+    """Export the staged objects to `path` with Blender's exporter for its suffix.
+
+    A failure raises `InputError`.
 
     The exporter is given no active object, so that it leaves the artist's mode alone.
     """

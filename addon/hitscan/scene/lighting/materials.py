@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from bpy.types import Image, Material
 
-from ...core.lighting import Finish
+from ...core.lighting import SurfaceMaterial
 from ...core.runtime.arrays import Array
 from ..common.caches import file_cache
 from .images import linear_pixels
@@ -22,7 +22,7 @@ _mean_colours: dict[tuple[int, str], Array] = file_cache()
 class MaterialApproximation(NamedTuple):
     """A material reduced to what the lighting needs."""
 
-    finish: Finish | None
+    finish: SurfaceMaterial | None
     """The diffuse and emission colours, or None for a material that is only a volume."""
     is_transparent: bool = False
     """Whether the real material lets light through, which the lighting ignores."""
@@ -114,8 +114,10 @@ def approximate_material(material: Material | None) -> MaterialApproximation:
     """Return the diffuse and emission colours that approximate a material; grey for None."""
     socket: Any = material and surface_socket(material)
     if socket is None:
-        return MaterialApproximation(Finish(material.diffuse_color[:3]) if material else Finish())
+        return MaterialApproximation(
+            SurfaceMaterial(material.diffuse_color[:3]) if material else SurfaceMaterial()
+        )
     if not socket.is_linked and socket.node.inputs["Volume"].is_linked:
         return MaterialApproximation(None)
     rows, transmits = _approximate_shader(socket, material)
-    return MaterialApproximation(Finish(rows[0].clip(0, 1), rows[1].clip(0)), transmits)
+    return MaterialApproximation(SurfaceMaterial(rows[0].clip(0, 1), rows[1].clip(0)), transmits)

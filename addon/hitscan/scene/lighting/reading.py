@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import Context, Depsgraph, Object
 
 from ...core import InputError, Mesh
-from ...core.lighting import Finish, Light, Stage
+from ...core.lighting import Light, LightingScene, SurfaceMaterial
 from ...formats.messages import format_names
 from ..common import changes
 from ..common.arrays import matrix_to_array
@@ -25,7 +25,7 @@ class RenderScene:
 
     unit: float
     """The length of one Blender unit in metres."""
-    stage: Stage = field(default_factory=Stage)
+    stage: LightingScene = field(default_factory=LightingScene)
     lights: list[Light] = field(default_factory=list)
     names_by_warning: dict[str, dict[str, None]] = field(default_factory=dict)
     """For each warning's text, the names of the objects or materials concerned, as keys."""
@@ -70,8 +70,8 @@ class _RenderSceneBuilder:
         self.render_scene, self._cache = RenderScene(unit), cache
         self._materials: dict[Any, MaterialApproximation] = {}
 
-    def _finishes(self, source: Object) -> list[Finish | None]:
-        """Return the `Finish` of each of an object's material slots; None for a volume."""
+    def _slot_materials(self, source: Object) -> list[SurfaceMaterial | None]:
+        """Return the `SurfaceMaterial` of each of an object's material slots; None for a volume."""
         materials = [slot.material and slot.material.original for slot in source.material_slots]
         for material in materials:
             if material not in self._materials:
@@ -84,10 +84,10 @@ class _RenderSceneBuilder:
 
     def _add_mesh(self, mesh: Mesh, source: Object, owner: Object, matrix: Any) -> None:
         """Add a mesh to the stage with its materials and ray visibility, less its volume faces."""
-        finishes = self._finishes(source)
-        if None in finishes:
+        materials = self._slot_materials(source)
+        if None in materials:
             slots = np.zeros(len(mesh.triangles), int) if mesh.slots is None else mesh.slots
-            is_kept = np.take([each is not None for each in finishes], slots, mode="clip")
+            is_kept = np.take([each is not None for each in materials], slots, mode="clip")
             mesh = Mesh(mesh.vertices, mesh.triangles[is_kept], slots=slots[is_kept])
         rays = {
             kind: all(getattr(each, f"visible_{kind}") for each in (source, owner))
@@ -96,7 +96,7 @@ class _RenderSceneBuilder:
         self.render_scene.stage.add(
             mesh,
             matrix_to_array(matrix, self.render_scene.unit),
-            [each or Finish() for each in finishes],
+            [each or SurfaceMaterial() for each in materials],
             **rays,
         )
 

@@ -147,12 +147,12 @@ def read_environment(context: bpy.types.Context) -> Environment:
     world = context.scene.world
     socket = world and surface_socket(world.evaluated_get(context.evaluated_depsgraph_get()))
     if socket is None:
-        return Environment.of(world.color[:] if world else (0, 0, 0))
+        return Environment.from_image(world.color[:] if world else (0, 0, 0))
     suns: list[SunLight] = []
     try:
-        environment = Environment.of(_shader_radiance(socket, suns) + np.zeros((1, 1, 3)))
+        environment = Environment.from_image(_shader_radiance(socket, suns) + np.zeros((1, 1, 3)))
     except _UnknownNodeError:
-        return Environment.of(_render_with_cycles(world))
+        return Environment.from_image(_render_with_cycles(world))
     return (
         Environment(environment.image, suns[0])
         if suns and suns[0].direction[2] >= 0

@@ -9,10 +9,10 @@ from bpy.types import Context, Object
 
 from ... import jobs
 from ...errors import InputError
-from ...formats.messages import count
 from ...scene.channels.properties import CHANNEL_KINDS, RESPONSES
 from ...scene.common.roles import is_collider
 from ...scene.common.versions import is_editable
+from ...wording import format_count
 from ..common.operators import FileOperator, PlainOperator
 
 
@@ -135,7 +135,9 @@ class ImportIni(_SceneSettingsOperator, FileOperator):
     def run(self, context: Context) -> bool:
         path = Path(bpy.path.abspath(self.filepath))
         channels, profiles, warnings = jobs.channels.editing.import_ini(context.scene, path)
-        summary = f"imported {count(channels, 'channel')} and {count(profiles, 'profile')}"
+        summary = (
+            f"imported {format_count(channels, 'channel')} and {format_count(profiles, 'profile')}"
+        )
         self.report_summary(summary, warnings)
         return True
 
@@ -182,7 +184,7 @@ class CopyCollision(PlainOperator):
     def run(self, context: Context) -> bool:
         source, targets = active_prop(context), context.selected_objects
         changed = jobs.channels.editing.copy_collision(context.scene, source, targets)
-        self.report_summary(f"copied to {count(changed, 'object')}")
+        self.report_summary(f"copied to {format_count(changed, 'object')}")
         return bool(changed)
 
 

@@ -46,10 +46,8 @@ def draw() -> None:
     if not (settings.show_responses and _is_ready(context)):
         _draw_calls.clear()
         return
-    mirror, shader = (
-        jobs.common.worlds.mirror_of(context.scene),
-        gpu.shader.from_builtin("UNIFORM_COLOR"),
-    )
+    mirror = jobs.common.worlds.mirror_of(context.scene)
+    shader = gpu.shader.from_builtin("UNIFORM_COLOR")
     key = mirror.revision, settings.response_channel
     if key not in _draw_calls:
         _draw_calls.clear()

@@ -12,11 +12,11 @@ from bpy.types import Context, Event
 
 from ... import jobs
 from ...errors import InputError
-from ...formats.messages import count
 from ...formats.reports.checked import format_finding_counts
 from ...jobs.common.background import BackgroundJob
 from ...jobs.common.features import Features
 from ...scene.checks.properties import MARKERS
+from ...wording import format_count
 from ..common.background import BackgroundOperator
 from ..common.operators import FileOperator, PlainOperator, poll_object_mode
 from . import finding_list
@@ -143,7 +143,7 @@ class FixFinding(BackgroundOperator["ConversionResult"]):
         if self._is_face_flip(context):
             results, finding = jobs.checks.findings.finding_at(context, self.index)
             flipped = jobs.checks.findings.flip_faces(context, results, finding)
-            self.report_summary(f"flipped {count(flipped, 'face')}")
+            self.report_summary(f"flipped {format_count(flipped, 'face')}")
         elif not super().run(context):
             return False
         operators: Any = bpy.ops

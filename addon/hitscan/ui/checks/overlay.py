@@ -82,7 +82,7 @@ def _build_walk_batches(walk: Any) -> tuple[Any, Any]:
     colours = np.where(walk.can_return.repeat(6)[:, None], _REACHED_COLOUR, _NO_RETURN_COLOUR)
     feet = [each - (0, 0, walk.player.height / 2 - 0.05) for each in walk.paths.values()]
     return _triangle_batch(
-        tile_triangles(walk.places, _TILE_FRACTION * walk.spacing), colours
+        tile_triangles(walk.positions, _TILE_FRACTION * walk.spacing), colours
     ), _polyline_batch(feet)
 
 
@@ -133,7 +133,7 @@ def draw() -> None:
         if stored.show_heat and results.audit:
             with drawing.alpha_blending("LESS_EQUAL"):
                 _draw_heat_maps(results.audit.heats)
-        if stored.show_walk and results.walk and len(results.walk.places):
+        if stored.show_walk and results.walk and len(results.walk.positions):
             _draw_triangles_and_lines(
                 _cached_batches(results.walk, _build_walk_batches), _PATH_COLOUR
             )

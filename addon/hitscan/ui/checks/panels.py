@@ -5,12 +5,12 @@ from typing import Any
 from bpy.types import Context, UILayout
 
 from ... import jobs
-from ...formats.messages import count
 from ...formats.reports.checked import format_finding_counts
 from ...scene.channels.properties import channel_names
 from ...scene.checks.properties import MARKERS
 from ...scene.common.listing import marker_kind, markers_in
 from ...scene.traces.objects import traces_with_expectations
+from ...wording import format_count
 from ..common.formatting import as_sentence
 from ..common.layouts import (
     SidebarPanel,
@@ -38,7 +38,8 @@ def _draw_expectations(layout: UILayout, context: Context) -> None:
         verdicts = jobs.checks.expectations.evaluate_expectations(context, starts)
         failed = [f"'{each.result.name}' {each.failure}" for each in verdicts if each.failure]
         layout.label(
-            text=f"{len(starts) - len(failed):,} of {count(len(starts), 'trace')} as expected",
+            text=f"{len(starts) - len(failed):,} of "
+            f"{format_count(len(starts), 'trace')} as expected",
             icon="CANCEL" if failed else "CHECKMARK",
         )
         draw_messages(layout, context, failed, "BLANK1")
@@ -51,7 +52,7 @@ def _draw_active_finding(layout: UILayout, context: Context, results: Any) -> No
         return
     text = as_sentence(finding.message)
     if len(finding.objects) > 1:
-        text += f" So it is with {count(len(finding.objects) - 1, 'copy', 'copies')}."
+        text += f" So it is with {format_count(len(finding.objects) - 1, 'copy', 'copies')}."
     draw_paragraph(layout, context, text, finding_list.finding_icon(results, finding))
     row, is_accepted = layout.row(align=True), finding in results.accepted
     if fix := jobs.checks.findings.available_fix(context, finding):
@@ -73,10 +74,8 @@ def _draw_finding_list(layout: UILayout, results: Any, state: Any) -> None:
     """
     folded = sum(map(finding_list.is_folded, results.findings))
     if listed := len(results.findings) - (0 if state.show_folded else folded):
-        rows, kind = (
-            min(max(listed, _LIST_ROW_RANGE[0]), _LIST_ROW_RANGE[1]),
-            finding_list.FindingList.bl_idname,
-        )
+        rows = min(max(listed, _LIST_ROW_RANGE[0]), _LIST_ROW_RANGE[1])
+        kind = finding_list.FindingList.bl_idname
         layout.template_list(kind, "", state, "rows", state, "active", rows=rows)
     if folded:
         icon: Any = "DOWNARROW_HLT" if state.show_folded else "RIGHTARROW"

@@ -10,7 +10,7 @@ from bpy.types import Context
 
 from ... import jobs
 from ...errors import InputError
-from ...formats.messages import count
+from ...wording import format_count
 from ..common.operators import PlainOperator, poll_object_mode
 
 _keymap_items: list[tuple[Any, Any]] = []
@@ -35,7 +35,9 @@ class JoinProps(PlainOperator):
         if not (props := len(jobs.colliders.joining.props_to_join(context))):
             raise InputError("select another prop to join: colliders are not joined to a mesh")
         gained = jobs.colliders.joining.join(context)
-        self.report_summary(f"joined {count(props, 'prop')}, with {count(gained, 'collider')}")
+        self.report_summary(
+            f"joined {format_count(props, 'prop')}, with {format_count(gained, 'collider')}"
+        )
         return True
 
 

@@ -7,13 +7,13 @@ from bpy.types import Context, UILayout
 
 from ... import jobs
 from ...errors import InputError
-from ...formats.messages import count
 from ...jobs.common.background import BackgroundJob
 from ...jobs.common.features import Features
 from ...scene.colliders.ownership import colliders_of
 from ...scene.colliders.properties import METHODS, fit_properties
 from ...scene.common.roles import is_collider
 from ...scene.common.units import as_typed, metres_per_unit
+from ...wording import format_count
 from ..common.background import BackgroundOperator
 from ..common.formatting import format_length
 from ..common.layouts import enable_property_split
@@ -57,7 +57,9 @@ def _conversion_summary(context: Context, conversion: "ConversionResult") -> str
         "adopted": len(conversion.adopted),
         "kept": sum(each.kept for each in fits),
     }
-    phrases = [f"{verb} {count(amount, 'collider')}" for verb, amount in counts.items() if amount]
+    phrases = [
+        f"{verb} {format_count(amount, 'collider')}" for verb, amount in counts.items() if amount
+    ]
     if not fits:
         return ", ".join(phrases)
     stick_out, stand_off = (
@@ -164,8 +166,8 @@ class AdoptColliders(JobOperator):
             context.selected_objects if self.selected_only else None
         )
         if adoption.colliders:
-            made = count(len(adoption.colliders), "collider")
-            props = count(len(adoption.props), "prop")
+            made = format_count(len(adoption.colliders), "collider")
+            props = format_count(len(adoption.props), "prop")
             self.report_summary(f"adopted {made} for {props}", adoption.warnings)
         else:
             self.report_warnings(adoption.warnings or ["there is nothing to adopt"])
@@ -189,7 +191,7 @@ class RemoveColliders(PlainOperator):
     def run(self, context: Context) -> bool:
         removed = jobs.colliders.conversion.remove(context.selected_objects)
         if removed:
-            self.report_summary(f"removed {count(removed, 'collider')}")
+            self.report_summary(f"removed {format_count(removed, 'collider')}")
         else:
             self.report_warnings(
                 ["These colliders are linked from another file: remove them there"]

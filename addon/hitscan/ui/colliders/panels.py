@@ -4,13 +4,13 @@ from typing import Any
 
 from bpy.types import Context, Object, UILayout
 
-from ...formats.messages import count
 from ...scene.colliders.imported.adoption import adoptable_count
 from ...scene.colliders.ownership import colliders_of
 from ...scene.colliders.provenance import is_hand_edited
 from ...scene.common.armatures import armature_of
 from ...scene.common.roles import is_collider
 from ...scene.properties import SHAPES
+from ...wording import format_count
 from ..channels.operators import active_prop
 from ..common.formatting import format_length
 from ..common.layouts import (
@@ -96,7 +96,7 @@ class CollidersPanel(SidebarPanel):
         if active and not is_editing and (active.type == "ARMATURE" or armature_of(active)):
             layout.operator(convert, text="Make Hitboxes", icon="BONE_DATA").per = "BONE"
         if adoptable := adoptable_count(context):
-            text = f"Adopt {count(adoptable, 'Collider')}"
+            text = f"Adopt {format_count(adoptable, 'Collider')}"
             layout.operator(AdoptColliders.bl_idname, text=text, icon="IMPORT")
         layout.operator(RemoveColliders.bl_idname, icon="X")
         _draw_display_toggles(layout.row(), context)

@@ -1,13 +1,14 @@
 """The base classes of Hitscan's operators, with shared polls, reports and status bar hints."""
 
 from collections.abc import Sequence
+from types import GenericAlias
 from typing import Any
 
 from bpy.types import Context, Event, Operator
 
 from ...errors import InputError, SetupError
-from ...formats.messages import count
 from ...jobs.common.features import Features
+from ...wording import format_count
 from .compiling import POLL_SECONDS, compile_progress_text, is_ready
 from .drawing import redraw_progress, redraw_viewports
 from .formatting import capitalized
@@ -78,7 +79,7 @@ class PlainOperator(Operator):
         if len(warnings) == 1:
             summary += f". {capitalized(warnings[0])}"
         elif warnings:
-            summary += f". Click here for {count(len(warnings), 'warning')}"
+            summary += f". Click here for {format_count(len(warnings), 'warning')}"
         self.report({"WARNING" if warnings else "INFO"}, capitalized(summary))
 
     def report_error(self, error: Exception) -> None:
@@ -104,6 +105,13 @@ class JobOperator(PlainOperator):
 
     _timer: Any = None
     _status = ""
+
+    def __class_getitem__(cls, parameters: object) -> GenericAlias:
+        """Subscript a generic operator without `typing`'s cache.
+
+        That cache would keep the class alive, and bpy would then hang or crash as Python ends.
+        """
+        return GenericAlias(cls, parameters)
 
     @property
     def is_waiting(self) -> bool:
@@ -144,9 +152,8 @@ class JobOperator(PlainOperator):
         modally.
         """
         try:
-            if [
-                each for each in self.features(context) if not is_ready(each)
-            ]:  # a list, so all start
+            readiness = [is_ready(each) for each in self.features(context)]  # starts them all
+            if not all(readiness):
                 return self.keep_waiting(context, compile_progress_text())
             status = self.advance(context)
         except (InputError, SetupError) as error:

@@ -3,9 +3,9 @@
 from bpy.types import Context
 
 from ... import jobs
-from ...formats.messages import count
 from ...jobs.common.features import Features
 from ...scene.export.properties import export_properties
+from ...wording import format_count
 from ..common.operators import JobOperator
 
 
@@ -29,7 +29,7 @@ class ExportAssets(JobOperator):
         }
         report = jobs.export.exporting.export_from_window(context, settings)
         if report.files:
-            folder, written = report.files[0].path.parent, count(len(report.files), "file")
+            folder, written = report.files[0].path.parent, format_count(len(report.files), "file")
             self.report_summary(f"wrote {written} to {folder}", report.warnings)
         else:
             self.report_warnings(report.warnings)

@@ -8,11 +8,11 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context
 
 from ... import jobs
-from ...formats.messages import count
 from ...jobs.common.background import BackgroundJob
 from ...jobs.common.features import Features
 from ...scene.common.listing import probes_in
 from ...scene.lighting.properties import PROBE_KINDS
+from ...wording import format_count
 from ..common.background import BackgroundOperator
 from ..common.operators import JobOperator, PlainOperator, poll_object_mode
 
@@ -104,7 +104,7 @@ class AddLightmapUV(PlainOperator):
 
     def run(self, context: Context) -> bool:
         made, warnings = jobs.lighting.surfaces.add_lightmap_uvs(context, context.selected_objects)
-        self.report_summary(f"unwrapped {count(made, 'mesh', 'meshes')}", warnings)
+        self.report_summary(f"unwrapped {format_count(made, 'mesh', 'meshes')}", warnings)
         return bool(made)
 
 

@@ -162,11 +162,9 @@ def _update_viewport(context: bpy.types.Context) -> _ViewportPreview:
             bpy.app.timers.register(_refine, first_interval=_STILL_SECONDS)
     elif cached.task and cached.task.wait(0):
         with cached.task as task:
-            cached.texture, cached.task, cached.is_full_resolution = (
-                _upload_image(task.result()),
-                None,
-                True,
-            )
+            cached.texture = _upload_image(task.result())
+            cached.task = None
+            cached.is_full_resolution = True
     return cached
 
 

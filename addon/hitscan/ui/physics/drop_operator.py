@@ -6,8 +6,8 @@ from bpy.props import FloatProperty
 from bpy.types import Context, Event, Region
 
 from ... import jobs
-from ...formats.messages import count
 from ...scene.physics.settings import MAX_TIME_LIMIT, TIME_LIMIT
+from ...wording import format_count
 from ..common.drawing import redraw_viewports
 from ..common.operators import show_key_hints
 from .simulation_operator import (
@@ -115,8 +115,12 @@ class DropProps(SimulationOperator["DropJob"]):
 
     def report_result(self, _context: Context, outcome: "SimulationResult") -> None:
         """Report how many props were dropped, and how many colliders were made for them."""
-        made = f", and made {count(outcome.colliders, 'collider')}" if outcome.colliders else ""
-        self.report_summary(f"dropped {count(len(outcome.bodies), 'prop')}{made}", outcome.warnings)
+        made = (
+            f", and made {format_count(outcome.colliders, 'collider')}" if outcome.colliders else ""
+        )
+        self.report_summary(
+            f"dropped {format_count(len(outcome.bodies), 'prop')}{made}", outcome.warnings
+        )
 
 
 CLASSES = (DropProps,)

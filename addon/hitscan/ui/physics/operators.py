@@ -7,10 +7,10 @@ from bpy.props import BoolProperty, IntProperty
 from bpy.types import Context, Event
 
 from ... import jobs
-from ...formats.messages import count
 from ...scene.assets import motion
 from ...scene.common.files import MAX_FRAME
 from ...scene.physics import bakes, live, start_state
+from ...wording import format_count
 from ..channels.operators import active_prop, poll_copy_to_selected
 from ..common.operators import PlainOperator
 from . import simulation_operator
@@ -38,7 +38,9 @@ class _SimulationPreviewOperator(SimulationOperator["SimulationJob"]):
     def report_result(self, context: Context, outcome: "SimulationResult") -> None:
         """Report the colliders that the job made, and then continue with the preview."""
         if outcome.colliders:
-            self.report_summary(f"made {count(outcome.colliders, 'collider')}", outcome.warnings)
+            self.report_summary(
+                f"made {format_count(outcome.colliders, 'collider')}", outcome.warnings
+            )
         else:
             self.report_warnings(outcome.warnings)
         self._continue_with_preview(context)
@@ -190,7 +192,8 @@ class BakeSimulation(SimulationOperator["SimulationJob"]):
 
     def report_result(self, _context: Context, outcome: "SimulationResult") -> None:
         """Report the numbers of bodies and keyframes that were baked, and the range of frames."""
-        bodies, keys = count(len(outcome.bodies), "body", "bodies"), count(outcome.keys, "key")
+        bodies = format_count(len(outcome.bodies), "body", "bodies")
+        keys = format_count(outcome.keys, "key")
         first, last = outcome.frames
         self.report_summary(
             f"baked {bodies} over frames {first} to {last}: {keys}", outcome.warnings
@@ -219,7 +222,7 @@ class ClearBake(PlainOperator):
         objects = context.selected_objects if self.selected_only else None
         cleared, warnings = jobs.physics.bake.clear_bakes(objects)
         if cleared:
-            self.report_summary(f"cleared {count(cleared, 'bake')}", warnings)
+            self.report_summary(f"cleared {format_count(cleared, 'bake')}", warnings)
         else:
             self.report_warnings(["none of these objects has a bake to clear"])
         return bool(cleared)
@@ -238,7 +241,7 @@ class CopyBody(PlainOperator):
 
     def run(self, context: Context) -> bool:
         copies = motion.copy_body_settings(active_prop(context), context.selected_objects)
-        self.report_summary(f"copied to {count(copies, 'object')}")
+        self.report_summary(f"copied to {format_count(copies, 'object')}")
         return bool(copies)
 
 

@@ -161,10 +161,8 @@ class SolverPanel(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        column, settings = (
-            enable_property_split(self.layout).column(),
-            context.scene.hitscan.physics,
-        )
+        column = enable_property_split(self.layout).column()
+        settings = context.scene.hitscan.physics
         column.prop(settings, "solver_iterations")
         column.prop(settings, "fall_limit", text="Fall Limit (m)")
         column.prop(settings, "time_limit")

@@ -3,8 +3,8 @@
 from bpy.types import Context
 
 from ... import jobs
-from ...formats.messages import count
 from ...jobs.common.features import Features
+from ...wording import format_count
 from ..common.formatting import format_bytes, format_duration
 from ..common.operators import JobOperator
 
@@ -22,9 +22,8 @@ class BuildBVH(JobOperator):
     def run(self, context: Context) -> bool:
         mirror = jobs.common.worlds.rebuild(context.scene)
         statistics = mirror.statistics
-        built = (
-            f"{count(statistics.colliders, 'shape')} and {count(statistics.triangles, 'triangle')}"
-        )
+        shapes = format_count(statistics.colliders, "shape")
+        built = f"{shapes} and {format_count(statistics.triangles, 'triangle')}"
         cost = f"{format_duration(mirror.read_seconds)}, {format_bytes(statistics.memory)}"
         self.report_summary(f"built {built} in {cost}", mirror.warnings + mirror.errors)
         return True

@@ -71,10 +71,8 @@ class StatisticsPanel(SidebarPanel):
         if mirror is None:
             draw_paragraph(self.layout, context, "Nothing has been traced yet.")
             return
-        total, trace_counts = (
-            mirror.world.counters,
-            [sum(each.counters[i] for each in results) for i in range(3)],
-        )
+        total = mirror.world.counters
+        trace_counts = [sum(each.counters[i] for each in results) for i in range(3)]
         sections = {
             "Trace Objects": trace_counts,
             "Since It Was Built": [total.queries, total.nodes, total.triangles],

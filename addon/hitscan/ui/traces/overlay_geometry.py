@@ -95,11 +95,9 @@ def _sweep_line_offsets(spec: "ShapeSpec", rotation: Array, displacement: Array)
     if spec.kind in {"line", "box"}:
         return (CUBE_CORNERS * spec.sizes) @ rotation if spec.sizes else np.empty((0, 3))
     # NumPy is far slower than mathutils to cross two vectors.
-    heading, across, axis = (
-        Vector(displacement.tolist()),
-        Vector(rotation[0].tolist()),
-        Vector(rotation[2].tolist()),
-    )
+    heading = Vector(displacement.tolist())
+    across = Vector(rotation[0].tolist())
+    axis = Vector(rotation[2].tolist())
     side = heading.cross(axis).normalized() if heading.cross(axis).length > 1e-6 else across
     up = side.cross(heading).normalized() if heading.length else axis
     radius, half_length = spec.sizes[0], spec.sizes[-1] - spec.sizes[0]
@@ -142,10 +140,8 @@ def _single_trace_parts(
     ]
     labels = []
     for hit in hits:
-        colour, point = (
-            BLOCKING_HIT_COLOUR if hit.blocking_hit else OVERLAP_COLOUR,
-            hit.impact_point,
-        )
+        colour = BLOCKING_HIT_COLOUR if hit.blocking_hit else OVERLAP_COLOUR
+        point = hit.impact_point
         parts += [(hit.location + outline, colour), (point + _MARK_SIZE * _AXIS_CROSS, colour)]
         tip = point + _NORMAL_LENGTH * hit.impact_normal
         parts.append((_offset_segments(point, tip, centre), drawing.NORMAL_COLOUR))

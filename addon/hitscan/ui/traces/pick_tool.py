@@ -54,7 +54,9 @@ class PickObject(JobOperator):
 
     def run(self, context: Context) -> bool:
         if not hasattr(self, "_pixel"):
-            self.warn(["Pick needs the mouse; in a script, use scene.hitscan.world().trace()"])
+            self.report_warnings(
+                ["Pick needs the mouse; in a script, use scene.hitscan.world().trace()"]
+            )
             return False
         picked = jobs.common.picking.pick(context, *self._pixel, complex=self.complex)
         jobs.common.picking.select(context, picked.owner if picked else None, toggle=self.toggle)

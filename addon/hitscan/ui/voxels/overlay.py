@@ -135,10 +135,8 @@ def _draw_traversal(traversal: "GridTraversal", unit: float) -> None:
             drawing.coloured_line_batch(geometry.points, each) for each in (geometry.colours, faint)
         )
         _traversal_batches[traversal.cast] = geometry, visible, occluded
-    (geometry, visible, occluded), matrix = (
-        _traversal_batches[traversal.cast],
-        _cells_to_scene(traversal.grid, unit),
-    )
+    (geometry, visible, occluded) = _traversal_batches[traversal.cast]
+    matrix = _cells_to_scene(traversal.grid, unit)
     with gpu.matrix.push_pop(), drawing.depth_bias(2):
         gpu.matrix.multiply_matrix(matrix)
         for test, batch in (("GREATER", occluded), ("LESS_EQUAL", visible)):

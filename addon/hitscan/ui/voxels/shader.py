@@ -63,10 +63,8 @@ def _shader() -> Any:
 
 def faces_batch(faces: "VoxelFaces") -> Any:
     """Return a GPU batch of a grid's outer faces, in cells, with each face's material index."""
-    points, materials = (
-        np.ascontiguousarray(faces.corners).reshape(-1, 3),
-        faces.materials.repeat(4),
-    )
+    points = np.ascontiguousarray(faces.corners).reshape(-1, 3)
+    materials = faces.materials.repeat(4)
     triangles = (
         4 * np.arange(len(faces.corners), dtype=np.int32)[:, None, None] + _QUAD_TRIANGLES
     ).reshape(-1, 3)

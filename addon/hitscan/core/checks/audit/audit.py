@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ....defaults import AUDIT_MAX_SHAPES, AUDIT_MAX_VERTICES, MIN_HULL_VERTICES
+from ....wording import format_count
 from ...bvh.mesh import Mesh
 from ...geometry.inputs import (
     Numbers,
@@ -22,7 +23,6 @@ from ...geometry.transforms import transform_points
 from ...runtime.arrays import Array
 from ...runtime.threads import map_items
 from ...settings import AUDIT_BATCH_SIZE, AUDIT_TOLERANCE, CONCAVITY_SAMPLES, COVERED_FRACTION
-from ...wording import counted
 from ...world import World
 from ..findings import Finding, framing_of, sort_by_severity
 from ..shape_queries import combined_surface, distances_to_shapes
@@ -45,7 +45,10 @@ class Audit:
 
     def __repr__(self) -> str:
         objects, findings = len(self.objects), len(self.findings)
-        return f"<Audit of {counted(objects, 'object')}, with {counted(findings, 'finding')}>"
+        return (
+            f"<Audit of {format_count(objects, 'object')}, "
+            f"with {format_count(findings, 'finding')}>"
+        )
 
 
 class _Auditor:

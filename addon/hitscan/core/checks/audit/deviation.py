@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ....wording import format_area, format_length
 from ...geometry.transforms import transform_points
 from ...runtime.arrays import Array
 from ...settings import AUDIT_SAMPLE_SIZE, FLUSH_GAP, MIN_FAULT_AREA
-from ...wording import format_area, format_length
 from ...world import World
 from ..findings import Finding, cluster_points
 from ..shape_queries import single_body_world
@@ -92,7 +92,8 @@ class SampledDeviation(NamedTuple):
             template = _NO_MESH_MESSAGE if is_unseen else _MESSAGES[self.kind]
             yield Finding(
                 self.kind,
-                f"{template.format(names[0], format_length(errors.max()))}, over {format_area(area)}",
+                f"{template.format(names[0], format_length(errors.max()))}, "
+                f"over {format_area(area)}",
                 names,
                 transform_points(pose, points[worst]),
                 float(np.linalg.norm(points - points[worst], axis=1).max()) + 2 * self.tolerance,

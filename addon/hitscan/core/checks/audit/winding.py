@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ....wording import format_count
 from ...fitting.surfaces import TriangleSurface, weld
 from ...geometry.edges import triangle_edges, undirected_edge_ids
 from ...geometry.shape import PlacedShape
@@ -20,7 +21,6 @@ from ...settings import (
     MIN_THICKNESS,
     ROOM_CLEARANCE,
 )
-from ...wording import counted
 from ..findings import Finding, framing_of
 from ..shape_queries import combined_surface, single_body_world, triangle_corners
 from .props import AuditedProp, bounds_corners
@@ -128,7 +128,7 @@ def flipped_faces_finding(prop: AuditedProp, mesh: PlacedShape, mask: Array, cou
     triangles = triangle_corners(prop.poses[0], [mesh])[mask]
     normals = np.cross(triangles[:, 2] - triangles[:, 0], triangles[:, 1] - triangles[:, 0])
     largest = np.linalg.norm(normals, axis=1).argmax()
-    fault = f"has {counted(count, 'flipped face')}"
+    fault = f"has {format_count(count, 'flipped face')}"
     return Finding(
         "flipped_faces",
         f"'{prop.names[0]}' {'is inside out' if mask.mean() > COVERED_FRACTION else fault}",

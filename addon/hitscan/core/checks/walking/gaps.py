@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ....wording import format_length
 from ...geometry.convex import Capsule
 from ...runtime.arrays import Array
 from ...settings import (
@@ -20,7 +21,6 @@ from ...settings import (
     MAX_IGNORED_DETOUR,
     WALL_CLEARANCE,
 )
-from ...wording import format_length
 from ..findings import Finding, cluster_points
 from .flood_fill import FloodFill
 from .nav_graph import DIRECTIONS

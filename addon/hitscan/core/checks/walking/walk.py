@@ -7,6 +7,7 @@ import numpy as np
 
 from ....defaults import DEFAULT_SPACING
 from ....errors import InputError
+from ....wording import format_area, format_count, format_length
 from ...character.player import Player
 from ...geometry.inputs import (
     Numbers,
@@ -19,7 +20,6 @@ from ...geometry.inputs import (
 from ...runtime.arrays import Array
 from ...runtime.groups import connected_components, indices_by_label
 from ...settings import FLOOR_CLEARANCE
-from ...wording import counted, format_area, format_length
 from ...world import World
 from ..findings import Finding, cluster_points, sort_by_severity
 from .flood_fill import FloodFill
@@ -58,7 +58,8 @@ class Walk:
         return len(self.places) * self.spacing**2
 
     def __repr__(self) -> str:
-        goals, findings = counted(len(self.paths), "goal"), counted(len(self.findings), "finding")
+        goals = format_count(len(self.paths), "goal")
+        findings = format_count(len(self.findings), "finding")
         return f"<Walk over {format_area(self.area)} to {goals}, with {findings}>"
 
 

@@ -105,10 +105,8 @@ def update_fixtures(sim: SimulationArrays, tick: Tick, boxes: FloatRows) -> None
                 velocity = add_scaled(vec(motion.linear_velocity), tick.gravity, falling_time)
                 limit = MAX_SPECULATIVE_RADII * max(motion.inner_radius, fixture.margin)
                 ahead = scale(velocity, min(tick.dt, limit / length(velocity)))
-                lower, upper = (
-                    min_components(lower, add(lower, ahead)),
-                    max_components(upper, add(upper, ahead)),
-                )
+                lower = min_components(lower, add(lower, ahead))
+                upper = max_components(upper, add(upper, ahead))
                 rotation_margin = min(rotational_speed(motion) * tick.dt, limit)
                 lower, upper = expand_box(lower, upper, fixture.margin + rotation_margin)
             write_tree_box(lower, upper, boxes[index])

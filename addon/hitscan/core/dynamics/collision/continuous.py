@@ -151,10 +151,8 @@ def _sweep_against(
         cursor, found = next_triangles(target, cursor, stack, triangles)
         for index in range(found):
             a, b, c = triangle_vertices(triangles[index])
-            low, high = (
-                min_components(min_components(a, b), c),
-                max_components(max_components(a, b), c),
-            )
+            low = min_components(min_components(a, b), c)
+            high = max_components(max_components(a, b), c)
             if (
                 _reaches_plane(swept, drift, a, b, c)
                 and sweep_sphere_aabb(start, relative, radius, low, high) < earliest.fraction

@@ -26,7 +26,8 @@ def _merge_coplanar_faces(
     """Join the coplanar triangles of a hull, given by their planes, into polygons.
 
     Return the faces, the vertex indices that they refer to, and a boolean matrix that says for each
-    face which vertices lie on it. A face with over `MAX_SIMULATED_FACE_VERTICES` keeps every nth vertex.
+    face which vertices lie on it. A face with over `MAX_SIMULATED_FACE_VERTICES` keeps every nth
+    vertex.
     """
     is_on = (
         np.abs(normals @ vertices.T - offsets[:, None])

@@ -43,10 +43,8 @@ def _face_hides(sim: SimulationArrays, face: Contact, other: Contact) -> bool:
     head, other_head = sim.contacts[face.head], sim.contacts[other.head]
     pose = body_pose(sim.motions[sim.fixtures[head.fixture_a].root])
     other_pose = body_pose(sim.motions[sim.fixtures[other_head.fixture_a].root])
-    normal, slop = (
-        apply_linear(pose, vec(face.normal)),
-        SLOP_FRACTION * sim.fixtures[head.fixture_b].margin,
-    )
+    normal = apply_linear(pose, vec(face.normal))
+    slop = SLOP_FRACTION * sim.fixtures[head.fixture_b].margin
     if dot(normal, apply_linear(other_pose, vec(other.normal))) > FACE_NORMAL_COSINE:
         return False  # it is more of the same floor, and helps to support the body
     for index in range(other.point_count):

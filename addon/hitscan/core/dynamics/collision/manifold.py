@@ -237,10 +237,8 @@ def _are_parallel_capsules(a: ConvexProxy, b: ConvexProxy) -> bool:
     """Return whether two round shapes are both capsules, with axes that are roughly parallel."""
     if len(a.points) < 6 or len(b.points) < 6:
         return False
-    u, v = (
-        apply_linear(a.transform, vec_at(a.points, 1)),
-        apply_linear(b.transform, vec_at(b.points, 1)),
-    )
+    u = apply_linear(a.transform, vec_at(a.points, 1))
+    v = apply_linear(b.transform, vec_at(b.points, 1))
     return abs(dot(u, v)) > REFERENCE_FACE_COSINE * length(u) * length(v)
 
 

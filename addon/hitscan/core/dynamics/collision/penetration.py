@@ -137,10 +137,8 @@ def _refine_axis(
             normal, gap = _guess_axis(a, b, normal, gap, slop)
             is_cold_start, simplex_size = False, 0
             continue
-        new_gap, simplex_size = (
-            closest.distance - offset * dot(normal, closest.normal),
-            closest.simplex_size,
-        )
+        new_gap = closest.distance - offset * dot(normal, closest.normal)
+        simplex_size = closest.simplex_size
         point = add_scaled(
             add_scaled(closest.point, closest.normal, closest.distance), normal, -offset
         )

@@ -123,10 +123,8 @@ def _advance(
     """Advance two shapes until their gap is within `tolerance`, or cannot close before `max_t`."""
     arc_a, arc_b = _longest_arc(a, sweep_a), _longest_arc(b, sweep_b)
     relative = sub(sweep_b.delta_position, sweep_a.delta_position)
-    axis_a, axis_b = (
-        normalize_or(sweep_a.delta_rotation, ZERO),
-        normalize_or(sweep_b.delta_rotation, ZERO),
-    )
+    axis_a = normalize_or(sweep_a.delta_rotation, ZERO)
+    axis_b = normalize_or(sweep_b.delta_rotation, ZERO)
     simplex, t, normal = new_simplex(), 0.0, normalize_or(scale(relative, -1.0), (0.0, 0.0, 1.0))
     moved_a, moved_b = a, b
     for _ in range(MAX_TOI_ITERATIONS):

@@ -116,11 +116,9 @@ def _emit_triangle(
 ) -> int:
     """Write a triangle into `out` in world space and return 1, or 0 if it misses the region."""
     to_world = affine_from_matrix(mesh.to_world)
-    a, b, c = (
-        apply_affine(to_world, local[0]),
-        apply_affine(to_world, local[1]),
-        apply_affine(to_world, local[2]),
-    )
+    a = apply_affine(to_world, local[0])
+    b = apply_affine(to_world, local[1])
+    c = apply_affine(to_world, local[2])
     if not aabbs_overlap(
         min_components(min_components(a, b), c),
         max_components(max_components(a, b), c),

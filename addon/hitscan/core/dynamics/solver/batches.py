@@ -32,8 +32,9 @@ class _IslandBatch(NamedTuple):
 def _assign_batches(sim: SimulationArrays, edges: Edges, parents: Ints, batches: Ints) -> None:
     """Write the batch number of each moving body into `batches`, which is indexed by slot.
 
-    A batch takes islands until their edges weigh `CONTACTS_PER_BATCH`. Here a kinematic body joins the
-    islands that it touches, because a body has only one solver state. `parents` is scratch space.
+    A batch takes islands until their edges weigh `CONTACTS_PER_BATCH`. Here a kinematic body joins
+    the islands that it touches, because a body has only one solver state. `parents` is scratch
+    space.
     """
     build_islands(sim, edges, parents, True)
     for slot in sim.moving_bodies:

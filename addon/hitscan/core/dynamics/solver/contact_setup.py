@@ -175,21 +175,17 @@ def _prepare_manifold(
     The impulses start from the last tick's forces. Friction acts at the friction centre: the mean
     of the points, weighted toward those that touch.
     """
-    contact, a, b = (
-        sim.contacts[edge.constraint],
-        sim.motions[edge.body_a],
-        sim.motions[edge.body_b],
-    )
+    contact = sim.contacts[edge.constraint]
+    a = sim.motions[edge.body_a]
+    b = sim.motions[edge.body_b]
     pose_a = body_pose(a)
     pose_b = body_pose(b)
     h = tick.dt / tick.substeps
     is_ground = a.motion_type != DYNAMIC
     inverse_mass = a.inverse_mass + b.inverse_mass
     inverse = _InverseMasses(_inverse_inertia_world(a), _inverse_inertia_world(b), inverse_mass)
-    normal, a_to_b = (
-        apply_linear(pose_a, vec(contact.normal)),
-        sub(pose_b.translation, pose_a.translation),
-    )
+    normal = apply_linear(pose_a, vec(contact.normal))
+    a_to_b = sub(pose_b.translation, pose_a.translation)
     arms = _new_arms()
     deepest = _measure_points(contact, pose_a, pose_b, normal, arms)
     if sim.fixtures[sim.contacts[contact.head].fixture_a].mesh:
@@ -215,10 +211,8 @@ def _prepare_manifold(
             bundle.restitution_speeds[item] = contact.restitution * landing
             bundle.has_restitution = True
         weight = 1 / (slop + max(separation, 0.0) - max(deepest, 0.0)) ** 2
-        weighted_arms, total_weight = (
-            add_scaled(weighted_arms, arm_b, weight),
-            total_weight + weight,
-        )
+        weighted_arms = add_scaled(weighted_arms, arm_b, weight)
+        total_weight = total_weight + weight
 
     arm_b = scale(weighted_arms, 1 / total_weight)
     for point in range(contact.point_count):

@@ -2,7 +2,8 @@
 
 With d the signed distance in cells, air has the weight w = d (1 + d / `CELLS_PER_TOLERANCE`), and
 
-    concavity = integral of w over the hull's volume + `HULL_SKIN_THICKNESS` * integral of w over its surface.
+    concavity = integral of w over the hull's volume
+                + `HULL_SKIN_THICKNESS` * integral of w over its surface.
 
 The surface term charges a flat hull for a hole that it covers. The volume term uses the divergence
 theorem: w is summed along Z in advance, and each face adds or subtracts the columns below it. A
@@ -108,10 +109,8 @@ def _sample_face(
         for item in range(count):
             point = add_scaled(start, base, step * (item + 0.5))
             distance = fast_max(sample_sdf(field.sdf, point), 0.0)
-            row_total, deepest = (
-                row_total + _air_weight_inline(distance),
-                fast_max(deepest, distance),
-            )
+            row_total = row_total + _air_weight_inline(distance)
+            deepest = fast_max(deepest, distance)
         total += row_total * step
     return 2 * total / rows, deepest
 

@@ -66,7 +66,8 @@ def _find_ornaments(
 def _group_parts(centres: Array, sizes: Array) -> Array:
     """Return a group label for each part, so that even very many parts make few groups.
 
-    The `MAX_SEED_PARTS` largest are each a group. The rest are grouped by median splits of `centres`.
+    The `MAX_SEED_PARTS` largest are each a group. The rest are grouped by median splits of
+    `centres`.
     """
     labels, groups = np.arange(len(sizes)), [np.argsort(-sizes, kind="stable")[MAX_SEED_PARTS:]]
     for _ in range(MAX_SEED_PARTS if len(groups[0]) else 0):

@@ -1,7 +1,7 @@
 """Counts, lengths and areas formatted for messages."""
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
+def format_count(count: int, noun: str, plural: str = "") -> str:
     """Return a count with its noun, such as "1 body" or "2,000 bodies".
 
     By default the plural is the noun with an "s".
