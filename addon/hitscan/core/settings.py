@@ -441,8 +441,8 @@ CONCAVITY_TOLERANCE = 0.02
 shallower one is only a bent quad that was triangulated the wrong way."""
 
 CONCAVITY_SAMPLES = 256
-"""The most faces of an imported hull that are tested for concavity, which covers all of a mesh that
-was made by hand."""
+"""About the most faces of an imported hull that are tested for concavity, which covers all of a
+mesh that was made by hand. The audit tests as many vertices of a mesh that has no colliders."""
 
 # The Thorough fit, by CoACD.
 
@@ -454,21 +454,22 @@ CONCAVITY_RANGE = 0.01, 1.0
 """The lowest and the highest concavity threshold that CoACD is given. Above the range it aborts.
 Below the range it cuts without end at the facets of its own remeshing."""
 
-# The Auto fit, tuned on two dozen game props. A cell is one of its clearance grid. A hull's waste
-# is the air that it takes in, weighted by distance from the mesh. The price of a shape is the
-# waste that one more shape must save.
+# The Auto fit, tuned on two dozen game props. A cell is one of the grid of its signed distance
+# field. A hull's concavity is the air inside it, weighted by distance from the mesh, and its cost
+# is that plus a small term for its volume. The shape cost is the cost that one more shape must
+# save.
 
 AUTO_TOLERANCE = 0.055, 0.3
 """Auto's default tolerance, as (fraction of the mesh's diagonal, upper limit in metres). The
 fraction makes a barrel one hull, and the limit is less than half of a narrow door."""
 
 CELLS_PER_TOLERANCE = 5.5
-"""The number of grid cells in the length of Auto's tolerance: enough to tell a flush face from one
-that stands off by a tenth of the tolerance."""
+"""The number of distance field cells in the length of Auto's tolerance: enough to tell a flush face
+from one that stands off by a tenth of the tolerance."""
 
 GRID_LIMITS = 40, 1000, 1_000_000
-"""The size of Auto's grid, as (fewest cells along the mesh, most cells along the mesh, most cells
-in all). The most take 60 MB."""
+"""The size of the grid of Auto's distance field, as (fewest cells along the mesh's longest side,
+most cells along it, most cells in all). The most take 60 MB."""
 
 MIN_TOLERANCE_CELLS = 0.7
 """The smallest tolerance that Auto works to, in cells. The grid itself is off by half a cell on a
@@ -479,31 +480,31 @@ ROTATED_GRID_GAIN = 1.5
 bounding box for the rotation to be used."""
 
 GRID_TRIANGLES = 30_000
-"""The number of triangles to which a denser mesh is decimated for Auto's grid, which can resolve no
-more."""
+"""The number of triangles to which a denser mesh is decimated for Auto's distance field, which can
+resolve no more."""
 
 SEARCH_TRIANGLES = 2_500
 """The number of triangles to which a denser mesh is decimated for Auto's search, in which each cut
 visits every triangle."""
 
-FACET_TRIANGLES = 24
-"""The number of coplanar triangles from which Auto triangulates their plane afresh."""
+MIN_FLAT_REGION_TRIANGLES = 24
+"""The fewest coplanar triangles that Auto retriangulates as one flat region."""
 
-FACET_PLANE_QUANTIZATION = (1e-4, 1e-4, 1e-4, 0.05)
-"""The steps to which two triangles' planes must agree to be coplanar: three for the normal, and one
-in cells for the offset."""
+FLAT_REGION_QUANTIZATION = (1e-4, 1e-4, 1e-4, 0.05)
+"""The steps to which triangles' planes are rounded to group them into flat regions: three for the
+normal, and one in cells for the offset."""
 
 ROOM_CLEARANCE = 0.6
-"""The clearance, in metres, from which a sealed space is a room. A smaller one is taken for the
-inside of a solid with flipped faces."""
+"""The distance from the mesh, in metres, that some point of an enclosed space must have for the
+space to be a room. A smaller space is taken for the inside of a solid with flipped faces."""
 
 ROOM_FACING_FRACTION = 0.9
-"""The fraction of a sealed space's cells that must be in front of their nearest face for the space
-to be a room. Some are so in any solid that another pokes into."""
+"""The fraction of a sealed region's grid nodes that must be in front of their nearest face for the
+region to be air. Some nodes are in front in any solid that another pokes into."""
 
-MAX_SEED_PARTS = 48
-"""The most loose parts that start Auto's search as pieces of their own. The rest are grouped into
-at most as many again."""
+MAX_INITIAL_PARTS = 48
+"""The most loose parts that each become an initial piece of Auto's decomposition. The rest are
+grouped into about as many pieces again."""
 
 ORNAMENT_LIMITS = 0.2, 0.4
 """The limits on ornaments such as rivets, as (largest size relative to the mesh's diagonal, largest
@@ -513,37 +514,36 @@ STICK_OUT_LIMIT = 0.5
 """The farthest that a bump of the mesh may be left outside Auto's shapes, in tolerances."""
 
 STICK_OUT_WEIGHT = 1.5
-"""The cost of mesh that is left outside a shape, relative to air that is taken in."""
+"""The cost of mesh that is left outside a shape, relative to that of air inside a hull."""
 
 VOLUME_WEIGHT = 0.2
-"""The waste that is charged for every cell of a hull's volume, relative to air that is one cell
-from the mesh."""
+"""The weight of a hull's volume, in cubic cells, in its cost: concavity + this * volume."""
 
 HULL_SKIN_THICKNESS = 0.3
-"""The thickness, in cells, that a hull's surface is given when its waste is integrated, so that a
-flat hull pays for a hole that it covers."""
+"""The thickness, in cells, that a hull's surface is given when its concavity is integrated, so that
+a flat hull is charged for a hole that it covers."""
 
 SAMPLE_SPACINGS = 1.0, 4.0
-"""The spacing, in cells, of the samples that measure waste: first on a hull that may be kept, and
-then on a hull of a trial cut."""
+"""The spacing, in cells, of the samples that measure concavity on a hull's faces: first for a hull
+that may be kept, and then for the hulls on the two sides of a candidate cutting plane."""
 
-PRICE_RATE = 0.0045
-"""The factor in the price of a shape, which is this times the mesh's area times the square of its
-mean thickness."""
+SHAPE_COST_FACTOR = 0.0045
+"""The factor in the shape cost, which is this times the mesh's area times the square of its mean
+thickness, both in cells, when the tolerance is `CELLS_PER_TOLERANCE` cells."""
 
-PRICE_THICKNESS_OFFSET = 2.0
-"""The thickness, in cells, that is added to a mesh's mean thickness in the price of a shape."""
+SHAPE_COST_THICKNESS_OFFSET = 2.0
+"""The thickness, in cells, that is added to a mesh's mean thickness in the shape cost."""
 
-MIN_SHAPE_PRICE = 700.0
-"""The lowest price of a shape: the waste of a ball of air two tolerances wide. It keeps a key ring
-from being split into many links."""
+MIN_SHAPE_COST = 700.0
+"""The lowest shape cost when the tolerance is `CELLS_PER_TOLERANCE` cells: the concavity of a ball
+of air two tolerances wide. It keeps a key ring from being split into many links."""
 
-CUT_PRICE_FACTOR = 1.4
-"""The factor on the price of a piece that has been cut, because artists keep shapes that follow a
-mesh's parts."""
+CUT_SHAPE_COST_FACTOR = 1.4
+"""The factor on the shape cost of a piece that has been cut, because artists keep shapes that
+follow a mesh's parts."""
 
 PRIMITIVE_ALLOWANCES = {"upright box": 1, "sphere": 1, "box": 0.9, "capsule": 0.9, "cylinder": 0.3}
-"""The waste, in shape prices, that each primitive may add to a hull's and still replace it. A
+"""The cost, in shape costs, that each primitive may add to a hull's and still replace the hull. A
 cylinder gets little, since most engines take it as a hull."""
 
 MIN_ROUND_ASPECT_RATIO = 0.85
@@ -551,26 +551,28 @@ MIN_ROUND_ASPECT_RATIO = 0.85
 tried."""
 
 CUTS_PER_SHAPE = 3
-"""The most cuts that Auto makes for each shape of its budget."""
+"""The most cuts in one splitting pass of Auto, for each shape of its budget."""
 
 RECUTS_PER_SHAPE = 1
-"""The most cuts that Auto makes afresh for each shape that it has found."""
+"""The most pairs of pieces that Auto merges and cuts again in one pass, for each piece that it
+has."""
 
-MIN_WASTE_TO_CUT = 0.8
-"""The waste, in shape prices, from which Auto tries to cut a piece."""
+MIN_CONCAVITY_TO_CUT = 0.8
+"""The concavity, in shape costs, from which Auto tries to cut a piece that is within tolerance."""
 
 MIN_GAIN = 0.02
-"""The saving, in shape prices, from which Auto keeps a change."""
+"""The cost, in shape costs, that a new cut or the removal of a bump must save to be kept."""
 
 MERGE_NEIGHBOURS = 3
-"""The number of nearby pieces that Auto tries to merge each piece with, beside those that it
-touches."""
+"""The number of nearest pieces that Auto tries to merge each piece with, as well as all those whose
+bounds touch its own."""
 
 MIN_CUT_WORK_PER_TASK = 1000
 """The least work that is worth a thread when cuts are scored, in planes times triangles."""
 
 MAX_FLUSH_PLANES = 8
-"""The number of a piece's flat areas whose planes Auto tries as cuts."""
+"""The number of a piece's largest flat areas whose planes Auto tries, as cutting planes and for
+clipping off bumps."""
 
 FLUSH_PLANE_OFFSET = 0.004
 """The distance, in cells, to one side of a face at which a cutting plane that is flush with the
@@ -581,15 +583,16 @@ CUT_TILTS = (0.2,), (0.3, 0.15, 0.07)
 and then for a final one."""
 
 STALLED_GAIN = 0.25
-"""The fraction of a piece's waste that a cut must save to count as a good one."""
+"""The cost that a piece's best cut must save, as a fraction of the piece's concavity. A piece with
+no such cut is stalled, as a ring or a cup is."""
 
 CUT_BALANCE = (0.02, 0.3)
-"""The extra weight of a cut's worse side in its score: first when there is a good cut, and then
-when there is none."""
+"""The extra weight of a cut's worse side in its score: first the usual one, and then that for a
+trial cut of a stalled piece, where even halves let later cuts gain."""
 
 SLANT_PENALTY = 0.03
-"""The penalty on a cut that is not along an axis, as a fraction of the piece's waste. An
-axis-aligned cut wins a near tie, since it can leave boxes."""
+"""The penalty on a cutting plane that is not axis-aligned, as a fraction of the piece's concavity.
+An axis-aligned cut wins a near tie, since it can leave boxes."""
 
 HULL_SIMPLIFY_TOLERANCE = 0.15
 """The distance, in cells, by which a vertex must stick out from the rest of its hull to be kept."""
@@ -618,7 +621,7 @@ one is the tip of a spike or of a corner."""
 
 COVERED_FRACTION = 0.95
 """The fraction of a mesh's vertices that another prop's colliders must be near, to count as the
-mesh's collision."""
+mesh's collision. A mesh with over this fraction of its triangles flipped is called inside out."""
 
 INSIDE_OUT_FRACTIONS = 0.5, 0.35
 """The test for an open shell that is inside out, as (least fraction of its back, greatest fraction
@@ -637,21 +640,22 @@ WALL_CLEARANCE = 0.002
 """The distance that the player keeps from anything but a floor, in metres."""
 
 MIN_MOVE_DISTANCE = 0.001
-"""The distance, in metres, that a move must gain. A move that gains less has been blocked."""
+"""The distance, in metres, that a move must gain toward its target. A move that gains less is
+blocked."""
 
 MIN_EDGE_NORMAL_Z = 0.1
 """The smallest upward component of the contact normal at which a capsule still rests on a floor's
 edge."""
 
 MAX_STEP_UPS = 4
-"""The most steps that the player climbs in one move."""
+"""The most times that the player steps up in one move."""
 
 MAX_SLIDE_ITERATIONS = 6
 """The most sweeps that slide the player along walls in one move."""
 
 MAX_SLOPE_SLIDES = 64
-"""The most sweeps that slide the player down a steep slope in one move. They grow longer in turn,
-and cover about 80 m."""
+"""The most sweeps that slide the player down a steep slope in one drop to the floor. They grow
+longer in turn, and cover about 80 m at the default spacing."""
 
 NAV_NODE_HEIGHT_TOLERANCE = 0.05
 """The difference in height, in metres and beyond what a slope explains, within which two positions
@@ -661,26 +665,25 @@ NAV_NODES_PER_TASK = 24, 512
 """The fewest and the most navigation nodes whose moves a thread tries at a time."""
 
 MAX_PATH_DIP = 0.3
-"""The deepest dip that a straightened path crosses, in the player's radii. A capsule slides out of
-such a dip with no step."""
+"""The deepest dip in the floor that a smoothed path's shortcut crosses, in the player's radii. A
+capsule slides out of such a dip without a step up."""
 
 PATH_CLEARANCE = 0.99 * WALL_CLEARANCE
-"""The distance that a path's shortcut keeps from walls, in metres. It is just under what the
-corners at the shortcut's ends keep."""
+"""The distance that a path's shortcut keeps from walls, in metres. It is just under what the path
+points at the shortcut's ends keep."""
 
 SHORTCUT_LOOKAHEADS = 243, 162, 108, 72, 48, 32, 21, 14, 9, 6, 4, 3, 2
-"""The numbers of corners ahead at which path smoothing tries a shortcut. Trying every corner takes
-several times as long."""
+"""The numbers of path points ahead at which path smoothing tries a shortcut, in turn. Trying every
+point takes several times as long."""
 
-# The walk test: openings that are too narrow or too low.
+# The walk test: gaps that are too narrow or too low.
 
 GAP_PROBE_SIZE = (0.5, 0.6)
-"""The size of the small capsule that looks for openings, as fractions of the player's (radius,
-height)."""
+"""The size of the probe capsule that looks for gaps, as (radius, height of its top above the
+player's feet), in fractions of the player's radius and height."""
 
 GAP_PROBE_DISTANCE = 4.0
-"""The distance over which the small capsule looks for an opening, in metres."""
+"""The distance over which the probe capsule is swept in search of a gap, in metres."""
 
 MAX_IGNORED_DETOUR = 8.0
-"""The extra length, in metres, of a way round an opening, up to which the opening is not
-reported."""
+"""The extra length, in metres, of a detour round a gap, up to which the gap is not reported."""

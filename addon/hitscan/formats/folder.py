@@ -117,12 +117,11 @@ class OutputFolder:
 
     @contextlib.contextmanager
     def atomic_write(self, name: str) -> Iterator[Path]:
-        """Yield a temporary path at which to write the file `name`.
+        """Yield a temporary path at which to write a draft of the file `name`.
 
-        If the block succeeds, move the file into the folder.
-
-        Any other files written beside the draft are moved in first. Engines that watch the folder
-        ignore drafts, because they lie in a folder whose name begins with a dot.
+        If the `with` block succeeds, the draft is moved into the folder, after any other files that
+        were written beside it. Engines that watch the folder ignore drafts, because they lie in a
+        folder whose name begins with a dot.
         """
         try:
             self._check_target(self.path / name)

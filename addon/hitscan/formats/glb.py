@@ -58,9 +58,7 @@ class GlbFile:
         )
 
     def triangle_corners(self, mesh: int) -> Array:
-        """Return the corner positions of the triangles of the mesh with this index, with shape (n,
-        3, 3).
-        """
+        """Return the triangles' corners, of shape (n, 3, 3), for the mesh with the index `mesh`."""
         return np.concatenate(
             [
                 self._read_accessor(each["attributes"]["POSITION"], 3)[

@@ -62,7 +62,7 @@ def read_traces(path: Path) -> list[TraceRow]:
                 f"{records[-1][0]}: the limit is {MAX_TRACES:,} traces; split the list"
             )
         mark = cells.infer_decimal_mark(_number_strings(records), default_mark)
-        rows = [_parse_row(place, record, mark) for place, record in records]
+        rows = [_parse_row(location, record, mark) for location, record in records]
         _reject_total_row(rows)
     if not rows:
         raise InputError(f"{path} holds no traces; give at least one, with a start and an end")

@@ -148,17 +148,17 @@ def snap_to_floor(context: MoverContext, position: Vec3) -> MoverState:
     The result is not walkable if the capsule is wedged between steep faces, and its body is
     `NO_BODY` if the capsule falls out of the world.
     """
-    settings, slips = context.settings, 0
+    settings, slide_count = context.settings, 0
     while True:
         bottom = position[0], position[1], min(settings.kill_z, position[2] - 1)
         down = sweep_capsule(context, position, bottom, FLOOR_CLEARANCE)
-        if down.is_walkable or down.body == NO_BODY or slips == MAX_SLOPE_SLIDES:
+        if down.is_walkable or down.body == NO_BODY or slide_count == MAX_SLOPE_SLIDES:
             return down
         downhill = normalize_or(sub(scale(down.normal, down.normal[2]), _UP), ZERO)
         lifted = add_scaled(down.position, down.normal, WALL_CLEARANCE)
-        slide_target = add_scaled(lifted, downhill, settings.spacing * (1 + slips / 8))
+        slide_target = add_scaled(lifted, downhill, settings.spacing * (1 + slide_count / 8))
         position = sweep_capsule(context, down.position, slide_target, 0.0).position
-        slips = slips + 1
+        slide_count = slide_count + 1
         if position[2] > down.position[2] - MIN_MOVE_DISTANCE:
             return down
 

@@ -35,6 +35,7 @@ KIND_TITLES = {
 """The title of each kind of finding, in order from the most severe."""
 
 _NEIGHBOURS = np.array([*itertools.product((-1, 0, 1), repeat=3)][14:])
+"""The offsets of half of a cell's 26 neighbours: one of each opposite pair."""
 
 
 @dataclass(frozen=True, eq=False)

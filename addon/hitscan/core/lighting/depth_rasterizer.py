@@ -191,8 +191,7 @@ def _sample_pcf(depths: Array, position: Vec3, radius: int) -> float:
     """Return the fraction of nearby texels that do not shadow a screen-space position.
 
     This is percentage-closer filtering (PCF), with a box that is 2 radius + 1 texels wide. Texels
-    at
-    its edge count by how much of them it covers, so the result varies smoothly.
+    at its edge count by how much of them it covers, so the result varies smoothly.
     """
     x, y, last, lit = position[0] - 0.5, position[1] - 0.5, len(depths) - 1, 0.0
     left, bottom = math.floor(x), math.floor(y)
@@ -220,8 +219,7 @@ def sample_shadow_map(
     `layers` gives each point's layer of the map; a point with -1 is lit. `source` is a light's
     position and 1, or the direction to a sun and 0. Before it is compared, a point is moved by
 
-        texel size * (normal_bias * sin(angle to the light) * normal + bias * direction to the
-        light)
+        texel size * (normal_bias * sin(angle to the light) * normal + bias * direction to light)
     """
     size = depths.shape[1]
     for index in range(len(layers)):

@@ -105,7 +105,11 @@ def _trace_light_centre(
     lights: LightRecords,
     out: DoubleRows,
 ) -> None:
-    """Write into `out` each point's unshadowed light from `lights[0]`, and its blocker distance."""
+    """Write into `out` each point's (unshadowed irradiance from `lights[0]`, blocker distance).
+
+    The distance is infinite if nothing blocks the light, or no ray is traced. Rays are traced only
+    if `traces` is true, and only from points that the light shines on.
+    """
     for index in range(len(out)):
         normal = row(surface.normals, index)
         origin = add_scaled(row(surface.points, index), normal, RAY_OFFSET)
@@ -122,25 +126,25 @@ def _trace_light_centre(
 
 
 def _run_estimator(
-    bake: Any,
+    estimator: Any,
     scene: LightingScene,
     surface: SurfacePoints,
     samples: int,
     setting: Any,
     progress: Progress,
 ) -> Array:
-    """Run the kernel `bake` over the points on all threads, and return its value for each.
+    """Run the kernel `estimator` over the points on all threads, and return its value for each.
 
     `setting` is the kernel's own argument: a distance, or the lights.
     """
     arrays = as_instance(scene, LightingScene, "stage").arrays()
     out = np.empty(len(surface.points))
     count = as_count(samples, "samples", 1, MAX_SAMPLES)
-    bake.prepare()
+    estimator.prepare()
     run_in_chunks(
         len(out),
         count,
-        lambda chunk: bake(arrays, slice_points(surface, chunk), count, setting, out[chunk]),
+        lambda chunk: estimator(arrays, slice_points(surface, chunk), count, setting, out[chunk]),
         progress,
     )
     return out
@@ -199,14 +203,14 @@ def trace_hard_shadows(
     The distance is from the point to the nearest shadow caster toward the light. It is infinite if
     there is none, if the light does not shine on the point, or if `traces` is false.
     """
-    arrays, lamps, out = scene.arrays(), as_light_records([light]), np.empty((len(view.points), 2))
+    arrays, lights, out = scene.arrays(), as_light_records([light]), np.empty((len(view.points), 2))
     surface = SurfacePoints(view.points, view.normals, 0)
     _trace_light_centre.prepare()
     run_in_chunks(
         len(out),
         1,
         lambda chunk: _trace_light_centre(
-            arrays, slice_points(surface, chunk), traces, lamps, out[chunk]
+            arrays, slice_points(surface, chunk), traces, lights, out[chunk]
         ),
         progress,
     )

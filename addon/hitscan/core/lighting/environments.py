@@ -36,8 +36,7 @@ class Sky:
     """A clear sky by Hosek and Wilkie's model.
 
     `sun_direction` points toward the sun. `disc` is a sun to draw in the sky's images; it is
-    dropped
-    if `sun_direction` is below the horizon.
+    dropped if `sun_direction` is below the horizon.
     """
 
     sun_direction: Numbers

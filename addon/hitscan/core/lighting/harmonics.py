@@ -2,8 +2,7 @@
 
 Coefficient c_i is the integral of radiance times K_i p_i over the sphere, where p_i is a polynomial
 in the direction and K_i normalizes it. Irradiance is the sum of A_i c_i K_i p_i at the normal,
-where
-A is the clamped cosine lobe's factor for each band (Ramamoorthi and Hanrahan, 2001).
+where A is the clamped cosine lobe's factor for each band (Ramamoorthi and Hanrahan, 2001).
 """
 
 import math

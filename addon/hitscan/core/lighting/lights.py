@@ -108,8 +108,7 @@ class SpotLight(PointLight):
 class AreaLight(Light):
     """A rectangular light, or with `is_round` an elliptical one, with `power` in watts.
 
-    `across` and `along` are its two half axes. It shines toward the cross product `along` x
-    `across`.
+    `across` and `along` are its two half axes. It shines in the direction cross(along, across).
     """
 
     kind = "area"

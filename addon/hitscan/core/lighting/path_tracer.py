@@ -111,8 +111,7 @@ def _trace_path(
     """Return the radiance that arrives at `point` from `direction`, whose closest hit is `hit`.
 
     It is the sum over the path's vertices of throughput * (emission + colour * irradiance / pi),
-    plus
-    the sky if the path escapes. No light is seen directly; it counts through the surfaces it
+    plus the sky if the path escapes. No light is seen directly; it counts through the surfaces it
     lights.
     """
     total, throughput = ZERO, (1.0, 1.0, 1.0)

@@ -1,7 +1,7 @@
 """A preview sphere that is shaded as a game would: diffuse from SH, and specular by the split sum.
 
-    specular = prefiltered environment * (F0 A + B),  diffuse = albedo (1 - F0 A - B) irradiance /
-    pi
+    specular = prefiltered environment * (F0 A + B)
+    diffuse = albedo (1 - F0 A - B) irradiance / pi
 
 A and B come from the BRDF table, and the irradiance from spherical harmonics (SH).
 """

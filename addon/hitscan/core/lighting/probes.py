@@ -207,8 +207,7 @@ def _interpolate_probes(
     """Write into `out` the irradiance at each point, trilinear between the eight probes around it.
 
     The points are in grid coordinates. `terms` holds each probe's factors of the SH polynomials,
-    and
-    `weights` scales each probe's trilinear weight.
+    and `weights` scales each probe's trilinear weight.
     """
     for index in range(len(out)):
         values, irradiance, total = polynomials(row(surface.normals, index)), ZERO, 0.0

@@ -114,8 +114,7 @@ def sample_1d(sampler: Sampler, dimension: int) -> float:
     """Return a sample's value in one dimension, from 0 up to 1.
 
     This is a Kronecker sequence, frac(offset + sample * step), so a point's samples are spread
-    evenly.
-    Each point has its own random offset (a Cranley-Patterson rotation).
+    evenly. Each point has its own random offset (a Cranley-Patterson rotation).
     """
     stretch = 1 + dimension // 6 * math.pi
     value = (

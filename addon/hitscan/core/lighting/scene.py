@@ -55,7 +55,7 @@ class LightingSceneArrays(NamedTuple):
 
 
 class LightingScene:
-    """A set of mesh instances to light. Each mesh's tree is shared with any `World` that has it."""
+    """A set of mesh instances to light. Each mesh's BVH is shared with any `World` that has it."""
 
     def __init__(self) -> None:
         self._store = ColliderStore(CollisionSettings())

@@ -59,7 +59,8 @@ def _visit_with_scene_ray(
     """Intersect a ray with one instance's mesh. This is a visitor for `make_world_traversal`.
 
     `ray` is the ray's type, its origin, its direction, and whether any hit will do. `closest` is
-    the closest hit so far, and the row of its collider.
+    the closest hit so far, and the row of its collider. Return (the new `closest`, the new `t_max`,
+    whether the traversal can stop).
     """
     ray_type, origin, direction, any_hit = ray
     collider = world.colliders[index]

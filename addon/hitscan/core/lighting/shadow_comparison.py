@@ -59,8 +59,7 @@ def compare_shadows(
     """Light the points of `view` by shadow maps and by shadow rays, and return where they differ.
 
     Each ray aims at its light's centre. `others` are lights that have no map, whose shadows are
-    only
-    traced. If `traces` is false, no ray is traced and no fault is found.
+    only traced. If `traces` is false, no ray is traced and no fault is found.
     """
     stage, view = as_instance(stage, LightingScene, "stage"), as_instance(view, GBuffer, "view")
     maps, others = as_instances(maps, ShadowMap, "maps"), as_lights(others)

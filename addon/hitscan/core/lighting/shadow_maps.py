@@ -135,9 +135,8 @@ def _cascade_matrix(
     """Return the orthographic world-to-clip matrix of the cascade between two depths of a camera.
 
     The cascade is a square around the bounding sphere of that slice of the frustum. The sphere
-    keeps
-    its size as the camera rotates, and the square moves by whole texels, so shadows do not shimmer.
-    It extends toward the sun as far as the scene's `bounds`, to hold every shadow caster.
+    keeps its size as the camera rotates, and the square moves by whole texels, so shadows do not
+    shimmer. It extends toward the sun as far as the scene's `bounds`, to hold every shadow caster.
     """
     near, far = (camera.corners_at(each) for each in depths)
     start, end = near.mean(axis=0), far.mean(axis=0)

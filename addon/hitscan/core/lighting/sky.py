@@ -87,8 +87,7 @@ def hosek_wilkie(coefficients: Array, cos_theta: Array, cos_gamma: Array, gamma:
     """Return the Hosek-Wilkie sky radiance for one of the CIE channels X, Y and Z.
 
     The first axis of `coefficients` is A to I, then L. Theta is the angle from the zenith, and
-    gamma
-    the angle from the sun.
+    gamma the angle from the sun.
     """
     a, b, c, d, e, f, g, h, i, mean_radiance = coefficients
     squared, spread = cos_gamma * cos_gamma, 1 + h * h - 2 * h * cos_gamma

@@ -111,7 +111,7 @@ def _bake_scale(kind: ColliderKind, shape: Shape, matrix: Array) -> PlacedShape 
     if isinstance(sized, Capsule) and sized.half_height < sized.radius * (1 + SHORTEST_CAPSULE):
         sized = Sphere(sized.half_height)
     pose = matrix.copy()
-    # Unreal measures a sphere by its bounds, which a turned wireframe does not reach.
+    # Unreal measures a sphere by its bounds, which a rotated wireframe does not reach.
     pose[:3, :3] = np.eye(3) if isinstance(sized, Sphere) else rotation
     return sized.at(matrix=pose)
 

@@ -76,9 +76,7 @@ def element_name(element: Any) -> str:
 
 
 def _euler_angles(rotation: Array) -> list[float]:
-    """Return a 3x3 rotation matrix as XYZ Euler angles in degrees. At gimbal lock, the Z angle is
-    0.
-    """
+    """Return a 3x3 rotation as XYZ Euler angles in degrees. At gimbal lock, the Z angle is 0."""
     (xx, _, _), (yx, yy, yz), (zx, zy, zz) = rotation.tolist()
     cos_pitch = np.hypot(xx, yx)
     x, z = (

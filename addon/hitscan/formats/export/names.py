@@ -1,6 +1,4 @@
-"""Making names that are valid file names on any system, and that an engine's importer does not act
-on.
-"""
+"""Making names that are valid file names on any system, and avoid an engine's reserved words."""
 
 import hashlib
 import itertools

@@ -99,10 +99,9 @@ def _extents(corners: Array) -> Array:
 
 
 def _signed_volume(corners: Array, apex: Array) -> float:
-    """Return the signed volume of the tetrahedra from `apex` to each triangle: sum(det(corners -
-    apex)) / 6.
+    """Return the signed volume of the tetrahedra from `apex` to each triangle.
 
-    It changes sign if the triangles' winding is reversed.
+    It is sum(det(corners - apex)) / 6, and changes sign if the triangles' winding is reversed.
     """
     return float(np.linalg.det(corners - apex).sum() / 6)
 

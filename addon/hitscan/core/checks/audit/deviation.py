@@ -21,12 +21,9 @@ from .props import AuditedProp
 from .samples import SurfaceSamples, sample_shapes
 
 _INSIDE_TEST_RAYS = np.array([*itertools.product((-1, 0.013, 1), repeat=3)])
-"""Directions toward a cube's faces and corners, a little askew so that none follows a mesh's
-edge.
-"""
 _INSIDE_TEST_RAYS = _INSIDE_TEST_RAYS[np.abs(_INSIDE_TEST_RAYS).sum(axis=1).round() % 2 == 1]
 _INSIDE_TEST_RAYS /= np.linalg.norm(_INSIDE_TEST_RAYS, axis=1, keepdims=True)
-"""Toward a cube's faces and corners; a little askew, lest they run along a mesh's own edges."""
+"""Unit directions toward a cube's faces and corners, a little askew to miss a mesh's edges."""
 _MIN_SHOWN_ERROR = 0.2
 """The fraction of the tolerance below which a stand-off is left out of a heat map."""
 _UNDERSIDE_COSINE = 0.7
@@ -43,7 +40,7 @@ class HeatMap:
     """A surface to colour by its error. `errors` has a fraction of the tolerance for each point."""
 
     kind: str
-    """"missing_collision" if the surface is the prop's mesh, or "invisible_wall" if its shapes."""
+    """The kind of fault: "missing_collision" on a mesh, or "invisible_wall" on shapes."""
     points: Array
     triangles: Array
     errors: Array
@@ -52,8 +49,9 @@ class HeatMap:
 
 
 class SampledDeviation(NamedTuple):
-    """The error in metres at each sample of a prop's mesh or shapes, shared by the given
-    `copies`.
+    """The error, in metres, at each sample of a prop's mesh or shapes.
+
+    `copies` are the indices of the prop's copies that are over the tolerance at the same samples.
     """
 
     kind: str
@@ -74,9 +72,7 @@ class SampledDeviation(NamedTuple):
         return HeatMap(self.kind, surface.points, surface.triangles[is_shown], errors, matrices)
 
     def findings(self) -> Iterator[Finding]:
-        """Yield one finding for each large enough patch of samples whose error is over the
-        tolerance.
-        """
+        """Yield one finding for each large enough patch of samples that are over the tolerance."""
         samples, over = self.samples, np.flatnonzero(self.errors > self.tolerance)
         names = tuple(dict.fromkeys(self.prop.names[each] for each in self.copies))
         pose = self.prop.poses[self.copies[0]]

@@ -27,9 +27,7 @@ def _scale_unevenness(placed: PlacedShape) -> float:
 
 
 def check_engine_rules(prop: AuditedProp, max_vertices: int, max_shapes: int) -> Iterator[Finding]:
-    """Yield a finding for each rule that a prop breaks: uneven scale, or a vertex or shape
-    budget.
-    """
+    """Yield a finding for each rule that a prop breaks: uneven scale, vertex or shape budget."""
 
     def finding(kind: str, fault: str, shapes: list[PlacedShape], amount: float) -> Finding:
         triangles = triangle_corners(prop.poses[0], shapes)

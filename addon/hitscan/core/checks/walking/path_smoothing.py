@@ -10,9 +10,7 @@ from ...traces.records import NO_BODY
 
 @inline
 def _is_shortcut_walkable(context: MoverContext, start: Vec3, end: Vec3) -> bool:
-    """Return whether the line from `start` to `end` is clear, with a floor close below all of
-    it.
-    """
+    """Return whether the line from `start` to `end` is clear, and has a floor close below it."""
     motion, depth = sub(end, start), FLOOR_CLEARANCE + MAX_PATH_DIP * context.queries[0].radius
     if length(motion) > 0 and sweep_capsule(context, start, end, 0.0).body != NO_BODY:
         return False

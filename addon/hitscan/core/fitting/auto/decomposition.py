@@ -11,12 +11,12 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from ...settings import (
-    CUT_PRICE_FACTOR,
+    CUT_SHAPE_COST_FACTOR,
     CUTS_PER_SHAPE,
     MERGE_NEIGHBOURS,
+    MIN_CONCAVITY_TO_CUT,
     MIN_GAIN,
     MIN_TOLERANCE_CELLS,
-    MIN_WASTE_TO_CUT,
     RECUTS_PER_SHAPE,
 )
 from .cutting_planes import is_stalled, split_at_best_plane, split_at_largest_face
@@ -68,9 +68,7 @@ class ConvexDecomposer:
         self._merge_outcome = functools.cache(_evaluate_merge)
 
     def run(self, parts: list[MeshPiece]) -> list[MeshPiece]:
-        """Return the best decomposition found for a mesh's loose `parts`, within the shape
-        limit.
-        """
+        """Return the best decomposition found for a mesh's loose `parts`, within `max_shapes`."""
         if not parts:
             return []
         best = self._merge(self._split(parts))
@@ -91,7 +89,7 @@ class ConvexDecomposer:
 
     def _shape_cost_of(self, piece: MeshPiece) -> float:
         """Return the fixed cost of keeping `piece` as a shape. A cut piece costs more."""
-        return self._shape_cost * (CUT_PRICE_FACTOR if piece.is_cut else 1)
+        return self._shape_cost * (CUT_SHAPE_COST_FACTOR if piece.is_cut else 1)
 
     def _rank(self, pieces: Iterable[MeshPiece]) -> tuple[bool, float]:
         """Return the sort key (whether any piece is too deep, total cost). Lower is better."""
@@ -115,9 +113,10 @@ class ConvexDecomposer:
         return (peel and split_at_largest_face(piece)) or split_at_best_plane(piece, final=final)
 
     def _needs_cut(self, piece: MeshPiece) -> bool:
+        """Return whether a piece is too deep, or concave enough that a cut may pay."""
         is_concave = (
             piece.depth > MIN_TOLERANCE_CELLS
-            and piece.concavity > MIN_WASTE_TO_CUT * self._shape_cost
+            and piece.concavity > MIN_CONCAVITY_TO_CUT * self._shape_cost
         )
         return is_concave or piece.depth > self._tolerance
 
@@ -156,7 +155,7 @@ class ConvexDecomposer:
     def _recut_priority(self, pair: Pair) -> float:
         """Return a pair's priority for a new cut: high if they are concave and close; 0 to skip."""
         concavity = pair[0].concavity + pair[1].concavity
-        if concavity < MIN_WASTE_TO_CUT * self._shape_cost:
+        if concavity < MIN_CONCAVITY_TO_CUT * self._shape_cost:
             return 0.0
         return concavity / float(np.sqrt(concavity + max(self._merge_outcome(*pair)[0], 0)))
 

@@ -20,14 +20,14 @@ from ...settings import (
     CELLS_PER_TOLERANCE,
     GRID_LIMITS,
     GRID_TRIANGLES,
-    MIN_SHAPE_PRICE,
+    MIN_SHAPE_COST,
     MIN_THICKNESS,
     MIN_TOLERANCE_CELLS,
-    PRICE_RATE,
-    PRICE_THICKNESS_OFFSET,
     ROOM_CLEARANCE,
     ROTATED_GRID_GAIN,
     SEARCH_TRIANGLES,
+    SHAPE_COST_FACTOR,
+    SHAPE_COST_THICKNESS_OFFSET,
 )
 from ..boxes import fit_box, obb_axes
 from ..surfaces import TriangleSurface, as_surface, decimate, weld
@@ -68,9 +68,9 @@ def _estimate_shape_cost(sdf: Array, area: float, tolerance: float) -> float:
 
     It is higher for a thick mesh, which has few distinct forms.
     """
-    thickness = (sdf < 0).sum() / area + PRICE_THICKNESS_OFFSET
+    thickness = (sdf < 0).sum() / area + SHAPE_COST_THICKNESS_OFFSET
     scale = tolerance / CELLS_PER_TOLERANCE
-    return float(max(PRICE_RATE * area * thickness**2 * scale, MIN_SHAPE_PRICE * scale**4))
+    return float(max(SHAPE_COST_FACTOR * area * thickness**2 * scale, MIN_SHAPE_COST * scale**4))
 
 
 def fit_auto(

@@ -5,7 +5,7 @@ import numpy as np
 from ...runtime.arrays import Array
 from ...settings import (
     GRID_TRIANGLES,
-    MAX_SEED_PARTS,
+    MAX_INITIAL_PARTS,
     ORNAMENT_LIMITS,
     SEARCH_TRIANGLES,
     STICK_OUT_LIMIT,
@@ -66,11 +66,11 @@ def _find_ornaments(
 def _group_parts(centres: Array, sizes: Array) -> Array:
     """Return a group label for each part, so that even very many parts make few groups.
 
-    The `MAX_SEED_PARTS` largest are each a group. The rest are grouped by median splits of
+    The `MAX_INITIAL_PARTS` largest are each a group. The rest are grouped by median splits of
     `centres`.
     """
-    labels, groups = np.arange(len(sizes)), [np.argsort(-sizes, kind="stable")[MAX_SEED_PARTS:]]
-    for _ in range(MAX_SEED_PARTS if len(groups[0]) else 0):
+    labels, groups = np.arange(len(sizes)), [np.argsort(-sizes, kind="stable")[MAX_INITIAL_PARTS:]]
+    for _ in range(MAX_INITIAL_PARTS if len(groups[0]) else 0):
         groups.sort(key=len)
         if len(groups[-1]) > 1:
             widest = np.ptp(centres[groups[-1]], axis=0).argmax()
@@ -108,7 +108,7 @@ def make_initial_pieces(
     groups = _group_parts(lower + upper, np.linalg.norm(upper - lower, axis=1))
     parts = split_by_label(surface, groups[labels])
     areas = np.array([part.areas().sum() for part in parts]) + 1
-    budgets = np.maximum(areas / areas.sum(), 1 / MAX_SEED_PARTS / 2) * SEARCH_TRIANGLES
+    budgets = np.maximum(areas / areas.sum(), 1 / MAX_INITIAL_PARTS / 2) * SEARCH_TRIANGLES
     is_within_budget = len(surface.triangles) <= SEARCH_TRIANGLES
     return [
         MeshPiece(field, part if is_within_budget else _simplify(part, int(budget)))

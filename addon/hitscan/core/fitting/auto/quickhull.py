@@ -64,9 +64,7 @@ class QuickhullWorkspace(NamedTuple):
 
 
 def allocate_workspace(count: int) -> QuickhullWorkspace:
-    """Return a workspace for the hull of `count` points, and the extra one that a flat hull
-    needs.
-    """
+    """Return a workspace for the hull of `count` points, with space for a flat hull's apex."""
     count += 4
     return QuickhullWorkspace(
         np.empty((count, 3)),

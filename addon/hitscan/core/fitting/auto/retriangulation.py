@@ -8,7 +8,7 @@ import numpy as np
 
 from ...geometry.edges import triangle_edges
 from ...runtime.groups import row_groups
-from ...settings import FACET_PLANE_QUANTIZATION, FACET_TRIANGLES, FLUSH_PLANE_OFFSET
+from ...settings import FLAT_REGION_QUANTIZATION, FLUSH_PLANE_OFFSET, MIN_FLAT_REGION_TRIANGLES
 from ..surfaces import TriangleSurface, join_surfaces, split_by_label
 
 
@@ -53,8 +53,8 @@ def retriangulate_flat_regions(surface: TriangleSurface) -> TriangleSurface:
     lengths = np.linalg.norm(normals, axis=1, keepdims=True)
     normals /= np.where(lengths > 0, lengths, np.inf)
     offsets = (normals * surface.points[surface.triangles[:, 0]]).sum(axis=1)
-    _, planes = row_groups(np.rint(np.column_stack([normals, offsets]) / FACET_PLANE_QUANTIZATION))
-    is_dense = (np.bincount(planes)[planes] >= FACET_TRIANGLES) & (lengths[:, 0] > 0)
+    _, planes = row_groups(np.rint(np.column_stack([normals, offsets]) / FLAT_REGION_QUANTIZATION))
+    is_dense = (np.bincount(planes)[planes] >= MIN_FLAT_REGION_TRIANGLES) & (lengths[:, 0] > 0)
     if not is_dense.any():
         return surface
     regions = split_by_label(surface.subset(is_dense), planes[is_dense])
