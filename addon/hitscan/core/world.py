@@ -1,6 +1,4 @@
-"""`World`: the one object that a script holds, which has the bodies, the queries and the
-physics.
-"""
+"""`World`: the one object that a script holds, with the bodies, the queries and the physics."""
 
 import itertools
 import numbers
@@ -98,8 +96,7 @@ class World(WorldQueries, WorldDynamics):
         shapes it answers simple ones too. `item` numbers the instances of one object.
 
         A mass or a density makes the body dynamic, unless `motion` is given. `density`, `friction`
-        and
-        `restitution` override those of the body's material. Return the new body.
+        and `restitution` override those of the body's material. Return the new body.
         """
         if not (isinstance(item, numbers.Integral) and NO_ITEM <= item < 2**31):
             raise InputError(f"item must be a whole number from -1 up, not {item!r}")
@@ -236,8 +233,7 @@ class World(WorldQueries, WorldDynamics):
         """Return a new world with copies of the bodies as they stand, under the same ids.
 
         Later changes to this world's bodies do not reach it. It shares the shapes and the profiles.
-        Its
-        bodies are static, and none is welded.
+        Its bodies are static, and none is welded.
         """
         copy = World(collision=self.collision, match_unreal=self.match_unreal, warn=False)
         with self._store.gate.turnstile:

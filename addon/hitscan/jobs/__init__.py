@@ -1,4 +1,4 @@
-"""One function a job: what the panels and the command line both call.
+"""The jobs, such as fitting or exporting, that the panels and the command line both call.
 
 Jobs need the core, which takes a moment to load. So each module is imported when it is first used,
 as `jobs.colliders.conversion`, and starting Blender costs nothing.

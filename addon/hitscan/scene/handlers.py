@@ -56,8 +56,8 @@ def _repair_updated(_scene: Any, depsgraph: Depsgraph) -> None:
 
 @handlers.persistent
 def _invalidate_all(*_args: Any) -> None:
-    """After undo or redo, drop the live simulation and have every mirror read its scene again."""
-    live.drop_simulations()
+    """After undo or redo, discard the live simulations and mark every mirror as out of date."""
+    live.discard_simulations()
     changes.invalidate_lists()
     changes.render_updates.count += 1
     changes.render_updates.undos += 1
@@ -67,8 +67,8 @@ def _invalidate_all(*_args: Any) -> None:
 
 @handlers.persistent
 def _drop_cached_state(*_args: Any) -> None:
-    """Drop the live simulation and everything cached from the open file."""
-    live.drop_simulations()
+    """Discard the live simulations and everything cached from the open file."""
+    live.discard_simulations()
     caches.clear_all()
 
 

@@ -59,7 +59,7 @@ def _describe(hit: "Hit") -> str:
 
 
 def as_text(results: list["TraceResult"]) -> str:
-    """Return the hits of a single trace in full, or for many traces a table with a row a hit."""
+    """Return a single trace's hits in full, or for many traces a table with a row per hit."""
     if len(results) == 1 and not results[0].trace.source:
         return "\n\n".join(map(_describe, results[0].hits)) or _without_hits(results[0])
     rows = [["trace", "result", "object", "distance", "point", "normal"]]

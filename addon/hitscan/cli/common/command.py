@@ -109,7 +109,7 @@ def _add_subcommand(
 def add_commands(
     parser: argparse.ArgumentParser, commands: Iterable[Command | CommandGroup]
 ) -> list[Subcommand]:
-    """Add commands and groups of them to the program's parser. Return one entry a command."""
+    """Add commands and groups of them to the program's parser. Return an entry for each command."""
     added = []
     parent = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for entry in commands:

@@ -41,7 +41,7 @@ def claim_stdout() -> Iterator[TextIO]:
         with contextlib.redirect_stdout(sys.stderr):
             yield claimed
     finally:
-        with contextlib.suppress(OSError):  # `guarding_output` has told of it
+        with contextlib.suppress(OSError):  # `guarding_output` has reported the error
             claimed.close()
 
 

@@ -134,9 +134,9 @@ def _for_command(
                 if action in chosen:
                     raise InputError("is set twice")
                 chosen[action] = _uses(action, flag, value, folder)
-                for rival in conflicting_options(command.parser, action):
-                    if chosen[action] and chosen.get(rival):
-                        raise InputError(f"cannot go with '{chosen[rival][0].flag[2:]}'")
+                for conflicting in conflicting_options(command.parser, action):
+                    if chosen[action] and chosen.get(conflicting):
+                        raise InputError(f"cannot go with '{chosen[conflicting][0].flag[2:]}'")
         kept = [each for each in given if each.action not in chosen]
         given = merge_options(command, kept, [each for uses in chosen.values() for each in uses])
     return given
@@ -148,7 +148,9 @@ def merge_options(
     """Return both lists of options, without the weaker ones that the stronger set or exclude."""
     actions = {each.action for each in stronger}
     actions |= {
-        rival for action in actions for rival in conflicting_options(command.parser, action)
+        conflicting
+        for action in actions
+        for conflicting in conflicting_options(command.parser, action)
     }
     return [each for each in weaker if each.action not in actions] + stronger
 

@@ -166,14 +166,14 @@ def _split_into_children(
     """Divide a node's items into up to eight `ranges`, one for each child, and return how many."""
     boxes, leaf_size, use_sah = items.boxes, 1 << items.leaf_bits, task.depth < MAX_SAH_DEPTH
     _set_range(ranges[0], boxes, task.first, task.end)
-    broad_area = LARGE_LEAF_AREA_FRACTION * half_area(load(ranges[0].box, 0))
+    large_area = LARGE_LEAF_AREA_FRACTION * half_area(load(ranges[0].box, 0))
     for count in range(1, LANES):
         max_weight, chosen = -1.0, -1
         for index in range(count):
             size = ranges[index].end - ranges[index].first
             weight = half_area(load(ranges[index].box, 0)) if use_sah else float(size)
-            is_broad = use_sah and size > 1 and weight > broad_area
-            if (size > leaf_size or is_broad) and weight > max_weight:
+            is_large = use_sah and size > 1 and weight > large_area
+            if (size > leaf_size or is_large) and weight > max_weight:
                 max_weight, chosen = weight, index
         if chosen < 0:
             return count

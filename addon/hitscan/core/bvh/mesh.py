@@ -130,9 +130,8 @@ class Mesh(Shape):
         count = _bound_triangles(self._vertices, self._triangles, boxes, order)
         order = order[:count]
         self._nodes = aligned_copy(build_tree(boxes[:count], order, LANES))
-        corners = np.zeros(
-            count * FLOATS_PER_TRIANGLE + LANES, np.float32
-        )  # the last row is read 8 wide too
+        # The padding lets the last row be loaded eight floats wide, like the others.
+        corners = np.zeros(count * FLOATS_PER_TRIANGLE + LANES, np.float32)
         _fill_leaves(self._vertices, self._triangles, self._nodes, order, corners)
 
         self.is_empty = count == 0

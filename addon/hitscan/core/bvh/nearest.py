@@ -57,7 +57,7 @@ def _distance_on_axis(bounds: Array, axis: int, coordinate: Float8) -> Float8:
 def _child_distances(
     bounds: Array, query_point: TraversalPoint, max_distance: Float8
 ) -> tuple[Float8, Float8]:
-    """Return a lower bound on the distance to each child's box, and the distance limit."""
+    """Return a lower bound on the distance to each child's box, and a finite `max_distance`."""
     x = _distance_on_axis(bounds, 0, query_point.x)
     y = _distance_on_axis(bounds, 1, query_point.y)
     z = _distance_on_axis(bounds, 2, query_point.z)

@@ -176,7 +176,7 @@ def _t_far(bounds: Array, slab: RayAxis) -> Float8:
 
 @inline
 def _intersect_children(bounds: Array, ray: TraversalRay, limit: Float8) -> tuple[Float8, Float8]:
-    """Return where a ray enters and leaves each child's box. Leaving first means a miss."""
+    """Return where a ray enters and leaves each child's box. It misses if enter > leave."""
     x, y, z = ray.x, ray.y, ray.z
     enter = max(max(_t_near(bounds, x), _t_near(bounds, y)), max(_t_near(bounds, z), splat(0.0)))
     leave = min(min(_t_far(bounds, x), _t_far(bounds, y)), min(_t_far(bounds, z), limit))
@@ -200,9 +200,7 @@ def make_leaf_iterator(
         while stack_size > 0:
             stack_size -= 1
             key, parent = stack[stack_size], stack[STACK_SIZE + stack_size]
-            if key > greatest_key_for(
-                limit
-            ):  # a hit has shortened the ray since this child was pushed
+            if key > greatest_key_for(limit):  # a hit has shortened the ray since the push
                 continue
             child = 0 if parent == _NO_PARENT else nodes[parent].child[key & LANE_BITS]
             while child >= 0:

@@ -72,7 +72,7 @@ class Body(BodyDynamics):
     def slot(self) -> int:
         """The body's index in its world's arrays.
 
-        Once it is removed, another body may take that.
+        Once the body is removed, another body may take its slot.
         """
         return self._slot
 

@@ -47,9 +47,7 @@ class Profile:
 
     @property
     def answers_queries(self) -> bool:
-        """Whether collision is enabled for queries, so that traces can see a body with
-        the profile.
-        """
+        """Whether the profile is enabled for queries, so that traces can see its bodies."""
         return self.enabled in {"query", "query_and_physics"}
 
     def __repr__(self) -> str:
@@ -193,9 +191,7 @@ class CollisionSettings:
         self.version += 1
 
     def redirect_channel(self, old_name: str, name: str) -> None:
-        """Make `old_name` lead to the channel `name`, for as long as no channel has the
-        old name.
-        """
+        """Redirect `old_name` to the channel `name`, while no channel has the old name."""
         self._channels.redirects[_name_key(old_name)] = self.channel(name)
         self.version += 1
 
@@ -256,9 +252,7 @@ class CollisionSettings:
         self.version += 1
 
     def redirect_profile(self, old_name: str, name: str) -> None:
-        """Make `old_name` lead to the profile `name`, for as long as no profile has the
-        old name.
-        """
+        """Redirect `old_name` to the profile `name`, while no profile has the old name."""
         self._profiles.redirects[_name_key(old_name)] = self.profile(name)
         self.version += 1
 

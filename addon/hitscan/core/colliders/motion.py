@@ -96,7 +96,7 @@ class BodyDynamics:
     rolling_resistance = _motion_property(
         "rolling_resistance",
         as_non_negative,
-        "About the steepest slope on which a round body stays put.",
+        "The resistance to rolling: about the steepest slope on which a round body stays put.",
     )
     can_sleep = _motion_property(
         "can_sleep", lambda value, _: bool(value), "Whether the body may fall asleep."

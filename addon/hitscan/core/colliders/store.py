@@ -48,7 +48,7 @@ class ColliderStore:
         self._free_slots: list[int] = []
         self._removed_slots: list[int] = []
         self._pending_parts: list[tuple[list[int], int, BodyPart]] = []
-        """The parts with no colliders yet: each with its bodies' slots, and its index in them."""
+        """The parts with no colliders yet, as (bodies' slots, index in `Body.parts`, part)."""
         self._pending_count = 0
         self._colliders = ColliderRecord.zeros(0)
         self._boxes = np.zeros((0, LANES), np.float32)
@@ -70,7 +70,7 @@ class ColliderStore:
     def motions(self) -> Motions:
         """The motion record of each slot.
 
-        They are allocated on first use, so tracing needs none.
+        The records are allocated on first use, so a world that is only traced has none.
         """
         count = len(self._motions)
         if count < len(self.bodies):

@@ -8,9 +8,7 @@ from ..settings import MAX_SOLVER_ITERATIONS
 
 @dataclass(frozen=True)
 class PhysicsConfig:
-    """The settings for how finely rigid bodies are simulated, and when they sleep or are
-    stopped.
-    """
+    """The settings of rigid body simulation: its substeps, its sleeping and its fall limit."""
 
     solver_iterations: int = 4
     """The number of solver substeps in each 1/60 s. More make contacts stiffer."""

@@ -33,7 +33,8 @@ def list_contact_edges(sim: SimulationArrays, active: Ints, edges: Edges) -> int
     """Write the edges of the `active` contact pairs into `edges`, and return how many there are.
 
     Each blocking manifold that has points gives a linked edge, and its `had_impulse` is cleared for
-    the new tick. A pair with no such manifold gives one unlinked edge. Every pair weighs 1 in all.
+    the new tick. A pair with no such manifold gives one unlinked edge. Only a pair's first edge has
+    a weight, which is 1.
     """
     count = 0
     for head in active:

@@ -80,7 +80,7 @@ def _integrate_free_body(motion: MotionRecord, tick: Tick) -> None:
     The trapezoid rule integrates the position, so an undamped body follows the exact parabola.
     """
     h, start = tick.dt / tick.substeps, quaternion(motion.rotation)
-    linear, moved, rotation = vec(motion.linear_velocity), ZERO, start
+    linear, delta_position, rotation = vec(motion.linear_velocity), ZERO, start
     momentum = transform_vector(
         motion.inertia, rotate(conjugate(start), vec(motion.angular_velocity))
     )
@@ -88,12 +88,12 @@ def _integrate_free_body(motion: MotionRecord, tick: Tick) -> None:
     for _ in range(tick.substeps):
         before = linear
         linear = scale(add_scaled(linear, linear_acceleration(motion, tick), h), decay)
-        moved = add_scaled(moved, add(before, linear), h / 2)
+        delta_position = add_scaled(delta_position, add(before, linear), h / 2)
         local_torque = rotate(conjugate(rotation), vec(motion.torque))
         momentum = scale(add_scaled(momentum, local_torque, h), spin_decay)
         momentum, rotation = _integrate_free_rotation(motion, momentum, rotation, h)
     put(motion.linear_velocity, linear)
-    put(motion.delta_position, moved)
+    put(motion.delta_position, delta_position)
     put(
         motion.angular_velocity,
         rotate(rotation, transform_vector(motion.inverse_inertia, momentum)),
@@ -185,18 +185,18 @@ def move_bodies(sim: SimulationArrays, tick: Tick) -> None:
     for slot in sim.moving_bodies:
         motion = sim.motions[slot]
         if motion.is_awake:
-            moved, turned = vec(motion.delta_position), vec(motion.delta_rotation)
+            delta_position, delta_rotation = vec(motion.delta_position), vec(motion.delta_rotation)
             motion.has_moved = True
-            put(motion.position, add(vec(motion.position), moved))
+            put(motion.position, add(vec(motion.position), delta_position))
             put_unit_quaternion(
                 motion.rotation,
-                multiply_quaternions(from_rotation_vector(turned), quaternion(motion.rotation)),
+                multiply_quaternions(from_rotation_vector(delta_rotation), quaternion(motion.rotation)),
             )
             put(motion.linear_velocity, _clamp_speed(vec(motion.linear_velocity), MAX_SPEED))
             linear, angular = vec(motion.linear_velocity), vec(motion.angular_velocity)
             speed = max(
                 length(linear) + length(angular) * motion.outer_radius,
-                (length(moved) + length(turned) * motion.outer_radius) / tick.dt,
+                (length(delta_position) + length(delta_rotation) * motion.outer_radius) / tick.dt,
             )
             motion.sleep_timer = motion.sleep_timer + tick.dt if speed < tick.sleep_speed else 0.0
             if (

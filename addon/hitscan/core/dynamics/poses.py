@@ -107,11 +107,11 @@ def read_body_matrices(sim: SimulationArrays, moved: Ints, dt: float) -> None:
         if motion.has_new_matrix and motion.root == slot:
             rotation, position = _pose_from_matrix(sim.bodies[slot], motion)
             if motion.motion_type == KINEMATIC:
-                turned = to_rotation_vector(
+                delta_rotation = to_rotation_vector(
                     multiply_quaternions(rotation, conjugate(quaternion(motion.rotation)))
                 )
                 put(motion.linear_velocity, scale(sub(position, vec(motion.position)), 1 / dt))
-                put(motion.angular_velocity, scale(turned, 1 / dt))
+                put(motion.angular_velocity, scale(delta_rotation, 1 / dt))
                 motion.has_kinematic_target = True
             else:
                 put(motion.position, position)

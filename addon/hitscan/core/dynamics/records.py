@@ -100,7 +100,7 @@ class Contact(Record):
     boxes_overlap: bool  # pair: whether the broad phase found it in this tick
     response: Int8  # pair
     point_count: Int8
-    is_touching: bool  # pair: whether its last event was a beginning
+    is_touching: bool  # pair: whether the two touch, as their last event reported
     is_face_contact: bool  # whether the normal is that of a face of A
     is_ghost: bool  # whether the manifold lies on an internal edge, and so is not solved
     had_impulse: bool  # whether any point had a normal impulse in this tick

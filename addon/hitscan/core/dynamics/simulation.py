@@ -140,7 +140,7 @@ class RigidBodySimulation:
         )
 
     def _apply_changes(self, dt: float) -> Array | None:
-        """Take in what was done to the bodies and the profiles since the last step.
+        """Apply the changes that were made to the bodies and the profiles since the last step.
 
         If a static body was added or moved, return the fixtures that the first tick must update,
         which then include that body's. Otherwise return None.

@@ -190,7 +190,7 @@ class WorldDynamics:
         )
 
     def save_state(self) -> State:
-        """Return a copy of all that later steps depend on, but for the settings and materials."""
+        """Return a copy of all that later steps depend on, except the settings and materials."""
         with self._store.gate.turnstile:
             store, simulation = self._store, self._ensure_simulation().copy()
             copies = store.bodies.copy(), store.motions.copy(), frozenset(store.stale_slots)

@@ -18,9 +18,11 @@ def _closest_point_on_segment(a: Vec3, b: Vec3) -> tuple[Vec3, float]:
 def closest_point_on_triangle(a: Vec3, b: Vec3, c: Vec3) -> tuple[Vec3, Vec3]:
     """Return (point, barycentric coordinates) of a triangle's closest point to the origin.
 
-    With n = (b - a) x (c - a), the origin's projection on the plane has the coordinates (1 - v - w,
-    v, w), where v = ((c - a) x a) . n / n . n and w = (a x (b - a)) . n / n . n. If one is
-    negative, or the triangle is degenerate, the closest point is on an edge.
+    With n = (b - a) x (c - a), the origin's projection on the plane has the coordinates
+
+        v = ((c - a) x a) . n / (n . n),    w = (a x (b - a)) . n / (n . n),    u = 1 - v - w.
+
+    If one is negative, or the triangle is degenerate, the closest point is on an edge.
     """
     ab, ac = sub(b, a), sub(c, a)
     normal = cross(ab, ac)

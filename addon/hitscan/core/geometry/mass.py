@@ -62,8 +62,9 @@ def _polytope_moments(vertices: Array, triangles: Array) -> Moments:
     """Return the moments of a convex polytope, summed over the tetrahedra between its triangles and
     a point inside.
 
-    A tetrahedron of volume V with the vertices 0, a, b and c has the second moment V (a a^T + b b^T
-    + c c^T + s s^T) / 20, where s = a + b + c.
+    A tetrahedron of volume V with the vertices 0, a, b and c has the second moment
+
+        V (a a^T + b b^T + c c^T + s s^T) / 20,    where s = a + b + c.
     """
     inside = vertices.mean(axis=0)
     corners = vertices[triangles] - inside

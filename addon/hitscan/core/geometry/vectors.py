@@ -235,9 +235,11 @@ def aabbs_overlap(low: Vec3, high: Vec3, lower: Vec3, upper: Vec3) -> bool:
 def slab_test(origin: Vec3, direction: Vec3, lower: Vec3, upper: Vec3) -> tuple[float, float]:
     """Return (t_enter, t_exit) of a ray in an axis-aligned box. It misses if t_enter > t_exit.
 
-    The slab test: on each axis the ray is between the box's two planes from (lower - origin) /
-    direction to (upper - origin) / direction. The result is the intersection of those three
-    intervals with t >= 0.
+    The slab test: on each axis the ray is between the box's two planes for t from
+
+        (lower - origin) / direction    to    (upper - origin) / direction.
+
+    The result is the intersection of those three intervals with t >= 0.
     """
     t_enter, t_exit = 0.0, math.inf
     for axis in range(3):

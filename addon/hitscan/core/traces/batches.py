@@ -52,8 +52,8 @@ class HitBatch:
     mesh_fallback: Array
 
     def __init__(self, results: QueryResults) -> None:
-        self._found, self._bodies = results, results.bodies
-        self._records: Array = results.records
+        self._results, self._bodies = results, results.bodies
+        self._records = results.records
         self.trace_start, self.trace_end = results.starts, results.ends
         for name in HitBatch.__annotations__:
             setattr(self, name, results.records[name])
@@ -90,7 +90,7 @@ class HitBatch:
             ends = self.trace_start[row].tobytes() + self.trace_end[row].tobytes()
             return Hit(ends + self._records[row].tobytes(), self._bodies)
         rows = as_selection(index)
-        return type(self)(_select_traces(self._found, rows, rows))
+        return type(self)(_select_traces(self._results, rows, rows))
 
     def __iter__(self) -> Iterator[Hit]:
         return (self[row] for row in range(len(self)))
@@ -115,7 +115,7 @@ class MultiHitBatch:
         starts, ends = results.starts[self.trace], results.ends[self.trace]
         self.hits = HitBatch(QueryResults(results.records, each_hit, results.bodies, starts, ends))
         """All the hits as one `HitBatch`: trace by trace, and nearest first within each trace."""
-        self._found, self._ends = results, np.cumsum(results.counts)
+        self._results, self._ends = results, np.cumsum(results.counts)
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -132,7 +132,7 @@ class MultiHitBatch:
         counts = self.counts[traces]
         shifts = self._ends[traces] - np.cumsum(counts)
         hits = np.arange(counts.sum()) + shifts.repeat(counts)
-        return type(self)(_select_traces(self._found, traces, hits))
+        return type(self)(_select_traces(self._results, traces, hits))
 
     def __iter__(self) -> Iterator[HitList]:
         return (self[row] for row in range(len(self)))

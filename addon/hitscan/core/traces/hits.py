@@ -49,7 +49,7 @@ class _HitField(Generic[T]):
 
 
 class _HitView:
-    """The fields that `Hit` and `RayHit` share.
+    """The base class that holds the fields which `Hit` and `RayHit` share.
 
     The record is held as bytes, which are made and read far faster than a NumPy record.
     """

@@ -30,9 +30,8 @@ NO_ROTATION = np.array([[1.0, 0.0, 0.0, 0.0]])
 class QueryFilters(TypedDict, total=False):
     """The keyword options that choose what a query can hit.
 
-    Give at most one of `channel`, `object_types` and `profile`. With none, a ray goes by no
-    channel,
-    and any other query goes by the channel Visibility.
+    Give at most one of `channel`, `object_types` and `profile`. With none, a ray uses no
+    channel, and any other query uses the channel Visibility.
     """
 
     channel: str | None

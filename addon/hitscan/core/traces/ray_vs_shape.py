@@ -48,11 +48,11 @@ def _intersect_one_shape(
 @kernel("shapes")
 def _intersect_one_triangle(ray: Points, corners: Points) -> float:
     """Return the t at which a ray hits a triangle, which is infinite on a miss."""
-    frame = prepare_watertight_ray(row(ray, 0), row(ray, 1))
-    a = permute_axes(row(corners, 0), frame.kx, frame.ky, frame.kz)
-    b = permute_axes(row(corners, 1), frame.kx, frame.ky, frame.kz)
-    c = permute_axes(row(corners, 2), frame.kx, frame.ky, frame.kz)
-    return intersect_triangle(frame, a, b, c)[0]
+    sheared = prepare_watertight_ray(row(ray, 0), row(ray, 1))
+    a = permute_axes(row(corners, 0), sheared.kx, sheared.ky, sheared.kz)
+    b = permute_axes(row(corners, 1), sheared.kx, sheared.ky, sheared.kz)
+    c = permute_axes(row(corners, 2), sheared.kx, sheared.ky, sheared.kz)
+    return intersect_triangle(sheared, a, b, c)[0]
 
 
 def ray_rows(ray: Ray) -> Array:

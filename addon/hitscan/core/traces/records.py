@@ -37,7 +37,8 @@ class QueryRecord(Record):
     """The response to this query of each profile, in the order of the collision settings' rows."""
     body_ids: Span
     """The sorted ids of the bodies to ignore or, with `is_allow_list`, of the only ones to hit."""
-    is_allow_list: bool  # or of the only ones not to
+    is_allow_list: bool
+    """Whether `body_ids` lists the only bodies to hit, and not the bodies to ignore."""
     cull_back_faces: bool
     voxel_policy: Int8
     is_ray: bool

@@ -51,7 +51,7 @@ class WorldSweep(NamedTuple):
     mover: MovingShape
     """The swept shape and its motion, in the shape's own space."""
     axes: Affine
-    """The rotation from the world to the shape's space, with the shape's start as its `shift`."""
+    """The rotation from the world to the shape's space, with the start as its `translation`."""
     direction: Vec3
     """The motion from t = 0 to t = 1, in world space."""
 
@@ -91,7 +91,7 @@ def _tolerance(shape: ShapeRecord, frame: Affine, travel: float) -> float:
 
 @inline
 def as_convex(collider: ColliderRecord, frame: Affine) -> ConvexProxy:
-    """Return a sphere, capsule, box or hull, transformed by `frame`, in the form GJK takes.
+    """Return a convex collider's shape, transformed by `frame`, in the form GJK takes.
 
     A radius that is scaled uniformly stays a radius. Otherwise it is stretched with the shape.
     """
@@ -133,7 +133,7 @@ def _most_opposed_normal(
 def _sweep_convex_collider(
     collider: ColliderRecord, query: QueryRecord, sweep: WorldSweep, t_max: float
 ) -> ColliderSweepHit:
-    """Return a sweep's first contact with a sphere, capsule, box or hull, up to `t_max`."""
+    """Return a sweep's first contact with a convex collider, up to `t_max`."""
     convex = as_convex(collider, collider_to_frame(collider, sweep.axes))
     contact = sweep_convex(convex, sweep.mover, t_max, query.mode != ANY_HIT)
     face_normal = contact.normal

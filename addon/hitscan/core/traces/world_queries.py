@@ -17,10 +17,10 @@ from .runner import QueryRunner
 _LINE = QueryRequest("trace", CLOSEST_HIT)
 
 
-def _request_within(kind: QueryKind, gather: int, max_distance: float) -> QueryRequest:
+def _request_within(kind: QueryKind, mode: int, max_distance: float) -> QueryRequest:
     """Return the request for a ray or a nearest point that is limited to `max_distance` metres."""
     return QueryRequest(
-        kind, gather, None, as_non_negative(max_distance, "max_distance", unlimited=True)
+        kind, mode, None, as_non_negative(max_distance, "max_distance", unlimited=True)
     )
 
 

@@ -66,9 +66,7 @@ def _as_vec3(values: Array) -> tuple[float, float, float]:
 def _dda_options(
     span: Array, options: VoxelCastOptions, *, read_values: bool, skip_empty: bool
 ) -> DdaOptions:
-    """Return the options for traversing the cells in `span`, which holds the lowest and the
-    highest.
-    """
+    """Return the options for traversing the box `span`, which is (lowest cell, highest cell)."""
     first, last = map(tuple, span.tolist())
     return DdaOptions(first, last, options.max_cells, read_values, skip_empty, not options.multi)
 

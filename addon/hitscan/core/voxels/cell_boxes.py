@@ -102,9 +102,9 @@ def _all_have_value(chunk: ChunkRecord, start: Cell, bits: int, value: int) -> b
 
 @subroutine
 def find_cell_boxes(
-    grid: ShapeRecord, chunk: ChunkRecord, brick: int, merge: bool, blocks: RecordArray[CellBox]
+    grid: ShapeRecord, chunk: ChunkRecord, brick: int, merge: bool, boxes: RecordArray[CellBox]
 ) -> int:
-    """Write the boxes of a brick's solid cells into `blocks`, and return how many there are.
+    """Write the boxes of a brick's solid cells into `boxes`, and return how many there are.
 
     If `merge`, neighbouring cells of one value are greedily joined along X, then Y, then Z.
     Otherwise each cell gets its own box.
@@ -127,22 +127,22 @@ def find_cell_boxes(
         upper = cell_shape_bounds(grid, cell_of_bit(start, highest_set_bit(run), 1), value)[1]
         lower = max_components(lower, vec(grid.lower))
         upper = min_components(upper, vec(grid.upper))
-        put(blocks[count].lower, lower)
-        put(blocks[count].upper, upper)
-        blocks[count].value = value
+        put(boxes[count].lower, lower)
+        put(boxes[count].upper, upper)
+        boxes[count].value = value
         count += min(sub(upper, lower)) > 0  # an unloaded chunk can reach past the grid's extent
     return count
 
 
 @inline
 def cell_box_proxy(
-    grid: ShapeRecord, block: CellBox, frame: Affine, tolerance: float
+    grid: ShapeRecord, box: CellBox, frame: Affine, tolerance: float
 ) -> ConvexProxy:
     """Return a box of cells as a `ConvexProxy` for GJK, carried through `frame`.
 
     The proxy borrows the vertices and triangles of the cube in the grid's record.
     """
-    lower, upper = vec(block.lower), vec(block.upper)
+    lower, upper = vec(box.lower), vec(box.upper)
     half, centre = scale(sub(upper, lower), 0.5), apply_affine(frame, scale(add(lower, upper), 0.5))
     transform = Affine(
         multiply_components(frame.x, half),
@@ -200,11 +200,11 @@ def is_face_exposed_at(
 
 
 @subroutine
-def is_face_covered(grid: ShapeRecord, block: CellBox, axis: int, sign: float) -> bool:
+def is_face_covered(grid: ShapeRecord, box: CellBox, axis: int, sign: float) -> bool:
     """Return whether a box's whole face on `axis`, on the side `sign`, is hidden by full cubes or
     by cells of the box's own value.
     """
-    lower, upper = vec(block.lower), vec(block.upper)
+    lower, upper = vec(box.lower), vec(box.upper)
     first = cell_containing(point_past_face(lower, upper, lower, axis, sign))
     last = cell_containing(point_past_face(lower, upper, upper, axis, sign))
     if (upper[axis] if sign > 0 else lower[axis]) % 1:
@@ -213,18 +213,18 @@ def is_face_covered(grid: ShapeRecord, block: CellBox, axis: int, sign: float) -
         for y in range(first[1], last[1] + 1):
             for z in range(first[2], last[2] + 1):
                 value = value_at(grid, (x, y, z))
-                is_same = value == block.value and upper[axis] - lower[axis] >= 1
+                is_same = value == box.value and upper[axis] - lower[axis] >= 1
                 if not (is_cube(value) or is_same):
                     return False
     return True
 
 
 @inline
-def face_corners(block: CellBox, axis: int, sign: float) -> tuple[Vec3, Vec3, Vec3, Vec3]:
+def face_corners(box: CellBox, axis: int, sign: float) -> tuple[Vec3, Vec3, Vec3, Vec3]:
     """Return the four corners of a box's face on `axis`, on the side `sign`, anticlockwise from
     outside.
     """
-    lower, upper = vec(block.lower), vec(block.upper)
+    lower, upper = vec(box.lower), vec(box.upper)
     plane, u, v = upper[axis] if sign > 0 else lower[axis], (axis + 1) % 3, (axis + 2) % 3
     a, c = with_component(lower, axis, plane), with_component(upper, axis, plane)
     b, d = with_component(a, u, upper[u]), with_component(a, v, upper[v])

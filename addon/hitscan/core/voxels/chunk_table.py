@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ..bvh.build import build_tree
+from ..bvh.nodes import Nodes
 from ..geometry.convex import CUBE_CORNERS, CUBE_TRIANGLES
 from ..geometry.shape import VOXELS, Shape
 from ..runtime.arrays import Array, aligned_copy, frozen
@@ -47,7 +48,7 @@ class ChunkTable(Shape):
         is_blocking = (chunks["bricks"] != 0) | chunks["is_unloaded"]
         self._blocking = np.flatnonzero(is_blocking).astype(np.int32)
         starts = chunks["key"][self._blocking].astype(np.int64) * CHUNK_SIDE
-        self._tree: tuple[Array, Array]
+        self._tree: tuple[Nodes, Array]
         if previous is not None and np.array_equal(previous._blocking, self._blocking):
             self._tree = previous._tree
         else:
@@ -70,7 +71,7 @@ class ChunkTable(Shape):
             cell_shapes=np.array(list(cell_shapes.values())).ravel(),
         )
 
-    def _build_bvh(self, starts: Array) -> tuple[Array, Array]:
+    def _build_bvh(self, starts: Array) -> tuple[Nodes, Array]:
         """Return (nodes, chunk rows in leaf order) of a BVH over the chunks whose first cells are
         `starts`.
 

@@ -57,6 +57,7 @@ LineCastRecords: TypeAlias = RecordArray[LineCastRecord]
 VoxelFaceRecords: TypeAlias = RecordArray[VoxelFaceRecord]
 
 OUT_OF_RANGE = -1
+"""What `cast_lines` returns if an end of a line is beyond the DDA's range."""
 
 
 class GridLines(NamedTuple):
@@ -153,20 +154,20 @@ def count_cells(address: int, span: IntRows) -> int:
 @kernel("voxels")
 def list_faces(address: int, faces: VoxelFaceRecords) -> int:
     """Write as many of a grid's exposed faces as fit into `faces`. Return how many there are."""
-    grid, blocks, count = shape_at(address), new_cell_boxes(), 0
+    grid, boxes, count = shape_at(address), new_cell_boxes(), 0
     chunks = chunks_in(grid.chunks)
     for index in range(len(chunks)):
         bricks = blocking_bricks(chunks[index])
         while bricks:
             brick = lowest_set_bit(bricks)
             bricks ^= 1 << brick
-            for side in range(6 * find_cell_boxes(grid, chunks[index], brick, True, blocks)):
-                block, axis, sign = blocks[side // 6], side % 3, 1.0 - 2 * (side % 2)
-                if is_face_covered(grid, block, axis, sign):
+            for side in range(6 * find_cell_boxes(grid, chunks[index], brick, True, boxes)):
+                box, axis, sign = boxes[side // 6], side % 3, 1.0 - 2 * (side % 2)
+                if is_face_covered(grid, box, axis, sign):
                     continue
                 if count < len(faces):
-                    face, corners = faces[count], face_corners(block, axis, sign)
-                    face.axis, face.sign, face.value = axis, int(sign), block.value
+                    face, corners = faces[count], face_corners(box, axis, sign)
+                    face.axis, face.sign, face.value = axis, int(sign), box.value
                     for corner in range(4):
                         put(face.corners[corner], corners[corner])
                 count += 1

@@ -90,8 +90,8 @@ def _with_axis_last(a: Vec3, axis: int) -> Vec3:
 
 @inline
 def _edge_function(p: Vec3, q: Vec3, sign: float, half_side: float) -> Vec3:
-    """Return the edge function (a, b, c) of the edge from p to q in XY, moved outward by the reach
-    of a square of `half_side`.
+    """Return the edge function (a, b, c) of the edge from p to q in XY, moved outward by the
+    projected radius of a square of `half_side`.
     """
     a, b = sign * (p[1] - q[1]), sign * (q[0] - p[0])
     return a, b, half_side * (abs(a) + abs(b)) - a * p[0] - b * p[1]

@@ -56,7 +56,7 @@ def serialize_grid(stored: GridData) -> bytes:
 
 
 def _parse(data: bytes) -> tuple[GridData, Contents]:
-    """Return what `deserialize_grid` does from the zlib stream alone.
+    """Return (grid, contents), as `deserialize_grid` does, from the zlib stream after the tag.
 
     Damaged data raises one of several built-in errors.
     """

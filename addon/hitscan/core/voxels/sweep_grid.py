@@ -121,7 +121,7 @@ def _depth_along(sweep: MeshSweep, normal: Vec3, point: Vec3) -> float:
 
 @subroutine
 def _depenetrate(
-    grid: ShapeRecord, sweep: MeshSweep, to_grid: Affine, block: CellBox, contact: SweepContact
+    grid: ShapeRecord, sweep: MeshSweep, to_grid: Affine, box: CellBox, contact: SweepContact
 ) -> SweepContact:
     """Return the shortest push out of solid cells along one of the grid's axes, as a contact at
     time 0. If no way out is found, return `contact`.
@@ -129,7 +129,7 @@ def _depenetrate(
     best = SweepContact(0.0, contact.normal, contact.point, math.inf)
     for face in range(6):
         axis, sign = 2 - face // 2, 1.0 - 2 * (face % 2)
-        is_solid, lower, upper, point = True, vec(block.lower), vec(block.upper), sweep.origin
+        is_solid, lower, upper, point = True, vec(box.lower), vec(box.upper), sweep.origin
         normal = normalize_or(apply_transposed(to_grid, with_component(ZERO, axis, sign)), ZERO)
         for _ in range(MAX_DEPENETRATION_CELLS):
             point = point_past_face(lower, upper, point, axis, sign)
@@ -145,15 +145,15 @@ def _depenetrate(
 
 @subroutine
 def _sweep_cell_box(
-    grid: ShapeRecord, sweep: MeshSweep, to_grid: Affine, block: CellBox, t_max: float
+    grid: ShapeRecord, sweep: MeshSweep, to_grid: Affine, box: CellBox, t_max: float
 ) -> ColliderSweepHit:
     """Return a sweep's contact with one box of cells, with internal faces taken out of its normal.
 
     A contact after time 0 with internal faces alone is marked as one with a back face.
     """
-    convex = cell_box_proxy(grid, block, sweep.frame, sweep.tolerance)
-    lower = vec(block.lower)
-    upper = vec(block.upper)
+    convex = cell_box_proxy(grid, box, sweep.frame, sweep.tolerance)
+    lower = vec(box.lower)
+    upper = vec(box.upper)
     contact = sweep_convex(convex, sweep.mover, t_max, not sweep.any_hit)
     if contact.t == math.inf:
         return ColliderSweepHit(contact, ZERO, NO_TRIANGLE, False)
@@ -177,7 +177,7 @@ def _sweep_cell_box(
             face_normal, best_opposition = normal, -dot(normal, sweep.mover.displacement)
     is_internal = has_covered_face and max_abs(exposed_normal) == 0
     if is_internal and contact.t == 0:
-        contact = _depenetrate(grid, sweep, to_grid, block, contact)
+        contact = _depenetrate(grid, sweep, to_grid, box, contact)
     elif has_covered_face and not is_internal:
         normal = normalize_or(apply_transposed(to_grid, exposed_normal), ZERO)
         depth = _depth_along(sweep, normal, support(convex, normal)) if contact.t == 0 else 0.0
@@ -187,10 +187,10 @@ def _sweep_cell_box(
 
 
 @inline
-def _record_contact(row: CellContact, block: CellBox, hit: ColliderSweepHit) -> None:
+def _record_contact(row: CellContact, box: CellBox, hit: ColliderSweepHit) -> None:
     """Write a sweep's hit on a one-cell box into `row`."""
-    row.cell[0], row.cell[1], row.cell[2] = cell_containing(vec(block.lower))
-    row.value, row.time, row.depth = block.value, hit.contact.t, hit.contact.depth
+    row.cell[0], row.cell[1], row.cell[2] = cell_containing(vec(box.lower))
+    row.value, row.time, row.depth = box.value, hit.contact.t, hit.contact.depth
     row.is_internal = hit.back_face
     put(row.point, hit.contact.point)
     put(row.normal, hit.contact.normal)
@@ -215,7 +215,7 @@ def gather_contacts(
     ray = prepare_ray(grid.extent, sweep.origin, sweep.direction, sweep.half_extents)
     to_grid = invert_affine(sweep.frame)
     stack = new_traversal_stack()
-    blocks = new_cell_boxes()
+    boxes = new_cell_boxes()
     time_tolerance = CONTACT_TIE_DISTANCE / length(sweep.mover.displacement)
     stack_size = begin_traversal(ray, stack) if grid.order.count else 0
     while True:
@@ -229,17 +229,17 @@ def gather_contacts(
             bricks ^= 1 << brick
             lower, upper = brick_bounds(chunk, brick)
             is_near = _may_touch(sweep, lower, upper, t_max)
-            found = find_cell_boxes(grid, chunk, brick, not len(contacts), blocks) if is_near else 0
+            found = find_cell_boxes(grid, chunk, brick, not len(contacts), boxes) if is_near else 0
             for index in range(found):
-                if not _may_touch(sweep, vec(blocks[index].lower), vec(blocks[index].upper), t_max):
+                if not _may_touch(sweep, vec(boxes[index].lower), vec(boxes[index].upper), t_max):
                     continue
-                hit = _sweep_cell_box(grid, sweep, to_grid, blocks[index], t_max)
+                hit = _sweep_cell_box(grid, sweep, to_grid, boxes[index], t_max)
                 if hit.contact.t == math.inf:
                     continue
                 if sweep.any_hit:
                     return hit, 1
                 if count < len(contacts):
-                    _record_contact(contacts[count], blocks[index], hit)
+                    _record_contact(contacts[count], boxes[index], hit)
                 count += 1
                 if is_better_hit(hit, best, sweep, time_tolerance):
                     best = hit
@@ -269,23 +269,23 @@ def _distance_to_box(point: Vec3, lower: Vec3, upper: Vec3) -> float:
 
 @subroutine
 def closest_point_on_voxels(
-    grid: ShapeRecord, probe: TraversalPoint, frame: Affine, limit: float, counters: CounterRecord
+    grid: ShapeRecord, query_point: TraversalPoint, frame: Affine, max_distance: float, counters: CounterRecord
 ) -> tuple[Vec3, int]:
     """Return (offset to a grid's closest point, its encoded cell), searching within the distance
-    `limit`.
+    `max_distance`.
 
     The cell is `NO_TRIANGLE` if nothing is that near. `frame` maps the grid into a space that has
     the query point at its origin.
     """
     stack = new_traversal_stack()
-    blocks = new_cell_boxes()
+    boxes = new_cell_boxes()
     to_grid = invert_affine(frame)
     offset = ZERO
     code = NO_TRIANGLE
     stack_size = begin_at_root(stack) if grid.order.count else 0
     while True:
         leaf, stack_size = next_near_leaf(
-            nodes_in(grid.nodes), probe, stack, stack_size, limit, counters
+            nodes_in(grid.nodes), query_point, stack, stack_size, max_distance, counters
         )
         if leaf == NO_LEAF:
             return offset, code
@@ -295,14 +295,14 @@ def closest_point_on_voxels(
             brick = lowest_set_bit(bricks)
             bricks ^= 1 << brick
             lower, upper = brick_bounds(chunk, brick)
-            is_near = _distance_to_box(to_grid.translation, lower, upper) <= limit * probe.speed
-            for index in range(find_cell_boxes(grid, chunk, brick, True, blocks) if is_near else 0):
-                block = blocks[index]
-                convex = cell_box_proxy(grid, block, frame, CONTACT_TOLERANCE)
+            is_near = _distance_to_box(to_grid.translation, lower, upper) <= max_distance * query_point.speed
+            for index in range(find_cell_boxes(grid, chunk, brick, True, boxes) if is_near else 0):
+                box = boxes[index]
+                convex = cell_box_proxy(grid, box, frame, CONTACT_TOLERANCE)
                 result = gjk_box_distance(convex, ZERO, ZERO, new_simplex(), 0)
-                if result.distance < limit or (result.distance == limit and code == NO_TRIANGLE):
-                    offset, limit = scale(result.normal, -result.distance), result.distance
+                if result.distance < max_distance or (result.distance == max_distance and code == NO_TRIANGLE):
+                    offset, max_distance = scale(result.normal, -result.distance), result.distance
                     inside = clamp_inside(
-                        vec(block.lower), vec(block.upper), apply_affine(to_grid, offset)
+                        vec(box.lower), vec(box.upper), apply_affine(to_grid, offset)
                     )
                     code = encode_cell(grid, cell_containing(inside))

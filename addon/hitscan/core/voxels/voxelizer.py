@@ -1,6 +1,6 @@
 """Turning a mesh into chunks.
 
-They are counted before any is made, so too many are refused at once.
+The chunks are counted before their cells are allocated, so too fine a grid is refused at once.
 """
 
 import math

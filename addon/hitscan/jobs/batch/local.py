@@ -10,7 +10,10 @@ from .runner import TaskRunner, core_count
 from .tasks import BatchConfig, FileTask, TaskSummary
 
 DEFAULT_MAX_PARALLEL = 8
-"""The most files run at once by default. Each holds a Blender, so memory ends before cores."""
+"""The most files that run at once by default.
+
+Each file has a Blender of its own, so memory runs out before the cores do.
+"""
 
 _POLL_SECONDS = 0.5
 """The longest single wait, since on Windows Ctrl+C does not interrupt one."""

@@ -88,9 +88,7 @@ def check_outputs(
     holders = {folder: file for source, file in sources.items() for folder in source.parents}
     top = real_path(out)
     searched = {real_path(path): path for path in given if is_folder(path)}
-    searched = {
-        relative: path for relative, path in searched.items() if relative not in top.parents
-    }
+    searched = {folder: path for folder, path in searched.items() if folder not in top.parents}
     for file, output in zip(files, outputs, strict=True):
         target = real_path(output)
         if target == real_path(file):

@@ -65,17 +65,18 @@ class ChildProcess:
             process.kill()
 
     def wait(
-        self, seconds: float | None, is_stopped: Callable[[], bool], say: Callable[[str], None]
+        self, seconds: float | None, is_stopped: Callable[[], bool], log_line: Callable[[str], None]
     ) -> bool:
         """Wait until the child answers or exits. Return False if `seconds` ran out first.
 
-        Its lines about compiling are passed to `say`. Raise StoppedError once `is_stopped` is true.
+        The child's lines about compiling are passed to `log_line`. Raise StoppedError once
+        `is_stopped` returns True.
         """
         started = time.monotonic()
         with (self._scratch / LOG).open("rb") as log:
             while True:
                 is_over = self._process.poll() is not None or (self._scratch / ANSWER).exists()
-                _forward_compile_lines(log, say)
+                _forward_compile_lines(log, log_line)
                 if is_over:
                     return True
                 if is_stopped():
@@ -95,14 +96,14 @@ class ChildProcess:
         return f"its process ended with status {code}" + (f", after: {lines[-1]}" if lines else "")
 
 
-def _forward_compile_lines(log: IO[bytes], say: Callable[[str], None]) -> None:
-    """Pass each new, complete line of a child's log that is about compiling to `say`."""
+def _forward_compile_lines(log: IO[bytes], log_line: Callable[[str], None]) -> None:
+    """Pass each new, complete line of a child's log that is about compiling to `log_line`."""
     for line in log:
         if not line.endswith(b"\n"):
             log.seek(-len(line), os.SEEK_CUR)
             return
         if line.startswith(_COMPILING):
-            say(line.decode(errors="replace").strip())
+            log_line(line.decode(errors="replace").strip())
 
 
 def _exit_after(parent: int) -> None:

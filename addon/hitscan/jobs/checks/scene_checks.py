@@ -60,7 +60,10 @@ class CheckResults:
 
     @property
     def counts(self) -> dict[str, int]:
-        """The numbers of "errors", "warnings" and "accepted" findings. Each counts only once."""
+        """The numbers of "errors", "warnings" and "accepted" findings, by those keys.
+
+        An accepted finding counts as neither an error nor a warning.
+        """
         errors = sum(each.is_error for each in self.findings if each not in self.accepted)
         return {
             "errors": errors,
@@ -154,11 +157,11 @@ def _merge_stale_fits(scene: Scene, findings: list[Finding]) -> Iterator[Finding
 def _check_traces(context: Context, results: CheckResults) -> None:
     """Add a finding or a pass to the results for each trace object that has an expectation."""
     starts = traces_with_expectations(context)
-    for start, verdict in zip(
+    for start, evaluation in zip(
         starts, expectations.evaluate_expectations(context, starts), strict=True
     ):
-        if verdict.failure:
-            results.findings.append(expectations.as_finding(verdict, start))
+        if evaluation.failure:
+            results.findings.append(expectations.as_finding(evaluation, start))
         else:
             results.passes.append(f"trace '{start.name}'")
 

@@ -185,9 +185,9 @@ class FittingJob(TaskPool[tuple[list[PlacedShape], FitError]]):
         for prop in _existing(group.props):
             kept = len(colliders_of(prop))
             template = first_colliders.get(prop.data or prop.instance_collection)
-            colliders = add_colliders(prop, shapes, group.task.scale_shear, self._unit, template)
+            colliders = add_colliders(prop, shapes, group.task.stretch, self._unit, template)
             first_colliders.setdefault(prop.data or prop.instance_collection or prop, colliders)
-            volume_scale = prop.matrix_world.determinant() / np.linalg.det(group.task.scale_shear)
+            volume_scale = prop.matrix_world.determinant() / np.linalg.det(group.task.stretch)
             scale = np.cbrt(abs(volume_scale)).item()
             fits.append(
                 PropFit(prop, colliders, kept, FitError(*(scale * each for each in astuple(error))))
@@ -203,9 +203,9 @@ def _state_of(prop: Object) -> tuple[Any, Any]:
     return prop.matrix_basis.copy(), fingerprint_of(prop).tolist()
 
 
-def _existing(addresses: list[ObjectRef]) -> list[Object]:
+def _existing(refs: list[ObjectRef]) -> list[Object]:
     """Return the objects that still exist. The artist may have deleted some during the fit."""
-    return [each for each in map(ObjectRef.find, addresses) if each is not None and each.users]
+    return [each for each in map(ObjectRef.find, refs) if each is not None and each.users]
 
 
 def convert(

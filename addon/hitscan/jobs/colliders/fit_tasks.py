@@ -151,9 +151,9 @@ class FitTaskReader:
         self, prop: Object, surfaces: list[TriangleSurface], kept: list[PlacedShape]
     ) -> FitGroup:
         """Return a group of one prop, whose task is to fit the joined surfaces."""
-        whole, upright = join_surfaces(surfaces), self._up_rotation([prop])
+        whole, up_rotation = join_surfaces(surfaces), self._up_rotation([prop])
         task = FitTask(
-            whole.subset(np.arange(len(whole.triangles))), stretch_of(prop), upright, kept
+            whole.subset(np.arange(len(whole.triangles))), stretch_of(prop), up_rotation, kept
         )
         return FitGroup(task, [ObjectRef.of(prop)])
 
@@ -268,7 +268,7 @@ class FitTaskReader:
             if bone not in taken:
                 at_rest = np.array(bones[bone].matrix_local)[:3, :3]
                 group.task.bones[bone] = (
-                    polar_decompose(group.task.scale_shear @ at_rest)[0],
+                    polar_decompose(group.task.stretch @ at_rest)[0],
                     points,
                 )
         return group

@@ -57,8 +57,8 @@ class FitTask:
     """The geometry of one prop to fit, in metres, in its frame without scale or shear."""
 
     surface: TriangleSurface
-    scale_shear: Array
-    """The prop's 3 by 3 scale and shear, which is already applied to the surface."""
+    stretch: Array
+    """The prop's 3 by 3 scale and shear, from `stretch_of`. The surface already has it."""
     up_rotation: Array
     """The 3 by 3 rotation that takes the prop's up axis to Z."""
     manual_shapes: list[PlacedShape] = field(default_factory=list)
@@ -80,29 +80,27 @@ def _rotated(shapes: list[PlacedShape], rotation: Array) -> list[PlacedShape]:
     ]
 
 
-def _fit_box(points: Array, scale_shear: Array, *, aligned: bool) -> PlacedShape:
+def _fit_box(points: Array, stretch: Array, *, aligned: bool) -> PlacedShape:
     """Fit a box around points. Under shear, a sheared box may be returned, as a convex hull.
 
     The sheared box is taken if `aligned` asks for the prop's own axes, or if it is about as small.
     """
     upright_box = core.fit_box(points, aligned=aligned)
-    if not is_sheared(scale_shear):
+    if not is_sheared(stretch):
         return upright_box
-    local_box: Any = core.fit_box(points @ np.linalg.inv(scale_shear).T, aligned=aligned)
-    corners = transform_points(
-        affine_matrix(scale_shear) @ local_box.matrix, local_box.shape.vertices
-    )
+    local_box: Any = core.fit_box(points @ np.linalg.inv(stretch).T, aligned=aligned)
+    corners = transform_points(affine_matrix(stretch) @ local_box.matrix, local_box.shape.vertices)
     volume = convex_hull(thicken(corners)).volume * LOCAL_AXES_PREFERENCE
     is_smaller = volume < 8 * upright_box.shape.bounds[1].prod()
     return core.fit_hull(corners) if aligned or is_smaller else upright_box
 
 
-def _fit_one_shape(points: Array, scale_shear: Array, options: FitOptions) -> PlacedShape:
+def _fit_one_shape(points: Array, stretch: Array, options: FitOptions) -> PlacedShape:
     """Fit one convex shape, of the kind that `options.shape` names, around points."""
     fitters: dict[str, Callable[[], PlacedShape]] = {
         "auto": lambda: fit_hitbox(points),
-        "box": lambda: _fit_box(points, scale_shear, aligned=False),
-        "aligned-box": lambda: _fit_box(points, scale_shear, aligned=True),
+        "box": lambda: _fit_box(points, stretch, aligned=False),
+        "aligned-box": lambda: _fit_box(points, stretch, aligned=True),
         "sphere": lambda: core.fit_sphere(points),
         "capsule": lambda: core.fit_capsule(points),
         "cylinder": lambda: core.fit_cylinder(points),
@@ -131,7 +129,7 @@ def _fit_surface(
     if options.shape == "mesh":
         return [Mesh(*surface).at()]
     if options.shape not in {"auto", "thorough"}:
-        return [_fit_one_shape(surface.points, task.scale_shear, options)]
+        return [_fit_one_shape(surface.points, task.stretch, options)]
     covered = _covered_triangles(surface, task.manual_shapes, options.tolerance)
     limits: dict[str, Any] = {
         name: getattr(options, name) for name in ("tolerance", "max_shapes", "max_vertices")

@@ -30,7 +30,7 @@ class BackgroundJob(Protocol[R_co]):
         """Wait for at most `seconds`, or with None for no limit. Return whether it has ended."""
 
     def apply(self) -> R_co:
-        """Wait for the computation, put its result in the scene or in files, and describe it."""
+        """Wait for the computation and put its result in the scene or files. Return a report."""
 
     def close(self) -> None:
         """Cancel whatever still runs, and wait for it to stop."""

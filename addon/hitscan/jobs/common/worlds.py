@@ -31,7 +31,7 @@ MAX_BODIES = 20_000
 def rebuild(scene: bpy.types.Scene) -> Mirror:
     """Read the whole scene again, rebuild every BVH, and return the scene's mirror."""
     for kernel in (each for feature in WORLD for each in kernels_of(feature)):
-        kernel.prepare()  # loading them is no part of the time that is reported
+        kernel.prepare()  # so that the reported time does not include loading the kernels
     return mirror_of(scene, rebuild=True)
 
 

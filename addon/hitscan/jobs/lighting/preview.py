@@ -25,7 +25,7 @@ from ...scene.lighting.lights import camera_of
 from ...scene.lighting.reading import read_render_scene
 from ..common.background import Progress, ignore_progress
 from .probes import baked_in
-from .shadows import ShadowPlan, plan_for, scene_camera, settings_of
+from .shadows import ShadowPlan, plan_for, scene_camera, shadow_settings_of
 
 _ARTIFACT_COLOURS = np.array([(1.0, 0.04, 0.02), (1.0, 0.75, 0.0), (0.0, 0.35, 1.0)])
 """The colours of shadow acne, of a detached shadow (peter-panning) and of a light leak."""
@@ -129,7 +129,11 @@ class LightingPreview(NamedTuple):
 
 
 def typical_irradiance(baked: list[Probes]) -> float:
-    """Return a typical irradiance of some probes, from their median luminance, for tone mapping."""
+    """Return the irradiance that tone mapping shows as light grey, for some baked probes.
+
+    It is 1.5 times the median probe's mean irradiance, which is L00 sqrt(pi) / 2 for the luminance
+    L00 of the constant harmonic.
+    """
     constant_terms = np.concatenate([each.sh[:, 0] for each in baked]) @ LUMINANCE
     return float(np.median(constant_terms)) * math.sqrt(math.pi) * 0.75
 
@@ -149,7 +153,7 @@ def current_plan(context: Context) -> ShadowPlan:
     )
     stored = context.scene.hitscan.lighting
     budget = stored.max_points, stored.max_spots
-    key = render_scene, camera.view_projection.tobytes(), settings_of(stored), budget
+    key = render_scene, camera.view_projection.tobytes(), shadow_settings_of(stored), budget
     if key not in _last:
         _last.clear()
         _last[key] = plan_for(context, render_scene, camera), []

@@ -16,14 +16,19 @@ _RADIUS_FRACTION, _MAX_RADIUS = 0.11, 0.4
 """A sphere's radius as a fraction of the grid's spacing, and its upper limit in metres."""
 
 
-def probe_spheres(holder: Object, unit: float, max_spheres: int) -> tuple[Array, Array, Array]:
+def probe_spheres(
+    probe_object: Object, unit: float, max_spheres: int
+) -> tuple[Array, Array, Array]:
     """Return (vertices, display colours, triangles) of a sphere at each probe of an object.
 
     Vertices are in Blender's units. Probes are skipped evenly to stay within `max_spheres`. A
     buried probe is small and red. Probes that have moved since their bake are grey.
     """
-    grid, (normals, triangles) = probe_grid_of(holder, unit), triangulate_shape(Sphere(1))
-    probes, subset = load_probes(holder), slice(None, None, -(-len(grid.positions) // max_spheres))
+    grid, (normals, triangles) = probe_grid_of(probe_object, unit), triangulate_shape(Sphere(1))
+    probes, subset = (
+        load_probes(probe_object),
+        slice(None, None, -(-len(grid.positions) // max_spheres)),
+    )
     spacing = (2 * np.linalg.norm(grid.matrix[:3, :3], axis=0) / grid.counts).min()
     centres = grid.positions[subset]
     radii = np.full(
@@ -31,7 +36,7 @@ def probe_spheres(holder: Object, unit: float, max_spheres: int) -> tuple[Array,
     )
     colours = np.ones((len(centres), len(normals), 4), np.float32)
     colours[..., :3] = _UNBAKED_GREY * (0.6 + 0.4 * normals[:, 2:])
-    if probes and not is_moved(holder, unit):
+    if probes and not is_moved(probe_object, unit):
         centres, is_buried = probes.positions[subset], probes.is_buried[subset]
         irradiance = (sh_basis(normals) * COSINE_LOBE @ probes.sh[subset]).clip(0)
         colours[..., :3] = tone_map(irradiance, typical_irradiance([probes]))

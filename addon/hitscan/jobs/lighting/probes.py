@@ -54,7 +54,9 @@ def _grid_counts(sides: Array) -> list[int]:
 
 def _bounds(objects: list[Object], unit: float) -> tuple[Array, Array]:
     """Return the lower and upper corners, in metres, of the box around some objects."""
-    corners = [at for each in objects if each.dimensions.length for at in world_bounds(each)]
+    corners = [
+        corner for each in objects if each.dimensions.length for corner in world_bounds(each)
+    ]
     if not corners:
         raise InputError("select the meshes to put a grid around")
     return np.min(corners, axis=0) * unit, np.max(corners, axis=0) * unit
@@ -85,14 +87,16 @@ def add(
     )
     half = ((upper - lower) / 2).clip(_MIN_HALF_EXTENT)
     centre = np.array([*(lower + upper)[:2] / 2, lower[2] + half[2]])
-    holder = probe_objects.add_probe_object(context, kind, tuple(centre / unit), tuple(half / unit))
-    holder.hitscan.probes.counts = _grid_counts(2 * half)
-    return holder
+    probe_object = probe_objects.add_probe_object(
+        context, kind, tuple(centre / unit), tuple(half / unit)
+    )
+    probe_object.hitscan.probes.counts = _grid_counts(2 * half)
+    return probe_object
 
 
-def is_moved(holder: Object, unit: float) -> bool:
+def is_moved(probe_object: Object, unit: float) -> bool:
     """Return whether an object's probes have changed in count or position since they were baked."""
-    baked_grid, current_grid = load_probes(holder).grid, probe_grid_of(holder, unit)
+    baked_grid, current_grid = load_probes(probe_object).grid, probe_grid_of(probe_object, unit)
     return baked_grid.counts != current_grid.counts or not np.allclose(
         baked_grid.matrix, current_grid.matrix, atol=1e-4
     )
@@ -100,8 +104,8 @@ def is_moved(holder: Object, unit: float) -> bool:
 
 def baked_in(context: Context) -> dict[str, Probes]:
     """Return the scene's baked probes by the names of their objects, or raise if there are none."""
-    holders = sorted(probes_in(context), key=lambda each: each.name)
-    found = {each.name: probes for each in holders if (probes := load_probes(each))}
+    empties = sorted(probes_in(context), key=lambda each: each.name)
+    found = {each.name: probes for each in empties if (probes := load_probes(each))}
     if not found:
         raise InputError("the scene has no baked probes: add some, and bake them")
     return found
@@ -123,22 +127,22 @@ def _probe_warnings(name: str, probes: Probes) -> list[str]:
 
 def bake(context: Context) -> LightingBake[list[Probes]]:
     """Start baking every probe of the scene. Applying the job stores the light in the objects."""
-    holders = probes_in(context)
+    empties = probes_in(context)
     stored = context.scene.hitscan.lighting
     render_scene = read_render_scene(context)
     warnings = render_scene.warnings + [
         f"'{each.name}' is linked from another file, so bake it there"
-        for each in holders
+        for each in empties
         if not is_editable(each)
     ]
     grids = {
         ObjectRef.of(each): probe_grid_of(each, render_scene.unit)
-        for each in holders
+        for each in empties
         if is_editable(each)
     }
     if not grids:
         raise InputError(
-            "; ".join(warnings) if holders else "the scene has no probes: add a probe or a grid"
+            "; ".join(warnings) if empties else "the scene has no probes: add a probe or a grid"
         )
     environment = read_environment(context)
     if environment.sun and any(isinstance(each, SunLight) for each in render_scene.lights):
@@ -160,10 +164,10 @@ def bake(context: Context) -> LightingBake[list[Probes]]:
         ]
 
     def finish(results: list[Probes]) -> BakeResult:
-        for address, probes in zip(grids, results, strict=True):
-            if holder := address.find():
-                probe_objects.store_probes(holder, probes)
-                warnings.extend(_probe_warnings(holder.name, probes))
+        for ref, probes in zip(grids, results, strict=True):
+            if probe_object := ref.find():
+                probe_objects.store_probes(probe_object, probes)
+                warnings.extend(_probe_warnings(probe_object.name, probes))
         details = {
             "probes": sum(len(each.sh) for each in results),
             "buried": sum(int(each.is_buried.sum()) for each in results),

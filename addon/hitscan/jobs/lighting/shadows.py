@@ -58,7 +58,7 @@ class ShadowPlan(NamedTuple):
         ]
 
 
-def settings_of(stored: Any) -> ShadowSettings:
+def shadow_settings_of(stored: Any) -> ShadowSettings:
     """Return the core's shadow settings from a scene's lighting properties."""
     splits = tuple(map(as_typed, stored.splits[: stored.cascades]))
     return ShadowSettings(
@@ -86,7 +86,7 @@ def plan_for(context: Context, render_scene: RenderScene, camera: Camera) -> Sha
     return ShadowPlan(
         render_scene,
         camera,
-        settings_of(stored),
+        shadow_settings_of(stored),
         list(zip(render_scene.lights, decisions, strict=True)),
     )
 

@@ -118,8 +118,8 @@ def _read_corners(
 def _meshes_among(context: Context, objects: list[Object] | None) -> list[Object]:
     """Return the mesh objects that can be baked to. None stands for all that are rendered."""
     if objects is None:
-        render_scene = (each for each in context.view_layer.objects if each.visible_get())
-        objects = [each for each in render_scene if not each.hide_render]
+        visible = (each for each in context.view_layer.objects if each.visible_get())
+        objects = [each for each in visible if not each.hide_render]
     meshes = [each for each in objects if each.type == "MESH" and not is_collider(each)]
     if not meshes:
         raise InputError("there is no mesh to bake to")
@@ -182,23 +182,21 @@ def _store_results(
 ) -> BakeResult:
     """Write each object's baked values to a file, a packed image or a colour attribute."""
     names = {}
-    warnings = [
-        f"'{address.name}': {each.warning}" for address, each in results.items() if each.warning
-    ]
-    for number, (address, (values, _)) in enumerate(results.items()):
+    warnings = [f"'{ref.name}': {each.warning}" for ref, each in results.items() if each.warning]
+    for number, (ref, (values, _)) in enumerate(results.items()):
         if folder:
-            names[address.name] = f"{file_stem(address.name, number)}_{kind.lower()}.exr"
+            names[ref.name] = f"{file_stem(ref.name, number)}_{kind.lower()}.exr"
         elif is_image:
-            names[address.name] = bake_targets.write_image(f"{address.name} {kind}", values).name
+            names[ref.name] = bake_targets.write_image(f"{ref.name} {kind}", values).name
         elif (
-            (target := address.find())
+            (target := ref.find())
             and len(target.data.loops) == len(values)
             and not target.data.is_editmode
         ):
             bake_targets.write_attribute(target, kind, values)
-            names[address.name] = kind
+            names[ref.name] = kind
         else:
-            warnings.append(f"'{address.name}' is skipped: it changed while it was being baked")
+            warnings.append(f"'{ref.name}' is skipped: it changed while it was being baked")
     images = dict(zip(names.values(), (each.values for each in results.values()), strict=False))
     destination = (
         f"{folder}" if folder else "images" if is_image else f"the color attribute '{kind}'"

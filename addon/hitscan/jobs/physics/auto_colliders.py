@@ -1,6 +1,7 @@
-"""The extra shapes that a simulation uses beside the mirror's. Only `apply` adds any to the scene.
+"""The shapes that a simulation uses in addition to those of the scene's mirror.
 
-They are colliders made for other programs, and Auto's fit for dynamic props that have none.
+They are colliders that were made for other programs, and Auto's fit for dynamic props that have
+none. Only `AutoColliders.apply` adds any of them to the scene.
 """
 
 import contextlib
@@ -39,7 +40,7 @@ class _ConvexFitting(FittingJob):
         """Yield each prop's session id, and its fitted shapes in its local space, in metres."""
         for group, future in zip(self._groups, self._futures, strict=True):
             with contextlib.suppress(InputError):  # `apply` gives the warning
-                to_local = invert_affine(affine_matrix(group.task.scale_shear))
+                to_local = invert_affine(affine_matrix(group.task.stretch))
                 shapes = [transformed_shape(each, to_local) for each in future.result()[0]]
                 yield from ((prop.uid, shapes) for prop in group.props)
 
@@ -68,11 +69,11 @@ class AutoColliders:
         plans, _ = plan_adoption(
             CollisionMeshIndex(scene), None, self._mirror.unit, default_hulls=False
         )
-        for source, prop, readings in plans:
+        for source, prop, imported_shapes in plans:
             if prop is None:
                 continue
             to_local = invert_affine(affine_matrix(stretch_of(prop)))
-            shapes = [transformed_shape(each.placed, to_local) for each in readings]
+            shapes = [transformed_shape(each.placed, to_local) for each in imported_shapes]
             if shapes := convex_shapes(shapes) if prop in dynamic else shapes:
                 self._imported[prop.session_uid] += shapes
             if source != prop:

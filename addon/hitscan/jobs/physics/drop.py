@@ -114,7 +114,7 @@ class DropJob(SimulationJob):
         bpy.context.view_layer.update()
         result.colliders, warnings = self._auto_colliders.apply()
         roots = self.simulation.roots(scene)
-        self._start_transforms = start_transforms  # should the last step fail
+        self._start_transforms = start_transforms  # so that `close` can undo a failed pose
         self.simulation.pose_objects(scene, also=lambda _root: True)
         self._start_transforms = {}
         self.close()

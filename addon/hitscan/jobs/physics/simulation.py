@@ -42,7 +42,15 @@ def objects_by_id(scene: Scene) -> dict[int, Object]:
 
 
 def _release(body: Body, previous: Array, seconds: float) -> None:
-    """Make a body dynamic, with the velocities that took it from `previous` in `seconds`."""
+    """Make a body dynamic, with the velocities that took it from the matrix `previous` in
+    `seconds`.
+
+    They are finite differences. With c the centre of mass, and (w, u) the quaternion of the
+    rotation:
+
+        linear  = (c - previous c) / seconds
+        angular = angle u / (|u| seconds), where angle = 2 atan2(|u|, w)
+    """
     body.motion = "dynamic"
     to_previous, centre = previous @ np.linalg.pinv(body.matrix), body.center_of_mass
     rotation = quaternion_from_matrix(polar_decompose(to_previous[:3, :3])[0].T)
@@ -189,8 +197,8 @@ class Simulation:
             self.parent_matrices.copy() if self._carried else self.parent_matrices
         )
         for row in self._carried:
-            frame = self.parent_matrices[row] = parent_matrix(objects[self.uids[row]], depsgraph)
-            if not np.isfinite(frame).all() or has_zero_scale(frame):
+            parent = self.parent_matrices[row] = parent_matrix(objects[self.uids[row]], depsgraph)
+            if not np.isfinite(parent).all() or has_zero_scale(parent):
                 raise InputError(
                     f"at frame {depsgraph.scene.frame_current}, the parent of "
                     f"'{self.bodies[row].name}' has a scale of zero, or is not finite"
@@ -242,8 +250,8 @@ class Simulation:
         """Pose the objects that have moved since they were last posed, and any that
         `also` picks.
         """
-        worlds, frames = self._posed
-        wanted = ((self.world_matrices != worlds) | (self.parent_matrices != frames)).any(
+        worlds, parents = self._posed
+        wanted = ((self.world_matrices != worlds) | (self.parent_matrices != parents)).any(
             axis=(1, 2)
         )
         if also is not None or wanted.any():

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core import Body
+from ...core.dynamics.stepping import BodyStates
 from ...core.geometry.convex import CUBE_CORNERS, CUBE_EDGES
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
@@ -51,7 +52,7 @@ def _world_boxes(simulation: Simulation) -> Array:
     return placed + matrices[:, None, :3, 3]
 
 
-def _box_colours(states: Any, *, islands: bool, sleep: bool) -> Array:
+def _box_colours(states: BodyStates, *, islands: bool, sleep: bool) -> Array:
     """Return an RGBA colour for each body, which shows its island, its sleep, or both."""
     count = len(states.island)
     colours = _HUES[states.island % len(_HUES)] if islands else np.tile(_AWAKE, (count, 1))

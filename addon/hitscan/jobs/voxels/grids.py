@@ -81,7 +81,9 @@ def grid_of(collider: Object) -> PlacedGrid | None:
 def _distance_to_bounds(grid: PlacedGrid, trace: Trace) -> float:
     """Return about how far a trace passes from a grid's bounding box, in metres; 0 if it hits.
 
-    The box is grown by a cell and by the size of the trace's shape.
+    The box is grown by a cell and by the size of the trace's shape. The distance is measured only
+    where the trace crosses the box's six planes, at the slab test's times t = (plane - start) /
+    (end - start), clamped to the trace.
     """
     (start, end), (lower, upper) = grid.to_local([trace.start, trace.end]), grid.voxels.bounds
     with np.errstate(divide="ignore", invalid="ignore"):

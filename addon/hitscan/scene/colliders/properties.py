@@ -16,7 +16,10 @@ from ...defaults import (
 from ..common.declarations import setting
 
 FINGERPRINT_POINTS = 5
-"""The points in a mesh's fingerprint (see `provenance`): one more than fix an affine transform."""
+"""The number of points in a mesh's fingerprint (see `provenance`).
+
+Four points determine an affine transform, and the fifth tests it.
+"""
 
 METHODS = (
     ("AUTO", "Auto", "A few boxes, round shapes and hulls that keep openings open", "SHADERFX", 0),

@@ -61,7 +61,7 @@ class AssetReader:
     def _pose(self, member: Object) -> Array:
         """Return an object's position in metres and its rotation as a 4x4 matrix, with no scale.
 
-        A mirror is taken out along the axes on which the artist gave the object a negative scale.
+        A reflection is removed by flipping the axes on which the object has a negative scale.
         """
         pose = self._matrices[member].copy()
         if not np.isfinite(pose).all():

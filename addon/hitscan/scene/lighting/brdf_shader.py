@@ -19,7 +19,10 @@ _GROUP_SIDE = 16
 """The side of a workgroup, in texels. Every GPU that Blender supports allows 256 in a group."""
 
 _GPU_START_TIMEOUT = 60
-"""The seconds allowed for a child Blender to start its GPU. It needs one, unless a driver hangs."""
+"""The seconds allowed for a child Blender to start its GPU.
+
+That takes about one second, unless a driver hangs.
+"""
 
 _SOURCE = """
 float radical_inverse(int index)

@@ -22,7 +22,7 @@ _mean_colours: dict[tuple[int, str], Array] = file_cache()
 class MaterialApproximation(NamedTuple):
     """A material reduced to what the lighting needs."""
 
-    finish: SurfaceMaterial | None
+    surface: SurfaceMaterial | None
     """The diffuse and emission colours, or None for a material that is only a volume."""
     is_transparent: bool = False
     """Whether the real material lets light through, which the lighting ignores."""

@@ -26,6 +26,7 @@ class RenderScene:
     unit: float
     """The length of one Blender unit in metres."""
     stage: LightingScene = field(default_factory=LightingScene)
+    """The mesh instances that rays are traced against, with their materials."""
     lights: list[Light] = field(default_factory=list)
     names_by_warning: dict[str, dict[str, None]] = field(default_factory=dict)
     """For each warning's text, the names of the objects or materials concerned, as keys."""
@@ -80,7 +81,7 @@ class _RenderSceneBuilder:
                     self.render_scene.add_warning(
                         "materials that let light through are treated as opaque", material.name
                     )
-        return [self._materials[each].finish for each in materials]
+        return [self._materials[each].surface for each in materials]
 
     def _add_mesh(self, mesh: Mesh, source: Object, owner: Object, matrix: Any) -> None:
         """Add a mesh to the stage with its materials and ray visibility, less its volume faces."""

@@ -27,7 +27,7 @@ def _key_frames(values: Array, size: float) -> Array:
 
 
 def _add_curves(curves: Any, path: str, first_frame: int, samples: Array) -> int:
-    """Add an F-curve for each column of `samples` (one row a frame). Return the key count."""
+    """Add an F-curve for each column of `samples`, whose rows are frames. Return the key count."""
     total, size = 0, float(np.abs(samples).max())
     for index, values in enumerate(samples.T):
         frames = _key_frames(values, size)
@@ -45,7 +45,7 @@ def _is_uniform_scale(matrix: Array) -> bool:
 def write_keyframes(
     target: Object, first_frame: int, world_matrices: Array, parent_matrices: Array
 ) -> tuple[int, bool]:
-    """Bake world matrices into an object's keyframes, one matrix a frame from `first_frame` on.
+    """Bake world matrices into an object's keyframes, one for each frame from `first_frame` on.
 
     `parent_matrices` holds the object's `parent_matrix` at each frame. Returns (the number of keys,
     whether they reproduce the matrices exactly). They do not if that needs shear, which keys cannot

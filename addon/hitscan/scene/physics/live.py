@@ -17,15 +17,15 @@ class LiveState:
     """The session's interactive simulations. The only instance is `state`."""
 
     preview: Any = None
-    """The simulation job that Step and Play continue, or None."""
+    """The `SimulationPreview` that Step and Play continue, or None."""
     drop: Any = None
-    """The running Drop job, or None."""
+    """The `DropJob` that is running, or None."""
     is_stale: bool = False
     """Whether anything other than the simulation has changed an object or a setting."""
 
     @property
     def simulation(self) -> Any:
-        """The simulation that the overlay draws: the Drop's, or else the preview's, or None."""
+        """The `Simulation` that the overlay draws: the Drop's, or else the preview's, or None."""
         owner = self.drop or self.preview
         return owner.simulation if owner else None
 
@@ -48,6 +48,6 @@ def record_updates(depsgraph: Depsgraph) -> None:
         )
 
 
-def drop_simulations() -> None:
-    """Drop the live simulations, because undo or loading a file has replaced their objects."""
+def discard_simulations() -> None:
+    """Discard the live simulations, because undo or loading a file has replaced their objects."""
     state.preview = state.drop = None

@@ -68,13 +68,11 @@ def _physical_material(material: Material) -> PhysicalMaterial:
     """Return a Blender material's physical properties: Unreal's defaults, until they are set."""
     if not material.is_property_set("hitscan"):
         return PhysicalMaterial(material.name)
-    own_material = material.hitscan
+    stored = material.hitscan
     friction, restitution, density = map(
-        as_typed, (own_material.friction, own_material.restitution, own_material.density)
+        as_typed, (stored.friction, stored.restitution, stored.density)
     )
-    return PhysicalMaterial(
-        material.name, friction, restitution, density, own_material.surface_type
-    )
+    return PhysicalMaterial(material.name, friction, restitution, density, stored.surface_type)
 
 
 class ContentReader:

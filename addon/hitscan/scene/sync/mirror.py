@@ -71,8 +71,8 @@ class Mirror:
 
     def owner_of(self, body: Body) -> Object | None:
         """Return the object that a body represents (for an instance, its instancer), or None."""
-        address = self._bodies.owners.get(body.id)
-        return address.find() if address else None
+        ref = self._bodies.owners.get(body.id)
+        return ref.find() if ref else None
 
     def bodies_of(self, owner: Object) -> list[Body]:
         """Return an object's bodies, its own first and then its instances; [] if it is hidden."""

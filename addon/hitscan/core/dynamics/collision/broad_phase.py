@@ -45,7 +45,7 @@ class BroadPhase(NamedTuple):
     boxes: FloatRows
     """The box of each fixture."""
     responses: Annotated[Array, array_type(np.int8, 2)]
-    """`ResponseTable.responses`."""
+    """The square matrix of IGNORE, OVERLAP and BLOCK for each pair of profiles."""
     profile_indices: Ints
     """The index into `responses` of each row of the collision settings."""
 

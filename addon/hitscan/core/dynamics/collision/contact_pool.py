@@ -62,9 +62,8 @@ def add_pair(sim: SimulationArrays, fixture_a: int, fixture_b: int, response: in
             index = to_int64(contacts[index].sibling)
         contacts[head].fixture_a, contacts[head].response = fixture_a, response
         contacts[head].next, owner.first_contact = owner.first_contact, head
-    if (
-        contacts[head].response == response
-    ):  # if not, the contact is destroyed, and made again later
+    # A contact whose response has changed stays unmarked, so it is destroyed and made again.
+    if contacts[head].response == response:
         contacts[head].boxes_overlap = True
     return 0
 

@@ -121,7 +121,7 @@ def _sweep_against(
     sweep: BodySweep,
     earliest: TimeOfImpact,
 ) -> TimeOfImpact:
-    """Return when a fast `fixture` hits `target`, if that is before `earliest`; or else that."""
+    """Return the earlier of `earliest` and the time of impact of a fast `fixture` on `target`."""
     start = affine_from_matrix(fixture.to_world).translation
     relative = sub(sweep.delta_position, target_sweep.delta_position)
     own_radius = fixture.outer_radius + _rotation_bound(sweep, start, 0.0)
@@ -170,8 +170,8 @@ def _needs_sweep(
 ) -> bool:
     """Return whether a fast fixture, whose body is `motion`, is tested against `target` in a pass.
 
-    Pass 0 tests the bodies that are not dynamic, and pass 1 the dynamic ones that it moves fast
-    against. Later passes test those again wherever the pass before stopped either body.
+    Pass 0 tests the bodies that are not dynamic, and pass 1 the dynamic ones against which the
+    fixture moves fast. Later passes test those again wherever the pass before stopped either body.
     """
     if target.motion_type != DYNAMIC or impact_pass == 0:
         return target.motion_type != DYNAMIC and impact_pass == 0
@@ -188,7 +188,7 @@ def _needs_sweep(
 
 @inline
 def _clamp_to_impact(motion: MotionRecord, tick: Tick) -> None:
-    """Scale a body's displacement by its `impact_fraction`. If it is sunk in, stop it sinking."""
+    """Scale a body's displacement by its `impact_fraction`. If it penetrates, stop it sinking."""
     linear, escape = vec(motion.linear_velocity), vec(motion.escape_normal)
     fraction = motion.impact_fraction
     if not motion.solver_index and motion.impact_pass < 0:  # a free body fell for part of the tick
@@ -205,7 +205,7 @@ def _clamp_to_impact(motion: MotionRecord, tick: Tick) -> None:
 def find_impacts(
     sim: SimulationArrays, broad_phase: BroadPhase, impact_pass: int, fast: Ints
 ) -> None:
-    """Store the first time of impact in each of the `fast` fixtures. Threads can share them out."""
+    """Store the first time of impact in each of the `fast` fixtures, which threads may divide."""
     stack = new_traversal_stack()
     for index in fast:
         fixture, earliest = sim.fixtures[index], TimeOfImpact(1.0, ZERO)

@@ -61,7 +61,11 @@ _material_slots_in = span_reader(np.int16)
 
 
 class _MeshCollisionInput(NamedTuple):
-    """The convex shape that is collided with a mesh, and the tolerances as `manifold` has them."""
+    """The convex shape that is collided with a mesh, and two tolerances in metres.
+
+    `margin` is the greatest separation at which a point is kept, and separations that differ by
+    less than `slop` count as equal.
+    """
 
     shape: FacedConvex
     margin: float
@@ -93,8 +97,8 @@ def _is_ghost(
 ) -> bool:
     """Return whether `manifold` is an edge or vertex contact that a face contact makes redundant.
 
-    It is if all its points on the mesh lie in the plane of a face among the first `count`
-    manifolds.
+    That is so if all its points on the mesh lie in the plane of a face contact among the first
+    `count` manifolds.
     """
     for index in range(0 if manifold.is_face_contact else count):
         face, hidden_count = manifolds[index], 0
@@ -168,7 +172,7 @@ def _is_coplanar_with_face(
 @subroutine
 def _collide_triangle(
     triangle: WorldTriangle,
-    given: _MeshCollisionInput,
+    inputs: _MeshCollisionInput,
     manifolds: _Manifolds,
     count: int,
     is_first_pass: bool,
@@ -179,7 +183,7 @@ def _collide_triangle(
     The first pass takes only the triangles that lie under the shape's deepest point. Those then
     show which others are more of the same floor, and so need no search for a separating axis.
     """
-    (a, b, c), (shape, margin, slop) = triangle_vertices(triangle), given
+    (a, b, c), (shape, margin, slop) = triangle_vertices(triangle), inputs
     normal = normalize_or(cross(sub(b, a), sub(c, a)), ZERO)
     if dot(sub(shape.convex.transform.translation, a), normal) < 0:
         b, c, normal = c, b, scale(normal, -1.0)
@@ -219,10 +223,10 @@ def _collide_triangle(
 
 
 @inline
-def _prune_and_sort(manifolds: _Manifolds, count: int, given: _MeshCollisionInput) -> int:
+def _prune_and_sort(manifolds: _Manifolds, count: int, inputs: _MeshCollisionInput) -> int:
     """Drop the ghost manifolds, sort the rest deepest first, and return how many remain."""
     for index in range(count - 1, -1, -1):
-        if _is_ghost(manifolds[index], manifolds, count, given.slop, given.margin):
+        if _is_ghost(manifolds[index], manifolds, count, inputs.slop, inputs.margin):
             count -= 1
             manifolds[index] = manifolds[count]
     for index in range(count):
@@ -248,7 +252,7 @@ def collide_mesh(
 
     `lower` and `upper` are the corners of a world box that holds the shape and its `margin`.
     """
-    given = _MeshCollisionInput(shape, margin, slop)
+    inputs = _MeshCollisionInput(shape, margin, slop)
     stack = new_traversal_stack()
     triangles = _new_deferred_triangles()
     deferred = 0
@@ -257,11 +261,11 @@ def collide_mesh(
     while not cursor.is_done:
         cursor, found = next_triangles(mesh, cursor, stack, triangles[deferred:])
         for index in range(deferred, deferred + found):
-            count, is_deferred = _collide_triangle(triangles[index], given, manifolds, count, True)
+            count, is_deferred = _collide_triangle(triangles[index], inputs, manifolds, count, True)
             triangles[deferred] = triangles[index]
             deferred += is_deferred
         if cursor.is_done or deferred > MAX_DEFERRED_TRIANGLES:
             for index in range(deferred):
-                count, _ = _collide_triangle(triangles[index], given, manifolds, count, False)
+                count, _ = _collide_triangle(triangles[index], inputs, manifolds, count, False)
             deferred = 0
-    return _prune_and_sort(manifolds, count, given)
+    return _prune_and_sort(manifolds, count, inputs)

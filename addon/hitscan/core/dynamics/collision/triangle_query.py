@@ -52,7 +52,7 @@ class WorldTriangle(Record):
 
 
 TRIANGLE_BUFFER_SIZE = 6 * BRICK_SIDE**3
-"""The most triangles that `next_triangles` writes: three faces for each cell of a brick."""
+"""The most triangles that `next_triangles` writes: six (three faces) for each cell of a brick."""
 
 new_triangle_buffer = stack_array(WorldTriangle, TRIANGLE_BUFFER_SIZE)
 
@@ -142,17 +142,17 @@ def _emit_brick(
     out: RecordArray[WorldTriangle],
 ) -> int:
     """Write the triangles of a voxel brick's exposed faces in the region; return how many."""
-    grid, blocks, count = shape_at(mesh.mesh), new_cell_boxes(), 0
-    for face in range(3 * find_cell_boxes(grid, chunk, brick, True, blocks)):
-        block, axis = blocks[face // 3], face % 3
-        lower, upper, eye = vec(block.lower), vec(block.upper), region.local_viewpoint[axis]
+    grid, boxes, count = shape_at(mesh.mesh), new_cell_boxes(), 0
+    for face in range(3 * find_cell_boxes(grid, chunk, brick, True, boxes)):
+        box, axis = boxes[face // 3], face % 3
+        lower, upper, eye = vec(box.lower), vec(box.upper), region.local_viewpoint[axis]
         sign = 1.0 if eye >= upper[axis] else -1.0
         if lower[axis] < eye < upper[axis]:
             continue
         if not aabbs_overlap(lower, upper, region.local_lower, region.local_upper):
             continue
-        if not is_face_covered(grid, block, axis, sign):
-            (a, b, c, d), key = face_corners(block, axis, sign), (block.value - 1) % MATERIAL_COUNT
+        if not is_face_covered(grid, box, axis, sign):
+            (a, b, c, d), key = face_corners(box, axis, sign), (box.value - 1) % MATERIAL_COUNT
             count += _emit_triangle(mesh, region, (a, b, c), key, out[count])
             count += _emit_triangle(mesh, region, (a, c, d), key, out[count])
     return count

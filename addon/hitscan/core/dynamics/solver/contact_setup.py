@@ -207,8 +207,8 @@ def _prepare_manifold(
         contact.approach_speed = max(contact.approach_speed, approach)
         if approach > RESTITUTION_THRESHOLD and contact.restitution > 0:
             # The point bounces at the speed that it has once it has fallen across the gap.
-            landing = math.sqrt(max(approach**2 + 2 * closing_gravity * separation, 0.0))
-            bundle.restitution_speeds[item] = contact.restitution * landing
+            impact_speed = math.sqrt(max(approach**2 + 2 * closing_gravity * separation, 0.0))
+            bundle.restitution_speeds[item] = contact.restitution * impact_speed
             bundle.has_restitution = True
         weight = 1 / (slop + max(separation, 0.0) - max(deepest, 0.0)) ** 2
         weighted_arms = add_scaled(weighted_arms, arm_b, weight)
@@ -219,18 +219,19 @@ def _prepare_manifold(
         bundle.lever_arms[point * LANES + lane] = length(sub(vec(arms[point].arm), arm_b))
     u, arm_a = any_perpendicular(normal), add(a_to_b, arm_b)
     v = cross(normal, u)
-    sliding, turning = scale(vec(contact.friction_force), h), scale(vec(contact.friction_torque), h)
+    linear_impulse = scale(vec(contact.friction_force), h)
+    angular_impulse = scale(vec(contact.friction_torque), h)
     angular = cross(arm_a, u), cross(arm_b, u), cross(arm_a, v), cross(arm_b, v)
-    impulses = dot(sliding, u), dot(sliding, v)
+    impulses = dot(linear_impulse, u), dot(linear_impulse, v)
     _prepare_row_pair(rows, FRICTION_ROW, lane, inverse, angular, impulses, inverse.linear)
-    k_twist = _prepare_row(rows[TWIST_ROW], lane, inverse, normal, normal, dot(turning, normal))
+    k_twist = _prepare_row(rows[TWIST_ROW], lane, inverse, normal, normal, dot(angular_impulse, normal))
     rows[TWIST_ROW].effective_mass[lane] = 1 / k_twist
     rolling_resistance = max(
         b.rolling_resistance * length(arm_b),
         0.0 if is_ground else a.rolling_resistance * length(arm_a),
     )
     if rolling_resistance > 0:
-        impulses = dot(turning, u), dot(turning, v)
+        impulses = dot(angular_impulse, u), dot(angular_impulse, v)
         _prepare_row_pair(rows, ROLLING_ROW, lane, inverse, (u, u, v, v), impulses, 0.0)
         bundle.rolling_resistance[lane], bundle.has_rolling = rolling_resistance, True
 
@@ -288,8 +289,8 @@ def store_contact_impulses(
             contact.points[point, NORMAL_FORCE] = rows[point].impulse[lane] * inverse_h
             contact.had_impulse |= bundle.max_normal_impulses[point * LANES + lane] > 0
         v = cross(normal, u)
-        sliding = _tangential_impulse(rows, FRICTION_ROW, lane, u, v)
+        linear_impulse = _tangential_impulse(rows, FRICTION_ROW, lane, u, v)
         rolling = _tangential_impulse(rows, ROLLING_ROW, lane, u, v)
-        turning = add_scaled(rolling, normal, rows[TWIST_ROW].impulse[lane])
-        put(contact.friction_force, scale(sliding, inverse_h))
-        put(contact.friction_torque, scale(turning, inverse_h))
+        angular_impulse = add_scaled(rolling, normal, rows[TWIST_ROW].impulse[lane])
+        put(contact.friction_force, scale(linear_impulse, inverse_h))
+        put(contact.friction_torque, scale(angular_impulse, inverse_h))

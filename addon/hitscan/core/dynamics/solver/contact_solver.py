@@ -168,9 +168,9 @@ def _iterate(contacts: ContactConstraints, states: Array, h: float, use_bias: bo
 
     For a point at separation s, the normal impulse becomes L' = max(k (L - m (J v + bias)), 0):
 
-        s > 0 (speculative)   bias = s / h, so that it may close the gap and no more    k = 1
-        s <= 0, `use_bias`    bias = max(bias_rate s, -MAX_PUSH_SPEED)         k = mass_scale
-        s <= 0, relaxing      bias = 0                                                  k = 1
+        s > 0 (speculative)   bias = s / h, which closes the gap and no more       k = 1
+        s <= 0, `use_bias`    bias = max(bias_rate s, -MAX_DEPENETRATION_SPEED)    k = mass_scale
+        s <= 0, relaxing      bias = 0                                             k = 1
     """
     rows, zero, one = contacts.rows, splat(0.0), splat(1.0)
     for index in range(len(contacts.bundles)):

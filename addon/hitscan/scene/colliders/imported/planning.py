@@ -91,11 +91,11 @@ def _read_shapes(source: Object, prop: Object, unit: float) -> list[ImportedShap
     mesh = read_mesh(evaluated_object(source), needs_faces=kind == "MESH")
     if unreal_collider_kind(source.name):
         return [import_shape(kind, *piece, matrix) for piece in split_collision_mesh(*mesh)]
-    reading = import_shape(kind, *mesh, matrix)
+    imported = import_shape(kind, *mesh, matrix)
     if suffix.is_collision_only:
-        return [reading]
+        return [imported]
     warning = "gets a collider for its name, as it will in Godot; rename it if that is not meant"
-    return [reading._replace(flaw=warning if suffix.is_ambiguous else None)]
+    return [imported._replace(flaw=warning if suffix.is_ambiguous else None)]
 
 
 def _with_owners(objects: list[Object]) -> list[Object]:
