@@ -32,7 +32,11 @@ def on_one_thread(call: Callable[[], Any]) -> None:
 
 
 def _report_level(report: BenchmarkReport, path: Path | None) -> None:
-    """Report the agreement, trace speed, build time and memory of line traces on one level."""
+    """Benchmark line traces beside Embree and Blender on the level in the file `path`.
+
+    The table holds how often the hits agree, the speed, and the BVH's build time and memory. With
+    no `path`, the demo level is used.
+    """
     name, scene = open_level(path), bpy.context.scene
     world, depsgraph = scene.hitscan.world(), bpy.context.evaluated_depsgraph_get()
     vertices, triangles = scene_triangles()

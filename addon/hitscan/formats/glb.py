@@ -46,8 +46,10 @@ class GlbFile:
         )
 
     def _read_accessor(self, index: int, width: int) -> Array:
-        """Return the values of an accessor whose elements have `width` components, in rows of
-        three.
+        """Return the numbers of the glTF accessor at `index`, as an array of shape (n, 3).
+
+        `width` is the number of components in each of its elements: 3 for positions, which gives a
+        row for each vertex, and 1 for indices, which gives a row for each triangle.
         """
         accessor = self.document["accessors"][index]
         view = self.document["bufferViews"][accessor["bufferView"]]

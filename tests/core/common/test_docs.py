@@ -2,6 +2,8 @@
 
 import importlib.util
 import re
+import subprocess
+import sys
 
 import pytest
 from manifold3d import Manifold
@@ -12,6 +14,7 @@ from hitscan.core import lighting
 from reference import props, readers
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+GUIDE = ROOT / "CONTRIBUTING.md"
 NEEDS_FILES = ROOT / "docs" / "script-it.md"
 
 
@@ -24,9 +27,16 @@ def run_examples(page):
     return names
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_kernel_in_the_guide_for_contributors(tmp_path):
+    """It runs in a process of its own, where it adds no kernel to those of the other tests."""
+    [example] = re.findall(r"```python\n(.*?)```", GUIDE.read_text("utf-8"), re.DOTALL)
+    (tmp_path / "example.py").write_text(example)
+    assert subprocess.run([sys.executable, tmp_path / "example.py"], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("page", [*PAGES, GUIDE], ids=lambda page: page.name)
 def test_page(page):
-    if page != NEEDS_FILES:
+    if page not in {NEEDS_FILES, GUIDE}:
         run_examples(page)
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []

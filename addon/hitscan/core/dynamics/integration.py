@@ -190,7 +190,9 @@ def move_bodies(sim: SimulationArrays, tick: Tick) -> None:
             put(motion.position, add(vec(motion.position), delta_position))
             put_unit_quaternion(
                 motion.rotation,
-                multiply_quaternions(from_rotation_vector(delta_rotation), quaternion(motion.rotation)),
+                multiply_quaternions(
+                    from_rotation_vector(delta_rotation), quaternion(motion.rotation)
+                ),
             )
             put(motion.linear_velocity, _clamp_speed(vec(motion.linear_velocity), MAX_SPEED))
             linear, angular = vec(motion.linear_velocity), vec(motion.angular_velocity)

@@ -135,9 +135,7 @@ def find_cell_boxes(
 
 
 @inline
-def cell_box_proxy(
-    grid: ShapeRecord, box: CellBox, frame: Affine, tolerance: float
-) -> ConvexProxy:
+def cell_box_proxy(grid: ShapeRecord, box: CellBox, frame: Affine, tolerance: float) -> ConvexProxy:
     """Return a box of cells as a `ConvexProxy` for GJK, carried through `frame`.
 
     The proxy borrows the vertices and triangles of the cube in the grid's record.

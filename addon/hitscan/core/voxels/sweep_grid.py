@@ -269,7 +269,11 @@ def _distance_to_box(point: Vec3, lower: Vec3, upper: Vec3) -> float:
 
 @subroutine
 def closest_point_on_voxels(
-    grid: ShapeRecord, query_point: TraversalPoint, frame: Affine, max_distance: float, counters: CounterRecord
+    grid: ShapeRecord,
+    query_point: TraversalPoint,
+    frame: Affine,
+    max_distance: float,
+    counters: CounterRecord,
 ) -> tuple[Vec3, int]:
     """Return (offset to a grid's closest point, its encoded cell), searching within the distance
     `max_distance`.
@@ -295,12 +299,17 @@ def closest_point_on_voxels(
             brick = lowest_set_bit(bricks)
             bricks ^= 1 << brick
             lower, upper = brick_bounds(chunk, brick)
-            is_near = _distance_to_box(to_grid.translation, lower, upper) <= max_distance * query_point.speed
+            is_near = (
+                _distance_to_box(to_grid.translation, lower, upper)
+                <= max_distance * query_point.speed
+            )
             for index in range(find_cell_boxes(grid, chunk, brick, True, boxes) if is_near else 0):
                 box = boxes[index]
                 convex = cell_box_proxy(grid, box, frame, CONTACT_TOLERANCE)
                 result = gjk_box_distance(convex, ZERO, ZERO, new_simplex(), 0)
-                if result.distance < max_distance or (result.distance == max_distance and code == NO_TRIANGLE):
+                if result.distance < max_distance or (
+                    result.distance == max_distance and code == NO_TRIANGLE
+                ):
                     offset, max_distance = scale(result.normal, -result.distance), result.distance
                     inside = clamp_inside(
                         vec(box.lower), vec(box.upper), apply_affine(to_grid, offset)

@@ -35,10 +35,10 @@ def _owner_of_part(part: Object) -> Object:
 
 
 def _expand_selection(scene: Scene, mirror: Mirror, chosen: Iterable[Object]) -> set[Object]:
-    """Return the objects to simulate for a selection.
+    """Return the objects that become rigid bodies when the user has selected `chosen`.
 
-    A part stands for its owner. An empty that only groups separate props stands for those props, as
-    it does in an export.
+    A collider or a welded part is replaced by the prop that it belongs to. An empty that groups
+    separate props is replaced by those props, as it is in an export.
     """
     wanted = {each for each in map(_owner_of_part, chosen) if not collision_mesh_kind(each)}
     empties = [each for each in wanted if each.type == "EMPTY" and not mirror.bodies_of(each)]

@@ -92,8 +92,9 @@ def read_grid(collider: Object, vertices: Array) -> PlacedShape:
 
 
 def snap_grid_matrix(matrix: Array, prop: Object, unit: float) -> Array:
-    """Return a grid's matrix in its prop's space, less rounding noise that would shift its cells.
+    """Return a voxel grid's `matrix` without the float32 rounding that would shift its cells.
 
+    The given matrix and the result both place the grid in the space of its parent object, `prop`.
     The matrix is changed only if, in the world, the grid is unscaled and aligned with the axes.
     `unit` is metres per Blender unit.
     """

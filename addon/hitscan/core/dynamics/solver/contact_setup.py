@@ -224,7 +224,9 @@ def _prepare_manifold(
     angular = cross(arm_a, u), cross(arm_b, u), cross(arm_a, v), cross(arm_b, v)
     impulses = dot(linear_impulse, u), dot(linear_impulse, v)
     _prepare_row_pair(rows, FRICTION_ROW, lane, inverse, angular, impulses, inverse.linear)
-    k_twist = _prepare_row(rows[TWIST_ROW], lane, inverse, normal, normal, dot(angular_impulse, normal))
+    k_twist = _prepare_row(
+        rows[TWIST_ROW], lane, inverse, normal, normal, dot(angular_impulse, normal)
+    )
     rows[TWIST_ROW].effective_mass[lane] = 1 / k_twist
     rolling_resistance = max(
         b.rolling_resistance * length(arm_b),

@@ -69,9 +69,11 @@ def _first_row_past(left: Vec3, right: Vec3, x: int, rows: int) -> int:
 
 @inline
 def _integrate_below(field: ConcavityField, a: Vec3, b: Vec3, c: Vec3, normal: Vec3) -> float:
-    """Return the total weight of the air below a triangle, negated if the triangle faces down.
+    """Return the integral of the concavity field over the volume below the triangle a, b, c.
 
-    The triangle is rasterized in XY, and the column sums are interpolated at its height.
+    The result is negated if `normal` points down, so that by the divergence theorem, the sum over a
+    hull's faces is the integral inside the hull. The triangle is rasterized in XY, and the field's
+    running sums along Z are interpolated at its height.
     """
     a, b = (a, b) if a[0] < b[0] else (b, a)
     b, c = (b, c) if b[0] < c[0] else (c, b)

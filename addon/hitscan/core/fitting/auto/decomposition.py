@@ -135,7 +135,11 @@ class ConvexDecomposer:
         return pieces + uncuttable
 
     def _is_worth_merging(self, pair: Pair) -> bool:
-        """Return whether merging a pair adds at most the cost of a shape, and is not too deep."""
+        """Return whether two pieces of the mesh should share one convex hull.
+
+        They should if the concavity that this adds is less than the cost of one more shape, and the
+        hull stands no farther off the mesh than the tolerance, or than either piece's hull did.
+        """
         added, depth = self._merge_outcome(*pair)
         limit = max(self._tolerance, *(piece.depth for piece in pair))
         return depth <= limit and added <= min(map(self._shape_cost_of, pair))

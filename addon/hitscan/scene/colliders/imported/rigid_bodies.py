@@ -51,9 +51,11 @@ def compound_parts(body: Object) -> list[Object]:
 
 
 def _simulated_mesh(body: Object, *, needs_faces: bool) -> tuple[Array, Array]:
-    """Return the (vertices, triangles) that a rigid body's Source setting selects.
+    """Return the (vertices, triangles) with which an object collides in Blender's own physics.
 
-    The source Deform applies the modifiers up to the first that does more than move vertices.
+    Its rigid body's Source setting chooses: Base is the mesh with no modifiers, Final has them all,
+    and Deform has those before the first that does more than move vertices. If `needs_faces` is
+    true, a mesh with no faces is refused.
     """
     source = body.rigid_body.mesh_source
     if source == "BASE":
