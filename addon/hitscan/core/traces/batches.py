@@ -53,7 +53,7 @@ class HitBatch:
 
     def __init__(self, results: QueryResults) -> None:
         self._results, self._bodies = results, results.bodies
-        self._records = results.records
+        self._records: Array = results.records
         self.trace_start, self.trace_end = results.starts, results.ends
         for name in HitBatch.__annotations__:
             setattr(self, name, results.records[name])
