@@ -206,6 +206,7 @@ def main(folder: str, scenario: str, *arguments: str) -> None:
     preferences.view.show_splash = preferences.view.show_tooltips = False
     preferences.view.smooth_view = 0
     preferences.use_preferences_save = False
+    preferences.addons["bl_ext.user_default.hitscan"].preferences.compile_ahead = False
     user = SimulatedUser(Path(folder))
     sys.path.append(str(Path(__file__).parents[1]))  # scenarios use the demo's level
 

@@ -67,6 +67,7 @@ def register() -> None:
         bpy.utils.register_tool(trace_tool.TraceTool)
         join_operator.register()
         overlays.start()
+        preferences.start_compiling_ahead()
 
 
 def _cancel_modal_operators() -> None:

@@ -1,11 +1,13 @@
-"""The add-on's preferences, which show the kernel cache and can compile all kernels in advance."""
+"""The add-on's preferences, which say when kernels are compiled and show their cache."""
 
 import bpy
+from bpy.props import BoolProperty
 from bpy.types import Context
 
 from .. import jobs
 from ..errors import SetupError
-from ..jobs.common.features import Features
+from ..jobs.common.features import ALL_FEATURES, Features
+from .common import compiling
 from .common.formatting import as_sentence
 from .common.layouts import draw_compile_progress
 from .common.operators import JobOperator
@@ -18,7 +20,7 @@ class CompileKernels(JobOperator):
     bl_label = "Compile Everything"
 
     def features(self, _context: Context) -> Features:
-        return jobs.common.kernels.ALL_FEATURES
+        return ALL_FEATURES
 
     def run(self, _context: Context) -> bool:
         self.report_summary(
@@ -27,8 +29,24 @@ class CompileKernels(JobOperator):
         return True
 
 
+def _apply_compile_ahead(preferences: "Preferences", _context: Context) -> None:
+    """Start or stop compiling ahead, as the preference now says. Background mode never starts."""
+    if not preferences.compile_ahead:
+        compiling.stop_compilers()
+    elif not bpy.app.background:
+        compiling.compile_ahead()
+
+
 class Preferences(bpy.types.AddonPreferences):
     bl_idname = __name__.removesuffix(".ui.preferences")
+
+    compile_ahead: BoolProperty(
+        name="Compile Ahead",
+        description="Compile every feature in the background, at low priority, as soon as Hitscan "
+        "is enabled. With this off, each feature is compiled when you first use it",
+        default=True,
+        update=_apply_compile_ahead,
+    )
 
     def draw(self, _context: Context) -> None:
         layout = self.layout
@@ -39,7 +57,8 @@ class Preferences(bpy.types.AddonPreferences):
             layout.label(text=as_sentence(str(error)), icon="ERROR", translate=False)
             return
         folder = str(user_cache())
-        layout.label(text="Each feature is compiled for your processor once, at its first use.")
+        layout.label(text="Each feature is compiled for your processor, once only.")
+        layout.prop(self, "compile_ahead")
         layout.operator(CompileKernels.bl_idname, icon="PREFERENCES")
         draw_compile_progress(layout)
         row = layout.row()
@@ -48,3 +67,10 @@ class Preferences(bpy.types.AddonPreferences):
 
 
 CLASSES = (CompileKernels, Preferences)
+
+
+def start_compiling_ahead() -> None:
+    """Start compiling every feature, if Hitscan is an enabled add-on whose preferences say so."""
+    addon: bpy.types.Addon | None = bpy.context.preferences.addons.get(Preferences.bl_idname)
+    if addon and addon.preferences.compile_ahead:
+        compiling.compile_ahead()

@@ -28,7 +28,7 @@ def globals_reached(function, found):
     "kernel", compiler.kernels_of(compiler.EVERYTHING), ids=lambda each: each._function.__name__
 )
 def test_no_edit_to_a_helper_or_a_constant_is_missed(kernel):
-    before, missed = cache_key(kernel._function, ()), []
+    before, missed = cache_key(kernel._function, ()).digest, []
     for (module, name), value in globals_reached(kernel._function, {}).items():
         with pytest.MonkeyPatch.context() as patch:
             if isinstance(value, dispatcher.Dispatcher):
@@ -37,10 +37,10 @@ def test_no_edit_to_a_helper_or_a_constant_is_missed(kernel):
                 patch.setattr(value.py_func, "__code__", edited)
             else:
                 patch.setattr(sys.modules[module], name, "something else")
-            if cache_key(kernel._function, ()) == before:
+            if cache_key(kernel._function, ()).digest == before:
                 missed.append(f"{module}.{name}")
     assert missed == []
-    assert cache_key(kernel._function, ()) == before
+    assert cache_key(kernel._function, ()).digest == before
 
 
 SAMPLE = textwrap.dedent('''

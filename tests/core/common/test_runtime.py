@@ -112,9 +112,9 @@ def test_a_cache_that_can_only_be_read_is_still_used(tmp_path):
     """Root may write anywhere, so the test takes that right away."""
     assert compiles(tmp_path)
     refuse = f"""
-import sys
+import re, sys
 def refuse(event, arguments):
-    if event == "tempfile.mkstemp" and arguments[0].startswith({str(tmp_path)!r}):
+    if event == "open" and re.fullmatch(re.escape({str(tmp_path)!r}) + ".*part", str(arguments[0])):
         raise PermissionError
 sys.addaudithook(refuse)
 from hitscan.core.runtime import cache
@@ -167,19 +167,6 @@ def test_the_command_line_compiles_everything_or_says_why_not(tmp_path):
     done = python(code, tmp_path / "file" / "cache")
     assert done.returncode == 2
     assert "cannot be written" in done.stderr
-
-
-def test_a_child_process_fills_the_cache(tmp_path):
-    code = """
-import time
-from hitscan.core.runtime.precompile import Compilation
-child = Compilation("pairs")
-before = child.progress
-while not child.has_ended:
-    time.sleep(0.05)
-print(before, child.progress, "compiling" in child.close())
-"""
-    assert python(code, tmp_path).stdout == "(0, 1) (1, 1) True\n"
 
 
 def test_a_kernel_refuses_arrays_of_another_type_and_a_helper_refuses_python():

@@ -14,10 +14,12 @@ import hashlib
 import os
 import pickle
 import re
+import secrets
 import shutil
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -75,13 +77,28 @@ def _remove_unused(cache: Path) -> None:
                 shutil.rmtree(path)
 
 
+@contextlib.contextmanager
+def _draft_in(directory: Path) -> Iterator[Path]:
+    """Give the block an unused path in `directory`, and delete whatever it leaves there.
+
+    `tempfile` will not do: its files are their owner's alone, which spoils a shared cache, and on
+    Windows it tries for ever in a folder that denies writing.
+    """
+    draft = directory / f"{secrets.token_hex(8)}.part"
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 @functools.cache
 def folder() -> Path:
     """Return the folder that kernels are written to: a temporary one if the cache is read-only."""
     path = user_cache() / _fingerprint()
     try:
         path.mkdir(parents=True, exist_ok=True)
-        tempfile.NamedTemporaryFile(dir=path).close()  # which also dates the folder's last use
+        with _draft_in(path) as draft:
+            draft.touch()  # which also dates the folder's last use
         _remove_unused(path.parent)
     except OSError:
         scratch = tempfile.mkdtemp(prefix="hitscan-")
@@ -89,6 +106,11 @@ def folder() -> Path:
         path = Path(scratch, _fingerprint())
         path.mkdir()
     return path
+
+
+def is_writable() -> bool:
+    """Return whether kernels are written to the user's cache, and not to a temporary folder."""
+    return folder().parent == user_cache()
 
 
 class KernelFile(caching.NullCache):
@@ -117,9 +139,9 @@ class KernelFile(caching.NullCache):
         """Whether a valid file is in the user's cache, and not only in a temporary folder."""
         return self._read_from(user_cache() / _fingerprint()) is not None
 
-    def compile_lock(self) -> contextlib.AbstractContextManager[None]:
-        """Return a lock that keeps other processes from compiling this kernel at the same time."""
-        return best_effort_lock(folder() / f"{self._name}.lock")
+    def compile_lock(self, *, wait: bool) -> contextlib.AbstractContextManager[bool]:
+        """Return a `best_effort_lock` that keeps other processes from compiling this kernel too."""
+        return best_effort_lock(folder() / f"{self._name}.lock", wait=wait)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """Return the cached function for Numba to use, or None to have Numba compile it."""
@@ -136,8 +158,7 @@ class KernelFile(caching.NullCache):
         if cres.library.has_dynamic_globals:
             raise RuntimeError(f"{self._name} holds addresses of this process")
         payload = serialize.dumps(cres._reduce())
-        with contextlib.suppress(OSError), tempfile.TemporaryDirectory(dir=folder()) as scratch:
-            draft = Path(scratch, self._name)
+        with contextlib.suppress(OSError), _draft_in(folder()) as draft:
             draft.write_bytes(hashlib.sha256(payload).digest() + payload)
             draft.replace(folder() / self._name)
             for version in filter(_is_old, folder().glob(f"{self._function}.*.kernel")):

@@ -12,7 +12,7 @@ import hashlib
 from collections.abc import Iterator
 from enum import EnumType
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core import dispatcher, extending, types
@@ -96,9 +96,17 @@ class _Describer:
         return parts
 
 
-def cache_key(function: Any, argument_types: tuple[Any, ...]) -> str:
-    """Return the key under which a kernel of these Numba argument types is cached, in hex."""
+class CacheKey(NamedTuple):
+    """The hash that names a kernel in the cache, in hex, and the functions that went into it."""
+
+    digest: str
+    functions: frozenset[FunctionType]
+
+
+def cache_key(function: Any, argument_types: tuple[Any, ...]) -> CacheKey:
+    """Return the key under which a kernel of these Numba argument types is cached."""
     describer = _Describer()
     code = describer.describe_function(function, is_compiled=True)
     description = describer.describe(argument_types), code
-    return hashlib.sha256(repr(description).encode()).hexdigest()[:_KEY_SIZE]
+    digest = hashlib.sha256(repr(description).encode()).hexdigest()
+    return CacheKey(digest[:_KEY_SIZE], frozenset(describer.functions))

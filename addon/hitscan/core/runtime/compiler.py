@@ -8,6 +8,7 @@ import functools
 import sys
 import typing
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numba
@@ -15,7 +16,7 @@ from numba.core import registry, types
 
 from .arrays import array_type
 from .cache import KernelFile
-from .cache_key import cache_key
+from .cache_key import CacheKey, cache_key
 from .pipeline import FragmentPipeline, ProgramPipeline, garbage_collector_paused
 from .records import RecordArray
 
@@ -128,6 +129,11 @@ class Kernel(Generic[P, R]):
         return "_dispatcher" in vars(self) or self._file.read() is not None
 
     @property
+    def reach(self) -> frozenset[FunctionType]:
+        """The functions that are compiled into this kernel, itself included."""
+        return self._key.functions
+
+    @property
     def is_stored(self) -> bool:
         """Whether a later process would find this kernel in the user's cache."""
         return self._file.is_persistent
@@ -136,24 +142,37 @@ class Kernel(Generic[P, R]):
         """Compile or load the kernel now."""
         _ = self._dispatcher
 
+    def compile(self, *, wait: bool) -> bool:
+        """Compile the kernel into the cache, unless it is there. Return whether it is compiled.
+
+        If another process is compiling it, wait for that, or else return False at once.
+        """
+        if not self.is_compiled:
+            with self._file.compile_lock(wait=wait) as is_held_elsewhere:
+                if is_held_elsewhere and not wait:
+                    return False
+                if not self.is_compiled:
+                    self._announce()
+                    self._dispatcher = self._load_or_compile()
+        return True
+
     @functools.cached_property
     def _argument_types(self) -> tuple[Any, ...]:
         return tuple(_annotated_types(self._function))
 
     @functools.cached_property
+    def _key(self) -> CacheKey:
+        return cache_key(self._function, self._argument_types)
+
+    @functools.cached_property
     def _file(self) -> KernelFile:
         module = self._function.__module__.removeprefix(_CORE_PREFIX)
-        key = cache_key(self._function, self._argument_types)
-        return KernelFile(f"{module}.{self._function.__name__}", key)
+        return KernelFile(f"{module}.{self._function.__name__}", self._key.digest)
 
     @functools.cached_property
     def _dispatcher(self) -> Any:
-        if not self.is_compiled:
-            with self._file.compile_lock():
-                if not self.is_compiled:
-                    self._announce()
-                    return self._load_or_compile()
-        return self._load_or_compile()
+        self.compile(wait=True)
+        return vars(self).get("_dispatcher") or self._load_or_compile()
 
     def _announce(self) -> None:
         """Print on standard error which kernel is about to be compiled."""
@@ -191,6 +210,6 @@ def kernel(feature: str) -> Callable[[Callable[P, R]], Kernel[P, R]]:
     return decorate
 
 
-def kernels_of(feature: str) -> list[Kernel[..., Any]]:
-    """Return the kernels of a feature, or with `EVERYTHING`, all that have been imported."""
-    return [each for each in _kernels if feature in {each.feature, EVERYTHING}]
+def kernels_of(*features: str) -> list[Kernel[..., Any]]:
+    """Return the kernels of some features, or with `EVERYTHING`, all that have been imported."""
+    return [each for each in _kernels if each.feature in features or EVERYTHING in features]

@@ -9,20 +9,24 @@ _LONGEST_WAIT_SECONDS = 300
 
 
 @contextlib.contextmanager
-def best_effort_lock(path: Path) -> Iterator[None]:
+def best_effort_lock(path: Path, *, wait: bool = True) -> Iterator[bool]:
     """Hold a lock file during the block, and delete it afterwards.
 
-    The lock only saves duplicate work, so the block also runs if the lock cannot be had.
+    The block is given True if another process still holds the lock. The lock only saves duplicate
+    work, so the block runs in that case too, and also where the file system has no locks.
     """
-    from filelock import FileLock  # here, since a process that compiles nothing has no use for it
+    import filelock  # here, since a process that compiles nothing has no use for it
 
-    with contextlib.ExitStack() as stack:
-        stack.callback(_remove, path)
-        with contextlib.suppress(OSError):
-            stack.enter_context(FileLock(path, _LONGEST_WAIT_SECONDS, fallback_to_soft=False))
-        yield
-
-
-def _remove(path: Path) -> None:
-    with contextlib.suppress(OSError):
-        path.unlink()
+    lock = filelock.FileLock(path, _LONGEST_WAIT_SECONDS if wait else 0, fallback_to_soft=False)
+    is_held_elsewhere = False
+    try:
+        lock.acquire()
+    except OSError as error:
+        is_held_elsewhere = isinstance(error, filelock.Timeout)
+    try:
+        yield is_held_elsewhere
+    finally:
+        lock.release()
+        if not is_held_elsewhere:
+            with contextlib.suppress(OSError):
+                path.unlink()

@@ -70,14 +70,22 @@ class _Program(_Code):
         return [value for value in values if not value.is_declaration]
 
     def finalize(self) -> None:
-        module, own = self._final_module, {value.name for value in self._definitions()}
+        """Link, optimize and generate the machine code.
+
+        All kernels in a process share one table of symbols, in which even a local symbol can stand
+        in for another kernel's weak one of the same name. LLVM may have changed that local copy's
+        arguments. So everything but the entry points is made private, which has no symbol at all.
+        """
+        module = self._final_module
+        exported = {Linkage.external, Linkage.common}
+        entry_points = {value.name for value in self._definitions() if value.linkage in exported}
         for library in self._reached():
             is_fragment = isinstance(library, _Fragment)
             code = library._final_module if is_fragment else library._get_module_for_linking()
             module.link_in(code, preserve=True)
         for value in self._definitions():
-            if value.name not in own:
-                value.linkage = Linkage.internal  # so that LLVM may drop it, or change its calls
+            if value.name not in entry_points:
+                value.linkage = Linkage.private
         passes, builder = self._codegen._module_pass_manager()
         passes.run(module, builder)
         module.verify()

@@ -1,52 +1,58 @@
-"""Compiling a feature's kernels in a child process, so that a program with a window stays alive."""
+"""Compiling kernels ahead of their use, as one of several processes that share the cache.
 
-import os
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
+The processes need no leader. Each takes the most urgent kernel that is neither in the cache nor
+locked by another of them.
+"""
 
-from . import cache
-from .compiler import kernels_of
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from types import FunctionType
+from typing import Any
 
-_PACKAGE = __name__.removesuffix(".core.runtime.precompile")
+from .compiler import Kernel, kernels_of
+
+Requests = Iterable[Sequence[str]]
+"""Lists of the names of features to compile, the most urgent list first."""
 
 
-class Compilation:
-    """A child process that compiles one feature's kernels into the cache."""
+def _missing_kernels(
+    requests: Requests, compiled_here: set[FunctionType]
+) -> Iterator[Kernel[..., Any]]:
+    """Yield the requested kernels that are not compiled, in the order in which to compile them.
 
-    def __init__(self, feature: str) -> None:
-        self._kernels = kernels_of(feature)
-        here = Path(__file__).parent
-        environment = {
-            **os.environ,
-            "PYTHONPATH": os.pathsep.join(sys.path),
-            cache.FOLDER_VARIABLE: str(cache.folder().parent),
-        }
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", here / "precompile_child.py", _PACKAGE, feature],
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=self._log,
-            stderr=self._log,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
+    Within a request, the kernels that reach the most functions go first, so that no long one is
+    left to the end. A function in `compiled_here` counts double, since this process has it already
+    and another would have to compile it again.
+    """
 
-    @property
-    def progress(self) -> tuple[int, int]:
-        """The number of the feature's kernels that are compiled, and the number in all."""
-        return sum(kernel.is_compiled for kernel in self._kernels), len(self._kernels)
+    def weight(kernel: Kernel[..., Any]) -> int:
+        return len(kernel.reach) + len(kernel.reach & compiled_here)
 
-    @property
-    def has_ended(self) -> bool:
-        """Whether the child process has stopped, with or without success."""
-        return self._process.poll() is not None
+    for features in requests:
+        missing = [kernel for kernel in kernels_of(*features) if not kernel.is_compiled]
+        yield from sorted(missing, key=weight, reverse=True)
 
-    def close(self) -> str:
-        """Stop the child if it still runs, and return what it printed."""
-        self._process.kill()
-        self._process.wait()
-        with self._log as log:
-            log.seek(0)
-            return log.read().decode(errors="replace")
+
+def _compile_first_free(kernels: Iterable[Kernel[..., Any]]) -> Kernel[..., Any] | None:
+    """Compile the first of `kernels` that no other process is compiling, and return it.
+
+    If others have them all, wait for the last and return that. With no kernels, return None.
+    """
+    kernel = None
+    for kernel in kernels:
+        if kernel.compile(wait=False):
+            return kernel
+    if kernel:
+        kernel.compile(wait=True)
+    return kernel
+
+
+def compile_requests(read_requests: Callable[[], Requests]) -> None:
+    """Compile kernels until the cache has all that are requested, or cannot be written.
+
+    `read_requests` is called again after each kernel, so the requests may change meanwhile.
+    """
+    compiled_here: set[FunctionType] = set()
+    while kernel := _compile_first_free(_missing_kernels(read_requests(), compiled_here)):
+        if not kernel.is_stored:
+            return
+        compiled_here |= kernel.reach

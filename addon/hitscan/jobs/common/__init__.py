@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from .lazy import submodule_importer
 
 if TYPE_CHECKING:
-    from . import features, files, kernels, picking, worlds
+    from . import compiling_ahead, features, files, kernels, picking, worlds
 else:
     __getattr__ = submodule_importer(__name__)
 
-__all__ = ["features", "files", "kernels", "picking", "worlds"]
+__all__ = ["compiling_ahead", "features", "files", "kernels", "picking", "worlds"]

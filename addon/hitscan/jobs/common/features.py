@@ -9,10 +9,24 @@ core, so reading a declaration never loads Numba.
 from typing import TypeAlias
 
 Features: TypeAlias = tuple[str, ...]
-"""The names of the kernel features that a job needs, in the order in which to compile them."""
+"""The names of the kernel features that a job needs."""
 
 WORLD: Features = ("lines",)
 """The features for reading a scene into a world, drawing its BVH and picking in it with rays."""
+
+ALL_FEATURES: Features = ("everything",)
+"""The declaration that stands for every kernel."""
+
+MOST_USED_FIRST: tuple[Features, ...] = (
+    WORLD,
+    ("nearest", "fitting"),
+    ("sweeps",),
+    ("physics",),
+    ("walking",),
+    ("lighting",),
+    ALL_FEATURES,
+)
+"""The order in which to compile features that nobody has asked for yet."""
 
 
 def merge(*declarations: Features) -> Features:

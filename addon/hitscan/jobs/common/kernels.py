@@ -1,61 +1,71 @@
-"""Compiling kernels ahead of their use, in a child process so that the window does not freeze."""
+"""Compiling kernels ahead of their use, in child processes so that the window does not freeze."""
 
+import collections
+import contextlib
 import sys
 from pathlib import Path
 
 from ...core import lighting  # noqa: F401 (its kernels are known only once it is imported)
 from ...core.runtime import cache
-from ...core.runtime.compiler import EVERYTHING, kernels_of
-from ...core.runtime.precompile import Compilation
+from ...core.runtime.compiler import kernels_of
+from ...core.runtime.precompile import compile_requests
 from ...errors import SetupError
-from .features import Features
+from . import compiling_ahead
+from .compiler_pool import CompilerPool, compiler_count
+from .features import ALL_FEATURES, Features
 
-ALL_FEATURES: Features = (EVERYTHING,)
-"""The declaration that stands for every kernel, as `compile_everything` needs."""
+_MAX_ATTEMPTS = 2
+"""A second attempt is needed if the compilers were about to end when the first reached them."""
 
-_running: dict[str, Compilation] = {}
+_attempts: collections.Counter[Features] = collections.Counter()
+"""How often the compilers have been asked for each list of features that is not ready yet."""
 _ready: set[str] = set()
 
 
-def compile_progress(feature: str) -> tuple[int, int] | None:
-    """Return (kernels compiled, kernels in all) for a feature, or None once it is ready.
+def compile_progress(features: Features) -> tuple[int, int] | None:
+    """Return (kernels compiled, kernels in all) for some features, or None once they are ready.
 
-    The first call starts a child process to compile the feature. If that process fails, the feature
-    counts as ready, and its kernels compile in this process when they are called.
+    The first call puts the features at the front of the child processes' queue. If those fail, the
+    features count as ready, and their kernels compile in this process when they are called.
     """
-    if feature in _ready:
+    if _ready.issuperset(features):
         return None
-    if feature not in _running and not all(kernel.is_compiled for kernel in kernels_of(feature)):
-        try:
-            _running[feature] = Compilation(feature)
-        except OSError as error:
-            print(f"Hitscan could not start its compiler: {error}", file=sys.stderr)
-    if feature in _running:
-        compilation = _running[feature]
-        ended, (done, total) = compilation.has_ended, compilation.progress
-        if not ended:
-            return done, total
-        log = _running.pop(feature).close()
-        if done < total:
-            print(f"Hitscan's compiler stopped early:\n{log}", file=sys.stderr)
-    _ready.add(feature)
+    is_running, kernels = compiling_ahead.is_running(), kernels_of(*features)
+    done = sum(kernel.is_compiled for kernel in kernels)
+    if done < len(kernels):
+        if is_running and _attempts[features]:
+            return done, len(kernels)
+        if _attempts[features] < _MAX_ATTEMPTS:
+            _attempts[features] += 1
+            compiling_ahead.start_now(features, {cache.FOLDER_VARIABLE: str(cache.folder().parent)})
+            return done, len(kernels)
+        print(f"Hitscan's compiler stopped early:\n{compiling_ahead.stop()}", file=sys.stderr)
+    del _attempts[features]
+    _ready.update(features)
     return None
 
 
+def forget_requests() -> None:
+    """Have the next `compile_progress` ask the child processes again, as if for the first time."""
+    _attempts.clear()
+
+
 def compile_everything() -> Path:
-    """Compile in this process every kernel that the cache lacks. Return the cache's folder."""
-    for kernel in kernels_of(EVERYTHING):
-        if not kernel.is_stored:
-            kernel.prepare()
-        if not kernel.is_stored:
-            raise SetupError(
-                f"the kernel cache {cache.user_cache()} cannot be written. Make room or give "
-                f"permission there, or set {cache.FOLDER_VARIABLE} to another folder"
-            )
+    """Compile every kernel that the cache lacks, and return the cache's folder.
+
+    This process does its share, and child processes use the other cores.
+    """
+    kernels = kernels_of(*ALL_FEATURES)
+    if cache.is_writable() and not all(kernel.is_compiled for kernel in kernels):
+        with contextlib.ExitStack() as stack:
+            with contextlib.suppress(OSError):  # this process can also do it all
+                pool = stack.enter_context(contextlib.closing(CompilerPool(low_priority=False)))
+                pool.put_first(ALL_FEATURES)
+                pool.start(compiler_count() - 1)
+            compile_requests(lambda: [ALL_FEATURES])
+    if not all(kernel.is_stored for kernel in kernels):
+        raise SetupError(
+            f"the kernel cache {cache.user_cache()} cannot be written. Make room or give "
+            f"permission there, or set {cache.FOLDER_VARIABLE} to another folder"
+        )
     return cache.user_cache()
-
-
-def cancel_compiling() -> None:
-    """Stop every compiling child process. Kernels that are finished stay in the cache."""
-    while _running:
-        _running.popitem()[1].close()

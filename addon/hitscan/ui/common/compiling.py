@@ -1,4 +1,4 @@
-"""Compiling a feature's kernels in a child process at first use, so that Blender never freezes."""
+"""Compiling kernels in child processes, ahead or at first use, so that Blender never freezes."""
 
 from collections.abc import Callable
 
@@ -14,19 +14,19 @@ POLL_SECONDS = 0.2
 """The interval at which timers check on a compilation or a background job."""
 _LOAD_FAILURE_MESSAGE = "Hitscan cannot load Numba: press Build BVH to see why"
 
-waiting: set[str] = set()
-"""The names of the features whose kernels are being compiled."""
-_kernel_counts: dict[str, tuple[int, int]] = {}
-"""The numbers of compiled kernels and of all kernels, for each feature in the progress bar.
+waiting: set[Features] = set()
+"""The lists of features that an operator or an overlay is waiting for."""
+_kernel_counts: dict[Features, tuple[int, int]] = {}
+"""The numbers of compiled kernels and of all kernels, for each list in the progress bar.
 
-A finished feature stays here until a new round of compiling starts, so that the bar does not move
-backwards when one feature ends.
+A finished list stays here until a new round of compiling starts, so that the bar does not move
+backwards when one ends.
 """
 
 
 def progress_fraction() -> float:
     """Return the fraction of the requested kernels that have been compiled, from 0 to 1."""
-    done = sum(done if name in waiting else total for name, (done, total) in _kernel_counts.items())
+    done = sum(done if each in waiting else total for each, (done, total) in _kernel_counts.items())
     return done / max(sum(total for _, total in _kernel_counts.values()), 1)
 
 
@@ -41,9 +41,33 @@ def _poll_compilation() -> float | None:
     This is a timer callback: it returns the seconds until its next call, or None when all are
     ready.
     """
-    for feature in list(waiting):
-        is_ready(feature)
+    for features in list(waiting):
+        is_ready(*features)
     return POLL_SECONDS if waiting else None
+
+
+def _tend_compilers() -> float | None:
+    """Keep the compilers working until they are done, and then let go of their queue.
+
+    This is a timer callback: it returns the seconds until its next call, or None at the end.
+    """
+    if jobs.common.compiling_ahead.tend() or waiting:
+        return POLL_SECONDS
+    jobs.common.compiling_ahead.stop()
+    return None
+
+
+def compile_ahead() -> None:
+    """Start compiling, in the background, every feature that the cache lacks."""
+    jobs.common.compiling_ahead.start_everything()
+    _defer(_tend_compilers)
+
+
+def stop_compilers() -> None:
+    """Stop the compiling processes. Features that something is waiting for are started again."""
+    jobs.common.compiling_ahead.stop()
+    if waiting:
+        jobs.common.kernels.forget_requests()
 
 
 def _defer(function: Callable[[], float | None]) -> None:
@@ -55,37 +79,38 @@ def _defer(function: Callable[[], float | None]) -> None:
         bpy.app.timers.register(function, persistent=True)
 
 
-def is_ready(feature: str) -> bool:
-    """Return whether a feature's kernels are compiled, and if not, start compiling them.
+def is_ready(*features: str) -> bool:
+    """Return whether the features' kernels are compiled, and if not, have them compiled next.
 
     The viewports are redrawn when the compilation ends. In background mode this always returns
     True, and kernels compile when they are called.
     """
-    progress = None if bpy.app.background else jobs.common.kernels.compile_progress(feature)
+    progress = None if bpy.app.background else jobs.common.kernels.compile_progress(features)
     if progress is None:
-        if feature in waiting:
-            waiting.remove(feature)
+        if features in waiting:
+            waiting.remove(features)
             _defer(drawing.redraw_viewports)
             _defer(drawing.redraw_progress)
         return True
     if not waiting:
         _kernel_counts.clear()
-    if _kernel_counts.get(feature) != progress:
+    if _kernel_counts.get(features) != progress:
         _defer(drawing.redraw_progress)
-    waiting.add(feature)
-    _kernel_counts[feature] = progress
+    waiting.add(features)
+    _kernel_counts[features] = progress
     _defer(_poll_compilation)
+    _defer(_tend_compilers)
     return False
 
 
 def can_draw(features: Features) -> bool:
-    """Return whether all of `features` are compiled, and start compiling the first that is not.
+    """Return whether all of `features` are compiled, and if not, have them compiled next.
 
     This is `is_ready` for draw callbacks, which must not raise. If the core cannot be loaded it
     returns False, and leaves the error for an operator to report.
     """
     try:
-        return all(map(is_ready, features))
+        return is_ready(*features)
     except SetupError:
         return False
 
@@ -98,9 +123,8 @@ def draw_notice(context: Context, pixel: tuple[int, int]) -> None:
 
 def stop() -> None:
     """Cancel all compilation, and unregister this module's timers."""
-    timers = _poll_compilation, drawing.redraw_viewports, drawing.redraw_progress
+    timers = _poll_compilation, _tend_compilers, drawing.redraw_viewports, drawing.redraw_progress
     for timer in filter(bpy.app.timers.is_registered, timers):
         bpy.app.timers.unregister(timer)
-    if jobs.core_is_loaded():
-        jobs.common.kernels.cancel_compiling()
+    stop_compilers()
     waiting.clear()

@@ -152,8 +152,7 @@ class JobOperator(PlainOperator):
         modally.
         """
         try:
-            readiness = [is_ready(each) for each in self.features(context)]  # starts them all
-            if not all(readiness):
+            if not is_ready(*self.features(context)):
                 return self.keep_waiting(context, compile_progress_text())
             status = self.advance(context)
         except (InputError, SetupError) as error:
