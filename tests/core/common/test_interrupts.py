@@ -10,11 +10,16 @@ from hitscan.interrupts import interrupts_held
 
 def test_ctrl_c_waits_for_the_outermost_block():
     handler, done = getsignal(SIGINT), []
-    with pytest.raises(KeyboardInterrupt), interrupts_held():
+
+    @interrupts_held()
+    def work():
         with interrupts_held():
             raise_signal(SIGINT)
             done.append("inner")
         done.append("outer")
+
+    with pytest.raises(KeyboardInterrupt):
+        work()
     assert (done, getsignal(SIGINT)) == (["inner", "outer"], handler)
 
 
