@@ -32,7 +32,7 @@ from hitscan.formats import (
     trace_list,
     unreal_ini,
 )
-from hitscan.jobs.batch.discovery import real_path
+from hitscan.formats.folder import real_path
 from hitscan.jobs.batch.records import RecordHeader, ResultRecord
 from hitscan.jobs.batch.tasks import BatchConfig, FileStatus, FileTask
 

@@ -1,7 +1,7 @@
-"""A full disk, or a kill in the middle of a write, costs no file and leaves no half of one.
+"""What every writer does about a full disk, a kill, permissions, links and another writer.
 
-A limit on the size of files stands for both. Past it a write fails; or, if the signal that comes
-with that is not ignored, the process dies there and then.
+A limit on the size of files stands for the first two. Past it a write fails; or, if the signal that
+comes with that is not ignored, the process dies there and then.
 """
 
 import contextlib
@@ -14,23 +14,14 @@ import bpy
 import pytest
 
 from reference.batches import CHILD_ENVIRONMENT, DOWN, TIMEOUT_SECONDS
-from reference.scenes import add, cube, link, save
+from reference.permissions import assert_plain, share_with_group, umask
+from reference.scenes import save
+from reference.systems import IS_WINDOWS, needs_full_disk, needs_links, needs_modes
+from reference.writers import WRITERS, contents, hidden_in, write_inputs
 
-resource = pytest.importorskip("resource")
+if not IS_WINDOWS:
+    import resource
 
-WRITERS = {
-    "blend": "colliders in.blend --shape box --out out/a.blend",
-    "compressed blend": "colliders packed.blend --shape box --out out/a.blend",
-    "its own input": "colliders out/own.blend --shape box --out out/own.blend --overwrite",
-    "fbx": "export in.blend --engine unreal --object Ball --out out",
-    "glb": "export in.blend --engine godot --object Ball --out out",
-    "usd": "export in.blend --engine usd --object Ball --out out",
-    "small exr": "bake brdf --size 16 --out out/a.exr",
-    "large exr": "bake sky --size 128 --out out/a.exr",
-    "shadow maps": "bake shadows in.blend --sun-size 64 --camera 9 0 9 --look-at 0 0 0 --out out",
-    "probes": "bake probes in.blend --grid 2 2 2 --samples 16 --out out/a.json",
-    "html": "check in.blend --start 0 0 90 --html out/a.html",
-}
 KILLED = """
 import resource, signal, sys
 import bpy
@@ -46,17 +37,7 @@ console.main()
 @pytest.fixture(autouse=True)
 def _in_a_folder_with_inputs(_empty_scene, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("out").mkdir()
-    add(bpy.ops.mesh.primitive_uv_sphere_add, "Ball")
-    cube("Floor", (0, 0, -2), scale=(3, 3, 1))
-    link("Sun", bpy.data.lights.new("Sun", "SUN"))
-    save(tmp_path / "in.blend", compress=False)
-    save(tmp_path / "packed.blend", compress=True)
-    save(tmp_path / "out/own.blend", compress=True)
-
-
-def contents():
-    return {each: each.read_bytes() for each in Path("out").rglob("*") if each.is_file()}
+    write_inputs()
 
 
 def written_by(command, line):
@@ -77,6 +58,7 @@ def room_for(size):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
+@needs_full_disk
 @pytest.mark.parametrize("writer", WRITERS)
 def test_a_full_disk(writer, command):
     earlier, size = written_by(command, WRITERS[writer])
@@ -88,6 +70,7 @@ def test_a_full_disk(writer, command):
 
 
 @pytest.mark.processes
+@needs_full_disk
 @pytest.mark.parametrize("writer", ["its own input", "glb", "shadow maps"])
 def test_a_kill_in_the_middle_of_a_write(writer, command):
     earlier, size = written_by(command, WRITERS[writer])
@@ -122,6 +105,7 @@ def test_a_saved_file_finds_its_library_and_keeps_the_one_that_it_replaces(comma
 
 
 @pytest.mark.processes
+@needs_full_disk
 def test_a_batch_whose_records_do_not_fit_keeps_those_that_it_has(command):
     line = "trace", "in.blend", *DOWN, "--fan", 9, "--batch", "--state", "out", "--json"
     earlier, size = written_by(command, " ".join(map(str, line)))
@@ -131,7 +115,7 @@ def test_a_batch_whose_records_do_not_fit_keeps_those_that_it_has(command):
 
 
 @pytest.mark.processes
-@pytest.mark.skipif(sys.platform != "linux", reason="a device stands for the full disk")
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a device that is always full")
 def test_a_result_that_cannot_be_printed_is_an_error():
     line = [sys.executable, "-m", "hitscan", "trace", "in.blend", *DOWN, "--json"]
     with Path("/dev/full").open("w") as full:
@@ -141,3 +125,62 @@ def test_a_result_that_cannot_be_printed_is_an_error():
         )
     assert ended.returncode == 2
     assert ended.stderr.endswith("the result cannot be printed: No space left on device\n")
+
+
+@needs_modes
+def test_everything_has_the_permissions_of_its_folder(command):
+    Path("out/own.blend").unlink()
+    share_with_group(Path("out"), 4001)
+    lines = [line for line in WRITERS.values() if "own.blend" not in line and "packed" not in line]
+    lines += [
+        "export in.blend --engine unity --out out/unity",
+        "trace in.blend --batch --from 0 0 9 --to 0 0 0 --state out/state",
+    ]
+    with umask(0o077):
+        for line in lines:
+            assert command(*line.split())[0] in {0, 1}
+        written = [*Path("out").rglob("*")]
+        assert_plain(written)
+    suffixes = ".blend .fbx .glb .usdc .exr .json .html .cs .record"
+    assert {each.suffix for each in written} == {"", *suffixes.split()}
+
+
+@needs_links
+@pytest.mark.parametrize("writer", ["blend", "glb", "large exr", "html"])
+def test_an_output_that_is_a_link_has_its_target_written(writer, command):
+    Path("out/own.blend").unlink()
+    Path("far").mkdir()
+    names = [each.name for each in written_by(command, WRITERS[writer])[0]]
+    for name in names:
+        Path("out", name).unlink()
+        Path("out", name).symlink_to(f"../far/other {name}")
+    assert command(*WRITERS[writer].split())[0] in {0, 1}
+    assert {each.name: each.is_symlink() for each in contents()} == dict.fromkeys(names, True)
+    assert {each.name for each in contents("far")} == {f"other {name}" for name in names}
+    assert hidden_in(".") == []
+
+
+@needs_links
+@pytest.mark.parametrize("writer", ["blend", "probes", "html"])
+def test_an_output_that_is_a_link_to_the_input_is_refused(writer, command):
+    line, earlier = WRITERS[writer].split(), Path("in.blend").read_bytes()
+    Path(line[-1]).symlink_to("../in.blend")
+    status, _, said = command(*line)
+    assert (status, "the input" in said, Path("in.blend").read_bytes()) == (2, True, earlier)
+
+
+@pytest.mark.processes
+def test_a_command_that_saves_while_another_is_saving_the_same_file(command):
+    other = [sys.executable, "-m", "hitscan", *WRITERS["blend"].replace("box", "sphere").split()]
+    statuses = []
+
+    def run_the_other(*_file):
+        statuses.append(subprocess.run(other, env=CHILD_ENVIRONMENT, check=False).returncode)
+
+    bpy.app.handlers.save_post.append(bpy.app.handlers.persistent(run_the_other))
+    try:
+        statuses.append(command(*WRITERS["blend"].split())[0])
+    finally:
+        bpy.app.handlers.save_post.remove(run_the_other)
+    bpy.ops.wm.open_mainfile(filepath=str(Path("out/a.blend").resolve()))
+    assert (statuses, "Ball.box" in bpy.data.objects, hidden_in(".")) == ([0, 0], True, [])

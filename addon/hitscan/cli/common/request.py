@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import InputError
+from ...formats.folder import real_path
 from ...jobs.batch.discovery import is_folder
 from .arguments import OptionUse, split_arguments, words_of
 from .batch_options import SETTINGS_VARIABLE
@@ -50,3 +51,16 @@ def parse(
     options.is_batch = bool(files and (are_many or options.batch or options.shard))
     options.file = options.files[0] if files and not options.is_batch else None
     return CommandRequest(subcommand, options, given)
+
+
+def require_no_link_to_input(request: CommandRequest) -> None:
+    """Raise InputError if --out or a report is a symbolic link to an input of another kind.
+
+    An input of the same kind is left to the command, which may be told to overwrite it.
+    """
+    options = vars(request.options)
+    for path in filter(None, map(options.get, ("out", *request.command.report_options))):
+        target = real_path(path)
+        is_other_kind = target.suffix.lower() != path.suffix.lower()
+        if is_other_kind and not is_folder(target) and target in map(real_path, options["files"]):
+            raise InputError(f"{path} is a link to the input {target}; choose another name")

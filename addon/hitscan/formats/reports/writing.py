@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...errors import InputError
-from ..folder import OutputFolder
+from ..folder import OutputFolder, require_writable_file
 from .checked import CheckedFile
 from .html import render_html
 from .junit import render_junit
@@ -38,7 +38,7 @@ def validate_report_path(kind: str, path: Path) -> None:
     """
     if path.suffix.lower() not in _FORMATS[kind][1] or path.is_dir():
         raise InputError(f"{path} must name a {_FORMATS[kind][1][0]} file")
-    OutputFolder(path.parent).require_writable()
+    require_writable_file(path)
 
 
 def write_report(kind: str, path: Path, files: Sequence[CheckedFile]) -> None:

@@ -5,13 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...errors import InputError
+from ...formats.folder import real_path
 
 SUFFIXES = (".blend", ".glb", ".gltf", ".fbx", ".obj", ".usd", ".usda", ".usdc", ".usdz")
-
-
-def real_path(path: Path) -> Path:
-    """Return the absolute path with every link resolved, whether or not it exists."""
-    return Path(os.path.realpath(path))
 
 
 def is_folder(path: Path) -> bool:

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...errors import InputError
-from ...formats.folder import OutputFolder
-from .discovery import is_folder, real_path
+from ...formats.folder import OutputFolder, real_path
+from .discovery import is_folder
 
 _FILE_SUFFIXES = (".blend", ".json", ".exr")
 
@@ -22,8 +22,12 @@ def _parts(path: Path) -> tuple[str, ...]:
 
 
 def _folded(path: Path) -> str:
-    """Return a path as a file system that ignores case and Unicode normalisation compares it."""
-    return unicodedata.normalize("NFC", str(path)).casefold()
+    """Return a path as the least strict file system compares it.
+
+    That ignores case, Unicode normalisation, and any dots and spaces at the end of a name.
+    """
+    parts = (part.rstrip(". ") for part in path.parts)
+    return unicodedata.normalize("NFC", "/".join(parts)).casefold()
 
 
 def _stem(relative: Path) -> str:

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import SetupError
-from .discovery import real_path
+from ...formats.folder import real_path
 from .processes import ANSWER, LOG, ChildProcess
 from .programs import ChildProgram
 from .records import RecordHeader, ResultRecord

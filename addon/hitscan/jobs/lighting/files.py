@@ -9,7 +9,7 @@ import bpy
 from bpy.types import Scene
 
 from ...errors import InputError
-from ...formats.folder import OutputFolder
+from ...formats.folder import OutputFolder, require_writable_file
 from ...scene.lighting.images import save_exr
 
 
@@ -22,10 +22,10 @@ def output_folder(scene: Scene) -> Path:
 
 
 def require_suffix(path: Path, suffix: str) -> None:
-    """Raise InputError if a path has another suffix, or if its folder cannot be written."""
+    """Raise InputError if a path has another suffix, or cannot be written."""
     if path.suffix.lower() != suffix:
         raise InputError(f"{path} must name a {suffix} file")
-    OutputFolder(path.parent).require_writable()
+    require_writable_file(path)
 
 
 def write_files(folder: Path, contents: Mapping[str, Any], *, half: bool = False) -> list[Path]:

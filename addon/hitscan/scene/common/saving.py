@@ -6,13 +6,19 @@ temporary file, which replaces the target only if Blender can read it back.
 
 import contextlib
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 import bpy
 
 from ...errors import InputError
-from ...formats.folder import TRUNCATED_REASON, OutputFolder, draft_name
+from ...formats.drafts import blend_beside
+from ...formats.folder import (
+    TRUNCATED_REASON,
+    OutputFolder,
+    move_file,
+    real_path,
+    require_writable_file,
+)
 from . import versions
 from .files import blender_error_message
 
@@ -34,27 +40,7 @@ def check_output(path: Path, source: Path, *, overwrite: bool) -> None:
         raise InputError(f"{path} is the input; choose another name, or add --overwrite")
     if path.exists() and not os.access(path, os.W_OK):
         raise InputError(f"{path} cannot be written: it is read-only")
-    OutputFolder(path.resolve().parent).require_writable()
-
-
-@contextlib.contextmanager
-def _temporary_path_beside(path: Path) -> Iterator[Path]:
-    """Yield a temporary .blend path in the same folder as `path`, and delete that file afterwards.
-
-    In the same folder, relative paths to libraries and images are the same as in the final file.
-    """
-    temporary = path.with_name(f"{draft_name(path.name)}.blend")
-
-    def clear() -> None:
-        # Blender itself writes to a name that ends in "@" first.
-        for each in (temporary, Path(f"{temporary}@")):
-            each.unlink(missing_ok=True)
-
-    clear()
-    try:
-        yield temporary
-    finally:
-        clear()
+    require_writable_file(path)
 
 
 def _save_and_verify(path: Path) -> None:
@@ -76,17 +62,16 @@ def save_file(path: Path) -> None:
 
     As in Blender, a file that is replaced is kept as a .blend1, if the preferences keep versions.
     """
-    path = path.resolve()
+    path = real_path(path)
     if any(Path(bpy.path.abspath(each.filepath)).resolve() == path for each in bpy.data.libraries):
         raise InputError(f"{path} is linked by the input; choose another name")
     if versions.warnings and Path(bpy.data.filepath).resolve() == path:
         raise InputError(f"{path} was set up by a newer Hitscan; update, or choose another name")
-    with (
-        OutputFolder(path.parent).atomic_write(path.name) as draft,
-        _temporary_path_beside(path) as temporary,
-    ):
+    with OutputFolder(path.parent).atomic_write(path.name) as draft:
+        # In the final folder, relative paths to libraries and images are as the final file needs.
+        temporary = blend_beside(draft)
         _save_and_verify(temporary)
-        temporary.replace(draft)
+        move_file(temporary, draft)
         if bpy.context.preferences.filepaths.save_version:
             # This fails if there is no earlier file, or the file system has no hard links.
             with contextlib.suppress(OSError):
