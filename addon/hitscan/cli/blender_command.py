@@ -5,10 +5,13 @@ from typing import Any
 
 import bpy
 
+from .common.exiting import exit_on_interrupt
+
 _handles: list[Any] = []
 
 
 def _execute(arguments: list[str]) -> int:
+    exit_on_interrupt()  # Blender's own handler would only set a flag that nothing here reads
     from ..jobs.batch.programs import this_blender
     from .main import run
 

@@ -16,9 +16,10 @@ from .commands import bake, check, colliders, export, simulate, trace
 from .common import single
 from .common.arguments import CommandLineParser
 from .common.command import Command, CommandGroup, Subcommand, add_commands
-from .common.output import claim_stdout, log_problem
-from .common.request import CommandRequest, parse
-from .common.results import BAD_INPUT, DONE, EXPECTED_ERRORS, INTERRUPTED, error_message
+from .common.exiting import INTERRUPTED
+from .common.output import claim_stdout, log_problem, use_utf8
+from .common.request import CommandRequest, parse, require_no_link_to_input
+from .common.results import BAD_INPUT, DONE, EXPECTED_ERRORS, error_message
 
 _COMMANDS: list[Command | CommandGroup] = [
     trace.TraceCommand(),
@@ -69,6 +70,7 @@ def run(
     `start_blender` loads Blender if this process lacks it, and `children` returns the program that
     a batch's child processes run.
     """
+    use_utf8()
     if len(arguments) == 2 and arguments[0] == TASK_FLAG:
         return child.run(
             Path(arguments[1]), functools.partial(parse_command_line, program), start_blender
@@ -79,6 +81,7 @@ def run(
             request = parse_command_line(program, arguments)
             options = request.options
             output, wants_json = stack.enter_context(claim_stdout()), options.json
+            require_no_link_to_input(request)
             if options.is_batch:
                 return running.run_batch(request, children(), output)
             if options.file and (options.timeout or options.scheduler):

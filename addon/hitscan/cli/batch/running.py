@@ -19,9 +19,10 @@ from ...jobs.batch.records import delete_old_records, make_state_folder
 from ...jobs.batch.tasks import BatchConfig, FileTask, TaskSummary
 from ..common import batch_options
 from ..common.arguments import flags_of, words_of
+from ..common.exiting import INTERRUPTED
 from ..common.output import guarding_output, log_line, log_problem
 from ..common.request import CommandRequest
-from ..common.results import BAD_INPUT, INTERRUPTED, CommandResult
+from ..common.results import BAD_INPUT, CommandResult
 from . import summary
 from .outcomes import BatchOutcomes
 from .progress import BatchProgress
@@ -81,9 +82,7 @@ def _find_tasks(request: CommandRequest) -> tuple[list[Path], list[FileTask], li
 
 @contextlib.contextmanager
 def _interruptible() -> Iterator[None]:
-    """Raise KeyboardInterrupt on SIGTERM and on SIGINT in the block, in place of
-    Blender's handler.
-    """
+    """Raise KeyboardInterrupt on SIGINT and SIGTERM in the block, to stop a batch in order."""
     is_main = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
     previous = {each: signal.signal(each, signal.default_int_handler) for each in numbers}

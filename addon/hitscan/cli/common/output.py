@@ -1,6 +1,7 @@
 """Standard output, which is for the result alone, and standard error, which is for all else."""
 
 import contextlib
+import io
 import os
 import sys
 import time
@@ -25,6 +26,16 @@ class ProgressLines:
         if time.monotonic() - self._last >= _PROGRESS_SECONDS:
             self._last = time.monotonic()
             log_line(f"hitscan: {self._activity}: {fraction:.0%}")
+
+
+def use_utf8() -> None:
+    """Make standard output and standard error UTF-8, as Blender's own messages on them are.
+
+    In a pipe or a file, Python would use the locale's encoding, which on Windows is a code page.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 @contextlib.contextmanager

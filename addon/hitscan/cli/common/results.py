@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ...errors import InputError, SetupError
 
-DONE, CHECK_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+DONE, CHECK_FAILED, BAD_INPUT = 0, 1, 2
 
 EXPECTED_ERRORS = InputError, SetupError, OSError, MemoryError
 """The errors that are no fault of Hitscan's, and so get a message and no traceback."""

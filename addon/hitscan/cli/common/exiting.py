@@ -1,0 +1,43 @@
+"""Ending a command's process at once, after its work or on Ctrl+C, with nothing left behind."""
+
+import atexit
+import os
+import signal
+import sys
+from typing import NoReturn
+
+INTERRUPTED = 130
+"""The exit status after Ctrl+C."""
+
+
+def exit_at_once(status: int) -> NoReturn:
+    """Run Python's exit functions, delete Blender's temporary folder, and end the process.
+
+    Nothing is unwound or flushed, and neither Blender nor any thread is waited for.
+    """
+    try:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        atexit._run_exitfuncs()
+        if bpy := sys.modules.get("bpy"):
+            import shutil
+            from pathlib import Path
+
+            if Path(bpy.app.tempdir).name.startswith("blender_"):  # its own, and not the system's
+                shutil.rmtree(bpy.app.tempdir, ignore_errors=True)
+    finally:
+        os._exit(status)
+
+
+def _on_interrupt(*_signal: object) -> NoReturn:
+    sys.stderr = None  # other threads are about to lose their files, and need not say so
+    exit_at_once(INTERRUPTED)
+
+
+def exit_on_interrupt() -> None:
+    """Make Ctrl+C end this process with status 130, whatever Python code is running at the time.
+
+    KeyboardInterrupt would not do: Blender prints and drops whatever a handler, an operator or an
+    add-on raises. So drafts and temporary folders must be removed by an exit function, such as one
+    of `atexit` or `weakref.finalize`, and not only by a `finally`.
+    """
+    signal.signal(signal.SIGINT, _on_interrupt)
