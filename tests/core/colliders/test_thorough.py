@@ -18,6 +18,7 @@ from hitscan.errors import SetupError
 from reference import shapes
 from reference.fit_error import stand_off, stick_out
 from reference.props import arrays
+from reference.systems import IS_WINE
 
 QUICK = {
     "mcts_nodes": 4,
@@ -181,6 +182,24 @@ def test_a_broken_library_is_reported_and_numba_is_not_needed(tmp_path, monkeypa
     (tmp_path / "coacd.py").write_text("raise OSError('no such library')")
     with pytest.raises(SetupError, match=r"cannot load CoACD.*no such library"):
         fit(*TROUGH)
+
+
+@pytest.mark.wine
+def test_a_missing_visual_cpp_runtime_is_named(tmp_path, monkeypatch):
+    if IS_WINE:
+        monkeypatch.setenv("WINEDLLOVERRIDES", "vcomp140=d")
+    else:
+        monkeypatch.syspath_prepend(tmp_path)
+        (tmp_path / "coacd.py").write_text("raise FileNotFoundError('Could not find module')")
+    with pytest.raises(SetupError, match=r"VCOMP140\.DLL.*Visual C\+\+.*Could not find module"):
+        fit(*TROUGH)
+
+
+@pytest.mark.wine
+def test_entries_of_the_import_path_that_are_not_strings(tmp_path, monkeypatch):
+    (tmp_path / "coacd.py").write_text("raise SystemExit('Python itself ignores this entry')")
+    monkeypatch.setattr(sys, "path", [tmp_path, b"bytes", *sys.path])
+    assert len(fit(*shapes.cube())) == 1
 
 
 def test_progress_never_goes_back_and_follows_the_pieces_that_settle():

@@ -121,7 +121,7 @@ def _gpu_can_start() -> bool:
         command = [bpy.app.binary_path, "--background", "--factory-startup"]
         command += ["--disable-crash-handler", "--python-exit-code", "1", "--python-expr", trial]
     else:  # Blender is a Python module, which the child must find where this process did
-        paths = [str(path) for path in sys.path if path]
+        paths = [path for path in sys.path if path and isinstance(path, str)]
         command = [sys.executable, "-P", "-c", f"import sys; sys.path += {paths!r}; {trial}"]
     devnull = subprocess.DEVNULL
     try:
@@ -132,6 +132,7 @@ def _gpu_can_start() -> bool:
             stderr=devnull,
             timeout=_GPU_START_TIMEOUT,
             check=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
     except (OSError, subprocess.SubprocessError):
         return False

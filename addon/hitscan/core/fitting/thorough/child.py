@@ -21,6 +21,8 @@ MESH, OPTIONS, HULLS = "mesh.npz", "options.json", "hulls.npz"
 
 NO_LIBRARY = 78
 """The exit status when CoACD cannot be loaded."""
+NO_RUNTIME = 79
+"""The exit status when Windows cannot find a DLL that CoACD's own needs."""
 
 
 def _exit_with_parent(folder: Path) -> None:
@@ -80,7 +82,7 @@ def main(folder: Path) -> None:
         coacd.set_log_level("info")
     except Exception as error:  # noqa: BLE001 (without its library, it fails with a NameError)
         print(error)
-        sys.exit(NO_LIBRARY)
+        sys.exit(NO_RUNTIME if isinstance(error, FileNotFoundError) else NO_LIBRARY)
     # Not before the import: on Windows, a pending read of standard input can stall a DLL's loading.
     threading.Thread(target=_exit_with_parent, args=(folder,), daemon=True).start()
 

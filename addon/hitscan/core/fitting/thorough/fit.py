@@ -59,8 +59,14 @@ def _plane_normal(offsets: Array, triangles: Array) -> Array | None:
 
 def _start_child(folder: Path) -> "subprocess.Popen[bytes]":
     """Start the child process on `folder`, with its output going to the log file there."""
-    # On several threads, CoACD lists its pieces as they finish, and merges them by that order.
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"}
+    environment = {
+        **os.environ,
+        # Importing ignores an entry that is not a string, and another add-on may have added one.
+        "PYTHONPATH": os.pathsep.join(each for each in sys.path if isinstance(each, str)),
+        "PYTHONIOENCODING": "utf-8",
+        # On several threads, CoACD lists its pieces as they finish, and merges them by that order.
+        "OMP_NUM_THREADS": "1",
+    }
     with (folder / _LOG).open("wb") as log:
         return subprocess.Popen(
             [sys.executable, "-P", child.__file__, folder],
@@ -177,7 +183,7 @@ class ThoroughFit:
 
     def _read_log(self) -> str:
         try:
-            return (self._folder / _LOG).read_text(errors="replace")
+            return (self._folder / _LOG).read_text(encoding="utf-8", errors="replace")
         except FileNotFoundError:  # the system has cleared its temporary files
             return ""
 
@@ -185,6 +191,11 @@ class ThoroughFit:
         """Return the error to raise for a child process that ended without a result."""
         status = self._process.returncode
         last_line = (self._read_log().strip().splitlines() or ["nothing"])[-1].strip()
+        if status == child.NO_RUNTIME:
+            return SetupError(
+                "Hitscan cannot load CoACD, which on Windows needs VCOMP140.DLL. Install the "
+                f"Microsoft Visual C++ Redistributable for x64. The error was: {last_line}"
+            )
         if status == child.NO_LIBRARY:
             return SetupError(
                 f"Hitscan cannot load CoACD. Install Hitscan again. The error was: {last_line}"
