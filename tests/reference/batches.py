@@ -1,6 +1,7 @@
 """Input files and process helpers for the tests of batches."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -10,9 +11,26 @@ import psutil
 
 import hitscan
 
+from .systems import IS_WINDOWS
+
 DOWN = ("--from", "0", "0", "50", "--to", "0", "0", "-50")
-CHILD_ENVIRONMENT = {**os.environ, "PYTHONPATH": str(Path(hitscan.__file__).parents[1])}
+_PATHS = Path(hitscan.__file__).parents[1], Path(__file__).with_name("stalling")
+CHILD_ENVIRONMENT = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, _PATHS))}
 TIMEOUT_SECONDS = 120
+OWN_TERMINAL = {
+    "start_new_session": True,
+    "creationflags": getattr(subprocess, "CREATE_NO_WINDOW", 0),
+}
+"""The options that keep a process's Ctrl+C apart from that of the tests."""
+
+_PRESS_CTRL_C = """
+import ctypes, sys
+kernel = ctypes.windll.kernel32
+kernel.FreeConsole()
+assert kernel.AttachConsole(int(sys.argv[1]))
+kernel.SetConsoleCtrlHandler(None, True)
+assert kernel.GenerateConsoleCtrlEvent(0, 0)
+"""
 
 
 def write_floor(path, height):
@@ -35,7 +53,7 @@ def start_module(*arguments, **options):
     """Start `python -m` with `arguments`, with its output in pipes, and return the process."""
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
     command = [sys.executable, "-m", *map(str, arguments)]
-    return subprocess.Popen(command, env=CHILD_ENVIRONMENT, text=True, **streams)
+    return subprocess.Popen(command, env=CHILD_ENVIRONMENT, encoding="utf-8", **streams)
 
 
 def wait_until(condition):
@@ -47,19 +65,23 @@ def wait_until(condition):
     return value
 
 
-def wait_for_reader(pipe):
-    """Wait until a process opens the named pipe `pipe` to read, and return the writing end.
+def stall_at(path):
+    """Make the first child of a batch that opens the OBJ file `path` hang there.
 
-    The process then blocks in reading until the returned file is closed.
+    Return a function that waits until one does, and returns that process. The batch must have
+    `CHILD_ENVIRONMENT`'s PYTHONPATH.
     """
+    marker = Path(f"{path}.stall")
+    marker.touch()
+    return lambda: psutil.Process(int(wait_until(marker.read_text)))
 
-    def writer():
-        try:
-            return os.fdopen(os.open(pipe, os.O_WRONLY | os.O_NONBLOCK), "wb")
-        except OSError:
-            return None
 
-    return wait_until(writer)
+def press_ctrl_c(process):
+    """Send Ctrl+C as a terminal does, to all in the group of a process with `OWN_TERMINAL`."""
+    if IS_WINDOWS:
+        subprocess.run([sys.executable, "-c", _PRESS_CTRL_C, str(process.pid)], check=True)
+    else:
+        os.killpg(process.pid, signal.SIGINT)
 
 
 def has_ended(process):
@@ -68,11 +90,3 @@ def has_ended(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
-
-
-def has_open(process, path):
-    """Return whether `process` has the file at `path` open. This works only on Linux."""
-    try:
-        return any(each.readlink() == path for each in Path(f"/proc/{process.pid}/fd").iterdir())
-    except OSError:
-        return False

@@ -3,9 +3,7 @@
 import csv
 import io
 import json
-import os
-import signal
-import sys
+import subprocess
 from pathlib import Path
 
 import bpy
@@ -18,19 +16,22 @@ from hitscan.scene.common import files
 from hitscan.scene.common.dependencies import external_files
 from reference import survey
 from reference.batches import (
+    CHILD_ENVIRONMENT,
     DOWN,
+    OWN_TERMINAL,
     TIMEOUT_SECONDS,
     has_ended,
     hit_heights,
+    press_ctrl_c,
+    stall_at,
     start_module,
-    wait_for_reader,
     wait_until,
     write_floor,
 )
 from reference.scenes import cube, height_at, save
+from reference.systems import IS_WINDOWS
 
 processes = pytest.mark.processes
-with_pipes = pytest.mark.skipif(sys.platform != "linux", reason="a named pipe stalls the job")
 
 
 @pytest.fixture(autouse=True)
@@ -65,7 +66,7 @@ def write_kit(path, height):
 
 @processes
 def test_a_folder_of_props_and_what_each_run_does_again(batch, tmp_path):
-    props, odd = tmp_path / "props", '-it\'s $(é) "100%"\x1b'
+    props, odd = tmp_path / "props", "-it's $(é) 100% ^&상자" + ("" if IS_WINDOWS else '"\x1b')
     write_floor(props / "deep" / f"{odd}.obj", 3)
     (props / "cut.glb").write_bytes(b"glTF")
     cube()
@@ -177,30 +178,26 @@ def test_one_file_under_a_time_limit_prints_the_same(command, tmp_path):
 
 
 @processes
-@with_pipes
-def test_a_file_that_hangs_is_stopped(batch, tmp_path):
-    os.mkfifo(tmp_path / "a.obj")
+def test_a_file_that_hangs_is_stopped(batch, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", CHILD_ENVIRONMENT["PYTHONPATH"])
+    stall_at(write_floor(tmp_path / "a.obj", 1))
     status, document = batch("trace", ".", *DOWN, "--timeout", 0.2)
     assert (status, document["summary"]["timed_out"]) == (2, 1)
-    assert psutil.Process().children() == []
+    assert [each for each in psutil.Process().children() if "python" in each.name()] == []
 
 
 @processes
-@with_pipes
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (9, -9)])
-def test_an_interrupted_run_leaves_no_process_and_resumes(batch, tmp_path, number, status):
+@pytest.mark.parametrize("stop", [press_ctrl_c, subprocess.Popen.kill])
+def test_an_interrupted_run_leaves_no_process_and_resumes(batch, tmp_path, stop):
     write_floor(tmp_path / "a.obj", 1)
-    os.mkfifo(tmp_path / "b.obj")
+    stalled = stall_at(write_floor(tmp_path / "b.obj", 2))
     line = "trace", ".", *DOWN, "--jobs", 1
-    with (
-        start_module("hitscan", *line, start_new_session=True) as parent,
-        wait_for_reader(tmp_path / "b.obj"),
-    ):
-        [child] = psutil.Process(parent.pid).children()
-        os.killpg(parent.pid, number)
-        assert parent.wait(TIMEOUT_SECONDS) == status
+    with start_module("hitscan", *line, **OWN_TERMINAL) as parent:
+        child = stalled()
+        stop(parent)
+        _, said = parent.communicate(timeout=TIMEOUT_SECONDS)
+        assert (parent.returncode == 130, "Traceback" in said) == (stop is press_ctrl_c, False)
         wait_until(lambda: has_ended(child))
-    write_floor(tmp_path / "b.obj", 2)
     status, document = batch(*line)
     assert (status, redone(document), hit_heights(document)) == (0, ["b.obj"], [1, 2])
 

@@ -2,30 +2,23 @@
 
 import contextlib
 import json
-import os
 import socket
 import subprocess
-import sys
 
-import psutil
 import pytest
 
 from reference.batches import (
     DOWN,
     TIMEOUT_SECONDS,
     has_ended,
-    has_open,
     hit_heights,
+    stall_at,
     start_module,
-    wait_for_reader,
     wait_until,
     write_floor,
 )
 
-pytestmark = [
-    pytest.mark.processes,
-    pytest.mark.skipif(sys.platform != "linux", reason="a named pipe stalls the job"),
-]
+pytestmark = pytest.mark.processes
 
 
 @contextlib.contextmanager
@@ -39,7 +32,7 @@ def running(*arguments, **options):
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    """The scheduler's address, and its two workers."""
+    """The address of a scheduler that has two workers."""
     folder = tmp_path_factory.mktemp("cluster")
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": folder}
     shared = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
@@ -52,39 +45,29 @@ def cluster(tmp_path_factory):
 
     with (
         running("distributed.cli.dask_scheduler", *shared, "--port=0", **quiet),
-        running(*worker, f"--local-directory={folder}", **quiet) as first,
-        running(*worker, f"--local-directory={folder}", **quiet) as second,
+        running(*worker, f"--local-directory={folder}", **quiet),
+        running(*worker, f"--local-directory={folder}", **quiet),
     ):
-        yield wait_until(address), [first, second]
-
-
-def reader_of(pipe, workers):
-    """The worker whose child has this open, and that child."""
-    alive = [psutil.Process(each.pid) for each in workers if each.poll() is None]
-    return wait_until(lambda: [(w, c) for w in alive for c in w.children() if has_open(c, pipe)])[0]
+        yield wait_until(address)
 
 
 def test_a_client_that_is_killed_leaves_no_job_running(cluster, tmp_path):
-    (address, workers), pipe = cluster, tmp_path / "a.obj"
-    os.mkfifo(pipe)
-    line = "hitscan", "trace", ".", *DOWN, "--scheduler", address
-    with running(*line, cwd=tmp_path) as client, wait_for_reader(pipe):
-        worker, child = reader_of(pipe, workers)
+    stalled = stall_at(write_floor(tmp_path / "a.obj", 1))
+    with running("hitscan", "trace", ".", *DOWN, "--scheduler", cluster, cwd=tmp_path) as client:
+        child = stalled()
+        worker = child.parent()
         client.kill()
         wait_until(lambda: has_ended(child))
     assert not has_ended(worker)
 
 
 def test_every_file_is_reported_once_though_a_worker_is_killed(cluster, command, tmp_path):
-    (address, workers), pipe = cluster, tmp_path / "2.obj"
     files = [write_floor(tmp_path / f"{height}.obj", height) for height in range(5)]
-    pipe.unlink()
-    os.mkfifo(pipe)
+    stalled = stall_at(files[2])
     line = "trace", tmp_path, *DOWN, "--state", tmp_path / "state", "--json"
-    with running("hitscan", *line, "--scheduler", address) as client, wait_for_reader(pipe):
-        worker, child = reader_of(pipe, workers)
-        write_floor(pipe, 2)
-        worker.kill()
+    with running("hitscan", *line, "--scheduler", cluster) as client:
+        child = stalled()
+        child.parent().kill()
         wait_until(lambda: has_ended(child))
         out, err = client.communicate(timeout=TIMEOUT_SECONDS)
     document = json.loads(out)

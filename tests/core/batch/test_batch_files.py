@@ -2,6 +2,7 @@
 
 import os
 import struct
+import time
 from pathlib import Path
 
 import pytest
@@ -111,6 +112,7 @@ def test_outputs_beside_their_inputs():
     assert planned("y/a.glb", "y") == paths("y/a.blend")
 
 
+@pytest.mark.wine
 def test_a_stamp_follows_content_and_not_time():
     path = Path("a")
     assert is_unchanged(path, stamp_of(path))
@@ -119,9 +121,9 @@ def test_a_stamp_follows_content_and_not_time():
     assert not is_unchanged(path, None)
     os.utime(path, (5, 5))
     assert is_unchanged(path, stamp)
-    while path.stat().st_ctime_ns == stamp.changed or path.read_text() != "two":
-        path.write_text("two")
-        os.utime(path, ns=(stamp.modified, stamp.modified))
+    time.sleep(0.05)  # longer than a tick of the file system's clock
+    path.write_text("two")
+    os.utime(path, ns=(stamp.modified, stamp.modified))
     assert not is_unchanged(path, stamp)
     path.unlink()
     assert not is_unchanged(path, stamp)

@@ -111,8 +111,9 @@ def _exit_after(parent: int) -> None:
     if sys.platform == "win32":  # where a pending read of standard input can stall a DLL's loading
         import _winapi
 
-        handle = _winapi.OpenProcess(_SYNCHRONIZE, False, parent)
-        _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
+        with contextlib.suppress(OSError):  # it has ended already
+            handle = _winapi.OpenProcess(_SYNCHRONIZE, False, parent)
+            _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
     else:
         os.read(0, 1)
     os._exit(1)

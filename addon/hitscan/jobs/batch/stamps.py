@@ -2,13 +2,16 @@
 
 import functools
 import hashlib
+import os
 import stat
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 _CACHED_DIGESTS = 1024
 """The number of file hashes that are cached, since many levels link the same libraries."""
+_FILE_BASIC_INFO = 0
 
 
 class FileStamp(NamedTuple):
@@ -21,14 +24,31 @@ class FileStamp(NamedTuple):
     digest: str
 
 
+def _change_time(path: Path, status: os.stat_result) -> int:
+    """Return when a file's content or attributes last changed, in nanoseconds."""
+    if sys.platform == "win32":  # where Python's `st_ctime` is the time of creation
+        import ctypes
+        import msvcrt
+
+        basic_info = (ctypes.c_int64 * 5)()  # four times in units of 100 ns, and the attributes
+        with path.open("rb") as file:
+            handle = ctypes.c_void_p(msvcrt.get_osfhandle(file.fileno()))
+            query = ctypes.windll.kernel32.GetFileInformationByHandleEx
+            if not query(handle, _FILE_BASIC_INFO, basic_info, ctypes.sizeof(basic_info)):
+                raise ctypes.WinError()
+        return 100 * basic_info[3]
+    return status.st_ctime_ns
+
+
 def _times(path: Path) -> tuple[int, int, int] | None:
     """Return a regular file's (size, mtime, ctime), or None for anything else."""
     try:
         status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            return None
+        return status.st_size, status.st_mtime_ns, _change_time(path, status)
     except (OSError, ValueError):
         return None
-    is_file = stat.S_ISREG(status.st_mode)
-    return (status.st_size, status.st_mtime_ns, status.st_ctime_ns) if is_file else None
 
 
 @functools.lru_cache(_CACHED_DIGESTS)
