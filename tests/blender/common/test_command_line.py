@@ -3,7 +3,6 @@
 import gzip
 import json
 import math
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +12,7 @@ import pytest
 import zstandard
 from pytest import approx
 
-import hitscan
+from reference.batches import CHILD_ENVIRONMENT
 from reference.scenes import add, cube, height_at, mesh_object, save, scatter
 
 DOWN = ("--from", "0.2", "0.1", "5", "--to", "0.2", "0.1", "-5e0")
@@ -148,6 +147,47 @@ def test_a_scene_with_a_nan_or_with_nothing(command, tmp_path):
     assert not (tmp_path / "out.blend").exists()
 
 
+def test_a_point_cloud_is_said_to_have_no_faces_whatever_else_is_odd(command, tmp_path):
+    (tmp_path / "a.usda").write_text(
+        '#usda 1.0\ndef Points "Scan" {\npoint3f[] points = [(0, 0, 0), (1, 0, 0)]\n}\n'
+    )
+    bpy.ops.wm.usd_import(filepath=str(tmp_path / "a.usda"))
+    bpy.data.scenes.new("Other")
+    line = "colliders", save(tmp_path / "a.blend"), "--out", tmp_path / "out.blend", "--json"
+    status, out, said = command(*line)
+    assert (status, "has 2 scenes" in said) == (2, True)
+    assert json.loads(out) == {
+        "error": "no collider could be made: 'Scan' is skipped: it has no faces"
+    }
+
+
+@pytest.mark.parametrize("line", [("check",), ("trace", *DOWN)])
+def test_a_file_of_several_scenes_says_which_is_used(command, tmp_path, line):
+    cube()
+    path = save(tmp_path / "one.blend")
+    assert "active one" not in command(line[0], path, *line[1:])[2]
+    bpy.context.scene.name = "Level"
+    bpy.data.scenes.new("Attic")
+    _, out, said = command(line[0], save(path), *line[1:], "--json")
+    warning = f"{path} has 2 scenes: only the active one, 'Level', is used, and not 'Attic'"
+    assert (warning in json.loads(out)["warnings"], warning in said) == (True, True)
+
+
+@pytest.mark.wine
+def test_both_streams_are_utf8_whatever_the_locale(tmp_path):
+    cube("상자")
+    mesh_object("빈 것", [], [])
+    done = subprocess.run(
+        [sys.executable, "-m", "hitscan", "trace", save(tmp_path / "레벨.blend"), *DOWN],
+        env=CHILD_ENVIRONMENT | {"PYTHONIOENCODING": "cp949"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        check=True,
+    )
+    log = done.stdout.decode("utf-8")
+    assert ("object    상자" in log, "warning: '빈 것' is skipped" in log) == (True, True)
+
+
 @pytest.mark.parametrize("compress", [lambda data: data, gzip.compress, zstandard.compress])
 def test_a_file_from_a_later_blender(command, tmp_path, compress):
     path = tmp_path / "future.blend"
@@ -180,7 +220,7 @@ def test_a_script_inside_a_file_never_runs(command, tmp_path, monkeypatch):
 def test_the_console_script_prints_one_json_document(tmp_path):
     done = subprocess.run(
         [sys.executable, "-m", "hitscan", "trace", exported(tmp_path, "glb"), *DOWN, "--json"],
-        env={**os.environ, "PYTHONPATH": str(Path(hitscan.__file__).parents[1])},
+        env=CHILD_ENVIRONMENT,
         capture_output=True,
         check=False,
     )
@@ -231,7 +271,7 @@ def test_a_python_driver_is_named_and_does_not_hang_the_command(tmp_path):
     cube().driver_add("location", 2).driver.expression = "len(str(frame))"
     done = subprocess.run(
         [sys.executable, "-m", "hitscan", "trace", save(tmp_path / "a.blend"), *DOWN, "--json"],
-        env={**os.environ, "PYTHONPATH": str(Path(hitscan.__file__).parents[1])},
+        env=CHILD_ENVIRONMENT,
         capture_output=True,
         timeout=60,
         check=True,

@@ -11,7 +11,7 @@ from ...jobs.common.features import Features
 from ...wording import format_count
 from ..common import flags
 from ..common.command import Command
-from ..common.output import ProgressLines
+from ..common.output import ProgressLines, log_problem
 from ..common.results import CommandResult
 from ..common.tables import format_number, format_table, printable
 from .voxel_results import cell_text
@@ -150,10 +150,12 @@ class CollidersCommand(Command):
         warnings = jobs.common.files.open_scene(options.file, options.frame)
         chosen = jobs.common.files.objects_named(options.objects) if options.objects else None
         conversion = jobs.colliders.conversion.convert(chosen, settings, ProgressLines("fitting"))
-        warnings += conversion.warnings
         if not (conversion.fits or conversion.adopted or conversion.skipped):
-            reasons = warnings or [f"{options.file} has no visible object with faces"]
+            for warning in warnings:
+                log_problem("warning", warning)
+            reasons = conversion.warnings or [f"{options.file} has no visible object with faces"]
             raise InputError("no collider could be made: " + "; ".join(reasons))
+        warnings += conversion.warnings
         grids = _grid_entries(conversion.colliders, lists_cells=options.cells)
         jobs.common.files.save_file(options.out)
         document = {

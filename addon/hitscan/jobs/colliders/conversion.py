@@ -116,7 +116,11 @@ class FittingJob(TaskPool[tuple[list[PlacedShape], FitError]]):
         props, mirror = _props_among(chosen), mirror_of(bpy.context.scene)
         if is_whole_scene:
             visible = [
-                each for each in props if mirror.bodies_of(each) or mirror.problem_with(each)
+                each
+                for each in props
+                if mirror.bodies_of(each)
+                or mirror.problem_with(each)
+                or (each.type == "POINTCLOUD" and each.visible_get())  # to say that it is skipped
             ]
             props = [each for each in visible if not _needs_no_fit(each)]
             self._result.skipped = len(visible) - len(props)

@@ -11,6 +11,7 @@ import bpy
 from ...errors import InputError
 from ...formats import obj
 from ...formats.blend import read_blender_version
+from ...formats.messages import format_names
 from . import versions
 
 MAX_FRAME = 1_048_574
@@ -71,6 +72,18 @@ def _open_blend(path: Path) -> list[str]:
     ]
 
 
+def _scene_warnings(path: Path) -> list[str]:
+    """Return a warning that says which scene is used, if the open file has others of its own."""
+    used = bpy.context.scene
+    others = [each.name for each in bpy.data.scenes if each != used and not each.library]
+    if not others:
+        return []
+    return [
+        f"{path} has {len(others) + 1:,} scenes: only the active one, '{used.name}', is used, "
+        f"and not {format_names(others)}"
+    ]
+
+
 def open_empty_scene() -> None:
     """Replace the open file with an empty scene that has factory settings."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
@@ -113,7 +126,7 @@ def open_file(path: Path) -> list[str]:
         reason = reasons.get(error.errno or 0, f"cannot be read: {error.strerror}")
         raise InputError(f"{path} {reason}") from None
     if suffix == ".blend":
-        return _open_blend(path)
+        return _open_blend(path) + _scene_warnings(path)
     if suffix not in _IMPORTERS:
         known = ", ".join([".blend", *_IMPORTERS])
         raise InputError(f"{path} is not a kind of file that Hitscan opens: {known}")
@@ -123,7 +136,7 @@ def open_file(path: Path) -> list[str]:
     if source != path:
         for image in bpy.data.images:
             image.filepath_raw = os.path.normpath(image.filepath_raw)
-    return []
+    return _scene_warnings(path)
 
 
 def set_frame(frame: int) -> None:
