@@ -125,6 +125,10 @@ TIME_STEP_RANGE = 1e-6, 10.0
 MAX_SOLVER_ITERATIONS = 256
 """The largest `PhysicsConfig.solver_iterations` that is accepted."""
 
+MAX_EAGER_STATICS = 1000
+"""The most new static bodies that a step gives fixtures at once, at half a millisecond each. If
+there are more, each waits until a moving body comes near it."""
+
 MAX_SPEED = 1e4
 """The highest speed of a body: linear in m/s, and angular in rad/s."""
 

@@ -5,6 +5,7 @@ refit after moves, and a rebuild after bodies have been added or removed.
 """
 
 import itertools
+from collections.abc import Collection
 from typing import cast
 
 import numpy as np
@@ -23,6 +24,14 @@ from .channels import CollisionSettings
 from .parts import BodyPart, require_capacity
 from .placement import place_colliders
 from .records import DYNAMIC, Bodies, BodyRecord, ColliderRecord, MotionRecord, Motions, WorldArrays
+
+
+def _static_motions(slots: Array) -> Motions:
+    """Return the motion record of a new, static body for each of `slots`."""
+    rows = MotionRecord.zeros(len(slots))
+    rows["gravity_scale"] = rows["can_sleep"] = rows["is_awake"] = rows["rotation"][:, 0] = 1
+    rows["root"] = rows["island"] = slots
+    return rows
 
 
 class ColliderStore:
@@ -51,7 +60,8 @@ class ColliderStore:
         """The parts with no colliders yet, as (bodies' slots, index in `Body.parts`, part)."""
         self._pending_count = 0
         self._colliders = ColliderRecord.zeros(0)
-        self._boxes = np.zeros((0, LANES), np.float32)
+        self.boxes = np.zeros((0, LANES), np.float32)
+        """The world box of each collider, as of the last `commit`."""
         self._tree = DynamicTree()
         self._needs_rebuild = True
         self._grids: dict[int, dict[int, PlacedShape]] = {}
@@ -74,17 +84,15 @@ class ColliderStore:
         """
         count = len(self._motions)
         if count < len(self.bodies):
-            motions = self._motions if count else MotionRecord.zeros(1)
-            self._motions = MotionRecord.array(np.resize(motions, len(self.bodies)))
-            self._reset_motions(np.arange(count, len(self.bodies)))
+            motions = _static_motions(np.arange(len(self.bodies)))
+            motions[:count] = self._motions
+            self._motions = motions
         return self._motions
 
-    def _reset_motions(self, slots: Array) -> None:
-        """Give these slots the motion record of a new, static body."""
-        rows = MotionRecord.zeros(len(slots))
-        rows["gravity_scale"] = rows["can_sleep"] = rows["is_awake"] = rows["rotation"][:, 0] = 1
-        rows["root"] = rows["island"] = slots
-        self._motions[slots] = rows
+    @property
+    def voxel_slots(self) -> Collection[int]:
+        """The slots of the bodies that have voxels."""
+        return self._grids.keys()
 
     def invalidate_fixtures(self, *slots: int) -> None:
         """Have the next step rebuild the fixtures and the mass of the bodies in `slots`."""
@@ -152,7 +160,7 @@ class ColliderStore:
             self._free_slots[:0] = range(len(self.bodies) - 1, size - 1, -1)
         slots = [self._free_slots.pop() for _ in range(count)]
         if used := [slot for slot in slots if slot < len(self._motions)]:
-            self._reset_motions(np.array(used))
+            self._motions[used] = _static_motions(np.array(used))
         self.invalidate_fixtures(*slots)
         for index, part in enumerate(parts):
             if part.placed.shape.kind == VOXELS:
@@ -230,17 +238,17 @@ class ColliderStore:
         if self.arrays is None:
             self._add_and_remove_colliders()
             self._update_voxel_colliders()
-            place_colliders(self.bodies, self._colliders, self._boxes)
+            place_colliders(self.bodies, self._colliders, self.boxes)
             if self._needs_rebuild:
                 self._tree.set_items(self.bodies["is_enabled"][self._colliders["body"]])
-            extent, tree, self._needs_rebuild = self._tree.update(self._boxes), self._tree, False
+            extent, tree, self._needs_rebuild = self._tree.update(self.boxes), self._tree, False
             self.arrays = WorldArrays(tree.nodes, tree.order, extent, self._colliders, self.bodies)
         return self.arrays
 
     @property
     def nbytes(self) -> int:
         """The memory, in bytes, of the bodies, the colliders and the top-level BVH."""
-        arrays = self.bodies, self._colliders, self._boxes, self._tree.nodes, self._tree.order
+        arrays = self.bodies, self._colliders, self.boxes, self._tree.nodes, self._tree.order
         return sum(array.nbytes for array in arrays)
 
     def _add_and_remove_colliders(self) -> None:
@@ -263,10 +271,10 @@ class ColliderStore:
             rows["body"] = slots[order]
             joined = np.concatenate([self._colliders, rows], dtype=ColliderRecord.dtype)
             self._colliders = ColliderRecord.array(joined)
-            self._boxes = np.vstack([self._boxes, np.zeros((len(rows), LANES), np.float32)])
+            self.boxes = np.vstack([self.boxes, np.zeros((len(rows), LANES), np.float32)])
             self._pending_parts, self._pending_count = [], 0
         if self._removed_slots:
             kept = ~np.isin(self._colliders["body"], self._removed_slots)
-            self._colliders, self._boxes = self._colliders[kept], self._boxes[kept]
+            self._colliders, self.boxes = self._colliders[kept], self.boxes[kept]
             self._free_slots += self._removed_slots
             self._removed_slots = []

@@ -99,17 +99,22 @@ class FixtureStore:
         clone = copy.copy(self)
         clone.fixtures = self.fixtures.copy()
         clone._free, clone._by_root = [*self._free], {**self._by_root}
+        clone._geometries = self._geometries.copy()
         return clone
 
     def remove_roots(self, slots: Iterable[int]) -> None:
         """Free these roots' fixtures. Their contacts must be destroyed before any `add_root`."""
         for slot in slots:
-            indices = self._by_root.pop(slot, ([], []))[0]
-            self.fixtures["is_used"][indices] = False
-            self._free += indices
+            if slot in self._by_root:
+                indices = self._by_root.pop(slot)[0]
+                self.fixtures["is_used"][indices] = False
+                self._free += indices
 
-    def add_root(self, root: Body) -> None:
-        """Set a root body's pose and mass, and create fixtures for it and all welded into it."""
+    def add_root(self, root: Body) -> list[int]:
+        """Set a root body's pose and mass, and create fixtures for it and all welded into it.
+
+        Return the fixtures' indices.
+        """
         motions, members, matrix = self._store.motions, root.members, root.matrix
         motion, pose = motions[root.slot], np.eye(4)
         has_volume = not has_zero_scale(matrix)
@@ -134,6 +139,7 @@ class FixtureStore:
         self.fixtures["root"][indices], self.fixtures["root_id"][indices] = root.slot, root.id
         self._by_root[root.slot] = indices, references
         _set_body_radii(motion, self.fixtures[indices])
+        return indices
 
     def roots_with_edited_voxels(self) -> set[int]:
         """Return the slots of the roots whose voxels changed after their fixtures were made."""

@@ -16,6 +16,7 @@ import copy
 import functools
 import math
 from collections.abc import Mapping
+from itertools import chain
 
 import numpy as np
 
@@ -29,10 +30,11 @@ from ..runtime.records import RecordArray
 from ..runtime.scratch import Scratch
 from ..runtime.simd import LANES
 from ..runtime.threads import map_chunks
-from ..settings import CONTACTS_PER_TASK, MAX_CCD_PASSES, TICK_RATE
+from ..settings import CONTACTS_PER_TASK, MAX_CCD_PASSES, MAX_EAGER_STATICS, TICK_RATE
 from . import integration, islands, poses
 from .collision import contact_pool, continuous, narrow_phase
 from .collision.broad_phase import BroadPhase, update_fixtures, update_pairs
+from .collision.deferred_statics import NO_DEFERRED_STATICS, DeferredStatics
 from .collision.filtering import ResponseTable
 from .collision.internal_edges import disable_ghost_contacts
 from .config import PhysicsConfig
@@ -64,9 +66,12 @@ class RigidBodySimulation:
         self._response_table, self._touch_counter = ResponseTable(), TouchCounter()
         self.contacts, self._pool = Contact.zeros(0), ContactPool.array([(NULL_INDEX, 0, 0)])
         self._tree, self._boxes = DynamicTree(), np.zeros((0, LANES), np.float32)
+        self._deferred = NO_DEFERRED_STATICS
         self._moving_bodies = self._moving_fixtures = _NO_INDICES
         self._moving_members = _NO_INDICES
         """The slots of the moving roots, and of the bodies that are welded into them."""
+        self._moved_fixtures: Array | None = None
+        """If static bodies were added or moved: their fixtures and the moving ones, for a tick."""
         self._ground_corners = np.zeros((1, 3))
         """The corners of the box around all that is not dynamic, from which a fall is measured."""
         self._tick_count = self.awake_count = 0
@@ -94,7 +99,7 @@ class RigidBodySimulation:
             self.awake_count or store.has_changes or self._response_table.is_stale(store.collision)
         ):
             return
-        moved_fixtures = self._apply_changes(dt)
+        self._apply_changes(dt)
         ticks = math.ceil(dt * TICK_RATE - _COUNT_TOLERANCE) or 1
         tick_dt = dt / ticks
         substeps = math.ceil(tick_dt * TICK_RATE * config.solver_iterations - _COUNT_TOLERANCE) or 1
@@ -104,21 +109,22 @@ class RigidBodySimulation:
             self._tick_count += 1
             depth_limit = float((self._ground_corners @ gravity).max() + fall_depth)
             tick = Tick(self._tick_count, tick_dt, substeps, acceleration, *sleep, depth_limit)
-            self._run_tick(tick, moved_fixtures)
-            moved_fixtures = None
+            self._run_tick(tick)
             if not self.awake_count:
                 break
         poses.write_body_matrices(self._arrays(), self._moving_members)
         store.arrays = None
 
-    def _run_tick(self, tick: Tick, moved_fixtures: Array | None) -> None:
-        """Collide, solve and move once. `moved_fixtures` is as `_apply_changes` returns it."""
-        active, edges = self._find_constraints(tick, moved_fixtures)
-        if moved_fixtures is not None:
+    def _run_tick(self, tick: Tick) -> None:
+        """Collide, solve and move once."""
+        active, edges = self._find_constraints(tick)
+        if self._moved_fixtures is not None:
             self._update_ground()
+            self._moved_fixtures = None
         sim, slot_count = self._arrays(), len(self._store.motions)
         if self._solver.solve(sim, tick, edges):
-            self._solve_continuous(sim, tick)
+            self._solve_continuous(tick)
+            sim = self._arrays()
         record_touch_events(sim, active)
         self._flush_events()
         integration.move_bodies(sim, tick)
@@ -139,16 +145,13 @@ class RigidBodySimulation:
             self._moving_fixtures if moved_fixtures is None else moved_fixtures,
         )
 
-    def _apply_changes(self, dt: float) -> Array | None:
-        """Apply the changes that were made to the bodies and the profiles since the last step.
-
-        If a static body was added or moved, return the fixtures that the first tick must update,
-        which then include that body's. Otherwise return None.
-        """
+    def _apply_changes(self, dt: float) -> None:
+        """Apply the changes that were made to the bodies and the profiles since the last step."""
         store, responses = self._store, self._response_table
         motions, moved = store.motions, _NO_INDICES
         if store.has_changes:
             moved = _true_indices(motions["has_new_matrix"])
+            store.stale_slots.update(self._deferred.among(moved).tolist())
             moved = moved[~np.isin(moved, list(store.stale_slots))]
             deformed = np.empty_like(moved)
             count = poses.list_deformed_bodies(self._arrays(), moved, deformed)
@@ -165,22 +168,25 @@ class RigidBodySimulation:
         fixtures = self.fixture_store.fixtures
         if had_changes and (motions["is_awake"] & (motions["motion_type"] == STATIC)).any():
             may_move = motions["is_awake"] | (motions["motion_type"] != STATIC)
-            return _true_indices(fixtures["is_used"] & may_move[fixtures["root"]])
-        return None
+            self._moved_fixtures = _true_indices(fixtures["is_used"] & may_move[fixtures["root"]])
 
     def _rebuild_fixtures(self, stale_slots: set[int]) -> None:
         """Rebuild the fixtures of these bodies' old and new roots, and empty `stale_slots`."""
         store, motions = self._store, self._store.motions
         changed = [*stale_slots, *motions["root"][list(stale_slots)].tolist()]
         ids = store.bodies["root_id"][changed].tolist()
-        roots = [self._bodies[each].root for each in sorted(set(ids) & self._bodies.keys())]
-        removed = {*changed, *(each.slot for root in roots for each in root.members)}
-        self.fixture_store.remove_roots(sorted(removed))
+        found = (self._bodies[each].root for each in sorted(set(ids) & self._bodies.keys()))
+        members = {root: root.members for root in dict.fromkeys(found)}
+        removed = sorted({*changed, *(each.slot for own in members.values() for each in own)})
+        self.fixture_store.remove_roots(removed)
+        self._deferred = self._deferred.without(np.array(removed), len(motions))
         contact_pool.destroy_orphaned_contacts(self._arrays())
         self._flush_events()
         islands.wake_islands(self._arrays(), _NO_EDGES, np.empty(len(motions), np.int32))
-        for root in dict.fromkeys(roots):
-            self.fixture_store.add_root(root)  # if this raises, the next step starts again
+        deferred = self._defer_statics([own[0].slot for own in members.values() if len(own) == 1])
+        for root in members:
+            if root.slot not in deferred:
+                self.fixture_store.add_root(root)  # if this raises, the next step starts again
         named = {each for events in self.events for each in (*events["body_a"], *events["body_b"])}
         self.event_bodies = {each: self.event_bodies[each] for each in named} | {**self._bodies}
         stale_slots.clear()
@@ -194,8 +200,48 @@ class RigidBodySimulation:
         self._moving_members = _true_indices(
             is_moving[motions["root"]] & store.bodies["is_enabled"]
         )
+        self._reset_tree()
+
+    def _reset_tree(self) -> None:
+        """Make the fixtures that are in use the items of the broad phase's BVH."""
+        fixtures = self.fixture_store.fixtures
         self._boxes = np.resize(self._boxes, (len(fixtures), LANES))
-        self._tree.set_items(is_used)
+        self._tree.set_items(fixtures["is_used"])
+
+    def _defer_statics(self, unwelded: list[int]) -> set[int]:
+        """Put off the fixtures of the static bodies in these slots, if many; return their slots.
+
+        Voxels never wait, since an edit changes their bounds.
+        """
+        store, motions = self._store, self._store.motions
+        slots = np.array([each for each in unwelded if each not in store.voxel_slots], int)
+        slots = slots[motions["motion_type"][slots] == STATIC]
+        if len(slots) <= MAX_EAGER_STATICS:
+            return set()
+        motions["root"][slots], motions["has_new_matrix"][slots] = slots, False
+        motions["position"][slots] = store.bodies["matrix"][slots, :3, 3]
+        is_deferred = self._deferred.is_deferred.copy()
+        is_deferred[slots] = motions["is_awake"][slots] = True
+        self._deferred = DeferredStatics.of(store, is_deferred)
+        return set(slots.tolist())
+
+    def _add_reached_statics(self, tick: Tick) -> None:
+        """Give fixtures to the deferred static bodies that a moving fixture's box overlaps."""
+        if not len(self._deferred.slots):
+            return
+        store, moved = self._store, self._moved_fixtures
+        slots = self._deferred.reached_by(self._arrays(), self._boxes, moved is not None)
+        if not len(slots):
+            return
+        self._deferred = self._deferred.without(slots, len(store.motions))
+        roots = [self._bodies[each] for each in store.bodies["id"][slots].tolist()]
+        added = np.array([*chain.from_iterable(map(self.fixture_store.add_root, roots))], np.int32)
+        self._reset_tree()
+        update_fixtures(self._arrays(added), tick, self._boxes)
+        if moved is None:
+            store.motions["is_awake"][slots] = False
+        else:
+            self._moved_fixtures = np.concatenate([moved, added])
 
     def _refit_broad_phase(self) -> BroadPhase:
         """Refit the BVH to the fixtures' boxes, and return it as kernels take it."""
@@ -211,7 +257,7 @@ class RigidBodySimulation:
             self.events.append(self._touch_counter.update(self._arrays().events[:count]))
             self._pool["event_count"] = 0
 
-    def _find_constraints(self, tick: Tick, moved_fixtures: Array | None) -> tuple[Array, Edges]:
+    def _find_constraints(self, tick: Tick) -> tuple[Array, Edges]:
         """Collide every body that is awake, or is woken by one that is.
 
         Return the head records of the active contact pairs, and the tick's edge list.
@@ -219,7 +265,7 @@ class RigidBodySimulation:
         must_wake = self._scratch.take("per slot", np.int32, len(self._store.motions))
         islands.wake_islands(self._arrays(), _NO_EDGES, must_wake)
         while True:
-            self._run_broad_phase(tick, moved_fixtures)
+            self._run_broad_phase(tick)
             sim = self._arrays()
             active = self._scratch.take("active", np.int32, len(self.contacts))
             active = active[: contact_pool.list_active_contacts(sim, active)]
@@ -230,14 +276,13 @@ class RigidBodySimulation:
                 disable_ghost_contacts(sim, edges)
                 return active, edges
 
-    def _run_broad_phase(self, tick: Tick, moved_fixtures: Array | None) -> None:
+    def _run_broad_phase(self, tick: Tick) -> None:
         """Update the fixtures' boxes, and give a contact to each pair whose boxes overlap."""
-        sim = self._arrays(moved_fixtures)
-        update_fixtures(sim, tick, self._boxes)
+        update_fixtures(self._arrays(self._moved_fixtures), tick, self._boxes)
+        self._add_reached_statics(tick)
         broad_phase = self._refit_broad_phase()
-        while shortfall := update_pairs(sim, broad_phase):
+        while shortfall := update_pairs(self._arrays(self._moved_fixtures), broad_phase):
             self.contacts = contact_pool.grow_pool(self.contacts, self._pool, shortfall)
-            sim = self._arrays(moved_fixtures)
 
     def _run_narrow_phase(self, sim: SimulationArrays, tick: Tick, active: Array) -> None:
         """Find new points, on all threads, for the `active` contacts that cannot reuse theirs."""
@@ -249,11 +294,12 @@ class RigidBodySimulation:
             CONTACTS_PER_TASK,
         )
 
-    def _solve_continuous(self, sim: SimulationArrays, tick: Tick) -> None:
+    def _solve_continuous(self, tick: Tick) -> None:
         """Shorten the displacements of fast bodies to their first impacts, in repeated passes."""
         fast = self._scratch.take("fast", np.int32, len(self._moving_fixtures))
-        fast = fast[: continuous.update_swept_boxes(sim, self._boxes, fast)]
-        broad_phase = self._refit_broad_phase()
+        fast = fast[: continuous.update_swept_boxes(self._arrays(), self._boxes, fast)]
+        self._add_reached_statics(tick)
+        sim, broad_phase = self._arrays(), self._refit_broad_phase()
 
         def sweep_chunk(impact_pass: int, chunk: slice) -> None:
             continuous.find_impacts(sim, broad_phase, impact_pass, fast[chunk])
@@ -268,6 +314,6 @@ class RigidBodySimulation:
         motions, fixtures = self._store.motions, self.fixture_store.fixtures
         motions["is_awake"] &= motions["motion_type"] != STATIC
         is_ground = fixtures["is_used"] & (motions["motion_type"][fixtures["root"]] != DYNAMIC)
-        ground = self._boxes[is_ground]
+        ground = np.vstack([self._boxes[is_ground], self._deferred.live_boxes()])
         box = ground.min(axis=0).astype(float) if len(ground) else np.zeros(LANES)
         self._ground_corners = box_corners(box[:3], -box[4:7])
