@@ -63,9 +63,11 @@ class AssetPart:
 
     def walk(self) -> Iterator["AssetPart"]:
         """Yield this part and all its descendants, parents first."""
-        yield self
-        for child in self.children:
-            yield from child.walk()
+        stack = [self]
+        while stack:
+            part = stack.pop()
+            yield part
+            stack += reversed(part.children)
 
 
 @dataclass(frozen=True, eq=False)

@@ -113,7 +113,10 @@ def _rounding_scale(node: ExportNode | None) -> float:
     Each of those positions is rounded to float32 in the file, so the rounding error grows with this
     sum.
     """
-    return float(np.abs(node.matrix[:3, 3]).max()) + _rounding_scale(node.parent) if node else 0
+    total = 0.0
+    while node:
+        total, node = total + max(map(abs, node.matrix[:3, 3].tolist())), node.parent
+    return total
 
 
 def _geometry_mismatch(found: Array, expected: Array, rounding_scale: float) -> str | None:

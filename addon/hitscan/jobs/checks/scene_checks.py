@@ -20,6 +20,7 @@ from ...scene.colliders.provenance import has_stale_fit
 from ...scene.common import changes
 from ...scene.common.caches import file_cache
 from ...scene.common.empties import add_empty
+from ...scene.common.hierarchy import top_ancestor
 from ...scene.common.listing import marker_kind, markers_in
 from ...scene.common.units import as_typed, metres_per_unit
 from ...scene.sync.mirror import mirror_of
@@ -131,11 +132,7 @@ def apply_options(values: Mapping[str, Any], starts: list[Any], goals: list[Any]
 
 def _root_names(scene: Scene) -> dict[str, str]:
     """Return the name of each object's topmost ancestor, or its own, by the object's name."""
-
-    def root_of(each: Object) -> str:
-        return root_of(each.parent) if each.parent else each.name
-
-    return {each.name: root_of(each) for each in scene.objects}
+    return {each.name: top_ancestor(each).name for each in scene.objects}
 
 
 def _merge_stale_fits(scene: Scene, findings: list[Finding]) -> Iterator[Finding]:

@@ -12,6 +12,7 @@ from ...core.runtime.arrays import Array
 from ...formats.messages import format_names
 from ...scene.assets.motion import explicit_motion_type
 from ...scene.common.files import MAX_FRAME
+from ...scene.common.hierarchy import self_and_ancestors
 from ...scene.physics import bakes, keyframes, start_state
 from ...scene.physics.environment import frame_seconds
 from .simulation import Simulation
@@ -24,11 +25,7 @@ MAX_POSES = 10_000_000
 def _with_descendants(objects: list[Object], candidates: list[Object]) -> list[Object]:
     """Return the candidates that are among `objects`, or are descendants of one."""
     chosen = set(objects)
-
-    def is_included(each: Object | None) -> bool:
-        return each is not None and (each in chosen or is_included(each.parent))
-
-    return list(filter(is_included, candidates))
+    return [each for each in candidates if not chosen.isdisjoint(self_and_ancestors(each))]
 
 
 def clear_bakes(objects: Iterable[Object] | None) -> tuple[int, list[str]]:

@@ -18,20 +18,16 @@ from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
 from ...formats.export.settings import TOUCHING_GAP
 from ..common.armatures import armature_of
+from ..common.hierarchy import Recursion, run_recursion, top_ancestor
 from ..sync.mirror import Mirror
 from .motion import explicit_motion_type
-
-
-def _top_ancestor(member: Object) -> Object:
-    """Return an object's topmost ancestor, or the object itself if it has no parent."""
-    return _top_ancestor(member.parent) if member.parent else member
 
 
 def _asset_parent(member: Object) -> Object | None:
     """Return an object's parent. A skinned mesh with no parent counts as its armature's child."""
     if member.parent or not (armature := armature_of(member)):
         return member.parent
-    return None if armature_of(_top_ancestor(armature)) else armature
+    return None if armature_of(top_ancestor(armature)) else armature
 
 
 def _shape_bounds(bodies: Iterable[Body]) -> Array:
@@ -103,10 +99,15 @@ class SceneAssets:
 
     def roots_at(self, member: Object) -> list[Object]:
         """Return the asset roots at or below an object, as if that object had no parent."""
+        return run_recursion(self._find_roots(member))
+
+    def _find_roots(self, member: Object) -> Recursion[list[Object]]:
         is_indivisible = member.type == "ARMATURE" or explicit_motion_type(member) == "dynamic"
         if self._is_prop(member) or is_indivisible or self._empties == "asset":
             return [member]
-        below = [root for child in self.children(member) for root in self.roots_at(child)]
+        below = []
+        for child in self.children(member):
+            below += yield self._find_roots(child)
         if self._empties == "auto" and len(below) > 1 and self._are_one_prop(below):
             return [member]
         return below

@@ -3,6 +3,7 @@
 Importing this module does not load the core.
 """
 
+import itertools
 import math
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -11,6 +12,7 @@ from bpy.types import Object
 
 from ..colliders.imported.discovery import compound_of
 from ..common.fcurves import driven_paths, keyed_paths
+from ..common.hierarchy import self_and_ancestors
 from ..common.roles import is_collider, settings_of
 from ..common.transforms import TRANSFORM_CHANNELS
 from ..common.units import as_typed
@@ -108,12 +110,12 @@ def describe_pose_override(source: Object) -> str | None:
 
 def is_moved_by_parent(source: Object) -> bool:
     """Return whether an object's parent may move it from frame to frame."""
-    parent = source.parent
-    if parent is None:
-        return False
-    is_on_path = parent.type == "CURVE" and parent.data.use_path and parent.data.animation_data
-    may_deform = source.parent_type != "OBJECT" and (parent.animation_data or parent.modifiers)
-    return bool(is_on_path or may_deform) or is_animated(parent)
+    for child, parent in itertools.pairwise(self_and_ancestors(source)):
+        is_on_path = parent.type == "CURVE" and parent.data.use_path and parent.data.animation_data
+        may_deform = child.parent_type != "OBJECT" and (parent.animation_data or parent.modifiers)
+        if is_on_path or may_deform or moves_itself(parent):
+            return True
+    return False
 
 
 def moves_itself(source: Object) -> bool:
@@ -142,10 +144,11 @@ def motion_type_of(source: Object) -> MotionType:
 
 def dynamic_root_of(member: Object) -> Object | None:
     """Return the root object of the dynamic body that an object is or belongs to, or None."""
-    root = dynamic_root_of(member.parent) if member.parent else None
-    if root is None:
-        return member if explicit_motion_type(member) == "dynamic" else None
-    return member if is_separate_body(member) else root
+    root = None
+    for each in reversed([*self_and_ancestors(member)]):
+        is_root = is_separate_body(each) if root else explicit_motion_type(each) == "dynamic"
+        root = each if is_root else root
+    return root
 
 
 def _damping_rate(damping: float) -> float:

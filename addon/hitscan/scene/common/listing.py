@@ -6,15 +6,14 @@ from bpy.types import Context, LayerCollection, Object
 
 from . import changes
 from .changes import ObjectRef
+from .hierarchy import depth_first
 from .roles import is_collider, settings_of
 
 
 def _excluded_collections(layer: LayerCollection) -> Iterator[str]:
-    """Yield the names of the excluded collections below a layer collection."""
-    for child in layer.children:
-        if child.exclude:
-            yield child.name
-        yield from _excluded_collections(child)
+    """Return the names of the excluded collections below a layer collection."""
+    below = depth_first(layer.children, lambda each: each.children)
+    return (each.name for each in below if each.exclude)
 
 
 def cached_objects(context: Context, predicate: Callable[[Object], bool]) -> list[Object]:

@@ -12,6 +12,7 @@ from ...formats.export.layout import AssetPart
 from ..assets.grouping import SceneAssets
 from ..assets.motion import motion_type_of
 from ..common.arrays import matrix_to_array
+from ..common.hierarchy import Recursion, run_recursion
 from ..common.roles import settings_of
 from ..sync.mirror import Mirror
 from .motions import export_motion, moves_with_parent
@@ -56,7 +57,7 @@ class AssetReader:
             for each in members
             if each.type == "ARMATURE"
         ]
-        return self._read_part(root)[0], problems
+        return run_recursion(self._read_part(root))[0], problems
 
     def _pose(self, member: Object) -> Array:
         """Return an object's position in metres and its rotation as a 4x4 matrix, with no scale.
@@ -73,7 +74,7 @@ class AssetReader:
 
     def _read_part(
         self, member: Object, parent_motion: str | None = None
-    ) -> tuple[AssetPart, list[Body]]:
+    ) -> Recursion[tuple[AssetPart, list[Body]]]:
         """Return the part for an object and its descendants, and the bodies whose shapes that part
         holds.
 
@@ -92,7 +93,7 @@ class AssetReader:
         for child in self._assets.children(member):
             settings = settings_of(child)
             is_merged = (settings and settings.weld) or moves_with_parent(child, kind)
-            child_part, child_bodies = self._read_part(child, kind if is_merged else None)
+            child_part, child_bodies = yield self._read_part(child, kind if is_merged else None)
             if is_merged:
                 part.colliders, child_part.colliders = part.colliders + child_part.colliders, []
                 bodies = bodies + child_bodies

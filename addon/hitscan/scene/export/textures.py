@@ -11,16 +11,19 @@ from bpy.types import Image
 from ...formats.export.engines import FileFormat
 from ...formats.export.fbx import ImageFile
 from ...formats.export.layout import ExportNode
+from ..common.hierarchy import depth_first
 
 _SUFFIXES = {"JPEG": "jpg", "TARGA": "tga", "TARGA_RAW": "tga", "OPEN_EXR": "exr", "TIFF": "tif"}
 
 
 def _images_in(tree: Any) -> Iterator[Image]:
     """Yield the image of each connected Image Texture node in a node tree and its groups."""
-    for node in tree.nodes if tree else ():
-        if node.type == "GROUP":
-            yield from _images_in(node.node_tree)
-        elif node.type == "TEX_IMAGE" and node.image and any(o.is_linked for o in node.outputs):
+
+    def nodes_within(node: Any) -> Any:
+        return node.node_tree.nodes if node.type == "GROUP" and node.node_tree else ()
+
+    for node in depth_first(tree.nodes if tree else (), nodes_within):
+        if node.type == "TEX_IMAGE" and node.image and any(o.is_linked for o in node.outputs):
             yield node.image
 
 

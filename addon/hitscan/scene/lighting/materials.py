@@ -9,6 +9,7 @@ from bpy.types import Image, Material
 from ...core.lighting import SurfaceMaterial
 from ...core.runtime.arrays import Array
 from ..common.caches import file_cache
+from ..common.hierarchy import Recursion, run_recursion
 from .images import linear_pixels
 
 _TRANSPARENT_SHADERS = {"BSDF_GLASS", "BSDF_REFRACTION", "BSDF_TRANSLUCENT", "BSDF_TRANSPARENT"}
@@ -29,13 +30,15 @@ class MaterialApproximation(NamedTuple):
 
 
 def incoming_link(socket: Any) -> Any:
-    """Return the unmuted link that feeds an input socket, skipping reroute nodes, or None."""
-    link = next((each for each in socket.links if not each.is_muted), None)
-    return (
-        incoming_link(link.from_node.inputs[0])
-        if link and link.from_node.type == "REROUTE"
-        else link
-    )
+    """Return the link that feeds an input socket, skipping reroute nodes, or None.
+
+    A link that is muted, or that closes a loop of nodes, feeds nothing.
+    """
+    while True:
+        link = next((each for each in socket.links if each.is_valid and not each.is_muted), None)
+        if link is None or link.from_node.type != "REROUTE":
+            return link
+        socket = link.from_node.inputs[0]
 
 
 def surface_socket(owner: Any) -> Any:
@@ -68,16 +71,15 @@ def _socket_colour(socket: Any, fallback: Any) -> Array:
     return np.array((node.outputs[0].default_value if node.type == "RGB" else fallback)[:3])
 
 
-def _approximate_shader(socket: Any, material: Material) -> tuple[Array, bool]:
+def _approximate_shader(socket: Any, material: Material) -> Recursion[tuple[Array, bool]]:
     """Return ([diffuse RGB, emission RGB], whether light passes through) for a shader socket."""
     link, viewport_colour, black = incoming_link(socket), material.diffuse_color, np.zeros(3)
     if link is None:
         return np.zeros((2, 3)), False
     kind, inputs = link.from_node.type, link.from_node.inputs
     if kind in {"MIX_SHADER", "ADD_SHADER"}:
-        (first, transmits), (second, second_transmits) = (
-            _approximate_shader(each, material) for each in inputs[-2:]
-        )
+        first, transmits = yield _approximate_shader(inputs[-2], material)
+        second, second_transmits = yield _approximate_shader(inputs[-1], material)
         factor = 0.5 if kind == "ADD_SHADER" or inputs[0].is_linked else inputs[0].default_value
         return (first + (second - first) * factor) * (
             2 if kind == "ADD_SHADER" else 1
@@ -119,5 +121,5 @@ def approximate_material(material: Material | None) -> MaterialApproximation:
         )
     if not socket.is_linked and socket.node.inputs["Volume"].is_linked:
         return MaterialApproximation(None)
-    rows, transmits = _approximate_shader(socket, material)
+    rows, transmits = run_recursion(_approximate_shader(socket, material))
     return MaterialApproximation(SurfaceMaterial(rows[0].clip(0, 1), rows[1].clip(0)), transmits)

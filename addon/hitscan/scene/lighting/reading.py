@@ -13,6 +13,7 @@ from ...formats.messages import format_names
 from ..common import changes
 from ..common.arrays import matrix_to_array
 from ..common.caches import file_cache
+from ..common.hierarchy import depth_first, self_and_ancestors
 from ..sync.mirror import mirror_of
 from ..sync.shape_cache import ShapeCache
 from .lights import read_light
@@ -45,23 +46,23 @@ class RenderScene:
 
 def _rendered_objects(layer: Any) -> Iterator[Object]:
     """Yield the objects in and below a layer collection that are enabled in renders."""
-    if not (layer.exclude or layer.collection.hide_render):
-        yield from (each for each in layer.collection.objects if not each.hide_render)
-        for child in layer.children:
-            yield from _rendered_objects(child)
+
+    def rendered(layers: Any) -> list[Any]:
+        return [each for each in layers if not (each.exclude or each.collection.hide_render)]
+
+    for below in depth_first(rendered([layer]), lambda each: rendered(each.children)):
+        yield from (each for each in below.collection.objects if not each.hide_render)
 
 
 def _unevaluated_world_matrix(original: Object) -> Any:
     """Return the world matrix of an object that the viewport does not evaluate."""
-    parent = original.parent
-    parent_matrix: Any = parent and (
-        parent.matrix_world if parent.visible_get() else _unevaluated_world_matrix(parent)
-    )
-    return (
-        parent_matrix @ original.matrix_parent_inverse @ original.matrix_basis
-        if parent
-        else original.matrix_basis
-    )
+    matrix, child = original.matrix_basis, original
+    for parent in self_and_ancestors(original.parent):
+        matrix, child = child.matrix_parent_inverse @ matrix, parent
+        if parent.visible_get():
+            return parent.matrix_world @ matrix
+        matrix = parent.matrix_basis @ matrix
+    return matrix
 
 
 class _RenderSceneBuilder:

@@ -20,6 +20,7 @@ from ...core.lighting.panoramas import (
 )
 from ...core.runtime.arrays import Array
 from ...core.settings import PANORAMA_HEIGHT
+from ..common.hierarchy import Recursion, run_recursion
 from .images import exr_scene, linear_pixels
 from .materials import incoming_link, surface_socket
 from .sky_nodes import SUN_DISC_NODE, read_sun_disc
@@ -39,7 +40,7 @@ def _constant_value(socket: Any) -> Any:
     return socket.default_value
 
 
-def _mapping_rotation(texture: Any) -> Array:
+def _mapping_rotation(texture: Any) -> Recursion[Array]:
     """Return the 3x3 rotation that Mapping nodes apply to a texture's generated coordinates."""
     link = incoming_link(texture.inputs[0]) if len(texture.inputs) else None
     if link is None or link.from_socket.name == "Generated":
@@ -52,9 +53,8 @@ def _mapping_rotation(texture: Any) -> Array:
         or set(_constant_value(node.inputs["Scale"])) != {1}
     ):
         raise _UnknownNodeError
-    return np.array(
-        Euler(_constant_value(node.inputs["Rotation"])).to_matrix()
-    ) @ _mapping_rotation(node)
+    rotation = np.array(Euler(_constant_value(node.inputs["Rotation"])).to_matrix())
+    return rotation @ (yield _mapping_rotation(node))
 
 
 def _colour_panorama(socket: Any) -> Array:
@@ -77,7 +77,7 @@ def _colour_panorama(socket: Any) -> Array:
         raise InputError(
             f"the world's image '{node.image.name}' cannot be read: is its file missing?"
         )
-    rotation = _mapping_rotation(node)
+    rotation = run_recursion(_mapping_rotation(node))
     image = resize_panorama(as_panorama(linear_pixels(node.image)), PANORAMA_HEIGHT)
     return (
         image
@@ -86,7 +86,7 @@ def _colour_panorama(socket: Any) -> Array:
     )
 
 
-def _shader_radiance(socket: Any, suns: list[SunLight]) -> Any:
+def _shader_radiance(socket: Any, suns: list[SunLight]) -> Recursion[Any]:
     """Return the radiance of the world shader at a socket, as a panorama, or 0.0 if it has none.
 
     Hitscan's own sun discs are appended to `suns` instead of being drawn into the panorama.
@@ -101,17 +101,16 @@ def _shader_radiance(socket: Any, suns: list[SunLight]) -> Any:
     if node.type in {"BACKGROUND", "EMISSION"}:
         return _colour_panorama(inputs["Color"]) * _constant_value(inputs["Strength"])
     if node.type == "ADD_SHADER":
-        return _shader_radiance(inputs[0], suns) + _shader_radiance(inputs[1], suns)
+        return (yield _shader_radiance(inputs[0], suns)) + (yield _shader_radiance(inputs[1], suns))
     if node.type != "MIX_SHADER":
         raise _UnknownNodeError
     factor_link = incoming_link(inputs[0])
     if factor_link and factor_link.from_socket.name == "Is Camera Ray":
-        return _shader_radiance(inputs[1], suns)
+        return (yield _shader_radiance(inputs[1], suns))
     factor = _constant_value(inputs[0])
-    return (
-        _shader_radiance(inputs[1], suns) * (1 - factor)
-        + _shader_radiance(inputs[2], suns) * factor
-    )
+    first = yield _shader_radiance(inputs[1], suns)
+    second = yield _shader_radiance(inputs[2], suns)
+    return first * (1 - factor) + second * factor
 
 
 def _render_with_cycles(world: World) -> Array:
@@ -150,7 +149,8 @@ def read_environment(context: bpy.types.Context) -> Environment:
         return Environment.from_image(world.color[:] if world else (0, 0, 0))
     suns: list[SunLight] = []
     try:
-        environment = Environment.from_image(_shader_radiance(socket, suns) + np.zeros((1, 1, 3)))
+        radiance = run_recursion(_shader_radiance(socket, suns))
+        environment = Environment.from_image(radiance + np.zeros((1, 1, 3)))
     except _UnknownNodeError:
         return Environment.from_image(_render_with_cycles(world))
     return (

@@ -1,5 +1,6 @@
 """Selecting the objects that are simulated as dynamic bodies, and those that are their parts."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from ..assets.grouping import SceneAssets
 from ..assets.motion import describe_pose_override, explicit_motion_type, is_baked, is_separate_body
 from ..colliders.imported.discovery import collision_mesh_kind, compound_of
 from ..common.arrays import matrix_to_array
+from ..common.hierarchy import depth_first
 from ..common.roles import is_collider, settings_of
 from ..common.versions import is_editable
 from ..sync.mirror import Mirror
@@ -29,9 +31,12 @@ class DynamicProp(NamedTuple):
 
 def _owner_of_part(part: Object) -> Object:
     """Return the owner of a collider, a welded child or a compound's part, or else `part`."""
-    settings = settings_of(part)
-    is_part = is_collider(part) or compound_of(part) or (settings and settings.weld)
-    return _owner_of_part(part.parent) if is_part and part.parent else part
+    while part.parent:
+        settings = settings_of(part)
+        if not (is_collider(part) or compound_of(part) or (settings and settings.weld)):
+            break
+        part = part.parent
+    return part
 
 
 def _expand_selection(scene: Scene, mirror: Mirror, chosen: Iterable[Object]) -> set[Object]:
@@ -99,8 +104,10 @@ class DynamicProps:
 
     def _has_bodies(self, root: Object) -> bool:
         """Return whether an object, or a descendant that would move with it, has collision."""
-        below = (child for child in self._children[root] if not is_separate_body(child))
-        return bool(self._mirror.bodies_of(root)) or any(map(self._has_bodies, below))
+        members = depth_first(
+            [root], lambda member: itertools.filterfalse(is_separate_body, self._children[member])
+        )
+        return any(map(self._mirror.bodies_of, members))
 
     def _add_object(self, member: Object, parent_index: int | None) -> int | None:
         """Add an object as a new body or a member of the body above, and return the body's index.

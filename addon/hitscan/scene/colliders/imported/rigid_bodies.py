@@ -14,7 +14,6 @@ mirrored body's shape through its origin, away from its mesh.
 """
 
 import itertools
-from collections.abc import Iterator
 
 import numpy as np
 from bpy.types import Object
@@ -31,6 +30,7 @@ from ...common.evaluation import (
     read_mesh,
     world_matrix_in_metres,
 )
+from ...common.hierarchy import Recursion, depth_first, run_recursion
 
 _DEFORM_MODIFIERS = frozenset(
     "ARMATURE CAST CLOTH COLLISION CORRECTIVE_SMOOTH CURVE DISPLACE HOOK LAPLACIANDEFORM "  # noqa: SIM905
@@ -42,12 +42,16 @@ _DEFORM_MODIFIERS = frozenset(
 _CONE_CORNERS = np.vstack([CYLINDER_CORNERS[:CYLINDER_SIDES], (0, 0, 1)])
 
 
-def compound_parts(body: Object) -> list[Object]:
-    """Return the objects inside a Compound rigid body, at any depth; [] for any other object."""
+def _direct_parts(body: Object) -> list[Object]:
+    """Return the children that are parts of a Compound rigid body; [] for any other object."""
     if body.rigid_body is None or body.rigid_body.collision_shape != "COMPOUND":
         return []
-    parts = [child for child in body.children if child.rigid_body]
-    return [each for part in parts for each in (part, *compound_parts(part))]
+    return [child for child in body.children if child.rigid_body]
+
+
+def compound_parts(body: Object) -> list[Object]:
+    """Return the objects inside a Compound rigid body, at any depth; [] for any other object."""
+    return list(depth_first(_direct_parts(body), _direct_parts))
 
 
 def _simulated_mesh(body: Object, *, needs_faces: bool) -> tuple[Array, Array]:
@@ -86,24 +90,25 @@ def _primitive(kind: str, half_extents: Array, scale: Array) -> Shape:
     return Hull(_CONE_CORNERS * (radius, radius, height))
 
 
-def _body_shapes(body: Object, pose: Array, stretch: Array) -> Iterator[ImportedShape]:
-    """Yield a rigid body's shapes, placed by the rigid `pose` and scaled by the 3x3 `stretch`."""
+def _body_shapes(body: Object, pose: Array, stretch: Array) -> Recursion[list[ImportedShape]]:
+    """Return a rigid body's shapes, placed by the rigid `pose` and scaled by the 3x3 `stretch`."""
     kind = body.rigid_body.collision_shape
     if kind == "COMPOUND":
-        for part in (child for child in body.children if child.rigid_body):
-            yield from _part_shapes(part, pose, stretch)
-    elif kind in {"CONVEX_HULL", "MESH"}:
+        shapes = []
+        for part in _direct_parts(body):
+            shapes += yield _part_shapes(part, pose, stretch)
+        return shapes
+    if kind in {"CONVEX_HULL", "MESH"}:
         mesh, matrix = _simulated_mesh(body, needs_faces=kind == "MESH"), pose.copy()
         matrix[:3, :3] = pose[:3, :3] @ stretch
-        yield import_shape(kind.removeprefix("CONVEX_"), *mesh, matrix)._replace(flaw=None)
-    else:
-        half_extents = np.ptp(read_mesh(evaluated_object(body), needs_faces=False)[0], axis=0) / 2
-        shape = _primitive(kind, half_extents, np.linalg.norm(stretch, axis=0))
-        yield ImportedShape("HULL" if kind == "CONE" else kind, shape.at(matrix=pose))
+        return [import_shape(kind.removeprefix("CONVEX_"), *mesh, matrix)._replace(flaw=None)]
+    half_extents = np.ptp(read_mesh(evaluated_object(body), needs_faces=False)[0], axis=0) / 2
+    shape = _primitive(kind, half_extents, np.linalg.norm(stretch, axis=0))
+    return [ImportedShape("HULL" if kind == "CONE" else kind, shape.at(matrix=pose))]
 
 
-def _part_shapes(part: Object, pose: Array, stretch: Array) -> Iterator[ImportedShape]:
-    """Yield the shapes of one part of a compound, given the compound's `pose` and `stretch`."""
+def _part_shapes(part: Object, pose: Array, stretch: Array) -> Recursion[list[ImportedShape]]:
+    """Return the shapes of one part of a compound, given the compound's `pose` and `stretch`."""
     try:
         local = np.linalg.solve(
             world_matrix_in_metres(part.parent, 1), world_matrix_in_metres(part, 1)
@@ -115,8 +120,8 @@ def _part_shapes(part: Object, pose: Array, stretch: Array) -> Iterator[Imported
     local[:3, :3], local[:3, 3] = mirror @ rotation @ mirror, stretch @ local[:3, 3]
     is_scaled = np.abs(own_stretch - np.eye(3)).max() > UNIFORM_SCALE_TOLERANCE
     flaw = f"has the scaled part '{part.name}', whose scale is ignored, as Blender ignores it"
-    for shape in _body_shapes(part, pose @ local, stretch):
-        yield shape._replace(flaw=flaw) if is_scaled else shape
+    shapes = yield _body_shapes(part, pose @ local, stretch)
+    return [shape._replace(flaw=flaw) for shape in shapes] if is_scaled else shapes
 
 
 def rigid_body_shapes(body: Object, unit: float) -> list[ImportedShape]:
@@ -125,7 +130,7 @@ def rigid_body_shapes(body: Object, unit: float) -> list[ImportedShape]:
     Call it inside `force_evaluation` of the body and its parts.
     """
     stretch = polar_decompose(world_matrix_in_metres(body, unit)[:3, :3])[1]
-    shapes = list(_body_shapes(body, np.eye(4), stretch))
+    shapes = run_recursion(_body_shapes(body, np.eye(4), stretch))
     if not shapes:
         raise InputError("it is a compound rigid body, but none of its children is a rigid body")
     return shapes
