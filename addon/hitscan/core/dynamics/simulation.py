@@ -104,11 +104,10 @@ class RigidBodySimulation:
         tick_dt = dt / ticks
         substeps = math.ceil(tick_dt * TICK_RATE * config.solver_iterations - _COUNT_TOLERANCE) or 1
         acceleration, sleep = tuple(gravity.tolist()), (config.sleep_speed, config.sleep_time)
-        fall_depth = config.fall_limit * (np.linalg.norm(gravity) or 1)
+        fall_depth = config.fall_limit * float(np.linalg.norm(gravity) or 1)
         for _ in range(ticks):
             self._tick_count += 1
-            depth_limit = float((self._ground_corners @ gravity).max() + fall_depth)
-            tick = Tick(self._tick_count, tick_dt, substeps, acceleration, *sleep, depth_limit)
+            tick = Tick(self._tick_count, tick_dt, substeps, acceleration, *sleep, fall_depth)
             self._run_tick(tick)
             if not self.awake_count:
                 break
@@ -116,7 +115,7 @@ class RigidBodySimulation:
         store.arrays = None
 
     def _run_tick(self, tick: Tick) -> None:
-        """Collide, solve and move once."""
+        """Collide, solve and move once. The `depth_limit` of `tick` counts from the ground."""
         active, edges = self._find_constraints(tick)
         if self._moved_fixtures is not None:
             self._update_ground()
@@ -127,7 +126,8 @@ class RigidBodySimulation:
             sim = self._arrays()
         record_touch_events(sim, active)
         self._flush_events()
-        integration.move_bodies(sim, tick)
+        ground_depth = float((self._ground_corners @ tick.gravity).max())
+        integration.move_bodies(sim, tick._replace(depth_limit=ground_depth + tick.depth_limit))
         parents = self._scratch.take("per slot", np.int32, slot_count)
         timers = self._scratch.take("timers", np.float64, slot_count)
         self.awake_count = islands.sleep_islands(sim, tick, edges, parents, timers)
