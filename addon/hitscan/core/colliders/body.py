@@ -8,7 +8,7 @@ from ...errors import InputError
 from ..geometry.inputs import Numbers, as_matrix, as_vector
 from ..geometry.shape import PlacedShape
 from ..geometry.surface import PhysicalMaterial
-from ..geometry.transforms import IDENTITY, polar_decompose, quaternion_from_matrix, rotation_matrix
+from ..geometry.transforms import polar_decompose, quaternion_from_matrix, rotation_matrix
 from ..runtime.arrays import Array, frozen
 from .channels import Profile
 from .motion import BodyDynamics
@@ -30,6 +30,7 @@ class Body(BodyDynamics):
         "_item",
         "_last_matrix",
         "_profile",
+        "_root",
         "_simple_count",
         "_slot",
         "_store",
@@ -60,6 +61,7 @@ class Body(BodyDynamics):
         self._store, self._slot, self._profile = store, slot, profile
         self._last_matrix: Array | None = None
         self._welded_to: Body | None = None
+        self._root: Body | None = None
         self._welded: dict[Body, Array] = {}
         """The bodies welded into this one, each with its matrix within it."""
 
@@ -79,7 +81,7 @@ class Body(BodyDynamics):
     @property
     def root(self) -> "Body":
         """The outermost body that this one is welded into, or this body if it is not welded."""
-        return self._welded_to.root if self._welded_to else self
+        return self._root or self
 
     @property
     def item(self) -> int:
@@ -143,7 +145,10 @@ class Body(BodyDynamics):
     @property
     def members(self) -> list["Body"]:
         """A list of this body and all the bodies that are welded into it, at any depth."""
-        return [body for body, _ in self._member_matrices(IDENTITY)]
+        members = [self]
+        for body in members:  # it grows as it is read
+            members += body._welded
+        return members
 
     @property
     def welded_to(self) -> "Body | None":
@@ -172,8 +177,10 @@ class Body(BodyDynamics):
             if parent is not None:
                 parent._welded[self] = parent._relative_matrix(self.matrix)
             roots = self._store.bodies["root_id"]
-            slots = [each._slot for each in self.members]
-            roots[slots] = roots[parent._slot] if parent else self._id
+            root, members = parent.root if parent else self, self.members
+            roots[[each._slot for each in members]] = root._id
+            for each in members:
+                each._root = None if each is root else root
 
     @property
     def profile(self) -> Profile:
