@@ -2,6 +2,7 @@
 
 import itertools
 import sys
+import traceback
 
 import bpy
 import numpy as np
@@ -15,6 +16,8 @@ from reference.exports import export
 from reference.scenes import cube, link, select, trace_down
 
 DEPTH = sys.getrecursionlimit() + 50
+NODE_COUNT = 100
+"""Blender takes minutes to link a thousand nodes, so Python's limit is lowered for those."""
 ops = bpy.ops.hitscan
 
 
@@ -78,7 +81,7 @@ def lengthen(owner, kind):
     tree = owner.node_tree
     [last] = tree.links
     source, target = last.from_socket, last.to_socket
-    for node in [tree.nodes.new(kind) for _ in range(DEPTH)]:
+    for node in [tree.nodes.new(kind) for _ in range(NODE_COUNT)]:
         tree.links.new(source, node.inputs[0])
         source = node.outputs[0]
     tree.links.new(source, target)
@@ -89,7 +92,13 @@ def lengthen(owner, kind):
 def test_a_chain_of_shader_nodes_is_followed(kind):
     material = lengthen(bpy.data.materials.new("Long"), kind)
     material.node_tree.nodes["Principled BSDF"].inputs[0].default_value = 0.1, 0.2, 0.3, 1
-    assert approximate_material(material)[0].color == approx((0.1, 0.2, 0.3))
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(len(traceback.extract_stack()) + NODE_COUNT // 2 + 20)
+    try:
+        color = approximate_material(material)[0].color
+    finally:
+        sys.setrecursionlimit(limit)
+    assert color == approx((0.1, 0.2, 0.3))
 
 
 def test_a_loop_of_reroute_nodes_feeds_nothing():
