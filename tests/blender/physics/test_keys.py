@@ -158,3 +158,19 @@ def test_an_action_that_replaced_a_bake_is_not_lost_by_clearing():
     assert "'Mine'" in warning
     assert bpy.data.actions["Mine"].use_fake_user
     assert prop.animation_data is None
+
+
+def test_a_bake_or_a_start_that_a_script_only_reads_is_none():
+    prop = cube(location=(0, 0, 3))
+    prop.hitscan.body.motion = "DYNAMIC"
+    assert not any([*prop.hitscan.bake.transform.channels, *prop.hitscan.start.channels])
+    assert not bpy.ops.hitscan.clear_bake.poll()
+    bystander = cube(location=(9, 0, 0))
+    assert not any(bystander.hitscan.start.channels)
+    bpy.ops.hitscan.step()
+    assert not any(bystander.hitscan.start.channels)
+    bpy.ops.hitscan.reset()
+    assert [each.matrix_basis.translation[:] for each in (prop, bystander)] == [
+        (0, 0, 3),
+        (9, 0, 0),
+    ]

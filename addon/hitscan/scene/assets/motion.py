@@ -13,7 +13,7 @@ from bpy.types import Object
 from ..colliders.imported.discovery import compound_of
 from ..common.fcurves import driven_paths, keyed_paths
 from ..common.hierarchy import self_and_ancestors
-from ..common.roles import is_collider, settings_of
+from ..common.roles import has_stored, is_collider, settings_of
 from ..common.transforms import TRANSFORM_CHANNELS
 from ..common.units import as_typed
 from ..common.versions import is_editable
@@ -50,8 +50,7 @@ def _stored_settings(source: Object) -> Any:
 
 def is_baked(source: Object) -> bool:
     """Return whether an object has a Hitscan physics bake, which Clear Bake can remove."""
-    settings = settings_of(source)
-    return settings is not None and settings.is_property_set("bake")
+    return has_stored(source, "bake", "blend_type")
 
 
 def adopted_rigid_body(source: Object) -> Any:

@@ -13,6 +13,19 @@ def settings_of(candidate: Object) -> Any:
     return candidate.hitscan if candidate.is_property_set("hitscan") else None
 
 
+def has_stored(candidate: Object, group: str, setting: str) -> bool:
+    """Return whether a setting has been written into one group of an object's Hitscan settings.
+
+    That the group exists means nothing, because Blender creates it as soon as anything reads it.
+    """
+    settings = settings_of(candidate)
+    return (
+        settings is not None
+        and settings.is_property_set(group)
+        and getattr(settings, group).is_property_set(setting)
+    )
+
+
 def is_collider(candidate: Object) -> bool:
     """Return whether an object is a collider: a mesh that represents a collision shape."""
     settings = settings_of(candidate)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 import bpy
 from bpy.types import Object, Scene
 
-from ..common.roles import settings_of
+from ..common.roles import has_stored
 from ..common.transforms import TransformSnapshot
 from ..common.versions import is_editable
 from . import live
@@ -28,8 +28,7 @@ def is_stepped(scene: Scene) -> bool:
 
 def has_start(source: Object) -> bool:
     """Return whether an editable object stores a start transform for Reset to restore."""
-    settings = settings_of(source)
-    return settings is not None and settings.is_property_set("start") and is_editable(source)
+    return has_stored(source, "start", "channels") and is_editable(source)
 
 
 def begin_stepping(scene: Scene) -> None:
