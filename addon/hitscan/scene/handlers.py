@@ -11,14 +11,18 @@ from bpy.app import handlers
 from bpy.types import Depsgraph, Object
 
 from .colliders.apply_transform import tracked_colliders
-from .colliders.ownership import mark_as_seen, repair_links
+from .colliders.ownership import mark_as_seen, note_unlinked, repair_links
 from .common import caches, changes
+from .common.leftover_settings import remove_leftover_settings
 from .common.roles import is_collider
 from .common.versions import check_format_versions, write_format_versions
 from .physics import live, start_state
 
 _resume_after_saving: list[Callable[[], None]] = []
 """The functions that resume the simulations which were suspended for saving."""
+
+_before_next_repair: list[Callable[[], None]] = []
+"""The work on the open file that `register` has put off, because it may not read Blender's data."""
 
 
 @handlers.persistent
@@ -43,12 +47,15 @@ def _repair_updated(_scene: Any, depsgraph: Depsgraph) -> None:
     """Repair the collider links of updated objects, and tell the live simulation of the updates."""
     if depsgraph.mode != "VIEWPORT" or changes.suspended_layers:
         return
+    while _before_next_repair:
+        _before_next_repair.pop()()
     live.record_updates(depsgraph)
     updated = [update.id.original for update in depsgraph.updates]
     objects = [each for each in updated if isinstance(each, Object)]
     if any(isinstance(each, bpy.types.Collection) for each in updated):
         changes.invalidate_lists()
         objects = list(dict.fromkeys(objects + tracked_colliders()))
+        note_unlinked()
     for prop in repair_links(objects):
         # Blender does not report changes that are made inside a handler.
         changes.mark_dirty(prop)
@@ -73,12 +80,19 @@ def _drop_cached_state(*_args: Any) -> None:
 
 
 @handlers.persistent
+def _remove_leftover_settings(*_args: Any) -> None:
+    """Remove Blender 4's copy of the settings from data that was loaded, linked or restored."""
+    remove_leftover_settings()
+
+
+@handlers.persistent
 def _check_loaded_file(*_args: Any) -> None:
     """Check a newly loaded file's format version, and repair the links of its colliders."""
     check_format_versions()
     if any(map(is_collider, bpy.data.objects)):
         bpy.context.view_layer.update()  # world matrices are not saved in the file
     mark_as_seen(bpy.data.objects)
+    note_unlinked()
     repair_links(bpy.data.objects)
 
 
@@ -107,7 +121,11 @@ def _resume_simulations(*_args: Any) -> None:
         live.state.is_stale = was_stale
 
 
+_READ_EVENTS = "load_post", "blend_import_post", "undo_post", "redo_post"
+"""The events after which data from an older file may have appeared. Blender 4.2 lacks one."""
+
 _HANDLERS = (
+    *((event, _remove_leftover_settings) for event in _READ_EVENTS if hasattr(handlers, event)),
     ("depsgraph_update_post", _record_updates),
     ("depsgraph_update_post", _repair_updated),
     ("frame_change_post", _record_updates),
@@ -126,6 +144,7 @@ def register() -> None:
     """Add Hitscan's application handlers to Blender."""
     for event, handler in _HANDLERS:
         getattr(handlers, event).append(handler)
+    _before_next_repair[:] = [remove_leftover_settings]
 
 
 def unregister() -> None:

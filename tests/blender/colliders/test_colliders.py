@@ -19,6 +19,7 @@ from reference.scenes import (
     kit,
     link,
     mesh_object,
+    save,
     scatter,
     select,
     trace_down,
@@ -332,6 +333,17 @@ def test_a_deleted_collider_with_a_fake_user(ball):
     select(ball.children[0])
     bpy.ops.object.delete()
     assert corner() is None
+
+
+@pytest.mark.parametrize("is_reopened", [False, True])
+def test_a_deleted_collider_that_something_else_points_to(ball, is_reopened, tmp_path):
+    collider = link("Other")["target"] = ball.children[0]
+    assert corner() == 1
+    select(collider)
+    bpy.ops.object.delete()
+    if is_reopened:
+        bpy.ops.wm.open_mainfile(filepath=str(save(tmp_path / "deleted.blend")))
+    assert (corner(), len(bpy.data.objects["Ball"].hitscan.colliders)) == (None, 0)
 
 
 def test_deleting_a_prop_whose_colliders_are_hidden(ball):

@@ -9,10 +9,11 @@ from reference.random_run import checks, level
 from reference.random_run.run import HeadlessDriver, RandomRun
 from reference.random_run.values import settings_in
 from reference.scenes import convert
+from reference.stored import RECORDS
 
 
-def play(count, folder):
-    run = RandomRun(1, folder, HeadlessDriver())
+def play(count, folder, source=None):
+    run = RandomRun(1, folder, HeadlessDriver(), source)
     for _ in run.steps(count):
         pass
     return run.summary
@@ -21,6 +22,13 @@ def play(count, folder):
 def test_nothing_is_stale(tmp_path):
     summary = play(30, tmp_path)
     assert (summary["faults"], summary["confirmed hits"] > 50) == ([], True)
+
+
+@pytest.mark.parametrize("record", sorted(RECORDS.glob("*.blend")), ids=lambda path: path.stem)
+def test_nothing_is_stale_in_the_record_of_a_format(record, tmp_path):
+    """Blender 4.2 saved it, so any later Blender upgrades it."""
+    summary = play(40, tmp_path, record)
+    assert (summary["faults"], summary["done"]["delete"] > 0) == ([], True)
 
 
 def test_it_notices_an_edit_that_is_not_followed(tmp_path, monkeypatch):

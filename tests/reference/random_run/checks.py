@@ -161,6 +161,17 @@ def _confirm_surfaces(mirror):
         assert hits, f"a trace passes through '{owner.name}'"
 
 
+def _confirm_colliders():
+    """Assert that each collider of each prop is in a collection, and so has not been deleted.
+
+    A fresh reading asks the same function for them, so it cannot tell.
+    """
+    colliders_of = module("scene.colliders.ownership").colliders_of
+    for prop in bpy.context.view_layer.objects:
+        deleted = [each.name for each in colliders_of(prop) if not each.users_collection]
+        assert not deleted, f"deleted colliders still collide: {deleted}"
+
+
 def _compare_lists():
     """Assert that the cached lists of traces, probes, markers and voxel colliders are current."""
     listing, traces = module("scene.common.listing"), module("scene.traces.objects")
@@ -178,4 +189,5 @@ def check(rng):
     """Assert that nothing cached is stale. Return how many hits `Scene.ray_cast` confirmed."""
     mirror = compare_with_fresh(rng)
     _confirm_surfaces(mirror)
+    _confirm_colliders()
     return _confirm_hits(mirror, *_random_segments(12, mirror.unit, rng))

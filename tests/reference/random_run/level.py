@@ -58,6 +58,21 @@ def build():
     link("Lamp", data.lights.new("Lamp", "POINT"), location=(0, 0, 3))
     lens = data.cameras.new("Camera")
     scene.camera = link("Camera", lens, location=(0, -8, 4), rotation_euler=(1.1, 0, 0))
+    _make_jobs_quick(scene)
+
+
+def load(path):
+    """Open a .blend file in place of the test level, and apply `FAST_SETTINGS`.
+
+    Its output folders are reset, so that files are written beside the run's own copy of the file.
+    """
+    bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
+    _make_jobs_quick(bpy.context.scene)
+    for group in (bpy.context.scene.hitscan.export, bpy.context.scene.hitscan.lighting):
+        group.property_unset("folder")
+
+
+def _make_jobs_quick(scene):
     scene.frame_start, scene.frame_end, scene.cursor.location = 1, 8, (-1, -1, 0.1)
     for group, values in FAST_SETTINGS.items():
         for name, value in values.items():

@@ -38,14 +38,15 @@ class HeadlessDriver:
 class RandomRun:
     """A seeded sequence of operator calls, edits, undos, saves and reloads, with checks between.
 
-    Each step is printed before it is taken, so that a crash or a traceback follows its cause.
+    Each step is printed before it is taken, so that a crash or a traceback follows its cause. The
+    run is on the .blend file `source`, which it never changes, or else on a level that it builds.
     """
 
-    def __init__(self, seed, folder, driver):
+    def __init__(self, seed, folder, driver, source=None):
         self.operator_calls, self.done, self.confirmed_hits = Counter(), Counter(), 0
         self.faults = []
         self._random, self._rng = random.Random(seed), np.random.default_rng(seed)
-        self._folder, self._driver = folder, driver
+        self._folder, self._driver, self._source = folder, driver, source
 
     @property
     def summary(self):
@@ -172,8 +173,11 @@ class RandomRun:
         """
         while self.operator_calls.total() < count:
             self._edit(edits.leave_mode)
-            with self._driver.context():
-                level.build()
+            if self._source:
+                level.load(self._source)
+            else:
+                with self._driver.context():
+                    level.build()
             self._save_or_reload("save")
             self._save_or_reload(
                 "reload"

@@ -29,6 +29,9 @@ from .apply_transform import preserve_pose
 _seen_colliders: set[int] = set()
 """The `session_uid` of each collider seen in this session. Any other has just been appended."""
 
+_unlinked_colliders: set[int] = set()
+"""The `session_uid` of each collider that `note_unlinked` has found in no collection."""
+
 
 def _listed_colliders(prop: Object) -> list[Object]:
     """Return the objects in a prop's stored collider list, even those that have left the prop."""
@@ -46,9 +49,29 @@ def _is_duplicate(prop: Object, collider: Object) -> bool:
     )
 
 
+def note_unlinked() -> None:
+    """Record which colliders are in no collection, in one pass over the file.
+
+    A count of users cannot tell, if a trace or a custom property also points to the collider.
+    """
+    unlinked = set(bpy.data.objects)
+    for collection in (*bpy.data.collections, *(each.collection for each in bpy.data.scenes)):
+        unlinked.difference_update(collection.objects)
+    _unlinked_colliders.clear()
+    _unlinked_colliders.update(each.session_uid for each in unlinked if is_collider(each))
+
+
+def _is_unlinked(collider: Object, lists: int) -> bool:
+    """Return whether a collider is in no collection, given how many props' lists it is in."""
+    if collider.users - collider.use_fake_user <= lists:
+        return True
+    # `users_collection` searches the whole file, so it only confirms what has been noted.
+    return collider.session_uid in _unlinked_colliders and not collider.users_collection
+
+
 def _is_deleted(collider: Object) -> bool:
-    """Return whether a local collider is in no collection, so that only a prop's list keeps it."""
-    return collider.users - collider.use_fake_user <= 1 and not collider.library
+    """Return whether a collider that a prop lists is local and in no collection."""
+    return _is_unlinked(collider, lists=1) and not collider.library
 
 
 def mark_as_seen(objects: Iterable[Object]) -> None:
@@ -148,9 +171,7 @@ def _repair_collider(collider: Object) -> list[Object]:
         if collider.hitscan.attached:
             for collection in collider.users_collection:
                 collection.objects.unlink(collider)
-    elif (
-        collider.users > collider.use_fake_user and is_editable(parent) and not is_collider(parent)
-    ):
+    elif not _is_unlinked(collider, lists=0) and is_editable(parent) and not is_collider(parent):
         set_colliders(parent, [*colliders_of(parent), collider])
         changed.append(parent)
     return changed

@@ -12,6 +12,9 @@ from .arrays import write_values
 HAS_SLOTS = bpy.app.version >= (4, 4, 0)
 """Whether this Blender has layered actions with slots."""
 
+_NO_SLOT, _BEFORE_SLOTS = -1, 0
+"""What is stored for a slot's handle if no slot is assigned, and by a Blender that has no slots."""
+
 _GROUP = "Object Transforms"
 _LINEAR = 1
 """The enum number of linear interpolation, which is the form that `foreach_set` takes."""
@@ -47,15 +50,20 @@ def driven_paths(source: Object) -> set[str]:
 
 
 def slot_handle(data: Any) -> int:
-    """Return the handle of the action slot that animation data uses, or 0 if it has none."""
-    return data.action_slot_handle if HAS_SLOTS else 0
+    """Return the handle of the action slot that animation data uses, for `assign_action`."""
+    return (data.action_slot_handle or _NO_SLOT) if HAS_SLOTS else _BEFORE_SLOTS
 
 
 def assign_action(data: Any, action: Action | None, slot: int) -> None:
-    """Assign an action to animation data, and select the action's slot whose handle is `slot`."""
+    """Assign an action to animation data, and select the action's slot whose handle is `slot`.
+
+    If a Blender without slots stored the handle, it means the one slot that the action got when its
+    file was upgraded.
+    """
     data.action = action
     if HAS_SLOTS and action is not None:
-        data.action_slot = next((each for each in data.action.slots if each.handle == slot), None)
+        matching = (each for each in data.action.slots if slot in {each.handle, _BEFORE_SLOTS})
+        data.action_slot = next(matching, None)
 
 
 def make_own_action(target: Object, name: str) -> Any:
@@ -69,7 +77,7 @@ def make_own_action(target: Object, name: str) -> Any:
     if not HAS_SLOTS:
         data.action = action
         return action.fcurves
-    handle = slot_handle(data) if data.action else 0
+    handle = slot_handle(data) if data.action else _NO_SLOT
     for other in [each for each in action.slots if each.handle != handle]:
         action.slots.remove(other)
     slot = action.slots[0] if action.slots else action.slots.new("OBJECT", target.name)

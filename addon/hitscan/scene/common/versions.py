@@ -30,7 +30,7 @@ def is_editable(data: Any) -> bool:
     return not (data.library or data.override_library or is_from_newer_format(data))
 
 
-def _ids_with_settings() -> Iterator[Any]:
+def ids_with_settings() -> Iterator[Any]:
     """Return every scene, object and material that has Hitscan settings."""
     ids = *bpy.data.scenes, *bpy.data.objects, *bpy.data.materials
     return (each for each in ids if each.is_property_set("hitscan"))
@@ -38,13 +38,13 @@ def _ids_with_settings() -> Iterator[Any]:
 
 def write_format_versions() -> None:
     """Set `format_version` to the current one on every editable ID that has Hitscan settings."""
-    for data in filter(is_editable, _ids_with_settings()):
+    for data in filter(is_editable, ids_with_settings()):
         if data.hitscan.format_version != FORMAT_VERSION:
             data.hitscan.format_version = FORMAT_VERSION
 
 
 def check_format_versions() -> None:
     """Set `warnings` according to whether the open file has settings from a newer Hitscan."""
-    names = [each.name for each in _ids_with_settings() if is_from_newer_format(each)]
+    names = [each.name for each in ids_with_settings() if is_from_newer_format(each)]
     message = "a newer Hitscan wrote some settings, so they are left as they are; update it"
     warnings[:] = [f"{message}: {format_names(names)}"] if names else []
