@@ -1,6 +1,7 @@
 """Making colliders, and all that artists then do to their props."""
 
 import math
+import sys
 
 import bmesh
 import bpy
@@ -10,6 +11,7 @@ from mathutils import Matrix
 from pytest import approx
 
 from hitscan.core import Box, Capsule, Cylinder, Hull, Mesh, Ray, Sphere
+from hitscan.ui.colliders import join_operator
 from reference.scenes import (
     add,
     convert,
@@ -203,6 +205,17 @@ def test_joining_is_left_to_blender_where_no_collider_is_at_stake(ball):
     ball.select_set(True)
     bpy.context.view_layer.objects.active = ball
     assert not bpy.ops.hitscan.join.poll()
+
+
+@pytest.mark.parametrize(("platform", "with_cmd"), [("linux", [False]), ("darwin", [False, True])])
+def test_each_key_that_joins_in_blender_joins_colliders_too(platform, with_cmd, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", platform)
+        join_operator.unregister()
+        join_operator.register()
+    items = bpy.context.window_manager.keyconfigs.addon.keymaps["Object Mode"].keymap_items
+    held = sorted((each.oskey, each.ctrl) for each in items if each.idname == "hitscan.join")
+    assert held == [(each, not each) for each in with_cmd]
 
 
 def test_renaming(ball):

@@ -3,6 +3,7 @@
 When no colliders are involved its poll fails, so the key reaches Blender's own Join.
 """
 
+import sys
 from typing import Any
 
 import bpy
@@ -45,16 +46,20 @@ CLASSES = (JoinProps,)
 
 
 def register() -> None:
-    """Bind Ctrl+J in Object Mode to the join operator. Call this after registering `CLASSES`."""
+    """Bind Ctrl+J in Object Mode to the join operator. Call this after registering `CLASSES`.
+
+    On macOS, Blender also joins with Cmd+J, so that is bound too.
+    """
     if keyconfig := bpy.context.window_manager.keyconfigs.addon:
         keymap = keyconfig.keymaps.new(name="Object Mode")
-        _keymap_items.append(
-            (keymap, keymap.keymap_items.new(JoinProps.bl_idname, "J", "PRESS", ctrl=True))
-        )
+        for modifier in ("ctrl", "oskey") if sys.platform == "darwin" else ("ctrl",):
+            held: dict[str, Any] = {modifier: True}
+            item = keymap.keymap_items.new(JoinProps.bl_idname, "J", "PRESS", **held)
+            _keymap_items.append((keymap, item))
 
 
 def unregister() -> None:
-    """Remove the Ctrl+J binding. Call this before unregistering `CLASSES`."""
+    """Remove the key bindings. Call this before unregistering `CLASSES`."""
     while _keymap_items:
         keymap, item = _keymap_items.pop()
         keymap.keymap_items.remove(item)

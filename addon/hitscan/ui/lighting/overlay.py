@@ -42,7 +42,9 @@ void main() {
         discard;
     }
     colour = vec4(texel.rgb, 1.0);
+#if WRITES_DEPTH
     gl_FragDepth = texel.a;
+#endif
 }
 """
 """The fragment shader. A texel's alpha holds its depth, which is 1 where nothing is seen."""
@@ -85,6 +87,16 @@ _viewports: dict[int, _ViewportPreview] = {}
 """The preview of each viewport, by the address of its region."""
 
 
+def can_test_depth() -> bool:
+    """Return whether the preview can be drawn behind the objects and wireframes that cover it.
+
+    For that its shader must set each fragment's depth. Metal allows this only if the shader
+    declares it, which Python cannot do in Blender 4.2 and 4.3.
+    """
+    can_declare = hasattr(gpu.types.GPUShaderCreateInfo, "depth_write")
+    return can_declare or gpu.platform.backend_type_get() != "METAL"
+
+
 @functools.cache
 def _fullscreen_pass() -> tuple[Any, Any]:
     """Return (shader, batch) for drawing a preview texture as one triangle over the whole
@@ -99,6 +111,7 @@ def _fullscreen_pass() -> tuple[Any, Any]:
     info.fragment_out(0, "VEC4", "colour")
     if hasattr(info, "depth_write"):
         info.depth_write("ANY")
+    info.define("WRITES_DEPTH", str(int(can_test_depth())))
     info.vertex_source(_VERTEX_SHADER)
     info.fragment_source(_FRAGMENT_SHADER)
     shader = gpu.shader.create_from_info(info)
@@ -187,7 +200,7 @@ def draw() -> None:
         shader, batch = _fullscreen_pass()
         shader.bind()
         shader.uniform_sampler("picture", texture)
-        with drawing.alpha_blending("LESS_EQUAL"):
+        with drawing.alpha_blending("LESS_EQUAL" if can_test_depth() else "NONE"):
             batch.draw(shader)
 
 
