@@ -1,78 +1,78 @@
-"""Run the real Blender program: `python3 scripts/blender.py [Blender's arguments]`.
+"""Run the real Blender program: `python3 scripts/blender.py [--unstable] [Blender's arguments]`.
 
 The environment variable BLENDER names the program to use. Without that variable, this script
 installs Debian 13's Blender 4.3 in a chroot, because older Debian releases have no Blender that
-supports extensions. The chroot needs root.
+supports extensions. With `--unstable`, it installs and runs Debian unstable's Blender in place of
+either. A chroot needs root.
 """
 
+import functools
+import json
 import os
-import shutil
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
+from typing import NamedTuple
 
-from environments import ROOT
+from support import debian
 
-CHROOT = Path("/var/cache/hitscan/debian-13")
+UNSTABLE_VARIABLE = "HITSCAN_DEBIAN_UNSTABLE"
+"""The environment variable that, if set, makes every script use Debian unstable's Blender."""
 
-_PACKAGES = ["blender", "python3-numpy", "python3-requests", "libgl1-mesa-dri", "libglx-mesa0"]
+_PACKAGES = "python3-numpy", "python3-requests", "libgl1", "libgl1-mesa-dri", "libglx-mesa0"
+_STABLE = debian.DebianProgram("blender", "trixie", _PACKAGES)
+_UNSTABLE = debian.DebianProgram(
+    "blender", "sid", (*_PACKAGES, "python3-cattr", "libegl1", "mesa-vulkan-drivers")
+)
 
-# Run in a mount namespace of its own, so that nothing stays mounted afterwards.
-_CHROOT_SCRIPT = """
-guest=$1 here=$PWD
-shift
-while [ "$1" != -- ]; do
-    mkdir -p "$guest$1" && mount --rbind "$1" "$guest$1" || exit
-    shift
-done
-shift
-exec chroot "$guest" /usr/bin/env --chdir="$here" PATH=/usr/bin blender "$@"
+_FIRST_WITH_VULKAN = (4, 5)
+_DESCRIBE = """
+import bpy, json, sys
+print("Versions", json.dumps([bpy.app.version, sys.version_info[:2], bpy.app.build_options.usd]))
 """
 
 
-def _install() -> None:
-    """Build the chroot with debootstrap and install Blender in it, or exit with a message."""
-    if sys.platform != "linux" or os.geteuid() != 0 or not shutil.which("apt-get"):
-        sys.exit("Set BLENDER to the path of Blender 4.2 or later, or run this as root on Debian.")
-    print(f"Installing Blender in {CHROOT}, once only...", file=sys.stderr, flush=True)
-    apt = ["apt-get", "--yes", "--quiet=2", "--no-install-recommends"]
-    steps: list[list[str | Path]] = [
-        [*apt, "update"],
-        [*apt, "install", "debootstrap"],
-        ["debootstrap", "--variant=minbase", "trixie", CHROOT],
-        ["chroot", CHROOT, *apt, "install", *_PACKAGES],
-    ]
-    if CHROOT.exists():
-        shutil.rmtree(CHROOT)  # left over from an interrupted install
-    CHROOT.mkdir(parents=True)
-    variables = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
-    for step in steps:
-        process = subprocess.run(step, env=variables, capture_output=True, text=True, check=False)
-        if process.returncode:
-            sys.exit(
-                f"{process.stdout[-2000:]}{process.stderr}\nInstalling Blender failed in {step[0]}."
-            )
-    (CHROOT / "etc/mtab").unlink(missing_ok=True)
-    (CHROOT / "etc/mtab").symlink_to("/proc/mounts")  # the file browser reads it
-    (CHROOT / "installed").touch()
+class BlenderInfo(NamedTuple):
+    """What a Blender program says about how it was built."""
+
+    version: tuple[int, ...]
+    python: str
+    """The version of its Python, such as "3.13"."""
+    has_usd: bool
+
+    @property
+    def gpu_backends(self) -> list[str]:
+        """The values of `--gpu-backend` that this Blender supports on Linux."""
+        return ["opengl", "vulkan"] if self.version >= _FIRST_WITH_VULKAN else ["opengl"]
 
 
 def blender_command() -> list[str]:
-    """Return the command that starts Blender, after installing the chroot if it is needed.
+    """Return the command that starts Blender, after installing it in a chroot if that is needed."""
+    is_unstable = bool(os.environ.get(UNSTABLE_VARIABLE))
+    if not is_unstable and (path := os.environ.get("BLENDER")):
+        return [path]
+    program = _UNSTABLE if is_unstable else _STABLE
+    if not program.is_installed:
+        if not debian.can_install():
+            sys.exit(
+                "Installing Debian's Blender needs root, on Debian. Elsewhere, leave out "
+                "--unstable, and set BLENDER to the path of Blender 4.2 or later."
+            )
+        program.install()
+    return program.command()
 
-    Blender in the chroot sees the checkout and the current, home and temporary folders.
-    """
-    if program := os.environ.get("BLENDER"):
-        return [program]
-    if not (CHROOT / "installed").exists():
-        _install()
-    folders = [Path("/proc"), Path("/dev"), Path("/tmp"), Path(tempfile.gettempdir()), Path.home()]
-    folders += [folder for folder in (ROOT, ROOT.parent, Path.cwd()) if len(folder.parts) > 1]
-    shared = sorted({str(p) for p in folders if not any(other in p.parents for other in folders)})
-    return ["unshare", "--mount", "sh", "-c", _CHROOT_SCRIPT, "sh", str(CHROOT), *shared, "--"]
+
+@functools.cache
+def blender_info() -> BlenderInfo:
+    """Start Blender once, and return what it says about itself."""
+    command = [*blender_command(), "--background", "--factory-startup", "--python-expr", _DESCRIBE]
+    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    version, python, has_usd = json.loads(output.partition("Versions")[2].splitlines()[0])
+    return BlenderInfo(tuple(version), "{}.{}".format(*python), has_usd)
 
 
 if __name__ == "__main__":
-    command = [*blender_command(), *sys.argv[1:]]
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["--unstable"]:
+        os.environ[UNSTABLE_VARIABLE] = arguments.pop(0)
+    command = [*blender_command(), *arguments]
     os.execvp(command[0], command)

@@ -1,14 +1,17 @@
-"""Build the extension's zip in dist/, with its wheels for Python 3.11 and 3.13."""
+"""Build the extension's zip in dist/, or a repository that Blender installs and updates it from."""
 
 import argparse
+import hashlib
 import json
 import platform
 import subprocess
 import sys
+import tempfile
 import zipfile
 from pathlib import Path
 
 from environments import PROJECT, ROOT, tomllib
+from support import repository
 
 PLATFORMS = {
     "linux-x64": ["manylinux_2_28_x86_64", "manylinux_2_27_x86_64", "manylinux2014_x86_64"],
@@ -18,6 +21,10 @@ PLATFORMS = {
 """The pip platform tags of each platform, keyed by Blender's name for that platform."""
 
 PYTHONS = ("3.11", "3.13")
+"""The Pythons in blender.org's builds of Blender. The default zip has the wheels for both."""
+
+DISTRIBUTION_PYTHONS = ("3.12", "3.14")
+"""The other Pythons on which a Linux distribution may run Blender. Each has a zip of its own."""
 
 _HOSTS = {
     ("Linux", "x86_64"): "linux-x64",
@@ -27,21 +34,35 @@ _HOSTS = {
 _PLACEHOLDER = "# scripts/build.py adds `platforms` and `wheels` here"
 
 
-def _download_wheels(target: str) -> list[Path]:
-    """Download the wheels of the pinned dependencies for a platform, and return their paths.
+def _download_wheels(target: str, python: str) -> list[Path]:
+    """Return the wheels of the pinned dependencies for a platform and a Python, downloaded once.
 
-    NumPy is not among them, because a bundled copy would shadow Blender's own.
+    NumPy is not among them, because a bundled copy would shadow Blender's own. The folder is named
+    by a hash of what pip is asked for and appears only when complete, so it holds no stale wheel.
     """
-    pins = [each for each in PROJECT["project"]["dependencies"] if "==" in each]
-    folder = ROOT / "build" / "wheels" / target
-    for python in PYTHONS:
-        command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
-        command += ["--only-binary=:all:", f"--python-version={python}", f"--dest={folder}"]
-        command += [f"--platform={tag}" for tag in PLATFORMS[target]]
-        if subprocess.run([*command, *pins], check=False).returncode:
-            sys.exit(f"pip could not fetch the wheels for {target}; its message is above.")
-    prefixes = tuple(pin.replace("==", "-") + "-" for pin in pins)
-    return sorted(path for path in folder.glob("*.whl") if path.name.startswith(prefixes))
+    request = ["--no-deps", "--only-binary=:all:", f"--python-version={python}"]
+    request += [f"--platform={tag}" for tag in PLATFORMS[target]]
+    request += [each for each in PROJECT["project"]["dependencies"] if "==" in each]
+    digest = hashlib.sha256(" ".join(request).encode()).hexdigest()[:12]
+    folder = ROOT / "build" / "wheels" / f"{target}-{python}-{digest}"
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            draft = Path(scratch, "wheels")
+            command = [sys.executable, "-m", "pip", "download", "--quiet", f"--dest={draft}"]
+            if subprocess.run([*command, *request], check=False).returncode:
+                sys.exit(
+                    f"pip could not fetch the wheels for {target} and Python {python}; "
+                    "its message is above."
+                )
+            if not folder.exists():  # another build may have fetched them meanwhile
+                draft.rename(folder)
+    return list(folder.glob("*.whl"))
+
+
+def _pythons_served(python: str | None) -> tuple[str, ...]:
+    """Return all the Pythons that the zip for `python` has wheels for. None is the default zip."""
+    return PYTHONS if python is None or python in PYTHONS else (python,)
 
 
 def _manifest_text(target: str, wheels: list[Path]) -> str:
@@ -55,11 +76,17 @@ def _manifest_text(target: str, wheels: list[Path]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def build(target: str, folder: Path) -> Path:
-    """Write the zip for the platform `target` into `folder`, atomically, and return its path."""
-    wheels, package = _download_wheels(target), ROOT / "addon" / "hitscan"
+def build(target: str, folder: Path, python: str | None = None) -> Path:
+    """Write the zip for the platform `target` into `folder`, atomically, and return its path.
+
+    `python` is the version of the Python that Blender runs on, or None for blender.org's builds.
+    """
+    pythons, package = _pythons_served(python), ROOT / "addon" / "hitscan"
+    by_name = {wheel.name: wheel for each in pythons for wheel in _download_wheels(target, each)}
+    wheels = [by_name[name] for name in sorted(by_name)]
     manifest = _manifest_text(target, wheels)
-    path = folder / f"hitscan-{tomllib.loads(manifest)['version']}-{target}.zip"
+    variant = target if pythons == PYTHONS else f"{target}-python{python}"
+    path = folder / f"hitscan-{tomllib.loads(manifest)['version']}-{variant}.zip"
     partial_path = path.with_suffix(".part")
     folder.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(
@@ -80,17 +107,61 @@ def host_platform() -> str:
     return _HOSTS.get(host) or sys.exit(f"There is no zip for {' '.join(host)}: give --platform.")
 
 
+def _parse_options() -> argparse.Namespace:
+    """Return the command line's options."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--platform",
+        choices=[*PLATFORMS, "all"],
+        help="default: this machine's; Linux for a distribution's Python; all for a repository",
+    )
+    parser.add_argument(
+        "--python",
+        choices=sorted(PYTHONS + DISTRIBUTION_PYTHONS),
+        help="the Python that a Linux distribution's Blender runs on. "
+        f"The default zip is for {' and '.join(PYTHONS)}",
+    )
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument("--out", type=Path, default=ROOT / "dist", metavar="FOLDER")
+    place.add_argument(
+        "--repository",
+        type=Path,
+        metavar="FOLDER",
+        help=f"write the zip for every platform and Python, and their {repository.INDEX_NAME}",
+    )
+    return parser.parse_args()
+
+
+def _zips_asked_for(options: argparse.Namespace) -> list[tuple[str, str | None]]:
+    """Return the platform and the Python of each zip that the command line asks for."""
+    chosen = options.platform
+    if chosen is None and options.python in DISTRIBUTION_PYTHONS:
+        chosen = "linux-x64"
+    elif chosen is None:
+        chosen = "all" if options.repository else host_platform()
+    targets = list(PLATFORMS) if chosen == "all" else [chosen]
+    zips = [(target, options.python) for target in targets]
+    if options.repository and options.python is None and "linux-x64" in targets:
+        zips += [("linux-x64", python) for python in DISTRIBUTION_PYTHONS]
+    return zips
+
+
 def main() -> None:
     """Build the zips that the command line asks for, and print their paths and sizes."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--platform", choices=[*PLATFORMS, "all"], help="default: this machine's")
-    parser.add_argument("--out", type=Path, default=ROOT / "dist", metavar="FOLDER")
-    options = parser.parse_args()
-    targets = PLATFORMS if options.platform == "all" else [options.platform or host_platform()]
-    for target in targets:
-        path = build(target, options.out)
+    options = _parse_options()
+    folder, built = options.repository or options.out, {}
+    index = options.repository and repository.read_index(folder)
+    for target, python in _zips_asked_for(options):
+        path = build(target, folder, python)
+        built[path] = _pythons_served(python)
         print(f"{path} ({path.stat().st_size / 1e6:.0f} MB)")
+    if index:
+        entries = [repository.index_entry(path, pythons) for path, pythons in built.items()]
+        print(repository.write_index(folder, index, entries))
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except OSError as error:
+        sys.exit(f"The build failed: {error}")

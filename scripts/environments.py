@@ -12,7 +12,7 @@ from pathlib import Path
 
 if sys.version_info < (3, 11):  # noqa: UP036 (an older Python must reach this message)
     sys.exit(
-        "Hitscan needs Python 3.11 or 3.13. Install one from python.org, and run this with it."
+        "Hitscan needs Python 3.11 or later. Install one from python.org, and run this with it."
     )
 
 import tomllib
@@ -51,13 +51,15 @@ def _stdout_of(*command: str | Path) -> str:
 def find_python(version: str) -> Path | None:
     """Return the path of a Python of a version such as "3.13", or None if there is none.
 
-    The running interpreter is tried first, then those on the PATH, and then pyenv's.
+    The running interpreter is tried first, then those on the PATH, then pyenv's, and then the one
+    that `.ci/run` may have installed.
     """
     if version == _THIS_PYTHON:
         return Path(sys.executable)
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"), "versions")
     candidates: list[list[str | Path]] = [[f"python{version}"], ["py", f"-{version}"]]
     candidates += [[path] for path in sorted(pyenv.glob(f"{version}.*/bin/python"))]
+    candidates += [[ROOT / ".envs" / f"python{version}" / "bin" / "python"]]
     found = (_stdout_of(*each, "-c", "import sys; print(sys.executable)") for each in candidates)
     return next((Path(path) for path in found if path), None)
 

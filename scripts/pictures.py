@@ -14,12 +14,11 @@ def main() -> None:
     """Play the scenarios, and save each screenshot, cropped to the viewport, in docs/images."""
     from PIL import Image
 
-    import build
-    from support.installed import Installation
+    from support.installed import Installation, build_for_blender
 
     results = {}
     with tempfile.TemporaryDirectory() as name:
-        blender = Installation(Path(name), build.build(build.host_platform(), Path(name)))
+        blender = Installation(Path(name), build_for_blender(Path(name)))
         blender.run("--command", "hitscan", "--compile")  # so no screenshot shows compiling
         for scenario in _SCENARIOS:
             results |= blender.play(environments.ROOT / "scripts" / "screenshots" / scenario)

@@ -5,7 +5,6 @@ It fails on a crash, on an exception anywhere, and on a stale hit. The log lists
 
 import argparse
 import json
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -16,22 +15,22 @@ from environments import ROOT
 
 def main() -> int:
     """Play one random run and print its summary. Return 1 if the run failed, or else 0."""
-    import build
-    from support.installed import SMALL_SCREEN, Installation
+    from support.installed import SMALL_SCREEN, Installation, build_for_blender
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--operators", type=int, default=2000, help="how many of Hitscan's to call")
+    parser.add_argument("--file", type=Path, help="a .blend file to run on, which is not changed")
     options = parser.parse_args(sys.argv[2:])
     log = ROOT / "build" / f"random_run_{options.seed}.log"
     with tempfile.TemporaryDirectory() as name:
-        blender = Installation(Path(name), build.build(build.host_platform(), Path(name)))
-        blender.cache = Path(os.environ.get("HITSCAN_CACHE_DIR", blender.cache))
+        blender = Installation(Path(name), build_for_blender(Path(name)))
         blender.time_limit = None
         print(f"The steps are in {log}", flush=True)
         scenario = ROOT / "tests" / "app" / "common" / "random_run_scenario.py"
         try:
-            arguments = str(options.seed), str(options.operators), log
+            arguments = [str(options.seed), str(options.operators), log]
+            arguments += [options.file.resolve()] if options.file else []
             results = blender.play(scenario, *arguments, screen=SMALL_SCREEN)
         except RuntimeError:
             print(*log.read_text().splitlines()[-30:], "It did not reach its end.", sep="\n")

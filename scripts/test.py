@@ -5,6 +5,7 @@ import os
 import sys
 
 import environments
+from blender import UNSTABLE_VARIABLE
 
 
 def main() -> int:
@@ -16,7 +17,14 @@ def main() -> int:
         "--bpy", choices=environments.BLENDERS, help="the Blender tests on this bpy"
     )
     choice.add_argument("--app", action="store_true", help="the zip and the wheel, once installed")
+    parser.add_argument(
+        "--unstable", action="store_true", help="with --app: in Debian unstable's Blender"
+    )
     options, others = parser.parse_known_args()
+    if options.unstable:
+        if not options.app:
+            parser.error("--unstable goes with --app")
+        os.environ[UNSTABLE_VARIABLE] = "1"
 
     if options.core:
         name, folders = "core", ["tests/core"]

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-import build
-from support.installed import Installation
+from support.installed import Installation, build_for_blender
 
 from .report import BenchmarkReport
 
@@ -14,7 +13,7 @@ from .report import BenchmarkReport
 def run(report: BenchmarkReport, _paths: list[Path | None]) -> None:
     """Install the zip, play `dragging_scenario.py`, and report the time for each mouse move."""
     with tempfile.TemporaryDirectory() as name:
-        archive = build.build(build.host_platform(), Path(name))
+        archive = build_for_blender(Path(name))
         results = Installation(Path(name), archive).play(
             Path(__file__).with_name("dragging_scenario.py")
         )

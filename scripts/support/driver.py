@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
+import gpu
 from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Vector
 
@@ -212,6 +213,7 @@ def main(folder: str, scenario: str, *arguments: str) -> None:
 
     def all_steps() -> Steps:
         yield from user.settle(10)
+        user.record["gpu_backend"] = gpu.platform.backend_type_get().lower()
         yield from runpy.run_path(scenario)["play"](user, *arguments)
 
     steps = all_steps()

@@ -13,7 +13,8 @@ from typing import Any
 
 from PIL import Image
 
-from blender import blender_command
+import build
+from blender import blender_command, blender_info
 from environments import ROOT
 
 SCREEN = 1600, 1000
@@ -44,14 +45,29 @@ def _read_screen_dump(path: Path) -> Image.Image:
     return Image.frombytes("RGB", size, content[start:], "raw", "BGRX", stride)
 
 
-class Installation:
-    """A Blender profile in `folder` with the zip `archive` installed, and its own kernel cache."""
+def build_for_blender(folder: Path) -> Path:
+    """Build the zip that suits the real Blender's Python into `folder`, and return its path."""
+    return build.build(build.host_platform(), folder, blender_info().python)
 
-    def __init__(self, folder: Path, archive: Path) -> None:
-        self.folder, self.cache = folder, folder / "cache"
+
+class Installation:
+    """A Blender profile in `folder`, with the zip `archive` installed unless that is None.
+
+    It keeps its kernels in the user's cache, as any Blender does.
+    """
+
+    def __init__(self, folder: Path, archive: Path | None) -> None:
+        self.folder = folder
         self.time_limit: float | None = 600
         """The seconds that each run of Blender may take, or None for no limit."""
+        self.gpu_backend = "opengl"
+        """The value of `--gpu-backend` with which `play` opens the window."""
         (folder / "profile").mkdir(parents=True, exist_ok=True)
+        if archive is not None:
+            self._install(archive)
+
+    def _install(self, archive: Path) -> None:
+        """Install and enable a zip, or raise RuntimeError with Blender's output."""
         process = self.run(
             "--command", "extension", "install-file", "-r", "user_default", "-e", archive
         )
@@ -67,7 +83,6 @@ class Installation:
         """
         settings = {name: value for name, value in os.environ.items() if "PYTHON" not in name}
         settings["BLENDER_USER_RESOURCES"] = str(self.folder / "profile")
-        settings["HITSCAN_CACHE_DIR"] = str(self.cache)
         return subprocess.run(
             [*blender_command(), *map(str, arguments)],
             env=settings | variables,
@@ -88,11 +103,13 @@ class Installation:
         """Play a scenario (see `driver.py`) in Blender's window, on a virtual screen.
 
         Return the scenario's record, to which are added each screenshot as an image under its name,
-        and Blender's output under "log". Raise RuntimeError if the scenario does not finish.
+        and Blender's output under "log". Raise RuntimeError if the scenario does not finish, or if
+        Blender fell back to another GPU backend.
         """
         with tempfile.TemporaryDirectory() as name, _virtual_screen(Path(name), screen) as display:
             folder = Path(name)
             process = self.run(
+                *("--gpu-backend", self.gpu_backend),
                 *("--enable-event-simulate", "--window-geometry", "0", "0", *map(str, screen)),
                 *(
                     "--python",
@@ -108,5 +125,8 @@ class Installation:
             log = process.stdout + process.stderr
             if process.returncode or not (folder / "record.json").exists():
                 raise RuntimeError(f"{scenario.name} did not reach its end:\n{log}")
+            record = json.loads((folder / "record.json").read_text())
+            if record.pop("gpu_backend") != self.gpu_backend:
+                raise RuntimeError(f"Blender could not draw with {self.gpu_backend}:\n{log}")
             pictures = {path.stem: _read_screen_dump(path) for path in folder.glob("*.xwd")}
-            return {**json.loads((folder / "record.json").read_text()), **pictures, "log": log}
+            return {**record, **pictures, "log": log}

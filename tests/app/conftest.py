@@ -1,17 +1,32 @@
+import copy
+
 import pytest
 
-import build
-from support.installed import Installation
+from blender import blender_info
+from support.installed import Installation, build_for_blender
+
+
+def pytest_generate_tests(metafunc):
+    if "window" in metafunc.fixturenames:
+        metafunc.parametrize("window", blender_info().gpu_backends, indirect=True, scope="session")
 
 
 @pytest.fixture(scope="session")
 def archive(tmp_path_factory):
-    return build.build(build.host_platform(), tmp_path_factory.mktemp("dist"))
+    return build_for_blender(tmp_path_factory.mktemp("dist"))
 
 
 @pytest.fixture(scope="session")
 def blender(archive, tmp_path_factory):
     return Installation(tmp_path_factory.mktemp("blender"), archive)
+
+
+@pytest.fixture(scope="session")
+def window(blender, request):
+    """The installation, once for each GPU backend that this Blender can draw with."""
+    on_backend = copy.copy(blender)
+    on_backend.gpu_backend = request.param
+    return on_backend
 
 
 @pytest.fixture(scope="session")

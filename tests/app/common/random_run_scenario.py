@@ -81,7 +81,7 @@ def compile_everything(user):
     yield from user.wait_for(lambda: module("ui.common.compiling").is_ready("everything"), 600)
 
 
-def play(user, seed, count, log):
+def play(user, seed, count, log, source=None):
     with Path(log).open("w") as file:
         os.dup2(file.fileno(), sys.stdout.fileno())
         os.dup2(file.fileno(), sys.stderr.fileno())
@@ -93,7 +93,7 @@ def play(user, seed, count, log):
     yield from compile_everything(user)
     yield from show_everything(user)
     with tempfile.TemporaryDirectory() as folder:
-        run = RandomRun(int(seed), Path(folder), Window(user))
+        run = RandomRun(int(seed), Path(folder), Window(user), source)
         yield from run.steps(int(count))
         yield from user.wait_for_rest()
     user.record["summary"] = run.summary

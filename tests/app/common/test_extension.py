@@ -1,43 +1,13 @@
-"""The zip, and the real Blender in background mode."""
+"""The installed zip, in the real Blender in background mode."""
 
 import json
-import os
-import tomllib
-import zipfile
 
 import pytest
 
-import build
-import hitscan
+from blender import blender_info
 from environments import ROOT
 
 DOWN = ("--from", "0", "0", "5", "--to", "0", "0", "-5")
-
-
-@pytest.mark.parametrize("target", build.PLATFORMS)
-def test_each_platforms_zip_is_valid(blender, target, tmp_path):
-    path = build.build(target, tmp_path)
-    done = blender.run("--command", "extension", "validate", path)
-    assert (done.returncode, "Success" in done.stdout) == (0, True)
-    with zipfile.ZipFile(path) as archive:
-        manifest = tomllib.loads(archive.read("blender_manifest.toml").decode())
-        assert {
-            "__init__.py",
-            "formats/export/HitscanColliders.cs",
-            *(each[2:] for each in manifest["wheels"]),
-        } <= set(archive.namelist())
-    wheels = sorted(
-        tuple(each.removeprefix("./wheels/").split("-")[0:3:2]) for each in manifest["wheels"]
-    )
-    for_every_python = [("coacd", "cp39"), ("filelock", "py3")]
-    for_each_python = [
-        (name, python)
-        for name in ("chardet", "llvmlite", "manifold3d", "numba")
-        for python in ("cp311", "cp313")
-    ]
-    assert wheels == sorted(for_every_python + for_each_python)
-    assert (manifest["platforms"], manifest["version"]) == ([target], hitscan.__version__)
-    path.unlink()
 
 
 def test_the_commands(blender, level, tmp_path):
@@ -71,7 +41,7 @@ def test_export(blender, level, engine, names, tmp_path):
         "--command", "hitscan", "export", level, "--engine", engine, "--out", tmp_path, "--json"
     )
     document, written = json.loads(done.stdout), sorted(each.name for each in tmp_path.rglob("*.*"))
-    if engine == "usd" and not os.environ.get("BLENDER"):  # Debian's
+    if engine == "usd" and not blender_info().has_usd:
         assert (done.returncode, written, "built without USD" in document["error"]) == (2, [], True)
     else:
         assert (done.returncode, written, document["failed"]) == (0, names, [])

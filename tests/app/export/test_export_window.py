@@ -3,8 +3,8 @@
 from pathlib import Path
 
 
-def test_an_export_leaves_the_window_as_it_was(blender, tmp_path):
-    record = blender.play(Path(__file__).with_name("exporting_scenario.py"), tmp_path)
+def test_an_export_leaves_the_window_as_it_was(window, tmp_path):
+    record = window.play(Path(__file__).with_name("exporting_scenario.py"), tmp_path)
     before = record["before"]
     assert (before["mode"], before["view"], before["objects"]["Cube"]) == (
         "EDIT",

@@ -1,6 +1,7 @@
 """The lighting previews, and a bake that is cancelled and one that is undone."""
 
 import sys
+from unittest import mock
 
 import bpy
 
@@ -19,6 +20,16 @@ def press(user, button):
         return [*getattr(bpy.ops.hitscan, button)("INVOKE_DEFAULT", True)]
 
 
+def as_on_metal(user):
+    """Draw as Blender 4.2 must on a Mac, with a shader that does not set the depth."""
+    overlay = sys.modules["bl_ext.user_default.hitscan.ui.lighting.overlay"]
+    with mock.patch.object(overlay, "can_test_depth", return_value=False):
+        overlay.clear_cache()
+        bpy.context.scene.hitscan.lighting.preview = "TRACED"
+        yield from shot(user, "no depth")
+        overlay.clear_cache()
+
+
 def play(user):
     stored, lamp = bpy.context.scene.hitscan.lighting, bpy.data.objects["Light"]
     with user.in_viewport():
@@ -34,6 +45,7 @@ def play(user):
     for mode in ("MAPPED", "CASCADES", "TRACED", "DIFFERENCE", "PROBES"):
         stored.preview = mode
         yield from shot(user, mode)
+    yield from as_on_metal(user)
     stored.preview, stored.bias, stored.normal_bias = "DIFFERENCE", 0, 0
     stored.sun_size, stored.pcf_radius = 256, 0
     yield from shot(user, "acne")

@@ -7,8 +7,8 @@ import pytest
 
 
 @pytest.fixture(scope="module")
-def seen(blender):
-    record = blender.play(Path(__file__).with_name("lighting_scenario.py"))
+def seen(window):
+    record = window.play(Path(__file__).with_name("lighting_scenario.py"))
     assert "Traceback" not in record["log"]
     return record
 
@@ -18,7 +18,7 @@ def around(seen, picture, place, reach=3):
     return pixels[y - reach : y + reach, x - reach : x + reach].reshape(-1, 3)
 
 
-@pytest.mark.parametrize("mode", ["MAPPED", "TRACED"])
+@pytest.mark.parametrize("mode", ["MAPPED", "TRACED", "no depth"])
 def test_the_cube_s_shadow_is_where_it_should_be(seen, mode):
     assert around(seen, mode, "lit").min() > around(seen, mode, "shadowed").max() + 60
 

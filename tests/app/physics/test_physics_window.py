@@ -7,8 +7,8 @@ import pytest
 
 
 @pytest.fixture(scope="module")
-def seen(blender):
-    record = blender.play(Path(__file__).with_name("dropping_scenario.py"))
+def seen(window):
+    record = window.play(Path(__file__).with_name("dropping_scenario.py"))
     assert "Traceback" not in record["log"]
     return record
 

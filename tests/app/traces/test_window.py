@@ -19,8 +19,8 @@ def pixels_near(picture, colour):
 
 
 @pytest.fixture(scope="module")
-def seen(blender, tmp_path_factory):
-    return blender.play(
+def seen(window, tmp_path_factory):
+    return window.play(
         SCENARIOS / "picking_scenario.py", HITSCAN_CACHE_DIR=str(tmp_path_factory.mktemp("cache"))
     )
 
@@ -76,8 +76,8 @@ def test_the_tree_is_drawn_until_the_extension_is_disabled(seen):
 
 
 @pytest.fixture(scope="module")
-def traced(blender):
-    return blender.play(SCENARIOS / "tracing_scenario.py")
+def traced(window):
+    return window.play(SCENARIOS / "tracing_scenario.py")
 
 
 def test_every_panel_and_overlay_draws_without_an_error(traced):
