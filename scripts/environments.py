@@ -70,7 +70,7 @@ def default_bpy_version() -> str | None:
     return next((each for each in choices if find_python(BLENDERS[each][0])), None)
 
 
-def _requirements(name: str) -> tuple[str, list[str]]:
+def requirements_of(name: str) -> tuple[str, list[str]]:
     """Return the Python version and the pip requirements of the environment called `name`."""
     groups, library = PROJECT["dependency-groups"], PROJECT["project"]["dependencies"]
     if name == "lint":
@@ -116,7 +116,7 @@ def ensure_environment(name: str) -> Path:
 
     `name` is "core", "lint" or a bpy version such as "4.5".
     """
-    version, requirements = _requirements(name)
+    version, requirements = requirements_of(name)
     folder = ROOT / ".envs" / name
     stamp, stamp_text = (
         folder / "requirements.txt",

@@ -3,9 +3,12 @@
 import itertools
 
 import numpy as np
-import rapier3d as rapier
 
 from .sweeps import RoundedBox, first_contact
+from .systems import IS_WINE
+
+if not IS_WINE:  # Wine 8 lacks bcryptprimitives.dll, which Rust's programs need
+    import rapier3d as rapier
 
 SLACK = 1e-3
 """The metres by which the capsule's radius is reduced, to allow for Rapier's float32."""
@@ -41,7 +44,10 @@ def collisions(vertices, triangles, player, path):
     """Return how many segments of `path` both Rapier and the slow reference find blocked.
 
     Rapier alone is not enough, because it may report a hit on a wall that is 3 mm away.
+    Under Wine, the reference judges every segment by itself.
     """
     solid, corners = RoundedBox.capsule(player.radius, player.height / 2), vertices[triangles]
-    segments = blocked_segments(vertices, triangles, player, path)
+    segments = (
+        itertools.pairwise(path) if IS_WINE else blocked_segments(vertices, triangles, player, path)
+    )
     return sum(first_contact(solid, *segment, corners) <= 1 for segment in segments)

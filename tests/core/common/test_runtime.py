@@ -17,6 +17,7 @@ from hitscan.core.colliders.placement import place_colliders
 from hitscan.core.geometry.vectors import dot
 from hitscan.core.runtime import cache
 from hitscan.core.runtime.compiler import EVERYTHING, kernels_of
+from reference.systems import needs_full_disk
 
 USE_A_KERNEL = """
 from hitscan.core import Ray, ray_vs_triangle
@@ -102,6 +103,7 @@ def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path):
     assert compiles(tmp_path / "file" / "cache")
 
 
+@needs_full_disk
 def test_a_full_disk_costs_only_time_and_leaves_nothing(tmp_path):
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
     assert python(full + USE_A_KERNEL, tmp_path).stdout == "2.0\n"
