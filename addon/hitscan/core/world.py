@@ -1,6 +1,5 @@
 """`World`: the one object that a script holds, with the bodies, the queries and the physics."""
 
-import itertools
 import numbers
 import warnings
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from ..errors import InputError, SkippedGeometryWarning, did_you_mean
 from ..stock import DEFAULT_PROFILE
 from ..wording import format_count
 from .bvh.pairs import find_overlapping_pairs
-from .colliders.body import NO_ITEM, Body
+from .colliders.body import NO_ITEM, Body, place_welded, unweld
 from .colliders.channels import CollisionSettings, Profile
 from .colliders.motion import MOTION_TYPES, MotionType, as_mass, override_material
 from .colliders.parts import Complexity, make_parts
@@ -28,6 +27,7 @@ from .runtime.arrays import Array
 from .runtime.counters import Counters
 from .traces.runner import QueryRunner
 from .traces.world_queries import WorldQueries
+from .transactions import atomic
 
 
 class World(WorldQueries, WorldDynamics):
@@ -51,7 +51,7 @@ class World(WorldQueries, WorldDynamics):
         collision = as_instance(collision or CollisionSettings(), CollisionSettings, "collision")
         self._store = ColliderStore(collision)
         self._bodies: dict[int, Body] = {}
-        self._ids = itertools.count()
+        self._gate, self._next_id = self._store.gate, 0
         self._runner = QueryRunner(self._store, self._bodies)
         self.match_unreal = match_unreal
         self.gravity, self.physics = gravity, physics or PhysicsConfig()
@@ -110,8 +110,9 @@ class World(WorldQueries, WorldDynamics):
         motion = as_choice(
             motion or ("dynamic" if mass or density else "static"), MOTION_TYPES, "motion"
         )
-        with self._store.gate.writing():
-            body_id, chosen = next(self._ids), self.collision.profile(profile)
+
+        def add_body() -> Body:
+            [body_id], chosen = self._take_ids(1), self.collision.profile(profile)
             parts = make_parts(simple, meshes, complexity, bool(double_sided))
             body = Body(
                 self._store,
@@ -127,6 +128,9 @@ class World(WorldQueries, WorldDynamics):
             self._bodies[body.id] = body
             if mass or motion != "static":
                 body.mass, body.motion = mass, motion
+            return body
+
+        body = self._gate.change(add_body)
         if self._warn and (warning := body.warning):
             warnings.warn(warning, SkippedGeometryWarning, stacklevel=2)
         return body
@@ -157,9 +161,9 @@ class World(WorldQueries, WorldDynamics):
         simple, meshes = as_placed(shapes, "shapes"), as_placed(complex, "complex")
         parts = make_parts(simple, meshes, complexity, bool(double_sided))
         material, store = as_material(material) or DEFAULT_MATERIAL, self._store
-        with store.gate.writing():
-            chosen = self.collision.profile(profile)
-            ids = [*itertools.islice(self._ids, len(poses))]
+
+        def add_bodies() -> list[Body]:
+            ids, chosen = self._take_ids(len(poses)), self.collision.profile(profile)
             slots = store.add_many(ids, item_numbers, chosen.row, poses, parts)
             bodies = [
                 Body(
@@ -176,39 +180,64 @@ class World(WorldQueries, WorldDynamics):
                 for body_id, slot, item in zip(ids, slots, item_numbers.tolist(), strict=True)
             ]
             self._bodies.update(zip(ids, bodies, strict=True))
+            return bodies
+
+        bodies = self._gate.change(add_bodies)
         for warning in dict.fromkeys(each.warning for each in bodies) if self._warn else ():
             if warning:
                 warnings.warn(warning, SkippedGeometryWarning, stacklevel=2)
         return bodies
 
+    def _take_ids(self, count: int) -> list[int]:
+        """Return the ids of `count` new bodies. An undo takes those bodies out of `_bodies`."""
+        ids = [*range(self._next_id, self._next_id + count)]
+        self._gate.on_undo(self._return_ids, ids)
+        self._next_id += count
+        return ids
+
+    def _return_ids(self, ids: list[int]) -> None:
+        for body_id in reversed(ids):
+            self._bodies.pop(body_id, None)
+            self._next_id = body_id
+
+    @atomic
     def move(self, bodies: Sequence[Body], matrices: Numbers) -> None:
         """Give each of many bodies a matrix, far faster than setting them one by one."""
         bodies, poses = as_instances(bodies, Body, "bodies"), as_matrices(matrices)
         if len(poses) != len(bodies):
             raise InputError(f"there are {len(bodies):,} bodies but {len(poses):,} matrices")
-        with self._store.gate.writing():
-            for body in bodies:
-                self._require_member(body)
-            if any(body._welded or body._welded_to for body in bodies):
-                for body, pose in zip(bodies, poses, strict=True):
-                    body.matrix = pose
-            else:
-                self._store.move_many(np.array([body._slot for body in bodies], int), poses)
+        for body in bodies:
+            self._require_member(body)
+        if any(body._welded or body._welded_to for body in bodies):
+            roots = dict.fromkeys(body.root for body in bodies)
+            placed = place_welded(roots, dict(zip(bodies, poses, strict=True)))
+            bodies, poses = [*placed], np.array([*placed.values()])
+        self._store.move_many(np.array([body._slot for body in bodies], int), poses)
 
     def _require_member(self, body: Body) -> None:
         if not isinstance(body, Body) or self._bodies.get(body._id) is not body:
             raise InputError(f"{body!r} is not a body of this world")
 
+    @atomic
     def remove(self, *bodies: Body) -> None:
         """Remove one body or several from the world. Earlier hits on them keep their values."""
-        with self._store.gate.writing():
-            for body in bodies:
-                self._require_member(body)
-            removed = dict.fromkeys(bodies)
-            last_matrices = self._store.remove([body._slot for body in removed])
-            for body, matrix in zip(removed, last_matrices, strict=True):
-                body._mark_removed(matrix)
-                del self._bodies[body._id]
+        for body in bodies:
+            self._require_member(body)
+        removed = dict.fromkeys(bodies)
+        welded = [body for body in removed if body._welded_to or body._welded]
+        unweld(dict.fromkeys(each for body in welded for each in (body, *body._welded)))
+        last_matrices = self._store.remove([body._slot for body in removed])
+        self._gate.on_undo(self._put_back, [*removed])
+        for body, matrix in zip(removed, last_matrices, strict=True):
+            body._last_matrix = matrix
+            del self._bodies[body._id]
+
+    def _put_back(self, removed: list[Body]) -> None:
+        """Undo the removal of bodies from `_bodies`, which is in order of id."""
+        for body in removed:
+            body._last_matrix, self._bodies[body._id] = None, body
+        for body_id in sorted(self._bodies):
+            self._bodies[body_id] = self._bodies.pop(body_id)
 
     @property
     def bodies(self) -> tuple[Body, ...]:
@@ -232,37 +261,44 @@ class World(WorldQueries, WorldDynamics):
     def snapshot(self) -> "World":
         """Return a new world with copies of the bodies as they stand, under the same ids.
 
-        Later changes to this world's bodies do not reach it. It shares the shapes and the profiles.
-        Its bodies are static, and none is welded.
+        Later changes to this world, to its collision settings or to its voxel grids do not reach
+        it. Its bodies are static, and none is welded.
         """
-        copy = World(collision=self.collision, match_unreal=self.match_unreal, warn=False)
-        with self._store.gate.turnstile:
+        with self._gate.turnstile:
+            collision = self.collision._snapshot()
+            copy = World(collision=collision, match_unreal=self.match_unreal, warn=False)
             for body in self._bodies.values():
-                copy._bodies[body.id] = Body(
-                    copy._store,
-                    body.id,
-                    copy._store.add(body.id, body.item, body.profile.row, body.matrix, body.parts),
-                    name=body.name,
-                    item=body.item,
-                    parts=body.parts,
-                    simple_count=len(body.shapes),
-                    profile=body.profile,
-                    material=body.material,
-                )
-        copy._ids = itertools.count(max(copy._bodies, default=-1) + 1)
+                copy._add_copy(body)
         return copy
+
+    @atomic
+    def _add_copy(self, body: Body) -> None:
+        """Add a static copy of another world's body, whose id is above all of this world's."""
+        parts, row = tuple(part.snapshot() for part in body.parts), body.profile.row
+        self._bodies[body.id] = Body(
+            self._store,
+            body.id,
+            self._store.add(body.id, body.item, row, body.matrix, parts),
+            name=body.name,
+            item=body.item,
+            parts=parts,
+            simple_count=body._simple_count,
+            profile=self.collision.rows[row],
+            material=body.material,
+        )
+        self._next_id = body.id + 1
 
     def refit(self) -> None:
         """Bring the top-level BVH up to date at once, which the next query would otherwise do.
 
         Moves refit the BVH. It is rebuilt when they have degraded it, and when bodies come or go.
         """
-        with self._store.gate.turnstile:
+        with self._gate.turnstile:
             self._runner.prepare()
 
     def query_pairs(self) -> list[tuple[Body, Body]]:
         """Return each pair of bodies that have shapes whose axis-aligned boxes touch, by id."""
-        with self._store.gate.reading(self._runner.prepare) as (world, bodies):
+        with self._gate.reading(self._runner.prepare) as (world, bodies):
             slots = world.colliders["body"][find_overlapping_pairs(world.nodes, world.order)]
             ids = np.unique(np.sort(world.bodies["root_id"][slots], axis=1), axis=0)
         return [(bodies[a], bodies[b]) for a, b in ids.tolist() if a != b]
@@ -275,7 +311,7 @@ class World(WorldQueries, WorldDynamics):
 
     def tree_statistics(self) -> TreeStatistics:
         """Return the counts, depth and memory of the world's BVHs."""
-        with self._store.gate.reading(self._runner.prepare) as (world, bodies):
+        with self._gate.reading(self._runner.prepare) as (world, bodies):
             return tree_statistics(world, bodies, self._store.nbytes)
 
     def tree_boxes(self, depth: int, limit: int = 100_000) -> Array:
@@ -285,7 +321,7 @@ class World(WorldQueries, WorldDynamics):
         """
         if not all(isinstance(each, numbers.Integral) and each >= 0 for each in (depth, limit)):
             raise InputError(f"depth and limit must be whole numbers, not {depth!r} and {limit!r}")
-        with self._store.gate.reading(self._runner.prepare) as (world, bodies):
+        with self._gate.reading(self._runner.prepare) as (world, bodies):
             return tree_boxes(world, bodies, depth, limit)
 
     def __reduce__(self) -> NoReturn:

@@ -1,5 +1,6 @@
 """`Body`: the handle by which a script reads and changes one object in a world."""
 
+from collections.abc import Collection, Iterable, Mapping
 from typing import NoReturn
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..geometry.shape import PlacedShape
 from ..geometry.surface import PhysicalMaterial
 from ..geometry.transforms import polar_decompose, quaternion_from_matrix, rotation_matrix
 from ..runtime.arrays import Array, frozen
+from ..transactions import atomic
 from .channels import Profile
 from .motion import BodyDynamics
 from .parts import BodyPart
@@ -119,28 +121,17 @@ class Body(BodyDynamics):
             return frozen(matrix.copy())
 
     @matrix.setter
+    @atomic
     def matrix(self, matrix: Numbers) -> None:
         checked = as_matrix(matrix)
-        with self._store.gate.writing():
-            self._require_in_world()
-            if self._welded_to is not None:
-                self._welded_to._welded[self] = self._welded_to._relative_matrix(checked)
-            for body, placed in self._member_matrices(checked):
-                self._store.move(body._slot, placed)
+        self._require_in_world()
+        for body, placed in place_welded([self], {self: checked}).items():
+            self._store.move(body._slot, placed)
 
-    def _relative_matrix(self, matrix: Array) -> Array:
-        """Return a world matrix expressed in this body's space."""
-        relative: Array = np.linalg.pinv(self.matrix) @ matrix
-        return relative
-
-    def _member_matrices(self, matrix: Array) -> list[tuple["Body", Array]]:
-        """Return this body and all that are welded into it, each with its world matrix if this body
-        had `matrix`.
-        """
-        members = [(self, matrix)]
-        for body, placed in members:  # it grows as it is read
-            members += [(child, placed @ relative) for child, relative in body._welded.items()]
-        return members
+    def _set_weld_offset(self, parent: "Body", parent_matrix: Array, matrix: Array) -> None:
+        """Record where this body is within `parent`, given the world matrix of each."""
+        self._gate.keep_item(parent._welded, self)
+        parent._welded[self] = np.linalg.pinv(parent_matrix) @ matrix
 
     @property
     def members(self) -> list["Body"]:
@@ -160,27 +151,31 @@ class Body(BodyDynamics):
         return self._welded_to
 
     @welded_to.setter
+    @atomic
     def welded_to(self, parent: "Body | None") -> None:
-        with self._store.gate.writing():
-            self._require_in_world()
-            if parent is not None:
-                if not isinstance(parent, Body) or parent._store is not self._store:
-                    raise InputError(f"{parent!r} is not a body of the world of '{self.name}'")
-                parent._require_in_world()
-                if parent in self.members:
-                    raise InputError(f"'{self.name}' cannot be welded into its own '{parent.name}'")
-            if self._welded_to is not None:
-                del self._welded_to._welded[self]
-            for body in (self.root, parent.root if parent else self):
-                self._store.invalidate_fixtures(body._slot)
-            self._welded_to = parent
-            if parent is not None:
-                parent._welded[self] = parent._relative_matrix(self.matrix)
-            roots = self._store.bodies["root_id"]
-            root, members = parent.root if parent else self, self.members
-            roots[[each._slot for each in members]] = root._id
-            for each in members:
-                each._root = None if each is root else root
+        self._require_in_world()
+        if parent is None:
+            unweld([self])
+            return
+        if not isinstance(parent, Body) or parent._store is not self._store:
+            raise InputError(f"{parent!r} is not a body of the world of '{self.name}'")
+        parent._require_in_world()
+        if parent.root is self.root and parent in self.members:
+            raise InputError(f"'{self.name}' cannot be welded into its own '{parent.name}'")
+        self._store.invalidate_fixtures(self.root._slot, parent.root._slot)
+        _detach([self])
+        self._welded_to = parent
+        self._set_weld_offset(parent, parent.matrix, self.matrix)
+        self._set_root(parent.root)
+
+    def _set_root(self, root: "Body") -> None:
+        """Make `root` the root of this body and of all that are welded into it."""
+        members = self.members
+        slots, roots = np.array([each._slot for each in members]), self._store.bodies["root_id"]
+        self._gate.on_undo(roots.__setitem__, slots, self.root._id)
+        self._gate.on_undo(_point_to_root, members, self.root)
+        roots[slots] = root._id
+        _point_to_root(members, root)
 
     @property
     def profile(self) -> Profile:
@@ -188,12 +183,14 @@ class Body(BodyDynamics):
         return self._profile
 
     @profile.setter
+    @atomic
     def profile(self, profile: str | Profile) -> None:
-        with self._store.gate.writing():
-            self._require_in_world()
-            self._profile = self._store.collision.profile(profile)
-            self._store.bodies["profile"][self._slot] = self._profile.row
-            self._store.invalidate_fixtures(self._slot)
+        self._require_in_world()
+        self._gate.keep(self, "_profile")
+        self._gate.keep_rows(self._store.bodies, self._slot)
+        self._profile = self._store.collision.profile(profile)
+        self._store.bodies["profile"][self._slot] = self._profile.row
+        self._store.invalidate_fixtures(self._slot)
 
     @property
     def position(self) -> Array:
@@ -201,11 +198,11 @@ class Body(BodyDynamics):
         return self.matrix[:3, 3]
 
     @position.setter
+    @atomic
     def position(self, position: Numbers) -> None:
-        with self._store.gate.turnstile:
-            matrix = self.matrix.copy()
-            matrix[:3, 3] = as_vector(position, "position")
-            self.matrix = matrix
+        matrix = self.matrix.copy()
+        matrix[:3, 3] = as_vector(position, "position")
+        self.matrix = matrix
 
     @property
     def rotation(self) -> Array:
@@ -213,21 +210,15 @@ class Body(BodyDynamics):
         return frozen(quaternion_from_matrix(polar_decompose(self.matrix[:3, :3])[0]))
 
     @rotation.setter
+    @atomic
     def rotation(self, rotation: Numbers) -> None:
-        with self._store.gate.turnstile:
-            matrix = self.matrix.copy()
-            matrix[:3, :3] = rotation_matrix(rotation) @ polar_decompose(matrix[:3, :3])[1]
-            self.matrix = matrix
+        matrix = self.matrix.copy()
+        matrix[:3, :3] = rotation_matrix(rotation) @ polar_decompose(matrix[:3, :3])[1]
+        self.matrix = matrix
 
     def _require_in_world(self) -> None:
         if self._last_matrix is not None:
             raise InputError(f"'{self.name}' has been removed from its world")
-
-    def _mark_removed(self, matrix: Array) -> None:
-        """Undo the body's welds as it leaves its world, and keep `matrix` as its final matrix."""
-        for body in (self, *self._welded) if self._welded_to or self._welded else ():
-            body.welded_to = None
-        self._last_matrix = matrix
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(
@@ -237,3 +228,48 @@ class Body(BodyDynamics):
 
     def __repr__(self) -> str:
         return f"<Body {self._id} {self.name!r}>"
+
+
+def _point_to_root(members: list[Body], root: Body) -> None:
+    for each in members:
+        each._root = None if each is root else root
+
+
+def _detach(bodies: Iterable[Body]) -> None:
+    """Take each of `bodies` out of the body that it is welded into, and leave the roots alone."""
+    copied = set()
+    for body in bodies:
+        body._gate.keep(body, "_welded_to")
+        if (parent := body._welded_to) is not None:
+            if parent not in copied:  # an undo must bring back the order of the welds too
+                copied.add(parent)
+                body._gate.keep(parent, "_welded")
+                parent._welded = parent._welded.copy()
+            del parent._welded[body]
+            body._welded_to = None
+
+
+def unweld(bodies: Collection[Body]) -> None:
+    """Make each of some distinct bodies a root, which keeps the others that are welded into it."""
+    _detach(bodies)
+    for body in bodies:
+        body._store.invalidate_fixtures(body.root._slot, body._slot)
+        body._set_root(body)
+
+
+def place_welded(tops: Iterable[Body], given: Mapping[Body, Array]) -> dict[Body, Array]:
+    """Return the new matrix of each body that moves when some are `given` matrices.
+
+    Each of those must be among `tops` or welded into one of them. Its weld takes the new offset.
+    """
+    placed, members = {}, list(tops)
+    for body in members:  # it grows as it is read
+        members += body._welded
+        parent = body._welded_to
+        if body in given:
+            placed[body] = given[body]
+            if parent is not None:
+                body._set_weld_offset(parent, placed.get(parent, parent.matrix), given[body])
+        elif parent is not None and parent in placed:
+            placed[body] = placed[parent] @ parent._welded[body]
+    return placed

@@ -4,6 +4,7 @@ Names ignore letter case. A profile refers to a channel object, not to its name 
 renaming or removing one channel never changes what another means.
 """
 
+import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -12,6 +13,7 @@ from ... import stock
 from ...errors import InputError, did_you_mean
 from ...stock import Enabled, Response
 from ..geometry.inputs import as_choice, as_instance
+from ..transactions import Gate, atomic
 
 
 @dataclass(eq=False)
@@ -65,7 +67,8 @@ def _name_key(name: str) -> str:
 class _NameRegistry(Generic[N]):
     """The channels or the profiles by name, with the former names that redirect to them."""
 
-    def __init__(self, noun: str, stock_names: Iterable[str]) -> None:
+    def __init__(self, noun: str, stock_names: Iterable[str], gate: Gate) -> None:
+        self._gate = gate
         self.entries: dict[str, N] = {}
         self.redirects: dict[str, N] = {}
         self._noun, self._stock_names = noun, set(stock_names)
@@ -97,17 +100,31 @@ class _NameRegistry(Generic[N]):
             raise InputError(f"the stock {self._noun} '{found.name}' cannot be renamed or removed")
         return found
 
+    def add(self, key: str, entry: N) -> None:
+        """Add an entry under a key from `unused_key`."""
+        self._gate.keep_item(self.entries, key)
+        self.entries[key] = entry
+
+    def redirect(self, old_name: str, entry: N) -> None:
+        """Make a former name find `entry`."""
+        self._gate.keep_item(self.redirects, _name_key(old_name))
+        self.redirects[_name_key(old_name)] = entry
+
     def rename(self, name: str, new_name: str) -> None:
         """Rename one of the user's entries, which keeps its position in the order."""
         found = self.find_custom(name)
         if found.name.casefold() != str(new_name).casefold():
             self.unused_key(new_name)
+        self._gate.keep(self, "entries")
+        self._gate.keep(found, "name")
         found.name = new_name
         self.entries = {each.name.casefold(): each for each in self.entries.values()}
 
     def remove(self, name: str) -> N:
         """Remove one of the user's entries and the redirects to it, and return the entry."""
-        found = self.entries.pop(self.find_custom(name).name.casefold())
+        found = self.find_custom(name)
+        self._gate.keep(self, "entries", "redirects")
+        self.entries = {key: each for key, each in self.entries.items() if each is not found}
         self.redirects = {old: each for old, each in self.redirects.items() if each is not found}
         return found
 
@@ -120,8 +137,15 @@ class CollisionSettings:
         """A counter that goes up with every change to the settings."""
         self.rows: list[Profile] = []
         """Every profile ever made here, named or not, since a body may still have it."""
-        self._channels: _NameRegistry[Channel] = _NameRegistry("channel", stock.CHANNELS)
-        self._profiles: _NameRegistry[Profile] = _NameRegistry("profile", stock.PROFILES)
+        self._original_rows: list[Profile] = []
+        """In a snapshot of other settings: their profiles, which stand for the copies of them."""
+        self._gate = gate = Gate()
+        self._channels = _NameRegistry[Channel]("channel", stock.CHANNELS, gate)
+        self._profiles = _NameRegistry[Profile]("profile", stock.PROFILES, gate)
+        self._add_stock_entries()
+
+    @atomic
+    def _add_stock_entries(self) -> None:
         for name in stock.CHANNELS:
             self.add_channel(name, is_object_type=name in stock.OBJECT_TYPES)
         for name, (enabled, object_type, responses) in stock.PROFILES.items():
@@ -130,6 +154,15 @@ class CollisionSettings:
             self.redirect_channel(old, new)
         for old, new in stock.PROFILE_REDIRECTS.items():
             self.redirect_profile(old, new)
+
+    def _count_change(self) -> None:
+        self._gate.keep(self, "version")
+        self.version += 1
+
+    def _snapshot(self) -> "CollisionSettings":
+        """Return a copy that later changes do not reach. It accepts these settings' profiles."""
+        with self._gate.turnstile:
+            return copy.deepcopy(self, {id(self._original_rows): [*self.rows]})
 
     @property
     def channels(self) -> tuple[Channel, ...]:
@@ -157,10 +190,12 @@ class CollisionSettings:
         """Return the profile with a name; or, given a `Profile`, check that it belongs here."""
         if not isinstance(profile, Profile):
             return self._profiles.find(profile)
-        if self.rows[profile.row : profile.row + 1] != [profile]:
+        row = slice(profile.row, profile.row + 1)
+        if [profile] not in (self.rows[row], self._original_rows[row]):
             raise InputError(f"the profile '{profile.name}' belongs to other collision settings")
-        return profile
+        return self.rows[profile.row]
 
+    @atomic
     def add_channel(
         self, name: str, *, is_object_type: bool = False, default: Response = "block"
     ) -> Channel:
@@ -172,29 +207,34 @@ class CollisionSettings:
         if len(self._channels.entries) >= stock.MAX_CHANNELS:
             raise InputError(f"'{name}' is one channel too many: the limit is {stock.MAX_CHANNELS}")
         channel = Channel(name, is_object_type, as_choice(default, stock.RESPONSES, "response"))
-        self._channels.entries[key] = channel
-        self.version += 1
+        self._channels.add(key, channel)
+        self._count_change()
         return channel
 
+    @atomic
     def rename_channel(self, name: str, new_name: str) -> None:
         """Rename one of the user's channels. Every profile keeps its response to it."""
         self._channels.rename(name, new_name)
-        self.version += 1
+        self._count_change()
 
+    @atomic
     def remove_channel(self, name: str) -> None:
         """Remove one of the user's channels. Profiles of that object type become WorldStatic."""
         channel = self._channels.remove(name)
         for profile in self.rows:
-            profile.responses.pop(channel, None)
+            self._gate.keep(profile, "responses", "object_type")
+            profile.responses = {k: v for k, v in profile.responses.items() if k is not channel}
             if profile.object_type is channel:
                 profile.object_type = self.channel("WorldStatic")
-        self.version += 1
+        self._count_change()
 
+    @atomic
     def redirect_channel(self, old_name: str, name: str) -> None:
         """Redirect `old_name` to the channel `name`, while no channel has the old name."""
-        self._channels.redirects[_name_key(old_name)] = self.channel(name)
-        self.version += 1
+        self._channels.redirect(old_name, self.channel(name))
+        self._count_change()
 
+    @atomic
     def custom_profile(
         self,
         *,
@@ -208,10 +248,12 @@ class CollisionSettings:
         profile = Profile(
             "Custom", *self._validate_profile(enabled, object_type, responses), len(self.rows)
         )
+        self._gate.keep_tail(self.rows)
         self.rows.append(profile)
-        self.version += 1
+        self._count_change()
         return profile
 
+    @atomic
     def set_profile(
         self,
         name: str,
@@ -225,36 +267,46 @@ class CollisionSettings:
         profile = self._profiles.entries.get(str(name).casefold())
         if profile is None:
             key = self._profiles.unused_key(name)
-            profile = self._profiles.entries[key] = self.custom_profile()
+            profile = self.custom_profile()
             profile.name = name
+            self._profiles.add(key, profile)
+        self._gate.keep(profile, "enabled", "object_type", "responses")
         profile.enabled, profile.object_type, profile.responses = checked
-        self.version += 1
+        self._count_change()
         return profile
 
     def response(self, profile: str | Profile, channel: str) -> Response:
         """Return a profile's response to the named channel: "ignore", "overlap" or "block"."""
         return self.profile(profile).response_to(self.channel(channel))
 
+    @atomic
     def set_response(self, profile: str | Profile, channel: str, response: Response) -> None:
         """Set a profile's response to the named channel."""
         chosen = as_choice(response, stock.RESPONSES, "response")
-        self.profile(profile).responses[self.channel(channel)] = chosen
-        self.version += 1
+        responses, key = self.profile(profile).responses, self.channel(channel)
+        self._gate.keep_item(responses, key)
+        responses[key] = chosen
+        self._count_change()
 
+    @atomic
     def rename_profile(self, name: str, new_name: str) -> None:
         """Rename one of the user's profiles."""
         self._profiles.rename(name, new_name)
-        self.version += 1
+        self._count_change()
 
+    @atomic
     def remove_profile(self, name: str) -> None:
         """Remove one of the user's profiles from the list. Its bodies keep it as a custom one."""
-        self._profiles.remove(name).name = "Custom"
-        self.version += 1
+        profile = self._profiles.remove(name)
+        self._gate.keep(profile, "name")
+        profile.name = "Custom"
+        self._count_change()
 
+    @atomic
     def redirect_profile(self, old_name: str, name: str) -> None:
         """Redirect `old_name` to the profile `name`, while no profile has the old name."""
-        self._profiles.redirects[_name_key(old_name)] = self.profile(name)
-        self.version += 1
+        self._profiles.redirect(old_name, self.profile(name))
+        self._count_change()
 
     def _validate_profile(
         self, enabled: Enabled, object_type: str, responses: Mapping[str, Response] | None

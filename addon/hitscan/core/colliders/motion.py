@@ -14,6 +14,7 @@ from ..geometry.surface import PhysicalMaterial, as_material
 from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array, frozen
 from ..settings import MASS_RANGE, MAX_SPEED, PULL_SPRING
+from ..transactions import Gate, atomic
 from .parts import BodyPart
 from .records import DYNAMIC, FALLBACK, SIMPLE, MotionRecord
 from .store import ColliderStore
@@ -49,14 +50,12 @@ def _motion_property(field: str, check: Callable[[Any, str], Any], doc: str) -> 
             value = body._motion_record()[field]
             return frozen(value.copy()) if value.shape else value.item()
 
+    @atomic
     def write(body: "BodyDynamics", value: Any) -> None:
-        checked = check(value, field)
-        with body._store.gate.turnstile:
-            body._wake()[field] = checked
-            body._motion_record()["has_kinematic_target"] &= field not in {
-                "linear_velocity",
-                "angular_velocity",
-            }
+        checked, record = check(value, field), body._wake()
+        record[field] = checked
+        if field in {"linear_velocity", "angular_velocity"}:
+            record["has_kinematic_target"] = False
 
     return property(read, write, doc=doc)
 
@@ -117,6 +116,10 @@ class BodyDynamics:
         """A list of this body and all the bodies that are welded into it, at any depth."""
         raise NotImplementedError
 
+    @property
+    def _gate(self) -> Gate:
+        return self._store.gate
+
     def _require_in_world(self) -> None:
         raise NotImplementedError
 
@@ -126,8 +129,10 @@ class BodyDynamics:
         return self._store.motions[self.root._slot]
 
     def _wake(self) -> MotionRecord:
-        """Wake the body's root, and return its motion record. The caller holds the turnstile."""
-        record = self._motion_record()
+        """Wake the body's root, and return its motion record, which the caller may then change."""
+        record, store = self._motion_record(), self._store
+        store.gate.keep_rows(store.motions, self.root._slot)
+        store.gate.keep(store, "has_changes")
         record["is_awake"], record["has_fallen"], record["sleep_timer"] = True, False, 0
         self._store.has_changes = True
         return record
@@ -146,13 +151,14 @@ class BodyDynamics:
         return MOTION_TYPES[int(self._motion_record()["motion_type"])]
 
     @motion.setter
+    @atomic
     def motion(self, motion: MotionType) -> None:
         kind = MOTION_TYPES.index(as_choice(motion, MOTION_TYPES, "motion"))
-        with self._store.gate.turnstile:
-            record = self._invalidate()
-            if kind != record["motion_type"] and kind != DYNAMIC:
-                record["linear_velocity"] = record["angular_velocity"] = 0
-            record["motion_type"], self._store.has_moving_bodies = kind, True
+        record = self._invalidate()
+        if kind != record["motion_type"] and kind != DYNAMIC:
+            record["linear_velocity"] = record["angular_velocity"] = 0
+        self._gate.keep(self._store, "has_moving_bodies")
+        record["motion_type"], self._store.has_moving_bodies = kind, True
 
     @property
     def material(self) -> PhysicalMaterial:
@@ -160,10 +166,11 @@ class BodyDynamics:
         return self._material
 
     @material.setter
+    @atomic
     def material(self, material: PhysicalMaterial) -> None:
-        with self._store.gate.turnstile:
-            self._material = as_material(material) or PhysicalMaterial()
-            self._store.invalidate_fixtures(self._slot)
+        self._gate.keep(self, "_material")
+        self._material = as_material(material) or PhysicalMaterial()
+        self._store.invalidate_fixtures(self._slot)
 
     def solid_parts(self) -> list[BodyPart]:
         """Return the parts that collide with other bodies in a simulation.
@@ -207,11 +214,11 @@ class BodyDynamics:
         return self.mass_properties().mass if self.motion == "dynamic" else 0.0
 
     @mass.setter
+    @atomic
     def mass(self, mass: float) -> None:
         checked = as_mass(mass)
-        with self._store.gate.turnstile:
-            self._motion_record()["mass_override"] = checked
-            self.motion = "dynamic" if checked else "static"
+        self._wake()["mass_override"] = checked
+        self.motion = "dynamic" if checked else "static"
 
     @property
     def center_of_mass(self) -> Array:
@@ -230,13 +237,13 @@ class BodyDynamics:
         return bool(record["motion_type"] == DYNAMIC and not record["is_awake"])
 
     @is_sleeping.setter
+    @atomic
     def is_sleeping(self, is_sleeping: bool) -> None:
-        with self._store.gate.turnstile:
-            record = self._wake()
-            if is_sleeping:
-                record["is_awake"] = False
-                record["linear_velocity"] = 0
-                record["angular_velocity"] = 0
+        record = self._wake()
+        if is_sleeping:
+            record["is_awake"] = False
+            record["linear_velocity"] = 0
+            record["angular_velocity"] = 0
 
     @property
     def sleep_timer(self) -> float:
@@ -259,42 +266,43 @@ class BodyDynamics:
         arm = np.zeros(3) if point is None else as_vector(point, "point") - self.center_of_mass
         return np.cross(arm, vector)
 
+    @atomic
     def apply_force(self, force: Numbers, point: Numbers = None) -> None:
         """Apply a force, in newtons, throughout the next step.
 
         It acts at `point`, in world space, or else at the centre of mass.
         """
         force = as_vector(force, "force")
-        with self._store.gate.turnstile:
-            self.apply_torque(self._moment_about_centre(force, point))
-            self._motion_record()["force"] += force
+        self.apply_torque(self._moment_about_centre(force, point))
+        self._motion_record()["force"] += force
 
+    @atomic
     def apply_torque(self, torque: Numbers) -> None:
         """Apply a torque, in newton metres and world space, throughout the next step."""
         torque = as_vector(torque, "torque")
-        with self._store.gate.turnstile:
-            self._require_dynamic()
-            self._wake()["torque"] += torque
+        self._require_dynamic()
+        self._wake()["torque"] += torque
 
+    @atomic
     def apply_impulse(self, impulse: Numbers, point: Numbers = None) -> None:
         """Change the body's velocities at once by an impulse, in newton seconds.
 
         It acts at `point`, in world space, or else at the centre of mass.
         """
         impulse = as_vector(impulse, "impulse")
-        with self._store.gate.turnstile:
-            self._require_dynamic()
-            linear = _as_velocity(self.linear_velocity + impulse / self.mass, "the new velocity")
-            self.apply_angular_impulse(self._moment_about_centre(impulse, point))
-            self.linear_velocity = linear
+        self._require_dynamic()
+        linear = _as_velocity(self.linear_velocity + impulse / self.mass, "the new velocity")
+        self.apply_angular_impulse(self._moment_about_centre(impulse, point))
+        self.linear_velocity = linear
 
+    @atomic
     def apply_angular_impulse(self, impulse: Numbers) -> None:
         """Add angular momentum to the body at once, in newton metre seconds and world space."""
         impulse = as_vector(impulse, "impulse")
-        with self._store.gate.turnstile:
-            self._require_dynamic()
-            self.angular_velocity = self.angular_velocity + np.linalg.solve(self.inertia, impulse)
+        self._require_dynamic()
+        self.angular_velocity = self.angular_velocity + np.linalg.solve(self.inertia, impulse)
 
+    @atomic
     def pull(self, local_point: Numbers, target: Numbers) -> None:
         """Pull a point of the body toward `target` in the world, for a next step of up to 1/60 s.
 
@@ -304,21 +312,20 @@ class BodyDynamics:
             force = K^-1 (w² (target - point) - 2 w velocity),   K = 1/m + [r]^T I^-1 [r]
         """
         target, (rate, max_acceleration, spin_damping) = as_vector(target, "target"), PULL_SPRING
-        with self._store.gate.turnstile:
-            self._require_dynamic()
-            mass, centre, inertia = self.mass_properties()
-            point = transform_points(self.matrix, as_vector(local_point, "local_point"))
-            velocity = self.linear_velocity + np.cross(self.angular_velocity, point - centre)
-            arm = np.cross(np.eye(3), point - centre)
-            inverse_mass_matrix = np.eye(3) / mass + arm.T @ np.linalg.solve(inertia, arm)
-            force = np.linalg.solve(
-                inverse_mass_matrix, rate * (rate * (target - point) - 2 * velocity)
-            )
-            force *= (
-                max_acceleration * mass / max(float(np.linalg.norm(force)), max_acceleration * mass)
-            )
-            self.apply_force(force, point)
-            self.apply_torque(-spin_damping * inertia @ self.angular_velocity)
+        self._require_dynamic()
+        mass, centre, inertia = self.mass_properties()
+        point = transform_points(self.matrix, as_vector(local_point, "local_point"))
+        velocity = self.linear_velocity + np.cross(self.angular_velocity, point - centre)
+        arm = np.cross(np.eye(3), point - centre)
+        inverse_mass_matrix = np.eye(3) / mass + arm.T @ np.linalg.solve(inertia, arm)
+        force = np.linalg.solve(
+            inverse_mass_matrix, rate * (rate * (target - point) - 2 * velocity)
+        )
+        force *= (
+            max_acceleration * mass / max(float(np.linalg.norm(force)), max_acceleration * mass)
+        )
+        self.apply_force(force, point)
+        self.apply_torque(-spin_damping * inertia @ self.angular_velocity)
 
 
 def override_material(material: PhysicalMaterial, **values: float | None) -> PhysicalMaterial:

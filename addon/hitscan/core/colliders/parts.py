@@ -1,12 +1,13 @@
 """The parts that a body is made of, and which queries each part answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias, get_args
 
 from ...errors import InputError
 from ..geometry.shape import PlacedShape
 from ..geometry.transforms import IDENTITY, has_zero_scale
 from ..settings import MAX_COLLIDERS
+from ..voxels.grid import VoxelGrid
 from .records import COMPLEX, FALLBACK, SIMPLE
 
 Complexity: TypeAlias = Literal[
@@ -28,6 +29,12 @@ class BodyPart:
     """A message that says why all or some of the shape cannot be hit, or None."""
     double_sided: bool
     """Whether the shape's back faces are hit even by queries that cull them."""
+
+    def snapshot(self) -> "BodyPart":
+        """Return the part as it stands: itself, unless its shape is a grid that can be edited."""
+        if not isinstance(self.placed.shape, VoxelGrid):
+            return self
+        return replace(self, placed=replace(self.placed, shape=self.placed.shape.snapshot()))
 
 
 def require_capacity(count: int) -> None:

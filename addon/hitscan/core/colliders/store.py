@@ -15,8 +15,8 @@ from ..geometry.shape import VOXELS, PlacedShape
 from ..geometry.transforms import has_zero_scale, zero_scale_mask
 from ..runtime.arrays import Array, frozen
 from ..runtime.simd import LANES
-from ..runtime.threads import ReadWriteLock
 from ..settings import MAX_COLLIDERS
+from ..transactions import Gate
 from ..voxels.chunk_table import ChunkTable
 from ..voxels.grid import VoxelGrid
 from ..voxels.grid_queries import Voxels
@@ -37,13 +37,13 @@ def _static_motions(slots: Array) -> Motions:
 class ColliderStore:
     """The storage of a world's bodies and colliders, and of the top-level BVH over them.
 
-    A body is known here by its slot, which is its index in `bodies`. Callers hold `gate` around
-    every change.
+    A body is known here by its slot, which is its index in `bodies`. Callers make every change
+    within `gate.change`.
     """
 
     def __init__(self, collision: CollisionSettings) -> None:
         self.collision = collision
-        self.gate = ReadWriteLock()
+        self.gate = Gate()
         self.bodies = BodyRecord.zeros(0)
         self.has_moving_bodies = False
         """Whether any body has ever been given a motion type."""
@@ -82,12 +82,15 @@ class ColliderStore:
 
         The records are allocated on first use, so a world that is only traced has none.
         """
-        count = len(self._motions)
-        if count < len(self.bodies):
-            motions = _static_motions(np.arange(len(self.bodies)))
-            motions[:count] = self._motions
-            self._motions = motions
+        if len(self._motions) < len(self.bodies):
+            self.gate.change(self._extend_motions)
         return self._motions
+
+    def _extend_motions(self) -> None:
+        motions = _static_motions(np.arange(len(self.bodies)))
+        motions[: len(self._motions)] = self._motions
+        self.gate.keep(self, "_motions")
+        self._motions = motions
 
     @property
     def voxel_slots(self) -> Collection[int]:
@@ -96,24 +99,31 @@ class ColliderStore:
 
     def invalidate_fixtures(self, *slots: int) -> None:
         """Have the next step rebuild the fixtures and the mass of the bodies in `slots`."""
+        self.gate.keep(self, "has_changes")
         self.has_changes = True
         if self.is_simulated:
+            self.gate.on_undo(self.stale_slots.difference_update, set(slots) - self.stale_slots)
             self.stale_slots.update(slots)
 
     def wake_all(self) -> None:
         """Wake every sleeping dynamic body, except those that have fallen off the world."""
+        self.gate.keep(self, "has_changes")
         motions, self.has_changes = self.motions, True
-        sleepers = (
+        sleepers = np.flatnonzero(
             (motions["motion_type"] == DYNAMIC) & ~motions["is_awake"] & ~motions["has_fallen"]
         )
+        self.gate.keep_rows(motions, sleepers)
         motions["is_awake"][sleepers], motions["sleep_timer"][sleepers] = True, 0
 
     def restore(self, slots: list[int], bodies: Bodies, motions: Motions) -> None:
         """Copy the matrices and motions of the bodies in `slots` back from saved arrays."""
+        self.gate.keep(self)
+        self.gate.keep_rows(self.motions, slots)
+        self.gate.keep_rows(self.bodies, slots)
         self.motions[slots] = motions[slots]
         self.bodies["matrix"][slots] = bodies["matrix"][slots]
         self.bodies["is_enabled"][slots] = bodies["is_enabled"][slots]
-        self.bodies["is_dirty"] = self.has_changes = self._needs_rebuild = True
+        self.bodies["is_dirty"][slots] = self.has_changes = self._needs_rebuild = True
         self.arrays = None
 
     def add(
@@ -125,6 +135,7 @@ class ColliderStore:
         """
         [slot] = self._allocate_slots(1, parts)
         is_enabled = not has_zero_scale(matrix)
+        self.gate.keep_rows(self.bodies, slot)
         self.bodies[slot] = matrix, body_id, body_id, item, profile, is_enabled, True
         return slot
 
@@ -142,6 +153,7 @@ class ColliderStore:
         rows["id"] = rows["root_id"] = ids
         rows["matrix"], rows["item"], rows["profile"] = matrices, items, profile
         rows["is_enabled"], rows["is_dirty"] = ~zero_scale_mask(matrices), True
+        self.gate.keep_rows(self.bodies, slots)
         self.bodies[slots] = rows
         return slots
 
@@ -153,19 +165,25 @@ class ColliderStore:
         if len(self._colliders) + self._pending_count + count * len(parts) > MAX_COLLIDERS:
             self.commit()
             require_capacity(len(self._colliders) + count * len(parts))
+        gate = self.gate
+        gate.keep(self)
         if len(self._free_slots) < count:
             size = len(self.bodies)
             extended = [self.bodies, BodyRecord.zeros(size + count)]
             self.bodies = BodyRecord.array(np.concatenate(extended, dtype=BodyRecord.dtype))
-            self._free_slots[:0] = range(len(self.bodies) - 1, size - 1, -1)
+            self._free_slots = [*range(len(self.bodies) - 1, size - 1, -1), *self._free_slots]
+        gate.keep_tail(self._free_slots, count)
+        gate.keep_tail(self._pending_parts)
         slots = [self._free_slots.pop() for _ in range(count)]
         if used := [slot for slot in slots if slot < len(self._motions)]:
+            gate.keep_rows(self._motions, used)
             self._motions[used] = _static_motions(np.array(used))
         self.invalidate_fixtures(*slots)
         for index, part in enumerate(parts):
             if part.placed.shape.kind == VOXELS:
                 for slot in slots:
-                    self._grids.setdefault(slot, {})[index] = part.placed
+                    gate.keep_item(self._grids, slot)
+                    self._grids[slot] = {**self._grids.get(slot, {}), index: part.placed}
                 if isinstance(part.placed.shape, VoxelGrid):
                     part.placed.shape.add_listener(self)
             if part.roles:
@@ -179,9 +197,14 @@ class ColliderStore:
 
         The next commit frees the slots.
         """
+        self.gate.keep(self)
+        self.gate.keep_rows(self.bodies, slots)
+        self.gate.keep_tail(self._removed_slots)
         self.bodies["is_enabled"][slots] = False
         self._removed_slots += slots
         for slot in self._grids.keys() & slots:
+            self.gate.keep_item(self._grids, slot)
+            self.gate.keep_item(self._grid_tables, slot)
             del self._grids[slot]
             self._grid_tables.pop(slot, None)
         self.invalidate_fixtures(*slots)
@@ -191,6 +214,8 @@ class ColliderStore:
 
     def move(self, slot: int, matrix: Array) -> None:
         """Give the body in `slot` a new 4 x 4 matrix."""
+        self.gate.keep(self)
+        self.gate.keep_rows(self.bodies, slot)
         body, is_enabled = self.bodies[slot], not has_zero_scale(matrix)
         self._needs_rebuild |= is_enabled != body["is_enabled"]
         body["matrix"], body["is_enabled"], body["is_dirty"] = matrix, is_enabled, True
@@ -198,6 +223,8 @@ class ColliderStore:
 
     def move_many(self, slots: Array, matrices: Array) -> None:
         """Give each of the bodies in `slots` its new 4 x 4 matrix."""
+        self.gate.keep(self)
+        self.gate.keep_rows(self.bodies, slots)
         bodies, is_enabled = self.bodies, ~zero_scale_mask(matrices)
         self._needs_rebuild |= not np.array_equal(is_enabled, bodies["is_enabled"][slots])
         bodies["matrix"][slots] = matrices
@@ -208,23 +235,29 @@ class ColliderStore:
         """Have the next query and the next step see these bodies' new matrices, and wake them."""
         if self.is_simulated:
             motions, self.has_changes = self.motions, True
+            self.gate.keep_rows(motions, slots)
             motions["has_new_matrix"][slots] = motions["is_awake"][slots] = True
             motions["has_fallen"][slots] = motions["sleep_timer"][slots] = 0
         self.arrays = None
 
     def note_edit(self, grid: Voxels) -> None:
         """Mark a voxel grid as edited, so that the next query and the next step read it again."""
-        with self.gate.writing():
-            for slot, own in self._grids.items():
-                if any(placed.shape is grid for placed in own.values()):
-                    self._grid_tables.pop(slot, None)
-                    self.invalidate_fixtures(slot)
-                    self.arrays = None
+        self.gate.change(self._invalidate_grid, grid)
+
+    def _invalidate_grid(self, grid: Voxels) -> None:
+        self.gate.keep(self)
+        for slot, own in self._grids.items():
+            if any(placed.shape is grid for placed in own.values()):
+                self.gate.keep_item(self._grid_tables, slot)
+                self._grid_tables.pop(slot, None)
+                self.invalidate_fixtures(slot)
+                self.arrays = None
 
     def _update_voxel_colliders(self) -> None:
         """Point the colliders of new and edited voxel grids at the grids' present tables."""
         colliders = self._colliders
         for slot in self._grids.keys() - self._grid_tables.keys():
+            self.gate.keep_item(self._grid_tables, slot)
             tables = self._grid_tables[slot] = []
             for index, placed in self._grids[slot].items():
                 tables.append(cast("Voxels", placed.shape).table())
@@ -235,14 +268,22 @@ class ColliderStore:
 
     def commit(self) -> WorldArrays:
         """Apply all pending changes, and return the arrays that a query reads."""
-        if self.arrays is None:
-            self._add_and_remove_colliders()
-            self._update_voxel_colliders()
-            place_colliders(self.bodies, self._colliders, self.boxes)
-            if self._needs_rebuild:
-                self._tree.set_items(self.bodies["is_enabled"][self._colliders["body"]])
-            extent, tree, self._needs_rebuild = self._tree.update(self.boxes), self._tree, False
-            self.arrays = WorldArrays(tree.nodes, tree.order, extent, self._colliders, self.bodies)
+        return self.arrays or self.gate.change(self._commit)
+
+    def _commit(self) -> WorldArrays:
+        """Update the colliders and the BVH. What is written in place follows from the bodies, so
+        an undo only has to have it written again.
+        """
+        self.gate.keep(self)
+        self.gate.keep(self._tree)
+        self.gate.on_undo(self.bodies["is_dirty"].fill, True)
+        self._add_and_remove_colliders()
+        self._update_voxel_colliders()
+        place_colliders(self.bodies, self._colliders, self.boxes)
+        if self._needs_rebuild:
+            self._tree.set_items(self.bodies["is_enabled"][self._colliders["body"]])
+        extent, tree, self._needs_rebuild = self._tree.update(self.boxes), self._tree, False
+        self.arrays = WorldArrays(tree.nodes, tree.order, extent, self._colliders, self.bodies)
         return self.arrays
 
     @property
@@ -276,5 +317,5 @@ class ColliderStore:
         if self._removed_slots:
             kept = ~np.isin(self._colliders["body"], self._removed_slots)
             self._colliders, self.boxes = self._colliders[kept], self.boxes[kept]
-            self._free_slots += self._removed_slots
+            self._free_slots = self._free_slots + self._removed_slots
             self._removed_slots = []

@@ -1,6 +1,5 @@
 """Contact and overlap events: when two bodies begin or cease to touch."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -11,6 +10,7 @@ from ..runtime.arrays import Array, Ints, frozen, to_int64
 from ..runtime.compiler import kernel, subroutine
 from ..runtime.records import RecordArray
 from ..settings import SLOP_FRACTION
+from ..transactions import Gate
 from .records import (
     ANCHOR_A,
     BLOCK,
@@ -82,9 +82,15 @@ class TouchCounter:
     """A count of the touching fixtures of each pair of bodies, so a compound gives one event."""
 
     def __init__(self) -> None:
-        self._counts: Counter[tuple[int, int, bool]] = Counter()
+        self._counts: dict[tuple[int, int, bool], int] = {}
 
-    def update(self, records: RecordArray[EventRecord]) -> RecordArray[EventRecord]:
+    def copy(self) -> "TouchCounter":
+        """Return a copy that later updates of this counter do not affect."""
+        clone = TouchCounter()
+        clone._counts = self._counts.copy()
+        return clone
+
+    def update(self, records: RecordArray[EventRecord], gate: Gate) -> RecordArray[EventRecord]:
         """Count a tick's events of fixtures, and return those that are events of whole bodies.
 
         Those are the ones that begin the first touch of two bodies, or end their last.
@@ -95,7 +101,8 @@ class TouchCounter:
             records[["body_a", "body_b", "is_overlap", "began"]].tolist()
         ):
             key = min(a, b), max(a, b), is_overlap
-            self._counts[key] += 1 if began else -1
+            gate.keep_item(self._counts, key)
+            self._counts[key] = self._counts.get(key, 0) + (1 if began else -1)
             if self._counts[key] == began:
                 kept.append(index)
             if not self._counts[key]:

@@ -1,7 +1,6 @@
 """Turning a world's bodies into fixtures, with the pose and the mass of each root body."""
 
 import copy
-import weakref
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -27,6 +26,13 @@ _STRETCH_DIGITS = 7
 
 _VOXEL_MATERIAL_SLOTS = np.arange(MATERIAL_COUNT, dtype=np.int16)
 """The material slots of voxels, whose faces carry their material, less one, as their key."""
+
+
+class _GeometryKey(NamedTuple):
+    """A convex shape and its rounded stretch. Fixtures that agree in both share their geometry."""
+
+    shape: Shape
+    stretch: bytes
 
 
 class _VoxelReferences(NamedTuple):
@@ -90,9 +96,8 @@ class FixtureStore:
         self._free: list[int] = []
         self._by_root: dict[int, tuple[list[int], list[object]]] = {}
         """For each root's slot: its fixtures' indices, and the objects that they point into."""
-        self._geometries: weakref.WeakValueDictionary[tuple[Shape, bytes], ConvexGeometry] = (
-            weakref.WeakValueDictionary()
-        )
+        self._geometries: dict[_GeometryKey, tuple[ConvexGeometry, int]] = {}
+        """Each convex geometry, and the number of fixtures that point into it."""
 
     def copy(self) -> "FixtureStore":
         """Return a copy that later changes to this store do not affect."""
@@ -106,9 +111,13 @@ class FixtureStore:
         """Free these roots' fixtures. Their contacts must be destroyed before any `add_root`."""
         for slot in slots:
             if slot in self._by_root:
-                indices = self._by_root.pop(slot)[0]
+                indices, references = self._by_root.pop(slot)
                 self.fixtures["is_used"][indices] = False
                 self._free += indices
+                for key in (each for each in references if isinstance(each, _GeometryKey)):
+                    geometry, users = self._geometries.pop(key)
+                    if users > 1:
+                        self._geometries[key] = geometry, users - 1
 
     def add_root(self, root: Body) -> list[int]:
         """Set a root body's pose and mass, and create fixtures for it and all welded into it.
@@ -116,6 +125,7 @@ class FixtureStore:
         Return the fixtures' indices.
         """
         motions, members, matrix = self._store.motions, root.members, root.matrix
+        self._store.gate.keep_rows(motions, [each.slot for each in members])
         motion, pose = motions[root.slot], np.eye(4)
         has_volume = not has_zero_scale(matrix)
         pose[:3, :3] = _rotation_and_stretch(matrix[:3, :3])[0] if has_volume else pose[:3, :3]
@@ -159,12 +169,12 @@ class FixtureStore:
             self._free.extend(range(len(self.fixtures) - 1, count - 1, -1))
         return self._free.pop()
 
-    def _shared_geometry(self, shape: Shape, stretch: Array) -> ConvexGeometry:
-        """Return a stretched shape's geometry, building it only if no fixture has it already."""
-        key = shape, (stretch.round(_STRETCH_DIGITS) + 0.0).tobytes()
-        geometry = self._geometries.get(key) or ConvexGeometry(shape, stretch)
-        self._geometries[key] = geometry
-        return geometry
+    def _share_geometry(self, shape: Shape, stretch: Array) -> tuple[_GeometryKey, ConvexGeometry]:
+        """Return a stretched shape's key and geometry, which is built only if no fixture has it."""
+        key = _GeometryKey(shape, (stretch.round(_STRETCH_DIGITS) + 0.0).tobytes())
+        geometry, users = self._geometries.get(key) or (ConvexGeometry(shape, stretch), 0)
+        self._geometries[key] = geometry, users + 1
+        return key, geometry
 
     def _fill(self, index: int, placed: PlacedShape, body_to_root: Array, body: Body) -> object:
         """Write a body's shape into fixture `index`, and return what must be kept alive for it."""
@@ -185,7 +195,7 @@ class FixtureStore:
             to_root = to_root @ table.layout.matrix
         else:
             rotation, stretch = _rotation_and_stretch(to_root[:3, :3])
-            reference = geometry = self._shared_geometry(shape, stretch)
+            reference, geometry = self._share_geometry(shape, stretch)
             self.fixtures[index] = geometry.template
             to_root[:3, :3], to_root[:3, 3] = (
                 rotation,

@@ -57,7 +57,8 @@ def _true_indices(mask: Array) -> Array:
 class RigidBodySimulation:
     """The state that a world's physics keeps between steps, and the step itself.
 
-    The caller holds the store's gate for writing.
+    The caller makes and steps it within a change of the store's gate, so a step that raises is
+    undone as a whole.
     """
 
     def __init__(self, store: ColliderStore, bodies: Mapping[int, Body]) -> None:
@@ -80,6 +81,7 @@ class RigidBodySimulation:
         """The events of the last step, as a series of arrays in order of time."""
         self.event_bodies: dict[int, Body] = {}
         """Every body that an event may name, by id. It may have been removed from the world."""
+        store.gate.keep(store)
         store.stale_slots = {body.slot for body in bodies.values()}
         store.is_simulated = store.has_changes = True
 
@@ -88,17 +90,25 @@ class RigidBodySimulation:
         clone = copy.copy(self)
         clone.fixture_store = self.fixture_store.copy()
         clone.events, clone.event_bodies = [*self.events], {**self.event_bodies}
-        for name in ("_touch_counter", "contacts", "_pool", "_tree", "_boxes"):
+        clone._touch_counter = self._touch_counter.copy()
+        for name in ("contacts", "_pool", "_tree", "_boxes", "_response_table"):
             setattr(clone, name, copy.deepcopy(getattr(self, name)))
         return clone
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether a step would change nothing."""
+        store, is_busy = self._store, self.awake_count or self.events
+        return not (is_busy or store.has_changes or self._response_table.is_stale(store.collision))
+
     def step(self, dt: float, gravity: Array, config: PhysicsConfig) -> None:
         """Advance every body by `dt` seconds, and write the new matrices into the store."""
-        store, self.events = self._store, []
-        if not (
-            self.awake_count or store.has_changes or self._response_table.is_stale(store.collision)
-        ):
+        store = self._store
+        store.gate.keep(self)
+        self.events = []
+        if self.is_idle:
             return
+        self._keep_moving_state()
         self._apply_changes(dt)
         ticks = math.ceil(dt * TICK_RATE - _COUNT_TOLERANCE) or 1
         tick_dt = dt / ticks
@@ -111,8 +121,23 @@ class RigidBodySimulation:
             self._run_tick(tick)
             if not self.awake_count:
                 break
+            store.gate.allow_interrupt()
+        store.gate.keep_rows(store.bodies, self._moving_members)
         poses.write_body_matrices(self._arrays(), self._moving_members)
         store.arrays = None
+
+    def _keep_moving_state(self) -> None:
+        """Log what every tick overwrites. The BVH's nodes are refitted before each use."""
+        store, gate = self._store, self._store.gate
+        gate.keep(store)
+        gate.keep(self._tree)
+        gate.keep_rows(store.motions, self._moving_bodies)
+        gate.keep_rows(self.fixture_store.fixtures, self._moving_fixtures)
+        self._pool, self._boxes = self._pool.copy(), self._boxes.copy()
+        contacts = self.contacts.view(np.uint8)
+        saved = self._scratch.take("contacts before", np.uint8, len(contacts))
+        saved[:] = contacts
+        gate.on_undo(np.copyto, contacts, saved)
 
     def _run_tick(self, tick: Tick) -> None:
         """Collide, solve and move once. The `depth_limit` of `tick` counts from the ground."""
@@ -151,6 +176,8 @@ class RigidBodySimulation:
         motions, moved = store.motions, _NO_INDICES
         if store.has_changes:
             moved = _true_indices(motions["has_new_matrix"])
+            store.gate.keep_rows(motions, moved)
+            store.stale_slots = store.stale_slots.copy()
             store.stale_slots.update(self._deferred.among(moved).tolist())
             moved = moved[~np.isin(moved, list(store.stale_slots))]
             deformed = np.empty_like(moved)
@@ -162,6 +189,7 @@ class RigidBodySimulation:
         if responses.is_stale(store.collision) and self._tick_count:
             store.wake_all()
         if responses.is_stale(store.collision) or needs_fixtures:
+            store.gate.keep(responses)
             responses.update(store.collision, store.bodies["profile"])
         poses.read_body_matrices(self._arrays(), moved, dt)
         had_changes, store.has_changes = store.has_changes, False
@@ -169,6 +197,7 @@ class RigidBodySimulation:
         if had_changes and (motions["is_awake"] & (motions["motion_type"] == STATIC)).any():
             may_move = motions["is_awake"] | (motions["motion_type"] != STATIC)
             self._moved_fixtures = _true_indices(fixtures["is_used"] & may_move[fixtures["root"]])
+            store.gate.keep_rows(fixtures, self._moved_fixtures)
 
     def _rebuild_fixtures(self, stale_slots: set[int]) -> None:
         """Rebuild the fixtures of these bodies' old and new roots, and empty `stale_slots`."""
@@ -178,6 +207,7 @@ class RigidBodySimulation:
         found = (self._bodies[each].root for each in sorted(set(ids) & self._bodies.keys()))
         members = {root: root.members for root in dict.fromkeys(found)}
         removed = sorted({*changed, *(each.slot for own in members.values() for each in own)})
+        self.fixture_store = self.fixture_store.copy()  # an undo goes back to the original
         self.fixture_store.remove_roots(removed)
         self._deferred = self._deferred.without(np.array(removed), len(motions))
         contact_pool.destroy_orphaned_contacts(self._arrays())
@@ -186,7 +216,7 @@ class RigidBodySimulation:
         deferred = self._defer_statics([own[0].slot for own in members.values() if len(own) == 1])
         for root in members:
             if root.slot not in deferred:
-                self.fixture_store.add_root(root)  # if this raises, the next step starts again
+                self.fixture_store.add_root(root)
         named = {each for events in self.events for each in (*events["body_a"], *events["body_b"])}
         self.event_bodies = {each: self.event_bodies[each] for each in named} | {**self._bodies}
         stale_slots.clear()
@@ -218,6 +248,7 @@ class RigidBodySimulation:
         slots = slots[motions["motion_type"][slots] == STATIC]
         if len(slots) <= MAX_EAGER_STATICS:
             return set()
+        store.gate.keep_rows(motions, slots)
         motions["root"][slots], motions["has_new_matrix"][slots] = slots, False
         motions["position"][slots] = store.bodies["matrix"][slots, :3, 3]
         is_deferred = self._deferred.is_deferred.copy()
@@ -235,6 +266,7 @@ class RigidBodySimulation:
             return
         self._deferred = self._deferred.without(slots, len(store.motions))
         roots = [self._bodies[each] for each in store.bodies["id"][slots].tolist()]
+        self.fixture_store = self.fixture_store.copy()
         added = np.array([*chain.from_iterable(map(self.fixture_store.add_root, roots))], np.int32)
         self._reset_tree()
         update_fixtures(self._arrays(added), tick, self._boxes)
@@ -254,7 +286,8 @@ class RigidBodySimulation:
     def _flush_events(self) -> None:
         """Move the events that kernels have recorded into `events`, merged by pair of bodies."""
         if count := self._pool["event_count"][0]:
-            self.events.append(self._touch_counter.update(self._arrays().events[:count]))
+            records = self._arrays().events[:count]
+            self.events.append(self._touch_counter.update(records, self._store.gate))
             self._pool["event_count"] = 0
 
     def _find_constraints(self, tick: Tick) -> tuple[Array, Edges]:
@@ -312,7 +345,9 @@ class RigidBodySimulation:
     def _update_ground(self) -> None:
         """Clear static bodies' awake flags, and find the box around all that is not dynamic."""
         motions, fixtures = self._store.motions, self.fixture_store.fixtures
-        motions["is_awake"] &= motions["motion_type"] != STATIC
+        is_awake = motions["is_awake"]
+        self._store.gate.on_undo(np.copyto, is_awake, is_awake.copy())
+        is_awake &= motions["motion_type"] != STATIC
         is_ground = fixtures["is_used"] & (motions["motion_type"][fixtures["root"]] != DYNAMIC)
         ground = np.vstack([self._boxes[is_ground], self._deferred.live_boxes()])
         box = ground.min(axis=0).astype(float) if len(ground) else np.zeros(LANES)

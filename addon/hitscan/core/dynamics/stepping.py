@@ -12,8 +12,10 @@ from ..colliders.body import Body
 from ..colliders.records import DYNAMIC, Bodies, Motions
 from ..colliders.store import ColliderStore
 from ..geometry.inputs import Numbers, as_instance, as_non_negative, as_vector
+from ..geometry.surface import PhysicalMaterial
 from ..runtime.arrays import Array, frozen
 from ..settings import SLOP_FRACTION, TIME_STEP_RANGE
+from ..transactions import Gate, atomic
 from .config import PhysicsConfig
 from .events import Event, make_events
 from .records import ANCHOR_A, BLOCK, MAX_MANIFOLD_POINTS, NORMAL_FORCE, NULL_INDEX, SEPARATION
@@ -60,6 +62,10 @@ class State:
     _stale_slots: frozenset[int]
     _simulation: RigidBodySimulation
     _bodies_by_id: dict[int, Body]
+    _gravity: Array
+    _materials: list[PhysicalMaterial]
+    _welds: dict[Body, tuple[Body | None, dict[Body, Array]]]
+    """For each body with a weld: the body that it is in, and the offsets of those in it."""
 
     def __repr__(self) -> str:
         return f"<State of {format_count(len(self._bodies_by_id), 'body', 'bodies')}>"
@@ -76,6 +82,7 @@ class WorldDynamics:
     """The base class that gives `World` its methods for simulating rigid bodies."""
 
     _store: ColliderStore
+    _gate: Gate
     _bodies: dict[int, Body]
     _simulation: RigidBodySimulation | None = None
     _gravity: Array
@@ -83,7 +90,12 @@ class WorldDynamics:
 
     def _ensure_simulation(self) -> RigidBodySimulation:
         """Return the world's simulation, which is created on first use."""
-        self._simulation = self._simulation or RigidBodySimulation(self._store, self._bodies)
+        return self._simulation or self._create_simulation()
+
+    @atomic
+    def _create_simulation(self) -> RigidBodySimulation:
+        self._gate.keep(self, "_simulation")
+        self._simulation = RigidBodySimulation(self._store, self._bodies)
         return self._simulation
 
     @property
@@ -92,12 +104,13 @@ class WorldDynamics:
         return self._gravity
 
     @gravity.setter
+    @atomic
     def gravity(self, gravity: Numbers) -> None:
         checked = frozen(as_vector(gravity, "gravity"))
-        with self._store.gate.turnstile:
-            self._gravity = checked
-            if self._simulation:
-                self._store.wake_all()
+        self._gate.keep(self)
+        self._gravity = checked
+        if self._simulation:
+            self._store.wake_all()
 
     @property
     def physics(self) -> PhysicsConfig:
@@ -109,19 +122,26 @@ class WorldDynamics:
         self._physics = as_instance(config, PhysicsConfig, "physics")
 
     def step(self, dt: float = 1 / 60) -> None:
-        """Advance the simulation by `dt` seconds. Traces then see the bodies where they are."""
+        """Advance the simulation by `dt` seconds. Traces then see the bodies where they are.
+
+        Ctrl+C is answered between ticks. A step that raises leaves the world as it was before.
+        """
         dt, (min_dt, max_dt) = as_non_negative(dt, "the time step dt"), TIME_STEP_RANGE
         if not min_dt <= dt <= max_dt:
             raise InputError(
                 f"the time step dt must be from {min_dt:g} to {max_dt:g} s, not {dt:g}"
             )
-        with self._store.gate.writing():
-            self._ensure_simulation().step(dt, self._gravity, self._physics)
+        if self._simulation is None or not self._simulation.is_idle:
+            self._step(dt)
+
+    @atomic
+    def _step(self, dt: float) -> None:
+        self._ensure_simulation().step(dt, self._gravity, self._physics)
 
     @property
     def is_at_rest(self) -> bool:
         """Whether a step would move nothing: every body sleeps, or has fallen off the world."""
-        with self._store.gate.turnstile:
+        with self._gate.turnstile:
             if self._simulation is None or self._store.has_changes:
                 return not self._store.has_moving_bodies
             return not self._simulation.awake_count
@@ -129,7 +149,7 @@ class WorldDynamics:
     @property
     def events(self) -> list[Event]:
         """The contacts and overlaps that began or ended in the last step, in order."""
-        with self._store.gate.turnstile:
+        with self._gate.turnstile:
             simulation = self._ensure_simulation()
             return [
                 event
@@ -139,7 +159,7 @@ class WorldDynamics:
 
     def states(self, bodies: Iterable[Body] | None = None) -> BodyStates:
         """Return the matrices, velocities and sleep states of `bodies`, or of all, as arrays."""
-        with self._store.gate.turnstile:
+        with self._gate.turnstile:
             bodies = list(self._bodies.values() if bodies is None else bodies)
             for body in bodies:
                 if not isinstance(body, Body) or self._bodies.get(body.id) is not body:
@@ -160,7 +180,7 @@ class WorldDynamics:
 
     def contacts(self) -> ContactPoints:
         """Return the points at which bodies touch, sleeping ones too, as of the last step."""
-        with self._store.gate.turnstile:
+        with self._gate.turnstile:
             simulation = self._ensure_simulation()
             contacts, fixtures = simulation.contacts, simulation.fixture_store.fixtures
             is_blocking = contacts["is_touching"] & (contacts["response"] == BLOCK)
@@ -190,26 +210,44 @@ class WorldDynamics:
         )
 
     def save_state(self) -> State:
-        """Return a copy of all that later steps depend on, except the settings and materials."""
-        with self._store.gate.turnstile:
+        """Return a copy of the bodies' poses, motions and contacts, for `restore_state`."""
+        with self._gate.turnstile:
             store, simulation = self._store, self._ensure_simulation().copy()
             copies = store.bodies.copy(), store.motions.copy(), frozenset(store.stale_slots)
-            return State(store, *copies, simulation, dict(self._bodies))
+            bodies = dict(self._bodies)
+            materials = [body.material for body in bodies.values()]
+            welds = {
+                body: (body._welded_to, body._welded.copy())
+                for body in bodies.values()
+                if body._welded_to or body._welded
+            }
+            return State(store, *copies, simulation, bodies, self._gravity, materials, welds)
 
+    @atomic
     def restore_state(self, state: State) -> None:
-        """Go back to a saved state. The same steps then give the same result, bit for bit."""
-        with self._store.gate.writing():
-            store = self._store
-            if not isinstance(state, State) or state._store is not store:
-                raise InputError("the state must come from this world's save_state()")
-            slots = [body.slot for body in self._bodies.values()]
-            if (
-                state._bodies_by_id != self._bodies
-                or (state._bodies["root_id"][slots] != store.bodies["root_id"][slots]).any()
-            ):
-                raise InputError(
-                    "bodies have been added, removed or welded since the state was saved"
-                )
-            store.restore(slots, state._bodies, state._motions)
-            store.stale_slots, self._simulation = set(state._stale_slots), state._simulation.copy()
-            store.stale_slots |= self._simulation.fixture_store.roots_with_edited_voxels()
+        """Go back to a saved state. The same steps then give the same result, bit for bit.
+
+        Settings, profiles, materials and voxels stay as they are now, and the next step uses them.
+        """
+        store = self._store
+        if not isinstance(state, State) or state._store is not store:
+            raise InputError("the state must come from this world's save_state()")
+        slots = [body.slot for body in self._bodies.values()]
+        if (
+            state._bodies_by_id != self._bodies
+            or (state._bodies["root_id"][slots] != store.bodies["root_id"][slots]).any()
+        ):
+            raise InputError("bodies have been added, removed or welded since the state was saved")
+        self._gate.keep(self, "_simulation")
+        store.restore(slots, state._bodies, state._motions)
+        store.stale_slots, self._simulation = set(state._stale_slots), state._simulation.copy()
+        store.stale_slots |= self._simulation.fixture_store.roots_with_edited_voxels()
+        for body, (parent, offsets) in state._welds.items():
+            self._gate.keep(body, "_welded_to", "_welded")
+            body._welded_to, body._welded = parent, offsets.copy()
+        saved = zip(state._bodies["profile"][slots].tolist(), state._materials, strict=True)
+        for body, (row, material) in zip(self._bodies.values(), saved, strict=True):
+            if row != body.profile.row or material != body.material:
+                store.stale_slots.add(body.slot)
+        if not np.array_equal(state._gravity, self._gravity):
+            store.wake_all()

@@ -17,6 +17,7 @@ from ..geometry.transforms import IDENTITY, has_zero_scale, transform_points
 from ..runtime.arrays import Array, address_of
 from ..runtime.memory import Span
 from ..runtime.records import Double3, Record, RecordArray
+from ..transactions import atomic
 
 CAMERA_RAY, SHADOW_RAY, DIFFUSE_RAY = 1, 2, 4
 """The types of ray, as bits. An instance's `roles` is the mask of the types that can hit it."""
@@ -59,6 +60,7 @@ class LightingScene:
 
     def __init__(self) -> None:
         self._store = ColliderStore(CollisionSettings())
+        self._gate = self._store.gate
         self._meshes: list[Mesh] = []
         self._material_ranges: list[tuple[int, int, tuple[int, int]]] = []
         self._materials: list[tuple[Array, Array]] = []
@@ -66,6 +68,7 @@ class LightingScene:
         self._corners: list[Array] = []
         self._arrays: LightingSceneArrays | None = None
 
+    @atomic
     def add(
         self,
         mesh: Mesh,
@@ -91,9 +94,11 @@ class LightingScene:
         ]
         if mesh.is_empty or has_zero_scale(pose) or not roles:
             return
-        first_material = self._first_material_of.setdefault(
-            np.array(rows).tobytes(), len(self._materials)
-        )
+        key = np.array(rows).tobytes()
+        self._gate.keep_item(self._first_material_of, key)
+        for items in (self._materials, self._material_ranges, self._meshes, self._corners):
+            self._gate.keep_tail(items)
+        first_material = self._first_material_of.setdefault(key, len(self._materials))
         self._materials += rows if first_material == len(self._materials) else []
         self._store.add(
             len(self._meshes), -1, 0, pose, (BodyPart(mesh.at(), 0, roles, None, True),)

@@ -138,6 +138,7 @@ class QueryRunner:
                 _ENDPOINTS.pack_into(memory, 0, *as_vector(start, "start"), *as_vector(end, "end"))
             key = request, store.collision.version, self.match_unreal
             if filters or isinstance(request.shape, np.ndarray) or key != self._last_key:
+                self._last_key = None  # in case of Ctrl+C between the next two lines
                 self._last = self._prepared_query(request, filters)
                 self._last_key = None if filters else key
             (kernel, query, _), world = self._last, store.arrays

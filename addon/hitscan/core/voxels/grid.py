@@ -1,16 +1,15 @@
 """The public `VoxelGrid`: a sparse grid that can be edited."""
 
-import contextlib
 import math
-import threading
 import warnings
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 
 from ...errors import InputError, OpenMeshWarning
+from ...interrupts import InterruptHold
 from ..geometry.inputs import (
     Numbers,
     as_array,
@@ -25,6 +24,7 @@ from ..geometry.inputs import (
 from ..runtime.arrays import Array, address_of
 from ..runtime.groups import unique_rows
 from ..settings import CELL_EPSILON, MAX_CHUNKS
+from ..transactions import COMPILING, Gate, atomic
 from .chunk_table import ChunkTable
 from .chunks import (
     CHUNK_SIDE,
@@ -77,7 +77,7 @@ class VoxelGrid(Voxels):
     ) -> None:
         super().__init__(GridLayout.checked(cell_size, origin, extent))
         self._listeners: weakref.WeakSet[GridListener] = weakref.WeakSet()
-        self._lock = threading.RLock()
+        self._gate = Gate()
         self._chunks, self._contents = ChunkRecord.zeros(0), list[Contents | None]()
         self._rows: dict[Cell, int] = {}
         self._shapes = {name: np.array(box, float) for name, box in _STOCK_SHAPES.items()}
@@ -121,32 +121,47 @@ class VoxelGrid(Voxels):
 
     def table(self) -> ChunkTable:
         """Return the grid's present state for kernels, building it anew after an edit."""
-        with self._lock:
+        with self._gate.turnstile:
             if self._is_edited or self._table is None:
                 chunks, contents, previous = self._chunks, self._contents, self._table
                 self._table = ChunkTable(self.layout, chunks, contents, self._shapes, previous)
                 self._is_edited = False
             return self._table
 
-    @contextlib.contextmanager
-    def _editing(self) -> Iterator[None]:
-        """Hold the grid's lock for an edit, and afterwards tell the listeners if anything has
-        changed.
+    def _edit(self, change: Callable[[], None]) -> None:
+        """Make a change as a transaction, and then tell the listeners if anything has changed.
+
+        They are told outside the grid's lock, because a world takes that lock within its own.
         """
-        with self._lock:
-            yield
-            listeners = list(self._listeners) if self._is_edited else []
-        for listener in listeners:
-            listener.note_edit(self)
+        listeners: list[GridListener] = []
+
+        def change_and_list() -> None:
+            change()
+            self._gate.on_undo(listeners.clear)
+            listeners.extend(self._listeners if self._is_edited else ())
+
+        def change_and_tell() -> None:
+            try:
+                self._gate.change(change_and_list)
+                for listener in listeners:
+                    listener.note_edit(self)
+            except MemoryError:
+                for listener in listeners:  # the edit stands, and its log's memory is free by now
+                    listener.note_edit(self)
+                raise
+
+        with InterruptHold(COMPILING):
+            change_and_tell()
 
     def add_listener(self, listener: GridListener) -> None:
         """Register a listener to be told of each edit.
 
         The grid holds only a weak reference to it.
         """
-        with self._lock:
+        with self._gate.turnstile:
             self._listeners.add(listener)
 
+    @atomic
     def _ensure_rows(self, keys: Array) -> Array:
         """Return the row of each of some distinct chunks, adding those that do not exist.
 
@@ -157,7 +172,11 @@ class VoxelGrid(Voxels):
         if new:
             rows = ChunkRecord.zeros(len(new))
             rows["key"] = new
-            self._rows.update({key: row for row, key in enumerate(new, len(self._rows))})
+            self._gate.keep(self, "_chunks")
+            self._gate.keep_tail(self._contents)
+            for row, key in enumerate(new, len(self._rows)):
+                self._gate.keep_item(self._rows, key)
+                self._rows[key] = row
             self._chunks = ChunkRecord.array(
                 np.concatenate([self._chunks, rows], dtype=ChunkRecord.dtype)
             )
@@ -178,6 +197,7 @@ class VoxelGrid(Voxels):
                 contents[index] = current[0]
         return contents
 
+    @atomic
     def _replace_chunks(self, keys: Array, contents: Contents) -> None:
         """Make `contents` the cells of the distinct chunks in `keys`.
 
@@ -198,10 +218,13 @@ class VoxelGrid(Voxels):
         ]
         rows, bricks = self._ensure_rows(keys[changed]), marked["bricks"][changed]
         offsets = ChunkContent.dtype.itemsize * np.array(changed, np.int64)
+        self._gate.keep(self, "_is_edited")
+        self._gate.keep_rows(self._chunks, rows)
         self._chunks["bricks"][rows] = bricks
         self._chunks["content"][rows] = address_of(contents) + offsets
         self._chunks["version"][rows] += 1
         for row, index, is_used in zip(rows.tolist(), changed, bricks.tolist(), strict=True):
+            self._gate.on_undo(self._contents.__setitem__, row, self._contents[row])
             self._contents[row] = contents[index : index + 1] if is_used else None
         self._is_edited |= bool(changed)
 
@@ -222,12 +245,15 @@ class VoxelGrid(Voxels):
         self.layout.require_within(cells)
         materials = _as_materials(material, len(cells), "cell", 0)
         keys, chunk_indices = unique_rows(cells // CHUNK_SIDE)
-        with self._editing():
+
+        def change() -> None:
             values, contents = self._cell_values(materials, shape), self._copy_contents(keys)
             contents["cells"][
                 chunk_indices, cells % CHUNK_SIDE @ (CHUNK_SIDE**2, CHUNK_SIDE, 1)
             ] = values
             self._replace_chunks(keys, contents)
+
+        self._edit(change)
 
     def fill(self, first: Numbers, last: Numbers, material: int = 1, shape: str = "cube") -> None:
         """Give every cell from `first` to `last` inclusive a material and a named shape.
@@ -238,7 +264,8 @@ class VoxelGrid(Voxels):
         material = as_count(material, "material", 0, MATERIAL_COUNT - 1)
         self.layout.require_within(span)
         low, high = span // CHUNK_SIDE
-        with self._editing():
+
+        def change() -> None:
             value = self._cell_values(np.array(material), shape)
             if material:
                 _require_capacity(math.prod((high - low + 1).tolist()))
@@ -255,6 +282,9 @@ class VoxelGrid(Voxels):
                 )
             self._replace_chunks(keys, contents)
 
+        self._edit(change)
+
+    @atomic
     def add_shape(self, name: str, lower: Numbers, upper: Numbers) -> None:
         """Register a named box that cells may hold. Its corners are fractions of a cell, from 0 to
         1.
@@ -262,23 +292,27 @@ class VoxelGrid(Voxels):
         box = np.array([as_vector(lower, "lower"), as_vector(upper, "upper")])
         if not (box.min() >= 0 and box.max() <= 1 and (box[1] - box[0]).min() > 2 * CELL_EPSILON):
             raise InputError(f"a cell's shape must be a box between 0 and 1, not {box.tolist()}")
-        with self._lock:
-            if str(name).casefold() in map(str.casefold, self._shapes):
-                raise InputError(f"the grid already has a shape named '{name}'")
-            if len(self._shapes) == MAX_CELL_SHAPES:
-                raise InputError(f"a grid has at most {MAX_CELL_SHAPES} shapes")
-            self._shapes[str(name)], self._is_edited = box, True
+        if str(name).casefold() in map(str.casefold, self._shapes):
+            raise InputError(f"the grid already has a shape named '{name}'")
+        if len(self._shapes) == MAX_CELL_SHAPES:
+            raise InputError(f"a grid has at most {MAX_CELL_SHAPES} shapes")
+        self._shapes[str(name)], self._is_edited = box, True
 
     def _set_unloaded(self, chunks: Numbers, is_unloaded: bool) -> None:
         """Mark chunks as unloaded or as loaded. Each chunk that changes gets a new version."""
         keys = unique_rows(as_chunk_keys(chunks))[0]
-        with self._editing():
+
+        def change() -> None:
             is_known = np.array([key in self._rows for key in map(tuple, keys.tolist())], bool)
             rows = self._ensure_rows(keys[is_known | is_unloaded])
             rows = rows[self._chunks["is_unloaded"][rows] != is_unloaded]
+            self._gate.keep(self, "_is_edited")
+            self._gate.keep_rows(self._chunks, rows)
             self._chunks["is_unloaded"][rows] = is_unloaded
             self._chunks["version"][rows] += 1
             self._is_edited |= bool(len(rows))
+
+        self._edit(change)
 
     def unload(self, chunks: Numbers) -> None:
         """Mark one chunk or many as unloaded, so that queries treat their cells as unknown.
@@ -297,14 +331,14 @@ class VoxelGrid(Voxels):
         The two share each chunk until one changes it.
         """
         duplicate = type(self)(self.cell_size, self.origin, self.extent)
-        with self._lock:
+        with self._gate.turnstile:
             duplicate._chunks, duplicate._contents = self._chunks.copy(), [*self._contents]
             duplicate._rows, duplicate._shapes = {**self._rows}, {**self._shapes}
         return duplicate
 
     def to_bytes(self) -> bytes:
         """Return the whole grid as compressed bytes, which `from_bytes` reads."""
-        with self._lock:
+        with self._gate.turnstile:
             chunks, contents = self._chunks.copy(), [*self._contents]
             stored = GridData(self.layout, dict(self._shapes), chunks, contents)
         return serialize_grid(stored)
