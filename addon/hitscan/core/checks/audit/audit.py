@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -31,6 +31,9 @@ from .props import AuditedProp, collect_props, world_of_props
 from .rules import check_engine_rules
 from .winding import find_flipped_triangles, flipped_faces_finding
 
+_COPIES_BETWEEN_REPORTS = 256
+"""How many bodies are handled between two calls of the progress callback, which may cancel."""
+
 
 @dataclass(eq=False)
 class Audit:
@@ -54,13 +57,23 @@ class Audit:
 class _Auditor:
     """One run of the audit, which gathers its results in `audit`.
 
-    A `tolerance` of 0 gives each prop one that suits its size.
+    A `tolerance` of 0 gives each prop one that suits its size. `check_in` is called often in loops
+    over a prop's copies, and may raise to cancel.
     """
 
-    def __init__(self, props: list[AuditedProp], tolerance: float, markers: Array) -> None:
+    def __init__(
+        self,
+        props: list[AuditedProp],
+        tolerance: float,
+        markers: Array,
+        check_in: Callable[[], object],
+    ) -> None:
         self.audit, self._props, self._tolerance, self._markers = Audit(), props, tolerance, markers
-        self._bare_meshes = world_of_props((each for each in props if not each.shapes), meshes=True)
-        self._colliders = world_of_props((each for each in props if each.shapes), meshes=False)
+        self._check_in, bare = check_in, [each for each in props if not each.shapes]
+        self._bare_meshes = world_of_props(bare, check_in, meshes=True) if bare else None
+        self._colliders = world_of_props(
+            (each for each in props if each.shapes), check_in, meshes=False
+        )
         self._oversized: set[str] = set()
         """The names of the bodies whose shapes extend past their own meshes."""
         self._tolerances = {
@@ -76,7 +89,7 @@ class _Auditor:
     def _measure(self, prop: AuditedProp) -> list[SampledDeviation]:
         """Measure how far a prop's shapes stand off its mesh, and its mesh sticks out of them."""
         deviations: list[SampledDeviation] = []
-        is_exact = prop.is_own_visual and not self._bare_meshes.bodies
+        is_exact = prop.is_own_visual and self._bare_meshes is None
         if prop.shapes and prop.should_match_mesh and not is_exact:
             measurements, is_oversized = measure_stand_off(
                 prop, self._tolerance_of(prop), self._bare_meshes
@@ -104,6 +117,7 @@ class _Auditor:
         points = combined_surface(prop.meshes)[0].points
         points = points[:: 1 + len(points) // CONCAVITY_SAMPLES]
         for copy, (name, pose) in enumerate(zip(prop.names, prop.poses, strict=True)):
+            self._check_in()
             near = self._colliders.nearest_point_batch(
                 transform_points(pose, points), self._max_tolerance
             )
@@ -196,11 +210,17 @@ def audit_collision(
         as_count(max_shapes, "the most shapes", 1),
     )
     tolerance, report = as_non_negative(tolerance or 0, "the tolerance"), as_progress(progress)
-    props = collect_props(as_instance(world, World, "world"))
-    auditor = _Auditor(props, tolerance, as_points(markers, "markers"))
+    fraction, calls = 0.0, itertools.count(1)
+
+    def check_in() -> None:
+        if next(calls) % _COPIES_BETWEEN_REPORTS == 0:
+            report(fraction)
+
+    props = collect_props(as_instance(world, World, "world"), check_in)
+    auditor = _Auditor(props, tolerance, as_points(markers, "markers"), check_in)
     audit = auditor.audit
     for index, prop in enumerate(props):
-        report(index / len(props))
+        report(fraction := index / len(props))
         if index % AUDIT_BATCH_SIZE == 0:
             auditor.check_deviations(props[index : index + AUDIT_BATCH_SIZE])
         auditor.check_winding(prop, index)

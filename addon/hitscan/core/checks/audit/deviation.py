@@ -158,7 +158,7 @@ def _is_underside(prop: AuditedProp, samples: SurfaceSamples, tolerance: float) 
 
 
 def measure_stand_off(
-    prop: AuditedProp, tolerance: float, bare_meshes: World
+    prop: AuditedProp, tolerance: float, bare_meshes: World | None
 ) -> tuple[Iterator[SampledDeviation], bool]:
     """Measure how far a prop's shapes stand off its mesh, which is what makes an invisible wall.
 
@@ -178,7 +178,7 @@ def measure_stand_off(
     copies = [*range(len(prop.poses))]
     deviation = SampledDeviation("invisible_wall", samples, errors, tolerance, prop, copies)
     over = np.flatnonzero(errors > tolerance)
-    if not (len(over) and bare_meshes.bodies):
+    if not len(over) or bare_meshes is None:
         return iter([deviation]), bool(len(over))
 
     def errors_with_neighbours(pose: Array) -> Array:

@@ -1,7 +1,7 @@
 """Grouping a world's bodies into sets of identical copies, so that each set is audited once."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -84,13 +84,15 @@ def _is_audited(world: World, body: Body) -> bool:
     return body.profile.enabled != "none" and any(blocks) and not has_zero_scale(body.matrix)
 
 
-def collect_props(world: World) -> list[AuditedProp]:
-    """Return the bodies that block Pawn or Visibility, grouped into props, in the order of
-    their names.
+def collect_props(world: World, check_in: Callable[[], object]) -> list[AuditedProp]:
+    """Return the bodies that block Pawn or Visibility, grouped into props, sorted by name.
+
+    `check_in` is called for each body, and may raise to cancel.
     """
     props: dict[Any, AuditedProp] = {}
     visibility = world.collision.channel("Visibility")
     for body in sorted(world.bodies, key=lambda each: (each.name, each.item)):
+        check_in()
         if not _is_audited(world, body):
             continue
         pose, count = body.matrix.copy(), len(body.shapes)
@@ -119,10 +121,16 @@ def collect_props(world: World) -> list[AuditedProp]:
     return [*props.values()]
 
 
-def world_of_props(props: Iterable[AuditedProp], *, meshes: bool) -> World:
-    """Return a world of every copy of the props: their meshes if `meshes`, or else their shapes."""
+def world_of_props(
+    props: Iterable[AuditedProp], check_in: Callable[[], object], *, meshes: bool
+) -> World:
+    """Return a world of every copy of the props: their meshes if `meshes`, or else their shapes.
+
+    `check_in` is called for each copy, and may raise to cancel.
+    """
     world = World(warn=False)
     for prop in props:
         for name, pose in zip(prop.names, prop.poses, strict=True):
+            check_in()
             world.add(prop.meshes if meshes else prop.shapes, name=name, matrix=pose)
     return world
