@@ -8,6 +8,7 @@ import numpy as np
 
 from hitscan import jobs
 from hitscan.core import Finding
+from hitscan.steps import complete
 from reference import faults
 from reference.scenes import select
 
@@ -19,7 +20,7 @@ _LEVEL_SIZE = 30
 
 
 def _run_checks() -> list[Finding]:
-    return jobs.checks.reports.check_open_file(lambda _share: None).findings
+    return complete(jobs.checks.reports.check_open_file()).findings
 
 
 def _prepare(path: Path | None) -> list[Callable[[], faults.PlantedFault | None]]:

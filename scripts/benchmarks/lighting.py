@@ -13,6 +13,7 @@ from hitscan import jobs
 from hitscan.core import lighting
 from hitscan.core.lighting.panoramas import project_to_sh
 from hitscan.scene.lighting.reading import read_render_scene
+from hitscan.steps import complete
 from reference import cycles
 from reference.scenes import select
 
@@ -170,7 +171,7 @@ def _report_probe_errors(report: BenchmarkReport) -> None:
         bpy.ops.hitscan.set_sky()
         positions = [(0.5, 0, 1.4), (-2, 1.5, 0.6), (2.2, -1.8, 2.2)]
         for position in positions:
-            jobs.lighting.probes.add(bpy.context, "SINGLE", position)
+            complete(jobs.lighting.probes.add(bpy.context, "SINGLE", position))
         bpy.context.view_layer.update()
         bpy.ops.hitscan.bake_probes()
         errors = []

@@ -105,6 +105,13 @@ class OutputFolder:
         except OSError as error:
             raise InputError(f"{self.path} cannot be written: {error.strerror}") from None
 
+    def scratch(self) -> contextlib.AbstractContextManager[Path]:
+        """Return a context that yields a hidden, temporary folder on this folder's disk.
+
+        The output folder itself is not made. Entering the context may raise `OSError`.
+        """
+        return draft_folder(self._nearest_existing() / "scratch")
+
     def _target_of(self, path: Path) -> Path:
         """Return the file that writing to `path` replaces, or raise `InputError` if it must not."""
         target = real_path(path)

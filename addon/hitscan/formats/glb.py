@@ -1,4 +1,4 @@
-"""Reading and rewriting a binary glTF (GLB) file: its JSON chunk, and the triangles in its binary
+"""Reading and writing a binary glTF (GLB) file: its JSON chunk, and the triangles in its binary
 chunk.
 """
 
@@ -16,7 +16,9 @@ _HEADER = struct.Struct("<4sIII4s")
 length and type.
 """
 
-_CHUNK_HEADER_BYTES, _ALIGNMENT = 8, 4
+_CHUNK_HEADER = struct.Struct("<I4s")
+"""The start of a later chunk: its length and its type."""
+_ALIGNMENT = 4
 _COMPONENT_DTYPES = {5121: "<u1", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 
 
@@ -27,8 +29,22 @@ def extract_json(content: bytes) -> bytes:
     return content[_HEADER.size : _HEADER.size + _HEADER.unpack_from(content)[3]]
 
 
+def padded(content: bytes, filler: bytes) -> bytes:
+    """Return some bytes with `filler` added, up to the multiple of four that GLB aligns data to."""
+    return content + filler * (-len(content) % _ALIGNMENT)
+
+
+def save_glb(path: Path, document: dict[str, Any], buffer: bytearray) -> None:
+    """Write a GLB file of a JSON document and its buffer, which must be padded and may be empty."""
+    text = padded(json.dumps(document, separators=(",", ":"), ensure_ascii=False).encode(), b" ")
+    chunks = [text, _CHUNK_HEADER.pack(len(buffer), b"BIN\0"), buffer] if buffer else [text]
+    length = _HEADER.size + sum(map(len, chunks))
+    with path.open("wb") as file:
+        file.writelines([_HEADER.pack(b"glTF", 2, length, len(text), b"JSON"), *chunks])
+
+
 class GlbFile:
-    """A GLB file as Blender's exporter writes it. Its JSON, `document`, can be edited and saved."""
+    """A GLB file as Blender's exporter writes it. `document` is its JSON."""
 
     def __init__(self, path: Path) -> None:
         content = path.read_bytes()
@@ -36,14 +52,11 @@ class GlbFile:
         self.document: dict[str, Any] = json.loads(text)
         self._binary_chunk = content[_HEADER.size + len(text) :]
 
-    def save(self, path: Path) -> None:
-        """Write a GLB file with the current `document` and the unchanged binary chunk."""
-        text = json.dumps(self.document, separators=(",", ":"), ensure_ascii=False).encode()
-        text += b" " * (-len(text) % _ALIGNMENT)
-        length = _HEADER.size + len(text) + len(self._binary_chunk)
-        path.write_bytes(
-            _HEADER.pack(b"glTF", 2, length, len(text), b"JSON") + text + self._binary_chunk
-        )
+    def view_bytes(self, index: int) -> memoryview:
+        """Return the bytes of the buffer view at `index`."""
+        view = self.document["bufferViews"][index]
+        start = _CHUNK_HEADER.size + view.get("byteOffset", 0)
+        return memoryview(self._binary_chunk)[start : start + view["byteLength"]]
 
     def _read_accessor(self, index: int, width: int) -> Array:
         """Return the numbers of the glTF accessor at `index`, as an array of shape (n, 3).
@@ -52,12 +65,9 @@ class GlbFile:
         row for each vertex, and 1 for indices, which gives a row for each triangle.
         """
         accessor = self.document["accessors"][index]
-        view = self.document["bufferViews"][accessor["bufferView"]]
-        start = _CHUNK_HEADER_BYTES + view.get("byteOffset", 0) + accessor.get("byteOffset", 0)
+        content, start = self.view_bytes(accessor["bufferView"]), accessor.get("byteOffset", 0)
         dtype = _COMPONENT_DTYPES[accessor["componentType"]]
-        return np.frombuffer(self._binary_chunk, dtype, accessor["count"] * width, start).reshape(
-            -1, 3
-        )
+        return np.frombuffer(content, dtype, accessor["count"] * width, start).reshape(-1, 3)
 
     def triangle_corners(self, mesh: int) -> Array:
         """Return the triangles' corners, of shape (n, 3, 3), for the mesh with the index `mesh`."""

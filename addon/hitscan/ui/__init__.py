@@ -65,6 +65,7 @@ def register() -> None:
     if not bpy.app.background:
         bpy.utils.register_tool(pick_tool.PickTool, separator=True)
         bpy.utils.register_tool(trace_tool.TraceTool)
+        background.register()
         join_operator.register()
         overlays.start()
         preferences.start_compiling_ahead()
@@ -92,6 +93,7 @@ def unregister() -> None:
     if not bpy.app.background:
         overlays.stop()
         join_operator.unregister()
+        background.unregister()
         lighting_panels.clear_cache()
         bpy.utils.unregister_tool(trace_tool.TraceTool)
         bpy.utils.unregister_tool(pick_tool.PickTool)

@@ -7,6 +7,7 @@ import bpy
 
 from .channels import overlay as response_overlay
 from .checks import overlay as check_overlay
+from .common.background import jobs_holding_scene
 from .lighting import overlay as lighting_overlay
 from .lighting import probe_overlay
 from .physics import overlay as physics_overlay
@@ -37,8 +38,8 @@ _draw_handlers: list[Any] = []
 
 
 def _draw_if_overlays_shown(draw: Callable[[], None]) -> None:
-    """Call `draw`, unless the current viewport has its overlays turned off."""
-    if bpy.context.space_data.overlay.show_overlays:
+    """Call `draw`, unless the viewport has its overlays off or a job holds the scene."""
+    if bpy.context.space_data.overlay.show_overlays and not jobs_holding_scene():
         draw()
 
 

@@ -16,19 +16,18 @@ class StatusPanel(SidebarPanel):
     @classmethod
     def poll(cls, _context: Context) -> bool:
         is_busy = (
-            compiling.waiting or background.running_jobs or simulation_operator.jobs_with_progress()
+            compiling.waiting
+            or background.running_jobs
+            or simulation_operator.statuses_with_progress()
         )
         return bool(is_busy or versions.warnings)
 
     def draw(self, context: Context) -> None:
         draw_messages(self.layout, context, versions.warnings, "ERROR")
         draw_compile_progress(self.layout)
-        for job in background.running_jobs:
-            self.layout.progress(factor=job.progress, text=background.progress_text(job))
-        for each in simulation_operator.jobs_with_progress():
-            self.layout.progress(
-                factor=each.status[1], text=simulation_operator.progress_text(each)
-            )
+        running = [job.status for job in background.running_jobs]
+        for status in running + simulation_operator.statuses_with_progress():
+            self.layout.progress(factor=status.fraction, text=background.progress_text(status))
 
 
 CLASSES = (StatusPanel,)

@@ -41,7 +41,9 @@ class Window:
         yield from self._user.drag(self._pixel(chance), self._pixel(chance))
 
     def _end_simulation(self, chance):
-        """It holds Blender, so nothing is edited meanwhile."""
+        """A job holds Blender, so nothing is edited meanwhile."""
+        while module("ui.common.background").jobs_holding_scene():
+            yield
         while module("ui.physics.simulation_operator").running_simulations:
             yield from self._user.settle(chance.randint(1, 4))
             if module("scene.physics.live").state.drop and chance.random() < 0.3:

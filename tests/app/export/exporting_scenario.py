@@ -30,6 +30,6 @@ def play(user, folder):
         settings.engine = engine
         with user.in_viewport():
             bpy.ops.hitscan.export("INVOKE_DEFAULT", True)
-        yield from user.wait_for(lambda: not user.is_compiling())
+        yield from user.wait_for(lambda: not user.is_working())
     user.record["after"] = seen(user)
     yield from user.screenshot("panel")

@@ -12,9 +12,11 @@ from hitscan import jobs
 from hitscan.core import Capsule
 from hitscan.scene.colliders.ownership import colliders_of
 from hitscan.scene.colliders.provenance import kept_by_refit
+from hitscan.steps import complete
 from reference import props
 from reference.fitting import fit, prop
 from reference.scenes import add, cube, height_at, link, mesh_object, save, select, world
+from reference.stepping import on_threads
 
 PLAYER = Capsule(0.34, 0.88)
 
@@ -361,21 +363,25 @@ def test_thorough_gives_hulls():
 def test_a_cancelled_fitting_changes_nothing_and_leaves_no_thread():
     arch, threads = prop("Arch", props.arch()), threading.active_count()
     before = fit(arch, shape="BOX")
-    with jobs.colliders.conversion.FittingJob(
-        [arch], jobs.colliders.conversion.FitOptions("thorough")
+    with on_threads(
+        jobs.colliders.conversion.convert_in_steps(
+            [arch], jobs.colliders.conversion.FitOptions("thorough")
+        )
     ) as fitting:
-        assert not fitting.wait(0.3)
+        assert all(next(fitting).frees_scene for _ in range(15))
     assert (colliders_of(arch), threading.active_count()) == (before, threads)
 
 
 def test_the_artist_may_work_on_while_shapes_are_fitted():
     moved, deleted = cube("Moved"), prop("Deleted", props.wall())
-    with jobs.colliders.conversion.FittingJob(
-        [moved, deleted], jobs.colliders.conversion.FitOptions()
+    with on_threads(
+        jobs.colliders.conversion.convert_in_steps(
+            [moved, deleted], jobs.colliders.conversion.FitOptions()
+        )
     ) as fitting:
         bpy.data.objects.remove(deleted)
         moved.name, moved.location.x, moved.scale.z = "Renamed", 5, 3
-        assert [each.prop for each in fitting.apply().fits] == [moved]
+        assert [each.prop for each in complete(fitting).fits] == [moved]
     assert (height_at(5), height_at(0)) == (3, None)
 
 
@@ -383,11 +389,13 @@ def test_the_artist_may_work_on_while_shapes_are_fitted():
 def test_a_prop_whose_own_space_moves_meanwhile_gets_no_misplaced_shapes(operator):
     table, crate = prop("Table", *props.table(), location=(3, 0, 0)), cube("Crate", (9, 0, 0))
     select(table)
-    with jobs.colliders.conversion.FittingJob(
-        [table, crate], jobs.colliders.conversion.FitOptions()
+    with on_threads(
+        jobs.colliders.conversion.convert_in_steps(
+            [table, crate], jobs.colliders.conversion.FitOptions()
+        )
     ) as fitting:
         settings = {"type": "ORIGIN_GEOMETRY"} if operator == "origin_set" else {}
         getattr(bpy.ops.object, operator)(**settings)
-        conversion = fitting.apply()
+        conversion = complete(fitting)
     assert [each.prop for each in conversion.fits] == [crate]
     assert "'Table' is skipped: it changed" in conversion.warnings[0]

@@ -13,6 +13,7 @@ import hitscan
 from hitscan import jobs
 from hitscan.cli.main import parse_command_line
 from hitscan.core.runtime.compiler import Kernel
+from hitscan.steps import complete
 from hitscan.ui import CLASSES
 from hitscan.ui.common.operators import JobOperator
 from reference import props
@@ -102,6 +103,7 @@ def test_a_command_declares_every_kernel_that_it_calls(line, level, called, comm
 
 
 OPERATORS = {
+    "add_lightmap_uv": {},
     "add_probes": {},
     "add_trace": {"origin": "CAMERA"},
     "adopt_colliders": {},
@@ -121,6 +123,7 @@ OPERATORS = {
     "mark_chunk": {},
     "mend_finding": {},
     "play": {},
+    "save_report": {"filepath": "report.html"},
     "step": {},
 }
 BY_NAME = {e.bl_idname.partition(".")[2]: e for e in CLASSES if issubclass(e, JobOperator)}
@@ -137,6 +140,9 @@ def test_an_operator_declares_every_kernel_that_it_calls(name, level, called, mo
     if name in {"play", "step"}:
         bpy.context.object.hitscan.body.motion = "DYNAMIC"
         bpy.context.scene.hitscan.physics.time_limit = 0.2
+    if name == "save_report":
+        bpy.ops.hitscan.check()
+        declared.update(jobs.checks.features.for_scene(bpy.context))  # the check compiled these
     if name == "mend_finding":
         bpy.ops.hitscan.check()
         findings = jobs.checks.scene_checks.last_results(bpy.context).findings
@@ -150,7 +156,7 @@ def test_an_operator_declares_every_kernel_that_it_calls(name, level, called, mo
         return run(self, context)
 
     monkeypatch.setattr(operator, "run", declaring_run)
-    jobs.common.worlds.rebuild(bpy.context.scene)
+    complete(jobs.common.worlds.rebuild(bpy.context.scene))
     called.clear()
     assert getattr(bpy.ops.hitscan, name)(**options) == {"FINISHED"}
     assert called <= declared
@@ -168,7 +174,7 @@ def test_the_jobs_behind_overlays_declare_every_kernel_that_they_call(level, cal
         called.clear()
 
     called.clear()
-    mirror = worlds.rebuild(scene)
+    mirror = complete(worlds.rebuild(scene))
     worlds.bvh_lines(mirror, 1)
     assert_called_only(jobs.common.features.WORLD)
     for _, shape, _ in worlds.shape_responses(mirror, "Visibility"):

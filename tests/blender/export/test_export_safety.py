@@ -52,7 +52,7 @@ def tamper(monkeypatch, change):
     """Have every file written from nodes that have been changed."""
     write = exporters.write
     monkeypatch.setattr(
-        exporters, "write", lambda path, nodes, engine: write(path, change(nodes), engine)
+        exporters, "write", lambda path, nodes, *rest: write(path, change(nodes), *rest)
     )
 
 
@@ -175,7 +175,7 @@ def test_wrong_physics_is_an_error_too(engine, fields, fault, monkeypatch, tmp_p
 @each_engine
 def test_a_file_that_was_cut_short_is_an_error(engine, monkeypatch, tmp_path):
     def cut_short(path, *others, write=exporters.write):
-        write(path, *others)
+        yield from write(path, *others)
         path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
 
     cube()

@@ -1,6 +1,7 @@
 """Reading a scene's light, and baking it into the scene, beside Cycles."""
 
 import math
+import threading
 
 import bpy
 import numpy as np
@@ -15,8 +16,10 @@ from hitscan.errors import InputError
 from hitscan.scene.lighting.images import linear_pixels, new_image
 from hitscan.scene.lighting.reading import read_render_scene
 from hitscan.scene.lighting.worlds import read_environment
+from hitscan.steps import complete
 from reference import cycles
 from reference.scenes import convert, cube, instance, kit, save, select
+from reference.stepping import on_threads
 
 UP, SIZE = (0, 0, 1), (64, 36)
 LAMPS = {
@@ -242,7 +245,7 @@ def test_shadows_are_baked_to_corners_and_what_cannot_be_is_named():
     smooth.modifiers.new("", "SUBSURF")
     cube("Roof", (4, 0, 3), scale=(1, 9, 0.1))
     cycles.lamp("SUN", (0, 0, 9), angle=0)
-    baked = jobs.lighting.surfaces.bake(bpy.context, [floor, twin, smooth]).run_to_completion(print)
+    baked = complete(jobs.lighting.surfaces.bake(bpy.context, [floor, twin, smooth]))
     lit = [each.color[0] for each in floor.data.color_attributes["Shadows"].data]
     assert lit == [floor.data.vertices[each.vertex_index].co.x < 0 for each in floor.data.loops]
     assert [each.split(",")[0] for each in baked.warnings] == [
@@ -258,13 +261,13 @@ def test_an_image_bake_warns_of_bad_uvs_and_a_lightmap_mends_them():
     for each in crate.data.uv_layers[0].uv:
         each.vector = each.vector * 4
     before = [each.vector[:] for each in crate.data.uv_layers[0].uv]
-    [warning] = jobs.lighting.surfaces.bake(bpy.context, [crate]).run_to_completion(print).warnings
+    [warning] = complete(jobs.lighting.surfaces.bake(bpy.context, [crate])).warnings
     assert "tile" in warning
     select(crate)
     bpy.ops.hitscan.add_lightmap_uv()
     assert (bpy.context.selected_objects, crate.data.uv_layers.active_index) == ([crate], 0)
     assert [each.vector[:] for each in crate.data.uv_layers[0].uv] == before
-    assert jobs.lighting.surfaces.bake(bpy.context, [crate]).run_to_completion(print).warnings == []
+    assert complete(jobs.lighting.surfaces.bake(bpy.context, [crate])).warnings == []
     [image], uvs = bpy.data.images, crate.data.uv_layers["Lightmap"].uv
     pixels = linear_pixels(image)[..., 0]
     for face in (each for each in crate.data.polygons if each.normal.z > -0.5):
@@ -279,9 +282,10 @@ def test_an_image_bake_warns_of_bad_uvs_and_a_lightmap_mends_them():
 def test_a_bake_that_is_cancelled_changes_nothing():
     floor = cycles.ground()
     settings(bake="OCCLUSION", target="IMAGE", samples=2**16)
-    with jobs.lighting.surfaces.bake(bpy.context, [floor]) as job:
-        assert not job.wait(0.3)
-    assert (job.wait(0), len(bpy.data.images)) == (True, 0)
+    threads = threading.active_count()
+    with on_threads(jobs.lighting.surfaces.bake(bpy.context, [floor])) as baking:
+        assert all(next(baking).frees_scene for _ in range(15))
+    assert (threading.active_count(), len(bpy.data.images)) == (threads, 0)
 
 
 def test_a_linked_mesh_is_refused_by_name(tmp_path):

@@ -195,6 +195,8 @@ def test_a_bake_that_fails_or_is_cancelled_keeps_the_one_before():
     bpy.context.scene.frame_set(7)
     before = scene_snapshot()
     with jobs.physics.bake.KeyframeBake(None, 1, 100) as job:
+        while not job.wait_for_simulation(1):
+            pass
         assert not job.work(0)
     assert scene_snapshot() == before
     crate.hitscan.body.linear_velocity.x = np.nan

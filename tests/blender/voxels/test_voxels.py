@@ -11,6 +11,7 @@ from pytest import approx
 
 from hitscan import jobs
 from hitscan.core import InputError
+from hitscan.steps import complete
 from reference import bodies
 from reference.scenes import cube, height_at, instance, kit, mesh_object, save, select, world
 
@@ -148,7 +149,7 @@ def test_a_collider_that_cannot_be_read_is_named(harm, message):
     else:
         collider.data.vertices[0].co.x -= 1
     with pytest.raises(InputError, match=f"Cube.voxels.*{message}"):
-        jobs.common.worlds.rebuild(bpy.context.scene).checked_world()
+        complete(jobs.common.worlds.rebuild(bpy.context.scene)).checked_world()
 
 
 def test_props_are_dropped_on_voxels_and_a_voxelised_prop_falls():

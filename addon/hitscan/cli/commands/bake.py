@@ -6,6 +6,7 @@ from pathlib import Path
 from ... import jobs
 from ...errors import InputError
 from ...jobs.common.features import Features
+from ...steps import complete
 from ..common.command import Command, CommandGroup
 from ..common.output import ProgressLines
 from ..common.results import CommandResult
@@ -92,6 +93,7 @@ class BakeCommand(Command):
             jobs.common.files.check_output(
                 options.out, options.file or Path(), overwrite=options.overwrite
             )
+        progress = ProgressLines()
         warnings = jobs.common.files.open_scene(options.file, options.frame)
         values = {
             each.name: (flag, getattr(options, each.name))
@@ -99,7 +101,7 @@ class BakeCommand(Command):
         }
         jobs.lighting.commands.apply_settings(values, vars(options).get("splits"))
         lines, document, written = [], dict[str, object](), []
-        for step in jobs.lighting.commands.bake(options, ProgressLines("baking")):
+        for step in complete(jobs.lighting.commands.bake(options), progress):
             lines.append(step.summary)
             document |= step.details
             written += step.files

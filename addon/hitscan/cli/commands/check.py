@@ -10,6 +10,7 @@ from ...defaults import AUDIT_MAX_SHAPES, AUDIT_MAX_VERTICES, DEFAULT_SPACING, P
 from ...formats.reports.checked import format_finding_counts, format_location
 from ...formats.reports.writing import CheckedFile, validate_report_path, write_report
 from ...jobs.common.features import Features
+from ...steps import complete
 from ...wording import format_count
 from ..common import flags
 from ..common.command import Command
@@ -120,12 +121,13 @@ class CheckCommand(Command):
 
     def run(self, options: argparse.Namespace) -> CommandResult:
         """Open the file and check it. For --html, the result carries the findings' pictures."""
+        progress = ProgressLines()
         warnings = jobs.common.files.open_scene(options.file, options.frame)
         warnings += jobs.channels.editing.apply_collision_rules(options.ini, options.match_unreal)
         given = {name: getattr(options, name) for name in _SETTINGS}
         jobs.checks.scene_checks.apply_options(given, options.start, options.goal)
         reports = jobs.checks.reports
-        results = reports.check_open_file(ProgressLines("checking"))
+        results = complete(reports.check_open_file(), progress)
         failures = results.counts["errors"] + (results.counts["warnings"] if options.strict else 0)
         document = {"passed": not failures, "strict": options.strict} | reports.results_document(
             results
@@ -135,9 +137,7 @@ class CheckCommand(Command):
             _text(document), document, warnings + results.subject.warnings, errors
         )
         if options.html:
-            result.attachments["pictures"] = reports.render_pictures(
-                results, ProgressLines("drawing")
-            )
+            result.attachments["pictures"] = complete(reports.render_pictures(results), progress)
         return result
 
     def finish(self, options: argparse.Namespace, outcomes: Sequence[FileOutcome]) -> None:

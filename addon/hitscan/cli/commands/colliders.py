@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ... import defaults, jobs
 from ...errors import InputError
 from ...jobs.common.features import Features
+from ...steps import complete
 from ...wording import format_count
 from ..common import flags
 from ..common.command import Command
@@ -147,9 +148,12 @@ class CollidersCommand(Command):
         """Open the file, give its objects colliders, and save it."""
         settings = _fit_options(options)
         jobs.common.files.check_output(options.out, options.file, overwrite=options.overwrite)
+        progress = ProgressLines()
         warnings = jobs.common.files.open_scene(options.file, options.frame)
         chosen = jobs.common.files.objects_named(options.objects) if options.objects else None
-        conversion = jobs.colliders.conversion.convert(chosen, settings, ProgressLines("fitting"))
+        conversion = complete(
+            jobs.colliders.conversion.convert_in_steps(chosen, settings), progress
+        )
         if not (conversion.fits or conversion.adopted or conversion.skipped):
             for warning in warnings:
                 log_problem("warning", warning)

@@ -8,9 +8,10 @@ from ...errors import InputError
 from ...formats.export.engines import ENGINES
 from ...formats.folder import OutputFolder
 from ...jobs.common.features import Features
+from ...steps import complete
 from ..common import flags
 from ..common.command import Command
-from ..common.output import log_line, log_problem
+from ..common.output import ProgressLines, log_line, log_problem
 from ..common.results import CommandResult, FileOutcome
 from ..common.tables import format_table, printable
 
@@ -71,9 +72,10 @@ class ExportCommand(Command):
 
     def run(self, options: argparse.Namespace) -> CommandResult:
         """Open the input file and export its assets, and return the list of the files written."""
+        progress = ProgressLines()
         warnings = jobs.common.files.open_scene(options.file, options.frame)
         if options.adopt:
-            warnings += jobs.colliders.conversion.adopt(None).warnings
+            warnings += complete(jobs.colliders.conversion.adopt_in_steps(None), progress).warnings
         chosen = jobs.common.files.objects_named(options.objects) if options.objects else None
         settings = jobs.export.exporting.ExportOptions(
             options.engine,
@@ -85,7 +87,7 @@ class ExportCommand(Command):
             source=options.file,
             installs_script=not options.is_batch,
         )
-        report = jobs.export.exporting.export_assets(chosen, settings)
+        report = complete(jobs.export.exporting.export_in_steps(chosen, settings), progress)
         rows = [
             [
                 str(each.path),

@@ -80,6 +80,7 @@ class SimulateCommand(Command):
     def run(self, options: argparse.Namespace) -> CommandResult:
         """Open the file, simulate it, and save it."""
         jobs.common.files.check_output(options.out, options.file, overwrite=options.overwrite)
+        progress = ProgressLines()
         warnings = jobs.common.files.open_scene(options.file, options.frame)
         is_chosen = options.objects or options.collections
         chosen = (
@@ -87,11 +88,6 @@ class SimulateCommand(Command):
             if is_chosen
             else None
         )
-        lines: dict[str, ProgressLines] = {}
-
-        def progress(stage: str, fraction: float) -> None:
-            lines.setdefault(stage, ProgressLines(stage.lower()))(fraction)
-
         if options.settle:
             result = jobs.physics.drop.DropJob(chosen, options.time_limit).run_to_completion(
                 progress

@@ -12,8 +12,10 @@ from ...formats import cells
 from ...formats.shape_spec import ShapeSpec, parse_shape
 from ...formats.trace_list import read_traces
 from ...jobs.common.features import Features
+from ...steps import complete
 from ..common import flags
 from ..common.command import Command
+from ..common.output import ProgressLines
 from ..common.results import CommandResult
 from . import trace_results, voxel_results
 
@@ -171,12 +173,13 @@ class TraceCommand(Command):
     def run(self, options: argparse.Namespace) -> CommandResult:
         """Open the file and fire the traces."""
         traces = _traces(options)
+        progress = ProgressLines()
         warnings = jobs.common.files.open_scene(options.file, options.frame)
         warnings += jobs.channels.editing.apply_collision_rules(options.ini, options.match_unreal)
         # By default --saved adopts nothing, so that it hits what the viewport and a check do.
         if options.adopt or (options.adopt is None and not options.saved):
-            warnings += jobs.colliders.conversion.adopt(None).warnings
-        world, more = jobs.common.files.read_world(options.file)
+            warnings += complete(jobs.colliders.conversion.adopt_in_steps(None), progress).warnings
+        world, more = complete(jobs.common.files.read_world(options.file), progress)
         warnings += more
         if options.saved:
             traces, more = jobs.traces.trace_objects.saved_traces()
@@ -184,7 +187,7 @@ class TraceCommand(Command):
         if options.unload:
             jobs.voxels.grids.unload_chunks(world, options.unload)
 
-        results = jobs.traces.firing.fire(world, traces)
+        results = complete(jobs.traces.firing.fire_in_steps(world, traces), progress)
         traversals = (
             jobs.voxels.grids.traverse_all(world, traces, options.max_cells)
             if options.cells

@@ -9,23 +9,24 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from ...errors import InputError
+from ...steps import Status
 from .tables import printable
 
 _STDOUT, _STDERR = 1, 2
-_PROGRESS_SECONDS = 5
+_PROGRESS_SECONDS = 2
 
 
 class ProgressLines:
-    """A progress callback that prints the percentage on standard error every few seconds."""
+    """A callback for a job's status that prints it on standard error every few seconds."""
 
-    def __init__(self, activity: str) -> None:
-        self._activity, self._last = activity, time.monotonic()
+    def __init__(self) -> None:
+        self._last = time.monotonic()
 
-    def __call__(self, fraction: float) -> None:
-        """Print the fraction that is done, if enough time has passed since the last line."""
+    def __call__(self, status: Status) -> None:
+        """Print the stage and how much of it is done, if enough time has passed since the last."""
         if time.monotonic() - self._last >= _PROGRESS_SECONDS:
             self._last = time.monotonic()
-            log_line(f"hitscan: {self._activity}: {fraction:.0%}")
+            log_line(f"hitscan: {status.stage.lower()}: {status.fraction:.0%}")
 
 
 def use_utf8() -> None:

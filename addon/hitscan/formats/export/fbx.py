@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.runtime.arrays import Array
 from .colliders import ColliderKind
-from .local_nodes import CENTIMETRES, Y_UP, LocalNode
+from .local_nodes import CENTIMETRES, Y_UP
 from .names import NameAllocator, NameRules
 from .settings import GIMBAL_LOCK
 
@@ -75,7 +75,7 @@ def element_name(element: Any) -> str:
     return name
 
 
-def _euler_angles(rotation: Array) -> list[float]:
+def euler_angles(rotation: Array) -> list[float]:
     """Return a 3x3 rotation as XYZ Euler angles in degrees. At gimbal lock, the Z angle is 0."""
     (xx, _, _), (yx, yy, yz), (zx, zy, zz) = rotation.tolist()
     cos_pitch = np.hypot(xx, yx)
@@ -88,18 +88,27 @@ def _euler_angles(rotation: Array) -> list[float]:
     return angles
 
 
-def restore_names_and_rotations(root: Any, local_nodes: dict[str, LocalNode]) -> None:
-    """Give the objects of an FBX tree their nodes' real names and exact rotations, in place.
+def with_name(element: Any, name: str) -> bytes:
+    """Return the value that would name an FBX object element `name`, followed by its class name."""
+    return name.encode() + _NAME_END + bytes(element.props[1].partition(_NAME_END)[2])
 
-    `local_nodes` is keyed by the temporary names that the objects were exported under. Blender's
-    own float32 Euler angles can be degrees off near a quarter turn about Y.
+
+def with_property_values(element: Any, values: dict[bytes, list[Any]]) -> Any:
+    """Return a copy of an FBX element in which some of its properties have other values.
+
+    The copy shares all that is unchanged.
     """
-    for element in child_elements(root, b"Objects")[0].elems:
-        if local := local_nodes.get(element_name(element)):
-            kind = element.props[1].partition(_NAME_END)[2]
-            element.props[1] = local.node.name.encode() + _NAME_END + kind
-            if row := _property_rows(element).get("Lcl Rotation"):
-                row[_FIRST_VALUE:] = _euler_angles(local.rotation)
+
+    def changed(row: Any) -> Any:
+        new = values.get(row.props[0])
+        return row if new is None else row._replace(props=[*row.props[:_FIRST_VALUE], *new])
+
+    return element._replace(
+        elems=[
+            each._replace(elems=[*map(changed, each.elems)]) if each.id == b"Properties70" else each
+            for each in element.elems
+        ]
+    )
 
 
 def embed_images(root: Any, images: dict[str, ImageFile], name_rules: NameRules) -> None:

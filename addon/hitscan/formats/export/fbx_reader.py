@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
+from ...tasks import Progress, ignore_progress
 from .fbx import child_elements, element_name, property_values
 from .local_nodes import CENTIMETRES, Y_UP
 from .verification import EMPTY_NODE, RENDER_MESH, FileNode, origin_triangle
@@ -53,7 +54,9 @@ def _read_model(model: Any, linked: list[Any], parent: str | None, matrix: Array
     return found
 
 
-def read_fbx(root: Any) -> list[tuple[FileNode, dict[str, list[Any]]]]:
+def read_fbx(
+    root: Any, progress: Progress = ignore_progress
+) -> list[tuple[FileNode, dict[str, list[Any]]]]:
     """Return each node of an FBX file, in metres with Z up, paired with the values of its FBX
     properties.
 
@@ -68,8 +71,9 @@ def read_fbx(root: Any) -> list[tuple[FileNode, dict[str, list[Any]]]]:
     space = np.linalg.inv(CENTIMETRES) @ (Y_UP.T if declared["UpAxis"] == [_Y_AXIS] else np.eye(4))
     space[:3] *= declared["UnitScaleFactor"][0]
     queue: list[tuple[Any, str | None, Array]] = [(each, None, space) for each in linked[0]]
-    found = []
+    found: list[tuple[FileNode, dict[str, list[Any]]]] = []
     for model, parent, parent_matrix in queue:  # breadth first: the loop adds to the queue
+        progress(len(found) / len(objects))
         matrix, connected = parent_matrix @ _local_matrix(model), linked[model.props[0]]
         node = _read_model(model, connected, parent, matrix)
         found.append((node, property_values(model)))

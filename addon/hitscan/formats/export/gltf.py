@@ -1,33 +1,23 @@
-"""Adding the extensions OMI_physics_shape and OMI_physics_body to an exported GLB file."""
+"""Writing the nodes of a GLB file, with the extensions OMI_physics_shape and OMI_physics_body."""
 
-import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ...core.geometry.transforms import transform_points
-from ..glb import GlbFile
+import numpy as np
+
+from ...core.geometry.transforms import quaternion_from_matrix, transform_points
+from ...tasks import Progress, reporting
 from .colliders import ExportCollider
+from .glb_builder import ExportedMesh, GlbBuilder, UniqueJsonList
 from .layout import ExportMotion, ExportNode
-from .local_nodes import Y_UP
+from .local_nodes import Y_UP, LocalNode
 
 SHAPE_EXTENSION, BODY_EXTENSION = "OMI_physics_shape", "OMI_physics_body"
 MESH_TYPES = {"hull": "convex", "mesh": "trimesh"}
 """The OMI shape type for each kind of collider that is given by a mesh."""
-
-
-class _UniqueJsonList:
-    """A list of JSON values in which equal values share one index."""
-
-    def __init__(self) -> None:
-        self.entries: list[Any] = []
-        self._indices: dict[str, int] = {}
-
-    def index(self, entry: Any) -> int:
-        """Return the index of `entry` in `entries`, appending it if no equal value is there."""
-        position = self._indices.setdefault(json.dumps(entry), len(self.entries))
-        if position == len(self.entries):
-            self.entries.append(entry)
-        return position
+_DECIMALS = 9
+"""The decimals of a node's transform, which drop the noise of multiplying by an inverse."""
 
 
 def _shape_json(collider: ExportCollider, mesh: int | None, follows_omi: bool) -> dict[str, Any]:
@@ -83,20 +73,43 @@ def _body_extension(entry: dict[str, Any]) -> dict[str, Any]:
     return body
 
 
-def add_physics(path: Path, nodes: dict[str, ExportNode], *, follows_omi: bool) -> None:
-    """Rewrite a GLB file so that its nodes have their real names and their OMI shapes and bodies.
+def _node_json(local: LocalNode) -> dict[str, Any]:
+    """Return a glTF node with the name of a node and its transform, in glTF's axes."""
+    axes = Y_UP[:3, :3]
+    rotation = np.roll(quaternion_from_matrix(axes @ local.rotation @ axes.T), -1)
+    entry: dict[str, Any] = {"name": local.node.name}
+    for key, values, default in (
+        ("translation", axes @ local.position, [0, 0, 0]),
+        ("rotation", rotation, [0, 0, 0, 1]),
+        ("scale", np.full(3, local.scale), [1, 1, 1]),
+    ):
+        if (rounded := (values.round(_DECIMALS) + 0.0).tolist()) != default:
+            entry[key] = rounded
+    return entry
 
-    `nodes` is keyed by the temporary names in the file. With `follows_omi`, capsules and cylinders
-    are sized as the specification says, and otherwise as Godot reads them.
+
+def write_gltf(
+    path: Path,
+    local_nodes: list[LocalNode],
+    meshes: Mapping[bytes, ExportedMesh],
+    progress: Progress,
+    *,
+    follows_omi: bool,
+) -> None:
+    """Write nodes, parents first, to a GLB file with their OMI shapes and bodies.
+
+    `meshes` has the nodes' meshes by their digests. With `follows_omi`, capsules and cylinders are
+    sized as the specification says, and otherwise as Godot reads them.
     """
-    file, shapes, materials = GlbFile(path), _UniqueJsonList(), _UniqueJsonList()
-    document = file.document
-    entries = {nodes[each["name"]]: each for each in document["nodes"]}
-    for node, entry in reversed(entries.items()):
-        entry["name"] = node.name
-        if "mesh" in entry:
-            document["meshes"][entry["mesh"]]["name"] = node.name
-    for index, (node, entry) in enumerate(entries.items()):
+    file, shapes, materials = GlbBuilder(), UniqueJsonList(), UniqueJsonList()
+    entries: dict[ExportNode, dict[str, Any]] = {}
+    roots: list[int] = []
+    for index, local in enumerate(reporting(local_nodes, progress)):
+        node = local.node
+        entry = entries[node] = _node_json(local)
+        (entries[node.parent].setdefault("children", []) if node.parent else roots).append(index)
+        if local.mesh and local.mesh.digest in meshes:
+            entry["mesh"] = file.add_mesh(meshes[local.mesh.digest], node.name)
         if node.motion:
             _body_extension(entry)["motion"] = _motion_json(node.motion)
         if not (node.collider and node.parent):
@@ -109,10 +122,13 @@ def add_physics(path: Path, nodes: dict[str, ExportNode], *, follows_omi: bool) 
         else:
             material = materials.index(_material_json(node.collider))
             _body_extension(entry)["collider"] = {"shape": shape, "physicsMaterial": material}
-    document["scenes"][0]["name"] = path.stem
+    document = file.document
+    document |= {"scene": 0, "scenes": [{"name": path.stem, "nodes": roots}]}
+    document["nodes"] = [*entries.values()]
     if shapes.entries:
-        document.setdefault("extensionsUsed", []).extend([BODY_EXTENSION, SHAPE_EXTENSION])
-        document.setdefault("extensions", {})[SHAPE_EXTENSION] = {"shapes": shapes.entries}
+        file.use_extension(BODY_EXTENSION)
+        file.use_extension(SHAPE_EXTENSION)
+        document["extensions"] = {SHAPE_EXTENSION: {"shapes": shapes.entries}}
     if materials.entries:
         document["extensions"][BODY_EXTENSION] = {"physicsMaterials": materials.entries}
     file.save(path)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.geometry.transforms import rotation_matrix, transform_points
 from ...core.runtime.arrays import Array
+from ...tasks import Progress, ignore_progress
 from ..glb import GlbFile
 from .colliders import make_primitive, tessellate
 from .gltf import BODY_EXTENSION, MESH_TYPES, SHAPE_EXTENSION
@@ -69,11 +70,12 @@ def _read_node(file: GlbFile, entry: dict[str, Any], parent: str | None, matrix:
     return found
 
 
-def read_gltf(path: Path) -> list[FileNode]:
+def read_gltf(path: Path, progress: Progress = ignore_progress) -> list[FileNode]:
     """Return the nodes of a GLB file's first scene, parents first, in metres with Z up."""
-    file, found = GlbFile(path), []
+    file, found = GlbFile(path), list[FileNode]()
     queue = [(index, None, Y_UP.T) for index in file.document["scenes"][0]["nodes"]]
     for index, parent, parent_matrix in queue:  # breadth first: the loop adds to the queue
+        progress(len(found) / len(file.document["nodes"]))
         entry = file.document["nodes"][index]
         matrix = parent_matrix @ _local_matrix(entry)
         found.append(_read_node(file, entry, parent, matrix))

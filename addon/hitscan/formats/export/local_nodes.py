@@ -11,6 +11,7 @@ import numpy as np
 
 from ...core.geometry.transforms import IDENTITY, polar_decompose
 from ...core.runtime.arrays import Array, frozen
+from ...tasks import Progress, reporting
 from .layout import ExportNode
 from .meshes import ExportMesh
 from .settings import SHARING_DECIMALS
@@ -39,7 +40,9 @@ class LocalNode:
     """
 
 
-def to_local_nodes(nodes: list[ExportNode], space: Array = IDENTITY) -> list[LocalNode]:
+def to_local_nodes(
+    nodes: list[ExportNode], progress: Progress, space: Array = IDENTITY
+) -> list[LocalNode]:
     """Return each node with its transform relative to its parent.
 
     `space` leads from metres with Z up to the file's axes and unit.
@@ -49,7 +52,7 @@ def to_local_nodes(nodes: list[ExportNode], space: Array = IDENTITY) -> list[Loc
     """
     shared: dict[tuple[bytes, bytes], tuple[ExportMesh, float]] = {}
     local_nodes, from_space = [], np.linalg.inv(space)
-    for node in nodes:
+    for node in reporting(nodes, progress):
         local = np.linalg.solve(node.parent.matrix, node.matrix) if node.parent else node.matrix
         pose, stretch = local.copy(), np.eye(4)
         pose[:3, :3], stretch[:3, :3] = polar_decompose(local[:3, :3])

@@ -14,6 +14,7 @@ from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdPhysics, UsdShade, UsdUtils, Vt
 
 from ...core import PhysicalMaterial
 from ...core.geometry.transforms import quaternion_from_matrix
+from ...tasks import Progress, reporting
 from .colliders import ExportCollider
 from .layout import ExportMotion, ExportNode
 from .local_nodes import LocalNode
@@ -197,7 +198,11 @@ class _UsdStageBuilder:
 
 @_usd_errors_as_os_errors()
 def write_usd(
-    path: Path, local_nodes: list[LocalNode], source: Path, names: dict[ExportMesh, str]
+    path: Path,
+    local_nodes: list[LocalNode],
+    source: Path,
+    names: dict[ExportMesh, str],
+    progress: Progress,
 ) -> None:
     """Write nodes to a USD stage at `path`, and copy their textures beside it.
 
@@ -213,7 +218,7 @@ def write_usd(
     holders = {mesh: root.AppendChild(name) for mesh, name in names.items()}
     meshes = {key: layer.GetPrimAtPath(each).nameChildren[0].path for key, each in holders.items()}
     builder = _UsdStageBuilder(stage, root, meshes)
-    for local in local_nodes:
+    for local in reporting(local_nodes, progress):
         builder.add(local)
     for holder in holders.values():
         stage.RemovePrim(holder)

@@ -8,6 +8,7 @@ from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
+from ...tasks import Progress, ignore_progress, reporting
 from .colliders import make_primitive, tessellate
 from .layout import ExportMotion
 from .local_nodes import Y_UP
@@ -95,13 +96,13 @@ def _read_prim(prim: Any, matrix: Array) -> FileNode:
     return found
 
 
-def read_usd(path: Path) -> list[FileNode]:
+def read_usd(path: Path, progress: Progress = ignore_progress) -> list[FileNode]:
     """Return a node for each transformable prim of a USD stage, in metres with Z up."""
     stage, transforms = Usd.Stage.Open(str(path)), UsdGeom.XformCache()
     space = np.eye(4) if UsdGeom.GetStageUpAxis(stage) == UsdGeom.Tokens.z else Y_UP.T.copy()
     space[:3] *= UsdGeom.GetStageMetersPerUnit(stage)
     return [
         _read_prim(prim, space @ np.array(transforms.GetLocalToWorldTransform(prim)).T)
-        for prim in stage.Traverse()
+        for prim in reporting([*stage.Traverse()], progress)
         if prim.IsA(UsdGeom.Xformable)
     ]

@@ -11,6 +11,7 @@ import numpy as np
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
 from ...errors import InputError
+from ...tasks import Progress, reporting
 from .layout import ExportMotion, ExportNode
 from .settings import READ_BACK_ROUNDING, READ_BACK_TOLERANCE
 
@@ -187,7 +188,9 @@ def _node_mismatch(found: FileNode, node: ExportNode, stored: StoredPhysics) -> 
     )
 
 
-def verify_nodes(read: list[FileNode], nodes: list[ExportNode], stored: StoredPhysics) -> None:
+def verify_nodes(
+    read: list[FileNode], nodes: list[ExportNode], stored: StoredPhysics, progress: Progress
+) -> None:
     """Raise `ReadBackError` unless the nodes read back from a file match the `nodes` that were
     written to it.
     """
@@ -197,7 +200,7 @@ def verify_nodes(read: list[FileNode], nodes: list[ExportNode], stored: StoredPh
         for each in read
         if each.name not in names or by_name[each.name] is not each
     ]
-    for node in nodes:
+    for node in reporting(nodes, progress):
         found = by_name.get(node.name)
         if fault := _node_mismatch(found, node, stored) if found else "is missing":
             faults.append(f"'{node.name}' {fault}")

@@ -8,7 +8,7 @@ from mathutils import Vector
 from ...core import Finding, InputError
 from ...core.checks.pictures import choose_viewpoint
 from ...core.settings import AUDIT_TOLERANCE
-from ...scene.checks.accepted_findings import accept, objects_of, unaccept
+from ...scene.checks.accepted_findings import accept, first_object_of, objects_of, unaccept
 from ...scene.colliders.ownership import colliders_of
 from ...scene.colliders.provenance import replaced_by_refit
 from ...scene.common.armatures import armature_of
@@ -16,7 +16,8 @@ from ...scene.common.units import as_typed, metres_per_unit
 from ...scene.common.versions import is_editable
 from ...scene.sync.contents import may_have_instances
 from ...scene.sync.mirror import mirror_of
-from ..colliders.conversion import FitOptions, FittingJob
+from ...steps import Steps
+from ..colliders.conversion import ConversionResult, FitOptions, convert_in_steps
 from ..common.picking import select
 from .scene_checks import MISFIT_KINDS, CheckResults, last_results
 
@@ -36,9 +37,9 @@ def finding_at(context: Context, index: int) -> tuple[CheckResults, Finding]:
 
 def show_finding(context: Context, results: CheckResults, finding: Finding) -> None:
     """Select a finding's first object, and aim the context's viewport, if any, at the finding."""
-    for each in objects_of(context.scene, finding)[:1]:
-        if context.mode == "OBJECT" and each.visible_get():
-            select(context, each, toggle=False)
+    first = first_object_of(context.scene, finding)
+    if first and context.mode == "OBJECT" and first.visible_get():
+        select(context, first, toggle=False)
     view, unit = getattr(context.space_data, "region_3d", None), metres_per_unit(context.scene)
     if view and finding.position is not None:
         to_eye = (
@@ -69,7 +70,7 @@ def _can_flip(prop: Object) -> bool:
 
 def available_fix(context: Context, finding: Finding) -> str | None:
     """Return the button that would fix a finding: "Flip", "Fit" or "Refit". None if none would."""
-    prop = next(iter(objects_of(context.scene, finding)), None)
+    prop = first_object_of(context.scene, finding)
     if prop is None or not is_editable(prop):
         return None
     if finding.kind == "flipped_faces":
@@ -82,8 +83,8 @@ def available_fix(context: Context, finding: Finding) -> str | None:
     return "Refit" if finding.kind in _FIXED_BY_REFIT and is_all_fitted else None
 
 
-def start_refit(context: Context, finding: Finding) -> FittingJob:
-    """Start fitting Auto colliders to a finding's objects, within the checks' limits."""
+def refit(context: Context, finding: Finding) -> Steps[ConversionResult]:
+    """Fit Auto colliders to a finding's objects, within the checks' limits."""
     fit, limits = context.scene.hitscan.fit, context.scene.hitscan.checks
     props, tolerance = objects_of(context.scene, finding), as_typed(limits.tolerance)
     if not tolerance and finding.kind in MISFIT_KINDS:
@@ -96,7 +97,7 @@ def start_refit(context: Context, finding: Finding) -> FittingJob:
         max_shapes=min(fit.max_shapes, limits.max_shapes),
         max_vertices=min(fit.max_vertices, limits.max_vertices),
     )
-    return FittingJob(props, options)
+    return convert_in_steps(props, options)
 
 
 def flip_faces(context: Context, results: CheckResults, finding: Finding) -> int:

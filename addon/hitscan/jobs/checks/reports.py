@@ -14,16 +14,16 @@ from ...core.runtime.arrays import Array
 from ...formats.reports.html import PICTURE_SIZE
 from ...formats.reports.writing import CheckedFile, write_report
 from ...scene.lighting.images import encode_jpeg
-from ..common.background import Progress, ignore_progress
-from .scene_checks import CheckResults, start_checks
+from ...steps import Steps, map_steps
+from .scene_checks import CheckResults, check_scene
 
 MAX_PICTURES = 200
 """The most pictures in the report on one file. They take about 5 MB."""
 
 
-def check_open_file(progress: Progress) -> CheckResults:
-    """Run all the checks on the open scene, wait for them, and return their results."""
-    return start_checks(bpy.context).run_to_completion(progress)
+def check_open_file() -> Steps[CheckResults]:
+    """Run all the checks on the open scene, and return their results."""
+    return check_scene(bpy.context)
 
 
 def _rounded(values: Any) -> Any:
@@ -77,21 +77,15 @@ def _encoded_picture(results: CheckResults, finding: Finding) -> str | None:
     return base64.b64encode(encode_jpeg(image)).decode()
 
 
-def render_pictures(
-    results: CheckResults, progress: Progress = ignore_progress
-) -> list[str | None]:
+def render_pictures(results: CheckResults) -> Steps[list[str | None]]:
     """Return a base-64 JPEG for each of the worst findings; None for one with no position."""
-    findings, encoded = results.findings[:MAX_PICTURES], []
-    for index, finding in enumerate(findings):
-        progress(index / len(findings))
-        encoded.append(_encoded_picture(results, finding))
-    return encoded
+    findings = results.findings[:MAX_PICTURES]
+    return map_steps("Drawing findings", lambda each: _encoded_picture(results, each), findings)
 
 
-def save_html(results: CheckResults, path: Path) -> None:
+def save_html(results: CheckResults, path: Path) -> Steps[None]:
     """Write an HTML report on the open file's results to `path`."""
     name, is_failed = Path(bpy.data.filepath).name or "Untitled", results.counts["errors"] > 0
-    checked = CheckedFile(
-        name, is_failed, results_document(results), pictures=lambda: render_pictures(results)
-    )
+    pictures = yield from render_pictures(results)
+    checked = CheckedFile(name, is_failed, results_document(results), pictures=pictures.copy)
     write_report("html", path, [checked])

@@ -13,7 +13,7 @@ from bpy.types import Context, Object, Scene
 from ...core import Finding, InputError, Player, World, audit_collision, walk_level
 from ...core.checks import Audit, Walk, sort_by_severity
 from ...core.geometry.inputs import as_vector
-from ...scene.checks.accepted_findings import is_accepted, objects_of
+from ...scene.checks.accepted_findings import accepted_among
 from ...scene.checks.properties import player_sizes
 from ...scene.checks.reading import CheckedScene, read_checked_scene
 from ...scene.colliders.provenance import has_stale_fit
@@ -22,10 +22,12 @@ from ...scene.common.caches import file_cache
 from ...scene.common.empties import add_empty
 from ...scene.common.hierarchy import top_ancestor
 from ...scene.common.listing import marker_kind, markers_in
+from ...scene.common.relations import objects_by_name
 from ...scene.common.units import as_typed, metres_per_unit
 from ...scene.sync.mirror import mirror_of
 from ...scene.traces.objects import traces_with_expectations
-from ..common.background import Progress, ThreadedJob, step_progress
+from ...steps import Steps
+from ...tasks import on_thread
 from ..common.settings import set_checked
 from . import expectations
 
@@ -51,7 +53,7 @@ class CheckResults:
 
     def refresh_accepted(self, scene: Scene) -> None:
         """Read again from the scene which findings are marked as accepted."""
-        self.accepted = {each for each in self.findings if is_accepted(scene, each)}
+        self.accepted = accepted_among(scene, self.findings)
 
     def refresh_after_undo(self, scene: Scene) -> None:
         """Read the accepted findings again if there has been an undo step since the last call."""
@@ -141,9 +143,11 @@ def _merge_stale_fits(scene: Scene, findings: list[Finding]) -> Iterator[Finding
     Where a mesh has been edited since its fit, that is the one fault behind all its misfits.
     """
     is_stale: dict[tuple[str, ...], bool] = {}
+    objects = objects_by_name(scene)
     for finding in sorted(findings, key=lambda each: -each.amount):
         if finding.kind in MISFIT_KINDS and finding.objects not in is_stale:
-            is_stale[finding.objects] = any(map(has_stale_fit, objects_of(scene, finding)[:1]))
+            prop = next(filter(None, map(objects.get, finding.objects)), None)
+            is_stale[finding.objects] = prop is not None and has_stale_fit(prop)
             if is_stale[finding.objects]:
                 message = f"{finding.message}: it was edited after it was fitted"
                 yield dataclasses.replace(finding, kind="stale_colliders", message=message)
@@ -205,14 +209,13 @@ def _bind_walk(context: Context, world: World, starts: Any, goals: Any) -> Calla
     return functools.partial(walk_level, world, starts, goals, player, **options)
 
 
-def start_checks(context: Context) -> ThreadedJob[tuple[Audit | None, Walk | None], CheckResults]:
-    """Check the traces' expectations, and start the audit and the walk test on another thread.
+def check_scene(context: Context) -> Steps[CheckResults]:
+    """Check the traces' expectations, and run the audit and the walk test on another thread.
 
-    The scene is not changed. Applying the job returns the results, and keeps them for
-    `last_results`.
+    The scene is not changed. The results are returned, and kept for `last_results`.
     """
     stored, scene_id = context.scene.hitscan.checks, context.scene.session_uid
-    subject = read_checked_scene(context)
+    subject = yield from read_checked_scene(context)
     results = CheckResults(subject, current_inputs_key(context))
     starts = _marker_positions(context, "START") if stored.use_walk else {}
     goals = _marker_positions(context, "GOAL") if stored.use_walk else {}
@@ -222,20 +225,20 @@ def start_checks(context: Context) -> ThreadedJob[tuple[Audit | None, Walk | Non
     markers = [*starts.values(), *goals.values()]
     run_audit = _bind_audit(context, subject.world, markers) if stored.use_audit else None
     run_walk = _bind_walk(context, subject.world, starts, goals) if starts else None
-
-    def compute(progress: Progress) -> tuple[Audit | None, Walk | None]:
-        audit = run_audit(progress=step_progress(progress, 0, 2)) if run_audit else None
+    audit = walk = None
+    if run_audit:
+        audit = yield from on_thread(
+            "Checking colliders", lambda progress: run_audit(progress=progress), frees_scene=True
+        )
+    if run_walk:
         try:
-            return audit, run_walk(progress=step_progress(progress, 1, 2)) if run_walk else None
+            walk = yield from on_thread(
+                "Walking the level", lambda progress: run_walk(progress=progress), frees_scene=True
+            )
         except InputError as error:
             results.findings.append(Finding("unreadable", f"the walk test stopped: {error}"))
-            return audit, None
-
-    def finish(found: tuple[Audit | None, Walk | None]) -> CheckResults:
-        _collect_findings(results, *found)
-        results.refresh_accepted(bpy.context.scene)
-        _last.clear()
-        _last[scene_id] = results
-        return results
-
-    return ThreadedJob(compute, finish)
+    _collect_findings(results, audit, walk)
+    results.refresh_accepted(bpy.context.scene)
+    _last.clear()
+    _last[scene_id] = results
+    return results

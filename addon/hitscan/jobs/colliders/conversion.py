@@ -1,8 +1,8 @@
 """The jobs behind Convert to Colliders, Adopt Colliders and Remove Colliders."""
 
+import contextlib
 import functools
-import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,21 +12,48 @@ from bpy.types import Object
 
 from ...core import FitError, InputError, PlacedShape, thread_count
 from ...core.runtime.compiler import kernels_of
-from ...scene.colliders.imported.adoption import adopt, collision_mesh_kind, find_sources
-from ...scene.colliders.objects import add_colliders, delete_colliders
+from ...scene.colliders.imported.adoption import (
+    adopt,
+    adopt_in_steps,
+    collision_mesh_kind,
+    find_sources,
+)
+from ...scene.colliders.objects import (
+    DetachedCollider,
+    attach_colliders,
+    create_collider,
+    delete_colliders,
+    kind_of,
+    reclaim_name,
+    removed_if_interrupted,
+)
 from ...scene.colliders.ownership import colliders_of, repair_links
 from ...scene.colliders.provenance import fingerprint_of, mark_as_fitted, replaced_by_refit
 from ...scene.common.armatures import armature_of
-from ...scene.common.changes import ObjectRef
+from ...scene.common.changes import ObjectRef, find_objects
+from ...scene.common.relations import Relations
 from ...scene.common.roles import is_collider
 from ...scene.common.versions import is_editable
-from ...scene.sync.mirror import mirror_of
-from ..common.background import Progress, TaskPool, ignore_progress
+from ...scene.sync.mirror import mirror_in_steps, mirror_of
+from ...steps import Status, Steps, complete, map_steps, uncancellable, with_status
+from ...tasks import TaskPool
 from .features import for_fitting
 from .fit_tasks import FitGroup, FitTaskReader
-from .fitters import FitOptions, fit
+from .fitters import FitOptions, FitTask, fit
 
-__all__ = ["ConversionResult", "FitOptions", "FittingJob", "adopt", "convert", "remove"]
+__all__ = [
+    "ConversionResult",
+    "FitOptions",
+    "FittingJob",
+    "adopt",
+    "adopt_in_steps",
+    "convert",
+    "convert_in_steps",
+    "remove",
+]
+
+FITTING = "Fitting colliders"
+"""The name of the stage in which a job waits for its fits."""
 
 
 class PropFit(NamedTuple):
@@ -61,10 +88,10 @@ def _props_among(objects: Iterable[Object]) -> list[Object]:
 
     A collider stands for its parent, and an empty with no body for its descendants that have one.
     """
-    mirror, props = mirror_of(bpy.context.scene), []
+    mirror, relations, props = mirror_of(bpy.context.scene), Relations(), []
     for each in objects:
         is_bare = each.type == "EMPTY" and not mirror.bodies_of(each)
-        descendants = [*filter(mirror.bodies_of, each.children_recursive)] if is_bare else []
+        descendants = [*filter(mirror.bodies_of, relations.descendants(each))] if is_bare else []
         props += descendants or [each.parent if is_collider(each) else each]
     return [prop for prop in dict.fromkeys(props) if prop is not None]
 
@@ -77,43 +104,62 @@ def _needs_no_fit(prop: Object) -> bool:
     return bool(colliders_of(prop)) and not replaced_by_refit(prop)
 
 
-class FittingJob(TaskPool[tuple[list[PlacedShape], FitError]]):
-    """A `BackgroundJob` that fits colliders on other threads. Only `apply` adds them.
+class _ReadyFit(NamedTuple):
+    """A prop with its new colliders, which are not attached to it yet."""
 
-    If `objects` is None, it fits every object that has faces, unless that has hitboxes or only
-    hand-made colliders. In Edit Mode it fits the selected faces, and what it adds counts as made by
-    hand.
+    prop: Object
+    detached: list[DetachedCollider]
+    task: FitTask
+    error: FitError
+
+
+class FittingJob:
+    """A job that reads props in `start`, fits them on other threads, and adds colliders in `apply`.
+
+    Call `close` in the end.
     """
 
-    def __init__(self, objects: Iterable[Object] | None, options: FitOptions) -> None:
-        scene = bpy.context.scene
-        repair_links(scene.objects)
+    def __init__(self, options: FitOptions) -> None:
+        self._options, self._result = options, ConversionResult()
+        self._groups: list[FitGroup] = []
+        self._to_adopt: list[ObjectRef] = []
+        self._states_when_read: dict[int, tuple[Any, Any]] = {}
+        self._is_edit_mode, self._unit = False, 1.0
+        self.fits: TaskPool[tuple[list[PlacedShape], FitError]] = TaskPool([], 1)
+        """The fit of each group of props, once `start` has ended."""
+
+    def start(self, objects: Iterable[Object] | None) -> Steps[None]:
+        """Read the props, and start fitting them. No reference to Blender's data is kept.
+
+        None stands for every object that has faces, unless that has hitboxes or only hand-made
+        colliders. In Edit Mode the selected faces are fitted, and the result counts as hand-made.
+        """
+        scene, options = bpy.context.scene, self._options
         chosen = list(scene.objects if objects is None else objects)
         self._is_edit_mode = objects is not None and bpy.context.mode == "EDIT_MESH"
-        self._to_adopt: list[ObjectRef] = []
-        self._result = ConversionResult()
         if self._is_edit_mode and options.per == "bone":
             raise InputError("switch to Object Mode to make hitboxes")
+        repair_links(scene.objects)
+        yield from mirror_in_steps(scene)
         reader = FitTaskReader(options)
         if self._is_edit_mode:
             self._groups = reader.read_selected_faces(chosen)
         elif options.per == "bone":
-            self._groups = reader.read_armatures(_props_among(chosen))
+            self._groups = yield from reader.read_armatures(_props_among(chosen))
         else:
-            props = self._props_to_fit(chosen, options, is_whole_scene=objects is None)
+            props = yield from self._props_to_fit(chosen, is_whole_scene=objects is None)
             is_one = options.per == "selection" and props
-            self._groups = (reader.read_as_one if is_one else reader.read_each)(props)
+            self._groups = yield from (reader.read_as_one if is_one else reader.read_each)(props)
         self._unit = reader.unit
         self._result.warnings += reader.warnings
         read = _existing([each for group in self._groups for each in group.props])
-        self._states_when_read = {prop.session_uid: _state_of(prop) for prop in read}
-        self._start(options)
+        states = yield from map_steps("Reading props", _state_of, read.values())
+        self._states_when_read = dict(zip(read, states, strict=True))
+        self._start_threads()
 
-    def _props_to_fit(
-        self, chosen: list[Object], options: FitOptions, *, is_whole_scene: bool
-    ) -> list[Object]:
+    def _props_to_fit(self, chosen: list[Object], *, is_whole_scene: bool) -> Steps[list[Object]]:
         """Return the props that need fitting, and note for `apply` the colliders to adopt."""
-        props, mirror = _props_among(chosen), mirror_of(bpy.context.scene)
+        props, mirror, options = _props_among(chosen), mirror_of(bpy.context.scene), self._options
         if is_whole_scene:
             visible = [
                 each
@@ -122,84 +168,119 @@ class FittingJob(TaskPool[tuple[list[PlacedShape], FitError]]):
                 or mirror.problem_with(each)
                 or (each.type == "POINTCLOUD" and each.visible_get())  # to say that it is skipped
             ]
-            props = [each for each in visible if not _needs_no_fit(each)]
+            skips = yield from map_steps("Reading props", _needs_no_fit, visible)
+            props = [
+                each for each, is_skipped in zip(visible, skips, strict=True) if not is_skipped
+            ]
             self._result.skipped = len(visible) - len(props)
         if not options.adopt or options.shape == "voxels":
             return props
-        sources, self._result.warnings = find_sources(
+        sources, self._result.warnings = yield from find_sources(
             [*chosen, *props], include_props=options.shape == "auto"
         )
         self._to_adopt = list(map(ObjectRef.of, sources))
         covered = {*sources, *sources.values()}
         return [prop for prop in props if prop not in covered and not collision_mesh_kind(prop)]
 
-    def _start(self, options: FitOptions) -> None:
-        """Load the kernels on this thread, and start fitting each task on the pool."""
-        features = for_fitting(options.shape, options.per)
+    def _start_threads(self) -> None:
+        """Load the kernels on this thread, and start fitting each task on a pool of others."""
+        features = for_fitting(self._options.shape, self._options.per)
         for kernel in (each for feature in features for each in kernels_of(feature)):
             kernel.prepare()
-        fits = [functools.partial(fit, group.task, options) for group in self._groups]
-        super().__init__(fits, thread_count())
+        fits = [functools.partial(fit, group.task, self._options) for group in self._groups]
+        self.fits = TaskPool(fits, thread_count())
 
-    def apply(self) -> ConversionResult:
-        """Wait for the shapes, and add them to their props in place of earlier fitted colliders."""
-        result, ready = self._result, []
-        for group, future in zip(self._groups, self._futures, strict=True):
-            self._drop_stale(group)
-            if not group.props:
-                continue
-            try:
-                ready.append((group, *future.result()))
-                result.warnings += [
-                    f"'{group.props[0].name}': {each}" for each in group.task.warnings
-                ]
-            except InputError as cause:
-                result.warnings += [f"'{each.name}' is skipped: {cause}" for each in group.props]
-        if foreign := _existing(self._to_adopt):
-            adoption = adopt(foreign, default_hulls=False)
-            result.adopted = adoption.colliders
-            result.warnings += [each for each in adoption.warnings if each not in result.warnings]
-        if not self._is_edit_mode:
-            props = [p for group, _, _ in ready for p in _existing(group.props + group.replaced)]
-            delete_colliders([collider for prop in props for collider in replaced_by_refit(prop)])
-        for group, shapes, error in ready:
-            result.fits += self._add_colliders(group, shapes, error)
+    def close(self) -> None:
+        """Cancel the fits that still run, and wait for their threads."""
+        self.fits.close()
+
+    def apply(self) -> Steps[ConversionResult]:
+        """Add the fitted shapes to their props, in place of earlier fitted colliders."""
+        result, ready, refitted = self._result, [], list[Object]()
+        objects = _existing([e for group in self._groups for e in (*group.props, *group.replaced)])
+        with removed_if_interrupted() as created:
+            for status, each in self._create_colliders(objects, refitted):
+                created.extend(each.detached)
+                ready.append(each)
+                yield status
+            replaced = yield from map_steps(
+                "Making colliders", replaced_by_refit, [] if self._is_edit_mode else refitted
+            )
+            foreign = _existing(self._to_adopt).values()
+        outdated = [collider for each in replaced for collider in each]
+        yield from uncancellable(self._change_scene(ready, outdated, list(foreign)))
         return result
 
-    def _drop_stale(self, group: FitGroup) -> None:
-        """Remove from a group the props that were deleted, or whose local space has moved.
+    def _create_colliders(
+        self, objects: dict[int, Object], refitted: list[Object]
+    ) -> Iterator[tuple[Status, _ReadyFit]]:
+        """Create the colliders of one prop after another, and yield each prop's with a status.
+
+        `objects` are the props that still exist, by session id. Those whose fitted colliders are to
+        be replaced are appended to `refitted`.
+        """
+        for index, group in enumerate(self._groups):
+            props = [objects[each.uid] for each in group.props if each.uid in objects]
+            try:
+                shapes, error = self.fits.result_of(index)
+            except InputError as cause:
+                self._result.warnings += [f"'{each.name}' is skipped: {cause}" for each in props]
+                continue
+            templates: dict[bpy.types.ID, list[Object]] = {}
+            for done, prop in enumerate(props):
+                if self._has_moved(prop):
+                    continue
+                if not templates:
+                    self._result.warnings += [f"'{prop.name}': {e}" for e in group.task.warnings]
+                    refitted += [objects[e.uid] for e in group.replaced if e.uid in objects]
+                refitted.append(prop)
+                source = prop.data or prop.instance_collection or prop
+                shared = templates.get(source) or [None] * len(shapes)
+                detached = [
+                    create_collider(prop, kind_of(placed.shape), placed, self._unit, template)
+                    for placed, template in zip(shapes, shared, strict=True)
+                ]
+                templates.setdefault(source, [each.object for each in detached])
+                status = Status("Making colliders", (index + done / len(props)) / len(self._groups))
+                yield status, _ReadyFit(prop, detached, group.task, error)
+
+    def _has_moved(self, prop: Object) -> bool:
+        """Return whether a prop's local space has moved since it was read, and if so, warn.
 
         Apply Transform and Set Origin change both a prop's matrix and its mesh, which would leave
         the new shapes in the wrong place.
         """
-        props, group.props = _existing(group.props), []
-        for prop in props:
-            if all(map(operator.ne, self._states_when_read[prop.session_uid], _state_of(prop))):
-                advice = "it changed while it was being fitted, so convert it again"
-                self._result.warnings.append(f"'{prop.name}' is skipped: {advice}")
-            else:
-                group.props.append(ObjectRef.of(prop))
+        matrix, fingerprint = self._states_when_read[prop.session_uid]
+        if matrix == prop.matrix_basis or fingerprint == _state_of(prop)[1]:
+            return False
+        advice = "it changed while it was being fitted, so convert it again"
+        self._result.warnings.append(f"'{prop.name}' is skipped: {advice}")
+        return True
 
-    def _add_colliders(
-        self, group: FitGroup, shapes: list[PlacedShape], error: FitError
-    ) -> list[PropFit]:
-        """Add the shapes as colliders to each prop of a group, and return a `PropFit` for each."""
-        fits: list[PropFit] = []
-        first_colliders: dict[bpy.types.ID, list[Object]] = {}
-        for prop in _existing(group.props):
+    def _change_scene(
+        self, ready: list[_ReadyFit], outdated: list[Object], foreign: list[Object]
+    ) -> Steps[None]:
+        """Adopt the `foreign` colliders, delete the `outdated` ones, and attach the new ones."""
+        result = self._result
+        if foreign:
+            adoption = yield from adopt_in_steps(foreign, default_hulls=False)
+            result.adopted = adoption.colliders
+            result.warnings = list(dict.fromkeys(result.warnings + adoption.warnings))
+        refitted = {each.parent for each in outdated}
+        delete_colliders(outdated)
+        relations = Relations()
+        for status, (prop, detached, task, error) in with_status("Adding colliders", ready):
+            yield status
             kept = len(colliders_of(prop))
-            template = first_colliders.get(prop.data or prop.instance_collection)
-            colliders = add_colliders(prop, shapes, group.task.stretch, self._unit, template)
-            first_colliders.setdefault(prop.data or prop.instance_collection or prop, colliders)
-            volume_scale = prop.matrix_world.determinant() / np.linalg.det(group.task.stretch)
-            scale = np.cbrt(abs(volume_scale)).item()
-            fits.append(
-                PropFit(prop, colliders, kept, FitError(*(scale * each for each in astuple(error))))
-            )
+            colliders = attach_colliders(prop, detached, task.stretch, self._unit, relations)
+            for collider in colliders if prop in refitted else ():
+                reclaim_name(collider)
+            volume_scale = prop.matrix_world.determinant() / np.linalg.det(task.stretch)
+            scaled = [np.cbrt(abs(volume_scale)).item() * each for each in astuple(error)]
+            result.fits.append(PropFit(prop, colliders, kept, FitError(*scaled)))
             if not self._is_edit_mode:
                 mark_as_fitted(prop, colliders)
-                prop.hitscan.fit_error = [each / self._unit for each in astuple(fits[-1].error)]
-        return fits
+                prop.hitscan.fit_error = [each / self._unit for each in scaled]
 
 
 def _state_of(prop: Object) -> tuple[Any, Any]:
@@ -207,18 +288,24 @@ def _state_of(prop: Object) -> tuple[Any, Any]:
     return prop.matrix_basis.copy(), fingerprint_of(prop).tolist()
 
 
-def _existing(refs: list[ObjectRef]) -> list[Object]:
-    """Return the objects that still exist. The artist may have deleted some during the fit."""
-    return [each for each in map(ObjectRef.find, refs) if each is not None and each.users]
+def _existing(refs: list[ObjectRef]) -> dict[int, Object]:
+    """Return by session id the objects that still exist. The artist may have deleted some."""
+    return {each.session_uid: each for each in find_objects(refs) if each and each.users}
 
 
-def convert(
-    objects: Iterable[Object] | None, options: FitOptions, progress: Progress = ignore_progress
-) -> ConversionResult:
-    """Run a `FittingJob` to its end, apply it, and return its result."""
-    with FittingJob(objects, options) as fitting:
-        fitting.wait_with_progress(progress)
-        return fitting.apply()
+def convert_in_steps(
+    objects: Iterable[Object] | None, options: FitOptions
+) -> Steps[ConversionResult]:
+    """Do a whole `FittingJob`, and return its result. The artist may edit during the fits."""
+    with contextlib.closing(FittingJob(options)) as job:
+        yield from job.start(objects)
+        yield from job.fits.wait_in_steps(FITTING, frees_scene=True)
+        return (yield from job.apply())
+
+
+def convert(objects: Iterable[Object] | None, options: FitOptions) -> ConversionResult:
+    """Do all the steps of `convert_in_steps` at once, and return their result."""
+    return complete(convert_in_steps(objects, options))
 
 
 def remove(objects: Iterable[Object]) -> int:

@@ -21,16 +21,20 @@ from ...scene.colliders.provenance import kept_by_refit
 from ...scene.common.armatures import armature_of
 from ...scene.common.arrays import matrix_to_array
 from ...scene.common.changes import ObjectRef
+from ...scene.common.evaluation import overridden_properties
 from ...scene.common.roles import is_collider
 from ...scene.common.triangles import selected_faces
 from ...scene.common.versions import is_editable
-from ...scene.sync.mirror import mirror_of
+from ...scene.sync.mirror import mirror_in_steps, mirror_of
+from ...steps import Steps, map_steps, shown_as, with_status
+from ...tasks import on_thread
 from .fitters import FitOptions, FitTask
 
 _Y_UP = np.array([(1.0, 0, 0), (0, 0, -1), (0, 1, 0)])
 """The rotation that takes the +Y axis to +Z."""
 _DIGITS = 4
 """The decimals to which two props' shapes and proportions must agree to share one fit."""
+_STAGE = "Reading props"
 
 
 @dataclass
@@ -43,13 +47,14 @@ class FitGroup:
     """Other props whose fitted colliders are deleted in favour of this group's."""
 
 
-def _meshes(bodies: list[Body], frame: Array) -> list[PlacedShape]:
+def _meshes(bodies: list[Body], frame: Array) -> Steps[list[PlacedShape]]:
     """Return the bodies' visible meshes, placed relative to the matrix `frame`.
 
     Empty meshes and those of zero scale are left out.
     """
     to_frame, found = np.linalg.inv(frame), []
-    for body in bodies:
+    for status, body in with_status(_STAGE, bodies):
+        yield status
         for placed in body.complex:
             matrix, mesh = to_frame @ body.matrix @ placed.matrix, placed.shape
             if isinstance(mesh, Mesh) and not mesh.is_empty and not has_zero_scale(matrix):
@@ -64,6 +69,18 @@ def _surface(placed: PlacedShape) -> TriangleSurface:
     return TriangleSurface(*triangulate_shape(placed.shape)).transformed(placed.matrix)
 
 
+def _joined(surfaces: list[TriangleSurface]) -> TriangleSurface:
+    """Return several surfaces as one, without the points that no triangle uses."""
+    whole = join_surfaces(surfaces)
+    return whole.subset(np.arange(len(whole.triangles)))
+
+
+def _joined_meshes(meshes: list[PlacedShape]) -> Steps[TriangleSurface]:
+    """Return the triangles of several placed meshes as one surface."""
+    surfaces = yield from map_steps(_STAGE, _surface, meshes)
+    return (yield from on_thread(_STAGE, lambda _progress: _joined(surfaces)))
+
+
 def _assign_materials(task: FitTask, meshes: list[PlacedShape]) -> None:
     """Store in a task the meshes' distinct materials, and each triangle's index among them."""
     materials = [material for each in meshes for material in each.slot_materials or (None,)]
@@ -76,6 +93,16 @@ def _assign_materials(task: FitTask, meshes: list[PlacedShape]) -> None:
             mesh_slots = np.zeros(len(each.shape.triangles), int)
         slots.append(np.take(indices, mesh_slots, mode="clip"))
     task.material_indices = np.concatenate(slots)
+
+
+def _up_rotation(frames: list[Array]) -> Array:
+    """Return the rotation that makes Z the up axis of the copies of a prop with these frames.
+
+    An FBX file's props have Y up. Among tumbled copies a few only seem to, so the majority decides.
+    """
+    up = np.array(frames)[:, 2, :3]
+    is_y_up = up[:, 1] > np.abs(up[:, [0, 2]]).max(axis=1)
+    return _Y_UP if 2 * is_y_up.sum() > len(frames) else np.eye(3)
 
 
 class FitTaskReader:
@@ -116,10 +143,10 @@ class FitTaskReader:
             self._mirror.problem_with(prop) or f"'{prop.name}' is skipped: it {reason}"
         )
 
-    def _meshes(self, sources: list[Object], prop: Object) -> list[PlacedShape]:
+    def _meshes(self, sources: list[Object], prop: Object) -> Steps[list[PlacedShape]]:
         """Return the visible meshes of `sources` in the rigid frame of `prop`, or raise if none."""
         bodies = [body for source in sources for body in self._mirror.bodies_of(source)]
-        meshes = _meshes(bodies, self._frame(prop))
+        meshes = yield from _meshes(bodies, self._frame(prop))
         if not meshes:
             raise self._skip_error(prop)
         return meshes
@@ -135,43 +162,28 @@ class FitTaskReader:
             if placed.name in names
         ]
 
-    def _is_y_up(self, prop: Object) -> bool:
-        up = self._frame(prop)[2, :3]
-        return bool(up[1] > np.abs(up[[0, 2]]).max())
-
-    def _up_rotation(self, instances: list[Object]) -> Array:
-        """Return the rotation that makes Z the up axis of some copies of a prop.
-
-        An FBX file's props have Y up. Among tumbled copies a few only seem to, so the majority
-        decides.
-        """
-        return _Y_UP if 2 * sum(map(self._is_y_up, instances)) > len(instances) else np.eye(3)
-
-    def _group_from_surfaces(
-        self, prop: Object, surfaces: list[TriangleSurface], kept: list[PlacedShape]
+    def _group_from_surface(
+        self, prop: Object, surface: TriangleSurface, kept: list[PlacedShape]
     ) -> FitGroup:
-        """Return a group of one prop, whose task is to fit the joined surfaces."""
-        whole, up_rotation = join_surfaces(surfaces), self._up_rotation([prop])
-        task = FitTask(
-            whole.subset(np.arange(len(whole.triangles))), stretch_of(prop), up_rotation, kept
-        )
+        """Return a group of one prop, whose task is to fit the surface."""
+        task = FitTask(surface, stretch_of(prop), _up_rotation([self._frame(prop)]), kept)
         return FitGroup(task, [ObjectRef.of(prop)])
 
     def _group_from_meshes(
         self, prop: Object, meshes: list[PlacedShape], kept: list[PlacedShape]
-    ) -> FitGroup:
+    ) -> Steps[FitGroup]:
         """Return a group of one prop, whose task is to fit the meshes."""
-        group = self._group_from_surfaces(prop, list(map(_surface, meshes)), kept)
+        group = self._group_from_surface(prop, (yield from _joined_meshes(meshes)), kept)
         if self._options.shape == "voxels":
             _assign_materials(group.task, meshes)
         return group
 
-    def read_each(self, props: list[Object]) -> list[FitGroup]:
+    def read_each(self, props: list[Object]) -> Steps[list[FitGroup]]:
         """Return a group for each set of props that are alike, read from the largest of them."""
         alike: dict[Any, list[Any]] = defaultdict(list)
-        for prop in props:
+        for status, prop in with_status(_STAGE, props):
             with self._errors_as_warnings():
-                meshes = self._meshes([prop], prop)
+                meshes = yield from shown_as(status, self._meshes([prop], prop))
                 kept = self._manual_shapes(prop)
                 stretch = stretch_of(prop)
                 size = np.abs(np.linalg.det(stretch)) ** (1 / 3)
@@ -181,24 +193,28 @@ class FitTaskReader:
                 traits = [key.tobytes(), *(each.shape for each in meshes)]
                 if self._options.shape == "voxels":  # a grid depends on size and materials too
                     traits += [round(size, _DIGITS), *(each.slot_materials for each in meshes)]
-                alike[*traits].append((size, prop, meshes, kept))
+                alike[*traits].append((size, prop, meshes, kept, self._frame(prop)))
         groups = []
-        for members in alike.values():
-            (_, prop, meshes, kept), *others = sorted(members, key=lambda each: -each[0])
-            groups.append(self._group_from_meshes(prop, meshes, kept))
+        for status, members in with_status("Reading meshes", alike.values()):
+            (_, prop, meshes, kept, _), *others = sorted(members, key=lambda each: -each[0])
+            groups.append(
+                (yield from shown_as(status, self._group_from_meshes(prop, meshes, kept)))
+            )
             groups[-1].props += [ObjectRef.of(each[1]) for each in others]
-            groups[-1].task.up_rotation = self._up_rotation([each[1] for each in members])
+            groups[-1].task.up_rotation = _up_rotation([each[-1] for each in members])
         return groups
 
-    def read_as_one(self, props: list[Object]) -> list[FitGroup]:
+    def read_as_one(self, props: list[Object]) -> Steps[list[FitGroup]]:
         """Return one group that fits all the props together, for the first that has a body.
 
         The list is empty if the props cannot be read.
         """
         props = sorted(props, key=lambda each: not self._mirror.bodies_of(each))
         with self._errors_as_warnings():
-            meshes = self._meshes(props, props[0])
-            group = self._group_from_meshes(props[0], meshes, self._manual_shapes(props[0]))
+            meshes = yield from self._meshes(props, props[0])
+            group = yield from self._group_from_meshes(
+                props[0], meshes, self._manual_shapes(props[0])
+            )
             group.replaced = [ObjectRef.of(each) for each in props[1:] if is_editable(each)]
             return [group]
         return []
@@ -219,48 +235,46 @@ class FitTaskReader:
                     )
                     for each in members
                 ]
-                groups.append(self._group_from_surfaces(members[0], surfaces, []))
+                groups.append(self._group_from_surface(members[0], _joined(surfaces), []))
         return groups
 
-    def read_armatures(self, chosen: list[Object]) -> list[FitGroup]:
+    def read_armatures(self, chosen: list[Object]) -> Steps[list[FitGroup]]:
         """Return a group of hitboxes for each armature that is, or deforms, one of the objects."""
         rigs = (each if each.type == "ARMATURE" else armature_of(each) for each in chosen)
         armatures = [each for each in dict.fromkeys(rigs) if each is not None]
         if not armatures:
             raise InputError("hitboxes need an armature, or a mesh that one deforms")
-        groups = []
+        skinned, usable, groups = defaultdict(list), [], []
+        for each in bpy.context.scene.objects:
+            skinned[armature_of(each)].append(each)
         for armature in armatures:
-            with self._errors_as_warnings(), self._rest_pose(armature):
-                groups.append(self._group_from_armature(armature))
+            with self._errors_as_warnings():
+                self._frame(armature)
+                if not armature.visible_get():
+                    raise self._skip_error(armature)
+                usable.append(armature)
+        with overridden_properties((each.data, "pose_position", "REST") for each in usable):
+            self._mirror = yield from mirror_in_steps(bpy.context.scene)
+            for status, armature in with_status(_STAGE, usable):
+                with self._errors_as_warnings():
+                    reading = self._group_from_armature(armature, skinned[armature])
+                    groups.append((yield from shown_as(status, reading)))
         return groups
 
-    @contextlib.contextmanager
-    def _rest_pose(self, armature: Object) -> Iterator[None]:
-        """Put an armature in its rest pose for the length of the block."""
-        self._frame(armature)
-        if not armature.visible_get():
-            raise self._skip_error(armature)
-        position, armature.data.pose_position = armature.data.pose_position, "REST"
-        try:
-            self._mirror = mirror_of(bpy.context.scene)
-            yield
-        finally:
-            armature.data.pose_position = position
+    def _group_from_armature(self, armature: Object, skinned: list[Object]) -> Steps[FitGroup]:
+        """Return the group that fits a hitbox to each bone that has weights and no hitbox yet.
 
-    def _group_from_armature(self, armature: Object) -> FitGroup:
-        """Return the group that fits a hitbox to each bone that has weights and no hitbox yet."""
-        skinned = [each for each in bpy.context.scene.objects if armature_of(each) == armature]
+        `skinned` are the objects that the armature deforms. It must be in its rest pose.
+        """
         bodies = [body for each in skinned for body in self._mirror.bodies_of(each)]
-        meshes = [m for m in _meshes(bodies, self._frame(armature)) if m.skin]
+        meshes = [m for m in (yield from _meshes(bodies, self._frame(armature))) if m.skin]
         bone_points = defaultdict(list)
         for mesh in meshes:
             for bone, points in points_by_bone(_surface(mesh), mesh.skin).items():
                 bone_points[bone].append(points)
         if not bone_points:
             raise self._skip_error(armature, "has no visible mesh with weights for its bones")
-        group = self._group_from_surfaces(
-            armature, list(map(_surface, meshes)), self._manual_shapes(armature)
-        )
+        group = yield from self._group_from_meshes(armature, meshes, self._manual_shapes(armature))
         bones, taken = armature.data.bones, {each.bone for each in group.task.manual_shapes}
         parents = {bone.name: bone.parent.name for bone in bones if bone.parent}
         merged = {bone: np.vstack(points) for bone, points in bone_points.items()}

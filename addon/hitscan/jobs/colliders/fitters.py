@@ -25,7 +25,7 @@ from ...defaults import (
     MAX_SHAPES,
     MIN_HULL_VERTICES,
 )
-from ..common.background import Progress, step_progress
+from ...tasks import Progress, step_progress
 
 
 @dataclass(frozen=True)

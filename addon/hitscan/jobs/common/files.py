@@ -7,8 +7,10 @@ import bpy
 from ...core import World
 from ...errors import InputError, did_you_mean
 from ...scene.common.files import open_empty_scene, open_file, set_frame
+from ...scene.common.relations import objects_by_name
 from ...scene.common.saving import check_output, save_file
-from ...scene.sync.mirror import mirror_of
+from ...scene.sync.mirror import mirror_in_steps
+from ...steps import Steps
 
 __all__ = ["check_output", "objects_named", "open_scene", "read_world", "save_file"]
 
@@ -27,12 +29,12 @@ def open_scene(path: Path | None, frame: int | None = None) -> list[str]:
     return warnings
 
 
-def read_world(path: Path) -> tuple[World, list[str]]:
+def read_world(path: Path) -> Steps[tuple[World, list[str]]]:
     """Return the open scene's world, and any warnings, which name the file as `path`.
 
     An object that cannot be read raises InputError.
     """
-    mirror = mirror_of(bpy.context.scene)
+    mirror = yield from mirror_in_steps(bpy.context.scene)
     world = mirror.checked_world()
     warnings = [] if world.bodies else [f"{path} has no visible object with faces"]
     return world, warnings + mirror.warnings
@@ -40,9 +42,9 @@ def read_world(path: Path) -> tuple[World, list[str]]:
 
 def objects_named(names: list[str]) -> list[bpy.types.Object]:
     """Return the open scene's objects with these names. An unknown name raises InputError."""
-    objects = bpy.context.scene.objects
+    objects = objects_by_name(bpy.context.scene)
     for name in names:
         if name not in objects:
-            hint = did_you_mean(name, objects.keys())
+            hint = did_you_mean(name, objects)
             raise InputError(f"the scene has no object named '{name}'{hint}")
     return [objects[name] for name in names]

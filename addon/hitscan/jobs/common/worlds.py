@@ -9,12 +9,14 @@ from ...core.fitting.wireframes import triangulate_shape
 from ...core.geometry.convex import CUBE_EDGES
 from ...core.runtime.arrays import Array
 from ...core.runtime.compiler import kernels_of
-from ...scene.sync.mirror import Mirror, existing_mirror, mirror_of
+from ...scene.sync.mirror import Mirror, existing_mirror, mirror_in_steps, mirror_of
+from ...steps import Steps
 from .features import WORLD
 
 __all__ = [
     "bvh_lines",
     "existing_mirror",
+    "mirror_in_steps",
     "mirror_of",
     "rebuild",
     "shape_responses",
@@ -28,11 +30,11 @@ MAX_BODIES = 20_000
 """The most bodies whose responses are drawn, since each costs a draw call."""
 
 
-def rebuild(scene: bpy.types.Scene) -> Mirror:
+def rebuild(scene: bpy.types.Scene) -> Steps[Mirror]:
     """Read the whole scene again, rebuild every BVH, and return the scene's mirror."""
     for kernel in (each for feature in WORLD for each in kernels_of(feature)):
         kernel.prepare()  # so that the reported time does not include loading the kernels
-    return mirror_of(scene, rebuild=True)
+    return mirror_in_steps(scene, rebuild=True)
 
 
 def bvh_lines(mirror: Mirror, depth: int) -> Array:

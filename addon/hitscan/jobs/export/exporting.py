@@ -1,10 +1,9 @@
 """The export job: writing assets and their colliders for an engine, and verifying each file."""
 
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import bpy
 import numpy as np
@@ -13,19 +12,17 @@ from bpy.types import Context, Object
 from ...core.runtime.arrays import Array
 from ...errors import InputError
 from ...formats.export.engines import engine_info, load_engine
-from ...formats.export.engines.base import Engine
 from ...formats.export.layout import AssetPart
 from ...formats.export.names import sanitize_name, unique_file_names
-from ...formats.export.verification import ReadBackError, verify_nodes
 from ...formats.folder import OutputFolder
 from ...scene.assets.grouping import SceneAssets
 from ...scene.colliders.imported.adoption import adoptable
-from ...scene.common.changes import repairs_suspended
-from ...scene.export import exporters, writers
+from ...scene.export import writers
 from ...scene.export.parts import AssetReader
-from ...scene.export.textures import texture_warnings
-from ...scene.sync.mirror import mirror_of
-from ..common.background import Progress, ignore_progress
+from ...scene.sync.mirror import mirror_in_steps
+from ...steps import Steps, complete, shown_as, with_status
+from .report import ExportReport
+from .writing import ExportFile, write_files
 
 
 @dataclass(frozen=True)
@@ -48,42 +45,6 @@ class ExportOptions:
     """Whether to write the editor script, if the engine needs one."""
 
 
-class ExportedFile(NamedTuple):
-    """A file that an export wrote, with the names of the assets in it."""
-
-    path: Path
-    assets: list[str]
-    collider_counts: dict[str, int]
-    """The number of colliders of each kind that the file holds."""
-
-
-class ExportFailure(NamedTuple):
-    """An asset, single file or editor script that an export could not write, with the error
-    message.
-    """
-
-    name: str
-    message: str
-    is_mismatch: bool
-    """Whether the file was written but read back wrong, as opposed to the input being bad."""
-
-
-@dataclass
-class ExportReport:
-    """The result of an export: the files that it wrote, its failures and its warnings."""
-
-    files: list[ExportedFile] = field(default_factory=list)
-    failures: list[ExportFailure] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    script: Path | None = None
-    """The path of the engine's editor script, or None if the export did not install or find one."""
-
-    def add_failure(self, name: str, error: InputError) -> None:
-        """Record that the asset or file `name` was not exported because of `error`."""
-        message = f"'{name}' was not exported: {error}"
-        self.failures.append(ExportFailure(name, message, isinstance(error, ReadBackError)))
-
-
 def _scene_to_file_matrix(root: AssetPart, pivot: str) -> Array:
     """Return the 4x4 matrix from the scene's space to that of an asset's file, for a pivot of
     "origin", "local" or "world".
@@ -92,28 +53,6 @@ def _scene_to_file_matrix(root: AssetPart, pivot: str) -> Array:
     if pivot == "origin":
         origin[:3, :3] = np.eye(3)
     return np.linalg.inv(origin)
-
-
-def _write_file(
-    root: AssetPart,
-    assets: list[str],
-    pivot: str,
-    engine: Engine,
-    folder: OutputFolder,
-    report: ExportReport,
-) -> None:
-    """Write the file for the part `root` and add it to `report`.
-
-    It replaces an earlier file only if it reads back correctly.
-    """
-    name = root.name + engine.info.file_format.value
-    nodes, warnings = engine.lay_out(root, _scene_to_file_matrix(root, pivot))
-    with folder.atomic_write(name) as draft:
-        exporters.write(draft, nodes, engine)
-        verify_nodes(exporters.read_back(draft, engine), nodes, engine.stored_physics)
-    shapes = Counter[str](node.collider.kind for node in nodes if node.collider)
-    report.files.append(ExportedFile(folder.path / name, assets, dict(shapes)))
-    report.warnings += warnings + texture_warnings(nodes, engine.info.file_format)
 
 
 def _chosen_roots(
@@ -134,14 +73,15 @@ def _chosen_roots(
 
 def _read_parts(
     reader: AssetReader, roots: list[Object], report: ExportReport
-) -> dict[Object, AssetPart]:
+) -> Steps[dict[Object, AssetPart]]:
     """Return the tree of parts of each root that has anything to export, and add the failures and
     warnings to `report`.
     """
     parts = {}
-    for root in roots:
+    yield from reader.read_meshes(roots)
+    for status, root in with_status("Reading assets", roots):
         try:
-            part, warnings = reader.read(root)
+            part, warnings = yield from shown_as(status, reader.read(root))
         except InputError as error:
             report.add_failure(root.name, error)
             continue
@@ -153,13 +93,14 @@ def _read_parts(
     return parts
 
 
-def export_assets(
-    objects: Iterable[Object] | None, options: ExportOptions, progress: Progress = ignore_progress
-) -> ExportReport:
+def export_in_steps(
+    objects: Iterable[Object] | None, options: ExportOptions
+) -> Steps[ExportReport]:
     """Export the assets that `objects` belong to, or every asset if that is None, and return the
     report.
 
-    An asset that fails is listed in the report, and does not stop the rest.
+    An asset that fails is listed in the report, and does not stop the rest. An export that is
+    cancelled writes nothing.
     """
     engine, report = load_engine(options.engine, options.round_shapes), ExportReport()
     if options.single_file is not None and not engine.info.allows_single_file:
@@ -167,12 +108,13 @@ def export_assets(
             f"{engine.info.label} keeps the collision of only one asset a file, so no single file"
         )
     writers.require_exporter(engine.info.file_format)
-    folder, mirror = OutputFolder(options.folder, options.source), mirror_of(bpy.context.scene)
+    folder = OutputFolder(options.folder, options.source)
+    mirror = yield from mirror_in_steps(bpy.context.scene)
     assets = SceneAssets(bpy.context.scene, mirror, options.empties)
     roots = _chosen_roots(assets, objects, report)
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    reader = AssetReader(roots, assets, mirror, depsgraph, engine.shape_limits)
-    parts = _read_parts(reader, roots, report)
+    reader = AssetReader(assets, mirror, depsgraph, engine.shape_limits)
+    parts = yield from _read_parts(reader, roots, report)
     if not (parts or report.failures):
         reasons = report.warnings or ["the scene has no visible object with faces or colliders"]
         raise InputError("there is nothing to export: " + "; ".join(reasons))
@@ -181,18 +123,21 @@ def export_assets(
         # Named among all the scene's assets, so that a name does not depend on the selection.
         names = unique_file_names((each.name for each in assets.roots), engine.name_rules)
         named = dict(zip(assets.roots, names, strict=True))
-        files = [(p.name, replace(p, name=named[root]), [p.name]) for root, p in parts.items()]
+        files = [
+            ExportFile(
+                p.name,
+                replace(p, name=named[root]),
+                _scene_to_file_matrix(p, options.pivot),
+                [p.name],
+            )
+            for root, p in parts.items()
+        ]
     else:
         name = sanitize_name(options.single_file, engine.name_rules)
         whole = AssetPart(name, np.eye(4), children=[*parts.values()])
-        files = [(whole.name, whole, [each.name for each in whole.children])] if parts else []
-    with repairs_suspended(bpy.context.view_layer):
-        for done, (label, part, contents) in enumerate(files):
-            progress(done / len(files))
-            try:
-                _write_file(part, contents, options.pivot, engine, folder, report)
-            except InputError as error:
-                report.add_failure(label, error)
+        contents = [each.name for each in whole.children]
+        files = [ExportFile(name, whole, np.eye(4), contents)] if parts else []
+    yield from write_files(files, engine, folder, report)
     if engine.info.install_script and report.files and options.installs_script:
         try:
             report.script, warnings = engine.info.install_script(folder)
@@ -203,11 +148,14 @@ def export_assets(
     return report
 
 
-def export_from_window(context: Context, settings: dict[str, Any]) -> ExportReport:
-    """Export with the Export panel's `settings`, given by property name, and show progress on the
-    cursor.
-    """
-    text, scope, manager = settings["folder"], settings["scope"], context.window_manager
+def export_assets(objects: Iterable[Object] | None, options: ExportOptions) -> ExportReport:
+    """Do all the steps of `export_in_steps` at once, and return the report."""
+    return complete(export_in_steps(objects, options))
+
+
+def export_from_window(context: Context, settings: dict[str, Any]) -> Steps[ExportReport]:
+    """Export with the Export panel's `settings`, given by property name."""
+    text, scope = settings["folder"], settings["scope"]
     if not text.strip():
         raise InputError("choose a folder to export to")
     if text.startswith("//") and not bpy.data.filepath:
@@ -227,13 +175,7 @@ def export_from_window(context: Context, settings: dict[str, Any]) -> ExportRepo
         (Path(bpy.data.filepath).stem or context.scene.name) if is_single else None,
         *(settings[name].lower() for name in ("pivot", "empties", "round_shapes")),
     )
-    manager.progress_begin(0, 100)
-    try:
-        report = export_assets(
-            objects, options, lambda fraction: manager.progress_update(100 * fraction)
-        )
-    finally:
-        manager.progress_end()
+    report = yield from export_in_steps(objects, options)
     if foreign := adoptable(context.scene):
         report.warnings.append(
             f"'{foreign[0].name}' has or is another program's collider, which is not exported as "

@@ -1,10 +1,8 @@
-"""The job and the result that all lighting bakes share."""
+"""The result that all lighting bakes share."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-from ..common.background import T, ThreadedJob
 
 
 @dataclass
@@ -15,7 +13,3 @@ class BakeResult:
     files: list[Path] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
-
-
-class LightingBake(ThreadedJob[T, BakeResult]):
-    """A bake that computes a T on another thread, and changes nothing until it is applied."""

@@ -9,7 +9,7 @@ import bpy
 from ...core.geometry.inputs import as_vector
 from ...core.lighting import ShadowSettings
 from ...scene.common.listing import probes_in
-from ..common.background import Progress
+from ...steps import Steps
 from ..common.files import objects_named
 from ..common.settings import set_checked
 from . import probes, shadows, sky, surfaces
@@ -31,57 +31,57 @@ def apply_settings(values: Mapping[str, tuple[str, Any]], splits: Sequence[float
         set_checked(stored, "splits", "a split", [*splits, *stored.splits[len(splits) :]])
 
 
-def _bake_probes(options: Namespace, progress: Progress) -> list[BakeResult]:
+def _bake_probes(options: Namespace) -> Steps[list[BakeResult]]:
     """Add the probes that the options ask for and bake them all. Export them if --out is JSON."""
     context = bpy.context
     is_exported = not (options.target or options.out.suffix.lower() == ".blend")
     if is_exported:
         require_suffix(options.out, ".json")
     for position in options.at:
-        probes.add(context, "SINGLE", tuple(as_vector(position, "a probe's position")))
+        yield from probes.add(context, "SINGLE", tuple(as_vector(position, "a probe's position")))
     context.view_layer.update()
     if options.grid or not probes_in(context):
-        grid = probes.add(context, "GRID").hitscan.probes
+        grid = (yield from probes.add(context, "GRID")).hitscan.probes
         set_checked(grid, "counts", "a count of probes", options.grid or [*grid.counts])
     context.view_layer.update()
-    baked = probes.bake(context).run_to_completion(progress)
+    baked = yield from probes.bake(context)
     return [baked, probes.export(context, options.out)] if is_exported else [baked]
 
 
-def _bake_surfaces(options: Namespace, progress: Progress) -> list[BakeResult]:
+def _bake_surfaces(options: Namespace) -> Steps[list[BakeResult]]:
     """Bake to the meshes' colour attributes or images, after unwrapping them if asked."""
     context, objects = bpy.context, objects_named(options.objects) if options.objects else None
     context.scene.hitscan.lighting.bake = options.kind.upper()
-    warnings = surfaces.add_lightmap_uvs(context, objects)[1] if options.lightmap_uv else []
+    warnings = (
+        (yield from surfaces.add_lightmap_uvs(context, objects))[1] if options.lightmap_uv else []
+    )
     folder = None if options.out.suffix.lower() == ".blend" else options.out
-    baked = surfaces.bake(context, objects, folder).run_to_completion(progress)
+    baked = yield from surfaces.bake(context, objects, folder)
     baked.warnings[:0] = warnings
     return [baked]
 
 
-def _bake_sky(options: Namespace, progress: Progress) -> BakeResult:
+def _bake_sky(options: Namespace) -> Steps[BakeResult]:
     """Make the sky the scene's world, or write its harmonics or its image, by --out's suffix."""
     context, suffix = bpy.context, options.out.suffix.lower()
     if suffix == ".blend":
         return sky.set_world(context)
     if suffix == ".json":
         return sky.save_harmonics(context, options.out, options.sun, of_world=options.world)
-    return sky.save(context, options.out, options.sun).run_to_completion(progress)
+    return (yield from sky.save(context, options.out, options.sun))
 
 
-def bake(options: Namespace, progress: Progress) -> list[BakeResult]:
-    """Bake the open scene as the options of `hitscan bake` say. Return a result for each step.
+def bake(options: Namespace) -> Steps[list[BakeResult]]:
+    """Bake the open scene as the options of `hitscan bake` say. Return a result for each job.
 
     The caller saves any .blend file.
     """
     if options.kind == "brdf":
-        return [sky.save_brdf_table(bpy.context, options.out).run_to_completion(progress)]
+        return [(yield from sky.save_brdf_table(bpy.context, options.out))]
     if options.kind == "sky":
-        return [_bake_sky(options, progress)]
+        return [(yield from _bake_sky(options))]
     if options.kind == "shadows" and not options.target:
         eye_and_target = (options.eye, options.look_at) if options.eye else None
-        return [
-            shadows.bake_maps(bpy.context, options.out, eye_and_target).run_to_completion(progress)
-        ]
-    first = _bake_probes(options, progress) if options.kind == "probes" else []
-    return first + (_bake_surfaces(options, progress) if options.target else [])
+        return [(yield from shadows.bake_maps(bpy.context, options.out, eye_and_target))]
+    first = (yield from _bake_probes(options)) if options.kind == "probes" else []
+    return first + ((yield from _bake_surfaces(options)) if options.target else [])

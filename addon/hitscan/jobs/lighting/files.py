@@ -10,7 +10,8 @@ from bpy.types import Scene
 
 from ...errors import InputError
 from ...formats.folder import OutputFolder, require_writable_file
-from ...scene.lighting.images import save_exr
+from ...scene.lighting.images import exr_writer
+from ...steps import Steps, with_status
 
 
 def output_folder(scene: Scene) -> Path:
@@ -28,17 +29,20 @@ def require_suffix(path: Path, suffix: str) -> None:
     require_writable_file(path)
 
 
-def write_files(folder: Path, contents: Mapping[str, Any], *, half: bool = False) -> list[Path]:
+def write_files(
+    folder: Path, contents: Mapping[str, Any], *, half: bool = False
+) -> Steps[list[Path]]:
     """Write each dictionary as JSON and each array as an EXR image, and return their paths.
 
     `contents` is keyed by file name, and the last file appears last. `half` writes 16-bit floats.
     """
     destination = OutputFolder(folder)
-    with destination.atomic_write([*contents][-1]) as last:
-        for name, content in contents.items():
+    with destination.atomic_write([*contents][-1]) as last, exr_writer(half=half) as write_exr:
+        for status, (name, content) in with_status("Writing files", contents.items()):
+            yield status
             if isinstance(content, dict):
                 text = json.dumps(content, indent=1) + "\n"
                 last.with_name(name).write_text(text, encoding="utf-8")
             else:
-                save_exr(last.with_name(name), content, half=half)
+                write_exr(last.with_name(name), content)
     return [destination.path / name for name in contents]

@@ -23,7 +23,7 @@ from ...core.runtime.arrays import Array
 from ...scene.common.caches import file_cache
 from ...scene.lighting.lights import camera_of
 from ...scene.lighting.reading import read_render_scene
-from ..common.background import Progress, ignore_progress
+from ...tasks import Progress, ignore_progress
 from .probes import baked_in
 from .shadows import ShadowPlan, plan_for, scene_camera, shadow_settings_of
 

@@ -10,18 +10,19 @@ from ...core import InputError
 from ...core.lighting import Probes, SunLight, bake_probes
 from ...core.runtime.arrays import Array
 from ...formats.harmonics import probes_document
-from ...scene.common.changes import ObjectRef
+from ...scene.common.changes import ObjectRef, find_objects
 from ...scene.common.evaluation import world_bounds
 from ...scene.common.listing import probes_in
 from ...scene.common.units import metres_per_unit
 from ...scene.common.versions import is_editable
 from ...scene.lighting import objects as probe_objects
 from ...scene.lighting.objects import load_probes, probe_grid_of
-from ...scene.lighting.reading import read_render_scene
+from ...scene.lighting.reading import read_render_scene_in_steps
 from ...scene.lighting.worlds import read_environment
+from ...steps import Steps, complete, map_steps
+from ...tasks import Progress, on_thread, step_progress
 from ...wording import format_count
-from ..common.background import Progress, step_progress
-from .bake import BakeResult, LightingBake
+from .bake import BakeResult
 from .files import require_suffix, write_files
 
 __all__ = ["add", "bake", "baked_in", "export", "is_moved", "load_probes", "probe_grid_of"]
@@ -52,11 +53,11 @@ def _grid_counts(sides: Array) -> list[int]:
     return counts
 
 
-def _bounds(objects: list[Object], unit: float) -> tuple[Array, Array]:
+def _bounds(objects: list[Object], unit: float) -> Steps[tuple[Array, Array]]:
     """Return the lower and upper corners, in metres, of the box around some objects."""
-    corners = [
-        corner for each in objects if each.dimensions.length for corner in world_bounds(each)
-    ]
+    sized = [each for each in objects if each.dimensions.length]
+    boxes = yield from map_steps("Measuring objects", world_bounds, sized)
+    corners = [corner for box in boxes for corner in box]
     if not corners:
         raise InputError("select the meshes to put a grid around")
     return np.min(corners, axis=0) * unit, np.max(corners, axis=0) * unit
@@ -68,7 +69,7 @@ def add(
     position: tuple[float, ...] | None = None,
     *,
     around: list[Object] | None = None,
-) -> Object:
+) -> Steps[Object]:
     """Add a "SINGLE" probe or a "GRID" of probes to the scene, and return its object.
 
     A single probe goes at `position`, in metres, or else at the 3D cursor. A grid goes around the
@@ -82,9 +83,10 @@ def add(
         return probe_objects.add_probe_object(
             context, kind, tuple(location), (_SINGLE_RADIUS / unit,) * 3
         )
-    lower, upper = (
-        read_render_scene(context).stage.bounds if around is None else _bounds(around, unit)
-    )
+    if around is None:
+        lower, upper = (yield from read_render_scene_in_steps(context)).stage.bounds
+    else:
+        lower, upper = yield from _bounds(around, unit)
     half = ((upper - lower) / 2).clip(_MIN_HALF_EXTENT)
     centre = np.array([*(lower + upper)[:2] / 2, lower[2] + half[2]])
     probe_object = probe_objects.add_probe_object(
@@ -125,11 +127,11 @@ def _probe_warnings(name: str, probes: Probes) -> list[str]:
     return probe_warnings
 
 
-def bake(context: Context) -> LightingBake[list[Probes]]:
-    """Start baking every probe of the scene. Applying the job stores the light in the objects."""
+def bake(context: Context) -> Steps[BakeResult]:
+    """Bake every probe of the scene, and store the light in their objects."""
     empties = probes_in(context)
     stored = context.scene.hitscan.lighting
-    render_scene = read_render_scene(context)
+    render_scene = yield from read_render_scene_in_steps(context)
     warnings = render_scene.warnings + [
         f"'{each.name}' is linked from another file, so bake it there"
         for each in empties
@@ -163,21 +165,17 @@ def bake(context: Context) -> LightingBake[list[Probes]]:
             for index, grid in enumerate(grids.values())
         ]
 
-    def finish(results: list[Probes]) -> BakeResult:
-        for ref, probes in zip(grids, results, strict=True):
-            if probe_object := ref.find():
-                probe_objects.store_probes(probe_object, probes)
-                warnings.extend(_probe_warnings(probe_object.name, probes))
-        details = {
-            "probes": sum(len(each.sh) for each in results),
-            "buried": sum(int(each.is_buried.sum()) for each in results),
-            "moved": sum(int(each.is_moved.sum()) for each in results),
-        }
-        return BakeResult(
-            f"baked {format_count(details['probes'], 'probe')}", [], warnings, details
-        )
-
-    return LightingBake(compute, finish)
+    results = yield from on_thread("Baking probes", compute, frees_scene=True)
+    for probe_object, probes in zip(find_objects(grids), results, strict=True):
+        if probe_object:
+            probe_objects.store_probes(probe_object, probes)
+            warnings.extend(_probe_warnings(probe_object.name, probes))
+    details = {
+        "probes": sum(len(each.sh) for each in results),
+        "buried": sum(int(each.is_buried.sum()) for each in results),
+        "moved": sum(int(each.is_moved.sum()) for each in results),
+    }
+    return BakeResult(f"baked {format_count(details['probes'], 'probe')}", [], warnings, details)
 
 
 def export(context: Context, path: Path) -> BakeResult:
@@ -190,5 +188,5 @@ def export(context: Context, path: Path) -> BakeResult:
     document = probes_document(grids, context.scene.hitscan.lighting.convention.lower())
     probe_warnings = [f"'{name}' has been added or changed since the last bake" for name in stale]
     return BakeResult(
-        f"wrote {path}", write_files(path.parent, {path.name: document}), probe_warnings
+        f"wrote {path}", complete(write_files(path.parent, {path.name: document})), probe_warnings
     )

@@ -18,10 +18,11 @@ from ...formats.folder import OutputFolder
 from ...formats.shadow_maps import layer_files, shadow_document
 from ...scene.common.units import as_typed
 from ...scene.lighting.lights import read_camera
-from ...scene.lighting.reading import RenderScene, read_render_scene
+from ...scene.lighting.reading import RenderScene, read_render_scene_in_steps
+from ...steps import Steps
+from ...tasks import Progress, ignore_progress, on_thread, step_progress
 from ...wording import format_count
-from ..common.background import Progress, ignore_progress, step_progress
-from .bake import BakeResult, LightingBake
+from .bake import BakeResult
 from .files import write_files
 
 _MAX_TEXELS = 2**29
@@ -93,13 +94,13 @@ def plan_for(context: Context, render_scene: RenderScene, camera: Camera) -> Sha
 
 def bake_maps(
     context: Context, folder: Path, eye_and_target: tuple[Any, Any] | None = None
-) -> LightingBake[list[ShadowMap]]:
-    """Start baking shadow maps. Applying the job writes EXR files and shadows.json to `folder`.
+) -> Steps[BakeResult]:
+    """Bake shadow maps, and write them as EXR files and shadows.json to `folder`.
 
     The maps are fitted to the scene's camera, unless `eye_and_target` gives two points in metres.
     """
     OutputFolder(folder).require_writable()
-    render_scene = read_render_scene(context)
+    render_scene = yield from read_render_scene_in_steps(context)
     camera = (
         Camera.look_at(*eye_and_target)
         if eye_and_target
@@ -113,16 +114,14 @@ def bake_maps(
     if len(unmapped) == len(plan.decisions):
         raise InputError("; ".join(warnings) or "the scene has no lights")
 
-    def finish(maps: list[ShadowMap]) -> BakeResult:
-        images = {
-            name: depths[..., None]
-            for number, each in enumerate(maps)
-            for name, depths in zip(layer_files(each, number), each.depths, strict=True)
-        }
-        document = shadow_document(maps, unmapped, camera, plan.settings)
-        files = write_files(folder, images | {"shadows.json": document})
-        details = {"lights": [each.light.name for each in maps], "left_out": document["left_out"]}
-        summary = f"wrote {format_count(len(images), 'shadow map')} to {folder}"
-        return BakeResult(summary, files, render_scene.warnings + warnings, details)
-
-    return LightingBake(plan.render, finish)
+    maps = yield from on_thread("Drawing shadow maps", plan.render, frees_scene=True)
+    images = {
+        name: depths[..., None]
+        for number, each in enumerate(maps)
+        for name, depths in zip(layer_files(each, number), each.depths, strict=True)
+    }
+    document = shadow_document(maps, unmapped, camera, plan.settings)
+    files = yield from write_files(folder, images | {"shadows.json": document})
+    details = {"lights": [each.light.name for each in maps], "left_out": document["left_out"]}
+    summary = f"wrote {format_count(len(images), 'shadow map')} to {folder}"
+    return BakeResult(summary, files, render_scene.warnings + warnings, details)

@@ -19,9 +19,10 @@ from ...scene.lighting.brdf_shader import brdf_lut_on_gpu
 from ...scene.lighting.lights import read_light
 from ...scene.lighting.sky_nodes import make_sky_world
 from ...scene.lighting.worlds import read_environment
+from ...steps import Steps, complete
+from ...tasks import Progress, on_thread
 from ...wording import format_count
-from ..common.background import Progress
-from .bake import BakeResult, LightingBake
+from .bake import BakeResult
 from .files import require_suffix, write_files
 
 _SUN_STRENGTH, _SUN_ANGLE = 3.0, 0.00918
@@ -78,8 +79,8 @@ def set_world(context: Context) -> BakeResult:
 
 def save(
     context: Context, path: Path, direction: tuple[float, ...] | None = None
-) -> LightingBake[dict[str, Array]]:
-    """Start baking the sky. Applying the job writes it as EXR, with its harmonics as JSON.
+) -> Steps[BakeResult]:
+    """Bake the sky, and write it as EXR, with its harmonics as JSON.
 
     A panorama goes to `path`, and a cube map to six files named after it.
     """
@@ -96,13 +97,9 @@ def save(
             for face, image in zip(CUBE_FACES, sky.cube(size), strict=True)
         }
 
-    def finish(images: dict[str, Array]) -> BakeResult:
-        files = write_files(path.parent, images | {f"{path.stem}.json": document})
-        return BakeResult(
-            f"wrote {format_count(len(files), 'file')} to {path.parent}", files, warnings
-        )
-
-    return LightingBake(compute, finish)
+    images = yield from on_thread("Drawing the sky", compute, frees_scene=True)
+    files = yield from write_files(path.parent, images | {f"{path.stem}.json": document})
+    return BakeResult(f"wrote {format_count(len(files), 'file')} to {path.parent}", files, warnings)
 
 
 def save_harmonics(
@@ -118,12 +115,13 @@ def save_harmonics(
     require_suffix(path, ".json")
     stored, (sky, warnings) = context.scene.hitscan.lighting, sky_of(context, direction)
     sh = (read_environment(context) if of_world else sky.environment()).harmonics(stored.window)
-    files = write_files(path.parent, {path.name: sky_document(sh, stored.convention.lower())})
+    document = sky_document(sh, stored.convention.lower())
+    files = complete(write_files(path.parent, {path.name: document}))
     return BakeResult(f"wrote {path}", files, [] if of_world else warnings)
 
 
-def save_brdf_table(context: Context, path: Path) -> LightingBake[Array]:
-    """Start baking the BRDF table, on the GPU if there is one. Applying the job writes the EXR."""
+def save_brdf_table(context: Context, path: Path) -> Steps[BakeResult]:
+    """Bake the BRDF table, on the GPU if there is one, and write it as EXR."""
     require_suffix(path, ".exr")
     stored = context.scene.hitscan.lighting
     size, geometry = stored.brdf_size, stored.geometry.lower()
@@ -133,12 +131,10 @@ def save_brdf_table(context: Context, path: Path) -> LightingBake[Array]:
     def compute(progress: Progress) -> Array:
         return brdf_lut(size, geometry, progress=progress) if on_gpu is None else on_gpu
 
-    def finish(table: Array) -> BakeResult:
-        files = write_files(path.parent, {path.name: table}, half=True)
-        summary = f"wrote {path}, computed on the {device.upper()}"
-        return BakeResult(summary, files, [], {"device": device})
-
-    return LightingBake(compute, finish)
+    table = yield from on_thread("Computing the table", compute, frees_scene=True)
+    files = yield from write_files(path.parent, {path.name: table}, half=True)
+    summary = f"wrote {path}, computed on the {device.upper()}"
+    return BakeResult(summary, files, [], {"device": device})
 
 
 @functools.cache

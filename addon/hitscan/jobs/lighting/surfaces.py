@@ -14,13 +14,15 @@ from ...core.lighting.texels import TexelCoverage, dilate_islands, rasterize_uvs
 from ...core.runtime.arrays import Array
 from ...formats.folder import OutputFolder
 from ...formats.shadow_maps import file_stem
-from ...scene.common.changes import ObjectRef
+from ...scene.common.changes import ObjectRef, find_objects
 from ...scene.common.roles import is_collider
 from ...scene.lighting import bake_targets
-from ...scene.lighting.reading import RenderScene, read_render_scene
+from ...scene.lighting.reading import RenderScene, read_render_scene_in_steps
+from ...scene.lighting.unwrapping import unwrapper, write_lightmap_uvs
+from ...steps import Steps, uncancellable, with_status
+from ...tasks import Progress, on_thread, step_progress
 from ...wording import format_count
-from ..common.background import Progress, step_progress
-from .bake import BakeResult, LightingBake
+from .bake import BakeResult
 from .files import write_files
 from .probes import baked_in
 
@@ -95,7 +97,7 @@ def _bake_image(
 
 def _read_corners(
     context: Context, target: Object, unit: float, mesh_owners: dict[Any, str]
-) -> bake_targets.FaceCorners:
+) -> bake_targets.StoredCorners:
     """Return a mesh object's face corners, or raise InputError if it cannot be baked to.
 
     `mesh_owners` notes the object that first used each mesh, since a mesh holds only one attribute.
@@ -106,7 +108,7 @@ def _read_corners(
             raise InputError(f"it has no UV map: {_UV_ADVICE}")
         return corners
     bake_targets.require_writable(target)
-    if len(corners.points) != len(target.data.loops):
+    if len(corners.vertex_indices) != len(target.data.loops):
         raise InputError("its modifiers change its faces, so apply them, or bake to an image")
     if mesh_owners.setdefault(target.data, target.name) != target.name:
         raise InputError(
@@ -128,19 +130,21 @@ def _meshes_among(context: Context, objects: list[Object] | None) -> list[Object
 
 def bake(
     context: Context, objects: list[Object] | None, folder: Path | None = None
-) -> LightingBake[list[_BakedSurface]]:
-    """Start baking to some meshes, or with None to all, as the scene's settings say.
+) -> Steps[BakeResult]:
+    """Bake to some meshes, or with None to all, as the scene's settings say.
 
-    Applying the job writes colour attributes, or images. Images are written to `folder` if one is
+    The result goes in colour attributes, or in images. Images are written to `folder` if one is
     given, and are otherwise packed into the .blend file.
     """
     if folder:
         OutputFolder(folder).require_writable()
-    stored, render_scene = context.scene.hitscan.lighting, read_render_scene(context)
+    stored = context.scene.hitscan.lighting
+    render_scene = yield from read_render_scene_in_steps(context)
     kind, is_image = stored.bake.title(), stored.target == "IMAGE"
     shade, size, margin = _shader(context, render_scene), stored.image_size, stored.margin
     corners_by_object, skipped, mesh_owners = {}, [], dict[Any, str]()
-    for target in _meshes_among(context, objects):
+    for status, target in with_status("Reading meshes", _meshes_among(context, objects)):
+        yield status
         try:
             corners_by_object[ObjectRef.of(target)] = _read_corners(
                 context, target, render_scene.unit, mesh_owners
@@ -163,52 +167,63 @@ def bake(
     def compute(progress: Progress) -> list[_BakedSurface]:
         numbered = enumerate(corners_by_object.values())
         return [
-            bake_one(each, step_progress(progress, index, len(corners_by_object)))
+            bake_one(each.in_world(), step_progress(progress, index, len(corners_by_object)))
             for index, each in numbered
         ]
 
-    def finish(results: list[_BakedSurface]) -> BakeResult:
-        result = _store_results(
-            dict(zip(corners_by_object, results, strict=True)), kind, folder, is_image=is_image
-        )
-        result.warnings[:0] = render_scene.warnings + skipped
-        return result
+    results = yield from on_thread("Baking", compute, frees_scene=True)
+    result = yield from _store_results(
+        dict(zip(corners_by_object, results, strict=True)), kind, folder, is_image=is_image
+    )
+    result.warnings[:0] = render_scene.warnings + skipped
+    return result
 
-    return LightingBake(compute, finish)
+
+def _write_attributes(
+    results: dict[ObjectRef, _BakedSurface], name: str, warnings: list[str]
+) -> Steps[dict[str, str]]:
+    """Write each object's values to its colour attribute `name`, or else add to `warnings`.
+
+    Return that name for each object that was written, by the object's name.
+    """
+    written = {}
+    targets = list(zip(results.items(), find_objects(results), strict=True))
+    for status, ((ref, (values, _)), target) in with_status("Writing colors", targets):
+        yield status
+        if target and len(target.data.loops) == len(values) and not target.data.is_editmode:
+            bake_targets.write_attribute(target, name, values)
+            written[ref.name] = name
+        else:
+            warnings.append(f"'{ref.name}' is skipped: it changed while it was being baked")
+    return written
 
 
 def _store_results(
     results: dict[ObjectRef, _BakedSurface], kind: str, folder: Path | None, *, is_image: bool
-) -> BakeResult:
+) -> Steps[BakeResult]:
     """Write each object's baked values to a file, a packed image or a colour attribute."""
-    names = {}
     warnings = [f"'{ref.name}': {each.warning}" for ref, each in results.items() if each.warning]
-    for number, (ref, (values, _)) in enumerate(results.items()):
-        if folder:
-            names[ref.name] = f"{file_stem(ref.name, number)}_{kind.lower()}.exr"
-        elif is_image:
-            names[ref.name] = bake_targets.write_image(f"{ref.name} {kind}", values).name
-        elif (
-            (target := ref.find())
-            and len(target.data.loops) == len(values)
-            and not target.data.is_editmode
-        ):
-            bake_targets.write_attribute(target, kind, values)
-            names[ref.name] = kind
-        else:
-            warnings.append(f"'{ref.name}' is skipped: it changed while it was being baked")
-    images = dict(zip(names.values(), (each.values for each in results.values()), strict=False))
+    values, files = {ref.name: each.values for ref, each in results.items()}, []
+    if folder:
+        names = {e: f"{file_stem(e, number)}_{kind.lower()}.exr" for number, e in enumerate(values)}
+        files = yield from write_files(folder, {names[e]: values[e] for e in values}, half=True)
+    elif is_image:
+        images = yield from bake_targets.write_images({f"{e} {kind}": values[e] for e in values})
+        names = {name: image.name for name, image in zip(values, images, strict=True)}
+    else:
+        names = yield from uncancellable(_write_attributes(results, kind, warnings))
     destination = (
         f"{folder}" if folder else "images" if is_image else f"the color attribute '{kind}'"
     )
     details = {"objects": [{"object": name, "target": target} for name, target in names.items()]}
-    files = write_files(folder, images, half=True) if folder else []
     return BakeResult(
         f"baked {format_count(len(names), 'object')} to {destination}", files, warnings, details
     )
 
 
-def add_lightmap_uvs(context: Context, objects: list[Object] | None) -> tuple[int, list[str]]:
+def add_lightmap_uvs(
+    context: Context, objects: list[Object] | None
+) -> Steps[tuple[int, list[str]]]:
     """Unwrap meshes into a lightmap UV map, with gaps for the scene's margin.
 
     Return how many meshes got one, and any warnings.
@@ -216,9 +231,15 @@ def add_lightmap_uvs(context: Context, objects: list[Object] | None) -> tuple[in
     stored, warnings = context.scene.hitscan.lighting, []
     meshes = {each.data: each for each in _meshes_among(context, objects) if each.data.polygons}
     gap = min(max(stored.margin / 4, 1.5) / stored.image_size, 0.02)
-    for target in meshes.values():
-        try:
-            bake_targets.add_lightmap_uv(target, gap)
-        except InputError as error:
-            warnings.append(f"'{target.name}' is skipped: {error}")
-    return len(meshes) - len(warnings), warnings
+    unwrapped = {}
+    with unwrapper() as tool:
+        for status, (mesh, target) in with_status("Unwrapping", meshes.items()):
+            yield status
+            try:
+                bake_targets.require_writable(target)
+                unwrapped[mesh] = tool.unwrap(mesh, gap)
+            except InputError as error:
+                warnings.append(f"'{target.name}' is skipped: {error}")
+    for mesh, uvs in unwrapped.items():
+        write_lightmap_uvs(mesh, uvs)
+    return len(unwrapped), warnings

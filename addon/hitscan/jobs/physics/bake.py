@@ -1,7 +1,7 @@
 """The jobs behind Bake to Keyframes and Clear Bake."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import bpy
 import numpy as np
@@ -15,8 +15,9 @@ from ...scene.common.files import MAX_FRAME
 from ...scene.common.hierarchy import self_and_ancestors
 from ...scene.physics import bakes, keyframes, start_state
 from ...scene.physics.environment import frame_seconds
+from ...steps import Status, Steps, with_status
 from .simulation import Simulation
-from .simulation_job import SimulationJob, SimulationResult, StageProgress
+from .simulation_job import SimulationJob, SimulationResult
 
 MAX_POSES = 10_000_000
 """The limit on bodies times frames in one bake. That many poses take 2.6 GB if none rests."""
@@ -105,22 +106,30 @@ class KeyframeBake(SimulationJob):
                 return False
         return True
 
-    def apply(self) -> SimulationResult:
+    def apply(self) -> Steps[SimulationResult]:
         """Add the props' new colliders and their keyframes to the scene, and close the job."""
-        result, scene, sheared = SimulationResult.of(self.simulation), self._scene, []
+        result = yield from SimulationResult.of(self.simulation)
+        scene, sheared = self._scene, []
         result.frames = self._first, self._last
         result.seconds = (self._last - self._first) * frame_seconds(scene)
         scene.frame_set(self._first)
-        result.colliders, warnings = self._auto_colliders.apply()
         roots = self.simulation.roots(scene)
-        for row, root in enumerate(roots):
-            worlds, parents = (
-                np.array([m[row] for m in history])
-                for history in (self._world_history, self._parent_history)
-            )
-            count, is_exact = keyframes.write_keyframes(root, self._first, worlds, parents)
-            result.keys += count
-            sheared += [] if is_exact else [root.name]
+        try:
+            for status, row in with_status("Writing keyframes", range(len(roots))):
+                yield status
+                worlds, parents = (
+                    np.array([m[row] for m in history])
+                    for history in (self._world_history, self._parent_history)
+                )
+                count, is_exact = keyframes.write_keyframes(
+                    roots[row], self._first, worlds, parents
+                )
+                result.keys += count
+                sheared += [] if is_exact else [roots[row].name]
+            result.colliders, warnings = yield from self._auto_colliders.apply()
+        except BaseException:
+            bakes.clear_bakes(bakes.baked_among(roots))
+            raise
         self.close()
         result.warnings += warnings + bakes.discard_unused_actions(self._replaced_actions)
         for root in (
@@ -139,7 +148,7 @@ def bake_frames(
     chosen: list[Object] | None,
     first: int | None,
     count: int | None,
-    progress: StageProgress,
+    report: Callable[[Status], object],
 ) -> SimulationResult:
     """Bake `count` frames after the frame `first`, wait for the end, and return the result.
 
@@ -148,6 +157,6 @@ def bake_frames(
     scene = bpy.context.scene
     first = scene.frame_start if first is None else first
     last = scene.frame_end if count is None else first + count
-    result = KeyframeBake(chosen, first, last).run_to_completion(progress)
+    result = KeyframeBake(chosen, first, last).run_to_completion(report)
     scene.frame_end = max(scene.frame_end, last)
     return result

@@ -14,6 +14,7 @@ from ...scene.common.transforms import TransformSnapshot
 from ...scene.physics import live, start_state
 from ...scene.physics.environment import gravity_of, is_blender_simulating
 from ...scene.physics.settings import DROP_TIME_STEP, MAX_TIME_LIMIT
+from ...steps import Steps
 from .clock import FixedStepClock
 from .grab import Grab
 from .simulation import Simulation, objects_by_id
@@ -103,16 +104,16 @@ class DropJob(SimulationJob):
         """Grab the dynamic body at a pixel of a region, if there is one."""
         self.grab = Grab.at(self.simulation, region, x, y)
 
-    def apply(self) -> SimulationResult:
+    def apply(self) -> Steps[SimulationResult]:
         """Add the props' new colliders, leave the props at their simulated poses, and close the
         job.
         """
-        result = SimulationResult.of(self.simulation)
+        result = yield from SimulationResult.of(self.simulation)
         scene = self._scene
         start_transforms = self._start_transforms
         self._restore_transforms()
         bpy.context.view_layer.update()
-        result.colliders, warnings = self._auto_colliders.apply()
+        result.colliders, warnings = yield from self._auto_colliders.apply()
         roots = self.simulation.roots(scene)
         self._start_transforms = start_transforms  # so that `close` can undo a failed pose
         self.simulation.pose_objects(scene, also=lambda _root: True)

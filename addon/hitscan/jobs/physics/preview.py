@@ -12,23 +12,26 @@ from ...scene.common.units import metres_per_unit
 from ...scene.physics import live, start_state
 from ...scene.physics.environment import frame_seconds, gravity_of, rigid_body_world_paused
 from ...scene.sync.mirror import mirror_of
+from ...steps import Steps, complete, uncancellable
 from .auto_colliders import AutoColliders
 from .clock import FixedStepClock
-from .simulation import Simulation
+from .simulation import Simulation, build_simulation
 from .simulation_job import SimulationJob, SimulationResult, find_dynamic_props
 
 
-class ColliderPreparation(SimulationJob):
-    """A job that only gives dynamic props the colliders that they lack, before Step or Play."""
+class PreviewPreparation(SimulationJob):
+    """The job before Step or Play, which adds the missing colliders and starts the preview."""
 
     def work(self, seconds: float) -> bool:
-        """Wait for at most `seconds`, and return whether the colliders are fitted."""
-        return self._auto_colliders.wait(seconds)
+        """Work for about `seconds`, and return whether the scene can be simulated."""
+        return self.wait_for_simulation(seconds)
 
-    def apply(self) -> SimulationResult:
-        """Add the colliders to the scene, after checking that it can be simulated with them."""
-        self.wait_for_simulation(0)
-        made, warnings = self._auto_colliders.apply()
+    def apply(self) -> Steps[SimulationResult]:
+        """Add the colliders to the scene, close the job, and bring the preview up to date."""
+        made, warnings = yield from self._auto_colliders.apply()
+        self.close()
+        starting = SimulationPreview.current_in_steps(self._scene)
+        yield from uncancellable(starting) if made else starting
         return SimulationResult(colliders=made, warnings=warnings)
 
 
@@ -42,20 +45,17 @@ def _scene_state(scene: Scene) -> tuple[Any, ...]:
 class SimulationPreview:
     """The simulation that Step and Play advance. Get the scene's from `current`."""
 
-    def __init__(self, scene: Scene, previous: "SimulationPreview | None") -> None:
+    def __init__(
+        self, scene: Scene, simulation: Simulation, previous: "SimulationPreview | None"
+    ) -> None:
+        self.simulation = simulation
         self.is_playing: bool = previous is not None and previous.is_playing
         self.error: str | None = None
         """The error that stopped playback, if one did."""
         self._clock: FixedStepClock = previous._clock if previous else FixedStepClock()
         self._reported: set[str] = previous._reported if previous else set()
         self._has_untagged_moves = False
-        with rigid_body_world_paused(scene):
-            dynamic_props, mirror = find_dynamic_props(scene, None), mirror_of(scene)
-            auto_colliders = AutoColliders(scene, mirror, dynamic_props, fit=False)
-            self.simulation = Simulation(
-                scene, mirror_of(scene), dynamic_props, auto_colliders, follows_timeline=True
-            )
-        roots = [prop.root for prop in dynamic_props.props]
+        roots = simulation.roots(scene)
         is_new = not start_state.is_stepped(scene)
         fresh = [row for row, each in enumerate(roots) if is_new or not start_state.has_start(each)]
         self.simulation.apply_initial_state(scene, fresh)
@@ -92,15 +92,26 @@ class SimulationPreview:
         )
 
     @classmethod
-    def current(cls, scene: Scene) -> "SimulationPreview":
-        """Return the scene's preview, rebuilt if the scene was edited, or started if
-        there is none.
-        """
+    def current_in_steps(cls, scene: Scene) -> Steps["SimulationPreview"]:
+        """Return the scene's preview, after building it if it is missing or out of date."""
         if not cls.is_current(scene):
+            with rigid_body_world_paused(scene):
+                dynamic_props = yield from find_dynamic_props(scene, None)
+                auto_colliders = AutoColliders(mirror_of(scene))
+                yield from auto_colliders.find(scene, dynamic_props, fit=False)
+                simulation = yield from build_simulation(
+                    scene, dynamic_props, auto_colliders, follows_timeline=True
+                )
             previous = live.state.preview
             is_ours = previous is not None and previous.simulation.scene_id == scene.session_uid
-            live.state.preview = cls(scene, previous if is_ours else None)
-        return live.state.preview
+            live.state.preview = cls(scene, simulation, previous if is_ours else None)
+        preview: SimulationPreview = live.state.preview
+        return preview
+
+    @classmethod
+    def current(cls, scene: Scene) -> "SimulationPreview":
+        """Do all the steps of `current_in_steps` at once, and return their result."""
+        return complete(cls.current_in_steps(scene))
 
     @property
     def has_ended(self) -> bool:

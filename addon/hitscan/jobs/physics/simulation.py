@@ -29,7 +29,8 @@ from ...scene.physics.dynamic_bodies import DynamicProps
 from ...scene.physics.environment import frame_seconds, unsupported_feature_warnings
 from ...scene.physics.poses import PoseWriter, evaluated_world_matrix, invert_affine, parent_matrix
 from ...scene.physics.settings import MAX_POSITION, MAX_TIME_STEP, MIN_POSE_CHANGE
-from ...scene.sync.mirror import Mirror
+from ...scene.sync.mirror import Mirror, mirror_in_steps
+from ...steps import Steps, map_steps
 from .auto_colliders import AutoColliders
 from .world_builder import PhysicsWorldBuilder, target_matrix
 
@@ -62,8 +63,8 @@ def _release(body: Body, previous: Array, seconds: float) -> None:
 class Simulation:
     """A physics world built from a scene, with the poses of its dynamic objects.
 
-    If `follows_timeline` is true, it goes frame by frame and follows the scene's animation.
-    Otherwise everything but the dynamic props stands still.
+    Get one from `build_simulation`. If `follows_timeline` is true, it goes frame by frame and
+    follows the scene's animation. Otherwise everything but the dynamic props stands still.
     """
 
     def __init__(
@@ -71,15 +72,13 @@ class Simulation:
         scene: Scene,
         mirror: Mirror,
         dynamic_props: DynamicProps,
-        auto_colliders: AutoColliders,
+        builder: PhysicsWorldBuilder,
         *,
         follows_timeline: bool,
     ) -> None:
         depsgraph = bpy.context.evaluated_depsgraph_get()
         roots = [p.root for p in dynamic_props.props]
-        builder = PhysicsWorldBuilder(scene, depsgraph, mirror, auto_colliders)
-        self.bodies = [builder.add_prop(prop) for prop in dynamic_props.props]
-        builder.add_remaining(follows_timeline=follows_timeline)
+        self.bodies = builder.dynamic_bodies
         self.world, self.has_ground, self.unit = builder.world, builder.has_ground, mirror.unit
         self.uids = [each.session_uid for each in roots]
         self.scene_id, self.seconds = scene.session_uid, 0.0
@@ -259,3 +258,20 @@ class Simulation:
             wanted |= [also is not None and also(each) for each in roots]
             self._pose_writer.write(roots, self.world_matrices, self.parent_matrices, wanted)
         self._posed = self.world_matrices, self.parent_matrices
+
+
+def build_simulation(
+    scene: Scene,
+    dynamic_props: DynamicProps,
+    auto_colliders: AutoColliders,
+    *,
+    follows_timeline: bool,
+) -> Steps[Simulation]:
+    """Return a new simulation of a scene, in which `dynamic_props` move."""
+    mirror = yield from mirror_in_steps(scene)
+    builder = PhysicsWorldBuilder(
+        scene, bpy.context.evaluated_depsgraph_get(), mirror, auto_colliders
+    )
+    yield from map_steps("Adding dynamic bodies", builder.add_prop, dynamic_props.props)
+    yield from builder.add_remaining(follows_timeline=follows_timeline)
+    return Simulation(scene, mirror, dynamic_props, builder, follows_timeline=follows_timeline)

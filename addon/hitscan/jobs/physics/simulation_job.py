@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import bpy
 from bpy.types import Object, Scene
@@ -14,13 +14,11 @@ from ...errors import did_you_mean
 from ...scene.common.versions import is_editable
 from ...scene.physics.dynamic_bodies import DynamicProps
 from ...scene.physics.environment import rigid_body_world_paused
-from ...scene.sync.mirror import mirror_of
+from ...scene.sync.mirror import mirror_in_steps, mirror_of
+from ...steps import SlicedWork, Status, Steps, complete, map_steps
 from ..common.files import objects_named
 from .auto_colliders import AutoColliders
-from .simulation import Simulation
-
-StageProgress: TypeAlias = Callable[[str, float], object]
-"""A callback that takes the name of a job's present stage, and the fraction of it that is done."""
+from .simulation import Simulation, build_simulation
 
 _SLICE_SECONDS = 0.2
 """The seconds of work between two progress reports of `run_to_completion`."""
@@ -53,12 +51,13 @@ class SimulationResult:
     warnings: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, simulation: Simulation) -> "SimulationResult":
+    def of(cls, simulation: Simulation) -> Steps["SimulationResult"]:
         """Return a result with the present state of a simulation's bodies."""
         states = simulation.states
-        placed = zip(simulation.bodies, simulation.world_matrices, strict=True)
-        bodies = [
-            BodyReport(
+
+        def report_on(row: int) -> BodyReport:
+            body, matrix = simulation.bodies[row], simulation.world_matrices[row]
+            return BodyReport(
                 body.name,
                 (matrix[:3, 3] * simulation.unit).tolist(),
                 quaternion_from_matrix(polar_decompose(matrix[:3, :3])[0]).tolist(),
@@ -66,8 +65,8 @@ class SimulationResult:
                 bool(states.is_sleeping[row]),
                 bool(states.has_fallen[row]),
             )
-            for row, (body, matrix) in enumerate(placed)
-        ]
+
+        bodies = yield from map_steps("Reading poses", report_on, range(len(simulation.bodies)))
         is_at_rest = bool(simulation.world.is_at_rest)
         return cls(bodies, simulation.seconds, is_at_rest, warnings=simulation.warnings)
 
@@ -83,14 +82,14 @@ def find_objects(objects: list[str], collections: list[str]) -> list[Object]:
     return objects_named(objects) + [each for each in members if each.visible_get()]
 
 
-def find_dynamic_props(scene: Scene, chosen: Iterable[Object] | None) -> DynamicProps:
+def find_dynamic_props(scene: Scene, chosen: Iterable[Object] | None) -> Steps[DynamicProps]:
     """Return the props to simulate: the chosen objects, or with None the scene's dynamic ones.
 
     Raise InputError if there are none, or if the scene cannot be edited or read.
     """
     if not is_editable(scene):
         raise InputError("the scene is linked from another file, or was set up by a newer Hitscan")
-    mirror = mirror_of(scene)
+    mirror = yield from mirror_in_steps(scene)
     mirror.checked_world()
     dynamic_props = DynamicProps(scene, mirror, chosen)
     if not dynamic_props.props:
@@ -108,8 +107,8 @@ def find_dynamic_props(scene: Scene, chosen: Iterable[Object] | None) -> Dynamic
 class SimulationJob:
     """A simulation of the context's scene that runs on Blender's main thread, in short slices.
 
-    Call `work` until it returns True, and then `apply`. Closing a job that was not applied leaves
-    the scene as it was.
+    Call `work` until it returns True, and then do the steps of `apply`. Closing a job that was not
+    applied leaves the scene as it was.
     """
 
     activity = "Simulating"
@@ -119,19 +118,25 @@ class SimulationJob:
 
     def __init__(self, chosen: Iterable[Object] | None) -> None:
         self.simulation: Simulation | None = None
-        """The simulation, or None while colliders are still being fitted."""
+        """The simulation, or None while the scene is still being read or colliders fitted."""
         self._scene = bpy.context.scene
         self._cleanup = contextlib.ExitStack()
-        with self._cleanup:  # cleans up at once if any of this fails
-            objects = None if chosen is None else list(chosen)
-            self._prepare(objects)
-            self._cleanup.enter_context(rigid_body_world_paused(self._scene))
-            self._dynamic_props = find_dynamic_props(self._scene, objects)
-            self._auto_colliders = AutoColliders(
-                self._scene, mirror_of(self._scene), self._dynamic_props
-            )
-            self._cleanup.callback(self._auto_colliders.close)
-            self._cleanup = self._cleanup.pop_all()
+        self._setup = SlicedWork(self._set_up(None if chosen is None else list(chosen)))
+
+    def _set_up(self, chosen: list[Object] | None) -> Steps[None]:
+        """Read the scene, fit the colliders that are missing, and build `simulation`."""
+        scene = self._scene
+        self._prepare(chosen)
+        self._cleanup.enter_context(rigid_body_world_paused(scene))
+        self._dynamic_props = yield from find_dynamic_props(scene, chosen)
+        self._auto_colliders = AutoColliders(mirror_of(scene))
+        self._cleanup.callback(self._auto_colliders.close)
+        yield from self._auto_colliders.find(scene, self._dynamic_props)
+        simulation = yield from build_simulation(
+            scene, self._dynamic_props, self._auto_colliders, follows_timeline=self.follows_timeline
+        )
+        self._begin(simulation)
+        self.simulation = simulation
 
     def _prepare(self, chosen: list[Object] | None) -> None:
         """Get the scene ready to be read."""
@@ -147,47 +152,37 @@ class SimulationJob:
         """Return the fraction of the simulation that is done."""
         raise NotImplementedError
 
-    def apply(self) -> SimulationResult:
+    def apply(self) -> Steps[SimulationResult]:
         """Put the result in the scene, and return a description of it."""
         raise NotImplementedError
 
     @property
-    def status(self) -> tuple[str, float]:
+    def status(self) -> Status:
         """The name of the job's present stage, and the fraction of that stage that is done."""
         if self.simulation is None:
-            return "Fitting colliders", self._auto_colliders.progress
-        return self.activity, self._fraction_done(self.simulation)
+            return self._setup.status
+        return Status(self.activity, self._fraction_done(self.simulation))
 
     def wait_for_simulation(self, seconds: float) -> bool:
-        """Wait for the colliders for at most `seconds`. Return whether `simulation` now exists."""
-        if self.simulation is None and self._auto_colliders.wait(seconds):
-            scene = self._scene
-            simulation = Simulation(
-                scene,
-                mirror_of(scene),
-                self._dynamic_props,
-                self._auto_colliders,
-                follows_timeline=self.follows_timeline,
-            )
-            self._begin(simulation)
-            self.simulation = simulation
-        return self.simulation is not None
+        """Set the simulation up for about `seconds`. Return whether `simulation` now exists."""
+        return self._setup.work(seconds)
 
     def work(self, seconds: float) -> bool:
         """Work for about `seconds` of real time, and return whether the job is ready to apply."""
         return self.wait_for_simulation(seconds) and self._advance(self.simulation, seconds)
 
     def run_to_completion(
-        self, progress: StageProgress = lambda _stage, _fraction: None
+        self, report: Callable[[Status], object] = lambda _status: None
     ) -> SimulationResult:
         """Do all the work while reporting progress, then apply and close the job."""
         with self:
             while not self.work(_SLICE_SECONDS):
-                progress(*self.status)
-            return self.apply()
+                report(self.status)
+            return complete(self.apply(), report)
 
     def close(self) -> None:
         """Stop any fitting, and undo the job's temporary changes to the scene."""
+        self._setup.close()
         self._cleanup.close()
         bpy.context.view_layer.update()
 

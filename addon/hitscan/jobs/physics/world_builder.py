@@ -1,6 +1,8 @@
 """Building a separate `World` for one simulation, from the shapes that the scene's mirror holds."""
 
+import itertools
 from collections import defaultdict
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +20,7 @@ from ...scene.physics.dynamic_bodies import DynamicProp
 from ...scene.physics.environment import gravity_of
 from ...scene.physics.poses import evaluated_world_matrix
 from ...scene.sync.mirror import Mirror
+from ...steps import Steps, with_status
 from .auto_colliders import AutoColliders
 
 _COPIED_SETTINGS = (
@@ -85,46 +88,44 @@ class PhysicsWorldBuilder:
             self.world = World(
                 gravity=gravity_of(scene), physics=config_of(scene), collision=collision, warn=False
             )
+        self.dynamic_bodies: list[Body] = []
+        """The body of each dynamic prop, which all its members are welded to."""
         self.followers: list[KinematicTarget] = []
         self.has_ground = False
         """Whether any body but the dynamic props could stop a falling body."""
         self._scene, self._depsgraph, self._mirror = scene, depsgraph, mirror
-        self._extra_shapes, self._added = auto_colliders.shapes(), set(auto_colliders.excluded)
+        self._auto_colliders, self._added = auto_colliders, set(auto_colliders.excluded)
         self._to_metres = affine_matrix(np.eye(3) * mirror.unit)
-        self._hull_fallbacks: list[str] = []
+        self._hull_fallbacks: dict[str, None] = {}
         self._deforming: list[str] = []
 
     @property
     def warnings(self) -> list[str]:
         """Warnings about objects whose collision shape differs from what is seen."""
-        found = {
+        found: dict[str, Collection[str]] = {
             "with no colliders, a dynamic mesh collides as its convex hull": self._hull_fallbacks,
             "a mesh that deforms collides in its first shape; hitboxes follow bones": (
                 self._deforming
             ),
         }
-        return [f"{text}: {format_names(names)}" for text, names in found.items() if names]
+        return [f"{text}: {format_names([*names])}" for text, names in found.items() if names]
 
-    def _pieces(self, source: Object, *, is_dynamic: bool) -> list[_BodyParts]:
-        """Return the bodies to add for an object; none if it is excluded or was added already."""
+    def _pieces(self, source: Object, *, is_dynamic: bool) -> Iterator[_BodyParts]:
+        """Yield the bodies to add for an object; none if it is excluded or was added already."""
         uid, bodies = source.session_uid, self._mirror.bodies_of(source)
         if not bodies or uid in self._added:
-            return []
+            return
         self._added.add(uid)
-        if self._extra_shapes.get(uid):
+        if extra_shapes := self._auto_colliders.shapes_of(uid):
             matrix = self._to_metres @ evaluated_world_matrix(source, self._depsgraph)
-            return [_BodyParts(self._extra_shapes[uid], matrix, bodies[0])]
-        pieces = []
+            yield _BodyParts(extra_shapes, matrix, bodies[0])
+            return
         for body in bodies:
             shapes, are_hulls = dynamic_shapes(body) if is_dynamic else (static_shapes(body), False)
-            if (
-                are_hulls
-                and "physics" in body.profile.enabled
-                and source.name not in self._hull_fallbacks
-            ):
-                self._hull_fallbacks.append(source.name)
-            pieces += [_BodyParts(shapes, body.matrix, body)] if shapes else []
-        return pieces
+            if are_hulls and "physics" in body.profile.enabled:
+                self._hull_fallbacks[source.name] = None
+            if shapes:
+                yield _BodyParts(shapes, body.matrix, body)
 
     def _add(self, piece: _BodyParts, name: str, values: BodyValues, **options: Any) -> Body:
         """Add one body to the world, with an object's friction and restitution."""
@@ -139,8 +140,8 @@ class PhysicsWorldBuilder:
             **options,
         )
 
-    def add_prop(self, prop: DynamicProp) -> Body:
-        """Add a dynamic prop, and return the body that all its members are welded to."""
+    def add_prop(self, prop: DynamicProp) -> None:
+        """Add a dynamic prop to the world, and its body to `dynamic_bodies`."""
         name, values = prop.root.name, body_values_of(prop.root)
         with error_context(f"'{name}' cannot be simulated"):
             pieces = [p for each in prop.members for p in self._pieces(each, is_dynamic=True)]
@@ -153,24 +154,25 @@ class PhysicsWorldBuilder:
                 body.mass = values.mass
             for setting in _COPIED_SETTINGS:
                 setattr(body, setting, getattr(values, setting))
-        return body
+        self.dynamic_bodies.append(body)
 
-    def add_remaining(self, *, follows_timeline: bool) -> None:
-        """Add every other object: as kinematic if it moves and `follows_timeline`, or
-        else static.
-        """
-        for source in sorted(self._scene.objects, key=lambda each: each.name_full):
+    def add_remaining(self, *, follows_timeline: bool) -> Steps[None]:
+        """Add every other object: as kinematic if it moves and `follows_timeline`, or as static."""
+        sources = sorted(self._scene.objects, key=lambda each: each.name_full)
+        for status, source in with_status("Adding the rest of the scene", sources):
+            yield status
             pieces = self._pieces(source, is_dynamic=False)
-            if not pieces:
+            if (first := next(pieces, None)) is None:
                 continue
-            self.has_ground |= any("physics" in each.template.profile.enabled for each in pieces)
             if follows_timeline and _deforms(source):
                 self._deforming.append(source.name)
             is_posed = source.type == "ARMATURE" and explicit_motion_type(source) != "static"
             follows = follows_timeline and (is_posed or motion_type_of(source) != "static")
             values = body_values_of(source)
             with error_context(f"'{source.name}' cannot be simulated"):
-                for piece in pieces:
+                for piece in itertools.chain([first], pieces):
+                    yield status
+                    self.has_ground |= "physics" in piece.template.profile.enabled
                     if follows:
                         self._add_kinematic(source, piece, values)
                     else:

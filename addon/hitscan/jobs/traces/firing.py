@@ -22,6 +22,7 @@ from ...errors import InputError
 from ...formats.messages import error_context
 from ...formats.shape_spec import ShapeSpec
 from ...formats.trace_list import TraceRow
+from ...steps import Status, Steps, complete
 
 Mode: TypeAlias = Literal["single", "multi", "test", "overlap", "nearest"]
 
@@ -191,13 +192,14 @@ def _chunks(indices: list[int]) -> list[list[int]]:
     return [indices[start : start + _CHUNK_SIZE] for start in starts]
 
 
-def fire(world: World, traces: Sequence[Trace]) -> list[TraceResult]:
+def fire_in_steps(world: World, traces: Sequence[Trace]) -> Steps[list[TraceResult]]:
     """Fire traces in batches of equal options, and return their results in the given order."""
     groups: defaultdict[TraceOptions, list[int]] = defaultdict(list)
     for index, trace in enumerate(traces):
         groups[trace.options].append(index)
     results, hit_count = dict[int, TraceResult](), 0
     for indices in (chunk for group in groups.values() for chunk in _chunks(group)):
+        yield Status("Firing traces", len(results) / len(traces))
         batch = [traces[index] for index in indices]
         try:
             results.update(zip(indices, _fire_batch(world, batch), strict=True))
@@ -208,3 +210,8 @@ def fire(world: World, traces: Sequence[Trace]) -> list[TraceResult]:
         if hit_count > MAX_HITS:
             raise InputError(f"the traces pass the limit of {MAX_HITS:,} hits; fire fewer at once")
     return [results[index] for index in range(len(traces))]
+
+
+def fire(world: World, traces: Sequence[Trace]) -> list[TraceResult]:
+    """Do all the steps of `fire_in_steps` at once, and return their result."""
+    return complete(fire_in_steps(world, traces))

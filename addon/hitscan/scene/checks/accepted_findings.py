@@ -5,7 +5,7 @@ renaming, duplicating and linking. A finding about the level, or about a linked 
 the scene.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from ...core import Finding, InputError
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
 from ..common.arrays import matrix_to_array
+from ..common.relations import objects_by_name
 from ..common.roles import settings_of
 from ..common.units import metres_per_unit
 from ..common.versions import is_editable
@@ -25,18 +26,28 @@ _MAX_GROWTH = 1.5
 """An accepted finding is reported again once its amount exceeds the accepted one by this factor."""
 
 
+def _named(objects: Mapping[str, Object], finding: Finding) -> list[Object]:
+    """Return those of a scene's `objects_by_name` that a finding names."""
+    return [objects[name] for name in finding.objects if name in objects]
+
+
 def objects_of(scene: Scene, finding: Finding) -> list[Object]:
     """Return the objects that a finding names and that are still in the scene."""
-    return [*filter(None, map(scene.objects.get, finding.objects))]
+    return _named(objects_by_name(scene), finding)
+
+
+def first_object_of(scene: Scene, finding: Finding) -> Object | None:
+    """Return the first of `objects_of`, or None. This is fast enough for a panel."""
+    return next(filter(None, map(scene.objects.get, finding.objects)), None)
 
 
 def _world_matrix(scene: Scene, owner: Object) -> Array:
     return matrix_to_array(owner.matrix_world, metres_per_unit(scene))
 
 
-def _props_of(scene: Scene, finding: Finding) -> list[Object]:
+def _props_of(objects: Mapping[str, Object], finding: Finding) -> list[Object]:
     """Return the props that a finding is about; none if it is about the level."""
-    return [] if finding.kind in _LEVEL_KINDS else objects_of(scene, finding)
+    return [] if finding.kind in _LEVEL_KINDS else _named(objects, finding)
 
 
 def _local_position(scene: Scene, finding: Finding, prop: Object) -> Array:
@@ -44,21 +55,24 @@ def _local_position(scene: Scene, finding: Finding, prop: Object) -> Array:
     return transform_points(np.linalg.pinv(_world_matrix(scene, prop)), finding.position)
 
 
-def _matching_entries(scene: Scene, finding: Finding) -> Iterator[tuple[Any, int]]:
+def _matching_entries(
+    scene: Scene, objects: Mapping[str, Object], finding: Finding
+) -> Iterator[tuple[Any, int]]:
     """Yield (collection, index) for each stored acceptance that covers a finding.
 
-    Indices descend within a collection, so that the entries can be removed in this order.
+    `objects` are the scene's, by name. Indices descend within a collection, so that the entries can
+    be removed in this order.
     """
-    props = _props_of(scene, finding)
+    props = _props_of(objects, finding)
     lists = [(scene.hitscan.checks.accepted, np.eye(4))]
     lists += [
         (settings.accepted, _world_matrix(scene, props[0]))
         for each in props
-        if (settings := settings_of(each))
+        if (settings := settings_of(each)) and settings.accepted
     ]
     for entries, matrix in lists:
         for index, entry in reversed([*enumerate(entries)]):
-            if entry.kind == finding.kind and entry.name in {"", *finding.objects}:
+            if entry.kind == finding.kind and (not entry.name or entry.name in finding.objects):
                 distance = np.linalg.norm(
                     transform_points(matrix, np.array(entry.position)) - finding.position
                 )
@@ -69,16 +83,18 @@ def _matching_entries(scene: Scene, finding: Finding) -> Iterator[tuple[Any, int
                     yield entries, index
 
 
-def is_accepted(scene: Scene, finding: Finding) -> bool:
-    """Return whether this finding, or a similar one in the same place, has been accepted."""
-    return finding.position is not None and any(_matching_entries(scene, finding))
+def accepted_among(scene: Scene, findings: Iterable[Finding]) -> set[Finding]:
+    """Return the findings that were accepted, or that resemble an accepted one in their place."""
+    objects = objects_by_name(scene)
+    placed = (each for each in findings if each.position is not None)
+    return {each for each in placed if any(_matching_entries(scene, objects, each))}
 
 
 def accept(scene: Scene, finding: Finding) -> None:
     """Store a finding as accepted, so that checks pass over it for its objects and their copies."""
     if finding.position is None:
         raise InputError("this finding cannot be accepted: it says that nothing was checked")
-    props = _props_of(scene, finding)
+    props = _props_of(objects_by_name(scene), finding)
     if owners := [*filter(is_editable, props)]:
         added = [
             (each.hitscan.accepted.add(), _local_position(scene, finding, props[0]))
@@ -95,7 +111,7 @@ def accept(scene: Scene, finding: Finding) -> None:
 
 def unaccept(scene: Scene, finding: Finding) -> None:
     """Remove every stored acceptance that covers a finding, so that it counts as a fault again."""
-    for entries, index in [*_matching_entries(scene, finding)]:
+    for entries, index in [*_matching_entries(scene, objects_by_name(scene), finding)]:
         if not is_editable(entries.id_data):
             raise InputError(f"it was accepted in the file that '{entries.id_data.name}' is from")
         entries.remove(index)

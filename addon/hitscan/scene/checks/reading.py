@@ -1,7 +1,6 @@
 """Reading a scene for the checks as an engine would get it, with its imported colliders in use."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +12,8 @@ from ...core.checks.findings import framing_of
 from ...core.fitting.surfaces import TriangleSurface
 from ...core.runtime.arrays import Array
 from ...formats.foreign_names import unreal_collider_kind
+from ...steps import Steps, with_status
+from ...tasks import on_thread
 from ..colliders.imported.discovery import CollisionMeshIndex, collision_mesh_kind
 from ..colliders.imported.planning import AdoptionPlan, plan_adoption
 from ..colliders.objects import rigid_frame
@@ -26,7 +27,8 @@ from ..common.evaluation import (
 )
 from ..common.roles import is_collider
 from ..common.units import metres_per_unit
-from ..sync.mirror import Mirror, mirror_of
+from ..sync.mirror import Mirror, mirror_in_steps
+from ..sync.reading import READING
 
 
 @dataclass(eq=False)
@@ -66,8 +68,8 @@ def _object_finding(kind: str, source: Object, fault: str, unit: float) -> Findi
 
 def _orphan_and_shape_findings(
     context: Context, index: CollisionMeshIndex, plans: list[AdoptionPlan]
-) -> Iterator[Finding]:
-    """Yield findings for colliders with no prop, and for misshapen Unreal collision meshes."""
+) -> Steps[list[Finding]]:
+    """Return findings for colliders with no prop, and for misshapen Unreal collision meshes."""
     unit = metres_per_unit(context.scene)
     orphans = dict.fromkeys(
         (
@@ -83,27 +85,37 @@ def _orphan_and_shape_findings(
         if not [*index.candidate_props(each)]
     }
     unreal = [each for each in plans if unreal_collider_kind(each.source.name)]
+    findings = []
     with force_evaluation([*orphans, *(each.source for each in unreal)]):
-        for orphan, reason in orphans.items():
-            yield _object_finding("orphan", orphan, f"{reason}, so it never collides", unit)
-        for source, _, shapes in unreal:
+        for status, (orphan, reason) in with_status(READING, orphans.items()):
+            yield status
+            findings.append(
+                _object_finding("orphan", orphan, f"{reason}, so it never collides", unit)
+            )
+        for status, (source, _, shapes) in with_status(READING, unreal):
+            yield status
             if collision_mesh_kind(source) == "HULL":
-                yield from check_hull_mesh(
+                findings += check_hull_mesh(
                     source.name,
                     _surface(evaluated_object(source), world_matrix_in_metres(source, unit)),
                     in_pieces=True,
                 )
             elif flaw := next(filter(None, (each.flaw for each in shapes)), None):
-                yield _object_finding("misshapen", source, flaw.partition(", so")[0], unit)
+                findings.append(
+                    _object_finding("misshapen", source, flaw.partition(", so")[0], unit)
+                )
+    return findings
 
 
-def _edited_hull_findings(context: Context, mirror: Mirror) -> Iterator[Finding]:
-    """Yield findings for hull colliders that were edited by hand into a shape that is not convex.
+def _edited_hull_findings(context: Context, mirror: Mirror) -> Steps[list[Finding]]:
+    """Return findings for hull colliders that were edited by hand into a shape that is not convex.
 
     Such a collider still collides as its convex hull, whatever its wireframe shows.
     """
     seen: set[object] = set()
-    for prop in context.view_layer.objects:
+    findings: list[Finding] = []
+    for status, prop in with_status("Reading colliders", list(context.view_layer.objects)):
+        yield status
         edited = {
             each.name: each
             for each in colliders_of(prop)
@@ -113,22 +125,24 @@ def _edited_hull_findings(context: Context, mirror: Mirror) -> Iterator[Finding]
         for body in mirror.bodies_of(prop)[:1] if edited else ():
             for placed in body.shapes:
                 if isinstance(placed.shape, Hull) and placed.name in edited:
-                    yield from check_hull_mesh(
+                    findings += check_hull_mesh(
                         placed.name,
                         _surface(edited[placed.name], body.matrix @ placed.matrix),
                         in_pieces=False,
                     )
+    return findings
 
 
 def _adopt_in_world(
     world: World, collision_meshes: list[Object], plans: list[AdoptionPlan], unit: float
-) -> None:
+) -> Steps[None]:
     """Change `world` as Adopt Colliders would, without changing the Blender scene.
 
     The props gain the planned shapes, and the bodies of the collision meshes are removed.
     """
     added_shapes: dict[str, list[PlacedShape]] = defaultdict(list)
-    for source, prop, shapes in plans:
+    for status, (source, prop, shapes) in with_status(READING, plans):
+        yield status
         frame = rigid_frame(prop or source, unit)
         if prop is None or prop.type in {"EMPTY", "ARMATURE"}:
             world.add(
@@ -144,7 +158,10 @@ def _adopt_in_world(
                 for each in shapes
             ]
     replaced_names = {each.name for each in collision_meshes}
-    for body in world.bodies if replaced_names or added_shapes else ():
+    for status, body in with_status(
+        READING, world.bodies if replaced_names or added_shapes else ()
+    ):
+        yield status
         object_name = (body.complex[0].name if body.complex else "") or body.name
         if object_name in replaced_names or (object_name in added_shapes and body.complex):
             world.remove(body)
@@ -160,15 +177,16 @@ def _adopt_in_world(
             )
 
 
-def read_checked_scene(context: Context) -> CheckedScene:
+def read_checked_scene(context: Context) -> Steps[CheckedScene]:
     """Return a snapshot of the current scene for the checks. The scene itself is not changed."""
     index, unit = CollisionMeshIndex(context.scene), metres_per_unit(context.scene)
-    plans, warnings = plan_adoption(index, None, unit, default_hulls=False)
-    findings = [*_orphan_and_shape_findings(context, index, plans)]
-    mirror = mirror_of(context.scene)
-    checked = CheckedScene(mirror.world.snapshot(), mirror.revision, findings, mirror.warnings)
+    plans, warnings = yield from plan_adoption(index, None, unit, default_hulls=False)
+    findings = yield from _orphan_and_shape_findings(context, index, plans)
+    mirror = yield from mirror_in_steps(context.scene)
+    world = yield from on_thread(READING, lambda _progress: mirror.world.snapshot())
+    checked = CheckedScene(world, mirror.revision, findings, mirror.warnings)
     checked.warnings += [each for each in warnings if "its render mesh" not in each]
-    checked.findings += _edited_hull_findings(context, mirror)
+    checked.findings += yield from _edited_hull_findings(context, mirror)
     checked.findings += [Finding("unreadable", each) for each in mirror.errors]
-    _adopt_in_world(checked.world, index.collision_meshes, plans, unit)
+    yield from _adopt_in_world(checked.world, index.collision_meshes, plans, unit)
     return checked

@@ -1,5 +1,9 @@
 """Creating and removing the wireframe objects that represent a prop's simple collision shapes."""
 
+import contextlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import bpy
 import numpy as np
 from bpy.types import Object
@@ -10,6 +14,7 @@ from ...core.fitting.wireframes import wireframe
 from ...core.geometry.transforms import affine_matrix, polar_decompose
 from ...core.runtime.arrays import Array
 from ..common.arrays import matrix_to_array
+from ..common.relations import Relations
 from ..common.roles import is_collider
 from ..common.units import rows_of
 from ..voxels.objects import store_grid
@@ -46,29 +51,37 @@ def _wireframe_mesh(name: str, shape: Shape, unit: float) -> bpy.types.Mesh:
     return mesh
 
 
-def _disable_path_animation(prop: Object) -> None:
+def _disable_path_animation(prop: Object, relations: Relations) -> None:
     """Turn off a curve prop's Path Animation, unless it has children that are not colliders.
 
     A new curve has it on, which displays the curve's children at its first point.
     """
     curve = prop.data
     if prop.type == "CURVE" and curve.use_path and not curve.library:
-        children = (each for each in bpy.data.objects if each.parent and each.parent.data == curve)
+        children = (each for user in relations.users_of(curve) for each in relations.children(user))
         curve.use_path = not all(map(is_collider, children))
 
 
-def _create_collider(
-    prop: Object,
-    kind: str,
-    placed: PlacedShape,
-    stretch: Array,
-    unit: float,
-    template: Object | None,
-) -> Object:
-    """Return a new collider object that is a child of `prop`, but is not yet in the prop's list.
+class DetachedCollider(NamedTuple):
+    """A new collider that is in no scene and has no parent yet, so it changes nothing so far."""
 
-    `placed` is in the prop's `rigid_frame`. If `template` is given, the new collider shares its
-    mesh.
+    object: Object
+    placed: PlacedShape
+    """Its shape, in its prop's `rigid_frame`."""
+
+
+def kind_of(shape: Shape) -> str:
+    """Return the kind of collider, such as "BOX", that holds a shape as it is."""
+    return "VOXELS" if isinstance(shape, VoxelGrid) else type(shape).__name__.upper()
+
+
+def create_collider(
+    prop: Object, kind: str, placed: PlacedShape, unit: float, template: Object | None = None
+) -> DetachedCollider:
+    """Return a new collider of a kind such as "BOX", for `attach_colliders` to give to a prop.
+
+    If `template` is given, the new collider shares its mesh. Nothing that is set here makes Blender
+    rebuild its dependency graph, which it would do between every two steps of a job.
     """
     name = collider_name(prop, kind, placed.bone)
     collider = bpy.data.objects.new(
@@ -77,23 +90,51 @@ def _create_collider(
     collider.hitscan.shape = kind
     if isinstance(placed.shape, VoxelGrid):
         store_grid(collider, placed.shape, placed.slot_materials, template)
-    collider.display_type, collider.color, collider.hide_render = "WIRE", _COLOUR, True
-    collider.hide_viewport = not bpy.context.scene.hitscan.show_colliders
+    collider.display_type, collider.color = "WIRE", _COLOUR
     for ray in _RAY_VISIBILITY_KINDS:
         setattr(collider, f"visible_{ray}", False)
+    return DetachedCollider(collider, placed)
 
-    # The parent inverse undoes the prop's scale, so the collider's own transform has none.
-    inverse, basis = affine_matrix(np.linalg.inv(stretch)), placed.matrix.copy()
-    basis[:3, 3] /= unit
-    collider.parent = prop
-    _disable_path_animation(prop)
-    if placed.bone and placed.bone in prop.data.bones:
-        collider.parent_type, collider.parent_bone = "BONE", placed.bone
-        inverse = np.linalg.inv(rows_of(bone_rest_matrix(collider))) @ inverse
-    collider.matrix_parent_inverse = Matrix(inverse.tolist())
-    collider.matrix_basis = Matrix(basis.tolist())
-    link_to_collections_of(collider, prop)
-    return collider
+
+@contextlib.contextmanager
+def removed_if_interrupted() -> Iterator[list[DetachedCollider]]:
+    """Yield a list for new colliders, which are deleted if the block fails or is cancelled."""
+    created: list[DetachedCollider] = []
+    try:
+        yield created
+    except BaseException:
+        remove_with_meshes([each.object for each in created])
+        raise
+
+
+def attach_colliders(
+    prop: Object,
+    detached: list[DetachedCollider],
+    stretch: Array,
+    unit: float,
+    relations: Relations,
+) -> list[Object]:
+    """Make new colliders the children of a prop, add them to its list, and return their objects.
+
+    `stretch` is the prop's `stretch_of` when their shapes were fitted.
+    """
+    _disable_path_animation(prop, relations)
+    for collider, placed in detached:
+        collider.hide_render = True
+        collider.hide_viewport = not bpy.context.scene.hitscan.show_colliders
+        # The parent inverse undoes the prop's scale, so the collider's own transform has none.
+        inverse, basis = affine_matrix(np.linalg.inv(stretch)), placed.matrix.copy()
+        basis[:3, 3] /= unit
+        collider.parent = prop
+        if placed.bone and placed.bone in prop.data.bones:
+            collider.parent_type, collider.parent_bone = "BONE", placed.bone
+            inverse = np.linalg.inv(rows_of(bone_rest_matrix(collider))) @ inverse
+        collider.matrix_parent_inverse = Matrix(inverse.tolist())
+        collider.matrix_basis = Matrix(basis.tolist())
+        link_to_collections_of(collider, prop, relations)
+    added = [each.object for each in detached]
+    set_colliders(prop, colliders_of(prop) + added)
+    return added
 
 
 def add_collider(prop: Object, kind: str, placed: PlacedShape, unit: float) -> Object:
@@ -101,41 +142,23 @@ def add_collider(prop: Object, kind: str, placed: PlacedShape, unit: float) -> O
 
     `placed` is in the prop's `rigid_frame`, in metres, and `unit` is metres per Blender unit.
     """
-    collider = _create_collider(prop, kind, placed, stretch_of(prop), unit, None)
-    set_colliders(prop, [*colliders_of(prop), collider])
-    return collider
+    detached = create_collider(prop, kind, placed, unit)
+    return attach_colliders(prop, [detached], stretch_of(prop), unit, Relations())[0]
 
 
-def add_colliders(
-    prop: Object,
-    shapes: list[PlacedShape],
-    stretch: Array,
-    unit: float,
-    templates: list[Object] | None,
-) -> list[Object]:
-    """Add one collider to a prop for each shape, and return the new objects.
-
-    The shapes are in the prop's `rigid_frame`, and `stretch` is its `stretch_of` when they were
-    fitted. If `templates` are given, each new collider shares the mesh of the template at the same
-    index.
-    """
-    added = [
-        _create_collider(
-            prop,
-            "VOXELS" if isinstance(each.shape, VoxelGrid) else type(each.shape).__name__.upper(),
-            each,
-            stretch,
-            unit,
-            templates[index] if templates else None,
-        )
-        for index, each in enumerate(shapes)
-    ]
-    set_colliders(prop, colliders_of(prop) + added)
-    return added
+def reclaim_name(collider: Object) -> None:
+    """Give a collider and its mesh their plain name, once the collider that had it is deleted."""
+    name = collider_name(collider.parent, collider.hitscan.shape, collider.parent_bone)
+    if collider.name != name:
+        if collider.data.name.startswith(name):
+            collider.data.name = name
+        collider.name = name
 
 
 def remove_with_meshes(objects: list[Object]) -> None:
     """Delete objects from the file, along with the meshes that nothing else uses."""
+    if not objects:  # each removal visits the whole file
+        return
     meshes = {each.data for each in objects}
     bpy.data.batch_remove(objects)
     bpy.data.batch_remove([mesh for mesh in meshes if not mesh.users])

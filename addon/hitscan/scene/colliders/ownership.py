@@ -16,12 +16,15 @@ artist would expect, but comparing the two shows what has happened.
     it has no parent, but had one       the prop was deleted        unlink it from the scene
 """
 
-from collections.abc import Iterable
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 
 import bpy
 from bpy.types import Context, Object
 
 from ..common.listing import is_voxel_collider, voxel_colliders_in
+from ..common.relations import Relations
 from ..common.roles import is_collider, settings_of
 from ..common.versions import FORMAT_VERSION, is_editable
 from .apply_transform import preserve_pose
@@ -115,20 +118,22 @@ def collider_name(prop: Object, shape: str, bone: str | None = None) -> str:
     return f"{bone or prop.name}.{shape.lower()}"
 
 
-def link_to_collections_of(collider: Object, prop: Object) -> None:
+def link_to_collections_of(collider: Object, prop: Object, relations: Relations) -> None:
     """Link a collider to its prop's local collections or, with none, to the scene collection.
 
     The collection of Blender's rigid body world is left out.
     """
     simulated = {s.rigidbody_world.collection for s in bpy.data.scenes if s.rigidbody_world}
     collections = [
-        each for each in prop.users_collection if each not in simulated and not each.library
+        each
+        for each in relations.collections_of(prop)
+        if each not in simulated and not each.library
     ]
     for collection in collections or [bpy.context.scene.collection]:
-        collection.objects.link(collider)
+        relations.link(collider, collection)
 
 
-def _copy_for(prop: Object, collider: Object) -> Object:
+def _copy_for(prop: Object, collider: Object, relations: Relations) -> Object:
     """Return a copy of a collider, with its own mesh, that is parented to `prop`."""
     copy = collider.copy()
     copy.data = collider.data.copy()  # Apply Transform refuses a shared mesh
@@ -136,11 +141,11 @@ def _copy_for(prop: Object, collider: Object) -> Object:
     copy.parent = prop
     copy.parent_type, copy.parent_bone = collider.parent_type, collider.parent_bone
     copy.matrix_parent_inverse = collider.matrix_parent_inverse
-    link_to_collections_of(copy, prop)
+    link_to_collections_of(copy, prop, relations)
     return copy
 
 
-def _repair_prop(prop: Object) -> bool:
+def _repair_prop(prop: Object, relations: Relations) -> bool:
     """Bring a prop's collider list up to date, and return whether anything changed."""
     appended = [
         c
@@ -148,28 +153,46 @@ def _repair_prop(prop: Object) -> bool:
         if c.session_uid not in _seen_colliders and _is_deleted(c)
     ]
     for collider in appended:
-        link_to_collections_of(collider, prop)
+        link_to_collections_of(collider, prop, relations)
     colliders, settings = colliders_of(prop), prop.hitscan
     mark_as_seen(colliders)
     intact = len(colliders) == len(settings.colliders) and settings.listed_as == prop.name
     if intact and all(collider.parent == prop for collider in colliders):
         return bool(appended)
-    set_colliders(prop, [c if c.parent == prop else _copy_for(prop, c) for c in colliders])
+    set_colliders(
+        prop, [c if c.parent == prop else _copy_for(prop, c, relations) for c in colliders]
+    )
     return True
 
 
-def _repair_collider(collider: Object) -> list[Object]:
-    """Repair the links of a possibly reparented collider, and return the props that changed."""
+def _props_by_listed_collider() -> dict[Object, list[Object]]:
+    """Return, for each collider in the file, the objects that have it in their stored lists."""
+    props = defaultdict(list)
+    for prop in bpy.data.objects:
+        for collider in _listed_colliders(prop):
+            props[collider].append(prop)
+    return props
+
+
+def _repair_collider(
+    collider: Object, relations: Relations, listers: Callable[[], dict[Object, list[Object]]]
+) -> list[Object]:
+    """Repair the links of a possibly reparented collider, and return the props that changed.
+
+    `listers` returns what `_props_by_listed_collider` does, but searches only once.
+    """
     parent = collider.parent
     if parent is not None and collider in _listed_colliders(parent):
-        return [parent] if is_editable(parent) and _repair_prop(parent) else []
-    others = bpy.data.objects if collider.users > 1 else ()
+        return [parent] if is_editable(parent) and _repair_prop(parent, relations) else []
+    others = listers()[collider] if collider.users > 1 else ()
     changed = [
-        p for p in others if collider in _listed_colliders(p) and is_editable(p) and _repair_prop(p)
+        p
+        for p in others
+        if collider in _listed_colliders(p) and is_editable(p) and _repair_prop(p, relations)
     ]
     if parent is None:
         if collider.hitscan.attached:
-            for collection in collider.users_collection:
+            for collection in relations.collections_of(collider):
                 collection.objects.unlink(collider)
     elif not _is_unlinked(collider, lists=0) and is_editable(parent) and not is_collider(parent):
         set_colliders(parent, [*colliders_of(parent), collider])
@@ -183,8 +206,11 @@ def repair_links(objects: Iterable[Object]) -> list[Object]:
     Colliders that Apply Transform has misplaced are put back too. Returns the props whose colliders
     changed.
     """
+    relations, listers = Relations(), functools.cache(_props_by_listed_collider)
     involved = [each for each in objects if settings_of(each) and is_editable(each)]
-    changed = [prop for prop in involved if prop.hitscan.colliders and _repair_prop(prop)]
+    changed = [
+        prop for prop in involved if prop.hitscan.colliders and _repair_prop(prop, relations)
+    ]
     valid = {
         collider
         for prop in involved
@@ -193,7 +219,7 @@ def repair_links(objects: Iterable[Object]) -> list[Object]:
     }
     for collider in filter(is_collider, involved):
         if collider not in valid:
-            changed += _repair_collider(collider)
+            changed += _repair_collider(collider, relations, listers)
             valid.update(colliders_of(collider.parent) if collider.parent else ())
         if preserve_pose(collider):
             changed.append(collider.parent)

@@ -6,7 +6,7 @@ survive an undo step.
 
 import contextlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -16,6 +16,9 @@ from bpy.types import Depsgraph, Object, ViewLayer
 from .caches import file_cache
 
 _KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/properties.py
+
+MAX_NAME_LOOKUPS = 16
+"""Up to this many objects are found by name. Each look-up scans the file, so more are listed."""
 
 
 class ObjectRef(NamedTuple):
@@ -32,11 +35,22 @@ class ObjectRef(NamedTuple):
         return cls(original.session_uid, original.name, library.filepath if library else None)
 
     def find(self) -> Object | None:
-        """Return the object that this refers to, even if it was renamed, or None if it is gone."""
+        """Return the object that this refers to, even if it was renamed, or None if it is gone.
+
+        This scans the file. For many references, call `find_objects`.
+        """
         found: Object = bpy.data.objects.get((self.name, self.library))
         if found is not None and found.session_uid == self.uid:
             return found
         return next((each for each in bpy.data.objects if each.session_uid == self.uid), None)
+
+
+def find_objects(refs: Collection[ObjectRef]) -> list[Object | None]:
+    """Return the object that each reference refers to, or None for one that is gone."""
+    if len(refs) <= MAX_NAME_LOOKUPS:
+        return [each.find() for each in refs]
+    objects = {each.session_uid: each for each in bpy.data.objects}
+    return [objects.get(each.uid) for each in refs]
 
 
 @dataclass
@@ -135,8 +149,9 @@ def repairs_suspended(layer: ViewLayer) -> Iterator[None]:
     layer.update()
     suspended_layers.append(layer)
     try:
-        yield
-        layer.update()
+        with contextlib.ExitStack() as stack:
+            stack.callback(layer.update)  # even if the block is cancelled
+            yield
     finally:
         suspended_layers.pop()
 

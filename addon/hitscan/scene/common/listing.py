@@ -32,7 +32,7 @@ def cached_objects(context: Context, predicate: Callable[[Object], bool]) -> lis
     if key not in changes.object_lists:
         found = (each for each in layer.objects if each is not None and predicate(each))
         changes.object_lists[key] = [ObjectRef.of(each) for each in found]
-    objects = (reference.find() for reference in changes.object_lists[key])
+    objects = changes.find_objects(changes.object_lists[key])
     return [each for each in objects if each is not None]
 
 

@@ -12,6 +12,8 @@ from typing import Any
 import bpy
 from bpy.types import Collection, Object, Scene
 
+from .hierarchy import depth_first
+
 
 def objects_by_name(scene: Scene) -> dict[str, Object]:
     """Return a scene's objects by name. Of several with one name, the first is taken."""
@@ -67,8 +69,7 @@ class Relations:
 
     def descendants(self, ancestor: Object) -> list[Object]:
         """Return an object's descendants, each followed by its own."""
-        below = self.children(ancestor)
-        return [each for child in below for each in (child, *self.descendants(child))]
+        return list(depth_first(self.children(ancestor), self.children))
 
     def users_of(self, data: bpy.types.ID) -> list[Object]:
         """Return the objects whose data is a certain mesh, curve or the like."""

@@ -1,24 +1,45 @@
 """Writing one file for an engine, and reading it back, inside Blender."""
 
 from pathlib import Path
+from typing import Any
 
 from ...formats.export.engines.base import Engine
 from ...formats.export.layout import ExportNode
-from ...formats.export.verification import FileNode, ReadBackError
-from . import writers
+from ...formats.export.verification import FileNode, ReadBackError, verify_nodes
+from ...steps import Steps
+from ...tasks import Progress, ignore_progress, on_thread, step_progress
+from . import fbx_elements
+from .writers import BlenderWriters
 
 
-def write(path: Path, nodes: list[ExportNode], engine: Engine) -> None:
+def write(
+    path: Path, nodes: list[ExportNode], engine: Engine, writers: BlenderWriters
+) -> Steps[None]:
     """Write nodes to `path` for an engine, along with any files that belong beside it."""
-    engine.write(path, nodes, writers)
+    return engine.write(path, nodes, writers)
 
 
-def read_back(path: Path, engine: Engine) -> list[FileNode]:
+def _parse_fbx(path: Path) -> Any:
+    """Parse an FBX file with Blender's own parser, and return its root element."""
+    return fbx_elements.load(path)[0]
+
+
+def read_back(path: Path, engine: Engine, progress: Progress = ignore_progress) -> list[FileNode]:
     """Return the nodes of an exported file, without importing anything into the open .blend.
 
     Raises `ReadBackError` if the file cannot be parsed.
     """
     try:
-        return engine.read_back(path, writers)
+        return engine.read_back(path, _parse_fbx, progress)
     except Exception as error:  # each parser has its own ways to fail on a damaged file
         raise ReadBackError(f"the file cannot be read back: {error!r:.200}") from error
+
+
+def verify(path: Path, nodes: list[ExportNode], engine: Engine) -> Steps[None]:
+    """Read an exported file back, and raise `ReadBackError` unless it holds `nodes`."""
+
+    def read_and_compare(progress: Progress) -> None:
+        found = read_back(path, engine, step_progress(progress, 0, 2))
+        verify_nodes(found, nodes, engine.stored_physics, step_progress(progress, 1, 2))
+
+    return on_thread("Reading the file back", read_and_compare)

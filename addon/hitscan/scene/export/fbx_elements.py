@@ -6,6 +6,8 @@ import importlib
 from pathlib import Path
 from typing import Any
 
+from ...tasks import Progress, reporting
+
 _ADDERS = {
     "B": "add_bool",
     "C": "add_char",
@@ -32,7 +34,7 @@ def load(path: Path) -> tuple[Any, int]:
     return importlib.import_module("io_scene_fbx.parse_fbx").parse(str(path))
 
 
-def save(path: Path, root: Any, version: int) -> None:
+def save(path: Path, root: Any, version: int, progress: Progress) -> None:
     """Write an element tree, as `load` returns it, to a binary FBX file."""
     encoder = importlib.import_module("io_scene_fbx.encode_bin")
 
@@ -40,7 +42,8 @@ def save(path: Path, root: Any, version: int) -> None:
         copy = encoder.FBXElem(element.id)
         for kind, value in zip(element.props_type, element.props, strict=True):
             getattr(copy, _ADDERS[chr(kind)])(value)
-        copy.elems.extend(map(encoded, element.elems))
+        children = reporting(element.elems, progress) if element.id == b"Objects" else element.elems
+        copy.elems.extend(map(encoded, children))
         return copy
 
     encoder.write(str(path), encoded(root), version)

@@ -5,6 +5,7 @@ The proxies have throwaway names, since the real names are in use.
 """
 
 import contextlib
+import itertools
 import secrets
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -13,15 +14,14 @@ import bpy
 import numpy as np
 from bpy.types import Material, Object
 
-from ...core.geometry.transforms import quaternion_from_matrix
 from ...errors import InputError
-from ...formats.export.layout import ExportNode
-from ...formats.export.local_nodes import LocalNode
 from ...formats.export.meshes import ExportMesh
 from ..common.arrays import write_values
 
 _FREE_NORMALS_VERSION = (4, 5, 0)
 """The first version of Blender in which a mesh can hold normals exactly as they are given."""
+_GARBAGE_FRACTION = 1 / 8
+"""The fraction of the file's objects that may be used proxies, before those are removed."""
 
 
 def _fill_mesh(
@@ -62,24 +62,21 @@ def _fill_mesh(
 
 
 class StagingArea:
-    """A temporary collection of proxy objects for an exporter to write.
+    """A temporary collection and scene, in which an exporter finds the proxies of one call.
 
-    Get one from `staging_area`.
+    Get one from `staging_area`. Removing anything from a file visits all of it, so the area serves
+    a whole export, and used proxies are removed many at a time.
     """
 
     def __init__(self) -> None:
-        self.name = f"hitscan_{secrets.token_hex(4)}"
+        self.name = f"zz_hitscan_{secrets.token_hex(4)}"  # Blender adds a last name fastest
         self.collection = bpy.data.collections.new(self.name)
-        self.local_nodes: dict[str, LocalNode] = {}
-        """The node that each proxy stands for, by the proxy's name.
-
-        A mesh is named after the first proxy to use it.
-        """
-        self.context: dict[str, Any] = {}
-        """The context overrides with which an exporter finds the proxies."""
-        self._objects: dict[ExportNode, Object] = {}
+        self._scene: bpy.types.Scene | None = None
+        self._numbers = itertools.count()
         self._meshes: dict[ExportMesh, bpy.types.Mesh] = {}
         self._materials: list[Material] = []
+        self._garbage: list[bpy.types.ID] = []
+        self._garbage_limit = _GARBAGE_FRACTION * len(bpy.data.objects)
 
     def _blank_material(self) -> Material:
         """Return the placeholder material for faces that have none, which in FBX would get their
@@ -88,45 +85,62 @@ class StagingArea:
         self._materials = self._materials or [bpy.data.materials.new("NoMaterial")]
         return self._materials[0]
 
-    def add(self, local: LocalNode) -> Object:
-        """Create and return the proxy object for a node, as a child of its parent's proxy if that
-        exists.
-        """
-        name, mesh = f"{self.name}_{len(self._objects):07}", local.mesh
+    def add(self, mesh: ExportMesh | None) -> Object:
+        """Create and return a proxy object for a mesh, or an empty one for None."""
+        name = f"{self.name}_{next(self._numbers):07}"
         if mesh is not None and mesh not in self._meshes:
             self._meshes[mesh] = bpy.data.meshes.new(name)
             _fill_mesh(self._meshes[mesh], mesh, self._blank_material)
-        proxy = self._objects[local.node] = bpy.data.objects.new(name, self._meshes.get(mesh))
-        proxy.parent, proxy.rotation_mode = self._objects.get(local.node.parent), "QUATERNION"
-        proxy.location, proxy.scale = local.position.tolist(), [local.scale] * 3
-        proxy.rotation_quaternion = quaternion_from_matrix(local.rotation).tolist()
+        proxy = bpy.data.objects.new(name, self._meshes.get(mesh))
         self.collection.objects.link(proxy)
-        self.local_nodes[name] = local
         return proxy
 
-    def clear(self) -> None:
-        """Remove the collection and all its proxies, meshes and placeholder materials from the open
-        file.
+    @contextlib.contextmanager
+    def shown(self, *, own_scene: bool) -> Iterator[dict[str, Any]]:
+        """Put the proxies in a scene for the block, and yield the context overrides that find them.
+
+        With `own_scene`, that is a temporary one, so Blender need not evaluate the artist's again.
         """
-        made = *self._objects.values(), *self._meshes.values(), *self._materials
-        bpy.data.batch_remove([self.collection, *made])
+        if not own_scene and bpy.context.scene.library:
+            raise InputError("the scene is linked from another file: export it from there")
+        if own_scene and self._scene is None:
+            self._scene = bpy.data.scenes.new(self.name)
+        scene = self._scene if own_scene else bpy.context.scene
+        scene.collection.children.link(self.collection)
+        try:
+            yield {"scene": scene, "view_layer": scene.view_layers[0]} if own_scene else {}
+        finally:
+            scene.collection.children.unlink(self.collection)
+
+    @contextlib.contextmanager
+    def cleared_afterwards(self) -> Iterator[None]:
+        """Empty the area when the block ends, so that it is ready for the next call's proxies."""
+        try:
+            yield
+        finally:
+            for proxy in list(self.collection.objects):
+                self.collection.objects.unlink(proxy)
+                self._garbage.append(proxy)
+            for mesh in self._meshes.values():
+                mesh.clear_geometry()
+                self._garbage.append(mesh)
+            self._meshes = {}
+            if len(self._garbage) > self._garbage_limit:
+                bpy.data.batch_remove(self._garbage)
+                self._garbage = []
+
+    def remove(self) -> None:
+        """Remove the area and all that it has made from the open file."""
+        bpy.data.batch_remove([*self._garbage, *self._materials, self.collection])
+        if self._scene is not None:
+            bpy.data.batch_remove([self._scene])
 
 
 @contextlib.contextmanager
-def staging_area(*, own_scene: bool = True) -> Iterator[StagingArea]:
-    """Yield an empty `StagingArea`, and remove it afterwards whatever happens.
-
-    With `own_scene`, it lies in a temporary scene, so Blender need not evaluate the artist's again.
-    Without, the view layer lists the removed objects as None until it is next updated.
-    """
-    if not own_scene and bpy.context.scene.library:
-        raise InputError("the scene is linked from another file: export it from there")
-    with contextlib.ExitStack() as stack:
-        area, scene = StagingArea(), bpy.context.scene
-        if own_scene:
-            scene = bpy.data.scenes.new(area.name)
-            stack.callback(bpy.data.batch_remove, [scene])
-        stack.callback(area.clear)
-        scene.collection.children.link(area.collection)
-        area.context = {"scene": scene, "view_layer": scene.view_layers[0]} if own_scene else {}
+def staging_area() -> Iterator[StagingArea]:
+    """Yield an empty `StagingArea`, and remove it afterwards whatever happens."""
+    area = StagingArea()
+    try:
         yield area
+    finally:
+        area.remove()

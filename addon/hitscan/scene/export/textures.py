@@ -1,7 +1,7 @@
 """Finding the images that exported materials use, and those that an export would lose."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -11,6 +11,7 @@ from bpy.types import Image
 from ...formats.export.engines import FileFormat
 from ...formats.export.fbx import ImageFile
 from ...formats.export.layout import ExportNode
+from ...formats.export.meshes import ExportMesh
 from ..common.hierarchy import depth_first
 
 _SUFFIXES = {"JPEG": "jpg", "TARGA": "tga", "TARGA_RAW": "tga", "OPEN_EXR": "exr", "TIFF": "tif"}
@@ -27,11 +28,16 @@ def _images_in(tree: Any) -> Iterator[Image]:
             yield node.image
 
 
-def _used_images(nodes: list[ExportNode]) -> list[Image]:
-    """Return each image that the nodes' materials use, once."""
-    materials = dict.fromkeys(m for node in nodes if node.mesh for m in node.mesh.materials)
+def images_of(meshes: Iterable[ExportMesh]) -> list[Image]:
+    """Return each image that the meshes' materials use, once."""
+    materials = dict.fromkeys(material for mesh in meshes for material in mesh.materials)
     trees = (material.node_tree for material in materials if material)
     return list(dict.fromkeys(image for tree in trees for image in _images_in(tree)))
+
+
+def _used_images(nodes: list[ExportNode]) -> list[Image]:
+    """Return each image that the nodes' materials use, once."""
+    return images_of(dict.fromkeys(node.mesh for node in nodes if node.mesh))
 
 
 def _image_path(image: Image) -> Path | None:

@@ -1,6 +1,7 @@
 """The mesh points at which a bake computes light, and the attribute or image that stores it."""
 
-from typing import Any, NamedTuple
+from collections import defaultdict
+from typing import NamedTuple
 
 import bpy
 import numpy as np
@@ -9,6 +10,7 @@ from bpy.types import Depsgraph, Image, Object
 from ...core import InputError
 from ...core.geometry.transforms import has_zero_scale, transform_points
 from ...core.runtime.arrays import Array
+from ...steps import Steps, uncancellable, with_status
 from ..common.arrays import (
     corner_vertices,
     matrix_to_array,
@@ -50,14 +52,39 @@ class FaceCorners(NamedTuple):
         ).clip(distance / max_fraction)
 
 
+class StoredCorners(NamedTuple):
+    """The face corners of a mesh as Blender stores them, with its world matrix in metres."""
+
+    matrix: Array
+    vertices: Array
+    vertex_indices: Array
+    """The vertex of each corner."""
+    normals: Array
+    face_starts: Array
+    """The first corner of each face."""
+    triangles: Array
+    uvs: Array | None
+
+    def in_world(self) -> FaceCorners:
+        """Return the corners in world space. Any thread may call this."""
+        points = transform_points(self.matrix, self.vertices)[self.vertex_indices]
+        normals = self.normals @ np.linalg.inv(self.matrix[:3, :3])
+        normals[~normals.any(axis=1)] = 0, 0, 1
+        counts = np.diff(self.face_starts, append=len(points))
+        centres = np.add.reduceat(points, self.face_starts) / counts[:, None]
+        return FaceCorners(
+            points, normals, centres.repeat(counts, axis=0), self.triangles, self.uvs
+        )
+
+
 def require_writable(target: Object) -> None:
     """Raise `InputError` if an object's mesh is linked from a library, or is an override."""
     if target.data.library or target.data.override_library:
         raise InputError("its mesh is linked from another file, so bake it there")
 
 
-def read_corners(target: Object, depsgraph: Depsgraph, unit: float) -> FaceCorners:
-    """Return the face corners of an object's evaluated mesh, in world space and in metres.
+def read_corners(target: Object, depsgraph: Depsgraph, unit: float) -> StoredCorners:
+    """Return a copy of the face corners of an object's evaluated mesh.
 
     Raises `InputError` if the object has no faces or has zero scale.
     """
@@ -65,17 +92,16 @@ def read_corners(target: Object, depsgraph: Depsgraph, unit: float) -> FaceCorne
     mesh, matrix = evaluated.data, matrix_to_array(evaluated.matrix_world, unit)
     if not mesh.polygons or has_zero_scale(matrix):
         raise InputError("it has no faces, or a scale of zero")
-    points = transform_points(matrix, positions_of(mesh))[corner_vertices(mesh)]
-    normals = read_values(mesh.corner_normals, "vector", np.float32, 3) @ np.linalg.inv(
-        matrix[:3, :3]
-    )
-    normals[~normals.any(axis=1)] = 0, 0, 1
-    starts = read_values(mesh.polygons, "loop_start", np.int32)
-    counts = np.diff(starts, append=len(points))
-    centres = (np.add.reduceat(points, starts) / counts[:, None]).repeat(counts, axis=0)
     layer = mesh.uv_layers.get(LIGHTMAP_UV) or mesh.uv_layers.active
-    uvs = read_values(layer.uv, "vector", np.float32, 2) if layer else None
-    return FaceCorners(points, normals, centres, triangle_corners(mesh), uvs)
+    return StoredCorners(
+        matrix,
+        positions_of(mesh),
+        corner_vertices(mesh),
+        read_values(mesh.corner_normals, "vector", np.float32, 3),
+        read_values(mesh.polygons, "loop_start", np.int32),
+        triangle_corners(mesh),
+        read_values(layer.uv, "vector", np.float32, 2) if layer else None,
+    )
 
 
 def write_attribute(target: Object, name: str, colours: Array) -> None:
@@ -92,59 +118,33 @@ def write_attribute(target: Object, name: str, colours: Array) -> None:
     target.data.update()
 
 
-def write_image(name: str, values: Array) -> Image:
-    """Return a new packed image of `values`, which replaces any earlier bake of that name."""
-    image = new_image(name, values)
-    image.pack()
-    image.use_fake_user, image["hitscan_bake"] = True, name
-    for old_image in [
-        each
-        for each in bpy.data.images
-        if each != image and each.get("hitscan_bake") == name and not each.library
-    ]:
-        old_image.user_remap(image)
-        bpy.data.images.remove(old_image)
-    image.name = name
-    return image
-
-
-def add_lightmap_uv(target: Object, margin: float) -> None:
-    """Unwrap a mesh into its Lightmap UV map, with islands that neither overlap nor tile.
-
-    `margin` is the gap between islands, as a fraction of the map. Other UV maps are not changed.
-    Blender unwraps only in Edit Mode, so a copy is unwrapped, which leaves the mesh's selection as
-    it is.
-    """
-    require_writable(target)
-    layers = target.data.uv_layers
-    view_layer = bpy.context.view_layer
-    selected = bpy.context.selected_objects
-    copy, active = bpy.data.objects.new("Hitscan", target.data.copy()), view_layer.objects.active
-    bpy.context.scene.collection.objects.link(copy)
+def write_images(contents: dict[str, Array]) -> Steps[list[Image]]:
+    """Return a new packed image of each array, which replaces any earlier bake of its name."""
+    earlier, images = defaultdict[str, list[Image]](list), []
+    for each in bpy.data.images:
+        if not each.library and (name := each.get("hitscan_bake")) in contents:
+            earlier[name].append(each)
     try:
-        copy_layers: Any = copy.data.uv_layers
-        copy_layers.active = copy_layers.get(LIGHTMAP_UV) or copy_layers.new(name=LIGHTMAP_UV)
-        if LIGHTMAP_UV not in copy_layers:
-            raise InputError("it already has as many UV maps as Blender allows")
-        for each in (*selected, copy):
-            each.select_set(each == copy)
-        view_layer.objects.active = copy
-        bpy.ops.object.mode_set(mode="EDIT")
-        bpy.ops.mesh.reveal()
-        bpy.ops.mesh.select_all(action="SELECT")
-        bpy.ops.uv.smart_project(
-            margin_method="FRACTION", island_margin=margin, correct_aspect=False
-        )
-        bpy.ops.object.mode_set(mode="OBJECT")
-        uvs = read_values(copy.data.uv_layers[LIGHTMAP_UV].uv, "vector", np.float32, 2)
-        index = layers.active_index
-        (layers.get(LIGHTMAP_UV) or layers.new(name=LIGHTMAP_UV)).uv.foreach_set(
-            "vector", uvs.ravel()
-        )
-        layers.active_index = max(index, 0)
-        target.data.update()
-    finally:
-        bpy.data.batch_remove([copy.data, copy])
-        for each in selected:
-            each.select_set(True)
-        view_layer.objects.active = active
+        for status, (name, values) in with_status("Writing images", contents.items()):
+            yield status
+            images.append(new_image(name, values))
+            images[-1].pack()
+    except BaseException:
+        bpy.data.batch_remove(images)
+        raise
+    yield from uncancellable(_replace_images(dict(zip(contents, images, strict=True)), earlier))
+    return images
+
+
+def _replace_images(images: dict[str, Image], earlier: dict[str, list[Image]]) -> Steps[None]:
+    """Make new images the bakes of their names, in place of the `earlier` bakes of those names."""
+    for status, (name, image) in with_status("Replacing images", images.items()):
+        yield status
+        image.use_fake_user, image["hitscan_bake"] = True, name
+        for old_image in earlier[name]:
+            if old_image.users > old_image.use_fake_user:  # remapping visits the whole file
+                old_image.user_remap(image)
+    bpy.data.batch_remove([each for replaced in earlier.values() for each in replaced])
+    for name, image in images.items():
+        if image.name != name:
+            image.name = name

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -32,15 +32,25 @@ def linear_pixels(image: Any, max_texels: float = math.inf) -> Array:
     return np.where(colours <= 0.04045, colours / 12.92, ((colours + 0.055) / 1.055) ** 2.4)
 
 
-def new_image(name: str, values: Array) -> Image:
-    """Return a new float image that holds `values`, of shape (h, w, 1 to 3).
+def _fill_image(image: Any, values: Array) -> None:
+    """Write `values`, of shape (h, w, 1 to 3), into a float image of that size.
 
     One channel becomes grey, and two become red and green.
     """
-    (height, width, channels), pixels = values.shape, np.zeros((*values.shape[:2], 4), np.float32)
+    channels, pixels = values.shape[2], np.zeros((*values.shape[:2], 4), np.float32)
     pixels[..., : 3 if channels == 1 else channels], pixels[..., 3] = values, 1
-    image = bpy.data.images.new(name, width, height, float_buffer=True, is_data=True)
-    image.pixels.foreach_set(pixels.ravel())  # type: ignore[attr-defined]
+    image.pixels.foreach_set(pixels.ravel())
+
+
+def _blank_image(name: str, height: int, width: int) -> Image:
+    """Return a new float image of linear data."""
+    return bpy.data.images.new(name, width, height, float_buffer=True, is_data=True)
+
+
+def new_image(name: str, values: Array) -> Image:
+    """Return a new float image that holds `values`, of shape (h, w, 1 to 3)."""
+    image = _blank_image(name, *values.shape[:2])
+    _fill_image(image, values)
     return image
 
 
@@ -57,18 +67,32 @@ def exr_scene(mode: Any, *, half: bool) -> Iterator[Scene]:
         bpy.data.scenes.remove(scene)
 
 
-def save_exr(path: Path, values: Array, *, half: bool = False) -> None:
-    """Write `values`, of shape (h, w, 1 to 3), to an EXR file. Raises `OSError` on failure."""
-    image = new_image("Hitscan", values)
+@contextlib.contextmanager
+def exr_writer(*, half: bool) -> Iterator[Callable[[Path, Array], None]]:
+    """Yield a function that writes an (h, w, 1 to 3) array to an EXR file, or raises OSError.
+
+    Its files share one temporary scene and their images, since each removal visits the whole file.
+    """
+    images: dict[tuple[int, ...], Image] = {}
+
+    def write(path: Path, values: Array) -> None:
+        size = values.shape[:2]
+        if size not in images:
+            images[size] = _blank_image("Hitscan", *size)
+        _fill_image(images[size], values)
+        scene.render.image_settings.color_mode = "BW" if values.shape[2] == 1 else "RGB"
+        try:
+            images[size].save_render(str(path), scene=scene)
+        except RuntimeError as error:
+            raise OSError(blender_error_message(error)) from None
+        if not exr.is_complete(path, len(values)):
+            raise OSError(TRUNCATED_REASON)
+
     try:
-        with exr_scene("BW" if values.shape[2] == 1 else "RGB", half=half) as scene:
-            image.save_render(str(path), scene=scene)
-    except RuntimeError as error:
-        raise OSError(blender_error_message(error)) from None
+        with exr_scene("RGB", half=half) as scene:
+            yield write
     finally:
-        bpy.data.images.remove(image)
-    if not exr.is_complete(path, len(values)):
-        raise OSError(TRUNCATED_REASON)
+        bpy.data.batch_remove(images.values())
 
 
 def encode_jpeg(colours: Array) -> bytes:

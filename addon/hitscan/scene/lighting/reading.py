@@ -1,23 +1,29 @@
 """Reading the meshes and lights that a render would show, whatever their colliders and profiles."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from bpy.types import Context, Depsgraph, Object
 
 from ...core import InputError, Mesh
 from ...core.lighting import Light, LightingScene, SurfaceMaterial
+from ...core.runtime.arrays import Array
 from ...formats.messages import format_names
+from ...steps import Steps, complete, with_status
 from ..common import changes
 from ..common.arrays import matrix_to_array
 from ..common.caches import file_cache
 from ..common.hierarchy import depth_first, self_and_ancestors
-from ..sync.mirror import mirror_of
+from ..sync.instances import ShownObject, read_shown_objects
+from ..sync.mirror import mirror_in_steps
 from ..sync.shape_cache import ShapeCache
 from .lights import read_light
 from .materials import MaterialApproximation, approximate_material
+
+_STAGE = "Placing meshes and lights"
 
 
 @dataclass(eq=False)
@@ -65,11 +71,15 @@ def _unevaluated_world_matrix(original: Object) -> Any:
     return matrix
 
 
+_Placer: TypeAlias = Callable[[Array], None]
+"""A function that adds a mesh or a light to a `RenderScene`, at a matrix in Blender's units."""
+
+
 class _RenderSceneBuilder:
     """Builds a `RenderScene` from objects and instances, one at a time."""
 
-    def __init__(self, cache: ShapeCache, unit: float) -> None:
-        self.render_scene, self._cache = RenderScene(unit), cache
+    def __init__(self, depsgraph: Depsgraph, cache: ShapeCache, unit: float) -> None:
+        self.render_scene, self._depsgraph, self._cache = RenderScene(unit), depsgraph, cache
         self._materials: dict[Any, MaterialApproximation] = {}
 
     def _slot_materials(self, source: Object) -> list[SurfaceMaterial | None]:
@@ -84,8 +94,8 @@ class _RenderSceneBuilder:
                     )
         return [self._materials[each].surface for each in materials]
 
-    def _add_mesh(self, mesh: Mesh, source: Object, owner: Object, matrix: Any) -> None:
-        """Add a mesh to the stage with its materials and ray visibility, less its volume faces."""
+    def _mesh_placer(self, mesh: Mesh, source: Object, owner: Object) -> _Placer:
+        """Return the placer of a mesh with its materials and ray visibility, less volume faces."""
         materials = self._slot_materials(source)
         if None in materials:
             slots = np.zeros(len(mesh.triangles), int) if mesh.slots is None else mesh.slots
@@ -95,48 +105,74 @@ class _RenderSceneBuilder:
             kind: all(getattr(each, f"visible_{kind}") for each in (source, owner))
             for kind in ("camera", "shadow", "diffuse")
         }
-        self.render_scene.stage.add(
-            mesh,
-            matrix_to_array(matrix, self.render_scene.unit),
-            [each or SurfaceMaterial() for each in materials],
-            **rays,
+        surfaces = [each or SurfaceMaterial() for each in materials]
+        to_metres = np.array([[self.render_scene.unit]] * 3 + [[1]])
+        return lambda matrix: self.render_scene.stage.add(
+            mesh, matrix * to_metres, surfaces, **rays
         )
 
-    def add(self, source: Object, owner: Object, matrix: Any, *, is_evaluated: bool = True) -> None:
-        """Add `source` if it is a light or a mesh. `owner` is its instancer, or itself."""
+    def _light_placer(self, source: Object) -> _Placer:
+        """Return the placer of a lamp. An instance does not last, so its own lamp is kept."""
+        lamp, scene = source.original.evaluated_get(self._depsgraph), self.render_scene
+        return lambda matrix: scene.lights.append(read_light(lamp, matrix, scene.unit))
+
+    @contextlib.contextmanager
+    def _errors_as_warnings(self, name: str) -> Iterator[None]:
+        """Turn an InputError in the block into a warning that the named object is left out."""
         try:
-            if source.type == "LIGHT":
-                self.render_scene.lights.append(
-                    read_light(source, matrix_to_array(matrix), self.render_scene.unit)
-                )
-            elif source.type == "MESH" and is_evaluated:
-                self._add_mesh(
-                    self._cache.mesh_of(source, source.original.session_uid), source, owner, matrix
-                )
-            elif source.type == "MESH":
-                self._add_mesh(self._cache.unevaluated_mesh_of(source), source, owner, matrix)
+            yield
         except InputError as error:
-            self.render_scene.add_warning(f"left out, since {error}", owner.name)
+            self.render_scene.add_warning(f"left out, since {error}", name)
+
+    def placer_of(
+        self, source: Object, owner: Object, *, is_evaluated: bool = True
+    ) -> tuple[_Placer, str] | None:
+        """Return (the placer of `source`, the name of `owner`), or None if it is no light or mesh.
+
+        `owner` is the instancer of `source`, or that itself.
+        """
+        with self._errors_as_warnings(owner.name):
+            if source.type == "LIGHT":
+                return self._light_placer(source), owner.name
+            if source.type == "MESH":
+                mesh = (
+                    self._cache.mesh_of(source, source.original.session_uid)
+                    if is_evaluated
+                    else self._cache.unevaluated_mesh_of(source)
+                )
+                return self._mesh_placer(mesh, source, owner), owner.name
+        return None
+
+    def place(self, placer: _Placer, name: str, matrix: Array) -> None:
+        """Add a light or a mesh, whose owner is called `name`, at a world matrix."""
+        with self._errors_as_warnings(name):
+            placer(matrix)
 
 
 def _build_render_scene(
     context: Context, depsgraph: Depsgraph, cache: ShapeCache, unit: float
-) -> RenderScene:
+) -> Steps[RenderScene]:
     """Read every object and instance that a render would show, even if the viewport hides it."""
-    builder = _RenderSceneBuilder(cache, unit)
+    builder = _RenderSceneBuilder(depsgraph, cache, unit)
     rendered = dict.fromkeys(_rendered_objects(context.view_layer.layer_collection))
     visited = set()
-    for entry in depsgraph.object_instances:
-        owner = (entry.parent if entry.is_instance else entry.object).original
+
+    def read(shown: ShownObject) -> tuple[_Placer, str] | None:
+        owner = shown.owner
         visited.add(owner)
         is_shown = (
-            not entry.object.original.hide_render
-            if entry.is_instance
+            not shown.evaluated.original.hide_render
+            if shown.is_instance
             else not owner.is_instancer or owner.show_instancer_for_render
         )
-        if owner in rendered and is_shown:
-            builder.add(entry.object, owner, entry.matrix_world)
-    for hidden in (each for each in rendered if each not in visited):
+        return builder.placer_of(shown.evaluated, owner) if owner in rendered and is_shown else None
+
+    placers, matrices = yield from read_shown_objects(depsgraph, read)
+    for (status, placer), matrix in zip(with_status(_STAGE, placers), matrices, strict=True):
+        yield status
+        builder.place(*placer, matrix)
+    for status, hidden in with_status(_STAGE, [each for each in rendered if each not in visited]):
+        yield status
         if (
             hidden.modifiers
             or hidden.is_instancer
@@ -146,7 +182,8 @@ def _build_render_scene(
                 "what the viewport hides counts without its modifiers, instances and curves",
                 hidden.name,
             )
-        builder.add(hidden, hidden, _unevaluated_world_matrix(hidden), is_evaluated=False)
+        if found := builder.placer_of(hidden, hidden, is_evaluated=False):
+            builder.place(*found, matrix_to_array(_unevaluated_world_matrix(hidden)))
     return builder.render_scene
 
 
@@ -154,16 +191,22 @@ _cached_scene: dict[tuple[int, ...], RenderScene] = file_cache()
 """The last scene that was read, keyed by (the mirror's revision, the count of render updates)."""
 
 
-def read_render_scene(context: Context, *, force_read: bool = True) -> RenderScene:
+def read_render_scene_in_steps(context: Context, *, force_read: bool = True) -> Steps[RenderScene]:
     """Return the meshes and lights that a render of the current scene would show.
 
     If `force_read` is false, the same cached object is returned for as long as nothing has changed.
     """
-    mirror, depsgraph = mirror_of(context.scene), context.evaluated_depsgraph_get()
+    mirror = yield from mirror_in_steps(context.scene)
+    depsgraph = context.evaluated_depsgraph_get()
     key = mirror.revision, changes.render_updates.count
     if force_read or key not in _cached_scene:
         with mirror.shared_shape_cache() as cache:
-            render_scene = _build_render_scene(context, depsgraph, cache, mirror.unit)
+            render_scene = yield from _build_render_scene(context, depsgraph, cache, mirror.unit)
         _cached_scene.clear()
         _cached_scene[key] = render_scene
     return _cached_scene[key]
+
+
+def read_render_scene(context: Context, *, force_read: bool = True) -> RenderScene:
+    """Do all the steps of `read_render_scene_in_steps` at once, and return their result."""
+    return complete(read_render_scene_in_steps(context, force_read=force_read))

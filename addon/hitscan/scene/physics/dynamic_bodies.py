@@ -50,7 +50,8 @@ def _expand_selection(scene: Scene, mirror: Mirror, chosen: Iterable[Object]) ->
     assets = SceneAssets(scene, mirror, "auto") if empties else None
     for empty in empties:
         if len(roots := assets.roots_at(empty)) > 1:
-            wanted = (wanted - {empty}) | {each for each in roots if not collision_mesh_kind(each)}
+            wanted.discard(empty)
+            wanted.update(each for each in roots if not collision_mesh_kind(each))
     return wanted
 
 

@@ -15,6 +15,7 @@ from ... import stock
 from ...core import Body, CollisionSettings, InputError, Profile, World
 from ...core.colliders.body import NO_ITEM
 from ...core.geometry.transforms import zero_scale_mask
+from ...steps import Steps, with_status
 from ..channels.conversion import ProfileValues, resolve_profile
 from ..common.changes import ObjectRef
 from .contents import BodyContent
@@ -54,7 +55,7 @@ class SceneBodies:
         snapshots: list[ObjectSnapshot],
         hidden: list[int],
         all_snapshots: dict[int, ObjectSnapshot],
-    ) -> None:
+    ) -> Steps[None]:
         """Update the bodies to match new `snapshots`, and remove those of the `hidden` objects.
 
         `all_snapshots` holds the current snapshot of every visible object, by `session_uid`.
@@ -72,7 +73,8 @@ class SceneBodies:
             self._remove(self._placed.pop(uid)[1] if uid in self._placed else ())
             self._set_messages(uid, None, None)
         is_same = functools.cache(BodyContent.is_same_as)
-        for snapshot in snapshots:
+        for status, snapshot in with_status("Placing shapes", snapshots):
+            yield status
             self._apply(snapshot, is_same)
         if reweld:
             self._weld(all_snapshots)

@@ -5,13 +5,10 @@ from collections import defaultdict
 import bpy
 from bpy.types import Depsgraph, Object
 
-from ..common.changes import PendingChanges
+from ..common.changes import MAX_NAME_LOOKUPS, PendingChanges
 from ..common.roles import is_collider
 from .contents import may_have_instances
 from .reading import ObjectSnapshot
-
-_MAX_NAME_LOOKUPS = 16
-"""Up to this many stale objects are found by name. For more, listing the view layer is faster."""
 
 
 class SnapshotCache:
@@ -52,7 +49,7 @@ class SnapshotCache:
         membership_changed = changes.everything or changes.membership
         if (
             not membership_changed
-            and len(stale) <= _MAX_NAME_LOOKUPS
+            and len(stale) <= MAX_NAME_LOOKUPS
             and dirty <= stale | self._dependants.keys()
         ):
             visible = _visible_props({uid: self.by_id[uid].ref.find() for uid in stale}, depsgraph)

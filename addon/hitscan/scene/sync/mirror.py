@@ -10,6 +10,7 @@ from bpy.types import Depsgraph, Object, Scene
 
 from ...core import Body, InputError, TreeStatistics, World
 from ...core.runtime.pipeline import garbage_collector_paused
+from ...steps import Steps, complete, with_status
 from ..channels.conversion import SceneCollisionValues
 from ..common import changes
 from ..common.caches import file_cache
@@ -18,7 +19,7 @@ from ..common.units import metres_per_unit
 from .bodies import SceneBodies
 from .contents import may_have_instances
 from .invalidation import SnapshotCache
-from .reading import ObjectSnapshot, read_instancers, read_object
+from .reading import READING, ObjectSnapshot, read_instancers, read_object
 from .shape_cache import ShapeCache
 
 _revisions = itertools.count()
@@ -41,6 +42,7 @@ class Mirror:
         self._cache, self._snapshots = ShapeCache(), SnapshotCache()
         self._bodies = SceneBodies(self._collision_values.to_settings(), self.unit)
         self._statistics: TreeStatistics | None = None
+        self._unfinished_update: Steps[None] | None = None
 
     @property
     def world(self) -> World:
@@ -92,58 +94,79 @@ class Mirror:
             self._cache.end_pass(None)
 
     def update(self, depsgraph: Depsgraph) -> None:
-        """Apply the scene's pending changes to the world."""
+        """Do all the steps of `update_in_steps` at once."""
+        complete(self.update_in_steps(depsgraph))
+
+    def update_in_steps(self, depsgraph: Depsgraph) -> Steps[None]:
+        """Apply the scene's pending changes to the world.
+
+        If another caller is between two steps of an update, that update is finished first.
+        """
+        if self._unfinished_update is not None:
+            yield from self._unfinished_update
         scene = depsgraph.scene.original
         unit, values = metres_per_unit(scene), SceneCollisionValues.of(scene)
         if (unit, values) != (self.unit, self._collision_values):
-            self.unit, self._collision_values = unit, values
-            self._bodies = SceneBodies(values.to_settings(), unit)
-            self._bodies.update(list(self._snapshots.by_id.values()), [], self._snapshots.by_id)
+            bodies, snapshots = SceneBodies(values.to_settings(), unit), self._snapshots.by_id
+            complete(bodies.update(list(snapshots.values()), [], snapshots))
+            self.unit, self._collision_values, self._bodies = unit, values, bodies
             self.revision, self._statistics = next(_revisions), None
         if self.world.match_unreal != scene.hitscan.match_unreal:
             self.world.match_unreal, self.revision = scene.hitscan.match_unreal, next(_revisions)
         if self.changes:
-            self._apply_changes(depsgraph)
+            stale = self._snapshots.find_stale(self.changes, depsgraph)
+            self._unfinished_update = self._apply_changes(*stale, depsgraph)
+            yield from self._unfinished_update
 
-    @garbage_collector_paused()  # the garbage collector would scan the new bodies again and again
-    def _apply_changes(self, depsgraph: Depsgraph) -> None:
-        """Read the stale objects again, update their bodies, and refit the world's tree."""
+    def _apply_changes(
+        self, stale: dict[int, Object], hidden: list[int], depsgraph: Depsgraph
+    ) -> Steps[None]:
+        """Read the `stale` objects again, remove the `hidden`, and refit the world's tree."""
         started, everything, bodies = time.perf_counter(), self.changes.everything, self._bodies
         moves, replacements = bodies.moves, bodies.replacements
-        owners, hidden = self._snapshots.find_stale(self.changes, depsgraph)
-        self._cache.begin_pass(self.changes)
-        # If this update is interrupted, the next one must read everything.
-        self.changes.everything = True
-        snapshots = self._read_objects(owners, depsgraph)
-        for uid in hidden:
-            self._snapshots.discard(uid)
-        for snapshot in snapshots:
-            self._snapshots.add(snapshot)
-        bodies.update(snapshots, hidden, self._snapshots.by_id)
-        self._cache.end_pass(
-            self._snapshots.existing if everything or self.changes.membership else None
-        )
-        self.changes.clear()
-
+        existing = self._snapshots.existing if everything or self.changes.membership else None
+        try:
+            self._cache.begin_pass(self.changes)
+            self.changes.clear()  # what changes between two steps is left for the next update
+            with garbage_collector_paused():  # it would scan the new bodies again and again
+                snapshots = yield from self._read_objects(stale, depsgraph)
+                for uid in hidden:
+                    self._snapshots.discard(uid)
+                for snapshot in snapshots:
+                    self._snapshots.add(snapshot)
+                yield from bodies.update(snapshots, hidden, self._snapshots.by_id)
+            self._cache.end_pass(existing)
+        except BaseException:  # after an update that was cut short, the next must read everything
+            self.changes.everything = True
+            raise
+        finally:
+            self._unfinished_update = None
+            if (moves, replacements) != (bodies.moves, bodies.replacements):
+                self.revision = next(_revisions)
+            if replacements != bodies.replacements:
+                self._statistics = None
         read_finished = time.perf_counter()
         self.world.refit()
         self.build_seconds = self._cache.build_seconds + time.perf_counter() - read_finished
         self.sync_seconds = read_finished - started - self._cache.build_seconds
         if everything:
             self.read_seconds = self.sync_seconds + self.build_seconds
-        if (moves, replacements) != (bodies.moves, bodies.replacements):
-            self.revision = next(_revisions)
-        if replacements != bodies.replacements:
-            self._statistics = None
 
     def _read_objects(
         self, owners: dict[int, Object], depsgraph: Depsgraph
-    ) -> list[ObjectSnapshot]:
+    ) -> Steps[list[ObjectSnapshot]]:
         """Return a snapshot of each of `owners`, which are keyed by `session_uid`."""
-        instancers = {uid: each for uid, each in owners.items() if may_have_instances(each)}
-        snapshots = read_instancers(instancers, depsgraph, self._cache) if instancers else []
-        plain = (each for uid, each in owners.items() if uid not in instancers)
-        return snapshots + [read_object(each, depsgraph, self._cache) for each in plain]
+        instancers, snapshots = {}, []
+        for status, (uid, owner) in with_status(READING, owners.items()):
+            yield status
+            yield from self._cache.build_if_large(owner.evaluated_get(depsgraph), READING)
+            if may_have_instances(owner):
+                instancers[uid] = owner
+            else:
+                snapshots.append(read_object(owner, depsgraph, self._cache))
+        if instancers:
+            snapshots[:0] = yield from read_instancers(instancers, depsgraph, self._cache)
+        return snapshots
 
 
 _mirrors: dict[tuple[int, str], Mirror] = file_cache()
@@ -157,8 +180,8 @@ def _depsgraph_of(scene: Scene) -> Depsgraph:
     return scene.view_layers[0].depsgraph
 
 
-def mirror_of(scene: Scene, *, rebuild: bool = False) -> Mirror:
-    """Return the scene's mirror, brought up to date.
+def mirror_in_steps(scene: Scene, *, rebuild: bool = False) -> Steps[Mirror]:
+    """Bring the scene's mirror up to date a step at a time, and return it.
 
     With `rebuild`, the old mirror is discarded, so every object is read and every BVH is built
     again.
@@ -168,8 +191,14 @@ def mirror_of(scene: Scene, *, rebuild: bool = False) -> Mirror:
     if rebuild or key not in _mirrors:
         _mirrors[key] = Mirror()
         changes.pending_by_layer[key] = _mirrors[key].changes
-    _mirrors[key].update(depsgraph)
-    return _mirrors[key]
+    mirror = _mirrors[key]
+    yield from mirror.update_in_steps(depsgraph)
+    return mirror
+
+
+def mirror_of(scene: Scene, *, rebuild: bool = False) -> Mirror:
+    """Return the scene's mirror, brought up to date. With `rebuild`, it is made afresh."""
+    return complete(mirror_in_steps(scene, rebuild=rebuild))
 
 
 def existing_mirror(context: bpy.types.Context) -> Mirror | None:

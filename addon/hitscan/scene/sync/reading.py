@@ -14,6 +14,7 @@ from ...core import InputError, Mesh
 from ...core.colliders.body import NO_ITEM
 from ...core.runtime.arrays import Array
 from ...core.settings import MAX_COLLIDERS
+from ...steps import Steps, map_steps, with_status
 from ..common.arrays import read_values
 from ..common.changes import ObjectRef
 from ..common.roles import is_collider, settings_of
@@ -21,6 +22,9 @@ from ..common.units import rows_of
 from ..common.versions import is_from_newer_format
 from .contents import BodyContent, ContentReader, may_have_instances
 from .shape_cache import ShapeCache
+
+READING = "Reading the scene"
+"""The name of the stage in which a job reads Blender's data."""
 
 _NO_LEVEL = 2**31 - 1
 """The value that fills the unused levels of an instance's `persistent_id`."""
@@ -210,12 +214,15 @@ def read_object(owner: Object, depsgraph: Depsgraph, cache: ShapeCache) -> Objec
 
 def read_instancers(
     owners: dict[int, Object], depsgraph: Depsgraph, cache: ShapeCache
-) -> list[ObjectSnapshot]:
+) -> Steps[list[ObjectSnapshot]]:
     """Return the snapshots of visible objects that may generate instances, in one depsgraph pass.
 
     `owners` is keyed by `session_uid`.
     """
-    builders = {uid: _SnapshotBuilder(owner, depsgraph, cache) for uid, owner in owners.items()}
+    builders = {}
+    for status, (uid, owner) in with_status(READING, owners.items()):
+        yield status
+        builders[uid] = _SnapshotBuilder(owner, depsgraph, cache)
     entries = depsgraph.object_instances
     column_major = read_values(entries, "matrix_world", np.float32, 16).reshape(-1, 4, 4)
     if len(column_major) > MAX_COLLIDERS:
@@ -226,10 +233,11 @@ def read_instancers(
             ObjectSnapshot(ObjectRef.of(each), error=f"'{each.name}' cannot be read: {reason}")
             for each in owners.values()
         ]
-    for index, entry in enumerate(entries):
+    for index, entry in enumerate(entries):  # one step: a redraw could free what it iterates
         if not entry.is_instance:
             if builder := builders.get(entry.object.original.session_uid):
                 builder.add_own(entry.object, is_shown=entry.show_self)
         elif (builder := builders.get(entry.parent.original.session_uid)) and entry.show_self:
             builder.add_instance(entry, index)
-    return [builder.finish(column_major.swapaxes(1, 2)) for builder in builders.values()]
+    matrices = column_major.swapaxes(1, 2)
+    return (yield from map_steps(READING, lambda each: each.finish(matrices), builders.values()))

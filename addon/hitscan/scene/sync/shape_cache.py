@@ -1,5 +1,6 @@
 """Converting Blender meshes and colliders to core shapes, with one shape for equal content."""
 
+import contextlib
 import time
 import weakref
 
@@ -7,10 +8,12 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ...core import Box, Capsule, Cylinder, Mesh, PlacedShape, Shape, Skin, Sphere
+from ...core import Box, Capsule, Cylinder, InputError, Mesh, PlacedShape, Shape, Skin, Sphere
 from ...core.fitting.hulls import fit_hull
 from ...core.fitting.wireframes import recognise_primitive
 from ...core.runtime.arrays import Array
+from ...steps import Steps
+from ...tasks import on_thread
 from ..common.armatures import bone_parent_matrix, parent_bone_name
 from ..common.arrays import matrix_to_array
 from ..common.changes import PendingChanges
@@ -25,6 +28,9 @@ PRIMITIVES: dict[str, type[Shape]] = {
     "CYLINDER": Cylinder,
 }
 """The core's class for each kind of collider that is a primitive."""
+
+_LARGE_MESH_CORNERS = 300_000
+"""The number of face corners from which a mesh's BVH takes long enough to build on a thread."""
 
 
 def _matrix_in_prop(collider: Object, prop: Object) -> Array:
@@ -106,6 +112,21 @@ class ShapeCache:
                 mesh = self._get_or_build_mesh(triangles_of(data))
         cached[pointer] = self._in_this_pass[pointer] = mesh
         return mesh
+
+    def build_if_large(self, evaluated: Object, stage: str) -> Steps[None]:
+        """Build a large evaluated mesh's BVH on a thread, for `mesh_of` to find in this pass."""
+        mesh = evaluated.data
+        if evaluated.type != "MESH" or len(mesh.loops) < _LARGE_MESH_CORNERS:
+            return
+        pointer, uid = mesh.as_pointer(), evaluated.original.session_uid
+        if pointer in self._in_this_pass or pointer in self._by_source.get(uid, ()):
+            return
+        with contextlib.suppress(InputError):  # `mesh_of` raises it again, for its object
+            with evaluated_mesh(evaluated) as data:
+                arrays = triangles_of(data)
+            self._in_this_pass[pointer] = yield from on_thread(
+                stage, lambda _progress: self._get_or_build_mesh(arrays)
+            )
 
     def unevaluated_mesh_of(self, original: Object) -> Mesh:
         """Return the core mesh, without modifiers, of an object that is not being evaluated."""

@@ -13,9 +13,9 @@ from bpy.types import Context, Event
 from ... import jobs
 from ...errors import InputError
 from ...formats.reports.checked import format_finding_counts
-from ...jobs.common.background import BackgroundJob
 from ...jobs.common.features import Features
 from ...scene.checks.properties import MARKERS
+from ...steps import Steps
 from ...wording import format_count
 from ..common.background import BackgroundOperator
 from ..common.operators import FileOperator, PlainOperator, poll_object_mode
@@ -37,7 +37,6 @@ class CheckScene(BackgroundOperator["CheckResults"]):
 
     bl_idname = "hitscan.check"
     bl_label = "Check Scene"
-    progress_label = "Checking"
 
     @classmethod
     def poll(cls, context: Context) -> bool:
@@ -46,8 +45,8 @@ class CheckScene(BackgroundOperator["CheckResults"]):
     def features(self, context: Context) -> Features:
         return jobs.checks.features.for_scene(context)
 
-    def start(self, context: Context) -> BackgroundJob["CheckResults"]:
-        return jobs.checks.scene_checks.start_checks(context)
+    def start(self, context: Context) -> Steps["CheckResults"]:
+        return jobs.checks.scene_checks.check_scene(context)
 
     def finish(self, context: Context, results: "CheckResults") -> bool:
         """Fill the findings list, and report whether the check passed."""
@@ -100,7 +99,6 @@ class FixFinding(BackgroundOperator["ConversionResult"]):
     bl_idname = "hitscan.mend_finding"
     bl_label = "Mend"
     bl_options = {"UNDO"}
-    progress_label = "Fitting colliders"
 
     index: _index_property()
 
@@ -131,8 +129,8 @@ class FixFinding(BackgroundOperator["ConversionResult"]):
         """Flip the faces at once, or else start or poll the job that fits colliders."""
         return self.execute(context) if self._is_face_flip(context) else super().advance(context)
 
-    def start(self, context: Context) -> BackgroundJob["ConversionResult"]:
-        return jobs.checks.findings.start_refit(context, self._target_finding(context))
+    def start(self, context: Context) -> Steps["ConversionResult"]:
+        return jobs.checks.findings.refit(context, self._target_finding(context))
 
     def finish(self, _context: Context, conversion: "ConversionResult") -> bool:
         self.report_warnings(conversion.warnings)
@@ -151,7 +149,7 @@ class FixFinding(BackgroundOperator["ConversionResult"]):
         return True
 
 
-class SaveReport(FileOperator):
+class SaveReport(FileOperator, BackgroundOperator[Path]):
     """Write the findings as one web page, with a picture of each"""
 
     bl_idname = "hitscan.save_report"
@@ -167,13 +165,29 @@ class SaveReport(FileOperator):
         cls.poll_message_set("Check the scene first")
         return finding_list.last_results(context) is not None
 
+    def features(self, _context: Context) -> Features:
+        """Return no features, since the check has compiled those that the pictures need."""
+        return ()
+
     def invoke(self, context: Context, event: Event) -> set[Any]:
+        """Open the file browser, or go on with the job once the user has confirmed it."""
+        if self.is_waiting:
+            return BackgroundOperator.invoke(self, context, event)
         self.filepath = str(Path(bpy.data.filepath or "level").with_suffix(".html"))
         return super().invoke(context, event)
 
-    def run(self, context: Context) -> bool:
+    def execute(self, context: Context) -> set[Any]:
+        """Become modal if the file browser has just been confirmed, or else write the report."""
+        if self.options.is_invoke and not (self.is_waiting or bpy.app.background):
+            return self.keep_waiting(context, "Drawing findings")
+        return super().execute(context)
+
+    def start(self, context: Context) -> Steps[Path]:
         path = Path(bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ".html"))
-        jobs.checks.reports.save_html(finding_list.last_results(context), path)
+        yield from jobs.checks.reports.save_html(finding_list.last_results(context), path)
+        return path
+
+    def finish(self, _context: Context, path: Path) -> bool:
         self.report_summary(f"wrote {path}")
         return True
 

@@ -11,6 +11,7 @@ from ...scene.checks.properties import MARKERS
 from ...scene.common.listing import marker_kind, markers_in
 from ...scene.traces.objects import traces_with_expectations
 from ...wording import format_count
+from ..common.background import jobs_holding_scene
 from ..common.formatting import as_sentence
 from ..common.layouts import (
     SidebarPanel,
@@ -91,7 +92,8 @@ def _draw_results(layout: UILayout, context: Context, results: Any) -> None:
     layout.label(
         text=format_finding_counts(counts), icon="CANCEL" if counts["errors"] else "CHECKMARK"
     )
-    if results.inputs_key != jobs.checks.scene_checks.current_inputs_key(context):
+    current_key = jobs.checks.scene_checks.current_inputs_key
+    if not jobs_holding_scene() and results.inputs_key != current_key(context):
         draw_paragraph(layout, context, "The scene has changed since.", "FILE_REFRESH")
     if results.findings and len(state.rows) == len(results.findings):
         _draw_finding_list(layout, results, state)

@@ -7,20 +7,21 @@ from bpy.types import Context, UILayout
 
 from ... import jobs
 from ...errors import InputError
-from ...jobs.common.background import BackgroundJob
 from ...jobs.common.features import Features
 from ...scene.colliders.ownership import colliders_of
 from ...scene.colliders.properties import METHODS, fit_properties
 from ...scene.common.roles import is_collider
 from ...scene.common.units import as_typed, metres_per_unit
+from ...steps import Steps
 from ...wording import format_count
 from ..common.background import BackgroundOperator
 from ..common.formatting import format_length
 from ..common.layouts import enable_property_split
-from ..common.operators import JobOperator, PlainOperator, poll_object_mode, poll_selection
+from ..common.operators import PlainOperator, poll_object_mode, poll_selection
 
 if TYPE_CHECKING:
     from ...jobs.colliders.conversion import ConversionResult, FitOptions
+    from ...scene.colliders.imported.adoption import AdoptionResult
 
 _FIT_PROPERTIES = fit_properties("SKIP_SAVE")
 
@@ -77,7 +78,6 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
     bl_idname = "hitscan.convert_to_colliders"
     bl_label = "Convert to Colliders"
     bl_options = {"REGISTER", "UNDO"}
-    progress_label = "Fitting colliders"
 
     # A script may give any of the panel's settings; the rest are the scene's.
     __annotations__ = {
@@ -121,8 +121,8 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
         options = self._fit_options(context)
         return jobs.colliders.features.for_fitting(options.shape, options.per)
 
-    def start(self, context: Context) -> BackgroundJob["ConversionResult"]:
-        """Start fitting the selected or edited objects, the active one first.
+    def start(self, context: Context) -> Steps["ConversionResult"]:
+        """Return the steps that fit the selected or edited objects, the active one first.
 
         Adjust Last Operation is refused for the Thorough method, which takes minutes.
         """
@@ -132,7 +132,7 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
         is_editing = context.mode == "EDIT_MESH"
         objects = context.objects_in_mode if is_editing else context.selected_objects
         active_first = sorted(objects, key=lambda each: each != context.active_object)
-        return jobs.colliders.conversion.FittingJob(active_first, self._fit_options(context))
+        return jobs.colliders.conversion.convert_in_steps(active_first, self._fit_options(context))
 
     def finish(self, context: Context, conversion: "ConversionResult") -> bool:
         if not (conversion.fits or conversion.adopted):
@@ -142,7 +142,7 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
         return True
 
 
-class AdoptColliders(JobOperator):
+class AdoptColliders(BackgroundOperator["AdoptionResult"]):
     """Make colliders of UBX, USP, UCP and UCX meshes, Godot's suffixes and rigid bodies' shapes"""
 
     bl_idname = "hitscan.adopt_colliders"
@@ -161,10 +161,11 @@ class AdoptColliders(JobOperator):
     def features(self, _context: Context) -> Features:
         return jobs.colliders.features.ADOPTION
 
-    def run(self, context: Context) -> bool:
-        adoption = jobs.colliders.conversion.adopt(
-            context.selected_objects if self.selected_only else None
-        )
+    def start(self, context: Context) -> Steps["AdoptionResult"]:
+        objects = context.selected_objects if self.selected_only else None
+        return jobs.colliders.conversion.adopt_in_steps(objects)
+
+    def finish(self, _context: Context, adoption: "AdoptionResult") -> bool:
         if adoption.colliders:
             made = format_count(len(adoption.colliders), "collider")
             props = format_count(len(adoption.props), "prop")

@@ -1,78 +1,187 @@
-"""The base operator for jobs that run on worker threads while the user keeps working."""
+"""The base operator for long jobs, which show their progress and which Esc cancels."""
 
-import contextlib
+import time
 from typing import Any, Generic, TypeVar
 
 import bpy
-from bpy.types import Context
+from bpy.app import handlers
+from bpy.types import Context, Event
 
-from ...jobs.common.background import BackgroundJob
+from ...errors import InputError
+from ...steps import SlicedWork, Status, Steps, complete
+from .drawing import redraw_viewports
 from .operators import JobOperator
 
 R = TypeVar("R")
 
 _BLOCKING_WAIT_SECONDS = 0.3
 """How long an operator blocks on a new job before it becomes modal and shows progress."""
+_SLICE_SECONDS = 0.1, 0.4
+"""The shortest and the longest time for which a job works before it lets Blender redraw."""
+_BUSY_POLL_SECONDS = 0.005
+"""The interval of the timer that drives a job while it works on Blender's main thread."""
+_NAVIGATION_EVENTS = "MIDDLEMOUSE", "WHEEL", "TRACKPAD", "MOUSEROTATE", "NDOF", "NUMPAD", "HOME"
+"""The prefixes of the event types that move the view."""
 
-running_jobs: dict[BackgroundJob[object], str] = {}
-"""The background jobs that are running, each with the label of its progress bar."""
+running_jobs: list[SlicedWork[Any]] = []
+"""The jobs of the background operators that are running."""
 
 
-def progress_text(job: BackgroundJob[object]) -> str:
-    """Return a running job's label and percentage, such as "Baking: 40%"."""
-    return f"{running_jobs[job]}: {job.progress:.0%}"
+def progress_text(status: Status) -> str:
+    """Return a job's stage and percentage as text for a progress bar, such as "Baking: 40%"."""
+    return f"{status.stage}: {status.fraction:.0%}"
+
+
+def is_navigation(event: Event) -> bool:
+    """Return whether an input event only moves the view, as the wheel or the middle button does."""
+    is_emulated = event.type == "LEFTMOUSE" and event.alt and event.value == "PRESS"
+    return event.type.startswith(_NAVIGATION_EVENTS) or (
+        is_emulated and bpy.context.preferences.inputs.use_mouse_emulate_3_button
+    )
+
+
+def jobs_holding_scene() -> list[SlicedWork[Any]]:
+    """Return the running jobs that are partway through reading or changing the scene.
+
+    While there is one, nothing that is drawn should read the scene, which would do it all at once.
+    """
+    return [job for job in running_jobs if not job.status.frees_scene]
+
+
+def _close(jobs: list[SlicedWork[Any]]) -> None:
+    """Cancel some of the running jobs, and wait for their threads to stop."""
+    for job in jobs:
+        running_jobs.remove(job)
+        job.close()
 
 
 def cancel_all() -> None:
-    """Cancel every running background job, and wait for its threads to stop."""
-    while running_jobs:
-        running_jobs.popitem()[0].close()
+    """Cancel every running job, and wait for its threads to stop."""
+    _close(list(running_jobs))
+
+
+@handlers.persistent
+def _release_scene(*_args: Any) -> None:
+    """Cancel the jobs that refer to Blender's data, before that is replaced or saved.
+
+    They block the input to their own window, but not a script or another window.
+    """
+    _close(jobs_holding_scene())
+
+
+_RELEASING_EVENTS = handlers.undo_pre, handlers.redo_pre, handlers.load_pre, handlers.save_pre
+
+
+def register() -> None:
+    """Add the handlers that cancel a job before its data is replaced."""
+    for event in _RELEASING_EVENTS:
+        event.append(_release_scene)
+
+
+def unregister() -> None:
+    """Remove the handlers that `register` added."""
+    for event in _RELEASING_EVENTS:
+        if _release_scene in event:
+            event.remove(_release_scene)
 
 
 class BackgroundOperator(JobOperator, Generic[R]):
-    """The base of operators that run a `BackgroundJob` whose result has the type `R`.
+    """The base of operators that run a job in steps, whose result has the type `R`.
 
     When invoked from the interface, the operator stays modal until the job ends, and Esc cancels
-    it. When executed from a script, it blocks until the job ends.
+    it. The user may work on while the job only waits for threads, and otherwise only move the view.
+    When executed from a script, the operator blocks until the job ends.
     """
 
-    progress_label = ""
-    """The words that stand before the percentage in the progress bar, such as "Baking"."""
-    _job: BackgroundJob[R] | None = None
+    _job: SlicedWork[R] | None = None
+    _busy_timer: Any = None
+    _slice_ended = 0.0
 
-    def start(self, context: Context) -> BackgroundJob[R]:
-        """Read the job's input from the scene, start its threads, and return the job."""
+    def start(self, context: Context) -> Steps[R]:
+        """Return the steps of the operator's job."""
         raise NotImplementedError
 
     def finish(self, context: Context, result: R) -> bool:
-        """Report the result of the applied job, and return whether anything was done."""
+        """Report the result of the job, and return whether anything was done."""
         raise NotImplementedError
 
     def run(self, context: Context) -> bool:
-        """Wait for the job, starting it if need be, apply it, and return what `finish` returns."""
-        job, self._job = self._job or self.start(context), None
-        with contextlib.closing(job):
-            return self.finish(context, job.apply())
+        """Call `finish` with the job's result. If no job has run yet, run one to its end first."""
+        job, self._job = self._job, None
+        if job is not None:
+            return self.finish(context, job.result)
+        manager = context.window_manager
+        manager.progress_begin(0, 100)  # on the cursor, since Adjust Last Operation is not modal
+        try:
+            steps = self.start(context)
+            result = complete(steps, lambda status: manager.progress_update(100 * status.fraction))
+        finally:
+            manager.progress_end()
+        return self.finish(context, result)
 
     def advance(self, context: Context) -> set[Any]:
-        """Start the job or check on it, and execute the operator once the job has ended.
+        """Start the job or give it a time slice, and execute the operator once the job has ended.
 
         Return the operator's status, which is RUNNING_MODAL for as long as the job runs.
         """
+        if bpy.app.background:
+            return super().advance(context)
+        if any(job is not self._job for job in jobs_holding_scene()):
+            return self.keep_waiting(context, "Waiting for another job")
+        idle_seconds = 0 if self.is_waiting else _BLOCKING_WAIT_SECONDS
         if self._job is None:
             if not self.poll(context):
                 return {"CANCELLED"}
-            self._job = self.start(context)
-            running_jobs[self._job] = self.progress_label
-            self._job.wait(0 if self.is_waiting else _BLOCKING_WAIT_SECONDS)
+            self._job = SlicedWork(self.start(context))
+            running_jobs.append(self._job)
         if self._job not in running_jobs:
             return {"CANCELLED"}
-        if not self._job.wait(None if bpy.app.background else 0):
-            return self.keep_waiting(context, progress_text(self._job))
-        del running_jobs[self._job]
-        return self.execute(context)
+        if self._work(context, idle_seconds):
+            running_jobs.remove(self._job)
+            return self.execute(context)
+        status = self._job.status
+        self._set_busy(context, is_busy=not status.frees_scene)
+        return self.keep_waiting(context, progress_text(status), can_cancel=status.can_cancel)
+
+    def _work(self, context: Context, idle_seconds: float) -> bool:
+        """Give the job one time slice, and return whether it has ended.
+
+        The slice is as long as Blender took since the last one, within limits. So in a scene that
+        is slow to update and to draw, the job still gets its share of the time.
+        """
+        shortest, longest = _SLICE_SECONDS
+        seconds = min(max(time.perf_counter() - self._slice_ended, shortest), longest)
+        try:
+            is_done = self._job.work(seconds, idle_seconds)
+        except ReferenceError:
+            raise InputError("an object was deleted while it was being worked on") from None
+        except BaseException:
+            self.cancel(context)
+            raise
+        self._slice_ended = time.perf_counter()
+        return is_done
+
+    def _set_busy(self, context: Context, *, is_busy: bool) -> None:
+        """Start or stop the fast timer. Overlays are hidden while it runs, so stopping redraws."""
+        manager = context.window_manager
+        if is_busy and self._busy_timer is None:
+            self._busy_timer = manager.event_timer_add(_BUSY_POLL_SECONDS, window=context.window)
+        elif not is_busy and self._busy_timer is not None:
+            manager.event_timer_remove(self._busy_timer)
+            self._busy_timer = None
+            redraw_viewports()
+
+    def modal(self, context: Context, event: Event) -> set[Any]:
+        """Handle an event as any job does, but block all edits while the job holds the scene."""
+        if self._job in jobs_holding_scene():
+            is_cancel = (
+                event.type == "ESC" and event.value == "PRESS" and self._job.status.can_cancel
+            )
+            if not (is_cancel or event.type == "TIMER"):
+                return {"PASS_THROUGH" if is_navigation(event) else "RUNNING_MODAL"}
+        return super().modal(context, event)
 
     def cancel(self, context: Context) -> None:
-        if running_jobs.pop(self._job, None) is not None:
-            self._job.close()
+        _close([self._job] if self._job in running_jobs else [])
+        self._set_busy(context, is_busy=False)
         super().cancel(context)

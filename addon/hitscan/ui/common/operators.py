@@ -130,21 +130,22 @@ class JobOperator(PlainOperator):
         """
         return self.execute(context) if self.poll(context) else {"CANCELLED"}
 
-    def show_status(self, context: Context, text: str) -> None:
-        """Show `text` and an Esc hint in the status bar, and redraw the progress bars."""
+    def show_status(self, context: Context, text: str, *, can_cancel: bool = True) -> None:
+        """Show `text` in the status bar, with any hint for Esc, and redraw the progress bars."""
         if text != self._status:
             self._status = text
-            show_key_hints(context, [("TIME", f"Hitscan: {text}"), ("EVENT_ESC", "Cancel")])
+            escape = [("EVENT_ESC", "Cancel")] if can_cancel else []
+            show_key_hints(context, [("TIME", f"Hitscan: {text}"), *escape])
             redraw_progress()
 
-    def keep_waiting(self, context: Context, text: str) -> set[Any]:
+    def keep_waiting(self, context: Context, text: str, *, can_cancel: bool = True) -> set[Any]:
         """Make the operator modal with a polling timer, show `text`, and return RUNNING_MODAL."""
         if self._timer is None:
             self._timer = context.window_manager.event_timer_add(
                 POLL_SECONDS, window=context.window
             )
             context.window_manager.modal_handler_add(self)
-        self.show_status(context, text)
+        self.show_status(context, text, can_cancel=can_cancel)
         return {"RUNNING_MODAL"}
 
     def invoke(self, context: Context, _event: Event) -> set[Any]:

@@ -1,15 +1,21 @@
 """The Export operator."""
 
+from typing import TYPE_CHECKING
+
 from bpy.types import Context
 
 from ... import jobs
 from ...jobs.common.features import Features
 from ...scene.export.properties import export_properties
+from ...steps import Steps
 from ...wording import format_count
-from ..common.operators import JobOperator
+from ..common.background import BackgroundOperator
+
+if TYPE_CHECKING:
+    from ...jobs.export.report import ExportReport
 
 
-class ExportAssets(JobOperator):
+class ExportAssets(BackgroundOperator["ExportReport"]):
     """Write assets and their colliders for a game engine, and check each file against the scene"""
 
     bl_idname = "hitscan.export"
@@ -21,13 +27,15 @@ class ExportAssets(JobOperator):
     def features(self, context: Context) -> Features:
         return jobs.export.features.for_scene(context)
 
-    def run(self, context: Context) -> bool:
+    def start(self, context: Context) -> Steps["ExportReport"]:
         given, stored = self.properties, context.scene.hitscan.export
         settings = {
             name: getattr(given if given.is_property_set(name) else stored, name)
             for name in ExportAssets.__annotations__
         }
-        report = jobs.export.exporting.export_from_window(context, settings)
+        return jobs.export.exporting.export_from_window(context, settings)
+
+    def finish(self, _context: Context, report: "ExportReport") -> bool:
         if report.files:
             folder, written = report.files[0].path.parent, format_count(len(report.files), "file")
             self.report_summary(f"wrote {written} to {folder}", report.warnings)

@@ -8,13 +8,13 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context
 
 from ... import jobs
-from ...jobs.common.background import BackgroundJob
 from ...jobs.common.features import Features
 from ...scene.common.listing import probes_in
 from ...scene.lighting.properties import PROBE_KINDS
+from ...steps import Steps
 from ...wording import format_count
 from ..common.background import BackgroundOperator
-from ..common.operators import JobOperator, PlainOperator, poll_object_mode
+from ..common.operators import PlainOperator, poll_object_mode
 
 if TYPE_CHECKING:
     from ...jobs.lighting.bake import BakeResult
@@ -67,11 +67,10 @@ class BakeShadowMaps(_LightingBakeOperator):
 
     bl_idname = "hitscan.bake_shadow_maps"
     bl_label = "Bake Shadow Maps"
-    progress_label = "Drawing shadow maps"
 
     filepath: _path_property("The folder to write to")
 
-    def start(self, context: Context) -> BackgroundJob["BakeResult"]:
+    def start(self, context: Context) -> Steps["BakeResult"]:
         return jobs.lighting.shadows.bake_maps(context, _output_path(self, context, "shadows"))
 
 
@@ -81,17 +80,16 @@ class BakeSurfaces(_LightingBakeOperator):
     bl_idname = "hitscan.bake_surfaces"
     bl_label = "Bake to Selection"
     bl_options = {"UNDO"}
-    progress_label = "Baking"
 
     @classmethod
     def poll(cls, context: Context) -> bool:
         return _poll_selected_meshes(cls, context)
 
-    def start(self, context: Context) -> BackgroundJob["BakeResult"]:
+    def start(self, context: Context) -> Steps["BakeResult"]:
         return jobs.lighting.surfaces.bake(context, context.selected_objects)
 
 
-class AddLightmapUV(PlainOperator):
+class AddLightmapUV(BackgroundOperator[tuple[int, list[str]]]):
     """Give the selected meshes a UV map named Lightmap, whose islands neither overlap nor tile"""
 
     bl_idname = "hitscan.add_lightmap_uv"
@@ -102,13 +100,19 @@ class AddLightmapUV(PlainOperator):
     def poll(cls, context: Context) -> bool:
         return _poll_selected_meshes(cls, context)
 
-    def run(self, context: Context) -> bool:
-        made, warnings = jobs.lighting.surfaces.add_lightmap_uvs(context, context.selected_objects)
+    def features(self, _context: Context) -> Features:
+        return ()
+
+    def start(self, context: Context) -> Steps[tuple[int, list[str]]]:
+        return jobs.lighting.surfaces.add_lightmap_uvs(context, context.selected_objects)
+
+    def finish(self, _context: Context, result: tuple[int, list[str]]) -> bool:
+        made, warnings = result
         self.report_summary(f"unwrapped {format_count(made, 'mesh', 'meshes')}", warnings)
         return bool(made)
 
 
-class AddProbes(JobOperator):
+class AddProbes(BackgroundOperator[object]):
     """Add a light probe at the 3D cursor, or a grid of them around the scene"""
 
     bl_idname = "hitscan.add_probes"
@@ -129,9 +133,12 @@ class AddProbes(JobOperator):
     def features(self, _context: Context) -> Features:
         return jobs.lighting.features.PROBE_OBJECTS
 
-    def run(self, context: Context) -> bool:
+    def start(self, context: Context) -> Steps[object]:
         around = context.selected_objects if self.selected_only else None
-        return bool(jobs.lighting.probes.add(context, self.kind, around=around))
+        return jobs.lighting.probes.add(context, self.kind, around=around)
+
+    def finish(self, _context: Context, _probe_object: object) -> bool:
+        return True
 
 
 def _poll_probes(operator: type[PlainOperator], context: Context) -> bool:
@@ -146,13 +153,12 @@ class BakeProbes(_LightingBakeOperator):
     bl_idname = "hitscan.bake_probes"
     bl_label = "Bake Probes"
     bl_options = {"UNDO"}
-    progress_label = "Baking probes"
 
     @classmethod
     def poll(cls, context: Context) -> bool:
         return _poll_probes(cls, context)
 
-    def start(self, context: Context) -> BackgroundJob["BakeResult"]:
+    def start(self, context: Context) -> Steps["BakeResult"]:
         return jobs.lighting.probes.bake(context)
 
 
@@ -189,14 +195,13 @@ class BakeSky(_LightingBakeOperator):
 
     bl_idname = "hitscan.bake_sky"
     bl_label = "Bake Sky"
-    progress_label = "Drawing the sky"
 
     filepath: _path_property("The EXR file")
 
     def features(self, _context: Context) -> Features:
         return jobs.lighting.features.SKY
 
-    def start(self, context: Context) -> BackgroundJob["BakeResult"]:
+    def start(self, context: Context) -> Steps["BakeResult"]:
         return jobs.lighting.sky.save(context, _output_path(self, context, "sky.exr"))
 
 
@@ -218,14 +223,13 @@ class BakeBrdfTable(_LightingBakeOperator):
 
     bl_idname = "hitscan.bake_brdf"
     bl_label = "Bake BRDF Table"
-    progress_label = "Computing the table"
 
     filepath: _path_property("The EXR file")
 
     def features(self, _context: Context) -> Features:
         return jobs.lighting.features.BRDF_TABLE
 
-    def start(self, context: Context) -> BackgroundJob["BakeResult"]:
+    def start(self, context: Context) -> Steps["BakeResult"]:
         return jobs.lighting.sky.save_brdf_table(context, _output_path(self, context, "brdf.exr"))
 
 

@@ -16,7 +16,7 @@ from gpu_extras.batch import batch_for_shader
 
 from ... import jobs
 from ...errors import InputError
-from ...jobs.common.background import BackgroundTask
+from ...tasks import BackgroundTask
 from ..common import compiling, drawing
 
 if TYPE_CHECKING:

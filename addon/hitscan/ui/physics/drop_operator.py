@@ -8,14 +8,13 @@ from bpy.types import Context, Event, Region
 from ... import jobs
 from ...scene.physics.settings import MAX_TIME_LIMIT, TIME_LIMIT
 from ...wording import format_count
+from ..common.background import is_navigation, progress_text
 from ..common.drawing import redraw_viewports
 from ..common.operators import show_key_hints
 from .simulation_operator import (
     TIME_SLICE_SECONDS,
     SimulationOperator,
-    is_navigation,
     poll_simulation,
-    progress_text,
 )
 
 if TYPE_CHECKING:
@@ -81,7 +80,7 @@ class DropProps(SimulationOperator["DropJob"]):
         drop = self._job
         if drop.simulation is None:
             if event.type == "TIMER" and not drop.wait_for_simulation(TIME_SLICE_SECONDS):
-                self.show_status(context, progress_text(drop))
+                self.show_status(context, progress_text(drop.status))
             return False
         if not self._has_hints:
             show_key_hints(context, _KEY_HINTS)

@@ -33,7 +33,7 @@ class _SimulationPreviewOperator(SimulationOperator["SimulationJob"]):
         raise NotImplementedError
 
     def start(self, _context: Context) -> "SimulationJob":
-        return jobs.physics.preview.ColliderPreparation(None)
+        return jobs.physics.preview.PreviewPreparation(None)
 
     def report_result(self, context: Context, outcome: "SimulationResult") -> None:
         """Report the colliders that the job made, and then continue with the preview."""

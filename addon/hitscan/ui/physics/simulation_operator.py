@@ -1,5 +1,6 @@
 """The base of modal operators that run a simulation, and the timer that drives playback."""
 
+import contextlib
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import bpy
@@ -10,6 +11,8 @@ from ...errors import InputError, SetupError
 from ...jobs.common.features import Features
 from ...scene.physics import live
 from ...scene.physics.settings import DROP_TIME_STEP
+from ...steps import SlicedWork, Status
+from ..common.background import is_navigation, progress_text
 from ..common.drawing import redraw_viewports
 from ..common.operators import JobOperator, PlainOperator, poll_object_mode
 
@@ -20,12 +23,13 @@ J = TypeVar("J", bound="SimulationJob")
 
 TIME_SLICE_SECONDS = 0.05
 """The longest that a simulation computes before it lets Blender redraw."""
-
-_NAVIGATION_EVENTS = "MIDDLEMOUSE", "WHEEL", "TRACKPAD", "MOUSEROTATE", "NDOF", "NUMPAD", "HOME"
-"""The prefixes of the event types that move the view."""
+_APPLYING_SLICE_SECONDS = 0.3
+"""The same for writing a simulation's result, after which Blender must update the whole scene."""
 
 running_simulations: list["SimulationJob"] = []
 """The simulation jobs of the modal operators that are running."""
+_applying: dict["SimulationJob", SlicedWork["SimulationResult"]] = {}
+"""The steps of `apply` of each running job that has come that far."""
 
 
 def poll_simulation(operator: type[PlainOperator], context: Context) -> bool:
@@ -39,25 +43,24 @@ def poll_simulation(operator: type[PlainOperator], context: Context) -> bool:
     return poll_object_mode(operator, context)
 
 
-def jobs_with_progress() -> list["SimulationJob"]:
-    """Return the running simulation jobs that end by themselves, and so show a progress bar.
+def statuses_with_progress() -> list[Status]:
+    """Return the status of each running simulation job that ends by itself, for a progress bar.
 
-    A Drop whose props have begun to fall is left out, since it waits for the user to confirm.
+    A Drop whose props are falling is left out, since it waits for the user to confirm.
     """
-    return [job for job in running_simulations if job is not live.state.drop]
+    return [
+        _applying[job].status if job in _applying else job.status
+        for job in running_simulations
+        if job in _applying or job is not live.state.drop
+    ]
 
 
-def progress_text(job: "SimulationJob") -> str:
-    """Return a simulation job's current stage and percentage, as text for a progress bar."""
-    return "{}: {:.0%}".format(*job.status)
-
-
-def is_navigation(event: Event) -> bool:
-    """Return whether an input event only moves the view, as the wheel or the middle button does."""
-    is_emulated = event.type == "LEFTMOUSE" and event.alt and event.value == "PRESS"
-    return event.type.startswith(_NAVIGATION_EVENTS) or (
-        is_emulated and bpy.context.preferences.inputs.use_mouse_emulate_3_button
-    )
+def _close(job: "SimulationJob") -> None:
+    """Cancel a running simulation job."""
+    running_simulations.remove(job)
+    with contextlib.closing(job):
+        if applying := _applying.pop(job, None):
+            applying.close()
 
 
 class SimulationOperator(JobOperator, Generic[J]):
@@ -105,7 +108,20 @@ class SimulationOperator(JobOperator, Generic[J]):
         if event.type != "TIMER":
             return False
         is_done = self._job.work(TIME_SLICE_SECONDS)
-        self.show_status(context, progress_text(self._job))
+        self.show_status(context, progress_text(self._job.status))
+        return is_done
+
+    def _work(self, context: Context, event: Event) -> bool:
+        """Pass an event to the job or to the steps that apply it, and return whether they ended."""
+        job = self._job
+        if job not in _applying:
+            if not self.handle_event(context, event):
+                return False
+            _applying[job] = SlicedWork(job.apply())
+        elif event.type != "TIMER":
+            return False
+        is_done, status = _applying[job].work(_APPLYING_SLICE_SECONDS), _applying[job].status
+        self.show_status(context, progress_text(status), can_cancel=status.can_cancel)
         return is_done
 
     def modal(self, context: Context, event: Event) -> set[Any]:
@@ -113,10 +129,11 @@ class SimulationOperator(JobOperator, Generic[J]):
             return super().modal(context, event)
         status = {"CANCELLED"}
         try:
-            if event.type in {"ESC", "RIGHTMOUSE"} and event.value == "PRESS":
+            can_cancel = self._job not in _applying or _applying[self._job].status.can_cancel
+            if can_cancel and event.type in {"ESC", "RIGHTMOUSE"} and event.value == "PRESS":
                 pass
-            elif self.handle_event(context, event):
-                outcome = self._job.apply()
+            elif self._work(context, event):
+                outcome = _applying[self._job].result
                 self.cancel(context)
                 self.report_result(context, outcome)
                 status = {"FINISHED"}
@@ -135,8 +152,7 @@ class SimulationOperator(JobOperator, Generic[J]):
             context.window_manager.event_timer_remove(self._simulation_timer)
             context.workspace.status_text_set(None)
             if job in running_simulations:
-                running_simulations.remove(job)
-                job.close()
+                _close(job)
             redraw_viewports()
         super().cancel(context)
 
@@ -166,6 +182,6 @@ def start_playing() -> None:
 def cancel_all() -> None:
     """Cancel every running simulation job, and stop the playback timer."""
     while running_simulations:
-        running_simulations.pop().close()
+        _close(running_simulations[-1])
     if bpy.app.timers.is_registered(_playback_timer):
         bpy.app.timers.unregister(_playback_timer)

@@ -15,6 +15,8 @@ from ...scene.common.units import metres_per_unit
 from ...scene.common.versions import is_editable
 from ...scene.traces.objects import active_trace, add_trace
 from ...scene.traces.properties import KINDS, SweptShape
+from ...steps import Steps
+from ..common.background import BackgroundOperator
 from ..common.layouts import draw_trace_shape, enable_property_split
 from ..common.operators import JobOperator, PlainOperator, poll_object_mode
 
@@ -58,7 +60,7 @@ class CreateTraceOperator(SweptShape, JobOperator):
         return trace
 
 
-class AddTrace(CreateTraceOperator):
+class AddTrace(CreateTraceOperator, BackgroundOperator[object]):
     """Add a trace whose two ends can be dragged, parented and animated"""
 
     bl_idname = "hitscan.add_trace"
@@ -92,7 +94,11 @@ class AddTrace(CreateTraceOperator):
         matrix = view.view_matrix.inverted()
         return matrix.translation.copy(), -matrix.col[2].xyz
 
-    def run(self, context: Context) -> bool:
+    def start(self, context: Context) -> Steps[object]:
+        """Read the scene, which the trace's first redraw would otherwise do all at once."""
+        return jobs.common.worlds.mirror_in_steps(context.scene)
+
+    def finish(self, context: Context, _mirror: object) -> bool:
         start, direction = self._start_and_direction(context)
         length = _MIN_TRACE_LENGTH / metres_per_unit(context.scene)
         if self.origin != "CURSOR":

@@ -11,6 +11,7 @@ from ...scene.common.listing import voxel_colliders_in
 from ...scene.traces.objects import active_trace
 from ...scene.voxels.properties import unloaded_chunks
 from ..colliders.operators import ConvertToColliders
+from ..common.background import jobs_holding_scene
 from ..common.formatting import as_sentence, format_bytes, format_coordinates, format_length
 from ..common.layouts import (
     SidebarPanel,
@@ -83,7 +84,8 @@ class GridPanel(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout, collider = self.layout, active_voxel_collider(context)
-        mirror = jobs.common.worlds.mirror_of(context.scene) if overlay.is_ready() else None
+        can_read = overlay.is_ready() and not jobs_holding_scene()
+        mirror = jobs.common.worlds.mirror_of(context.scene) if can_read else None
         if grid := mirror and jobs.voxels.grids.grid_of(collider):
             voxels, size = grid.voxels, math.hypot(*grid.cells_to_world[:3, 0])
             rows = [

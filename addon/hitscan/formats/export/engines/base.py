@@ -1,17 +1,27 @@
 """The interface that each engine's module implements, and the writers that Blender lends it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 from ....core.runtime.arrays import Array
+from ....steps import Steps
+from ....tasks import Progress
 from ..colliders import ExportCollider, ShapeLimits
 from ..fbx import FbxSpace
+from ..glb_builder import ExportedMesh
 from ..layout import AssetPart, ExportNode, FileLayout, build_node_tree
-from ..local_nodes import LocalNode
+from ..meshes import ExportMesh
 from ..names import NameRules
 from ..verification import FileNode, StoredPhysics
 from . import EngineInfo
+
+FbxParser: TypeAlias = Callable[[Path], Any]
+"""A function that parses an FBX file with Blender's parser, and returns its root element."""
+
+PLACING, WRITING = "Placing nodes", "Writing the file"
+"""The names of two stages of writing a file."""
 
 
 class FormatWriters(Protocol):
@@ -24,16 +34,16 @@ class FormatWriters(Protocol):
         space: FbxSpace,
         name_rules: NameRules,
         user_properties: dict[ExportNode, dict[str, Any]],
-    ) -> None:
+    ) -> Steps[None]:
         """Write nodes to an FBX file in the unit and axes of `space`, with their textures."""
 
-    def load_fbx(self, path: Path) -> Any:
-        """Parse an FBX file, and return its root element."""
+    def glb_meshes(self, meshes: list[ExportMesh]) -> Steps[dict[bytes, ExportedMesh]]:
+        """Export meshes with their materials as glTF, and return them by their digests.
 
-    def write_glb(self, path: Path, local_nodes: list[LocalNode]) -> dict[str, ExportNode]:
-        """Write nodes to a GLB file under temporary names, and return the node for each name."""
+        Those that were exported for the same batch of files are not exported again.
+        """
 
-    def write_usd(self, path: Path, nodes: list[ExportNode]) -> None:
+    def write_usd(self, path: Path, nodes: list[ExportNode]) -> Steps[None]:
         """Write nodes to a USD stage with UsdPhysics, and copy their textures beside it."""
 
 
@@ -41,7 +51,8 @@ class Engine(ABC):
     """The rules of one export target: its shape limits, names, node layout, writing and read-back.
 
     An export converts colliders within `shape_limits`, calls `lay_out`, `write` and `read_back`
-    for each file, and then compares what was read with what was laid out.
+    for each file, and then compares what was read with what was laid out. `lay_out` and `read_back`
+    run on another thread, and should call `progress` often, since that is how they are cancelled.
     """
 
     name_rules = NameRules()
@@ -64,7 +75,7 @@ class Engine(ABC):
         """Return the name of a collider's node in the default layout, before its `_00` number."""
         return f"{body_name}_{'triangles' if collider.kind == 'mesh' else collider.kind}"
 
-    def lay_out(self, root: AssetPart, to_file: Array) -> FileLayout:
+    def lay_out(self, root: AssetPart, to_file: Array, progress: Progress) -> FileLayout:
         """Return the nodes of the file for an asset, and any warnings about what is left out.
 
         `to_file` is the 4x4 matrix from the scene's space to the file's. By default each object
@@ -72,10 +83,14 @@ class Engine(ABC):
         """
         return FileLayout(build_node_tree(root, to_file, self.name_rules, self.collider_stem), [])
 
+    def prepare(self, files: list[list[ExportNode]], writers: FormatWriters) -> Steps[None]:
+        """Do the work that several files, given by their nodes, share. By default there is none."""
+        yield from ()
+
     @abstractmethod
-    def write(self, path: Path, nodes: list[ExportNode], writers: FormatWriters) -> None:
+    def write(self, path: Path, nodes: list[ExportNode], writers: FormatWriters) -> Steps[None]:
         """Write nodes to `path`. Any file written beside it also moves into the output folder."""
 
     @abstractmethod
-    def read_back(self, path: Path, writers: FormatWriters) -> list[FileNode]:
+    def read_back(self, path: Path, parse_fbx: FbxParser, progress: Progress) -> list[FileNode]:
         """Return the nodes of a file that `write` wrote, as this engine would understand them."""

@@ -6,12 +6,14 @@ The script is HitscanColliders.cs. It must read every property that is written h
 from pathlib import Path
 from typing import Any
 
+from ....steps import Steps
+from ....tasks import Progress
 from ..colliders import ExportCollider, ShapeLimits
 from ..fbx import COLLIDER_PREFIXES, METRES_Y_UP
 from ..fbx_reader import read_fbx
 from ..layout import ExportMotion, ExportNode
 from ..verification import RENDER_MESH, FileNode, StoredPhysics
-from .base import Engine, FormatWriters
+from .base import Engine, FbxParser, FormatWriters
 
 _MAX_HULL_VERTICES = 129
 """The most that keep a hull within Unity's 255 triangles: n vertices make 2n - 4 triangles."""
@@ -71,14 +73,14 @@ class UnityEngine(Engine):
         """Return a collider's name in Unreal's style, such as `UBX_Crate`, before its number."""
         return f"{COLLIDER_PREFIXES[collider.kind]}_{body_name}"
 
-    def write(self, path: Path, nodes: list[ExportNode], writers: FormatWriters) -> None:
+    def write(self, path: Path, nodes: list[ExportNode], writers: FormatWriters) -> Steps[None]:
         """Write nodes to an FBX file in metres with Y up, with their physics as user properties."""
         properties = {node: _user_properties(node) for node in nodes}
-        writers.write_fbx(path, nodes, METRES_Y_UP, self.name_rules, properties)
+        return writers.write_fbx(path, nodes, METRES_Y_UP, self.name_rules, properties)
 
-    def read_back(self, path: Path, writers: FormatWriters) -> list[FileNode]:
+    def read_back(self, path: Path, parse_fbx: FbxParser, progress: Progress) -> list[FileNode]:
         """Return the nodes of an FBX file, with the physics that the editor script would find."""
-        return [_with_physics(*each) for each in read_fbx(writers.load_fbx(path))]
+        return [_with_physics(*each) for each in read_fbx(parse_fbx(path), progress)]
 
 
 ENGINE = UnityEngine

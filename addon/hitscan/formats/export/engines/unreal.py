@@ -5,6 +5,8 @@ from pathlib import Path
 
 from ....core.geometry.transforms import IDENTITY
 from ....core.runtime.arrays import Array
+from ....steps import Steps
+from ....tasks import Progress, reporting
 from ..colliders import ExportCollider, ShapeLimits
 from ..fbx import CENTIMETRES_Z_UP, COLLIDER_PREFIXES
 from ..fbx_reader import read_fbx
@@ -12,7 +14,7 @@ from ..layout import AssetPart, ExportNode, FileLayout, MeshInstance
 from ..meshes import join_meshes
 from ..names import NameRules
 from ..verification import RENDER_MESH, FileNode, StoredPhysics
-from .base import Engine, FormatWriters
+from .base import Engine, FbxParser, FormatWriters
 
 _COLLIDER_PREFIX = re.compile(r"(?:^|(?<=_))(UBX|USP|UCP|UCX|MCDCX)_", re.IGNORECASE)
 """Matches a part of a name for which Unreal would take a render mesh for a collider."""
@@ -64,7 +66,7 @@ class UnrealEngine(Engine):
             why_no_mesh_colliders="Unreal imports no mesh colliders",
         )
 
-    def lay_out(self, root: AssetPart, to_file: Array) -> FileLayout:
+    def lay_out(self, root: AssetPart, to_file: Array, progress: Progress) -> FileLayout:
         """Return one joined render mesh and its colliders, as root nodes with no transforms."""
         all_colliders = [collider for part in root.walk() for collider in part.colliders]
         colliders, warnings = _importable_colliders(root.name, all_colliders)
@@ -82,21 +84,26 @@ class UnrealEngine(Engine):
             for part in root.walk()
             if part.motion.mass
         ]
-        whole = join_meshes([each.mesh.transformed(to_file @ each.matrix) for each in instances])
+        whole = join_meshes(
+            [
+                each.mesh.transformed(to_file @ each.matrix)
+                for each in reporting(instances, progress)
+            ]
+        )
         nodes = [ExportNode(root.name, None, IDENTITY, whole)]
-        for number, collider in enumerate(colliders):
+        for number, collider in enumerate(reporting(colliders, progress)):
             name = f"{COLLIDER_PREFIXES[collider.kind]}_{root.name}_{number:02}"
             mesh = collider.mesh.transformed(to_file @ collider.matrix)
             nodes.append(ExportNode(name, None, IDENTITY, mesh, collider))
         return FileLayout(nodes, warnings)
 
-    def write(self, path: Path, nodes: list[ExportNode], writers: FormatWriters) -> None:
+    def write(self, path: Path, nodes: list[ExportNode], writers: FormatWriters) -> Steps[None]:
         """Write nodes to an FBX file in centimetres with Z up."""
-        writers.write_fbx(path, nodes, CENTIMETRES_Z_UP, self.name_rules, {})
+        return writers.write_fbx(path, nodes, CENTIMETRES_Z_UP, self.name_rules, {})
 
-    def read_back(self, path: Path, writers: FormatWriters) -> list[FileNode]:
+    def read_back(self, path: Path, parse_fbx: FbxParser, progress: Progress) -> list[FileNode]:
         """Return the nodes of an FBX file, telling colliders by their prefixes as Unreal does."""
-        nodes = [node for node, _ in read_fbx(writers.load_fbx(path))]
+        nodes = [node for node, _ in read_fbx(parse_fbx(path), progress)]
         for node in nodes:
             if node.kind == RENDER_MESH:
                 node.kind = _kind_from_name(node.name)

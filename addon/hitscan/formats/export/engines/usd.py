@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+from ....steps import Steps
+from ....tasks import Progress
 from ..colliders import ALL_PRIMITIVES, ShapeLimits
 from ..layout import ExportNode
 from ..names import NameRules
 from ..verification import FileNode
-from .base import Engine, FormatWriters
+from .base import Engine, FbxParser, FormatWriters
 
 
 class UsdEngine(Engine):
@@ -19,15 +21,15 @@ class UsdEngine(Engine):
         """The collision shapes of UsdPhysics: every primitive, meshes, and hulls of any size."""
         return ShapeLimits(ALL_PRIMITIVES, max_hull_vertices=None)
 
-    def write(self, path: Path, nodes: list[ExportNode], writers: FormatWriters) -> None:
+    def write(self, path: Path, nodes: list[ExportNode], writers: FormatWriters) -> Steps[None]:
         """Write nodes to a USD stage in metres with Z up, with their textures beside it."""
-        writers.write_usd(path, nodes)
+        return writers.write_usd(path, nodes)
 
-    def read_back(self, path: Path, writers: FormatWriters) -> list[FileNode]:
+    def read_back(self, path: Path, parse_fbx: FbxParser, progress: Progress) -> list[FileNode]:
         """Return the transformable prims of a USD stage, with their physics."""
         from ..usd_reader import read_usd  # it imports pxr, which some builds of Blender lack
 
-        return read_usd(path)
+        return read_usd(path, progress)
 
 
 ENGINE = UsdEngine

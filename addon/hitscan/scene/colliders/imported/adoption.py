@@ -6,21 +6,29 @@ Importing this module does not load the core.
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import bpy
 from bpy.types import Object
 from mathutils import Matrix
 
 from ....formats.foreign_names import parse_godot_suffix
+from ....steps import Steps, complete, uncancellable, with_status
 from ...common.caches import file_cache
+from ...common.relations import Relations
 from ...common.units import metres_per_unit
 from ...common.versions import is_editable
 from ..ownership import repair_links
 from .discovery import CollisionMeshIndex, adoptable, collision_mesh_kind
 
+if TYPE_CHECKING:
+    from ..objects import DetachedCollider
+    from .planning import AdoptionPlan
+
 __all__ = [
     "AdoptionResult",
     "adopt",
+    "adopt_in_steps",
     "adoptable",
     "adoptable_count",
     "collision_mesh_kind",
@@ -43,7 +51,9 @@ class AdoptionResult:
     warnings: list[str] = field(default_factory=list)
 
 
-def adopt(objects: Iterable[Object] | None, *, default_hulls: bool | None = None) -> AdoptionResult:
+def adopt_in_steps(
+    objects: Iterable[Object] | None, *, default_hulls: bool | None = None
+) -> Steps[AdoptionResult]:
     """Convert Unreal and Godot collision meshes, and Blender rigid body shapes, into colliders.
 
     `objects` are props or collision meshes, and None means the whole scene. An adopted collision
@@ -51,47 +61,82 @@ def adopt(objects: Iterable[Object] | None, *, default_hulls: bool | None = None
     which is Blender's default and so may not be anyone's choice. By default it is adopted only if
     `objects` is given.
     """
-    from ..objects import add_collider, rigid_frame
+    from ..objects import removed_if_interrupted
     from .planning import plan_adoption
-    from .replacement import create_prop_for, remove_or_hide, transfer_settings
-    from .rigid_bodies import compound_parts
 
     scene = bpy.context.scene
     chosen, unit = None if objects is None else list(objects), metres_per_unit(scene)
     if default_hulls is None:
         default_hulls = chosen is not None
     repair_links(scene.objects)
-    plans, warnings = plan_adoption(
-        CollisionMeshIndex(scene), chosen, unit, default_hulls=default_hulls
-    )
+    index = CollisionMeshIndex(scene)
+    plans, warnings = yield from plan_adoption(index, chosen, unit, default_hulls=default_hulls)
+    detached: dict[Object, list[DetachedCollider]] = {}
+    with removed_if_interrupted() as created:
+        for status, plan in with_status("Making colliders", [each for each in plans if each.prop]):
+            yield status
+            detached[plan.source] = _create_colliders(plan, plan.prop, unit)
+            created.extend(detached[plan.source])
+    result = yield from uncancellable(_carry_out(plans, detached, unit, index.relations))
+    result.warnings[:0] = warnings
+    return result
 
-    props, colliders, flawed = {}, [], set()
-    for source, owner, shapes in plans:
-        prop = props[source] = owner or create_prop_for(
-            source, Matrix(rigid_frame(source, 1).tolist())
-        )
-        added = [add_collider(prop, shape.kind, shape.placed, unit) for shape in shapes]
-        colliders += added
+
+def adopt(objects: Iterable[Object] | None, *, default_hulls: bool | None = None) -> AdoptionResult:
+    """Do all the steps of `adopt_in_steps` at once, and return their result."""
+    return complete(adopt_in_steps(objects, default_hulls=default_hulls))
+
+
+def _create_colliders(plan: "AdoptionPlan", prop: Object, unit: float) -> list["DetachedCollider"]:
+    """Return a new collider for each of a plan's shapes, named after `prop`."""
+    from ..objects import create_collider
+
+    return [create_collider(prop, shape.kind, shape.placed, unit) for shape in plan.shapes]
+
+
+def _carry_out(
+    plans: list["AdoptionPlan"],
+    detached: dict[Object, list["DetachedCollider"]],
+    unit: float,
+    relations: Relations,
+) -> Steps[AdoptionResult]:
+    """Add the planned colliders to their props, and delete or hide the collision meshes.
+
+    `detached` has the new colliders of each source whose prop exists already.
+    """
+    from ..objects import attach_colliders, rigid_frame, stretch_of
+    from .replacement import create_props_for, remove_or_hide, transfer_settings
+    from .rigid_bodies import compound_parts
+
+    frames = {e.source: Matrix(rigid_frame(e.source, 1).tolist()) for e in plans if not e.prop}
+    new_props = create_props_for(frames, relations)
+    props = {source: prop or new_props[source] for source, prop, _ in plans}
+    result, flawed = AdoptionResult(list(dict.fromkeys(props.values()))), set()
+    for status, plan in with_status("Adopting colliders", plans):
+        yield status
+        source, prop, shapes = plan.source, props[plan.source], plan.shapes
+        colliders = detached.get(source) or _create_colliders(plan, prop, unit)
+        added = attach_colliders(prop, colliders, stretch_of(prop), unit, relations)
+        result.colliders += added
         for flaw in dict.fromkeys(shape.flaw for shape in shapes if shape.flaw):
-            warnings.append(f"'{source.name}' {flaw}")
+            result.warnings.append(f"'{source.name}' {flaw}")
             flawed.add(source)
         if source != prop:
             for collider in added:
                 transfer_settings(source, collider)
         elif not parse_godot_suffix(prop.name):
-            for part in filter(is_editable, compound_parts(prop)):
+            for part in filter(is_editable, compound_parts(prop, relations)):
                 part.hitscan.weld = True
-    changed_props = list(dict.fromkeys(props.values()))
-    warnings += remove_or_hide(
+    result.warnings += remove_or_hide(
         {source: prop for source, prop in props.items() if source != prop}, flawed
     )
     bpy.context.view_layer.update()
-    return AdoptionResult(changed_props, colliders, warnings)
+    return result
 
 
 def find_sources(
     objects: list[Object], *, include_props: bool
-) -> tuple[dict[Object, Object | None], list[str]]:
+) -> Steps[tuple[dict[Object, Object | None], list[str]]]:
     """Return what `adopt` would convert among `objects`, without changing anything.
 
     The result is ({source object: its prop, or None if one would be created}, warnings about the
@@ -101,7 +146,7 @@ def find_sources(
     from .planning import plan_adoption
 
     scene = bpy.context.scene
-    plans, warnings = plan_adoption(
+    plans, warnings = yield from plan_adoption(
         CollisionMeshIndex(scene), objects, metres_per_unit(scene), default_hulls=False
     )
     return {

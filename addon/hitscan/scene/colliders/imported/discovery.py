@@ -11,6 +11,7 @@ from functools import cached_property
 from bpy.types import Object, Scene
 
 from ....formats.foreign_names import RenderMeshIndex, parse_godot_suffix, unreal_collider_kind
+from ...common.relations import Relations
 from ...common.roles import is_collider
 from ...common.versions import is_editable
 from ..ownership import colliders_of
@@ -91,6 +92,7 @@ class CollisionMeshIndex:
             e for e in self.objects if collision_mesh_kind(e) and not e.get(ADOPTED)
         ]
         """The collision meshes among `objects` that have not been adopted yet."""
+        self.relations = Relations()
 
     @cached_property
     def _props(self) -> dict[str, Object]:

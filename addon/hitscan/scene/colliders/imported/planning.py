@@ -13,6 +13,7 @@ from ....core.fitting.imported_shapes import ImportedShape, import_shape
 from ....core.geometry.transforms import has_zero_scale
 from ....core.runtime.arrays import Array
 from ....formats.foreign_names import parse_godot_suffix, unreal_collider_kind
+from ....steps import Steps, with_status
 from ...common.evaluation import (
     evaluated_object,
     force_evaluation,
@@ -20,6 +21,7 @@ from ...common.evaluation import (
     world_bounds,
     world_matrix_in_metres,
 )
+from ...common.relations import Relations
 from ...common.roles import is_collider
 from ...common.versions import is_editable
 from ..objects import rigid_frame
@@ -37,6 +39,8 @@ BOUNDS_MARGIN = 0.05
 
 It is a fraction of the longest side of the bounds.
 """
+
+_STAGE = "Reading imported colliders"
 
 
 class AdoptionPlan(NamedTuple):
@@ -80,13 +84,15 @@ def _require_usable(source: Object, prop: Object, unit: float) -> None:
         raise InputError("it is being edited: go back to Object Mode")
 
 
-def _read_shapes(source: Object, prop: Object, unit: float) -> list[ImportedShape]:
+def _read_shapes(
+    source: Object, prop: Object, unit: float, relations: Relations
+) -> list[ImportedShape]:
     """Return the shapes that `source` defines, in the `rigid_frame` of `prop`."""
     _require_usable(source, prop, unit)
     suffix = parse_godot_suffix(source.name)
     kind = collision_mesh_kind(source) or (suffix and suffix.kind)
     if not kind:
-        return rigid_body_shapes(source, unit)
+        return rigid_body_shapes(source, unit, relations)
     matrix = np.linalg.solve(rigid_frame(prop, unit), world_matrix_in_metres(source, unit))
     mesh = read_mesh(evaluated_object(source), needs_faces=kind == "MESH")
     if unreal_collider_kind(source.name):
@@ -127,7 +133,7 @@ def _default_hull_warnings(objects: list[Object]) -> list[str]:
 
 def plan_adoption(
     index: CollisionMeshIndex, objects: list[Object] | None, unit: float, *, default_hulls: bool
-) -> tuple[list[AdoptionPlan], list[str]]:
+) -> Steps[tuple[list[AdoptionPlan], list[str]]]:
     """Return (a plan for each source that can be adopted, warnings about those that cannot).
 
     `objects` limits this to some props or collision meshes, and None means the whole scene.
@@ -143,14 +149,15 @@ def plan_adoption(
     involved = {
         *candidates,
         *requesting_props,
-        *(part for each in requesting_props for part in compound_parts(each)),
+        *(part for each in requesting_props for part in compound_parts(each, index.relations)),
     }
     involved.update(*candidates.values())
 
     plans, warnings = [], []
     with force_evaluation(involved - {None}):
         bounds_of, pairs = functools.cache(world_bounds), {}
-        for collision_mesh, props in candidates.items():
+        for status, (collision_mesh, props) in with_status(_STAGE, candidates.items()):
+            yield status
             if not props:
                 warnings.append(
                     f"'{collision_mesh.name}' is left alone: its render mesh is not in the scene"
@@ -167,9 +174,11 @@ def plan_adoption(
             for each in requesting_props
             if parse_godot_suffix(each.name) or each not in props_with_meshes
         }
-        for source, prop in pairs.items():
+        for status, (source, prop) in with_status(_STAGE, pairs.items()):
+            yield status
             try:
-                plans.append(AdoptionPlan(source, prop, _read_shapes(source, prop or source, unit)))
+                shapes = _read_shapes(source, prop or source, unit, index.relations)
+                plans.append(AdoptionPlan(source, prop, shapes))
             except InputError as error:
                 warnings.append(f"'{source.name}' is left alone: {error}")
     if not default_hulls:

@@ -9,31 +9,42 @@ from mathutils import Matrix
 from .... import stock
 from ....formats.foreign_names import parse_godot_suffix
 from ...common.armatures import bone_parent_matrix, parent_bone_name
+from ...common.relations import Relations
 from ...common.roles import settings_of
 from ..objects import remove_with_meshes
 from ..ownership import link_to_collections_of
 from .discovery import ADOPTED, collision_mesh_kind
 
 
-def _is_collision_only(collection: Collection) -> bool:
-    """Return whether a collection holds only collision meshes, and is not instanced."""
-    return not collection.users_dupli_group and all(
-        map(collision_mesh_kind, collection.all_objects)
-    )
+def _collision_only_collections(relations: Relations) -> set[Collection]:
+    """Return the collections that hold only collision meshes, and are not instanced."""
+    return {
+        each
+        for each in (*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes))
+        if each not in relations.instanced_collections
+        and all(map(collision_mesh_kind, each.all_objects))
+    }
 
 
-def create_prop_for(collision_mesh: Object, matrix: Matrix) -> Object:
-    """Return a new empty at `matrix`, to own the colliders of a parentless Godot collision mesh."""
-    prop = bpy.data.objects.new(parse_godot_suffix(collision_mesh.name).stem or "Collision", None)
-    prop.matrix_world = matrix
-    collections = collision_mesh.users_collection
-    is_collision_only = all(map(_is_collision_only, collections))
-    link_to_collections_of(prop, collision_mesh)
-    root = bpy.context.scene.collection
-    if is_collision_only and not prop.visible_get() and root not in collections:
-        # A collection of collision meshes is hidden only for tidiness: they should still collide.
-        root.objects.link(prop)
-    return prop
+def create_props_for(frames: dict[Object, Matrix], relations: Relations) -> dict[Object, Object]:
+    """Return a new empty for each parentless Godot collision mesh, to own its colliders.
+
+    `frames` gives the world matrix of each collision mesh's empty.
+    """
+    props, root = {}, bpy.context.scene.collection
+    collision_only = _collision_only_collections(relations) if frames else set()
+    for collision_mesh, matrix in frames.items():
+        name = parse_godot_suffix(collision_mesh.name).stem or "Collision"
+        prop = props[collision_mesh] = bpy.data.objects.new(name, None)
+        prop.matrix_world = matrix
+        link_to_collections_of(prop, collision_mesh, relations)
+    # Asking whether an object is visible updates the view layer, so all ask before any is linked.
+    for collision_mesh in [each for each, prop in props.items() if not prop.visible_get()]:
+        collections = relations.collections_of(collision_mesh)
+        if collision_only.issuperset(collections) and root not in collections:
+            # A collection of collision meshes is hidden only for tidiness: they should collide.
+            relations.link(props[collision_mesh], root)
+    return props
 
 
 def _parent_to_bone(collider: Object, name: str) -> None:
@@ -59,7 +70,7 @@ def transfer_settings(collision_mesh: Object, collider: Object) -> None:
         _parent_to_bone(collider, bone)
 
 
-def _reason_to_keep(collision_mesh: Object, prop: Object) -> str | None:
+def _reason_to_keep(collision_mesh: Object, prop: Object, relations: Relations) -> str | None:
     """Return why a collision mesh must not be deleted, such as "it has modifiers", or None."""
     mesh = collision_mesh.data
     animation = collision_mesh.animation_data
@@ -67,8 +78,8 @@ def _reason_to_keep(collision_mesh: Object, prop: Object) -> str | None:
     follows_other = collision_mesh.parent_type != "OBJECT" and not (
         parent_bone_name(collision_mesh) and collision_mesh.parent == prop
     )
-    is_elsewhere = len(bpy.data.scenes) > 1 and set(collision_mesh.users_scene) - set(
-        prop.users_scene
+    is_elsewhere = len(bpy.data.scenes) > 1 and set(relations.scenes_of(collision_mesh)) - set(
+        relations.scenes_of(prop)
     )
     features = {
         "modifiers": collision_mesh.modifiers,
@@ -92,7 +103,8 @@ def remove_or_hide(props: dict[Object, Object], flawed: set[Object]) -> list[str
     depends on it.
     """
     kept = {each: "its shape has changed" for each in props if each in flawed}
-    kept |= {each: reason for each in props if (reason := _reason_to_keep(each, props[each]))}
+    relations = Relations()
+    kept |= {e: reason for e in props if (reason := _reason_to_keep(e, props[e], relations))}
     data: Any = bpy.data
     users = data.user_map(subset=list(props)) if props else {}
     count = None

@@ -31,6 +31,7 @@ from ...common.evaluation import (
     world_matrix_in_metres,
 )
 from ...common.hierarchy import Recursion, depth_first, run_recursion
+from ...common.relations import Relations
 
 _DEFORM_MODIFIERS = frozenset(
     "ARMATURE CAST CLOTH COLLISION CORRECTIVE_SMOOTH CURVE DISPLACE HOOK LAPLACIANDEFORM "  # noqa: SIM905
@@ -42,16 +43,16 @@ _DEFORM_MODIFIERS = frozenset(
 _CONE_CORNERS = np.vstack([CYLINDER_CORNERS[:CYLINDER_SIDES], (0, 0, 1)])
 
 
-def _direct_parts(body: Object) -> list[Object]:
+def _direct_parts(body: Object, relations: Relations) -> list[Object]:
     """Return the children that are parts of a Compound rigid body; [] for any other object."""
     if body.rigid_body is None or body.rigid_body.collision_shape != "COMPOUND":
         return []
-    return [child for child in body.children if child.rigid_body]
+    return [child for child in relations.children(body) if child.rigid_body]
 
 
-def compound_parts(body: Object) -> list[Object]:
+def compound_parts(body: Object, relations: Relations) -> list[Object]:
     """Return the objects inside a Compound rigid body, at any depth; [] for any other object."""
-    return list(depth_first(_direct_parts(body), _direct_parts))
+    return list(depth_first([body], lambda each: _direct_parts(each, relations)))[1:]
 
 
 def _simulated_mesh(body: Object, *, needs_faces: bool) -> tuple[Array, Array]:
@@ -90,13 +91,15 @@ def _primitive(kind: str, half_extents: Array, scale: Array) -> Shape:
     return Hull(_CONE_CORNERS * (radius, radius, height))
 
 
-def _body_shapes(body: Object, pose: Array, stretch: Array) -> Recursion[list[ImportedShape]]:
+def _body_shapes(
+    body: Object, pose: Array, stretch: Array, relations: Relations
+) -> Recursion[list[ImportedShape]]:
     """Return a rigid body's shapes, placed by the rigid `pose` and scaled by the 3x3 `stretch`."""
     kind = body.rigid_body.collision_shape
     if kind == "COMPOUND":
         shapes = []
-        for part in _direct_parts(body):
-            shapes += yield _part_shapes(part, pose, stretch)
+        for part in _direct_parts(body, relations):
+            shapes += yield _part_shapes(part, pose, stretch, relations)
         return shapes
     if kind in {"CONVEX_HULL", "MESH"}:
         mesh, matrix = _simulated_mesh(body, needs_faces=kind == "MESH"), pose.copy()
@@ -107,7 +110,9 @@ def _body_shapes(body: Object, pose: Array, stretch: Array) -> Recursion[list[Im
     return [ImportedShape("HULL" if kind == "CONE" else kind, shape.at(matrix=pose))]
 
 
-def _part_shapes(part: Object, pose: Array, stretch: Array) -> Recursion[list[ImportedShape]]:
+def _part_shapes(
+    part: Object, pose: Array, stretch: Array, relations: Relations
+) -> Recursion[list[ImportedShape]]:
     """Return the shapes of one part of a compound, given the compound's `pose` and `stretch`."""
     try:
         local = np.linalg.solve(
@@ -120,17 +125,17 @@ def _part_shapes(part: Object, pose: Array, stretch: Array) -> Recursion[list[Im
     local[:3, :3], local[:3, 3] = mirror @ rotation @ mirror, stretch @ local[:3, 3]
     is_scaled = np.abs(own_stretch - np.eye(3)).max() > UNIFORM_SCALE_TOLERANCE
     flaw = f"has the scaled part '{part.name}', whose scale is ignored, as Blender ignores it"
-    shapes = yield _body_shapes(part, pose @ local, stretch)
+    shapes = yield _body_shapes(part, pose @ local, stretch, relations)
     return [shape._replace(flaw=flaw) for shape in shapes] if is_scaled else shapes
 
 
-def rigid_body_shapes(body: Object, unit: float) -> list[ImportedShape]:
+def rigid_body_shapes(body: Object, unit: float, relations: Relations) -> list[ImportedShape]:
     """Return the shapes that Blender simulates a rigid body with, in its `rigid_frame`, in metres.
 
     Call it inside `force_evaluation` of the body and its parts.
     """
     stretch = polar_decompose(world_matrix_in_metres(body, unit)[:3, :3])[1]
-    shapes = run_recursion(_body_shapes(body, np.eye(4), stretch))
+    shapes = run_recursion(_body_shapes(body, np.eye(4), stretch, relations))
     if not shapes:
         raise InputError("it is a compound rigid body, but none of its children is a rigid body")
     return shapes

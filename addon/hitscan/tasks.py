@@ -2,38 +2,19 @@
 
 import functools
 import threading
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Generic, Protocol, Self, TypeAlias, TypeVar
+from typing import Generic, Self, TypeAlias, TypeVar
+
+from .steps import Status, Steps
 
 T = TypeVar("T")
-R = TypeVar("R")
-R_co = TypeVar("R_co", covariant=True)
 Progress: TypeAlias = Callable[[float], object]
 """A callback that takes the fraction of the work that is done. It may raise to cancel."""
 
-_POLL_SECONDS = 0.2
-
-
-class BackgroundJob(Protocol[R_co]):
-    """A job that computes on other threads, and leaves the scene alone until `apply` is called.
-
-    Making the job reads the scene and starts the threads. Only Blender's main thread may make a
-    job or call its methods, and it must call `close` in the end.
-    """
-
-    @property
-    def progress(self) -> float:
-        """The fraction of the computation that is done, from 0 to 1."""
-
-    def wait(self, seconds: float | None = None) -> bool:
-        """Wait for at most `seconds`, or with None for no limit. Return whether it has ended."""
-
-    def apply(self) -> R_co:
-        """Wait for the computation and put its result in the scene or files. Return a report."""
-
-    def close(self) -> None:
-        """Cancel whatever still runs, and wait for it to stop."""
+_POLL_SECONDS = 0.02
+"""The longest that one step waits for threads."""
 
 
 class _CancelledError(Exception):
@@ -49,6 +30,13 @@ def step_progress(progress: Progress, index: int, count: int) -> Progress:
     return lambda fraction: progress((index + fraction) / count)
 
 
+def reporting(items: Collection[T], progress: Progress) -> Iterator[T]:
+    """Yield each of `items`, after calling `progress` with the fraction that came before it."""
+    for done, item in enumerate(items):
+        progress(done / len(items))
+        yield item
+
+
 class TaskPool(Generic[T]):
     """Tasks that start at once on a pool of threads. Each is called with a `Progress` callback."""
 
@@ -56,6 +44,7 @@ class TaskPool(Generic[T]):
         self._fractions, self._is_closed = [0.0] * len(tasks), threading.Event()
         self._pool = ThreadPoolExecutor(threads, "hitscan")
         self._futures = [self._pool.submit(self._run, *each) for each in enumerate(tasks)]
+        self._unfinished = self._futures[::-1]
 
     def _run(self, index: int, task: Callable[[Progress], T]) -> T:
         try:
@@ -82,12 +71,23 @@ class TaskPool(Generic[T]):
 
     def wait(self, seconds: float | None = None) -> bool:
         """Wait for at most `seconds`, or with None for no limit. Return whether all have ended."""
-        return not wait(self._futures, seconds).not_done
+        started = time.monotonic()
+        while self._unfinished:  # one at a time, since a poll must not visit thousands of tasks
+            remaining = seconds and max(started + seconds - time.monotonic(), 0)
+            if wait(self._unfinished[-1:], remaining).not_done:
+                return False
+            self._unfinished.pop()
+        return True
 
-    def wait_with_progress(self, progress: Progress) -> None:
-        """Wait until every task has ended, calling `progress` a few times a second."""
+    def result_of(self, index: int) -> T:
+        """Wait for the task at `index`, and return its result or raise its error."""
+        return self._futures[index].result()
+
+    def wait_in_steps(self, stage: str, *, frees_scene: bool = False) -> Steps[None]:
+        """Wait until every task has ended, in one step or more whose stage is called `stage`."""
+        yield Status(stage, self.progress, frees_scene)
         while not self.wait(_POLL_SECONDS):
-            progress(self.progress)
+            yield Status(stage, self.progress, frees_scene)
 
     def close(self) -> None:
         """Cancel the tasks that still run, and wait for their threads and child processes."""
@@ -103,25 +103,16 @@ class BackgroundTask(TaskPool[T]):
 
     def result(self) -> T:
         """Wait for the computation, and return its result or raise its error."""
-        return self._futures[0].result()
+        return self.result_of(0)
 
 
-class ThreadedJob(BackgroundTask[T], Generic[T, R]):
-    """A `BackgroundJob` made of two functions.
+def on_thread(
+    stage: str, compute: Callable[[Progress], T], *, frees_scene: bool = False
+) -> Steps[T]:
+    """Run `compute` on another thread, wait for it in steps, and return its result.
 
-    `compute` runs on another thread, and `finish` takes its result on Blender's main thread.
+    `compute` must not touch Blender's data. Give `frees_scene` only if no caller keeps any either.
     """
-
-    def __init__(self, compute: Callable[[Progress], T], finish: Callable[[T], R]) -> None:
-        super().__init__(compute)
-        self._finish = finish
-
-    def apply(self) -> R:
-        """Wait for the computation, and return what `finish` makes of its result."""
-        return self._finish(self.result())
-
-    def run_to_completion(self, progress: Progress) -> R:
-        """Wait while reporting progress, then apply and close the job. Return its result."""
-        with self:
-            self.wait_with_progress(progress)
-            return self.apply()
+    with BackgroundTask(compute) as task:
+        yield from task.wait_in_steps(stage, frees_scene=frees_scene)
+        return task.result()
