@@ -1,6 +1,8 @@
-"""Run each job at ten times its usual size, and just past each limit, and print a table.
+"""Run each job at ten times its usual size and just past each limit, and measure how jobs grow.
 
-Each case has a process of its own, under a cap on memory and on time. Linux only.
+In the first table, each case has a process of its own, under a cap on memory and on time. The
+second compares each job on three scenes of production size with the same job on a tenth of each.
+Linux only.
 """
 
 import argparse
@@ -98,8 +100,44 @@ def _run_case(index: int, case: Any) -> tuple[str, bool]:
     return f"{seconds:.1f} | {megabytes:,} | {outcome}", is_expected
 
 
+def _is_chosen(label: str, options: argparse.Namespace) -> bool:
+    """Return whether the command line's words choose the table row that starts with `label`."""
+    return not options.words or any(each in label for each in options.words)
+
+
+def _print_cases(options: argparse.Namespace) -> int:
+    """Run the chosen stress cases and print their table. Return the number of faults."""
+    from support.stress_cases import CASES
+
+    print("| Job | Size | Processor, s | Peak, MB | Outcome |\n|---|---|---|---|---|", flush=True)
+    faults = 0
+    for index, case in enumerate(CASES):
+        if _is_chosen(label := f"{case.name} | {case.size}", options):
+            cells, is_expected = _run_case(index, case)
+            faults += not is_expected
+            print(f"| {label} | {cells}{'' if is_expected else ' **FAULT**'} |", flush=True)
+    print()
+    return faults
+
+
+def _print_growth(options: argparse.Namespace) -> int:
+    """Measure the chosen jobs' growth and print its table. Return the number of faults."""
+    import hitscan
+    from support import growth
+    from support.scale_cases import JOBS, SCENES
+
+    hitscan.register()
+    print(growth.HEADER, flush=True)
+    faults = 0
+    for scene in SCENES:
+        if jobs := [job for job in JOBS if _is_chosen(f"{job} | {scene.name}", options)]:
+            faults += growth.measure_growth(scene, jobs, options.fraction)
+    print()
+    return faults
+
+
 def _main(options: argparse.Namespace) -> int:
-    """Run the chosen cases and print the table. Return 1 if there was a fault, or else 0."""
+    """Run the chosen cases and print the tables. Return 1 if there was a fault, or else 0."""
     import bpy  # noqa: F401 (the cases need it first)
 
     from hitscan.jobs.common.kernels import compile_everything
@@ -109,21 +147,18 @@ def _main(options: argparse.Namespace) -> int:
         _measure_case(CASES[int(options.child[0])], Path(options.child[1]))
         return 0
     compile_everything()
-    print("| Job | Size | Processor, s | Peak, MB | Outcome |\n|---|---|---|---|---|", flush=True)
-    faults = 0
-    for index, case in enumerate(CASES):
-        label = f"{case.name} | {case.size}"
-        if not options.words or any(each in label for each in options.words):
-            cells, is_expected = _run_case(index, case)
-            faults += not is_expected
-            print(f"| {label} | {cells}{'' if is_expected else ' **FAULT**'} |", flush=True)
-    print(f"\n{faults:,} faults.", flush=True)
+    faults = (0 if options.growth else _print_cases(options)) + _print_growth(options)
+    print(f"{faults:,} faults.", flush=True)
     return int(faults > 0)
 
 
 if __name__ == "__main__":
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("words", nargs="*", help="only the rows with these in their job or size")
+    arguments.add_argument("--growth", action="store_true", help="only the second table")
+    arguments.add_argument(
+        "--fraction", type=float, default=1, help="shrink the second table's scenes to this part"
+    )
     arguments.add_argument("--here", action="store_true", help="this Python has bpy")
     arguments.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
     given = arguments.parse_args()

@@ -38,7 +38,7 @@ def _ground(side: float = 400) -> None:
     link("Sun", bpy.data.lights.new("Sun", "SUN"))
 
 
-def _grid_positions(count: int, spacing: float = 3) -> np.ndarray:
+def grid_positions(count: int, spacing: float = 3) -> np.ndarray:
     """Return `count` points on a square grid that is centred on the origin, at z = 0."""
     side, numbers = math.isqrt(count - 1) + 1, np.arange(count)
     return spacing * np.stack(
@@ -49,13 +49,14 @@ def _grid_positions(count: int, spacing: float = 3) -> np.ndarray:
 def _crates(count: int, height: float = 1, motion: str = "AUTO") -> None:
     """Add the ground, and a grid of `count` crates whose centres are at z = `height` + 1."""
     _ground()
-    for index, position in enumerate(_grid_positions(count)):
+    for index, position in enumerate(grid_positions(count)):
         crate = link(f"Crate {index}", bpy.data.meshes[0], location=position + (0, 0, height + 1))
         crate.hitscan.body.motion, crate.rotation_euler = motion, (index, 0, 0)
 
 
-def _torus(triangle_count: int) -> None:
-    (vertices, triangles), mesh = torus(triangle_count), bpy.data.meshes.new("Ring")
+def triangle_mesh(name: str, vertices: np.ndarray, triangles: np.ndarray) -> bpy.types.Mesh:
+    """Return a new mesh of triangles. For millions, this is much faster than `from_pydata`."""
+    mesh = bpy.data.meshes.new(name)
     for part, name, values, count in (
         (mesh.vertices, "co", vertices, len(vertices)),
         (mesh.loops, "vertex_index", triangles, triangles.size),
@@ -64,27 +65,31 @@ def _torus(triangle_count: int) -> None:
         part.add(count)
         part.foreach_set(name, values.ravel())
     mesh.update()
-    link("Ring", mesh)
+    return mesh
+
+
+def _torus(triangle_count: int) -> None:
+    link("Ring", triangle_mesh("Ring", *torus(triangle_count)))
 
 
 def _distinct_tori(count: int) -> None:
     vertices, triangles = torus(500)
-    for index, position in enumerate(_grid_positions(count, 12)):
+    for index, position in enumerate(grid_positions(count, 12)):
         ring = mesh_object(f"Ring {index}", vertices * (1, 1 + index / count, 1), triangles)
         ring.location = position
 
 
 def _instances(count: int) -> None:
-    scatter(_grid_positions(count))
+    scatter(grid_positions(count))
 
 
 def _nested_instances(side: int) -> None:
     """Add `side` squared instances, as instances of instances so that the file stays small."""
-    scatter(_grid_positions(side) * 99, scatter(_grid_positions(side), name="Inner"))
+    scatter(grid_positions(side) * 99, scatter(grid_positions(side), name="Inner"))
 
 
 def _loose_triangles(count: int) -> None:
-    corners = _grid_positions(count)[:, None] + np.eye(3)
+    corners = grid_positions(count)[:, None] + np.eye(3)
     mesh_object("Shards", corners.reshape(-1, 3), np.arange(3 * count).reshape(-1, 3))
 
 
@@ -102,7 +107,7 @@ def _voxels() -> None:
 
 def _lamps(count: int) -> None:
     _ground()
-    for position in _grid_positions(count, 1):
+    for position in grid_positions(count, 1):
         link("Lamp", bpy.data.lights.new("Lamp", "POINT"), location=position + (0, 0, 2))
 
 
@@ -126,7 +131,7 @@ def _obj_files(count: int) -> None:
 
 def _fill_chunks(chunk_count: int) -> None:
     """Set one cell in each of `chunk_count` chunks of a new voxel grid."""
-    VoxelGrid(1).set(16 * _grid_positions(chunk_count, 2).astype(int))
+    VoxelGrid(1).set(16 * grid_positions(chunk_count, 2).astype(int))
 
 
 def _too_many_triangles() -> None:
