@@ -10,34 +10,49 @@ import gc
 from collections.abc import Iterator
 from typing import Any
 
-from llvmlite.binding import Linkage
-from numba.core import codegen, compiler, compiler_machinery, typed_passes, untyped_passes
+from llvmlite.binding import Linkage, create_new_function_pass_manager
+from numba.core import codegen, compiler, ir_utils, ssa, targetconfig, typed_passes, untyped_passes
 
+from .inference import remembering
 from .lowering import Lowering
 
-_PASSES = (
-    untyped_passes.TranslateByteCode,
-    untyped_passes.FixupArgs,
-    untyped_passes.IRProcessing,
-    untyped_passes.GenericRewrites,
-    untyped_passes.ReconstructSSA,
-    typed_passes.NopythonTypeInference,
-    typed_passes.PreLowerStripPhis,
-    Lowering,
-    typed_passes.NoPythonBackend,
-)
-"""The passes of Numba's that are run.
 
-The rest serve closures, array expressions and reference counts, which kernels do not have.
+def _to_static_single_assignment(state: Any) -> None:
+    """Rewrite a function so that each variable is assigned once, and so has one type."""
+    state.func_ir = ssa.reconstruct_ssa(state.func_ir)
+    state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
+
+
+def _strip_phi_nodes(state: Any) -> None:
+    """Replace the phi nodes of a typed function by assignments, which lowering needs."""
+    state.func_ir = typed_passes.PreLowerStripPhis()._strip_phi_nodes(state.func_ir)
+
+
+_PASSES = (
+    untyped_passes.TranslateByteCode().run_pass,
+    untyped_passes.FixupArgs().run_pass,
+    untyped_passes.IRProcessing().run_pass,
+    untyped_passes.GenericRewrites().run_pass,
+    _to_static_single_assignment,
+    typed_passes.NopythonTypeInference().run_pass,
+    _strip_phi_nodes,
+    Lowering().run_pass,
+    typed_passes.NoPythonBackend().run_pass,
+)
+"""The passes that are run.
+
+Numba's others serve closures, array expressions and reference counts, which kernels do not have.
 """
 
 
 class _Code(codegen.JITCodeLibrary):
-    """A library of LLVM code whose functions get only the cheap, per-function optimizations."""
+    """A library of LLVM code whose functions are only tidied: variables go into registers."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
-        passes, builder = self._codegen._function_pass_manager()
+        passes, builder = create_new_function_pass_manager(), self._codegen._pass_builder()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
         for function in module.functions:
             if not function.is_declaration:
                 passes.run(function, builder)
@@ -97,17 +112,17 @@ class ProgramPipeline(compiler.CompilerBase):
 
     _output: type[_Code] = _Program
 
-    def define_pipelines(self) -> list[Any]:
-        """Return the passes for Numba to run, and choose the library that they write to."""
+    def _compile_core(self) -> Any:
+        """Run the passes, and return Numba's compile result."""
         state = self.state
         state.flags.no_compile = self._output is _Fragment
+        state.typingctx = state.targetctx.typing_context = remembering(state.typingctx)
         state.library = self._output(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
-        passes = compiler_machinery.PassManager("hitscan")
-        for each in _PASSES:
-            passes.add_pass(each)
-        passes.finalize()
-        return [passes]
+        with targetconfig.ConfigStack().enter(state.flags.copy()):
+            for run_pass in _PASSES:
+                run_pass(state)
+        return state.cr
 
 
 class FragmentPipeline(ProgramPipeline):
@@ -124,5 +139,8 @@ def garbage_collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():
+            gc.freeze()  # these two make the new objects old, with no scan
+            gc.unfreeze()
         if was_enabled:
             gc.enable()
