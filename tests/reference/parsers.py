@@ -131,7 +131,7 @@ def _parse_settings(data, folder):
 def _parse_command_line(data, _folder):
     with contextlib.suppress(SystemExit), contextlib.redirect_stdout(io.StringIO()):  # for -h
         request = main.parse_command_line("hitscan", _as_argument(data).split(" "))
-        request.command.before(request.options)
+        request.command.validate(request.options)
 
 
 def _parse_companions(name, data, folder):

@@ -1,5 +1,7 @@
 """The add-on's preferences, which say when kernels are compiled and show their cache."""
 
+from typing import Any
+
 import bpy
 from bpy.props import BoolProperty
 from bpy.types import Context
@@ -71,6 +73,6 @@ CLASSES = (CompileKernels, Preferences)
 
 def start_compiling_ahead() -> None:
     """Start compiling every feature, if Hitscan is an enabled add-on whose preferences say so."""
-    addon: bpy.types.Addon | None = bpy.context.preferences.addons.get(Preferences.bl_idname)
+    addon: Any = bpy.context.preferences.addons.get(Preferences.bl_idname)
     if addon and addon.preferences.compile_ahead:
         compiling.compile_ahead()

@@ -44,6 +44,8 @@ def test_a_command(line, command, tmp_path, monkeypatch):
     (words, options), earlier = split(line), contents(".")
     status, out, said = command(*words, Path("in.blend").resolve(), *options, "--json")
     assert (status, "error" in json.loads(out)) == (0, False), said
-    written = {path.parts[0] for path, data in contents(".").items() if data and path not in earlier}
+    written = {
+        path.parts[0] for path, data in contents(".").items() if data and path not in earlier
+    }
     assert written == (set() if words == ["trace"] else {options[-1]})
     assert hidden_in(".") == []

@@ -155,7 +155,7 @@ def run_out_of_memory():
 def test_a_fault_at_any_line_leaves_the_world_as_before_or_as_after(name, fault, error, spared):
     make, change = CHANGES[name]
     change(whole := make())
-    after, scene, done = future_of(whole), make(), {}
+    untouched, after, scene, done = future_of(make()), future_of(whole), make(), {}
     before = contents(scene.world)
     while True:
         count = len(done)
@@ -166,8 +166,8 @@ def test_a_fault_at_any_line_leaves_the_world_as_before_or_as_after(name, fault,
         else:
             assert len(done) == count > 10, "the fault was swallowed"
             break
-        if contents(scene.world) != before:
-            assert future_of(scene) == after, [*done.values()][-1]
+        if contents(scene.world) != before:  # it is done, or else only a cache has been filled
+            assert future_of(scene) in (untouched, after), [*done.values()][-1]
             scene = make()
             before = contents(scene.world)
     assert future_of(scene) == after

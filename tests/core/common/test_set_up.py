@@ -11,6 +11,7 @@ import environments
 
 def test_a_python_with_no_bpy_wheel(monkeypatch, tmp_path):
     monkeypatch.setattr(environments, "_THIS_PYTHON", "3.12")
+    monkeypatch.setattr(environments, "ROOT", tmp_path)
     for name in ("PATH", "PYENV_ROOT"):
         monkeypatch.setenv(name, str(tmp_path))
     with pytest.raises(SystemExit, match=r"only for Python 3\.11 and 3\.13"):

@@ -69,7 +69,7 @@ def _colour_panorama(socket: Any) -> Array:
         if not any(node.sun_direction):
             raise InputError("the world's sun has no direction: does its lamp have zero scale?")
         return Sky(node.sun_direction, node.turbidity, node.ground_albedo).radiance(
-            directions @ _mapping_rotation(node).T
+            directions @ run_recursion(_mapping_rotation(node)).T
         )
     if node.type != "TEX_ENVIRONMENT" or node.projection != "EQUIRECTANGULAR" or not node.image:
         raise _UnknownNodeError
