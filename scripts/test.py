@@ -5,6 +5,7 @@ import os
 import sys
 
 import environments
+import wine
 from blender import UNSTABLE_VARIABLE
 
 
@@ -17,6 +18,7 @@ def main() -> int:
         "--bpy", choices=environments.BLENDERS, help="the Blender tests on this bpy"
     )
     choice.add_argument("--app", action="store_true", help="the zip and the wheel, once installed")
+    choice.add_argument("--wine", action="store_true", help="in Windows's Python, under Wine")
     parser.add_argument(
         "--unstable", action="store_true", help="with --app: in Debian unstable's Blender"
     )
@@ -26,6 +28,9 @@ def main() -> int:
             parser.error("--unstable goes with --app")
         os.environ[UNSTABLE_VARIABLE] = "1"
 
+    os.chdir(environments.ROOT)
+    if options.wine:
+        return wine.run_tests(["-o", "testpaths=tests/core tests/blender", *others])
     if options.core:
         name, folders = "core", ["tests/core"]
     elif options.bpy:
@@ -38,7 +43,6 @@ def main() -> int:
         print(f"{environments.NO_BPY}\nUntil then, only the core's tests run.", file=sys.stderr)
         name, folders = "core", ["tests/core"]
     python = environments.ensure_environment(name)
-    os.chdir(environments.ROOT)
     return environments.run(python, "-m", "pytest", "-o", f"testpaths={' '.join(folders)}", *others)
 
 

@@ -3,6 +3,7 @@
 Importing this package loads neither Blender nor Numba.
 """
 
+import atexit
 from types import ModuleType
 
 __version__ = "0.1.0"
@@ -18,11 +19,16 @@ def _parts() -> tuple[ModuleType, ...]:
 
 def register() -> None:
     """Add Hitscan to the running Blender."""
+    import bpy
+
     for part in _parts():
         part.register()
+    if not bpy.app.binary_path:  # the bpy package can hang or crash if Python ends with an add-on
+        atexit.register(unregister)
 
 
 def unregister() -> None:
     """Take Hitscan out of the running Blender, leaving nothing behind."""
+    atexit.unregister(unregister)
     for part in reversed(_parts()):
         part.unregister()

@@ -47,5 +47,6 @@ def test_a_command(line, command, tmp_path, monkeypatch):
     written = {
         path.parts[0] for path, data in contents(".").items() if data and path not in earlier
     }
-    assert written == (set() if words == ["trace"] else {options[-1]})
+    beside = {"a.json"} if words == ["bake", "sky"] else set()
+    assert written == (set() if words == ["trace"] else {options[-1], *beside})
     assert hidden_in(".") == []

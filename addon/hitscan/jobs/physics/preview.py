@@ -26,6 +26,9 @@ class PreviewPreparation(SimulationJob):
         """Work for about `seconds`, and return whether the scene can be simulated."""
         return self.wait_for_simulation(seconds)
 
+    def _fraction_done(self, _simulation: Simulation) -> float:
+        return 0.0
+
     def apply(self) -> Steps[SimulationResult]:
         """Add the colliders to the scene, close the job, and bring the preview up to date."""
         made, warnings = yield from self._auto_colliders.apply()
