@@ -1,6 +1,7 @@
 """Measure Hitscan beside its peers. The exit status is 1 if any answer was wrong."""
 
 import argparse
+import functools
 import platform
 import sys
 import traceback
@@ -33,7 +34,9 @@ from .report import BenchmarkReport
 _MAX_PROP_KINDS = 8
 
 
-def _benchmarks(levels: list[Path], props: list[Path]) -> dict[str, tuple[Any, list[Any]]]:
+def _benchmarks(
+    levels: list[Path], props: list[Path], baseline: Path | None = None
+) -> dict[str, tuple[Any, list[Any]]]:
     """Return each benchmark's function and the files that it runs on, keyed by its name.
 
     A benchmark that gets no file builds its own scene.
@@ -43,7 +46,7 @@ def _benchmarks(levels: list[Path], props: list[Path]) -> dict[str, tuple[Any, l
         "sweeps": (sweeps.run, levels),
         "bodies": (bodies.run_all, (levels[:1] or [None]) + props[:_MAX_PROP_KINDS]),
         "lighting": (lighting.run, levels[:1]),
-        "startup": (startup.run, []),
+        "startup": (functools.partial(startup.run, baseline=baseline), []),
         "scaling": (scaling.run, []),
         "dragging": (dragging.run, []),
         "walking": (walking.run, levels[:2]),
@@ -64,10 +67,13 @@ def main() -> int:
     parser.add_argument("levels", nargs="*", type=Path, help="default: the demo's")
     parser.add_argument("--props", nargs="+", type=Path, default=[], help="default: our own")
     parser.add_argument("--only", nargs="+", choices=names, default=names, help="default: all")
+    parser.add_argument(
+        "--baseline", type=Path, metavar="ZIP", help="an earlier release, to compare starting with"
+    )
     options, report = parser.parse_args(), BenchmarkReport()
     report.print_line(f"bpy {bpy.app.version_string}, {thread_count()} cores, {platform.machine()}")
     for name in options.only:
-        run, paths = _benchmarks(options.levels, options.props)[name]
+        run, paths = _benchmarks(options.levels, options.props, options.baseline)[name]
         try:
             run(report, paths or [None])
         except Exception as error:  # noqa: BLE001 (the rest still run)

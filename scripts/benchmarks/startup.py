@@ -1,59 +1,78 @@
-"""Times the first trace in a new process, with an empty kernel cache and with a full one."""
+"""Times the first use of Hitscan in the real Blender, with an empty kernel cache and a full one."""
 
-import os
-import subprocess
-import sys
+import json
 import tempfile
-import time
 from pathlib import Path
+from typing import Any
+
+from support.installed import SMALL_SCREEN, Installation, build_for_blender
 
 from .report import BenchmarkReport
 
-_FIRST_TRACE = """
-import time, bpy, hitscan
-started = time.perf_counter()
-hitscan.register()
-registered = time.perf_counter()
-assert bpy.context.scene.hitscan.world().trace((0, 0, 5), (0, 0, 0)).distance == 4
-print(registered - started, time.perf_counter() - registered)
-hitscan.unregister()
-"""
+_SCENARIO = Path(__file__).with_name("startup_scenario.py")
+_JOBS = {"trace": "The first trace", "fit": "The first Auto fit", "all": "Compiling everything"}
+_MAX_RATIO = 0.6
+"""The most time that a first use may take, over that of the baseline."""
+_MAX_HOLD_SECONDS = 1
 
 
-def _launch(cache: str) -> tuple[float, float]:
-    """Return the seconds that `register()` and the first trace take in a new process.
-
-    `cache` is the folder of that process's kernel cache.
-    """
-    variables = {**os.environ, "HITSCAN_CACHE_DIR": cache}
-    process = subprocess.run(
-        [sys.executable, "-c", _FIRST_TRACE], env=variables, capture_output=True, check=True
-    )
-    register, trace = map(float, process.stdout.split()[:2])
-    return register, trace
+def _in_background(blender: Installation, job: str, cache: str) -> dict[str, Any]:
+    """Do a job of the scenario in background mode, with the folder `cache` as the kernel cache."""
+    arguments = "--background", "--python-exit-code", "1", "--python", _SCENARIO, "--", job
+    process = blender.run(*arguments, HITSCAN_CACHE_DIR=cache)
+    process.check_returncode()
+    record: dict[str, Any] = json.loads(process.stdout.partition("Record")[2].splitlines()[0])
+    return record
 
 
-def _time_full_compile() -> float:
-    """Return the seconds that `hitscan --compile` takes with an empty kernel cache."""
+def _first_use(blender: Installation, job: str, *, has_window: bool) -> dict[str, Any]:
+    """Do a job of the scenario with an empty kernel cache, and return the scenario's record."""
     with tempfile.TemporaryDirectory() as cache:
-        variables, started = {**os.environ, "HITSCAN_CACHE_DIR": cache}, time.perf_counter()
-        command = [sys.executable, "-m", "hitscan", "--compile"]
-        subprocess.run(command, env=variables, capture_output=True, check=True)
-        return time.perf_counter() - started
+        if not has_window:
+            return _in_background(blender, job, cache)
+        # What is compiled while Blender starts goes to another folder, and so gives no head start.
+        with tempfile.TemporaryDirectory() as early:
+            return blender.play(_SCENARIO, job, cache, screen=SMALL_SCREEN, HITSCAN_CACHE_DIR=early)
 
 
-def run(report: BenchmarkReport, _paths: list[Path | None]) -> None:
-    """Report the start-up time with an empty and a full kernel cache, and a full compile's time."""
-    report.start_table("Starting")
-    with tempfile.TemporaryDirectory() as cache:
-        _, first = _launch(cache)
-        register, later = min(_launch(cache) for _ in range(3))
+def _report_first_uses(
+    report: BenchmarkReport, blender: Installation, baseline: Installation | None
+) -> None:
+    """Report each job's time from an empty cache, beside the baseline's if there is one."""
+    holds = []
+    for has_window in True, False:
+        for job, title in _JOBS.items():
+            record = _first_use(blender, job, has_window=has_window)
+            holds.append(record.get("longest hold", 0))
+            measure = f"{title}, {'in the window' if has_window else 'in background mode'}"
+            seconds = record["seconds"]
+            if baseline is None:
+                report.add_row(measure, f"{seconds:.1f} s")
+                continue
+            before = _first_use(baseline, job, has_window=has_window)["seconds"]
+            result = f"{seconds:.1f} s, which is {seconds / before:.2f} of {before:.1f} s"
+            is_met = seconds <= _MAX_RATIO * before
+            report.add_row(measure, result, f"at most {_MAX_RATIO}", met=is_met)
     report.add_row(
-        "The first trace after installing", f"{first:.1f} s", "at most 20 s", met=first <= 20
+        "The longest that the window is held meanwhile",
+        f"{max(holds):.2f} s",
+        f"at most {_MAX_HOLD_SECONDS} s",
+        met=max(holds) <= _MAX_HOLD_SECONDS,
     )
+
+
+def run(report: BenchmarkReport, _paths: list[Path | None], baseline: Path | None) -> None:
+    """Report the times of first uses, and that of a later launch.
+
+    `baseline` is the zip of an earlier release, which is then timed in turn with this one.
+    """
+    report.start_table("Starting")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        blender = Installation(folder / "present", build_for_blender(folder))
+        _report_first_uses(report, blender, baseline and Installation(folder / "earlier", baseline))
+        launches = [_in_background(blender, "trace", str(folder / "cache")) for _ in range(4)]
+    later = min(each["seconds"] for each in launches[1:])
     report.add_row(
         "The first trace of a later launch", f"{later:.2f} s", "at most 2 s", met=later <= 2
     )
-    report.add_row("`register()`", f"{register * 1e3:.0f} ms")
-    seconds = _time_full_compile()
-    report.add_row("Compiling everything", f"{seconds:.0f} s", "at most 180 s", met=seconds <= 180)
