@@ -1,10 +1,10 @@
-"""Running a batch on all cores, and keeping the readers and writers of a world apart."""
+"""Running a batch on all cores."""
 
 import collections
 import contextlib
+import contextvars
 import numbers
 import os
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -16,6 +16,7 @@ R = TypeVar("R")
 T = TypeVar("T")
 
 _chosen_count: int | None = None
+_is_single_threaded = contextvars.ContextVar("is_single_threaded", default=False)
 
 
 def set_thread_count(count: int | None) -> None:
@@ -28,11 +29,23 @@ def set_thread_count(count: int | None) -> None:
 
 def thread_count() -> int:
     """Return how many threads a batch uses."""
+    if _is_single_threaded.get():
+        return 1
     if _chosen_count:
         return _chosen_count
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def single_threaded(work: Callable[..., R], *arguments: object) -> R:
+    """Return `work(*arguments)`, whose batches use only the calling thread.
+
+    This is for one of many tasks that already keep every core busy.
+    """
+    context = contextvars.copy_context()
+    context.run(_is_single_threaded.set, True)
+    return context.run(work, *arguments)
 
 
 def map_chunks(
@@ -78,42 +91,3 @@ def _drained(queue: collections.deque[T]) -> Iterator[T]:
     with contextlib.suppress(IndexError):
         while True:
             yield queue.popleft()
-
-
-class ReadWriteLock:
-    """A lock for any number of readers or one writer. A waiting writer holds new readers back.
-
-    A read of a few microseconds may simply hold `turnstile`, which costs far less than `reading`.
-    """
-
-    def __init__(self) -> None:
-        self.turnstile = threading.RLock()
-        self._readers = 0
-        self._reader_left = threading.Condition()
-
-    @contextlib.contextmanager
-    def reading(self, prepare: Callable[[], R]) -> Iterator[R]:
-        """Hold the lock as a reader during the block, and give the block what `prepare` returns.
-
-        `prepare` runs while no other reader can enter, so it may finish work that a writer has
-        left.
-        """
-        with self.turnstile:
-            prepared = prepare()
-            with self._reader_left:
-                self._readers += 1
-        try:
-            yield prepared
-        finally:
-            with self._reader_left:
-                self._readers -= 1
-                self._reader_left.notify_all()
-
-    @contextlib.contextmanager
-    def writing(self) -> Iterator[None]:
-        """Hold the lock as the one writer during the block, after all readers have left."""
-        with self.turnstile:
-            if self._readers:
-                with self._reader_left:
-                    self._reader_left.wait_for(lambda: not self._readers)
-            yield

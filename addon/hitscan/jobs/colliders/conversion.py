@@ -12,6 +12,7 @@ from bpy.types import Object
 
 from ...core import FitError, InputError, PlacedShape, thread_count
 from ...core.runtime.compiler import kernels_of
+from ...core.runtime.threads import single_threaded
 from ...scene.colliders.imported.adoption import (
     adopt,
     adopt_in_steps,
@@ -54,6 +55,8 @@ __all__ = [
 
 FITTING = "Fitting colliders"
 """The name of the stage in which a job waits for its fits."""
+_FITS_PER_THREAD = 4
+"""With more fits than this for each thread, every core stays busy though each fit uses only one."""
 
 
 class PropFit(NamedTuple):
@@ -188,6 +191,8 @@ class FittingJob:
         for kernel in (each for feature in features for each in kernels_of(feature)):
             kernel.prepare()
         fits = [functools.partial(fit, group.task, self._options) for group in self._groups]
+        if len(fits) > _FITS_PER_THREAD * thread_count():
+            fits = [functools.partial(single_threaded, each) for each in fits]
         self.fits = TaskPool(fits, thread_count())
 
     def close(self) -> None:
