@@ -129,6 +129,9 @@ MAX_EAGER_STATICS = 1000
 """The most new static bodies that a step gives fixtures at once, at half a millisecond each. If
 there are more, each waits until a moving body comes near it."""
 
+MAX_CONTACTS = 2_000_000
+"""The most contact records in a simulation. With its share of the solver, each takes up to 3 kB."""
+
 MAX_SPEED = 1e4
 """The highest speed of a body: linear in m/s, and angular in rad/s."""
 

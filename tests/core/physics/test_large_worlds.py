@@ -1,10 +1,10 @@
-"""Simulations at size: levels of many static bodies."""
+"""Simulations at size: levels of many static bodies, and heaps of bodies in one place."""
 
 import numpy as np
 import pytest
 from pytest import approx
 
-from hitscan.core import Box, Sphere, World
+from hitscan.core import Box, InputError, Sphere, World
 from hitscan.core.settings import MAX_EAGER_STATICS
 from reference.stacks import simulate_for
 
@@ -103,3 +103,30 @@ def test_a_state_from_before_tiles_were_reached_replays_bit_for_bit(paved):
         ends.append(crate.matrix.tobytes())
         world.restore_state(state)
     assert ends[0] == ends[1]
+
+
+def heap(count):
+    world = World(gravity=(0, 0, 0))
+    return world, [world.add(Sphere(0.5), position=(0, 0, 0), mass=1) for _ in range(count)]
+
+
+def test_bodies_at_one_place_each_touch_all_the_others_once_and_come_apart():
+    world, balls = heap(60)
+    world.step()
+    pairs = [frozenset((each.body_a, each.body_b)) for each in world.events if each.began]
+    assert len(pairs) == len(set(pairs)) == 60 * 59 // 2
+    for index, ball in enumerate(balls[::2]):
+        ball.position = 3 * index + 9, 0, 0
+    world.step(2 / 60)
+    contacts = world.contacts()
+    assert {*contacts.body_a, *contacts.body_b} == {each.id for each in balls[1::2]}
+
+
+def test_too_many_contacts_are_refused_and_nothing_moves():
+    world, balls = heap(2_001)
+    with pytest.raises(InputError, match="more than 2,000,000 contacts"):
+        world.step()
+    assert not world.states().center_of_mass.any()
+    world.remove(*balls[2:])
+    world.step()
+    assert len(world.events) == 1

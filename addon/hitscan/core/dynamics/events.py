@@ -95,13 +95,13 @@ class TouchCounter:
 
         Those are the ones that begin the first touch of two bodies, or end their last.
         """
-        kept = []
+        gate.keep(self)
+        kept, self._counts = [], self._counts.copy()
         records = records[(~records["began"]).argsort(kind="stable")]
         for index, (a, b, is_overlap, began) in enumerate(
             records[["body_a", "body_b", "is_overlap", "began"]].tolist()
         ):
             key = min(a, b), max(a, b), is_overlap
-            gate.keep_item(self._counts, key)
             self._counts[key] = self._counts.get(key, 0) + (1 if began else -1)
             if self._counts[key] == began:
                 kept.append(index)

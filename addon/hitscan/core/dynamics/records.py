@@ -95,6 +95,7 @@ class Contact(Record):
     fixture_a: Int32  # pair; NULL_INDEX in a sibling, and in a free record
     fixture_b: Int32
     next: Int32  # pair: the next head with the same fixture B. In a free record, the next free one
+    previous: Int32  # pair: the head whose `next` this is, or NULL_INDEX for the first
     sibling: Int32
     last_tick: int  # pair: the last tick in which the points were found or reused
     boxes_overlap: bool  # pair: whether the broad phase found it in this tick

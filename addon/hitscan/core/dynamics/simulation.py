@@ -314,7 +314,12 @@ class RigidBodySimulation:
         update_fixtures(self._arrays(self._moved_fixtures), tick, self._boxes)
         self._add_reached_statics(tick)
         broad_phase = self._refit_broad_phase()
-        while shortfall := update_pairs(self._arrays(self._moved_fixtures), broad_phase):
+        while True:
+            size = contact_pool.pair_table_size(self.contacts)
+            table = self._scratch.take("pair table", np.int32, size)
+            shortfall = update_pairs(self._arrays(self._moved_fixtures), broad_phase, table)
+            if not shortfall:
+                return
             self.contacts = contact_pool.grow_pool(self.contacts, self._pool, shortfall)
 
     def _run_narrow_phase(self, sim: SimulationArrays, tick: Tick, active: Array) -> None:

@@ -22,12 +22,19 @@ def array_type(dtype: DTypeLike, dimensions: int = 1, *, readonly: bool = False)
     return numba.types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, "C", readonly=readonly)
 
 
-def aligned_copy(array: _A) -> _A:
-    """Return a copy of a flat array that starts on a cache line, so no SIMD load straddles two."""
-    buffer = np.empty(array.nbytes + _CACHE_LINE, np.uint8)
+def aligned_zeros(count: int, dtype: DTypeLike) -> Array:
+    """Return a flat array of zeros that starts on a cache line, so no SIMD load straddles two."""
+    size = count * np.dtype(dtype).itemsize
+    buffer = np.zeros(size + _CACHE_LINE, np.uint8)
     start = -address_of(buffer) % _CACHE_LINE
-    buffer[start : start + array.nbytes] = array.view(np.uint8)
-    return cast("_A", buffer[start : start + array.nbytes].view(array.dtype))
+    return buffer[start : start + size].view(dtype)
+
+
+def aligned_copy(array: _A) -> _A:
+    """Return a copy of a flat array that starts on a cache line."""
+    copy = aligned_zeros(len(array), array.dtype)
+    copy.view(np.uint8)[:] = array.view(np.uint8)
+    return cast("_A", copy)
 
 
 def address_of(array: Array) -> int:

@@ -4,7 +4,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from .arrays import Array, aligned_copy
+from .arrays import Array, aligned_zeros
 from .records import R, RecordArray
 
 
@@ -22,7 +22,7 @@ class Scratch:
         """Return `count` items of the named buffer, which still hold what it last held."""
         held = self._arrays.get(name)
         if held is None or len(held) < count:
-            larger = aligned_copy(np.zeros(count + count // 4 + 1, dtype))
+            larger = aligned_zeros(count + count // 4 + 1, dtype)
             if held is not None:
                 larger[: len(held)] = held
             held = self._arrays[name] = larger

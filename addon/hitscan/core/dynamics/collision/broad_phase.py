@@ -31,9 +31,9 @@ from ...geometry.vectors import (
 )
 from ...runtime.arrays import Array, FloatRows, Ints, array_type, to_int64
 from ...runtime.compiler import inline, kernel
-from ...settings import MAX_SPECULATIVE_RADII
+from ...settings import MAX_CONTACTS, MAX_SPECULATIVE_RADII
 from ..records import BLOCK, IGNORE, Fixture, SimulationArrays, Tick, body_pose
-from .contact_pool import add_pair
+from .contact_pool import add_pair, index_pairs
 
 
 class BroadPhase(NamedTuple):
@@ -127,15 +127,17 @@ def pair_response(sim: SimulationArrays, broad_phase: BroadPhase, a: Fixture, b:
 
 
 @kernel("physics")
-def update_pairs(sim: SimulationArrays, broad_phase: BroadPhase) -> int:
+def update_pairs(sim: SimulationArrays, broad_phase: BroadPhase, table: Ints) -> int:
     """Find or create a contact for each pair of fixtures whose boxes overlap, if either is awake.
 
     Return the number of records that the pool lacked. Unless that is 0, grow it and call again.
+    `table` is scratch space of the length that `pair_table_size` gives.
     """
     stack, shortfall = new_traversal_stack(), 0
-    for index in range(len(sim.contacts)):  # in order, which spares the search its cache misses
-        sim.contacts[index].boxes_overlap = False
+    index_pairs(sim.contacts, table)
     for index in sim.moving_fixtures:
+        if shortfall > MAX_CONTACTS:
+            break
         motion = sim.motions[sim.fixtures[index].root]
         lower, upper = read_tree_box(broad_phase.boxes, index)
         query, stack_size = prepare_box(lower, upper), begin_box_query(stack)
@@ -150,5 +152,5 @@ def update_pairs(sim: SimulationArrays, broad_phase: BroadPhase) -> int:
                 a, b = (index, found) if is_a else (found, index)
                 response = pair_response(sim, broad_phase, sim.fixtures[a], sim.fixtures[b])
                 if response != IGNORE:
-                    shortfall += add_pair(sim, to_int64(a), to_int64(b), response)
+                    shortfall += add_pair(sim, table, to_int64(a), to_int64(b), response)
     return shortfall
