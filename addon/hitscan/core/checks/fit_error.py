@@ -1,5 +1,6 @@
 """Measuring how closely collision shapes match a mesh, by sampled distances in both directions."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,7 +17,6 @@ from ..settings import FIT_ERROR_SAMPLES, FLUSH_GAP, MIN_THICKNESS
 from ..world import World
 from .shape_queries import (
     combined_surface,
-    distances_to_shapes,
     project_onto_shapes,
     single_body_world,
 )
@@ -41,15 +41,20 @@ class FitError:
     worst_stand_off: float
 
 
+@functools.cache
+def _sample_pattern() -> tuple[Array, Array, Array]:
+    """Return each sample's step along a surface's area, and its two barycentric coordinates."""
+    steps = np.arange(FIT_ERROR_SAMPLES) + 0.5
+    in_square = steps[:, None] * _R2_STEPS % 1
+    in_triangle = np.where(in_square.sum(axis=1, keepdims=True) > 1, 1 - in_square, in_square)
+    return steps, in_triangle[:, :1], in_triangle[:, 1:]
+
+
 def _sample_surface(surface: TriangleSurface) -> tuple[Array, Array]:
     """Return (points spread evenly over a surface by area, the index of each one's triangle)."""
-    areas, steps = np.cumsum(surface.areas()), np.arange(FIT_ERROR_SAMPLES) + 0.5
+    areas, (steps, u, v) = np.cumsum(surface.areas()), _sample_pattern()
     rows = np.searchsorted(areas, steps * areas[-1] / FIT_ERROR_SAMPLES)
-    barycentrics = steps[:, None] * _R2_STEPS % 1
-    u, v = np.where(barycentrics.sum(axis=1, keepdims=True) > 1, 1 - barycentrics, barycentrics).T[
-        :, :, None
-    ]
-    a, b, c = surface.points[surface.triangles[rows]].transpose(1, 0, 2)
+    a, b, c = surface.points.take(surface.triangles.take(rows, axis=0).T, axis=0)
     return a + u * (b - a) + v * (c - a), rows
 
 
@@ -92,12 +97,13 @@ def measure_fit(vertices: Numbers, triangles: Numbers, shapes: Shapes) -> FitErr
     if mesh.is_empty:
         raise InputError("the mesh has no area to measure")
     corners = surface.points[:: 1 + len(surface.points) // FIT_ERROR_SAMPLES]
-    outside = distances_to_shapes(placed, np.vstack([_sample_surface(surface)[0], corners]))
+    nearest_on_shapes = single_body_world(placed).nearest_point_batch
+    outside = nearest_on_shapes(np.vstack([_sample_surface(surface)[0], corners])).distance
 
     points, normals = _sample_shapes(placed)
     gap = FLUSH_GAP * max(float(np.linalg.norm(np.ptp(surface.points, axis=0))), MIN_THICKNESS)
     world = single_body_world(mesh)
-    is_hidden = distances_to_shapes(placed, points + gap * normals) == 0
+    is_hidden = nearest_on_shapes(points + gap * normals).distance == 0
     is_hidden |= _closes_base(world, points, normals, surface.points[:, 2].min(), gap)
     stand_offs = np.append(world.nearest_point_batch(points[~is_hidden]).distance, 0)
     stick_out = float(np.percentile(outside[:FIT_ERROR_SAMPLES], _PERCENTILE))

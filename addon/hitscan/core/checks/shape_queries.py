@@ -1,9 +1,11 @@
 """The checks' queries of placed shapes: their surfaces, and points' distances from them."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 
+from ..colliders.channels import CollisionSettings
 from ..fitting.surfaces import TriangleSurface, join_surfaces
 from ..fitting.wireframes import triangulate_shape
 from ..geometry.convex import Capsule, Sphere
@@ -12,10 +14,14 @@ from ..geometry.transforms import transform_points
 from ..runtime.arrays import Array
 from ..world import World
 
+_stock_settings = functools.cache(CollisionSettings)
+"""One set of collision settings for all the worlds here, which never change it. Making one takes
+longer than most of their queries."""
+
 
 def single_body_world(shapes: Shapes) -> World:
     """Return a new world that holds `shapes` as its only body."""
-    world = World(warn=False)
+    world = World(collision=_stock_settings(), warn=False)
     world.add(shapes)
     return world
 
