@@ -123,15 +123,17 @@ def _print_cases(options: argparse.Namespace) -> int:
 def _print_growth(options: argparse.Namespace) -> int:
     """Measure the chosen jobs' growth and print its table. Return the number of faults."""
     import hitscan
+    from hitscan.cli.common.output import claim_stdout
     from support import growth
     from support.scale_cases import JOBS, SCENES
 
     hitscan.register()
     print(growth.HEADER, flush=True)
     faults = 0
-    for scene in SCENES:
-        if jobs := [job for job in JOBS if _is_chosen(f"{job} | {scene.name}", options)]:
-            faults += growth.measure_growth(scene, jobs, options.fraction)
+    with claim_stdout() as output:  # Blender's own messages go to standard error
+        for scene in SCENES:
+            if jobs := [job for job in JOBS if _is_chosen(f"{job} | {scene.name}", options)]:
+                faults += growth.measure_growth(scene, jobs, options.fraction, output)
     print()
     return faults
 

@@ -3,7 +3,7 @@
 import tempfile
 import time
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 import bpy
 
@@ -58,7 +58,7 @@ def _build_file(scene: ScaleScene, fraction: float, path: Path) -> Path:
     return path
 
 
-def measure_growth(scene: ScaleScene, jobs: list[str], fraction: float) -> int:
+def measure_growth(scene: ScaleScene, jobs: list[str], fraction: float, output: TextIO) -> int:
     """Print a table row for each job on a scene, and return how many grew by over `MAX_RATIO`.
 
     `fraction` is the part of the scene that counts as the whole. Every job but the conversion
@@ -76,6 +76,7 @@ def measure_growth(scene: ScaleScene, jobs: list[str], fraction: float) -> int:
                 f"| {job} | {scene.name} | {tenth.seconds:.2f} | {whole.seconds:.2f} | "
                 f"{ratio:.1f}{' **FAULT**' if ratio > MAX_RATIO else ''} | "
                 f"{whole.longest_step:.2f} | {whole.stage} |",
+                file=output,
                 flush=True,
             )
     return faults
