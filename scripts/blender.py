@@ -3,7 +3,8 @@
 The environment variable BLENDER names the program to use. Without that variable, this script
 installs Debian 13's Blender 4.3 in a chroot, because older Debian releases have no Blender that
 supports extensions. With `--unstable`, it installs and runs Debian unstable's Blender in place of
-either. A chroot needs root.
+either. A chroot needs root. `--can-test` only installs Blender, and exits with 1 if that fails or
+if Hitscan has no zip for its Python.
 """
 
 import functools
@@ -13,6 +14,7 @@ import subprocess
 import sys
 from typing import NamedTuple
 
+from build import DISTRIBUTION_PYTHONS, PYTHONS
 from support import debian
 
 UNSTABLE_VARIABLE = "HITSCAN_DEBIAN_UNSTABLE"
@@ -74,5 +76,8 @@ if __name__ == "__main__":
     arguments = sys.argv[1:]
     if arguments[:1] == ["--unstable"]:
         os.environ[UNSTABLE_VARIABLE] = arguments.pop(0)
+    if arguments == ["--can-test"]:
+        is_served = blender_info().python in PYTHONS + DISTRIBUTION_PYTHONS
+        sys.exit(0 if is_served else f"There is no zip for Python {blender_info().python}.")
     command = [*blender_command(), *arguments]
     os.execvp(command[0], command)

@@ -7,13 +7,22 @@ import subprocess
 import sys
 from pathlib import Path
 
-from environments import ROOT, make_venv
+import pytest
+
+from environments import ROOT, find_python, make_venv
 
 OUTSIDE = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 
 LIBRARY = """
 from hitscan.core import Ray, ray_vs_triangle
 print(ray_vs_triangle(Ray((0, 0, 2), (0, 0, -1)), (0, 0, 0), (1, 0, 0), (0, 1, 0))[0])
+"""
+WORLD = """
+from hitscan.core import Box, World
+world = World()
+world.add(Box(half_extents=(1, 1, 1)), name="crate")
+hit = world.trace((-5, 0, 0), (5, 0, 0))
+print(hit.distance, hit.object)
 """
 
 
@@ -25,11 +34,28 @@ def run(folder, *command, check=True):
     return done
 
 
-def test_a_git_url_gives_the_library_and_a_wheel_with_its_extra_the_command(tmp_path):
+@pytest.fixture
+def source(tmp_path):
+    """A copy of what pip needs of the checkout."""
     source = tmp_path / "source"
     shutil.copytree(ROOT / "addon", source / "addon")
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, source)
+    return source
+
+
+@pytest.mark.parametrize("version", ["3.11", "3.12", "3.13", "3.14"])
+def test_the_core_installs_and_traces_on_each_python(version, source, tmp_path):
+    base = find_python(version)
+    if base is None and not os.environ.get("HITSCAN_REQUIRE_READERS"):
+        pytest.skip(f"there is no Python {version}")
+    python = make_venv(base, tmp_path / "venv")
+    run(tmp_path, python, "-m", "pip", "install", "--no-compile", source)
+    assert run(tmp_path, python, "-c", WORLD).stdout == "4.0 crate\n"
+    shutil.rmtree(tmp_path / "venv")
+
+
+def test_a_git_url_gives_the_library_and_a_wheel_with_its_extra_the_command(source, tmp_path):
     for step in (
         ["init"],
         ["add", "."],

@@ -308,6 +308,42 @@ def test_a_state_from_before_the_first_step_and_one_that_no_longer_fits():
         world.restore_state(state)
 
 
+def test_after_going_back_a_body_obeys_the_profile_that_it_reports():
+    world, [body] = world_of([BodySpec(CUBE, (0, 0, 1))])
+    body.profile = "NoCollision"
+    world.step()
+    state, body.profile = world.save_state(), "PhysicsActor"
+    world.step()
+    world.restore_state(state)
+    simulate_for(world, 2)
+    assert (body.profile.name, body.position[2]) == ("PhysicsActor", approx(0.5, abs=0.01))
+
+
+def test_after_going_back_a_body_has_the_mass_of_the_material_that_it_reports():
+    world = World()
+    body = world.add(CUBE, density=100)
+    world.step()
+    state, body.material = world.save_state(), PhysicalMaterial(density=400)
+    world.step()
+    world.restore_state(state)
+    body.apply_impulse((400, 0, 0))
+    world.step()
+    assert (body.mass, body.linear_velocity[0]) == (approx(400), approx(1, abs=0.01))
+
+
+def test_going_back_restores_the_offset_of_a_weld():
+    world = World(gravity=(0, 0, 0))
+    parent, child = world.add(CUBE, mass=1), world.add(CUBE, position=(2, 0, 0))
+    child.welded_to = parent
+    world.step()
+    state, child.position = world.save_state(), (5, 0, 0)
+    world.step()
+    world.restore_state(state)
+    parent.position = 0, 1, 0
+    world.step()
+    assert child.position == approx((2, 1, 0))
+
+
 def test_any_run_of_changes_leaves_it_sound(rng):
     world, bodies = world_of(
         [], [floor(), BodySpec(sheet(3, 5, lambda x, y: 0.1 * x * y), (0, 0, 0.5))]

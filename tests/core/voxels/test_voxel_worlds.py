@@ -199,6 +199,17 @@ def test_the_policy_of_a_world_s_line_and_rays_from_far_away():
     assert len(world.raycast_all(Ray((-1, 0.0005, 0.0005), (1, 0, 0)), all_faces=True)) == 1
 
 
+def test_a_world_s_snapshot_keeps_its_voxels_and_its_profiles():
+    grid, world, down = VoxelGrid(), World(), ((0.5, 0.5, 5), (0.5, 0.5, -5))
+    grid.set((0, 0, 0))
+    world.collision.set_profile("Own")
+    world.add(grid, profile="Own")
+    snapshot = world.snapshot()
+    grid.set((0, 0, 0), 0)
+    world.collision.set_response("Own", "Visibility", "ignore")
+    assert (bool(world.trace(*down)), snapshot.trace(*down).distance) == (False, 4)
+
+
 def test_a_world_sees_a_grid_s_edits_but_not_a_snapshot_s():
     grid, live, fixed, down = VoxelGrid(), World(), World(), ((500.5, 0.5, 5), (500.5, 0.5, -5))
     body = live.add(grid)

@@ -1,0 +1,55 @@
+"""Esc, partway through each long job, in a scene of many objects."""
+
+import sys
+from pathlib import Path
+
+import bpy
+
+PACKAGE = "bl_ext.user_default.hitscan"
+COUNT = 900
+JOBS = {
+    "convert": ("convert_to_colliders", {"shape": "BOX"}),
+    "check": ("check", {}),
+    "simulate": ("bake_simulation", {}),
+    "bake": ("bake_surfaces", {}),
+    **{each: ("export", {"engine": each}) for each in ("UNREAL", "GODOT", "UNITY")},
+}
+
+
+def build():
+    """Fill the scene with selected, dynamic boxes, each with a mesh and a size of its own."""
+    cube = bpy.data.objects["Cube"]
+    for index in range(COUNT):
+        block = bpy.data.objects.new(f"Block {index}", cube.data.copy())
+        block.location = 3 * (index % 30 + 1), 3 * (index // 30), 0
+        block.scale.z, block.hitscan.body.motion = 1 + index / COUNT, "DYNAMIC"
+        bpy.context.collection.objects.link(block)
+        block.select_set(True)
+
+
+def contents(folder):
+    """Return what a cancelled job must leave as it was."""
+    kinds = "objects", "meshes", "scenes", "collections", "actions", "images", "materials"
+    return {
+        **{kind: len(getattr(bpy.data, kind)) for kind in kinds},
+        "files": [each.name for each in Path(folder).rglob("*")],
+        "attributes": sum(len(each.color_attributes) for each in bpy.data.meshes),
+        "heights": sum(each.location.z for each in bpy.data.objects),
+        "frame": bpy.context.scene.frame_current,
+    }
+
+
+def play(user, folder):
+    compiling = sys.modules[f"{PACKAGE}.ui.common.compiling"]
+    yield from user.wait_for(lambda: compiling.is_ready("everything"), 600)
+    build()
+    bpy.context.scene.hitscan.export.folder = folder
+    yield from user.move(user.pixel_of((0, 0, 0)))
+    user.record["before"] = contents(folder)
+    for job, (operator, settings) in JOBS.items():
+        with user.in_viewport():
+            getattr(bpy.ops.hitscan, operator)("INVOKE_DEFAULT", True, **settings)
+        yield from user.settle(2)
+        was_working = user.is_working()
+        yield from user.press("ESC")
+        user.record[job] = [was_working, user.is_working(), contents(folder)]
