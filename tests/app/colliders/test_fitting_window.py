@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.short
+
 
 @pytest.fixture(scope="module")
 def seen(window):

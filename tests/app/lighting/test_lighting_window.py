@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.short
+
 
 @pytest.fixture(scope="module")
 def seen(window):
