@@ -618,6 +618,10 @@ AUDIT_SAMPLE_SIZE = 0.5, 0.02
 """The longest edge of one of the audit's sample triangles, as (fraction of the tolerance, fraction
 of the prop's diagonal). The smaller applies."""
 
+AUDIT_COARSE_PASS = 3, 1000
+"""When the audit first tries samples as large as the tolerance: (the least ratio of their edges to
+those of its usual samples, the most triangles in the mesh). Otherwise they save too little."""
+
 MAX_AUDIT_SAMPLES = 200_000
 """The number of samples on one surface beyond which the audit makes them larger, and takes only
 some triangles of a denser mesh."""

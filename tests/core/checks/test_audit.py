@@ -17,6 +17,7 @@ from hitscan.core import (
     fit_auto,
     fit_box,
 )
+from hitscan.core.checks.audit import deviation
 from hitscan.core.checks.audit.hulls import check_hull_mesh
 from hitscan.core.checks.findings import cluster_points
 from hitscan.core.checks.pictures import render_finding
@@ -245,3 +246,29 @@ def test_hitboxes_may_stand_off_a_skin():
     world.add(complex=Mesh(*CRATE), name="Skin", complexity="complex_only")
     world.add(Box((2, 2, 2)).at(bone="Spine"), name="Rig")
     assert audit_collision(world).findings == []
+
+
+def messages(world):
+    return [(each.message, each.objects) for each in audit_collision(world).findings]
+
+
+def test_the_coarse_pass_hides_no_finding_and_keeps_a_good_prop_s_heat_small(rng, monkeypatch):
+    world = World()
+    for index in range(30):
+        errors = rng.uniform(-1, 1, 3) * index / 100
+        world.add(Box(0.5 + errors).at((0, 0, 0.5)), complex=Mesh(*CRATE), name=f"{index:02}")
+    found, heats = messages(world), audit_collision(world).heats
+    monkeypatch.setattr(deviation, "AUDIT_COARSE_PASS", (np.inf, 0))
+    assert found == messages(world)
+    assert 5 < len({names for _, names in found}) < 25
+    assert 8 * len(heats[1].triangles) < len(audit_collision(world).heats[1].triangles)
+
+
+def test_of_many_copies_only_those_that_stick_out_of_the_others_shapes_are_reported():
+    left, right = (Box((0.1, 2, 2)).at((x, 0, 0)) for x in (9.5, 10.5))
+    world = world_with(None, [Box((3, 3, 3)), left, right], complexity="simple_only")
+    skin = Mesh(*CRATE)
+    for name, x in {"inside": 0, "astride": 3, "between": 10, "also inside": 2}.items():
+        world.add(complex=skin, position=(x, 0, 0), name=name, complexity="complex_only")
+    missing = [each for each in audit_collision(world).findings if each.kind == "missing_collision"]
+    assert {name for each in missing for name in each.objects} == {"astride", "between"}

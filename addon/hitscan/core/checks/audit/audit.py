@@ -31,7 +31,7 @@ from .props import AuditedProp, collect_props, world_of_props
 from .rules import check_engine_rules
 from .winding import find_flipped_triangles, flipped_faces_finding
 
-_COPIES_BETWEEN_REPORTS = 256
+_COPIES_BETWEEN_REPORTS = 16
 """How many bodies are handled between two calls of the progress callback, which may cancel."""
 
 
@@ -86,19 +86,23 @@ class _Auditor:
         scaled = max(fraction * prop.diagonal, minimum)
         return self._tolerance or (scaled if prop.is_covered_by_others else min(scaled, maximum))
 
-    def _measure(self, prop: AuditedProp) -> list[SampledDeviation]:
-        """Measure how far a prop's shapes stand off its mesh, and its mesh sticks out of them."""
-        deviations: list[SampledDeviation] = []
+    def _measure(self, prop: AuditedProp) -> Iterator[SampledDeviation]:
+        """Measure how far a prop's shapes stand off its mesh, and its mesh sticks out of them.
+
+        What differs from copy to copy is left to the iterator, so that `check_in` is called on the
+        thread that started the audit.
+        """
+        deviations, tolerance = [], self._tolerance_of(prop)
         is_exact = prop.is_own_visual and self._bare_meshes is None
         if prop.shapes and prop.should_match_mesh and not is_exact:
             measurements, is_oversized = measure_stand_off(
-                prop, self._tolerance_of(prop), self._bare_meshes
+                prop, tolerance, self._bare_meshes, self._check_in
             )
-            deviations += measurements
+            deviations.append(measurements)
             self._oversized.update(prop.names if is_oversized else ())
         if prop.meshes and (prop.shapes or prop.is_covered_by_others):
-            deviations += measure_stick_out(prop, self._tolerance_of(prop), self._colliders)
-        return deviations
+            deviations.append(measure_stick_out(prop, tolerance, self._colliders, self._check_in))
+        return itertools.chain(*deviations)
 
     def check_deviations(self, props: list[AuditedProp]) -> None:
         """Compare each prop's shapes with its mesh, and record findings and heat maps."""

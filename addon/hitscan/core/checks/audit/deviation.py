@@ -3,17 +3,20 @@
 Shapes that stand off the mesh are an invisible wall. Mesh that sticks out is missing collision.
 """
 
+import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ....wording import format_area, format_length
+from ...bvh.mesh import Mesh
+from ...geometry.shape import MESH, PlacedShape
 from ...geometry.transforms import transform_points
 from ...runtime.arrays import Array
-from ...settings import AUDIT_SAMPLE_SIZE, FLUSH_GAP, MIN_FAULT_AREA
+from ...settings import AUDIT_COARSE_PASS, AUDIT_SAMPLE_SIZE, FLUSH_GAP, MIN_FAULT_AREA
 from ...world import World
 from ..findings import Finding, cluster_points
 from ..shape_queries import single_body_world
@@ -28,6 +31,7 @@ _MIN_SHOWN_ERROR = 0.2
 """The fraction of the tolerance below which a stand-off is left out of a heat map."""
 _UNDERSIDE_COSINE = 0.7
 """The least downward component of an underside's unit normal."""
+_CORNERS_AT_ONCE = 16_384
 _MESSAGES = {
     "invisible_wall": "the collision of '{}' stands {} off its mesh",
     "missing_collision": "'{}' sticks {} out of its colliders",
@@ -68,8 +72,10 @@ class SampledDeviation(NamedTuple):
         totals = np.bincount(uses, fractions.repeat(3), count)
         errors = totals / np.bincount(uses, minlength=count).clip(1)
         is_shown = (fractions > _MIN_SHOWN_ERROR) | (self.kind != "invisible_wall")
-        matrices = np.array(self.prop.poses)[self.copies]
-        return HeatMap(self.kind, surface.points, surface.triangles[is_shown], errors, matrices)
+        matrices = np.array([self.prop.poses[each] for each in self.copies])
+        used, triangles = np.unique(surface.triangles[is_shown], return_inverse=True)
+        triangles = triangles.reshape(-1, 3).astype(np.int32)
+        return HeatMap(self.kind, surface.points[used], triangles, errors[used], matrices)
 
     def findings(self) -> Iterator[Finding]:
         """Yield one finding for each large enough patch of samples that are over the tolerance."""
@@ -129,19 +135,84 @@ def _sample_size(prop: AuditedProp, tolerance: float) -> float:
     return min(AUDIT_SAMPLE_SIZE[0] * tolerance, AUDIT_SAMPLE_SIZE[1] * prop.diagonal)
 
 
-def _group_copies(
-    deviation: SampledDeviation, errors: Iterable[Array]
-) -> Iterator[SampledDeviation]:
-    """Yield one deviation for each set of copies that are over the tolerance at the same samples.
+def _coarse_pass(
+    kind: str,
+    prop: AuditedProp,
+    surface: list[PlacedShape],
+    tolerance: float,
+    distances: Callable[[Array], Array],
+) -> SampledDeviation | None:
+    """Return a deviation from a few large samples if they prove the prop good, or else None.
 
-    `errors` holds one array for each copy of the prop.
+    A distance is 1-Lipschitz, and no point of a triangle is farther from its centroid than 2/3 of
+    its longest edge. With edges of at most the tolerance t, and errors of at most t/5 at the
+    centroids, no error exceeds t/5 + 2t/3 < t.
+    """
+    min_ratio, max_triangles = AUDIT_COARSE_PASS
+    meshes = (each.shape for each in surface if isinstance(each.shape, Mesh))
+    is_dense = sum(len(each.triangles) for each in meshes) > max_triangles
+    if is_dense or tolerance < min_ratio * _sample_size(prop, tolerance):
+        return None
+    samples = sample_shapes(surface, tolerance)
+    errors = distances(samples.points)
+    if (errors > _MIN_SHOWN_ERROR * tolerance).any():
+        return None
+    return SampledDeviation(kind, samples, errors, tolerance, prop, [*range(len(prop.poses))])
+
+
+def _group_copies(
+    deviation: SampledDeviation,
+    errors_at: Callable[[Array], Array],
+    check_in: Callable[[], object],
+) -> Iterator[SampledDeviation]:
+    """Split a deviation into one for each set of its copies that fail at the same samples.
+
+    `errors_at` takes a copy's pose, and returns its errors. `check_in` may raise to cancel.
     """
     groups: dict[bytes, SampledDeviation] = {}
-    for copy, copy_errors in enumerate(errors):
-        key = (copy_errors > deviation.tolerance).tobytes()
-        group = groups.setdefault(key, deviation._replace(errors=copy_errors, copies=[]))
-        group.copies.append(copy)
+    for copy in deviation.copies:
+        check_in()
+        errors = errors_at(deviation.prop.poses[copy])
+        key = np.packbits(errors > deviation.tolerance).tobytes()
+        groups.setdefault(key, deviation._replace(errors=errors, copies=[])).copies.append(copy)
     yield from groups.values()
+
+
+def _is_enclosed(prop: AuditedProp, poses: Array, colliders: World) -> Array:
+    """Return for each pose whether one convex collider holds all the corners of a prop's bounds.
+
+    It then holds the whole prop.
+    """
+    corners = prop.corners @ poses[:, :3, :3].transpose(0, 2, 1) + poses[:, None, :3, 3]
+    hits = colliders.nearest_point_batch(corners.reshape(-1, 3), FLUSH_GAP)
+    holders = np.column_stack([hits.body, hits.element_index]).reshape(len(poses), -1, 2)
+    is_inside = (hits.blocking_hit & (hits.distance == 0)).reshape(len(poses), -1).all(axis=1)
+    is_enclosed: Array = is_inside & (holders == holders[:, :1]).all(axis=(1, 2))
+    is_enclosed[is_enclosed] = [
+        colliders.body(body).shapes[element].shape.kind < MESH
+        for body, element in holders[is_enclosed, 0].tolist()
+    ]
+    return is_enclosed
+
+
+def _stick_out_of_others(
+    deviation: SampledDeviation, colliders: World, check_in: Callable[[], object]
+) -> Iterator[SampledDeviation]:
+    """Yield how far each set of like copies of a prop with no shapes sticks out of `colliders`."""
+    prop, points, is_enclosed = deviation.prop, deviation.samples.points, list[bool]()
+    block = max(_CORNERS_AT_ONCE // len(prop.corners), 1)
+    for start in range(0, len(prop.poses), block):
+        check_in()
+        poses = np.array(prop.poses[start : start + block])
+        is_enclosed += _is_enclosed(prop, poses, colliders).tolist()
+    if enclosed := np.flatnonzero(is_enclosed).tolist():
+        yield deviation._replace(errors=np.zeros(len(points)), copies=enclosed)
+    max_distance = max(prop.diagonal, 2 * deviation.tolerance)
+    yield from _group_copies(
+        deviation._replace(copies=np.flatnonzero(~np.array(is_enclosed)).tolist()),
+        lambda pose: _distances(colliders, transform_points(pose, points), max_distance),
+        check_in,
+    )
 
 
 def _is_underside(prop: AuditedProp, samples: SurfaceSamples, tolerance: float) -> Array:
@@ -158,23 +229,29 @@ def _is_underside(prop: AuditedProp, samples: SurfaceSamples, tolerance: float) 
 
 
 def measure_stand_off(
-    prop: AuditedProp, tolerance: float, bare_meshes: World | None
+    prop: AuditedProp, tolerance: float, bare_meshes: World | None, check_in: Callable[[], object]
 ) -> tuple[Iterator[SampledDeviation], bool]:
     """Measure how far a prop's shapes stand off its mesh, which is what makes an invisible wall.
 
     Return (a deviation for each set of like copies, whether the shapes extend past the prop's own
-    mesh). Where they do, a mesh in `bare_meshes`, which has no shapes of its own, counts too.
+    mesh). Where they do, a mesh in `bare_meshes`, which has no shapes of its own, counts too, and
+    the iterator measures each copy, calling `check_in` in between.
     """
-    samples = sample_shapes(prop.shapes, _sample_size(prop, tolerance))
     max_distance = max(prop.diagonal, 2 * tolerance)
+    outside_meshes = functools.partial(
+        _distances_outside_meshes,
+        single_body_world(prop.meshes),
+        min_distance=_MIN_SHOWN_ERROR * tolerance,
+        max_distance=max_distance,
+    )
+    if coarse := _coarse_pass("invisible_wall", prop, prop.shapes, tolerance, outside_meshes):
+        return iter([coarse]), False
+    samples = sample_shapes(prop.shapes, _sample_size(prop, tolerance))
     outside = samples.points + FLUSH_GAP * max_distance * samples.normals
     is_covered = _distances(single_body_world(prop.shapes), outside, max_distance) == 0
     exposed = np.flatnonzero(~is_covered & ~_is_underside(prop, samples, tolerance))
     errors = np.zeros(len(samples.points))
-    meshes = single_body_world(prop.meshes)
-    errors[exposed] = _distances_outside_meshes(
-        meshes, samples.points[exposed], _MIN_SHOWN_ERROR * tolerance, max_distance
-    )
+    errors[exposed] = outside_meshes(samples.points[exposed])
     copies = [*range(len(prop.poses))]
     deviation = SampledDeviation("invisible_wall", samples, errors, tolerance, prop, copies)
     over = np.flatnonzero(errors > tolerance)
@@ -188,24 +265,25 @@ def measure_stand_off(
         )
         return copy_errors
 
-    return _group_copies(deviation, map(errors_with_neighbours, prop.poses)), True
+    return _group_copies(deviation, errors_with_neighbours, check_in), True
 
 
 def measure_stick_out(
-    prop: AuditedProp, tolerance: float, colliders: World
+    prop: AuditedProp, tolerance: float, colliders: World, check_in: Callable[[], object]
 ) -> Iterator[SampledDeviation]:
     """Measure how far a prop's mesh sticks out of its shapes, or out of `colliders` if it has none.
 
-    Return one deviation for each set of like copies.
+    Return one deviation for each set of like copies. With no shapes, the iterator measures each
+    copy, calling `check_in` in between.
     """
-    samples = sample_shapes(prop.meshes, _sample_size(prop, tolerance))
-    max_distance = max(prop.diagonal, 2 * tolerance)
-    copies = [*range(len(prop.poses))]
-    deviation = SampledDeviation("missing_collision", samples, np.empty(0), tolerance, prop, copies)
-    if prop.shapes:
-        errors = _distances(single_body_world(prop.shapes), samples.points, max_distance)
-        return iter([deviation._replace(errors=errors)])
-    placed = (transform_points(pose, samples.points) for pose in prop.poses)
-    return _group_copies(
-        deviation, (_distances(colliders, points, max_distance) for points in placed)
+    kind, copies = "missing_collision", [*range(len(prop.poses))]
+    outside_shapes = functools.partial(
+        _distances, single_body_world(prop.shapes), max_distance=max(prop.diagonal, 2 * tolerance)
     )
+    if prop.shapes and (coarse := _coarse_pass(kind, prop, prop.meshes, tolerance, outside_shapes)):
+        return iter([coarse])
+    samples = sample_shapes(prop.meshes, _sample_size(prop, tolerance))
+    deviation = SampledDeviation(kind, samples, np.empty(0), tolerance, prop, copies)
+    if prop.shapes:
+        return iter([deviation._replace(errors=outside_shapes(samples.points))])
+    return _stick_out_of_others(deviation, colliders, check_in)
