@@ -16,6 +16,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
+import pytest
 
 from environments import ROOT
 from hitscan.core import Box, Capsule, Cylinder, Hull, Mesh, PlacedShape, Sphere, World
@@ -23,6 +24,7 @@ from hitscan.core import Box, Capsule, Cylinder, Hull, Mesh, PlacedShape, Sphere
 from . import assimp
 from .readers import require_installed
 from .shapes import apply_matrix
+from .systems import IS_WINE
 
 VALIDATOR = ROOT / ".envs/readers/node_modules/gltf-validator"
 FROM_Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
@@ -92,6 +94,8 @@ def face_normals(corners):
 
 def read_with_assimp(path):
     """Return the file at `path` as assimp reads it. Skip the test if assimp is not installed."""
+    if IS_WINE:
+        pytest.skip("no package has assimp's library for Windows")
     require_installed(assimp.library(), "install assimp; on Debian: apt-get install assimp-utils")
     return assimp.read(path)
 

@@ -3,7 +3,7 @@
 It reads a file as text, and does as that says.
 """
 
-import ctypes
+import faulthandler
 import json
 import sys
 from pathlib import Path
@@ -36,7 +36,7 @@ class SurveyCommand(Command):
     def run(self, options):
         text = options.file.read_text()
         if text == "crash":
-            ctypes.string_at(0)
+            faulthandler._sigsegv()
         if not text:
             raise InputError(f"{options.file} is empty")
         errors = ["it is too long"] * (len(text) > options.most_letters)

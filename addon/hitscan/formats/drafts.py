@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _PREFIX, _LOCK_NAME, _DRAFTS_NAME = ".hitscan-", "claim", "new"
 _MKDIR_ATTEMPTS = 5
+_DELETE_ATTEMPTS, _RETRY_SECONDS = 20, 0.05
 _ABANDONED_SECONDS = 3600
 """The age at which a scratch folder counts as abandoned, if no lock can tell."""
 
@@ -103,7 +104,11 @@ def draft_folder(target: Path) -> Iterator[Path]:
 
     def clean_up() -> None:
         lock.release()
-        _delete(scratch)
+        for _ in range(_DELETE_ATTEMPTS):  # another thread may have a draft open for a moment more
+            _delete(scratch)
+            if not os.path.exists(scratch):  # noqa: PTH110 (never raises)
+                return
+            time.sleep(_RETRY_SECONDS)
 
     atexit.register(clean_up)
     try:

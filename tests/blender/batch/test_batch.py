@@ -128,7 +128,7 @@ def test_an_export_for_unity_has_one_editor_script(command, tmp_path):
     write_floor(tmp_path / "y" / "a.obj", 2)
     status, out, _ = command("export", "x/a.obj", "y/a.obj", "--engine", "unity", "--out", "out")
     assert (status, out.splitlines()[-1].endswith(": 2 done")) == (0, True)
-    written = sorted(each.as_posix() for each in Path("out").rglob("[A-Z]*.*"))
+    written = sorted(each.as_posix() for each in Path("out").glob("[!.]*/**/*.*"))
     assert written == ["out/Editor/HitscanColliders.cs", "out/x/a/Floor.fbx", "out/y/a/Floor.fbx"]
 
 
@@ -140,7 +140,7 @@ def test_a_crash_costs_one_file_and_finish_sees_them_all(command, batch, tmp_pat
     status, out, _ = command("survey", ".", "--html", "first")
     crashed, *others = json.loads(Path("first").read_text())
     assert (status, crashed[:4]) == (2, ["a.obj", 2, {}, {}])
-    assert "ctypes" in Path(crashed[4].partition("its log is ")[2]).read_text()
+    assert "survey.py" in Path(crashed[4].partition("its log is ")[2]).read_text()
     assert others == [
         ["b.obj", 1, {"letters": 12, "warnings": []}, {"loud": "FAR TOO LONG"}, None],
         ["c.obj", 0, {"letters": 4, "warnings": []}, {"loud": "FINE"}, None],
@@ -181,9 +181,10 @@ def test_one_file_under_a_time_limit_prints_the_same(command, tmp_path):
 def test_a_file_that_hangs_is_stopped(batch, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", CHILD_ENVIRONMENT["PYTHONPATH"])
     stall_at(write_floor(tmp_path / "a.obj", 1))
+    earlier = set(psutil.Process().children())
     status, document = batch("trace", ".", *DOWN, "--timeout", 0.2)
     assert (status, document["summary"]["timed_out"]) == (2, 1)
-    assert [each for each in psutil.Process().children() if "python" in each.name()] == []
+    wait_until(lambda: set(psutil.Process().children()) <= earlier)
 
 
 @processes

@@ -17,8 +17,9 @@ from reference.batches import (
     wait_until,
     write_floor,
 )
+from reference.systems import needs_dask
 
-pytestmark = pytest.mark.processes
+pytestmark = [pytest.mark.processes, needs_dask]
 
 
 @contextlib.contextmanager

@@ -45,7 +45,7 @@ def yard(tmp_path):
 def faulty(tmp_path):
     bpy.ops.wm.read_homefile(use_empty=True)
     convert(cube(ODD_NAME), "BOX").scale.x *= 0.5
-    return save(tmp_path / "a<b>.blend")
+    return save(tmp_path / "a&lt;b.blend")
 
 
 def test_a_level_passes_with_a_warning(command, yard):
@@ -88,7 +88,7 @@ def test_names_stay_text_in_every_report(command, faulty, tmp_path):
 
     page = Page(tmp_path / "r.html")
     assert ODD_NAME[:18] in page.text
-    assert "a<b>.blend" in page.text
+    assert "a&lt;b.blend" in page.text
     for picture in page.pictures():
         red, green, _ = picture.getpixel((picture.width // 2, picture.height // 2 + 30))
         assert red > green + 40

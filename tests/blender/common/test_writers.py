@@ -99,8 +99,8 @@ def test_a_saved_file_finds_its_library_and_keeps_the_one_that_it_replaces(comma
     assert command(*line, "out/own.blend")[0] == 0
     assert Path("out/own.blend1").read_bytes() == former[Path("out/own.blend")]
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "out/own.blend"))
-    assert [(each.filepath, each.is_missing) for each in bpy.data.libraries] == [
-        ("//../in.blend", False)
+    assert [(each.filepath[2:], each.is_missing) for each in bpy.data.libraries] == [
+        (str(Path("../in.blend")), False)
     ]
 
 

@@ -16,6 +16,7 @@ from hitscan.core.lighting.cameras import project_points
 from hitscan.scene.lighting.images import linear_pixels
 from reference import cycles
 from reference.scenes import add, cube, save
+from reference.systems import DENIED_FOLDER
 
 
 @pytest.fixture
@@ -194,7 +195,7 @@ def test_the_brdf_table_is_the_same_under_any_view_transform(command, tmp_path):
         ),
         ("", ("shadows", "--splits", 9, 3, "--out", "maps"), "rising"),
         ("", ("shadows", "--out", "level.blend/maps"), "is a file"),
-        ("", ("brdf", "--out", "/proc/table.exr"), "cannot be written"),
+        ("", ("brdf", "--out", f"{DENIED_FOLDER}/table.exr"), "cannot be written"),
         ("", ("brdf", "--out", "table.png"), ".exr"),
         ("", ("sky", "--turbidity", 11, "--out", "sky.exr"), "from 1 to 10"),
         ("", ("sky", "--layout", "cube", "--size", 2048, "--out", "sky.exr"), "1024"),

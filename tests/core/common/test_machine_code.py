@@ -52,5 +52,5 @@ def test_a_kernel_lowers_to_arm64_and_calls_only_what_macos_has(kernel, apple_m1
     assert re.search(r"^\tret\b", assembly, re.MULTILINE)
     assert "x29" in assembly or "x30" in assembly  # arm64's frame pointer and link register
     called = set(re.findall(r"^\tbl?\t_(\w+)$", assembly, re.MULTILINE))
-    outside = {name for name in called if not re.match(r"_?Py|numba_|_ZN", name)}
+    outside = {name for name in called if not re.match(r"_?Py|numba_|_?ZN", name)}
     assert outside <= C_LIBRARY

@@ -15,6 +15,7 @@ from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdPhysics, UsdShade, UsdUtils, Vt
 from ...core import PhysicalMaterial
 from ...core.geometry.transforms import quaternion_from_matrix
 from ...tasks import Progress, reporting
+from ..windows_paths import utf8_paths
 from .colliders import ExportCollider
 from .layout import ExportMotion, ExportNode
 from .local_nodes import LocalNode
@@ -36,6 +37,7 @@ def _usd_errors_as_os_errors() -> Iterator[None]:
         raise OSError(error.args[0].commentary) from None
 
 
+@utf8_paths()
 @_usd_errors_as_os_errors()
 def restore_texture_paths(source: Path, uncopied: Path, files: set[Path]) -> None:
     """Edit the stage `source` so that it refers to the texture `files` where they are, and not to
@@ -196,6 +198,7 @@ class _UsdStageBuilder:
         return self._materials[values]
 
 
+@utf8_paths()
 @_usd_errors_as_os_errors()
 def write_usd(
     path: Path,

@@ -9,6 +9,7 @@ from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
 from ...tasks import Progress, ignore_progress, reporting
+from ..windows_paths import utf8_paths
 from .colliders import make_primitive, tessellate
 from .layout import ExportMotion
 from .local_nodes import Y_UP
@@ -96,6 +97,7 @@ def _read_prim(prim: Any, matrix: Array) -> FileNode:
     return found
 
 
+@utf8_paths()
 def read_usd(path: Path, progress: Progress = ignore_progress) -> list[FileNode]:
     """Return a node for each transformable prim of a USD stage, in metres with Z up."""
     stage, transforms = Usd.Stage.Open(str(path)), UsdGeom.XformCache()

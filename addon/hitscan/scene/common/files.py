@@ -12,6 +12,7 @@ from ...errors import InputError
 from ...formats import obj
 from ...formats.blend import read_blender_version
 from ...formats.messages import format_names
+from ...formats.windows_paths import utf8_paths
 from . import versions
 
 MAX_FRAME = 1_048_574
@@ -130,7 +131,8 @@ def open_file(path: Path) -> list[str]:
     if suffix not in _IMPORTERS:
         known = ", ".join([".blend", *_IMPORTERS])
         raise InputError(f"{path} is not a kind of file that Hitscan opens: {known}")
-    with obj.importable(path) if suffix == ".obj" else contextlib.nullcontext(path) as source:
+    importable = obj.importable if suffix == ".obj" else contextlib.nullcontext
+    with importable(path) as source, utf8_paths():
         _import(path, source, *_IMPORTERS[suffix])
     # Blender 4.2 gives image paths through the temporary copy's folder, which is now deleted.
     if source != path:

@@ -244,7 +244,8 @@ class BlenderWriters:
             "export_custom_properties": False,
             "convert_world_material": False,
         }
-        with tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
+        # USD closes a file a moment later, on a thread of its own. Windows cannot delete it before.
+        with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as scratch:
             source = Path(scratch, "meshes.usdc")
             with area.cleared_afterwards():
                 proxies = yield from map_steps(_STAGING, area.add, meshes)
