@@ -20,6 +20,7 @@ import pytest
 
 from environments import ROOT
 from hitscan.core import Box, Capsule, Cylinder, Hull, Mesh, PlacedShape, Sphere, World
+from hitscan.formats.windows_paths import utf8_paths
 
 from . import assimp
 from .readers import require_installed
@@ -408,7 +409,8 @@ def _usd_meshes(prim):
 def usd(path):
     """Return the colliders and render meshes of a USD file, as Pixar's library reads them."""
     modules, result = pxr(), ImportedAssetFile()
-    stage = modules.Usd.Stage.Open(str(path))
+    with utf8_paths():
+        stage = modules.Usd.Stage.Open(str(path))
     geometry = modules.UsdGeom
     physics = modules.UsdPhysics
     assert (geometry.GetStageUpAxis(stage), geometry.GetStageMetersPerUnit(stage)) == ("Z", 1)
