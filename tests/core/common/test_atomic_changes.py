@@ -132,6 +132,7 @@ CHANGES = {
     "remove a channel": (new_scene, lambda s: s.world.collision.remove_channel("Gun")),
     "trace after edits": (edited_scene, lambda s: s.world.trace((0, 0, 9), (0, 0, -9))),
     "first batch": (new_scene, lambda s: trace_down(s.world)),
+    "prepare": (new_scene, lambda s: s.world._prepare_first_step(float)),
     "first step": (new_scene, lambda s: s.world.step()),
     "step after moves": (shifted_scene, lambda s: s.world.step(2 / 60)),
     "step after edits": (edited_scene, lambda s: s.world.step()),

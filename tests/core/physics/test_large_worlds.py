@@ -130,3 +130,20 @@ def test_too_many_contacts_are_refused_and_nothing_moves():
     world.remove(*balls[2:])
     world.step()
     assert len(world.events) == 1
+
+
+def test_preparing_the_first_step_changes_no_result():
+    ends, reports = [], []
+    for is_prepared in False, True:
+        world = World()
+        world.add_instances(CUBE, paving())
+        bodies = [world.add(CUBE, position=(5, 5 + z / 9, z), mass=1) for z in range(1, 6)]
+        lift = world.add(CUBE, position=(9, 9, 1), motion="kinematic")
+        rider = world.add(CUBE, position=(9, 9, 2.1), mass=1)
+        bodies[-1].is_sleeping = True
+        if is_prepared:
+            world._prepare_first_step(reports.append)
+        lift.position = 9, 9, 1.1
+        simulate_for(world, 1)
+        ends.append(world.states([*bodies, rider]).matrix.tobytes())
+    assert (ends[0] == ends[1], reports) == (True, approx(np.arange(7) / 7))

@@ -15,14 +15,14 @@ A step is divided into ticks of at most 1/60 s. Each tick does the following.
 import copy
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import chain
 
 import numpy as np
 
 from ..bvh.dynamic_tree import DynamicTree
 from ..colliders.body import Body
-from ..colliders.records import DYNAMIC, STATIC
+from ..colliders.records import DYNAMIC, KINEMATIC, STATIC
 from ..colliders.store import ColliderStore
 from ..geometry.convex import box_corners
 from ..runtime.arrays import Array
@@ -126,6 +126,21 @@ class RigidBodySimulation:
         poses.write_body_matrices(self._arrays(), self._moving_members)
         store.arrays = None
 
+    def prepare(self, progress: Callable[[float], object]) -> None:
+        """Build the fixtures that the first step would, and report the fraction that is done.
+
+        Kinematic bodies are left to that step, since a move before it must give them no velocity.
+        """
+        store = self._store
+        store.gate.keep(self)
+        self._keep_moving_state()
+        store.stale_slots = store.stale_slots.copy()
+        if store.stale_slots and not self._tick_count:
+            self._rebuild_fixtures(store.stale_slots, progress)
+            store.stale_slots.update(
+                _true_indices(store.motions["motion_type"] == KINEMATIC).tolist()
+            )
+
     def _keep_moving_state(self) -> None:
         """Log what every tick overwrites. The BVH's nodes are refitted before each use."""
         store, gate = self._store, self._store.gate
@@ -199,7 +214,9 @@ class RigidBodySimulation:
             self._moved_fixtures = _true_indices(fixtures["is_used"] & may_move[fixtures["root"]])
             store.gate.keep_rows(fixtures, self._moved_fixtures)
 
-    def _rebuild_fixtures(self, stale_slots: set[int]) -> None:
+    def _rebuild_fixtures(
+        self, stale_slots: set[int], progress: Callable[[float], object] = lambda _fraction: None
+    ) -> None:
         """Rebuild the fixtures of these bodies' old and new roots, and empty `stale_slots`."""
         store, motions = self._store, self._store.motions
         changed = [*stale_slots, *motions["root"][list(stale_slots)].tolist()]
@@ -214,9 +231,10 @@ class RigidBodySimulation:
         self._flush_events()
         islands.wake_islands(self._arrays(), _NO_EDGES, np.empty(len(motions), np.int32))
         deferred = self._defer_statics([own[0].slot for own in members.values() if len(own) == 1])
-        for root in members:
-            if root.slot not in deferred:
-                self.fixture_store.add_root(root)
+        roots = [root for root in members if root.slot not in deferred]
+        for done, root in enumerate(roots):
+            progress(done / len(roots))
+            self.fixture_store.add_root(root)
         named = {each for events in self.events for each in (*events["body_a"], *events["body_b"])}
         self.event_bodies = {each: self.event_bodies[each] for each in named} | {**self._bodies}
         stale_slots.clear()

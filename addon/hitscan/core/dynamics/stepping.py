@@ -1,6 +1,6 @@
 """The rigid body methods of `World`: stepping, reading the results, and saving and restoring."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -137,6 +137,11 @@ class WorldDynamics:
     @atomic
     def _step(self, dt: float) -> None:
         self._ensure_simulation().step(dt, self._gravity, self._physics)
+
+    @atomic
+    def _prepare_first_step(self, progress: Callable[[float], object]) -> None:
+        """Do the slow set-up of the first step now. `progress` may raise to cancel it."""
+        self._ensure_simulation().prepare(progress)
 
     @property
     def is_at_rest(self) -> bool:

@@ -22,6 +22,8 @@ from .simulation_job import SimulationJob, SimulationResult, find_dynamic_props
 class PreviewPreparation(SimulationJob):
     """The job before Step or Play, which adds the missing colliders and starts the preview."""
 
+    steps_simulation = False
+
     def work(self, seconds: float) -> bool:
         """Work for about `seconds`, and return whether the scene can be simulated."""
         return self.wait_for_simulation(seconds)
@@ -107,7 +109,9 @@ class SimulationPreview:
                 )
             previous = live.state.preview
             is_ours = previous is not None and previous.simulation.scene_id == scene.session_uid
-            live.state.preview = cls(scene, simulation, previous if is_ours else None)
+            started = cls(scene, simulation, previous if is_ours else None)
+            yield from uncancellable(simulation.prepare())
+            live.state.preview = started
         preview: SimulationPreview = live.state.preview
         return preview
 

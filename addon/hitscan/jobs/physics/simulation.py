@@ -31,6 +31,7 @@ from ...scene.physics.poses import PoseWriter, evaluated_world_matrix, invert_af
 from ...scene.physics.settings import MAX_POSITION, MAX_TIME_STEP, MIN_POSE_CHANGE
 from ...scene.sync.mirror import Mirror, mirror_in_steps
 from ...steps import Steps, map_steps
+from ...tasks import on_thread
 from .auto_colliders import AutoColliders
 from .world_builder import PhysicsWorldBuilder, target_matrix
 
@@ -158,6 +159,10 @@ class Simulation:
                     body.angular_velocity = values.angular_velocity
                 if values.starts_asleep and values.can_sleep:
                     body.is_sleeping = True
+
+    def prepare(self) -> Steps[None]:
+        """Build the bodies' collision geometry on another thread, so the first step is short."""
+        return on_thread("Preparing bodies", self.world._prepare_first_step)
 
     def step(self, seconds: float) -> None:
         """Advance the physics by `seconds`, without changing the scene's frame."""

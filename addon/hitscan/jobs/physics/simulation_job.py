@@ -115,6 +115,8 @@ class SimulationJob:
     """The words for what the job does, in its progress reports."""
     follows_timeline = False
     """Whether the simulation goes through the scene's frames and follows its animation."""
+    steps_simulation = True
+    """Whether the job steps `simulation`, and does not build it only to see that it can."""
 
     def __init__(self, chosen: Iterable[Object] | None) -> None:
         self.simulation: Simulation | None = None
@@ -136,6 +138,8 @@ class SimulationJob:
             scene, self._dynamic_props, self._auto_colliders, follows_timeline=self.follows_timeline
         )
         self._begin(simulation)
+        if self.steps_simulation:
+            yield from simulation.prepare()
         self.simulation = simulation
 
     def _prepare(self, chosen: list[Object] | None) -> None:
