@@ -13,16 +13,19 @@ from ...core.runtime.arrays import Array
 from ...errors import InputError
 from ...formats.export.engines import engine_info, load_engine
 from ...formats.export.layout import AssetPart
-from ...formats.export.names import sanitize_name, unique_file_names
+from ...formats.export.names import NameRules, sanitize_name, unique_file_names
 from ...formats.folder import OutputFolder
 from ...scene.assets.grouping import SceneAssets
 from ...scene.colliders.imported.adoption import adoptable
 from ...scene.export import writers
 from ...scene.export.parts import AssetReader
 from ...scene.sync.mirror import mirror_in_steps
-from ...steps import Steps, complete, shown_as, with_status
+from ...steps import Steps, complete, map_steps, shown_as, with_status
+from ...tasks import on_thread
 from .report import ExportReport
 from .writing import ExportFile, write_files
+
+_NAMING = "Naming files"
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,25 @@ def _read_parts(
     return parts
 
 
+def _file_for_each(
+    parts: dict[Object, AssetPart], assets: SceneAssets, rules: NameRules, pivot: str
+) -> Steps[list[ExportFile]]:
+    """Return a file for each asset in `parts`.
+
+    They are named among all the scene's assets, so that a name does not depend on the selection.
+    """
+    originals = [each.name for each in assets.roots]
+    names = yield from on_thread(_NAMING, lambda _: unique_file_names(originals, rules))
+    named = dict(zip(assets.roots, names, strict=True))
+
+    def file_of(root: Object) -> ExportFile:
+        part = parts[root]
+        to_file = _scene_to_file_matrix(part, pivot)
+        return ExportFile(part.name, replace(part, name=named[root]), to_file, [part.name])
+
+    return (yield from map_steps(_NAMING, file_of, parts))
+
+
 def export_in_steps(
     objects: Iterable[Object] | None, options: ExportOptions
 ) -> Steps[ExportReport]:
@@ -120,18 +142,7 @@ def export_in_steps(
         raise InputError("there is nothing to export: " + "; ".join(reasons))
 
     if options.single_file is None:
-        # Named among all the scene's assets, so that a name does not depend on the selection.
-        names = unique_file_names((each.name for each in assets.roots), engine.name_rules)
-        named = dict(zip(assets.roots, names, strict=True))
-        files = [
-            ExportFile(
-                p.name,
-                replace(p, name=named[root]),
-                _scene_to_file_matrix(p, options.pivot),
-                [p.name],
-            )
-            for root, p in parts.items()
-        ]
+        files = yield from _file_for_each(parts, assets, engine.name_rules, options.pivot)
     else:
         name = sanitize_name(options.single_file, engine.name_rules)
         whole = AssetPart(name, np.eye(4), children=[*parts.values()])

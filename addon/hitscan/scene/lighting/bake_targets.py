@@ -144,7 +144,8 @@ def _replace_images(images: dict[str, Image], earlier: dict[str, list[Image]]) -
         for old_image in earlier[name]:
             if old_image.users > old_image.use_fake_user:  # remapping visits the whole file
                 old_image.user_remap(image)
-    bpy.data.batch_remove([each for replaced in earlier.values() for each in replaced])
+    if earlier:
+        bpy.data.batch_remove([each for replaced in earlier.values() for each in replaced])
     for name, image in images.items():
         if image.name != name:
             image.name = name

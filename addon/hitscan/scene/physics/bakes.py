@@ -127,7 +127,8 @@ def discard_unused_actions(actions: Iterable[Action | None]) -> list[str]:
     kept = [each for each in unused if not each.get(_BAKE_MARKER)]
     for each in kept:
         each.use_fake_user = True
-    bpy.data.batch_remove([each for each in unused if each not in kept])
+    if ours := [each for each in unused if each.get(_BAKE_MARKER)]:
+        bpy.data.batch_remove(ours)  # even with none, Blender would rebuild the whole depsgraph
     return [
         f"the action '{each.name}' had replaced a bake; it is kept in the file" for each in kept
     ]
