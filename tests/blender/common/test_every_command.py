@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from hitscan.cli.main import make_parser
+from reference.batches import DOWN, start_module, write_floor
+from reference.systems import on_windows
 from reference.writers import contents, hidden_in, write_inputs
 
 pytestmark = pytest.mark.wine
@@ -34,6 +36,14 @@ def split(line):
 def test_no_command_is_missing_here():
     commands = {tuple(each.words) for each in make_parser("hitscan")[1]}
     assert {tuple(split(line)[0]) for line in LINES} == commands
+
+
+@on_windows
+def test_a_pattern_is_expanded_and_a_command_ends_without_a_report_of_leaks(tmp_path):
+    write_floor(tmp_path / "[a].obj", 1)
+    with start_module("hitscan", "trace", "[a]*.obj", *DOWN, "--json", cwd=tmp_path) as process:
+        out, said = process.communicate()
+    assert (process.returncode, len(json.loads(out)["hits"]), "Not freed" in said) == (0, 1, False)
 
 
 @pytest.mark.parametrize("line", LINES)

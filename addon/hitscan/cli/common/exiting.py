@@ -25,6 +25,10 @@ def exit_at_once(status: int) -> NoReturn:
             if Path(bpy.app.tempdir).name.startswith("blender_"):  # its own, and not the system's
                 shutil.rmtree(bpy.app.tempdir, ignore_errors=True)
     finally:
+        if sys.platform == "win32":  # `os._exit` would let bpy report all its memory as leaked
+            import _winapi
+
+            _winapi.TerminateProcess(_winapi.GetCurrentProcess(), status)
         os._exit(status)
 
 

@@ -1,7 +1,9 @@
 """Parsing what a command line asks for, with a settings file filling in what it leaves out."""
 
 import argparse
+import glob
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +15,8 @@ from .arguments import OptionUse, split_arguments, words_of
 from .batch_options import SETTINGS_VARIABLE
 from .command import Command, Subcommand
 from .settings import merge_options, read_settings
+
+_LONG_PATH_PREFIX = "\\\\?\\"
 
 
 class CommandRequest(NamedTuple):
@@ -26,6 +30,15 @@ class CommandRequest(NamedTuple):
     def command(self) -> Command:
         """The command to run."""
         return self.subcommand.command
+
+
+def _matches_of(pattern: str) -> list[str]:
+    """Return the paths that fit a pattern with * and ?, in order. Raise InputError if none does."""
+    if not {"*", "?"} & set(pattern.removeprefix(_LONG_PATH_PREFIX)):
+        return [pattern]
+    if matches := sorted(glob.glob(pattern.replace("[", "[[]"))):  # noqa: PTH207 (it may be absolute)
+        return matches
+    raise InputError(f"no file matches {pattern}")
 
 
 def parse(
@@ -46,6 +59,8 @@ def parse(
         given = merge_options(
             subcommand, read_settings(Path(settings), subcommands, subcommand), given
         )
+    if sys.platform == "win32":  # Windows's shells leave this to the program
+        files = [match for each in files for match in _matches_of(each)]
     options = subcommand.parser.parse_args([*words_of(given), *["--"] * bool(files), *files])
     are_many = len(files) > 1 or any(map(is_folder, options.files))
     options.is_batch = bool(files and (are_many or options.batch or options.shard))
