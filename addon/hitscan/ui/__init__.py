@@ -11,7 +11,7 @@ from .checks import panels as check_panels
 from .colliders import join_operator
 from .colliders import operators as collider_operators
 from .colliders import panels as collider_panels
-from .common import background, compiling
+from .common import background, compiling, scene_guard
 from .export import operators as export_operators
 from .export import panels as export_panels
 from .lighting import operators as lighting_operators
@@ -27,6 +27,7 @@ from .voxels import panels as voxel_panels
 
 _MODULES = (
     finding_list,
+    scene_guard,
     check_operators,
     collider_operators,
     channel_operators,
@@ -65,7 +66,7 @@ def register() -> None:
     if not bpy.app.background:
         bpy.utils.register_tool(pick_tool.PickTool, separator=True)
         bpy.utils.register_tool(trace_tool.TraceTool)
-        background.register()
+        scene_guard.register()
         join_operator.register()
         overlays.start()
         preferences.start_compiling_ahead()
@@ -93,7 +94,7 @@ def unregister() -> None:
     if not bpy.app.background:
         overlays.stop()
         join_operator.unregister()
-        background.unregister()
+        scene_guard.unregister()
         lighting_panels.clear_cache()
         bpy.utils.unregister_tool(trace_tool.TraceTool)
         bpy.utils.unregister_tool(pick_tool.PickTool)

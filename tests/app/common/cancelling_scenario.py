@@ -1,4 +1,4 @@
-"""Esc, partway through each long job, in a scene of many objects."""
+"""Esc, playback, another window and a script's save, partway through long jobs in a large scene."""
 
 import sys
 from pathlib import Path
@@ -53,3 +53,41 @@ def play(user, folder):
         was_working = user.is_working()
         yield from user.press("ESC")
         user.record[job] = [was_working, user.is_working(), contents(folder)]
+    yield from _disturb(user, folder)
+
+
+def _press_in(window, key):
+    for x in 200, 201:
+        window.event_simulate("MOUSEMOVE", "NOTHING", x=x, y=200)
+        yield
+    for value in "PRESS", "RELEASE":
+        window.event_simulate(key, value, x=201, y=200)
+        yield
+
+
+def _disturb(user, folder):
+    """Export while the timeline plays and Delete is pressed elsewhere; then save during a bake."""
+    record, scene = user.record, bpy.context.scene
+    with user.in_viewport():
+        bpy.ops.rigidbody.world_add()
+        bpy.ops.wm.window_new()
+    yield from user.settle(8)
+    other = bpy.context.window_manager.windows[1]
+    with user.in_viewport():
+        bpy.ops.screen.animation_play()
+        bpy.ops.hitscan.export("INVOKE_DEFAULT", True, engine="UNITY")
+    frame = scene.frame_current
+    yield from _press_in(other, "DEL")
+    record["disturbed"] = [user.is_working(), scene.frame_current - frame, len(scene.objects)]
+    yield from user.press("ESC")
+
+    with user.in_viewport():
+        bpy.ops.hitscan.bake_simulation("INVOKE_DEFAULT", True)
+    yield from user.wait_for(lambda: not scene.rigidbody_world.enabled)
+    seen = record["saved"] = []
+    bpy.app.handlers.save_pre.append(lambda *_: seen.append(scene.rigidbody_world.enabled))
+    bpy.ops.wm.save_as_mainfile(filepath=f"{folder}/saved.blend", copy=True)
+    yield from user.settle()
+    seen.append(user.is_working())
+    yield from _press_in(other, "DEL")
+    record["deleted afterwards"] = record["before"]["objects"] - len(scene.objects)

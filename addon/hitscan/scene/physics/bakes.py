@@ -169,6 +169,7 @@ def temporarily_cleared(objects: list[Object]) -> Iterator[list[Action | None]]:
         yield [_restore_unbaked(each) for each in objects]
     finally:
         for each, baked, unbaked in snapshots:
-            if not is_baked(each):
-                unbaked.store(each.hitscan.bake)
-                baked.apply_to(each)
+            with contextlib.suppress(ReferenceError):  # a script may have deleted it
+                if not is_baked(each):
+                    unbaked.store(each.hitscan.bake)
+                    baked.apply_to(each)

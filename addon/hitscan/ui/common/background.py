@@ -1,14 +1,15 @@
 """The base operator for long jobs, which show their progress and which Esc cancels."""
 
+import functools
 import time
 from typing import Any, Generic, TypeVar
 
 import bpy
-from bpy.app import handlers
 from bpy.types import Context, Event
 
 from ...errors import InputError
 from ...steps import SlicedWork, Status, Steps, complete
+from . import scene_guard
 from .drawing import redraw_viewports
 from .operators import JobOperator
 
@@ -20,8 +21,6 @@ _SLICE_SECONDS = 0.1, 0.4
 """The shortest and the longest time for which a job works before it lets Blender redraw."""
 _BUSY_POLL_SECONDS = 0.005
 """The interval of the timer that drives a job while it works on Blender's main thread."""
-_NAVIGATION_EVENTS = "MIDDLEMOUSE", "WHEEL", "TRACKPAD", "MOUSEROTATE", "NDOF", "NUMPAD", "HOME"
-"""The prefixes of the event types that move the view."""
 
 running_jobs: list[SlicedWork[Any]] = []
 """The jobs of the background operators that are running."""
@@ -30,14 +29,6 @@ running_jobs: list[SlicedWork[Any]] = []
 def progress_text(status: Status) -> str:
     """Return a job's stage and percentage as text for a progress bar, such as "Baking: 40%"."""
     return f"{status.stage}: {status.fraction:.0%}"
-
-
-def is_navigation(event: Event) -> bool:
-    """Return whether an input event only moves the view, as the wheel or the middle button does."""
-    is_emulated = event.type == "LEFTMOUSE" and event.alt and event.value == "PRESS"
-    return event.type.startswith(_NAVIGATION_EVENTS) or (
-        is_emulated and bpy.context.preferences.inputs.use_mouse_emulate_3_button
-    )
 
 
 def jobs_holding_scene() -> list[SlicedWork[Any]]:
@@ -52,37 +43,13 @@ def _close(jobs: list[SlicedWork[Any]]) -> None:
     """Cancel some of the running jobs, and wait for their threads to stop."""
     for job in jobs:
         running_jobs.remove(job)
+        scene_guard.release(job)
         job.close()
 
 
 def cancel_all() -> None:
     """Cancel every running job, and wait for its threads to stop."""
     _close(list(running_jobs))
-
-
-@handlers.persistent
-def _release_scene(*_args: Any) -> None:
-    """Cancel the jobs that refer to Blender's data, before that is replaced or saved.
-
-    They block the input to their own window, but not a script or another window.
-    """
-    _close(jobs_holding_scene())
-
-
-_RELEASING_EVENTS = handlers.undo_pre, handlers.redo_pre, handlers.load_pre, handlers.save_pre
-
-
-def register() -> None:
-    """Add the handlers that cancel a job before its data is replaced."""
-    for event in _RELEASING_EVENTS:
-        event.append(_release_scene)
-
-
-def unregister() -> None:
-    """Remove the handlers that `register` added."""
-    for event in _RELEASING_EVENTS:
-        if _release_scene in event:
-            event.remove(_release_scene)
 
 
 class BackgroundOperator(JobOperator, Generic[R]):
@@ -126,7 +93,7 @@ class BackgroundOperator(JobOperator, Generic[R]):
         """
         if bpy.app.background:
             return super().advance(context)
-        if any(job is not self._job for job in jobs_holding_scene()):
+        if scene_guard.is_held() and self._job not in jobs_holding_scene():
             return self.keep_waiting(context, "Waiting for another job")
         idle_seconds = 0 if self.is_waiting else _BLOCKING_WAIT_SECONDS
         if self._job is None:
@@ -137,9 +104,13 @@ class BackgroundOperator(JobOperator, Generic[R]):
         if self._job not in running_jobs:
             return {"CANCELLED"}
         if self._work(context, idle_seconds):
-            running_jobs.remove(self._job)
+            _close([self._job])
             return self.execute(context)
         status = self._job.status
+        if status.frees_scene:
+            scene_guard.release(self._job)
+        else:
+            scene_guard.hold(context, self._job, functools.partial(_close, [self._job]))
         self._set_busy(context, is_busy=not status.frees_scene)
         return self.keep_waiting(context, progress_text(status), can_cancel=status.can_cancel)
 
@@ -178,7 +149,7 @@ class BackgroundOperator(JobOperator, Generic[R]):
                 event.type == "ESC" and event.value == "PRESS" and self._job.status.can_cancel
             )
             if not (is_cancel or event.type == "TIMER"):
-                return {"PASS_THROUGH" if is_navigation(event) else "RUNNING_MODAL"}
+                return {"PASS_THROUGH" if scene_guard.is_navigation(event) else "RUNNING_MODAL"}
         return super().modal(context, event)
 
     def cancel(self, context: Context) -> None:

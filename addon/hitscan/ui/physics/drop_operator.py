@@ -8,9 +8,10 @@ from bpy.types import Context, Event, Region
 from ... import jobs
 from ...scene.physics.settings import MAX_TIME_LIMIT, TIME_LIMIT
 from ...wording import format_count
-from ..common.background import is_navigation, progress_text
+from ..common.background import progress_text
 from ..common.drawing import redraw_viewports
 from ..common.operators import show_key_hints
+from ..common.scene_guard import is_navigation
 from .simulation_operator import (
     TIME_SLICE_SECONDS,
     SimulationOperator,

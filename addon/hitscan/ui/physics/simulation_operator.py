@@ -1,6 +1,7 @@
 """The base of modal operators that run a simulation, and the timer that drives playback."""
 
 import contextlib
+import functools
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import bpy
@@ -12,7 +13,8 @@ from ...jobs.common.features import Features
 from ...scene.physics import live
 from ...scene.physics.settings import DROP_TIME_STEP
 from ...steps import SlicedWork, Status
-from ..common.background import is_navigation, progress_text
+from ..common import scene_guard
+from ..common.background import progress_text
 from ..common.drawing import redraw_viewports
 from ..common.operators import JobOperator, PlainOperator, poll_object_mode
 
@@ -58,6 +60,7 @@ def statuses_with_progress() -> list[Status]:
 def _close(job: "SimulationJob") -> None:
     """Cancel a running simulation job."""
     running_simulations.remove(job)
+    scene_guard.release(job)
     with contextlib.closing(job):
         if applying := _applying.pop(job, None):
             applying.close()
@@ -96,8 +99,11 @@ class SimulationOperator(JobOperator, Generic[J]):
         """Start the job and its timer, and become modal. In background mode, run to the end."""
         if bpy.app.background or not self.poll(context):
             return super().advance(context)
+        if scene_guard.is_held():
+            return self.keep_waiting(context, "Waiting for another job")
         self._job, manager = self.start(context), context.window_manager
         running_simulations.append(self._job)
+        scene_guard.hold(context, self._job, functools.partial(_close, self._job))
         self._simulation_timer = manager.event_timer_add(DROP_TIME_STEP, window=context.window)
         if not self.is_waiting:
             manager.modal_handler_add(self)
@@ -130,7 +136,8 @@ class SimulationOperator(JobOperator, Generic[J]):
         status = {"CANCELLED"}
         try:
             can_cancel = self._job not in _applying or _applying[self._job].status.can_cancel
-            if can_cancel and event.type in {"ESC", "RIGHTMOUSE"} and event.value == "PRESS":
+            is_escape = event.type in {"ESC", "RIGHTMOUSE"} and event.value == "PRESS"
+            if (can_cancel and is_escape) or self._job not in running_simulations:
                 pass
             elif self._work(context, event):
                 outcome = _applying[self._job].result
@@ -138,9 +145,11 @@ class SimulationOperator(JobOperator, Generic[J]):
                 self.report_result(context, outcome)
                 status = {"FINISHED"}
             else:
-                status = {"PASS_THROUGH" if is_navigation(event) else "RUNNING_MODAL"}
+                status = {"PASS_THROUGH" if scene_guard.is_navigation(event) else "RUNNING_MODAL"}
         except (InputError, SetupError) as error:
             self.report_error(error)
+        except ReferenceError:
+            self.report_error(InputError("an object was deleted while it was being simulated"))
         finally:
             if status == {"CANCELLED"}:
                 self.cancel(context)
@@ -167,7 +176,7 @@ def _playback_timer() -> float | None:
 
     This is a timer callback: it returns the seconds until its next call, or None once paused.
     """
-    if is_playing():
+    if is_playing() and not scene_guard.is_held():
         jobs.physics.preview.advance_playback(bpy.context, TIME_SLICE_SECONDS)
     redraw_viewports()
     return DROP_TIME_STEP / 2 if is_playing() else None
