@@ -30,6 +30,7 @@ def _first_use(blender: Installation, job: str, *, has_window: bool) -> dict[str
     with tempfile.TemporaryDirectory() as cache:
         if not has_window:
             return _in_background(blender, job, cache)
+        blender.simulates_input = False
         # What is compiled while Blender starts goes to another folder, and so gives no head start.
         with tempfile.TemporaryDirectory() as early:
             return blender.play(_SCENARIO, job, cache, screen=SMALL_SCREEN, HITSCAN_CACHE_DIR=early)

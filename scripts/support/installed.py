@@ -62,6 +62,8 @@ class Installation:
         """The seconds that each run of Blender may take, or None for no limit."""
         self.gpu_backend = "opengl"
         """The value of `--gpu-backend` with which `play` opens the window."""
+        self.simulates_input = True
+        """Whether scenarios may use the mouse and keys. Then Blender spins even when idle."""
         (folder / "profile").mkdir(parents=True, exist_ok=True)
         if archive is not None:
             self._install(archive)
@@ -110,7 +112,8 @@ class Installation:
             folder = Path(name)
             process = self.run(
                 *("--gpu-backend", self.gpu_backend),
-                *("--enable-event-simulate", "--window-geometry", "0", "0", *map(str, screen)),
+                *["--enable-event-simulate"] * self.simulates_input,
+                *("--window-geometry", "0", "0", *map(str, screen)),
                 *(
                     "--python",
                     ROOT / "scripts/support/driver.py",
