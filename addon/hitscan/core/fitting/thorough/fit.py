@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 import weakref
 from collections.abc import Mapping
 from pathlib import Path
@@ -30,6 +31,7 @@ POLL_SECONDS = 0.1
 """The time between two reports of progress, which is as often as anyone can read them."""
 
 _LOG = "log.txt"
+_DELETE_ATTEMPTS = 30
 
 
 def _coacd_options(size: float, tolerance: Any, max_shapes: Any) -> dict[str, Any]:
@@ -82,7 +84,11 @@ def _clean_up(process: "subprocess.Popen[bytes]", folder: Path) -> None:
     """Kill the child process, wait for it, and remove its folder."""
     with process:  # closes its input, and waits for it
         process.kill()
-    shutil.rmtree(folder, ignore_errors=True)
+    for _ in range(_DELETE_ATTEMPTS):  # on Windows, the child's console holds the log a moment more
+        shutil.rmtree(folder, ignore_errors=True)
+        if not folder.exists():
+            return
+        time.sleep(POLL_SECONDS)
 
 
 class ThoroughFit:
