@@ -24,6 +24,7 @@ def blender(archive, tmp_path_factory):
 @pytest.fixture(scope="session")
 def window(blender, request):
     """The installation, once for each GPU backend that this Blender can draw with."""
+    blender.run("--command", "hitscan", "--compile")  # a window would, but at low priority
     on_backend = copy.copy(blender)
     on_backend.gpu_backend = request.param
     return on_backend

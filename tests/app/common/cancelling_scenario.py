@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 
 PACKAGE = "bl_ext.user_default.hitscan"
-COUNT = 900
+COUNT = 1800
 JOBS = {
     "convert": ("convert_to_colliders", {"shape": "BOX"}),
     "check": ("check", {}),
@@ -44,12 +44,12 @@ def play(user, folder):
     yield from user.wait_for(lambda: compiling.is_ready("everything"), 600)
     build()
     bpy.context.scene.hitscan.export.folder = folder
+    bpy.context.scene.hitscan.lighting.samples = 2**20
     yield from user.move(user.pixel_of((0, 0, 0)))
     user.record["before"] = contents(folder)
     for job, (operator, settings) in JOBS.items():
         with user.in_viewport():
             getattr(bpy.ops.hitscan, operator)("INVOKE_DEFAULT", True, **settings)
-        yield from user.settle(2)
         was_working = user.is_working()
         yield from user.press("ESC")
         user.record[job] = [was_working, user.is_working(), contents(folder)]

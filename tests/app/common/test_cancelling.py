@@ -24,7 +24,7 @@ def test_esc_ends_a_job_at_once_and_leaves_nothing(seen, job):
 
 def test_neither_playback_nor_another_window_changes_the_scene_during_a_job(seen):
     assert seen["disturbed"] == [True, 0, seen["before"]["objects"]]
-    assert seen["deleted afterwards"] >= 900
+    assert seen["deleted afterwards"] >= 1800
 
 
 def test_a_script_s_save_cancels_a_bake_first(seen):
