@@ -281,6 +281,28 @@ def test_one_file_holds_many_placed_assets_that_share_their_shapes(engine, tmp_p
         assert (kinds, len(document["meshes"])) == (["box", "box", "convex"], 2)
 
 
+def test_usd_prims_are_edited_apart_from_their_siblings(tmp_path):
+    """A stage goes through a prim's siblings at each edit, so a level would take quadratic time."""
+    for place in range(30):
+        attach_collider(cube(f"Crate{place}", (3 * place, 0, 0)), Hull(ROCK).at())
+    export("USD", tmp_path / "first", single_file=True)  # this makes pxr importable
+    from pxr import Tf, Usd
+
+    sizes = []
+
+    def count_crates(_, stage):
+        if stage:  # there is none while a stage is being opened
+            sizes.append(sum("Crate" in each.GetName() for each in stage.TraverseAll()))
+
+    listener = Tf.Notice.RegisterGlobally(Usd.Notice.ObjectsChanged, count_crates)
+    try:
+        result = export_and_import("USD", tmp_path, single_file=True)
+    finally:
+        listener.Revoke()
+    assert result.kinds == ["Hull"] * 30
+    assert max(sizes) <= 1
+
+
 def test_unitys_script_reads_the_properties_that_are_written(prop, tmp_path):
     prop.hitscan.body.motion = "DYNAMIC"
     scene = engines.read_with_assimp(export("UNITY", tmp_path)["Prop"])

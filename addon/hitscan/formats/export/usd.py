@@ -80,6 +80,27 @@ def _copy_textures(layer: Any, source: Path, folder: Path) -> None:
     UsdUtils.ModifyAssetPaths(layer, copy_texture)
 
 
+def _new_layer(root: Any) -> Any:
+    """Return a layer in metres and kilograms with Z up, whose default prim is at `root`."""
+    layer = Sdf.Layer.CreateAnonymous()
+    stage = Usd.Stage.Open(layer)
+    stage.SetDefaultPrim(stage.DefinePrim(root))
+    UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.z)
+    UsdGeom.SetStageMetersPerUnit(stage, 1.0)
+    UsdPhysics.SetStageKilogramsPerUnit(stage, 1.0)
+    return layer
+
+
+def _set_geometry(prim: Any, mesh: ExportMesh) -> None:
+    """Give a Mesh prim the vertices and triangles of a mesh."""
+    points = Vt.Vec3fArray.FromNumpy(mesh.vertices.astype("f4"))
+    prim.CreatePointsAttr(points)
+    prim.CreateFaceVertexIndicesAttr(mesh.triangles.ravel().tolist())
+    prim.CreateFaceVertexCountsAttr([3] * len(mesh.triangles))
+    prim.CreateSubdivisionSchemeAttr(UsdGeom.Tokens.none)
+    prim.CreateExtentAttr(UsdGeom.PointBased.ComputeExtent(points))
+
+
 def _add_rigid_body(prim: Any, motion: ExportMotion) -> None:
     """Apply RigidBodyAPI to a prim, and MassAPI too if the motion has a centre of mass."""
     UsdPhysics.RigidBodyAPI.Apply(prim).CreateKinematicEnabledAttr(motion.kind == "kinematic")
@@ -89,33 +110,67 @@ def _add_rigid_body(prim: Any, motion: ExportMotion) -> None:
         mass_api.CreateCenterOfMassAttr(Gf.Vec3f(*motion.centre.tolist()))
 
 
-class _UsdStageBuilder:
-    """A builder that adds one prim to a USD stage for each node.
+class _UsdLayerBuilder:
+    """A builder that adds one prim to a USD layer for each node.
 
-    `exported` gives the path of Blender's prim for each render mesh.
+    USD's schemas edit a stage, and a stage goes through all of a prim's siblings at each change to
+    it, which would take quadratic time. Each prim is therefore drafted alone on a scratch stage,
+    and then copied to the layer, which no stage holds.
+
+    `exported` gives Blender's prim spec for each render mesh.
     """
 
-    def __init__(self, stage: Any, root: Any, exported: dict[ExportMesh, Any]) -> None:
-        self._stage, self._root, self._exported = stage, root, exported
+    def __init__(self, layer: Any, root: Any, exported: dict[ExportMesh, Any]) -> None:
+        self._layer, self._root, self._exported = layer, root, exported
+        self._stage, self._draft = Usd.Stage.CreateInMemory(), Sdf.Path(f"{root}_draft")
         self._paths: dict[ExportNode, Any] = {}
         self._first_uses: dict[ExportMesh, Any] = {}
         self._materials: dict[PhysicalMaterial, Any] = {}
 
     def add(self, local: LocalNode) -> None:
-        """Define a node's prim, with its transform and its physics.
+        """Add a node's prim, with its transform and its physics.
 
-        Its parent must have been added.
+        Its parent must have been added. A mesh that has been used before becomes a reference to
+        its first prim.
         """
         node, collider = local.node, local.node.collider
         path = self._paths[node.parent].AppendChild(node.name) if node.parent else self._root
-        self._paths[node], scale = path, [local.scale] * 3
+        self._paths[node] = path
+        mesh = None if collider and collider.kind not in {"hull", "mesh"} else local.mesh
+        first = self._first_uses.setdefault(mesh, path) if mesh else path
+        if collider:
+            self._add_physics_material(collider.material)
+        start = self._exported.get(mesh) if mesh and first == path else None
+        with self._drafting(path, start):
+            self._define_node(local, is_first_use=first == path)
+        if first != path:
+            self._layer.GetPrimAtPath(path).referenceList.Prepend(Sdf.Reference(primPath=first))
+
+    @contextlib.contextmanager
+    def _drafting(self, path: Any, start: Any = None) -> Iterator[None]:
+        """Let the block edit the draft prim, and then move that to `path` in the layer.
+
+        The draft begins as a copy of the prim spec `start`, or else of any that is at `path`.
+        """
+        scratch = self._stage.GetRootLayer()
+        if start := start or self._layer.GetPrimAtPath(path):
+            Sdf.CopySpec(start.layer, start.path, scratch, self._draft)
+        yield
+        Sdf.CopySpec(scratch, self._draft, self._layer, path)
+        self._stage.RemovePrim(self._draft)
+
+    def _define_node(self, local: LocalNode, *, is_first_use: bool) -> None:
+        """Define the draft prim for a node. Only the first use of a mesh holds its geometry."""
+        node, collider, scale = local.node, local.node.collider, [local.scale] * 3
         if collider and collider.kind not in {"hull", "mesh"}:
-            prim = self._define_primitive(path, collider)
+            prim = self._define_primitive(collider)
             scale = (2 * collider.half_extents).tolist() if collider.kind == "box" else [1.0] * 3
         elif local.mesh:
-            prim = self._define_mesh(path, local.mesh)
+            prim = UsdGeom.Mesh.Define(self._stage, self._draft)
+            if is_first_use and local.mesh not in self._exported:
+                _set_geometry(prim, local.mesh)
         else:
-            prim = UsdGeom.Xform.Define(self._stage, path)
+            prim = UsdGeom.Xform.Define(self._stage, self._draft)
         prim.ClearXformOpOrder()
         prim.AddTranslateOp().Set(Gf.Vec3d(*local.position.tolist()))
         rotation = Gf.Quatd(*quaternion_from_matrix(local.rotation).tolist())
@@ -126,14 +181,14 @@ class _UsdStageBuilder:
         if node.motion and node.motion.kind != "static":
             _add_rigid_body(prim.GetPrim(), node.motion)
 
-    def _define_primitive(self, path: Any, collider: ExportCollider) -> Any:
-        """Define and return a Cube, Sphere, Capsule or Cylinder for a collider.
+    def _define_primitive(self, collider: ExportCollider) -> Any:
+        """Define the draft prim as a collider's Cube, Sphere, Capsule or Cylinder, and return it.
 
         A Cube has size 1, and is scaled by the caller.
         """
         radius, _, half_height = half = collider.half_extents.tolist()
         schema = getattr(UsdGeom, "Cube" if collider.kind == "box" else collider.kind.capitalize())
-        prim = schema.Define(self._stage, path)
+        prim = schema.Define(self._stage, self._draft)
         if collider.kind == "box":
             prim.CreateSizeAttr(1.0)
             half = [0.5] * 3
@@ -144,27 +199,6 @@ class _UsdStageBuilder:
             prim.CreateHeightAttr(2 * (half_height - radius * (collider.kind == "capsule")))
         prim.CreateExtentAttr([-Gf.Vec3f(*half), Gf.Vec3f(*half)])
         return prim
-
-    def _define_mesh(self, path: Any, source: ExportMesh) -> Any:
-        """Define and return a Mesh prim.
-
-        A mesh that has been used before becomes a reference to its first prim.
-        """
-        first = self._first_uses.setdefault(source, path)
-        if first == path and source in self._exported:
-            layer = self._stage.GetRootLayer()
-            Sdf.CopySpec(layer, self._exported[source], layer, path)
-        mesh = UsdGeom.Mesh.Define(self._stage, path)
-        if first != path:
-            mesh.GetPrim().GetReferences().AddInternalReference(first)
-        elif source not in self._exported:
-            points = Vt.Vec3fArray.FromNumpy(source.vertices.astype("f4"))
-            mesh.CreatePointsAttr(points)
-            mesh.CreateFaceVertexIndicesAttr(source.triangles.ravel().tolist())
-            mesh.CreateFaceVertexCountsAttr([3] * len(source.triangles))
-            mesh.CreateSubdivisionSchemeAttr(UsdGeom.Tokens.none)
-            mesh.CreateExtentAttr(UsdGeom.PointBased.ComputeExtent(points))
-        return mesh
 
     def _add_collision(self, shape: Any, collider: ExportCollider) -> None:
         """Make a prim a collider with a physics material.
@@ -179,23 +213,29 @@ class _UsdStageBuilder:
             approximation = "convexHull" if collider.kind == "hull" else "none"
             UsdPhysics.MeshCollisionAPI.Apply(prim).CreateApproximationAttr(approximation)
         binding = UsdShade.MaterialBindingAPI.Apply(prim)
-        binding.Bind(self._physics_material(collider.material), materialPurpose="physics")
+        binding.Bind(self._materials[collider.material], materialPurpose="physics")
 
-    def _physics_material(self, values: PhysicalMaterial) -> Any:
-        """Return the material prim for a physical material, defining it on first use."""
-        if values not in self._materials:
-            scope = UsdGeom.Scope.Define(self._stage, self._root.AppendChild("_physics_materials"))
-            name = Tf.MakeValidIdentifier(values.name)
-            while scope.GetPrim().GetChild(name):
-                name += "_"
-            material = UsdShade.Material.Define(self._stage, scope.GetPath().AppendChild(name))
-            physics = UsdPhysics.MaterialAPI.Apply(material.GetPrim())
-            physics.CreateStaticFrictionAttr(values.friction)
-            physics.CreateDynamicFrictionAttr(values.friction)
-            physics.CreateRestitutionAttr(values.restitution)
-            physics.CreateDensityAttr(values.density)
-            self._materials[values] = material
-        return self._materials[values]
+    def _add_physics_material(self, values: PhysicalMaterial) -> None:
+        """Add the prim for a physical material, unless it has been added.
+
+        It also stays on the scratch stage, so that drafts can be bound to it.
+        """
+        if values in self._materials:
+            return
+        scope = self._root.AppendChild("_physics_materials")
+        name = Tf.MakeValidIdentifier(values.name)
+        if not self._materials:
+            with self._drafting(scope):
+                UsdGeom.Scope.Define(self._stage, self._draft)
+        while self._layer.GetPrimAtPath(path := scope.AppendChild(name)):
+            name += "_"
+        self._materials[values] = material = UsdShade.Material.Define(self._stage, path)
+        physics = UsdPhysics.MaterialAPI.Apply(material.GetPrim())
+        physics.CreateStaticFrictionAttr(values.friction)
+        physics.CreateDynamicFrictionAttr(values.friction)
+        physics.CreateRestitutionAttr(values.restitution)
+        physics.CreateDensityAttr(values.density)
+        Sdf.CopySpec(self._stage.GetRootLayer(), path, self._layer, path)
 
 
 @utf8_paths()
@@ -212,22 +252,21 @@ def write_usd(
     `source` is a stage from Blender's exporter that holds the render meshes, each as the object
     that `names` gives.
     """
-    stage = Usd.Stage.CreateInMemory()
-    layer, root = stage.GetRootLayer(), Sdf.Path(f"/{local_nodes[0].node.name}")
+    root = Sdf.Path(f"/{local_nodes[0].node.name}")
+    layer, exported = _new_layer(root), Sdf.Layer.CreateAnonymous()
     if names:
-        exported = Sdf.Layer.OpenAsAnonymous(str(source))
-        Sdf.CopySpec(exported, BLENDER_ROOT_PATH, layer, root)
-        layer.GetPrimAtPath(root).ClearInfo("customData")
-    holders = {mesh: root.AppendChild(name) for mesh, name in names.items()}
-    meshes = {key: layer.GetPrimAtPath(each).nameChildren[0].path for key, each in holders.items()}
-    builder = _UsdStageBuilder(stage, root, meshes)
+        # The copy's material bindings follow it to the new root.
+        Sdf.CopySpec(Sdf.Layer.OpenAsAnonymous(str(source)), BLENDER_ROOT_PATH, exported, root)
+        holders = set(names.values())
+        for child in exported.GetPrimAtPath(root).nameChildren:
+            if child.name not in holders:  # the materials
+                Sdf.CopySpec(exported, child.path, layer, child.path)
+    meshes = {
+        mesh: exported.GetPrimAtPath(root.AppendChild(name)).nameChildren[0]
+        for mesh, name in names.items()
+    }
+    builder = _UsdLayerBuilder(layer, root, meshes)
     for local in reporting(local_nodes, progress):
         builder.add(local)
-    for holder in holders.values():
-        stage.RemovePrim(holder)
-    stage.SetDefaultPrim(stage.GetPrimAtPath(root))
-    UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.z)
-    UsdGeom.SetStageMetersPerUnit(stage, 1.0)
-    UsdPhysics.SetStageKilogramsPerUnit(stage, 1.0)
     _copy_textures(layer, source.parent, path.parent)
     layer.Export(str(path))
