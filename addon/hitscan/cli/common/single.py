@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TextIO
 
 from ...errors import InputError
+from ...garbage import garbage_collector_paused
 from .output import guarding_output, log_problem
 from .request import CommandRequest
 from .results import BAD_INPUT, CommandResult, FileOutcome
@@ -13,9 +14,10 @@ from .results import BAD_INPUT, CommandResult, FileOutcome
 
 def run_in_process(request: CommandRequest) -> CommandResult:
     """Run a request's command in this process, which has Blender loaded, and return its result."""
-    if request.options.threads:
+    with garbage_collector_paused():  # this loads the core and Numba, which every command needs
         from ...jobs.batch.child import set_thread_count
 
+    if request.options.threads:
         set_thread_count(request.options.threads)
     return request.command.run(request.options)
 

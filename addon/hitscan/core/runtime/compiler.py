@@ -14,10 +14,11 @@ from typing import Any, Generic, ParamSpec, TypeVar
 import numba
 from numba.core import registry, types
 
+from ...garbage import garbage_collector_paused
 from .arrays import array_type
 from .cache import KernelFile
 from .cache_key import CacheKey, cache_key
-from .pipeline import FragmentPipeline, ProgramPipeline, garbage_collector_paused
+from .pipeline import FragmentPipeline, ProgramPipeline
 from .records import RecordArray
 
 P = ParamSpec("P")

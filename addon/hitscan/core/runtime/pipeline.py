@@ -5,9 +5,6 @@ code, so a helper ten calls deep is compiled ten times. Here a helper stays a fr
 A kernel links the fragments that it reaches, and is optimized once.
 """
 
-import contextlib
-import gc
-from collections.abc import Iterator
 from typing import Any
 
 from llvmlite.binding import Linkage, create_new_function_pass_manager
@@ -129,18 +126,3 @@ class FragmentPipeline(ProgramPipeline):
     """The Numba pipeline that compiles a helper to a fragment of LLVM code."""
 
     _output = _Fragment
-
-
-@contextlib.contextmanager
-def garbage_collector_paused() -> Iterator[None]:
-    """Pause the garbage collector, which would scan a compiler's many objects again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if not gc.get_freeze_count():
-            gc.freeze()  # these two make the new objects old, with no scan
-            gc.unfreeze()
-        if was_enabled:
-            gc.enable()

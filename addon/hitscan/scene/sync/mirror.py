@@ -9,7 +9,7 @@ import bpy
 from bpy.types import Depsgraph, Object, Scene
 
 from ...core import Body, InputError, TreeStatistics, World
-from ...core.runtime.pipeline import garbage_collector_paused
+from ...garbage import garbage_collector_paused
 from ...steps import Steps, complete, with_status
 from ..channels.conversion import SceneCollisionValues
 from ..common import changes
