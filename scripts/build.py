@@ -94,7 +94,9 @@ def build(target: str, folder: Path, python: str | None = None) -> Path:
     ) as archive:
         archive.writestr("blender_manifest.toml", manifest)
         archive.write(ROOT / "LICENSE", "LICENSE")
-        for source in sorted([*package.rglob("*.py"), *package.rglob("*.cs")]):
+        for source in sorted(
+            each for kind in ("py", "cs", "gd") for each in package.rglob(f"*.{kind}")
+        ):
             archive.write(source, source.relative_to(package))
         for wheel in wheels:
             archive.write(wheel, f"wheels/{wheel.name}", zipfile.ZIP_STORED)

@@ -7,6 +7,7 @@ import sys
 import environments
 import wine
 from blender import UNSTABLE_VARIABLE
+from godot import godot_program
 
 
 def main() -> int:
@@ -19,6 +20,7 @@ def main() -> int:
     )
     choice.add_argument("--app", action="store_true", help="the zip and the wheel, once installed")
     choice.add_argument("--wine", action="store_true", help="in Windows's Python, under Wine")
+    choice.add_argument("--godot", action="store_true", help="the exports, in the real Godot")
     parser.add_argument(
         "--unstable", action="store_true", help="with --app: in Debian unstable's Blender"
     )
@@ -37,6 +39,11 @@ def main() -> int:
         name, folders = options.bpy, ["tests/blender"]
     elif options.app:
         name, folders = "core", ["tests/app"]
+    elif options.godot:
+        name, folders = environments.default_bpy_version(), ["tests/blender/godot"]
+        os.environ["HITSCAN_TEST_GODOT"] = godot_program()
+        if not name:
+            sys.exit(environments.NO_BPY)
     elif usual := environments.default_bpy_version():
         name, folders = usual, ["tests/core", "tests/blender"]
     else:

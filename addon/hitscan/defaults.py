@@ -45,3 +45,6 @@ Such a hull has the 252 triangles that Unity still takes.
 
 AUDIT_MAX_SHAPES = 32
 """The most shapes on one prop that the audit accepts by default."""
+
+GODOT_PHYSICS = {"jolt": "Jolt Physics", "godot": "GodotPhysics3D"}
+"""The name that a Godot project has for each of its physics engines. The first is the default."""

@@ -20,6 +20,7 @@ from . import (
     dragging,
     faults,
     fitting,
+    godot,
     lighting,
     lines,
     scaling,
@@ -55,6 +56,7 @@ def _benchmarks(
         "batch": (batch.run, []),
         "sky": (sky.run, []),
         "agreement": (agreement.run, levels + props),
+        "godot": (functools.partial(godot.run, level_count=len(levels)), levels + props),
         "faults": (faults.run, levels[:2] + props),
         "coacd": (fitting.run_beside_coacd, props[:1]),
     }

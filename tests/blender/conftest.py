@@ -7,6 +7,9 @@ import pytest
 import hitscan
 from hitscan.cli.main import run
 
+collect_ignore = [] if os.environ.get("HITSCAN_TEST_GODOT") else ["godot"]
+"""The tests in the real Godot run only with `scripts/test.py --godot`."""
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _registered():

@@ -46,7 +46,7 @@ def bounds(points):
     return np.array([np.min(points, axis=(0, 1)), np.max(points, axis=(0, 1))])
 
 
-def _assert_alike(ours, theirs, targets, error, **options):
+def assert_worlds_alike(ours, theirs, targets, error, **options):
     """Assert that most random rays near `targets` hit two worlds within `error` metres alike."""
     rng = np.random.default_rng(5)
     ends = rng.choice(targets, 500) + rng.normal(0, 0.3, (500, 3))
@@ -66,6 +66,24 @@ def assert_matches_scene(result, error=1e-3):
     """
     bodies, shown = world().bodies, World()
     targets = [(body.matrix @ part.placed.matrix)[:3, 3] for body in bodies for part in body.parts]
-    _assert_alike(world(), result.collision(), targets, error)
+    assert_worlds_alike(world(), result.collision(), targets, error)
     shown.add(triangle_mesh(result.corners))
-    _assert_alike(world(), shown, targets, 1e-3, complex=True)
+    assert_worlds_alike(world(), shown, targets, 1e-3, complex=True)
+
+
+def state():
+    """Return all that an artist could see of the open file."""
+    data, layer = bpy.data, bpy.context.view_layer
+    kinds = [each.identifier for each in data.bl_rna.properties if each.type == "COLLECTION"]
+    return {
+        "blocks": {
+            kind: [(each.name, each.users) for each in getattr(data, kind)] for kind in kinds
+        },
+        "objects": [
+            (each.mode, each.select_get(), each.visible_get(), each.matrix_world.copy())
+            for each in layer.objects
+        ],
+        "active": (layer.objects.active, layer.active_layer_collection.name),
+        "scene": (bpy.context.scene.frame_current, list(bpy.context.scene.collection.children)),
+        "file": (data.filepath, data.is_dirty),
+    }

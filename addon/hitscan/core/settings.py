@@ -51,6 +51,11 @@ UNIFORM_SCALE_TOLERANCE = 1e-5
 """The relative error within which a matrix's axes count as perpendicular and equally long, so that
 a sphere stays round. Blender's float32 rotations are off by about a hundredth of this."""
 
+HITBOX_STRETCH_TOLERANCE = 0.05
+"""How far a bone's scale may distort a hitbox, as a fraction of its size, for it to stay a true
+box, sphere or capsule. Real rigs stretch their bones by up to 3%.
+"""
+
 # Sweeps.
 
 CONTACT_TOLERANCE = 1e-9

@@ -1,4 +1,6 @@
-"""The naming conventions by which Unreal's and Godot's importers recognise a collider."""
+"""The naming conventions by which Unreal's and Godot's importers recognise a collider, a level
+of detail or a socket.
+"""
 
 import re
 from collections import defaultdict
@@ -10,6 +12,11 @@ _UNREAL = re.compile(r"(UBX|USP|UCP|UCX)_.", re.IGNORECASE | re.ASCII | re.DOTAL
 _PREFIX_LENGTH = len("UCX_")
 _COPY_SUFFIX = re.compile(r"\.\d{3,}\Z")
 _NUMBER_SUFFIX = re.compile(r"_\d+\Z")
+
+_LOD = re.compile(r"(.+)_LOD(\d{1,2})(\.\d{3,})?", re.IGNORECASE | re.ASCII | re.DOTALL)
+
+SOCKET_PREFIX = "SOCKET_"
+"""What the name of an empty begins with, for Unreal to import it as a socket."""
 
 _GODOT_WORDS = "convcolonly|colonly|convcol|col|rigid"
 _GODOT = re.compile(
@@ -76,11 +83,35 @@ def _may_be_truncated(name: str) -> bool:
     return any(0 <= limit - length <= _TRUNCATION_SLACK for limit in _NAME_LIMITS)
 
 
+def without_copy_suffix(name: str) -> str:
+    """Return a name without the `.001` that Blender gives to a copy."""
+    return _COPY_SUFFIX.sub("", name)
+
+
+class LodName(NamedTuple):
+    """The parts of a name such as `Rock_LOD1.002`: "Rock", 1 and ".002"."""
+
+    stem: str
+    level: int
+    copy_suffix: str
+
+
+def parse_lod_name(name: str) -> LodName | None:
+    """Return the parts of the name of a level of detail, or None for any other name.
+
+    A collider's name, such as `UCX_Rock_LOD0`, is not that of a level.
+    """
+    found = _LOD.fullmatch(name)
+    if found is None or unreal_collider_kind(name):
+        return None
+    return LodName(found[1], int(found[2]), found[3] or "")
+
+
 def _base_name(name: str) -> str:
     """Return a name in lower case without its `.001` suffix, so that all copies of an object have
     the same one.
     """
-    return _COPY_SUFFIX.sub("", name).casefold()
+    return without_copy_suffix(name).casefold()
 
 
 class RenderMeshIndex:
@@ -94,6 +125,8 @@ class RenderMeshIndex:
         for name in sorted(names):
             self._by_folded_name[name.casefold()].append(name)
             self._by_base_name[_base_name(name)].append(name)
+            if (lod := parse_lod_name(name)) and lod.level == 0:  # `UCX_Rock` is for `Rock_LOD0`
+                self._by_folded_name[(lod.stem + lod.copy_suffix).casefold()].append(name)
 
     def candidates_for(self, collider: str) -> Iterator[str]:
         """Yield the names of the meshes that a collider named like `UCX_Wall_01` may belong to,
@@ -114,7 +147,7 @@ class RenderMeshIndex:
         with repeats.
         """
         rest = collider[_PREFIX_LENGTH:]
-        whole = _COPY_SUFFIX.sub("", rest)
+        whole = without_copy_suffix(rest)
         stems, copy = (whole, _NUMBER_SUFFIX.sub("", whole)), rest[len(whole) :]
         for wanted in (*(stem + copy for stem in stems), *stems):
             spellings = self._by_folded_name.get(wanted.casefold(), ())

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.geometry.transforms import affine_matrix, rotation_matrix
 from ..core.runtime.arrays import Array
 
 _HEADER = struct.Struct("<4sIII4s")
@@ -19,7 +20,7 @@ length and type.
 _CHUNK_HEADER = struct.Struct("<I4s")
 """The start of a later chunk: its length and its type."""
 _ALIGNMENT = 4
-_COMPONENT_DTYPES = {5121: "<u1", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+COMPONENT_DTYPES = {5121: "<u1", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 
 
 def extract_json(content: bytes) -> bytes:
@@ -32,6 +33,12 @@ def extract_json(content: bytes) -> bytes:
 def padded(content: bytes, filler: bytes) -> bytes:
     """Return some bytes with `filler` added, up to the multiple of four that GLB aligns data to."""
     return content + filler * (-len(content) % _ALIGNMENT)
+
+
+def node_matrix(node: dict[str, Any]) -> Array:
+    """Return the 4x4 transform of a glTF node relative to its parent."""
+    rotation = rotation_matrix(np.roll(node.get("rotation", (0, 0, 0, 1)), 1))
+    return affine_matrix(rotation * node.get("scale", 1), node.get("translation", 0))
 
 
 def save_glb(path: Path, document: dict[str, Any], buffer: bytearray) -> None:
@@ -66,7 +73,7 @@ class GlbFile:
         """
         accessor = self.document["accessors"][index]
         content, start = self.view_bytes(accessor["bufferView"]), accessor.get("byteOffset", 0)
-        dtype = _COMPONENT_DTYPES[accessor["componentType"]]
+        dtype = COMPONENT_DTYPES[accessor["componentType"]]
         return np.frombuffer(content, dtype, accessor["count"] * width, start).reshape(-1, 3)
 
     def triangle_corners(self, mesh: int) -> Array:

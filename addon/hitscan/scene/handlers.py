@@ -16,6 +16,7 @@ from .common import caches, changes
 from .common.leftover_settings import remove_leftover_settings
 from .common.roles import is_collider
 from .common.versions import check_format_versions, write_format_versions
+from .export.properties import keep_older_defaults
 from .physics import live, start_state
 
 _resume_after_saving: list[Callable[[], None]] = []
@@ -99,6 +100,7 @@ def _check_loaded_file(*_args: Any) -> None:
 @handlers.persistent
 def _write_format_versions(*_args: Any) -> None:
     """Write the current format version into the settings that are about to be saved."""
+    keep_older_defaults()
     write_format_versions()
 
 

@@ -1,9 +1,7 @@
 """The add-on's preferences, which say when kernels are compiled and show their cache."""
 
-from typing import Any
-
 import bpy
-from bpy.props import BoolProperty
+from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context
 
 from .. import jobs
@@ -13,6 +11,7 @@ from .common import compiling
 from .common.formatting import as_sentence
 from .common.layouts import draw_compile_progress
 from .common.operators import JobOperator
+from .common.preferences import ADD_ON, saved_preferences
 
 
 class CompileKernels(JobOperator):
@@ -40,7 +39,7 @@ def _apply_compile_ahead(preferences: "Preferences", _context: Context) -> None:
 
 
 class Preferences(bpy.types.AddonPreferences):
-    bl_idname = __name__.removesuffix(".ui.preferences")
+    bl_idname = ADD_ON
 
     compile_ahead: BoolProperty(
         name="Compile Ahead",
@@ -49,10 +48,26 @@ class Preferences(bpy.types.AddonPreferences):
         default=True,
         update=_apply_compile_ahead,
     )
+    godot_path: StringProperty(
+        name="Godot",
+        description="The full path of Godot's program, 4.4 or later, for Verify in Godot",
+        subtype="FILE_PATH",
+    )
+    godot_physics: EnumProperty(
+        name="Physics",
+        description="The physics engine that your Godot projects use",
+        items=(
+            ("JOLT", "Jolt", "Jolt Physics, which new projects have since Godot 4.6", 0),
+            ("GODOT", "Godot Physics", "GodotPhysics3D, which older projects have", 1),
+        ),
+    )
 
     def draw(self, _context: Context) -> None:
         layout = self.layout
         layout.label(text="Hitscan is in the 3D viewport's sidebar: press N there.", icon="INFO")
+        row = layout.row()
+        row.prop(self, "godot_path")
+        row.prop(self, "godot_physics", text="")
         try:
             from ..core.runtime.cache import user_cache
         except SetupError as error:
@@ -73,6 +88,5 @@ CLASSES = (CompileKernels, Preferences)
 
 def start_compiling_ahead() -> None:
     """Start compiling every feature, if Hitscan is an enabled add-on whose preferences say so."""
-    addon: Any = bpy.context.preferences.addons.get(Preferences.bl_idname)
-    if addon and addon.preferences.compile_ahead:
+    if (preferences := saved_preferences()) and preferences.compile_ahead:
         compiling.compile_ahead()

@@ -130,8 +130,8 @@ BY_NAME = {e.bl_idname.partition(".")[2]: e for e in CLASSES if issubclass(e, Jo
 
 
 def test_every_operator_that_waits_for_kernels_is_tried():
-    """Pick needs a window, and Compile Everything declares every kernel."""
-    assert set(BY_NAME) == {*OPERATORS, "pick", "compile"}
+    """Pick needs a window, Verify needs Godot, and Compile Everything declares every kernel."""
+    assert set(BY_NAME) == {*OPERATORS, "pick", "verify_in_godot", "compile"}
 
 
 @pytest.mark.parametrize("name", OPERATORS)

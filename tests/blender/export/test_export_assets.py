@@ -134,7 +134,7 @@ def test_modifiers_curves_instances_and_linked_data(engine, tmp_path):
     assert_matches_scene(result)
 
 
-@each_engine
+@pytest.mark.parametrize("engine", ["UNREAL", "UNITY", "USD"])
 def test_a_rig_goes_as_it_is_posed_with_its_hitboxes(engine, tmp_path):
     rig = add(bpy.ops.object.armature_add, "Rig")
     skin = cube("Skin")

@@ -22,30 +22,17 @@ from reference.exports import (
     each_tree_engine,
     export,
     export_and_import,
+    state,
 )
 from reference.scenes import convert, cube, height_at, link, mesh_object, save, select
 
 
-def state():
-    """All that an artist could see of the open file."""
-    data, layer = bpy.data, bpy.context.view_layer
-    kinds = [each.identifier for each in data.bl_rna.properties if each.type == "COLLECTION"]
-    return {
-        "blocks": {
-            kind: [(each.name, each.users) for each in getattr(data, kind)] for kind in kinds
-        },
-        "objects": [
-            (each.mode, each.select_get(), each.visible_get(), each.matrix_world.copy())
-            for each in layer.objects
-        ],
-        "active": (layer.objects.active, layer.active_layer_collection.name),
-        "scene": (bpy.context.scene.frame_current, list(bpy.context.scene.collection.children)),
-        "file": (data.filepath, data.is_dirty),
-    }
-
-
 def files_in(folder):
     return sorted(each.relative_to(folder).as_posix() for each in folder.rglob("*"))
+
+
+def godot_files(name):
+    return sorted([f"{name}.glb", f"{name}.glb.import", "hitscan_import.gd", "hitscan_layers.json"])
 
 
 def tamper(monkeypatch, change):
@@ -104,7 +91,7 @@ def test_an_export_is_no_undo_step(tmp_path):
     bpy.ops.ed.undo_push()
     bpy.ops.hitscan.export("EXEC_DEFAULT", True, engine="GODOT", folder=str(tmp_path))
     bpy.ops.ed.undo()
-    assert (files_in(tmp_path), bpy.data.objects["Cube"].location.x) == (["Cube.glb"], 0)
+    assert (files_in(tmp_path), bpy.data.objects["Cube"].location.x) == (godot_files("Cube"), 0)
 
 
 @each_engine
@@ -241,7 +228,8 @@ def test_any_name_gives_a_file_of_its_own_inside_the_folder(engine, tmp_path):
         attach_collider(cube(name, (3 * place, 0, 0)), Box((1, 1, 1)).at())
     folder = tmp_path / "deep" / "down" / "out"
     files = export(engine, folder, pivot="WORLD")
-    assert {each for each in tmp_path.rglob("*.*") if each.suffix != ".cs"} == set(files.values())
+    companions = {".cs", ".gd", ".import", ".json"}
+    assert {e for e in tmp_path.rglob("*.*") if e.suffix not in companions} == set(files.values())
     assert len({name.casefold() for name in files}) == len(AWKWARD)
     assert not {"con", "nul", "com1"} & {name.casefold() for name in files}
     assert all(name.replace("_", "").isalnum() and len(name.encode()) <= 55 for name in files)
@@ -372,7 +360,7 @@ def test_the_panels_settings_are_saved_and_its_folder_is_relative_to_the_file(tm
     settings.engine, settings.scope, settings.single_file = "GODOT", "ALL", True
     bpy.ops.wm.open_mainfile(filepath=str(save(tmp_path / "level.blend")))
     assert bpy.ops.hitscan.export() == {"FINISHED"}
-    assert files_in(tmp_path / "export") == ["level.glb"]
+    assert files_in(tmp_path / "export") == godot_files("level")
     select()
     with pytest.raises(RuntimeError, match="Select an object"):
         bpy.ops.hitscan.export(scope="SELECTED")

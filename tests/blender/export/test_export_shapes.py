@@ -11,6 +11,7 @@ from pytest import approx
 from hitscan.core import Box, Capsule, Cylinder, Hull, Mesh, Sphere
 from hitscan.formats.export.unity_script import UNITY_SCRIPT
 from reference import engines, shapes
+from reference.export_scenes import surface
 from reference.exports import (
     assert_matches_scene,
     attach_collider,
@@ -26,7 +27,7 @@ TURN = (0.8, 0.2, -0.5, 0.3)
 ROCK = np.random.default_rng(2).normal(0, 0.5, (30, 3))
 KEPT = {
     "UNREAL": ["Box", "Capsule", "Hull", "Hull", "Sphere"],
-    "GODOT": ["Box", "Hull", "Hull", "Hull", "Sphere"],
+    "GODOT": ["Box", "Capsule", "Hull", "Hull", "Sphere"],
     "UNITY": ["Box", "Capsule", "Hull", "Hull", "Sphere"],
     "USD": ["Box", "Capsule", "Cylinder", "Hull", "Sphere"],
 }
@@ -48,7 +49,7 @@ def test_every_kind_under_even_and_mirrored_scale(engine, scale, prop, tmp_path)
     prop.scale = scale
     result = export_and_import(engine, tmp_path, pivot="WORLD")
     assert result.kinds == KEPT[engine]
-    assert_matches_scene(result, 0.05 if engine == "GODOT" else 1e-3)
+    assert_matches_scene(result)
 
 
 @each_engine
@@ -145,8 +146,15 @@ def test_capsules_and_cylinders_as_omi_specifies_them(prop, tmp_path):
     engines.validate(path)
     listed = engines.gltf_document(path)["extensions"]["OMI_physics_shape"]["shapes"]
     sizes = {each["type"]: each[each["type"]] for each in listed}
-    assert sizes["capsule"] == approx({"height": 1.4, "radiusTop": 0.4, "radiusBottom": 0.4})
-    assert sizes["cylinder"] == approx({"height": 1.6, "radiusTop": 0.5, "radiusBottom": 0.5})
+    radii = "radiusTop", "radiusBottom", "radius"
+    assert sizes["capsule"] == approx({"height": 1.4} | dict.fromkeys(radii, 0.4))
+    assert sizes["cylinder"] == approx({"height": 1.6} | dict.fromkeys(radii, 0.5))
+
+
+def test_capsules_and_cylinders_as_hulls(prop, tmp_path):
+    result = export_and_import("GODOT", tmp_path, pivot="WORLD", round_shapes="HULL")
+    assert result.kinds == ["Box", "Hull", "Hull", "Hull", "Sphere"]
+    assert_matches_scene(result, 0.05)
 
 
 @each_tree_engine
@@ -206,12 +214,6 @@ def test_triggers(engine, tmp_path):
         each.body for each in export_and_import(engine, tmp_path).colliders if each.is_trigger
     }
     assert triggers == {"Trigger", "OverlapAll", "UI", "Both_trigger"}
-
-
-def surface(name, friction, restitution):
-    material = bpy.data.materials.new(name)
-    material.hitscan.friction, material.hitscan.restitution = friction, restitution
-    return material
 
 
 @each_tree_engine

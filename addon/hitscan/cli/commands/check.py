@@ -6,9 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from ... import jobs
-from ...defaults import AUDIT_MAX_SHAPES, AUDIT_MAX_VERTICES, DEFAULT_SPACING, PLAYER_PRESETS
+from ...defaults import (
+    AUDIT_MAX_SHAPES,
+    AUDIT_MAX_VERTICES,
+    DEFAULT_SPACING,
+    GODOT_PHYSICS,
+    PLAYER_PRESETS,
+)
+from ...errors import InputError
 from ...formats.reports.checked import format_finding_counts, format_location
 from ...formats.reports.writing import CheckedFile, validate_report_path, write_report
+from ...jobs.checks.godot.program import find_program
 from ...jobs.common.features import Features
 from ...steps import complete
 from ...wording import format_count
@@ -60,6 +68,12 @@ def _row(finding: dict[str, Any]) -> list[str]:
     return [severity, finding["title"], f"{message} ({location})" if location else message]
 
 
+def _agreement(tally: dict[str, int], name: str) -> str:
+    """Return a line that says how many rays or sweeps Godot and Hitscan agree on."""
+    grazing = f", and {tally['grazing']:,} more only graze" if tally["grazing"] else ""
+    return f"{tally['agreed']:,} of {tally['fired']:,} {name} agree{grazing}"
+
+
 def _text(document: dict[str, Any]) -> str:
     """Return the text that the command prints for the JSON document of its results."""
     rows = [_row(each) for each in document["findings"]]
@@ -74,6 +88,9 @@ def _text(document: dict[str, Any]) -> str:
         ]
     else:
         lines.append("the walk test was not run")
+    if godot := document["godot"]:
+        lines.append(f"Godot {godot['version']}, with {GODOT_PHYSICS[godot['physics']]}:")
+        lines += [f"  {_agreement(godot[name], name)}" for name in ("rays", "sweeps")]
     if traces := sum(each.startswith("trace") for each in document["passes"]):
         lines.append(f"{format_count(traces, 'trace')} as expected")
     verdict = "passed" if document["passed"] else "FAILED"
@@ -105,6 +122,11 @@ class CheckCommand(Command):
                 f"--{name.replace('_', '-')}", type=Path, metavar="PATH", help=meaning
             )
         parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+        parser.add_argument(
+            "--godot", metavar="PROGRAM", help="also export the scene, and compare it in this Godot"
+        )
+        meaning = "the physics engine for --godot (default: jolt)"
+        flags.add_choice(parser, "--godot-physics", tuple(GODOT_PHYSICS), meaning)
         flags.add_points(parser, "--start", "add a start marker")
         flags.add_points(parser, "--goal", "add a goal marker")
         flags.add_collision_rules(parser)
@@ -115,7 +137,11 @@ class CheckCommand(Command):
         return jobs.checks.features.ANY_SCENE
 
     def validate(self, options: argparse.Namespace) -> None:
-        """Refuse a report that cannot be written."""
+        """Refuse a report that cannot be written, and a Godot that is not there."""
+        if options.godot is not None:
+            find_program(options.godot)
+        elif options.godot_physics:
+            raise InputError("--godot-physics goes with --godot PROGRAM")
         for kind, path in _reports(options):
             validate_report_path(kind, path)
 
@@ -127,7 +153,10 @@ class CheckCommand(Command):
         given = {name: getattr(options, name) for name in _SETTINGS}
         jobs.checks.scene_checks.apply_options(given, options.start, options.goal)
         reports = jobs.checks.reports
-        results = complete(reports.check_open_file(), progress)
+        checking = reports.check_open_file(
+            options.godot, options.godot_physics or "jolt", adopts=True
+        )
+        results = complete(checking, progress)
         failures = results.counts["errors"] + (results.counts["warnings"] if options.strict else 0)
         document = {"passed": not failures, "strict": options.strict} | reports.results_document(
             results

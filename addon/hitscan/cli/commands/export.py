@@ -2,6 +2,8 @@
 
 import argparse
 from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ... import jobs
 from ...errors import InputError
@@ -14,6 +16,50 @@ from ..common.command import Command
 from ..common.output import ProgressLines, log_line, log_problem
 from ..common.results import CommandResult, FileOutcome
 from ..common.tables import format_table, printable
+
+if TYPE_CHECKING:
+    from ...jobs.export.report import ExportReport
+
+
+def _text(report: "ExportReport") -> str:
+    """Return the text that the command prints: a row for each file, and the other files' paths."""
+    rows = [
+        [
+            str(each.path),
+            each.assets[0] if len(each.assets) == 1 else f"{len(each.assets):,} assets",
+            ", ".join(f"{amount:,} {kind}" for kind, amount in each.collider_counts.items())
+            or "none",
+        ]
+        for each in report.files
+    ]
+    table, scene = report.level or (None, None)
+    others = {"editor script": report.script, "table of placements": table, "level's scene": scene}
+    lines = [f"the {what} is {printable(str(path))}" for what, path in others.items() if path]
+    lines += [f"the folder also needs {printable(str(path))}" for path in report.shared_files]
+    files = format_table([["file", "asset", "colliders"], *rows]) if rows else "nothing was written"
+    return "\n".join([files, *lines])
+
+
+def _name(path: Path | None) -> str | None:
+    return str(path) if path else None
+
+
+def _document(report: "ExportReport") -> dict[str, Any]:
+    """Return the dictionary that `hitscan export --json` prints."""
+    table, scene = report.level or (None, None)
+    files = [
+        {"path": str(path), "assets": assets, "shapes": shapes, "scene": _name(own_scene)}
+        for path, assets, shapes, own_scene in report.files
+    ]
+    return {
+        "files": files,
+        "failed": [{"asset": each.name, "error": each.message} for each in report.failures],
+        "script": _name(report.script),
+        "shared_files": [*map(str, report.shared_files)],
+        "placements": _name(table),
+        "level": _name(scene),
+        "lost": [{"kind": e.kind, "object": e.name, "message": e.message} for e in report.losses],
+    }
 
 
 class ExportCommand(Command):
@@ -36,6 +82,11 @@ class ExportCommand(Command):
             help="write one file, named as FILE is, with the assets in their places; "
             f"not for {unable}",
         )
+        parser.add_argument(
+            "--placements",
+            action="store_true",
+            help="write each distinct asset once, and a table of where its copies stand",
+        )
         flags.add_choice(
             layouts,
             "--pivot",
@@ -55,9 +106,9 @@ class ExportCommand(Command):
         flags.add_choice(
             parser,
             "--round-shapes",
-            ("hull", "godot", "omi"),
-            "for Godot: write capsules and cylinders as hulls, or sized as Godot or the OMI "
-            "specification has them (default: hull)",
+            ("exact", "hull", "godot", "omi"),
+            "for Godot: write capsules and cylinders as they are traced, as hulls, or round and "
+            "sized as Godot or the OMI specification has them (default: exact)",
         )
 
     def features(self, options: argparse.Namespace) -> Features:
@@ -65,7 +116,9 @@ class ExportCommand(Command):
         return jobs.export.features.ANY_SCENE
 
     def validate(self, options: argparse.Namespace) -> None:
-        """Raise `InputError` if `--round-shapes` is given for an engine that has no such option."""
+        """Raise `InputError` for options that do not go with each other or with the engine."""
+        if options.placements and options.single_file:
+            raise InputError("--placements cannot go with --single-file, which places its assets")
         able = [each.name for each in ENGINES.values() if each.has_round_shapes_option]
         if options.round_shapes and options.engine not in able:
             raise InputError(f"--round-shapes is for --engine {' or '.join(able)} alone")
@@ -77,44 +130,26 @@ class ExportCommand(Command):
         if options.adopt:
             warnings += complete(jobs.colliders.conversion.adopt_in_steps(None), progress).warnings
         chosen = jobs.common.files.objects_named(options.objects) if options.objects else None
+        level = jobs.export.exporting.placements_name(options.file.stem, chosen)
         settings = jobs.export.exporting.ExportOptions(
             options.engine,
             options.out,
             options.file.stem if options.single_file else None,
             options.pivot,
             options.empties,
-            options.round_shapes or "hull",
+            options.round_shapes or "exact",
             source=options.file,
             installs_script=not options.is_batch,
+            placements=level if options.placements else None,
         )
         report = complete(jobs.export.exporting.export_in_steps(chosen, settings), progress)
-        rows = [
-            [
-                str(each.path),
-                each.assets[0] if len(each.assets) == 1 else f"{len(each.assets):,} assets",
-                ", ".join(f"{amount:,} {kind}" for kind, amount in each.collider_counts.items())
-                or "none",
-            ]
-            for each in report.files
-        ]
-        text = (
-            format_table([["file", "asset", "colliders"], *rows]) if rows else "nothing was written"
-        )
-        if report.script:
-            text += f"\nthe editor script is {printable(str(report.script))}"
-        document = {
-            "files": [
-                {"path": str(each.path), "assets": each.assets, "shapes": each.collider_counts}
-                for each in report.files
-            ],
-            "failed": [{"asset": each.name, "error": each.message} for each in report.failures],
-            "script": report.script and str(report.script),
-        }
         errors = [each.message for each in report.failures]
         is_bad_input = not all(each.is_mismatch for each in report.failures)
         written = [*(each.path for each in report.files), *options.out.glob("textures/*")]
+        written += [*report.shared_files, *filter(None, report.level or ())]
+        warnings += report.warnings
         return CommandResult(
-            text, document, warnings + report.warnings, errors, is_bad_input, written=written
+            _text(report), _document(report), warnings, errors, is_bad_input, written=written
         )
 
     def finish(self, options: argparse.Namespace, outcomes: Sequence[FileOutcome]) -> None:

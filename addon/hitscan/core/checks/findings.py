@@ -16,6 +16,7 @@ KIND_TITLES = {
     "bad_start": "Bad Start",
     "unreachable_goal": "Goal Out of Reach",
     "expectation": "Trace Fails",
+    "godot_difference": "Differs in Godot",
     "fall": "Fall Out of the World",
     "pit": "No Way Back",
     "invisible_wall": "Invisible Wall",

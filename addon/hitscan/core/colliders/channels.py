@@ -52,6 +52,18 @@ class Profile:
         """Whether the profile is enabled for queries, so that traces can see its bodies."""
         return self.enabled in {"query", "query_and_physics"}
 
+    @property
+    def is_trigger(self) -> bool:
+        """Whether the profile overlaps some object type, and blocks none of the stock ones."""
+        responses = {c.name: response for c, response in self.responses.items() if c.is_object_type}
+        blocks = any(responses.get(name, "block") == "block" for name in stock.OBJECT_TYPES)
+        return not blocks and "overlap" in responses.values()
+
+    @property
+    def is_solid(self) -> bool:
+        """Whether the profile is enabled for physics, and is not that of a trigger."""
+        return "physics" in self.enabled and not self.is_trigger
+
     def __repr__(self) -> str:
         return f"<Profile {self.name!r} of {self.object_type.name}>"
 

@@ -186,17 +186,21 @@ class BodyDynamics:
         ]
 
     def mass_properties(self) -> MassProperties:
-        """Return the mass, centre of mass and inertia, in world space, of the whole welded body."""
-        root, solids = self.root, []
+        """Return the mass, centre of mass and inertia, in world space, of the whole welded body.
+
+        Members that are not solid, such as triggers, weigh nothing unless there are no others.
+        """
+        root = self.root
+        solids: dict[bool, list[Any]] = {True: [], False: []}
         for body in root.members:
             matrix, parts = body.matrix, (part.placed for part in body.solid_parts())
-            solids += [
+            solids[body.profile.is_solid] += [
                 (each.shape, matrix @ each.matrix, (each.material or body.material).density)
                 for each in parts
                 if each.shape.kind < MESH
             ]
         try:
-            found = combine_mass_properties(solids)
+            found = combine_mass_properties(solids[True] or solids[False])
         except InputError:
             raise InputError(
                 f"'{root.name}' has no convex shape with a volume, so it cannot be dynamic: fit "

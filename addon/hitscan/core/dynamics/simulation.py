@@ -189,6 +189,11 @@ class RigidBodySimulation:
         """Apply the changes that were made to the bodies and the profiles since the last step."""
         store, responses = self._store, self._response_table
         motions, moved = store.motions, _NO_INDICES
+        if responses.is_stale(store.collision) and self._tick_count:
+            # A redefined profile can make a welded member solid or not, which changes the mass.
+            welded = _true_indices(motions["root"] != np.arange(len(motions)))
+            is_dynamic = motions["motion_type"][motions["root"][welded]] == DYNAMIC
+            store.invalidate_fixtures(*welded[is_dynamic].tolist())
         if store.has_changes:
             moved = _true_indices(motions["has_new_matrix"])
             store.gate.keep_rows(motions, moved)

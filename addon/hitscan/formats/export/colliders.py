@@ -1,21 +1,23 @@
 """Converting the shapes of a world's bodies into colliders that an engine can hold."""
 
+import functools
+import math
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from ... import stock
 from ...core import Body, Box, Capsule, Cylinder, Mesh, PhysicalMaterial, Profile, Shape, Sphere
 from ...core.colliders.records import FALLBACK, SIMPLE
 from ...core.fitting import wireframes
 from ...core.fitting.hulls import fit_hull
-from ...core.fitting.wireframes import wireframe
+from ...core.fitting.rescaling import nearest_primitive
 from ...core.geometry.shape import MESH, PlacedShape
-from ...core.geometry.transforms import has_zero_scale, polar_decompose
+from ...core.geometry.transforms import has_zero_scale
 from ...core.runtime.arrays import Array
 from ...core.voxels.grid_queries import Voxels
-from .meshes import ExportMesh, clean_triangles
+from .losses import Loss
+from .meshes import ExportMesh, clean_triangles, divide_long_edges
 from .settings import SHAPE_TOLERANCE, SHORTEST_CAPSULE
 
 ColliderKind: TypeAlias = Literal["box", "sphere", "capsule", "cylinder", "hull", "mesh"]
@@ -42,6 +44,8 @@ class ShapeLimits:
     An object that collides as its own mesh is not affected."""
     why_no_mesh_triggers: str | None = None
     """The reason to warn with when a trigger's mesh must become a hull, or None if it need not."""
+    max_edge: float = math.inf
+    """The length in metres above which the edge of a collision triangle is divided."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +67,11 @@ class ExportCollider:
     is_trigger: bool
     source: str
     """The name of the collider object, or of the object whose own mesh this is."""
+    profile: Profile
+    is_double_sided: bool
+    """Whether the triangles of a mesh are hit from behind."""
+    bone: str | None
+    """The name of the bone that the shape follows, or None."""
 
     @property
     def half_extents(self) -> Array:
@@ -82,51 +91,18 @@ def tessellate(shape: Shape) -> ExportMesh:
     return ExportMesh(*wireframes.triangulate_shape(shape))
 
 
-def make_primitive(kind: str, half_extents: Array) -> Shape:
-    """Return the box, cylinder, sphere or capsule, as `kind` says, that has these half extents in
-    metres.
+def _bake_scale(shape: Shape, matrix: Array) -> PlacedShape | None:
+    """Return a primitive with no scale in its matrix, or None if `matrix` distorts it.
+
+    A capsule with almost no straight part becomes a sphere.
     """
-    radius, half_height = float(half_extents[0]), float(half_extents[2])
-    if kind == "box":
-        return Box(half_extents)
-    if kind == "cylinder":
-        return Cylinder(radius, half_height)
-    return Sphere(radius) if kind == "sphere" else Capsule(radius, max(radius, half_height))
-
-
-def _bake_scale(kind: ColliderKind, shape: Shape, matrix: Array) -> PlacedShape | None:
-    """Return a primitive with the scale of `matrix` moved into its sizes, placed by the remaining
-    rotation and translation.
-
-    Returns None if the matrix distorts it by more than `SHAPE_TOLERANCE`. A capsule with almost no
-    straight part becomes a sphere.
-    """
-    half = shape.bounds[1]
-    linear = matrix[:3, :3] * (np.sign(np.linalg.det(matrix)), 1, 1)  # it is its own mirror image
-    rotation, stretch = polar_decompose(linear * half)  # a thin side must not sway the rotation
-    sized = make_primitive(kind, np.abs(stretch.diagonal()))
-    error = wireframe(sized).vertices @ rotation.T - wireframe(shape).vertices @ linear.T
-    if np.abs(error).max() > SHAPE_TOLERANCE * sized.bounds[1].max():
+    if (placed := nearest_primitive(shape, matrix, SHAPE_TOLERANCE)) is None:
         return None
+    sized = placed.shape
     if isinstance(sized, Capsule) and sized.half_height < sized.radius * (1 + SHORTEST_CAPSULE):
         sized = Sphere(sized.half_height)
-    pose = matrix.copy()
     # Unreal measures a sphere by its bounds, which a rotated wireframe does not reach.
-    pose[:3, :3] = np.eye(3) if isinstance(sized, Sphere) else rotation
-    return sized.at(matrix=pose)
-
-
-def is_trigger(profile: Profile) -> bool:
-    """Return whether a profile overlaps some object type, and blocks none of the stock object
-    types.
-    """
-    responses = {
-        channel.name: response
-        for channel, response in profile.responses.items()
-        if channel.is_object_type
-    }
-    blocks = any(responses.get(name, "block") == "block" for name in stock.OBJECT_TYPES)
-    return not blocks and "overlap" in responses.values()
+    return sized.at(matrix[:3, 3]) if isinstance(sized, Sphere) else placed
 
 
 class ColliderConverter:
@@ -137,10 +113,12 @@ class ColliderConverter:
 
     def __init__(self, limits: ShapeLimits, *, match_unreal: bool) -> None:
         self._limits = limits
-        self.warnings: list[str] = []
-        """Warnings about conversions that a player could notice."""
+        self.losses: list[Loss] = []
+        """The conversions that a player could notice."""
+        self._match_unreal = match_unreal
         self._roles = SIMPLE if match_unreal else SIMPLE | FALLBACK
         self._voxel_meshes: dict[Voxels, Mesh] = {}
+        self._divisions: dict[tuple[ExportMesh, float], ExportMesh] = {}
         self._hulls: dict[Shape, tuple[ExportMesh, Array]] = {}
         self._meshes: dict[tuple[Mesh, tuple[int, ...]], dict[int, ExportMesh]] = {}
 
@@ -164,37 +142,56 @@ class ColliderConverter:
         """Return the colliders for one shape of a body: a primitive, a hull, or a mesh for each
         physical material.
         """
-        shape, trigger, is_own_mesh = placed.shape, is_trigger(body.profile), placed in body.complex
+        shape, trigger, is_own_mesh = placed.shape, body.profile.is_trigger, placed in body.complex
         if isinstance(shape, Voxels):
             shape = self._voxel_mesh(shape, placed.name)
         matrix, material = body.matrix @ placed.matrix, placed.material or body.material
         name = body.name if is_own_mesh else placed.name
         reason = self._why_convex(trigger=trigger, is_own_mesh=is_own_mesh, is_dynamic=is_dynamic)
+        make = functools.partial(
+            ExportCollider,
+            is_trigger=trigger,
+            source=name,
+            profile=body.profile,
+            is_double_sided=body.parts[0].double_sided or not self._match_unreal,
+            bone=placed.bone,
+        )
         if isinstance(shape, Mesh) and not reason:
             materials = [each or material for each in placed.slot_materials] or [material]
             return [
-                ExportCollider("mesh", piece, matrix, materials[slot], trigger, name)
+                make("mesh", self._divided(piece, matrix), matrix, materials[slot])
                 for slot, piece in self._split_by_material(shape, materials).items()
             ]
         kind = _PRIMITIVES.get(type(shape))
-        if kind in self._limits.primitives and (kept := _bake_scale(kind, shape, matrix)):
+        if kind in self._limits.primitives and (kept := _bake_scale(shape, matrix)):
             kind = _PRIMITIVES[type(kept.shape)]
-            return [
-                ExportCollider(kind, tessellate(kept.shape), kept.matrix, material, trigger, name)
-            ]
+            return [make(kind, tessellate(kept.shape), kept.matrix, material)]
         if isinstance(shape, Mesh):
-            self.warnings.append(
-                f"'{name}' is exported as its convex hull, which fills any hollows: {reason}"
-            )
+            message = f"'{name}' is exported as its convex hull, which fills any hollows: {reason}"
+            self.losses.append(Loss("hollows", name, message))
+        elif isinstance(shape, Sphere | Capsule):
+            message = f"'{name}' is exported as a hull, which lies up to 4% inside its curve"
+            self.losses.append(Loss("curve", name, message))
         mesh, hull_matrix = self._hull(shape)
-        return [ExportCollider("hull", mesh, matrix @ hull_matrix, material, trigger, name)]
+        return [make("hull", mesh, matrix @ hull_matrix, material)]
+
+    def _divided(self, mesh: ExportMesh, matrix: Array) -> ExportMesh:
+        """Return a collision mesh with no edge that `matrix` makes too long for the engine."""
+        limit = self._limits.max_edge / np.abs(matrix[:3, :3]).max()
+        if mesh.diagonal <= limit:
+            return mesh
+        limit = 2.0 ** math.floor(math.log2(limit))  # so that copies of like size share a result
+        if (mesh, limit) not in self._divisions:
+            self._divisions[mesh, limit] = divide_long_edges(mesh, limit)
+        return self._divisions[mesh, limit]
 
     def _voxel_mesh(self, voxels: Voxels, name: str) -> Mesh:
         """Return the outer surface of a voxel shape as a mesh, since no engine has a shape for
         voxels.
         """
         if len(voxels.unloaded_chunks):
-            self.warnings.append(f"'{name}' has unloaded chunks, which are exported as solid")
+            message = f"'{name}' has unloaded chunks, which are exported as solid"
+            self.losses.append(Loss("unloaded_chunks", name, message))
         if voxels not in self._voxel_meshes:
             vertices, triangles, slots = voxels.surface_mesh()
             self._voxel_meshes[voxels] = Mesh(vertices, triangles, slots=slots)

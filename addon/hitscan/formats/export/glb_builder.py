@@ -9,7 +9,10 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..glb import GlbFile, padded, save_glb
+import numpy as np
+
+from ...core.runtime.arrays import Array
+from ..glb import COMPONENT_DTYPES, GlbFile, padded, save_glb
 
 _REFERENCES = {
     "indices": "accessors",
@@ -22,6 +25,9 @@ _REFERENCES = {
 """The glTF array that each key points into, among all that can be reached from a mesh."""
 _SHARED_BY_VALUE = {"materials", "textures", "samplers", "images"}
 """The arrays in which equal entries become one, even if they come from different files."""
+_ACCESSOR_TYPES = {1: "SCALAR", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
+_COMPONENT_TYPES = {np.dtype(dtype): number for number, dtype in COMPONENT_DTYPES.items()}
+_VERTEX_BUFFER = 34962
 
 
 class ExportedMesh(NamedTuple):
@@ -55,7 +61,7 @@ class GlbBuilder:
         self._buffer = bytearray()
         self._copies: dict[tuple[GlbFile, str, int], int] = {}
         self._shared = {kind: UniqueJsonList() for kind in _SHARED_BY_VALUE}
-        self._image_views: dict[bytes, int] = {}
+        self._shared_views: dict[bytes, int] = {}
 
     def add_mesh(self, mesh: ExportedMesh, name: str) -> int:
         """Copy a mesh and all that it refers to, and return its index. It keeps its first name."""
@@ -65,7 +71,27 @@ class GlbBuilder:
             self.document["meshes"][index]["name"] = name
         return index
 
-    def _append(self, kind: str, entry: Any) -> int:
+    def add_array(self, values: Array, *, is_vertex: bool = False) -> int:
+        """Add an accessor for the rows of a little-endian array, and return its index."""
+        view = {"buffer": 0, "byteLength": values.nbytes}
+        view |= {"target": _VERTEX_BUFFER} if is_vertex else {}
+        accessor = {
+            "bufferView": self._add_view(view, memoryview(values.tobytes())),
+            "componentType": _COMPONENT_TYPES[values.dtype],
+            "count": len(values),
+            "type": _ACCESSOR_TYPES[values.shape[1]],
+        }
+        if values.shape[1] == 1:  # the times of an animation must give their range
+            accessor |= {"min": [float(values.min())], "max": [float(values.max())]}
+        return self.append("accessors", accessor)
+
+    def floats_of(self, accessor: int) -> Array:
+        """Return the numbers of an accessor of float scalars that fills its buffer view."""
+        entry = self.document["accessors"][accessor]
+        start = self.document["bufferViews"][entry["bufferView"]]["byteOffset"]
+        return np.frombuffer(self._buffer[start : start + 4 * entry["count"]], "<f4")
+
+    def append(self, kind: str, entry: Any) -> int:
         """Add an entry to one of the document's arrays, and return its index."""
         if kind in self._shared:
             self.document[kind] = self._shared[kind].entries
@@ -80,19 +106,19 @@ class GlbBuilder:
             self._copies[file, kind, index] = (
                 self._add_view(entry, file.view_bytes(index))
                 if kind == "bufferViews"
-                else self._append(kind, self._with_new_indices(file, entry))
+                else self.append(kind, self._with_new_indices(file, entry))
             )
         return self._copies[file, kind, index]
 
     def _add_view(self, view: dict[str, Any], content: memoryview) -> int:
-        """Add a buffer view with its bytes, and return its index. Equal images share one view."""
-        image = None if "target" in view else hashlib.sha256(content).digest()
-        if image in self._image_views:
-            return self._image_views[image]
-        index = self._append("bufferViews", view | {"byteOffset": len(self._buffer)})
+        """Add a buffer view with its bytes, and return its index. Equal data shares one view."""
+        digest = None if "target" in view else hashlib.sha256(content).digest()
+        if digest in self._shared_views:
+            return self._shared_views[digest]
+        index = self.append("bufferViews", view | {"byteOffset": len(self._buffer)})
         self._buffer += padded(bytes(content), b"\0")
-        if image:
-            self._image_views[image] = index
+        if digest:
+            self._shared_views[digest] = index
         return index
 
     def _with_new_indices(self, file: GlbFile, value: Any) -> Any:

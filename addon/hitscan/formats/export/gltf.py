@@ -1,5 +1,6 @@
 """Writing the nodes of a GLB file, with the extensions OMI_physics_shape and OMI_physics_body."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,13 +8,17 @@ from typing import Any
 import numpy as np
 
 from ...core.geometry.transforms import quaternion_from_matrix, transform_points
-from ...tasks import Progress, reporting
+from ...tasks import Progress, reporting, step_progress
 from .colliders import ExportCollider
 from .glb_builder import ExportedMesh, GlbBuilder, UniqueJsonList
+from .gltf_skins import GltfSkeleton, add_weights
 from .layout import ExportMotion, ExportNode
 from .local_nodes import Y_UP, LocalNode
+from .skeletons import ExportSkeleton
 
 SHAPE_EXTENSION, BODY_EXTENSION = "OMI_physics_shape", "OMI_physics_body"
+_SINGLE_ROOT = "GODOT_single_root"
+"""The extension that makes the first node the root of Godot's scene, and not a child of it."""
 MESH_TYPES = {"hull": "convex", "mesh": "trimesh"}
 """The OMI shape type for each kind of collider that is given by a mesh."""
 _DECIMALS = 9
@@ -26,12 +31,16 @@ def _shape_json(collider: ExportCollider, mesh: int | None, follows_omi: bool) -
     `mesh` is the index of its glTF mesh, if it has one.
 
     With `follows_omi`, a capsule's height lies between its caps' centres. Otherwise it runs from
-    tip to tip, as Godot reads it.
+    tip to tip, as Godot reads it. Godot knows the radius only as `radius`.
     """
     if collider.kind in MESH_TYPES:
-        return {"type": MESH_TYPES[collider.kind], MESH_TYPES[collider.kind]: {"mesh": mesh}}
+        kind, is_one_sided = MESH_TYPES[collider.kind], not collider.is_double_sided
+        # Godot makes one resource of each entry, which cannot have both one side and two.
+        return {"type": kind, kind: {"mesh": mesh}} | (
+            {"extras": {"oneSided": True}} if is_one_sided and kind == "trimesh" else {}
+        )
     # Six digits drop the noise of float32 rotations, so that equal shapes are seen to be.
-    x, y, z = (float(f"{each:.6g}") for each in collider.half_extents)
+    x, y, z = (float(f"{e:.6g}" if e < 1 else f"{e:.5f}") for e in collider.half_extents)
     sizes: dict[str, Any]
     if collider.kind == "box":
         sizes = {"size": [2 * x, 2 * z, 2 * y]}
@@ -39,7 +48,7 @@ def _shape_json(collider: ExportCollider, mesh: int | None, follows_omi: bool) -
         sizes = {"radius": x}
     elif follows_omi:
         caps = x if collider.kind == "capsule" else 0
-        sizes = {"height": 2 * (z - caps), "radiusTop": x, "radiusBottom": x}
+        sizes = {"height": 2 * (z - caps), "radiusTop": x, "radiusBottom": x, "radius": x}
     else:
         sizes = {"height": 2 * z, "radius": x}
     return {"type": collider.kind, collider.kind: sizes}
@@ -88,28 +97,11 @@ def _node_json(local: LocalNode) -> dict[str, Any]:
     return entry
 
 
-def write_gltf(
-    path: Path,
-    local_nodes: list[LocalNode],
-    meshes: Mapping[bytes, ExportedMesh],
-    progress: Progress,
-    *,
-    follows_omi: bool,
-) -> None:
-    """Write nodes, parents first, to a GLB file with their OMI shapes and bodies.
-
-    `meshes` has the nodes' meshes by their digests. With `follows_omi`, capsules and cylinders are
-    sized as the specification says, and otherwise as Godot reads them.
-    """
-    file, shapes, materials = GlbBuilder(), UniqueJsonList(), UniqueJsonList()
-    entries: dict[ExportNode, dict[str, Any]] = {}
-    roots: list[int] = []
-    for index, local in enumerate(reporting(local_nodes, progress)):
-        node = local.node
-        entry = entries[node] = _node_json(local)
-        (entries[node.parent].setdefault("children", []) if node.parent else roots).append(index)
-        if local.mesh and local.mesh.digest in meshes:
-            entry["mesh"] = file.add_mesh(meshes[local.mesh.digest], node.name)
+def _add_physics(file: GlbBuilder, indices: dict[ExportNode, int], *, follows_omi: bool) -> None:
+    """Make bodies and shapes of a file's nodes. A collider's mesh moves to its shape."""
+    entries, shapes, materials = file.document["nodes"], UniqueJsonList(), UniqueJsonList()
+    for node, index in indices.items():
+        entry = entries[index]
         if node.motion:
             _body_extension(entry)["motion"] = _motion_json(node.motion)
         if not (node.collider and node.parent):
@@ -117,18 +109,74 @@ def write_gltf(
         shape = shapes.index(_shape_json(node.collider, entry.pop("mesh", None), follows_omi))
         if node.collider.is_trigger:
             _body_extension(entry)["trigger"] = {"shape": shape}
-            sensor = _body_extension(entries[node.parent]).setdefault("trigger", {"nodes": []})
-            sensor["nodes"].append(index)
+            sensor = _body_extension(entries[indices[node.parent]])
+            sensor.setdefault("trigger", {"nodes": []})["nodes"].append(index)
         else:
             material = materials.index(_material_json(node.collider))
             _body_extension(entry)["collider"] = {"shape": shape, "physicsMaterial": material}
-    document = file.document
-    document |= {"scene": 0, "scenes": [{"name": path.stem, "nodes": roots}]}
-    document["nodes"] = [*entries.values()]
     if shapes.entries:
         file.use_extension(BODY_EXTENSION)
         file.use_extension(SHAPE_EXTENSION)
-        document["extensions"] = {SHAPE_EXTENSION: {"shapes": shapes.entries}}
+        file.document["extensions"] = {SHAPE_EXTENSION: {"shapes": shapes.entries}}
     if materials.entries:
-        document["extensions"][BODY_EXTENSION] = {"physicsMaterials": materials.entries}
+        file.document["extensions"][BODY_EXTENSION] = {"physicsMaterials": materials.entries}
+
+
+def _add_skeletons(file: GlbBuilder, indices: dict[ExportNode, int], progress: Progress) -> None:
+    """Add the joints, skins and animations of a file's nodes, and attach nodes to their bones.
+
+    If there are several skeletons, each animation's name begins with that of its character.
+    """
+    entries, users = file.document["nodes"], defaultdict[ExportSkeleton, list[ExportNode]](list)
+    for node in indices:
+        if skeleton := node.skeleton or (
+            node.parent.skeleton if node.parent and node.bone else None
+        ):
+            users[skeleton].append(node)
+    for skeleton, nodes in reporting(users.items(), progress):
+        holder = next(each for each in nodes if each.skeleton and not each.mesh)
+        joints = GltfSkeleton(file, holder, entries[indices[holder]])
+        skinned = {each: each.mesh.weights for each in nodes if each.mesh and each.mesh.weights}
+        is_needed = any(each.bones.max() == len(skeleton.names) for each in skinned.values())
+        skin = joints.add_skin(needs_neutral_bone=is_needed)
+        for node, weights in skinned.items():
+            entries[indices[node]]["skin"] = skin
+            add_weights(file, entries[indices[node]]["mesh"], weights)
+        for node in nodes:
+            if node.bone:
+                joints.attach(node, indices[node], node.bone)
+        prefix = f"{holder.parent.name}_" if len(users) > 1 and holder.parent else ""
+        for animation in skeleton.animations:
+            joints.add_animation(animation, prefix + animation.name)
+
+
+def write_gltf(
+    path: Path,
+    local_nodes: list[LocalNode],
+    meshes: Mapping[bytes, ExportedMesh],
+    extras: Mapping[ExportNode, dict[str, Any]],
+    progress: Progress,
+    *,
+    follows_omi: bool,
+) -> None:
+    """Write a tree of nodes, parents first, to a GLB file with their OMI shapes and bodies.
+
+    `meshes` has the nodes' meshes by their digests. With `follows_omi`, capsules and cylinders are
+    sized as the specification says, and otherwise as Godot reads them.
+    """
+    file, indices = GlbBuilder(), dict[ExportNode, int]()
+    for local in reporting(local_nodes, step_progress(progress, 0, 2)):
+        node, entry = local.node, _node_json(local)
+        indices[node] = file.append("nodes", entry)
+        if node.parent and not node.bone:
+            above = file.document["nodes"][indices[node.parent]]
+            above.setdefault("children", []).append(indices[node])
+        if local.mesh and local.mesh.digest in meshes:
+            entry["mesh"] = file.add_mesh(meshes[local.mesh.digest], node.name)
+        if node in extras:
+            entry["extras"] = extras[node]
+    _add_physics(file, indices, follows_omi=follows_omi)
+    _add_skeletons(file, indices, step_progress(progress, 1, 2))
+    file.use_extension(_SINGLE_ROOT)
+    file.document |= {"scene": 0, "scenes": [{"name": path.stem, "nodes": [0]}]}
     file.save(path)

@@ -5,24 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from ...core.geometry.transforms import rotation_matrix, transform_points
+from ...core.fitting.rescaling import make_primitive
+from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
 from ...tasks import Progress, ignore_progress
-from ..glb import GlbFile
-from .colliders import make_primitive, tessellate
+from ..glb import GlbFile, node_matrix
+from .colliders import tessellate
 from .gltf import BODY_EXTENSION, MESH_TYPES, SHAPE_EXTENSION
+from .gltf_skins import is_skeleton_node
 from .layout import ExportMotion
 from .local_nodes import Y_UP
 from .verification import EMPTY_NODE, RENDER_MESH, FileNode, origin_triangle
-
-
-def _local_matrix(entry: dict[str, Any]) -> Array:
-    """Return the 4x4 transform of a glTF node relative to its parent."""
-    matrix = np.eye(4)
-    rotation = rotation_matrix(np.roll(entry.get("rotation", (0, 0, 0, 1)), 1))
-    matrix[:3, :3] = rotation * entry.get("scale", 1)
-    matrix[:3, 3] = entry.get("translation", 0)
-    return matrix
 
 
 def _read_shape(file: GlbFile, shape: dict[str, Any]) -> tuple[str, Array]:
@@ -71,13 +64,18 @@ def _read_node(file: GlbFile, entry: dict[str, Any], parent: str | None, matrix:
 
 
 def read_gltf(path: Path, progress: Progress = ignore_progress) -> list[FileNode]:
-    """Return the nodes of a GLB file's first scene, parents first, in metres with Z up."""
+    """Return the nodes of a GLB file's first scene, parents first, in metres with Z up.
+
+    A skeleton's own nodes are left out. What lies below one counts as a child of what is above.
+    """
     file, found = GlbFile(path), list[FileNode]()
     queue = [(index, None, Y_UP.T) for index in file.document["scenes"][0]["nodes"]]
     for index, parent, parent_matrix in queue:  # breadth first: the loop adds to the queue
         progress(len(found) / len(file.document["nodes"]))
         entry = file.document["nodes"][index]
-        matrix = parent_matrix @ _local_matrix(entry)
-        found.append(_read_node(file, entry, parent, matrix))
-        queue += [(child, entry["name"], matrix) for child in entry.get("children", ())]
+        matrix, is_listed = parent_matrix @ node_matrix(entry), not is_skeleton_node(entry)
+        if is_listed:
+            found.append(_read_node(file, entry, parent, matrix))
+        above = entry["name"] if is_listed else parent
+        queue += [(child, above, matrix) for child in entry.get("children", ())]
     return found

@@ -2,17 +2,35 @@
 the other.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ...core.geometry.transforms import transform_points
+from ...core.geometry.transforms import IDENTITY, transform_points
 from ...core.runtime.arrays import Array
 from .colliders import ExportCollider
+from .losses import Loss
 from .meshes import ExportMesh
 from .names import NameAllocator, NameRules
+from .skeletons import ExportSkeleton
+
+Role: TypeAlias = Literal["socket", "start", "goal"]
+"""What an exported empty stands for."""
+
+
+class Lod(NamedTuple):
+    """The level of detail at which a render mesh is shown."""
+
+    level: int
+    """The level's place in its set, from 0 for the most detailed."""
+    is_last: bool
+
+    def is_shown_at(self, level: int) -> bool:
+        """Return whether the mesh is shown at a level, which its own set may be too short for."""
+        return level == self.level or (self.is_last and level > self.level)
 
 
 class MeshInstance(NamedTuple):
@@ -20,6 +38,24 @@ class MeshInstance(NamedTuple):
 
     mesh: ExportMesh
     matrix: Array
+    lod: Lod | None = None
+    """The mesh's level of detail, or None if it is shown at any distance."""
+    skeleton: ExportSkeleton | None = None
+    """The skeleton that deforms the mesh, whose frame is then its matrix, or None."""
+
+
+class ExportDynamics(NamedTuple):
+    """The settings of a dynamic body besides its mass. Velocities are along the scene's axes."""
+
+    linear_damping: float
+    angular_damping: float
+    gravity_scale: float
+    can_sleep: bool
+    starts_asleep: bool
+    linear_velocity: tuple[float, ...]
+    angular_velocity: tuple[float, ...]
+    is_custom: bool
+    """Whether any of them differs from its default."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +70,7 @@ class ExportMotion:
 
     A part has it in the scene's space, and a node in its own.
     """
+    dynamics: ExportDynamics | None = None
 
     def transformed(self, matrix: Array) -> "ExportMotion":
         """Return this motion with its centre of mass transformed by a 4x4 matrix."""
@@ -55,11 +92,27 @@ class AssetPart:
     colliders: list[ExportCollider] = field(default_factory=list)
     children: list["AssetPart"] = field(default_factory=list)
     motion: ExportMotion = field(default_factory=ExportMotion)
+    stretch: Array = field(default_factory=lambda: IDENTITY[:3, :3])
+    """The 3x3 scale and shear that the object has within its `pose`."""
+    moves_alone: bool = False
+    """Whether the object can move while the part above it does not, as a door does."""
+    properties: dict[str, Any] = field(default_factory=dict)
+    """The object's custom properties, as JSON values."""
+    role: Role | None = None
+    skeleton: ExportSkeleton | None = None
+    bone: str | None = None
+    """The bone of the parent's skeleton that carries this part, or None."""
 
     @property
     def is_empty(self) -> bool:
-        """Whether this part has no render meshes, colliders or children to export."""
-        return not (self.render_meshes or self.colliders or self.children)
+        """Whether this part has nothing to export."""
+        own = self.render_meshes or self.colliders or self.role or self.skeleton
+        return not (own or self.children)
+
+    @property
+    def is_solid(self) -> bool:
+        """Whether this part has a collider that is not a trigger, and so is a body."""
+        return any(not each.is_trigger for each in self.colliders)
 
     def walk(self) -> Iterator["AssetPart"]:
         """Yield this part and all its descendants, parents first."""
@@ -86,13 +139,20 @@ class ExportNode:
     """The motion of the body whose solid colliders are this node's children, or None if it has no
     such children.
     """
+    properties: dict[str, Any] = field(default_factory=dict)
+    role: Role | None = None
+    lod: Lod | None = None
+    skeleton: ExportSkeleton | None = None
+    """The skeleton that deforms a render mesh, or whose bones lie below an empty node."""
+    bone: str | None = None
+    """The bone of the parent's skeleton that carries this node, or None."""
 
 
 class FileLayout(NamedTuple):
-    """The nodes of one exported file, parents first, and warnings about what it leaves out."""
+    """The nodes of one exported file, parents first, and what it leaves out."""
 
     nodes: list[ExportNode]
-    warnings: list[str]
+    losses: list[Loss]
 
 
 def _collider_nodes(
@@ -117,6 +177,18 @@ def _collider_nodes(
         yield ExportNode(name, parent, to_file @ collider.matrix, collider.mesh, collider)
 
 
+def _mesh_nodes(
+    part: AssetPart, node: ExportNode, to_file: Array, names: NameAllocator
+) -> Iterator[ExportNode]:
+    """Yield the nodes of a part's render meshes. Levels of detail end in `_LOD0` and so on."""
+    counts = Counter(each.lod and each.lod.level for each in part.render_meshes)
+    for mesh, matrix, lod, skeleton in part.render_meshes:
+        stem, ending = (node.name, f"_LOD{lod.level}") if lod else (f"{node.name}_mesh", "")
+        is_alone = counts[lod and lod.level] == 1
+        name = (names.allocate if is_alone else names.allocate_numbered)(stem, ending)
+        yield ExportNode(name, node, to_file @ matrix, mesh, lod=lod, skeleton=skeleton)
+
+
 def build_node_tree(
     root: AssetPart,
     to_file: Array,
@@ -135,18 +207,20 @@ def build_node_tree(
     own_names = {id(part): names.allocate(part.name) for part in root.walk()}
     queue: list[tuple[AssetPart, ExportNode | None]] = [(root, None)]
     for part, parent in queue:  # breadth first: the loop adds to the queue
-        is_solid = any(not each.is_trigger for each in part.colliders)
         node = ExportNode(
             own_names[id(part)],
             parent,
             to_file @ part.pose,
-            motion=part.motion.transformed(np.linalg.inv(part.pose)) if is_solid else None,
+            motion=part.motion.transformed(np.linalg.inv(part.pose)) if part.is_solid else None,
+            properties=part.properties,
+            role=part.role,
+            bone=part.bone,
         )
-        nodes.append(node)
-        allocate = names.allocate if len(part.render_meshes) == 1 else names.allocate_numbered
-        for instance in part.render_meshes:
-            name = allocate(f"{node.name}_mesh")
-            nodes.append(ExportNode(name, node, to_file @ instance.matrix, instance.mesh))
+        nodes.append(bones := node)
+        if skeleton := part.skeleton:
+            name, matrix = names.allocate("Armature"), to_file @ skeleton.frame
+            nodes.append(bones := ExportNode(name, node, matrix, skeleton=skeleton))
+        nodes += _mesh_nodes(part, node, to_file, names)
         nodes += _collider_nodes(part, node, to_file, collider_stem, names)
-        queue += [(child, node) for child in part.children]
+        queue += [(child, bones if child.bone else node) for child in part.children]
     return nodes

@@ -50,7 +50,7 @@ def to_local_nodes(
     The first node to use a mesh has a scale of 1, and the other users have their scale relative to
     it.
     """
-    shared: dict[tuple[bytes, bytes], tuple[ExportMesh, float]] = {}
+    shared: dict[tuple[bytes, bytes, str], tuple[ExportMesh, float]] = {}
     local_nodes, from_space = [], np.linalg.inv(space)
     for node in reporting(nodes, progress):
         local = np.linalg.solve(node.parent.matrix, node.matrix) if node.parent else node.matrix
@@ -60,7 +60,11 @@ def to_local_nodes(
         if mesh is not None:
             size = float(np.abs(stretch[:3, :3]).max())
             unit_stretch = (stretch[:3, :3] / size).round(SHARING_DECIMALS) + 0.0
-            key = mesh.digest, unit_stretch.tobytes()
+            # GodotPhysics3D leaves a shape's scale out of a rigid body's inertia.
+            is_weighed = (
+                node.collider and node.parent and node.parent.motion and node.parent.motion.mass
+            )
+            key = mesh.digest, unit_stretch.tobytes(), f"{size:.5g}" if is_weighed else ""
             if key not in shared:
                 shared[key] = mesh.transformed(space @ stretch), size
             mesh, first_size = shared[key]

@@ -10,6 +10,11 @@ import numpy as np
 
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
+from .settings import MAX_DIVIDED_TRIANGLES
+from .skeletons import BoneWeights
+
+VERTEX_ATTRIBUTE = "_VERTEX"
+"""The attribute in which `ExportMesh.weight_rows` passes through Blender's glTF exporter."""
 
 
 def _normalized(vectors: Array) -> Array:
@@ -37,11 +42,16 @@ class ExportMesh:
     """The index into `materials` of each triangle, or None if the mesh has no materials."""
     materials: tuple[Any, ...] = ()
     """The Blender material, or None, of each slot."""
+    weights: BoneWeights | None = None
+    """The weights of a skinned mesh, whose vertices are in the rest pose; otherwise None."""
+    weight_rows: Array | None = None
+    """The row of `weights` for each triangle's corners, with shape (n, 3), or None."""
 
     @cached_property
     def digest(self) -> bytes:
         """A hash of the mesh's content, which is equal for any two meshes that are equal."""
         arrays = [self.vertices, self.triangles, self.normals, self.slots]
+        arrays += [self.weight_rows, *self.weights] if self.weights else []
         arrays += [*self.uvs.values(), *self.colours.values()]
         sizes = [None if each is None else each.shape for each in arrays]
         labels = [*self.uvs, *self.colours, self.render_uv, *map(hash, self.materials)]
@@ -50,6 +60,11 @@ class ExportMesh:
             if array is not None:
                 digest.update(array.tobytes())
         return digest.digest()
+
+    @cached_property
+    def diagonal(self) -> float:
+        """The length of the diagonal of the mesh's bounding box."""
+        return float(np.linalg.norm(np.ptp(self.vertices, axis=0)))
 
     @property
     def material_count(self) -> int:
@@ -79,6 +94,7 @@ class ExportMesh:
             normals=normals,
             uvs={name: each[:, order] for name, each in self.uvs.items()},
             colours={name: each[:, order] for name, each in self.colours.items()},
+            weight_rows=None if self.weight_rows is None else self.weight_rows[:, order],
         )
 
 
@@ -98,6 +114,31 @@ def clean_triangles(vertices: Array, triangles: Array) -> tuple[Array, Array]:
     triangles[needs_copies] = len(vertices) + np.arange(len(copies)).reshape(-1, 3)
     used, renumbered = np.unique(triangles, return_inverse=True)
     return np.concatenate([vertices, copies])[used].astype(np.float64), renumbered.reshape(-1, 3)
+
+
+def divide_long_edges(mesh: ExportMesh, limit: float) -> ExportMesh:
+    """Return the surface of a collision mesh with no edge longer than `limit`.
+
+    This is longest-edge bisection. Both triangles at an edge halve it alike, so no crack opens. It
+    stops early if it would add over `MAX_DIVIDED_TRIANGLES` triangles.
+    """
+    pending, done = mesh.vertices[mesh.triangles], list[Array]()
+    budget = len(pending) + MAX_DIVIDED_TRIANGLES
+    lengths = np.linalg.norm(np.roll(pending, -1, axis=1) - pending, axis=2)
+    if lengths.max() <= limit:
+        return mesh
+    while len(pending):
+        is_long = lengths.max(axis=1) > limit
+        if len(pending) + is_long.sum() + sum(map(len, done)) > budget:
+            is_long[:] = False
+        done.append(pending[~is_long])
+        order = (lengths[is_long].argmax(axis=1)[:, None] + np.arange(3)) % 3
+        a, b, c = np.take_along_axis(pending[is_long], order[..., None], axis=1).swapaxes(0, 1)
+        middle = (a + b) / 2
+        pending = np.concatenate([np.stack([a, middle, c], 1), np.stack([middle, b, c], 1)])
+        lengths = np.linalg.norm(np.roll(pending, -1, axis=1) - pending, axis=2)
+    vertices, corners = np.unique(np.concatenate(done).reshape(-1, 3), axis=0, return_inverse=True)
+    return ExportMesh(*clean_triangles(vertices, corners.reshape(-1, 3)))
 
 
 def _concatenate_layers(

@@ -70,21 +70,22 @@ class NameAllocator:
         self._taken: set[str] = set()
         self._attempts: dict[str, itertools.count[int]] = {}
 
-    def allocate(self, original: str) -> str:
-        """Return and reserve a sanitised form of `original`, with a hash appended if that name is
-        taken.
+    def allocate(self, original: str, ending: str = "") -> str:
+        """Return and reserve a sanitised form of `original`, followed by `ending`.
+
+        If that name is taken, a hash goes between the two.
         """
         name = plain = sanitize_name(original, self._rules)
         attempts = self._attempts.setdefault(original, itertools.count())
-        while name.casefold() in self._taken:
+        while (name + ending).casefold() in self._taken:
             name = _escape_reserved(_append_hash(plain, f"{original}{next(attempts)}"), self._rules)
-        self._taken.add(name.casefold())
-        return name
+        self._taken.add((name + ending).casefold())
+        return name + ending
 
-    def allocate_numbered(self, stem: str) -> str:
-        """Return and reserve `stem` followed by the first free number: `_00`, `_01` and so on."""
-        numbers = self._attempts.setdefault(f"{stem}/", itertools.count())
-        candidates = (f"{stem}_{number:02}" for number in numbers)
+    def allocate_numbered(self, stem: str, ending: str = "") -> str:
+        """Return and reserve `stem`, the first free number from `_00` on, and `ending`."""
+        numbers = self._attempts.setdefault(f"{stem}/{ending}", itertools.count())
+        candidates = (f"{stem}_{number:02}{ending}" for number in numbers)
         name = next(each for each in candidates if each.casefold() not in self._taken)
         self._taken.add(name.casefold())
         return name

@@ -41,3 +41,34 @@ READ_BACK_ROUNDING = 4e-6
 """The further error allowed in a file that is read back, as a fraction of a shape's distance from
 the origin: a few dozen roundings to float32.
 """
+
+COPY_TOLERANCE = 3e-4
+"""How far apart, in metres, the parts of two assets may lie for them to count as copies. Float32
+positions a kilometre from the origin are rounded by a fifth of this.
+"""
+
+KEY_TOLERANCE = 1e-5
+"""The change in a bone's position, quaternion or scale below which it counts as none."""
+
+BONE_STRETCH = 1e-3
+"""The relative difference between a bone's scales above which it counts as stretched."""
+
+MAX_ANIMATION_FRAMES = 20_000
+"""The most frames in one exported action: over 13 minutes at 24 frames a second."""
+
+LOD_DISTANCE = 10
+"""The distance at which Godot leaves the first level of detail, in diagonals of the mesh."""
+
+GODOT_MARGIN = 0.001
+"""The margin of a shape in Godot, in metres. Jolt rounds corners by it, 4 cm by default."""
+
+MAX_BONES_PER_VERTEX = 8
+"""The most bones that move one vertex in Godot."""
+
+GODOT_MAX_EDGE = 64
+"""The longest edge of a collision triangle for Godot, in metres. Its float32 tests lose millimetres
+on a triangle of a kilometre, and GodotPhysics3D's sweeps pass through one.
+"""
+
+MAX_DIVIDED_TRIANGLES = 50_000
+"""The most triangles that dividing long edges adds to one mesh: enough for a plane of 5 km."""

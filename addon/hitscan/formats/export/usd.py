@@ -6,6 +6,7 @@ import contextlib
 import glob
 import hashlib
 import shutil
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,7 @@ _TEXTURES, _HASH_LENGTH = "textures", 8
 
 
 @contextlib.contextmanager
-def _usd_errors_as_os_errors() -> Iterator[None]:
+def usd_errors_as_os_errors() -> Iterator[None]:
     """Turn USD's own exception, raised for a file that cannot be written or is truncated, into
     `OSError`.
     """
@@ -38,7 +39,7 @@ def _usd_errors_as_os_errors() -> Iterator[None]:
 
 
 @utf8_paths()
-@_usd_errors_as_os_errors()
+@usd_errors_as_os_errors()
 def restore_texture_paths(source: Path, uncopied: Path, files: set[Path]) -> None:
     """Edit the stage `source` so that it refers to the texture `files` where they are, and not to
     Blender's copies.
@@ -80,7 +81,7 @@ def _copy_textures(layer: Any, source: Path, folder: Path) -> None:
     UsdUtils.ModifyAssetPaths(layer, copy_texture)
 
 
-def _new_layer(root: Any) -> Any:
+def new_layer(root: Any) -> Any:
     """Return a layer in metres and kilograms with Z up, whose default prim is at `root`."""
     layer = Sdf.Layer.CreateAnonymous()
     stage = Usd.Stage.Open(layer)
@@ -145,6 +146,24 @@ class _UsdLayerBuilder:
             self._define_node(local, is_first_use=first == path)
         if first != path:
             self._layer.GetPrimAtPath(path).referenceList.Prepend(Sdf.Reference(primPath=first))
+
+    def add_lod_variants(self) -> None:
+        """Give the parent of each LOD set the variant set `LOD`, whose variants show one level."""
+        sets = defaultdict(list)
+        for node in self._paths:
+            if node.lod and node.parent:
+                sets[node.parent].append((node.name, node.lod))
+        for parent, meshes in sets.items():
+            prim = self._layer.GetPrimAtPath(self._paths[parent])
+            variants = Sdf.VariantSetSpec(prim, "LOD")
+            for level in sorted({lod.level for _, lod in meshes}):
+                variant = Sdf.VariantSpec(variants, f"LOD{level}").primSpec
+                for name in (name for name, lod in meshes if not lod.is_shown_at(level)):
+                    hidden = Sdf.PrimSpec(variant, name, Sdf.SpecifierOver)
+                    visibility = Sdf.AttributeSpec(hidden, "visibility", Sdf.ValueTypeNames.Token)
+                    visibility.default = UsdGeom.Tokens.invisible
+            prim.variantSetNameList.Prepend("LOD")
+            prim.variantSelections["LOD"] = "LOD0"
 
     @contextlib.contextmanager
     def _drafting(self, path: Any, start: Any = None) -> Iterator[None]:
@@ -239,7 +258,7 @@ class _UsdLayerBuilder:
 
 
 @utf8_paths()
-@_usd_errors_as_os_errors()
+@usd_errors_as_os_errors()
 def write_usd(
     path: Path,
     local_nodes: list[LocalNode],
@@ -253,7 +272,7 @@ def write_usd(
     that `names` gives.
     """
     root = Sdf.Path(f"/{local_nodes[0].node.name}")
-    layer, exported = _new_layer(root), Sdf.Layer.CreateAnonymous()
+    layer, exported = new_layer(root), Sdf.Layer.CreateAnonymous()
     if names:
         # The copy's material bindings follow it to the new root.
         Sdf.CopySpec(Sdf.Layer.OpenAsAnonymous(str(source)), BLENDER_ROOT_PATH, exported, root)
@@ -268,5 +287,6 @@ def write_usd(
     builder = _UsdLayerBuilder(layer, root, meshes)
     for local in reporting(local_nodes, progress):
         builder.add(local)
+    builder.add_lod_variants()
     _copy_textures(layer, source.parent, path.parent)
     layer.Export(str(path))

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
+from ...core.fitting.rescaling import make_primitive
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
 from ...tasks import Progress, ignore_progress, reporting
 from ..windows_paths import utf8_paths
-from .colliders import make_primitive, tessellate
+from .colliders import tessellate
 from .layout import ExportMotion
 from .local_nodes import Y_UP
 from .usd import TRIGGER_ATTRIBUTE

@@ -16,6 +16,11 @@ ANY_SCENE: Features = _for_checks(sweeps=True, walks=True, has_voxels=True)
 """The features for checking a scene that has not been opened yet, whatever it holds."""
 
 
+def for_godot(context: Context) -> Features:
+    """Return the features for checking the context's scene, and verifying it in Godot."""
+    return tuple(dict.fromkeys((*for_scene(context), "sweeps")))
+
+
 def for_scene(context: Context) -> Features:
     """Return the features for checking the context's scene with its present settings."""
     walks = bool(context.scene.hitscan.checks.use_walk and markers_in(context))

@@ -1,6 +1,7 @@
 """The results of a scene's checks as a JSON document, as pictures, and as an HTML report."""
 
 import base64
+import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +16,22 @@ from ...formats.reports.html import PICTURE_SIZE
 from ...formats.reports.writing import CheckedFile, write_report
 from ...scene.lighting.images import encode_jpeg
 from ...steps import Steps, map_steps
+from .godot.verification import GodotOptions, GodotVerdict
 from .scene_checks import CheckResults, check_scene
 
 MAX_PICTURES = 200
 """The most pictures in the report on one file. They take about 5 MB."""
 
 
-def check_open_file() -> Steps[CheckResults]:
-    """Run all the checks on the open scene, and return their results."""
-    return check_scene(bpy.context)
+def check_open_file(
+    godot: str | None = None, physics: str = "jolt", *, adopts: bool = False
+) -> Steps[CheckResults]:
+    """Run all the checks on the open scene, and return their results.
+
+    With `godot`, the scene is also verified in that program, with that physics engine, and with
+    `adopts` after adopting other programs' colliders.
+    """
+    return check_scene(bpy.context, None if godot is None else GodotOptions(godot, physics, adopts))
 
 
 def _rounded(values: Any) -> Any:
@@ -59,6 +67,15 @@ def _walk_entry(walk: Walk) -> dict[str, Any]:
     }
 
 
+def _godot_entry(verdict: GodotVerdict) -> dict[str, Any]:
+    return {
+        "version": verdict.version,
+        "physics": verdict.physics,
+        "rays": dataclasses.asdict(verdict.rays),
+        "sweeps": dataclasses.asdict(verdict.sweeps),
+    }
+
+
 def results_document(results: CheckResults) -> dict[str, Any]:
     """Return the results as the dictionary that `hitscan check --json` prints."""
     return {
@@ -67,6 +84,7 @@ def results_document(results: CheckResults) -> dict[str, Any]:
         "passes": results.passes,
         "audited": len(results.audit.objects) if results.audit else 0,
         "walk": _walk_entry(results.walk) if results.walk else None,
+        "godot": _godot_entry(results.godot) if results.godot else None,
     }
 
 

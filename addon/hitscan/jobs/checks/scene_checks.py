@@ -30,6 +30,7 @@ from ...steps import Steps
 from ...tasks import on_thread
 from ..common.settings import set_checked
 from . import expectations
+from .godot.verification import GodotOptions, GodotVerdict, verify_in_godot
 
 MISFIT_KINDS = {"invisible_wall", "missing_collision"}
 """The kinds of finding which say that colliders do not match the visible mesh."""
@@ -48,6 +49,7 @@ class CheckResults:
     passes: list[str] = field(default_factory=list)
     audit: Audit | None = None
     walk: Walk | None = None
+    godot: GodotVerdict | None = None
     accepted: set[Finding] = field(default_factory=set)
     _undo_count: int = 0
 
@@ -168,7 +170,7 @@ def _check_traces(context: Context, results: CheckResults) -> None:
 
 
 def _collect_findings(results: CheckResults, audit: Audit | None, walk: Walk | None) -> None:
-    """Add the findings and passes of the audit and the walk test to the results, and sort them."""
+    """Add the findings and passes of the audit and the walk test to the results."""
     results.audit, results.walk = audit, walk
     if audit:
         found = [*results.subject.findings, *_merge_stale_fits(bpy.context.scene, audit.findings)]
@@ -180,6 +182,18 @@ def _collect_findings(results: CheckResults, audit: Audit | None, walk: Walk | N
         results.passes += [f"goal '{name}'" for name in walk.paths]
         if not any(each.is_error for each in walk.findings):
             results.passes.append("walk test")
+
+
+def _collect_verdict(results: CheckResults, verdict: GodotVerdict) -> None:
+    """Add the findings or the pass of Godot to the results, and its export's warnings."""
+    results.godot, known = verdict, results.subject.warnings
+    results.findings += verdict.findings
+    results.passes += [] if verdict.findings else ["Godot"]
+    known += [each for each in verdict.warnings if each not in known]
+
+
+def _sort_findings(results: CheckResults) -> None:
+    """Put the worst finding first. If nothing was checked, add a finding that says so."""
     if not (results.findings or results.passes):
         message = "nothing was checked: there is no object to audit, "
         message += "no trace with an expectation, and no start to walk from"
@@ -209,10 +223,11 @@ def _bind_walk(context: Context, world: World, starts: Any, goals: Any) -> Calla
     return functools.partial(walk_level, world, starts, goals, player, **options)
 
 
-def check_scene(context: Context) -> Steps[CheckResults]:
+def check_scene(context: Context, godot: GodotOptions | None = None) -> Steps[CheckResults]:
     """Check the traces' expectations, and run the audit and the walk test on another thread.
 
-    The scene is not changed. The results are returned, and kept for `last_results`.
+    With `godot`, then verify the scene in that program. The scene is changed only if that adopts
+    colliders. The results are returned, and kept for `last_results`.
     """
     stored, scene_id = context.scene.hitscan.checks, context.scene.session_uid
     subject = yield from read_checked_scene(context)
@@ -238,6 +253,9 @@ def check_scene(context: Context) -> Steps[CheckResults]:
         except InputError as error:
             results.findings.append(Finding("unreadable", f"the walk test stopped: {error}"))
     _collect_findings(results, audit, walk)
+    if godot:
+        _collect_verdict(results, (yield from verify_in_godot(godot)))
+    _sort_findings(results)
     results.refresh_accepted(bpy.context.scene)
     _last.clear()
     _last[scene_id] = results

@@ -32,6 +32,7 @@ from ...scene.colliders.ownership import colliders_of, repair_links
 from ...scene.colliders.provenance import fingerprint_of, mark_as_fitted, replaced_by_refit
 from ...scene.common.armatures import armature_of
 from ...scene.common.changes import ObjectRef, find_objects
+from ...scene.common.lods import LodSets
 from ...scene.common.relations import Relations
 from ...scene.common.roles import is_collider
 from ...scene.common.versions import is_editable
@@ -90,9 +91,11 @@ def _props_among(objects: Iterable[Object]) -> list[Object]:
     """Return the props that some objects stand for, each once.
 
     A collider stands for its parent, and an empty with no body for its descendants that have one.
+    A lower level of detail stands for the first level.
     """
     mirror, relations, props = mirror_of(bpy.context.scene), Relations(), []
-    for each in objects:
+    first_levels = LodSets(bpy.context.scene).first_of
+    for each in (first_levels.get(chosen, chosen) for chosen in objects):
         is_bare = each.type == "EMPTY" and not mirror.bodies_of(each)
         descendants = [*filter(mirror.bodies_of, relations.descendants(each))] if is_bare else []
         props += descendants or [each.parent if is_collider(each) else each]

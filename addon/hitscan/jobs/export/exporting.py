@@ -1,7 +1,8 @@
 """The export job: writing assets and their colliders for an engine, and verifying each file."""
 
+import functools
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,23 +10,26 @@ import bpy
 import numpy as np
 from bpy.types import Context, Object
 
-from ...core.runtime.arrays import Array
 from ...errors import InputError
 from ...formats.export.engines import engine_info, load_engine
+from ...formats.export.engines.base import Engine
 from ...formats.export.layout import AssetPart
-from ...formats.export.names import NameRules, sanitize_name, unique_file_names
+from ...formats.export.losses import Loss, summarize_losses
+from ...formats.export.names import sanitize_name, unique_file_names
+from ...formats.export.placements import Placement
 from ...formats.folder import OutputFolder
 from ...scene.assets.grouping import SceneAssets
 from ...scene.colliders.imported.adoption import adoptable
+from ...scene.common.listing import marker_kind, markers_in
 from ...scene.export import writers
-from ...scene.export.parts import AssetReader
+from ...scene.export.omissions import scene_omissions
+from ...scene.export.parts import AssetReader, read_empties
 from ...scene.sync.mirror import mirror_in_steps
-from ...steps import Steps, complete, map_steps, shown_as, with_status
-from ...tasks import on_thread
+from ...steps import Steps, complete, shown_as, uncancellable, with_status
+from ...tasks import Progress, on_thread
+from .planning import ExportPlan, Planner, plan_single_file
 from .report import ExportReport
-from .writing import ExportFile, write_files
-
-_NAMING = "Naming files"
+from .writing import write_files
 
 
 @dataclass(frozen=True)
@@ -41,21 +45,13 @@ class ExportOptions:
     """The name, without a suffix, of one file for all the assets, or None for a file for each."""
     pivot: str = "origin"
     empties: str = "auto"
-    round_shapes: str = "hull"
+    round_shapes: str = "exact"
     source: Path | None = None
     """The input file, which is never replaced, or None."""
     installs_script: bool = True
     """Whether to write the editor script, if the engine needs one."""
-
-
-def _scene_to_file_matrix(root: AssetPart, pivot: str) -> Array:
-    """Return the 4x4 matrix from the scene's space to that of an asset's file, for a pivot of
-    "origin", "local" or "world".
-    """
-    origin = root.pose.copy() if pivot != "world" else np.eye(4)
-    if pivot == "origin":
-        origin[:3, :3] = np.eye(3)
-    return np.linalg.inv(origin)
+    placements: str | None = None
+    """The level's name, to write each distinct asset once with a table of placements, or None."""
 
 
 def _chosen_roots(
@@ -68,7 +64,7 @@ def _chosen_roots(
     if objects is None:
         return assets.roots
     found = {each: assets.roots_of(each) for each in objects}
-    for each in (each for each, roots in found.items() if not roots):
+    for each in (each for each, roots in found.items() if not (roots or marker_kind(each))):
         reason = "has no faces and no colliders" if each.visible_get() else "is hidden"
         report.warnings.append(f"'{each.name}' is skipped: it {reason}")
     return list(dict.fromkeys(root for roots in found.values() for root in roots))
@@ -84,35 +80,91 @@ def _read_parts(
     yield from reader.read_meshes(roots)
     for status, root in with_status("Reading assets", roots):
         try:
-            part, warnings = yield from shown_as(status, reader.read(root))
+            part, warnings, losses = yield from shown_as(status, reader.read(root))
         except InputError as error:
             report.add_failure(root.name, error)
             continue
         report.warnings += warnings
         if not part.is_empty:
             parts[root] = part
+            report.losses += losses
         elif not warnings:
             report.warnings.append(f"'{root.name}' is skipped: it neither renders nor collides")
     return parts
 
 
-def _file_for_each(
-    parts: dict[Object, AssetPart], assets: SceneAssets, rules: NameRules, pivot: str
-) -> Steps[list[ExportFile]]:
-    """Return a file for each asset in `parts`.
+def _read_markers(objects: list[Object] | None, unit: float) -> Steps[list[AssetPart]]:
+    """Return the part for each start and goal among `objects`, or in the scene if that is None."""
+    markers = markers_in(bpy.context) if objects is None else filter(marker_kind, objects)
+    roles: dict[Object, Any] = {
+        each: marker_kind(each).lower() for each in sorted(markers, key=lambda each: each.name)
+    }
+    return [*(yield from read_empties(roles, unit)).values()]
 
-    They are named among all the scene's assets, so that a name does not depend on the selection.
-    """
-    originals = [each.name for each in assets.roots]
-    names = yield from on_thread(_NAMING, lambda _: unique_file_names(originals, rules))
-    named = dict(zip(assets.roots, names, strict=True))
 
-    def file_of(root: Object) -> ExportFile:
-        part = parts[root]
-        to_file = _scene_to_file_matrix(part, pivot)
-        return ExportFile(part.name, replace(part, name=named[root]), to_file, [part.name])
+def _plan(
+    parts: dict[Object, AssetPart],
+    markers: list[AssetPart],
+    assets: SceneAssets,
+    engine: Engine,
+    options: ExportOptions,
+) -> Steps[ExportPlan]:
+    """Return the files to write for the parts of some assets, and any placements."""
+    if options.single_file is not None:
+        return plan_single_file(options.single_file, [*parts.values(), *markers], engine)
+    others = [assets.name_of(each) for each in assets.roots if each not in parts]
+    planner = Planner(engine, options.pivot, others)
 
-    return (yield from map_steps(_NAMING, file_of, parts))
+    def plan(progress: Progress) -> ExportPlan:
+        roots = [each for part in parts.values() for each in engine.separate(part)]
+        if options.placements is None:
+            return planner.file_for_each(roots, progress)
+        found = planner.file_for_each_distinct(roots, progress)
+        found.placements.extend(
+            Placement(each.name, each.role, "", each.pose, np.ones(3), each.properties)
+            for each in markers
+        )
+        return found
+
+    return (yield from on_thread("Planning files", plan))
+
+
+def _write_level(
+    name: str,
+    placements: list[Placement],
+    engine: Engine,
+    folder: OutputFolder,
+    report: ExportReport,
+) -> None:
+    """Write where the markers and the assets that were exported stand, and add that to `report`."""
+    written = {"", *(each.path.name for each in report.files)}
+    kept = [each for each in placements if each.file in written]
+    names = unique_file_names((each.name for each in kept), engine.name_rules)
+    report.placements = dict(zip(names, kept, strict=True))
+    try:
+        stem = f"{sanitize_name(name, engine.name_rules)}_placements"
+        report.level = engine.write_level(folder, stem, report.placements)
+    except InputError as error:
+        report.add_failure("the table of placements", error)
+
+
+def _left_behind(markers: list[AssetPart], assets: SceneAssets) -> list[Loss]:
+    """Return a loss for each of some markers, and for each socket that belongs to no asset."""
+    reason = "is left out: markers need placements or a single file"
+    return [Loss("marker", each.name, f"'{each.name}' {reason}") for each in markers] + [
+        Loss("socket", each.name, f"'{each.name}' is left out: parent it to its prop")
+        for each in assets.sockets.get(None, ())
+    ]
+
+
+def _install_script(engine: Engine, folder: OutputFolder, report: ExportReport) -> None:
+    """Write the engine's editor script if it has one, and add that to `report`."""
+    if engine.info.install_script:
+        try:
+            report.script, warnings = engine.info.install_script(folder)
+            report.warnings += warnings
+        except InputError as error:
+            report.add_failure("the editor script", error)
 
 
 def export_in_steps(
@@ -124,44 +176,51 @@ def export_in_steps(
     An asset that fails is listed in the report, and does not stop the rest. An export that is
     cancelled writes nothing.
     """
-    engine, report = load_engine(options.engine, options.round_shapes), ExportReport()
-    if options.single_file is not None and not engine.info.allows_single_file:
+    info, report, scene = engine_info(options.engine), ExportReport(), bpy.context.scene
+    if options.single_file is not None and not info.allows_single_file:
         raise InputError(
-            f"{engine.info.label} keeps the collision of only one asset a file, so no single file"
+            f"{info.label} keeps the collision of only one asset a file, so no single file"
         )
-    writers.require_exporter(engine.info.file_format)
+    writers.require_exporter(info.file_format)
     folder = OutputFolder(options.folder, options.source)
-    mirror = yield from mirror_in_steps(bpy.context.scene)
-    assets = SceneAssets(bpy.context.scene, mirror, options.empties)
-    roots = _chosen_roots(assets, objects, report)
-    depsgraph = bpy.context.evaluated_depsgraph_get()
-    reader = AssetReader(assets, mirror, depsgraph, engine.shape_limits)
-    parts = yield from _read_parts(reader, roots, report)
+    chosen = None if objects is None else [*objects]
+    mirror = yield from mirror_in_steps(scene)
+    engine = load_engine(info.name, mirror.world.collision, options.round_shapes)
+    assets = SceneAssets(scene, mirror, options.empties)
+    markers = yield from _read_markers(chosen, mirror.unit)
+    reader = AssetReader(assets, mirror, engine)
+    parts = yield from _read_parts(reader, _chosen_roots(assets, chosen, report), report)
     if not (parts or report.failures):
         reasons = report.warnings or ["the scene has no visible object with faces or colliders"]
         raise InputError("there is nothing to export: " + "; ".join(reasons))
+    report.losses += scene_omissions(scene, reader.dynamic_objects)
+    if chosen is None:
+        is_level = options.single_file is not None or options.placements is not None
+        report.losses += _left_behind([] if is_level else markers, assets)
 
-    if options.single_file is None:
-        files = yield from _file_for_each(parts, assets, engine.name_rules, options.pivot)
-    else:
-        name = sanitize_name(options.single_file, engine.name_rules)
-        whole = AssetPart(name, np.eye(4), children=[*parts.values()])
-        contents = [each.name for each in whole.children]
-        files = [ExportFile(name, whole, np.eye(4), contents)] if parts else []
-    yield from write_files(files, engine, folder, report)
-    if engine.info.install_script and report.files and options.installs_script:
-        try:
-            report.script, warnings = engine.info.install_script(folder)
-            report.warnings += warnings
-        except InputError as error:
-            report.add_failure("the editor script", error)
-    report.warnings = list(dict.fromkeys(report.warnings))
+    plan = yield from _plan(parts, markers, assets, engine, options)
+    yield from write_files(plan.files, engine, folder, report)
+    if report.files and plan.placements:
+        write = functools.partial(_write_level, options.placements, plan.placements)
+        yield from uncancellable(on_thread("Saving files", lambda _: write(engine, folder, report)))
+    if report.files and options.installs_script:
+        _install_script(engine, folder, report)
+    report.losses = [*dict.fromkeys(report.losses)]
+    report.warnings = [
+        *dict.fromkeys(report.warnings),
+        *summarize_losses(report.losses, info.label),
+    ]
     return report
 
 
 def export_assets(objects: Iterable[Object] | None, options: ExportOptions) -> ExportReport:
     """Do all the steps of `export_in_steps` at once, and return the report."""
     return complete(export_in_steps(objects, options))
+
+
+def placements_name(level: str, objects: Iterable[Object] | None) -> str:
+    """Return the name for a table of placements, so that a selection's never replaces a level's."""
+    return level if objects is None else f"{level}_selection"
 
 
 def export_from_window(context: Context, settings: dict[str, Any]) -> Steps[ExportReport]:
@@ -180,11 +239,13 @@ def export_from_window(context: Context, settings: dict[str, Any]) -> Steps[Expo
         raise InputError("select an object to export first")
     engine = engine_info(settings["engine"].lower())
     is_single = settings["single_file"] and engine.allows_single_file
+    level = Path(bpy.data.filepath).stem or context.scene.name
     options = ExportOptions(
         engine.name,
         Path(bpy.path.abspath(text)).expanduser(),
-        (Path(bpy.data.filepath).stem or context.scene.name) if is_single else None,
-        *(settings[name].lower() for name in ("pivot", "empties", "round_shapes")),
+        level if is_single else None,
+        **{name: settings[name].lower() for name in ("pivot", "empties", "round_shapes")},
+        placements=placements_name(level, objects) if settings["placements"] else None,
     )
     report = yield from export_in_steps(objects, options)
     if foreign := adoptable(context.scene):

@@ -5,6 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import InputError
+from ...formats.export.engines.base import LevelFiles
+from ...formats.export.losses import Loss
+from ...formats.export.placements import Placement
 from ...formats.export.verification import ReadBackError
 
 
@@ -15,6 +18,8 @@ class ExportedFile(NamedTuple):
     assets: list[str]
     collider_counts: dict[str, int]
     """The number of colliders of each kind that the file holds."""
+    scene: Path | None = None
+    """The file to load in Godot, or None for another engine."""
 
 
 class ExportFailure(NamedTuple):
@@ -37,6 +42,14 @@ class ExportReport:
     warnings: list[str] = field(default_factory=list)
     script: Path | None = None
     """The path of the engine's editor script, or None if the export did not install or find one."""
+    losses: list[Loss] = field(default_factory=list)
+    """All that the files leave out and that changes the game. One of the warnings sums it up."""
+    shared_files: list[Path] = field(default_factory=list)
+    """The files that serve the whole folder, such as Godot's import script and table of layers."""
+    level: LevelFiles | None = None
+    """The files that hold the placements, or None if none were asked for."""
+    placements: dict[str, Placement] = field(default_factory=dict)
+    """Where each copy of an asset and each marker stands, by its name in the table."""
 
     def add_failure(self, name: str, error: InputError) -> None:
         """Record that the asset or file `name` was not exported because of `error`."""

@@ -14,6 +14,7 @@ from ...core.runtime.arrays import Array
 from ...errors import InputError
 from ...formats.export.engines.base import PLACING, Engine
 from ...formats.export.layout import AssetPart, FileLayout
+from ...formats.export.losses import Loss
 from ...formats.export.meshes import ExportMesh
 from ...formats.folder import OutputFolder
 from ...scene.common.changes import repairs_suspended
@@ -51,6 +52,7 @@ class _Draft(NamedTuple):
     folder: Path
     entry: ExportedFile
     warnings: list[str]
+    losses: list[Loss]
 
 
 def _meshes_in(file: ExportFile) -> Iterator[ExportMesh]:
@@ -98,13 +100,14 @@ class _Drafter:
         try:
             path.parent.mkdir()
             yield from exporters.write(path, nodes, engine, self._writers)
+            losses = layout.losses + engine.write_import_settings(path, target)
         except OSError as error:
             raise _write_error(target, error) from None
         yield from exporters.verify(path, nodes, engine)
         shapes = Counter[str](node.collider.kind for node in nodes if node.collider)
-        entry = ExportedFile(target, file.assets, dict(shapes))
-        warnings = layout.warnings + texture_warnings(nodes, engine.info.file_format)
-        return _Draft(file.label, path.parent, entry, warnings)
+        entry = ExportedFile(target, file.assets, dict(shapes), engine.scene_to_load(target))
+        warnings = texture_warnings(nodes, engine.info.file_format)
+        return _Draft(file.label, path.parent, entry, warnings, losses)
 
 
 def _write_drafts(
@@ -128,8 +131,18 @@ def _write_drafts(
     return drafts
 
 
-def _publish(drafts: list[_Draft], folder: OutputFolder, report: ExportReport) -> Steps[None]:
-    """Copy each draft into the output folder, whole or not at all, and add it to `report`."""
+def _publish(
+    drafts: list[_Draft], engine: Engine, folder: OutputFolder, report: ExportReport
+) -> Steps[None]:
+    """Copy each draft into the output folder, whole or not at all, and add it to `report`.
+
+    The files that they share come first, since an engine may import each one as it appears.
+    """
+    try:
+        report.shared_files, losses = engine.write_shared_files(folder) if drafts else ([], [])
+        report.losses += losses
+    except InputError as error:
+        report.add_failure("the import script", error)
     for status, draft in with_status("Saving files", drafts):
         yield status
         try:
@@ -147,6 +160,7 @@ def _publish(drafts: list[_Draft], folder: OutputFolder, report: ExportReport) -
             shutil.rmtree(draft.folder, ignore_errors=True)
         report.files.append(draft.entry)
         report.warnings += draft.warnings
+        report.losses += draft.losses
 
 
 def write_files(
@@ -168,4 +182,4 @@ def write_files(
         with repairs_suspended(bpy.context.view_layer), staging_area() as area:
             drafter = _Drafter(engine, BlenderWriters(area, scratch), scratch, folder.path)
             drafts = yield from _write_drafts(files, drafter, report)
-        yield from uncancellable(_publish(drafts, folder, report))
+        yield from uncancellable(_publish(drafts, engine, folder, report))

@@ -17,8 +17,10 @@ from ...core.geometry.convex import CUBE_CORNERS
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
 from ...formats.export.settings import TOUCHING_GAP
+from ...formats.foreign_names import SOCKET_PREFIX, parse_lod_name
 from ..common.armatures import armature_of
-from ..common.hierarchy import Recursion, run_recursion, top_ancestor
+from ..common.hierarchy import Recursion, run_recursion, self_and_ancestors, top_ancestor
+from ..common.lods import LodSets
 from ..sync.mirror import Mirror
 from .motion import explicit_motion_type
 
@@ -30,7 +32,12 @@ def _asset_parent(member: Object) -> Object | None:
     return None if armature_of(top_ancestor(armature)) else armature
 
 
-def _shape_bounds(bodies: Iterable[Body]) -> Array:
+def is_socket(candidate: Object) -> bool:
+    """Return whether an object is an empty whose name begins with `SOCKET_`, in any letter case."""
+    return candidate.type == "EMPTY" and candidate.name.upper().startswith(SOCKET_PREFIX)
+
+
+def shape_bounds(bodies: Iterable[Body]) -> Array:
     """Return the world AABB of every shape of the bodies, as (n, 2, 3) min and max corners."""
     corners = [
         transform_points(
@@ -62,7 +69,7 @@ class SceneAssets:
     """
 
     def __init__(self, scene: Scene, mirror: Mirror, empties: str) -> None:
-        self._mirror, self._empties = mirror, empties
+        self._scene, self._mirror, self._empties = scene, mirror, empties
         self._children: dict[Object | None, list[Object]] = defaultdict(list)
         visited: set[Object] = set()
         for prop in filter(self._is_prop, scene.objects):
@@ -93,6 +100,44 @@ class SceneAssets:
         return members
 
     @cached_property
+    def lod_sets(self) -> LodSets:
+        """The scene's LOD sets. Of each, only the first level is a member of an asset."""
+        return LodSets(self._scene)
+
+    def lod_grouped_by(self, member: Object) -> Object | None:
+        """Return the first level of the LOD set that an empty holds, if it holds no other prop."""
+        children, lower = self.children(member), self.lod_sets.lower_levels
+        if len(children) != 1 or member.type != "EMPTY" or self._is_prop(member):
+            return None
+        return children[0] if any(e.parent == member for e in lower.get(children[0], ())) else None
+
+    def name_of(self, member: Object) -> str:
+        """Return the name under which an object is exported: for an LOD set, without `_LOD0`."""
+        name = parse_lod_name(member.name) if member in self.lod_sets.lower_levels else None
+        return name.stem + name.copy_suffix if name else member.name
+
+    @cached_property
+    def sockets(self) -> dict[Object | None, list[Object]]:
+        """The `SOCKET_` empties that are not members, by the member that each is attached to.
+
+        That is its nearest ancestor in an asset, or else the only asset beside it, or else None.
+        """
+        found = defaultdict(list)
+        for socket in sorted(filter(is_socket, self._scene.objects), key=lambda each: each.name):
+            if socket not in self._root_of and socket not in self.lod_sets.first_of:
+                found[self._holder_of(socket)].append(socket)
+        return found
+
+    def _holder_of(self, socket: Object) -> Object | None:
+        for ancestor in self_and_ancestors(socket.parent):
+            if ancestor in self._root_of:
+                return ancestor
+            if self.children(ancestor):
+                roots = self.roots_at(ancestor)
+                return roots[0] if len(roots) == 1 else None
+        return None
+
+    @cached_property
     def roots(self) -> list[Object]:
         """The root object of every asset in the scene."""
         return [root for top in self.children(None) for root in self.roots_at(top)]
@@ -103,6 +148,7 @@ class SceneAssets:
 
     def _find_roots(self, member: Object) -> Recursion[list[Object]]:
         is_indivisible = member.type == "ARMATURE" or explicit_motion_type(member) == "dynamic"
+        is_indivisible |= self.lod_grouped_by(member) is not None
         if self._is_prop(member) or is_indivisible or self._empties == "asset":
             return [member]
         below = []
@@ -119,7 +165,7 @@ class SceneAssets:
         )
         boxes = [
             (each[:, 0].min(axis=0), each[:, 1].max(axis=0))
-            for each in map(_shape_bounds, bodies)
+            for each in map(shape_bounds, bodies)
             if len(each)
         ]
         return _all_touch(np.reshape(boxes, (-1, 2, 3)))
@@ -131,7 +177,7 @@ class SceneAssets:
 
     def roots_of(self, chosen: Object) -> list[Object]:
         """Return the root of the asset that holds an object, or else the roots below the object."""
-        ancestor: Object | None = chosen
+        ancestor: Object | None = self.lod_sets.first_of.get(chosen, chosen)
         while ancestor is not None and ancestor not in self._root_of:
             ancestor = _asset_parent(ancestor)
         found = [ancestor] if ancestor is not None else self.members(chosen)

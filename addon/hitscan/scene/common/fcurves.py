@@ -31,16 +31,30 @@ def _curves_in(action_user: Any) -> Iterator[Any]:
                 yield from bag.fcurves
 
 
-def keyed_paths(source: Object) -> set[str]:
-    """Return the data paths of the unmuted F-curves in an object's action and NLA strips."""
+def action_users(source: Object, *, muted_too: bool = True) -> list[Any]:
+    """Return whatever holds an action for an object: its animation data, and its NLA strips."""
     data = source.animation_data
     if data is None:
-        return set()
-    strips = [strip for track in data.nla_tracks if not track.mute for strip in track.strips]
+        return []
+    tracks = (track for track in data.nla_tracks if muted_too or not track.mute)
+    strips = [strip for track in tracks for strip in track.strips]
     for strip in strips:  # the loop also visits what it appends
         strips += strip.strips
-    curves = (curve for action_user in (data, *strips) for curve in _curves_in(action_user))
-    return {curve.data_path for curve in curves if not curve.mute}
+    return [data, *strips]
+
+
+def keyed_paths(source: Object) -> set[str]:
+    """Return the data paths of the unmuted F-curves in an object's action and NLA strips."""
+    users = action_users(source, muted_too=False)
+    return {curve.data_path for each in users for curve in _curves_in(each) if not curve.mute}
+
+
+def paths_by_slot(action: Any) -> dict[int, set[str]]:
+    """Return the data paths of an action's F-curves, by the handles that `assign_action` takes."""
+    if not HAS_SLOTS:
+        return {_BEFORE_SLOTS: {curve.data_path for curve in action.fcurves}}
+    bags = (bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags)
+    return {bag.slot_handle: {curve.data_path for curve in bag.fcurves} for bag in bags}
 
 
 def driven_paths(source: Object) -> set[str]:

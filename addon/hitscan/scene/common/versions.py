@@ -10,11 +10,14 @@ import bpy
 
 from ...formats.messages import format_names
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """The version of the stored settings that this Hitscan writes."""
 
 warnings: list[str] = []
 """One warning if the open file has settings that a newer Hitscan wrote; otherwise empty."""
+
+_loaded_formats: set[int] = set()
+"""The formats of the open file's own settings when it was loaded."""
 
 
 def is_from_newer_format(data: Any) -> bool:
@@ -28,6 +31,11 @@ def is_editable(data: Any) -> bool:
     It may not if the ID is linked, is a library override, or has settings from a newer Hitscan.
     """
     return not (data.library or data.override_library or is_from_newer_format(data))
+
+
+def is_from_format_1(scene: Any) -> bool:
+    """Return whether a scene's settings are of format 1 or, if never saved, its file's were."""
+    return (scene.hitscan.format_version or min(_loaded_formats, default=0)) == 1
 
 
 def ids_with_settings() -> Iterator[Any]:
@@ -44,7 +52,10 @@ def write_format_versions() -> None:
 
 
 def check_format_versions() -> None:
-    """Set `warnings` according to whether the open file has settings from a newer Hitscan."""
+    """Note the open file's formats, and set `warnings` if a newer Hitscan wrote any settings."""
+    _loaded_formats.clear()
+    _loaded_formats.update(e.hitscan.format_version for e in ids_with_settings() if not e.library)
+    _loaded_formats.discard(0)
     names = [each.name for each in ids_with_settings() if is_from_newer_format(each)]
     message = "a newer Hitscan wrote some settings, so they are left as they are; update it"
     warnings[:] = [f"{message}: {format_names(names)}"] if names else []

@@ -1,6 +1,7 @@
 """The export settings that a scene stores."""
 
 import functools
+import sys
 from typing import Any
 
 import bpy
@@ -8,6 +9,7 @@ from bpy.props import BoolProperty, StringProperty
 
 from ...formats.export.engines import ENGINES
 from ..common.declarations import RELATIVE_PATHS, enum_setting
+from ..common.versions import is_editable, is_from_format_1
 
 ENGINE_ITEMS = tuple(
     (each.name.upper(), each.label, each.description, each.number) for each in ENGINES.values()
@@ -28,10 +30,38 @@ EMPTIES = (
     ("GROUP", "Separate Assets", "Each prop under an empty is an asset of its own", 2),
 )
 ROUND_SHAPES = (
+    ("EXACT", "As Traced", "True capsules, and cylinders as hulls with their 16 sides", 3),
     ("HULL", "Hulls", "Convex hulls, which every reader sizes alike", 0),
-    ("GODOT", "Godot Shapes", "Real shapes, sized as Godot reads them", 1),
-    ("OMI", "OMI Shapes", "Real shapes, sized as specified, which Godot misreads", 2),
+    ("GODOT", "Godot Shapes", "True capsules and round cylinders, sized as Godot reads them", 1),
+    ("OMI", "OMI Shapes", "True capsules and round cylinders, sized as OMI specifies", 2),
 )
+
+
+_PLACEMENTS_CHOICES = (
+    ("DEFAULT", "Default", "On, unless the scene is from before there was such a choice", 0),
+    ("OFF", "Off", "A file for each asset", 1),
+    ("ON", "On", "A file for each distinct asset", 2),
+)
+
+_KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/properties.py
+
+
+def _get_placements(settings: Any) -> bool:
+    """Return whether Placements is on. Until it is chosen, it is on in all but older scenes."""
+    if settings.placements_choice == "DEFAULT":
+        return not is_from_format_1(settings.id_data)
+    return settings.placements_choice == "ON"
+
+
+def _set_placements(settings: Any, is_on: bool) -> None:
+    settings.placements_choice = "ON" if is_on else "OFF"
+
+
+def keep_older_defaults() -> None:
+    """Store Placements as off in each scene of format 1, before it is saved in a later format."""
+    for scene in filter(is_editable, bpy.data.scenes):
+        if is_from_format_1(scene) and scene.hitscan.export.placements_choice == "DEFAULT":
+            scene.hitscan.export.placements = False
 
 
 def export_properties(*options: str) -> dict[str, Any]:
@@ -40,6 +70,7 @@ def export_properties(*options: str) -> dict[str, Any]:
     `options` are Blender's property flags, such as "HIDDEN".
     """
     flags: set[Any] = set(options)
+    accessors: Any = {} if options else {"get": _get_placements, "set": _set_placements}
     choice = functools.partial(enum_setting, options=flags)
     return {
         "engine": choice("Engine", "What to export for", ENGINE_ITEMS),
@@ -56,10 +87,19 @@ def export_properties(*options: str) -> dict[str, Any]:
             description="Write the assets to one file as they are placed, sharing equal shapes",
             options=flags,
         ),
+        "placements": BoolProperty(
+            name="Placements",
+            description="Write each distinct asset once, with a table of where its copies stand",
+            options=flags,
+            **accessors,
+        ),
         "pivot": choice("Pivot", "What the origin of an asset's file is", PIVOTS),
         "empties": choice("Empties", "What an empty above several props means", EMPTIES),
         "round_shapes": choice(
-            "Capsules", "How capsules and cylinders are written for Godot", ROUND_SHAPES
+            "Capsules",
+            "How capsules and cylinders are written for Godot",
+            ROUND_SHAPES,
+            default="EXACT",
         ),
     }
 
@@ -67,7 +107,11 @@ def export_properties(*options: str) -> dict[str, Any]:
 class ExportSettings(bpy.types.PropertyGroup):
     """The export settings of a scene, which the Export panel shows."""
 
-    __annotations__ = export_properties()
+    __annotations__ = export_properties() | {
+        "placements_choice": enum_setting(
+            "Placements", "What was chosen for Placements", _PLACEMENTS_CHOICES, options={"HIDDEN"}
+        )
+    }
 
 
 CLASSES = (ExportSettings,)

@@ -6,15 +6,19 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Depsgraph, Object
+from bpy.types import Object
 
-from ...formats.export.layout import MeshInstance
+from ...core import Skin
+from ...formats.export.layout import Lod, MeshInstance
 from ...formats.export.meshes import ExportMesh, clean_triangles
-from ...steps import Steps
+from ...formats.export.settings import MAX_BONES_PER_VERTEX
+from ...formats.export.skeletons import BoneWeights
+from ...steps import Steps, with_status
 from ...tasks import Progress, on_thread, reporting
 from ..common.arrays import (
     corner_vertices,
     face_material_indices,
+    matrix_to_array,
     positions_of,
     read_values,
     triangle_corners,
@@ -22,9 +26,14 @@ from ..common.arrays import (
 )
 from ..common.roles import is_collider
 from ..sync.instances import ShownObject, read_shown_objects
+from ..sync.reading import READING
+from ..sync.shape_cache import read_skin
+from .skeletons import bone_names
 
 
-def _read_mesh(mesh: bpy.types.Mesh, materials: tuple[Any, ...]) -> Callable[[], ExportMesh]:
+def _read_mesh(
+    mesh: bpy.types.Mesh, materials: tuple[Any, ...], weights: BoneWeights | None
+) -> Callable[[], ExportMesh]:
     """Copy a Blender mesh that has faces, and return a function that converts it on any thread.
 
     The result has the triangles with their normals, UV maps, colours and the `materials` they use.
@@ -53,55 +62,103 @@ def _read_mesh(mesh: bpy.types.Mesh, materials: tuple[Any, ...]) -> Callable[[],
             },
             slots=slots,
             materials=tuple(materials[slot] for slot in used),
+            weights=weights,
+            weight_rows=triangles if weights else None,
         )
 
     return convert
 
 
-def _is_rendered(shown: ShownObject) -> bool:
-    """Return whether an object or an instance is a mesh that a render shows.
+def _bone_weights(skin: Skin, rig: Object) -> BoneWeights:
+    """Return a mesh's heaviest weights, normalised, for bones in the order of `bone_names`."""
+    places = {name: place for place, name in enumerate(bone_names(rig))}
+    heaviest = np.argsort(-skin.weights, axis=1, kind="stable")[:, :MAX_BONES_PER_VERTEX]
+    weights = np.take_along_axis(skin.weights, heaviest, axis=1).astype(float)
+    groups = np.take_along_axis(skin.indices, heaviest, axis=1)
+    bones = np.take([places.get(name, 0) for name in skin.bones], groups) * (weights > 0)
+    is_loose = weights.sum(axis=1) == 0
+    bones[is_loose, 0], weights[is_loose, 0] = len(places), 1
+    return BoneWeights(bones, weights / weights.sum(axis=1, keepdims=True))
 
-    What Geometry Nodes and particles scatter is rendered even if its source object is not.
+
+class RenderMeshReader:
+    """A reader of render meshes in metres. `unit` is metres per Blender unit.
+
+    `lods` gives the level of detail of each object that has one. The objects in `always_shown` are
+    read even if they are hidden or disabled in renders.
     """
-    source, owner = shown.evaluated.original, shown.owner
-    hidden = owner.hide_render or (source.hide_render and owner.instance_type == "COLLECTION")
-    # Blender lists the mesh of a curve, text or metaball as an instance, after the object.
-    is_mesh = shown.evaluated.type == "MESH"
-    return is_mesh and shown.shows_self and not (hidden or is_collider(source))
+
+    def __init__(self, unit: float, lods: dict[Object, Lod], always_shown: set[Object]) -> None:
+        self._unit, self._lods, self._always_shown = unit, lods, always_shown
+
+    def _is_rendered(self, shown: ShownObject) -> bool:
+        """Return whether an object or an instance is a mesh that a render shows.
+
+        What Geometry Nodes and particles scatter is rendered even if its source object is not.
+        """
+        source, owner = shown.evaluated.original, shown.owner
+        hidden = owner.hide_render and owner not in self._always_shown
+        if source.hide_render and owner.instance_type == "COLLECTION":
+            hidden |= source not in self._lods or self._lods[source].level == 0
+        # Blender lists the mesh of a curve, text or metaball as an instance, after the object.
+        is_mesh = shown.evaluated.type == "MESH"
+        return is_mesh and shown.shows_self and not (hidden or is_collider(source))
+
+    def _lod_of(self, shown: ShownObject) -> Lod | None:
+        """Return the level of detail of an object, or of an instance within its collection."""
+        is_in_collection = shown.owner.instance_type == "COLLECTION"
+        inner = self._lods.get(shown.evaluated.original) if is_in_collection else None
+        return inner or self._lods.get(shown.owner)
+
+    def read(
+        self, owners: set[Object], rigs: dict[Object, Object]
+    ) -> Steps[dict[Object, list[MeshInstance]]]:
+        """Return the render meshes of each of `owners`, its own and those that it instances, in one
+        pass over the scene. An owner that has an armature in `rigs` gets its weights too.
+        """
+        converters: dict[Any, Callable[[], ExportMesh] | None] = {}
+
+        def read(shown: ShownObject) -> tuple[Object, Any, Lod | None] | None:
+            evaluated, rig = shown.evaluated, rigs.get(shown.owner)
+            if shown.owner not in owners or not self._is_rendered(shown):
+                return None
+            materials = tuple(
+                each.material and each.material.original for each in evaluated.material_slots
+            )
+            key = evaluated.data.as_pointer(), materials, rig
+            if key not in converters:
+                converters[key] = _read_object(evaluated, materials or (None,), rig)
+            return (shown.owner, key, self._lod_of(shown)) if converters[key] else None
+
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        listed, matrices = yield from read_shown_objects(depsgraph, read)
+        found = [*zip(listed, matrices, strict=True)]
+        unlisted = owners & self._always_shown - {owner for owner, _, _ in listed}
+        for status, owner in with_status(READING, sorted(unlisted, key=lambda each: each.name)):
+            yield status
+            evaluated = owner.evaluated_get(depsgraph)
+            if entry := read(ShownObject(evaluated, owner, is_instance=False, shows_self=True)):
+                found.append((entry, matrix_to_array(evaluated.matrix_world)))
+
+        def convert_all(progress: Progress) -> dict[Any, ExportMesh]:
+            return {key: each() for key, each in reporting(converters.items(), progress) if each}
+
+        meshes = yield from on_thread("Reading meshes", convert_all)
+        instances: dict[Object, list[MeshInstance]] = defaultdict(list)
+        to_metres = np.array([[self._unit]] * 3 + [[1]])
+        for (owner, key, lod), matrix in found:
+            instances[owner].append(MeshInstance(meshes[key], matrix * to_metres, lod))
+        return instances
 
 
-def read_render_meshes(
-    owners: set[Object], depsgraph: Depsgraph, unit: float
-) -> Steps[dict[Object, list[MeshInstance]]]:
-    """Return the render meshes of each of `owners`, its own and those that it instances, in one
-    pass over the scene. `unit` is metres per Blender unit.
-    """
-    converters: dict[Any, Callable[[], ExportMesh] | None] = {}
-
-    def read(shown: ShownObject) -> tuple[Object, Any] | None:
-        evaluated = shown.evaluated
-        if shown.owner not in owners or not _is_rendered(shown):
-            return None
-        materials = tuple(
-            each.material and each.material.original for each in evaluated.material_slots
-        )
-        key = evaluated.data.as_pointer(), materials
-        if key not in converters:
-            try:
-                mesh = evaluated.to_mesh()
-                converters[key] = _read_mesh(mesh, materials or (None,)) if mesh.polygons else None
-            finally:
-                evaluated.to_mesh_clear()
-        return (shown.owner, key) if converters[key] else None
-
-    found, matrices = yield from read_shown_objects(depsgraph, read)
-    matrices[:, :3] *= unit
-
-    def convert_all(progress: Progress) -> dict[Any, ExportMesh]:
-        return {key: each() for key, each in reporting(converters.items(), progress) if each}
-
-    meshes = yield from on_thread("Reading meshes", convert_all)
-    instances: dict[Object, list[MeshInstance]] = defaultdict(list)
-    for (owner, key), matrix in zip(found, matrices, strict=True):
-        instances[owner].append(MeshInstance(meshes[key], matrix))
-    return instances
+def _read_object(
+    evaluated: Object, materials: tuple[Any, ...], rig: Object | None
+) -> Callable[[], ExportMesh] | None:
+    """Return what `_read_mesh` does for an evaluated object, or None if that has no faces."""
+    try:
+        mesh = evaluated.to_mesh()
+        skin = rig and read_skin(mesh, evaluated.original.vertex_groups.keys(), rig)
+        weights = _bone_weights(skin, rig) if skin else None
+        return _read_mesh(mesh, materials, weights) if mesh.polygons else None
+    finally:
+        evaluated.to_mesh_clear()

@@ -15,7 +15,7 @@ import numpy as np
 from bpy.types import Material, Object
 
 from ...errors import InputError
-from ...formats.export.meshes import ExportMesh
+from ...formats.export.meshes import VERTEX_ATTRIBUTE, ExportMesh
 from ..common.arrays import write_values
 
 _FREE_NORMALS_VERSION = (4, 5, 0)
@@ -52,6 +52,9 @@ def _fill_mesh(
         write_values(mesh.attributes.new(name, "FLOAT_COLOR", "CORNER").data, "color", values)
     if source.colours:
         mesh.color_attributes.active_color_index = mesh.color_attributes.render_color_index = 0
+    if source.weight_rows is not None:
+        rows = mesh.attributes.new(VERTEX_ATTRIBUTE, "FLOAT", "CORNER")
+        write_values(rows.data, "value", source.weight_rows)
     if source.normals is None:
         return
     if bpy.app.version >= _FREE_NORMALS_VERSION:

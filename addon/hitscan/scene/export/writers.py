@@ -224,6 +224,7 @@ class BlenderWriters:
                     export_format="GLB",
                     use_active_scene=True,
                     export_hierarchy_full_collections=True,  # or it walks the whole scene
+                    export_attributes=True,
                     export_animations=False,
                     export_current_frame=True,
                 )

@@ -1,6 +1,7 @@
 """Reading the meshes and lights that a render would show, whatever their colliders and profiles."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -18,7 +19,7 @@ from ..common.arrays import matrix_to_array
 from ..common.caches import file_cache
 from ..common.hierarchy import depth_first, self_and_ancestors
 from ..sync.instances import ShownObject, read_shown_objects
-from ..sync.mirror import mirror_in_steps
+from ..sync.mirror import Mirror, mirror_in_steps
 from ..sync.shape_cache import ShapeCache
 from .lights import read_light
 from .materials import MaterialApproximation, approximate_material
@@ -150,18 +151,25 @@ class _RenderSceneBuilder:
 
 
 def _build_render_scene(
-    context: Context, depsgraph: Depsgraph, cache: ShapeCache, unit: float
+    context: Context, depsgraph: Depsgraph, cache: ShapeCache, mirror: Mirror
 ) -> Steps[RenderScene]:
-    """Read every object and instance that a render would show, even if the viewport hides it."""
-    builder = _RenderSceneBuilder(depsgraph, cache, unit)
-    rendered = dict.fromkeys(_rendered_objects(context.view_layer.layer_collection))
+    """Read every object and instance that a render would show, even if the viewport hides it.
+
+    Of an LOD set, only the first level is read.
+    """
+    builder = _RenderSceneBuilder(depsgraph, cache, mirror.unit)
+    in_renders = _rendered_objects(context.view_layer.layer_collection)
+    rendered = dict.fromkeys(itertools.filterfalse(mirror.is_lower_lod, in_renders))
     visited = set()
 
     def read(shown: ShownObject) -> tuple[_Placer, str] | None:
         owner = shown.owner
         visited.add(owner)
+        source = shown.evaluated.original
+        if owner.instance_type == "COLLECTION" and mirror.is_lower_lod(source):
+            return None
         is_shown = (
-            not shown.evaluated.original.hide_render
+            not source.hide_render
             if shown.is_instance
             else not owner.is_instancer or owner.show_instancer_for_render
         )
@@ -201,7 +209,7 @@ def read_render_scene_in_steps(context: Context, *, force_read: bool = True) -> 
     key = mirror.revision, changes.render_updates.count
     if force_read or key not in _cached_scene:
         with mirror.shared_shape_cache() as cache:
-            render_scene = yield from _build_render_scene(context, depsgraph, cache, mirror.unit)
+            render_scene = yield from _build_render_scene(context, depsgraph, cache, mirror)
         _cached_scene.clear()
         _cached_scene[key] = render_scene
     return _cached_scene[key]

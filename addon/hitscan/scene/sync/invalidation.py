@@ -6,6 +6,7 @@ import bpy
 from bpy.types import Depsgraph, Object
 
 from ..common.changes import MAX_NAME_LOOKUPS, PendingChanges
+from ..common.lods import LodSets
 from ..common.roles import is_collider
 from .contents import may_have_instances
 from .reading import ObjectSnapshot
@@ -18,6 +19,9 @@ class SnapshotCache:
         self.by_id: dict[int, ObjectSnapshot] = {}
         self.existing: set[int] | None = None
         """The `session_uid` of each object, material and collection, as last listed."""
+        self.lower_lods: set[int] = set()
+        """The `session_uid` of each object of a lower level of detail, which never collides."""
+        self._lod_names: dict[int, str] = {}
         self._dependants: defaultdict[int, set[int]] = defaultdict(set)
 
     def add(self, snapshot: ObjectSnapshot) -> None:
@@ -40,9 +44,8 @@ class SnapshotCache:
         self, changes: PendingChanges, depsgraph: Depsgraph
     ) -> tuple[dict[int, Object], list[int]]:
         """Return (visible objects to read again, by `session_uid`; uids now hidden or gone)."""
-        dirty = changes.dirty | {
-            u for u, name in changes.names.items() if self._was_renamed(u, name)
-        }
+        renamed = {uid for uid, name in changes.names.items() if self._was_renamed(uid, name)}
+        dirty = changes.dirty | renamed
         stale = dirty & self.by_id.keys()
         for uid in dirty & self._dependants.keys():
             stale |= self._dependants[uid]
@@ -52,13 +55,16 @@ class SnapshotCache:
             and len(stale) <= MAX_NAME_LOOKUPS
             and dirty <= stale | self._dependants.keys()
         ):
-            visible = _visible_props({uid: self.by_id[uid].ref.find() for uid in stale}, depsgraph)
-            return visible, list(stale - visible.keys())
+            found = {uid: self.by_id[uid].ref.find() for uid in stale}
+            if not renamed and not any(map(self._was_reparented, filter(None, found.values()))):
+                visible = self._visible_props(found, depsgraph)
+                return visible, list(stale - visible.keys())
 
+        stale |= self._update_lods(depsgraph)
         in_layer = {
             each.session_uid: each for each in depsgraph.view_layer.objects if each is not None
         }
-        visible = _visible_props(in_layer, depsgraph)
+        visible = self._visible_props(in_layer, depsgraph)
         if membership_changed:
             stale |= self._stale_after_removals(visible, depsgraph)
         hidden = list(self.by_id.keys() - visible.keys())
@@ -67,12 +73,39 @@ class SnapshotCache:
         return {u: each for u, each in visible.items() if u in stale or u not in self.by_id}, hidden
 
     def _was_renamed(self, uid: int, name: str) -> bool:
-        """Return whether any snapshot has a name other than `name` for this `session_uid`."""
+        """Return whether the ID with this `session_uid` was read under another name."""
+        if self._lod_names.get(uid, name) != name:
+            return True
         if uid in self.by_id and self.by_id[uid].ref.name != name:
             return True
         return any(
             self.by_id[each].depends_on[uid] != name for each in self._dependants.get(uid, ())
         )
+
+    def _was_reparented(self, owner: Object) -> bool:
+        """Return whether an object with a snapshot had another parent when that was made."""
+        return self.by_id[owner.session_uid].parent != (owner.parent and owner.parent.session_uid)
+
+    def _update_lods(self, depsgraph: Depsgraph) -> set[int]:
+        """Find the LOD sets again. Return the uids of the objects whose instances that changes."""
+        sets = LodSets(depsgraph.scene.original)
+        self._lod_names = {e.session_uid: e.name for e in (*sets.first_of, *sets.lower_levels)}
+        previous, self.lower_lods = self.lower_lods, {each.session_uid for each in sets.first_of}
+        changed = previous ^ self.lower_lods
+        return {each for uid in changed for each in self._dependants.get(uid, ())}
+
+    def _visible_props(
+        self, objects: dict[int, Object | None], depsgraph: Depsgraph
+    ) -> dict[int, Object]:
+        """Return those of `objects` that are visible, and are neither colliders nor lower LODs."""
+        layer = depsgraph.view_layer
+        return {
+            uid: each
+            for uid, each in objects.items()
+            if each is not None
+            and each.visible_get(view_layer=layer)
+            and not (is_collider(each) or uid in self.lower_lods)
+        }
 
     def _stale_after_removals(self, visible: dict[int, Object], depsgraph: Depsgraph) -> set[int]:
         """Return the uids of objects that silently lost a dependency or all their instances.
@@ -105,13 +138,3 @@ class SnapshotCache:
                 depsgraph.update()
             stale |= nodes
         return stale
-
-
-def _visible_props(objects: dict[int, Object | None], depsgraph: Depsgraph) -> dict[int, Object]:
-    """Return those of `objects` that are visible in the view layer and are not colliders."""
-    layer = depsgraph.view_layer
-    return {
-        uid: each
-        for uid, each in objects.items()
-        if each is not None and each.visible_get(view_layer=layer) and not is_collider(each)
-    }

@@ -80,6 +80,10 @@ class Mirror:
         """Return an object's bodies, its own first and then its instances; [] if it is hidden."""
         return self._bodies.bodies_of(owner.session_uid)
 
+    def is_lower_lod(self, member: Object) -> bool:
+        """Return whether an object is, or is part of, a level of detail other than the first."""
+        return member.session_uid in self._snapshots.lower_lods
+
     def problem_with(self, owner: Object) -> str | None:
         """Return the error, or else the warning, from reading an object; None if it had neither."""
         uid = owner.session_uid
@@ -165,7 +169,10 @@ class Mirror:
             else:
                 snapshots.append(read_object(owner, depsgraph, self._cache))
         if instancers:
-            snapshots[:0] = yield from read_instancers(instancers, depsgraph, self._cache)
+            lower_lods = self._snapshots.lower_lods
+            snapshots[:0] = yield from read_instancers(
+                instancers, depsgraph, self._cache, lower_lods
+            )
         return snapshots
 
 

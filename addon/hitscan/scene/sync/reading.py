@@ -3,7 +3,7 @@
 An object *owns* its own mesh and everything that it instances. Each of those is one body.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -49,6 +49,8 @@ class ObjectSnapshot:
     depends_on: dict[int, str | None] = field(default_factory=dict)
     """The other IDs that were read for it, as `session_uid`: name. A collection's name is None."""
     has_instances: bool = False
+    parent: int | None = None
+    """The `session_uid` of the object's parent, or None."""
     welded_to: int | None = None
     """The `session_uid` of the parent that the object is welded to, or None."""
     warning: str | None = None
@@ -60,11 +62,28 @@ def _instance_path(entry: DepsgraphObjectInstance) -> tuple[int, ...]:
     return tuple(index for index in entry.persistent_id[:][::-1] if index != _NO_LEVEL)
 
 
+def _is_lower_lod(entry: DepsgraphObjectInstance, lower_lods: Container[int]) -> bool:
+    """Return whether an instance is a lower level of detail in an instanced collection.
+
+    A level that Geometry Nodes or particles scatter was chosen by the artist, and is not.
+    """
+    is_in_collection = entry.parent.instance_type == "COLLECTION"
+    return is_in_collection and entry.instance_object.original.session_uid in lower_lods
+
+
 class _SnapshotBuilder:
     """Builds one object's `ObjectSnapshot` from the meshes and instances in the depsgraph."""
 
-    def __init__(self, owner: Object, depsgraph: Depsgraph, cache: ShapeCache) -> None:
+    def __init__(
+        self,
+        owner: Object,
+        depsgraph: Depsgraph,
+        cache: ShapeCache,
+        lower_lods: Container[int] = (),
+    ) -> None:
         self.snapshot = ObjectSnapshot(ObjectRef.of(owner))
+        self.snapshot.parent = owner.parent.session_uid if owner.parent else None
+        self._lower_lods = lower_lods
         self._owner, self._depsgraph, self._cache = owner, depsgraph, cache
         self._matrix = rows_of(owner.evaluated_get(depsgraph).matrix_world)
         self._own: BodyContent | None = None
@@ -129,7 +148,7 @@ class _SnapshotBuilder:
         try:
             original = evaluated.original
             reader, mesh = self._reader_for(original), None
-            if is_collider(original):
+            if is_collider(original) or (entry and _is_lower_lod(entry, self._lower_lods)):
                 return None
             if evaluated.type == "MESH" and is_shown:
                 mesh = self._cache.mesh_of(evaluated, original.session_uid)
@@ -213,16 +232,16 @@ def read_object(owner: Object, depsgraph: Depsgraph, cache: ShapeCache) -> Objec
 
 
 def read_instancers(
-    owners: dict[int, Object], depsgraph: Depsgraph, cache: ShapeCache
+    owners: dict[int, Object], depsgraph: Depsgraph, cache: ShapeCache, lower_lods: Container[int]
 ) -> Steps[list[ObjectSnapshot]]:
     """Return the snapshots of visible objects that may generate instances, in one depsgraph pass.
 
-    `owners` is keyed by `session_uid`.
+    `owners` is keyed by `session_uid`, and `lower_lods` has those of objects that never collide.
     """
     builders = {}
     for status, (uid, owner) in with_status(READING, owners.items()):
         yield status
-        builders[uid] = _SnapshotBuilder(owner, depsgraph, cache)
+        builders[uid] = _SnapshotBuilder(owner, depsgraph, cache, lower_lods)
     entries = depsgraph.object_instances
     column_major = read_values(entries, "matrix_world", np.float32, 16).reshape(-1, 4, 4)
     if len(column_major) > MAX_COLLIDERS:

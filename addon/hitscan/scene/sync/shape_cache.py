@@ -10,8 +10,10 @@ from bpy.types import Object
 
 from ...core import Box, Capsule, Cylinder, InputError, Mesh, PlacedShape, Shape, Skin, Sphere
 from ...core.fitting.hulls import fit_hull
+from ...core.fitting.rescaling import nearest_primitive
 from ...core.fitting.wireframes import recognise_primitive
 from ...core.runtime.arrays import Array
+from ...core.settings import HITBOX_STRETCH_TOLERANCE, UNIFORM_SCALE_TOLERANCE
 from ...steps import Steps
 from ...tasks import on_thread
 from ..common.armatures import bone_parent_matrix, parent_bone_name
@@ -47,7 +49,16 @@ def _matrix_in_prop(collider: Object, prop: Object) -> Array:
     return local if bone is None else matrix_to_array(bone_parent_matrix(bone)) @ local
 
 
-def _read_skin(mesh: bpy.types.Mesh, groups: list[str], armature: Object) -> Skin | None:
+def _is_on_stretched_bone(collider: Object, prop: Object) -> bool:
+    """Return whether a collider follows a bone of its evaluated prop that has non-uniform scale."""
+    bone = prop.pose.bones.get(collider.parent_bone) if prop.pose else None
+    if bone is None or not parent_bone_name(collider):
+        return False
+    largest, _, smallest = np.linalg.svd(matrix_to_array(bone.matrix)[:3, :3], compute_uv=False)
+    return bool(smallest > largest / 2 and largest - smallest > UNIFORM_SCALE_TOLERANCE * largest)
+
+
+def read_skin(mesh: bpy.types.Mesh, groups: list[str], armature: Object) -> Skin | None:
     """Return a mesh's weights for the vertex groups that are deforming bones, or else None."""
     deforming = {bone.name for bone in armature.data.bones if bone.use_deform}
     wanted = {index for index, name in enumerate(groups) if name in deforming}
@@ -152,7 +163,7 @@ class ShapeCache:
             skin and (len(skin.weights), [*skin.bones]) != (len(mesh.vertices), groups)
         ):
             with evaluated_mesh(evaluated) as data:
-                skin = _read_skin(data, groups, armature)
+                skin = read_skin(data, groups, armature)
             self._skins[original.session_uid] = key, skin
         return skin
 
@@ -169,7 +180,12 @@ class ShapeCache:
                 content,
                 self._recognise_shape(content[0], arrays),
             )
-        return cached[1].shape, _matrix_in_prop(collider, prop) @ cached[1].matrix
+        shape, matrix = cached[1].shape, _matrix_in_prop(collider, prop) @ cached[1].matrix
+        if isinstance(shape, Box | Sphere | Capsule) and _is_on_stretched_bone(collider, prop):
+            # No engine can stretch a hitbox, so it keeps its kind, with the nearest sizes.
+            placed = nearest_primitive(shape, matrix, HITBOX_STRETCH_TOLERANCE)
+            return (placed.shape, placed.matrix) if placed else (shape, matrix)
+        return shape, matrix
 
     def _recognise_shape(self, kind: str, arrays: TriangleArrays) -> PlacedShape:
         """Return the shape that a collider's mesh shows. An edited primitive gives its hull."""

@@ -19,6 +19,7 @@ from ...steps import Steps
 from ...wording import format_count
 from ..common.background import BackgroundOperator
 from ..common.operators import FileOperator, PlainOperator, poll_object_mode
+from ..common.preferences import godot_path, saved_preferences
 from . import finding_list
 
 if TYPE_CHECKING:
@@ -55,6 +56,43 @@ class CheckScene(BackgroundOperator["CheckResults"]):
             self.report_warnings([f"failed: {format_finding_counts(results.counts)}"])
         else:
             self.report_summary(f"passed: {format_finding_counts(results.counts)}")
+        return True
+
+
+class VerifyInGodot(BackgroundOperator["CheckResults"]):
+    """Check the scene, export it to a scratch project, and fire the same traces in Godot"""
+
+    bl_idname = "hitscan.verify_in_godot"
+    bl_label = "Verify in Godot"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        if not godot_path():
+            cls.poll_message_set("Give the path of Godot in Hitscan's preferences")
+            return False
+        return poll_object_mode(cls, context)
+
+    def features(self, context: Context) -> Features:
+        return jobs.checks.features.for_godot(context)
+
+    def start(self, _context: Context) -> Steps["CheckResults"]:
+        # A relative path would let whichever .blend is open choose the program.
+        path = godot_path()
+        if path.startswith("//") or not Path(path).expanduser().is_absolute():
+            raise InputError(f"give Godot's full path in Hitscan's preferences, not '{path}'")
+        physics = saved_preferences().godot_physics.lower()
+        return jobs.checks.reports.check_open_file(path, physics)
+
+    def finish(self, context: Context, results: "CheckResults") -> bool:
+        """Fill the findings list, and report whether Godot agreed."""
+        finding_list.reset_rows(context, len(results.findings))
+        verdict = results.godot
+        if differences := len(set(verdict.findings) - results.accepted):
+            places = format_count(differences, "place")
+            self.report_warnings([f"Godot {verdict.version} differs in {places}"])
+        else:
+            traces = format_count(verdict.rays.fired + verdict.sweeps.fired, "trace")
+            self.report_summary(f"{traces} found no difference in Godot {verdict.version}")
         return True
 
 
@@ -192,4 +230,4 @@ class SaveReport(FileOperator, BackgroundOperator[Path]):
         return True
 
 
-CLASSES = (CheckScene, AddMarker, AcceptFinding, FixFinding, SaveReport)
+CLASSES = (CheckScene, VerifyInGodot, AddMarker, AcceptFinding, FixFinding, SaveReport)

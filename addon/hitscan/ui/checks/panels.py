@@ -22,6 +22,7 @@ from ..common.layouts import (
     draw_value_rows,
     enable_property_split,
 )
+from ..common.preferences import godot_path
 from ..traces.overlay import can_fire
 from . import finding_list, operators
 
@@ -98,6 +99,10 @@ def _draw_results(layout: UILayout, context: Context, results: Any) -> None:
     if results.findings and len(state.rows) == len(results.findings):
         _draw_finding_list(layout, results, state)
         _draw_active_finding(layout, context, results)
+    if godot := results.godot:
+        tallies = ("Rays", godot.rays), ("Sweeps", godot.sweeps)
+        rows = [(name, f"{each.agreed:,} of {each.fired:,} agree") for name, each in tallies]
+        draw_value_rows(layout, [("Godot", godot.version), *rows])
     draw_messages(layout, context, results.subject.warnings, "INFO")
     row = layout.row(align=True)
     for name in ("show_labels", "show_heat", "show_walk"):
@@ -113,6 +118,8 @@ class ChecksPanel(SidebarPanel):
     def draw(self, context: Context) -> None:
         layout, results = self.layout, finding_list.last_results(context)
         draw_main_button(layout, operators.CheckScene, "VIEWZOOM")
+        if godot_path():
+            layout.operator(operators.VerifyInGodot.bl_idname, icon="PLAY")
         row = layout.row(align=True)
         icon: Any
         for kind, label, _, icon, _ in MARKERS:

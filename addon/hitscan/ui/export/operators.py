@@ -33,11 +33,16 @@ class ExportAssets(BackgroundOperator["ExportReport"]):
             name: getattr(given if given.is_property_set(name) else stored, name)
             for name in ExportAssets.__annotations__
         }
+        # A script gets placements only if it or the artist chose them, and not as a new default.
+        if not (self.options.is_invoke or given.is_property_set("placements")):
+            settings["placements"] = stored.placements_choice == "ON"
         return jobs.export.exporting.export_from_window(context, settings)
 
     def finish(self, _context: Context, report: "ExportReport") -> bool:
         if report.files:
             folder, written = report.files[0].path.parent, format_count(len(report.files), "file")
+            if report.level:
+                written += f" and {format_count(len(report.placements), 'placement')}"
             self.report_summary(f"wrote {written} to {folder}", report.warnings)
         else:
             self.report_warnings(report.warnings)

@@ -29,6 +29,9 @@ class ExportPanel(SidebarPanel):
         engine = _chosen_engine(context)
         if engine.allows_single_file:
             layout.prop(settings, "single_file")
+        row = layout.row()
+        row.active = not (engine.allows_single_file and settings.single_file)
+        row.prop(settings, "placements")
         if engine.file_format is FileFormat.USD and not bpy.app.build_options.usd:
             draw_paragraph(layout, context, "This Blender was built without USD.", "ERROR")
         elif settings.folder.startswith("//") and not bpy.data.filepath:

@@ -8,7 +8,7 @@ from ...runtime.arrays import Array
 from ..records import BLOCK, IGNORE, OVERLAP
 
 
-def _combined_response(a: Profile, b: Profile) -> int:
+def combined_response(a: Profile, b: Profile) -> int:
     """Return the weaker of two profiles' responses to each other, as Unreal does.
 
     A block needs both enabled for physics, and an overlap both for queries; otherwise it is IGNORE.
@@ -44,6 +44,6 @@ class ResponseTable:
                 indices[key] = len(distinct)
                 distinct.append(profile)
             self.profile_indices[row] = indices[key]
-        responses = [_combined_response(a, b) for a in distinct for b in distinct]
+        responses = [combined_response(a, b) for a in distinct for b in distinct]
         self.responses = np.array(responses, np.int8).reshape(len(distinct), len(distinct))
         self._version = collision.version

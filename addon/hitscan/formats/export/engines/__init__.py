@@ -16,6 +16,7 @@ from ...folder import OutputFolder
 from ..unity_script import install_unity_script
 
 if TYPE_CHECKING:
+    from ....core import CollisionSettings
     from .base import Engine
 
 
@@ -62,7 +63,7 @@ ENGINES = {
         EngineInfo(
             "godot",
             "Godot",
-            "Binary glTF, with OMI physics shapes and bodies",
+            "Binary glTF that arrives with its bodies, materials, layers and skeletons",
             number=1,
             file_format=FileFormat.GLB,
             has_round_shapes_option=True,
@@ -94,11 +95,12 @@ def engine_info(name: str) -> EngineInfo:
     return ENGINES[name]
 
 
-def load_engine(name: str, round_shapes: str = "hull") -> "Engine":
+def load_engine(name: str, collision: "CollisionSettings", round_shapes: str = "exact") -> "Engine":
     """Import the module of the engine called `name`, and return an instance of its `Engine` class.
 
-    `round_shapes` is the export setting of that name. An unknown engine raises `InputError`.
+    `collision` has the scene's channels and profiles, and `round_shapes` is the export setting of
+    that name. An unknown engine raises `InputError`.
     """
     info = engine_info(name)
     engine_class: type[Engine] = importlib.import_module(f".{name}", __package__).ENGINE
-    return engine_class(info, round_shapes)
+    return engine_class(info, collision, round_shapes)

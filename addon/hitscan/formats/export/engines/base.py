@@ -1,19 +1,26 @@
 """The interface that each engine's module implements, and the writers that Blender lends it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
+import numpy as np
+
+from ....core import CollisionSettings
 from ....core.runtime.arrays import Array
 from ....steps import Steps
 from ....tasks import Progress
+from ...folder import OutputFolder
 from ..colliders import ExportCollider, ShapeLimits
 from ..fbx import FbxSpace
 from ..glb_builder import ExportedMesh
 from ..layout import AssetPart, ExportNode, FileLayout, build_node_tree
+from ..losses import Loss
 from ..meshes import ExportMesh
 from ..names import NameRules
+from ..placement_table import write_placement_table
+from ..placements import Placement
 from ..verification import FileNode, StoredPhysics
 from . import EngineInfo
 
@@ -47,6 +54,14 @@ class FormatWriters(Protocol):
         """Write nodes to a USD stage with UsdPhysics, and copy their textures beside it."""
 
 
+class LevelFiles(NamedTuple):
+    """The files that say where a level's assets stand."""
+
+    table: Path
+    scene: Path | None = None
+    """The engine's own scene that places the assets, or None if Hitscan cannot write one."""
+
+
 class Engine(ABC):
     """The rules of one export target: its shape limits, names, node layout, writing and read-back.
 
@@ -61,8 +76,17 @@ class Engine(ABC):
     stored_physics = StoredPhysics()
     """Which physical properties this engine's files hold, and the read-back therefore checks."""
 
-    def __init__(self, info: EngineInfo, round_shapes: str) -> None:
-        self.info = info
+    axes: Array = np.eye(3)
+    """The 3x3 matrix from metres with Z up to the unit and axes that the engine's editor shows."""
+
+    scales_per_axis = True
+    """Whether a placed asset collides rightly under a mirrored or non-uniform scale."""
+
+    holds_skeletons = False
+    """Whether a character keeps its bones. Otherwise it is exported as it is posed."""
+
+    def __init__(self, info: EngineInfo, collision: CollisionSettings, round_shapes: str) -> None:
+        self.info, self.collision = info, collision
         self.round_shapes = round_shapes
         """How capsules and cylinders are written, if `info.has_round_shapes_option`."""
 
@@ -75,13 +99,22 @@ class Engine(ABC):
         """Return the name of a collider's node in the default layout, before its `_00` number."""
         return f"{body_name}_{'triangles' if collider.kind == 'mesh' else collider.kind}"
 
+    def separate(self, root: AssetPart) -> list[AssetPart]:
+        """Return the assets, each for a file of its own, that an asset must be taken apart into."""
+        return [root]
+
+    @abstractmethod
+    def losses_of(self, part: AssetPart) -> Iterator[Loss]:
+        """Yield what a part has that changes the game, and that the engine's files cannot hold."""
+
     def lay_out(self, root: AssetPart, to_file: Array, progress: Progress) -> FileLayout:
-        """Return the nodes of the file for an asset, and any warnings about what is left out.
+        """Return the nodes of the file for an asset, and what they leave out.
 
         `to_file` is the 4x4 matrix from the scene's space to the file's. By default each object
         becomes a node above its render meshes, its colliders and its children.
         """
-        return FileLayout(build_node_tree(root, to_file, self.name_rules, self.collider_stem), [])
+        nodes = build_node_tree(root, to_file, self.name_rules, self.collider_stem)
+        return FileLayout(nodes, [loss for part in root.walk() for loss in self.losses_of(part)])
 
     def prepare(self, files: list[list[ExportNode]], writers: FormatWriters) -> Steps[None]:
         """Do the work that several files, given by their nodes, share. By default there is none."""
@@ -94,3 +127,23 @@ class Engine(ABC):
     @abstractmethod
     def read_back(self, path: Path, parse_fbx: FbxParser, progress: Progress) -> list[FileNode]:
         """Return the nodes of a file that `write` wrote, as this engine would understand them."""
+
+    def scene_to_load(self, path: Path) -> Path | None:
+        """Return the file that the engine loads as a scene for the exported file `path`, if any."""
+        return None
+
+    def write_import_settings(self, draft: Path, target: Path) -> list[Loss]:
+        """Write beside `draft` any settings that the engine needs to import it as `target`."""
+        return []
+
+    def write_shared_files(self, folder: OutputFolder) -> tuple[list[Path], list[Loss]]:
+        """Write what all the files in a folder need. Return the paths, and what is left out."""
+        return [], []
+
+    def write_level(
+        self, folder: OutputFolder, name: str, placements: dict[str, Placement]
+    ) -> LevelFiles:
+        """Write the files called `name` that hold placements, given by their exported names."""
+        with folder.atomic_write(f"{name}.csv") as draft:
+            write_placement_table(draft, placements, self.axes)
+        return LevelFiles(folder.path / draft.name)

@@ -1,20 +1,36 @@
-"""Godot: a node tree in a binary glTF file, with the OMI physics extensions."""
+"""Godot: a node tree in a binary glTF file, with OMI physics and an import script."""
 
 import functools
+import itertools
+import json
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from ....core import Profile
+from ....core.runtime.arrays import Array
 from ....steps import Steps
 from ....tasks import Progress, on_thread
-from ..colliders import ALL_PRIMITIVES, ShapeLimits
+from ...folder import OutputFolder
+from ...text import read_text
+from ..colliders import ALL_PRIMITIVES, ExportCollider, ShapeLimits
 from ..gltf import write_gltf
 from ..gltf_reader import read_gltf
-from ..layout import ExportNode
-from ..local_nodes import LocalNode, to_local_nodes
+from ..godot_files import import_settings
+from ..godot_files.extras import leading_colliders, node_extras
+from ..godot_files.import_settings import IMPORT_SCRIPT, settings_path
+from ..godot_files.layers import GodotLayers
+from ..godot_files.level_scene import write_level_scene
+from ..layout import AssetPart, ExportNode, FileLayout
+from ..local_nodes import Y_UP, LocalNode, to_local_nodes
+from ..losses import Loss
 from ..names import NameRules
+from ..nesting import unnest_bodies
+from ..placements import Placement
+from ..settings import GODOT_MAX_EDGE
 from ..verification import FileNode
-from .base import PLACING, WRITING, Engine, FbxParser, FormatWriters
+from .base import PLACING, WRITING, Engine, FbxParser, FormatWriters, LevelFiles
 
 _IMPORT_SUFFIX = re.compile(
     r"_(noimp|(?:conv)?col(?:only)?|occ(?:only)?|navmesh|rigid|vehicle|wheel)(?=[\d_]*$)",
@@ -22,23 +38,70 @@ _IMPORT_SUFFIX = re.compile(
 )
 """Matches an ending of a name for which Godot's importer would change or drop the node."""
 
+LAYER_TABLE = "hitscan_layers.json"
+
+_PRIMITIVES = {
+    "exact": ALL_PRIMITIVES - {"cylinder"},
+    "hull": ALL_PRIMITIVES - {"cylinder", "capsule"},
+}
+
+
+def _surface_of(collider: ExportCollider) -> tuple[object, ...]:
+    """Return those of a collider's settings that Godot keeps for a whole body."""
+    return collider.material.friction, collider.material.restitution, collider.profile
+
 
 class GodotEngine(Engine):
     """The export rules for Godot's glTF importer.
 
-    Godot and the OMI specification measure a capsule differently. So `round_shapes` writes capsules
-    and cylinders as convex hulls ("hull"), or as real shapes sized for one ("godot" or "omi").
+    Hitscan's cylinder has 16 sides, and Godot's is round. So `round_shapes` writes true capsules
+    with cylinders as hulls ("exact"), both as hulls ("hull"), or both as real shapes, sized as
+    Godot or the OMI specification measures them ("godot" or "omi").
     """
 
     name_rules = NameRules(reserved=_IMPORT_SUFFIX)
+    axes = Y_UP[:3, :3]
+    scales_per_axis = False
+    holds_skeletons = True
+
+    @functools.cached_property
+    def layers(self) -> GodotLayers:
+        """The collision layers that stand for the scene's channels."""
+        return GodotLayers(self.collision)
+
+    @functools.cached_property
+    def _profile_users(self) -> dict[tuple[Profile, bool], str]:
+        """The first body laid out with each (profile, whether it is dynamic), by name."""
+        return {}
 
     @property
     def shape_limits(self) -> ShapeLimits:
-        """Godot's collision shapes, with capsules and cylinders unless `round_shapes` is "hull"."""
-        return ShapeLimits(
-            frozenset({"box", "sphere"}) if self.round_shapes == "hull" else ALL_PRIMITIVES,
-            max_hull_vertices=255,
-        )
+        """Godot's collision shapes, less the round ones that `round_shapes` makes hulls of."""
+        primitives = _PRIMITIVES.get(self.round_shapes, ALL_PRIMITIVES)
+        return ShapeLimits(primitives, max_hull_vertices=255, max_edge=GODOT_MAX_EDGE)
+
+    def losses_of(self, part: AssetPart) -> Iterator[Loss]:
+        """Yield a loss for a round cylinder, and note the part's profiles for `_wrong_pairs`."""
+        for collider in part.colliders:
+            is_dynamic = bool(part.motion.mass) and not collider.is_trigger
+            self._profile_users.setdefault((collider.profile, is_dynamic), part.name)
+            if collider.kind == "cylinder":
+                message = f"'{collider.source}' becomes round, up to 2% outside its 16 sides"
+                yield Loss("curve", collider.source, message)
+
+    def lay_out(self, root: AssetPart, to_file: Array, progress: Progress) -> FileLayout:
+        """Return a node tree in which no rigid body lies below a body that would drag it."""
+        nodes, losses = super().lay_out(unnest_bodies(root, {"dynamic"}), to_file, progress)
+        leaders = leading_colliders(nodes)
+        for node in nodes:
+            own, leader = node.collider, leaders.get(node.parent) if node.parent else None
+            if own and leader and node.parent and _surface_of(own) != _surface_of(leader):
+                message = (
+                    f"a rigid body has one material and one profile, so all of "
+                    f"'{node.parent.name}' gets those of '{leader.source}'"
+                )
+                losses.append(Loss("mixed_body", node.parent.name, message))
+        return FileLayout(nodes, losses)
 
     def _local_nodes(self, files: list[list[ExportNode]], progress: Progress) -> list[LocalNode]:
         """Return the local nodes of some files. A primitive collider has its sizes, and no mesh."""
@@ -60,13 +123,72 @@ class GodotEngine(Engine):
         """Write nodes to a GLB file."""
         local_nodes = yield from on_thread(PLACING, functools.partial(self._local_nodes, [nodes]))
         meshes = yield from writers.glb_meshes([each.mesh for each in local_nodes if each.mesh])
-        follows_omi = self.round_shapes == "omi"
-        write = functools.partial(write_gltf, path, local_nodes, meshes, follows_omi=follows_omi)
+
+        def write(progress: Progress) -> None:
+            extras, follows_omi = node_extras(local_nodes, self.layers), self.round_shapes == "omi"
+            write_gltf(path, local_nodes, meshes, extras, progress, follows_omi=follows_omi)
+
         yield from on_thread(WRITING, write)
 
     def read_back(self, path: Path, parse_fbx: FbxParser, progress: Progress) -> list[FileNode]:
         """Return the nodes of a GLB file, with their OMI shapes and bodies."""
         return read_gltf(path, progress)
+
+    def scene_to_load(self, path: Path) -> Path:
+        """Return the GLB file itself, which the import script completes."""
+        return path
+
+    def write_import_settings(self, draft: Path, target: Path) -> list[Loss]:
+        """Name the import script in a file's import settings, and keep all that the user set."""
+        existing = settings_path(target)
+        before = read_text(existing) if existing.is_file() else ""
+        if (after := import_settings.with_import_script(before)) != before:
+            settings_path(draft).write_text(after, encoding="utf-8", newline="\n")
+        elif not import_settings.runs_our_script(before, target.parent):
+            message = (
+                f"'{target.name}' keeps your own import script, so it loses its layers, materials "
+                f"and back faces until that extends {IMPORT_SCRIPT.name}"
+            )
+            return [Loss("import_script", target.name, message)]
+        return []
+
+    def _wrong_pairs(self) -> Iterator[Loss]:
+        """Yield a loss for each pair of exported profiles whose collision layers cannot express."""
+        users = self._profile_users
+        dynamic = [(profile, name) for (profile, is_dynamic), name in users.items() if is_dynamic]
+        for (own, name), ((other, _), other_name) in itertools.product(dynamic, users.items()):
+            if not self.layers.is_pair_right(own, other):
+                message = (
+                    f"layers cannot say that '{name}' ({own.name}) passes through "
+                    f"'{other_name}' ({other.name}), so it is stopped"
+                )
+                yield Loss("layers", name, message)
+
+    def write_shared_files(self, folder: OutputFolder) -> tuple[list[Path], list[Loss]]:
+        """Write the import script and the table of layers."""
+        table = json.dumps(self.layers.table(), indent=2, ensure_ascii=False) + "\n"
+        contents = {IMPORT_SCRIPT.name: IMPORT_SCRIPT.read_bytes(), LAYER_TABLE: table.encode()}
+        losses = [*self._wrong_pairs()] + [
+            Loss("channels", each.name, f"no layer is left for the channel '{each.name}'")
+            for each in self.layers.left_over
+        ]
+        for name, content in contents.items():
+            with folder.atomic_write(name) as draft:
+                draft.write_bytes(content)
+        return [folder.path / name for name in contents], losses
+
+    def write_level(
+        self, folder: OutputFolder, name: str, placements: dict[str, Placement]
+    ) -> LevelFiles:
+        """Write the table, which Godot must not take for translations, and a scene."""
+        if not (settings := settings_path(folder.path / f"{name}.csv")).exists():
+            with folder.atomic_write(settings.name) as draft:
+                draft.write_text(import_settings.KEEP_FILE, encoding="utf-8", newline="\n")
+        with folder.atomic_write(f"{name}.tscn") as draft:
+            write_level_scene(draft, placements)
+        return (
+            super().write_level(folder, name, placements)._replace(scene=folder.path / draft.name)
+        )
 
 
 ENGINE = GodotEngine

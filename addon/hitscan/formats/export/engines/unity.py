@@ -3,16 +3,21 @@
 The script is HitscanColliders.cs. It must read every property that is written here.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ....steps import Steps
 from ....tasks import Progress
 from ..colliders import ExportCollider, ShapeLimits
 from ..fbx import COLLIDER_PREFIXES, METRES_Y_UP
 from ..fbx_reader import read_fbx
-from ..layout import ExportMotion, ExportNode
+from ..layout import AssetPart, ExportMotion, ExportNode
+from ..losses import Loss
 from ..verification import RENDER_MESH, FileNode, StoredPhysics
+from . import gaps
 from .base import Engine, FbxParser, FormatWriters
 
 _MAX_HULL_VERTICES = 129
@@ -59,6 +64,7 @@ class UnityEngine(Engine):
     """The export rules for Unity's FBX importer, together with Hitscan's editor script."""
 
     stored_physics = StoredPhysics(centre_of_mass=False)  # Unity computes it from the colliders
+    axes = np.diag([-1, 1, 1]) @ METRES_Y_UP.matrix[:3, :3]  # its importer mirrors X
 
     @property
     def shape_limits(self) -> ShapeLimits:
@@ -72,6 +78,16 @@ class UnityEngine(Engine):
     def collider_stem(self, body_name: str, collider: ExportCollider) -> str:
         """Return a collider's name in Unreal's style, such as `UBX_Crate`, before its number."""
         return f"{COLLIDER_PREFIXES[collider.kind]}_{body_name}"
+
+    def losses_of(self, part: AssetPart) -> Iterator[Loss]:
+        """Yield the losses of a part's profile, dynamics, back faces and labels."""
+        for find in (
+            gaps.lost_profiles,
+            gaps.lost_dynamics,
+            gaps.lost_back_faces,
+            gaps.lost_labels,
+        ):
+            yield from find(part)
 
     def write(self, path: Path, nodes: list[ExportNode], writers: FormatWriters) -> Steps[None]:
         """Write nodes to an FBX file in metres with Y up, with their physics as user properties."""

@@ -1,14 +1,21 @@
 """USD: a node tree in a stage with UsdPhysics, for any program that reads one."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
+from ....core.runtime.arrays import Array
 from ....steps import Steps
 from ....tasks import Progress
+from ...folder import OutputFolder
 from ..colliders import ALL_PRIMITIVES, ShapeLimits
-from ..layout import ExportNode
+from ..layout import AssetPart, ExportNode, FileLayout
+from ..losses import Loss
 from ..names import NameRules
+from ..nesting import carried_bodies, unnest_bodies
+from ..placements import Placement
 from ..verification import FileNode
-from .base import Engine, FbxParser, FormatWriters
+from . import gaps
+from .base import Engine, FbxParser, FormatWriters, LevelFiles
 
 
 class UsdEngine(Engine):
@@ -21,6 +28,24 @@ class UsdEngine(Engine):
         """The collision shapes of UsdPhysics: every primitive, meshes, and hulls of any size."""
         return ShapeLimits(ALL_PRIMITIVES, max_hull_vertices=None)
 
+    def losses_of(self, part: AssetPart) -> Iterator[Loss]:
+        """Yield the losses of a part's profile, dynamics, labels and triggers."""
+        for find in (gaps.lost_profiles, gaps.lost_dynamics, gaps.lost_labels):
+            yield from find(part)
+        if any(each.is_trigger for each in part.colliders):
+            message = f"'{part.name}' is a trigger, which UsdPhysics lacks, so it is only marked"
+            yield Loss("trigger", part.name, message)
+
+    def lay_out(self, root: AssetPart, to_file: Array, progress: Progress) -> FileLayout:
+        """Return a node tree in which no body lies below a rigid body, as UsdPhysics demands."""
+        unnested = unnest_bodies(root, {"static", "kinematic", "dynamic"})
+        nodes, losses = super().lay_out(unnested, to_file, progress)
+        losses += [
+            Loss("nesting", each.name, f"'{each.name}' no longer moves with the body above it")
+            for each in carried_bodies(root)
+        ]
+        return FileLayout(nodes, losses)
+
     def write(self, path: Path, nodes: list[ExportNode], writers: FormatWriters) -> Steps[None]:
         """Write nodes to a USD stage in metres with Z up, with their textures beside it."""
         return writers.write_usd(path, nodes)
@@ -30,6 +55,18 @@ class UsdEngine(Engine):
         from ..usd_reader import read_usd  # it imports pxr, which some builds of Blender lack
 
         return read_usd(path, progress)
+
+    def write_level(
+        self, folder: OutputFolder, name: str, placements: dict[str, Placement]
+    ) -> LevelFiles:
+        """Write the table, and a stage that refers to each asset's file."""
+        from ..usd_level import write_usd_level
+
+        with folder.atomic_write(f"{name}.usda") as draft:
+            write_usd_level(draft, placements)
+        return (
+            super().write_level(folder, name, placements)._replace(scene=folder.path / draft.name)
+        )
 
 
 ENGINE = UsdEngine

@@ -1,0 +1,50 @@
+"""Finding what a scene has that changes the game, and that no export holds."""
+
+from collections.abc import Iterator
+
+from bpy.types import Object, Scene
+
+from ...formats.export.layout import AssetPart
+from ...formats.export.losses import Loss
+from ..assets.motion import body_values_of, is_baked, moves_itself
+from ..assets.settings import ROLLING_RESISTANCE
+from ..common.units import as_typed
+
+_ROUND_KINDS = {"sphere", "capsule", "cylinder"}
+
+
+def omissions_of(member: Object, part: AssetPart) -> Iterator[Loss]:
+    """Yield what is lost of one object, whose finished part is `part`."""
+    name = member.name
+    if moves_itself(member) and not (part.skeleton or is_baked(member)):
+        yield Loss("animation", name, f"'{name}' loses its animation")
+    keys = getattr(member.data, "shape_keys", None)
+    if keys and len(keys.key_blocks) > 1:
+        yield Loss(
+            "shape_keys", name, f"'{name}' loses its shape keys, and keeps its present shape"
+        )
+    instanced = member.instance_collection.all_objects if member.instance_collection else ()
+    if not part.skeleton and any(each.type == "ARMATURE" for each in (member, *instanced)):
+        yield Loss("bones", name, f"'{name}' is exported as it is posed, without its bones")
+    if part.motion.mass and (resistance := body_values_of(member).rolling_resistance):
+        is_round = any(each.kind in _ROUND_KINDS for each in part.colliders)
+        if is_round or resistance != ROLLING_RESISTANCE:
+            yield Loss("rolling", name, f"'{name}' loses its rolling resistance, so it rolls on")
+
+
+def scene_omissions(scene: Scene, exported: set[Object]) -> Iterator[Loss]:
+    """Yield what is lost of the scene's constraints, force fields and gravity.
+
+    `exported` holds the exported objects that are dynamic bodies.
+    """
+    if not exported:
+        return
+    for each in scene.objects:
+        joint = each.rigid_body_constraint
+        if joint and joint.enabled and {joint.object1, joint.object2} & exported:
+            yield Loss("constraint", each.name, f"the constraint '{each.name}' is left out")
+        if each.field and each.field.type != "NONE":
+            yield Loss("force_field", each.name, f"the force field '{each.name}' is left out")
+    default = scene.bl_rna.properties["gravity"].default_array  # type: ignore[attr-defined]
+    if not scene.use_gravity or [*map(as_typed, scene.gravity[:])] != [*map(as_typed, default)]:
+        yield Loss("gravity", scene.name, "the scene's gravity is left out: set it in the project")

@@ -1,0 +1,77 @@
+"""Characters are valid glTF, and Godot's import settings are edited with nothing lost."""
+
+import bpy
+import pytest
+
+from hitscan import jobs
+from reference import engines
+from reference.bodies import block
+from reference.export_scenes import character
+from reference.exports import export, state
+from reference.scenes import mesh_object
+
+OURS = 'import_script/path="hitscan_import.gd"'
+SETTINGS = '[remap]\n\nuid="uid://a"\n\n[params]\n\nnodes/root_name="Tür"\n{}\n_subresources={{}}\n'
+
+
+def export_over(settings, folder, encoding="utf-8"):
+    """Export over some import settings, and return them afterwards with the kinds of loss."""
+    block("Wall", (0, 0, 0))
+    path, exporting = folder / "Wall.glb.import", jobs.export.exporting
+    path.write_bytes(settings.encode(encoding))
+    report = exporting.export_assets(None, exporting.ExportOptions("godot", folder))
+    return path.read_text(encoding="utf-8"), [each.kind for each in report.losses]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_settings_without_a_script_gain_ours(ending, encoding, tmp_path):
+    before = SETTINGS.format('import_script/path=""').replace("\n", ending)
+    assert export_over(before, tmp_path, encoding) == (SETTINGS.format(OURS), [])
+
+
+@pytest.mark.parametrize(
+    ("reference", "script", "losses"),
+    [
+        ("res://tools/mine.gd", "extends EditorScenePostImport", ["import_script"]),
+        ("res://tools/mine.gd", 'extends "res://out/hitscan_import.gd"', []),
+        ("uid://mine", 'extends "res://out/hitscan_import.gd"', []),
+        ("uid://gone", "", ["import_script"]),
+    ],
+)
+def test_the_users_own_script_is_kept(reference, script, losses, tmp_path):
+    for folder in ("tools", "out"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "project.godot").touch()
+    (tmp_path / "tools/mine.gd").write_text(script)
+    (tmp_path / "tools/mine.gd.uid").write_text("uid://mine\n")
+    before = SETTINGS.format(f'import_script/path="{reference}"')
+    assert export_over(before, tmp_path / "out") == (before, losses)
+
+
+def test_a_character_is_valid_and_leaves_the_file_as_it_was(tmp_path):
+    rig, body = character(0.01, stretch=1.03)
+    body.vertex_groups["arm.l"].remove([0])
+    body.vertex_groups["hip"].remove([0])
+    hat = mesh_object("Hat", [(0, 0, 0), (1, 0, 0), (0, 1, 0)], [(0, 1, 2)])
+    hat.parent, hat.parent_type, hat.parent_bone = rig, "BONE", "arm.l"
+    bpy.context.scene.frame_set(12)
+    rig.pose.bones["arm.l"].rotation_euler.y = 1  # not keyed, so a change of frame would lose it
+    bpy.context.view_layer.update()
+    before = state()
+    path = export("GODOT", tmp_path)["Hero"]
+    assert (state(), rig.pose.bones["arm.l"].rotation_euler.y) == (before, 1)
+    engines.validate(path)
+    document = engines.gltf_document(path)
+    joints = [document["nodes"][each]["name"] for each in document["skins"][0]["joints"]]
+    assert joints == ["hip", "arm.l", "neutral_bone"]
+    assert [each["name"] for each in document["animations"]] == ["Nod", "Wave"]
+
+
+@pytest.mark.parametrize(("stretch", "kind"), [(1.03, "capsule"), (1.5, "hull")])
+def test_a_hitbox_stays_a_capsule_on_a_slightly_stretched_bone(stretch, kind, tmp_path):
+    character(stretch=stretch)
+    bpy.context.scene.frame_set(25)
+    exporting = jobs.export.exporting
+    [file] = exporting.export_assets(None, exporting.ExportOptions("godot", tmp_path)).files
+    assert file.collider_counts == {kind: 2}

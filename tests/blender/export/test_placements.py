@@ -1,0 +1,148 @@
+"""Each distinct asset is written once, and the table puts its copies where they stood."""
+
+import csv
+import json
+
+import bpy
+import numpy as np
+import pytest
+from mathutils import Matrix, Quaternion
+from pytest import approx
+
+from hitscan import jobs
+from hitscan.core import World
+from reference import engines, stored
+from reference.bodies import block, make_dynamic
+from reference.export_scenes import copy_of, prop_of_every_shape, surface
+from reference.exports import assert_worlds_alike, each_engine, export
+from reference.scenes import add, convert, cube, instance, kit, save, select, world
+from reference.shapes import apply_matrix
+
+TO_BLENDER = {
+    "UNREAL": np.diag([0.01, -0.01, 0.01]),
+    "GODOT": engines.FROM_Y_UP[:3, :3],
+    "UNITY": engines.FROM_Y_UP[:3, :3] @ np.diag([-1, 1, 1]),
+    "USD": np.eye(3),
+}
+"""From the axes and unit that each engine's editor shows."""
+
+
+def table_in(folder):
+    [path] = folder.glob("*.csv")
+    with path.open(encoding="utf-8", newline="") as file:
+        return {row["name"]: row for row in csv.DictReader(file)}
+
+
+def matrix_of(row, engine):
+    def numbers(*columns):
+        return [float(row[each]) for each in columns]
+
+    rotation, scale = numbers("qw", "qx", "qy", "qz"), numbers("scale_x", "scale_y", "scale_z")
+    axes = np.eye(4)
+    axes[:3, :3] = TO_BLENDER[engine]
+    own = Matrix.LocRotScale(numbers(*"xyz"), Quaternion(rotation), scale)
+    return axes @ np.array(own) @ np.linalg.inv(axes)
+
+
+def assert_level_is_rebuilt(engine, folder):
+    """Place the files by the table, and compare rays with the scene's."""
+    rows, collision, shown = table_in(folder).values(), World(), World()
+    files = {name: engines.IMPORTERS[engine](folder / name) for name in {e["file"] for e in rows}}
+    for row in rows:
+        file, matrix = files[row["file"]], matrix_of(row, engine)
+        collision.add([each.placed for each in file.colliders], matrix=matrix)
+        shown.add(engines.triangle_mesh(apply_matrix(matrix, file.corners)))
+    targets = [each.position for each in world().bodies]
+    assert_worlds_alike(world(), collision, targets, 1e-3)
+    assert_worlds_alike(world(), shown, targets, 1e-3, complex=True)
+
+
+@each_engine
+@pytest.mark.parametrize("pivot", ["ORIGIN", "LOCAL", "WORLD"])
+def test_copies_share_a_file_and_the_table_rebuilds_the_level(engine, pivot, rng, tmp_path):
+    monkey = add(bpy.ops.mesh.primitive_monkey_add, "Monkey", rotation=(np.pi / 2, 0, 0.3))
+    convert(monkey, "HULL")
+    single = block("Single", (3, -9, 1), (1, 2, 3), rotation_euler=(1, 2, 3), scale=(2, 1, 1))
+    piece = instance(kit(prop_of_every_shape("Piece", (0, 1, 0))), "Kit", location=(0, 9, 0))
+    for prop in (monkey, prop_of_every_shape(location=(0, 0, 9)), piece) * 4:
+        place, size = rng.uniform(-300, 300, 3), rng.uniform(0.5, 2)
+        copy_of(prop, location=place, rotation_euler=rng.uniform(0, 6, 3), scale=[size] * 3)
+    files = export(engine, tmp_path, placements=True, pivot=pivot)
+    assert (list(files), len(table_in(tmp_path))) == (["Kit", "Monkey", "Prop", single.name], 16)
+    assert_level_is_rebuilt(engine, tmp_path)
+
+
+@each_engine
+def test_a_mirrored_or_stretched_copy_is_placed_unless_the_engine_cannot(engine, tmp_path):
+    monkey = add(bpy.ops.mesh.primitive_monkey_add, "Monkey", rotation=(np.pi / 2, 0, 0))
+    convert(monkey, "HULL")
+    copy_of(monkey, location=(4, 0, 0), scale=(1, 2, 3))
+    copy_of(monkey, location=(8, 0, 0), scale=(1, -1, 1))
+    assert len(export(engine, tmp_path, placements=True)) == (3 if engine == "GODOT" else 1)
+    assert_level_is_rebuilt(engine, tmp_path)
+    [mesh] = engines.IMPORTERS[engine](tmp_path / f"Monkey{engines.SUFFIXES[engine]}").meshes
+    wanted = [monkey.matrix_world @ each.co for each in monkey.data.vertices]
+    assert np.ptp(mesh.corners, axis=(0, 1)) == approx(np.ptp(wanted, axis=0), abs=1e-4)
+
+
+def test_anything_that_the_game_would_notice_makes_an_asset_distinct(tmp_path):
+    crate = block("Crate", (0, 0, 0))
+    copies = [copy_of(crate, location=(3 * place, 0, 0)) for place in range(1, 9)]
+    copies[0].hitscan.profile = "InvisibleWall"
+    copies[1].hitscan.material = surface("Ice", 0)
+    copies[2].children[0].location.x = 0.002
+    copies[3].children[0].rotation_euler.z = 0.5
+    make_dynamic(copies[4], mass=5)
+    make_dynamic(copies[5], mass=6)
+    make_dynamic(copies[6], mass=6)
+    crate["team"], copies[7]["team"], copies[7]["id"] = "red", "red", 7
+    export("GODOT", tmp_path, placements=True)
+    rows = table_in(tmp_path)
+    numbers = "", "_001", "_002", "_003", "_004", "_005", "_006", "_006", ""
+    assert [rows[name]["file"] for name in sorted(rows)] == [f"Crate{e}.glb" for e in numbers]
+    assert json.loads(rows["Crate_008"]["properties"]) == {"id": 7}
+
+
+def test_the_command_lists_the_table_the_scene_and_markers(command, tmp_path):
+    copy_of(cube("=Wall"), location=(5, 0, 0))
+    jobs.checks.scene_checks.add_marker(bpy.context, "START", (1, 2, 3))
+    arguments = "export", save(tmp_path / "in.blend"), "--out", tmp_path / "out", "--json"
+    document = json.loads(command(*arguments, "--engine", "godot", "--placements")[1])
+    [file], rows = document["files"], table_in(tmp_path / "out")
+    assert (file["scene"], file["assets"]) == (file["path"], ["=Wall", "=Wall.001"])
+    assert document["level"] == str(tmp_path / "out/in_placements.tscn")
+    assert (list(rows), [rows["Start"][e] for e in ("kind", *"xyz")]) == (
+        ["Wall", "Wall_001", "Start"],
+        ["start", "1", "3", "-2"],
+    )
+    status, output, _ = command(*arguments, "--engine", "godot", "--placements", "--single-file")
+    assert (status, "cannot go with" in output) == (2, True)
+
+
+def test_usd_gets_a_stage_of_references(tmp_path):
+    copy_of(block("Wall", (0, 0, 0)), location=(5, 0, 0), scale=(1, 2, 3))
+    export("USD", tmp_path, placements=True)
+    level = engines.usd(tmp_path / "Scene_placements.usda")
+    assert_worlds_alike(world(), level.collision(), [(0, 0, 0), (5, 0, 0)], 1e-3)
+
+
+def test_a_selection_does_not_replace_the_levels_table(tmp_path):
+    select(copy_of(cube(), location=(5, 0, 0)))
+    for scope in ("ALL", "SELECTED"):
+        export("UNITY", tmp_path, placements=True, scope=scope)
+    tables = {each.stem: len(each.read_text().splitlines()) for each in tmp_path.glob("*.csv")}
+    assert tables == {"Scene_placements": 3, "Scene_selection_placements": 2}
+
+
+def test_it_is_the_panels_default_in_new_scenes_alone_and_no_scripts(tmp_path):
+    def is_on_once_saved():
+        bpy.ops.wm.open_mainfile(filepath=str(save(tmp_path / "saved.blend")))
+        return bpy.context.scene.hitscan.export.placements
+
+    copy_of(cube(), location=(5, 0, 0))
+    assert (bpy.context.scene.hitscan.export.placements, is_on_once_saved()) == (True, True)
+    assert len(export("UNREAL", tmp_path / "default")) == 2
+    bpy.context.scene.hitscan.export.placements = True
+    assert len(export("UNREAL", tmp_path / "chosen")) == 1
+    bpy.ops.wm.open_mainfile(filepath=str(stored.RECORDS / "format_1.blend"))
+    assert (bpy.context.scene.hitscan.export.placements, is_on_once_saved()) == (False, False)
