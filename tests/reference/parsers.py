@@ -288,12 +288,14 @@ def _sample_glb():
 
 
 def _parse_exported_glb(data, folder):
+    from hitscan.core import CollisionSettings
     from hitscan.formats.export.engines import load_engine
     from hitscan.scene.export.exporters import read_back
 
     with np.errstate(all="ignore"):  # any NaN is for the comparison that follows to refuse
         read_back(
-            _write_file(folder, "a.glb", as_glb(data, _sample_glb()[1])), load_engine("godot")
+            _write_file(folder, "a.glb", as_glb(data, _sample_glb()[1])),
+            load_engine("godot", CollisionSettings()),
         )
 
 

@@ -63,6 +63,7 @@ def register() -> None:
     for each in CLASSES:
         bpy.utils.register_class(each)
     finding_list.register()
+    export_panels.register()
     if not bpy.app.background:
         bpy.utils.register_tool(pick_tool.PickTool, separator=True)
         bpy.utils.register_tool(trace_tool.TraceTool)
@@ -98,6 +99,7 @@ def unregister() -> None:
         lighting_panels.clear_cache()
         bpy.utils.unregister_tool(trace_tool.TraceTool)
         bpy.utils.unregister_tool(pick_tool.PickTool)
+    export_panels.unregister()
     finding_list.unregister()
     for each in reversed(CLASSES):
         bpy.utils.unregister_class(each)

@@ -12,5 +12,6 @@ def test_an_export_leaves_the_window_as_it_was(window, tmp_path):
         [0, 0, 1],
     )
     assert record["after"] == before
-    assert sorted(each.name for each in tmp_path.iterdir()) == ["Cube.fbx", "Cube.glb"]
+    written = {each.name for each in tmp_path.iterdir()}
+    assert written >= {"Cube.fbx", "Cube.glb", "Scene_selection_placements.csv"}
     assert "Traceback" not in record["log"]

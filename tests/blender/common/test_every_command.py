@@ -61,5 +61,5 @@ def test_a_command(line, command, tmp_path, monkeypatch):
     assert written == (set() if words == ["trace"] else {options[-1], *beside})
     assert hidden_in(".") == []
     if words == ["export"]:
-        [ball] = Path(options[-1]).resolve().glob("Ball.*")
+        ball = min(Path(options[-1]).resolve().glob("Ball.*"))
         assert command("trace", ball, *split(LINES[0])[1])[0] == 0

@@ -141,7 +141,7 @@ def test_everything_has_the_permissions_of_its_folder(command):
             assert command(*line.split())[0] in {0, 1}
         written = [*Path("out").rglob("*")]
         assert_plain(written)
-    suffixes = ".blend .fbx .glb .usdc .exr .json .html .cs .record"
+    suffixes = ".blend .fbx .glb .usdc .exr .json .html .cs .gd .import .record"
     assert {each.suffix for each in written} == {"", *suffixes.split()}
 
 

@@ -4,11 +4,12 @@ import bpy
 import pytest
 
 from hitscan import jobs
+from hitscan.core import Capsule
 from reference import engines
 from reference.bodies import block
 from reference.export_scenes import character
-from reference.exports import export, state
-from reference.scenes import mesh_object
+from reference.exports import attach_collider, export, export_and_import, state
+from reference.scenes import cube, mesh_object
 
 OURS = 'import_script/path="hitscan_import.gd"'
 SETTINGS = '[remap]\n\nuid="uid://a"\n\n[params]\n\nnodes/root_name="Tür"\n{}\n_subresources={{}}\n'
@@ -75,3 +76,17 @@ def test_a_hitbox_stays_a_capsule_on_a_slightly_stretched_bone(stretch, kind, tm
     exporting = jobs.export.exporting
     [file] = exporting.export_assets(None, exporting.ExportOptions("godot", tmp_path)).files
     assert file.collider_counts == {kind: 2}
+
+
+def test_the_panel_shows_the_round_shapes_that_are_written(tmp_path):
+    attach_collider(cube(), Capsule(0.3, 1).at())
+    manager = bpy.context.window_manager
+    assert (manager.hitscan_round_shapes, export_and_import("GODOT", tmp_path).kinds) == (
+        "EXACT",
+        ["Capsule"],
+    )
+    manager.hitscan_round_shapes = "HULL"
+    assert (manager.hitscan_round_shapes, export_and_import("GODOT", tmp_path).kinds) == (
+        "HULL",
+        ["Hull"],
+    )

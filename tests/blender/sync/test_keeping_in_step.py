@@ -157,7 +157,7 @@ def test_loading_a_file(tmp_path):
     assert (
         bpy.data.objects["Ball"].hitscan.format_version
         == bpy.context.scene.hitscan.format_version
-        == 1
+        == 2
     )
 
 

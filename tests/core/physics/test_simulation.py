@@ -193,6 +193,21 @@ def test_welded_bodies_fall_as_one_and_traces_see_them():
     assert (root.position[2], foot.motion) == (approx(0.5, abs=1e-3), "static")
 
 
+def test_a_welded_trigger_weighs_nothing_even_if_it_only_becomes_one():
+    world = World(gravity=(0, 0, 0))
+    world.collision.set_profile("Sensor")
+    root = world.add(CUBE, motion="dynamic")
+    world.add(CUBE, position=(0, 0, 2), profile="Trigger").welded_to = root
+    world.add(CUBE, position=(0, 0, -2), profile="Sensor").welded_to = root
+    world.step()
+    assert (root.mass, root.center_of_mass[2]) == approx((2000, -1))
+    world.collision.set_profile("Sensor", enabled="query")
+    world.step()
+    root.apply_impulse((1000, 0, 0))
+    world.step()
+    assert (root.mass, *root.linear_velocity, *root.position[1:]) == approx((1000, 1, 0, 0, 0, 0))
+
+
 def test_a_mesh_s_slots_have_their_own_friction():
     plain = sheet(20, 2)
     mesh = type(plain)(

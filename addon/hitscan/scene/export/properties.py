@@ -57,6 +57,14 @@ def _set_placements(settings: Any, is_on: bool) -> None:
     settings.placements_choice = "ON" if is_on else "OFF"
 
 
+def round_shapes_of(settings: Any) -> str:
+    """Return how capsules are to be written: as was chosen, or else "EXACT".
+
+    The property's own default, "HULL", stays for scripts that read it.
+    """
+    return settings.round_shapes if settings.is_property_set("round_shapes") else "EXACT"
+
+
 def keep_older_defaults() -> None:
     """Store Placements as off in each scene of format 1, before it is saved in a later format."""
     for scene in filter(is_editable, bpy.data.scenes):
@@ -99,7 +107,7 @@ def export_properties(*options: str) -> dict[str, Any]:
             "Capsules",
             "How capsules and cylinders are written for Godot",
             ROUND_SHAPES,
-            default="EXACT",
+            default="HULL",
         ),
     }
 

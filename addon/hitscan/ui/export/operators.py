@@ -6,7 +6,7 @@ from bpy.types import Context
 
 from ... import jobs
 from ...jobs.common.features import Features
-from ...scene.export.properties import export_properties
+from ...scene.export.properties import export_properties, round_shapes_of
 from ...steps import Steps
 from ...wording import format_count
 from ..common.background import BackgroundOperator
@@ -36,6 +36,8 @@ class ExportAssets(BackgroundOperator["ExportReport"]):
         # A script gets placements only if it or the artist chose them, and not as a new default.
         if not (self.options.is_invoke or given.is_property_set("placements")):
             settings["placements"] = stored.placements_choice == "ON"
+        if not given.is_property_set("round_shapes"):
+            settings["round_shapes"] = round_shapes_of(stored)
         return jobs.export.exporting.export_from_window(context, settings)
 
     def finish(self, _context: Context, report: "ExportReport") -> bool:

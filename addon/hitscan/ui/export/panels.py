@@ -1,11 +1,18 @@
 """The sidebar's Export panel."""
 
+import sys
+from typing import Any
+
 import bpy
 from bpy.types import Context
 
 from ...formats.export.engines import ENGINES, EngineInfo, FileFormat
+from ...scene.common.declarations import enum_setting
+from ...scene.export.properties import ROUND_SHAPES, round_shapes_of
 from ..common.layouts import SidebarPanel, draw_main_button, draw_paragraph, enable_property_split
 from .operators import ExportAssets
+
+_KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/properties.py
 
 
 def _chosen_engine(context: Context) -> EngineInfo:
@@ -51,7 +58,35 @@ class ExportOptionsPanel(SidebarPanel):
         row.prop(settings, "pivot")
         layout.prop(settings, "empties")
         if engine.has_round_shapes_option:
-            layout.prop(settings, "round_shapes")
+            layout.prop(context.window_manager, "hitscan_round_shapes")
 
 
 CLASSES = (ExportPanel, ExportOptionsPanel)
+
+
+def _get_round_shapes(_manager: Any) -> int:
+    chosen = round_shapes_of(bpy.context.scene.hitscan.export)
+    return next(number for name, *_, number in ROUND_SHAPES if name == chosen)
+
+
+def _set_round_shapes(_manager: Any, chosen: int) -> None:
+    names = {number: name for name, *_, number in ROUND_SHAPES}
+    bpy.context.scene.hitscan.export.round_shapes = names[chosen]
+
+
+def register() -> None:
+    """Add `WindowManager.hitscan_round_shapes`, which shows the choice that is in effect."""
+    owner: Any = bpy.types.WindowManager
+    owner.hitscan_round_shapes = enum_setting(
+        "Capsules",
+        "How capsules and cylinders are written for Godot",
+        ROUND_SHAPES,
+        get=_get_round_shapes,
+        set=_set_round_shapes,
+    )
+
+
+def unregister() -> None:
+    """Remove `WindowManager.hitscan_round_shapes`."""
+    owner: Any = bpy.types.WindowManager
+    del owner.hitscan_round_shapes
