@@ -300,8 +300,11 @@ class World(WorldQueries, WorldDynamics):
         """Return each pair of bodies that have shapes whose axis-aligned boxes touch, by id."""
         with self._gate.reading(self._runner.prepare) as (world, bodies):
             slots = world.colliders["body"][find_overlapping_pairs(world.nodes, world.order)]
-            ids = np.unique(np.sort(world.bodies["root_id"][slots], axis=1), axis=0)
-        return [(bodies[a], bodies[b]) for a, b in ids.tolist() if a != b]
+            ids = np.sort(world.bodies["root_id"][slots], axis=1).astype(np.int64)
+        # NumPy's unique rows would turn a Ctrl+C into a TypeError, so each pair becomes one number.
+        first, second = np.divmod(np.unique(ids[:, 0] << 32 | ids[:, 1]), 1 << 32)
+        pairs = zip(first.tolist(), second.tolist(), strict=True)
+        return [(bodies[a], bodies[b]) for a, b in pairs if a != b]
 
     @property
     def counters(self) -> Counters:

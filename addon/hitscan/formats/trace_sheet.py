@@ -71,7 +71,7 @@ def read_records(text: str, layout: TableLayout) -> Iterator[tuple[str, dict[str
             raise InputError(f"there are over {MAX_COLUMNS:,} columns; remove the unused ones")
         columns = find_columns(layout.headings[:MAX_COLUMNS])
     width = max(index for index, heading in enumerate(layout.headings) if heading) + 1
-    for line, row in _read_rows(text, layout.separator, skip=layout.line):
+    for line, row in read_rows(text, layout.separator, skip=layout.line):
         if _is_comment(row) or tuple(row[:width]) == layout.headings[:width]:
             continue
         if len(row) > len(layout.headings) and (extra := next(filter(None, row[width:]), "")):
@@ -88,7 +88,7 @@ def read_records(text: str, layout: TableLayout) -> Iterator[tuple[str, dict[str
         )
 
 
-def _read_rows(text: str, separator: str, skip: int = 0) -> Iterator[tuple[int, list[str]]]:
+def read_rows(text: str, separator: str, skip: int = 0) -> Iterator[tuple[int, list[str]]]:
     """Yield the first line number and the stripped cells of each non-blank row that begins after
     line `skip`.
     """
@@ -130,7 +130,7 @@ def _first_rows(text: str, separator: str) -> list[tuple[int, list[str]]]:
     """
     rows: list[tuple[int, list[str]]] = []
     try:
-        rows.extend(islice(_read_rows(text[:_SAMPLE_LENGTH], separator), MAX_HEADER_ROW))
+        rows.extend(islice(read_rows(text[:_SAMPLE_LENGTH], separator), MAX_HEADER_ROW))
     except InputError:
         return rows  # the separator may be the wrong one; if not, `read_records` reports the fault
     return rows

@@ -36,3 +36,18 @@ def test_a_click_frames_a_finding_where_the_heat_map_shows_it(seen):
 
 def test_accepting_is_undone_and_a_mend_checks_again(seen):
     assert (seen["accepted"], seen["mended"]) == ([1, 0], [])
+
+
+def test_esc_stops_a_godot_that_hangs_and_no_blend_can_choose_the_program(window, tmp_path):
+    program, started = tmp_path / "godot", tmp_path / "started"
+    program.write_text(
+        '#!/bin/sh\ncase "$*" in *--version*) echo 4.6.stable; exit;; esac\n'
+        f'echo "$$ $PWD" >{started}; exec sleep 600\n'
+    )
+    program.chmod(0o755)
+    record = window.play(Path(__file__).with_name("verifying_scenario.py"), program, started)
+    process, project = started.read_text().split()
+    assert (record["is_offered"], record["was_working"]) == ([False, True], True)
+    assert (Path("/proc", process).exists(), Path(project).exists()) == (False, False)
+    assert "full path" in record["relative"]
+    assert "Traceback" not in record["log"]

@@ -5,11 +5,14 @@ import pytest
 
 from hitscan import jobs
 from hitscan.core import Capsule
+from hitscan.scene.common.files import open_file
+from hitscan.scene.common.roles import settings_of
+from hitscan.scene.export.custom_properties import custom_properties_of
 from reference import engines
-from reference.bodies import block
+from reference.bodies import block, insert_keys
 from reference.export_scenes import character
 from reference.exports import attach_collider, export, export_and_import, state
-from reference.scenes import cube, mesh_object
+from reference.scenes import cube, link, mesh_object
 
 OURS = 'import_script/path="hitscan_import.gd"'
 SETTINGS = '[remap]\n\nuid="uid://a"\n\n[params]\n\nnodes/root_name="Tür"\n{}\n_subresources={{}}\n'
@@ -90,3 +93,24 @@ def test_the_panel_shows_the_round_shapes_that_are_written(tmp_path):
         "HULL",
         ["Hull"],
     )
+
+
+def test_a_file_that_is_imported_again_brings_no_settings_or_properties_of_ours(tmp_path):
+    block("Wall", (0, 0, 0))["team"] = "red"
+    open_file(export("GODOT", tmp_path)["Wall"])
+    found = {each.name: custom_properties_of(each) for each in bpy.data.objects}
+    assert found == {"Wall": {"team": "red"}, "Wall_mesh": {}, "Wall_box_00": {}}
+    assert not any(map(settings_of, bpy.data.objects))
+
+
+def test_a_rig_that_only_follows_an_animated_target_gets_the_scenes_timeline(tmp_path):
+    rig, _ = character()
+    rig.animation_data_clear()
+    bpy.data.batch_remove(bpy.data.actions)
+    target = insert_keys(link("Target"), "location", {1: (3, 1, 5), 11: (9, 1, 1)})
+    rig.pose.bones["arm.l"].constraints.new("DAMPED_TRACK").target = target
+    bpy.context.scene.frame_end = 11
+    document = engines.gltf_document(export("GODOT", tmp_path)["Hero"])
+    [animation] = document["animations"]
+    counts = [document["accessors"][each["output"]]["count"] for each in animation["samplers"]]
+    assert (animation["name"], sorted(counts)) == ("Scene", [2, 2, 2, 2, 2, 11])

@@ -10,7 +10,13 @@ from hitscan.scene.lighting.reading import read_render_scene
 from reference import engines
 from reference.bodies import block, insert_keys, make_dynamic
 from reference.export_scenes import LOD_TRIANGLES, lod_set
-from reference.exports import each_engine, each_tree_engine, export, export_and_import
+from reference.exports import (
+    assert_matches_scene,
+    each_engine,
+    each_tree_engine,
+    export,
+    export_and_import,
+)
 from reference.scenes import convert, cube, height_at, instance, kit, link, select, world
 
 LEVELS = ["Rock_LOD0", "Rock_LOD1", "Rock_LOD2"]
@@ -202,3 +208,38 @@ def test_a_child_that_moves_is_never_merged(engine, motion, add_door, tmp_path):
         assert files["Door"].corners.mean(axis=(0, 1)) == approx(0, abs=1e-5)
     else:
         assert sorted(each.body[:4] for each in files["Gate"].colliders) == ["Door", "Gate"]
+
+
+@each_engine
+def test_a_door_a_body_and_a_socket_stay_apart_inside_a_collection_instance(engine, tmp_path):
+    frame = block("Frame", (1, 0, 0))
+    by_a_hinge(frame)
+    make_dynamic(block("Keg", (1, 4, 0)), mass=20)
+    link("SOCKET_Lamp.003", parent=frame, location=(0, 0, 2))
+    pieces = kit(*bpy.data.objects)
+    pieces.instance_offset = 1, 0, 0
+    instance(pieces, "Gate", location=(10, 0, 0), rotation_euler=(0, 0, np.pi / 2))
+    files = export(engine, tmp_path, pivot="WORLD")
+    if engine == "UNREAL":
+        nodes = {each.name: each for each in engines.read_with_assimp(files["Gate"]).nodes}
+        assert ([*files], nodes["SOCKET_Lamp"].matrix[:3, 3]) == (
+            ["Door", "Gate", "Keg"],
+            approx((1000, 0, 200), abs=1e-3),
+        )
+        return
+    result = engines.IMPORTERS[engine](files["Gate"])
+    assert sorted(each.body for each in result.colliders) == ["Door", "Gate", "Keg"]
+    places = [result.origins[each] for each in ("Door", "Keg", "SOCKET_Lamp")]
+    assert np.array(places) == approx(np.array([(9, 0, 0), (6, 0, 0), (10, 0, 2)]), abs=1e-5)
+    assert_matches_scene(result)
+
+
+def test_an_instance_of_one_dynamic_prop_is_that_body(tmp_path):
+    keg = make_dynamic(block("Keg", (0, 0, 0)), mass=20)
+    keg["hp"] = 3
+    instance(kit(*bpy.data.objects), "Placed")
+    root = engines.gltf_document(export("GODOT", tmp_path)["Placed"])["nodes"][0]
+    assert (root["extensions"]["OMI_physics_body"]["motion"]["mass"], root["extras"]["hp"]) == (
+        20,
+        3,
+    )

@@ -12,7 +12,7 @@ from reference import engines
 from reference.bodies import add_rigid_body, ball, block, insert_keys, make_dynamic
 from reference.export_scenes import character, copy_of, lod_set, prop_of_every_shape, surface
 from reference.exports import attach_collider, each_tree_engine, export, export_and_import
-from reference.scenes import cube, link, save
+from reference.scenes import cube, instance, kit, link, save, select
 
 EVERY = {"unreal", "godot", "unity", "usd"}
 
@@ -77,7 +77,38 @@ def with_many_channels():
         bpy.ops.hitscan.add_channel()
 
 
+def with_a_trigger_for_the_player_alone():
+    crate()
+    zone = block("Zone", (0, 0, 1))
+    zone.hitscan.profile = "Trigger"
+    select(zone)
+    bpy.ops.hitscan.set_response(channel="WorldStatic", response="IGNORE")
+
+
+def with_a_nested_door():
+    door = insert_keys(crate(), "location", {1: (0, 0, 0), 5: (1, 0, 0)})
+    instance(kit(instance(kit(door, *door.children), "Inner")), "Outer")
+
+
+def with_group_properties():
+    crate().parent = group = link("Zone")
+    group["music"] = "cave"
+
+
+def with_a_squashed_rig():
+    character()[0].scale.z = 1.2
+
+
+def with_envelopes():
+    character()[1].modifiers[0].use_bone_envelopes = True
+
+
 CASES = {
+    "area_layers": (with_a_trigger_for_the_player_alone, {"godot"}),
+    "nested_instance": (with_a_nested_door, EVERY),
+    "group_properties": (with_group_properties, EVERY),
+    "rig_scale": (with_a_squashed_rig, {"godot"}),
+    "envelopes": (with_envelopes, EVERY),
     "profile": (with_profile, EVERY - {"godot"}),
     "material": (with_material, {"unreal"}),
     "properties": (with_properties, EVERY - {"godot"}),
@@ -113,6 +144,23 @@ def test_each_loss_is_named_for_the_engines_that_suffer_it(kind, tmp_path):
 def test_a_plain_prop_loses_nothing(engine, tmp_path):
     prop_of_every_shape()
     assert report_of(engine, tmp_path).warnings == []
+
+
+def test_the_animation_of_an_empty_that_is_not_exported_is_named(tmp_path):
+    crate().parent = insert_keys(link("Lift"), "location", {1: (0, 0, 0), 5: (0, 0, 1)})
+    assert [(e.kind, e.name) for e in report_of("godot", tmp_path).losses] == [
+        ("animation", "Lift")
+    ]
+
+
+def test_a_channel_that_changes_its_layer_is_named(tmp_path):
+    crate()
+    for names in (["Laser", "Sound"], ["Sound"]):
+        bpy.context.scene.hitscan.channels.clear()
+        for name in names:
+            bpy.context.scene.hitscan.channels.add().name = name
+        losses = report_of("godot", tmp_path).losses
+    assert [(each.kind, each.name) for each in losses] == [("renumbered", "Sound")]
 
 
 def test_many_losses_are_one_warning_and_all_are_in_the_json(command, tmp_path):

@@ -100,7 +100,7 @@ def test_anything_that_the_game_would_notice_makes_an_asset_distinct(tmp_path):
     rows = table_in(tmp_path)
     numbers = "", "_001", "_002", "_003", "_004", "_005", "_006", "_006", ""
     assert [rows[name]["file"] for name in sorted(rows)] == [f"Crate{e}.glb" for e in numbers]
-    assert json.loads(rows["Crate_008"]["properties"]) == {"id": 7}
+    assert json.loads(rows["Crate_008"]["properties"]) == {"team": "red", "id": 7}
 
 
 def test_the_command_lists_the_table_the_scene_and_markers(command, tmp_path):
@@ -126,12 +126,45 @@ def test_usd_gets_a_stage_of_references(tmp_path):
     assert_worlds_alike(world(), level.collision(), [(0, 0, 0), (5, 0, 0)], 1e-3)
 
 
-def test_a_selection_does_not_replace_the_levels_table(tmp_path):
+@each_engine
+def test_exporting_one_copy_again_keeps_the_level_whole(engine, tmp_path):
+    crate = block("Crate", (0, 0, 0), rotation_euler=(0, 0, 0.8), scale=(2, 2, 2))
+    copy = copy_of(crate, location=(5, 0, 0), rotation_euler=(0, 0, 0), scale=(1, 1, 1))
+    copy_of(block("Post", (0, 9, 0), (1, 1, 4)), location=(3, 9, 0), rotation_euler=(1, 2, 3))
+    post = export(engine, tmp_path, placements=True)["Post"].stat().st_mtime_ns
+    rows = [*table_in(tmp_path).values()]
+    with (tmp_path / "Scene_placements.csv").open("w", encoding="utf-8-sig", newline="") as file:
+        table = csv.writer(file, delimiter=";")  # as a German spreadsheet saves it
+        table.writerow(rows[0])
+        table.writerows(
+            [v if k == "file" else v.replace(".", ",") for k, v in e.items()] for e in rows
+        )
+    copy.location.y = -4
+    select(crate)
+    files = export(engine, tmp_path, placements=True, scope="SELECTED")
+    assert ([*files], files["Post"].stat().st_mtime_ns) == (["Crate", "Post"], post)
+    assert_level_is_rebuilt(engine, tmp_path)
+
+
+def test_a_selection_has_a_table_of_its_own_and_a_damaged_one_is_not_updated(tmp_path):
     select(copy_of(cube(), location=(5, 0, 0)))
-    for scope in ("ALL", "SELECTED"):
-        export("UNITY", tmp_path, placements=True, scope=scope)
-    tables = {each.stem: len(each.read_text().splitlines()) for each in tmp_path.glob("*.csv")}
-    assert tables == {"Scene_placements": 3, "Scene_selection_placements": 2}
+    export("UNITY", tmp_path, placements=True, scope="SELECTED")
+    assert [each.stem for each in tmp_path.glob("*.csv")] == ["Scene_selection_placements"]
+    (tmp_path / "Scene_placements.csv").write_text("name,file\nCube,Cube.fbx\n")
+    with pytest.raises(RuntimeError, match="export every asset to replace it: it has no header"):
+        export("UNITY", tmp_path, placements=True, scope="SELECTED")
+
+
+@pytest.mark.parametrize("level", [None, "second"])
+def test_replacing_a_file_that_another_table_places_is_warned_of(level, tmp_path):
+    block("Wall", (0, 0, 0))
+    exporting = jobs.export.exporting
+    first, again, other = (
+        exporting.export_assets(None, exporting.ExportOptions("godot", tmp_path, placements=each))
+        for each in ("first", "first", level)
+    )
+    assert (first.warnings, again.warnings) == ([], [])
+    assert other.warnings[0].startswith("first_placements.csv places 'Wall.glb'")
 
 
 def test_it_is_the_panels_default_in_new_scenes_alone_and_no_scripts(tmp_path):

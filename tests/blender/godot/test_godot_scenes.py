@@ -9,7 +9,7 @@ from pytest import approx
 
 from hitscan import jobs
 from reference.bodies import block
-from reference.export_scenes import LOD_TRIANGLES, character, copy_of, lod_set
+from reference.export_scenes import LOD_TRIANGLES, character, copy_of, lod_set, prop_of_every_shape
 from reference.real_godot import to_blender
 from reference.scenes import cube, link, save
 
@@ -136,3 +136,31 @@ def test_the_command_passes_a_level_and_places_each_difference(command, program,
     [saved] = (each for each in findings if "the trace 'Trace.001'" in each["message"])
     assert (saved["objects"], saved["position"]) == (["Torus"], approx((0, -5, 2.25), abs=0.01))
     assert "'Torus' is exported as its convex hull" in said
+
+
+def test_root_scale_scales_the_collision_with_the_meshes(godot):
+    prop = prop_of_every_shape()
+    cube("Sign", (0, 3, 0), parent=prop)
+    godot.export(pivot="origin")
+    settings = godot.folder / "Prop.glb.import"
+    settings.write_text(settings.read_text().replace("root_scale=1.0", "root_scale=2.0"))
+    godot.reimport()
+    prop.scale = 2, 2, 2
+    godot.assert_agrees()
+
+
+def test_odd_bones_keep_their_hitboxes_and_sockets_share_their_names(godot):
+    rig, _ = character()
+    bpy.data.objects["arm.l.capsule"]["damage"] = 4
+    rig.data.bones["hip"].name, rig.data.bones["arm.l"].name = "front_wheel", "mixamorig:Arm"
+    for place in (0, 5):
+        link("SOCKET_Muzzle", parent=cube("Gun", (place, 9, 0)))
+    godot.export()
+    nodes = godot.run()
+    hitboxes = [(each["parent"], each["meta"]) for each in of_class(nodes, "AnimatableBody3D")]
+    assert sorted((parent, e["bone"], e.get("damage")) for parent, e in hitboxes) == [
+        ("BoneAttachment3D", "front_wheel", None),
+        ("BoneAttachment3D", "mixamorig_Arm", 4),
+    ]
+    assert [each["name"] for each in of_class(nodes, "Marker3D")] == ["SOCKET_Muzzle"] * 2
+    assert "hitscan_" not in json.dumps(nodes)

@@ -130,7 +130,6 @@ class ExportCommand(Command):
         if options.adopt:
             warnings += complete(jobs.colliders.conversion.adopt_in_steps(None), progress).warnings
         chosen = jobs.common.files.objects_named(options.objects) if options.objects else None
-        level = jobs.export.exporting.placements_name(options.file.stem, chosen)
         settings = jobs.export.exporting.ExportOptions(
             options.engine,
             options.out,
@@ -140,7 +139,7 @@ class ExportCommand(Command):
             options.round_shapes or "exact",
             source=options.file,
             installs_script=not options.is_batch,
-            placements=level if options.placements else None,
+            placements=options.file.stem if options.placements else None,
         )
         report = complete(jobs.export.exporting.export_in_steps(chosen, settings), progress)
         errors = [each.message for each in report.failures]

@@ -2,8 +2,8 @@
 
 import functools
 import math
-from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -72,6 +72,8 @@ class ExportCollider:
     """Whether the triangles of a mesh are hit from behind."""
     bone: str | None
     """The name of the bone that the shape follows, or None."""
+    properties: dict[str, Any] = field(default_factory=dict)
+    """The custom properties of the collider object."""
 
     @property
     def half_extents(self) -> Array:

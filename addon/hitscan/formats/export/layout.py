@@ -42,6 +42,8 @@ class MeshInstance(NamedTuple):
     """The mesh's level of detail, or None if it is shown at any distance."""
     skeleton: ExportSkeleton | None = None
     """The skeleton that deforms the mesh, whose frame is then its matrix, or None."""
+    source: str = ""
+    """The name of the object whose mesh this is."""
 
 
 class ExportDynamics(NamedTuple):
@@ -141,6 +143,8 @@ class ExportNode:
     """
     properties: dict[str, Any] = field(default_factory=dict)
     role: Role | None = None
+    source: str = ""
+    """The name of the node's part, before it was made unique in the file."""
     lod: Lod | None = None
     skeleton: ExportSkeleton | None = None
     """The skeleton that deforms a render mesh, or whose bones lie below an empty node."""
@@ -174,7 +178,10 @@ def _collider_nodes(
     for collider in part.colliders:
         name = names.allocate_numbered(collider_stem(node.name, collider))
         parent = trigger_parent if collider.is_trigger else node
-        yield ExportNode(name, parent, to_file @ collider.matrix, collider.mesh, collider)
+        matrix = to_file @ collider.matrix
+        yield ExportNode(
+            name, parent, matrix, collider.mesh, collider, properties=collider.properties
+        )
 
 
 def _mesh_nodes(
@@ -182,7 +189,7 @@ def _mesh_nodes(
 ) -> Iterator[ExportNode]:
     """Yield the nodes of a part's render meshes. Levels of detail end in `_LOD0` and so on."""
     counts = Counter(each.lod and each.lod.level for each in part.render_meshes)
-    for mesh, matrix, lod, skeleton in part.render_meshes:
+    for mesh, matrix, lod, skeleton, _ in part.render_meshes:
         stem, ending = (node.name, f"_LOD{lod.level}") if lod else (f"{node.name}_mesh", "")
         is_alone = counts[lod and lod.level] == 1
         name = (names.allocate if is_alone else names.allocate_numbered)(stem, ending)
@@ -214,6 +221,7 @@ def build_node_tree(
             motion=part.motion.transformed(np.linalg.inv(part.pose)) if part.is_solid else None,
             properties=part.properties,
             role=part.role,
+            source=part.name,
             bone=part.bone,
         )
         nodes.append(bones := node)

@@ -33,7 +33,7 @@ class Placement:
     scale: Array
     """The scale along the file's three axes."""
     properties: dict[str, Any]
-    """The custom properties that the copy has beyond those in the file."""
+    """The copy's custom properties. The file holds only those that all the copies share."""
 
 
 class Copy(NamedTuple):
@@ -85,7 +85,7 @@ def _description(copy: Copy) -> Iterator[tuple[Hashable, Array]]:
             yield (instance.mesh.digest, instance.lod), (to_local @ instance.matrix)[:3]
         for each in part.colliders:
             mesh = each.mesh.digest if each.kind in {"hull", "mesh"} else None
-            surface = each.material, each.profile, each.is_double_sided
+            surface = each.material, each.profile, each.is_double_sided, repr(each.properties)
             yield (each.kind, mesh, surface), _collider_frame(each, to_local)
 
 
@@ -149,5 +149,5 @@ def placement_of(copy: Copy, prototype: Copy, to_file: Array, file: str) -> Plac
     """
     turn, root = to_file @ prototype.root.pose, copy.root
     scale = np.square(turn[:3, :3]) @ (copy.scale / prototype.scale)
-    own = {k: v for k, v in root.properties.items() if k not in prototype.root.properties}
-    return Placement(root.name, "asset", file, root.pose @ np.linalg.inv(turn), scale, own)
+    pose = root.pose @ np.linalg.inv(turn)
+    return Placement(root.name, "asset", file, pose, scale, root.properties)

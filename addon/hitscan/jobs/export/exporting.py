@@ -1,6 +1,5 @@
 """The export job: writing assets and their colliders for an engine, and verifying each file."""
 
-import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +14,6 @@ from ...formats.export.engines import engine_info, load_engine
 from ...formats.export.engines.base import Engine
 from ...formats.export.layout import AssetPart
 from ...formats.export.losses import Loss, summarize_losses
-from ...formats.export.names import sanitize_name, unique_file_names
 from ...formats.export.placements import Placement
 from ...formats.folder import OutputFolder
 from ...scene.assets.grouping import SceneAssets
@@ -23,10 +21,12 @@ from ...scene.colliders.imported.adoption import adoptable
 from ...scene.common.listing import marker_kind, markers_in
 from ...scene.export import writers
 from ...scene.export.omissions import scene_omissions
-from ...scene.export.parts import AssetReader, read_empties
+from ...scene.export.parts import AssetReader
+from ...scene.export.poses import read_empties
 from ...scene.sync.mirror import mirror_in_steps
 from ...steps import Steps, complete, shown_as, uncancellable, with_status
 from ...tasks import Progress, on_thread
+from .levels import LevelTable, stale_table_warnings
 from .planning import ExportPlan, Planner, plan_single_file
 from .report import ExportReport
 from .writing import write_files
@@ -104,22 +104,27 @@ def _read_markers(objects: list[Object] | None, unit: float) -> Steps[list[Asset
 
 def _plan(
     parts: dict[Object, AssetPart],
+    others: dict[Object, AssetPart],
     markers: list[AssetPart],
     assets: SceneAssets,
     engine: Engine,
     options: ExportOptions,
 ) -> Steps[ExportPlan]:
-    """Return the files to write for the parts of some assets, and any placements."""
+    """Return the files to write for the parts of some assets, and any placements.
+
+    The parts in `others` get no files of their own, but may be copies of those that do.
+    """
     if options.single_file is not None:
         return plan_single_file(options.single_file, [*parts.values(), *markers], engine)
-    others = [assets.name_of(each) for each in assets.roots if each not in parts]
-    planner = Planner(engine, options.pivot, others)
+    unread = [assets.name_of(e) for e in assets.roots if e not in parts and e not in others]
+    planner = Planner(engine, options.pivot, unread)
 
     def plan(progress: Progress) -> ExportPlan:
         roots = [each for part in parts.values() for each in engine.separate(part)]
         if options.placements is None:
             return planner.file_for_each(roots, progress)
-        found = planner.file_for_each_distinct(roots, progress)
+        rest = [each for part in others.values() for each in engine.separate(part)]
+        found = planner.file_for_each_distinct(roots, rest, progress)
         found.placements.extend(
             Placement(each.name, each.role, "", each.pose, np.ones(3), each.properties)
             for each in markers
@@ -127,25 +132,6 @@ def _plan(
         return found
 
     return (yield from on_thread("Planning files", plan))
-
-
-def _write_level(
-    name: str,
-    placements: list[Placement],
-    engine: Engine,
-    folder: OutputFolder,
-    report: ExportReport,
-) -> None:
-    """Write where the markers and the assets that were exported stand, and add that to `report`."""
-    written = {"", *(each.path.name for each in report.files)}
-    kept = [each for each in placements if each.file in written]
-    names = unique_file_names((each.name for each in kept), engine.name_rules)
-    report.placements = dict(zip(names, kept, strict=True))
-    try:
-        stem = f"{sanitize_name(name, engine.name_rules)}_placements"
-        report.level = engine.write_level(folder, stem, report.placements)
-    except InputError as error:
-        report.add_failure("the table of placements", error)
 
 
 def _left_behind(markers: list[AssetPart], assets: SceneAssets) -> list[Loss]:
@@ -189,20 +175,31 @@ def export_in_steps(
     assets = SceneAssets(scene, mirror, options.empties)
     markers = yield from _read_markers(chosen, mirror.unit)
     reader = AssetReader(assets, mirror, engine)
-    parts = yield from _read_parts(reader, _chosen_roots(assets, chosen, report), report)
+    roots, table = _chosen_roots(assets, chosen, report), None
+    if options.placements is not None and options.single_file is None:
+        table = LevelTable(options.placements, engine, folder, is_whole=chosen is None)
+    parts = yield from _read_parts(reader, roots, report)
     if not (parts or report.failures):
         reasons = report.warnings or ["the scene has no visible object with faces or colliders"]
         raise InputError("there is nothing to export: " + "; ".join(reasons))
     report.losses += scene_omissions(scene, reader.dynamic_objects)
     if chosen is None:
-        is_level = options.single_file is not None or options.placements is not None
+        is_level = options.single_file is not None or table
         report.losses += _left_behind([] if is_level else markers, assets)
 
-    plan = yield from _plan(parts, markers, assets, engine, options)
+    others = {}
+    if table and table.is_update:  # a file is written as the copies of the whole level need it
+        rest = [each for each in assets.roots if each not in parts]
+        others = yield from _read_parts(AssetReader(assets, mirror, engine), rest, ExportReport())
+    plan = yield from _plan(parts, others, markers, assets, engine, options)
     yield from write_files(plan.files, engine, folder, report)
-    if report.files and plan.placements:
-        write = functools.partial(_write_level, options.placements, plan.placements)
-        yield from uncancellable(on_thread("Saving files", lambda _: write(engine, folder, report)))
+
+    def finish_level(_progress: Progress) -> None:
+        if table and report.files:
+            table.write(plan.placements, report)
+        report.warnings += stale_table_warnings(engine, folder, report)
+
+    yield from uncancellable(on_thread("Saving files", finish_level))
     if report.files and options.installs_script:
         _install_script(engine, folder, report)
     report.losses = [*dict.fromkeys(report.losses)]
@@ -216,11 +213,6 @@ def export_in_steps(
 def export_assets(objects: Iterable[Object] | None, options: ExportOptions) -> ExportReport:
     """Do all the steps of `export_in_steps` at once, and return the report."""
     return complete(export_in_steps(objects, options))
-
-
-def placements_name(level: str, objects: Iterable[Object] | None) -> str:
-    """Return the name for a table of placements, so that a selection's never replaces a level's."""
-    return level if objects is None else f"{level}_selection"
 
 
 def export_from_window(context: Context, settings: dict[str, Any]) -> Steps[ExportReport]:
@@ -245,7 +237,7 @@ def export_from_window(context: Context, settings: dict[str, Any]) -> Steps[Expo
         Path(bpy.path.abspath(text)).expanduser(),
         level if is_single else None,
         **{name: settings[name].lower() for name in ("pivot", "empties", "round_shapes")},
-        placements=placements_name(level, objects) if settings["placements"] else None,
+        placements=level if settings["placements"] else None,
     )
     report = yield from export_in_steps(objects, options)
     if foreign := adoptable(context.scene):

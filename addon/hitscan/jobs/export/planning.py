@@ -83,17 +83,24 @@ class Planner:
             return _scene_to_file_matrix(prototype.root, self._pivot)
         return upright_turn(copies) @ np.linalg.inv(prototype.root.pose)
 
-    def file_for_each_distinct(self, roots: list[AssetPart], progress: Progress) -> ExportPlan:
-        """Return the plan for a file for each distinct asset, named after its first copy."""
-        names, plan = self._file_names(roots), ExportPlan([], [])
+    def file_for_each_distinct(
+        self, roots: list[AssetPart], others: list[AssetPart], progress: Progress
+    ) -> ExportPlan:
+        """Return the plan for a file for each distinct one of `roots`, named for its first copy.
+
+        `others` count as copies and are placed, but an asset that is only among them gets no file.
+        """
+        everything, wanted = [*roots, *others], set(map(id, roots))
+        names, plan = self._file_names(everything), ExportPlan([], [])
         per_axis, suffix = self._engine.scales_per_axis, self._engine.info.file_format.value
-        groups = group_copies(roots, step_progress(progress, 0, 2), scales_per_axis=per_axis)
+        groups = group_copies(everything, step_progress(progress, 0, 2), scales_per_axis=per_axis)
         for copies in reporting(groups, step_progress(progress, 1, 2)):
             prototype, name = prototype_of(copies), names[id(copies[0].root)]
             to_file, contents = self._to_file(copies, prototype), [e.root.name for e in copies]
-            named = replace(prototype.root, name=name)
-            plan.files.append(ExportFile(contents[0], named, to_file, contents))
+            if any(id(each.root) in wanted for each in copies):
+                named = replace(prototype.root, name=name)
+                plan.files.append(ExportFile(contents[0], named, to_file, contents))
             plan.placements.extend(
-                placement_of(e, prototype, to_file, name + suffix) for e in copies
+                placement_of(each, prototype, to_file, name + suffix) for each in copies
             )
         return plan

@@ -5,9 +5,7 @@ from typing import Any
 
 import bpy
 
-from ..colliders.imported.discovery import ADOPTED
-
-_NOT_THE_ARTISTS = {"hitscan", ADOPTED, "cycles", "cycles_visibility", "fbx_type"}
+_NOT_THE_ARTISTS = {"cycles", "cycles_visibility", "fbx_type"}
 """The keys of custom properties that programs keep for themselves."""
 
 
@@ -30,5 +28,9 @@ def custom_properties_of(source: Any) -> dict[str, Any]:
     return {
         key: _json_value(value)
         for key, value in source.items()
-        if not (key in _NOT_THE_ARTISTS or key.startswith("_") or key in source.bl_rna.properties)
+        if not (
+            key in _NOT_THE_ARTISTS
+            or key.startswith(("_", "hitscan"))
+            or key in source.bl_rna.properties
+        )
     }

@@ -1,6 +1,7 @@
 """Finding what a scene has that changes the game, and that no export holds."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from bpy.types import Object, Scene
 
@@ -8,14 +9,16 @@ from ...formats.export.layout import AssetPart
 from ...formats.export.losses import Loss
 from ..assets.motion import body_values_of, is_baked, moves_itself
 from ..assets.settings import ROLLING_RESISTANCE
+from ..common.hierarchy import self_and_ancestors
 from ..common.units import as_typed
+from .custom_properties import custom_properties_of
 
 _ROUND_KINDS = {"sphere", "capsule", "cylinder"}
 
 
 def omissions_of(member: Object, part: AssetPart) -> Iterator[Loss]:
     """Yield what is lost of one object, whose finished part is `part`."""
-    name = member.name
+    name, modifiers = member.name, list[Any](member.modifiers)
     if moves_itself(member) and not (part.skeleton or is_baked(member)):
         yield Loss("animation", name, f"'{name}' loses its animation")
     keys = getattr(member.data, "shape_keys", None)
@@ -23,6 +26,8 @@ def omissions_of(member: Object, part: AssetPart) -> Iterator[Loss]:
         yield Loss(
             "shape_keys", name, f"'{name}' loses its shape keys, and keeps its present shape"
         )
+    if any(each.type == "ARMATURE" and each.use_bone_envelopes for each in modifiers):
+        yield Loss("envelopes", name, f"'{name}' loses its bone envelopes: give it vertex groups")
     instanced = member.instance_collection.all_objects if member.instance_collection else ()
     if not part.skeleton and any(each.type == "ARMATURE" for each in (member, *instanced)):
         yield Loss("bones", name, f"'{name}' is exported as it is posed, without its bones")
@@ -30,6 +35,26 @@ def omissions_of(member: Object, part: AssetPart) -> Iterator[Loss]:
         is_round = any(each.kind in _ROUND_KINDS for each in part.colliders)
         if is_round or resistance != ROLLING_RESISTANCE:
             yield Loss("rolling", name, f"'{name}' loses its rolling resistance, so it rolls on")
+
+
+def omissions_above(root: Object) -> Iterator[Loss]:
+    """Yield what is lost with the empties above an asset, which are not exported."""
+    for each in self_and_ancestors(root.parent):
+        if moves_itself(each) and not is_baked(each):
+            yield Loss("animation", each.name, f"'{each.name}' loses its animation")
+        if custom_properties_of(each):
+            message = f"'{each.name}' only groups props, so it goes with its custom properties"
+            yield Loss("group_properties", each.name, message)
+
+
+def merged_in_instance(instancer: Object, merged: list[Object]) -> Iterator[Loss]:
+    """Yield a loss for each object that is merged into an instance, though it stands out."""
+    for each in merged:
+        message = (
+            f"'{each.name}' is merged into '{instancer.name}', without its motion or custom "
+            "properties: make the nested instance real"
+        )
+        yield Loss("nested_instance", each.name, message)
 
 
 def scene_omissions(scene: Scene, exported: set[Object]) -> Iterator[Loss]:

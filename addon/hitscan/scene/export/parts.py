@@ -2,65 +2,41 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-from bpy.types import Object
+import bpy
+from bpy.types import Collection, Object
 
 from ...core import Body, Mesh
-from ...core.geometry.transforms import affine_matrix, has_zero_scale, polar_decompose
+from ...core.geometry.transforms import has_zero_scale
 from ...core.runtime.arrays import Array
 from ...errors import InputError
+from ...formats.export.characters import bound_to, move_hitboxes_to_bones
 from ...formats.export.colliders import ColliderConverter, ExportCollider
 from ...formats.export.engines.base import Engine
-from ...formats.export.layout import AssetPart, ExportMotion, MeshInstance, Role
+from ...formats.export.layout import AssetPart, Role
 from ...formats.export.losses import Loss
-from ...formats.export.settings import SHARING_DECIMALS
 from ...steps import Steps, with_status
 from ...tasks import on_thread
 from ..assets.grouping import SceneAssets, is_socket
 from ..assets.motion import body_values_of, motion_type_of
 from ..common.armatures import armature_of, parent_bone_name
 from ..common.arrays import matrix_to_array
-from ..common.evaluation import force_evaluation
 from ..common.hierarchy import depth_first
+from ..common.roles import is_collider
 from ..sync.mirror import Mirror
 from .asset_meshes import AssetMeshes
 from .custom_properties import custom_properties_of
+from .instanced import InstancedParts, instanced_collection, matrix_in_instance
 from .motions import export_motion, moves_alone, moves_with_parent
-from .omissions import omissions_of
+from .omissions import merged_in_instance, omissions_above, omissions_of
+from .poses import name_for, pose_and_stretch, read_empties
 from .skeletons import ActionIndex, SkeletonReader
 
 _STAGE = "Reading assets"
 _LARGE_MESH = 50_000
 """The number of triangles above which converting a mesh would hold the window noticeably."""
-
-
-def pose_and_stretch(source: Object, unit: float) -> tuple[Array, Array]:
-    """Return an object's position in metres and rotation as a 4x4 matrix, and its 3x3 stretch.
-
-    A reflection stays in the stretch, along the axes on which the object has a negative scale.
-    """
-    pose = matrix_to_array(source.matrix_world)
-    if not np.isfinite(pose).all():
-        raise InputError(f"the transform of '{source.name}' is not finite")
-    linear = pose[:3, :3].copy()
-    pose[:3, :3] = polar_decompose(linear * np.where(np.array(source.scale) < 0, -1, 1))[0]
-    pose[:3, 3] *= unit
-    return pose, pose[:3, :3].T @ linear
-
-
-def read_empties(roles: Mapping[Object, Role], unit: float) -> Steps[dict[Object, AssetPart]]:
-    """Return the part for each of some sockets or markers, which may be hidden."""
-    parts = {}
-    with force_evaluation(roles):
-        for status, (source, role) in with_status(_STAGE, roles.items()):
-            yield status
-            pose, properties = pose_and_stretch(source, unit)[0], custom_properties_of(source)
-            parts[source] = AssetPart(source.name, pose, role=role, properties=properties)
-    return parts
 
 
 def _with_body_surface(colliders: list[ExportCollider], root: Object) -> list[ExportCollider]:
@@ -72,13 +48,13 @@ def _with_body_surface(colliders: list[ExportCollider], root: Object) -> list[Ex
     return [replace(each, material=replace(each.material, **own)) for each in colliders]
 
 
-def _move_hitboxes_to_bones(part: AssetPart, names: list[str]) -> None:
-    """Make a body on its bone of each collider that follows one of an armature's bones."""
-    for each in (each for each in part.colliders if each.bone in names):
-        pose = affine_matrix(polar_decompose(each.matrix[:3, :3])[0], each.matrix[:3, 3])
-        motion = ExportMotion("kinematic")
-        part.children.append(AssetPart(each.source, pose, [], [each], [], motion, bone=each.bone))
-    part.colliders = [each for each in part.colliders if each.bone not in names]
+def _absorb(group: AssetPart, first: AssetPart) -> None:
+    """Make an empty the body, in place of the one prop that it groups or instances."""
+    group.render_meshes, group.colliders = first.render_meshes, group.colliders + first.colliders
+    group.children = [each for each in group.children if each is not first] + first.children
+    group.properties = first.properties | group.properties
+    group.moves_alone |= first.moves_alone
+    group.motion = first.motion if first.colliders else group.motion
 
 
 class AssetReader:
@@ -90,6 +66,7 @@ class AssetReader:
         self._converter = ColliderConverter(engine.shape_limits, match_unreal=match_unreal)
         self._meshes = AssetMeshes(assets.lod_sets, mirror.unit)
         self._losses = self._converter.losses
+        self._instanced: dict[Collection, InstancedParts] = {}
         self._sockets: dict[Object, AssetPart] = {}
         self.dynamic_objects: set[Object] = set()
         """The objects that have been read as dynamic bodies."""
@@ -97,6 +74,12 @@ class AssetReader:
     @functools.cached_property
     def _actions(self) -> ActionIndex:
         return ActionIndex()
+
+    @functools.cached_property
+    def _collider_properties(self) -> dict[str, dict[str, Any]]:
+        """The custom properties of each collider that has any, by its name."""
+        colliders = filter(is_collider, bpy.data.objects)
+        return {each.name: own for each in colliders if (own := custom_properties_of(each))}
 
     def _keeps_skeleton(self, member: Object) -> bool:
         """Return whether an object is an armature that is exported with its bones."""
@@ -126,10 +109,10 @@ class AssetReader:
         problems = list(filter(None, map(self._mirror.problem_with, members)))
         if errors := [each for each in problems if each in self._errors]:
             raise InputError("; ".join(errors))
-        self._losses.clear()
+        self._losses[:] = omissions_above(root)
         return (yield from self._read_tree(root)), problems, [*self._losses]
 
-    def _colliders_of(self, body: Body, *, is_dynamic: bool) -> Steps[list[ExportCollider]]:
+    def _convert(self, body: Body, *, is_dynamic: bool) -> Steps[list[ExportCollider]]:
         """Return a body's colliders for the engine. A large mesh's are made on another thread."""
         convert = functools.partial(self._converter.convert_body, body, is_dynamic=is_dynamic)
         shapes = (part.placed.shape for part in body.parts)
@@ -137,34 +120,75 @@ class AssetReader:
             return (yield from on_thread(_STAGE, lambda _progress: convert()))
         return convert()
 
-    def _read_part(self, member: Object, motion_type: str) -> Steps[AssetPart]:
-        """Return the part for one object, with no children, in a body of a motion type."""
-        pose, stretch = pose_and_stretch(member, self._mirror.unit)
-        part = AssetPart(self._assets.name_of(member), pose, self._meshes.of(member))
-        part.stretch, part.moves_alone = stretch, moves_alone(member)
-        part.properties = custom_properties_of(member)
-        part.role = "socket" if is_socket(member) else None
-        for status, body in with_status(_STAGE, self._mirror.bodies_of(member)):
+    def _colliders_of(self, bodies: list[Body], *, is_dynamic: bool) -> Steps[list[ExportCollider]]:
+        """Return some bodies' colliders for the engine, with their custom properties."""
+        colliders = []
+        for status, body in with_status(_STAGE, bodies):
             yield status
-            part.colliders += yield from self._colliders_of(
-                body, is_dynamic=motion_type == "dynamic"
-            )
-        if self._keeps_skeleton(member):
-            reader = SkeletonReader(member, pose, self._mirror.unit)
-            part.skeleton = yield from reader.read(self._actions.actions_of(member))
-            self._losses += reader.losses
+            colliders += yield from self._convert(body, is_dynamic=is_dynamic)
+        own = self._collider_properties
+        return [replace(e, properties=own[e.source]) if e.source in own else e for e in colliders]
+
+    def _new_part(self, member: Object, world: Array | None = None) -> AssetPart:
+        """Return an object's part, with no contents. `world` is its matrix within an instance."""
+        pose, stretch = pose_and_stretch(member, self._mirror.unit, world)
+        role: Role | None = "socket" if is_socket(member) else None
+        name = name_for(member, role) if role else self._assets.name_of(member)
+        part = AssetPart(name, pose, stretch=stretch, role=role, moves_alone=moves_alone(member))
+        part.properties = custom_properties_of(member)
         return part
 
-    def _bind_meshes(self, part: AssetPart, parts: dict[Object, AssetPart]) -> None:
-        """Move a part's skinned meshes into the space of their skeleton, and bind them to it."""
-        for index, instance in enumerate(part.render_meshes):
-            if rig := self._meshes.rig_of.get(instance.mesh):
-                skeleton = parts[rig].skeleton
-                to_skeleton = np.linalg.solve(skeleton.frame, instance.matrix)
-                mesh = instance.mesh.transformed(to_skeleton.round(SHARING_DECIMALS + 1) + 0.0)
-                part.render_meshes[index] = MeshInstance(
-                    mesh, skeleton.frame, instance.lod, skeleton
-                )
+    def _weigh(self, member: Object, part: AssetPart, bodies: list[Body]) -> None:
+        """Give the part of an object that is a body its motion, from all the bodies in it."""
+        part.motion = export_motion(member, bodies, self._mirror.unit)
+        part.colliders = _with_body_surface(part.colliders, member)
+        self.dynamic_objects |= {member} if part.motion.mass else set()
+
+    def _read_instanced(
+        self, member: Object, part: AssetPart, motion_type: str
+    ) -> Steps[list[Body]]:
+        """Give a collection instance's part a child for each object in it that must stay apart.
+
+        Return the bodies that are left for the instance itself.
+        """
+        if (collection := instanced_collection(member)) not in self._instanced:
+            self._instanced[collection] = InstancedParts(member)
+        inner = self._instanced[collection]
+        parts = {e: self._new_part(e, matrix_in_instance(e, member)) for e in inner.objects}
+        meshes, part.render_meshes = part.render_meshes, []
+        for each in meshes:
+            parts.get(inner.holder_by_name(each.source), part).render_meshes.append(each)
+        body_roots: dict[Object | None, Object | None] = {None: None}
+        for source in inner.objects:
+            above = body_roots[inner.holder_of(source.parent)]
+            is_merged = moves_with_parent(source, motion_type_of(above) if above else motion_type)
+            body_roots[source] = above if is_merged else source
+        bodies = defaultdict(list)
+        for body in self._mirror.bodies_of(member):
+            bodies[body_roots[inner.holder_of_body(body)]].append(body)
+        for source, own in reversed(parts.items()):
+            is_dynamic = motion_type_of(source) == "dynamic"
+            own.colliders = yield from self._colliders_of(bodies[source], is_dynamic=is_dynamic)
+            self._weigh(source, own, bodies[source])
+            self._losses += omissions_of(source, own)
+            parts.get(inner.holder_of(source.parent), part).children[:0] = [own] * (
+                not own.is_empty
+            )
+        self._losses += merged_in_instance(member, inner.merged)
+        return bodies[None]
+
+    def _read_part(self, member: Object, motion_type: str) -> Steps[tuple[AssetPart, list[Body]]]:
+        """Return the part for one object in a body of a motion type, and the bodies in the part."""
+        part, bodies = self._new_part(member), self._mirror.bodies_of(member)
+        part.render_meshes = self._meshes.of(member)
+        if instanced_collection(member):
+            bodies = yield from self._read_instanced(member, part, motion_type)
+        part.colliders = yield from self._colliders_of(bodies, is_dynamic=motion_type == "dynamic")
+        if self._keeps_skeleton(member):
+            reader = SkeletonReader(member, part.pose, self._mirror.unit)
+            part.skeleton = yield from reader.read(self._actions.actions_of(member))
+            self._losses += reader.losses
+        return part, bodies
 
     def _note_rigid_collision(self, member: Object, part: AssetPart) -> None:
         """Add a loss if a mesh that bones deform collides, since that collision cannot bend."""
@@ -180,14 +204,23 @@ class AssetReader:
         names = part.skeleton.names if part.skeleton else []
         for child, child_part in own.items():
             child_part.bone = bone if (bone := parent_bone_name(child)) in names else None
-        part.children = [each for each in own.values() if not each.is_empty]
-        self._bind_meshes(part, parts)
-        if names and not part.motion.mass:
-            _move_hitboxes_to_bones(part, names)
+        part.children += [each for each in own.values() if not each.is_empty]
+        part.render_meshes = [
+            bound_to(parts[rig].skeleton, each)
+            if (rig := self._meshes.rig_of.get(each.mesh))
+            else each
+            for each in part.render_meshes
+        ]
+        if part.skeleton and not part.motion.mass:
+            move_hitboxes_to_bones(part, names)
         self._losses += omissions_of(member, part)
         first = self._assets.lod_grouped_by(member)
         if first and not (moves_alone(first) and moves_alone(member)):
             _absorb(part, parts[first])
+        elif instanced_collection(member) and len(part.children) == 1 and not part.render_meshes:
+            [only] = part.children
+            if only.is_solid and not (part.colliders or only.motion.kind == "kinematic" or own):
+                _absorb(part, only)
 
     def _read_tree(self, root: Object) -> Steps[AssetPart]:
         """Return the part for an object, with those of its descendants as its children.
@@ -199,9 +232,10 @@ class AssetReader:
         for member in depth_first([root], self._assets.children):
             body_root = body_roots[member]
             motion_type = motion_type_of(body_root)
-            part = parts[member] = yield from self._read_part(member, motion_type)
+            part, own_bodies = yield from self._read_part(member, motion_type)
+            parts[member] = part
             self._note_rigid_collision(member, part)
-            bodies[body_root] += self._mirror.bodies_of(member)
+            bodies[body_root] += own_bodies
             if member != body_root:
                 parts[body_root].colliders += part.colliders
                 part.colliders = []
@@ -212,20 +246,6 @@ class AssetReader:
         for status, member in with_status(_STAGE, [*reversed(parts)]):
             yield status
             if member in bodies:
-                part = parts[member]
-                part.motion = export_motion(member, bodies[member], self._mirror.unit)
-                part.colliders = _with_body_surface(part.colliders, member)
-                self.dynamic_objects |= {member} if part.motion.mass else set()
+                self._weigh(member, parts[member], bodies[member])
             self._finish_part(member, parts)
         return parts[root]
-
-
-def _absorb(group: AssetPart, first: AssetPart) -> None:
-    """Make the empty above an LOD set the set's body, in place of the first level below it."""
-    group.render_meshes, group.colliders = first.render_meshes, group.colliders + first.colliders
-    group.children = [each for each in group.children if each is not first] + first.children
-    group.properties, group.moves_alone = (
-        first.properties | group.properties,
-        first.moves_alone or group.moves_alone,
-    )
-    group.motion = first.motion if first.colliders else group.motion

@@ -118,7 +118,7 @@ class RenderMeshReader:
         """
         converters: dict[Any, Callable[[], ExportMesh] | None] = {}
 
-        def read(shown: ShownObject) -> tuple[Object, Any, Lod | None] | None:
+        def read(shown: ShownObject) -> tuple[Object, Any, Lod | None, str] | None:
             evaluated, rig = shown.evaluated, rigs.get(shown.owner)
             if shown.owner not in owners or not self._is_rendered(shown):
                 return None
@@ -128,12 +128,13 @@ class RenderMeshReader:
             key = evaluated.data.as_pointer(), materials, rig
             if key not in converters:
                 converters[key] = _read_object(evaluated, materials or (None,), rig)
-            return (shown.owner, key, self._lod_of(shown)) if converters[key] else None
+            found = shown.owner, key, self._lod_of(shown), evaluated.original.name
+            return found if converters[key] else None
 
         depsgraph = bpy.context.evaluated_depsgraph_get()
         listed, matrices = yield from read_shown_objects(depsgraph, read)
         found = [*zip(listed, matrices, strict=True)]
-        unlisted = owners & self._always_shown - {owner for owner, _, _ in listed}
+        unlisted = owners & self._always_shown - {owner for owner, *_ in listed}
         for status, owner in with_status(READING, sorted(unlisted, key=lambda each: each.name)):
             yield status
             evaluated = owner.evaluated_get(depsgraph)
@@ -146,8 +147,8 @@ class RenderMeshReader:
         meshes = yield from on_thread("Reading meshes", convert_all)
         instances: dict[Object, list[MeshInstance]] = defaultdict(list)
         to_metres = np.array([[self._unit]] * 3 + [[1]])
-        for (owner, key, lod), matrix in found:
-            instances[owner].append(MeshInstance(meshes[key], matrix * to_metres, lod))
+        for (owner, key, lod, name), matrix in found:
+            instances[owner].append(MeshInstance(meshes[key], matrix * to_metres, lod, source=name))
         return instances
 
 

@@ -14,14 +14,14 @@ from mathutils import Matrix
 from ...core.geometry.transforms import affine_matrix
 from ...core.runtime.arrays import Array
 from ...formats.export.losses import Loss
-from ...formats.export.settings import MAX_ANIMATION_FRAMES
+from ...formats.export.settings import BONE_STRETCH, MAX_ANIMATION_FRAMES
 from ...formats.export.skeletons import ExportAnimation, ExportSkeleton
 from ...steps import Steps, with_status
 from ..common.arrays import matrix_to_array, read_values
 from ..common.changes import repairs_suspended
 from ..common.evaluation import evaluated_object, overridden_properties
-from ..common.fcurves import action_users, assign_action, paths_by_slot, slot_handle
-from ..common.hierarchy import depth_first
+from ..common.fcurves import action_users, assign_action, keyed_paths, paths_by_slot, slot_handle
+from ..common.hierarchy import depth_first, self_and_ancestors
 
 _STAGE = "Sampling animations"
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]')
@@ -95,6 +95,10 @@ class SkeletonReader:
         world = matrix_to_array(evaluated_object(rig).matrix_world, unit)
         self._stretch = affine_matrix(np.linalg.solve(frame, world)[:3, :3])
         self.losses: list[Loss] = []
+        scales = np.linalg.svd(self._stretch[:3, :3], compute_uv=False)
+        if np.ptp(scales) > BONE_STRETCH * scales[0]:
+            message = f"'{rig.name}' animates wrongly until its non-uniform scale is applied"
+            self.losses.append(Loss("rig_scale", rig.name, message))
 
     def _in_metres(self, matrices: Any) -> Array:
         """Return bones' matrices with the armature's scale moved into their positions."""
@@ -105,7 +109,9 @@ class SkeletonReader:
         columns = read_values(evaluated.pose.bones, "matrix", np.float32, 16)
         return columns.reshape(-1, 4, 4).swapaxes(1, 2)[self._order]
 
-    def _sample(self, action: Action, slot: int, puppet: Object, scene: Scene) -> Steps[Array]:
+    def _sample(
+        self, action: Action | None, slot: int, puppet: Object, scene: Scene
+    ) -> Steps[Array]:
         """Return the bones' matrices at each frame of an action, with any motion of the object.
 
         A bone that the action does not key is in its rest pose.
@@ -123,17 +129,19 @@ class SkeletonReader:
             poses.append(moved @ self._pose_of(evaluated))
         return self._in_metres(poses)
 
-    def _animations(self, actions: dict[Action, int]) -> Steps[list[ExportAnimation]]:
+    def _animations(self, actions: dict[Any, int]) -> Steps[list[ExportAnimation]]:
         render, animations = bpy.context.scene.render, []
         with _puppet_of(self._rig) as (puppet, scene):
-            for action in sorted(actions, key=lambda each: each.name):
+            for action in sorted(actions, key=_name_of):
                 if len(_frames_of(action)) > MAX_ANIMATION_FRAMES:
-                    message = f"the action '{action.name}' has over {MAX_ANIMATION_FRAMES:,} frames"
+                    message = (
+                        f"the action '{_name_of(action)}' has over {MAX_ANIMATION_FRAMES:,} frames"
+                    )
                     self.losses.append(Loss("long_action", self._rig.name, message))
                     continue
                 poses = yield from self._sample(action, actions[action], puppet, scene)
                 times = np.arange(len(poses)) * render.fps_base / render.fps
-                animations.append(ExportAnimation(action.name, times, poses))
+                animations.append(ExportAnimation(_name_of(action), times, poses))
         return animations
 
     def read(self, actions: dict[Action, int]) -> Steps[ExportSkeleton]:
@@ -143,10 +151,26 @@ class SkeletonReader:
         parents = [indices[each.parent.name] if each.parent else -1 for each in bones]
         rest = self._in_metres([matrix_to_array(each.matrix_local) for each in bones])
         pose = self._in_metres(self._pose_of(evaluated_object(self._rig)))
-        animations = (yield from self._animations(actions)) if actions else []
+        clips: dict[Any, int] = actions | ({None: 0} if _is_only_driven(self._rig) else {})
+        animations = (yield from self._animations(clips)) if clips else []
         return ExportSkeleton(self._frame, self._names, parents, rest, pose, animations)
 
 
-def _frames_of(action: Action) -> range:
-    first, last = action.frame_range[:]
+def _is_only_driven(rig: Object) -> bool:
+    """Return whether an armature has no action, but constraints tie it to something animated."""
+    constraints: list[Any] = [each for bone in rig.pose.bones for each in bone.constraints]
+    targets = {getattr(e, name, None) for e in constraints for name in ("target", "pole_target")}
+    movers = (each for target in targets for each in self_and_ancestors(target) if each != rig)
+    return not _own_actions(rig) and any(map(keyed_paths, movers))
+
+
+def _name_of(action: Action | None) -> str:
+    """Return the name of an action's animation. None stands for the scene's own timeline."""
+    return (action or bpy.context.scene).name
+
+
+def _frames_of(action: Action | None) -> range:
+    """Return the frames of an action, or for None those of the scene."""
+    scene = bpy.context.scene
+    first, last = action.frame_range[:] if action else (scene.frame_start, scene.frame_end)
     return range(round(first), max(math.ceil(round(last, 2)), round(first)) + 1)

@@ -124,6 +124,8 @@ class DynamicProps:
                 self.warnings.append(f"'{member.name}' is not simulated: {reason}")
             elif self._wanted is not None and member.type not in {"CAMERA", "LIGHT"}:
                 reason = "has no faces and no colliders" if member.visible_get() else "is hidden"
+                if self._mirror.is_lower_lod(member):
+                    reason = "is a lower level of detail: parent it to the first, to move with that"
                 self.warnings.append(f"'{member.name}' is not simulated: it {reason}")
         if parent_index is not None:
             self.props[parent_index].members.append(member)

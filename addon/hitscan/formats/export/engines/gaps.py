@@ -52,7 +52,7 @@ def lost_back_faces(part: AssetPart) -> Iterator[Loss]:
 
 def lost_labels(part: AssetPart) -> Iterator[Loss]:
     """Yield a loss for a part's custom properties, and one for its surface types."""
-    if part.properties:
+    if part.properties or any(each.properties for each in part.colliders):
         yield Loss("properties", part.name, f"'{part.name}' loses its custom properties")
     if any(e.material.surface_type != DEFAULT_MATERIAL.surface_type for e in part.colliders):
         yield Loss("surface_type", part.name, f"'{part.name}' loses its surface type")

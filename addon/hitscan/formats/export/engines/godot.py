@@ -1,5 +1,6 @@
 """Godot: a node tree in a binary glTF file, with OMI physics and an import script."""
 
+import contextlib
 import functools
 import itertools
 import json
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from ....core import Profile
 from ....core.runtime.arrays import Array
+from ....errors import InputError
 from ....steps import Steps
 from ....tasks import Progress, on_thread
 from ...folder import OutputFolder
@@ -163,12 +165,27 @@ class GodotEngine(Engine):
                     f"'{other_name}' ({other.name}), so it is stopped"
                 )
                 yield Loss("layers", name, message)
+        for ((own, _), name), ((other, _), other_name) in itertools.permutations(users.items(), 2):
+            if self.layers.senses_too_much(own, other):
+                message = (
+                    f"layers cannot say that the area '{name}' ignores '{other_name}' "
+                    f"({other.name}), so check each body that enters it"
+                )
+                yield Loss("area_layers", name, message)
+
+    def _renumbered(self, path: Path) -> Iterator[Loss]:
+        """Yield a loss for each channel whose layer differs in the table of an earlier export."""
+        with contextlib.suppress(InputError, ValueError, LookupError, TypeError):
+            before, now = json.loads(read_text(path))["channels"], self.layers.table()["channels"]
+            for name in (each for each in now if each in before and before[each] != now[each]):
+                message = f"the channel '{name}' has moved to another layer: export all again"
+                yield Loss("renumbered", name, message)
 
     def write_shared_files(self, folder: OutputFolder) -> tuple[list[Path], list[Loss]]:
         """Write the import script and the table of layers."""
         table = json.dumps(self.layers.table(), indent=2, ensure_ascii=False) + "\n"
         contents = {IMPORT_SCRIPT.name: IMPORT_SCRIPT.read_bytes(), LAYER_TABLE: table.encode()}
-        losses = [*self._wrong_pairs()] + [
+        losses = [*self._wrong_pairs(), *self._renumbered(folder.path / LAYER_TABLE)] + [
             Loss("channels", each.name, f"no layer is left for the channel '{each.name}'")
             for each in self.layers.left_over
         ]

@@ -11,10 +11,12 @@ import numpy as np
 from ..colliders import ExportCollider
 from ..layout import ExportDynamics, ExportNode
 from ..local_nodes import Y_UP, LocalNode
+from ..names import NameRules, sanitize_name
 from ..settings import GODOT_MARGIN, LOD_DISTANCE
 from .layers import GodotLayers
 
-SETTINGS_KEY = "hitscan"
+SETTINGS_KEY = "hitscan_godot"
+"""Not "hitscan", which Blender's glTF importer would write over an object's own settings."""
 
 _POINT_DECIMALS = 7
 
@@ -136,6 +138,8 @@ def node_extras(
             settings["set"] = ranges[node]
         integers = [key for key, value in node.properties.items() if type(value) is int]
         labels = {"role": node.role, "bone": node.bone, "integers": integers}
+        if node.role == "socket":  # several in one file may share it, though no two nodes can
+            settings["name"] = sanitize_name(node.source, NameRules())
         if node.bone and node.parent and node.parent.skeleton:
             settings["is_stretched"] = node.bone in node.parent.skeleton.stretched_bones
         settings |= {key: value for key, value in labels.items() if value}

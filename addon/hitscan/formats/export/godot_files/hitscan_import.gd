@@ -21,6 +21,7 @@ func _post_import(scene: Node) -> Object:
 		_set_properties(node, settings[node].get("set", {}))
 		if node is CollisionShape3D:
 			_set_properties(node.shape, settings[node].get("shape", {}))
+	_apply_root_scale(settings.keys())
 	for node: Node in settings:
 		if node is CollisionObject3D:
 			_sort_shapes(node, settings)
@@ -30,7 +31,7 @@ func _post_import(scene: Node) -> Object:
 			_restore_rest_pose(node)
 	for node: Node in settings:
 		if settings[node].has("role"):
-			_make_marker(node, settings[node].role)
+			_make_marker(node, settings[node].role, settings[node].get("name", node.name))
 	for body: AnimatableBody3D in scene.find_children("*", "AnimatableBody3D", true, false):
 		body.sync_to_physics = not _is_carried(body)  # or it would stay behind
 	return scene
@@ -39,16 +40,20 @@ func _post_import(scene: Node) -> Object:
 ## Gives a node each of its custom properties as metadata, and returns Hitscan's settings for it.
 func _unpack_extras(node: Node) -> Dictionary:
 	var extras: Dictionary = node.get_meta("extras", {})
-	var settings: Dictionary = extras.get("hitscan", {})
-	extras.erase("hitscan")
+	var settings: Dictionary = extras.get("hitscan_godot", {})
+	extras.erase("hitscan_godot")
+	extras.erase("hitscan_joint")
 	for key: String in settings.get("integers", []):
 		extras[key] = int(extras[key])
 	for key: String in extras:
 		if key.is_valid_ascii_identifier():
 			node.set_meta(key, extras[key])
 	node.set_meta("extras", null if extras.is_empty() else extras)
-	if settings.has("bone"):
-		node.set_meta("bone", settings.bone)
+	var above := node.get_parent() if settings.has("bone") else null
+	while above and above is not BoneAttachment3D:
+		above = above.get_parent()
+	if above:
+		node.set_meta("bone", above.bone_name)
 	return settings
 
 
@@ -58,10 +63,7 @@ func _set_properties(target: Object, values: Dictionary) -> void:
 		if key == "proportion":  # OMI and Godot measure a capsule's height differently
 			target.height = 2 * value * target.radius
 		elif key == "points":
-			var exact := PackedVector3Array(value.map(_vector))
-			var ratio := _bounds_of(exact).size.length() / _bounds_of(target.points).size.length()
-			if absf(ratio - 1) < 0.005:  # or else the user has set a Root Scale
-				target.points = exact
+			target.points = PackedVector3Array(value.map(_vector))
 		else:
 			target.set(key, _vector(value) if value is Array else value)
 
@@ -70,11 +72,26 @@ func _vector(numbers: Array) -> Vector3:
 	return Vector3(numbers[0], numbers[1], numbers[2])
 
 
-func _bounds_of(points: PackedVector3Array) -> AABB:
-	var box := AABB(points[0] if points else Vector3.ZERO, Vector3.ZERO)
-	for point in points:
-		box = box.expand(point)
-	return box
+## Godot's Root Scale moves the shapes, but leaves their sizes and the centres of mass as they were.
+func _apply_root_scale(nodes: Array) -> void:
+	var options := ConfigFile.new()
+	options.load(get_source_file() + ".import")
+	var factor: float = options.get_value("params", "nodes/root_scale", 1.0)
+	if factor == 1 or not options.get_value("params", "nodes/apply_root_scale", true):
+		return
+	var scaling := Transform3D.IDENTITY.scaled(Vector3.ONE * factor)
+	var copies := {}
+	for node: Node in nodes:
+		if node is RigidBody3D:
+			node.center_of_mass *= factor
+		elif node is CollisionShape3D:
+			if not copies.has(node.shape):
+				copies[node.shape] = node.shape.duplicate()
+				for key: String in ["size", "radius", "height", "points", "data"]:
+					if key in node.shape:
+						var value: Variant = node.shape.get(key)
+						copies[node.shape].set(key, value * factor if value is float else scaling * value)
+			node.shape = copies[node.shape]
 
 
 ## Puts each shape of `holder` in a body, an area or both, with the layers and material it needs.
@@ -197,15 +214,15 @@ func _restore_rest_pose(mesh: MeshInstance3D) -> void:
 
 
 ## Replaces a plain node by a Marker3D, in the group "start", "goal" or "socket".
-func _make_marker(node: Node3D, role: String) -> void:
+func _make_marker(node: Node3D, role: String, label: String) -> void:
 	node.add_to_group(role, true)
 	if node == _root or node.get_class() != "Node3D":
 		return
 	var marker := Marker3D.new()
-	marker.name = node.name
 	marker.transform = node.transform
 	for key in node.get_meta_list():
 		marker.set_meta(key, node.get_meta(key))
 	node.replace_by(marker)
+	marker.name = label
 	marker.add_to_group(role, true)
 	node.free()

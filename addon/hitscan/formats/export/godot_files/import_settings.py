@@ -16,6 +16,8 @@ KEEP_FILE = '[remap]\n\nimporter="keep"\n'
 """The import settings for a file that Godot must not import, such as a CSV table."""
 
 _NEW_SETTINGS = '[remap]\n\nimporter="scene"\nimporter_version=1\n'
+_NO_SUFFIXES = "\n[params]\nnodes/use_node_type_suffixes=false\n"
+"""Without this, a bone called `front_wheel` would get a VehicleWheel3D for its attachment."""
 _OUR_SCRIPT = f'import_script/path="{IMPORT_SCRIPT.name}"'
 _SCRIPT_LINE = re.compile(r'^[ \t]*import_script/path[ \t]*=[ \t]*"(.*)"[ \t]*$', re.MULTILINE)
 _PARAMETERS = re.compile(r"^[ \t]*\[params\][ \t]*$", re.MULTILINE)
@@ -33,7 +35,7 @@ def with_import_script(settings: str) -> str:
     """
     if line := _SCRIPT_LINE.search(settings):
         return settings if line[1] else _SCRIPT_LINE.sub(_OUR_SCRIPT, settings, count=1)
-    settings = settings if settings.strip() else _NEW_SETTINGS
+    settings = settings if settings.strip() else _NEW_SETTINGS + _NO_SUFFIXES
     if not _PARAMETERS.search(settings):
         settings += "\n[params]\n"
     return _PARAMETERS.sub(f"[params]\n\n{_OUR_SCRIPT}", settings, count=1)

@@ -81,6 +81,11 @@ class GodotLayers:
         is_stopped = bool(mask & self.body_filter(other, is_dynamic=False).layer)
         return is_stopped == (combined_response(dynamic, other) == BLOCK)
 
+    def senses_too_much(self, area: Profile, other: Profile) -> bool:
+        """Return whether an area reports a body in Godot, though it ignores its object type."""
+        is_sensed = self.area_filter(area).mask & self.body_filter(other, is_dynamic=False).layer
+        return bool(is_sensed) and area.response_to(other.object_type) == "ignore"
+
     def table(self) -> dict[str, Any]:
         """Return the numbers of the layers, and each profile's filters, as a JSON document."""
 

@@ -37,9 +37,10 @@ def write_level_scene(path: Path, placements: dict[str, Placement]) -> None:
         else:
             details = f'type="Marker3D" parent="." groups=[{_literal(each.kind)}]'
         lines += ["", f"[node name={_literal(name)} {details}]", f"transform = {_transform(each)}"]
+        metadata = each.properties and each.properties | {"extras": each.properties}
         lines += [
             f"metadata/{key} = {_literal(value)}"
-            for key, value in each.properties.items()
+            for key, value in metadata.items()
             if key.isascii() and key.isidentifier()
         ]
     path.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
