@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 import pytest
 
+from hitscan import jobs
 from hitscan.core import World
 from hitscan.scene.colliders.objects import add_collider
 
@@ -87,3 +88,9 @@ def state():
         "scene": (bpy.context.scene.frame_current, list(bpy.context.scene.collection.children)),
         "file": (data.filepath, data.is_dirty),
     }
+
+
+def report_of(engine, folder, **options):
+    """Export every asset through the job, and return its report."""
+    exporting = jobs.export.exporting
+    return exporting.export_assets(None, exporting.ExportOptions(engine, folder, **options))

@@ -11,8 +11,8 @@ from hitscan.scene.export.custom_properties import custom_properties_of
 from reference import engines
 from reference.bodies import block, insert_keys
 from reference.export_scenes import character
-from reference.exports import attach_collider, export, export_and_import, state
-from reference.scenes import cube, link, mesh_object
+from reference.exports import attach_collider, export, export_and_import, report_of, state
+from reference.scenes import cube, link, mesh_object, select
 
 OURS = 'import_script/path="hitscan_import.gd"'
 SETTINGS = '[remap]\n\nuid="uid://a"\n\n[params]\n\nnodes/root_name="Tür"\n{}\n_subresources={{}}\n'
@@ -114,3 +114,28 @@ def test_a_rig_that_only_follows_an_animated_target_gets_the_scenes_timeline(tmp
     [animation] = document["animations"]
     counts = [document["accessors"][each["output"]]["count"] for each in animation["samplers"]]
     assert (animation["name"], sorted(counts)) == ("Scene", [2, 2, 2, 2, 2, 11])
+
+
+def test_a_mesh_beside_its_armature_keeps_its_skeleton(tmp_path):
+    rig, body = character()
+    select(rig)
+    bpy.ops.hitscan.remove_colliders()
+    rig.parent = body.parent = link("Root")
+    document = engines.gltf_document(export("GODOT", tmp_path)["Hero"])
+    assert ([e["name"] for e in document["nodes"] if "skin" in e], len(document["animations"])) == (
+        ["Body_mesh"],
+        2,
+    )
+    assert "bones" in {each.kind for each in report_of("unity", tmp_path).losses}
+
+
+def test_a_target_on_the_rig_follows_each_action_in_turn(tmp_path):
+    rig, _ = character()
+    target = link("Target", parent=rig, parent_type="BONE", parent_bone="hip", location=(0, 1, 1))
+    rig.pose.bones["arm.l"].constraints.new("DAMPED_TRACK").target = target
+    bpy.context.view_layer.update()
+    before = state()
+    document = engines.gltf_document(export("GODOT", tmp_path)["Hero"])
+    nod = document["animations"][0]
+    counts = [document["accessors"][each["output"]]["count"] for each in nod["samplers"]]
+    assert (sorted(counts), state()) == ([2, 2, 2, 2, 2, 13], before)  # only the hip turns

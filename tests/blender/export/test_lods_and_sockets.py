@@ -3,19 +3,22 @@
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix
 from pytest import approx
 
 from hitscan.scene.export import fbx_elements
 from hitscan.scene.lighting.reading import read_render_scene
 from reference import engines
 from reference.bodies import block, insert_keys, make_dynamic
-from reference.export_scenes import LOD_TRIANGLES, lod_set
+from reference.export_scenes import LOD_TRIANGLES, copy_of, lod_set
 from reference.exports import (
     assert_matches_scene,
     each_engine,
     each_tree_engine,
     export,
     export_and_import,
+    report_of,
+    state,
 )
 from reference.scenes import convert, cube, height_at, instance, kit, link, select, world
 
@@ -55,7 +58,21 @@ def instanced():
     instance(kit(*lod_set()), "Rock")
 
 
-LAYOUTS = [lod_set, grouped, under_the_first, hidden, side_by_side, plain_first, instanced]
+def side_by_side_and_applied():
+    for place, level in enumerate(lod_set()):
+        level.data.transform(Matrix.Translation((5 * place, 0, 0)))
+
+
+LAYOUTS = [
+    side_by_side_and_applied,
+    lod_set,
+    grouped,
+    under_the_first,
+    hidden,
+    side_by_side,
+    plain_first,
+    instanced,
+]
 
 
 @pytest.mark.parametrize("build", LAYOUTS)
@@ -106,11 +123,53 @@ def test_fbx_files_have_a_mesh_for_each_level_in_one_place(engine, build, tmp_pa
     levels = [nodes[each] for each in LEVELS]
     assert (name, {each.parent for each in levels}) == ("Rock", {"Rock"})
     assert [len(each.meshes[0].corners) for each in levels] == LOD_TRIANGLES
-    assert np.array([each.matrix[:3, 3] for each in levels]) == approx(0)
-    assert np.array([e.meshes[0].corners.mean(axis=(0, 1)) for e in levels]) == approx(0, abs=1e-3)
+    centres = [
+        (each.matrix @ (*each.meshes[0].corners.mean(axis=(0, 1)), 1))[:3] for each in levels
+    ]
+    assert np.array(centres) == approx(0, abs=1e-3)
     boxes = [each for each in nodes if each.startswith("UBX")]
     wanted = "UBX_Rock_LOD0_00" if engine == "UNREAL" else "UBX_Rock_00"
     assert boxes == [wanted] * (build is not instanced)
+
+
+def test_a_distant_copy_of_a_lower_level_is_a_prop_of_its_own(tmp_path):
+    copy_of(lod_set()[2], location=(20, 0, 0))
+    assert colliding() == ["Rock_LOD0", "Rock_LOD2.001"]
+    assert [*export("UNREAL", tmp_path)] == ["Rock", "Rock_LOD2_001"]
+
+
+@each_engine
+def test_a_hidden_level_may_be_an_instance_and_one_with_no_faces_leaves_no_gap(engine, tmp_path):
+    _, second, third = lod_set()
+    second.data.clear_geometry()
+    third.name = "Far"
+    instance(kit(third), "Rock_LOD2").hide_set(True)
+    before = state()
+    report = report_of(engine.lower(), tmp_path)
+    assert (state(), ("lod", "Rock_LOD1") in [each[:2] for each in report.losses]) == (before, True)
+    if engine != "USD":
+        nodes = engines.read_with_assimp(report.files[0].path).nodes
+        counts = {e.name: len(e.meshes[0].corners) for e in nodes if "Rock_LOD" in e.name}
+        assert counts == {"Rock_LOD0": 320, "Rock_LOD1": 20}
+
+
+def test_a_kinematic_door_keeps_its_mesh_among_levels_that_have_doors(tmp_path):
+    first, second, _ = lod_set()
+    by_its_motion(first)
+    cube("DoorLow", parent=second)
+    assert len(engines.unreal(export("UNREAL", tmp_path)["Door"]).corners) == 12
+    assert "invisible" not in {each.kind for each in report_of("unreal", tmp_path).losses}
+
+
+def test_the_socket_of_a_hidden_prop_goes_with_it(tmp_path):
+    group = link("Weapons")
+    block("Sword", (0, 0, 0), parent=group)
+    link("SOCKET_Muzzle", parent=cube("Gun", parent=group, hide_viewport=True))
+    report = report_of("unity", tmp_path)
+    assert ("SOCKET_Muzzle" in engines.unity(report.files[0].path).origins, report.warnings) == (
+        False,
+        [],
+    )
 
 
 def test_unreal_gets_an_lod_group(tmp_path):

@@ -6,20 +6,20 @@ import bpy
 import pytest
 from pytest import approx
 
-from hitscan import jobs
 from hitscan.core import Sphere
 from reference import engines
 from reference.bodies import add_rigid_body, ball, block, insert_keys, make_dynamic
 from reference.export_scenes import character, copy_of, lod_set, prop_of_every_shape, surface
-from reference.exports import attach_collider, each_tree_engine, export, export_and_import
+from reference.exports import (
+    attach_collider,
+    each_tree_engine,
+    export,
+    export_and_import,
+    report_of,
+)
 from reference.scenes import cube, instance, kit, link, save, select
 
 EVERY = {"unreal", "godot", "unity", "usd"}
-
-
-def report_of(engine, folder, **options):
-    exporting = jobs.export.exporting
-    return exporting.export_assets(None, exporting.ExportOptions(engine, folder, **options))
 
 
 def crate():
@@ -35,7 +35,7 @@ def with_material():
 
 
 def with_properties():
-    crate()["health"] = 3
+    crate()["type"] = "health"
 
 
 def with_shape_keys():
@@ -103,7 +103,22 @@ def with_envelopes():
     character()[1].modifiers[0].use_bone_envelopes = True
 
 
+def with_a_keyed_socket():
+    insert_keys(link("SOCKET_Tip", parent=crate()), "location", {1: (0, 0, 0), 5: (1, 0, 0)})
+
+
+def with_a_rig_that_follows():
+    character()[0].constraints.new("COPY_LOCATION").target = link("Leader")
+
+
+def with_a_remeshed_skin():
+    character()[1].modifiers.new("Remesh", "REMESH")
+
+
 CASES = {
+    "animation, of a socket": (with_a_keyed_socket, EVERY),
+    "animation, of a rig": (with_a_rig_that_follows, EVERY),
+    "bones, after a remesh": (with_a_remeshed_skin, EVERY),
     "area_layers": (with_a_trigger_for_the_player_alone, {"godot"}),
     "nested_instance": (with_a_nested_door, EVERY),
     "group_properties": (with_group_properties, EVERY),
@@ -133,7 +148,9 @@ def test_each_loss_is_named_for_the_engines_that_suffer_it(kind, tmp_path):
     build, losers = CASES[kind]
     build()
     reports = {engine: report_of(engine, tmp_path / engine) for engine in EVERY}
-    found = {e: [each for each in reports[e].losses if each.kind == kind] for e in EVERY}
+    found = {
+        e: [each for each in reports[e].losses if each.kind == kind.split(",")[0]] for e in EVERY
+    }
     assert {engine for engine in EVERY if found[engine]} == losers
     for engine in losers:
         [warning] = reports[engine].warnings

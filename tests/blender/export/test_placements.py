@@ -11,11 +11,12 @@ from pytest import approx
 
 from hitscan import jobs
 from hitscan.core import World
+from hitscan.scene.common.fcurves import assign_action, slot_handle
 from reference import engines, stored
 from reference.bodies import block, make_dynamic
-from reference.export_scenes import copy_of, prop_of_every_shape, surface
+from reference.export_scenes import character, copy_of, prop_of_every_shape, surface
 from reference.exports import assert_worlds_alike, each_engine, export
-from reference.scenes import add, convert, cube, instance, kit, save, select, world
+from reference.scenes import add, convert, cube, instance, kit, link, save, select, world
 from reference.shapes import apply_matrix
 
 TO_BLENDER = {
@@ -179,3 +180,16 @@ def test_it_is_the_panels_default_in_new_scenes_alone_and_no_scripts(tmp_path):
     assert len(export("UNREAL", tmp_path / "chosen")) == 1
     bpy.ops.wm.open_mainfile(filepath=str(stored.RECORDS / "format_1.blend"))
     assert (bpy.context.scene.hitscan.export.placements, is_on_once_saved()) == (False, False)
+
+
+def test_sockets_and_animations_tell_assets_apart(tmp_path):
+    for place, name in enumerate(("Torch", "Banner", "Torch")):
+        link(f"SOCKET_{name}", parent=block("Wall", (5 * place, 9, 0)))
+    rigs = [character()[0] for _ in range(3)]
+    first = rigs[0].animation_data
+    for rig in rigs[1:]:
+        assign_action(rig.animation_data, first.action, slot_handle(first))
+        rig.location.x += 5
+    rigs[2].pose.bones["arm.l"].constraints.new("LIMIT_ROTATION").use_limit_x = True
+    rigs[2].pose.bones["arm.l"].constraints[0].owner_space = "LOCAL"
+    assert [*export("GODOT", tmp_path, placements=True)] == ["Hero", "Hero_002", "Wall", "Wall_001"]

@@ -75,9 +75,12 @@ def _description(copy: Copy) -> Iterator[tuple[Hashable, Array]]:
     root = copy.root
     to_local = np.linalg.inv(root.pose @ affine_matrix(np.diag(copy.scale)))
     for part in root.walk():
-        motion, skeleton = part.motion, part.skeleton and part.skeleton.digest
+        if skeleton := part.skeleton:
+            clips = tuple((each.name, len(each.times)) for each in skeleton.animations)
+            yield (*skeleton.names, clips), np.append(skeleton.rest, skeleton.all_poses)
+        motion, socket = part.motion, part.role and part.name
         properties = None if part is root else repr(part.properties)
-        traits = len(part.children), part.role, part.bone, skeleton, properties
+        traits = len(part.children), socket, part.bone, properties
         traits_of_body = motion.kind, motion.dynamics
         axes = to_local @ part.pose @ affine_matrix(np.diag(copy.scale))
         yield (*traits, *traits_of_body), np.append(axes[:3], np.log(motion.mass or 1))

@@ -1,6 +1,5 @@
 """The bones of an exported character, with their animations, and the weights of its meshes."""
 
-import hashlib
 import itertools
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.runtime.arrays import Array
-from .settings import BONE_STRETCH, SHARING_DECIMALS
+from .settings import BONE_STRETCH
 
 
 class ExportAnimation(NamedTuple):
@@ -38,17 +37,14 @@ class ExportSkeleton:
     animations: list[ExportAnimation]
 
     @cached_property
-    def digest(self) -> bytes:
-        """A hash that is equal for skeletons with the same bones, pose and animations' names."""
-        digest = hashlib.sha256(repr((self.names, [e.name for e in self.animations])).encode())
-        digest.update((np.round([self.rest, self.pose], SHARING_DECIMALS - 1) + 0.0).tobytes())
-        return digest.digest()
+    def all_poses(self) -> Array:
+        """The bones' matrices in the current pose, and then at each time of each animation."""
+        return np.concatenate([[self.pose], *(each.poses for each in self.animations)])
 
     @cached_property
     def stretched_bones(self) -> set[str]:
         """The names of the bones that have a non-uniform scale in the pose or in any animation."""
-        poses = np.concatenate([[self.pose], *(each.poses for each in self.animations)])
-        scales = np.linalg.svd(poses[..., :3, :3], compute_uv=False)
+        scales = np.linalg.svd(self.all_poses[..., :3, :3], compute_uv=False)
         is_stretched = (np.ptp(scales, axis=-1) > BONE_STRETCH * scales[..., 0]).any(axis=0)
         return set(itertools.compress(self.names, is_stretched))
 

@@ -140,6 +140,7 @@ def _left_behind(markers: list[AssetPart], assets: SceneAssets) -> list[Loss]:
     return [Loss("marker", each.name, f"'{each.name}' {reason}") for each in markers] + [
         Loss("socket", each.name, f"'{each.name}' is left out: parent it to its prop")
         for each in assets.sockets.get(None, ())
+        if each.visible_get()
     ]
 
 
@@ -172,7 +173,7 @@ def export_in_steps(
     chosen = None if objects is None else [*objects]
     mirror = yield from mirror_in_steps(scene)
     engine = load_engine(info.name, mirror.world.collision, options.round_shapes)
-    assets = SceneAssets(scene, mirror, options.empties)
+    assets = SceneAssets(scene, mirror, options.empties, gathers_skins=engine.holds_skeletons)
     markers = yield from _read_markers(chosen, mirror.unit)
     reader = AssetReader(assets, mirror, engine)
     roots, table = _chosen_roots(assets, chosen, report), None

@@ -5,6 +5,7 @@ asset, or may only organise the scene. Nothing in a file says which, so the empt
 if the props below it touch.
 """
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
@@ -19,17 +20,22 @@ from ...core.runtime.arrays import Array
 from ...formats.export.settings import TOUCHING_GAP
 from ...formats.foreign_names import SOCKET_PREFIX, parse_lod_name
 from ..common.armatures import armature_of
-from ..common.hierarchy import Recursion, run_recursion, self_and_ancestors, top_ancestor
+from ..common.hierarchy import Recursion, run_recursion, self_and_ancestors
 from ..common.lods import LodSets
 from ..sync.mirror import Mirror
 from .motion import explicit_motion_type
 
 
-def _asset_parent(member: Object) -> Object | None:
-    """Return an object's parent. A skinned mesh with no parent counts as its armature's child."""
-    if member.parent or not (armature := armature_of(member)):
+def _asset_parent(member: Object, *, gathers_skins: bool) -> Object | None:
+    """Return an object's parent. A skinned mesh with no parent counts as its armature's child.
+
+    With `gathers_skins`, so does any that is not already below its armature.
+    """
+    if not (armature := armature_of(member)) or (member.parent and not gathers_skins):
         return member.parent
-    return None if armature_of(top_ancestor(armature)) else armature
+    is_below = armature in self_and_ancestors(member)
+    may_loop = any(map(armature_of, self_and_ancestors(armature)))
+    return member.parent if is_below or may_loop else armature
 
 
 def is_socket(candidate: Object) -> bool:
@@ -65,10 +71,13 @@ class SceneAssets:
 
     `empties` says what an empty above props is: "asset" makes it the root of one asset, "group"
     makes its children separate assets, and "auto" makes it a root if there are several and they
-    touch.
+    touch. With `gathers_skins`, each skinned mesh belongs to its armature's asset.
     """
 
-    def __init__(self, scene: Scene, mirror: Mirror, empties: str) -> None:
+    def __init__(
+        self, scene: Scene, mirror: Mirror, empties: str, *, gathers_skins: bool = False
+    ) -> None:
+        self._parent_of = functools.partial(_asset_parent, gathers_skins=gathers_skins)
         self._scene, self._mirror, self._empties = scene, mirror, empties
         self._children: dict[Object | None, list[Object]] = defaultdict(list)
         visited: set[Object] = set()
@@ -76,8 +85,8 @@ class SceneAssets:
             member = prop
             while member is not None and member not in visited:
                 visited.add(member)
-                self._children[_asset_parent(member)].append(member)
-                member = _asset_parent(member)
+                self._children[self._parent_of(member)].append(member)
+                member = self._parent_of(member)
         for siblings in self._children.values():
             siblings.sort(key=lambda each: each.name_full)
 
@@ -121,10 +130,15 @@ class SceneAssets:
         """The `SOCKET_` empties that are not members, by the member that each is attached to.
 
         That is its nearest ancestor in an asset, or else the only asset beside it, or else None.
+        The sockets of a hidden prop are left out with it.
         """
         found = defaultdict(list)
         for socket in sorted(filter(is_socket, self._scene.objects), key=lambda each: each.name):
-            if socket not in self._root_of and socket not in self.lod_sets.first_of:
+            props = (e for e in self_and_ancestors(socket) if e.data or e.is_instancer)
+            is_on_hidden_prop = (prop := next(props, None)) and not prop.visible_get()
+            if not (
+                socket in self._root_of or socket in self.lod_sets.first_of or is_on_hidden_prop
+            ):
                 found[self._holder_of(socket)].append(socket)
         return found
 
@@ -175,10 +189,14 @@ class SceneAssets:
         """The root of the asset that each member belongs to."""
         return {member: root for root in self.roots for member in self.members(root)}
 
+    def are_together(self, member: Object, other: Object) -> bool:
+        """Return whether a member of an asset and another object are in the same asset."""
+        return self._root_of[member] == self._root_of.get(other)
+
     def roots_of(self, chosen: Object) -> list[Object]:
         """Return the root of the asset that holds an object, or else the roots below the object."""
         ancestor: Object | None = self.lod_sets.first_of.get(chosen, chosen)
         while ancestor is not None and ancestor not in self._root_of:
-            ancestor = _asset_parent(ancestor)
+            ancestor = self._parent_of(ancestor)
         found = [ancestor] if ancestor is not None else self.members(chosen)
         return list(dict.fromkeys(self._root_of[each] for each in found if each in self._root_of))

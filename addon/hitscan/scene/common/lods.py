@@ -82,19 +82,29 @@ class LodSets:
         yield from families.values()
 
     def _add_family(self, family: list[Object]) -> None:
-        """Give each lower level to its parent, or else to the first level at its place, or else to
-        the one with its `.001` suffix.
+        """Give each lower level to its parent, or else to the first level at its place.
+
+        Any other goes to a set that lacks that level, by preference the one with its `.001` suffix.
+        If there is none, it was placed as a prop of its own.
         """
         lowest = min(map(self._level, family))
         firsts = [each for each in family if self._level(each) == lowest]
-        matches: dict[Any, Object] = {
-            key: each for each in firsts[::-1] for key in (each, _place(each), _copy_suffix(each))
-        }
-        for level in sorted(family, key=self._level)[len(firsts) :]:
-            keys = level.parent, _place(level), _copy_suffix(level)
-            first = next(filter(None, map(matches.get, keys)), firsts[0])
-            self.lower_levels.setdefault(first, []).append(level)
-            self.first_of |= dict.fromkeys(depth_first([level], self._relations.children), first)
+        by_place: dict[Any, Object] = {k: e for e in firsts[::-1] for k in (e, _place(e))}
+        by_suffix = {_copy_suffix(each): each for each in firsts}
+        for number in sorted(set(map(self._level, family)) - {lowest}):
+            levels = [each for each in family if self._level(each) == number]
+            owners = {e: by_place.get(e.parent) or by_place.get(_place(e)) for e in levels}
+            taken = set(owners.values())
+            lacking = dict.fromkeys(each for each in firsts[::-1] if each not in taken)
+            for level in (each for each in levels if owners[each] is None):
+                if (first := by_suffix.get(_copy_suffix(level))) in lacking:
+                    owners[level] = first
+                    del lacking[first]
+            for level, owner in owners.items():
+                if first := owner or (lacking.popitem()[0] if lacking else None):
+                    self.lower_levels.setdefault(first, []).append(level)
+                    members = depth_first([level], self._relations.children)
+                    self.first_of |= dict.fromkeys(members, first)
 
     def levels_of(self, first: Object) -> list[list[Object]]:
         """Return the objects of each level of a set, in order: the level and its descendants."""

@@ -1,7 +1,9 @@
 """Choosing the render meshes of each object of an asset: its levels of detail, and its skin."""
 
+import contextlib
 import itertools
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 import bpy
 import numpy as np
@@ -12,11 +14,11 @@ from ...core.runtime.arrays import Array
 from ...formats.export.layout import Lod, MeshInstance
 from ...formats.export.meshes import ExportMesh
 from ...steps import Steps
-from ..assets.motion import moves_itself
 from ..common.armatures import armature_of
 from ..common.evaluation import force_evaluation, overridden_properties
 from ..common.hierarchy import self_and_ancestors
 from ..common.lods import LodSets
+from .motions import moves_alone
 from .render_meshes import RenderMeshReader
 
 
@@ -32,6 +34,21 @@ def _stands_apart(level: list[MeshInstance], first: list[MeshInstance]) -> bool:
     return bool((low > first_high).any() or (high < first_low).any())
 
 
+def _moved(instances: list[MeshInstance], offset: Array) -> list[MeshInstance]:
+    shift = affine_matrix(np.eye(3), offset)
+    return [each._replace(matrix=shift @ each.matrix) for each in instances]
+
+
+@contextlib.contextmanager
+def _revealed(objects: Iterable[Object]) -> Iterator[None]:
+    """Show, during the block, those of some objects that are hidden with H or the eye icon."""
+    with contextlib.ExitStack() as undo:
+        for each in [each for each in objects if each.hide_get()]:
+            each.hide_set(False)
+            undo.callback(each.hide_set, True)
+        yield
+
+
 class AssetMeshes:
     """The render meshes of some objects. An LOD set's first level has those of all its levels."""
 
@@ -39,6 +56,8 @@ class AssetMeshes:
         self._sets, self._unit = sets, unit
         self._levels = {first: self._members_of(first) for first in sets.lower_levels}
         self._meshes: dict[Object, list[MeshInstance]] = defaultdict(list)
+        self.blank_levels: dict[Object, list[str]] = defaultdict(list)
+        """The names of the lower levels in which no faces were found, by their first level."""
         self.rig_of: dict[ExportMesh, Object] = {}
         """The armature of each mesh that was read in its rest pose."""
 
@@ -53,13 +72,21 @@ class AssetMeshes:
 
         def is_piece(member: Object) -> bool:
             chain = itertools.takewhile(first.__ne__, self_and_ancestors(member))
-            return (has_pieces or not first.data) and not any(map(moves_itself, chain))
+            return (has_pieces or not first.data) and not any(map(moves_alone, chain))
 
         return [[first, *filter(is_piece, own[1:])], *lower]
 
     def of(self, member: Object) -> list[MeshInstance]:
-        """Return an object's render meshes."""
-        return [each for each in self._meshes[member] if not has_zero_scale(each.matrix)]
+        """Return an object's render meshes. Levels of detail are numbered without gaps."""
+        meshes = [each for each in self._meshes[member] if not has_zero_scale(each.matrix)]
+        levels = sorted({each.lod.level for each in meshes if each.lod})
+
+        def renumbered(lod: Lod | None) -> Lod | None:
+            if lod is None or len(levels) == 1:
+                return None
+            return Lod(levels.index(lod.level), lod.is_last or lod.level == levels[-1])
+
+        return [each._replace(lod=renumbered(each.lod)) for each in meshes] if levels else meshes
 
     def read(self, owners: set[Object], rigs: dict[Object, Object]) -> Steps[None]:
         """Read the meshes of `owners`, and those of their lower levels of detail even if hidden.
@@ -77,7 +104,7 @@ class AssetMeshes:
         rigs = rigs | {e: rigs[f] for e, f in lower.items() if armature_of(e) == rigs.get(f, e)}
         lower_shown = {each for each, first in lower.items() if not first.hide_render}
         reader = RenderMeshReader(self._unit, lods, lower_shown)
-        with force_evaluation(lower):
+        with force_evaluation(lower), _revealed(lower):
             self._meshes |= yield from reader.read(owners | lower_shown, {})
             if rigs:
                 with overridden_properties(
@@ -105,8 +132,11 @@ class AssetMeshes:
             for level in self._levels[first]
         ]
         for members, level in zip(self._levels[first], levels, strict=True):
-            shift = np.eye(4)
+            placed = level
             if level and levels[0] and _stands_apart(level, levels[0]):
                 offset = first.matrix_world.translation - members[0].matrix_world.translation
-                shift = affine_matrix(np.eye(3), np.array(offset) * self._unit)
-            self._meshes[first] += [each._replace(matrix=shift @ each.matrix) for each in level]
+                placed = _moved(level, np.array(offset) * self._unit)
+                if _stands_apart(placed, levels[0]):  # its location has been applied
+                    placed = _moved(level, (_bounds(levels[0]) - _bounds(level)).mean(axis=0))
+            self._meshes[first] += placed
+            self.blank_levels[first] += [members[0].name] if levels[0] and not level else []

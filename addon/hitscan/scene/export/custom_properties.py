@@ -24,13 +24,17 @@ def _json_value(value: Any) -> Any:
 
 
 def custom_properties_of(source: Any) -> dict[str, Any]:
-    """Return the custom properties that Blender's panel lists for an object, by name."""
+    """Return the custom properties that Blender's panel lists for an object, by name.
+
+    The settings that add-ons have declared are stored among them, but are not listed.
+    """
+    declared = (
+        {each.identifier for each in source.bl_rna.properties if each.is_runtime}
+        if source.keys()
+        else ()
+    )
     return {
         key: _json_value(value)
         for key, value in source.items()
-        if not (
-            key in _NOT_THE_ARTISTS
-            or key.startswith(("_", "hitscan"))
-            or key in source.bl_rna.properties
-        )
+        if not (key in _NOT_THE_ARTISTS or key.startswith(("_", "hitscan")) or key in declared)
     }

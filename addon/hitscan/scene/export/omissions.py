@@ -7,7 +7,7 @@ from bpy.types import Object, Scene
 
 from ...formats.export.layout import AssetPart
 from ...formats.export.losses import Loss
-from ..assets.motion import body_values_of, is_baked, moves_itself
+from ..assets.motion import body_values_of, describe_pose_override, is_baked, moves_itself
 from ..assets.settings import ROLLING_RESISTANCE
 from ..common.hierarchy import self_and_ancestors
 from ..common.units import as_typed
@@ -19,7 +19,8 @@ _ROUND_KINDS = {"sphere", "capsule", "cylinder"}
 def omissions_of(member: Object, part: AssetPart) -> Iterator[Loss]:
     """Yield what is lost of one object, whose finished part is `part`."""
     name, modifiers = member.name, list[Any](member.modifiers)
-    if moves_itself(member) and not (part.skeleton or is_baked(member)):
+    is_sampled = part.skeleton and not describe_pose_override(member)
+    if moves_itself(member) and not (is_sampled or is_baked(member)):
         yield Loss("animation", name, f"'{name}' loses its animation")
     keys = getattr(member.data, "shape_keys", None)
     if keys and len(keys.key_blocks) > 1:

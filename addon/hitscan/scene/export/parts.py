@@ -2,6 +2,7 @@
 
 import functools
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -190,11 +191,18 @@ class AssetReader:
             self._losses += reader.losses
         return part, bodies
 
-    def _note_rigid_collision(self, member: Object, part: AssetPart) -> None:
-        """Add a loss if a mesh that bones deform collides, since that collision cannot bend."""
-        if part.colliders and any(each.mesh in self._meshes.rig_of for each in part.render_meshes):
+    def _mesh_losses(self, member: Object, part: AssetPart) -> Iterator[Loss]:
+        """Yield what is lost of an object's skin and of its levels of detail."""
+        is_skinned = any(each.mesh in self._meshes.rig_of for each in part.render_meshes)
+        if is_skinned and part.colliders:
             message = f"'{member.name}' collides in its present pose: give its armature hitboxes"
-            self._losses.append(Loss("deforming", member.name, message))
+            yield Loss("deforming", member.name, message)
+        rig = armature_of(member) if part.render_meshes and not is_skinned else None
+        if rig and (self._holds_skeletons or not self._assets.are_together(member, rig)):
+            message = f"'{member.name}' is exported as it is posed, and follows no bones"
+            yield Loss("bones", member.name, message)
+        for name in self._meshes.blank_levels.get(member, ()):
+            yield Loss("lod", name, f"the level of detail '{name}' is left out: it shows nothing")
 
     def _finish_part(self, member: Object, parts: dict[Object, AssetPart]) -> None:
         """Give an object's part its children, its sockets and its hitboxes."""
@@ -213,7 +221,8 @@ class AssetReader:
         ]
         if part.skeleton and not part.motion.mass:
             move_hitboxes_to_bones(part, names)
-        self._losses += omissions_of(member, part)
+        for each in (member, *sockets):
+            self._losses += omissions_of(each, own.get(each, part))
         first = self._assets.lod_grouped_by(member)
         if first and not (moves_alone(first) and moves_alone(member)):
             _absorb(part, parts[first])
@@ -234,7 +243,7 @@ class AssetReader:
             motion_type = motion_type_of(body_root)
             part, own_bodies = yield from self._read_part(member, motion_type)
             parts[member] = part
-            self._note_rigid_collision(member, part)
+            self._losses += self._mesh_losses(member, part)
             bodies[body_root] += own_bodies
             if member != body_root:
                 parts[body_root].colliders += part.colliders

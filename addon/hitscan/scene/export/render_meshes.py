@@ -13,12 +13,11 @@ from ...formats.export.layout import Lod, MeshInstance
 from ...formats.export.meshes import ExportMesh, clean_triangles
 from ...formats.export.settings import MAX_BONES_PER_VERTEX
 from ...formats.export.skeletons import BoneWeights
-from ...steps import Steps, with_status
+from ...steps import Steps
 from ...tasks import Progress, on_thread, reporting
 from ..common.arrays import (
     corner_vertices,
     face_material_indices,
-    matrix_to_array,
     positions_of,
     read_values,
     triangle_corners,
@@ -26,7 +25,6 @@ from ..common.arrays import (
 )
 from ..common.roles import is_collider
 from ..sync.instances import ShownObject, read_shown_objects
-from ..sync.reading import READING
 from ..sync.shape_cache import read_skin
 from .skeletons import bone_names
 
@@ -85,7 +83,7 @@ class RenderMeshReader:
     """A reader of render meshes in metres. `unit` is metres per Blender unit.
 
     `lods` gives the level of detail of each object that has one. The objects in `always_shown` are
-    read even if they are hidden or disabled in renders.
+    read even if they are disabled in renders.
     """
 
     def __init__(self, unit: float, lods: dict[Object, Lod], always_shown: set[Object]) -> None:
@@ -132,14 +130,7 @@ class RenderMeshReader:
             return found if converters[key] else None
 
         depsgraph = bpy.context.evaluated_depsgraph_get()
-        listed, matrices = yield from read_shown_objects(depsgraph, read)
-        found = [*zip(listed, matrices, strict=True)]
-        unlisted = owners & self._always_shown - {owner for owner, *_ in listed}
-        for status, owner in with_status(READING, sorted(unlisted, key=lambda each: each.name)):
-            yield status
-            evaluated = owner.evaluated_get(depsgraph)
-            if entry := read(ShownObject(evaluated, owner, is_instance=False, shows_self=True)):
-                found.append((entry, matrix_to_array(evaluated.matrix_world)))
+        found, matrices = yield from read_shown_objects(depsgraph, read)
 
         def convert_all(progress: Progress) -> dict[Any, ExportMesh]:
             return {key: each() for key, each in reporting(converters.items(), progress) if each}
@@ -147,7 +138,7 @@ class RenderMeshReader:
         meshes = yield from on_thread("Reading meshes", convert_all)
         instances: dict[Object, list[MeshInstance]] = defaultdict(list)
         to_metres = np.array([[self._unit]] * 3 + [[1]])
-        for (owner, key, lod, name), matrix in found:
+        for (owner, key, lod, name), matrix in zip(found, matrices, strict=True):
             instances[owner].append(MeshInstance(meshes[key], matrix * to_metres, lod, source=name))
         return instances
 

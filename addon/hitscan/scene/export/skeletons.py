@@ -69,6 +69,28 @@ class ActionIndex:
         return spare | _own_actions(rig)
 
 
+def _constraint_targets(rig: Object) -> Iterator[tuple[Any, str, Object]]:
+    """Yield (constraint, name of the property, target) for each target of a bone's constraint."""
+    for constraint in (each for bone in rig.pose.bones for each in bone.constraints):
+        for name in ("target", "pole_target"):
+            if target := getattr(constraint, name, None):
+                yield constraint, name, target
+
+
+def _copy_helpers(copies: dict[Object, Object], rig: Object) -> None:
+    """Give the copy of an armature its own copies of the targets that are parented to the armature.
+
+    `copies` holds the armature's copy by its original, and gains the others.
+    """
+    for constraint, name, target in [*_constraint_targets(copies[rig])]:
+        if rig in (chain := [*self_and_ancestors(target)]):
+            for helper in (each for each in chain[: chain.index(rig)][::-1] if each not in copies):
+                copy = copies[helper] = helper.copy()
+                copy.parent, copy.parent_type = copies[helper.parent], helper.parent_type
+                copy.matrix_parent_inverse = helper.matrix_parent_inverse
+            setattr(constraint, name, copies[target])
+
+
 @contextlib.contextmanager
 def _puppet_of(rig: Object) -> Iterator[tuple[Object, Scene]]:
     """Yield a copy of an armature in a new scene, whose frame can change without the artist's."""
@@ -76,7 +98,9 @@ def _puppet_of(rig: Object) -> Iterator[tuple[Object, Scene]]:
         stack.enter_context(repairs_suspended(bpy.context.view_layer))
         stack.enter_context(overridden_properties([(rig.data, "pose_position", "POSE")]))
         scene, puppet = bpy.data.scenes.new("Hitscan Sampling"), rig.copy()
-        stack.callback(bpy.data.batch_remove, [puppet, scene])
+        copies = {rig: puppet}
+        stack.callback(lambda: bpy.data.batch_remove([*copies.values(), scene]))
+        _copy_helpers(copies, rig)
         scene.collection.objects.link(puppet)
         puppet.hide_viewport = False
         data = puppet.animation_data or puppet.animation_data_create()
@@ -158,8 +182,7 @@ class SkeletonReader:
 
 def _is_only_driven(rig: Object) -> bool:
     """Return whether an armature has no action, but constraints tie it to something animated."""
-    constraints: list[Any] = [each for bone in rig.pose.bones for each in bone.constraints]
-    targets = {getattr(e, name, None) for e in constraints for name in ("target", "pole_target")}
+    targets = {target for _, _, target in _constraint_targets(rig)}
     movers = (each for target in targets for each in self_and_ancestors(target) if each != rig)
     return not _own_actions(rig) and any(map(keyed_paths, movers))
 
