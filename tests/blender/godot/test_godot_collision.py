@@ -56,9 +56,12 @@ def test_match_unreal_leaves_triangles_one_sided_unless_they_are_double_sided(go
 
 @pytest.mark.parametrize("round_shapes", ["exact", "godot", "omi"])
 def test_a_capsule_arrives_with_its_sizes(godot, round_shapes):
-    attach_collider(cube("Pill"), Capsule(0.35, 1.1).at())
+    pill = cube("Pill")
+    for half_height in (1.1, 0.4):
+        attach_collider(pill, Capsule(0.35, half_height).at())
     godot.export(round_shapes=round_shapes)
-    assert godot.nodes()["Pill_capsule_00"]["sizes"] == approx([0.35, 2.2])
+    sizes = [each["sizes"] for each in godot.nodes().values() if "sizes" in each]
+    assert sizes == [approx([0.35, 2.2]), approx([0.35, 0.8])]
 
 
 @pytest.mark.parametrize("physics", ["jolt", "godot"])

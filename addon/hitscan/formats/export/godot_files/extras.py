@@ -43,7 +43,8 @@ def _shape_properties(collider: ExportCollider) -> dict[str, Any]:
     if collider.kind == "mesh":
         return {"backface_collision": collider.is_double_sided}
     if collider.kind in {"capsule", "cylinder"}:
-        return {"margin": GODOT_MARGIN, "proportion": half_height / radius}
+        # The file may have them as OMI measures them, which Godot misreads.
+        return {"margin": GODOT_MARGIN, "radius": radius, "height": 2 * half_height}
     return {"margin": GODOT_MARGIN}
 
 

@@ -60,9 +60,7 @@ func _unpack_extras(node: Node) -> Dictionary:
 func _set_properties(target: Object, values: Dictionary) -> void:
 	for key: String in values:
 		var value: Variant = values[key]
-		if key == "proportion":  # OMI and Godot measure a capsule's height differently
-			target.height = 2 * value * target.radius
-		elif key == "points":
+		if key == "points":
 			target.points = PackedVector3Array(value.map(_vector))
 		else:
 			target.set(key, _vector(value) if value is Array else value)
