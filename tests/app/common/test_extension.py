@@ -31,7 +31,7 @@ def test_the_commands(blender, level, tmp_path):
     ("engine", "names"),
     [
         ("unreal", ["Cube.fbx"]),
-        ("godot", ["Cube.glb"]),
+        ("godot", ["Cube.glb", "Cube.glb.import", "hitscan_import.gd", "hitscan_layers.json"]),
         ("unity", ["Cube.fbx", "HitscanColliders.cs"]),
         ("usd", ["Cube.usdc"]),
     ],
@@ -75,6 +75,7 @@ def test_the_example_script(blender, level):
         ".pyc",
         ".toml",
         ".cs",
+        ".gd",
         ".whl",
         "",
     }
