@@ -301,7 +301,7 @@ class World(WorldQueries, WorldDynamics):
         with self._gate.reading(self._runner.prepare) as (world, bodies):
             slots = world.colliders["body"][find_overlapping_pairs(world.nodes, world.order)]
             ids = np.sort(world.bodies["root_id"][slots], axis=1).astype(np.int64)
-        # NumPy's unique rows would turn a Ctrl+C into a TypeError, so each pair becomes one number.
+        # A pair becomes one number, as NumPy's unique rows is suspected of hiding a Ctrl+C.
         first, second = np.divmod(np.unique(ids[:, 0] << 32 | ids[:, 1]), 1 << 32)
         pairs = zip(first.tolist(), second.tolist(), strict=True)
         return [(bodies[a], bodies[b]) for a, b in pairs if a != b]

@@ -17,7 +17,8 @@ from hitscan.jobs.checks.godot.queries import QueryBatch, SeededQueries
 from hitscan.jobs.traces.firing import LINE
 from reference.scenes import convert, cube, save, world
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="its programs are shell scripts")
+IS_WINDOWS = sys.platform == "win32"
+needs_a_shell = pytest.mark.skipif(IS_WINDOWS, reason="its programs are shell scripts")
 
 GOOD_VERSION = 'case "$*" in *--version*) echo 4.6.stable.official; exit;; esac\n'
 IMPORTS = (
@@ -27,7 +28,7 @@ IMPORTS = (
 
 @pytest.fixture
 def check(command, monkeypatch, tmp_path):
-    """Check a cube with a shell script for Godot, and return the error."""
+    """Check a cube with a shell script or a batch file for Godot, and return the error."""
     cube()
     monkeypatch.setattr(program, "VERSION_SECONDS", 1)
     monkeypatch.setattr(program, "BASE_SECONDS", 1)
@@ -36,16 +37,18 @@ def check(command, monkeypatch, tmp_path):
     scratch.mkdir()
 
     def call(script):
-        path = tmp_path / "my godot; $(x)"
-        path.write_text(f"#!/bin/sh\n{script}\n")
+        path = tmp_path / ("my godot.cmd" if IS_WINDOWS else "my godot; $(x)")
+        path.write_text(("@echo off" if IS_WINDOWS else "#!/bin/sh") + f"\n{script}\n")
         path.chmod(0o755)
+        before = {*scratch.iterdir()}  # Windows lists the open files of pytest's capture
         status, _, said = command("check", save(tmp_path / "in.blend"), "--godot", path)
-        assert (status, [*scratch.iterdir()]) == (2, [])
+        assert (status, {*scratch.iterdir()}) == (2, before)
         return said
 
     return call
 
 
+@needs_a_shell
 @pytest.mark.parametrize(
     ("script", "message"),
     [
@@ -65,6 +68,21 @@ def test_a_godot_that_does_not_work(check, script, message):
     assert message in check(script)
 
 
+@pytest.mark.skipif(not IS_WINDOWS, reason="its programs are batch files")
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("echo 3.5.2.stable.official", "Godot 3.5.2 is too old: Hitscan needs 4.4"),
+        ("echo no display\nexit 3", "with status 3, after: no display"),
+        ("echo 4.6.stable.official", "did not import the export"),
+        (":again\ngoto again", "did not give its version within 1 s"),
+    ],
+)
+def test_a_godot_that_does_not_work_on_windows(check, script, message):
+    assert message in check(script)
+
+
+@needs_a_shell
 def test_what_a_hanging_wrapper_started_is_ended(check, tmp_path):
     assert "did not give its version within 1 s" in check(
         f"sleep 60 & echo $! >{tmp_path}/pid; wait"
@@ -79,7 +97,9 @@ def test_what_a_hanging_wrapper_started_is_ended(check, tmp_path):
     [
         (["--godot", "no/such/godot"], "'no/such/godot' does not exist"),
         (["--godot", ""], "Godot was not found"),
-        (["--godot", os.devnull], "is not a program that can be run"),
+        (["--godot", __file__], "cannot be run")
+        if IS_WINDOWS
+        else (["--godot", os.devnull], "is not a program that can be run"),
         (["--godot-physics", "jolt"], "goes with --godot"),
     ],
 )

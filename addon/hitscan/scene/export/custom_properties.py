@@ -23,18 +23,20 @@ def _json_value(value: Any) -> Any:
     return [*map(_json_value, value)] if is_sequence else value
 
 
+def _is_declared(source: Any, key: str) -> bool:
+    """Return whether an add-on has declared the property that an object stores under `key`."""
+    declared = source.bl_rna.properties.get(key)
+    return declared is not None and declared.is_runtime
+
+
 def custom_properties_of(source: Any) -> dict[str, Any]:
     """Return the custom properties that Blender's panel lists for an object, by name.
 
     The settings that add-ons have declared are stored among them, but are not listed.
     """
-    declared = (
-        {each.identifier for each in source.bl_rna.properties if each.is_runtime}
-        if source.keys()
-        else ()
-    )
     return {
         key: _json_value(value)
         for key, value in source.items()
-        if not (key in _NOT_THE_ARTISTS or key.startswith(("_", "hitscan")) or key in declared)
+        if not (key in _NOT_THE_ARTISTS or key.startswith(("_", "hitscan")))
+        and not _is_declared(source, key)
     }

@@ -16,12 +16,18 @@ from .custom_properties import custom_properties_of
 _ROUND_KINDS = {"sphere", "capsule", "cylinder"}
 
 
+def _lost_animation(source: Object) -> Iterator[Loss]:
+    """Yield a loss if an object is animated by anything but a bake of its physics."""
+    if moves_itself(source) and not is_baked(source):
+        yield Loss("animation", source.name, f"'{source.name}' loses its animation")
+
+
 def omissions_of(member: Object, part: AssetPart) -> Iterator[Loss]:
     """Yield what is lost of one object, whose finished part is `part`."""
     name, modifiers = member.name, list[Any](member.modifiers)
     is_sampled = part.skeleton and not describe_pose_override(member)
-    if moves_itself(member) and not (is_sampled or is_baked(member)):
-        yield Loss("animation", name, f"'{name}' loses its animation")
+    if not is_sampled:
+        yield from _lost_animation(member)
     keys = getattr(member.data, "shape_keys", None)
     if keys and len(keys.key_blocks) > 1:
         yield Loss(
@@ -41,8 +47,7 @@ def omissions_of(member: Object, part: AssetPart) -> Iterator[Loss]:
 def omissions_above(root: Object) -> Iterator[Loss]:
     """Yield what is lost with the empties above an asset, which are not exported."""
     for each in self_and_ancestors(root.parent):
-        if moves_itself(each) and not is_baked(each):
-            yield Loss("animation", each.name, f"'{each.name}' loses its animation")
+        yield from _lost_animation(each)
         if custom_properties_of(each):
             message = f"'{each.name}' only groups props, so it goes with its custom properties"
             yield Loss("group_properties", each.name, message)

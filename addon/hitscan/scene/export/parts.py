@@ -172,9 +172,8 @@ class AssetReader:
             own.colliders = yield from self._colliders_of(bodies[source], is_dynamic=is_dynamic)
             self._weigh(source, own, bodies[source])
             self._losses += omissions_of(source, own)
-            parts.get(inner.holder_of(source.parent), part).children[:0] = [own] * (
-                not own.is_empty
-            )
+            if not own.is_empty:
+                parts.get(inner.holder_of(source.parent), part).children.insert(0, own)
         self._losses += merged_in_instance(member, inner.merged)
         return bodies[None]
 
