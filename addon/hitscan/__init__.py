@@ -4,12 +4,15 @@ Importing this package loads neither Blender nor Numba.
 """
 
 import atexit
-from types import ModuleType
+
+TYPE_CHECKING = False  # a command imports nothing slow before it can handle Ctrl+C
+if TYPE_CHECKING:
+    from types import ModuleType
 
 __version__ = "0.1.0"
 
 
-def _parts() -> tuple[ModuleType, ...]:
+def _parts() -> "tuple[ModuleType, ...]":
     from . import ui
     from .cli import blender_command
     from .scene import handlers, properties

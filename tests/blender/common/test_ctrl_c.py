@@ -54,3 +54,26 @@ def test_an_interrupted_command(moment, tmp_path, monkeypatch):
     assert (ended.returncode, ended.stdout) == (130, b""), ended.stderr
     assert b"Traceback" not in ended.stderr
     assert (contents() == earlier, hidden_in(Path()), [*temporary.iterdir()]) == (True, [], [])
+
+
+UNGUARDED_IMPORTS = """
+import _signal, sys
+
+def note(event, arguments):
+    if event == "import" and _signal.getsignal(_signal.SIGINT) is _signal.default_int_handler:
+        print("unguarded", arguments[0], flush=True)
+
+_signal.signal(_signal.SIGINT, _signal.default_int_handler)
+sys.addaudithook(note)
+from hitscan.cli.console import main
+main()
+"""
+
+
+def test_no_library_is_loaded_before_ctrl_c_is_handled():
+    command = [sys.executable, "-c", UNGUARDED_IMPORTS, "--version"]
+    output = subprocess.check_output(
+        command, env=CHILD_ENVIRONMENT, timeout=TIMEOUT_SECONDS, text=True
+    )
+    names = {line.split()[1] for line in output.splitlines() if line.startswith("unguarded")}
+    assert {each.partition(".")[0] for each in names} - {*sys.builtin_module_names} == {"hitscan"}

@@ -1,22 +1,29 @@
-"""Ending a command's process at once, after its work or on Ctrl+C, with nothing left behind."""
+"""Ending a command's process at once, after its work or on Ctrl+C, with nothing left behind.
 
+Ctrl+C gives a traceback until `exit_on_interrupt` is called. So this module, and those that load
+before it, import nothing that takes Python any time to load, not even `signal` or `typing`.
+"""
+
+import _signal  # type: ignore[import-not-found]
 import atexit
 import os
-import signal
 import sys
-from typing import NoReturn
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
 
 INTERRUPTED = 130
 """The exit status after Ctrl+C."""
 
 
-def exit_at_once(status: int) -> NoReturn:
+def exit_at_once(status: int) -> "NoReturn":
     """Run Python's exit functions, delete Blender's temporary folder, and end the process.
 
     Nothing is unwound or flushed, and neither Blender nor any thread is waited for.
     """
     try:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        _signal.signal(_signal.SIGINT, _signal.SIG_IGN)
         atexit._run_exitfuncs()
         if bpy := sys.modules.get("bpy"):
             import shutil
@@ -32,7 +39,7 @@ def exit_at_once(status: int) -> NoReturn:
         os._exit(status)
 
 
-def _on_interrupt(*_signal: object) -> NoReturn:
+def _on_interrupt(*_unused: object) -> "NoReturn":
     sys.stderr = None  # other threads are about to lose their files, and need not say so
     exit_at_once(INTERRUPTED)
 
@@ -44,4 +51,4 @@ def exit_on_interrupt() -> None:
     add-on raises. So drafts and temporary folders must be removed by an exit function, such as one
     of `atexit` or `weakref.finalize`, and not only by a `finally`.
     """
-    signal.signal(signal.SIGINT, _on_interrupt)
+    _signal.signal(_signal.SIGINT, _on_interrupt)
