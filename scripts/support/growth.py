@@ -1,5 +1,6 @@
 """Measuring how a job's processor time grows from a tenth of a scene to the whole of it."""
 
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -25,9 +26,15 @@ class Timing(NamedTuple):
     """The processor time of one job, and of its longest step, which would hold the window."""
 
     seconds: float
+    """The time of the whole job, with that of any second Blender."""
     longest_step: float
     stage: str
     """The stage that was showing during the longest step."""
+
+
+def _children_seconds() -> float:
+    """Return the processor time of the child processes that have ended."""
+    return sum(os.times()[2:4])
 
 
 def _time_job(job: str, scene: ScaleScene, path: Path) -> Timing:
@@ -36,7 +43,7 @@ def _time_job(job: str, scene: ScaleScene, path: Path) -> Timing:
     bpy.context.view_layer.update()
     with tempfile.TemporaryDirectory() as folder:
         started = reported = time.process_time()
-        longest, stage = (0.0, ""), "Starting"
+        longest, stage, earlier_children = (0.0, ""), "Starting", _children_seconds()
 
         def report(status: Status) -> None:
             nonlocal longest, reported, stage
@@ -47,7 +54,7 @@ def _time_job(job: str, scene: ScaleScene, path: Path) -> Timing:
         report(Status("Done"))
     if job == "convert":
         bpy.ops.wm.save_mainfile(compress=False)
-    return Timing(reported - started, *longest)
+    return Timing(reported - started + _children_seconds() - earlier_children, *longest)
 
 
 def _build_file(scene: ScaleScene, fraction: float, path: Path) -> Path:

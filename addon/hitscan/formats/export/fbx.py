@@ -111,6 +111,14 @@ def with_property_values(element: Any, values: dict[bytes, list[Any]]) -> Any:
     )
 
 
+def set_native_file(root: Any, path: str) -> None:
+    """Make an FBX tree's header name `path` as the .blend file that it was exported from."""
+    [header] = child_elements(root, b"FBXHeaderExtension")
+    [info] = child_elements(header, b"SceneInfo")
+    if row := _property_rows(info).get("Original|ApplicationNativeFile"):
+        row[_FIRST_VALUE] = path.encode(errors="replace")
+
+
 def embed_images(root: Any, images: dict[str, ImageFile], name_rules: NameRules) -> None:
     """Embed image files in an FBX tree, in place.
 

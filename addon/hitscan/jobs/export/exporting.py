@@ -19,7 +19,7 @@ from ...formats.folder import OutputFolder
 from ...scene.assets.grouping import SceneAssets
 from ...scene.colliders.imported.adoption import adoptable
 from ...scene.common.listing import marker_kind, markers_in
-from ...scene.export import writers
+from ...scene.export.exporter_calls import require_exporter
 from ...scene.export.omissions import scene_omissions
 from ...scene.export.parts import AssetReader
 from ...scene.export.poses import read_empties
@@ -168,7 +168,7 @@ def export_in_steps(
         raise InputError(
             f"{info.label} keeps the collision of only one asset a file, so no single file"
         )
-    writers.require_exporter(info.file_format)
+    require_exporter(info.file_format)
     folder = OutputFolder(options.folder, options.source)
     chosen = None if objects is None else [*objects]
     mirror = yield from mirror_in_steps(scene)

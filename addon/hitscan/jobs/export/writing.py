@@ -20,7 +20,7 @@ from ...formats.folder import OutputFolder
 from ...scene.common.changes import repairs_suspended
 from ...scene.export import exporters
 from ...scene.export.batching import batches_of
-from ...scene.export.staging import staging_area
+from ...scene.export.dispatch import ExporterDispatch
 from ...scene.export.textures import texture_warnings
 from ...scene.export.writers import BlenderWriters
 from ...steps import Status, Steps, shown_as, uncancellable, with_status
@@ -179,7 +179,8 @@ def write_files(
                     file.label, _write_error(_path_of(file, engine, folder.path), error)
                 )
             return
-        with repairs_suspended(bpy.context.view_layer), staging_area() as area:
-            drafter = _Drafter(engine, BlenderWriters(area, scratch), scratch, folder.path)
+        dispatch = ExporterDispatch((mesh for each in files for mesh in _meshes_in(each)), scratch)
+        with repairs_suspended(bpy.context.view_layer), contextlib.closing(dispatch):
+            drafter = _Drafter(engine, BlenderWriters(dispatch.call, scratch), scratch, folder.path)
             drafts = yield from _write_drafts(files, drafter, report)
         yield from uncancellable(_publish(drafts, engine, folder, report))

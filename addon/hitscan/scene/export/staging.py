@@ -67,7 +67,7 @@ def _fill_mesh(
 class StagingArea:
     """A temporary collection and scene, in which an exporter finds the proxies of one call.
 
-    Get one from `staging_area`. Removing anything from a file visits all of it, so the area serves
+    Call `close` in the end. Removing anything from a file visits all of it, so the area serves
     a whole export, and used proxies are removed many at a time.
     """
 
@@ -132,18 +132,8 @@ class StagingArea:
                 bpy.data.batch_remove(self._garbage)
                 self._garbage = []
 
-    def remove(self) -> None:
+    def close(self) -> None:
         """Remove the area and all that it has made from the open file."""
         bpy.data.batch_remove([*self._garbage, *self._materials, self.collection])
         if self._scene is not None:
             bpy.data.batch_remove([self._scene])
-
-
-@contextlib.contextmanager
-def staging_area() -> Iterator[StagingArea]:
-    """Yield an empty `StagingArea`, and remove it afterwards whatever happens."""
-    area = StagingArea()
-    try:
-        yield area
-    finally:
-        area.remove()

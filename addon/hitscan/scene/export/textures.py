@@ -17,7 +17,7 @@ from ..common.hierarchy import depth_first
 _SUFFIXES = {"JPEG": "jpg", "TARGA": "tga", "TARGA_RAW": "tga", "OPEN_EXR": "exr", "TIFF": "tif"}
 
 
-def _images_in(tree: Any) -> Iterator[Image]:
+def images_in(tree: Any) -> Iterator[Image]:
     """Yield the image of each connected Image Texture node in a node tree and its groups."""
 
     def nodes_within(node: Any) -> Any:
@@ -32,7 +32,7 @@ def images_of(meshes: Iterable[ExportMesh]) -> list[Image]:
     """Return each image that the meshes' materials use, once."""
     materials = dict.fromkeys(material for mesh in meshes for material in mesh.materials)
     trees = (material.node_tree for material in materials if material)
-    return list(dict.fromkeys(image for tree in trees for image in _images_in(tree)))
+    return list(dict.fromkeys(image for tree in trees for image in images_in(tree)))
 
 
 def _used_images(nodes: list[ExportNode]) -> list[Image]:
@@ -44,6 +44,14 @@ def _image_path(image: Image) -> Path | None:
     """Return the path of an image's file, or None if it is generated or the file does not exist."""
     path = Path(bpy.path.abspath(image.filepath, library=image.library))
     return path if image.source != "GENERATED" and path.is_file() else None
+
+
+def is_saved(image: Image) -> bool:
+    """Return whether another Blender would get an image's pixels from its .blend file alone."""
+    if image.is_dirty or image.source not in {"FILE", "GENERATED", "TILED"}:
+        return False
+    is_only_in_memory = image.has_data and not (image.packed_file or _image_path(image))
+    return image.source != "FILE" or not is_only_in_memory
 
 
 def _read_image_file(image: Image) -> ImageFile | None:

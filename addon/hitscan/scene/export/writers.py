@@ -3,20 +3,15 @@
 The exporters write each distinct mesh and its materials. The nodes are then added to their files.
 """
 
-import contextlib
 import functools
-import importlib
-import io
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import bpy
 
-from ...errors import InputError, SetupError
 from ...formats.export import fbx
-from ...formats.export.engines import FileFormat
 from ...formats.export.engines.base import PLACING, WRITING
 from ...formats.export.fbx_nodes import replace_prototypes
 from ...formats.export.glb_builder import ExportedMesh
@@ -25,75 +20,38 @@ from ...formats.export.local_nodes import to_local_nodes
 from ...formats.export.meshes import ExportMesh
 from ...formats.export.names import NameRules
 from ...formats.glb import GlbFile
-from ...steps import Status, Steps, map_steps, with_status
+from ...steps import Steps
 from ...tasks import Progress, on_thread, step_progress
-from ..common.dependencies import expose_usd
-from ..common.files import blender_error_message, release_context_owner
 from . import fbx_elements
 from .batching import batches_of
-from .staging import StagingArea
+from .exporter_calls import ExporterCall, Proxy
 from .textures import clashing_files, image_files
 
-_EXPORTERS = {
-    FileFormat.FBX: ("export_scene", "fbx", "FBX format"),
-    FileFormat.GLB: ("export_scene", "gltf", "glTF 2.0 format"),
-    FileFormat.USD: ("wm", "usd_export", None),
+_GLB_OPTIONS = {
+    "export_format": "GLB",
+    "use_active_scene": True,
+    "export_hierarchy_full_collections": True,  # or it walks the whole scene
+    "export_attributes": True,
+    "export_animations": False,
+    "export_current_frame": True,
 }
-"""For each file format: its operator's group and name under `bpy.ops`, and the add-on that provides
-it, if any.
-"""
-_STAGING, _EXPORTING = "Copying meshes", "Running Blender's exporter"
 
 
-def _require_usd() -> None:
-    """Raise `SetupError` unless this Blender has USD and its Python modules, and make those
-    importable.
-    """
-    if not bpy.app.build_options.usd:
-        raise SetupError(
-            "this Blender was built without USD, as Debian's is; use one from blender.org"
-        )
-    expose_usd()
-    try:
-        importlib.import_module("pxr.UsdPhysics")
-    except ImportError as error:
-        raise SetupError(
-            f"this Blender lacks USD's Python modules ({error}); "
-            "beside the bpy package 4.2, pip install usd-core"
-        ) from None
-
-
-def require_exporter(file_format: FileFormat) -> None:
-    """Raise `SetupError`, saying what is missing, if this Blender cannot write a file format."""
-    group, name, add_on = _EXPORTERS[file_format]
-    if add_on is None:
-        _require_usd()
-    elif name not in dir(getattr(bpy.ops, group)):
-        raise SetupError(f"enable the add-on '{add_on}' in Blender's preferences first")
-
-
-def _run_exporter(area: StagingArea, path: Path, *, own_scene: bool = True, **options: Any) -> None:
-    """Export the staged objects to `path` with Blender's exporter for its suffix.
-
-    A failure raises `InputError`.
-
-    The exporter is given no active object, so that it leaves the artist's mode alone.
-    """
-    group, name, _ = _EXPORTERS[FileFormat(path.suffix)]
-    exporter = getattr(getattr(bpy.ops, group), name)
-    release_context_owner()
-    try:
-        with (
-            area.shown(own_scene=own_scene) as overrides,
-            bpy.context.temp_override(active_object=None, object=None, **overrides),
-            contextlib.redirect_stdout(io.StringIO()),
-        ):
-            bpy.context.evaluated_depsgraph_get()  # gives the proxies their world matrices
-            result = exporter(filepath=str(path), collection=area.name, **options)
-    except RuntimeError as error:
-        raise InputError(f"Blender's exporter says: {blender_error_message(error)}") from None
-    if "FINISHED" not in result or not path.is_file():
-        raise InputError("Blender's exporter wrote nothing")
+def _fbx_options(space: fbx.FbxSpace, *, has_properties: bool) -> dict[str, Any]:
+    """Return the FBX exporter's options for coordinates that are already in `space`."""
+    return {
+        "global_scale": space.metres_per_unit,
+        "apply_unit_scale": False,
+        "apply_scale_options": "FBX_SCALE_ALL",
+        "use_space_transform": False,
+        "axis_up": space.axis_up,
+        "axis_forward": space.axis_forward,
+        "use_mesh_modifiers": False,
+        "mesh_smooth_type": "FACE",
+        "use_custom_props": has_properties,
+        "bake_anim": False,
+        "path_mode": "STRIP",
+    }
 
 
 def _keep_texture_paths_options() -> dict[str, Any]:
@@ -106,33 +64,15 @@ def _keep_texture_paths_options() -> dict[str, Any]:
     return {"export_textures": False, "relative_paths": False}
 
 
-@contextlib.contextmanager
-def _collections_known(area: StagingArea) -> Iterator[None]:
-    """Answer `Object.users_collection` at once for the staged objects, during the block.
-
-    The glTF exporter asks it for each object, and Blender's own answer lists the whole scene.
-    """
-    kind: Any = bpy.types.Object
-    searching = kind.users_collection
-
-    def collections_of(member: bpy.types.Object) -> Any:
-        return (area.collection,) if member.name.startswith(area.name) else searching.fget(member)
-
-    kind.users_collection = property(collections_of)
-    try:
-        yield
-    finally:
-        kind.users_collection = searching
-
-
 class BlenderWriters:
     """The `FormatWriters` that an engine writes the files of one export through.
 
-    `scratch` is a folder for the files that Blender's exporters write on the way.
+    `export` makes a call of Blender's exporters, and returns the names that it gave the proxies.
+    `scratch` is a folder for the files that those write on the way.
     """
 
-    def __init__(self, area: StagingArea, scratch: Path) -> None:
-        self._area, self._scratch = area, scratch
+    def __init__(self, export: Callable[[ExporterCall], Steps[list[str]]], scratch: Path) -> None:
+        self._export, self._scratch = export, scratch
         self._glb_meshes: dict[bytes, ExportedMesh] = {}
         self._earlier_glb_meshes: dict[bytes, ExportedMesh] = {}
 
@@ -155,40 +95,20 @@ class BlenderWriters:
         local_nodes = yield from on_thread(
             PLACING, lambda progress: to_local_nodes(nodes, progress, space.matrix)
         )
-        names, prototypes = {}, {}
-        with self._area.cleared_afterwards():
-            for status, local in with_status(_STAGING, local_nodes):
-                yield status
-                properties = user_properties.get(local.node, {})
-                if (key := (local.mesh, *properties.items())) not in names:
-                    proxy = self._area.add(local.mesh)
-                    # The exporter would leave out a transform that has its default values.
-                    proxy.location = proxy.rotation_euler = proxy.scale = 2, 2, 2
-                    for name, value in properties.items():
-                        proxy[name] = value
-                    names[key] = proxy.name
-                prototypes[local] = names[key]
-            yield Status(_EXPORTING)
-            # The coordinates are already the engine's, so the exporter only declares their space.
-            _run_exporter(
-                self._area,
-                path,
-                global_scale=space.metres_per_unit,
-                apply_unit_scale=False,
-                apply_scale_options="FBX_SCALE_ALL",
-                use_space_transform=False,
-                axis_up=space.axis_up,
-                axis_forward=space.axis_forward,
-                use_mesh_modifiers=False,
-                mesh_smooth_type="FACE",
-                use_custom_props=bool(user_properties),
-                bake_anim=False,
-                path_mode="STRIP",
-            )
-        images = image_files(nodes)
+        proxies, keys = {}, {}
+        for local in local_nodes:
+            properties = user_properties.get(local.node, {})
+            keys[local] = key = (local.mesh, *properties.items())
+            proxies[key] = Proxy(local.mesh, properties)
+        options = _fbx_options(space, has_properties=bool(user_properties))
+        given = yield from self._export(ExporterCall([*proxies.values()], {path: options}))
+        names, images = dict(zip(proxies, given, strict=True)), image_files(nodes)
+        blend_path = bpy.data.filepath
 
         def finish(progress: Progress) -> None:
             root, version = fbx_elements.load(path)
+            fbx.set_native_file(root, blend_path)
+            prototypes = {local: names[key] for local, key in keys.items()}
             replace_prototypes(root, prototypes, step_progress(progress, 0, 2))
             fbx.embed_images(root, images, name_rules)
             fbx_elements.save(path, root, version, step_progress(progress, 1, 2))
@@ -210,25 +130,11 @@ class BlenderWriters:
 
     def _export_glb(self, meshes: list[ExportMesh]) -> Steps[dict[bytes, ExportedMesh]]:
         """Export meshes in one call of the glTF exporter, and return them by their digests."""
-        area = self._area
-        with tempfile.TemporaryDirectory(dir=self._scratch) as scratch, area.cleared_afterwards():
-            proxies = yield from map_steps(_STAGING, area.add, meshes)
-            digests = {proxy.name: each.digest for proxy, each in zip(proxies, meshes, strict=True)}
-            yield Status(_EXPORTING)
-            with _collections_known(area):
-                # This exporter shows the proxies' scene in the window, which loses unkeyed poses.
-                _run_exporter(
-                    area,
-                    path := Path(scratch, "meshes.glb"),
-                    own_scene=False,
-                    export_format="GLB",
-                    use_active_scene=True,
-                    export_hierarchy_full_collections=True,  # or it walks the whole scene
-                    export_attributes=True,
-                    export_animations=False,
-                    export_current_frame=True,
-                )
-            file = GlbFile(path)
+        with tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
+            path, proxies = Path(scratch, "meshes.glb"), [Proxy(each, {}) for each in meshes]
+            names = yield from self._export(ExporterCall(proxies, {path: _GLB_OPTIONS}))
+            file = yield from on_thread(WRITING, lambda _progress: GlbFile(path))
+        digests = {name: each.digest for name, each in zip(names, meshes, strict=True)}
         nodes = (each for each in file.document["nodes"] if "mesh" in each)
         return {digests[each["name"]]: ExportedMesh(file, each["mesh"]) for each in nodes}
 
@@ -236,7 +142,6 @@ class BlenderWriters:
         """Write nodes to a USD stage with UsdPhysics, and copy their textures beside it."""
         from ...formats.export import usd
 
-        area = self._area
         local_nodes = yield from on_thread(PLACING, functools.partial(to_local_nodes, nodes))
         meshes = dict.fromkeys(e.mesh for e in local_nodes if e.mesh and not e.node.collider)
         options: dict[str, Any] = {
@@ -247,16 +152,13 @@ class BlenderWriters:
         }
         # USD closes a file a moment later, on a thread of its own. Windows cannot delete it before.
         with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as scratch:
-            source = Path(scratch, "meshes.usdc")
-            with area.cleared_afterwards():
-                proxies = yield from map_steps(_STAGING, area.add, meshes)
-                names = {mesh: proxy.name for mesh, proxy in zip(meshes, proxies, strict=True)}
-                yield Status(_EXPORTING)
-                if names:
-                    _run_exporter(area, source, **options)
-                if clashing := clashing_files(nodes):
-                    uncopied = source.with_stem("uncopied")
-                    _run_exporter(area, uncopied, **options, **_keep_texture_paths_options())
-                    usd.restore_texture_paths(source, uncopied, clashing)
+            source, uncopied = Path(scratch, "meshes.usdc"), Path(scratch, "uncopied.usdc")
+            call, names = ExporterCall([Proxy(each, {}) for each in meshes], {source: options}), {}
+            if clashing := clashing_files(nodes):
+                call.files[uncopied] = options | _keep_texture_paths_options()
+            if meshes:
+                names = dict(zip(meshes, (yield from self._export(call)), strict=True))
+            if clashing:
+                usd.restore_texture_paths(source, uncopied, clashing)
             write = functools.partial(usd.write_usd, path, local_nodes, source, names)
             yield from on_thread(WRITING, write)
