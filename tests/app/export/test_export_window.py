@@ -15,3 +15,9 @@ def test_an_export_leaves_the_window_as_it_was(window, tmp_path):
     written = {each.name for each in tmp_path.iterdir()}
     assert written >= {"Cube.fbx", "Cube.glb", "Scene_selection_placements.csv"}
     assert "Traceback" not in record["log"]
+
+
+def test_a_second_blender_exports_from_a_large_file(window, tmp_path):
+    record = window.play(Path(__file__).with_name("large_export_scenario.py"), tmp_path)
+    assert {each.name for each in tmp_path.iterdir()} >= {"Cube.fbx", "Cube.glb"}
+    assert (record["saw_proxies"], "Traceback" in record["log"]) == (False, False)

@@ -1,5 +1,6 @@
 """A second Blender writes large meshes and the meshes of large files, just as this one would."""
 
+import gc
 import re
 import subprocess
 import sys
@@ -9,7 +10,13 @@ import bpy
 import pytest
 
 from hitscan import jobs
-from hitscan.scene.export import dispatch, exporter_calls, exporter_process, fbx_elements
+from hitscan.scene.export import (
+    dispatch,
+    exporter_calls,
+    exporter_process,
+    fbx_elements,
+    render_meshes,
+)
 from reference.exports import each_engine, export, report_of, state
 from reference.scenes import convert, cube, save
 
@@ -187,3 +194,23 @@ def test_what_only_this_blender_has_is_exported_here(reason, seen, monkeypatch, 
         monkeypatch.setattr(add_on, "glTF2ExportUserExtension", object, raising=False)
     export("UNREAL", tmp_path / "out")
     assert (seen.processes, len(seen.here)) == ([], 1)
+
+
+def test_the_garbage_collector_never_scans_the_assets_during_an_export(tmp_path):
+    cube()
+    exporting, stages, frozen = jobs.export.exporting, set(), gc.get_freeze_count()
+    for status in exporting.export_in_steps(None, exporting.ExportOptions("godot", tmp_path)):
+        if gc.isenabled() and gc.get_freeze_count() == frozen:
+            stages.add(status.stage)
+    assert stages <= {"Reading the scene", "Placing shapes", "Saving files"}
+    assert (gc.isenabled(), gc.get_freeze_count()) == (True, frozen)
+
+
+@pytest.mark.parametrize("mode", ["OBJECT", "EDIT"])
+def test_normals_that_are_read_in_a_step_of_their_own_are_the_same(mode, monkeypatch, tmp_path):
+    cube().modifiers.new("Smooth", "SUBSURF")
+    bpy.ops.object.mode_set(mode=mode)
+    export("GODOT", tmp_path / "together")
+    monkeypatch.setattr(render_meshes, "_MANY_CORNERS", 0)
+    export("GODOT", tmp_path / "apart")
+    assert contents_of(tmp_path / "apart") == contents_of(tmp_path / "together")

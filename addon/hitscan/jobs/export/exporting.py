@@ -16,6 +16,7 @@ from ...formats.export.layout import AssetPart
 from ...formats.export.losses import Loss, summarize_losses
 from ...formats.export.placements import Placement
 from ...formats.folder import OutputFolder
+from ...garbage import garbage_collector_paused, older_objects_frozen
 from ...scene.assets.grouping import SceneAssets
 from ...scene.colliders.imported.adoption import adoptable
 from ...scene.common.listing import marker_kind, markers_in
@@ -179,7 +180,8 @@ def export_in_steps(
     roots, table = _chosen_roots(assets, chosen, report), None
     if options.placements is not None and options.single_file is None:
         table = LevelTable(options.placements, engine, folder, is_whole=chosen is None)
-    parts = yield from _read_parts(reader, roots, report)
+    with garbage_collector_paused():  # it would scan the new parts again and again
+        parts = yield from _read_parts(reader, roots, report)
     if not (parts or report.failures):
         reasons = report.warnings or ["the scene has no visible object with faces or colliders"]
         raise InputError("there is nothing to export: " + "; ".join(reasons))
@@ -191,9 +193,12 @@ def export_in_steps(
     others = {}
     if table and table.is_update:  # a file is written as the copies of the whole level need it
         rest = [each for each in assets.roots if each not in parts]
-        others = yield from _read_parts(AssetReader(assets, mirror, engine), rest, ExportReport())
-    plan = yield from _plan(parts, others, markers, assets, engine, options)
-    yield from write_files(plan.files, engine, folder, report)
+        with garbage_collector_paused():
+            reader = AssetReader(assets, mirror, engine)
+            others = yield from _read_parts(reader, rest, ExportReport())
+    with older_objects_frozen():
+        plan = yield from _plan(parts, others, markers, assets, engine, options)
+        yield from write_files(plan.files, engine, folder, report)
 
     def finish_level(_progress: Progress) -> None:
         if table and report.files:

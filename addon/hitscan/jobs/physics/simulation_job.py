@@ -11,6 +11,7 @@ from bpy.types import Object, Scene
 from ...core import InputError
 from ...core.geometry.transforms import polar_decompose, quaternion_from_matrix
 from ...errors import did_you_mean
+from ...garbage import garbage_collector_paused
 from ...scene.common.versions import is_editable
 from ...scene.physics.dynamic_bodies import DynamicProps
 from ...scene.physics.environment import rigid_body_world_paused
@@ -134,9 +135,13 @@ class SimulationJob:
         self._auto_colliders = AutoColliders(mirror_of(scene))
         self._cleanup.callback(self._auto_colliders.close)
         yield from self._auto_colliders.find(scene, self._dynamic_props)
-        simulation = yield from build_simulation(
-            scene, self._dynamic_props, self._auto_colliders, follows_timeline=self.follows_timeline
-        )
+        with garbage_collector_paused():  # it would scan the new bodies again and again
+            simulation = yield from build_simulation(
+                scene,
+                self._dynamic_props,
+                self._auto_colliders,
+                follows_timeline=self.follows_timeline,
+            )
         self._begin(simulation)
         if self.steps_simulation:
             yield from simulation.prepare()

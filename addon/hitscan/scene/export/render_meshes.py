@@ -6,14 +6,15 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Depsgraph, Object
 
 from ...core import Skin
+from ...core.runtime.arrays import Array
 from ...formats.export.layout import Lod, MeshInstance
 from ...formats.export.meshes import ExportMesh, clean_triangles
 from ...formats.export.settings import MAX_BONES_PER_VERTEX
 from ...formats.export.skeletons import BoneWeights
-from ...steps import Steps
+from ...steps import Status, Steps, with_status
 from ...tasks import Progress, on_thread, reporting
 from ..common.arrays import (
     corner_vertices,
@@ -28,9 +29,33 @@ from ..sync.instances import ShownObject, read_shown_objects
 from ..sync.shape_cache import read_skin
 from .skeletons import bone_names
 
+_STAGE = "Reading meshes"
+_MANY_CORNERS = 1_000_000
+"""The number of face corners from which a mesh's normals are read in a step of their own."""
+
+
+def _normals_of(mesh: bpy.types.Mesh) -> Array:
+    return read_values(mesh.corner_normals, "vector", np.float32, 3)
+
+
+def _read_large_normals(owners: set[Object], depsgraph: Depsgraph) -> Steps[dict[int, Array]]:
+    """Return the corner normals of each large mesh among some objects, by the mesh's address."""
+    normals = {}
+    for owner in owners:
+        evaluated = owner.evaluated_get(depsgraph)
+        is_large = evaluated.type == "MESH" and len(evaluated.data.loops) >= _MANY_CORNERS
+        if is_large and evaluated.data.as_pointer() not in normals:
+            yield Status(_STAGE)
+            try:
+                normals[evaluated.data.as_pointer()] = _normals_of(evaluated.to_mesh())
+            finally:
+                evaluated.to_mesh_clear()
+            yield Status(_STAGE)
+    return normals
+
 
 def _read_mesh(
-    mesh: bpy.types.Mesh, materials: tuple[Any, ...], weights: BoneWeights | None
+    mesh: bpy.types.Mesh, materials: tuple[Any, ...], weights: BoneWeights | None, normals: Array
 ) -> Callable[[], ExportMesh]:
     """Copy a Blender mesh that has faces, and return a function that converts it on any thread.
 
@@ -38,7 +63,6 @@ def _read_mesh(
     """
     corners, vertices, indices = triangle_corners(mesh), positions_of(mesh), corner_vertices(mesh)
     slot_of_face, faces = face_material_indices(mesh), triangle_faces(mesh)
-    normals = read_values(mesh.corner_normals, "vector", np.float32, 3)
     uvs = {each.name: read_values(each.uv, "vector", np.float32, 2) for each in mesh.uv_layers}
     render_uv = next((at for at, each in enumerate(mesh.uv_layers) if each.active_render), 0)
     default_colour = mesh.color_attributes.default_color_name
@@ -115,6 +139,8 @@ class RenderMeshReader:
         pass over the scene. An owner that has an armature in `rigs` gets its weights too.
         """
         converters: dict[Any, Callable[[], ExportMesh] | None] = {}
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        normals = yield from _read_large_normals(owners, depsgraph)
 
         def read(shown: ShownObject) -> tuple[Object, Any, Lod | None, str] | None:
             evaluated, rig = shown.evaluated, rigs.get(shown.owner)
@@ -125,32 +151,42 @@ class RenderMeshReader:
             )
             key = evaluated.data.as_pointer(), materials, rig
             if key not in converters:
-                converters[key] = _read_object(evaluated, materials or (None,), rig)
+                converters[key] = _read_object(
+                    evaluated, materials or (None,), rig, normals.get(key[0])
+                )
             found = shown.owner, key, self._lod_of(shown), evaluated.original.name
             return found if converters[key] else None
 
-        depsgraph = bpy.context.evaluated_depsgraph_get()
         found, matrices = yield from read_shown_objects(depsgraph, read)
 
         def convert_all(progress: Progress) -> dict[Any, ExportMesh]:
             return {key: each() for key, each in reporting(converters.items(), progress) if each}
 
-        meshes = yield from on_thread("Reading meshes", convert_all)
+        meshes = yield from on_thread(_STAGE, convert_all)
         instances: dict[Object, list[MeshInstance]] = defaultdict(list)
         to_metres = np.array([[self._unit]] * 3 + [[1]])
-        for (owner, key, lod, name), matrix in zip(found, matrices, strict=True):
-            instances[owner].append(MeshInstance(meshes[key], matrix * to_metres, lod, source=name))
+        placed = with_status(_STAGE, found), matrices * to_metres
+        for (status, (owner, key, lod, name)), matrix in zip(*placed, strict=True):
+            yield status
+            instances[owner].append(MeshInstance(meshes[key], matrix, lod, source=name))
         return instances
 
 
 def _read_object(
-    evaluated: Object, materials: tuple[Any, ...], rig: Object | None
+    evaluated: Object, materials: tuple[Any, ...], rig: Object | None, normals: Array | None
 ) -> Callable[[], ExportMesh] | None:
-    """Return what `_read_mesh` does for an evaluated object, or None if that has no faces."""
+    """Return what `_read_mesh` does for an evaluated object, or None if that has no faces.
+
+    `normals` are those of its corners, or None if they have not been read yet.
+    """
     try:
         mesh = evaluated.to_mesh()
+        if not mesh.polygons:
+            return None
         skin = rig and read_skin(mesh, evaluated.original.vertex_groups.keys(), rig)
         weights = _bone_weights(skin, rig) if skin else None
-        return _read_mesh(mesh, materials, weights) if mesh.polygons else None
+        return _read_mesh(
+            mesh, materials, weights, _normals_of(mesh) if normals is None else normals
+        )
     finally:
         evaluated.to_mesh_clear()
