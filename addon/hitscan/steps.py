@@ -25,6 +25,8 @@ class Status(NamedTuple):
     """Whether the work only waits for threads and holds no Blender data, so the user may edit."""
     can_cancel: bool = True
     """Whether closing the work now would leave everything as it was."""
+    ends_slice: bool = False
+    """Whether a window must show this status first, since Blender may then pause for long."""
 
 
 Steps: TypeAlias = Generator[Status, None, R]
@@ -107,7 +109,7 @@ class SlicedWork(Generic[R]):
             except StopIteration as end:
                 self.result, self.is_done = end.value, True
             limit = idle_seconds if self.status.frees_scene else seconds
-            if time.perf_counter() - started >= limit:
+            if self.status.ends_slice or time.perf_counter() - started >= limit:
                 break
         return self.is_done
 

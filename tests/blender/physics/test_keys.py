@@ -5,8 +5,11 @@ import numpy as np
 import pytest
 from mathutils import Euler, Matrix
 
+from hitscan.jobs.physics.bake import KeyframeBake
+from hitscan.scene.common import fcurves
 from hitscan.scene.physics import bakes, keyframes
 from hitscan.scene.physics.poses import PoseWriter, parent_matrix
+from hitscan.steps import SlicedWork
 from reference.bodies import fcurves_of, insert_keys, matrices_at_frames, matrix, scene_snapshot
 from reference.scenes import cube, link, save
 
@@ -31,7 +34,9 @@ def frames_of(child, count):
 
 
 def write(target, worlds):
-    return keyframes.write_keyframes(target, 1, worlds, frames_of(target, len(worlds)))
+    keys = keyframes.compute_keyframes(target, 1, worlds, frames_of(target, len(worlds)))
+    keyframes.write_keyframes(target, keys)
+    return keys.key_count, keys.is_exact
 
 
 def angles_between(a, b):
@@ -174,3 +179,27 @@ def test_a_bake_or_a_start_that_a_script_only_reads_is_none():
         (0, 0, 3),
         (9, 0, 0),
     ]
+
+
+def test_a_bake_computes_all_keys_and_shows_its_stage_before_it_writes_any():
+    crates = [cube(f"Crate {index}", (3 * index, 0, 5)) for index in range(3)]
+    with KeyframeBake(crates, 1, 5) as job:
+        while not job.work(1):
+            pass
+        applying = SlicedWork(job.apply())
+        assert not applying.work(600)
+        assert (applying.status.stage.split()[0], len(bpy.data.actions)) == ("Writing", 0)
+        assert applying.work(600)
+    assert len(bpy.data.actions) == 3
+
+
+@pytest.mark.skipif(not fcurves.HAS_SLOTS, reason="this Blender's actions have no slots")
+def test_a_bake_has_one_slot_with_its_objects_present_name():
+    crate = cube("Old")
+    crate.keyframe_insert("location")
+    crate.animation_data.action, crate.name = None, "Crate"
+    write(crate, tumbling(np.eye(4), (0, 0, 1)))
+    [slot] = crate.animation_data.action.slots
+    assert (slot.identifier, crate.animation_data.action_slot) == ("OBCrate", slot)
+    [bag] = crate.animation_data.action.layers[0].strips[0].channelbags
+    assert ([each.name for each in bag.groups], len(bag.fcurves)) == (["Object Transforms"], 6)

@@ -15,12 +15,13 @@ from ...scene.common.files import MAX_FRAME
 from ...scene.common.hierarchy import self_and_ancestors
 from ...scene.physics import bakes, keyframes, start_state
 from ...scene.physics.environment import frame_seconds
-from ...steps import Status, Steps, with_status
+from ...steps import Status, Steps, map_steps, with_status
 from .simulation import Simulation
 from .simulation_job import SimulationJob, SimulationResult
 
 MAX_POSES = 10_000_000
 """The limit on bodies times frames in one bake. That many poses take 2.6 GB if none rests."""
+_WRITING = "Writing keyframes and updating the scene"
 
 
 def _with_descendants(objects: list[Object], candidates: list[Object]) -> list[Object]:
@@ -106,26 +107,32 @@ class KeyframeBake(SimulationJob):
                 return False
         return True
 
+    def _keyframes_of(self, numbered_root: tuple[int, Object]) -> keyframes.Keyframes:
+        """Return the keys of a dynamic object, given as (its row in the simulation, the object)."""
+        row, root = numbered_root
+        worlds, parents = (
+            np.array([each[row] for each in history])
+            for history in (self._world_history, self._parent_history)
+        )
+        return keyframes.compute_keyframes(root, self._first, worlds, parents)
+
     def apply(self) -> Steps[SimulationResult]:
         """Add the props' new colliders and their keyframes to the scene, and close the job."""
         result = yield from SimulationResult.of(self.simulation)
-        scene, sheared = self._scene, []
+        scene = self._scene
         result.frames = self._first, self._last
         result.seconds = (self._last - self._first) * frame_seconds(scene)
         scene.frame_set(self._first)
         roots = self.simulation.roots(scene)
+        # All keys are computed first: after each slice that writes any, Blender updates the scene.
+        keys = yield from map_steps("Computing keyframes", self._keyframes_of, [*enumerate(roots)])
+        result.keys = sum(each.key_count for each in keys)
+        sheared = [root.name for root, each in zip(roots, keys, strict=True) if not each.is_exact]
+        yield Status(_WRITING, ends_slice=True)
         try:
-            for status, row in with_status("Writing keyframes", range(len(roots))):
+            for status, row in with_status(_WRITING, range(len(roots))):
                 yield status
-                worlds, parents = (
-                    np.array([m[row] for m in history])
-                    for history in (self._world_history, self._parent_history)
-                )
-                count, is_exact = keyframes.write_keyframes(
-                    roots[row], self._first, worlds, parents
-                )
-                result.keys += count
-                sheared += [] if is_exact else [roots[row].name]
+                keyframes.write_keyframes(roots[row], keys[row])
             result.colliders, warnings = yield from self._auto_colliders.apply()
         except BaseException:
             bakes.clear_bakes(bakes.baked_among(roots))

@@ -80,6 +80,20 @@ def assign_action(data: Any, action: Action | None, slot: int) -> None:
         data.action_slot = next(matching, None)
 
 
+def _add_slot(action: Any, target: Object) -> Any:
+    """Assign an action with no slots to an object, and return a new slot that has its name.
+
+    Naming a slot, even through `slots.new`, searches the whole file. Adding an F-curve does not.
+    """
+    target.animation_data.action = action
+    curve = action.fcurve_ensure_for_datablock(target, "location")
+    [slot] = action.slots
+    action.layers[0].strips[0].channelbag(slot).fcurves.remove(curve)
+    if slot.name_display != target.name:
+        slot.name_display = target.name
+    return slot
+
+
 def make_own_action(target: Object, name: str) -> Any:
     """Give an object a new action called `name`, and return that action's F-curve collection.
 
@@ -94,15 +108,15 @@ def make_own_action(target: Object, name: str) -> Any:
     handle = slot_handle(data) if data.action else _NO_SLOT
     for other in [each for each in action.slots if each.handle != handle]:
         action.slots.remove(other)
-    slot = action.slots[0] if action.slots else action.slots.new("OBJECT", target.name)
+    slot = action.slots[0] if action.slots else _add_slot(action, target)
     assign_action(data, action, slot.handle)
     layer = action.layers[0] if action.layers else action.layers.new("Layer")
     strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
     return strip.channelbag(slot, ensure=True).fcurves
 
 
-def add_curve(curves: Any, path: str, index: int, frames: Any, values: Any) -> None:
-    """Add an F-curve for `path[index]` to `curves`, with linearly interpolated keys at `frames`."""
+def add_curve(curves: Any, path: str, index: int, keys: Any) -> None:
+    """Add an F-curve for `path[index]` to `curves`, with linear keys as rows of (frame, value)."""
     if bpy.app.version >= (5, 0, 0):
         curve = curves.new(path, index=index, group_name=_GROUP)
     elif HAS_SLOTS:
@@ -112,7 +126,7 @@ def add_curve(curves: Any, path: str, index: int, frames: Any, values: Any) -> N
     else:
         curve = curves.new(path, index=index, action_group=_GROUP)
     points = curve.keyframe_points
-    points.add(len(frames))
-    write_values(points, "co", np.column_stack([frames, values]))
-    write_values(points, "interpolation", np.full(len(frames), _LINEAR), np.int32)
+    points.add(len(keys))
+    write_values(points, "co", keys)
+    write_values(points, "interpolation", np.full(len(keys), _LINEAR), np.int32)
     curve.update()

@@ -1,6 +1,7 @@
 """Writing a sequence of world matrices as an object's keyframes."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from bpy.types import Object
@@ -12,6 +13,29 @@ from ..common.transforms import TRANSFORM_CHANNELS
 from . import bakes
 from .poses import TransformDecomposer, are_sheared, invert_affine
 from .settings import KEY_TOLERANCE, SHEAR_TOLERANCE
+
+
+class _Curve(NamedTuple):
+    """The keys of one component of a property, as rows of (frame, value)."""
+
+    path: str
+    component: int
+    keys: Array
+
+
+class Keyframes(NamedTuple):
+    """The keys of one object's bake, which are not yet in the scene."""
+
+    curves: list[_Curve]
+    parent_inverse: Array | None
+    """The parent inverse that the keys need, or None if the object's own will do."""
+    is_exact: bool
+    """Whether the keys reproduce the matrices. They do not if that needs shear."""
+
+    @property
+    def key_count(self) -> int:
+        """The number of keys in all the curves."""
+        return sum(len(each.keys) for each in self.curves)
 
 
 def _key_frames(values: Array, size: float) -> Array:
@@ -26,14 +50,13 @@ def _key_frames(values: Array, size: float) -> Array:
     return np.flatnonzero(np.append(True, changes) | np.append(changes, False))
 
 
-def _add_curves(curves: Any, path: str, first_frame: int, samples: Array) -> int:
-    """Add an F-curve for each column of `samples`, whose rows are frames. Return the key count."""
-    total, size = 0, float(np.abs(samples).max())
+def _curves_of(path: str, first_frame: int, samples: Array) -> Iterator[_Curve]:
+    """Yield an F-curve for each column of `samples`, whose rows are frames."""
+    size = float(np.abs(samples).max())
     for index, values in enumerate(samples.T):
         frames = _key_frames(values, size)
-        fcurves.add_curve(curves, path, index, first_frame + frames, values[frames])
-        total += len(frames)
-    return total
+        keys = np.column_stack([first_frame + frames, values[frames]])
+        yield _Curve(path, index, keys.astype(np.float32))
 
 
 def _is_uniform_scale(matrix: Array) -> bool:
@@ -42,21 +65,18 @@ def _is_uniform_scale(matrix: Array) -> bool:
     return bool(np.abs(3 * squares / squares.trace() - np.eye(3)).max() <= SHEAR_TOLERANCE)
 
 
-def write_keyframes(
+def compute_keyframes(
     target: Object, first_frame: int, world_matrices: Array, parent_matrices: Array
-) -> tuple[int, bool]:
-    """Bake world matrices into an object's keyframes, one for each frame from `first_frame` on.
+) -> Keyframes:
+    """Return the keys that give an object world matrices, one for each frame from `first_frame` on.
 
-    `parent_matrices` holds the object's `parent_matrix` at each frame. Returns (the number of keys,
-    whether they reproduce the matrices exactly). They do not if that needs shear, which keys cannot
-    hold.
+    `parent_matrices` holds the object's `parent_matrix` at each frame. Nothing is changed.
     """
     decomposer = TransformDecomposer([target])
     keyed = fcurves.keyed_paths(target).intersection(TRANSFORM_CHANNELS)
-    curves, [inverse] = bakes.begin_bake(target), decomposer.parent_inverse
+    [inverse], new_inverse = decomposer.parent_inverse, None
     if not _is_uniform_scale(parent_matrices[0] @ inverse):
-        inverse = invert_affine(parent_matrices[0])
-        target.matrix_parent_inverse = Matrix(inverse.tolist())
+        inverse = new_inverse = invert_affine(parent_matrices[0])
     local = invert_affine(parent_matrices @ inverse) @ world_matrices
     location, rotation, scale, _ = (each[:, 0] for each in decomposer.decompose(local[:, None]))
     # Key every channel that was keyed before, so that no NLA strip shows through.
@@ -64,7 +84,18 @@ def write_keyframes(
     samples_by_path |= {"location": location, decomposer.path: rotation}
     if np.abs(scale / target.scale[:] - 1).max() > SHEAR_TOLERANCE:
         samples_by_path["scale"] = scale
-    total = sum(
-        _add_curves(curves, path, first_frame, samples) for path, samples in samples_by_path.items()
-    )
-    return total, not are_sheared(local).any()
+    curves = [
+        curve
+        for path, samples in samples_by_path.items()
+        for curve in _curves_of(path, first_frame, samples)
+    ]
+    return Keyframes(curves, new_inverse, not are_sheared(local).any())
+
+
+def write_keyframes(target: Object, keyframes: Keyframes) -> None:
+    """Give an object a bake with these keys. Blender must then rebuild its dependency graph."""
+    curves = bakes.begin_bake(target)
+    if keyframes.parent_inverse is not None:
+        target.matrix_parent_inverse = Matrix(keyframes.parent_inverse.tolist())
+    for each in keyframes.curves:
+        fcurves.add_curve(curves, *each)
