@@ -23,10 +23,11 @@ def garbage_collector_paused() -> Iterator[None]:
 @contextlib.contextmanager
 def older_objects_frozen() -> Iterator[None]:
     """Keep the objects that exist now out of the block's collections, which are then short."""
-    was_frozen = gc.get_freeze_count()
+    if gc.get_freeze_count():  # unfreezing would undo someone else's freeze
+        yield
+        return
     gc.freeze()
     try:
         yield
     finally:
-        if not was_frozen:
-            gc.unfreeze()
+        gc.unfreeze()

@@ -13,6 +13,7 @@ from ...core import InputError, Mesh
 from ...core.lighting import Light, LightingScene, SurfaceMaterial
 from ...core.runtime.arrays import Array
 from ...formats.messages import format_names
+from ...garbage import garbage_collector_paused
 from ...steps import Steps, complete, with_status
 from ..common import changes
 from ..common.arrays import matrix_to_array
@@ -208,7 +209,7 @@ def read_render_scene_in_steps(context: Context, *, force_read: bool = True) -> 
     depsgraph = context.evaluated_depsgraph_get()
     key = mirror.revision, changes.render_updates.count
     if force_read or key not in _cached_scene:
-        with mirror.shared_shape_cache() as cache:
+        with mirror.shared_shape_cache() as cache, garbage_collector_paused():
             render_scene = yield from _build_render_scene(context, depsgraph, cache, mirror)
         _cached_scene.clear()
         _cached_scene[key] = render_scene

@@ -47,7 +47,7 @@ def read_shown_objects(
             of_instances[key] = read(ShownObject(evaluated, parent.original, True, entry.show_self))
         listed.append(of_instances[key])
     results, rows = [], []
-    for status, (row, each) in with_status(READING, list(enumerate(listed))):
+    for row, (status, each) in enumerate(with_status(READING, listed)):
         yield status
         if (result := read(each) if isinstance(each, ShownObject) else each) is not None:
             results.append(result)
