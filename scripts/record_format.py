@@ -23,6 +23,8 @@ def _run_operators() -> None:
     """Fill the open file with the data that only Hitscan's own operators can store."""
     import bpy
 
+    from hitscan import jobs
+    from hitscan.steps import complete
     from reference.scenes import cube, link, select
 
     scene, operators = bpy.context.scene, bpy.ops.hitscan
@@ -42,6 +44,12 @@ def _run_operators() -> None:
     operators.lay_trace(start=(-12, 0, 5), end=(-12, 0, -5))
     operators.add_marker(kind="START")
     bpy.context.object.location = 0, 3, -1.5
+    bpy.context.view_layer.update()
+    scene.hitscan.checks.jump_height, scene.hitscan.checks.speed = 1.25, 4.5
+    session = complete(jobs.character.play.start_playing(bpy.context, "START", None))
+    session.keys.right = 1
+    session.advance(0.2)
+    session.keep(bpy.context, keeps_route=True)
 
     scene.hitscan.lighting.disc = True
     operators.set_sky()

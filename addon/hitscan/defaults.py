@@ -34,8 +34,21 @@ in degrees. They are those of a new Character, a CharacterBody3D with a CapsuleS
 CharacterController.
 """
 
+PLAYER_MOVES = {
+    "unreal": (0.9, 0.8, 6.0),
+    "godot": (1.033, 0.0, 5.0),
+    "unity": (1.2, 0.0, 4.0),
+}
+"""The (jump height, crouched height) in metres and the speed in m/s of each engine's player. They
+are those of Unreal's Character, Godot's script template and Unity's Starter Assets. The last two
+do not crouch.
+"""
+
 DEFAULT_SPACING = 0.25
 """The default distance between the positions that the walk test tries, in metres."""
+
+BLOCKED_KINDS = "unreachable_goal", "broken_route"
+"""The kinds of finding whose second object is what blocks the first, and not a copy of it."""
 
 AUDIT_MAX_VERTICES = 128
 """The most vertices in a hull that the audit accepts by default.
@@ -48,3 +61,14 @@ AUDIT_MAX_SHAPES = 32
 
 GODOT_PHYSICS = {"jolt": "Jolt Physics", "godot": "GodotPhysics3D"}
 """The name that a Godot project has for each of its physics engines. The first is the default."""
+
+
+def engine_of_sizes(radius: float, height: float, step_height: float, max_slope: float) -> str:
+    """Return the engine whose rules suit a player of these sizes, in metres and degrees.
+
+    That is the engine whose own player has them. Failing that it is Godot, whose player alone has
+    no step height, or else Unreal.
+    """
+    sizes = tuple(round(each, 3) for each in (radius, height, step_height, max_slope))
+    fallback = "unreal" if step_height else "godot"
+    return next((name for name, own in PLAYER_PRESETS.items() if own == sizes), fallback)

@@ -19,3 +19,12 @@ def format_area(area: float) -> str:
     if area >= 10:
         return f"{area:,.0f} m²"
     return f"{area:.2g} m²" if area >= 0.01 else f"{1e4 * area:.2g} cm²"
+
+
+def format_run(length: float, duration: float, jumps: int, crouches: int) -> str:
+    """Return a run's metres, seconds and moves as text, such as "12.0 m and 2.5 s, with 1 jump"."""
+    moves = [format_count(jumps, "jump")] * bool(jumps)
+    moves += [format_count(crouches, "crouch", "crouches")] * bool(crouches)
+    return f"{length:,.1f} m and {duration:,.1f} s" + (
+        f", with {' and '.join(moves)}" if moves else ""
+    )

@@ -137,6 +137,16 @@ class SimulatedUser:
             self._send_event(key, value, **typed, **modifiers)
             yield from self.settle(2)
 
+    def key_down(self, key: str) -> Steps:
+        """Press a key, and keep it down."""
+        self._send_event(key, "PRESS")
+        yield from self.settle(2)
+
+    def key_up(self, key: str) -> Steps:
+        """Release a key that is down."""
+        self._send_event(key, "RELEASE")
+        yield from self.settle(2)
+
     def click(self, pixel: Pixel, **modifiers: bool) -> Steps:
         """Move the mouse to `pixel`, and click the left button."""
         yield from self.move(pixel)

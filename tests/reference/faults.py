@@ -277,7 +277,7 @@ def _add_hut(width, height):
 def goal_walled_in():
     """Enclose the goal in walls that have no usable opening."""
     _add_hut(0.01, 0.01)
-    return PlantedFault({"unreachable_goal"}, [_goal_position()])
+    return PlantedFault({"unreachable_goal"}, [_goal_position()], 1.25)
 
 
 def door_too_narrow():
@@ -323,16 +323,16 @@ def hole_in_the_floor():
 
 
 def pit_in_the_floor():
-    """Dig a pit beside the goal that is 1.2 m deep, so that the player cannot climb out."""
+    """Dig a pit beside the goal that is 1.4 m deep, so that the player cannot jump out."""
     middle = _cut_floor(1.5)
     corners = [
         (x, y, z)
-        for z in (-1.2, 0)
+        for z in (-1.4, 0)
         for x, y in ((-0.8, -0.8), (0.8, -0.8), (0.8, 0.8), (-0.8, 0.8))
     ]
     walls = [(each, 4 + each, 4 + (each + 1) % 4, (each + 1) % 4) for each in range(4)]
     mesh_object("Pit", middle + corners, [(0, 1, 2, 3), *walls])
-    return PlantedFault({"pit"}, [middle + (0, 0, -0.8)], 1)
+    return PlantedFault({"pit"}, [middle], 1)
 
 
 def start_in_a_wall():

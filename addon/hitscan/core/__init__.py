@@ -2,7 +2,8 @@
 
 from ..errors import InputError, OpenMeshWarning, SetupError, SkippedGeometryWarning
 from .bvh.mesh import Mesh
-from .checks import Audit, Finding, Player, Walk, audit_collision, walk_level
+from .character import Character, Obstacle, Player, Replay, Route
+from .checks import Audit, Finding, Walk, audit_collision, walk_level
 from .checks.fit_error import FitError, measure_fit
 from .colliders.body import Body
 from .colliders.channels import Channel, CollisionSettings, Profile
@@ -48,6 +49,7 @@ __all__ = [
     "Box",
     "Capsule",
     "Channel",
+    "Character",
     "CollisionSettings",
     "ContactPoints",
     "Counters",
@@ -63,6 +65,7 @@ __all__ = [
     "MassProperties",
     "Mesh",
     "MultiHitBatch",
+    "Obstacle",
     "OpenMeshWarning",
     "PhysicalMaterial",
     "PhysicsConfig",
@@ -71,6 +74,8 @@ __all__ = [
     "Profile",
     "Ray",
     "RayHit",
+    "Replay",
+    "Route",
     "SetupError",
     "Shape",
     "Skin",

@@ -643,35 +643,93 @@ INSIDE_OUT_FRACTIONS = 0.5, 0.35
 """The test for an open shell that is inside out, as (least fraction of its back, greatest fraction
 of its front) that shows from outside."""
 
-# The walk test.
+# The character.
 
-MAX_NAV_NODES = 2_000_000
-"""The most nodes in a walk's navigation graph: 180 MB, and 125,000 square metres at the default
-spacing."""
+CHARACTER_TICK = 1 / 60
+"""The time step of routes, of the walk test's jumps and of Play Level, in seconds, as in Godot."""
 
-FLOOR_CLEARANCE = 0.02
-"""The distance that the player keeps above a floor, in metres, as in Unreal."""
+MAX_CHARACTER_TICK = 1 / 20
+"""The longest tick of a character, in seconds, as in Unreal. A longer time step is divided."""
 
-WALL_CLEARANCE = 0.002
-"""The distance that the player keeps from anything but a floor, in metres."""
+MIN_PLAYER_RADIUS = 0.02
+"""The least radius of a player, in metres: many times the skin."""
+
+CHARACTER_SKIN = 0.001
+"""The distance that a character keeps from all that it touches, in metres, as in Godot."""
 
 MIN_MOVE_DISTANCE = 0.001
 """The distance, in metres, that a move must gain toward its target. A move that gains less is
 blocked."""
 
 MIN_EDGE_NORMAL_Z = 0.1
-"""The smallest upward component of the contact normal at which a capsule still rests on a floor's
-edge."""
+"""The smallest upward component of the contact normal at which a capsule still perches on a
+floor's edge. Its axis is then 0.5% of its radius from slipping off, as in Unreal."""
 
-MAX_STEP_UPS = 4
-"""The most times that the player steps up in one move."""
+EDGE_COSINE = 0.9999
+"""The cosine of the angle between a contact's normal and its face's, below which the contact is
+on an edge."""
 
 MAX_SLIDE_ITERATIONS = 6
-"""The most sweeps that slide the player along walls in one move."""
+"""The most sweeps that slide a character along what it hits in one move, as in Godot."""
 
-MAX_SLOPE_SLIDES = 64
-"""The most sweeps that slide the player down a steep slope in one drop to the floor. They grow
-longer in turn, and cover about 80 m at the default spacing."""
+MAX_FALL_SPEED = 55.0
+"""A character's terminal velocity, in m/s: about a skydiver's."""
+
+SPRINT_SPEED_SCALE = 1.5
+"""A sprinting character's speed over its walking speed, as in Unity's Starter Assets."""
+
+CROUCH_SPEED_SCALE = 0.5
+"""A crouching character's speed over its walking speed, as in Unreal."""
+
+CHARACTER_PUSH_FORCE = 7500.0
+"""The greatest force with which a character pushes a dynamic body, in newtons. It slides a solid
+wooden cube of 1 m."""
+
+FREEING_PUSHES = 8
+"""The most pushes along contact normals that free a character, before it looks for room."""
+
+FREEING_SEARCH = 0.01, 1.3, 40
+"""The shells around a wedged character on which free space is searched for, as (first radius in
+the player's radii, ratio of each radius to the last, count). They reach 280 radii."""
+
+STALL_TICKS = 20
+"""The number of ticks without progress after which a steered character has given up."""
+
+MAX_AIR_TICKS = 3600
+"""The most ticks that a steered character spends in one jump or fall."""
+
+ARRIVAL_DISTANCE = 0.005
+"""The distance within which a steered character has arrived at a point, in metres."""
+
+BRAKING_MARGIN = 0.7
+"""The fraction of its acceleration that a steered character plans to brake with."""
+
+JUMP_TIME_MARGIN = 0.8
+"""The fraction of a jump's time in which a character with full air control gets over its target."""
+
+ROUTE_PATIENCE = 2.0
+"""The time for which a replayed character may be held up at one frame of its route, in seconds."""
+
+EYE_HEIGHT = 0.92
+"""The height of a player's eyes, as a fraction of its own."""
+
+OBSTACLE_BISECTIONS = 11
+"""The number of bisections that measure an obstacle. They resolve 2 m to a millimetre."""
+
+# The walk test.
+
+MAX_NAV_NODES = 2_000_000
+"""The most nodes in a walk's navigation graph: 200 MB, and 125,000 square metres at the default
+spacing."""
+
+MIN_NAV_SPACING = 0.02
+"""The least distance between the nodes of a navigation graph, in metres."""
+
+MAX_STRIDES = 4
+"""The most strides in a move between two nodes, beyond those that its length needs."""
+
+EDGE_STRIDES = 0.006, 0.12
+"""The shortest and the longest stride along an edge that the player may slide off, in its radii."""
 
 NAV_NODE_HEIGHT_TOLERANCE = 0.05
 """The difference in height, in metres and beyond what a slope explains, within which two positions
@@ -680,17 +738,64 @@ in one cell are the same navigation node."""
 NAV_NODES_PER_TASK = 24, 512
 """The fewest and the most navigation nodes whose moves a thread tries at a time."""
 
-MAX_PATH_DIP = 0.3
-"""The deepest dip in the floor that a smoothed path's shortcut crosses, in the player's radii. A
-capsule slides out of such a dip without a step up."""
+JUMP_ATTEMPTS = 1, 3, 8
+"""The numbers of similar jumps that are tried in turn, shortest first, until one succeeds."""
 
-PATH_CLEARANCE = 0.99 * WALL_CLEARANCE
-"""The distance that a path's shortcut keeps from walls, in metres. It is just under what the path
-points at the shortcut's ends keep."""
+JUMP_GROUP_SIZES = 4, 12
+"""The side of the squares in which jumps count as similar, in cells of the navigation grid: for
+jumps to a floor that has not been reached, and for jumps to one that has."""
+
+MAX_JUMP_SEARCH_DROP = 4.0
+"""The drop, in metres, whose flight sets how far away a landing is looked for."""
+
+SMALL_DROP = 0.5
+"""The highest drop that a path runs straight down, in metres. Before a higher one it slows."""
+
+PATH_COSTS = 3.0, 2.0, 1.0, 4.0
+"""What a path avoids, as (factor on the length beside a wall or a ledge, factor on the length
+spent crouching, metres added for a drop, metres added for a jump)."""
 
 SHORTCUT_LOOKAHEADS = 243, 162, 108, 72, 48, 32, 21, 14, 9, 6, 4, 3, 2
 """The numbers of path points ahead at which path smoothing tries a shortcut, in turn. Trying every
 point takes several times as long."""
+
+MAX_WALKED_SHORTCUT = 14
+"""The most path points that a shortcut skips beside a wall or a ledge, where it must be walked."""
+
+CREEP_SPEED = 0.6
+"""The speed at which a player who cannot stop in the air steps off a ledge, in m/s."""
+
+MAX_PATH_ATTEMPTS = 40
+"""The most times that the character sets out for one goal, each time on a more careful path."""
+
+PATH_TOLERANCE = 0.03
+"""The greatest distance between a path's line and the way that the character went, in metres."""
+
+# The walk test: why a goal is out of reach.
+
+MIN_DIAGNOSIS_NODES = 100_000
+"""The least number of nodes beyond the player's reach that may be explored to find what blocks a
+goal. In a larger level, it is as many as the player reaches."""
+
+MAX_BARRIERS_IN_A_ROW = 4
+"""The most times that the search for what blocks a goal goes on beyond its barriers."""
+
+MAX_CHASM_EXCESS = 4.0
+"""The most by which a gap may be too wide to jump and still be named as a barrier, in metres."""
+
+# The walk test: cracks that a shot passes.
+
+CRACK_WIDTHS = 0.001, 0.1
+"""The narrowest and the widest opening that is a crack, in metres. A wider one is meant."""
+
+CRACK_MARGIN = 0.25
+"""The width of solid surface that a crack has on each side, in metres. Railings have less."""
+
+CRACK_DEPTH = 2.0
+"""The distance that a shot must go on past a crack's mouth, in metres. A groove stops it sooner."""
+
+CRACK_SAMPLE_SPACING = 0.5
+"""The distance between the points along an edge at which a crack is looked for, in metres."""
 
 # The walk test: gaps that are too narrow or too low.
 

@@ -12,12 +12,24 @@ from typing import TYPE_CHECKING
 from .common.lazy import submodule_importer
 
 if TYPE_CHECKING:
-    from . import channels, checks, colliders, common, export, lighting, physics, traces, voxels
+    from . import (
+        channels,
+        character,
+        checks,
+        colliders,
+        common,
+        export,
+        lighting,
+        physics,
+        traces,
+        voxels,
+    )
 else:
     __getattr__ = submodule_importer(__name__)
 
 __all__ = [
     "channels",
+    "character",
     "checks",
     "colliders",
     "common",

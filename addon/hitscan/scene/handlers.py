@@ -10,6 +10,7 @@ import bpy
 from bpy.app import handlers
 from bpy.types import Depsgraph, Object
 
+from .character.properties import keep_older_players
 from .colliders.apply_transform import tracked_colliders
 from .colliders.ownership import mark_as_seen, note_unlinked, repair_links
 from .common import caches, changes
@@ -101,6 +102,7 @@ def _check_loaded_file(*_args: Any) -> None:
 def _write_format_versions(*_args: Any) -> None:
     """Write the current format version into the settings that are about to be saved."""
     keep_older_defaults()
+    keep_older_players()
     write_format_versions()
 
 

@@ -26,6 +26,8 @@ from .channels.properties import (
     name_choice,
     profile_names,
 )
+from .character import properties as character_properties
+from .character.properties import StoredRoute
 from .checks import properties as check_properties
 from .checks.properties import MARKERS, AcceptedFinding, CheckSettings
 from .colliders import properties as fit_properties
@@ -182,6 +184,7 @@ class ObjectSettings(bpy.types.PropertyGroup):
         (("NONE", "None", "Not a marker", "BLANK1", 0), *MARKERS),
         update=invalidate_lists,
     )
+    route: PointerProperty(type=StoredRoute, name="Route", description="The run that starts here")
     accepted: CollectionProperty(
         type=AcceptedFinding, name="Accepted", description="Its findings that are not faults"
     )
@@ -278,6 +281,7 @@ _SETTINGS_BY_ID_TYPE: dict[Any, Any] = {
 _CLASSES = (
     *body_properties.CLASSES,
     *channel_properties.CLASSES,
+    *character_properties.CLASSES,
     *check_properties.CLASSES,
     *export_properties.CLASSES,
     *fit_properties.CLASSES,

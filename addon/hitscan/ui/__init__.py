@@ -5,6 +5,8 @@ import bpy
 from . import overlays, preferences, status_panel
 from .channels import operators as channel_operators
 from .channels import panels as channel_panels
+from .character import operators as character_operators
+from .character import panels as character_panels
 from .checks import finding_list
 from .checks import operators as check_operators
 from .checks import panels as check_panels
@@ -28,6 +30,7 @@ from .voxels import panels as voxel_panels
 _MODULES = (
     finding_list,
     scene_guard,
+    character_operators,
     check_operators,
     collider_operators,
     channel_operators,
@@ -46,6 +49,7 @@ _MODULES = (
     collider_panels,
     channel_panels,
     trace_panels,
+    character_panels,
     check_panels,
     physics_panels,
     lighting_panels,
@@ -69,6 +73,7 @@ def register() -> None:
         bpy.utils.register_tool(trace_tool.TraceTool)
         scene_guard.register()
         join_operator.register()
+        character_panels.register()
         overlays.start()
         preferences.start_compiling_ahead()
 
@@ -94,6 +99,7 @@ def unregister() -> None:
     compiling.stop()
     if not bpy.app.background:
         overlays.stop()
+        character_panels.unregister()
         join_operator.unregister()
         scene_guard.unregister()
         lighting_panels.clear_cache()

@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 
 from .channels import overlay as response_overlay
+from .character import overlay as character_overlay
 from .checks import overlay as check_overlay
 from .common.background import jobs_holding_scene
 from .lighting import overlay as lighting_overlay
@@ -21,6 +22,7 @@ _DRAWERS: tuple[tuple[Any, Any], ...] = (
     (voxel_overlay.draw, "POST_VIEW"),
     (response_overlay.draw, "POST_VIEW"),
     (check_overlay.draw, "POST_VIEW"),
+    (character_overlay.draw, "POST_VIEW"),
     (bvh_overlay.draw, "POST_VIEW"),
     (physics_overlay.draw, "POST_VIEW"),
     (trace_overlay.draw_lines, "POST_VIEW"),
@@ -58,6 +60,7 @@ def stop() -> None:
     while _draw_handlers:
         bpy.types.SpaceView3D.draw_handler_remove(_draw_handlers.pop(), "WINDOW")
     for overlay in (
+        character_overlay,
         check_overlay,
         lighting_overlay,
         probe_overlay,

@@ -83,6 +83,7 @@ def level(tmp_path, monkeypatch):
         "colliders a.blend --out b.blend --shape box --per part",
         "colliders a.blend --out b.blend --shape voxels --object Table --cells",
         "export a.blend --engine godot --out assets",
+        "export a.blend --engine godot --out assets --player",
         "simulate a.blend --object Table --frames 2 --out b.blend",
         "bake shadows a.blend --out maps",
         "bake occlusion a.blend --object Table --out b.blend",
@@ -130,8 +131,8 @@ BY_NAME = {e.bl_idname.partition(".")[2]: e for e in CLASSES if issubclass(e, Jo
 
 
 def test_every_operator_that_waits_for_kernels_is_tried():
-    """Pick needs a window, Verify needs Godot, and Compile Everything declares every kernel."""
-    assert set(BY_NAME) == {*OPERATORS, "pick", "verify_in_godot", "compile"}
+    """Pick and Play Level need a window, Verify needs Godot, and Compile declares every kernel."""
+    assert set(BY_NAME) == {*OPERATORS, "pick", "play_level", "verify_in_godot", "compile"}
 
 
 @pytest.mark.parametrize("name", OPERATORS)
@@ -214,3 +215,13 @@ def test_reading_a_declaration_does_not_load_the_core():
         [sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=False
     )
     assert done.stdout.split()[:1] == ["False"], done.stderr
+
+
+def test_playing_declares_every_kernel_that_it_calls(level, called):
+    session = complete(jobs.character.play.start_playing(bpy.context, "START", None))
+    session.keys.forward = session.is_third_person = -1
+    for _ in range(9):
+        session.advance(0.2)
+        session.fire()
+    assert session.view_distance >= 0
+    assert "character" in called <= set(jobs.character.features.for_play(bpy.context))

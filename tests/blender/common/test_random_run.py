@@ -27,7 +27,7 @@ def test_nothing_is_stale(tmp_path):
 @pytest.mark.parametrize("record", sorted(RECORDS.glob("*.blend")), ids=lambda path: path.stem)
 def test_nothing_is_stale_in_the_record_of_a_format(record, tmp_path):
     """Blender 4.2 saved it, so any later Blender upgrades it."""
-    summary = play(40, tmp_path, record)
+    summary = play(70, tmp_path, record)
     assert (summary["faults"], summary["done"]["delete"] > 0) == ([], True)
 
 

@@ -67,8 +67,8 @@ def test_a_path_is_straight_however_it_lies_on_the_lattice(seed):
 def test_a_straightened_path_goes_round_a_hole(depth):
     world = world_of(yard() - block((2, 3, 9), (0, -0.5, -depth)))
     path = walk_level(world, START, {"Goal": (4, 0, 0)}).paths["Goal"]
-    assert np.interp(0, *path.T[:2]) > 1 - Player().radius
-    assert length_of(path) < 2 + 2 * math.hypot(3, 1.25)
+    assert np.interp(0, *path.T[:2]) > 1
+    assert length_of(path) < 2 + 2 * math.hypot(3, 1.75)  # it keeps clear of the edge
 
 
 def test_a_short_cut_does_not_graze_a_wall():
@@ -197,7 +197,8 @@ def test_each_start_must_reach_each_goal():
         {"Red": (-4, 0, 0), "Blue": (3, 0, 0)},
         {"Flag": (5, 0, 0)},
     )
-    assert [each.message for each in walk.findings] == ["'Flag' cannot be reached from 'Red'"]
+    [finding] = walk.findings
+    assert finding.message == "'Flag' cannot be reached from 'Red': 'Solid' is in the way"
 
 
 def test_a_goal_just_behind_a_thin_wall_is_not_reached():

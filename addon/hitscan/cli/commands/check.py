@@ -19,7 +19,7 @@ from ...formats.reports.writing import CheckedFile, validate_report_path, write_
 from ...jobs.checks.godot.program import find_program
 from ...jobs.common.features import Features
 from ...steps import complete
-from ...wording import format_count
+from ...wording import format_count, format_run
 from ..common import flags
 from ..common.command import Command
 from ..common.output import ProgressLines
@@ -29,6 +29,7 @@ from ..common.tables import format_table, printable
 _SETTINGS = (
     *("use_audit", "tolerance", "max_vertices", "max_shapes", "use_walk", "player"),
     *("radius", "height", "step_height", "max_slope", "spacing", "channel"),
+    *("rules", "use_jump", "jump_height", "crouch_height", "speed", "safe_fall"),
 )
 """The properties that options set, in order: a player preset before the sizes that change it."""
 
@@ -50,8 +51,18 @@ def _add_settings(group: flags.Group) -> None:
     flags.add_choice(group, "--player", PLAYER_PRESETS, "whose sizes to take (unreal)")
     flags.add_number(group, "--radius", "METRES", "of the player's capsule")
     flags.add_number(group, "--height", "METRES", "of the player's capsule, from tip to tip")
-    flags.add_number(group, "--step-height", "METRES", "the highest ledge that the player climbs")
+    flags.add_number(group, "--step-height", "METRES", "the highest ledge that the player walks up")
     flags.add_number(group, "--max-slope", "DEGREES", "the steepest that the player walks up")
+    flags.add_switch(group, "--jump", "let the player jump as its engine's does", dest="use_jump")
+    flags.add_number(
+        group, "--jump-height", "METRES", "how far a jump lifts the player; 0 for none"
+    )
+    flags.add_number(group, "--crouch-height", "METRES", "of the crouched capsule; 0 for no crouch")
+    flags.add_number(group, "--speed", "M/S", "the player's walking speed (its engine's)")
+    flags.add_number(group, "--safe-fall", "METRES", "the greatest drop that is taken; 0 for any")
+    flags.add_choice(
+        group, "--rules", ("auto", *PLAYER_PRESETS), "whose controller to follow (auto)"
+    )
     meaning = f"between the places that the walk test tries ({DEFAULT_SPACING})"
     flags.add_number(group, "--spacing", "METRES", meaning)
     group.add_argument("--channel", metavar="NAME", help="that the player is swept on (Pawn)")
@@ -74,6 +85,11 @@ def _agreement(tally: dict[str, int], name: str) -> str:
     return f"{tally['agreed']:,} of {tally['fired']:,} {name} agree{grazing}"
 
 
+def _run_text(run: dict[str, Any]) -> str:
+    """Return the length, the time and the moves of a path's or a route's JSON entry."""
+    return format_run(run["length"], run["duration"], len(run["jumps"]), len(run["crouches"]))
+
+
 def _text(document: dict[str, Any]) -> str:
     """Return the text that the command prints for the JSON document of its results."""
     rows = [_row(each) for each in document["findings"]]
@@ -83,14 +99,20 @@ def _text(document: dict[str, Any]) -> str:
     if walk := document["walk"]:
         lines.append(f"walked {walk['area']:,.0f} m²")
         lines += [
-            f"reached '{printable(goal['name'])}' in {goal['length']:,.1f} m"
-            for goal in walk["goals"]
+            f"reached '{printable(goal['name'])}' in {_run_text(goal)}" for goal in walk["goals"]
         ]
     else:
         lines.append("the walk test was not run")
+    lines += [
+        f"finished '{printable(route['name'])}' in {_run_text(route)}"
+        for route in document["routes"]
+        if route["arrived"]
+    ]
     if godot := document["godot"]:
         lines.append(f"Godot {godot['version']}, with {GODOT_PHYSICS[godot['physics']]}:")
         lines += [f"  {_agreement(godot[name], name)}" for name in ("rays", "sweeps")]
+        if (paths := godot["paths"])["replayed"]:
+            lines.append(f"  {paths['arrived']:,} of {paths['replayed']:,} paths arrive")
     if traces := sum(each.startswith("trace") for each in document["passes"]):
         lines.append(f"{format_count(traces, 'trace')} as expected")
     verdict = "passed" if document["passed"] else "FAILED"

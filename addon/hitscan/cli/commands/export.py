@@ -87,6 +87,12 @@ class ExportCommand(Command):
             action="store_true",
             help="write each distinct asset once, and a table of where its copies stand",
         )
+        parser.add_argument(
+            "--player",
+            action="store_true",
+            help="for Godot: add a scene with the player at the first start, which runs with F5; "
+            "it implies --placements unless there is --single-file",
+        )
         flags.add_choice(
             layouts,
             "--pivot",
@@ -113,12 +119,15 @@ class ExportCommand(Command):
 
     def features(self, options: argparse.Namespace) -> Features:
         """Return the kernel features that exporting any scene may need."""
-        return jobs.export.features.ANY_SCENE
+        features = jobs.export.features
+        return *features.ANY_SCENE, *(features.PLAYER if options.player else ())
 
     def validate(self, options: argparse.Namespace) -> None:
         """Raise `InputError` for options that do not go with each other or with the engine."""
         if options.placements and options.single_file:
             raise InputError("--placements cannot go with --single-file, which places its assets")
+        if options.player and not ENGINES[options.engine].has_player:
+            raise InputError("--player is for --engine godot alone")
         able = [each.name for each in ENGINES.values() if each.has_round_shapes_option]
         if options.round_shapes and options.engine not in able:
             raise InputError(f"--round-shapes is for --engine {' or '.join(able)} alone")
@@ -139,7 +148,8 @@ class ExportCommand(Command):
             options.round_shapes or "exact",
             source=options.file,
             installs_script=not options.is_batch,
-            placements=options.file.stem if options.placements else None,
+            placements=options.file.stem if options.placements or options.player else None,
+            player=options.player,
         )
         report = complete(jobs.export.exporting.export_in_steps(chosen, settings), progress)
         errors = [each.message for each in report.failures]

@@ -15,6 +15,7 @@ KIND_TITLES = {
     "unreadable": "Cannot Be Checked",
     "bad_start": "Bad Start",
     "unreachable_goal": "Goal Out of Reach",
+    "broken_route": "Route Is Blocked",
     "expectation": "Trace Fails",
     "godot_difference": "Differs in Godot",
     "fall": "Fall Out of the World",
@@ -31,9 +32,13 @@ KIND_TITLES = {
     "flipped_faces": "Flipped Faces",
     "narrow_gap": "Too Narrow",
     "low_gap": "Too Low",
+    "crack": "Crack",
     "no_collision": "No Colliders",
 }
 """The title of each kind of finding, in order from the most severe."""
+
+VIEW_RADIUS = 1.5
+"""The radius that a view of a walk test's finding covers, in player heights."""
 
 _NEIGHBOURS = np.array([*itertools.product((-1, 0, 1), repeat=3)][14:])
 """The offsets of half of a cell's 26 neighbours: one of each opposite pair."""

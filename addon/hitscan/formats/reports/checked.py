@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ...defaults import BLOCKED_KINDS
 from ...wording import format_count
 
 _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -40,7 +41,7 @@ def format_location(finding: dict[str, Any]) -> str:
     where = finding["position"] and "at {:.2f} {:.2f} {:.2f}".format(
         *(round(each, 2) + 0.0 for each in finding["position"])
     )
-    copies = len(finding["objects"]) - 1
+    copies = 0 if finding["kind"] in BLOCKED_KINDS else len(finding["objects"]) - 1
     return ", ".join(filter(None, [where, f"and on {copies:,} more like it" * (copies > 0)]))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core import Finding
+from ...core import Finding, Route
 from ...core.checks import Walk
 from ...core.checks.pictures import render_finding
 from ...core.runtime.arrays import Array
@@ -52,10 +52,18 @@ def _finding_entry(finding: Finding, results: CheckResults) -> dict[str, Any]:
     }
 
 
-def _goal_entry(name: str, path: Array) -> dict[str, Any]:
+def _run_entry(route: Route) -> dict[str, Any]:
+    """Return a run's time in seconds, and where the feet begin and end each jump and crouch."""
+    spans = {"jumps": route.jumps, "crouches": route.crouches}
+    return {"duration": _rounded(route.duration)} | {
+        name: [_rounded(each[[0, -1]]) for each in own] for name, own in spans.items()
+    }
+
+
+def _goal_entry(name: str, path: Array, route: Route) -> dict[str, Any]:
     """Return the JSON entry for a goal that was reached. Its length is horizontal, in metres."""
     length = np.linalg.norm(np.diff(path[:, :2], axis=0), axis=1).sum()
-    return {"name": name, "length": _rounded(length), "path": _rounded(path)}
+    return {"name": name, "length": _rounded(length), "path": _rounded(path)} | _run_entry(route)
 
 
 def _walk_entry(walk: Walk) -> dict[str, Any]:
@@ -63,7 +71,7 @@ def _walk_entry(walk: Walk) -> dict[str, Any]:
         "area": _rounded(walk.area),
         "spacing": walk.spacing,
         "sweeps": walk.sweep_count,
-        "goals": [_goal_entry(name, path) for name, path in walk.paths.items()],
+        "goals": [_goal_entry(name, path, walk.routes[name]) for name, path in walk.paths.items()],
     }
 
 
@@ -73,6 +81,7 @@ def _godot_entry(verdict: GodotVerdict) -> dict[str, Any]:
         "physics": verdict.physics,
         "rays": dataclasses.asdict(verdict.rays),
         "sweeps": dataclasses.asdict(verdict.sweeps),
+        "paths": {"replayed": verdict.replayed, "arrived": verdict.arrived},
     }
 
 
@@ -84,6 +93,11 @@ def results_document(results: CheckResults) -> dict[str, Any]:
         "passes": results.passes,
         "audited": len(results.audit.objects) if results.audit else 0,
         "walk": _walk_entry(results.walk) if results.walk else None,
+        "routes": [
+            {"name": name, "arrived": not finding, "length": _rounded(route.length)}
+            | _run_entry(route)
+            for name, (route, finding) in results.routes.items()
+        ],
         "godot": _godot_entry(results.godot) if results.godot else None,
     }
 

@@ -10,11 +10,12 @@ import bpy
 import numpy as np
 from bpy.types import Context, Object, Scene
 
-from ...core import Finding, InputError, Player, World, audit_collision, walk_level
+from ...core import Finding, InputError, Player, Route, World, audit_collision, walk_level
 from ...core.checks import Audit, Walk, sort_by_severity
 from ...core.geometry.inputs import as_vector
+from ...scene.character.properties import keep_from_jumping, player_arguments
+from ...scene.character.routes import routes_in
 from ...scene.checks.accepted_findings import accepted_among
-from ...scene.checks.properties import player_sizes
 from ...scene.checks.reading import CheckedScene, read_checked_scene
 from ...scene.colliders.provenance import has_stale_fit
 from ...scene.common import changes
@@ -23,13 +24,16 @@ from ...scene.common.empties import add_empty
 from ...scene.common.hierarchy import top_ancestor
 from ...scene.common.listing import marker_kind, markers_in
 from ...scene.common.relations import objects_by_name
-from ...scene.common.units import as_typed, metres_per_unit
+from ...scene.common.units import as_typed, metres_per_unit, rows_of
 from ...scene.sync.mirror import mirror_of
 from ...scene.traces.objects import traces_with_expectations
 from ...steps import Steps
 from ...tasks import on_thread
+from ..character.players import playable, scene_player
+from ..character.routes import RouteResult, read_routes, replay_routes
 from ..common.settings import set_checked
 from . import expectations
+from .godot.replaying import Run, Runs
 from .godot.verification import GodotOptions, GodotVerdict, verify_in_godot
 
 MISFIT_KINDS = {"invisible_wall", "missing_collision"}
@@ -50,6 +54,7 @@ class CheckResults:
     audit: Audit | None = None
     walk: Walk | None = None
     godot: GodotVerdict | None = None
+    routes: dict[str, RouteResult] = field(default_factory=dict)
     accepted: set[Finding] = field(default_factory=set)
     _undo_count: int = 0
 
@@ -96,15 +101,16 @@ def _marker_positions(context: Context, kind: str) -> dict[str, tuple[float, ...
 
 
 def current_inputs_key(context: Context) -> Any:
-    """Return a value that changes whenever the world, the check settings or the markers do.
+    """Return a value that changes with the world, the check settings, the markers or the routes.
 
     Results whose `inputs_key` differs from it are out of date.
     """
     stored = context.scene.hitscan.checks
     names = "use_audit", "tolerance", "max_vertices", "max_shapes", "use_walk", "spacing", "channel"
-    settings = [getattr(stored, name) for name in names], player_sizes(stored)
+    settings = [getattr(stored, name) for name in names], player_arguments(stored)
+    routes = [(each.name, rows_of(each.matrix_world)) for each in routes_in(context)]
     markers = _marker_positions(context, "START"), _marker_positions(context, "GOAL")
-    return mirror_of(context.scene).revision, settings, markers
+    return mirror_of(context.scene).revision, settings, markers, routes
 
 
 def add_marker(context: Context, kind: str, position: Any = None) -> Object:
@@ -121,8 +127,11 @@ def apply_options(values: Mapping[str, Any], starts: list[Any], goals: list[Any]
     """Set the open scene's check settings from a command's options, and add its markers.
 
     `values` maps each property's name to its value, or to None to leave it. Points are in metres.
+    A file that this Hitscan has not saved gets no jump that the options do not ask for.
     """
     context = bpy.context
+    if context.scene.hitscan.format_version < 2:
+        keep_from_jumping(context.scene.hitscan.checks)
     for name, value in values.items():
         if value is not None:
             set_checked(context.scene.hitscan.checks, name, f"--{name.replace('_', '-')}", value)
@@ -184,6 +193,24 @@ def _collect_findings(results: CheckResults, audit: Audit | None, walk: Walk | N
             results.passes.append("walk test")
 
 
+def _replay_routes(
+    results: CheckResults, routes: dict[str, Route], player: Player, channel: str
+) -> Steps[Runs]:
+    """Add a finding or a pass for each kept route. Return those that pass, and the walk's paths."""
+    if routes:
+        replay = functools.partial(replay_routes, results.subject.world, routes, player, channel)
+        results.routes = yield from on_thread("Replaying routes", replay, frees_scene=True)
+    paths = results.walk.routes if results.walk else {}
+    runs = [Run(name, f"the path to '{name}'", route) for name, route in paths.items()]
+    for name, (route, finding) in results.routes.items():
+        if finding:
+            results.findings.append(finding)
+        else:
+            results.passes.append(f"route '{name}'")
+            runs.append(Run(name, f"the route '{name}'", route))
+    return Runs(runs, player, channel)
+
+
 def _collect_verdict(results: CheckResults, verdict: GodotVerdict) -> None:
     """Add the findings or the pass of Godot to the results, and its export's warnings."""
     results.godot, known = verdict, results.subject.warnings
@@ -218,7 +245,7 @@ def _bind_audit(context: Context, world: World, markers: list[Any]) -> Callable[
 def _bind_walk(context: Context, world: World, starts: Any, goals: Any) -> Callable[..., Walk]:
     """Return `walk_level` with the scene's settings bound, to call on another thread."""
     stored = context.scene.hitscan.checks
-    player = Player(*map(as_typed, player_sizes(stored)))
+    player = scene_player(context.scene)
     options = {"spacing": as_typed(stored.spacing), "channel": stored.channel}
     return functools.partial(walk_level, world, starts, goals, player, **options)
 
@@ -240,7 +267,10 @@ def check_scene(context: Context, godot: GodotOptions | None = None) -> Steps[Ch
     markers = [*starts.values(), *goals.values()]
     run_audit = _bind_audit(context, subject.world, markers) if stored.use_audit else None
     run_walk = _bind_walk(context, subject.world, starts, goals) if starts else None
-    audit = walk = None
+    routes, unreadable = read_routes(context) if stored.use_walk else ({}, [])
+    player = playable(scene_player(context.scene)) if routes or starts else None
+    results.findings += unreadable
+    audit, walk, channel = None, None, stored.channel
     if run_audit:
         audit = yield from on_thread(
             "Checking colliders", lambda progress: run_audit(progress=progress), frees_scene=True
@@ -253,8 +283,11 @@ def check_scene(context: Context, godot: GodotOptions | None = None) -> Steps[Ch
         except InputError as error:
             results.findings.append(Finding("unreadable", f"the walk test stopped: {error}"))
     _collect_findings(results, audit, walk)
+    runs = None
+    if routes or walk:
+        runs = yield from _replay_routes(results, routes, player, channel)
     if godot:
-        _collect_verdict(results, (yield from verify_in_godot(godot)))
+        _collect_verdict(results, (yield from verify_in_godot(godot, runs)))
     _sort_findings(results)
     results.refresh_accepted(bpy.context.scene)
     _last.clear()

@@ -22,6 +22,7 @@ MOST_USED_FIRST: tuple[Features, ...] = (
     ("nearest", "fitting"),
     ("sweeps",),
     ("physics",),
+    ("character",),
     ("walking",),
     ("lighting",),
     ALL_FEATURES,

@@ -29,6 +29,7 @@ from ...steps import Steps, complete, shown_as, uncancellable, with_status
 from ...tasks import Progress, on_thread
 from .levels import LevelTable, stale_table_warnings
 from .planning import ExportPlan, Planner, plan_single_file
+from .player import add_player, read_spawn
 from .report import ExportReport
 from .writing import write_files
 
@@ -53,6 +54,8 @@ class ExportOptions:
     """Whether to write the editor script, if the engine needs one."""
     placements: str | None = None
     """The level's name, to write each distinct asset once with a table of placements, or None."""
+    player: bool = False
+    """Whether to add a scene that holds the level and the player, at the first start."""
 
 
 def _chosen_roots(
@@ -172,7 +175,9 @@ def export_in_steps(
     require_exporter(info.file_format)
     folder = OutputFolder(options.folder, options.source)
     chosen = None if objects is None else [*objects]
+    is_level = options.single_file is not None or options.placements is not None
     mirror = yield from mirror_in_steps(scene)
+    spawn = read_spawn(mirror.world, info, is_level=is_level) if options.player else None
     engine = load_engine(info.name, mirror.world.collision, options.round_shapes)
     assets = SceneAssets(scene, mirror, options.empties, gathers_skins=engine.holds_skeletons)
     markers = yield from _read_markers(chosen, mirror.unit)
@@ -187,7 +192,6 @@ def export_in_steps(
         raise InputError("there is nothing to export: " + "; ".join(reasons))
     report.losses += scene_omissions(scene, reader.dynamic_objects)
     if chosen is None:
-        is_level = options.single_file is not None or table
         report.losses += _left_behind([] if is_level else markers, assets)
 
     others = {}
@@ -206,6 +210,8 @@ def export_in_steps(
         report.warnings += stale_table_warnings(engine, folder, report)
 
     yield from uncancellable(on_thread("Saving files", finish_level))
+    if report.files and spawn:
+        add_player(spawn, folder, report)
     if report.files and options.installs_script:
         _install_script(engine, folder, report)
     report.losses = [*dict.fromkeys(report.losses)]
@@ -244,6 +250,7 @@ def export_from_window(context: Context, settings: dict[str, Any]) -> Steps[Expo
         level if is_single else None,
         **{name: settings[name].lower() for name in ("pivot", "empties", "round_shapes")},
         placements=level if settings["placements"] else None,
+        player=settings["player"] and engine.has_player,
     )
     report = yield from export_in_steps(objects, options)
     if foreign := adoptable(context.scene):

@@ -10,7 +10,11 @@ _WITHOUT_VOXELS: Features = (*WORLD, "nearest")
 ANY_SCENE: Features = (*_WITHOUT_VOXELS, "voxels")
 """The features for exporting a scene that has not been opened yet, whatever it holds."""
 
+PLAYER: Features = ("sweeps",)
+"""The further features for including the player, who must have room at the start."""
+
 
 def for_scene(context: Context) -> Features:
     """Return the features for exporting assets from the context's scene."""
-    return ANY_SCENE if voxel_colliders_in(context) else _WITHOUT_VOXELS
+    own = ANY_SCENE if voxel_colliders_in(context) else _WITHOUT_VOXELS
+    return (*own, *PLAYER) if context.scene.hitscan.export.player else own

@@ -14,13 +14,14 @@ from bpy.types import Object, Scene
 from ...core import Finding, InputError
 from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
+from ...defaults import BLOCKED_KINDS
 from ..common.arrays import matrix_to_array
 from ..common.relations import objects_by_name
 from ..common.roles import settings_of
 from ..common.units import metres_per_unit
 from ..common.versions import is_editable
 
-_LEVEL_KINDS = {"fall", "pit", "narrow_gap", "low_gap"}
+_LEVEL_KINDS = {"fall", "pit", "narrow_gap", "low_gap", "crack"}
 """The kinds of finding that are about the level as a whole, not about a prop."""
 _MAX_GROWTH = 1.5
 """An accepted finding is reported again once its amount exceeds the accepted one by this factor."""
@@ -47,7 +48,23 @@ def _world_matrix(scene: Scene, owner: Object) -> Array:
 
 def _props_of(objects: Mapping[str, Object], finding: Finding) -> list[Object]:
     """Return the props that a finding is about; none if it is about the level."""
+    if finding.kind in BLOCKED_KINDS:
+        return _named(objects, finding)[:1]
     return [] if finding.kind in _LEVEL_KINDS else _named(objects, finding)
+
+
+def _resembles(finding: Finding, position: Array, amount: float) -> bool:
+    """Return whether a finding is the one that was accepted at `position` with this `amount`.
+
+    A goal stays accepted whatever blocks it. Format 1 has a pit accepted at its bottom.
+    """
+    if finding.kind in BLOCKED_KINDS:
+        return True
+    places: list[Any] = [finding.position]
+    if finding.kind == "pit":
+        places += [(x, y, finding.line[-1, 2]) for x, y, _ in finding.triangles[::2, 0]]
+    distance = np.linalg.norm(np.array(places) - position, axis=1).min()
+    return bool(distance <= finding.size / 2 + 1e-4 and finding.amount <= _MAX_GROWTH * amount)
 
 
 def _local_position(scene: Scene, finding: Finding, prop: Object) -> Array:
@@ -72,15 +89,12 @@ def _matching_entries(
     ]
     for entries, matrix in lists:
         for index, entry in reversed([*enumerate(entries)]):
-            if entry.kind == finding.kind and (not entry.name or entry.name in finding.objects):
-                distance = np.linalg.norm(
-                    transform_points(matrix, np.array(entry.position)) - finding.position
-                )
-                if (
-                    distance <= finding.size / 2 + 1e-4
-                    and finding.amount <= _MAX_GROWTH * entry.amount
-                ):
-                    yield entries, index
+            is_same = entry.kind == finding.kind and (
+                not entry.name or entry.name in finding.objects
+            )
+            position = transform_points(matrix, np.array(entry.position))
+            if is_same and _resembles(finding, position, entry.amount):
+                yield entries, index
 
 
 def accepted_among(scene: Scene, findings: Iterable[Finding]) -> set[Finding]:

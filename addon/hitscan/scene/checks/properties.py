@@ -1,11 +1,6 @@
-"""A scene's settings for the checks, and its accepted findings.
+"""A scene's settings for the checks, and its accepted findings."""
 
-The player's sizes are in metres, whatever the scene's units.
-"""
-
-import math
 import sys
-from typing import Any
 
 import bpy
 from bpy.props import (
@@ -21,10 +16,10 @@ from ...defaults import (
     AUDIT_MAX_VERTICES,
     DEFAULT_SPACING,
     MIN_HULL_VERTICES,
-    PLAYER_PRESETS,
 )
 from ..channels.properties import channel_names, name_choice
-from ..common.declarations import bool_setting, enum_setting, setting
+from ..character.properties import PlayerSettings
+from ..common.declarations import bool_setting, setting
 
 _KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/properties.py
 
@@ -32,36 +27,6 @@ MARKERS = (
     ("START", "Start", "Where the player's feet begin", "OUTLINER_OB_ARMATURE", 1),
     ("GOAL", "Goal", "A place that the player must be able to reach", "BOOKMARKS", 2),
 )
-_PRESETS = (
-    ("UNREAL", "Unreal", "A new Character", 0),
-    ("GODOT", "Godot", "A new CharacterBody3D with a capsule, which climbs no steps", 1),
-    ("UNITY", "Unity", "A new CharacterController", 2),
-    ("CUSTOM", "Custom", "The sizes below", 3),
-)
-_RADIUS, _HEIGHT, _STEP, _SLOPE = PLAYER_PRESETS["unreal"]
-
-
-def player_sizes(settings: Any) -> tuple[float, ...]:
-    """Return the player's (radius, height, step height, max slope), in metres and degrees."""
-    return settings.radius, settings.height, settings.step_height, math.degrees(settings.max_slope)
-
-
-def _get_preset(settings: Any) -> int:
-    """Return the index of the engine preset that has the player's sizes, or the index of Custom."""
-    current = [round(each, 3) for each in player_sizes(settings)]
-    return next(
-        (number for number, sizes in enumerate(PLAYER_PRESETS.values()) if [*sizes] == current),
-        len(PLAYER_PRESETS),
-    )
-
-
-def _set_preset(settings: Any, number: int) -> None:
-    """Set the player's sizes from the engine preset with index `number`. Custom changes nothing."""
-    if number < len(PLAYER_PRESETS):
-        settings.radius, settings.height, settings.step_height, slope = [*PLAYER_PRESETS.values()][
-            number
-        ]
-        settings.max_slope = math.radians(slope)
 
 
 class AcceptedFinding(bpy.types.PropertyGroup):
@@ -78,7 +43,7 @@ class AcceptedFinding(bpy.types.PropertyGroup):
     amount: FloatProperty(name="Amount", description="How bad it was")
 
 
-class CheckSettings(bpy.types.PropertyGroup):
+class CheckSettings(PlayerSettings, bpy.types.PropertyGroup):
     """A scene's settings for the collision audit and the walk test, shown in the Checks panel."""
 
     use_audit: bool_setting("Audit", "Compare the colliders with the meshes", default=True)
@@ -106,40 +71,6 @@ class CheckSettings(bpy.types.PropertyGroup):
     )
 
     use_walk: bool_setting("Walk Test", "Walk the level from its start markers", default=True)
-    player: enum_setting(
-        "Player", "Whose sizes to take", _PRESETS, get=_get_preset, set=_set_preset
-    )
-    radius: setting(
-        FloatProperty, "Radius (m)", "Of the player's capsule", _RADIUS, 0.02, 1e3, soft_max=2
-    )
-    height: setting(
-        FloatProperty,
-        "Height (m)",
-        "Of the capsule, from tip to tip",
-        _HEIGHT,
-        0.04,
-        1e4,
-        soft_max=5,
-    )
-    step_height: setting(
-        FloatProperty,
-        "Step (m)",
-        "The highest ledge that the player climbs. Raise it to stand in for a jump",
-        _STEP,
-        0,
-        1e4,
-        soft_max=3,
-    )
-    max_slope: setting(
-        FloatProperty,
-        "Max Slope",
-        "The steepest that can be walked up",
-        math.radians(_SLOPE),
-        0,
-        math.radians(88.99),
-        subtype="ANGLE",
-        precision=1,
-    )
     spacing: setting(
         FloatProperty,
         "Spacing (m)",

@@ -6,16 +6,20 @@ import bpy
 from bpy.types import Context, Object
 
 
-def add_empty(context: Context, name: str, display_type: Any, location: Any) -> Object:
-    """Add an empty to the active collection, make it active and the only selection, and return it.
+def add_empty(
+    context: Context, name: str, display_type: Any, location: Any, *, selects: bool = True
+) -> Object:
+    """Add an empty to the active collection, and return it.
 
-    If the active collection is linked from a library, the empty goes into the scene collection.
+    With `selects`, it becomes active and the only selection. If the active collection is linked
+    from a library, the empty goes into the scene collection.
     """
     empty, collection = bpy.data.objects.new(name, None), context.collection
     empty.empty_display_type, empty.location = display_type, location
     (context.scene.collection if collection.library else collection).objects.link(empty)
-    for each in context.selected_objects:
-        each.select_set(False)
-    empty.select_set(True)
-    context.view_layer.objects.active = empty
+    if selects:
+        for each in context.selected_objects:
+            each.select_set(False)
+        empty.select_set(True)
+        context.view_layer.objects.active = empty
     return empty

@@ -72,6 +72,12 @@ def markers_in(context: Context) -> list[Object]:
     return cached_objects(context, _is_marker)
 
 
+def starts_in(context: Context) -> list[Object]:
+    """Return the view layer's start markers by name, including hidden ones."""
+    starts = (each for each in markers_in(context) if marker_kind(each) == "START")
+    return sorted(starts, key=lambda each: each.name)
+
+
 def _is_lamp(candidate: Object) -> bool:
     return candidate.type == "LIGHT"
 

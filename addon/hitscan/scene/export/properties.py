@@ -101,6 +101,11 @@ def export_properties(*options: str) -> dict[str, Any]:
             options=flags,
             **accessors,
         ),
+        "player": BoolProperty(
+            name="Player",
+            description="Add a scene with the player at the first start, which Godot runs with F5",
+            options=flags,
+        ),
         "pivot": choice("Pivot", "What the origin of an asset's file is", PIVOTS),
         "empties": choice("Empties", "What an empty above several props means", EMPTIES),
         "round_shapes": choice(

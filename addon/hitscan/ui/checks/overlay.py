@@ -12,12 +12,12 @@ from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
 from ...scene.common.units import metres_per_unit
+from ..character.overlay import draw_runs, run_batch
 from ..common import drawing
 from .finding_list import active_finding, last_results
 
 _ERROR_COLOUR = (1.0, 0.16, 0.12, 1.0)
 _WARNING_COLOUR = (1.0, 0.68, 0.1, 1.0)
-_PATH_COLOUR = (1.0, 1.0, 1.0, 1.0)
 _REACHED_COLOUR = (0.15, 0.8, 0.45, 0.5)
 """The colour of floor that the player can reach and return from."""
 _NO_RETURN_COLOUR = (0.75, 0.25, 1.0, 0.65)
@@ -77,13 +77,11 @@ def _build_heat_batch(heat: Any) -> Any:
 
 def _build_walk_batches(walk: Any) -> tuple[Any, Any]:
     """Return GPU batches for a walk test: (the floor tiles reached, the paths to the goals)."""
-    from ...core.checks.walking.walk import tile_triangles
+    from ...core.checks.walking.holes import tile_triangles
 
     colours = np.where(walk.can_return.repeat(6)[:, None], _REACHED_COLOUR, _NO_RETURN_COLOUR)
-    feet = [each - (0, 0, walk.player.height / 2 - 0.05) for each in walk.paths.values()]
-    return _triangle_batch(
-        tile_triangles(walk.positions, _TILE_FRACTION * walk.spacing), colours
-    ), _polyline_batch(feet)
+    tiles = tile_triangles(walk.positions, _TILE_FRACTION * walk.spacing)
+    return _triangle_batch(tiles, colours), run_batch([e.frames for e in walk.routes.values()])
 
 
 def _severity_colour(finding: Any) -> drawing.Colour:
@@ -134,9 +132,10 @@ def draw() -> None:
             with drawing.alpha_blending("LESS_EQUAL"):
                 _draw_heat_maps(results.audit.heats)
         if stored.show_walk and results.walk and len(results.walk.positions):
-            _draw_triangles_and_lines(
-                _cached_batches(results.walk, _build_walk_batches), _PATH_COLOUR
-            )
+            tiles, paths = _cached_batches(results.walk, _build_walk_batches)
+            with drawing.alpha_blending("LESS_EQUAL"):
+                tiles.draw(_shader())
+            draw_runs(paths)
         in_heat = {*_HEAT_RAMPS, "stale_colliders"} if stored.show_heat else set()
         if stored.show_labels and finding and finding.kind not in in_heat:
             _draw_triangles_and_lines(

@@ -5,19 +5,18 @@ from typing import Any
 from bpy.types import Context, UILayout
 
 from ... import jobs
+from ...defaults import BLOCKED_KINDS
 from ...formats.reports.checked import format_finding_counts
-from ...scene.channels.properties import channel_names
 from ...scene.checks.properties import MARKERS
-from ...scene.common.listing import marker_kind, markers_in
+from ...scene.common.listing import starts_in
 from ...scene.traces.objects import traces_with_expectations
-from ...wording import format_count
+from ...wording import format_count, format_run
 from ..common.background import jobs_holding_scene
 from ..common.formatting import as_sentence
 from ..common.layouts import (
     SidebarPanel,
     draw_main_button,
     draw_messages,
-    draw_name_property,
     draw_paragraph,
     draw_value_rows,
     enable_property_split,
@@ -53,7 +52,7 @@ def _draw_active_finding(layout: UILayout, context: Context, results: Any) -> No
     if finding is None:
         return
     text = as_sentence(finding.message)
-    if len(finding.objects) > 1:
+    if len(finding.objects) > 1 and finding.kind not in BLOCKED_KINDS:
         text += f" So it is with {format_count(len(finding.objects) - 1, 'copy', 'copies')}."
     draw_paragraph(layout, context, text, finding_list.finding_icon(results, finding))
     row, is_accepted = layout.row(align=True), finding in results.accepted
@@ -86,6 +85,17 @@ def _draw_finding_list(layout: UILayout, results: Any, state: Any) -> None:
         row.prop(state, "show_folded", text=text, icon=icon, emboss=False)
 
 
+def _draw_runs(layout: UILayout, context: Context, results: Any) -> None:
+    """Draw the length, the time and the moves of each path to a goal and each finished route."""
+    runs = [*results.walk.routes.items()] if results.walk else []
+    runs += [(name, each.route) for name, each in results.routes.items() if not each.finding]
+    texts = [
+        f"'{name}': {format_run(run.length, run.duration, len(run.jumps), len(run.crouches))}"
+        for name, run in runs
+    ]
+    draw_messages(layout, context, texts, "TRACKING")
+
+
 def _draw_results(layout: UILayout, context: Context, results: Any) -> None:
     """Draw the last check's totals, findings and warnings, the overlay toggles and Save Report."""
     results.refresh_after_undo(context.scene)
@@ -99,9 +109,13 @@ def _draw_results(layout: UILayout, context: Context, results: Any) -> None:
     if results.findings and len(state.rows) == len(results.findings):
         _draw_finding_list(layout, results, state)
         _draw_active_finding(layout, context, results)
+    _draw_runs(layout, context, results)
     if godot := results.godot:
         tallies = ("Rays", godot.rays), ("Sweeps", godot.sweeps)
         rows = [(name, f"{each.agreed:,} of {each.fired:,} agree") for name, each in tallies]
+        rows += [("Paths", f"{godot.arrived:,} of {godot.replayed:,} arrive")] * bool(
+            godot.replayed
+        )
         draw_value_rows(layout, [("Godot", godot.version), *rows])
     draw_messages(layout, context, results.subject.warnings, "INFO")
     row = layout.row(align=True)
@@ -124,7 +138,7 @@ class ChecksPanel(SidebarPanel):
         icon: Any
         for kind, label, _, icon, _ in MARKERS:
             row.operator(operators.AddMarker.bl_idname, text=f"Add {label}", icon=icon).kind = kind
-        if not (results or any(marker_kind(each) == "START" for each in markers_in(context))):
+        if not (results or starts_in(context)):
             advice = "To walk a level, put the 3D cursor on a floor and add a start."
             draw_paragraph(layout, context, advice)
         _draw_expectations(layout, context)
@@ -169,11 +183,8 @@ class WalkPanel(_CheckSettingsPanel):
     toggle_property = "use_walk"
 
     def draw(self, context: Context) -> None:
-        sizes = "radius", "height", "step_height", "max_slope", "spacing"
-        column = self.draw_properties(context, "player", *sizes)
-        draw_name_property(
-            column, context.scene.hitscan.checks, "channel", channel_names(context.scene)
-        )
+        names = "player", "use_jump", "jump_height", "crouch_height", "safe_fall", "spacing"
+        self.draw_properties(context, *names)
         results = finding_list.last_results(context)
         if results and results.walk:
             area, sweeps = results.walk.area, results.walk.sweep_count

@@ -39,6 +39,8 @@ class ExportPanel(SidebarPanel):
         row = layout.row()
         row.active = not (engine.allows_single_file and settings.single_file)
         row.prop(settings, "placements")
+        if engine.has_player:
+            layout.prop(settings, "player")
         if engine.file_format is FileFormat.USD and not bpy.app.build_options.usd:
             draw_paragraph(layout, context, "This Blender was built without USD.", "ERROR")
         elif settings.folder.startswith("//") and not bpy.data.filepath:

@@ -12,22 +12,29 @@ from typing import NamedTuple
 import numpy as np
 
 from ....wording import format_length
+from ...character.obstacles import Obstacle, find_obstacle
 from ...geometry.convex import Capsule
 from ...runtime.arrays import Array
-from ...settings import (
-    FLOOR_CLEARANCE,
-    GAP_PROBE_DISTANCE,
-    GAP_PROBE_SIZE,
-    MAX_IGNORED_DETOUR,
-    WALL_CLEARANCE,
-)
+from ...settings import CHARACTER_SKIN, GAP_PROBE_DISTANCE, GAP_PROBE_SIZE, MAX_IGNORED_DETOUR
 from ..findings import Finding, cluster_points
 from .flood_fill import FloodFill
-from .nav_graph import DIRECTIONS
+from .nav_graph import BLOCKED, DIRECTIONS
 
 _UP = np.array([0.0, 0, 1])
 _MEASURE_OFFSETS = np.arange(5) / 4
 """Where a gap is measured, in player radii past the player's stop. The obstacle is within one."""
+_MAX_COMPARED, _MAX_MEASURED = 128, 4
+"""The most lines through one opening that are checked for a detour, and that are then measured."""
+
+
+class Gap(NamedTuple):
+    """An opening that stops the player at a node, with a place to stand beyond it."""
+
+    node: int
+    start: Array
+    end: Array
+    """With `start`, the position of the feet on each side of the opening."""
+    obstacle: Obstacle
 
 
 class _Passages(NamedTuple):
@@ -56,10 +63,13 @@ class _GapProber:
 
     def __init__(self, flood: FloodFill) -> None:
         self.flood, self.player = flood, flood.player
-        radius, top = GAP_PROBE_SIZE[0] * self.player.radius, GAP_PROBE_SIZE[1] * self.player.height
+        self.height, self.floor_gap = self.player.least_height, self.player.rules.floor_gap
+        self.capsule = Capsule(self.player.radius, self.height / 2)
+        """The player's capsule in its lowest stance."""
+        radius, top = GAP_PROBE_SIZE[0] * self.player.radius, GAP_PROBE_SIZE[1] * self.height
         self.lift = min(self.player.step_height, radius)
         self.probe = Capsule(radius, max((top - self.lift) / 2, radius))
-        self.offset = _UP * (self.lift + self.probe.half_height - self.player.height / 2)
+        self.offset = _UP * (self.lift + self.probe.half_height - self.height / 2)
         """The vector from the centre of the player's capsule to that of the probe."""
 
     def free_distances(
@@ -73,33 +83,47 @@ class _GapProber:
     def is_blocked(self, starts: Array, ends: Array) -> Array:
         """Return whether the player's capsule hits anything between each start and its end."""
         flood = self.flood
-        return flood.world.trace_test_batch(
-            starts, ends, self.player.capsule, channel=flood.channel
-        )
+        return flood.world.trace_test_batch(starts, ends, self.capsule, channel=flood.channel)
 
-    def find_passages(self) -> _Passages:
+    def faces_wall(self, starts: Array, headings: Array) -> Array:
+        """Return whether each line soon meets the plain wall that its node is beside.
+
+        A ray tells that far faster than the sweeps, and rules out most lines.
+        """
+        flood, near = self.flood, self.player.radius + 1.5 * self.flood.spacing
+        starts = starts + self.offset
+        hits = flood.world.trace_batch(starts, starts + 2 * near * headings, channel=flood.channel)
+        clearance = -hits.distance * (hits.impact_normal * headings).sum(axis=1)
+        is_wall: Array = hits.blocking_hit & (clearance < near) & (hits.impact_normal[:, 2] < 0.5)
+        return is_wall
+
+    def find_passages(self, sources: Array) -> _Passages:
         """Return the lines along which the probe gets clearly farther than the player.
 
         They run along each blocked move and halfway to its neighbours, from the node and from half
         a cell to its side.
         """
         nodes, count = self.flood.nodes, len(DIRECTIONS)
-        is_blocked = np.unpackbits(nodes["blocked_mask"][:, None], axis=1, bitorder="little") > 0
+        sources = sources[nodes["is_border"][sources]]
+        is_blocked = nodes["moves"][sources] & BLOCKED > 0
         is_halfway = is_blocked | np.roll(is_blocked, -1, axis=1)
         is_tried = np.stack([is_blocked, is_halfway], axis=2).reshape(-1, 2 * count)
         rows, half_steps = np.nonzero(is_tried)
-        rows, angles = rows.repeat(2), half_steps.repeat(2) * math.pi / count
+        rows, angles = sources[rows].repeat(2), half_steps.repeat(2) * math.pi / count
         headings = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(len(rows))])
-        starts = nodes["position"][rows]
+        starts = nodes["position"][rows] + _UP * self.height / 2
         starts[1::2] += np.cross(headings[1::2], _UP) * self.flood.spacing / 2
+        is_open = ~self.faces_wall(starts, headings)
+        rows, starts, headings = rows[is_open], starts[is_open], headings[is_open]
         free = self.free_distances(self.probe, starts + self.offset, headings, GAP_PROBE_DISTANCE)
         free = free.clip(max=GAP_PROBE_DISTANCE)
         passages = _Passages(rows, starts, headings, free, free).subset(free > self.player.radius)
         player_distances = self.free_distances(
-            self.player.capsule, passages.starts, passages.headings, 2 * self.flood.spacing
+            self.capsule, passages.starts, passages.headings, 2 * self.flood.spacing
         )
         passages = passages._replace(player_distances=player_distances)
-        return passages.subset(passages.probe_distances > player_distances + self.player.radius)
+        is_farther = passages.probe_distances > player_distances + self.player.radius
+        return passages.subset(is_farther & (player_distances > 0))
 
     def measure(self, passages: _Passages) -> tuple[Array, Array]:
         """Return (least width, least height) of each passage, just past where the player stops."""
@@ -110,8 +134,8 @@ class _GapProber:
         spare = 2 * (player.radius - probe.radius)
         right = self.free_distances(probe, points, side, spare)
         left = self.free_distances(probe, points, -side, spare)
-        top = FLOOR_CLEARANCE + self.lift + 2 * probe.half_height
-        heights = self.free_distances(probe, points, _UP, player.height + FLOOR_CLEARANCE - top)
+        top = self.floor_gap + self.lift + 2 * probe.half_height
+        heights = self.free_distances(probe, points, _UP, self.height + self.floor_gap - top)
         return np.min(right + left, axis=1) + 2 * probe.radius, heights.min(axis=1) + top
 
     def landing_distances(self, passages: _Passages) -> Array:
@@ -130,48 +154,71 @@ class _GapProber:
         return nearest
 
 
-def _gap_finding(
-    flood: FloodFill, start: Array, end: Array, width: float, height: float
-) -> Finding:
-    """Return the warning for a gap of this `width` and `height`, from `start` to `end`."""
-    player, is_narrow = flood.player, width < 2 * flood.player.radius
-    size, needed = (
-        (width, 2 * player.radius) if is_narrow else (height, player.height + FLOOR_CLEARANCE)
-    )
-    hit = flood.world.trace(start, end, player.capsule, channel=flood.channel)
+def gap_finding(flood: FloodFill, gap: Gap) -> Finding:
+    """Return the warning for an opening that is too narrow or too low."""
+    player, obstacle = flood.player, gap.obstacle
+    is_narrow, centre = obstacle.kind == "narrow", _UP * player.least_height / 2
+    needed = 2 * player.radius if is_narrow else player.least_height + player.rules.floor_gap
     return Finding(
         "narrow_gap" if is_narrow else "low_gap",
-        f"a gap is about {format_length(size)} {'wide' if is_narrow else 'high'}, "
-        f"and the player needs {format_length(needed)}",
-        (str(hit.object),) if hit else (),
-        (start + end) / 2,
+        f"a gap is about {format_length(needed - obstacle.amount)} "
+        f"{'wide' if is_narrow else 'high'}, and the player needs {format_length(needed)}",
+        (obstacle.object,),
+        (gap.start + gap.end) / 2 + centre,
         player.height,
-        needed - size,
+        obstacle.amount,
         is_error=False,
-        facing=(start - end) / np.linalg.norm(start - end),
-        line=np.array([start, end]),
+        facing=(gap.start - gap.end) / np.linalg.norm(gap.start - gap.end),
+        line=np.array([gap.start, gap.end]) + centre,
     )
 
 
-def find_gaps(flood: FloodFill) -> Iterator[Finding]:
-    """Yield one finding for each opening that is too narrow or too low for the player."""
+def _without_detours(flood: FloodFill, nodes: Array, ends: Array, length: float) -> Array:
+    """Return the indices of the lines from `nodes` to `ends` whose end has no short way round.
+
+    The lines must be close together, the likeliest first, and at most `length` long.
+    """
+    rows, max_moves = (
+        np.arange(len(nodes)),
+        math.ceil((length + MAX_IGNORED_DETOUR) / flood.spacing),
+    )
+    for _ in range(_MAX_MEASURED):
+        first, lower, upper = rows[0], ends[rows].min(axis=0), ends[rows].max(axis=0)
+        places = flood.nodes["position"][flood.reachable_within(nodes[first], max_moves)]
+        margins = np.array([flood.spacing, flood.spacing, flood.player.height / 2])
+        places = places[((places > lower - margins) & (places < upper + margins)).all(axis=1)]
+        offsets = (ends[rows, None] - places) / margins
+        rows = rows[~((offsets**2).sum(axis=2) < 1).any(axis=1)]
+        if not len(rows) or rows[0] == first:
+            return np.array(rows)
+    return rows[:0]
+
+
+def find_gaps(flood: FloodFill, sources: Array) -> Iterator[Gap]:
+    """Yield each opening that is too narrow or too low for the player, from the nodes `sources`."""
     prober, player = _GapProber(flood), flood.player
-    passages = prober.find_passages()
+    passages = prober.find_passages(sources)
     widths, heights = prober.measure(passages)
-    is_low = heights < player.height + FLOOR_CLEARANCE - WALL_CLEARANCE
-    tight = np.flatnonzero((widths < 2 * player.radius) | is_low)
+    shortfalls = (2 * player.radius - widths).clip(min=0)
+    shortfalls += (prober.height + prober.floor_gap - CHARACTER_SKIN - heights).clip(min=0)
+    tight = np.flatnonzero(shortfalls > 0)
     distances = prober.landing_distances(passages.subset(tight))
     tight, distances = tight[np.isfinite(distances)], distances[np.isfinite(distances)]
-    passages, widths, heights = passages.subset(tight), widths[tight], heights[tight]
-    ends = passages.points_at(distances[:, None])[:, 0]
-    for rows in cluster_points((passages.starts + ends) / 2, 2 * player.radius):
-        best = rows[distances[rows].argmin()]
-        far_nodes = flood.nodes_near(ends[best], flood.spacing, player.height / 2)
-        max_moves = math.ceil((distances[best] + MAX_IGNORED_DETOUR) / flood.spacing)
-        if (
-            len(far_nodes)
-            and flood.reachable_within(passages.nodes[best], max_moves)[far_nodes].any()
-        ):
-            continue
-        width, height = np.median(widths[rows]), np.median(heights[rows])
-        yield _gap_finding(flood, passages.starts[best], ends[best], width, height)
+    passages, scores = passages.subset(tight), shortfalls[tight] + distances / 10
+    starts = passages.starts - _UP * prober.height / 2
+    ends = starts + passages.headings * distances[:, None]
+    for rows in cluster_points((starts + ends) / 2, 2 * player.radius):
+        best = rows[np.argsort(scores[rows], kind="stable")[:_MAX_COMPARED]]
+        best = best[_without_detours(flood, passages.nodes[best], ends[best], distances[best[0]])]
+        gaps = [
+            Gap(int(passages.nodes[row]), starts[row], ends[row], found)
+            for row in best[:_MAX_MEASURED]
+            if (
+                found := find_obstacle(
+                    flood.mover, starts[row], passages.headings[row], depth=distances[row]
+                )
+            )
+            and found.kind in {"low", "narrow"}
+        ]
+        if gaps:
+            yield min(gaps, key=lambda each: each.obstacle.amount)

@@ -1,7 +1,8 @@
 """The navigation graph: nodes where the player can stand, and directed edges for its moves.
 
 The level is divided into a horizontal grid. Each cell has one node for each floor over it. The node
-is at the cell's centre, unless a wall is in the way.
+is at the cell's centre, unless a wall is in the way or the player first came there by a fall or a
+jump. A node has an edge for the move to each neighbouring cell, and links for its jumps.
 """
 
 import math
@@ -9,19 +10,11 @@ from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ...character.mover import (
-    MoverContext,
-    MoverSettings,
-    MoverState,
-    grid_cell,
-    move_capsule,
-    snap_to_floor,
-    sweep_capsule,
-)
+from ...character.records import ON_FLOOR, CharacterRecord
 from ...geometry.vectors import ZERO, Vec3, length, put, sub, vec
-from ...runtime.arrays import Array, Doubles, Ints, to_int64
+from ...runtime.arrays import Array, Ints, to_int64
 from ...runtime.compiler import inline, kernel
-from ...runtime.records import Double3, Int32, Record, RecordArray, UInt8
+from ...runtime.records import Double3, Float3, Int8, Int32, Record, RecordArray
 from ...settings import MIN_MOVE_DISTANCE, NAV_NODE_HEIGHT_TOLERANCE
 from ...traces.records import NO_BODY
 
@@ -31,24 +24,49 @@ DIRECTIONS = (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1
 NO_NODE, FALLS_OUT = -1, -2
 """Stand-ins for a node index: there is no node; and the move falls out of the world."""
 
+EXACT, BLOCKED, DROP, CROUCH, REVERSIBLE, UNSAFE = (1 << bit for bit in range(6))
+"""The bits that describe a move.
+
+- `EXACT`: it ends at the very position of the node that its edge names.
+- `BLOCKED`: it runs into something, and does not reach its cell.
+- `DROP`: it falls.
+- `CROUCH`: the player crouches for it.
+- `REVERSIBLE`: it crosses a plain floor, so the move back is as good.
+- `UNSAFE`: it falls farther than the player may, and has no edge.
+"""
+
 
 class NavNode(Record):
-    """A position where the player can stand, with an edge for each of the eight `DIRECTIONS`."""
+    """A position where the player can stand, with a move in each of the eight `DIRECTIONS`.
 
-    position: Double3
-    """The position of the capsule's centre."""
+    The end of a move is passed about in the same form, with the move's bits in `moves[0]`.
+    """
+
+    position: Double3  # of the feet
     floor_height: float
-    body: Int32
-    """The body that the player stands on."""
-    edges: Annotated[Array, np.int32, len(DIRECTIONS)]
-    """The node that the move in each direction leads to, or `FALLS_OUT`."""
-    exact_mask: UInt8
-    """One bit for each direction whose move ends exactly at its node's position."""
-    blocked_mask: UInt8
-    """One bit for each direction whose move hits something and does not reach its cell."""
+    floor_normal: Float3
+    body: Int32  # the body that the player stands on
+    edges: Annotated[Array, np.int32, len(DIRECTIONS)]  # the node that each move leads to
+    moves: Annotated[Array, np.uint8, len(DIRECTIONS)]  # the bits that describe each move
+    support: Int8
+    stance: Int8  # the tallest that there is room for
+    is_on_edge: bool
+    is_border: bool  # whether it is beside a wall, near a ledge, or barely level enough
+
+
+class NavLink(Record):
+    """A jump from one node to another: the player runs from `start` to `take_off`, for `aim`."""
+
+    start: Double3
+    take_off: Double3
+    aim: Double3
+    cost: float
+    source: Int32
+    target: Int32
 
 
 NavNodes: TypeAlias = RecordArray[NavNode]
+NavLinks: TypeAlias = RecordArray[NavLink]
 
 
 class NavGraph(NamedTuple):
@@ -56,93 +74,72 @@ class NavGraph(NamedTuple):
 
     nodes: NavNodes
     table: Ints
+    spacing: float
+    """The side of a cell, in metres."""
 
 
 @inline
-def _find_slot(graph: NavGraph, settings: MoverSettings, position: Vec3) -> int:
+def grid_cell(position: Vec3, spacing: float) -> tuple[int, int]:
+    """Return the (x, y) index of the navigation grid's cell that `position` is over."""
+    return math.floor(position[0] / spacing), math.floor(position[1] / spacing)
+
+
+@inline
+def _find_slot(graph: NavGraph, position: Vec3) -> int:
     """Return the hash table's slot for the node that represents `position`, or else the free slot.
 
     A node represents the positions in its cell at about its height. Collisions use linear probing.
     """
-    cell, mask = grid_cell(position, settings.spacing), len(graph.table) - 1
+    cell, mask = grid_cell(position, graph.spacing), len(graph.table) - 1
     slot = (cell[0] * 0x9E3779B1 + cell[1] * 0x85EBCA77) >> 7 & mask
     while graph.table[slot] != NO_NODE:
         other = vec(graph.nodes[graph.table[slot]].position)
         x, y, z = sub(other, position)
-        max_height_gap = NAV_NODE_HEIGHT_TOLERANCE + math.hypot(x, y) * min(
-            settings.max_slope_tangent, 1.0
-        )
-        if grid_cell(other, settings.spacing) == cell and abs(z) <= max_height_gap:
+        is_level = abs(z) <= NAV_NODE_HEIGHT_TOLERANCE + math.sqrt(x * x + y * y)
+        if is_level and grid_cell(other, graph.spacing) == cell:
             break
         slot = slot + 1 & mask
     return slot
 
 
 @inline
-def _is_at(node: NavNode, position: Vec3) -> bool:
+def find_node(graph: NavGraph, position: Vec3) -> int:
+    """Return the index of the node that represents `position`, or `NO_NODE`."""
+    index: int = to_int64(graph.table[_find_slot(graph, position)])
+    return index
+
+
+@inline
+def is_at(node: NavNode, position: Vec3) -> bool:
     """Return whether `position` is the same as a node's position, but for rounding."""
-    return length(sub(vec(node.position), position)) < MIN_MOVE_DISTANCE / 10
+    return length(sub(vec(node.position), position)) < 2 * MIN_MOVE_DISTANCE
 
 
 @inline
-def _standing_at(position: Vec3, node: NavNode) -> MoverState:
-    """Return the state of a player who stands at `position`, on the floor of `node`."""
-    return MoverState(position, ZERO, node.floor_height, True, to_int64(node.body))
+def load_character(character: CharacterRecord, node: NavNode) -> None:
+    """Put a character at rest at a node."""
+    put(character.position, vec(node.position))
+    put(character.velocity, ZERO)
+    put(character.floor_point, (node.position[0], node.position[1], node.floor_height))
+    for axis in range(3):
+        character.floor_normal[axis] = node.floor_normal[axis]
+    character.floor_body, character.wall_body = node.body, NO_BODY
+    character.support, character.stance = node.support, node.stance
+    character.is_on_edge = node.is_on_edge
 
 
 @inline
-def _store_state(node: NavNode, state: MoverState) -> None:
-    """Copy the position, floor height and body of a mover's `state` into `node`."""
-    put(node.position, state.position)
-    node.floor_height, node.body = state.floor_height, state.body
+def store_character(node: NavNode, character: CharacterRecord) -> None:
+    """Write the place of a character who is at rest into a node."""
+    put(node.position, vec(character.position))
+    put(node.floor_normal, vec(character.floor_normal))
+    node.floor_height, node.body = character.floor_point[2], character.floor_body
+    node.support, node.stance = character.support, character.stance
+    node.is_on_edge = character.is_on_edge and character.support == ON_FLOOR
 
 
 @kernel("walking")
-def simulate_moves(
-    context: MoverContext,
-    graph: NavGraph,
-    origins: NavNodes,
-    direction_masks: Ints,
-    arrivals: NavNodes,
-) -> None:
-    """Move the player from each node of `origins` in the directions of its `direction_masks` entry.
-
-    The end of a move is written to `arrivals[8 * origin + direction]`. With a mask of 0 the player
-    only drops to the floor, and the end is written to `arrivals[origin]`.
-    """
-    settings = context.settings
-    for index in range(len(origins)):
-        node = origins[index]
-        standing = _standing_at(vec(node.position), node)
-        if not direction_masks[index]:
-            _store_state(arrivals[index], snap_to_floor(context, standing.position))
-        x, y = grid_cell(standing.position, settings.spacing)
-        for direction in range(len(DIRECTIONS)):
-            if not direction_masks[index] >> direction & 1:
-                continue
-            cell = x + DIRECTIONS[direction][0], y + DIRECTIONS[direction][1]
-            target = (
-                (cell[0] + 0.5) * settings.spacing,
-                (cell[1] + 0.5) * settings.spacing,
-                standing.position[2],
-            )
-            ahead = sweep_capsule(context, standing.position, target, 0.0)
-            known = graph.table[_find_slot(graph, settings, target)]
-            if ahead.body == NO_BODY and known != NO_NODE and _is_at(graph.nodes[known], target):
-                state = _standing_at(target, graph.nodes[known])  # its floor is known
-            else:
-                state = move_capsule(context, standing, ahead, target)
-            arrival = arrivals[index * len(DIRECTIONS) + direction]
-            _store_state(arrival, state)
-            arrival.blocked_mask = (
-                ahead.body != NO_BODY and grid_cell(state.position, settings.spacing) != cell
-            )
-
-
-@kernel("walking")
-def add_nodes(
-    graph: NavGraph, settings: MoverSettings, count: int, first: int, arrivals: NavNodes
-) -> int:
+def add_nodes(graph: NavGraph, count: int, first: int, arrivals: NavNodes) -> int:
     """Add to a graph of `count` nodes each arrival that has no node yet. Return the new count.
 
     The arrivals end the moves of the nodes from `first` on, eight each, whose edges are set. If
@@ -150,55 +147,34 @@ def add_nodes(
     """
     for index in range(len(arrivals)):
         arrival, found = arrivals[index], FALLS_OUT
-        if arrival.body != NO_BODY:
-            slot = _find_slot(graph, settings, vec(arrival.position))
+        if arrival.moves[0] & UNSAFE:
+            found = NO_NODE
+        elif arrival.body != NO_BODY:
+            slot = _find_slot(graph, vec(arrival.position))
             if graph.table[slot] == NO_NODE:
-                new, graph.table[slot], count = graph.nodes[count], count, count + 1
-                _store_state(new, _standing_at(vec(arrival.position), arrival))
+                graph.nodes[count], graph.table[slot], count = arrival, count, count + 1
+                new = graph.nodes[count - 1]
+                for direction in range(len(DIRECTIONS)):
+                    new.edges[direction], new.moves[direction] = NO_NODE, 0
             found = graph.table[slot]
         if first < 0:
             arrival.edges[0] = found
             continue
         node, direction = graph.nodes[first + index // len(DIRECTIONS)], index % len(DIRECTIONS)
+        is_exact = found >= 0 and is_at(graph.nodes[found], vec(arrival.position))
         node.edges[direction] = found
-        is_exact = found >= 0 and _is_at(graph.nodes[found], vec(arrival.position))
-        node.exact_mask |= is_exact << direction
-        node.blocked_mask |= arrival.blocked_mask << direction
+        node.moves[direction] = (
+            arrival.moves[0] | EXACT if is_exact else arrival.moves[0] & ~REVERSIBLE
+        )
     return count
 
 
 @kernel("walking")
-def relax_path_costs(nodes: NavNodes, costs: Doubles, predecessors: Ints) -> None:
-    """Lower each node's cost to the length of the shortest path to it, by Bellman-Ford relaxation.
-
-    Only exact edges are used. `predecessors` gets each path's last edge, as 8 * node + direction.
-    """
-    has_changed = True
-    while has_changed:  # nodes are in breadth-first order, so a few rounds are enough
-        has_changed = False
-        for index in range(len(nodes)):
-            node = nodes[index]
-            for direction in range(len(DIRECTIONS)):
-                if node.exact_mask >> direction & 1:
-                    other = node.edges[direction]
-                    edge = sub(vec(nodes[other].position), vec(node.position))
-                    cost = costs[index] + length(edge)
-                    if cost < costs[other] - MIN_MOVE_DISTANCE:
-                        costs[other] = cost
-                        predecessors[other] = index * len(DIRECTIONS) + direction
-                        has_changed = True
-
-
-@kernel("walking")
-def propagate_reachability(nodes: NavNodes, marks: Ints) -> None:
-    """Set `marks` to 1 for every node from which an already marked node can be reached."""
-    has_changed, is_backward = True, False
-    while has_changed:
-        has_changed = False
-        for step in range(len(nodes)):
-            index = len(nodes) - 1 - step if is_backward else step
-            for direction in range(0 if marks[index] else len(DIRECTIONS)):
-                other = nodes[index].edges[direction]
-                if other >= 0 and marks[other]:
-                    marks[index], has_changed = 1, True
-        is_backward = not is_backward
+def index_nodes(graph: NavGraph, count: int) -> None:
+    """Enter a graph's first `count` nodes in its empty hash table."""
+    mask = len(graph.table) - 1
+    for index in range(count):
+        slot = _find_slot(graph, vec(graph.nodes[index].position))
+        while graph.table[slot] != NO_NODE:
+            slot = slot + 1 & mask
+        graph.table[slot] = index

@@ -1,6 +1,6 @@
 """The walk test: flood-fill a level from its starts, and find faults in the navigation graph."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +9,7 @@ from ....defaults import DEFAULT_SPACING
 from ....errors import InputError
 from ....wording import format_area, format_count, format_length
 from ...character.player import Player
+from ...character.route import Route
 from ...geometry.inputs import (
     Numbers,
     Progress,
@@ -18,18 +19,16 @@ from ...geometry.inputs import (
     as_vector,
 )
 from ...runtime.arrays import Array
-from ...runtime.groups import connected_components, indices_by_label
-from ...settings import FLOOR_CLEARANCE
+from ...settings import EYE_HEIGHT, MIN_NAV_SPACING
 from ...world import World
-from ..findings import Finding, cluster_points, sort_by_severity
+from ..findings import VIEW_RADIUS, Finding, sort_by_severity
+from .barriers import BarrierSearch, Blockage
+from .cracks import find_cracks
 from .flood_fill import FloodFill
-from .gaps import find_gaps
-from .markers import add_start_node, find_goal_node
-from .nav_graph import DIRECTIONS, FALLS_OUT
-
-_TILE = np.array([[(-1, -1, 0), (1, -1, 0), (1, 1, 0)], [(-1, -1, 0), (1, 1, 0), (-1, 1, 0)]]) / 2
-_VIEW_RADIUS = 1.5
-"""The radius that a view of a finding covers, in player heights."""
+from .gaps import Gap, find_gaps, gap_finding
+from .holes import find_holes
+from .markers import add_marker_node, find_arrival
+from .paths import PathFinder, centre_line
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +45,8 @@ class Walk:
     """The path of the capsule's centre to each reached goal, as points, by the goal's name."""
     findings: list[Finding] = field(default_factory=list)
     sweep_count: int = 0
+    routes: dict[str, Route] = field(default_factory=dict)
+    """The character's run along each of `paths`, with its jumps, crouches, length and time."""
 
     @property
     def positions(self) -> Array:
@@ -63,101 +64,66 @@ class Walk:
         return f"<Walk over {format_area(self.area)} to {goals}, with {findings}>"
 
 
-def tile_triangles(positions: Array, size: float) -> Array:
-    """Return a horizontal square of side `size` at each position, as (2n, 3, 3) triangles."""
-    corners: Array = (positions[:, None, None] + size * _TILE).reshape(-1, 3, 3)
-    return corners
-
-
-def _foot_positions(flood: FloodFill, nodes: Array | slice) -> Array:
-    """Return the position of the player's feet at the given `nodes`."""
-    positions: Array = flood.nodes["position"][nodes] - (0, 0, flood.player.height / 2)
-    return positions
-
-
-def _floor_object(flood: FloodFill, node: int) -> tuple[str, ...]:
-    """Return the name of the body that `node` stands on, as a finding's `objects`."""
-    return (flood.world.body(flood.nodes["body"][node]).name,)
-
-
-def _find_falls(flood: FloodFill) -> Iterator[Finding]:
-    """Yield one finding for each stretch of edge where the player falls out of the world."""
-    nodes, directions = np.nonzero(flood.nodes["edges"] == FALLS_OUT)
-    steps = np.pad(np.array(DIRECTIONS)[directions], ((0, 0), (0, 1))) * flood.spacing
-    height = flood.player.height
-    edges = _foot_positions(flood, nodes) + steps
-    for rows in cluster_points(edges, flood.player.radius + 2 * flood.spacing):
-        ledge_nodes = np.unique(nodes[rows])
-        middle = rows[np.linalg.norm(edges[rows] - edges[rows].mean(axis=0), axis=1).argmin()]
-        ledge, edge = _foot_positions(flood, nodes[middle]), edges[middle]
-        length, to_centre = len(ledge_nodes) * flood.spacing, (0, 0, height / 2)
-        yield Finding(
-            "fall",
-            f"the player falls out of the world, along about {format_length(length)} of edge",
-            _floor_object(flood, nodes[middle]),
-            edge,
-            _VIEW_RADIUS * height,
-            length,
-            triangles=tile_triangles(
-                _foot_positions(flood, ledge_nodes) + (0, 0, flood.player.radius), flood.spacing
-            ),
-            line=np.array([ledge + to_centre, edge + to_centre, edge - (0, 0, 2 * height)]),
-        )
-
-
-def _find_pits(flood: FloodFill, can_return: Array, predecessors: Array) -> Iterator[Finding]:
-    """Yield one finding for each connected region from which no start or goal can be reached."""
-    trapped = np.flatnonzero(~can_return)
-    rows, directions = np.nonzero(flood.nodes["edges"][trapped] >= 0)
-    links = np.column_stack(
-        [rows, np.searchsorted(trapped, flood.nodes["edges"][trapped[rows], directions])]
-    )
-    for group in indices_by_label(connected_components(len(trapped), links)):
-        first, area = trapped[group[0]], len(group) * flood.spacing**2
-        above, below = _foot_positions(
-            flood, np.array([predecessors[first] // len(DIRECTIONS), first])
-        )
-        yield Finding(
-            "pit",
-            f"the player drops {format_length(max(above[2] - below[2], 0))} "
-            f"into {format_area(area)} with no way back",
-            _floor_object(flood, first),
-            below + (0, 0, flood.player.radius),
-            _VIEW_RADIUS * flood.player.height,
-            area,
-            triangles=tile_triangles(_foot_positions(flood, trapped[group]), flood.spacing),
-            line=np.array([above, (*below[:2], above[2]), below]),
-        )
-
-
-def _unreachable_goal_finding(
-    flood: FloodFill, name: str, point: Array, predecessors: Array
+def _blocked_finding(
+    flood: FloodFill, names: tuple[str, ...], point: Array, blockage: Blockage, paths: PathFinder
 ) -> Finding:
-    """Return the finding for an unreachable goal at `point`, with a path to the nearest node."""
-    offsets = _foot_positions(flood, slice(None)) - point
-    nearest = int(np.linalg.norm(offsets, axis=1).argmin())
-    distance = float(np.linalg.norm(offsets[nearest]))
-    message = (
-        f"'{name}' cannot be reached: the player gets no nearer than {format_length(distance)}"
-    )
+    """Return the finding for a goal at `point` that is out of reach, with the path to the obstacle.
+
+    `names` has the goal's name, and then the start's if other starts do reach the goal.
+    """
+    obstacle, further = blockage.obstacle, blockage.further
+    distance = float(np.linalg.norm(flood.nodes["position"][blockage.node] - point))
+    cause = str(obstacle or f"the player gets no nearer than {format_length(distance)}")
+    if not obstacle and distance < flood.player.radius:
+        cause = "the character fails on each of the ways that seemed to lead there"
+    if further:
+        cause += f", and {format_count(further, 'more obstacle follows', 'more obstacles follow')}"
+    origin = "".join(f" from '{each}'" for each in names[1:])
+    route = paths.route_to(blockage.node)
     return Finding(
         "unreachable_goal",
-        message,
-        (name,),
-        point,
-        _VIEW_RADIUS * flood.player.height,
-        distance,
-        line=flood.path_to(nearest, predecessors),
+        f"'{names[0]}' cannot be reached{origin}: {cause}",
+        (names[-1], obstacle.object) if obstacle else names[-1:],
+        obstacle.position if obstacle else point,
+        VIEW_RADIUS * flood.player.height,
+        float(obstacle.amount) if obstacle and obstacle.amount else distance,
+        line=centre_line(flood, route) if route else np.empty((0, 3)),
     )
 
 
-def _finding_at_start(
-    flood: FloodFill, kind: str, message: str, name: str, point: Array
-) -> Finding:
-    """Return a finding that is marked by a vertical line at the start marker `name`, at `point`."""
-    height = flood.player.height
-    upright = np.array([point, point + (0, 0, height)])
-    return Finding(kind, message, (name,), point, _VIEW_RADIUS * height, line=upright)
+def _find_blocked_goals(
+    flood: FloodFill,
+    missed: dict[tuple[str, ...], dict[str, Array]],
+    start_nodes: dict[str, int],
+    gaps: list[Gap],
+    progress: Callable[[float], object],
+) -> Iterator[Finding]:
+    """Yield a finding for each goal that is out of reach. This adds nodes to `flood`.
+
+    `missed` has the goals' points by name, under the one start that misses them, or under no name
+    if all the starts do.
+    """
+    search = BarrierSearch(flood, gaps, progress)
+    for origin, goals in missed.items():
+        starts = [start_nodes[each] for each in origin or start_nodes]
+        blockages = search.find_blockages(starts, [*goals.values()])
+        paths = PathFinder(flood, starts)
+        for (name, point), blockage in zip(goals.items(), blockages, strict=True):
+            yield _blocked_finding(flood, (name, *origin), point, blockage, paths)
+
+
+def _add_starts(flood: FloodFill, starts: dict[str, Array]) -> tuple[dict[str, int], list[Finding]]:
+    """Add a node for each start. Return those by name, and a finding for each bad start."""
+    nodes, findings, height = {}, [], flood.player.height
+    for name, point in starts.items():
+        try:
+            nodes[name] = add_marker_node(flood, point)
+        except InputError as reason:
+            upright, size = np.array([point, point + (0, 0, height)]), VIEW_RADIUS * height
+            findings.append(
+                Finding("bad_start", f"'{name}' {reason}", (name,), point, size, line=upright)
+            )
+    return nodes, findings
 
 
 def _as_markers(markers: Mapping[str, Numbers], noun: str) -> dict[str, Array]:
@@ -171,42 +137,35 @@ def run_walk_test(
     flood: FloodFill, starts: dict[str, Array], goals: dict[str, Array], progress: Progress
 ) -> Walk:
     """Fill a new `flood` from the starts, and return the reached floor, paths and findings."""
-    findings, start_nodes, goal_nodes = [], {}, {}
-    for name, point in starts.items():
-        try:
-            start_nodes[name] = add_start_node(flood, point)
-        except InputError as reason:
-            findings.append(
-                _finding_at_start(flood, "bad_start", f"'{name}' {reason}", name, point)
-            )
-    flood.fill(as_progress(progress))
-    predecessors = flood.shortest_path_tree([*start_nodes.values()])
+    report = as_progress(progress)
+    start_nodes, findings = _add_starts(flood, starts)
+    flood.fill(lambda share: report(0.9 * share))
+    paths, routes, goal_nodes = PathFinder(flood, [*start_nodes.values()]), {}, []
+    missed: dict[tuple[str, ...], dict[str, Array]] = {}
     for name, point in goals.items() if start_nodes else ():
-        node = find_goal_node(flood, point)
-        if node is None:
-            findings.append(_unreachable_goal_finding(flood, name, point, predecessors))
+        report(0.9)
+        arrival = find_arrival(flood, point, np.isfinite(paths.tree.costs))
+        if not (arrival and (route := paths.route_to(*arrival))):
+            missed.setdefault((), {})[name] = point
             continue
-        goal_nodes[name], can_arrive = node, flood.can_reach([node])
-        for start in (each for each, first in start_nodes.items() if not can_arrive[first]):
-            message = f"'{name}' cannot be reached from '{start}'"
-            findings.append(
-                _finding_at_start(flood, "unreachable_goal", message, start, starts[start])
-            )
-    can_return = flood.can_reach([*start_nodes.values(), *goal_nodes.values()])
-    findings += [
-        *_find_falls(flood),
-        *_find_pits(flood, can_return, predecessors),
-        *find_gaps(flood),
-    ]
-    paths = {name: flood.path_to(node, predecessors) for name, node in goal_nodes.items()}
+        routes[name] = route
+        goal_nodes.append(arrival.node)
+        if len(start_nodes) > 1:
+            can_arrive = flood.can_reach([arrival.node])
+            for start in (each for each, node in start_nodes.items() if not can_arrive[node]):
+                missed.setdefault((start,), {})[name] = point
+    places = flood.nodes["position"].copy()
+    can_return = flood.can_reach([*start_nodes.values(), *goal_nodes])
+    gaps = [*find_gaps(flood, np.arange(flood.count))]
+    findings += [*find_holes(flood, can_return), *(gap_finding(flood, each) for each in gaps)]
+    report(0.95)
+    findings += find_cracks(flood.world, places[can_return], EYE_HEIGHT * flood.player.height)
+    if missed:
+        findings += _find_blocked_goals(flood, missed, start_nodes, gaps, lambda _: report(0.95))
+    lines = {name: centre_line(flood, route) for name, route in routes.items()}
+    findings = sort_by_severity(findings)
     return Walk(
-        flood.player,
-        flood.spacing,
-        _foot_positions(flood, slice(None)),
-        can_return,
-        paths,
-        sort_by_severity(findings),
-        flood.sweep_count,
+        flood.player, flood.spacing, places, can_return, lines, findings, flood.sweep_count, routes
     )
 
 
@@ -220,10 +179,10 @@ def walk_level(
     channel: str = "Pawn",
     progress: Progress = None,
 ) -> Walk:
-    """Find everywhere that a player can walk to from `starts`, and report the level's faults.
+    """Find everywhere that a player can get to from `starts`, and report the level's faults.
 
     `starts` and `goals` map names to points. The findings cover unreachable goals, falls out of the
-    world, pits and tight gaps. The world must not change during the call. `spacing` is the
+    world, pits, tight gaps and cracks. The world must not change during the call. `spacing` is the
     navigation grid's cell size in metres. It is capped at 1.4 times the player's radius: any wider,
     and a wall could stand between two positions that count as one node.
     """
@@ -231,8 +190,8 @@ def walk_level(
     player = as_instance(player or Player(), Player, "player")
     if not points:
         raise InputError("there is no start to walk from")
-    if as_non_negative(spacing, "the spacing") < FLOOR_CLEARANCE:
-        raise InputError(f"the spacing must be at least {FLOOR_CLEARANCE} m, not {spacing:g}")
+    if as_non_negative(spacing, "the spacing") < MIN_NAV_SPACING:
+        raise InputError(f"the spacing must be at least {MIN_NAV_SPACING} m, not {spacing:g}")
     world.collision.channel(channel)
     flood = FloodFill(world, player, min(float(spacing), 1.4 * player.radius), channel)
     return run_walk_test(flood, points, _as_markers(goals or {}, "goals"), progress)

@@ -44,6 +44,8 @@ class EngineInfo:
     """Whether several assets in one file all keep their collision."""
     has_round_shapes_option: bool = False
     """Whether the `round_shapes` setting applies to this engine."""
+    has_player: bool = False
+    """Whether an export can include the player, so that the level runs."""
     install_script: Callable[[OutputFolder], tuple[Path, list[str]]] | None = None
     """A function that writes the editor script that a project needs once, and returns its path and
     any warnings. It is None if the engine needs no script."""
@@ -67,6 +69,7 @@ ENGINES = {
             number=1,
             file_format=FileFormat.GLB,
             has_round_shapes_option=True,
+            has_player=True,
         ),
         EngineInfo(
             "unity",

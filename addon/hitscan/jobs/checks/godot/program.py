@@ -142,8 +142,18 @@ class GodotProject:
         arguments = ["--path", str(self.folder), "--import"]
         return self._run("import the export", arguments, BASE_SECONDS + extra_seconds, progress)
 
+    def resource_path(self, file: Path) -> str:
+        """Return the `res://` path by which a script loads a file of the project."""
+        return f"res://{file.relative_to(self.folder.resolve()).as_posix()}"
+
     def run_script(
-        self, name: str, frames: int, extra_seconds: float = 0, progress: Progress = ignore_progress
+        self,
+        name: str,
+        frames: int,
+        extra_seconds: float = 0,
+        progress: Progress = ignore_progress,
+        *,
+        task: str = "run the traces",
     ) -> str:
         """Run one of the project's SceneTree scripts for at most some frames. Return the output.
 
@@ -151,7 +161,7 @@ class GodotProject:
         """
         arguments = ["--path", str(self.folder), "--fixed-fps", "60", "--quit-after", str(frames)]
         arguments += ["--script", f"res://{name}"]
-        return self._run("run the traces", arguments, BASE_SECONDS + extra_seconds, progress)
+        return self._run(task, arguments, BASE_SECONDS + extra_seconds, progress)
 
 
 @contextlib.contextmanager

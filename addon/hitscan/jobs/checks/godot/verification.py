@@ -22,6 +22,7 @@ from ...traces.trace_objects import saved_traces
 from .comparison import Comparison, Tally
 from .program import GodotProject, last_words, scratch_project
 from .queries import QueryBatch, SeededQueries, saved_queries
+from .replaying import Runs, replay_in_godot, unfinished_findings
 
 _SCRIPT = Path(__file__).with_name("fire_queries.gd")
 _FRAMES = 30
@@ -51,6 +52,9 @@ class GodotVerdict(NamedTuple):
     findings: list[Finding]
     warnings: list[str]
     """The warnings of the export, which may explain the findings."""
+    replayed: int = 0
+    """The number of paths and routes that Godot's character was run along."""
+    arrived: int = 0
 
 
 def _time_for_size(project: GodotProject, world: World) -> float:
@@ -76,7 +80,7 @@ def fire_in_godot(
         count * _SECONDS_PER_QUERY + bool(e.names) for count, e in zip(counts, batches, strict=True)
     ]
     job = {
-        "scene": f"res://{scene.relative_to(project.folder.resolve()).as_posix()}",
+        "scene": project.resource_path(scene),
         "batches": [
             e.for_godot(layers, world) | {"seconds": limit}
             for e, limit in zip(batches, limits, strict=True)
@@ -130,10 +134,11 @@ def _all_queries(world: World, traces: list[Trace], progress: Progress) -> list[
     return batches
 
 
-def verify_in_godot(options: GodotOptions) -> Steps[GodotVerdict]:
+def verify_in_godot(options: GodotOptions, runs: Runs | None = None) -> Steps[GodotVerdict]:
     """Export the open scene, import it in Godot, and fire the saved and the seeded traces in both.
 
-    Raises `InputError` if Godot is missing, too old, fails or hangs, or if the export fails.
+    Then Godot's character is run along any `runs`. Raises `InputError` if Godot is missing, too
+    old, fails or hangs, or if the export fails.
     """
     with scratch_project(options.program, options.physics) as project:
         version = yield from on_thread("Starting Godot", project.version, frees_scene=True)
@@ -157,6 +162,13 @@ def verify_in_godot(options: GodotOptions) -> Steps[GodotVerdict]:
             return found, found.findings()
 
         found, findings = yield from on_thread("Tracing in Godot", compare, frees_scene=True)
+        ends = []
+        if runs and runs.runs:
+            scene, seconds = report.files[0].path, _time_for_size(project, world)
+            replay = functools.partial(replay_in_godot, project, scene, world, runs, seconds)
+            ends = yield from on_thread("Walking in Godot", replay, frees_scene=True)
+            findings += unfinished_findings(runs, ends)
+    tallies = found.rays, found.sweeps
     return GodotVerdict(
-        version, options.physics, found.rays, found.sweeps, findings, report.warnings
+        version, options.physics, *tallies, findings, report.warnings, len(ends), ends.count(-1)
     )

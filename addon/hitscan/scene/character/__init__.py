@@ -1,0 +1,1 @@
+"""The scene's player, and the routes that were played with it."""
