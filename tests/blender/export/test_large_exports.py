@@ -158,6 +158,21 @@ def test_only_the_large_meshes_of_a_small_file_leave_it(seen, monkeypatch, tmp_p
     assert (len(seen.processes), len(seen.here)) == (1, 1)
 
 
+TALKATIVE = """
+import os, runpy, sys, bpy
+
+bpy.app.handlers.load_post.append(bpy.app.handlers.persistent(lambda *_: os.write(1, bytes(2**20))))
+runpy.run_path(sys.argv[1], run_name="__main__")
+"""
+
+
+def test_a_second_blender_that_prints_much_still_takes_a_large_mesh(seen, monkeypatch, tmp_path):
+    command = [sys.executable, "-c", TALKATIVE, exporter_process._command()[-1]]
+    monkeypatch.setattr(exporter_process, "_command", lambda: command)
+    cube().modifiers.new("Smooth", "SUBSURF").levels = 5
+    assert (len(export("GODOT", tmp_path)), seen.here) == (1, [])
+
+
 def test_cancelling_ends_the_second_blender_at_once(seen, monkeypatch, tmp_path):
     never_answers = [sys.executable, "-c", "import time; time.sleep(600)"]
     monkeypatch.setattr(exporter_process, "_command", lambda: never_answers)
@@ -178,7 +193,7 @@ def test_this_blender_takes_over_from_one_that_fails(command, seen, monkeypatch,
     assert len(seen.processes) <= 1
 
 
-@pytest.mark.parametrize("reason", ["unsaved pixels", "deleted file", "animation", "add-on"])
+@pytest.mark.parametrize("reason", ["unsaved pixels", "deleted file", "keys", "group", "add-on"])
 def test_what_only_this_blender_has_is_exported_here(reason, seen, monkeypatch, tmp_path):
     image = saved_image(path := tmp_path / "maps" / "albedo.png", 1)
     material = cube().active_material = painted("Paint", image)
@@ -187,8 +202,11 @@ def test_what_only_this_blender_has_is_exported_here(reason, seen, monkeypatch, 
     elif reason == "deleted file":
         assert image.pixels[0] == 1
         path.unlink()
-    elif reason == "animation":
+    elif reason == "keys":
         material.keyframe_insert("roughness")
+    elif reason == "group":
+        group = material.node_tree.nodes.new("ShaderNodeGroup").node_tree = metal_group()
+        group.nodes["Value"].outputs[0].keyframe_insert("default_value")
     else:
         add_on = sys.modules["io_scene_fbx"]
         monkeypatch.setattr(add_on, "glTF2ExportUserExtension", object, raising=False)

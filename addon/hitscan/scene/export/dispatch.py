@@ -20,7 +20,7 @@ from ...steps import Steps
 from .exporter_calls import ExporterCall, call_exporter
 from .exporter_process import ExporterProcess
 from .staging import StagingArea
-from .textures import images_in, is_saved
+from .textures import images_in, is_saved, nodes_in
 
 MANY_OBJECTS = 2500
 """The number of objects in a file at which rebuilding the dependency graph takes about 0.3 s."""
@@ -50,7 +50,7 @@ def _is_portable(material: Material) -> bool:
     It must not be animated, and its images must be saved. It and they must be in one .blend file.
     """
     tree = material.node_tree
-    is_animated = material.animation_data or (tree and tree.animation_data)
+    is_animated = material.animation_data or any(e.id_data.animation_data for e in nodes_in(tree))
     if is_animated or material.override_library or getattr(material, "is_linked_packed", False):
         return False
     return all(is_saved(each) and each.library == material.library for each in images_in(tree))

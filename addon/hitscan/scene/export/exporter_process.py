@@ -28,7 +28,7 @@ from .staging import StagingArea
 _PACKAGE = __name__.removesuffix(".scene.export.exporter_process")
 _MATERIALS = "materials.blend"
 _ANSWER = b"Hitscan's answer: "
-"""The start of a line that holds an answer, among all that Blender prints."""
+"""The start of a line that holds an answer, among those that Blender prints as it starts."""
 _FOLDER_VARIABLES = (
     *(f"BLENDER_USER_{each}" for each in ("RESOURCES", "CONFIG", "SCRIPTS", "EXTENSIONS")),
     *("TMPDIR", "TEMP", "TMP"),
@@ -129,6 +129,8 @@ def _material_with(name: str, library: str | None) -> Material:
 
 def serve(requests: Any, folder: Path) -> None:
     """In the child, answer the calls that are pickled in the stream `requests`, until that ends."""
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # the parent does not read while it sends, so Blender must not fill the pipe
     if (path := folder / _MATERIALS).exists():
         bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
     else:
@@ -145,4 +147,5 @@ def serve(requests: Any, folder: Path) -> None:
             answer = {"names": complete(call_exporter(area, CallUnpickler(requests).load()))}
         except InputError as error:
             answer = {"error": str(error)}
-        os.write(1, b"\n" + _ANSWER + json.dumps(answer).encode() + b"\n")
+        answers.write(b"\n" + _ANSWER + json.dumps(answer).encode() + b"\n")
+        answers.flush()

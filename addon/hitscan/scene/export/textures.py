@@ -17,13 +17,18 @@ from ..common.hierarchy import depth_first
 _SUFFIXES = {"JPEG": "jpg", "TARGA": "tga", "TARGA_RAW": "tga", "OPEN_EXR": "exr", "TIFF": "tif"}
 
 
-def images_in(tree: Any) -> Iterator[Image]:
-    """Yield the image of each connected Image Texture node in a node tree and its groups."""
+def nodes_in(tree: Any) -> Iterator[Any]:
+    """Yield each node of a node tree, which may be None, and of its groups."""
 
     def nodes_within(node: Any) -> Any:
         return node.node_tree.nodes if node.type == "GROUP" and node.node_tree else ()
 
-    for node in depth_first(tree.nodes if tree else (), nodes_within):
+    return depth_first(tree.nodes if tree else (), nodes_within)
+
+
+def images_in(tree: Any) -> Iterator[Image]:
+    """Yield the image of each connected Image Texture node in a node tree and its groups."""
+    for node in nodes_in(tree):
         if node.type == "TEX_IMAGE" and node.image and any(o.is_linked for o in node.outputs):
             yield node.image
 
