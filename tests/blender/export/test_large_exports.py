@@ -10,6 +10,7 @@ import bpy
 import pytest
 
 from hitscan import jobs
+from hitscan.jobs.export import writing
 from hitscan.scene.export import (
     dispatch,
     exporter_calls,
@@ -222,6 +223,15 @@ def test_the_garbage_collector_never_scans_the_assets_during_an_export(tmp_path)
             stages.add(status.stage)
     assert stages <= {"Reading the scene", "Placing shapes", "Saving files"}
     assert (gc.isenabled(), gc.get_freeze_count()) == (True, frozen)
+
+
+def test_the_garbage_collector_is_paused_for_a_file_of_many_nodes(monkeypatch, tmp_path):
+    monkeypatch.setattr(writing, "_MANY_NODES", 0)
+    cube()
+    exporting = jobs.export.exporting
+    steps = exporting.export_in_steps(None, exporting.ExportOptions("unity", tmp_path))
+    assert {gc.isenabled() for each in steps if "the file" in each.stage} == {False}
+    assert gc.isenabled()
 
 
 @pytest.mark.parametrize("mode", ["OBJECT", "EDIT"])

@@ -17,6 +17,7 @@ from ...formats.export.layout import AssetPart, FileLayout
 from ...formats.export.losses import Loss
 from ...formats.export.meshes import ExportMesh
 from ...formats.folder import OutputFolder
+from ...garbage import garbage_collector_paused
 from ...scene.common.changes import repairs_suspended
 from ...scene.export import exporters
 from ...scene.export.batching import batches_of
@@ -31,6 +32,8 @@ T = TypeVar("T")
 
 _FEW_FILES = 9
 """Up to this many files, the stages of each are shown. For more, only the files are counted."""
+_MANY_NODES = 5000
+"""From this many nodes, the garbage collector is paused, since it would scan the file's tree."""
 
 
 class ExportFile(NamedTuple):
@@ -123,8 +126,10 @@ def _write_drafts(
     for batch in batches_of(files, _meshes_in):
         layouts = yield from shown(drafter.lay_out(batch))
         for file, layout in zip(batch, layouts, strict=True):
+            is_large = len(layout.nodes) >= _MANY_NODES
             try:
-                drafts.append((yield from shown(drafter.write(file, layout))))
+                with garbage_collector_paused() if is_large else contextlib.nullcontext():
+                    drafts.append((yield from shown(drafter.write(file, layout))))
             except InputError as error:
                 report.add_failure(file.label, error)
             done += 1

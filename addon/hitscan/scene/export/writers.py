@@ -20,7 +20,7 @@ from ...formats.export.local_nodes import to_local_nodes
 from ...formats.export.meshes import ExportMesh
 from ...formats.export.names import NameRules
 from ...formats.glb import GlbFile
-from ...steps import Steps
+from ...steps import Steps, with_status
 from ...tasks import Progress, on_thread, step_progress
 from . import fbx_elements
 from .batching import batches_of
@@ -96,7 +96,8 @@ class BlenderWriters:
             PLACING, lambda progress: to_local_nodes(nodes, progress, space.matrix)
         )
         proxies, keys = {}, {}
-        for local in local_nodes:
+        for status, local in with_status(PLACING, local_nodes):
+            yield status
             properties = user_properties.get(local.node, {})
             keys[local] = key = (local.mesh, *properties.items())
             proxies[key] = Proxy(local.mesh, properties)
