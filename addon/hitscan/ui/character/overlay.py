@@ -80,12 +80,13 @@ def _draw_route(route: bpy.types.Object) -> None:
 
 
 def draw() -> None:
-    """Draw the visible starts, goals and routes (POST_VIEW)."""
+    """Draw the visible starts, goals and routes, but no capsule that the view is in (POST_VIEW)."""
     context = bpy.context
     markers, routes = markers_in(context)[:_MAX_MARKERS], routes_in(context)
     if not (markers or routes):
         return
     stored, unit = context.scene.hitscan.checks, metres_per_unit(context.scene)
+    eye = context.region_data.view_matrix.inverted_safe().translation * unit
     for route in (each for each in routes if each.visible_get(viewport=context.space_data)):
         _draw_route(route)
     with gpu.matrix.push_pop():
@@ -93,7 +94,9 @@ def draw() -> None:
         for marker in (each for each in markers if each.visible_get(viewport=context.space_data)):
             colour = MARKER_COLOURS.get(marker_kind(marker), _WALK_COLOUR)
             height = max(stored.height, 2 * stored.radius)
-            draw_capsule(marker.matrix_world.translation * unit, stored.radius, height, colour)
+            feet = marker.matrix_world.translation * unit
+            if (eye - feet).xy.length > stored.radius or not 0 < eye.z - feet.z < height:
+                draw_capsule(feet, stored.radius, height, colour)
 
 
 def clear_cache() -> None:

@@ -29,6 +29,8 @@ _STAND_OFF, _MAX_STEP = 0.2, 0.3
 _SIGHT = 4.0
 """The side of the cubes in which the player's places are binned, in metres. A crack is looked for
 in those cubes and in their neighbours."""
+_MAX_EYES = 64
+"""The most of the player's places from which a crack is looked at."""
 _MAX_SAMPLES = 2000
 """The most points that are tried along one edge."""
 _WIDTH_STEPS = np.geomspace(*CRACK_WIDTHS, 49)
@@ -101,7 +103,7 @@ def _placed_lips(world: World, sight: _Sight) -> Array:
 
 
 def _sample_lips(lips: Array, sight: _Sight) -> tuple[Array, Array, Array]:
-    """Return points along some lips, the way outward across each, and its face's two normals."""
+    """Return points along some lips, the way outward across each, and its face's normal."""
     along, inward = lips[:, 1] - lips[:, 0], lips[:, 2] - lips[:, 0]
     lengths, normals = np.linalg.norm(along, axis=1), np.cross(along, inward)
     normals /= np.linalg.norm(normals, axis=1, keepdims=True).clip(min=np.finfo(float).tiny)
@@ -111,12 +113,7 @@ def _sample_lips(lips: Array, sight: _Sight) -> tuple[Array, Array, Array]:
     shares = (np.arange(len(rows)) - np.searchsorted(rows, rows) + 0.5) / counts[rows]
     points = lips[rows, 0] + along[rows] * shares[:, None]
     is_near = sight.holds(points)
-    points, rows = points[is_near], rows[is_near]
-    return (
-        np.tile(points, (2, 1)),
-        np.tile(outward[rows], (2, 1)),
-        np.vstack([normals[rows], -normals[rows]]),
-    )
+    return points[is_near], outward[rows[is_near]], normals[rows[is_near]]
 
 
 class _Lines:
@@ -124,6 +121,11 @@ class _Lines:
 
     def __init__(self, world: World, points: Array, outward: Array, normals: Array) -> None:
         self._world, self.points, self.outward, self.normals = world, points, outward, normals
+
+    def add_backs(self) -> None:
+        """Add a line from the other side of each face, since a mesh's faces may point either way."""
+        self.points, self.outward = np.tile(self.points, (2, 1)), np.tile(self.outward, (2, 1))
+        self.normals = np.vstack([self.normals, -self.normals])
 
     def keep(self, rows: Array) -> None:
         """Drop all but some of the lines."""
@@ -137,6 +139,11 @@ class _Lines:
         starts, ends = mouths + _STAND_OFF * self.normals, mouths - depth * self.normals
         return self._world.trace_test_batch(starts, ends, cull_back_faces=False)
 
+    def is_flat(self, across: float) -> Array:
+        """Return whether each lip's own face goes on, `across` inward of it."""
+        points, slack = self.points - across * self.outward, _STAND_OFF / 10 * self.normals
+        return self._world.trace_test_batch(points + slack, points - slack, cull_back_faces=False)
+
     def is_walled(self, across: float) -> Array:
         """Return whether a wall rises between each lip's own side and `across` outward of it."""
         fronts = self.points + _STAND_OFF / 4 * self.normals
@@ -149,13 +156,20 @@ class _Lines:
         return is_closed
 
 
-def _is_in_view(world: World, eyes: Array, mouth: Array, normal: Array) -> bool:
-    """Return whether a crack is seen, from its front, by any of the nearest of some eyes."""
+def _is_only_way_through(world: World, eyes: Array, mouth: Array, normal: Array) -> bool:
+    """Return whether some eyes in front of a crack see it, but see what is behind it by no other way.
+
+    The slit behind a pillar is no crack, since a shot could as well pass the pillar.
+    """
     offsets = eyes - mouth
     distances = np.where(offsets @ normal > 0, np.linalg.norm(offsets, axis=1), np.inf)
-    nearest = np.argsort(distances)[:16]
-    nearest = nearest[distances[nearest] < 2 * _SIGHT]
-    return not world.trace_test_batch(eyes[nearest], mouth + _STAND_OFF / 4 * normal).all()
+    nearest = np.argsort(distances)[:_MAX_EYES]
+    eyes = eyes[nearest[distances[nearest] < 2 * _SIGHT]]
+    front, behind = (
+        np.count_nonzero(~world.trace_test_batch(eyes, mouth + depth * normal))
+        for depth in (_STAND_OFF / 4, -0.9 * CRACK_DEPTH)
+    )
+    return front > 0 and behind <= front // 8
 
 
 def find_cracks(world: World, places: Array, eye_height: float) -> Iterator[Finding]:
@@ -164,12 +178,14 @@ def find_cracks(world: World, places: Array, eye_height: float) -> Iterator[Find
         return
     sight, (narrowest, widest) = _Sight(places), CRACK_WIDTHS
     lines = _Lines(world, *_sample_lips(_placed_lips(world, sight), sight))
-    lines.keep(~lines.is_stopped(narrowest / 2, CRACK_DEPTH))
+    lines.keep(lines.is_flat(CRACK_MARGIN))
+    lines.add_backs()
+    for across in (narrowest / 2, narrowest):
+        lines.keep(~lines.is_stopped(across, CRACK_DEPTH))
     lines.keep(~lines.is_walled(narrowest))
     lines.keep(lines.is_closed(widest))
-    lines.keep(~lines.is_stopped(narrowest, CRACK_DEPTH))
     for share in (0.25, 0.5, 0.75, 1):
-        lines.keep(lines.is_stopped(-share * CRACK_MARGIN, _MAX_STEP))
+        lines.keep(lines.is_flat(share * CRACK_MARGIN))
         lines.keep(lines.is_closed(widest + share * CRACK_MARGIN))
     widths = _WIDTH_STEPS[np.argmax([lines.is_closed(each) for each in _WIDTH_STEPS], axis=0)]
     mouths = lines.points + lines.outward * widths[:, None] / 2
@@ -177,7 +193,7 @@ def find_cracks(world: World, places: Array, eye_height: float) -> Iterator[Find
     for rows in cluster_points(mouths, 2 * CRACK_SAMPLE_SPACING):
         rows = rows[np.argsort(np.linalg.norm(mouths[rows] - mouths[rows].mean(axis=0), axis=1))]  # noqa: PLW2901
         seen = (
-            row for row in rows[:8] if _is_in_view(world, eyes, mouths[row], lines.normals[row])
+            row for row in rows[:8] if _is_only_way_through(world, eyes, mouths[row], lines.normals[row])
         )
         if (row := next(seen, None)) is not None:
             mouth, normal = mouths[row], lines.normals[row]

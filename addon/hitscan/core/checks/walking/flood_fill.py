@@ -230,6 +230,19 @@ class FloodFill:
             is_done[groups[rows[self._make_jumps(proposals[rows])]]] = True
             tried += count
 
+    def jump_every_way(self, sources: Array) -> None:
+        """Jump from some nodes in sixteen directions, near and far, wherever that leads."""
+        angles, first = np.arange(16) * np.pi / 8, len(self.links)
+        headings = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
+        offsets = np.vstack([share * widest_gap(self.player, 0) * headings for share in (0.25, 0.7)])
+        proposals = JumpProposal.zeros(len(sources) * len(offsets))
+        proposals["source"], proposals["is_blind"] = sources.repeat(len(offsets)), True
+        proposals["take_off"] = self.nodes["position"][proposals["source"]]
+        proposals["aim"] = proposals["take_off"] + np.tile(offsets, (len(sources), 1))
+        self._make_jumps(proposals)
+        added = self.links[first:]
+        added["target"][added["target"] < 0] = NO_NODE  # a leap into the void is nobody's fault
+
     def fill(self, progress: Callable[[float], object], limit: int | None = None) -> None:
         """Make every move and jump from every node, wave by wave, until no new node is reached.
 

@@ -18,6 +18,8 @@ from .nav_graph import DIRECTIONS, FALLS_OUT, NO_NODE
 _TILE = np.array([[(-1, -1, 0), (1, -1, 0), (1, 1, 0)], [(-1, -1, 0), (1, 1, 0), (-1, 1, 0)]]) / 2
 _MAX_HOLE_WIDTH = 10.0
 """The greatest distance, in metres, at which two stretches of edge may be sides of one hole."""
+_SMALL_TRAP, _ESCAPE_NODES = 200, 16
+"""The most nodes of a trap from which every jump is tried, and about how many of them try."""
 _MAX_SAMPLES = 1024
 """The most points on edges, of which every pair is compared."""
 
@@ -108,8 +110,9 @@ def _hole_finding(flood: FloodFill, exits: _Exits, labels: Array) -> Finding:
             is_trapped.sum() * flood.spacing**2,
             nodes["position"][exits.targets[middle]],
         )
-        depth = format_length(max(point[2] - bottom[2], 0))
-        message = f"drops {depth}{when} into {format_area(amount)} with no way back"
+        depth = format_length(point[2] - bottom[2])
+        how = f"drops {depth}" if point[2] - bottom[2] > flood.spacing else "gets"
+        message = f"{how}{when} into {format_area(amount)} with no way back"
         if (nodes["support"][is_trapped] == WEDGED).all():
             message = f"gets stuck between steep faces{when}, with no way back"
     centre = (0, 0, player.height / 2)
@@ -123,6 +126,19 @@ def _hole_finding(flood: FloodFill, exits: _Exits, labels: Array) -> Finding:
         triangles=tile_triangles(rim, flood.spacing),
         line=np.array([ledge + centre, point + centre, bottom]),
     )
+
+
+def try_escapes(flood: FloodFill, starts: list[int]) -> None:
+    """Jump every way from each small area with no way back, and add the links that this finds.
+
+    A cramped niche may have a way out that the search for floors cannot see.
+    """
+    can_return = flood.can_reach(starts)
+    labels, trapped = _trap_labels(flood, can_return), np.flatnonzero(~can_return)
+    traps = [trapped[each] for each in indices_by_label(labels[trapped])]
+    small = [each[:: 1 + len(each) // _ESCAPE_NODES] for each in traps if len(each) <= _SMALL_TRAP]
+    if small and flood.player.jump_height:
+        flood.jump_every_way(np.concatenate(small))
 
 
 def find_holes(flood: FloodFill, can_return: Array) -> Iterator[Finding]:

@@ -26,7 +26,7 @@ from .barriers import BarrierSearch, Blockage
 from .cracks import find_cracks
 from .flood_fill import FloodFill
 from .gaps import Gap, find_gaps, gap_finding
-from .holes import find_holes
+from .holes import find_holes, try_escapes
 from .markers import add_marker_node, find_arrival
 from .paths import PathFinder, centre_line
 
@@ -140,6 +140,8 @@ def run_walk_test(
     report = as_progress(progress)
     start_nodes, findings = _add_starts(flood, starts)
     flood.fill(lambda share: report(0.9 * share))
+    try_escapes(flood, [*start_nodes.values()])
+    flood.fill(lambda _share: report(0.9))
     paths, routes, goal_nodes = PathFinder(flood, [*start_nodes.values()]), {}, []
     missed: dict[tuple[str, ...], dict[str, Array]] = {}
     for name, point in goals.items() if start_nodes else ():
