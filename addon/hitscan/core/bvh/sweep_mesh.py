@@ -3,7 +3,7 @@
 The tree is traversed in the mesh's space, by a ray that is widened to the swept shape's bounds. A
 leaf's triangles are transformed into the swept shape's space eight at a time. There a separating
 axis test rejects most of them, and gives the rest a distance before which they cannot be touched.
-Only those are swept in float64.
+Only those are swept in float64: in closed form if the shape meets a face, and otherwise by GJK.
 
 On an axis n, the shape projects to an interval of radius r = |n| . half_extents + radius length(n).
 After it has travelled s along the unit vector d, it can touch a triangle of corners p only if
@@ -33,7 +33,6 @@ from ..geometry.vectors import (
     fast_max,
     fast_min,
     length,
-    max_abs,
     normalize_or,
     scale,
     sub,
@@ -211,6 +210,60 @@ def _depth_in_bounds(a: Vec3, b: Vec3, c: Vec3, mover: MovingShape) -> float:
     return depth
 
 
+@inline
+def _outside_edge(point: Vec3, start: Vec3, end: Vec3, normal: Vec3) -> float:
+    """Return how far a point is outside an edge of a triangle that winds about `normal`."""
+    return dot(cross(sub(point, start), sub(end, start)), normal) / length(sub(end, start))
+
+
+@inline
+def _leading_offset(half_extent: float, normal: float, tolerance: float) -> float:
+    """Return the coordinate, on one axis, of the part of a box that is nearest to a plane."""
+    return -math.copysign(half_extent, normal) if abs(normal) * half_extent > tolerance else 0.0
+
+
+@inline
+def _sweep_face(
+    sweep: MeshSweep, corners: tuple[Vec3, Vec3, Vec3], plane: SweepContact, t_max: float
+) -> SweepContact:
+    """Return a sweep's contact with a triangle where its plane settles that; or else one at t = 0.
+
+    `plane` is the result of `_push_off_plane`. The shape first touches the plane at one point. If
+    that is in the triangle, it is the contact. If it is far outside, there is none by `t_max`: a
+    sphere that is d deep in the plane cuts a disc of radius sqrt(2 r d) from it.
+    """
+    mover, normal, tolerance = sweep.mover, plane.normal, sweep.tolerance
+    approach_speed = -dot(normal, mover.displacement)
+    depth = approach_speed * t_max + plane.depth
+    if plane.depth > -CONTACT_TIE_DISTANCE or depth <= 0:
+        return SweepContact(0.0, ZERO, ZERO, 0.0)
+    t, (x, y, z), (a, b, c) = -plane.depth / approach_speed, mover.half_extents, corners
+    lead = (
+        _leading_offset(x, normal[0], tolerance),
+        _leading_offset(y, normal[1], tolerance),
+        _leading_offset(z, normal[2], tolerance),
+    )
+    point = add_scaled(add_scaled(lead, mover.displacement, t), normal, -mover.radius)
+    winding = scale(normal, math.copysign(1.0, dot(cross(sub(b, a), sub(c, a)), normal)))
+    outside = fast_max(_outside_edge(point, a, b, winding), _outside_edge(point, b, c, winding))
+    outside = fast_max(outside, _outside_edge(point, c, a, winding))
+    if outside < -CONTACT_TIE_DISTANCE:
+        return SweepContact(t, normal, point, 0.0)
+    depth += CONTACT_TIE_DISTANCE
+    along_axis = fast_min(depth / abs(normal[2]), 2 * z)  # of a capsule that leans on the plane
+    reach = (
+        math.sqrt(2 * mover.radius * depth) + along_axis + length(mover.displacement) * (t_max - t)
+    )
+    return no_contact() if x + y == 0 and outside > reach else SweepContact(0.0, ZERO, ZERO, 0.0)
+
+
+@inline
+def _may_touch_along_a_line(mover: MovingShape, normal: Vec3) -> bool:
+    """Return whether a contact may be more than a point: a box's, or that of a capsule's side."""
+    x, y, z = mover.half_extents
+    return x + y > 0 or (z > 0 and abs(normal[2]) * z < math.sqrt(CONTACT_TIE_DISTANCE))
+
+
 @subroutine
 def _sweep_triangle(
     sweep: MeshSweep, local: tuple[Vec3, Vec3, Vec3], t_max: float, deepest: float
@@ -236,17 +289,19 @@ def _sweep_triangle(
         return ColliderSweepHit(no_contact(), ZERO, NO_TRIANGLE, False)
     if sweep.cull_back_faces and dot(face_normal, mover.displacement) > 0:
         t_max = 0.0  # a back face stops only what starts in it
-    points, triangle = _new_points(), _new_triangle()
-    points[0], points[1], points[2] = a
-    points[3], points[4], points[5] = b
-    points[6], points[7], points[8] = c
-    triangle[0], triangle[1], triangle[2] = 0, 1, 2
-    convex = ConvexProxy(points, triangle, 0.0, IDENTITY_AFFINE, 0.0, sweep.tolerance)
-    contact = sweep_convex(convex, mover, t_max, not (sweep.any_hit or is_over_face))
+    contact = _sweep_face(sweep, (a, b, c), off_plane, t_max)
     if contact.t == 0:
-        contact = off_plane if is_over_face else contact
-    elif contact.t < math.inf and max_abs(mover.half_extents) > 0:
-        contact = recentre_contact(convex, mover, contact)
+        points, triangle = _new_points(), _new_triangle()
+        points[0], points[1], points[2] = a
+        points[3], points[4], points[5] = b
+        points[6], points[7], points[8] = c
+        triangle[0], triangle[1], triangle[2] = 0, 1, 2
+        convex = ConvexProxy(points, triangle, 0.0, IDENTITY_AFFINE, 0.0, sweep.tolerance)
+        contact = sweep_convex(convex, mover, t_max, not (sweep.any_hit or is_over_face))
+        if contact.t == 0:
+            contact = off_plane if is_over_face else contact
+        elif contact.t < math.inf and _may_touch_along_a_line(mover, contact.normal):
+            contact = recentre_contact(convex, mover, contact)
 
     side = dot(face_normal, contact.normal)
     is_back_face = (

@@ -36,13 +36,17 @@ from .sweeps import (
     without_part_into,
 )
 
+_MIN_LANDING_NORMAL_Z = 1.2 * MIN_EDGE_NORMAL_Z
+"""The least Z of the normal at which a capsule lands on an edge. At the very limit of standing, it
+would land and slip off again for ever."""
+
 
 @inline
 def _may_land(settings: MoverSettings, contact: Contact, is_rising: bool) -> bool:
     """Return whether a contact in the air may be with a floor, which a downward sweep settles."""
     if contact.normal[2] >= settings.max_slope_cosine:
         return settings.perches or not is_rising
-    is_perch = settings.perches and is_edge(contact) and contact.normal[2] >= MIN_EDGE_NORMAL_Z
+    is_perch = settings.perches and is_edge(contact) and contact.normal[2] >= _MIN_LANDING_NORMAL_Z
     return is_perch and not is_rising
 
 
@@ -58,10 +62,11 @@ def _deflect(settings: MoverSettings, a: Vec3, contact: Contact) -> Vec3:
 def _deflect_velocity(settings: MoverSettings, velocity: Vec3, contact: Contact) -> Vec3:
     """Return the velocity after a contact in the air.
 
-    A character that does not perch keeps its vertical velocity at all but a ceiling, as Godot's.
+    With full air control, the stick sets the horizontal velocity, so a slope must leave the vertical
+    one alone or the character would only creep down it. A ceiling still stops a jump.
     """
     deflected = _deflect(settings, velocity, contact)
-    if settings.perches or (contact.normal[2] < -MIN_EDGE_NORMAL_Z and velocity[2] > 0):
+    if settings.air_control < 1 or (contact.normal[2] < -MIN_EDGE_NORMAL_Z and velocity[2] > 0):
         return deflected
     return deflected[0], deflected[1], velocity[2]
 

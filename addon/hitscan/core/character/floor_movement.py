@@ -57,6 +57,13 @@ def is_floor(settings: MoverSettings, contact: Contact, highest: float) -> bool:
     )
 
 
+@inline
+def greatest_overhang(settings: MoverSettings) -> float:
+    """Return how far past an edge the capsule's axis can be while the player stands on it."""
+    normal_z = MIN_EDGE_NORMAL_Z if settings.perches else settings.max_slope_cosine
+    return settings.radius * math.sqrt(1 - normal_z**2)
+
+
 @subroutine
 def find_floor(
     context: MoverContext, stance: int, feet: Vec3, distance: float, highest: float
@@ -129,8 +136,7 @@ def _step_up(context: MoverContext, character: CharacterRecord, step: Contact, r
     highest = _highest_step(settings, character)
     if settings.step_height == 0 or step.point[2] > highest or step.normal[2] < -MIN_EDGE_NORMAL_Z:
         return False
-    normal_z = MIN_EDGE_NORMAL_Z if settings.perches else settings.max_slope_cosine
-    least = 3 * CHARACTER_SKIN + settings.radius * (1 - math.sqrt(1 - normal_z**2))  # to stand
+    least = 3 * CHARACTER_SKIN + settings.radius - greatest_overhang(settings)  # to stand on it
     heading, stride = normalize_or(rest, ZERO), max(settings.speed * CHARACTER_TICK, least)
     for attempt in range(0 if is_edge(step) else 1, 2):
         rest = scale(heading, stride if attempt else min(max(length(rest), least), stride))

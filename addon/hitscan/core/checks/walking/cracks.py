@@ -123,7 +123,7 @@ class _Lines:
         self._world, self.points, self.outward, self.normals = world, points, outward, normals
 
     def add_backs(self) -> None:
-        """Add a line from the other side of each face, since a mesh's faces may point either way."""
+        """Add a line from the other side of each face, since faces may point either way."""
         self.points, self.outward = np.tile(self.points, (2, 1)), np.tile(self.outward, (2, 1))
         self.normals = np.vstack([self.normals, -self.normals])
 
@@ -156,8 +156,10 @@ class _Lines:
         return is_closed
 
 
-def _is_only_way_through(world: World, eyes: Array, mouth: Array, normal: Array) -> bool:
-    """Return whether some eyes in front of a crack see it, but see what is behind it by no other way.
+def _is_only_way_through(
+    world: World, eyes: Array, mouth: Array, normal: Array, outward: Array
+) -> bool:
+    """Return whether some eyes in front of a crack see it, but see behind it by no other way.
 
     The slit behind a pillar is no crack, since a shot could as well pass the pillar.
     """
@@ -165,11 +167,12 @@ def _is_only_way_through(world: World, eyes: Array, mouth: Array, normal: Array)
     distances = np.where(offsets @ normal > 0, np.linalg.norm(offsets, axis=1), np.inf)
     nearest = np.argsort(distances)[:_MAX_EYES]
     eyes = eyes[nearest[distances[nearest] < 2 * _SIGHT]]
-    front, behind = (
-        np.count_nonzero(~world.trace_test_batch(eyes, mouth + depth * normal))
-        for depth in (_STAND_OFF / 4, -0.9 * CRACK_DEPTH)
+    offsets, depth = eyes - mouth, 0.9 * CRACK_DEPTH
+    is_aside = np.abs(offsets @ outward) * depth / (depth + offsets @ normal) > CRACK_WIDTHS[1]
+    is_hidden = world.trace_test_batch(eyes, mouth + _STAND_OFF / 4 * normal).all()
+    return not is_hidden and bool(
+        world.trace_test_batch(eyes[is_aside], mouth - depth * normal).all()
     )
-    return front > 0 and behind <= front // 8
 
 
 def find_cracks(world: World, places: Array, eye_height: float) -> Iterator[Finding]:
@@ -193,7 +196,11 @@ def find_cracks(world: World, places: Array, eye_height: float) -> Iterator[Find
     for rows in cluster_points(mouths, 2 * CRACK_SAMPLE_SPACING):
         rows = rows[np.argsort(np.linalg.norm(mouths[rows] - mouths[rows].mean(axis=0), axis=1))]  # noqa: PLW2901
         seen = (
-            row for row in rows[:8] if _is_only_way_through(world, eyes, mouths[row], lines.normals[row])
+            row
+            for row in rows[:8]
+            if _is_only_way_through(
+                world, eyes, mouths[row], lines.normals[row], lines.outward[row]
+            )
         )
         if (row := next(seen, None)) is not None:
             mouth, normal = mouths[row], lines.normals[row]

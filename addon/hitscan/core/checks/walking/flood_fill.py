@@ -28,6 +28,7 @@ from ...settings import (
 from ...world import World
 from .graph_search import (
     PathTree,
+    add_implied_edges,
     find_cheapest_paths,
     label_components,
     mark_borders,
@@ -184,17 +185,22 @@ class FloodFill:
         batches = self.in_parallel(propose, len(sources))
         return JumpProposal.array(np.concatenate([JumpProposal.empty(0), *batches]))
 
+    def walkable_areas(self) -> Array:
+        """Return a label for each node, shared by those that the player walks to and from."""
+        if (first := len(self._components)) < self.count:
+            new = np.arange(first, self.count, dtype=np.int32)
+            self._components = np.append(self._components, new)
+            label_components(self.nodes, first, self._components)
+        return self._components
+
     def _group_similar(self, proposals: JumpProposals) -> tuple[JumpProposals, Array]:
         """Return the proposals that lead where walking does not, and the group of each.
 
         The jumps of a group leave one walkable area for about one place.
         """
-        first = len(self._components)
-        self._components = np.append(self._components, np.arange(first, self.count, dtype=np.int32))
-        label_components(self.nodes, first, self._components)
-        is_known = proposals["target"] >= 0
-        sources = self._components[proposals["source"]]
-        targets = np.where(is_known, self._components[proposals["target"]], NO_NODE)
+        labels, is_known = self.walkable_areas(), proposals["target"] >= 0
+        sources = labels[proposals["source"]]
+        targets = np.where(is_known, labels[proposals["target"]], NO_NODE)
         sides = self.spacing * np.array(JUMP_GROUP_SIZES)[is_known.astype(int), None]
         cells = np.floor(proposals["aim"] / sides * (1, 1, 4)).astype(int)
         keys, rows = np.column_stack([sources, targets, cells]), np.flatnonzero(sources != targets)
@@ -234,7 +240,9 @@ class FloodFill:
         """Jump from some nodes in sixteen directions, near and far, wherever that leads."""
         angles, first = np.arange(16) * np.pi / 8, len(self.links)
         headings = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
-        offsets = np.vstack([share * widest_gap(self.player, 0) * headings for share in (0.25, 0.7)])
+        offsets = np.vstack(
+            [share * widest_gap(self.player, 0) * headings for share in (0.25, 0.7)]
+        )
         proposals = JumpProposal.zeros(len(sources) * len(offsets))
         proposals["source"], proposals["is_blind"] = sources.repeat(len(offsets)), True
         proposals["take_off"] = self.nodes["position"][proposals["source"]]
@@ -265,14 +273,18 @@ class FloodFill:
                 self._jump_from_new_nodes()
             else:
                 self._jumped = self.count
+        add_implied_edges(self.nodes, first)
         steepest = math.radians(max(self.player.max_slope - _SLOPE_MARGIN, _SLOPE_MARGIN))
         mark_borders(self.nodes, first, 0.0 if self.player.rules.perches else math.cos(steepest))
 
-    def can_reach(self, targets: Iterable[int]) -> Array:
-        """Return a mask of the nodes from which any of the nodes `targets` can be reached."""
+    def can_reach(self, targets: Iterable[int], links: NavLinks | None = None) -> Array:
+        """Return a mask of the nodes from which any of the nodes `targets` can be reached.
+
+        `links` may take the place of the jumps.
+        """
         marks = np.zeros(self.count, np.int32)
         marks[[*targets]] = 1
-        propagate_reachability(self.nodes, self.links, marks)
+        propagate_reachability(self.nodes, self.links if links is None else links, marks)
         return marks > 0
 
     def cheapest_paths(self, starts: Iterable[int], links: NavLinks | None = None) -> PathTree:

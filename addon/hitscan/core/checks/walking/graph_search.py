@@ -14,6 +14,7 @@ from .nav_graph import (
     DIRECTIONS,
     DROP,
     EXACT,
+    IMPLIED,
     NO_NODE,
     NavLinks,
     NavNode,
@@ -152,6 +153,21 @@ def label_components(nodes: NavNodes, first: int, labels: Ints) -> None:
                     union_sets(labels, index, other)
     for index in range(len(nodes)):
         labels[index] = find_root(labels, index)
+
+
+@kernel("walking")
+def add_implied_edges(nodes: NavNodes, first: int) -> None:
+    """Give each implied diagonal move, from the node `first` on, the end of the ways round it."""
+    for index in range(first, len(nodes)):
+        node = nodes[index]
+        for diagonal in range(1, len(DIRECTIONS), 2):
+            left, right = (diagonal + 1) % len(DIRECTIONS), diagonal - 1
+            if node.moves[diagonal] == IMPLIED and min(node.edges[left], node.edges[right]) >= 0:
+                a, b = nodes[node.edges[left]], nodes[node.edges[right]]
+                is_free = not (a.moves[right] | b.moves[left]) & (BLOCKED | DROP | CROUCH)
+                if is_free and a.edges[right] == b.edges[left]:
+                    node.edges[diagonal] = a.edges[right]
+                    node.moves[diagonal] |= a.moves[right] & EXACT
 
 
 @kernel("walking")

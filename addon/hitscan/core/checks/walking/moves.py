@@ -1,8 +1,6 @@
 """The navigation graph's edges: the character's moves from a node to the neighbouring cells."""
 
-import math
-
-from ...character.floor_movement import walk_on_floor
+from ...character.floor_movement import greatest_overhang, walk_on_floor
 from ...character.records import (
     CROUCHING,
     IN_AIR,
@@ -27,6 +25,7 @@ from .nav_graph import (
     CROUCH,
     DIRECTIONS,
     DROP,
+    IMPLIED,
     NO_NODE,
     REVERSIBLE,
     UNSAFE,
@@ -40,6 +39,7 @@ from .nav_graph import (
     store_character,
 )
 
+_STRAIGHT_FIRST = 0, 2, 4, 6, 1, 3, 5, 7
 _PLANE_TOLERANCE = NAV_NODE_HEIGHT_TOLERANCE / 5
 
 
@@ -73,8 +73,8 @@ def walk_from_node(
 ) -> bool:
     """Put a character at a node, and walk it toward a near `target`. Return whether it arrives.
 
-    One stride is enough, unless the player slides off edges and is on one. A long stride might then
-    cross a gap that only a lucky tick crosses, or be thrown off the edge by a wall.
+    One stride is enough, except near an edge. There a long stride might cross a gap that only a
+    lucky tick crosses, or be thrown over the edge by a wall.
     """
     settings = context.settings[0]
     load_character(walker, node)
@@ -83,12 +83,14 @@ def walk_from_node(
         return run_to(context, walker, target, (settings.speed, 0.0), stance == CROUCHING)
     span = length(_overhang(settings, walker)) + length(offset_to(walker, target))
     has_arrived = stride_to(context, walker, target, 2 * settings.radius)
-    limit = settings.radius * math.sqrt(1 - settings.max_slope_cosine**2)
+    limit = greatest_overhang(settings)
     if walker.support == IN_AIR:
         is_doubtful = walker.wall_body != NO_BODY
     else:
-        is_doubtful = span + length(_overhang(settings, walker)) > 2 * limit
-    if settings.perches or not is_doubtful:
+        is_doubtful = (
+            not settings.perches and span + length(_overhang(settings, walker)) > 2 * limit
+        )
+    if not is_doubtful:
         return has_arrived
     load_character(walker, node)
     walker.stance = stance
@@ -198,15 +200,20 @@ def simulate_moves(
         node = graph.nodes[index]
         feet, normal = vec(node.position), node.floor_normal
         x, y = grid_cell(feet, graph.spacing)
-        for direction in range(len(DIRECTIONS)):
-            arrival = arrivals[(index - first) * len(DIRECTIONS) + direction]
+        own = arrivals[(index - first) * len(DIRECTIONS) :]
+        for direction in _STRAIGHT_FIRST:
+            arrival, sides = own[direction], own[max(direction - 1, 0)].moves[0]
+            sides |= own[(direction + 1) % len(DIRECTIONS)].moves[0]
+            if direction % 2 and not sides & (BLOCKED | DROP | CROUCH):
+                arrival.moves[0] = IMPLIED
+                continue
             to_x = (x + DIRECTIONS[direction][0] + 0.5) * graph.spacing
             to_y = (y + DIRECTIONS[direction][1] + 0.5) * graph.spacing
             rise = -((to_x - feet[0]) * normal[0] + (to_y - feet[1]) * normal[1]) / normal[2]
             target = to_x, to_y, feet[2]
             known = find_node(graph, (to_x, to_y, feet[2] + (0.0 if node.is_on_edge else rise)))
             if known != NO_NODE and _is_known_move(context, graph, index, direction, known, target):
-                arrivals[(index - first) * len(DIRECTIONS) + direction] = graph.nodes[known]
+                own[direction] = graph.nodes[known]
                 arrival.moves[0] = REVERSIBLE
             else:
                 _simulate_move(context, node, target, graph.spacing, arrival)

@@ -24,7 +24,7 @@ DIRECTIONS = (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1
 NO_NODE, FALLS_OUT = -1, -2
 """Stand-ins for a node index: there is no node; and the move falls out of the world."""
 
-EXACT, BLOCKED, DROP, CROUCH, REVERSIBLE, UNSAFE = (1 << bit for bit in range(6))
+EXACT, BLOCKED, DROP, CROUCH, REVERSIBLE, UNSAFE, IMPLIED = (1 << bit for bit in range(7))
 """The bits that describe a move.
 
 - `EXACT`: it ends at the very position of the node that its edge names.
@@ -33,6 +33,8 @@ EXACT, BLOCKED, DROP, CROUCH, REVERSIBLE, UNSAFE = (1 << bit for bit in range(6)
 - `CROUCH`: the player crouches for it.
 - `REVERSIBLE`: it crosses a plain floor, so the move back is as good.
 - `UNSAFE`: it falls farther than the player may, and has no edge.
+- `IMPLIED`: it is a diagonal between two free moves, and is not made. It gets an edge later, if the
+  two ways round it end at one node.
 """
 
 
@@ -147,7 +149,7 @@ def add_nodes(graph: NavGraph, count: int, first: int, arrivals: NavNodes) -> in
     """
     for index in range(len(arrivals)):
         arrival, found = arrivals[index], FALLS_OUT
-        if arrival.moves[0] & UNSAFE:
+        if arrival.moves[0] & (UNSAFE | IMPLIED):
             found = NO_NODE
         elif arrival.body != NO_BODY:
             slot = _find_slot(graph, vec(arrival.position))

@@ -22,7 +22,7 @@ from ...runtime.arrays import Array
 from ...settings import EYE_HEIGHT, MIN_NAV_SPACING
 from ...world import World
 from ..findings import VIEW_RADIUS, Finding, sort_by_severity
-from .barriers import BarrierSearch, Blockage
+from .blockages import Blockage, BlockageSearch
 from .cracks import find_cracks
 from .flood_fill import FloodFill
 from .gaps import Gap, find_gaps, gap_finding
@@ -103,7 +103,7 @@ def _find_blocked_goals(
     `missed` has the goals' points by name, under the one start that misses them, or under no name
     if all the starts do.
     """
-    search = BarrierSearch(flood, gaps, progress)
+    search = BlockageSearch(flood, gaps, progress)
     for origin, goals in missed.items():
         starts = [start_nodes[each] for each in origin or start_nodes]
         blockages = search.find_blockages(starts, [*goals.values()])
