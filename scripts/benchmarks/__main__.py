@@ -51,6 +51,7 @@ def _benchmarks(
         "startup": (functools.partial(startup.run, baseline=baseline), []),
         "scaling": (scaling.run, []),
         "dragging": (dragging.run, []),
+        "playing": (dragging.run_playing, []),
         "walking": (walking.run, levels[:2]),
         "character": (walking.run_at_random, levels),
         "replaying": (replaying.run, levels),

@@ -1,4 +1,4 @@
-"""Measures Hitscan's time in each redraw while a trace is dragged in Blender's real window."""
+"""Measures Hitscan's time in each redraw of Blender's real window, while dragging or playing."""
 
 import tempfile
 from pathlib import Path
@@ -8,6 +8,9 @@ import numpy as np
 from support.installed import Installation, build_for_blender
 
 from .report import BenchmarkReport
+
+_SMALL_SCREEN = 800, 600
+"""A screen that Mesa draws often enough for a frame to hold only a few of the player's ticks."""
 
 
 def run(report: BenchmarkReport, _paths: list[Path | None]) -> None:
@@ -36,3 +39,22 @@ def run(report: BenchmarkReport, _paths: list[Path | None]) -> None:
             f"{len(steps)}",
             correct=distinct_hits == len(steps),
         )
+
+
+def run_playing(report: BenchmarkReport, _paths: list[Path | None]) -> None:
+    """Install the zip, play `playing_scenario.py`, and report the time for each frame."""
+    with tempfile.TemporaryDirectory() as name:
+        blender = Installation(Path(name), build_for_blender(Path(name)))
+        results = blender.play(
+            Path(__file__).with_name("playing_scenario.py"), screen=_SMALL_SCREEN
+        )
+    report.start_table(f"Play Level on {results['triangles']:,} triangles")
+    times = np.array(results["frames"]) * 1e3
+    report.add_row(
+        f"Hitscan's time for each frame, at {len(times) / results['seconds']:.0f} frames a second",
+        f"{times.mean():.2f} ms (99% under {np.percentile(times, 99):.1f} ms)",
+        "under 2 ms",
+        met=times.mean() < 2,
+    )
+    distance = results["distance"]
+    report.add_check("The player has moved", f"{distance:.0f} m", "over 10", correct=distance > 10)

@@ -13,7 +13,7 @@ _SIDE, _STEPS = 32, 20
 _elapsed = [0.0]
 
 
-def _timed(call: Callable[..., Any], *arguments: Any) -> Any:
+def timed(call: Callable[..., Any], *arguments: Any) -> Any:
     """Return `call(*arguments)`, and add the seconds that it took to `_elapsed`."""
     started = time.perf_counter()
     result = call(*arguments)
@@ -21,26 +21,32 @@ def _timed(call: Callable[..., Any], *arguments: Any) -> Any:
     return result
 
 
-def _instrument_callbacks() -> None:
+def take_elapsed() -> float:
+    """Return the seconds that timed calls have taken since this was last called."""
+    seconds, _elapsed[0] = _elapsed[0], 0.0
+    return seconds
+
+
+def instrument_callbacks() -> None:
     """Wrap a timer around everything that Blender calls in Hitscan: handlers, overlays, panels."""
     hooks = bpy.app.handlers.depsgraph_update_post
     overlays = importlib.import_module(f"{_PACKAGE}.ui.overlays")
-    hooks[:] = [lambda scene, graph, hook=hook: _timed(hook, scene, graph) for hook in hooks]
+    hooks[:] = [lambda scene, graph, hook=hook: timed(hook, scene, graph) for hook in hooks]
     overlays.stop()
     overlays._DRAWERS = [
-        (lambda draw=draw: _timed(draw), stage) for draw, stage in overlays._DRAWERS
+        (lambda draw=draw: timed(draw), stage) for draw, stage in overlays._DRAWERS
     ]
     overlays.start()
 
-    def timed(method: Callable[..., Any]) -> Callable[..., Any]:
-        return lambda self, context: _timed(method, self, context)
+    def with_timer(method: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda self, context: timed(method, self, context)
 
     for panel in (
         getattr(bpy.types, name) for name in dir(bpy.types) if name.startswith("HITSCAN_PT")
     ):
-        panel.draw = timed(panel.draw)
+        panel.draw = with_timer(panel.draw)
         if hasattr(panel, "poll"):
-            panel.poll = classmethod(timed(panel.poll.__func__))
+            panel.poll = classmethod(with_timer(panel.poll.__func__))
 
 
 def _build_scene() -> None:
@@ -71,7 +77,7 @@ def play(user: Any) -> Iterator[None]:
     yield from user.wait_for(lambda: not user.is_compiling())
     size = bpy.context.scene.hitscan.world().tree_statistics()
     user.record.update(objects=size.bodies, triangles=size.triangles, steps={})
-    _instrument_callbacks()
+    instrument_callbacks()
 
     for shape in ("LINE", "CAPSULE"):
         start.hitscan.trace.shape, steps = shape, user.record["steps"].setdefault(shape, [])
@@ -79,8 +85,8 @@ def play(user: Any) -> Iterator[None]:
         yield from user.move((x, y))
         yield from user.press("G")
         for step in range(1, _STEPS + 1):
-            _elapsed[0] = 0.0
+            take_elapsed()
             yield from user.jump((x + 7 * step, y))
             [(_, fired)] = jobs.traces.trace_objects._last.values()
-            steps.append({"seconds": _elapsed[0], "distance": fired.outcome.hits[0].distance})
+            steps.append({"seconds": take_elapsed(), "distance": fired.outcome.hits[0].distance})
         yield from user.press("ESC")

@@ -30,7 +30,14 @@ def _build():
 def _state(user):
     space, view = user.area.spaces.active, user.region().data
     pose = [*view.view_location, *view.view_rotation, view.view_distance]
-    return [pose, view.view_perspective, space.lens, space.clip_start, bpy.context.object.name]
+    return [
+        pose,
+        view.view_perspective,
+        space.lens,
+        space.clip_start,
+        space.show_region_ui,
+        bpy.context.object.name,
+    ]
 
 
 def _session(user):
@@ -80,6 +87,7 @@ def play(user):
     record = user.record
     with user.in_viewport():
         _build()
+    yield from user.open_sidebar()
     yield from user.look((9, -9, 6), (0, 5, 0), "ORTHO")
     yield from user.move(user.pixel_of((0, 5, 0)))
     record["before"], names = _state(user), set(bpy.data.objects.keys())

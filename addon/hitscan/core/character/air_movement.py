@@ -62,8 +62,8 @@ def _deflect(settings: MoverSettings, a: Vec3, contact: Contact) -> Vec3:
 def _deflect_velocity(settings: MoverSettings, velocity: Vec3, contact: Contact) -> Vec3:
     """Return the velocity after a contact in the air.
 
-    With full air control, the stick sets the horizontal velocity, so a slope must leave the vertical
-    one alone or the character would only creep down it. A ceiling still stops a jump.
+    With full air control, the stick sets the horizontal velocity, so a slope must leave the
+    vertical one alone or the character would only creep down it. A ceiling still stops a jump.
     """
     deflected = _deflect(settings, velocity, contact)
     if settings.air_control < 1 or (contact.normal[2] < -MIN_EDGE_NORMAL_Z and velocity[2] > 0):

@@ -169,7 +169,7 @@ class Character:
 
     @property
     def _capsule(self) -> Capsule:
-        return Capsule(self.player.radius, self.height / 2)
+        return self.mover.capsules[self.is_crouching]
 
     @property
     def _centre(self) -> Array:
@@ -181,7 +181,7 @@ class Character:
         for _ in range(2):
             with self.mover.reading() as context:
                 context = context._replace(frames=self._frame)  # noqa: PLW2901
-                is_free = move_character(context, self._state, controls, dt)
+                is_free = move_character.unchecked(context, self._state, controls, dt)
             if is_free:
                 break
             self._move_to_free_space()

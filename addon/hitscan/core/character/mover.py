@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..colliders.body import Body
+from ..geometry.convex import Capsule
 from ..geometry.inputs import as_instance
 from ..runtime.records import RecordArray
 from ..traces.query_setup import QueryFilters, QueryRequest
@@ -64,7 +65,9 @@ class Mover:
         self.kill_z = float(lowest) - player.height
         """The height below which the player has fallen out of the world, as the world first was."""
         self._settings = mover_settings(player, self.kill_z)
-        self._request = QueryRequest("trace", CLOSEST_HIT, player.capsule)
+        self.capsules = player.capsule, Capsule(player.radius, player.least_height / 2)
+        """The capsule when standing and when crouching. A world caches its queries by shape."""
+        self._request = QueryRequest("trace", CLOSEST_HIT, self.capsules[0])
         heights = np.array([player.height, player.least_height, 2 * player.radius])
         self._half_segments = heights / 2 - player.radius
 

@@ -36,6 +36,8 @@ _CHASE_DISTANCE = 2.2
 """How far a third-person view is behind the eye, in player heights."""
 _EXPLAINING_TICKS = 15
 """The number of ticks between two explanations of what blocks the way, which take a millisecond."""
+_TRIGGER_TICKS = 4
+"""The number of ticks between two looks for triggers. A sprint covers under two radii."""
 _BLOCKED_FRACTION = 0.5
 """The fraction of the stick's speed below which a character that touches a wall is blocked."""
 _SHOT_LENGTH = 1000.0
@@ -93,6 +95,7 @@ class PlaySession:
         self.falls = 0
         """The number of times that the player has fallen out of the world."""
         self._spawn, self._spare_time, self._wants_jump = spawn, 0.0, False
+        self._foot, self._camera = Sphere(mover.player.radius), Sphere(mover.player.radius / 4)
         self.respawn()
 
     def respawn(self) -> None:
@@ -151,6 +154,8 @@ class PlaySession:
             self.obstacle = find_obstacle(
                 character.mover, self._after, heading, height=character.height
             )
+        if not self._tick_count % _TRIGGER_TICKS:
+            self.triggers = [each.name for each in character.triggers()]
         if character.has_fallen:
             self.falls += 1
             self.respawn()
@@ -161,8 +166,6 @@ class PlaySession:
         ticks, self._spare_time = divmod(self._spare_time + seconds, CHARACTER_TICK)
         for _ in range(int(ticks)):
             self._tick()
-        if ticks:
-            self.triggers = [each.name for each in self.character.triggers()]
         eye_z = self.feet[2] + EYE_HEIGHT * self.character.height
         lag = (self._eye_z - eye_z) * math.exp(-_EYE_RATE * seconds)
         most = self.character.height * (1 - EYE_HEIGHT) / 2  # the eye stays inside the capsule
@@ -193,9 +196,7 @@ class PlaySession:
             return 0.0
         eye, player = self.eye, self.character.player
         distance = _CHASE_DISTANCE * player.height
-        hit = self.world.trace(
-            eye, eye - distance * self.gaze, Sphere(player.radius / 4), channel="Camera"
-        )
+        hit = self.world.trace(eye, eye - distance * self.gaze, self._camera, channel="Camera")
         return hit.distance if hit else distance
 
     @property
@@ -204,9 +205,8 @@ class PlaySession:
         normal, player = self.character.floor_normal, self.character.player
         if normal is None:
             return None
-        centre, sphere = self._after + (0, 0, player.radius), Sphere(player.radius)
-        channel = self.character.mover.channel
-        hit = self.world.trace(centre, centre - (0, 0, player.radius), sphere, channel=channel)
+        centre, channel = self._after + (0, 0, player.radius), self.character.mover.channel
+        hit = self.world.trace(centre, centre - (0, 0, player.radius), self._foot, channel=channel)
         return math.degrees(math.acos(min(max(normal[2], hit.impact_normal[2] if hit else 0), 1)))
 
     def fire(self) -> None:

@@ -73,6 +73,7 @@ class _PlayerView:
                 (space, name, value)
                 for name, value in (("lock_object", None), ("lock_cursor", False))
             ),
+            (space, "show_region_ui", False),  # which would be drawn again in every frame
             (space, "lens", _LENS),
             (space, "clip_start", _CLIP_START / unit),
             (space, "clip_end", max(space.clip_end, 1000 / unit)),

@@ -9,7 +9,7 @@ import numpy as np
 from ...character.limits import highest_ledge, widest_gap
 from ...character.obstacles import Obstacle, steep_excess
 from ...character.records import CROUCHING, STANDING
-from ...geometry.convex import Capsule, Sphere
+from ...geometry.convex import Sphere
 from ...runtime.arrays import Array
 from ...runtime.groups import row_groups
 from ...settings import CHARACTER_SKIN, EDGE_COSINE, MAX_CHASM_EXCESS
@@ -50,7 +50,7 @@ def on_floor(flood: FloodFill, node: int) -> Array:
 def seed_nodes(flood: FloodFill, feet: Array) -> Array:
     """Return a node for each position of the feet; negative where the player does not fit."""
     player, nodes = flood.player, np.full(len(feet), NO_NODE)
-    capsule = Capsule(player.radius, player.least_height / 2)
+    capsule = flood.mover.capsules[CROUCHING]
     for lift in (0, player.radius / 2):
         centres = feet + _UP * (lift + player.least_height / 2)
         fits = ~flood.world.overlap_test_batch(centres, capsule, channel=flood.channel)

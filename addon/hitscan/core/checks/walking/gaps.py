@@ -13,6 +13,7 @@ import numpy as np
 
 from ....wording import format_length
 from ...character.obstacles import Obstacle, find_obstacle
+from ...character.records import CROUCHING
 from ...geometry.convex import Capsule
 from ...runtime.arrays import Array
 from ...settings import CHARACTER_SKIN, GAP_PROBE_DISTANCE, GAP_PROBE_SIZE, MAX_IGNORED_DETOUR
@@ -64,7 +65,7 @@ class _GapProber:
     def __init__(self, flood: FloodFill) -> None:
         self.flood, self.player = flood, flood.player
         self.height, self.floor_gap = self.player.least_height, self.player.rules.floor_gap
-        self.capsule = Capsule(self.player.radius, self.height / 2)
+        self.capsule = flood.mover.capsules[CROUCHING]
         """The player's capsule in its lowest stance."""
         radius, top = GAP_PROBE_SIZE[0] * self.player.radius, GAP_PROBE_SIZE[1] * self.height
         self.lift = min(self.player.step_height, radius)

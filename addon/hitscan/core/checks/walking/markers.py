@@ -8,7 +8,6 @@ from ....errors import InputError
 from ...character.mover import Mover
 from ...character.obstacles import walks_to
 from ...character.records import CROUCHING, STANDING
-from ...geometry.convex import Capsule
 from ...runtime.arrays import Array
 from ...settings import CHARACTER_SKIN
 from .flood_fill import FloodFill
@@ -51,7 +50,7 @@ def free_feet_at(mover: Mover, point: Array) -> tuple[Array, int]:
         lifts = np.array([gap, player.radius / 2, player.radius, -height / 4, gap - height / 2])
         centres, capsule = (
             point + np.outer(height / 2 + lifts, (0, 0, 1)),
-            Capsule(player.radius, height / 2),
+            mover.capsules[stance],
         )
         hits = mover.world.trace_batch(centres, centres, capsule, channel=mover.channel)
         if not hits.blocking_hit.all():
@@ -76,7 +75,7 @@ def add_marker_node(flood: FloodFill, point: Array) -> int:
 def _standing_place(flood: FloodFill, point: Array) -> Array | None:
     """Return where the player stands at a marker that is on a floor and has room; or else None."""
     player = flood.player
-    capsule, lift = Capsule(player.radius, player.least_height / 2), player.least_height / 2
+    capsule, lift = flood.mover.capsules[CROUCHING], player.least_height / 2
     starts = point + np.outer(lift + np.array([0.1, 0.5, 1]) * player.radius, (0, 0, 1))
     ends = point + (0, 0, lift - player.radius / 2)
     hits = flood.world.trace_batch(starts, ends, capsule, channel=flood.channel)

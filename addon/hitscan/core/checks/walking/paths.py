@@ -9,10 +9,9 @@ import math
 import numpy as np
 
 from ...character.mover import character_at
-from ...character.records import FRAME_COUNT, Characters, MoverContext, RouteFrame
+from ...character.records import CROUCHING, FRAME_COUNT, Characters, MoverContext, RouteFrame
 from ...character.route import Route
 from ...character.steering import come_to_rest, jump_to, offset_to, run_to
-from ...geometry.convex import Capsule
 from ...geometry.vectors import length, vec
 from ...runtime.arrays import Array
 from ...runtime.compiler import kernel
@@ -170,7 +169,7 @@ def centre_line(flood: FloodFill, route: Route) -> Array:
     player, is_crouching = flood.player, route.frames["crouch"]
     heights = np.where(is_crouching, player.least_height, player.height)
     points = route.positions + np.outer(heights / 2, (0, 0, 1))
-    capsule = Capsule(player.radius, player.least_height / 2)
+    capsule = flood.mover.capsules[CROUCHING]
 
     def is_blocked(starts: Array, ends: Array) -> Array:
         return flood.world.trace_test_batch(starts, ends, capsule, channel=flood.channel)
