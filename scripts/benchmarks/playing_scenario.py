@@ -15,7 +15,7 @@ _CELLS, _SIZE, _SECONDS = 708, 100, 3
 
 
 def _build_scene() -> None:
-    """Replace the scene with rough hills, displayed as bounds so that Mesa is not measured."""
+    """Replace the scene with rough hills and a trigger, shown as bounds so as not to time Mesa."""
     bpy.data.batch_remove(list(bpy.data.objects))
     bpy.ops.mesh.primitive_grid_add(x_subdivisions=_CELLS, y_subdivisions=_CELLS, size=_SIZE)
     terrain = bpy.context.object
@@ -25,6 +25,8 @@ def _build_scene() -> None:
     points[:, 2] = np.sin(x / 3) * np.sin(y / 4) + 0.03 * np.sin(9 * x) + 4 * (y > 12)
     terrain.data.vertices.foreach_set("co", points.ravel())
     terrain.data.update()
+    bpy.ops.mesh.primitive_cube_add(size=6, location=(0, 10, 0))
+    bpy.context.object.display_type, bpy.context.object.hitscan.profile = "BOUNDS", "Trigger"
     bpy.context.scene.cursor.location = 0, 0, 1
 
 

@@ -8,6 +8,7 @@ import bpy
 from .channels import overlay as response_overlay
 from .character import overlay as character_overlay
 from .checks import overlay as check_overlay
+from .common import drawing
 from .common.background import jobs_holding_scene
 from .lighting import overlay as lighting_overlay
 from .lighting import probe_overlay
@@ -62,6 +63,7 @@ def stop() -> None:
     for overlay in (
         character_overlay,
         check_overlay,
+        drawing,
         lighting_overlay,
         probe_overlay,
         physics_overlay,

@@ -165,7 +165,8 @@ class Character:
             controls = controls._replace(jump=False)
         if carried is not None and not self.is_on_floor:
             self._state["velocity"] += carried / dt
-        self._push_wall(np.array(controls.stick) * self.player.speed, dt)
+        if (wall := self.wall) and wall.motion == "dynamic":
+            self._push(wall, np.array(controls.stick) * self.player.speed, dt)
 
     @property
     def _capsule(self) -> Capsule:
@@ -208,7 +209,7 @@ class Character:
         if self._platform is None or self._platform[0] is not self.floor:
             return None
         floor, before = self._platform
-        if np.array_equal(floor.matrix, before):
+        if floor.matrix.tobytes() == before.tobytes():
             return None
         feet = self.position
         carried: Array = transform_points(floor.matrix @ np.linalg.inv(before), feet) - feet
@@ -226,10 +227,10 @@ class Character:
         self._state["floor_point"] += self.position - feet
         return carried
 
-    def _push_wall(self, wanted: Array, dt: float) -> None:
+    def _push(self, body: Body, wanted: Array, dt: float) -> None:
         """Push the dynamic body that the character ran into, up to the `wanted` velocity."""
-        body, direction = self.wall, self._state["wall_normal"][0] * (-1, -1, 0)
-        if body is None or body.motion != "dynamic" or not direction.any():
+        direction = self._state["wall_normal"][0] * (-1, -1, 0)
+        if not direction.any():
             return
         direction /= np.linalg.norm(direction)
         shortfall = float((wanted - body.linear_velocity) @ direction)

@@ -10,7 +10,7 @@ from ..colliders.body import Body
 from ..geometry.convex import Capsule
 from ..geometry.inputs import as_instance
 from ..runtime.records import RecordArray
-from ..traces.query_setup import QueryFilters, QueryRequest
+from ..traces.query_setup import PreparedQuery, QueryRequest
 from ..traces.records import CLOSEST_HIT, NO_BODY, QueryRecord
 from ..world import World
 from .player import Player
@@ -70,19 +70,22 @@ class Mover:
         self._request = QueryRequest("trace", CLOSEST_HIT, self.capsules[0])
         heights = np.array([player.height, player.least_height, 2 * player.radius])
         self._half_segments = heights / 2 - player.radius
+        self._query: PreparedQuery | None = None
+        self._queries = QueryRecord.empty(0)
 
     def body(self, body_id: int) -> Body | None:
         """Return the body that a character's record names, or None if none is in the world."""
         return self.world._bodies.get(int(body_id))
 
     @contextlib.contextmanager
-    def reading(self, ignore: Body | None = None) -> Iterator[MoverContext]:
+    def reading(self) -> Iterator[MoverContext]:
         """Yield a context with no buffers for history. The world cannot change while it is used."""
-        filters: QueryFilters = {"channel": self.channel}
-        if ignore:
-            filters["ignore"] = ignore
-        with self.world._runner.reading(self._request, filters) as (query, arrays):
-            queries = QueryRecord.array(query.record.repeat(len(self._half_segments)))
-            queries["half_extents"][:, 2] = self._half_segments
+        with self.world._runner.reading(self._request, {"channel": self.channel}) as (
+            query,
+            arrays,
+        ):
+            if query is not self._query:
+                self._query, self._queries = query, QueryRecord.array(query.record.repeat(3))
+                self._queries["half_extents"][:, 2] = self._half_segments
             counts = np.zeros(2, np.int32)
-            yield MoverContext(arrays, queries, self._settings, _NO_FRAMES, _NO_LOG, counts)
+            yield MoverContext(arrays, self._queries, self._settings, _NO_FRAMES, _NO_LOG, counts)

@@ -92,7 +92,9 @@ class _Trials:
     """Walks along one line from one place, by a player whose sizes can be changed for each."""
 
     def __init__(self, context: MoverContext, feet: Array, heading: Array, height: float) -> None:
-        self._context = context._replace(settings=context.settings.copy())
+        self._context = context._replace(
+            settings=context.settings.copy(), queries=context.queries.copy()
+        )
         self._feet, self._heading, self._height = feet, heading, height
         self._own = context.settings.copy()
         self._own["wall_stop_cosine"] = 1  # a player would turn the stick to slide

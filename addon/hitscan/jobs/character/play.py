@@ -18,7 +18,7 @@ from ...core.character.obstacles import find_obstacle
 from ...core.character.records import RouteFrame, RouteFrames
 from ...core.checks.walking.markers import free_feet_at
 from ...core.runtime.arrays import Array
-from ...core.settings import CHARACTER_TICK, EYE_HEIGHT
+from ...core.settings import CHARACTER_TICK, CONTACT_TIE_DISTANCE, EYE_HEIGHT
 from ...scene.character.routes import MAX_ROUTE_FRAMES, add_route
 from ...scene.checks.reading import read_checked_scene
 from ...scene.common.empties import add_empty
@@ -95,6 +95,9 @@ class PlaySession:
         self.falls = 0
         """The number of times that the player has fallen out of the world."""
         self._spawn, self._spare_time, self._wants_jump = spawn, 0.0, False
+        channel = self.world.collision.channel(mover.channel)
+        profiles = {each.profile for each in self.world.bodies}
+        self._has_triggers = any(each.response_to(channel) == "overlap" for each in profiles)
         self._foot, self._camera = Sphere(mover.player.radius), Sphere(mover.player.radius / 4)
         self.respawn()
 
@@ -104,6 +107,7 @@ class PlaySession:
         self._frames, self._tick_count = bytearray(self.character.last_frame), 0
         self._eye_z = self._spawn[2] + EYE_HEIGHT * self.character.height
         self.obstacle = None
+        self._explained: tuple[float, ...] = ()
 
     @property
     def frames(self) -> RouteFrames:
@@ -120,42 +124,40 @@ class PlaySession:
         """Jump in the next tick, even if the key is let go before then."""
         self._wants_jump = True
 
-    def _stick(self) -> Array:
+    def _stick(self) -> tuple[float, float]:
+        """Return the direction in the world that the held keys ask for."""
         sine, cosine, keys = math.sin(self.yaw), math.cos(self.yaw), self.keys
-        stick = np.array(
-            [keys.right * cosine - keys.forward * sine, keys.right * sine + keys.forward * cosine]
-        )
-        return stick / (math.hypot(*stick) or 1)
+        size = math.hypot(keys.right, keys.forward) or 1
+        right, forward = keys.right / size, keys.forward / size
+        return right * cosine - forward * sine, right * sine + forward * cosine
+
+    def _look_around(self, stick: tuple[float, float]) -> None:
+        """Update what blocks the way and the triggers that the player is in, every few ticks."""
+        character, (x, y, _) = self.character, (self._after - self._before).tolist()
+        speed = (x * stick[0] + y * stick[1]) / CHARACTER_TICK
+        if speed > _BLOCKED_FRACTION * character.player.speed / (1 + character.is_crouching):
+            self.obstacle, self._explained = None, ()
+        elif not self._tick_count % _EXPLAINING_TICKS and character.wall and character.is_on_floor:
+            heading, height = np.array([*stick, 0]), character.height
+            if (attempt := (*self._after.round(2), *stick, height)) != self._explained:
+                self.obstacle = find_obstacle(character.mover, self._after, heading, height=height)
+                self._explained = attempt
+        if self._has_triggers and not self._tick_count % _TRIGGER_TICKS:
+            self.triggers = [each.name for each in character.triggers()]
 
     def _tick(self) -> None:
-        """Move the character once, record that unless nothing happened, and see what blocks it."""
+        """Move the character once, and record that unless nothing happened."""
         character, keys, stick = self.character, self.keys, self._stick()
         jump, self._wants_jump = keys.jump or self._wants_jump, False
         was_crouching = character.is_crouching
         character.move(stick, CHARACTER_TICK, jump=jump, crouch=keys.crouch, sprint=keys.sprint)
         self._before, self._after = self._after, character.position
-        motion = self._after - self._before
-        is_idle = not (
-            stick.any() or np.abs(motion).max() > 1e-6 or character.is_crouching != was_crouching
-        )
-        if not is_idle and len(self._frames) < MAX_ROUTE_FRAMES * RouteFrame.dtype.itemsize:
-            self._frames += bytes(character.last_frame)
+        has_changed = character.is_crouching != was_crouching
+        if any(stick) or has_changed or math.dist(self._before, self._after) > CONTACT_TIE_DISTANCE:
+            has_room = len(self._frames) < MAX_ROUTE_FRAMES * RouteFrame.dtype.itemsize
+            self._frames += character.last_frame.tobytes() * has_room
         self._tick_count += 1
-        least = (
-            _BLOCKED_FRACTION
-            * character.player.speed
-            * CHARACTER_TICK
-            / (1 + character.is_crouching)
-        )
-        if motion[:2] @ stick > least:
-            self.obstacle = None
-        elif character.wall and character.is_on_floor and not self._tick_count % _EXPLAINING_TICKS:
-            heading = np.append(stick, 0)
-            self.obstacle = find_obstacle(
-                character.mover, self._after, heading, height=character.height
-            )
-        if not self._tick_count % _TRIGGER_TICKS:
-            self.triggers = [each.name for each in character.triggers()]
+        self._look_around(stick)
         if character.has_fallen:
             self.falls += 1
             self.respawn()

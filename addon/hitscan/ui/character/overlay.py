@@ -39,7 +39,7 @@ def capsule_batch(radius: float, height: float) -> Any:
     return drawing.line_batch(np.vstack([each.repeat(2, axis=0)[1:-1] for each in loops]))
 
 
-def draw_capsule(feet: Any, radius: float, height: float, colour: drawing.Colour) -> None:
+def _draw_capsule(feet: Any, radius: float, height: float, colour: drawing.Colour) -> None:
     """Draw a capsule's outline, faintly where it is hidden. The matrix in use must be in metres."""
     with gpu.matrix.push_pop():
         gpu.matrix.translate(tuple(feet))
@@ -96,7 +96,7 @@ def draw() -> None:
             height = max(stored.height, 2 * stored.radius)
             feet = marker.matrix_world.translation * unit
             if (eye - feet).xy.length > stored.radius or not 0 < eye.z - feet.z < height:
-                draw_capsule(feet, stored.radius, height, colour)
+                _draw_capsule(feet, stored.radius, height, colour)
 
 
 def clear_cache() -> None:

@@ -3,7 +3,9 @@
 It is drawn even with the viewport's overlays off, since that is how a level looks in the game.
 """
 
+import functools
 import math
+import time
 from typing import TYPE_CHECKING, Any
 
 import bpy
@@ -14,7 +16,7 @@ from ...scene.common.units import metres_per_unit
 from ...wording import format_count, format_length
 from ..common import drawing
 from ..common.formatting import capitalized
-from .overlay import draw_capsule
+from .overlay import capsule_batch
 
 if TYPE_CHECKING:
     from ...jobs.character.play import PlaySession
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 _CAPSULE_COLOUR = (1.0, 1.0, 1.0, 1.0)
 _BLOCKED_COLOUR = (1.0, 0.16, 0.12, 1.0)
 _MAX_TRIGGERS = 3
+_CARD_RATE = 8
+"""The number of times a second that the card's text changes. Nobody reads it faster."""
 
 _handlers: list[Any] = []
 
@@ -43,6 +47,12 @@ def card_rows(session: "PlaySession") -> list[tuple[str, str]]:
     return rows
 
 
+@functools.lru_cache(maxsize=1)
+def _recent_rows(session: "PlaySession", _moment: int) -> list[tuple[str, str]]:
+    """Return `card_rows`, which are made again only when `_moment` changes."""
+    return card_rows(session)
+
+
 def _draw_in_world(session: "PlaySession", region: bpy.types.Region) -> None:
     """Draw the player's capsule and the last shot (POST_VIEW)."""
     character = session.character
@@ -50,7 +60,11 @@ def _draw_in_world(session: "PlaySession", region: bpy.types.Region) -> None:
         gpu.matrix.scale_uniform(1 / metres_per_unit(bpy.context.scene))
         if session.is_third_person or bpy.context.region != region:
             colour = _BLOCKED_COLOUR if session.obstacle else _CAPSULE_COLOUR
-            draw_capsule(session.feet, character.player.radius, character.height, colour)
+            with gpu.matrix.push_pop(), drawing.alpha_blending("LESS_EQUAL"):
+                gpu.matrix.translate(session.feet.tolist())
+                drawing.draw_lines(
+                    capsule_batch(character.player.radius, character.height), colour, 1.5
+                )
         if shot := session.shot:
             with drawing.alpha_blending("LESS_EQUAL"):
                 line = drawing.line_batch(np.array([shot.start, shot.end]))
@@ -78,7 +92,10 @@ def _draw_on_screen(session: "PlaySession", region: bpy.types.Region) -> None:
     with gpu.matrix.push_pop():
         gpu.matrix.translate((-region.x, -region.y))
         drawing.draw_card(
-            context, card_rows(session), (region.x + round(40 * scale), region.y), above=True
+            context,
+            _recent_rows(session, int(_CARD_RATE * time.monotonic())),
+            (region.x + round(40 * scale), region.y),
+            above=True,
         )
 
 
@@ -91,5 +108,6 @@ def show(session: "PlaySession", region: bpy.types.Region) -> None:
 
 def hide() -> None:
     """Stop drawing the session."""
+    _recent_rows.cache_clear()
     while _handlers:
         bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")

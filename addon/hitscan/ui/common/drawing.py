@@ -1,6 +1,7 @@
 """Helpers that draw lines, triangles and text in a 3D viewport with the `gpu` and `blf` modules."""
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -163,10 +164,27 @@ def draw_triangles(points: Any, colour: Colour) -> None:
     batch_for_shader(shader, "TRIS", {"pos": vertex_data(points)}).draw(shader)
 
 
+@functools.cache
+def _unit_square() -> Any:
+    """Return a GPU batch of the two triangles between (0, 0) and (1, 1)."""
+    corners = [(x, y, 0) for x, y in ((0, 0), (1, 0), (1, 1), (0, 0), (1, 1), (0, 1))]
+    return batch_for_shader(gpu.shader.from_builtin("UNIFORM_COLOR"), "TRIS", {"pos": corners})
+
+
+def clear_cache() -> None:
+    """Free the GPU batch that rectangles share."""
+    _unit_square.cache_clear()
+
+
 def draw_rectangle(x: float, y: float, width: float, height: float, colour: Colour) -> None:
     """Draw a filled rectangle whose lower left corner is (x, y). All lengths are in pixels."""
-    corners = (0, 0), (1, 0), (1, 1), (0, 0), (1, 1), (0, 1)
-    draw_triangles([(x + i * width, y + j * height, 0) for i, j in corners], colour)
+    shader = gpu.shader.from_builtin("UNIFORM_COLOR")
+    shader.bind()
+    shader.uniform_float("color", colour)
+    with gpu.matrix.push_pop():
+        gpu.matrix.translate((x, y))
+        gpu.matrix.scale((width, height))
+        _unit_square().draw(shader)
 
 
 def draw_label(text: str, x: float, y: float, colour: Colour) -> None:
