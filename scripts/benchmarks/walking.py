@@ -77,10 +77,9 @@ def _report_walk(report: BenchmarkReport) -> None:
     report.add_row("The same, on one thread", f"{theirs / one_thread:.1f}")
     report.add_row("Goals that are reached without a jump", f"{len(walk.paths)} of {len(goals)}")
     segments = sum(len(each) - 1 for each in walk.paths.values())
-    blocked = (replay.blocked_segments(vertices, triangles, player, e) for e in walk.paths.values())
-    collisions = sum(len([*each]) for each in blocked)
+    collisions = sum(replay.collisions(vertices, triangles, player, e) for e in walk.paths.values())
     report.add_check(
-        "Legs of the paths that collide in Rapier",
+        "Legs of the paths that collide, in Rapier and in the slow reference",
         f"{collisions} of {segments}",
         "0",
         correct=not collisions,

@@ -36,12 +36,13 @@ _MAX_SAMPLES = 2000
 _WIDTH_STEPS = np.geomspace(*CRACK_WIDTHS, 49)
 
 
-def _lips(shape: Shape) -> Array:
-    """Return the sharp and open edges of a shape that are long enough, with their faces.
+def _lips(vertices: Array, triangles: Array) -> Array:
+    """Return the sharp and open edges of some triangles, with their faces.
 
     Each row holds the edge's two ends, and the third corner of the face that it bounds.
     """
-    vertices, triangles = triangulate_shape(shape)
+    used, triangles = np.unique(triangles, return_inverse=True)
+    vertices, triangles = vertices[used], triangles.reshape(-1, 3)
     corners = vertices[triangles].astype(float)
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     areas = np.linalg.norm(normals, axis=1, keepdims=True)
@@ -65,6 +66,13 @@ class _Sight:
         around = np.array(np.ravel_multi_index(np.indices((3, 3, 3)).reshape(3, -1), self._sides))
         self._keys = np.unique(own[:, None] + around - around[len(around) // 2])
         self.bounds = self._lower * _SIGHT, (self._lower + self._sides) * _SIGHT
+
+    def may_hold(self, vertices: Array, triangles: Array) -> Array:
+        """Return whether each triangle is not wholly to one side of all the places."""
+        is_beyond = np.hstack([vertices < self.bounds[0], vertices > self.bounds[1]])
+        outcodes = np.packbits(is_beyond, axis=1)[:, 0]
+        is_near: Array = np.bitwise_and.reduce(outcodes[triangles], axis=1) == 0
+        return is_near
 
     def holds(self, points: Array) -> Array:
         """Return whether each point is near a place."""
@@ -93,7 +101,12 @@ def _placed_lips(world: World, sight: _Sight) -> Array:
         halves = np.abs(poses[:, :3, :3]) @ ((upper - lower) / 2)
         is_near = (centres + halves > sight.bounds[0]) & (centres - halves < sight.bounds[1])
         poses = poses[is_near.all(axis=1) & (2 * np.sort(halves)[:, 1] >= CRACK_MARGIN)]
-        lips = _lips(shape).reshape(-1, 3) if len(poses) else np.empty((0, 3))
+        if not len(poses):
+            continue
+        vertices, triangles = triangulate_shape(shape)
+        if len(poses) == 1:  # the player may see only a little of a large mesh
+            triangles = triangles[sight.may_hold(transform_points(poses[0], vertices), triangles)]
+        lips = _lips(vertices, triangles).reshape(-1, 3) if len(triangles) else np.empty((0, 3))
         for pose in poses:
             placed = transform_points(pose, lips).reshape(-1, 3, 3)
             found.append(
