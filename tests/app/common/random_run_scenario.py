@@ -44,6 +44,8 @@ class Window:
         """A job holds Blender, so nothing is edited meanwhile."""
         while module("ui.common.background").jobs_holding_scene():
             yield
+        while module("ui.character.play_overlay")._handlers:
+            yield from self._user.press(chance.choice(("W", "SPACE", "M", "F", "V", "RET", "ESC")))
         while module("ui.physics.simulation_operator").running_simulations:
             yield from self._user.settle(chance.randint(1, 4))
             if module("scene.physics.live").state.drop and chance.random() < 0.3:
