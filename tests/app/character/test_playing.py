@@ -19,8 +19,8 @@ def test_the_mouse_turns_the_view(seen):
 
 
 def test_it_says_what_blocks_the_way_and_names_triggers_and_hits(seen):
-    assert seen["at_ledge"]["Blocked"] == "'Ledge' is 25 cm too high"
-    assert seen["at_gate"]["Blocked"] == "'Gate' is 4 cm too low"
+    assert seen["at_ledge"]["Blocked"] == "'Ledge' is 26 cm too high"
+    assert seen["at_gate"]["Blocked"] == "'Gate' is 4.4 cm too low"
     assert (seen["at_gate"]["Floor"], seen["at_gate"]["Trigger"]) == ("Ledge, 0°", "Checkpoint")
     assert seen["shot"] == "No hit"
     assert seen["beyond"][2] == approx(0.72)
@@ -33,7 +33,7 @@ def test_esc_leaves_the_view_and_the_scene_as_they_were(seen):
 def test_enter_keeps_the_markers_and_a_route_that_check_scene_replays_as_one_undo_step(seen):
     assert (seen["after_enter"], seen["kept"]) == (seen["before"], ["Marker", "Route"])
     assert "route 'Route'" in seen["passes"]
-    assert seen["broken"][-1].endswith("'Gate' is 52 cm too low")
+    assert seen["broken"][-1].endswith("'Gate' is 53 cm too low")
     assert seen["undone"] == []
 
 

@@ -82,7 +82,7 @@ def test_the_command_jumps_if_it_is_asked_to_or_the_file_says_so(command, level,
     assert ", with 1 jump" in command("check", blend, *WALK)[1]
     [goal] = json.loads(command("check", blend, *WALK, "--json")[1])["walk"]["goals"]
     assert (len(goal["jumps"]), goal["crouches"], goal["duration"]) == (1, [], approx(3, abs=1.2))
-    assert "'Ledge' is 35 cm too high (at 0." in command("check", mesh, *WALK)[1]
+    assert "'Ledge' is 36 cm too high (at 0." in command("check", mesh, *WALK)[1]
 
 
 @pytest.mark.parametrize(

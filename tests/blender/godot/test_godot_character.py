@@ -45,6 +45,16 @@ def test_verify_replays_the_paths_with_each_player(program, level, engine):
     assert (results.godot.replayed, results.godot.arrived, results.godot.findings) == (1, 1, [])
 
 
+@pytest.mark.parametrize("engine", ["unreal", "unity"])
+def test_the_exported_player_climbs_steep_stairs(program, engine):
+    mesh_object("Yard", *props.arrays(levels.yard(), *levels.stairs(0.2, 0.27, 8)))
+    for kind, place in (("START", (-3, -1, 0)), ("GOAL", (4, 1, 1.6))):
+        jobs.checks.scene_checks.add_marker(bpy.context, kind, place)
+    bpy.context.scene.hitscan.checks.player = engine.upper()
+    bpy.context.view_layer.update()
+    assert complete(jobs.checks.reports.check_open_file(program)).godot.arrived == 1
+
+
 def test_a_path_that_godot_s_character_cannot_follow_does_not_arrive(godot, level):
     world, player = bpy.context.scene.hitscan.world(), Player.of("godot", jumps=True)
     route = walk_level(world, {"Start": (-8, 0, 0)}, {"Goal": (12, 1, 0.8)}, player).routes["Goal"]

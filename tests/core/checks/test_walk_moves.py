@@ -40,7 +40,7 @@ def trench(width):
 @pytest.mark.parametrize("thickness", [0.2, 0.001])
 def test_a_goal_on_the_storey_above_is_not_reached_through_its_floor(thickness):
     walk = walk_to((5, 0, 2.5), [block((3, 4, thickness), (4.5, 0, 2.5 - thickness))], GODOT)
-    assert walk.findings[0].message == "'Goal' cannot be reached: 'Solid' is 2.35 m too high"
+    assert walk.findings[0].message == "'Goal' cannot be reached: 'Solid' is 2.36 m too high"
 
 
 def test_a_goal_just_onto_a_ledge_is_not_reached_from_below():
@@ -66,7 +66,7 @@ def test_the_verdict_on_a_course_changes_at_the_limit_that_godot_has(seed):
 def test_a_ledge_that_is_too_high_is_jumped_once_it_is_lowered_as_the_finding_says(engine, seed):
     finding = walk_to((5, 0, 2), stairs(2, 1, 1), JUMPERS[engine], seed).findings[0]
     assert (finding.objects, "too high" in finding.message) == (("Goal", "Solid"), True)
-    for slack, is_reached in ((-0.05, True), (0.02, False)):
+    for slack, is_reached in ((0, True), (0.07, False)):
         height = 2 - finding.amount + slack
         walk = walk_to((5, 0, height), stairs(height, 1, 1), JUMPERS[engine], seed)
         assert [len(each.jumps) for each in walk.routes.values()] == [1] * is_reached
@@ -79,7 +79,7 @@ def test_a_gap_that_is_too_wide_is_crossed_once_it_is_narrowed_as_the_finding_sa
     finding = walk_to((5, 0, 0), [], player, seed, trench(width)).findings[0]
     assert "the gap before 'Ground' is" in finding.message
     assert seed or finding.position == approx((0.5, finding.position[1], 0), abs=0.05)
-    for slack, is_reached in ((-0.02, True), (0.25, False)):
+    for slack, is_reached in ((0, True), (0.25, False)):
         walk = walk_to((5, 0, 0), [], player, seed, trench(width - finding.amount + slack))
         assert bool(walk.paths) == is_reached
 
@@ -112,8 +112,55 @@ def test_it_crouches_under_a_low_door_and_only_there(seed):
     assert (walk.findings, np.linalg.norm(crouch[-1] - crouch[0])) == ([], approx(2.2, abs=0.6))
 
 
+@pytest.mark.parametrize(("sill", "opening"), [(0.3, 1.2), (0.6, 1.85), (0.8, 1.2), (0.6, 0.95)])
+def test_it_crouches_or_tucks_through_a_raised_vent(sill, opening):
+    for seed in range(3):
+        walk = walk_to(
+            (5, 0, 0), partition(1.4, sill + opening, 0.4, sill), JUMPERS["unreal"], seed
+        )
+        assert len(walk.routes["Goal"].jumps) == (sill > 0.45)
+
+
+@pytest.mark.parametrize("engine", JUMPERS)
+def test_a_gap_under_a_low_ceiling_is_jumped_or_else_the_ceiling_is_named(engine):
+    ceiling = [block((14, 4, 1), (0, 0, 2.25))]
+    assert walk_to((5, 0, 0), ceiling, JUMPERS[engine], ground=trench(1.8)).paths
+    player = dataclasses.replace(JUMPERS[engine], crouch_height=0)
+    message = (
+        walk_to((5, 0, 0), ceiling, player, ground=trench(3.6 + (engine == "unreal")))
+        .findings[0]
+        .message
+    )
+    assert ("'Solid' is" in message, message.endswith("too low")) == (True, True)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("engine", JUMPERS)
+def test_the_change_that_is_named_opens_a_door_and_a_ramp(engine, seed):
+    player = Player.of(engine)
+    for build, size, sign, height in (
+        (lambda x: partition(1.4, x), 1.61, 1, 0),
+        (partition, 0.58, 1, 0),
+        (lambda x: ramp(x, 3), 52, -1, 3),
+    ):
+        finding = walk_to((5, 0, height), build(size), player, seed).findings[0]
+        assert walk_to((5, 0, height), build(size + sign * finding.amount), player, seed).paths
+
+
+def test_a_hatch_that_is_too_small_both_ways_says_so():
+    message = walk_to((5, 0, 0), partition(0.6, 1.6), Player()).findings[0].message
+    assert message.endswith("cm too narrow and 19 cm too low")
+
+
+def test_a_goal_in_the_air_must_be_touched_by_a_jump_if_need_be():
+    assert walk_to((4, 0, 1.95), [], GODOT).paths
+    assert walk_to((4, 0, 2.45), [], GODOT).findings[0].message.endswith("no nearer than 48 cm")
+    walk = walk_level(world_of(yard()), START, {"Coin": (4, 0, 3)}, JUMPERS["godot"])
+    assert "Coin" in walk.paths
+
+
 def test_a_drop_beyond_the_safe_fall_is_not_taken():
-    for safe_fall, messages in ((3.1, []), (2.5, ["the drop from 'Solid' is 48 cm too far"])):
+    for safe_fall, messages in ((3.1, []), (2.5, ["the drop from 'Solid' is 49 cm too far"])):
         world, player = (
             world_of(yard(), stairs(3, 1, 1)),
             Player(jump_height=0.9, safe_fall=safe_fall),
@@ -127,7 +174,7 @@ def test_a_drop_beyond_the_safe_fall_is_not_taken():
 def test_a_low_door_is_found_in_a_wall_of_any_thickness(thickness, seed):
     walk = walk_to((5, 0, 0), partition(1.4, 1.7, thickness), Player(), seed)
     assert kinds(walk) == ["unreachable_goal", "low_gap"]
-    assert [each.amount for each in walk.findings] == approx([0.08, 0.08], abs=0.002)
+    assert [each.amount for each in walk.findings] == approx([0.083, 0.083], abs=0.002)
 
 
 def test_the_gate_is_named_though_the_goal_is_nearer_through_a_wall():
@@ -137,7 +184,7 @@ def test_the_gate_is_named_though_the_goal_is_nearer_through_a_wall():
     world.add(Box((0.1, 1, 1)), position=(0, 10, 2.767), name="Gate")
     walk = walk_level(world, {"Start": (-4, -8, 0)}, {"Goal": (1, -8, 0)})
     finding = walk.findings[0]
-    assert finding.message == "'Goal' cannot be reached: 'Gate' is 1.3 cm too low"
+    assert finding.message == "'Goal' cannot be reached: 'Gate' is 1.7 cm too low"
     assert finding.objects == ("Goal", "Gate")
     assert finding.position == approx((0, 10, 1.77), abs=1)
     assert finding.line[-1, :2] == approx((0, 10), abs=1)
@@ -148,10 +195,10 @@ def test_the_least_change_is_named_and_the_obstacles_after_it_are_counted():
         each.translate((x, 0, 0)) for x, h in ((-2, 1.7), (2, 1.6)) for each in partition(1.4, h)
     ]
     message = walk_to((5, 0, 0), doors, Player()).findings[0].message
-    assert message.endswith("'Solid' is 8 cm too low, and 1 more obstacle follows")
+    assert message.endswith("'Solid' is 8.4 cm too low, and 1 more obstacle follows")
     half = [each ^ block((20, 2, 9), (0, 1, 0)) for each in ramp(47, 2)]
     walk = walk_to((5, 0, 2), [*half, block((5, 4, 2), (4.5, 0, 0))], GODOT)
-    assert walk.findings[0].message.endswith("'Solid' is 2° too steep")
+    assert walk.findings[0].message.endswith("'Solid' is 2.1° too steep")
 
 
 def test_a_sealed_room_names_its_thinnest_wall():

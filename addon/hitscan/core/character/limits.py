@@ -9,6 +9,9 @@ import math
 from ..settings import CHARACTER_TICK, MIN_EDGE_NORMAL_Z
 from .player import Player
 
+_SURE_LANDING_NORMAL_Z = 0.2
+"""The least Z of the normal at which a jump up is sure to catch an edge, whatever its timing."""
+
 
 def _steepest_edge(player: Player) -> float:
     """Return the greatest angle of a contact with an edge at which the player stands on it."""
@@ -33,7 +36,7 @@ def highest_ledge(player: Player) -> float:
     """Return the highest ledge that the player gets onto, with a jump if it has one."""
     if not player.jump_height:
         return highest_step(player)
-    sunk = player.radius * (1 - math.cos(_steepest_edge(player)))
+    sunk = player.radius * (1 - max(math.cos(_steepest_edge(player)), _SURE_LANDING_NORMAL_Z))
     return max(jump_apex(player) + player.rules.floor_gap + sunk, highest_step(player))
 
 

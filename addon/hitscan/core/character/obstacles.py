@@ -14,7 +14,7 @@ from ...wording import format_length
 from ..geometry.vectors import Vec3, vec
 from ..runtime.arrays import Array
 from ..runtime.compiler import kernel
-from ..settings import MIN_EDGE_NORMAL_Z, OBSTACLE_BISECTIONS
+from ..settings import CHARACTER_SKIN, MIN_EDGE_NORMAL_Z, OBSTACLE_BISECTIONS
 from ..traces.records import NO_BODY
 from .floor_movement import find_floor, stand_on
 from .limits import highest_step
@@ -34,6 +34,7 @@ _SENTENCES: dict[ObstacleKind, str] = {
     "deep": "the drop from '{object}' is {amount} too far",
     "wall": "'{object}' is in the way",
 }
+_MARGIN = 3 * CHARACTER_SKIN
 _MAX_SHRINK = 0.7
 """The greatest fraction of its height or its width by which the player is made smaller."""
 _MAX_EXCESS_SLOPE = 25
@@ -50,10 +51,30 @@ class Obstacle(NamedTuple):
     position: Array
     amount: float = 0.0
     """The least change that lets the player pass: in degrees for a slope, and else in metres."""
+    too_low: float = 0.0
+    """The metres by which an opening that is too narrow is also too low."""
 
     def __str__(self) -> str:
         amount = f"{self.amount:.2g}°" if self.kind == "steep" else format_length(self.amount)
-        return _SENTENCES[self.kind].format(object=self.object, amount=amount)
+        sentence = _SENTENCES[self.kind].format(object=self.object, amount=amount)
+        return sentence + f" and {format_length(self.too_low)} too low" * bool(self.too_low)
+
+
+def _rounded_up(amount: float) -> float:
+    """Return an amount rounded up to the digits that a message shows of it."""
+    unit = min(10.0 ** (math.floor(math.log10(amount)) - 1), 0.01)
+    return round(math.ceil(amount / unit - 1e-6) * unit, 6)
+
+
+def measured(
+    kind: ObstacleKind, name: str, position: Array, amount: float, too_low: float = 0
+) -> Obstacle:
+    """Return an obstacle whose amounts have a margin, so that just that change is enough."""
+    if kind == "steep":
+        digits = 1 if amount >= 9.9 else 10
+        return Obstacle(kind, name, position, math.ceil((amount + 0.01) * digits) / digits)
+    too_low = too_low and _rounded_up(too_low + _MARGIN)
+    return Obstacle(kind, name, position, _rounded_up(max(amount, 0) + _MARGIN), too_low)
 
 
 @kernel("character")
@@ -159,15 +180,21 @@ def find_obstacle(
             "narrow": _least_that_works(lambda x: passes(thinner=x), _MAX_SHRINK * 2 * radius),
             "high": step - highest_step(player) if step > highest_step(player) else math.inf,
         }
+        too_low, thinner = 0.0, 2 * radius - (height - amounts["low"])
+        if 0 < thinner < math.inf and amounts["narrow"] == math.inf:  # so short that it is thinner
+            lower = _least_that_works(lambda x: passes(lower=x, thinner=thinner), amounts["low"])
+            if lower < amounts["low"] - radius / 10:
+                amounts["narrow"], too_low = thinner, lower
     kind = min(amounts, key=lambda each: amounts[each])
+    too_low *= kind == "narrow"
     centre = stopped["position"] + (0, 0, radius)
     face = mover.world.trace(centre, centre + 2 * (point - centre), channel=mover.channel)
     excess = float(steep_excess(face.impact_normal, player)) if face else math.inf
     if excess < math.inf and np.allclose(face.impact_normal, stopped["wall_normal"], atol=0.01):
-        return Obstacle("steep", body.name, point, excess)
+        return measured("steep", body.name, point, excess)
     if amounts[kind] == math.inf:
         return Obstacle("wall", body.name, point)
-    return Obstacle(kind, body.name, point, amounts[kind])
+    return measured(kind, body.name, point, amounts[kind], too_low)
 
 
 def walks_to(mover: Mover, feet: Array, target: Array) -> bool:

@@ -197,11 +197,12 @@ def run_up_start(settings: MoverSettings, take_off: Vec3, target: Vec3) -> Vec3:
 
 @subroutine
 def jump_to(
-    context: MoverContext, character: CharacterRecord, take_off: Vec3, target: Vec3
+    context: MoverContext, character: CharacterRecord, take_off: Vec3, target: Vec3, tucks: bool
 ) -> bool:
     """Run a character from rest to `take_off`, jump for `target`, and come to rest.
 
-    Return False if it falls out of the world. It may land anywhere.
+    With `tucks`, it crouches in the air. Return False if it falls out of the world. It may land
+    anywhere.
     """
     settings = context.settings[0]
     speed = take_off_speed(settings, take_off, target)
@@ -218,5 +219,11 @@ def jump_to(
         if count and (character.support != IN_AIR or (upward < 0 and rise > settings.radius)):
             break
         time = max(margin * time_to_height(settings, upward, rise), CHARACTER_TICK)
-        steer(context, character, scale(offset_to(character, target), 1 / time), count == 0, False)
+        steer(
+            context,
+            character,
+            scale(offset_to(character, target), 1 / time),
+            count == 0,
+            tucks and count > 0,
+        )
     return come_to_rest(context, character)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...character.limits import highest_ledge, widest_gap
-from ...character.obstacles import Obstacle, steep_excess
+from ...character.limits import highest_ledge, jump_apex, widest_gap
+from ...character.obstacles import Obstacle, measured, steep_excess
 from ...character.records import CROUCHING, STANDING
 from ...geometry.convex import Sphere
 from ...runtime.arrays import Array
 from ...runtime.groups import row_groups
-from ...settings import CHARACTER_SKIN, EDGE_COSINE, MAX_CHASM_EXCESS
+from ...settings import EDGE_COSINE, MAX_CHASM_EXCESS
 from ...traces.hits import Hit
 from .flood_fill import FloodFill
 from .gaps import Gap
@@ -76,7 +76,7 @@ def fall_barriers(flood: FloodFill, sources: Array, ends: Array) -> Barriers:
 
     def describe(row: int) -> Obstacle:
         node = sources[row]
-        return Obstacle("deep", _floor_name(flood, node), on_floor(flood, node), amounts[row])
+        return measured("deep", _floor_name(flood, node), on_floor(flood, node), amounts[row])
 
     return Barriers(sources, seed_nodes(flood, ends), amounts, describe)
 
@@ -91,8 +91,7 @@ def climb_barriers(flood: FloodFill, ledges: Array) -> Barriers:
     rises = nodes["floor_height"][tops] - nodes["floor_height"][feet]
     starts, sphere = nodes["position"][feet] + _UP * player.radius, Sphere(player.radius)
     back = (nodes["position"][tops] - nodes["position"][feet]) * (1, 1, 0)
-    back *= 2 * flood.spacing / np.linalg.norm(back, axis=1, keepdims=True).clip(min=CHARACTER_SKIN)
-    hits = flood.world.trace_batch(starts, starts + back, sphere, channel=flood.channel)
+    hits = flood.world.trace_batch(starts, starts + 2 * back, sphere, channel=flood.channel)
     is_face = (hits.normal * hits.impact_normal).sum(axis=1) > EDGE_COSINE
     angles = np.where(is_face, steep_excess(hits.normal, player), np.inf)
     excess, is_steep = rises - highest_ledge(player), np.isfinite(angles)
@@ -101,9 +100,9 @@ def climb_barriers(flood: FloodFill, ledges: Array) -> Barriers:
 
     def describe(row: int) -> Obstacle:
         if is_steep[row]:
-            return Obstacle("steep", str(hits[row].object), hits.impact_point[row], angles[row])
+            return measured("steep", str(hits[row].object), hits.impact_point[row], angles[row])
         top = tops[row]
-        return Obstacle("high", _floor_name(flood, top), on_floor(flood, top), excess[row])
+        return measured("high", _floor_name(flood, top), on_floor(flood, top), excess[row])
 
     return Barriers(feet, np.where(amounts > 0, tops, NO_NODE), amounts, describe)
 
@@ -135,12 +134,12 @@ def measure_chasm(flood: FloodFill, near: Array, node: int) -> Obstacle | None:
     too_high = rise - highest_ledge(player)
     too_wide = math.dist(first[:2], last[:2]) - widest_gap(player, rise)
     if too_high > 0 >= too_wide:
-        return Obstacle("high", name, last, too_high)
-    return Obstacle("wide", name, (first + last) / 2, too_wide) if too_wide > 0 else None
+        return measured("high", name, last, too_high)
+    return measured("wide", name, (first + last) / 2, too_wide) if too_wide > 0 else None
 
 
 def chasm_barriers(flood: FloodFill, ledges: Array) -> Barriers:
-    """Return the jumps to the nodes `ledges` that are somewhat out of range."""
+    """Return the jumps to the nodes `ledges` that are somewhat out of range, or under a ceiling."""
     player, nodes = flood.player, flood.nodes
     cells = np.floor(nodes["position"][ledges] / (_LEDGE_INTERVAL * flood.spacing))
     found = flood.propose_jumps(ledges[row_groups(cells)[0]], MAX_CHASM_EXCESS)
@@ -149,10 +148,19 @@ def chasm_barriers(flood: FloodFill, ledges: Array) -> Barriers:
     widths = np.hypot(*(nodes["position"][fars] - nears).T[:2]) + player.radius
     ranges = np.array([widest_gap(player, each) for each in rises])
     amounts = (widths - ranges).clip(min=0) + (rises - highest_ledge(player)).clip(min=0)
-    return Barriers(
-        found["target"].copy(),
-        np.where(amounts > 0, fars, NO_NODE),
-        amounts,
-        lambda row: measure_chasm(flood, nears[row], fars[row]),
-        nears,
-    )
+    middles = (nears + nodes["position"][fars]) / 2 + _UP * (player.height / 2 + player.radius / 4)
+    ends, capsule = middles + _UP * jump_apex(player), flood.mover.capsules[STANDING]
+    ceilings = flood.world.trace_batch(middles, ends, capsule, channel=flood.channel)
+    is_low = (amounts == 0) & ceilings.blocking_hit & (ceilings.normal[:, 2] < -0.5)
+    lacking = jump_apex(player) - ceilings.distance
+    amounts = np.where(is_low, lacking, amounts)
+
+    def describe(row: int) -> Obstacle | None:
+        if is_low[row]:
+            return measured(
+                "low", str(ceilings[row].object), ceilings.impact_point[row], lacking[row]
+            )
+        return measure_chasm(flood, nears[row], fars[row])
+
+    targets = np.where(amounts > 0, fars, NO_NODE)
+    return Barriers(found["target"].copy(), targets, amounts, describe, nears)

@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ....errors import InputError
-from ...character.obstacles import Obstacle, find_obstacle
+from ...character.limits import highest_ledge, highest_step
+from ...character.obstacles import Obstacle, find_obstacle, measured
 from ...geometry.convex import Sphere
 from ...runtime.arrays import Array
 from ...settings import MAX_BARRIERS_IN_A_ROW, MIN_DIAGNOSIS_NODES
@@ -67,6 +68,11 @@ def _nearest_blockage(flood: FloodFill, reached: Array, goal: int, point: Array)
     near, far = _nearest_pair(positions[reached] + centre, ends, point)
     node, start = int(reached[near]), positions[reached[near]] + centre
     if found := find_obstacle(flood.mover, positions[node], ends[far] - start):
+        if found.kind == "high" and player.jump_height:
+            rest = found.amount + highest_step(player) - highest_ledge(player)
+            found = (
+                found._replace(kind="wall", amount=0) if rest <= 0 else measured(*found[:3], rest)
+            )
         return Blockage(found, node)
     hit = flood.world.trace(start, ends[far], Sphere(player.radius / 2), channel=flood.channel)
     if hit and (len(area) or hit.distance < np.linalg.norm(ends[far] - start) - player.radius):

@@ -148,9 +148,25 @@ class FloodFill(NavStore):
         links["source"], links["target"] = proposals["source"], arrivals["edges"][:, 0]
         links["aim"], flight = proposals["aim"], proposals["aim"] - proposals["start"]
         links["cost"] = PATH_COSTS[3] + 2 * np.linalg.norm(flight, axis=1)
+        links["tucks"] = proposals["tucks"]
         is_made: Array = (links["target"] != NO_NODE) & (links["target"] != links["source"])
         self.links = NavLink.array(np.concatenate([self.links, links[is_made]]))
         return is_made
+
+    def _rushed(self, proposals: JumpProposals) -> JumpProposals:
+        """Return jumps changed to go late and at full speed, for under a low ceiling."""
+        proposals["take_off"] = proposals["brink"]
+        flights = (proposals["aim"] - proposals["take_off"]) * (1, 1, 0)
+        lengths = np.linalg.norm(flights, axis=1, keepdims=True).clip(min=self.player.radius)
+        proposals["aim"] += flights * (widest_gap(self.player, 0) / lengths - 1).clip(min=0)
+        proposals["is_blind"] = False
+        return proposals
+
+    @staticmethod
+    def _tucked(proposals: JumpProposals) -> JumpProposals:
+        """Return jumps changed to crouch in the air, for an opening such as a window."""
+        proposals["tucks"] = True
+        return proposals
 
     def _jump_from_new_nodes(self) -> None:
         """Try the jumps from each node that has tried none, until one of each group succeeds."""
@@ -163,6 +179,9 @@ class FloodFill(NavStore):
             rows = np.flatnonzero((ranks >= tried) & (ranks < tried + count) & ~is_done[groups])
             is_done[groups[rows[self._make_jumps(proposals[rows])]]] = True
             tried += count
+        for vary in (self._rushed, self._tucked)[: 1 + bool(self.player.crouch_height)]:
+            rows = np.flatnonzero((ranks < JUMP_ATTEMPTS[1]) & ~is_done[groups])
+            is_done[groups[rows[self._make_jumps(vary(proposals[rows]))]]] = True
 
     def jump_every_way(self, sources: Array) -> None:
         """Jump from some nodes in sixteen directions, near and far, wherever that leads."""

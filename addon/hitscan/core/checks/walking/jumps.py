@@ -55,6 +55,8 @@ _INSET = 0.6
 _BRINK_NORMAL_Z, _BRINK_STRIDE = 0.78, 1 / 6
 """The Z of the contact normal at which a long jump takes off from an edge, which is about the best;
 and the stride with which that place is found, in radii."""
+_LOW_OPENING = 0.6
+"""The fraction of its greatest height at which the sphere tries a wall a second time."""
 _SHORT_JUMP = 0.7
 """The fraction of its range up to which a jump takes off well back from the edge."""
 _DOWNHILL, _OPEN_FLOOR_INTERVAL = 0.15, 3
@@ -66,9 +68,11 @@ class JumpProposal(Record):
 
     start: Double3  # where its run-up began, once it has been made
     take_off: Double3
+    brink: Double3  # the last place from which it could take off
     aim: Double3  # on the floor that was found
     source: Int32
     target: Int32  # the node that is there already, or `NO_NODE`
+    tucks: bool  # whether the player crouches in the air
     is_blind: bool  # whether it goes over a wall to where there is no floor
 
 
@@ -106,13 +110,15 @@ class _Output(NamedTuple):
 
 @inline
 def _propose(
-    out: _Output, source: int, target: int, take_off: Vec3, aim: Vec3, blind: bool
+    out: _Output, launch: _Launch, target: int, take_off: Vec3, aim: Vec3, blind: bool
 ) -> None:
     if out.total[0] < len(out.proposals):
         proposal = out.proposals[out.total[0]]
+        proposal.tucks = False
         put(proposal.take_off, take_off)
         put(proposal.aim, aim)
-        proposal.source, proposal.target, proposal.is_blind = source, target, blind
+        put(proposal.brink, launch.brink)
+        proposal.source, proposal.target, proposal.is_blind = launch.node, target, blind
     out.total[0] += 1
 
 
@@ -134,7 +140,7 @@ def _propose_landing(
     if length(offset) <= reach + search.excess:
         known = find_node(graph, aim if is_edge(floor) else floor.position)
         is_short = length(offset) + 2 * settings.radius < _SHORT_JUMP * reach
-        _propose(out, launch.node, known, launch.near if is_short else launch.brink, aim, False)
+        _propose(out, launch, known, launch.near if is_short else launch.brink, aim, False)
 
 
 @subroutine
@@ -152,6 +158,9 @@ def _look_along(
     distance = (_HOP_PROBES + 0.1) * interval if launch.is_at_wall else search.distance
     top = sweep(context, PROBE, launch.brink, scale(UP, search.ledge + settings.floor_gap)).position
     free = distance * sweep(context, PROBE, top, scale(heading, distance)).fraction
+    if free < interval and launch.is_at_wall:  # the wall may have an opening lower down
+        top = add_scaled(launch.brink, sub(top, launch.brink), _LOW_OPENING)
+        free = distance * sweep(context, PROBE, top, scale(heading, distance)).fraction
     fall, last_height = scale(UP, settings.kill_z - top[2]), -math.inf
     if not launch.is_at_wall:  # a floor that is well below a ledge needs no jump
         last_height = launch.floor_height - search.step - settings.radius
@@ -160,7 +169,7 @@ def _look_along(
         floor = sweep(context, PROBE, over, fall)
         if floor.body == NO_BODY and launch.is_at_wall:
             aim = over[0], over[1], launch.floor_height
-            _propose(out, launch.node, NO_NODE, launch.near, aim, True)
+            _propose(out, launch, NO_NODE, launch.near, aim, True)
             return
         is_landing = max(floor.normal[2], floor.face_normal[2]) >= settings.max_slope_cosine
         if is_landing and floor.point[2] > last_height + search.step:
@@ -277,7 +286,7 @@ def simulate_jumps(
         stride_to_ledge(context, walker, start, settings.radius / 2, _BRINK_NORMAL_Z - 0.02)
         put(proposal.start, vec(walker.position))
         put(walker.velocity, ZERO)
-        jump_to(context, walker, take_off, aim)
+        jump_to(context, walker, take_off, aim, proposal.tucks)
         bits = settle(context, walker, node.floor_height, arrival)
         is_short = arrival.body == NO_BODY or walker.floor_point[2] < aim[2] - settings.radius
         arrival.moves[0] = bits & UNSAFE | UNSAFE * (is_short and not proposal.is_blind)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....errors import InputError
+from ...character.limits import jump_apex
 from ...character.mover import Mover
 from ...character.obstacles import walks_to
 from ...character.records import CROUCHING, STANDING
@@ -90,7 +91,8 @@ def _standing_place(flood: FloodFill, point: Array) -> Array | None:
 def find_arrival(flood: FloodFill, point: Array, is_reached: Array) -> Arrival | None:
     """Return how a goal is reached from the nodes of the mask `is_reached`, or None if it is not.
 
-    The player must walk onto a goal that is on a floor. Any other goal it need only touch.
+    The player must walk onto a goal that is on a floor. Any other goal it need only touch, by a
+    jump straight up if need be.
     """
     player, half = flood.player, flood.player.least_height / 2
     reach = player.radius + flood.spacing
@@ -100,8 +102,8 @@ def find_arrival(flood: FloodFill, point: Array, is_reached: Array) -> Arrival |
             if walks_to(flood.mover, flood.nodes["position"][node], spot):
                 return Arrival(int(node), spot)
         return None
-    middle = point - (0, 0, player.height / 2)
-    near = flood.nodes_near(middle, reach, player.height / 2 + player.radius)
+    top, bottom = player.height + jump_apex(player), -player.radius  # from the feet
+    near = flood.nodes_near(point - (0, 0, (top + bottom) / 2), reach, (top - bottom) / 2)
     near = near[is_reached[near]]
     centres = flood.nodes["position"][near] + (0, 0, half)
     # A marker on a floor, or sunk a little in one, is seen from above that floor alone.

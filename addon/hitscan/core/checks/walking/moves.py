@@ -13,7 +13,7 @@ from ...character.records import (
     new_characters,
 )
 from ...character.steering import come_to_rest, offset_to, run_to, stride_to
-from ...character.sweeps import horizontal, sweep
+from ...character.sweeps import UP, horizontal, sweep
 from ...character.tick import change_stance, clamp_length
 from ...geometry.vectors import ZERO, Vec3, dot, length, normalize_or, scale, sub, vec
 from ...runtime.arrays import to_int64
@@ -111,13 +111,15 @@ def _gains_by_crouching(context: MoverContext, walker: CharacterRecord, target: 
     """Return whether a standing character who is blocked would get nearer `target` by crouching."""
     if walker.stance == CROUCHING or context.settings[0].crouch_height == 0:
         return False
-    feet, motion = vec(walker.position), offset_to(walker, target)
-    if walker.wall_point[2] > feet[2] + context.settings[0].height / 2 + MIN_MOVE_DISTANCE:
+    settings, feet, motion = context.settings[0], vec(walker.position), offset_to(walker, target)
+    if walker.wall_point[2] > feet[2] + settings.height / 2 + MIN_MOVE_DISTANCE:
         return True
-    gain = (
-        sweep(context, CROUCHING, feet, motion).time - sweep(context, STANDING, feet, motion).time
-    )
-    return gain * length(motion) > MIN_MOVE_DISTANCE
+    least = sweep(context, STANDING, feet, motion).time + MIN_MOVE_DISTANCE / length(motion)
+    if sweep(context, CROUCHING, feet, motion).time > least:
+        return True
+    raised = sweep(context, CROUCHING, feet, scale(UP, settings.step_height)).position  # for a sill
+    is_step = walker.wall_point[2] <= feet[2] + settings.step_height
+    return is_step or sweep(context, CROUCHING, raised, motion).time > least
 
 
 @inline

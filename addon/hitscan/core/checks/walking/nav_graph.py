@@ -65,6 +65,7 @@ class NavLink(Record):
     cost: float
     source: Int32
     target: Int32
+    tucks: bool  # whether the player crouches in the air
 
 
 NavNodes: TypeAlias = RecordArray[NavNode]

@@ -38,7 +38,7 @@ def _follow(context: MoverContext, graph: NavGraph, characters: Characters, path
         point, slack = path[index], settings.radius
         if point.action == JUMP:
             come_to_rest(context, character)
-            jump_to(context, character, vec(point.take_off), vec(point.aim))
+            jump_to(context, character, vec(point.take_off), vec(point.aim), point.crouch)
         else:
             is_run = point.action == RUN
             limit = CREEP_SPEED if not is_run and settings.air_control < 1 else settings.speed
@@ -86,7 +86,7 @@ class PathFinder:
         path["action"][1:], path["crouch"][1:] = np.where(is_drop, STEP_OFF, RUN), moves & CROUCH
         rows, links = 1 + np.flatnonzero(is_jump), flood.links[ways[is_jump] - len(DIRECTIONS)]
         path["action"][rows], path["aim"][rows] = JUMP, links["aim"]
-        path["take_off"][rows] = links["take_off"]
+        path["take_off"][rows], path["crouch"][rows] = links["take_off"], links["tucks"]
         extra = Waypoint.zeros(len(rows) + (end is not None))
         extra["position"], extra["node"] = (
             [*links["start"], *([] if end is None else [end])] or 0,

@@ -8,6 +8,7 @@ import numpy as np
 from ....defaults import DEFAULT_SPACING
 from ....errors import InputError
 from ....wording import format_area, format_count, format_length
+from ...character.limits import jump_apex
 from ...character.player import Player
 from ...character.route import Route
 from ...geometry.inputs import (
@@ -72,9 +73,11 @@ def _blocked_finding(
     `names` has the goal's name, and then the start's if other starts do reach the goal.
     """
     obstacle, further = blockage.obstacle, blockage.further
-    distance = float(np.linalg.norm(flood.nodes["position"][blockage.node] - point))
+    offset, top = point - flood.nodes["position"][blockage.node], flood.player.height
+    offset[2] -= offset[2].clip(0, top + jump_apex(flood.player))
+    distance = float(np.linalg.norm(offset))
     cause = str(obstacle or f"the player gets no nearer than {format_length(distance)}")
-    if not obstacle and distance < flood.player.radius:
+    if not obstacle and distance < flood.player.radius and offset[2] == 0:
         cause = "the character fails on each of the ways that seemed to lead there"
     if further:
         cause += f", and {format_count(further, 'more obstacle follows', 'more obstacles follow')}"

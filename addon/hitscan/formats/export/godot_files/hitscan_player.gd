@@ -72,8 +72,10 @@ func drive(stick: Vector3, jump: bool, crouch: bool, sprint: bool, delta: float)
 		velocity.y -= gravity * delta
 	elif jump and not is_crouching:
 		velocity.y = sqrt(2 * gravity * jump_height)
-	if not (is_on_floor() and velocity.y <= 0 and _step_up(level * delta)):
-		move_and_slide()
+	var may_step := step_height > 0 and is_on_floor() and velocity.y <= 0
+	move_and_slide()
+	if may_step and is_on_wall() and _step_up(level.normalized()):
+		velocity = level
 
 
 func _held(key: Key) -> int:
@@ -105,21 +107,26 @@ func _accelerated(level: Vector3, stick: Vector3, top_speed: float, delta: float
 	return level.lerp(kept, minf(friction * delta, 1)).move_toward(wanted, acceleration * delta)
 
 
-## Lifts the body onto a low obstacle in its way, if there is one. Godot has no such rule itself.
-func _step_up(motion: Vector3) -> bool:
-	var hit := KinematicCollision3D.new()
-	if step_height == 0 or motion.is_zero_approx() or not test_move(global_transform, motion, hit):
+## Lifts the body onto the wall that it has met, if that is low. Godot has no such rule itself.
+func _step_up(heading: Vector3) -> bool:
+	var inward := -get_wall_normal().slide(Vector3.UP).normalized()
+	if heading.dot(inward) <= 0:
 		return false
-	if hit.get_angle() <= floor_max_angle or hit.get_position().y > position.y + radius + step_height:
-		return false
-	var before := global_transform
-	var inward := -hit.get_normal().slide(Vector3.UP).normalized()
-	var shortfall := radius * (1.05 - sin(floor_max_angle)) + hit.get_travel().dot(inward)
-	move_and_collide(Vector3.UP * (step_height + radius * (1 - cos(floor_max_angle))))
-	move_and_collide(motion + inward * maxf(shortfall - motion.dot(inward), 0))
-	var landing := move_and_collide(Vector3.DOWN * (position.y - before.origin.y))
-	if landing and landing.get_angle() <= floor_max_angle and position.y > before.origin.y:
-		if position.y - before.origin.y <= step_height:
-			return true
-	global_transform = before
+	var before := position
+	var sunk := radius * (1 - cos(floor_max_angle))  # how far below an edge its feet may stand
+	var overhang := radius * get_wall_normal().slide(Vector3.UP).length()
+	var forward := maxf(overhang - 0.9 * radius * sin(floor_max_angle), 0.1 * radius)
+	for lift: float in [step_height / 2, step_height + sunk]:  # the first fits under a low beam
+		move_and_collide(Vector3.UP * lift)
+		var is_clear := not move_and_collide(inward * forward)
+		var landing := move_and_collide(Vector3.DOWN * (position.y - before.y + safe_margin))
+		if is_clear and landing and landing.get_angle() <= floor_max_angle:
+			if landing.get_position().y - before.y <= step_height + sunk * float(_is_on_edge()):
+				apply_floor_snap()
+				return true
+		position = before
 	return false
+
+
+func _is_on_edge() -> bool:
+	return is_on_floor() and get_floor_angle() > 0.1
