@@ -84,6 +84,7 @@ def _capture_blocked_level(user: Any) -> Iterator[None]:
         crate.name, crate.location, crate.scale = "Blockage", (-5.6, 0, 0), (3.2, 2, 4)
         operators.convert_to_colliders(shape="BOX")
         bpy.context.scene.hitscan.checks.use_audit = False
+        bpy.context.scene.hitscan.checks.use_jump = False  # or the player leaps over the statue
         operators.check()
         bpy.context.window_manager.hitscan_findings.active = 0
     yield from user.show_panels("Checks")
