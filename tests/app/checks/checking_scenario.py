@@ -65,4 +65,6 @@ def play(user):
     record["accepted"].append(results().counts["accepted"])
 
     yield from press(user, "mend_finding", index=index)
-    record["mended"] = [each.kind for each in results().findings if "Statue" in each.objects]
+    record["mended"] = [
+        each.kind for each in results().findings if "Statue" in each.objects and each.is_error
+    ]

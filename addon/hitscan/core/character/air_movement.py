@@ -27,7 +27,7 @@ from .floor_movement import find_floor, note_wall, stand_on, walk_on_floor
 from .records import IN_AIR, WEDGED, CharacterRecord, MoverContext, MoverSettings
 from .sweeps import (
     UP,
-    Contact,
+    CapsuleHit,
     horizontal,
     is_edge,
     restoring_skin,
@@ -42,7 +42,7 @@ would land and slip off again for ever."""
 
 
 @inline
-def _may_land(settings: MoverSettings, contact: Contact, is_rising: bool) -> bool:
+def _may_land(settings: MoverSettings, contact: CapsuleHit, is_rising: bool) -> bool:
     """Return whether a contact in the air may be with a floor, which a downward sweep settles."""
     if contact.normal[2] >= settings.max_slope_cosine:
         return settings.perches or not is_rising
@@ -51,7 +51,7 @@ def _may_land(settings: MoverSettings, contact: Contact, is_rising: bool) -> boo
 
 
 @inline
-def _deflect(settings: MoverSettings, a: Vec3, contact: Contact) -> Vec3:
+def _deflect(settings: MoverSettings, a: Vec3, contact: CapsuleHit) -> Vec3:
     """Return a motion or a velocity slid along a contact. A steep slope never lifts it."""
     if 0 < contact.normal[2] < settings.max_slope_cosine:
         a = without_part_into(a, wall_normal_of(contact))
@@ -59,7 +59,7 @@ def _deflect(settings: MoverSettings, a: Vec3, contact: Contact) -> Vec3:
 
 
 @inline
-def _deflect_velocity(settings: MoverSettings, velocity: Vec3, contact: Contact) -> Vec3:
+def _deflect_velocity(settings: MoverSettings, velocity: Vec3, contact: CapsuleHit) -> Vec3:
     """Return the velocity after a contact in the air.
 
     With full air control, the stick sets the horizontal velocity, so a slope must leave the

@@ -33,7 +33,7 @@ from ..traces.records import NO_BODY
 from .records import IN_AIR, ON_FLOOR, CharacterRecord, MoverContext, MoverSettings
 from .sweeps import (
     UP,
-    Contact,
+    CapsuleHit,
     horizontal,
     is_edge,
     restoring_skin,
@@ -44,7 +44,7 @@ from .sweeps import (
 
 
 @inline
-def is_floor(settings: MoverSettings, contact: Contact, highest: float) -> bool:
+def is_floor(settings: MoverSettings, contact: CapsuleHit, highest: float) -> bool:
     """Return whether the player can stand on what a downward sweep has hit.
 
     It perches on no edge that is above the height `highest`.
@@ -67,7 +67,7 @@ def greatest_overhang(settings: MoverSettings) -> float:
 @subroutine
 def find_floor(
     context: MoverContext, stance: int, feet: Vec3, distance: float, highest: float
-) -> Contact:
+) -> CapsuleHit:
     """Return the floor within `distance` below a capsule's resting height, and where it rests.
 
     The contact's body is `NO_BODY` if there is no floor. An edge above the height `highest` is no
@@ -91,11 +91,11 @@ def find_floor(
         reach = (settings.floor_gap + 4 * CHARACTER_SKIN) / max(-downhill[2], MIN_EDGE_NORMAL_Z)
         down = sweep(context, stance, down.position, restoring_skin(scale(downhill, reach), down))
     body = down.body if is_floor(settings, down, highest) else NO_BODY
-    return Contact(position, 0.0, 0.0, 0.0, down.normal, down.face_normal, down.point, body)
+    return CapsuleHit(position, 0.0, 0.0, 0.0, down.normal, down.face_normal, down.point, body)
 
 
 @inline
-def stand_on(character: CharacterRecord, floor: Contact) -> None:
+def stand_on(character: CharacterRecord, floor: CapsuleHit) -> None:
     """Put a character on a floor that `find_floor` has found."""
     put(character.position, floor.position)
     put(character.floor_normal, floor.normal)
@@ -105,7 +105,7 @@ def stand_on(character: CharacterRecord, floor: Contact) -> None:
 
 
 @inline
-def note_wall(character: CharacterRecord, contact: Contact) -> None:
+def note_wall(character: CharacterRecord, contact: CapsuleHit) -> None:
     """Record that a character has run into something that is not a floor."""
     put(character.wall_normal, contact.normal)
     put(character.wall_point, contact.point)
@@ -125,7 +125,9 @@ def _highest_step(settings: MoverSettings, character: CharacterRecord) -> float:
 
 
 @subroutine
-def _step_up(context: MoverContext, character: CharacterRecord, step: Contact, rest: Vec3) -> bool:
+def _step_up(
+    context: MoverContext, character: CharacterRecord, step: CapsuleHit, rest: Vec3
+) -> bool:
     """Try to lift a character over the obstacle `step`, with the motion `rest` left to make.
 
     Return whether it now stands farther on. The first lift is just enough for the edge that was

@@ -18,7 +18,7 @@ _NO_ROTATION = 1.0, 0.0, 0.0, 0.0
 _new_hit, _new_counters = stack_array(HitRecord, 1), stack_array(CounterRecord, 1)
 
 
-class Contact(NamedTuple):
+class CapsuleHit(NamedTuple):
     """Where a sweep has left the capsule's feet, and what stopped it."""
 
     position: Vec3
@@ -48,25 +48,25 @@ def without_part_into(a: Vec3, normal: Vec3) -> Vec3:
 
 
 @inline
-def is_edge(contact: Contact) -> bool:
+def is_edge(contact: CapsuleHit) -> bool:
     """Return whether a contact is with an edge or a corner, and not with the inside of a face."""
     return dot(contact.normal, contact.face_normal) < EDGE_COSINE
 
 
 @inline
-def wall_normal_of(contact: Contact) -> Vec3:
+def wall_normal_of(contact: CapsuleHit) -> Vec3:
     """Return a contact's normal turned level, or zero if it is vertical."""
     return normalize_or(horizontal(contact.normal), ZERO)
 
 
 @inline
-def restoring_skin(motion: Vec3, contact: Contact) -> Vec3:
+def restoring_skin(motion: Vec3, contact: CapsuleHit) -> Vec3:
     """Return a motion that slides from a contact, bent outward so that it ends a skin away."""
     return add_scaled(motion, contact.normal, CHARACTER_SKIN - max(contact.gap, 0.0))
 
 
 @subroutine
-def sweep(context: MoverContext, shape: int, feet: Vec3, motion: Vec3) -> Contact:
+def sweep(context: MoverContext, shape: int, feet: Vec3, motion: Vec3) -> CapsuleHit:
     """Sweep one of the mover's shapes by `motion`, and stop it a skin short of what it hits.
 
     A shape that starts out touching something is only eased off it.
@@ -79,7 +79,7 @@ def sweep(context: MoverContext, shape: int, feet: Vec3, motion: Vec3) -> Contac
         put(context.log[count].end, end)
     context.counts[SWEEP_COUNT] += 1
     if not cast_shape(context.world, query, start, end, _NO_ROTATION, hits, 0, _new_counters()[0]):
-        return Contact(add(feet, motion), 1.0, 1.0, math.inf, ZERO, ZERO, ZERO, NO_BODY)
+        return CapsuleHit(add(feet, motion), 1.0, 1.0, math.inf, ZERO, ZERO, ZERO, NO_BODY)
     hit = hits[0]
     normal = vec(hit.normal)
     approach = max(-dot(normal, motion), CONTACT_TOLERANCE)
@@ -90,7 +90,7 @@ def sweep(context: MoverContext, shape: int, feet: Vec3, motion: Vec3) -> Contac
         if hit.penetration_depth < CHARACTER_SKIN:
             position = add_scaled(feet, normal, CHARACTER_SKIN / 2 - gap)
     face_normal, point = vec(hit.impact_normal), vec(hit.impact_point)
-    return Contact(
+    return CapsuleHit(
         position, fraction, hit.time, gap, normal, face_normal, point, to_int64(hit.member)
     )
 

@@ -16,7 +16,7 @@ from ...character.records import (
     new_characters,
 )
 from ...character.steering import jump_to, run_up_start, stride_to_ledge, time_to_height
-from ...character.sweeps import UP, Contact, horizontal, is_edge, sweep
+from ...character.sweeps import UP, CapsuleHit, horizontal, is_edge, sweep
 from ...geometry.vectors import (
     ZERO,
     Vec3,
@@ -128,7 +128,7 @@ def _propose_landing(
     graph: NavGraph,
     search: JumpSearch,
     launch: _Launch,
-    floor: Contact,
+    floor: CapsuleHit,
     out: _Output,
 ) -> None:
     """Propose a jump to a floor that the sphere has found, if that is within range."""

@@ -147,11 +147,12 @@ class NavStore:
         return near
 
     def reachable_within(self, node: int, count: int) -> Array:
-        """Return a mask of the nodes that can be reached from `node` in at most `count` moves."""
+        """Return a mask of the nodes that can be reached from `node` in `count` moves or jumps."""
         is_seen, frontier = np.zeros(self.count, bool), np.array([node])
-        edges = self.nodes["edges"]
+        edges, offsets = self.nodes["edges"], self.links["start"] - self.nodes["position"][node]
+        links = self.links[np.flatnonzero(np.abs(offsets).max(axis=1) < count * self.spacing)]
         for _ in range(count + 1):
             is_seen[frontier] = True
-            frontier = edges[frontier]
+            frontier = np.append(edges[frontier], links["target"][is_seen[links["source"]]])
             frontier = np.unique(frontier[(frontier >= 0) & ~is_seen[frontier.clip(min=0)]])
         return is_seen
