@@ -14,7 +14,10 @@ from hitscan.jobs.checks.godot.queries import SeededQueries
 from hitscan.jobs.checks.godot.verification import compare_with_godot
 
 _SCRIPT = Path(__file__).with_name("real_godot.gd")
-_COMPLAINT = re.compile(r"^(?:SCRIPT ERROR|ERROR|WARNING): .*", re.MULTILINE)
+_COMPLAINT = re.compile(
+    r"^(?:SCRIPT ERROR|ERROR|WARNING): (?!Jolt Physics job system exceeded).*", re.MULTILINE
+)
+"""Any error or warning, but the one that Jolt gives when a busy machine holds up its threads."""
 
 
 def to_blender(point):
