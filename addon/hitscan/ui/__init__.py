@@ -10,9 +10,7 @@ from .character import panels as character_panels
 from .checks import finding_list
 from .checks import operators as check_operators
 from .checks import panels as check_panels
-from .colliders import join_operator
-from .colliders import operators as collider_operators
-from .colliders import panels as collider_panels
+from .colliders import registration as collider_registration
 from .common import background, compiling, scene_guard
 from .export import operators as export_operators
 from .export import panels as export_panels
@@ -32,11 +30,9 @@ _MODULES = (
     scene_guard,
     character_operators,
     check_operators,
-    collider_operators,
     channel_operators,
     drop_operator,
     export_operators,
-    join_operator,
     lighting_operators,
     physics_operators,
     trace_operators,
@@ -46,7 +42,7 @@ _MODULES = (
     trace_tool,
     preferences,
     status_panel,
-    collider_panels,
+    collider_registration,
     channel_panels,
     trace_panels,
     character_panels,
@@ -72,7 +68,7 @@ def register() -> None:
         bpy.utils.register_tool(pick_tool.PickTool, separator=True)
         bpy.utils.register_tool(trace_tool.TraceTool)
         scene_guard.register()
-        join_operator.register()
+        collider_registration.register()
         character_panels.register()
         overlays.start()
         preferences.start_compiling_ahead()
@@ -100,7 +96,7 @@ def unregister() -> None:
     if not bpy.app.background:
         overlays.stop()
         character_panels.unregister()
-        join_operator.unregister()
+        collider_registration.unregister()
         scene_guard.unregister()
         lighting_panels.clear_cache()
         bpy.utils.unregister_tool(trace_tool.TraceTool)
