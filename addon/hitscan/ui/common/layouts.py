@@ -16,6 +16,8 @@ _LETTER_WIDTH = 6.1
 """The width of an average letter, in interface units."""
 _MARGIN_WIDTH = 78
 """The width that a sidebar's tabs, borders and one icon take up, in interface units."""
+_LABEL_FRACTION = 0.4
+"""The part of a row that Blender's split layout gives to a property's label."""
 
 
 class SidebarPanel(bpy.types.Panel):
@@ -89,6 +91,23 @@ def enable_property_split(layout: UILayout) -> UILayout:
     """Make `layout` draw labels to the left of properties, without decorators, and return it."""
     layout.use_property_split, layout.use_property_decorate = True, False
     return layout
+
+
+def draw_auto_property(
+    layout: UILayout, owner: Any, name: str, *, text: str = "", at_zero: str = "Auto"
+) -> None:
+    """Draw a number for which 0 has a meaning of its own. At 0, its field says `at_zero`.
+
+    The label is `text`, or else the property's name, and stands where Blender's split layout has
+    it. `owner` is a group of settings or an operator.
+    """
+    properties = getattr(owner, "properties", owner)
+    split = layout.split(factor=_LABEL_FRACTION, align=True)
+    split.use_property_split = False
+    label = split.row()
+    label.alignment = "RIGHT"
+    label.label(text=text or properties.bl_rna.properties[name].name)
+    split.prop(properties, name, text="" if getattr(properties, name) else at_zero)
 
 
 def draw_name_property(layout: UILayout, owner: Any, name: str, known: list[str]) -> None:
