@@ -1,5 +1,14 @@
 """The defaults and limits that the interface shows, and so needs before the core is loaded."""
 
+DETAILS = "simple", "balanced", "fine"
+"""How closely Auto can follow a mesh, from the least to the most."""
+
+DEFAULT_DETAIL = "balanced"
+"""The detail of a call or a command that names none. The panel of a new scene starts at Simple."""
+
+STAIRS_SHAPES = "ramp", "steps"
+"""What Auto can make of a flight of stairs at the detail "simple". The first is the default."""
+
 DEFAULT_MAX_SHAPES = 16
 """The default budget of shapes that Auto fits to one mesh."""
 

@@ -13,6 +13,7 @@ from bpy.types import Depsgraph, Object
 from .character.properties import keep_older_players
 from .colliders.apply_transform import tracked_colliders
 from .colliders.ownership import mark_as_seen, note_unlinked, repair_links
+from .colliders.properties import keep_older_detail
 from .common import caches, changes
 from .common.leftover_settings import remove_leftover_settings
 from .common.roles import is_collider
@@ -102,6 +103,7 @@ def _check_loaded_file(*_args: Any) -> None:
 def _write_format_versions(*_args: Any) -> None:
     """Write the current format version into the settings that are about to be saved."""
     keep_older_defaults()
+    keep_older_detail()
     keep_older_players()
     write_format_versions()
 

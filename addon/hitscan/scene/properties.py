@@ -31,7 +31,7 @@ from .character.properties import StoredRoute
 from .checks import properties as check_properties
 from .checks.properties import MARKERS, AcceptedFinding, CheckSettings
 from .colliders import properties as fit_properties
-from .colliders.properties import FINGERPRINT_POINTS, FitSettings
+from .colliders.properties import FINGERPRINT_POINTS, FitRecord, FitSettings
 from .common.changes import invalidate_lists, mark_owner_dirty, on_shape_changed
 from .common.declarations import bool_setting, enum_setting, hidden_setting, setting
 from .common.roles import is_collider
@@ -93,6 +93,11 @@ class MaterialSettings(bpy.types.PropertyGroup):
         default="Default",
         update=mark_owner_dirty,
     )
+    exclude_from_fit: bool_setting(
+        "Leave Out",
+        "Fit no colliders to the faces of this material, such as a tree's leaves",
+        update=mark_owner_dirty,
+    )
 
 
 class ObjectSettings(bpy.types.PropertyGroup):
@@ -124,6 +129,18 @@ class ObjectSettings(bpy.types.PropertyGroup):
         "At its last fit, how far this prop stuck out and its colliders stood off: "
         "for 95% of each, and then at worst",
         size=4,
+    )
+    fitted_with: PointerProperty(
+        type=FitRecord, name="Fitted With", description="The settings of this prop's last fit"
+    )
+    exclude_group: setting(
+        StringProperty,
+        "Leave Out",
+        "Fit no colliders to the faces of this vertex group, such as a tree's leaves",
+        update=mark_owner_dirty,
+    )
+    has_own_colliders: bool_setting(
+        "Own Colliders", "Do not share this prop's colliders with its linked duplicates"
     )
     colliders: CollectionProperty(
         type=ObjectLink, name="Colliders", description="The colliders of this prop"

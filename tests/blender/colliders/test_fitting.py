@@ -331,8 +331,10 @@ def test_the_command_reports_each_error_and_leaves_finished_props_alone(command,
     )
     assert wall["worst_stand_off"] == approx(0.5, abs=0.02)
     assert [each["object"] for each in document["adopted"]] == ["Crate"]
-    again = json.loads(command("colliders", out, "--out", out, "--overwrite", "--json")[1])
-    assert [(each["object"], each["shape"]) for each in again["colliders"]] == [("Wall", "box")] * 3
+    for flags, shapes in ([], ["hull"]), (["--shape", "auto"], ["box"] * 3):
+        again = command("colliders", out, "--out", out, "--overwrite", "--json", *flags)[1]
+        made = [(each["object"], each["shape"]) for each in json.loads(again)["colliders"]]
+        assert made == [("Wall", shape) for shape in shapes]
 
 
 @pytest.mark.parametrize(

@@ -34,8 +34,9 @@ _DEFAULT = "(default: %(default)s)"
 
 def _fit_options(options: argparse.Namespace) -> "FitOptions":
     """Return the fit options that the command's options give."""
-    names = (each.name for each in dataclasses.fields(jobs.colliders.conversion.FitOptions))
-    values = {name: getattr(options, name) for name in names}
+    names = {each.name for each in dataclasses.fields(jobs.colliders.conversion.FitOptions)}
+    values = {name: value for name, value in vars(options).items() if name in names}
+    values |= {"shape": options.shape or "auto", "keeps_chosen_shapes": options.shape is None}
     return jobs.colliders.conversion.FitOptions(**values | {"tolerance": options.tolerance or None})
 
 
@@ -98,7 +99,10 @@ def _text(conversion: "ConversionResult") -> str:
     lines = [format_table([headings, *rows])] if rows else []
     if conversion.adopted:
         lines.append(f"adopted {_shape_counts(conversion.adopted)}")
-    return "\n".join(lines) or "every object has hitboxes, or colliders that were made by hand"
+    return (
+        "\n".join(lines)
+        or "every object has hitboxes, or colliders that were chosen or made by hand"
+    )
 
 
 class CollidersCommand(Command):
@@ -111,7 +115,8 @@ class CollidersCommand(Command):
         """Add the options that choose the objects and the shapes to fit."""
         flags.add_out(parser, "OUT.blend", may_be_input=True)
         flags.add_names(parser, "--object", "only this object", dest="objects")
-        flags.add_choice(parser, "--shape", _SHAPES, f"what to fit {_DEFAULT}", default="auto")
+        meaning = "what to fit (default: the shape that was last chosen for each prop, or auto)"
+        flags.add_choice(parser, "--shape", _SHAPES, meaning)
         meaning = f"what gets shapes of its own {_DEFAULT}"
         flags.add_choice(parser, "--per", _TARGETS, meaning, default="object")
         flags.add_adopt(parser, "yes", default=True)
@@ -122,6 +127,12 @@ class CollidersCommand(Command):
         flags.add_number(parser, "--min-size", "METRES", meaning, default=0.0)
 
         auto = parser.add_argument_group("for auto and thorough")
+        meaning = f"how closely auto follows the mesh {_DEFAULT}"
+        flags.add_choice(
+            auto, "--detail", defaults.DETAILS, meaning, default=defaults.DEFAULT_DETAIL
+        )
+        meaning, choices = f"what simple makes of stairs {_DEFAULT}", defaults.STAIRS_SHAPES
+        flags.add_choice(auto, "--stairs", choices, meaning, default=choices[0])
         meaning = "how far collision may be from what is seen (default: by each prop's size)"
         flags.add_number(auto, "--tolerance", "METRES", meaning)
         meaning = f"the most on one prop {_DEFAULT}"

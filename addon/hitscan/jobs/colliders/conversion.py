@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass, field
 from typing import Any, NamedTuple
@@ -40,8 +41,9 @@ from ...scene.sync.mirror import mirror_in_steps, mirror_of
 from ...steps import Status, Steps, complete, map_steps, uncancellable, with_status
 from ...tasks import TaskPool
 from .features import for_fitting
+from .fit_records import options_for, options_from, record_options
 from .fit_tasks import FitGroup, FitTaskReader
-from .fitters import FitOptions, FitTask, fit
+from .fitters import FitOptions, fit
 
 __all__ = [
     "ConversionResult",
@@ -51,6 +53,7 @@ __all__ = [
     "adopt_in_steps",
     "convert",
     "convert_in_steps",
+    "options_from",
     "remove",
 ]
 
@@ -78,7 +81,7 @@ class ConversionResult:
     fits: list[PropFit] = field(default_factory=list)
     adopted: list[Object] = field(default_factory=list)
     skipped: int = 0
-    """The number of props that were skipped for having hitboxes or hand-made colliders."""
+    """The number of props that were left with hitboxes, or with hand-made or chosen shapes."""
     warnings: list[str] = field(default_factory=list)
 
     @property
@@ -115,7 +118,7 @@ class _ReadyFit(NamedTuple):
 
     prop: Object
     detached: list[DetachedCollider]
-    task: FitTask
+    group: FitGroup
     error: FitError
 
 
@@ -155,7 +158,7 @@ class FittingJob:
         else:
             props = yield from self._props_to_fit(chosen, is_whole_scene=objects is None)
             is_one = options.per == "selection" and props
-            self._groups = yield from (reader.read_as_one if is_one else reader.read_each)(props)
+            self._groups = yield from (reader.read_as_one if is_one else self._read_each)(props)
         self._unit = reader.unit
         self._result.warnings += reader.warnings
         read = _existing([each for group in self._groups for each in group.props])
@@ -188,12 +191,28 @@ class FittingJob:
         covered = {*sources, *sources.values()}
         return [prop for prop in props if prop not in covered and not collision_mesh_kind(prop)]
 
+    def _read_each(self, props: list[Object]) -> Steps[list[FitGroup]]:
+        """Return the groups that fit each prop by itself, with the options that it should have."""
+        by_options: dict[FitOptions | None, list[Object]] = defaultdict(list)
+        for status, prop in with_status("Reading props", props):
+            by_options[options_for(prop, self._options)].append(prop)
+            yield status
+        groups = []
+        for options, alike in by_options.items():
+            if options is None:
+                self._result.skipped += len(alike)
+                continue
+            reader = FitTaskReader(options)
+            groups += yield from reader.read_each(alike)
+            self._result.warnings += reader.warnings
+        return groups
+
     def _start_threads(self) -> None:
         """Load the kernels on this thread, and start fitting each task on a pool of others."""
         features = for_fitting(self._options.shape, self._options.per)
         for kernel in (each for feature in features for each in kernels_of(feature)):
             kernel.prepare()
-        fits = [functools.partial(fit, group.task, self._options) for group in self._groups]
+        fits = [functools.partial(fit, group.task, group.options) for group in self._groups]
         if len(fits) > _FITS_PER_THREAD * thread_count():
             fits = [functools.partial(single_threaded, each) for each in fits]
         self.fits = TaskPool(fits, thread_count())
@@ -250,7 +269,7 @@ class FittingJob:
                 ]
                 templates.setdefault(source, [each.object for each in detached])
                 status = Status("Making colliders", (index + done / len(props)) / len(self._groups))
-                yield status, _ReadyFit(prop, detached, group.task, error)
+                yield status, _ReadyFit(prop, detached, group, error)
 
     def _has_moved(self, prop: Object) -> bool:
         """Return whether a prop's local space has moved since it was read, and if so, warn.
@@ -277,9 +296,9 @@ class FittingJob:
         refitted = {each.parent for each in outdated}
         delete_colliders(outdated)
         relations = Relations()
-        for status, (prop, detached, task, error) in with_status("Adding colliders", ready):
+        for status, (prop, detached, group, error) in with_status("Adding colliders", ready):
             yield status
-            kept = len(colliders_of(prop))
+            task, kept = group.task, len(colliders_of(prop))
             colliders = attach_colliders(prop, detached, task.stretch, self._unit, relations)
             for collider in colliders if prop in refitted else ():
                 reclaim_name(collider)
@@ -288,6 +307,7 @@ class FittingJob:
             result.fits.append(PropFit(prop, colliders, kept, FitError(*scaled)))
             if not self._is_edit_mode:
                 mark_as_fitted(prop, colliders)
+                record_options(prop, group.options)
                 prop.hitscan.fit_error = [each / self._unit for each in scaled]
 
 

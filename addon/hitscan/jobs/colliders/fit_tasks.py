@@ -39,9 +39,10 @@ _STAGE = "Reading props"
 
 @dataclass
 class FitGroup:
-    """A fit task, and the props that all get its shapes. The task was read from the first prop."""
+    """A fit task and its options, and the props that get its shapes. It is read from the first."""
 
     task: FitTask
+    options: FitOptions
     props: list[ObjectRef]
     replaced: list[ObjectRef] = field(default_factory=list)
     """Other props whose fitted colliders are deleted in favour of this group's."""
@@ -167,7 +168,7 @@ class FitTaskReader:
     ) -> FitGroup:
         """Return a group of one prop, whose task is to fit the surface."""
         task = FitTask(surface, stretch_of(prop), _up_rotation([self._frame(prop)]), kept)
-        return FitGroup(task, [ObjectRef.of(prop)])
+        return FitGroup(task, self._options, [ObjectRef.of(prop)])
 
     def _group_from_meshes(
         self, prop: Object, meshes: list[PlacedShape], kept: list[PlacedShape]

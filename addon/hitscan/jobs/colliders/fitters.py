@@ -19,11 +19,13 @@ from ...core.runtime.arrays import Array
 from ...core.settings import LOCAL_AXES_PREFERENCE, STICK_OUT_LIMIT
 from ...defaults import (
     DEFAULT_CELL_SIZE,
+    DEFAULT_DETAIL,
     DEFAULT_MAX_SHAPES,
     DEFAULT_MAX_VERTICES,
     MAX_LOOSE_PARTS,
     MAX_SHAPES,
     MIN_HULL_VERTICES,
+    STAIRS_SHAPES,
 )
 from ...tasks import Progress, step_progress
 
@@ -42,6 +44,10 @@ class FitOptions:
     adopt: bool = True
     cell_size: float = DEFAULT_CELL_SIZE
     solid: bool = False
+    detail: str = DEFAULT_DETAIL
+    stairs: str = STAIRS_SHAPES[0]
+    keeps_chosen_shapes: bool = False
+    """Whether a prop that was last given another shape than Auto is given that shape again."""
 
     def __post_init__(self) -> None:
         as_non_negative(self.tolerance or 0, "the tolerance")
@@ -139,6 +145,7 @@ def _fit_surface(
             return []
         return core.fit_thorough(*surface.subset(~covered), **limits, progress=progress)
     points = surface.points @ task.up_rotation.T
+    limits |= {"detail": options.detail, "stairs": options.stairs}
     found = core.fit_auto(points, surface.triangles, **limits, covered=covered, progress=progress)
     return _rotated(found, task.up_rotation.T)
 

@@ -1,6 +1,7 @@
-"""A scene's settings for fitting colliders."""
+"""The settings for fitting colliders: a scene's, and those that a prop was last fitted with."""
 
 import functools
+import sys
 from typing import Any
 
 import bpy
@@ -13,7 +14,8 @@ from ...defaults import (
     MAX_SHAPES,
     MIN_HULL_VERTICES,
 )
-from ..common.declarations import setting
+from ..common.declarations import enum_setting, hidden_setting, setting
+from ..common.versions import is_editable, is_from_format_1
 
 FINGERPRINT_POINTS = 5
 """The number of points in a mesh's fingerprint (see `provenance`).
@@ -50,6 +52,38 @@ DOPS = (
     ("18", "18", "Bevel the edges", 4),
     ("26", "26", "Bevel the edges and the corners", 5),
 )
+DETAILS = (
+    ("SIMPLE", "Simple", "What an artist would make: a few primitives, and no ornaments", 1),
+    ("BALANCED", "Balanced", "Follow the mesh's main forms with primitives and hulls", 0),
+    ("FINE", "Fine", "Follow the mesh closely, with more shapes", 2),
+)
+"""The enum items for how closely Auto follows a mesh."""
+_STAIRS = (
+    ("RAMP", "Ramp", "A slope over the steps, which every player can walk up smoothly", 0),
+    ("STEPS", "Steps", "A box for each step", 1),
+)
+_DETAIL_NUMBERS = {name: number for name, _, _, number in DETAILS}
+_DETAIL_TEXTS = "Detail", "How closely Auto follows the mesh"
+
+_KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/properties.py
+
+
+def _get_detail(settings: Any) -> int:
+    """Return a scene's Detail as a number. Until chosen, it is Simple in all but older scenes."""
+    if settings.is_property_set("chosen_detail") or is_from_format_1(settings.id_data):
+        return _DETAIL_NUMBERS[settings.chosen_detail]
+    return _DETAIL_NUMBERS["SIMPLE"]
+
+
+def _set_detail(settings: Any, number: int) -> None:
+    settings.chosen_detail = next(name for name, own in _DETAIL_NUMBERS.items() if own == number)
+
+
+def keep_older_detail() -> None:
+    """Store Detail as Balanced in each scene of format 1, before it is saved in a later format."""
+    for scene in filter(is_editable, bpy.data.scenes):
+        if is_from_format_1(scene):
+            scene.hitscan.fit.detail = scene.hitscan.fit.detail
 
 
 def fit_properties(*options: str) -> dict[str, Any]:
@@ -60,6 +94,8 @@ def fit_properties(*options: str) -> dict[str, Any]:
     declare = functools.partial(setting, options=set(options))
     distance = {"subtype": "DISTANCE", "min": 0, "max": 1e9, "step": 1, "precision": 3}
     return {
+        "detail": declare(EnumProperty, *_DETAIL_TEXTS, items=DETAILS, default="BALANCED"),
+        "stairs": declare(EnumProperty, "Stairs", "What Simple makes of stairs", items=_STAIRS),
         "per": declare(EnumProperty, "For Each", "What gets shapes of its own", items=TARGETS),
         "tolerance": declare(
             FloatProperty,
@@ -109,7 +145,25 @@ def fit_properties(*options: str) -> dict[str, Any]:
 class FitSettings(bpy.types.PropertyGroup):
     """A scene's settings for fitting colliders, as the Colliders panel shows them."""
 
-    __annotations__ = fit_properties()
+    __annotations__ = fit_properties() | {
+        "detail": enum_setting(*_DETAIL_TEXTS, DETAILS, get=_get_detail, set=_set_detail),
+        "chosen_detail": hidden_setting(
+            EnumProperty,
+            "Chosen Detail",
+            "The Detail that was chosen, which is also that of scripts that name none",
+            items=DETAILS,
+            default="BALANCED",
+        ),
+    }
 
 
-CLASSES = (FitSettings,)
+class FitRecord(bpy.types.PropertyGroup):
+    """The settings of a prop's last fit, with lengths in metres. Unset if it has had none."""
+
+    __annotations__ = {
+        "shape": enum_setting("Shape", "What was fitted", METHODS),
+        **{name: each for name, each in fit_properties().items() if name != "adopt"},
+    }
+
+
+CLASSES = (FitSettings, FitRecord)

@@ -11,7 +11,7 @@ from ...jobs.common.features import Features
 from ...scene.colliders.ownership import colliders_of
 from ...scene.colliders.properties import METHODS, fit_properties
 from ...scene.common.roles import is_collider
-from ...scene.common.units import as_typed, metres_per_unit
+from ...scene.common.units import metres_per_unit
 from ...steps import Steps
 from ...wording import format_count
 from ..common.background import BackgroundOperator
@@ -29,11 +29,15 @@ _FIT_PROPERTIES = fit_properties("SKIP_SAVE")
 def draw_fit_settings(layout: UILayout, settings: Any, shape: str | None = None) -> None:
     """Draw the fit settings that apply to the fitting method `shape`.
 
-    If `shape` is None, draw those of every method except voxels.
+    If `shape` is None, draw those of every method except voxels. Detail is then left out, since
+    the panel has it beside the button.
     """
     is_rig = settings.per == "BONE"
     is_compound = shape in {None, "AUTO", "THOROUGH"} and not is_rig
+    is_auto = shape in {None, "AUTO"} and not is_rig
     shown = {
+        "detail": is_auto and shape is not None,
+        "stairs": is_auto and settings.detail == "SIMPLE",
         "per": True,
         "tolerance": is_compound,
         "max_shapes": is_compound,
@@ -99,22 +103,19 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
         """Return the fitting job's options, in metres, from the operator's properties.
 
         Each property that the caller did not set is first filled in from the scene's settings.
+        A script's call keeps the detail Balanced, though, until the scene's has been chosen.
         """
-        properties, unit = self.properties, metres_per_unit(context.scene)
+        properties, stored = self.properties, context.scene.hitscan.fit
         for name in _FIT_PROPERTIES:
             if not properties.is_property_set(name):
-                setattr(properties, name, getattr(context.scene.hitscan.fit, name))
-        return jobs.colliders.conversion.FitOptions(
-            properties.shape.lower().replace("_", "-"),
-            properties.per.lower(),
-            as_typed(properties.tolerance) * unit or None,
-            properties.max_shapes,
-            properties.max_vertices,
-            properties.dop.lower(),
-            properties.min_size * unit,
-            properties.adopt,
-            as_typed(as_typed(properties.cell_size) * unit),
-            properties.solid,
+                is_default_kept = name == "detail" and not self.options.is_invoke
+                value = stored.chosen_detail if is_default_kept else getattr(stored, name)
+                setattr(properties, name, value)
+        return jobs.colliders.conversion.options_from(
+            properties,
+            metres_per_unit(context.scene),
+            adopt=properties.adopt,
+            keeps_chosen_shapes=not properties.is_property_set("shape"),
         )
 
     def features(self, context: Context) -> Features:
@@ -136,7 +137,8 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
 
     def finish(self, context: Context, conversion: "ConversionResult") -> bool:
         if not (conversion.fits or conversion.adopted):
-            self.report_warnings(conversion.warnings)
+            kept = "the chosen shapes are kept: to replace them, choose a shape from the menu"
+            self.report_warnings(conversion.warnings or [kept] * bool(conversion.skipped))
             return False
         self.report_summary(_conversion_summary(context, conversion), conversion.warnings)
         return True

@@ -9,9 +9,17 @@
 
 import numpy as np
 
-from ....defaults import DEFAULT_MAX_SHAPES, DEFAULT_MAX_VERTICES, MAX_SHAPES, MIN_HULL_VERTICES
+from ....defaults import (
+    DEFAULT_DETAIL,
+    DEFAULT_MAX_SHAPES,
+    DEFAULT_MAX_VERTICES,
+    DETAILS,
+    MAX_SHAPES,
+    MIN_HULL_VERTICES,
+    STAIRS_SHAPES,
+)
 from ....errors import InputError
-from ...geometry.inputs import Numbers, Progress, as_count, as_non_negative, as_progress
+from ...geometry.inputs import Numbers, Progress, as_choice, as_count, as_non_negative, as_progress
 from ...geometry.shape import PlacedShape
 from ...geometry.transforms import affine_matrix
 from ...runtime.arrays import Array
@@ -77,6 +85,8 @@ def fit_auto(
     vertices: Numbers,
     triangles: Numbers,
     *,
+    detail: str = DEFAULT_DETAIL,
+    stairs: str = STAIRS_SHAPES[0],
     tolerance: float | None = None,
     max_shapes: int = DEFAULT_MAX_SHAPES,
     max_vertices: int = DEFAULT_MAX_VERTICES,
@@ -90,6 +100,10 @@ def fit_auto(
     `covered` is a mask of the triangles that need no shape. `progress` is called with the fraction
     that is done, and may raise to cancel. The same input gives the same result.
     """
+    detail, stairs = (
+        as_choice(detail, DETAILS, "detail"),
+        as_choice(stairs, STAIRS_SHAPES, "stairs shape"),
+    )
     max_shapes = as_count(max_shapes, "max_shapes", 1, MAX_SHAPES)
     max_vertices = as_count(max_vertices, "max_vertices", MIN_HULL_VERTICES)
     tolerance = None if tolerance is None else as_non_negative(tolerance, "tolerance")
