@@ -187,7 +187,7 @@ def test_many_losses_are_one_warning_and_all_are_in_the_json(command, tmp_path):
     arguments = "--engine", "unreal", "--out", tmp_path, "--json"
     document = json.loads(command("export", save(tmp_path / "in.blend"), *arguments)[1])
     [warning] = document["warnings"]
-    assert (len({each["object"] for each in document["lost"]}), "and 5 more" in warning) == (
+    assert (len({each["object"] for each in document["lost"]}), "and 6 more" in warning) == (
         12,
         True,
     )

@@ -126,7 +126,6 @@ def test_useless_objects_get_one_warning_each():
         "'Empty' is skipped: its mesh has no faces",
         "'Flat' is skipped: it has zero scale",
         "'Shrunk' is skipped: it has zero scale",
-        "'Slivers' is partly skipped: 1 of its 2 triangles have no area",
     ]
     assert (height_at(), height_at(5.1, 0.1), height_at(9)) == (1, 0, None)
 

@@ -7,6 +7,7 @@ import threading
 import time
 from pathlib import Path
 
+from ...formats.messages import fold_repeats
 from ...jobs.batch.records import RecordHeader
 from ...jobs.batch.tasks import TaskSummary
 from ..common.output import log_line
@@ -79,7 +80,7 @@ class BatchProgress:
         self._done += 1
         self._skipped += summary.is_skipped
         self._failed += bool(summary.ending.exit_status)
-        for warning in header.warnings:
+        for warning in fold_repeats(header.warnings):
             self.log(f"hitscan: warning: {with_file_name(file, warning)}")
         for error in filter(None, [failure_reason(header), *header.errors]):
             self.log(f"hitscan: error: {with_file_name(file, error)}")

@@ -15,6 +15,7 @@ from ...defaults import (
 )
 from ...errors import InputError
 from ...formats.reports.checked import format_finding_counts, format_location
+from ...formats.reports.folding import fold_findings, severity_of
 from ...formats.reports.writing import CheckedFile, validate_report_path, write_report
 from ...jobs.checks.godot.program import find_program
 from ...jobs.common.features import Features
@@ -75,8 +76,8 @@ def _reports(options: argparse.Namespace) -> list[tuple[str, Path]]:
 
 def _row(finding: dict[str, Any]) -> list[str]:
     location, message = format_location(finding), finding["message"]
-    severity = "accepted" if finding["accepted"] else finding["severity"]
-    return [severity, finding["title"], f"{message} ({location})" if location else message]
+    text = f"{message} ({location})" if location else message
+    return [severity_of(finding), finding["title"], text]
 
 
 def _agreement(tally: dict[str, int], name: str) -> str:
@@ -92,7 +93,7 @@ def _run_text(run: dict[str, Any]) -> str:
 
 def _text(document: dict[str, Any]) -> str:
     """Return the text that the command prints for the JSON document of its results."""
-    rows = [_row(each) for each in document["findings"]]
+    rows = [_row(each) for each in fold_findings(document["findings"]).values()]
     lines = [format_table(rows), ""] if rows else []
     if document["audited"]:
         lines.append(f"audited {format_count(document['audited'], 'object')}")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TextIO
 
 from ...errors import InputError
+from ...formats.messages import fold_repeats
 from ...garbage import garbage_collector_paused
 from .output import guarding_output, log_problem
 from .request import CommandRequest
@@ -55,7 +56,7 @@ def run(request: CommandRequest, work: Callable[[], CommandResult], output: Text
         )
         raise
     document, seconds = result.document | {"warnings": result.warnings}, time.monotonic() - started
-    for warning in result.warnings:
+    for warning in fold_repeats(result.warnings):
         log_problem("warning", warning)
     for message in result.errors:
         log_problem("error", message)

@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...wording import format_count
+from ..messages import fold_repeats
 from .checked import CheckedFile, escape_unwritable, format_finding_counts, format_location
+from .folding import fold_findings, severity_of
 
 PICTURE_SIZE = 560, 350
 """The width and height of a finding's picture, in pixels."""
@@ -57,7 +59,7 @@ def _card(finding: dict[str, Any], picture: str | None) -> str:
     image = (
         f'<img src="{source}" width="{width}" height="{height}" alt="{title}">' if picture else ""
     )
-    badge = _badge("accepted" if finding["accepted"] else finding["severity"])
+    badge = _badge(severity_of(finding))
     return (
         f"<article>{image}<div><h3>{title} {badge}</h3><p>{_escape(finding['message'])}</p>"
         f"<small>{format_location(finding)}</small></div></article>\n"
@@ -74,11 +76,12 @@ def _section(checked: CheckedFile, number: int) -> Iterator[str]:
     yield f"<p>{_summary(checked)}</p>\n"
     if passes := document.get("passes"):
         yield f'<p class="quiet">Passed: {_escape(", ".join(passes))}</p>\n'
-    for warning in document.get("warnings", ()):
+    for warning in fold_repeats(document.get("warnings", ())):
         yield f'<p class="quiet">Note: {_escape(warning)}</p>\n'
     yield '<div class="cards">\n'
     pictures = dict(enumerate(checked.pictures()))
-    cards = sorted(enumerate(document.get("findings", ())), key=lambda each: each[1]["accepted"])
+    findings = fold_findings(document.get("findings", ()), keeps_places=True)
+    cards = sorted(findings.items(), key=lambda each: each[1]["accepted"])
     yield from (_card(finding, pictures.get(index)) for index, finding in cards)
     yield "</div>\n"
 

@@ -16,6 +16,7 @@ from ...formats.export.layout import AssetPart
 from ...formats.export.losses import Loss, summarize_losses
 from ...formats.export.placements import Placement
 from ...formats.folder import OutputFolder
+from ...formats.messages import fold_repeats
 from ...garbage import garbage_collector_paused, older_objects_frozen
 from ...scene.assets.grouping import SceneAssets
 from ...scene.colliders.imported.adoption import adoptable
@@ -189,7 +190,7 @@ def export_in_steps(
         parts = yield from _read_parts(reader, roots, report)
     if not (parts or report.failures):
         reasons = report.warnings or ["the scene has no visible object with faces or colliders"]
-        raise InputError("there is nothing to export: " + "; ".join(reasons))
+        raise InputError("there is nothing to export: " + "; ".join(fold_repeats(reasons)))
     report.losses += scene_omissions(scene, reader.dynamic_objects)
     if chosen is None:
         report.losses += _left_behind([] if is_level else markers, assets)

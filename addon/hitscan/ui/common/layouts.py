@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 from bpy.types import Context, UILayout
 
+from ...formats.messages import fold_repeats
 from . import compiling
 from .formatting import as_sentence
 
@@ -55,7 +56,8 @@ def draw_paragraph(layout: UILayout, context: Context, text: str, icon: Any = "I
 
 
 def draw_messages(layout: UILayout, context: Context, texts: list[str], icon: Any) -> None:
-    """Draw the first few of `texts` as paragraphs, and then a count of those left out."""
+    """Draw the first few of `texts` as paragraphs, with repeats folded, and count the rest."""
+    texts = fold_repeats(texts)
     for text in texts[:_MAX_MESSAGES]:
         draw_paragraph(layout, context, as_sentence(text), icon)
     draw_omitted_count(layout, len(texts) - _MAX_MESSAGES)

@@ -7,6 +7,7 @@ from typing import Any
 from bpy.types import Context, Event, Operator
 
 from ...errors import InputError, SetupError
+from ...formats.messages import fold_repeats
 from ...jobs.common.features import Features
 from ...wording import format_count
 from .compiling import POLL_SECONDS, compile_progress_text, is_ready
@@ -65,8 +66,8 @@ class PlainOperator(Operator):
         return True
 
     def report_warnings(self, warnings: Sequence[str]) -> None:
-        """Report each of `warnings` to Blender as a WARNING."""
-        for warning in warnings:
+        """Report each of `warnings` to Blender as a WARNING, with repeats folded into one."""
+        for warning in fold_repeats(warnings):
             self.report({"WARNING"}, capitalized(warning))
 
     def report_summary(self, summary: str, warnings: Sequence[str] = ()) -> None:
@@ -75,6 +76,7 @@ class PlainOperator(Operator):
         The status bar shows only the last report, so the summary also quotes a single warning, or
         gives the number of several.
         """
+        warnings = fold_repeats(warnings)
         self.report_warnings(warnings)
         if len(warnings) == 1:
             summary += f". {capitalized(warnings[0])}"

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from bpy.types import Context
 
 from ... import jobs
+from ...formats.messages import fold_repeats
 from ...jobs.common.features import Features
 from ...scene.export.properties import export_properties, round_shapes_of
 from ...steps import Steps
@@ -49,7 +50,7 @@ class ExportAssets(BackgroundOperator["ExportReport"]):
         else:
             self.report_warnings(report.warnings)
         if report.failures:
-            self.report({"ERROR"}, "\n".join(each.message for each in report.failures))
+            self.report({"ERROR"}, "\n".join(fold_repeats(e.message for e in report.failures)))
         return bool(report.files)
 
 
