@@ -33,7 +33,15 @@ from .checks.properties import MARKERS, AcceptedFinding, CheckSettings
 from .colliders import properties as fit_properties
 from .colliders.properties import FINGERPRINT_POINTS, FitRecord, FitSettings
 from .common.changes import invalidate_lists, mark_owner_dirty, on_shape_changed
-from .common.declarations import bool_setting, enum_setting, hidden_setting, setting
+from .common.declarations import (
+    OVERRIDABLE,
+    allow_overrides,
+    bool_setting,
+    call_on_update,
+    enum_setting,
+    hidden_setting,
+    setting,
+)
 from .common.roles import is_collider
 from .common.versions import is_editable
 from .export import properties as export_properties
@@ -116,7 +124,9 @@ class ObjectSettings(bpy.types.PropertyGroup):
     attached: hidden_setting(
         BoolProperty, "Attached", "Whether this collider belonged to a prop when it was last seen"
     )
-    pinned: bool_setting("Pinned", "Keep this collider when its prop is fitted again")
+    pinned: bool_setting(
+        "Pinned", "Keep this collider when its prop is fitted again", update=mark_owner_dirty
+    )
     as_fitted: hidden_setting(
         FloatVectorProperty,
         "As Fitted",
@@ -140,7 +150,19 @@ class ObjectSettings(bpy.types.PropertyGroup):
         update=mark_owner_dirty,
     )
     has_own_colliders: bool_setting(
-        "Own Colliders", "Do not share this prop's colliders with its linked duplicates"
+        "Own Colliders",
+        "Do not share this prop's colliders with its linked duplicates",
+        update=mark_owner_dirty,
+    )
+    shared_as: hidden_setting(
+        StringProperty,
+        "Shared As",
+        "Hashes of this prop's geometry and colliders, when it last agreed with its duplicates",
+    )
+    replaces_library_colliders: hidden_setting(
+        BoolProperty,
+        "Replaces Library Colliders",
+        "Whether this library override goes without the colliders that its library gives it",
     )
     colliders: CollectionProperty(
         type=ObjectLink, name="Colliders", description="The colliders of this prop"
@@ -311,10 +333,13 @@ _CLASSES = (
 
 def register() -> None:
     """Register the property groups, and add `.hitscan` to objects, materials and scenes."""
+    allow_overrides(ObjectSettings)
+    call_on_update(FitRecord, mark_owner_dirty)
     for each in _CLASSES:
         bpy.utils.register_class(each)
     for id_type, settings in _SETTINGS_BY_ID_TYPE.items():
-        id_type.hitscan = PointerProperty(type=settings, name="Hitscan")
+        override = OVERRIDABLE if settings is ObjectSettings else set()
+        id_type.hitscan = PointerProperty(type=settings, name="Hitscan", override=override)
 
 
 def unregister() -> None:
