@@ -13,6 +13,8 @@ from .dynamics.events import Event
 from .dynamics.stepping import BodyStates, ContactPoints, State
 from .fitting.auto.fit import fit_auto
 from .fitting.boxes import fit_box
+from .fitting.editing.merging import merge_shapes
+from .fitting.editing.splitting import split_shape
 from .fitting.hulls import fit_dop, fit_hull
 from .fitting.round_shapes import fit_capsule, fit_cylinder, fit_sphere
 from .fitting.thorough.fit import fit_thorough
@@ -103,6 +105,7 @@ __all__ = [
     "inertia_tensor",
     "mass_properties",
     "measure_fit",
+    "merge_shapes",
     "ray_vs_aabb",
     "ray_vs_box",
     "ray_vs_capsule",
@@ -112,6 +115,7 @@ __all__ = [
     "ray_vs_sphere",
     "ray_vs_triangle",
     "set_thread_count",
+    "split_shape",
     "swept_sphere_vs_aabb",
     "thread_count",
     "walk_level",

@@ -30,6 +30,7 @@ from .character import properties as character_properties
 from .character.properties import StoredRoute
 from .checks import properties as check_properties
 from .checks.properties import MARKERS, AcceptedFinding, CheckSettings
+from .colliders import display_properties, size_properties
 from .colliders import properties as fit_properties
 from .colliders.properties import FINGERPRINT_POINTS, FitRecord, FitSettings
 from .common.changes import invalidate_lists, mark_owner_dirty, on_shape_changed
@@ -262,10 +263,12 @@ class SceneSettings(bpy.types.PropertyGroup):
     active_profile: IntProperty(name="Active Profile", description="The row that is being edited")
     show_colliders: bool_setting(
         "Show Colliders",
-        "Show every collider's wireframe. Hidden colliders still collide",
+        "Show every collider. Hidden colliders still collide",
         default=True,
         update=_update_collider_visibility,
     )
+    show_solid: display_properties.solid_setting()
+    wireframes_only: display_properties.wireframes_only_setting()
     show_traces: bool_setting("Show Traces", "Fire the trace objects, and draw them", default=True)
     show_responses: bool_setting("Show Responses", "Color the scene by its response to one channel")
     response_channel: name_choice(
@@ -335,6 +338,8 @@ def register() -> None:
     """Register the property groups, and add `.hitscan` to objects, materials and scenes."""
     allow_overrides(ObjectSettings)
     call_on_update(FitRecord, mark_owner_dirty)
+    size_properties.register()
+    display_properties.register()
     for each in _CLASSES:
         bpy.utils.register_class(each)
     for id_type, settings in _SETTINGS_BY_ID_TYPE.items():
@@ -344,6 +349,8 @@ def register() -> None:
 
 def unregister() -> None:
     """Remove `.hitscan` and unregister the property groups. Values stored in files are kept."""
+    display_properties.unregister()
+    size_properties.unregister()
     for id_type in _SETTINGS_BY_ID_TYPE:
         del id_type.hitscan
     for each in reversed(_CLASSES):

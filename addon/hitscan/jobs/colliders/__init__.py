@@ -1,12 +1,12 @@
-"""Fitting, adopting, joining and removing colliders."""
+"""Fitting, adopting, adding, editing, joining and removing colliders."""
 
 from typing import TYPE_CHECKING
 
 from ..common.lazy import submodule_importer
 
 if TYPE_CHECKING:
-    from . import conversion, features, joining
+    from . import adding, conversion, copying, editing, features, joining, resizing
 else:
     __getattr__ = submodule_importer(__name__)
 
-__all__ = ["conversion", "features", "joining"]
+__all__ = ["adding", "conversion", "copying", "editing", "features", "joining", "resizing"]

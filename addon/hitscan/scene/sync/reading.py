@@ -15,11 +15,14 @@ from ...core.colliders.body import NO_ITEM
 from ...core.runtime.arrays import Array
 from ...core.settings import MAX_COLLIDERS
 from ...steps import Steps, map_steps, with_status
+from ..colliders.ownership import colliders_of
+from ..colliders.shapes import is_deformed_by_pose
 from ..common.arrays import read_values
 from ..common.changes import ObjectRef
 from ..common.roles import is_collider, settings_of
 from ..common.units import rows_of
 from ..common.versions import is_from_newer_format
+from .capsules import with_round_capsules
 from .contents import BodyContent, ContentReader, may_have_instances
 from .shape_cache import ShapeCache
 
@@ -57,7 +60,7 @@ class ObjectSnapshot:
     error: str | None = None
 
 
-def _instance_path(entry: DepsgraphObjectInstance) -> tuple[int, ...]:
+def instance_path(entry: DepsgraphObjectInstance) -> tuple[int, ...]:
     """Return an instance's index within each instancer above it, the outermost first."""
     return tuple(index for index in entry.persistent_id[:][::-1] if index != _NO_LEVEL)
 
@@ -95,6 +98,8 @@ class _SnapshotBuilder:
         self._readers: dict[int, ContentReader] = {}
         self._covering: set[tuple[int, ...]] = set()
         """The paths of the instances whose simple shapes replace those of nested instances."""
+        self._deformed_hitboxes: set[str] = set()
+        """The names of the colliders that keep the stretch of their bone's pose."""
         if (settings := settings_of(owner)) and settings.weld and owner.parent:
             self.snapshot.welded_to = owner.parent.session_uid
         if is_from_newer_format(owner):
@@ -111,6 +116,11 @@ class _SnapshotBuilder:
             self._readers[uid] = ContentReader(
                 original, self._depsgraph, self._cache, self.snapshot.depends_on
             )
+            if original.type == "ARMATURE":
+                rig = original.evaluated_get(self._depsgraph)
+                self._deformed_hitboxes.update(
+                    each.name for each in colliders_of(original) if is_deformed_by_pose(each, rig)
+                )
         return self._readers[uid]
 
     def add_own(self, evaluated: Object, *, is_shown: bool = True) -> None:
@@ -190,7 +200,7 @@ class _SnapshotBuilder:
         """
         if not (covers or self._covering):
             return False
-        path = _instance_path(entry)
+        path = instance_path(entry)
         if covers:
             self._covering.add(path)
         return any(path[:depth] in self._covering for depth in range(1, len(path)))
@@ -216,11 +226,10 @@ class _SnapshotBuilder:
         matrices = np.array([self._matrix], np.float32)
         if instance_matrices is not None and contents:
             matrices = np.concatenate([matrices, instance_matrices[self._instance_indices]])
-        self.snapshot.placements = (
-            BodyPlacements(range(NO_ITEM, len(contents)), [own, *contents], matrices)
-            if own
-            else BodyPlacements(range(len(contents)), contents, matrices[1:])
-        )
+        items = range(NO_ITEM if own else 0, len(contents))
+        contents, matrices = ([own, *contents], matrices) if own else (contents, matrices[1:])
+        rounded = with_round_capsules(contents, matrices, self._deformed_hitboxes)
+        self.snapshot.placements = BodyPlacements(items, rounded, matrices)
         return self.snapshot
 
 

@@ -8,54 +8,17 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ...core import Box, Capsule, Cylinder, InputError, Mesh, PlacedShape, Shape, Skin, Sphere
-from ...core.fitting.hulls import fit_hull
-from ...core.fitting.rescaling import nearest_primitive
-from ...core.fitting.wireframes import recognise_primitive
+from ...core import InputError, Mesh, PlacedShape, Shape, Skin
 from ...core.runtime.arrays import Array
-from ...core.settings import HITBOX_STRETCH_TOLERANCE, UNIFORM_SCALE_TOLERANCE
 from ...steps import Steps
 from ...tasks import on_thread
-from ..common.armatures import bone_parent_matrix, parent_bone_name
-from ..common.arrays import matrix_to_array
+from ..colliders.shapes import arrays_of, matrix_in_prop, placed_in_prop, recognise_convex
 from ..common.changes import PendingChanges
-from ..common.triangles import TriangleArrays, edit_mode_triangles, evaluated_mesh, triangles_of
-from ..common.units import rows_of
+from ..common.triangles import TriangleArrays, evaluated_mesh, triangles_of
 from ..voxels.objects import read_grid
-
-PRIMITIVES: dict[str, type[Shape]] = {
-    "BOX": Box,
-    "SPHERE": Sphere,
-    "CAPSULE": Capsule,
-    "CYLINDER": Cylinder,
-}
-"""The core's class for each kind of collider that is a primitive."""
 
 _LARGE_MESH_CORNERS = 300_000
 """The number of face corners from which a mesh's BVH takes long enough to build on a thread."""
-
-
-def _matrix_in_prop(collider: Object, prop: Object) -> Array:
-    """Return a collider's matrix in the local space of its evaluated prop.
-
-    It does not use `matrix_world`, which is stale while the collider is disabled in the viewport.
-    """
-    local: Array = matrix_to_array(collider.matrix_parent_inverse) @ rows_of(collider.matrix_basis)
-    bone = (
-        prop.pose.bones.get(collider.parent_bone)
-        if prop.pose and parent_bone_name(collider)
-        else None
-    )
-    return local if bone is None else matrix_to_array(bone_parent_matrix(bone)) @ local
-
-
-def _is_on_stretched_bone(collider: Object, prop: Object) -> bool:
-    """Return whether a collider follows a bone of its evaluated prop that has non-uniform scale."""
-    bone = prop.pose.bones.get(collider.parent_bone) if prop.pose else None
-    if bone is None or not parent_bone_name(collider):
-        return False
-    largest, _, smallest = np.linalg.svd(matrix_to_array(bone.matrix)[:3, :3], compute_uv=False)
-    return bool(smallest > largest / 2 and largest - smallest > UNIFORM_SCALE_TOLERANCE * largest)
 
 
 def read_skin(mesh: bpy.types.Mesh, groups: list[str], armature: Object) -> Skin | None:
@@ -169,10 +132,10 @@ class ShapeCache:
 
     def shape_of(self, collider: Object, prop: Object) -> tuple[Shape, Array]:
         """Return (a collider's shape, that shape's matrix in the evaluated prop's local space)."""
-        arrays = (edit_mode_triangles if collider.data.is_editmode else triangles_of)(collider.data)
+        arrays = arrays_of(collider)
         if collider.hitscan.shape == "VOXELS":
             placed = read_grid(collider, arrays.vertices)
-            return placed.shape, _matrix_in_prop(collider, prop) @ placed.matrix
+            return placed.shape, matrix_in_prop(collider, prop) @ placed.matrix
         content = collider.hitscan.shape, arrays.digest()
         cached = self._colliders.get(collider.session_uid)
         if cached is None or cached[0] != content:
@@ -180,18 +143,10 @@ class ShapeCache:
                 content,
                 self._recognise_shape(content[0], arrays),
             )
-        shape, matrix = cached[1].shape, _matrix_in_prop(collider, prop) @ cached[1].matrix
-        if isinstance(shape, Box | Sphere | Capsule) and _is_on_stretched_bone(collider, prop):
-            # No engine can stretch a hitbox, so it keeps its kind, with the nearest sizes.
-            placed = nearest_primitive(shape, matrix, HITBOX_STRETCH_TOLERANCE)
-            return (placed.shape, placed.matrix) if placed else (shape, matrix)
-        return shape, matrix
+        return placed_in_prop(cached[1], collider, prop)
 
     def _recognise_shape(self, kind: str, arrays: TriangleArrays) -> PlacedShape:
         """Return the shape that a collider's mesh shows. An edited primitive gives its hull."""
         if kind == "MESH" or not len(arrays.vertices):
             return self._get_or_build_mesh(arrays).at()
-        primitive = PRIMITIVES.get(kind)
-        return (primitive and recognise_primitive(primitive, arrays.vertices)) or fit_hull(
-            arrays.vertices
-        )
+        return recognise_convex(kind, arrays.vertices)

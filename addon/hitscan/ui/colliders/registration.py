@@ -1,8 +1,16 @@
 """Everything that the colliders' interface registers with Blender."""
 
-from . import join_operator, operators, panels
+from . import (
+    capsule_wireframes,
+    edit_operators,
+    gizmos,
+    join_operator,
+    operators,
+    panels,
+    split_operator,
+)
 
-_MODULES = (operators, join_operator, panels)
+_MODULES = (operators, edit_operators, split_operator, join_operator, gizmos, panels)
 """The modules that list classes to register, in order of registration."""
 
 CLASSES = [each for module in _MODULES for each in module.CLASSES]
@@ -11,8 +19,11 @@ CLASSES = [each for module in _MODULES for each in module.CLASSES]
 def register() -> None:
     """Add what needs a window, such as key bindings. Call this after registering `CLASSES`."""
     join_operator.register()
+    capsule_wireframes.register()
 
 
 def unregister() -> None:
     """Remove what `register` added. Call this before unregistering `CLASSES`."""
+    capsule_wireframes.unregister()
     join_operator.unregister()
+    gizmos.clear_cache()

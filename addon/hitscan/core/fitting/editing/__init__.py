@@ -1,0 +1,1 @@
+"""Editing shapes as an artist does: resizing, merging, splitting and changing their kind."""
