@@ -160,7 +160,7 @@ def test_a_laid_end_is_clear_of_its_surface_and_of_the_wall_beside_it(spec):
     cube("Floor", (0, 0, -1), scale=(9, 9, 1))
     cube("Wall", (1.1, 0, 1))
     mirror = jobs.common.worlds.mirror_of(bpy.context.scene)
-    spot = jobs.traces.trace_objects.position_above_surface(
+    spot = jobs.traces.placing.position_above_surface(
         mirror, np.zeros(3), np.array([0, 0, 1.0]), spec
     )
     assert spot.z == approx(0.02 + (spec.sizes or [0])[-1])

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from ..common.lazy import submodule_importer
 
 if TYPE_CHECKING:
-    from . import features, firing, trace_objects
+    from . import features, firing, placing, trace_objects
 else:
     __getattr__ = submodule_importer(__name__)
 
-__all__ = ["features", "firing", "trace_objects"]
+__all__ = ["features", "firing", "placing", "trace_objects"]

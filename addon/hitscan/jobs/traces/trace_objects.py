@@ -1,4 +1,4 @@
-"""Firing a scene's trace objects, and choosing where new ones go.
+"""Firing a scene's trace objects.
 
 A trace object is the empty at the start of a trace, so variables call it `start`.
 """
@@ -9,24 +9,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
-import numpy as np
 from bpy.types import Context, Object
-from mathutils import Vector
 
-from ...core import Body, HitBatch, InputError, Ray
+from ...core import Body, HitBatch, InputError
 from ...formats.shape_spec import ShapeSpec
 from ...scene.common.caches import file_cache
 from ...scene.common.units import as_typed, shortest_decimal
 from ...scene.sync.mirror import Mirror, mirror_of
 from ...scene.traces.objects import is_in_scene, traces_in
-from ..common import picking
-from .firing import LINE, Trace, TraceOptions, TraceResult, fan_traces, fire, fire_fan, swept_shape
-
-CLEARANCE = 0.02
-"""The gap in metres between a surface and a trace laid on it: about Unreal's for a character."""
-
-_DEPENETRATION_STEPS = 4
-"""How many times a new trace's shape is pushed out of whatever it overlaps."""
+from .firing import LINE, Trace, TraceOptions, TraceResult, fan_traces, fire, fire_fan
 
 
 @dataclass(eq=False)
@@ -166,43 +157,3 @@ def saved_traces() -> tuple[list[Trace], list[str]]:
     if not traces:
         raise InputError("; ".join(["the scene has no trace objects to fire", *warnings]))
     return traces, warnings
-
-
-def position_above_surface(mirror: Mirror, point: Any, normal: Any, spec: ShapeSpec) -> Vector:
-    """Return where a shape rests just clear of a surface point, and of any surfaces beside it.
-
-    `point` is in metres, and the result is in Blender's units.
-    """
-    shape, extent = swept_shape(spec), 0.0
-    if spec.kind == "box":
-        extent = np.abs(normal) @ spec.sizes
-    elif spec.kind != "line":
-        extent = spec.sizes[0] + abs(normal[2]) * (spec.sizes[-1] - spec.sizes[0])
-    centre = point + normal * (extent + CLEARANCE)
-    for _ in range(_DEPENETRATION_STEPS if shape else 0):
-        if overlap := mirror.world.trace(centre, centre, shape):
-            centre = centre + overlap.normal * (overlap.penetration_depth + CLEARANCE)
-    return Vector((centre / mirror.unit).tolist())
-
-
-def endpoint_at_pixel(context: Context, x: float, y: float, settings: Any) -> Vector | None:
-    """Return where the end of a trace laid at a pixel goes, in Blender's units; None on a miss."""
-    found, mirror = picking.pick(context, x, y, complex=False), mirror_of(context.scene)
-    if found is None:
-        return None
-    normal = -found.hit.normal if found.hit.back_face else found.hit.normal
-    return position_above_surface(
-        mirror, found.hit.point, normal, shape_spec(settings, mirror.unit)
-    )
-
-
-def default_trace_length(
-    context: Context, start: Vector, direction: Vector, min_length: float
-) -> float:
-    """Return a new trace's length in Blender's units: a quarter past the first hit ahead.
-
-    It is at least `min_length`.
-    """
-    mirror = mirror_of(context.scene)
-    hit = mirror.world.raycast(Ray(start * mirror.unit, direction))
-    return max(min_length, 1.25 * hit.t / mirror.unit if hit else 0)

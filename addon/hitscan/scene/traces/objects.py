@@ -3,7 +3,7 @@
 from typing import Any
 
 from bpy.types import Context, Object
-from mathutils import Vector
+from mathutils import Matrix, Vector
 
 from ..common.empties import add_empty
 from ..common.listing import cached_objects
@@ -75,3 +75,13 @@ def add_trace(context: Context, kind: str, start: Vector, end: Vector, unit: flo
     start_handle.select_set(True)
     context.view_layer.objects.active = start_handle
     return start_handle
+
+
+def attach_end(start: Object) -> None:
+    """Make a new trace's end a child of its start, so that moving the start moves the whole trace.
+
+    Both are selected, so that they are also duplicated and deleted together.
+    """
+    end = start.hitscan.trace.end
+    end.parent, end.matrix_parent_inverse = start, Matrix.Translation(-start.location)
+    end.select_set(True)

@@ -13,7 +13,7 @@ from ...jobs.common.features import Features
 from ...scene.common.roles import is_collider
 from ...scene.common.units import metres_per_unit
 from ...scene.common.versions import is_editable
-from ...scene.traces.objects import active_trace, add_trace
+from ...scene.traces.objects import active_trace, add_trace, attach_end
 from ...scene.traces.properties import KINDS, SweptShape
 from ...steps import Steps
 from ..common.background import BackgroundOperator
@@ -36,6 +36,11 @@ _SIZE_PROPERTIES = ("radius", "half_height", "half_extents")
 class CreateTraceOperator(SweptShape, JobOperator):
     """The base of operators that create a trace object, with properties for its swept shape."""
 
+    move_together: BoolProperty(
+        name="Move Together",
+        description="Parent the end to the start, so that moving the start moves the whole trace",
+    )
+
     @classmethod
     def poll(cls, context: Context) -> bool:
         return poll_object_mode(cls, context)
@@ -43,19 +48,20 @@ class CreateTraceOperator(SweptShape, JobOperator):
     def features(self, _context: Context) -> Features:
         return jobs.traces.features.LINES
 
+    def scale_default_sizes(self, context: Context) -> None:
+        """Convert each size that the caller did not set from metres to Blender units."""
+        for name in _SIZE_PROPERTIES:
+            if not self.properties.is_property_set(name):
+                setattr(self, name, getattr(self, name) / metres_per_unit(context.scene))
+
     def create_trace(self, context: Context, kind: str, start: Vector, end: Vector) -> Object:
         """Create a trace object with the operator's shape, and return its start object.
 
-        `start` and `end` are in Blender units. A size that the caller did not set has its default
-        in metres, which is converted to Blender units.
+        `start` and `end` are in Blender units.
         """
-        unit = metres_per_unit(context.scene)
-        trace = add_trace(context, kind, start, end, unit)
-        trace.hitscan.trace.shape = self.shape
-        for name in _SIZE_PROPERTIES:
-            value = getattr(self, name)
-            if not self.properties.is_property_set(name):
-                setattr(self, name, value / unit)
+        self.scale_default_sizes(context)
+        trace = add_trace(context, kind, start, end, metres_per_unit(context.scene))
+        for name in ("shape", *_SIZE_PROPERTIES):
             setattr(trace.hitscan.trace, name, getattr(self, name))
         return trace
 
@@ -73,13 +79,22 @@ class AddTrace(CreateTraceOperator, BackgroundOperator[object]):
         description="Where the trace starts, and which way it goes",
         items=ORIGINS,
     )
+    above_cursor: BoolProperty(
+        name="Above Cursor",
+        description="Take the 3D cursor for the floor: put a line at the player's eye height, "
+        "and stand a shape on it",
+    )
 
     def _start_and_direction(self, context: Context) -> tuple[Vector, Vector]:
         """Return the new trace's start and direction, from the 3D cursor, the camera or
         the view.
         """
         if self.origin == "CURSOR":
-            return context.scene.cursor.location.copy(), context.scene.cursor.matrix.col[1].xyz
+            start = context.scene.cursor.location.copy()
+            if self.above_cursor:
+                placing = jobs.traces.placing
+                start = placing.position_above_cursor(context, self, is_fan=self.kind == "FAN")
+            return start, context.scene.cursor.matrix.col[1].xyz
         if self.origin == "CAMERA":
             if context.scene.camera is None:
                 raise InputError("The scene has no camera: add one, or trace from the view")
@@ -99,14 +114,16 @@ class AddTrace(CreateTraceOperator, BackgroundOperator[object]):
         return jobs.common.worlds.mirror_in_steps(context.scene)
 
     def finish(self, context: Context, _mirror: object) -> bool:
+        self.scale_default_sizes(context)
         start, direction = self._start_and_direction(context)
         length = _MIN_TRACE_LENGTH / metres_per_unit(context.scene)
         if self.origin != "CURSOR":
-            length = jobs.traces.trace_objects.default_trace_length(
-                context, start, direction, length
-            )
+            length = jobs.traces.placing.default_trace_length(context, start, direction, length)
         trace = self.create_trace(context, self.kind, start, start + direction * length)
-        for handle in (trace, trace.hitscan.trace.end) if self.origin == "CAMERA" else ():
+        if self.move_together:
+            attach_end(trace)
+        handles = [each for each in (trace, trace.hitscan.trace.end) if each.parent is None]
+        for handle in handles if self.origin == "CAMERA" else ():
             handle.parent = context.scene.camera
             handle.matrix_parent_inverse = context.scene.camera.matrix_world.inverted_safe()
         return True
@@ -116,6 +133,9 @@ class AddTrace(CreateTraceOperator, BackgroundOperator[object]):
         self.layout.prop(self, "origin")
         if self.kind == "TRACE":
             draw_trace_shape(self.layout, self)
+        if self.origin == "CURSOR":
+            self.layout.prop(self, "above_cursor")
+        self.layout.prop(self, "move_together")
 
 
 class _ActiveTraceOperator(PlainOperator):

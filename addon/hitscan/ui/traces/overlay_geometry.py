@@ -1,4 +1,7 @@
-"""The lines and labels that show a trace: red up to the hit and green beyond it, as in Unreal."""
+"""The lines and labels that show a trace.
+
+A blocked trace is red up to its hit and green beyond it, as in Unreal. A clear one is all green.
+"""
 
 import functools
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -21,9 +24,9 @@ if TYPE_CHECKING:
 Array = NDArray[Any]
 
 BEFORE_HIT_COLOUR: Colour = (1.0, 0.16, 0.12, 1.0)
-"""The colour of a trace from its start to its blocking hit, or of all of it if nothing blocks."""
+"""The colour of a trace from its start to its blocking hit."""
 AFTER_HIT_COLOUR: Colour = (0.2, 0.95, 0.25, 1.0)
-"""The colour of a trace beyond its blocking hit."""
+"""The colour of a trace beyond its blocking hit, and of all of a clear one."""
 BLOCKING_HIT_COLOUR: Colour = (1.0, 0.85, 0.15, 1.0)
 """The colour of the swept shape and the impact point at a blocking hit."""
 OVERLAP_COLOUR: Colour = (0.85, 0.45, 1.0, 1.0)
@@ -127,14 +130,12 @@ def _single_trace_parts(
     hits = outcome.hits if outcome else []
     blocking = hits[-1] if hits and hits[-1].blocking_hit else None
     stop = end if blocking is None else blocking.location
+    colour = AFTER_HIT_COLOUR if outcome and not outcome.blocked else BEFORE_HIT_COLOUR
     parts = [
-        (_offset_segments(start, stop, centre), BEFORE_HIT_COLOUR),
-        (start + outline, with_alpha(BEFORE_HIT_COLOUR, 0.7)),
-        (_offset_segments(start, stop, offsets), with_alpha(BEFORE_HIT_COLOUR, 0.35)),
-        (
-            end + outline,
-            with_alpha(BEFORE_HIT_COLOUR if blocking is None else AFTER_HIT_COLOUR, 0.7),
-        ),
+        (_offset_segments(start, stop, centre), colour),
+        (start + outline, with_alpha(colour, 0.7)),
+        (_offset_segments(start, stop, offsets), with_alpha(colour, 0.35)),
+        (end + outline, with_alpha(colour if blocking is None else AFTER_HIT_COLOUR, 0.7)),
         (_offset_segments(stop, end, centre), AFTER_HIT_COLOUR),
         (_offset_segments(stop, end, offsets), with_alpha(AFTER_HIT_COLOUR, 0.35)),
     ]
@@ -186,7 +187,8 @@ def _fan_parts(
     dots = (stops[:, None] + _DOT_SIZE * _AXIS_CROSS).reshape(-1, 3)
     text = f"{result.name}: {np.count_nonzero(blocked):,} of {len(hits):,} blocked"
     parts = [(rays, faint.repeat(2, axis=0)), (dots, colours.repeat(len(_AXIS_CROSS), axis=0))]
-    return parts, [(hits.trace_start[0], text, BLOCKING_HIT_COLOUR)]
+    colour = BLOCKING_HIT_COLOUR if blocked.any() else AFTER_HIT_COLOUR
+    return parts, [(hits.trace_start[0], text, colour)]
 
 
 def build_trace_geometry(result: "TraceObjectResult", scene: Scene, color_by: str) -> TraceGeometry:

@@ -3,13 +3,14 @@
 from typing import Any
 
 import bpy
-from bpy.props import FloatVectorProperty
+from bpy.props import BoolProperty, FloatVectorProperty
 from bpy.types import Context, Event
 from bpy_extras.view3d_utils import region_2d_to_location_3d
 
 from ... import jobs
 from ...jobs.common.features import Features
 from ...scene.common.changes import ObjectRef
+from ...scene.traces.objects import attach_end
 from ..common import compiling
 from ..common.layouts import draw_trace_shape, enable_property_split
 from ..common.operators import show_key_hints
@@ -36,14 +37,27 @@ class LayTrace(CreateTraceOperator):
 
     bl_idname = "hitscan.lay_trace"
     bl_label = "Lay Trace"
-    bl_options = {"REGISTER", "UNDO"}
+    bl_options = {"REGISTER", "UNDO", "INTERNAL"}
 
     start: _point_property("Start", (0, 0, 0))
     end: _point_property("End", (0, 1, 0))
+    at_eye_height: BoolProperty(
+        name="Eye Height",
+        description="Where an end of a line is laid on a floor, raise it to the player's eyes",
+        default=True,
+    )
 
     def run(self, context: Context) -> bool:
-        self.create_trace(context, "TRACE", self.start, self.end)
+        trace = self.create_trace(context, "TRACE", self.start, self.end)
+        if self.move_together:
+            attach_end(trace)
         return True
+
+    def _endpoint_at(self, context: Context, pixel: tuple[int, int]) -> Any:
+        """Return where an end that is laid at a pixel goes, or None over empty space."""
+        return jobs.traces.placing.endpoint_at_pixel(
+            context, *pixel, self, at_eye_height=self.at_eye_height
+        )
 
     def invoke(self, context: Context, event: Event) -> set[Any]:
         if context.region_data is None or not compiling.can_draw(_features_for_shape(self.shape)):
@@ -56,7 +70,7 @@ class LayTrace(CreateTraceOperator):
         selection = [ObjectRef.of(each) for each in context.selected_objects]
         trace = self.create_trace(context, "TRACE", self.start, self.end)
         self._trace_address, self._previous_selection = ObjectRef.of(trace), selection
-        point = jobs.traces.trace_objects.endpoint_at_pixel(context, *self._press_pixel, self)
+        point = self._endpoint_at(context, self._press_pixel)
         if point is None:
             self.cancel(context)
             self.report({"INFO"}, "Start the drag on a surface")
@@ -72,13 +86,15 @@ class LayTrace(CreateTraceOperator):
             return {"CANCELLED"}
         if event.type in {"MOUSEMOVE", "LEFTMOUSE"}:
             pixel = event.mouse_region_x, event.mouse_region_y
-            point = jobs.traces.trace_objects.endpoint_at_pixel(context, *pixel, self)
+            point = self._endpoint_at(context, pixel)
             if point is None:  # Over empty space, the end keeps its depth in the view.
                 view = context.region, context.region_data
                 point = region_2d_to_location_3d(*view, pixel, self.end)
             self.end = self._trace_address.find().hitscan.trace.end.location = point
         if event.type == "LEFTMOUSE" and event.value == "RELEASE":
             context.workspace.status_text_set(None)
+            if self.move_together:
+                attach_end(self._trace_address.find())
             return {"FINISHED"}
         return {"RUNNING_MODAL"}
 
@@ -94,6 +110,7 @@ class LayTrace(CreateTraceOperator):
         draw_trace_shape(enable_property_split(self.layout), self)
         self.layout.prop(self, "start")
         self.layout.prop(self, "end")
+        self.layout.prop(self, "move_together")
 
 
 class TraceTool(bpy.types.WorkSpaceTool):
@@ -106,11 +123,20 @@ class TraceTool(bpy.types.WorkSpaceTool):
     bl_description = "Drag from one surface to another to lay a trace between them"
     bl_icon = "ops.gpencil.primitive_line"
     bl_cursor = "CROSSHAIR"
-    bl_keymap = ((LayTrace.bl_idname, {"type": "LEFTMOUSE", "value": "CLICK_DRAG"}, None),)
+    bl_keymap = (
+        (
+            LayTrace.bl_idname,
+            {"type": "LEFTMOUSE", "value": "CLICK_DRAG"},
+            {"properties": [("move_together", True)]},
+        ),
+    )
 
     @staticmethod
     def draw_settings(_context: Context, layout: bpy.types.UILayout, tool: Any) -> None:
-        draw_trace_shape(layout, tool.operator_properties(LayTrace.bl_idname))
+        settings = tool.operator_properties(LayTrace.bl_idname)
+        draw_trace_shape(layout, settings)
+        if settings.shape == "LINE":
+            layout.prop(settings, "at_eye_height")
 
     @staticmethod
     def draw_cursor(context: Context, tool: Any, position: tuple[int, int]) -> None:
