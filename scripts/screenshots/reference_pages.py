@@ -63,7 +63,7 @@ def _capture_traces(user: Any) -> Iterator[None]:
         bpy.data.objects[name].hitscan.profile = "IgnoreOnlyPawn"
     demo_level.select("Alarm")
     bpy.context.view_layer.objects.active = zone
-    yield from user.show_panels("Collision", "Responses", "Channels")
+    yield from user.show_panels("Colliders", "Profile", "Responses")
     yield from user.screenshot("responses")
 
 
@@ -77,7 +77,7 @@ def _capture_voxels(user: Any) -> Iterator[None]:
         bpy.ops.hitscan.convert_to_colliders(shape="VOXELS")
         bpy.ops.hitscan.mark_chunk(chunk=(-1, 1, 0))
         _add_trace((5.75, -2.25, 4.25), (1.25, -2.25, -0.25))
-    yield from user.show_panels("Voxels", "Visited Cells")
+    yield from user.show_panels("Colliders", "Voxels", "Visited Cells")
     yield from user.wait_for(lambda: not user.is_compiling())
     yield from user.look((9, -12.5, 6.5), (3.2, -1, 2.2))
     yield from user.screenshot("voxels")
@@ -169,7 +169,7 @@ def play(user: Any) -> Iterator[None]:
     yield from user.screenshot("pick")
 
     yield from user.choose_tool("builtin.select_box")
-    yield from user.show_panels("Colliders", "BVH")
+    yield from user.show_panels("Traces", "BVH")
     settings = bpy.context.scene.hitscan
     settings.show_tree, settings.show_colliders, settings.tree_depth = True, False, 2
     yield from user.screenshot("tree")

@@ -1,4 +1,4 @@
-"""Hitscan's user interface in Blender: operators, panels, toolbar tools and viewport overlays."""
+"""Hitscan's user interface in Blender: operators, menus, panels, tools and viewport overlays."""
 
 import bpy
 
@@ -11,15 +11,19 @@ from .checks import finding_list
 from .checks import operators as check_operators
 from .checks import panels as check_panels
 from .colliders import registration as collider_registration
-from .common import background, compiling, scene_guard
+from .common import background, compiling, notes, placeholders, scene_guard
 from .export import operators as export_operators
 from .export import panels as export_panels
 from .lighting import operators as lighting_operators
 from .lighting import panels as lighting_panels
+from .menus import colliders as collider_menus
+from .menus import entries, pie
+from .menus import level as level_menus
 from .physics import drop_operator, simulation_operator
 from .physics import operators as physics_operators
 from .physics import panels as physics_panels
 from .traces import bvh_operators, bvh_panels, pick_tool, trace_tool
+from .traces import lists as trace_lists
 from .traces import operators as trace_operators
 from .traces import panels as trace_panels
 from .voxels import operators as voxel_operators
@@ -27,6 +31,9 @@ from .voxels import panels as voxel_panels
 
 _MODULES = (
     finding_list,
+    trace_lists,
+    notes,
+    placeholders,
     scene_guard,
     character_operators,
     check_operators,
@@ -41,19 +48,22 @@ _MODULES = (
     pick_tool,
     trace_tool,
     preferences,
-    status_panel,
     collider_registration,
-    channel_panels,
-    trace_panels,
-    character_panels,
-    check_panels,
     physics_panels,
+    trace_panels,
+    check_panels,
     lighting_panels,
     export_panels,
+    status_panel,
+    channel_panels,
+    character_panels,
     voxel_panels,
     bvh_panels,
+    collider_menus,
+    level_menus,
+    pie,
 )
-"""The modules that list classes to register, in order of registration."""
+"""The modules that list classes to register, each panel after its parent."""
 CLASSES = [each for module in _MODULES for each in module.CLASSES]
 """Every class that the interface registers with Blender, in order of registration."""
 
@@ -63,13 +73,16 @@ def register() -> None:
     for each in CLASSES:
         bpy.utils.register_class(each)
     finding_list.register()
+    trace_lists.register()
+    placeholders.register()
     export_panels.register()
+    entries.register()
     if not bpy.app.background:
         bpy.utils.register_tool(pick_tool.PickTool, separator=True)
         bpy.utils.register_tool(trace_tool.TraceTool)
         scene_guard.register()
         collider_registration.register()
-        character_panels.register()
+        pie.register()
         overlays.start()
         preferences.start_compiling_ahead()
 
@@ -95,13 +108,16 @@ def unregister() -> None:
     compiling.stop()
     if not bpy.app.background:
         overlays.stop()
-        character_panels.unregister()
+        pie.unregister()
         collider_registration.unregister()
         scene_guard.unregister()
         lighting_panels.clear_cache()
         bpy.utils.unregister_tool(trace_tool.TraceTool)
         bpy.utils.unregister_tool(pick_tool.PickTool)
+    entries.unregister()
     export_panels.unregister()
+    placeholders.unregister()
+    trace_lists.unregister()
     finding_list.unregister()
     for each in reversed(CLASSES):
         bpy.utils.unregister_class(each)

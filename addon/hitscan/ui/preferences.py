@@ -1,4 +1,4 @@
-"""The add-on's preferences, which say when kernels are compiled and show their cache."""
+"""The add-on's preferences, which hold the pie menu's key, Godot's path and the kernel cache."""
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
@@ -12,6 +12,7 @@ from .common.formatting import as_sentence
 from .common.layouts import draw_compile_progress
 from .common.operators import JobOperator
 from .common.preferences import ADD_ON, saved_preferences
+from .menus import pie
 
 
 class CompileKernels(JobOperator):
@@ -62,9 +63,11 @@ class Preferences(bpy.types.AddonPreferences):
         ),
     )
 
-    def draw(self, _context: Context) -> None:
+    def draw(self, context: Context) -> None:
         layout = self.layout
-        layout.label(text="Hitscan is in the 3D viewport's sidebar: press N there.", icon="INFO")
+        where = "Hitscan is in the Object and Add menus, and in the 3D viewport's sidebar (N)."
+        layout.label(text=where, icon="INFO")
+        pie.draw_key(layout, context)
         row = layout.row()
         row.prop(self, "godot_path")
         row.prop(self, "godot_physics", text="")

@@ -1,33 +1,28 @@
-"""The panel at the top of the sidebar, with progress bars and warnings about the file's version."""
+"""The last panel of the sidebar, with the compiler's progress and warnings about the file.
+
+It is the only one that comes and goes, and nothing lies below it. A job's progress is in the
+status bar.
+"""
 
 from bpy.types import Context
 
 from ..scene.common import versions
-from .common import background, compiling
+from .common import compiling, sidebar
 from .common.layouts import SidebarPanel, draw_compile_progress, draw_messages
-from .physics import simulation_operator
 
 
 class StatusPanel(SidebarPanel):
-    bl_idname = "HITSCAN_PT_status"
+    bl_idname = sidebar.STATUS
     bl_label = "Status"
-    bl_options = {"HIDE_HEADER"}
+    bl_order = sidebar.ORDER[bl_idname]
 
     @classmethod
     def poll(cls, _context: Context) -> bool:
-        is_busy = (
-            compiling.waiting
-            or background.running_jobs
-            or simulation_operator.statuses_with_progress()
-        )
-        return bool(is_busy or versions.warnings)
+        return bool(compiling.waiting or versions.warnings)
 
     def draw(self, context: Context) -> None:
         draw_messages(self.layout, context, versions.warnings, "ERROR")
         draw_compile_progress(self.layout)
-        running = [job.status for job in background.running_jobs]
-        for status in running + simulation_operator.statuses_with_progress():
-            self.layout.progress(factor=status.fraction, text=background.progress_text(status))
 
 
 CLASSES = (StatusPanel,)

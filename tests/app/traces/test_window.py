@@ -91,6 +91,10 @@ def test_a_laid_trace_is_lifted_clear_and_is_one_undo_step(traced):
     assert (traced["laid"]["hits"], traced["left_by_undo"]) == ([], 0)
 
 
+def test_a_sight_line_is_laid_at_eye_height_and_its_start_carries_its_end(traced):
+    assert traced["sight line"] == approx([0, -5.2, 1.62, 6, -5.2, 1.62], abs=0.08)
+
+
 def test_a_trace_is_redrawn_while_it_is_dragged(traced):
     assert pixels_near(traced["blocked"], YELLOW) > pixels_near(traced["clear"], YELLOW) + 300
     assert traced["dragged"] == [["Boulder", False]]

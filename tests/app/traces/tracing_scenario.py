@@ -7,8 +7,8 @@ import bpy
 from scenes import demo_level
 
 PANELS = (
-    *("Colliders", "Traces", "Options", "Hits", "Collision", "Responses", "Physical Material"),
-    *("Channels", "Your Channels", "Your Profiles", "BVH", "Statistics"),
+    *("Colliders", "Traces", "Options", "Hits", "Profile", "Responses", "Physics"),
+    *("Physical Material", "Channels", "Your Channels", "Your Profiles", "BVH", "Statistics"),
 )
 
 
@@ -48,6 +48,21 @@ def drag(user):
     user.record["dragged"] = hits(user)
 
 
+def lay_sight_line(user):
+    yield from user.choose_tool("hitscan.trace_tool")
+    tool = user.window.workspace.tools.from_space_view3d_mode("OBJECT")
+    tool.operator_properties("hitscan.lay_trace").shape = "LINE"
+    yield from user.drag(user.pixel_of((-1, -5.2, 0)), user.pixel_of((5, -5.2, 0)))
+    yield from user.choose_tool("builtin.select_box")
+    start = bpy.context.view_layer.objects.active
+    start.hitscan.trace.end.select_set(False)
+    for key, text in (("G", ""), ("X", ""), ("ONE", "1"), ("RET", "")):
+        yield from user.press(key, text)
+    ends = start, start.hitscan.trace.end
+    user.record["sight line"] = [value for each in ends for value in each.matrix_world.translation]
+    bpy.data.batch_remove(ends)
+
+
 def play(user):
     with user.in_viewport():
         demo_level.build_level()
@@ -56,6 +71,7 @@ def play(user):
     yield from user.look(demo_level.EYE, demo_level.TARGET)
     yield from lay(user)
     yield from drag(user)
+    yield from lay_sight_line(user)
 
     with user.in_viewport():
         bpy.ops.hitscan.add_trace(kind="FAN", origin="VIEW")

@@ -15,7 +15,7 @@ def play(user):
         bpy.data.objects["Cube"].scale = 1.1, 1.1, 1.1
         bpy.context.scene.hitscan.fit.cell_size = 0.5
         bpy.ops.ed.undo_push()
-    yield from user.show_panels("Voxels", "Grid", "Visited Cells")
+    yield from user.show_panels("Colliders", "Voxels", "Grid", "Visited Cells")
     yield from user.look((1, -12, 0), (1, 0, 0), "ORTHO")
     user.record["pixels"] = {name: user.pixel_of(point) for name, point in PLACES.items()}
     yield from shot(user, "mesh")

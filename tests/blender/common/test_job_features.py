@@ -119,6 +119,7 @@ OPERATORS = {
     "convert_to_colliders": {},
     "drop": {},
     "export": {"scope": "ALL"},
+    "export_to_folder": {"scope": "ALL"},
     "lay_trace": {},
     "load_chunks": {},
     "mark_chunk": {},

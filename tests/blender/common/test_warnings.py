@@ -5,7 +5,8 @@ import json
 import bpy
 import pytest
 
-from reference.scenes import cube, mesh_object, save, select
+from hitscan.ui.checks import finding_list
+from reference.scenes import convert, cube, mesh_object, save, select
 
 CORNERS = [(5, 0, 0), (6, 0, 0), (7, 0, 0), (5, 1, 0)]
 
@@ -55,3 +56,14 @@ def test_an_operator_reports_repeats_once(flattened, capfd):
     reports = [each for each in capfd.readouterr().out.splitlines() if "zero scale" in each]
     assert reports
     assert all(each.endswith("(likewise 'B', 'C')") for each in reports)
+
+
+def test_the_panels_list_has_one_row_for_repeats_until_one_is_accepted():
+    convert(cube("Crate", (0, 0, 0)), "BOX").scale.x *= 0.5
+    for index in range(3):
+        cube("Bare", (4 * index, 9, 0), scale=(1, 1, 1 + index))
+    bpy.ops.hitscan.check()
+    results = finding_list.last_results(bpy.context)
+    assert finding_list.fold_counts(results) == {0: 2, 2: 3}
+    bpy.ops.hitscan.accept_finding(index=0)
+    assert finding_list.fold_counts(results) == {0: 1, 1: 1, 2: 3}

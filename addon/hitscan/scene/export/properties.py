@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -63,6 +64,27 @@ def round_shapes_of(settings: Any) -> str:
     The property's own default, "HULL", stays for scripts that read it.
     """
     return settings.round_shapes if settings.is_property_set("round_shapes") else "EXACT"
+
+
+def stored_settings(scene: Any) -> dict[str, Any]:
+    """Return the value that is in effect for each of a scene's export settings, by name."""
+    stored = scene.hitscan.export
+    values = {name: getattr(stored, name) for name in export_properties()}
+    return values | {"round_shapes": round_shapes_of(stored)}
+
+
+def remember_settings(scene: Any, values: dict[str, Any]) -> None:
+    """Store those export settings that differ from a scene's own, unless it cannot be edited.
+
+    A folder within that of the saved .blend file is stored as relative to it.
+    """
+    folder, home = Path(bpy.path.abspath(values["folder"])), Path(bpy.data.filepath).parent
+    if bpy.data.filepath and folder.is_relative_to(home):
+        parts = folder.relative_to(home).parts
+        values = values | {"folder": "//" + "".join(f"{each}/" for each in parts)}
+    for name, old in stored_settings(scene).items() if is_editable(scene) else ():
+        if values[name] != old:
+            setattr(scene.hitscan.export, name, values[name])
 
 
 def keep_older_defaults() -> None:

@@ -1,23 +1,26 @@
-"""The Collision panel of the active object, and the scene's Channels panel."""
+"""The active object's Profile and Physical Material panels, and the scene's Channels panel."""
 
 from typing import Any
 
 from bpy.types import Context, Object, UILayout
 
-from ... import jobs
+from ... import jobs, stock
 from ...errors import InputError, SetupError
 from ...scene.channels.properties import CUSTOM, RESPONSES, channel_names, profile_names
 from ...scene.common.listing import is_probe, marker_kind
 from ...scene.common.roles import is_collider
 from ...scene.traces.objects import active_trace
+from ..common import sidebar
 from ..common.formatting import as_sentence
 from ..common.layouts import (
     SidebarPanel,
     draw_name_property,
     draw_paragraph,
-    draw_value_rows,
     enable_property_split,
+    labelled_row,
+    split_column,
 )
+from ..common.placeholders import material_settings, object_settings
 from . import operators
 from .operators import active_prop
 
@@ -33,11 +36,12 @@ def _draw_responses(layout: UILayout, context: Context, owner: Object | str, sto
     except (InputError, SetupError) as error:
         draw_paragraph(layout, context, as_sentence(str(error).partition(" The known")[0]), "ERROR")
         return
+    column = split_column(layout)
     if stored is None:
         enabled = profile.enabled.replace("_", " ").title().replace("And", "and")
-        draw_value_rows(layout, [("Enabled", enabled), ("Object Type", profile.object_type.name)])
+        for caption, text in (("Enabled", enabled), ("Object Type", profile.object_type.name)):
+            labelled_row(column, caption).label(text=text, translate=False)
     else:
-        column = enable_property_split(layout.column())
         column.prop(stored, "enabled")
         draw_name_property(column, stored, "object_type", channel_names(context.scene, "OBJECT"))
     for is_object_type, heading in ((False, "Traces"), (True, "Objects")):
@@ -71,74 +75,80 @@ def _draw_grid_row(column: UILayout, caption: str, headings: list[str]) -> UILay
     return row
 
 
-class PropPanel(SidebarPanel):
-    """The base of panels that are shown only when the active object is one that can collide."""
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        prop = active_prop(context)
-        if prop is None or prop.type in {"CAMERA", "LIGHT"}:
-            return False
-        return not (active_trace(context) or marker_kind(prop) or is_probe(prop))
+def colliding_prop(context: Context) -> Object | None:
+    """Return the active prop, or None if the active object is not one that can collide."""
+    prop = active_prop(context)
+    if prop is None or prop.type in {"CAMERA", "LIGHT"}:
+        return None
+    return None if active_trace(context) or marker_kind(prop) or is_probe(prop) else prop
 
 
-class CollisionPanel(PropPanel):
+class ProfilePanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_collision"
-    bl_label = "Collision"
-    bl_order = 1
+    bl_label = "Profile"
+    bl_parent_id = sidebar.COLLIDERS
+    bl_order = 10
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        layout, prop = enable_property_split(self.layout), active_prop(context)
-        settings = prop.hitscan
-        draw_name_property(layout, settings, "profile", [*profile_names(context.scene), CUSTOM])
-        layout.prop(settings, "complexity")
-        column = layout.column()
+        prop = colliding_prop(context)
+        settings, column = (
+            object_settings(context, prop),
+            split_column(self.layout, enabled=bool(prop)),
+        )
+        draw_name_property(column, settings, "profile", [*profile_names(context.scene), CUSTOM])
+        column.prop(settings, "complexity")
         column.prop(settings, "double_sided")
         row = column.row()
-        row.active = prop.parent is not None
+        row.active = bool(prop and prop.parent)
         row.prop(settings, "weld")
-        layout.operator(operators.CopyCollision.bl_idname, icon="COPYDOWN")
+        self.layout.operator(operators.CopyCollision.bl_idname, icon="COPYDOWN")
 
 
-class ResponsesPanel(PropPanel):
+class ResponsesPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_responses"
-    bl_parent_id = CollisionPanel.bl_idname
+    bl_parent_id = ProfilePanel.bl_idname
     bl_label = "Responses"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        prop = active_prop(context)
-        stored = prop.hitscan.custom if prop.hitscan.profile == CUSTOM else None
-        _draw_responses(self.layout, context, prop, stored)
+        prop = colliding_prop(context)
+        profile = object_settings(context, prop).profile
+        known = map(str.casefold, [*profile_names(context.scene), CUSTOM])
+        owner = prop if prop and profile.casefold() in known else None
+        self.layout.enabled = owner is not None
+        stored = owner.hitscan.custom if owner and profile == CUSTOM else None
+        _draw_responses(self.layout, context, owner or stock.DEFAULT_PROFILE, stored)
 
 
-class MaterialPanel(PropPanel):
+class MaterialPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_material"
-    bl_parent_id = CollisionPanel.bl_idname
+    bl_parent_id = sidebar.PHYSICS
     bl_label = "Physical Material"
+    bl_order = 1
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        layout, active = enable_property_split(self.layout), context.view_layer.objects.active
-        prop = active_prop(context)
-        caption = "This Shape" if is_collider(active) else "Colliders"
-        layout.prop(active.hitscan, "material", text=caption)
-        material = active.hitscan.material or prop.hitscan.material or prop.active_material
-        if material is None:
-            advice = "Give the object a material, or choose one here, to set its friction."
-            draw_paragraph(layout, context, advice)
-            return
-        column = layout.box().column()
-        column.label(text=material.name, icon="MATERIAL", translate=False)
+        prop = colliding_prop(context)
+        active = prop and context.view_layer.objects.active
+        caption = "This Shape" if active and is_collider(active) else "Colliders"
+        column = split_column(self.layout, enabled=bool(prop))
+        column.prop(object_settings(context, active), "material", text=caption)
+        material = prop and (
+            active.hitscan.material or prop.hitscan.material or prop.active_material
+        )
+        column = split_column(self.layout.box(), enabled=bool(material))
+        name = material.name if material else "Choose a material to set these"
+        column.label(text=name, icon="MATERIAL", translate=False)
         for name in ("friction", "restitution", "density", "surface_type"):
-            column.prop(material.hitscan, name)
+            column.prop(material_settings(context, material), name)
 
 
 class ChannelsPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_channels"
     bl_label = "Channels"
-    bl_order = 8
+    bl_parent_id = sidebar.TRACES
+    bl_order = 2
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
@@ -203,7 +213,7 @@ class OwnProfilesPanel(SidebarPanel):
 
 
 CLASSES = (
-    CollisionPanel,
+    ProfilePanel,
     ResponsesPanel,
     MaterialPanel,
     ChannelsPanel,

@@ -1,22 +1,23 @@
-"""The sidebar's Play panel, which holds the player's settings, and Play Level in the View menu."""
+"""The sidebar's Play panel, and the Player panel with the player's settings."""
 
-import bpy
-from bpy.types import Context, Menu
+from bpy.types import Context
 
 from ...scene.channels.properties import channel_names
+from ..common import sidebar
 from ..common.layouts import (
     SidebarPanel,
+    draw_auto_property,
     draw_main_button,
     draw_name_property,
     enable_property_split,
 )
-from .operators import ORIGINS, PlayLevel
+from .operators import PlayLevel
 
 
 class PlayPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_play"
     bl_label = "Play"
-    bl_order = 3
+    bl_parent_id = sidebar.CHECKS
 
     def draw(self, context: Context) -> None:
         layout = self.layout
@@ -30,37 +31,21 @@ class PlayPanel(SidebarPanel):
 class PlayerPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_player"
     bl_label = "Player"
-    bl_parent_id = PlayPanel.bl_idname
+    bl_parent_id = sidebar.CHECKS
+    bl_order = 1
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, stored = enable_property_split(self.layout), context.scene.hitscan.checks
-        for names in (
-            ("radius", "height", "step_height", "max_slope"),
-            ("speed", "jump_height", "crouch_height"),
-        ):
-            column = layout.column(align=True)
-            for name in names:
-                column.prop(stored, name)
+        column = layout.column(align=True)
+        for name in ("radius", "height", "step_height", "max_slope"):
+            column.prop(stored, name)
+        column = layout.column()
+        column.prop(stored, "speed")
+        for name in ("jump_height", "crouch_height"):  # at 0, Play Level takes the engine's
+            draw_auto_property(column, stored, name)
         layout.prop(stored, "rules")
         draw_name_property(layout, stored, "channel", channel_names(context.scene))
 
 
 CLASSES = (PlayPanel, PlayerPanel)
-
-
-def _draw_menu_entries(menu: Menu, _context: Context) -> None:
-    """Add Play Level, from each place, to a menu."""
-    menu.layout.separator()
-    for origin, label, _ in ORIGINS:
-        menu.layout.operator(PlayLevel.bl_idname, text=f"Play Level from {label}").origin = origin
-
-
-def register() -> None:
-    """Add Play Level to View > Navigation, beside Blender's own Walk Navigation."""
-    bpy.types.VIEW3D_MT_view_navigation.append(_draw_menu_entries)
-
-
-def unregister() -> None:
-    """Remove Play Level from the View menu."""
-    bpy.types.VIEW3D_MT_view_navigation.remove(_draw_menu_entries)

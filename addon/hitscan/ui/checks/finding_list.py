@@ -4,6 +4,8 @@ Its rows are stored on the window manager, so they are neither saved in the file
 """
 
 import sys
+from collections import Counter
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 import bpy
@@ -11,6 +13,7 @@ from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProp
 from bpy.types import Context, UILayout
 
 from ... import jobs
+from ...formats.reports.folding import repeat_key
 
 if TYPE_CHECKING:
     from ...core import Finding
@@ -18,6 +21,9 @@ if TYPE_CHECKING:
 
 _KEEP_ALIVE = sys.modules[__name__]
 """A reference to this module, kept for the same reason as `_KEEP_ALIVE` in `scene.properties`."""
+
+_row_counts: dict[int, int] = {}
+"""The `fold_counts` of the list that is being drawn, or nothing if its repeats are listed."""
 
 
 def last_results(context: Context) -> "CheckResults | None":
@@ -55,8 +61,9 @@ class FindingRows(bpy.types.PropertyGroup):
         name="Finding", description="Click one to go to it", default=-1, update=_on_active_changed
     )
     show_folded: BoolProperty(
-        name="Without Colliders",
-        description="List the objects that collide as their meshes here, but not in Unreal",
+        name="List Repeats",
+        description="Give a row to each object without colliders, and to each place where one "
+        "prop's colliders do not fit",
     )
 
 
@@ -69,9 +76,17 @@ def reset_rows(context: Context, count: int) -> None:
     state.active = -1
 
 
-def is_folded(finding: "Finding") -> bool:
-    """Return whether a finding is hidden by default: a warning that an object has no colliders."""
-    return finding.kind == "no_collision" and not finding.is_error
+def fold_counts(results: "CheckResults") -> dict[int, int]:
+    """Return how many findings each row stands for when repeats are folded, by the row's index."""
+    first_by_key: dict[Hashable, int] = {}
+    counts: Counter[int] = Counter()
+    for index, each in enumerate(results.findings):
+        severity = "error" if each.is_error else "warning"
+        key = repeat_key(
+            each.kind, each.objects, "accepted" if each in results.accepted else severity
+        )
+        counts[first_by_key.setdefault(key or index, index)] += 1
+    return counts
 
 
 def finding_icon(results: "CheckResults", finding: "Finding") -> Any:
@@ -102,13 +117,19 @@ class FindingList(bpy.types.UIList):
         finding = results.findings[index]
         row.active = finding not in results.accepted
         row.label(text=_row_label(finding), icon=finding_icon(results, finding), translate=False)
+        if (count := _row_counts.get(index, 1)) > 1:
+            right = row.row()
+            right.alignment = "RIGHT"
+            right.label(text=f"+{count - 1:,}")
 
     def filter_items(self, context: Context, state: Any, _name: str) -> Any:
-        search_text = self.filter_name.casefold()
+        results, search_text = last_results(context), self.filter_name.casefold()
+        _row_counts.clear()
+        if is_folded := not (state.show_folded or search_text):
+            _row_counts.update(fold_counts(results))
         are_shown = (
-            search_text in _row_label(each).casefold()
-            and (state.show_folded or not is_folded(each))
-            for each in last_results(context).findings
+            index in _row_counts if is_folded else search_text in _row_label(each).casefold()
+            for index, each in enumerate(results.findings)
         )
         return [self.bitflag_filter_item * is_shown for is_shown in are_shown], []
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
-from bpy.types import Context, Event
+from bpy.types import Context
 
 from ... import jobs
 from ...errors import InputError
@@ -17,8 +17,8 @@ from ...jobs.common.features import Features
 from ...scene.checks.properties import MARKERS
 from ...steps import Steps
 from ...wording import format_count
-from ..common.background import BackgroundOperator
-from ..common.operators import FileOperator, PlainOperator, poll_object_mode
+from ..common.background import BackgroundFileOperator, BackgroundOperator
+from ..common.operators import PlainOperator, poll_object_mode
 from ..common.preferences import godot_path, saved_preferences
 from . import finding_list
 
@@ -187,7 +187,7 @@ class FixFinding(BackgroundOperator["ConversionResult"]):
         return True
 
 
-class SaveReport(FileOperator, BackgroundOperator[Path]):
+class SaveReport(BackgroundFileOperator[Path]):
     """Write the findings as one web page, with a picture of each"""
 
     bl_idname = "hitscan.save_report"
@@ -207,18 +207,8 @@ class SaveReport(FileOperator, BackgroundOperator[Path]):
         """Return no features, since the check has compiled those that the pictures need."""
         return ()
 
-    def invoke(self, context: Context, event: Event) -> set[Any]:
-        """Open the file browser, or go on with the job once the user has confirmed it."""
-        if self.is_waiting:
-            return BackgroundOperator.invoke(self, context, event)
+    def prepare_browser(self, _context: Context) -> None:
         self.filepath = str(Path(bpy.data.filepath or "level").with_suffix(".html"))
-        return super().invoke(context, event)
-
-    def execute(self, context: Context) -> set[Any]:
-        """Become modal if the file browser has just been confirmed, or else write the report."""
-        if self.options.is_invoke and not (self.is_waiting or bpy.app.background):
-            return self.keep_waiting(context, "Drawing findings")
-        return super().execute(context)
 
     def start(self, context: Context) -> Steps[Path]:
         path = Path(bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ".html"))

@@ -11,22 +11,24 @@ from ...scene.checks.properties import MARKERS
 from ...scene.common.listing import starts_in
 from ...scene.traces.objects import traces_with_expectations
 from ...wording import format_count, format_run
+from ..common import sidebar
 from ..common.background import jobs_holding_scene
-from ..common.formatting import as_sentence
 from ..common.layouts import (
     SidebarPanel,
+    draw_auto_property,
+    draw_fixed_rows,
     draw_main_button,
     draw_messages,
-    draw_paragraph,
     draw_value_rows,
     enable_property_split,
 )
+from ..common.notes import draw_note
 from ..common.preferences import godot_path
 from ..traces.overlay import can_fire
 from . import finding_list, operators
 
-_LIST_ROW_RANGE = 3, 8
-"""The least and the greatest height of the findings list, in rows."""
+_LIST_ROWS, _MESSAGE_LINES = 4, 4
+"""The heights of the findings list, and of the highlighted finding's message."""
 
 
 def _draw_expectations(layout: UILayout, context: Context) -> None:
@@ -35,54 +37,57 @@ def _draw_expectations(layout: UILayout, context: Context) -> None:
     The traces are fired as the level is edited, without waiting for Check Scene.
     """
     starts = traces_with_expectations(context)
-    if starts and can_fire(starts):
-        verdicts = jobs.checks.expectations.evaluate_expectations(context, starts)
-        failed = [f"'{each.result.name}' {each.failure}" for each in verdicts if each.failure]
-        layout.label(
-            text=f"{len(starts) - len(failed):,} of "
-            f"{format_count(len(starts), 'trace')} as expected",
-            icon="CANCEL" if failed else "CHECKMARK",
-        )
-        draw_messages(layout, context, failed, "BLANK1")
+    if not can_fire(starts):
+        draw_note(layout, context)
+        return
+    verdicts = jobs.checks.expectations.evaluate_expectations(context, starts)
+    failed = [f"'{each.result.name}' {each.failure}" for each in verdicts if each.failure]
+    tally = f"{len(starts) - len(failed):,} of {format_count(len(starts), 'trace')} as expected"
+    draw_note(layout, context, tally, *failed, icon="CANCEL" if failed else "CHECKMARK")
+
+
+def draw_finding_buttons(layout: UILayout, context: Context, *, noun: str = "") -> None:
+    """Draw the buttons that fix and accept the highlighted finding, greyed out where they cannot.
+
+    `noun` follows the verb on each button.
+    """
+    finding, index = finding_list.active_finding(context), finding_list.list_state(context).active
+    fix = finding and jobs.checks.findings.available_fix(context, finding)
+    is_accepted = finding is not None and finding in finding_list.last_results(context).accepted
+    row = layout.row(align=True)
+    row.enabled = bool(fix)
+    text = f"Mend{noun}" if noun else fix or "Mend"
+    row.operator(operators.FixFinding.bl_idname, text=text, icon="TOOL_SETTINGS").index = index
+    row = layout.row(align=True)
+    row.enabled = finding is not None and finding.position is not None
+    button = row.operator(
+        operators.AcceptFinding.bl_idname,
+        text=f"Accepted{noun}" if is_accepted else f"Accept{noun}",
+        icon="CHECKMARK",
+        depress=is_accepted,
+    )
+    button.index, button.accepted = index, not is_accepted
 
 
 def _draw_active_finding(layout: UILayout, context: Context, results: Any) -> None:
     """Draw the highlighted finding's message, with the buttons that fix or accept it."""
-    finding, index = finding_list.active_finding(context), finding_list.list_state(context).active
-    if finding is None:
-        return
-    text = as_sentence(finding.message)
-    if len(finding.objects) > 1 and finding.kind not in BLOCKED_KINDS:
-        text += f" So it is with {format_count(len(finding.objects) - 1, 'copy', 'copies')}."
-    draw_paragraph(layout, context, text, finding_list.finding_icon(results, finding))
-    row, is_accepted = layout.row(align=True), finding in results.accepted
-    if fix := jobs.checks.findings.available_fix(context, finding):
-        row.operator(operators.FixFinding.bl_idname, text=fix, icon="TOOL_SETTINGS").index = index
-    if finding.position is not None:
-        button = row.operator(
-            operators.AcceptFinding.bl_idname,
-            text="Accepted" if is_accepted else "Accept",
-            icon="CHECKMARK",
-            depress=is_accepted,
-        )
-        button.index, button.accepted = index, not is_accepted
+    text, icon = "Click a finding to go to it", "INFO"
+    if finding := finding_list.active_finding(context):
+        text, icon = finding.message, finding_list.finding_icon(results, finding)
+        if len(finding.objects) > 1 and finding.kind not in BLOCKED_KINDS:
+            text += f". So it is with {format_count(len(finding.objects) - 1, 'copy', 'copies')}"
+    draw_note(layout, context, text, icon=icon, lines=_MESSAGE_LINES)
+    draw_finding_buttons(layout.row(align=True), context)
 
 
 def _draw_finding_list(layout: UILayout, results: Any, state: Any) -> None:
-    """Draw the list of findings, and a toggle for the warnings about objects without colliders.
-
-    A level has many such objects, so their warnings are folded into one line by default.
-    """
-    folded = sum(map(finding_list.is_folded, results.findings))
-    if listed := len(results.findings) - (0 if state.show_folded else folded):
-        rows = min(max(listed, _LIST_ROW_RANGE[0]), _LIST_ROW_RANGE[1])
-        kind = finding_list.FindingList.bl_idname
-        layout.template_list(kind, "", state, "rows", state, "active", rows=rows)
-    if folded:
-        icon: Any = "DOWNARROW_HLT" if state.show_folded else "RIGHTARROW"
-        row, text = layout.row(), f"{folded:,} without colliders"
-        row.alignment = "LEFT"
-        row.prop(state, "show_folded", text=text, icon=icon, emboss=False)
+    """Draw the list of findings, and a toggle that lists those that repeat another as well."""
+    kind = finding_list.FindingList.bl_idname
+    layout.template_list(
+        kind, "", state, "rows", state, "active", rows=_LIST_ROWS, maxrows=_LIST_ROWS
+    )
+    if repeats := len(results.findings) - len(finding_list.fold_counts(results)):
+        layout.prop(state, "show_folded", text=f"List {format_count(repeats, 'Repeat')}")
 
 
 def _draw_runs(layout: UILayout, context: Context, results: Any) -> None:
@@ -96,16 +101,24 @@ def _draw_runs(layout: UILayout, context: Context, results: Any) -> None:
     draw_messages(layout, context, texts, "TRACKING")
 
 
-def _draw_results(layout: UILayout, context: Context, results: Any) -> None:
-    """Draw the last check's totals, findings and warnings, the overlay toggles and Save Report."""
-    results.refresh_after_undo(context.scene)
-    counts, state = results.counts, finding_list.list_state(context)
-    layout.label(
+def _draw_totals(layout: UILayout, context: Context, results: Any) -> None:
+    """Draw the last check's totals, and whether the scene has changed since."""
+    counts, row = results.counts, layout.row()
+    row.label(
         text=format_finding_counts(counts), icon="CANCEL" if counts["errors"] else "CHECKMARK"
     )
     current_key = jobs.checks.scene_checks.current_inputs_key
     if not jobs_holding_scene() and results.inputs_key != current_key(context):
-        draw_paragraph(layout, context, "The scene has changed since.", "FILE_REFRESH")
+        right = row.row()
+        right.alignment, right.active = "RIGHT", False
+        right.label(text="Outdated")
+
+
+def _draw_results(layout: UILayout, context: Context, results: Any) -> None:
+    """Draw the last check's totals, findings and warnings, the overlay toggles and Save Report."""
+    results.refresh_after_undo(context.scene)
+    state = finding_list.list_state(context)
+    _draw_totals(layout, context, results)
     if results.findings and len(state.rows) == len(results.findings):
         _draw_finding_list(layout, results, state)
         _draw_active_finding(layout, context, results)
@@ -117,7 +130,8 @@ def _draw_results(layout: UILayout, context: Context, results: Any) -> None:
             godot.replayed
         )
         draw_value_rows(layout, [("Godot", godot.version), *rows])
-    draw_messages(layout, context, results.subject.warnings, "INFO")
+    if results.subject.warnings:
+        draw_note(layout, context, *results.subject.warnings)
     row = layout.row(align=True)
     for name in ("show_labels", "show_heat", "show_walk"):
         row.prop(context.scene.hitscan.checks, name, toggle=True)
@@ -125,9 +139,9 @@ def _draw_results(layout: UILayout, context: Context, results: Any) -> None:
 
 
 class ChecksPanel(SidebarPanel):
-    bl_idname = "HITSCAN_PT_checks"
+    bl_idname = sidebar.CHECKS
     bl_label = "Checks"
-    bl_order = 3
+    bl_order = sidebar.ORDER[bl_idname]
 
     def draw(self, context: Context) -> None:
         layout, results = self.layout, finding_list.last_results(context)
@@ -139,9 +153,9 @@ class ChecksPanel(SidebarPanel):
         for kind, label, _, icon, _ in MARKERS:
             row.operator(operators.AddMarker.bl_idname, text=f"Add {label}", icon=icon).kind = kind
         if not (results or starts_in(context)):
-            advice = "To walk a level, put the 3D cursor on a floor and add a start."
-            draw_paragraph(layout, context, advice)
-        _draw_expectations(layout, context)
+            draw_note(layout, context, "To walk a level, add a start at the 3D cursor, on a floor")
+        if traces_with_expectations(context):
+            _draw_expectations(layout, context)
         if results:
             _draw_results(layout, context, results)
 
@@ -157,40 +171,47 @@ class _CheckSettingsPanel(SidebarPanel):
     def draw_header(self, context: Context) -> None:
         self.layout.prop(context.scene.hitscan.checks, self.toggle_property, text="")
 
-    def draw_properties(self, context: Context, *names: str) -> UILayout:
-        """Draw the named check settings, greyed out if the check is off, and return their
-        column.
-        """
-        column, stored = enable_property_split(self.layout.column()), context.scene.hitscan.checks
-        column.active = getattr(stored, self.toggle_property)
-        for name in names:
-            column.prop(stored, name)
+    def settings_column(self, context: Context) -> UILayout:
+        """Return a column for the check's settings, which is greyed out if the check is off."""
+        column = enable_property_split(self.layout.column())
+        column.active = getattr(context.scene.hitscan.checks, self.toggle_property)
         return column
 
 
 class AuditPanel(_CheckSettingsPanel):
     bl_idname = "HITSCAN_PT_audit"
     bl_label = "Audit"
+    bl_order = 2
     toggle_property = "use_audit"
 
     def draw(self, context: Context) -> None:
-        self.draw_properties(context, "tolerance", "max_vertices", "max_shapes")
+        column, stored = self.settings_column(context), context.scene.hitscan.checks
+        draw_auto_property(column, stored, "tolerance")
+        for name in ("max_vertices", "max_shapes"):
+            column.prop(stored, name)
 
 
 class WalkPanel(_CheckSettingsPanel):
     bl_idname = "HITSCAN_PT_walk"
     bl_label = "Walk Test"
+    bl_order = 3
     toggle_property = "use_walk"
 
     def draw(self, context: Context) -> None:
-        names = "player", "use_jump", "jump_height", "crouch_height", "safe_fall", "spacing"
-        self.draw_properties(context, *names)
+        column, stored = self.settings_column(context), context.scene.hitscan.checks
+        for name in ("player", "use_jump"):
+            column.prop(stored, name)
+        for name, meaning in (
+            ("jump_height", "None"),
+            ("crouch_height", "None"),
+            ("safe_fall", "Any"),
+        ):
+            draw_auto_property(column, stored, name, at_zero=meaning)
+        column.prop(stored, "spacing")
         results = finding_list.last_results(context)
-        if results and results.walk:
-            area, sweeps = results.walk.area, results.walk.sweep_count
-            draw_value_rows(
-                self.layout, [("Reached", f"{area:,.0f} m²"), ("Sweeps", f"{sweeps:,}")]
-            )
+        walk = results and results.walk
+        values = (f"{walk.area:,.0f} m²", f"{walk.sweep_count:,}") if walk else ()
+        draw_fixed_rows(self.layout, ("Reached", "Sweeps"), values)
 
 
 CLASSES = (ChecksPanel, AuditPanel, WalkPanel)

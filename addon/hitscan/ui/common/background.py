@@ -11,7 +11,7 @@ from ...errors import InputError
 from ...steps import SlicedWork, Status, Steps, complete
 from . import scene_guard
 from .drawing import redraw_viewports
-from .operators import JobOperator
+from .operators import WAITING_FOR_JOB, JobOperator
 
 R = TypeVar("R")
 
@@ -24,11 +24,6 @@ _BUSY_POLL_SECONDS = 0.005
 
 running_jobs: list[SlicedWork[Any]] = []
 """The jobs of the background operators that are running."""
-
-
-def progress_text(status: Status) -> str:
-    """Return a job's stage and percentage as text for a progress bar, such as "Baking: 40%"."""
-    return f"{status.stage}: {status.fraction:.0%}"
 
 
 def jobs_holding_scene() -> list[SlicedWork[Any]]:
@@ -94,7 +89,7 @@ class BackgroundOperator(JobOperator, Generic[R]):
         if bpy.app.background:
             return super().advance(context)
         if scene_guard.is_held() and self._job not in jobs_holding_scene():
-            return self.keep_waiting(context, "Waiting for another job")
+            return self.keep_waiting(context, WAITING_FOR_JOB)
         idle_seconds = 0 if self.is_waiting else _BLOCKING_WAIT_SECONDS
         if self._job is None:
             if not self.poll(context):
@@ -112,7 +107,7 @@ class BackgroundOperator(JobOperator, Generic[R]):
         else:
             scene_guard.hold(context, self._job, functools.partial(_close, [self._job]))
         self._set_busy(context, is_busy=not status.frees_scene)
-        return self.keep_waiting(context, progress_text(status), can_cancel=status.can_cancel)
+        return self.keep_waiting(context, status)
 
     def _work(self, context: Context, idle_seconds: float) -> bool:
         """Give the job one time slice, and return whether it has ended.
@@ -156,3 +151,25 @@ class BackgroundOperator(JobOperator, Generic[R]):
         _close([self._job] if self._job in running_jobs else [])
         self._set_busy(context, is_busy=False)
         super().cancel(context)
+
+
+class BackgroundFileOperator(BackgroundOperator[R]):
+    """The base of operators that ask for a path in the file browser, and then run a job."""
+
+    def prepare_browser(self, context: Context) -> None:
+        """Set the properties with which the file browser opens."""
+        raise NotImplementedError
+
+    def invoke(self, context: Context, event: Event) -> set[Any]:
+        """Open the file browser, or go on with the job once the user has confirmed it."""
+        if self.is_waiting:
+            return super().invoke(context, event)
+        self.prepare_browser(context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def execute(self, context: Context) -> set[Any]:
+        """Become modal if the file browser has just been confirmed, or else finish the job."""
+        if self.options.is_invoke and not (self.is_waiting or bpy.app.background):
+            return self.keep_waiting(context, Status("Starting", 0.0))
+        return super().execute(context)

@@ -8,10 +8,12 @@ from bpy.types import Context
 from ... import jobs
 from ...errors import SetupError
 from ...jobs.common.features import Features
+from ...steps import Status
 from . import drawing
 
 POLL_SECONDS = 0.2
 """The interval at which timers check on a compilation or a background job."""
+_STAGE = "Compiling, once only"
 _LOAD_FAILURE_MESSAGE = "Hitscan cannot load Numba: press Build BVH to see why"
 
 waiting: set[Features] = set()
@@ -30,9 +32,14 @@ def progress_fraction() -> float:
     return done / max(sum(total for _, total in _kernel_counts.values()), 1)
 
 
+def compile_status() -> Status:
+    """Return the compilation's progress as the status of a job."""
+    return Status(_STAGE, progress_fraction())
+
+
 def compile_progress_text() -> str:
     """Return the text of the compilation's progress bar, with its percentage."""
-    return f"Compiling, once only: {progress_fraction():.0%}"
+    return f"{_STAGE}: {progress_fraction():.0%}"
 
 
 def _poll_compilation() -> float | None:

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
@@ -10,6 +11,9 @@ from bpy.types import Context, UILayout
 from ...formats.messages import fold_repeats
 from . import compiling
 from .formatting import as_sentence
+
+NO_VALUE = "\N{EN DASH}"
+"""The text of a read-only row that has no value at present."""
 
 _MAX_MESSAGES = 5
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
@@ -39,20 +43,25 @@ def draw_main_button(layout: UILayout, operator: Any, icon: Any, **details: Any)
     return row.operator(operator.bl_idname, icon=icon, **details)
 
 
-def draw_paragraph(layout: UILayout, context: Context, text: str, icon: Any = "INFO") -> None:
-    """Draw `text` as labels wrapped to the region's width, with `icon` beside the first line."""
+def wrap_to_region(context: Context, text: str) -> list[str]:
+    """Return the lines into which `text` breaks, beside an icon, at the region's width."""
     available_width = context.region.width / context.preferences.system.ui_scale - _MARGIN_WIDTH
     joined = re.sub(r"(?<=\d) (?=c?m²?\b)", _NO_BREAK_SPACE, text)  # a number stays with its unit
+    lines = textwrap.wrap(joined, max(int(available_width / _LETTER_WIDTH), 12))
+    return [each.replace(_NO_BREAK_SPACE, " ") for each in lines]
+
+
+def draw_lines(layout: UILayout, lines: list[str], icon: Any) -> None:
+    """Draw the lines of a paragraph close together, with `icon` beside the first."""
     column = layout.column(align=True)
     column.scale_y = 0.8
-    for index, line in enumerate(
-        textwrap.wrap(joined, max(int(available_width / _LETTER_WIDTH), 12))
-    ):
-        column.label(
-            text=line.replace(_NO_BREAK_SPACE, " "),
-            icon="BLANK1" if index else icon,
-            translate=False,
-        )
+    for index, line in enumerate(lines):
+        column.label(text=line, icon="BLANK1" if index else icon, translate=False)
+
+
+def draw_paragraph(layout: UILayout, context: Context, text: str, icon: Any = "INFO") -> None:
+    """Draw `text` as labels wrapped to the region's width, with `icon` beside the first line."""
+    draw_lines(layout, wrap_to_region(context, text), icon)
 
 
 def draw_messages(layout: UILayout, context: Context, texts: list[str], icon: Any) -> None:
@@ -89,10 +98,34 @@ def draw_value_rows(layout: UILayout, rows: list[tuple[str, Any]]) -> None:
             split.label(text=right_text, translate=False)
 
 
+def draw_fixed_rows(layout: UILayout, captions: Sequence[str], values: Sequence[str] = ()) -> None:
+    """Draw a read-only row for each caption, even if there are no `values` to show yet."""
+    column = layout.column()
+    column.active = bool(values)
+    draw_value_rows(column, [*zip(captions, values or [NO_VALUE] * len(captions), strict=True)])
+
+
 def enable_property_split(layout: UILayout) -> UILayout:
     """Make `layout` draw labels to the left of properties, without decorators, and return it."""
     layout.use_property_split, layout.use_property_decorate = True, False
     return layout
+
+
+def split_column(layout: UILayout, *, enabled: bool = True, align: bool = False) -> UILayout:
+    """Return a new column with split labels, which is greyed out and locked unless `enabled`."""
+    column = enable_property_split(layout.column(align=align))
+    column.enabled = enabled
+    return column
+
+
+def labelled_row(layout: UILayout, text: str) -> UILayout:
+    """Draw a label where Blender's split layout has it, and return the row to its right."""
+    split = layout.split(factor=_LABEL_FRACTION, align=True)
+    split.use_property_split = False
+    label = split.row()
+    label.alignment = "RIGHT"
+    label.label(text=text)
+    return split.row(align=True)
 
 
 def draw_auto_property(
@@ -100,16 +133,11 @@ def draw_auto_property(
 ) -> None:
     """Draw a number for which 0 has a meaning of its own. At 0, its field says `at_zero`.
 
-    The label is `text`, or else the property's name, and stands where Blender's split layout has
-    it. `owner` is a group of settings or an operator.
+    The label is `text`, or else the property's name. `owner` is a group of settings or an operator.
     """
     properties = getattr(owner, "properties", owner)
-    split = layout.split(factor=_LABEL_FRACTION, align=True)
-    split.use_property_split = False
-    label = split.row()
-    label.alignment = "RIGHT"
-    label.label(text=text or properties.bl_rna.properties[name].name)
-    split.prop(properties, name, text="" if getattr(properties, name) else at_zero)
+    row = labelled_row(layout, text or properties.bl_rna.properties[name].name)
+    row.prop(properties, name, text="" if getattr(properties, name) else at_zero)
 
 
 def draw_name_property(layout: UILayout, owner: Any, name: str, known: list[str]) -> None:

@@ -9,10 +9,15 @@ from bpy.types import Context, Event, Operator
 from ...errors import InputError, SetupError
 from ...formats.messages import fold_repeats
 from ...jobs.common.features import Features
+from ...steps import Status
 from ...wording import format_count
-from .compiling import POLL_SECONDS, compile_progress_text, is_ready
+from .compiling import POLL_SECONDS, compile_status, is_ready
 from .drawing import redraw_progress, redraw_viewports
 from .formatting import capitalized
+
+WAITING_FOR_JOB = Status("Waiting for another job", 0.0)
+_PROGRESS_BAR_WIDTH = 14
+"""The width of the status bar's progress bar, in Blender's layout units."""
 
 
 def poll_object_mode(operator: type[Operator], context: Context) -> bool:
@@ -29,10 +34,25 @@ def poll_selection(operator: type[Operator], context: Context) -> bool:
     return bool(context.selected_objects)
 
 
-def show_key_hints(context: Context, hints: Sequence[tuple[Any, str]]) -> None:
-    """Show (icon, text) pairs in the status bar, such as a key and what it does."""
+def progress_text(status: Status) -> str:
+    """Return a job's stage and percentage as text for a progress bar, such as "Baking: 40%"."""
+    return f"{status.stage}: {status.fraction:.0%}"
+
+
+def show_key_hints(
+    context: Context, hints: Sequence[tuple[Any, str]], status: Status | None = None
+) -> None:
+    """Show (icon, text) pairs in the status bar, such as a key and what it does.
+
+    With `status`, a progress bar for that comes first.
+    """
 
     def draw(header: Any, _context: Context) -> None:
+        if status is not None:
+            bar = header.layout.row()
+            bar.ui_units_x = _PROGRESS_BAR_WIDTH
+            bar.progress(factor=status.fraction, text=progress_text(status))
+            header.layout.separator()
         for icon, text in hints:
             header.layout.label(text=text, icon=icon)
             header.layout.separator(factor=2)
@@ -132,22 +152,21 @@ class JobOperator(PlainOperator):
         """
         return self.execute(context) if self.poll(context) else {"CANCELLED"}
 
-    def show_status(self, context: Context, text: str, *, can_cancel: bool = True) -> None:
-        """Show `text` in the status bar, with any hint for Esc, and redraw the progress bars."""
-        if text != self._status:
+    def show_status(self, context: Context, status: Status) -> None:
+        """Show a job's progress as a bar in the status bar, with any hint for Esc."""
+        if (text := progress_text(status)) != self._status:
             self._status = text
-            escape = [("EVENT_ESC", "Cancel")] if can_cancel else []
-            show_key_hints(context, [("TIME", f"Hitscan: {text}"), *escape])
-            redraw_progress()
+            escape = [("EVENT_ESC", "Cancel")] if status.can_cancel else []
+            show_key_hints(context, escape, status)
 
-    def keep_waiting(self, context: Context, text: str, *, can_cancel: bool = True) -> set[Any]:
-        """Make the operator modal with a polling timer, show `text`, and return RUNNING_MODAL."""
+    def keep_waiting(self, context: Context, status: Status) -> set[Any]:
+        """Make the operator modal with a timer, show `status`, and return RUNNING_MODAL."""
         if self._timer is None:
             self._timer = context.window_manager.event_timer_add(
                 POLL_SECONDS, window=context.window
             )
             context.window_manager.modal_handler_add(self)
-        self.show_status(context, text, can_cancel=can_cancel)
+        self.show_status(context, status)
         return {"RUNNING_MODAL"}
 
     def invoke(self, context: Context, _event: Event) -> set[Any]:
@@ -156,7 +175,7 @@ class JobOperator(PlainOperator):
         """
         try:
             if not is_ready(*self.features(context)):
-                return self.keep_waiting(context, compile_progress_text())
+                return self.keep_waiting(context, compile_status())
             status = self.advance(context)
         except (InputError, SetupError) as error:
             self.report_error(error)

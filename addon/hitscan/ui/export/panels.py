@@ -6,41 +6,31 @@ from typing import Any
 import bpy
 from bpy.types import Context
 
-from ...formats.export.engines import ENGINES, EngineInfo, FileFormat
+from ...formats.export.engines import FileFormat
 from ...scene.common.declarations import enum_setting
 from ...scene.export.properties import ROUND_SHAPES, round_shapes_of
+from ..common import sidebar
 from ..common.layouts import SidebarPanel, draw_main_button, draw_paragraph, enable_property_split
 from .operators import ExportAssets
+from .settings import chosen_engine, draw_contents, draw_layout
 
 _KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/properties.py
 
 
-def _chosen_engine(context: Context) -> EngineInfo:
-    """Return the scene's export engine, or the default one if a later Hitscan stored another."""
-    name = context.scene.hitscan.export.engine.lower()
-    return ENGINES.get(name) or next(iter(ENGINES.values()))
-
-
 class ExportPanel(SidebarPanel):
-    bl_idname = "HITSCAN_PT_export"
+    bl_idname = sidebar.EXPORT
     bl_label = "Export"
-    bl_order = 6
+    bl_order = sidebar.ORDER[bl_idname]
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.hitscan.export
         draw_main_button(layout, ExportAssets, "EXPORT")
         enable_property_split(layout)
-        for name in ("engine", "folder", "scope"):
+        for name in ("engine", "folder"):
             layout.prop(settings, name)
-        engine = _chosen_engine(context)
-        if engine.allows_single_file:
-            layout.prop(settings, "single_file")
-        row = layout.row()
-        row.active = not (engine.allows_single_file and settings.single_file)
-        row.prop(settings, "placements")
-        if engine.has_player:
-            layout.prop(settings, "player")
+        draw_contents(layout, settings)
+        engine = chosen_engine(settings)
         if engine.file_format is FileFormat.USD and not bpy.app.build_options.usd:
             draw_paragraph(layout, context, "This Blender was built without USD.", "ERROR")
         elif settings.folder.startswith("//") and not bpy.data.filepath:
@@ -55,11 +45,8 @@ class ExportOptionsPanel(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout, settings = enable_property_split(self.layout), context.scene.hitscan.export
-        engine, row = _chosen_engine(context), layout.row()
-        row.active = not (engine.allows_single_file and settings.single_file)
-        row.prop(settings, "pivot")
-        layout.prop(settings, "empties")
-        if engine.has_round_shapes_option:
+        draw_layout(layout, settings)
+        if chosen_engine(settings).has_round_shapes_option:
             layout.prop(context.window_manager, "hitscan_round_shapes")
 
 

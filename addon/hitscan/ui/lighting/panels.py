@@ -9,7 +9,7 @@ from ... import jobs
 from ...errors import InputError
 from ...scene.common.listing import is_probe, probes_in, sun_lamp
 from ...scene.common.units import metres_per_unit, rows_of
-from ..common import compiling
+from ..common import compiling, sidebar
 from ..common.formatting import as_sentence
 from ..common.layouts import (
     SidebarPanel,
@@ -19,7 +19,10 @@ from ..common.layouts import (
     draw_paragraph,
     draw_value_rows,
     enable_property_split,
+    split_column,
 )
+from ..common.notes import draw_note
+from ..common.placeholders import object_settings
 from . import operators, overlay
 
 _MAX_LIGHTS = 12
@@ -60,10 +63,10 @@ def _draw_lights(layout: UILayout, context: Context) -> None:
 
 
 class LightingPanel(SidebarPanel):
-    bl_idname = "HITSCAN_PT_lighting"
+    bl_idname = sidebar.LIGHTING
     bl_label = "Lighting"
     bl_options = {"DEFAULT_CLOSED"}
-    bl_order = 5
+    bl_order = sidebar.ORDER[bl_idname]
 
     def draw(self, context: Context) -> None:
         layout = self.layout
@@ -170,25 +173,27 @@ class SkyPanel(_LightingSubPanel):
         column.operator(operators.BakeWorldHarmonics.bl_idname, icon="EXPORT")
 
 
-def _draw_probe(layout: UILayout, context: Context, probe_object: Any) -> None:
-    """Draw a probe grid's resolution, and the probe counts of its bake or a note that it
-    is stale.
-    """
-    if probe_object.hitscan.probes.kind == "GRID":
-        enable_property_split(layout.column()).prop(probe_object.hitscan.probes, "counts")
+def _bake_note(context: Context, probe_object: Any) -> str:
+    """Return the probe counts of a probe object's bake, or a note that the bake is stale."""
     is_ready = compiling.can_draw(jobs.lighting.features.PROBE_OBJECTS)
     probes = jobs.lighting.probes.load_probes(probe_object) if is_ready else None
+    unit = metres_per_unit(context.scene)
+    if probes is None or jobs.lighting.probes.is_moved(probe_object, unit):
+        return f"'{probe_object.name}' is not baked as it now stands"
+    moved, buried = probes.is_moved.sum(), probes.is_buried.sum()
+    return f"{len(probes.sh):,} baked, {moved:,} moved out of walls, {buried:,} buried"
+
+
+def _draw_probe(layout: UILayout, context: Context, probe_object: Any) -> None:
+    """Draw a probe grid's resolution and the state of its bake. `probe_object` may be None."""
+    settings = object_settings(context, probe_object).probes
+    is_grid = probe_object is not None and settings.kind == "GRID"
+    split_column(layout, enabled=is_grid).prop(settings, "counts")
     try:
-        if probes is None or jobs.lighting.probes.is_moved(
-            probe_object, metres_per_unit(context.scene)
-        ):
-            draw_paragraph(layout, context, f"'{probe_object.name}' is not baked as it now stands.")
-        else:
-            moved, buried = probes.is_moved.sum(), probes.is_buried.sum()
-            counts = {"Baked": len(probes.sh), "Moved Out": moved, "Buried": buried}
-            draw_value_rows(layout, [(name, f"{amount:,}") for name, amount in counts.items()])
+        note = _bake_note(context, probe_object) if probe_object else "Select a probe or a grid"
+        draw_note(layout, context, note)
     except InputError as error:
-        draw_paragraph(layout, context, as_sentence(str(error)), "ERROR")
+        draw_note(layout, context, str(error), icon="ERROR")
 
 
 class ProbesPanel(_LightingSubPanel):
@@ -202,8 +207,7 @@ class ProbesPanel(_LightingSubPanel):
         add = operators.AddProbes.bl_idname
         row.operator(add, text="Add Grid", icon="LIGHTPROBE_VOLUME").kind = "GRID"
         row.operator(add, text="Add Probe", icon="LIGHTPROBE_SPHERE").kind = "SINGLE"
-        if active and is_probe(active):
-            _draw_probe(layout, context, active)
+        _draw_probe(layout, context, active if active and is_probe(active) else None)
         if probes_in(context):
             _draw_settings(layout, context, "probe_samples", "bounces", "window", "show_probes")
             _draw_settings(layout, context, "convention")

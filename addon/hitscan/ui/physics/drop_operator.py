@@ -8,7 +8,6 @@ from bpy.types import Context, Event, Region
 from ... import jobs
 from ...scene.physics.settings import MAX_TIME_LIMIT, TIME_LIMIT
 from ...wording import format_count
-from ..common.background import progress_text
 from ..common.drawing import redraw_viewports
 from ..common.operators import show_key_hints
 from ..common.scene_guard import is_navigation
@@ -81,7 +80,7 @@ class DropProps(SimulationOperator["DropJob"]):
         drop = self._job
         if drop.simulation is None:
             if event.type == "TIMER" and not drop.wait_for_simulation(TIME_SLICE_SECONDS):
-                self.show_status(context, progress_text(drop.status))
+                self.show_status(context, drop.status)
             return False
         if not self._has_hints:
             show_key_hints(context, _KEY_HINTS)

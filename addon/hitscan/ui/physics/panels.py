@@ -1,28 +1,27 @@
 """The sidebar's Physics panel."""
 
-from typing import Any
-
 from bpy.types import Context, Object, UILayout
 
 from ...scene.assets import motion
-from ...scene.physics import live, start_state
-from ..channels.operators import active_prop
-from ..channels.panels import PropPanel
-from ..common.formatting import as_sentence
+from ...scene.physics import live
+from ...wording import format_count
+from ..channels.panels import colliding_prop
+from ..common import sidebar
 from ..common.layouts import (
     SidebarPanel,
+    draw_auto_property,
     draw_main_button,
-    draw_messages,
-    draw_paragraph,
-    draw_value_rows,
     enable_property_split,
+    split_column,
 )
+from ..common.notes import draw_note
+from ..common.placeholders import object_settings
 from . import operators, simulation_operator
 from .drop_operator import DropProps
 
 
-def _draw_playback_controls(layout: UILayout, context: Context) -> None:
-    """Draw the Reset, Play or Pause, and Step buttons, and Keep Poses during a simulation."""
+def _draw_playback_controls(layout: UILayout) -> None:
+    """Draw the Reset, Play or Pause, Step and Keep Poses buttons."""
     row = layout.row(align=True)
     row.operator(operators.ResetSimulation.bl_idname, icon="REW")
     if simulation_operator.is_playing():
@@ -30,37 +29,37 @@ def _draw_playback_controls(layout: UILayout, context: Context) -> None:
     else:
         row.operator(operators.PlaySimulation.bl_idname, icon="PLAY")
     row.operator(operators.StepSimulation.bl_idname, icon="FRAME_NEXT")
-    if start_state.is_stepped(context.scene):
-        layout.operator(
-            operators.ResetSimulation.bl_idname, text="Keep Poses", icon="CHECKMARK"
-        ).keep = True
+    reset = layout.operator(
+        operators.ResetSimulation.bl_idname, text="Keep Poses", icon="CHECKMARK"
+    )
+    reset.keep = True
 
 
-def _draw_simulation_state(layout: UILayout, context: Context, simulation: Any) -> None:
-    """Draw a simulation's time, its numbers of bodies and awake bodies, and its messages."""
+def _draw_simulation_note(layout: UILayout, context: Context) -> None:
+    """Draw a simulation's time, its numbers of bodies and its messages, or how to start one."""
+    simulation, preview = live.state.simulation, live.state.preview
+    if simulation is None:
+        draw_note(layout, context, "Select props to drop them on the rest of the scene")
+        return
     states = simulation.states
     awake = int((~(states.is_sleeping | states.has_fallen)).sum())
-    rows = [
-        ("Time", f"{simulation.seconds:,.2f} s"),
-        ("Bodies", f"{len(simulation.bodies):,}"),
-        ("Awake", f"{awake:,}"),
-    ]
-    draw_value_rows(layout, rows)
-    if live.state.preview is not None and live.state.preview.error:
-        draw_paragraph(layout, context, as_sentence(live.state.preview.error), "CANCEL")
-    draw_messages(layout, context, simulation.warnings, "ERROR")
+    bodies = format_count(len(simulation.bodies), "body", "bodies")
+    state = f"{simulation.seconds:,.2f} s: {bodies}, {awake:,} awake"
+    error = (preview and preview.error) or ""
+    icon = "CANCEL" if error else "ERROR" if simulation.warnings else "TIME"
+    draw_note(layout, context, state, error, *simulation.warnings, icon=icon)
 
 
 class PhysicsPanel(SidebarPanel):
-    bl_idname = "HITSCAN_PT_physics"
+    bl_idname = sidebar.PHYSICS
     bl_label = "Physics"
-    bl_order = 4
+    bl_order = sidebar.ORDER[bl_idname]
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout = self.layout
         draw_main_button(layout, DropProps, "PHYSICS")
-        _draw_playback_controls(layout.column(align=True), context)
+        _draw_playback_controls(layout.column(align=True))
         column = layout.column(align=True)
         column.operator(operators.BakeSimulation.bl_idname, icon="KEYINGSET")
         row = column.row(align=True)
@@ -70,14 +69,7 @@ class PhysicsPanel(SidebarPanel):
         )
         bake.selected_only = True
         column.operator(operators.ClearBake.bl_idname, icon="X")
-        if live.state.drop is not None:
-            draw_paragraph(
-                layout, context, "Drag a prop to move it. Enter confirms, and Esc cancels."
-            )
-        elif not (context.selected_objects or live.state.simulation):
-            draw_paragraph(layout, context, "Select props to drop them on the rest of the scene.")
-        if simulation := live.state.simulation:
-            _draw_simulation_state(layout, context, simulation)
+        _draw_simulation_note(layout, context)
 
 
 def _motion_note(prop: Object) -> str | None:
@@ -89,37 +81,46 @@ def _motion_note(prop: Object) -> str | None:
     if root is not None and root != prop:
         return f"It moves as a part of '{root.name}'."
     if motion.is_baked(prop):
-        return "It is baked. Bake again after a change."
+        return "Baked: bake again after a change."
     if motion.adopted_rigid_body(prop):
         return (
             f"It is {motion.motion_type_of(prop)}, by its rigid body, which also gives its mass, "
             "friction, bounce and damping."
         )
     is_kinematic = prop.hitscan.body.motion == "AUTO" and motion.is_animated(prop)
-    return "It is animated, so it is kinematic." if is_kinematic else None
+    return "It is animated, so kinematic." if is_kinematic else None
 
 
-class BodyPanel(PropPanel):
+def _dynamic_columns(layout: UILayout, prop: Object | None) -> tuple[UILayout, UILayout]:
+    """Return a column for settings that a Blender rigid body replaces, and one for the rest.
+
+    Each is greyed out unless its settings apply to `prop`.
+    """
+    is_dynamic = prop is not None and motion.explicit_motion_type(prop) == "dynamic"
+    is_own = is_dynamic and motion.adopted_rigid_body(prop) is None
+    both = layout.column()
+    return split_column(both, enabled=is_own), split_column(both, enabled=is_dynamic)
+
+
+class BodyPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_body"
     bl_label = "Body"
     bl_parent_id = PhysicsPanel.bl_idname
 
     def draw(self, context: Context) -> None:
-        layout, prop = enable_property_split(self.layout), active_prop(context)
-        body, uses_own_settings = prop.hitscan.body, motion.adopted_rigid_body(prop) is None
-        layout.prop(body, "motion")
-        if text := _motion_note(prop):
-            draw_paragraph(layout, context, text)
-        if motion.explicit_motion_type(prop) == "dynamic":
-            column = layout.column()
-            if uses_own_settings:
-                column.prop(body, "mass", text="Mass (kg)")
-                column.prop(body, "linear_damping", text="Damping Linear")
-                column.prop(body, "angular_damping", text="Angular")
-            column.prop(body, "rolling_resistance", text="Rolling")
-            for name in ("gravity_scale", "can_sleep"):
-                column.prop(body, name)
+        layout, prop = self.layout, colliding_prop(context)
+        body = object_settings(context, prop).body
+        split_column(layout, enabled=bool(prop)).prop(body, "motion")
+        own, rest = _dynamic_columns(layout, prop)
+        draw_auto_property(own, body, "mass", text="Mass (kg)")
+        own.prop(body, "linear_damping", text="Damping Linear")
+        own.prop(body, "angular_damping", text="Angular")
+        rest.prop(body, "rolling_resistance", text="Rolling")
+        for name in ("gravity_scale", "can_sleep"):
+            rest.prop(body, name)
         layout.operator(operators.CopyBody.bl_idname, icon="COPYDOWN")
+        note = _motion_note(prop) if prop else "Select a prop to set these."
+        draw_note(layout, context, note or "", lines=1)
 
 
 class StartPanel(SidebarPanel):
@@ -128,23 +129,19 @@ class StartPanel(SidebarPanel):
     bl_parent_id = PhysicsPanel.bl_idname
     bl_options = {"DEFAULT_CLOSED"}
 
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return (prop := active_prop(context)) is not None and motion.explicit_motion_type(
-            prop
-        ) == "dynamic"
-
     def draw(self, context: Context) -> None:
-        layout, prop = enable_property_split(self.layout), active_prop(context)
-        layout.prop(prop.hitscan.body, "linear_velocity")
-        layout.prop(prop.hitscan.body, "angular_velocity")
-        if motion.adopted_rigid_body(prop) is None:
-            layout.prop(prop.hitscan.body, "starts_asleep")
+        prop = colliding_prop(context)
+        body = object_settings(context, prop).body
+        own, rest = _dynamic_columns(self.layout, prop)
+        own.prop(body, "starts_asleep")
+        rest.prop(body, "linear_velocity")
+        rest.prop(body, "angular_velocity")
 
 
 class OverlayPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_physics_overlay"
     bl_label = "Overlay"
+    bl_order = 2
     bl_parent_id = PhysicsPanel.bl_idname
     bl_options = {"DEFAULT_CLOSED"}
 
@@ -157,6 +154,7 @@ class OverlayPanel(SidebarPanel):
 class SolverPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_solver"
     bl_label = "Solver"
+    bl_order = 3
     bl_parent_id = PhysicsPanel.bl_idname
     bl_options = {"DEFAULT_CLOSED"}
 

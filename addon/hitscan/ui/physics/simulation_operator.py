@@ -12,11 +12,10 @@ from ...errors import InputError, SetupError
 from ...jobs.common.features import Features
 from ...scene.physics import live
 from ...scene.physics.settings import DROP_TIME_STEP
-from ...steps import SlicedWork, Status
+from ...steps import SlicedWork
 from ..common import scene_guard
-from ..common.background import progress_text
 from ..common.drawing import redraw_viewports
-from ..common.operators import JobOperator, PlainOperator, poll_object_mode
+from ..common.operators import WAITING_FOR_JOB, JobOperator, PlainOperator, poll_object_mode
 
 if TYPE_CHECKING:
     from ...jobs.physics.simulation_job import SimulationJob, SimulationResult
@@ -43,18 +42,6 @@ def poll_simulation(operator: type[PlainOperator], context: Context) -> bool:
         operator.poll_message_set("A simulation is running: confirm or cancel it first")
         return False
     return poll_object_mode(operator, context)
-
-
-def statuses_with_progress() -> list[Status]:
-    """Return the status of each running simulation job that ends by itself, for a progress bar.
-
-    A Drop whose props are falling is left out, since it waits for the user to confirm.
-    """
-    return [
-        _applying[job].status if job in _applying else job.status
-        for job in running_simulations
-        if job in _applying or job is not live.state.drop
-    ]
 
 
 def _close(job: "SimulationJob") -> None:
@@ -100,7 +87,7 @@ class SimulationOperator(JobOperator, Generic[J]):
         if bpy.app.background or not self.poll(context):
             return super().advance(context)
         if scene_guard.is_held():
-            return self.keep_waiting(context, "Waiting for another job")
+            return self.keep_waiting(context, WAITING_FOR_JOB)
         self._job, manager = self.start(context), context.window_manager
         running_simulations.append(self._job)
         scene_guard.hold(context, self._job, functools.partial(_close, self._job))
@@ -114,7 +101,7 @@ class SimulationOperator(JobOperator, Generic[J]):
         if event.type != "TIMER":
             return False
         is_done = self._job.work(TIME_SLICE_SECONDS)
-        self.show_status(context, progress_text(self._job.status))
+        self.show_status(context, self._job.status)
         return is_done
 
     def _work(self, context: Context, event: Event) -> bool:
@@ -126,8 +113,8 @@ class SimulationOperator(JobOperator, Generic[J]):
             _applying[job] = SlicedWork(job.apply())
         elif event.type != "TIMER":
             return False
-        is_done, status = _applying[job].work(_APPLYING_SLICE_SECONDS), _applying[job].status
-        self.show_status(context, progress_text(status), can_cancel=status.can_cancel)
+        is_done = _applying[job].work(_APPLYING_SLICE_SECONDS)
+        self.show_status(context, _applying[job].status)
         return is_done
 
     def modal(self, context: Context, event: Event) -> set[Any]:

@@ -1,25 +1,46 @@
 """The sidebar's BVH and Statistics panels."""
 
+from typing import Any
+
 from bpy.types import Context
 
 from ... import jobs
 from ...scene.traces.objects import traces_in
+from ..common import sidebar
 from ..common.formatting import format_bytes, format_duration
-from ..common.layouts import (
-    SidebarPanel,
-    draw_main_button,
-    draw_messages,
-    draw_paragraph,
-    draw_value_rows,
-)
+from ..common.layouts import SidebarPanel, draw_fixed_rows, draw_main_button
+from ..common.notes import draw_note
 from .bvh_operators import BuildBVH
 from .overlay import can_fire
+
+_TREE_CAPTIONS = (
+    *("Bodies", "Shapes", "Meshes", "Triangles", "As Placed", "Nodes", "Levels"),
+    *("Memory", "Built In"),
+)
+_COUNTER_CAPTIONS = "Queries", "Nodes", "Triangles"
+
+
+def _existing_mirror(context: Context) -> Any:
+    """Return the scene's mirror or None, without loading the core or reading the scene."""
+    return jobs.common.worlds.existing_mirror(context) if jobs.core_is_loaded() else None
+
+
+def _tree_values(mirror: Any) -> list[str]:
+    """Return the value for each of `_TREE_CAPTIONS`."""
+    tree = mirror.statistics
+    counts = tree.bodies, tree.colliders, tree.meshes, tree.triangles, tree.placed_triangles
+    return [
+        *(f"{each:,}" for each in (*counts, tree.nodes, tree.depth)),
+        format_bytes(tree.memory),
+        format_duration(mirror.read_seconds),
+    ]
 
 
 class TreePanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_bvh"
     bl_label = "BVH"
-    bl_order = 9
+    bl_parent_id = sidebar.TRACES
+    bl_order = 3
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
@@ -30,35 +51,21 @@ class TreePanel(SidebarPanel):
         depth = row.row()
         depth.active = settings.show_tree
         depth.prop(settings, "tree_depth")
-
-        # Drawing a panel neither loads the core nor reads the scene.
-        mirror = jobs.common.worlds.existing_mirror(context) if jobs.core_is_loaded() else None
+        mirror = _existing_mirror(context)
+        draw_fixed_rows(layout, _TREE_CAPTIONS, _tree_values(mirror) if mirror else ())
         if mirror is None:
-            advice = "It is built when it is first needed. Try the toolbar's Pick tool."
-            draw_paragraph(layout, context, advice)
-            return
-        statistics = mirror.statistics
-        rows = [
-            ("Bodies", f"{statistics.bodies:,}"),
-            ("Shapes", f"{statistics.colliders:,}"),
-            ("Meshes", f"{statistics.meshes:,}"),
-            ("Triangles", f"{statistics.triangles:,}"),
-            ("As Placed", f"{statistics.placed_triangles:,}"),
-            ("Nodes", f"{statistics.nodes:,}"),
-            ("Levels", f"{statistics.depth}"),
-            ("Memory", format_bytes(statistics.memory)),
-            ("Built In", format_duration(mirror.read_seconds)),
-        ]
-        draw_value_rows(layout, rows)
-        draw_messages(layout, context, mirror.errors, "CANCEL")
-        draw_messages(layout, context, mirror.warnings, "ERROR")
+            draw_note(layout, context, "It is built when it is first needed")
+        else:
+            icon = "CANCEL" if mirror.errors else "ERROR"
+            draw_note(layout, context, *mirror.errors, *mirror.warnings, icon=icon)
 
 
 class StatisticsPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_statistics"
     bl_label = "Statistics"
+    bl_parent_id = sidebar.TRACES
+    bl_order = 4
     bl_options = {"DEFAULT_CLOSED"}
-    bl_order = 10
 
     def draw(self, context: Context) -> None:
         starts = [each for each in traces_in(context) if each.visible_get()]
@@ -67,29 +74,17 @@ class StatisticsPanel(SidebarPanel):
             if starts and can_fire(starts)
             else []
         )
-        mirror = jobs.common.worlds.existing_mirror(context) if jobs.core_is_loaded() else None
-        if mirror is None:
-            draw_paragraph(self.layout, context, "Nothing has been traced yet.")
-            return
-        total = mirror.world.counters
-        trace_counts = [sum(each.counters[i] for each in results) for i in range(3)]
-        sections = {
-            "Trace Objects": trace_counts,
-            "Since It Was Built": [total.queries, total.nodes, total.triangles],
-        }
-        for heading, counts in sections.items():
+        own, totals, times = [], [], []
+        if mirror := _existing_mirror(context):
+            total = mirror.world.counters
+            own = [sum(each.counters[i] for each in results) for i in range(3)]
+            totals = [total.queries, total.nodes, total.triangles]
+            times = [mirror.sync_seconds, mirror.build_seconds, sum(e.seconds for e in results)]
+        for heading, counts in (("Trace Objects", own), ("Since It Was Built", totals)):
             self.layout.label(text=heading)
-            named = zip(("Queries", "Nodes", "Triangles"), counts, strict=True)
-            draw_value_rows(self.layout, [(name, f"{amount:,}") for name, amount in named])
-        times = {
-            "Sync": mirror.sync_seconds,
-            "Build": mirror.build_seconds,
-            "Trace": sum(each.seconds for each in results),
-        }
+            draw_fixed_rows(self.layout, _COUNTER_CAPTIONS, [f"{each:,}" for each in counts])
         self.layout.label(text="Last Update")
-        draw_value_rows(
-            self.layout, [(name, format_duration(seconds)) for name, seconds in times.items()]
-        )
+        draw_fixed_rows(self.layout, ("Sync", "Build", "Trace"), [*map(format_duration, times)])
 
 
 CLASSES = (TreePanel, StatisticsPanel)

@@ -1,88 +1,132 @@
 """The Traces panel: the active trace's settings, and its hits."""
 
-from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import bpy
-from bpy.types import Context
+from bpy.types import Context, Menu, UILayout
 
 from ... import jobs
 from ...scene.channels.properties import channel_names, profile_names
 from ...scene.traces.objects import active_trace
 from ...scene.traces.properties import KINDS
+from ..common import sidebar
 from ..common.formatting import format_coordinates, format_direction, format_length, format_position
 from ..common.layouts import (
+    NO_VALUE,
     SidebarPanel,
-    draw_messages,
     draw_name_property,
-    draw_omitted_count,
-    draw_paragraph,
-    draw_trace_shape,
     draw_value_rows,
-    enable_property_split,
+    labelled_row,
+    split_column,
 )
-from . import operators
+from ..common.notes import draw_note
+from ..common.placeholders import object_settings
+from . import lists, operators
 from .overlay import can_fire
 
 if TYPE_CHECKING:
     from ...core import Hit
     from ...jobs.traces.trace_objects import TraceObjectResult
 
-_MAX_HITS = 32
+_VECTOR_FIELDS = "Location", "Impact Point", "Normal", "Impact Normal", "Trace Start", "Trace End"
+_HIT_FIELDS = (
+    *("Blocking Hit", "Initial Overlap", "Penetration", "Time", "Distance", *_VECTOR_FIELDS[:4]),
+    *("Material", "Surface Type", "Component", "Hit Bone Name", "Bone Name", "Item"),
+    *("Element Index", "Face Index", "Cell", *_VECTOR_FIELDS[4:]),
+)
+"""The captions of the rows of a hit's details, which has them all for any hit and for none."""
 
 
-class AddTraceMenu(bpy.types.Menu):
+class AddTraceMenu(Menu):
     """Add a trace, or a fan of them"""
 
     bl_idname = "HITSCAN_MT_add_trace"
     bl_label = "Add Trace"
 
     def draw(self, _context: Context) -> None:
-        for kind, label, *_ in KINDS:
+        layout = self.layout
+        layout.operator_context = "INVOKE_REGION_WIN"
+        for index, (kind, label, *_) in enumerate(KINDS):
+            if index:
+                layout.separator()
             for origin, origin_label, _, icon, _ in operators.ORIGINS:
-                button = self.layout.operator(
+                button = layout.operator(
                     operators.AddTrace.bl_idname, text=f"{label} from {origin_label}", icon=icon
                 )
                 button.kind, button.origin = kind, origin
-            self.layout.separator()
+                button.above_cursor = button.move_together = True
+
+
+class ObjectTypesMenu(Menu):
+    """Choose the types of object that the trace hits"""
+
+    bl_idname = "HITSCAN_MT_object_types"
+    bl_label = "Object Types"
+
+    def draw(self, context: Context) -> None:
+        chosen = object_settings(context, active_trace(context)).trace.object_types
+        for name in dict.fromkeys([*channel_names(context.scene, "OBJECT"), *chosen.keys()]):
+            icon: Any = "CHECKBOX_HLT" if name in chosen else "CHECKBOX_DEHLT"
+            toggle = operators.ToggleObjectType.bl_idname
+            self.layout.operator(toggle, text=name, icon=icon, translate=False).object_type = name
 
 
 def _active_trace_result(context: Context) -> "TraceObjectResult | None":
-    """Fire the active trace object and return its result, or None if its kernels are not ready."""
+    """Fire the active trace object and return its result; None with no such object or kernels."""
     start = active_trace(context)
     return (
         jobs.traces.trace_objects.fire_trace_objects(context, [start])[0]
-        if can_fire([start])
+        if start and can_fire([start])
         else None
     )
 
 
-def _draw_expectation(layout: Any, context: Context, start: Any) -> None:
-    """Draw what the trace object `start` is expected to do, and whether it passes."""
-    trace, column = start.hitscan.trace, enable_property_split(layout.column())
-    column.prop(trace, "expect")
-    if trace.expect == "BLOCKED_BY":
-        column.prop(trace, "blocker")
-    if trace.expect != "NOTHING" and can_fire([start]):
+def _draw_shape(column: UILayout, trace: Any) -> None:
+    """Draw three rows: a fan's settings, or a trace's shape and its sizes."""
+    if trace.kind == "FAN":
+        for name in ("spread", "count", "color_by"):
+            column.prop(trace, name)
+        return
+    column.prop(trace, "shape")
+    if trace.shape == "BOX":
+        labelled_row(column, "Half Extents")
+        row = column.row(align=True)
+        row.use_property_split = False
+        for index in range(3):
+            row.prop(trace, "half_extents", index=index, text="")
+        return
+    for name, shapes in (("radius", {"SPHERE", "CAPSULE"}), ("half_height", {"CAPSULE"})):
+        split_column(column, enabled=trace.shape in shapes).prop(trace, name)
+
+
+def _draw_filter(column: UILayout, context: Context, trace: Any) -> None:
+    """Draw two rows: how a trace chooses what it sees, and the channel, profile or types."""
+    column.prop(trace, "by")
+    if trace.by == "CHANNEL":
+        draw_name_property(column, trace, "channel", channel_names(context.scene))
+    elif trace.by == "PROFILE":
+        draw_name_property(column, trace, "profile", profile_names(context.scene))
+    else:
+        text = ", ".join(trace.object_types.keys()) or "None"
+        labelled_row(column, "Types").menu(ObjectTypesMenu.bl_idname, text=text, translate=False)
+
+
+def _draw_verdict(layout: UILayout, context: Context, start: Any) -> None:
+    """Draw the warnings of the trace object `start`, and whether it does as expected."""
+    result = _active_trace_result(context)
+    warnings, text, icon = result.warnings if result else [], "", "ERROR"
+    if result and start.hitscan.trace.expect != "NOTHING":
         [verdict] = jobs.checks.expectations.evaluate_expectations(context, [start])
-        if verdict.failure:
-            draw_paragraph(layout, context, f"Fails: it {verdict.failure}.", "CANCEL")
-        else:
-            draw_paragraph(layout, context, "Passes.", "CHECKMARK")
-
-
-def _draw_object_types(layout: Any, context: Context, chosen: Any) -> None:
-    """Draw a toggle button for each object type, pressed if the type is in `chosen`."""
-    grid = layout.grid_flow(columns=2, row_major=True, even_columns=True, align=True)
-    toggle = operators.ToggleObjectType.bl_idname
-    for name in dict.fromkeys([*channel_names(context.scene, "OBJECT"), *chosen.keys()]):
-        grid.operator(toggle, text=name, depress=name in chosen, translate=False).object_type = name
+        text = f"Fails: it {verdict.failure}" if verdict.failure else "Passes"
+        icon = "CANCEL" if verdict.failure else "ERROR" if warnings else "CHECKMARK"
+    draw_note(layout, context, text, *warnings, icon=icon)
 
 
 class TracesPanel(SidebarPanel):
-    bl_idname = "HITSCAN_PT_traces"
+    bl_idname = sidebar.TRACES
     bl_label = "Traces"
-    bl_order = 2
+    bl_order = sidebar.ORDER[bl_idname]
+    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, start = self.layout, active_trace(context)
@@ -90,54 +134,37 @@ class TracesPanel(SidebarPanel):
         row.scale_y = 1.3
         row.menu(AddTraceMenu.bl_idname, icon="EMPTY_SINGLE_ARROW")
         row.prop(context.scene.hitscan, "show_traces", text="", icon="OVERLAY")
+        trace, column = (
+            object_settings(context, start).trace,
+            split_column(layout, enabled=bool(start)),
+        )
+        _draw_shape(column, trace)
+        split_column(column, enabled=trace.kind != "FAN").prop(trace, "mode")
+        _draw_filter(column, context, trace)
+        column.separator()
+        column.prop(trace, "expect")
+        split_column(column, enabled=trace.expect == "BLOCKED_BY").prop(trace, "blocker")
         if start is None:
-            draw_paragraph(layout, context, "Add one, or drag with the toolbar's Lay Trace tool.")
-            return
-        trace, column = start.hitscan.trace, enable_property_split(layout.column())
-        if trace.kind == "FAN":
-            for name in ("spread", "count", "color_by"):
-                column.prop(trace, name)
+            draw_note(layout, context, "Add a trace, or drag with the toolbar's Lay Trace tool")
         else:
-            draw_trace_shape(column, trace)
-            column.prop(trace, "mode")
-        column.prop(trace, "by")
-        if trace.by == "CHANNEL":
-            draw_name_property(column, trace, "channel", channel_names(context.scene))
-        elif trace.by == "PROFILE":
-            draw_name_property(column, trace, "profile", profile_names(context.scene))
-        else:
-            _draw_object_types(layout, context, trace.object_types)
-        _draw_expectation(layout, context, start)
-        if result := _active_trace_result(context):
-            draw_messages(layout, context, result.warnings, "ERROR")
+            _draw_verdict(layout, context, start)
 
 
-class _ActiveTracePanel(SidebarPanel):
-    """The base of the Traces panel's sub-panels, which show only while a trace is active."""
-
-    bl_parent_id = TracesPanel.bl_idname
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return active_trace(context) is not None
-
-
-class TraceOptionsPanel(_ActiveTracePanel):
+class TraceOptionsPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_trace_options"
     bl_label = "Options"
+    bl_parent_id = sidebar.TRACES
+    bl_order = 1
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        layout, trace = self.layout, active_trace(context).hitscan.trace
-        column = enable_property_split(layout.column())
+        layout, start = self.layout, active_trace(context)
+        layout.enabled = start is not None
+        trace, column = object_settings(context, start).trace, split_column(layout)
         for name in ("end", "complex", "back_faces", "only", "ignore_parent"):
             column.prop(trace, name)
-        column = layout.column(align=True)
-        for index, link in enumerate(trace.ignored):
-            row = column.row(align=True)
-            row.prop(link, "object", text="")
-            row.operator(operators.StopIgnoring.bl_idname, text="", icon="X").index = index
-        column.operator(operators.IgnoreSelected.bl_idname, icon="ADD")
+        lists.draw_ignored_list(layout, context, trace)
+        layout.operator(operators.IgnoreSelected.bl_idname, icon="ADD")
 
 
 def hit_fields(scene: bpy.types.Scene, hit: "Hit", unit: float) -> list[tuple[str, Any]]:
@@ -170,53 +197,36 @@ def hit_fields(scene: bpy.types.Scene, hit: "Hit", unit: float) -> list[tuple[st
     ]
 
 
-def _draw_hit(
-    layout: Any, context: Context, hit: "Hit", result: "TraceObjectResult", index: int
-) -> None:
-    """Draw one hit as a collapsible section, with buttons that select and frame its object."""
-    header, body = layout.panel(f"HITSCAN_hit_{index}", default_closed=True)
-    icon: Any = "SNAP_NORMAL" if hit.blocking_hit else "SELECT_INTERSECT"
-    text = f"{hit.object}, {format_length(context.scene, hit.distance / result.unit)}"
-    header.label(text=text, icon=icon, translate=False)
-    buttons = header.row(align=True)
-    buttons.alignment = "RIGHT"
-    for icon, frame in (("RESTRICT_SELECT_OFF", False), ("ZOOM_SELECTED", True)):
-        button = buttons.operator(
-            operators.SelectObject.bl_idname, text="", icon=icon, emboss=False
-        )
-        button.object, button.frame = hit.member.name, frame
-    if body is None:
-        return
-    draw_value_rows(body, hit_fields(context.scene, hit, result.unit))
-    if hit.mesh_fallback:
-        draw_paragraph(
-            body, context, "It has no colliders, so Unreal's simple trace would miss it."
-        )
-    if hit.cell_material < 0:
-        draw_paragraph(body, context, "This chunk is unloaded, so it blocks.")
-    if hit.back_face:
-        draw_paragraph(body, context, "This is a back face, which Unreal would not hit.")
+def _hit_notes(hit: "Hit") -> list[str]:
+    """Return what is unusual about a hit, as sentences."""
+    notes = {
+        "It has no colliders, so Unreal's simple trace would miss it": hit.mesh_fallback,
+        "This chunk is unloaded, so it blocks": hit.cell_material < 0,
+        "This is a back face, which Unreal would not hit": hit.back_face,
+    }
+    return [text for text, applies in notes.items() if applies]
 
 
-class HitsPanel(_ActiveTracePanel):
+class HitsPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_hits"
     bl_label = "Hits"
+    bl_parent_id = sidebar.TRACES
 
     def draw(self, context: Context) -> None:
-        layout, result = self.layout, _active_trace_result(context)
-        if result and result.fan is not None:
-            hits_by_object = Counter(filter(None, result.fan.object))
-            clear = len(result.fan) - hits_by_object.total()
-            counts = [("Clear", clear), *hits_by_object.most_common(_MAX_HITS)]
-            draw_value_rows(layout, [(name, f"{amount:,}") for name, amount in counts])
-        elif result and result.outcome:
-            for index, hit in enumerate(result.outcome.hits[:_MAX_HITS]):
-                _draw_hit(layout, context, hit, result, index)
-            draw_omitted_count(layout, len(result.outcome.hits) - _MAX_HITS)
-            if not result.outcome.hits and result.outcome.blocked:
-                layout.label(text="Blocked", icon="CANCEL")
-            elif not result.outcome.hits:
-                layout.label(text="Clear", icon="CHECKMARK")
+        result = _active_trace_result(context)
+        index = lists.draw_hit_list(self.layout, context, result)
+        layout: Any = self.layout
+        header, body = layout.panel("HITSCAN_hit_details", default_closed=True)
+        header.label(text="Details")
+        if body is None:
+            return
+        hits = result.outcome.hits if result and result.outcome else []
+        hit = hits[index] if index < len(hits) else None
+        fields = {e: [NO_VALUE] * 3 if e in _VECTOR_FIELDS else NO_VALUE for e in _HIT_FIELDS}
+        fields |= hit_fields(context.scene, hit, result.unit) if hit is not None else ()
+        body.active = hit is not None
+        draw_note(body, context, *([] if hit is None else _hit_notes(hit)))
+        draw_value_rows(body, [*fields.items()])
 
 
-CLASSES = (AddTraceMenu, TracesPanel, TraceOptionsPanel, HitsPanel)
+CLASSES = (AddTraceMenu, ObjectTypesMenu, TracesPanel, HitsPanel, TraceOptionsPanel)

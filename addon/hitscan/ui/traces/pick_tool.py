@@ -29,7 +29,7 @@ class PickObject(JobOperator):
 
     bl_idname = "hitscan.pick"
     bl_label = "Pick"
-    bl_options = {"UNDO"}
+    bl_options = {"UNDO", "INTERNAL"}
 
     complex: BoolProperty(
         name="Complex", description="Hit the visible meshes, even of objects that have colliders"

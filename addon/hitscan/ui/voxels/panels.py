@@ -3,7 +3,7 @@
 import math
 from typing import TYPE_CHECKING, Any
 
-from bpy.types import Context, UILayout
+from bpy.types import Context, Menu, UILayout
 
 from ... import jobs
 from ...scene.colliders.ownership import active_voxel_collider
@@ -11,16 +11,20 @@ from ...scene.common.listing import voxel_colliders_in
 from ...scene.traces.objects import active_trace
 from ...scene.voxels.properties import unloaded_chunks
 from ..colliders.operators import ConvertToColliders
+from ..common import sidebar
 from ..common.background import jobs_holding_scene
-from ..common.formatting import as_sentence, format_bytes, format_coordinates, format_length
+from ..common.formatting import format_bytes, format_coordinates, format_length
 from ..common.layouts import (
+    NO_VALUE,
     SidebarPanel,
+    draw_fixed_rows,
     draw_main_button,
     draw_omitted_count,
-    draw_paragraph,
-    draw_value_rows,
     enable_property_split,
+    split_column,
 )
+from ..common.notes import draw_note
+from ..common.placeholders import object_settings
 from . import overlay
 from .operators import LoadChunks, MarkChunk
 
@@ -29,6 +33,8 @@ if TYPE_CHECKING:
 
 _MAX_CHUNKS = 12
 _MAX_TRAVERSALS = 3
+_GRID_CAPTIONS = "Collider", "Cell Size", "Cells", "Chunks", "Memory"
+_PATH_CAPTIONS = "Collider", "Visited", "Only Touched", "Stopped By", "Hit Cell", "Shared By"
 _STOP_LABELS = {
     "end": "Its End",
     "max_distance": "Another Shape",
@@ -54,100 +60,120 @@ def _draw_chunk_toggles(layout: UILayout, collider: str, chunks: list[Any], unlo
 class VoxelsPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_voxels"
     bl_label = "Voxels"
+    bl_parent_id = sidebar.COLLIDERS
+    bl_order = 11
     bl_options = {"DEFAULT_CLOSED"}
-    bl_order = 7
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, context.scene.hitscan
         draw_main_button(layout, ConvertToColliders, "MOD_REMESH", text="Voxelize").shape = "VOXELS"
-        column = enable_property_split(layout.column())
+        column = split_column(layout)
         for name in ("cell_size", "per", "solid"):
             column.prop(settings.fit, name)
-        if not voxel_colliders_in(context):
-            draw_paragraph(
-                layout, context, "Select objects to make them collide as a grid of cells."
-            )
-            return
         column = enable_property_split(layout.column(heading="Show", align=True))
+        column.active = bool(voxel_colliders_in(context))
         for name in ("show_cells", "show_chunks", "show_paths"):
             column.prop(settings.voxels, name)
+
+
+class UnloadedChunksMenu(Menu):
+    """Mark an unloaded chunk as loaded again"""
+
+    bl_idname = "HITSCAN_MT_unloaded_chunks"
+    bl_label = "Unloaded Chunks"
+
+    def draw(self, context: Context) -> None:
+        if collider := active_voxel_collider(context):
+            unloaded = unloaded_chunks(collider)
+            _draw_chunk_toggles(self.layout, collider.name, [*unloaded], unloaded)
+        self.layout.separator()
+        self.layout.operator(LoadChunks.bl_idname)
 
 
 class GridPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_voxel_grid"
     bl_label = "Grid"
     bl_parent_id = VoxelsPanel.bl_idname
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return active_voxel_collider(context) is not None
+    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, collider = self.layout, active_voxel_collider(context)
-        can_read = overlay.is_ready() and not jobs_holding_scene()
+        can_read = collider is not None and overlay.is_ready() and not jobs_holding_scene()
         mirror = jobs.common.worlds.mirror_of(context.scene) if can_read else None
+        values, problem = [], None
         if grid := mirror and jobs.voxels.grids.grid_of(collider):
             voxels, size = grid.voxels, math.hypot(*grid.cells_to_world[:3, 0])
-            rows = [
-                ("Collider", collider.name),
-                ("Cell Size", format_length(context.scene, size / mirror.unit)),
-                ("Cells", f"{voxels.cell_count:,}"),
-                ("Chunks", f"{len(voxels.chunks):,}"),
-                ("Memory", format_bytes(voxels.nbytes)),
+            values = [
+                collider.name,
+                format_length(context.scene, size / mirror.unit),
+                f"{voxels.cell_count:,}",
+                f"{len(voxels.chunks):,}",
+                format_bytes(voxels.nbytes),
             ]
-            draw_value_rows(layout, rows)
-        elif problem := mirror and collider.parent and mirror.problem_with(collider.parent):
-            draw_paragraph(layout, context, as_sentence(problem), "ERROR")
+        elif mirror and collider.parent:
+            problem = mirror.problem_with(collider.parent)
+        draw_fixed_rows(layout, _GRID_CAPTIONS, values)
         layout.operator(MarkChunk.bl_idname, text="Toggle Chunk at Cursor", icon="PIVOT_CURSOR")
-        if unloaded := unloaded_chunks(collider):
-            _draw_chunk_toggles(layout, collider.name, [*unloaded], unloaded)
-            layout.operator(LoadChunks.bl_idname)
+        row, count = layout.row(), len(unloaded_chunks(collider)) if collider else 0
+        row.enabled = count > 0
+        row.menu(UnloadedChunksMenu.bl_idname, text=f"Unloaded Chunks: {count:,}")
+        advice = "" if collider else "Select an object with voxels"
+        draw_note(layout, context, problem or advice, icon="ERROR" if problem else "INFO", lines=1)
 
 
-def _draw_traversal(layout: UILayout, traversal: "GridTraversal") -> None:
-    """Draw the cell counts and the end of one trace in one grid, and toggles for its last
-    chunks.
-    """
-    cast, name = traversal.cast, traversal.grid.placed.name
-    rows = [
-        ("Collider", name),
-        ("Visited", f"{len(cast.cells):,}"),
-        ("Only Touched", f"{cast.touched_only.sum():,}"),
-        ("Stopped By", _STOP_LABELS[cast.stop]),
+def _traversals(context: Context) -> list["GridTraversal"]:
+    """Return the active trace's traversal of each voxel grid of which it visits any cell."""
+    start = active_trace(context)
+    if start is None or not voxel_colliders_in(context):
+        return []
+    return [each for each in overlay.traversals_of(context, start) if len(each.cast.cells)]
+
+
+def _path_values(traversals: list["GridTraversal"]) -> list[str]:
+    """Return the value for each of `_PATH_CAPTIONS`, over all the grids that a trace visits."""
+    casts = [each.cast for each in traversals]
+    last = next((each for each in casts if each.stop in {"hit", "unloaded"}), casts[-1])
+    return [
+        ", ".join(each.grid.placed.name for each in traversals[:_MAX_TRAVERSALS]),
+        f"{sum(len(each.cells) for each in casts):,}",
+        f"{sum(each.touched_only.sum() for each in casts):,}",
+        _STOP_LABELS[last.stop],
+        format_coordinates(last.hit.cell) if last.hit else NO_VALUE,
+        f"{len(last.hit.cells):,}" if last.hit else NO_VALUE,
     ]
-    if cast.hit:
-        rows += [
-            ("Hit Cell", format_coordinates(cast.hit.cell)),
-            ("Shared By", f"{len(cast.hit.cells):,}"),
-        ]
-    draw_value_rows(layout, rows)
-    chunks = map(tuple, (cast.cells // traversal.grid.voxels.chunk_size).tolist())
-    unloaded = set(map(tuple, traversal.grid.voxels.unloaded_chunks.tolist()))
-    _draw_chunk_toggles(layout, name, [*dict.fromkeys(chunks)][-_MAX_CHUNKS:], unloaded)
+
+
+class VisitedChunksMenu(Menu):
+    """Mark a chunk that the trace visits as unloaded, or as loaded again"""
+
+    bl_idname = "HITSCAN_MT_visited_chunks"
+    bl_label = "Visited Chunks"
+
+    def draw(self, context: Context) -> None:
+        for traversal in _traversals(context)[:_MAX_TRAVERSALS]:
+            voxels, name = traversal.grid.voxels, traversal.grid.placed.name
+            chunks = dict.fromkeys(map(tuple, (traversal.cast.cells // voxels.chunk_size).tolist()))
+            unloaded = set(map(tuple, voxels.unloaded_chunks.tolist()))
+            self.layout.label(text=name, translate=False)
+            _draw_chunk_toggles(self.layout, name, [*chunks][-_MAX_CHUNKS:], unloaded)
 
 
 class PathPanel(SidebarPanel):
     bl_idname = "HITSCAN_PT_voxel_path"
     bl_label = "Visited Cells"
     bl_parent_id = VoxelsPanel.bl_idname
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return bool(voxel_colliders_in(context))
+    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        layout, start = self.layout, active_trace(context)
-        if start is None:
-            draw_paragraph(layout, context, "Select a trace to see the cells that it visits.")
-            return
-        trace, row = start.hitscan.trace, enable_property_split(layout.column())
-        row.active = trace.kind == "FAN" or trace.shape == "LINE"
-        row.prop(trace, "voxel_policy")
-        traversals = [
-            each for each in overlay.traversals_of(context, start) if len(each.cast.cells)
-        ]
-        for traversal in traversals[:_MAX_TRAVERSALS]:
-            _draw_traversal(layout, traversal)
+        layout, start, traversals = self.layout, active_trace(context), _traversals(context)
+        trace = object_settings(context, start).trace
+        is_line = start is not None and (trace.kind == "FAN" or trace.shape == "LINE")
+        split_column(layout, enabled=is_line).prop(trace, "voxel_policy")
+        draw_fixed_rows(layout, _PATH_CAPTIONS, _path_values(traversals) if traversals else ())
+        row = layout.row()
+        row.enabled = bool(traversals)
+        row.menu(VisitedChunksMenu.bl_idname)
+        draw_note(layout, context, "" if start else "Select a trace to see its cells", lines=1)
 
 
-CLASSES = (VoxelsPanel, GridPanel, PathPanel)
+CLASSES = (UnloadedChunksMenu, VisitedChunksMenu, VoxelsPanel, GridPanel, PathPanel)
