@@ -8,6 +8,7 @@ import bpy
 from .channels import overlay as response_overlay
 from .character import overlay as character_overlay
 from .checks import overlay as check_overlay
+from .colliders import overlay as collider_overlay
 from .common import drawing
 from .common.background import jobs_holding_scene
 from .lighting import overlay as lighting_overlay
@@ -18,6 +19,7 @@ from .traces import overlay as trace_overlay
 from .voxels import overlay as voxel_overlay
 
 _DRAWERS: tuple[tuple[Any, Any], ...] = (
+    (collider_overlay.draw, "POST_VIEW"),
     (lighting_overlay.draw, "POST_VIEW"),
     (probe_overlay.draw, "POST_VIEW"),
     (voxel_overlay.draw, "POST_VIEW"),
@@ -27,6 +29,7 @@ _DRAWERS: tuple[tuple[Any, Any], ...] = (
     (bvh_overlay.draw, "POST_VIEW"),
     (physics_overlay.draw, "POST_VIEW"),
     (trace_overlay.draw_lines, "POST_VIEW"),
+    (collider_overlay.draw_labels, "POST_PIXEL"),
     (voxel_overlay.draw_numbers, "POST_PIXEL"),
     (check_overlay.draw_labels, "POST_PIXEL"),
     (trace_overlay.draw_labels, "POST_PIXEL"),
@@ -63,6 +66,7 @@ def stop() -> None:
     for overlay in (
         character_overlay,
         check_overlay,
+        collider_overlay,
         drawing,
         lighting_overlay,
         probe_overlay,

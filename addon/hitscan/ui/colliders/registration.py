@@ -6,6 +6,7 @@ from . import (
     gizmos,
     join_operator,
     operators,
+    overlay,
     panels,
     split_operator,
 )
@@ -20,10 +21,12 @@ def register() -> None:
     """Add what needs a window, such as key bindings. Call this after registering `CLASSES`."""
     join_operator.register()
     capsule_wireframes.register()
+    overlay.register()
 
 
 def unregister() -> None:
     """Remove what `register` added. Call this before unregistering `CLASSES`."""
+    overlay.unregister()
     capsule_wireframes.unregister()
     join_operator.unregister()
     gizmos.clear_cache()

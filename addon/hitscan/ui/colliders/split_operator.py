@@ -20,7 +20,7 @@ from .edit_operators import EditOperator, active_first
 _KEY_HINTS = (
     ("MOUSE_LMB_DRAG", "Draw the Cut"),
     ("EVENT_CTRL", "Snap Angle"),
-    ("EVENT_SHIFT", "Do Not Square to Boxes"),
+    ("EVENT_SHIFT", "Free Angle"),
     ("EVENT_ESC", "Cancel"),
 )
 _NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NUMPAD", "NDOF")
