@@ -12,14 +12,18 @@ from bpy.types import Depsgraph, Object
 
 from .character.properties import keep_older_players
 from .colliders.apply_transform import tracked_colliders
+from .colliders.duplicates import has_shared_data
 from .colliders.ownership import mark_as_seen, note_unlinked, repair_links
 from .colliders.properties import keep_older_detail
-from .common import caches, changes
+from .colliders.sharing import forget_counts, share_changes
+from .common import caches, changes, undo
 from .common.leftover_settings import remove_leftover_settings
-from .common.roles import is_collider
+from .common.overrides import record_overridden_settings
+from .common.roles import is_collider, settings_of
 from .common.versions import check_format_versions, write_format_versions
 from .export.properties import keep_older_defaults
 from .physics import live, start_state
+from .physics.bakes import forget_cleared_bakes
 
 _resume_after_saving: list[Callable[[], None]] = []
 """The functions that resume the simulations which were suspended for saving."""
@@ -53,15 +57,78 @@ def _repair_updated(_scene: Any, depsgraph: Depsgraph) -> None:
     while _before_next_repair:
         _before_next_repair.pop()()
     live.record_updates(depsgraph)
-    updated = [update.id.original for update in depsgraph.updates]
-    objects = [each for each in updated if isinstance(each, Object)]
-    if any(isinstance(each, bpy.types.Collection) for each in updated):
+    objects, reshaped, has_regrouped = [], set(), False
+    for update in depsgraph.updates:
+        data = update.id.original
+        has_regrouped |= isinstance(data, bpy.types.Collection)
+        if isinstance(data, Object):
+            objects.append(data)
+            if update.is_updated_geometry:
+                reshaped.add(data)
+    marked = _marked_objects({each.session_uid for each in objects})
+    if has_regrouped:
         changes.invalidate_lists()
-        objects = list(dict.fromkeys(objects + tracked_colliders()))
-        note_unlinked()
-    for prop in repair_links(objects):
+        bereft = [each.parent for each in note_unlinked() if each.parent]
+        objects = list(dict.fromkeys(objects + tracked_colliders() + bereft))
+    repaired = repair_links(objects)
+    for prop in repaired:
         # Blender does not report changes that are made inside a handler.
         changes.mark_dirty(prop)
+    if has_regrouped or marked or not all(map(is_collider, reshaped)):
+        forget_counts()
+    # An object with no settings may have become a duplicate, but not by moving.
+    touched = [each for each in objects if has_regrouped or each in reshaped or settings_of(each)]
+    followers = share_changes([*touched, *marked, *repaired], in_handler=True).followers
+    record_overridden_settings([*marked, *followers])
+    changes.marked_objects.clear()
+
+
+def _marked_objects(reported: set[int]) -> list[Object]:
+    """Return the objects that Hitscan has changed, except those whose uids are `reported`."""
+    missing = changes.marked_objects.keys() - reported
+    return [each for each in bpy.data.objects if each.session_uid in missing] if missing else []
+
+
+@handlers.persistent
+def _share_with_frame_change(_scene: Any, depsgraph: Depsgraph | None = None) -> None:
+    """Pass on a script's edits to colliders that a change of frame has evaluated.
+
+    Blender reports those with the frame, among the colliders that animation has moved.
+    """
+    if depsgraph is None or depsgraph.mode != "VIEWPORT" or changes.suspended_layers:
+        return
+    updated = {each.id.original for each in depsgraph.updates if isinstance(each.id, Object)}
+    edited = [
+        each
+        for each in updated
+        if each.parent not in updated and not each.animation_data and is_collider(each)
+    ]
+    if edited or changes.marked_objects:
+        share_changes([*repair_links(edited), *edited, *_marked_objects(set())], in_handler=True)
+        changes.marked_objects.clear()
+
+
+@handlers.persistent
+def _record_updated_overrides(_scene: Any, depsgraph: Depsgraph) -> None:
+    """Have Blender record the settings of the updated library overrides, even during a job."""
+    if depsgraph.mode == "VIEWPORT" and bpy.data.libraries:
+        updated = (update.id.original for update in depsgraph.updates)
+        record_overridden_settings(each for each in updated if isinstance(each, Object))
+
+
+@handlers.persistent
+def _prepare_undo(*_args: Any) -> None:
+    """Make sure that undo or redo also takes back what was passed on to linked duplicates."""
+    undo.before_undo()
+
+
+@handlers.persistent
+def _share_after_undo(*_args: Any) -> None:
+    """Mark every duplicate as changed, since an undo step may hold an edit that is not shared."""
+    undo.after_undo()
+    changes.marked_objects.update(
+        dict.fromkeys(each.session_uid for each in bpy.data.objects if has_shared_data(each))
+    )
 
 
 @handlers.persistent
@@ -97,6 +164,24 @@ def _check_loaded_file(*_args: Any) -> None:
     mark_as_seen(bpy.data.objects)
     note_unlinked()
     repair_links(bpy.data.objects)
+    share_changes(bpy.data.objects)
+    forget_cleared_bakes(bpy.data.objects)
+
+
+@handlers.persistent
+def _complete_before_saving(*_args: Any) -> None:
+    """Pass on the edits that no update has reported, such as those to hidden props."""
+    if any(map(is_collider, bpy.data.objects)):
+        bpy.context.view_layer.update()
+        note_unlinked()
+        duplicates = list(filter(has_shared_data, bpy.data.objects))
+        share_changes([*repair_links(duplicates), *duplicates], in_handler=True)
+
+
+@handlers.persistent
+def _record_overrides(*_args: Any) -> None:
+    """Have Blender record the settings of library overrides, which it would otherwise lose."""
+    record_overridden_settings(bpy.data.objects)
 
 
 @handlers.persistent
@@ -134,13 +219,22 @@ _HANDLERS = (
     *((event, _remove_leftover_settings) for event in _READ_EVENTS if hasattr(handlers, event)),
     ("depsgraph_update_post", _record_updates),
     ("depsgraph_update_post", _repair_updated),
+    ("depsgraph_update_post", _record_updated_overrides),
     ("frame_change_post", _record_updates),
+    ("frame_change_post", _share_with_frame_change),
+    ("undo_pre", _prepare_undo),
+    ("redo_pre", _prepare_undo),
     ("undo_post", _invalidate_all),
     ("redo_post", _invalidate_all),
+    ("undo_post", _share_after_undo),
+    ("redo_post", _share_after_undo),
     ("load_pre", _drop_cached_state),
     ("load_post", _check_loaded_file),
+    ("load_post", _record_overrides),
+    ("save_pre", _complete_before_saving),
     ("save_pre", _suspend_simulations),
     ("save_pre", _write_format_versions),
+    ("save_pre", _record_overrides),
     ("save_post", _resume_simulations),
     ("save_post_fail", _resume_simulations),
 )

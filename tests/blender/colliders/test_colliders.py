@@ -130,14 +130,14 @@ def test_a_flat_prop_gets_a_thin_shape(shape):
 
 @pytest.mark.parametrize("linked", [False, True])
 @pytest.mark.parametrize("with_collider", [False, True])
-def test_a_duplicate_gets_colliders_of_its_own(ball, linked, with_collider):
+def test_a_duplicate_gets_colliders_which_only_a_linked_one_shares(ball, linked, with_collider):
     select(ball, *(ball.children if with_collider else ()))
     bpy.ops.object.duplicate(linked=linked)
     twin = bpy.data.objects["Ball.001"]
     twin.location.x = 5
     assert (corner(), corner(5), len(bpy.data.objects)) == (1, 1, 4)
     twin.children[0].scale.z = 2
-    assert (corner(), corner(5)) == (1, 2)
+    assert (corner(), corner(5)) == (2 if linked else 1, 2)
 
 
 def test_a_scripts_copy_outlives_its_original(ball):

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass, field
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from bpy.types import Object
 from ...core import FitError, InputError, PlacedShape, thread_count
 from ...core.runtime.compiler import kernels_of
 from ...core.runtime.threads import single_threaded
+from ...scene.colliders.duplicates import DuplicateIndex
 from ...scene.colliders.imported.adoption import (
     adopt,
     adopt_in_steps,
@@ -31,12 +32,19 @@ from ...scene.colliders.objects import (
 )
 from ...scene.colliders.ownership import colliders_of, repair_links
 from ...scene.colliders.provenance import fingerprint_of, mark_as_fitted, replaced_by_refit
+from ...scene.colliders.sharing import (
+    separation_warnings,
+    share_changes,
+    sharing_deferred,
+    stop_sharing,
+)
 from ...scene.common.armatures import armature_of
 from ...scene.common.changes import ObjectRef, find_objects
 from ...scene.common.lods import LodSets
 from ...scene.common.relations import Relations
+from ...scene.common.removal import still_existing
 from ...scene.common.roles import is_collider
-from ...scene.common.versions import is_editable
+from ...scene.common.versions import is_editable, is_from_newer_format, read_only_reason
 from ...scene.sync.mirror import mirror_in_steps, mirror_of
 from ...steps import Status, Steps, complete, map_steps, uncancellable, with_status
 from ...tasks import TaskPool
@@ -83,6 +91,8 @@ class ConversionResult:
     skipped: int = 0
     """The number of props that were left with hitboxes, or with hand-made or chosen shapes."""
     warnings: list[str] = field(default_factory=list)
+    shared: int = 0
+    """The number of linked duplicates that were not fitted, but took the new colliders."""
 
     @property
     def colliders(self) -> list[Object]:
@@ -133,7 +143,7 @@ class FittingJob:
         self._groups: list[FitGroup] = []
         self._to_adopt: list[ObjectRef] = []
         self._states_when_read: dict[int, tuple[Any, Any]] = {}
-        self._is_edit_mode, self._unit = False, 1.0
+        self._is_edit_mode, self._is_combined, self._unit = False, False, 1.0
         self.fits: TaskPool[tuple[list[PlacedShape], FitError]] = TaskPool([], 1)
         """The fit of each group of props, once `start` has ended."""
 
@@ -148,16 +158,18 @@ class FittingJob:
         self._is_edit_mode = objects is not None and bpy.context.mode == "EDIT_MESH"
         if self._is_edit_mode and options.per == "bone":
             raise InputError("switch to Object Mode to make hitboxes")
-        repair_links(scene.objects)
+        share_changes(repair_links(scene.objects))
         yield from mirror_in_steps(scene)
         reader = FitTaskReader(options)
         if self._is_edit_mode:
             self._groups = reader.read_selected_faces(chosen)
+            self._is_combined = options.per == "selection" and len(chosen) > 1
         elif options.per == "bone":
             self._groups = yield from reader.read_armatures(_props_among(chosen))
         else:
             props = yield from self._props_to_fit(chosen, is_whole_scene=objects is None)
             is_one = options.per == "selection" and props
+            self._is_combined = bool(is_one) and len(props) > 1
             self._groups = yield from (reader.read_as_one if is_one else self._read_each)(props)
         self._unit = reader.unit
         self._result.warnings += reader.warnings
@@ -182,14 +194,28 @@ class FittingJob:
                 each for each, is_skipped in zip(visible, skips, strict=True) if not is_skipped
             ]
             self._result.skipped = len(visible) - len(props)
+        locked = {each for each in props if each.override_library and not is_editable(each)}
+        self._result.warnings += [
+            f"'{each.name}' is skipped: {read_only_reason(each)}"
+            for each in props
+            if each in locked
+        ]
+        props, chosen = ([e for e in both if e not in locked] for both in (props, chosen))
         if not options.adopt or options.shape == "voxels":
             return props
-        sources, self._result.warnings = yield from find_sources(
+        sources, warnings = yield from find_sources(
             [*chosen, *props], include_props=options.shape == "auto"
         )
+        self._result.warnings += warnings
         self._to_adopt = list(map(ObjectRef.of, sources))
-        covered = {*sources, *sources.values()}
-        return [prop for prop in props if prop not in covered and not collision_mesh_kind(prop)]
+        covered, key_of = {*sources, *sources.values()} - {None}, DuplicateIndex().sharing_key
+        adopters = Counter(map(key_of, covered))  # if just one duplicate adopts, the rest share
+        return [
+            prop
+            for prop in props
+            if not (prop in covered or collision_mesh_kind(prop))
+            and not (adopters and adopters[key_of(prop)] == 1)
+        ]
 
     def _read_each(self, props: list[Object]) -> Steps[list[FitGroup]]:
         """Return the groups that fit each prop by itself, with the options that it should have."""
@@ -235,7 +261,7 @@ class FittingJob:
             )
             foreign = _existing(self._to_adopt).values()
         outdated = [collider for each in replaced for collider in each]
-        yield from uncancellable(self._change_scene(ready, outdated, list(foreign)))
+        yield from uncancellable(self._change_and_share(ready, refitted, outdated, list(foreign)))
         return result
 
     def _create_colliders(
@@ -246,6 +272,7 @@ class FittingJob:
         `objects` are the props that still exist, by session id. Those whose fitted colliders are to
         be replaced are appended to `refitted`.
         """
+        key_of = DuplicateIndex().sharing_key
         for index, group in enumerate(self._groups):
             props = [objects[each.uid] for each in group.props if each.uid in objects]
             try:
@@ -253,7 +280,7 @@ class FittingJob:
             except InputError as cause:
                 self._result.warnings += [f"'{each.name}' is skipped: {cause}" for each in props]
                 continue
-            templates: dict[bpy.types.ID, list[Object]] = {}
+            templates: dict[object, list[Object]] = {}
             for done, prop in enumerate(props):
                 if self._has_moved(prop):
                     continue
@@ -261,7 +288,7 @@ class FittingJob:
                     self._result.warnings += [f"'{prop.name}': {e}" for e in group.task.warnings]
                     refitted += [objects[e.uid] for e in group.replaced if e.uid in objects]
                 refitted.append(prop)
-                source = prop.data or prop.instance_collection or prop
+                source = prop.instance_collection or key_of(prop)
                 shared = templates.get(source) or [None] * len(shapes)
                 detached = [
                     create_collider(prop, kind_of(placed.shape), placed, self._unit, template)
@@ -284,8 +311,33 @@ class FittingJob:
         self._result.warnings.append(f"'{prop.name}' is skipped: {advice}")
         return True
 
+    def _change_and_share(
+        self,
+        ready: list[_ReadyFit],
+        refitted: list[Object],
+        outdated: list[Object],
+        foreign: list[Object],
+    ) -> Steps[None]:
+        """Change the colliders of the `refitted` props, and then those of their duplicates."""
+        result, fitted = self._result, {each.prop for each in ready}
+        if self._is_combined:  # shapes that cover several props would fit no duplicate of one
+            involved = [each for each in refitted if each in fitted or colliders_of(each)]
+            result.warnings += separation_warnings(stop_sharing(involved))
+        with sharing_deferred():
+            yield from self._change_scene(ready, refitted, outdated, foreign)
+        followers, separated = share_changes([*refitted, *result.adopted])
+        result.shared = len(set(followers) - fitted)
+        result.warnings += separation_warnings(separated)
+        if followers:
+            result.adopted = still_existing(result.adopted)
+            result.fits = [e._replace(colliders=still_existing(e.colliders)) for e in result.fits]
+
     def _change_scene(
-        self, ready: list[_ReadyFit], outdated: list[Object], foreign: list[Object]
+        self,
+        ready: list[_ReadyFit],
+        owners: list[Object],
+        outdated: list[Object],
+        foreign: list[Object],
     ) -> Steps[None]:
         """Adopt the `foreign` colliders, delete the `outdated` ones, and attach the new ones."""
         result = self._result
@@ -294,7 +346,7 @@ class FittingJob:
             result.adopted = adoption.colliders
             result.warnings = list(dict.fromkeys(result.warnings + adoption.warnings))
         refitted = {each.parent for each in outdated}
-        delete_colliders(outdated)
+        delete_colliders(outdated, [each for each in owners if each.override_library])
         relations = Relations()
         for status, (prop, detached, group, error) in with_status("Adding colliders", ready):
             yield status
@@ -337,11 +389,30 @@ def convert(objects: Iterable[Object] | None, options: FitOptions) -> Conversion
 
 
 def remove(objects: Iterable[Object]) -> int:
-    """Delete these colliders and the colliders of these props. Return how many were deleted."""
+    """Delete these colliders, those of these props, and the same ones of their linked duplicates.
+
+    Return how many the objects themselves have lost. Raises `InputError` if that is none because
+    a library override is not editable.
+    """
     objects = list(objects)
-    repair_links(objects)
-    found = [each for each in objects if is_collider(each)]
-    found += [collider for each in objects if is_editable(each) for collider in colliders_of(each)]
-    editable = [collider for collider in dict.fromkeys(found) if is_editable(collider)]
-    delete_colliders(editable)
-    return len(editable)
+    share_changes([*repair_links(objects), *objects])
+    props = [each for each in objects if not is_collider(each) and colliders_of(each)]
+    owners = list(filter(is_editable, props))
+    found = [each for each in objects if is_collider(each) and _is_removable(each)]
+    found += [c for prop in owners for c in colliders_of(prop) if not is_from_newer_format(c)]
+    found = list(dict.fromkeys(found))
+    for each in () if found else objects:
+        prop = each.parent if is_collider(each) else each
+        if prop and prop.override_library and colliders_of(prop) and not is_editable(prop):
+            raise InputError(f"'{prop.name}' keeps its colliders: {read_only_reason(prop)}")
+    changed = [*owners, *(each.parent for each in found if each.parent)]
+    delete_colliders(found, owners)
+    share_changes(changed)
+    return len(found)
+
+
+def _is_removable(collider: Object) -> bool:
+    """Return whether a collider may be deleted or, if it is an override, left out by its prop."""
+    if collider.override_library and not collider.library:
+        return collider.parent is not None and is_editable(collider.parent)
+    return is_editable(collider)

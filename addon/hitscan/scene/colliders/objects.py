@@ -1,7 +1,7 @@
 """Creating and removing the wireframe objects that represent a prop's simple collision shapes."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import bpy
@@ -15,8 +15,10 @@ from ...core.geometry.transforms import affine_matrix, polar_decompose
 from ...core.runtime.arrays import Array
 from ..common.arrays import matrix_to_array
 from ..common.relations import Relations
+from ..common.removal import remove_with_meshes as remove_with_meshes
 from ..common.roles import is_collider
 from ..common.units import rows_of
+from ..common.versions import is_editable
 from ..voxels.objects import store_grid
 from .apply_transform import bone_rest_matrix
 from .ownership import collider_name, colliders_of, link_to_collections_of, set_colliders
@@ -133,7 +135,7 @@ def attach_colliders(
         collider.matrix_basis = Matrix(basis.tolist())
         link_to_collections_of(collider, prop, relations)
     added = [each.object for each in detached]
-    set_colliders(prop, colliders_of(prop) + added)
+    set_colliders(prop, colliders_of(prop) + added, relations)
     return added
 
 
@@ -155,18 +157,15 @@ def reclaim_name(collider: Object) -> None:
         collider.name = name
 
 
-def remove_with_meshes(objects: list[Object]) -> None:
-    """Delete objects from the file, along with the meshes that nothing else uses."""
-    if not objects:  # each removal visits the whole file
-        return
-    meshes = {each.data for each in objects}
-    bpy.data.batch_remove(objects)
-    bpy.data.batch_remove([mesh for mesh in meshes if not mesh.users])
+def delete_colliders(colliders: list[Object], owners: Iterable[Object] = ()) -> None:
+    """Delete colliders from the file, and remove them from their props' lists.
 
-
-def delete_colliders(colliders: list[Object]) -> None:
-    """Delete colliders from the file, and remove them from their props' lists."""
-    props = {collider.parent for collider in colliders} - {None}
-    remove_with_meshes(colliders)
-    for prop in props:
-        set_colliders(prop, colliders_of(prop))
+    A collider from a library stays in the file, and its override goes without it. `owners` are
+    overrides that have some of the colliders without being their parent.
+    """
+    props = dict.fromkeys([*(collider.parent for collider in colliders), *owners])
+    inherited = {each for each in colliders if each.library or each.override_library}
+    remove_with_meshes([each for each in colliders if each not in inherited])
+    relations = Relations()
+    for prop in filter(is_editable, filter(None, props)):
+        set_colliders(prop, [e for e in colliders_of(prop) if e not in inherited], relations)

@@ -14,20 +14,40 @@ artist would expect, but comparing the two shows what has happened.
     No prop lists the collider, and
     it has a parent                     it was copied or moved      add it to the parent's list
     it has no parent, but had one       the prop was deleted        unlink it from the scene
+
+A library override *inherits* the colliders of its library's prop, which it cannot take off its
+list. It goes without them by setting `replaces_library_colliders`.
 """
 
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import bpy
 from bpy.types import Context, Object
 
+from ..common import changes
 from ..common.listing import is_voxel_collider, voxel_colliders_in
 from ..common.relations import Relations
 from ..common.roles import is_collider, settings_of
 from ..common.versions import FORMAT_VERSION, is_editable
 from .apply_transform import preserve_pose
+from .copying import collider_name, copy_collider, link_to_collections_of
+from .stamps import Stamp, data_hash, stamp_of, store_stamp
+
+__all__ = [
+    "active_voxel_collider",
+    "collider_name",
+    "colliders_of",
+    "is_inherited",
+    "link_to_collections_of",
+    "localize_colliders",
+    "mark_as_seen",
+    "note_unlinked",
+    "repair_links",
+    "set_colliders",
+]
 
 _seen_colliders: set[int] = set()
 """The `session_uid` of each collider seen in this session. Any other has just been appended."""
@@ -42,18 +62,25 @@ def _listed_colliders(prop: Object) -> list[Object]:
     return [link.object for link in settings.colliders if link.object] if settings else []
 
 
+def is_inherited(collider: Object, prop: Object) -> bool:
+    """Return whether a prop is a library override that has a collider from its library."""
+    return prop.override_library is not None and (
+        collider.override_library is not None or collider.library != prop.library
+    )
+
+
 def _is_duplicate(prop: Object, collider: Object) -> bool:
     """Return whether a prop lists a collider only because it is a copy of the collider's prop."""
     parent = collider.parent
     return bool(
         prop.hitscan.listed_as != prop.name
-        or prop.override_library
+        or is_inherited(collider, prop)
         or (parent is not None and collider in _listed_colliders(parent))
     )
 
 
-def note_unlinked() -> None:
-    """Record which colliders are in no collection, in one pass over the file.
+def note_unlinked() -> list[Object]:
+    """Record which colliders are in no collection, in one pass over the file, and return them.
 
     A count of users cannot tell, if a trace or a custom property also points to the collider.
     """
@@ -61,7 +88,9 @@ def note_unlinked() -> None:
     for collection in (*bpy.data.collections, *(each.collection for each in bpy.data.scenes)):
         unlinked.difference_update(collection.objects)
     _unlinked_colliders.clear()
-    _unlinked_colliders.update(each.session_uid for each in unlinked if is_collider(each))
+    colliders = list(filter(is_collider, unlinked))
+    _unlinked_colliders.update(each.session_uid for each in colliders)
+    return colliders
 
 
 def _is_unlinked(collider: Object, lists: int) -> bool:
@@ -74,7 +103,7 @@ def _is_unlinked(collider: Object, lists: int) -> bool:
 
 def _is_deleted(collider: Object) -> bool:
     """Return whether a collider that a prop lists is local and in no collection."""
-    return _is_unlinked(collider, lists=1) and not collider.library
+    return _is_unlinked(collider, lists=1) and not (collider.library or collider.override_library)
 
 
 def mark_as_seen(objects: Iterable[Object]) -> None:
@@ -87,62 +116,111 @@ def mark_as_seen(objects: Iterable[Object]) -> None:
 
 def colliders_of(prop: Object) -> list[Object]:
     """Return a prop's collider objects. The result is right even before `repair_links` has run."""
+    listed = _listed_colliders(prop)
+    if listed and prop.override_library and prop.hitscan.replaces_library_colliders:
+        listed = [each for each in listed if not is_inherited(each, prop)]
     return [
         collider
-        for collider in _listed_colliders(prop)
+        for collider in listed
         if is_collider(collider)
         and not _is_deleted(collider)
         and (collider.parent == prop or _is_duplicate(prop, collider))
     ]
 
 
-def set_colliders(prop: Object, colliders: list[Object]) -> None:
-    """Replace the list of colliders that a prop stores with `colliders`."""
-    for old_collider in _listed_colliders(prop):
+def _retire_inherited(prop: Object) -> None:
+    """Hide the overridden colliders that an override has replaced, which cannot be deleted."""
+    for each in _listed_colliders(prop):
+        if each.override_library and not each.library and each.parent == prop and is_collider(each):
+            each.hitscan.shape, each.hide_viewport = "NONE", True
+
+
+def _local_colliders(prop: Object, colliders: list[Object], relations: Relations) -> list[Object]:
+    """Return `colliders`, with a local copy in place of each that an override inherits."""
+    return [
+        copy_collider(each, prop, relations, shares_mesh=False)
+        if is_inherited(each, prop)
+        else each
+        for each in colliders
+    ]
+
+
+def _entries_of_override(
+    prop: Object, colliders: list[Object], relations: Relations
+) -> list[Object]:
+    """Return the local colliders that an override must list, so as to have just `colliders`.
+
+    If it is to lose any inherited collider, it loses them all, and gets copies of the rest.
+    """
+    inherited = {each for each in colliders_of(prop) if is_inherited(each, prop)}
+    if inherited and inherited.issubset(colliders):
+        return [each for each in colliders if each not in inherited]
+    local = _local_colliders(prop, colliders, relations)
+    prop.hitscan.replaces_library_colliders = True
+    _retire_inherited(prop)
+    return local
+
+
+def set_colliders(
+    prop: Object, colliders: list[Object], relations: Relations | None = None
+) -> None:
+    """Replace the list of colliders that a prop stores with `colliders`.
+
+    A job that does this for many library overrides passes its `relations`.
+    """
+    listed = _listed_colliders(prop)
+    for each in colliders:
+        if each.override_library and not each.library and each not in listed:
+            each.make_local()  # Blender's copy of an overridden collider is another override
+    for old_collider in listed:
         if old_collider.parent is None and is_editable(old_collider):
             old_collider.hitscan.attached = _is_duplicate(prop, old_collider)
     settings = prop.hitscan
-    settings.colliders.clear()
+    if prop.data and not settings.colliders and stamp_of(prop) is None:
+        store_stamp(prop, Stamp(data_hash(prop)))  # or its first colliders would seem to be old
     if not colliders:
         settings.property_unset("fit_error")
+    if prop.override_library:
+        colliders = _entries_of_override(prop, colliders, relations or Relations())
+    settings.colliders.clear()  # an override keeps its library's entries
     mark_as_seen(colliders)
     for collider in colliders:
-        settings.colliders.add().object = collider
+        entry = settings.colliders.add()
+        entry.object = collider
+        if prop.override_library:
+            entry.name = collider.name  # Blender tells an override's entries apart by their names
         collider.hitscan.attached, collider.hitscan.format_version = True, FORMAT_VERSION
     settings.listed_as, settings.format_version = prop.name, FORMAT_VERSION
     prop.update_tag(refresh={"OBJECT"})
+    changes.mark_dirty(prop)
 
 
-def collider_name(prop: Object, shape: str, bone: str | None = None) -> str:
-    """Return a name for a new collider from its bone or prop and its shape, as in "Crate.box"."""
-    return f"{bone or prop.name}.{shape.lower()}"
-
-
-def link_to_collections_of(collider: Object, prop: Object, relations: Relations) -> None:
-    """Link a collider to its prop's local collections or, with none, to the scene collection.
-
-    The collection of Blender's rigid body world is left out.
-    """
-    simulated = {s.rigidbody_world.collection for s in bpy.data.scenes if s.rigidbody_world}
-    collections = [
-        each
-        for each in relations.collections_of(prop)
-        if each not in simulated and not each.library
-    ]
-    for collection in collections or [bpy.context.scene.collection]:
-        relations.link(collider, collection)
+def localize_colliders(prop: Object, relations: Relations) -> None:
+    """Replace the colliders that a library override inherits with local copies."""
+    colliders = colliders_of(prop)
+    if (local := _local_colliders(prop, colliders, relations)) != colliders:
+        set_colliders(prop, local, relations)
 
 
 def _copy_for(prop: Object, collider: Object, relations: Relations) -> Object:
-    """Return a copy of a collider, with its own mesh, that is parented to `prop`."""
-    copy = collider.copy()
-    copy.data = collider.data.copy()  # Apply Transform refuses a shared mesh
-    copy.name = copy.data.name = collider_name(prop, collider.hitscan.shape, collider.parent_bone)
-    copy.parent = prop
-    copy.parent_type, copy.parent_bone = collider.parent_type, collider.parent_bone
-    copy.matrix_parent_inverse = collider.matrix_parent_inverse
-    link_to_collections_of(copy, prop, relations)
-    return copy
+    """Return a duplicate's copy of a collider. Only a linked duplicate's shares its mesh."""
+    original = collider.parent
+    is_linked = original is not None and prop.data is not None and prop.data == original.data
+    shares_mesh = is_linked and not prop.hitscan.has_own_colliders
+    return copy_collider(collider, prop, relations, shares_mesh=shares_mesh)
+
+
+def _entries_from_library(prop: Object) -> int:
+    """Return how many entries of a prop's list are its library's, which is 0 for a local prop."""
+    linked: Any = prop.override_library and prop.override_library.reference
+    settings = linked and settings_of(linked)
+    return len(settings.colliders) if settings else 0
+
+
+def _has_handed_over_all(prop: Object) -> bool:
+    """Return whether every collider in a prop's list now has another parent, as in a join."""
+    listed = _listed_colliders(prop)
+    return bool(listed) and all(each.parent not in {None, prop} for each in listed)
 
 
 def _repair_prop(prop: Object, relations: Relations) -> bool:
@@ -156,13 +234,37 @@ def _repair_prop(prop: Object, relations: Relations) -> bool:
         link_to_collections_of(collider, prop, relations)
     colliders, settings = colliders_of(prop), prop.hitscan
     mark_as_seen(colliders)
-    intact = len(colliders) == len(settings.colliders) and settings.listed_as == prop.name
-    if intact and all(collider.parent == prop for collider in colliders):
+    if prop.override_library and settings.replaces_library_colliders:
+        _retire_inherited(prop)  # a resync may have brought new ones
+    local = [each for each in colliders if not is_inherited(each, prop)]
+    intact = len(local) == len(settings.colliders) - _entries_from_library(prop)
+    is_named = settings.listed_as == prop.name or not local
+    if intact and is_named and all(collider.parent == prop for collider in local):
         return bool(appended)
-    set_colliders(
-        prop, [c if c.parent == prop else _copy_for(prop, c, relations) for c in colliders]
-    )
+    if not colliders and prop.data and prop.data.users > 1 and _has_handed_over_all(prop):
+        settings.has_own_colliders = True  # so that its linked duplicates keep theirs
+    copies = {each: _copy_for(prop, each, relations) for each in local if each.parent != prop}
+    set_colliders(prop, [copies.get(each, each) for each in colliders], relations)
     return True
+
+
+def _is_in_overridden_collection(collider: Object, relations: Relations) -> bool:
+    """Return whether an overridden collider came with its library, as a copy of one did not."""
+    return any(each.override_library for each in relations.collections_of(collider))
+
+
+def _relink_override(collider: Object) -> list[Object]:
+    """Have an override list an overridden collider where it lists the linked one.
+
+    Older files are like that. Returns the prop in a list, if it has changed.
+    """
+    prop = collider.parent
+    settings = prop and is_editable(prop) and settings_of(prop)
+    for entry in settings.colliders if settings else ():
+        if entry.object == collider.override_library.reference:
+            entry.object = collider
+            return [prop]
+    return []
 
 
 def _props_by_listed_collider() -> dict[Object, list[Object]]:
@@ -184,6 +286,10 @@ def _repair_collider(
     parent = collider.parent
     if parent is not None and collider in _listed_colliders(parent):
         return [parent] if is_editable(parent) and _repair_prop(parent, relations) else []
+    if collider.override_library:
+        relinked = _relink_override(collider)
+        if relinked or _is_in_overridden_collection(collider, relations):
+            return relinked
     others = listers()[collider] if collider.users > 1 else ()
     changed = [
         p
@@ -195,7 +301,7 @@ def _repair_collider(
             for collection in relations.collections_of(collider):
                 collection.objects.unlink(collider)
     elif not _is_unlinked(collider, lists=0) and is_editable(parent) and not is_collider(parent):
-        set_colliders(parent, [*colliders_of(parent), collider])
+        set_colliders(parent, [*colliders_of(parent), collider], relations)
         changed.append(parent)
     return changed
 

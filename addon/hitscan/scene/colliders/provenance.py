@@ -14,7 +14,7 @@ from bpy.types import Object
 
 from ..common.arrays import matrix_to_array, positions_of
 from ..common.units import rows_of
-from ..common.versions import is_editable
+from ..common.versions import is_from_newer_format
 from .apply_transform import bone_rest_matrix
 from .ownership import colliders_of
 from .properties import FINGERPRINT_POINTS
@@ -119,11 +119,11 @@ def has_stale_fit(prop: Object) -> bool:
 
 
 def kept_by_refit(prop: Object) -> list[Object]:
-    """Return the prop's colliders that a new fit keeps: pinned, read-only or hand-edited ones."""
+    """Return the prop's colliders that a new fit keeps: pinned, newer or hand-edited ones."""
     return [
         each
         for each in colliders_of(prop)
-        if each.hitscan.pinned or not is_editable(each) or is_hand_edited(each, prop)
+        if each.hitscan.pinned or is_from_newer_format(each) or is_hand_edited(each, prop)
     ]
 
 

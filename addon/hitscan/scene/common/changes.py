@@ -14,6 +14,7 @@ import bpy
 from bpy.types import Depsgraph, Object, ViewLayer
 
 from .caches import file_cache
+from .roles import is_collider
 
 _KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/properties.py
 
@@ -104,6 +105,10 @@ pending_by_layer: dict[tuple[int, str], PendingChanges] = file_cache()
 """The pending changes of each view layer that has a mirror, keyed by `view_layer_key`."""
 
 
+marked_objects: dict[int, None] = file_cache()
+"""The `session_uid` of each object given to `mark_dirty` since the depsgraph handler last ran."""
+
+
 object_lists: dict[tuple[object, ...], list[ObjectRef]] = file_cache()
 """The results of `listing.cached_objects`, kept until objects are added or removed."""
 
@@ -160,6 +165,10 @@ def mark_dirty(data: bpy.types.ID) -> None:
     """Mark an ID as changed in every mirror, for a change that the depsgraph may not report."""
     for pending in pending_by_layer.values():
         pending.dirty.add(data.session_uid)
+    if isinstance(data, Object):
+        marked_objects[data.session_uid] = None
+        if is_collider(data):
+            data.update_tag(refresh={"OBJECT"})  # so that the handler tells its prop's duplicates
 
 
 def mark_owner_dirty(settings: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:

@@ -12,11 +12,12 @@ def add_empty(
     """Add an empty to the active collection, and return it.
 
     With `selects`, it becomes active and the only selection. If the active collection is linked
-    from a library, the empty goes into the scene collection.
+    or overridden, the empty goes into the scene collection.
     """
     empty, collection = bpy.data.objects.new(name, None), context.collection
     empty.empty_display_type, empty.location = display_type, location
-    (context.scene.collection if collection.library else collection).objects.link(empty)
+    is_read_only = collection.library or collection.override_library
+    (context.scene.collection if is_read_only else collection).objects.link(empty)
     if selects:
         for each in context.selected_objects:
             each.select_set(False)

@@ -25,12 +25,26 @@ def is_from_newer_format(data: Any) -> bool:
     return bool(data.is_property_set("hitscan") and data.hitscan.format_version > FORMAT_VERSION)
 
 
+def read_only_reason(data: Any) -> str | None:
+    """Return why Hitscan may not change an object, material or scene, and what to do, or None."""
+    if data.library:
+        return "it is linked from another file: change it there, or make a library override of it"
+    if override := data.override_library:
+        if not isinstance(data, bpy.types.Object):
+            return "it is a library override: change it in its own file"
+        if override.is_system_override:
+            advice = "select it, and choose Object > Library Override > Make"
+            return f"it is a library override that is not editable: {advice}"
+    return "it was set up by a newer Hitscan" if is_from_newer_format(data) else None
+
+
 def is_editable(data: Any) -> bool:
     """Return whether Hitscan may change an object, material or scene.
 
-    It may not if the ID is linked, is a library override, or has settings from a newer Hitscan.
+    It may not if the ID is linked, or has settings from a newer Hitscan. Of library overrides, it
+    may change only objects that are editable in Blender.
     """
-    return not (data.library or data.override_library or is_from_newer_format(data))
+    return read_only_reason(data) is None
 
 
 def is_from_format_1(scene: Any) -> bool:
@@ -45,9 +59,9 @@ def ids_with_settings() -> Iterator[Any]:
 
 
 def write_format_versions() -> None:
-    """Set `format_version` to the current one on every editable ID that has Hitscan settings."""
+    """Set `format_version` to the current one on every local ID that has Hitscan settings."""
     for data in filter(is_editable, ids_with_settings()):
-        if data.hitscan.format_version != FORMAT_VERSION:
+        if data.hitscan.format_version != FORMAT_VERSION and not data.override_library:
             data.hitscan.format_version = FORMAT_VERSION
 
 

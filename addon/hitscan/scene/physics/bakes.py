@@ -13,6 +13,7 @@ from bpy.types import Action, Object
 from ...errors import InputError
 from ..assets.motion import HANDOVER_PATHS, is_baked
 from ..common import fcurves
+from ..common.overrides import record_overridden_settings
 from ..common.transforms import TRANSFORM_CHANNELS, TransformSnapshot
 from ..common.versions import is_editable
 
@@ -106,6 +107,7 @@ def begin_bake(target: Object) -> Any:
     data.action_blend_type, data.action_extrapolation, data.action_influence = "REPLACE", "HOLD", 1
     if target.rigid_body:
         target.rigid_body.kinematic = True
+    record_overridden_settings([target])
     return curves
 
 
@@ -115,6 +117,7 @@ def _restore_unbaked(target: Object) -> Action | None:
     AnimationSnapshot.load(target.hitscan.bake).apply_to(target)
     target.hitscan.bake.action = None
     target.hitscan.property_unset("bake")
+    record_overridden_settings([target])
     return action
 
 
@@ -134,9 +137,24 @@ def discard_unused_actions(actions: Iterable[Action | None]) -> list[str]:
     ]
 
 
+def has_bake(source: Object) -> bool:
+    """Return whether an object has a physics bake.
+
+    If a library override has cleared its library's bake, Blender restores that with empty values.
+    """
+    return is_baked(source) and bool(source.hitscan.bake.blend_type)
+
+
 def baked_among(objects: Iterable[Object]) -> list[Object]:
     """Return those of `objects` that have a physics bake and are editable."""
-    return [each for each in objects if is_baked(each) and is_editable(each)]
+    return [each for each in objects if has_bake(each) and is_editable(each)]
+
+
+def forget_cleared_bakes(objects: Iterable[Object]) -> None:
+    """Unset the empty bakes of library overrides, which `has_bake` describes."""
+    for each in objects:
+        if each.override_library and is_baked(each) and not has_bake(each):
+            each.hitscan.property_unset("bake")
 
 
 def has_bakes(active: Object | None) -> bool:
@@ -145,7 +163,7 @@ def has_bakes(active: Object | None) -> bool:
     A panel calls this, so it checks only the file's actions and the `active` object.
     """
     is_in_use = any(each.get(_BAKE_MARKER) and each.users for each in bpy.data.actions)
-    return is_in_use or (active is not None and is_baked(active))
+    return is_in_use or (active is not None and has_bake(active))
 
 
 def clear_bakes(objects: list[Object]) -> list[str]:
@@ -170,6 +188,6 @@ def temporarily_cleared(objects: list[Object]) -> Iterator[list[Action | None]]:
     finally:
         for each, baked, unbaked in snapshots:
             with contextlib.suppress(ReferenceError):  # a script may have deleted it
-                if not is_baked(each):
+                if not has_bake(each):
                     unbaked.store(each.hitscan.bake)
                     baked.apply_to(each)

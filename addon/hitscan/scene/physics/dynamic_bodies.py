@@ -9,13 +9,14 @@ from bpy.types import Object, Scene
 
 from ...core.geometry.transforms import has_zero_scale
 from ..assets.grouping import SceneAssets
-from ..assets.motion import describe_pose_override, explicit_motion_type, is_baked, is_separate_body
+from ..assets.motion import describe_pose_override, explicit_motion_type, is_separate_body
 from ..colliders.imported.discovery import collision_mesh_kind, compound_of
 from ..common.arrays import matrix_to_array
 from ..common.hierarchy import depth_first
 from ..common.roles import is_collider, settings_of
-from ..common.versions import is_editable
+from ..common.versions import read_only_reason
 from ..sync.mirror import Mirror
+from .bakes import has_bake
 
 
 class DynamicProp(NamedTuple):
@@ -57,11 +58,11 @@ def _expand_selection(scene: Scene, mirror: Mirror, chosen: Iterable[Object]) ->
 
 def _reason_not_simulated(root: Object) -> str | None:
     """Return the reason why an object cannot be simulated, or None if it can."""
-    if not is_editable(root):
-        return "it is linked from another file, or was set up by a newer Hitscan"
+    if reason := read_only_reason(root):
+        return reason
     if explicit_motion_type(root) in {"static", "kinematic"}:
         return f"it is set to be {explicit_motion_type(root)}"
-    if is_baked(root):
+    if has_bake(root):
         return "it is baked: press Clear Bake first"
     if has_zero_scale(matrix_to_array(root.matrix_world)):
         return "it has a scale of zero"

@@ -16,9 +16,11 @@ from ....formats.foreign_names import parse_godot_suffix
 from ....steps import Steps, complete, uncancellable, with_status
 from ...common.caches import file_cache
 from ...common.relations import Relations
+from ...common.removal import still_existing
 from ...common.units import metres_per_unit
 from ...common.versions import is_editable
 from ..ownership import repair_links
+from ..sharing import share_changes, sharing_deferred
 from .discovery import CollisionMeshIndex, adoptable, collision_mesh_kind
 
 if TYPE_CHECKING:
@@ -68,7 +70,7 @@ def adopt_in_steps(
     chosen, unit = None if objects is None else list(objects), metres_per_unit(scene)
     if default_hulls is None:
         default_hulls = chosen is not None
-    repair_links(scene.objects)
+    share_changes(repair_links(scene.objects))
     index = CollisionMeshIndex(scene)
     plans, warnings = yield from plan_adoption(index, chosen, unit, default_hulls=default_hulls)
     detached: dict[Object, list[DetachedCollider]] = {}
@@ -77,7 +79,10 @@ def adopt_in_steps(
             yield status
             detached[plan.source] = _create_colliders(plan, plan.prop, unit)
             created.extend(detached[plan.source])
-    result = yield from uncancellable(_carry_out(plans, detached, unit, index.relations))
+    with sharing_deferred():
+        result = yield from uncancellable(_carry_out(plans, detached, unit, index.relations))
+    share_changes(result.props)
+    result.colliders = still_existing(result.colliders)
     result.warnings[:0] = warnings
     return result
 

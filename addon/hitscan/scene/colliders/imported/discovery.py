@@ -136,4 +136,8 @@ def adoptable(scene: Scene) -> list[Object]:
         if any(prop is None or is_editable(prop) for prop in index.candidate_props(collision_mesh))
     ]
     found += [each for each in index.objects if requests_shape(each, default_hulls=False)]
-    return list(filter(is_editable, found))
+    return [
+        each
+        for each in found
+        if is_editable(each) and not (each.override_library and collision_mesh_kind(each))
+    ]

@@ -23,7 +23,7 @@ from ...common.evaluation import (
 )
 from ...common.relations import Relations
 from ...common.roles import is_collider
-from ...common.versions import is_editable
+from ...common.versions import read_only_reason
 from ..objects import rigid_frame
 from .discovery import (
     DEFAULT_SHAPE,
@@ -74,10 +74,10 @@ def _require_usable(source: Object, prop: Object, unit: float) -> None:
     """Raise `InputError`, with the reason, if `source` cannot be adopted for `prop`."""
     for each in (source, prop):
         subject = "it" if each == source else f"its prop '{each.name}'"
-        if each.library or each.override_library:
+        if each.library or (each.override_library and each != prop):
             raise InputError(f"{subject} is linked: adopt it in its own file")
-        if not is_editable(each):
-            raise InputError(f"{subject} was set up by a newer Hitscan")
+        if reason := read_only_reason(each):
+            raise InputError(subject + reason.removeprefix("it"))
     if has_zero_scale(world_matrix_in_metres(prop, unit)):
         raise InputError(f"'{prop.name}' is scaled to nothing")
     if source.mode != "OBJECT" and collision_mesh_kind(source):
