@@ -115,7 +115,7 @@ def test_the_view_follows_instances_and_their_sources(viewport):
         lambda: attach_collider(bpy.data.objects["Inner"], Sphere(2).at()),
         lambda: attach_collider(outer, Box((2, 2, 2)).at()),
         lambda: setattr(holder, "instance_collection", None),
-        lambda: points.modifiers.clear(),
+        points.modifiers.clear,
     ]
     for edit in edits:
         edit()

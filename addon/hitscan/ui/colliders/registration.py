@@ -5,13 +5,14 @@ from . import (
     edit_operators,
     gizmos,
     join_operator,
+    lists,
     operators,
     overlay,
     panels,
     split_operator,
 )
 
-_MODULES = (operators, edit_operators, split_operator, join_operator, gizmos, panels)
+_MODULES = (operators, edit_operators, split_operator, join_operator, gizmos, lists, panels)
 """The modules that list classes to register, in order of registration."""
 
 CLASSES = [each for module in _MODULES for each in module.CLASSES]
@@ -22,10 +23,12 @@ def register() -> None:
     join_operator.register()
     capsule_wireframes.register()
     overlay.register()
+    lists.register()
 
 
 def unregister() -> None:
     """Remove what `register` added. Call this before unregistering `CLASSES`."""
+    lists.unregister()
     overlay.unregister()
     capsule_wireframes.unregister()
     join_operator.unregister()
