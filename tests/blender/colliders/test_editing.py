@@ -365,7 +365,113 @@ def test_a_linked_prop_is_not_edited(name, tmp_path):
         bpy.context.collection.objects.link(each)
     select(bpy.data.objects["Crate"])
     before = state()
-    with pytest.raises(RuntimeError, match="'Crate' is linked"):
+    with pytest.raises(RuntimeError, match="'Crate' cannot be changed: it is linked"):
         getattr(ops, name)()
     bpy.data.objects["Crate.box"].hitscan_size = 3, 3, 3
     assert state() == before
+
+
+def duplicates(count):
+    """Return linked duplicates of a crate with two boxes, each at another place and size."""
+    crates = [cube("Crate")]
+    for x in (0, 2):
+        block(crates[0], (x, 0, 0), (x + 1, 1, 1))
+    for index in range(1, count):
+        select(crates[0])
+        bpy.ops.object.duplicate(linked=True)
+        crates.append(bpy.context.object)
+        crates[-1].location.y, crates[-1].scale = 9 * index, [1 + index] * 3
+    return crates
+
+
+def local_shapes(prop):
+    """Return the sorted kinds and local bounds of the shapes that traces hit for a prop."""
+    [body] = [each for each in world().bodies if each.name == prop.name]
+    found = []
+    for each in body.shapes:
+        points = corners(each)
+        bounds = np.round([*points.min(axis=0), *points.max(axis=0)], 3).tolist()
+        found.append((type(each.shape).__name__, bounds))
+    return sorted(found)
+
+
+EACH_EDIT = [
+    ("add_collider", {"shape": "SPHERE"}, 3),
+    ("merge_colliders", {}, 1),
+    ("split_collider", {}, 3),
+    ("change_collider_shape", {"shape": "CYLINDER"}, 2),
+    ("mirror_colliders", {"axis": "X"}, 4),
+    ("mirror_colliders", {"axis": "Z", "keep_original": False}, 2),
+]
+
+
+@pytest.mark.parametrize("selected", [1, 3])
+@pytest.mark.parametrize(("name", "settings", "count"), EACH_EDIT)
+def test_an_edit_reaches_linked_duplicates_once(name, settings, count, selected):
+    crates = duplicates(3)
+    before = local_shapes(crates[0])
+    select(*crates[: 1 if name == "split_collider" else selected])
+    getattr(ops, name)(**settings)
+    assert [len(colliders_of(each)) for each in crates] == [count] * 3
+    first, *others = map(local_shapes, crates)
+    assert (others, first == before) == ([first] * 2, False)
+    assert not any(each.hitscan.has_own_colliders for each in crates)
+    assert all(each.users for each in bpy.data.meshes)
+
+
+def test_a_size_reaches_duplicates_when_it_is_confirmed_and_not_if_it_is_reverted():
+    first, second = duplicates(2)
+    box, twin = colliders_of(first)[0], colliders_of(second)[0]
+    before, drag = state(), resizing.Resizing(box)
+    drag.set_dimension(2, 1, 3)
+    bpy.context.view_layer.update()
+    drag.revert()
+    bpy.context.view_layer.update()
+    assert (state(), box.data) == (before, twin.data)
+    select(box)
+    ops.resize_collider(side="POS_Z", value=3)
+    assert local_bounds(twin) == [0, 0, 0, 1, 1, 3]
+    box.hitscan_size = 1, 1, 1
+    assert local_bounds(twin) == [0, 0, 1, 1, 1, 2]
+    assert all(each.users for each in bpy.data.meshes)
+
+
+def test_colliders_that_are_copied_reach_the_targets_duplicates_but_not_the_sources():
+    crates, source = duplicates(3), cube("Source")
+    block(source, (0, 0, 0), (5, 5, 5))
+    select(source, *crates[:2])
+    ops.copy_colliders()
+    assert [local_bounds(*colliders_of(each)) for each in crates] == [[0, 0, 0, 5, 5, 5]] * 3
+    select(*crates)
+    with pytest.raises(RuntimeError, match="already shares"):
+        ops.copy_colliders(replace=False)
+
+
+@pytest.mark.parametrize("is_alone", [False, True])
+@pytest.mark.parametrize(("name", "settings", "count"), EACH_EDIT)
+def test_an_override_is_edited_as_a_local_prop_is(name, settings, count, is_alone, tmp_path):
+    [crate] = duplicates(1)
+    kit(crate, *crate.children).use_fake_user = True
+    library = save(tmp_path / "kit.blend")
+    bpy.context.collection.children.link(bpy.data.collections["Kit"])
+    select(crate)
+    getattr(ops, name)(**settings)
+    expected = local_shapes(crate)
+
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(str(library), link=True) as (_, ours):
+        ours.collections, ours.objects = ["Kit"], ["Crate"]
+    if is_alone:
+        bpy.context.collection.objects.link(made := ours.objects[0].override_create())
+        made.override_library.is_system_override = False
+    else:
+        context = bpy.context
+        ours.collections[0].override_hierarchy_create(
+            context.scene, context.view_layer, do_fully_editable=True
+        )
+    crate = bpy.data.objects["Crate", None]
+    crate.location.y, crate.scale = 5, (2, 2, 2)
+    select(crate)
+    getattr(ops, name)(**settings)
+    bpy.ops.wm.open_mainfile(filepath=str(save(tmp_path / "level.blend")))
+    assert (len(expected), local_shapes(bpy.data.objects["Crate", None])) == (count, expected)

@@ -15,7 +15,7 @@ from ...scene.colliders.ownership import repair_links
 from ...scene.colliders.prop_points import points_of, selected_points
 from ...scene.colliders.sizes import with_dimensions
 from ...scene.common.units import metres_per_unit
-from .selection import require_usable_prop, select_only
+from .selection import require_usable_prop, select_only, share_edits
 
 _STAND_IN = Capsule(0.5, 1).at()
 """The capsule that an object with no faces gets. Its other shapes are a metre across too."""
@@ -59,10 +59,11 @@ def add(
         raise InputError(f"'{prop.name}' cannot be read: {error}") from None
     if (size, radius, height) != (None, None, None):
         placed = with_dimensions(placed, unit, size, radius, height)
-    repair_links([prop])
+    share_edits([prop, *repair_links([prop])])
     if not scene.hitscan.show_colliders:
         scene.hitscan.show_colliders = True
     collider = add_collider(prop, kind, placed, unit)
+    share_edits([prop])
     space = bpy.context.space_data
     if getattr(space, "local_view", None):
         bpy.context.view_layer.update()

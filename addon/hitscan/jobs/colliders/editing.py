@@ -22,11 +22,11 @@ from ...core.runtime.arrays import Array
 from ...formats.messages import format_names
 from ...scene.colliders.objects import delete_colliders, kind_of, rigid_frame
 from ...scene.colliders.ownership import colliders_of, set_colliders
-from ...scene.colliders.reshaping import copy_collider, require_reshapable, write_geometry
+from ...scene.colliders.reshaping import hand_made_copy, write_geometry
 from ...scene.colliders.shapes import Geometry, read_geometry
 from ...scene.common.relations import Relations
 from ...scene.common.units import metres_per_unit
-from .selection import editable_colliders, select_only
+from .selection import editable_colliders, localized, select_only, share_edits, without_repeats
 
 _SNAP_ANGLE = np.radians(5)
 """The angle within which a line that is drawn by hand is taken to be square to a shape's side."""
@@ -49,12 +49,9 @@ class Plane(NamedTuple):
     normal: Sequence[float]
 
 
-def _read(objects: Iterable[Object], unit: float) -> dict[Object, dict[Object, Geometry]]:
-    """Return, for each prop, the geometry of each of its colliders that `objects` stand for."""
-    groups = editable_colliders(objects)
-    for collider in (each for own in groups.values() for each in own):
-        require_reshapable(collider)
-    return {prop: {e: read_geometry(e, unit) for e in own} for prop, own in groups.items()}
+def _read(groups: dict[Object, list[Object]], unit: float) -> dict[Object, dict[Object, Geometry]]:
+    """Return the geometry of each of some colliders, grouped by prop as they are."""
+    return {prop: {e: read_geometry(e, prop, unit) for e in own} for prop, own in groups.items()}
 
 
 def _convex(geometry: Geometry) -> PlacedShape:
@@ -87,20 +84,24 @@ def merge(objects: Iterable[Object], kind: str, max_vertices: int) -> EditResult
     The first collider of each prop takes the new shape and keeps its settings.
     """
     unit = metres_per_unit(bpy.context.scene)
-    groups = [own for own in _read(objects, unit).values() if len(own) > 1]
+    chosen = without_repeats(editable_colliders(objects))
+    groups = _read({prop: own for prop, own in chosen.items() if len(own) > 1}, unit)
     if not groups:
         raise InputError("select two or more colliders of one prop, or a prop that has several")
     shapes = [
         merge_shapes(map(_convex, own.values()), kind.lower(), max_vertices=max_vertices)
-        for own in groups
+        for own in groups.values()
     ]
-    kept = [next(iter(own)) for own in groups]
-    warnings = [warning for own in groups for warning in _merge_warnings([*own])]
-    delete_colliders([each for own in groups for each in [*own][1:]])
+    warnings = [warning for own in groups.values() for warning in _merge_warnings([*own])]
+    current = localized(groups, Relations())
+    merged = [[current[prop, each] for each in own] for prop, own in groups.items()]
+    kept = [own[0] for own in merged]
+    delete_colliders([each for own in merged for each in own[1:]])
     for collider, placed in zip(kept, shapes, strict=True):
         _rewrite(collider, placed, unit)
+    warnings += share_edits(groups)
     select_only(kept)
-    return EditResult(sum(map(len, groups)), kept, warnings)
+    return EditResult(sum(map(len, merged)), kept, warnings)
 
 
 def _changed(geometry: Geometry, kind: str, axis: int | None, max_vertices: int) -> Geometry | None:
@@ -126,22 +127,25 @@ def change_shape(
     A capsule or a cylinder lies along the old shape's own `axis`, or as suits it if that is None.
     """
     unit = metres_per_unit(bpy.context.scene)
-    sources = {e: old for own in _read(objects, unit).values() for e, old in own.items()}
-    changes = {}
-    for collider, old in sources.items():
-        new = _changed(old, kind, axis, max_vertices)
-        if new is not None or collider.hitscan.shape != kind:
-            changes[collider] = old if new is None else new
-    for collider, geometry in changes.items():
-        _rewrite(collider, geometry, unit)
-    return EditResult(len(sources), [*changes])
+    groups, changes = _read(without_repeats(editable_colliders(objects)), unit), {}
+    for prop, own in groups.items():
+        for collider, old in own.items():
+            new = _changed(old, kind, axis, max_vertices)
+            if new is not None or collider.hitscan.shape != kind:
+                changes[prop, collider] = old if new is None else new
+    props = dict.fromkeys(prop for prop, _ in changes)
+    current = localized(props, Relations())
+    for key, geometry in changes.items():
+        _rewrite(current[key], geometry, unit)
+    changed = [current[key] for key in changes]
+    return EditResult(sum(map(len, groups.values())), changed, share_edits(props))
 
 
 def _world_shapes(objects: Iterable[Object], unit: float) -> list[PlacedShape]:
     """Return the convex shapes of the colliders that `objects` stand for, placed in the world."""
     return [
         placed.shape.at(matrix=rigid_frame(prop, unit) @ placed.matrix)
-        for prop, own in _read(objects, unit).items()
+        for prop, own in _read(editable_colliders(objects), unit).items()
         for placed in map(_convex, own.values())
     ]
 
@@ -195,26 +199,30 @@ def split(objects: Iterable[Object], plane: Plane, keep: str, max_vertices: int)
     unit = metres_per_unit(bpy.context.scene)
     point = as_vector(plane.point, "the plane's point") * unit
     normal = as_direction(plane.normal, "the plane's normal")
-    groups, cuts = _read(objects, unit), {}
+    groups = _read(editable_colliders(objects), unit)
+    cuts: dict[Object, dict[Object, Sequence[Geometry]]] = {}
     for prop, own in groups.items():
         to_frame = np.linalg.inv(rigid_frame(prop, unit))
         local = transform_points(to_frame, point), to_frame[:3, :3] @ normal
         for collider, geometry in own.items():
             if halves := _halves(geometry, *local, max_vertices):
-                cuts[collider] = {"BOTH": halves, "FRONT": halves[:1], "BACK": halves[1:]}[keep]
+                kept = {"BOTH": halves, "FRONT": halves[:1], "BACK": halves[1:]}[keep]
+                cuts.setdefault(prop, {})[collider] = kept
     if not cuts:
         names = format_names([each.name for own in groups.values() for each in own])
         return EditResult(0, [], [f"the plane does not pass through {names}"])
     relations, pieces = Relations(), []
-    for prop, own in groups.items():
-        before, added = colliders_of(prop), []
-        for collider in (each for each in own if each in cuts):
-            copies = [copy_collider(collider, prop, relations) for _ in cuts[collider][1:]]
-            for piece, geometry in zip([collider, *copies], cuts[collider], strict=True):
+    current = localized(cuts, relations)
+    for prop, own_cuts in cuts.items():
+        listed = colliders_of(prop)
+        for source, parts in own_cuts.items():
+            collider = current[prop, source]
+            copies = [hand_made_copy(collider, prop, relations) for _ in parts[1:]]
+            for piece, geometry in zip([collider, *copies], parts, strict=True):
                 _rewrite(piece, geometry, unit)
                 pieces.append(piece)
-            added += copies
-        if added:
-            set_colliders(prop, before + added)
+            listed += copies
+        set_colliders(prop, listed, relations)
+    warnings = share_edits(cuts)
     select_only(pieces)
-    return EditResult(len(cuts), pieces)
+    return EditResult(sum(map(len, cuts.values())), pieces, warnings)

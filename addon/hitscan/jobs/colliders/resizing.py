@@ -1,5 +1,6 @@
 """Resizing a collider by one of its six sides, as its gizmos do."""
 
+import contextlib
 from typing import NamedTuple
 
 import bpy
@@ -16,6 +17,7 @@ from ...scene.colliders.reshaping import (
     write_geometry,
 )
 from ...scene.colliders.shapes import read_geometry
+from ...scene.colliders.sharing import share_changes, sharing_deferred
 from ...scene.colliders.sizes import sized_shape
 from ...scene.common.units import metres_per_unit
 from .selection import require_usable_prop
@@ -35,7 +37,8 @@ class Handle(NamedTuple):
 class Resizing:
     """A collider with the shape that it had when this was made, from which each new size starts.
 
-    It refers to the collider, so it must not outlive an undo step.
+    Once a size has been set, call `confirm` or `revert`. Until then linked duplicates are left as
+    they are. It refers to the collider, so it must not outlive an undo step.
     """
 
     def __init__(self, collider: Object) -> None:
@@ -45,6 +48,7 @@ class Resizing:
             require_usable_prop(collider.parent)
         self._placed = sized_shape(collider, self._unit)
         self._snapshot: ColliderSnapshot | None = None
+        self._deferral = contextlib.ExitStack()
 
     def handles(self) -> list[Handle]:
         """Return the handle of each of the `SIDES`."""
@@ -70,14 +74,22 @@ class Resizing:
         """
         per_value = self._unit * (2 if axis in radial_axes(self._placed) else 1)
         placed = with_side_moved(self._placed, axis, sign, value * per_value, centred=centred)
-        self._snapshot = self._snapshot or ColliderSnapshot.of(self._collider)
+        if self._snapshot is None:
+            self._snapshot = ColliderSnapshot.of(self._collider)
+            self._deferral.enter_context(sharing_deferred())
         write_geometry(self._collider, placed, self._unit)
         return float(size_of(placed)[axis]) / per_value
 
+    def confirm(self) -> None:
+        """Keep the new size, and pass it on to the prop's linked duplicates."""
+        self._deferral.close()
+        share_changes([self._collider])
+
     def revert(self) -> None:
         """Put the collider back exactly as it was."""
-        if self._snapshot is not None:
-            self._snapshot.apply_to(self._collider)
+        with self._deferral:
+            if self._snapshot is not None:
+                self._snapshot.apply_to(self._collider)
 
 
 def handles_of(collider: Object) -> list[Handle]:
@@ -97,9 +109,10 @@ def round_wireframe(collider: Object) -> None:
         return
     unit = metres_per_unit(bpy.context.scene)
     try:
-        placed = read_geometry(collider, unit)
+        placed = read_geometry(collider, collider.parent, unit)
     except InputError:
         return
     if isinstance(getattr(placed, "shape", None), Capsule):
         # This follows an undo step, and undo would not restore a mesh that was changed after that.
         write_geometry(collider, placed, unit, as_new_mesh=True)
+        share_changes([collider], in_handler=True)

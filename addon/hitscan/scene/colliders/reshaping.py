@@ -20,9 +20,9 @@ from ..common.arrays import matrix_to_array, positions_of
 from ..common.changes import mark_dirty
 from ..common.relations import Relations
 from ..common.transforms import TransformSnapshot
-from ..common.versions import is_editable
+from ..common.versions import is_editable, read_only_reason
+from .copying import collider_name, copy_collider
 from .objects import kind_of, stretch_of
-from .ownership import collider_name, link_to_collections_of
 from .shapes import Geometry, bone_matrix, is_on_stretched_bone
 
 
@@ -36,7 +36,10 @@ def require_reshapable(collider: Object) -> None:
     if collider.data.is_editmode:
         raise InputError(f"'{collider.name}' is in Edit Mode: switch to Object Mode first")
     if not can_reshape(collider):
-        raise InputError(f"'{collider.name}' is linked from another file: edit it there")
+        reason = (
+            read_only_reason(collider) or "it is its library's: make colliders single user first"
+        )
+        raise InputError(f"'{collider.name}' cannot be edited: {reason}")
 
 
 def _write_mesh(collider: Object, outline: Wireframe, *, as_new_mesh: bool = False) -> None:
@@ -115,20 +118,13 @@ def _pose_and_outline(placed: PlacedShape) -> tuple[Array, Wireframe]:
     return affine_matrix(rotation, placed.position), Wireframe(vertices @ stretch.T, faces)
 
 
-def copy_collider(collider: Object, prop: Object, relations: Relations) -> Object:
+def hand_made_copy(collider: Object, prop: Object, relations: Relations) -> Object:
     """Return a copy of a collider that is a child of `prop`, but is not yet in its list.
 
-    The copy has a mesh of its own, and counts as made by hand.
+    The copy has a mesh of its own, and no fit replaces it.
     """
-    copy = collider.copy()
-    copy.data = collider.data.copy()
-    copy.name = copy.data.name = collider_name(prop, collider.hitscan.shape, collider.parent_bone)
-    copy.parent = prop
-    copy.parent_type, copy.parent_bone = collider.parent_type, collider.parent_bone
-    copy.matrix_parent_inverse = collider.matrix_parent_inverse
-    copy.hide_viewport = not bpy.context.scene.hitscan.show_colliders
+    copy = copy_collider(collider, prop, relations, shares_mesh=False)
     copy.hitscan.property_unset("as_fitted")
-    link_to_collections_of(copy, prop, relations)
     return copy
 
 

@@ -110,13 +110,15 @@ def local_convex_shape(collider: Object) -> PlacedShape:
     return _recognise_cached(collider.hitscan.shape, vertices.tobytes())
 
 
-def read_geometry(collider: Object, unit: float, *, at_rest: bool = False) -> Geometry:
+def read_geometry(
+    collider: Object, prop: Object, unit: float, *, at_rest: bool = False
+) -> Geometry:
     """Return what a collider collides as, at its true size in metres in its prop's `rigid_frame`.
 
     `unit` is metres per Blender unit. Raises `InputError` for a collider that has no prop, no
     vertices or no size, and for voxels.
     """
-    prop, kind = collider.parent, collider.hitscan.shape
+    kind = collider.hitscan.shape
     try:
         if prop is None:
             raise InputError("it is not the child of a prop")

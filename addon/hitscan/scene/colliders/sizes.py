@@ -8,11 +8,14 @@ from ...core import InputError, PlacedShape
 from ...core.fitting.editing.sizing import radial_axes, resized, size_of
 from .reshaping import require_reshapable, write_geometry
 from .shapes import read_geometry
+from .sharing import share_changes
 
 
 def sized_shape(collider: Object, unit: float) -> PlacedShape:
     """Return a collider's convex shape as `read_geometry` does, or raise if it is not convex."""
-    placed = None if collider.hitscan.shape == "MESH" else read_geometry(collider, unit)
+    placed = (
+        None if collider.hitscan.shape == "MESH" else read_geometry(collider, collider.parent, unit)
+    )
     if not isinstance(placed, PlacedShape):
         raise InputError(f"'{collider.name}' is a mesh collider: scale it, or edit its vertices")
     return placed
@@ -50,7 +53,8 @@ def set_dimensions(
     radius: float | None = None,
     height: float | None = None,
 ) -> None:
-    """Resize a collider about its centre, as `with_dimensions` resizes a shape."""
+    """Resize a collider about its centre, and with it those of its prop's linked duplicates."""
     require_reshapable(collider)
     placed = with_dimensions(sized_shape(collider, unit), unit, size, radius, height)
     write_geometry(collider, placed, unit)
+    share_changes([collider])

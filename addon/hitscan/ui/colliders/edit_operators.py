@@ -178,7 +178,9 @@ class ChangeColliderShape(EditOperator):
             active_first(context), self.shape, _axis_index(self.axis), budget
         )
         changed = f"changed {format_count(len(done.colliders), 'collider')}"
-        self.report_summary(changed if done.colliders else "the colliders already have that shape")
+        self.report_summary(
+            changed if done.colliders else "the colliders already have that shape", done.warnings
+        )
         return True  # even so, or Adjust Last Operation would not offer another shape
 
 
@@ -247,7 +249,7 @@ class CopyColliders(PlainOperator):
         done = jobs.colliders.copying.copy_to_props(
             context.view_layer.objects.active, context.selected_objects, replace=self.replace
         )
-        copied = format_count(len(done.colliders) // done.sources, "collider")
+        copied = format_count(len(done.colliders), "collider")
         self.report_summary(
             f"copied {copied} to {format_count(done.sources, 'prop')}", done.warnings
         )

@@ -104,7 +104,9 @@ class ResizeCollider(PlainOperator):
         self.value = resizing.set_dimension(axis, sign, value, centred=self.centered)
 
     def run(self, context: Context) -> bool:
-        self._apply(jobs.colliders.resizing.Resizing(resizable_collider(context)), self.value)
+        resizing = jobs.colliders.resizing.Resizing(resizable_collider(context))
+        self._apply(resizing, self.value)
+        resizing.confirm()
         return True
 
     def _distance_along_handle(self, context: Context, event: Event) -> float | None:
@@ -155,6 +157,7 @@ class ResizeCollider(PlainOperator):
             self.cancel(context)
             return {"CANCELLED"}
         if is_over:
+            self._resizing.confirm()
             self._clear_texts(context)
             return {"FINISHED"}
         if event.type == "MOUSEMOVE" or event.type.endswith(("_ALT", "_CTRL", "_SHIFT")):

@@ -174,7 +174,7 @@ def draw() -> None:
     view = _views[key].view
     view.note_changes(context, is_local=bool(key.local_space))
     if view.is_behind:
-        view.work(depsgraph, _REDRAW_SECONDS)
+        view.work(depsgraph, _REDRAW_SECONDS, is_redraw=True)
     if view.is_behind:
         _catch_up_later()
     _views[key].upload()

@@ -4,13 +4,16 @@ from typing import Any
 
 from bpy.types import Context, Object, UILayout
 
+from ...scene.colliders.duplicates import has_own_colliders
 from ...scene.colliders.imported.adoption import adoptable_count
 from ...scene.colliders.ownership import colliders_of
 from ...scene.colliders.provenance import is_hand_edited
+from ...scene.colliders.sharing import duplicate_count, sharer_count
 from ...scene.colliders.size_properties import DIMENSIONS_BY_KIND
 from ...scene.common.armatures import armature_of
 from ...scene.common.roles import has_stored, is_collider
 from ...scene.common.versions import is_editable
+from ...wording import format_count
 from ..channels.panels import colliding_prop
 from ..common import sidebar
 from ..common.formatting import format_length
@@ -41,6 +44,7 @@ from .operators import (
     RemoveColliders,
     draw_fit_settings,
 )
+from .sharing_operators import MakeCollidersSingleUser, ShareColliders
 from .split_operator import SplitCollider
 
 _MAX_COMPARED = 16
@@ -107,6 +111,22 @@ def _draw_editing(layout: UILayout, context: Context) -> None:
     grid.operator(RemoveColliders.bl_idname, text="Remove", icon="X")
 
 
+def _draw_sharing(row: UILayout, context: Context) -> None:
+    """Draw how many linked duplicates share the prop's colliders, and a button to change that."""
+    prop = _selected_prop(context)
+    is_own = prop is not None and has_own_colliders(prop) and duplicate_count(prop) > 0
+    sharers, label = sharer_count(prop) if prop else 0, row.row()
+    label.active = bool(sharers or is_own)
+    if sharers:
+        label.label(text=f"Shared with {format_count(sharers, 'Duplicate')}", icon="LINKED")
+    else:
+        label.label(text="Single User" if is_own else "Not Shared", icon="UNLINKED")
+    if is_own:
+        row.operator(ShareColliders.bl_idname, text="", icon="LINKED")
+    else:
+        row.operator(MakeCollidersSingleUser.bl_idname, text="", icon="DUPLICATE")
+
+
 def _draw_display_toggles(row: UILayout, context: Context) -> None:
     """Draw the toggles that show colliders, draw them solid, and colour their wireframes.
 
@@ -158,6 +178,7 @@ class CollidersPanel(SidebarPanel):
     def draw(self, context: Context) -> None:
         _draw_fitting(self.layout, context)
         _draw_editing(self.layout, context)
+        _draw_sharing(self.layout.row(), context)
         _draw_display_toggles(self.layout.row(), context)
         _draw_summary(self.layout, context)
 

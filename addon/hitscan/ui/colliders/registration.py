@@ -9,10 +9,20 @@ from . import (
     operators,
     overlay,
     panels,
+    sharing_operators,
     split_operator,
 )
 
-_MODULES = (operators, edit_operators, split_operator, join_operator, gizmos, lists, panels)
+_MODULES = (
+    operators,
+    edit_operators,
+    split_operator,
+    join_operator,
+    sharing_operators,
+    gizmos,
+    lists,
+    panels,
+)
 """The modules that list classes to register, in order of registration."""
 
 CLASSES = [each for module in _MODULES for each in module.CLASSES]

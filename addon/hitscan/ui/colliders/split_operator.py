@@ -83,7 +83,7 @@ class SplitCollider(EditOperator):
         if not done.sources:
             self.report_warnings(done.warnings)
             return self.options.is_repeat  # so that the plane can be adjusted back
-        self.report_summary(f"split {format_count(done.sources, 'collider')}")
+        self.report_summary(f"split {format_count(done.sources, 'collider')}", done.warnings)
         return True
 
     def invoke(self, context: Context, _event: Event) -> set[Any]:

@@ -5,6 +5,7 @@ joined into chunks of one mesh each, so a redraw takes few draw calls and a move
 """
 
 import functools
+import math
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -30,6 +31,8 @@ MAX_LABELS = 12
 """The most selected props whose counts are shown. More labels would hide the scene."""
 _MAX_SELECTED = 256
 """The most selected objects that are looked at, for labels and outlines."""
+_LEAST_STEPS = 16
+"""The steps that `work` always does, so that one dragged prop never lags, however slow they are."""
 _CHUNK_SIZE = 64
 """The number of owners in a chunk."""
 
@@ -121,6 +124,8 @@ class SolidView:
         self._stale: set[int] = set()
         self._stale_instancers: set[int] = set()
         self._stale_chunks: set[int] = set()
+        self._instance_seconds = math.inf
+        """How long the last reading of instances took, which cannot be done in parts."""
         self._chunk_of: dict[int, int] = {}
         self._members: list[list[int]] = []
         self._triangle_counts: dict[int, int] = {}
@@ -195,11 +200,15 @@ class SolidView:
         drawn = (e for e in dict.fromkeys(props) if e and (colliders_of(e) or makes_instances(e)))
         self._selected = [each.session_uid for each in drawn][:MAX_LABELS]
 
-    def work(self, depsgraph: Depsgraph, seconds: float) -> None:
-        """Catch up with the noted changes, stopping at the first chance after `seconds`."""
+    def work(self, depsgraph: Depsgraph, seconds: float, *, is_redraw: bool = False) -> None:
+        """Catch up with the noted changes, stopping at the first chance after `seconds`.
+
+        A redraw leaves the reading of instances for later, unless that is known to be quick.
+        """
         deadline = time.perf_counter() + seconds
-        for done, _ in enumerate(self._steps(depsgraph)):
-            if done >= MAX_NAME_LOOKUPS and time.perf_counter() > deadline:
+        reads_instances = not is_redraw or self._instance_seconds <= seconds
+        for done, _ in enumerate(self._steps(depsgraph, reads_instances)):
+            if done >= _LEAST_STEPS and time.perf_counter() > deadline:
                 return
 
     def _find(self, uids: set[int]) -> dict[int, Object]:
@@ -214,7 +223,7 @@ class SolidView:
             zip(read_values(objects, "session_uid", np.int32).tolist(), objects[:], strict=True)
         )
 
-    def _steps(self, depsgraph: Depsgraph) -> Iterator[None]:
+    def _steps(self, depsgraph: Depsgraph, reads_instances: bool) -> Iterator[None]:
         """Do the queued work, yielding whenever it could be left for later."""
         objects = self._find(self._touched | self._stale)
         while self._touched:
@@ -232,8 +241,10 @@ class SolidView:
             uid = self._stale.pop()
             self._read_owner(uid, objects.get(uid), depsgraph)
             yield
-        if self._stale_instancers:
+        if self._stale_instancers and reads_instances:
+            started = time.perf_counter()
             self._read_instancers(depsgraph)
+            self._instance_seconds = time.perf_counter() - started
             yield
         while self._stale_chunks:
             self._build_chunk(self._stale_chunks.pop())
