@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from types import GenericAlias
 from typing import Any
 
+import bpy
 from bpy.types import Context, Event, Operator
 
 from ...errors import InputError, SetupError
@@ -16,6 +17,8 @@ from .drawing import redraw_progress, redraw_viewports
 from .formatting import capitalized
 
 WAITING_FOR_JOB = Status("Waiting for another job", 0.0)
+_WIDE_KEYS = {"EVENT_ESC", "EVENT_SPACEKEY"} if bpy.app.version >= (4, 3) else set()
+"""The icons that Blender draws wider than the room that a label gives them."""
 _PROGRESS_BAR_WIDTH = 14
 """The width of the status bar's progress bar, in Blender's layout units."""
 
@@ -54,7 +57,7 @@ def show_key_hints(
             bar.progress(factor=status.fraction, text=progress_text(status))
             header.layout.separator()
         for icon, text in hints:
-            header.layout.label(text=text, icon=icon)
+            header.layout.label(text="    " * (icon in _WIDE_KEYS) + text, icon=icon)
             header.layout.separator(factor=2)
 
     context.workspace.status_text_set(draw)

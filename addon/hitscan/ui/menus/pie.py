@@ -59,7 +59,8 @@ def draw_key(layout: UILayout, context: Context) -> None:
         return
     row = layout.row(align=True)
     row.context_pointer_set("keymap", keymap)
-    row.prop(item, "active", text="Pie Menu")
+    row.prop(item, "active", text="", emboss=False)
+    row.label(text="Pie Menu")
     key = row.row(align=True)
     key.active = item.active
     key.prop(item, "type", text="", full_event=True)
