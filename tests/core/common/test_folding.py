@@ -4,6 +4,7 @@ import pytest
 
 from hitscan.formats.export.losses import Loss, summarize_losses
 from hitscan.formats.messages import fold_repeats
+from hitscan.formats.reports.checked import format_location
 from hitscan.formats.reports.folding import fold_findings
 
 
@@ -43,7 +44,7 @@ def test_losses_of_one_wording_are_one_sentence_and_every_object_is_counted():
 
 def finding(kind, name, accepted=False):
     entry = {"kind": kind, "objects": [name], "message": f"'{name}' {kind}"}
-    return entry | {"severity": "error", "accepted": accepted}
+    return entry | {"severity": "error", "accepted": accepted, "position": [1, 2, 3]}
 
 
 def test_findings_fold_by_prop_and_never_into_an_accepted_one():
@@ -54,9 +55,11 @@ def test_findings_fold_by_prop_and_never_into_an_accepted_one():
         *[finding("crack", "A")] * 2,
         *(finding("no_collision", name) for name in "CDC"),
     ]
-    assert {index: each["message"] for index, each in fold_findings(findings).items()} == {
+    folded = fold_findings(findings)
+    assert format_location(folded[1]) == "at 1.00 2.00 3.00, and in 2 more places"
+    assert {index: each["message"] for index, each in folded.items()} == {
         0: "'A' invisible_wall",
-        1: "'A' invisible_wall (likewise in 2 more places)",
+        1: "'A' invisible_wall",
         4: "'B' invisible_wall",
         5: "'A' crack",
         6: "'A' crack",

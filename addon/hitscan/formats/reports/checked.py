@@ -36,13 +36,17 @@ def escape_unwritable(text: str) -> str:
 
 def format_location(finding: dict[str, Any]) -> str:
     """Return a finding's position and how many other objects share it, such as "at 1.00 2.00 0.00,
-    and on 3 more like it", or "" if it has neither.
+    and on 3 more like it", or "" if it has neither. A folded entry also counts its other places.
     """
     where = finding["position"] and "at {:.2f} {:.2f} {:.2f}".format(
         *(round(each, 2) + 0.0 for each in finding["position"])
     )
     copies = 0 if finding["kind"] in BLOCKED_KINDS else len(finding["objects"]) - 1
-    return ", ".join(filter(None, [where, f"and on {copies:,} more like it" * (copies > 0)]))
+    more = finding.get("more_places", 0)
+    others = f"and in {format_count(more, 'more place')}" * (more > 0)
+    return ", ".join(
+        filter(None, [where, others, f"and on {copies:,} more like it" * (copies > 0)])
+    )
 
 
 def format_finding_counts(counts: dict[str, int]) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from ...wording import format_count
 from ..messages import likewise
 
 _FOUND_IN_MANY_PLACES = {"invisible_wall", "missing_collision"}
@@ -26,15 +25,14 @@ def severity_of(finding: dict[str, Any]) -> str:
 
 
 def _folded(first: dict[str, Any], repeats: list[dict[str, Any]]) -> dict[str, Any]:
-    """Return a finding's entry with a message that also tells of its repeats."""
+    """Return a finding's entry that also tells of its repeats, in its message or its location."""
     if not repeats:
         return first
     if first["kind"] in _FOUND_IN_MANY_PLACES:
-        places = format_count(len(repeats), "more place")
-        return first | {"message": f"{first['message']} (likewise in {places})"}
+        return first | {"more_places": len(repeats)}
     subject, *others = (name for each in (first, *repeats) for name in each["objects"])
     message = likewise(first["message"], (name for name in others if name != subject))
-    return first | {"message": message, "objects": [subject]}
+    return first | {"message": message, "objects": [subject], "position": None}
 
 
 def fold_findings(
