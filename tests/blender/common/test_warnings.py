@@ -67,3 +67,13 @@ def test_the_panels_list_has_one_row_for_repeats_until_one_is_accepted():
     assert finding_list.fold_counts(results) == {0: 2, 2: 3}
     bpy.ops.hitscan.accept_finding(index=0)
     assert finding_list.fold_counts(results) == {0: 1, 1: 1, 2: 3}
+
+
+def test_an_export_of_everything_selected_says_nothing_of_cameras_and_traces(tmp_path, capfd):
+    convert(cube("Crate"), "BOX")
+    bpy.ops.object.camera_add()
+    bpy.ops.hitscan.add_trace(move_together=True)
+    bpy.ops.object.select_all(action="SELECT")
+    bpy.ops.hitscan.export(engine="GODOT", folder=str(tmp_path))
+    out = capfd.readouterr().out
+    assert ("Info: Wrote 1 file" in out, "Warning" in out) == (True, False)

@@ -34,6 +34,8 @@ from .player import add_player, read_spawn
 from .report import ExportReport
 from .writing import write_files
 
+_FACELESS_TYPES = {"CAMERA", "EMPTY", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
+
 
 @dataclass(frozen=True)
 class ExportOptions:
@@ -59,17 +61,23 @@ class ExportOptions:
     """Whether to add a scene that holds the level and the player, at the first start."""
 
 
+def _may_have_faces(candidate: Object) -> bool:
+    """Return False for a camera, a light or a plain empty, which Select All also selects."""
+    return candidate.type not in _FACELESS_TYPES or candidate.instance_type != "NONE"
+
+
 def _chosen_roots(
     assets: SceneAssets, objects: Iterable[Object] | None, report: ExportReport
 ) -> list[Object]:
     """Return the roots of the assets that `objects` belong to, or of all if that is None.
 
-    An object in no asset gets a warning.
+    An object in no asset gets a warning, unless it could never be one and others are exported.
     """
     if objects is None:
         return assets.roots
     found = {each: assets.roots_of(each) for each in objects}
-    for each in (each for each, roots in found.items() if not (roots or marker_kind(each))):
+    left_out = [each for each, roots in found.items() if not (roots or marker_kind(each))]
+    for each in filter(_may_have_faces, left_out) if any(found.values()) else left_out:
         reason = "has no faces and no colliders" if each.visible_get() else "is hidden"
         report.warnings.append(f"'{each.name}' is skipped: it {reason}")
     return list(dict.fromkeys(root for roots in found.values() for root in roots))
