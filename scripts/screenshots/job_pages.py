@@ -39,7 +39,7 @@ def _capture_first_minutes(user: Any) -> Iterator[None]:
         bpy.ops.hitscan.lay_trace(
             start=(x - 3, y - 1, 0.5), end=(x + 3, y + 1, 0.5), shape="SPHERE"
         )
-    yield from user.show_panels("Colliders", "Traces", "Hits")
+    yield from user.open_sidebar()
     yield from user.look((x + 1, y - 7, 4.5), (x + 0.7, y, 0.3))
     yield from user.wait_for_rest()
     yield from user.screenshot("first")

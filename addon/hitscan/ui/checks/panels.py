@@ -27,7 +27,7 @@ from ..common.preferences import godot_path
 from ..traces.overlay import can_fire
 from . import finding_list, operators
 
-_LIST_ROWS, _MESSAGE_LINES = 4, 4
+_LIST_ROWS, _MESSAGE_LINES = 4, 6
 """The heights of the findings list, and of the highlighted finding's message."""
 
 

@@ -46,6 +46,9 @@ def _draw_editing(layout: UILayout) -> None:
     layout.operator("hitscan.copy_colliders", icon="COPYDOWN")
     layout.operator("hitscan.copy_collision", text="Copy Profile to Selected")
     layout.operator("hitscan.join")
+    layout.separator()
+    layout.operator("hitscan.make_colliders_single_user", icon="UNLINKED")
+    layout.operator("hitscan.share_colliders", icon="LINKED")
 
 
 class CollidersMenu(CommandMenu):
@@ -68,6 +71,7 @@ class CollidersMenu(CommandMenu):
             layout.operator("hitscan.remove_colliders", icon="X")
         layout.separator()
         layout.prop(context.scene.hitscan, "show_colliders")
+        layout.prop(context.scene.hitscan, "show_solid", text="Draw Solid")
 
 
 CLASSES = (AddColliderMenu, VoxelsMenu, CollidersMenu)

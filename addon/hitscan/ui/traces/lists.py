@@ -77,7 +77,14 @@ def draw_hit_list(layout: UILayout, context: Context, result: "TraceObjectResult
             row.name, row.icon, row.object = values
         state.active_hit = min(state.active_hit, max(len(rows) - 1, 0))
     layout.template_list(
-        HitList.bl_idname, "", state, "hits", state, "active_hit", rows=_HIT_ROWS, maxrows=_HIT_ROWS
+        TraceHitList.bl_idname,
+        "",
+        state,
+        "hits",
+        state,
+        "active_hit",
+        rows=_HIT_ROWS,
+        maxrows=_HIT_ROWS,
     )
     return int(state.active_hit)
 
@@ -96,7 +103,7 @@ def draw_ignored_list(layout: UILayout, context: Context, trace: Any) -> None:
     )
 
 
-class HitList(bpy.types.UIList):
+class TraceHitList(bpy.types.UIList):
     bl_idname = "HITSCAN_UL_hits"
 
     def draw_item(  # type: ignore[override]
@@ -140,7 +147,7 @@ class IgnoredList(bpy.types.UIList):
         row.operator(operators.StopIgnoring.bl_idname, text="", icon="X").index = index
 
 
-CLASSES = (HitRow, TraceLists, HitList, IgnoredList)
+CLASSES = (HitRow, TraceLists, TraceHitList, IgnoredList)
 
 
 def register() -> None:
