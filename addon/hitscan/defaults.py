@@ -12,6 +12,9 @@ STAIRS_SHAPES = "ramp", "steps"
 DEFAULT_MAX_SHAPES = 16
 """The default budget of shapes that Auto fits to one mesh."""
 
+MAX_SHAPES_BY_DETAIL = {"simple": DEFAULT_MAX_SHAPES, "balanced": DEFAULT_MAX_SHAPES, "fine": 32}
+"""The default budget of shapes at each detail. Fine's is the most that the audit accepts."""
+
 MAX_SHAPES = 256
 """The largest budget of shapes for one mesh. Auto's time grows with the square of its budget."""
 

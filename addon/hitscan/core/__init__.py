@@ -1,9 +1,11 @@
 """The mathematics of Hitscan, as a plain Python library. It never imports Blender's modules."""
 
 from ..errors import InputError, OpenMeshWarning, SetupError, SkippedGeometryWarning
+from .auto_fit import fit_auto
 from .bvh.mesh import Mesh
 from .character import Character, Obstacle, Player, Replay, Route
 from .checks import Audit, Finding, Walk, audit_collision, walk_level
+from .checks.audit.exclusion import FaceExclusion
 from .checks.fit_error import FitError, measure_fit
 from .colliders.body import Body
 from .colliders.channels import Channel, CollisionSettings, Profile
@@ -11,7 +13,6 @@ from .colliders.tree_statistics import TreeStatistics
 from .dynamics.config import PhysicsConfig
 from .dynamics.events import Event
 from .dynamics.stepping import BodyStates, ContactPoints, State
-from .fitting.auto.fit import fit_auto
 from .fitting.boxes import fit_box
 from .fitting.editing.merging import merge_shapes
 from .fitting.editing.splitting import split_shape
@@ -57,6 +58,7 @@ __all__ = [
     "Counters",
     "Cylinder",
     "Event",
+    "FaceExclusion",
     "Finding",
     "FitError",
     "Hit",

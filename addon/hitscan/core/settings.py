@@ -471,9 +471,11 @@ Below the range it cuts without end at the facets of its own remeshing."""
 # is that plus a small term for its volume. The shape cost is the cost that one more shape must
 # save.
 
-AUTO_TOLERANCE = 0.055, 0.3
-"""Auto's default tolerance, as (fraction of the mesh's diagonal, upper limit in metres). The
-fraction makes a barrel one hull, and the limit is less than half of a narrow door."""
+AUTO_TOLERANCES = {"simple": (0.12, 0.35), "balanced": (0.055, 0.3), "fine": (0.025, 0.12)}
+"""Auto's default tolerance at each detail, as (fraction of the mesh's diagonal, upper limit in
+metres). Simple's limit lets one box hold a wall with its cap and plinth. Balanced's fraction makes
+a barrel one hull, and its limit is less than half of a narrow door. The rest of Simple's numbers
+are in `fitting/simple/settings.py`."""
 
 CELLS_PER_TOLERANCE = 5.5
 """The number of distance field cells in the length of Auto's tolerance: enough to tell a flush face
@@ -609,6 +611,29 @@ An axis-aligned cut wins a near tie, since it can leave boxes."""
 HULL_SIMPLIFY_TOLERANCE = 0.15
 """The distance, in cells, by which a vertex must stick out from the rest of its hull to be kept."""
 
+# Openings, which Auto keeps open and the audit checks.
+
+OPENING_SPACING = 0.7
+"""The spacing of the probes that look for openings, in player radii. A probe is a radius wide, so
+one of them meets the thinnest wall, and one fits in the narrowest doorway."""
+
+MAX_OPENING_PROBES = 40_000
+"""The most probes on one floor of a mesh, which is enough for 48 by 48 m. On a larger mesh they are
+farther apart, and may miss a narrow opening."""
+
+OPENING_SKIN = 2e-4
+"""The distance, in metres, that the player's capsule keeps from the floor of an opening."""
+
+OPENING_MARGIN = 0.15
+"""The room, in metres, that is cleared round the player in an opening, if the mesh leaves it."""
+
+CARVING_ROUNDS = 0.25, 0.001, 0.001
+"""For each round of carving an opening clear, the height in metres that a shape must reach above
+its floor to be carved. So a floor is left whole unless it is in the way."""
+
+REMNANT_REACH = 0.02
+"""The distance, in metres, within which a remnant of a carved shape covers the mesh."""
+
 # The collision audit.
 
 AUDIT_BATCH_SIZE = 8
@@ -616,8 +641,12 @@ AUDIT_BATCH_SIZE = 8
 
 AUDIT_TOLERANCE = 0.08, 0.02, 0.33
 """The audit's default tolerance, as (fraction of a prop's diagonal, lower limit in metres, upper
-limit in metres). It is a little over Auto's own. The upper limit is about a player's radius, and
-does not apply to a skinned mesh, which no one walks on."""
+limit in metres). It is a little over Balanced's own. The upper limit is about a player's radius,
+and does not apply to a skinned mesh, which no one walks on."""
+
+SIMPLE_AUDIT_TOLERANCE = 0.21, 0.02, 0.6
+"""The same for a prop that was fitted at the detail Simple. It is a little over the most that
+Simple leaves at the corner of a box."""
 
 AUDIT_SAMPLE_SIZE = 0.5, 0.02
 """The longest edge of one of the audit's sample triangles, as (fraction of the tolerance, fraction

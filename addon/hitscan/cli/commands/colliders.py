@@ -37,6 +37,8 @@ def _fit_options(options: argparse.Namespace) -> "FitOptions":
     names = {each.name for each in dataclasses.fields(jobs.colliders.conversion.FitOptions)}
     values = {name: value for name, value in vars(options).items() if name in names}
     values |= {"shape": options.shape or "auto", "keeps_chosen_shapes": options.shape is None}
+    if options.max_shapes is None:
+        values["max_shapes"] = defaults.MAX_SHAPES_BY_DETAIL[options.detail]
     return jobs.colliders.conversion.FitOptions(**values | {"tolerance": options.tolerance or None})
 
 
@@ -135,8 +137,9 @@ class CollidersCommand(Command):
         flags.add_choice(auto, "--stairs", choices, meaning, default=choices[0])
         meaning = "how far collision may be from what is seen (default: by each prop's size)"
         flags.add_number(auto, "--tolerance", "METRES", meaning)
-        meaning = f"the most on one prop {_DEFAULT}"
-        flags.add_count(auto, "--max-shapes", meaning, default=defaults.DEFAULT_MAX_SHAPES)
+        usual, fine = defaults.DEFAULT_MAX_SHAPES, defaults.MAX_SHAPES_BY_DETAIL["fine"]
+        meaning = f"the most on one prop (default: {usual}, or {fine} with --detail fine)"
+        flags.add_count(auto, "--max-shapes", meaning)
 
         voxels = parser.add_argument_group("for voxels")
         meaning = f"the side of a cell {_DEFAULT}"

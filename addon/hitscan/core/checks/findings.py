@@ -20,6 +20,7 @@ KIND_TITLES = {
     "godot_difference": "Differs in Godot",
     "fall": "Fall Out of the World",
     "pit": "No Way Back",
+    "blocked_opening": "Opening Is Blocked",
     "invisible_wall": "Invisible Wall",
     "missing_collision": "Missing Collision",
     "stale_colliders": "Colliders Left Behind",

@@ -1,6 +1,5 @@
 """Measuring how closely collision shapes match a mesh, by sampled distances in both directions."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from ...errors import InputError
 from ..bvh.mesh import Mesh
-from ..fitting.surfaces import TriangleSurface, as_surface
+from ..fitting.surfaces import as_surface, sample_surface
 from ..geometry.inputs import Numbers
 from ..geometry.shape import PlacedShape, Shapes, as_placed
 from ..geometry.transforms import has_zero_scale
@@ -22,8 +21,6 @@ from .shape_queries import (
 )
 
 _PERCENTILE = 95
-_R2_STEPS = np.array([0.7548776662466927, 0.5698402909980532])
-"""Roberts's R2 low-discrepancy sequence: multiples of these, modulo 1, cover a square evenly."""
 
 
 @dataclass(frozen=True)
@@ -41,27 +38,10 @@ class FitError:
     worst_stand_off: float
 
 
-@functools.cache
-def _sample_pattern() -> tuple[Array, Array, Array]:
-    """Return each sample's step along a surface's area, and its two barycentric coordinates."""
-    steps = np.arange(FIT_ERROR_SAMPLES) + 0.5
-    in_square = steps[:, None] * _R2_STEPS % 1
-    in_triangle = np.where(in_square.sum(axis=1, keepdims=True) > 1, 1 - in_square, in_square)
-    return steps, in_triangle[:, :1], in_triangle[:, 1:]
-
-
-def _sample_surface(surface: TriangleSurface) -> tuple[Array, Array]:
-    """Return (points spread evenly over a surface by area, the index of each one's triangle)."""
-    areas, (steps, u, v) = np.cumsum(surface.areas()), _sample_pattern()
-    rows = np.searchsorted(areas, steps * areas[-1] / FIT_ERROR_SAMPLES)
-    a, b, c = surface.points.take(surface.triangles.take(rows, axis=0).T, axis=0)
-    return a + u * (b - a) + v * (c - a), rows
-
-
 def _sample_shapes(shapes: Sequence[PlacedShape]) -> tuple[Array, Array]:
     """Return (points spread evenly over the shapes' surfaces, the outward unit normal at each)."""
     whole, owners = combined_surface(shapes)
-    points, rows = _sample_surface(whole)
+    points, rows = sample_surface(whole)
     points = project_onto_shapes(shapes, points, owners[rows])
     normals = whole.scaled_normals()[rows]
     return points, normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(MIN_THICKNESS**4)
@@ -98,7 +78,7 @@ def measure_fit(vertices: Numbers, triangles: Numbers, shapes: Shapes) -> FitErr
         raise InputError("the mesh has no area to measure")
     corners = surface.points[:: 1 + len(surface.points) // FIT_ERROR_SAMPLES]
     nearest_on_shapes = single_body_world(placed).nearest_point_batch
-    outside = nearest_on_shapes(np.vstack([_sample_surface(surface)[0], corners])).distance
+    outside = nearest_on_shapes(np.vstack([sample_surface(surface)[0], corners])).distance
 
     points, normals = _sample_shapes(placed)
     gap = FLUSH_GAP * max(float(np.linalg.norm(np.ptp(surface.points, axis=0))), MIN_THICKNESS)

@@ -11,6 +11,7 @@ A frame is a 3 x 3 array whose rows are a box's unit axes.
 import itertools
 
 import numpy as np
+from manifold3d import CrossSection
 
 from ..geometry.convex import Box
 from ..geometry.edges import triangle_edges
@@ -117,6 +118,20 @@ def obb_axes(points: Array, rounds: int = OBB_REFINE_ITERATIONS) -> Array:
     volumes = _box_volumes(frames, hull.vertices)
     volumes[1:] *= LOCAL_AXES_PREFERENCE
     return closest_to_identity(frames[volumes.argmin()])
+
+
+def upright_axes(points: Array) -> Array:
+    """Return the axes, as rows, of the points' smallest box that is turned only about Z."""
+    outline = CrossSection.hull_points(np.ascontiguousarray(points[:, :2])).to_polygons()
+    corners = np.array(outline[0]) if outline else points[points[:, :2].sum(axis=1).argsort(), :2]
+    sides = (np.roll(corners, -1, axis=0) - corners)[:: 1 + len(corners) // OBB_SEARCH_LIMITS[0]]
+    angles = np.arctan2(sides[:, 1], sides[:, 0])
+    cos, sin, zero = np.cos(angles), np.sin(angles), np.zeros(len(angles))
+    frames = np.array([(cos, sin, zero), (-sin, cos, zero), (zero, zero, zero + 1)]).transpose(
+        2, 0, 1
+    )
+    areas = (np.ptp(frames[:, :2, :2] @ corners.T, axis=2) + MIN_THICKNESS).prod(axis=1)
+    return closest_to_identity(frames[areas.argmin()])
 
 
 def bounding_box(axes: Array, points: Array) -> PlacedShape:

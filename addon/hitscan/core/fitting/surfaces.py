@@ -1,5 +1,6 @@
-"""Preparing meshes for fitting: validation, welding, decimation and connected components."""
+"""Meshes for fitting: validation, sampling, welding, decimation and connected components."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,11 @@ from ..runtime.arrays import Array, IntRows, Ints
 from ..runtime.compiler import kernel
 from ..runtime.groups import indices_by_label, row_groups
 from ..runtime.union_find import union_sets
-from ..settings import COPLANAR_TOLERANCE
+from ..settings import COPLANAR_TOLERANCE, FIT_ERROR_SAMPLES
 from .point_clouds import cross_rows
+
+_R2_STEPS = np.array([0.7548776662466927, 0.5698402909980532])
+"""Roberts's R2 low-discrepancy sequence: multiples of these, modulo 1, cover a square evenly."""
 
 
 class TriangleSurface(NamedTuple):
@@ -60,6 +64,23 @@ def join_surfaces(surfaces: list[TriangleSurface]) -> TriangleSurface:
         np.concatenate([each.points for each in surfaces]),
         np.concatenate([each.triangles + starts[index] for index, each in enumerate(surfaces)]),
     )
+
+
+@functools.cache
+def _sample_pattern() -> tuple[Array, Array, Array]:
+    """Return each sample's step along a surface's area, and its two barycentric coordinates."""
+    steps = np.arange(FIT_ERROR_SAMPLES) + 0.5
+    in_square = steps[:, None] * _R2_STEPS % 1
+    in_triangle = np.where(in_square.sum(axis=1, keepdims=True) > 1, 1 - in_square, in_square)
+    return steps, in_triangle[:, :1], in_triangle[:, 1:]
+
+
+def sample_surface(surface: TriangleSurface) -> tuple[Array, Array]:
+    """Return (points spread evenly over a surface by area, the index of each one's triangle)."""
+    areas, (steps, u, v) = np.cumsum(surface.areas()), _sample_pattern()
+    rows = np.searchsorted(areas, steps * areas[-1] / FIT_ERROR_SAMPLES)
+    a, b, c = surface.points.take(surface.triangles.take(rows, axis=0).T, axis=0)
+    return a + u * (b - a) + v * (c - a), rows
 
 
 def _cluster_vertices(surface: TriangleSurface, cell_size: float) -> TriangleSurface:
@@ -117,6 +138,37 @@ def decimate(surface: TriangleSurface, max_triangles: int) -> TriangleSurface:
         result = result.subset(is_first & (is_whole | ~(is_used[a] & is_used[c])))
         cell_size *= 1.3
     return result
+
+
+def subdivide(
+    surface: TriangleSurface, max_edge: float, owners: Array, max_triangles: int
+) -> tuple[TriangleSurface, Array]:
+    """Bisect triangles at their longest edges until none is over `max_edge`, or they are too many.
+
+    Return (the new surface, the entry of `owners` that each new triangle inherits).
+    """
+    (points, triangles), done, done_owners = surface, list[Array](), list[Array]()
+    while True:
+        corners = points[triangles]
+        sides = corners - corners[:, [1, 2, 0]]
+        squares = np.einsum("nki,nki->nk", sides, sides)
+        is_long = np.maximum.reduce([*squares.T]) > max_edge**2
+        count = sum(map(len, done)) + len(triangles)
+        is_long &= count + is_long.sum() <= max_triangles
+        done.append(triangles[~is_long])
+        done_owners.append(owners[~is_long])
+        if not is_long.any():
+            return TriangleSurface(points, np.vstack(done)), np.concatenate(done_owners)
+        from_longest = (squares[is_long].argmax(axis=1)[:, None] + np.arange(3)) % 3
+        a, b, c = np.take_along_axis(triangles[is_long], from_longest, axis=1).T
+        keys = np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b)
+        edges, midpoints = np.unique(keys, return_inverse=True)
+        midpoints += len(points)
+        points = np.vstack([points, (points[edges >> 32] + points[edges & 0xFFFFFFFF]) / 2])
+        triangles = np.vstack(
+            [np.column_stack([a, midpoints, c]), np.column_stack([midpoints, b, c])]
+        )
+        owners = np.tile(owners[is_long], 2)
 
 
 @kernel("fitting")

@@ -33,4 +33,5 @@ def for_scene(context: Context) -> Features:
         context.scene.hitscan.checks.use_walk and (markers_in(context) or routes_in(context))
     )
     sweeps = any(each.hitscan.trace.shape != "LINE" for each in traces_with_expectations(context))
+    sweeps |= context.scene.hitscan.checks.use_audit
     return _for_checks(sweeps=sweeps, walks=walks, has_voxels=bool(voxel_colliders_in(context)))

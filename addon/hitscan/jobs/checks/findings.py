@@ -7,24 +7,22 @@ from mathutils import Vector
 
 from ...core import Finding, InputError
 from ...core.checks.pictures import choose_viewpoint
-from ...core.settings import AUDIT_TOLERANCE
 from ...scene.checks.accepted_findings import accept, first_object_of, objects_of, unaccept
 from ...scene.colliders.ownership import colliders_of
 from ...scene.colliders.provenance import replaced_by_refit
 from ...scene.common.armatures import armature_of
-from ...scene.common.units import as_typed, metres_per_unit
+from ...scene.common.units import metres_per_unit
 from ...scene.common.versions import is_editable
 from ...scene.sync.contents import may_have_instances
 from ...scene.sync.mirror import mirror_of
 from ...steps import Steps
-from ..colliders.conversion import ConversionResult, FitOptions, convert_in_steps
+from ..colliders.conversion import ConversionResult, convert_in_steps
 from ..common.picking import select
-from .scene_checks import MISFIT_KINDS, CheckResults, last_results
+from .fit_limits import MISFIT_KINDS, raised_budgets, refit_options
+from .scene_checks import CheckResults, last_results
 
 _FIXED_BY_REFIT = {*MISFIT_KINDS, "stale_colliders", "uneven_scale", "over_budget"}
 """The kinds of finding that fitting the colliders again can fix."""
-_TOLERANCE_FRACTION = 2 / 3
-"""The fraction of the audit's tolerance that a refit aims for, so that it passes safely."""
 
 
 def finding_at(context: Context, index: int) -> tuple[CheckResults, Finding]:
@@ -69,7 +67,10 @@ def _can_flip(prop: Object) -> bool:
 
 
 def available_fix(context: Context, finding: Finding) -> str | None:
-    """Return the button that would fix a finding: "Flip", "Fit" or "Refit". None if none would."""
+    """Return the button that would fix a finding: "Flip", "Fit", "Refit" or "Raise Budget".
+
+    The result is None if none would.
+    """
     prop = first_object_of(context.scene, finding)
     if prop is None or not is_editable(prop):
         return None
@@ -79,25 +80,26 @@ def available_fix(context: Context, finding: Finding) -> str | None:
         return None
     if finding.kind == "no_collision":
         return "Fit"
+    if finding.kind in MISFIT_KINDS and raised_budgets(prop):
+        return "Raise Budget"
     is_all_fitted = colliders_of(prop) and replaced_by_refit(prop) == colliders_of(prop)
     return "Refit" if finding.kind in _FIXED_BY_REFIT and is_all_fitted else None
 
 
 def refit(context: Context, finding: Finding) -> Steps[ConversionResult]:
-    """Fit Auto colliders to a finding's objects, within the checks' limits."""
-    fit, limits = context.scene.hitscan.fit, context.scene.hitscan.checks
-    props, tolerance = objects_of(context.scene, finding), as_typed(limits.tolerance)
-    if not tolerance and finding.kind in MISFIT_KINDS:
-        # Auto's default tolerance would give the same shapes again.
-        fraction, minimum, maximum = AUDIT_TOLERANCE
-        diagonal = props[0].dimensions.length * metres_per_unit(context.scene)
-        tolerance = min(max(fraction * diagonal, minimum), maximum) if diagonal else 0
-    options = FitOptions(
-        tolerance=tolerance * _TOLERANCE_FRACTION or None,
-        max_shapes=min(fit.max_shapes, limits.max_shapes),
-        max_vertices=min(fit.max_vertices, limits.max_vertices),
-    )
-    return convert_in_steps(props, options)
+    """Fit Auto colliders to a finding's objects, with the options that should mend it.
+
+    If that raises a budget past the audit's own, the audit's is raised too.
+    """
+    props = objects_of(context.scene, finding)
+    options = refit_options(context.scene, props[0], finding)
+    conversion = yield from convert_in_steps(props, options)
+    limits = bpy.context.scene.hitscan.checks
+    if (
+        most := max((len(each.colliders) for each in conversion.fits), default=0)
+    ) > limits.max_shapes:
+        limits.max_shapes = most
+    return conversion
 
 
 def flip_faces(context: Context, results: CheckResults, finding: Finding) -> int:

@@ -17,6 +17,7 @@ from ...scene.character.properties import keep_from_jumping, player_arguments
 from ...scene.character.routes import routes_in
 from ...scene.checks.accepted_findings import accepted_among
 from ...scene.checks.reading import CheckedScene, read_checked_scene
+from ...scene.colliders.exclusion import read_exclusion
 from ...scene.colliders.provenance import has_stale_fit
 from ...scene.common import changes
 from ...scene.common.caches import file_cache
@@ -31,13 +32,14 @@ from ...steps import Steps
 from ...tasks import on_thread
 from ..character.players import playable, scene_player
 from ..character.routes import RouteResult, read_routes, replay_routes
+from ..colliders.fit_records import is_auto_fitted
+from ..colliders.fit_tasks import fitting_player
 from ..common.settings import set_checked
 from . import expectations
+from .fit_limits import MISFIT_KINDS, explain_misfit
 from .godot.replaying import Run, Runs
 from .godot.verification import GodotOptions, GodotVerdict, verify_in_godot
 
-MISFIT_KINDS = {"invisible_wall", "missing_collision"}
-"""The kinds of finding which say that colliders do not match the visible mesh."""
 _MARKER_SIZE = 0.5
 """The display size of a start or goal marker, in metres."""
 
@@ -148,21 +150,25 @@ def _root_names(scene: Scene) -> dict[str, str]:
     return {each.name: top_ancestor(each).name for each in scene.objects}
 
 
-def _merge_stale_fits(scene: Scene, findings: list[Finding]) -> Iterator[Finding]:
-    """Yield the findings, with one "stale_colliders" in place of all misfits of an edited prop.
+def _explain_misfits(scene: Scene, findings: list[Finding]) -> Iterator[Finding]:
+    """Yield the findings, with one in place of all those misfits of a prop that have one cause.
 
-    Where a mesh has been edited since its fit, that is the one fault behind all its misfits.
+    The cause is that its mesh has been edited since the fit, or that a limit held Auto back.
     """
-    is_stale: dict[tuple[str, ...], bool] = {}
+    is_explained: dict[tuple[str, ...], bool] = {}
     objects = objects_by_name(scene)
-    for finding in sorted(findings, key=lambda each: -each.amount):
-        if finding.kind in MISFIT_KINDS and finding.objects not in is_stale:
+    for finding in sorted(
+        findings, key=lambda each: (each.kind != "blocked_opening", -each.amount)
+    ):
+        if finding.kind in MISFIT_KINDS and finding.objects not in is_explained:
             prop = next(filter(None, map(objects.get, finding.objects)), None)
-            is_stale[finding.objects] = prop is not None and has_stale_fit(prop)
-            if is_stale[finding.objects]:
-                message = f"{finding.message}: it was edited after it was fitted"
-                yield dataclasses.replace(finding, kind="stale_colliders", message=message)
-        if not (finding.kind in MISFIT_KINDS and is_stale[finding.objects]):
+            kind, cause = finding.kind, prop and explain_misfit(scene, prop)
+            if prop and has_stale_fit(prop):
+                kind, cause = "stale_colliders", "it was edited after it was fitted"
+            is_explained[finding.objects] = bool(cause)
+            if cause:
+                yield dataclasses.replace(finding, kind=kind, message=f"{finding.message}: {cause}")
+        if not (finding.kind in MISFIT_KINDS and is_explained[finding.objects]):
             yield finding
 
 
@@ -182,7 +188,7 @@ def _collect_findings(results: CheckResults, audit: Audit | None, walk: Walk | N
     """Add the findings and passes of the audit and the walk test to the results."""
     results.audit, results.walk = audit, walk
     if audit:
-        found = [*results.subject.findings, *_merge_stale_fits(bpy.context.scene, audit.findings)]
+        found = [*results.subject.findings, *_explain_misfits(bpy.context.scene, audit.findings)]
         results.findings += found
         if audit.objects and not any(each.is_error for each in found):
             results.passes.append("audit")
@@ -228,17 +234,24 @@ def _sort_findings(results: CheckResults) -> None:
     results.findings = sort_by_severity(results.findings)
 
 
-def _bind_audit(context: Context, world: World, markers: list[Any]) -> Callable[..., Audit]:
+def _bind_audit(
+    context: Context, subject: CheckedScene, markers: list[Any]
+) -> Callable[..., Audit]:
     """Return `audit_collision` with the scene's settings bound, to call on another thread."""
-    stored = context.scene.hitscan.checks
+    stored, objects = context.scene.hitscan.checks, bpy.data.objects
     return functools.partial(
         audit_collision,
-        world,
+        subject.world,
         as_typed(stored.tolerance),
         max_vertices=stored.max_vertices,
         max_shapes=stored.max_shapes,
         families=_root_names(context.scene),
         markers=markers,
+        details={
+            each.name: each.hitscan.fitted_with.detail for each in objects if is_auto_fitted(each)
+        },
+        exclusion=read_exclusion(context.view_layer.objects, subject.warnings),
+        player=fitting_player(context.scene),
     )
 
 
@@ -265,7 +278,7 @@ def check_scene(context: Context, godot: GodotOptions | None = None) -> Steps[Ch
     if goals and not starts:
         results.findings.append(Finding("bad_start", "there are goals, but no start to walk from"))
     markers = [*starts.values(), *goals.values()]
-    run_audit = _bind_audit(context, subject.world, markers) if stored.use_audit else None
+    run_audit = _bind_audit(context, subject, markers) if stored.use_audit else None
     run_walk = _bind_walk(context, subject.world, starts, goals) if starts else None
     routes, unreadable = read_routes(context) if stored.use_walk else ({}, [])
     player = playable(scene_player(context.scene)) if routes or starts else None

@@ -7,8 +7,9 @@ def for_fitting(shape: str, per: str) -> Features:
     """Return the features for fitting colliders with the given `--shape` and `--per`."""
     if shape == "voxels":
         return *WORLD, "nearest", "voxels"
-    splits_mesh = per == "part" or (shape == "auto" and per != "bone")
-    return (*WORLD, "nearest", "fitting") if splits_mesh else (*WORLD, "nearest")
+    if shape == "auto" and per != "bone":
+        return *WORLD, "nearest", "fitting", "sweeps"
+    return (*WORLD, "nearest", "fitting") if per == "part" else (*WORLD, "nearest")
 
 
 AUTO_FIT: Features = for_fitting("auto", "object")

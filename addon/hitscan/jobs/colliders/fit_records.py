@@ -6,6 +6,7 @@ from typing import Any
 from bpy.types import Object
 
 from ...scene.colliders.ownership import colliders_of
+from ...scene.common.roles import settings_of
 from ...scene.common.units import as_typed
 from .fitters import FitOptions
 
@@ -41,6 +42,18 @@ def recorded_options(prop: Object) -> FitOptions | None:
     record = prop.hitscan.fitted_with
     is_recorded = record.is_property_set("shape") and colliders_of(prop)
     return options_from(record, 1) if is_recorded else None
+
+
+def is_auto_fitted(prop: Object) -> bool:
+    """Return whether an object's last fit was Auto's, and not one of hitboxes."""
+    settings = settings_of(prop)
+    record = settings.fitted_with if settings and settings.colliders else None
+    return bool(
+        record
+        and record.is_property_set("shape")
+        and record.shape == "AUTO"
+        and record.per != "BONE"
+    )
 
 
 def options_for(prop: Object, options: FitOptions) -> FitOptions | None:

@@ -2,20 +2,22 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Object, Scene
 
-from ...core import Body, InputError, Mesh, PlacedShape
+from ...core import Body, FaceExclusion, InputError, Mesh, PlacedShape, Player
 from ...core.fitting.hitboxes import merge_small_bones, points_by_bone
 from ...core.fitting.surfaces import TriangleSurface, join_surfaces
 from ...core.fitting.wireframes import triangulate_shape
 from ...core.geometry.transforms import has_zero_scale, polar_decompose
 from ...core.runtime.arrays import Array
+from ...scene.character.properties import player_arguments
+from ...scene.colliders.exclusion import read_exclusion
 from ...scene.colliders.objects import rigid_frame, stretch_of
 from ...scene.colliders.provenance import kept_by_refit
 from ...scene.common.armatures import armature_of
@@ -48,15 +50,22 @@ class FitGroup:
     """Other props whose fitted colliders are deleted in favour of this group's."""
 
 
-def _meshes(bodies: list[Body], frame: Array) -> Steps[list[PlacedShape]]:
+def fitting_player(scene: Scene) -> Player | None:
+    """Return the scene's player, whom openings must let through, or None if it has no capsule."""
+    with contextlib.suppress(InputError):  # the walk test and Play Level report that
+        return Player(*player_arguments(scene.hitscan.checks))
+    return None
+
+
+def _meshes(bodies: list[Body], frame: Array, exclusion: FaceExclusion) -> Steps[list[PlacedShape]]:
     """Return the bodies' visible meshes, placed relative to the matrix `frame`.
 
-    Empty meshes and those of zero scale are left out.
+    Excluded faces, empty meshes and those of zero scale are left out.
     """
     to_frame, found = np.linalg.inv(frame), []
     for status, body in with_status(_STAGE, bodies):
         yield status
-        for placed in body.complex:
+        for placed in filter(None, (exclusion.remainder(each, body.name) for each in body.complex)):
             matrix, mesh = to_frame @ body.matrix @ placed.matrix, placed.shape
             if isinstance(mesh, Mesh) and not mesh.is_empty and not has_zero_scale(matrix):
                 found.append(
@@ -113,6 +122,11 @@ class FitTaskReader:
         self._options, self._mirror = options, mirror_of(bpy.context.scene)
         self.unit = self._mirror.unit
         self.warnings: list[str] = []
+        self._player, self._exclusion = fitting_player(bpy.context.scene), FaceExclusion()
+
+    def _read_exclusion(self, props: Iterable[Object]) -> None:
+        """Read which faces of some props, and of any material, are left out."""
+        self._exclusion = read_exclusion(props, self.warnings)
 
     @contextlib.contextmanager
     def _errors_as_warnings(self) -> Iterator[None]:
@@ -147,7 +161,10 @@ class FitTaskReader:
     def _meshes(self, sources: list[Object], prop: Object) -> Steps[list[PlacedShape]]:
         """Return the visible meshes of `sources` in the rigid frame of `prop`, or raise if none."""
         bodies = [body for source in sources for body in self._mirror.bodies_of(source)]
-        meshes = yield from _meshes(bodies, self._frame(prop))
+        meshes = yield from _meshes(bodies, self._frame(prop), self._exclusion)
+        if not meshes and (yield from _meshes(bodies, self._frame(prop), FaceExclusion())):
+            advice = "to have nothing hit it, give it the profile NoCollision"
+            raise self._skip_error(prop, f"has all its faces left out; {advice}")
         if not meshes:
             raise self._skip_error(prop)
         return meshes
@@ -168,6 +185,7 @@ class FitTaskReader:
     ) -> FitGroup:
         """Return a group of one prop, whose task is to fit the surface."""
         task = FitTask(surface, stretch_of(prop), _up_rotation([self._frame(prop)]), kept)
+        task.player = self._player
         return FitGroup(task, self._options, [ObjectRef.of(prop)])
 
     def _group_from_meshes(
@@ -182,6 +200,7 @@ class FitTaskReader:
     def read_each(self, props: list[Object]) -> Steps[list[FitGroup]]:
         """Return a group for each set of props that are alike, read from the largest of them."""
         alike: dict[Any, list[Any]] = defaultdict(list)
+        self._read_exclusion(props)
         for status, prop in with_status(_STAGE, props):
             with self._errors_as_warnings():
                 meshes = yield from shown_as(status, self._meshes([prop], prop))
@@ -211,6 +230,7 @@ class FitTaskReader:
         The list is empty if the props cannot be read.
         """
         props = sorted(props, key=lambda each: not self._mirror.bodies_of(each))
+        self._read_exclusion(props)
         with self._errors_as_warnings():
             meshes = yield from self._meshes(props, props[0])
             group = yield from self._group_from_meshes(
@@ -256,6 +276,7 @@ class FitTaskReader:
                 usable.append(armature)
         with overridden_properties((each.data, "pose_position", "REST") for each in usable):
             self._mirror = yield from mirror_in_steps(bpy.context.scene)
+            self._read_exclusion(each for armature in usable for each in skinned[armature])
             for status, armature in with_status(_STAGE, usable):
                 with self._errors_as_warnings():
                     reading = self._group_from_armature(armature, skinned[armature])
@@ -268,7 +289,11 @@ class FitTaskReader:
         `skinned` are the objects that the armature deforms. It must be in its rest pose.
         """
         bodies = [body for each in skinned for body in self._mirror.bodies_of(each)]
-        meshes = [m for m in (yield from _meshes(bodies, self._frame(armature))) if m.skin]
+        meshes = [
+            m
+            for m in (yield from _meshes(bodies, self._frame(armature), self._exclusion))
+            if m.skin
+        ]
         bone_points = defaultdict(list)
         for mesh in meshes:
             for bone, points in points_by_bone(_surface(mesh), mesh.skin).items():

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ... import core
-from ...core import FitError, InputError, Mesh, PhysicalMaterial, PlacedShape, VoxelGrid
+from ...core import FitError, InputError, Mesh, PhysicalMaterial, PlacedShape, Player, VoxelGrid
 from ...core.checks.shape_queries import distances_to_shapes
 from ...core.fitting.auto.fit import default_tolerance
 from ...core.fitting.hitboxes import fit_hitbox
@@ -74,6 +74,8 @@ class FitTask:
     materials: list[PhysicalMaterial | None] = field(default_factory=list)
     material_indices: Array | int = 0
     """For voxels: the index in `materials` of each triangle's material."""
+    player: Player | None = None
+    """The player whom the prop's openings must let through, besides the engines' own."""
     warnings: list[str] = field(default_factory=list)
     """The warnings that the fit gives about the prop."""
 
@@ -117,12 +119,14 @@ def _fit_one_shape(points: Array, stretch: Array, options: FitOptions) -> Placed
 
 
 def _covered_triangles(
-    surface: TriangleSurface, manual_shapes: list[PlacedShape], tolerance: float | None
+    surface: TriangleSurface, manual_shapes: list[PlacedShape], options: FitOptions
 ) -> Array:
     """Return a mask of the triangles that the hand-made shapes cover, within the tolerance."""
     if not manual_shapes:
         return np.zeros(len(surface.triangles), bool)
-    limit = STICK_OUT_LIMIT * (tolerance or default_tolerance(surface.points))
+    limit = STICK_OUT_LIMIT * (
+        options.tolerance or default_tolerance(surface.points, options.detail)
+    )
     corners = distances_to_shapes(manual_shapes, surface.points)[surface.triangles].max(axis=1)
     centres = distances_to_shapes(manual_shapes, surface.points[surface.triangles].mean(axis=1))
     return np.maximum(corners, centres) <= limit
@@ -136,7 +140,7 @@ def _fit_surface(
         return [Mesh(*surface).at()]
     if options.shape not in {"auto", "thorough"}:
         return [_fit_one_shape(surface.points, task.stretch, options)]
-    covered = _covered_triangles(surface, task.manual_shapes, options.tolerance)
+    covered = _covered_triangles(surface, task.manual_shapes, options)
     limits: dict[str, Any] = {
         name: getattr(options, name) for name in ("tolerance", "max_shapes", "max_vertices")
     }
@@ -145,7 +149,7 @@ def _fit_surface(
             return []
         return core.fit_thorough(*surface.subset(~covered), **limits, progress=progress)
     points = surface.points @ task.up_rotation.T
-    limits |= {"detail": options.detail, "stairs": options.stairs}
+    limits |= {"detail": options.detail, "stairs": options.stairs, "player": task.player}
     found = core.fit_auto(points, surface.triangles, **limits, covered=covered, progress=progress)
     return _rotated(found, task.up_rotation.T)
 

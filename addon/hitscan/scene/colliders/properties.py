@@ -12,6 +12,7 @@ from ...defaults import (
     DEFAULT_MAX_SHAPES,
     DEFAULT_MAX_VERTICES,
     MAX_SHAPES,
+    MAX_SHAPES_BY_DETAIL,
     MIN_HULL_VERTICES,
 )
 from ..common.declarations import enum_setting, hidden_setting, setting
@@ -76,7 +77,15 @@ def _get_detail(settings: Any) -> int:
 
 
 def _set_detail(settings: Any, number: int) -> None:
-    settings.chosen_detail = next(name for name, own in _DETAIL_NUMBERS.items() if own == number)
+    detail = next(name for name, own in _DETAIL_NUMBERS.items() if own == number)
+    settings.max_shapes = budget_after(settings.max_shapes, settings.detail, detail)
+    settings.chosen_detail = detail
+
+
+def budget_after(max_shapes: int, old_detail: str, new_detail: str) -> int:
+    """Return Max Shapes after a change of Detail: the new default if it was at the old one."""
+    old, new = (MAX_SHAPES_BY_DETAIL[each.lower()] for each in (old_detail, new_detail))
+    return new if max_shapes == old else max_shapes
 
 
 def keep_older_detail() -> None:
@@ -100,7 +109,7 @@ def fit_properties(*options: str) -> dict[str, Any]:
         "tolerance": declare(
             FloatProperty,
             "Tolerance",
-            "How far a shape may stand off the mesh. At 0 it follows the object's size",
+            "How far a shape may stand off the mesh. Auto follows the Detail and the object's size",
             **distance,
         ),
         "max_shapes": declare(

@@ -2,21 +2,21 @@
 
 from typing import TYPE_CHECKING, Any
 
-from bpy.props import BoolProperty, EnumProperty
+from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, UILayout
 
 from ... import jobs
 from ...errors import InputError
 from ...jobs.common.features import Features
 from ...scene.colliders.ownership import colliders_of
-from ...scene.colliders.properties import METHODS, fit_properties
+from ...scene.colliders.properties import METHODS, budget_after, fit_properties
 from ...scene.common.roles import is_collider
 from ...scene.common.units import metres_per_unit
 from ...steps import Steps
 from ...wording import format_count
 from ..common.background import BackgroundOperator
 from ..common.formatting import format_length
-from ..common.layouts import enable_property_split
+from ..common.layouts import draw_auto_property, enable_property_split
 from ..common.operators import PlainOperator, poll_object_mode, poll_selection
 
 if TYPE_CHECKING:
@@ -49,7 +49,10 @@ def draw_fit_settings(layout: UILayout, settings: Any, shape: str | None = None)
         "adopt": not is_rig and shape != "VOXELS",
     }
     for name in filter(shown.get, shown):
-        layout.prop(settings, name)
+        if name == "tolerance":
+            draw_auto_property(layout, settings, name)
+        else:
+            layout.prop(settings, name)
 
 
 def _conversion_summary(context: Context, conversion: "ConversionResult") -> str:
@@ -89,6 +92,11 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
             name="Shape", description="What to fit", items=METHODS, options={"SKIP_SAVE"}
         ),
         **_FIT_PROPERTIES,
+        "last_detail": StringProperty(
+            name="Last Detail",
+            description="The detail before Adjust Last Operation, which Max Shapes follows from",
+            options={"HIDDEN", "SKIP_SAVE"},
+        ),
     }
 
     @classmethod
@@ -106,11 +114,18 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
         A script's call keeps the detail Balanced, though, until the scene's has been chosen.
         """
         properties, stored = self.properties, context.scene.hitscan.fit
-        for name in _FIT_PROPERTIES:
+        values = {name: getattr(stored, name) for name in _FIT_PROPERTIES}
+        if not self.options.is_invoke:
+            values["detail"] = stored.chosen_detail
+        if properties.is_property_set("detail"):
+            values["max_shapes"] = budget_after(stored.max_shapes, stored.detail, properties.detail)
+        for name, value in values.items():
             if not properties.is_property_set(name):
-                is_default_kept = name == "detail" and not self.options.is_invoke
-                value = stored.chosen_detail if is_default_kept else getattr(stored, name)
                 setattr(properties, name, value)
+        if properties.is_property_set("last_detail"):
+            details = properties.last_detail, properties.detail
+            properties.max_shapes = budget_after(properties.max_shapes, *details)
+        properties.last_detail = properties.detail
         return jobs.colliders.conversion.options_from(
             properties,
             metres_per_unit(context.scene),

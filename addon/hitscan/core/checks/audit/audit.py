@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ....defaults import AUDIT_MAX_SHAPES, AUDIT_MAX_VERTICES, MIN_HULL_VERTICES
+from ....defaults import AUDIT_MAX_SHAPES, AUDIT_MAX_VERTICES, DETAILS, MIN_HULL_VERTICES
 from ....wording import format_count
 from ...bvh.mesh import Mesh
+from ...character import Player
 from ...geometry.inputs import (
     Numbers,
     Progress,
+    as_choice,
     as_count,
     as_instance,
     as_non_negative,
@@ -22,11 +24,20 @@ from ...geometry.inputs import (
 from ...geometry.transforms import transform_points
 from ...runtime.arrays import Array
 from ...runtime.threads import map_items
-from ...settings import AUDIT_BATCH_SIZE, AUDIT_TOLERANCE, CONCAVITY_SAMPLES, COVERED_FRACTION
+from ...settings import (
+    AUDIT_BATCH_SIZE,
+    AUDIT_TOLERANCE,
+    CONCAVITY_SAMPLES,
+    COVERED_FRACTION,
+    MIN_THICKNESS,
+    SIMPLE_AUDIT_TOLERANCE,
+)
 from ...world import World
 from ..findings import Finding, framing_of, sort_by_severity
 from ..shape_queries import combined_surface, distances_to_shapes
 from .deviation import HeatMap, SampledDeviation, measure_stand_off, measure_stick_out
+from .exclusion import FaceExclusion
+from .passages import check_openings, with_openings
 from .props import AuditedProp, collect_props, world_of_props
 from .rules import check_engine_rules
 from .winding import find_flipped_triangles, flipped_faces_finding
@@ -82,7 +93,7 @@ class _Auditor:
         self._max_tolerance = max(self._tolerances.values(), default=0)
 
     def _tolerance_of(self, prop: AuditedProp) -> float:
-        fraction, minimum, maximum = AUDIT_TOLERANCE
+        fraction, minimum, maximum = SIMPLE_AUDIT_TOLERANCE if prop.is_simple else AUDIT_TOLERANCE
         scaled = max(fraction * prop.diagonal, minimum)
         return self._tolerance or (scaled if prop.is_covered_by_others else min(scaled, maximum))
 
@@ -100,15 +111,27 @@ class _Auditor:
             )
             deviations.append(measurements)
             self._oversized.update(prop.names if is_oversized else ())
-        if prop.meshes and (prop.shapes or prop.is_covered_by_others):
+        if prop.solid_meshes and (prop.shapes or prop.is_covered_by_others):
             deviations.append(measure_stick_out(prop, tolerance, self._colliders, self._check_in))
         return itertools.chain(*deviations)
 
-    def check_deviations(self, props: list[AuditedProp]) -> None:
-        """Compare each prop's shapes with its mesh, and record findings and heat maps."""
+    def check_deviations(self, props: list[AuditedProp], player: Player) -> None:
+        """Compare each prop's shapes with its mesh, and record findings and heat maps.
+
+        Where the shapes stand off the mesh at all, its openings are tried with the player.
+        """
+        findings, loose = list[Finding](), dict[AuditedProp, None]()
         for deviation in itertools.chain(*map_items(self._measure, props)):
-            self.audit.findings += deviation.findings()
+            findings += deviation.findings()
             self.audit.heats.append(deviation.heat_map())
+            if (
+                deviation.kind == "invisible_wall"
+                and deviation.errors.max(initial=0) > MIN_THICKNESS
+            ):
+                loose[deviation.prop] = None
+        props = [each for each in loose if each.blocks_pawns and each.solid_meshes]
+        openings = map_items(lambda each: check_openings(each, player), props)
+        self.audit.findings += with_openings(findings, [*itertools.chain(*openings)])
 
     def copies_without_collision(
         self, prop: AuditedProp, families: Mapping[str, str]
@@ -200,6 +223,9 @@ def audit_collision(
     max_shapes: int = AUDIT_MAX_SHAPES,
     families: Mapping[str, str] | None = None,
     markers: Numbers = (),
+    details: Mapping[str, str] | None = None,
+    exclusion: FaceExclusion | None = None,
+    player: Player | None = None,
     progress: Progress = None,
 ) -> Audit:
     """Check the collision of every body that blocks the channel Pawn or Visibility.
@@ -208,6 +234,9 @@ def audit_collision(
     size. `max_vertices` is the budget for a hull, and `max_shapes` for a prop. `families` maps
     bodies' names to those of their assets, whose shapes may cover any of the asset's meshes.
     `markers` are points inside rooms, which tell a room from a solid that is inside out.
+    `details` maps bodies' names to the detail that Auto fitted them at: "simple" is held to less.
+    `exclusion` has the faces that need no colliders. An opening in a mesh must let `player`
+    through, who is by default Unreal's.
     """
     budgets = (
         as_count(max_vertices, "the most vertices", MIN_HULL_VERTICES),
@@ -220,13 +249,16 @@ def audit_collision(
         if next(calls) % _COPIES_BETWEEN_REPORTS == 0:
             report(fraction)
 
-    props = collect_props(as_instance(world, World, "world"), check_in)
+    details = {name: as_choice(each, DETAILS, "detail") for name, each in (details or {}).items()}
+    exclusion = as_instance(exclusion or FaceExclusion(), FaceExclusion, "exclusion")
+    player = as_instance(player or Player(), Player, "player")
+    props = collect_props(as_instance(world, World, "world"), details, exclusion, check_in)
     auditor = _Auditor(props, tolerance, as_points(markers, "markers"), check_in)
     audit = auditor.audit
     for index, prop in enumerate(props):
         report(fraction := index / len(props))
         if index % AUDIT_BATCH_SIZE == 0:
-            auditor.check_deviations(props[index : index + AUDIT_BATCH_SIZE])
+            auditor.check_deviations(props[index : index + AUDIT_BATCH_SIZE], player)
         auditor.check_winding(prop, index)
         audit.findings += check_engine_rules(prop, *budgets)
         audit.objects.update(prop.names)

@@ -13,6 +13,7 @@ import numpy as np
 
 from ....wording import format_area, format_length
 from ...bvh.mesh import Mesh
+from ...fitting.simple.closing import probe_radius
 from ...geometry.shape import MESH, PlacedShape
 from ...geometry.transforms import transform_points
 from ...runtime.arrays import Array
@@ -228,6 +229,21 @@ def _is_underside(prop: AuditedProp, samples: SurfaceSamples, tolerance: float) 
     return is_under
 
 
+def _gaps_before_ball(
+    prop: AuditedProp, points: Array, normals: Array, distances: Callable[[Array], Array]
+) -> Array:
+    """Return how far from the mesh a ball is stopped that touches a prop's shapes at `points`.
+
+    The ball is the one with which Simple closes gaps, so a gap that it cannot enter hardly counts.
+    It does not sink into the ground. `distances` measures points' distances from the mesh.
+    """
+    radius, up = probe_radius(np.ptp(prop.corners, axis=0)), prop.poses[0][2, :3]
+    centres = points + radius * normals
+    centres += np.outer(((prop.corners @ up).min() + radius - centres @ up).clip(0), up)
+    gaps: Array = distances(centres) - np.linalg.norm(centres - points, axis=1)
+    return gaps
+
+
 def measure_stand_off(
     prop: AuditedProp, tolerance: float, bare_meshes: World | None, check_in: Callable[[], object]
 ) -> tuple[Iterator[SampledDeviation], bool]:
@@ -252,6 +268,10 @@ def measure_stand_off(
     exposed = np.flatnonzero(~is_covered & ~_is_underside(prop, samples, tolerance))
     errors = np.zeros(len(samples.points))
     errors[exposed] = outside_meshes(samples.points[exposed])
+    if prop.is_simple:
+        far = np.flatnonzero(errors > _MIN_SHOWN_ERROR * tolerance)
+        gaps = _gaps_before_ball(prop, samples.points[far], samples.normals[far], outside_meshes)
+        errors[far] = gaps.clip(0, errors[far])
     copies = [*range(len(prop.poses))]
     deviation = SampledDeviation("invisible_wall", samples, errors, tolerance, prop, copies)
     over = np.flatnonzero(errors > tolerance)
@@ -280,9 +300,11 @@ def measure_stick_out(
     outside_shapes = functools.partial(
         _distances, single_body_world(prop.shapes), max_distance=max(prop.diagonal, 2 * tolerance)
     )
-    if prop.shapes and (coarse := _coarse_pass(kind, prop, prop.meshes, tolerance, outside_shapes)):
+    if prop.shapes and (
+        coarse := _coarse_pass(kind, prop, prop.solid_meshes, tolerance, outside_shapes)
+    ):
         return iter([coarse])
-    samples = sample_shapes(prop.meshes, _sample_size(prop, tolerance))
+    samples = sample_shapes(prop.solid_meshes, _sample_size(prop, tolerance))
     deviation = SampledDeviation(kind, samples, np.empty(0), tolerance, prop, copies)
     if prop.shapes:
         return iter([deviation._replace(errors=outside_shapes(samples.points))])

@@ -1,8 +1,8 @@
 """Grouping a world's bodies into sets of identical copies, so that each set is audited once."""
 
 import functools
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from ...geometry.shape import MESH, PlacedShape
 from ...geometry.transforms import affine_matrix, has_zero_scale, polar_decompose, transform_points
 from ...runtime.arrays import Array
 from ...world import World
+from .exclusion import FaceExclusion
 
 
 @dataclass(eq=False)
@@ -37,6 +38,11 @@ class AuditedProp:
     be an invisible wall.
     """
     is_double_sided: bool
+    blocks_pawns: bool
+    is_simple: bool
+    """Whether the shapes were fitted at the detail Simple, which fills small gaps."""
+    solid_meshes: list[PlacedShape]
+    """The visible meshes without the faces that need no colliders."""
     names: list[str] = field(default_factory=list)
     poses: list[Array] = field(default_factory=list)
 
@@ -84,13 +90,19 @@ def _is_audited(world: World, body: Body) -> bool:
     return body.profile.enabled != "none" and any(blocks) and not has_zero_scale(body.matrix)
 
 
-def collect_props(world: World, check_in: Callable[[], object]) -> list[AuditedProp]:
+def collect_props(
+    world: World,
+    details: Mapping[str, str],
+    exclusion: FaceExclusion,
+    check_in: Callable[[], object],
+) -> list[AuditedProp]:
     """Return the bodies that block Pawn or Visibility, grouped into props, sorted by name.
 
-    `check_in` is called for each body, and may raise to cancel.
+    `details` and `exclusion` are as for `audit_collision`. `check_in` is called for each body, and
+    may raise to cancel.
     """
     props: dict[Any, AuditedProp] = {}
-    visibility = world.collision.channel("Visibility")
+    pawn, visibility = map(world.collision.channel, ("Pawn", "Visibility"))
     for body in sorted(world.bodies, key=lambda each: (each.name, each.item)):
         check_in()
         if not _is_audited(world, body):
@@ -106,8 +118,11 @@ def collect_props(world: World, check_in: Callable[[], object]) -> list[AuditedP
             drawn[0].roles if drawn else 0,
             body.profile.response_to(visibility) == "block" and not parts[0].placed.bone,
             parts[0].double_sided,
+            body.profile.response_to(pawn) == "block",
+            details.get(body.name, details.get(parts[-1].placed.name)) == "simple",
         )
-        shapes = (part.placed.shape for part in parts)
+        solids = [exclusion.remainder(part.placed, body.name) for part in drawn]
+        shapes = [part.placed.shape for part in parts] + [each and each.shape for each in solids]
         placements = (matrices.round(4) + 0.0).tobytes()
         key = traits, len(simple), placements, *shapes
         if key not in props:
@@ -115,7 +130,13 @@ def collect_props(world: World, check_in: Callable[[], object]) -> list[AuditedP
                 PlacedShape(part.placed.shape, matrix, part.placed.name)
                 for part, matrix in zip(parts, matrices, strict=True)
             ]
-            props[key] = AuditedProp(placed[: len(simple)], placed[len(simple) :], *traits)
+            meshes = placed[len(simple) :]
+            solid = [
+                replace(mesh, shape=each.shape)
+                for mesh, each in zip(meshes, solids, strict=True)
+                if each
+            ]
+            props[key] = AuditedProp(placed[: len(simple)], meshes, *traits, solid)
         props[key].names.append(body.name)
         props[key].poses.append(pose)
     return [*props.values()]

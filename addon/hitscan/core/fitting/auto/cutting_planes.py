@@ -152,3 +152,24 @@ def split_at_best_plane(piece: MeshPiece, *, final: bool) -> tuple[MeshPiece, Me
         if scores.min() < best_score:
             best, best_score = planes[scores.argmin()], scores.min()
     return _split(piece, best)
+
+
+def split_squarely(piece: MeshPiece, box_weight: float) -> tuple[MeshPiece, MeshPiece] | None:
+    """Return a piece's two halves at the plane that best suits boxes, or None if it cannot be cut.
+
+    The plane lies along a face or across an axis. `box_weight` is as for `MeshPiece.cut_costs`.
+    """
+    flush = face_planes(piece, MAX_FLUSH_PLANES)
+    evenly = np.linspace(piece.lower, piece.upper, 5, axis=1)[:, 1:-1]
+    planes = np.vstack([flush + (0, 0, 0, FLUSH_PLANE_OFFSET), _make_planes(np.eye(3), evenly)])
+    costs = piece.cut_costs(planes, box_weight)
+    if not np.isfinite(costs.sum(axis=1).min()):
+        return None
+    whole = box_weight * np.prod(piece.upper - piece.lower)
+    balance = CUT_BALANCE[_gains_little(piece, costs - whole / 2)]
+    scores = _scores(piece, planes, costs, balance)
+    shifted = _shifted_planes(piece, planes[scores.argmin()], 1 / 4)
+    scores = np.append(
+        scores, _scores(piece, shifted, piece.cut_costs(shifted, box_weight), balance)
+    )
+    return _split(piece, np.vstack([planes, shifted])[scores.argmin()])

@@ -26,7 +26,7 @@ from .pieces import MeshPiece, measure_hull, merge_pieces
 Pair = tuple[MeshPiece, MeshPiece]
 
 
-def _neighbour_pairs(pieces: list[MeshPiece], count: int) -> list[Pair]:
+def neighbour_pairs(pieces: list[MeshPiece], count: int) -> list[Pair]:
     """Return the pairs of pieces whose bounds touch, and each piece with its `count` nearest."""
     lower, upper = np.array([(piece.lower, piece.upper) for piece in pieces]).transpose(1, 0, 2)
     gaps = np.maximum(lower[:, None] - upper, lower - upper[:, None]).max(axis=2)
@@ -36,12 +36,12 @@ def _neighbour_pairs(pieces: list[MeshPiece], count: int) -> list[Pair]:
     return [(pieces[i], pieces[j]) for i, j in np.argwhere(np.triu(near | near.T, 1)).tolist()]
 
 
-def _replace_pair(pieces: list[MeshPiece], old: Pair, new: Iterable[MeshPiece]) -> list[MeshPiece]:
+def replace_pair(pieces: list[MeshPiece], old: Pair, new: Iterable[MeshPiece]) -> list[MeshPiece]:
     """Return `pieces` without the two in `old`, and with those in `new` at the end."""
     return [*(piece for piece in pieces if piece not in old), *new]
 
 
-def _evaluate_merge(a: MeshPiece, b: MeshPiece) -> tuple[float, float]:
+def evaluate_merge(a: MeshPiece, b: MeshPiece) -> tuple[float, float]:
     """Return (the cost that merging two pieces would add, the depth of the merged hull)."""
     merged = measure_hull(a.field, np.concatenate([a.hull_vertices, b.hull_vertices]))
     return merged.cost - a.cost - b.cost, merged.depth
@@ -65,7 +65,7 @@ class ConvexDecomposer:
     ) -> None:
         self._tolerance, self._max_shapes, self._shape_cost = tolerance, max_shapes, shape_cost
         self._room_clearance, self._progress, self._cuts_made = room_clearance, progress, 0
-        self._merge_outcome = functools.cache(_evaluate_merge)
+        self._merge_outcome = functools.cache(evaluate_merge)
 
     def run(self, parts: list[MeshPiece]) -> list[MeshPiece]:
         """Return the best decomposition found for a mesh's loose `parts`, within `max_shapes`."""
@@ -148,12 +148,12 @@ class ConvexDecomposer:
         """Merge the cheapest pair of neighbours while that pays, or the pieces are too many."""
         while len(pieces) > 1:
             self._report_progress()
-            pairs = _neighbour_pairs(pieces, MERGE_NEIGHBOURS)
+            pairs = neighbour_pairs(pieces, MERGE_NEIGHBOURS)
             worthwhile = list(filter(self._is_worth_merging, pairs))
             if not worthwhile and len(pieces) <= self._max_shapes:
                 break
             cheapest = min(worthwhile or pairs, key=lambda pair: self._merge_outcome(*pair)[0])
-            pieces = _replace_pair(pieces, cheapest, [merge_pieces(*cheapest)])
+            pieces = replace_pair(pieces, cheapest, [merge_pieces(*cheapest)])
         return pieces
 
     def _recut_priority(self, pair: Pair) -> float:
@@ -167,7 +167,7 @@ class ConvexDecomposer:
         """Merge pairs of neighbours and cut them anew, keeping each result that ranks better."""
         tried: set[Pair] = set()
         for _ in range(RECUTS_PER_SHAPE * len(pieces)):
-            untried = [pair for pair in _neighbour_pairs(pieces, 1) if pair not in tried]
+            untried = [pair for pair in neighbour_pairs(pieces, 1) if pair not in tried]
             pair = max(untried, key=self._recut_priority, default=None)
             if pair is None or not self._recut_priority(pair):
                 break
@@ -175,6 +175,6 @@ class ConvexDecomposer:
             is_too_deep, cost = self._rank(pair)
             halves = self._cut(merge_pieces(*pair), final=True)
             if halves and self._rank(halves) < (is_too_deep, cost - MIN_GAIN * self._shape_cost):
-                pieces = _replace_pair(pieces, pair, halves)
+                pieces = replace_pair(pieces, pair, halves)
                 tried.add(halves)
         return pieces

@@ -1,4 +1,4 @@
-"""The Auto fit, from start to finish: an approximate convex decomposition on a distance field.
+"""Auto at the details Balanced and Fine: an approximate convex decomposition on a distance field.
 
 1. `distance_field` builds the mesh's signed distance field. From here on, lengths are in its cells.
 2. `initial_pieces` makes a piece of each loose part, and `bump_removal` clips low bumps off it.
@@ -7,24 +7,15 @@
 5. `shape_selection` gives each piece a primitive if one fits about as well as its hull.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
-from ....defaults import (
-    DEFAULT_DETAIL,
-    DEFAULT_MAX_SHAPES,
-    DEFAULT_MAX_VERTICES,
-    DETAILS,
-    MAX_SHAPES,
-    MIN_HULL_VERTICES,
-    STAIRS_SHAPES,
-)
-from ....errors import InputError
-from ...geometry.inputs import Numbers, Progress, as_choice, as_count, as_non_negative, as_progress
 from ...geometry.shape import PlacedShape
 from ...geometry.transforms import affine_matrix
 from ...runtime.arrays import Array
 from ...settings import (
-    AUTO_TOLERANCE,
+    AUTO_TOLERANCES,
     CELLS_PER_TOLERANCE,
     GRID_LIMITS,
     GRID_TRIANGLES,
@@ -37,8 +28,8 @@ from ...settings import (
     SHAPE_COST_FACTOR,
     SHAPE_COST_THICKNESS_OFFSET,
 )
-from ..boxes import fit_box, obb_axes
-from ..surfaces import TriangleSurface, as_surface, decimate, weld
+from ..boxes import obb_axes, upright_axes
+from ..surfaces import TriangleSurface, decimate
 from .bump_removal import remove_bumps
 from .concavity import build_concavity_field
 from .decomposition import ConvexDecomposer
@@ -48,15 +39,18 @@ from .outliers import restore_outliers
 from .shape_selection import choose_shape
 
 
-def default_tolerance(points: Array) -> float:
+def default_tolerance(points: Array, detail: str) -> float:
     """Return Auto's default tolerance for a mesh, in metres: a capped fraction of its diagonal."""
-    fraction, limit = AUTO_TOLERANCE
+    fraction, limit = AUTO_TOLERANCES[detail]
     return min(fraction * float(np.linalg.norm(np.ptp(points, axis=0))), limit)
 
 
-def _grid_axes(points: Array) -> Array:
-    """Return the grid's axes, as rows: the identity, unless an oriented box is much smaller."""
-    axes = obb_axes(points, rounds=1)
+def grid_axes(points: Array, *, keeps_upright: bool) -> Array:
+    """Return the grid's axes, as rows: the identity, unless an oriented box is much smaller.
+
+    With `keeps_upright`, they are only ever turned about Z.
+    """
+    axes = upright_axes(points) if keeps_upright else obb_axes(points, rounds=1)
     aligned, oriented = (np.ptp(each, axis=0) + MIN_THICKNESS for each in (points, points @ axes.T))
     return axes if aligned.prod() > ROTATED_GRID_GAIN * oriented.prod() else np.eye(3)
 
@@ -81,49 +75,24 @@ def _estimate_shape_cost(sdf: Array, area: float, tolerance: float) -> float:
     return float(max(SHAPE_COST_FACTOR * area * thickness**2 * scale, MIN_SHAPE_COST * scale**4))
 
 
-def fit_auto(
-    vertices: Numbers,
-    triangles: Numbers,
-    *,
-    detail: str = DEFAULT_DETAIL,
-    stairs: str = STAIRS_SHAPES[0],
-    tolerance: float | None = None,
-    max_shapes: int = DEFAULT_MAX_SHAPES,
-    max_vertices: int = DEFAULT_MAX_VERTICES,
-    covered: Numbers = None,
-    progress: Progress = None,
+def decompose(
+    surface: TriangleSurface,
+    wanted: Array,
+    tolerance: float,
+    max_shapes: int,
+    max_vertices: int,
+    progress: Callable[[float], None],
 ) -> list[PlacedShape]:
-    """Return a few primitives and convex hulls that approximate a Z-up mesh, the largest first.
+    """Return the shapes for the triangles `wanted` of a welded, Z-up surface, the largest first.
 
-    No shape stands off the mesh by more than `tolerance` metres, unless `max_shapes` are too few
-    for that. By default the tolerance follows the mesh's size. `max_vertices` limits each hull.
-    `covered` is a mask of the triangles that need no shape. `progress` is called with the fraction
-    that is done, and may raise to cancel. The same input gives the same result.
+    No shape stands off the surface by more than `tolerance`, unless `max_shapes` are too few.
     """
-    detail, stairs = (
-        as_choice(detail, DETAILS, "detail"),
-        as_choice(stairs, STAIRS_SHAPES, "stairs shape"),
+    lower, cell_size = (
+        surface.points.min(axis=0),
+        _cell_size(np.ptp(surface.points, axis=0), tolerance),
     )
-    max_shapes = as_count(max_shapes, "max_shapes", 1, MAX_SHAPES)
-    max_vertices = as_count(max_vertices, "max_vertices", MIN_HULL_VERTICES)
-    tolerance = None if tolerance is None else as_non_negative(tolerance, "tolerance")
-    surface, report = weld(as_surface(vertices, triangles)), as_progress(progress)
-    wanted = ~np.asarray(np.zeros(len(surface.triangles)) if covered is None else covered, bool)
-    if wanted.shape != (len(surface.triangles),):
-        raise InputError(f"covered must have one value for each triangle, not {wanted.shape}")
-    if not wanted.any():
-        return []
-
-    centre = surface.points.mean(axis=0)
-    axes = _grid_axes(surface.points - centre)
-    local = (surface.points - centre) @ axes.T
-    lower, size = local.min(axis=0), np.ptp(local, axis=0)
-    if size.max() < MIN_THICKNESS or not surface.areas().any():
-        return [fit_box(surface.points)]
-    tolerance = default_tolerance(local) if tolerance is None else tolerance
-    cell_size = _cell_size(size, tolerance)
-    surface = TriangleSurface((local - lower) / cell_size + GRID_MARGIN, surface.triangles)
-    pose = affine_matrix(axes.T, centre + (lower - GRID_MARGIN * cell_size) @ axes)
+    surface = TriangleSurface((surface.points - lower) / cell_size + GRID_MARGIN, surface.triangles)
+    pose = affine_matrix(np.eye(3), lower - GRID_MARGIN * cell_size)
 
     room_clearance, extent = ROOM_CLEARANCE / cell_size, surface.points.max(axis=0)
     sdf = build_sdf(decimate(surface, GRID_TRIANGLES), extent, room_clearance)
@@ -133,7 +102,7 @@ def fit_auto(
         remove_bumps(part, shape_cost)
         for part in make_initial_pieces(field, surface, wanted, room_clearance)
     ]
-    decomposer = ConvexDecomposer(field.tolerance, room_clearance, max_shapes, shape_cost, report)
+    decomposer = ConvexDecomposer(field.tolerance, room_clearance, max_shapes, shape_cost, progress)
     pieces = decomposer.run(parts)
     pieces.sort(key=lambda piece: -piece.volume)
     if np.count_nonzero(wanted) > SEARCH_TRIANGLES:

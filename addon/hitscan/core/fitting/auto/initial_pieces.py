@@ -22,7 +22,13 @@ _BARYCENTRIC_SAMPLES = (
 """The barycentric coordinates of a triangle's samples: corners, edge midpoints and centre."""
 
 
-def _range_by_part(labels: Array, values: Array) -> tuple[Array, Array]:
+def triangle_samples(surface: TriangleSurface) -> Array:
+    """Return the corners, edge midpoints and centre of each triangle, with the shape (n, 7, 3)."""
+    samples: Array = _BARYCENTRIC_SAMPLES @ surface.points[surface.triangles]
+    return samples
+
+
+def range_by_part(labels: Array, values: Array) -> tuple[Array, Array]:
     """Return each part's (minimum, maximum) of `values`, which has a row for each triangle."""
     order = np.argsort(labels, kind="stable")
     starts = np.searchsorted(labels[order], np.arange(labels.max() + 1))
@@ -52,11 +58,11 @@ def _find_ornaments(
         return np.zeros(len(labels), bool)
     hosts = decimate(surface.subset(~is_small), GRID_TRIANGLES)
     grid = build_sdf(hosts, surface.points.max(axis=0), room_clearance)
-    samples = _BARYCENTRIC_SAMPLES @ surface.points[surface.triangles[is_small]]
+    samples = triangle_samples(surface._replace(triangles=surface.triangles[is_small]))
     heights = np.full((len(labels), len(_BARYCENTRIC_SAMPLES)), np.inf)
     heights[is_small] = sample_sdf_batch(grid, samples.reshape(-1, 3)).reshape(samples.shape[:2])
-    lowest, highest = _range_by_part(labels, heights)
-    bottoms = _range_by_part(labels, surface.points[surface.triangles, 2])[0]
+    lowest, highest = range_by_part(labels, heights)
+    bottoms = range_by_part(labels, surface.points[surface.triangles, 2])[0]
     is_foot = bottoms < hosts.points[:, 2].min() - SURFACE_BAND
     is_ornament = (lowest < SURFACE_BAND) & (highest < STICK_OUT_LIMIT * field.tolerance) & ~is_foot
     mask: Array = is_ornament[labels]
@@ -91,20 +97,21 @@ def _simplify(part: TriangleSurface, max_triangles: int) -> TriangleSurface:
 def make_initial_pieces(
     field: ConcavityField, surface: TriangleSurface, wanted: Array, room_clearance: float
 ) -> list[MeshPiece]:
-    """Return one piece for each loose part, or group of small parts, of a welded surface.
-
-    Only the triangles in the mask `wanted` are used, and ornaments are left out. A dense mesh is
-    simplified, with each part's triangle budget in proportion to its area.
-    """
+    """Return the pieces of a welded surface's triangles in the mask `wanted`, less ornaments."""
     labels = component_labels(surface)
-    lower, upper = _range_by_part(labels, surface.points[surface.triangles])
+    lower, upper = range_by_part(labels, surface.points[surface.triangles])
     sizes = np.linalg.norm(upper - lower, axis=1)
     wanted = wanted & ~_find_ornaments(field, surface, labels, sizes, room_clearance)
-    if not wanted.any():
-        return []
-    surface = surface.subset(wanted)
+    return split_into_pieces(field, surface.subset(wanted)) if wanted.any() else []
+
+
+def split_into_pieces(field: ConcavityField, surface: TriangleSurface) -> list[MeshPiece]:
+    """Return one piece for each loose part, or group of small parts, of a welded surface.
+
+    A dense mesh is simplified, with each part's triangle budget in proportion to its area.
+    """
     labels = component_labels(surface)
-    lower, upper = _range_by_part(labels, surface.points[surface.triangles])
+    lower, upper = range_by_part(labels, surface.points[surface.triangles])
     groups = _group_parts(lower + upper, np.linalg.norm(upper - lower, axis=1))
     parts = split_by_label(surface, groups[labels])
     areas = np.array([part.areas().sum() for part in parts]) + 1

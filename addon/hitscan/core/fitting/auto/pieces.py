@@ -131,24 +131,39 @@ def _clip_piece(
     return _clip(field, geometry, vec(plane), plane[3], buffers)
 
 
+@inline
+def _bounds_volume(points: Array, count: int) -> float:
+    """Return the volume of the axis-aligned box around the first `count` points."""
+    volume = 1.0
+    for axis in range(3):
+        lower = upper = points[0, axis]
+        for index in range(count):
+            lower, upper = min(lower, points[index, axis]), max(upper, points[index, axis])
+        volume *= upper - lower
+    return volume
+
+
 @kernel("fitting")
 def _evaluate_cuts(
     field: ConcavityField,
     geometry: _PieceGeometry,
     planes: DoubleRows,
+    box_weight: float,
     buffers: _ClipBuffers,
     costs: DoubleRows,
 ) -> None:
-    """Write into `costs` the hull costs below and above each plane; infinite for an empty side."""
+    """Write into `costs` the costs below and above each plane, as in `MeshPiece.cut_costs`."""
     for index in range(len(planes)):
         for side in range(2):
             sign = 1.0 - 2 * side
             normal = scale(row(planes, index), sign)
             count, triangle_count = _clip(field, geometry, normal, sign * planes[index, 3], buffers)
+            box_volume = _bounds_volume(buffers.hull.points, count) if box_weight else 0.0
             concavity, volume, _ = measure_concavity(
                 field, buffers.hull, build_hull(buffers.hull, count), _COARSE_SPACING
             )
-            costs[index, side] = concavity + VOLUME_WEIGHT * volume if triangle_count else np.inf
+            cost = concavity + VOLUME_WEIGHT * volume + box_weight * box_volume
+            costs[index, side] = cost if triangle_count else np.inf
 
 
 @kernel("fitting")
@@ -226,15 +241,23 @@ class MeshPiece:
         heights: Array = (self.hull_vertices @ planes[:, :3].T).max(axis=0) - planes[:, 3]
         return heights
 
-    def cut_costs(self, planes: Array) -> Array:
-        """Return the hull costs (below, above) each of `planes`; infinite for an empty side."""
+    def cut_costs(self, planes: Array, box_weight: float = 0.0) -> Array:
+        """Return the hull costs (below, above) each of `planes`; infinite for an empty side.
+
+        The volume of each side's axis-aligned box is added to its cost, times `box_weight`.
+        """
         planes, costs = np.ascontiguousarray(planes), np.empty((len(planes), 2))
         min_chunk = MIN_CUT_WORK_PER_TASK // (len(self.surface.triangles) + 1)
         chunk_size = max(len(planes) // thread_count() + 1, min_chunk)
 
         def work(chunk: slice) -> None:
             _evaluate_cuts(
-                self.field, self._geometry, planes[chunk], self._allocate_buffers(), costs[chunk]
+                self.field,
+                self._geometry,
+                planes[chunk],
+                box_weight,
+                self._allocate_buffers(),
+                costs[chunk],
             )
 
         map_chunks(work, len(planes), (chunk_size, chunk_size))

@@ -42,7 +42,7 @@ def _candidate_primitives(corners: Array) -> Iterator[tuple[str, PlacedShape]]:
                 yield "sphere", fit_sphere(corners)
 
 
-def _points_on_cuts(piece: MeshPiece) -> Array:
+def points_on_cuts(piece: MeshPiece) -> Array:
     """Return a piece's points on its cutting planes. A shape that misses one leaves a crack."""
     points = piece.surface.points
     gaps = np.abs(points @ piece.cuts[:, :3].T - piece.cuts[:, 3])
@@ -61,7 +61,7 @@ def _piece_hull(
     centre, offsets = centre_points(corners)
     offsets = thicken(offsets)
     hull = simplified_hull(offsets, max_vertices, HULL_SIMPLIFY_TOLERANCE * cell_size)
-    sealed = convex_hull(np.vstack([hull.vertices, _points_on_cuts(piece) * cell_size - centre]))
+    sealed = convex_hull(np.vstack([hull.vertices, points_on_cuts(piece) * cell_size - centre]))
     hull = sealed if len(sealed.vertices) <= max_vertices else hull
     if protrusions(hull, offsets)[1].max() > piece.max_protrusion * cell_size:
         return fit_hull(corners, max_vertices)
@@ -77,7 +77,7 @@ def choose_shape(
     is a fraction of `shape_cost`.
     """
     piece = remove_bumps(piece, shape_cost)
-    corners = np.vstack([piece.hull_vertices, _points_on_cuts(piece)]) * cell_size
+    corners = np.vstack([piece.hull_vertices, points_on_cuts(piece)]) * cell_size
     field = piece.field
     lower, upper = (0, 0, GRID_MARGIN - SURFACE_BAND / 2), np.array(field.sdf.shape) - 1
     best, best_cost = None, piece.cost

@@ -1,0 +1,1 @@
+"""Auto at the detail Simple, which makes the few primitives that an artist would."""
