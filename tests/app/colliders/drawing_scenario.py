@@ -88,6 +88,7 @@ def play(user):
         bpy.ops.ed.undo_push()
     overlay = user.area.spaces.active.overlay
     overlay.show_cursor = overlay.show_ortho_grid = overlay.show_relationship_lines = False
+    overlay.show_floor = overlay.show_axis_x = overlay.show_axis_y = False
     yield from user.look((0, -16, 0), (0, 0, 0), "ORTHO")
     yield from shot(user, "solid")
     user.record["compiled"] = user.is_compiling()
