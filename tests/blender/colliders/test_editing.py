@@ -1,5 +1,7 @@
 """Adding, resizing, merging, splitting, changing, mirroring and copying colliders."""
 
+import re
+
 import bmesh
 import bpy
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 from mathutils import Euler, Matrix, Vector
 from pytest import approx
 
+from environments import ROOT
 from hitscan.core import Box, Capsule, Cylinder, Hull, Mesh, Sphere
 from hitscan.core.fitting.wireframes import triangulate_shape
 from hitscan.jobs.colliders import editing, resizing
@@ -369,6 +372,13 @@ def test_a_linked_prop_is_not_edited(name, tmp_path):
         getattr(ops, name)()
     bpy.data.objects["Crate.box"].hitscan_size = 3, 3, 3
     assert state() == before
+
+
+def test_the_script_in_the_manual():
+    page = (ROOT / "docs" / "editing-colliders.md").read_text("utf-8")
+    exec(re.search(r"```python\n(import bpy.*?)```", page, re.DOTALL)[1], {})
+    [hull] = colliders_of(bpy.data.objects["Cube"])
+    assert (hull.hitscan.shape, [-0.4, -0.4, -1, 0.4, 0.4, 1]) == ("HULL", local_bounds(hull))
 
 
 def duplicates(count):

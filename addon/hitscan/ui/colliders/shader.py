@@ -40,13 +40,17 @@ void main() {{
 }}
 """
 
-# Faces are lit flat, from above the viewer's left shoulder, so that their edges show.
+# Faces are lit flat, from above the viewer's left shoulder, so that their edges show. The slope-scaled
+# depth offset covers the collider's own wireframe evenly, which would otherwise be speckled.
 _FRAGMENT_SHADER = f"""
 void main() {{
     vec3 normal = normalize(cross(dFdx(view_pos), dFdy(view_pos)));
     normal = faceforward(normal, vec3(0.0, 0.0, -1.0), normal);
     float light = 0.62 + 0.38 * dot(normal, normalize(vec3(-0.35, 0.55, 0.75)));
     colour = vec4(pow(tint, vec3(2.2)) * light, {_OPACITY});
+#ifdef SLOPE_OFFSET
+    gl_FragDepth = gl_FragCoord.z - 1.5 * fwidth(gl_FragCoord.z);
+#endif
 }}
 """
 
@@ -57,12 +61,16 @@ def _shader() -> Any:
     interface: Any = gpu.types.GPUStageInterfaceInfo("hitscan_colliders")
     interface.smooth("VEC3", "view_pos")
     interface.flat("VEC3", "tint")
-    info = gpu.types.GPUShaderCreateInfo()
+    info: Any = gpu.types.GPUShaderCreateInfo()
     info.push_constant("MAT4", "view")
     info.push_constant("MAT4", "projection")
     info.vertex_in(0, "VEC4", "pos")
     info.vertex_out(interface)
     info.fragment_out(0, "VEC4", "colour")
+    if can_declare := hasattr(info, "depth_write"):  # older Blenders cannot, and OpenGL need not
+        info.depth_write("ANY")
+    if can_declare or gpu.platform.backend_type_get() == "OPENGL":
+        info.define("SLOPE_OFFSET", "1")
     info.vertex_source(_VERTEX_SHADER)
     info.fragment_source(_FRAGMENT_SHADER)
     return gpu.shader.create_from_info(info)
