@@ -49,10 +49,12 @@ def main() -> None:
 
     import hitscan
     from hitscan import jobs
+    from hitscan.defaults import DETAILS
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--out", type=Path, required=True, help="an image file")
+    parser.add_argument("--detail", choices=DETAILS, default=DETAILS[0])
     options = parser.parse_args(sys.argv[2:])
     hitscan.register()
     rows = -(-len(options.files) // _COLUMNS)
@@ -63,7 +65,7 @@ def main() -> None:
         jobs.common.files.open_scene(path)
         count = len(
             jobs.colliders.conversion.convert(
-                None, jobs.colliders.conversion.FitOptions()
+                None, jobs.colliders.conversion.FitOptions(detail=options.detail)
             ).colliders
         )
         x, y = 2 * _PIXELS * (index % _COLUMNS), _PIXELS * (index // _COLUMNS)

@@ -208,7 +208,9 @@ class OpeningFinder:
         """Yield an opening for each place whose lane, on the frame's second axis, is blocked."""
 
         def is_clear(centres: Array) -> Array:
-            flat = self._is_clear(colliders, centres.reshape(-1, 3), frame[1], player, capsule)
+            points = centres.reshape(-1, 3)
+            flat = ~colliders.overlap_test_batch(points, Sphere(0))  # quickly rules out the inside
+            flat[flat] = self._is_clear(colliders, points[flat], frame[1], player, capsule)
             return flat.reshape(centres.shape[:-1])
 
         is_hatch = bool(frame[1, 2])

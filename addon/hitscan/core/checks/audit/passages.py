@@ -42,8 +42,7 @@ def _copies_by_rotation(prop: AuditedProp) -> Iterator[tuple[Array, list[int]]]:
 
 def _is_within(one: Finding, other: Finding) -> bool:
     """Return whether one finding's position is within the radius that the other covers."""
-    assert one.position is not None and other.position is not None
-    return bool(np.linalg.norm(one.position - other.position) < other.size)
+    return bool(np.linalg.norm(np.array(one.position) - np.array(other.position)) < other.size)
 
 
 def with_openings(walls: list[Finding], openings: list[Finding]) -> list[Finding]:

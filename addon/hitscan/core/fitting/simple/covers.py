@@ -12,7 +12,7 @@ import numpy as np
 
 from ...runtime.arrays import Array
 from ..auto.concavity import ConcavityField
-from ..auto.distance_field import sample_sdf_batch
+from ..auto.distance_field import GRID_MARGIN, SURFACE_BAND, sample_sdf_batch
 from ..auto.pieces import HullMetrics, MeshPiece, measure_hull
 from ..point_clouds import convex_hull, cross_rows, thicken
 from . import settings
@@ -196,4 +196,5 @@ class CoverChooser:
                 best = Cover(cost * copies, joined, copies, primitive)
         _, girth, length = np.sort(piece.upper - piece.lower) / tolerance
         is_stub = girth < settings.STUB_SIZE[0] and length < settings.STUB_SIZE[1]
+        is_stub &= piece.lower[2] > GRID_MARGIN + SURFACE_BAND  # a foot is never dropped
         return best._replace(cost=best.cost * settings.STUB_COST) if is_stub else best

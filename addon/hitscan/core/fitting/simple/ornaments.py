@@ -78,30 +78,43 @@ def distances_outside(shapes: list[PlacedShape], points: Array) -> Array:
     return distances
 
 
+def _touch(a: MeshPiece, b: MeshPiece) -> bool:
+    """Return whether the bounds of two pieces meet."""
+    return bool(np.maximum(a.lower - b.upper, b.lower - a.upper).max() < SURFACE_BAND)
+
+
+def _is_needed(piece: MeshPiece, others: list[MeshPiece], *, has_stairs: bool) -> bool:
+    """Return whether a piece is stood on or walked on, or is all that joins two of the `others`."""
+    lowest = GRID_MARGIN if has_stairs else min((e.lower[2] for e in others), default=np.inf)
+    if piece.lower[2] < lowest - _SAME_FOOTING or is_broad(piece.surface, piece.field.tolerance):
+        return True
+    joined = [each for each in others if _touch(piece, each)]
+    is_alone = (not any(_touch(e, other) for other in others if other is not e) for e in joined)
+    return len(joined) > 1 and any(is_alone)
+
+
 def without_minor_shapes(
-    groups: list[tuple[MeshPiece, list[PlacedShape]]], fixed: list[PlacedShape], cell_size: float
+    groups: list[tuple[MeshPiece, list[PlacedShape]]], stairs: list[PlacedShape], cell_size: float
 ) -> list[PlacedShape]:
     """Return the shapes of the pieces in `groups`, the largest first, less those of ornaments.
 
-    A small piece is an ornament if it lies close upon the other shapes and those in `fixed`, unless
-    the prop stands on it or it can be walked on.
+    A small piece is an ornament if it lies close upon the other shapes and those of the `stairs`,
+    and so do all that were dropped before it.
     """
     groups = sorted(groups, key=lambda each: -each[0].volume)
-    total = sum(piece.volume for piece, _ in groups)
+    total = max(sum(piece.volume for piece, _ in groups), 1e-9)
+    dropped, reaches = np.empty((0, 3)), np.empty(0)
     for group in groups[::-1]:
         piece, others = group[0], [each for each in groups if each is not group]
-        tolerance, share = piece.field.tolerance, 0 if fixed else piece.volume / max(total, 1e-9)
-        limit = next((reach for largest, reach in MINOR_SHAPES if share < largest), 0)
-        lowest = (
-            GRID_MARGIN if fixed else min((each.lower[2] for each, _ in others), default=np.inf)
-        )
-        if (
-            limit
-            and piece.lower[2] > lowest - _SAME_FOOTING
-            and not is_broad(piece.surface, tolerance)
-        ):
-            rest = fixed + [shape for _, shapes in others for shape in shapes]
-            points = triangle_samples(piece.surface).reshape(-1, 3) * cell_size
-            if distances_outside(rest, points).max() < limit * tolerance * cell_size:
-                groups = others
+        share = 0 if stairs else piece.volume / total
+        reach = next((reach for largest, reach in MINOR_SHAPES if share < largest), 0)
+        if reach and not _is_needed(piece, [each for each, _ in others], has_stairs=bool(stairs)):
+            own = triangle_samples(piece.surface).reshape(-1, 3) * cell_size
+            points = np.vstack([dropped, own])
+            limits = np.append(
+                reaches, np.full(len(own), reach * piece.field.tolerance * cell_size)
+            )
+            rest = stairs + [shape for _, shapes in others for shape in shapes]
+            if (distances_outside(rest, points) < limits).all():
+                groups, dropped, reaches = others, points, limits
     return [shape for _, shapes in groups for shape in shapes]
