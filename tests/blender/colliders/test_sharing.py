@@ -12,22 +12,13 @@ from pytest import approx
 from hitscan import jobs
 from hitscan.core import Sphere
 from hitscan.scene.colliders.ownership import colliders_of
+from hitscan.scene.colliders.provenance import kept_by_refit
 from hitscan.scene.colliders.sharing import sharer_count, sharers_of
-from hitscan.ui.colliders import sharing_operators
+from hitscan.scene.common import removal
 from reference import props, stored
 from reference.export_scenes import character
 from reference.fitting import fit, prop
 from reference.scenes import add, convert, cube, height_at, link, save, scatter, select, world
-
-
-@pytest.fixture(autouse=True)
-def _operators():
-    missing = [each for each in sharing_operators.CLASSES if not each.is_registered]
-    for each in missing:
-        bpy.utils.register_class(each)
-    yield
-    for each in missing:
-        bpy.utils.unregister_class(each)
 
 
 def duplicate(original, x, *, linked=True, **attributes):
@@ -101,6 +92,27 @@ def test_convert_and_remove_reach_duplicates_that_had_no_colliders_with_no_updat
     assert corners() == [1, 1, 1]
     conversion.remove([others[1]])
     assert (len(bpy.data.objects), corners()) == (3, [None] * 3)
+
+
+def test_too_many_colliders_to_delete_quickly_are_left_unused(balls, monkeypatch, tmp_path):
+    monkeypatch.setattr(removal, "_MAX_VISITS", 0)
+    fit(balls[0], shape="SPHERE")
+    assert ([*map(kinds, balls)], corners()) == ([["SPHERE"]] * 3, [None] * 3)
+    select(*balls)
+    bpy.ops.hitscan.convert_to_colliders(shape="BOX")
+    assert (corners(), len(bpy.context.scene.objects)) == ([1] * 3, 6)
+    bpy.ops.hitscan.remove_colliders()
+    assert ([*map(kinds, reopen(tmp_path))], len(bpy.data.objects)) == ([[]] * 3, 3)
+
+
+def test_a_duplicate_s_new_collider_is_like_the_first(balls):
+    [sphere] = fit(balls[0], shape="SPHERE")
+    sphere["surface"], sphere.hide_select = {"kind": "wood"}, True
+    [copy] = colliders_of(duplicate(balls[0], 30))
+    assert (copy["surface"].to_dict(), copy.data) == ({"kind": "wood"}, sphere.data)
+    for name in ("display_type", "hide_render", "hide_select", "visible_shadow"):
+        assert getattr(copy, name) == getattr(sphere, name), name
+    assert kept_by_refit(copy.parent) == []
 
 
 def test_sharers_are_listed_and_counted(balls):

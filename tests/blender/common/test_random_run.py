@@ -33,7 +33,7 @@ def test_nothing_is_stale_in_the_record_of_a_format(record, tmp_path):
 
 def test_it_notices_an_edit_that_is_not_followed(tmp_path, monkeypatch):
     monkeypatch.setattr(changes.PendingChanges, "record", lambda *_: None)
-    assert "stale bod" in str(play(4, tmp_path)["faults"])
+    assert "stale bod" in str(play(15, tmp_path)["faults"])
 
 
 def test_it_notices_a_mesh_that_is_always_misread(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ import bmesh
 import bpy
 
 from ..scenes import instance
+from .checks import module
 from .values import settings_in, value_for
 
 _MAX_OBJECTS = 45
@@ -67,6 +68,37 @@ def duplicate(rng):
     if bpy.context.mode == "OBJECT":
         _call_if_available(bpy.ops.object.duplicate, linked=rng.random() < 0.5)
         move(rng)
+
+
+def relink(rng):
+    """Give the selection the active object's data, or give it data of its own."""
+    if rng.random() < 0.6:
+        _call_if_available(bpy.ops.object.make_links_data, type="OBDATA")
+    else:
+        _call_if_available(bpy.ops.object.make_single_user, object=True, obdata=True)
+
+
+def move_shared_collider(rng):
+    """Move a collider of a prop, and assert that the prop's plain linked duplicates follow."""
+    colliders_of = module("scene.colliders.ownership").colliders_of
+    props = [each for each in _sorted_objects() if _is_plain_prop(each) and colliders_of(each)]
+    if props and bpy.context.mode == "OBJECT":
+        prop = rng.choice(props)
+        rng.choice(colliders_of(prop)).location.z += rng.uniform(0.05, 0.2)
+        twins = [e for e in _sorted_objects() if e.data == prop.data and _is_plain_prop(e)]
+        found = [[(c.data, c.matrix_basis) for c in colliders_of(each)] for each in twins]
+        assert all(each == found[0] for each in found), f"not shared: {twins}"
+
+
+def _is_plain_prop(candidate):
+    """Return whether an object is a mesh that nothing keeps from sharing its colliders."""
+    settings = candidate.hitscan if candidate.is_property_set("hitscan") else None
+    return (
+        candidate.type == "MESH"
+        and not (settings and (settings.shape != "NONE" or settings.has_own_colliders))
+        and not (candidate.modifiers or candidate.name.startswith(("UBX_", "UCX_")))
+        and not any(each.animation_data for each in candidate.children)
+    )
 
 
 def rename(rng):
@@ -228,6 +260,7 @@ WEIGHTS = {
     **dict.fromkeys([add, delete, move, change_frame, rename, duplicate, change_mode], 3),
     **dict.fromkeys([scale, apply_transform, parent, join, hide, regroup, modify, paint], 1),
     **dict.fromkeys([animate, make_rigid, change_units], 0.5),
+    **dict.fromkeys([relink, move_shared_collider], 1),
     reshape: 2,
     change_settings: 6,
 }

@@ -34,7 +34,8 @@ def _add_character():
 def _add_props():
     mesh = bpy.ops.mesh
     add(mesh.primitive_plane_add, "Floor", size=7)
-    cube("Wall", (0, 3, 1), scale=(2, 0.1, 1))
+    wall = cube("Wall", (0, 3, 1), scale=(2, 0.1, 1))
+    link("Low Wall", wall.data, location=(3, 0, 0.25), scale=(0.1, 1, 0.25))
     crate = add(mesh.primitive_cube_add, "Crate", size=0.8, location=(0, 0, 1))
     crate.data.materials.append(bpy.data.materials.new("Wood"))
     crate.hitscan.body.motion = "DYNAMIC"

@@ -42,7 +42,7 @@ from ...scene.common.armatures import armature_of
 from ...scene.common.changes import ObjectRef, find_objects
 from ...scene.common.lods import LodSets
 from ...scene.common.relations import Relations
-from ...scene.common.removal import still_existing
+from ...scene.common.removal import is_quick_to_remove, still_existing
 from ...scene.common.roles import is_collider
 from ...scene.common.versions import is_editable, is_from_newer_format, read_only_reason
 from ...scene.sync.mirror import mirror_in_steps, mirror_of
@@ -345,7 +345,8 @@ class FittingJob:
             adoption = yield from adopt_in_steps(foreign, default_hulls=False)
             result.adopted = adoption.colliders
             result.warnings = list(dict.fromkeys(result.warnings + adoption.warnings))
-        refitted = {each.parent for each in outdated}
+        frees_names = is_quick_to_remove(len(outdated))
+        refitted = {each.parent for each in outdated if frees_names}
         delete_colliders(outdated, [each for each in owners if each.override_library])
         relations = Relations()
         for status, (prop, detached, group, error) in with_status("Adding colliders", ready):

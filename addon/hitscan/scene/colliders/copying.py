@@ -12,6 +12,17 @@ from ..common import fcurves
 from ..common.relations import Relations
 from ..common.transforms import TRANSFORM_CHANNELS
 
+RAY_VISIBILITY_SETTINGS = tuple(
+    f"visible_{kind}"
+    for kind in ("camera", "diffuse", "glossy", "transmission", "volume_scatter", "shadow")
+)
+"""The properties that say which of Cycles's rays see an object."""
+
+_DISPLAY_SETTINGS = (
+    *("display_type", "color", "show_in_front", "hide_render", "hide_viewport", "hide_select"),
+    *RAY_VISIBILITY_SETTINGS,
+)
+
 
 def collider_name(prop: Object, shape: str, bone: str | None = None) -> str:
     """Return a name for a new collider from its bone or prop and its shape, as in "Crate.box"."""
@@ -67,6 +78,13 @@ def _copy_grid(source: Any, target: Any) -> None:
         target.unloaded.add().key = each.key
 
 
+def _copy_bone(source: Object, target: Object) -> None:
+    """Have a collider follow the same bone of its prop as another, or none if that one does not."""
+    if (target.parent_type, target.parent_bone) != (source.parent_type, source.parent_bone):
+        target.parent_type, target.parent_bone = source.parent_type, source.parent_bone
+        target.matrix_parent_inverse = source.matrix_parent_inverse  # Blender has just reset it
+
+
 def copy_settings(source: Object, target: Object) -> None:
     """Give a collider the kind, material, pin, fit, grid, bone and action of another."""
     theirs, ours = source.hitscan, target.hitscan
@@ -79,31 +97,47 @@ def copy_settings(source: Object, target: Object) -> None:
         ours.property_unset("as_fitted")
     if theirs.shape == "VOXELS":
         _copy_grid(theirs.voxels, ours.voxels)
-    if (target.parent_type, target.parent_bone) != (source.parent_type, source.parent_bone):
-        target.parent_type, target.parent_bone = source.parent_type, source.parent_bone
-        target.matrix_parent_inverse = source.matrix_parent_inverse  # Blender has just reset it
+    _copy_bone(source, target)
     _copy_action(source, target)
+
+
+def _new_like(collider: Object, name: str) -> Object:
+    """Return a new local object with a collider's mesh, display settings and custom properties.
+
+    Blender's own copy takes time in proportion to the file, and an override's copy is an override.
+    """
+    copy = bpy.data.objects.new(name, collider.data)
+    for setting in _DISPLAY_SETTINGS:
+        if getattr(copy, setting) != (value := getattr(collider, setting)):
+            setattr(copy, setting, value)
+    custom: Any = collider.items()
+    for key, value in custom:
+        if key not in collider.bl_rna.properties:  # Blender 4 lists add-ons' settings too
+            copy[key] = value
+    return copy
 
 
 def copy_collider(
     collider: Object, prop: Object, relations: Relations, *, shares_mesh: bool
 ) -> Object:
     """Return a local copy of a collider that is a child of `prop`, but is not in its list yet."""
-    override = collider.override_library
-    copy: Any = (override.reference if override else collider).copy()
-    copy.name = name = collider_name(prop, collider.hitscan.shape, collider.parent_bone)
+    name = collider_name(prop, collider.hitscan.shape, collider.parent_bone)
+    is_from_library = bool(collider.library or collider.override_library)
+    if shares_mesh or is_from_library:
+        copy = _new_like(collider, name)
+    else:
+        copy = collider.copy()
+        copy.name = name
     if not shares_mesh:
         copy.data = collider.data.copy()
         copy.data.name = name
     copy.parent = prop
-    copy.parent_type, copy.parent_bone = collider.parent_type, collider.parent_bone
-    copy.matrix_parent_inverse = collider.matrix_parent_inverse
-    if override:
-        copy_pose(collider, copy)
+    copy_pose(collider, copy)
+    if shares_mesh or is_from_library:
         copy_settings(collider, copy)
-    elif shares_mesh:
-        _copy_action(collider, copy)  # Blender has made a copy of it
-    if override or collider.library:
+    else:
+        _copy_bone(collider, copy)
+    if is_from_library:
         copy.hide_viewport = not bpy.context.scene.hitscan.show_colliders
     link_to_collections_of(copy, prop, relations)
     return copy

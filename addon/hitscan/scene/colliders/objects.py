@@ -15,16 +15,17 @@ from ...core.geometry.transforms import affine_matrix, polar_decompose
 from ...core.runtime.arrays import Array
 from ..common.arrays import matrix_to_array
 from ..common.relations import Relations
+from ..common.removal import is_quick_to_remove, leave_unused, still_existing
 from ..common.removal import remove_with_meshes as remove_with_meshes
 from ..common.roles import is_collider
 from ..common.units import rows_of
 from ..common.versions import is_editable
 from ..voxels.objects import store_grid
 from .apply_transform import bone_rest_matrix
+from .copying import RAY_VISIBILITY_SETTINGS
 from .ownership import collider_name, colliders_of, link_to_collections_of, set_colliders
 
 _COLOUR = (0.25, 1.0, 0.45, 1.0)
-_RAY_VISIBILITY_KINDS = ("camera", "diffuse", "glossy", "transmission", "volume_scatter", "shadow")
 
 
 def rigid_frame(prop: Object, unit: float) -> Array:
@@ -93,8 +94,8 @@ def create_collider(
     if isinstance(placed.shape, VoxelGrid):
         store_grid(collider, placed.shape, placed.slot_materials, template)
     collider.display_type, collider.color = "WIRE", _COLOUR
-    for ray in _RAY_VISIBILITY_KINDS:
-        setattr(collider, f"visible_{ray}", False)
+    for setting in RAY_VISIBILITY_SETTINGS:
+        setattr(collider, setting, False)
     return DetachedCollider(collider, placed)
 
 
@@ -161,11 +162,16 @@ def delete_colliders(colliders: list[Object], owners: Iterable[Object] = ()) -> 
     """Delete colliders from the file, and remove them from their props' lists.
 
     A collider from a library stays in the file, and its override goes without it. `owners` are
-    overrides that have some of the colliders without being their parent.
+    overrides that have some of the colliders without being their parent. Thousands of colliders are
+    only left unused, and so keep their names.
     """
     props = dict.fromkeys([*(collider.parent for collider in colliders), *owners])
     inherited = {each for each in colliders if each.library or each.override_library}
-    remove_with_meshes([each for each in colliders if each not in inherited])
-    relations = Relations()
+    local, relations = [each for each in colliders if each not in inherited], Relations()
+    if is_quick_to_remove(len(local)):
+        remove_with_meshes(local)
+    else:
+        leave_unused(local, relations)
+    gone = inherited.union(still_existing(local))
     for prop in filter(is_editable, filter(None, props)):
-        set_colliders(prop, [e for e in colliders_of(prop) if e not in inherited], relations)
+        set_colliders(prop, [e for e in colliders_of(prop) if e not in gone], relations)

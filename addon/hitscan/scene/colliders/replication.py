@@ -13,7 +13,7 @@ from bpy.types import Object
 from ..common import changes
 from ..common.caches import file_cache
 from ..common.relations import Relations
-from ..common.removal import remove_with_meshes
+from ..common.removal import is_quick_to_remove, leave_unused, remove_with_meshes
 from .collider_sets import ColliderSet
 from .copying import copy_collider, copy_pose, copy_settings
 from .ownership import colliders_of, is_inherited, set_colliders
@@ -82,7 +82,7 @@ def _delete_discarded() -> None:
     colliders = [e for e in bpy.data.objects if e.session_uid in _discarded and not e.users]
     meshes = [e for e in bpy.data.meshes if e.session_uid in _discarded and not e.users]
     _discarded.clear()
-    _delete(colliders, meshes)
+    _delete(colliders if is_quick_to_remove(len(colliders)) else [], meshes)
 
 
 class Replicator:
@@ -135,14 +135,11 @@ class Replicator:
         """Delete what is no longer needed, or else take it out of the scene to be deleted later."""
         if _discarded and (may_delete or self._lists or len(_discarded) > _MAX_DISCARDED):
             _delete_discarded()
-        for each in () if may_delete else self._surplus:
-            for collection in self._relations.collections_of(each):
-                collection.objects.unlink(each)
-            each.parent = None
         unused = [each for each in self._replaced_meshes if not each.users]
-        if may_delete:
+        if may_delete and is_quick_to_remove(len(self._surplus)):
             _delete(self._surplus, unused)
         else:
+            leave_unused(self._surplus, self._relations)
             _discarded.update(dict.fromkeys(e.session_uid for e in (*self._surplus, *unused)))
 
     def finish(self, *, may_delete: bool) -> None:
