@@ -51,8 +51,14 @@ def _capture_kit(user: Any) -> Iterator[None]:
         _select([bpy.data.objects["Table"], *bpy.data.objects])
         bpy.ops.hitscan.convert_to_colliders()
         _select([bpy.data.objects["Table"]])
-    yield from user.show_panels("Colliders", "Shapes")
     yield from user.look((2.6, -6.5, 4), (0.9, 1, 0.8))
+    yield from user.move((520, 290))
+    user.window.event_simulate("C", "PRESS", x=520, y=290, shift=True, alt=True)  # and held down
+    yield from user.settle(10)
+    yield from user.screenshot("pie")
+    yield from user.press("ESC")
+    yield from user.key_up("C")
+    yield from user.show_panels("Colliders", "Shapes")
     yield from user.screenshot("kit")
 
     bpy.context.scene.hitscan.checks.show_heat = True

@@ -58,7 +58,7 @@ def _capture_traces(user: Any) -> Iterator[None]:
 
     bpy.data.batch_remove([bpy.data.objects["Guard"], bpy.data.objects["Trace End"]])
     settings = bpy.context.scene.hitscan
-    settings.show_responses, settings.response_channel = True, "Pawn"
+    settings.show_responses, settings.response_channel, settings.show_solid = True, "Pawn", False
     for name in ("Log", "Boulder"):
         bpy.data.objects[name].hitscan.profile = "IgnoreOnlyPawn"
     demo_level.select("Alarm")
@@ -68,7 +68,7 @@ def _capture_traces(user: Any) -> Iterator[None]:
 
 
 def _capture_voxels(user: Any) -> Iterator[None]:
-    bpy.context.scene.hitscan.show_responses = False
+    bpy.context.scene.hitscan.show_responses, bpy.context.scene.hitscan.show_solid = False, True
     bpy.data.batch_remove(list(bpy.data.objects))
     with user.in_viewport():
         bpy.ops.mesh.primitive_cone_add(vertices=24, radius1=5.6, depth=4.5, location=(0, 0, 2.25))

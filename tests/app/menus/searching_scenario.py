@@ -79,9 +79,11 @@ def clashes(item):
 def converts(user, key, **modifiers):
     """Return whether a key, and then the pie's west slice, gives the cube a collider."""
     yield from user.move(middle(user))
-    yield from user.press(key, **modifiers)
+    x, y = middle(user)
+    user.window.event_simulate(key, "PRESS", x=x, y=y, **modifiers)  # a release may close the pie
     yield from user.settle(10)
     yield from user.press("NUMPAD_4")
+    yield from user.key_up(key)
     yield from user.wait_for_rest()
     colliders = bpy.data.objects["Cube"].children
     bpy.data.batch_remove(colliders)

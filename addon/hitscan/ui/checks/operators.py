@@ -52,10 +52,12 @@ class CheckScene(BackgroundOperator["CheckResults"]):
     def finish(self, context: Context, results: "CheckResults") -> bool:
         """Fill the findings list, and report whether the check passed."""
         finding_list.reset_rows(context, len(results.findings))
+        counts = format_finding_counts(results.counts)
+        where = ". See Checks, in the sidebar's Hitscan tab" if results.findings else ""
         if results.counts["errors"]:
-            self.report_warnings([f"failed: {format_finding_counts(results.counts)}"])
+            self.report_warnings([f"failed: {counts}{where}"])
         else:
-            self.report_summary(f"passed: {format_finding_counts(results.counts)}")
+            self.report_summary(f"passed: {counts}{where}")
         return True
 
 

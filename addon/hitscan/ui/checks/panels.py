@@ -142,6 +142,7 @@ class ChecksPanel(SidebarPanel):
     bl_idname = sidebar.CHECKS
     bl_label = "Checks"
     bl_order = sidebar.ORDER[bl_idname]
+    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout, results = self.layout, finding_list.last_results(context)
