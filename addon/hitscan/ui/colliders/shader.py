@@ -40,8 +40,8 @@ void main() {{
 }}
 """
 
-# Faces are lit flat, from above the viewer's left shoulder, so that their edges show. The slope-scaled
-# depth offset covers the collider's own wireframe evenly, which would otherwise be speckled.
+# Faces are lit flat, from above the viewer's left shoulder, so that their edges show.
+# The slope-scaled depth offset covers the collider's own wireframe, which would be speckled.
 _FRAGMENT_SHADER = f"""
 void main() {{
     vec3 normal = normalize(cross(dFdx(view_pos), dFdy(view_pos)));
