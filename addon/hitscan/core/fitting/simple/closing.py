@@ -69,7 +69,7 @@ def _reachable_centres(sdf: Array, radius: float, room_clearance: float, floor: 
 
 
 def close_gaps(sdf: Array, radius: float, room_clearance: float, *, is_on_floor: bool) -> Array:
-    """Return a signed distance field in which the air that a ball cannot reach counts as solid.
+    """Return a signed distance field in which the air that a ball cannot reach is at distance 0.
 
     Lengths are in cells. The grid must reach `radius` past the mesh, except below it. If the mesh
     `is_on_floor`, the ball stays above that.
@@ -82,5 +82,5 @@ def close_gaps(sdf: Array, radius: float, room_clearance: float, *, is_on_floor:
     for _ in range(2):
         grid = np.ascontiguousarray(grid[::-1, ::-1, ::-1], np.float32)
         _spread_clearances(grid, offsets.ravel(), lengths)
-    closed: Array = np.minimum(sdf, np.maximum(grid[1:-1, 1:-1, 1:-1], -1))
+    closed: Array = np.minimum(sdf, np.maximum(grid[1:-1, 1:-1, 1:-1], 0))
     return closed

@@ -21,8 +21,9 @@ from .primitives import PADDING, Primitive, face_frame, primitives_in
 from .symmetry import Symmetry, subsets
 
 _CHEAPEST = min(settings.SHAPE_COSTS.values())
-_UPRIGHT = Primitive("cylinder", np.eye(3))
-"""The primitive whose faces are level or plumb, as most of those of a built thing are."""
+_PLUMB_SINE = 0.1
+_SHEET_GAP = 0.65
+"""The distance, in cells, that the field may give for a point on a thin sheet."""
 _ROWS = 6
 _FACE_SAMPLES = (
     np.array([(i, j, _ROWS - 1 - i - j) for i in range(_ROWS) for j in range(_ROWS - i)]) + 1 / 3
@@ -43,17 +44,25 @@ class Cover(NamedTuple):
     """The primitive, or None for a hull."""
 
 
-class _Faces(NamedTuple):
+class Faces(NamedTuple):
     """The unit normals and the areas of some triangles."""
 
     normals: Array
     areas: Array
 
     @classmethod
-    def of(cls, corners: Array) -> "_Faces":
+    def of(cls, corners: Array) -> "Faces":
+        """Return the faces of triangles whose `corners` have the shape (n, 3, 3)."""
         normals = cross_rows(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
         lengths = np.linalg.norm(normals, axis=1) + 1e-12
         return cls(normals / lengths[:, None], lengths / 2)
+
+    @property
+    def uprightness(self) -> float:
+        """The fraction of the area that is level or plumb, as most of that of a built thing is."""
+        rises = np.abs(self.normals[:, 2])
+        is_upright = (rises < _PLUMB_SINE) | (rises > settings.AXIS_COSINE)
+        return float(self.areas @ is_upright / self.areas.sum())
 
 
 class _MeasuredHull(NamedTuple):
@@ -62,7 +71,7 @@ class _MeasuredHull(NamedTuple):
     points: Array
     metrics: HullMetrics
     corners: Array
-    faces: _Faces
+    faces: Faces
 
 
 def levelled_corners(piece: MeshPiece, symmetry: Symmetry) -> Array:
@@ -99,7 +108,7 @@ class CoverChooser:
         else:  # the points are flat
             hull = convex_hull(thicken(points))
             corners = hull.vertices[hull.triangles]
-        return _MeasuredHull(points, metrics, corners, _Faces.of(corners))
+        return _MeasuredHull(points, metrics, corners, Faces.of(corners))
 
     def _gaps(self, sdf: Array, corners: Array) -> Array:
         """Return the distances, in tolerances, from samples on each triangle to a solid."""
@@ -107,34 +116,38 @@ class CoverChooser:
         gaps: Array = np.maximum(distances, 0) / self._field.tolerance
         return gaps.reshape(-1, len(_FACE_SAMPLES))
 
-    def _is_acceptable(self, hull: _MeasuredHull, *, is_built: bool) -> bool:
-        """Return whether a hull is not too deep, and its top lies close upon the closed solid.
+    def _top_cost(self, hull: _MeasuredHull, *, is_built: bool) -> float:
+        """Return the cost of the gap under a hull's top, or infinity if the hull is not acceptable.
 
-        The top of something that `is_built`, unlike that of a rock, must not float over a floor.
+        The top of something that `is_built`, unlike that of a rock, must not make a ledge in the
+        air or float over a floor.
         """
-        if hull.metrics.depth > settings.MAX_DEPTH * self._field.tolerance:
-            return False
+        tolerance = self._field.tolerance
+        if hull.metrics.depth > settings.MAX_DEPTH * tolerance:
+            return math.inf
         is_top = hull.faces.normals[:, 2] > settings.TOP_COSINE
         gaps, areas = self._gaps(self._field.sdf, hull.corners[is_top]), hull.faces.areas[is_top]
-        (close, mean), total = settings.TOP_GAPS, areas.sum() * len(_FACE_SAMPLES)
-        gap, area = settings.FLOATING_AREA
-        if is_built and areas @ (gaps > gap).mean(axis=1) > area * self._field.tolerance**2:
-            return False
-        is_close = (areas @ (gaps <= close)).sum() >= settings.LEVEL_FRACTION * total
-        return bool(is_close and (areas @ gaps).sum() <= mean * total)
+        total, (close, max_mean) = areas.sum() + 1e-12, settings.TOP_GAPS
+        (ledge, fraction), (floating, area) = settings.LEDGE_LIMITS, settings.FLOATING_AREA
+        floating = max(floating, _SHEET_GAP / tolerance)
+        over = [areas @ (gaps > each).mean(axis=1) for each in (close, ledge, floating)]
+        mean = float(areas @ gaps.mean(axis=1) / total)
+        is_bad = mean > max_mean or over[0] > (1 - settings.LEVEL_FRACTION) * total
+        is_bad |= is_built and (over[1] > fraction * total or over[2] > area * tolerance**2)
+        return math.inf if is_bad else settings.TOP_GAP_COST * mean
 
-    def _hull_cost(self, hull: _MeasuredHull, mesh: _Faces) -> float:
+    def _hull_cost(self, hull: _MeasuredHull, mesh: Faces) -> float:
         """Return the cost of a hull around a piece whose own triangles are `mesh`.
 
         It rises with the part of the hull that is off the mesh, the more for a large, built thing.
         """
         is_off, areas = self._gaps(self._sdf, hull.corners) > settings.ON_MESH, hull.faces.areas
-        weight = min(hull.metrics.volume / self._large_volume, 1) * (1 + _UPRIGHT.alignment(*mesh))
+        weight = min(hull.metrics.volume / self._large_volume, 1) * (1 + mesh.uprightness)
         base, slope = settings.HULL_COSTS
         return float(base + slope * weight * (areas @ is_off.mean(axis=1)) / areas.sum())
 
     def _rated_primitives(
-        self, hull: _MeasuredHull, mesh: _Faces, frame: Array, extra_cost: float
+        self, hull: _MeasuredHull, mesh: Faces, frame: Array, extra_cost: float
     ) -> Iterator[tuple[float, Primitive, Array]]:
         """Yield (cost, primitive, outline) for the primitives in a frame that keep to the bounds.
 
@@ -147,29 +160,38 @@ class CoverChooser:
             box_volume = own if each.kind == "box" else box_volume
             if own <= box_volume and ((self._lower <= outline) & (outline <= self._upper)).all():
                 slack = max(own - volume, 0) / max(volume, self._large_volume)
-                weight = unaligned + (aligned - unaligned) * each.alignment(*mesh)
-                yield settings.SHAPE_COSTS[each.kind] + extra_cost + weight * slack, each, outline
+                mismatch = 1 - each.alignment(*mesh)
+                cost = settings.SHAPE_COSTS[each.kind] + extra_cost
+                cost += settings.MISMATCH_COST * mismatch * (each.kind in {"box", "cylinder"})
+                yield cost + (aligned + (unaligned - aligned) * mismatch) * slack, each, outline
+
+    def _cheapest(
+        self, rated: Iterator[tuple[float, Primitive, Array]], limit: float
+    ) -> tuple[float, Primitive] | None:
+        """Return the cheapest acceptable of some rated primitives that costs under `limit`."""
+        best = None
+        for cost, primitive, outline in sorted(rated, key=lambda each: each[0]):
+            top_cost = self._top_cost(self._measured(outline), is_built=True) if cost < limit else 0
+            if cost + top_cost < limit:
+                limit, best = cost + top_cost, primitive
+        return best and (limit, best)
 
     def _best_primitive(
-        self, hull: _MeasuredHull, mesh: _Faces, limit: float
+        self, hull: _MeasuredHull, mesh: Faces, limit: float, rotation_cost: float
     ) -> tuple[float, Primitive | None]:
         """Return the cheapest acceptable primitive and its cost, or `limit` and None.
 
         The mesh's own axes are tried first, and others only if they may do better.
         """
-        best, turned_cost = None, _CHEAPEST + settings.ROTATION_COST
-        for extra_cost in 0, settings.ROTATION_COST:
-            is_skewed = Primitive("box", np.eye(3)).alignment(*mesh) < settings.SKEWED_FRACTION
-            if extra_cost and limit <= turned_cost + settings.ROTATION_COST * (not is_skewed):
-                break
-            frame = face_frame(hull.points, *hull.faces) if extra_cost else np.eye(3)
-            if extra_cost and (frame == np.eye(3)).all():
-                break
-            rated = self._rated_primitives(hull, mesh, frame, extra_cost)
-            for cost, primitive, outline in sorted(rated, key=lambda each: each[0]):
-                if cost < limit and self._is_acceptable(self._measured(outline), is_built=True):
-                    limit, best = cost, primitive
-        return limit, best
+        best = self._cheapest(self._rated_primitives(hull, mesh, np.eye(3), 0), limit)
+        limit = best[0] if best else limit
+        is_skewed = Primitive("box", np.eye(3)).alignment(*mesh) < settings.SKEWED_FRACTION
+        if limit > _CHEAPEST + rotation_cost + settings.ROTATION_COST * (not is_skewed):
+            frame = face_frame(hull.points, *hull.faces)
+            if (frame != np.eye(3)).any():
+                rated = self._rated_primitives(hull, mesh, frame, rotation_cost)
+                best = self._cheapest(rated, limit) or best
+        return best or (limit, None)
 
     def cover(self, piece: MeshPiece) -> Cover:
         """Return the cheapest acceptable cover of a piece."""
@@ -178,8 +200,9 @@ class CoverChooser:
         if piece.depth > settings.MAX_DEPTH * tolerance:
             return best
         corners = levelled_corners(piece, symmetry)
-        mesh = _Faces.of(piece.surface.points[piece.surface.triangles])
-        is_built = _UPRIGHT.alignment(*mesh) > settings.SKEWED_FRACTION
+        mesh = Faces.of(piece.surface.points[piece.surface.triangles])
+        is_built = mesh.uprightness > settings.BUILT_FRACTION
+        rotation_cost = settings.ROTATION_COST + settings.ROTATED_CUT_COST * piece.is_cut
         for joined in subsets(symmetry.axes):
             copies = 2 ** (len(symmetry.axes) - len(joined))
             if copies * _CHEAPEST >= best.cost:
@@ -188,9 +211,9 @@ class CoverChooser:
             cost, primitive = best.cost / copies, None
             depth = piece.depth if symmetry.touches(piece, joined) else hull.metrics.depth
             if depth <= settings.MAX_SPANNED_DEPTH * tolerance:
-                cost, primitive = self._best_primitive(hull, mesh, cost)
-            if cost > settings.HULL_COSTS[0] and self._is_acceptable(hull, is_built=is_built):
-                hull_cost = self._hull_cost(hull, mesh)
+                cost, primitive = self._best_primitive(hull, mesh, cost, rotation_cost)
+            if cost > settings.HULL_COSTS[0]:
+                hull_cost = self._top_cost(hull, is_built=is_built) + self._hull_cost(hull, mesh)
                 cost, primitive = (hull_cost, None) if hull_cost < cost else (cost, primitive)
             if cost * copies < best.cost:
                 best = Cover(cost * copies, joined, copies, primitive)

@@ -15,7 +15,15 @@ from ..auto.decomposition import Pair, evaluate_merge, neighbour_pairs, replace_
 from ..auto.pieces import MeshPiece, merge_pieces
 from .covers import CoverChooser
 from .holes import Hole
-from .settings import BOX_CUT_WEIGHT, FUSED_COST, MAX_DEPTH, MAX_PIECES_TO_RETRY, RECUT_COSTS
+from .settings import (
+    BOX_CUT_WEIGHT,
+    FUSED_COST,
+    MAX_DEPTH,
+    MAX_PIECES_TO_RETRY,
+    PARTS_PREFERENCE,
+    RECUT_COSTS,
+    SUPPORT_HEIGHT,
+)
 
 
 class SimpleDecomposer:
@@ -46,10 +54,11 @@ class SimpleDecomposer:
         solutions.append(
             self._solve(self._merge(self._fuse(parts), is_final=False), self._max_cuts)
         )
-        count = len(min(solutions, key=self._rank))
-        if len(parts) > 1 and count <= MAX_PIECES_TO_RETRY:
-            solutions.append(self._solve([whole], count))
-        return min(solutions, key=self._rank)
+        best = min(solutions, key=self._rank)
+        if len(parts) > 1 and len(best) <= MAX_PIECES_TO_RETRY:
+            depth, cost = self._rank(cut := self._solve([whole], len(best)))
+            best = cut if (depth, cost + PARTS_PREFERENCE) < self._rank(best) else best
+        return best
 
     def _fuse(self, pieces: list[MeshPiece]) -> list[MeshPiece]:
         """While the pieces are many, merge those that are about convex together, whatever the cost.
@@ -116,12 +125,20 @@ class SimpleDecomposer:
         return min([piece], parts, key=self._rank)
 
     def _is_worth_merging(self, pair: Pair, *, is_final: bool) -> bool:
-        """Return whether two pieces cost less as one. Only finally may a primitive be lost."""
-        if self._merge_outcome(*pair)[1] > MAX_DEPTH * pair[0].field.tolerance:
+        """Return whether two pieces cost less as one.
+
+        A primitive is lost to a hull only if `is_final`, and never if it holds the other piece up,
+        as a trunk or a leg does.
+        """
+        tolerance = pair[0].field.tolerance
+        if self._merge_outcome(*pair)[1] > MAX_DEPTH * tolerance:
             return False
-        merged, covers = self.cover(self._merged(*pair)), [*map(self.cover, pair)]
-        loses_primitive = not merged.primitive and any(each.primitive for each in covers)
-        return merged.cost < sum(each.cost for each in covers) and (is_final or not loses_primitive)
+        merged = self.cover(self._merged(*pair))
+        lost = [] if merged.primitive else [each for each in pair if self.cover(each).primitive]
+        top = max(each.lower[2] for each in pair)
+        if any(not is_final or each.lower[2] < top - SUPPORT_HEIGHT * tolerance for each in lost):
+            return False
+        return merged.cost < sum(self.cover(each).cost for each in pair)
 
     def _merge(self, pieces: list[MeshPiece], *, is_final: bool) -> list[MeshPiece]:
         """Merge neighbours while that pays, the tightest pair first.

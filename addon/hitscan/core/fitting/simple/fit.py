@@ -20,11 +20,11 @@ from ..auto.distance_field import GRID_MARGIN, build_sdf
 from ..auto.initial_pieces import split_into_pieces, triangle_samples
 from ..auto.outliers import restore_outliers
 from ..auto.pieces import MeshPiece, merge_pieces
-from ..surfaces import TriangleSurface, decimate, subdivide
+from ..surfaces import TriangleSurface, decimate, join_surfaces, subdivide
 from ..wireframes import wireframe
 from . import settings
 from .closing import close_gaps, probe_radius
-from .covers import CoverChooser
+from .covers import CoverChooser, Faces
 from .decomposition import SimpleDecomposer
 from .holes import deepen_holes, find_holes, miniature_door_radii
 from .levels import floor_level, part_from_floor
@@ -138,7 +138,11 @@ class SimpleFit:
         whole = np.vstack([each.hull_vertices for each in floors + parts])
         chooser = CoverChooser(self._field, self._sdf, symmetry, whole)
         groups: list[tuple[MeshPiece, list[PlacedShape]]] = []
-        holes = [*find_holes(self._sdf, self._closed)]
+        standing = join_surfaces([each.surface for each in parts or floors])
+        is_built = (
+            Faces.of(standing.points[standing.triangles]).uprightness > settings.BUILT_FRACTION
+        )
+        holes = [*find_holes(self._sdf, self._closed)] if is_built else []
         for members in filter(None, (floors, parts)):
             is_floor, used = members is floors, sum(len(shapes) for _, shapes in groups)
             budget = max_shapes // 2 if is_floor and parts else max_shapes - used

@@ -7,6 +7,7 @@ import numpy as np
 from ...geometry.shape import PlacedShape
 from ...geometry.transforms import transform_points
 from ...runtime.arrays import Array
+from ...runtime.groups import row_groups
 from ..auto.distance_field import GRID_MARGIN, SURFACE_BAND, sample_sdf_batch
 from ..auto.initial_pieces import range_by_part, triangle_samples
 from ..auto.pieces import MeshPiece
@@ -14,7 +15,14 @@ from ..point_clouds import convex_hull, thicken
 from ..surfaces import TriangleSurface, component_labels
 from ..wireframes import wireframe
 from .levels import facing_areas, is_broad
-from .settings import CLADDING_FRACTION, MINOR_SHAPES, ORNAMENT_LIMITS, SPECK_AREA, STICK_OUT
+from .settings import (
+    CLADDING_FRACTION,
+    MINOR_SHAPES,
+    ORNAMENT_AREA,
+    ORNAMENT_SIZES,
+    SPECK_AREA,
+    STICK_OUT,
+)
 
 _SAME_FOOTING = 0.05
 """The difference in height, in cells, within which two parts both stand on the ground."""
@@ -45,13 +53,14 @@ def remove_ornaments(
     """
     labels, areas = component_labels(surface), surface.areas()
     lower, upper = range_by_part(labels, surface.points[surface.triangles])
-    max_size, max_area = ORNAMENT_LIMITS
-    is_small = np.linalg.norm(upper - lower, axis=1) < max_size * np.linalg.norm(
-        np.ptp(surface.points, axis=0)
-    )
-    is_small[labels[_is_cladding(surface, is_small[labels])]] = False
-    small = is_small[labels]
-    if not 0 < areas[small].sum() < max_area * areas.sum():
+    sizes = np.linalg.norm(upper - lower, axis=1) / np.linalg.norm(np.ptp(surface.points, axis=0))
+    for max_size in ORNAMENT_SIZES:
+        is_small = sizes < max_size
+        is_small[labels[_is_cladding(surface, is_small[labels])]] = False
+        small = is_small[labels]
+        if areas[small].sum() < ORNAMENT_AREA * areas.sum():
+            break
+    if not 0 < areas[small].sum() < ORNAMENT_AREA * areas.sum():
         return np.ones(len(labels), bool), sdf_of(surface)
     sdf = sdf_of(surface.subset(~small))
     samples, heights = triangle_samples(surface.subset(small)), np.zeros(len(is_small))
@@ -59,6 +68,8 @@ def remove_ornaments(
     np.maximum.at(heights, labels[small], distances.max(axis=1))
     is_speck = np.bincount(labels, areas) < SPECK_AREA * tolerance**2
     is_foot = lower[:, 2] < lower[~is_small, 2].min() - _SAME_FOOTING
+    alike = row_groups(np.rint((upper - lower) / _SAME_FOOTING))[1]
+    is_foot = np.isin(alike, alike[is_foot])  # so that like parts are treated alike
     is_kept = (~is_small | is_foot | ~(is_speck | (heights < STICK_OUT * tolerance)))[labels]
     return is_kept, sdf_of(surface.subset(is_kept)) if (is_kept & small).any() else sdf
 

@@ -37,9 +37,16 @@ TOP_GAPS = 0.45, 0.6
 """The greatest gaps under a shape's top, as (that under the closest `LEVEL_FRACTION` of it, the
 mean). What rests on a prop shows a gap there more than anywhere else."""
 
+TOP_GAP_COST = 1.2
+"""The cost, in shapes, of a mean gap of one tolerance under a shape's top."""
+
+LEDGE_LIMITS = 0.7, 0.25
+"""The (gap, fraction of its top) from which the shape of a built thing would show as a ledge in the
+air, as over the bed of a truck."""
+
 FLOATING_AREA = 0.2, 25.0
-"""The (gap, area in square tolerances) from which a primitive's top would show as a floor above the
-mesh's own, as over a road between two pavements."""
+"""The (gap, area in square tolerances) from which such a shape's top would show as a floor above
+the mesh's own, as over a road between two pavements."""
 
 AXIS_COSINE = 0.985
 """The cosine of 10 degrees. A face whose normal is closer to an axis faces along that axis."""
@@ -53,9 +60,21 @@ SHAPE_COSTS = {"box": 1.0, "cylinder": 0.95, "sphere": 0.95, "capsule": 1.15}
 ROTATION_COST = 0.25
 """The cost, in shapes, of turning a primitive off the mesh's own axes."""
 
+ROTATED_CUT_COST = 0.3
+"""The further cost of that for a piece which has been cut, since its ends then make steps."""
+
+MISMATCH_COST = 0.3
+"""The cost, in shapes, of a box or a cylinder if none of its piece's faces lie along its own."""
+
+PARTS_PREFERENCE = 0.5
+"""The cost, in shapes, that cutting a mesh as a whole must save over following its loose parts."""
+
 SKEWED_FRACTION = 0.5
 """The fraction of a piece's area that must face along the axes for a fairly tight primitive on
 those axes to be taken without trying others."""
+
+BUILT_FRACTION = 0.5
+"""The fraction of a surface's area that must be level or plumb for it to count as built."""
 
 HULL_COSTS = 1.95, 5.0
 """The cost of a hull in shapes, as (that of one which lies on the mesh, what is added if all of it
@@ -78,6 +97,9 @@ its cost."""
 RECUT_COSTS = 2.1, 3.2
 """The costs of an acceptable cover from which its piece is (cut, and its halves cut again), in case
 that is cheaper."""
+
+SUPPORT_HEIGHT = 2.5
+"""How much lower than its neighbour a primitive must begin to count as holding that up."""
 
 MAX_PIECES_TO_RETRY = 5
 """The most pieces of a result for which the search starts again from the mesh as a whole."""
@@ -111,9 +133,10 @@ BUMP_HEIGHT = 0.5
 LEVEL_FRACTION = 0.5
 """The fraction of a footprint that faces must cover for their height to count as its top."""
 
-ORNAMENT_LIMITS = 0.3, 0.5
-"""The limits on loose ornaments, as (largest size relative to the mesh's diagonal, largest fraction
-of the mesh's area). If small parts cover more area, they are what the mesh is built of."""
+ORNAMENT_SIZES, ORNAMENT_AREA = (0.45, 0.25, 0.1), 0.4
+"""The largest size of a loose ornament, relative to the mesh's diagonal, is the first of these for
+which all such parts have less than this fraction of the area. Parts that have more are what the
+mesh is built of."""
 
 SPECK_AREA = 0.6
 """The area, in square tolerances, below which a loose part gets no shape wherever it is."""
