@@ -103,7 +103,7 @@ def test_a_refused_change_leaves_the_world_as_it_was(monkeypatch):
     [
         ({"shapes": Mesh([], [])}, "'thing' is skipped: its mesh has no faces", 0),
         ({"shapes": Mesh(VERTICES, [(0, 1, 1)])}, "'thing' is skipped: 1 of its 1 triangles", 0),
-        ({"shapes": [Mesh(VERTICES, TRIANGLES), Mesh([], [])]}, "partly skipped: its mesh", 5),
+        ({"shapes": Mesh(VERTICES, [*TRIANGLES, (2, 2, 2)])}, "partly skipped: 1 of its 3", 5),
         ({"shapes": Box(ONES), "matrix": np.diag([1, 0, 1, 1])}, "'thing' .* zero scale", 0),
         ({"shapes": Box(ONES).at(matrix=np.diag([0, 0, 0, 1]))}, "'thing' .* zero scale", 0),
     ],
@@ -114,13 +114,6 @@ def test_useless_geometry_is_skipped_with_one_warning(options, message, distance
         world.add(name="thing", **options)
     assert len(warnings) == 1
     assert world.trace((0, 0, 5), (0, 0, -5)).distance == distance
-
-
-@pytest.mark.filterwarnings("error")
-def test_a_triangle_with_no_area_among_others_is_no_news():
-    world = World()
-    body = world.add(Mesh(VERTICES, [*TRIANGLES, (2, 2, 2)]))
-    assert (body.warning, world.trace((0, 0, 5), (0, 0, -5)).distance) == (None, 5)
 
 
 def test_a_body_scaled_to_nothing_and_back():

@@ -135,9 +135,10 @@ class Mesh(Shape):
         _fill_leaves(self._vertices, self._triangles, self._nodes, order, corners)
 
         self.is_empty = count == 0
-        if self.is_empty:  # among others, a triangle with no area changes no result
-            lost = f"{total:,} of its {total:,} triangles have no area"
-            self.flaw = lost if total else "its mesh has no faces"
+        if count < total:
+            self.flaw = f"{total - count:,} of its {total:,} triangles have no area"
+        elif self.is_empty:
+            self.flaw = "its mesh has no faces"
         root = self._nodes[0]["bounds"].reshape(2, 3, LANES) if count else np.zeros((2, 3, 1))
         super().__init__(
             MESH,

@@ -43,7 +43,7 @@ from ...scene.common.changes import ObjectRef, find_objects
 from ...scene.common.lods import LodSets
 from ...scene.common.relations import Relations
 from ...scene.common.removal import is_quick_to_remove, still_existing
-from ...scene.common.roles import is_collider
+from ...scene.common.roles import is_collider, may_have_faces
 from ...scene.common.versions import is_editable, is_from_newer_format, read_only_reason
 from ...scene.sync.mirror import mirror_in_steps, mirror_of
 from ...steps import Status, Steps, complete, map_steps, uncancellable, with_status
@@ -104,7 +104,7 @@ def _props_among(objects: Iterable[Object]) -> list[Object]:
     """Return the props that some objects stand for, each once.
 
     A collider stands for its parent, and an empty with no body for its descendants that have one.
-    A lower level of detail stands for the first level.
+    A lower level of detail stands for the first level. Cameras and lights among props are dropped.
     """
     mirror, relations, props = mirror_of(bpy.context.scene), Relations(), []
     first_levels = LodSets(bpy.context.scene).first_of
@@ -112,7 +112,8 @@ def _props_among(objects: Iterable[Object]) -> list[Object]:
         is_bare = each.type == "EMPTY" and not mirror.bodies_of(each)
         descendants = [*filter(mirror.bodies_of, relations.descendants(each))] if is_bare else []
         props += descendants or [each.parent if is_collider(each) else each]
-    return [prop for prop in dict.fromkeys(props) if prop is not None]
+    props = [prop for prop in dict.fromkeys(props) if prop is not None]
+    return [*filter(may_have_faces, props)] or props
 
 
 def _needs_no_fit(prop: Object) -> bool:

@@ -21,6 +21,7 @@ from ...garbage import garbage_collector_paused, older_objects_frozen
 from ...scene.assets.grouping import SceneAssets
 from ...scene.colliders.imported.adoption import adoptable
 from ...scene.common.listing import marker_kind, markers_in
+from ...scene.common.roles import may_have_faces
 from ...scene.export.exporter_calls import require_exporter
 from ...scene.export.omissions import scene_omissions
 from ...scene.export.parts import AssetReader
@@ -33,8 +34,6 @@ from .planning import ExportPlan, Planner, plan_single_file
 from .player import add_player, read_spawn
 from .report import ExportReport
 from .writing import write_files
-
-_FACELESS_TYPES = {"CAMERA", "EMPTY", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
 
 
 @dataclass(frozen=True)
@@ -61,11 +60,6 @@ class ExportOptions:
     """Whether to add a scene that holds the level and the player, at the first start."""
 
 
-def _may_have_faces(candidate: Object) -> bool:
-    """Return False for a camera, a light or a plain empty, which Select All also selects."""
-    return candidate.type not in _FACELESS_TYPES or candidate.instance_type != "NONE"
-
-
 def _chosen_roots(
     assets: SceneAssets, objects: Iterable[Object] | None, report: ExportReport
 ) -> list[Object]:
@@ -77,7 +71,7 @@ def _chosen_roots(
         return assets.roots
     found = {each: assets.roots_of(each) for each in objects}
     left_out = [each for each, roots in found.items() if not (roots or marker_kind(each))]
-    for each in filter(_may_have_faces, left_out) if any(found.values()) else left_out:
+    for each in filter(may_have_faces, left_out) if any(found.values()) else left_out:
         reason = "has no faces and no colliders" if each.visible_get() else "is hidden"
         report.warnings.append(f"'{each.name}' is skipped: it {reason}")
     return list(dict.fromkeys(root for roots in found.values() for root in roots))

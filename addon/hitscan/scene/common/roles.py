@@ -4,6 +4,8 @@ from typing import Any
 
 from bpy.types import Object
 
+_FACELESS_TYPES = {"CAMERA", "EMPTY", "LIGHT", "LIGHT_PROBE", "SPEAKER"}
+
 
 def settings_of(candidate: Object) -> Any:
     """Return an object's Hitscan settings, or None if it has none.
@@ -30,3 +32,8 @@ def is_collider(candidate: Object) -> bool:
     """Return whether an object is a collider: a mesh that represents a collision shape."""
     settings = settings_of(candidate)
     return settings is not None and settings.shape != "NONE" and candidate.type == "MESH"
+
+
+def may_have_faces(candidate: Object) -> bool:
+    """Return False for a camera, a light or a plain empty, which Select All also selects."""
+    return candidate.type not in _FACELESS_TYPES or candidate.instance_type != "NONE"

@@ -14,7 +14,7 @@ import numpy as np
 from ... import stock
 from ...core import Body, CollisionSettings, InputError, Profile, World
 from ...core.colliders.body import NO_ITEM
-from ...core.geometry.transforms import zero_scale_mask
+from ...core.geometry.transforms import has_zero_scale, zero_scale_mask
 from ...steps import Steps, with_status
 from ..channels.conversion import ProfileValues, resolve_profile
 from ..common.changes import ObjectRef
@@ -25,6 +25,15 @@ _ContentComparison: TypeAlias = Callable[[BodyContent, BodyContent], bool]
 
 _MIN_BATCH = 4
 """The number of bodies from which the world's batch calls are faster than single calls."""
+
+
+def _warning_for_artists(body: Body) -> str | None:
+    """Return a body's warning, unless all that it lacks is triangles with no area among others."""
+    flawed = [part for part in body.parts if part.flaw]
+    is_harmless = flawed and all(
+        part.flaw == part.placed.shape.flaw and not part.placed.shape.is_empty for part in flawed
+    )
+    return None if is_harmless and not has_zero_scale(body.matrix) else body.warning
 
 
 class SceneBodies:
@@ -193,7 +202,7 @@ class SceneBodies:
         if len(samples) < len(bodies):
             zero_scaled = np.flatnonzero(zero_scale_mask(placements.matrices * self._to_metres))
             suspects += [bodies[index] for index in zero_scaled[:1]]
-        return next(filter(None, (each.warning for each in suspects)), None)
+        return next(filter(None, map(_warning_for_artists, suspects)), None)
 
     def _resolve_profile(self, choice: str | ProfileValues) -> Profile | str:
         """Return the profile for a choice, or the default profile's name if it is unknown."""

@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
-from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty
 from bpy.types import Context, UILayout
 
 from ... import jobs
 from ...errors import InputError
 from ...jobs.common.features import Features
 from ...scene.colliders.ownership import colliders_of
-from ...scene.colliders.properties import METHODS, budget_after, fit_properties
+from ...scene.colliders.properties import DETAILS, METHODS, budget_after, fit_properties
 from ...scene.common.roles import is_collider
 from ...scene.common.units import metres_per_unit
 from ...steps import Steps
@@ -92,9 +92,10 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
             name="Shape", description="What to fit", items=METHODS, options={"SKIP_SAVE"}
         ),
         **_FIT_PROPERTIES,
-        "last_detail": StringProperty(
+        "last_detail": EnumProperty(
             name="Last Detail",
             description="The detail before Adjust Last Operation, which Max Shapes follows from",
+            items=DETAILS,
             options={"HIDDEN", "SKIP_SAVE"},
         ),
     }
