@@ -20,8 +20,8 @@ from .settings import (
     FUSED_COST,
     MAX_DEPTH,
     MAX_PIECES_TO_RETRY,
-    PARTS_PREFERENCE,
     RECUT_COSTS,
+    STRUCTURE_PREFERENCE,
     SUPPORT_HEIGHT,
 )
 
@@ -46,19 +46,20 @@ class SimpleDecomposer:
         whole = merge_pieces(*parts) if len(parts) > 1 else parts[0]
         if self.cover(whole).cost <= RECUT_COSTS[0]:
             return [whole]
-        solutions, frames = [], [whole]
+        frames = [whole]
         for hole in holes:
             frames = [part for each in frames for part in hole.frame_of(each)]
+        best = self._solve(self._merge(self._fuse(parts), is_final=False), self._max_cuts)
         if frames and frames != [whole]:
-            solutions.append(self._solve(frames, self._max_cuts))
-        solutions.append(
-            self._solve(self._merge(self._fuse(parts), is_final=False), self._max_cuts)
-        )
-        best = min(solutions, key=self._rank)
+            best = self._better(self._solve(frames, self._max_cuts), best)
         if len(parts) > 1 and len(best) <= MAX_PIECES_TO_RETRY:
-            depth, cost = self._rank(cut := self._solve([whole], len(best)))
-            best = cut if (depth, cost + PARTS_PREFERENCE) < self._rank(best) else best
+            best = self._better(best, self._solve([whole], len(best)))
         return best
+
+    def _better(self, preferred: list[MeshPiece], other: list[MeshPiece]) -> list[MeshPiece]:
+        """Return the `preferred` of two decompositions, unless the other is clearly better."""
+        depth, cost = self._rank(other)
+        return other if (depth, cost + STRUCTURE_PREFERENCE) < self._rank(preferred) else preferred
 
     def _fuse(self, pieces: list[MeshPiece]) -> list[MeshPiece]:
         """While the pieces are many, merge those that are about convex together, whatever the cost.

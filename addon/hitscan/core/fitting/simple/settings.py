@@ -66,8 +66,8 @@ ROTATED_CUT_COST = 0.3
 MISMATCH_COST = 0.3
 """The cost, in shapes, of a box or a cylinder if none of its piece's faces lie along its own."""
 
-PARTS_PREFERENCE = 0.5
-"""The cost, in shapes, that cutting a mesh as a whole must save over following its loose parts."""
+STRUCTURE_PREFERENCE = 0.5
+"""The cost, in shapes, that other cuts must save over following a mesh's holes or loose parts."""
 
 SKEWED_FRACTION = 0.5
 """The fraction of a piece's area that must face along the axes for a fairly tight primitive on
