@@ -9,6 +9,7 @@ from pytest import approx
 
 from hitscan import jobs
 from hitscan.core import Box
+from hitscan.scene.channels.properties import replace_channel
 from hitscan.scene.colliders.ownership import colliders_of
 from hitscan.scene.colliders.sharing import make_single_user
 from hitscan.scene.physics.bakes import has_bake
@@ -364,3 +365,21 @@ def test_the_commands(level, command, tmp_path):
     bpy.context.scene.frame_set(80)
     assert np.array(heights()) == approx([-4, 0], abs=0.02)
     assert (kinds("Plain"), kinds("Fitted"), len(world().bodies)) == (["BOX"], ["BOX"], 3)
+
+
+def _ignore_camera():
+    settings = bpy.data.objects["Fitted"].hitscan
+    settings.profile = "Custom"
+    for channel in ("Camera", "Laser"):
+        entry = settings.custom.responses.add()
+        entry.name, entry.response = channel, "IGNORE"
+
+
+def test_the_library_s_responses_are_overwritten_and_not_removed(tmp_path):
+    level = Level(tmp_path, extra=_ignore_camera)
+    replace_channel(bpy.context.scene, "Laser", None)
+    assert height_at(10, channel="Camera") is None
+    local("Plain").hitscan.profile = "Custom"
+    jobs.channels.editing.copy_collision(bpy.context.scene, local("Plain"), [local("Fitted")])
+    for ordeal in level.ordeals():
+        assert height_at(10, channel="Camera") == 1, ordeal

@@ -99,6 +99,8 @@ def _text(conversion: "ConversionResult") -> str:
     ]
     headings = ["object", "fitted", "kept", "sticks out", "stands off"]
     lines = [format_table([headings, *rows])] if rows else []
+    if conversion.shared:
+        lines.append(f"shared with {format_count(conversion.shared, 'linked duplicate')}")
     if conversion.adopted:
         lines.append(f"adopted {_shape_counts(conversion.adopted)}")
     return (
@@ -185,6 +187,7 @@ class CollidersCommand(Command):
                 | dataclasses.asdict(fit.error)
                 for fit in conversion.fits
             ],
+            "shared": conversion.shared,
             "out": str(options.out),
         }
         lines = [_text(conversion), *map(_grid_text, grids), f"saved {printable(str(options.out))}"]

@@ -280,6 +280,7 @@ def write_usd(
         for child in exported.GetPrimAtPath(root).nameChildren:
             if child.name not in holders:  # the materials
                 Sdf.CopySpec(exported, child.path, layer, child.path)
+    _copy_textures(layer, source.parent, path.parent)  # while only the materials need searching
     meshes = {
         mesh: exported.GetPrimAtPath(root.AppendChild(name)).nameChildren[0]
         for mesh, name in names.items()
@@ -288,5 +289,4 @@ def write_usd(
     for local in reporting(local_nodes, progress):
         builder.add(local)
     builder.add_lod_variants()
-    _copy_textures(layer, source.parent, path.parent)
     layer.Export(str(path))

@@ -26,7 +26,7 @@ from ...scene.common.changes import ObjectRef
 from ...scene.common.evaluation import overridden_properties
 from ...scene.common.roles import is_collider
 from ...scene.common.triangles import selected_faces
-from ...scene.common.versions import is_editable
+from ...scene.common.versions import is_editable, read_only_reason
 from ...scene.sync.mirror import mirror_in_steps, mirror_of
 from ...steps import Steps, map_steps, shown_as, with_status
 from ...tasks import on_thread
@@ -142,6 +142,8 @@ class FitTaskReader:
         """
         if is_collider(prop):
             raise InputError(f"'{prop.name}' is a collider: select the faces of its prop instead")
+        if prop.override_library and not is_editable(prop):
+            raise InputError(f"'{prop.name}' is skipped: {read_only_reason(prop)}")
         if not is_editable(prop):
             raise InputError(
                 self._mirror.problem_with(prop)

@@ -3,6 +3,7 @@
 import contextlib
 from typing import Any, NamedTuple
 
+import bpy
 from bpy.types import Object, Scene
 
 from ... import stock
@@ -96,9 +97,13 @@ def store_profile(stored: Any, profile: Profile) -> None:
     """Overwrite a `StoredProfile`'s values, but not its name, with those of a core profile."""
     stored.enabled, stored.object_type = profile.enabled.upper(), profile.object_type.name
     stored.responses.clear()
+    if stored.responses:  # an override keeps its library's entries, so they get the defaults
+        channels = SceneCollisionValues.of(bpy.context.scene).to_settings().channels
+        defaults = {each.name.casefold(): each.default for each in channels}
+        for entry in stored.responses:
+            entry.response = defaults.get(entry.name.casefold(), "block").upper()
     for channel, response in profile.responses.items():
-        entry = stored.responses.add()
-        entry.name, entry.response = channel.name, response.upper()
+        find_or_add_entry(stored.responses, channel.name).response = response.upper()
 
 
 def find_or_add_entry(entries: Any, name: str) -> Any:

@@ -14,6 +14,7 @@ from bpy.types import Context, Scene
 from ... import stock
 from ..common import changes
 from ..common.declarations import enum_setting, hidden_setting
+from ..common.overrides import is_library_entry
 from ..common.roles import settings_of
 from ..common.versions import is_editable
 
@@ -104,10 +105,10 @@ def _replace_in_collection(entries: Any, old: str, new: str | None) -> None:
     for index in reversed(range(len(entries))):
         if entries[index].name.casefold() == old.casefold():
             changes.mark_dirty(entries.id_data)
-            if new is None:
-                entries.remove(index)
-            else:
+            if new is not None:
                 entries[index].name = new
+            elif not is_library_entry(entries, index):
+                entries.remove(index)
 
 
 def replace_channel(scene: Scene, old: str, new: str | None) -> None:

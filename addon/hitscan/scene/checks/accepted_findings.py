@@ -16,6 +16,7 @@ from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
 from ...defaults import BLOCKED_KINDS
 from ..common.arrays import matrix_to_array
+from ..common.overrides import is_library_entry
 from ..common.relations import objects_by_name
 from ..common.roles import settings_of
 from ..common.units import metres_per_unit
@@ -126,6 +127,6 @@ def accept(scene: Scene, finding: Finding) -> None:
 def unaccept(scene: Scene, finding: Finding) -> None:
     """Remove every stored acceptance that covers a finding, so that it counts as a fault again."""
     for entries, index in [*_matching_entries(scene, objects_by_name(scene), finding)]:
-        if not is_editable(entries.id_data):
+        if not is_editable(entries.id_data) or is_library_entry(entries, index):
             raise InputError(f"it was accepted in the file that '{entries.id_data.name}' is from")
         entries.remove(index)

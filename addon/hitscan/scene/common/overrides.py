@@ -45,3 +45,10 @@ def record_overridden_settings(objects: Iterable[Object]) -> None:
             override.properties.remove(entry)
         if unusable or any(groups.values()):
             override.operations_update()
+
+
+def is_library_entry(entries: Any, index: int) -> bool:
+    """Return whether an item of an override's list is its library's, and so cannot be removed."""
+    override = entries.id_data.override_library
+    linked = override and override.reference
+    return bool(linked) and index < len(linked.path_resolve(entries.path_from_id()))

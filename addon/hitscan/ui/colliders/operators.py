@@ -68,6 +68,8 @@ def _conversion_summary(context: Context, conversion: "ConversionResult") -> str
     phrases = [
         f"{verb} {format_count(amount, 'collider')}" for verb, amount in counts.items() if amount
     ]
+    if conversion.shared:
+        phrases.append(f"shared them with {format_count(conversion.shared, 'linked duplicate')}")
     if not fits:
         return ", ".join(phrases)
     stick_out, stand_off = (
