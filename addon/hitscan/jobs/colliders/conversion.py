@@ -48,6 +48,7 @@ from ...scene.common.versions import is_editable, is_from_newer_format, read_onl
 from ...scene.sync.mirror import mirror_in_steps, mirror_of
 from ...steps import Status, Steps, complete, map_steps, uncancellable, with_status
 from ...tasks import TaskPool
+from ..common.kernels import compile_now
 from .features import for_fitting
 from .fit_records import options_for, options_from, record_options
 from .fit_tasks import FitGroup, FitTaskReader
@@ -237,6 +238,7 @@ class FittingJob:
     def _start_threads(self) -> None:
         """Load the kernels on this thread, and start fitting each task on a pool of others."""
         features = for_fitting(self._options.shape, self._options.per)
+        compile_now(features)
         for kernel in (each for feature in features for each in kernels_of(feature)):
             kernel.prepare()
         fits = [functools.partial(fit, group.task, group.options) for group in self._groups]

@@ -19,8 +19,7 @@ ALL_FEATURES: Features = ("everything",)
 
 MOST_USED_FIRST: tuple[Features, ...] = (
     WORLD,
-    ("nearest", "fitting"),
-    ("sweeps",),
+    ("sweeps", "nearest", "fitting"),
     ("physics",),
     ("character",),
     ("walking",),

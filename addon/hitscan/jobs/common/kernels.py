@@ -50,19 +50,25 @@ def forget_requests() -> None:
     _attempts.clear()
 
 
-def compile_everything() -> Path:
-    """Compile every kernel that the cache lacks, and return the cache's folder.
+def compile_now(features: Features) -> None:
+    """Compile the kernels of some features that the cache lacks, if it can be written.
 
     This process does its share, and child processes use the other cores.
     """
-    kernels = kernels_of(*ALL_FEATURES)
-    if cache.is_writable() and not all(kernel.is_compiled for kernel in kernels):
+    missing = sum(not kernel.is_compiled for kernel in kernels_of(*features))
+    if missing and cache.is_writable():
         with contextlib.ExitStack() as stack:
             with contextlib.suppress(OSError):  # this process can also do it all
                 pool = stack.enter_context(contextlib.closing(CompilerPool(low_priority=False)))
-                pool.put_first(ALL_FEATURES)
-                pool.start(compiler_count() - 1)
-            compile_requests(lambda: [ALL_FEATURES])
+                pool.put_first(features)
+                pool.start(min(compiler_count(), missing) - 1)
+            compile_requests(lambda: [features])
+
+
+def compile_everything() -> Path:
+    """Compile every kernel that the cache lacks, and return the cache's folder."""
+    compile_now(ALL_FEATURES)
+    kernels = kernels_of(*ALL_FEATURES)
     if not all(kernel.is_stored for kernel in kernels):
         raise SetupError(
             f"the kernel cache {cache.user_cache()} cannot be written. Make room or give "

@@ -137,8 +137,9 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
         )
 
     def features(self, context: Context) -> Features:
-        options = self._fit_options(context)
-        return jobs.colliders.features.for_fitting(options.shape, options.per)
+        properties = self.properties
+        per = (properties if properties.is_property_set("per") else context.scene.hitscan.fit).per
+        return jobs.colliders.features.for_fitting(properties.shape.lower(), per.lower())
 
     def start(self, context: Context) -> Steps["ConversionResult"]:
         """Return the steps that fit the selected or edited objects, the active one first.

@@ -86,13 +86,24 @@ def _defer(function: Callable[[], float | None]) -> None:
         bpy.app.timers.register(function, persistent=True)
 
 
+def _compile_progress(features: Features) -> tuple[int, int] | None:
+    """Return (kernels compiled, kernels in all) for some features, or None once they are ready.
+
+    Loading Numba, loading the core and looking in the cache take over a second together. While the
+    compilers are at work there is no hurry, so each call does only one of those.
+    """
+    if jobs.common.compiling_ahead.is_running() and jobs.load_part_of_core():
+        return 0, 1
+    return jobs.common.kernels.compile_progress(features)
+
+
 def is_ready(*features: str) -> bool:
     """Return whether the features' kernels are compiled, and if not, have them compiled next.
 
     The viewports are redrawn when the compilation ends. In background mode this always returns
     True, and kernels compile when they are called.
     """
-    progress = None if bpy.app.background else jobs.common.kernels.compile_progress(features)
+    progress = None if bpy.app.background else _compile_progress(features)
     if progress is None:
         if features in waiting:
             waiting.remove(features)
