@@ -242,3 +242,13 @@ def test_normals_that_are_read_in_a_step_of_their_own_are_the_same(mode, monkeyp
     monkeypatch.setattr(render_meshes, "_MANY_CORNERS", 0)
     export("GODOT", tmp_path / "apart")
     assert contents_of(tmp_path / "apart") == contents_of(tmp_path / "together")
+
+
+def test_a_second_blender_saves_a_large_usd_stage_and_reads_it_back(seen, monkeypatch, tmp_path):
+    prop_with_all_kinds_of_material(tmp_path)
+    export("USD", tmp_path / "here")
+    monkeypatch.setattr(dispatch, "MANY_PRIMS", 0)
+    monkeypatch.setattr(dispatch, "on_thread", None)  # so neither task can run in this process
+    export("USD", tmp_path / "there")
+    assert contents_of(tmp_path / "there") == contents_of(tmp_path / "here")
+    assert [each.poll() is None for each in seen.processes] == [False, False]

@@ -78,8 +78,11 @@ def _write_error(path: Path, cause: OSError) -> InputError:
 class _Drafter:
     """A writer of the drafts of one export, each in a folder of its own under `scratch`."""
 
-    def __init__(self, engine: Engine, writers: BlenderWriters, scratch: Path, out: Path) -> None:
-        self._engine, self._writers, self._scratch, self._out = engine, writers, scratch, out
+    def __init__(
+        self, engine: Engine, dispatch: ExporterDispatch, scratch: Path, out: Path
+    ) -> None:
+        self._engine, self._dispatch, self._scratch, self._out = engine, dispatch, scratch, out
+        self._writers = BlenderWriters(dispatch, scratch)
         self._numbers = itertools.count()
 
     def lay_out(self, batch: list[ExportFile]) -> Steps[list[FileLayout]]:
@@ -106,7 +109,7 @@ class _Drafter:
             losses = layout.losses + engine.write_import_settings(path, target)
         except OSError as error:
             raise _write_error(target, error) from None
-        yield from exporters.verify(path, nodes, engine)
+        yield from exporters.verify(path, nodes, engine, self._dispatch)
         shapes = Counter[str](node.collider.kind for node in nodes if node.collider)
         entry = ExportedFile(target, file.assets, dict(shapes), engine.scene_to_load(target))
         warnings = texture_warnings(nodes, engine.info.file_format)
@@ -186,6 +189,6 @@ def write_files(
             return
         dispatch = ExporterDispatch((mesh for each in files for mesh in _meshes_in(each)), scratch)
         with repairs_suspended(bpy.context.view_layer), contextlib.closing(dispatch):
-            drafter = _Drafter(engine, BlenderWriters(dispatch.call, scratch), scratch, folder.path)
+            drafter = _Drafter(engine, dispatch, scratch, folder.path)
             drafts = yield from _write_drafts(files, drafter, report)
         yield from uncancellable(_publish(drafts, engine, folder, report))

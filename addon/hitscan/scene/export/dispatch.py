@@ -15,10 +15,12 @@ from typing import Any
 import bpy
 from bpy.types import Material
 
+from ...formats.export.layout import ExportNode
 from ...formats.export.meshes import ExportMesh
 from ...steps import Steps
+from ...tasks import on_thread
 from .exporter_calls import ExporterCall, call_exporter
-from .exporter_process import ExporterProcess
+from .exporter_process import ExporterProcess, Task
 from .staging import StagingArea
 from .textures import images_in, is_saved, nodes_in
 
@@ -26,6 +28,8 @@ MANY_OBJECTS = 2500
 """The number of objects in a file at which rebuilding the dependency graph takes about 0.3 s."""
 MANY_TRIANGLES = 200_000
 """The number of triangles that an exporter takes about half a second to write."""
+MANY_PRIMS = 20_000
+"""The number of prims that USD takes about half a second to save, or to open as a stage."""
 
 _GLTF_HOOKS = (
     "glTF2ExportUserExtension",
@@ -98,6 +102,22 @@ class ExporterDispatch:
             except OSError:
                 self._may_use_process = False
         return (yield from call_exporter(self._area, call))
+
+    def run_usd_task(self, stage: str, task: Task, nodes: list[ExportNode]) -> Steps[None]:
+        """Run a task that writes or reads the USD stage of some nodes, while the window goes on.
+
+        USD keeps Python's lock while it saves or opens a stage, so a thread will not do for a large
+        one.
+        """
+        if len(nodes) >= MANY_PRIMS and self._may_use_process:
+            meshes = {each.mesh for each in nodes if each.mesh}
+            try:
+                if _materials_of(meshes) <= self._portable:
+                    yield from self._process.call(task, stage)
+                    return
+            except OSError:
+                self._may_use_process = False
+        yield from on_thread(stage, task)
 
     def close(self) -> None:
         """End any second Blender, and remove any proxies from the open file."""

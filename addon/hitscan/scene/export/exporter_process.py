@@ -2,7 +2,8 @@
 
 The open file's own materials go to the child once, in a .blend file, and it links the others from
 their libraries. Each call is pickled to its standard input, and answered with a line of JSON on its
-standard output. The child ends when its input does.
+standard output. A task, which is any function that takes a progress callback, is sent in the same
+way, and its progress comes back in lines before the answer. The child ends when its input does.
 """
 
 import atexit
@@ -13,17 +14,22 @@ import os
 import pickle
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import bpy
 from bpy.types import Material
 
 from ...errors import InputError
+from ...garbage import garbage_collector_paused
 from ...steps import Steps, complete
-from ...tasks import BackgroundTask
+from ...tasks import BackgroundTask, Progress
+from ..common.dependencies import expose_usd
 from .exporter_calls import EXPORTING, ExporterCall, call_exporter
 from .staging import StagingArea
+
+Task: TypeAlias = Callable[[Progress], None]
 
 _PACKAGE = __name__.removesuffix(".scene.export.exporter_process")
 _MATERIALS = "materials.blend"
@@ -72,8 +78,8 @@ class ExporterProcess:
         )
         atexit.register(self._kill)
 
-    def _ask(self, call: ExporterCall) -> dict[str, Any]:
-        """Send a call to the child, and wait for its answer."""
+    def _ask(self, call: ExporterCall | Task, progress: Progress) -> dict[str, Any]:
+        """Send a call or a task to the child, and wait for its answer."""
         keys, requests = self._keys, self._process.stdin
 
         class CallPickler(pickle.Pickler):
@@ -86,14 +92,17 @@ class ExporterProcess:
         requests.flush()
         for line in self._process.stdout:
             if line.startswith(_ANSWER):
-                return dict(json.loads(line.removeprefix(_ANSWER)))
+                answer = dict(json.loads(line.removeprefix(_ANSWER)))
+                if "progress" not in answer:
+                    return answer
+                progress(answer["progress"])
         raise ChildProcessError("the second Blender has ended")
 
-    def call(self, call: ExporterCall) -> Steps[list[str]]:
-        """Do what `call_exporter` does. Cancelling it ends the process."""
-        with BackgroundTask(lambda _progress: self._ask(call)) as task:
+    def call(self, call: ExporterCall | Task, stage: str = EXPORTING) -> Steps[list[str]]:
+        """Do what `call_exporter` does, or run a task. Cancelling it ends the process."""
+        with BackgroundTask(functools.partial(self._ask, call)) as task:
             try:
-                yield from task.wait_in_steps(EXPORTING)
+                yield from task.wait_in_steps(stage)
             except BaseException:
                 self._kill()  # or the task would wait for the answer
                 raise
@@ -141,11 +150,20 @@ def serve(requests: Any, folder: Path) -> None:
         def persistent_load(self, key: tuple[str, str | None]) -> Material:
             return _material_with(*key)
 
-    while requests.peek(1):
-        answer: dict[str, Any]
-        try:
-            answer = {"names": complete(call_exporter(area, CallUnpickler(requests).load()))}
-        except InputError as error:
-            answer = {"error": str(error)}
+    def send(answer: dict[str, Any]) -> None:
         answers.write(b"\n" + _ANSWER + json.dumps(answer).encode() + b"\n")
         answers.flush()
+
+    send_progress = functools.lru_cache(1)(lambda fraction: send({"progress": fraction}))
+    expose_usd()
+    while requests.peek(1):
+        try:
+            with garbage_collector_paused():
+                call, names = CallUnpickler(requests).load(), []
+                if isinstance(call, ExporterCall):
+                    names = complete(call_exporter(area, call))
+                else:
+                    call(lambda fraction: send_progress(round(fraction, 2)))
+            send({"names": names})
+        except InputError as error:
+            send({"error": str(error)})

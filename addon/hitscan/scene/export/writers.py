@@ -5,7 +5,6 @@ The exporters write each distinct mesh and its materials. The nodes are then add
 
 import functools
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +23,7 @@ from ...steps import Steps, with_status
 from ...tasks import Progress, on_thread, step_progress
 from . import fbx_elements
 from .batching import batches_of
+from .dispatch import ExporterDispatch
 from .exporter_calls import ExporterCall, Proxy
 from .textures import clashing_files, image_files
 
@@ -67,12 +67,12 @@ def _keep_texture_paths_options() -> dict[str, Any]:
 class BlenderWriters:
     """The `FormatWriters` that an engine writes the files of one export through.
 
-    `export` makes a call of Blender's exporters, and returns the names that it gave the proxies.
-    `scratch` is a folder for the files that those write on the way.
+    `dispatch` calls Blender's exporters. `scratch` is a folder for the files that those write on
+    the way.
     """
 
-    def __init__(self, export: Callable[[ExporterCall], Steps[list[str]]], scratch: Path) -> None:
-        self._export, self._scratch = export, scratch
+    def __init__(self, dispatch: ExporterDispatch, scratch: Path) -> None:
+        self._dispatch, self._scratch = dispatch, scratch
         self._glb_meshes: dict[bytes, ExportedMesh] = {}
         self._earlier_glb_meshes: dict[bytes, ExportedMesh] = {}
 
@@ -102,7 +102,7 @@ class BlenderWriters:
             keys[local] = key = (local.mesh, *properties.items())
             proxies[key] = Proxy(local.mesh, properties)
         options = _fbx_options(space, has_properties=bool(user_properties))
-        given = yield from self._export(ExporterCall([*proxies.values()], {path: options}))
+        given = yield from self._dispatch.call(ExporterCall([*proxies.values()], {path: options}))
         names, images = dict(zip(proxies, given, strict=True)), image_files(nodes)
         blend_path = bpy.data.filepath
 
@@ -133,7 +133,7 @@ class BlenderWriters:
         """Export meshes in one call of the glTF exporter, and return them by their digests."""
         with tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
             path, proxies = Path(scratch, "meshes.glb"), [Proxy(each, {}) for each in meshes]
-            names = yield from self._export(ExporterCall(proxies, {path: _GLB_OPTIONS}))
+            names = yield from self._dispatch.call(ExporterCall(proxies, {path: _GLB_OPTIONS}))
             file = yield from on_thread(WRITING, lambda _progress: GlbFile(path))
         digests = {name: each.digest for name, each in zip(names, meshes, strict=True)}
         nodes = (each for each in file.document["nodes"] if "mesh" in each)
@@ -158,8 +158,8 @@ class BlenderWriters:
             if clashing := clashing_files(nodes):
                 call.files[uncopied] = options | _keep_texture_paths_options()
             if meshes:
-                names = dict(zip(meshes, (yield from self._export(call)), strict=True))
+                names = dict(zip(meshes, (yield from self._dispatch.call(call)), strict=True))
             if clashing:
                 usd.restore_texture_paths(source, uncopied, clashing)
             write = functools.partial(usd.write_usd, path, local_nodes, source, names)
-            yield from on_thread(WRITING, write)
+            yield from self._dispatch.run_usd_task(WRITING, write, nodes)
