@@ -107,7 +107,13 @@ def test_a_collider_takes_the_place_of_unreals_mesh(prefix, parented, unit, scal
     result = adopt(None)
     assert (result.props, result.colliders, result.warnings) == ([prop], [*prop.children], [])
     assert (kinds_of("SM_Rock_2"), len(world().bodies)) == ([kind], 1)
-    assert_on_surface(points, 1e-2 if prefix in {"USP", "UCP"} else 1e-4)
+    if prefix == "UCP" and scale != (1, 1, 1):  # it stays a capsule, around the stretched mesh
+        tips = points[np.argsort(-np.linalg.norm(points - points.mean(axis=0), axis=1))[:2]]
+        assert_on_surface(tips, 1e-2)
+        gaps = world().nearest_point_batch(points).distance
+        assert gaps.max() < 1e-2 * np.ptp(points, axis=0).max()
+    else:
+        assert_on_surface(points, 1e-2 if prefix in {"USP", "UCP"} else 1e-4)
     before = contents()
     assert [len(each) for each in before] == [2, 2]
     again = adopt(None)

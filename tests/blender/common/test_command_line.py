@@ -105,7 +105,9 @@ def test_colliders(command, level, tmp_path):
     corner = "trace", out, "--from", 5.9, 0.9, 5, "--to", 5.9, 0.9, -5
     assert "Ball.box" in command(*corner)[1]
     assert command(*corner, "--complex")[1] == "no hit\n"
-    assert command("colliders", out, "--out", out, "--overwrite")[1].count("1 sphere") == 1
+    again = "colliders", out, "--out", out, "--overwrite"
+    assert command(*again)[1].count("1 box") == 2
+    assert command(*again, "--shape", "auto")[1].count("1 sphere") == 1
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def test_every_kind_under_even_and_mirrored_scale(engine, scale, prop, tmp_path)
 def test_what_a_primitive_cannot_hold_becomes_a_hull(engine, prop, tmp_path):
     prop.scale = (-1.5, 1, 0.7)
     result = export_and_import(engine, tmp_path, pivot="WORLD")
-    assert result.kinds == ["Hull"] * 5
+    assert result.kinds == ["Capsule", *["Hull"] * 4]  # a capsule stays a capsule
     assert_matches_scene(result, 0.06)
 
 

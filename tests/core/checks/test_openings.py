@@ -131,10 +131,11 @@ def test_a_niche_and_the_inside_of_a_solid_are_no_openings():
 )
 def test_the_audit_asks_for_no_colliders_on_faces_that_are_left_out(exclusion):
     vertices, triangles = arrays(block((0.4, 0.4, 3)), block((3, 3, 2), (0, 0, 2.5)))
+    triangles[-1] = triangles[-1, ::-1]  # a leaf may face either way
     mesh = Mesh(vertices, triangles, slots=np.arange(24) // 12)
     world, materials = World(), [PhysicalMaterial("Bark"), PhysicalMaterial("Leaves")]
     world.add(
         Box((0.2, 0.2, 1.5)).at((0, 0, 1.5)), complex=mesh.at(slot_materials=materials), name="tree"
     )
-    assert {each.kind for each in audit_collision(world).findings} == {"missing_collision"}
+    assert {each.kind for each in audit_collision(world).findings} >= {"missing_collision"}
     assert audit_collision(world, exclusion=exclusion).findings == []

@@ -40,8 +40,8 @@ def world_of(shapes):
     return world
 
 
-def height_at(shapes, x, y):
-    return world_of(shapes).trace((x, y, 50), (x, y, -50)).impact_point[2]
+def height_at(shapes, x, y, start=50):
+    return world_of(shapes).trace((x, y, start), (x, y, -start)).impact_point[2]
 
 
 def audit(shapes, mesh, detail):
@@ -207,6 +207,54 @@ def test_stairs_are_a_box_for_each_step_if_that_is_asked_and_the_budget_allows()
         0.18 * np.arange(1, 11)
     )
     assert kinds(simple(*flight(), stairs="steps", max_shapes=6)) == ["Hull"]
+
+
+def walks_over(shapes, engine, distance):
+    world = world_of(shapes)
+    world.add(Box((30, 30, 1)), position=(0, 0, -1))
+    character = Character(world, Player.of(engine), position=(-3, 0, 0.02))
+    for _ in range(200):
+        character.move((1, 0), 1 / 60)
+    return character.position[0] > distance
+
+
+CLIMBS = {
+    "porch": [block((0.3, 2, 0.25), (0.15, 0, 0)), block((2.7, 4, 0.5), (1.65, 0, 0))],
+    "two steps": flight(2, 0.25, 0.4),
+    "dais": [block((4 - 0.6 * i, 4 - 0.6 * i, 0.2), (2, 0, 0.2 * i)) for i in range(3)],
+    "45 degrees": flight(16, 0.25, 0.25),
+    "51 degrees": flight(8, 0.25, 0.2),
+}
+
+
+@pytest.mark.parametrize("name", CLIMBS)
+@pytest.mark.parametrize("engine", ["unreal", "unity"])
+def test_steps_that_a_player_climbs_on_the_mesh_are_climbed_on_the_colliders(name, engine):
+    assert walks_over(Mesh(*arrays(*CLIMBS[name])), engine, 5)
+    assert walks_over(simple(*CLIMBS[name]), engine, 5)
+
+
+@pytest.mark.parametrize("scale", [0.01, 0.25, 1, 15, 100])
+@pytest.mark.parametrize("width", [4, 40])
+def test_a_wall_of_any_size_keeps_its_lintel(scale, width):
+    wall = block((width, 0.3, 4)) - block((0.72, 1, 1.8))
+    assert height_at(simple(wall.scale((scale,) * 3)), 0, 0, 5 * scale) == approx(4 * scale)
+
+
+def test_a_kerb_along_a_tile_collides():
+    shapes = simple(block((4, 4, 0.1)), block((0.15, 4, 0.3), (1.925, 0, 0.1)))
+    assert [height_at(shapes, x, 0) for x in (0, 1.9)] == approx([0.1, 0.4])
+
+
+@pytest.mark.parametrize("detail", ["simple", "balanced"])
+def test_a_roof_of_planes_survives_the_opening_of_its_gables(detail):
+    walls = block((6.3, 6.3, 3.2), (0, 0, -0.2)) - block((5.7, 5.7, 4)) - block((9, 1, 2.1))
+    roof = props.sheet(2, 6.6, lambda x, _y: 5 - np.abs(x) / 1.65)
+    vertices, triangles = arrays(walls)
+    mesh = np.vstack([vertices, roof[0]]), np.vstack([triangles, roof[1] + len(vertices)])
+    shapes = fit_auto(*mesh, detail=detail)
+    assert height_at(shapes, 1.65, 0) == approx(4, abs=0.1)
+    assert audit(shapes, mesh, detail) == []
 
 
 def test_the_space_under_open_stairs_stays_open():

@@ -30,6 +30,8 @@ _LANE_FRACTIONS = np.linspace(0, 1, 17)[1:] ** 2
 """The fractions of a lane's free length at which its ends are looked for."""
 _SIDESTEPS = np.linspace(-1, 1, 9)
 """The fractions of the room to each side at which a way round the colliders is looked for."""
+_GRAZING_SINE = 0.75
+"""How far two walls may turn from facing each other. The inside of one curved wall is no gap."""
 _MIN_WALL_FRACTION = 0.15
 """The fraction of the upright faces' area that must share a heading for it to be searched."""
 
@@ -72,14 +74,18 @@ def _wall_frames(surface: TriangleSurface) -> Iterator[Array]:
         yield from np.array([[(c, s, 0), (-s, c, 0), _UP], [(-s, c, 0), (-c, -s, 0), _UP]])
 
 
-def _free_distances(world: World, starts: Array, steps: Array, shape: Capsule | Sphere) -> Array:
+def _free_distances(
+    world: World, starts: Array, steps: Array, shape: Capsule | Sphere, grazing: Array | None = None
+) -> Array:
     """Return how far a shape can move from each start by each of two opposite `steps`.
 
-    The result has a row for each of the two. It is NaN where the shape starts in contact.
+    The result has a row for each of the two. It is NaN where the shape starts in contact. A hit
+    counts as a miss if its normal is mostly along the direction `grazing`.
     """
     origins = np.vstack([starts, starts])
     hits = world.trace_batch(origins, origins + np.repeat([-steps, steps], len(starts), 0), shape)
-    distances = np.where(hits.blocking_hit, hits.distance, np.inf)
+    is_square = True if grazing is None else np.abs(hits.normal @ grazing) < _GRAZING_SINE
+    distances = np.where(hits.blocking_hit & is_square, hits.distance, np.inf)
     return np.where(hits.initial_overlap, np.nan, distances).reshape(2, -1)
 
 
@@ -135,7 +141,8 @@ class OpeningFinder:
         """Return the distinct middles of the gaps along an axis that hold a probe at `points`."""
         if not len(points):
             return points
-        before, after = _free_distances(self._mesh, points, self._reach * axis, probe)
+        along = np.cross(axis, _UP)
+        before, after = _free_distances(self._mesh, points, self._reach * axis, probe, along)
         is_gap = np.isfinite(before + after) & (
             before + after > 2 * (self._radius - probe.radius) - self._spacing / 4
         )
@@ -182,18 +189,18 @@ class OpeningFinder:
     ) -> Array:
         """Return whether the player gets through each of `centres` on the colliders.
 
-        He moves by the lattice's spacing, the way that `along` points.
+        He moves by the lattice's spacing, the way that `along` points: along the floor, or else
+        level over its highest part, or else a little higher still.
         """
         ends = np.vstack([centres + side * self._spacing / 2 * along for side in (-1, 1)])
         if along[2]:
             return ~colliders.trace_test_batch(ends[: len(centres)], ends[len(centres) :], capsule)
         ends = self._standing(colliders, ends, player, capsule)
-        starts, stops = np.split(ends, 2)
-        lifts = np.repeat([0 * _UP, _lift(player) / 2 * _UP], len(centres), axis=0)
-        is_hit = colliders.trace_test_batch(
-            np.tile(starts, (2, 1)) + lifts, np.tile(stops, (2, 1)) + lifts, capsule
-        )
-        return ~(is_hit[: len(centres)] & is_hit[len(centres) :])
+        pairs = ends.reshape(2, -1, 3)
+        level = np.maximum(pairs, pairs.max(axis=0) * _UP - (np.inf, np.inf, 0))
+        starts, stops = np.hstack([pairs, level, level + _lift(player) / 2 * _UP])
+        is_hit = colliders.trace_test_batch(starts, stops, capsule).reshape(3, -1)
+        return np.array(~is_hit.all(axis=0))
 
     def _blocked_lanes(
         self,

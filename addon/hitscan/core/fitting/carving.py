@@ -27,7 +27,7 @@ def overlaps_box(placed: PlacedShape, frame: Array, lower: Array, upper: Array) 
 def _remnant(solid: Manifold, source: PlacedShape, max_vertices: int) -> PlacedShape | None:
     """Return the shape of a part of `source`: a box if it is one, and None if it is a sliver."""
     points = np.array(solid.to_mesh64().vert_properties)
-    if not len(points) or np.ptp(points @ principal_axes(points)[0]) < MIN_THICKNESS:
+    if not len(points) or np.ptp(points @ principal_axes(points)[0]) < MIN_THICKNESS / 4:
         return None
     if isinstance(source.shape, Box):
         box = bounding_box(source.matrix[:3, :3].T, points)

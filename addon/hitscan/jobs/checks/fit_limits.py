@@ -18,9 +18,9 @@ from ..colliders.fitters import FitOptions
 
 MISFIT_KINDS = {"invisible_wall", "missing_collision", "blocked_opening"}
 """The kinds of finding which say that colliders do not match the visible mesh."""
-_SPENT_FRACTION = 0.7
-"""The fraction of its shapes from which a budget counts as spent. Mirror images come in fours, and
-ornaments are dropped afterwards, so a fit can end short of its budget."""
+_SPENT_FRACTION, _MIRROR_IMAGES = 0.7, 4
+"""A budget counts as spent if this fraction of it is, and too little is left for one more shape
+with its mirror images."""
 _TOLERANCE_FRACTION = 2 / 3
 """The fraction of the audit's tolerance that a refit aims for, so that it passes safely."""
 _LARGEST_PROP = 40.0
@@ -39,7 +39,8 @@ def raised_budgets(prop: Object) -> dict[str, Any]:
         return {}
     sizes = (len(each.data.vertices) for each in colliders if each.hitscan.shape == "HULL")
     budgets = {}
-    if _SPENT_FRACTION * options.max_shapes <= len(colliders) and options.max_shapes < MAX_SHAPES:
+    least = max(_SPENT_FRACTION * options.max_shapes, options.max_shapes - _MIRROR_IMAGES + 1)
+    if least <= len(colliders) and options.max_shapes < MAX_SHAPES:
         budgets["max_shapes"] = min(2 * options.max_shapes, MAX_SHAPES)
     if max(sizes, default=0) >= options.max_vertices < DEFAULT_MAX_VERTICES:
         budgets["max_vertices"] = 2 * options.max_vertices

@@ -39,7 +39,9 @@ def solid_setting() -> Any:
 
 def wireframes_only_setting() -> Any:
     """Declare the scene's `wireframes_only`, which is unset until `show_solid` is chosen."""
-    return hidden_setting(BoolProperty, "Wireframes Only", "Whether Solid has been turned off")
+    return hidden_setting(
+        BoolProperty, "Wireframes Only", "Whether Solid has been turned off", default=True
+    )
 
 
 @handlers.persistent

@@ -22,20 +22,24 @@ def write(
     return engine.write(path, nodes, writers)
 
 
-def _parse_fbx(path: Path) -> Any:
-    """Parse an FBX file with Blender's own parser, and return its root element."""
-    return fbx_elements.load(path)[0]
-
-
 def read_back(path: Path, engine: Engine, progress: Progress = ignore_progress) -> list[FileNode]:
     """Return the nodes of an exported file, without importing anything into the open .blend.
 
     Raises `ReadBackError` if the file cannot be parsed.
     """
+    trees = []
+
+    def parse_fbx(file: Path) -> Any:
+        trees.append(fbx_elements.load(file)[0])
+        return trees[-1]
+
     try:
-        return engine.read_back(path, _parse_fbx, progress)
+        return engine.read_back(path, parse_fbx, progress)
     except Exception as error:  # each parser has its own ways to fail on a damaged file
         raise ReadBackError(f"the file cannot be read back: {error!r:.200}") from error
+    finally:
+        for each in trees:
+            fbx_elements.dismantle(each)
 
 
 def _read_and_compare(

@@ -46,4 +46,16 @@ def save(path: Path, root: Any, version: int, progress: Progress) -> None:
         copy.elems.extend(map(encoded, children))
         return copy
 
-    encoder.write(str(path), encoded(root), version)
+    tree = encoded(root)
+    encoder.write(str(path), tree, version)
+    dismantle(tree)
+
+
+def dismantle(root: Any) -> None:
+    """Empty an element tree, one object at a time.
+
+    Freeing millions of elements at once would keep Python's lock for seconds.
+    """
+    for section in root.elems:
+        while section.elems:
+            section.elems.pop()

@@ -113,6 +113,7 @@ class BlenderWriters:
             replace_prototypes(root, prototypes, step_progress(progress, 0, 2))
             fbx.embed_images(root, images, name_rules)
             fbx_elements.save(path, root, version, step_progress(progress, 1, 2))
+            fbx_elements.dismantle(root)
 
         yield from on_thread(WRITING, finish)
 

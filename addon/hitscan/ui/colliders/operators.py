@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from bpy.props import BoolProperty, EnumProperty
+from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, UILayout
 
 from ... import jobs
@@ -37,7 +37,7 @@ def draw_fit_settings(layout: UILayout, settings: Any, shape: str | None = None)
     is_auto = shape in {None, "AUTO"} and not is_rig
     shown = {
         "detail": is_auto and shape is not None,
-        "stairs": is_auto and settings.detail == "SIMPLE",
+        "stairs": is_auto,
         "per": True,
         "tolerance": is_compound,
         "max_shapes": is_compound,
@@ -52,7 +52,9 @@ def draw_fit_settings(layout: UILayout, settings: Any, shape: str | None = None)
         if name == "tolerance":
             draw_auto_property(layout, settings, name)
         else:
-            layout.prop(settings, name)
+            row = layout.row()
+            row.active = name != "stairs" or settings.detail == "SIMPLE"
+            row.prop(settings, name)
 
 
 def _conversion_summary(context: Context, conversion: "ConversionResult") -> str:
@@ -94,6 +96,11 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
             name="Shape", description="What to fit", items=METHODS, options={"SKIP_SAVE"}
         ),
         **_FIT_PROPERTIES,
+        "fitted": StringProperty(
+            name="Fitted",
+            description="The objects to fit again for Adjust Last Operation, by session id",
+            options={"HIDDEN", "SKIP_SAVE"},
+        ),
         "last_detail": EnumProperty(
             name="Last Detail",
             description="The detail before Adjust Last Operation, which Max Shapes follows from",
@@ -152,6 +159,10 @@ class ConvertToColliders(BackgroundOperator["ConversionResult"]):
         is_editing = context.mode == "EDIT_MESH"
         objects = context.objects_in_mode if is_editing else context.selected_objects
         active_first = sorted(objects, key=lambda each: each != context.active_object)
+        if self.options.is_repeat and not is_editing:  # the selection may have changed meanwhile
+            by_id = {str(each.session_uid): each for each in context.scene.objects}
+            active_first = [*filter(None, map(by_id.get, self.properties.fitted.split()))]
+        self.properties.fitted = " ".join(str(each.session_uid) for each in active_first)
         return jobs.colliders.conversion.convert_in_steps(active_first, self._fit_options(context))
 
     def finish(self, context: Context, conversion: "ConversionResult") -> bool:

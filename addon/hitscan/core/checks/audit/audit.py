@@ -186,7 +186,7 @@ class _Auditor:
             is_within = (points.min(axis=0) <= others) & (others <= points.max(axis=0))
             return bool(is_within.all(axis=1).any())
 
-        for mesh in () if prop.is_double_sided else prop.meshes:
+        for mesh in () if prop.is_double_sided else prop.solid_meshes:
             if (
                 isinstance(mesh.shape, Mesh)
                 and (mask := find_flipped_triangles(mesh, is_solid, has_contents)).any()

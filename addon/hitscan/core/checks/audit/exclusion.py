@@ -42,15 +42,8 @@ class FaceExclusion:
         key = mesh, np.packbits(is_excluded).tobytes()
         if key not in self._remainders:
             kept, slots = ~is_excluded, mesh.slots
-            rest = (
-                Mesh(
-                    mesh.vertices,
-                    mesh.triangles[kept],
-                    slots=None if slots is None else slots[kept],
-                )
-                if kept.any()
-                else None
-            )
-            self._remainders[key] = None if rest is None or rest.is_empty else rest
+            slots = None if slots is None else slots[kept]
+            left = Mesh(mesh.vertices, mesh.triangles[kept], mesh.faces[kept], slots)
+            self._remainders[key] = None if left.is_empty else left
         rest = self._remainders[key]
         return None if rest is None else replace(placed, shape=rest)

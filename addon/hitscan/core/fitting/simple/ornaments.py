@@ -14,14 +14,18 @@ from ..auto.pieces import MeshPiece
 from ..point_clouds import convex_hull, thicken
 from ..surfaces import TriangleSurface, component_labels
 from ..wireframes import wireframe
-from .levels import facing_areas, is_broad
+from .levels import facing_areas
 from .settings import (
     CLADDING_FRACTION,
+    KERB_LENGTH,
+    MINOR_AREA,
     MINOR_SHAPES,
     ORNAMENT_AREA,
     ORNAMENT_SIZES,
     SPECK_AREA,
+    STEP_SIZE,
     STICK_OUT,
+    TIER_RISES,
 )
 
 _SAME_FOOTING = 0.05
@@ -44,12 +48,15 @@ def _is_cladding(surface: TriangleSurface, is_small: Array) -> Array:
 
 
 def remove_ornaments(
-    surface: TriangleSurface, tolerance: float, sdf_of: Callable[[TriangleSurface], Array]
+    surface: TriangleSurface,
+    tolerance: float,
+    cell_size: float,
+    sdf_of: Callable[[TriangleSurface], Array],
 ) -> tuple[Array, Array]:
     """Return (a mask of the triangles that are no ornament, the distance field of those).
 
     An ornament is a small loose part that lies close upon the large ones, or a mere speck. A part
-    that the prop stands on is none. Lengths are in cells.
+    that the prop stands on is none, and nor is a step. Lengths are in cells.
     """
     labels, areas = component_labels(surface), surface.areas()
     lower, upper = range_by_part(labels, surface.points[surface.triangles])
@@ -70,7 +77,15 @@ def remove_ornaments(
     is_foot = lower[:, 2] < lower[~is_small, 2].min() - _SAME_FOOTING
     alike = row_groups(np.rint((upper - lower) / _SAME_FOOTING))[1]
     is_foot = np.isin(alike, alike[is_foot])  # so that like parts are treated alike
-    is_kept = (~is_small | is_foot | ~(is_speck | (heights < STICK_OUT * tolerance)))[labels]
+    (least, most), extents = TIER_RISES, (upper - lower) * cell_size
+    is_step = (least < extents[:, 2]) & (extents[:, 2] < most)
+    is_step &= (np.sort(extents[:, :2], axis=1) > STEP_SIZE).all(axis=1)
+    is_step &= np.bincount(labels, facing_areas(surface)[:, 2].clip(0)) * cell_size**2 > np.prod(
+        STEP_SIZE
+    )
+    is_kept = (~is_small | is_step | is_foot | ~(is_speck | (heights < STICK_OUT * tolerance)))[
+        labels
+    ]
     return is_kept, sdf_of(surface.subset(is_kept)) if (is_kept & small).any() else sdf
 
 
@@ -95,9 +110,13 @@ def _touch(a: MeshPiece, b: MeshPiece) -> bool:
 
 
 def _is_needed(piece: MeshPiece, others: list[MeshPiece], *, has_stairs: bool) -> bool:
-    """Return whether a piece is stood on or walked on, or is all that joins two of the `others`."""
+    """Return whether a piece is large, is stood on, or is all that joins two of the `others`."""
+    tolerance, length = piece.field.tolerance, (piece.upper - piece.lower).max()
+    is_large = piece.is_cut and piece.surface.areas().sum() > MINOR_AREA * tolerance**2
+    if not has_stairs and (is_large or length > KERB_LENGTH * tolerance):
+        return True
     lowest = GRID_MARGIN if has_stairs else min((e.lower[2] for e in others), default=np.inf)
-    if piece.lower[2] < lowest - _SAME_FOOTING or is_broad(piece.surface, piece.field.tolerance):
+    if piece.lower[2] < lowest - _SAME_FOOTING:
         return True
     joined = [each for each in others if _touch(piece, each)]
     is_alone = (not any(_touch(e, other) for other in others if other is not e) for e in joined)

@@ -149,6 +149,9 @@ MINOR_SHAPES = (0.04, 1.4), (0.12, STICK_OUT)
 """The limits on a shape that is dropped as an ornament. Each is (the greatest fraction of all the
 shapes' volume, the farthest that its piece may then stick out of the others)."""
 
+MINOR_AREA = 6.0
+"""The area, in square tolerances, from which a cut piece, such as a lintel, is no ornament."""
+
 SYMMETRY_GAPS = 0.2, 0.6
 """How far the mirror image of a symmetric mesh may be from it: (nine tenths of it, all of it)."""
 
@@ -167,6 +170,19 @@ KERB_HEIGHT, WALKWAY_WIDTH = 0.2, 2.0
 """The least height and the least mean width of something low on a floor that still gets a shape, as
 a pavement does and a stripe of paint does not."""
 
+KERB_LENGTH = 5.0
+"""The length from which something that is taller than a bump gets a shape, however narrow it is."""
+
+TIER_RISES = 0.1, 0.36
+"""The least and the greatest rise, in metres, between two tiers that each keep their own height."""
+
+STEP_SIZE = 0.2, 0.6
+"""The least (depth, width), in metres, of a loose part that is a step and so no ornament."""
+
+TIER_TREAD = 0.09, 0.05
+"""The size of a tier's tread, as (the clearance in metres that a part of it must have above it, the
+least area of that part in square metres)."""
+
 MIN_TREADS = 3
 """The fewest treads that make a flight of stairs."""
 
@@ -179,6 +195,6 @@ MAX_RISE = 0.6
 STAIRS_IRREGULARITY = 0.3
 """The fraction by which the rises, the runs or the widths of one flight's steps may differ."""
 
-WALKABLE_PITCH = 0.96
+WALKABLE_PITCH = 0.98
 """The steepest that a ramp is made if there is a choice, as a tangent. It is just under the 44.8
 degrees that every engine's player can walk up."""

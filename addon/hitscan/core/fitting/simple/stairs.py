@@ -43,6 +43,12 @@ class Flight(NamedTuple):
         step: Array = (self.lower[-1] - self.lower[0]) / (len(self.lower) - 1) * (1, 0, 1)
         return step
 
+    @property
+    def has_walkable_ramp(self) -> bool:
+        """Whether the longest ramp that the flight may have is flat enough to walk up."""
+        (run, _, rise), count = self.step, len(self.lower)
+        return bool(count * rise <= WALKABLE_PITCH * (count + 1) * run)
+
     def _prism(self, profile: list[tuple[float, float]]) -> Array:
         """Return the corners of a profile in X and Z, drawn out to the width of the flight."""
         sides = np.median(self.lower[:, 1]), np.median(self.upper[:, 1])
@@ -73,12 +79,14 @@ class Flight(NamedTuple):
         """Return a ramp from the flight's foot to its top tread, with arguments as for `steps`.
 
         It lies on the nosings where it can start a run before the first. At the mesh's bounds it
-        cannot, so it ends farther back on the top tread if it would be too steep to walk up.
+        cannot, so it ends farther back on the top tread if it would be too steep to walk up. Only
+        if that is not enough does it reach past the bounds, by at most a run.
         """
         (foot, base), (run, _, rise) = self._footing(bounds, sdf), self.step
         first, (last, _, top), back = self.lower[0, 0], self.lower[-1], self.upper[-1, 0]
         toe = max(first - run, (bounds @ self.frame[0]).min())
         head = min(max(last, toe + (top - foot) / WALKABLE_PITCH), last + run, back)
+        toe = max(min(toe, head - (top - foot) / WALKABLE_PITCH), first - run)
         underside = (
             [(back, top - rise), (first + run, foot)]
             if base is None
@@ -124,6 +132,7 @@ def _chains(lower: Array, upper: Array, max_rise: float) -> Iterator[list[int]]:
     follows &= shared > np.maximum(
         (1 - STAIRS_IRREGULARITY) * np.maximum(widths, widths[:, None]), run
     )
+    follows &= np.abs(widths - widths[:, None]) < run  # the tiers of a dais narrow by two runs
     follows &= lower[:, 0] - upper[:, None, 0] < run / 2
     for start in np.flatnonzero(follows.any(axis=1)).tolist():
         chain = [start, int(follows[start].argmax())]
