@@ -621,6 +621,9 @@ MAX_OPENING_PROBES = 40_000
 """The most probes on one floor of a mesh, which is enough for 48 by 48 m. On a larger mesh they are
 farther apart, and may miss a narrow opening."""
 
+OPENING_KERB = 0.3
+"""The height, in metres, below which something is a kerb and not the side of an opening."""
+
 OPENING_SKIN = 2e-4
 """The distance, in metres, that the player's capsule keeps from the floor of an opening."""
 

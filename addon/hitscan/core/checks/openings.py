@@ -17,7 +17,13 @@ from ..geometry.convex import Capsule, Sphere
 from ..geometry.shape import Shapes
 from ..runtime.arrays import Array
 from ..runtime.groups import row_groups
-from ..settings import MAX_OPENING_PROBES, OPENING_MARGIN, OPENING_SKIN, OPENING_SPACING
+from ..settings import (
+    MAX_OPENING_PROBES,
+    OPENING_KERB,
+    OPENING_MARGIN,
+    OPENING_SKIN,
+    OPENING_SPACING,
+)
 from ..world import World
 from .shape_queries import single_body_world
 
@@ -160,8 +166,8 @@ class OpeningFinder:
                 floors + (reach.half_height + self._radius / 4) * _UP, reach
             )
         ]
-        probe = Capsule(self._radius / 2, (self._height - self._radius / 2) / 2)
-        offset = (self._height - probe.half_height - self._radius / 4) * _UP
+        bottom, top = min(OPENING_KERB, self._height / 4), self._height - self._radius / 4
+        probe, offset = Capsule(self._radius / 2, (top - bottom) / 2), (top + bottom) / 2 * _UP
         points: Array = self._centred(floors + offset, across, probe) - offset
         return points
 
