@@ -33,7 +33,7 @@ def _capture_first_minutes(user: Any) -> Iterator[None]:
         bpy.ops.mesh.primitive_monkey_add(location=(0, 0, 3), rotation=(0, 0, 0.5))
         monkey = bpy.context.object
         monkey.color = 0.9, 0.65, 0.15, 1
-        bpy.ops.hitscan.convert_to_colliders()
+        bpy.ops.hitscan.convert_to_colliders(detail="SIMPLE")
         bpy.ops.hitscan.drop()
         x, y, _ = monkey.location
         bpy.ops.hitscan.lay_trace(
@@ -49,7 +49,7 @@ def _capture_kit(user: Any) -> Iterator[None]:
     with user.in_viewport():
         demo_kit.build_kit()
         _select([bpy.data.objects["Table"], *bpy.data.objects])
-        bpy.ops.hitscan.convert_to_colliders()
+        bpy.ops.hitscan.convert_to_colliders(detail="SIMPLE")
         _select([bpy.data.objects["Table"]])
     yield from user.look((2.6, -6.5, 4), (0.9, 1, 0.8))
     yield from user.move((520, 290))

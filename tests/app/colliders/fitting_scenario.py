@@ -1,5 +1,8 @@
 """Auto, Thorough and a fit in Edit Mode, as the panel's buttons start them, with undo and Esc."""
 
+import sys
+import threading
+
 import bpy
 
 
@@ -58,3 +61,35 @@ def play(user):
     record["faces"] = [bpy.context.view_layer.objects.active.mode, colliders()]
     yield from undo(user)
     record["faces undone"] = [bpy.context.view_layer.objects.active.mode, colliders()]
+
+    yield from user.press("TAB")
+    yield from adjust_after_a_click(user)
+
+
+def adjust_after_a_click(user):
+    """Convert two props, select one alone while they are fitted, and then change the detail."""
+    conversion = sys.modules["bl_ext.user_default.hitscan.jobs.colliders.conversion"]
+    fit, clicked = conversion.fit, threading.Event()
+    conversion.fit = lambda *arguments: clicked.wait(60) and fit(*arguments)
+    with user.in_viewport():
+        for index, name in enumerate(("Left", "Right")):
+            bpy.ops.mesh.primitive_cube_add(size=1 + index, location=(5 + 3 * index, 0, 0))
+            bpy.context.object.name = name
+        bpy.ops.object.select_all("EXEC_DEFAULT", True, action="SELECT")
+    press(user)
+    yield from user.settle()
+    bpy.data.objects["Left"].select_set(False)
+    with user.in_viewport():
+        bpy.ops.ed.undo_push(message="Select")
+    clicked.set()
+    yield from finish(user)
+
+    def details():
+        return [bpy.data.objects[name].hitscan.fitted_with.detail for name in ("Left", "Right")]
+
+    user.record["details"] = details()
+    bpy.context.window_manager.operators[-1].properties.detail = "FINE"
+    with user.in_viewport():
+        bpy.ops.ed.undo_redo()
+    user.record["adjusted details"] = details()
+    user.record["adjusted budget"] = bpy.data.objects["Left"].hitscan.fitted_with.max_shapes

@@ -26,3 +26,8 @@ def test_auto_can_be_adjusted_and_is_one_undo_step(seen):
 
 def test_a_fit_in_edit_mode_is_one_undo_step(seen):
     assert (seen["faces"], seen["faces undone"]) == (["EDIT", ["BOX"]], ["EDIT", []])
+
+
+def test_the_button_fits_simply_and_an_adjustment_reaches_every_prop_of_the_first_run(seen):
+    assert (seen["details"], seen["adjusted details"]) == (["SIMPLE"] * 2, ["FINE"] * 2)
+    assert seen["adjusted budget"] == 32
