@@ -119,9 +119,8 @@ class OpeningFinder:
         self._reach = float(np.linalg.norm(np.ptp(surface.points, axis=0)))
         self._radius, height = np.min([*self._capsules], axis=0)
         width, depth, _ = np.ptp(surface.points, axis=0)
-        self._spacing = max(
-            OPENING_SPACING * self._radius, np.sqrt(width * depth / MAX_OPENING_PROBES)
-        )
+        sparsest = np.sqrt(width * depth / MAX_OPENING_PROBES), (width + depth) / MAX_OPENING_PROBES
+        self._spacing = max(OPENING_SPACING * self._radius, *sparsest)
         self._mesh, self._height = single_body_world(mesh), height
         self._lattices = [(frame, *self._floors(frame)) for frame in _wall_frames(surface)]
 
