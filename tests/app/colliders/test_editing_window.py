@@ -7,8 +7,6 @@ import numpy as np
 import pytest
 from pytest import approx
 
-pytestmark = pytest.mark.short
-
 CUBE = [["BOX", -1, -1, -1, 1, 1, 1]]
 HUES = {"BOX": 135, "SPHERE": 220, "CAPSULE": 183, "CYLINDER": 50, "HULL": 272, "MESH": 343}
 INSTANCES = "instance", "mirrored", "scattered"

@@ -28,7 +28,8 @@ class Window:
 
     def press(self, operator, arguments):
         """The file browser and a drag are left out: they only gather the arguments."""
-        asks = operator.idname_py().endswith(("import_ini", "save_report", "lay_trace"))
+        asking = "import_ini", "save_report", "export_to_folder", "lay_trace", "split_collider"
+        asks = operator.idname_py().endswith(asking)
         return operator("EXEC_DEFAULT" if asks else "INVOKE_DEFAULT", True, **arguments)
 
     def _pixel(self, chance):
