@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from ...errors import InputError
-from ..geometry.inputs import Numbers, as_choice, as_non_negative, as_number, as_vector
+from ..geometry.inputs import Numbers, as_choice, as_count, as_non_negative, as_number, as_vector
 from ..geometry.mass import MassProperties, combine_mass_properties
 from ..geometry.shape import MESH
 from ..geometry.surface import PhysicalMaterial, as_material
@@ -16,7 +16,7 @@ from ..runtime.arrays import Array, frozen
 from ..settings import MASS_RANGE, MAX_SPEED, PULL_SPRING
 from ..transactions import Gate, atomic
 from .parts import BodyPart
-from .records import DYNAMIC, FALLBACK, SIMPLE, MotionRecord
+from .records import ALL_GROUPS, DYNAMIC, FALLBACK, SIMPLE, MotionRecord
 from .store import ColliderStore
 
 MotionType: TypeAlias = Literal["static", "kinematic", "dynamic"]
@@ -60,6 +60,22 @@ def _motion_property(field: str, check: Callable[[Any, str], Any], doc: str) -> 
     return property(read, write, doc=doc)
 
 
+def _locks_property(field: str, doc: str) -> Any:
+    """Return a property of three booleans, which are True where a `MotionRecord`'s factor is 0."""
+
+    def read(body: "BodyDynamics") -> tuple[bool, ...]:
+        return tuple((body._motion_record()[field] == 0).tolist())
+
+    @atomic
+    def write(body: "BodyDynamics", locks: Numbers) -> None:
+        flags = np.array(locks)
+        if flags.shape != (3,) or flags.dtype.kind not in "biu":
+            raise InputError(f"locks must be three booleans, for X, Y and Z, not {locks!r}")
+        body._wake()[field] = flags == 0
+
+    return property(read, write, doc=doc)
+
+
 class BodyDynamics:
     """The base class that gives `Body` its mass, velocities, forces and sleep.
 
@@ -99,6 +115,17 @@ class BodyDynamics:
     )
     can_sleep = _motion_property(
         "can_sleep", lambda value, _: bool(value), "Whether the body may fall asleep."
+    )
+    collision_groups = _motion_property(
+        "collision_groups",
+        lambda value, name: as_count(value, name, 0, ALL_GROUPS),
+        "A mask of 32 bits, all set at first. Two bodies meet only if they share a bit.",
+    )
+    linear_locks = _locks_property(
+        "linear_factor", "Whether a dynamic body cannot move along the world's X, Y and Z."
+    )
+    angular_locks = _locks_property(
+        "angular_factor", "Whether a dynamic body cannot rotate about the world's X, Y and Z."
     )
 
     @property

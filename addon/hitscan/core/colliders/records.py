@@ -53,6 +53,9 @@ class ColliderRecord(Record):
 STATIC, KINEMATIC, DYNAMIC = range(3)
 """The values of `MotionRecord.motion_type`."""
 
+ALL_GROUPS = 2**32 - 1
+"""The `collision_groups` of a new body, which is in every one of the 32 groups."""
+
 
 class MotionRecord(Record):
     """The part of a body that the simulation uses, at the same slot as its `BodyRecord`.
@@ -84,6 +87,9 @@ class MotionRecord(Record):
     inner_radius: float  # the least of its fixtures' inner radii
     outer_radius: float  # of a sphere about the centre of mass that holds the whole body
     core_radius: float  # the outer radius without the rounding of spheres and capsules
+    linear_factor: Double3  # for each of the world's axes: 0 if it is locked, or else 1
+    angular_factor: Double3
+    collision_groups: int  # a mask; two bodies meet only if they share a bit
     rolling_resistance: float
     gravity_scale: float
     island: Int32  # the lowest slot in its island, as of the last tick in which it was awake

@@ -23,13 +23,23 @@ from ..voxels.grid_queries import Voxels
 from .channels import CollisionSettings
 from .parts import BodyPart, require_capacity
 from .placement import place_colliders
-from .records import DYNAMIC, Bodies, BodyRecord, ColliderRecord, MotionRecord, Motions, WorldArrays
+from .records import (
+    ALL_GROUPS,
+    DYNAMIC,
+    Bodies,
+    BodyRecord,
+    ColliderRecord,
+    MotionRecord,
+    Motions,
+    WorldArrays,
+)
 
 
 def _static_motions(slots: Array) -> Motions:
     """Return the motion record of a new, static body for each of `slots`."""
     rows = MotionRecord.zeros(len(slots))
     rows["gravity_scale"] = rows["can_sleep"] = rows["is_awake"] = rows["rotation"][:, 0] = 1
+    rows["linear_factor"], rows["angular_factor"], rows["collision_groups"] = 1, 1, ALL_GROUPS
     rows["root"] = rows["island"] = slots
     return rows
 

@@ -41,6 +41,7 @@ from ..settings import (
     ROCKING_DAMPING,
     TICK_RATE,
 )
+from .locks import has_locks
 from .records import SimulationArrays, Tick
 from .solver.body_states import DISPLACEMENT, VELOCITY, linear_acceleration, read_body_state
 
@@ -134,7 +135,8 @@ def _finalize_solved_body(motion: MotionRecord, tick: Tick, states: Array) -> No
     put(motion.delta_position, delta_position)
     put(motion.delta_rotation, delta_rotation)
     linear, angular = read_body_state(states, motion.solver_index, VELOCITY)
-    angular = _apply_gyroscopic_effect(motion, angular)
+    if not has_locks(motion):
+        angular = _apply_gyroscopic_effect(motion, angular)
     damping = _rocking_damping(motion, linear, angular, tick)
     max_spin = MAX_CONTACT_ANGULAR_SPEED if motion.core_radius else MAX_SPEED
     put(motion.linear_velocity, scale(linear, damping))

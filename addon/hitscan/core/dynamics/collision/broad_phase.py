@@ -120,6 +120,8 @@ def pair_response(sim: SimulationArrays, broad_phase: BroadPhase, a: Fixture, b:
         return IGNORE
     if motion_a.has_fallen or motion_b.has_fallen:
         return IGNORE
+    if not motion_a.collision_groups & motion_b.collision_groups:
+        return IGNORE
     profile_a = broad_phase.profile_indices[sim.bodies[a.body].profile]
     profile_b = broad_phase.profile_indices[sim.bodies[b.body].profile]
     response = to_int64(broad_phase.responses[profile_a, profile_b])

@@ -31,6 +31,7 @@ from ...geometry.vectors import (
     length,
     max_components,
     min_components,
+    multiply_components,
     normalize_or,
     put,
     scale,
@@ -196,7 +197,7 @@ def _clamp_to_impact(motion: MotionRecord, tick: Tick) -> None:
     if dot(escape, escape) > 0:
         linear = add_scaled(linear, escape, max(-dot(linear, escape), 0.0))
         put(motion.angular_velocity, scale(vec(motion.angular_velocity), fraction))
-    put(motion.linear_velocity, linear)
+    put(motion.linear_velocity, multiply_components(linear, vec(motion.linear_factor)))
     put(motion.delta_position, scale(vec(motion.delta_position), fraction))
     put(motion.delta_rotation, scale(vec(motion.delta_rotation), fraction))
 

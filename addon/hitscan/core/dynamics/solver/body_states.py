@@ -18,10 +18,20 @@ from typing import NamedTuple
 import numpy as np
 
 from ...colliders.records import DYNAMIC, MotionRecord
-from ...geometry.vectors import Vec3, add_scaled, apply_linear, put, scale, transform_vector, vec
+from ...geometry.vectors import (
+    Vec3,
+    add_scaled,
+    apply_linear,
+    multiply_components,
+    put,
+    scale,
+    transform_vector,
+    vec,
+)
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
 from ...runtime.simd import LANES, load, splat, store, transposed
+from ..locks import apply_locks, has_locks
 from ..records import SimulationArrays, Tick, body_pose
 
 VELOCITY, DISPLACEMENT, ACCELERATION, DAMPING, STATE_SIZE = range(0, 5 * LANES, LANES)
@@ -64,9 +74,9 @@ def read_body_state(states: Array, solver_index: int, offset: int) -> tuple[Vec3
 @inline
 def linear_acceleration(motion: MotionRecord, tick: Tick) -> Vec3:
     """Return a dynamic body's acceleration from gravity and its applied force, in m/s²."""
-    return add_scaled(
-        scale(tick.gravity, motion.gravity_scale), vec(motion.force), motion.inverse_mass
-    )
+    gravity = scale(tick.gravity, motion.gravity_scale)
+    unlocked = add_scaled(gravity, vec(motion.force), motion.inverse_mass)
+    return multiply_components(unlocked, vec(motion.linear_factor))
 
 
 @subroutine
@@ -83,6 +93,8 @@ def load_body_states(sim: SimulationArrays, tick: Tick, states: Array) -> None:
             for axis, pose_row in enumerate((pose.x, pose.y, pose.z)):
                 world_row = apply_linear(pose, transform_vector(motion.inverse_inertia, pose_row))
                 put(motion.inverse_inertia_world[axis], world_row)
+            if has_locks(motion):
+                apply_locks(motion)
             decay = spin_decay = 1.0
             if motion.motion_type == DYNAMIC:
                 linear = linear_acceleration(motion, tick)

@@ -15,6 +15,7 @@ from ...runtime.compiler import inline, kernel
 from ...runtime.memory import stack_array
 from ...runtime.simd import LANES, highest_set_bit, lowest_set_bit
 from ..edges import Edges
+from ..locks import has_locks
 from ..records import SimulationArrays
 
 _COLOUR_COUNT = 63
@@ -78,12 +79,14 @@ def _assign_lanes(edges: Edges) -> int:
 def colour_graph(sim: SimulationArrays, edges: Edges, masks: _ColourMasks) -> tuple[int, int]:
     """Give each solved edge a colour and a lane, and each moving body that it names a solver state.
 
-    Return the number of bundles, and the number of states including the static state 0. `masks` is
-    scratch space with an item for each slot.
+    A body with locks gets a state too. Return the number of bundles, and the number of states
+    including the static state 0. `masks` is scratch space with an item for each slot.
     """
     motions, state_count = sim.motions, 1
     for slot in sim.moving_bodies:
         masks[slot], motions[slot].solver_index = 0, 0
+        if motions[slot].is_awake and has_locks(motions[slot]):
+            state_count = _claim_state(motions[slot], state_count)
     for index in range(len(edges)):
         edge = edges[index]
         if edge.is_solved:

@@ -60,8 +60,8 @@ class WideContact(Record):
 
     index_a: _WideInt  # solver indices; 0 for a static body or an empty lane
     index_b: _WideInt
-    inverse_mass_a: _WideFloat
-    inverse_mass_b: _WideFloat
+    inverse_mass_a: _WideVector  # along each of the world's axes
+    inverse_mass_b: _WideVector
     normal: _WideVector
     tangent: _WideVector  # the second tangent is normal x tangent
     friction: _WideFloat

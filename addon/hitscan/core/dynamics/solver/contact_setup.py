@@ -18,6 +18,7 @@ from ...geometry.vectors import (
     cross,
     dot,
     length,
+    multiply_components,
     put,
     row,
     scale,
@@ -31,6 +32,7 @@ from ...runtime.records import Double3, Record, RecordArray
 from ...runtime.simd import LANES
 from ...settings import CONTACT_SOFTNESS, RESTITUTION_THRESHOLD, SLOP_FRACTION
 from ..edges import ConstraintEdge, Edges
+from ..locks import inverse_masses
 from ..records import (
     ANCHOR_A,
     ANCHOR_B,
@@ -69,7 +71,7 @@ class _InverseMasses(NamedTuple):
 
     inertia_a: Affine
     inertia_b: Affine
-    linear: float
+    linear: Vec3
 
 
 @inline
@@ -96,6 +98,18 @@ def _velocity_at(motion: MotionRecord, arm: Vec3) -> Vec3:
     if motion.motion_type == STATIC:
         return ZERO
     return add(vec(motion.linear_velocity), cross(vec(motion.angular_velocity), arm))
+
+
+@inline
+def _effective_mass(k: float) -> float:
+    """Return 1 / k for a row's k = J M^-1 J^T, or 0 if locks leave the row nothing to move."""
+    return 1 / k if k > 0 else 0.0
+
+
+@inline
+def _linear_response(inverse: _InverseMasses, direction: Vec3) -> float:
+    """Return the linear part of J M^-1 J^T for a row along a unit direction."""
+    return dot(multiply_components(direction, direction), inverse.linear)
 
 
 @inline
@@ -140,7 +154,7 @@ def _prepare_row_pair(
     k_uv = dot(angular[0], _read_lane(row_v.response_a, lane))
     k_uv += dot(angular[1], _read_lane(row_v.response_b, lane))
     eigenvalue = (k_uu + k_vv) / 2 + math.sqrt(((k_uu - k_vv) / 2) ** 2 + k_uv**2)
-    row_u.effective_mass[lane] = row_v.effective_mass[lane] = 1 / (k_linear + eigenvalue)
+    row_u.effective_mass[lane] = row_v.effective_mass[lane] = _effective_mass(k_linear + eigenvalue)
 
 
 @inline
@@ -182,7 +196,7 @@ def _prepare_manifold(
     pose_b = body_pose(b)
     h = tick.dt / tick.substeps
     is_ground = a.motion_type != DYNAMIC
-    inverse_mass = a.inverse_mass + b.inverse_mass
+    inverse_mass = add(inverse_masses(a), inverse_masses(b))
     inverse = _InverseMasses(_inverse_inertia_world(a), _inverse_inertia_world(b), inverse_mass)
     normal = apply_linear(pose_a, vec(contact.normal))
     a_to_b = sub(pose_b.translation, pose_a.translation)
@@ -201,7 +215,9 @@ def _prepare_manifold(
         arm_a, impulse = add(a_to_b, arm_b), contact.points[point, NORMAL_FORCE] * h
         angular_a, angular_b = cross(arm_a, normal), cross(arm_b, normal)
         k_angular = _prepare_row(rows[point], lane, inverse, angular_a, angular_b, impulse)
-        rows[point].effective_mass[lane] = 1 / (inverse.linear + k_angular)
+        rows[point].effective_mass[lane] = _effective_mass(
+            _linear_response(inverse, normal) + k_angular
+        )
         bundle.base_separations[item] = bundle.separations[item] = separation
         approach = dot(sub(_velocity_at(a, arm_a), _velocity_at(b, arm_b)), normal)
         contact.approach_speed = max(contact.approach_speed, approach)
@@ -223,11 +239,12 @@ def _prepare_manifold(
     angular_impulse = scale(vec(contact.friction_torque), h)
     angular = cross(arm_a, u), cross(arm_b, u), cross(arm_a, v), cross(arm_b, v)
     impulses = dot(linear_impulse, u), dot(linear_impulse, v)
-    _prepare_row_pair(rows, FRICTION_ROW, lane, inverse, angular, impulses, inverse.linear)
+    k_linear = max(_linear_response(inverse, u), _linear_response(inverse, v))
+    _prepare_row_pair(rows, FRICTION_ROW, lane, inverse, angular, impulses, k_linear)
     k_twist = _prepare_row(
         rows[TWIST_ROW], lane, inverse, normal, normal, dot(angular_impulse, normal)
     )
-    rows[TWIST_ROW].effective_mass[lane] = 1 / k_twist
+    rows[TWIST_ROW].effective_mass[lane] = _effective_mass(k_twist)
     rolling_resistance = max(
         b.rolling_resistance * length(arm_b),
         0.0 if is_ground else a.rolling_resistance * length(arm_a),
@@ -239,7 +256,8 @@ def _prepare_manifold(
 
     bundle.index_a[lane] = a.solver_index if a.motion_type != STATIC else 0
     bundle.index_b[lane] = b.solver_index
-    bundle.inverse_mass_a[lane], bundle.inverse_mass_b[lane] = a.inverse_mass, b.inverse_mass
+    _write_lane(bundle.inverse_mass_a, lane, inverse_masses(a))
+    _write_lane(bundle.inverse_mass_b, lane, inverse_masses(b))
     bundle.friction[lane] = contact.friction
     bundle.point_count = max(bundle.point_count, contact.point_count)
     _write_lane(bundle.normal, lane, normal)

@@ -9,7 +9,7 @@ effective mass m and accumulated impulse L:
 `contact_constraints` gives J and m for each row, and `softness` the soft form of the update.
 """
 
-from ...geometry.vectors import Vec3, add_scaled, cross, dot, scale, sub
+from ...geometry.vectors import Vec3, add, add_scaled, cross, dot, multiply_components, scale, sub
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
 from ...runtime.records import RecordArray
@@ -59,8 +59,9 @@ def _apply_impulse(
     bodies: WideBodyPair, bundle: WideContact, row: JacobianRow, direction: Vec3, impulse: Float8
 ) -> WideBodyPair:
     """Return the velocities after an impulse along a row: v + M^-1 J^T impulse."""
-    linear_a = sub(bodies.linear_a, scale(direction, impulse * load(bundle.inverse_mass_a, 0)))
-    linear_b = add_scaled(bodies.linear_b, direction, impulse * load(bundle.inverse_mass_b, 0))
+    along = scale(direction, impulse)
+    linear_a = sub(bodies.linear_a, multiply_components(along, _load_vector(bundle.inverse_mass_a)))
+    linear_b = add(bodies.linear_b, multiply_components(along, _load_vector(bundle.inverse_mass_b)))
     pushed = WideBodyPair(linear_a, bodies.angular_a, linear_b, bodies.angular_b)
     return _apply_angular_impulse(pushed, row, impulse)
 

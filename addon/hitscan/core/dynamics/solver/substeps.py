@@ -58,6 +58,6 @@ def solve_constraints(sim: SimulationArrays, tick: Tick, edges: Edges, scratch: 
     masks = scratch.take("colour masks", np.int64, len(sim.motions))
     bundle_count, state_count = colour_graph(sim, edges, masks)
     states = scratch.zeros("states", np.float32, state_count * STATE_SIZE)
-    if bundle_count:
+    if state_count > 1:
         _run_substeps(sim, tick, edges, states, allocate_contact_constraints(bundle_count, scratch))
     return states
