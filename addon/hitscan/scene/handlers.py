@@ -15,7 +15,8 @@ from .colliders.apply_transform import tracked_colliders
 from .colliders.duplicates import has_shared_data
 from .colliders.ownership import mark_as_seen, note_unlinked, repair_links
 from .colliders.properties import keep_older_detail
-from .colliders.sharing import forget_counts, share_changes
+from .colliders.reconciler import share_changes
+from .colliders.sharer_counts import forget_counts
 from .common import caches, changes, undo
 from .common.leftover_settings import remove_leftover_settings
 from .common.overrides import record_overridden_settings

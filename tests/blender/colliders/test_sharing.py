@@ -13,7 +13,7 @@ from hitscan import jobs
 from hitscan.core import Sphere
 from hitscan.scene.colliders.ownership import colliders_of
 from hitscan.scene.colliders.provenance import kept_by_refit
-from hitscan.scene.colliders.sharing import sharer_count, sharers_of
+from hitscan.scene.colliders.sharer_counts import sharer_count, sharers_of
 from hitscan.scene.common import removal
 from reference import props, stored
 from reference.export_scenes import character

@@ -12,7 +12,13 @@ from ..runtime.memory import Span, record_reader
 from ..runtime.records import Double3, Record
 from .inputs import Numbers
 from .surface import PhysicalMaterial, Skin, as_material
-from .transforms import IDENTITY, polar_decompose, pose_matrix, quaternion_from_matrix
+from .transforms import (
+    IDENTITY,
+    affine_matrix,
+    polar_decompose,
+    pose_matrix,
+    quaternion_from_matrix,
+)
 
 ROUND, POLYTOPE, MESH, VOXELS = range(4)
 """The kinds of shape that kernels tell apart.
@@ -199,3 +205,14 @@ def as_placed(shapes: Shapes, name: str) -> tuple[PlacedShape, ...]:
             )
         placed.append(PlacedShape(shape, IDENTITY) if isinstance(shape, Shape) else shape)
     return tuple(placed)
+
+
+def rotated_shapes(shapes: Iterable[PlacedShape], rotation: Array) -> list[PlacedShape]:
+    """Return copies of placed shapes, rotated about the origin by a 3 by 3 matrix.
+
+    A copy keeps its bone, but neither its name nor its materials.
+    """
+    return [
+        each.shape.at(matrix=affine_matrix(rotation) @ each.matrix, bone=each.bone)
+        for each in shapes
+    ]

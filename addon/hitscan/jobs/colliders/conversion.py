@@ -32,12 +32,8 @@ from ...scene.colliders.objects import (
 )
 from ...scene.colliders.ownership import colliders_of, repair_links
 from ...scene.colliders.provenance import fingerprint_of, mark_as_fitted, replaced_by_refit
-from ...scene.colliders.sharing import (
-    separation_warnings,
-    share_changes,
-    sharing_deferred,
-    stop_sharing,
-)
+from ...scene.colliders.reconciler import share_changes, sharing_deferred
+from ...scene.colliders.sharing import separation_warnings, stop_sharing
 from ...scene.common.armatures import armature_of
 from ...scene.common.changes import ObjectRef, find_objects
 from ...scene.common.lods import LodSets

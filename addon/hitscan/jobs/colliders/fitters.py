@@ -14,6 +14,7 @@ from ...core.fitting.hitboxes import fit_hitbox
 from ...core.fitting.point_clouds import convex_hull, thicken
 from ...core.fitting.surfaces import TriangleSurface, loose_parts
 from ...core.geometry.inputs import as_count, as_non_negative
+from ...core.geometry.shape import rotated_shapes
 from ...core.geometry.transforms import affine_matrix, is_sheared, transform_points
 from ...core.runtime.arrays import Array
 from ...core.settings import LOCAL_AXES_PREFERENCE, STICK_OUT_LIMIT
@@ -80,14 +81,6 @@ class FitTask:
     """The warnings that the fit gives about the prop."""
 
 
-def _rotated(shapes: list[PlacedShape], rotation: Array) -> list[PlacedShape]:
-    """Return copies of placed shapes, rotated about the origin by a 3 by 3 matrix."""
-    return [
-        each.shape.at(matrix=affine_matrix(rotation) @ each.matrix, bone=each.bone)
-        for each in shapes
-    ]
-
-
 def _fit_box(points: Array, stretch: Array, *, aligned: bool) -> PlacedShape:
     """Fit a box around points. Under shear, a sheared box may be returned, as a convex hull.
 
@@ -151,7 +144,7 @@ def _fit_surface(
     points = surface.points @ task.up_rotation.T
     limits |= {"detail": options.detail, "stairs": options.stairs, "player": task.player}
     found = core.fit_auto(points, surface.triangles, **limits, covered=covered, progress=progress)
-    return _rotated(found, task.up_rotation.T)
+    return rotated_shapes(found, task.up_rotation.T)
 
 
 def _fit_voxels(task: FitTask, options: FitOptions) -> list[PlacedShape]:
@@ -174,7 +167,7 @@ def _fit_hitboxes(task: FitTask, options: FitOptions, progress: Progress) -> lis
     for done, (bone, (axes, points)) in enumerate(task.bones.items()):
         progress(done / len(task.bones))
         found = _fit_one_shape(points @ axes, np.eye(3), options)
-        shapes += _rotated([found.shape.at(matrix=found.matrix, bone=bone)], axes)
+        shapes += rotated_shapes([found.shape.at(matrix=found.matrix, bone=bone)], axes)
     return shapes
 
 
@@ -201,5 +194,5 @@ def fit(
         part_progress(0)
         shapes += _fit_surface(part, task, options, part_progress)
     points, triangles = task.surface
-    all_shapes = _rotated(shapes + task.manual_shapes, task.up_rotation)
+    all_shapes = rotated_shapes(shapes + task.manual_shapes, task.up_rotation)
     return shapes, core.measure_fit(points @ task.up_rotation.T, triangles, all_shapes)

@@ -10,6 +10,7 @@ from mathutils import Vector
 from ...core import Capsule, InputError
 from ...core.fitting.editing.sizing import axes_of, centre_of, radial_axes, size_of, with_side_moved
 from ...scene.colliders.objects import rigid_frame
+from ...scene.colliders.reconciler import share_changes, sharing_deferred
 from ...scene.colliders.reshaping import (
     ColliderSnapshot,
     can_reshape,
@@ -17,7 +18,6 @@ from ...scene.colliders.reshaping import (
     write_geometry,
 )
 from ...scene.colliders.shapes import read_geometry
-from ...scene.colliders.sharing import share_changes, sharing_deferred
 from ...scene.colliders.sizes import sized_shape
 from ...scene.common.units import metres_per_unit
 from .selection import require_usable_prop

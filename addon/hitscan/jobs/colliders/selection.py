@@ -15,8 +15,9 @@ from ...scene.colliders.ownership import (
     localize_colliders,
     repair_links,
 )
+from ...scene.colliders.reconciler import share_changes
 from ...scene.colliders.reshaping import require_reshapable
-from ...scene.colliders.sharing import separation_warnings, share_changes
+from ...scene.colliders.sharing import separation_warnings
 from ...scene.common.arrays import matrix_to_array
 from ...scene.common.relations import Relations
 from ...scene.common.removal import still_existing

@@ -6,9 +6,9 @@ from bpy.types import Object
 
 from ...core import InputError, PlacedShape
 from ...core.fitting.editing.sizing import radial_axes, resized, size_of
+from .reconciler import share_changes
 from .reshaping import require_reshapable, write_geometry
 from .shapes import read_geometry
-from .sharing import share_changes
 
 
 def sized_shape(collider: Object, unit: float) -> PlacedShape:

@@ -8,7 +8,7 @@ from ...scene.colliders.duplicates import has_own_colliders
 from ...scene.colliders.imported.adoption import adoptable_count
 from ...scene.colliders.ownership import colliders_of
 from ...scene.colliders.provenance import is_hand_edited
-from ...scene.colliders.sharing import duplicate_count, sharer_count
+from ...scene.colliders.sharer_counts import duplicate_count, sharer_count
 from ...scene.colliders.size_properties import DIMENSIONS_BY_KIND
 from ...scene.common.armatures import armature_of
 from ...scene.common.roles import has_stored, is_collider

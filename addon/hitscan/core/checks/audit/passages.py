@@ -8,7 +8,7 @@ import numpy as np
 
 from ...character import Player
 from ...geometry.convex import CUBE_TRIANGLES, box_corners
-from ...geometry.shape import PlacedShape
+from ...geometry.shape import rotated_shapes
 from ...geometry.transforms import affine_matrix, transform_points
 from ...runtime.arrays import Array
 from ..findings import VIEW_RADIUS, Finding
@@ -18,10 +18,6 @@ from .props import AuditedProp
 
 _UPRIGHT_COSINE = 0.996
 """The cosine of 5 degrees. A copy that is tilted farther off all its axes has tumbled."""
-
-
-def _rotated(shapes: list[PlacedShape], rotation: Array) -> list[PlacedShape]:
-    return [each.shape.at(matrix=affine_matrix(rotation) @ each.matrix) for each in shapes]
 
 
 def _copies_by_rotation(prop: AuditedProp) -> Iterator[tuple[Array, list[int]]]:
@@ -68,14 +64,14 @@ def check_openings(prop: AuditedProp, player: Player) -> list[Finding]:
     """Return a finding for each opening of a prop's mesh that its colliders close to the player."""
     findings = []
     for rotation, copies in _copies_by_rotation(prop):
-        meshes = _rotated(prop.solid_meshes, rotation)
+        meshes = rotated_shapes(prop.solid_meshes, rotation)
         surface = combined_surface(meshes)[0]
         if not may_have_openings(surface.points, [player]):
             continue
         finder = OpeningFinder(surface, meshes, [player])
         names = tuple(dict.fromkeys(prop.names[each] for each in copies))
         to_world = prop.poses[copies[0]] @ affine_matrix(rotation.T)
-        for opening in finder.blocked_by(_rotated(prop.shapes, rotation), may_sidestep=True):
+        for opening in finder.blocked_by(rotated_shapes(prop.shapes, rotation), may_sidestep=True):
             corners = box_corners(opening.lower, opening.upper) @ opening.frame + opening.centre
             kind = "a hatch" if opening.is_hatch else "an opening"
             findings.append(

@@ -20,7 +20,7 @@ from ...common.removal import still_existing
 from ...common.units import metres_per_unit
 from ...common.versions import is_editable
 from ..ownership import repair_links
-from ..sharing import share_changes, sharing_deferred
+from ..reconciler import share_changes, sharing_deferred
 from .discovery import CollisionMeshIndex, adoptable, collision_mesh_kind
 
 if TYPE_CHECKING:
