@@ -45,6 +45,36 @@ def build(user):
     yield from user.move(user.pixel_of((0, 0, 3)))
 
 
+def instance_heights():
+    entries = bpy.context.evaluated_depsgraph_get().object_instances
+    return [round(each.matrix_world.translation.z, 2) for each in entries if each.is_instance]
+
+
+def drop_instances(user):
+    """Drop four cubes that Geometry Nodes puts on a tilted plane's corners, and undo that."""
+    tree = bpy.data.node_groups.new("Scatter", "GeometryNodeTree")
+    for side in ("INPUT", "OUTPUT"):
+        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    kinds = "NodeGroupInput", "GeometryNodeMeshCube", "GeometryNodeInstanceOnPoints"
+    points, cube, instancer, output = map(tree.nodes.new, (*kinds, "NodeGroupOutput"))
+    tree.links.new(points.outputs[0], instancer.inputs["Points"])
+    tree.links.new(cube.outputs[0], instancer.inputs["Instance"])
+    tree.links.new(instancer.outputs[0], output.inputs[0])
+    with user.in_viewport():
+        bpy.ops.mesh.primitive_plane_add(size=3, location=(0, 6, 1.5), rotation=(0.3, 0, 0))
+        bpy.context.object.modifiers.new("Scatter", "NODES").node_group = tree
+        bpy.ops.ed.undo_push()
+    heights = [instance_heights()]
+    press(user, "drop")
+    yield from user.wait_for(at_rest)
+    yield from user.press("RET")
+    yield from user.wait_for(lambda: not user.is_working())
+    heights.append(instance_heights())
+    yield from user.press("Z", ctrl=True)
+    yield from user.settle()
+    user.record["instances"] = [*heights, instance_heights()]
+
+
 def play(user):
     record = user.record
     yield from build(user)
@@ -84,3 +114,5 @@ def play(user):
     yield from user.wait_for(lambda: not user.is_working())
     bpy.context.scene.frame_set(100)
     record["baked"] = place("Cube")[2]
+
+    yield from drop_instances(user)

@@ -35,3 +35,8 @@ def test_the_bake_button_bakes(seen):
 def test_contacts_are_drawn_in_yellow(seen):
     red, green, blue = np.asarray(seen["at rest"], int)[300:700, 200:1000].T
     assert ((red > 240) & (green > 215) & (blue < 120)).sum() > 20
+
+
+def test_instances_are_dropped_in_one_undo_step(seen):
+    before, dropped, undone = seen["instances"]
+    assert (min(before) > 1, dropped, undone) == (True, [0.5] * 4, before)

@@ -22,10 +22,14 @@ def _state(body: "BodyReport") -> str:
     return "fallen" if body.has_fallen else "at rest" if body.is_sleeping else "moving"
 
 
+def _name(body: "BodyReport") -> str:
+    return body.object if body.instance is None else f"{body.object} [{body.instance}]"
+
+
 def _text(result: "SimulationResult") -> str:
     bodies = result.bodies
     rows = [
-        [each.object, _state(each), format_vector(each.position)] for each in bodies[:_MAX_ROWS]
+        [_name(each), _state(each), format_vector(each.position)] for each in bodies[:_MAX_ROWS]
     ]
     lines = [format_table([["object", "state", "position"], *rows])]
     if len(bodies) > _MAX_ROWS:
@@ -61,6 +65,10 @@ class SimulateCommand(Command):
         length.add_argument("--settle", action="store_true", help=meaning)
         meaning = "with --settle: the longest to simulate (default: FILE's, at first 60)"
         flags.add_number(parser, "--time-limit", "SECONDS", meaning)
+        meaning = "with --settle: let scattered instances fall one by one (default: yes)"
+        flags.add_switch(parser, "--separate-instances", meaning)
+        meaning = "objects with no rigid body and no Motion are obstacles"
+        flags.add_switch(parser, "--plain-meshes-collide", f"{meaning} (default: as FILE says)")
 
     def features(self, options: argparse.Namespace) -> Features:
         """Return the features of a simulation."""
@@ -71,9 +79,11 @@ class SimulateCommand(Command):
         return ".blend"
 
     def validate(self, options: argparse.Namespace) -> None:
-        """Refuse --time-limit without --settle, and --frames below 1."""
+        """Refuse the options of --settle without it, and --frames below 1."""
         if options.time_limit is not None and not options.settle:
             raise InputError("--time-limit goes with --settle; a bake is as long as --frames says")
+        if options.separate_instances is not None and not options.settle:
+            raise InputError("--separate-instances goes with --settle; a bake moves whole objects")
         if options.frames is not None and options.frames < 1:
             raise InputError(f"--frames must be at least 1, not {options.frames}")
 
@@ -82,6 +92,8 @@ class SimulateCommand(Command):
         jobs.common.files.check_output(options.out, options.file, overwrite=options.overwrite)
         progress = ProgressLines()
         warnings = jobs.common.files.open_scene(options.file, options.frame)
+        if options.plain_meshes_collide is not None:
+            jobs.physics.simulation_job.set_plain_meshes_collide(options.plain_meshes_collide)
         is_chosen = options.objects or options.collections
         chosen = (
             jobs.physics.simulation_job.find_objects(options.objects, options.collections)
@@ -89,9 +101,11 @@ class SimulateCommand(Command):
             else None
         )
         if options.settle:
-            result = jobs.physics.drop.DropJob(chosen, options.time_limit).run_to_completion(
-                progress
-            )
+            result = jobs.physics.drop.DropJob(
+                chosen,
+                options.time_limit,
+                separate_instances=options.separate_instances is not False,
+            ).run_to_completion(progress)
         else:
             result = jobs.physics.bake.bake_frames(chosen, options.frame, options.frames, progress)
         jobs.common.files.save_file(options.out)

@@ -10,18 +10,22 @@ from bpy.types import Action, Object
 from ...core import InputError
 from ...core.runtime.arrays import Array
 from ...formats.messages import format_names
-from ...scene.assets.motion import explicit_motion_type
+from ...scene.assets.motion import explicit_motion_type, is_animated
 from ...scene.common.files import MAX_FRAME
 from ...scene.common.hierarchy import self_and_ancestors
 from ...scene.physics import bakes, keyframes, start_state
-from ...scene.physics.environment import frame_seconds
-from ...steps import Status, Steps, map_steps, with_status
+from ...scene.physics.environment import frame_seconds, rigid_body_world_paused
+from ...scene.physics.poses import evaluated_world_matrix, group_by_rotation_mode, parent_matrix
+from ...scene.physics.rigid_body_world import followed_world
+from ...steps import Status, Steps, with_status
 from .simulation import Simulation
 from .simulation_job import SimulationJob, SimulationResult
 
 MAX_POSES = 10_000_000
 """The limit on bodies times frames in one bake. That many poses take 2.6 GB if none rests."""
-_WRITING = "Writing keyframes and updating the scene"
+_POSES_IN_A_BATCH = 20_000
+"""How many poses are turned into keys at once. Their arrays then stay in the processor's cache."""
+_COMPUTING, _WRITING = "Computing keyframes", "Writing keyframes and updating the scene"
 
 
 def _with_descendants(objects: list[Object], candidates: list[Object]) -> list[Object]:
@@ -46,11 +50,22 @@ def clear_bakes(objects: Iterable[Object] | None) -> tuple[int, list[str]]:
     return len(baked), warnings
 
 
+def default_frames(chosen: Iterable[Object] | None) -> tuple[int, int]:
+    """Return the first and the last frame to bake: the scene's, or for rigid bodies their cache's.
+
+    The cache's end counts only if it comes before the scene's.
+    """
+    scene = bpy.context.scene
+    if (world := followed_world(scene, chosen)) is None:
+        return scene.frame_start, scene.frame_end
+    return world.point_cache.frame_start, min(world.point_cache.frame_end, scene.frame_end)
+
+
 class KeyframeBake(SimulationJob):
     """A simulation of frames `first` to `last` that is recorded as keyframes.
 
     It simulates the chosen objects, or with None the dynamic ones, and replaces any bake that they
-    have.
+    have. Blender's rigid bodies follow their own animation until their cache starts.
     """
 
     activity = "Baking"
@@ -65,6 +80,11 @@ class KeyframeBake(SimulationJob):
         self._world_history: list[Array] = []
         self._parent_history: list[Array] = []
         self._replaced_actions: list[Action | None] = []
+        self._lead_in = range(0)
+        """The frames before the rigid body world starts, in which bodies keep their animation."""
+        self._lead_ins: dict[int, tuple[list[Array], list[Array]]] = {}
+        """The world and parent matrices of each animated body in those frames, by its row."""
+        self._is_world_off, self._cache_end = False, MAX_FRAME
         super().__init__(chosen)
 
     def _prepare(self, chosen: list[Object] | None) -> None:
@@ -77,7 +97,29 @@ class KeyframeBake(SimulationJob):
         else:
             baked = _with_descendants(chosen, baked)
         self._replaced_actions = self._cleanup.enter_context(bakes.temporarily_cleared(baked))
+        world = followed_world(scene, chosen)
+        if world and (start := world.point_cache.frame_start) >= self._first:
+            if start >= self._last:
+                raise InputError(
+                    f"the rigid body cache starts at frame {start}, so nothing would move by "
+                    f"the last frame, {self._last}"
+                )
+            self._lead_in, self._first = range(min(self._first, scene.frame_start), start), start
+        if world:
+            self._is_world_off, self._cache_end = not world.enabled, world.point_cache.frame_end
+        self._cleanup.enter_context(rigid_body_world_paused(scene))
         scene.frame_set(self._first)
+
+    def _record_lead_in(self, roots: list[Object]) -> None:
+        """Record where the animated bodies are in each frame before the simulation starts."""
+        animated = {row: each for row, each in enumerate(roots) if is_animated(each)}
+        self._lead_ins = {row: ([], []) for row in animated}
+        for frame in [*self._lead_in, self._first] if animated else ():
+            self._scene.frame_set(frame)
+            depsgraph = bpy.context.evaluated_depsgraph_get()
+            for row, root in animated.items() if frame < self._first else ():
+                self._lead_ins[row][0].append(evaluated_world_matrix(root, depsgraph))
+                self._lead_ins[row][1].append(parent_matrix(root, depsgraph))
 
     def _begin(self, simulation: Simulation) -> None:
         roots = simulation.roots(self._scene)
@@ -87,7 +129,10 @@ class KeyframeBake(SimulationJob):
                 f"{len(roots):,} bodies in {frames:,} frames pass the limit of {MAX_POSES:,} "
                 "poses; bake fewer of either"
             )
-        simulation.apply_initial_state(self._scene, range(len(roots)))
+        if self._lead_in:
+            self._record_lead_in(roots)
+        simulation.apply_initial_state(range(len(roots)))
+        simulation.timeline.leave_frame_alone(self._scene)
         self._world_history = [simulation.world_matrices]
         self._parent_history = [simulation.parent_matrices]
 
@@ -98,23 +143,47 @@ class KeyframeBake(SimulationJob):
         deadline = time.perf_counter() + seconds
         while self._first + len(self._world_history) <= self._last:
             simulation.step_frame(self._scene)
-            simulation.read_states()
+            simulation.read_poses()
             self._world_history.append(simulation.world_matrices)
             self._parent_history.append(simulation.parent_matrices)
-            if simulation.world.is_at_rest and not simulation.is_animated:
+            if not simulation.is_animated and simulation.world.is_at_rest:
                 break
             if time.perf_counter() > deadline:
                 return False
+        simulation.read_states()
         return True
 
-    def _keyframes_of(self, numbered_root: tuple[int, Object]) -> keyframes.Keyframes:
-        """Return the keys of a dynamic object, given as (its row in the simulation, the object)."""
-        row, root = numbered_root
+    def _all_keyframes(self, roots: list[Object]) -> Steps[list[keyframes.Keyframes]]:
+        """Return the keys of every dynamic object. Those that only move rigidly go in batches."""
+        keys: dict[int, keyframes.Keyframes] = {}
+        others = {*self._lead_ins, *self.simulation.loosely_placed_rows}
+        size = max(_POSES_IN_A_BATCH // len(self._world_history), 1)
+        for group in group_by_rotation_mode(roots):
+            rigid = [row for row in group if row not in others]
+            for rows in (rigid[first : first + size] for first in range(0, len(rigid), size)):
+                yield Status(_COMPUTING, len(keys) / len(roots))
+                indices = np.array(rows)
+                worlds = np.array([each.take(indices, axis=0) for each in self._world_history])
+                found = keyframes.compute_rigid_keyframes(
+                    [roots[row] for row in rows], self._first, worlds, self._parent_history[0][rows]
+                )
+                keys.update(zip(rows, found, strict=True))
+        for row in sorted(others):
+            yield Status(_COMPUTING, len(keys) / len(roots))
+            keys[row] = self._keyframes_of(row, roots[row])
+        return [keys[row] for row in range(len(roots))]
+
+    def _keyframes_of(self, row: int, root: Object) -> keyframes.Keyframes:
+        """Return the keys of the dynamic object at a row of the simulation."""
         worlds, parents = (
             np.array([each[row] for each in history])
             for history in (self._world_history, self._parent_history)
         )
-        return keyframes.compute_keyframes(root, self._first, worlds, parents)
+        if row not in self._lead_ins:
+            return keyframes.compute_keyframes(root, self._first, worlds, parents)
+        early_worlds, early_parents = self._lead_ins[row]
+        worlds, parents = np.vstack([early_worlds, worlds]), np.vstack([early_parents, parents])
+        return keyframes.compute_keyframes(root, self._lead_in[0], worlds, parents)
 
     def apply(self) -> Steps[SimulationResult]:
         """Add the props' new colliders and their keyframes to the scene, and close the job."""
@@ -122,10 +191,11 @@ class KeyframeBake(SimulationJob):
         scene = self._scene
         result.frames = self._first, self._last
         result.seconds = (self._last - self._first) * frame_seconds(scene)
-        scene.frame_set(self._first)
+        if (scene.frame_current, scene.frame_subframe) != (self._first, 0):
+            scene.frame_set(self._first)
         roots = self.simulation.roots(scene)
         # All keys are computed first: after each slice that writes any, Blender updates the scene.
-        keys = yield from map_steps("Computing keyframes", self._keyframes_of, [*enumerate(roots)])
+        keys = yield from self._all_keyframes(roots)
         result.keys = sum(each.key_count for each in keys)
         sheared = [root.name for root, each in zip(roots, keys, strict=True) if not each.is_exact]
         yield Status(_WRITING, ends_slice=True)
@@ -143,6 +213,15 @@ class KeyframeBake(SimulationJob):
             roots if self._replaced_actions else ()
         ):  # the old actions' names are free again
             root.animation_data.action.name = bakes.action_name(root)
+        if self._is_world_off:
+            result.warnings.append(
+                "Blender's rigid body world is switched off, but its bodies were baked all the same"
+            )
+        if self._last == self._cache_end < scene.frame_end and not result.is_at_rest:
+            result.warnings.append(
+                f"the bodies stop in mid-motion at frame {self._last}, where the rigid body cache "
+                "ends: set its End later"
+            )
         if sheared:
             result.warnings.append(
                 "keys cannot hold the shear that an unevenly scaled parent gives, so apply its "
@@ -159,11 +238,12 @@ def bake_frames(
 ) -> SimulationResult:
     """Bake `count` frames after the frame `first`, wait for the end, and return the result.
 
-    None stands for the scene's start, or its end. The scene's end is extended to hold the bake.
+    None stands for those of `default_frames`. The scene's end is extended to hold the bake.
     """
     scene = bpy.context.scene
-    first = scene.frame_start if first is None else first
-    last = scene.frame_end if count is None else first + count
+    default_first, default_last = default_frames(chosen)
+    first = default_first if first is None else first
+    last = default_last if count is None else first + count
     result = KeyframeBake(chosen, first, last).run_to_completion(report)
     scene.frame_end = max(scene.frame_end, last)
     return result

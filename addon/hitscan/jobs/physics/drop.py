@@ -8,28 +8,39 @@ from bpy.types import Object, Region
 
 from ...core import InputError
 from ...formats.messages import format_names
-from ...scene.assets.motion import has_transform_keys
+from ...scene.assets.motion import explicit_motion_type, has_transform_keys
 from ...scene.common.changes import repairs_suspended
 from ...scene.common.transforms import TransformSnapshot
+from ...scene.common.versions import is_editable
 from ...scene.physics import live, start_state
 from ...scene.physics.environment import gravity_of, is_blender_simulating
 from ...scene.physics.settings import DROP_TIME_STEP, MAX_TIME_LIMIT
+from ...scene.sync.mirror import mirror_of
 from ...steps import Steps
 from .clock import FixedStepClock
 from .grab import Grab
-from .simulation import Simulation, objects_by_id
+from .instances import InstanceDrop, LooseInstance
+from .simulation import Simulation
 from .simulation_job import SimulationJob, SimulationResult
+from .timeline import objects_by_id
 
 
 class DropJob(SimulationJob):
     """A simulation that drops the chosen objects, or with None the dynamic ones, on a still scene.
 
-    `work` runs until they are at rest or the time limit is reached. `play` runs in real time.
+    `work` runs until they are at rest or the time limit is reached. `play` runs in real time. With
+    `separate_instances`, the instances that an object scatters fall in its place.
     """
 
     activity = "Settling"
 
-    def __init__(self, chosen: Iterable[Object] | None, time_limit: float | None = None) -> None:
+    def __init__(
+        self,
+        chosen: Iterable[Object] | None,
+        time_limit: float | None = None,
+        *,
+        separate_instances: bool = True,
+    ) -> None:
         scene = bpy.context.scene
         self._time_limit = scene.hitscan.physics.time_limit if time_limit is None else time_limit
         if not 0 < self._time_limit <= MAX_TIME_LIMIT:
@@ -42,17 +53,37 @@ class DropJob(SimulationJob):
         self.grab: Grab | None = None
         self._clock = FixedStepClock()
         self._start_transforms: dict[int, TransformSnapshot] = {}
-        self._has_timed_out = False
+        self._has_timed_out, self._separates = False, separate_instances
+        self._instances = InstanceDrop(())
         super().__init__(chosen)
 
-    def _prepare(self, _chosen: list[Object] | None) -> None:
-        start_state.end_stepping(self._scene)
+    def _prepare(self, chosen: list[Object] | None) -> None:
+        scene = self._scene
+        start_state.end_stepping(scene)
+        if self._separates and is_editable(scene):
+            if chosen is None:
+                chosen = [e for e in scene.objects if explicit_motion_type(e) == "dynamic"]
+            self._instances = InstanceDrop(chosen)
+            self._cleanup.callback(self._instances.close)
+            self._instances.read()
+
+    def _scattering(self) -> set[Object]:
+        return self._instances.owners
+
+    def _loose_instances(self) -> Steps[list[LooseInstance]]:
+        meshes = self._auto_colliders.own.meshes
+        yield from self._instances.find_shapes(mirror_of(self._scene), meshes)
+        if not (self._instances.instances or self._dynamic_props.props):
+            names = format_names(sorted(each.name for each in self._instances.owners))
+            raise InputError(f"there is nothing to simulate: no instance of {names} is solid")
+        return self._instances.instances
 
     def _begin(self, simulation: Simulation) -> None:
         if not simulation.has_ground:
-            raise InputError(
-                "there is nothing to land on: leave the floor out, or set its Motion to Static"
-            )
+            advice = "leave the floor out, or set its Motion to Static"
+            if not self._scene.hitscan.physics.plain_meshes_collide:
+                advice = "switch on Plain Meshes Collide, or set the floor's Motion to Static"
+            raise InputError(f"there is nothing to land on: {advice}")
         self._start_transforms = {
             p.root.session_uid: TransformSnapshot.of(p.root) for p in self._dynamic_props.props
         }
@@ -98,7 +129,12 @@ class DropJob(SimulationJob):
         simulation.read_states()
         with repairs_suspended(bpy.context.view_layer):
             simulation.pose_objects(self._scene)
+            self._show_instances()
         return True
+
+    def _show_instances(self) -> None:
+        """Show the instances that fall at their simulated poses."""
+        self._instances.show(self.simulation.world_matrices[len(self.simulation.uids) :])
 
     def start_grab(self, region: Region, x: float, y: float) -> None:
         """Grab the dynamic body at a pixel of a region, if there is one."""
@@ -117,9 +153,11 @@ class DropJob(SimulationJob):
         roots = self.simulation.roots(scene)
         self._start_transforms = start_transforms  # so that `close` can undo a failed pose
         self.simulation.pose_objects(scene, also=lambda _root: True)
+        self._show_instances()
+        self._instances.keep()
         self._start_transforms = {}
         self.close()
-        result.warnings += warnings + self._pose_warnings(roots, result)
+        result.warnings += warnings + self._instances.warnings + self._pose_warnings(roots, result)
         return result
 
     def _pose_warnings(self, roots: list[Object], result: SimulationResult) -> list[str]:
@@ -143,4 +181,8 @@ class DropJob(SimulationJob):
                 if is_overridden and each.rigid_body and each.rigid_body.type == "ACTIVE"
             ],
         }
-        return [f"{text}: {format_names(names)}" for text, names in found.items() if names]
+        return [
+            f"{text}: {format_names([*dict.fromkeys(names)])}"
+            for text, names in found.items()
+            if names
+        ]

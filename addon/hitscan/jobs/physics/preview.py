@@ -1,5 +1,8 @@
 """Step and Play: simulating the dynamic bodies in the viewport, until Reset puts them back."""
 
+import contextlib
+import math
+from collections.abc import Iterator
 from typing import Any
 
 import bpy
@@ -11,6 +14,7 @@ from ...scene.common.changes import repairs_suspended
 from ...scene.common.units import metres_per_unit
 from ...scene.physics import live, start_state
 from ...scene.physics.environment import frame_seconds, gravity_of, rigid_body_world_paused
+from ...scene.physics.rigid_body_world import followed_world
 from ...scene.sync.mirror import mirror_of
 from ...steps import Steps, complete, uncancellable
 from .auto_colliders import AutoColliders
@@ -47,6 +51,25 @@ def _scene_state(scene: Scene) -> tuple[Any, ...]:
     return scene.frame_current, gravity_of(scene), metres_per_unit(scene), layer.name, shown
 
 
+@contextlib.contextmanager
+def _at_first_simulated_frame(scene: Scene) -> Iterator[None]:
+    """Go on to the frame at which the rigid body world starts, for a preview to begin in the block.
+
+    Reset then returns to the present frame, as does an error.
+    """
+    frame, world = scene.frame_current, followed_world(scene, None)
+    if start_state.is_stepped(scene) or world is None or frame >= world.point_cache.frame_start:
+        yield
+        return
+    scene.frame_set(world.point_cache.frame_start)
+    try:
+        yield
+    except BaseException:
+        scene.frame_set(frame)
+        raise
+    scene.hitscan.physics.start_frame = frame
+
+
 class SimulationPreview:
     """The simulation that Step and Play advance. Get the scene's from `current`."""
 
@@ -63,7 +86,7 @@ class SimulationPreview:
         roots = simulation.roots(scene)
         is_new = not start_state.is_stepped(scene)
         fresh = [row for row, each in enumerate(roots) if is_new or not start_state.has_start(each)]
-        self.simulation.apply_initial_state(scene, fresh)
+        self.simulation.apply_initial_state(fresh)
         if previous is not None:
             self._copy_motion_from(previous.simulation)
         start_state.begin_stepping(scene)
@@ -74,8 +97,13 @@ class SimulationPreview:
         """Copy the time and the velocities from the simulation that this one replaces."""
         rows = {uid: row for row, uid in enumerate(previous.uids)}
         self.simulation.seconds = previous.seconds
-        for uid, body in zip(self.simulation.uids, self.simulation.bodies, strict=True):
-            if uid in rows and body.motion == "dynamic":
+        for row, uid in enumerate(self.simulation.uids):
+            body = self.simulation.bodies[row]
+            if uid not in rows or body.motion != "dynamic":
+                continue
+            if previous.is_dormant[rows[uid]]:
+                self.simulation.apply_initial_state([row])
+            else:
                 body.linear_velocity = previous.states.linear_velocity[rows[uid]]
                 body.angular_velocity = previous.states.angular_velocity[rows[uid]]
 
@@ -100,16 +128,17 @@ class SimulationPreview:
     def current_in_steps(cls, scene: Scene) -> Steps["SimulationPreview"]:
         """Return the scene's preview, after building it if it is missing or out of date."""
         if not cls.is_current(scene):
-            with rigid_body_world_paused(scene):
-                dynamic_props = yield from find_dynamic_props(scene, None)
-                auto_colliders = AutoColliders(mirror_of(scene))
-                yield from auto_colliders.find(scene, dynamic_props, fit=False)
-                simulation = yield from build_simulation(
-                    scene, dynamic_props, auto_colliders, follows_timeline=True
-                )
-            previous = live.state.preview
-            is_ours = previous is not None and previous.simulation.scene_id == scene.session_uid
-            started = cls(scene, simulation, previous if is_ours else None)
+            with _at_first_simulated_frame(scene):
+                with rigid_body_world_paused(scene):
+                    dynamic_props = yield from find_dynamic_props(scene, None)
+                    auto_colliders = AutoColliders(mirror_of(scene))
+                    yield from auto_colliders.find(scene, dynamic_props, as_blender=True, fit=False)
+                    simulation = yield from build_simulation(
+                        scene, dynamic_props, auto_colliders, [], follows_timeline=True
+                    )
+                previous = live.state.preview
+                is_ours = previous is not None and previous.simulation.scene_id == scene.session_uid
+                started = cls(scene, simulation, previous if is_ours else None)
             yield from uncancellable(simulation.prepare())
             live.state.preview = started
         preview: SimulationPreview = live.state.preview
@@ -154,8 +183,7 @@ class SimulationPreview:
         time limit.
         """
         simulation = self.simulation
-        until = simulation.seconds + scene.hitscan.physics.time_limit
-        while simulation.seconds < until:
+        for _ in range(math.ceil(scene.hitscan.physics.time_limit / frame_seconds(scene))):
             simulation.step_frame(scene)
             is_over = not simulation.is_animated or scene.frame_current >= scene.frame_end
             if is_over and simulation.world.is_at_rest:
@@ -169,10 +197,11 @@ class SimulationPreview:
 
     def catch_up(self, scene: Scene, budget: float) -> None:
         """Simulate the frames that real time has made due, for about `budget` seconds at most."""
-        frame, seconds = scene.frame_current, self.simulation.seconds
+        frame, has_stepped = scene.frame_current, False
         for _ in self._clock.due_steps(frame_seconds(scene), budget):
             self.simulation.step_frame(scene)
-        if self.simulation.seconds != seconds:
+            has_stepped = True
+        if has_stepped:
             with repairs_suspended(bpy.context.view_layer):
                 self._pose_objects(scene)
             self._has_untagged_moves, live.state.is_stale = True, False

@@ -1,7 +1,7 @@
 """The base of Drop, Bake and the start of Step: jobs that simulate a little at a time."""
 
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -9,7 +9,7 @@ import bpy
 from bpy.types import Object, Scene
 
 from ...core import InputError
-from ...core.geometry.transforms import polar_decompose, quaternion_from_matrix
+from ...core.geometry.transforms import quaternion_from_matrix
 from ...errors import did_you_mean
 from ...garbage import garbage_collector_paused
 from ...scene.common.versions import is_editable
@@ -19,6 +19,8 @@ from ...scene.sync.mirror import mirror_in_steps, mirror_of
 from ...steps import SlicedWork, Status, Steps, complete, map_steps
 from ..common.files import objects_named
 from .auto_colliders import AutoColliders
+from .instances import LooseInstance
+from .mesh_shapes import split_stretches
 from .simulation import Simulation, build_simulation
 
 _SLICE_SECONDS = 0.2
@@ -34,6 +36,8 @@ class BodyReport(NamedTuple):
     mass: float
     is_sleeping: bool
     has_fallen: bool
+    instance: int | None = None
+    """The body's number among its object's instances, or None if it is the object itself."""
 
 
 @dataclass
@@ -54,17 +58,20 @@ class SimulationResult:
     @classmethod
     def of(cls, simulation: Simulation) -> Steps["SimulationResult"]:
         """Return a result with the present state of a simulation's bodies."""
-        states = simulation.states
+        states, matrices = simulation.states, simulation.world_matrices
+        positions = (matrices[:, :3, 3] * simulation.unit).tolist()
+        rotations = split_stretches(matrices)[0][:, :3, :3]
+        numbers = [None] * len(simulation.uids) + simulation.instance_numbers
 
         def report_on(row: int) -> BodyReport:
-            body, matrix = simulation.bodies[row], simulation.world_matrices[row]
             return BodyReport(
-                body.name,
-                (matrix[:3, 3] * simulation.unit).tolist(),
-                quaternion_from_matrix(polar_decompose(matrix[:3, :3])[0]).tolist(),
-                float(body.mass),
+                simulation.bodies[row].name,
+                positions[row],
+                quaternion_from_matrix(rotations[row]).tolist(),
+                simulation.mass_of(row),
                 bool(states.is_sleeping[row]),
                 bool(states.has_fallen[row]),
+                numbers[row],
             )
 
         bodies = yield from map_steps("Reading poses", report_on, range(len(simulation.bodies)))
@@ -83,17 +90,26 @@ def find_objects(objects: list[str], collections: list[str]) -> list[Object]:
     return objects_named(objects) + [each for each in members if each.visible_get()]
 
 
-def find_dynamic_props(scene: Scene, chosen: Iterable[Object] | None) -> Steps[DynamicProps]:
+def set_plain_meshes_collide(collide: bool) -> None:
+    """Set whether the open scene's objects with no rigid body are obstacles, if it is editable."""
+    if is_editable(scene := bpy.context.scene):
+        scene.hitscan.physics.plain_meshes_collide = collide
+
+
+def find_dynamic_props(
+    scene: Scene, chosen: Iterable[Object] | None, scattering: Collection[Object] = ()
+) -> Steps[DynamicProps]:
     """Return the props to simulate: the chosen objects, or with None the scene's dynamic ones.
 
-    Raise InputError if there are none, or if the scene cannot be edited or read.
+    The `scattering` objects stay, while their instances fall. Raise InputError if nothing would
+    move, or if the scene cannot be edited or read.
     """
     if not is_editable(scene):
         raise InputError("the scene is linked from another file, or was set up by a newer Hitscan")
     mirror = yield from mirror_in_steps(scene)
     mirror.checked_world()
-    dynamic_props = DynamicProps(scene, mirror, chosen)
-    if not dynamic_props.props:
+    dynamic_props = DynamicProps(scene, mirror, chosen, scattering)
+    if not (dynamic_props.props or scattering):
         hint = (
             "no visible object is dynamic: set a prop's Motion to Dynamic, or choose props"
             if chosen is None
@@ -131,15 +147,19 @@ class SimulationJob:
         scene = self._scene
         self._prepare(chosen)
         self._cleanup.enter_context(rigid_body_world_paused(scene))
-        self._dynamic_props = yield from find_dynamic_props(scene, chosen)
+        self._dynamic_props = yield from find_dynamic_props(scene, chosen, self._scattering())
         self._auto_colliders = AutoColliders(mirror_of(scene))
         self._cleanup.callback(self._auto_colliders.close)
-        yield from self._auto_colliders.find(scene, self._dynamic_props)
+        yield from self._auto_colliders.find(
+            scene, self._dynamic_props, as_blender=self.follows_timeline
+        )
+        instances = yield from self._loose_instances()
         with garbage_collector_paused():  # it would scan the new bodies again and again
             simulation = yield from build_simulation(
                 scene,
                 self._dynamic_props,
                 self._auto_colliders,
+                instances,
                 follows_timeline=self.follows_timeline,
             )
         self._begin(simulation)
@@ -149,6 +169,15 @@ class SimulationJob:
 
     def _prepare(self, chosen: list[Object] | None) -> None:
         """Get the scene ready to be read."""
+
+    def _scattering(self) -> Collection[Object]:
+        """Return the objects whose instances move in their place."""
+        return ()
+
+    def _loose_instances(self) -> Steps[list[LooseInstance]]:
+        """Return the instances of those objects, with their shapes."""
+        yield from ()
+        return []
 
     def _begin(self, simulation: Simulation) -> None:
         """Check and set up the new simulation, before its first step."""

@@ -3,6 +3,7 @@
 Importing this module does not load the core.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Iterable
@@ -40,6 +41,11 @@ class BodyValues(NamedTuple):
     linear_velocity: tuple[float, ...] = (0.0, 0.0, 0.0)
     """The starting velocity, in Blender units per second."""
     angular_velocity: tuple[float, ...] = (0.0, 0.0, 0.0)
+    collision_groups: int | None = None
+    """A rigid body's collision collections as bits, or None for a body that is in them all."""
+    linear_locks: tuple[bool, ...] = (False, False, False)
+    """Whether a rigid body's movement is locked along each of the world's axes."""
+    angular_locks: tuple[bool, ...] = (False, False, False)
 
 
 def _stored_settings(source: Object) -> Any:
@@ -68,6 +74,14 @@ def has_keyed_handover(source: Object) -> bool:
     return adopted_rigid_body(source) is not None and not HANDOVER_PATHS.isdisjoint(
         keyed_paths(source)
     )
+
+
+def has_animated_settings(source: Object) -> bool:
+    """Return whether keys or drivers change a rigid body's settings, other than its handover."""
+    if source.animation_data is None or adopted_rigid_body(source) is None:
+        return False
+    paths = (keyed_paths(source) | driven_paths(source)) - HANDOVER_PATHS
+    return any(each.startswith(("rigid_body.", "lock_")) for each in paths)
 
 
 def is_released(source: Object) -> bool:
@@ -155,6 +169,22 @@ def _damping_rate(damping: float) -> float:
     return -math.log(max(1 - damping, math.exp(-MAX_DAMPING)))
 
 
+@functools.lru_cache(maxsize=256)
+def _as_bits(switches: tuple[bool, ...]) -> int:
+    """Return booleans as the bits of a number, with the first as the lowest."""
+    return sum(is_on << bit for bit, is_on in enumerate(switches))
+
+
+def rolling_resistance_of(source: Object, *, is_dropped: bool = False) -> float:
+    """Return an object's rolling resistance.
+
+    Blender has none, so a rigid body has none until it is set, except to bring a Drop to rest.
+    """
+    if has_stored(source, "body", "rolling_resistance"):
+        return as_typed(source.hitscan.body.rolling_resistance)
+    return ROLLING_RESISTANCE if is_dropped or adopted_rigid_body(source) is None else 0.0
+
+
 def body_values_of(source: Object) -> BodyValues:
     """Return an object's body settings, with those of an adopted rigid body taking priority."""
     stored, rigid, values = _stored_settings(source), adopted_rigid_body(source), BodyValues()
@@ -178,6 +208,10 @@ def body_values_of(source: Object) -> BodyValues:
         linear_damping=_damping_rate(rigid.linear_damping),
         angular_damping=_damping_rate(rigid.angular_damping),
         starts_asleep=rigid.use_deactivation and rigid.use_start_deactivated,
+        rolling_resistance=0.0 if stored is None else rolling_resistance_of(source),
+        collision_groups=_as_bits(rigid.collision_collections[:]),
+        linear_locks=source.lock_location[:],
+        angular_locks=source.lock_rotation[:],
     )
 
 
@@ -188,4 +222,6 @@ def copy_body_settings(source: Object, targets: Iterable[Object]) -> int:
     for target in recipients:
         for name in own.__annotations__:
             setattr(target.hitscan.body, name, getattr(own, name))
+        if not own.is_property_set("rolling_resistance"):
+            target.hitscan.body.property_unset("rolling_resistance")
     return len(recipients)

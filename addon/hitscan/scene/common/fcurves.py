@@ -31,6 +31,12 @@ def _curves_in(action_user: Any) -> Iterator[Any]:
                 yield from bag.fcurves
 
 
+def playing_curves(source: Object) -> list[Any]:
+    """Return the F-curves of an object's own action that are neither muted nor empty."""
+    curves = _curves_in(source.animation_data) if source.animation_data else ()
+    return [each for each in curves if not (each.mute or each.is_empty)]
+
+
 def action_users(source: Object, *, muted_too: bool = True) -> list[Any]:
     """Return whatever holds an action for an object: its animation data, and its NLA strips."""
     data = source.animation_data
@@ -45,6 +51,8 @@ def action_users(source: Object, *, muted_too: bool = True) -> list[Any]:
 
 def keyed_paths(source: Object) -> set[str]:
     """Return the data paths of the unmuted F-curves in an object's action and NLA strips."""
+    if source.animation_data is None:
+        return set()
     users = action_users(source, muted_too=False)
     return {curve.data_path for each in users for curve in _curves_in(each) if not curve.mute}
 

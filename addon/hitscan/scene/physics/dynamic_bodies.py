@@ -1,8 +1,9 @@
 """Selecting the objects that are simulated as dynamic bodies, and those that are their parts."""
 
+import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from bpy.types import Object, Scene
@@ -17,6 +18,7 @@ from ..common.roles import is_collider, settings_of
 from ..common.versions import read_only_reason
 from ..sync.mirror import Mirror
 from .bakes import has_bake
+from .rigid_body_world import is_active_rigid_body
 
 
 class DynamicProp(NamedTuple):
@@ -74,13 +76,19 @@ class DynamicProps:
     """The dynamic bodies of a simulation, in `props`, with parents before their children.
 
     They are the `chosen` objects or, if that is None, all that are set to be dynamic. `warnings`
-    says why any of those was left out.
+    says why any of those was left out. The objects in `staying` are left out in silence.
     """
 
-    def __init__(self, scene: Scene, mirror: Mirror, chosen: Iterable[Object] | None) -> None:
+    def __init__(
+        self,
+        scene: Scene,
+        mirror: Mirror,
+        chosen: Iterable[Object] | None,
+        staying: Container[Object] = (),
+    ) -> None:
         self.props: list[DynamicProp] = []
         self.warnings: list[str] = []
-        self._mirror = mirror
+        self._mirror, self._staying = mirror, staying
         self._wanted = None if chosen is None else _expand_selection(scene, mirror, chosen)
         self._children: dict[Object | None, list[Object]] = defaultdict(list)
         present = {each for each in scene.objects if not is_collider(each)}
@@ -93,6 +101,11 @@ class DynamicProps:
         for member, parent_index in queue:  # the loop also visits what it appends
             index = self._add_object(member, parent_index)
             queue += [(child, index) for child in self._children[member]]
+
+    @functools.cached_property
+    def has_rigid_bodies(self) -> bool:
+        """Whether any of the props is one of Blender's active rigid bodies."""
+        return any(is_active_rigid_body(each.root) for each in self.props)
 
     def _is_requested(self, member: Object, parent_index: int | None) -> bool:
         """Return whether an object should be a body. `parent_index` is the body above, if any."""
@@ -116,6 +129,8 @@ class DynamicProps:
 
         Returns None if the object belongs to no dynamic body.
         """
+        if member in self._staying:
+            return None
         if self._is_requested(member, parent_index):
             if self._has_bodies(member):
                 reason = _reason_not_simulated(member)

@@ -3,10 +3,9 @@
 import contextlib
 from collections.abc import Iterator
 
-from bpy.types import Object, Scene
+from bpy.types import Scene
 
 from ...formats.messages import format_names
-from ..assets.motion import adopted_rigid_body
 from ..common.units import as_typed, metres_per_unit
 from .settings import EARTH_GRAVITY
 
@@ -46,28 +45,16 @@ def rigid_body_world_paused(scene: Scene) -> Iterator[None]:
         scene.rigidbody_world.enabled = True
 
 
-def _has_custom_collections(source: Object) -> bool:
-    """Return whether an adopted rigid body has been taken out of the first collision collection."""
-    rigid = adopted_rigid_body(source)
-    return rigid is not None and not rigid.collision_collections[0]
-
-
 def unsupported_feature_warnings(scene: Scene) -> list[str]:
     """Return a warning for each Blender physics feature that a scene uses and Hitscan ignores."""
-    joints, fields, layered = [], [], []
+    joints, fields = [], []
     for each in scene.objects:
         if each.rigid_body_constraint and each.rigid_body_constraint.enabled:
             joints.append(each.name)
         if each.field and each.field.type != "NONE":
             fields.append(each.name)
-        if each.rigid_body and _has_custom_collections(each):
-            layered.append(each.name)
     found = {
         "rigid body constraints are not simulated": joints,
         "force fields are not simulated": fields,
-        "profiles decide what collides, not a rigid body's collections": layered,
     }
-    warnings = [f"{text}: {format_names(sorted(names))}" for text, names in found.items() if names]
-    if scene.rigidbody_world and scene.rigidbody_world.time_scale != 1:
-        warnings.append("the rigid body world's Speed is ignored: change the frame rate instead")
-    return warnings
+    return [f"{text}: {format_names(sorted(names))}" for text, names in found.items() if names]

@@ -14,6 +14,7 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 from mathutils import Euler, Matrix
 
+from ...core.geometry.transforms import IDENTITY
 from ...core.runtime.arrays import Array
 from ..common.arrays import matrix_to_array
 from ..common.units import rows_of
@@ -45,7 +46,7 @@ def parent_matrix(child: Object, depsgraph: Depsgraph) -> Array:
     It is the identity for an object with no parent.
     """
     if child.parent is None:
-        return np.eye(4)
+        return IDENTITY
     if child.parent_type == "OBJECT" and child.parent.type != "CURVE":
         return evaluated_world_matrix(child.parent, depsgraph)
     evaluated = child.evaluated_get(depsgraph)
@@ -59,8 +60,8 @@ def _delta_rotation(source: Object) -> Array:
     mode = source.rotation_mode
     if mode == "QUATERNION":
         return np.array(source.delta_rotation_quaternion.normalized().to_matrix())
-    if mode == "AXIS_ANGLE":
-        return np.eye(3)
+    if mode == "AXIS_ANGLE" or not any(source.delta_rotation_euler[:]):
+        return IDENTITY[:3, :3]
     return np.array(Euler(source.delta_rotation_euler[:], mode).to_matrix())
 
 
@@ -97,7 +98,7 @@ class TransformDecomposer:
         """Each object's last rotation values. New values are chosen to be continuous with them."""
         self.has_parent = np.array([each.parent is not None for each in objects])
         self.parent_inverse = np.array(
-            [rows_of(each.matrix_parent_inverse) if each.parent else np.eye(4) for each in objects]
+            [rows_of(each.matrix_parent_inverse) if each.parent else IDENTITY for each in objects]
         )
         self._delta_location = np.array([each.delta_location[:] for each in objects])
         self._delta_rotations = np.array(list(map(_delta_rotation, objects)))
@@ -125,6 +126,21 @@ class TransformDecomposer:
             scale / self._delta_scale,
             basis,
         )
+
+    def has_own_scale(self, local: Array) -> Array:
+        """Return whether each object's basis matrix is a rotation of just the scale that it has."""
+        rotation = local[:, :3, :3] / self._scale[:, None, :]
+        error = np.abs(rotation.swapaxes(1, 2) @ rotation - np.eye(3)).max(axis=(1, 2))
+        is_rotation: Array = (error <= SHEAR_TOLERANCE) & (np.linalg.det(rotation) > 0)
+        return is_rotation
+
+    def decompose_rigid(self, local: Array) -> tuple[Array, Array]:
+        """Return the locations and rotations of `decompose`, where `has_own_scale` always holds."""
+        rotation = local[..., :3, :3] / self._scale[:, None, :]
+        if (self._delta_rotations != np.eye(3)).any():
+            rotation = self._delta_rotations.swapaxes(-1, -2) @ rotation
+        channels = rotations.to_channels(rotation, self.rotation, self.mode)
+        return local[..., :3, 3] - self._delta_location, channels
 
 
 def group_by_rotation_mode(objects: list[Object]) -> list[list[int]]:

@@ -58,7 +58,8 @@ class BodySettings(bpy.types.PropertyGroup):
     )
     rolling_resistance: _damping_setting(
         "Rolling Resistance",
-        "How much a surface brakes it as it rolls. With none, round things never come to rest",
+        "How much a surface brakes it as it rolls. With none, round things never come to rest. "
+        "A Blender rigid body has none, except in Drop, until this is set",
         ROLLING_RESISTANCE,
     )
     gravity_scale: _live_setting(
@@ -156,6 +157,13 @@ class PhysicsSettings(bpy.types.PropertyGroup):
         min=0.1,
         max=settings.MAX_TIME_LIMIT,
         subtype="TIME_ABSOLUTE",
+    )
+    plain_meshes_collide: _live_setting(
+        BoolProperty,
+        "Plain Meshes Collide",
+        "Objects with no rigid body and no Motion are obstacles. In Blender's own simulation they "
+        "are not",
+        default=True,
     )
     show_contacts: bool_setting("Contacts", "Draw each contact, with its normal")
     show_velocities: bool_setting(

@@ -74,9 +74,16 @@ def to_axis_angles(rotations: Array, previous: Array) -> Array:
     return np.concatenate([angles[1:, :, None], axes[1:] * signs[..., None]], axis=-1)
 
 
+def _whole_turns(angles: Array) -> Array:
+    """Return the multiples of a full turn that are nearest to some angles."""
+    turns: Array = 2 * np.pi * np.rint(angles / (2 * np.pi))
+    return turns
+
+
 def _angular_distance(a: Array, b: Array) -> Array:
     """Return the summed absolute differences of two sets of Euler angles, modulo full turns."""
-    distance: Array = np.abs((a - b + np.pi) % (2 * np.pi) - np.pi).sum(axis=-1)
+    x, y, z = np.moveaxis(np.abs(a - b - _whole_turns(a - b)), -1, 0)
+    distance: Array = x + y + z
     return distance
 
 
@@ -90,9 +97,9 @@ def to_eulers(rotations: Array, previous: Array, order: str) -> Array:
     """
     axes = ["XYZ".index(letter) for letter in order]
     parity = 1 if order in "XYZXY" else -1
-    renamed, start = rotations[..., axes, :][..., axes], parity * previous[:, axes]
-    (xx, xy, xz), (yx, yy, yz), (zx, _, _) = np.moveaxis(renamed, (-2, -1), (0, 1))
-    is_determined = _prepend(np.ones(len(previous), bool), np.hypot(xx, yx) > MIN_AXIS_SINE)
+    start = parity * previous[:, axes]
+    (xx, xy, xz), (yx, yy, yz), (zx, _, _) = ([rotations[..., i, j] for j in axes] for i in axes)
+    is_determined = _prepend(np.ones(len(previous), bool), xx * xx + yx * yx > MIN_AXIS_SINE**2)
     c = _forward_fill(_prepend(start[:, 2], np.arctan2(yx, xx)), is_determined)[1:]
     cos, sin = np.cos(c), np.sin(c)
     a = np.arctan2(sin * xz - cos * yz, cos * yy - sin * xy)
@@ -105,7 +112,8 @@ def to_eulers(rotations: Array, previous: Array, order: str) -> Array:
     sequence[1:] = np.where(
         np.logical_xor.accumulate(switches, axis=0)[..., None], alternative[1:], sequence[1:]
     )
-    angles: Array = parity * np.unwrap(sequence, axis=0)[1:][..., np.argsort(axes)]
+    unwrapped = sequence[1:] - _whole_turns(np.diff(sequence, axis=0)).cumsum(axis=0)
+    angles: Array = parity * unwrapped[..., np.argsort(axes)]
     return angles
 
 

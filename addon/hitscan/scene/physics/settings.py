@@ -45,3 +45,15 @@ MIN_AXIS_SINE = 1e-6
 
 MAX_POSITION = 1e12
 """The distance in metres beyond which a pose has diverged, and float32 could not square it."""
+
+STRETCH_DIGITS = 5
+"""The digits to which a mesh's scale is rounded for simulating. Float32's noise is smaller."""
+
+PROBE_FRACTION = 0.9
+"""How far out from a shape's centre lie the points that tell whether it passes through a mesh.
+
+They are inside it, so a body that only rests level with a mesh does not count.
+"""
+
+SCATTER_TOLERANCE = 1e-5
+"""The change in an instance's place, relative to the largest coordinate, that outdates a Drop."""

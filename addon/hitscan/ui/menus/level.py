@@ -36,6 +36,8 @@ class PhysicsMenu(CommandMenu):
 
     def draw_entries(self, layout: UILayout, context: Context) -> None:
         layout.operator("hitscan.drop", icon="PHYSICS")
+        layout.operator("hitscan.drop", text="Drop Whole Objects").separate_instances = False
+        layout.operator("hitscan.clear_drop", icon="LOOP_BACK")
         layout.separator()
         layout.operator("hitscan.play", text="Play Simulation", icon="PLAY")
         layout.operator("hitscan.pause", text="Pause Simulation", icon="PAUSE")

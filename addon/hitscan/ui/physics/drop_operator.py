@@ -1,15 +1,16 @@
-"""The modal Drop operator, which lets props fall while the user drags them with the mouse."""
+"""The modal Drop operator, which lets props fall while the user drags them, and its opposite."""
 
 from typing import TYPE_CHECKING
 
-from bpy.props import FloatProperty
+from bpy.props import BoolProperty, FloatProperty
 from bpy.types import Context, Event, Region
 
 from ... import jobs
+from ...scene.physics import dropped_instances
 from ...scene.physics.settings import MAX_TIME_LIMIT, TIME_LIMIT
 from ...wording import format_count
 from ..common.drawing import redraw_viewports
-from ..common.operators import show_key_hints
+from ..common.operators import PlainOperator, show_key_hints
 from ..common.scene_guard import is_navigation
 from .simulation_operator import (
     TIME_SLICE_SECONDS,
@@ -59,6 +60,14 @@ class DropProps(SimulationOperator["DropJob"]):
         options={"HIDDEN", "SKIP_SAVE"},
     )
 
+    separate_instances: BoolProperty(
+        name="Separate Instances",
+        description="The instances that an object's Geometry Nodes or particles scatter fall one "
+        "by one. If this is off, the whole object falls",
+        default=True,
+        options={"SKIP_SAVE"},
+    )
+
     _grab_region: Region | None = None
     _has_hints = False
 
@@ -72,7 +81,9 @@ class DropProps(SimulationOperator["DropJob"]):
     def start(self, context: Context) -> "DropJob":
         is_given = self.properties.is_property_set("time_limit")
         return jobs.physics.drop.DropJob(
-            context.selected_objects, self.time_limit if is_given else None
+            context.selected_objects,
+            self.time_limit if is_given else None,
+            separate_instances=self.separate_instances,
         )
 
     def handle_event(self, context: Context, event: Event) -> bool:
@@ -117,9 +128,32 @@ class DropProps(SimulationOperator["DropJob"]):
         made = (
             f", and made {format_count(outcome.colliders, 'collider')}" if outcome.colliders else ""
         )
-        self.report_summary(
-            f"dropped {format_count(len(outcome.bodies), 'prop')}{made}", outcome.warnings
-        )
+        instances = sum(each.instance is not None for each in outcome.bodies)
+        counts = {"prop": len(outcome.bodies) - instances, "instance": instances}
+        dropped = " and ".join(format_count(n, noun) for noun, n in counts.items() if n)
+        self.report_summary(f"dropped {dropped}{made}", outcome.warnings)
 
 
-CLASSES = (DropProps,)
+class ClearDrop(PlainOperator):
+    """Put the selected objects' dropped instances back where they were scattered"""
+
+    bl_idname = "hitscan.clear_drop"
+    bl_label = "Clear Dropped Instances"
+    bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        if not poll_simulation(cls, context):
+            return False
+        cls.poll_message_set("The active object has no dropped instances")
+        active = context.view_layer.objects.active
+        return bool(active and dropped_instances.own_drop_modifiers(active))
+
+    def run(self, context: Context) -> bool:
+        objects = dict.fromkeys([context.view_layer.objects.active, *context.selected_objects])
+        cleared = dropped_instances.clear_drops(objects)
+        self.report_summary(f"put back the instances of {format_count(cleared, 'object')}")
+        return True
+
+
+CLASSES = (DropProps, ClearDrop)

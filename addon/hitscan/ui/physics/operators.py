@@ -155,7 +155,7 @@ def _frame_property(name: str, which: str) -> Any:
     """Return an operator property for a bake's frame. `which` is "first" or "last"."""
     return IntProperty(
         name=name,
-        description=f"The {which} frame to bake. By default the scene's",
+        description=f"The {which} frame to bake. By default the scene's, or its rigid body cache's",
         min=-MAX_FRAME,
         max=MAX_FRAME,
         options={"SKIP_SAVE"},
@@ -184,10 +184,11 @@ class BakeSimulation(SimulationOperator["SimulationJob"]):
 
     def start(self, context: Context) -> "SimulationJob":
         """Create the bake job. A frame that the caller did not set is taken from the scene."""
-        for name in ("frame_start", "frame_end"):
-            if not self.properties.is_property_set(name):
-                setattr(self, name, getattr(context.scene, name))
         objects = context.selected_objects if self.selected_only else None
+        defaults = jobs.physics.bake.default_frames(objects)
+        for name, frame in zip(("frame_start", "frame_end"), defaults, strict=True):
+            if not self.properties.is_property_set(name):
+                setattr(self, name, frame)
         return jobs.physics.bake.KeyframeBake(objects, self.frame_start, self.frame_end)
 
     def report_result(self, _context: Context, outcome: "SimulationResult") -> None:

@@ -17,7 +17,7 @@ from ..common.layouts import (
 from ..common.notes import draw_note
 from ..common.placeholders import object_settings
 from . import operators, simulation_operator
-from .drop_operator import DropProps
+from .drop_operator import ClearDrop, DropProps
 
 
 def _draw_playback_controls(layout: UILayout) -> None:
@@ -59,6 +59,7 @@ class PhysicsPanel(SidebarPanel):
     def draw(self, context: Context) -> None:
         layout = self.layout
         draw_main_button(layout, DropProps, "PHYSICS")
+        layout.operator(ClearDrop.bl_idname, icon="LOOP_BACK")
         _draw_playback_controls(layout.column(align=True))
         column = layout.column(align=True)
         column.operator(operators.BakeSimulation.bl_idname, icon="KEYINGSET")
@@ -115,7 +116,11 @@ class BodyPanel(SidebarPanel):
         draw_auto_property(own, body, "mass", text="Mass (kg)")
         own.prop(body, "linear_damping", text="Damping Linear")
         own.prop(body, "angular_damping", text="Angular")
-        rest.prop(body, "rolling_resistance", text="Rolling")
+        row = rest.row()
+        row.active = not prop or bool(
+            motion.rolling_resistance_of(prop) or not body.rolling_resistance
+        )
+        row.prop(body, "rolling_resistance", text="Rolling")
         for name in ("gravity_scale", "can_sleep"):
             rest.prop(body, name)
         layout.operator(operators.CopyBody.bl_idname, icon="COPYDOWN")
@@ -164,6 +169,7 @@ class SolverPanel(SidebarPanel):
         column.prop(settings, "solver_iterations")
         column.prop(settings, "fall_limit", text="Fall Limit (m)")
         column.prop(settings, "time_limit")
+        column.prop(settings, "plain_meshes_collide")
         column.label(text="Sleep")
         column.prop(settings, "sleep_speed", text="Speed (m/s)")
         column.prop(settings, "sleep_time", text="Time")

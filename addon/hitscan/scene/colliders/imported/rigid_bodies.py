@@ -40,6 +40,9 @@ _DEFORM_MODIFIERS = frozenset(
 )
 """The types of the modifiers that only move vertices."""
 
+PRIMITIVE_KINDS = frozenset({"BOX", "SPHERE", "CAPSULE", "CYLINDER", "CONE"})
+"""The collision shapes that Blender sizes by an object's bounds."""
+
 _CONE_CORNERS = np.vstack([CYLINDER_CORNERS[:CYLINDER_SIDES], (0, 0, 1)])
 
 
@@ -71,7 +74,7 @@ def _simulated_mesh(body: Object, *, needs_faces: bool) -> tuple[Array, Array]:
         return read_mesh(evaluated_object(body), needs_faces=needs_faces)
 
 
-def _primitive(kind: str, half_extents: Array, scale: Array) -> Shape:
+def primitive_shape(kind: str, half_extents: Array, scale: Array) -> Shape:
     """Return Blender's primitive for local half-extents and a scale. A cone becomes a hull."""
 
     def clamped(*sizes: float) -> list[float]:
@@ -106,7 +109,7 @@ def _body_shapes(
         matrix[:3, :3] = pose[:3, :3] @ stretch
         return [import_shape(kind.removeprefix("CONVEX_"), *mesh, matrix)._replace(flaw=None)]
     half_extents = np.ptp(read_mesh(evaluated_object(body), needs_faces=False)[0], axis=0) / 2
-    shape = _primitive(kind, half_extents, np.linalg.norm(stretch, axis=0))
+    shape = primitive_shape(kind, half_extents, np.linalg.norm(stretch, axis=0))
     return [ImportedShape("HULL" if kind == "CONE" else kind, shape.at(matrix=pose))]
 
 
