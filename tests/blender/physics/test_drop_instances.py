@@ -47,7 +47,7 @@ def particles(source, count=6, **settings):
     return emitter
 
 
-def test_instances_settle_one_by_one_and_the_artist_s_tree_is_untouched(tmp_path):
+def test_instances_settle_one_by_one_and_the_artist_s_tree_is_untouched(tmp_path, monkeypatch):
     floor()
     owner = scatter(POINTS)
     owner.location, owner.rotation_euler.z = (1, 1, 1), 0.5
@@ -59,7 +59,8 @@ def test_instances_settle_one_by_one_and_the_artist_s_tree_is_untouched(tmp_path
     dropped, contents = instance_corners(), file_contents()
     bpy.ops.wm.open_mainfile(filepath=str(save(tmp_path / "dropped.blend")))
     assert np.array_equal(instance_corners(), dropped)
-    drop(bpy.data.objects["Scatter"])
+    monkeypatch.setattr("hitscan.jobs.physics.simulation_job._SLICE_SECONDS", 0)
+    assert DropJob([bpy.data.objects["Scatter"]]).run_to_completion().warnings == []
     assert np.array_equal(instance_corners(), dropped)
     assert file_contents() == contents
     bpy.ops.hitscan.clear_drop()
@@ -160,6 +161,17 @@ def test_particles_settle_as_instances_and_can_be_put_back(kind, tmp_path):
     bpy.context.scene.frame_set(1)
     bpy.ops.hitscan.clear_drop()
     assert (file_contents(), lowest()) == (before, approx(start))
+
+
+@pytest.mark.parametrize("primitive", ["cube", "ico_sphere"])
+def test_instances_that_start_half_buried_end_on_top_of_the_ground(primitive):
+    source = add(getattr(bpy.ops.mesh, f"primitive_{primitive}_add"), "Rock")
+    kit(source)
+    options = {"use_rotations": True, "rotation_factor_random": 1, "particle_size": 0.1}
+    ground = particles(source, 30, **options)
+    ground.show_instancer_for_viewport, ground.rotation_euler.x = True, 0
+    DropJob([ground], 2).run_to_completion()
+    assert np.quantile(lowest(), [0.1, 0.9]) == approx((3, 3), abs=0.01)
 
 
 def test_the_objects_of_one_particle_stay_together():

@@ -23,6 +23,7 @@ from .instances import InstanceDrop, LooseInstance
 from .simulation import Simulation
 from .simulation_job import SimulationJob, SimulationResult
 from .timeline import objects_by_id
+from .unburying import unbury
 
 
 class DropJob(SimulationJob):
@@ -91,6 +92,10 @@ class DropJob(SimulationJob):
         self._cleanup.callback(setattr, live.state, "drop", None)
         self._clock, live.state.drop = FixedStepClock(), self
 
+    def _place_bodies(self, simulation: Simulation) -> Steps[None]:
+        instances = simulation.bodies[len(simulation.uids) :]
+        return unbury(simulation.world, instances, simulation.bodies)
+
     def _restore_transforms(self) -> None:
         """Restore the props to the transforms that they had before the drop."""
         objects = objects_by_id(self._scene)
@@ -109,8 +114,9 @@ class DropJob(SimulationJob):
             self._has_timed_out = simulation.seconds + DROP_TIME_STEP / 2 > self._time_limit
             if time.perf_counter() > deadline:
                 break
-        simulation.read_states()
-        return self._has_timed_out or bool(simulation.world.is_at_rest)
+        is_over = self._has_timed_out or bool(simulation.world.is_at_rest)
+        simulation.read_states(poses=is_over)  # or the result would depend on where slices end
+        return is_over
 
     def play(self, budget: float) -> bool:
         """Simulate up to real time, for about `budget` seconds at most, and pose the objects.

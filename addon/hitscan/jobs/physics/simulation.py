@@ -174,11 +174,12 @@ class Simulation:
             self.parent_matrices = self.parent_matrices.copy()
             self.parent_matrices[[*carried]] = [*carried.values()]
 
-    def read_states(self) -> None:
-        """Update `states`, and then do `read_poses`."""
+    def read_states(self, *, poses: bool = True) -> None:
+        """Update `states` and, with `poses`, do `read_poses`."""
         self._states, self.revision = self.world.states(self.bodies), next(_revisions)
         self.is_dormant &= self.states.is_sleeping
-        self.read_poses()
+        if poses:
+            self.read_poses()
 
     def read_poses(self) -> None:
         """Update `world_matrices` and `parent_matrices` from the physics world.

@@ -163,6 +163,7 @@ class SimulationJob:
                 follows_timeline=self.follows_timeline,
             )
         self._begin(simulation)
+        yield from self._place_bodies(simulation)
         if self.steps_simulation:
             yield from simulation.prepare()
         self.simulation = simulation
@@ -181,6 +182,10 @@ class SimulationJob:
 
     def _begin(self, simulation: Simulation) -> None:
         """Check and set up the new simulation, before its first step."""
+
+    def _place_bodies(self, simulation: Simulation) -> Steps[None]:
+        """Move any bodies that are not to start where they are."""
+        yield from ()
 
     def _advance(self, simulation: Simulation, seconds: float) -> bool:
         """Simulate for about `seconds` of real time, and return whether the simulation is over."""

@@ -95,7 +95,9 @@ def add_drop_modifier(owner: Object, matrices: "Array", sources: list[Object] | 
         write_values(attribute.data, "value", [numbers[each] for each in sources], np.int32)
         tree = scatter_nodes.instancing_tree(name, points, [*numbers])
     tree[_POINTS] = points
+    active = owner.modifiers.active  # the node editor is to go on showing the artist's tree
     modifier: Any = owner.modifiers.new(MODIFIER_NAME, "NODES")
+    owner.modifiers.active = active or modifier
     modifier.node_group, modifier.show_group_selector = tree, False
     write_poses(modifier, matrices)
     return modifier

@@ -132,8 +132,14 @@ def moving_tree(name: str, points: Object, count: int, tolerance: float) -> Any:
     )
     if hasattr(bpy.types, "GeometryNodeWarning"):
         is_outdated = nodes.math("SUBTRACT", 1, is_current)
-        nodes.add("GeometryNodeWarning", {"Show": is_outdated, "Message": _OUTDATED})
-    return nodes.finish(nodes.placed(nodes.geometry, pose, is_current))
+        nodes.add(
+            "GeometryNodeWarning",
+            {"Show": is_outdated, "Message": _OUTDATED},
+            warning_type="WARNING",
+        )
+    parts = nodes.add("GeometryNodeSeparateComponents", {0: nodes.geometry})
+    others = [each for each in parts if each.enabled and each.name != "Instances"]
+    return nodes.finish(nodes.placed(parts["Instances"], pose, is_current), *others)
 
 
 def instancing_tree(name: str, points: Object, sources: list[Object]) -> Any:

@@ -18,6 +18,7 @@ from ..common.hierarchy import self_and_ancestors
 from ..common.roles import is_collider
 from ..common.versions import is_editable
 from ..sync.reading import instance_path
+from .dropped_instances import drop_modifiers
 from .scatter_nodes import numbering_tree
 
 
@@ -114,6 +115,7 @@ def _read_nodes(scatters: dict[int, Scatter]) -> None:
 def read_scatters(chosen: Iterable[Object]) -> list[Scatter]:
     """Return the scatter of each chosen object that has two or more instances which can collide."""
     chosen = set(chosen)
+    bpy.context.view_layer.update()
     owners = [each for each in chosen if _may_fall_apart(each, chosen)]
     scatters = {e.session_uid: Scatter(e) for e in sorted(owners, key=lambda each: each.name_full)}
     with_nodes = _read_particles(scatters) if scatters else ()
@@ -142,9 +144,11 @@ def may_render_differently(owner: Any) -> bool:
             has_children and settings.child_percent != settings.rendered_child_count
         ):
             return True
+    own = drop_modifiers(owner)
     return any(
         each.show_viewport != each.show_render
         or (each.type in {"SUBSURF", "MULTIRES"} and each.levels != each.render_levels)
         or (each.type == "NODES" and each.node_group and _asks_for_viewport(each.node_group))
         for each in owner.modifiers
+        if each not in own
     )

@@ -57,3 +57,6 @@ They are inside it, so a body that only rests level with a mesh does not count.
 
 SCATTER_TOLERANCE = 1e-5
 """The change in an instance's place, relative to the largest coordinate, that outdates a Drop."""
+
+MIN_GROUND_COSINE = 0.3
+"""The cosine of the steepest slope, about 73°, out of which an instance is lifted before a Drop."""
