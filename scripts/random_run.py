@@ -25,6 +25,7 @@ def main() -> int:
     log = ROOT / "build" / f"random_run_{options.seed}.log"
     with tempfile.TemporaryDirectory() as name:
         blender = Installation(Path(name), build_for_blender(Path(name)))
+        blender.is_economical = True
         blender.time_limit = None
         print(f"The steps are in {log}", flush=True)
         scenario = ROOT / "tests" / "app" / "common" / "random_run_scenario.py"

@@ -24,6 +24,8 @@ Steps = Iterator[None]
 Pixel = tuple[int, int]
 
 _TICK_SECONDS = 0.02
+_NAP_SECONDS = 0.005
+"""How long an idle Blender sleeps in each turn of its event loop, unless input is simulated."""
 
 
 class SimulatedUser:
@@ -211,8 +213,25 @@ class SimulatedUser:
         shutil.copyfile(self._folder / "Xvfb_screen0", self._folder / f"{name}.xwd")
 
 
-def main(folder: str, scenario: str, *arguments: str) -> None:
-    """Play the file `scenario` from a timer, write record.json into `folder`, and quit Blender."""
+def _nap() -> float:
+    """Sleep briefly, and ask to be called again in the next turn of the event loop."""
+    time.sleep(_NAP_SECONDS)
+    return 0
+
+
+def _save_processor_time() -> None:
+    """Keep Blender from spinning while idle, and from drawing each change eight times."""
+    bpy.context.preferences.system.viewport_aa = "OFF"
+    bpy.app.timers.register(_nap, persistent=True)
+
+
+def main(folder: str, mode: str, scenario: str, *arguments: str) -> None:
+    """Play the file `scenario` from a timer, write record.json into `folder`, and quit Blender.
+
+    `mode` is "economical" or "faithful", as `Installation.is_economical` describes.
+    """
+    if mode == "economical":
+        _save_processor_time()
     preferences = bpy.context.preferences
     preferences.view.show_splash = preferences.view.show_tooltips = False
     preferences.view.smooth_view = 0

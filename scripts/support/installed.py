@@ -18,6 +18,8 @@ from blender import blender_command, blender_info
 from environments import ROOT
 
 SCREEN = 1600, 1000
+MEDIUM_SCREEN = 1024, 640
+"""The smallest screen size that leaves room for the mouse beside an open sidebar."""
 SMALL_SCREEN = 640, 400
 """The screen size for a scenario with many redraws, since every pixel is drawn in software."""
 
@@ -64,6 +66,11 @@ class Installation:
         """The value of `--gpu-backend` with which `play` opens the window."""
         self.simulates_input = True
         """Whether scenarios may use the mouse and keys. Then Blender spins even when idle."""
+        self.is_economical = False
+        """Whether the window does without anti-aliasing, and sleeps instead of spinning.
+
+        Drawing in software is then ten times as fast, but unfit for pictures and for timing.
+        """
         (folder / "profile").mkdir(parents=True, exist_ok=True)
         if archive is not None:
             self._install(archive)
@@ -114,14 +121,9 @@ class Installation:
                 *("--gpu-backend", self.gpu_backend),
                 *["--enable-event-simulate"] * self.simulates_input,
                 *("--window-geometry", "0", "0", *map(str, screen)),
-                *(
-                    "--python",
-                    ROOT / "scripts/support/driver.py",
-                    "--",
-                    folder,
-                    scenario,
-                    *arguments,
-                ),
+                *("--python", ROOT / "scripts/support/driver.py", "--", folder),
+                "economical" if self.is_economical else "faithful",
+                *(scenario, *arguments),
                 DISPLAY=display,
                 **variables,
             )

@@ -26,7 +26,7 @@ def window(blender, request):
     """The installation, once for each GPU backend that this Blender can draw with."""
     blender.run("--command", "hitscan", "--compile")  # a window would, but at low priority
     on_backend = copy.copy(blender)
-    on_backend.gpu_backend = request.param
+    on_backend.gpu_backend, on_backend.is_economical = request.param, True
     return on_backend
 
 

@@ -6,10 +6,12 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+from support.installed import MEDIUM_SCREEN
+
 
 @pytest.fixture(scope="module")
 def seen(window):
-    record = window.play(Path(__file__).with_name("playing_scenario.py"))
+    record = window.play(Path(__file__).with_name("playing_scenario.py"), screen=MEDIUM_SCREEN)
     assert "Traceback" not in record["log"]
     return record
 

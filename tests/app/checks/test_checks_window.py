@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from support.installed import SMALL_SCREEN
+
 
 @pytest.fixture(scope="module")
 def seen(window):
@@ -45,7 +47,8 @@ def test_esc_stops_a_godot_that_hangs_and_no_blend_can_choose_the_program(window
         f'echo "$$ $PWD" >{started}; exec sleep 600\n'
     )
     program.chmod(0o755)
-    record = window.play(Path(__file__).with_name("verifying_scenario.py"), program, started)
+    scenario = Path(__file__).with_name("verifying_scenario.py")
+    record = window.play(scenario, program, started, screen=SMALL_SCREEN)
     process, project = started.read_text().split()
     assert (record["is_offered"], record["was_working"]) == ([False, True], True)
     assert (Path("/proc", process).exists(), Path(project).exists()) == (False, False)

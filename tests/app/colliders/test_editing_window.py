@@ -7,21 +7,23 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from support.installed import MEDIUM_SCREEN
+
 CUBE = [["BOX", -1, -1, -1, 1, 1, 1]]
 HUES = {"BOX": 135, "SPHERE": 220, "CAPSULE": 183, "CYLINDER": 50, "HULL": 272, "MESH": 343}
 INSTANCES = "instance", "mirrored", "scattered"
 EVERYTHING = {**{each: each for each in HUES}, **dict.fromkeys(INSTANCES, "BOX")}
 
 
-def play(window, name):
-    record = window.play(Path(__file__).with_name(name))
+def play(window, name, **options):
+    record = window.play(Path(__file__).with_name(name), **options)
     assert "Traceback" not in record["log"]
     return record
 
 
 @pytest.fixture(scope="module")
 def edited(window):
-    return play(window, "editing_scenario.py")
+    return play(window, "editing_scenario.py", screen=MEDIUM_SCREEN)
 
 
 @pytest.fixture(scope="module")

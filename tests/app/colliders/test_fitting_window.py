@@ -4,12 +4,14 @@ from pathlib import Path
 
 import pytest
 
+from support.installed import MEDIUM_SCREEN
+
 pytestmark = pytest.mark.short
 
 
 @pytest.fixture(scope="module")
 def seen(window):
-    record = window.play(Path(__file__).with_name("fitting_scenario.py"))
+    record = window.play(Path(__file__).with_name("fitting_scenario.py"), screen=MEDIUM_SCREEN)
     assert "Traceback" not in record["log"]
     return record
 

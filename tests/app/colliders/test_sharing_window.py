@@ -4,12 +4,14 @@ from pathlib import Path
 
 import pytest
 
+from support.installed import MEDIUM_SCREEN
+
 BOX, RAISED, SPHERE = ["BOX", 0], ["BOX", 1], ["SPHERE", 0]
 
 
 @pytest.fixture(scope="module")
 def seen(window):
-    record = window.play(Path(__file__).with_name("sharing_scenario.py"))
+    record = window.play(Path(__file__).with_name("sharing_scenario.py"), screen=MEDIUM_SCREEN)
     assert "Traceback" not in record["log"]
     return record
 

@@ -174,7 +174,6 @@ ACTIVITIES = (
 def play(user):
     record = user.record
     record["before"], record["after"] = [], []
-    bpy.context.preferences.system.viewport_aa = "OFF"
     bpy.utils.register_class(Listener)
     with user.in_viewport():
         bpy.ops.test.listener("INVOKE_DEFAULT")

@@ -94,7 +94,6 @@ def play(user, seed, count, log, source=None):
     sys.stdout.reconfigure(line_buffering=True)
     module("ui.common.background")._BLOCKING_WAIT_SECONDS = 0  # so that every job goes modal
     module("ui.common.operators").POLL_SECONDS = 0.05
-    bpy.context.preferences.system.viewport_aa = "OFF"
     yield from compile_everything(user)
     yield from show_everything(user)
     with tempfile.TemporaryDirectory() as folder:

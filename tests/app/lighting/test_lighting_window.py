@@ -5,12 +5,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from support.installed import MEDIUM_SCREEN
+
 pytestmark = pytest.mark.short
 
 
 @pytest.fixture(scope="module")
 def seen(window):
-    record = window.play(Path(__file__).with_name("lighting_scenario.py"))
+    record = window.play(Path(__file__).with_name("lighting_scenario.py"), screen=MEDIUM_SCREEN)
     assert "Traceback" not in record["log"]
     return record
 

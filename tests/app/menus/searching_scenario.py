@@ -125,7 +125,6 @@ def export(user, folder):
 
 
 def play(user, folder):
-    bpy.context.preferences.system.viewport_aa = "OFF"
     with user.in_viewport():
         bpy.ops.hitscan.check()
         bpy.context.window_manager.hitscan_findings.active = 0

@@ -63,7 +63,6 @@ def choose(active):
 def play(user):
     with user.in_viewport():
         chosen = build()
-    bpy.context.preferences.system.viewport_aa = "OFF"
     user.area.spaces.active.overlay.show_overlays = False
     yield from user.look((0, 0, 99), (0, 0, 100))  # an empty view is quick to draw
     for job, labels in labels_by_job().items():
