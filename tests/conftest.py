@@ -9,6 +9,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Refuse a pair of markers for which every suite of `.ci/run` would leave a test out."""
+    for item in items:
+        markers = {each.name for each in item.iter_markers()}
+        if "long" in markers and markers & {"compiler", "processes"}:
+            raise pytest.UsageError(f"{item.nodeid} must not be marked long: CI would never run it")
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(7)

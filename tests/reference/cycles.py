@@ -112,6 +112,11 @@ def configure_render(width, height, samples, bounces=0):
     cycles.filter_width, cycles.sample_clamp_indirect, cycles.light_sampling_threshold = 0.01, 0, 0
 
 
+def sample_world_by_importance(is_wanted):
+    """Turn on or off the world's importance map, which takes seconds and only a sun disc needs."""
+    bpy.context.scene.world.cycles.sampling_method = "AUTOMATIC" if is_wanted else "NONE"
+
+
 def render_image():
     """Render the scene, and return an RGB array of shape (height, width, 3), bottom row first."""
     render = bpy.context.scene.render

@@ -95,6 +95,7 @@ def test_names_stay_text_in_every_report(command, faulty, tmp_path):
     assert len(page.pictures()) == 2
 
 
+@pytest.mark.processes
 def test_one_report_for_many_files(command, yard, faulty, tmp_path):
     (tmp_path / "cut.blend").write_bytes(yard.read_bytes()[:999])
     line = "check", tmp_path, "--state", tmp_path / "state", "--jobs", 2

@@ -33,6 +33,7 @@ def assert_is_capsule(radius, half_height, centre=(0, 0, 0)):
     assert np.linalg.norm(points, axis=1) == approx(radius, abs=1e-5)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("scale", "radius", "half_height"), SCALES)
 @pytest.mark.parametrize("scaled", ["collider", "prop", "instance", "applied"])
 def test_a_scaled_capsule_is_traced_and_audited_as_a_capsule(scaled, scale, radius, half_height):

@@ -15,6 +15,8 @@ from hitscan.scene.lighting.worlds import read_environment
 from reference.exports import export
 from reference.scenes import cube, link, select, trace_down
 
+pytestmark = pytest.mark.long
+
 DEPTH = sys.getrecursionlimit() + 50
 NODE_COUNT = 100
 """Blender takes minutes to link a thousand nodes, so Python's limit is lowered for those."""

@@ -24,6 +24,7 @@ def test_nothing_is_stale(tmp_path):
     assert (summary["faults"], summary["confirmed hits"] > 50) == ([], True)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("record", sorted(RECORDS.glob("*.blend")), ids=lambda path: path.stem)
 def test_nothing_is_stale_in_the_record_of_a_format(record, tmp_path):
     """Blender 4.2 saved it, so any later Blender upgrades it."""

@@ -51,6 +51,7 @@ def is_lit(x=0):
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", LAMPS)
 def test_a_lamp_s_light_and_its_soft_shadows_are_those_of_cycles(kind):
     cycles.yard()
@@ -92,6 +93,7 @@ def test_a_probe_is_a_cycles_panorama_projected(place, bounces):
     ours = baked_probe((0.5, 0, 1.4))
     settings(disc=False)  # which a camera would see
     bpy.ops.hitscan.set_sky()
+    cycles.sample_world_by_importance(False)
     theirs = project_to_sh(cycles.panorama((0.5, 0, 1.4), 32, 32, bounces))
     assert np.linalg.norm(ours - theirs) < 0.04 * np.linalg.norm(theirs)
 
@@ -126,10 +128,12 @@ def test_any_world_is_read_as_cycles_shows_it(make):
     counts = len(bpy.data.scenes), len(bpy.data.objects)
     ours = read_environment(bpy.context).harmonics()
     assert (len(bpy.data.scenes), len(bpy.data.objects)) == counts
+    cycles.sample_world_by_importance(False)
     theirs = project_to_sh(cycles.panorama((0, 0, 0), 32, 16, 1))
     assert np.linalg.norm(ours - theirs) < 0.015 * np.linalg.norm(theirs)
 
 
+@pytest.mark.long
 def test_the_sky_follows_its_lamp_and_its_sun_lights_the_ground_once():
     cycles.ground()
     cycles.camera((0, -1, 1), lens=200)
@@ -137,6 +141,7 @@ def test_the_sky_follows_its_lamp_and_its_sun_lights_the_ground_once():
     def brightness(**values):
         settings(**values)
         bpy.ops.hitscan.set_sky()
+        cycles.sample_world_by_importance(values["disc"])
         return cycles.configure_render(2, 2, 4096) or cycles.render_image().mean()
 
     for elevation in (0.5, 1, math.pi / 2):

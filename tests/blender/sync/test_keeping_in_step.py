@@ -167,6 +167,7 @@ def test_reading_writes_nothing_to_the_objects():
     assert not plain.is_property_set("hitscan")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(4))
 def test_after_any_edits_the_world_equals_a_fresh_one(seed):
     chance = random.Random(seed)

@@ -26,6 +26,8 @@ from reference import props
 from reference.levels import rotation_about_z
 from reference.props import arrays, block, flipped
 
+pytestmark = pytest.mark.long
+
 CRATE, WALL = arrays(block((1, 1, 1))), arrays(props.wall())
 CRATE_BOX = Box((0.5, 0.5, 0.5)).at((0, 0, 0.5))
 
@@ -248,8 +250,8 @@ def test_hitboxes_may_stand_off_a_skin():
     assert audit_collision(world).findings == []
 
 
-def messages(world):
-    return [(each.message, each.objects) for each in audit_collision(world).findings]
+def messages(audit):
+    return [(each.message, each.objects) for each in audit.findings]
 
 
 def test_the_coarse_pass_hides_no_finding_and_keeps_a_good_prop_s_heat_small(rng, monkeypatch):
@@ -257,11 +259,12 @@ def test_the_coarse_pass_hides_no_finding_and_keeps_a_good_prop_s_heat_small(rng
     for index in range(30):
         errors = rng.uniform(-1, 1, 3) * index / 100
         world.add(Box(0.5 + errors).at((0, 0, 0.5)), complex=Mesh(*CRATE), name=f"{index:02}")
-    found, heats = messages(world), audit_collision(world).heats
+    coarse = audit_collision(world)
     monkeypatch.setattr(deviation, "AUDIT_COARSE_PASS", (np.inf, 0))
-    assert found == messages(world)
-    assert 5 < len({names for _, names in found}) < 25
-    assert 8 * len(heats[1].triangles) < len(audit_collision(world).heats[1].triangles)
+    fine = audit_collision(world)
+    assert messages(coarse) == messages(fine)
+    assert 5 < len({names for _, names in messages(coarse)}) < 25
+    assert 8 * len(coarse.heats[1].triangles) < len(fine.heats[1].triangles)
 
 
 def test_of_many_copies_only_those_that_stick_out_of_the_others_shapes_are_reported():

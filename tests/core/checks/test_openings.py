@@ -17,6 +17,8 @@ from hitscan.core import (
 from reference import props
 from reference.props import arrays, block
 
+pytestmark = pytest.mark.long
+
 DETAILS = "simple", "balanced"
 
 

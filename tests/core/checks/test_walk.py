@@ -23,6 +23,8 @@ from reference.levels import partition, ramp, rotation_about_z, stairs, world_of
 from reference.props import arrays, block
 from reference.shapes import apply_matrix
 
+pytestmark = pytest.mark.long
+
 START = {"Start": (-4, 0, 0)}
 
 

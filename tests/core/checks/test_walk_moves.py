@@ -11,6 +11,8 @@ from reference import courses
 from reference.levels import partition, ramp, rotation_about_z, stairs, world_of, yard
 from reference.props import block
 
+pytestmark = pytest.mark.long
+
 GODOT = Player.of("godot")
 JUMPERS = {each: Player.of(each, jumps=True) for each in ("unreal", "godot", "unity")}
 START = {"Start": (-4, 0, 0)}

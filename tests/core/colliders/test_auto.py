@@ -40,6 +40,8 @@ from reference.props import (
     without,
 )
 
+pytestmark = pytest.mark.long
+
 PLAYER = Capsule(0.34, 0.88)
 
 

@@ -20,6 +20,8 @@ from hitscan.core.checks.shape_queries import combined_surface, distances_to_sha
 from reference import props
 from reference.props import arrays, block
 
+pytestmark = pytest.mark.long
+
 
 def simple(*solids, **options):
     return fit_auto(*arrays(*solids), detail="simple", **options)

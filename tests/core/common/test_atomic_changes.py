@@ -147,6 +147,7 @@ def run_out_of_memory():
     raise MemoryError
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("fault", "error", "spared"),
     [(press_ctrl_c, KeyboardInterrupt, ()), (run_out_of_memory, MemoryError, TRANSACTION)],

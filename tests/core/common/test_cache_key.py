@@ -12,6 +12,8 @@ import hitscan.core.lighting  # noqa: F401 (its kernels are known only once it i
 from hitscan.core.runtime import compiler
 from hitscan.core.runtime.cache_key import cache_key
 
+pytestmark = pytest.mark.compiler
+
 
 def globals_reached(function, found):
     """What Numba's own reading of the bytecode finds, by module and name, through all helpers."""

@@ -13,6 +13,8 @@ from hitscan.jobs.common import compiling_ahead, kernels
 from hitscan.jobs.common.compiler_pool import CompilerPool
 from hitscan.jobs.common.features import ALL_FEATURES, MOST_USED_FIRST
 
+pytestmark = pytest.mark.compiler
+
 
 @pytest.fixture
 def pool(tmp_path, monkeypatch):

@@ -8,6 +8,8 @@ import pytest
 import hitscan.core.lighting  # noqa: F401
 from hitscan.core.runtime.compiler import EVERYTHING, kernels_of
 
+pytestmark = pytest.mark.compiler
+
 C_LIBRARY = {
     *("memcpy", "memmove", "memset", "bzero"),
     *("acos", "asin", "atan2", "cos", "sin", "tan", "exp", "exp2", "log", "log2", "pow", "fmod"),

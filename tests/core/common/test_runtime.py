@@ -19,6 +19,8 @@ from hitscan.core.runtime import cache
 from hitscan.core.runtime.compiler import EVERYTHING, kernels_of
 from reference.systems import needs_full_disk
 
+pytestmark = pytest.mark.compiler
+
 USE_A_KERNEL = """
 from hitscan.core import Ray, ray_vs_triangle
 print(ray_vs_triangle(Ray((0, 0, 2), (0, 0, -1)), (0, 0, 0), (1, 0, 0), (0, 1, 0))[0])
