@@ -12,10 +12,14 @@ from reference.scenes import convert
 from reference.stored import RECORDS
 
 
-def play(count, folder, source=None):
+def play(count, folder, source=None, until=lambda _run: True):
+    """Press `count` operators, and then more until `until(run)`: any new option alters the run."""
     run = RandomRun(1, folder, HeadlessDriver(), source)
     for _ in run.steps(count):
         pass
+    for more in range(count + 10, count + 100, 10):
+        for _ in () if until(run) else run.steps(more):
+            pass
     return run.summary
 
 
@@ -28,13 +32,13 @@ def test_nothing_is_stale(tmp_path):
 @pytest.mark.parametrize("record", sorted(RECORDS.glob("*.blend")), ids=lambda path: path.stem)
 def test_nothing_is_stale_in_the_record_of_a_format(record, tmp_path):
     """Blender 4.2 saved it, so any later Blender upgrades it."""
-    summary = play(70, tmp_path, record)
+    summary = play(70, tmp_path, record, lambda run: run.done["delete"])
     assert (summary["faults"], summary["done"]["delete"] > 0) == ([], True)
 
 
 def test_it_notices_an_edit_that_is_not_followed(tmp_path, monkeypatch):
     monkeypatch.setattr(changes.PendingChanges, "record", lambda *_: None)
-    assert "stale bod" in str(play(15, tmp_path)["faults"])
+    assert "stale bod" in str(play(15, tmp_path, until=lambda run: run.faults)["faults"])
 
 
 def test_it_notices_a_mesh_that_is_always_misread(tmp_path, monkeypatch):
