@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from mathutils import Euler, Matrix
 
+from hitscan.core.geometry.transforms import pose_matrix
 from hitscan.jobs.physics.bake import KeyframeBake
 from hitscan.scene.common import fcurves
 from hitscan.scene.physics import bakes, keyframes
@@ -203,3 +204,24 @@ def test_a_bake_has_one_slot_with_its_objects_present_name():
     assert (slot.identifier, crate.animation_data.action_slot) == ("OBCrate", slot)
     [bag] = crate.animation_data.action.layers[0].strips[0].channelbags
     assert ([each.name for each in bag.groups], len(bag.fcurves)) == (["Object Transforms"], 6)
+
+
+@pytest.mark.parametrize("mode", ["XYZ", "YXZ", "QUATERNION", "AXIS_ANGLE"])
+def test_keys_that_are_computed_in_a_batch_give_the_same_matrices(mode):
+    turned = {"delta_rotation_euler": (1, 2, 3), "delta_rotation_quaternion": (1, 2, 3, 4)}
+    targets = [
+        link("Plain", scale=(1, -2, 3)),
+        link("Delta", delta_location=(1, 2, 3), delta_scale=(2, 1, 1), **turned),
+        link("Child", parent=link("Even", scale=[2] * 3, rotation_euler=(1, 0, 2))),
+        link("Stretched", parent=link("Uneven", scale=(1, 2, 3))),
+    ]
+    for each in targets:
+        each.rotation_mode = mode
+    starts = np.array([matrices_at_frames(each, [1])[0] for each in targets])
+    motions = [pose_matrix((n, 0, 1), (np.cos(n), *np.sin([n, 2 * n]), 0), None) for n in range(6)]
+    worlds = np.array(motions)[:, None] @ starts
+    parents = np.array([e.parent.matrix_world if e.parent else np.eye(4) for e in targets])
+    batch = keyframes.compute_rigid_keyframes(targets, 1, worlds, parents)
+    for row, (target, keys) in enumerate(zip(targets, batch, strict=True)):
+        keyframes.write_keyframes(target, keys)
+        assert np.allclose(matrices_at_frames(target, range(1, 7)), worlds[:, row], atol=1e-4)

@@ -10,6 +10,7 @@ from bpy.types import Action, Object
 from ...core import InputError
 from ...core.runtime.arrays import Array
 from ...formats.messages import format_names
+from ...garbage import garbage_collector_paused
 from ...scene.assets.motion import explicit_motion_type, is_animated
 from ...scene.common.files import MAX_FRAME
 from ...scene.common.hierarchy import self_and_ancestors
@@ -195,7 +196,8 @@ class KeyframeBake(SimulationJob):
             scene.frame_set(self._first)
         roots = self.simulation.roots(scene)
         # All keys are computed first: after each slice that writes any, Blender updates the scene.
-        keys = yield from self._all_keyframes(roots)
+        with garbage_collector_paused():
+            keys = yield from self._all_keyframes(roots)
         result.keys = sum(each.key_count for each in keys)
         sheared = [root.name for root, each in zip(roots, keys, strict=True) if not each.is_exact]
         yield Status(_WRITING, ends_slice=True)

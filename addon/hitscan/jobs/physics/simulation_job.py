@@ -162,10 +162,10 @@ class SimulationJob:
                 instances,
                 follows_timeline=self.follows_timeline,
             )
-        self._begin(simulation)
-        yield from self._place_bodies(simulation)
-        if self.steps_simulation:
-            yield from simulation.prepare()
+            self._begin(simulation)
+            yield from self._place_bodies(simulation)
+            if self.steps_simulation:
+                yield from simulation.prepare()
         self.simulation = simulation
 
     def _prepare(self, chosen: list[Object] | None) -> None:
