@@ -15,6 +15,10 @@ Progress: TypeAlias = Callable[[float], object]
 
 _POLL_SECONDS = 0.02
 """The longest that one step waits for threads."""
+_TURN_SECONDS = 0.04
+"""How long tasks that report progress may go on before one gives way to the window's thread."""
+_GIVE_WAY_SECONDS = 0.0003
+"""How long a task then sleeps: enough for a waiting thread to wake and take Python's lock."""
 
 
 class _CancelledError(Exception):
@@ -42,6 +46,7 @@ class TaskPool(Generic[T]):
 
     def __init__(self, tasks: Sequence[Callable[[Progress], T]], threads: int) -> None:
         self._fractions, self._is_closed = [0.0] * len(tasks), threading.Event()
+        self._turn_ends = time.monotonic() + _TURN_SECONDS
         self._pool = ThreadPoolExecutor(threads, "hitscan")
         self._futures = [self._pool.submit(self._run, *each) for each in enumerate(tasks)]
         self._unfinished = self._futures[::-1]
@@ -57,6 +62,17 @@ class TaskPool(Generic[T]):
         if self._is_closed.is_set():
             raise _CancelledError
         self._fractions[index] = max(self._fractions[index], fraction)
+        self._give_way()
+
+    def _give_way(self) -> None:
+        """Now and then, sleep so that another thread can take Python's lock.
+
+        Python takes the lock from a thread only if that has held it for 5 ms on end. A loop of
+        small NumPy calls keeps releasing it, and has it back before the window's thread has woken.
+        """
+        if time.monotonic() > self._turn_ends:
+            self._turn_ends = time.monotonic() + _TURN_SECONDS
+            time.sleep(_GIVE_WAY_SECONDS)
 
     def __enter__(self) -> Self:
         return self
