@@ -87,3 +87,12 @@ def simulate_for(world, seconds):
     """Step `world` for `seconds`, at 60 steps a second."""
     for _ in range(round(60 * seconds)):
         world.step(1 / 60)
+
+
+def settle(world, seconds=20):
+    """Step `world` until it is at rest, which it must be within `seconds`."""
+    for _ in range(round(60 * seconds)):
+        world.step()
+        if world.is_at_rest:
+            return
+    raise AssertionError("it never came to rest")

@@ -118,7 +118,7 @@ QUERIES_PER_TASK = 512, 16_384
 """The fewest and the most queries that a thread takes at a time. The fewest are worth starting a
 thread for. The most fill a huge page with hits, so two threads seldom wait for the same page."""
 
-# Rigid bodies: limits.
+# Rigid bodies. The tolerances of their simulation are in `dynamics/settings.py`.
 
 MASS_RANGE = 1e-9, 1e12
 """The smallest and the largest mass of a body, in kilograms. Within them, the solver's float32
@@ -140,132 +140,11 @@ MAX_CONTACTS = 2_000_000
 MAX_SPEED = 1e4
 """The highest speed of a body: linear in m/s, and angular in rad/s."""
 
-MAX_CONTACT_ANGULAR_SPEED = 120.0
-"""The highest angular speed, in rad/s, of a body that is in contact and is not a sphere. It comes
-to half a radian in a substep."""
-
 MAX_SIMULATED_HULL_VERTICES = 256
 """The most vertices of a hull in the simulation. A hull with more is simplified to this many."""
 
 MAX_SIMULATED_FACE_VERTICES = 24
 """The most vertices of one face of a hull in the simulation. A face with more is thinned out."""
-
-# Rigid bodies: contacts.
-
-TICK_RATE = 60
-"""The lowest rate at which collisions are detected, in hertz. A longer time step is split into
-ticks."""
-
-SPECULATIVE_MARGIN = 0.02, 0.2
-"""The distance at which bodies at rest get speculative contacts, as (metres, fraction of the
-shape's outer radius). The smaller applies, so that a coin is treated as a crate is."""
-
-SLOP_FRACTION = 0.05
-"""The linear slop, as a fraction of the speculative margin: 1 mm at most. Depths that differ by
-less are equal, and a ledge that is lower is treated as a seam."""
-
-MANIFOLD_REUSE_FRACTION = 0.1
-"""The relative motion of two bodies, as a fraction of the speculative margin, up to which their
-contact keeps its points."""
-
-MAX_SPECULATIVE_RADII = 2.0
-"""The farthest that a moving body's speculative contacts reach, in its inner radii. Contacts
-farther ahead would strike what the body only passes."""
-
-MAX_AXIS_ITERATIONS = 5
-"""The most iterations in the search for a contact's separating axis."""
-
-AXIS_CONVERGENCE_FRACTION = 0.01
-"""The gain in separation, as a fraction of the slop, below which the search for a separating axis
-has converged."""
-
-DEEP_PENETRATION_SLOPS = 8.0
-"""The penetration, in multiples of the slop, beyond which a contact's previous axis may be the
-wrong one, so that a fresh axis is sought."""
-
-AXIS_SWITCH_RATIO = 0.5
-"""The ratio of a fresh axis's penetration to the previous axis's, below which a deep contact
-switches to the fresh one."""
-
-FACE_NORMAL_COSINE = 0.99995
-"""The cosine of 0.6 degrees. A contact's axis that is this close to a face's normal is taken to be
-that normal."""
-
-REFERENCE_FACE_COSINE = 0.7
-"""The cosine of about 45 degrees. A face whose normal is this close to a contact's axis can be the
-reference face for clipping."""
-
-PATCH_COSINE = 0.999
-"""The cosine of 2.6 degrees. Contacts with a mesh whose normals are this close are merged into one
-patch."""
-
-MAX_MESH_PATCHES = 24
-"""The most contact patches that are gathered between one shape and one mesh."""
-
-MAX_MESH_MANIFOLDS = 6
-"""The most contact patches between one shape and one mesh that are solved. The deepest are kept."""
-
-MAX_DEFERRED_TRIANGLES = 512
-"""The most triangles whose contacts are put off until the faces under a shape are known. Any more
-are processed in batches of this size."""
-
-WARM_START_COSINE = 0.9
-"""The smallest cosine between a contact's previous and present normals at which it is warm started.
-A contact that has rotated further starts from zero."""
-
-CONTACTS_PER_TASK = 256, 8192
-"""The fewest and the most contacts, or fast shapes, that a thread takes at a time."""
-
-# Rigid bodies: the solver.
-
-CONTACTS_PER_BATCH = 8192
-"""The number of contact pairs at which a solver batch stops taking islands. They fill a few
-megabytes, which stay in the cache."""
-
-CONTACT_SOFTNESS = (45.0, 10.0), (90.0, 10.0)
-"""The (frequency in hertz, damping ratio) of a soft contact at 240 substeps a second: first between
-two dynamic bodies, and then between a body and the ground."""
-
-MAX_DEPENETRATION_SPEED = 1.0
-"""The highest speed at which overlapping bodies are pushed apart, in m/s. The bodies do not keep
-that speed."""
-
-RESTITUTION_THRESHOLD = 1.0
-"""The approach speed below which an impact does not bounce, in m/s, so that bodies come to rest."""
-
-RESTITUTION_ITERATIONS = 6
-"""The number of passes over a contact's points that spread a bounce evenly among them."""
-
-MIDPOINT_ANGLE = 0.1
-"""The largest angle, in radians, by which a free body rotates in one step of the implicit midpoint
-rule."""
-
-MIDPOINT_ITERATIONS = 6
-"""The number of iterations that find a free body's angular velocity at the midpoint of a step."""
-
-CCD_SKIN = 0.005, 0.4
-"""The depth by which continuous collision detection (CCD) lets a fast body graze a surface, as
-(metres, fraction of the body's inner radius). The smaller applies."""
-
-TOI_TOLERANCE = 0.002
-"""The distance from a surface within which the time-of-impact search stops a fast body, in the
-body's inner radii."""
-
-MAX_TOI_ITERATIONS = 48
-"""The most iterations of one time-of-impact search."""
-
-MAX_CCD_PASSES = 16
-"""The most passes of continuous collision detection in a tick, which is how many bodies in a row
-can each be stopped by the one before."""
-
-SHRINK_FACTORS = 1.0, 0.85, 0.5, 0.0
-"""The scales at which a penetrating shape is tried in turn, until a copy is clear of the other
-shape."""
-
-ROCKING_DAMPING = 0.1, 0.35
-"""The damping of a rocking body, as (speed in m/s, fraction). A body that swings slower than that
-speed, and is slowing, loses that fraction of its velocity in a tick. Otherwise a body on a narrow
-base rocks for ever, because the solver's lag keeps up its swing."""
 
 PULL_SPRING = 15.0, 300.0, 6.0
 """The spring of `Body.pull`, as (angular frequency in rad/s, greatest acceleration in m/s², rate at

@@ -5,9 +5,9 @@ import pytest
 
 from hitscan.core import Sphere, World
 from hitscan.core.dynamics.edges import ConstraintEdge
-from hitscan.core.dynamics.islands import sleep_islands
 from hitscan.core.dynamics.records import Tick
 from hitscan.core.dynamics.solver.constraint_graph import colour_graph
+from hitscan.core.dynamics.solver.substep_levels import BodyLoad, EdgeLoad, choose_substep_levels
 from hitscan.core.runtime.simd import LANES
 
 STATIC, KINEMATIC, FIRST_DYNAMIC, COUNT = 0, 1, 2, 100
@@ -26,7 +26,7 @@ def sim():
 def edges_between(pairs):
     edges = ConstraintEdge.zeros(len(pairs))
     edges["body_a"], edges["body_b"] = np.transpose(pairs)
-    edges["is_linked"] = edges["is_solved"] = True
+    edges["is_solved"] = True
     return edges
 
 
@@ -34,13 +34,13 @@ def colour(sim, edges):
     return colour_graph(sim, edges, np.empty(len(sim.motions), np.int64))
 
 
-def test_each_moving_body_that_a_solved_edge_names_has_a_solver_state(sim):
-    edges = edges_between([(STATIC, 5), (KINEMATIC, 6), (7, 8), (9, 10)])
+def test_a_dynamic_body_has_one_solver_state_and_a_kinematic_one_has_one_for_each_edge(sim):
+    edges = edges_between([(STATIC, 5), (KINEMATIC, 6), (KINEMATIC, 7), (7, 8), (9, 10)])
     edges["is_solved"][-1] = False
     _, state_count = colour(sim, edges)
     indices = sim.motions["solver_index"]
-    assert np.flatnonzero(indices).tolist() == [KINEMATIC, 5, 6, 7, 8]
-    assert sorted(indices[indices > 0]) == list(range(1, state_count))
+    assert np.flatnonzero(indices).tolist() == [5, 6, 7, 8]
+    assert sorted([*indices[indices > 0], *edges["state_a"][1:3]]) == list(range(1, state_count))
 
 
 def test_no_bundle_holds_a_dynamic_body_twice_even_when_the_colours_run_out(sim):
@@ -56,11 +56,13 @@ def test_no_bundle_holds_a_dynamic_body_twice_even_when_the_colours_run_out(sim)
         assert len(set(dynamic)) == len(dynamic)
 
 
-def test_only_linked_edges_between_dynamic_bodies_join_islands(sim):
-    edges = edges_between(
-        [(STATIC, 2), (STATIC, 3), (KINEMATIC, 4), (KINEMATIC, 5), (6, 7), (7, 8)]
+def test_only_edges_between_dynamic_bodies_join_islands(sim):
+    edges = edges_between([(STATIC, 2), (STATIC, 3), (KINEMATIC, 4), (KINEMATIC, 5), (6, 7)])
+    edges["is_solved"] = False
+    tick, slots = (
+        Tick(1, 1 / 60, 1 / 60, 4, 240.0, (0.0, 0.0, 0.0), 0.01, 0.5, np.inf),
+        len(sim.motions),
     )
-    edges["is_linked"][-1] = edges["is_solved"][-1] = False
-    tick, slots = Tick(1, 1 / 60, 4, (0.0, 0.0, 0.0), 0.01, 0.5, np.inf), len(sim.motions)
-    sleep_islands(sim, tick, edges, np.empty(slots, np.int32), np.empty(slots))
-    assert sim.motions["island"][2:9].tolist() == [2, 3, 4, 5, 6, 6, 8]
+    parents = np.empty(slots, np.int32)
+    choose_substep_levels(sim, tick, edges, parents, BodyLoad.zeros(slots), EdgeLoad.zeros(5))
+    assert parents[2:9].tolist() == [2, 3, 4, 5, 6, 6, 8]

@@ -19,7 +19,17 @@ from hitscan.core import (
     fit_auto,
 )
 from reference import props, shapes
-from reference.stacks import BodySpec, floor, pile, pyramid, sheet, simulate_for, tower, world_of
+from reference.stacks import (
+    BodySpec,
+    floor,
+    pile,
+    pyramid,
+    settle,
+    sheet,
+    simulate_for,
+    tower,
+    world_of,
+)
 
 G = 9.81
 GROUNDS = {
@@ -63,14 +73,6 @@ def lowest_point(body):
         return shapes.apply_matrix(body.matrix, ends)[:, 2].min() - shape.radius
 
     return min(map(lowest, body.shapes))
-
-
-def settle(world, seconds=20):
-    for _ in range(60 * seconds):
-        world.step()
-        if world.is_at_rest:
-            return
-    pytest.fail("it never came to rest")
 
 
 @pytest.mark.parametrize("dt", [1 / 240, 1 / 60, 1 / 24, 1])

@@ -296,7 +296,7 @@ def _sweep_triangle(
         points[3], points[4], points[5] = b
         points[6], points[7], points[8] = c
         triangle[0], triangle[1], triangle[2] = 0, 1, 2
-        convex = ConvexProxy(points, triangle, 0.0, IDENTITY_AFFINE, 0.0, sweep.tolerance)
+        convex = ConvexProxy(points, triangle, 0.0, IDENTITY_AFFINE, 0.0, sweep.tolerance, 0.0)
         contact = sweep_convex(convex, mover, t_max, not (sweep.any_hit or is_over_face))
         if contact.t == 0:
             contact = off_plane if is_over_face else contact

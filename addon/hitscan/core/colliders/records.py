@@ -57,6 +57,14 @@ ALL_GROUPS = 2**32 - 1
 """The `collision_groups` of a new body, which is in every one of the 32 groups."""
 
 
+class Easing(Record):
+    """How the linear or the angular velocity of a kinematic body changes from step to step."""
+
+    mean_velocity: Double3  # over the present step
+    mean_acceleration: Double3  # from the last step's mean velocity to this one's
+    acceleration: Double3  # during the present step
+
+
 class MotionRecord(Record):
     """The part of a body that the simulation uses, at the same slot as its `BodyRecord`.
 
@@ -77,6 +85,8 @@ class MotionRecord(Record):
     was_inactive: bool  # whether it was not awake when the broad phase last ran
     has_new_matrix: bool  # whether its matrix has been set since the last step
     has_kinematic_target: bool  # whether its velocity was derived from a new matrix
+    is_disturbing: bool  # whether it has just woken, or is static and has just been moved
+    substep_level: Int8  # its island's, in the last tick; see `substep_levels`
     has_moved: bool  # in this step
     is_fast: bool  # whether it needs continuous collision in this tick
     mesh_penetration: float  # its greatest depth in any mesh, in this tick
@@ -87,6 +97,9 @@ class MotionRecord(Record):
     inner_radius: float  # the least of its fixtures' inner radii
     outer_radius: float  # of a sphere about the centre of mass that holds the whole body
     core_radius: float  # the outer radius without the rounding of spheres and capsules
+    speed_scale: float  # the factor for its size on the speeds that hold at `REFERENCE_RADIUS`
+    outline_speed: float  # the most that its spin moves its outline at the start of this tick
+    symmetry_axis: Double3  # the axis of its pose about which it is round, or else zero
     linear_factor: Double3  # for each of the world's axes: 0 if it is locked, or else 1
     angular_factor: Double3
     collision_groups: int  # a mask; two bodies meet only if they share a bit
@@ -98,7 +111,11 @@ class MotionRecord(Record):
     delta_rotation: Double3  # a rotation vector: the axis, as long as the angle
     impact_fraction: float  # with `escape_normal`, its `TimeOfImpact` if it is fast
     escape_normal: Double3
+    impact_time: float  # of the last impact on it that the solver has prepared, in ticks
+    gyroscopic_acceleration: Double3  # the part of its angular acceleration that no torque causes
     sleep_timer: float  # how long it has been slow enough to sleep
+    drift_position: Double3  # with `drift_rotation`, its displacement during that time
+    drift_rotation: Double3
     force: Double3  # with `torque`, what is applied throughout the next step
     torque: Double3
     linear_damping: float
@@ -106,6 +123,8 @@ class MotionRecord(Record):
     inertia: Double3x3  # along the axes of the pose
     inverse_inertia: Double3x3
     to_root: Double3x4  # from the body's own space to its root's pose
+    linear_easing: Easing  # with `angular_easing`, of a kinematic body that follows its matrix
+    angular_easing: Easing
     mass_override: float  # the mass that was set on it, or 0 if the densities decide
 
 

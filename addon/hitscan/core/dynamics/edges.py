@@ -13,16 +13,18 @@ from .records import BLOCK, NULL_INDEX, SimulationArrays
 
 
 class ConstraintEdge(Record):
-    """One constraint between two root bodies. If `is_linked` is set, body B is dynamic."""
+    """One constraint between two root bodies, of which B is dynamic."""
 
     body_a: Int32  # a slot
     body_b: Int32
     constraint: Int32  # the constraint's index among those of its kind
     colour: Int8  # this and `lane` are set by `colour_graph`, if the edge is solved
     lane: Int32  # the bundle's index times LANES, plus the lane within the bundle
-    weight: Int8  # what the edge adds to the size of its batch
-    is_linked: bool  # whether it wakes its bodies and joins their islands
-    is_solved: bool  # whether the solver takes it; only a linked edge can be solved
+    state_a: Int32  # the solver state that stands for body A, also from `colour_graph`
+    is_fresh: bool  # whether the constraint has changed in this tick
+    is_solved: (
+        bool  # whether the solver takes it; any edge wakes its bodies and joins their islands
+    )
 
 
 Edges: TypeAlias = RecordArray[ConstraintEdge]
@@ -32,23 +34,17 @@ Edges: TypeAlias = RecordArray[ConstraintEdge]
 def list_contact_edges(sim: SimulationArrays, active: Ints, edges: Edges) -> int:
     """Write the edges of the `active` contact pairs into `edges`, and return how many there are.
 
-    Each blocking manifold that has points gives a linked edge, and its `had_impulse` is cleared for
-    the new tick. A pair with no such manifold gives one unlinked edge. Only a pair's first edge has
-    a weight, which is 1.
+    Each blocking manifold that has points gives an edge, and its `had_impulse` is cleared for the
+    new tick.
     """
     count = 0
     for head in active:
         contact, index = sim.contacts[head], to_int64(head)
         body_a, body_b = sim.fixtures[contact.fixture_a].root, sim.fixtures[contact.fixture_b].root
-        is_linked = contact.response == BLOCK and contact.point_count > 0
-        while True:
+        while contact.response == BLOCK and index != NULL_INDEX and sim.contacts[index].point_count:
             edge, count = edges[count], count + 1
             edge.body_a, edge.body_b, edge.constraint = body_a, body_b, index
-            edge.weight, edge.is_linked, edge.is_solved = index == head, is_linked, is_linked
-            if not is_linked:
-                break
-            sim.contacts[index].had_impulse = False
+            edge.is_fresh = contact.is_fresh
+            edge.is_solved, sim.contacts[index].had_impulse = True, False
             index = to_int64(sim.contacts[index].sibling)
-            if index == NULL_INDEX or not sim.contacts[index].point_count:
-                break
     return count

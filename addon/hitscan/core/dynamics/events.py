@@ -9,7 +9,6 @@ from ..geometry.vectors import apply_affine, apply_linear, put, vec
 from ..runtime.arrays import Array, Ints, frozen, to_int64
 from ..runtime.compiler import kernel, subroutine
 from ..runtime.records import RecordArray
-from ..settings import SLOP_FRACTION
 from ..transactions import Gate
 from .records import (
     ANCHOR_A,
@@ -48,8 +47,8 @@ def record_touch_events(sim: SimulationArrays, active: Ints) -> None:
         head, index, touching = contacts[first], to_int64(first), NULL_INDEX
         threshold = 0.0
         if head.response == BLOCK:
-            threshold = min(fixtures[head.fixture_a].margin, fixtures[head.fixture_b].margin)
-            threshold *= 0.5 if head.is_touching else SLOP_FRACTION
+            a, b = fixtures[head.fixture_a], fixtures[head.fixture_b]
+            threshold = min(a.margin, b.margin) / 2 if head.is_touching else min(a.slop, b.slop)
         while index != NULL_INDEX and contacts[index].point_count and touching == NULL_INDEX:
             contact = contacts[index]
             for point in range(contact.point_count):

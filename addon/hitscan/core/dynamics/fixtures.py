@@ -14,12 +14,13 @@ from ..geometry.shape import PlacedShape, Shape
 from ..geometry.surface import PhysicalMaterial
 from ..geometry.transforms import IDENTITY, has_zero_scale, polar_decompose, quaternion_from_matrix
 from ..runtime.arrays import Array, address_of
-from ..settings import SPECULATIVE_MARGIN, UNIFORM_SCALE_TOLERANCE
+from ..settings import UNIFORM_SCALE_TOLERANCE
 from ..voxels.chunk_table import ChunkTable
 from ..voxels.chunks import MATERIAL_COUNT
 from ..voxels.grid_queries import Voxels
 from .collision.convex_geometry import ConvexGeometry
 from .records import NULL_INDEX, Fixture, Fixtures
+from .settings import REFERENCE_RADIUS, SLOP_FRACTIONS, SPECULATIVE_MARGIN
 
 _STRETCH_DIGITS = 7
 """Stretches of one shape that agree to this many decimals, as float32's do, share geometry."""
@@ -66,7 +67,8 @@ def _fill_mesh_fixture(
     """
     fixture["mesh"], fixture["margin"] = mesh.address, SPECULATIVE_MARGIN[0]
     fixture["half_extents"] = np.abs(np.subtract(mesh.bounds, pivot)).max(axis=0)
-    fixture["inner_radius"] = np.inf
+    fixture["inner_radius"] = fixture["thickness"] = np.inf
+    fixture["slop"] = SLOP_FRACTIONS[0] * SPECULATIVE_MARGIN[0]
     fixture["outer_radius"] = np.linalg.norm(fixture["half_extents"])
     values = np.array([(each.friction, each.restitution) for each in materials], float).ravel()
     fixture["materials"] = address_of(values), len(values)
@@ -75,8 +77,19 @@ def _fill_mesh_fixture(
     return values
 
 
+def _symmetry_axis(fixtures: Fixtures) -> Array | float:
+    """Return the unit axis of a root's pose about which all its fixtures are round, or else 0."""
+    if not (fixtures["radius"] + fixtures["disc_radius"]).all():
+        return 0.0
+    to_root, is_sphere = fixtures["to_root"], fixtures["points"]["count"] == 3
+    axes, sizes = to_root[~is_sphere, :, 2], fixtures["outer_radius"][:, None]
+    axis: Array = axes[0] if len(axes) else to_root[0, :, 2]
+    errors = np.cross(np.vstack([axes, to_root[:, :, 3] / sizes]), axis)
+    return axis if np.abs(errors).max() <= UNIFORM_SCALE_TOLERANCE else 0.0
+
+
 def _set_body_radii(motion: MotionRecord, fixtures: Fixtures) -> None:
-    """Set a moving root's inner, outer and core radius from all its fixtures."""
+    """Set a moving root's radii and its axis of symmetry from all its fixtures."""
     if motion["motion_type"] == STATIC or not len(fixtures):
         return
     to_root = fixtures["to_root"]
@@ -84,7 +97,11 @@ def _set_body_radii(motion: MotionRecord, fixtures: Fixtures) -> None:
     extents = np.linalg.norm(to_root[:, :, 3], axis=1) + radii
     motion["inner_radius"] = fixtures["inner_radius"].min()
     motion["outer_radius"] = extents.max()
-    motion["core_radius"] = (extents - fixtures["radius"]).max()
+    motion["speed_scale"] = min(extents.max() / REFERENCE_RADIUS, 1) ** 0.5
+    core_radius = (extents - fixtures["radius"]).max()
+    is_ball = core_radius <= UNIFORM_SCALE_TOLERANCE * extents.max()
+    motion["core_radius"] = 0 if is_ball else core_radius
+    motion["symmetry_axis"] = _symmetry_axis(fixtures)
 
 
 class FixtureStore:
@@ -130,6 +147,7 @@ class FixtureStore:
         has_volume = not has_zero_scale(matrix)
         pose[:3, :3] = _rotation_and_stretch(matrix[:3, :3])[0] if has_volume else pose[:3, :3]
         pose[:3, 3], motion["inverse_mass"], motion["inverse_inertia"] = matrix[:3, 3], 0, 0
+        motion["outline_speed"] = 0
         if motion["motion_type"] == DYNAMIC and has_volume:
             mass, pose[:3, 3], inertia = root.mass_properties()
             motion["inverse_mass"] = 1 / mass

@@ -18,11 +18,9 @@ from ..geometry.quaternions import (
 )
 from ..geometry.vectors import (
     ZERO,
-    Quaternion,
     Vec3,
     add,
     add_scaled,
-    cross,
     dot,
     length,
     put,
@@ -33,45 +31,18 @@ from ..geometry.vectors import (
 )
 from ..runtime.arrays import Array, Floats
 from ..runtime.compiler import inline, kernel, subroutine
-from ..settings import (
-    MAX_CONTACT_ANGULAR_SPEED,
-    MAX_SPEED,
-    MIDPOINT_ANGLE,
-    MIDPOINT_ITERATIONS,
-    ROCKING_DAMPING,
-    TICK_RATE,
-)
+from ..settings import MAX_SPEED
+from .gyroscopics import conserve_momentum, integrate_free_rotation
+from .islands import surface_speed, update_sleep_timer
 from .locks import has_locks
-from .records import SimulationArrays, Tick
+from .records import SimulationArrays, Tick, kinematic_displacement, outline_turn
+from .settings import KINETIC_DAMPING, ROCKING_SPEED, TREMBLING_SPEED
 from .solver.body_states import DISPLACEMENT, VELOCITY, linear_acceleration, read_body_state
 
 
 @inline
 def _clamp_speed(velocity: Vec3, limit: float) -> Vec3:
     return scale(velocity, limit / length(velocity)) if length(velocity) > limit else velocity
-
-
-@inline
-def _integrate_free_rotation(
-    motion: MotionRecord, momentum: Vec3, rotation: Quaternion, h: float
-) -> tuple[Vec3, Quaternion]:
-    """Return a body's angular momentum, in its own axes, and its rotation after `h` seconds.
-
-    Euler's equation with no torque, dL/dt = L x I^-1 L, is integrated by the implicit midpoint
-    rule, which conserves momentum and energy. Fixed-point iteration finds each midpoint.
-    """
-    angle = h * length(transform_vector(motion.inverse_inertia, momentum))
-    steps = min(math.ceil(angle / MIDPOINT_ANGLE), MAX_SPEED / TICK_RATE / MIDPOINT_ANGLE)
-    for _ in range(int(steps)):
-        midpoint, half_angle = momentum, ZERO
-        for _ in range(MIDPOINT_ITERATIONS):
-            half_angle = scale(transform_vector(motion.inverse_inertia, midpoint), h / steps / 2)
-            midpoint = sub(momentum, cross(half_angle, midpoint))
-        w = 1 / math.sqrt(1 + dot(half_angle, half_angle))
-        delta = w, w * half_angle[0], w * half_angle[1], w * half_angle[2]
-        momentum = rotate(conjugate(delta), momentum)
-        rotation = multiply_quaternions(rotation, delta)
-    return momentum, rotation
 
 
 @subroutine
@@ -92,7 +63,7 @@ def _integrate_free_body(motion: MotionRecord, tick: Tick) -> None:
         delta_position = add_scaled(delta_position, add(before, linear), h / 2)
         local_torque = rotate(conjugate(rotation), vec(motion.torque))
         momentum = scale(add_scaled(momentum, local_torque, h), spin_decay)
-        momentum, rotation = _integrate_free_rotation(motion, momentum, rotation, h)
+        momentum, rotation = integrate_free_rotation(motion, momentum, rotation, h)
     put(motion.linear_velocity, linear)
     put(motion.delta_position, delta_position)
     put(
@@ -103,29 +74,20 @@ def _integrate_free_body(motion: MotionRecord, tick: Tick) -> None:
 
 
 @inline
-def _apply_gyroscopic_effect(motion: MotionRecord, angular: Vec3) -> Vec3:
-    """Return the angular velocity that keeps a body's angular momentum after `delta_rotation`.
+def _kinetic_damping(motion: MotionRecord, linear: Vec3, angular: Vec3, tick: Tick) -> float:
+    """Return the factor for a body's new velocities: below 1 if it trembles or rocks gently.
 
-    The result is w' = I_end^-1 I_start w, scaled down if that would add kinetic energy.
+    It applies only while the body slows, so never to one that is starting to roll or to topple.
     """
-    start = quaternion(motion.rotation)
-    end = multiply_quaternions(from_rotation_vector(vec(motion.delta_rotation)), start)
-    momentum = rotate(start, transform_vector(motion.inertia, rotate(conjugate(start), angular)))
-    result = rotate(end, transform_vector(motion.inverse_inertia, rotate(conjugate(end), momentum)))
-    before, after = dot(momentum, angular), dot(momentum, result)
-    return scale(result, math.sqrt(before / after)) if after > before > 0 else result
-
-
-@inline
-def _rocking_damping(motion: MotionRecord, linear: Vec3, angular: Vec3, tick: Tick) -> float:
-    """Return the factor for a body's new velocities: below 1 if it rocks gently and is slowing.
-
-    A body that is starting to roll or to topple is not slowing, so its factor is 1.
-    """
-    (max_speed, loss), rim_speed = ROCKING_DAMPING, length(angular) * motion.core_radius
-    is_slowing = length(angular) < length(vec(motion.angular_velocity))
-    is_rocking = is_slowing and length(linear) < rim_speed < max_speed
-    return 1 - loss * tick.dt * TICK_RATE if is_rocking else 1.0
+    (ratio, factor), travel = KINETIC_DAMPING, length(linear)
+    speed = travel + length(angular) * motion.outer_radius
+    if speed >= ratio * surface_speed(motion):
+        return 1.0
+    natural_speed = math.sqrt(length(tick.gravity) * motion.outer_radius)
+    max_speed = TREMBLING_SPEED * natural_speed
+    if outline_turn(motion, angular) * motion.core_radius > max(2 * travel, speed / 2):
+        max_speed = max(max_speed, min(ROCKING_SPEED[0], ROCKING_SPEED[1] * natural_speed))
+    return factor if speed < max_speed else 1.0
 
 
 @inline
@@ -136,11 +98,12 @@ def _finalize_solved_body(motion: MotionRecord, tick: Tick, states: Array) -> No
     put(motion.delta_rotation, delta_rotation)
     linear, angular = read_body_state(states, motion.solver_index, VELOCITY)
     if not has_locks(motion):
-        angular = _apply_gyroscopic_effect(motion, angular)
-    damping = _rocking_damping(motion, linear, angular, tick)
-    max_spin = MAX_CONTACT_ANGULAR_SPEED if motion.core_radius else MAX_SPEED
+        angular = conserve_momentum(
+            motion, sub(angular, scale(vec(motion.gyroscopic_acceleration), tick.dt))
+        )
+    damping = _kinetic_damping(motion, linear, angular, tick)
     put(motion.linear_velocity, scale(linear, damping))
-    put(motion.angular_velocity, _clamp_speed(scale(angular, damping), max_spin))
+    put(motion.angular_velocity, scale(angular, damping))
 
 
 @subroutine
@@ -163,15 +126,19 @@ def find_displacements(sim: SimulationArrays, tick: Tick, states: Floats) -> int
     fast_count = 0
     for slot in sim.moving_bodies:
         motion = sim.motions[slot]
-        if motion.motion_type == KINEMATIC or not motion.is_awake:
-            put(motion.delta_position, scale(vec(motion.linear_velocity), tick.dt))
-            put(motion.delta_rotation, scale(vec(motion.angular_velocity), tick.dt))
+        if motion.motion_type == KINEMATIC:
+            delta_position, delta_rotation = kinematic_displacement(motion, tick.dt)
+            put(motion.delta_position, delta_position)
+            put(motion.delta_rotation, delta_rotation)
+        elif not motion.is_awake:
+            put(motion.delta_position, ZERO)
+            put(motion.delta_rotation, ZERO)
         elif motion.solver_index:
             _finalize_solved_body(motion, tick, states)
         else:
             _integrate_free_body(motion, tick)
         travel = length(vec(motion.delta_position))
-        travel += length(vec(motion.delta_rotation)) * motion.core_radius
+        travel += outline_turn(motion, vec(motion.delta_rotation)) * motion.core_radius
         speed, spin = length(vec(motion.linear_velocity)), length(vec(motion.angular_velocity))
         if not travel + speed + spin < math.inf:
             _mark_fallen(motion)
@@ -196,13 +163,14 @@ def move_bodies(sim: SimulationArrays, tick: Tick) -> None:
                     from_rotation_vector(delta_rotation), quaternion(motion.rotation)
                 ),
             )
-            put(motion.linear_velocity, _clamp_speed(vec(motion.linear_velocity), MAX_SPEED))
             linear, angular = vec(motion.linear_velocity), vec(motion.angular_velocity)
-            speed = max(
-                length(linear) + length(angular) * motion.outer_radius,
-                (length(delta_position) + length(delta_rotation) * motion.outer_radius) / tick.dt,
-            )
-            motion.sleep_timer = motion.sleep_timer + tick.dt if speed < tick.sleep_speed else 0.0
+            if motion.motion_type == KINEMATIC:
+                linear = add_scaled(linear, vec(motion.linear_easing.acceleration), tick.dt)
+                angular = add_scaled(angular, vec(motion.angular_easing.acceleration), tick.dt)
+            linear, angular = _clamp_speed(linear, MAX_SPEED), _clamp_speed(angular, MAX_SPEED)
+            put(motion.linear_velocity, linear)
+            put(motion.angular_velocity, angular)
+            update_sleep_timer(motion, tick)
             if (
                 motion.motion_type == DYNAMIC
                 and dot(tick.gravity, vec(motion.position)) > tick.depth_limit

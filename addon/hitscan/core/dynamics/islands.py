@@ -1,31 +1,60 @@
-"""Islands: the connected components of the edge list, which fall asleep and wake as a whole."""
+"""Islands: the connected components of the edge list, which fall asleep and wake as a whole.
 
-from ..colliders.records import DYNAMIC, KINEMATIC, MotionRecord
-from ..geometry.vectors import ZERO, max_abs, put, vec
+A body that was put to sleep by its user belongs to no such island. It is *held*: other bodies rest
+against it as they do against the ground, until one that is moving touches it.
+"""
+
+import math
+
+from ..colliders.records import DYNAMIC, KINEMATIC, STATIC, MotionRecord
+from ..geometry.quaternions import quaternion, rotate
+from ..geometry.vectors import ZERO, add_scaled, dot, length, max_abs, put, vec
 from ..runtime.arrays import Doubles, Ints
-from ..runtime.compiler import inline, kernel
+from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.union_find import find_root, union_sets
-from .edges import Edges
-from .records import SimulationArrays, Tick
+from .edges import ConstraintEdge, Edges
+from .records import SEPARATION, SimulationArrays, Tick
+from .settings import RATTLE_RANGE
 
 
 @inline
-def build_islands(
-    sim: SimulationArrays, edges: Edges, parents: Ints, through_kinematic: bool
-) -> None:
+def build_islands(sim: SimulationArrays, edges: Edges, parents: Ints) -> None:
     """Write the islands of the moving bodies into `parents`, a union-find forest indexed by slot.
 
-    Linked edges join dynamic bodies. A static body never joins an island, and a kinematic body
-    joins one only with `through_kinematic`. The root of an island is its lowest slot.
+    Edges join dynamic bodies, and no others. The root of an island is its lowest slot.
     """
     for slot in sim.moving_bodies:
         parents[slot] = slot
     for index in range(len(edges)):
         edge = edges[index]
-        if edge.is_linked:
-            motion_type = sim.motions[edge.body_a].motion_type
-            if motion_type == DYNAMIC or (through_kinematic and motion_type == KINEMATIC):
-                union_sets(parents, edge.body_a, edge.body_b)
+        if sim.motions[edge.body_a].motion_type == DYNAMIC:
+            union_sets(parents, edge.body_a, edge.body_b)
+
+
+@inline
+def surface_speed(motion: MotionRecord) -> float:
+    """Return the most that any point of a body can be moving, in m/s."""
+    spin = length(vec(motion.angular_velocity))
+    return length(vec(motion.linear_velocity)) + spin * motion.outer_radius
+
+
+@inline
+def update_sleep_timer(motion: MotionRecord, tick: Tick) -> None:
+    """Add a tick to a body's sleep timer if it is slow or rattles in place, or else clear it.
+
+    One rattling coin would otherwise keep a whole heap awake.
+    """
+    radius, kept = motion.outer_radius, 1.0 if motion.sleep_timer else 0.0
+    delta_position, delta_rotation = vec(motion.delta_position), vec(motion.delta_rotation)
+    put(motion.drift_position, add_scaled(delta_position, vec(motion.drift_position), kept))
+    put(motion.drift_rotation, add_scaled(delta_rotation, vec(motion.drift_rotation), kept))
+    drift = length(vec(motion.drift_position)) + length(vec(motion.drift_rotation)) * radius
+    travel = length(delta_position) + length(delta_rotation) * radius
+    is_slow = max(surface_speed(motion), travel / tick.dt) < tick.sleep_speed
+    in_place = drift < min(
+        RATTLE_RANGE[0] * tick.sleep_speed * tick.sleep_time, RATTLE_RANGE[1] * radius
+    )
+    motion.sleep_timer = motion.sleep_timer + tick.dt if is_slow or in_place else 0.0
 
 
 @inline
@@ -41,21 +70,53 @@ def _has_velocity(motion: MotionRecord) -> bool:
     return max_abs(linear) + max_abs(angular) > 0
 
 
-@kernel("physics")
-def wake_islands(sim: SimulationArrays, edges: Edges, must_wake: Ints) -> int:
-    """Wake the bodies of each linked edge, and then each sleeping island that has a body awake.
+@subroutine
+def _wake_across(
+    sim: SimulationArrays, tick: Tick, edge: ConstraintEdge, sleeper: int, other: int
+) -> None:
+    """Wake the body in slot `sleeper` of an edge, unless it is held and `other` leaves it be."""
+    motion, waker = sim.motions[sleeper], sim.motions[other]
+    if motion.is_awake or motion.motion_type != DYNAMIC:
+        return
+    if not (motion.slept_with_island or waker.is_disturbing):
+        speed = surface_speed(waker) if waker.motion_type != STATIC else 0.0
+        contact, gap = sim.contacts[edge.constraint], math.inf
+        for point in range(contact.point_count):
+            gap = min(gap, contact.points[point, SEPARATION])
+        normal = rotate(quaternion(sim.motions[edge.body_a].rotation), vec(contact.normal))
+        closing = max(-dot(vec(sim.contacts[contact.head].travel), normal), 0.0)
+        if waker.motion_type == DYNAMIC:
+            closing += waker.outline_speed * tick.dt
+        least_speed = tick.sleep_speed if waker.motion_type == DYNAMIC else 0.0
+        if speed <= least_speed or gap > max(closing, sim.fixtures[contact.fixture_b].slop):
+            return
+    motion.is_disturbing = not motion.slept_with_island
+    wake_body(motion)
 
-    Return the number of dynamic bodies that have woken since the last call, whose contacts are
-    still to be found. `must_wake` is scratch space with an item for each slot.
-    """
-    motions, woken, has_sleepers = sim.motions, 0, False
+
+@kernel("physics")
+def wake_across_edges(sim: SimulationArrays, tick: Tick, edges: Edges) -> None:
+    """Wake the bodies of each edge. Leave unsolved an edge between the ground and a held body."""
+    motions, has_sleepers = sim.motions, False
     for slot in sim.moving_bodies:
         has_sleepers |= not motions[slot].is_awake
     for index in range(len(edges) if has_sleepers else 0):
         edge = edges[index]
-        if edge.is_linked:
-            wake_body(motions[edge.body_a])
-            wake_body(motions[edge.body_b])
+        _wake_across(sim, tick, edge, edge.body_a, edge.body_b)
+        _wake_across(sim, tick, edge, edge.body_b, edge.body_a)
+        edge.is_solved = (
+            motions[edge.body_b].is_awake or motions[edge.body_a].motion_type == DYNAMIC
+        )
+
+
+@kernel("physics")
+def wake_islands(sim: SimulationArrays, must_wake: Ints) -> int:
+    """Wake each sleeping island that has a body awake.
+
+    Return the number of dynamic bodies that have woken since the last call, whose contacts are
+    still to be found. `must_wake` is scratch space with an item for each slot.
+    """
+    motions, woken = sim.motions, 0
     for slot in sim.moving_bodies:
         must_wake[motions[slot].island] = 0
     for slot in sim.moving_bodies:
@@ -80,15 +141,14 @@ def sleep_islands(
 ) -> int:
     """Put to sleep each island whose bodies have all been slow for `tick.sleep_time`.
 
-    A body that is linked to an awake kinematic body stays awake. Return the number of moving bodies
-    that are still awake. `parents` and `timers` are scratch space with an item for each slot.
+    A body that has an edge to an awake kinematic body stays awake. Return the number of moving
+    bodies that are still awake. `parents` holds the islands, and `timers` is scratch space like it.
     """
     motions, awake = sim.motions, 0
-    build_islands(sim, edges, parents, False)
     for index in range(len(edges)):
         edge = edges[index]
         motion = motions[edge.body_a]
-        if edge.is_linked and motion.motion_type == KINEMATIC and motion.is_awake:
+        if motion.motion_type == KINEMATIC and motion.is_awake:
             motions[edge.body_b].sleep_timer = 0.0
     for slot in sim.moving_bodies:
         timers[slot] = tick.sleep_time
@@ -104,7 +164,8 @@ def sleep_islands(
             motion.is_awake = _has_velocity(motion)
         elif motion.is_awake and timers[motion.island] >= tick.sleep_time - tick.dt / 2:
             motion.is_awake, motion.slept_with_island, motion.was_inactive = False, True, True
+            motion.outline_speed = 0.0
             put(motion.linear_velocity, ZERO)
             put(motion.angular_velocity, ZERO)
-        awake += motion.is_awake
+        awake, motion.is_disturbing = awake + motion.is_awake, False
     return awake

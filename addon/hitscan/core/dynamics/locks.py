@@ -1,7 +1,7 @@
 """Axis locks, which give a dynamic body an infinite mass or inertia along axes of the world."""
 
 from ..colliders.records import DYNAMIC, MotionRecord
-from ..geometry.vectors import Vec3, add, dot, multiply_components, put, row, scale, sub, vec
+from ..geometry.vectors import add, dot, multiply_components, put, row, scale, sub, vec
 from ..runtime.compiler import inline, subroutine
 
 
@@ -10,12 +10,6 @@ def has_locks(motion: MotionRecord) -> bool:
     """Return whether a body is dynamic, and any of its six axes is locked."""
     free_axes = dot(add(vec(motion.linear_factor), vec(motion.angular_factor)), (1.0, 1.0, 1.0))
     return free_axes < 6 and motion.motion_type == DYNAMIC
-
-
-@inline
-def inverse_masses(motion: MotionRecord) -> Vec3:
-    """Return a body's inverse mass along each of the world's axes, which is 0 for a locked one."""
-    return scale(vec(motion.linear_factor), motion.inverse_mass)
 
 
 @subroutine

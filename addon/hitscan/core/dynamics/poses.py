@@ -1,7 +1,7 @@
 """Keeping the matrices of a world's bodies and the simulated poses in step, in both directions."""
 
 from ..colliders.placement import invert_matrix
-from ..colliders.records import KINEMATIC, STATIC, BodyRecord, MotionRecord
+from ..colliders.records import KINEMATIC, STATIC, BodyRecord, Easing, MotionRecord
 from ..geometry.quaternions import (
     affine_from_pose,
     conjugate,
@@ -16,8 +16,10 @@ from ..geometry.vectors import (
     Affine,
     Quaternion,
     Vec3,
+    add_scaled,
     affine_from_matrix,
     compose,
+    dot,
     max_abs,
     put,
     put_affine,
@@ -89,6 +91,31 @@ def list_deformed_bodies(sim: SimulationArrays, moved: Ints, deformed: Ints) -> 
     return count
 
 
+@inline
+def _ease(easing: Easing, displacement: Vec3, dt: float) -> Vec3:
+    """Update an easing for a step that must cover `displacement`, and return its first velocity.
+
+    At a constant velocity within each step, a platform that speeds up would jerk at every frame,
+    and its load would slip. So it accelerates through the step. The acceleration is the smaller of
+    the last two (the minmod limiter), so a sudden start or stop does not overshoot.
+    """
+    mean = scale(displacement, 1 / dt)
+    change = scale(sub(mean, vec(easing.mean_velocity)), 1 / dt)
+    agreement = dot(change, vec(easing.mean_acceleration))
+    factor = min(agreement / dot(change, change), 1.0) if agreement > 0 else 0.0
+    put(easing.mean_velocity, mean)
+    put(easing.mean_acceleration, change)
+    put(easing.acceleration, scale(change, factor))
+    return add_scaled(mean, change, -factor * dt / 2)
+
+
+@inline
+def _clear_easing(easing: Easing) -> None:
+    put(easing.mean_velocity, ZERO)
+    put(easing.mean_acceleration, ZERO)
+    put(easing.acceleration, ZERO)
+
+
 @kernel("physics")
 def read_body_matrices(sim: SimulationArrays, moved: Ints, dt: float) -> None:
     """Update the poses of the bodies in the slots `moved` from the matrices that were set on them.
@@ -98,6 +125,9 @@ def read_body_matrices(sim: SimulationArrays, moved: Ints, dt: float) -> None:
     """
     for slot in sim.moving_bodies:
         motion = sim.motions[slot]
+        if motion.motion_type == KINEMATIC and not motion.has_new_matrix:
+            _clear_easing(motion.linear_easing)
+            _clear_easing(motion.angular_easing)
         if motion.has_kinematic_target:
             put(motion.linear_velocity, ZERO)
             put(motion.angular_velocity, ZERO)
@@ -110,13 +140,15 @@ def read_body_matrices(sim: SimulationArrays, moved: Ints, dt: float) -> None:
                 delta_rotation = to_rotation_vector(
                     multiply_quaternions(rotation, conjugate(quaternion(motion.rotation)))
                 )
-                put(motion.linear_velocity, scale(sub(position, vec(motion.position)), 1 / dt))
-                put(motion.angular_velocity, scale(delta_rotation, 1 / dt))
+                delta_position = sub(position, vec(motion.position))
+                put(motion.linear_velocity, _ease(motion.linear_easing, delta_position, dt))
+                put(motion.angular_velocity, _ease(motion.angular_easing, delta_rotation, dt))
                 motion.has_kinematic_target = True
             else:
                 put(motion.position, position)
                 put_unit_quaternion(motion.rotation, rotation)
             motion.has_moved = motion.motion_type != STATIC
+            motion.is_disturbing = motion.motion_type == STATIC
         motion.has_new_matrix = False
 
 

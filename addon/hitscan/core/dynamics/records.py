@@ -8,9 +8,25 @@ from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..colliders.records import Bodies, MotionRecord, Motions
-from ..geometry.quaternions import affine_from_pose, quaternion
-from ..geometry.vectors import Affine, Vec3, vec
+from ..bvh.mesh import ints_in
+from ..colliders.records import STATIC, Bodies, MotionRecord, Motions
+from ..geometry.convex import doubles_in
+from ..geometry.gjk import ConvexProxy
+from ..geometry.quaternions import affine_from_pose, quaternion, rotate
+from ..geometry.vectors import (
+    ZERO,
+    Affine,
+    Vec3,
+    add,
+    add_scaled,
+    affine_from_matrix,
+    cross,
+    length,
+    max_abs,
+    scale,
+    sub,
+    vec,
+)
 from ..runtime.arrays import Array, Ints
 from ..runtime.compiler import inline
 from ..runtime.memory import Span, span_reader
@@ -25,6 +41,8 @@ from ..runtime.records import (
     Record,
     RecordArray,
 )
+from ..settings import CONTACT_TOLERANCE
+from .settings import CURVED_TOLERANCE
 
 NULL_INDEX = -1
 """The index that stands for no record, such as at the end of a linked list."""
@@ -51,9 +69,9 @@ class HullFace(Record):
 class Fixture(Record):
     """One shape of one body, prepared for collision. Lengths are in metres.
 
-    A convex fixture is its core, the convex hull of `points`, grown by `radius`. Its centroid is at
-    its origin. A mesh fixture is measured from the mesh's pivot. Voxels count as a mesh that is
-    measured in cells.
+    A convex fixture is its core, the convex hull of `points`, grown by `radius`. A cylinder's core
+    is two points on Z, grown by a disc. A convex fixture's centroid is at its origin. A mesh
+    fixture is measured from the mesh's pivot. Voxels count as a mesh that is measured in cells.
     """
 
     root: Int32  # the slot of the root body that carries the fixture
@@ -63,17 +81,22 @@ class Fixture(Record):
     is_used: bool
     to_world: Double3x4  # as of the start of the tick
     points: Span  # float64: x, y and z of each vertex of the core
-    faces: Span  # HullFace; a sphere or a capsule has none
+    faces: Span  # HullFace; a cylinder has only its caps, and a sphere or a capsule has none
     face_indices: Span  # int32: the vertices of each face in turn
     radius: float
+    disc_radius: float  # of a cylinder, or else 0
+    thickness: float  # twice the inner radius, but not far less than the outer; infinite for a mesh
+    slop: float  # depths that differ by less are equal, and a ledge that is lower is a seam
     inner_radius: float  # of the largest sphere about the origin that fits inside
     outer_radius: float  # of the smallest sphere about the origin that holds the shape
     margin: float  # the speculative distance: contacts are made this far ahead, even at rest
+    reach: float  # the farthest that they are made beyond that, while it moves
     friction: float
     restitution: float
     half_extents: Double3
     inset_points: Span  # with `inset_radius`, the shape less a thin skin, for continuous collision
     inset_radius: float
+    inset_disc_radius: float
     to_root: Double3x4  # from the fixture's space to its root's pose
     impact_fraction: float  # with `escape_normal`, the `TimeOfImpact` of a fast fixture
     escape_normal: Double3
@@ -97,6 +120,7 @@ class Contact(Record):
     next: Int32  # pair: the next head with the same fixture B. In a free record, the next free one
     previous: Int32  # pair: the head whose `next` this is, or NULL_INDEX for the first
     sibling: Int32
+    head: Int32
     last_tick: int  # pair: the last tick in which the points were found or reused
     boxes_overlap: bool  # pair: whether the broad phase found it in this tick
     response: Int8  # pair
@@ -106,10 +130,16 @@ class Contact(Record):
     is_ghost: bool  # whether the manifold lies on an internal edge, and so is not solved
     had_impulse: bool  # whether any point had a normal impulse in this tick
     approach_speed: Float32  # at which the bodies were closing before the solver ran, in m/s
-    head: Int32
+    peak_force: Float32  # the largest normal force of any point, at the end of the last tick
+    peak_acceleration: Float32  # the largest such force over its point's effective mass
     relative_position: Double3  # pair: of body B in the pose of body A, when the points were found
     relative_rotation: Double4  # pair
     margin: float  # pair: the speculative distance with which the points were found
+    clearance: Float32  # pair: the least that the gap was then, if it is known, or else 0
+    is_fresh: bool  # pair: whether the points were found in this tick
+    all_round_margin: Float32  # pair: the part of `margin` that holds away from the travel too
+    travel: Float3  # pair: B's expected motion against A in this tick, in world space
+    lead: Float3  # pair: the part of that after which the points were found; see `look_ahead`
     normal: Double3  # from A to B, in the pose of body A; zero if none is known
     friction: Float32
     restitution: Float32
@@ -169,7 +199,11 @@ class Tick(NamedTuple):
 
     number: int
     dt: float
+    step_left: float
+    """The seconds from the start of this tick to the end of its step."""
     substeps: int
+    substep_rate: float
+    """The least number of substeps in a second, from which the contacts' stiffness follows."""
     gravity: Vec3
     sleep_speed: float
     sleep_time: float
@@ -181,6 +215,42 @@ class Tick(NamedTuple):
 def body_pose(motion: MotionRecord) -> Affine:
     """Return the transform from a body's pose (its centre-of-mass frame) to world space."""
     return affine_from_pose(quaternion(motion.rotation), vec(motion.position))
+
+
+@inline
+def velocity_at(motion: MotionRecord, point: Vec3) -> Vec3:
+    """Return the velocity of a point in world space that moves with a body: v + w x arm."""
+    if motion.motion_type == STATIC:
+        return ZERO
+    arm = sub(point, vec(motion.position))
+    return add(vec(motion.linear_velocity), cross(vec(motion.angular_velocity), arm))
+
+
+@inline
+def kinematic_displacement(motion: MotionRecord, dt: float) -> tuple[Vec3, Vec3]:
+    """Return the translation and the rotation vector of a kinematic body in `dt` seconds."""
+    linear = add_scaled(vec(motion.linear_velocity), vec(motion.linear_easing.acceleration), dt / 2)
+    spin = add_scaled(vec(motion.angular_velocity), vec(motion.angular_easing.acceleration), dt / 2)
+    return scale(linear, dt), scale(spin, dt)
+
+
+@inline
+def outline_turn(motion: MotionRecord, turn: Vec3) -> float:
+    """Return how much of a rotation vector, or an angular velocity, moves a body's outline.
+
+    A wheel that spins about its own axis stays where it is.
+    """
+    if max_abs(vec(motion.symmetry_axis)) == 0:
+        return length(turn)
+    return length(cross(turn, rotate(quaternion(motion.rotation), vec(motion.symmetry_axis))))
+
+
+@inline
+def fixture_proxy(fixture: Fixture, points: Span, radius: float, disc_radius: float) -> ConvexProxy:
+    """Return the hull of `points`, grown by two radii, where a convex fixture is in the world."""
+    indices, to_world = ints_in(fixture.face_indices), affine_from_matrix(fixture.to_world)
+    tolerance = CURVED_TOLERANCE * fixture.slop if disc_radius else CONTACT_TOLERANCE
+    return ConvexProxy(doubles_in(points), indices, 0.0, to_world, radius, tolerance, disc_radius)
 
 
 @inline

@@ -2,11 +2,12 @@
 
 A step is divided into ticks of at most 1/60 s. Each tick does the following.
 
-1. It finds the pairs of fixtures that may touch (`collision.broad_phase`), and their contact points
-   (`collision.narrow_phase`).
+1. It finds the pairs of fixtures that may touch (`collision.broad_phase`), shortens itself if those
+   are small or fast (`tick_length`), and finds their contact points (`collision.narrow_phase`).
 2. It lists an edge for each constraint (`edges`), and wakes the islands that those reach
    (`islands`). If any body woke, it goes back to 1.
-3. It splits the edges into batches, colours them, and solves them in substeps (`solver`).
+3. It chooses each island's number of substeps, splits the islands into batches, colours their
+   edges, and solves them (`solver`).
 4. It finds each body's displacement (`integration`), and stops fast bodies at their first impact
    (`collision.continuous`).
 5. It records the `events`, moves the bodies, and puts slow islands to sleep.
@@ -30,10 +31,11 @@ from ..runtime.records import RecordArray
 from ..runtime.scratch import Scratch
 from ..runtime.simd import LANES
 from ..runtime.threads import map_chunks
-from ..settings import CONTACTS_PER_TASK, MAX_CCD_PASSES, MAX_EAGER_STATICS, TICK_RATE
+from ..settings import MAX_EAGER_STATICS
 from . import integration, islands, poses
 from .collision import contact_pool, continuous, narrow_phase
 from .collision.broad_phase import BroadPhase, update_fixtures, update_pairs
+from .collision.contact_reuse import list_stale_contacts
 from .collision.deferred_statics import NO_DEFERRED_STATICS, DeferredStatics
 from .collision.filtering import ResponseTable
 from .collision.internal_edges import disable_ghost_contacts
@@ -42,16 +44,20 @@ from .edges import ConstraintEdge, Edges, list_contact_edges
 from .events import TouchCounter, record_touch_events
 from .fixtures import FixtureStore
 from .records import NULL_INDEX, Contact, ContactPool, EventRecord, SimulationArrays, Tick
+from .settings import CONTACTS_PER_TASK, COUNT_TOLERANCE, MAX_CCD_PASSES, TICK_RATE
 from .solver.batches import BatchSolver
+from .tick_length import needed_tick_rate
 
 _NO_INDICES = np.zeros(0, np.int32)
-_NO_EDGES = ConstraintEdge.zeros(0)
-_COUNT_TOLERANCE = 1e-9
-"""A count of ticks or substeps that exceeds a whole number by less than this is not rounded up."""
 
 
 def _true_indices(mask: Array) -> Array:
     return np.flatnonzero(mask).astype(np.int32)
+
+
+def _divide_evenly(seconds: float, rate: float) -> float:
+    """Return the length of the fewest equal ticks that fill `seconds`, at `rate` or more."""
+    return seconds / (math.ceil(seconds * rate - COUNT_TOLERANCE) or 1)
 
 
 class RigidBodySimulation:
@@ -110,15 +116,14 @@ class RigidBodySimulation:
             return
         self._keep_moving_state()
         self._apply_changes(dt)
-        ticks = math.ceil(dt * TICK_RATE - _COUNT_TOLERANCE) or 1
-        tick_dt = dt / ticks
-        substeps = math.ceil(tick_dt * TICK_RATE * config.solver_iterations - _COUNT_TOLERANCE) or 1
-        acceleration, sleep = tuple(gravity.tolist()), (config.sleep_speed, config.sleep_time)
+        rate, acceleration = float(TICK_RATE * config.solver_iterations), tuple(gravity.tolist())
         fall_depth = config.fall_limit * float(np.linalg.norm(gravity) or 1)
-        for _ in range(ticks):
+        sleep, left = (config.sleep_speed, config.sleep_time), dt
+        while left > dt * COUNT_TOLERANCE:
             self._tick_count += 1
-            tick = Tick(self._tick_count, tick_dt, substeps, acceleration, *sleep, fall_depth)
-            self._run_tick(tick)
+            longest = _divide_evenly(left, TICK_RATE)
+            tick = Tick(self._tick_count, longest, left, 1, rate, acceleration, *sleep, fall_depth)
+            left -= self._run_tick(tick)
             if not self.awake_count:
                 break
             store.gate.allow_interrupt()
@@ -149,28 +154,31 @@ class RigidBodySimulation:
         gate.keep_rows(store.motions, self._moving_bodies)
         gate.keep_rows(self.fixture_store.fixtures, self._moving_fixtures)
         self._pool, self._boxes = self._pool.copy(), self._boxes.copy()
-        contacts = self.contacts.view(np.uint8)
-        saved = self._scratch.take("contacts before", np.uint8, len(contacts))
-        saved[:] = contacts
-        gate.on_undo(np.copyto, contacts, saved)
+        saved = self._scratch.take("contacts before", Contact, len(self.contacts))
+        contact_pool.copy_contacts(self.contacts, saved)
+        gate.on_undo(contact_pool.copy_contacts, saved, self.contacts)
 
-    def _run_tick(self, tick: Tick) -> None:
-        """Collide, solve and move once. The `depth_limit` of `tick` counts from the ground."""
-        active, edges = self._find_constraints(tick)
+    def _run_tick(self, tick: Tick) -> float:
+        """Collide, solve and move once, and return the seconds that this covered.
+
+        Those are at most `tick.dt`. The `depth_limit` of `tick` counts from the ground.
+        """
+        tick, active, edges = self._find_constraints(tick)
         if self._moved_fixtures is not None:
             self._update_ground()
             self._moved_fixtures = None
         sim, slot_count = self._arrays(), len(self._store.motions)
-        if self._solver.solve(sim, tick, edges):
+        parents = self._scratch.take("per slot", np.int32, slot_count)
+        if self._solver.solve(sim, tick, edges, parents):
             self._solve_continuous(tick)
             sim = self._arrays()
         record_touch_events(sim, active)
         self._flush_events()
         ground_depth = float((self._ground_corners @ tick.gravity).max())
         integration.move_bodies(sim, tick._replace(depth_limit=ground_depth + tick.depth_limit))
-        parents = self._scratch.take("per slot", np.int32, slot_count)
         timers = self._scratch.take("timers", np.float64, slot_count)
         self.awake_count = islands.sleep_islands(sim, tick, edges, parents, timers)
+        return tick.dt
 
     def _arrays(self, moved_fixtures: Array | None = None) -> SimulationArrays:
         """Return the arrays for a kernel, with `moved_fixtures` as the moving fixtures if given."""
@@ -234,7 +242,7 @@ class RigidBodySimulation:
         self._deferred = self._deferred.without(np.array(removed), len(motions))
         contact_pool.destroy_orphaned_contacts(self._arrays())
         self._flush_events()
-        islands.wake_islands(self._arrays(), _NO_EDGES, np.empty(len(motions), np.int32))
+        islands.wake_islands(self._arrays(), np.empty(len(motions), np.int32))
         deferred = self._defer_statics([own[0].slot for own in members.values() if len(own) == 1])
         roots = [root for root in members if root.slot not in deferred]
         for done, root in enumerate(roots):
@@ -313,24 +321,28 @@ class RigidBodySimulation:
             self.events.append(self._touch_counter.update(records, self._store.gate))
             self._pool["event_count"] = 0
 
-    def _find_constraints(self, tick: Tick) -> tuple[Array, Edges]:
+    def _find_constraints(self, tick: Tick) -> tuple[Tick, Array, Edges]:
         """Collide every body that is awake, or is woken by one that is.
 
-        Return the head records of the active contact pairs, and the tick's edge list.
+        Return the tick, shortened if need be, the head records of the active contact pairs, and the
+        edge list.
         """
         must_wake = self._scratch.take("per slot", np.int32, len(self._store.motions))
-        islands.wake_islands(self._arrays(), _NO_EDGES, must_wake)
+        islands.wake_islands(self._arrays(), must_wake)
         while True:
             self._run_broad_phase(tick)
             sim = self._arrays()
             active = self._scratch.take("active", np.int32, len(self.contacts))
             active = active[: contact_pool.list_active_contacts(sim, active)]
+            if (rate := needed_tick_rate(sim, tick, active)) * tick.dt > 1:
+                tick = tick._replace(dt=_divide_evenly(tick.step_left, rate))
             self._run_narrow_phase(sim, tick, active)
             edges = self._scratch.take("edges", ConstraintEdge, len(self.contacts))
             edges = edges[: list_contact_edges(sim, active, edges)]
-            if not islands.wake_islands(sim, edges, must_wake):
+            islands.wake_across_edges(sim, tick, edges)
+            if not islands.wake_islands(sim, must_wake):
                 disable_ghost_contacts(sim, edges)
-                return active, edges
+                return tick, active, edges
 
     def _run_broad_phase(self, tick: Tick) -> None:
         """Update the fixtures' boxes, and give a contact to each pair whose boxes overlap."""
@@ -348,7 +360,7 @@ class RigidBodySimulation:
     def _run_narrow_phase(self, sim: SimulationArrays, tick: Tick, active: Array) -> None:
         """Find new points, on all threads, for the `active` contacts that cannot reuse theirs."""
         stale = self._scratch.take("stale", np.int32, len(active))
-        stale = stale[: narrow_phase.list_stale_contacts(sim, tick, active, stale)]
+        stale = stale[: list_stale_contacts(sim, tick, active, stale)]
         map_chunks(
             lambda chunk: narrow_phase.collide_pairs(sim, stale[chunk]),
             len(stale),
@@ -375,7 +387,9 @@ class RigidBodySimulation:
         motions, fixtures = self._store.motions, self.fixture_store.fixtures
         is_awake = motions["is_awake"]
         self._store.gate.on_undo(np.copyto, is_awake, is_awake.copy())
+        self._store.gate.keep_rows(motions, _true_indices(motions["is_disturbing"]))
         is_awake &= motions["motion_type"] != STATIC
+        motions["is_disturbing"] = False
         is_ground = fixtures["is_used"] & (motions["motion_type"][fixtures["root"]] != DYNAMIC)
         ground = np.vstack([self._boxes[is_ground], self._deferred.live_boxes()])
         box = ground.min(axis=0).astype(float) if len(ground) else np.zeros(LANES)

@@ -14,7 +14,7 @@ from ..colliders.store import ColliderStore
 from ..geometry.inputs import Numbers, as_instance, as_non_negative, as_vector
 from ..geometry.surface import PhysicalMaterial
 from ..runtime.arrays import Array, frozen
-from ..settings import SLOP_FRACTION, TIME_STEP_RANGE
+from ..settings import TIME_STEP_RANGE
 from ..transactions import Gate, atomic
 from .config import PhysicsConfig
 from .events import Event, make_events
@@ -199,7 +199,7 @@ class WorldDynamics:
             b = fixtures[contacts["fixture_b"][heads]]
             is_solved = np.arange(MAX_MANIFOLD_POINTS) < contacts["point_count"][manifolds, None]
             is_solved &= ~contacts["is_ghost"][manifolds, None]
-            slops = SLOP_FRACTION * np.minimum(a["margin"], b["margin"])
+            slops = np.minimum(a["slop"], b["slop"])
             is_near = points[:, :, SEPARATION] <= slops[:, None]
             rows, columns = np.nonzero(is_solved & (is_near | (points[:, :, NORMAL_FORCE] > 0)))
             points, poses = points[rows, columns], self._store.motions[a["root"][rows]]

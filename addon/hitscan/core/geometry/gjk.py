@@ -73,6 +73,9 @@ class ConvexProxy(NamedTuple):
     """A radius that is added after the transform, in metres. GJK leaves it to the caller."""
     tolerance: float
     """The distance below which the shape touches another, in metres."""
+    disc_radius: float
+    """The radius of a disc in the local XY plane, by which the points are grown as well. It makes
+    two points on the Z axis a round cylinder."""
 
 
 class GjkResult(NamedTuple):
@@ -91,7 +94,7 @@ class GjkResult(NamedTuple):
 def support(convex: ConvexProxy, direction: Vec3) -> Vec3:
     """Return the point of a shape that lies farthest along `direction`: its support function.
 
-    The result includes `local_radius`, but not `radius`.
+    The result includes `local_radius` and `disc_radius`, but not `radius`.
     """
     local = apply_transposed(convex.transform, direction)
     best, farthest = 0, -math.inf
@@ -102,6 +105,8 @@ def support(convex: ConvexProxy, direction: Vec3) -> Vec3:
     point = vec_at(convex.points, best)
     if convex.local_radius > 0:
         point = add_scaled(point, normalize_or(local, ZERO), convex.local_radius)
+    if convex.disc_radius > 0:
+        point = add_scaled(point, normalize_or((local[0], local[1], 0.0), ZERO), convex.disc_radius)
     return apply_affine(convex.transform, point)
 
 
@@ -218,6 +223,7 @@ def _make_gjk(set_vertex: Callable[..., None]) -> Callable[..., GjkResult]:
         closest: Vec3,
         simplex: Simplex,
         simplex_size: int,
+        tolerance: float,
     ) -> GjkResult:
         point, distance = ZERO, math.inf
         for _ in range(MAX_GJK_ITERATIONS):
@@ -226,13 +232,13 @@ def _make_gjk(set_vertex: Callable[..., None]) -> Callable[..., GjkResult]:
                 lower_bound = (
                     dot(closest, _relative_vertex(position, simplex, simplex_size)) / distance
                 )
-                if distance - lower_bound <= convex.tolerance / 16:
+                if distance - lower_bound <= tolerance / 16:
                     break
                 simplex_size += 1
             closest = _solve_simplex(simplex, simplex_size, position)
             point, simplex_size = _reduce_simplex(simplex, simplex_size)
             previous, distance = distance, length(closest)
-            if distance <= convex.tolerance or simplex_size == 4:
+            if distance <= tolerance or simplex_size == 4:
                 return GjkResult(0.0, ZERO, point, simplex_size)
             if distance >= previous:
                 break  # rounding allows no further progress
@@ -261,6 +267,7 @@ def gjk_box_distance(
         sub(convex.transform.translation, position),
         simplex,
         simplex_size,
+        convex.tolerance,
     )
 
 
@@ -278,16 +285,21 @@ def gjk_distance(
     `normal_guess` estimates the direction from `convex` to `other`. `simplex` is working memory.
     `simplex_size` is 0, or an earlier result's to start from that one's simplex.
     """
-    return _search_pair(convex, other, offset, scale(normal_guess, -1.0), simplex, simplex_size)
+    start, tolerance = scale(normal_guess, -1.0), max(convex.tolerance, other.tolerance)
+    return _search_pair(convex, other, offset, start, simplex, simplex_size, tolerance)
+
+
+@inline
+def place_proxy(shape: ConvexProxy, transform: Affine, radius: float) -> ConvexProxy:
+    """Return a copy of a shape with another transform and `radius`, and no `local_radius`."""
+    return ConvexProxy(
+        shape.points, shape.triangles, 0.0, transform, radius, shape.tolerance, shape.disc_radius
+    )
 
 
 @inline
 def shrink_proxy(shape: ConvexProxy, factor: float) -> ConvexProxy:
-    """Return a copy of a shape that is scaled by `factor` about its origin, with no
-    `local_radius`.
-    """
+    """Return a copy of a shape that is scaled by `factor` about its origin."""
     x, y, z, centre = shape.transform
     transform = Affine(scale(x, factor), scale(y, factor), scale(z, factor), centre)
-    return ConvexProxy(
-        shape.points, shape.triangles, 0.0, transform, shape.radius * factor, shape.tolerance
-    )
+    return place_proxy(shape, transform, shape.radius * factor)

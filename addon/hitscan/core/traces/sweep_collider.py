@@ -100,7 +100,7 @@ def as_convex(collider: ColliderRecord, frame: Affine) -> ConvexProxy:
     points, triangles = doubles_in(shape.points), ints_in(shape.triangles)
     radius = shape.radius * collider.uniform_scale
     return ConvexProxy(
-        points, triangles, local_radius, frame, radius, _tolerance(shape, frame, 0.0)
+        points, triangles, local_radius, frame, radius, _tolerance(shape, frame, 0.0), 0.0
     )
 
 

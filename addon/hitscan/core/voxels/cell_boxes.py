@@ -149,7 +149,7 @@ def cell_box_proxy(grid: ShapeRecord, box: CellBox, frame: Affine, tolerance: fl
         centre,
     )
     return ConvexProxy(
-        doubles_in(grid.points), ints_in(grid.triangles), 0.0, transform, 0.0, tolerance
+        doubles_in(grid.points), ints_in(grid.triangles), 0.0, transform, 0.0, tolerance, 0.0
     )
 
 

@@ -117,7 +117,7 @@ class PhysicsSettings(bpy.types.PropertyGroup):
     solver_iterations: _live_setting(
         IntProperty,
         "Iterations",
-        "The solver's passes in each 1/60 s. More make tall stacks stiffer",
+        "The fewest substeps in each 1/60 s. Thin and heavily loaded bodies take more as needed",
         default=settings.SOLVER_ITERATIONS,
         min=1,
         soft_max=16,

@@ -8,7 +8,7 @@ from ...bvh.box_query import END_OF_QUERY, begin_box_query, next_overlapping_lea
 from ...bvh.nodes import Nodes, decode_leaf
 from ...bvh.traverse import new_traversal_stack
 from ...colliders.placement import invert_matrix, write_tree_box
-from ...colliders.records import DYNAMIC, STATIC, MotionRecord
+from ...colliders.records import DYNAMIC, KINEMATIC, STATIC
 from ...geometry.convex import doubles_in
 from ...geometry.vectors import (
     ZERO,
@@ -31,8 +31,8 @@ from ...geometry.vectors import (
 )
 from ...runtime.arrays import Array, FloatRows, Ints, array_type, to_int64
 from ...runtime.compiler import inline, kernel
-from ...settings import MAX_CONTACTS, MAX_SPECULATIVE_RADII
-from ..records import BLOCK, IGNORE, Fixture, SimulationArrays, Tick, body_pose
+from ...settings import MAX_CONTACTS
+from ..records import BLOCK, IGNORE, Fixture, SimulationArrays, Tick, body_pose, outline_turn
 from .contact_pool import add_pair, index_pairs
 
 
@@ -51,12 +51,6 @@ class BroadPhase(NamedTuple):
 
 
 @inline
-def rotational_speed(motion: MotionRecord) -> float:
-    """Return the most that a body's spin moves its outline, in m/s. For a sphere, this is 0."""
-    return length(vec(motion.angular_velocity)) * motion.core_radius
-
-
-@inline
 def fixture_bounds(fixture: Fixture, to_world: Affine) -> tuple[Vec3, Vec3]:
     """Return the lower and the upper corner of the box around a fixture placed by `to_world`."""
     if fixture.mesh:
@@ -67,6 +61,11 @@ def fixture_bounds(fixture: Fixture, to_world: Affine) -> tuple[Vec3, Vec3]:
     for index in range(len(points) // 3):
         point = apply_linear(to_world, vec_at(points, index))
         lower, upper = min_components(lower, point), max_components(upper, point)
+    if fixture.disc_radius:  # along each of the world's axes, a disc reaches r sin(its tilt)
+        x, y, z = to_world.x, to_world.y, to_world.z
+        sines = length((x[0], x[1], 0.0)), length((y[0], y[1], 0.0)), length((z[0], z[1], 0.0))
+        upper = add_scaled(upper, sines, fixture.disc_radius)
+        lower = scale(upper, -1.0)
     return expand_box(
         add(to_world.translation, lower), add(to_world.translation, upper), fixture.radius
     )
@@ -101,13 +100,17 @@ def update_fixtures(sim: SimulationArrays, tick: Tick, boxes: FloatRows) -> None
                 invert_matrix(fixture.to_world, fixture.to_local)
             lower, upper = fixture_bounds(fixture, to_world)
             if motion.motion_type != STATIC:
+                spin = outline_turn(motion, vec(motion.angular_velocity))
+                motion.outline_speed = spin * motion.core_radius
                 falling_time = tick.dt * (motion.motion_type == DYNAMIC)
                 velocity = add_scaled(vec(motion.linear_velocity), tick.gravity, falling_time)
-                limit = MAX_SPECULATIVE_RADII * max(motion.inner_radius, fixture.margin)
+                limit = fixture.reach
+                if motion.motion_type == KINEMATIC:  # nothing sweeps it, so its box holds its path
+                    limit = 2 * motion.core_radius + length(velocity) * tick.dt
                 ahead = scale(velocity, min(tick.dt, limit / length(velocity)))
                 lower = min_components(lower, add(lower, ahead))
                 upper = max_components(upper, add(upper, ahead))
-                rotation_margin = min(rotational_speed(motion) * tick.dt, limit)
+                rotation_margin = min(motion.outline_speed * tick.dt, limit)
                 lower, upper = expand_box(lower, upper, fixture.margin + rotation_margin)
             write_tree_box(lower, upper, boxes[index])
 

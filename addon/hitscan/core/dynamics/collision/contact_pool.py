@@ -12,10 +12,11 @@ from ...geometry.vectors import ZERO, put
 from ...runtime.arrays import Ints, to_int64
 from ...runtime.compiler import inline, kernel, subroutine
 from ...runtime.records import RecordArray
-from ...settings import MAX_CONTACTS, MAX_MESH_MANIFOLDS
+from ...settings import MAX_CONTACTS
 from ..events import record_event
 from ..islands import wake_body
 from ..records import BLOCK, NULL_INDEX, Contact, ContactPool, Contacts, SimulationArrays
+from ..settings import MAX_MESH_MANIFOLDS
 
 
 def grow_pool(contacts: Contacts, pool: RecordArray[ContactPool], shortfall: int) -> Contacts:
@@ -36,6 +37,18 @@ def grow_pool(contacts: Contacts, pool: RecordArray[ContactPool], shortfall: int
     return Contact.array(np.concatenate([contacts, extra], dtype=Contact.dtype))
 
 
+@kernel("physics")
+def copy_contacts(source: Contacts, target: Contacts) -> None:
+    """Copy contact records, but only the links of those that are neither a head nor have points."""
+    for index in range(len(source)):
+        old, new = source[index], target[index]
+        if old.fixture_a != NULL_INDEX or old.point_count:
+            target[index] = old
+        else:
+            new.fixture_a, new.fixture_b, new.point_count = NULL_INDEX, old.fixture_b, 0
+            new.next, new.sibling, new.head = old.next, old.sibling, old.head
+
+
 @inline
 def _allocate_record(sim: SimulationArrays) -> int:
     """Take a contact record off the free list, which must not be empty, and return its index."""
@@ -45,6 +58,7 @@ def _allocate_record(sim: SimulationArrays) -> int:
     pool.first_free, pool.free_count = contact.next, pool.free_count - 1
     contact.point_count, contact.sibling = 0, NULL_INDEX
     contact.last_tick, contact.margin = NULL_INDEX, 0.0
+    contact.approach_speed = 0.0
     contact.is_touching = contact.is_ghost = contact.had_impulse = False
     put(contact.normal, ZERO)
     return int(index)
@@ -132,6 +146,7 @@ def _destroy_contact(sim: SimulationArrays, index: int) -> None:
         contacts[contact.next].previous = contact.previous
     contact.fixture_a = NULL_INDEX
     while index != NULL_INDEX:
+        contacts[index].point_count = 0
         contacts[index].next, pool.first_free = pool.first_free, index
         index, pool.free_count = to_int64(contacts[index].sibling), pool.free_count + 1
 

@@ -12,13 +12,10 @@ reach the shape less a thin skin.
 import math
 
 from ...bvh.box_query import END_OF_QUERY, begin_box_query, next_overlapping_leaf, prepare_box
-from ...bvh.mesh import ints_in
 from ...bvh.nodes import decode_leaf
 from ...bvh.traverse import new_traversal_stack
 from ...colliders.placement import write_tree_box
 from ...colliders.records import DYNAMIC, STATIC, MotionRecord
-from ...geometry.convex import doubles_in
-from ...geometry.gjk import ConvexProxy
 from ...geometry.swept_sphere import sweep_sphere_aabb
 from ...geometry.vectors import (
     ZERO,
@@ -40,9 +37,7 @@ from ...geometry.vectors import (
 )
 from ...runtime.arrays import FloatRows, Ints
 from ...runtime.compiler import inline, kernel, subroutine
-from ...runtime.memory import Span
-from ...settings import CONTACT_TOLERANCE
-from ..records import BLOCK, Fixture, SimulationArrays, Tick
+from ..records import BLOCK, Fixture, SimulationArrays, Tick, fixture_proxy, outline_turn
 from .broad_phase import BroadPhase, expand_box, fixture_bounds, pair_response, read_tree_box
 from .mesh_contacts import new_triangle_indices, new_triangle_points, triangle_as_convex
 from .time_of_impact import (
@@ -74,13 +69,6 @@ def _rotation_bound(sweep: BodySweep, centre: Vec3, radius: float) -> float:
     return min(length(sweep.delta_rotation), 2.0) * (length(sub(centre, sweep.centre)) + radius)
 
 
-@inline
-def _placed_convex(fixture: Fixture, points: Span, radius: float) -> ConvexProxy:
-    """Return the hull of `points`, grown by `radius`, where a fixture is in the world."""
-    indices, to_world = ints_in(fixture.face_indices), affine_from_matrix(fixture.to_world)
-    return ConvexProxy(doubles_in(points), indices, 0.0, to_world, radius, CONTACT_TOLERANCE)
-
-
 @kernel("physics")
 def update_swept_boxes(sim: SimulationArrays, boxes: FloatRows, fast: Ints) -> int:
     """Make the box of each awake, moving fixture hold the fixture throughout the tick.
@@ -95,7 +83,9 @@ def update_swept_boxes(sim: SimulationArrays, boxes: FloatRows, fast: Ints) -> i
             (lower, upper), sweep = fixture_bounds(fixture, to_world), _body_sweep(motion)
             lower = min_components(lower, add(lower, sweep.delta_position))
             upper = max_components(upper, add(upper, sweep.delta_position))
-            rotation_margin = min(length(sweep.delta_rotation), 2.0) * motion.core_radius
+            rotation_margin = (
+                min(outline_turn(motion, sweep.delta_rotation), 2.0) * motion.core_radius
+            )
             lower, upper = expand_box(lower, upper, rotation_margin)
             write_tree_box(lower, upper, boxes[index])
             motion.impact_fraction, motion.impact_pass = 1.0, -1
@@ -128,13 +118,15 @@ def _sweep_against(
     own_radius = fixture.outer_radius + _rotation_bound(sweep, start, 0.0)
     drift = _rotation_bound(target_sweep, start, own_radius + length(relative))
     radius, inner_radius = own_radius + drift, fixture.inner_radius
-    shape = _placed_convex(fixture, fixture.points, fixture.radius)
-    inset = _placed_convex(fixture, fixture.inset_points, fixture.inset_radius)
+    shape = fixture_proxy(fixture, fixture.points, fixture.radius, fixture.disc_radius)
+    inset = fixture_proxy(
+        fixture, fixture.inset_points, fixture.inset_radius, fixture.inset_disc_radius
+    )
     if not target.mesh:
         lower, upper = fixture_bounds(target, affine_from_matrix(target.to_world))
         if sweep_sphere_aabb(start, relative, radius, lower, upper) >= earliest.fraction:
             return earliest
-        convex = _placed_convex(target, target.points, target.radius)
+        convex = fixture_proxy(target, target.points, target.radius, target.disc_radius)
         return find_time_of_impact(
             convex, target_sweep, shape, inset, sweep, inner_radius, earliest
         )
@@ -183,7 +175,7 @@ def _needs_sweep(
     ):
         return False
     travel = length(sub(vec(motion.delta_position), vec(target.delta_position)))
-    travel += length(vec(motion.delta_rotation)) * motion.core_radius
+    travel += outline_turn(motion, vec(motion.delta_rotation)) * motion.core_radius
     return travel > fixture.inner_radius
 
 

@@ -4,20 +4,26 @@ import numpy as np
 
 from ...fitting.point_clouds import convex_hull, simplified_hull, thicken
 from ...fitting.wireframes import wireframe
-from ...geometry.convex import Capsule, Sphere
+from ...geometry.convex import Capsule, Cylinder, Sphere
 from ...geometry.mass import shape_moments
 from ...geometry.shape import Shape
 from ...runtime.arrays import Array, address_of
 from ...runtime.records import RecordArray
 from ...settings import (
-    CCD_SKIN,
     COPLANAR_TOLERANCE,
     MAX_SIMULATED_FACE_VERTICES,
     MAX_SIMULATED_HULL_VERTICES,
-    SPECULATIVE_MARGIN,
     UNIFORM_SCALE_TOLERANCE,
 )
 from ..records import Fixture, HullFace
+from ..settings import (
+    CCD_SKIN,
+    MAX_MARGIN_THICKNESSES,
+    MAX_SPECULATIVE_RADII,
+    MIN_RELATIVE_THICKNESS,
+    SLOP_FRACTIONS,
+    SPECULATIVE_MARGIN,
+)
 
 
 def _merge_coplanar_faces(
@@ -54,6 +60,13 @@ def _skin_thickness(inner_radius: float) -> float:
     return min(max_thickness, fraction * inner_radius)
 
 
+def _keeps_circles(stretch: Array) -> bool:
+    """Return whether a 3 x 3 stretch leaves a cylinder along Z round, and along Z."""
+    across, along = np.abs(stretch.diagonal()[1:])
+    error = np.abs(np.abs(stretch) - np.diag([across, across, along])).max()
+    return bool(error <= UNIFORM_SCALE_TOLERANCE * max(across, along))
+
+
 class ConvexGeometry:
     """The collision geometry of a convex shape under a 3 x 3 stretch, which fixtures can share.
 
@@ -74,6 +87,8 @@ class ConvexGeometry:
             end = stretch @ (0, 0, shape.bounds[1][2] - shape.radius)
             ends = np.array([-end, end] if end.any() else [end])
             self._set_round(ends, shape.radius * scales.mean())
+        elif isinstance(shape, Cylinder) and _keeps_circles(stretch):
+            self._set_cylinder(*np.abs(stretch.diagonal()[1:]) * (shape.radius, shape.half_height))
         else:
             self._set_hull(wireframe(shape).vertices @ stretch.T - self.centroid)
 
@@ -82,14 +97,32 @@ class ConvexGeometry:
         self._arrays.append(np.ascontiguousarray(array).ravel())
         return address_of(self._arrays[-1]), array.size
 
-    def _set_core(self, points: Array, radius: float, inner_radius: float) -> None:
-        """Make the shape the hull of `points` grown by `radius`, and set the sizes that follow."""
-        outer_radius = np.linalg.norm(points, axis=1).max() + radius
+    def _set_core(
+        self, points: Array, radius: float, inner_radius: float, disc_radius: float = 0.0
+    ) -> None:
+        """Make the shape the hull of `points` grown by two radii, and set the sizes that follow."""
+        outer_radius = np.hypot(np.linalg.norm(points, axis=1).max(), disc_radius) + radius
         template, (max_margin, fraction) = self.template, SPECULATIVE_MARGIN
         template["points"], template["radius"] = self._own_span(points), radius
         template["inner_radius"], template["outer_radius"] = inner_radius, outer_radius
-        template["margin"] = min(max_margin, fraction * outer_radius)
-        template["half_extents"] = np.abs(points).max(axis=0) + radius
+        template["disc_radius"] = disc_radius
+        template["thickness"] = thickness = max(
+            2 * inner_radius, MIN_RELATIVE_THICKNESS * outer_radius
+        )
+        margin = min(max_margin, fraction * outer_radius)
+        template["margin"] = min(margin, MAX_MARGIN_THICKNESSES * thickness)
+        template["reach"] = MAX_SPECULATIVE_RADII * max(inner_radius, margin)
+        template["slop"] = min(SLOP_FRACTIONS[0] * margin, SLOP_FRACTIONS[1] * thickness)
+
+    def _set_cylinder(self, radius: float, half_height: float) -> None:
+        """Make the shape a round cylinder along Z."""
+        inner_radius, axis = min(radius, half_height), np.array([(0, 0, -1.0), (0, 0, 1.0)])
+        caps, skin = HullFace.zeros(2), _skin_thickness(inner_radius)
+        caps["normal"] = axis
+        self._set_core(axis * half_height, 0.0, inner_radius, radius)
+        self.template["faces"] = self._own_span(caps)
+        self.template["inset_points"] = self._own_span(axis * (half_height - skin))
+        self.template["inset_disc_radius"] = radius - skin
 
     def _set_round(self, ends: Array, radius: float) -> None:
         """Make the shape a sphere about one end, or a capsule between two."""

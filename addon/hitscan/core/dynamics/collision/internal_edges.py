@@ -11,7 +11,6 @@ from ...colliders.records import DYNAMIC
 from ...geometry.vectors import Vec3, apply_affine, apply_linear, dot, sub, vec
 from ...runtime.arrays import to_int64
 from ...runtime.compiler import inline, kernel, subroutine
-from ...settings import FACE_NORMAL_COSINE, SLOP_FRACTION
 from ..edges import Edges
 from ..records import (
     ANCHOR_A,
@@ -22,6 +21,7 @@ from ..records import (
     body_pose,
     local_anchor,
 )
+from ..settings import FACE_NORMAL_COSINE
 
 
 @inline
@@ -44,7 +44,7 @@ def _face_hides(sim: SimulationArrays, face: Contact, other: Contact) -> bool:
     pose = body_pose(sim.motions[sim.fixtures[head.fixture_a].root])
     other_pose = body_pose(sim.motions[sim.fixtures[other_head.fixture_a].root])
     normal = apply_linear(pose, vec(face.normal))
-    slop = SLOP_FRACTION * sim.fixtures[head.fixture_b].margin
+    slop = sim.fixtures[head.fixture_b].slop
     if dot(normal, apply_linear(other_pose, vec(other.normal))) > FACE_NORMAL_COSINE:
         return False  # it is more of the same floor, and helps to support the body
     for index in range(other.point_count):
@@ -82,7 +82,7 @@ def disable_ghost_contacts(sim: SimulationArrays, edges: Edges) -> None:
     """
     for index in range(len(edges)):
         edge = edges[index]
-        if edge.is_linked and sim.motions[edge.body_a].motion_type != DYNAMIC:
+        if edge.is_solved and sim.motions[edge.body_a].motion_type != DYNAMIC:
             contact = sim.contacts[edge.constraint]
             contact.is_ghost = _is_ghost(sim, contact)
             edge.is_solved = not contact.is_ghost

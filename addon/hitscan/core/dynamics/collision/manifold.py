@@ -4,6 +4,9 @@ The face whose normal is nearest to the axis is the reference face. The other sh
 is clipped to the reference face's side planes, which run along the axis (Sutherland-Hodgman). The
 points that remain are then reduced to four.
 
+A cylinder takes part as whichever of its features faces the other shape: a cap, which is a polygon
+with one corner at the deepest point of its rim, or the line along its side.
+
 A shape's core is the hull of its points, without its radius. `margin` is the greatest separation at
 which a point is kept, and separations that differ by less than `slop` count as equal.
 """
@@ -15,6 +18,7 @@ import numpy as np
 
 from ...geometry.gjk import ConvexProxy
 from ...geometry.vectors import (
+    ZERO,
     Vec3,
     add_scaled,
     any_perpendicular,
@@ -24,6 +28,7 @@ from ...geometry.vectors import (
     cross,
     dot,
     length,
+    normalize_or,
     put,
     scale,
     sub,
@@ -34,8 +39,17 @@ from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
 from ...runtime.memory import stack_array
 from ...runtime.records import Double3, Int32, Record, RecordArray
-from ...settings import FACE_NORMAL_COSINE, MAX_SIMULATED_FACE_VERTICES, REFERENCE_FACE_COSINE
+from ...settings import CONTACT_TOLERANCE, MAX_SIMULATED_FACE_VERTICES
 from ..records import MAX_MANIFOLD_POINTS
+from ..settings import (
+    CAP_CORNERS,
+    CURVED_TOLERANCE,
+    FACE_NORMAL_COSINE,
+    LEVEL_MARGIN,
+    LEVEL_SLOPS,
+    REFERENCE_FACE_COSINE,
+    RIM_STEP_SLOPS,
+)
 from .penetration import FacedConvex, SeparatingAxis
 
 
@@ -60,6 +74,8 @@ class WorldManifold(Record):
 ClipPoints: TypeAlias = RecordArray[ClipPoint]
 
 _CLIP_CAPACITY = 4 * MAX_SIMULATED_FACE_VERTICES
+_CAP_COSINE, _CAP_SINE = math.cos(math.tau / CAP_CORNERS), math.sin(math.tau / CAP_CORNERS)
+_NEAR_COSINE = math.cos(0.8 * math.tau / CAP_CORNERS)
 new_clip_points = stack_array(ClipPoint, _CLIP_CAPACITY)
 _new_chosen_points = stack_array(ClipPoint, MAX_MANIFOLD_POINTS)
 
@@ -67,12 +83,14 @@ _new_chosen_points = stack_array(ClipPoint, MAX_MANIFOLD_POINTS)
 class _SupportFace(NamedTuple):
     """The face of a shape whose world normal is nearest to a direction, and the cosine of the two.
 
-    A sphere or a capsule has no face: its normal is the direction itself, and its cosine is 0.
+    A sphere or a capsule has no face: its normal is the direction itself, and its cosine is 0. The
+    side of a cylinder has a cosine of 0 too.
     """
 
     face_index: int
     normal: Vec3
     cosine: float
+    local_direction: Vec3
 
 
 @inline
@@ -99,20 +117,65 @@ def _support_face(shape: FacedConvex, direction: Vec3) -> _SupportFace:
         cosine = dot(vec(shape.faces[index].normal), local)
         if cosine > best_cosine:
             best, best_cosine = index, cosine
-    if not best_cosine:
-        return _SupportFace(best, direction, best_cosine)
-    normal = apply_linear(shape.convex.transform, vec(shape.faces[best].normal))
-    return _SupportFace(best, normal, best_cosine)
+    local_normal = vec(shape.faces[best].normal) if best_cosine else local
+    if shape.convex.disc_radius and best_cosine <= REFERENCE_FACE_COSINE:
+        local_normal, best_cosine = _radial(local), 0.0
+    normal = apply_linear(shape.convex.transform, local_normal)
+    return _SupportFace(best, normal, best_cosine, local)
+
+
+@inline
+def _radial(local: Vec3) -> Vec3:
+    """Return the unit direction from the Z axis toward a vector, or X for one along that axis."""
+    return normalize_or((local[0], local[1], 0.0), (1.0, 0.0, 0.0))
+
+
+@inline
+def _cap_polygon(cylinder: ConvexProxy, face: _SupportFace, out: ClipPoints) -> int:
+    """Write the world vertices of a polygon in a cylinder's cap into `out`; return how many.
+
+    They run anticlockwise from outside, from the point of the rim that is farthest along the face's
+    direction. A tilted cap has one more on each side of that, `RIM_STEP_SLOPS` higher. It rolls
+    onto those, where it would otherwise pivot into the other shape and be pushed out with new
+    energy. A cap that lies level keeps the same vertices from tick to tick.
+    """
+    (x, y, z), radius = face.local_direction, cylinder.disc_radius
+    rise, level = (
+        length((x, y, 0.0)) * radius,
+        RIM_STEP_SLOPS * cylinder.tolerance / CURVED_TOLERANCE,
+    )
+    x, y, _ = scale(_radial(face.local_direction) if rise > level else (1.0, 0.0, 0.0), radius)
+    height, sense = vec_at(cylinder.points, face.face_index)[2], math.copysign(1.0, z)
+    cosine = 1 - level / rise if rise > level else 0.0
+    count = 0
+    if cosine > _NEAR_COSINE:
+        sine = sense * math.sqrt(1 - cosine * cosine)
+        for side in (-sine, 0.0, sine):
+            along = cosine if side else 1.0
+            corner = along * x - side * y, side * x + along * y, height
+            put(out[count].position, apply_affine(cylinder.transform, corner))
+            count += 1
+    for _ in range(CAP_CORNERS - (count > 0)):
+        x, y = _CAP_COSINE * x - sense * _CAP_SINE * y, sense * _CAP_SINE * x + _CAP_COSINE * y
+        put(out[count].position, apply_affine(cylinder.transform, (x, y, height)))
+        count += 1
+    return count
 
 
 @subroutine
 def _face_polygon(shape: FacedConvex, face: _SupportFace, out: ClipPoints) -> int:
-    """Write a face's world vertices, or a round shape's core, into `out`, and return how many."""
+    """Write a face's world vertices into `out`, and return how many.
+
+    With no face, they are a round shape's core, or the ends of a line along a cylinder's side.
+    """
     vertices, to_world = shape.convex.points, shape.convex.transform
-    if not len(shape.faces):
+    if not face.cosine:
         for index in range(len(vertices) // 3):
-            put(out[index].position, apply_affine(to_world, vec_at(vertices, index)))
+            on_axis = apply_affine(to_world, vec_at(vertices, index))
+            put(out[index].position, add_scaled(on_axis, face.normal, shape.convex.disc_radius))
         return len(vertices) // 3
+    if shape.convex.disc_radius:
+        return _cap_polygon(shape.convex, face, out)
     polygon = shape.faces[face.face_index]
     for index in range(polygon.count):
         vertex = vec_at(vertices, shape.face_indices[polygon.first + index])
@@ -196,7 +259,7 @@ def _clip_incident_face(
     radii = reference.convex.radius + incident.convex.radius
     sides = _face_polygon(reference, reference_face, outline)
     count = _face_polygon(incident, incident_face, out)
-    source, target, tolerance = out, spare, incident.convex.tolerance * 100
+    source, target, tolerance = out, spare, CONTACT_TOLERANCE * 100
     for index in range(sides):
         if count:
             outward, offset = _side_plane(outline, sides, index, axis, tolerance)
@@ -206,10 +269,16 @@ def _clip_incident_face(
     # The height of a point x over the reference face, along the axis, is dot(x - origin, gradient).
     origin = vec(outline[0].position)
     gradient = scale(reference_face.normal, 1 / dot(reference_face.normal, axis))
-    kept = 0
+    # Two round sides of radius r in all fall away from each other by x² / 2 r, at x to one side.
+    kept, sideways = 0, ZERO
+    if sides == 2:
+        round_radii = radii + reference.convex.disc_radius + incident.convex.disc_radius
+        sideways = normalize_or(cross(sub(vec(outline[1].position), origin), axis), ZERO)
+        sideways = scale(sideways, 1 / math.sqrt(2 * round_radii))
     for index in range(count):
         position = vec(source[index].position)
-        separation = dot(sub(position, origin), gradient) - radii
+        offset_in_face = sub(position, origin)
+        separation = dot(offset_in_face, gradient) + dot(offset_in_face, sideways) ** 2 - radii
         if separation <= margin:
             put(out[kept].position, position)
             out[kept].separation, kept = separation, kept + 1
@@ -233,10 +302,8 @@ def _clip_incident_face(
 
 
 @inline
-def _are_parallel_capsules(a: ConvexProxy, b: ConvexProxy) -> bool:
-    """Return whether two round shapes are both capsules, with axes that are roughly parallel."""
-    if len(a.points) < 6 or len(b.points) < 6:
-        return False
+def _have_parallel_axes(a: ConvexProxy, b: ConvexProxy) -> bool:
+    """Return whether two round shapes are capsules or cylinders with roughly parallel axes."""
     u = apply_linear(a.transform, vec_at(a.points, 1))
     v = apply_linear(b.transform, vec_at(b.points, 1))
     return abs(dot(u, v)) > REFERENCE_FACE_COSINE * length(u) * length(v)
@@ -268,7 +335,7 @@ def find_points_over_face(
     Return how many there are, which may be 0.
     """
     count = _clip_to_face_of_a(a, _support_face(a, normal), b, normal, margin, out)
-    return reduce_points(out, count, normal, slop)
+    return reduce_points(out, count, normal, margin, slop)
 
 
 @subroutine
@@ -296,7 +363,7 @@ def find_contact_points(
             to_b = a.convex.radius + point.separation
             put(point.position, add_scaled(vec(point.position), normal, to_b))
     elif face_a.cosine > REFERENCE_FACE_COSINE or (
-        not len(a.faces) + len(b.faces) and _are_parallel_capsules(a.convex, b.convex)
+        not face_a.cosine + face_b.cosine and _have_parallel_axes(a.convex, b.convex)
     ):
         count = _clip_to_face_of_a(a, face_a, b, normal, margin, out)
 
@@ -308,7 +375,7 @@ def find_contact_points(
         count = min(count, _CLIP_CAPACITY - 1)
         put(out[count].position, axis.point)
         out[count].separation, count = axis.separation, count + 1
-    return reduce_points(out, count, normal, slop), is_face_contact
+    return reduce_points(out, count, normal, margin, slop), is_face_contact
 
 
 @inline
@@ -337,10 +404,11 @@ def _spread_gain(point: Vec3, chosen: ClipPoints, count: int, normal: Vec3) -> f
 
 
 @subroutine
-def reduce_points(points: ClipPoints, count: int, normal: Vec3, slop: float) -> int:
+def reduce_points(points: ClipPoints, count: int, normal: Vec3, margin: float, slop: float) -> int:
     """Reduce the first `count` contact points to at most four, in place, and return how many.
 
-    The deepest is kept. The others are chosen greedily for the widest base, preferring deep ones.
+    The deepest is kept. The others are chosen greedily for the widest base, preferring those that
+    touch.
     """
     if count <= 1:
         return count
@@ -356,10 +424,12 @@ def reduce_points(points: ClipPoints, count: int, normal: Vec3, slop: float) -> 
     chosen, kept = _new_chosen_points(), 1
     chosen[0] = points[best]
     while kept < min(count, MAX_MANIFOLD_POINTS):
-        best_score = 0.0
+        is_last = kept == MAX_MANIFOLD_POINTS - 1
+        best_score, level = 0.0, LEVEL_SLOPS * slop + LEVEL_MARGIN * margin * is_last
         for index in range(count):
             gain = _spread_gain(vec(points[index].position), chosen, kept, normal)
-            score = gain / (slop + points[index].separation - deepest) ** 2
+            lift = max(points[index].separation, 0.0) - max(deepest, 0.0)
+            score = gain / (level + lift) ** 2
             if gain > slop * slop and score > best_score:
                 best, best_score = index, score
         if best_score == 0:

@@ -9,15 +9,20 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ...bvh.traverse import new_traversal_stack
+from ...geometry.closest_point import closest_point_on_triangle
 from ...geometry.convex import doubles_in
 from ...geometry.gjk import ConvexProxy, support
 from ...geometry.vectors import (
     IDENTITY_AFFINE,
     ZERO,
     Vec3,
+    add,
     add_scaled,
     cross,
     dot,
+    length,
+    max_components,
+    min_components,
     normalize_or,
     put,
     scale,
@@ -28,9 +33,12 @@ from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
 from ...runtime.memory import span_reader, stack_array
 from ...runtime.records import RecordArray
-from ...settings import CONTACT_TOLERANCE, MAX_DEFERRED_TRIANGLES, MAX_MESH_PATCHES, PATCH_COSINE
+from ...settings import CONTACT_TOLERANCE
 from ..records import Fixture, HullFace
+from ..settings import MAX_DEFERRED_TRIANGLES, MAX_MESH_PATCHES, PATCH_COSINE
+from .broad_phase import expand_box
 from .internal_edges import lies_in_plane
+from .look_ahead import is_crossed, look_ahead
 from .manifold import (
     ClipPoints,
     WorldManifold,
@@ -60,15 +68,17 @@ _new_deferred_triangles = stack_array(WorldTriangle, MAX_DEFERRED_TRIANGLES + TR
 _material_slots_in = span_reader(np.int16)
 
 
-class _MeshCollisionInput(NamedTuple):
-    """The convex shape that is collided with a mesh, and two tolerances in metres.
+class MeshQuery(NamedTuple):
+    """The convex shape that is collided with a mesh, its motion in this tick, and its tolerances.
 
-    `margin` is the greatest separation at which a point is kept, and separations that differ by
-    less than `slop` count as equal.
+    `margin` is the greatest separation at which a point is kept, or `all_round_margin` if the shape
+    does not move toward it. Separations that differ by less than `slop` count as equal.
     """
 
     shape: FacedConvex
+    travel: Vec3
     margin: float
+    all_round_margin: float
     slop: float
 
 
@@ -78,7 +88,7 @@ def triangle_as_convex(points: Array, indices: Array, a: Vec3, b: Vec3, c: Vec3)
     points[0], points[1], points[2] = a
     points[3], points[4], points[5] = b
     points[6], points[7], points[8] = c
-    return ConvexProxy(points, indices, 0.0, IDENTITY_AFFINE, 0.0, CONTACT_TOLERANCE)
+    return ConvexProxy(points, indices, 0.0, IDENTITY_AFFINE, 0.0, CONTACT_TOLERANCE, 0.0)
 
 
 @inline
@@ -116,13 +126,15 @@ def _is_ghost(
 
 
 @inline
-def _merge_manifold(manifolds: _Manifolds, count: int, points: ClipPoints, slop: float) -> int:
+def _merge_manifold(
+    manifolds: _Manifolds, count: int, points: ClipPoints, inputs: MeshQuery
+) -> int:
     """Merge `manifolds[count]` into an earlier one with a like normal, or else append it.
 
     `points` holds the new manifold's points. If the array is full, the shallowest manifold is
     dropped. Return the new number of manifolds.
     """
-    new, shallowest = manifolds[count], count
+    new, shallowest, margin, slop = manifolds[count], count, inputs.margin, inputs.slop
     for index in range(count):
         old = manifolds[index]
         if (
@@ -135,7 +147,9 @@ def _merge_manifold(manifolds: _Manifolds, count: int, points: ClipPoints, slop:
             if new.min_separation < old.min_separation - slop / 4:
                 put(old.normal, vec(new.normal))
                 old.triangle = new.triangle
-            kept = reduce_points(points, new.point_count + old.point_count, vec(old.normal), slop)
+            kept = reduce_points(
+                points, new.point_count + old.point_count, vec(old.normal), margin, slop
+            )
             set_manifold_points(old, points, kept)
             return count
         if old.min_separation > manifolds[shallowest].min_separation:
@@ -169,10 +183,39 @@ def _is_coplanar_with_face(
     return False
 
 
+@inline
+def _is_out_of_reach(inputs: MeshQuery, axis: SeparatingAxis) -> bool:
+    """Return whether an axis shows that the shape cannot reach a triangle in this tick."""
+    closing = max(-dot(inputs.travel, axis.normal), 0.0)
+    return axis.separation > min(inputs.all_round_margin + closing, inputs.margin)
+
+
+@inline
+def _sphere_axis(sphere: ConvexProxy, a: Vec3, b: Vec3, c: Vec3, normal: Vec3) -> SeparatingAxis:
+    """Return the separating axis from the triangle abc, which has this normal, to a sphere."""
+    centre = sphere.transform.translation
+    closest = closest_point_on_triangle(sub(a, centre), sub(b, centre), sub(c, centre))[0]
+    axis = normalize_or(scale(closest, -1.0), normal)
+    return SeparatingAxis(
+        length(closest) - sphere.radius, axis, add_scaled(centre, axis, -sphere.radius)
+    )
+
+
+@inline
+def _passes_by(triangle: FacedConvex, inputs: MeshQuery, axis: SeparatingAxis) -> bool:
+    """Return whether a shape would cross the plane of its contact, and yet miss the triangle."""
+    shape, travel, margin, _, slop = inputs
+    is_on_face = dot(axis.normal, vec(triangle.faces[0].normal)) > PATCH_COSINE
+    if is_on_face or not is_crossed(axis, travel, slop):
+        return False
+    ahead, time = look_ahead(triangle, shape, axis, travel, margin, slop)
+    return ahead.separation + min((1 - time) * dot(travel, ahead.normal), 0.0) > 0
+
+
 @subroutine
 def _collide_triangle(
     triangle: WorldTriangle,
-    inputs: _MeshCollisionInput,
+    inputs: MeshQuery,
     manifolds: _Manifolds,
     count: int,
     is_first_pass: bool,
@@ -183,13 +226,17 @@ def _collide_triangle(
     The first pass takes only the triangles that lie under the shape's deepest point. Those then
     show which others are more of the same floor, and so need no search for a separating axis.
     """
-    (a, b, c), (shape, margin, slop) = triangle_vertices(triangle), inputs
+    (a, b, c), (shape, _, margin, _, slop) = triangle_vertices(triangle), inputs
     normal = normalize_or(cross(sub(b, a), sub(c, a)), ZERO)
     if dot(sub(shape.convex.transform.translation, a), normal) < 0:
         b, c, normal = c, b, scale(normal, -1.0)
     deepest = add_scaled(support(shape.convex, scale(normal, -1.0)), normal, -shape.convex.radius)
     axis = SeparatingAxis(dot(sub(deepest, a), normal), normal, deepest)
-    if axis.separation > margin or dot(normal, normal) == 0:
+    if _is_out_of_reach(inputs, axis) or dot(normal, normal) == 0:
+        return count, False
+    is_sphere = len(shape.convex.points) == 3
+    nearest = _sphere_axis(shape.convex, a, b, c, normal) if is_sphere else axis
+    if _is_out_of_reach(inputs, nearest):
         return count, False
     if is_first_pass and not _projects_into_triangle(deepest, a, b, c, normal):
         return count, True
@@ -208,9 +255,11 @@ def _collide_triangle(
     ):
         found, is_face = find_points_over_face(flat, shape, normal, margin, slop, points), True
     else:
-        if not (is_shallow and is_first_pass):
+        if is_sphere:
+            axis = nearest
+        elif not (is_shallow and is_first_pass):
             axis = find_separating_axis(flat, shape, normal, margin, slop)
-        if axis.separation > margin:
+        if _is_out_of_reach(inputs, axis) or _passes_by(flat, inputs, axis):
             return count, False
         found, is_face = find_contact_points(flat, shape, axis, margin, slop, points)
     new = manifolds[count]
@@ -218,12 +267,12 @@ def _collide_triangle(
     set_manifold_points(new, points, found)
     new.triangle, new.is_face_contact = triangle.material_key, is_face
     if found and not _is_ghost(new, manifolds, count, slop, margin):
-        count = _merge_manifold(manifolds, count, points, slop)
+        count = _merge_manifold(manifolds, count, points, inputs)
     return count, False
 
 
 @inline
-def _prune_and_sort(manifolds: _Manifolds, count: int, inputs: _MeshCollisionInput) -> int:
+def _prune_and_sort(manifolds: _Manifolds, count: int, inputs: MeshQuery) -> int:
     """Drop the ghost manifolds, sort the rest deepest first, and return how many remain."""
     for index in range(count - 1, -1, -1):
         if _is_ghost(manifolds[index], manifolds, count, inputs.slop, inputs.margin):
@@ -240,19 +289,19 @@ def _prune_and_sort(manifolds: _Manifolds, count: int, inputs: _MeshCollisionInp
 
 @subroutine
 def collide_mesh(
-    mesh: Fixture,
-    shape: FacedConvex,
-    lower: Vec3,
-    upper: Vec3,
-    margin: float,
-    slop: float,
-    manifolds: _Manifolds,
+    mesh: Fixture, inputs: MeshQuery, lower: Vec3, upper: Vec3, manifolds: _Manifolds
 ) -> int:
     """Write a convex shape's manifolds on a mesh into `manifolds`, deepest first; return how many.
 
-    `lower` and `upper` are the corners of a world box that holds the shape and its `margin`.
+    `lower` and `upper` are the corners of a world box that holds the shape.
     """
-    inputs = _MeshCollisionInput(shape, margin, slop)
+    shape, reach = inputs.shape, inputs.margin - inputs.all_round_margin
+    ahead = scale(inputs.travel, min(reach / length(inputs.travel), 1.0) if reach > 0 else 0.0)
+    lower, upper = (
+        min_components(lower, add(lower, ahead)),
+        max_components(upper, add(upper, ahead)),
+    )
+    lower, upper = expand_box(lower, upper, inputs.all_round_margin)
     stack = new_traversal_stack()
     triangles = _new_deferred_triangles()
     deferred = 0

@@ -30,14 +30,14 @@ from ...geometry.vectors import (
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
 from ...runtime.records import RecordArray
-from ...settings import (
+from ..records import HullFace
+from ..settings import (
     AXIS_CONVERGENCE_FRACTION,
     AXIS_SWITCH_RATIO,
     DEEP_PENETRATION_SLOPS,
     MAX_AXIS_ITERATIONS,
     SHRINK_FACTORS,
 )
-from ..records import HullFace
 
 
 class FacedConvex(NamedTuple):

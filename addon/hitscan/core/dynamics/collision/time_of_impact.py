@@ -11,13 +11,21 @@ Advancing t by gap / closing can therefore never pass the impact.
 
 from typing import NamedTuple
 
-from ...geometry.gjk import ConvexProxy, gjk_distance, new_simplex, shrink_proxy, support
+from ...geometry.gjk import (
+    ConvexProxy,
+    gjk_distance,
+    new_simplex,
+    place_proxy,
+    shrink_proxy,
+    support,
+)
 from ...geometry.quaternions import affine_from_pose, from_rotation_vector, rotate
 from ...geometry.vectors import (
     ZERO,
     Vec3,
     add_scaled,
     apply_affine,
+    apply_linear,
     compose,
     cross,
     dot,
@@ -28,7 +36,7 @@ from ...geometry.vectors import (
     vec_at,
 )
 from ...runtime.compiler import inline, subroutine
-from ...settings import MAX_TOI_ITERATIONS, SHRINK_FACTORS, TOI_TOLERANCE
+from ..settings import MAX_TOI_ITERATIONS, SHRINK_FACTORS, TOI_TOLERANCE
 
 _SEPARATED, _HIT, _FAILED = range(3)
 """The states in which advancement ends. It fails if the shapes touch from the start, or if it runs
@@ -78,16 +86,19 @@ def _shape_at_time(shape: ConvexProxy, sweep: BodySweep, t: float) -> ConvexProx
     rotation = from_rotation_vector(scale(sweep.delta_rotation, t))
     origin = sub(add_scaled(sweep.centre, sweep.delta_position, t), rotate(rotation, sweep.centre))
     to_world = compose(affine_from_pose(rotation, origin), shape.transform)
-    return ConvexProxy(shape.points, shape.triangles, 0.0, to_world, shape.radius, shape.tolerance)
+    return place_proxy(shape, to_world, shape.radius)
 
 
 @subroutine
 def _longest_arc(shape: ConvexProxy, sweep: BodySweep) -> float:
-    """Return the longest distance that a sweep's rotation alone carries any vertex of a shape."""
+    """Return the longest distance that a sweep's rotation alone carries a shape's outline."""
     longest, rotation = 0.0, sweep.delta_rotation
     for index in range(len(shape.points) // 3 if dot(rotation, rotation) > 0 else 0):
         arm = sub(apply_affine(shape.transform, vec_at(shape.points, index)), sweep.centre)
         longest = max(longest, length(cross(rotation, arm)))
+    if shape.disc_radius:  # a disc's rim moves only as its axis tilts
+        axis = apply_linear(shape.transform, (0.0, 0.0, shape.disc_radius))
+        longest += length(cross(rotation, axis))
     return longest
 
 

@@ -1,101 +1,146 @@
 """Solving islands in batches, each of which fits in the processor's cache and runs on one thread.
 
-The batches follow from the edge list alone, so the result is the same for any number of threads.
+The islands of a batch take the same number of substeps. The batches do not depend on the number of
+threads, so neither does the result.
 """
 
-import itertools
-from typing import NamedTuple
+import math
 
 import numpy as np
 
-from ...runtime.arrays import Array, Ints
+from ...runtime.arrays import Ints
 from ...runtime.compiler import kernel
+from ...runtime.memory import stack_array
+from ...runtime.records import Record, RecordArray
 from ...runtime.scratch import Scratch
 from ...runtime.threads import map_items
-from ...runtime.union_find import find_root
-from ...settings import CONTACTS_PER_BATCH
 from ..edges import ConstraintEdge, Edges
 from ..integration import find_displacements
-from ..islands import build_islands
-from ..records import SimulationArrays, Tick
+from ..records import NULL_INDEX, SimulationArrays, Tick
+from ..settings import CONTACTS_PER_BATCH, COUNT_TOLERANCE, MIN_THREADED_WORK
+from .substep_levels import LEVEL_COUNT, BodyLoad, EdgeLoad, choose_substep_levels, level_factor
 from .substeps import solve_constraints
 
+_new_open_batches = stack_array(np.int64, LEVEL_COUNT)
 
-class _IslandBatch(NamedTuple):
-    """Some whole islands. `sim.moving_bodies` lists only the bodies of those islands."""
 
-    sim: SimulationArrays
-    edges: Edges
+class _Batch(Record):
+    """Some whole islands of one level, as ranges of the sorted bodies and solved edges."""
+
+    rate_factor: float
+    body_count: int
+    body_end: int
+    edge_count: int
+    edge_end: int
 
 
 @kernel("physics")
-def _assign_batches(sim: SimulationArrays, edges: Edges, parents: Ints, batches: Ints) -> None:
-    """Write the batch number of each moving body into `batches`, which is indexed by slot.
+def _assign_batches(
+    sim: SimulationArrays,
+    parents: Ints,
+    islands: RecordArray[BodyLoad],
+    numbers: Ints,
+    batches: RecordArray[_Batch],
+) -> int:
+    """Write the batch of each moving body into `numbers`, by slot, and return how many there are.
 
-    A batch takes islands until their edges weigh `CONTACTS_PER_BATCH`. Here a kinematic body joins
-    the islands that it touches, because a body has only one solver state. `parents` is scratch
-    space.
+    A batch takes the islands of one level until it has `CONTACTS_PER_BATCH` edges.
     """
-    build_islands(sim, edges, parents, True)
+    open_batches, count = _new_open_batches(), 0
+    for level in range(LEVEL_COUNT):
+        open_batches[level] = NULL_INDEX
+    for slot in sim.moving_bodies:  # an island's root comes before its other bodies
+        numbers[slot] = numbers[parents[slot]]
+        if parents[slot] == slot:
+            level = islands[slot].level
+            number = open_batches[level]
+            if number == NULL_INDEX or batches[number].edge_count >= CONTACTS_PER_BATCH:
+                number, open_batches[level], count = count, count, count + 1
+                batches[number].rate_factor = level_factor(level)
+                batches[number].body_count = batches[number].edge_count = 0
+            numbers[slot] = number
+            batches[number].edge_count += islands[slot].edge_count
+        batches[numbers[slot]].body_count += 1
+    return count
+
+
+@kernel("physics")
+def _sort_into_batches(
+    sim: SimulationArrays,
+    edges: Edges,
+    numbers: Ints,
+    batches: RecordArray[_Batch],
+    sorted_bodies: Ints,
+    sorted_edges: Edges,
+) -> None:
+    """Copy the moving bodies and the solved edges in order of their batches, by a counting sort."""
+    body_count = edge_count = 0
+    for index in range(len(batches)):
+        batch = batches[index]
+        batch.body_end, body_count = body_count, body_count + batch.body_count
+        batch.edge_end, edge_count = edge_count, edge_count + batch.edge_count
     for slot in sim.moving_bodies:
-        batches[slot] = 0
+        batch = batches[numbers[slot]]
+        sorted_bodies[batch.body_end] = slot
+        batch.body_end += 1
     for index in range(len(edges)):
-        batches[find_root(parents, edges[index].body_b)] += edges[index].weight
-    batch = weight = 0
-    for slot in sim.moving_bodies:  # an island's lowest slot comes first, and holds its weight
-        if parents[slot] != slot:
-            batches[slot] = batches[find_root(parents, slot)]
-            continue
-        if weight >= CONTACTS_PER_BATCH:
-            batch, weight = batch + 1, 0
-        weight, batches[slot] = weight + batches[slot], batch
-
-
-def _partition(items: Array, groups: Array, count: int) -> list[Array]:
-    """Split `items` into `count` arrays by the group number of each item, keeping their order."""
-    ends = np.cumsum(np.bincount(groups, minlength=count)).tolist()
-    items = items.take(np.argsort(groups.astype(np.uint16), kind="stable"))
-    return [items[start:end] for start, end in itertools.pairwise([0, *ends])]
-
-
-def _split_into_batches(sim: SimulationArrays, edges: Edges) -> list[_IslandBatch]:
-    """Return the batches of a tick. Edges that weigh less than two full batches make only one."""
-    if len(edges) < 2 * CONTACTS_PER_BATCH or edges["weight"].sum() < 2 * CONTACTS_PER_BATCH:
-        return [_IslandBatch(sim, edges)]
-    parents, batches = np.empty((2, len(sim.motions)), np.int32)
-    _assign_batches(sim, edges, parents, batches)
-    count = batches[sim.moving_bodies].max() + 1
-    body_groups = _partition(sim.moving_bodies, batches[sim.moving_bodies], count)
-    edge_groups = _partition(edges, batches[edges["body_b"]], count)
-    return [
-        _IslandBatch(sim._replace(moving_bodies=bodies), ConstraintEdge.array(own_edges))
-        for bodies, own_edges in zip(body_groups, edge_groups, strict=True)
-    ]
+        if edges[index].is_solved:
+            batch = batches[numbers[edges[index].body_b]]
+            sorted_edges[batch.edge_end] = edges[index]
+            batch.edge_end += 1
 
 
 class BatchSolver:
     """The runner of the solver's batches. It keeps a set of work buffers for each thread."""
 
     def __init__(self) -> None:
+        self._scratch = Scratch()
         self._idle_scratch: list[Scratch] = []
 
-    def solve(self, sim: SimulationArrays, tick: Tick, edges: Edges) -> int:
+    def solve(self, sim: SimulationArrays, tick: Tick, edges: Edges, parents: Ints) -> int:
         """Give each moving body its new velocities and its displacement for this tick.
 
-        Return the number of bodies that are fast enough to need continuous collision.
+        Write the root of each one's island into `parents`. Return the number of bodies that are
+        fast enough to need continuous collision.
         """
+        work = self._split(sim, tick, edges, parents)
+        work.sort(key=lambda each: -each[1].substeps * len(each[2]))
+        if sum(each[1].substeps * len(each[2]) for each in work[1:]) < MIN_THREADED_WORK:
+            return sum(map(self._solve_batch, work))
+        return sum(map_items(self._solve_batch, work))
 
-        def solve_batch(batch: _IslandBatch) -> int:
-            scratch = self._borrow_scratch()
-            states = solve_constraints(batch.sim, tick, batch.edges, scratch)
-            fast_count = find_displacements(batch.sim, tick, states)
-            self._idle_scratch.append(scratch)
-            return fast_count
+    def _split(
+        self, sim: SimulationArrays, tick: Tick, edges: Edges, parents: Ints
+    ) -> list[tuple[SimulationArrays, Tick, Edges]]:
+        """Return each batch's arrays, with only its own `moving_bodies`, its tick and its edges."""
+        take, slot_count = self._scratch.take, len(sim.motions)
+        islands, numbers = (
+            take("islands", BodyLoad, slot_count),
+            take("numbers", np.int32, slot_count),
+        )
+        choose_substep_levels(
+            sim, tick, edges, parents, islands, take("loads", EdgeLoad, len(edges))
+        )
+        batches = take("batches", _Batch, LEVEL_COUNT + len(edges) // CONTACTS_PER_BATCH)
+        batches = batches[: _assign_batches(sim, parents, islands, numbers, batches)]
+        bodies = take("bodies", np.int32, len(sim.moving_bodies))
+        solved = take("edges", ConstraintEdge, len(edges))
+        _sort_into_batches(sim, edges, numbers, batches, bodies, solved)
+        work = []
+        for factor, body_count, body_end, edge_count, edge_end in batches.tolist():
+            rate = tick.substep_rate * factor
+            substeps = math.ceil(rate * tick.dt - COUNT_TOLERANCE) or 1
+            own_sim = sim._replace(moving_bodies=bodies[body_end - body_count : body_end])
+            own_tick = tick._replace(substeps=substeps, substep_rate=rate)
+            work.append((own_sim, own_tick, solved[edge_end - edge_count : edge_end]))
+        return work
 
-        return sum(map_items(solve_batch, _split_into_batches(sim, edges)))
-
-    def _borrow_scratch(self) -> Scratch:
+    def _solve_batch(self, batch: tuple[SimulationArrays, Tick, Edges]) -> int:
         try:
-            return self._idle_scratch.pop()
+            scratch = self._idle_scratch.pop()
         except IndexError:
-            return Scratch()
+            scratch = Scratch()
+        sim, tick, edges = batch
+        fast_count = find_displacements(sim, tick, solve_constraints(sim, tick, edges, scratch))
+        self._idle_scratch.append(scratch)
+        return fast_count

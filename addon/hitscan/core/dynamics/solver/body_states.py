@@ -1,12 +1,14 @@
 """The solver's float32 copy of each constrained body, which every kind of constraint shares.
 
-A body's state is four SIMD values. Each holds a linear vector in lanes 0 to 2, and an angular
-vector in lanes 4 to 6:
+A body's state is six SIMD values. Each holds a linear vector in lanes 0 to 2, and an angular vector
+in lanes 4 to 6:
 
     VELOCITY      in m/s and rad/s
     DISPLACEMENT  the translation and the rotation vector since the start of the tick
     ACCELERATION  from gravity and from the applied force and torque
     DAMPING       the factor by which each substep multiplies the velocity
+    INVERSE_MASS  along the world's axes, and the diagonal of the inverse inertia in world space
+    PRODUCTS      nothing, and that inverse inertia's elements yz, xz and xy
 
 The state of a body starts at `solver_index * STATE_SIZE` in one flat array. State 0 stays zero, and
 stands for every static body and every empty lane.
@@ -17,26 +19,36 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...colliders.records import DYNAMIC, MotionRecord
+from ...colliders.records import MotionRecord
+from ...geometry.quaternions import from_rotation_vector, rotate
 from ...geometry.vectors import (
+    ZERO,
     Vec3,
+    add,
     add_scaled,
     apply_linear,
+    cross,
+    dot,
     multiply_components,
     put,
     scale,
+    sub,
     transform_vector,
     vec,
 )
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
 from ...runtime.simd import LANES, load, splat, store, transposed
+from ..gyroscopics import gyroscopic_acceleration
 from ..locks import apply_locks, has_locks
-from ..records import SimulationArrays, Tick, body_pose
+from ..records import SimulationArrays, Tick, body_pose, kinematic_displacement
 
-VELOCITY, DISPLACEMENT, ACCELERATION, DAMPING, STATE_SIZE = range(0, 5 * LANES, LANES)
+VELOCITY, DISPLACEMENT, ACCELERATION, DAMPING, INVERSE_MASS, PRODUCTS, STATE_SIZE = range(
+    0, 7 * LANES, LANES
+)
 """The offset of each SIMD value within a body's state, and the number of floats in a state."""
 
+_ONES = 1.0, 1.0, 1.0
 _ANGULAR = 4
 """The offset of the angular vector within each SIMD value of a state."""
 
@@ -83,29 +95,66 @@ def linear_acceleration(motion: MotionRecord, tick: Tick) -> Vec3:
 def load_body_states(sim: SimulationArrays, tick: Tick, states: Array) -> None:
     """Write the state of each body that has a solver index into `states`, which must be zeros.
 
-    Also update each such body's inverse inertia in world space, R I^-1 R^T.
+    The inverse inertia in world space is R I^-1 R^T. A sleeping body's state stays zero, so it does
+    not give way.
     """
     h = tick.dt / tick.substeps
     for slot in sim.moving_bodies:
         motion = sim.motions[slot]
-        if motion.solver_index:
+        if motion.solver_index and motion.is_awake:
             start, pose = motion.solver_index * STATE_SIZE, body_pose(motion)
             for axis, pose_row in enumerate((pose.x, pose.y, pose.z)):
                 world_row = apply_linear(pose, transform_vector(motion.inverse_inertia, pose_row))
                 put(motion.inverse_inertia_world[axis], world_row)
+            motion.impact_time, gyroscopic = math.inf, ZERO
             if has_locks(motion):
                 apply_locks(motion)
-            decay = spin_decay = 1.0
-            if motion.motion_type == DYNAMIC:
-                linear = linear_acceleration(motion, tick)
-                angular = transform_vector(motion.inverse_inertia_world, vec(motion.torque))
-                _write_vectors(states, start + ACCELERATION, linear, angular)
-                decay = math.exp(-h * motion.linear_damping)
-                spin_decay = math.exp(-h * motion.angular_damping)
+            else:
+                gyroscopic = gyroscopic_acceleration(motion, tick)
+            put(motion.gyroscopic_acceleration, gyroscopic)
+            inverse = motion.inverse_inertia_world
+            linear = scale(vec(motion.linear_factor), motion.inverse_mass)
+            diagonal = inverse[0, 0], inverse[1, 1], inverse[2, 2]
+            _write_vectors(states, start + INVERSE_MASS, linear, diagonal)
+            products = inverse[1, 2], inverse[0, 2], inverse[0, 1]
+            _write_vectors(states, start + PRODUCTS, ZERO, products)
+            angular = transform_vector(inverse, vec(motion.torque))
+            angular = add(angular, gyroscopic)
+            _write_vectors(states, start + ACCELERATION, linear_acceleration(motion, tick), angular)
             linear, angular = vec(motion.linear_velocity), vec(motion.angular_velocity)
             _write_vectors(states, start + VELOCITY, linear, angular)
-            linear, angular = (decay, decay, decay), (spin_decay, spin_decay, spin_decay)
+            linear = scale(_ONES, math.exp(-h * motion.linear_damping))
+            angular = scale(_ONES, math.exp(-h * motion.angular_damping))
             _write_vectors(states, start + DAMPING, linear, angular)
+
+
+@subroutine
+def load_carrier_state(
+    carrier: MotionRecord, rider: MotionRecord, tick: Tick, states: Array, index: int
+) -> None:
+    """Write state `index`: the motion of a kinematic `carrier` at the centre of a body on it.
+
+    That point goes along an arc, and the state accelerates so as to end where the arc does. Along
+    the tangent, a rider would spiral off a turntable. The arc counts only as far as the rider turns
+    with the carrier, because a crate on rollers does go along the tangent.
+    """
+    dt, spin = tick.dt, vec(carrier.angular_velocity)
+    arm = sub(vec(rider.position), vec(carrier.position))
+    turn = kinematic_displacement(carrier, dt)[1]
+    off_tangent = sub(rotate(from_rotation_vector(turn), arm), add(arm, cross(turn, arm)))
+    shared_spin = dot(spin, vec(rider.angular_velocity))
+    share = min(shared_spin / dot(spin, spin), 1.0) if shared_spin > 0 else 0.0
+    angular = vec(carrier.angular_easing.acceleration)
+    linear = add(vec(carrier.linear_easing.acceleration), cross(angular, arm))
+    linear = add_scaled(linear, off_tangent, share * 2 / (dt * dt))
+    # Each substep moves at the velocity of its end, so the velocity starts half a substep behind.
+    start, lag = index * STATE_SIZE, -dt / tick.substeps / 2
+    velocity = add(vec(carrier.linear_velocity), cross(spin, arm))
+    _write_vectors(
+        states, start + VELOCITY, add_scaled(velocity, linear, lag), add_scaled(spin, angular, lag)
+    )
+    _write_vectors(states, start + ACCELERATION, linear, angular)
+    _write_vectors(states, start + DAMPING, _ONES, _ONES)
 
 
 @inline
@@ -144,25 +193,25 @@ def _gather_side(states: Array, indices: Array, offset: int) -> tuple[Vec3, Vec3
 
 @inline
 def gather_bodies(states: Array, indices_a: Array, indices_b: Array, offset: int) -> WideBodyPair:
-    """Return the VELOCITY or the DISPLACEMENT of eight pairs of bodies, given by solver index."""
+    """Return the value at `offset`, such as VELOCITY, of eight pairs of solver states."""
     linear_a, angular_a = _gather_side(states, indices_a, offset)
     linear_b, angular_b = _gather_side(states, indices_b, offset)
     return WideBodyPair(linear_a, angular_a, linear_b, angular_b)
 
 
 @inline
-def _scatter_side(states: Array, indices: Array, linear: Vec3, angular: Vec3) -> None:
-    """Write eight lanes of linear and angular velocity into the states at `indices`."""
+def _scatter_side(states: Array, indices: Array, offset: int, linear: Vec3, angular: Vec3) -> None:
+    """Write eight lanes of linear and angular vectors at `offset` of the states `indices`."""
     (x, y, z), (u, v, w), zero = linear, angular, splat(0.0)
     bodies = transposed((x, y, z, zero, u, v, w, zero))
     for lane in range(LANES):
-        store(states, indices[lane] * STATE_SIZE + VELOCITY, bodies[lane])
+        store(states, indices[lane] * STATE_SIZE + offset, bodies[lane])
 
 
 @inline
-def scatter_velocities(
-    states: Array, indices_a: Array, indices_b: Array, velocities: WideBodyPair
+def scatter_bodies(
+    states: Array, indices_a: Array, indices_b: Array, offset: int, bodies: WideBodyPair
 ) -> None:
-    """Write the velocities of eight pairs of bodies, given by solver index, back into `states`."""
-    _scatter_side(states, indices_a, velocities.linear_a, velocities.angular_a)
-    _scatter_side(states, indices_b, velocities.linear_b, velocities.angular_b)
+    """Write the VELOCITY or the DISPLACEMENT of eight pairs of bodies back into `states`."""
+    _scatter_side(states, indices_a, offset, bodies.linear_a, bodies.angular_a)
+    _scatter_side(states, indices_b, offset, bodies.linear_b, bodies.angular_b)

@@ -9,7 +9,7 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from ...colliders.records import DYNAMIC, STATIC, MotionRecord
+from ...colliders.records import DYNAMIC, KINEMATIC, MotionRecord
 from ...runtime.arrays import Array, array_type
 from ...runtime.compiler import inline, kernel
 from ...runtime.memory import stack_array
@@ -48,8 +48,8 @@ def _claim_colour(masks: Array, body_a: int, body_b: int, is_ground: bool) -> in
 
 @inline
 def _claim_state(motion: MotionRecord, state_count: int) -> int:
-    """Give a moving body the next solver state if it has none, and return the new state count."""
-    if motion.motion_type != STATIC and motion.solver_index == 0:
+    """Give a dynamic body the next solver state if it has none, and return the new state count."""
+    if motion.motion_type == DYNAMIC and motion.solver_index == 0:
         motion.solver_index = state_count
         return state_count + 1
     return state_count
@@ -77,10 +77,11 @@ def _assign_lanes(edges: Edges) -> int:
 
 @kernel("physics")
 def colour_graph(sim: SimulationArrays, edges: Edges, masks: _ColourMasks) -> tuple[int, int]:
-    """Give each solved edge a colour and a lane, and each moving body that it names a solver state.
+    """Give each solved edge a colour and a lane, and each dynamic body on one a solver state.
 
-    A body with locks gets a state too. Return the number of bundles, and the number of states
-    including the static state 0. `masks` is scratch space with an item for each slot.
+    A body with locks gets a state too, and a kinematic body gets one for each of its edges. Return
+    the number of bundles, and the number of states including the static state 0. `masks` is scratch
+    space with an item for each slot.
     """
     motions, state_count = sim.motions, 1
     for slot in sim.moving_bodies:
@@ -93,4 +94,7 @@ def colour_graph(sim: SimulationArrays, edges: Edges, masks: _ColourMasks) -> tu
             a, b = motions[edge.body_a], motions[edge.body_b]
             edge.colour = _claim_colour(masks, edge.body_a, edge.body_b, a.motion_type != DYNAMIC)
             state_count = _claim_state(b, _claim_state(a, state_count))
+            edge.state_a = a.solver_index if a.motion_type == DYNAMIC else 0
+            if a.motion_type == KINEMATIC:
+                edge.state_a, state_count = state_count, state_count + 1
     return _assign_lanes(edges), state_count

@@ -25,10 +25,11 @@ from typing import Annotated, NamedTuple, TypeAlias
 import numpy as np
 
 from ...runtime.arrays import Array
-from ...runtime.records import Record, RecordArray
+from ...runtime.records import Int32, Record, RecordArray
 from ...runtime.scratch import Scratch
 from ...runtime.simd import LANES
 from ..records import MAX_MANIFOLD_POINTS
+from .wide_vectors import WideFloat, WideInt, WideVector
 
 FRICTION_ROW = MAX_MANIFOLD_POINTS
 """The first of a bundle's two friction rows. The normal rows come before it."""
@@ -36,10 +37,6 @@ TWIST_ROW = FRICTION_ROW + 2
 ROLLING_ROW = TWIST_ROW + 1
 ROWS_PER_BUNDLE = ROLLING_ROW + 2
 
-_WideInt: TypeAlias = Annotated[Array, np.int32, LANES]
-_WideFloat: TypeAlias = Annotated[Array, np.float32, LANES]
-_WideVector: TypeAlias = Annotated[Array, np.float32, 3 * LANES]
-"""Eight vectors: all their x components, then all y, then all z."""
 _WidePerPoint: TypeAlias = Annotated[Array, np.float32, MAX_MANIFOLD_POINTS * LANES]
 """A number for each point of eight manifolds, at `point * LANES + lane`."""
 
@@ -47,36 +44,63 @@ _WidePerPoint: TypeAlias = Annotated[Array, np.float32, MAX_MANIFOLD_POINTS * LA
 class JacobianRow(Record):
     """One scalar constraint of each of a bundle's eight manifolds. The bundle has its direction."""
 
-    angular_a: _WideVector
-    angular_b: _WideVector
-    response_a: _WideVector  # I_a^-1 angular_a: the change in angular velocity for a unit impulse
-    response_b: _WideVector
-    effective_mass: _WideFloat
-    impulse: _WideFloat  # accumulated, for one substep
+    angular_a: WideVector
+    angular_b: WideVector
+    response_a: WideVector  # I_a^-1 angular_a: the change in angular velocity for a unit impulse
+    response_b: WideVector
+    effective_mass: WideFloat
+    impulse: WideFloat  # accumulated, for one substep
 
 
 class WideContact(Record):
     """A bundle of eight contact manifolds that share no dynamic body, without their rows."""
 
-    index_a: _WideInt  # solver indices; 0 for a static body or an empty lane
-    index_b: _WideInt
-    inverse_mass_a: _WideVector  # along each of the world's axes
-    inverse_mass_b: _WideVector
-    normal: _WideVector
-    tangent: _WideVector  # the second tangent is normal x tangent
-    friction: _WideFloat
-    rolling_resistance: _WideFloat  # the largest torque for each unit of normal force, in metres
-    bias_rate: _WideFloat  # see `Softness`
-    mass_scale: _WideFloat
+    index_a: WideInt  # solver indices; 0 for a static body or an empty lane
+    index_b: WideInt
+    inverse_mass_a: WideVector  # along each of the world's axes
+    inverse_mass_b: WideVector
+    normal: WideVector
+    tangent: WideVector  # the second tangent is normal x tangent
+    friction: WideFloat
+    rolling_resistance: WideFloat  # the largest torque for each unit of normal force, in metres
+    bias_rate: WideFloat  # see `Softness`
+    mass_scale: WideFloat
+    max_push: WideFloat  # the highest speed at which an overlap is pushed apart
     base_separations: _WidePerPoint  # at the start of the tick
     separations: _WidePerPoint  # after the last substep
     lever_arms: _WidePerPoint  # each point's distance from the friction centre
     max_normal_impulses: _WidePerPoint  # the largest so far in this tick
-    restitution_speeds: _WidePerPoint  # at which each point should part after a bounce, or 0
+    takes_impacts: WideFloat  # 1 for a lane that has restitution or is landing flat, or else 0
+    restitution: WideFloat
+    bounce_threshold: WideFloat  # the least approach speed that bounces
+    closing_gravity: WideFloat  # the acceleration at which gravity closes the gap
     point_count: int  # the largest of any lane
     has_rolling: int  # whether any lane has rolling resistance
-    has_restitution: int  # whether any lane bounces
-    padding: int  # rounds the record up to a whole number of SIMD values
+    has_impacts: int  # whether any lane `takes_impacts`
+    is_closing: Int32  # whether any lane approaches at nearly its `bounce_threshold`, or faster
+    is_chained: Int32  # whether the impact of any lane must be solved with other contacts
+
+
+class WideManifold(Record):
+    """What a bundle's rows are made from, in world space."""
+
+    arms: Annotated[Array, np.float32, MAX_MANIFOLD_POINTS, 3 * LANES]  # from B's centre of mass
+    normal_impulses: _WidePerPoint  # these three warm start the rows
+    linear_impulse: WideVector
+    angular_impulse: WideVector
+    weights: _WidePerPoint  # of each point in the friction centre; 0 if the lane lacks the point
+    a_to_b: WideVector  # between the centres of mass
+    rolling_a: WideFloat  # the bodies' rolling resistances
+    rolling_b: WideFloat
+
+
+class WideImpact(Record):
+    """The work space for a bundle in which an impact is being solved."""
+
+    is_hit: _WidePerPoint  # 1 for each point that takes part, and 0 for the others
+    time: WideFloat  # from the start of the substep to the impact
+    held_impulses: Annotated[Array, np.float32, ROWS_PER_BUNDLE * LANES]  # the rows' own, meanwhile
+    bundle: int
 
 
 class ContactConstraints(NamedTuple):
@@ -85,11 +109,16 @@ class ContactConstraints(NamedTuple):
     bundles: RecordArray[WideContact]
     rows: RecordArray[JacobianRow]
     """The rows of bundle i start at i * ROWS_PER_BUNDLE."""
+    manifolds: RecordArray[WideManifold]
+    impacts: RecordArray[WideImpact]
+    """Scratch space with an item for each bundle."""
 
 
 def allocate_contact_constraints(bundle_count: int, scratch: Scratch) -> ContactConstraints:
-    """Return zeroed arrays from `scratch` for `bundle_count` bundles of contacts."""
+    """Return arrays from `scratch` for `bundle_count` bundles, with every lane empty."""
     return ContactConstraints(
         scratch.zeros("contact bundles", WideContact, bundle_count),
-        scratch.zeros("contact rows", JacobianRow, bundle_count * ROWS_PER_BUNDLE),
+        scratch.take("contact rows", JacobianRow, bundle_count * ROWS_PER_BUNDLE),
+        scratch.zeros("manifolds", WideManifold, bundle_count),
+        scratch.take("impacts", WideImpact, bundle_count),
     )

@@ -11,7 +11,6 @@ seconds, for any effective mass m, its accumulated impulse L becomes
 Box2D writes the same update as an increment, with an impulse scale of 1 - mass_scale.
 """
 
-import math
 from typing import NamedTuple
 
 from ...runtime.compiler import inline
@@ -27,11 +26,7 @@ class Softness(NamedTuple):
 
 
 @inline
-def make_softness(hertz: float, damping_ratio: float, h: float) -> Softness:
-    """Return the coefficients of a damped spring for substeps of `h` seconds.
-
-    `hertz` holds for 240 substeps a second or more. With fewer, the frequency falls in proportion.
-    """
-    omega = 2 * math.pi * hertz * min(1.0, 1 / (240 * h))
+def make_softness(omega: float, damping_ratio: float, h: float) -> Softness:
+    """Return the coefficients of a spring of angular frequency `omega`, for substeps of `h`."""
     stiffness = h * omega * (2 * damping_ratio + h * omega)
     return Softness(omega / (2 * damping_ratio + h * omega), stiffness / (1 + stiffness))

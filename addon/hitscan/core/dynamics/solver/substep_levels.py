@@ -1,0 +1,274 @@
+"""Choosing how many substeps each island takes, and so how stiff its contacts are.
+
+A soft contact of angular frequency w, whose effective mass is m, sags under a force F by
+
+    sag = F / (m w²).
+
+The solver is stable only while w stays in proportion to the rate of its substeps. So each contact
+asks for the rate at which it sags by a small part of its thinner shape, and an island takes the
+highest rate that any of its contacts asks for. F is known in two ways:
+
+- Ahead of time, from the weight that rests on the contact. Each body shares its own weight, and
+  all that it carries, among the contacts beneath it.
+- From the last tick's force, which also shows wedges, levers and the swing of a chain.
+
+Rates come in levels, so that islands can share a batch. Each two levels double the rate.
+"""
+
+import math
+
+from ...colliders.records import DYNAMIC, MotionRecord
+from ...geometry.quaternions import quaternion, rotate
+from ...geometry.vectors import ZERO, dot, length, max_abs, normalize_or, sub, vec
+from ...runtime.arrays import Ints
+from ...runtime.compiler import inline, kernel, subroutine
+from ...runtime.records import Float32, Int32, Record, RecordArray
+from ...runtime.union_find import find_root
+from ..edges import ConstraintEdge, Edges
+from ..islands import build_islands, surface_speed
+from ..records import SEPARATION, SimulationArrays, Tick
+from ..settings import (
+    BUCKLING_WIDTH,
+    CALM_SPEED,
+    CONTACT_SOFTNESS,
+    CRUSH_DEPTH,
+    LEVEL_PERIOD,
+    LOAD_TOLERANCE,
+    MAX_FORCE_IN_LOADS,
+    MAX_LOAD_PASSES,
+    MAX_SUBSTEP_RATE,
+    MAX_SUBSTEP_WORK,
+    MEASURED_SAG,
+    MIN_SUPPORT_COSINE,
+    PLANNED_SAG,
+    STANDARD_GRAVITY,
+)
+from .body_states import linear_acceleration
+
+LEVEL_COUNT = 24
+"""A number that is above every level."""
+
+
+class BodyLoad(Record):
+    """What is worked out for one moving body. An island's fields are valid in its root only."""
+
+    weight: float  # in newtons
+    load: float  # its weight, with all that it carries
+    carried: float  # what it carries, as summed so far in one pass
+    support: float  # the sum of the shares of the contacts beneath it, before they are scaled to 1
+    rate: float  # island: the substeps in a second that it needs
+    lowest: float  # island: with `highest`, the range of its centres' heights
+    highest: float
+    agitation: float  # island: the sum over its bodies of (speed / calm speed)² - 1
+    edge_count: Int32  # island
+    level: Int32  # island
+    is_changing: bool  # island: whether its level must be chosen anew in this tick
+
+
+class EdgeLoad(Record):
+    """What is worked out for one edge."""
+
+    edge: Int32
+    upper: Int32  # with `lower`, the slots of the body that rests on the edge and of the other one
+    lower: Int32
+    share: Float32  # the part of the upper body's load that it takes
+    approach: Float32  # the speed at which the bodies' centres close along its normal
+
+
+@inline
+def level_factor(level: int) -> float:
+    """Return the substep rate of a level, over that of level 0: 1, 1.5, 2, 3, 4, 6 and so on."""
+    return ((2 + level % 2) << level // 2) / 2
+
+
+@inline
+def _is_free(motion: MotionRecord) -> bool:
+    return motion.motion_type == DYNAMIC and motion.is_awake
+
+
+@inline
+def _is_calm(island: BodyLoad) -> bool:
+    return island.agitation <= 0
+
+
+@inline
+def _measure_bodies(
+    sim: SimulationArrays, tick: Tick, parents: Ints, bodies: RecordArray[BodyLoad]
+) -> None:
+    """Write each body's weight, and each island's height, calm and last level."""
+    up = normalize_or(sub(ZERO, tick.gravity), ZERO)
+    for slot in sim.moving_bodies:  # an island's root comes before its other bodies
+        motion, body = sim.motions[slot], bodies[slot]
+        body.weight = body.carried = body.support = body.rate = 0.0
+        body.lowest, body.highest = math.inf, -math.inf
+        body.edge_count, body.level, body.agitation = 0, 0, 0.0
+        body.is_changing = tick.number % LEVEL_PERIOD == 1
+        parents[slot] = find_root(parents, slot)
+        if _is_free(motion) and motion.inverse_mass:
+            island, height = bodies[parents[slot]], dot(vec(motion.position), up)
+            body.weight = length(linear_acceleration(motion, tick)) / motion.inverse_mass
+            island.lowest, island.highest = min(island.lowest, height), max(island.highest, height)
+            island.level = max(island.level, motion.substep_level)
+            calm_speed_squared = CALM_SPEED**2 * STANDARD_GRAVITY * motion.outer_radius
+            agitation = surface_speed(motion) ** 2 / calm_speed_squared - 1
+            island.agitation += agitation
+            island.is_changing |= agitation > 0 or max_abs(vec(motion.force)) > 0
+        body.load = body.weight
+
+
+@inline
+def _list_changing_edges(
+    edges: Edges, parents: Ints, bodies: RecordArray[BodyLoad], loads: RecordArray[EdgeLoad]
+) -> int:
+    """Count each island's solved edges. List those of the changing islands, and return how many."""
+    for index in range(len(edges)):
+        island = bodies[parents[edges[index].body_b]]
+        island.edge_count += edges[index].is_solved
+        island.is_changing |= edges[index].is_fresh
+    count = 0
+    for index in range(len(edges)):
+        loads[count].edge = index
+        count += edges[index].is_solved and bodies[parents[edges[index].body_b]].is_changing
+    return count
+
+
+@inline
+def _find_supports(
+    sim: SimulationArrays,
+    tick: Tick,
+    edges: Edges,
+    bodies: RecordArray[BodyLoad],
+    loads: RecordArray[EdgeLoad],
+) -> None:
+    """Write which body rests on the edge of each of `loads`, and the share that the edge takes."""
+    down = normalize_or(tick.gravity, ZERO)
+    for index in range(len(loads)):
+        load = loads[index]
+        edge = edges[load.edge]
+        a, b, contact = (
+            sim.motions[edge.body_a],
+            sim.motions[edge.body_b],
+            sim.contacts[edge.constraint],
+        )
+        normal = rotate(quaternion(a.rotation), vec(contact.normal))
+        load.upper, load.lower, load.share = edge.body_b, edge.body_b, 0.0
+        load.approach = dot(sub(vec(a.linear_velocity), vec(b.linear_velocity)), normal)
+        cosine = -dot(normal, down)
+        if a.motion_type == DYNAMIC:
+            load.upper = edge.body_b if cosine > 0 else edge.body_a
+            load.lower, cosine = edge.body_a + edge.body_b - load.upper, abs(cosine)
+        if cosine > MIN_SUPPORT_COSINE:
+            gap = max(contact.points[0, SEPARATION], 0.0) / sim.fixtures[contact.fixture_b].slop
+            load.share = cosine / (1 + gap * gap)
+            bodies[load.upper].support += load.share
+    for index in range(len(loads)):
+        if loads[index].share:
+            loads[index].share /= bodies[loads[index].upper].support
+
+
+@inline
+def _pass_loads_down(
+    sim: SimulationArrays, bodies: RecordArray[BodyLoad], loads: RecordArray[EdgeLoad]
+) -> None:
+    """Add to each body's load what rests on it. Each pass takes the weights one layer down."""
+    for _ in range(MAX_LOAD_PASSES):
+        for index in range(len(loads)):
+            load = loads[index]
+            if load.upper != load.lower:
+                bodies[load.lower].carried += load.share * bodies[load.upper].load
+        has_changed = False
+        for slot in sim.moving_bodies:
+            body = bodies[slot]
+            has_changed |= body.weight + body.carried > body.load * (1 + LOAD_TOLERANCE)
+            body.load, body.carried = body.weight + body.carried, 0.0
+        if not has_changed:
+            return
+
+
+@subroutine
+def _needed_rate(
+    sim: SimulationArrays,
+    edge: ConstraintEdge,
+    load: EdgeLoad,
+    bodies: RecordArray[BodyLoad],
+    island: BodyLoad,
+) -> float:
+    """Return the substeps in a second that one solved edge of an island needs."""
+    a, b, contact = (
+        sim.motions[edge.body_a],
+        sim.motions[edge.body_b],
+        sim.contacts[edge.constraint],
+    )
+    fixture_a = sim.fixtures[sim.contacts[contact.head].fixture_a]
+    thickness = sim.fixtures[contact.fixture_b].thickness
+    is_ground = a.motion_type != DYNAMIC
+    thickness = thickness if is_ground else min(thickness, fixture_a.thickness)
+    inverse_a, inverse_b = a.inverse_mass * a.is_awake, b.inverse_mass * b.is_awake
+    planned_sag, height = PLANNED_SAG, island.highest - island.lowest
+    if _is_calm(island) and height > 0:  # a column buckles at a strain of about (radius / height)²
+        planned_sag = min(planned_sag, (BUCKLING_WIDTH * b.outer_radius / height) ** 2)
+    planned = load.share * bodies[load.upper].load * (inverse_a + inverse_b) / planned_sag
+    measured = contact.peak_acceleration / MEASURED_SAG[int(_is_calm(island))]
+    # Bodies that are jammed press harder the stiffer they are, so a force beyond reason is cut.
+    max_force = MAX_FORCE_IN_LOADS * max(bodies[load.upper].load, bodies[load.lower].load)
+    if contact.peak_force > max_force:
+        measured *= max_force / contact.peak_force
+    rate: float = (
+        math.sqrt(max(planned, measured) / thickness) / CONTACT_SOFTNESS[int(is_ground)][0]
+    )
+    if inverse_a and inverse_b:
+        # A body that is R times as heavy crushes a light one by about v h sqrt(R / 2).
+        ratio = max(inverse_a / inverse_b, inverse_b / inverse_a)
+        rate = max(rate, load.approach * math.sqrt((ratio - 1) / 2) / (CRUSH_DEPTH * thickness))
+    return rate
+
+
+@inline
+def _choose_level(island: BodyLoad, base_rate: float) -> int:
+    """Return an island's level.
+
+    Each change of stiffness jolts a heap. So the level of a calm island never falls, and a high one
+    falls only once half of it would do.
+    """
+    max_rate = min(MAX_SUBSTEP_RATE, MAX_SUBSTEP_WORK / max(island.edge_count, 1))
+    needed = island.rate
+    if island.edge_count:
+        last = base_rate * level_factor(island.level)
+        if _is_calm(island) or (island.level > 2 and needed > last / 2):
+            needed = max(needed, last)
+    level = 0
+    while (
+        base_rate * level_factor(level) < needed and base_rate * level_factor(level + 1) <= max_rate
+    ):
+        level += 1
+    return level
+
+
+@kernel("physics")
+def choose_substep_levels(
+    sim: SimulationArrays,
+    tick: Tick,
+    edges: Edges,
+    parents: Ints,
+    bodies: RecordArray[BodyLoad],
+    loads: RecordArray[EdgeLoad],
+) -> None:
+    """Write each moving body's island into `parents`, and the island's level into its `BodyLoad`.
+
+    `tick.substep_rate` is that of level 0. `parents` and `bodies` have an item for each slot, and
+    `loads` is scratch space with one for each edge.
+    """
+    build_islands(sim, edges, parents)
+    _measure_bodies(sim, tick, parents, bodies)
+    changing = loads[: _list_changing_edges(edges, parents, bodies, loads)]
+    _find_supports(sim, tick, edges, bodies, changing)
+    _pass_loads_down(sim, bodies, changing)
+    for index in range(len(changing)):
+        edge = edges[changing[index].edge]
+        island = bodies[parents[edge.body_b]]
+        island.rate = max(island.rate, _needed_rate(sim, edge, changing[index], bodies, island))
+    for slot in sim.moving_bodies:
+        if parents[slot] == slot:
+            bodies[slot].level = _choose_level(bodies[slot], tick.substep_rate)
+        if sim.motions[slot].is_awake:
+            sim.motions[slot].substep_level = bodies[parents[slot]].level
