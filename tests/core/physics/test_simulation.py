@@ -276,6 +276,7 @@ def test_a_pull_drags_a_body_and_pushes_another():
     assert pushed.position[0] > 3.8
 
 
+@pytest.mark.long
 def test_the_result_is_the_same_for_any_number_of_threads_and_after_going_back():
     items, ends = pile(800, 9), []
     for threads in (1, 3):
@@ -294,6 +295,7 @@ def test_the_result_is_the_same_for_any_number_of_threads_and_after_going_back()
     assert len(set(ends)) == 1
 
 
+@pytest.mark.long
 def test_islands_that_are_solved_in_batches_end_alike_on_any_number_of_threads():
     items, ends = [item for index in range(6) for item in pyramid(11, (14 * index, 0))], []
     for threads in (1, 3):
@@ -359,6 +361,7 @@ def test_going_back_restores_the_offset_of_a_weld():
     assert child.position == approx((2, 1, 0))
 
 
+@pytest.mark.long
 def test_any_run_of_changes_leaves_it_sound(rng):
     world, bodies = world_of(
         [], [floor(), BodySpec(sheet(3, 5, lambda x, y: 0.1 * x * y), (0, 0, 0.5))]

@@ -51,7 +51,7 @@ MAX_SPECULATIVE_RADII = 2.0
 """The farthest that a moving body's speculative contacts reach, in its inner radii. Contacts
 farther ahead would strike what the body only passes."""
 
-SIDEWAYS_TRAVEL = 0.2
+SIDEWAYS_TRAVEL = 0.1
 """The part of a shape's travel in a tick by which its contacts with a mesh reach in the other
 directions too, in case it is deflected."""
 

@@ -234,12 +234,12 @@ def _collide_triangle(
     axis = SeparatingAxis(dot(sub(deepest, a), normal), normal, deepest)
     if _is_out_of_reach(inputs, axis) or dot(normal, normal) == 0:
         return count, False
+    if is_first_pass and not _projects_into_triangle(deepest, a, b, c, normal):
+        return count, True
     is_sphere = len(shape.convex.points) == 3
     nearest = _sphere_axis(shape.convex, a, b, c, normal) if is_sphere else axis
     if _is_out_of_reach(inputs, nearest):
         return count, False
-    if is_first_pass and not _projects_into_triangle(deepest, a, b, c, normal):
-        return count, True
 
     faces, indices, points = _new_triangle_face(), new_triangle_indices(), new_clip_points()
     faces[0].first, faces[0].count = 0, 3
