@@ -59,10 +59,8 @@ def test_no_bundle_holds_a_dynamic_body_twice_even_when_the_colours_run_out(sim)
 def test_only_edges_between_dynamic_bodies_join_islands(sim):
     edges = edges_between([(STATIC, 2), (STATIC, 3), (KINEMATIC, 4), (KINEMATIC, 5), (6, 7)])
     edges["is_solved"] = False
-    tick, slots = (
-        Tick(1, 1 / 60, 1 / 60, 4, 240.0, (0.0, 0.0, 0.0), 0.01, 0.5, np.inf),
-        len(sim.motions),
-    )
+    tick = Tick(1, 1 / 60, 1 / 60, 4, 240.0, (0.0, 0.0, 0.0), 0.01, 0.5, np.inf)
+    slots = len(sim.motions)
     parents = np.empty(slots, np.int32)
     choose_substep_levels(sim, tick, edges, parents, BodyLoad.zeros(slots), EdgeLoad.zeros(5))
     assert parents[2:9].tolist() == [2, 3, 4, 5, 6, 6, 8]

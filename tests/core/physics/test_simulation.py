@@ -442,3 +442,14 @@ def test_a_mesh_cannot_be_dynamic_and_the_world_goes_on_without_it():
     world.remove(rug)
     simulate_for(world, 2)
     assert body.position[2] == approx(0.5, abs=1e-3)
+
+
+def test_a_box_that_creeps_straight_into_a_trigger_overlaps_it():
+    world = World(gravity=(0, 0, 0))
+    world.add(CUBE, profile="Trigger")
+    world.add(CUBE, position=(0, 0, 1.0005), mass=1).linear_velocity = 0, 0, -0.03
+    events = []
+    for _ in range(30):
+        world.step()
+        events += world.events
+    assert [(each.kind, each.began) for each in events] == [("overlap", True)]

@@ -1,7 +1,7 @@
 """The edge list: one edge for each constraint between two bodies, rebuilt in every tick.
 
 Bodies are the nodes of a graph and constraints are its edges. Waking and sleeping (`islands`), the
-solver's batches and the graph colouring all read this one list, and know nothing of contacts.
+solver's batches and the graph colouring all read this one list.
 """
 
 from typing import TypeAlias
@@ -22,9 +22,7 @@ class ConstraintEdge(Record):
     lane: Int32  # the bundle's index times LANES, plus the lane within the bundle
     state_a: Int32  # the solver state that stands for body A, also from `colour_graph`
     is_fresh: bool  # whether the constraint has changed in this tick
-    is_solved: (
-        bool  # whether the solver takes it; any edge wakes its bodies and joins their islands
-    )
+    is_solved: bool  # whether the solver takes it; any edge wakes bodies and joins islands
 
 
 Edges: TypeAlias = RecordArray[ConstraintEdge]

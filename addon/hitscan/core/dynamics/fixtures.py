@@ -215,10 +215,8 @@ class FixtureStore:
             rotation, stretch = _rotation_and_stretch(to_root[:3, :3])
             reference, geometry = self._share_geometry(shape, stretch)
             self.fixtures[index] = geometry.template
-            to_root[:3, :3], to_root[:3, 3] = (
-                rotation,
-                to_root[:3, 3] + rotation @ geometry.centroid,
-            )
+            to_root[:3, :3] = rotation
+            to_root[:3, 3] = to_root[:3, 3] + rotation @ geometry.centroid
         fixture["to_root"], fixture["body"] = to_root[:3], body.slot
         fixture["friction"], fixture["restitution"] = material.friction, material.restitution
         fixture["first_contact"], fixture["is_used"] = NULL_INDEX, True

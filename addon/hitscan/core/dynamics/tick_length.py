@@ -47,10 +47,8 @@ def _spin_rate(motion: MotionRecord) -> float:
     if not motion.core_radius:
         return 0.0
     thickness = max(2 * motion.inner_radius, MIN_RELATIVE_THICKNESS * motion.outer_radius)
-    spin, max_turn = (
-        vec(motion.angular_velocity),
-        math.sqrt(2 * MAX_TURN_ERROR * thickness / motion.core_radius),
-    )
+    spin = vec(motion.angular_velocity)
+    max_turn = math.sqrt(2 * MAX_TURN_ERROR * thickness / motion.core_radius)
     return max(length(spin) / MAX_TICK_TURN, outline_turn(motion, spin) / max_turn)
 
 

@@ -28,6 +28,7 @@ from ..records import (
     ANCHOR_A,
     ANCHOR_B,
     NULL_INDEX,
+    SEPARATION,
     Contact,
     Fixture,
     SimulationArrays,
@@ -79,6 +80,7 @@ def is_confirmed(
 
     Four points stand for a whole face, and other points would share its load differently. In a
     heap, that jolts the neighbours into getting new points too, and the heap never comes to rest.
+    The points' separations are brought up to date.
     """
     if contact.point_count < 3 or axis.separation > slop:
         return False
@@ -90,7 +92,7 @@ def is_confirmed(
     for point in range(contact.point_count):
         on_a = apply_affine(pose_a, local_anchor(contact, point, ANCHOR_A))
         offset = sub(apply_affine(pose_b, local_anchor(contact, point, ANCHOR_B)), on_a)
-        separation = dot(offset, axis.normal)
+        separation = contact.points[point, SEPARATION] = dot(offset, axis.normal)
         if length(cross(offset, axis.normal)) > CONFIRMED_DRIFT * slop + max(separation, 0.0):
             return False
         deepest = min(deepest, separation)

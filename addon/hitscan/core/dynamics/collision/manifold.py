@@ -4,15 +4,12 @@ The face whose normal is nearest to the axis is the reference face. The other sh
 is clipped to the reference face's side planes, which run along the axis (Sutherland-Hodgman). The
 points that remain are then reduced to four.
 
-A cylinder takes part as whichever of its features faces the other shape: a cap, which is a polygon
-with one corner at the deepest point of its rim, or the line along its side.
-
 A shape's core is the hull of its points, without its radius. `margin` is the greatest separation at
 which a point is kept, and separations that differ by less than `slop` count as equal.
 """
 
 import math
-from typing import Annotated, NamedTuple, TypeAlias
+from typing import Annotated
 
 import numpy as np
 
@@ -21,7 +18,6 @@ from ...geometry.vectors import (
     ZERO,
     Vec3,
     add_scaled,
-    any_perpendicular,
     apply_affine,
     apply_linear,
     apply_transposed,
@@ -37,27 +33,16 @@ from ...geometry.vectors import (
 )
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
-from ...runtime.memory import stack_array
-from ...runtime.records import Double3, Int32, Record, RecordArray
-from ...settings import CONTACT_TOLERANCE, MAX_SIMULATED_FACE_VERTICES
+from ...runtime.records import Double3, Int32, Record
+from ...settings import CONTACT_TOLERANCE
 from ..records import MAX_MANIFOLD_POINTS
 from ..settings import (
-    CAP_CORNERS,
-    CURVED_TOLERANCE,
     FACE_NORMAL_COSINE,
-    LEVEL_MARGIN,
-    LEVEL_SLOPS,
     REFERENCE_FACE_COSINE,
-    RIM_STEP_SLOPS,
 )
+from .clip_points import CLIP_CAPACITY, ClipPoints, new_clip_points, reduce_points
 from .penetration import FacedConvex, SeparatingAxis
-
-
-class ClipPoint(Record):
-    """A vertex of a polygon being clipped, which ends up as a contact point on B's surface."""
-
-    position: Double3  # in world space
-    separation: float
+from .support_faces import SupportFace, face_polygon, support_face
 
 
 class WorldManifold(Record):
@@ -69,28 +54,6 @@ class WorldManifold(Record):
     point_count: Int32
     triangle: Int32  # the `material_key` of the mesh triangle that gave the normal
     is_face_contact: bool  # whether the normal is that of a face of A
-
-
-ClipPoints: TypeAlias = RecordArray[ClipPoint]
-
-_CLIP_CAPACITY = 4 * MAX_SIMULATED_FACE_VERTICES
-_CAP_COSINE, _CAP_SINE = math.cos(math.tau / CAP_CORNERS), math.sin(math.tau / CAP_CORNERS)
-_NEAR_COSINE = math.cos(0.8 * math.tau / CAP_CORNERS)
-new_clip_points = stack_array(ClipPoint, _CLIP_CAPACITY)
-_new_chosen_points = stack_array(ClipPoint, MAX_MANIFOLD_POINTS)
-
-
-class _SupportFace(NamedTuple):
-    """The face of a shape whose world normal is nearest to a direction, and the cosine of the two.
-
-    A sphere or a capsule has no face: its normal is the direction itself, and its cosine is 0. The
-    side of a cylinder has a cosine of 0 too.
-    """
-
-    face_index: int
-    normal: Vec3
-    cosine: float
-    local_direction: Vec3
 
 
 @inline
@@ -110,80 +73,6 @@ def set_manifold_points(manifold: WorldManifold, points: ClipPoints, count: int)
 
 
 @inline
-def _support_face(shape: FacedConvex, direction: Vec3) -> _SupportFace:
-    """Return the face of a shape whose normal is nearest to a unit direction in world space."""
-    local, best, best_cosine = apply_transposed(shape.convex.transform, direction), 0, 0.0
-    for index in range(len(shape.faces)):
-        cosine = dot(vec(shape.faces[index].normal), local)
-        if cosine > best_cosine:
-            best, best_cosine = index, cosine
-    local_normal = vec(shape.faces[best].normal) if best_cosine else local
-    if shape.convex.disc_radius and best_cosine <= REFERENCE_FACE_COSINE:
-        local_normal, best_cosine = _radial(local), 0.0
-    normal = apply_linear(shape.convex.transform, local_normal)
-    return _SupportFace(best, normal, best_cosine, local)
-
-
-@inline
-def _radial(local: Vec3) -> Vec3:
-    """Return the unit direction from the Z axis toward a vector, or X for one along that axis."""
-    return normalize_or((local[0], local[1], 0.0), (1.0, 0.0, 0.0))
-
-
-@inline
-def _cap_polygon(cylinder: ConvexProxy, face: _SupportFace, out: ClipPoints) -> int:
-    """Write the world vertices of a polygon in a cylinder's cap into `out`; return how many.
-
-    They run anticlockwise from outside, from the point of the rim that is farthest along the face's
-    direction. A tilted cap has one more on each side of that, `RIM_STEP_SLOPS` higher. It rolls
-    onto those, where it would otherwise pivot into the other shape and be pushed out with new
-    energy. A cap that lies level keeps the same vertices from tick to tick.
-    """
-    (x, y, z), radius = face.local_direction, cylinder.disc_radius
-    rise, level = (
-        length((x, y, 0.0)) * radius,
-        RIM_STEP_SLOPS * cylinder.tolerance / CURVED_TOLERANCE,
-    )
-    x, y, _ = scale(_radial(face.local_direction) if rise > level else (1.0, 0.0, 0.0), radius)
-    height, sense = vec_at(cylinder.points, face.face_index)[2], math.copysign(1.0, z)
-    cosine = 1 - level / rise if rise > level else 0.0
-    count = 0
-    if cosine > _NEAR_COSINE:
-        sine = sense * math.sqrt(1 - cosine * cosine)
-        for side in (-sine, 0.0, sine):
-            along = cosine if side else 1.0
-            corner = along * x - side * y, side * x + along * y, height
-            put(out[count].position, apply_affine(cylinder.transform, corner))
-            count += 1
-    for _ in range(CAP_CORNERS - (count > 0)):
-        x, y = _CAP_COSINE * x - sense * _CAP_SINE * y, sense * _CAP_SINE * x + _CAP_COSINE * y
-        put(out[count].position, apply_affine(cylinder.transform, (x, y, height)))
-        count += 1
-    return count
-
-
-@subroutine
-def _face_polygon(shape: FacedConvex, face: _SupportFace, out: ClipPoints) -> int:
-    """Write a face's world vertices into `out`, and return how many.
-
-    With no face, they are a round shape's core, or the ends of a line along a cylinder's side.
-    """
-    vertices, to_world = shape.convex.points, shape.convex.transform
-    if not face.cosine:
-        for index in range(len(vertices) // 3):
-            on_axis = apply_affine(to_world, vec_at(vertices, index))
-            put(out[index].position, add_scaled(on_axis, face.normal, shape.convex.disc_radius))
-        return len(vertices) // 3
-    if shape.convex.disc_radius:
-        return _cap_polygon(shape.convex, face, out)
-    polygon = shape.faces[face.face_index]
-    for index in range(polygon.count):
-        vertex = vec_at(vertices, shape.face_indices[polygon.first + index])
-        put(out[index].position, apply_affine(to_world, vertex))
-    return int(polygon.count)
-
-
-@inline
 def _clip_to_plane(
     polygon: ClipPoints, count: int, normal: Vec3, offset: float, out: ClipPoints
 ) -> int:
@@ -197,11 +86,11 @@ def _clip_to_plane(
         vertex = vec(polygon[index].position)
         distance = dot(normal, vertex) - offset
         crosses = (distance > 0) != (previous_distance > 0)
-        if crosses and (count > 2 or index > 0) and kept < _CLIP_CAPACITY - 1:
+        if crosses and (count > 2 or index > 0) and kept < CLIP_CAPACITY - 1:
             t = previous_distance / (previous_distance - distance)
             put(out[kept].position, add_scaled(previous, sub(vertex, previous), t))
             kept += 1
-        if distance <= 0 and kept < _CLIP_CAPACITY:
+        if distance <= 0 and kept < CLIP_CAPACITY:
             put(out[kept].position, vertex)
             kept += 1
         previous, previous_distance = vertex, distance
@@ -234,7 +123,7 @@ def _is_inside_polygon(point: Vec3, polygon: ClipPoints, count: int, axis: Vec3)
 
 
 @inline
-def _face_has_vertex(shape: FacedConvex, face: _SupportFace, vertex: int) -> bool:
+def _face_has_vertex(shape: FacedConvex, face: SupportFace, vertex: int) -> bool:
     polygon, found = shape.faces[face.face_index], False
     for index in range(polygon.first, polygon.first + polygon.count):
         found |= shape.face_indices[index] == vertex
@@ -244,9 +133,9 @@ def _face_has_vertex(shape: FacedConvex, face: _SupportFace, vertex: int) -> boo
 @subroutine
 def _clip_incident_face(
     reference: FacedConvex,
-    reference_face: _SupportFace,
+    reference_face: SupportFace,
     incident: FacedConvex,
-    incident_face: _SupportFace,
+    incident_face: SupportFace,
     axis: Vec3,
     margin: float,
     out: ClipPoints,
@@ -257,8 +146,8 @@ def _clip_incident_face(
     """
     outline, spare = new_clip_points(), new_clip_points()
     radii = reference.convex.radius + incident.convex.radius
-    sides = _face_polygon(reference, reference_face, outline)
-    count = _face_polygon(incident, incident_face, out)
+    sides = face_polygon(reference, reference_face, outline)
+    count = face_polygon(incident, incident_face, out)
     source, target, tolerance = out, spare, CONTACT_TOLERANCE * 100
     for index in range(sides):
         if count:
@@ -291,7 +180,7 @@ def _clip_incident_face(
         separation = dot(vec_at(vertices, index), local_gradient) + centre_separation
         if (
             separation <= margin
-            and kept < _CLIP_CAPACITY - 1
+            and kept < CLIP_CAPACITY - 1
             and not _face_has_vertex(incident, incident_face, index)
         ):
             position = apply_affine(to_world, vec_at(vertices, index))
@@ -312,7 +201,7 @@ def _have_parallel_axes(a: ConvexProxy, b: ConvexProxy) -> bool:
 @subroutine
 def _clip_to_face_of_a(
     a: FacedConvex,
-    face_a: _SupportFace,
+    face_a: SupportFace,
     b: FacedConvex,
     normal: Vec3,
     margin: float,
@@ -320,7 +209,7 @@ def _clip_to_face_of_a(
 ) -> int:
     """Write the points of B's surface that lie over A's face into `out`, and return how many."""
     backward = scale(normal, -1.0)
-    count = _clip_incident_face(a, face_a, b, _support_face(b, backward), normal, margin, out)
+    count = _clip_incident_face(a, face_a, b, support_face(b, backward), normal, margin, out)
     for index in range(count):
         put(out[index].position, add_scaled(vec(out[index].position), backward, b.convex.radius))
     return count
@@ -334,7 +223,7 @@ def find_points_over_face(
 
     Return how many there are, which may be 0.
     """
-    count = _clip_to_face_of_a(a, _support_face(a, normal), b, normal, margin, out)
+    count = _clip_to_face_of_a(a, support_face(a, normal), b, normal, margin, out)
     return reduce_points(out, count, normal, margin, slop)
 
 
@@ -352,7 +241,7 @@ def find_contact_points(
     Return how many there are, and whether the axis is the normal of a face of A.
     """
     normal, backward, count = axis.normal, scale(axis.normal, -1.0), 0
-    face_a, face_b = _support_face(a, normal), _support_face(b, backward)
+    face_a, face_b = support_face(a, normal), support_face(b, backward)
     is_face_contact = face_a.cosine > FACE_NORMAL_COSINE
     if len(a.convex.points) == 3 or len(b.convex.points) == 3:
         pass  # a sphere touches at one point, which is added below
@@ -372,69 +261,7 @@ def find_contact_points(
         out[index].separation = max(out[index].separation, axis.separation)
         least = min(least, out[index].separation)
     if least > axis.separation + slop:  # the two faces do not hold the nearest point
-        count = min(count, _CLIP_CAPACITY - 1)
+        count = min(count, CLIP_CAPACITY - 1)
         put(out[count].position, axis.point)
         out[count].separation, count = axis.separation, count + 1
     return reduce_points(out, count, normal, margin, slop), is_face_contact
-
-
-@inline
-def _signed_area(a: Vec3, b: Vec3, c: Vec3, normal: Vec3) -> float:
-    """Return twice a triangle's area seen along `normal`, which is positive if anticlockwise."""
-    return dot(cross(sub(b, a), sub(c, a)), normal)
-
-
-@inline
-def _spread_gain(point: Vec3, chosen: ClipPoints, count: int, normal: Vec3) -> float:
-    """Return how much a point would widen the `count` chosen points, in m².
-
-    With one chosen, that is the squared distance to it. With more, it is twice the area added.
-    """
-    a = vec(chosen[0].position)
-    if count == 1:
-        return dot(sub(point, a), sub(point, a))
-    b = vec(chosen[1].position)
-    if count == 2:
-        return abs(_signed_area(a, b, point, normal))
-    c = vec(chosen[2].position)
-    up = scale(normal, math.copysign(1.0, _signed_area(a, b, c, normal)))
-    return max(
-        _signed_area(b, a, point, up), _signed_area(c, b, point, up), _signed_area(a, c, point, up)
-    )
-
-
-@subroutine
-def reduce_points(points: ClipPoints, count: int, normal: Vec3, margin: float, slop: float) -> int:
-    """Reduce the first `count` contact points to at most four, in place, and return how many.
-
-    The deepest is kept. The others are chosen greedily for the widest base, preferring those that
-    touch.
-    """
-    if count <= 1:
-        return count
-    tangent, best, best_score, deepest = any_perpendicular(normal), 0, -math.inf, math.inf
-    origin, width = vec(points[0].position), slop
-    for index in range(count):
-        width = max(width, abs(dot(sub(vec(points[index].position), origin), tangent)))
-        deepest = min(deepest, points[index].separation)
-    for index in range(count):  # among points that are about as deep, prefer one on the rim
-        bonus = dot(sub(vec(points[index].position), origin), tangent) / width * slop / 4
-        if bonus - points[index].separation > best_score:
-            best, best_score = index, bonus - points[index].separation
-    chosen, kept = _new_chosen_points(), 1
-    chosen[0] = points[best]
-    while kept < min(count, MAX_MANIFOLD_POINTS):
-        is_last = kept == MAX_MANIFOLD_POINTS - 1
-        best_score, level = 0.0, LEVEL_SLOPS * slop + LEVEL_MARGIN * margin * is_last
-        for index in range(count):
-            gain = _spread_gain(vec(points[index].position), chosen, kept, normal)
-            lift = max(points[index].separation, 0.0) - max(deepest, 0.0)
-            score = gain / (level + lift) ** 2
-            if gain > slop * slop and score > best_score:
-                best, best_score = index, score
-        if best_score == 0:
-            break
-        chosen[kept], kept = points[best], kept + 1
-    for index in range(kept):
-        points[index] = chosen[index]
-    return kept

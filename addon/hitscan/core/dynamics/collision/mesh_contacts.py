@@ -37,16 +37,14 @@ from ...settings import CONTACT_TOLERANCE
 from ..records import Fixture, HullFace
 from ..settings import MAX_DEFERRED_TRIANGLES, MAX_MESH_PATCHES, PATCH_COSINE
 from .broad_phase import expand_box
+from .clip_points import ClipPoints, new_clip_points, reduce_points
 from .internal_edges import lies_in_plane
 from .look_ahead import is_crossed, look_ahead
 from .manifold import (
-    ClipPoints,
     WorldManifold,
     find_contact_points,
     find_points_over_face,
     manifold_point,
-    new_clip_points,
-    reduce_points,
     set_manifold_points,
 )
 from .penetration import FacedConvex, SeparatingAxis, find_separating_axis, is_deep
@@ -297,10 +295,8 @@ def collide_mesh(
     """
     shape, reach = inputs.shape, inputs.margin - inputs.all_round_margin
     ahead = scale(inputs.travel, min(reach / length(inputs.travel), 1.0) if reach > 0 else 0.0)
-    lower, upper = (
-        min_components(lower, add(lower, ahead)),
-        max_components(upper, add(upper, ahead)),
-    )
+    lower = min_components(lower, add(lower, ahead))
+    upper = max_components(upper, add(upper, ahead))
     lower, upper = expand_box(lower, upper, inputs.all_round_margin)
     stack = new_traversal_stack()
     triangles = _new_deferred_triangles()

@@ -44,13 +44,13 @@ from ..records import (
 )
 from ..settings import MAX_MESH_MANIFOLDS, WARM_START_COSINE
 from .broad_phase import fixture_bounds
+from .clip_points import new_clip_points
 from .contact_reuse import is_confirmed
 from .look_ahead import is_crossed, look_ahead, translated
 from .manifold import (
     WorldManifold,
     find_contact_points,
     manifold_point,
-    new_clip_points,
     set_manifold_points,
 )
 from .mesh_contacts import MeshQuery, collide_mesh, new_manifolds, triangle_material

@@ -114,10 +114,8 @@ class BatchSolver:
     ) -> list[tuple[SimulationArrays, Tick, Edges]]:
         """Return each batch's arrays, with only its own `moving_bodies`, its tick and its edges."""
         take, slot_count = self._scratch.take, len(sim.motions)
-        islands, numbers = (
-            take("islands", BodyLoad, slot_count),
-            take("numbers", np.int32, slot_count),
-        )
+        islands = take("islands", BodyLoad, slot_count)
+        numbers = take("numbers", np.int32, slot_count)
         choose_substep_levels(
             sim, tick, edges, parents, islands, take("loads", EdgeLoad, len(edges))
         )

@@ -112,10 +112,8 @@ def write_rows(contacts: ContactConstraints, states: Array, index: int) -> None:
         )
         mass = _effective_mass(_linear_response(inverse, normal) + k)
         store(rows[point].effective_mass, 0, where_positive(weight, mass, zero))
-        weighted_arms, total_weight = (
-            wide_add_scaled(weighted_arms, arm, weight),
-            total_weight + weight,
-        )
+        weighted_arms = wide_add_scaled(weighted_arms, arm, weight)
+        total_weight = total_weight + weight
 
     arm_b = scale(weighted_arms, _effective_mass(total_weight))
     for point in range(bundle.point_count):

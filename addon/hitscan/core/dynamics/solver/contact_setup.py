@@ -102,11 +102,9 @@ def _classify_impact(
     That is so for a flat landing, for two impacts on one body at once, and for a heavy body that
     strikes a light one. `deepest` is the contact's least separation.
     """
-    contact, a, b = (
-        sim.contacts[edge.constraint],
-        sim.motions[edge.body_a],
-        sim.motions[edge.body_b],
-    )
+    contact = sim.contacts[edge.constraint]
+    a = sim.motions[edge.body_a]
+    b = sim.motions[edge.body_b]
     if a.motion_type == DYNAMIC:
         ratio = a.inverse_mass / b.inverse_mass
         bundle.is_chained |= max(ratio, 1 / ratio) > CRUSHING_RATIO
@@ -133,16 +131,12 @@ def _write_manifold(
     """Write an edge's manifold into its lane, with the last tick's forces as its impulses."""
     number, lane = divmod(edge.lane, LANES)
     bundle, manifold = contacts.bundles[number], contacts.manifolds[number]
-    contact, a, b = (
-        sim.contacts[edge.constraint],
-        sim.motions[edge.body_a],
-        sim.motions[edge.body_b],
-    )
-    head, h, is_ground = (
-        sim.contacts[contact.head],
-        tick.dt / tick.substeps,
-        a.motion_type != DYNAMIC,
-    )
+    contact = sim.contacts[edge.constraint]
+    a = sim.motions[edge.body_a]
+    b = sim.motions[edge.body_b]
+    head = sim.contacts[contact.head]
+    h = tick.dt / tick.substeps
+    is_ground = a.motion_type != DYNAMIC
     fixture_a, fixture_b = sim.fixtures[head.fixture_a], sim.fixtures[head.fixture_b]
     normal, deepest = _measure_points(contact, a, b, manifold, lane)
     if fixture_a.mesh:
@@ -166,10 +160,8 @@ def _write_manifold(
     else:
         a_to_b = add(sub(vec(b.position), vec(a.position)), vec(head.lead))
         write_lane(manifold.a_to_b, lane, a_to_b)
-        manifold.rolling_a[lane], speed_scale = (
-            a.rolling_resistance,
-            min(speed_scale, a.speed_scale),
-        )
+        manifold.rolling_a[lane] = a.rolling_resistance
+        speed_scale = min(speed_scale, a.speed_scale)
     bundle.has_rolling |= manifold.rolling_a[lane] + manifold.rolling_b[lane] > 0
 
     push = max(-deepest, slop) * DEPENETRATION_RATE / speed_scale

@@ -32,7 +32,6 @@ _ALL_LANES = 2**LANES - 1
 _COMPRESSION, _RESTITUTION, _FRICTION, _STAGE_COUNT = range(4)
 """The stages of an impact: stopping its points, parting them, and the friction of parting."""
 
-
 NO_IMPACTS, SOME_IMPACTS, ALL_IMPACTS = range(3)
 """Which lanes of a batch are searched for impacts: none, those with `takes_impacts`, or all."""
 

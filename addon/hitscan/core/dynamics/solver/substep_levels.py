@@ -145,11 +145,9 @@ def _find_supports(
     for index in range(len(loads)):
         load = loads[index]
         edge = edges[load.edge]
-        a, b, contact = (
-            sim.motions[edge.body_a],
-            sim.motions[edge.body_b],
-            sim.contacts[edge.constraint],
-        )
+        a = sim.motions[edge.body_a]
+        b = sim.motions[edge.body_b]
+        contact = sim.contacts[edge.constraint]
         normal = rotate(quaternion(a.rotation), vec(contact.normal))
         load.upper, load.lower, load.share = edge.body_b, edge.body_b, 0.0
         load.approach = dot(sub(vec(a.linear_velocity), vec(b.linear_velocity)), normal)
@@ -194,11 +192,9 @@ def _needed_rate(
     island: BodyLoad,
 ) -> float:
     """Return the substeps in a second that one solved edge of an island needs."""
-    a, b, contact = (
-        sim.motions[edge.body_a],
-        sim.motions[edge.body_b],
-        sim.contacts[edge.constraint],
-    )
+    a = sim.motions[edge.body_a]
+    b = sim.motions[edge.body_b]
+    contact = sim.contacts[edge.constraint]
     fixture_a = sim.fixtures[sim.contacts[contact.head].fixture_a]
     thickness = sim.fixtures[contact.fixture_b].thickness
     is_ground = a.motion_type != DYNAMIC
