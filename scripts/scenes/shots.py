@@ -116,7 +116,8 @@ class _SceneBuilder:
         bpy.context.view_layer.update()
         shapes = (each.shape for body in shot.bodies for each in as_placed(body.shapes, "shapes"))
         common = {"use_margin": True, "collision_margin": _MARGIN * min(map(thickness, shapes))}
-        common |= {"friction": shot.friction, "restitution": shot.restitution}
+        # Two rigid bodies multiply their values.
+        common |= {"friction": shot.friction**0.5, "restitution": shot.restitution**0.5}
         for each, settings in self._settings.items():
             for name, value in (common | settings).items():
                 setattr(each.rigid_body, name, value)
@@ -191,14 +192,6 @@ def build_shot(shot: Shot) -> list[Any]:
     _add_camera_and_light(shot)
     scene.frame_set(1)
     return bodies
-
-
-def adapt_to_blender(substeps: int) -> None:
-    """Set a new shot up for Blender's own simulation, which multiplies two surfaces' values."""
-    world = bpy.context.scene.rigidbody_world
-    world.substeps_per_frame = substeps
-    for rigid in (each.rigid_body for each in world.collection.objects):
-        rigid.friction, rigid.restitution = rigid.friction**0.5, rigid.restitution**0.5
 
 
 def played_matrices(bodies: list[Any]) -> np.ndarray:

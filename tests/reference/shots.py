@@ -65,6 +65,7 @@ def simulate_shot(shot):
     ]
     for body in bodies:
         body.angular_damping, body.is_sleeping = 0.1, shot.starts_asleep
+    world._prepare_first_step(lambda _fraction: None)  # as a bake does, so the first move counts
     frames = [world.states(bodies).matrix]
     for frame in range(1, shot.seconds * FRAME_RATE + 1):
         for body, mover in zip(movers, shot.movers, strict=True):

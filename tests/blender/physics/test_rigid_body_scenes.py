@@ -311,3 +311,26 @@ def test_copying_settings_gives_a_rigid_body_no_rolling_resistance():
     select(source, target)
     ops.copy_body()
     assert not target.hitscan.body.is_property_set("rolling_resistance")
+
+
+@pytest.mark.parametrize(("own", "other"), [(0.5, 0.5), (0, 1)])
+def test_two_rigid_bodies_multiply_their_frictions(own, other):
+    ground(friction=other)
+    body = crate(location=(0, 0, 0.25), size=(1, 1, 0.5), friction=own)
+    bpy.context.scene.gravity = 9.81 * math.sin(0.35), 0, -9.81 * math.cos(0.35)
+    assert assert_as_in_blender(body)[0][-1, 0, 3] > 0.5
+
+
+def test_a_crate_with_no_bounciness_does_not_bounce_on_a_bouncy_floor():
+    ground(restitution=1)
+    body = crate(location=(0, 0, 2), restitution=0)
+    baked()
+    assert matrices_at_frames(body, range(16, LAST))[:, 2, 3] == approx(0.5, abs=2e-3)
+
+
+def test_a_paddle_that_moves_from_the_first_frame_hits_what_it_passes():
+    paddle = crate("Paddle", (-1, 0, 5), (0.02, 1, 1), "PASSIVE", kinematic=True)
+    insert_keys(paddle, "location", {1: (-1, 0, 5), 3: (4, 0, 5)})
+    body = crate(size=(0.2, 0.2, 0.2))
+    baked(5)
+    assert matrices_at_frames(body, [5])[0, 0, 3] > 4

@@ -411,3 +411,24 @@ def test_more_iterations_are_stiffer(iterations, sag):
     world, bodies = world_of(tower(4), physics=PhysicsConfig(solver_iterations=iterations))
     simulate_for(world, 3)
     assert sag / 100 < 3.5 - bodies[-1].position[2] < sag
+
+
+@pytest.mark.parametrize("speed", [2, 5, 20])
+@pytest.mark.parametrize("start", [0, -0.05, -0.1, -0.15])
+def test_a_box_slides_level_off_the_edge_of_a_mesh(start, speed):
+    ledge = BodySpec(Mesh(*props.arrays(props.block((1, 1, 1)))), (0, 0, 0))
+    world, [body] = world_of([BodySpec(Box((0.1,) * 3), (start, 0, 1.1))], [ledge])
+    simulate_for(world, 0.3)
+    body.linear_velocity = speed, 0, 0
+    for _ in range(20):
+        world.step()
+        assert body.linear_velocity[2] < 0.05
+
+
+@pytest.mark.parametrize(("both", "friction"), [(True, 0.25), (False, 0.5)])
+def test_friction_is_a_product_only_if_both_bodies_multiply(both, friction):
+    world, body = one(Box((0.5, 0.4, 0.2)), (0, 0, 0.2))
+    body.multiplies_surfaces, world.bodies[0].multiplies_surfaces = True, both
+    body.linear_velocity = 5, 0, 0
+    settle(world)
+    assert body.position[0] == approx(25 / (2 * friction * G), rel=0.02)

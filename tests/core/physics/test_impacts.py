@@ -92,3 +92,44 @@ def test_tumbling_bodies_never_have_more_energy_than_at_the_start(restitution, f
         world.step(0.25 * scale**0.5)
         energies.append(sum(map(energy, bodies)))
     assert (energies - np.minimum.accumulate(energies)).max() < 0.005 * energies[0]
+
+
+@pytest.mark.parametrize(
+    "stick", [Box((0.001, 0.001, 0.022)), Box((0.01, 0.01, 1)), Capsule(0.0005, 0.02)], ids=repr
+)
+def test_a_thin_stick_that_lands_spinning_never_bounces_higher_than_it_fell(stick, rng):
+    for rotation in rng.normal(size=(6, 4)):
+        world, height = World(), 0.75 + stick.bounds[1][2]
+        world.add(Box((50, 50, 1)), position=(0, 0, -1))
+        body = world.add(stick, position=(0, 0, height), rotation=rotation, density=500)
+        for _ in range(24):
+            world.step(1 / 24)
+            linear, angular = body.linear_velocity, body.angular_velocity
+            kinetic = (linear @ linear + angular @ body.inertia @ angular / body.mass) / 2
+            assert kinetic + G * body.position[2] < 1.01 * G * height
+
+
+@pytest.mark.parametrize("seed", [1, 4, 7])
+def test_tangled_bodies_are_not_flung_apart(seed):
+    stool = [Box((0.25, 0.25, 0.03)).at((0, 0, 0.22))]
+    stool += [Box((0.03, 0.03, 0.22)).at((x, y, -0.03)) for x in (-0.2, 0.2) for y in (-0.2, 0.2)]
+    rng, world = np.random.default_rng(seed), World(gravity=(0, 0, 0))
+    for shapes in [Box((0.6, 0.6, 0.6))] * 4 + [stool] * 8:
+        position, rotation = rng.uniform(-0.8, 0.8, 3), rng.normal(size=4)
+        world.add(shapes, position=position, rotation=rotation, density=1000)
+    simulate_for(world, 1)
+    assert np.linalg.norm(world.states().linear_velocity, axis=1).max() < 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_heavy_and_thin_props_that_start_tangled_on_the_ground_stay_near(seed):
+    rng, world = np.random.default_rng(seed), World()
+    world.add(Box((50, 50, 1)), position=(0, 0, -1))
+    stool = [Box((0.2, 0.2, 0.01)).at((0, 0, 0.2))]
+    stool += [Box((0.01, 0.01, 0.2)).at((x, y, 0)) for x in (-0.18, 0.18) for y in (-0.18, 0.18)]
+    for shapes in [Cylinder(0.5, 0.6), stool, Cylinder(0.15, 0.005), stool] * 3:
+        position, rotation = rng.uniform((-0.6, -0.6, 0.3), (0.6, 0.6, 0.9)), rng.normal(size=4)
+        world.add(shapes, position=position, rotation=rotation, density=1000)
+    for _ in range(60):
+        world.step()
+        assert np.linalg.norm(world.states().linear_velocity, axis=1).max() < 7

@@ -141,9 +141,9 @@ def test_preparing_the_first_step_changes_no_result():
         lift = world.add(CUBE, position=(9, 9, 1), motion="kinematic")
         rider = world.add(CUBE, position=(9, 9, 2.1), mass=1)
         bodies[-1].is_sleeping = True
+        lift.position = 9, 9, 1.1
         if is_prepared:
             world._prepare_first_step(reports.append)
-        lift.position = 9, 9, 1.1
         simulate_for(world, 1)
         ends.append(world.states([*bodies, rider]).matrix.tobytes())
     assert (ends[0] == ends[1], reports) == (True, approx(np.arange(7) / 7))

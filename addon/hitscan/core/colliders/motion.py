@@ -116,6 +116,11 @@ class BodyDynamics:
     can_sleep = _motion_property(
         "can_sleep", lambda value, _: bool(value), "Whether the body may fall asleep."
     )
+    multiplies_surfaces = _motion_property(
+        "multiplies_surfaces",
+        lambda value, _: bool(value),
+        "Whether friction and restitution are products, not averages, against another such body.",
+    )
     collision_groups = _motion_property(
         "collision_groups",
         lambda value, name: as_count(value, name, 0, ALL_GROUPS),

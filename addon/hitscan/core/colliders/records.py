@@ -81,6 +81,7 @@ class MotionRecord(Record):
     is_awake: bool  # for a static body, whether it has just been added or moved
     has_fallen: bool
     can_sleep: bool
+    multiplies_surfaces: bool
     slept_with_island: bool  # whether it fell asleep with its island, which must wake with it
     was_inactive: bool  # whether it was not awake when the broad phase last ran
     has_new_matrix: bool  # whether its matrix has been set since the last step
@@ -109,6 +110,9 @@ class MotionRecord(Record):
     root: Int32  # the slot of its root
     delta_position: Double3  # its displacement in this tick
     delta_rotation: Double3  # a rotation vector: the axis, as long as the angle
+    carried_position: Double3  # the part of it that a kinematic body in contact makes too
+    jam_ticks: Int8  # for how many more ticks it counts as being deep inside another body
+    struck_speed: float  # that of the fastest body which strikes it or is deep inside it
     impact_fraction: float  # with `escape_normal`, its `TimeOfImpact` if it is fast
     escape_normal: Double3
     impact_time: float  # of the last impact on it that the solver has prepared, in ticks

@@ -36,7 +36,13 @@ from .gyroscopics import conserve_momentum, integrate_free_rotation
 from .islands import surface_speed, update_sleep_timer
 from .locks import has_locks
 from .records import SimulationArrays, Tick, kinematic_displacement, outline_turn
-from .settings import KINETIC_DAMPING, ROCKING_SPEED, TREMBLING_SPEED
+from .settings import (
+    JAM_SPEED,
+    KINETIC_DAMPING,
+    MAX_DEPENETRATION_SPEED,
+    ROCKING_SPEED,
+    TREMBLING_SPEED,
+)
 from .solver.body_states import DISPLACEMENT, VELOCITY, linear_acceleration, read_body_state
 
 
@@ -90,6 +96,23 @@ def _kinetic_damping(motion: MotionRecord, linear: Vec3, angular: Vec3, tick: Ti
     return factor if speed < max_speed else 1.0
 
 
+@subroutine
+def _limit_jammed_body(motion: MotionRecord, tick: Tick, linear: Vec3, angular: Vec3) -> float:
+    """Keep a body that is deep inside others from gaining speed by them.
+
+    Tangled bodies press each other from both sides, and the slightest imbalance would fling them.
+    Shorten the body's displacement, and return the factor for its new velocities.
+    """
+    gained, radius = length(linear_acceleration(motion, tick)) * tick.dt, motion.outer_radius
+    limit = max(surface_speed(motion) + gained, motion.struck_speed, JAM_SPEED * motion.speed_scale)
+    delta_position, delta_rotation = vec(motion.delta_position), vec(motion.delta_rotation)
+    max_travel = (limit + 2 * MAX_DEPENETRATION_SPEED * motion.speed_scale) * tick.dt
+    factor = max_travel / max(length(delta_position) + length(delta_rotation) * radius, max_travel)
+    put(motion.delta_position, scale(delta_position, factor))
+    put(motion.delta_rotation, scale(delta_rotation, factor))
+    return limit / max(length(linear) + length(angular) * radius, limit)
+
+
 @inline
 def _finalize_solved_body(motion: MotionRecord, tick: Tick, states: Array) -> None:
     """Copy a dynamic body's displacement and new velocities from the solver's `states`."""
@@ -97,11 +120,11 @@ def _finalize_solved_body(motion: MotionRecord, tick: Tick, states: Array) -> No
     put(motion.delta_position, delta_position)
     put(motion.delta_rotation, delta_rotation)
     linear, angular = read_body_state(states, motion.solver_index, VELOCITY)
+    angular = sub(angular, scale(vec(motion.gyroscopic_acceleration), tick.dt))
+    damping = _limit_jammed_body(motion, tick, linear, angular) if motion.jam_ticks else 1.0
     if not has_locks(motion):
-        angular = conserve_momentum(
-            motion, sub(angular, scale(vec(motion.gyroscopic_acceleration), tick.dt))
-        )
-    damping = _kinetic_damping(motion, linear, angular, tick)
+        angular = conserve_momentum(motion, angular)
+    damping = min(damping, _kinetic_damping(motion, linear, angular, tick))
     put(motion.linear_velocity, scale(linear, damping))
     put(motion.angular_velocity, scale(angular, damping))
 

@@ -130,6 +130,7 @@ class Contact(Record):
     is_ghost: bool  # whether the manifold lies on an internal edge, and so is not solved
     had_impulse: bool  # whether any point had a normal impulse in this tick
     approach_speed: Float32  # at which the bodies were closing before the solver ran, in m/s
+    max_force: Float32  # the most that the spring of any point pushes; see `substep_levels`
     peak_force: Float32  # the largest normal force of any point, at the end of the last tick
     peak_acceleration: Float32  # the largest such force over its point's effective mass
     relative_position: Double3  # pair: of body B in the pose of body A, when the points were found

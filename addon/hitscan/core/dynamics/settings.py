@@ -177,6 +177,17 @@ bore: first while its island moves, and then while that is calm."""
 MAX_FORCE_IN_LOADS = 32.0
 """The largest force that a contact is stiffened for, in multiples of its bodies' loads."""
 
+MAX_SPRING_FORCE = 256.0, 16.0
+"""The largest force of a contact's spring, in multiples of (its bodies' loads, its island's
+weight). The smaller applies. An impact is not limited by this."""
+
+JAM_FORCE_FRACTION = 0.125
+"""The fraction of that force which is left to a contact that is deeper than `JAM_DEPTH`."""
+
+JAM_ACCELERATION = 500.0
+"""The least force of such a contact, in m/s² of its bodies' reduced mass. At 240 substeps a second,
+it opens an overlap at about half a metre a second."""
+
 CRUSH_DEPTH = 0.1
 """The depth, as a fraction of the thickness, by which a heavy body may strike into a light one."""
 
@@ -207,8 +218,8 @@ simulated second of it under a quarter of a minute."""
 # Overlaps and impacts.
 
 REFERENCE_RADIUS = 0.5
-"""The outer radius, in metres, from which the next three settings hold. For a smaller body, speeds
-fall as the square root of its size."""
+"""The outer radius, in metres, from which the speeds and the rate below hold. For a smaller body,
+speeds fall as the square root of its size."""
 
 MAX_DEPENETRATION_SPEED = 1.0
 """The highest speed at which overlapping bodies are pushed apart, in m/s. The bodies do not keep
@@ -217,6 +228,16 @@ that speed."""
 DEPENETRATION_RATE = 15.0
 """The highest speed at which an overlap is pushed apart, over its depth, in 1/s. For a smaller body
 it rises as the speeds fall. A faster push would keep a heap of coins rattling."""
+
+JAM_SPEED = 0.25
+"""The speed, in m/s, that a body may gain from being deep inside others."""
+
+JAM_TICKS = 6
+"""The number of ticks for which that limit lasts, while the forces that built up die away."""
+
+JAM_DEPTH = 0.15
+"""The overlap, as a fraction of the thickness, from which two bodies are deep inside each other. It
+is above `MEASURED_SAG`, so that a true load can still show."""
 
 RESTITUTION_THRESHOLD = 1.0
 """The approach speed below which an impact does not bounce, in m/s, so that bodies come to rest. It

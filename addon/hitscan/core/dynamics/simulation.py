@@ -23,7 +23,7 @@ import numpy as np
 
 from ..bvh.dynamic_tree import DynamicTree
 from ..colliders.body import Body
-from ..colliders.records import DYNAMIC, KINEMATIC, STATIC
+from ..colliders.records import DYNAMIC, STATIC
 from ..colliders.store import ColliderStore
 from ..geometry.convex import box_corners
 from ..runtime.arrays import Array
@@ -134,7 +134,8 @@ class RigidBodySimulation:
     def prepare(self, progress: Callable[[float], object]) -> None:
         """Build the fixtures that the first step would, and report the fraction that is done.
 
-        Kinematic bodies are left to that step, since a move before it must give them no velocity.
+        A kinematic body then travels to a matrix that is set before that step, and is not just put
+        there.
         """
         store = self._store
         store.gate.keep(self)
@@ -142,9 +143,6 @@ class RigidBodySimulation:
         store.stale_slots = store.stale_slots.copy()
         if store.stale_slots and not self._tick_count:
             self._rebuild_fixtures(store.stale_slots, progress)
-            store.stale_slots.update(
-                _true_indices(store.motions["motion_type"] == KINEMATIC).tolist()
-            )
 
     def _keep_moving_state(self) -> None:
         """Log what every tick overwrites. The BVH's nodes are refitted before each use."""

@@ -1,6 +1,7 @@
 """A scene's bodies in motion. A simulation keeps no reference to Blender's data."""
 
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 import bpy
@@ -9,6 +10,7 @@ from bpy.types import Object, Scene
 
 from ...core import Body, InputError
 from ...core.dynamics.stepping import BodyStates
+from ...core.runtime.arrays import Array
 from ...formats.messages import error_context, format_names
 from ...scene.physics.dynamic_bodies import DynamicProps
 from ...scene.physics.environment import unsupported_feature_warnings
@@ -17,6 +19,7 @@ from ...scene.physics.settings import MAX_POSITION, MIN_POSE_CHANGE
 from ...scene.sync.mirror import Mirror, mirror_in_steps
 from ...steps import Steps, map_steps
 from ...tasks import on_thread
+from ...wording import format_count
 from .auto_colliders import AutoColliders
 from .instances import LooseInstance
 from .readback import matrix_reader
@@ -24,6 +27,18 @@ from .timeline import Timeline, objects_by_id
 from .world_builder import PhysicsWorldBuilder
 
 _revisions = itertools.count()
+
+
+def _describe(names: Array, mask: Array) -> str:
+    """Return the bodies that a mask picks, in words. Instances share a name, and are counted."""
+    totals, picked = Counter(names.tolist()), names[mask].tolist()
+    whole = [name for name in picked if totals[name] == 1]
+    shared = [name for name in picked if totals[name] > 1]
+    parts = [format_names(whole)] if whole else []
+    if shared:
+        owners = format_names([*dict.fromkeys(shared)])
+        parts.append(f"{format_count(len(shared), 'instance')} of {owners}")
+    return ", and ".join(parts)
 
 
 class Simulation:
@@ -124,11 +139,7 @@ class Simulation:
         return (
             self._setup_warnings
             + noticed
-            + [
-                f"{text}: {format_names([*dict.fromkeys(names[mask].tolist())])}"
-                for text, mask in found.items()
-                if mask.any()
-            ]
+            + [f"{text}: {_describe(names, mask)}" for text, mask in found.items() if mask.any()]
         )
 
     def apply_initial_state(self, rows: Iterable[int]) -> None:

@@ -187,7 +187,7 @@ class PhysicsWorldBuilder:
                 dataclasses.replace(each, slot_materials=()) if each.slot_materials else each
                 for each in shapes
             ]
-        return self.world.add(
+        body = self.world.add(
             shapes,
             name=name,
             matrix=piece.matrix,
@@ -197,6 +197,9 @@ class PhysicsWorldBuilder:
             restitution=values.restitution,
             **options,
         )
+        if values.friction is not None:  # two of Blender's rigid bodies combine as they do there
+            body.multiplies_surfaces = True
+        return body
 
     def _add_dynamic(self, pieces: list[_BodyParts], name: str, values: BodyValues) -> Body:
         """Add some pieces as one dynamic body, and append it to `dynamic_bodies`."""

@@ -16,6 +16,7 @@ from ...bvh.nodes import decode_leaf
 from ...bvh.traverse import new_traversal_stack
 from ...colliders.placement import write_tree_box
 from ...colliders.records import DYNAMIC, STATIC, MotionRecord
+from ...geometry.quaternions import from_rotation_vector, rotate
 from ...geometry.swept_sphere import sweep_sphere_aabb
 from ...geometry.vectors import (
     ZERO,
@@ -181,7 +182,10 @@ def _needs_sweep(
 
 @inline
 def _clamp_to_impact(motion: MotionRecord, tick: Tick) -> None:
-    """Scale a body's displacement by its `impact_fraction`. If it penetrates, stop it sinking."""
+    """Scale a body's displacement by its `impact_fraction`. If it penetrates, stop it sinking.
+
+    For the rest of the tick it moves with any kinematic body that pushes it, and is not overtaken.
+    """
     linear, escape = vec(motion.linear_velocity), vec(motion.escape_normal)
     fraction = motion.impact_fraction
     if not motion.solver_index and motion.impact_pass < 0:  # a free body fell for part of the tick
@@ -190,7 +194,15 @@ def _clamp_to_impact(motion: MotionRecord, tick: Tick) -> None:
         linear = add_scaled(linear, escape, max(-dot(linear, escape), 0.0))
         put(motion.angular_velocity, scale(vec(motion.angular_velocity), fraction))
     put(motion.linear_velocity, multiply_components(linear, vec(motion.linear_factor)))
-    put(motion.delta_position, scale(vec(motion.delta_position), fraction))
+    carried = multiply_components(vec(motion.carried_position), vec(motion.linear_factor))
+    put(
+        motion.delta_position,
+        add_scaled(carried, sub(vec(motion.delta_position), carried), fraction),
+    )
+    # The spin is turned back with the body. A stick's spin along itself would hold far more energy
+    # if it were left pointing partly across it.
+    undone = from_rotation_vector(scale(vec(motion.delta_rotation), fraction - 1))
+    put(motion.angular_velocity, rotate(undone, vec(motion.angular_velocity)))
     put(motion.delta_rotation, scale(vec(motion.delta_rotation), fraction))
 
 

@@ -33,7 +33,7 @@ from ...geometry.vectors import (
 )
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
-from ...runtime.records import Double3, Int32, Record
+from ...runtime.records import Double3, Double3x3, Int32, Record
 from ...settings import CONTACT_TOLERANCE
 from ..records import MAX_MANIFOLD_POINTS
 from ..settings import (
@@ -50,6 +50,7 @@ class WorldManifold(Record):
 
     normal: Double3  # from A to B
     points: Annotated[Array, np.float64, MAX_MANIFOLD_POINTS, 4]  # x, y, z on B, and the separation
+    vertices: Double3x3  # of a mesh triangle that gave it points
     min_separation: float
     point_count: Int32
     triangle: Int32  # the `material_key` of the mesh triangle that gave the normal

@@ -25,6 +25,7 @@ from ...geometry.vectors import (
     min_components,
     normalize_or,
     put,
+    row,
     scale,
     sub,
     vec,
@@ -35,7 +36,7 @@ from ...runtime.memory import span_reader, stack_array
 from ...runtime.records import RecordArray
 from ...settings import CONTACT_TOLERANCE
 from ..records import Fixture, HullFace
-from ..settings import MAX_DEFERRED_TRIANGLES, MAX_MESH_PATCHES, PATCH_COSINE
+from ..settings import MAX_DEFERRED_TRIANGLES, MAX_MESH_PATCHES, PATCH_COSINE, REFERENCE_FACE_COSINE
 from .broad_phase import expand_box
 from .clip_points import ClipPoints, new_clip_points, reduce_points
 from .internal_edges import lies_in_plane
@@ -99,18 +100,35 @@ def triangle_material(fixture: Fixture, triangle: int) -> tuple[float, float]:
     return fixture.friction, fixture.restitution
 
 
+@inline
+def _drops_away(manifold: WorldManifold, face: WorldManifold, slop: float) -> bool:
+    """Return whether a manifold's triangle is behind a nearer face, as a ledge's side is."""
+    normal, (on_shape, separation) = vec(face.normal), manifold_point(face, 0)
+    a, b, c = row(manifold.vertices, 0), row(manifold.vertices, 1), row(manifold.vertices, 2)
+    highest = max(dot(a, normal), dot(b, normal), dot(c, normal))
+    return (
+        dot(vec(manifold.normal), normal) < REFERENCE_FACE_COSINE
+        and face.min_separation <= manifold.min_separation + slop
+        and highest <= dot(on_shape, normal) - separation + slop
+    )
+
+
 @subroutine
 def _is_ghost(
     manifold: WorldManifold, manifolds: _Manifolds, count: int, slop: float, depth: float
 ) -> bool:
-    """Return whether `manifold` is an edge or vertex contact that a face contact makes redundant.
+    """Return whether `manifold` is a contact that a face contact makes redundant.
 
     That is so if all its points on the mesh lie in the plane of a face contact among the first
-    `count` manifolds.
+    `count` manifolds, and it is on an edge, on a vertex, or on a face that drops away behind.
     """
-    for index in range(0 if manifold.is_face_contact else count):
+    for index in range(count):
         face, hidden_count = manifolds[index], 0
-        for point in range(manifold.point_count if face.is_face_contact else 0):
+        if not face.is_face_contact or (
+            manifold.is_face_contact and not _drops_away(manifold, face, slop)
+        ):
+            continue
+        for point in range(manifold.point_count):
             on_shape, separation = manifold_point(manifold, point)
             on_mesh, is_hidden = add_scaled(on_shape, vec(manifold.normal), -separation), False
             for face_point in range(face.point_count):
@@ -262,6 +280,8 @@ def _collide_triangle(
         found, is_face = find_contact_points(flat, shape, axis, margin, slop, points)
     new = manifolds[count]
     put(new.normal, axis.normal)
+    for index, vertex in enumerate((a, b, c)):
+        put(new.vertices[index], vertex)
     set_manifold_points(new, points, found)
     new.triangle, new.is_face_contact = triangle.material_key, is_face
     if found and not _is_ghost(new, manifolds, count, slop, margin):

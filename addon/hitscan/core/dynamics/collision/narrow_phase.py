@@ -134,8 +134,12 @@ def _replace_manifolds(
         if number < count:
             _store_manifold(contact, manifolds[number], pose_a, pose_b, vec(contacts[head].lead))
             friction, restitution = triangle_material(a, manifolds[number].triangle)
-            contact.friction = (friction + b.friction) / 2
-            contact.restitution = (restitution + b.restitution) / 2
+            if sim.motions[a.root].multiplies_surfaces and sim.motions[b.root].multiplies_surfaces:
+                contact.friction = friction * b.friction
+                contact.restitution = restitution * b.restitution
+            else:
+                contact.friction = (friction + b.friction) / 2
+                contact.restitution = (restitution + b.restitution) / 2
         index, number = to_int64(contact.sibling), number + 1
     for old in range(old_count):
         index, match, best_cosine = head, NULL_INDEX, WARM_START_COSINE

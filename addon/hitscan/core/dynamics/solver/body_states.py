@@ -107,6 +107,7 @@ def load_body_states(sim: SimulationArrays, tick: Tick, states: Array) -> None:
                 world_row = apply_linear(pose, transform_vector(motion.inverse_inertia, pose_row))
                 put(motion.inverse_inertia_world[axis], world_row)
             motion.impact_time, gyroscopic = math.inf, ZERO
+            motion.jam_ticks, motion.struck_speed = max(motion.jam_ticks - 1, 0), 0.0
             if has_locks(motion):
                 apply_locks(motion)
             else:

@@ -10,6 +10,7 @@ from typing import Annotated, TypeAlias
 import numpy as np
 
 from ...colliders.records import DYNAMIC, KINEMATIC, MotionRecord
+from ...geometry.vectors import ZERO, put
 from ...runtime.arrays import Array, array_type
 from ...runtime.compiler import inline, kernel
 from ...runtime.memory import stack_array
@@ -86,6 +87,7 @@ def colour_graph(sim: SimulationArrays, edges: Edges, masks: _ColourMasks) -> tu
     motions, state_count = sim.motions, 1
     for slot in sim.moving_bodies:
         masks[slot], motions[slot].solver_index = 0, 0
+        put(motions[slot].carried_position, ZERO)
         if motions[slot].is_awake and has_locks(motions[slot]):
             state_count = _claim_state(motions[slot], state_count)
     for index in range(len(edges)):

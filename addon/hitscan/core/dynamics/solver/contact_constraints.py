@@ -66,6 +66,7 @@ class WideContact(Record):
     bias_rate: WideFloat  # see `Softness`
     mass_scale: WideFloat
     max_push: WideFloat  # the highest speed at which an overlap is pushed apart
+    max_bias: WideFloat  # the largest impulse that the spring adds in a substep
     base_separations: _WidePerPoint  # at the start of the tick
     separations: _WidePerPoint  # after the last substep
     lever_arms: _WidePerPoint  # each point's distance from the friction centre

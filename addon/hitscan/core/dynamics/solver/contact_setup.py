@@ -22,6 +22,7 @@ from ...runtime.compiler import inline, subroutine
 from ...runtime.records import RecordArray
 from ...runtime.simd import LANES
 from ..edges import ConstraintEdge, Edges
+from ..islands import surface_speed
 from ..records import (
     ANCHOR_A,
     ANCHOR_B,
@@ -39,6 +40,9 @@ from ..settings import (
     CRUSHING_RATIO,
     DEPENETRATION_RATE,
     IMPACT_TOLERANCE,
+    JAM_ACCELERATION,
+    JAM_DEPTH,
+    JAM_TICKS,
     MAX_DEPENETRATION_SPEED,
     MIN_BOUNCE_GRAVITY,
     PLASTIC_THRESHOLD,
@@ -91,6 +95,17 @@ def _is_simultaneous(motion: MotionRecord, time: float) -> bool:
     """Note the time of an impact on a body, in ticks. Return whether the last was at that time."""
     last, motion.impact_time = motion.impact_time, time
     return abs(last - time) < IMPACT_TOLERANCE and time < 1
+
+
+@subroutine
+def _note_strike(a: MotionRecord, b: MotionRecord, is_jammed: bool) -> None:
+    """Tell each dynamic body of a fast or a deep contact how fast the other one is."""
+    ticks = JAM_TICKS * is_jammed
+    b.jam_ticks = max(b.jam_ticks, ticks)
+    if a.motion_type != STATIC:
+        b.struck_speed = max(b.struck_speed, surface_speed(a))
+    if a.motion_type == DYNAMIC:
+        a.jam_ticks, a.struck_speed = max(a.jam_ticks, ticks), max(a.struck_speed, surface_speed(b))
 
 
 @subroutine
@@ -173,6 +188,13 @@ def _write_manifold(
     if contact.restitution:
         bundle.restitution[lane] = contact.restitution
         bundle.takes_impacts[lane] = bundle.has_impacts = True
+    max_depth = JAM_DEPTH * min(fixture_a.thickness, fixture_b.thickness)
+    max_force = float(contact.max_force)
+    if deepest < -max_depth:  # enough, at least, to open the overlap
+        max_force = max(max_force, JAM_ACCELERATION / (a.inverse_mass + b.inverse_mass))
+    bundle.max_bias[lane] = max_force * h * (1 / softness.mass_scale - 1)
+    if deepest < -max_depth or contact.approach_speed > threshold:
+        _note_strike(a, b, deepest < -max_depth)
     bundle.is_closing |= contact.approach_speed > threshold / 2
     if contact.approach_speed > threshold:
         _classify_impact(sim, tick, edge, bundle, deepest)
@@ -236,6 +258,9 @@ def store_contact_impulses(
             if force > contact.peak_force and mass > 0:
                 contact.peak_force, contact.peak_acceleration = force, force / mass
             contact.had_impulse |= bundle.max_normal_impulses[point * LANES + lane] > 0
+        a, b = sim.motions[edge.body_a], sim.motions[edge.body_b]
+        if a.motion_type == KINEMATIC and contact.had_impulse:
+            put(b.carried_position, scale(velocity_at(a, vec(b.position)), tick.dt))
         v = cross(normal, u)
         linear_impulse = _tangential_impulse(rows, FRICTION_ROW, lane, u, v)
         rolling = _tangential_impulse(rows, ROLLING_ROW, lane, u, v) if bundle.has_rolling else ZERO

@@ -186,7 +186,7 @@ def _iterate(contacts: ContactConstraints, states: Array, h: float, use_bias: bo
     With R = L - m J v, the normal impulse of a point at separation s becomes this, or 0 if greater:
 
         s > 0 (speculative)   R - m s / h, which closes the gap and no more
-        s <= 0, `use_bias`    min(mass_scale (R - m bias_rate s), R + m max_push)
+        s <= 0, `use_bias`    min(mass_scale (R + min(-m bias_rate s, max_bias)), R + m max_push)
         s <= 0, relaxing      R
 
     So a contact is a stiff spring under its load, but an overlap beyond that opens only slowly.
@@ -208,9 +208,8 @@ def _iterate(contacts: ContactConstraints, states: Array, h: float, use_bias: bo
             rigid = last - mass * relative_speed(bodies, row, normal)
             speculative = rigid - mass * separation * splat(1 / h)
             if use_bias:
-                soft = (rigid - mass * load(bundle.bias_rate, 0) * separation) * load(
-                    bundle.mass_scale, 0
-                )
+                bias = mass * load(bundle.bias_rate, 0) * (zero - separation)
+                soft = (rigid + min(bias, load(bundle.max_bias, 0))) * load(bundle.mass_scale, 0)
                 rigid = min(soft, rigid + mass * load(bundle.max_push, 0))
             else:
                 speculative = where_positive(last, speculative, zero)

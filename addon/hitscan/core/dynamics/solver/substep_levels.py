@@ -12,6 +12,9 @@ highest rate that any of its contacts asks for. F is known in two ways:
   all that it carries, among the contacts beneath it.
 - From the last tick's force, which also shows wedges, levers and the swing of a chain.
 
+A stiff spring between tangled bodies would push with millions of times their weight, and fling them
+once they slip. So the same loads also limit each spring's force.
+
 Rates come in levels, so that islands can share a batch. Each two levels double the rate.
 """
 
@@ -32,10 +35,13 @@ from ..settings import (
     CALM_SPEED,
     CONTACT_SOFTNESS,
     CRUSH_DEPTH,
+    JAM_DEPTH,
+    JAM_FORCE_FRACTION,
     LEVEL_PERIOD,
     LOAD_TOLERANCE,
     MAX_FORCE_IN_LOADS,
     MAX_LOAD_PASSES,
+    MAX_SPRING_FORCE,
     MAX_SUBSTEP_RATE,
     MAX_SUBSTEP_WORK,
     MEASURED_SAG,
@@ -57,6 +63,7 @@ class BodyLoad(Record):
     carried: float  # what it carries, as summed so far in one pass
     support: float  # the sum of the shares of the contacts beneath it, before they are scaled to 1
     rate: float  # island: the substeps in a second that it needs
+    total_weight: float  # island: that of all its bodies, under at least the standard gravity
     lowest: float  # island: with `highest`, the range of its centres' heights
     highest: float
     agitation: float  # island: the sum over its bodies of (speed / calm speed)² - 1
@@ -99,7 +106,7 @@ def _measure_bodies(
     up = normalize_or(sub(ZERO, tick.gravity), ZERO)
     for slot in sim.moving_bodies:  # an island's root comes before its other bodies
         motion, body = sim.motions[slot], bodies[slot]
-        body.weight = body.carried = body.support = body.rate = 0.0
+        body.weight = body.carried = body.support = body.rate = body.total_weight = 0.0
         body.lowest, body.highest = math.inf, -math.inf
         body.edge_count, body.level, body.agitation = 0, 0, 0.0
         body.is_changing = tick.number % LEVEL_PERIOD == 1
@@ -107,11 +114,13 @@ def _measure_bodies(
         if _is_free(motion) and motion.inverse_mass:
             island, height = bodies[parents[slot]], dot(vec(motion.position), up)
             body.weight = length(linear_acceleration(motion, tick)) / motion.inverse_mass
+            island.total_weight += max(body.weight, STANDARD_GRAVITY / motion.inverse_mass)
             island.lowest, island.highest = min(island.lowest, height), max(island.highest, height)
             island.level = max(island.level, motion.substep_level)
             calm_speed_squared = CALM_SPEED**2 * STANDARD_GRAVITY * motion.outer_radius
             agitation = surface_speed(motion) ** 2 / calm_speed_squared - 1
             island.agitation += agitation
+            island.is_changing |= not motion.solver_index  # it had no constraint in the last tick
             island.is_changing |= agitation > 0 or max_abs(vec(motion.force)) > 0
         body.load = body.weight
 
@@ -191,7 +200,7 @@ def _needed_rate(
     bodies: RecordArray[BodyLoad],
     island: BodyLoad,
 ) -> float:
-    """Return the substeps in a second that one solved edge of an island needs."""
+    """Return the substeps in a second that one solved edge needs, and set its `max_force`."""
     a = sim.motions[edge.body_a]
     b = sim.motions[edge.body_b]
     contact = sim.contacts[edge.constraint]
@@ -206,13 +215,19 @@ def _needed_rate(
     planned = load.share * bodies[load.upper].load * (inverse_a + inverse_b) / planned_sag
     measured = contact.peak_acceleration / MEASURED_SAG[int(_is_calm(island))]
     # Bodies that are jammed press harder the stiffer they are, so a force beyond reason is cut.
-    max_force = MAX_FORCE_IN_LOADS * max(bodies[load.upper].load, bodies[load.lower].load)
+    larger_load = max(bodies[load.upper].load, bodies[load.lower].load)
+    max_force = MAX_FORCE_IN_LOADS * larger_load
     if contact.peak_force > max_force:
         measured *= max_force / contact.peak_force
+    is_deep = contact.points[0, SEPARATION] < -JAM_DEPTH * thickness
+    least_inverse = min(inverse_a or inverse_b, inverse_b or inverse_a)
+    in_loads = MAX_SPRING_FORCE[0] * max(larger_load, STANDARD_GRAVITY / least_inverse)
+    spring_force = min(in_loads, MAX_SPRING_FORCE[1] * island.total_weight)
+    contact.max_force = spring_force * (JAM_FORCE_FRACTION if is_deep else 1.0)
     rate: float = (
         math.sqrt(max(planned, measured) / thickness) / CONTACT_SOFTNESS[int(is_ground)][0]
     )
-    if inverse_a and inverse_b:
+    if inverse_a and inverse_b and not is_deep:
         # A body that is R times as heavy crushes a light one by about v h sqrt(R / 2).
         ratio = max(inverse_a / inverse_b, inverse_b / inverse_a)
         rate = max(rate, load.approach * math.sqrt((ratio - 1) / 2) / (CRUSH_DEPTH * thickness))
