@@ -14,7 +14,7 @@ from typing import Any
 import bpy
 
 import hitscan
-from reference.shots import SHOTS, Shot, coins
+from reference.shots import SHOTS, EverydayShot, coins
 from scenes.shots import build_shot, played_matrices
 
 from .report import BenchmarkReport
@@ -31,7 +31,7 @@ _REPEAT_SECONDS, _MAX_ROUNDS = 5, 3
 
 
 def _best_time(
-    shot: Shot, bake: Callable[[], Any], substeps: int = _SUBSTEPS[0]
+    shot: EverydayShot, bake: Callable[[], Any], substeps: int = _SUBSTEPS[0]
 ) -> tuple[float, list[str]]:
     """Return the least seconds that a bake of a newly built shot takes, and the result's faults.
 
@@ -49,13 +49,13 @@ def _best_time(
     return min(times), shot.faults(played_matrices(bodies))
 
 
-def time_hitscan(shot: Shot) -> tuple[float, list[str]]:
+def time_hitscan(shot: EverydayShot) -> tuple[float, list[str]]:
     """Return the seconds that Bake to Keyframes takes for a shot, and the result's faults."""
     operators: Any = bpy.ops
     return _best_time(shot, operators.hitscan.bake_simulation)
 
 
-def _play_in_blender(shot: Shot, substeps: int, limit: float) -> list[str] | None:
+def _play_in_blender(shot: EverydayShot, substeps: int, limit: float) -> list[str] | None:
     """Return the faults of Blender's simulation, or None if it takes over `limit` seconds."""
     bodies, scene = build_shot(shot), bpy.context.scene
     scene.rigidbody_world.substeps_per_frame, started = substeps, time.perf_counter()
@@ -66,7 +66,7 @@ def _play_in_blender(shot: Shot, substeps: int, limit: float) -> list[str] | Non
     return shot.faults(played_matrices(bodies))
 
 
-def time_blender(shot: Shot, limit: float) -> tuple[float, str]:
+def time_blender(shot: EverydayShot, limit: float) -> tuple[float, str]:
     """Return the seconds of Blender's cheapest right bake, and how it ended, in words.
 
     A simulation that takes over `limit` seconds is stopped, and `limit` is returned.

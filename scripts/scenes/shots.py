@@ -17,7 +17,7 @@ from hitscan.core.fitting.wireframes import wireframe
 from hitscan.core.geometry.shape import as_placed
 from hitscan.core.geometry.transforms import pose_matrix, transform_points
 from reference.overlaps import thickness
-from reference.shots import FRAME_RATE, Shot
+from reference.shots import FRAME_RATE, EverydayShot
 
 _KINDS = {
     Box: "BOX",
@@ -64,7 +64,7 @@ def _add_shape(target: Any, shape: Any, matrix: np.ndarray) -> None:
 class _SceneBuilder:
     """A builder of one shot's objects, which share their meshes as linked duplicates do."""
 
-    def __init__(self, shot: Shot) -> None:
+    def __init__(self, shot: EverydayShot) -> None:
         self._shot, self._meshes = shot, dict[Any, Any]()
         self._settings: dict[Any, dict[str, Any]] = {}
         self._compounds: dict[Any, Any] = {}
@@ -148,7 +148,7 @@ def aim_camera(points: np.ndarray) -> None:
     camera.data.clip_start, camera.data.clip_end = distance / 100, distance * 100
 
 
-def _add_camera_and_light(shot: Shot) -> None:
+def _add_camera_and_light(shot: EverydayShot) -> None:
     """Add a sun, a grey sky, and a camera that shows the bodies where they start."""
     scene: Any = bpy.context.scene
     sun: Any = bpy.data.objects.new("Sun", bpy.data.lights.new("Sun", "SUN"))
@@ -163,7 +163,7 @@ def _add_camera_and_light(shot: Shot) -> None:
     aim_camera(np.vstack([centres - size, centres + size]))
 
 
-def build_shot(shot: Shot) -> list[Any]:
+def build_shot(shot: EverydayShot) -> list[Any]:
     """Replace the open file with a shot, which starts at frame 1. Return its dynamic objects."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     scene, builder = bpy.context.scene, _SceneBuilder(shot)

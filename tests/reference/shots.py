@@ -23,22 +23,22 @@ HIT_TIME = 2
 """The second before which nothing touches a tower or a wall."""
 
 
-class Mover(NamedTuple):
+class KeyedBody(NamedTuple):
     """A kinematic body: its shape, and a function from the time in seconds to its matrix."""
 
     shape: Any
     matrix_at: Callable[[float], np.ndarray]
 
 
-class Shot(NamedTuple):
+class EverydayShot(NamedTuple):
     """One scene. All its surfaces are alike, and its dynamic `bodies` start with no velocity."""
 
     ground: list[BodySpec]
     bodies: list[BodySpec]
     seconds: int
-    measure: Callable[["Shot", np.ndarray], dict[str, float]]
+    measure: Callable[["EverydayShot", np.ndarray], dict[str, float]]
     """Returns each way in which a result can be wrong, with a count that is 0 if it is right."""
-    movers: tuple[Mover, ...] = ()
+    movers: tuple[KeyedBody, ...] = ()
     density: float = 700
     friction: float = 0.5
     restitution: float = 0
@@ -98,7 +98,7 @@ def _striker(radius, start, end, seconds):
         fraction = np.clip((time - HIT_TIME) / seconds, 0, 1)
         return pose_matrix(np.add(start, np.subtract(end, start) * fraction), None, None)
 
-    return Mover(Sphere(radius), matrix_at)
+    return KeyedBody(Sphere(radius), matrix_at)
 
 
 def _travel(matrices):
@@ -147,7 +147,7 @@ def dominoes(count=300):
             **_at_rest(shot, matrices, 0.048),
         }
 
-    return Shot([_table(1)], bodies, 3 + count // 25, measure, density=1400, friction=0.3)
+    return EverydayShot([_table(1)], bodies, 3 + count // 25, measure, density=1400, friction=0.3)
 
 
 def jenga():
@@ -163,7 +163,9 @@ def jenga():
         for side in (-0.025, 0, 0.025)
     ]
     ball = _striker(0.02, (-0.07, 0.005, 0.12), (0.1, 0.005, 0.12), 0.5)
-    return Shot([_table(2)], bodies, 6, functools.partial(_stands_until_hit, 0.27, 0.075), (ball,))
+    return EverydayShot(
+        [_table(2)], bodies, 6, functools.partial(_stands_until_hit, 0.27, 0.075), (ball,)
+    )
 
 
 def plank_tower(levels=40):
@@ -180,7 +182,7 @@ def plank_tower(levels=40):
     ]
     ball = _striker(0.04, (-0.5, 0.01, 0.008 * levels), (0.5, 0.01, 0.008 * levels), 0.25)
     measure = functools.partial(_stands_until_hit, 0.024 * levels, 0.12)
-    return Shot([_table(10)], bodies, 7, measure, (ball,))
+    return EverydayShot([_table(10)], bodies, 7, measure, (ball,))
 
 
 def chain(count=24):
@@ -203,7 +205,7 @@ def chain(count=24):
         pitches = np.linalg.norm(np.diff(centres, axis=1), axis=2).max(axis=0)
         return {"part from their neighbours": (pitches > 0.036).sum()}
 
-    return Shot([_table(1), links[0]], links[1:], 5, measure, density=7800, friction=0.3)
+    return EverydayShot([_table(1), links[0]], links[1:], 5, measure, density=7800, friction=0.3)
 
 
 def marble_run(count=60):
@@ -241,7 +243,7 @@ def marble_run(count=60):
         }
 
     ground = [_table(0.5), BodySpec(chute, (0, 0, 0)), *walls]
-    return Shot(ground, bodies, 10, measure, density=2500, friction=0.3, restitution=0.3)
+    return EverydayShot(ground, bodies, 10, measure, density=2500, friction=0.3, restitution=0.3)
 
 
 def coins(count=300):
@@ -269,7 +271,7 @@ def coins(count=300):
         return {"leave the bowl": is_out.sum(), **_at_rest(shot, matrices, 0.024)}
 
     ground = [_table(1), BodySpec(_grid_mesh(bowl), (0, 0, radius))]
-    return Shot(ground, bodies, 5, measure, density=8000, friction=0.4)
+    return EverydayShot(ground, bodies, 5, measure, density=8000, friction=0.4)
 
 
 def shard_wall(count=200):
@@ -285,7 +287,7 @@ def shard_wall(count=200):
         bodies.append(BodySpec(Hull(corners - corners.mean(axis=0)), corners.mean(axis=0)))
     ball = _striker(0.4, (-2, 0.1, 0.9), (2, 0.1, 0.9), 0.5)
     measure = functools.partial(_stands_until_hit, 2, 0.2)
-    return Shot([_table(60)], bodies, 9, measure, (ball,), 2300, 0.7, starts_asleep=True)
+    return EverydayShot([_table(60)], bodies, 9, measure, (ball,), 2300, 0.7, starts_asleep=True)
 
 
 def crates_on_platform():
@@ -306,8 +308,8 @@ def crates_on_platform():
         slips = _travel(np.linalg.inv(platform)[:, None] @ matrices)
         return {"shift by over 2% of their size": (slips > 0.01).sum()}
 
-    platform = Mover(Box((1.8, 1.5, 0.1)), matrix_at)
-    return Shot([_table(10)], bodies, 10, measure, (platform,), density=300)
+    platform = KeyedBody(Box((1.8, 1.5, 0.1)), matrix_at)
+    return EverydayShot([_table(10)], bodies, 10, measure, (platform,), density=300)
 
 
 SHOTS = {

@@ -180,9 +180,10 @@ def after_each_tick(monkeypatch, action):
     run_tick, ticks = simulation.RigidBodySimulation._run_tick, []
 
     def run_and_act(self, tick):
-        run_tick(self, tick)
+        seconds = run_tick(self, tick)
         ticks.append(tick)
         action()
+        return seconds
 
     monkeypatch.setattr(simulation.RigidBodySimulation, "_run_tick", run_and_act)
     return ticks
