@@ -35,7 +35,7 @@ from ..settings import MAX_SPEED
 from .gyroscopics import conserve_momentum, integrate_free_rotation
 from .islands import surface_speed, update_sleep_timer
 from .locks import has_locks
-from .records import SimulationArrays, Tick, kinematic_displacement, outline_turn
+from .records import SimulationArrays, Tick, kinematic_displacement, outline_turn, surface_motion
 from .settings import (
     JAM_SPEED,
     KINETIC_DAMPING,
@@ -86,7 +86,7 @@ def _kinetic_damping(motion: MotionRecord, linear: Vec3, angular: Vec3, tick: Ti
     It applies only while the body slows, so never to one that is starting to roll or to topple.
     """
     (ratio, factor), travel = KINETIC_DAMPING, length(linear)
-    speed = travel + length(angular) * motion.outer_radius
+    speed = surface_motion(motion, linear, angular)
     if speed >= ratio * surface_speed(motion):
         return 1.0
     natural_speed = math.sqrt(length(tick.gravity) * motion.outer_radius)
@@ -103,14 +103,14 @@ def _limit_jammed_body(motion: MotionRecord, tick: Tick, linear: Vec3, angular: 
     Tangled bodies press each other from both sides, and the slightest imbalance would fling them.
     Shorten the body's displacement, and return the factor for its new velocities.
     """
-    gained, radius = length(linear_acceleration(motion, tick)) * tick.dt, motion.outer_radius
+    gained = length(linear_acceleration(motion, tick)) * tick.dt
     limit = max(surface_speed(motion) + gained, motion.struck_speed, JAM_SPEED * motion.speed_scale)
     delta_position, delta_rotation = vec(motion.delta_position), vec(motion.delta_rotation)
     max_travel = (limit + 2 * MAX_DEPENETRATION_SPEED * motion.speed_scale) * tick.dt
-    factor = max_travel / max(length(delta_position) + length(delta_rotation) * radius, max_travel)
+    factor = max_travel / max(surface_motion(motion, delta_position, delta_rotation), max_travel)
     put(motion.delta_position, scale(delta_position, factor))
     put(motion.delta_rotation, scale(delta_rotation, factor))
-    return limit / max(length(linear) + length(angular) * radius, limit)
+    return limit / max(surface_motion(motion, linear, angular), limit)
 
 
 @inline

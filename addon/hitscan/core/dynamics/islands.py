@@ -8,12 +8,12 @@ import math
 
 from ..colliders.records import DYNAMIC, KINEMATIC, STATIC, MotionRecord
 from ..geometry.quaternions import quaternion, rotate
-from ..geometry.vectors import ZERO, add_scaled, dot, length, max_abs, put, vec
+from ..geometry.vectors import ZERO, add_scaled, dot, max_abs, put, vec
 from ..runtime.arrays import Doubles, Ints
 from ..runtime.compiler import inline, kernel, subroutine
 from ..runtime.union_find import find_root, union_sets
 from .edges import ConstraintEdge, Edges
-from .records import SEPARATION, SimulationArrays, Tick
+from .records import SEPARATION, SimulationArrays, Tick, surface_motion
 from .settings import RATTLE_RANGE
 
 
@@ -34,8 +34,7 @@ def build_islands(sim: SimulationArrays, edges: Edges, parents: Ints) -> None:
 @inline
 def surface_speed(motion: MotionRecord) -> float:
     """Return the most that any point of a body can be moving, in m/s."""
-    spin = length(vec(motion.angular_velocity))
-    return length(vec(motion.linear_velocity)) + spin * motion.outer_radius
+    return surface_motion(motion, vec(motion.linear_velocity), vec(motion.angular_velocity))
 
 
 @inline
@@ -48,8 +47,8 @@ def update_sleep_timer(motion: MotionRecord, tick: Tick) -> None:
     delta_position, delta_rotation = vec(motion.delta_position), vec(motion.delta_rotation)
     put(motion.drift_position, add_scaled(delta_position, vec(motion.drift_position), kept))
     put(motion.drift_rotation, add_scaled(delta_rotation, vec(motion.drift_rotation), kept))
-    drift = length(vec(motion.drift_position)) + length(vec(motion.drift_rotation)) * radius
-    travel = length(delta_position) + length(delta_rotation) * radius
+    drift = surface_motion(motion, vec(motion.drift_position), vec(motion.drift_rotation))
+    travel = surface_motion(motion, delta_position, delta_rotation)
     is_slow = max(surface_speed(motion), travel / tick.dt) < tick.sleep_speed
     in_place = drift < min(
         RATTLE_RANGE[0] * tick.sleep_speed * tick.sleep_time, RATTLE_RANGE[1] * radius

@@ -4,6 +4,7 @@ A root is a body that is welded into no other. Its pose is its frame about its c
 no scale. A fixture is one shape of one body, prepared for collision, and moves with a root's pose.
 """
 
+import math
 from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
@@ -42,7 +43,7 @@ from ..runtime.records import (
     RecordArray,
 )
 from ..settings import CONTACT_TOLERANCE
-from .settings import CURVED_TOLERANCE
+from .settings import COUNT_TOLERANCE, CURVED_TOLERANCE
 
 NULL_INDEX = -1
 """The index that stands for no record, such as at the end of a linked list."""
@@ -212,6 +213,11 @@ class Tick(NamedTuple):
     """A body has fallen off the world when dot(gravity, position) is above this."""
 
 
+def count_divisions(seconds: float, rate: float) -> int:
+    """Return the fewest equal ticks or substeps that fill `seconds`, at `rate` a second or more."""
+    return math.ceil(seconds * rate - COUNT_TOLERANCE) or 1
+
+
 @inline
 def body_pose(motion: MotionRecord) -> Affine:
     """Return the transform from a body's pose (its centre-of-mass frame) to world space."""
@@ -233,6 +239,12 @@ def kinematic_displacement(motion: MotionRecord, dt: float) -> tuple[Vec3, Vec3]
     linear = add_scaled(vec(motion.linear_velocity), vec(motion.linear_easing.acceleration), dt / 2)
     spin = add_scaled(vec(motion.angular_velocity), vec(motion.angular_easing.acceleration), dt / 2)
     return scale(linear, dt), scale(spin, dt)
+
+
+@inline
+def surface_motion(motion: MotionRecord, linear: Vec3, angular: Vec3) -> float:
+    """Return the most that two velocities, or two displacements, move any point of a body."""
+    return length(linear) + length(angular) * motion.outer_radius
 
 
 @inline

@@ -15,7 +15,6 @@ A step is divided into ticks of at most 1/60 s. Each tick does the following.
 
 import copy
 import functools
-import math
 from collections.abc import Callable, Mapping
 from itertools import chain
 
@@ -43,7 +42,15 @@ from .config import PhysicsConfig
 from .edges import ConstraintEdge, Edges, list_contact_edges
 from .events import TouchCounter, record_touch_events
 from .fixtures import FixtureStore
-from .records import NULL_INDEX, Contact, ContactPool, EventRecord, SimulationArrays, Tick
+from .records import (
+    NULL_INDEX,
+    Contact,
+    ContactPool,
+    EventRecord,
+    SimulationArrays,
+    Tick,
+    count_divisions,
+)
 from .settings import CONTACTS_PER_TASK, COUNT_TOLERANCE, MAX_CCD_PASSES, TICK_RATE
 from .solver.batches import BatchSolver
 from .tick_length import needed_tick_rate
@@ -53,11 +60,6 @@ _NO_INDICES = np.zeros(0, np.int32)
 
 def _true_indices(mask: Array) -> Array:
     return np.flatnonzero(mask).astype(np.int32)
-
-
-def _divide_evenly(seconds: float, rate: float) -> float:
-    """Return the length of the fewest equal ticks that fill `seconds`, at `rate` or more."""
-    return seconds / (math.ceil(seconds * rate - COUNT_TOLERANCE) or 1)
 
 
 class RigidBodySimulation:
@@ -121,7 +123,7 @@ class RigidBodySimulation:
         sleep, left = (config.sleep_speed, config.sleep_time), dt
         while left > dt * COUNT_TOLERANCE:
             self._tick_count += 1
-            longest = _divide_evenly(left, TICK_RATE)
+            longest = left / count_divisions(left, TICK_RATE)
             tick = Tick(self._tick_count, longest, left, 1, rate, acceleration, *sleep, fall_depth)
             left -= self._run_tick(tick)
             if not self.awake_count:
@@ -333,7 +335,7 @@ class RigidBodySimulation:
             active = self._scratch.take("active", np.int32, len(self.contacts))
             active = active[: contact_pool.list_active_contacts(sim, active)]
             if (rate := needed_tick_rate(sim, tick, active)) * tick.dt > 1:
-                tick = tick._replace(dt=_divide_evenly(tick.step_left, rate))
+                tick = tick._replace(dt=tick.step_left / count_divisions(tick.step_left, rate))
             self._run_narrow_phase(sim, tick, active)
             edges = self._scratch.take("edges", ConstraintEdge, len(self.contacts))
             edges = edges[: list_contact_edges(sim, active, edges)]

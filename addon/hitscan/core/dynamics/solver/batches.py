@@ -4,8 +4,6 @@ The islands of a batch take the same number of substeps. The batches do not depe
 threads, so neither does the result.
 """
 
-import math
-
 import numpy as np
 
 from ...runtime.arrays import Ints
@@ -16,8 +14,8 @@ from ...runtime.scratch import Scratch
 from ...runtime.threads import map_items
 from ..edges import ConstraintEdge, Edges
 from ..integration import find_displacements
-from ..records import NULL_INDEX, SimulationArrays, Tick
-from ..settings import CONTACTS_PER_BATCH, COUNT_TOLERANCE, MIN_THREADED_WORK
+from ..records import NULL_INDEX, SimulationArrays, Tick, count_divisions
+from ..settings import CONTACTS_PER_BATCH, MIN_THREADED_WORK
 from .substep_levels import LEVEL_COUNT, BodyLoad, EdgeLoad, choose_substep_levels, level_factor
 from .substeps import solve_constraints
 
@@ -127,7 +125,7 @@ class BatchSolver:
         work = []
         for factor, body_count, body_end, edge_count, edge_end in batches.tolist():
             rate = tick.substep_rate * factor
-            substeps = math.ceil(rate * tick.dt - COUNT_TOLERANCE) or 1
+            substeps = count_divisions(tick.dt, rate)
             own_sim = sim._replace(moving_bodies=bodies[body_end - body_count : body_end])
             own_tick = tick._replace(substeps=substeps, substep_rate=rate)
             work.append((own_sim, own_tick, solved[edge_end - edge_count : edge_end]))

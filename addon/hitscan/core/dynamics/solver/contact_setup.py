@@ -188,15 +188,15 @@ def _write_manifold(
     if contact.restitution:
         bundle.restitution[lane] = contact.restitution
         bundle.takes_impacts[lane] = bundle.has_impacts = True
-    max_depth = JAM_DEPTH * min(fixture_a.thickness, fixture_b.thickness)
-    max_force = float(contact.max_force)
-    if deepest < -max_depth:  # enough, at least, to open the overlap
+    is_deep = deepest < -JAM_DEPTH * min(fixture_a.thickness, fixture_b.thickness)
+    is_fast, max_force = contact.approach_speed > threshold, float(contact.max_force)
+    if is_deep:  # enough, at least, to open the overlap
         max_force = max(max_force, JAM_ACCELERATION / (a.inverse_mass + b.inverse_mass))
     bundle.max_bias[lane] = max_force * h * (1 / softness.mass_scale - 1)
-    if deepest < -max_depth or contact.approach_speed > threshold:
-        _note_strike(a, b, deepest < -max_depth)
+    if is_deep or is_fast:
+        _note_strike(a, b, is_deep)
     bundle.is_closing |= contact.approach_speed > threshold / 2
-    if contact.approach_speed > threshold:
+    if is_fast:
         _classify_impact(sim, tick, edge, bundle, deepest)
 
 
