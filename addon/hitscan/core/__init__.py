@@ -12,6 +12,15 @@ from .colliders.channels import Channel, CollisionSettings, Profile
 from .colliders.tree_statistics import TreeStatistics
 from .dynamics.config import PhysicsConfig
 from .dynamics.events import Event
+from .dynamics.joints.axes import JointAxis, Motor
+from .dynamics.joints.kinds import (
+    BallJoint,
+    DistanceJoint,
+    FixedJoint,
+    HingeJoint,
+    SixAxisJoint,
+    SliderJoint,
+)
 from .dynamics.stepping import BodyStates, ContactPoints, State
 from .fitting.boxes import fit_box
 from .fitting.editing.merging import merge_shapes
@@ -47,6 +56,7 @@ from .world import World
 
 __all__ = [
     "Audit",
+    "BallJoint",
     "Body",
     "BodyStates",
     "Box",
@@ -57,17 +67,22 @@ __all__ = [
     "ContactPoints",
     "Counters",
     "Cylinder",
+    "DistanceJoint",
     "Event",
     "FaceExclusion",
     "Finding",
     "FitError",
+    "FixedJoint",
+    "HingeJoint",
     "Hit",
     "HitBatch",
     "HitList",
     "Hull",
     "InputError",
+    "JointAxis",
     "MassProperties",
     "Mesh",
+    "Motor",
     "MultiHitBatch",
     "Obstacle",
     "OpenMeshWarning",
@@ -82,8 +97,10 @@ __all__ = [
     "Route",
     "SetupError",
     "Shape",
+    "SixAxisJoint",
     "Skin",
     "SkippedGeometryWarning",
+    "SliderJoint",
     "Sphere",
     "State",
     "TreeStatistics",

@@ -1,0 +1,1 @@
+"""Joints: their kinds, their records, and the handles that scripts hold."""
