@@ -18,7 +18,7 @@ def as_limits(value: Numbers, name: str) -> Limits:
     array = as_array(UNLIMITED if value is None else value, name)
     if array.shape != (2,):
         raise InputError(f"{name} must be two numbers, a lower and an upper limit, not {value!r}")
-    lower, upper = array.tolist()
+    lower, upper = map(float, array)
     if not (lower <= upper and lower < math.inf and upper > -math.inf):
         raise InputError(f"{name} cannot be met: nothing is from {lower:g} up to {upper:g}")
     return lower, upper
