@@ -50,6 +50,7 @@ from .export.properties import ExportSettings
 from .lighting import properties as lighting_properties
 from .lighting.properties import LightingSettings, ProbeSettings
 from .physics import properties as body_properties
+from .physics.joint_properties import JointSettings
 from .physics.properties import BodySettings, PhysicsSettings, StoredBake, StoredTransform
 from .traces import properties as trace_properties
 from .traces.properties import ObjectLink, TraceSettings
@@ -229,6 +230,9 @@ class ObjectSettings(bpy.types.PropertyGroup):
         type=AcceptedFinding, name="Accepted", description="Its findings that are not faults"
     )
     body: PointerProperty(type=BodySettings, name="Body", description="How it is simulated")
+    joint: PointerProperty(
+        type=JointSettings, name="Joint", description="What its rigid body constraint cannot hold"
+    )
     start: PointerProperty(
         type=StoredTransform,
         name="Start",
@@ -322,6 +326,7 @@ _SETTINGS_BY_ID_TYPE: dict[Any, Any] = {
 }
 _CLASSES = (
     *body_properties.CLASSES,
+    JointSettings,
     *channel_properties.CLASSES,
     *character_properties.CLASSES,
     *check_properties.CLASSES,
