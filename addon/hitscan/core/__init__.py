@@ -12,6 +12,7 @@ from .colliders.channels import Channel, CollisionSettings, Profile
 from .colliders.tree_statistics import TreeStatistics
 from .dynamics.config import PhysicsConfig
 from .dynamics.events import Event
+from .dynamics.forces.fields import Falloff, ForceField
 from .dynamics.joints.axes import JointAxis, Motor
 from .dynamics.joints.kinds import (
     BallJoint,
@@ -70,9 +71,11 @@ __all__ = [
     "DistanceJoint",
     "Event",
     "FaceExclusion",
+    "Falloff",
     "Finding",
     "FitError",
     "FixedJoint",
+    "ForceField",
     "HingeJoint",
     "Hit",
     "HitBatch",

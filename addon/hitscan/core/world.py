@@ -18,6 +18,7 @@ from .colliders.parts import Complexity, make_parts
 from .colliders.store import ColliderStore
 from .colliders.tree_statistics import TreeStatistics, tree_boxes, tree_statistics
 from .dynamics.config import PhysicsConfig
+from .dynamics.forces.world_forces import WorldForces
 from .dynamics.stepping import WorldDynamics
 from .geometry.inputs import Numbers, as_array, as_choice, as_instance, as_instances, as_matrices
 from .geometry.shape import Shapes, as_placed
@@ -30,7 +31,7 @@ from .traces.world_queries import WorldQueries
 from .transactions import atomic
 
 
-class World(WorldQueries, WorldDynamics):
+class World(WorldQueries, WorldForces, WorldDynamics):
     """A collision world: a set of bodies that can be queried and simulated.
 
     Lengths are in metres, and Z is up. Any number of threads may query at once; a change waits for

@@ -6,8 +6,8 @@ A step is divided into ticks of at most 1/60 s. Each tick does the following.
    are small or fast (`tick_length`), and finds their contact points (`collision.narrow_phase`).
 2. It lists an edge for each constraint (`edges`), and wakes the islands that those reach
    (`islands`). If any body woke, it goes back to 1.
-3. It chooses each island's number of substeps, splits the islands into batches, colours their
-   edges, and solves them (`solver`).
+3. It samples the force fields (`forces`), chooses each island's number of substeps, splits the
+   islands into batches, colours their edges, and solves them (`solver`).
 4. It finds each body's displacement (`integration`), and stops fast bodies at their first impact
    (`collision.continuous`).
 5. It records the `events`, moves the bodies, and puts slow islands to sleep.
@@ -42,6 +42,7 @@ from .config import PhysicsConfig
 from .edges import ConstraintEdge, Edges, list_contact_edges
 from .events import TouchCounter, record_touch_events
 from .fixtures import FixtureStore
+from .forces.field_set import FieldSet, FieldStep
 from .records import (
     NULL_INDEX,
     Contact,
@@ -85,6 +86,7 @@ class RigidBodySimulation:
         """The corners of the box around all that is not dynamic, from which a fall is measured."""
         self._tick_count = self.awake_count = 0
         self._scratch, self._solver = Scratch(), BatchSolver()
+        self._field_step = FieldStep()
         self.events: list[RecordArray[EventRecord]] = []
         """The events of the last step, as a series of arrays in order of time."""
         self.event_bodies: dict[int, Body] = {}
@@ -109,7 +111,7 @@ class RigidBodySimulation:
         store, is_busy = self._store, self.awake_count or self.events
         return not (is_busy or store.has_changes or self._response_table.is_stale(store.collision))
 
-    def step(self, dt: float, gravity: Array, config: PhysicsConfig) -> None:
+    def step(self, dt: float, gravity: Array, config: PhysicsConfig, fields: FieldSet) -> None:
         """Advance every body by `dt` seconds, and write the new matrices into the store."""
         store = self._store
         store.gate.keep(self)
@@ -118,6 +120,7 @@ class RigidBodySimulation:
             return
         self._keep_moving_state()
         self._apply_changes(dt)
+        self._field_step = self._field_step.followed_by(fields, self._arrays())
         rate, acceleration = float(TICK_RATE * config.solver_iterations), tuple(gravity.tolist())
         fall_depth = config.fall_limit * float(np.linalg.norm(gravity) or 1)
         sleep, left = (config.sleep_speed, config.sleep_time), dt
@@ -168,6 +171,7 @@ class RigidBodySimulation:
             self._update_ground()
             self._moved_fixtures = None
         sim, slot_count = self._arrays(), len(self._store.motions)
+        self._field_step.apply(sim, tick)
         parents = self._scratch.take("per slot", np.int32, slot_count)
         if self._solver.solve(sim, tick, edges, parents):
             self._solve_continuous(tick)

@@ -18,6 +18,7 @@ from ..settings import TIME_STEP_RANGE
 from ..transactions import Gate, atomic
 from .config import PhysicsConfig
 from .events import Event, make_events
+from .forces.field_set import NO_FIELDS, FieldSet
 from .records import ANCHOR_A, BLOCK, MAX_MANIFOLD_POINTS, NORMAL_FORCE, NULL_INDEX, SEPARATION
 from .simulation import RigidBodySimulation
 
@@ -87,6 +88,7 @@ class WorldDynamics:
     _simulation: RigidBodySimulation | None = None
     _gravity: Array
     _physics: PhysicsConfig
+    _field_set: FieldSet = NO_FIELDS
 
     def _ensure_simulation(self) -> RigidBodySimulation:
         """Return the world's simulation, which is created on first use."""
@@ -136,7 +138,7 @@ class WorldDynamics:
 
     @atomic
     def _step(self, dt: float) -> None:
-        self._ensure_simulation().step(dt, self._gravity, self._physics)
+        self._ensure_simulation().step(dt, self._gravity, self._physics, self._field_set)
 
     @atomic
     def _prepare_first_step(self, progress: Callable[[float], object]) -> None:
@@ -232,7 +234,8 @@ class WorldDynamics:
     def restore_state(self, state: State) -> None:
         """Go back to a saved state. The same steps then give the same result, bit for bit.
 
-        Settings, profiles, materials and voxels stay as they are now, and the next step uses them.
+        Settings, force fields, profiles, materials and voxels stay as they are now, and the next
+        step uses them.
         """
         store = self._store
         if not isinstance(state, State) or state._store is not store:
