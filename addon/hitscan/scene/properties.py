@@ -1,4 +1,4 @@
-"""The properties that Hitscan stores in a .blend: `.hitscan` on objects, materials and scenes."""
+"""What Hitscan stores in a .blend: `.hitscan` on objects, pose bones, materials and scenes."""
 
 import functools
 import sys
@@ -50,8 +50,10 @@ from .export.properties import ExportSettings
 from .lighting import properties as lighting_properties
 from .lighting.properties import LightingSettings, ProbeSettings
 from .physics import properties as body_properties
+from .physics import ragdoll_properties
 from .physics.joint_properties import JointSettings
 from .physics.properties import BodySettings, PhysicsSettings, StoredBake, StoredTransform
+from .physics.ragdoll_properties import BoneSettings, RagdollSettings
 from .traces import properties as trace_properties
 from .traces.properties import ObjectLink, TraceSettings
 from .voxels import properties as voxel_properties
@@ -233,6 +235,7 @@ class ObjectSettings(bpy.types.PropertyGroup):
     joint: PointerProperty(
         type=JointSettings, name="Joint", description="What its rigid body constraint cannot hold"
     )
+    ragdoll: PointerProperty(type=RagdollSettings, name="Ragdoll", description="An armature's")
     start: PointerProperty(
         type=StoredTransform,
         name="Start",
@@ -322,6 +325,7 @@ class SceneSettings(bpy.types.PropertyGroup):
 _SETTINGS_BY_ID_TYPE: dict[Any, Any] = {
     bpy.types.Material: MaterialSettings,
     bpy.types.Object: ObjectSettings,
+    bpy.types.PoseBone: BoneSettings,
     bpy.types.Scene: SceneSettings,
 }
 _CLASSES = (
@@ -333,6 +337,7 @@ _CLASSES = (
     *export_properties.CLASSES,
     *fit_properties.CLASSES,
     *lighting_properties.CLASSES,
+    *ragdoll_properties.CLASSES,
     *trace_properties.CLASSES,
     *voxel_properties.CLASSES,
     *_SETTINGS_BY_ID_TYPE.values(),
@@ -340,15 +345,16 @@ _CLASSES = (
 
 
 def register() -> None:
-    """Register the property groups, and add `.hitscan` to objects, materials and scenes."""
+    """Register the property groups, and add `.hitscan` to objects, bones, materials and scenes."""
     allow_overrides(ObjectSettings)
+    allow_overrides(BoneSettings)
     call_on_update(FitRecord, mark_owner_dirty)
     size_properties.register()
     display_properties.register()
     for each in _CLASSES:
         bpy.utils.register_class(each)
     for id_type, settings in _SETTINGS_BY_ID_TYPE.items():
-        override = OVERRIDABLE if settings is ObjectSettings else set()
+        override = OVERRIDABLE if settings in {ObjectSettings, BoneSettings} else set()
         id_type.hitscan = PointerProperty(type=settings, name="Hitscan", override=override)
 
 

@@ -18,7 +18,9 @@ from hitscan.ui import CLASSES
 from hitscan.ui.common.operators import JobOperator
 from reference import props
 from reference.fitting import prop
+from reference.rigs import skinned_rig
 from reference.scenes import convert, cube, link, save, select
+from reference.skeletons import biped
 
 DOWN = "--from 0.1 0.1 9 --to 0.1 0.1 -9"
 INTO_VOXELS = "--from 4.1 0.1 9 --to 4.1 0.1 -9"
@@ -122,6 +124,7 @@ OPERATORS = {
     "export_to_folder": {"scope": "ALL"},
     "lay_trace": {},
     "load_chunks": {},
+    "make_ragdoll": {},
     "mark_chunk": {},
     "mend_finding": {},
     "play": {},
@@ -142,6 +145,8 @@ def test_an_operator_declares_every_kernel_that_it_calls(name, level, called, mo
     if name in {"play", "step"}:
         bpy.context.object.hitscan.body.motion = "DYNAMIC"
         bpy.context.scene.hitscan.physics.time_limit = 0.2
+    if name == "make_ragdoll":
+        skinned_rig(biped())
     if name == "save_report":
         bpy.ops.hitscan.check()
         declared.update(jobs.checks.features.for_scene(bpy.context))  # the check compiled these

@@ -5,8 +5,16 @@ from typing import TYPE_CHECKING
 from ..common.lazy import submodule_importer
 
 if TYPE_CHECKING:
-    from . import bake, drop, features, preview, simulation_job, visualization
+    from . import bake, drop, features, preview, ragdoll_setup, simulation_job, visualization
 else:
     __getattr__ = submodule_importer(__name__)
 
-__all__ = ["bake", "drop", "features", "preview", "simulation_job", "visualization"]
+__all__ = [
+    "bake",
+    "drop",
+    "features",
+    "preview",
+    "ragdoll_setup",
+    "simulation_job",
+    "visualization",
+]

@@ -51,6 +51,9 @@ class PhysicsMenu(CommandMenu):
         row.operator("hitscan.bake_simulation", text="Bake Selected").selected_only = True
         layout.operator("hitscan.clear_bake")
         layout.separator()
+        layout.operator("hitscan.make_ragdoll", icon="ARMATURE_DATA")
+        layout.operator("hitscan.remove_ragdoll")
+        layout.separator()
         layout.operator("hitscan.copy_body", text="Copy Body to Selected", icon="COPYDOWN")
 
 
