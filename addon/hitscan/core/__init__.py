@@ -14,6 +14,7 @@ from .dynamics.config import PhysicsConfig
 from .dynamics.events import Event
 from .dynamics.forces.fields import Falloff, ForceField
 from .dynamics.joints.axes import JointAxis, Motor
+from .dynamics.joints.joint import Joint, JointBreak
 from .dynamics.joints.kinds import (
     BallJoint,
     DistanceJoint,
@@ -22,6 +23,7 @@ from .dynamics.joints.kinds import (
     SixAxisJoint,
     SliderJoint,
 )
+from .dynamics.joints.measures import JointStates
 from .dynamics.stepping import BodyStates, ContactPoints, State
 from .fitting.boxes import fit_box
 from .fitting.editing.merging import merge_shapes
@@ -82,7 +84,10 @@ __all__ = [
     "HitList",
     "Hull",
     "InputError",
+    "Joint",
     "JointAxis",
+    "JointBreak",
+    "JointStates",
     "MassProperties",
     "Mesh",
     "Motor",

@@ -19,6 +19,8 @@ from .colliders.store import ColliderStore
 from .colliders.tree_statistics import TreeStatistics, tree_boxes, tree_statistics
 from .dynamics.config import PhysicsConfig
 from .dynamics.forces.world_forces import WorldForces
+from .dynamics.joints.store import JointStore
+from .dynamics.joints.world_joints import WorldJoints
 from .dynamics.stepping import WorldDynamics
 from .geometry.inputs import Numbers, as_array, as_choice, as_instance, as_instances, as_matrices
 from .geometry.shape import Shapes, as_placed
@@ -31,7 +33,7 @@ from .traces.world_queries import WorldQueries
 from .transactions import atomic
 
 
-class World(WorldQueries, WorldForces, WorldDynamics):
+class World(WorldQueries, WorldForces, WorldDynamics, WorldJoints):
     """A collision world: a set of bodies that can be queried and simulated.
 
     Lengths are in metres, and Z is up. Any number of threads may query at once; a change waits for
@@ -53,6 +55,7 @@ class World(WorldQueries, WorldForces, WorldDynamics):
         self._store = ColliderStore(collision)
         self._bodies: dict[int, Body] = {}
         self._gate, self._next_id = self._store.gate, 0
+        self._joint_store = JointStore(self._gate)
         self._runner = QueryRunner(self._store, self._bodies)
         self.match_unreal = match_unreal
         self.gravity, self.physics = gravity, physics or PhysicsConfig()
@@ -225,6 +228,7 @@ class World(WorldQueries, WorldForces, WorldDynamics):
         for body in bodies:
             self._require_member(body)
         removed = dict.fromkeys(bodies)
+        self._remove_joints_of(removed)
         welded = [body for body in removed if body._welded_to or body._welded]
         unweld(dict.fromkeys(each for body in welded for each in (body, *body._welded)))
         last_matrices = self._store.remove([body._slot for body in removed])

@@ -1,23 +1,29 @@
 """The edge list: one edge for each constraint between two bodies, rebuilt in every tick.
 
 Bodies are the nodes of a graph and constraints are its edges. Waking and sleeping (`islands`), the
-solver's batches and the graph colouring all read this one list.
+solver's batches and the graph colouring all read this one list. The joints come first in it.
 """
 
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from ..runtime.arrays import Ints, to_int64
 from ..runtime.compiler import kernel
-from ..runtime.records import Int8, Int32, Record, RecordArray
+from ..runtime.records import Float32, Int8, Int32, Record, RecordArray
+from .joints.records import CONTACT
 from .records import BLOCK, NULL_INDEX, SimulationArrays
 
 
 class ConstraintEdge(Record):
-    """One constraint between two root bodies, of which B is dynamic."""
+    """One constraint between two root bodies, of which B is dynamic.
+
+    A joint to the world or to a static body has B on both sides.
+    """
 
     body_a: Int32  # a slot
     body_b: Int32
     constraint: Int32  # the constraint's index among those of its kind
+    kind: Int8  # CONTACT, or a kind of joint
+    rate: Float32  # the substeps in a second that a joint asks for
     colour: Int8  # this and `lane` are set by `colour_graph`, if the edge is solved
     lane: Int32  # the bundle's index times LANES, plus the lane within the bundle
     state_a: Int32  # the solver state that stands for body A, also from `colour_graph`
@@ -26,6 +32,13 @@ class ConstraintEdge(Record):
 
 
 Edges: TypeAlias = RecordArray[ConstraintEdge]
+
+
+class EdgesByKind(NamedTuple):
+    """An edge list in its two parts."""
+
+    joints: Edges
+    contacts: Edges
 
 
 @kernel("physics")
@@ -42,7 +55,7 @@ def list_contact_edges(sim: SimulationArrays, active: Ints, edges: Edges) -> int
         while contact.response == BLOCK and index != NULL_INDEX and sim.contacts[index].point_count:
             edge, count = edges[count], count + 1
             edge.body_a, edge.body_b, edge.constraint = body_a, body_b, index
-            edge.is_fresh = contact.is_fresh
+            edge.kind, edge.is_fresh = CONTACT, contact.is_fresh
             edge.is_solved, sim.contacts[index].had_impulse = True, False
             index = to_int64(sim.contacts[index].sibling)
     return count

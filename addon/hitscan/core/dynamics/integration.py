@@ -31,6 +31,7 @@ from ..geometry.vectors import (
 )
 from ..runtime.arrays import Array, Floats
 from ..runtime.compiler import inline, kernel, subroutine
+from ..runtime.records import RecordArray
 from ..settings import MAX_SPEED
 from .gyroscopics import conserve_momentum, integrate_free_rotation
 from .islands import surface_speed, update_sleep_timer
@@ -44,6 +45,7 @@ from .settings import (
     TREMBLING_SPEED,
 )
 from .solver.body_states import DISPLACEMENT, VELOCITY, linear_acceleration, read_body_state
+from .solver.substep_levels import BodyLoad
 
 
 @inline
@@ -114,7 +116,7 @@ def _limit_jammed_body(motion: MotionRecord, tick: Tick, linear: Vec3, angular: 
 
 
 @inline
-def _finalize_solved_body(motion: MotionRecord, tick: Tick, states: Array) -> None:
+def _finalize_solved_body(motion: MotionRecord, tick: Tick, states: Array, is_damped: bool) -> None:
     """Copy a dynamic body's displacement and new velocities from the solver's `states`."""
     delta_position, delta_rotation = read_body_state(states, motion.solver_index, DISPLACEMENT)
     put(motion.delta_position, delta_position)
@@ -124,7 +126,8 @@ def _finalize_solved_body(motion: MotionRecord, tick: Tick, states: Array) -> No
     damping = _limit_jammed_body(motion, tick, linear, angular) if motion.jam_ticks else 1.0
     if not has_locks(motion):
         angular = conserve_momentum(motion, angular)
-    damping = min(damping, _kinetic_damping(motion, linear, angular, tick))
+    if is_damped:
+        damping = min(damping, _kinetic_damping(motion, linear, angular, tick))
     put(motion.linear_velocity, scale(linear, damping))
     put(motion.angular_velocity, scale(angular, damping))
 
@@ -140,11 +143,13 @@ def _mark_fallen(motion: MotionRecord) -> None:
 
 
 @kernel("physics")
-def find_displacements(sim: SimulationArrays, tick: Tick, states: Floats) -> int:
+def find_displacements(
+    sim: SimulationArrays, tick: Tick, states: Floats, bodies: RecordArray[BodyLoad]
+) -> int:
     """Write each moving body's new velocities and its displacement for this tick, but move none.
 
-    `states` is the solver's result. A body whose motion is not finite is stopped as fallen. Return
-    the number of bodies that are fast enough to need continuous collision.
+    `states` is the solver's result, and `bodies` has an item for each slot. A body whose motion is
+    not finite is stopped as fallen. Return the number of bodies that need continuous collision.
     """
     fast_count = 0
     for slot in sim.moving_bodies:
@@ -157,7 +162,7 @@ def find_displacements(sim: SimulationArrays, tick: Tick, states: Floats) -> int
             put(motion.delta_position, ZERO)
             put(motion.delta_rotation, ZERO)
         elif motion.solver_index:
-            _finalize_solved_body(motion, tick, states)
+            _finalize_solved_body(motion, tick, states, bodies[slot].has_contacts)
         else:
             _integrate_free_body(motion, tick)
         travel = length(vec(motion.delta_position))

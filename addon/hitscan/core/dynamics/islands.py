@@ -64,7 +64,8 @@ def wake_body(motion: MotionRecord) -> None:
 
 
 @inline
-def _has_velocity(motion: MotionRecord) -> bool:
+def has_velocity(motion: MotionRecord) -> bool:
+    """Return whether a body moves or turns at all."""
     linear, angular = vec(motion.linear_velocity), vec(motion.angular_velocity)
     return max_abs(linear) + max_abs(angular) > 0
 
@@ -95,7 +96,7 @@ def _wake_across(
 
 @kernel("physics")
 def wake_across_edges(sim: SimulationArrays, tick: Tick, edges: Edges) -> None:
-    """Wake the bodies of each edge. Leave unsolved an edge between the ground and a held body."""
+    """Wake the bodies of each contact's edge. Leave unsolved one between ground and a held body."""
     motions, has_sleepers = sim.motions, False
     for slot in sim.moving_bodies:
         has_sleepers |= not motions[slot].is_awake
@@ -126,7 +127,7 @@ def wake_islands(sim: SimulationArrays, must_wake: Ints) -> int:
         if motion.slept_with_island and must_wake[motion.island]:
             wake_body(motion)
         if motion.motion_type == KINEMATIC:
-            motion.is_awake |= _has_velocity(motion)
+            motion.is_awake |= has_velocity(motion)
         elif motion.is_awake and (motion.slept_with_island or motion.was_inactive):
             woken += 1
         motion.slept_with_island &= not motion.is_awake
@@ -160,7 +161,7 @@ def sleep_islands(
     for slot in sim.moving_bodies:
         motion = motions[slot]
         if motion.motion_type == KINEMATIC:
-            motion.is_awake = _has_velocity(motion)
+            motion.is_awake = has_velocity(motion)
         elif motion.is_awake and timers[motion.island] >= tick.sleep_time - tick.dt / 2:
             motion.is_awake, motion.slept_with_island, motion.was_inactive = False, True, True
             motion.outline_speed = 0.0

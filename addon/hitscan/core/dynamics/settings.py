@@ -215,6 +215,43 @@ MAX_SUBSTEP_WORK = 2e8
 """The most contacts times substeps in a second that an island takes unasked, which keeps a
 simulated second of it under a quarter of a minute."""
 
+# Joints.
+
+JOINT_SOFTNESS = 1.2, 1.5
+"""The (angular frequency over the substep rate, damping ratio) of a joint's locks and limits. See
+`CONTACT_SOFTNESS`."""
+
+JOINT_SAG = 0.01
+"""The distance by which a joint may open under its load, as a fraction of its smaller body's outer
+radius, and the angle in radians by which it may give."""
+
+MAX_JOINT_LOAD = 256.0
+"""The largest load that a joint is stiffened for, in multiples of the weight that hangs from it."""
+
+JOINT_WORK = 3e6, 3.0
+"""The constraints times substeps in a second beyond which an island's joints get less than they ask
+for, and the factor by which their rate may fall. They open by its square times as much."""
+
+JOINT_REGULARIZATION = 1e-6
+"""The fraction by which the diagonal of a joint's matrix is raised: ten roundings of float32."""
+
+MAX_ANGLE_GRADIENT = 10.0
+"""The largest rate of change of a joint's angle over its bodies' rate of turning. The true ratio is
+infinite in gimbal lock, and at a swing of 180 degrees."""
+
+CLOSING_SPEED = 1.0, 3.0
+"""The speed at which a joint that starts outside its limits closes, in m/s and in rad/s."""
+
+BREAK_TIME = 1 / 240
+"""The seconds over which a joint's load is averaged before it is compared with its strength. So a
+blow breaks a joint, or does not, whatever the number of substeps."""
+
+IDLE_MOTOR_SPEED = 1e-3
+"""The speed below which a motor has reached its target, and lets its bodies sleep."""
+
+BOUNDLESS = 1e15
+"""What the solver takes for an infinite limit, force or speed, since 0 times infinity is NaN."""
+
 # Overlaps and impacts.
 
 REFERENCE_RADIUS = 0.5

@@ -22,7 +22,7 @@ import numpy as np
 
 from ..bvh.dynamic_tree import DynamicTree
 from ..colliders.body import Body
-from ..colliders.records import DYNAMIC, STATIC
+from ..colliders.records import DYNAMIC, KINEMATIC, STATIC
 from ..colliders.store import ColliderStore
 from ..geometry.convex import box_corners
 from ..runtime.arrays import Array
@@ -43,6 +43,8 @@ from .edges import ConstraintEdge, Edges, list_contact_edges
 from .events import TouchCounter, record_touch_events
 from .fixtures import FixtureStore
 from .forces.field_set import FieldSet, FieldStep
+from .joints.joint_edges import list_joint_edges
+from .joints.store import JointStore
 from .records import (
     NULL_INDEX,
     Contact,
@@ -70,8 +72,12 @@ class RigidBodySimulation:
     undone as a whole.
     """
 
-    def __init__(self, store: ColliderStore, bodies: Mapping[int, Body]) -> None:
-        self._store, self._bodies = store, bodies
+    def __init__(
+        self, store: ColliderStore, bodies: Mapping[int, Body], joints: JointStore
+    ) -> None:
+        self._store, self._bodies, self._joints = store, bodies, joints
+        self._has_breaks = False
+        """Whether a joint broke in the last step."""
         self.fixture_store = FixtureStore(store)
         self._response_table, self._touch_counter = ResponseTable(), TouchCounter()
         self.contacts, self._pool = Contact.zeros(0), ContactPool.array([(NULL_INDEX, 0, 0)])
@@ -108,7 +114,7 @@ class RigidBodySimulation:
     @property
     def is_idle(self) -> bool:
         """Whether a step would change nothing."""
-        store, is_busy = self._store, self.awake_count or self.events
+        store, is_busy = self._store, self.awake_count or self.events or self._has_breaks
         return not (is_busy or store.has_changes or self._response_table.is_stale(store.collision))
 
     def step(self, dt: float, gravity: Array, config: PhysicsConfig, fields: FieldSet) -> None:
@@ -119,6 +125,7 @@ class RigidBodySimulation:
         if self.is_idle:
             return
         self._keep_moving_state()
+        self._joints.keep_motions()
         self._apply_changes(dt)
         self._field_step = self._field_step.followed_by(fields, self._arrays())
         rate, acceleration = float(TICK_RATE * config.solver_iterations), tuple(gravity.tolist())
@@ -134,7 +141,7 @@ class RigidBodySimulation:
             store.gate.allow_interrupt()
         store.gate.keep_rows(store.bodies, self._moving_members)
         poses.write_body_matrices(self._arrays(), self._moving_members)
-        store.arrays = None
+        store.arrays, self._has_breaks = None, self._joints.has_breaks
 
     def prepare(self, progress: Callable[[float], object]) -> None:
         """Build the fixtures that the first step would, and report the fraction that is done.
@@ -173,7 +180,7 @@ class RigidBodySimulation:
         sim, slot_count = self._arrays(), len(self._store.motions)
         self._field_step.apply(sim, tick)
         parents = self._scratch.take("per slot", np.int32, slot_count)
-        if self._solver.solve(sim, tick, edges, parents):
+        if self._solver.solve(sim, tick, self._joints.links, edges, parents):
             self._solve_continuous(tick)
             sim = self._arrays()
         record_touch_events(sim, active)
@@ -215,7 +222,7 @@ class RigidBodySimulation:
             deformed = np.empty_like(moved)
             count = poses.list_deformed_bodies(self._arrays(), moved, deformed)
             store.stale_slots.update(deformed[:count].tolist())
-        needs_fixtures = bool(store.stale_slots)
+        needs_fixtures, rebuilt = bool(store.stale_slots), [*store.stale_slots]
         if needs_fixtures:
             self._rebuild_fixtures(store.stale_slots)
         if responses.is_stale(store.collision) and self._tick_count:
@@ -223,6 +230,8 @@ class RigidBodySimulation:
         if responses.is_stale(store.collision) or needs_fixtures:
             store.gate.keep(responses)
             responses.update(store.collision, store.bodies["profile"])
+        if self._joints.count:
+            self._attach_joints(rebuilt, moved)
         poses.read_body_matrices(self._arrays(), moved, dt)
         had_changes, store.has_changes = store.has_changes, False
         fixtures = self.fixture_store.fixtures
@@ -230,6 +239,16 @@ class RigidBodySimulation:
             may_move = motions["is_awake"] | (motions["motion_type"] != STATIC)
             self._moved_fixtures = _true_indices(fixtures["is_used"] & may_move[fixtures["root"]])
             store.gate.keep_rows(fixtures, self._moved_fixtures)
+
+    def _attach_joints(self, rebuilt: list[int], moved: Array) -> None:
+        """Attach the joints again if they have changed, or if bodies were rebuilt or displaced."""
+        joints, motions = self._joints, self._store.motions
+        displaced = [*rebuilt, *moved[motions["motion_type"][motions["root"][moved]] != KINEMATIC]]
+        if joints.is_stale:
+            self._list_moving()
+            self._store.gate.keep_rows(motions, self._moving_bodies)
+        if joints.is_stale or displaced:
+            joints.attach(self._arrays(), displaced if self._tick_count else [])
 
     def _rebuild_fixtures(
         self, stale_slots: set[int], progress: Callable[[float], object] = lambda _fraction: None
@@ -255,9 +274,15 @@ class RigidBodySimulation:
         named = {each for events in self.events for each in (*events["body_a"], *events["body_b"])}
         self.event_bodies = {each: self.event_bodies[each] for each in named} | {**self._bodies}
         stale_slots.clear()
+        self._list_moving()
+        self._reset_tree()
 
-        fixtures = self.fixture_store.fixtures
+    def _list_moving(self) -> None:
+        """List what ticks move: the roots that are not static and have fixtures, or hold joints."""
+        store, motions, fixtures = self._store, self._store.motions, self.fixture_store.fixtures
         is_used, is_moving = fixtures["is_used"], np.zeros(len(motions), bool)
+        holders = motions["root"][self._joints.body_slots()]
+        is_moving[holders] = motions["motion_type"][holders] == KINEMATIC
         is_moving[fixtures["root"][is_used]] = True
         is_moving &= motions["motion_type"] != STATIC
         self._moving_bodies = _true_indices(is_moving)
@@ -265,7 +290,6 @@ class RigidBodySimulation:
         self._moving_members = _true_indices(
             is_moving[motions["root"]] & store.bodies["is_enabled"]
         )
-        self._reset_tree()
 
     def _reset_tree(self) -> None:
         """Make the fixtures that are in use the items of the broad phase's BVH."""
@@ -315,7 +339,12 @@ class RigidBodySimulation:
         tree, table = self._tree, self._response_table
         tree.update(self._boxes)
         return BroadPhase(
-            tree.nodes, tree.order, self._boxes, table.responses, table.profile_indices
+            tree.nodes,
+            tree.order,
+            self._boxes,
+            table.responses,
+            table.profile_indices,
+            self._joints.links,
         )
 
     def _flush_events(self) -> None:
@@ -333,19 +362,21 @@ class RigidBodySimulation:
         """
         must_wake = self._scratch.take("per slot", np.int32, len(self._store.motions))
         islands.wake_islands(self._arrays(), must_wake)
+        links, joint_count = self._joints.links, self._joints.count
         while True:
             self._run_broad_phase(tick)
             sim = self._arrays()
             active = self._scratch.take("active", np.int32, len(self.contacts))
             active = active[: contact_pool.list_active_contacts(sim, active)]
-            if (rate := needed_tick_rate(sim, tick, active)) * tick.dt > 1:
+            if (rate := needed_tick_rate(sim, tick, links, active)) * tick.dt > 1:
                 tick = tick._replace(dt=tick.step_left / count_divisions(tick.step_left, rate))
             self._run_narrow_phase(sim, tick, active)
-            edges = self._scratch.take("edges", ConstraintEdge, len(self.contacts))
-            edges = edges[: list_contact_edges(sim, active, edges)]
-            islands.wake_across_edges(sim, tick, edges)
+            edges = self._scratch.take("edges", ConstraintEdge, joint_count + len(self.contacts))
+            first = list_joint_edges(sim, tick, links, edges) if joint_count else 0
+            edges = edges[: first + list_contact_edges(sim, active, edges[first:])]
+            islands.wake_across_edges(sim, tick, edges[first:])
             if not islands.wake_islands(sim, must_wake):
-                disable_ghost_contacts(sim, edges)
+                disable_ghost_contacts(sim, edges[first:])
                 return tick, active, edges
 
     def _run_broad_phase(self, tick: Tick) -> None:

@@ -19,6 +19,7 @@ from ..transactions import Gate, atomic
 from .config import PhysicsConfig
 from .events import Event, make_events
 from .forces.field_set import NO_FIELDS, FieldSet
+from .joints.store import JointStore, SavedJoints
 from .records import ANCHOR_A, BLOCK, MAX_MANIFOLD_POINTS, NORMAL_FORCE, NULL_INDEX, SEPARATION
 from .simulation import RigidBodySimulation
 
@@ -67,6 +68,7 @@ class State:
     _materials: list[PhysicalMaterial]
     _welds: dict[Body, tuple[Body | None, dict[Body, Array]]]
     """For each body with a weld: the body that it is in, and the offsets of those in it."""
+    _joints: SavedJoints
 
     def __repr__(self) -> str:
         return f"<State of {format_count(len(self._bodies_by_id), 'body', 'bodies')}>"
@@ -83,6 +85,7 @@ class WorldDynamics:
     """The base class that gives `World` its methods for simulating rigid bodies."""
 
     _store: ColliderStore
+    _joint_store: JointStore
     _gate: Gate
     _bodies: dict[int, Body]
     _simulation: RigidBodySimulation | None = None
@@ -97,7 +100,7 @@ class WorldDynamics:
     @atomic
     def _create_simulation(self) -> RigidBodySimulation:
         self._gate.keep(self, "_simulation")
-        self._simulation = RigidBodySimulation(self._store, self._bodies)
+        self._simulation = RigidBodySimulation(self._store, self._bodies, self._joint_store)
         return self._simulation
 
     @property
@@ -217,7 +220,7 @@ class WorldDynamics:
         )
 
     def save_state(self) -> State:
-        """Return a copy of the bodies' poses, motions and contacts, for `restore_state`."""
+        """Return a copy of the bodies' poses, motions, contacts and joints, for `restore_state`."""
         with self._gate.turnstile:
             store, simulation = self._store, self._ensure_simulation().copy()
             copies = store.bodies.copy(), store.motions.copy(), frozenset(store.stale_slots)
@@ -228,7 +231,16 @@ class WorldDynamics:
                 for body in bodies.values()
                 if body._welded_to or body._welded
             }
-            return State(store, *copies, simulation, bodies, self._gravity, materials, welds)
+            return State(
+                store,
+                *copies,
+                simulation,
+                bodies,
+                self._gravity,
+                materials,
+                welds,
+                self._joint_store.save(),
+            )
 
     @atomic
     def restore_state(self, state: State) -> None:
@@ -246,6 +258,7 @@ class WorldDynamics:
             or (state._bodies["root_id"][slots] != store.bodies["root_id"][slots]).any()
         ):
             raise InputError("bodies have been added, removed or welded since the state was saved")
+        self._joint_store.restore(state._joints)
         self._gate.keep(self, "_simulation")
         store.restore(slots, state._bodies, state._motions)
         store.stale_slots, self._simulation = set(state._stale_slots), state._simulation.copy()

@@ -8,6 +8,8 @@ shortened while, and only while, some pair of bodies that may touch has one of t
   the tick is shortened as much, and a scene behaves alike at any scale.
 - A body that spins fast, since its contacts and its inertia turn with it.
 - A kinematic body that moves farther than the other's speculative contacts reach.
+
+It is also shortened while a body that has a joint spins fast, whatever it touches.
 """
 
 import math
@@ -16,6 +18,7 @@ from ..colliders.records import DYNAMIC, KINEMATIC, MotionRecord
 from ..geometry.vectors import length, sub, vec
 from ..runtime.arrays import Ints
 from ..runtime.compiler import inline, kernel
+from .joints.records import JointLinks, link_range
 from .records import (
     BLOCK,
     Contact,
@@ -77,11 +80,14 @@ def _size_rate(sim: SimulationArrays, contact: Contact, gravity: float) -> float
 
 
 @kernel("physics")
-def needed_tick_rate(sim: SimulationArrays, tick: Tick, active: Ints) -> float:
-    """Return the ticks in a second that the `active` contact pairs need, or 0 if any will do."""
+def needed_tick_rate(sim: SimulationArrays, tick: Tick, joints: JointLinks, active: Ints) -> float:
+    """Return the ticks in a second that the joints and the `active` contact pairs need, or 0."""
     gravity, rate, is_needed = length(tick.gravity), 0.0, False
     for slot in sim.moving_bodies:
         motion = sim.motions[slot]
+        start, end = link_range(joints, slot)
+        if end > start:
+            rate = max(rate, length(vec(motion.angular_velocity)) / MAX_TICK_TURN)
         is_small = motion.outer_radius * STANDARD_GRAVITY < SMALL_RADIUS * gravity
         is_needed |= motion.is_awake and (
             is_small or motion.motion_type == KINEMATIC or _spin_rate(motion) > TICK_RATE

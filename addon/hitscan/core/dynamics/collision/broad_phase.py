@@ -32,12 +32,13 @@ from ...geometry.vectors import (
 from ...runtime.arrays import Array, FloatRows, Ints, array_type, to_int64
 from ...runtime.compiler import inline, kernel
 from ...settings import MAX_CONTACTS
+from ..joints.records import JointLinks, forbids_collision
 from ..records import BLOCK, IGNORE, Fixture, SimulationArrays, Tick, body_pose, outline_turn
 from .contact_pool import add_pair, index_pairs
 
 
 class BroadPhase(NamedTuple):
-    """The BVH over the fixtures' bounding boxes, and the table that filters its pairs."""
+    """The BVH over the fixtures' bounding boxes, and what filters its pairs."""
 
     nodes: Nodes
     order: Ints
@@ -48,6 +49,7 @@ class BroadPhase(NamedTuple):
     """The square matrix of IGNORE, OVERLAP and BLOCK for each pair of profiles."""
     profile_indices: Ints
     """The index into `responses` of each row of the collision settings."""
+    joints: JointLinks
 
 
 @inline
@@ -124,6 +126,8 @@ def pair_response(sim: SimulationArrays, broad_phase: BroadPhase, a: Fixture, b:
     if motion_a.has_fallen or motion_b.has_fallen:
         return IGNORE
     if not motion_a.collision_groups & motion_b.collision_groups:
+        return IGNORE
+    if forbids_collision(broad_phase.joints, a.root, b.root):
         return IGNORE
     profile_a = broad_phase.profile_indices[sim.bodies[a.body].profile]
     profile_b = broad_phase.profile_indices[sim.bodies[b.body].profile]

@@ -4,6 +4,8 @@ The islands of a batch take the same number of substeps. The batches do not depe
 threads, so neither does the result.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...runtime.arrays import Ints
@@ -12,8 +14,9 @@ from ...runtime.memory import stack_array
 from ...runtime.records import Record, RecordArray
 from ...runtime.scratch import Scratch
 from ...runtime.threads import map_items
-from ..edges import ConstraintEdge, Edges
+from ..edges import ConstraintEdge, Edges, EdgesByKind
 from ..integration import find_displacements
+from ..joints.records import CONTACT, JointLinks
 from ..records import NULL_INDEX, SimulationArrays, Tick, count_divisions
 from ..settings import CONTACTS_PER_BATCH, MIN_THREADED_WORK
 from .substep_levels import LEVEL_COUNT, BodyLoad, EdgeLoad, choose_substep_levels, level_factor
@@ -30,6 +33,17 @@ class _Batch(Record):
     body_end: int
     edge_count: int
     edge_end: int
+    joint_count: int  # the joints are the first of its edges
+
+
+class _BatchWork(NamedTuple):
+    """What one batch is solved from. Its `sim` has only its own `moving_bodies`."""
+
+    sim: SimulationArrays
+    tick: Tick
+    edges: EdgesByKind
+    cost: int
+    """Its edges times its substeps."""
 
 
 @kernel("physics")
@@ -56,6 +70,7 @@ def _assign_batches(
                 number, open_batches[level], count = count, count, count + 1
                 batches[number].rate_factor = level_factor(level)
                 batches[number].body_count = batches[number].edge_count = 0
+                batches[number].joint_count = 0
             numbers[slot] = number
             batches[number].edge_count += islands[slot].edge_count
         batches[numbers[slot]].body_count += 1
@@ -86,6 +101,7 @@ def _sort_into_batches(
             batch = batches[numbers[edges[index].body_b]]
             sorted_edges[batch.edge_end] = edges[index]
             batch.edge_end += 1
+            batch.joint_count += edges[index].kind != CONTACT
 
 
 class BatchSolver:
@@ -95,24 +111,42 @@ class BatchSolver:
         self._scratch = Scratch()
         self._idle_scratch: list[Scratch] = []
 
-    def solve(self, sim: SimulationArrays, tick: Tick, edges: Edges, parents: Ints) -> int:
+    def solve(
+        self, sim: SimulationArrays, tick: Tick, links: JointLinks, edges: Edges, parents: Ints
+    ) -> int:
         """Give each moving body its new velocities and its displacement for this tick.
 
         Write the root of each one's island into `parents`. Return the number of bodies that are
         fast enough to need continuous collision.
         """
-        work = self._split(sim, tick, edges, parents)
-        work.sort(key=lambda each: -each[1].substeps * len(each[2]))
-        if sum(each[1].substeps * len(each[2]) for each in work[1:]) < MIN_THREADED_WORK:
-            return sum(map(self._solve_batch, work))
-        return sum(map_items(self._solve_batch, work))
+        islands = self._scratch.take("islands", BodyLoad, len(sim.motions))
+        work = self._split(sim, tick, edges, parents, islands)
+        work.sort(key=lambda each: -each.cost)
+
+        def solve_batch(batch: _BatchWork) -> int:
+            try:
+                scratch = self._idle_scratch.pop()
+            except IndexError:
+                scratch = Scratch()
+            states = solve_constraints(batch.sim, batch.tick, links, batch.edges, scratch)
+            fast_count = find_displacements(batch.sim, batch.tick, states, islands)
+            self._idle_scratch.append(scratch)
+            return fast_count
+
+        if sum(each.cost for each in work[1:]) < MIN_THREADED_WORK:
+            return sum(map(solve_batch, work))
+        return sum(map_items(solve_batch, work))
 
     def _split(
-        self, sim: SimulationArrays, tick: Tick, edges: Edges, parents: Ints
-    ) -> list[tuple[SimulationArrays, Tick, Edges]]:
-        """Return each batch's arrays, with only its own `moving_bodies`, its tick and its edges."""
+        self,
+        sim: SimulationArrays,
+        tick: Tick,
+        edges: Edges,
+        parents: Ints,
+        islands: RecordArray[BodyLoad],
+    ) -> list[_BatchWork]:
+        """Choose each island's level, which goes into `islands`, and return the batches."""
         take, slot_count = self._scratch.take, len(sim.motions)
-        islands = take("islands", BodyLoad, slot_count)
         numbers = take("numbers", np.int32, slot_count)
         choose_substep_levels(
             sim, tick, edges, parents, islands, take("loads", EdgeLoad, len(edges))
@@ -123,20 +157,12 @@ class BatchSolver:
         solved = take("edges", ConstraintEdge, len(edges))
         _sort_into_batches(sim, edges, numbers, batches, bodies, solved)
         work = []
-        for factor, body_count, body_end, edge_count, edge_end in batches.tolist():
+        for factor, body_count, body_end, edge_count, edge_end, joint_count in batches.tolist():
             rate = tick.substep_rate * factor
             substeps = count_divisions(tick.dt, rate)
             own_sim = sim._replace(moving_bodies=bodies[body_end - body_count : body_end])
             own_tick = tick._replace(substeps=substeps, substep_rate=rate)
-            work.append((own_sim, own_tick, solved[edge_end - edge_count : edge_end]))
+            own = solved[edge_end - edge_count : edge_end]
+            by_kind = EdgesByKind(own[:joint_count], own[joint_count:])
+            work.append(_BatchWork(own_sim, own_tick, by_kind, substeps * edge_count))
         return work
-
-    def _solve_batch(self, batch: tuple[SimulationArrays, Tick, Edges]) -> int:
-        try:
-            scratch = self._idle_scratch.pop()
-        except IndexError:
-            scratch = Scratch()
-        sim, tick, edges = batch
-        fast_count = find_displacements(sim, tick, solve_constraints(sim, tick, edges, scratch))
-        self._idle_scratch.append(scratch)
-        return fast_count

@@ -1,8 +1,8 @@
 """Graph colouring, which lets the solver take eight constraints at a time, as Box2D v3 does.
 
 Edges are coloured greedily, so that no two of one colour share a dynamic body. Eight constraints of
-one colour make a bundle, and are solved side by side, one in each SIMD lane. The order of solving
-follows from the edge list alone, so it never depends on the machine.
+one kind and colour make a bundle, and are solved side by side, one in each SIMD lane. The order of
+solving follows from the edge list alone, so it never depends on the machine.
 """
 
 from typing import Annotated, TypeAlias
@@ -12,10 +12,11 @@ import numpy as np
 from ...colliders.records import DYNAMIC, KINEMATIC, MotionRecord
 from ...geometry.vectors import ZERO, put
 from ...runtime.arrays import Array, array_type
-from ...runtime.compiler import inline, kernel
+from ...runtime.compiler import inline, kernel, subroutine
 from ...runtime.memory import stack_array
 from ...runtime.simd import LANES, highest_set_bit, lowest_set_bit
-from ..edges import Edges
+from ..edges import ConstraintEdge, Edges
+from ..joints.records import CONTACT, KIND_COUNT
 from ..locks import has_locks
 from ..records import SimulationArrays
 
@@ -26,7 +27,7 @@ _OVERFLOW = _COLOUR_COUNT
 """The colour of an edge whose bodies have no free colour. Such an edge has a bundle to itself."""
 
 _ColourMasks: TypeAlias = Annotated[Array, array_type(np.int64)]
-_new_colour_starts = stack_array(np.int64, _OVERFLOW + 2)
+_new_group_starts = stack_array(np.int64, KIND_COUNT * (_OVERFLOW + 1) + 1)
 
 
 @inline
@@ -57,46 +58,65 @@ def _claim_state(motion: MotionRecord, state_count: int) -> int:
 
 
 @inline
-def _assign_lanes(edges: Edges) -> int:
-    """Pack the solved edges into bundles, colour by colour, and return the number of bundles."""
-    starts = _new_colour_starts()
-    for colour in range(len(starts)):
-        starts[colour] = 0
+def _group_of(edge: ConstraintEdge) -> int:
+    return edge.kind * (_OVERFLOW + 1) + edge.colour
+
+
+@subroutine
+def _assign_lanes(edges: Edges, kind_count: int) -> int:
+    """Pack the solved edges into bundles, by kind and colour, and return the number of bundles."""
+    starts, group_count = _new_group_starts(), kind_count * (_OVERFLOW + 1)
+    for group in range(group_count + 1):
+        starts[group] = 0
     for index in range(len(edges)):
         edge = edges[index]
         if edge.is_solved:
-            starts[edge.colour + 1] += LANES if edge.colour == _OVERFLOW else 1
-    for colour in range(1, len(starts)):
-        starts[colour] = starts[colour - 1] + -(-starts[colour] // LANES) * LANES
+            starts[_group_of(edge) + 1] += LANES if edge.colour == _OVERFLOW else 1
+    for group in range(1, group_count + 1):
+        starts[group] = starts[group - 1] + -(-starts[group] // LANES) * LANES
     for index in range(len(edges)):
         edge = edges[index]
         if edge.is_solved:
-            edge.lane = starts[edge.colour]
-            starts[edge.colour] += LANES if edge.colour == _OVERFLOW else 1
-    return int(starts[len(starts) - 1] // LANES)
+            edge.lane = starts[_group_of(edge)]
+            starts[_group_of(edge)] += LANES if edge.colour == _OVERFLOW else 1
+    return int(starts[group_count] // LANES)
+
+
+@subroutine
+def _colour_edges(sim: SimulationArrays, edges: Edges, masks: Array, state_count: int) -> int:
+    """Give each solved edge a colour, and its bodies solver states. Return the new state count."""
+    for slot in sim.moving_bodies:
+        masks[slot] = 0
+    for index in range(len(edges)):
+        edge = edges[index]
+        if edge.is_solved:
+            a, b = sim.motions[edge.body_a], sim.motions[edge.body_b]
+            is_ground = a.motion_type != DYNAMIC or edge.body_a == edge.body_b
+            edge.colour = _claim_colour(masks, edge.body_a, edge.body_b, is_ground)
+            state_count = _claim_state(b, _claim_state(a, state_count))
+            edge.state_a = 0 if is_ground else a.solver_index
+            if a.motion_type == KINEMATIC:
+                edge.state_a, state_count = state_count, state_count + 1
+    return state_count
 
 
 @kernel("physics")
-def colour_graph(sim: SimulationArrays, edges: Edges, masks: _ColourMasks) -> tuple[int, int]:
+def colour_graph(
+    sim: SimulationArrays, joints: Edges, contacts: Edges, masks: _ColourMasks
+) -> tuple[int, int, int]:
     """Give each solved edge a colour and a lane, and each dynamic body on one a solver state.
 
     A body with locks gets a state too, and a kinematic body gets one for each of its edges. Return
-    the number of bundles, and the number of states including the static state 0. `masks` is scratch
-    space with an item for each slot.
+    the numbers of bundles of joints and of contacts, and the number of states including the static
+    state 0. `masks` is scratch space with an item for each slot.
     """
     motions, state_count = sim.motions, 1
     for slot in sim.moving_bodies:
-        masks[slot], motions[slot].solver_index = 0, 0
+        motions[slot].solver_index = 0
         put(motions[slot].carried_position, ZERO)
         if motions[slot].is_awake and has_locks(motions[slot]):
             state_count = _claim_state(motions[slot], state_count)
-    for index in range(len(edges)):
-        edge = edges[index]
-        if edge.is_solved:
-            a, b = motions[edge.body_a], motions[edge.body_b]
-            edge.colour = _claim_colour(masks, edge.body_a, edge.body_b, a.motion_type != DYNAMIC)
-            state_count = _claim_state(b, _claim_state(a, state_count))
-            edge.state_a = a.solver_index if a.motion_type == DYNAMIC else 0
-            if a.motion_type == KINEMATIC:
-                edge.state_a, state_count = state_count, state_count + 1
-    return _assign_lanes(edges), state_count
+    state_count = _colour_edges(sim, joints, masks, state_count)
+    state_count = _colour_edges(sim, contacts, masks, state_count)
+    joint_bundles = _assign_lanes(joints, KIND_COUNT) if len(joints) else 0
+    return joint_bundles, _assign_lanes(contacts, CONTACT + 1), state_count

@@ -18,7 +18,15 @@ from .contact_constraints import (
     ContactConstraints,
     JacobianRow,
 )
-from .wide_vectors import load_vector, store_vector, wide_add_scaled, wide_dot, wide_length
+from .wide_vectors import (
+    apply_symmetric,
+    load_vector,
+    reciprocal,
+    store_vector,
+    wide_add_scaled,
+    wide_dot,
+    wide_length,
+)
 
 
 class _InverseMasses(NamedTuple):
@@ -29,27 +37,10 @@ class _InverseMasses(NamedTuple):
 
 
 @inline
-def _apply_symmetric(diagonal: Vec3, products: Vec3, vector: Vec3) -> Vec3:
-    """Return a symmetric matrix, with the other elements yz, xz and xy, times a vector."""
-    (xx, yy, zz), (yz, xz, xy) = diagonal, products
-    return (
-        wide_dot((xx, xy, xz), vector),
-        wide_dot((xy, yy, yz), vector),
-        wide_dot((xz, yz, zz), vector),
-    )
-
-
-@inline
 def _linear_response(inverse: _InverseMasses, direction: Vec3) -> Float8:
     """Return the linear part of J M^-1 J^T for a row along a unit direction."""
     both = add(inverse.diagonal.linear_a, inverse.diagonal.linear_b)
     return wide_dot(multiply_components(direction, direction), both)
-
-
-@inline
-def _effective_mass(k: Float8) -> Float8:
-    """Return 1 / k for a row's k = J M^-1 J^T, or 0 where the row has nothing to move."""
-    return where_positive(k, splat(1.0) / k, splat(0.0))
 
 
 @inline
@@ -58,8 +49,8 @@ def _write_row(
 ) -> Float8:
     """Write a row, except its effective mass. Return the angular part of J M^-1 J^T."""
     diagonal, products = inverse
-    response_a = _apply_symmetric(diagonal.angular_a, products.angular_a, angular_a)
-    response_b = _apply_symmetric(diagonal.angular_b, products.angular_b, angular_b)
+    response_a = apply_symmetric(diagonal.angular_a, products.angular_a, angular_a)
+    response_b = apply_symmetric(diagonal.angular_b, products.angular_b, angular_b)
     store_vector(row.angular_a, angular_a)
     store_vector(row.angular_b, angular_b)
     store_vector(row.response_a, response_a)
@@ -83,7 +74,7 @@ def _share_effective_mass(
     # The ratios keep the squares of a grain's inverse inertia within float32.
     spread, coupling = (k_uu - mean) / mean, k_uv / mean
     excess = where_positive(mean, square_root(spread * spread + coupling * coupling), mean)
-    mass = _effective_mass(k_linear + mean + mean * excess)
+    mass = reciprocal(k_linear + mean + mean * excess)
     store(row_u.effective_mass, 0, mass)
     store(row_v.effective_mass, 0, mass)
 
@@ -110,12 +101,12 @@ def write_rows(contacts: ContactConstraints, states: Array, index: int) -> None:
         k = _write_row(
             rows[point], inverse, cross(add(a_to_b, arm), normal), cross(arm, normal), impulse
         )
-        mass = _effective_mass(_linear_response(inverse, normal) + k)
+        mass = reciprocal(_linear_response(inverse, normal) + k)
         store(rows[point].effective_mass, 0, where_positive(weight, mass, zero))
         weighted_arms = wide_add_scaled(weighted_arms, arm, weight)
         total_weight = total_weight + weight
 
-    arm_b = scale(weighted_arms, _effective_mass(total_weight))
+    arm_b = scale(weighted_arms, reciprocal(total_weight))
     for point in range(bundle.point_count):
         lever = sub(load_vector(manifold.arms[point]), arm_b)
         store(bundle.lever_arms, point * LANES, wide_length(lever))
@@ -128,7 +119,7 @@ def write_rows(contacts: ContactConstraints, states: Array, index: int) -> None:
     _share_effective_mass(row_u, row_v, k_uu, k_vv, k_linear)
     angular = load_vector(manifold.angular_impulse)
     k = _write_row(rows[TWIST_ROW], inverse, normal, normal, wide_dot(angular, normal))
-    store(rows[TWIST_ROW].effective_mass, 0, _effective_mass(k))
+    store(rows[TWIST_ROW].effective_mass, 0, reciprocal(k))
     if bundle.has_rolling:
         on_a = load(manifold.rolling_a, 0) * wide_length(arm_a)
         resistance = max(on_a, load(manifold.rolling_b, 0) * wide_length(arm_b))

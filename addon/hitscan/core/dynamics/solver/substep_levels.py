@@ -15,6 +15,8 @@ highest rate that any of its contacts asks for. F is known in two ways:
 A stiff spring between tangled bodies would push with millions of times their weight, and fling them
 once they slip. So the same loads also limit each spring's force.
 
+A joint asks for a rate in much the same way; see `joints.joint_edges`.
+
 Rates come in levels, so that islands can share a batch. Each two levels double the rate.
 """
 
@@ -29,6 +31,7 @@ from ...runtime.records import Float32, Int32, Record, RecordArray
 from ...runtime.union_find import find_root
 from ..edges import ConstraintEdge, Edges
 from ..islands import build_islands, surface_speed
+from ..joints.records import CONTACT
 from ..records import SEPARATION, SimulationArrays, Tick
 from ..settings import (
     BUCKLING_WIDTH,
@@ -37,6 +40,7 @@ from ..settings import (
     CRUSH_DEPTH,
     JAM_DEPTH,
     JAM_FORCE_FRACTION,
+    JOINT_WORK,
     LEVEL_PERIOD,
     LOAD_TOLERANCE,
     MAX_FORCE_IN_LOADS,
@@ -63,12 +67,16 @@ class BodyLoad(Record):
     carried: float  # what it carries, as summed so far in one pass
     support: float  # the sum of the shares of the contacts beneath it, before they are scaled to 1
     rate: float  # island: the substeps in a second that it needs
+    joint_rate: float  # island: the substeps in a second that its joints ask for
+    heaviest: float  # island: the largest weight of any of its bodies
     total_weight: float  # island: that of all its bodies, under at least the standard gravity
     lowest: float  # island: with `highest`, the range of its centres' heights
     highest: float
     agitation: float  # island: the sum over its bodies of (speed / calm speed)² - 1
     edge_count: Int32  # island
     level: Int32  # island
+    has_joints: bool
+    has_contacts: bool  # whether any body of its island has; this is valid in every body
     is_changing: bool  # island: whether its level must be chosen anew in this tick
 
 
@@ -107,6 +115,8 @@ def _measure_bodies(
     for slot in sim.moving_bodies:  # an island's root comes before its other bodies
         motion, body = sim.motions[slot], bodies[slot]
         body.weight = body.carried = body.support = body.rate = body.total_weight = 0.0
+        body.joint_rate = body.heaviest = 0.0
+        body.has_joints = body.has_contacts = False
         body.lowest, body.highest = math.inf, -math.inf
         body.edge_count, body.level, body.agitation = 0, 0, 0.0
         body.is_changing = tick.number % LEVEL_PERIOD == 1
@@ -114,6 +124,7 @@ def _measure_bodies(
         if _is_free(motion) and motion.inverse_mass:
             island, height = bodies[parents[slot]], dot(vec(motion.position), up)
             body.weight = length(linear_acceleration(motion, tick)) / motion.inverse_mass
+            island.heaviest = max(island.heaviest, body.weight)
             island.total_weight += max(body.weight, STANDARD_GRAVITY / motion.inverse_mass)
             island.lowest, island.highest = min(island.lowest, height), max(island.highest, height)
             island.level = max(island.level, motion.substep_level)
@@ -129,15 +140,24 @@ def _measure_bodies(
 def _list_changing_edges(
     edges: Edges, parents: Ints, bodies: RecordArray[BodyLoad], loads: RecordArray[EdgeLoad]
 ) -> int:
-    """Count each island's solved edges. List those of the changing islands, and return how many."""
+    """Count each island's solved edges, and take its joints' rates.
+
+    List the contacts of the changing islands, and return how many there are.
+    """
     for index in range(len(edges)):
-        island = bodies[parents[edges[index].body_b]]
-        island.edge_count += edges[index].is_solved
-        island.is_changing |= edges[index].is_fresh
+        edge = edges[index]
+        island = bodies[parents[edge.body_b]]
+        island.edge_count += edge.is_solved
+        island.is_changing |= edge.is_fresh
+        island.has_contacts |= edge.kind == CONTACT
+        if edge.kind != CONTACT:
+            island.joint_rate = max(island.joint_rate, edge.rate)
+            bodies[edge.body_a].has_joints = bodies[edge.body_b].has_joints = True
     count = 0
     for index in range(len(edges)):
-        loads[count].edge = index
-        count += edges[index].is_solved and bodies[parents[edges[index].body_b]].is_changing
+        edge, loads[count].edge = edges[index], index
+        is_solved_contact = edge.is_solved and edge.kind == CONTACT
+        count += is_solved_contact and bodies[parents[edge.body_b]].is_changing
     return count
 
 
@@ -216,6 +236,8 @@ def _needed_rate(
     measured = contact.peak_acceleration / MEASURED_SAG[int(_is_calm(island))]
     # Bodies that are jammed press harder the stiffer they are, so a force beyond reason is cut.
     larger_load = max(bodies[load.upper].load, bodies[load.lower].load)
+    if bodies[load.upper].has_joints or bodies[load.lower].has_joints:
+        larger_load = max(larger_load, island.heaviest)  # any weight may reach it through a joint
     max_force = MAX_FORCE_IN_LOADS * larger_load
     if contact.peak_force > max_force:
         measured *= max_force / contact.peak_force
@@ -242,7 +264,8 @@ def _choose_level(island: BodyLoad, base_rate: float) -> int:
     falls only once half of it would do.
     """
     max_rate = min(MAX_SUBSTEP_RATE, MAX_SUBSTEP_WORK / max(island.edge_count, 1))
-    needed = island.rate
+    affordable = max(JOINT_WORK[0] / max(island.edge_count, 1), island.joint_rate / JOINT_WORK[1])
+    needed = max(island.rate, min(island.joint_rate, affordable))
     if island.edge_count:
         last = base_rate * level_factor(island.level)
         if _is_calm(island) or (island.level > 2 and needed > last / 2):
@@ -281,5 +304,6 @@ def choose_substep_levels(
     for slot in sim.moving_bodies:
         if parents[slot] == slot:
             bodies[slot].level = _choose_level(bodies[slot], tick.substep_rate)
+        bodies[slot].has_contacts = bodies[parents[slot]].has_contacts
         if sim.motions[slot].is_awake:
             sim.motions[slot].substep_level = bodies[parents[slot]].level

@@ -7,7 +7,16 @@ import numpy as np
 from ...geometry.vectors import Vec3
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline
-from ...runtime.simd import LANES, Float8, load, multiply_add, square_root, store
+from ...runtime.simd import (
+    LANES,
+    Float8,
+    load,
+    multiply_add,
+    splat,
+    square_root,
+    store,
+    where_positive,
+)
 
 WideInt: TypeAlias = Annotated[Array, np.int32, LANES]
 WideFloat: TypeAlias = Annotated[Array, np.float32, LANES]
@@ -64,3 +73,20 @@ def wide_add_product(origin: Vec3, a: Vec3, b: Vec3) -> Vec3:
 def wide_add_scaled(origin: Vec3, direction: Vec3, t: Float8) -> Vec3:
     """Return origin + t direction for wide vectors."""
     return wide_add_product(origin, direction, (t, t, t))
+
+
+@inline
+def apply_symmetric(diagonal: Vec3, products: Vec3, vector: Vec3) -> Vec3:
+    """Return a symmetric matrix, with the other elements yz, xz and xy, times a vector."""
+    (xx, yy, zz), (yz, xz, xy) = diagonal, products
+    return (
+        wide_dot((xx, xy, xz), vector),
+        wide_dot((xy, yy, yz), vector),
+        wide_dot((xz, yz, zz), vector),
+    )
+
+
+@inline
+def reciprocal(k: Float8) -> Float8:
+    """Return 1 / k, or 0 where k is 0, as it is for a row that has nothing to move."""
+    return where_positive(k, splat(1.0) / k, splat(0.0))
