@@ -25,6 +25,7 @@ from .common.versions import check_format_versions, write_format_versions
 from .export.properties import keep_older_defaults
 from .physics import live, start_state
 from .physics.bakes import forget_cleared_bakes
+from .physics.properties import keep_older_fields
 
 _resume_after_saving: list[Callable[[], None]] = []
 """The functions that resume the simulations which were suspended for saving."""
@@ -190,6 +191,7 @@ def _write_format_versions(*_args: Any) -> None:
     """Write the current format version into the settings that are about to be saved."""
     keep_older_defaults()
     keep_older_detail()
+    keep_older_fields()
     keep_older_players()
     write_format_versions()
 

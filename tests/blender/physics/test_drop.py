@@ -239,14 +239,14 @@ def test_constraints_force_fields_and_keyframes_are_named():
     prop = insert_keys(block("Crate", (0, 0, 2)), "location", {1: (0, 0, 2)})
     held = block("Held", (3, 0, 2))
     held.constraints.new("LIMIT_LOCATION")
-    bpy.ops.object.effector_add(type="WIND")
+    bpy.ops.object.effector_add(type="MAGNET")
     select(link("Hinge"))
     bpy.ops.rigidbody.world_add()
     bpy.ops.rigidbody.constraint_add()
     text = "\n".join(outcome_of(prop, held).warnings)
     assert "'Held' is not simulated: its constraint 'Limit Location' places it" in text
-    assert "rigid body constraints are not simulated: 'Hinge'" in text
-    assert "force fields are not simulated: 'Wind'" in text
+    assert "the joint 'Hinge' is left out: its second object is missing" in text
+    assert "Magnetic force fields are not simulated: 'Magnet'" in text
     assert "keyframes will undo the drop" in text
     assert (world_position(prop)[2], world_position(held)[2]) == approx((0.5, 2), abs=1e-3)
 

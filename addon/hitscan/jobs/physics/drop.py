@@ -18,6 +18,7 @@ from ...scene.physics.settings import DROP_TIME_STEP, MAX_TIME_LIMIT
 from ...scene.sync.mirror import mirror_of
 from ...steps import Steps
 from .clock import FixedStepClock
+from .dropped_joints import DroppedJoints
 from .grab import Grab
 from .instances import InstanceDrop, LooseInstance
 from .simulation import Simulation
@@ -156,10 +157,11 @@ class DropJob(SimulationJob):
         self._restore_transforms()
         bpy.context.view_layer.update()
         result.colliders, warnings = yield from self._auto_colliders.apply()
-        roots = self.simulation.roots(scene)
+        roots, joints = self.simulation.roots(scene), DroppedJoints(scene, self.simulation.joints)
         self._start_transforms = start_transforms  # so that `close` can undo a failed pose
         self.simulation.pose_objects(scene, also=lambda _root: True)
         self._show_instances()
+        warnings += joints.apply()
         self._instances.keep()
         self._start_transforms = {}
         self.close()

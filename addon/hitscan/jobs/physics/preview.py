@@ -94,9 +94,12 @@ class SimulationPreview:
         self._record_scene_state(scene)
 
     def _copy_motion_from(self, previous: Simulation) -> None:
-        """Copy the time and the velocities from the simulation that this one replaces."""
+        """Copy the time, velocities and breaks from the simulation that this one replaces."""
         rows = {uid: row for row, uid in enumerate(previous.uids)}
         self.simulation.seconds = previous.seconds
+        if not previous.is_animated:
+            self.simulation.frame = previous.frame
+        self.simulation.joints.copy_breaks_from(previous.joints)
         for row, uid in enumerate(self.simulation.uids):
             body = self.simulation.bodies[row]
             if uid not in rows or body.motion != "dynamic":

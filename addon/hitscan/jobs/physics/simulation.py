@@ -13,7 +13,6 @@ from ...core.dynamics.stepping import BodyStates
 from ...core.runtime.arrays import Array
 from ...formats.messages import error_context, format_names
 from ...scene.physics.dynamic_bodies import DynamicProps
-from ...scene.physics.environment import unsupported_feature_warnings
 from ...scene.physics.poses import PoseWriter, evaluated_world_matrix, invert_affine, parent_matrix
 from ...scene.physics.settings import MAX_POSITION, MIN_POSE_CHANGE
 from ...scene.sync.mirror import Mirror, mirror_in_steps
@@ -21,6 +20,7 @@ from ...steps import Steps, map_steps
 from ...tasks import on_thread
 from ...wording import format_count
 from .auto_colliders import AutoColliders
+from .fields import SimulatedFields
 from .instances import LooseInstance
 from .readback import matrix_reader
 from .timeline import Timeline, objects_by_id
@@ -64,6 +64,16 @@ class Simulation:
         self.uids = [each.session_uid for each in roots]
         self.instance_numbers = [each.number for each in instances]
         self.scene_id, self.seconds = scene.session_uid, 0.0
+        self.frame = scene.frame_current if builder.follows_timeline else None
+        """The frame that has been simulated, wherever the scene's own is; None in a Drop."""
+        self.joints = builder.joints
+        self._fields = SimulatedFields(
+            scene,
+            self.world,
+            dynamic_props.props,
+            self.bodies,
+            follows_timeline=builder.follows_timeline,
+        )
         self.revision = next(_revisions)
         """A number that changes whenever `states` is read, and that no other simulation shares."""
         self.world_matrices = np.array(
@@ -77,12 +87,7 @@ class Simulation:
         self.is_dormant = np.zeros(len(self.bodies), bool)
         """Whether each body started asleep, and has not been woken since."""
 
-        self._setup_warnings = (
-            dynamic_props.warnings
-            + mirror.warnings
-            + builder.warnings
-            + unsupported_feature_warnings(scene)
-        )
+        self._setup_warnings = dynamic_props.warnings + mirror.warnings + builder.warnings
         self._values, self._obstacle_watch = builder.values, builder.obstacle_watch()
         self._read_matrices = matrix_reader(self.world, self.bodies)
         self._to_units = np.array([[1 / self.unit]] * 3 + [[1.0]])
@@ -105,7 +110,7 @@ class Simulation:
             if prop.parent_index is not None
         ]
         self.timeline = (
-            Timeline(scene, dynamic_props.props, builder, self.unit)
+            Timeline(scene, dynamic_props.props, builder, self.unit, self._fields)
             if builder.follows_timeline
             else None
         )
@@ -138,6 +143,8 @@ class Simulation:
         noticed = self._obstacle_watch.warnings if self._obstacle_watch else []
         return (
             self._setup_warnings
+            + self.joints.warnings
+            + self._fields.warnings
             + noticed
             + [f"{text}: {_describe(names, mask)}" for text, mask in found.items() if mask.any()]
         )
@@ -172,13 +179,16 @@ class Simulation:
 
     def step(self, seconds: float) -> None:
         """Advance the physics by `seconds`, without changing the scene's frame."""
+        self._fields.follow_bodies()
         self.world.step(seconds)
         self.seconds += seconds
+        self.joints.note_breaks(self.frame, self.seconds)
         if self._obstacle_watch is not None:
             self._obstacle_watch.after_step()
 
     def step_frame(self, scene: Scene) -> None:
         """Advance by one frame. The scene goes to its next frame only if something is animated."""
+        self.frame += 1
         for seconds in self.timeline.steps_of_frame(scene, self._dormant_bodies()):
             self.step(seconds)
         if carried := self.timeline.parent_matrices:
@@ -258,4 +268,5 @@ def build_simulation(
     yield from map_steps("Adding dynamic bodies", builder.add_prop, dynamic_props.props)
     yield from builder.add_instances(instances)
     yield from builder.add_remaining()
+    builder.add_constraints()
     return Simulation(scene, mirror, dynamic_props, builder, instances)

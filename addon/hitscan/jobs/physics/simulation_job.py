@@ -11,15 +11,18 @@ from bpy.types import Object, Scene
 from ...core import InputError
 from ...core.geometry.transforms import quaternion_from_matrix
 from ...errors import did_you_mean
+from ...formats.messages import format_names
 from ...garbage import garbage_collector_paused
 from ...scene.common.versions import is_editable
 from ...scene.physics.dynamic_bodies import DynamicProps
 from ...scene.physics.environment import rigid_body_world_paused
+from ...scene.physics.joined_props import joined_props
 from ...scene.sync.mirror import mirror_in_steps, mirror_of
 from ...steps import SlicedWork, Status, Steps, complete, map_steps
 from ..common.files import objects_named
 from .auto_colliders import AutoColliders
 from .instances import LooseInstance
+from .joints import JointReport
 from .mesh_shapes import split_stretches
 from .simulation import Simulation, build_simulation
 
@@ -54,6 +57,7 @@ class SimulationResult:
     """The first and last frames of a bake; None for any other job."""
     keys: int = 0
     warnings: list[str] = field(default_factory=list)
+    joints: list[JointReport] = field(default_factory=list)
 
     @classmethod
     def of(cls, simulation: Simulation) -> Steps["SimulationResult"]:
@@ -76,7 +80,13 @@ class SimulationResult:
 
         bodies = yield from map_steps("Reading poses", report_on, range(len(simulation.bodies)))
         is_at_rest = bool(simulation.world.is_at_rest)
-        return cls(bodies, simulation.seconds, is_at_rest, warnings=simulation.warnings)
+        return cls(
+            bodies,
+            simulation.seconds,
+            is_at_rest,
+            warnings=simulation.warnings,
+            joints=simulation.joints.reports(),
+        )
 
 
 def find_objects(objects: list[str], collections: list[str]) -> list[Object]:
@@ -145,9 +155,15 @@ class SimulationJob:
     def _set_up(self, chosen: list[Object] | None) -> Steps[None]:
         """Read the scene, fit the colliders that are missing, and build `simulation`."""
         scene = self._scene
+        joined = [] if chosen is None else joined_props(scene, chosen)
+        chosen = chosen and chosen + joined
         self._prepare(chosen)
         self._cleanup.enter_context(rigid_body_world_paused(scene))
         self._dynamic_props = yield from find_dynamic_props(scene, chosen, self._scattering())
+        if joined:
+            names = format_names([each.name for each in joined])
+            text = "the dynamic props that are joined to the chosen ones move with them"
+            self._dynamic_props.warnings.append(f"{text}: {names}")
         self._auto_colliders = AutoColliders(mirror_of(scene))
         self._cleanup.callback(self._auto_colliders.close)
         yield from self._auto_colliders.find(

@@ -1,4 +1,4 @@
-"""Making a simulation follow the scene's frames: animated bodies, settings, Speed and gravity."""
+"""Making a simulation follow the scene's frames: animated bodies, joints, fields and settings."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -27,6 +27,7 @@ from ...scene.physics.poses import invert_affine, parent_matrix
 from ...scene.physics.rigid_body_world import gravity_weight_of, has_animated_world, speed_of
 from ...scene.physics.settings import MAX_TIME_STEP
 from .body_settings import update_settings
+from .fields import SimulatedFields
 from .world_builder import KinematicTarget, PhysicsWorldBuilder, target_matrix
 
 
@@ -57,12 +58,18 @@ class Timeline:
     """All that changes in a simulation from frame to frame, other than by its physics."""
 
     def __init__(
-        self, scene: Scene, props: list[DynamicProp], builder: PhysicsWorldBuilder, unit: float
+        self,
+        scene: Scene,
+        props: list[DynamicProp],
+        builder: PhysicsWorldBuilder,
+        unit: float,
+        fields: SimulatedFields,
     ) -> None:
         self.parent_matrices: dict[int, Array] = {}
         """The present parent space of each dynamic prop whose parent is animated, by its row."""
         self._world, self._bodies = builder.world, builder.dynamic_bodies
         self._followers, self._keyed_settings = builder.followers, builder.keyed_settings
+        self._joints, self._fields = builder.joints, fields
         self._follows_rigid_bodies = builder.follows_rigid_bodies
         self._rigid_bodies = builder.active_rigid_bodies
         self._has_animated_world, self._weight = has_animated_world(scene), builder.gravity_weight
@@ -90,7 +97,13 @@ class Timeline:
     @property
     def _needs_scene(self) -> bool:
         """Whether something is animated that only a change of the scene's frame can evaluate."""
-        return bool(self._carried or self._keyed_settings or self._has_animated_world)
+        return bool(self._carried) or self._has_changing_settings
+
+    @property
+    def _has_changing_settings(self) -> bool:
+        """Whether the settings of the world, or of a body, a joint or a field, are animated."""
+        is_animated = self._joints.is_animated or self._fields.is_animated
+        return bool(self._keyed_settings) or self._has_animated_world or is_animated
 
     @property
     def has_keyed_settings(self) -> bool:
@@ -123,7 +136,7 @@ class Timeline:
         frame = scene.frame_current if self._keyed_objects is None else self._frame
         follows = self.is_animated and frame < MAX_FRAME
         self._frame = frame + 1
-        if follows and (self._has_animated_world or self._keyed_settings):
+        if follows and self._has_changing_settings:
             scene.frame_set(frame + 1)  # as in Blender, a frame's settings govern the step to it
             dormant = list(dormant)
             self._follow_settings(scene)
@@ -143,7 +156,7 @@ class Timeline:
             yield seconds / steps
 
     def _follow_settings(self, scene: Scene) -> None:
-        """Give the world and its bodies the present values of their animated settings."""
+        """Give the world and all in it the present values of their animated settings."""
         with error_context(f"at frame {scene.frame_current}, the simulation cannot go on"):
             if not np.array_equal(gravity := gravity_of(scene), self._world.gravity):
                 self._world.gravity = gravity
@@ -151,9 +164,13 @@ class Timeline:
                 self._weight = weight
                 for body, own_scale in self._rigid_bodies:
                     body.gravity_scale = own_scale * weight
-            objects = objects_by_id(scene) if self._keyed_settings else {}
+            objects = (
+                objects_by_id(scene) if self._keyed_settings or self._joints.is_animated else {}
+            )
             for keyed in self._keyed_settings:
                 update_settings(keyed, objects[keyed.uid])
+            self._joints.follow_settings(scene, objects)
+            self._fields.follow_scene(scene)
 
     def _follow_motion(self, objects: dict[int, Object], seconds: float) -> None:
         """Move the kinematic bodies, release those keyed to turn dynamic, and follow parents."""

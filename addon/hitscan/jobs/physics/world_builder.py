@@ -27,6 +27,7 @@ from ...scene.assets.motion import (
 )
 from ...scene.assets.shapes import collider_material, dynamic_shapes, static_shapes
 from ...scene.common.armatures import armature_of
+from ...scene.common.roles import is_collider
 from ...scene.common.units import as_typed, rows_of
 from ...scene.physics.dynamic_bodies import DynamicProp
 from ...scene.physics.environment import gravity_of
@@ -37,6 +38,7 @@ from ...steps import Steps, with_status
 from .auto_colliders import AutoColliders
 from .body_settings import CORE_DEFAULTS, KeyedSettings, apply_settings
 from .instances import LooseInstance
+from .joints import SimulatedJoints
 from .obstacles import ContactWatch, PassageWatch, is_plain
 
 
@@ -89,6 +91,11 @@ def _deforms(source: Object) -> bool:
     return bool((keys and keys.animation_data) or (armature and armature.animation_data))
 
 
+def _collider_owner(source: Object) -> Object:
+    """Return the object that a collider belongs to, or else `source` itself."""
+    return source.parent if source.parent and is_collider(source) else source
+
+
 def _shapes_by_bone(
     source: Object, shapes: list[PlacedShape]
 ) -> dict[str | None, list[PlacedShape]]:
@@ -125,8 +132,9 @@ class PhysicsWorldBuilder:
         self.keyed_settings: list[KeyedSettings] = []
         self.active_rigid_bodies: list[tuple[Body, float]] = []
         """The bodies that the rigid body world's weights act on, with their own gravity scales."""
+        self.joints = SimulatedJoints(self.world)
         self.has_ground = False
-        """Whether any body but the dynamic props could stop a falling body."""
+        """Whether any body but the dynamic props, or a joint to one, could stop a falling body."""
         self.follows_timeline = follows_timeline
         self.follows_rigid_bodies = follows_timeline and has_rigid_bodies
         """Whether the simulation stands in for Blender's own, and follows its world's settings."""
@@ -139,6 +147,10 @@ class PhysicsWorldBuilder:
         self._deforming: list[str] = []
         self._loose: set[Body] = set()
         """The mirror's bodies of the instances that fall."""
+        self._prop_bodies: dict[Object, Body] = {}
+        """The dynamic body of each member of a prop."""
+        self._other_bodies: dict[Object, Body] = {}
+        """The first body of each other object that moves with the object itself, not a bone."""
         self._plain: list[Body] = []
         self._passable = World(warn=False)
         self._moving_passable: list[World] = []
@@ -233,6 +245,7 @@ class PhysicsWorldBuilder:
             if not pieces:
                 raise InputError("it has nothing that could collide; give it colliders")
             body = self._add_dynamic(pieces, name, values)
+        self._prop_bodies.update(dict.fromkeys(prop.members, body))
         if is_rigid_body:
             self.active_rigid_bodies.append((body, own_scale))
             self._watch_settings(root, body, is_dynamic=True)
@@ -289,11 +302,15 @@ class PhysicsWorldBuilder:
     ) -> Iterator[Body]:
         """Add and yield a piece's static body or, if it `follows`, a kinematic one per bone."""
         if not follows:
-            yield self._add(piece, source.name, values)
+            body = self._add(piece, source.name, values)
+            self._other_bodies.setdefault(source, body)
+            yield body
             return
         for bone, shapes in _shapes_by_bone(source, piece.shapes).items():
             body = self._add(piece._replace(shapes=shapes), source.name, values, motion="kinematic")
             self._follow(body, source, bone)
+            if bone is None:
+                self._other_bodies.setdefault(source, body)
             yield body
 
     def _add_passable(self, source: Object, piece: _BodyParts, *, follows: bool) -> None:
@@ -306,6 +323,35 @@ class PhysicsWorldBuilder:
         for bone, shapes in _shapes_by_bone(source, piece.shapes).items():
             self._moving_passable.append(alone := World(warn=False))
             self._follow(alone.add(shapes, name=source.name, matrix=piece.matrix), source, bone)
+
+    def _body_for_joint(self, source: Object) -> Body:
+        """Return the body of a joint's side. An object with none gets one that has no shapes."""
+        source = _collider_owner(source)
+        if body := self._prop_bodies.get(source) or self._other_bodies.get(source):
+            return body
+        follows = self.follows_timeline and motion_type_of(source) != "static"
+        matrix = self._to_metres @ target_matrix(source, None, self._depsgraph)
+        body = self._other_bodies[source] = self.world.add(
+            name=source.name, matrix=matrix, motion="kinematic" if follows else "static"
+        )
+        if follows:
+            self._follow(body, source, None)
+        return body
+
+    def add_constraints(self) -> None:
+        """Add the joints of the scene's constraint objects, once every body has been added."""
+        first = len(self.joints)
+        self.joints.add_constraints(
+            self._scene,
+            lambda source: _collider_owner(source) in self._prop_bodies,
+            self._body_for_joint,
+            follows_timeline=self.follows_timeline,
+        )
+        self.has_ground |= any(
+            body is None or body.motion != "dynamic"
+            for joint in self.joints.joints[first:]
+            for body in (joint.body_a, joint.body_b)
+        )
 
     def obstacle_watch(self) -> ContactWatch | PassageWatch | None:
         """Return what notices if Plain Meshes Collide changes the result; None if it cannot."""

@@ -1,11 +1,10 @@
-"""A scene's gravity and frame time, and the features of Blender's simulation that are ignored."""
+"""A scene's gravity and frame time, and pausing Blender's own simulation."""
 
 import contextlib
 from collections.abc import Iterator
 
 from bpy.types import Scene
 
-from ...formats.messages import format_names
 from ..common.units import as_typed, metres_per_unit
 from .settings import EARTH_GRAVITY
 
@@ -43,18 +42,3 @@ def rigid_body_world_paused(scene: Scene) -> Iterator[None]:
         yield
     finally:
         scene.rigidbody_world.enabled = True
-
-
-def unsupported_feature_warnings(scene: Scene) -> list[str]:
-    """Return a warning for each Blender physics feature that a scene uses and Hitscan ignores."""
-    joints, fields = [], []
-    for each in scene.objects:
-        if each.rigid_body_constraint and each.rigid_body_constraint.enabled:
-            joints.append(each.name)
-        if each.field and each.field.type != "NONE":
-            fields.append(each.name)
-    found = {
-        "rigid body constraints are not simulated": joints,
-        "force fields are not simulated": fields,
-    }
-    return [f"{text}: {format_names(sorted(names))}" for text, names in found.items() if names]

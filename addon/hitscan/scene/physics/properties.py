@@ -18,6 +18,7 @@ from bpy.props import (
 from ..assets.settings import ANGULAR_DAMPING, MAX_DAMPING, ROLLING_RESISTANCE
 from ..common.declarations import bool_setting, hidden_setting, setting
 from ..common.transforms import CHANNEL_COUNT
+from ..common.versions import is_editable, is_from_format_1
 from . import settings
 from .live import mark_stale
 
@@ -32,6 +33,30 @@ MOTIONS = (
 
 
 _live_setting = functools.partial(setting, update=mark_stale)
+
+_FIELDS_CHOICES = (
+    ("DEFAULT", "Default", "On, unless the scene is from before fields were simulated", 0),
+    ("OFF", "Off", "Force fields move only active rigid bodies", 1),
+    ("ON", "On", "Force fields move every dynamic prop", 2),
+)
+
+
+def _get_fields_move_all(physics: Any) -> bool:
+    """Return Fields Move All Props. Until it is chosen, it is on in all but older scenes."""
+    if physics.fields_choice == "DEFAULT":
+        return not is_from_format_1(physics.id_data)
+    return physics.fields_choice == "ON"
+
+
+def _set_fields_move_all(physics: Any, is_on: bool) -> None:
+    physics.fields_choice = "ON" if is_on else "OFF"
+
+
+def keep_older_fields() -> None:
+    """Store Fields Move All Props as off in each scene of format 1, before it is saved anew."""
+    for scene in filter(is_editable, bpy.data.scenes):
+        if is_from_format_1(scene) and scene.hitscan.physics.fields_choice == "DEFAULT":
+            scene.hitscan.physics.fields_choice = "OFF"
 
 
 def _damping_setting(name: str, description: str, default: float) -> Any:
@@ -164,6 +189,17 @@ class PhysicsSettings(bpy.types.PropertyGroup):
         "Objects with no rigid body and no Motion are obstacles. In Blender's own simulation they "
         "are not",
         default=True,
+    )
+    fields_move_all_props: _live_setting(
+        BoolProperty,
+        "Fields Move All Props",
+        "Force fields also move dynamic props that have no active rigid body. In Blender's own "
+        "simulation they do not",
+        get=_get_fields_move_all,
+        set=_set_fields_move_all,
+    )
+    fields_choice: hidden_setting(
+        EnumProperty, "Fields", "What was chosen for Fields Move All Props", items=_FIELDS_CHOICES
     )
     show_contacts: bool_setting("Contacts", "Draw each contact, with its normal")
     show_velocities: bool_setting(
