@@ -49,8 +49,8 @@ from .export import properties as export_properties
 from .export.properties import ExportSettings
 from .lighting import properties as lighting_properties
 from .lighting.properties import LightingSettings, ProbeSettings
+from .physics import joint_force_property, ragdoll_properties
 from .physics import properties as body_properties
-from .physics import ragdoll_properties
 from .physics.joint_properties import JointSettings
 from .physics.properties import BodySettings, PhysicsSettings, StoredBake, StoredTransform
 from .physics.ragdoll_properties import BoneSettings, RagdollSettings
@@ -350,6 +350,7 @@ def register() -> None:
     allow_overrides(BoneSettings)
     call_on_update(FitRecord, mark_owner_dirty)
     size_properties.register()
+    joint_force_property.register()
     display_properties.register()
     for each in _CLASSES:
         bpy.utils.register_class(each)
@@ -361,6 +362,7 @@ def register() -> None:
 def unregister() -> None:
     """Remove `.hitscan` and unregister the property groups. Values stored in files are kept."""
     display_properties.unregister()
+    joint_force_property.unregister()
     size_properties.unregister()
     for id_type in _SETTINGS_BY_ID_TYPE:
         del id_type.hitscan

@@ -19,7 +19,14 @@ from .lighting import panels as lighting_panels
 from .menus import colliders as collider_menus
 from .menus import entries, pie
 from .menus import level as level_menus
-from .physics import drop_operator, ragdoll_operators, simulation_operator
+from .physics import (
+    drop_operator,
+    joint_gizmos,
+    joint_operators,
+    joint_panels,
+    ragdoll_operators,
+    simulation_operator,
+)
 from .physics import operators as physics_operators
 from .physics import panels as physics_panels
 from .traces import bvh_operators, bvh_panels, pick_tool, trace_tool
@@ -42,6 +49,7 @@ _MODULES = (
     export_operators,
     lighting_operators,
     physics_operators,
+    joint_operators,
     ragdoll_operators,
     trace_operators,
     voxel_operators,
@@ -51,6 +59,8 @@ _MODULES = (
     preferences,
     collider_registration,
     physics_panels,
+    joint_panels,
+    joint_gizmos,
     trace_panels,
     check_panels,
     lighting_panels,

@@ -13,6 +13,7 @@ from .common import drawing
 from .common.background import jobs_holding_scene
 from .lighting import overlay as lighting_overlay
 from .lighting import probe_overlay
+from .physics import joint_overlay
 from .physics import overlay as physics_overlay
 from .traces import bvh_overlay
 from .traces import overlay as trace_overlay
@@ -28,10 +29,12 @@ _DRAWERS: tuple[tuple[Any, Any], ...] = (
     (character_overlay.draw, "POST_VIEW"),
     (bvh_overlay.draw, "POST_VIEW"),
     (physics_overlay.draw, "POST_VIEW"),
+    (joint_overlay.draw, "POST_VIEW"),
     (trace_overlay.draw_lines, "POST_VIEW"),
     (collider_overlay.draw_labels, "POST_PIXEL"),
     (voxel_overlay.draw_numbers, "POST_PIXEL"),
     (check_overlay.draw_labels, "POST_PIXEL"),
+    (joint_overlay.draw_labels, "POST_PIXEL"),
     (trace_overlay.draw_labels, "POST_PIXEL"),
 )
 """Each overlay's draw callback with its draw type, in drawing order.
@@ -68,6 +71,7 @@ def stop() -> None:
         check_overlay,
         collider_overlay,
         drawing,
+        joint_overlay,
         lighting_overlay,
         probe_overlay,
         physics_overlay,

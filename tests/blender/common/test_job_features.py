@@ -122,6 +122,7 @@ OPERATORS = {
     "drop": {},
     "export": {"scope": "ALL"},
     "export_to_folder": {"scope": "ALL"},
+    "glue": {},
     "lay_trace": {},
     "load_chunks": {},
     "make_ragdoll": {},
@@ -147,6 +148,8 @@ def test_an_operator_declares_every_kernel_that_it_calls(name, level, called, mo
         bpy.context.scene.hitscan.physics.time_limit = 0.2
     if name == "make_ragdoll":
         skinned_rig(biped())
+    if name == "glue":
+        select(*(each for each in bpy.data.objects if each.name in {"Crate", "Crate.001"}))
     if name == "save_report":
         bpy.ops.hitscan.check()
         declared.update(jobs.checks.features.for_scene(bpy.context))  # the check compiled these

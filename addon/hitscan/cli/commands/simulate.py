@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from ... import jobs
 from ...errors import InputError
 from ...jobs.common.features import Features
+from ...scene.physics.settings import GLUE_STRENGTH
 from ..common import flags
 from ..common.command import Command
 from ..common.output import ProgressLines
@@ -69,6 +70,12 @@ class SimulateCommand(Command):
         flags.add_switch(parser, "--separate-instances", meaning)
         meaning = "objects with no rigid body and no Motion are obstacles"
         flags.add_switch(parser, "--plain-meshes-collide", f"{meaning} (default: as FILE says)")
+        meaning = "first join the props of this collection or parent into a chain, hung by its top"
+        flags.add_names(parser, "--chain", meaning)
+        meaning = "first glue the shards of this collection or parent where they touch"
+        flags.add_names(parser, "--glue", meaning)
+        meaning = f"with --glue: how many times its weight it bears (default: {GLUE_STRENGTH:g})"
+        flags.add_number(parser, "--glue-strength", "TIMES", meaning)
 
     def features(self, options: argparse.Namespace) -> Features:
         """Return the features of a simulation."""
@@ -84,6 +91,8 @@ class SimulateCommand(Command):
             raise InputError("--time-limit goes with --settle; a bake is as long as --frames says")
         if options.separate_instances is not None and not options.settle:
             raise InputError("--separate-instances goes with --settle; a bake moves whole objects")
+        if options.glue_strength is not None and not options.glue:
+            raise InputError("--glue-strength goes with --glue")
         if options.frames is not None and options.frames < 1:
             raise InputError(f"--frames must be at least 1, not {options.frames}")
 
@@ -100,6 +109,10 @@ class SimulateCommand(Command):
             if is_chosen
             else None
         )
+        joined, join_warnings = jobs.physics.joining.groups.join_groups(
+            options.chain, options.glue, options.glue_strength, progress
+        )
+        chosen, warnings = chosen if chosen is None else chosen + joined, warnings + join_warnings
         if options.settle:
             result = jobs.physics.drop.DropJob(
                 chosen,

@@ -5,14 +5,28 @@ from typing import TYPE_CHECKING
 from ..common.lazy import submodule_importer
 
 if TYPE_CHECKING:
-    from . import bake, drop, features, preview, ragdoll_setup, simulation_job, visualization
+    from . import (
+        bake,
+        drop,
+        dropped_joints,
+        features,
+        joining,
+        joint_strain,
+        preview,
+        ragdoll_setup,
+        simulation_job,
+        visualization,
+    )
 else:
     __getattr__ = submodule_importer(__name__)
 
 __all__ = [
     "bake",
     "drop",
+    "dropped_joints",
     "features",
+    "joining",
+    "joint_strain",
     "preview",
     "ragdoll_setup",
     "simulation_job",

@@ -16,6 +16,7 @@ from ...scene.common.files import MAX_FRAME
 from ...scene.common.hierarchy import self_and_ancestors
 from ...scene.physics import bakes, keyframes, start_state
 from ...scene.physics.environment import frame_seconds, rigid_body_world_paused
+from ...scene.physics.joint_outcomes import store_break_frames
 from ...scene.physics.poses import evaluated_world_matrix, group_by_rotation_mode, parent_matrix
 from ...scene.physics.rigid_body_world import followed_world
 from ...steps import Status, Steps, with_status
@@ -215,6 +216,7 @@ class KeyframeBake(SimulationJob):
             roots if self._replaced_actions else ()
         ):  # the old actions' names are free again
             root.animation_data.action.name = bakes.action_name(root)
+        store_break_frames(scene.objects, self.simulation.joints.break_frames())
         if self._is_world_off:
             result.warnings.append(
                 "Blender's rigid body world is switched off, but its bodies were baked all the same"

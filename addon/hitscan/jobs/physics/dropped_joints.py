@@ -7,26 +7,29 @@ from mathutils import Matrix
 
 from ...core.runtime.arrays import Array
 from ...formats.messages import format_names
-from ...scene.assets.constraints import current_matrix
+from ...scene.assets.constraints import constraint_objects, current_matrix, fault_of_sides
 from ...scene.assets.motion import moves_itself
 from ...scene.common.arrays import matrix_to_array
 from ...scene.common.hierarchy import self_and_ancestors
 from ...scene.common.versions import is_editable
+from ...scene.physics import live, start_state
+from ...scene.physics.environment import rigid_body_world_paused
+from ...scene.physics.joint_objects import sides_of
+from ...scene.physics.joint_outcomes import store_pose
 from .joints import SimulatedJoints
-from .timeline import objects_by_id
 
 
 class DroppedJoints:
     """The constraint objects of a Drop. Make it while the props are where they started."""
 
-    def __init__(self, scene: Scene, joints: SimulatedJoints) -> None:
-        objects = objects_by_id(scene) if joints else {}
-        owners = {row: objects.get(uid) for row, uid in enumerate(joints.owner_uids)}
-        self._joints = joints
-        self._owners = {row: e for row, e in owners.items() if e and e.rigid_body_constraint}
+    def __init__(self, scene: Scene, joints: SimulatedJoints | None) -> None:
+        """With no `joints`, take all of the scene's that have both sides, as if none had broken."""
+        uids = set(joints.owner_uids) if joints else set()
+        self._broken = {joints.owner_uids[row] for row in joints.breaks} if joints else set()
         self._starts = {
-            row: (_world_matrix(owner), _world_matrix(owner.rigid_body_constraint.object1))
-            for row, owner in self._owners.items()
+            owner: [_world_matrix(each) for each in (owner, *sides_of(owner))]
+            for owner in constraint_objects(scene)
+            if (joints is None or owner.session_uid in uids) and not fault_of_sides(owner)
         }
 
     def apply(self) -> list[str]:
@@ -36,9 +39,9 @@ class DroppedJoints:
         """
         bpy.context.view_layer.update()
         broken, stranded = [], []
-        for row, owner in self._owners.items():
-            constraint, (start, side_start) = owner.rigid_body_constraint, self._starts[row]
-            if row in self._joints.breaks and is_editable(owner):
+        for owner, (start, side_start, _) in self._starts.items():
+            constraint = owner.rigid_body_constraint
+            if owner.session_uid in self._broken and is_editable(owner):
                 constraint.enabled = False
                 broken.append(owner.name)
             wanted = _world_matrix(constraint.object1) @ np.linalg.pinv(side_start) @ start
@@ -49,17 +52,43 @@ class DroppedJoints:
                     _set_world_matrix(owner, wanted)
             elif np.array_equal(start, _world_matrix(owner)):
                 stranded.append(owner.name)
+        self._store_poses()
         found = {
             "the joints that broke were switched off": broken,
             "some constraint objects could not be moved with the props that they join": stranded,
         }
         return [f"{text}: {format_names(names)}" for text, names in found.items() if names]
 
+    def _store_poses(self) -> None:
+        """Store how far each whole joint now is from its zero."""
+        if self._starts:
+            bpy.context.view_layer.update()
+        for owner, (start, _, side_start) in self._starts.items():
+            if owner.session_uid not in self._broken:
+                motion = _world_matrix(sides_of(owner)[1]) @ np.linalg.pinv(side_start)
+                end = current_matrix(owner)
+                store_pose(owner, Matrix(start.tolist()), end, Matrix(motion.tolist()))
+
     @staticmethod
     def _holds_a_side(owner: Object) -> bool:
         """Return whether moving a constraint object would move one of the objects that it joins."""
         sides = owner.rigid_body_constraint.object1, owner.rigid_body_constraint.object2
         return any(owner in self_and_ancestors(each) for each in sides)
+
+
+def keep_poses(scene: Scene) -> list[str]:
+    """End Step or Play with the props where they are and their joints in order. Return warnings."""
+    preview, resume = live.state.preview, start_state.suspend(scene)
+    try:
+        with rigid_body_world_paused(scene):
+            bpy.context.view_layer.update()
+            is_own = preview and preview.simulation.scene_id == scene.session_uid
+            joints = DroppedJoints(scene, preview.simulation.joints if is_own else None)
+    finally:
+        resume()
+    warnings = joints.apply()
+    start_state.end_stepping(scene, keep=True)
+    return warnings
 
 
 def _world_matrix(source: Object | None) -> Array:

@@ -166,6 +166,11 @@ class SimulatedJoints:
             if row is not None:
                 self.joints[row].is_broken, self.breaks[row] = True, breakage
 
+    def break_frames(self) -> dict[int, int | None]:
+        """Return the frame at which each joint broke, or None, by the session id of its owner."""
+        broken = {self.owner_uids[row]: each.frame for row, each in self.breaks.items()}
+        return dict.fromkeys(self.owner_uids) | broken
+
     def reports(self) -> list[JointReport]:
         """Return each joint's present state. A broken one has the load under which it broke."""
         if not self.joints:

@@ -17,6 +17,7 @@ from ...scene.common.versions import is_editable
 from ...scene.physics.dynamic_bodies import DynamicProps
 from ...scene.physics.environment import rigid_body_world_paused
 from ...scene.physics.joined_props import joined_props
+from ...scene.physics.joint_objects import with_props_for_joints
 from ...scene.sync.mirror import mirror_in_steps, mirror_of
 from ...steps import SlicedWork, Status, Steps, complete, map_steps
 from ..common.files import objects_named
@@ -150,7 +151,9 @@ class SimulationJob:
         """The simulation, or None while the scene is still being read or colliders fitted."""
         self._scene = bpy.context.scene
         self._cleanup = contextlib.ExitStack()
-        self._setup = SlicedWork(self._set_up(None if chosen is None else list(chosen)))
+        self._setup = SlicedWork(
+            self._set_up(None if chosen is None else with_props_for_joints(chosen))
+        )
 
     def _set_up(self, chosen: list[Object] | None) -> Steps[None]:
         """Read the scene, fit the colliders that are missing, and build `simulation`."""

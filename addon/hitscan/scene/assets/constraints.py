@@ -8,17 +8,29 @@ import math
 from typing import Any
 
 from bpy.types import Object, Scene
-from mathutils import Matrix, Vector
+from mathutils import Matrix, Quaternion, Vector
 
 from ..common.fcurves import driven_paths, keyed_paths
-from ..common.roles import settings_of
+from ..common.roles import has_stored, settings_of
 from ..common.units import as_typed, metres_per_unit
+from .motion import dynamic_root_of, is_baked
 
 SUBSTEPS_PER_FRAME = SOLVER_ITERATIONS = 10
 """The settings of a new Blender rigid body world, which are assumed where a scene has none."""
 
 SPAN_TYPES = {"ROPE": "POINT", "ROD": "POINT", "SPRING": "GENERIC_SPRING"}
 """The type of Blender constraint that stores each kind of joint between two anchors."""
+
+LINEAR_AXES, ANGULAR_AXES = ("lin_x", "lin_y", "lin_z"), ("ang_x", "ang_y", "ang_z")
+
+LIMITED_AXES = {
+    "HINGE": ("ang_z",),
+    "SLIDER": ("lin_x",),
+    "PISTON": ("lin_x", "ang_x"),
+    "GENERIC": LINEAR_AXES + ANGULAR_AXES,
+    "GENERIC_SPRING": LINEAR_AXES + ANGULAR_AXES,
+}
+"""The axes whose limits each type of constraint reads, as they are spelt in Blender's names."""
 
 _KEYED_PREFIXES = "rigid_body_constraint.", "hitscan.joint."
 
@@ -63,6 +75,47 @@ def fault_of_sides(source: Object) -> str | None:
     if constraint.object1 == constraint.object2:
         return f"it joins '{constraint.object1.name}' to itself"
     return None
+
+
+def axis_label(axis: str) -> str:
+    """Return what an axis such as "lin_x" or "ang_z" is called in panels: "X Axis" or "Z Angle"."""
+    return f"{axis[-1].upper()} {'Axis' if axis in LINEAR_AXES else 'Angle'}"
+
+
+def stored_limits(constraint: Any, axis: str) -> tuple[float, float]:
+    """Return the lower and the upper limit of one of a constraint's axes, as they are stored."""
+    if not getattr(constraint, f"use_limit_{axis}"):
+        return -math.inf, math.inf
+    lower, upper = (getattr(constraint, f"limit_{axis}_{end}") for end in ("lower", "upper"))
+    return as_typed(lower), as_typed(upper)
+
+
+def crossed_limits(source: Object) -> list[str]:
+    """Return the names of a joint's limits whose lower end is above the upper, such as "Z Angle".
+
+    Blender leaves such an axis free.
+    """
+    constraint = source.rigid_body_constraint
+    axes = () if span_of(source) else LIMITED_AXES.get(constraint.type, ())
+    limits = {axis: stored_limits(constraint, axis) for axis in axes}
+    return [axis_label(axis) for axis, (lower, upper) in limits.items() if lower > upper]
+
+
+def break_frame_of(source: Object) -> int | None:
+    """Return the frame at which a joint broke in the bake, or None if it did not."""
+    if not has_stored(source, "joint", "break_frame"):
+        return None
+    sides = source.rigid_body_constraint.object1, source.rigid_body_constraint.object2
+    is_current = any(is_baked(dynamic_root_of(each) or each) for each in sides if each)
+    return source.hitscan.joint.break_frame if is_current else None
+
+
+def present_pose(source: Object) -> Matrix:
+    """Return how far Drop has left a joint from its zero, in its constraint object's own space."""
+    if not has_stored(source, "joint", "pose") or span_of(source):
+        return Matrix.Identity(4)
+    pose = source.hitscan.joint.pose
+    return Matrix.LocRotScale(pose[:3], Quaternion(pose[3:]), None)
 
 
 def current_matrix(source: Object) -> Matrix:

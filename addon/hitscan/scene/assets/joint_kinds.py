@@ -29,50 +29,19 @@ from ...core.dynamics.joints.kinds import (
 )
 from ..common.units import as_typed, metres_per_unit
 from .constraints import (
+    ANGULAR_AXES,
+    LINEAR_AXES,
     SOLVER_ITERATIONS,
     current_matrix,
     extras_of,
     second_anchor,
     span_of,
+    stored_limits,
     substeps_per_second,
 )
 
-_LINEAR, _ANGULAR = ("lin_x", "lin_y", "lin_z"), ("ang_x", "ang_y", "ang_z")
-
-LIMITED_AXES = {
-    "HINGE": ("ang_z",),
-    "SLIDER": ("lin_x",),
-    "PISTON": ("lin_x", "ang_x"),
-    "GENERIC": _LINEAR + _ANGULAR,
-    "GENERIC_SPRING": _LINEAR + _ANGULAR,
-}
-"""The axes whose limits each type of constraint reads, as they are spelt in Blender's names."""
-
 _WHOLE_TURN = math.tau - 1e-5
 """An angular range this wide is no limit in Blender, which does not count turns."""
-
-
-def _stored_limits(constraint: Any, axis: str) -> Limits:
-    """Return the lower and the upper limit of one of a constraint's axes, as they are stored."""
-    if not getattr(constraint, f"use_limit_{axis}"):
-        return UNLIMITED
-    lower, upper = (getattr(constraint, f"limit_{axis}_{end}") for end in ("lower", "upper"))
-    return as_typed(lower), as_typed(upper)
-
-
-def crossed_limits(source: Object) -> list[str]:
-    """Return the names of a joint's limits whose lower end is above the upper, such as "Z angle".
-
-    Blender leaves such an axis free.
-    """
-    constraint = source.rigid_body_constraint
-    axes = () if span_of(source) else LIMITED_AXES.get(constraint.type, ())
-    limits = {axis: _stored_limits(constraint, axis) for axis in axes}
-    return [
-        f"{axis[-1].upper()} {'axis' if axis in _LINEAR else 'angle'}"
-        for axis, (lower, upper) in limits.items()
-        if lower > upper
-    ]
 
 
 class _KindReader:
@@ -87,17 +56,17 @@ class _KindReader:
         return as_typed(getattr(self._extras, name)) if self._extras else 0.0
 
     def _limits(self, axis: str, *, is_reversed: bool = False) -> Limits:
-        lower, upper = _stored_limits(self._constraint, axis)
-        if lower > upper or (axis in _ANGULAR and upper - lower >= _WHOLE_TURN):
+        lower, upper = stored_limits(self._constraint, axis)
+        if lower > upper or (axis in ANGULAR_AXES and upper - lower >= _WHOLE_TURN):
             return UNLIMITED
-        if axis in _LINEAR:
+        if axis in LINEAR_AXES:
             return lower * self._unit, upper * self._unit
         return (0.0 - upper, 0.0 - lower) if is_reversed else (lower, upper)
 
     def _driven_axis(self, axis: str) -> dict[str, Any]:
         """Return the settings of a hinge or a slider, with its own spring, friction and motor."""
         names, unit = ("rest_angle", "motor_spin", "target_angle"), 1.0
-        if axis in _LINEAR:
+        if axis in LINEAR_AXES:
             names, unit = ("rest_offset", "motor_speed", "target_offset"), self._unit
         rest, speed, target = (self._extra(name) * unit for name in names)
         mode, force = self._extras.motor if self._extras else "NONE", self._extra("motor_force")
@@ -120,8 +89,8 @@ class _KindReader:
         stiffness = as_typed(getattr(constraint, f"spring_stiffness_{name}"))
         damping = as_typed(getattr(constraint, f"spring_damping_{name}"))
         if constraint.spring_type == "SPRING1":
-            damping = self._old_spring_damping(stiffness, damping, is_angular=axis in _ANGULAR)
-        scale = self._unit**2 if axis in _ANGULAR else 1.0
+            damping = self._old_spring_damping(stiffness, damping, is_angular=axis in ANGULAR_AXES)
+        scale = self._unit**2 if axis in ANGULAR_AXES else 1.0
         return stiffness * scale, damping * scale
 
     def _old_spring_damping(self, stiffness: float, setting: float, *, is_angular: bool) -> float:
@@ -149,7 +118,7 @@ class _KindReader:
     def _generic(self) -> SixAxisJoint:
         axes: Any = [
             JointAxis(self._limits(axis, is_reversed=True), *self._spring(axis))
-            for axis in _LINEAR + _ANGULAR
+            for axis in LINEAR_AXES + ANGULAR_AXES
         ]
         return SixAxisJoint(axes[:3], axes[3:])
 

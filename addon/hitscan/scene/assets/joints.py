@@ -2,6 +2,7 @@
 
 A joint's frame is its constraint object's pose in the world, less any scale. As in Blender, both
 sides start with that one frame, so the joint's coordinates are 0 wherever its objects now stand.
+The exception is a joint that Drop has moved, which stores how far it is from its zero.
 """
 
 from typing import NamedTuple
@@ -18,25 +19,29 @@ from ..common.units import metres_per_unit
 from .constraints import (
     breaking_loads,
     constraint_objects,
+    crossed_limits,
     current_matrix,
     fault_of_sides,
     has_animated_joint,
+    present_pose,
     second_anchor,
     span_of,
 )
 from .joint_definitions import JointDefinition, JointEnd
-from .joint_kinds import crossed_limits, joint_kind_of
+from .joint_kinds import joint_kind_of
 
 __all__ = [
     "JointValues",
     "constraint_objects",
     "has_animated_joint",
+    "joint_axes",
     "joint_of",
     "joint_settings_of",
     "scene_joints",
 ]
 
-_HINGE_AXES = np.array([(0.0, 0, 1), (0, 1, 0), (-1, 0, 0)])
+_SAME_AXES = np.eye(4)
+_HINGE_AXES = affine_matrix(np.array([(0.0, 0, 1), (0, 1, 0), (-1, 0, 0)]))
 """A hinge's frame in its constraint object's: Blender's hinge turns about -Z."""
 
 
@@ -66,6 +71,11 @@ def joint_settings_of(source: Object, scene: Scene) -> JointValues:
     return JointValues(kind, constraint.enabled, collide, *breaking_loads(source, scene))
 
 
+def joint_axes(source: Object) -> Array:
+    """Return the matrix of a joint's frame in its constraint object's own space."""
+    return _HINGE_AXES if source.rigid_body_constraint.type == "HINGE" else _SAME_AXES
+
+
 def _frames_of(source: Object, unit: float) -> tuple[Array, Array]:
     """Return the world matrices of a joint's two frames, in metres."""
     location, quaternion, _ = current_matrix(source).decompose()
@@ -73,10 +83,11 @@ def _frames_of(source: Object, unit: float) -> tuple[Array, Array]:
     if not np.isfinite(location[:] + other[:] + quaternion[:]).all():
         raise InputError(f"{_naming(source)}: its transform is not finite")
     rotation = rotation_matrix(quaternion[:])
-    if source.rigid_body_constraint.type == "HINGE":
-        rotation = rotation @ _HINGE_AXES
-    first, second = (np.array(each[:]) * unit for each in (location, other))
-    return affine_matrix(rotation, first), affine_matrix(rotation, second)
+    first, second = (affine_matrix(rotation, np.array(e[:]) * unit) for e in (location, other))
+    if not (pose := present_pose(source)).is_identity:
+        turn = rotation_matrix(pose.to_quaternion()[:])
+        second = second @ affine_matrix(turn, np.array(pose.translation[:]) * unit)
+    return first @ joint_axes(source), second @ joint_axes(source)
 
 
 def joint_of(source: Object, scene: Scene, depsgraph: Depsgraph | None = None) -> JointDefinition:

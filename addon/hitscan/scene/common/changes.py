@@ -119,6 +119,8 @@ class _UpdateCounters:
 
     count: int = 0
     """The number of depsgraph updates and undo steps that may have changed what a render shows."""
+    all_count: int = 0
+    """The number of depsgraph updates of any kind."""
     undos: int = 0
     """The number of undo and redo steps."""
 
@@ -127,6 +129,7 @@ class _UpdateCounters:
 
         Selecting objects and changing the scene's own settings do not.
         """
+        self.all_count += 1
         self.count += any(
             each.is_updated_transform
             or each.is_updated_geometry

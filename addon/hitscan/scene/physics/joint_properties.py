@@ -9,9 +9,9 @@ import sys
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, IntProperty
 
-from ..common.declarations import setting
+from ..common.declarations import hidden_setting, setting
 from .live import mark_stale
 
 _KEEP_ALIVE = sys.modules[__name__]  # prevents a crash on exit: see scene/properties.py
@@ -91,4 +91,13 @@ class JointSettings(bpy.types.PropertyGroup):
     target_offset: _length("Target Offset", "The place to which the slider's motor moves it")
     break_torque: _load(
         "Break Torque", "In N·m. At 0 it follows from the constraint's threshold, as in Blender"
+    )
+    pose: hidden_setting(
+        FloatVectorProperty,
+        "Pose",
+        "How far Drop has left it from its zero: a translation, and then a rotation vector",
+        size=6,
+    )
+    break_frame: hidden_setting(
+        IntProperty, "Break Frame", "When it breaks in the bake; unset if it does not"
     )

@@ -211,6 +211,9 @@ class PhysicsSettings(bpy.types.PropertyGroup):
     show_sleep: bool_setting(
         "Sleep", "Draw a gray box around each sleeping body, and a red one if it fell"
     )
+    show_joints: bool_setting(
+        "Joints", "Draw the joints, with their limits, their strain and their breaks", default=True
+    )
     start_frame: hidden_setting(
         IntProperty, "Start Frame", "Where Reset goes; unset if nothing was stepped"
     )

@@ -158,22 +158,16 @@ class ResizeCollider(PlainOperator):
             return {"CANCELLED"}
         if is_over:
             self._resizing.confirm()
-            self._clear_texts(context)
+            drawing.clear_modal_texts(context)
             return {"FINISHED"}
         if event.type == "MOUSEMOVE" or event.type.endswith(("_ALT", "_CTRL", "_SHIFT")):
             self._follow_mouse(context, event)
         return {"RUNNING_MODAL"}
 
-    def _clear_texts(self, context: Context) -> None:
-        context.workspace.status_text_set(None)
-        for area in context.screen.areas:
-            area.header_text_set(None)
-        drawing.redraw_viewports()
-
     def cancel(self, context: Context) -> None:
         """Put the collider back as it was."""
         self._resizing.revert()
-        self._clear_texts(context)
+        drawing.clear_modal_texts(context)
 
 
 @functools.cache

@@ -39,6 +39,14 @@ def redraw_viewports() -> None:
                 area.tag_redraw()
 
 
+def clear_modal_texts(context: bpy.types.Context) -> None:
+    """Remove what a modal operator has written in the status bar and the headers, and redraw."""
+    context.workspace.status_text_set(None)
+    for area in context.screen.areas:
+        area.header_text_set(None)
+    redraw_viewports()
+
+
 def redraw_progress() -> None:
     """Tag only the regions that show a progress bar for redraw.
 

@@ -9,6 +9,7 @@ from ...scene.checks.properties import MARKERS
 from ...scene.lighting.properties import PROBE_KINDS
 from ..character.operators import ORIGINS
 from ..checks.panels import draw_finding_buttons
+from ..physics.joint_operators import AddJointMenu
 from ..traces.panels import AddTraceMenu
 from ..traces.pick_tool import PickTool
 from ..traces.trace_tool import TraceTool
@@ -26,6 +27,22 @@ def draw_export_entries(layout: UILayout) -> None:
     for engine in ENGINES.values():
         text = f"{engine.label} with Colliders ({engine.file_format.value})"
         layout.operator("hitscan.export_to_folder", text=text).engine = engine.name.upper()
+
+
+class JointsMenu(CommandMenu):
+    """Join props with hinges, ropes, chains and glue"""
+
+    bl_idname = "HITSCAN_MT_joints"
+    bl_label = "Joints"
+
+    def draw_entries(self, layout: UILayout, _context: Context) -> None:
+        layout.menu(AddJointMenu.bl_idname, icon="RIGID_BODY_CONSTRAINT")
+        layout.operator("hitscan.chain", icon="LINKED")
+        layout.operator("hitscan.glue", icon="MOD_EXPLODE")
+        layout.separator()
+        layout.operator("hitscan.select_joints")
+        layout.operator("hitscan.zero_joints")
+        layout.operator("hitscan.remove_joints", icon="X")
 
 
 class PhysicsMenu(CommandMenu):
@@ -51,6 +68,7 @@ class PhysicsMenu(CommandMenu):
         row.operator("hitscan.bake_simulation", text="Bake Selected").selected_only = True
         layout.operator("hitscan.clear_bake")
         layout.separator()
+        layout.menu(JointsMenu.bl_idname, icon="RIGID_BODY_CONSTRAINT")
         layout.operator("hitscan.make_ragdoll", icon="ARMATURE_DATA")
         layout.operator("hitscan.remove_ragdoll")
         layout.separator()
@@ -157,13 +175,14 @@ class HitscanMenu(CommandMenu):
 
 
 class AddMenu(CommandMenu):
-    """Add a trace, a start or a goal for the player, or light probes"""
+    """Add a trace, a joint, a start or a goal for the player, or light probes"""
 
     bl_idname = "HITSCAN_MT_add"
     bl_label = "Hitscan"
 
     def draw_entries(self, layout: UILayout, _context: Context) -> None:
         layout.menu(AddTraceMenu.bl_idname, text="Trace", icon="EMPTY_SINGLE_ARROW")
+        layout.menu(AddJointMenu.bl_idname, text="Joint", icon="RIGID_BODY_CONSTRAINT")
         icon: Any
         for operator, kinds in (
             ("hitscan.add_marker", MARKERS),
@@ -175,6 +194,7 @@ class AddMenu(CommandMenu):
 
 
 CLASSES = (
+    JointsMenu,
     PhysicsMenu,
     ChannelsMenu,
     TracesMenu,

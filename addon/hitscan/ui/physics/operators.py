@@ -8,6 +8,7 @@ from bpy.types import Context, Event
 
 from ... import jobs
 from ...scene.assets import motion
+from ...scene.assets.constraints import constraint_objects
 from ...scene.common.files import MAX_FRAME
 from ...scene.physics import bakes, live, start_state
 from ...wording import format_count
@@ -147,7 +148,10 @@ class ResetSimulation(PlainOperator):
         return start_state.is_stepped(context.scene) and not simulation_operator.running_simulations
 
     def run(self, context: Context) -> bool:
-        start_state.end_stepping(context.scene, keep=self.keep)
+        if self.keep and constraint_objects(context.scene):
+            self.report_warnings(jobs.physics.dropped_joints.keep_poses(context.scene))
+        else:
+            start_state.end_stepping(context.scene, keep=self.keep)
         return True
 
 

@@ -152,7 +152,13 @@ class OverlayPanel(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         grid = self.layout.grid_flow(row_major=True, columns=2, even_columns=True)
-        for name in ("show_contacts", "show_velocities", "show_islands", "show_sleep"):
+        for name in (
+            "show_contacts",
+            "show_velocities",
+            "show_islands",
+            "show_sleep",
+            "show_joints",
+        ):
             grid.prop(context.scene.hitscan.physics, name)
 
 

@@ -1,0 +1,200 @@
+"""Where a new joint goes, and which way it points, judged from the shapes of its two props.
+
+The *mover* is the prop that the joint lets move, and the *holder* is the other, or None for the
+world. Lengths are in Blender units.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from mathutils import Matrix
+
+from ....core.runtime.arrays import Array
+from .props import Prop
+
+UP = np.array([0.0, 0.0, 1.0])
+
+_SAMPLES = 1500
+"""How many points of each surface, and at most how many vertices, are tried for a contact."""
+_CONTACT_SLACK = 0.01
+"""How much farther than the nearest point a contact reaches, as a fraction of the smaller prop."""
+_NEAR = 0.1
+"""The fraction of a prop's extent within which two of its measures count as equal."""
+_SMALL_CONTACT = 0.35
+"""The fraction of a prop's width below which a contact is a line or a spot."""
+_ROD_RATIO = 4.0
+"""How many times longer than wide a prop must be to hang by its end, and not by its edge."""
+
+
+class Placement(NamedTuple):
+    """A joint's position and main axis, in the world."""
+
+    position: Array
+    axis: Array
+    is_wheel: bool = False
+    """Whether it is the axle of something round, which needs no limits."""
+
+
+def direction_of(vector: Array, otherwise: Array = UP) -> Array:
+    """Return a vector at unit length, or `otherwise` if it has no length."""
+    length = np.linalg.norm(vector)
+    return vector / length if length > 1e-9 else otherwise
+
+
+def _positive(axis: Array) -> Array:
+    """Return an axis or its opposite, whichever has its largest component positive."""
+    return -axis if axis[np.abs(axis).argmax()] < 0 else axis
+
+
+def frame_matrix(kind: str, position: Array, axis: Array, toward: Array) -> Matrix:
+    """Return a constraint object's matrix: `axis` is a hinge's Z, and any other joint's X.
+
+    The axis that follows it is the nearest to the direction `toward`.
+    """
+    spare = np.eye(3)[np.abs(axis).argmin()]
+    spare = direction_of(spare - axis * (spare @ axis))
+    across = toward - axis * (toward @ axis)
+    across = direction_of(across) if across @ across > 1e-8 * (toward @ toward) else spare
+    third = np.cross(axis, across)
+    columns = (across, third, axis) if kind == "HINGE" else (axis, across, third)
+    return Matrix([*np.column_stack([*columns, position]).tolist(), (0, 0, 0, 1)])
+
+
+def contact_points(mover: Prop, holder: Prop) -> Array:
+    """Return points all over the place where two props touch, or else where they are nearest."""
+    points, distances = [], []
+    for own, other in ((mover, holder), (holder, mover)):
+        stride = len(own.vertices) // _SAMPLES + 1
+        tried = np.vstack([own.samples(_SAMPLES).points, own.vertices[::stride]])
+        nearest, _, distance = other.nearest(tried)
+        is_inside = (distance < 0) & ((other.low < tried) & (tried < other.high)).all(axis=1)
+        points.append(np.where(is_inside[:, None], tried, (tried + nearest) / 2))
+        distances.append(np.where(is_inside, 0, np.abs(distance)))
+    gaps = np.concatenate(distances)
+    return np.vstack(points)[gaps <= gaps.min() + _CONTACT_SLACK * min(mover.size, holder.size)]
+
+
+def contact_box(mover: Prop, holder: Prop) -> Array:
+    """Return the box around where two props touch, along the mover's axes, as two corners."""
+    coordinates = contact_points(mover, holder) @ mover.axes.T
+    return np.array([coordinates.min(axis=0), coordinates.max(axis=0)])
+
+
+def contact_centre(mover: Prop, holder: Prop) -> Array:
+    """Return the middle of the place where two props touch."""
+    return contact_box(mover, holder).mean(axis=0) @ mover.axes
+
+
+def farthest_point(prop: Prop, direction: Array) -> Array:
+    """Return the point on the line through a prop's centre that is as far as it reaches one way."""
+    return prop.centre + direction * ((prop.vertices - prop.centre) @ direction).max()
+
+
+def _axle_of(mover: Prop) -> int | None:
+    """Return the axis about which a prop is round like a wheel, or None."""
+    extents = np.ptp(mover.box, axis=0)
+    thin, middle, long = np.argsort(extents, kind="stable")
+    offsets = (mover.vertices - mover.centre) @ mover.axes.T
+    diameter = 2 * np.hypot(offsets[:, middle], offsets[:, long]).max()
+    is_round = diameter < (1 + _NEAR) * extents[middle]
+    return int(thin) if is_round and extents[thin] < (1 - _NEAR) * extents[middle] else None
+
+
+def _is_origin_at_side(mover: Prop, axis: int) -> bool:
+    """Return whether a prop's origin is at the low or the high side of its box along an axis."""
+    origin = mover.axes[axis] @ mover.root.matrix_world.translation[:]
+    return bool(np.abs(mover.box[:, axis] - origin).min() < _NEAR * np.ptp(mover.box[:, axis]))
+
+
+def is_plate(prop: Prop) -> bool:
+    """Return whether a prop is flat, as a door or a lid is."""
+    thin, middle, _ = np.sort(np.ptp(prop.box, axis=0))
+    return bool(thin < _SMALL_CONTACT * middle)
+
+
+def _nearer_side(mover: Prop, holder: Prop | None, axis: int) -> int:
+    """Return the side of a prop, 0 or 1, that is nearer its holder, or else the higher one."""
+    sides = np.tile(mover.box.mean(axis=0), (2, 1))
+    sides[:, axis] = mover.box[:, axis]
+    sides = sides @ mover.axes
+    gaps = holder.nearest(sides)[2].clip(0) if holder else np.zeros(2)
+    is_tie = np.ptp(gaps) < _CONTACT_SLACK * mover.size
+    return int(mover.axes[axis, 2] > _NEAR if is_tie else gaps.argmin())
+
+
+def _hinge_on_edge(mover: Prop, holder: Prop | None, contact: Array | None) -> Placement:
+    """Return a hinge on an upright edge of a door, a long edge of a lid, or the end of a rod.
+
+    Kits put such a prop's origin on its hinge, so the origin decides where it is on an edge.
+    """
+    extents, point = np.ptp(mover.box, axis=0), mover.box.mean(axis=0)
+    thin, across, along = (int(each) for each in np.argsort(extents, kind="stable"))
+    if extents[along] > _ROD_RATIO * extents[across]:
+        across, along = along, min(thin, across, key=lambda e: round(abs(mover.axes[e, 2]), 2))
+    elif abs(mover.axes[across, 2]) > 0.7:
+        across, along = along, across
+    if _is_origin_at_side(mover, across):
+        origin = mover.axes @ mover.root.matrix_world.translation[:]
+        point = np.where(np.arange(3) == along, point, origin)
+    else:
+        point[across] = mover.box[_nearer_side(mover, holder, across), across]
+        point[thin] = point[thin] if contact is None else contact[:, thin].mean()
+    return Placement(point @ mover.axes, _positive(mover.axes[along]))
+
+
+def _hinge(mover: Prop, holder: Prop | None) -> Placement:
+    """Return a wheel's axle, a hinge along a line or through a spot of contact, or an edge's."""
+    if (axle := _axle_of(mover)) is not None:
+        return Placement(mover.centre, _positive(mover.axes[axle]), is_wheel=True)
+    contact = contact_box(mover, holder) if holder else None
+    if contact is not None:
+        extents, spans = np.ptp(mover.box, axis=0), np.ptp(contact, axis=0)
+        width = np.median(extents)
+        if np.median(spans) < _SMALL_CONTACT * width:
+            is_line = spans.max() > _SMALL_CONTACT * width
+            axis = mover.axes[spans.argmax() if is_line else extents.argmin()]
+            return Placement(contact.mean(axis=0) @ mover.axes, _positive(axis))
+    return _hinge_on_edge(mover, holder, contact)
+
+
+def _slider(mover: Prop, holder: Prop | None) -> Placement:
+    """Return a slider at the mover's centre, along a holder that is a rail or else its own length.
+
+    It is never upright unless a rail is, since the prop would only fall to its limit.
+    """
+    extents = np.ptp(holder.box, axis=0) if holder else np.zeros(3)
+    if holder and extents.max() > _ROD_RATIO * np.median(extents):
+        return Placement(mover.centre, _positive(holder.axes[extents.argmax()]))
+    level = np.ptp(mover.box, axis=0) * (np.abs(mover.axes[:, 2]) < 0.7)
+    return Placement(mover.centre, _positive(mover.axes[level.argmax()]))
+
+
+def far_anchor(mover: Prop, holder: Prop | None) -> Array:
+    """Return where a rope meets its holder: nearest to the mover, or above it in the world."""
+    if holder is None:
+        return farthest_point(mover, UP) + UP * mover.size
+    nearest, _, distance = holder.nearest(mover.centre[None])
+    return nearest[0] if distance[0] > _CONTACT_SLACK * mover.size else holder.centre
+
+
+def near_anchor(mover: Prop, far: Array) -> Array:
+    """Return where a rope from a point meets the mover: at its surface if there is room."""
+    offset = far - mover.centre
+    surface = farthest_point(mover, direction_of(offset))
+    room = np.linalg.norm(offset) - np.linalg.norm(surface - mover.centre)
+    return surface if room > _NEAR * mover.size else mover.centre
+
+
+def natural_placement(kind: str, mover: Prop, holder: Prop | None) -> Placement:
+    """Return where a kind of joint is expected between two props."""
+    if kind == "HINGE":
+        return _hinge(mover, holder)
+    if kind == "SLIDER":
+        return _slider(mover, holder)
+    if kind in {"ROPE", "ROD", "SPRING"}:
+        position = far_anchor(mover, holder)
+    elif holder:
+        position = contact_centre(mover, holder)
+    else:
+        position = mover.centre if kind == "FIXED" else farthest_point(mover, UP)
+    return Placement(position, direction_of(mover.centre - position, mover.axes[0]))

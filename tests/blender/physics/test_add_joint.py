@@ -1,0 +1,266 @@
+"""Add Joint, Chain and Glue: where they put joints, and what they leave alone."""
+
+import itertools
+import math
+import random
+
+import bpy
+import numpy as np
+import pytest
+from mathutils import Matrix
+
+from hitscan.core import BallJoint, DistanceJoint, FixedJoint, HingeJoint, SixAxisJoint, SliderJoint
+from hitscan.scene.assets.joints import scene_joints
+from reference.scenes import add, cube, instance, kit, link, select
+
+ops = bpy.ops.hitscan
+
+
+def box(name, location, size, origin=(0, 0, 0)):
+    """Add a box of a size, whose middle is at `location` and whose origin is `origin` from that."""
+    made = cube(name, np.add(location, origin))
+    made.data.transform(Matrix.LocRotScale(np.negative(origin), None, np.divide(size, 2)))
+    return made
+
+
+def joints():
+    bpy.context.view_layer.update()
+    found, warnings = scene_joints(bpy.context.scene)
+    assert warnings == []
+    return found
+
+
+def pairs():
+    return {frozenset(e.source and e.source.name for e in (j.a, j.b)) for j in joints()}
+
+
+def motions(*props):
+    return [each.hitscan.body.motion for each in props]
+
+
+def assert_hinge(position, axis):
+    [joint] = joints()
+    assert joint.a.frame[:3, 3] == pytest.approx(position, abs=0.03)
+    assert abs(joint.a.frame[:3, 0] @ axis) == pytest.approx(1)
+    return joint
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [
+        ("FIXED", FixedJoint),
+        ("HINGE", HingeJoint),
+        ("BALL", BallJoint),
+        ("SLIDER", SliderJoint),
+        ("ROPE", DistanceJoint),
+        ("ROD", DistanceJoint),
+        ("SPRING", DistanceJoint),
+        ("SIX_AXIS", SixAxisJoint),
+    ],
+)
+@pytest.mark.parametrize("to_world", [False, True])
+def test_each_kind_joins_the_smaller_prop_to_the_larger_or_to_the_world(kind, expected, to_world):
+    beam, load = box("Beam", (0, 0, 3), (4, 1, 1)), box("Load", (1, 0, 1), (1, 1, 1))
+    select(load, *[beam] * (not to_world))
+    assert ops.add_joint(kind=kind) == {"FINISHED"}
+    [joint] = joints()
+    assert type(joint.kind) is expected
+    assert (joint.a.source, joint.b.source) == (None if to_world else beam, load)
+    assert motions(beam, load) == ["AUTO", "DYNAMIC"]
+    assert (bpy.context.object, joint.owner.hide_render) == (joint.owner, True)
+
+
+@pytest.mark.parametrize("turn", [0, 0.7])
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_door_is_hinged_on_the_edge_at_its_post(side, turn):
+    door, post = (
+        box("Door", (0, 0, 1), (1, 0.1, 2)),
+        box("Post", (side * 0.6, 0, 1.5), (0.2, 0.2, 3)),
+    )
+    for each in (door, post):
+        each.matrix_world = Matrix.Rotation(turn, 4, "Z") @ each.matrix_basis
+    select(door, post)
+    ops.add_joint()
+    joint = assert_hinge((side * math.cos(turn) / 2, side * math.sin(turn) / 2, 1), (0, 0, 1))
+    assert joint.kind.limits == pytest.approx((-math.pi / 2, math.pi / 2))
+
+
+def test_a_door_with_no_frame_is_hinged_at_its_origin():
+    select(box("Door", (0, 0, 1), (3, 0.1, 2), origin=(1.5, 0, -1)))
+    ops.add_joint()
+    assert_hinge((1.5, 0, 1), (0, 0, 1))
+
+
+def test_a_lid_is_hinged_on_a_long_edge_of_its_underside():
+    select(box("Lid", (0, 0, 1.1), (2, 1, 0.2)), box("Chest", (0, 0, 0.5), (2, 1, 1)))
+    ops.add_joint()
+    assert_hinge((0, -0.5, 1), (1, 0, 0))
+
+
+def test_wheels_turn_freely_about_their_axles_on_a_body_that_may_fall():
+    body, places = box("Body", (0, 0, 1), (4, 2, 1)), [(1.5, -1.1, 0.5), (-1.5, 1.1, 0.5)]
+    options = {"radius": 0.5, "depth": 0.2, "rotation": (math.pi / 2, 0, 0)}
+    wheel = bpy.ops.mesh.primitive_cylinder_add
+    select(*(add(wheel, f"Wheel{n}", location=e, **options) for n, e in enumerate(places)), body)
+    ops.add_joint(dynamic="ALL")
+    assert [(e.a.source, e.kind.is_free) for e in joints()] == [(body, True)] * 2
+    assert np.array([e.a.frame[:3, 3] for e in joints()]) == pytest.approx(
+        np.array(places), abs=1e-5
+    )
+    assert [abs(e.a.frame[1, 0]) for e in joints()] == pytest.approx([1, 1])
+    assert motions(body) == ["DYNAMIC"]
+
+
+def test_the_place_the_axis_the_holder_and_the_breaking_force_can_be_chosen():
+    bpy.context.scene.unit_settings.scale_length, bpy.context.scene.cursor.location = 0.5, (1, 2, 3)
+    large, small = cube("Large"), box("Small", (0, 0, 1.5), (1, 1, 1))
+    select(large, small)
+    ops.add_joint(place="CURSOR", axis="Y", limits="FREE", swap=True, break_force=500)
+    joint = assert_hinge((0.5, 1, 1.5), (0, 1, 0))
+    assert (joint.a.source, joint.kind.is_free) == (small, True)
+    assert (joint.break_force, joint.owner.hitscan_break_force) == pytest.approx((500, 500))
+    joint.owner.hitscan_break_force = 70
+    assert joints()[0].break_force == pytest.approx(70)
+
+
+def test_a_rope_runs_between_the_surfaces_and_its_second_anchor_follows_its_prop():
+    load = cube("Load", (1, 0, 1), scale=(0.5,) * 3)
+    select(load, box("Beam", (0, 0, 4), (4, 1, 1)))
+    ops.add_joint(kind="ROPE")
+    load.location.x = 2
+    [rope] = joints()
+    assert rope.kind.limits == pytest.approx((0, 2))
+    assert [*rope.a.frame[:3, 3], *rope.b.frame[:3, 3]] == pytest.approx([1, 0, 3.5, 2, 0, 1.5])
+
+
+def test_a_collider_a_group_and_an_instance_stand_for_their_props():
+    group = link("Group")
+    cube("Part", (0, 0, 0), parent=group)
+    placed = instance(kit(box("Inner", (0, 0, 0), (1, 1, 1))), location=(0, 0, 1.5))
+    select(group, placed)
+    ops.add_joint(kind="BALL")
+    [joint] = joints()
+    assert (joint.a.source, joint.b.source) == (group, placed)
+    assert joint.a.frame[:3, 3] == pytest.approx((0, 0, 1), abs=0.02)
+
+
+def test_a_joint_goes_with_its_prop_and_blender_moves_nothing():
+    door, post = box("Door", (0, 0, 1), (1, 0.1, 2)), box("Post", (0.6, 0, 1.5), (0.2, 0.2, 3))
+    select(door, post)
+    ops.add_joint()
+    door.location.y = post.location.y = 5
+    for frame in range(1, 6):
+        bpy.context.scene.frame_set(frame)
+    assert (door.matrix_world.translation[:], door.rigid_body) == ((0, 5, 1), None)
+    assert_hinge((0.5, 5, 1), (0, 0, 1))
+
+
+@pytest.mark.parametrize(
+    ("operator", "count", "message"),
+    [
+        ("add_joint", 0, "one or more props"),
+        ("chain", 1, "at least two"),
+        ("glue", 1, "at least two"),
+        ("glue", 2, "raise the Gap"),
+    ],
+)
+def test_a_refusal_changes_nothing(operator, count, message):
+    props = [cube(location=(5 * each, 0, 0)) for each in range(count)]
+    select(link("Empty"), *props)
+    with pytest.raises(RuntimeError, match=message):
+        getattr(ops, operator)()
+    assert (len(bpy.data.objects), bpy.context.scene.rigidbody_world) == (count + 1, None)
+    assert motions(*props) == ["AUTO"] * count
+
+
+def test_a_chain_follows_a_bend_whatever_the_names_and_hangs_from_its_top():
+    places = [(0, 0, 5 - n) for n in range(4)] + [(n, 0, 2) for n in (1, 2)] + [(2, 0, 3)]
+    names = random.Random(1).sample("ABCDEFG", 7)
+    select(*(box(name, each, (0.9,) * 3) for name, each in zip(names, places, strict=True)))
+    ops.chain()
+    assert pairs() == set(map(frozenset, itertools.pairwise([None, *names])))
+    found = sorted(each.a.frame[:3, 3].round(3).tolist() for each in joints())
+    assert found == sorted([[0, 0, 5.45], *(np.add(places[1:], places[:-1]) / 2).tolist()])
+
+
+def test_a_chain_hangs_from_a_ceiling_that_stays_and_carries_a_ball():
+    ceiling = box("Ceiling", (3, 0, 3.5), (10, 10, 1))
+    links = [box(f"Link{n}", (0, 0, 2.75 - n / 2), (0.1, 0.1, 0.5)) for n in range(4)]
+    ball = add(bpy.ops.mesh.primitive_uv_sphere_add, "Ball")
+    select(ball, ceiling, *links)
+    ops.chain()
+    assert sorted(each.a.frame[2, 3] for each in joints()) == pytest.approx(
+        [1, 1.5, 2, 2.5, 3], abs=0.01
+    )
+    assert motions(ceiling, ball, *links) == ["AUTO"] + ["DYNAMIC"] * 5
+    assert (ops.chain(), len(joints())) == ({"CANCELLED"}, 5)
+
+
+def test_a_bridge_is_hinged_along_its_planks_and_pinned_at_both_ends():
+    select(*(box("Plank", (0, n / 2, 0), (2, 0.45, 0.1)) for n in range(4)))
+    ops.chain(kind="HINGE", pin="BOTH")
+    assert [abs(each.a.frame[0, 0]) for each in joints()] == pytest.approx([1] * 5)
+    pins = sorted(each.a.frame[1, 3] for each in joints() if each.a.source is None)
+    assert pins == pytest.approx([-0.225, 1.725])
+
+
+def wall(size=1.0, gap=0.0):
+    """Add a wall of 3 by 3 cubes, named for their places."""
+    cells = itertools.product(range(3), repeat=2)
+    return [box(f"{x}{z}", (x * size, 0, (z + 0.5) * size), (size - gap,) * 3) for x, z in cells]
+
+
+@pytest.mark.parametrize("gap", [-0.1, 0, 0.02])
+def test_glue_joins_faces_that_touch_and_a_floor_stays(gap):
+    floor, shards = box("Floor", (0, 0, -0.5), (20, 20, 1)), wall(gap=gap)
+    select(floor, *shards)
+    ops.glue()
+    beside = {frozenset((f"{x}{z}", f"{x + 1}{z}")) for x in range(2) for z in range(3)}
+    above = {frozenset((f"{x}{z}", f"{x}{z + 1}")) for x in range(3) for z in range(2)}
+    expected = beside | above | {frozenset(("Floor", f"{x}0")) for x in range(3)}
+    assert pairs() >= expected if gap < 0 else pairs() == expected
+    assert motions(floor, *shards) == ["AUTO"] + ["DYNAMIC"] * 9
+
+
+@pytest.mark.parametrize(("size", "unit"), [(1, 1), (0.05, 1), (100, 0.01)])
+def test_glue_bears_a_multiple_of_a_columns_weight_at_any_size(size, unit):
+    bpy.context.scene.unit_settings.scale_length = unit
+    select(*wall(size))
+    column = 3 * (size * unit) ** 3 * 1000 * 9.81
+    for strength in (5, 40):
+        ops.glue(strength=strength)
+        forces = [each.break_force for each in joints()]
+        assert forces == pytest.approx([strength * column] * 12, rel=0.1)
+
+
+def test_the_joints_of_a_prop_are_selected_and_removed():
+    shards = wall()
+    select(*shards)
+    ops.glue()
+    select(shards[4])
+    ops.select_joints()
+    assert [bool(each.rigid_body_constraint) for each in bpy.context.selected_objects] == [True] * 4
+    ops.remove_joints()
+    select(shards[0])
+    ops.remove_joints()
+    assert (len(joints()), len(bpy.data.objects)) == (6, 15)
+    assert ops.remove_joints() == {"CANCELLED"}
+
+
+def test_a_mesh_that_is_a_joint_only_loses_its_constraint():
+    holder = cube("Holder")
+    bpy.ops.rigidbody.world_add()
+    bpy.ops.rigidbody.constraint_add()
+    ops.remove_joints()
+    assert (holder.rigid_body_constraint, [*bpy.data.objects]) == (None, [holder])
+
+
+def test_a_limit_is_set_but_never_past_the_other_and_the_axis_is_aimed():
+    select(box("Door", (0, 0, 1), (1, 0.1, 2)))
+    ops.add_joint()
+    ops.adjust_joint(handle="ANG_Z_UPPER", angle=0.5)
+    ops.adjust_joint(handle="ANG_Z_LOWER", angle=0.9)
+    ops.adjust_joint(handle="AXIS", direction=(0, 2, 0))
+    assert assert_hinge((-0.5, 0, 1), (0, 1, 0)).kind.limits == (0.5, 0.5)
+    with pytest.raises(RuntimeError, match="no such limit"):
+        ops.adjust_joint(handle="LIN_X_UPPER")
