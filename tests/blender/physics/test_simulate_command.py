@@ -6,7 +6,15 @@ import bpy
 import pytest
 from pytest import approx
 
-from reference.bodies import block, floor, make_dynamic, matrices_at_frames, world_position
+from reference.bodies import (
+    block,
+    floor,
+    insert_keys,
+    make_dynamic,
+    matrices_at_frames,
+    world_position,
+)
+from reference.rigid_scenes import constraint, crate, force_field, post
 from reference.scenes import save
 
 
@@ -77,3 +85,35 @@ def test_bad_input_is_named_and_writes_nothing(command, level, options, message)
     status, printed, errors = command("simulate", level, "--out", out, *options)
     assert (status, printed, out.exists()) == (2, "", False)
     assert message in errors
+
+
+def test_joints_and_their_breaks_are_reported_and_fields_act(command, tmp_path):
+    beam, lamp, sign = post("Beam"), crate("Lamp"), crate("Sign", (2, 0, 0), mass=2)
+    constraint("POINT", beam, sign, (2, 0, 1), name="Hook")
+    cord = constraint("POINT", beam, lamp, (0, 0, 1), name="Cord", use_breaking=True)
+    insert_keys(cord, "rigid_body_constraint.breaking_threshold", {1: 1, 6: 1, 7: 0.01})
+    make_dynamic(block("Kite", (9, 0, 0)), mass=1)
+    force_field(
+        "WIND",
+        (9, 0, 0),
+        shape="POINT",
+        strength=24 * 9.81,
+        flow=0,
+        use_max_distance=True,
+        distance_max=2,
+    )
+    level = save(tmp_path / "joined.blend")
+
+    result = simulate(command, level, "--frames", 12)
+    cord, hook = result["joints"]
+    assert (cord["name"], cord["objects"], cord["break_frame"]) == ("Cord", ["Beam", "Lamp"], 7)
+    assert (hook["is_broken"], hook["break_frame"]) == (False, None)
+    assert hook["force"] == approx(2 * 9.81, rel=0.01)
+    assert result["bodies"][0]["position"] == approx([9, 0, 0], abs=1e-3)
+
+    result = simulate(command, level, "--frames", 12, "--overwrite", "--no-fields-move-all-props")
+    assert result["bodies"][0]["position"][2] == approx(-9.81 / 8, rel=0.01)
+
+    _, printed, _ = command("simulate", level, "--frames", 12, "--out", level, "--overwrite")
+    assert "joints: 2, of which 1 broke" in printed
+    assert ["Cord", "frame", "7"] in [line.split()[:3] for line in printed.splitlines()]

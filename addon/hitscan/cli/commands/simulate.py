@@ -14,6 +14,7 @@ from ..common.results import CommandResult
 from ..common.tables import format_table, format_vector, printable
 
 if TYPE_CHECKING:
+    from ...jobs.physics.joints import JointReport
     from ...jobs.physics.simulation_job import BodyReport, SimulationResult
 
 _MAX_ROWS = 20
@@ -27,14 +28,39 @@ def _name(body: "BodyReport") -> str:
     return body.object if body.instance is None else f"{body.object} [{body.instance}]"
 
 
+def _joint_lines(joints: "list[JointReport]") -> list[str]:
+    """Return a count of the joints, and a table of those that broke, the earliest first."""
+    broken = sorted((e for e in joints if e.is_broken), key=lambda each: each.break_seconds or 0)
+    count = f"joints: {len(joints):,}, of which {len(broken):,} broke"
+    if not broken:
+        return [count] if joints else []
+    rows = [
+        [
+            each.name,
+            f"{each.break_seconds:.2f} s"
+            if each.break_frame is None
+            else f"frame {each.break_frame}",
+            f"{each.force:.4g} N",
+            f"{each.torque:.4g} N m",
+        ]
+        for each in broken[:_MAX_ROWS]
+    ]
+    table = format_table([["joint", "broke at", "force", "torque"], *rows])
+    return [count, table, *_more(len(broken))]
+
+
+def _more(count: int) -> list[str]:
+    """Return a line about the rows that a table of `count` leaves out, if there are any."""
+    return [f"and {count - _MAX_ROWS:,} more, which --json lists"] if count > _MAX_ROWS else []
+
+
 def _text(result: "SimulationResult") -> str:
     bodies = result.bodies
     rows = [
         [_name(each), _state(each), format_vector(each.position)] for each in bodies[:_MAX_ROWS]
     ]
     lines = [format_table([["object", "state", "position"], *rows])]
-    if len(bodies) > _MAX_ROWS:
-        lines.append(f"and {len(bodies) - _MAX_ROWS:,} more, which --json lists")
+    lines += _more(len(bodies)) + _joint_lines(result.joints)
     if result.colliders:
         lines.append(f"colliders made: {result.colliders:,}")
     if result.frames:
@@ -76,6 +102,8 @@ class SimulateCommand(Command):
         flags.add_names(parser, "--glue", meaning)
         meaning = f"with --glue: how many times its weight it bears (default: {GLUE_STRENGTH:g})"
         flags.add_number(parser, "--glue-strength", "TIMES", meaning)
+        meaning = "force fields also move dynamic props that have no active rigid body"
+        flags.add_switch(parser, "--fields-move-all-props", f"{meaning} (default: as FILE says)")
 
     def features(self, options: argparse.Namespace) -> Features:
         """Return the features of a simulation."""
@@ -103,6 +131,8 @@ class SimulateCommand(Command):
         warnings = jobs.common.files.open_scene(options.file, options.frame)
         if options.plain_meshes_collide is not None:
             jobs.physics.simulation_job.set_plain_meshes_collide(options.plain_meshes_collide)
+        if options.fields_move_all_props is not None:
+            jobs.physics.simulation_job.set_fields_move_all_props(options.fields_move_all_props)
         is_chosen = options.objects or options.collections
         chosen = (
             jobs.physics.simulation_job.find_objects(options.objects, options.collections)
@@ -124,6 +154,7 @@ class SimulateCommand(Command):
         jobs.common.files.save_file(options.out)
         document = {
             "bodies": [each._asdict() for each in result.bodies],
+            "joints": [each._asdict() for each in result.joints],
             "seconds": result.seconds,
             "is_at_rest": result.is_at_rest,
             "frames": result.frames,

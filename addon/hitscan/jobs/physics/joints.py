@@ -13,6 +13,7 @@ from ...scene.assets.constraints import extras_of, has_animated_joint
 from ...scene.assets.joint_definitions import JointDefinition
 from ...scene.assets.joints import JointValues, joint_settings_of
 from ...scene.physics.joined_props import joints_as_assembled
+from ...steps import Steps, with_status
 
 
 class JointBreakage(NamedTuple):
@@ -106,11 +107,12 @@ class SimulatedJoints:
         body_for: Callable[[Object], Body],
         *,
         follows_timeline: bool,
-    ) -> None:
+    ) -> Steps[None]:
         """Add the joints of the scene's constraint objects that hold a dynamic body."""
         definitions, warnings = joints_as_assembled(scene)
         self._warnings += warnings
-        for each in definitions:
+        for status, each in with_status("Adding joints", definitions):
+            yield status
             a, b = each.a.source, each.b.source
             is_keyed = follows_timeline and has_animated_joint(each.owner)
             if not (b and (each.enabled or is_keyed) and (is_dynamic(b) or (a and is_dynamic(a)))):

@@ -268,5 +268,5 @@ def build_simulation(
     yield from map_steps("Adding dynamic bodies", builder.add_prop, dynamic_props.props)
     yield from builder.add_instances(instances)
     yield from builder.add_remaining()
-    builder.add_constraints()
+    yield from builder.add_constraints()
     return Simulation(scene, mirror, dynamic_props, builder, instances)

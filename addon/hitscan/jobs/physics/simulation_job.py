@@ -107,6 +107,12 @@ def set_plain_meshes_collide(collide: bool) -> None:
         scene.hitscan.physics.plain_meshes_collide = collide
 
 
+def set_fields_move_all_props(move: bool) -> None:
+    """Set whether the open scene's fields move props with no rigid body, if it is editable."""
+    if is_editable(scene := bpy.context.scene):
+        scene.hitscan.physics.fields_move_all_props = move
+
+
 def find_dynamic_props(
     scene: Scene, chosen: Iterable[Object] | None, scattering: Collection[Object] = ()
 ) -> Steps[DynamicProps]:

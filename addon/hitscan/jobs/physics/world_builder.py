@@ -338,10 +338,10 @@ class PhysicsWorldBuilder:
             self._follow(body, source, None)
         return body
 
-    def add_constraints(self) -> None:
+    def add_constraints(self) -> Steps[None]:
         """Add the joints of the scene's constraint objects, once every body has been added."""
         first = len(self.joints)
-        self.joints.add_constraints(
+        yield from self.joints.add_constraints(
             self._scene,
             lambda source: _collider_owner(source) in self._prop_bodies,
             self._body_for_joint,

@@ -1,7 +1,8 @@
 """Reading Blender's force fields as the core's, in metres and newtons.
 
 Blender divides a field's strength by the frame rate to get a force, but not its Flow. It does not
-apply a field's falloff, or the field's weight, to the damping of a Harmonic or a Vortex.
+apply a field's falloff, or the field's weight, to the damping of a Harmonic or a Vortex. A Drag's
+Linear is stored as its strength and its Quadratic as its damping, so each acts as the other's name.
 """
 
 import dataclasses
@@ -175,7 +176,10 @@ def _strengths(field: Any, scene: Scene, weight: float) -> dict[str, Any]:
     unit, rate = metres_per_unit(scene), scene.render.fps
     dice = random.Random(f"{field.seed} {scene.frame_current}")
     gust, damping_gust = (_gust(dice) * field.noise for _ in range(2))
-    strength, damping = as_typed(field.strength) + gust, as_typed(field.linear_drag) + damping_gust
+    strength, damping = (
+        as_typed(field.strength) + gust,
+        as_typed(field.harmonic_damping) + damping_gust,
+    )
     force, flow = strength * weight / rate, as_typed(field.flow) * weight
     match field.type:
         case "DRAG":
@@ -206,8 +210,6 @@ def _gust(dice: random.Random) -> float:
 
 def _with_geometry(source: Object, settings: ForceField) -> LocalField:
     """Return a field that comes from an object's surface, or from every one of its vertices."""
-    if source.type not in _GEOMETRY_TYPES:
-        return LocalField(settings, np.zeros((1, 3)), np.array([(0.0, 0, 1)]))
     evaluated = evaluated_object(source)
     try:
         mesh = evaluated.to_mesh()
@@ -234,11 +236,12 @@ def field_of(source: Object, scene: Scene) -> LocalField | None:
         return None
     kind, weights = field.type.lower(), world.effector_weights if world else None
     weight = as_typed(weights.all) * as_typed(getattr(weights, kind)) if weights else 1.0
-    has_no_points = field.shape == "POINTS" and source.type not in _GEOMETRY_TYPES
-    if weight <= 0 or source.hide_viewport or has_no_points:
+    if weight <= 0 or source.hide_viewport:
         return None
     values = _strengths(field, scene, weight) | _falloffs(field, metres_per_unit(scene))
     if field.shape in {"SURFACE", "POINTS"}:
+        if source.type not in _GEOMETRY_TYPES:
+            raise InputError("its Shape needs a mesh or a curve")
         return _with_geometry(source, ForceField(kind, name=source.name, **values))
     shape: Any = "LINE" if (field.type, field.shape) == ("VORTEX", "PLANE") else field.shape
     return LocalField(ForceField(kind, shape=shape, name=source.name, **values))

@@ -39,11 +39,15 @@ def mark_stale(_settings: object = None, _context: object = None) -> None:
 
 
 def record_updates(depsgraph: Depsgraph) -> None:
-    """Mark the preview as stale if the depsgraph reports that an object moved or was reshaped."""
+    """Mark the preview as stale if an object moved or was reshaped, or a joint was edited."""
     if state.preview is not None and not state.is_stale:
         state.is_stale = any(
-            (update.is_updated_transform or update.is_updated_geometry)
-            and isinstance(update.id, Object)
+            isinstance(update.id, Object)
+            and bool(
+                update.is_updated_transform
+                or update.is_updated_geometry
+                or update.id.original.rigid_body_constraint
+            )
             for update in depsgraph.updates
         )
 
