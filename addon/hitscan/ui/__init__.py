@@ -25,6 +25,7 @@ from .physics import (
     joint_operators,
     joint_panels,
     ragdoll_operators,
+    ragdoll_panels,
     simulation_operator,
 )
 from .physics import operators as physics_operators
@@ -61,6 +62,7 @@ _MODULES = (
     physics_panels,
     joint_panels,
     joint_gizmos,
+    ragdoll_panels,
     trace_panels,
     check_panels,
     lighting_panels,

@@ -13,7 +13,7 @@ from .common import drawing
 from .common.background import jobs_holding_scene
 from .lighting import overlay as lighting_overlay
 from .lighting import probe_overlay
-from .physics import joint_overlay
+from .physics import joint_overlay, ragdoll_overlay
 from .physics import overlay as physics_overlay
 from .traces import bvh_overlay
 from .traces import overlay as trace_overlay
@@ -30,6 +30,7 @@ _DRAWERS: tuple[tuple[Any, Any], ...] = (
     (bvh_overlay.draw, "POST_VIEW"),
     (physics_overlay.draw, "POST_VIEW"),
     (joint_overlay.draw, "POST_VIEW"),
+    (ragdoll_overlay.draw, "POST_VIEW"),
     (trace_overlay.draw_lines, "POST_VIEW"),
     (collider_overlay.draw_labels, "POST_PIXEL"),
     (voxel_overlay.draw_numbers, "POST_PIXEL"),

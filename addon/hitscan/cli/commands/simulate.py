@@ -25,6 +25,8 @@ def _state(body: "BodyReport") -> str:
 
 
 def _name(body: "BodyReport") -> str:
+    if body.bone is not None:
+        return f"{body.object}: {body.bone}"
     return body.object if body.instance is None else f"{body.object} [{body.instance}]"
 
 
@@ -85,6 +87,10 @@ class SimulateCommand(Command):
         flags.add_names(
             parser, "--collection", "the same, for each of its props", dest="collections"
         )
+        meaning = "make this armature, or this mesh's, a ragdoll, unless it is one, and simulate it"
+        flags.add_names(parser, "--ragdoll", meaning, dest="ragdolls")
+        meaning = "with --ragdoll: follow the animation up to this frame, and take over there"
+        parser.add_argument("--ragdoll-frame", type=int, metavar="N", help=meaning)
         length = parser.add_mutually_exclusive_group()
         meaning = "bake this many frames after the first (default: to the scene's last)"
         flags.add_count(length, "--frames", meaning)
@@ -121,6 +127,8 @@ class SimulateCommand(Command):
             raise InputError("--separate-instances goes with --settle; a bake moves whole objects")
         if options.glue_strength is not None and not options.glue:
             raise InputError("--glue-strength goes with --glue")
+        if options.ragdoll_frame is not None and (options.settle or not options.ragdolls):
+            raise InputError("--ragdoll-frame goes with --ragdoll and a bake, not with --settle")
         if options.frames is not None and options.frames < 1:
             raise InputError(f"--frames must be at least 1, not {options.frames}")
 
@@ -143,6 +151,11 @@ class SimulateCommand(Command):
             options.chain, options.glue, options.glue_strength, progress
         )
         chosen, warnings = chosen if chosen is None else chosen + joined, warnings + join_warnings
+        if options.ragdolls:
+            named = jobs.common.files.objects_named(options.ragdolls)
+            made = jobs.physics.ragdoll_setup.ensure_ragdolls(named, options.ragdoll_frame)
+            warnings += made.warnings
+            chosen = None if chosen is None else chosen + made.armatures
         if options.settle:
             result = jobs.physics.drop.DropJob(
                 chosen,

@@ -12,14 +12,17 @@ from ...core.runtime.arrays import Array
 from ...formats.messages import format_names
 from ...garbage import garbage_collector_paused
 from ...scene.assets.motion import explicit_motion_type, is_animated
+from ...scene.assets.ragdoll_bones import armatures_among, is_ragdoll
 from ...scene.common.files import MAX_FRAME
 from ...scene.common.hierarchy import self_and_ancestors
 from ...scene.physics import bakes, keyframes, start_state
 from ...scene.physics.environment import frame_seconds, rigid_body_world_paused
 from ...scene.physics.joint_outcomes import store_break_frames
 from ...scene.physics.poses import evaluated_world_matrix, group_by_rotation_mode, parent_matrix
+from ...scene.physics.ragdoll_selection import is_dynamic_ragdoll
 from ...scene.physics.rigid_body_world import followed_world
 from ...steps import Status, Steps, with_status
+from .ragdoll_bake import RagdollBake
 from .simulation import Simulation
 from .simulation_job import SimulationJob, SimulationResult
 
@@ -31,8 +34,8 @@ _COMPUTING, _WRITING = "Computing keyframes", "Writing keyframes and updating th
 
 
 def _with_descendants(objects: list[Object], candidates: list[Object]) -> list[Object]:
-    """Return the candidates that are among `objects`, or are descendants of one."""
-    chosen = set(objects)
+    """Return the candidates that are among `objects`, are descendants of one, or its ragdoll."""
+    chosen = {*objects, *filter(is_ragdoll, armatures_among(objects))}
     return [each for each in candidates if not chosen.isdisjoint(self_and_ancestors(each))]
 
 
@@ -95,7 +98,11 @@ class KeyframeBake(SimulationJob):
         self._cleanup.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
         baked = bakes.baked_among(scene.objects)
         if chosen is None:
-            baked = [each for each in baked if explicit_motion_type(each) == "dynamic"]
+            baked = [
+                each
+                for each in baked
+                if explicit_motion_type(each) == "dynamic" or is_dynamic_ragdoll(each)
+            ]
         else:
             baked = _with_descendants(chosen, baked)
         self._replaced_actions = self._cleanup.enter_context(bakes.temporarily_cleared(baked))
@@ -125,18 +132,26 @@ class KeyframeBake(SimulationJob):
 
     def _begin(self, simulation: Simulation) -> None:
         roots = simulation.roots(self._scene)
-        bakes.require_bakeable(roots)
-        if len(roots) * (frames := self._last - self._first) > MAX_POSES:
+        self._ragdolls = RagdollBake(self._scene, simulation, self._first, self._last)
+        if not (roots or self._ragdolls.armatures):
+            raise InputError(f"there is nothing to bake: {'; '.join(self._ragdolls.warnings)}")
+        bakes.require_bakeable(roots + self._ragdolls.armatures)
+        if (count := len(simulation.bodies)) * (frames := self._last - self._first) > MAX_POSES:
             raise InputError(
-                f"{len(roots):,} bodies in {frames:,} frames pass the limit of {MAX_POSES:,} "
+                f"{count:,} bodies in {frames:,} frames pass the limit of {MAX_POSES:,} "
                 "poses; bake fewer of either"
             )
         if self._lead_in:
             self._record_lead_in(roots)
         simulation.apply_initial_state(range(len(roots)))
+        simulation.start_ragdolls(self._scene)
         simulation.timeline.leave_frame_alone(self._scene)
         self._world_history = [simulation.world_matrices]
         self._parent_history = [simulation.parent_matrices]
+        self._ragdolls.record_frame()
+
+    def _place_bodies(self, _simulation: Simulation) -> Steps[None]:
+        return self._ragdolls.record_lead_ins()
 
     def _fraction_done(self, _simulation: Simulation) -> float:
         return (len(self._world_history) - 1) / (self._last - self._first)
@@ -148,6 +163,7 @@ class KeyframeBake(SimulationJob):
             simulation.read_poses()
             self._world_history.append(simulation.world_matrices)
             self._parent_history.append(simulation.parent_matrices)
+            self._ragdolls.record_frame()
             if not simulation.is_animated and simulation.world.is_at_rest:
                 break
             if time.perf_counter() > deadline:
@@ -199,21 +215,25 @@ class KeyframeBake(SimulationJob):
         # All keys are computed first: after each slice that writes any, Blender updates the scene.
         with garbage_collector_paused():
             keys = yield from self._all_keyframes(roots)
-        result.keys = sum(each.key_count for each in keys)
+        result.keys = yield from self._ragdolls.compute_keys(_COMPUTING, self._world_history)
+        result.keys += sum(each.key_count for each in keys)
+        baked = roots + self._ragdolls.armatures
         sheared = [root.name for root, each in zip(roots, keys, strict=True) if not each.is_exact]
         yield Status(_WRITING, ends_slice=True)
         try:
             for status, row in with_status(_WRITING, range(len(roots))):
                 yield status
                 keyframes.write_keyframes(roots[row], keys[row])
+            yield from self._ragdolls.write_keys(_WRITING)
             result.colliders, warnings = yield from self._auto_colliders.apply()
         except BaseException:
-            bakes.clear_bakes(bakes.baked_among(roots))
+            bakes.clear_bakes(bakes.baked_among(baked))
             raise
         self.close()
-        result.warnings += warnings + bakes.discard_unused_actions(self._replaced_actions)
+        result.warnings += self._ragdolls.warnings + warnings
+        result.warnings += bakes.discard_unused_actions(self._replaced_actions)
         for root in (
-            roots if self._replaced_actions else ()
+            baked if self._replaced_actions else ()
         ):  # the old actions' names are free again
             root.animation_data.action.name = bakes.action_name(root)
         store_break_frames(scene.objects, self.simulation.joints.break_frames())

@@ -10,9 +10,11 @@ from ...core import InputError
 from ...formats.messages import format_names
 from ...scene.assets.motion import explicit_motion_type, has_transform_keys
 from ...scene.common.changes import repairs_suspended
+from ...scene.common.fcurves import keyed_paths
 from ...scene.common.transforms import TransformSnapshot
 from ...scene.common.versions import is_editable
-from ...scene.physics import live, start_state
+from ...scene.physics import bone_snapshots, live, start_state
+from ...scene.physics.bone_snapshots import PoseSnapshot
 from ...scene.physics.environment import gravity_of, is_blender_simulating
 from ...scene.physics.settings import DROP_TIME_STEP, MAX_TIME_LIMIT
 from ...scene.sync.mirror import mirror_of
@@ -52,12 +54,24 @@ class DropJob(SimulationJob):
             )
         if not any(gravity_of(scene)):
             raise InputError("the scene has no gravity: switch it on in the Scene properties")
-        self.grab: Grab | None = None
+        self._grab: Grab | None = None
         self._clock = FixedStepClock()
         self._start_transforms: dict[int, TransformSnapshot] = {}
+        self._start_poses: dict[int, PoseSnapshot] = {}
         self._has_timed_out, self._separates = False, separate_instances
         self._instances = InstanceDrop(())
         super().__init__(chosen)
+
+    @property
+    def grab(self) -> Grab | None:
+        """The body that the mouse holds, or None. Setting it lets go of the one before."""
+        return self._grab
+
+    @grab.setter
+    def grab(self, grab: Grab | None) -> None:
+        if self._grab is not None:
+            self._grab.let_go()
+        self._grab = grab
 
     def _prepare(self, chosen: list[Object] | None) -> None:
         scene = self._scene
@@ -75,7 +89,8 @@ class DropJob(SimulationJob):
     def _loose_instances(self) -> Steps[list[LooseInstance]]:
         meshes = self._auto_colliders.own.meshes
         yield from self._instances.find_shapes(mirror_of(self._scene), meshes)
-        if not (self._instances.instances or self._dynamic_props.props):
+        dynamic = self._dynamic_props
+        if not (self._instances.instances or dynamic.props or dynamic.ragdolls.ragdolls):
             names = format_names(sorted(each.name for each in self._instances.owners))
             raise InputError(f"there is nothing to simulate: no instance of {names} is solid")
         return self._instances.instances
@@ -89,20 +104,24 @@ class DropJob(SimulationJob):
         self._start_transforms = {
             p.root.session_uid: TransformSnapshot.of(p.root) for p in self._dynamic_props.props
         }
+        armatures = simulation.armatures(self._scene)
+        self._start_poses = {each.session_uid: bone_snapshots.pose_of(each) for each in armatures}
         self._cleanup.callback(self._restore_transforms)
         self._cleanup.callback(setattr, live.state, "drop", None)
         self._clock, live.state.drop = FixedStepClock(), self
 
     def _place_bodies(self, simulation: Simulation) -> Steps[None]:
-        instances = simulation.bodies[len(simulation.uids) :]
+        instances = simulation.bodies[simulation.instance_rows]
         return unbury(simulation.world, instances, simulation.bodies)
 
     def _restore_transforms(self) -> None:
-        """Restore the props to the transforms that they had before the drop."""
+        """Restore the props and the ragdolls to the poses that they had before the drop."""
         objects = objects_by_id(self._scene)
         for uid in self._start_transforms.keys() & objects.keys():
             self._start_transforms[uid].apply_to(objects[uid])
-        self._start_transforms = {}
+        for uid in self._start_poses.keys() & objects.keys():
+            bone_snapshots.restore(objects[uid], self._start_poses[uid])
+        self._start_transforms, self._start_poses = {}, {}
 
     def _fraction_done(self, simulation: Simulation) -> float:
         resting = simulation.states.is_sleeping | simulation.states.has_fallen
@@ -141,7 +160,7 @@ class DropJob(SimulationJob):
 
     def _show_instances(self) -> None:
         """Show the instances that fall at their simulated poses."""
-        self._instances.show(self.simulation.world_matrices[len(self.simulation.uids) :])
+        self._instances.show(self.simulation.world_matrices[self.simulation.instance_rows])
 
     def start_grab(self, region: Region, x: float, y: float) -> None:
         """Grab the dynamic body at a pixel of a region, if there is one."""
@@ -153,20 +172,39 @@ class DropJob(SimulationJob):
         """
         result = yield from SimulationResult.of(self.simulation)
         scene = self._scene
-        start_transforms = self._start_transforms
+        starts = self._start_transforms, self._start_poses
         self._restore_transforms()
         bpy.context.view_layer.update()
         result.colliders, warnings = yield from self._auto_colliders.apply()
         roots, joints = self.simulation.roots(scene), DroppedJoints(scene, self.simulation.joints)
-        self._start_transforms = start_transforms  # so that `close` can undo a failed pose
+        self._start_transforms, self._start_poses = starts  # so that `close` can undo a failed pose
         self.simulation.pose_objects(scene, also=lambda _root: True)
         self._show_instances()
         warnings += joints.apply()
         self._instances.keep()
-        self._start_transforms = {}
+        warnings += self._keep_ragdoll_poses()
+        self._start_transforms, self._start_poses = {}, {}
         self.close()
         result.warnings += warnings + self._instances.warnings + self._pose_warnings(roots, result)
         return result
+
+    def _keep_ragdoll_poses(self) -> list[str]:
+        """Note the constraints that stay off, and return warnings about the ragdolls' poses."""
+        armatures = self.simulation.armatures(self._scene)
+        found = {
+            "bone constraints stay off to keep the pose, until you press Restore Constraints": [
+                each.name
+                for each in armatures
+                if bone_snapshots.note_muted_constraints(each, self._start_poses[each.session_uid])
+            ],
+            "the bones' keyframes will undo the drop at the next change of frame, unless it is "
+            "keyed": [
+                each.name
+                for each in armatures
+                if any(path.startswith("pose.bones") for path in keyed_paths(each))
+            ],
+        }
+        return [f"{text}: {format_names(names)}" for text, names in found.items() if names]
 
     def _pose_warnings(self, roots: list[Object], result: SimulationResult) -> list[str]:
         """Return warnings about props that are still moving, or whose new pose will not last."""

@@ -42,10 +42,14 @@ class SimulatedFields:
         world: World,
         props: list[DynamicProp],
         bodies: list[Body],
+        ragdolls: list[tuple[Object, list[Body]]],
         *,
         follows_timeline: bool,
     ) -> None:
-        """Give `world` the scene's fields. `bodies` are those of `props`, then of any instances."""
+        """Give `world` the scene's fields. `bodies` are those of `props`, and then all others.
+
+        `ragdolls` has each armature with its bodies.
+        """
         candidates = force_fields.field_candidates(scene)
         self._world, self._sources = world, dict[int, _FieldSource]()
         self._faults: dict[str, str] = {}
@@ -54,10 +58,12 @@ class SimulatedFields:
         """Whether any field depends on the scene's frame."""
         if not (sources := list(filter(force_fields.has_field, candidates))):
             return
+        owners = [(prop.root, [body]) for prop, body in zip(props, bodies, strict=False)]
         affected = {
             body
-            for prop, body in zip(props, bodies, strict=False)
-            if force_fields.feels_fields(prop.root, scene, is_dropped=not follows_timeline)
+            for root, own in owners + ragdolls
+            if force_fields.feels_fields(root, scene, is_dropped=not follows_timeline)
+            for body in own
         }
         if not affected:
             return

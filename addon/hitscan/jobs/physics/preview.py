@@ -82,15 +82,17 @@ class SimulationPreview:
         """The error that stopped playback, if one did."""
         self._clock: FixedStepClock = previous._clock if previous else FixedStepClock()
         self._reported: set[str] = previous._reported if previous else set()
-        self._has_untagged_moves = False
+        self._has_untagged_moves, self._posed_frame = False, scene.frame_current
         roots = simulation.roots(scene)
         is_new = not start_state.is_stepped(scene)
         fresh = [row for row, each in enumerate(roots) if is_new or not start_state.has_start(each)]
         self.simulation.apply_initial_state(fresh)
+        if is_new:
+            simulation.start_ragdolls(scene)
         if previous is not None:
             self._copy_motion_from(previous.simulation)
         start_state.begin_stepping(scene)
-        start_state.save_transforms(roots)
+        start_state.save_transforms(roots + simulation.armatures(scene))
         self._record_scene_state(scene)
 
     def _copy_motion_from(self, previous: Simulation) -> None:
@@ -100,6 +102,9 @@ class SimulationPreview:
         if not previous.is_animated:
             self.simulation.frame = previous.frame
         self.simulation.joints.copy_breaks_from(previous.joints)
+        earlier = {each.uid: each for each in previous.ragdolls}
+        for ragdoll in (each for each in self.simulation.ragdolls if each.uid in earlier):
+            ragdoll.copy_motion_from(earlier[ragdoll.uid])
         for row, uid in enumerate(self.simulation.uids):
             body = self.simulation.bodies[row]
             if uid not in rows or body.motion != "dynamic":
@@ -168,9 +173,12 @@ class SimulationPreview:
     def _pose_objects(self, scene: Scene) -> None:
         """Pose the objects that have moved, and keyed ones, which a change of frame puts back."""
         self.simulation.read_states()
-        self.simulation.pose_objects(
-            scene, has_transform_keys if self.simulation.is_animated else None
+        has_new_frame, self._posed_frame = (
+            scene.frame_current != self._posed_frame,
+            scene.frame_current,
         )
+        is_keyed = has_transform_keys if self.simulation.is_animated or has_new_frame else None
+        self.simulation.pose_objects(scene, is_keyed)
 
     def step(self, scene: Scene, frames: int = 1) -> None:
         """Simulate some frames, and pose the objects."""
@@ -216,7 +224,7 @@ class SimulationPreview:
         """Stop playback, and let the depsgraph handlers catch up with the objects that moved."""
         self.is_playing = False
         if self._has_untagged_moves and self.is_current(scene):
-            for root in self.simulation.roots(scene):
+            for root in self.simulation.roots(scene) + self.simulation.armatures(scene):
                 root.update_tag(refresh={"OBJECT"})
             self._record_scene_state(scene)
         self._has_untagged_moves = False

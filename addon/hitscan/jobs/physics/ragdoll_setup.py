@@ -10,10 +10,11 @@ from ...core import InputError
 from ...core.ragdolls.settings import MAX_BELIEVABLE_SPAN
 from ...scene.assets.ragdoll_bones import armatures_among, is_ragdoll
 from ...scene.assets.ragdolls import rest_hitboxes
+from ...scene.common.files import MAX_FRAME
 from ...scene.common.units import metres_per_unit
 from ...scene.common.versions import read_only_reason
 from ...scene.physics import ragdoll_plans
-from ...steps import Steps, uncancellable, with_status
+from ...steps import Steps, complete, uncancellable, with_status
 from ..colliders.conversion import FitOptions, convert_in_steps
 
 
@@ -82,10 +83,24 @@ def make_in_steps(objects: Iterable[Object]) -> Steps[RagdollResult]:
     return result
 
 
-def set_start_frame(armatures: Iterable[Object], frame: int) -> None:
-    """Have ragdolls follow their animation up to a frame, and take over from there."""
-    for each in armatures:
-        each.hitscan.ragdoll.use_start_frame, each.hitscan.ragdoll.start_frame = True, frame
+def ensure_ragdolls(objects: list[Object], start_frame: int | None) -> RagdollResult:
+    """Make ragdolls of the armatures that are none yet, and return a result that has them all.
+
+    Each of `objects` must stand for an armature. With `start_frame`, they take over at that frame.
+    """
+    for each in objects:
+        if not armatures_among([each]):
+            raise InputError(f"'{each.name}' is no armature, and no armature deforms it")
+    if start_frame is not None and abs(start_frame) > MAX_FRAME:
+        raise InputError(f"frame {start_frame} passes Blender's limit of {MAX_FRAME:,}")
+    armatures = armatures_among(objects)
+    new = [each for each in armatures if not is_ragdoll(each)]
+    result = complete(make_in_steps(new)) if new else RagdollResult()
+    result.armatures = [*filter(is_ragdoll, armatures)]
+    if start_frame is not None:
+        for own in (each.hitscan.ragdoll for each in _editable(result.armatures, result.warnings)):
+            own.use_start_frame, own.start_frame = True, start_frame
+    return result
 
 
 def remove(objects: Iterable[Object]) -> tuple[int, list[str]]:

@@ -10,9 +10,11 @@ from bpy.types import Object, Scene
 
 from ...core import Body, InputError
 from ...core.dynamics.stepping import BodyStates
+from ...core.geometry.transforms import affine_matrix
 from ...core.runtime.arrays import Array
 from ...formats.messages import error_context, format_names
 from ...scene.physics.dynamic_bodies import DynamicProps
+from ...scene.physics.environment import frame_seconds
 from ...scene.physics.poses import PoseWriter, evaluated_world_matrix, invert_affine, parent_matrix
 from ...scene.physics.settings import MAX_POSITION, MIN_POSE_CHANGE
 from ...scene.sync.mirror import Mirror, mirror_in_steps
@@ -46,7 +48,8 @@ class Simulation:
 
     Get one from `build_simulation`. If it follows the timeline, it goes frame by frame and follows
     the scene's animation. Otherwise everything but the dynamic bodies stands still. Its arrays
-    have a row for each dynamic prop, and then one for each instance that falls.
+    have a row for each dynamic prop, then one for each instance that falls, and then those of
+    the ragdolls' bodies.
     """
 
     def __init__(
@@ -63,6 +66,8 @@ class Simulation:
         self.world, self.has_ground, self.unit = builder.world, builder.has_ground, mirror.unit
         self.uids = [each.session_uid for each in roots]
         self.instance_numbers = [each.number for each in instances]
+        self.instance_rows = slice(len(roots), len(roots) + len(instances))
+        self.ragdolls = builder.ragdolls
         self.scene_id, self.seconds = scene.session_uid, 0.0
         self.frame = scene.frame_current if builder.follows_timeline else None
         """The frame that has been simulated, wherever the scene's own is; None in a Drop."""
@@ -72,6 +77,12 @@ class Simulation:
             self.world,
             dynamic_props.props,
             self.bodies,
+            [
+                (each.armature, ragdoll.bodies)
+                for each, ragdoll in zip(
+                    dynamic_props.ragdolls.ragdolls, self.ragdolls, strict=True
+                )
+            ],
             follows_timeline=builder.follows_timeline,
         )
         self.revision = next(_revisions)
@@ -79,6 +90,10 @@ class Simulation:
         self.world_matrices = np.array(
             [evaluated_world_matrix(each, depsgraph) for each in roots]
             + [each.matrix for each in instances]
+            + [
+                affine_matrix(body.matrix[:3, :3], body.position / self.unit)
+                for body in self.bodies[self.instance_rows.stop :]
+            ]
         )
         """Each dynamic object's world matrix in Blender's units. It is replaced, never edited."""
         self.parent_matrices = np.reshape([parent_matrix(e, depsgraph) for e in roots], (-1, 4, 4))
@@ -143,6 +158,7 @@ class Simulation:
         noticed = self._obstacle_watch.warnings if self._obstacle_watch else []
         return (
             self._setup_warnings
+            + [warning for each in self.ragdolls for warning in each.warnings]
             + self.joints.warnings
             + self._fields.warnings
             + noticed
@@ -159,6 +175,23 @@ class Simulation:
                     body.angular_velocity = values.angular_velocity
             if values.starts_asleep and values.can_sleep and body.motion == "dynamic":
                 body.is_sleeping = self.is_dormant[row] = True
+
+    def start_ragdolls(self, scene: Scene) -> None:
+        """Give the ragdolls that have taken over already the velocities that they start with.
+
+        For the speed of their animation, the scene visits the frame before.
+        """
+        pairs = zip(self.ragdolls, self.armatures(scene), strict=True)
+        if moving := [(each, armature) for each, armature in pairs if each.needs_earlier_pose]:
+            frame = scene.frame_current
+            scene.frame_set(frame - 1)
+            try:
+                for ragdoll, armature in moving:
+                    ragdoll.note_earlier_pose(armature, frame_seconds(scene))
+            finally:
+                scene.frame_set(frame)
+        for ragdoll in self.ragdolls:
+            ragdoll.apply_initial_state()
 
     def _dormant_bodies(self) -> Iterator[Body]:
         """Yield the bodies that started asleep, and still are."""
@@ -233,9 +266,18 @@ class Simulation:
                 raise InputError(f"'{body.name}' was removed while it was being simulated")
         return [objects[uid] for uid in self.uids]
 
+    def armatures(self, scene: Scene) -> list[Object]:
+        """Return the armature of each of `ragdolls`. Raise if one has been deleted."""
+        objects = objects_by_id(scene) if self.ragdolls else {}
+        for each in self.ragdolls:
+            if each.uid not in objects:
+                raise InputError(f"'{each.name}' was removed while it was being simulated")
+        return [objects[each.uid] for each in self.ragdolls]
+
     def pose_objects(self, scene: Scene, also: Callable[[Object], bool] | None = None) -> None:
-        """Pose the objects that have moved since they were last posed, and any that
-        `also` picks.
+        """Pose the objects that have moved since they were last posed, and any that `also` picks.
+
+        With `also`, every ragdoll that has taken over is posed too.
         """
         (worlds, parents), count = self._posed, len(self.uids)
         has_moved = (self.world_matrices != worlds)[:count] | (self.parent_matrices != parents)
@@ -245,6 +287,12 @@ class Simulation:
             wanted |= [also is not None and also(each) for each in roots]
             self._pose_writer = self._pose_writer or PoseWriter(roots)
             self._pose_writer.write(roots, self.world_matrices, self.parent_matrices, wanted)
+        for ragdoll, armature in zip(self.ragdolls, self.armatures(scene), strict=True):
+            if (
+                also is not None
+                or (self.world_matrices[ragdoll.rows] != worlds[ragdoll.rows]).any()
+            ):
+                ragdoll.pose(armature, self.world_matrices)
         self._posed = self.world_matrices, self.parent_matrices
 
 
@@ -267,6 +315,7 @@ def build_simulation(
     )
     yield from map_steps("Adding dynamic bodies", builder.add_prop, dynamic_props.props)
     yield from builder.add_instances(instances)
+    yield from builder.add_ragdolls(dynamic_props.ragdolls)
     yield from builder.add_remaining()
     yield from builder.add_constraints()
     return Simulation(scene, mirror, dynamic_props, builder, instances)

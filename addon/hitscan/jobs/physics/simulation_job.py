@@ -42,6 +42,8 @@ class BodyReport(NamedTuple):
     has_fallen: bool
     instance: int | None = None
     """The body's number among its object's instances, or None if it is the object itself."""
+    bone: str | None = None
+    """For a body of a ragdoll, whose `object` is the armature, the name of its bone."""
 
 
 @dataclass
@@ -66,17 +68,20 @@ class SimulationResult:
         states, matrices = simulation.states, simulation.world_matrices
         positions = (matrices[:, :3, 3] * simulation.unit).tolist()
         rotations = split_stretches(matrices)[0][:, :3, :3]
-        numbers = [None] * len(simulation.uids) + simulation.instance_numbers
+        bones = [(each.name, bone) for each in simulation.ragdolls for bone in each.bone_names]
+        names = [(e.name, None) for e in simulation.bodies[: simulation.instance_rows.stop]] + bones
+        numbers = [None] * len(simulation.uids) + simulation.instance_numbers + [None] * len(bones)
 
         def report_on(row: int) -> BodyReport:
             return BodyReport(
-                simulation.bodies[row].name,
+                names[row][0],
                 positions[row],
                 quaternion_from_matrix(rotations[row]).tolist(),
                 simulation.mass_of(row),
                 bool(states.is_sleeping[row]),
                 bool(states.has_fallen[row]),
                 numbers[row],
+                names[row][1],
             )
 
         bodies = yield from map_steps("Reading poses", report_on, range(len(simulation.bodies)))
@@ -126,7 +131,7 @@ def find_dynamic_props(
     mirror = yield from mirror_in_steps(scene)
     mirror.checked_world()
     dynamic_props = DynamicProps(scene, mirror, chosen, scattering)
-    if not (dynamic_props.props or scattering):
+    if not (dynamic_props.props or dynamic_props.ragdolls.ragdolls or scattering):
         hint = (
             "no visible object is dynamic: set a prop's Motion to Dynamic, or choose props"
             if chosen is None

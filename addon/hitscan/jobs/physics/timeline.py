@@ -11,9 +11,6 @@ from ...core import Body, InputError
 from ...core.geometry.transforms import (
     affine_matrix,
     has_zero_scale,
-    polar_decompose,
-    quaternion_from_matrix,
-    transform_points,
 )
 from ...core.runtime.arrays import Array
 from ...core.settings import TIME_STEP_RANGE
@@ -28,30 +25,13 @@ from ...scene.physics.rigid_body_world import gravity_weight_of, has_animated_wo
 from ...scene.physics.settings import MAX_TIME_STEP
 from .body_settings import update_settings
 from .fields import SimulatedFields
+from .handover import release
 from .world_builder import KinematicTarget, PhysicsWorldBuilder, target_matrix
 
 
 def objects_by_id(scene: Scene) -> dict[int, Object]:
     """Return a scene's objects by their session ids, which is faster than a search by name."""
     return {each.session_uid: each for each in scene.objects}
-
-
-def _release(body: Body, previous: Array, seconds: float) -> None:
-    """Make a body dynamic, with the velocities that took it from the matrix `previous` in
-    `seconds`.
-
-    They are finite differences. With c the centre of mass, and (w, u) the quaternion of the
-    rotation:
-
-        linear  = (c - previous c) / seconds
-        angular = angle u / (|u| seconds), where angle = 2 atan2(|u|, w)
-    """
-    body.motion = "dynamic"
-    to_previous, centre = previous @ np.linalg.pinv(body.matrix), body.center_of_mass
-    rotation = quaternion_from_matrix(polar_decompose(to_previous[:3, :3])[0].T)
-    angle = 2 * np.arctan2(np.linalg.norm(rotation[1:]), rotation[0])
-    body.linear_velocity = (centre - transform_points(to_previous, centre)) / seconds
-    body.angular_velocity = 2 * rotation[1:] / np.sinc(angle / (2 * np.pi)) / seconds
 
 
 class Timeline:
@@ -69,7 +49,7 @@ class Timeline:
         """The present parent space of each dynamic prop whose parent is animated, by its row."""
         self._world, self._bodies = builder.world, builder.dynamic_bodies
         self._followers, self._keyed_settings = builder.followers, builder.keyed_settings
-        self._joints, self._fields = builder.joints, fields
+        self._joints, self._fields, self._ragdolls = builder.joints, fields, builder.ragdolls
         self._follows_rigid_bodies = builder.follows_rigid_bodies
         self._rigid_bodies = builder.active_rigid_bodies
         self._has_animated_world, self._weight = has_animated_world(scene), builder.gravity_weight
@@ -86,7 +66,7 @@ class Timeline:
         depsgraph = bpy.context.evaluated_depsgraph_get()
         self.animated_rows = {*self._carried}
         """The rows of the props that have an animated parent, or follow their own keys at times."""
-        for row, (prop, body) in enumerate(zip(props, self._bodies, strict=True)):
+        for row, (prop, body) in enumerate(zip(props, self._bodies, strict=False)):
             if (root := prop.root).animation_data and has_keyed_handover(root):
                 self.animated_rows.add(row)
                 body.motion = "dynamic" if is_released(root) else "kinematic"
@@ -97,7 +77,8 @@ class Timeline:
     @property
     def _needs_scene(self) -> bool:
         """Whether something is animated that only a change of the scene's frame can evaluate."""
-        return bool(self._carried) or self._has_changing_settings
+        has_ragdolls = any(each.is_animated for each in self._ragdolls)
+        return bool(self._carried) or has_ragdolls or self._has_changing_settings
 
     @property
     def _has_changing_settings(self) -> bool:
@@ -134,6 +115,10 @@ class Timeline:
         `dormant` are the bodies that started asleep and still are, which a setting must not wake.
         """
         frame = scene.frame_current if self._keyed_objects is None else self._frame
+        if due := [e for e in self._ragdolls if e.capture is None and e.start_frame <= frame]:
+            objects = objects_by_id(scene)
+            for ragdoll in due:
+                ragdoll.take_over(objects[ragdoll.uid], scene)
         follows = self.is_animated and frame < MAX_FRAME
         self._frame = frame + 1
         if follows and self._has_changing_settings:
@@ -176,6 +161,8 @@ class Timeline:
         """Move the kinematic bodies, release those keyed to turn dynamic, and follow parents."""
         for target in self._followers:
             self._move_kinematic(target, objects[target.uid])
+        for ragdoll in (each for each in self._ragdolls if each.is_animated):
+            ragdoll.follow(objects[ragdoll.uid], seconds)
         for target in self._handed_over:
             source, body = objects[target.uid], target.body
             if not self._is_released(source):
@@ -184,7 +171,7 @@ class Timeline:
                 self._previous_matrices[body] = body.matrix
                 self._move_kinematic(target, source)
             elif body.motion != "dynamic":
-                _release(body, self._previous_matrices.pop(body, body.matrix), seconds)
+                release(body, self._previous_matrices.pop(body, body.matrix), seconds)
         for row, uid in self._carried.items():
             parent = parent_matrix(objects[uid], bpy.context.evaluated_depsgraph_get())
             self.parent_matrices[row] = parent

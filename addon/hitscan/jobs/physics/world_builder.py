@@ -32,6 +32,7 @@ from ...scene.common.units import as_typed, rows_of
 from ...scene.physics.dynamic_bodies import DynamicProp
 from ...scene.physics.environment import gravity_of
 from ...scene.physics.poses import evaluated_world_matrix
+from ...scene.physics.ragdoll_selection import RagdollSelection
 from ...scene.physics.rigid_body_world import gravity_weight_of
 from ...scene.sync.mirror import Mirror
 from ...steps import Steps, with_status
@@ -40,6 +41,7 @@ from .body_settings import CORE_DEFAULTS, KeyedSettings, apply_settings
 from .instances import LooseInstance
 from .joints import SimulatedJoints
 from .obstacles import ContactWatch, PassageWatch, is_plain
+from .ragdolls import SimulatedRagdoll
 
 
 class KinematicTarget(NamedTuple):
@@ -125,9 +127,10 @@ class PhysicsWorldBuilder:
                 gravity=gravity_of(scene), physics=config_of(scene), collision=collision, warn=False
             )
         self.dynamic_bodies: list[Body] = []
-        """The body of each dynamic prop, which all its members are welded to, and each instance."""
+        """The body of each dynamic prop, with its members welded on, each instance and bone."""
         self.values: list[BodyValues] = []
         """The settings of each of `dynamic_bodies`."""
+        self.ragdolls: list[SimulatedRagdoll] = []
         self.followers: list[KinematicTarget] = []
         self.keyed_settings: list[KeyedSettings] = []
         self.active_rigid_bodies: list[tuple[Body, float]] = []
@@ -263,6 +266,19 @@ class PhysicsWorldBuilder:
             with error_context(f"instance {number} of '{owner.name}' cannot be simulated"):
                 pieces = [_BodyParts.like(body, *framed) for body, framed in parts]
                 self._add_dynamic(pieces, owner.name, settings[owner])
+
+    def add_ragdolls(self, selection: RagdollSelection) -> Steps[None]:
+        """Add the bodies of ragdolls. Their skins, and all that they hold, are left out."""
+        self._added.update(each.session_uid for each in selection.parts)
+        frame = self._scene.frame_current if self.follows_timeline else None
+        for status, each in with_status("Adding ragdolls", selection.ragdolls):
+            yield status
+            row = len(self.dynamic_bodies)
+            ragdoll = SimulatedRagdoll(each, self.world, self.joints, self._mirror, row, frame)
+            self.ragdolls.append(ragdoll)
+            self.dynamic_bodies += ragdoll.bodies
+            self.values += [ragdoll.values._replace(mass=e.mass) for e in each.definition.bones]
+            self.has_ground |= any(bone.is_pinned for bone in each.definition.bones)
 
     def add_remaining(self) -> Steps[None]:
         """Add every other object: as kinematic if it moves along the timeline, or as static."""

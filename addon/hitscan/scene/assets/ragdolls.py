@@ -33,6 +33,7 @@ __all__ = [
     "RagdollDefinition",
     "bone_world_matrix",
     "is_ragdoll",
+    "joint_axes_in_world",
     "joint_limits_of",
     "ragdoll_of",
     "rest_hitboxes",
@@ -102,11 +103,23 @@ def joint_limits_of(bone: Any) -> tuple[Array, JointLimits]:
     ), limits.mirrored() if is_mirrored else limits
 
 
+def joint_axes_in_world(
+    bone: Any, parent: Any, axes: Array, unit: float, *, at_rest: bool = False
+) -> tuple[Array, Array, Array]:
+    """Return a joint's `axes` as the `parent` body carries them and as its own does, and its place.
+
+    The two sets of axes agree in the rest pose.
+    """
+    own, above = (bone_world_matrix(each, unit, at_rest=at_rest) for each in (bone, parent))
+    above = above @ matrix_to_array(parent.bone.matrix_local.inverted() @ bone.bone.matrix_local)
+    return transformed_axes(above[:3, :3], axes), transformed_axes(own[:3, :3], axes), own[:3, 3]
+
+
 class _RagdollReader:
     """A reader of one armature's bodies, which then gives their joints."""
 
     def __init__(self, armature: Object, unit: float, *, at_rest: bool) -> None:
-        self._armature, self._unit = armature, unit
+        self._armature, self._unit, self._at_rest = armature, unit, at_rest
         self._pose_bones: Any = armature.pose.bones
         self.warnings: list[str] = []
         self._hitboxes = rest_hitboxes(armature, unit)
@@ -126,10 +139,10 @@ class _RagdollReader:
             name: tuple(each for each in self._hitboxes if carriers[each] == name)
             for name in self._parents
         }
-        self._matrices = {name: self._checked_matrix(name, at_rest) for name in self._parents}
+        self._matrices = {name: self._checked_matrix(name) for name in self._parents}
 
-    def _checked_matrix(self, name: str, at_rest: bool) -> Array:
-        matrix = bone_world_matrix(self._pose_bones[name], self._unit, at_rest=at_rest)
+    def _checked_matrix(self, name: str) -> Array:
+        matrix = bone_world_matrix(self._pose_bones[name], self._unit, at_rest=self._at_rest)
         if not np.isfinite(matrix).all() or has_zero_scale(matrix):
             raise InputError(f"the bone '{name}' has a scale of zero, or is not finite")
         return matrix
@@ -154,15 +167,11 @@ class _RagdollReader:
         axes, limits = joint_limits_of(bone)
         factor = as_typed(armature.hitscan.ragdoll.friction) * as_typed(bone.hitscan.friction)
         kind, turn_a, turn_b = solver_joint(limits, factor * friction, factor * damping)
-        rest_in_parent = (
-            self._pose_bones[parent].bone.matrix_local.inverted() @ bone.bone.matrix_local
+        on_parent, on_bone, head = joint_axes_in_world(
+            bone, self._pose_bones[parent], axes, self._unit, at_rest=self._at_rest
         )
-        linear_a = self._matrices[parent][:3, :3] @ matrix_to_array(rest_in_parent)[:3, :3]
-        linear_b, head = self._matrices[name][:3, :3], self._matrices[name][:3, 3]
-        a = JointEnd(
-            armature, parent, affine_matrix(transformed_axes(linear_a, axes) @ turn_a, head)
-        )
-        b = JointEnd(armature, name, affine_matrix(transformed_axes(linear_b, axes) @ turn_b, head))
+        a = JointEnd(armature, parent, affine_matrix(on_parent @ turn_a, head))
+        b = JointEnd(armature, name, affine_matrix(on_bone @ turn_b, head))
         return JointDefinition(f"{armature.name}: {name}", kind, a, b, armature)
 
     def joints(self, bones: list[RagdollBone]) -> list[JointDefinition]:

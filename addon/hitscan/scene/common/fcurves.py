@@ -16,8 +16,8 @@ _NO_SLOT, _BEFORE_SLOTS = -1, 0
 """What is stored for a slot's handle if no slot is assigned, and by a Blender that has no slots."""
 
 _GROUP = "Object Transforms"
-_LINEAR = 1
-"""The enum number of linear interpolation, which is the form that `foreach_set` takes."""
+_CONSTANT, _LINEAR = 0, 1
+"""The enum numbers of two interpolations, which is the form that `foreach_set` takes."""
 
 
 def _curves_in(action_user: Any) -> Iterator[Any]:
@@ -123,18 +123,25 @@ def make_own_action(target: Object, name: str) -> Any:
     return strip.channelbag(slot, ensure=True).fcurves
 
 
-def add_curve(curves: Any, path: str, index: int, keys: Any) -> None:
-    """Add an F-curve for `path[index]` to `curves`, with linear keys as rows of (frame, value)."""
+def add_curve(
+    curves: Any, path: str, index: int, keys: Any, group: str = _GROUP, *, is_stepped: bool = False
+) -> None:
+    """Add an F-curve for `path[index]` to `curves`, with keys as rows of (frame, value).
+
+    The keys are linear or, if `is_stepped`, constant.
+    """
     if bpy.app.version >= (5, 0, 0):
-        curve = curves.new(path, index=index, group_name=_GROUP)
+        curve = curves.new(path, index=index, group_name=group)
     elif HAS_SLOTS:
         curve = curves.new(path, index=index)
         groups = curves.data.groups
-        curve.group = groups.get(_GROUP) or groups.new(_GROUP)
+        curve.group = groups.get(group) or groups.new(group)
     else:
-        curve = curves.new(path, index=index, action_group=_GROUP)
+        curve = curves.new(path, index=index, action_group=group)
     points = curve.keyframe_points
     points.add(len(keys))
     write_values(points, "co", keys)
-    write_values(points, "interpolation", np.full(len(keys), _LINEAR), np.int32)
+    write_values(
+        points, "interpolation", np.full(len(keys), _CONSTANT if is_stepped else _LINEAR), np.int32
+    )
     curve.update()

@@ -4,7 +4,7 @@ Importing this module does not load the core.
 """
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import bpy
@@ -16,6 +16,7 @@ from ..common import fcurves
 from ..common.overrides import record_overridden_settings
 from ..common.transforms import TRANSFORM_CHANNELS, TransformSnapshot
 from ..common.versions import is_editable
+from . import bone_snapshots
 
 _BAKE_MARKER = "hitscan_bake"
 """The key of the custom property that marks an action as made by a bake."""
@@ -90,31 +91,42 @@ def action_name(target: Object) -> str:
     return f"{target.name}Bake"
 
 
-def begin_bake(target: Object) -> Any:
+def begin_own_action(target: Object, replaced: Container[str]) -> Any:
     """Save an object's animation for Clear Bake, and return the F-curves of a new bake action.
 
-    The action keeps the object's other F-curves, but none for its transform or its rigid body
-    handover. Its Blender rigid body, if it has one, is set to Animated.
+    The action keeps the object's F-curves, except those whose data paths are in `replaced`.
     """
     AnimationSnapshot.of(target).store(target.hitscan.bake)
     curves = fcurves.make_own_action(target, action_name(target))
-    for curve in [
-        each for each in curves if each.data_path in TRANSFORM_CHANNELS.keys() | HANDOVER_PATHS
-    ]:
+    for curve in [each for each in curves if each.data_path in replaced]:
         curves.remove(curve)
     data: Any = target.animation_data
     data.action[_BAKE_MARKER] = True
     data.action_blend_type, data.action_extrapolation, data.action_influence = "REPLACE", "HOLD", 1
+    record_overridden_settings([target])
+    return curves
+
+
+def begin_bake(target: Object) -> Any:
+    """Do `begin_own_action` for a prop's transform and its rigid body handover.
+
+    Its Blender rigid body, if it has one, is set to Animated.
+    """
+    curves = begin_own_action(target, TRANSFORM_CHANNELS.keys() | HANDOVER_PATHS)
     if target.rigid_body:
         target.rigid_body.kinematic = True
-    record_overridden_settings([target])
     return curves
 
 
 def _restore_unbaked(target: Object) -> Action | None:
     """Restore what an object had before its bake, and return the action that this unassigns."""
     action = target.animation_data.action if target.animation_data else None
-    AnimationSnapshot.load(target.hitscan.bake).apply_to(target)
+    unbaked, pose = AnimationSnapshot.load(target.hitscan.bake), bone_snapshots.load(target, "bake")
+    if pose:  # only the bones were baked, so the armature stays where it has been put since
+        unbaked = unbaked._replace(transform=TransformSnapshot.of(target))
+    unbaked.apply_to(target)
+    bone_snapshots.restore(target, pose)
+    bone_snapshots.discard(target, "bake")
     target.hitscan.bake.action = None
     target.hitscan.property_unset("bake")
     record_overridden_settings([target])
@@ -183,6 +195,7 @@ def temporarily_cleared(objects: list[Object]) -> Iterator[list[Action | None]]:
         (each, AnimationSnapshot.of(each), AnimationSnapshot.load(each.hitscan.bake))
         for each in objects
     ]
+    poses = {each: bone_snapshots.load(each, "bake") for each in objects}
     try:
         yield [_restore_unbaked(each) for each in objects]
     finally:
@@ -190,4 +203,5 @@ def temporarily_cleared(objects: list[Object]) -> Iterator[list[Action | None]]:
             with contextlib.suppress(ReferenceError):  # a script may have deleted it
                 if not has_bake(each):
                     unbaked.store(each.hitscan.bake)
+                    bone_snapshots.store(each, "bake", poses[each])
                     baked.apply_to(each)

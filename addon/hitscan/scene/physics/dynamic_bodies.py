@@ -13,11 +13,12 @@ from ..assets.grouping import SceneAssets
 from ..assets.motion import describe_pose_override, explicit_motion_type, is_separate_body
 from ..colliders.imported.discovery import collision_mesh_kind, compound_of
 from ..common.arrays import matrix_to_array
-from ..common.hierarchy import depth_first
+from ..common.hierarchy import depth_first, self_and_ancestors
 from ..common.roles import is_collider, settings_of
 from ..common.versions import read_only_reason
 from ..sync.mirror import Mirror
 from .bakes import has_bake
+from .ragdoll_selection import RagdollSelection
 from .rigid_body_world import is_active_rigid_body
 
 
@@ -87,7 +88,16 @@ class DynamicProps:
         staying: Container[Object] = (),
     ) -> None:
         self.props: list[DynamicProp] = []
-        self.warnings: list[str] = []
+        chosen = None if chosen is None else list(chosen)
+        self.ragdolls = RagdollSelection(scene, chosen)
+        """The ragdolls among those objects. Neither they nor their parts are props."""
+        self.warnings = [*self.ragdolls.warnings]
+        self._ragdoll_parts = self.ragdolls.parts | self.ragdolls.refused
+        self._ragdolls_below = {
+            above: each.armature
+            for each in self.ragdolls.ragdolls
+            for above in self_and_ancestors(each.armature)
+        }
         self._mirror, self._staying = mirror, staying
         self._wanted = None if chosen is None else _expand_selection(scene, mirror, chosen)
         self._children: dict[Object | None, list[Object]] = defaultdict(list)
@@ -122,14 +132,19 @@ class DynamicProps:
         members = depth_first(
             [root], lambda member: itertools.filterfalse(is_separate_body, self._children[member])
         )
-        return any(map(self._mirror.bodies_of, members))
+        return any(self._mirror.bodies_of(e) for e in members if e not in self._ragdoll_parts)
 
     def _add_object(self, member: Object, parent_index: int | None) -> int | None:
         """Add an object as a new body or a member of the body above, and return the body's index.
 
         Returns None if the object belongs to no dynamic body.
         """
-        if member in self._staying:
+        if member in self._staying or member in self._ragdoll_parts:
+            return None
+        if ragdoll := self._ragdolls_below.get(member):
+            if self._is_requested(member, None) and self._has_bodies(member):
+                reason = f"it holds the ragdoll '{ragdoll.name}': clear that one's parent first"
+                self.warnings.append(f"'{member.name}' is not simulated: {reason}")
             return None
         if self._is_requested(member, parent_index):
             if self._has_bodies(member):

@@ -14,7 +14,7 @@ from .poses import TransformDecomposer, are_sheared, invert_affine
 from .settings import KEY_TOLERANCE, SHEAR_TOLERANCE
 
 
-class _Curve(NamedTuple):
+class Curve(NamedTuple):
     """The keys of one component of a property, as rows of (frame, value)."""
 
     path: str
@@ -25,7 +25,7 @@ class _Curve(NamedTuple):
 class Keyframes(NamedTuple):
     """The keys of one object's bake, which are not yet in the scene."""
 
-    curves: list[_Curve]
+    curves: list[Curve]
     parent_inverse: Array | None
     """The parent inverse that the keys need, or None if the object's own will do."""
     is_exact: bool
@@ -37,7 +37,7 @@ class Keyframes(NamedTuple):
         return sum(len(each.keys) for each in self.curves)
 
 
-def _curves_of(path: str, first_frame: int, samples: Array) -> list[list[_Curve]]:
+def curves_of(path: str, first_frame: int, samples: Array) -> list[list[Curve]]:
     """Return each object's F-curves for samples of the shape (frames, objects, components).
 
     A curve has keys at the first frame and at both ends of each change. One that varies by no more
@@ -56,18 +56,18 @@ def _curves_of(path: str, first_frame: int, samples: Array) -> list[list[_Curve]
     counts = is_key.sum(axis=2)
     ends = counts.cumsum().reshape(counts.shape)
     return [
-        [_Curve(path, index, keys[start:end]) for index, (start, end) in enumerate(spans)]
+        [Curve(path, index, keys[start:end]) for index, (start, end) in enumerate(spans)]
         for spans in np.stack([ends - counts, ends], axis=2).tolist()
     ]
 
 
-def _covering_curves(target: Object, first_frame: int, own_paths: set[str]) -> list[_Curve]:
+def _covering_curves(target: Object, first_frame: int, own_paths: set[str]) -> list[Curve]:
     """Return one key for each other channel that was keyed, so that no NLA strip shows through."""
     keyed = fcurves.keyed_paths(target).intersection(TRANSFORM_CHANNELS) - own_paths
     return [
         curve
         for path in sorted(keyed)
-        for curve in _curves_of(path, first_frame, np.array([[getattr(target, path)[:]]]))[0]
+        for curve in curves_of(path, first_frame, np.array([[getattr(target, path)[:]]]))[0]
     ]
 
 
@@ -95,7 +95,7 @@ def compute_keyframes(
     samples = {"location": location, decomposer.path: rotation}
     if np.abs(scale / target.scale[:] - 1).max() > SHEAR_TOLERANCE:
         samples["scale"] = scale
-    curves = [e for path in samples for e in _curves_of(path, first_frame, samples[path])[0]]
+    curves = [e for path in samples for e in curves_of(path, first_frame, samples[path])[0]]
     curves += _covering_curves(target, first_frame, {*samples})
     return Keyframes(curves, new_inverse, not are_sheared(local).any())
 
@@ -122,8 +122,8 @@ def compute_rigid_keyframes(
             zip(
                 targets,
                 _are_uniform_scales(spaces) & decomposer.has_own_scale(local[0]),
-                _curves_of("location", first_frame, locations),
-                _curves_of(decomposer.path, first_frame, rotations),
+                curves_of("location", first_frame, locations),
+                curves_of(decomposer.path, first_frame, rotations),
                 strict=True,
             )
         )

@@ -14,6 +14,7 @@ from ..assets.ragdoll_bones import bone_settings
 from ..assets.ragdolls import rest_hitboxes
 from ..colliders.objects import rigid_frame, stretch_of
 from ..common.overrides import record_overridden_settings
+from .bone_snapshots import unmute_constraints
 from .live import mark_stale
 
 _PLANNED = "has_body", "mass", "joined_to", "joint", "axes", "bend", "side", "twist"
@@ -63,8 +64,12 @@ def store_plan(armature: Object, plan: RagdollPlan) -> None:
 
 
 def remove_plan(armature: Object) -> None:
-    """Remove the settings of an armature's ragdoll. Its hitboxes, and any bake, stay."""
+    """Remove the settings of an armature's ragdoll, and switch on the constraints that it muted.
+
+    Its hitboxes, and any bake, stay.
+    """
     _unset(armature, (*_PLANNED, "is_pinned", "friction"))
+    unmute_constraints(armature)
     armature.hitscan.property_unset("ragdoll")
     record_overridden_settings([armature])
     mark_stale()

@@ -66,3 +66,18 @@ GLUE_STRENGTH = 20.0
 
 GLUE_GAP = 0.02
 """The widest gap that Glue bridges by default, as a fraction of the median shard's diagonal."""
+
+RAGDOLL_RESTITUTION = 0.0
+"""The restitution of a ragdoll whose armature has no physical material. Flesh does not bounce."""
+
+RAGDOLL_PROFILE = "Ragdoll"
+"""The profile of a ragdoll whose own takes no part in physics, as a character's seldom does."""
+
+MAX_BONE_STRETCH = 0.002
+"""The unevenness of a bone's scale up to which its child is turned, and not also moved."""
+
+GRAB_RATE, GRAB_ACCELERATION = 20.0, 60.0
+"""The rate in rad/s of the spring that drags a ragdoll, and the most that it gives it, in m/s².
+
+A whole ragdoll hangs g / rate², or 2.5 cm, below the mouse.
+"""

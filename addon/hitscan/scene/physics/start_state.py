@@ -12,7 +12,7 @@ from bpy.types import Object, Scene
 from ..common.roles import has_stored
 from ..common.transforms import TransformSnapshot
 from ..common.versions import is_editable
-from . import live
+from . import bone_snapshots, live
 from .environment import is_blender_simulating
 
 
@@ -47,11 +47,12 @@ def begin_stepping(scene: Scene) -> None:
 
 
 def save_transforms(objects: Iterable[Object]) -> None:
-    """Store each object's current transform as its start transform, unless it already has one."""
+    """Store each object's current transform and pose as its start, unless it already has one."""
     for each in objects:
         if not has_start(each):
             each.hitscan.start.name = each.name
             TransformSnapshot.of(each).store(each.hitscan.start)
+            bone_snapshots.store(each, "start", bone_snapshots.pose_of(each))
 
 
 def _is_duplicate(source: Object) -> bool:
@@ -74,7 +75,10 @@ def _clear_start_state(scene: Scene, *, keep: bool = False) -> None:
     settings, stepped = scene.hitscan.physics, list(filter(has_start, scene.objects))
     for each in [] if keep else [each for each in stepped if not _is_duplicate(each)]:
         TransformSnapshot.load(each.hitscan.start).apply_to(each)
+        bone_snapshots.restore(each, bone_snapshots.load(each, "start"))
     for each in stepped:
+        bone_snapshots.note_muted_constraints(each, bone_snapshots.load(each, "start"))
+        bone_snapshots.discard(each, "start")
         each.hitscan.property_unset("start")
     if not keep and scene.frame_current != settings.start_frame:
         scene.frame_set(settings.start_frame)
@@ -93,6 +97,7 @@ def suspend(scene: Scene) -> Callable[[], None]:
             each.hitscan.start.name,
             TransformSnapshot.load(each.hitscan.start),
             TransformSnapshot.of(each),
+            (bone_snapshots.load(each, "start"), bone_snapshots.pose_of(each)),
         )
         for each in filter(has_start, scene.objects)
     ]
@@ -103,9 +108,11 @@ def suspend(scene: Scene) -> Callable[[], None]:
         scene.hitscan.physics.start_frame = frames[0]
         if scene.frame_current != frames[1]:
             scene.frame_set(frames[1])
-        for each, name, start, current in stepped:
+        for each, name, start, current, (start_pose, pose) in stepped:
             each.hitscan.start.name = name
             start.store(each.hitscan.start)
             current.apply_to(each)
+            bone_snapshots.store(each, "start", start_pose)
+            bone_snapshots.restore(each, pose, exactly=True)
 
     return resume

@@ -8,14 +8,16 @@ from typing import Any
 import bpy
 from bpy.props import PointerProperty
 
+from ...scene.physics.ragdoll_properties import BoneSettings
 from ...scene.properties import MaterialSettings, ObjectSettings
 
 
 class Placeholders(bpy.types.PropertyGroup):
-    """The settings of an object and of a material that do not exist."""
+    """The settings of an object, a material and a bone that do not exist."""
 
     object: PointerProperty(type=ObjectSettings, name="Object", description="A new object's")
     material: PointerProperty(type=MaterialSettings, name="Material", description="A new one's")
+    bone: PointerProperty(type=BoneSettings, name="Bone", description="A new bone's")
 
 
 def object_settings(context: Any, owner: Any) -> Any:
@@ -26,6 +28,11 @@ def object_settings(context: Any, owner: Any) -> Any:
 def material_settings(context: Any, owner: Any) -> Any:
     """Return a material's Hitscan settings, or the defaults if `owner` is None."""
     return owner.hitscan if owner else context.window_manager.hitscan_placeholders.material
+
+
+def bone_settings(context: Any, owner: Any) -> Any:
+    """Return a pose bone's Hitscan settings, or the defaults if `owner` is None."""
+    return owner.hitscan if owner else context.window_manager.hitscan_placeholders.bone
 
 
 CLASSES = (Placeholders,)

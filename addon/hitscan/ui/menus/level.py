@@ -71,6 +71,7 @@ class PhysicsMenu(CommandMenu):
         layout.menu(JointsMenu.bl_idname, icon="RIGID_BODY_CONSTRAINT")
         layout.operator("hitscan.make_ragdoll", icon="ARMATURE_DATA")
         layout.operator("hitscan.remove_ragdoll")
+        layout.operator("hitscan.restore_constraints")
         layout.separator()
         layout.operator("hitscan.copy_body", text="Copy Body to Selected", icon="COPYDOWN")
 

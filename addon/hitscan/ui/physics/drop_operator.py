@@ -129,7 +129,9 @@ class DropProps(SimulationOperator["DropJob"]):
             f", and made {format_count(outcome.colliders, 'collider')}" if outcome.colliders else ""
         )
         instances = sum(each.instance is not None for each in outcome.bodies)
-        counts = {"prop": len(outcome.bodies) - instances, "instance": instances}
+        bones = [each.object for each in outcome.bodies if each.bone is not None]
+        props = len(outcome.bodies) - instances - len(bones)
+        counts = {"prop": props, "instance": instances, "ragdoll": len(set(bones))}
         dropped = " and ".join(format_count(n, noun) for noun, n in counts.items() if n)
         self.report_summary(f"dropped {dropped}{made}", outcome.warnings)
 

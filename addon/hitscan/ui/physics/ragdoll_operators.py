@@ -1,12 +1,14 @@
-"""Operators that make an armature a ragdoll, and that remove its ragdoll."""
+"""Operators that make and remove ragdolls, and that give a rig its constraints back."""
 
 from typing import TYPE_CHECKING
 
-from bpy.types import Context
+from bpy.types import Context, Object
 
 from ... import jobs
 from ...jobs.common.features import Features
 from ...scene.assets.ragdoll_bones import armature_behind, is_ragdoll
+from ...scene.common.versions import is_editable
+from ...scene.physics.bone_snapshots import has_muted_constraints, unmute_constraints
 from ...steps import Steps
 from ...wording import format_count
 from ..common.background import BackgroundOperator
@@ -14,6 +16,12 @@ from ..common.operators import PlainOperator, poll_selection
 
 if TYPE_CHECKING:
     from ...jobs.physics.ragdoll_setup import RagdollResult
+
+
+def _chosen_armatures(context: Context) -> list[Object]:
+    """Return the editable armatures that the selected objects are or belong to."""
+    found = dict.fromkeys(map(armature_behind, context.selected_objects))
+    return [each for each in found if each is not None and is_editable(each)]
 
 
 class MakeRagdoll(BackgroundOperator["RagdollResult"]):
@@ -56,7 +64,7 @@ class RemoveRagdoll(PlainOperator):
         if not poll_selection(cls, context):
             return False
         cls.poll_message_set("Select a ragdoll first")
-        return any(map(is_ragdoll, filter(None, map(armature_behind, context.selected_objects))))
+        return any(map(is_ragdoll, _chosen_armatures(context)))
 
     def run(self, context: Context) -> bool:
         count, warnings = jobs.physics.ragdoll_setup.remove(context.selected_objects)
@@ -64,4 +72,23 @@ class RemoveRagdoll(PlainOperator):
         return True
 
 
-CLASSES = (MakeRagdoll, RemoveRagdoll)
+class RestoreConstraints(PlainOperator):
+    """Switch on the bone constraints that Drop or Keep Poses switched off to keep a ragdoll's \
+pose. The rig's controls then pose it again"""
+
+    bl_idname = "hitscan.restore_constraints"
+    bl_label = "Restore Constraints"
+    bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        cls.poll_message_set("No constraint was switched off to keep a ragdoll's pose")
+        return any(map(has_muted_constraints, _chosen_armatures(context)))
+
+    def run(self, context: Context) -> bool:
+        count = sum(map(unmute_constraints, _chosen_armatures(context)))
+        self.report_summary(f"switched on {format_count(count, 'constraint')}")
+        return True
+
+
+CLASSES = (MakeRagdoll, RemoveRagdoll, RestoreConstraints)

@@ -1,0 +1,113 @@
+"""Saving and restoring what a ragdoll's simulation changes in an armature's pose bones.
+
+That is their transforms, and which constraints are switched on. Importing this module does not
+load the core.
+"""
+
+import itertools
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from bpy.types import Object
+
+from ..assets.ragdoll_bones import bone_settings
+from .ragdoll_properties import BONE_CHANNELS
+
+Slot: TypeAlias = Literal["start", "bake"]
+"""Where a bone stores a snapshot: for Reset, or for Clear Bake."""
+
+
+class BoneSnapshot(NamedTuple):
+    """A bit-exact copy of a pose bone's transform, and the names of its active constraints."""
+
+    channels: tuple[float, ...]
+    constraints: tuple[str, ...]
+
+
+PoseSnapshot: TypeAlias = dict[str, BoneSnapshot]
+"""The snapshot of each bone, by its name."""
+
+
+def _pose_bones(source: Object) -> Any:
+    return source.pose.bones if source.pose else ()
+
+
+def pose_of(source: Object) -> PoseSnapshot:
+    """Return a snapshot of an object's present pose, which is empty unless it is an armature."""
+    return {
+        bone.name: BoneSnapshot(
+            tuple(value for name in BONE_CHANNELS for value in getattr(bone, name)[:]),
+            tuple(each.name for each in bone.constraints if not each.mute),
+        )
+        for bone in _pose_bones(source)
+    }
+
+
+def _switch_on(bone: Any, names: Iterable[str]) -> None:
+    for constraint in filter(None, map(bone.constraints.get, names)):
+        if constraint.mute:
+            constraint.mute = False
+
+
+def restore(target: Object, pose: PoseSnapshot, *, exactly: bool = False) -> None:
+    """Give an armature a pose, and switch its constraints on again; `exactly` those alone."""
+    for bone in (each for each in _pose_bones(target) if each.name in pose):
+        channels, constraints = pose[bone.name]
+        values = iter(channels)
+        for name, length in BONE_CHANNELS.items():
+            setattr(bone, name, tuple(itertools.islice(values, length)))
+        _switch_on(bone, constraints)
+        for each in bone.constraints if exactly else ():
+            each.mute = each.name not in constraints
+
+
+def store(target: Object, slot: Slot, pose: PoseSnapshot) -> None:
+    """Write a snapshot into an armature's bones, so that it is saved with the file."""
+    for bone in (each for each in _pose_bones(target) if each.name in pose):
+        stored, (channels, constraints) = getattr(bone.hitscan, slot), pose[bone.name]
+        stored.channels, stored.constraints = channels, "\n".join(constraints)
+
+
+def load(source: Object, slot: Slot) -> PoseSnapshot:
+    """Return the snapshot that an object's bones store, which is empty if they have none."""
+    pose = {}
+    for bone in _pose_bones(source):
+        own = bone_settings(bone)
+        stored = getattr(own, slot) if own and own.is_property_set(slot) else None
+        if stored is not None and stored.is_property_set("channels"):
+            pose[bone.name] = BoneSnapshot(stored.channels[:], (*stored.constraints.splitlines(),))
+    return pose
+
+
+def discard(target: Object, slot: Slot) -> None:
+    """Remove the snapshot that an object's bones store."""
+    for own in filter(None, map(bone_settings, _pose_bones(target))):
+        own.property_unset(slot)
+
+
+def note_muted_constraints(target: Object, before: PoseSnapshot) -> int:
+    """Note for `unmute_constraints` those that were on in a snapshot, and are off. Count them."""
+    count = 0
+    for bone in (each for each in _pose_bones(target) if each.name in before):
+        was_on = before[bone.name].constraints
+        if muted := [each.name for each in bone.constraints if each.mute and each.name in was_on]:
+            earlier = bone.hitscan.muted_constraints.splitlines()
+            bone.hitscan.muted_constraints = "\n".join(dict.fromkeys(earlier + muted))
+            count += len(muted)
+    return count
+
+
+def has_muted_constraints(source: Object) -> bool:
+    """Return whether any constraint is off so that an armature keeps a simulated pose."""
+    return any(own and own.muted_constraints for own in map(bone_settings, _pose_bones(source)))
+
+
+def unmute_constraints(target: Object) -> int:
+    """Switch on the constraints that were switched off to keep a pose, and return how many."""
+    count = 0
+    for bone in _pose_bones(target):
+        if (own := bone_settings(bone)) and (names := own.muted_constraints.splitlines()):
+            _switch_on(bone, names)
+            own.property_unset("muted_constraints")
+            count += len(names)
+    return count
