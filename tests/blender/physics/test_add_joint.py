@@ -10,24 +10,10 @@ import pytest
 from mathutils import Matrix
 
 from hitscan.core import BallJoint, DistanceJoint, FixedJoint, HingeJoint, SixAxisJoint, SliderJoint
-from hitscan.scene.assets.joints import scene_joints
+from reference.joint_props import box, joints
 from reference.scenes import add, cube, instance, kit, link, select
 
 ops = bpy.ops.hitscan
-
-
-def box(name, location, size, origin=(0, 0, 0)):
-    """Add a box of a size, whose middle is at `location` and whose origin is `origin` from that."""
-    made = cube(name, np.add(location, origin))
-    made.data.transform(Matrix.LocRotScale(np.negative(origin), None, np.divide(size, 2)))
-    return made
-
-
-def joints():
-    bpy.context.view_layer.update()
-    found, warnings = scene_joints(bpy.context.scene)
-    assert warnings == []
-    return found
 
 
 def pairs():

@@ -118,13 +118,15 @@ def add_joint_objects(scene: Scene, joints: Iterable[NewJoint]) -> list[Object]:
     Each is a child of its first object. A joint to the world is a child of its only one, so that it
     goes where the artist moves that, unless it is the far anchor of a rope, a rod or a spring.
     """
-    collections, added = (_constraint_collection(scene), _joint_collection(scene)), []
+    constraints, added = _constraint_collection(scene), []
     for joint in joints:
         empty = bpy.data.objects.new(f"{joint.second.name}.{joint.label}", None)
-        for collection in collections:
-            collection.objects.link(empty)
+        constraints.objects.link(empty)
         _fill(empty, joint)
         added.append(empty)
+    shown = _joint_collection(scene)
+    for empty in added:  # last, since Blender walks the scene for some edits to its objects
+        shown.objects.link(empty)
     invalidate_lists()
     live.mark_stale()
     return added

@@ -11,6 +11,7 @@ from mathutils import Vector
 from ....core.runtime.arrays import Array
 from ....errors import InputError
 from ....scene.assets.constraints import SPAN_TYPES, newtons_per_threshold
+from ....scene.common.hierarchy import self_and_ancestors
 from ....scene.common.units import metres_per_unit
 from ....scene.physics.joint_objects import NewJoint, add_joint_objects
 from ....steps import complete
@@ -60,11 +61,14 @@ def _limit_settings(axis: str, reach: float) -> dict[str, Any]:
 def _holder_among(props: list[Prop], active: Object | None, kind: str) -> Prop:
     """Return the prop that holds the others.
 
-    It is one that cannot fall, or else one that is not dynamic. Of several it is the largest, or
-    for a rope the highest. Of those that are alike it is the active one, but a hinge moves a plate.
+    It is one that cannot fall, or else a parent, or else one that is not dynamic. Of several it is
+    the largest, or for a rope the highest. Of those that are alike it is the active one, but a
+    hinge moves a plate.
     """
+    parents = {above for each in props for above in self_and_ancestors(each.root.parent)}
     candidates = (
         [each for each in props if each.is_fixed]
+        or [each for each in props if each.root in parents]
         or [each for each in props if not each.is_dynamic]
         or props
     )
