@@ -201,7 +201,7 @@ def test_fields_move_a_prop_with_no_rigid_body_only_in_a_new_scene(is_old):
         scene.hitscan.format_version = 1
         keep_older_fields()
         scene.hitscan.format_version = 2
-    assert scene.hitscan.physics.fields_move_all_props != is_old
+    assert scene.hitscan.physics.fields_move_all != is_old
     bpy.ops.hitscan.step(frames=24)
     assert world_position(prop)[2] == approx(0 if is_old else 0.5, abs=1e-3)
 

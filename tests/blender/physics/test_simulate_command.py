@@ -111,7 +111,7 @@ def test_joints_and_their_breaks_are_reported_and_fields_act(command, tmp_path):
     assert hook["force"] == approx(2 * 9.81, rel=0.01)
     assert result["bodies"][0]["position"] == approx([9, 0, 0], abs=1e-3)
 
-    result = simulate(command, level, "--frames", 12, "--overwrite", "--no-fields-move-all-props")
+    result = simulate(command, level, "--frames", 12, "--overwrite", "--no-fields-move-all")
     assert result["bodies"][0]["position"][2] == approx(-9.81 / 8, rel=0.01)
 
     _, printed, _ = command("simulate", level, "--frames", 12, "--out", level, "--overwrite")

@@ -109,7 +109,7 @@ class SimulateCommand(Command):
         meaning = f"with --glue: how many times its weight it bears (default: {GLUE_STRENGTH:g})"
         flags.add_number(parser, "--glue-strength", "TIMES", meaning)
         meaning = "force fields also move dynamic props that have no active rigid body"
-        flags.add_switch(parser, "--fields-move-all-props", f"{meaning} (default: as FILE says)")
+        flags.add_switch(parser, "--fields-move-all", f"{meaning} (default: as FILE says)")
 
     def features(self, options: argparse.Namespace) -> Features:
         """Return the features of a simulation."""
@@ -139,8 +139,8 @@ class SimulateCommand(Command):
         warnings = jobs.common.files.open_scene(options.file, options.frame)
         if options.plain_meshes_collide is not None:
             jobs.physics.simulation_job.set_plain_meshes_collide(options.plain_meshes_collide)
-        if options.fields_move_all_props is not None:
-            jobs.physics.simulation_job.set_fields_move_all_props(options.fields_move_all_props)
+        if options.fields_move_all is not None:
+            jobs.physics.simulation_job.set_fields_move_all(options.fields_move_all)
         is_chosen = options.objects or options.collections
         chosen = (
             jobs.physics.simulation_job.find_objects(options.objects, options.collections)

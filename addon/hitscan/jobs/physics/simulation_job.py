@@ -112,10 +112,10 @@ def set_plain_meshes_collide(collide: bool) -> None:
         scene.hitscan.physics.plain_meshes_collide = collide
 
 
-def set_fields_move_all_props(move: bool) -> None:
+def set_fields_move_all(move: bool) -> None:
     """Set whether the open scene's fields move props with no rigid body, if it is editable."""
     if is_editable(scene := bpy.context.scene):
-        scene.hitscan.physics.fields_move_all_props = move
+        scene.hitscan.physics.fields_move_all = move
 
 
 def find_dynamic_props(

@@ -48,7 +48,7 @@ def has_field(source: Object) -> bool:
 def feels_fields(root: Object, scene: Scene, *, is_dropped: bool) -> bool:
     """Return whether force fields move a dynamic prop. As in Blender, one that has a field is not.
 
-    A prop that Blender would not simulate needs the scene's Fields Move All Props and, in a Drop,
+    A prop that Blender would not simulate needs the scene's Fields Move All and, in a Drop,
     a Motion of Dynamic, so that a wind does not disturb the laying out of a scene.
     """
     if has_field(root):
@@ -56,7 +56,7 @@ def feels_fields(root: Object, scene: Scene, *, is_dropped: bool) -> bool:
     if root.rigid_body and root.rigid_body.type == "ACTIVE":
         return True
     is_meant = not is_dropped or explicit_motion_type(root) == "dynamic"
-    return is_meant and scene.hitscan.physics.fields_move_all_props
+    return is_meant and scene.hitscan.physics.fields_move_all
 
 
 def _members(collection: Collection) -> Iterator[Object]:

@@ -42,7 +42,7 @@ _FIELDS_CHOICES = (
 
 
 def _get_fields_move_all(physics: Any) -> bool:
-    """Return Fields Move All Props. Until it is chosen, it is on in all but older scenes."""
+    """Return Fields Move All. Until it is chosen, it is on in all but older scenes."""
     if physics.fields_choice == "DEFAULT":
         return not is_from_format_1(physics.id_data)
     return physics.fields_choice == "ON"
@@ -53,7 +53,7 @@ def _set_fields_move_all(physics: Any, is_on: bool) -> None:
 
 
 def keep_older_fields() -> None:
-    """Store Fields Move All Props as off in each scene of format 1, before it is saved anew."""
+    """Store Fields Move All as off in each scene of format 1, before it is saved anew."""
     for scene in filter(is_editable, bpy.data.scenes):
         if is_from_format_1(scene) and scene.hitscan.physics.fields_choice == "DEFAULT":
             scene.hitscan.physics.fields_choice = "OFF"
@@ -190,16 +190,16 @@ class PhysicsSettings(bpy.types.PropertyGroup):
         "are not",
         default=True,
     )
-    fields_move_all_props: _live_setting(
+    fields_move_all: _live_setting(
         BoolProperty,
-        "Fields Move All Props",
+        "Fields Move All",
         "Force fields also move dynamic props that have no active rigid body. In Blender's own "
         "simulation they do not",
         get=_get_fields_move_all,
         set=_set_fields_move_all,
     )
     fields_choice: hidden_setting(
-        EnumProperty, "Fields", "What was chosen for Fields Move All Props", items=_FIELDS_CHOICES
+        EnumProperty, "Fields", "What was chosen for Fields Move All", items=_FIELDS_CHOICES
     )
     show_contacts: bool_setting("Contacts", "Draw each contact, with its normal")
     show_velocities: bool_setting(

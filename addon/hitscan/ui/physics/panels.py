@@ -176,7 +176,7 @@ class SolverPanel(SidebarPanel):
         column.prop(settings, "fall_limit", text="Fall Limit (m)")
         column.prop(settings, "time_limit")
         column.prop(settings, "plain_meshes_collide")
-        column.prop(settings, "fields_move_all_props")
+        column.prop(settings, "fields_move_all")
         column.label(text="Sleep")
         column.prop(settings, "sleep_speed", text="Speed (m/s)")
         column.prop(settings, "sleep_time", text="Time")
