@@ -13,7 +13,7 @@ from hitscan.scene.assets.constraints import break_frame_of, constraint_objects
 from hitscan.scene.physics import live
 from hitscan.scene.physics.joint_marks import BROKEN, scene_marks
 from reference.joint_props import box
-from reference.scenes import link, save, select
+from reference.scenes import link, save, select, world
 
 ops = bpy.ops.hitscan
 
@@ -87,6 +87,18 @@ def test_strain_is_drawn_in_a_preview_and_a_break_is_remembered_by_a_bake():
     assert is_red == [False, True]
     ops.clear_bake()
     assert break_frame_of(joint) is None
+
+
+@pytest.mark.parametrize("engine", ["GODOT", "UNREAL"])
+def test_a_joints_empty_neither_collides_nor_is_exported(engine, tmp_path):
+    select(box("Door", (0, 0, 1), (1, 0.1, 2)), box("Post", (0.6, 0, 1.5), (0.2, 0.2, 3)))
+    ops.add_joint()
+    assert sorted(each.name for each in world().bodies) == ["Door", "Post"]
+    settings = bpy.context.scene.hitscan.export
+    settings.folder, settings.engine = str(tmp_path), engine
+    ops.export(scope="ALL")
+    assert any(tmp_path.rglob("Post*"))
+    assert not any(tmp_path.rglob("*hinge*"))
 
 
 def glued_wall():

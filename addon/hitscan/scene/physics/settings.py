@@ -61,7 +61,7 @@ SCATTER_TOLERANCE = 1e-5
 MIN_GROUND_COSINE = 0.3
 """The cosine of the steepest slope, about 73°, out of which an instance is lifted before a Drop."""
 
-GLUE_STRENGTH = 20.0
+GLUE_STRENGTH = 4.0
 """How many times its own weight a glued whole bears. It stands, and a heavy blow holes it."""
 
 GLUE_GAP = 0.02

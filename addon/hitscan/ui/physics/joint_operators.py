@@ -179,10 +179,10 @@ class GlueProps(BackgroundOperator["JointResult"]):
     strength: FloatProperty(
         name="Strength",
         description="How many times its own weight the whole would bear if it hung by one end. "
-        "At 1 it barely holds, and at 1,000 little will break it",
+        "At 1 it barely holds, and at 100 little will break it",
         default=GLUE_STRENGTH,
         min=0.001,
-        soft_max=1000,
+        soft_max=100,
         max=1e9,
         step=100,
         precision=1,

@@ -28,8 +28,6 @@ _SAMPLES = 96
 """The points on each shard that are tried. A contact of under 1% of its surface may be missed."""
 _FACING = -0.7
 """The greatest cosine between the normals of two surfaces that face each other."""
-_SMALLEST_AREA = 0.25
-"""The least area that a contact is taken to have, as a fraction of the median contact's."""
 _SUPPORT_RATIO = 2.0
 """How many times as large as all the rest a prop must be to count as what they stand on."""
 
@@ -110,11 +108,15 @@ def _without_support(props: list[Prop]) -> list[Prop]:
 def _glue_joints(
     scene: Scene, contacts: list[_Contact], shards: list[Prop], strength: float
 ) -> Iterator[NewJoint]:
-    """Yield the joint of each contact. It bears its force at half the width of the contact."""
+    """Yield the joint of each contact, whose breaking torque is its force at the shard's radius.
+
+    No contact counts as smaller than the median, since a rigid joint takes its full share of a
+    load however small its contact is.
+    """
     unit = metres_per_unit(scene)
     density = total_mass(shards, scene) / sum(each.volume for each in shards)
     stress = strength * density * -EARTH_GRAVITY[2] * _extent_of(shards)  # N for each square unit
-    smallest = _SMALLEST_AREA * float(np.median([each.area for each in contacts]))
+    smallest = float(np.median([each.area for each in contacts]))
     for first, second, centre, measured in contacts:
         area = max(measured, smallest)
         lever = max(math.sqrt(area), second.size / 2) * unit
@@ -124,7 +126,7 @@ def _glue_joints(
             first.root,
             second.root,
             Matrix.Translation(centre.tolist()),
-            EMPTY_SIZE * second.size / 2,
+            EMPTY_SIZE * second.size,
             breaking_settings(scene, stress * area),
             {"break_torque": stress * area * lever},
         )
