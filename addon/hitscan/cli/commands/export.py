@@ -35,6 +35,11 @@ def _text(report: "ExportReport") -> str:
     table, scene = report.level or (None, None)
     others = {"editor script": report.script, "table of placements": table, "level's scene": scene}
     lines = [f"the {what} is {printable(str(path))}" for what, path in others.items() if path]
+    lines += [
+        f"{printable(str(path))} has {count:,} {'joint' if count == 1 else 'joints'}"
+        for path, count in report.joint_counts.items()
+        if count
+    ]
     lines += [f"the folder also needs {printable(str(path))}" for path in report.shared_files]
     files = format_table([["file", "asset", "colliders"], *rows]) if rows else "nothing was written"
     return "\n".join([files, *lines])
@@ -49,6 +54,7 @@ def _document(report: "ExportReport") -> dict[str, Any]:
     table, scene = report.level or (None, None)
     files = [
         {"path": str(path), "assets": assets, "shapes": shapes, "scene": _name(own_scene)}
+        | {"joints": report.joint_counts[path], "ragdolls": report.ragdolls[path]}
         for path, assets, shapes, own_scene in report.files
     ]
     return {
@@ -58,6 +64,7 @@ def _document(report: "ExportReport") -> dict[str, Any]:
         "shared_files": [*map(str, report.shared_files)],
         "placements": _name(table),
         "level": _name(scene),
+        "joints": sum(report.joint_counts.values()),
         "lost": [{"kind": e.kind, "object": e.name, "message": e.message} for e in report.losses],
     }
 

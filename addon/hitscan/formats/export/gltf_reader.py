@@ -13,6 +13,7 @@ from ..glb import GlbFile, node_matrix
 from .colliders import tessellate
 from .gltf import BODY_EXTENSION, MESH_TYPES, SHAPE_EXTENSION
 from .gltf_skins import is_skeleton_node
+from .godot_files.extras import SETTINGS_KEY
 from .layout import ExportMotion
 from .local_nodes import Y_UP
 from .verification import EMPTY_NODE, RENDER_MESH, FileNode, origin_triangle
@@ -41,6 +42,9 @@ def _read_node(file: GlbFile, entry: dict[str, Any], parent: str | None, matrix:
     body = entry.get("extensions", {}).get(BODY_EXTENSION, {})
     extensions = file.document.get("extensions", {})
     shape_use = body.get("collider") or body.get("trigger", {})
+    settings = entry.get("extras", {}).get(SETTINGS_KEY)
+    if isinstance(settings, dict) and "joint" in settings:
+        found.joined = tuple(settings["joint"]["bodies"])
     if motion := body.get("motion"):
         centre = np.array(motion.get("centerOfMass", (0, 0, 0)))
         found.motion = ExportMotion(motion["type"], motion.get("mass"), centre).transformed(matrix)

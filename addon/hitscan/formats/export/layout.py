@@ -12,6 +12,7 @@ import numpy as np
 from ...core.geometry.transforms import IDENTITY, transform_points
 from ...core.runtime.arrays import Array
 from .colliders import ExportCollider
+from .joints import BodyKey, ExportJoint
 from .losses import Loss
 from .meshes import ExportMesh
 from .names import NameAllocator, NameRules
@@ -81,6 +82,15 @@ class ExportMotion:
         return replace(self, centre=transform_points(matrix, self.centre))
 
 
+class Limb(NamedTuple):
+    """What marks a body as one of a ragdoll's."""
+
+    ragdoll: str
+    """The name of the armature."""
+    ignores: list[BodyKey]
+    """The bodies of the ragdoll that it does not collide with, though no joint holds it to them."""
+
+
 @dataclass
 class AssetPart:
     """One object of an asset, with the render meshes and colliders of all that it instances."""
@@ -104,6 +114,13 @@ class AssetPart:
     skeleton: ExportSkeleton | None = None
     bone: str | None = None
     """The bone of the parent's skeleton that carries this part, or None."""
+    keys: list[BodyKey] = field(default_factory=list)
+    """What joints call this body by: a key for each object whose shapes it holds."""
+    joints: list[ExportJoint] = field(default_factory=list)
+    """The joints that hold this body to the world or to others in the same file."""
+    has_level_joint: bool = False
+    """Whether the level's scene joins this body to one of another asset."""
+    limb: Limb | None = None
 
     @property
     def is_empty(self) -> bool:
@@ -150,6 +167,26 @@ class ExportNode:
     """The skeleton that deforms a render mesh, or whose bones lie below an empty node."""
     bone: str | None = None
     """The bone of the parent's skeleton that carries this node, or None."""
+    keys: tuple[BodyKey, ...] = ()
+    limb: Limb | None = None
+    joint: ExportJoint | None = None
+    """The joint that this node is, or None. The node's matrix is then the joint's first frame."""
+
+
+class FileBodies:
+    """The names of the bodies among the nodes of a file, which its joints refer to by their keys."""
+
+    def __init__(self, nodes: list[ExportNode]) -> None:
+        self.nodes: dict[BodyKey | None, ExportNode] = {k: e for e in nodes for k in e.keys}
+
+    def names_for(self, joint: ExportJoint) -> tuple[str, str]:
+        """Return the names of a joint's two bodies. That of the world is empty."""
+        a, b = (self.nodes[each.body].name if each.body else "" for each in (joint.a, joint.b))
+        return a, b
+
+    def ignored_by(self, limb: Limb) -> list[ExportNode]:
+        """Return the bodies that one of a ragdoll's must not collide with."""
+        return [self.nodes[each] for each in limb.ignores]
 
 
 class FileLayout(NamedTuple):
@@ -203,7 +240,7 @@ def build_node_tree(
     collider_stem: Callable[[str, ExportCollider], str],
 ) -> list[ExportNode]:
     """Return the nodes of an asset's file, parents first: one for each part, above its render
-    meshes, its colliders and its children.
+    meshes, its colliders and its children. The joints come last, as children of the root.
 
     `to_file` leads from the scene's space to the file's. `collider_stem(body_name, collider)` gives
     a collider's name before its number.
@@ -223,6 +260,8 @@ def build_node_tree(
             role=part.role,
             source=part.name,
             bone=part.bone,
+            keys=tuple(part.keys),
+            limb=part.limb,
         )
         nodes.append(bones := node)
         if skeleton := part.skeleton:
@@ -231,4 +270,6 @@ def build_node_tree(
         nodes += _mesh_nodes(part, node, to_file, names)
         nodes += _collider_nodes(part, node, to_file, collider_stem, names)
         queue += [(child, bones if child.bone else node) for child in part.children]
+    for joint in (each.transformed(to_file) for part, _ in queue for each in part.joints):
+        nodes.append(ExportNode(names.allocate(joint.name), nodes[0], joint.a.frame, joint=joint))
     return nodes

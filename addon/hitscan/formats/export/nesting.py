@@ -31,7 +31,8 @@ def unnest_bodies(root: AssetPart, kinds: set[str]) -> AssetPart:
     """
 
     def is_nested(part: AssetPart, is_carried: bool) -> bool:
-        return is_carried and part.is_solid and part.motion.kind in kinds
+        is_physical_bone = part.limb and part.bone
+        return is_carried and part.is_solid and part.motion.kind in kinds and not is_physical_bone
 
     rest, *nested = detach_parts(root, is_nested)
     if nested and rest.motion.kind != "static":
@@ -39,6 +40,14 @@ def unnest_bodies(root: AssetPart, kinds: set[str]) -> AssetPart:
         return AssetPart(root.name, root.pose, children=[body, *nested])
     rest.children += nested
     return rest
+
+
+def with_still_root(root: AssetPart) -> AssetPart:
+    """Return an asset whose root does not move if it has joints to the world, which stand on that."""
+    joints = (each for part in root.walk() for each in part.joints)
+    if root.motion.kind == "static" or all(each.a.body and each.b.body for each in joints):
+        return root
+    return AssetPart(root.name, root.pose, children=[replace(root, name=f"{root.name}_body")])
 
 
 def carried_bodies(root: AssetPart) -> list[AssetPart]:

@@ -3,7 +3,7 @@
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from ...core.geometry.transforms import affine_matrix
 from ...core.runtime.arrays import Array
 from ...tasks import Progress, reporting
 from .colliders import ExportCollider
+from .joints import BodyKey, ExportJoint
 from .layout import AssetPart
 from .settings import COPY_TOLERANCE, SHAPE_TOLERANCE
 
@@ -46,9 +47,9 @@ class Copy(NamedTuple):
 def _placeable_scale(root: AssetPart, *, is_per_axis: bool) -> Array:
     """Return the scale, along each of its axes, by which an engine could place an asset.
 
-    A rigid body or a skeleton cannot be scaled, and a tree of nodes only uniformly.
+    A rigid body, a skeleton or a joint cannot be scaled, and a tree of nodes only uniformly.
     """
-    if any(each.motion.mass or each.skeleton for each in root.walk()):
+    if any(each.motion.mass or each.skeleton or each.has_level_joint for each in root.walk()):
         return np.ones(3)
     diagonal, size = root.stretch.diagonal(), np.abs(root.stretch).max()
     has_shear = np.abs(root.stretch - np.diag(diagonal)).max() > SHAPE_TOLERANCE * size
@@ -70,18 +71,37 @@ def _collider_frame(collider: ExportCollider, to_local: Array) -> Array:
     return np.column_stack([edges @ edges.T / np.linalg.norm(edges), matrix[:, 3]])
 
 
+def _joint_description(
+    joint: ExportJoint, to_local: Array, places: dict[BodyKey | None, int]
+) -> tuple[Hashable, Array]:
+    """Return (what must be equal, what must be close) of a joint. `places` numbers the bodies."""
+    traits: list[Hashable] = [type(joint.kind), joint.collide]
+    traits += [places.get(each.body) for each in (joint.a, joint.b)]
+    values = [joint.break_force, joint.break_torque, *(getattr(joint.kind, "cone", None) or ())]
+    for axis in joint.kind.axes:
+        motor = [each for each in astuple(axis.motor) if each is not None] if axis.motor else []
+        traits.append(len(motor))
+        values += [*axis.limits, axis.stiffness, axis.damping, axis.rest, axis.friction, *motor]
+    frames = [(to_local @ each.frame)[:3] for each in (joint.a, joint.b)]
+    return (*traits, len(values)), np.append(frames, np.arcsinh(np.nan_to_num(values)))
+
+
 def _description(copy: Copy) -> Iterator[tuple[Hashable, Array]]:
     """Yield (what must be equal, what must be close) for each thing that an asset is made of."""
     root = copy.root
     to_local = np.linalg.inv(root.pose @ affine_matrix(np.diag(copy.scale)))
+    places: dict[BodyKey | None, int] = {
+        key: place for place, part in enumerate(root.walk()) for key in part.keys
+    }
     for part in root.walk():
+        yield from (_joint_description(each, to_local, places) for each in part.joints)
         if skeleton := part.skeleton:
             clips = tuple((each.name, len(each.times)) for each in skeleton.animations)
             yield (*skeleton.names, clips), np.append(skeleton.rest, skeleton.all_poses)
         motion, socket = part.motion, part.role and part.name
         properties = None if part is root else repr(part.properties)
         traits = len(part.children), socket, part.bone, properties
-        traits_of_body = motion.kind, motion.dynamics
+        traits_of_body = motion.kind, motion.dynamics, bool(part.limb)
         axes = to_local @ part.pose @ affine_matrix(np.diag(copy.scale))
         yield (*traits, *traits_of_body), np.append(axes[:3], np.log(motion.mass or 1))
         for instance in part.render_meshes:

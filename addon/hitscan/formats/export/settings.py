@@ -72,3 +72,23 @@ on a triangle of a kilometre, and GodotPhysics3D's sweeps pass through one.
 
 MAX_DIVIDED_TRIANGLES = 50_000
 """The most triangles that dividing long edges adds to one mesh: enough for a plane of 5 km."""
+
+DRIVE_SPEED_ERROR = 0.01
+"""The error in speed, in m/s or rad/s, at which the drive for a motor or for friction has its whole
+force. An engine's drive is a damper with a cap, so it needs some error to act at all.
+"""
+
+DRIVE_POSITION_ERROR = 0.05
+"""The error in metres or radians at which the drive for a position motor has its whole force."""
+
+DRIVE_SECONDS = 0.1
+"""The time in which the drive for a position motor closes all but 1/e of a small error."""
+
+MAX_DRIVE_FORCE = 1e9
+"""The force or the torque to write for a motor that never stalls, since gains must be finite."""
+
+JOINT_AT_ZERO = 1e-4
+"""The distance in metres, or the angle in radians, within which a joint's two frames agree."""
+
+GODOT_TICKS = 60
+"""Godot's default physics ticks in a second. Its hinge takes a motor's impulse in one tick."""

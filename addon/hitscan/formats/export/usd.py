@@ -18,9 +18,11 @@ from ...core.geometry.transforms import quaternion_from_matrix
 from ...tasks import Progress, reporting
 from ..windows_paths import utf8_paths
 from .colliders import ExportCollider
-from .layout import ExportMotion, ExportNode
+from .joints import ExportJoint
+from .layout import ExportMotion, ExportNode, FileBodies
 from .local_nodes import LocalNode
 from .meshes import ExportMesh
+from .usd_joints import UsdBody, define_joint
 
 BLENDER_ROOT_PATH, TRIGGER_ATTRIBUTE = "/root", "hitscan:trigger"
 
@@ -146,6 +148,32 @@ class _UsdLayerBuilder:
             self._define_node(local, is_first_use=first == path)
         if first != path:
             self._layer.GetPrimAtPath(path).referenceList.Prepend(Sdf.Reference(primPath=first))
+
+    def add_joints(self, nodes: list[ExportNode]) -> None:
+        """Add the joints among a file's nodes, and the pairs of a ragdoll that must not collide.
+
+        The root stands for the world, so that a joint goes wherever the file is placed.
+        """
+        bodies = FileBodies(nodes)
+        for node in nodes:
+            if node.joint:
+                self._add_joint(node.name, node.joint, bodies, nodes[0])
+            elif node.limb and node.limb.ignores:
+                prim = self._layer.GetPrimAtPath(self._paths[node])
+                schemas = prim.GetInfo("apiSchemas")
+                schemas.prependedItems = [*schemas.prependedItems, "PhysicsFilteredPairsAPI"]
+                prim.SetInfo("apiSchemas", schemas)
+                pairs = Sdf.RelationshipSpec(prim, "physics:filteredPairs", custom=False)
+                others = bodies.ignored_by(node.limb)
+                pairs.targetPathList.explicitItems = [self._paths[each] for each in others]
+
+    def _add_joint(
+        self, name: str, joint: ExportJoint, bodies: FileBodies, root: ExportNode
+    ) -> None:
+        sides = (bodies.nodes.get(each.body, root) for each in (joint.a, joint.b))
+        a, b = (UsdBody(self._paths[each], each.matrix) for each in sides)
+        with self._drafting(self._root.AppendChild(name)):
+            define_joint(self._stage, self._draft, joint, a, b)
 
     def add_lod_variants(self) -> None:
         """Give the parent of each LOD set the variant set `LOD`, whose variants show one level."""
@@ -287,6 +315,8 @@ def write_usd(
     }
     builder = _UsdLayerBuilder(layer, root, meshes)
     for local in reporting(local_nodes, progress):
-        builder.add(local)
+        if not local.node.joint:
+            builder.add(local)
+    builder.add_joints([each.node for each in local_nodes])
     builder.add_lod_variants()
     layer.Export(str(path))

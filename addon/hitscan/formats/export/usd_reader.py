@@ -1,5 +1,6 @@
 """Reading an exported USD stage back, with its UsdPhysics colliders and bodies."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from ...core.fitting.rescaling import make_primitive
-from ...core.geometry.transforms import transform_points
+from ...core.geometry.transforms import affine_matrix, transform_points
 from ...core.runtime.arrays import Array
 from ...tasks import Progress, ignore_progress, reporting
 from ..windows_paths import utf8_paths
@@ -98,14 +99,32 @@ def _read_prim(prim: Any, matrix: Array) -> FileNode:
     return found
 
 
+def _read_joint(prim: Any, matrix_of: Callable[[Any], Array]) -> FileNode:
+    """Return the `FileNode` for a joint, at its first frame."""
+    joint = UsdPhysics.Joint(prim)
+    paths = [*joint.GetBody0Rel().GetTargets(), *joint.GetBody1Rel().GetTargets()]
+    bodies = [*map(prim.GetStage().GetPrimAtPath, paths)]
+    origin = affine_matrix(np.eye(3), np.array(joint.GetLocalPos0Attr().Get()))
+    corners = origin_triangle(matrix_of(bodies[0]) @ origin)
+    joined = tuple(each.GetName() for each in bodies)
+    return FileNode(prim.GetName(), prim.GetParent().GetName(), EMPTY_NODE, corners, joined=joined)
+
+
 @utf8_paths()
 def read_usd(path: Path, progress: Progress = ignore_progress) -> list[FileNode]:
-    """Return a node for each transformable prim of a USD stage, in metres with Z up."""
+    """Return a node for each transformable prim and joint of a USD stage, in metres with Z up."""
     stage, transforms = Usd.Stage.Open(str(path)), UsdGeom.XformCache()
     space = np.eye(4) if UsdGeom.GetStageUpAxis(stage) == UsdGeom.Tokens.z else Y_UP.T.copy()
     space[:3] *= UsdGeom.GetStageMetersPerUnit(stage)
+
+    def matrix_of(prim: Any) -> Array:
+        matrix: Array = space @ np.array(transforms.GetLocalToWorldTransform(prim)).T
+        return matrix
+
     return [
-        _read_prim(prim, space @ np.array(transforms.GetLocalToWorldTransform(prim)).T)
+        _read_joint(prim, matrix_of)
+        if prim.IsA(UsdPhysics.Joint)
+        else _read_prim(prim, matrix_of(prim))
         for prim in reporting([*stage.Traverse()], progress)
-        if prim.IsA(UsdGeom.Xformable)
+        if prim.IsA(UsdGeom.Xformable) or prim.IsA(UsdPhysics.Joint)
     ]

@@ -12,7 +12,7 @@ from ...core.geometry.transforms import transform_points
 from ...core.runtime.arrays import Array
 from ...errors import InputError
 from ...tasks import Progress, reporting
-from .layout import ExportMotion, ExportNode
+from .layout import ExportMotion, ExportNode, FileBodies
 from .settings import READ_BACK_ROUNDING, READ_BACK_TOLERANCE
 
 RENDER_MESH, EMPTY_NODE = "render mesh", "plain node"
@@ -61,6 +61,8 @@ class FileNode:
     has_normals: bool = False
     motion: ExportMotion = field(default_factory=ExportMotion)
     """How the node's body moves. Its centre of mass is in the file's space, like `corners`."""
+    joined: tuple[str, ...] = ()
+    """The names of the two bodies, if the node is a joint. That of the world is empty."""
 
 
 def origin_triangle(matrix: Array) -> Array:
@@ -188,6 +190,16 @@ def _node_mismatch(found: FileNode, node: ExportNode, stored: StoredPhysics) -> 
     )
 
 
+def _joint_mismatch(found: FileNode, node: ExportNode, bodies: FileBodies) -> str | None:
+    """Return how the bodies that a read-back node joins are wrong, as the end of a sentence.
+
+    The file's root, which is a joint's parent, may stand for the world.
+    """
+    joined = found.joined, bodies.names_for(node.joint) if node.joint else ()
+    actual, expected = (sorted(name or found.parent or "" for name in each) for each in joined)
+    return None if actual == expected else f"joins {actual}, not {expected}"
+
+
 def verify_nodes(
     read: list[FileNode], nodes: list[ExportNode], stored: StoredPhysics, progress: Progress
 ) -> None:
@@ -200,9 +212,11 @@ def verify_nodes(
         for each in read
         if each.name not in names or by_name[each.name] is not each
     ]
+    bodies = FileBodies(nodes)
     for node in reporting(nodes, progress):
-        found = by_name.get(node.name)
-        if fault := _node_mismatch(found, node, stored) if found else "is missing":
+        if (found := by_name.get(node.name)) is None:
+            faults.append(f"'{node.name}' is missing")
+        elif fault := _node_mismatch(found, node, stored) or _joint_mismatch(found, node, bodies):
             faults.append(f"'{node.name}' {fault}")
     if faults:
         more = f", and {len(faults) - 1:,} more" if faults[1:] else ""

@@ -12,6 +12,7 @@ from bpy.types import Context, Object
 from ...errors import InputError
 from ...formats.export.engines import engine_info, load_engine
 from ...formats.export.engines.base import Engine
+from ...formats.export.joint_routing import JointRouter, Reach
 from ...formats.export.layout import AssetPart
 from ...formats.export.losses import Loss, summarize_losses
 from ...formats.export.placements import Placement
@@ -23,6 +24,7 @@ from ...scene.colliders.imported.adoption import adoptable
 from ...scene.common.listing import marker_kind, markers_in
 from ...scene.common.roles import may_have_faces
 from ...scene.export.exporter_calls import require_exporter
+from ...scene.export.joints import route_joints
 from ...scene.export.omissions import scene_omissions
 from ...scene.export.parts import AssetReader
 from ...scene.export.poses import read_empties
@@ -107,6 +109,13 @@ def _read_markers(objects: list[Object] | None, unit: float) -> Steps[list[Asset
         each: marker_kind(each).lower() for each in sorted(markers, key=lambda each: each.name)
     }
     return [*(yield from read_empties(roles, unit)).values()]
+
+
+def _joint_reach(engine: Engine, options: ExportOptions) -> Reach:
+    """Return how far apart the two bodies of a joint may be in an export."""
+    if options.single_file is not None:
+        return "file"
+    return "level" if options.placements is not None and engine.joins_placements else "asset"
 
 
 def _plan(
@@ -203,13 +212,15 @@ def export_in_steps(
         with garbage_collector_paused():
             reader = AssetReader(assets, mirror, engine)
             others = yield from _read_parts(reader, rest, ExportReport())
+    router = JointRouter([*parts.values()], [*others.values()], _joint_reach(engine, options))
+    report.losses += yield from route_joints(scene, router, engine)
     with older_objects_frozen():
         plan = yield from _plan(parts, others, markers, assets, engine, options)
         yield from write_files(plan.files, engine, folder, report)
 
     def finish_level(_progress: Progress) -> None:
         if table and report.files:
-            table.write(plan.placements, report)
+            table.write(plan, router.level_joints, report)
         report.warnings += stale_table_warnings(engine, folder, report)
 
     yield from uncancellable(on_thread("Saving files", finish_level))

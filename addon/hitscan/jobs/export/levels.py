@@ -4,11 +4,13 @@ from pathlib import Path
 
 from ...errors import InputError
 from ...formats.export.engines.base import Engine
-from ...formats.export.names import sanitize_name, unique_file_names
+from ...formats.export.joints import ExportJoint
+from ...formats.export.level_joints import LevelJoint
+from ...formats.export.names import NameAllocator, sanitize_name, unique_file_names
 from ...formats.export.placement_table import read_placement_table
-from ...formats.export.placements import Placement
 from ...formats.folder import OutputFolder
 from ...formats.messages import format_names
+from .planning import ExportPlan
 from .report import ExportReport
 
 _ENDING, _SELECTION = "_placements", "_selection"
@@ -35,21 +37,44 @@ class LevelTable:
         """Whether some assets are exported into a level whose table has others too."""
         return bool(self._earlier)
 
-    def write(self, placements: list[Placement], report: ExportReport) -> None:
+    def _placed_joints(
+        self, plan: ExportPlan, joints: list[ExportJoint], report: ExportReport
+    ) -> dict[str, LevelJoint]:
+        """Return the joints whose two assets are placed, by their exported names. Add the losses."""
+        names, placed = NameAllocator(self._engine.name_rules), {}
+        exported = {each.name: names.allocate(name) for name, each in report.placements.items()}
+        for joint in joints:
+            bodies = [plan.bodies[each.body] for each in (joint.a, joint.b) if each.body]
+            if absent := [each.placement for each in bodies if each.placement not in exported]:
+                phrase = f"is left out, as '{absent[0]}' is not in the level"
+                report.losses.append(joint.loss("constraint", phrase))
+                continue
+            a, b = (each._replace(placement=exported[each.placement]) for each in bodies)
+            placed[names.allocate(joint.name)] = LevelJoint(joint, a, b)
+            report.losses += self._engine.joint_losses(joint)
+        return placed
+
+    def write(self, plan: ExportPlan, joints: list[ExportJoint], report: ExportReport) -> None:
         """Write the rows of the markers and of the exported files, and add them to `report`.
 
-        `placements` may hold those of other files too, so that each gets its usual name.
+        The plan may place other files too, so that each placement gets its usual name. `joints` are
+        those between assets.
         """
-        written = {each.path.name for each in report.files}
+        written, placements = {each.path.name for each in report.files}, plan.placements
         names = unique_file_names((each.name for each in placements), self._engine.name_rules)
         rows = zip(names, placements, strict=True)
         report.placements = {
             name: each for name, each in self._earlier.items() if each.file not in written
         } | {name: each for name, each in rows if each.file in written or not each.file}
+        placed = self._placed_joints(plan, joints, report)
         try:
-            report.level = self._engine.write_level(self._folder, self._stem, report.placements)
+            level = self._engine.write_level(self._folder, self._stem, report.placements, placed)
         except InputError as error:
             report.add_failure("the table of placements", error)
+            return
+        report.level = level
+        if level.scene:
+            report.joint_counts[level.scene] = len(placed)
 
 
 def _files_placed_by(table: Path, engine: Engine) -> set[str]:

@@ -9,7 +9,9 @@ import numpy as np
 
 from ...core.runtime.arrays import Array
 from ...formats.export.engines.base import Engine
+from ...formats.export.joints import BodyKey
 from ...formats.export.layout import AssetPart
+from ...formats.export.level_joints import PlacedBody, placed_bodies
 from ...formats.export.names import sanitize_name, unique_file_names
 from ...formats.export.placements import (
     Copy,
@@ -28,6 +30,8 @@ class ExportPlan(NamedTuple):
 
     files: list[ExportFile]
     placements: list[Placement]
+    bodies: dict[BodyKey, PlacedBody]
+    """The bodies that the level's joints hold."""
 
 
 def _scene_to_file_matrix(root: AssetPart, pivot: str) -> Array:
@@ -44,7 +48,9 @@ def plan_single_file(name: str, roots: list[AssetPart], engine: Engine) -> Expor
     """Return the plan for one file, called `name`, with assets and markers in their places."""
     whole = AssetPart(sanitize_name(name, engine.name_rules), np.eye(4), children=roots)
     contents = [each.name for each in roots if each.role is None]
-    return ExportPlan([ExportFile(whole.name, whole, np.eye(4), contents)] if contents else [], [])
+    return ExportPlan(
+        [ExportFile(whole.name, whole, np.eye(4), contents)] if contents else [], [], {}
+    )
 
 
 class Planner:
@@ -72,7 +78,7 @@ class Planner:
                 _scene_to_file_matrix(root, self._pivot),
             )
             files.append(ExportFile(root.name, named, to_file, [root.name]))
-        return ExportPlan(files, [])
+        return ExportPlan(files, [], {})
 
     def _to_file(self, copies: list[Copy], prototype: Copy) -> Array:
         """Return the 4x4 matrix from the scene's space to the file of a set of copies.
@@ -91,16 +97,18 @@ class Planner:
         `others` count as copies and are placed, but an asset that is only among them gets no file.
         """
         everything, wanted = [*roots, *others], set(map(id, roots))
-        names, plan = self._file_names(everything), ExportPlan([], [])
+        names, plan = self._file_names(everything), ExportPlan([], [], {})
         per_axis, suffix = self._engine.scales_per_axis, self._engine.info.file_format.value
         groups = group_copies(everything, step_progress(progress, 0, 2), scales_per_axis=per_axis)
         for copies in reporting(groups, step_progress(progress, 1, 2)):
             prototype, name = prototype_of(copies), names[id(copies[0].root)]
             to_file, contents = self._to_file(copies, prototype), [e.root.name for e in copies]
+            named = replace(prototype.root, name=name)
             if any(id(each.root) in wanted for each in copies):
-                named = replace(prototype.root, name=name)
                 plan.files.append(ExportFile(contents[0], named, to_file, contents))
-            plan.placements.extend(
-                placement_of(each, prototype, to_file, name + suffix) for each in copies
-            )
+            placements = [placement_of(each, prototype, to_file, name + suffix) for each in copies]
+            plan.placements.extend(placements)
+            if any(part.has_level_joint for each in copies for part in each.root.walk()):
+                nodes = self._engine.node_tree(named, to_file)
+                plan.bodies.update(placed_bodies(copies, placements, prototype, nodes))
         return plan

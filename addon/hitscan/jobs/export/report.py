@@ -50,6 +50,10 @@ class ExportReport:
     """The files that hold the placements, or None if none were asked for."""
     placements: dict[str, Placement] = field(default_factory=dict)
     """Where each copy of an asset and each marker stands, by its name in the table."""
+    joint_counts: dict[Path, int] = field(default_factory=dict)
+    """The number of joints in each file, and in the level's scene, with those of ragdolls."""
+    ragdolls: dict[Path, list[str]] = field(default_factory=dict)
+    """The names of the armatures that are ragdolls in each file."""
 
     def add_failure(self, name: str, error: InputError) -> None:
         """Record that the asset or file `name` was not exported because of `error`."""

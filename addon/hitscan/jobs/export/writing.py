@@ -56,6 +56,8 @@ class _Draft(NamedTuple):
     entry: ExportedFile
     warnings: list[str]
     losses: list[Loss]
+    joint_count: int
+    ragdolls: list[str]
 
 
 def _meshes_in(file: ExportFile) -> Iterator[ExportMesh]:
@@ -113,7 +115,9 @@ class _Drafter:
         shapes = Counter[str](node.collider.kind for node in nodes if node.collider)
         entry = ExportedFile(target, file.assets, dict(shapes), engine.scene_to_load(target))
         warnings = texture_warnings(nodes, engine.info.file_format)
-        return _Draft(file.label, path.parent, entry, warnings, losses)
+        joint_count = sum(each.joint is not None for each in nodes)
+        ragdolls = [*dict.fromkeys(each.limb.ragdoll for each in nodes if each.limb)]
+        return _Draft(file.label, path.parent, entry, warnings, losses, joint_count, ragdolls)
 
 
 def _write_drafts(
@@ -167,6 +171,8 @@ def _publish(
         finally:
             shutil.rmtree(draft.folder, ignore_errors=True)
         report.files.append(draft.entry)
+        report.joint_counts[draft.entry.path] = draft.joint_count
+        report.ragdolls[draft.entry.path] = draft.ragdolls
         report.warnings += draft.warnings
         report.losses += draft.losses
 

@@ -38,6 +38,9 @@ def omissions_of(member: Object, part: AssetPart) -> Iterator[Loss]:
     instanced = member.instance_collection.all_objects if member.instance_collection else ()
     if not part.skeleton and any(each.type == "ARMATURE" for each in (member, *instanced)):
         yield Loss("bones", name, f"'{name}' is exported as it is posed, without its bones")
+    for each in (each for each in instanced if each.rigid_body_constraint):
+        message = f"the joint '{each.name}' is left out: make the instance '{name}' real"
+        yield Loss("constraint", each.name, message)
     if part.motion.mass and (resistance := body_values_of(member).rolling_resistance):
         is_round = any(each.kind in _ROUND_KINDS for each in part.colliders)
         if is_round or resistance != ROLLING_RESISTANCE:
@@ -64,16 +67,13 @@ def merged_in_instance(instancer: Object, merged: list[Object]) -> Iterator[Loss
 
 
 def scene_omissions(scene: Scene, exported: set[Object]) -> Iterator[Loss]:
-    """Yield what is lost of the scene's constraints, force fields and gravity.
+    """Yield what is lost of the scene's force fields and gravity.
 
     `exported` holds the exported objects that are dynamic bodies.
     """
     if not exported:
         return
     for each in scene.objects:
-        joint = each.rigid_body_constraint
-        if joint and joint.enabled and {joint.object1, joint.object2} & exported:
-            yield Loss("constraint", each.name, f"the constraint '{each.name}' is left out")
         if each.field and each.field.type != "NONE":
             yield Loss("force_field", each.name, f"the force field '{each.name}' is left out")
     default = scene.bl_rna.properties["gravity"].default_array  # type: ignore[attr-defined]

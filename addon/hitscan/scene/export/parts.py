@@ -16,6 +16,7 @@ from ...errors import InputError
 from ...formats.export.characters import bound_to, move_hitboxes_to_bones
 from ...formats.export.colliders import ColliderConverter, ExportCollider
 from ...formats.export.engines.base import Engine
+from ...formats.export.joints import BodyKey
 from ...formats.export.layout import AssetPart, Role
 from ...formats.export.losses import Loss
 from ...steps import Steps, with_status
@@ -55,6 +56,7 @@ def _absorb(group: AssetPart, first: AssetPart) -> None:
     group.children = [each for each in group.children if each is not first] + first.children
     group.properties = first.properties | group.properties
     group.moves_alone |= first.moves_alone
+    group.keys += first.keys
     group.motion = first.motion if first.colliders else group.motion
 
 
@@ -244,6 +246,7 @@ class AssetReader:
             parts[member] = part
             self._losses += self._mesh_losses(member, part)
             bodies[body_root] += own_bodies
+            parts[body_root].keys.append(BodyKey(member.name_full))
             if member != body_root:
                 parts[body_root].colliders += part.colliders
                 part.colliders = []

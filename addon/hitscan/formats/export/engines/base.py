@@ -15,7 +15,9 @@ from ...folder import OutputFolder
 from ..colliders import ExportCollider, ShapeLimits
 from ..fbx import FbxSpace
 from ..glb_builder import ExportedMesh
+from ..joints import ExportJoint
 from ..layout import AssetPart, ExportNode, FileLayout, build_node_tree
+from ..level_joints import LevelJoint
 from ..losses import Loss
 from ..meshes import ExportMesh
 from ..names import NameRules
@@ -85,6 +87,12 @@ class Engine(ABC):
     holds_skeletons = False
     """Whether a character keeps its bones. Otherwise it is exported as it is posed."""
 
+    holds_joints = True
+    """Whether the files hold joints and ragdolls."""
+
+    joins_placements = False
+    """Whether `write_level` writes a scene that holds the joints between assets."""
+
     def __init__(self, info: EngineInfo, collision: CollisionSettings, round_shapes: str) -> None:
         self.info, self.collision = info, collision
         self.round_shapes = round_shapes
@@ -107,14 +115,28 @@ class Engine(ABC):
     def losses_of(self, part: AssetPart) -> Iterator[Loss]:
         """Yield what a part has that changes the game, and that the engine's files cannot hold."""
 
+    def joint_losses(self, joint: ExportJoint) -> Iterator[Loss]:
+        """Yield what the engine's joints cannot hold of a joint."""
+        yield from ()
+
+    def arrange(self, root: AssetPart) -> AssetPart:
+        """Return an asset with its bodies nested as the engine needs them."""
+        return root
+
+    def node_tree(self, root: AssetPart, to_file: Array) -> list[ExportNode]:
+        """Return the nodes of the default layout of an asset."""
+        return build_node_tree(self.arrange(root), to_file, self.name_rules, self.collider_stem)
+
     def lay_out(self, root: AssetPart, to_file: Array, progress: Progress) -> FileLayout:
         """Return the nodes of the file for an asset, and what they leave out.
 
         `to_file` is the 4x4 matrix from the scene's space to the file's. By default each object
         becomes a node above its render meshes, its colliders and its children.
         """
-        nodes = build_node_tree(root, to_file, self.name_rules, self.collider_stem)
-        return FileLayout(nodes, [loss for part in root.walk() for loss in self.losses_of(part)])
+        nodes = self.node_tree(root, to_file)
+        losses = [loss for part in self.arrange(root).walk() for loss in self.losses_of(part)]
+        losses += [loss for each in nodes if each.joint for loss in self.joint_losses(each.joint)]
+        return FileLayout(nodes, losses)
 
     def prepare(self, files: list[list[ExportNode]], writers: FormatWriters) -> Steps[None]:
         """Do the work that several files, given by their nodes, share. By default there is none."""
@@ -141,9 +163,13 @@ class Engine(ABC):
         return [], []
 
     def write_level(
-        self, folder: OutputFolder, name: str, placements: dict[str, Placement]
+        self,
+        folder: OutputFolder,
+        name: str,
+        placements: dict[str, Placement],
+        joints: dict[str, LevelJoint],
     ) -> LevelFiles:
-        """Write the files called `name` that hold placements, given by their exported names."""
+        """Write the files called `name` that hold placements and joints, by their exported names."""
         with folder.atomic_write(f"{name}.csv") as draft:
             write_placement_table(draft, placements, self.axes)
         return LevelFiles(folder.path / draft.name)

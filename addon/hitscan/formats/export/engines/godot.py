@@ -22,9 +22,12 @@ from ..gltf_reader import read_gltf
 from ..godot_files import import_settings
 from ..godot_files.extras import leading_colliders, node_extras
 from ..godot_files.import_settings import IMPORT_SCRIPT, settings_path
+from ..godot_files.joints import joint_losses
 from ..godot_files.layers import GodotLayers
 from ..godot_files.level_scene import write_level_scene
+from ..joints import ExportJoint
 from ..layout import AssetPart, ExportNode, FileLayout
+from ..level_joints import LevelJoint
 from ..local_nodes import Y_UP, LocalNode, to_local_nodes
 from ..losses import Loss
 from ..names import NameRules
@@ -41,6 +44,9 @@ _IMPORT_SUFFIX = re.compile(
 """Matches an ending of a name for which Godot's importer would change or drop the node."""
 
 LAYER_TABLE = "hitscan_layers.json"
+
+_JOINT_SCRIPT = IMPORT_SCRIPT.with_name("hitscan_joints.gd")
+_RAGDOLL_SCRIPT = IMPORT_SCRIPT.with_name("hitscan_ragdoll.gd")
 
 _PRIMITIVES = {
     "exact": ALL_PRIMITIVES - {"cylinder"},
@@ -65,6 +71,7 @@ class GodotEngine(Engine):
     axes = Y_UP[:3, :3]
     scales_per_axis = False
     holds_skeletons = True
+    joins_placements = True
 
     @functools.cached_property
     def layers(self) -> GodotLayers:
@@ -76,6 +83,11 @@ class GodotEngine(Engine):
         """The first body laid out with each (profile, whether it is dynamic), by name."""
         return {}
 
+    @functools.cached_property
+    def _scripts(self) -> set[Path]:
+        """The scripts that the files laid out so far need."""
+        return {IMPORT_SCRIPT}
+
     @property
     def shape_limits(self) -> ShapeLimits:
         """Godot's collision shapes, less the round ones that `round_shapes` makes hulls of."""
@@ -84,18 +96,28 @@ class GodotEngine(Engine):
 
     def losses_of(self, part: AssetPart) -> Iterator[Loss]:
         """Yield a loss for a round cylinder, and note the part's profiles for `_wrong_pairs`."""
-        for collider in part.colliders:
+        for collider in () if part.limb else part.colliders:  # a limb repeats its hitboxes
             is_dynamic = bool(part.motion.mass) and not collider.is_trigger
             self._profile_users.setdefault((collider.profile, is_dynamic), part.name)
             if collider.kind == "cylinder":
                 message = f"'{collider.source}' becomes round, up to 2% outside its 16 sides"
                 yield Loss("curve", collider.source, message)
 
+    def joint_losses(self, joint: ExportJoint) -> Iterator[Loss]:
+        """Yield what Godot's joints cannot hold of a joint."""
+        return joint_losses(joint)
+
+    def arrange(self, root: AssetPart) -> AssetPart:
+        """Return an asset in which no rigid body lies below a body that would drag it."""
+        return unnest_bodies(root, {"dynamic"})
+
     def lay_out(self, root: AssetPart, to_file: Array, progress: Progress) -> FileLayout:
-        """Return a node tree in which no rigid body lies below a body that would drag it."""
-        nodes, losses = super().lay_out(unnest_bodies(root, {"dynamic"}), to_file, progress)
+        """Return the default layout, and note the scripts that it needs."""
+        nodes, losses = super().lay_out(root, to_file, progress)
         leaders = leading_colliders(nodes)
         for node in nodes:
+            if node.joint or node.limb:
+                self._scripts.update([_JOINT_SCRIPT, *([_RAGDOLL_SCRIPT] if node.limb else [])])
             own, leader = node.collider, leaders.get(node.parent) if node.parent else None
             if own and leader and node.parent and _surface_of(own) != _surface_of(leader):
                 message = (
@@ -182,9 +204,10 @@ class GodotEngine(Engine):
                 yield Loss("renumbered", name, message)
 
     def write_shared_files(self, folder: OutputFolder) -> tuple[list[Path], list[Loss]]:
-        """Write the import script and the table of layers."""
+        """Write the scripts and the table of layers."""
         table = json.dumps(self.layers.table(), indent=2, ensure_ascii=False) + "\n"
-        contents = {IMPORT_SCRIPT.name: IMPORT_SCRIPT.read_bytes(), LAYER_TABLE: table.encode()}
+        contents = {each.name: each.read_bytes() for each in sorted(self._scripts)}
+        contents[LAYER_TABLE] = table.encode()
         losses = [*self._wrong_pairs(), *self._renumbered(folder.path / LAYER_TABLE)] + [
             Loss("channels", each.name, f"no layer is left for the channel '{each.name}'")
             for each in self.layers.left_over
@@ -195,16 +218,22 @@ class GodotEngine(Engine):
         return [folder.path / name for name in contents], losses
 
     def write_level(
-        self, folder: OutputFolder, name: str, placements: dict[str, Placement]
+        self,
+        folder: OutputFolder,
+        name: str,
+        placements: dict[str, Placement],
+        joints: dict[str, LevelJoint],
     ) -> LevelFiles:
         """Write the table, which Godot must not take for translations, and a scene."""
         if not (settings := settings_path(folder.path / f"{name}.csv")).exists():
             with folder.atomic_write(settings.name) as draft:
                 draft.write_text(import_settings.KEEP_FILE, encoding="utf-8", newline="\n")
         with folder.atomic_write(f"{name}.tscn") as draft:
-            write_level_scene(draft, placements)
+            write_level_scene(draft, placements, joints)
         return (
-            super().write_level(folder, name, placements)._replace(scene=folder.path / draft.name)
+            super()
+            .write_level(folder, name, placements, joints)
+            ._replace(scene=folder.path / draft.name)
         )
 
 

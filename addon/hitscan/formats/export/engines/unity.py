@@ -3,6 +3,7 @@
 The script is HitscanColliders.cs. It must read every property that is written here.
 """
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,11 @@ from ....tasks import Progress
 from ..colliders import ExportCollider, ShapeLimits
 from ..fbx import COLLIDER_PREFIXES, METRES_Y_UP
 from ..fbx_reader import read_fbx
-from ..layout import AssetPart, ExportMotion, ExportNode
+from ..joints import ExportJoint
+from ..layout import AssetPart, ExportMotion, ExportNode, FileBodies
 from ..losses import Loss
+from ..nesting import with_still_root
+from ..unity_joints import joint_json, joint_losses
 from ..verification import RENDER_MESH, FileNode, StoredPhysics
 from . import gaps
 from .base import Engine, FbxParser, FormatWriters
@@ -24,13 +28,19 @@ _MAX_HULL_VERTICES = 129
 """The most that keep a hull within Unity's 255 triangles: n vertices make 2n - 4 triangles."""
 
 
-def _user_properties(node: ExportNode) -> dict[str, Any]:
-    """Return the FBX user properties from which the script makes a collider or a Rigidbody."""
+def _user_properties(node: ExportNode, bodies: FileBodies) -> dict[str, Any]:
+    """Return the FBX user properties from which the script makes a node's components."""
     collider, motion = node.collider, node.motion
+    if node.joint:
+        return {"hitscan_joint": json.dumps(joint_json(node.joint, *bodies.names_for(node.joint)))}
     if motion is not None and motion.kind != "static":
-        return {"hitscan_motion": motion.kind} | (
-            {"hitscan_mass": motion.mass} if motion.mass else {}
-        )
+        ignores = " ".join(each.name for each in bodies.ignored_by(node.limb)) if node.limb else ""
+        own = {
+            "hitscan_motion": motion.kind,
+            "hitscan_mass": motion.mass,
+            "hitscan_ignores": ignores,
+        }
+        return {key: value for key, value in own.items() if value}
     if collider is None:
         return {}
     return {
@@ -47,6 +57,9 @@ def _with_physics(node: FileNode, properties: dict[str, list[Any]]) -> FileNode:
     if "hitscan_motion" in properties:
         [kind], [mass] = properties["hitscan_motion"], properties.get("hitscan_mass", [None])
         node.motion = ExportMotion(kind.decode(), mass)
+    if "hitscan_joint" in properties:
+        joint = json.loads(properties["hitscan_joint"][0])
+        node.joined = joint["body"], joint["connectedBody"]
     if node.kind != RENDER_MESH:
         return node
     if "hitscan_shape" in properties:
@@ -89,9 +102,18 @@ class UnityEngine(Engine):
         ):
             yield from find(part)
 
+    def joint_losses(self, joint: ExportJoint) -> Iterator[Loss]:
+        """Yield what a ConfigurableJoint cannot hold of a joint."""
+        return joint_losses(joint)
+
+    def arrange(self, root: AssetPart) -> AssetPart:
+        """Return an asset whose root stays still if a joint is fixed to the world."""
+        return with_still_root(root)
+
     def write(self, path: Path, nodes: list[ExportNode], writers: FormatWriters) -> Steps[None]:
         """Write nodes to an FBX file in metres with Y up, with their physics as user properties."""
-        properties = {node: _user_properties(node) for node in nodes}
+        bodies = FileBodies(nodes)
+        properties = {node: _user_properties(node, bodies) for node in nodes}
         return writers.write_fbx(path, nodes, METRES_Y_UP, self.name_rules, properties)
 
     def read_back(self, path: Path, parse_fbx: FbxParser, progress: Progress) -> list[FileNode]:

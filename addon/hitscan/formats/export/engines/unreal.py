@@ -94,6 +94,7 @@ class UnrealEngine(Engine):
 
     name_rules = NameRules(reserved=_COLLIDER_PREFIX)
     stored_physics = StoredPhysics(triggers_and_materials=False)
+    holds_joints = False
     axes = np.diag([100, -100, 100])  # its importer mirrors Y
 
     @property

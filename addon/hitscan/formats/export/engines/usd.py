@@ -3,15 +3,18 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from ....core.dynamics.joints.kinds import DistanceJoint
 from ....core.runtime.arrays import Array
 from ....steps import Steps
 from ....tasks import Progress
 from ...folder import OutputFolder
 from ..colliders import ALL_PRIMITIVES, ShapeLimits
+from ..joints import ExportJoint, drive_of, lost_drives
 from ..layout import AssetPart, ExportNode, FileLayout
+from ..level_joints import LevelJoint
 from ..losses import Loss
 from ..names import NameRules
-from ..nesting import carried_bodies, unnest_bodies
+from ..nesting import carried_bodies, unnest_bodies, with_still_root
 from ..placements import Placement
 from ..verification import FileNode
 from . import gaps
@@ -22,6 +25,7 @@ class UsdEngine(Engine):
     """The export rules for a USD stage with UsdPhysics."""
 
     name_rules = NameRules(must_be_identifier=True)
+    joins_placements = True
 
     @property
     def shape_limits(self) -> ShapeLimits:
@@ -36,10 +40,20 @@ class UsdEngine(Engine):
             message = f"'{part.name}' is a trigger, which UsdPhysics lacks, so it is only marked"
             yield Loss("trigger", part.name, message)
 
+    def joint_losses(self, joint: ExportJoint) -> Iterator[Loss]:
+        """Yield what UsdPhysics cannot hold of a joint: a second drive, or any on a distance."""
+        if isinstance(joint.kind, DistanceJoint) and drive_of(joint.kind):
+            yield joint.loss("rope", "loses its spring, which UsdPhysics has for no distance")
+        else:
+            yield from lost_drives(joint)
+
+    def arrange(self, root: AssetPart) -> AssetPart:
+        """Return an asset in which no body lies below a rigid body, as UsdPhysics demands."""
+        return with_still_root(unnest_bodies(root, {"static", "kinematic", "dynamic"}))
+
     def lay_out(self, root: AssetPart, to_file: Array, progress: Progress) -> FileLayout:
-        """Return a node tree in which no body lies below a rigid body, as UsdPhysics demands."""
-        unnested = unnest_bodies(root, {"static", "kinematic", "dynamic"})
-        nodes, losses = super().lay_out(unnested, to_file, progress)
+        """Return the default layout, with a loss for each body that is no longer carried."""
+        nodes, losses = super().lay_out(root, to_file, progress)
         losses += [
             Loss("nesting", each.name, f"'{each.name}' no longer moves with the body above it")
             for each in carried_bodies(root)
@@ -57,15 +71,21 @@ class UsdEngine(Engine):
         return read_usd(path, progress)
 
     def write_level(
-        self, folder: OutputFolder, name: str, placements: dict[str, Placement]
+        self,
+        folder: OutputFolder,
+        name: str,
+        placements: dict[str, Placement],
+        joints: dict[str, LevelJoint],
     ) -> LevelFiles:
         """Write the table, and a stage that refers to each asset's file."""
         from ..usd_level import write_usd_level
 
         with folder.atomic_write(f"{name}.usda") as draft:
-            write_usd_level(draft, placements)
+            write_usd_level(draft, placements, joints)
         return (
-            super().write_level(folder, name, placements)._replace(scene=folder.path / draft.name)
+            super()
+            .write_level(folder, name, placements, joints)
+            ._replace(scene=folder.path / draft.name)
         )
 
 

@@ -1,6 +1,7 @@
 """The `extras` of a glTF node: its custom properties, and the settings for the import script.
 
-The script is hitscan_import.gd. It must read every setting that is written here.
+The script is hitscan_import.gd, with hitscan_joints.gd. They must read every setting that is
+written here.
 """
 
 from collections import defaultdict
@@ -9,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from ..colliders import ExportCollider
-from ..layout import ExportDynamics, ExportNode
+from ..joints import ExportJoint
+from ..layout import ExportDynamics, ExportNode, FileBodies
 from ..local_nodes import Y_UP, LocalNode
 from ..names import NameRules, sanitize_name
 from ..settings import GODOT_MARGIN, LOD_DISTANCE
+from .joints import godot_joint
 from .layers import GodotLayers
 
 SETTINGS_KEY = "hitscan_godot"
@@ -28,6 +31,8 @@ def _body_settings(node: ExportNode, layers: GodotLayers, leader: ExportCollider
     """
     motion = node.parent and node.parent.motion
     found = layers.body_filter(leader.profile, is_dynamic=bool(motion and motion.mass))
+    if node.parent and node.parent.limb:
+        found = layers.limb_filter(leader.profile)
     return {
         "layer": found.layer,
         "mask": found.mask,
@@ -56,7 +61,7 @@ def _collider_settings(
     body, area = _body_settings(node, layers, leader), layers.area_filter(collider.profile)
     if body["layer"] or not collider.is_trigger:
         settings["body"] = body
-    if area.layer or collider.is_trigger:
+    if (area.layer or collider.is_trigger) and not (node.parent and node.parent.limb):
         settings["area"] = area._asdict()
     return settings
 
@@ -75,6 +80,33 @@ def _rigid_body_properties(dynamics: ExportDynamics) -> dict[str, Any]:
         "linear_velocity": (Y_UP[:3, :3] @ dynamics.linear_velocity).tolist(),
         "angular_velocity": (Y_UP[:3, :3] @ dynamics.angular_velocity).tolist(),
     }
+
+
+def _joint_settings(node: ExportNode, joint: ExportJoint, bodies: FileBodies) -> dict[str, Any]:
+    """Return the settings from which the script makes a joint, with its frames in its node's space."""
+    found, names = godot_joint(joint), bodies.names_for(joint)
+    frames = (Y_UP @ np.linalg.solve(node.matrix, each) for each in found.frames)
+    return {
+        "type": found.type,
+        "bodies": names[::-1] if found.is_swapped else names,
+        "frames": [(each[:3].T.round(_POINT_DECIMALS) + 0.0).ravel().tolist() for each in frames],
+        "is_ragdoll": bool(joint.ragdoll),
+        "set": found.properties,
+    }
+
+
+def _joint_extras(nodes: list[ExportNode]) -> dict[ExportNode, dict[str, Any]]:
+    """Return the settings of the joints and their bodies, which have ids since Godot renames nodes."""
+    bodies, found = FileBodies(nodes), defaultdict[ExportNode, dict[str, Any]](dict)
+    for node in nodes:
+        if node.limb:
+            ignores = [each.name for each in bodies.ignored_by(node.limb)]
+            found[node] |= {"id": node.name, "ignores": ignores}
+        if joint := node.joint:
+            found[node]["joint"] = _joint_settings(node, joint, bodies)
+            for body in (bodies.nodes[each.body] for each in (joint.a, joint.b) if each.body):
+                found[body]["id"] = body.name
+    return found
 
 
 def _visibility_ranges(nodes: list[ExportNode]) -> dict[ExportNode, dict[str, float]]:
@@ -124,6 +156,7 @@ def node_extras(
     """
     nodes, seen_hulls = [each.node for each in local_nodes], set()
     ranges, leaders, extras = _visibility_ranges(nodes), leading_colliders(nodes), {}
+    joints = _joint_extras(nodes)
     for node, mesh in ((each.node, each.mesh) for each in local_nodes):
         settings: dict[str, Any] = {}
         if node.collider and node.parent:
@@ -144,6 +177,7 @@ def node_extras(
         if node.bone and node.parent and node.parent.skeleton:
             settings["is_stretched"] = node.bone in node.parent.skeleton.stretched_bones
         settings |= {key: value for key, value in labels.items() if value}
+        settings |= joints.get(node, {})
         if settings or node.properties:
             extras[node] = node.properties | ({SETTINGS_KEY: settings} if settings else {})
     return extras

@@ -25,10 +25,13 @@ func _post_import(scene: Node) -> Object:
 	for node: Node in settings:
 		if node is CollisionObject3D:
 			_sort_shapes(node, settings)
-			if settings[node].get("is_stretched"):
+			if settings[node].get("is_stretched") and not settings[node].has("ignores"):
 				_shield_from_stretch(node)
 		elif node is MeshInstance3D and node.skin:
 			_restore_rest_pose(node)
+	if settings.values().any(func(each: Dictionary) -> bool: return each.has("id")):
+		var folder := get_source_file().get_base_dir()
+		load(folder.path_join("hitscan_joints.gd")).new().build(scene, settings, _root_scale())
 	for node: Node in settings:
 		if settings[node].has("role"):
 			_make_marker(node, settings[node].role, settings[node].get("name", node.name))
@@ -70,12 +73,18 @@ func _vector(numbers: Array) -> Vector3:
 	return Vector3(numbers[0], numbers[1], numbers[2])
 
 
-## Godot's Root Scale moves the shapes, but leaves their sizes and the centres of mass as they were.
-func _apply_root_scale(nodes: Array) -> void:
+## Returns the Root Scale that Godot has applied to the nodes below the root.
+func _root_scale() -> float:
 	var options := ConfigFile.new()
 	options.load(get_source_file() + ".import")
-	var factor: float = options.get_value("params", "nodes/root_scale", 1.0)
-	if factor == 1 or not options.get_value("params", "nodes/apply_root_scale", true):
+	var is_applied: bool = options.get_value("params", "nodes/apply_root_scale", true)
+	return options.get_value("params", "nodes/root_scale", 1.0) if is_applied else 1.0
+
+
+## Godot's Root Scale moves the shapes, but leaves their sizes and the centres of mass as they were.
+func _apply_root_scale(nodes: Array) -> void:
+	var factor := _root_scale()
+	if factor == 1:
 		return
 	var scaling := Transform3D.IDENTITY.scaled(Vector3.ONE * factor)
 	var copies := {}

@@ -69,6 +69,14 @@ class GodotLayers:
         looks_at += [self.channels[self._pawn]] * (profile.response_to(self._pawn) == "block")
         return Filter(_bits(layers), _bits(looks_at) if is_dynamic and profile.is_solid else 0)
 
+    def limb_filter(self, profile: Profile) -> Filter:
+        """Return the filter of a ragdoll's body, which leaves traces to the hitboxes.
+
+        It always looks at layer 1, so that it lands on the floors that are made in Godot.
+        """
+        layer, mask = self.body_filter(profile, is_dynamic=True)
+        return Filter(layer & _bits(self._rigid.values()), mask | self.mask_of(self._pawn))
+
     def area_filter(self, profile: Profile) -> Filter:
         """Return the filter of the Area3D for a profile's overlaps; zeros if it has none."""
         types = {channel: n for channel, n in self.channels.items() if channel.is_object_type}

@@ -1,4 +1,4 @@
-"""Writing a Godot text scene that places exported assets and markers."""
+"""Writing a Godot text scene that places exported assets and markers, and joins them."""
 
 import json
 from pathlib import Path
@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ....core.runtime.arrays import Array
+from ..level_joints import LevelJoint
 from ..local_nodes import Y_UP
 from ..placements import Placement
+from .joints import godot_joint
 
 
 def _literal(value: Any) -> str:
@@ -15,14 +18,29 @@ def _literal(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _transform(placement: Placement) -> str:
-    matrix = Y_UP @ placement.pose @ np.diag([*placement.scale, 1]) @ Y_UP.T
+def _transform(matrix: Array) -> str:
     numbers = np.concatenate([matrix[:3, :3], matrix[:3, 3]], axis=None).round(9) + 0.0
     return f"Transform3D({', '.join(map(repr, numbers.tolist()))})"
 
 
-def write_level_scene(path: Path, placements: dict[str, Placement]) -> None:
-    """Write a scene with a node for each placement, under its exported name.
+def _joint_lines(name: str, joint: LevelJoint) -> list[str]:
+    """Return the lines of the node for a joint between two placed assets."""
+    found = godot_joint(joint.joint)
+    bodies = (joint.b, joint.a) if found.is_swapped else (joint.a, joint.b)
+    a, b = (_literal("/".join(("..", each.placement, *each.path))) for each in bodies)
+    return [
+        f'[node name={_literal(name)} type={_literal(found.type)} parent="."]',
+        f"transform = {_transform(Y_UP @ found.frames[0])}",
+        f"node_a = NodePath({a})",
+        f"node_b = NodePath({b})",
+        *(f"{key} = {_literal(value)}" for key, value in found.properties.items()),
+    ]
+
+
+def write_level_scene(
+    path: Path, placements: dict[str, Placement], joints: dict[str, LevelJoint]
+) -> None:
+    """Write a scene with a node for each placement and each joint, under its exported name.
 
     The assets' files must lie beside it.
     """
@@ -36,11 +54,13 @@ def write_level_scene(path: Path, placements: dict[str, Placement]) -> None:
             details = f'parent="." instance=ExtResource({ids[each.file]})'
         else:
             details = f'type="Marker3D" parent="." groups=[{_literal(each.kind)}]'
-        lines += ["", f"[node name={_literal(name)} {details}]", f"transform = {_transform(each)}"]
+        transform = _transform(Y_UP @ each.pose @ np.diag([*each.scale, 1]) @ Y_UP.T)
+        lines += ["", f"[node name={_literal(name)} {details}]", f"transform = {transform}"]
         metadata = each.properties and each.properties | {"extras": each.properties}
         lines += [
             f"metadata/{key} = {_literal(value)}"
             for key, value in metadata.items()
             if key.isascii() and key.isidentifier()
         ]
+    lines += [line for each in joints.items() for line in ("", *_joint_lines(*each))]
     path.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")

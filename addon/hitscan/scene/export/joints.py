@@ -1,0 +1,49 @@
+"""Reading the scene's joints, and giving each its place in an export."""
+
+from bpy.types import Object, Scene
+
+from ...errors import InputError
+from ...formats.export.engines.base import Engine
+from ...formats.export.joint_routing import JointRouter
+from ...formats.export.joints import BodyKey, ExportJoint, JointSide
+from ...formats.export.losses import Loss
+from ...steps import Steps, with_status
+from ..assets.joint_definitions import JointDefinition, JointEnd
+from ..assets.joints import constraint_objects, has_animated_joint, joint_of
+from ..assets.motion import dynamic_root_of
+
+
+def _key_of(source: Object | None, bone: str | None = None) -> BodyKey | None:
+    return BodyKey(source.name_full, bone) if source else None
+
+
+def _side(end: JointEnd) -> JointSide:
+    is_dynamic = bool(end.bone or (end.source and dynamic_root_of(end.source)))
+    return JointSide(_key_of(end.source, end.bone), end.frame, is_dynamic)
+
+
+def export_joint(joint: JointDefinition, ragdoll: str | None = None) -> ExportJoint:
+    """Return a joint as an export takes it. `ragdoll` names the armature that it is part of."""
+    loads = joint.break_force, joint.break_torque
+    sides = _side(joint.a), _side(joint.b)
+    return ExportJoint(joint.name, joint.kind, *sides, joint.collide, *loads, ragdoll)
+
+
+def route_joints(scene: Scene, router: JointRouter, engine: Engine) -> Steps[list[Loss]]:
+    """Give the router each enabled joint of a scene. Return what the exported bodies lose."""
+    losses = []
+    for status, source in with_status("Reading joints", constraint_objects(scene)):
+        yield status
+        constraint, name, own = source.rigid_body_constraint, source.name, []
+        if has_animated_joint(source):
+            own.append(Loss("joint_keys", name, f"the joint '{name}' loses its keyed settings"))
+        if constraint.enabled and not engine.holds_joints:
+            own = [Loss("constraint", name, f"the joint '{name}' is left out")]
+        elif constraint.enabled:
+            try:
+                router.add(export_joint(joint_of(source, scene)))
+            except InputError as error:
+                own = [Loss("constraint", name, str(error))]
+        if any(router.is_written(_key_of(e)) for e in (constraint.object1, constraint.object2)):
+            losses += own
+    return losses + router.losses
