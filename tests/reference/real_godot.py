@@ -14,7 +14,7 @@ from hitscan.jobs.checks.godot.queries import SeededQueries
 from hitscan.jobs.checks.godot.verification import compare_with_godot
 
 _SCRIPT = Path(__file__).with_name("real_godot.gd")
-_COMPLAINT = re.compile(
+COMPLAINT = re.compile(
     r"^(?:SCRIPT ERROR|ERROR|WARNING): (?!Jolt Physics job system exceeded).*", re.MULTILINE
 )
 """Any error or warning, but the one that Jolt gives when a busy machine holds up its threads."""
@@ -46,7 +46,7 @@ class RealGodot:
 
     def reimport(self):
         output = self.project.import_files()
-        assert not _COMPLAINT.search(output), output
+        assert not COMPLAINT.search(output), output
 
     def run(self, frames=3, *, play=None, walkers=(), scene=None):
         """Run the scene for some physics frames, and return a description of each node by path.
@@ -60,7 +60,7 @@ class RealGodot:
         job = {"scene": path, "frames": frames, "play": play, "walkers": starts}
         (folder / "job.json").write_text(json.dumps(job))
         output = self.project.run_script(_SCRIPT.name, frames + 30)
-        assert not _COMPLAINT.search(output), output
+        assert not COMPLAINT.search(output), output
         return json.loads((folder / "nodes.json").read_bytes())
 
     def nodes(self, *arguments, **options):

@@ -78,7 +78,7 @@ class JointRouter:
             self._add_to_world(joint, holder, "a" if holder is b else "b")
 
     def _add_to_world(self, joint: ExportJoint, holder: _Place, end: Literal["a", "b"]) -> None:
-        """Fix to the world the `end` of a joint that is no body of its file, unless it is dynamic."""
+        """Fix to the world the `end` of a joint that is not in its file, unless it is dynamic."""
         side: JointSide = getattr(joint, end)
         place = self._places.get(side.body)
         if side.body and not (place and not place.part.is_solid):
@@ -86,8 +86,7 @@ class JointRouter:
             if side.is_dynamic:
                 self._lose(joint, "constraint", f"is left out, as {reason}")
                 return
-            if place:  # what has no shapes is no different from the world
-                self._lose(joint, "joint_anchor", f"is fixed to the world, as {reason}")
+            self._lose(joint, "joint_anchor", f"is fixed to the world, as {reason}")
         elif side.body and side.is_dynamic:
             self._lose(joint, "constraint", f"is left out: '{side.body.name}' has no solid shapes")
             return

@@ -174,7 +174,7 @@ class ExportNode:
 
 
 class FileBodies:
-    """The names of the bodies among the nodes of a file, which its joints refer to by their keys."""
+    """The bodies among the nodes of a file, which its joints refer to by their keys."""
 
     def __init__(self, nodes: list[ExportNode]) -> None:
         self.nodes: dict[BodyKey | None, ExportNode] = {k: e for e in nodes for k in e.keys}

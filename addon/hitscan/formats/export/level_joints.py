@@ -42,7 +42,8 @@ def placed_bodies(
 
     `nodes` are those of the prototype's file, which every copy places.
     """
-    node_of, found = {key: node for node in nodes for key in node.keys}, {}
+    node_of = {key: node for node in nodes for key in node.keys}
+    found: dict[BodyKey, PlacedBody] = {}
     for copy, placement in zip(copies, placements, strict=True):
         for own, original in zip(copy.root.walk(), prototype.root.walk(), strict=True):
             if own.has_level_joint:

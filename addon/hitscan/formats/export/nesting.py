@@ -43,7 +43,7 @@ def unnest_bodies(root: AssetPart, kinds: set[str]) -> AssetPart:
 
 
 def with_still_root(root: AssetPart) -> AssetPart:
-    """Return an asset whose root does not move if it has joints to the world, which stand on that."""
+    """Return an asset with a root that does not move, if it has any joint to the world."""
     joints = (each for part in root.walk() for each in part.joints)
     if root.motion.kind == "static" or all(each.a.body and each.b.body for each in joints):
         return root

@@ -75,7 +75,7 @@ def _joint_description(
     joint: ExportJoint, to_local: Array, places: dict[BodyKey | None, int]
 ) -> tuple[Hashable, Array]:
     """Return (what must be equal, what must be close) of a joint. `places` numbers the bodies."""
-    traits: list[Hashable] = [type(joint.kind), joint.collide]
+    traits: list[Hashable] = [type(joint.kind).__name__, joint.collide]
     traits += [places.get(each.body) for each in (joint.a, joint.b)]
     values = [joint.break_force, joint.break_torque, *(getattr(joint.kind, "cone", None) or ())]
     for axis in joint.kind.axes:

@@ -8,6 +8,7 @@ from ...formats.export.joints import ExportJoint
 from ...formats.export.level_joints import LevelJoint
 from ...formats.export.names import NameAllocator, sanitize_name, unique_file_names
 from ...formats.export.placement_table import read_placement_table
+from ...formats.export.placements import Placement
 from ...formats.folder import OutputFolder
 from ...formats.messages import format_names
 from .planning import ExportPlan
@@ -38,11 +39,20 @@ class LevelTable:
         return bool(self._earlier)
 
     def _placed_joints(
-        self, plan: ExportPlan, joints: list[ExportJoint], report: ExportReport
+        self,
+        plan: ExportPlan,
+        rows: dict[str, Placement],
+        joints: list[ExportJoint],
+        report: ExportReport,
     ) -> dict[str, LevelJoint]:
-        """Return the joints whose two assets are placed, by their exported names. Add the losses."""
+        """Return the joints whose two assets are placed, by exported name, and add their losses.
+
+        `rows` has the plan's placements by exported name.
+        """
         names, placed = NameAllocator(self._engine.name_rules), {}
-        exported = {each.name: names.allocate(name) for name, each in report.placements.items()}
+        exported = {each.name: name for name, each in rows.items() if name in report.placements}
+        for name in report.placements:
+            names.allocate(name)
         for joint in joints:
             bodies = [plan.bodies[each.body] for each in (joint.a, joint.b) if each.body]
             if absent := [each.placement for each in bodies if each.placement not in exported]:
@@ -62,11 +72,11 @@ class LevelTable:
         """
         written, placements = {each.path.name for each in report.files}, plan.placements
         names = unique_file_names((each.name for each in placements), self._engine.name_rules)
-        rows = zip(names, placements, strict=True)
+        rows = dict(zip(names, placements, strict=True))
         report.placements = {
             name: each for name, each in self._earlier.items() if each.file not in written
-        } | {name: each for name, each in rows if each.file in written or not each.file}
-        placed = self._placed_joints(plan, joints, report)
+        } | {name: each for name, each in rows.items() if each.file in written or not each.file}
+        placed = self._placed_joints(plan, rows, joints, report)
         try:
             level = self._engine.write_level(self._folder, self._stem, report.placements, placed)
         except InputError as error:

@@ -11,14 +11,18 @@ from ...steps import Steps, with_status
 from ..assets.joint_definitions import JointDefinition, JointEnd
 from ..assets.joints import constraint_objects, has_animated_joint, joint_of
 from ..assets.motion import dynamic_root_of
+from ..assets.ragdoll_bones import is_ragdoll
 
 
 def _key_of(source: Object | None, bone: str | None = None) -> BodyKey | None:
-    return BodyKey(source.name_full, bone) if source else None
+    """Return the key of the body that an object moves with. A plain empty is the world."""
+    body = source if bone or source is None else dynamic_root_of(source) or source
+    is_anchor = body and body.type == "EMPTY" and not (body.is_instancer or dynamic_root_of(body))
+    return BodyKey(body.name_full, bone) if body and not is_anchor else None
 
 
 def _side(end: JointEnd) -> JointSide:
-    is_dynamic = bool(end.bone or (end.source and dynamic_root_of(end.source)))
+    is_dynamic = bool(end.source and (is_ragdoll(end.source) or dynamic_root_of(end.source)))
     return JointSide(_key_of(end.source, end.bone), end.frame, is_dynamic)
 
 

@@ -32,7 +32,7 @@ def moves_with_parent(child: Object, kind: str) -> bool:
     return bool(is_carried or (settings and settings.weld)) and not moves_alone(child)
 
 
-def _dynamics(values: BodyValues, unit: float) -> ExportDynamics:
+def export_dynamics(values: BodyValues, unit: float) -> ExportDynamics:
     """Return the settings to export of a dynamic body. `unit` is metres per Blender unit."""
     own = {name: getattr(values, name) for name in ExportDynamics._fields if name != "is_custom"}
     is_custom = any(value != getattr(BodyValues(), name) for name, value in own.items())
@@ -63,4 +63,6 @@ def export_motion(root: Object, bodies: list[Body], unit: float) -> ExportMotion
         return ExportMotion()
     centre = np.average([each.center for each in shape_masses], axis=0, weights=masses)
     values = body_values_of(root)
-    return ExportMotion(kind, values.mass or float(sum(masses)), centre, _dynamics(values, unit))
+    return ExportMotion(
+        kind, values.mass or float(sum(masses)), centre, export_dynamics(values, unit)
+    )

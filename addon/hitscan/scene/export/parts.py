@@ -23,6 +23,7 @@ from ...steps import Steps, with_status
 from ...tasks import on_thread
 from ..assets.grouping import SceneAssets, is_socket
 from ..assets.motion import body_values_of, motion_type_of
+from ..assets.ragdoll_bones import is_ragdoll
 from ..common.armatures import armature_of, parent_bone_name
 from ..common.arrays import matrix_to_array
 from ..common.hierarchy import depth_first
@@ -34,6 +35,7 @@ from .instanced import InstancedParts, instanced_collection, matrix_in_instance
 from .motions import export_motion, moves_alone, moves_with_parent
 from .omissions import merged_in_instance, omissions_above, omissions_of
 from .poses import name_for, pose_and_stretch, read_empties
+from .ragdolls import add_ragdoll
 from .skeletons import ActionIndex, SkeletonReader
 
 _STAGE = "Reading assets"
@@ -67,6 +69,7 @@ class AssetReader:
         self._assets, self._mirror, self._errors = assets, mirror, set(mirror.errors)
         match_unreal, self._holds_skeletons = mirror.world.match_unreal, engine.holds_skeletons
         self._converter = ColliderConverter(engine.shape_limits, match_unreal=match_unreal)
+        self._engine = engine
         self._meshes = AssetMeshes(assets.lod_sets, mirror.unit)
         self._losses = self._converter.losses
         self._instanced: dict[Collection, InstancedParts] = {}
@@ -220,6 +223,9 @@ class AssetReader:
             else each
             for each in part.render_meshes
         ]
+        if is_ragdoll(member):
+            self._losses += add_ragdoll(member, part, own, self._engine, self._mirror.unit)
+            self.dynamic_objects.add(member)
         if part.skeleton and not part.motion.mass:
             move_hitboxes_to_bones(part, names)
         for each in (member, *sockets):
@@ -251,7 +257,8 @@ class AssetReader:
                 parts[body_root].colliders += part.colliders
                 part.colliders = []
             for child in self._assets.children(member):
-                is_on_bone = part.skeleton and parent_bone_name(child) and motion_type != "dynamic"
+                has_bones = is_ragdoll(member) or (part.skeleton and motion_type != "dynamic")
+                is_on_bone = has_bones and parent_bone_name(child)
                 is_merged = moves_with_parent(child, motion_type) and not is_on_bone
                 body_roots[child] = body_root if is_merged else child
         for status, member in with_status(_STAGE, [*reversed(parts)]):

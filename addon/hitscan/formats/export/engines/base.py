@@ -169,7 +169,7 @@ class Engine(ABC):
         placements: dict[str, Placement],
         joints: dict[str, LevelJoint],
     ) -> LevelFiles:
-        """Write the files called `name` that hold placements and joints, by their exported names."""
+        """Write the files called `name` that hold placements and joints, by exported name."""
         with folder.atomic_write(f"{name}.csv") as draft:
             write_placement_table(draft, placements, self.axes)
         return LevelFiles(folder.path / draft.name)

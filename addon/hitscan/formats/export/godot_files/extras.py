@@ -83,7 +83,7 @@ def _rigid_body_properties(dynamics: ExportDynamics) -> dict[str, Any]:
 
 
 def _joint_settings(node: ExportNode, joint: ExportJoint, bodies: FileBodies) -> dict[str, Any]:
-    """Return the settings from which the script makes a joint, with its frames in its node's space."""
+    """Return the settings from which the script makes a joint. Frames are in its node's space."""
     found, names = godot_joint(joint), bodies.names_for(joint)
     frames = (Y_UP @ np.linalg.solve(node.matrix, each) for each in found.frames)
     return {
@@ -96,11 +96,11 @@ def _joint_settings(node: ExportNode, joint: ExportJoint, bodies: FileBodies) ->
 
 
 def _joint_extras(nodes: list[ExportNode]) -> dict[ExportNode, dict[str, Any]]:
-    """Return the settings of the joints and their bodies, which have ids since Godot renames nodes."""
+    """Return the settings of joints and their bodies, which get ids since Godot renames nodes."""
     bodies, found = FileBodies(nodes), defaultdict[ExportNode, dict[str, Any]](dict)
     for node in nodes:
-        if node.limb:
-            ignores = [each.name for each in bodies.ignored_by(node.limb)]
+        if node.limb and node.motion and node.motion.mass:
+            ignores = [e.name for e in bodies.ignored_by(node.limb) if e.motion and e.motion.mass]
             found[node] |= {"id": node.name, "ignores": ignores}
         if joint := node.joint:
             found[node]["joint"] = _joint_settings(node, joint, bodies)

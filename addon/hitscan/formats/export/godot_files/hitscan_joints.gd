@@ -32,18 +32,18 @@ func build(root: Node, settings: Dictionary, root_scale: float) -> void:
 			var others: Array = settings[node].ignores.map(func(id: String) -> NodePath:
 				return bone.get_path_to(_bodies[id]))
 			bone.set_meta("ignores", others)
-	for node: Node in settings.keys():
-		if settings[node].has("joint") or settings[node].has("ignores"):
-			settings.erase(node)
-			_remove(node)
+	for node: Node in settings.keys().filter(func(each: Node) -> bool:
+			return settings[each].has("joint") or settings[each].has("ignores")):
+		_remove(node, settings)
 
 
-## Frees a node, and the BoneAttachment3D above it if that holds nothing else.
-func _remove(node: Node) -> void:
-	var parent := node.get_parent()
+## Frees a node, with any plain nodes above it that hold nothing else, such as a bone's attachment.
+func _remove(node: Node, settings: Dictionary) -> void:
+	while node.get_parent().get_child_count() == 1 and settings[node.get_parent()].is_empty():
+		node = node.get_parent()
+	for each: Node in [node] + node.find_children("*", "", true, false):
+		settings.erase(each)
 	node.free()
-	if parent is BoneAttachment3D and parent.get_child_count() == 0:
-		parent.free()
 
 
 func _add(node: Node, parent: Node, label: String) -> void:
@@ -126,7 +126,9 @@ func _make_joint(node: Node3D, values: Dictionary) -> void:
 	var bodies: Array = values.bodies.map(_body)
 	var frames: Array = values.frames.map(func(each: Array) -> Transform3D:
 		return _placement(node) * _frame(each))
-	var parent: Node = bodies[1].get_parent() if values.is_ragdoll else node.get_parent()
+	var parent := node.get_parent()
+	if values.is_ragdoll:  # either body may be pinned, and so not a PhysicalBone3D
+		parent = bodies[0 if bodies[0] is PhysicalBone3D else 1].get_parent()
 	var label := node.name
 	node.name = "Replaced"
 	_add(joint, parent, label)

@@ -74,7 +74,8 @@ class GodotLayers:
 
         It always looks at layer 1, so that it lands on the floors that are made in Godot.
         """
-        layer, mask = self.body_filter(profile, is_dynamic=True)
+        solid = profile if profile.is_solid else self._collision.profile("Ragdoll")
+        layer, mask = self.body_filter(solid, is_dynamic=True)
         return Filter(layer & _bits(self._rigid.values()), mask | self.mask_of(self._pawn))
 
     def area_filter(self, profile: Profile) -> Filter:
