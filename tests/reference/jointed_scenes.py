@@ -50,8 +50,11 @@ def door(name="Door", location=(0, 0, 0), *, post=True, **body):
     return leaf, constrain(f"{name}Hinge", "HINGE", first, leaf, (x, y, z + 1), ang_z=limits)
 
 
-def ragdoll(name="Hero", **attributes):
-    """Add and return a biped that has been made a ragdoll. It faces -Y."""
-    rig = skinned_rig(biped(), name, **attributes)
+def ragdoll(name="Hero", droop=0, **attributes):
+    """Add and return a biped that has been made a ragdoll. It faces -Y.
+
+    With a `droop` of 90 degrees its arms touch its sides, so that some bodies must not collide.
+    """
+    rig = skinned_rig(biped(droop), name, **attributes)
     assert bpy.ops.hitscan.make_ragdoll() == {"FINISHED"}
     return rig

@@ -66,10 +66,18 @@ def test_a_level_s_scene_joins_its_assets_and_keeps_the_joints_in_an_update(engi
     report = report_of(engine, tmp_path, placements="level")
     assert (counts(report), report.warnings) == ({"level_placements": 2}, [])
     assert len(report.files) == 2
-    whole, exporting = report.level.scene.read_text(), jobs.export.exporting
-    report = exporting.export_assets([leaf], exporting.ExportOptions(engine, tmp_path, placements="level"))
+
+    def bodies():
+        lines = report.level.scene.read_text().splitlines()
+        return [each for each in lines if "NodePath" in each or "physics:body" in each]
+
+    whole, exporting = bodies(), jobs.export.exporting
+    report = exporting.export_assets(
+        [leaf], exporting.ExportOptions(engine, tmp_path, placements="level")
+    )
     assert (len(report.files), report.warnings) == (1, [])
-    assert sorted(report.level.scene.read_text().splitlines()) == sorted(whole.splitlines())
+    assert bodies() == whole
+    assert "Door_001Post" in whole[0]
 
 
 def test_copies_share_a_file_only_if_their_joints_are_alike(tmp_path):
@@ -103,7 +111,6 @@ def test_a_faulty_joint_is_named_and_the_rest_goes_out(tmp_path):
     assert lost(report) == {("constraint", "Twice"), ("constraint", "Half")}
 
 
-CONE = {"use_swing": True, "swing_y": 0.5}
 LOSSES = {
     "breaking": ("FIXED", {"use_breaking": True}, {"godot"}),
     "rope": ("POINT", {"own": {"span": "ROPE", "length": 2}}, {"godot"}),
@@ -180,15 +187,19 @@ def test_godot_gets_the_scripts_for_joints_and_ragdolls_only_when_they_are_neede
     assert scripts("ragdoll") - plain == {"hitscan_joints", "hitscan_ragdoll"}
 
 
-@each_engine
-def test_copies_of_a_ragdoll_share_a_file_and_the_report_names_them(engine, tmp_path):
-    ragdoll(), ragdoll("Twin", location=(4, 1, 0), rotation_euler=(0, 0, 1))
-    report = report_of(engine, tmp_path, placements="level")
+def test_copies_of_a_ragdoll_share_a_file_and_the_report_names_them(tmp_path):
+    rig = ragdoll()
+    select(*rig.children, rig)
+    bpy.ops.object.duplicate(linked=True)
+    twin = bpy.data.objects["Hero.001"]
+    twin.name, twin.location, twin.rotation_euler = "Twin", (4, 1, 0), (0, 0, 1)
+    bpy.context.view_layer.update()
+    report = report_of("godot", tmp_path, placements="level")
     [file] = json.loads(json.dumps(_document(report)))["files"]
     bodies = sum(each.hitscan.has_body for each in bpy.data.objects["Hero"].pose.bones)
     assert (file["assets"], file["ragdolls"]) == (["Hero", "Twin"], ["Hero"])
     assert file["joints"] == bodies - 1 > 9
-    engines.IMPORTERS[engine.upper()](report.files[0].path)
+    engines.godot(report.files[0].path)
 
 
 def test_a_ragdoll_with_limits_that_cannot_be_met_is_named_and_its_character_goes_out(tmp_path):

@@ -14,6 +14,7 @@ from hitscan.scene.export import fbx_elements
 from reference.bodies import add_rigid_body, bake, block, insert_keys, make_dynamic
 from reference.engines import pxr
 from reference.exports import each_tree_engine, export
+from reference.jointed_scenes import ragdoll
 from reference.scenes import link
 
 
@@ -125,8 +126,8 @@ def test_a_file_with_the_wrong_motion_is_refused(change, message, tmp_path, monk
 
 
 def test_the_unity_script_reads_every_property_that_is_written(tmp_path):
-    make_dynamic(block("Crate", (0, 0, 0)), mass=4)
+    make_dynamic(block("Crate", (0, 0, 0)), mass=4).parent = ragdoll(droop=90)
     export("UNITY", tmp_path)
     script = (tmp_path / "Editor/HitscanColliders.cs").read_text()
-    written = set(re.findall(rb"hitscan_[a-z]+(?=S)", (tmp_path / "Crate.fbx").read_bytes()))
+    written = set(re.findall(rb"hitscan_[a-z]+(?=S)", (tmp_path / "Hero.fbx").read_bytes()))
     assert {each.decode() for each in written} == set(re.findall(r'"(hitscan_\w+)"', script))

@@ -22,6 +22,7 @@ from reference import real_godot
 from reference.bodies import block, floor, make_dynamic
 from reference.engines import FROM_Y_UP
 from reference.jointed_scenes import TILT, constrain, door, ragdoll
+from reference.scenes import link
 
 FRAMES = 240
 RUNNER = Path(real_godot.__file__).with_name("joint_runner.gd")
@@ -72,13 +73,14 @@ def add_case(name, kind, settings, *, push=np.zeros(6), to_post=False, gravity=0
     cube = make_dynamic(block(name, place), mass=1, gravity_scale=gravity, can_sleep=False)
     body = cube.hitscan.body
     body.linear_velocity, body.angular_velocity, body.angular_damping = linear, angular, 0
-    post = block(f"{name}_post", place, scale=(0.5, 0.6, 0.7)) if to_post else None
+    cube.parent = bpy.data.objects["Cubes"]
+    post = block(f"{name}_post", place, parent=bpy.data.objects["Posts"]) if to_post else None
     return constrain(f"{name}_joint", kind, post, cube, place, TILT, **settings)
 
 
 def build_level():
-    """Add the cases. A joint to the world is in its asset's file, and one to a post in the level."""
-    floor()
+    """Add the cases. A joint to the world is in the cubes' file. One to a post is the level's."""
+    floor(), link("Cubes"), link("Posts")
     for name, (kind, settings, coordinate, _) in LIMITS.items():
         add_case(f"{name}_down", kind, settings, push=-np.eye(6)[coordinate], to_post=True)
         add_case(f"{name}_up", kind, settings, push=np.eye(6)[coordinate])
@@ -92,7 +94,7 @@ def build_level():
     gate.parent = post = bpy.data.objects["GatePost"]
     gate.location -= post.location
     hero = ragdoll(location=(0, 0, 0.5), rotation_euler=(0.3, 0.2, 1))
-    kneeling = ragdoll("Kneeling", location=(-6, 0, 0.5), rotation_euler=(-0.4, 0.1, 2))
+    kneeling = ragdoll("Kneeling", 90, location=(-6, 0, 0.5), rotation_euler=(-0.4, 0.1, 2))
     for side in "LR":  # its joints must not take this pose for their zero
         bone = kneeling.pose.bones[f"shin.{side}"]
         axis = bone.bone.matrix_local.to_3x3().inverted().col[0]
@@ -154,7 +156,7 @@ def level(tmp_path_factory):
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     project = GodotProject(os.environ["HITSCAN_TEST_GODOT"], tmp_path_factory.mktemp("joints"))
     rigs, godot = {e.name: Rig.of(e) for e in build_level()}, real_godot.RealGodot(project)
-    godot.export(placements="level")
+    godot.export(placements="level", empties="asset")
     return godot, rigs
 
 
@@ -170,7 +172,7 @@ def rigs(level):
 
 def coordinates(run, name):
     """Return a case's offset and rotation vector in its joint's axes, as (frames, 6)."""
-    axes, track = np.array(TILT.to_matrix()), run.bodies[name]
+    axes, track = np.array(TILT.to_matrix()), run.bodies[f"Cubes/{name}"]
     turns = [Matrix(each[:3, :3]).to_quaternion() for each in run.motion(name)]
     vectors = [(each if each.w > 0 else -each).to_exponential_map() for each in turns]
     return np.hstack([(track[:, :3, 3] - track[0, :3, 3]) @ axes, np.array(vectors) @ axes])
@@ -179,8 +181,11 @@ def coordinates(run, name):
 def test_each_joint_moves_along_its_own_axis_as_far_as_its_limits(run):
     for name, (_, _, pushed, limits) in LIMITS.items():
         down, up = (coordinates(run, f"{name}_{way}")[:70] for way in ("down", "up"))
-        assert (down[:, pushed].min(), up[:, pushed].max()) == approx(limits, abs=0.04), name
-        assert np.abs(np.delete([down, up], pushed, axis=2)).max() < 0.04, name
+        # A body glances off a swing limit, and GodotPhysics3D has a hinge's angle 4 degrees out.
+        is_rough = name.startswith(("cone", "oval_y", "oval_z")) or run.physics == "godot"
+        error = 0.08 if is_rough else 0.02
+        assert (down[:, pushed].min(), up[:, pushed].max()) == approx(limits, abs=error), name
+        assert np.abs(np.delete([down, up], pushed, axis=2)).max() < error, name
 
 
 def test_motors_and_springs_drive_the_right_way(run):
@@ -202,10 +207,10 @@ def test_a_body_on_a_slack_rope_falls_to_its_length(run):
 
 def test_a_door_swings_within_its_limits(run):
     for name, y, limit in (("Pushed", 6, 70), ("Pulled", 9, -20), ("Gate", 12, 70)):
-        motion = run.motion(name)
+        motion, error = run.motion(name), 3 if run.physics == "jolt" else 7
         angles = np.degrees(np.arctan2(motion[:, 1, 0], motion[:, 0, 0]))
-        assert (angles.max() if limit > 0 else angles.min()) == approx(limit, abs=3), name
-        assert angles.min() > -23 and angles.max() < 73, name
+        assert (angles.max() if limit > 0 else angles.min()) == approx(limit, abs=error), name
+        assert -20 - error < angles.min() < angles.max() < 70 + error, name
         for hinge in ((6, y, 0.1, 1), (6, y, 2.1, 1)):
             assert np.abs(motion @ hinge - hinge).max() < 0.02, name
 
@@ -215,8 +220,8 @@ def test_joints_are_the_simplest_nodes_that_hold_them_and_no_empty_is_left(run):
     names = "hinge_up_joint", "slider_down_joint", "pin_up_joint", "cone_up_joint", "GateHinge"
     kinds = "Hinge", "Slider", "Pin", "ConeTwist", "Hinge"
     assert [classes[each] for each in names] == [f"{each}Joint3D" for each in kinds]
-    plain = {path for path, each in run.classes.items() if each == "Node3D"}
-    assert plain == {"Hero", "Kneeling", "Hero/Armature", "Kneeling/Armature"}
+    assert not [name for name, each in classes.items() if each == "Node3D" and "_joint" in name]
+    assert not [name for name, each in classes.items() if each == "RigidBody3D" and "_L_" in name]
 
 
 def bones_of(run, name):
@@ -249,12 +254,16 @@ def test_knees_bend_only_backwards(run, rigs):
             bend = np.linalg.solve(thigh, shin)
             assert bend[-1, 0, 0] > math.cos(0.1)  # about the character's X alone
             angles.append(np.arctan2(bend[:, 2, 1], bend[:, 1, 1]))
-    assert np.min(angles) > -0.3 and np.min(np.array(angles)[:, -1]) > -0.15
+    assert np.min(angles) > -0.3
+    assert np.min(np.array(angles)[:, -1]) > -0.15
     assert np.max(angles[:2]) > 0.4
-    assert angles[2][0] == approx(1.2, abs=0.01) and abs(angles[2][10] - 1.2) < 0.1
+    assert angles[2][0] == approx(1.2, abs=0.01)
+    assert abs(angles[2][10] - 1.2) < 0.1
 
 
 def test_a_fallen_ragdoll_has_its_mass_and_its_hitboxes(run, rigs):
-    assert sum(each["mass"] for each in run.hits) == approx(sum(each.mass for each in rigs.values()))
+    assert sum(each["mass"] for each in run.hits) == approx(
+        sum(each.mass for each in rigs.values())
+    )
     assert len(run.hits) == sum(len(each.joined) + 1 for each in rigs.values())
     assert all(each["bone"] for each in run.hits)

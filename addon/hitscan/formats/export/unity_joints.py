@@ -16,7 +16,7 @@ from ...core.dynamics.joints.axes import UNLIMITED, JointAxis, Limits
 from ...core.dynamics.joints.kinds import BallJoint, DistanceJoint
 from ...core.geometry.transforms import quaternion_from_matrix
 from ...core.runtime.arrays import Array
-from .joints import Drive, ExportJoint, drive_of, lost_drives
+from .joints import ExportJoint, drive_of, lost_drives
 from .losses import Loss
 from .settings import JOINT_AT_ZERO
 
@@ -72,15 +72,17 @@ def _degrees(angle: float) -> float:
 
 
 def _drive_json(axis: JointAxis, sign: int, zero: float) -> dict[str, float]:
-    """Return an axis's drive, for a coordinate whose sign and zero differ in Unity."""
-    drive = drive_of(axis) or Drive(0.0, 0.0, zero)
-    return {
+    """Return the drive of a coordinate whose sign and zero differ in Unity. 0 is left out."""
+    if (drive := drive_of(axis)) is None:
+        return {}
+    values = {
         "spring": drive.stiffness,
         "damper": drive.damping,
         "maximumForce": min(drive.max_force, _FLOAT_MAX),
-        "position": sign * (drive.position - zero) + 0.0,
-        "speed": sign * drive.speed + 0.0,
+        "position": sign * (drive.position - zero),
+        "speed": sign * drive.speed,
     }
+    return {key: value for key, value in values.items() if value}
 
 
 def joint_json(joint: ExportJoint, first: str, second: str) -> dict[str, Any]:

@@ -22,7 +22,8 @@ def _read_ragdoll(armature: Object, unit: float) -> tuple[ExportRagdoll, list[st
         ExportBone(each.name, each.matrix[:3, :3], None if each.is_pinned else each.mass)
         for each in found.bones
     ]
-    joints = [export_joint(each, armature.name) for each in found.joints]
+    named = (each._replace(name=f"{each.b.bone}_joint") for each in found.joints)
+    joints = [export_joint(each, armature.name) for each in named]
     dynamics = export_dynamics(body_values_of(armature), unit)
     key = BodyKey(armature.name_full)
     return ExportRagdoll(key, bones, joints, found.carriers, dynamics), found.warnings

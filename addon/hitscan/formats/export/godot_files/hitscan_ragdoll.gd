@@ -5,6 +5,10 @@ extends PhysicalBoneSimulator3D
 ## not edit it.
 
 const PAWN_LAYER := 1
+const MOTOR_FORCES := [
+	"motor/max_impulse",
+	"angular_motor_x/force_limit", "angular_motor_y/force_limit", "angular_motor_z/force_limit",
+]
 
 var _blockers: Array[PhysicsBody3D] = []
 var _was_simulating := false
@@ -16,6 +20,18 @@ func _notification(what: int) -> void:
 		for joint: Node in get_children():
 			if joint is Joint3D and joint.has_meta("frame_a"):
 				_align(joint)
+
+
+## GodotPhysics3D gives a motor its whole force in each of its solver's iterations. A joint's
+## friction is a motor, so it would make the ragdoll a statue.
+func _ready() -> void:
+	if ProjectSettings.get_setting("physics/3d/physics_engine") not in ["DEFAULT", "GodotPhysics3D"]:
+		return
+	var iterations: int = ProjectSettings.get_setting("physics/3d/solver/solver_iterations", 16)
+	for joint: Node in get_children():
+		for key: String in MOTOR_FORCES:
+			if key in joint:
+				joint.set(key, joint.get(key) / iterations)
 
 
 ## Keeps the bones from colliding with those that they overlap, and with the character's hitboxes.
