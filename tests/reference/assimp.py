@@ -4,7 +4,7 @@ import ctypes
 import ctypes.util
 import functools
 from ctypes import POINTER, Structure, c_char, c_float, c_uint, c_void_p
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -27,6 +27,14 @@ _Node = _struct(
     meshes=POINTER(c_uint),
     metadata=POINTER(_Metadata),
 )
+_Bone = _struct(
+    name=_Text,
+    count=c_uint,
+    armature=c_void_p,
+    node=c_void_p,
+    weights=POINTER(_struct(vertex=c_uint, weight=c_float)),
+    offset=c_float * 16,
+)
 _Mesh = _struct(
     kinds=c_uint,
     vertex_count=c_uint,
@@ -39,7 +47,7 @@ _Mesh = _struct(
     uv_widths=c_uint * 8,
     faces=POINTER(_struct(count=c_uint, indices=POINTER(c_uint))),
     bone_count=c_uint,
-    bones=c_void_p,
+    bones=POINTER(POINTER(_Bone)),
     material=c_uint,
     name=_Text,
 )
@@ -74,6 +82,8 @@ class AssimpMesh:
     uvs: list[np.ndarray]
     colours: list[np.ndarray]
     material: str
+    bones: dict = field(default_factory=dict)
+    """Each bone's (offset matrix, weight at each corner), by its name."""
 
 
 @dataclass
@@ -122,6 +132,13 @@ def _read_metadata(metadata):
     return {k: v.data.decode() if isinstance(v, _Text) else v.value for k, v in values.items()}
 
 
+def _read_bone(bone, vertex_count, triangles):
+    weights = np.zeros(vertex_count)
+    for each in bone.weights[: bone.count]:
+        weights[each.vertex] = each.weight
+    return bone.name.data.decode(), (np.reshape(bone.offset, (4, 4)), weights[triangles])
+
+
 def _read_mesh(mesh, scene):
     faces = mesh.faces[: mesh.face_count]
     assert {face.count for face in faces} == {3}
@@ -139,6 +156,7 @@ def _read_mesh(mesh, scene):
         [rows(each)[..., :2] for each in mesh.uvs if each],
         [rows(each, 4) for each in mesh.colours if each],
         name.data.decode(),
+        dict(_read_bone(e[0], mesh.vertex_count, triangles) for e in mesh.bones[: mesh.bone_count]),
     )
 
 

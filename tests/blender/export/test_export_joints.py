@@ -189,6 +189,7 @@ def test_godot_gets_the_scripts_for_joints_and_ragdolls_only_when_they_are_neede
 
 def test_copies_of_a_ragdoll_share_a_file_and_the_report_names_them(tmp_path):
     rig = ragdoll()
+    bpy.data.objects.remove(bpy.data.objects["Skin"])
     select(*rig.children, rig)
     bpy.ops.object.duplicate(linked=True)
     twin = bpy.data.objects["Hero.001"]

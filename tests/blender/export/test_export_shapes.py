@@ -21,6 +21,7 @@ from reference.exports import (
     export,
     export_and_import,
 )
+from reference.jointed_scenes import ragdoll
 from reference.scenes import add, convert, cube, instance, kit, link, select
 
 TURN = (0.8, 0.2, -0.5, 0.3)
@@ -307,7 +308,8 @@ def test_usd_prims_are_edited_apart_from_their_siblings(tmp_path):
 
 def test_unitys_script_reads_the_properties_that_are_written(prop, tmp_path):
     prop.hitscan.body.motion = "DYNAMIC"
-    scene = engines.read_with_assimp(export("UNITY", tmp_path)["Prop"])
+    prop.parent = ragdoll(droop=90)
+    scene = engines.read_with_assimp(export("UNITY", tmp_path)["Hero"])
     written = {
         name for node in scene.nodes for name in node.properties if name.startswith("hitscan")
     }

@@ -19,6 +19,7 @@ from reference import engines
 from reference.bodies import block, make_dynamic
 from reference.exports import report_of
 from reference.jointed_scenes import TILT, constrain, door, ragdoll
+from reference.shapes import apply_matrix
 
 TO_UNITY = np.array([(-1.0, 0, 0), (0, 0, 1), (0, -1, 0)])
 MIRROR = np.diag([-1.0, 1, 1, 1])
@@ -130,3 +131,25 @@ def test_the_script_declares_and_uses_every_value_of_a_joint(tmp_path):
     fields = re.findall(r"^        public [\w\[\]]+ ([\w, ]+);", script, re.MULTILINE)
     assert written == set(", ".join(fields).split(", "))
     assert all(re.search(rf"(values|each|\])\.{key}\b", script) for key in written)
+
+
+def test_each_ragdoll_s_skin_is_bound_to_its_own_bodies_as_it_is_posed(tmp_path):
+    rig, _ = ragdoll(scale=0.01, rotation_euler=TILT), ragdoll("Twin", scale=0.01)
+    rig.pose.bones["thigh.L"].matrix_basis = Matrix.Rotation(0.7, 4, "X")
+    bpy.context.view_layer.update()
+    skin = bpy.data.objects["Skin"].evaluated_get(bpy.context.evaluated_depsgraph_get())
+    group = skin.vertex_groups["shin.L"].index
+    shin = [skin.matrix_world @ e.co for e in skin.data.vertices if e.groups[0].group == group]
+    [file] = report_of("unity", tmp_path, single_file="level").files
+    scene = engines.read_with_assimp(file.path)
+    nodes = {each.name: each for each in scene.nodes}
+    for owner, name in (("Twin", "Skin_001_mesh"), ("Hero", "Skin_mesh")):
+        [mesh] = nodes[name].meshes
+        assert sum(weights for _, weights in mesh.bones.values()) == approx(1)
+        for bone, (offset, _) in mesh.bones.items():
+            assert nodes[bone].parent == owner
+            assert nodes[bone].matrix @ offset == approx(nodes[name].matrix, abs=1e-4)
+    moved = mesh.corners[mesh.bones["shin_L_body"][1] > 0]
+    found = apply_matrix(engines.FROM_Y_UP @ nodes[name].matrix, moved)
+    distances = np.linalg.norm(found[:, None] - np.array(shin), axis=2)
+    assert max(distances.min(axis=0).max(), distances.min(axis=1).max()) < 1e-4

@@ -45,6 +45,8 @@ class MeshInstance(NamedTuple):
     """The skeleton that deforms the mesh, whose frame is then its matrix, or None."""
     source: str = ""
     """The name of the object whose mesh this is."""
+    limbs: tuple[BodyKey, ...] = ()
+    """For a posed mesh that follows a ragdoll, the body for each bone of its weights."""
 
 
 class ExportDynamics(NamedTuple):
@@ -169,6 +171,8 @@ class ExportNode:
     """The bone of the parent's skeleton that carries this node, or None."""
     keys: tuple[BodyKey, ...] = ()
     limb: Limb | None = None
+    limbs: tuple[BodyKey, ...] = ()
+    """The bodies that deform a render mesh, as in `MeshInstance`."""
     joint: ExportJoint | None = None
     """The joint that this node is, or None. The node's matrix is then the joint's first frame."""
 
@@ -226,11 +230,13 @@ def _mesh_nodes(
 ) -> Iterator[ExportNode]:
     """Yield the nodes of a part's render meshes. Levels of detail end in `_LOD0` and so on."""
     counts = Counter(each.lod and each.lod.level for each in part.render_meshes)
-    for mesh, matrix, lod, skeleton, _ in part.render_meshes:
+    for mesh, matrix, lod, skeleton, _, limbs in part.render_meshes:
         stem, ending = (node.name, f"_LOD{lod.level}") if lod else (f"{node.name}_mesh", "")
         is_alone = counts[lod and lod.level] == 1
         name = (names.allocate if is_alone else names.allocate_numbered)(stem, ending)
-        yield ExportNode(name, node, to_file @ matrix, mesh, lod=lod, skeleton=skeleton)
+        yield ExportNode(
+            name, node, to_file @ matrix, mesh, lod=lod, skeleton=skeleton, limbs=limbs
+        )
 
 
 def build_node_tree(

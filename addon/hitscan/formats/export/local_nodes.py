@@ -64,7 +64,9 @@ def to_local_nodes(
             is_weighed = (
                 node.collider and node.parent and node.parent.motion and node.parent.motion.mass
             )
-            key = mesh.digest, unit_stretch.tobytes(), f"{size:.5g}" if is_weighed else ""
+            # In FBX a skin belongs to a mesh, so no two ragdolls can share one.
+            own = f"{size:.5g}" if is_weighed else node.name if node.limbs else ""
+            key = mesh.digest, unit_stretch.tobytes(), own
             if key not in shared:
                 shared[key] = mesh.transformed(space @ stretch), size
             mesh, first_size = shared[key]

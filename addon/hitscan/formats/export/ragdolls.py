@@ -11,6 +11,7 @@ from ...core.runtime.arrays import Array
 from .colliders import ExportCollider
 from .joints import BodyKey, ExportJoint
 from .layout import AssetPart, ExportDynamics, ExportMotion, Limb
+from .meshes import ExportMesh
 
 
 class ExportBone(NamedTuple):
@@ -99,6 +100,16 @@ def add_limbs(part: AssetPart, ragdoll: ExportRagdoll) -> dict[str, AssetPart]:
     limbs[ragdoll.bones[0].name].keys.append(ragdoll.key)
     part.children += limbs.values()
     return limbs
+
+
+def bind_to_limbs(part: AssetPart, meshes: set[ExportMesh], limbs: list[AssetPart]) -> None:
+    """Make some posed meshes below an armature's part follow limbs, given for each of its bones."""
+    keys = tuple(each.keys[0] for each in limbs)
+    for below in part.walk():
+        below.render_meshes = [
+            each._replace(limbs=keys) if each.mesh in meshes else each
+            for each in below.render_meshes
+        ]
 
 
 def carry_on_limb(part: AssetPart, child: AssetPart, limb: AssetPart) -> None:

@@ -60,6 +60,8 @@ class AssetMeshes:
         """The names of the lower levels in which no faces were found, by their first level."""
         self.rig_of: dict[ExportMesh, Object] = {}
         """The armature of each mesh that was read in its rest pose."""
+        self.posed_skins: dict[Object, set[ExportMesh]] = defaultdict(set)
+        """The meshes that were read as they are posed and with weights, by their armature."""
 
     def _members_of(self, first: Object) -> list[list[Object]]:
         """Return the objects whose meshes are shown at each level of a set.
@@ -88,10 +90,13 @@ class AssetMeshes:
 
         return [each._replace(lod=renumbered(each.lod)) for each in meshes] if levels else meshes
 
-    def read(self, owners: set[Object], rigs: dict[Object, Object]) -> Steps[None]:
+    def read(
+        self, owners: set[Object], rigs: dict[Object, Object], posed: dict[Object, Object]
+    ) -> Steps[None]:
         """Read the meshes of `owners`, and those of their lower levels of detail even if hidden.
 
         `rigs` gives the armature of each owner that is to be read in its rest pose, with weights.
+        `posed` gives that of each one that is to have weights as it is posed.
         """
         lods = {
             member: Lod(number, is_last=level is levels[-1])
@@ -101,11 +106,16 @@ class AssetMeshes:
         }
         firsts = [each for each in self._levels if each in owners]
         lower = {e: first for first in firsts for level in self._levels[first][1:] for e in level}
-        rigs = rigs | {e: rigs[f] for e, f in lower.items() if armature_of(e) == rigs.get(f, e)}
+        rigs, posed = (
+            own | {e: own[f] for e, f in lower.items() if armature_of(e) == own.get(f, e)}
+            for own in (rigs, posed)
+        )
         lower_shown = {each for each, first in lower.items() if not first.hide_render}
         reader = RenderMeshReader(self._unit, lods, lower_shown)
         with force_evaluation(lower), _revealed(lower):
-            self._meshes |= yield from reader.read(owners | lower_shown, {})
+            self._meshes |= yield from reader.read(owners | lower_shown, posed)
+            for member, rig in posed.items():
+                self.posed_skins[rig] |= {e.mesh for e in self._meshes[member] if e.mesh.weights}
             if rigs:
                 with overridden_properties(
                     (e.data, "pose_position", "REST") for e in rigs.values()

@@ -97,14 +97,16 @@ class AssetReader:
         """Collect the render meshes of the assets under `roots`, in one pass over the scene."""
         sockets = [each for own in self._assets.sockets.values() for each in own]
         self._sockets = yield from read_empties(dict.fromkeys(sockets, "socket"), self._mirror.unit)
-        valid, rigs = set(), dict[Object, Object]()
+        valid, rigs, posed = set(), dict[Object, Object](), dict[Object, Object]()
         for status, root in with_status(_STAGE, roots):
             yield status
             members = self._assets.members(root)
             valid |= {e for e in members if self._mirror.problem_with(e) not in self._errors}
             own_rigs = set(filter(self._keeps_skeleton, members))
             rigs |= {each: rig for each in members if (rig := armature_of(each)) in own_rigs}
-        yield from self._meshes.read(valid, rigs)
+            ragdolls = set(filter(is_ragdoll, members if self._engine.skins_ragdolls else ()))
+            posed |= {each: rig for each in members if (rig := armature_of(each)) in ragdolls}
+        yield from self._meshes.read(valid, rigs, posed)
 
     def read(self, root: Object) -> Steps[tuple[AssetPart, list[str], list[Loss]]]:
         """Return the tree of parts of the asset under `root`, any warnings, and what is lost.
@@ -224,7 +226,8 @@ class AssetReader:
             for each in part.render_meshes
         ]
         if is_ragdoll(member):
-            self._losses += add_ragdoll(member, part, own, self._engine, self._mirror.unit)
+            skins = self._meshes.posed_skins[member]
+            self._losses += add_ragdoll(member, part, own, skins, self._engine, self._mirror.unit)
             self.dynamic_objects.add(member)
         if part.skeleton and not part.motion.mass:
             move_hitboxes_to_bones(part, names)

@@ -7,12 +7,20 @@ from ...formats.export.engines.base import Engine
 from ...formats.export.joints import BodyKey
 from ...formats.export.layout import AssetPart
 from ...formats.export.losses import Loss
-from ...formats.export.ragdolls import ExportBone, ExportRagdoll, add_limbs, carry_on_limb
+from ...formats.export.meshes import ExportMesh
+from ...formats.export.ragdolls import (
+    ExportBone,
+    ExportRagdoll,
+    add_limbs,
+    bind_to_limbs,
+    carry_on_limb,
+)
 from ..assets.motion import body_values_of
 from ..assets.ragdolls import ragdoll_of
 from ..common.armatures import parent_bone_name
 from .joints import export_joint
 from .motions import export_dynamics
+from .skeletons import bone_names
 
 
 def _read_ragdoll(armature: Object, unit: float) -> tuple[ExportRagdoll, list[str]]:
@@ -33,12 +41,14 @@ def add_ragdoll(
     armature: Object,
     part: AssetPart,
     children: dict[Object, AssetPart],
+    skins: set[ExportMesh],
     engine: Engine,
     unit: float,
 ) -> list[Loss]:
     """Give an armature's part the bodies and the joints of its ragdoll. Return what is lost.
 
-    `children` are the parts of the objects that are parented to the armature.
+    `children` are the parts of the objects that are parented to the armature, and `skins` are the
+    posed meshes to bind to the bodies.
     """
     name = armature.name
     if not engine.holds_joints:
@@ -53,4 +63,11 @@ def add_ragdoll(
         bone = ragdoll.carriers.get(parent_bone_name(child) or "")
         if bone and not (own.is_empty or own.motion.mass):
             carry_on_limb(part, own, limbs[bone])
-    return [Loss("ragdoll_bones", name, each) for each in warnings]
+    root = ragdoll.bones[0].name  # it takes the vertices that no body moves
+    carriers = [*(ragdoll.carriers.get(each, root) for each in bone_names(armature)), root]
+    bind_to_limbs(part, skins, [limbs[each] for each in carriers])
+    losses = [Loss("ragdoll_bones", name, each) for each in warnings]
+    if not (part.skeleton or engine.skins_ragdolls):
+        message = f"the skin of the ragdoll '{name}' stays as it is posed when its bodies fall"
+        losses.append(Loss("ragdoll_skin", name, message))
+    return losses

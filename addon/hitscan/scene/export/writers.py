@@ -13,6 +13,7 @@ import bpy
 from ...formats.export import fbx
 from ...formats.export.engines.base import PLACING, WRITING
 from ...formats.export.fbx_nodes import replace_prototypes
+from ...formats.export.fbx_skins import add_skins
 from ...formats.export.glb_builder import ExportedMesh
 from ...formats.export.layout import ExportNode
 from ...formats.export.local_nodes import to_local_nodes
@@ -111,6 +112,7 @@ class BlenderWriters:
             fbx.set_native_file(root, blend_path)
             prototypes = {local: names[key] for local, key in keys.items()}
             replace_prototypes(root, prototypes, step_progress(progress, 0, 2))
+            add_skins(root, local_nodes)
             fbx.embed_images(root, images, name_rules)
             fbx_elements.save(path, root, version, step_progress(progress, 1, 2))
             fbx_elements.dismantle(root)

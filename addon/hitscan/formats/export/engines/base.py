@@ -90,6 +90,9 @@ class Engine(ABC):
     holds_joints = True
     """Whether the files hold joints and ragdolls."""
 
+    skins_ragdolls = False
+    """Whether a character that is exported as it is posed has its meshes bound to its ragdoll."""
+
     joins_placements = False
     """Whether `write_level` writes a scene that holds the joints between assets."""
 

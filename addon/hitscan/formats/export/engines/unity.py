@@ -78,6 +78,7 @@ class UnityEngine(Engine):
 
     stored_physics = StoredPhysics(centre_of_mass=False)  # Unity computes it from the colliders
     axes = np.diag([-1, 1, 1]) @ METRES_Y_UP.matrix[:3, :3]  # its importer mirrors X
+    skins_ragdolls = True
 
     @property
     def shape_limits(self) -> ShapeLimits:
