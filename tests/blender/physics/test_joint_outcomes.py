@@ -66,6 +66,16 @@ def test_a_load_hangs_where_it_was_or_as_far_below_as_a_spring_says(kind, sag):
         assert place(load) == pytest.approx((0, 0, 2 - sag), abs=0.01)
 
 
+def test_a_preview_takes_up_an_edit_to_a_joint():
+    floor()
+    select(load := box("Load", (0, 0, 2), (1, 1, 1)))
+    ops.add_joint(kind="FIXED")
+    ops.step(frames=3)
+    bpy.context.object.rigid_body_constraint.enabled = False
+    ops.step(frames=6)
+    assert place(load)[2] < 1.8
+
+
 def test_strain_is_drawn_in_a_preview_and_a_break_is_remembered_by_a_bake():
     floor()
     load, scene = box("Load", (0, 0, 2), (1, 1, 1)), bpy.context.scene

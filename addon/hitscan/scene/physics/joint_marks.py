@@ -24,7 +24,7 @@ _STRAINS = np.array([(0.2, 0.9, 0.3, 0.9), (1.0, 0.92, 0.15, 1.0), (1.0, 0.3, 0.
 _TIPS = np.vstack([np.eye(3), -np.eye(3)])
 _OCTAHEDRON = np.array([(a, b) for a, b in itertools.combinations(_TIPS, 2) if not a @ b])
 _CROSS = np.array([(each, np.negative(each)) for each in itertools.product([1], *[(-1, 1)] * 2)])
-_CROSS_SIZE = 0.6
+_CROSS_SIZE = 1.2
 
 
 class JointMarks(NamedTuple):

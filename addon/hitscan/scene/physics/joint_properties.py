@@ -80,12 +80,8 @@ class JointSettings(bpy.types.PropertyGroup):
     motor_spin: _angle(
         "Motor Spin", "The angle that it turns in a second. With a target, 0 means no limit", 90
     )
-    motor_speed: _keyable(
-        FloatProperty,
-        "Motor Speed",
-        "How fast it slides. With a target, 0 means no limit",
-        1.0,
-        unit="VELOCITY",
+    motor_speed: _length(
+        "Motor Speed", "How far it slides in a second. With a target, 0 means no limit", default=1.0
     )
     target_angle: _angle("Target Angle", "The angle to which the hinge's motor turns it")
     target_offset: _length("Target Offset", "The place to which the slider's motor moves it")

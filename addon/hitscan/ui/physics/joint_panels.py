@@ -40,6 +40,11 @@ def _note_on(joint: Object | None) -> tuple[str, str]:
         return f"It is left out: {fault}", "ERROR"
     if crossed := constraints.crossed_limits(joint):
         return f"Lower is above Upper, which leaves it free: {', '.join(crossed)}", "ERROR"
+    if joint.rigid_body_constraint.type in constraints.SPAN_TYPES.values():
+        span = joint.hitscan.joint.span
+        if span != "NONE" and not constraints.span_of(joint):
+            needed = constraints.SPAN_TYPES[span].replace("_", " ").title()
+            return f"A {span.lower()} needs the type {needed}", "ERROR"
     if (frame := constraints.break_frame_of(joint)) is not None:
         return f"In the bake it breaks at frame {frame}", "UNLINKED"
     return "It is joined to the world" * (joint.rigid_body_constraint.object1 is None), "WORLD"
@@ -156,7 +161,7 @@ class JointDrivePanel(SidebarPanel):
             ("friction", f"Friction ({load})", True),
             ("motor", "Motor", True),
             ("strength", f"Stall ({load})", motor != "NONE"),
-            ("speed", "Speed (/s)" if is_angle else "Speed", motor != "NONE"),
+            ("speed", "Speed (/s)", motor != "NONE"),
             ("to", "Target", motor == "POSITION"),
         ):
             _draw_row(column, label, fields.get(row, (None, "")), is_active=is_active)
