@@ -82,7 +82,8 @@ def share_again(objects: Iterable[Object], *, keep_own: bool) -> RejoinResult:
     They take the colliders of the duplicates that share. With `keep_own`, or if there are none,
     the first prop of each group gives its colliders to the rest instead.
     """
-    props, index = [*filter(has_own_colliders, _editable_props(objects))], DuplicateIndex()
+    props = [each for each in _editable_props(objects) if has_own_colliders(each) and each.data]
+    index = DuplicateIndex()
     returning: dict[object, list[Object]] = defaultdict(list)
     for prop in props:
         returning[index.geometry_key(prop)].append(prop)
