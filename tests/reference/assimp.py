@@ -136,7 +136,7 @@ def _read_bone(bone, vertex_count, triangles):
     weights = np.zeros(vertex_count)
     for each in bone.weights[: bone.count]:
         weights[each.vertex] = each.weight
-    return bone.name.data.decode(), (np.reshape(bone.offset, (4, 4)), weights[triangles])
+    return bone.name.data.decode(), (np.reshape(bone.offset[:], (4, 4)), weights[triangles])
 
 
 def _read_mesh(mesh, scene):

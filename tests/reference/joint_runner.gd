@@ -13,7 +13,7 @@ func _initialize() -> void:
 	await physics_frame
 	var bodies := scene.find_children("*", "PhysicsBody3D", true, false)
 	var ragdolls := scene.find_children("*", "PhysicalBoneSimulator3D")
-	var found := {"bodies": {}, "bones": {}, "classes": {}, "hits": []}
+	var found := {"bodies": {}, "bones": {}, "classes": {}, "hits": {}}
 	for ragdoll: PhysicalBoneSimulator3D in ragdolls:
 		var skeleton := ragdoll.get_skeleton()
 		skeleton.skeleton_updated.connect(_note_bones.bind(skeleton, str(scene.get_path_to(skeleton))))
@@ -30,7 +30,7 @@ func _initialize() -> void:
 	for node: Node in scene.find_children("*", "", true, false):
 		found.classes[str(scene.get_path_to(node))] = node.get_class()
 		if node is PhysicalBone3D:
-			found.hits.append(_shoot(node))
+			found.hits[str(scene.get_path_to(node))] = _shoot(node)
 	FileAccess.open("res://tracks.json", FileAccess.WRITE).store_string(JSON.stringify(found))
 	quit()
 

@@ -203,6 +203,15 @@ def test_copies_of_a_ragdoll_share_a_file_and_the_report_names_them(tmp_path):
     engines.godot(report.files[0].path)
 
 
+@pytest.mark.parametrize("motion", ["DYNAMIC", "KINEMATIC"])
+def test_a_ragdoll_that_is_not_to_fall_is_kept_only_where_it_waits_to_be_started(motion, tmp_path):
+    ragdoll().hitscan.body.motion = motion
+    waiting, falling = (report_of(engine, tmp_path / engine) for engine in ("godot", "usd"))
+    assert counts(waiting)["Hero"] > 9
+    assert counts(falling) == (counts(waiting) if motion == "DYNAMIC" else {})
+    assert (("ragdoll", "Hero") in lost(falling)) == (motion == "KINEMATIC")
+
+
 def test_a_ragdoll_with_limits_that_cannot_be_met_is_named_and_its_character_goes_out(tmp_path):
     rig = ragdoll()
     rig.pose.bones["shin.L"].hitscan.bend = 1, -1

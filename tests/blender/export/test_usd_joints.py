@@ -140,6 +140,18 @@ def test_the_joints_of_placed_copies_stand_where_their_hinges_do(post, tmp_path)
     assert np.array(found) == approx(np.array([(2, 1, 0.5), (2, 3, 0.5)]), abs=1e-5)
 
 
+@pytest.mark.parametrize("layout", ["single_file", "placements"])
+def test_a_door_passes_through_its_static_post_unless_it_is_asked_not_to(layout, tmp_path):
+    door("A")
+    door("B", (0, 3, 0))[1].rigid_body_constraint.disable_collisions = False
+    stage, physics = stage_of(tmp_path, **{layout: "level"}), engines.pxr().UsdPhysics
+    [leaf] = (each for each in stage.Traverse() if each.HasAPI(physics.FilteredPairsAPI))
+    [path] = physics.FilteredPairsAPI(leaf).GetFilteredPairsRel().GetTargets()
+    assert (leaf.GetName(), path.GetParentPath().name) == ("A", "APost")
+    assert leaf.HasAPI(physics.RigidBodyAPI)
+    assert stage.GetPrimAtPath(path).HasAPI(physics.CollisionAPI)
+
+
 def test_a_ragdoll_is_rigid_bodies_with_joints_and_filtered_pairs(tmp_path):
     rig = ragdoll(droop=90, location=(1, 2, 3), rotation_euler=TILT)
     rig.pose.bones["head"].hitscan.is_pinned = True

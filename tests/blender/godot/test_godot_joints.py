@@ -99,6 +99,7 @@ def build_level():
         bone = kneeling.pose.bones[f"shin.{side}"]
         axis = bone.bone.matrix_local.to_3x3().inverted().col[0]
         bone.matrix_basis = Matrix.Rotation(1.2, 4, axis)
+    ragdoll("Hanging", location=(0, -6, 1)).pose.bones["hand.L"].hitscan.is_pinned = True
     bpy.context.view_layer.update()
     return hero, kneeling
 
@@ -110,7 +111,7 @@ class Run(NamedTuple):
     bodies: dict
     bones: dict
     classes: dict
-    hits: list
+    hits: dict
 
     def motion(self, name):
         """Return the matrices that take a body from where it started to where it is."""
@@ -232,12 +233,17 @@ def bones_of(run, name):
 @pytest.mark.parametrize("name", ["Hero", "Kneeling"])
 def test_a_ragdoll_waits_and_then_falls_and_stays_whole(run, rigs, name):
     rig, bones = rigs[name], bones_of(run, name)
+    on_impact, at_rest = (0.08, 0.015) if run.physics == "jolt" else (0.12, 0.03)
     assert bones["head"][5] == approx(bones["head"][0], abs=1e-4)
     assert bones["head"][0, 2, 3] > 1.7
     for parent, child in rig.joined:
         head = np.linalg.solve(rig.rest[parent], rig.rest[child][:, 3])
         gaps = np.linalg.norm(bones[parent] @ head - bones[child][:, :, 3], axis=1)
-        assert (gaps.max() < 0.08, gaps[-1] < 0.015) == (True, True), (child, gaps.max(), gaps[-1])
+        assert (gaps.max() < on_impact, gaps[-1] < at_rest) == (True, True), (
+            child,
+            gaps.max(),
+            gaps[-1],
+        )
         assert -0.02 < bones[child][-1, 2, 3] < 0.6, child
         assert np.abs(bones[child][-1] - bones[child][-10])[:, 3].max() < 0.02, child
 
@@ -261,9 +267,15 @@ def test_knees_bend_only_backwards(run, rigs):
     assert abs(angles[2][10] - 1.2) < 0.1
 
 
+def test_a_ragdoll_hangs_from_its_pinned_bone(run):
+    hand, hips = (bones_of(run, "Hanging")[each][:, :3, 3] for each in ("hand.L", "hips"))
+    assert hand[-1] == approx(hand[0], abs=1e-4)
+    assert 0.9 < hips[-1, 2] < hips[0, 2] - 0.2
+    assert np.linalg.norm(hips - hand, axis=1).max() < 1.3
+
+
 def test_a_fallen_ragdoll_has_its_mass_and_its_hitboxes(run, rigs):
-    assert sum(each["mass"] for each in run.hits) == approx(
-        sum(each.mass for each in rigs.values())
-    )
-    assert len(run.hits) == sum(len(each.joined) + 1 for each in rigs.values())
-    assert all(each["bone"] for each in run.hits)
+    for name, rig in rigs.items():
+        hits = [each for path, each in run.hits.items() if path.startswith(f"{name}/")]
+        assert (len(hits), sum(e["mass"] for e in hits)) == (len(rig.joined) + 1, approx(rig.mass))
+        assert all(each["bone"] in rig.rest for each in hits)

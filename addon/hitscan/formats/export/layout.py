@@ -2,7 +2,7 @@
 the other.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -91,6 +91,7 @@ class Limb(NamedTuple):
     """The name of the armature."""
     ignores: list[BodyKey]
     """The bodies of the ragdoll that it does not collide with, though no joint holds it to them."""
+    is_pinned: bool
 
 
 @dataclass
@@ -182,6 +183,11 @@ class FileBodies:
 
     def __init__(self, nodes: list[ExportNode]) -> None:
         self.nodes: dict[BodyKey | None, ExportNode] = {k: e for e in nodes for k in e.keys}
+        self.static_colliders: dict[ExportNode | None, list[str]] = defaultdict(list)
+        """The names of the colliders of each static body."""
+        for each in (each for each in nodes if each.collider):
+            if each.parent and each.parent.motion and each.parent.motion.kind == "static":
+                self.static_colliders[each.parent].append(each.name)
 
     def names_for(self, joint: ExportJoint) -> tuple[str, str]:
         """Return the names of a joint's two bodies. That of the world is empty."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ...core.runtime.arrays import Array
 from .joints import BodyKey, ExportJoint
-from .layout import ExportNode
+from .layout import ExportNode, FileBodies
 from .placements import Copy, Placement
 
 
@@ -17,6 +17,8 @@ class PlacedBody(NamedTuple):
     """The names of the nodes from below the file's root down to the body."""
     matrix: Array
     """The 4x4 matrix from the body's space to the scene's."""
+    static_colliders: list[str]
+    """The names of its colliders, if it is static."""
 
 
 class LevelJoint(NamedTuple):
@@ -42,12 +44,13 @@ def placed_bodies(
 
     `nodes` are those of the prototype's file, which every copy places.
     """
-    node_of = {key: node for node in nodes for key in node.keys}
+    bodies = FileBodies(nodes)
     found: dict[BodyKey, PlacedBody] = {}
     for copy, placement in zip(copies, placements, strict=True):
         for own, original in zip(copy.root.walk(), prototype.root.walk(), strict=True):
             if own.has_level_joint:
-                node = node_of[original.keys[0]]
-                body = PlacedBody(placement.name, _path_of(node), placement.pose @ node.matrix)
+                node = bodies.nodes[original.keys[0]]
+                matrix, colliders = placement.pose @ node.matrix, bodies.static_colliders[node]
+                body = PlacedBody(placement.name, _path_of(node), matrix, colliders)
                 found |= dict.fromkeys(own.keys, body)
     return found

@@ -101,7 +101,7 @@ def _description(copy: Copy) -> Iterator[tuple[Hashable, Array]]:
         motion, socket = part.motion, part.role and part.name
         properties = None if part is root else repr(part.properties)
         traits = len(part.children), socket, part.bone, properties
-        traits_of_body = motion.kind, motion.dynamics, bool(part.limb)
+        traits_of_body = motion.kind, motion.dynamics, part.limb and part.limb.is_pinned
         axes = to_local @ part.pose @ affine_matrix(np.diag(copy.scale))
         yield (*traits, *traits_of_body), np.append(axes[:3], np.log(motion.mass or 1))
         for instance in part.render_meshes:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.geometry.surface import DEFAULT_MATERIAL
 from ...core.geometry.transforms import affine_matrix, transform_points
 from ...core.runtime.arrays import Array
 from .colliders import ExportCollider
@@ -19,8 +20,8 @@ class ExportBone(NamedTuple):
 
     name: str
     rotation: Array
-    mass: float | None
-    """The mass in kilograms, or None for a pinned bone, which follows its animation."""
+    mass: float
+    is_pinned: bool
 
 
 class ExportRagdoll(NamedTuple):
@@ -46,22 +47,30 @@ def _centre_of(colliders: list[ExportCollider]) -> Array:
     return centre
 
 
+def _as_flesh(hitbox: ExportCollider) -> ExportCollider:
+    """Return a hitbox as a limb's shape: solid, and with no bounce unless it has a material."""
+    material = hitbox.material
+    if material == DEFAULT_MATERIAL:
+        material = replace(material, name="Ragdoll", restitution=0.0)
+    return replace(hitbox, is_trigger=False, material=material)
+
+
 def _limb(
     part: AssetPart, ragdoll: ExportRagdoll, bone: ExportBone, colliders: list[ExportCollider]
 ) -> AssetPart:
     """Return the body of one bone, whose origin is its centre of mass."""
     centre = _centre_of(colliders)
     motion = ExportMotion("kinematic")
-    if bone.mass:
+    if part.skeleton or not bone.is_pinned:  # a skeleton's are pinned only once they are started
         motion = ExportMotion("dynamic", bone.mass, centre, ragdoll.dynamics)
     return AssetPart(
         f"{bone.name}_body",
         affine_matrix(bone.rotation, centre),
-        colliders=[replace(each, is_trigger=False) for each in colliders],
+        colliders=[*map(_as_flesh, colliders)],
         motion=motion,
         bone=bone.name if part.skeleton else None,
         keys=[ragdoll.key._replace(bone=bone.name)],
-        limb=Limb(part.name, []),
+        limb=Limb(part.name, [], bone.is_pinned),
     )
 
 

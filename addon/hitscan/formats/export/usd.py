@@ -22,7 +22,7 @@ from .joints import ExportJoint
 from .layout import ExportMotion, ExportNode, FileBodies
 from .local_nodes import LocalNode
 from .meshes import ExportMesh
-from .usd_joints import UsdBody, define_joint
+from .usd_joints import UsdBody, define_joint, filter_pairs, filter_static_side
 
 BLENDER_ROOT_PATH, TRIGGER_ATTRIBUTE = "/root", "hitscan:trigger"
 
@@ -159,21 +159,19 @@ class _UsdLayerBuilder:
             if node.joint:
                 self._add_joint(node.name, node.joint, bodies, nodes[0])
             elif node.limb and node.limb.ignores:
-                prim = self._layer.GetPrimAtPath(self._paths[node])
-                schemas = prim.GetInfo("apiSchemas")
-                schemas.prependedItems = [*schemas.prependedItems, "PhysicsFilteredPairsAPI"]
-                prim.SetInfo("apiSchemas", schemas)
-                pairs = Sdf.RelationshipSpec(prim, "physics:filteredPairs", custom=False)
-                others = bodies.ignored_by(node.limb)
-                pairs.targetPathList.explicitItems = [self._paths[each] for each in others]
+                others = [self._paths[each] for each in bodies.ignored_by(node.limb)]
+                filter_pairs(self._layer, self._paths[node], others)
 
     def _add_joint(
         self, name: str, joint: ExportJoint, bodies: FileBodies, root: ExportNode
     ) -> None:
-        sides = (bodies.nodes.get(each.body, root) for each in (joint.a, joint.b))
-        a, b = (UsdBody(self._paths[each], each.matrix) for each in sides)
+        a, b = (
+            UsdBody(self._paths[node or root], (node or root).matrix, bodies.static_colliders[node])
+            for node in (bodies.nodes.get(each.body) for each in (joint.a, joint.b))
+        )
         with self._drafting(self._root.AppendChild(name)):
             define_joint(self._stage, self._draft, joint, a, b)
+        filter_static_side(self._layer, joint, a, b)
 
     def add_lod_variants(self) -> None:
         """Give the parent of each LOD set the variant set `LOD`, whose variants show one level."""

@@ -1,6 +1,7 @@
 """Writing joints as UsdPhysics prims, whose angles are in degrees, in the gains of drives too."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +29,8 @@ class UsdBody(NamedTuple):
 
     path: Any
     matrix: Array
+    static_colliders: Sequence[str] = ()
+    """The names of the prim's colliders, if it is a static body."""
 
 
 def _add_drive(prim: Any, name: str, axis: JointAxis, unit: float) -> None:
@@ -94,6 +97,24 @@ def _define_kind(stage: Any, path: Any, kind: JointKind) -> Any:
             schema.CreateConeAngle1LimitAttr(kind.cone[0] * _DEGREES)
         return schema
     return _define_six_axes(stage, path, kind)
+
+
+def filter_pairs(layer: Any, path: Any, others: list[Any]) -> None:
+    """Keep the body at `path` from colliding with some other prims, given by their paths."""
+    prim, name = Sdf.CreatePrimInLayer(layer, path), "physics:filteredPairs"
+    if name not in prim.relationships:
+        schemas = [*prim.GetInfo("apiSchemas").prependedItems, "PhysicsFilteredPairsAPI"]
+        prim.SetInfo("apiSchemas", Sdf.TokenListOp.Create(prependedItems=schemas))
+        Sdf.RelationshipSpec(prim, name, custom=False)
+    for each in others:
+        prim.relationships[name].targetPathList.Append(each)
+
+
+def filter_static_side(layer: Any, joint: ExportJoint, a: UsdBody, b: UsdBody) -> None:
+    """Keep a joint's body from colliding with a static one, which to UsdPhysics is the world."""
+    for body, other in () if joint.collide else ((a, b), (b, a)):
+        if paths := [Sdf.Path(other.path).AppendChild(each) for each in other.static_colliders]:
+            filter_pairs(layer, body.path, paths)
 
 
 def define_joint(stage: Any, path: Any, joint: ExportJoint, a: UsdBody, b: UsdBody) -> None:

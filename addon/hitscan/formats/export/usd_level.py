@@ -10,7 +10,7 @@ from ..windows_paths import utf8_paths
 from .level_joints import LevelJoint
 from .placements import Placement
 from .usd import new_layer, usd_errors_as_os_errors
-from .usd_joints import UsdBody, define_joint
+from .usd_joints import UsdBody, define_joint, filter_static_side
 
 _ROOT = "/Level"
 
@@ -19,10 +19,14 @@ def _add_joints(layer: Any, joints: dict[str, LevelJoint]) -> None:
     """Add a prim for each joint. Each is drafted on a scratch stage, which loads no assets."""
     scratch, draft = Usd.Stage.CreateInMemory(), Sdf.Path("/draft")
     for name, (joint, *bodies) in joints.items():
-        a, b = (UsdBody("/".join((_ROOT, e.placement, *e.path)), e.matrix) for e in bodies)
+        a, b = (
+            UsdBody("/".join((_ROOT, e.placement, *e.path)), e.matrix, e.static_colliders)
+            for e in bodies
+        )
         define_joint(scratch, draft, joint, a, b)
         Sdf.CopySpec(scratch.GetRootLayer(), draft, layer, f"{_ROOT}/{name}")
         scratch.RemovePrim(draft)
+        filter_static_side(layer, joint, a, b)
 
 
 @utf8_paths()

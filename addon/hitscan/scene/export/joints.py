@@ -16,8 +16,9 @@ from ..assets.ragdoll_bones import is_ragdoll
 
 def _key_of(source: Object | None, bone: str | None = None) -> BodyKey | None:
     """Return the key of the body that an object moves with. A plain empty is the world."""
-    body = source if bone or source is None else dynamic_root_of(source) or source
-    is_anchor = body and body.type == "EMPTY" and not (body.is_instancer or dynamic_root_of(body))
+    root = source and dynamic_root_of(source)
+    body = root if root and not is_ragdoll(root) else source
+    is_anchor = body and body.type == "EMPTY" and not (body.is_instancer or root)
     return BodyKey(body.name_full, bone) if body and not is_anchor else None
 
 

@@ -2,6 +2,7 @@
 
 from bpy.types import Object
 
+from ...core.ragdolls.limits import admit_pose
 from ...errors import InputError
 from ...formats.export.engines.base import Engine
 from ...formats.export.joints import BodyKey
@@ -15,7 +16,8 @@ from ...formats.export.ragdolls import (
     bind_to_limbs,
     carry_on_limb,
 )
-from ..assets.motion import body_values_of
+from ..assets.joint_definitions import JointDefinition
+from ..assets.motion import body_values_of, explicit_motion_type
 from ..assets.ragdolls import ragdoll_of
 from ..common.armatures import parent_bone_name
 from .joints import export_joint
@@ -23,14 +25,25 @@ from .motions import export_dynamics
 from .skeletons import bone_names
 
 
-def _read_ragdoll(armature: Object, unit: float) -> tuple[ExportRagdoll, list[str]]:
-    """Return an armature's ragdoll in its present pose, and any warnings about it."""
+def _admitting_pose(joint: JointDefinition) -> JointDefinition:
+    kind, frame = admit_pose(joint.kind, joint.a.frame, joint.b.frame)
+    return joint._replace(kind=kind, b=joint.b._replace(frame=frame))
+
+
+def _read_ragdoll(
+    armature: Object, unit: float, *, starts_now: bool
+) -> tuple[ExportRagdoll, list[str]]:
+    """Return an armature's ragdoll in its present pose, and any warnings about it.
+
+    With `starts_now` it will fall from that pose, so its joints are widened to hold it.
+    """
     found = ragdoll_of(armature)
     bones = [
-        ExportBone(each.name, each.matrix[:3, :3], None if each.is_pinned else each.mass)
+        ExportBone(each.name, each.matrix[:3, :3], each.mass, each.is_pinned)
         for each in found.bones
     ]
     named = (each._replace(name=f"{each.b.bone}_joint") for each in found.joints)
+    named = (_admitting_pose(each) if starts_now else each for each in named)
     joints = [export_joint(each, armature.name) for each in named]
     dynamics = export_dynamics(body_values_of(armature), unit)
     key = BodyKey(armature.name_full)
@@ -53,8 +66,10 @@ def add_ragdoll(
     name = armature.name
     if not engine.holds_joints:
         return [Loss("ragdoll", name, f"the ragdoll '{name}' is left out")]
+    if not part.skeleton and (motion := explicit_motion_type(armature)) not in {None, "dynamic"}:
+        return [Loss("ragdoll", name, f"the ragdoll '{name}' is left out, as it is {motion}")]
     try:
-        ragdoll, warnings = _read_ragdoll(armature, unit)
+        ragdoll, warnings = _read_ragdoll(armature, unit, starts_now=not part.skeleton)
     except InputError as error:
         return [Loss("ragdoll", name, str(error))]
     if not (limbs := add_limbs(part, ragdoll)):

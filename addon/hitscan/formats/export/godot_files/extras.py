@@ -99,9 +99,9 @@ def _joint_extras(nodes: list[ExportNode]) -> dict[ExportNode, dict[str, Any]]:
     """Return the settings of joints and their bodies, which get ids since Godot renames nodes."""
     bodies, found = FileBodies(nodes), defaultdict[ExportNode, dict[str, Any]](dict)
     for node in nodes:
-        if node.limb and node.motion and node.motion.mass:
-            ignores = [e.name for e in bodies.ignored_by(node.limb) if e.motion and e.motion.mass]
-            found[node] |= {"id": node.name, "ignores": ignores}
+        if node.limb:
+            ignores = [each.name for each in bodies.ignored_by(node.limb)]
+            found[node] |= {"id": node.name, "ignores": ignores, "is_pinned": node.limb.is_pinned}
         if joint := node.joint:
             found[node]["joint"] = _joint_settings(node, joint, bodies)
             for body in (bodies.nodes[each.body] for each in (joint.a, joint.b) if each.body):

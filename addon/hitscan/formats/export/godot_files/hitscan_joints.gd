@@ -32,6 +32,7 @@ func build(root: Node, settings: Dictionary, root_scale: float) -> void:
 			var others: Array = settings[node].ignores.map(func(id: String) -> NodePath:
 				return bone.get_path_to(_bodies[id]))
 			bone.set_meta("ignores", others)
+			bone.set_meta("is_pinned", settings[node].is_pinned)
 	for node: Node in settings.keys().filter(func(each: Node) -> bool:
 			return settings[each].has("joint") or settings[each].has("ignores")):
 		_remove(node, settings)
@@ -126,9 +127,7 @@ func _make_joint(node: Node3D, values: Dictionary) -> void:
 	var bodies: Array = values.bodies.map(_body)
 	var frames: Array = values.frames.map(func(each: Array) -> Transform3D:
 		return _placement(node) * _frame(each))
-	var parent := node.get_parent()
-	if values.is_ragdoll:  # either body may be pinned, and so not a PhysicalBone3D
-		parent = bodies[0 if bodies[0] is PhysicalBone3D else 1].get_parent()
+	var parent: Node = bodies[1].get_parent() if values.is_ragdoll else node.get_parent()
 	var label := node.name
 	node.name = "Replaced"
 	_add(joint, parent, label)

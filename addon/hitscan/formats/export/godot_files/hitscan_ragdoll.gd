@@ -14,6 +14,10 @@ var _blockers: Array[PhysicsBody3D] = []
 var _was_simulating := false
 
 
+func _init() -> void:
+	process_physics_priority = 1000  # after any script that starts the ragdoll
+
+
 func _notification(what: int) -> void:
 	if what == NOTIFICATION_POST_ENTER_TREE:
 		_add_exceptions()
@@ -60,6 +64,8 @@ func _align(joint: Joint3D) -> void:
 	second.transform = pose
 
 
+## Holds the pinned bones still as the simulation starts.
+##
 ## Rigid bodies look at the Pawn layer. Nothing can push a hitbox, so those of a fallen character
 ## leave that layer, or they would shove whatever lies on them.
 func _physics_process(_delta: float) -> void:
@@ -67,3 +73,6 @@ func _physics_process(_delta: float) -> void:
 		_was_simulating = not _was_simulating
 		for hitbox in _blockers:
 			hitbox.set_collision_layer_value(PAWN_LAYER, not _was_simulating)
+		for bone: Node in get_children():
+			if _was_simulating and bone.get_meta("is_pinned", false):
+				PhysicsServer3D.body_set_mode(bone.get_rid(), PhysicsServer3D.BODY_MODE_KINEMATIC)
