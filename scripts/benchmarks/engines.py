@@ -42,7 +42,7 @@ class HitscanSimulator:
         return self.world.states(self.bodies).matrix[:, :3, 3]
 
 
-def _isometry(matrix: np.ndarray) -> Any:
+def rapier_isometry(matrix: np.ndarray) -> Any:
     """Return a 4x4 rigid transform as Rapier's `Isometry3`."""
     rotation = rapier.Rotation3.from_quaternion(*quaternion_from_matrix(matrix[:3, :3]).tolist())
     return rapier.Isometry3(tuple(matrix[:3, 3].tolist()), rotation)
@@ -61,7 +61,9 @@ def _rapier_collider(placed: PlacedShape) -> Any:
         builder = make.trimesh(shape.vertices.astype(np.float32), shape.triangles.astype(np.uint32))
     else:
         builder = make.convex_hull(shape.vertices.astype(np.float32))
-    return builder.position(_isometry(placed.matrix)).friction(0.5).restitution(0).density(1000)
+    return (
+        builder.position(rapier_isometry(placed.matrix)).friction(0.5).restitution(0).density(1000)
+    )
 
 
 class RapierSimulator:
@@ -80,12 +82,16 @@ class RapierSimulator:
             )
             for i, item in enumerate(items)
         ]
+        self.add_joints()
         self.world.step()
+
+    def add_joints(self) -> None:
+        """Join the bodies, before the first step. A scene of loose bodies has no joints."""
 
     def _add(self, body: Any, item: BodySpec, mass: float | None) -> Any:
         colliders = list(map(_rapier_collider, as_placed(item.shapes, "shapes")))
         colliders = [each.mass(mass) for each in colliders] if mass else colliders
-        pose = _isometry(pose_matrix(item.position, item.rotation, None))
+        pose = rapier_isometry(pose_matrix(item.position, item.rotation, None))
         return self.world.add_body(body.position(pose), colliders=colliders)
 
     def run(self, seconds: float) -> None:
@@ -112,18 +118,22 @@ class BlenderSimulator:
         self._meshes: dict[Any, Any] = {}
         self._kinds: dict[Any, str] = {}
         self._parents: dict[Any, Any] = {}
-        fixed = [self._add_body(item) for item in ground]
+        self.fixed = [self._add_body(item) for item in ground]
         self.objects = [self._add_body(item) for item in items]
         for obj in self._kinds:  # linking an object here gives it its rigid body settings
             scene.rigidbody_world.collection.objects.link(obj)
         bpy.context.view_layer.update()
         for obj, kind in self._kinds.items():
             obj.rigid_body.collision_shape = kind
-            obj.rigid_body.type = "PASSIVE" if obj in fixed else "ACTIVE"
+            obj.rigid_body.type = "PASSIVE" if obj in self.fixed else "ACTIVE"
         for obj, compound in self._parents.items():  # parenting sooner makes a dependency cycle
             obj.parent = compound
+        self.add_joints()
         for frame in (1, 2):
             scene.frame_set(frame)
+
+    def add_joints(self) -> None:
+        """Join the bodies, before the first step. A scene of loose bodies has no joints."""
 
     def _add_shape(self, placed: PlacedShape, matrix: np.ndarray) -> Any:
         """Add and return an object with the mesh of a shape, and note its collision shape."""

@@ -24,6 +24,8 @@ class ConstraintEdge(Record):
     constraint: Int32  # the constraint's index among those of its kind
     kind: Int8  # CONTACT, or a kind of joint
     rate: Float32  # the substeps in a second that a joint asks for
+    least_rate: Float32  # those that it gets however large its island is
+    calm_rate: Float32  # likewise, once that island is calm
     colour: Int8  # this and `lane` are set by `colour_graph`, if the edge is solved
     lane: Int32  # the bundle's index times LANES, plus the lane within the bundle
     state_a: Int32  # the solver state that stands for body A, also from `colour_graph`

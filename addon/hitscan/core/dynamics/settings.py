@@ -19,9 +19,15 @@ SMALL_RADIUS = 0.15
 """The outer radius, in metres, below which a moving body shortens the tick. One that is a quarter
 of this halves it."""
 
+ASSEMBLY_SIZE = 3.0
+"""The factor on that radius for a body with a joint, which topples as part of something larger."""
+
 MAX_TICK_TRAVEL = 0.25, 1.0
 """The distance, in thicknesses, that a small body may move against another in a tick before it
 shortens the tick at all: first for any shape, and then for balls, which have no corners to turn."""
+
+MAX_LANDING_RATE = 8.0 * TICK_RATE
+"""The most ticks in a second that a fast body with a joint asks for when it nears the ground."""
 
 MAX_TICK_TURN = 1.0
 """The largest angle, in radians, by which a body in contact turns in a tick."""
@@ -222,15 +228,43 @@ JOINT_SOFTNESS = 1.2, 1.5
 `CONTACT_SOFTNESS`."""
 
 JOINT_SAG = 0.01
-"""The distance by which a joint may open under its load, as a fraction of its smaller body's outer
-radius, and the angle in radians by which it may give."""
+"""The distance by which a joint's spring may stretch under its load, as a fraction of the joint's
+size, and the angle in radians by which it may give."""
 
-MAX_JOINT_LOAD = 256.0
-"""The largest load that a joint is stiffened for, in multiples of the weight that hangs from it."""
+MIN_JOINT_SIZE = 0.15
+"""The least size of a joint, in its body's outer radii. Otherwise its size is its distance from the
+body's centre, so that a chain of any links stretches by the same fraction."""
 
-JOINT_WORK = 3e6, 3.0
-"""The constraints times substeps in a second beyond which an island's joints get less than they ask
-for, and the factor by which their rate may fall. They open by its square times as much."""
+JOINT_LOADS = 3.0, 2048.0
+"""The least and the largest load that a joint is stiffened for, in multiples of the weight that
+hangs from it. A weight that swings down from the level pulls with three times itself."""
+
+SPAN_TENSION = 5.0
+"""The tension of a taut span, such as a bridge, in multiples of its weight. It is 1 over the square
+root of 24 times the strain."""
+
+JOINTED_SAG = 6.0
+"""The factor on `PLANNED_SAG` and `MEASURED_SAG` for a contact whose dynamic bodies have joints.
+They lie in heaps and not in towers, and a heap does not buckle."""
+
+MIN_JOINT_RATE = 12.0 * TICK_RATE
+"""The fewest substeps in a second that a joint asks for, so that it is ready for a blow."""
+
+RATE_MEMORY = 5.0
+"""The time constant, in seconds, with which a joint's rate falls after a peak of its load. A rate
+that rose and fell with each swing would pump the swing up."""
+
+JERK_SAG = 0.08
+"""The distance, in joint sizes, by which a heavy body may jerk a single joint open. The joints of a
+chain share that."""
+
+JOINT_WORK = 1.7e6
+"""The constraints times substeps in a second beyond which a moving island's joints get less than
+they ask for."""
+
+RATE_CUTS = 2.5, 6.0
+"""The most by which the rate is then divided: that for a joint's planned load, and that for its
+peaks. It opens by the square of that."""
 
 JOINT_REGULARIZATION = 1e-6
 """The fraction by which the diagonal of a joint's matrix is raised: ten roundings of float32."""
@@ -239,8 +273,19 @@ MAX_ANGLE_GRADIENT = 10.0
 """The largest rate of change of a joint's angle over its bodies' rate of turning. The true ratio is
 infinite in gimbal lock, and at a swing of 180 degrees."""
 
+MAX_EULER_Y = 1.45
+"""The largest angle of a six-axis joint about Y, in radians. At 90 degrees the other two jump."""
+
 CLOSING_SPEED = 1.0, 3.0
 """The speed at which a joint that starts outside its limits closes, in m/s and in rad/s."""
+
+JOINT_CREEP = 1.0, 0.2
+"""How a loaded joint creeps, as (the final creep over the stretch of its spring, the time constant
+in seconds). It damps bouncing of about 1 Hz with a ratio of a sixth."""
+
+IDLE_SLACK = 4.0, 0.035
+"""The slack, in multiples of its spring's stretch, beyond which a joint closes with a shorter time
+constant, and that constant in seconds. Closing under so little force adds no energy."""
 
 BREAK_TIME = 1 / 240
 """The seconds over which a joint's load is averaged before it is compared with its strength. So a

@@ -328,7 +328,7 @@ class RigidBodySimulation:
         self.fixture_store = self.fixture_store.copy()
         added = np.array([*chain.from_iterable(map(self.fixture_store.add_root, roots))], np.int32)
         self._reset_tree()
-        update_fixtures(self._arrays(added), tick, self._boxes)
+        update_fixtures(self._arrays(added), tick, self._joints.links, self._boxes)
         if moved is None:
             store.motions["is_awake"][slots] = False
         else:
@@ -381,7 +381,7 @@ class RigidBodySimulation:
 
     def _run_broad_phase(self, tick: Tick) -> None:
         """Update the fixtures' boxes, and give a contact to each pair whose boxes overlap."""
-        update_fixtures(self._arrays(self._moved_fixtures), tick, self._boxes)
+        update_fixtures(self._arrays(self._moved_fixtures), tick, self._joints.links, self._boxes)
         self._add_reached_statics(tick)
         broad_phase = self._refit_broad_phase()
         while True:

@@ -32,7 +32,7 @@ from ...geometry.vectors import (
 from ...runtime.arrays import Array, FloatRows, Ints, array_type, to_int64
 from ...runtime.compiler import inline, kernel
 from ...settings import MAX_CONTACTS
-from ..joints.records import JointLinks, forbids_collision
+from ..joints.records import JointLinks, forbids_collision, has_joints
 from ..records import BLOCK, IGNORE, Fixture, SimulationArrays, Tick, body_pose, outline_turn
 from .contact_pool import add_pair, index_pairs
 
@@ -87,10 +87,13 @@ def expand_box(lower: Vec3, upper: Vec3, margin: float) -> tuple[Vec3, Vec3]:
 
 
 @kernel("physics")
-def update_fixtures(sim: SimulationArrays, tick: Tick, boxes: FloatRows) -> None:
+def update_fixtures(
+    sim: SimulationArrays, tick: Tick, joints: JointLinks, boxes: FloatRows
+) -> None:
     """Update the transform and the bounding box of each fixture whose body is awake or has moved.
 
     A moving body's box is extended by its expected motion in this tick, for speculative contacts.
+    That of a kinematic or a jointed body holds its whole path, for `tick_length`.
     """
     for index in sim.moving_fixtures:
         fixture = sim.fixtures[index]
@@ -107,7 +110,9 @@ def update_fixtures(sim: SimulationArrays, tick: Tick, boxes: FloatRows) -> None
                 falling_time = tick.dt * (motion.motion_type == DYNAMIC)
                 velocity = add_scaled(vec(motion.linear_velocity), tick.gravity, falling_time)
                 limit = fixture.reach
-                if motion.motion_type == KINEMATIC:  # nothing sweeps it, so its box holds its path
+                if motion.motion_type == KINEMATIC or (
+                    length(velocity) * tick.dt > limit and has_joints(joints, fixture.root)
+                ):
                     limit = 2 * motion.core_radius + length(velocity) * tick.dt
                 ahead = scale(velocity, min(tick.dt, limit / length(velocity)))
                 lower = min_components(lower, add(lower, ahead))

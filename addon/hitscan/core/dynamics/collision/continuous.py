@@ -38,6 +38,7 @@ from ...geometry.vectors import (
 )
 from ...runtime.arrays import FloatRows, Ints
 from ...runtime.compiler import inline, kernel, subroutine
+from ..joints.records import JointLinks, has_joints
 from ..records import BLOCK, Fixture, SimulationArrays, Tick, fixture_proxy, outline_turn
 from .broad_phase import BroadPhase, expand_box, fixture_bounds, pair_response, read_tree_box
 from .mesh_contacts import new_triangle_indices, new_triangle_points, triangle_as_convex
@@ -181,6 +182,16 @@ def _needs_sweep(
 
 
 @inline
+def _are_jointed(joints: JointLinks, root: int, target_root: int, target: MotionRecord) -> bool:
+    """Return whether a body and a dynamic target both have joints, which a stop would pull open."""
+    return (
+        target.motion_type == DYNAMIC
+        and has_joints(joints, root)
+        and has_joints(joints, target_root)
+    )
+
+
+@inline
 def _clamp_to_impact(motion: MotionRecord, tick: Tick) -> None:
     """Scale a body's displacement by its `impact_fraction`. If it penetrates, stop it sinking.
 
@@ -226,6 +237,7 @@ def find_impacts(
             if (
                 target.root != fixture.root
                 and _needs_sweep(fixture, motion, target_motion, impact_pass)
+                and not _are_jointed(broad_phase.joints, fixture.root, target.root, target_motion)
                 and pair_response(sim, broad_phase, target, fixture) == BLOCK
             ):
                 target_sweep, sweep = _body_sweep(target_motion), _body_sweep(motion)

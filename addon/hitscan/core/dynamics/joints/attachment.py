@@ -3,7 +3,13 @@
 import math
 
 from ...colliders.records import DYNAMIC
-from ...geometry.quaternions import conjugate, put_unit_quaternion, quaternion_from_rows
+from ...geometry.quaternions import (
+    conjugate,
+    multiply_quaternions,
+    put_unit_quaternion,
+    quaternion,
+    quaternion_from_rows,
+)
 from ...geometry.vectors import (
     Affine,
     affine_from_matrix,
@@ -11,15 +17,20 @@ from ...geometry.vectors import (
     apply_linear,
     compose,
     cross,
+    length,
     normalize_or,
     put,
+    vec,
 )
-from ...runtime.arrays import Array, Doubles, Ints
+from ...runtime.arrays import Array, Ints
 from ...runtime.compiler import inline, kernel, subroutine
+from ...runtime.records import RecordArray
 from ..records import NULL_INDEX, SimulationArrays
-from .records import JointLinks, JointRecord, link_range
+from ..settings import MIN_JOINT_SIZE
+from .records import JointLinks, JointMount
 
-_UNREACHED = 2**30
+_ROLL = 0.5, 0.5, 0.5, 0.5
+"""The rotation that takes X to Y, Y to Z, and Z to X."""
 
 
 @subroutine
@@ -71,91 +82,31 @@ def _link_roots(joints: JointLinks) -> None:
 
 
 @kernel("physics")
-def attach_joints(sim: SimulationArrays, joints: JointLinks, is_moving: Ints) -> None:
+def attach_joints(
+    sim: SimulationArrays, joints: JointLinks, mounts: RecordArray[JointMount], is_moving: Ints
+) -> None:
     """Write each enabled joint's roots, frames and size, and link the roots to their joints.
 
     `is_moving` is 1 at the slot of each of `sim.moving_bodies`, and 0 at the others.
     """
-    for joint in joints.records:
+    for index in range(len(joints.records)):
+        joint, mount = joints.records[index], mounts[index]
         joint.is_attached, joint.size = False, math.inf
         if joint.is_enabled:
             joint.root_a, joint.holder_a = _attach_side(
-                sim, is_moving, int(joint.slot_a), joint.local_a, joint.anchor_a, joint.rotation_a
+                sim, is_moving, int(mount.slot_a), mount.local_a, joint.anchor_a, joint.rotation_a
             )
             joint.root_b, joint.holder_b = _attach_side(
-                sim, is_moving, int(joint.slot_b), joint.local_b, joint.anchor_b, joint.rotation_b
+                sim, is_moving, int(mount.slot_b), mount.local_b, joint.anchor_b, joint.rotation_b
             )
-            for root in (joint.root_a, joint.root_b):
+            for rotation in (joint.rotation_a, joint.rotation_b):
+                if joint.is_rolled:
+                    put_unit_quaternion(rotation, multiply_quaternions(quaternion(rotation), _ROLL))
+            for root, anchor in ((joint.root_a, joint.anchor_a), (joint.root_b, joint.anchor_b)):
                 if is_dynamic_root(sim, root):
                     joint.is_attached = joint.root_a != joint.root_b
-                    joint.size = min(joint.size, sim.motions[root].outer_radius)
+                    motion = sim.motions[root]
+                    least = max(motion.inner_radius, MIN_JOINT_SIZE * motion.outer_radius)
+                    arm = min(max(length(vec(anchor)), least), motion.outer_radius)
+                    joint.size = min(joint.size, arm)
     _link_roots(joints)
-
-
-@inline
-def _depth_across(sim: SimulationArrays, joint: JointRecord, slot: int, depths: Ints) -> int:
-    """Return the depth of a joint's other side. That of the ground is -1."""
-    other = joint.root_a + joint.root_b - slot
-    if not joint.axis_count:
-        return _UNREACHED + 1
-    return int(depths[other]) if is_dynamic_root(sim, other) else -1
-
-
-@subroutine
-def _search_outward(
-    sim: SimulationArrays, joints: JointLinks, depths: Ints, queue: Ints, head: int, tail: int
-) -> int:
-    """Continue a breadth-first search of the bodies in `queue[head:tail]`. Return its new tail."""
-    while head < tail:
-        slot, head = queue[head], head + 1
-        start, end = link_range(joints, slot)
-        for index in joints.links[start:end]:
-            joint = joints.records[index]
-            if _depth_across(sim, joint, slot, depths) == _UNREACHED:
-                other = joint.root_a + joint.root_b - slot
-                depths[other], queue[tail], tail = depths[slot] + 1, other, tail + 1
-    return tail
-
-
-@kernel("physics")
-def plan_joint_loads(
-    sim: SimulationArrays,
-    joints: JointLinks,
-    by_mass: Ints,
-    depths: Ints,
-    queue: Ints,
-    masses: Doubles,
-) -> None:
-    """Write each attached joint's `load_ratio`, as if everything hung from the ground.
-
-    A body shares its mass, and all that hangs from it, among its joints that lead toward the
-    ground. An assembly with no joint to the ground hangs from its heaviest body. `by_mass` holds
-    the dynamic roots, heaviest first. The other arrays are scratch space, indexed by slot.
-    """
-    count = 0
-    for slot in by_mass:
-        depths[slot], masses[slot] = _UNREACHED, 1 / sim.motions[slot].inverse_mass
-    for slot in by_mass:
-        start, end = link_range(joints, slot)
-        for index in joints.links[start:end]:
-            joints.records[index].load_ratio = 1.0
-            if _depth_across(sim, joints.records[index], slot, depths) < 0 and depths[slot]:
-                depths[slot], queue[count], count = 0, slot, count + 1
-    count = _search_outward(sim, joints, depths, queue, 0, count)
-    for slot in by_mass:
-        if depths[slot] == _UNREACHED:
-            depths[slot], queue[count] = 0, slot
-            count = _search_outward(sim, joints, depths, queue, count, count + 1)
-    for item in range(count - 1, -1, -1):
-        slot, ways = queue[item], 0
-        start, end = link_range(joints, slot)
-        for index in joints.links[start:end]:
-            ways += _depth_across(sim, joints.records[index], slot, depths) < depths[slot]
-        for index in joints.links[start:end]:
-            joint = joints.records[index]
-            if _depth_across(sim, joint, slot, depths) < depths[slot]:
-                other, inverse = joint.root_a + joint.root_b - slot, sim.motions[slot].inverse_mass
-                if is_dynamic_root(sim, other):
-                    masses[other] += masses[slot] / ways
-                    inverse += sim.motions[other].inverse_mass
-                joint.load_ratio = masses[slot] / ways * inverse

@@ -80,10 +80,14 @@ class JointAxis:
         return self.limits[0] == self.limits[1]
 
     @property
+    def is_driven(self) -> bool:
+        """Whether the axis has a spring, a damper, friction or a motor."""
+        return bool(self.stiffness or self.damping or self.friction or self.motor)
+
+    @property
     def is_free(self) -> bool:
         """Whether nothing acts along the axis."""
-        is_driven = self.stiffness or self.damping or self.friction or self.motor
-        return self.limits == UNLIMITED and not is_driven
+        return self.limits == UNLIMITED and not self.is_driven
 
 
 FREE_AXIS, LOCKED_AXIS = JointAxis(), JointAxis((0.0, 0.0))

@@ -112,7 +112,8 @@ class Joint:
     def _unload(self) -> None:
         """Forget the forces of the last step. The caller has logged the joint's motion."""
         motion = self._store.motions[self._index]
-        motion["forces"] = motion["force"] = motion["torque"] = motion["needed_rate"] = 0
+        motion["forces"] = motion["force"] = motion["torque"] = 0
+        motion["needed_rate"] = motion["peak_rate"] = 0
 
     @property
     def body_a(self) -> Body | None:

@@ -9,15 +9,19 @@ on it, and afterwards from its error in the last tick.
 import math
 
 from ...colliders.records import DYNAMIC, MotionRecord
-from ...geometry.vectors import length
+from ...geometry.vectors import length, vec
 from ...runtime.compiler import inline, kernel
-from ..edges import Edges
+from ..edges import ConstraintEdge, Edges
 from ..islands import has_velocity, wake_body
 from ..records import NULL_INDEX, SimulationArrays, Tick
 from ..settings import (
+    CRUSHING_RATIO,
+    JERK_SAG,
+    JOINT_LOADS,
     JOINT_SAG,
     JOINT_SOFTNESS,
-    MAX_JOINT_LOAD,
+    MIN_JOINT_RATE,
+    RATE_CUTS,
     STANDARD_GRAVITY,
 )
 from .attachment import is_dynamic_root
@@ -34,15 +38,35 @@ def _wake_by(sleeper: MotionRecord, other: MotionRecord) -> None:
 
 
 @inline
-def _needed_rate(joint: JointRecord, motion: JointMotion, gravity: float) -> float:
-    """Return the substeps in a second that a joint needs.
+def _jerk_rate(joint: JointRecord, a: MotionRecord, b: MotionRecord) -> float:
+    """Return the substeps in a second that a joint needs if its heavier body may jerk it taut.
+
+    At a speed v, a body that is R times as heavy as the other opens a joint by about v sqrt(R) / w.
+    """
+    heavy, light = (a, b) if a.inverse_mass < b.inverse_mass else (b, a)
+    if heavy.motion_type != DYNAMIC or light.inverse_mass < CRUSHING_RATIO * heavy.inverse_mass:
+        return 0.0
+    opening = length(vec(heavy.linear_velocity)) * math.sqrt(
+        light.inverse_mass / heavy.inverse_mass
+    )
+    return opening / (JERK_SAG * joint.size)
+
+
+@inline
+def _write_rates(
+    edge: ConstraintEdge, joint: JointRecord, motion: JointMotion, gravity: float, jerk_rate: float
+) -> None:
+    """Write the substeps in a second that a joint asks for.
 
     Joints that cannot all be met stay open however stiff they are, so an error counts only as far
-    as a load of `MAX_JOINT_LOAD` times the weight explains it.
+    as the largest of `JOINT_LOADS` explains it.
     """
     per_gravity = joint.load_ratio / (JOINT_SAG * joint.size * JOINT_SOFTNESS[0] ** 2)
-    most = math.sqrt(per_gravity * MAX_JOINT_LOAD * max(gravity, STANDARD_GRAVITY))
-    return max(math.sqrt(per_gravity * gravity), min(motion.needed_rate, most))
+    most = math.sqrt(per_gravity * JOINT_LOADS[1] * max(gravity, STANDARD_GRAVITY))
+    planned = max(math.sqrt(per_gravity * JOINT_LOADS[0] * gravity), MIN_JOINT_RATE)
+    peak = max(min(motion.peak_rate, most), jerk_rate)
+    edge.rate, edge.calm_rate = max(planned, peak), min(motion.needed_rate, most)
+    edge.least_rate = max(planned / RATE_CUTS[0], peak / RATE_CUTS[1])
 
 
 @kernel("physics")
@@ -63,5 +87,5 @@ def list_joint_edges(sim: SimulationArrays, tick: Tick, joints: JointLinks, edge
             edge, count = edges[count], count + 1
             edge.body_a, edge.body_b, edge.constraint, edge.kind = body_a, body_b, index, joint.kind
             edge.is_fresh, edge.is_solved = False, True
-            edge.rate = _needed_rate(joint, motion, gravity)
+            _write_rates(edge, joint, motion, gravity, _jerk_rate(joint, a, b))
     return count

@@ -5,12 +5,14 @@ frame A: three lengths along A's axes, and three angles by the right-hand rule. 
 every kind is X.
 """
 
+import dataclasses
 import math
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from ....errors import InputError
 from ...geometry.inputs import as_instance, as_instances, as_vector
+from ..settings import MAX_EULER_Y
 from .axes import FREE_AXIS, LOCKED_AXIS, UNLIMITED, JointAxis, Limits, Motor, as_limits
 
 ThreeAxes: TypeAlias = tuple[JointAxis, JointAxis, JointAxis]
@@ -23,7 +25,7 @@ def _require_turn(limits: Limits, largest: float, name: str) -> None:
     """Raise unless an angle that stays within ±`largest` can meet `limits`."""
     if limits[0] > largest or limits[1] < -largest:
         raise InputError(
-            f"{name} cannot be met: that angle stays within {math.degrees(largest):g} degrees of 0"
+            f"{name} cannot be met: the angle is within {math.degrees(largest):.0f} degrees of 0"
         )
 
 
@@ -131,7 +133,8 @@ class BallJoint:
 class SixAxisJoint:
     """A joint with its own settings for each coordinate. With none, it only stops collisions.
 
-    Its angles are Blender's XYZ Euler angles, so the angle about Y stays within 90° of 0.
+    Its angles are Blender's XYZ Euler angles. The angle about Y stops short of gimbal lock, at 83°
+    either way, unless the other two are both free or both locked at 0.
     """
 
     linear: ThreeAxes = _FREE
@@ -143,12 +146,22 @@ class SixAxisJoint:
             if len(axes) != 3:
                 raise InputError(f"{name} must be three JointAxis, not {len(axes)}")
             object.__setattr__(self, name, axes)
-        _require_turn(self.angular[1].limits, math.pi / 2, "the limits about Y")
+        if not self.turns_about_y:
+            _require_turn(self.angular[1].limits, MAX_EULER_Y, "the limits about Y")
+
+    @property
+    def turns_about_y(self) -> bool:
+        """Whether the angles about X and Z are locked at 0, so that it turns as a hinge does."""
+        return self.angular[0].limits == self.angular[2].limits == (0, 0)
 
     @property
     def axes(self) -> tuple[JointAxis, ...]:
         """The settings of the six coordinates: along X, Y and Z, and then about them."""
-        return *self.linear, *self.angular
+        x, y, z = self.angular
+        if not (self.turns_about_y or (x.is_free and z.is_free)):
+            lower, upper = max(y.limits[0], -MAX_EULER_Y), min(y.limits[1], MAX_EULER_Y)
+            y = dataclasses.replace(y, limits=(lower, upper))
+        return *self.linear, x, y, z
 
 
 JointKind: TypeAlias = (

@@ -7,7 +7,7 @@ import numpy as np
 from ...colliders.records import Bodies
 from ...runtime.arrays import Array
 from ..records import NULL_INDEX
-from .records import CONE, DISTANCE, FIRST_ANGLE, MAX_AXES, SIX_AXIS
+from .records import CONE, DISTANCE, FIRST_ANGLE, MAX_AXES, ROLLED_ORDER, SIX_AXIS
 from .store import JointStore
 
 
@@ -66,13 +66,16 @@ def _euler(turn: Array) -> Array:
 
 def measure_joints(store: JointStore, bodies: Bodies, indices: Array) -> JointStates:
     """Return the states of the joints at `indices`."""
-    records, motions = store.records[indices], store.motions[indices]
+    records, mounts, motions = store.records[indices], store.mounts[indices], store.motions[indices]
     axes = store.axes.reshape(-1, MAX_AXES)[indices][:, :CONE]
-    frame_a = _world_frames(bodies, records["slot_a"], records["local_a"])
-    frame_b = _world_frames(bodies, records["slot_b"], records["local_b"])
+    frame_a = _world_frames(bodies, mounts["slot_a"], mounts["local_a"])
+    frame_b = _world_frames(bodies, mounts["slot_b"], mounts["local_b"])
     to_a = frame_a[:, :3, :3].transpose(0, 2, 1)
     lengths = np.einsum("nij,nj->ni", to_a, frame_b[:, :3, 3] - frame_a[:, :3, 3])
     turn = to_a @ frame_b[:, :3, :3]
+    is_rolled, rolled = records["is_rolled"], ROLLED_ORDER[:FIRST_ANGLE]
+    lengths[is_rolled] = lengths[is_rolled][:, rolled]
+    turn[is_rolled] = turn[is_rolled][:, rolled][:, :, rolled]
     angles = np.where((records["kind"] == SIX_AXIS)[:, None], _euler(turn), _swing_twist(turn))
     near = np.clip(
         motions["angles"], axes["lower"][:, FIRST_ANGLE:], axes["upper"][:, FIRST_ANGLE:]
@@ -83,6 +86,7 @@ def measure_joints(store: JointStore, bodies: Bodies, indices: Array) -> JointSt
     angles[is_distance] = 0
     coordinates = np.hstack([lengths, angles])
     excess = np.abs(coordinates - np.clip(coordinates, axes["lower"], axes["upper"]))
+    coordinates[is_rolled] = coordinates[is_rolled][:, np.argsort(ROLLED_ORDER)]
     swing, cone = angles[:, 1:], np.where(records["cone"] > 0, records["cone"], np.inf)
     fullness = np.maximum(np.linalg.norm(swing / cone, axis=1), 1)
     past_cone = np.linalg.norm(swing, axis=1) * (1 - 1 / fullness)

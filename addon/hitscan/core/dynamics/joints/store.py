@@ -13,8 +13,8 @@ from ...runtime.records import RecordArray
 from ...transactions import Gate
 from ..records import NULL_INDEX, SimulationArrays
 from ..settings import BOUNDLESS
-from .attachment import attach_joints, plan_joint_loads
-from .axes import JointAxis, Motor
+from .attachment import attach_joints
+from .axes import FREE_AXIS, UNLIMITED, JointAxis, Motor
 from .kinds import (
     BallJoint,
     DistanceJoint,
@@ -24,6 +24,7 @@ from .kinds import (
     SixAxisJoint,
     SliderJoint,
 )
+from .load_plan import HangingBody, plan_joint_loads
 from .records import (
     BALL,
     CONE,
@@ -32,11 +33,13 @@ from .records import (
     FIXED,
     HINGE,
     MAX_AXES,
+    ROLLED_ORDER,
     SIX_AXIS,
     SLIDER,
     AxisRecord,
     JointLinks,
     JointMotion,
+    JointMount,
     JointRecord,
 )
 
@@ -54,33 +57,50 @@ KIND_NUMBERS = {
 _NO_INDICES = np.zeros(0, np.int32)
 
 
+_ROLES = (
+    "kind",
+    "axis_count",
+    "locked_axes",
+    "limited_axes",
+    "driven_axes",
+    "zeroed_axes",
+    "is_rolled",
+)
+"""The fields of a `JointRecord` that say what its axes do."""
+
+
 def _axis_record(axis: JointAxis) -> tuple[object, ...]:
-    """Return the fields of an `AxisRecord`. Nothing drives a locked axis."""
-    own = JointAxis(axis.limits) if axis.is_locked else axis
-    motor = own.motor or Motor(0)
+    """Return the fields of an `AxisRecord`."""
+    motor = axis.motor or Motor(0)
     has_target = motor.target is not None
     speed = motor.speed or (math.inf if has_target else 0)
-    drives = own.stiffness, own.damping, own.rest, own.friction, motor.max_force, speed
-    is_driven = bool(own.stiffness or own.damping or own.friction or motor.max_force)
-    limits, rest = (np.clip(each, -BOUNDLESS, BOUNDLESS) for each in (own.limits, drives))
-    return *limits, is_driven, has_target, *rest, motor.target or 0
+    drives = axis.stiffness, axis.damping, axis.rest, axis.friction, motor.max_force, speed
+    limits, rest = (np.clip(each, -BOUNDLESS, BOUNDLESS) for each in (axis.limits, drives))
+    return *limits, has_target, *rest, motor.target or 0
 
 
 @functools.lru_cache
-def _pack(kind: JointKind) -> tuple[RecordArray[AxisRecord], int, tuple[float, float]]:
-    """Return a kind's axes as records, the number of them that the solver takes, and its cone."""
+def _pack(kind: JointKind) -> tuple[RecordArray[AxisRecord], tuple[int, ...], tuple[float, float]]:
+    """Return a kind's axes as records, the values of its `_ROLES`, and its cone."""
     cone = kind.cone if isinstance(kind, BallJoint) else None
-    axes = [*kind.axes, JointAxis((-math.inf, 0) if cone else None)]  # type: ignore[arg-type]
+    axes = [*kind.axes, JointAxis((-math.inf, 0)) if cone else FREE_AXIS]
+    is_rolled = isinstance(kind, SixAxisJoint) and kind.turns_about_y  # a twist has no gimbal lock
+    if is_rolled:
+        axes[:CONE] = (axes[index] for index in ROLLED_ORDER)
     used = max((index + 1 for index, axis in enumerate(axes) if not axis.is_free), default=0)
     if not isinstance(kind, DistanceJoint):  # the solver writes lengths and angles three at a time
         used = min(each for each in (0, FIRST_ANGLE, CONE, MAX_AXES) if each >= used)
-    return AxisRecord.array([_axis_record(axis) for axis in axes]), used, cone or (0, 0)
-
-
-def _structure(axes: RecordArray[AxisRecord]) -> Array:
-    """Return whether each of some axes is locked, is limited, and is driven."""
-    lower, upper = axes["lower"], axes["upper"]
-    return np.array([lower == upper, (lower > -BOUNDLESS) | (upper < BOUNDLESS), axes["is_driven"]])
+    records = AxisRecord.array([_axis_record(axis) for axis in axes])
+    is_locked = records["lower"] == records["upper"]
+    is_limited = np.array([axis.limits != UNLIMITED for axis in axes]) & ~is_locked
+    is_driven = np.array([axis.is_driven for axis in axes]) & ~is_locked
+    flags = is_locked, is_limited, is_driven, is_locked & (records["lower"] == 0)
+    masks = np.packbits(flags, axis=1, bitorder="little")[:, 0].tolist()
+    return (
+        records,
+        (SLIDER if is_rolled else KIND_NUMBERS[type(kind)], used, *masks, is_rolled),
+        cone or (0, 0),
+    )
 
 
 class SavedJoints(NamedTuple):
@@ -100,7 +120,7 @@ class JointStore:
         self.gate = gate
         self.joints: dict[int, Joint] = {}
         self.records, self.motions = JointRecord.zeros(0), JointMotion.zeros(0)
-        self.axes = AxisRecord.zeros(0)
+        self.mounts, self.axes = JointMount.zeros(0), AxisRecord.zeros(0)
         self.count = 0
         """The number of records that have ever been used."""
         self.is_stale = False
@@ -110,19 +130,20 @@ class JointStore:
         """The joints as kernels take them, as of the last `attach`."""
 
     def allocate(self) -> int:
-        """Return the index of a record for a new joint, whose motion is all zeros."""
+        """Return the index of a record for a new joint, which is all zeros."""
         self.gate.keep(self)
         self.gate.keep_tail(self._free, len(self._free[-1:]))
         index = self._free.pop() if self._free else self.count
         self.count, self.is_stale = max(self.count, index + 1), True
         if index == len(self.records):
-            for name, size in (("records", 1), ("motions", 1), ("axes", MAX_AXES)):
+            for name, size in (("records", 1), ("motions", 1), ("mounts", 1), ("axes", MAX_AXES)):
                 old = getattr(self, name)
                 setattr(self, name, grown := np.zeros((2 * index + 1) * size, old.dtype))
                 grown[: len(old)] = old
         self.gate.keep_rows(self.records, index)
+        self.gate.keep_rows(self.mounts, index)
         self.gate.keep_item(self.joints, index)
-        self.motions[index] = JointMotion.zeros(())
+        self.records[index], self.motions[index] = JointRecord.zeros(()), JointMotion.zeros(())
         return index
 
     def release(self, index: int) -> None:
@@ -143,28 +164,35 @@ class JointStore:
         return self.records[index]
 
     def set_kind(self, index: int, kind: JointKind) -> None:
-        """Write a joint's settings. It keeps its warm start while its axes keep their roles."""
-        (axes, count, cone), number = _pack(kind), KIND_NUMBERS[type(kind)]
-        rows = [*range(index * MAX_AXES, (index + 1) * MAX_AXES)]
-        old, record = self.axes[rows[0] : rows[-1] + 1], self.records[index]
-        is_alike = (record["kind"], record["axis_count"]) == (number, count)
-        is_alike = is_alike and np.array_equal(_structure(old), _structure(axes))
+        """Write a joint's settings. It keeps its warm start while its axes keep their roles.
+
+        A new kind's angles are taken within half a turn of the middles of their ranges.
+        """
+        (axes, roles, cone), record = _pack(kind), self.records[index]
+        is_alike = tuple(record[name] for name in _ROLES) == roles
         self.edit(index, reattach=not is_alike)
-        self.gate.keep_rows(self.axes, rows)
-        old[:], record["kind"], record["axis_count"], record["cone"] = axes, number, count, cone
+        self.gate.keep_rows(self.axes, [*range(index * MAX_AXES, (index + 1) * MAX_AXES)])
+        self.axes[index * MAX_AXES : (index + 1) * MAX_AXES], record["cone"] = axes, cone
         if not is_alike:
-            self.motions[index]["forces"] = 0
+            motion, turns = self.motions[index], axes[FIRST_ANGLE:CONE]
+            if (record["kind"], record["is_rolled"]) != (roles[0], roles[-1]):
+                is_short = turns["upper"] - turns["lower"] < math.tau
+                motion["angles"] = is_short * (turns["lower"] + turns["upper"]) / 2
+            motion["forces"] = 0
+            for name, value in zip(_ROLES, roles, strict=True):
+                record[name] = value
+
+    def _slots(self) -> Array:
+        return np.array([self.mounts["slot_a"], self.mounts["slot_b"]])[:, : self.count]
 
     def on_slots(self, slots: list[int]) -> Array:
         """Return the indices of the records whose joint has a body in one of `slots`."""
-        records = self.records[: self.count]
-        return np.flatnonzero(np.isin(records["slot_a"], slots) | np.isin(records["slot_b"], slots))
+        return np.flatnonzero(np.isin(self._slots(), slots).any(axis=0))
 
     def body_slots(self) -> Array:
         """Return the slot of each body of each enabled joint."""
-        records = self.records[: self.count]
-        slots = np.array([records["slot_a"], records["slot_b"]])
-        held: Array = slots[(slots != NULL_INDEX) & records["is_enabled"]]
+        slots = self._slots()
+        held: Array = slots[(slots != NULL_INDEX) & self.records["is_enabled"][: self.count]]
         return held
 
     def keep_motions(self) -> None:
@@ -205,10 +233,10 @@ class JointStore:
         )
         marks = np.zeros(len(motions), np.int32)
         marks[moving] = 1
-        attach_joints(sim, self.links, marks)
+        attach_joints(sim, self.links, self.mounts, marks)
         dynamic = moving[motions["motion_type"][moving] == DYNAMIC]
         by_mass = dynamic[np.argsort(motions["inverse_mass"][dynamic], kind="stable")]
-        plan_joint_loads(sim, self.links, by_mass, marks, marks.copy(), np.empty(len(motions)))
+        plan_joint_loads(sim, self.links, by_mass, HangingBody.empty(len(motions)), marks)
         if displaced:
             self._disturb(sim, self.on_slots(displaced))
         self.is_stale = False

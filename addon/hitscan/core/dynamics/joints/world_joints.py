@@ -14,9 +14,8 @@ from ...runtime.arrays import Array
 from ...transactions import Gate, atomic
 from ..records import NULL_INDEX
 from .joint import Joint, JointBreak, as_breaking_load, as_joint_kind
-from .kinds import BallJoint, JointKind
+from .kinds import JointKind
 from .measures import JointStates, measure_joints
-from .records import FIRST_ANGLE
 from .store import JointStore
 
 
@@ -29,16 +28,6 @@ def _frame(position: Numbers, axis: Numbers, rotation: Numbers, matrix: Numbers)
         x, y, z = as_direction(axis, "axis").tolist()
         frame[:3, :3] = rotation_matrix((1 + x, 0, -z, y) if x > 0 or y or z else (0, 0, 0, 1))
     return frame
-
-
-def _in_body_space(frame: Array, body: Body | None, name: str) -> Array:
-    """Return the top three rows of a world matrix in the space of a body, or of the world."""
-    if has_zero_scale(frame):
-        raise InputError(f"{name} has a scale of zero, so it has no axes")
-    if body is not None and has_zero_scale(body.matrix):
-        raise InputError(f"{body!r} has a scale of zero, so it cannot hold a joint")
-    local: Array = frame if body is None else np.linalg.solve(body.matrix, frame)
-    return local[:3]
 
 
 class WorldJoints:
@@ -91,23 +80,31 @@ class WorldJoints:
             frame_b = frame_a.copy()
             frame_b[:3, 3] = as_vector(position_b, "position_b")
 
+        for frame, word in ((matrix, "matrix"), (matrix_b, "matrix_b")):
+            if frame is not None and has_zero_scale(frame_a if frame is matrix else frame_b):
+                raise InputError(f"{word} has a scale of zero, so it has no axes")
+
         store = self._joint_store
         index = store.allocate()
+        store.mounts[index] = *self._mount(body_a, frame_a), *self._mount(body_b, frame_b)
         record = store.records[index]
-        record["local_a"] = _in_body_space(frame_a, body_a, "matrix")
-        record["local_b"] = _in_body_space(frame_b, body_b, "matrix_b")
-        record["slot_a"] = NULL_INDEX if body_a is None else body_a.slot
-        record["slot_b"], record["is_enabled"], record["collide"] = body_b.slot, True, bool(collide)
+        record["is_enabled"], record["collide"] = True, bool(collide)
         record["break_force"] = as_breaking_load(break_force, "break_force")
         record["break_torque"] = as_breaking_load(break_torque, "break_torque")
         store.set_kind(index, kind)
-        if not isinstance(kind, BallJoint):  # angles start within half a turn of their mid-range
-            middles = [sum(each.limits) / 2 for each in kind.axes[FIRST_ANGLE:]]
-            store.motions[index]["angles"] = [x if math.isfinite(x) else 0 for x in middles]
         joint = Joint(store, self._store, index, (body_a, body_b), kind, str(name))
         store.joints[index] = joint
         joint._wake_bodies()
         return joint
+
+    def _mount(self, body: Body | None, frame: Array) -> tuple[int, Array]:
+        """Return a body's slot, and the top three rows of a world matrix in that body's space."""
+        if body is None:
+            return NULL_INDEX, frame[:3]
+        record = self._store.bodies[body.slot]
+        if not record["is_enabled"]:
+            raise InputError(f"{body!r} has a scale of zero, so it cannot hold a joint")
+        return body.slot, np.linalg.solve(record["matrix"], frame)[:3]
 
     def _joint_indices(self, joints: Iterable[Joint]) -> Array:
         indices = []

@@ -52,6 +52,11 @@ class WideJoint(Record):
     inverse_break_force: WideFloat
     inverse_break_torque: WideFloat
     is_broken: WideFloat  # 1 or 0
+    least_linear: WideFloat  # the K of a length that is only rounding error, and of an angle
+    least_angular: WideFloat
+    size: WideFloat  # see `JointRecord`
+    softening: WideFloat  # the last tick's stiffness over this one's, or 0 for a fresh joint
+    stiffening: WideFloat  # the factor on the rate of substeps that the final error asks for
     kind: Int32
     first_row: Int32
     row_count: Int32  # the largest of any lane
@@ -71,6 +76,7 @@ class JointRow(Record):
     is_locked: WideFloat  # 1 or 0
     lower: WideFloat
     upper: WideFloat
+    slack: WideFloat  # see `joint_slack`
     impulse: WideFloat  # accumulated, for one substep, by all that acts along the row
     limit_impulse: WideFloat  # the part of that which is from limits that are no lock
     warm_speed: WideFloat  # what the joint's warm start added to the row's speed

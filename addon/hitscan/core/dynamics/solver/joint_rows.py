@@ -4,6 +4,7 @@ from ...geometry.vectors import Vec3, add, multiply_components, sub
 from ...runtime.compiler import inline
 from ...runtime.records import RecordArray
 from ...runtime.simd import LANES, Float8, load, multiply_add, splat, store, where_positive
+from ..joints.records import FIRST_ANGLE
 from ..settings import JOINT_REGULARIZATION
 from .body_states import WideBodyPair
 from .joint_constraints import JointRow, WideJoint, WideJointSide
@@ -107,8 +108,10 @@ def write_swept_matrix(bundle: WideJoint, rows: RecordArray[JointRow], count: in
             coupling = speed_change(rows[j], change)
             store(row.swept, j * LANES, coupling)
             store(rows[j].swept, i * LANES, coupling)
-        least = speed_change(row, change) * splat(JOINT_REGULARIZATION)
-        store(row.swept, i * LANES, speed_change(row, change) + least)
+        diagonal = speed_change(row, change)
+        floor = load(bundle.least_linear if i < FIRST_ANGLE else bundle.least_angular, 0)
+        least = multiply_add(diagonal, splat(JOINT_REGULARIZATION), floor)
+        store(row.swept, i * LANES, diagonal + least)
         store(row.least_pivot, 0, least)
     for pivot in range(count):
         if bundle.locked_rows >> pivot & 1:

@@ -7,7 +7,7 @@ from ...geometry.quaternions import multiply_quaternions, quaternion, rotate
 from ...geometry.vectors import Vec3, add, put, sub, vec
 from ...runtime.arrays import Array
 from ...runtime.compiler import inline, subroutine
-from ...runtime.simd import LANES, splat, store
+from ...runtime.simd import LANES, load, splat, square_root, store
 from ...runtime.simd import lane as lane_of
 from ..edges import ConstraintEdge, Edges
 from ..joints.records import (
@@ -19,25 +19,24 @@ from ..joints.records import (
     MAX_AXES,
     MOTOR,
     SPRING,
-    AxisRecord,
     JointLinks,
-    JointMotion,
-    JointRecord,
 )
 from ..records import NULL_INDEX, SimulationArrays, Tick
 from ..settings import (
     BOUNDLESS,
-    CLOSING_SPEED,
     IDLE_MOTOR_SPEED,
+    JOINT_REGULARIZATION,
     JOINT_SAG,
     JOINT_SOFTNESS,
+    RATE_MEMORY,
 )
 from .body_states import INVERSE_MASS, PRODUCTS, gather_bodies, load_carrier_state
 from .joint_constraints import JointConstraints, JointDrive, JointStep, WideJoint, WideJointSide
 from .joint_drives import motor_speed
+from .joint_slack import row_excess, take_up_slack
 from .joint_solver import free_response, measure_loads, update_rows
 from .softness import make_softness
-from .wide_vectors import read_lane, store_vector, write_lane
+from .wide_vectors import read_lane, store_vector, wide_dot, write_lane
 
 
 @inline
@@ -54,12 +53,9 @@ def _classify_rows(links: JointLinks, edges: Edges, joints: JointConstraints) ->
         edge = edges[index]
         bundle, joint = joints.bundles[edge.lane // LANES], links.records[edge.constraint]
         bundle.kind, bundle.row_count = joint.kind, max(bundle.row_count, joint.axis_count)
-        for number in range(joint.axis_count):
-            axis = links.axes[edge.constraint * MAX_AXES + number]
-            is_limited = axis.lower > -BOUNDLESS or axis.upper < BOUNDLESS
-            bundle.locked_rows |= (axis.lower == axis.upper) << number
-            bundle.limited_rows |= (is_limited and axis.lower != axis.upper) << number
-            bundle.driven_rows |= axis.is_driven << number
+        bundle.locked_rows |= joint.locked_axes
+        bundle.limited_rows |= joint.limited_axes
+        bundle.driven_rows |= joint.driven_axes
 
 
 @inline
@@ -71,7 +67,7 @@ def _clear_rows(joints: JointConstraints) -> None:
         bundle.first_row, first = first, first + bundle.row_count
         for number in range(bundle.row_count):
             row = joints.rows[bundle.first_row + number]
-            for field in (row.is_locked, row.impulse, row.limit_impulse):
+            for field in (row.is_locked, row.impulse, row.limit_impulse, row.slack):
                 store(field, 0, zero)
             store(row.lower, 0, splat(-BOUNDLESS))
             store(row.upper, 0, splat(BOUNDLESS))
@@ -122,18 +118,27 @@ def _write_side(
 
 
 @inline
-def _write_drive(
-    axis: AxisRecord, forces: tuple[float, float, float], drive: JointDrive, lane: int, h: float
-) -> float:
-    """Write an axis's drives into a lane, warm started by `forces`. Return their whole impulse."""
-    drive.stiffness[lane], drive.damping[lane] = axis.stiffness, axis.damping
-    drive.rest[lane], drive.max_friction[lane] = axis.rest, axis.friction * h
-    drive.max_motor[lane], drive.speed[lane] = axis.max_force * h, axis.speed
-    drive.target[lane], drive.has_target[lane] = axis.target, axis.has_target
-    spring, motor, friction = forces
-    drive.spring_impulse[lane], drive.motor_impulse[lane] = spring * h, motor * h
-    drive.friction_impulse[lane] = friction * h
-    return (spring + motor + friction) * h
+def _write_axis(
+    links: JointLinks, edge: ConstraintEdge, number: int, joints: JointConstraints, h: float
+) -> None:
+    """Write the limits and the drives of one axis of an edge's joint into its lane."""
+    bundle, lane = joints.bundles[edge.lane // LANES], edge.lane % LANES
+    axis, motion = links.axes[edge.constraint * MAX_AXES + number], links.motions[edge.constraint]
+    row, drive = joints.rows[bundle.first_row + number], joints.drives[bundle.first_row + number]
+    row.lower[lane], row.upper[lane] = axis.lower, axis.upper
+    row.limit_impulse[lane] = 0.0 if row.is_locked[lane] else row.impulse[lane]
+    if FIRST_ANGLE <= number < CONE:
+        angle = min(max(motion.angles[number - FIRST_ANGLE], axis.lower), axis.upper)
+        bundle.angles[(number - FIRST_ANGLE) * LANES + lane] = angle
+    if links.records[edge.constraint].driven_axes >> number & 1:
+        drive.stiffness[lane], drive.damping[lane] = axis.stiffness, axis.damping
+        drive.rest[lane], drive.max_friction[lane] = axis.rest, axis.friction * h
+        drive.max_motor[lane], drive.speed[lane] = axis.max_force * h, axis.speed
+        drive.target[lane], drive.has_target[lane] = axis.target, axis.has_target
+        drive.spring_impulse[lane] = spring = motion.forces[SPRING, number] * h
+        drive.motor_impulse[lane] = motor = motion.forces[MOTOR, number] * h
+        drive.friction_impulse[lane] = friction = motion.forces[FRICTION, number] * h
+        row.impulse[lane] += spring + motor + friction
 
 
 @inline
@@ -142,11 +147,13 @@ def _write_joint(
     links: JointLinks,
     edge: ConstraintEdge,
     joints: JointConstraints,
-    h: float,
+    tick: Tick,
 ) -> None:
     """Write an edge's joint into its lane, with the last tick's forces as its impulses."""
     bundle, lane = joints.bundles[edge.lane // LANES], edge.lane % LANES
     joint, motion = links.records[edge.constraint], links.motions[edge.constraint]
+    h, bundle.size[lane] = tick.dt / tick.substeps, joint.size
+    bundle.softening[lane] = 0.0 if motion.is_fresh else (motion.last_rate / tick.substep_rate) ** 2
     has_axes = bundle.kind != BALL or bundle.row_count > FIRST_ANGLE
     frame_a, frame_b = (joint.anchor_a, joint.rotation_a), (joint.anchor_b, joint.rotation_b)
     origin_a = _write_side(sim, edge, joint.root_a, frame_a, bundle.a, has_axes)
@@ -162,26 +169,12 @@ def _write_joint(
         write_lane(bundle.force, lane, vec(motion.force))
         write_lane(bundle.torque, lane, vec(motion.torque))
     for number in range(joint.axis_count):
-        axis = links.axes[edge.constraint * MAX_AXES + number]
-        row, forces = joints.rows[bundle.first_row + number], motion.forces
-        row.lower[lane], row.upper[lane], impulse = (
-            axis.lower,
-            axis.upper,
-            forces[LIMIT, number] * h,
-        )
-        if axis.lower == axis.upper:
-            row.is_locked[lane] = 1.0
-        else:
-            row.limit_impulse[lane] = impulse
-        if axis.is_driven:
-            driving = forces[SPRING, number], forces[MOTOR, number], forces[FRICTION, number]
-            impulse += _write_drive(
-                axis, driving, joints.drives[bundle.first_row + number], lane, h
-            )
-        row.impulse[lane] = impulse
-        if FIRST_ANGLE <= number < CONE:
-            angle = min(max(motion.angles[number - FIRST_ANGLE], axis.lower), axis.upper)
-            bundle.angles[(number - FIRST_ANGLE) * LANES + lane] = angle
+        row = joints.rows[bundle.first_row + number]
+        row.impulse[lane] = motion.forces[LIMIT, number] * h
+        row.slack[lane], row.is_locked[lane] = motion.slack[number], joint.locked_axes >> number & 1
+        row.lower[lane] = row.upper[lane] = 0.0
+        if not joint.zeroed_axes >> number & 1:
+            _write_axis(links, edge, number, joints, h)
 
 
 @inline
@@ -194,43 +187,9 @@ def _load_inverse_masses(bundle: WideJoint, states: Array) -> None:
     store_vector(bundle.b.inverse_mass, diagonal.linear_b)
     store_vector(bundle.b.inertia_diagonal, diagonal.angular_b)
     store_vector(bundle.b.inertia_products, products.angular_b)
-
-
-@inline
-def _excess(joints: JointConstraints, index: int, lane: int) -> float:
-    """Return how far one lane of a row is above its upper limit, or less 0, below its lower one."""
-    row = joints.rows[index]
-    return float(
-        row.coordinate[lane] - min(max(row.coordinate[lane], row.lower[lane]), row.upper[lane])
-    )
-
-
-@subroutine
-def _take_up_slack(
-    joint: JointRecord,
-    motion: JointMotion,
-    edge: ConstraintEdge,
-    joints: JointConstraints,
-    dt: float,
-) -> None:
-    """Move the limits of a joint that started outside them, so that it closes at a gentle speed.
-
-    The slack shrinks only while the joint keeps up with it. So a joint that something holds open
-    pulls with a bounded force.
-    """
-    first, lane = joints.bundles[edge.lane // LANES].first_row, edge.lane % LANES
-    motion.is_closing = False
-    for number in range(joint.axis_count):
-        row, excess = joints.rows[first + number], _excess(joints, first + number, lane)
-        stride = CLOSING_SPEED[int(number >= FIRST_ANGLE)] * dt
-        slack = excess if motion.is_fresh else float(motion.slack[number])
-        if abs(excess) < abs(slack) + stride:
-            slack = math.copysign(max(min(abs(slack), abs(excess)) - stride, 0.0), slack)
-        motion.slack[number] = slack
-        motion.is_closing |= slack != 0
-        row.lower[lane] += slack if row.is_locked[lane] else min(slack, 0.0)
-        row.upper[lane] += slack if row.is_locked[lane] else max(slack, 0.0)
-    motion.is_fresh = False
+    weights = splat(JOINT_REGULARIZATION), splat(JOINT_REGULARIZATION), splat(JOINT_REGULARIZATION)
+    store(bundle.least_linear, 0, wide_dot(add(diagonal.linear_a, diagonal.linear_b), weights))
+    store(bundle.least_angular, 0, wide_dot(add(diagonal.angular_a, diagonal.angular_b), weights))
 
 
 @subroutine
@@ -250,18 +209,14 @@ def prepare_joints(
     _clear_rows(joints)
     for index in range(len(edges)):
         edge = edges[index]
-        _write_joint(sim, links, edge, joints, tick.dt / tick.substeps)
+        _write_joint(sim, links, edge, joints, tick)
         a = sim.motions[edge.body_a]
         if a.motion_type == KINEMATIC:
             load_carrier_state(a, a, tick, states, edge.state_a)
     for index in range(len(joints.bundles)):
         _load_inverse_masses(joints.bundles[index], states)
         update_rows(joints, states, index)
-    for index in range(len(edges)):
-        edge = edges[index]
-        motion = links.motions[edge.constraint]
-        if motion.is_fresh or motion.is_closing:
-            _take_up_slack(links.records[edge.constraint], motion, edge, joints, tick.dt)
+        take_up_slack(joints, index, tick.dt)
 
 
 @subroutine
@@ -278,6 +233,16 @@ def _store_drive(
         return False
     speed = lane_of(motor_speed(row, drive, free_response(row, number), step), lane)
     return bool(abs(speed) > IDLE_MOTOR_SPEED * drive.has_target[lane])
+
+
+@inline
+def _measure_errors(joints: JointConstraints, index: int) -> None:
+    """Write the factor on the rate of substeps at which a bundle's joints would sag as they may."""
+    bundle, error = joints.bundles[index], splat(0.0)
+    for number in range(bundle.row_count):
+        excess = abs(row_excess(joints.rows[bundle.first_row + number]))
+        error = max(excess / load(bundle.size, 0) if number < FIRST_ANGLE else excess, error)
+    store(bundle.stiffening, 0, square_root(error * splat(1 / JOINT_SAG)))
 
 
 @subroutine
@@ -297,22 +262,24 @@ def store_joint_impulses(
     for index in range(len(joints.bundles)):
         if not joints.bundles[index].is_breakable:
             measure_loads(joints, index, states, step.h)
+        _measure_errors(joints, index)
     for index in range(len(edges)):
         edge = edges[index]
         bundle, lane = joints.bundles[edge.lane // LANES], edge.lane % LANES
         joint, motion = links.records[edge.constraint], links.motions[edge.constraint]
-        error, is_running = 0.0, False
+        is_running = False
         for number in range(joint.axis_count):
             row = joints.rows[bundle.first_row + number]
             held = row.impulse[lane] if row.is_locked[lane] else row.limit_impulse[lane]
             motion.forces[LIMIT, number] = held * (1 / step.h)
-            if bundle.driven_rows >> number & 1:
+            if joint.driven_axes >> number & 1:
                 is_running |= _store_drive(joints, edge, number, motion.forces, step)
-            excess = abs(_excess(joints, bundle.first_row + number, lane))
-            error = max(error, excess if number < FIRST_ANGLE else excess * joint.size)
+            motion.slack[number] = row.slack[lane]
             if FIRST_ANGLE <= number < CONE and joint.kind != BALL:
                 motion.angles[number - FIRST_ANGLE] = row.coordinate[lane]
-        motion.needed_rate = tick.substep_rate * math.sqrt(error / (JOINT_SAG * joint.size))
+        motion.needed_rate = tick.substep_rate * bundle.stiffening[lane]
+        motion.peak_rate = max(motion.needed_rate, motion.peak_rate * (1 - tick.dt / RATE_MEMORY))
+        motion.is_fresh, motion.last_rate = False, tick.substep_rate
         put(motion.force, read_lane(bundle.force, lane))
         put(motion.torque, read_lane(bundle.torque, lane))
         motion.is_broken = motion.has_just_broken = bundle.is_broken[lane] > 0

@@ -41,6 +41,7 @@ from ..settings import (
     JAM_DEPTH,
     JAM_FORCE_FRACTION,
     JOINT_WORK,
+    JOINTED_SAG,
     LEVEL_PERIOD,
     LOAD_TOLERANCE,
     MAX_FORCE_IN_LOADS,
@@ -152,6 +153,7 @@ def _list_changing_edges(
         island.has_contacts |= edge.kind == CONTACT
         if edge.kind != CONTACT:
             island.joint_rate = max(island.joint_rate, edge.rate)
+            island.rate = max(island.rate, edge.least_rate, edge.calm_rate * _is_calm(island))
             bodies[edge.body_a].has_joints = bodies[edge.body_b].has_joints = True
     count = 0
     for index in range(len(edges)):
@@ -246,9 +248,9 @@ def _needed_rate(
     in_loads = MAX_SPRING_FORCE[0] * max(larger_load, STANDARD_GRAVITY / least_inverse)
     spring_force = min(in_loads, MAX_SPRING_FORCE[1] * island.total_weight)
     contact.max_force = spring_force * (JAM_FORCE_FRACTION if is_deep else 1.0)
-    rate: float = (
-        math.sqrt(max(planned, measured) / thickness) / CONTACT_SOFTNESS[int(is_ground)][0]
-    )
+    is_in_heap = bodies[load.upper].has_joints and bodies[load.lower].has_joints
+    depth = thickness * (JOINTED_SAG if is_in_heap else 1.0)
+    rate: float = math.sqrt(max(planned, measured) / depth) / CONTACT_SOFTNESS[int(is_ground)][0]
     if inverse_a and inverse_b and not is_deep:
         # A body that is R times as heavy crushes a light one by about v h sqrt(R / 2).
         ratio = max(inverse_a / inverse_b, inverse_b / inverse_a)
@@ -264,8 +266,7 @@ def _choose_level(island: BodyLoad, base_rate: float) -> int:
     falls only once half of it would do.
     """
     max_rate = min(MAX_SUBSTEP_RATE, MAX_SUBSTEP_WORK / max(island.edge_count, 1))
-    affordable = max(JOINT_WORK[0] / max(island.edge_count, 1), island.joint_rate / JOINT_WORK[1])
-    needed = max(island.rate, min(island.joint_rate, affordable))
+    needed = max(island.rate, min(island.joint_rate, JOINT_WORK / max(island.edge_count, 1)))
     if island.edge_count:
         last = base_rate * level_factor(island.level)
         if _is_calm(island) or (island.level > 2 and needed > last / 2):
