@@ -121,6 +121,7 @@ LOSSES = {
         TREE_ENGINES,
     ),
     "joint_drive": ("HINGE", {"own": {"stiffness": 1, "friction": 1}}, TREE_ENGINES),
+    "joint_cone": ("POINT", {"own": {"use_swing": True, "swing_y": 0.2}}, {"godot"}),
     "joint_motor": ("HINGE", {"own": {"motor": "POSITION"}}, {"godot"}),
     "joint_speed": ("HINGE", {"own": {"motor": "POSITION", "motor_spin": 1}}, TREE_ENGINES),
     "joint_limits": ("GENERIC", {"ang_y": (-0.1, 0.5)}, {"unity"}),

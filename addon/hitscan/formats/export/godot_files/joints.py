@@ -173,6 +173,8 @@ def joint_losses(joint: ExportJoint) -> Iterator[Loss]:
     if isinstance(kind, DistanceJoint):
         phrase = "becomes a sliding rod that turns with the body on it, since Godot has no ropes"
         yield joint.loss("rope", phrase)
+    if isinstance(kind, BallJoint) and kind.cone and not _is_round_cone(kind):
+        yield joint.loss("joint_cone", "swings in a pyramid that is wider than its cone")
     if any(each.motor and each.motor.target is not None for each in kind.axes):
         yield joint.loss("joint_motor", "gets a spring that never stalls, in place of its motor")
     if isinstance(kind, HingeJoint) and kind.limits != UNLIMITED:
