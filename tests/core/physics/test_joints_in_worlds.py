@@ -68,6 +68,19 @@ def test_a_pile_of_ragdolls_sleeps_whole_and_within_its_limits(count):
     assert np.degrees(world.joint_states().angle_error.max()) < 3
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_ragdolls_that_start_inside_each_other_and_the_floor_part_gently(seed):
+    world, bodies = ragdoll_pile(12, seed).build()
+    matrices = world.states(bodies).matrix
+    matrices[:, 2, 3] = 0.02 + (matrices[:, 2, 3] - 0.5) / 10
+    world.move(bodies, matrices)
+    heights = [world.step(0.1) or world.states(bodies).center_of_mass[:, 2] for _ in range(20)]
+    assert np.min(heights[-1]) > 0
+    assert np.max(heights) < 1
+    assert falls_asleep(world, 15)
+    assert world.joint_states().gap.max() < 0.005
+
+
 def test_a_restored_state_and_any_number_of_threads_give_the_same_bits():
     world, bodies = ragdoll_pile(24).build()
     for joint in world.joints[::7]:
@@ -283,7 +296,7 @@ def test_a_bad_joint_is_refused_and_changes_nothing(hanging, add, message):
     assert (world.joints, cube.position[2]) == ((joint,), pytest.approx(-1, abs=0.001))
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(6))
 def test_random_joints_between_random_bodies_stay_finite_and_near(seed):
     rng, world = np.random.default_rng(seed), World()
 

@@ -116,17 +116,18 @@ def _limit_jammed_body(motion: MotionRecord, tick: Tick, linear: Vec3, angular: 
 
 
 @inline
-def _finalize_solved_body(motion: MotionRecord, tick: Tick, states: Array, is_damped: bool) -> None:
+def _finalize_solved_body(motion: MotionRecord, tick: Tick, states: Array, body: BodyLoad) -> None:
     """Copy a dynamic body's displacement and new velocities from the solver's `states`."""
     delta_position, delta_rotation = read_body_state(states, motion.solver_index, DISPLACEMENT)
     put(motion.delta_position, delta_position)
     put(motion.delta_rotation, delta_rotation)
     linear, angular = read_body_state(states, motion.solver_index, VELOCITY)
     angular = sub(angular, scale(vec(motion.gyroscopic_acceleration), tick.dt))
-    damping = _limit_jammed_body(motion, tick, linear, angular) if motion.jam_ticks else 1.0
+    is_limited = motion.jam_ticks and not body.has_joints  # holding it back would open its joints
+    damping = _limit_jammed_body(motion, tick, linear, angular) if is_limited else 1.0
     if not has_locks(motion):
         angular = conserve_momentum(motion, angular)
-    if is_damped:
+    if body.has_contacts:
         damping = min(damping, _kinetic_damping(motion, linear, angular, tick))
     put(motion.linear_velocity, scale(linear, damping))
     put(motion.angular_velocity, scale(angular, damping))
@@ -162,7 +163,7 @@ def find_displacements(
             put(motion.delta_position, ZERO)
             put(motion.delta_rotation, ZERO)
         elif motion.solver_index:
-            _finalize_solved_body(motion, tick, states, bodies[slot].has_contacts)
+            _finalize_solved_body(motion, tick, states, bodies[slot])
         else:
             _integrate_free_body(motion, tick)
         travel = length(vec(motion.delta_position))

@@ -25,7 +25,7 @@ from .contact_constraints import (
     JacobianRow,
     WideContact,
 )
-from .wide_vectors import load_vector, wide_add_product, wide_add_scaled, wide_dot
+from .wide_vectors import clamp, load_vector, wide_add_product, wide_add_scaled, wide_dot
 
 
 @inline
@@ -164,7 +164,7 @@ def solve_friction(
     rolling_limit = load(bundle.rolling_resistance, 0) * normal_impulse
     limit = friction * normal_moment + rolling_limit
     impulse = load(twist.impulse, 0) - load(twist.effective_mass, 0) * _angular_speed(bodies, twist)
-    change = update_impulse(twist, max(min(impulse, limit), splat(0.0) - limit))
+    change = update_impulse(twist, clamp(impulse, limit))
     bodies = _apply_angular_impulse(bodies, twist, change)
     if bundle.has_rolling:
         row_u, row_v = rows[first + ROLLING_ROW], rows[first + ROLLING_ROW + 1]

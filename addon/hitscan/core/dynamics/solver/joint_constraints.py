@@ -77,6 +77,8 @@ class JointRow(Record):
     lower: WideFloat
     upper: WideFloat
     slack: WideFloat  # see `joint_slack`
+    lower_drift: WideFloat  # with `upper_drift`, how far the slack moves each limit in a substep
+    upper_drift: WideFloat
     impulse: WideFloat  # accumulated, for one substep, by all that acts along the row
     limit_impulse: WideFloat  # the part of that which is from limits that are no lock
     warm_speed: WideFloat  # what the joint's warm start added to the row's speed
@@ -95,6 +97,7 @@ class JointDrive(Record):
     speed: WideFloat
     target: WideFloat
     has_target: WideFloat  # 1 or 0
+    pull: WideFloat  # the spring's impulse for its stretch at the start of the substep
     spring_impulse: WideFloat
     motor_impulse: WideFloat
     friction_impulse: WideFloat

@@ -8,12 +8,7 @@ from ...runtime.arrays import Array
 from ...runtime.compiler import inline
 from ...runtime.simd import Float8, load, splat, square_root, store, where_positive
 from .joint_constraints import JointDrive, JointRow, JointStep
-from .wide_vectors import reciprocal
-
-
-@inline
-def _clamp(value: Float8, limit: Float8) -> Float8:
-    return max(min(value, limit), splat(0.0) - limit)
+from .wide_vectors import clamp, reciprocal
 
 
 @inline
@@ -26,19 +21,26 @@ def _replace(accumulated: Array, impulse: Float8) -> Float8:
 
 @inline
 def solve_spring(
-    row: JointRow, drive: JointDrive, speed: Float8, response: Float8, step: JointStep
+    row: JointRow,
+    drive: JointDrive,
+    speed: Float8,
+    response: Float8,
+    step: JointStep,
+    use_bias: bool,
 ) -> Float8:
     """Solve a spring k and a damper c, whose impulse is L = -h (k (x - rest) + (c + t h k) u').
 
     With t = 0 this is the symplectic Euler method, which keeps a spring's energy, and with t = 1 it
     is the implicit one, which is stable at any stiffness. So t = min(k S h², 1).
+    Relaxing keeps the x of the start of the substep.
     """
     h, stiffness, one = splat(step.h), load(drive.stiffness, 0), splat(1.0)
     implicitness = min(stiffness * response * h * h, one)
     drag = h * (load(drive.damping, 0) + implicitness * h * stiffness)
-    pull = h * stiffness * (load(drive.rest, 0) - load(row.coordinate, 0))
+    if use_bias:
+        store(drive.pull, 0, h * stiffness * (load(drive.rest, 0) - load(row.coordinate, 0)))
     unpushed = speed - response * load(drive.spring_impulse, 0)
-    impulse = (pull - drag * unpushed) / (one + drag * response)
+    impulse = (load(drive.pull, 0) - drag * unpushed) / (one + drag * response)
     return _replace(drive.spring_impulse, where_positive(response, impulse, splat(0.0)))
 
 
@@ -50,7 +52,7 @@ def motor_speed(row: JointRow, drive: JointDrive, response: Float8, step: JointS
     """
     error, speed = load(drive.target, 0) - load(row.coordinate, 0), load(drive.speed, 0)
     braking = square_root(abs(error) * load(drive.max_motor, 0) * response * splat(1 / step.h))
-    servo = _clamp(error * splat(step.softness.bias_rate), min(braking, abs(speed)))
+    servo = clamp(error * splat(step.softness.bias_rate), min(braking, abs(speed)))
     return where_positive(load(drive.has_target, 0), servo, speed)
 
 
@@ -60,10 +62,10 @@ def solve_motor_and_friction(
 ) -> Float8:
     """Solve friction, which holds the speed at 0, and then a motor. Each has a largest impulse."""
     mass = reciprocal(response)
-    impulse = _clamp(load(drive.friction_impulse, 0) - mass * speed, load(drive.max_friction, 0))
+    impulse = clamp(load(drive.friction_impulse, 0) - mass * speed, load(drive.max_friction, 0))
     change = _replace(drive.friction_impulse, impulse)
     excess = speed + response * change - motor_speed(row, drive, response, step)
-    impulse = _clamp(load(drive.motor_impulse, 0) - mass * excess, load(drive.max_motor, 0))
+    impulse = clamp(load(drive.motor_impulse, 0) - mass * excess, load(drive.max_motor, 0))
     return change + _replace(drive.motor_impulse, impulse)
 
 

@@ -1,4 +1,4 @@
-"""Slack: how far a joint's limits are moved for one tick, which makes its spring well behaved.
+"""Slack: how far a joint's limits are moved, which makes its spring well behaved.
 
 With e for the distance by which a row is outside its limits and s for its slack, the joint's spring
 is stretched by e - s. Slack does three jobs.
@@ -14,8 +14,10 @@ is stretched by e - s. Slack does three jobs.
 from ...runtime.compiler import inline, subroutine
 from ...runtime.simd import Float8, load, splat, store, where_positive
 from ..joints.records import FIRST_ANGLE
+from ..records import Tick
 from ..settings import CLOSING_SPEED, IDLE_SLACK, JOINT_CREEP, JOINT_SAG
 from .joint_constraints import JointConstraints, JointRow
+from .wide_vectors import clamp
 
 
 @inline
@@ -25,28 +27,57 @@ def row_excess(row: JointRow) -> Float8:
     return x - min(max(x, load(row.lower, 0)), load(row.upper, 0))
 
 
+@inline
+def _limit_shifts(row: JointRow, slack: Float8, excess: Float8) -> tuple[Float8, Float8]:
+    """Return what slack adds to a row's two limits. It moves a lock, but only widens a range."""
+    zero, is_locked = splat(0.0), load(row.is_locked, 0)
+    lower = max(min(slack, zero), min(excess, zero))
+    upper = min(max(slack, zero), max(excess, zero))
+    return where_positive(is_locked, slack, lower), where_positive(is_locked, slack, upper)
+
+
+@inline
+def _stride(row: JointRow, slack: Float8, stretch: Float8, dt: float) -> Float8:
+    """Return the change in a row's slack in `dt` seconds, before any limit on its speed."""
+    (ratio, time), loaded = JOINT_CREEP, abs(stretch) * splat(IDLE_SLACK[0])
+    creep = (stretch * load(row.is_locked, 0) * splat(ratio) - slack) * splat(dt / time)
+    return creep - (slack - clamp(slack, loaded)) * splat(dt / IDLE_SLACK[1])
+
+
 @subroutine
-def take_up_slack(joints: JointConstraints, index: int, dt: float) -> None:
-    """Update the slack of one bundle's rows for a tick of `dt` seconds, and move their limits."""
-    bundle, zero, (ratio, time) = joints.bundles[index], splat(0.0), JOINT_CREEP
+def take_up_slack(joints: JointConstraints, index: int, tick: Tick) -> None:
+    """Move the limits of one bundle's rows by their slack, and plan how that changes in a tick."""
+    bundle, zero, share = joints.bundles[index], splat(0.0), splat(1 / tick.substeps)
     for number in range(bundle.row_count):
         row = joints.rows[bundle.first_row + number]
-        is_locked, excess = load(row.is_locked, 0), row_excess(row)
+        excess = row_excess(row)
         stretch = (excess - load(row.slack, 0)) * load(bundle.softening, 0)
-        slack = excess - stretch
-        max_stride = splat(CLOSING_SPEED[int(number >= FIRST_ANGLE)] * dt)
-        stride = (stretch * is_locked * splat(ratio) - slack) * splat(dt / time)
-        loaded = abs(stretch) * splat(IDLE_SLACK[0])
-        idle = slack - min(max(slack, zero - loaded), loaded)
-        stride = stride - idle * splat(dt / IDLE_SLACK[1])
-        stride = min(max(stride, zero - max_stride), max_stride)
+        slack, max_stride = (
+            excess - stretch,
+            splat(CLOSING_SPEED[int(number >= FIRST_ANGLE)] * tick.dt),
+        )
+        stride = clamp(_stride(row, slack, stretch, tick.dt), max_stride)
         unit = load(bundle.size, 0) if number < FIRST_ANGLE else splat(1.0)
         is_held_open = abs(stretch) - max(max_stride, unit * splat(2 * JOINT_SAG))
-        slack = slack + where_positive(min(is_held_open, zero - stride * stretch), zero, stride)
-        lower, upper = (
-            max(min(slack, zero), min(excess, zero)),
-            min(max(slack, zero), max(excess, zero)),
+        stride = where_positive(min(is_held_open, zero - stride * stretch), zero, stride)
+        lower, upper = _limit_shifts(row, slack, excess)
+        last_lower, last_upper = _limit_shifts(row, slack + stride, excess)
+        store(
+            row.slack,
+            0,
+            where_positive(load(row.is_locked, 0), last_lower, last_lower + last_upper),
         )
-        store(row.slack, 0, where_positive(is_locked, slack, lower + upper))
-        store(row.lower, 0, load(row.lower, 0) + where_positive(is_locked, slack, lower))
-        store(row.upper, 0, load(row.upper, 0) + where_positive(is_locked, slack, upper))
+        store(row.lower, 0, load(row.lower, 0) + lower)
+        store(row.upper, 0, load(row.upper, 0) + upper)
+        store(row.lower_drift, 0, (last_lower - lower) * share)
+        store(row.upper_drift, 0, (last_upper - upper) * share)
+
+
+@inline
+def drift_limits(joints: JointConstraints, index: int) -> None:
+    """Move the limits of one bundle's rows by a substep's share of the change in their slack."""
+    bundle = joints.bundles[index]
+    for number in range(bundle.first_row, bundle.first_row + bundle.row_count):
+        row = joints.rows[number]
+        store(row.lower, 0, load(row.lower, 0) + load(row.lower_drift, 0))
+        store(row.upper, 0, load(row.upper, 0) + load(row.upper_drift, 0))

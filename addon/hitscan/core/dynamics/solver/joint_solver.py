@@ -40,6 +40,7 @@ from .joint_rows import (
     velocity_change,
     write_swept_matrix,
 )
+from .joint_slack import drift_limits
 from .wide_vectors import load_vector, reciprocal, store_vector, wide_add_scaled, wide_length
 
 _new_row_values = stack_array(np.float32, MAX_AXES * LANES)
@@ -101,10 +102,7 @@ def _solve_free_rows(
     step: JointStep,
     use_bias: bool,
 ) -> None:
-    """Solve a bundle's free rows in turn, and update the `work` that `_iterate_bundle` describes.
-
-    Relaxing leaves springs alone, since their force belongs to the start of the substep.
-    """
+    """Solve a bundle's free rows in turn. Update the `work` that `_iterate_bundle` describes."""
     values, changes = work
     for number in range(bundle.row_count):
         if not (bundle.limited_rows | bundle.driven_rows) >> number & 1:
@@ -119,8 +117,7 @@ def _solve_free_rows(
             free_response(row, number),
         )
         if bundle.driven_rows >> number & 1:
-            if use_bias:
-                change = solve_spring(row, drive, speed, response, step)
+            change = solve_spring(row, drive, speed, response, step, use_bias)
             pushed = multiply_add(response, change, speed)
             change = change + solve_motor_and_friction(row, drive, pushed, response, step)
         if bundle.limited_rows >> number & 1:
@@ -238,6 +235,7 @@ def solve_joints(joints: JointConstraints, states: Array, step: JointStep) -> No
 def relax_joints(joints: JointConstraints, states: Array, step: JointStep) -> None:
     """Follow the bodies' new positions, run one iteration with no bias, and break joints."""
     for index in range(len(joints.bundles)):
+        drift_limits(joints, index)
         update_rows(joints, states, index)
         _iterate(joints, index, states, step, False)
         if joints.bundles[index].is_breakable:

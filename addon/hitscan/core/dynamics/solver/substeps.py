@@ -34,7 +34,8 @@ from .contact_setup import prepare_contacts, store_contact_impulses
 from .contact_solver import relax_contacts, solve_contacts, warm_start_contacts
 from .impacts import NO_IMPACTS, impact_scope, solve_impacts
 from .joint_constraints import JointConstraints, allocate_joint_constraints
-from .joint_setup import make_joint_step, prepare_joints, store_joint_impulses
+from .joint_results import store_joint_impulses
+from .joint_setup import make_joint_step, prepare_joints
 from .joint_solver import relax_joints, solve_joints, warm_start_joints
 
 

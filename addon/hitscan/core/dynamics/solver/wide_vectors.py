@@ -90,3 +90,9 @@ def apply_symmetric(diagonal: Vec3, products: Vec3, vector: Vec3) -> Vec3:
 def reciprocal(k: Float8) -> Float8:
     """Return 1 / k, or 0 where k is 0, as it is for a row that has nothing to move."""
     return where_positive(k, splat(1.0) / k, splat(0.0))
+
+
+@inline
+def clamp(value: Float8, limit: Float8) -> Float8:
+    """Return `value`, kept within `limit` of 0."""
+    return max(min(value, limit), splat(0.0) - limit)
