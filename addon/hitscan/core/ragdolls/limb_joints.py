@@ -33,6 +33,8 @@ _QUADRUPED_HIP = _ball(55, 60, 25, 15)
 _HIP_SPREAD = math.radians(12)
 """How far outward the middle of a hip's cone is, since legs part farther than they cross."""
 _FULL_BEND, _HOCK_BEND = math.radians(140), math.radians(120)
+_MAX_HOCK_TILT = math.radians(28)
+"""How far from upright a leg's last bone may be for its joint to be a hock, and not an ankle."""
 _MIN_FURTHER_BEND = math.radians(10)
 
 
@@ -88,7 +90,7 @@ def limb_joints(
             yield link, _hinge(upper, lower, toward, clear, _FULL_BEND)
         elif limb.kind == "arm":
             yield link, PlannedJoint(joint_axes(lower, forward), _WRIST)
-        elif index < len(links) - 1 or angle_between(lower, -anatomy.up) < math.radians(20):
+        elif index < len(links) - 1 or angle_between(link.vector, -anatomy.up) < _MAX_HOCK_TILT:
             yield link, _hinge(upper, lower, toward, clear, _HOCK_BEND)
         else:
             yield link, PlannedJoint(joint_axes(lower, forward + anatomy.up), _ANKLE)

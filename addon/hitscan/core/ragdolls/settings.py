@@ -9,6 +9,10 @@ import math
 DENSITY = 600.0
 """Kilograms for each cubic metre of hitbox. Flesh has 1,000, but hitboxes overlap and stand off."""
 
+BARE_RADIUS, MAX_BARE_RADIUS = 0.028, 0.4
+"""The radius of the capsule of a bone with no mesh, as a fraction of its skeleton's diagonal, and
+the most as a fraction of the bone's length. A person's limbs are then 14 cm thick."""
+
 MAX_MASS_RATIO = 3.0
 """The most that a body outweighs the one that it is joined to. Joints stretch at large ratios."""
 

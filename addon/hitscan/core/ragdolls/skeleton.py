@@ -4,7 +4,7 @@ Only the heads of bones and their hitboxes are used. Importers guess the tails, 
 """
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,10 +12,12 @@ import numpy as np
 
 from ...errors import InputError
 from ..fitting.wireframes import triangulate_shape
+from ..geometry.convex import Capsule
 from ..geometry.mass import combine_mass_properties
 from ..geometry.shape import PlacedShape
-from ..geometry.transforms import transform_points
+from ..geometry.transforms import affine_matrix, transform_points
 from ..runtime.arrays import Array
+from . import settings
 from .names import hints_of
 
 _CENTRE_WEIGHT = 0.1
@@ -47,6 +49,22 @@ def angle_between(a: Array, b: Array) -> float:
 def corner_points(placed: PlacedShape) -> Array:
     """Return points on a placed convex shape whose hull is close to that shape."""
     return transform_points(placed.matrix, triangulate_shape(placed.shape)[0])
+
+
+def bone_capsules(ends: Mapping[str, Array]) -> list[PlacedShape]:
+    """Return a capsule for each bone of a skeleton with no mesh, from its head and its tail."""
+    if not ends:
+        return []
+    size, capsules = np.linalg.norm(np.ptp(np.vstack([*ends.values()]), axis=0)), []
+    for bone, (head, tail) in ends.items():
+        length = float(np.linalg.norm(tail - head))
+        radius = min(float(settings.BARE_RADIUS * size), settings.MAX_BARE_RADIUS * length)
+        along = unit_vector(tail - head)
+        across = unit_vector(np.cross(along, np.eye(3)[np.abs(along).argmin()]))
+        axes = np.column_stack([across, np.cross(along, across), along])
+        matrix = affine_matrix(axes, (head + tail) / 2)
+        capsules.append(Capsule(radius, (length + radius) / 2).at(matrix=matrix, bone=bone))
+    return capsules
 
 
 @dataclass(eq=False)

@@ -195,7 +195,7 @@ class DropJob(SimulationJob):
             "bone constraints stay off to keep the pose, until you press Restore Constraints": [
                 each.name
                 for each in armatures
-                if bone_snapshots.note_muted_constraints(each, self._start_poses[each.session_uid])
+                if bone_snapshots.keep_pose(each, self._start_poses[each.session_uid])
             ],
             "the bones' keyframes will undo the drop at the next change of frame, unless it is "
             "keyed": [

@@ -7,15 +7,20 @@ import bpy
 from bpy.types import Object
 
 from ...core import InputError
+from ...core.geometry.transforms import has_zero_scale
 from ...core.ragdolls.settings import MAX_BELIEVABLE_SPAN
 from ...scene.assets.ragdoll_bones import armatures_among, is_ragdoll
 from ...scene.assets.ragdolls import rest_hitboxes
+from ...scene.common.armatures import armature_of
+from ...scene.common.arrays import matrix_to_array
 from ...scene.common.files import MAX_FRAME
+from ...scene.common.relations import Relations
 from ...scene.common.units import metres_per_unit
 from ...scene.common.versions import read_only_reason
 from ...scene.physics import ragdoll_plans
 from ...steps import Steps, complete, uncancellable, with_status
 from ..colliders.conversion import FitOptions, convert_in_steps
+from .unskinned_hitboxes import add_unskinned_hitboxes
 
 
 @dataclass
@@ -40,11 +45,16 @@ def _editable(armatures: list[Object], warnings: list[str]) -> list[Object]:
 
 
 def _plan_each(armatures: list[Object], result: RagdollResult) -> Steps[None]:
-    """Plan and store the ragdoll of each armature that has hitboxes."""
-    unit = metres_per_unit(bpy.context.scene)
+    """Plan and store the ragdoll of each armature that has hitboxes, or that deforms no mesh."""
+    unit, relations = metres_per_unit(bpy.context.scene), Relations()
+    skinned = set(map(armature_of, bpy.context.scene.objects))
     for status, armature in with_status("Planning ragdolls", armatures):
         yield status
         try:
+            if has_zero_scale(matrix_to_array(armature.matrix_world)):
+                raise InputError("it has a scale of zero")
+            if armature not in skinned and not rest_hitboxes(armature, unit):
+                result.hitboxes += add_unskinned_hitboxes(armature, relations, unit)
             plan = ragdoll_plans.plan_for(armature, unit)
         except InputError as error:
             if not any(f"'{armature.name}'" in each for each in result.warnings):
@@ -71,7 +81,8 @@ def make_in_steps(objects: Iterable[Object]) -> Steps[RagdollResult]:
         raise InputError("a ragdoll needs an armature, or a mesh that one deforms")
     armatures = _editable(armatures, result.warnings)
     bpy.context.view_layer.update()
-    if bare := [each for each in armatures if not rest_hitboxes(each, unit)]:
+    skinned = set(map(armature_of, bpy.context.scene.objects))
+    if bare := [each for each in armatures if each in skinned and not rest_hitboxes(each, unit)]:
         uids = {each.session_uid for each in armatures}
         fitted = yield from convert_in_steps(bare, FitOptions(per="bone"))
         result.hitboxes = len(fitted.colliders)

@@ -13,8 +13,8 @@ from bpy.types import Object
 from ..assets.ragdoll_bones import bone_settings
 from .ragdoll_properties import BONE_CHANNELS
 
-Slot: TypeAlias = Literal["start", "bake"]
-"""Where a bone stores a snapshot: for Reset, or for Clear Bake."""
+Slot: TypeAlias = Literal["start", "bake", "controlled"]
+"""Where a bone stores a snapshot: for Reset, for Clear Bake, or for Restore Constraints."""
 
 
 class BoneSnapshot(NamedTuple):
@@ -68,15 +68,20 @@ def store(target: Object, slot: Slot, pose: PoseSnapshot) -> None:
         stored.channels, stored.constraints = channels, "\n".join(constraints)
 
 
+def _stored(bone: Any, slot: Slot) -> Any:
+    """Return the `StoredBonePose` in a bone's slot, or None if that is empty."""
+    own = bone_settings(bone)
+    stored = getattr(own, slot) if own and own.is_property_set(slot) else None
+    return stored if stored is not None and stored.is_property_set("channels") else None
+
+
 def load(source: Object, slot: Slot) -> PoseSnapshot:
     """Return the snapshot that an object's bones store, which is empty if they have none."""
-    pose = {}
-    for bone in _pose_bones(source):
-        own = bone_settings(bone)
-        stored = getattr(own, slot) if own and own.is_property_set(slot) else None
-        if stored is not None and stored.is_property_set("channels"):
-            pose[bone.name] = BoneSnapshot(stored.channels[:], (*stored.constraints.splitlines(),))
-    return pose
+    return {
+        bone.name: BoneSnapshot(stored.channels[:], tuple(stored.constraints.splitlines()))
+        for bone in _pose_bones(source)
+        if (stored := _stored(bone, slot))
+    }
 
 
 def discard(target: Object, slot: Slot) -> None:
@@ -85,29 +90,28 @@ def discard(target: Object, slot: Slot) -> None:
         own.property_unset(slot)
 
 
-def note_muted_constraints(target: Object, before: PoseSnapshot) -> int:
-    """Note for `unmute_constraints` those that were on in a snapshot, and are off. Count them."""
-    count = 0
-    for bone in (each for each in _pose_bones(target) if each.name in before):
-        was_on = before[bone.name].constraints
-        if muted := [each.name for each in bone.constraints if each.mute and each.name in was_on]:
-            earlier = bone.hitscan.muted_constraints.splitlines()
-            bone.hitscan.muted_constraints = "\n".join(dict.fromkeys(earlier + muted))
-            count += len(muted)
-    return count
+def keep_pose(target: Object, before: PoseSnapshot) -> bool:
+    """Return whether an armature's pose lasts only because constraints have been switched off.
+
+    If so, store the pose from `before` that for `restore_constraints`, unless one is stored.
+    """
+    now = pose_of(target)
+    has_muted = any(
+        not set(own.constraints).issubset(now[name].constraints)
+        for name, own in before.items()
+        if name in now
+    )
+    if has_muted and not has_muted_constraints(target):
+        store(target, "controlled", before)
+    return has_muted
 
 
 def has_muted_constraints(source: Object) -> bool:
     """Return whether any constraint is off so that an armature keeps a simulated pose."""
-    return any(own and own.muted_constraints for own in map(bone_settings, _pose_bones(source)))
+    return any(_stored(each, "controlled") for each in _pose_bones(source))
 
 
-def unmute_constraints(target: Object) -> int:
-    """Switch on the constraints that were switched off to keep a pose, and return how many."""
-    count = 0
-    for bone in _pose_bones(target):
-        if (own := bone_settings(bone)) and (names := own.muted_constraints.splitlines()):
-            _switch_on(bone, names)
-            own.property_unset("muted_constraints")
-            count += len(names)
-    return count
+def restore_constraints(target: Object) -> None:
+    """Give an armature the constraints and the pose that it had before it kept a simulated one."""
+    restore(target, load(target, "controlled"))
+    discard(target, "controlled")

@@ -14,7 +14,6 @@ from ..assets.ragdoll_bones import bone_settings
 from ..assets.ragdolls import rest_hitboxes
 from ..colliders.objects import rigid_frame, stretch_of
 from ..common.overrides import record_overridden_settings
-from .bone_snapshots import unmute_constraints
 from .live import mark_stale
 
 _PLANNED = "has_body", "mass", "joined_to", "joint", "axes", "bend", "side", "twist"
@@ -56,7 +55,8 @@ def store_plan(armature: Object, plan: RagdollPlan) -> None:
         to_bone: Array = np.linalg.inv(stretch @ np.array(bones[name].bone.matrix_local)[:3, :3])
         limits = planned.mirrored() if np.linalg.det(stretch) < 0 else planned
         own.has_body, own.mass, own.joint = True, mass, limits.kind.upper()
-        own.axes = Matrix(transformed_axes(to_bone, axes).tolist()).to_euler()
+        angles = Matrix(transformed_axes(to_bone, axes).tolist()).to_euler()
+        own.axes = np.radians(np.degrees(angles).round(2) + 0.0)
         own.bend, own.side, own.twist = limits.bend, limits.side, limits.twist
     armature.hitscan.ragdoll.is_made = True
     record_overridden_settings([armature])
@@ -64,12 +64,8 @@ def store_plan(armature: Object, plan: RagdollPlan) -> None:
 
 
 def remove_plan(armature: Object) -> None:
-    """Remove the settings of an armature's ragdoll, and switch on the constraints that it muted.
-
-    Its hitboxes, and any bake, stay.
-    """
+    """Remove the settings of an armature's ragdoll. Its hitboxes, its pose and any bake stay."""
     _unset(armature, (*_PLANNED, "is_pinned", "friction"))
-    unmute_constraints(armature)
     armature.hitscan.property_unset("ragdoll")
     record_overridden_settings([armature])
     mark_stale()

@@ -109,10 +109,8 @@ class BoneSettings(bpy.types.PropertyGroup):
     )
     start: hidden_setting(PointerProperty, "Start", "What Reset restores", type=StoredBonePose)
     bake: hidden_setting(PointerProperty, "Bake", "What Clear Bake restores", type=StoredBonePose)
-    muted_constraints: hidden_setting(
-        StringProperty,
-        "Muted Constraints",
-        "The names of those that are switched off to keep a simulated pose, one to a line",
+    controlled: hidden_setting(
+        PointerProperty, "Controlled", "What Restore Constraints restores", type=StoredBonePose
     )
 
 

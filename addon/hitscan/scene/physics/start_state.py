@@ -77,7 +77,7 @@ def _clear_start_state(scene: Scene, *, keep: bool = False) -> None:
         TransformSnapshot.load(each.hitscan.start).apply_to(each)
         bone_snapshots.restore(each, bone_snapshots.load(each, "start"))
     for each in stepped:
-        bone_snapshots.note_muted_constraints(each, bone_snapshots.load(each, "start"))
+        bone_snapshots.keep_pose(each, bone_snapshots.load(each, "start"))
         bone_snapshots.discard(each, "start")
         each.hitscan.property_unset("start")
     if not keep and scene.frame_current != settings.start_frame:

@@ -8,7 +8,7 @@ from ... import jobs
 from ...jobs.common.features import Features
 from ...scene.assets.ragdoll_bones import armature_behind, is_ragdoll
 from ...scene.common.versions import is_editable
-from ...scene.physics.bone_snapshots import has_muted_constraints, unmute_constraints
+from ...scene.physics.bone_snapshots import has_muted_constraints, restore_constraints
 from ...steps import Steps
 from ...wording import format_count
 from ..common.background import BackgroundOperator
@@ -74,7 +74,7 @@ class RemoveRagdoll(PlainOperator):
 
 class RestoreConstraints(PlainOperator):
     """Switch on the bone constraints that Drop or Keep Poses switched off to keep a ragdoll's \
-pose. The rig's controls then pose it again"""
+pose. The rig returns to the pose that it had before"""
 
     bl_idname = "hitscan.restore_constraints"
     bl_label = "Restore Constraints"
@@ -86,8 +86,10 @@ pose. The rig's controls then pose it again"""
         return any(map(has_muted_constraints, _chosen_armatures(context)))
 
     def run(self, context: Context) -> bool:
-        count = sum(map(unmute_constraints, _chosen_armatures(context)))
-        self.report_summary(f"switched on {format_count(count, 'constraint')}")
+        armatures = [*filter(has_muted_constraints, _chosen_armatures(context))]
+        for each in armatures:
+            restore_constraints(each)
+        self.report_summary(f"restored the constraints of {format_count(len(armatures), 'rig')}")
         return True
 
 
