@@ -95,9 +95,7 @@ def test_one_click_on_the_skin_fits_hitboxes_and_remove_leaves_them():
     assert (is_ragdoll(rig), len(colliders_of(rig))) == (False, count)
 
 
-@pytest.mark.parametrize(
-    ("scale", "unit", "mirror"), [(0.01, 1, 1), (1, 0.01, -1)]
-)
+@pytest.mark.parametrize(("scale", "unit", "mirror"), [(0.01, 1, 1), (1, 0.01, -1)])
 def test_a_baked_ragdoll_lies_whole_and_its_knees_never_bend_forward(scale, unit, mirror):
     scene = bpy.context.scene
     scene.unit_settings.scale_length, scene.gravity.z = unit, -9.81 / unit
@@ -119,7 +117,7 @@ def test_a_baked_ragdoll_lies_whole_and_its_knees_never_bend_forward(scale, unit
             x, y, z = thigh.matrix_channel.to_3x3().inverted() @ shin.vector.normalized()
             bends.append(math.degrees(math.atan2(y, -z)))
             assert abs(x) < 0.06
-    assert -4 < min(bends) < 10 < max(bends) < 144
+    assert -4 < min(bends) < 4 < max(bends) < 144
 
 
 def test_it_takes_over_with_its_speed_and_clear_bake_restores_the_animation():

@@ -145,3 +145,13 @@ def test_a_joint_admits_a_pose_that_is_past_its_limits():
     assert limits.admit_pose(ball, np.eye(4), turned(0, 0.4, 0.1))[0].swing == ball.swing
     wider, _ = limits.admit_pose(ball, np.eye(4), turned(0, 0, 0.6) @ turned(0.3, 0, 0))
     assert (wider.swing, wider.twist) == (approx((0.5, 0.6)), approx((-0.1, 0.3)))
+
+
+def test_loose_bones_of_a_face_all_join_the_head_and_a_backward_tail_stays_stiff():
+    face = [
+        Link(f"bit{i}", "root", (0.03 * i - 0.15, -0.13, 1.7), (0.03 * i - 0.12, -0.13, 1.7), 0.02)
+        for i in range(10)
+    ]
+    tip = Link("tip", "root", (0, 0.9, 1), (0, 0.5, 1), 0.04)
+    tail = [tip, Link("base", "tip", tip.tail, (0, 0.1, 1), 0.04)]
+    assert planned([*biped(), *face, *tail]).keys() == planned(biped()).keys()

@@ -35,6 +35,11 @@ class Anatomy(NamedTuple):
     up: Array
     forward: Array
 
+    @property
+    def has_forelegs(self) -> bool:
+        """Whether it stands on more than its hind legs."""
+        return any(each.kind == "foreleg" for each in self.limbs)
+
 
 def _length(segment: Segment) -> float:
     return float(np.linalg.norm(segment.vector))

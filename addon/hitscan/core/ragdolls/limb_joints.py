@@ -26,14 +26,16 @@ def _ball(back: float, ahead: float, side: float, twist: float) -> JointLimits:
     return JointLimits("ball", (-back, ahead), (-side, side), (-twist, twist))
 
 
-_SPINE, _NECK, _TAIL = _ball(15, 30, 18, 15), _ball(35, 45, 30, 40), _ball(35, 35, 35, 15)
+_WHOLE_SPINE = 30, 60, 36, 30
+"""The degrees that the joints of a spine share, in the order that `_ball` takes."""
+_NECK, _TAIL = _ball(35, 45, 30, 40), _ball(35, 35, 35, 15)
 _HIP, _ANKLE = _ball(25, 100, 40, 25), _ball(35, 25, 18, 12)
 _SHOULDER, _WRIST = _ball(85, 85, 80, 50), _ball(30, 30, 50, 35)
 _QUADRUPED_HIP = _ball(55, 60, 25, 15)
 _HIP_SPREAD = math.radians(12)
 """How far outward the middle of a hip's cone is, since legs part farther than they cross."""
 _FULL_BEND, _HOCK_BEND = math.radians(140), math.radians(120)
-_MAX_HOCK_TILT = math.radians(28)
+_MAX_HOCK_TILT, _MAX_QUADRUPED_HOCK_TILT = math.radians(28), math.radians(45)
 """How far from upright a leg's last bone may be for its joint to be a hock, and not an ankle."""
 _MIN_FURTHER_BEND = math.radians(10)
 
@@ -69,7 +71,7 @@ def _first_joint(limb: Limb, along: Array, anatomy: Anatomy, centre: Array) -> P
     axes = joint_axes(along, forward)
     if limb.kind == "arm":
         return _aimed(axes, _SHOULDER, outward + 0.6 * (forward - up))
-    if any(each.kind == "foreleg" for each in anatomy.limbs):
+    if anatomy.has_forelegs:
         return _aimed(axes, _QUADRUPED_HIP, axes[:, 0] + _HIP_SPREAD / 2 * outward)
     return _aimed(axes, _HIP, _HIP_SPREAD * outward - up)
 
@@ -83,6 +85,7 @@ def limb_joints(
     ways = [end - each.head for each, end in zip(links, ends, strict=True)]
     yield links[0], _first_joint(limb, ways[0], anatomy, centre)
     clear = settings.CLEAR_ARM_BEND if limb.kind == "arm" else settings.CLEAR_LEG_BEND
+    tilt = _MAX_QUADRUPED_HOCK_TILT if is_leg and anatomy.has_forelegs else _MAX_HOCK_TILT
     for index, link in enumerate(links[1:], 1):
         upper, lower = ways[index - 1 : index + 1]
         toward = forward if (index % 2 == 0) == is_leg else -forward
@@ -90,26 +93,29 @@ def limb_joints(
             yield link, _hinge(upper, lower, toward, clear, _FULL_BEND)
         elif limb.kind == "arm":
             yield link, PlannedJoint(joint_axes(lower, forward), _WRIST)
-        elif index < len(links) - 1 or angle_between(link.vector, -anatomy.up) < _MAX_HOCK_TILT:
+        elif index < len(links) - 1 or angle_between(link.vector, -anatomy.up) < tilt:
             yield link, _hinge(upper, lower, toward, clear, _HOCK_BEND)
         else:
             yield link, PlannedJoint(joint_axes(lower, forward + anatomy.up), _ANKLE)
 
 
 def trunk_joint(
-    segment: Segment, along: Array, anatomy: Anatomy, *, carries_limbs: bool
+    segment: Segment, along: Array, anatomy: Anatomy, spine_joints: int
 ) -> PlannedJoint:
-    """Return the joint of a segment that is in no limb, and that points `along`."""
+    """Return the joint of a segment that is in no limb, and that points `along`.
+
+    For one that carries limbs, `spine_joints` is the number that do, and otherwise it is 0.
+    """
     up, forward = anatomy.up, anatomy.forward
     if "hinge" in segment.hints and segment.parent is not None:
         toward = -forward if "leg" in segment.hints else forward
         upper = segment.head - segment.parent.head
         return _hinge(upper, along, toward, settings.CLEAR_ARM_BEND, _FULL_BEND)
     belly = forward if abs(along @ up) > abs(along @ forward) else -up
-    is_neck = "head" in segment.hints or (
-        bool(anatomy.limbs) and unit_vector(along) @ (up + forward) > 0
-    )
-    limits = (
-        _SPINE if carries_limbs else _NECK if is_neck and "tail" not in segment.hints else _TAIL
-    )
+    if spine_joints:
+        limits = _ball(*(min(each / spine_joints, 0.6 * each) for each in _WHOLE_SPINE))
+    else:
+        is_ahead = bool(anatomy.limbs) and unit_vector(along) @ (up + forward) > 0
+        is_neck = ("head" in segment.hints or is_ahead) and "tail" not in segment.hints
+        limits = _NECK if is_neck else _TAIL
     return PlannedJoint(joint_axes(along, belly), limits)

@@ -52,12 +52,22 @@ def _lies_along_parent(segment: Segment, parent: Segment) -> bool:
     return bool(0 < along < 1 and np.linalg.norm(offset - along * way) < np.linalg.norm(way) / 6)
 
 
+def _runs_backward(segment: Segment, parent: Segment) -> bool:
+    """Return whether a chain starts at its free tip, so that no head is where it could turn."""
+    gap = parent.distance_to(segment.head)
+    if gap < segment.reach / 2:
+        return False
+    return bool(min(parent.distance_to(each.centre) for each in segment.subtree()) < gap / 2)
+
+
 def _is_detail(segment: Segment, parent: Segment, skeleton: Skeleton) -> bool:
     """Return whether a segment and its descendants are too slight for bodies of their own."""
     reach = segment.reach / skeleton.span
     if "end" in segment.hints and not segment.hints & {"detail", "twist"}:
         return reach < settings.MIN_NAMED_REACH
     if "twist" in segment.hints and segment is not parent.main_child:
+        return True
+    if ("girdle" in segment.hints and not segment.children) or _runs_backward(segment, parent):
         return True
     return reach < settings.MIN_REACH or (
         reach < settings.MAX_DETAIL_REACH
@@ -87,7 +97,8 @@ def _owners(skeleton: Skeleton, kept: set[Segment], anatomy: Anatomy) -> dict[Se
         assert each.parent is not None
         above, onward = owners[each.parent], [e for e in each.children if e in kept]
         is_link = bool(onward) and each not in links and "end" not in each.hints
-        is_crowded = np.linalg.norm(each.head - above.head) < shortest
+        is_trunk = each is max(each.parent.children, key=lambda child: child.subtree_volume)
+        is_crowded = is_trunk and np.linalg.norm(each.head - above.head) < shortest
         is_short_neck = (
             len(onward) == 1
             and kept.isdisjoint(onward[0].children)
@@ -117,12 +128,13 @@ def plan_ragdoll(
     centre = skeleton.root.subtree_centre
     joints = dict(pair for limb in anatomy.limbs for pair in limb_joints(limb, anatomy, centre))
     links = set(joints)
+    spine = {each for each in bodies if each not in links and not links.isdisjoint(each.subtree())}
     for each in (body for body in bodies if body not in links):
-        is_spine = not links.isdisjoint(each.subtree())
+        is_spine = each in spine
         onward = [e for e in each.children if owners[e] is e and e not in links]
         is_chain = len(onward) == 1 and not is_spine
         along = (onward[0].head if is_chain else each.subtree_centre) - each.head
-        joints[each] = trunk_joint(each, along, anatomy, carries_limbs=is_spine)
+        joints[each] = trunk_joint(each, along, anatomy, max(len(spine) - 1, 1) if is_spine else 0)
     masses = body_masses(volumes, parents)
     planned = [PlannedBody(e.name, parents[e.name], masses[e.name], joints[e]) for e in bodies]
     return RagdollPlan(planned, skeleton.attachments, skeleton.span)

@@ -18,10 +18,12 @@ from ..geometry.shape import PlacedShape
 from ..geometry.transforms import affine_matrix, transform_points
 from ..runtime.arrays import Array
 from . import settings
-from .names import hints_of
+from .names import hints_of, stem_of
 
 _CENTRE_WEIGHT = 0.1
 """How much the distance to a hitbox's centre counts beside that to its surface, to break ties."""
+_SIZE_WEIGHT = 0.25
+"""How much nearer a hitbox counts for its size, so that a face joins the head, not itself."""
 
 
 class RestBone(NamedTuple):
@@ -94,6 +96,7 @@ class Segment:
         """Return for each point a distance that is least for the segment that it belongs with."""
         to_centre = np.linalg.norm(points - self.centre, axis=-1)
         distances: Array = self.distance_to(points) + _CENTRE_WEIGHT * to_centre
+        distances -= _SIZE_WEIGHT * np.cbrt(self.volume)
         return distances
 
     def subtree(self) -> list["Segment"]:
@@ -149,7 +152,8 @@ class Skeleton:
     """The segments of some bones, joined into one tree.
 
     A segment's parent is its nearest ancestor that has hitboxes. In a control rig many have none,
-    and each of those joins the nearest segment, by Prim's algorithm from the heaviest.
+    and each of those joins the nearest segment, by Prim's algorithm from the heaviest. If a
+    segment is named after one of its ancestors, as "DEF-head" is after "ORG-head", it joins that.
     """
 
     def __init__(self, bones: Sequence[RestBone]) -> None:
@@ -183,6 +187,16 @@ class Skeleton:
     def _segment_above(self, name: str) -> Segment | None:
         return next(filter(None, map(self._by_name.get, self._ancestors(name))), None)
 
+    def _namesakes(self, orphans: list[Segment]) -> Array:
+        """Return for each orphan the segment that is named after its nearest ancestor, or None."""
+        by_stem = {stem_of(name): each for name, each in self._by_name.items()}
+        found = np.full(len(orphans), None)
+        for index, orphan in enumerate(orphans):
+            own = {None, *orphan.subtree()}
+            named = (by_stem.get(stem_of(each)) for each in self._ancestors(orphan.name))
+            found[index] = next((each for each in named if each not in own), None)
+        return found
+
     def _join_orphans(self) -> Segment:
         """Give every segment but one a parent, and return that one."""
         orphans = [each for each in self._by_name.values() if each.parent is None]
@@ -190,9 +204,11 @@ class Skeleton:
         heads = np.array([each.head for each in orphans])
         costs, nearest = np.full(len(orphans), np.inf), np.full(len(orphans), root)
         is_waiting = np.array([each is not root for each in orphans])
+        namesakes = self._namesakes(orphans)
+        delays = np.ptp(heads, axis=0).sum() * namesakes.astype(bool)
         while is_waiting.any():
             for each in newest.subtree():
-                own = each.remoteness_of(heads)
+                own = np.where(namesakes == each, -np.inf, each.remoteness_of(heads) + delays)
                 nearest[own < costs], costs = each, np.minimum(own, costs)
             index = int(np.where(is_waiting, costs, np.inf).argmin())
             newest, is_waiting[index] = orphans[index], False

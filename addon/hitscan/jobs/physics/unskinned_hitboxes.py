@@ -24,10 +24,10 @@ from ...scene.sync.mirror import mirror_of
 
 def _held_points(armature: Object, relations: Relations, unit: float) -> dict[str, Array]:
     """Return the points of the meshes on each bone, at rest in the armature's `rigid_frame`."""
-    mirror, points = mirror_of(bpy.context.scene), defaultdict(list)
+    mirror, points = mirror_of(bpy.context.scene), defaultdict[str, list[Array]](list)
     to_frame = np.linalg.inv(objects.rigid_frame(armature, unit))
     for child in relations.children(armature):
-        bone = armature.pose.bones.get(parent_bone_name(child) or "")
+        bone: Any = armature.pose.bones.get(parent_bone_name(child) or "")
         if bone is None or is_collider(child) or has_zero_scale(bone_world_matrix(bone, unit)):
             continue
         at_rest, posed = (bone_world_matrix(bone, unit, at_rest=each) for each in (True, False))

@@ -18,7 +18,7 @@ from ..common.arrays import matrix_to_array
 from ..common.fcurves import driven_paths
 from .ragdoll_properties import BONE_CHANNELS
 from .rotations import rotation_path, to_channels
-from .settings import MAX_BONE_STRETCH
+from .settings import MAX_BONE_STRETCH, TWIN_DISTANCE
 
 Channels = dict[str, dict[str, Array]]
 """By bone and then by property, its values: a row for each frame, or one for all."""
@@ -96,7 +96,7 @@ def _nearest_rotations(linear: Array) -> Array:
 
 
 def _carried_bones(
-    armature: Object, definition: RagdollDefinition, holders: set[str], unit: float
+    armature: Object, definition: RagdollDefinition, holders: set[str]
 ) -> dict[str, str]:
     """Return the body of each bone that must move with one. `holders` have objects on them."""
     bones: Any = armature.pose.bones
@@ -106,22 +106,25 @@ def _carried_bones(
         for name, body in definition.carriers.items()
         if name in needed or bones[name].bone.use_deform
     }
-    to_world, heads = matrix_to_array(armature.matrix_world, unit), {}
-    for body in definition.bones:
-        heads[body.name] = body.matrix[:3, 3]
+
+    def nearest_body(bone: Any) -> Any:
+        bodies = (bones[each.name] for each in definition.bones)
+        return min(bodies, key=lambda each: (each.head - bone.head).length)
+
     for bone in filter(None, map(bones.get, sorted(holders - carried.keys()))):
-        head = (to_world @ (*bone.head, 1))[:3]
-        carried[bone.name] = min(heads, key=lambda name: float(np.linalg.norm(heads[name] - head)))
+        carried[bone.name] = nearest_body(bone).name
     for end in "bbone_custom_handle_start", "bbone_custom_handle_end":
         for name, body_name in list(carried.items()):
             data = bones[name].bone
             if data.bbone_segments > 1 and (handle := getattr(data, end)):
                 carried.setdefault(handle.name, body_name)
-    for name, body_name in list(carried.items()):  # a connected bone moves only with its parent
+    for name in list(carried):  # a connected bone's head moves only with its parent
         bone = bones[name]
-        while bone.bone.use_connect and bone.parent and bone.parent.name not in carried:
-            bone = bone.parent
-            carried[bone.name] = definition.carriers.get(bone.name, body_name)
+        while bone.bone.use_connect and (parent := bone.parent) and parent.name not in carried:
+            twin = nearest_body(parent)
+            has_twin = (twin.head - parent.head).length < TWIN_DISTANCE * parent.length
+            body_name = twin.name if has_twin and parent.bone.use_connect else carried[bone.name]
+            carried[parent.name], bone = definition.carriers.get(parent.name, body_name), parent
     return carried
 
 
@@ -135,7 +138,7 @@ class PoseCapture:
         self, armature: Object, definition: RagdollDefinition, holders: set[str], unit: float
     ) -> None:
         pose_bones: Any = armature.pose.bones
-        carried = _carried_bones(armature, definition, holders, unit)
+        carried = _carried_bones(armature, definition, holders)
         above = {each.name for name in carried for each in pose_bones[name].parent_recursive}
         carried |= {
             n: definition.carriers[n] for n in above - {*carried} if n in definition.carriers

@@ -56,7 +56,7 @@ def store_plan(armature: Object, plan: RagdollPlan) -> None:
         limits = planned.mirrored() if np.linalg.det(stretch) < 0 else planned
         own.has_body, own.mass, own.joint = True, mass, limits.kind.upper()
         angles = Matrix(transformed_axes(to_bone, axes).tolist()).to_euler()
-        own.axes = np.radians(np.degrees(angles).round(2) + 0.0)
+        own.axes = np.radians(np.degrees(angles[:]).round(2) + 0.0)
         own.bend, own.side, own.twist = limits.bend, limits.side, limits.twist
     armature.hitscan.ragdoll.is_made = True
     record_overridden_settings([armature])

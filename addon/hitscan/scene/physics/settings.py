@@ -76,6 +76,9 @@ RAGDOLL_PROFILE = "Ragdoll"
 MAX_BONE_STRETCH = 0.002
 """The unevenness of a bone's scale up to which its child is turned, and not also moved."""
 
+TWIN_DISTANCE = 0.05
+"""How near a control bone's head is to a body's, as a fraction of its length, to move with it."""
+
 GRAB_RATE, GRAB_ACCELERATION = 20.0, 60.0
 """The rate in rad/s of the spring that drags a ragdoll, and the most that it gives it, in m/s².
 
