@@ -350,6 +350,7 @@ def register() -> None:
     allow_overrides(BoneSettings)
     call_on_update(FitRecord, mark_owner_dirty)
     size_properties.register()
+    ragdoll_properties.register()
     joint_force_property.register()
     display_properties.register()
     for each in _CLASSES:
@@ -363,6 +364,7 @@ def unregister() -> None:
     """Remove `.hitscan` and unregister the property groups. Values stored in files are kept."""
     display_properties.unregister()
     joint_force_property.unregister()
+    ragdoll_properties.unregister()
     size_properties.unregister()
     for id_type in _SETTINGS_BY_ID_TYPE:
         del id_type.hitscan

@@ -87,9 +87,9 @@ def test_one_click_on_the_skin_fits_hitboxes_and_remove_leaves_them():
     assert ops.make_ragdoll() == {"FINISHED"}
     definition, count = ragdoll_of(rig), len(colliders_of(rig))
     assert len(definition.bones) == 16
-    assert 30 < rig.hitscan.ragdoll.mass < 90
+    assert 30 < rig.hitscan_ragdoll_mass < 90
     assert definition.carriers["finger.L"] == "hand.L"
-    rig.hitscan.ragdoll.mass = 100
+    rig.hitscan_ragdoll_mass = 100
     assert sum(each.mass for each in ragdoll_of(rig).bones) == approx(100)
     assert ops.remove_ragdoll() == {"FINISHED"}
     assert (is_ragdoll(rig), len(colliders_of(rig))) == (False, count)

@@ -15,6 +15,7 @@ from bpy.props import (
     PointerProperty,
     StringProperty,
 )
+from bpy.types import Object
 
 from ..assets.ragdoll_bones import body_bones
 from ..common.declarations import bool_setting, hidden_setting, setting
@@ -114,31 +115,10 @@ class BoneSettings(bpy.types.PropertyGroup):
     )
 
 
-def _total_mass(ragdoll: Any) -> float:
-    is_armature = getattr(ragdoll.id_data, "pose", None) is not None
-    return sum(each.hitscan.mass for each in body_bones(ragdoll.id_data)) if is_armature else 0.0
-
-
-def _set_total_mass(ragdoll: Any, mass: float) -> None:
-    if total := _total_mass(ragdoll):
-        for each in body_bones(ragdoll.id_data):
-            each.hitscan.mass *= mass / total
-
-
 class RagdollSettings(bpy.types.PropertyGroup):
     """The settings of an armature's whole ragdoll."""
 
     is_made: hidden_setting(BoolProperty, "Is Made", "Whether the armature is a ragdoll")
-    mass: setting(
-        FloatProperty,
-        "Mass",
-        "Of all its bodies, in kilograms. A change keeps their proportions",
-        min=1e-6,
-        soft_min=0.1,
-        max=settings.MAX_MASS,
-        get=_total_mass,
-        set=_set_total_mass,
-    )
     friction: _live_setting(
         FloatProperty,
         "Joint Friction",
@@ -162,3 +142,34 @@ class RagdollSettings(bpy.types.PropertyGroup):
 
 
 CLASSES = (StoredBonePose, RagdollSettings)
+
+
+def _total_mass(source: Object) -> float:
+    return sum(each.hitscan.mass for each in body_bones(source)) if source.pose else 0.0
+
+
+def _set_total_mass(source: Object, mass: float) -> None:
+    if total := _total_mass(source):
+        for each in body_bones(source):
+            each.hitscan.mass *= mass / total
+
+
+def register() -> None:
+    """Add `Object.hitscan_ragdoll_mass`, which is not stored: it is the sum of the bones'."""
+    owner: Any = Object
+    owner.hitscan_ragdoll_mass = setting(
+        FloatProperty,
+        "Mass",
+        "Of all the ragdoll's bodies, in kilograms. A change keeps their proportions",
+        min=1e-6,
+        soft_min=0.1,
+        max=settings.MAX_MASS,
+        get=_total_mass,
+        set=_set_total_mass,
+    )
+
+
+def unregister() -> None:
+    """Remove `Object.hitscan_ragdoll_mass`."""
+    owner: Any = Object
+    del owner.hitscan_ragdoll_mass

@@ -57,7 +57,12 @@ class RagdollPanel(SidebarPanel):
         row.operator(RestoreConstraints.bl_idname, icon="CONSTRAINT_BONE")
         own = object_settings(context, armature).ragdoll
         column = split_column(layout, enabled=bool(armature) and is_editable(armature))
-        column.prop(own, "mass", text="Mass (kg)")
+        mass = (
+            (armature, "hitscan_ragdoll_mass")
+            if armature
+            else (bone_settings(context, None), "mass")
+        )
+        column.prop(*mass, text="Mass (kg)")
         column.prop(own, "friction", text="Friction")
         row = labelled_row(column, "Take Over")
         row.prop(own, "use_start_frame", text="")
