@@ -18,7 +18,7 @@ _SIDE_NAME_VOTE, _CONVENTION_VOTE = 0.02, 0.002
 """What names of sides, and the convention, count toward the facing. Toes count for about 0.06."""
 
 
-class Limb(NamedTuple):
+class LimbChain(NamedTuple):
     """An arm or a leg."""
 
     kind: Literal["arm", "leg", "foreleg"]
@@ -31,7 +31,7 @@ class Limb(NamedTuple):
 class Anatomy(NamedTuple):
     """A skeleton's limbs and its own directions, which are unit vectors."""
 
-    limbs: list[Limb]
+    limbs: list[LimbChain]
     up: Array
     forward: Array
 
@@ -204,7 +204,9 @@ def find_anatomy(
 
     floor = min((lowest(e) + settings.MAX_FORELEG_CLEARANCE * e[0].reach for e in legs), default=0)
     limbs = [
-        Limb("leg" if links in legs else "foreleg" if legs and lowest(links) < floor else "arm", *e)
+        LimbChain(
+            "leg" if links in legs else "foreleg" if legs and lowest(links) < floor else "arm", *e
+        )
         for e in found
         for links in e[:1]
     ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..runtime.arrays import Array
 from . import settings
-from .anatomy import Anatomy, Limb
+from .anatomy import Anatomy, LimbChain
 from .limits import JointLimits, around_rest_pose, joint_axes, shortest_arc
 from .skeleton import Segment, angle_between, unit_vector
 
@@ -63,7 +63,7 @@ def _aimed(axes: Array, limits: JointLimits, middle: Array) -> PlannedJoint:
     return PlannedJoint(axes, around_rest_pose(shifted))
 
 
-def _first_joint(limb: Limb, along: Array, anatomy: Anatomy, centre: Array) -> PlannedJoint:
+def _first_joint(limb: LimbChain, along: Array, anatomy: Anatomy, centre: Array) -> PlannedJoint:
     """Return a shoulder or a hip. On a biped its range is the same for any rest pose."""
     up, forward = anatomy.up, anatomy.forward
     left = np.cross(up, forward)
@@ -77,7 +77,7 @@ def _first_joint(limb: Limb, along: Array, anatomy: Anatomy, centre: Array) -> P
 
 
 def limb_joints(
-    limb: Limb, anatomy: Anatomy, centre: Array
+    limb: LimbChain, anatomy: Anatomy, centre: Array
 ) -> Iterator[tuple[Segment, PlannedJoint]]:
     """Yield the joint of each link of a limb. `centre` is that of the whole body."""
     links, forward, is_leg = limb.links, anatomy.forward, limb.kind == "leg"
