@@ -10,7 +10,9 @@ import pytest
 from mathutils import Matrix
 
 from hitscan.core import BallJoint, DistanceJoint, FixedJoint, HingeJoint, SixAxisJoint, SliderJoint
+from hitscan.scene.assets.joints import scene_joints
 from reference.joint_props import box, joints
+from reference.jointed_scenes import ragdoll
 from reference.scenes import add, cube, instance, kit, link, select
 
 ops = bpy.ops.hitscan
@@ -97,6 +99,21 @@ def test_wheels_turn_freely_about_their_axles_on_a_body_that_may_fall():
     assert motions(body) == ["DYNAMIC"]
 
 
+@pytest.mark.parametrize(
+    ("size", "sides", "expected"),
+    [((2, 1, 0.3), (-1, 1), "DYNAMIC"), ((4, 1, 4), (-1, 1), "AUTO"), ((2, 1, 0.3), (1,), "AUTO")],
+    ids=["car", "gears on a wall", "pulleys on a beam"],
+)
+def test_a_holder_becomes_dynamic_only_if_it_stands_on_its_wheels(size, sides, expected):
+    holder = box("Holder", (0, 0, 0.4), size)
+    options = {"radius": 0.3, "depth": 0.1, "rotation": (math.pi / 2, 0, 0)}
+    places = [(x, 0.56 * side, 0.3) for x in (-0.7, 0, 0.7) for side in sides]
+    wheel = bpy.ops.mesh.primitive_cylinder_add
+    select(*(add(wheel, "Wheel", location=each, **options) for each in places), holder)
+    ops.add_joint()
+    assert motions(holder) == [expected]
+
+
 def test_the_place_the_axis_the_holder_and_the_breaking_force_can_be_chosen():
     bpy.context.scene.unit_settings.scale_length, bpy.context.scene.cursor.location = 0.5, (1, 2, 3)
     large, small = cube("Large"), box("Small", (0, 0, 1.5), (1, 1, 1))
@@ -117,6 +134,14 @@ def test_a_rope_runs_between_the_surfaces_and_its_second_anchor_follows_its_prop
     [rope] = joints()
     assert rope.kind.limits == pytest.approx((0, 2))
     assert [*rope.a.frame[:3, 3], *rope.b.frame[:3, 3]] == pytest.approx([1, 0, 3.5, 2, 0, 1.5])
+
+
+@pytest.mark.parametrize("height", [0.3, 4])
+@pytest.mark.parametrize("x", [-1.9, 0.3])
+def test_a_rope_meets_a_plank_on_its_surface_below_the_hook(x, height):
+    select(box("Plank", (0, 0, 0), (4, 1, 0.1)), box("Hook", (x, 0, height), (0.01,) * 3))
+    ops.add_joint(kind="ROPE")
+    assert joints()[0].b.frame[:3, 3] == pytest.approx((x, 0, 0.05), abs=0.006)
 
 
 def test_a_collider_a_group_and_an_instance_stand_for_their_props():
@@ -159,6 +184,21 @@ def test_a_refusal_changes_nothing(operator, count, message):
     assert motions(*props) == ["AUTO"] * count
 
 
+@pytest.mark.parametrize("is_skin", [False, True])
+def test_a_joint_to_a_ragdoll_is_refused_and_one_that_is_set_by_hand_has_a_warning(is_skin):
+    rig, beam = ragdoll(), box("Beam", (0, 0, 3.5), (2, 0.1, 0.1))
+    side = next(e for e in bpy.data.objects if e.find_armature() == rig) if is_skin else rig
+    select(side, beam)
+    with pytest.raises(RuntimeError, match=r"ragdoll 'Hero'.*Pinned"):
+        ops.add_joint(kind="ROPE")
+    assert joints() == []
+    select(cube("Load"), beam)
+    ops.add_joint(kind="ROPE")
+    bpy.context.object.rigid_body_constraint.object2 = side
+    found, [warning] = scene_joints(bpy.context.scene)
+    assert (found, "is left out: a joint cannot hold the ragdoll 'Hero'" in warning) == ([], True)
+
+
 def test_a_chain_follows_a_bend_whatever_the_names_and_hangs_from_its_top():
     places = [(0, 0, 5 - n) for n in range(4)] + [(n, 0, 2) for n in (1, 2)] + [(2, 0, 3)]
     names = random.Random(1).sample("ABCDEFG", 7)
@@ -180,6 +220,39 @@ def test_a_chain_hangs_from_a_ceiling_that_stays_and_carries_a_ball():
     )
     assert motions(ceiling, ball, *links) == ["AUTO"] + ["DYNAMIC"] * 5
     assert (ops.chain(), len(joints())) == ({"CANCELLED"}, 5)
+
+
+@pytest.mark.parametrize("active", [0, -1])
+@pytest.mark.parametrize("rise", [0, 0.1])
+def test_a_level_chain_carries_its_ball_and_says_where_it_hangs(active, rise, capfd):
+    links = [box(f"Link{n}", (0.1 + n / 5, 0, 0), (0.2, 0.05, 0.05)) for n in range(10)]
+    ball = add(bpy.ops.mesh.primitive_uv_sphere_add, "Ball", radius=0.5, location=(2.5, 0, rise))
+    select(*links, ball)
+    bpy.context.view_layer.objects.active = [*links, ball][active]
+    ops.chain()
+    assert [each.b.source for each in joints() if each.a.source is None] == links[:1]
+    assert motions(ball) == ["DYNAMIC"]
+    assert "hangs from 'Link0'" in capfd.readouterr().out
+
+
+def test_a_level_chain_hangs_from_a_wall():
+    links = [box(f"Link{n}", (0.1 + n / 5, 0, 0), (0.2, 0.05, 0.05)) for n in range(10)]
+    support = box("Wall", (2.1, 0, 0), (0.2, 3, 3))
+    select(support, *links)
+    bpy.context.view_layer.objects.active = links[0]
+    ops.chain()
+    assert (len(joints()), motions(support)) == (10, ["AUTO"])
+
+
+@pytest.mark.parametrize("count", [12, 11])
+def test_a_ring_is_closed_and_hangs_from_its_top_but_one_with_a_gap_stays_open(count):
+    angles = [math.tau * n / 12 for n in range(count)]
+    beads = [box(f"B{a}", (math.cos(a), 0, math.sin(a)), (0.3,) * 3) for a in angles]
+    select(*beads)
+    ops.chain()
+    names = [each.name for each in beads]
+    expected = {frozenset((names[n - 1], names[n])) for n in range(count < 12, count)}
+    assert pairs() == expected | {frozenset((None, names[3 if count == 12 else 0]))}
 
 
 def test_a_bridge_is_hinged_along_its_planks_and_pinned_at_both_ends():

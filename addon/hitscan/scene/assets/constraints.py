@@ -13,7 +13,8 @@ from mathutils import Matrix, Quaternion, Vector
 from ..common.fcurves import driven_paths, keyed_paths
 from ..common.roles import has_stored, settings_of
 from ..common.units import as_typed, metres_per_unit
-from .motion import dynamic_root_of, is_baked
+from .motion import dynamic_root_of, explicit_motion_type, is_baked
+from .ragdoll_bones import armature_behind, is_ragdoll
 
 SUBSTEPS_PER_FRAME = SOLVER_ITERATIONS = 10
 """The settings of a new Blender rigid body world, which are assumed where a scene has none."""
@@ -65,6 +66,20 @@ def has_animated_joint(source: Object) -> bool:
     )
 
 
+def ragdoll_fault(side: Object | None) -> str | None:
+    """Return why no joint can hold an object that moves with a falling ragdoll, or else None."""
+    armature = armature_behind(side) if side else None
+    if not (side and armature and is_ragdoll(armature)):
+        return None
+    is_own_body = side != armature and explicit_motion_type(side) == "dynamic"
+    if is_own_body or explicit_motion_type(armature) not in {None, "dynamic"}:
+        return None
+    return (
+        f"a joint cannot hold the ragdoll '{armature.name}': to hang it up, make one of its bones "
+        "Pinned"
+    )
+
+
 def fault_of_sides(source: Object) -> str | None:
     """Return a phrase for what is wrong with a joint's two objects, or None if nothing is."""
     constraint, extras = source.rigid_body_constraint, extras_of(source)
@@ -74,7 +89,7 @@ def fault_of_sides(source: Object) -> str | None:
         return "its first object is missing"
     if constraint.object1 == constraint.object2:
         return f"it joins '{constraint.object1.name}' to itself"
-    return None
+    return ragdoll_fault(constraint.object1) or ragdoll_fault(constraint.object2)
 
 
 def axis_label(axis: str) -> str:

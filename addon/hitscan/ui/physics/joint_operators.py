@@ -46,12 +46,16 @@ _LIMITS = (
     ("FREE", "Free", "With no limits"),
 )
 _DYNAMIC = (
-    ("MOVING", "Moving Prop", "Make the prop that is held dynamic, and leave its holder"),
+    (
+        "MOVING",
+        "Moving Prop",
+        "Make the prop that is held dynamic, and its holder only if that is a car",
+    ),
     ("ALL", "All", "Make the holder dynamic as well"),
     ("NONE", "None", "Leave every prop's Motion as it is"),
 )
 _PINS = (
-    ("TOP", "Top End", "Join the higher end to the world; if level, that nearer the active link"),
+    ("TOP", "Top End", "Join the higher end to the world; if level, the end with no load on it"),
     ("BOTTOM", "Other End", "Join the other end to the world"),
     ("BOTH", "Both Ends", "Join both ends to the world, as for a bridge"),
     ("NONE", "Neither", "Let the whole chain fall"),
@@ -83,6 +87,8 @@ def _report_joints(operator: PlainOperator, result: "JointResult") -> bool:
         f"made {format_count(result.made_dynamic, 'prop')} dynamic" * bool(result.made_dynamic),
     ]
     summary = ", and ".join(filter(None, parts)) or "these props are joined already"
+    if any(parts) and result.hung_from:
+        summary += ". The chain hangs from " + " and ".join(f"'{e}'" for e in result.hung_from)
     operator.report_summary(summary, result.warnings)
     return any(parts)
 

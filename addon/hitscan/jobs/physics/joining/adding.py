@@ -16,7 +16,8 @@ from ....scene.common.units import metres_per_unit
 from ....scene.physics.joint_objects import NewJoint, add_joint_objects
 from ....steps import complete
 from .placement import (
-    Placement,
+    JointPlacement,
+    axle_of,
     direction_of,
     frame_matrix,
     is_plate,
@@ -30,6 +31,8 @@ EMPTY_SIZE = 0.08
 
 _SIMILAR = 0.2
 """The fraction by which two props may differ in size or height for the active one to hold."""
+_LEAST_TRACK = 0.1
+"""How far a vehicle's wheels are spread across it at least, as a fraction of that along it."""
 _SPRING_HERTZ, _SPRING_DAMPING_RATIO = 1.5, 0.1
 """How a new spring bounces. At this frequency its load sags by 11 cm."""
 _HINGE_LIMIT, _SIX_AXIS_LIMIT = math.radians(90), math.radians(45)
@@ -82,7 +85,7 @@ def _holder_among(props: list[Prop], active: Object | None, kind: str) -> Prop:
 
 def _chosen_placement(
     scene: Scene, mover: Prop, holder: Prop | None, options: JointOptions
-) -> Placement:
+) -> JointPlacement:
     """Return the natural placement of a joint, with the place and the axis that the user chose."""
     position, axis, is_wheel = natural_placement(options.kind, mover, holder)
     if options.place != "AUTO":
@@ -92,7 +95,7 @@ def _chosen_placement(
             axis = direction_of(mover.centre - position, axis)
     if options.axis != "AUTO":
         axis = np.eye(3)["XYZ".index(options.axis)]
-    return Placement(position, axis, is_wheel)
+    return JointPlacement(position, axis, is_wheel)
 
 
 def _span_settings(
@@ -145,6 +148,19 @@ def _new_joint(scene: Scene, mover: Prop, holder: Prop | None, options: JointOpt
     )
 
 
+def _stands_on_wheels(holder: Prop, movers: list[Prop]) -> bool:
+    """Return whether a holder is a vehicle: upright wheels, not all in a row, reach below it."""
+    if len(movers) < 3:
+        return False
+    for each in movers:
+        axle = axle_of(each)
+        if axle is None or abs(each.axes[axle, 2]) > 0.7 or each.low[2] >= holder.low[2]:
+            return False
+    places = np.array([each.centre[:2] for each in movers])
+    length, width = np.linalg.svd(places - places.mean(axis=0), compute_uv=False)
+    return bool(width > _LEAST_TRACK * length)
+
+
 def add_joints(
     scene: Scene, chosen: Iterable[Object], active: Object | None, options: JointOptions
 ) -> JointResult:
@@ -158,7 +174,9 @@ def add_joints(
         pairs = [(holder, pairs[0][0])]
     joints = [_new_joint(scene, *pair, options) for pair in pairs]
     result = JointResult(add_joint_objects(scene, joints))
-    choices = {"MOVING": [mover for mover, _ in pairs], "ALL": props, "NONE": []}
+    movers = [mover for mover, _ in pairs]
+    is_vehicle = options.kind == "HINGE" and holder and _stands_on_wheels(holder, movers)
+    choices = {"MOVING": props if is_vehicle else movers, "ALL": props, "NONE": []}
     make_dynamic(choices[options.dynamic], result)
     result.warnings += [
         f"'{mover.root.name}' is static or animated, so its joint moves nothing: set its Motion "

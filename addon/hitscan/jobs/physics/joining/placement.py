@@ -26,7 +26,7 @@ _ROD_RATIO = 4.0
 """How many times longer than wide a prop must be to hang by its end, and not by its edge."""
 
 
-class Placement(NamedTuple):
+class JointPlacement(NamedTuple):
     """A joint's position and main axis, in the world."""
 
     position: Array
@@ -90,7 +90,7 @@ def farthest_point(prop: Prop, direction: Array) -> Array:
     return prop.centre + direction * ((prop.vertices - prop.centre) @ direction).max()
 
 
-def _axle_of(mover: Prop) -> int | None:
+def axle_of(mover: Prop) -> int | None:
     """Return the axis about which a prop is round like a wheel, or None."""
     extents = np.ptp(mover.box, axis=0)
     thin, middle, long = np.argsort(extents, kind="stable")
@@ -122,7 +122,7 @@ def _nearer_side(mover: Prop, holder: Prop | None, axis: int) -> int:
     return int(mover.axes[axis, 2] > _NEAR if is_tie else gaps.argmin())
 
 
-def _hinge_on_edge(mover: Prop, holder: Prop | None, contact: Array | None) -> Placement:
+def _hinge_on_edge(mover: Prop, holder: Prop | None, contact: Array | None) -> JointPlacement:
     """Return a hinge on an upright edge of a door, a long edge of a lid, or the end of a rod.
 
     Kits put such a prop's origin on its hinge, so the origin decides where it is on an edge.
@@ -139,13 +139,13 @@ def _hinge_on_edge(mover: Prop, holder: Prop | None, contact: Array | None) -> P
     else:
         point[across] = mover.box[_nearer_side(mover, holder, across), across]
         point[thin] = point[thin] if contact is None else contact[:, thin].mean()
-    return Placement(point @ mover.axes, _positive(mover.axes[along]))
+    return JointPlacement(point @ mover.axes, _positive(mover.axes[along]))
 
 
-def _hinge(mover: Prop, holder: Prop | None) -> Placement:
+def _hinge(mover: Prop, holder: Prop | None) -> JointPlacement:
     """Return a wheel's axle, a hinge along a line or through a spot of contact, or an edge's."""
-    if (axle := _axle_of(mover)) is not None:
-        return Placement(mover.centre, _positive(mover.axes[axle]), is_wheel=True)
+    if (axle := axle_of(mover)) is not None:
+        return JointPlacement(mover.centre, _positive(mover.axes[axle]), is_wheel=True)
     contact = contact_box(mover, holder) if holder else None
     if contact is not None:
         extents, spans = np.ptp(mover.box, axis=0), np.ptp(contact, axis=0)
@@ -153,20 +153,20 @@ def _hinge(mover: Prop, holder: Prop | None) -> Placement:
         if np.median(spans) < _SMALL_CONTACT * width:
             is_line = spans.max() > _SMALL_CONTACT * width
             axis = mover.axes[spans.argmax() if is_line else extents.argmin()]
-            return Placement(contact.mean(axis=0) @ mover.axes, _positive(axis))
+            return JointPlacement(contact.mean(axis=0) @ mover.axes, _positive(axis))
     return _hinge_on_edge(mover, holder, contact)
 
 
-def _slider(mover: Prop, holder: Prop | None) -> Placement:
+def _slider(mover: Prop, holder: Prop | None) -> JointPlacement:
     """Return a slider at the mover's centre, along a holder that is a rail or else its own length.
 
     It is never upright unless a rail is, since the prop would only fall to its limit.
     """
     extents = np.ptp(holder.box, axis=0) if holder else np.zeros(3)
     if holder and extents.max() > _ROD_RATIO * np.median(extents):
-        return Placement(mover.centre, _positive(holder.axes[extents.argmax()]))
+        return JointPlacement(mover.centre, _positive(holder.axes[extents.argmax()]))
     level = np.ptp(mover.box, axis=0) * (np.abs(mover.axes[:, 2]) < 0.7)
-    return Placement(mover.centre, _positive(mover.axes[level.argmax()]))
+    return JointPlacement(mover.centre, _positive(mover.axes[level.argmax()]))
 
 
 def far_anchor(mover: Prop, holder: Prop | None) -> Array:
@@ -178,14 +178,17 @@ def far_anchor(mover: Prop, holder: Prop | None) -> Array:
 
 
 def near_anchor(mover: Prop, far: Array) -> Array:
-    """Return where a rope from a point meets the mover: at its surface if there is room."""
-    offset = far - mover.centre
-    surface = farthest_point(mover, direction_of(offset))
-    room = np.linalg.norm(offset) - np.linalg.norm(surface - mover.centre)
-    return surface if room > _NEAR * mover.size else mover.centre
+    """Return where a rope from a point meets the mover: the nearest point of its surface.
+
+    From a point that is on the mover or in it, the rope goes to the mover's centre.
+    """
+    nearest, _, distance = mover.nearest(far[None])
+    is_inside = distance[0] < 0 and ((mover.low < far) & (far < mover.high)).all()
+    least = max(_NEAR * np.ptp(mover.box, axis=0).min(), _CONTACT_SLACK * mover.size)
+    return mover.centre if is_inside or abs(distance[0]) < least else nearest[0]
 
 
-def natural_placement(kind: str, mover: Prop, holder: Prop | None) -> Placement:
+def natural_placement(kind: str, mover: Prop, holder: Prop | None) -> JointPlacement:
     """Return where a kind of joint is expected between two props."""
     if kind == "HINGE":
         return _hinge(mover, holder)
@@ -197,4 +200,4 @@ def natural_placement(kind: str, mover: Prop, holder: Prop | None) -> Placement:
         position = contact_centre(mover, holder)
     else:
         position = mover.centre if kind == "FIXED" else farthest_point(mover, UP)
-    return Placement(position, direction_of(mover.centre - position, mover.axes[0]))
+    return JointPlacement(position, direction_of(mover.centre - position, mover.axes[0]))

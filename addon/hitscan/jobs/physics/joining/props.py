@@ -16,6 +16,7 @@ from ....core.geometry.transforms import transform_points
 from ....core.runtime.arrays import Array
 from ....errors import InputError
 from ....formats.messages import error_context
+from ....scene.assets.constraints import ragdoll_fault
 from ....scene.assets.motion import (
     body_values_of,
     dynamic_root_of,
@@ -52,6 +53,8 @@ class JointResult:
     updated: int = 0
     """How many of those that were kept have been given new settings."""
     warnings: list[str] = field(default_factory=list)
+    hung_from: list[str] = field(default_factory=list)
+    """The names of a chain's props that are pinned, or that stay where they are and hold it."""
 
 
 class Samples(NamedTuple):
@@ -215,6 +218,8 @@ def read_props(
     roots = {_root_for(each, given) for each in given}
     if opens_group and len(roots) == 1 and not may_have_faces(group := next(iter(roots))):
         roots = set(group.children)
+    if fault := min(filter(None, map(ragdoll_fault, roots)), default=None):
+        raise InputError(fault)
     meshes, props = _read_meshes(roots), []
     for status, root in with_status("Reading props", sorted(meshes, key=lambda e: e.name_full)):
         yield status
