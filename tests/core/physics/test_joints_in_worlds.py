@@ -22,7 +22,7 @@ from hitscan.core import (
     set_thread_count,
 )
 from reference.linkages import bridge, heavy_chain, net, ragdoll_pile
-from reference.stacks import simulate_for
+from reference.stacks import BodySpec, sheet, simulate_for, world_of
 
 CUBE = Box((0.2, 0.2, 0.2))
 
@@ -125,6 +125,24 @@ def test_a_wall_of_fixed_joints_only_loses_the_energy_of_a_knock():
     energies = [(each.linear_velocity**2).sum() for each in states]
     assert max(energies[4:]) < 0.01 * 30**2
     assert world.is_at_rest
+
+
+@pytest.mark.parametrize(
+    "floor", [BodySpec(Box((5, 5, 1)), (0, 0, -1)), BodySpec(sheet(5, 7), (0, 0, 0))]
+)
+@pytest.mark.parametrize(
+    ("kind", "axis", "index"), [(HingeJoint, (0, 0, 1), 3), (SliderJoint, (0, 1, 0), 0)]
+)
+def test_a_door_that_is_flush_with_the_floor_moves_freely_and_stands_there_once_loose(
+    floor, kind, axis, index
+):
+    world, [door] = world_of([BodySpec(Box((0.5, 0.2, 1)), (0.5, 0, 1))], [floor])
+    joint = world.add_joint(kind(motor=Motor(200, 0.5)), None, door, position=(0, 0, 1), axis=axis)
+    simulate_for(world, 3)
+    assert joint.coordinates[index] > 0.9
+    joint.enabled, door.linear_velocity = False, (0, 0, 0)
+    assert falls_asleep(world, 5)
+    assert door.position[2] == pytest.approx(1, abs=0.005)
 
 
 @pytest.mark.parametrize("collide", [False, True])

@@ -44,6 +44,7 @@ from .events import TouchCounter, record_touch_events
 from .fixtures import FixtureStore
 from .forces.field_set import FieldSet, FieldStep
 from .joints.joint_edges import list_joint_edges
+from .joints.redundant_contacts import disable_redundant_contacts
 from .joints.store import JointStore
 from .records import (
     NULL_INDEX,
@@ -377,6 +378,8 @@ class RigidBodySimulation:
             islands.wake_across_edges(sim, tick, edges[first:])
             if not islands.wake_islands(sim, must_wake):
                 disable_ghost_contacts(sim, edges[first:])
+                if joint_count:
+                    disable_redundant_contacts(sim, links, edges[first:])
                 return tick, active, edges
 
     def _run_broad_phase(self, tick: Tick) -> None:
