@@ -113,6 +113,15 @@ def test_the_frame_rate_the_speed_and_the_unit_scale_count_as_in_blender():
     assert_follows(body)
 
 
+def test_a_wind_that_lifts_a_body_in_blender_does_so_in_centimetres_too():
+    body, scene = floating_crate(), bpy.context.scene
+    scene.use_gravity, scene.unit_settings.scale_length = True, 0.01
+    start = world_position(body)[2]
+    force_field("WIND", strength=9.81 * 24 * body.rigid_body.mass).rotation_euler = 0, 0, 0
+    baked()
+    assert corner_paths([body])[-1, 0, :, 2].mean() == approx(start, abs=0.01)
+
+
 def test_a_body_carries_its_field_and_feels_none():
     bpy.context.scene.use_gravity = True
     magnet = force_field("HARMONIC", carrier=crate("Magnet"), strength=20, harmonic_damping=0)

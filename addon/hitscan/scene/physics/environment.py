@@ -9,15 +9,20 @@ from ..common.units import as_typed, metres_per_unit
 from .settings import EARTH_GRAVITY
 
 
-def gravity_of(scene: Scene) -> tuple[float, ...]:
-    """Return a scene's gravity vector in m/s², or zeros if gravity is off.
+def acceleration_unit(scene: Scene) -> float:
+    """Return the m/s² that an acceleration of 1 in a scene's gravity or force fields stands for.
 
-    Blender's default value means the Earth's gravity at any unit scale.
+    Blender's default gravity means the Earth's at any unit scale.
     """
-    gravity = tuple(map(as_typed, scene.gravity[:]))
+    is_earth = scene.use_gravity and tuple(map(as_typed, scene.gravity[:])) == EARTH_GRAVITY
+    return 1.0 if is_earth else metres_per_unit(scene)
+
+
+def gravity_of(scene: Scene) -> tuple[float, ...]:
+    """Return a scene's gravity vector in m/s², or zeros if gravity is off."""
     if not scene.use_gravity:
         return 0.0, 0.0, 0.0
-    unit = 1.0 if gravity == EARTH_GRAVITY else metres_per_unit(scene)
+    unit, gravity = acceleration_unit(scene), map(as_typed, scene.gravity[:])
     return tuple(unit * each for each in gravity)
 
 

@@ -25,6 +25,7 @@ from ..common.evaluation import evaluated_object
 from ..common.fcurves import driven_paths, keyed_paths
 from ..common.triangles import triangles_of
 from ..common.units import as_typed, metres_per_unit
+from .environment import acceleration_unit
 
 SIMULATED_TYPES = ("FORCE", "WIND", "VORTEX", "DRAG", "HARMONIC", "TURBULENCE")
 """Blender's types of field that are simulated. In lower case, each names a kind and a weight."""
@@ -172,27 +173,30 @@ def _strengths(field: Any, scene: Scene, weight: float) -> dict[str, Any]:
     """Return the settings of a `ForceField` that depend on its kind, at the present frame.
 
     A Noise Amount adds a gust to the strength in each frame, with the spread that Blender's has.
+    Where gravity is quicker than in Blender, because of the unit scale, the fields are as much so.
     """
     unit, rate = metres_per_unit(scene), scene.render.fps
+    pace = math.sqrt(acceleration_unit(scene) / unit)
     dice = random.Random(f"{field.seed} {scene.frame_current}")
     gust, damping_gust = (_gust(dice) * field.noise for _ in range(2))
     strength, damping = (
         as_typed(field.strength) + gust,
         as_typed(field.harmonic_damping) + damping_gust,
     )
-    force, flow = strength * weight / rate, as_typed(field.flow) * weight
+    force, flow = strength * weight / rate * pace**2, as_typed(field.flow) * weight * pace
     match field.type:
         case "DRAG":
             quadratic = min(strength, 2) * weight * rate / unit
-            return {"strength": quadratic, "flow": min(damping, 2) * weight}
+            return {"strength": quadratic, "flow": min(damping, 2) * weight * pace}
         case "HARMONIC":
             rest_length = as_typed(field.rest_length) * unit
-            damping *= 2 * math.sqrt(abs(strength))
+            damping *= 2 * math.sqrt(abs(strength)) * pace
             return {"strength": force, "damping": damping, "rest_length": rest_length}
         case "VORTEX" if field.shape == "POINT":
             return {"strength": force, "flow": flow}
         case "VORTEX":
-            return {"strength": force, "flow": flow, "inflow": force**2 * rate, "damping": 1.0}
+            inflow = (force / pace) ** 2 * rate
+            return {"strength": force, "flow": flow, "inflow": inflow, "damping": pace}
         case "FORCE" if field.use_gravity_falloff:
             return {"strength": force * unit**3, "flow": flow, "inverse_square": True}
         case "TURBULENCE":
