@@ -105,7 +105,7 @@ def test_keys_that_cannot_be_met_are_named_and_the_joint_keeps_its_settings():
 
 
 def test_drop_hangs_a_prop_from_its_joint_with_no_floor():
-    body = prop(linear_damping=3)
+    body = prop()
     joint = to_world("POINT", body, (0, 0, 3))
     drop(body)
     assert world_position(body) == approx((0, 0, 2), abs=0.02)

@@ -16,7 +16,7 @@ from ...scene.common.versions import is_editable
 from ...scene.physics import bone_snapshots, live, start_state
 from ...scene.physics.bone_snapshots import PoseSnapshot
 from ...scene.physics.environment import gravity_of, is_blender_simulating
-from ...scene.physics.settings import DROP_TIME_STEP, MAX_TIME_LIMIT
+from ...scene.physics.settings import DROP_JOINT_DAMPING, DROP_TIME_STEP, MAX_TIME_LIMIT
 from ...scene.sync.mirror import mirror_of
 from ...steps import Steps
 from .clock import FixedStepClock
@@ -127,10 +127,22 @@ class DropJob(SimulationJob):
         resting = simulation.states.is_sleeping | simulation.states.has_fallen
         return max(float(resting.mean()), min(simulation.seconds / self._time_limit, 1))
 
+    def _step(self, simulation: Simulation) -> None:
+        """Take one step. After a while, damp the jointed bodies, or they would swing for ever."""
+        after, damping = DROP_JOINT_DAMPING
+        if simulation.seconds <= after < simulation.seconds + DROP_TIME_STEP:
+            sides = (
+                each for joint in simulation.world.joints for each in (joint.body_a, joint.body_b)
+            )
+            for body in dict.fromkeys(each for each in sides if each and each.motion == "dynamic"):
+                body.linear_damping = max(body.linear_damping, damping)
+                body.angular_damping = max(body.angular_damping, damping)
+        simulation.step(DROP_TIME_STEP)
+
     def _advance(self, simulation: Simulation, seconds: float) -> bool:
         deadline = time.perf_counter() + seconds
         while not (self._has_timed_out or simulation.world.is_at_rest):
-            simulation.step(DROP_TIME_STEP)
+            self._step(simulation)
             self._has_timed_out = simulation.seconds + DROP_TIME_STEP / 2 > self._time_limit
             if time.perf_counter() > deadline:
                 break
@@ -149,7 +161,7 @@ class DropJob(SimulationJob):
             if self.grab is not None:
                 self.grab.pull()
             if self.grab is not None or not simulation.world.is_at_rest:
-                simulation.step(DROP_TIME_STEP)
+                self._step(simulation)
         if simulation.seconds == seconds:
             return False
         simulation.read_states()

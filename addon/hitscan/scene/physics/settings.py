@@ -22,6 +22,10 @@ EARTH_GRAVITY = (0.0, 0.0, -9.81)
 DROP_TIME_STEP = 1 / 60
 """The seconds in one step of Drop: the longest in which the core can hold a grabbed body."""
 
+DROP_JOINT_DAMPING = 3.0, 2.0
+"""The seconds after which Drop damps bodies that have joints, and that damping in 1/s. By then they
+have fallen, and it brings a chain that swings to rest in about five seconds more."""
+
 MAX_TIME_STEP = 1 / 20
 """The longest simulation step, in seconds.
 
