@@ -63,6 +63,11 @@ def key_scene(path, values):
     for frame, value in values.items():
         setattr(scene.path_resolve(owner) if owner else scene, name, value)
         scene.keyframe_insert(path, frame=frame)
+    # Blender's simulation races with the scene's keys, unless one of its bodies depends on them.
+    driver = crate("Far", (500, 0, 0), kind="PASSIVE").driver_add("location", 1).driver
+    target = driver.variables.new().targets[0]
+    target.id_type, target.id = "SCENE", scene
+    driver.type, target.data_path = "SUM", f"{path}[0]" if path == "gravity" else path
     scene.frame_set(1)
 
 
