@@ -69,6 +69,10 @@ def _run_operators() -> None:
     cube("Stepped", (8, -8, 3)).hitscan.body.motion = "DYNAMIC"
     scene.frame_set(2)
     operators.step()
+    select(link("Rig", bpy.data.armatures.new("Rig")))
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.context.object.data.edit_bones.new("Bone").tail = 0, 0, 1
+    bpy.ops.object.mode_set(mode="OBJECT")
     link("Settings")
     link("Sun", bpy.data.lights.new("Sun", "SUN"))
 
@@ -119,6 +123,7 @@ def _set_unused_settings() -> None:
         "Scene": data.scenes,
         "Object": [data.objects["Settings"]],
         "Material": data.materials,
+        "PoseBone": stored.pose_bones(),
     }
     for path in stored.unused(stored.changed_settings()):
         owner, *groups, name = path.split(".")

@@ -6,7 +6,7 @@ import bpy
 
 RECORDS = Path(__file__).parent / "records"
 
-OWNERS = {"Scene": "scenes", "Object": "objects", "Material": "materials"}
+OWNERS = {"Scene": "scenes", "Object": "objects", "Material": "materials", "PoseBone": None}
 
 
 def is_group(rna_property):
@@ -68,12 +68,17 @@ def _changed_in(group):
     return changed
 
 
+def pose_bones():
+    """Return the pose bones of all the open file's armatures."""
+    return [bone for each in bpy.data.objects if each.pose for bone in each.pose.bones]
+
+
 def changed_settings():
     """Return the open file's non-default settings, keyed by type of data-block and then by name."""
     return {
         owner: {
             each.name: _changed_in(each.hitscan)
-            for each in getattr(bpy.data, collection_name)
+            for each in (getattr(bpy.data, collection_name) if collection_name else pose_bones())
             if each.is_property_set("hitscan")
         }
         for owner, collection_name in OWNERS.items()
