@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from hitscan.core import Box, PhysicalMaterial, Sphere, VoxelGrid, World
+from hitscan.core import BallJoint, Box, PhysicalMaterial, SliderJoint, Sphere, VoxelGrid, World
 from hitscan.core.dynamics import simulation
 from reference.interruptions import contents, run_with_fault
 
@@ -65,6 +65,7 @@ def edited_scene():
     scene.bullet = scene.world.add(BALL, position=(7, 0, 3), mass=1)
     scene.bullet.linear_velocity = 0, 0, -200
     scene.lift.position, scene.floor.position = (4, 0, 3.1), (0, 0, 0.01)
+    scene.world.add_joint(BallJoint(), scene.lift, scene.parent, break_force=0.1)
     scene.grid.set((0, 0, -1), 2)
     scene.world.collision.set_response("Own", "Gun", "block")
     return scene
@@ -75,6 +76,14 @@ def shifted_scene():
     scene = running_scene()
     scene.lift.position, scene.floor.position = (4, 0, 3.1), (0, 0, 0.01)
     scene.parent.apply_force((0, 0, 900))
+    return scene
+
+
+def jointed_scene():
+    """The running scene, in which the ball hangs from the lift."""
+    scene = running_scene()
+    scene.joint = scene.world.add_joint(BallJoint(), scene.lift, scene.ball)
+    scene.world.step()
     return scene
 
 
@@ -123,6 +132,9 @@ CHANGES = {
     "unweld": (running_scene, setter("child", "welded_to", None)),
     "save": (new_scene, lambda s: s.world.save_state()),
     "restore": (changed_since_saving, lambda s: s.world.restore_state(s.state)),
+    "add a joint": (jointed_scene, lambda s: s.world.add_joint(BallJoint(), None, s.sleeper)),
+    "change a joint": (jointed_scene, setter("joint", "kind", SliderJoint())),
+    "remove a jointed body": (jointed_scene, lambda s: s.world.remove(s.lift)),
     "set voxels": (running_scene, lambda s: s.grid.set([(0, 0, -1), (-4, 0, 20)], [0, 1])),
     "fill voxels": (new_scene, lambda s: s.grid.fill((-9, -9, -9), (9, 9, 9), 0)),
     "unload voxels": (new_scene, lambda s: s.grid.unload((0, 0, 0))),
