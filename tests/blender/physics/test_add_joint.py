@@ -144,6 +144,36 @@ def test_a_rope_meets_a_plank_on_its_surface_below_the_hook(x, height):
     assert joints()[0].b.frame[:3, 3] == pytest.approx((x, 0, 0.05), abs=0.006)
 
 
+@pytest.mark.parametrize("shape", ["cube", "plane", "cylinder", "monkey"])
+def test_a_rope_keeps_its_anchors_through_apply_transform_and_set_origin(shape):
+    primitive = getattr(bpy.ops.mesh, f"primitive_{shape}_add")
+    load = add(primitive, "Load", location=(1, 0, 2), rotation=(0.3, 0.2, 1))
+    load.scale = 0.2, 0.4, -0.3
+    hook = cube("Hook", (1, 0, 5), scale=(0.1,) * 3)
+    select(load, hook)
+    ops.add_joint(kind="ROPE")
+
+    def anchors():
+        [rope] = joints()
+        return [*rope.a.frame[:3, 3], *rope.b.frame[:3, 3]]
+
+    expected, bpy.context.scene.cursor.location = anchors(), (3, 2, 1)
+    select(load, hook)
+    bpy.ops.object.transform_apply()
+    assert anchors() == pytest.approx(expected, abs=1e-4)
+    bpy.ops.object.origin_set(type="ORIGIN_CURSOR")
+    assert anchors() == pytest.approx(expected, abs=1e-4)
+    joints()[0].owner.hitscan.joint.anchor = 0, 0, 1
+    assert anchors()[3:] == pytest.approx([3, 2, 2], abs=1e-4)
+
+
+def test_moving_one_vertex_leaves_a_rope_s_anchor():
+    select(load := cube("Load"))
+    ops.add_joint(kind="ROPE")
+    load.data.vertices[0].co.z -= 1
+    assert joints()[0].b.frame[:3, 3] == pytest.approx((0, 0, 1))
+
+
 def test_a_collider_a_group_and_an_instance_stand_for_their_props():
     group = link("Group")
     cube("Part", (0, 0, 0), parent=group)

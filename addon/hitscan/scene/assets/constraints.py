@@ -13,6 +13,7 @@ from mathutils import Matrix, Quaternion, Vector
 from ..common.fcurves import driven_paths, keyed_paths
 from ..common.roles import has_stored, settings_of
 from ..common.units import as_typed, metres_per_unit
+from .joint_anchors import local_anchor
 from .motion import dynamic_root_of, explicit_motion_type, is_baked
 from .ragdoll_bones import armature_behind, is_ragdoll
 
@@ -145,7 +146,7 @@ def current_matrix(source: Object) -> Matrix:
 
 def second_anchor(source: Object) -> Vector:
     """Return where a rope, a rod or a spring meets its second object, in the scene's space."""
-    return current_matrix(source.rigid_body_constraint.object2) @ source.hitscan.joint.anchor
+    return current_matrix(source.rigid_body_constraint.object2) @ local_anchor(source)
 
 
 def substeps_per_second(scene: Scene) -> float:

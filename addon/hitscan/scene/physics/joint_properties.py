@@ -11,6 +11,7 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, IntProperty
 
+from ..assets.joint_anchors import LANDMARK_COUNT, store_landmarks
 from ..common.declarations import hidden_setting, setting
 from .live import mark_stale
 
@@ -48,6 +49,11 @@ def _length(name: str, description: str, **details: Any) -> Any:
     return _keyable(FloatProperty, name, description, subtype="DISTANCE", **details)
 
 
+def _anchor_changed(settings: Any, _context: object) -> None:
+    store_landmarks(settings.id_data)
+    mark_stale()
+
+
 class JointSettings(bpy.types.PropertyGroup):
     """What a constraint object stores beside its rigid body constraint, as `hitscan.joint`."""
 
@@ -60,6 +66,13 @@ class JointSettings(bpy.types.PropertyGroup):
         "Second Anchor",
         "Where it meets the second object, in that object's own space",
         subtype="TRANSLATION",
+        update=_anchor_changed,
+    )
+    landmarks: hidden_setting(
+        FloatVectorProperty,
+        "Landmarks",
+        "The index and position of some of the second object's vertices when the anchor was set",
+        size=4 * LANDMARK_COUNT,
     )
     length: _length("Length", "At 0 it is the distance between the anchors at the start", min=0)
     use_swing: _keyable(BoolProperty, "Limit Swing", "Keep the ball joint's X axis in a cone")

@@ -11,6 +11,7 @@ from mathutils import Matrix, Vector
 
 from ...errors import InputError
 from ...scene.assets.constraints import ANGULAR_AXES, LINEAR_AXES, axis_label
+from ...scene.assets.joint_anchors import local_anchor
 from ...scene.common.transforms import TransformSnapshot
 from ...scene.common.units import metres_per_unit
 from ...scene.common.versions import is_editable
@@ -159,7 +160,10 @@ class AdjustJoint(PlainOperator):
             )
         elif self.handle == "ANCHOR":
             extras = joint.hitscan.joint
-            self._stored = [(extras, "anchor", extras.anchor[:]), (extras, "length", extras.length)]
+            self._stored = [
+                (extras, "anchor", local_anchor(joint)),
+                (extras, "length", extras.length),
+            ]
         pixel = location_3d_to_region_2d(context.region, context.region_data, start)
         mouse = Vector((event.mouse_region_x, event.mouse_region_y))
         self._grip = (pixel or mouse) - mouse
