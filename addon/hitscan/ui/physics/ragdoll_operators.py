@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from bpy.types import Context, Object
+from bpy.types import Context, Object, Operator
 
 from ... import jobs
 from ...jobs.common.features import Features
@@ -18,9 +18,24 @@ if TYPE_CHECKING:
     from ...jobs.physics.ragdoll_setup import RagdollResult
 
 
+def _poll_objects_or_pose(operator: type[Operator], context: Context) -> bool:
+    """Return whether an armature is in Pose Mode, or objects are selected in Object Mode."""
+    return context.mode == "POSE" or poll_selection(operator, context)
+
+
+def _chosen_objects(context: Context) -> list[Object]:
+    """Return the armatures that are in Pose Mode, or else the selected objects."""
+    return [*(context.objects_in_mode if context.mode == "POSE" else context.selected_objects)]
+
+
+def _format_mass(mass: float) -> str:
+    """Return kilograms as text, in grams if there is less than one."""
+    return f"{mass:,.1f} kg" if mass >= 0.9995 else f"{1000 * mass:.3g} g"
+
+
 def _chosen_armatures(context: Context) -> list[Object]:
     """Return the editable armatures that the selected objects are or belong to."""
-    found = dict.fromkeys(map(armature_behind, context.selected_objects))
+    found = dict.fromkeys(map(armature_behind, _chosen_objects(context)))
     return [each for each in found if each is not None and is_editable(each)]
 
 
@@ -34,18 +49,18 @@ no hitboxes gets them first. This replaces the masses and limits of an earlier r
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return poll_selection(cls, context)
+        return _poll_objects_or_pose(cls, context)
 
     def features(self, _context: Context) -> Features:
         return jobs.physics.features.RAGDOLL_SETUP
 
     def start(self, context: Context) -> Steps["RagdollResult"]:
-        return jobs.physics.ragdoll_setup.make_in_steps(context.selected_objects)
+        return jobs.physics.ragdoll_setup.make_in_steps(_chosen_objects(context))
 
     def finish(self, _context: Context, result: "RagdollResult") -> bool:
         ragdolls = format_count(len(result.armatures), "ragdoll")
         bodies = format_count(result.bodies, "body", "bodies")
-        summary = f"made {ragdolls} of {bodies} and {result.mass:,.1f} kg"
+        summary = f"made {ragdolls} of {bodies} and {_format_mass(result.mass)}"
         if result.hitboxes:
             summary += f", and fitted {format_count(result.hitboxes, 'hitbox', 'hitboxes')}"
         self.report_summary(summary, result.warnings)
@@ -61,13 +76,13 @@ class RemoveRagdoll(PlainOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        if not poll_selection(cls, context):
+        if not _poll_objects_or_pose(cls, context):
             return False
         cls.poll_message_set("Select a ragdoll first")
         return any(map(is_ragdoll, _chosen_armatures(context)))
 
     def run(self, context: Context) -> bool:
-        count, warnings = jobs.physics.ragdoll_setup.remove(context.selected_objects)
+        count, warnings = jobs.physics.ragdoll_setup.remove(_chosen_objects(context))
         self.report_summary(f"removed {format_count(count, 'ragdoll')}", warnings)
         return True
 
