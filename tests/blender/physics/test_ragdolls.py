@@ -298,6 +298,49 @@ def test_a_faulty_ragdoll_is_named_and_the_rest_still_runs():
         rig.pose.bones[bone].hitscan.property_unset(setting)
 
 
+@pytest.mark.parametrize("turn", [0, 2])
+def test_one_that_stands_still_falls_forward_and_lies_flat(turn):
+    floor()
+    rig = ragdoll(rotation_euler=(0, 0, turn))
+    heights = {each.bone: each.position[2] for each in bake(100).bodies}
+    assert max(heights["hips"], heights["chest"]) < 0.3
+    assert head_of(rig, "head", 100).dot((math.sin(turn), -math.cos(turn), 0)) > 0.2
+
+
+@pytest.mark.parametrize(("depth", "frame"), [(0.05, None), (0.15, None), (0.12, 4)])
+def test_feet_that_start_under_a_plane_end_above_it(depth, frame):
+    bpy.ops.mesh.primitive_plane_add(size=40)
+    rig = ragdoll(location=(0, 0, -depth))
+    if frame:
+        run(rig)
+        take_over_at(rig, frame)
+    assert bake(60).warnings == []
+    assert skin_points(60)[:, 2].min() > -0.015
+    assert max(head_of(rig, "hips", each).z for each in range(1, 20)) < 1.1
+
+
+def test_a_pinned_ragdoll_is_not_lifted_and_its_buried_bones_are_named():
+    bpy.ops.mesh.primitive_plane_add(size=40)
+    rig = ragdoll(location=(0, 0, -0.2))
+    rig.pose.bones["hips"].hitscan.is_pinned = True
+    hips, warning = head_of(rig, "hips"), bake(5).warnings[0]
+    assert "'Hero' start in the ground" in warning
+    assert "'shin.L'" in warning
+    assert head_of(rig, "hips", 5)[:] == approx(hips[:], abs=1e-3)
+
+
+def test_a_small_ragdoll_is_made_in_pose_mode_and_weighed_in_grams(capfd):
+    rig = skinned_rig(biped())
+    rig.scale = (0.05,) * 3
+    select(rig)
+    bpy.ops.object.mode_set(mode="POSE")
+    assert ops.make_ragdoll() == {"FINISHED"}
+    assert (bpy.context.mode, len(ragdoll_of(rig).bones)) == ("POSE", 16)
+    grams = float(capfd.readouterr().out.split(" g,")[0].split()[-1])
+    assert grams == approx(1000 * rig.hitscan_ragdoll_mass, rel=0.01)
+    assert (ops.remove_ragdoll(), is_ragdoll(rig)) == ({"FINISHED"}, False)
+
+
 def test_only_an_armature_becomes_a_ragdoll():
     select(cube())
     with pytest.raises(RuntimeError, match="needs an armature"):

@@ -60,3 +60,20 @@ DAMPING_PER_FRICTION = 1.0
 
 MAX_BELIEVABLE_SPAN = 30.0
 """The span in metres above which a rig is probably in the wrong units."""
+
+GROUND_SLACK, MAX_LIFT = 0.004, 0.25
+"""The least and the most that a ragdoll is lifted out of the ground, as fractions of its size,
+which is the diagonal of its bounds. A run cycle dips a foot by up to 0.1."""
+
+TIPPING_SPIN = 0.7
+"""The spin that tips a standing ragdoll, as a multiple of sqrt(gravity / size). A person gets
+about 1.5 radians a second. With much less, the knees give way first and the back arches."""
+
+MAX_STILL_SPEED = 0.05
+"""The speed up to which a body is still, as a multiple of sqrt(gravity * size)."""
+
+MIN_STANDING_HEIGHT = 0.2
+"""How high a standing ragdoll's centre of mass is at least, as a fraction of its size."""
+
+MAX_LIMP_FRICTION = 0.5
+"""The joint friction from which a ragdoll is meant to keep its pose, and is not tipped over."""

@@ -9,6 +9,7 @@ from ...core import Body, InputError, PlacedShape, World
 from ...core.geometry.surface import DEFAULT_MATERIAL
 from ...core.geometry.transforms import affine_matrix, has_zero_scale, polar_decompose
 from ...core.ragdolls.limits import admit_pose
+from ...core.ragdolls.settings import MAX_LIMP_FRICTION
 from ...core.runtime.arrays import Array
 from ...core.settings import HITBOX_STRETCH_TOLERANCE
 from ...formats.messages import error_context, format_names
@@ -23,6 +24,7 @@ from ...scene.sync.mirror import Mirror
 from .body_settings import CORE_DEFAULTS, apply_settings
 from .handover import release
 from .joints import SimulatedJoints
+from .ragdoll_start import Footing, add_spin, facing_of
 
 
 def _rigid_matrix(armature: Object, bone: str, unit: float) -> Array:
@@ -55,7 +57,7 @@ class SimulatedRagdoll:
         self.bone_names = [each.name for each in definition.bones]
         self.rows = slice(first_row, first_row + len(self.bone_names))
         """Its rows in the arrays of the simulation."""
-        self.values, self._joints = body_values_of(armature), joints
+        self.values, self._joints, self._world = body_values_of(armature), joints, world
         self.world_matrix = matrix_to_array(armature.matrix_world)
         """The armature's present world matrix, in Blender's units."""
         self.capture: PoseCapture | None = None
@@ -66,6 +68,7 @@ class SimulatedRagdoll:
         self.start_frame: int = max(own.start_frame, now) if self._keeps_speed else now
         """The frame at which it takes over."""
         self._armature_moves = frame is not None and is_animated(armature)
+        self._is_limp, self._facing = own.friction < MAX_LIMP_FRICTION, np.zeros(3)
         self._members: dict[str, Body] = {}
         self._previous: tuple[list[Array], float] | None = None
         """The bodies' matrices one step ago, and the seconds of that step."""
@@ -123,6 +126,7 @@ class SimulatedRagdoll:
             self._joints.add(admitted, by_name[joint.a.bone or ""], by_name[joint.b.bone or ""])
         for bone, body in zip(definition.bones, self.bodies, strict=True):
             body.motion = "static" if bone.is_pinned else "dynamic"
+        self._facing = facing_of(armature, definition)
         self.capture = PoseCapture(armature, definition, self._holders, self._unit)
         if self.capture.overridden:
             text = f"drivers keep bones of '{self.name}' from following their bodies: mute those of"
@@ -146,14 +150,22 @@ class SimulatedRagdoll:
         bodies = [each for each in self.bodies if each.motion == "dynamic"]
         if not (bodies and any(linear + angular)):
             return
-        centres = np.array([each.center_of_mass for each in bodies])
-        arms = centres - np.average(centres, axis=0, weights=[each.mass for each in bodies])
         with error_context(f"the ragdoll '{self.name}' cannot be simulated"):
-            for body, swing in zip(bodies, np.cross(angular, arms), strict=True):
-                body.linear_velocity = (
-                    body.linear_velocity + np.multiply(linear, self._unit) + swing
-                )
-                body.angular_velocity = body.angular_velocity + angular
+            add_spin(bodies, np.array(angular))
+            for body in bodies:
+                body.linear_velocity = body.linear_velocity + np.multiply(linear, self._unit)
+
+    def meet_ground(self) -> None:
+        """Lift it out of the ground, and tip it over if it is limp and stands still."""
+        if not self._world.gravity.any():
+            return
+        footing = Footing(self._world, self.bodies)
+        if buried := footing.lift_clear():
+            names = [n for n, e in zip(self.bone_names, self.bodies, strict=True) if e in buried]
+            text = f"bones of '{self.name}' start in the ground, and may stay caught in it"
+            self.warnings.append(f"{text}: {format_names(names)}")
+        if self._is_limp and self.values.gravity_scale != 0:
+            footing.tip_over(self._facing)
 
     @property
     def needs_earlier_pose(self) -> bool:
@@ -174,6 +186,8 @@ class SimulatedRagdoll:
         if self.values.starts_asleep and self.values.can_sleep and not self._keeps_speed:
             for body in (each for each in self.bodies if each.motion == "dynamic"):
                 body.is_sleeping = True
+        else:
+            self.meet_ground()
 
     def follow(self, armature: Object, seconds: float) -> None:
         """Note where the armature is and, until it takes over, move its bodies to their bones."""
