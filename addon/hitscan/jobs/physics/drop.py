@@ -111,6 +111,8 @@ class DropJob(SimulationJob):
         self._clock, live.state.drop = FixedStepClock(), self
 
     def _place_bodies(self, simulation: Simulation) -> Steps[None]:
+        for ragdoll in simulation.ragdolls:
+            ragdoll.meet_ground()
         instances = simulation.bodies[simulation.instance_rows]
         return unbury(simulation.world, instances, simulation.bodies)
 

@@ -32,7 +32,7 @@ _SUPPORT_RATIO = 2.0
 """How many times as large as all the rest a prop must be to count as what they stand on."""
 
 
-class _Contact(NamedTuple):
+class _Seam(NamedTuple):
     """Where two shards touch, in Blender units."""
 
     first: Prop
@@ -57,7 +57,7 @@ def _overlapping_boxes(lows: Array, highs: Array) -> Iterator[tuple[int, list[in
         yield int(order[place]), order[later][overlaps].tolist()
 
 
-def _contact(small: Prop, samples: Samples, large: Prop, gap: float) -> _Contact | None:
+def _contact(small: Prop, samples: Samples, large: Prop, gap: float) -> _Seam | None:
     """Return where a shard's samples lie in a larger shard or within `gap` of facing it, if any."""
     is_near = ((samples.points >= large.low - gap) & (samples.points <= large.high + gap)).all(1)
     if not is_near.any():
@@ -73,10 +73,10 @@ def _contact(small: Prop, samples: Samples, large: Prop, gap: float) -> _Contact
         return None
     areas = samples.areas[is_near][touches]
     area = float(areas.sum())
-    return _Contact(large, small, areas @ (points + nearest)[touches] / (2 * area), area)
+    return _Seam(large, small, areas @ (points + nearest)[touches] / (2 * area), area)
 
 
-def _find_contacts(props: list[Prop], gap: float) -> Steps[list[_Contact]]:
+def _find_contacts(props: list[Prop], gap: float) -> Steps[list[_Seam]]:
     """Return the contact of each two shards that touch, in the order of their names."""
     samples = []
     for status, prop in with_status("Reading shards", props):
@@ -106,7 +106,7 @@ def _without_support(props: list[Prop]) -> list[Prop]:
 
 
 def _glue_joints(
-    scene: Scene, contacts: list[_Contact], shards: list[Prop], strength: float
+    scene: Scene, contacts: list[_Seam], shards: list[Prop], strength: float
 ) -> Iterator[NewJoint]:
     """Yield the joint of each contact, whose breaking torque is its force at the shard's radius.
 
