@@ -233,7 +233,8 @@ def bones_of(run, name):
 @pytest.mark.parametrize("name", ["Hero", "Kneeling"])
 def test_a_ragdoll_waits_and_then_falls_and_stays_whole(run, rigs, name):
     rig, bones = rigs[name], bones_of(run, name)
-    on_impact, at_rest = (0.08, 0.015) if run.physics == "jolt" else (0.12, 0.03)
+    on_impact = 0.12  # Godot may stop a body a tick before its neighbour, which falls at 7 m/s
+    at_rest = 0.015 if run.physics == "jolt" else 0.03
     assert bones["head"][5] == approx(bones["head"][0], abs=1e-4)
     assert bones["head"][0, 2, 3] > 1.7
     for parent, child in rig.joined:
