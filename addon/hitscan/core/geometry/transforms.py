@@ -106,6 +106,18 @@ def affine_matrix(linear: Array, position: Array | float = 0) -> Array:
     return pose
 
 
+def rigid_part(matrix: Array) -> Array:
+    """Return a 4 x 4 matrix's rotation and position as a new matrix, with no scale or shear."""
+    return affine_matrix(polar_decompose(matrix[:3, :3])[0], matrix[:3, 3])
+
+
+def unit_vectors(vectors: Array) -> Array:
+    """Return the vectors along an array's last axis scaled to length 1. A zero one stays zero."""
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    scaled: Array = vectors / np.where(lengths > 0, lengths, 1)
+    return scaled
+
+
 def is_sheared(linear: Array) -> bool:
     """Return whether the columns of a 3 x 3 matrix are not perpendicular to each other."""
     axes = linear / np.linalg.norm(linear, axis=0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.geometry.transforms import affine_matrix, polar_decompose
+from ...core.geometry.transforms import rigid_part
 from .layout import AssetPart, ExportMotion, MeshInstance
 from .settings import SHARING_DECIMALS
 from .skeletons import ExportSkeleton
@@ -18,7 +18,7 @@ def bound_to(skeleton: ExportSkeleton, instance: MeshInstance) -> MeshInstance:
 def move_hitboxes_to_bones(part: AssetPart, bones: list[str]) -> None:
     """Give each of a part's colliders that follows one of `bones` a body on that bone."""
     for each in (each for each in part.colliders if each.bone in bones):
-        pose = affine_matrix(polar_decompose(each.matrix[:3, :3])[0], each.matrix[:3, 3])
+        pose = rigid_part(each.matrix)
         hitbox = AssetPart(each.source, pose, colliders=[each], bone=each.bone)
         hitbox.motion, hitbox.properties = ExportMotion("kinematic"), each.properties
         part.children.append(hitbox)

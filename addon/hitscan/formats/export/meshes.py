@@ -8,20 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ...core.geometry.transforms import transform_points
+from ...core.geometry.transforms import transform_points, unit_vectors
 from ...core.runtime.arrays import Array
 from .settings import MAX_DIVIDED_TRIANGLES
 from .skeletons import BoneWeights
 
 VERTEX_ATTRIBUTE = "_VERTEX"
 """The attribute in which `ExportMesh.weight_rows` passes through Blender's glTF exporter."""
-
-
-def _normalized(vectors: Array) -> Array:
-    """Return vectors scaled to unit length. A zero vector stays zero."""
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    scaled: Array = vectors / np.where(lengths > 0, lengths, 1)
-    return scaled
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +68,9 @@ class ExportMesh:
     def flat_shaded(self) -> "ExportMesh":
         """Return a copy of the mesh in which each corner has its triangle's normal."""
         a, b, c = self.vertices[self.triangles.T]
-        return replace(self, normals=_normalized(np.cross(b - a, c - a))[:, None].repeat(3, axis=1))
+        return replace(
+            self, normals=unit_vectors(np.cross(b - a, c - a))[:, None].repeat(3, axis=1)
+        )
 
     def transformed(self, matrix: Array) -> "ExportMesh":
         """Return the mesh transformed by a 4x4 matrix.
@@ -86,7 +81,7 @@ class ExportMesh:
         order = slice(None, None, -1 if np.linalg.det(linear) < 0 else 1)
         normals = self.normals
         if normals is not None:
-            normals = _normalized(normals[:, order] @ np.linalg.inv(linear))
+            normals = unit_vectors(normals[:, order] @ np.linalg.inv(linear))
         return replace(
             self,
             vertices=transform_points(matrix, self.vertices),

@@ -13,7 +13,6 @@ from ...scene.common.arrays import matrix_to_array
 from ...scene.common.hierarchy import self_and_ancestors
 from ...scene.common.versions import is_editable
 from ...scene.physics import live, start_state
-from ...scene.physics.environment import rigid_body_world_paused
 from ...scene.physics.joint_objects import sides_of
 from ...scene.physics.joint_outcomes import store_pose
 from .joints import SimulatedJoints
@@ -78,14 +77,10 @@ class DroppedJoints:
 
 def keep_poses(scene: Scene) -> list[str]:
     """End Step or Play with the props where they are and their joints in order. Return warnings."""
-    preview, resume = live.state.preview, start_state.suspend(scene)
-    try:
-        with rigid_body_world_paused(scene):
-            bpy.context.view_layer.update()
-            is_own = preview and preview.simulation.scene_id == scene.session_uid
-            joints = DroppedJoints(scene, preview.simulation.joints if is_own else None)
-    finally:
-        resume()
+    preview = live.state.preview
+    with start_state.as_at_start(scene):
+        is_own = preview and preview.simulation.scene_id == scene.session_uid
+        joints = DroppedJoints(scene, preview.simulation.joints if is_own else None)
     warnings = joints.apply()
     start_state.end_stepping(scene, keep=True)
     return warnings

@@ -7,7 +7,7 @@ from bpy.types import Object, Scene
 
 from ...core import Body, InputError, PlacedShape, World
 from ...core.geometry.surface import DEFAULT_MATERIAL
-from ...core.geometry.transforms import affine_matrix, has_zero_scale, polar_decompose
+from ...core.geometry.transforms import has_zero_scale, rigid_part
 from ...core.ragdolls.limits import admit_pose
 from ...core.ragdolls.settings import MAX_LIMP_FRICTION
 from ...core.runtime.arrays import Array
@@ -32,7 +32,7 @@ def _rigid_matrix(armature: Object, bone: str, unit: float) -> Array:
     matrix = bone_world_matrix(armature.pose.bones[bone], unit)
     if not np.isfinite(matrix).all():
         raise InputError(f"the pose of the bone '{bone}' is not finite")
-    return affine_matrix(polar_decompose(matrix[:3, :3])[0], matrix[:3, 3])
+    return rigid_part(matrix)
 
 
 class SimulatedRagdoll:

@@ -13,7 +13,7 @@ from ...core import InputError, PlacedShape
 from ...core.dynamics.joints.axes import as_limits
 from ...core.dynamics.joints.kinds import SixAxisJoint
 from ...core.geometry.mass import combine_mass_properties, shape_moments
-from ...core.geometry.transforms import affine_matrix, has_zero_scale, polar_decompose
+from ...core.geometry.transforms import affine_matrix, has_zero_scale, rigid_part
 from ...core.ragdolls.limits import JointLimits, solver_joint, transformed_axes
 from ...core.ragdolls.masses import joint_resistances
 from ...core.ragdolls.overlaps import overlapping_pairs
@@ -155,7 +155,7 @@ class _RagdollReader:
                 self._parents[name],
                 as_typed(self._pose_bones[name].hitscan.mass),
                 self._members[name],
-                affine_matrix(polar_decompose(matrix[:3, :3])[0], matrix[:3, 3]),
+                rigid_part(matrix),
                 self._pose_bones[name].hitscan.is_pinned,
             )
             for name, matrix in self._matrices.items()

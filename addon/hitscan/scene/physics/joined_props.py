@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ...core.geometry.transforms import affine_matrix, polar_decompose
+from ...core.geometry.transforms import rigid_part
 from ...core.runtime.arrays import Array
 from ..assets.constraints import constraint_objects, current_matrix, has_animated_joint
 from ..assets.joint_definitions import JointDefinition, JointEnd
@@ -16,7 +16,6 @@ from ..common.arrays import matrix_to_array
 from ..common.hierarchy import self_and_ancestors
 from ..common.units import metres_per_unit
 from . import start_state
-from .environment import rigid_body_world_paused
 
 
 def joined_props(scene: Scene, chosen: list[Object]) -> list[Object]:
@@ -63,14 +62,12 @@ def joints_as_assembled(scene: Scene) -> tuple[list[JointDefinition], list[str]]
     """
     if not (start_state.is_stepped(scene) and constraint_objects(scene)):
         return scene_joints(scene)
-    unit, resume = metres_per_unit(scene), start_state.suspend(scene)
+    unit = metres_per_unit(scene)
     try:
-        with rigid_body_world_paused(scene):
-            bpy.context.view_layer.update()
+        with start_state.as_at_start(scene):
             joints, warnings = scene_joints(scene)
             starts = _side_matrices(joints, unit)
     finally:
-        resume()
         bpy.context.view_layer.update()
     present = _side_matrices(joints, unit)
 
@@ -78,6 +75,6 @@ def joints_as_assembled(scene: Scene) -> tuple[list[JointDefinition], list[str]]
         if end.source is None or np.array_equal(present[end.source], starts[end.source]):
             return end
         frame = present[end.source] @ np.linalg.pinv(starts[end.source]) @ end.frame
-        return end._replace(frame=affine_matrix(polar_decompose(frame[:3, :3])[0], frame[:3, 3]))
+        return end._replace(frame=rigid_part(frame))
 
     return [each._replace(a=carried(each.a), b=carried(each.b)) for each in joints], warnings

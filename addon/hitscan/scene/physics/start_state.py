@@ -4,7 +4,8 @@ Each object stores its own start transform, so anything that undo or a recovered
 can still be reset. Importing this module does not load the core.
 """
 
-from collections.abc import Callable, Iterable
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
 
 import bpy
 from bpy.types import Object, Scene
@@ -13,7 +14,7 @@ from ..common.roles import has_stored
 from ..common.transforms import TransformSnapshot
 from ..common.versions import is_editable
 from . import bone_snapshots, live
-from .environment import is_blender_simulating
+from .environment import is_blender_simulating, rigid_body_world_paused
 
 
 def is_stepped(scene: Scene) -> bool:
@@ -116,3 +117,15 @@ def suspend(scene: Scene) -> Callable[[], None]:
             bone_snapshots.restore(each, pose, exactly=True)
 
     return resume
+
+
+@contextlib.contextmanager
+def as_at_start(scene: Scene) -> Iterator[None]:
+    """Show a stepped scene as Step or Play found it during the block, with its matrices updated."""
+    resume = suspend(scene)
+    try:
+        with rigid_body_world_paused(scene):
+            bpy.context.view_layer.update()
+            yield
+    finally:
+        resume()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...colliders.records import Bodies
+from ...geometry.transforms import unit_vectors
 from ...runtime.arrays import Array
 from ..records import NULL_INDEX
 from .records import CONE, DISTANCE, FIRST_ANGLE, MAX_AXES, ROLLED_ORDER, SIX_AXIS
@@ -31,20 +32,14 @@ class JointStates(NamedTuple):
     """The radians by which the joint is farthest past a lock, a limit or its cone."""
 
 
-def _unit(vectors: Array) -> Array:
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    unit: Array = np.divide(vectors, lengths, out=np.zeros_like(vectors), where=lengths > 0)
-    return unit
-
-
 def _world_frames(bodies: Bodies, slots: Array, local: Array) -> Array:
     """Return frames that are given in their bodies' spaces as world matrices with no scale."""
     frames = np.tile(np.eye(4), (len(slots), 1, 1))
     frames[:, :3] = local
     is_held = slots != NULL_INDEX
     frames[is_held] = bodies["matrix"][slots[is_held]] @ frames[is_held]
-    x = _unit(frames[:, :3, 0])
-    z = _unit(np.cross(x, frames[:, :3, 1]))
+    x = unit_vectors(frames[:, :3, 0])
+    z = unit_vectors(np.cross(x, frames[:, :3, 1]))
     frames[:, :3, :3] = np.stack([x, np.cross(z, x), z], axis=2)
     return frames
 
@@ -52,7 +47,7 @@ def _world_frames(bodies: Bodies, slots: Array, local: Array) -> Array:
 def _swing_twist(turn: Array) -> Array:
     """Return the twist about X, and the Y and the Z of the swing, of rotation matrices."""
     x, y, z = turn[:, :, 0].T
-    swing = _unit(np.stack([-z, y], axis=1)) * np.arctan2(np.hypot(y, z), x)[:, None]
+    swing = unit_vectors(np.stack([-z, y], axis=1)) * np.arctan2(np.hypot(y, z), x)[:, None]
     twist = np.arctan2(turn[:, 2, 1] - turn[:, 1, 2], turn[:, 1, 1] + turn[:, 2, 2])
     return np.column_stack([twist, swing])
 

@@ -79,9 +79,8 @@ class WorldJoints:
         elif position_b is not None:
             frame_b = frame_a.copy()
             frame_b[:3, 3] = as_vector(position_b, "position_b")
-
-        for frame, word in ((matrix, "matrix"), (matrix_b, "matrix_b")):
-            if frame is not None and has_zero_scale(frame_a if frame is matrix else frame_b):
+        for frame, word in ((frame_a, "matrix"), (frame_b, "matrix_b")):
+            if has_zero_scale(frame):
                 raise InputError(f"{word} has a scale of zero, so it has no axes")
 
         store = self._joint_store
