@@ -23,6 +23,7 @@ from .common.overrides import record_overridden_settings
 from .common.roles import is_collider, settings_of
 from .common.versions import check_format_versions, write_format_versions
 from .export.properties import keep_older_defaults
+from .lighting.lightmaps.records import release_deleted_owners
 from .physics import live, start_state
 from .physics.bakes import forget_cleared_bakes
 from .physics.properties import keep_older_fields
@@ -181,6 +182,12 @@ def _complete_before_saving(*_args: Any) -> None:
 
 
 @handlers.persistent
+def _release_deleted_objects(*_args: Any) -> None:
+    """Keep the records of lightmaps from saving objects that the artist has deleted."""
+    release_deleted_owners()
+
+
+@handlers.persistent
 def _record_overrides(*_args: Any) -> None:
     """Have Blender record the settings of library overrides, which it would otherwise lose."""
     record_overridden_settings(bpy.data.objects)
@@ -235,6 +242,7 @@ _HANDLERS = (
     ("load_post", _check_loaded_file),
     ("load_post", _record_overrides),
     ("save_pre", _complete_before_saving),
+    ("save_pre", _release_deleted_objects),
     ("save_pre", _suspend_simulations),
     ("save_pre", _write_format_versions),
     ("save_pre", _record_overrides),

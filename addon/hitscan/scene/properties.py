@@ -48,6 +48,8 @@ from .common.versions import is_editable
 from .export import properties as export_properties
 from .export.properties import ExportSettings
 from .lighting import properties as lighting_properties
+from .lighting.lightmaps import properties as lightmap_properties
+from .lighting.lightmaps.properties import LightmapSettings
 from .lighting.properties import LightingSettings, ProbeSettings
 from .physics import joint_force_property, ragdoll_properties
 from .physics import properties as body_properties
@@ -221,6 +223,8 @@ class ObjectSettings(bpy.types.PropertyGroup):
     )
     voxels: PointerProperty(type=StoredVoxels, name="Voxels", description="A voxel collider's grid")
     probes: PointerProperty(type=ProbeSettings, name="Probes", description="The light probes here")
+    lightmap_scale: lightmap_properties.scale_setting()
+    bounce_only: lightmap_properties.bounce_only_setting()
     marker: enum_setting(
         "Marker",
         "What this object is to the walk test",
@@ -298,6 +302,9 @@ class SceneSettings(bpy.types.PropertyGroup):
     lighting: PointerProperty(
         type=LightingSettings, name="Lighting", description="How light is baked"
     )
+    lightmap: PointerProperty(
+        type=LightmapSettings, name="Lightmap", description="How the lightmap is baked"
+    )
     checks: PointerProperty(
         type=CheckSettings, name="Checks", description="How the level is checked"
     )
@@ -337,6 +344,7 @@ _CLASSES = (
     *export_properties.CLASSES,
     *fit_properties.CLASSES,
     *lighting_properties.CLASSES,
+    *lightmap_properties.CLASSES,
     *ragdoll_properties.CLASSES,
     *trace_properties.CLASSES,
     *voxel_properties.CLASSES,

@@ -38,6 +38,12 @@ BAKES = (
     ("OCCLUSION", "Occlusion", "The share of the surroundings that is open", 1),
     ("PROBES", "Probes", "The light of the baked probes, as a white surface shows it", 2),
 )
+SHOWN_BAKES = (
+    ("LIGHTMAP", "Lightmap", "The baked lightmap, times the materials' colors", 0),
+    ("SHADOWS", "Shadows", "The baked shadows", 1),
+    ("OCCLUSION", "Occlusion", "The baked ambient occlusion", 2),
+    ("PROBES", "Probes", "The probes' light, as it was baked to surfaces", 3),
+)
 TARGETS = (
     ("ATTRIBUTE", "Color Attribute", "A color for each corner of each face", 0),
     ("IMAGE", "Image", "An image, through the Lightmap UV map or else the active one", 1),
@@ -70,6 +76,8 @@ class LightingSettings(bpy.types.PropertyGroup):
     """A scene's settings for shadow maps, bakes, the sky, probes and the BRDF table."""
 
     preview: enum_setting("Preview", "What the viewport shows", PREVIEWS)
+    show_baked: bool_setting("Show Baked Light", "Show a bake on the models, in the viewport")
+    shown_bake: enum_setting("Shown Bake", "The bake that the viewport shows", SHOWN_BAKES)
     folder: StringProperty(
         name="Folder",
         description="Where files are written",
