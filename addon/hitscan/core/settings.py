@@ -219,6 +219,17 @@ RAY_OFFSET = 1e-4
 """The distance from a surface at which a ray that leaves it starts, in metres. It exceeds float32's
 rounding on a mesh a kilometre wide."""
 
+TERMINATOR_COSINE = 0.25
+"""The cosine between a flat face and a light below which shadow rays begin to be lifted onto the
+smooth surface. It is about 15 degrees, which is the bend between the faces of a coarse mesh."""
+
+EMITTER_SAMPLES = 16, 4096
+"""The fewest and the most points at which a textured triangle's emission is averaged. A scene gets
+about the square of the second in all."""
+
+MAX_CLEAR_LAYERS = 256
+"""The most clear surfaces of one mesh that a ray passes through. The next one stops it."""
+
 RAYS_PER_TASK = 4096, 2**17
 """The fewest and the most rays that a thread takes at a time. The most finish in under 0.1 s."""
 

@@ -4,12 +4,14 @@ from .brdf import brdf_lut
 from .cameras import Camera
 from .culling import choose_shadows, cull_lights, extract_frustum
 from .direct_lighting import trace_occlusion, trace_shadows
+from .emitters import Emitters
 from .environments import Environment, Sky, compute_sh_coefficients, sh_from_panorama
 from .gbuffer import GBuffer, View, render_gbuffer, see
 from .harmonics import evaluate_sh
 from .lights import AreaLight, Light, PointLight, SpotLight, SunLight
+from .materials import SurfaceMap, SurfaceMaterial, Texture, TexturedMaterial
 from .probes import ProbeGrid, Probes, bake_probes, blend_probes
-from .scene import Finish, LightingScene, Stage, SurfaceMaterial
+from .scene import Finish, LightingScene, Stage
 from .shadow_comparison import ShadowComparison, compare_shadows
 from .shadow_maps import ShadowMap, ShadowSettings, render_shadow_map
 from .sky import sky_radiance
@@ -18,6 +20,7 @@ from .texels import find_texels, rasterize_uvs
 __all__ = [
     "AreaLight",
     "Camera",
+    "Emitters",
     "Environment",
     "Finish",
     "GBuffer",
@@ -33,7 +36,10 @@ __all__ = [
     "SpotLight",
     "Stage",
     "SunLight",
+    "SurfaceMap",
     "SurfaceMaterial",
+    "Texture",
+    "TexturedMaterial",
     "View",
     "bake_probes",
     "blend_probes",

@@ -15,12 +15,12 @@ from ..runtime.compiler import inline, kernel
 from ..settings import MAX_IMAGE_SIZE
 from .cameras import Camera
 from .scene import CAMERA_RAY, LightingScene, LightingSceneArrays
-from .scene_rays import closest_hit
+from .scene_rays import base_surface_at, closest_hit
 from .surface_points import SurfacePoints, run_in_chunks, slice_points
 
 
-class GBuffer(NamedTuple):
-    """What a camera sees: the world point and the normal at each pixel that shows a surface."""
+class _GBufferGeometry(NamedTuple):
+    """The world point and the normal at each pixel that shows a surface."""
 
     is_seen: Array
     """A mask of the pixels that show a surface, of shape (height, width), bottom row first."""
@@ -28,6 +28,18 @@ class GBuffer(NamedTuple):
     """The point at each pixel of the mask, of shape (n, 3)."""
     normals: Array
     """The unit normal at each pixel of the mask, facing the camera, of shape (n, 3)."""
+
+
+class GBuffer(_GBufferGeometry):
+    """What a camera sees at each pixel that shows a surface.
+
+    It unpacks as (is_seen, points, normals). One from `render_gbuffer` has the materials too.
+    """
+
+    colors: Array
+    """The base colour at each pixel of the mask, in linear RGB, of shape (n, 3)."""
+    emissions: Array
+    """The emitted radiance at each pixel of the mask, of shape (n, 3)."""
 
 
 @inline
@@ -49,10 +61,12 @@ def _trace_pixels(
     width: int,
     height: int,
     surface: SurfacePoints,
+    materials: DoubleRows,
 ) -> None:
     """Write into `surface` the point and the normal that each pixel of a chunk shows.
 
-    A pixel that shows nothing gets a normal of zero.
+    A pixel that shows nothing gets a normal of zero. Any other gets its base colour and its
+    emission, side by side, in `materials`.
     """
     for index in range(len(surface.points)):
         y, x = divmod(surface.first_index + index, width)
@@ -62,6 +76,10 @@ def _trace_pixels(
         hit = closest_hit(scene, CAMERA_RAY, near, direction, 1.0)
         put(surface.points[index], add_scaled(near, direction, min(hit.t, 1.0)))
         put(surface.normals[index], hit.normal)
+        if hit.t <= 1:
+            sample = base_surface_at(scene, hit)
+            put(materials[index], sample.color)
+            put(materials[index][3:], sample.emission)
 
 
 def render_gbuffer(
@@ -73,19 +91,22 @@ def render_gbuffer(
     camera = as_instance(camera, Camera, "camera")
     arrays, clip_to_world = stage.arrays(), camera.matrix @ np.linalg.inv(camera.projection)
     surface = SurfacePoints(np.empty((width * height, 3)), np.empty((width * height, 3)), 0)
+    materials = np.empty((width * height, 6))
     _trace_pixels.prepare()
     run_in_chunks(
         width * height,
         1,
         lambda chunk: _trace_pixels(
-            arrays, clip_to_world, width, height, slice_points(surface, chunk)
+            arrays, clip_to_world, width, height, slice_points(surface, chunk), materials[chunk]
         ),
         progress,
     )
     is_seen = np.einsum("ij,ij->i", surface.normals, surface.normals) > 0
-    return GBuffer(
+    view = GBuffer(
         is_seen.reshape(height, width), surface.points[is_seen], surface.normals[is_seen]
     )
+    view.colors, view.emissions = materials[is_seen, :3], materials[is_seen, 3:]
+    return view
 
 
 View = GBuffer

@@ -37,7 +37,7 @@ from .sampling import (
     sample_light,
 )
 from .scene import DIFFUSE_RAY, LightingSceneArrays
-from .scene_rays import SurfaceHit, closest_hit, is_occluded, is_shadowed
+from .scene_rays import SurfaceHit, closest_hit, is_occluded, is_shadowed, surface_at
 
 
 class ProbeEstimate(Record):
@@ -120,9 +120,9 @@ def _trace_path(
             return add(
                 total, multiply_components(throughput, _sky_radiance(settings.sky, direction))
             )
-        material = scene.materials[hit.material]
-        total = add(total, multiply_components(throughput, vec(material.emission)))
-        throughput = multiply_components(throughput, vec(material.color))
+        surface = surface_at(scene, hit)
+        total = add(total, multiply_components(throughput, surface.emission))
+        throughput = multiply_components(throughput, surface.color)
         if bounce == settings.bounces or max_abs(throughput) == 0:
             break
         point = add_scaled(add_scaled(point, direction, hit.t), hit.normal, RAY_OFFSET)

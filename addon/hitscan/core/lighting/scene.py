@@ -1,7 +1,7 @@
 """The scene that light rays hit: mesh instances with their materials, as a render shows them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,22 +12,19 @@ from ..colliders.parts import BodyPart
 from ..colliders.records import WorldArrays
 from ..colliders.store import ColliderStore
 from ..geometry.convex import box_corners
-from ..geometry.inputs import Numbers, as_instances, as_matrix, as_vector
+from ..geometry.inputs import Numbers, as_matrix
 from ..geometry.transforms import IDENTITY, has_zero_scale, transform_points
 from ..runtime.arrays import Array, address_of
 from ..runtime.memory import Span
-from ..runtime.records import Double3, Record, RecordArray
+from ..runtime.records import Record, RecordArray
 from ..transactions import atomic
+from .materials import MaterialRecord, SurfaceMaterial, TexturedMaterial, as_materials
+
+if TYPE_CHECKING:
+    from .emitters import Emitters
 
 CAMERA_RAY, SHADOW_RAY, DIFFUSE_RAY = 1, 2, 4
 """The types of ray, as bits. An instance's `roles` is the mask of the types that can hit it."""
-
-
-class _MaterialRecord(Record):
-    """A surface's diffuse colour and its emitted radiance, in linear RGB, as kernels read them."""
-
-    color: Double3
-    emission: Double3
 
 
 class _MaterialRange(Record):
@@ -37,13 +34,10 @@ class _MaterialRange(Record):
     count: int
     slots: Span
     """Each triangle's index into those rows. It is empty if all triangles use the first."""
-
-
-class SurfaceMaterial(NamedTuple):
-    """A surface's diffuse colour, and the radiance that it emits from both sides."""
-
-    color: Numbers = (0.8, 0.8, 0.8)
-    emission: Numbers = (0.0, 0.0, 0.0)
+    is_opaque: bool
+    """Whether all of its materials stop every ray."""
+    glows: bool
+    """Whether any of its materials emits light."""
 
 
 class LightingSceneArrays(NamedTuple):
@@ -52,7 +46,9 @@ class LightingSceneArrays(NamedTuple):
     world: WorldArrays
     material_ranges: RecordArray[_MaterialRange]
     """The materials of each instance, indexed by the id of its body."""
-    materials: RecordArray[_MaterialRecord]
+    materials: RecordArray[MaterialRecord]
+    is_opaque: bool
+    """Whether every material stops every ray."""
 
 
 class LightingScene:
@@ -61,10 +57,10 @@ class LightingScene:
     def __init__(self) -> None:
         self._store = ColliderStore(CollisionSettings())
         self._gate = self._store.gate
-        self._meshes: list[Mesh] = []
-        self._material_ranges: list[tuple[int, int, tuple[int, int]]] = []
-        self._materials: list[tuple[Array, Array]] = []
-        self._first_material_of: dict[bytes, int] = {}
+        self._instances: list[tuple[Mesh, list[TexturedMaterial]]] = []
+        self._material_ranges: list[tuple[int, int, tuple[int, int], bool, bool]] = []
+        self._materials: list[tuple[Any, ...]] = []
+        self._first_material_of: dict[tuple[Any, ...], int] = {}
         self._corners: list[Array] = []
         self._arrays: LightingSceneArrays | None = None
 
@@ -73,7 +69,7 @@ class LightingScene:
         self,
         mesh: Mesh,
         matrix: Numbers = None,
-        finishes: Sequence[SurfaceMaterial] = (),
+        finishes: Sequence[SurfaceMaterial | TexturedMaterial] = (),
         *,
         camera: bool = True,
         shadow: bool = True,
@@ -88,24 +84,25 @@ class LightingScene:
             raise InputError(f"a stage takes a Mesh, not {type(mesh).__name__}")
         pose = IDENTITY if matrix is None else as_matrix(matrix)
         roles = CAMERA_RAY * bool(camera) | SHADOW_RAY * bool(shadow) | DIFFUSE_RAY * bool(diffuse)
-        rows = [
-            (as_vector(each.color, "color"), as_vector(each.emission, "emission"))
-            for each in as_instances(finishes, SurfaceMaterial, "finishes") or [SurfaceMaterial()]
-        ]
+        materials = as_materials(finishes, "finishes")
+        for material in materials:
+            material.require_triangles(len(mesh.triangles))
         if mesh.is_empty or has_zero_scale(pose) or not roles:
             return
-        key = np.array(rows).tobytes()
-        self._gate.keep_item(self._first_material_of, key)
-        for items in (self._materials, self._material_ranges, self._meshes, self._corners):
+        rows = tuple(each.row for each in materials)
+        self._gate.keep_item(self._first_material_of, rows)
+        for items in (self._materials, self._material_ranges, self._instances, self._corners):
             self._gate.keep_tail(items)
-        first_material = self._first_material_of.setdefault(key, len(self._materials))
-        self._materials += rows if first_material == len(self._materials) else []
+        first_material = self._first_material_of.setdefault(rows, len(self._materials))
+        self._materials += rows if first_material == len(self._materials) else ()
         self._store.add(
-            len(self._meshes), -1, 0, pose, (BodyPart(mesh.at(), 0, roles, None, True),)
+            len(self._instances), -1, 0, pose, (BodyPart(mesh.at(), 0, roles, None, True),)
         )
         slots = (0, 0) if mesh.slots is None else (address_of(mesh.slots), len(mesh.slots))
-        self._material_ranges.append((first_material, len(rows), slots))
-        self._meshes.append(mesh)
+        is_opaque = all(each.is_opaque for each in materials)
+        glows = any(max(each.emission) > 0 for each in materials)
+        self._material_ranges.append((first_material, len(rows), slots, is_opaque, glows))
+        self._instances.append((mesh, materials))
         self._corners.append(transform_points(pose, box_corners(*mesh.bounds)))
         self._arrays = None
 
@@ -115,14 +112,26 @@ class LightingScene:
         corners = np.vstack(self._corners or [np.zeros(3)])
         return np.array([corners.min(axis=0), corners.max(axis=0)])
 
+    def instance(self, index: int) -> tuple[Mesh, list[TexturedMaterial]]:
+        """Return the mesh and the materials of the instance whose body has the id `index`."""
+        return self._instances[index]
+
+    def emitters(self) -> "Emitters":
+        """Return the triangles that glow, with their mean radiance."""
+        from .emitters import find_emitters
+
+        return find_emitters(self)
+
     def arrays(self) -> LightingSceneArrays:
         """Return the scene's arrays for kernels, valid while it lives and nothing is added."""
         with self._store.gate.turnstile:
             if self._arrays is None:
+                ranges = _MaterialRange.array(self._material_ranges)
                 self._arrays = LightingSceneArrays(
                     self._store.commit(),
-                    _MaterialRange.array(self._material_ranges),
-                    _MaterialRecord.array(self._materials),
+                    ranges,
+                    MaterialRecord.array(self._materials),
+                    bool(ranges["is_opaque"].all()),
                 )
             return self._arrays
 
