@@ -8,6 +8,8 @@ from .emitters import Emitters
 from .environments import Environment, Sky, compute_sh_coefficients, sh_from_panorama
 from .gbuffer import GBuffer, View, render_gbuffer, see
 from .harmonics import evaluate_sh
+from .lightmaps.bake import Lightmap, bake_lightmap
+from .lightmaps.surfaces import LightmapSurface
 from .lights import AreaLight, Light, PointLight, SpotLight, SunLight
 from .materials import SurfaceMap, SurfaceMaterial, Texture, TexturedMaterial
 from .probes import ProbeGrid, Probes, bake_probes, blend_probes
@@ -26,6 +28,8 @@ __all__ = [
     "GBuffer",
     "Light",
     "LightingScene",
+    "Lightmap",
+    "LightmapSurface",
     "PointLight",
     "ProbeGrid",
     "Probes",
@@ -41,6 +45,7 @@ __all__ = [
     "Texture",
     "TexturedMaterial",
     "View",
+    "bake_lightmap",
     "bake_probes",
     "blend_probes",
     "brdf_lut",

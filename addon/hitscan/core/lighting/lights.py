@@ -17,13 +17,18 @@ LUMINANCE = frozen(np.array([0.2126, 0.7152, 0.0722]))
 
 @dataclass(frozen=True, eq=False)
 class Light:
-    """The base class of all lights, with the options that they share. `name` is only a label."""
+    """The base class of all lights, with the options that they share. `name` is only a label.
+
+    A light that is `bounce_only` gives a lightmap only the light that surfaces reflect, for an
+    engine that adds its direct light.
+    """
 
     kind: ClassVar[str] = ""
     _: KW_ONLY
     color: Numbers = (1.0, 1.0, 1.0)
     casts_shadows: bool = True
     name: str = ""
+    bounce_only: bool = False
 
     def __post_init__(self) -> None:
         checks: dict[str, Any] = dict.fromkeys(("color", "position", "across", "along"), as_vector)

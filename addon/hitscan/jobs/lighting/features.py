@@ -5,6 +5,9 @@ from ..common.features import WORLD, Features
 SCENE_LIGHTING: Features = (*WORLD, "lighting")
 """The features for the viewport preview, and for baking shadow maps, surfaces and probes."""
 
+LIGHTMAP: Features = (*SCENE_LIGHTING, "lightmaps")
+"""The features for baking a lightmap."""
+
 PROBE_OBJECTS: Features = WORLD
 """The features for adding probe objects, and for reading and drawing what is baked in them."""
 
@@ -17,4 +20,4 @@ BRDF_TABLE: Features = ("brdf",)
 
 def for_bake(kind: str) -> Features:
     """Return the features for one kind of `hitscan bake`, such as "sky"."""
-    return {"brdf": BRDF_TABLE, "sky": SKY}.get(kind, SCENE_LIGHTING)
+    return {"brdf": BRDF_TABLE, "lightmap": LIGHTMAP, "sky": SKY}.get(kind, SCENE_LIGHTING)

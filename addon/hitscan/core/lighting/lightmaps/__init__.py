@@ -1,0 +1,1 @@
+"""Baking lightmaps. `bake.py` outlines the method."""
