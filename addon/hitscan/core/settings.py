@@ -270,7 +270,49 @@ PROBE_CLEARANCE = 0.05
 
 BURIED_PROBE_WEIGHT = 1e-9
 """The interpolation weight of a buried light probe, which holds its neighbours' light. It matters
-only where all eight probes around a point are buried."""
+only for a point that no other probe sees."""
+
+PROBE_VISIBILITY_SIZE = 16
+"""The texels along a light probe's visibility map, which are about 13 degrees apart."""
+
+MAX_FINE_VISIBILITY_PROBES = 2**13
+"""The most light probes in a grid whose visibility maps have the full size, and then take 13 MB.
+A larger grid's have half of it."""
+
+PROBE_VISIBILITY_SUBSAMPLES = 3
+"""The rays along each side of a visibility map's texel, so that no corner of a wall is missed."""
+
+PROBE_VISIBILITY_FADE = 0.04
+"""How far behind a plane of its visibility map a probe still sees, in metres. It allows for curved
+surfaces and for half floats, and is less than a thin wall."""
+
+PROBE_NORMAL_BIAS = 0.002
+"""How far a point is moved along its normal before asking which probes see it, in metres."""
+
+PROBE_RELAYS = 24
+"""The directions in which a point that no probe sees looks for a place that one does."""
+
+PROBE_BLEND_BATCH = 2**15
+"""The points that are lit by probes between two reports of progress."""
+
+PLAY_AREA_SAMPLES = 8192
+"""The triangles that are tried as walls, to find where a new grid of probes should be."""
+
+PLAY_AREA_GAP = 25.0
+"""The width of open ground that may separate two parts of a level, in metres. Twice that does."""
+
+PLAY_AREA_MIN_SHARE = 0.1
+"""The size, as a fraction of the largest part of a level, below which a part is only scenery."""
+
+PLAY_AREA_MARGIN = 2.0
+"""How far a new grid of probes reaches past the outermost walls and above the highest floor, in
+heights of the player."""
+
+PLAY_AREA_SLACK = 1.5
+"""How many times as large as its play area a scene may be, and still be covered whole."""
+
+MAX_OPEN_GROUND = 100.0
+"""The width of a new grid of probes on ground that has nothing on it, in metres."""
 
 TEXEL_COVERAGE_RADIUS = 0.75
 """The distance, in texels, from a texel's centre within which a triangle covers the texel. It

@@ -1,5 +1,6 @@
 """Writing spherical harmonics as JSON, in the conventions of three.js, Unity and Filament."""
 
+import base64
 import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -18,6 +19,11 @@ _SHADER_FACTORS = NORMS * COSINE_LOBE / math.pi
 bare polynomial in irradiance / pi.
 """
 _SHADER_UNITS = "the sum of value x polynomial is irradiance / pi, in linear RGB on Blender's scale"
+_VISIBILITY_LAYOUT = (
+    "little-endian half floats in base 64: [probe][row][column][3]. With v = to_map_axes x (point "
+    "- probe), the probe sees the point if dot(texel, v) < 1 for the 4 texels around v in the "
+    "octahedral map, whose centre is +Z and whose outer texels lie on its edges"
+)
 _RIGHT_HANDED = "right-handed, Y up, in metres: Blender's (x, y, z) is (x, z, -y)"
 
 
@@ -92,6 +98,20 @@ def sky_document(sh: Array, engine: str) -> dict[str, Any]:
     return _header(engine) | {"sh": _convert_coefficients(sh[None], engine)[0]}
 
 
+def _visibility_fields(probes: Probes, axes: Array) -> dict[str, Any]:
+    """Return the JSON fields of a grid's visibility maps, or none if it has no maps."""
+    if probes.visibility is None:
+        return {}
+    return {
+        "visibility": {
+            "size": probes.visibility.shape[1],
+            "to_map_axes": axes.T.tolist(),
+            "layout": _VISIBILITY_LAYOUT,
+            "planes": base64.b64encode(probes.visibility.astype("<f2").tobytes()).decode(),
+        }
+    }
+
+
 def probes_document(grids: Mapping[str, Probes], engine: str) -> dict[str, Any]:
     """Return the JSON document that lists some named probe grids and all their probes, in an
     engine's convention.
@@ -105,8 +125,9 @@ def probes_document(grids: Mapping[str, Probes], engine: str) -> dict[str, Any]:
                 "first_probe": len(rows),
                 "counts": grid.counts,
                 "origin": (axes @ grid.positions[0]).tolist(),
-                "steps": (2 * axes @ grid.matrix[:3, :3] / grid.counts).T.tolist(),
+                "steps": (axes @ grid.steps).T.tolist(),
             }
+            | _visibility_fields(probes, axes)
         )
         columns = (
             (probes.positions @ axes.T).round(6).tolist(),

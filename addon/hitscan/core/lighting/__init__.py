@@ -12,7 +12,8 @@ from .lightmaps.bake import Lightmap, bake_lightmap
 from .lightmaps.surfaces import LightmapSurface
 from .lights import AreaLight, Light, PointLight, SpotLight, SunLight
 from .materials import SurfaceMap, SurfaceMaterial, Texture, TexturedMaterial
-from .probes import ProbeGrid, Probes, bake_probes, blend_probes
+from .probe_blending import blend_probes
+from .probes import ProbeGrid, Probes, bake_probes
 from .scene import Finish, LightingScene, Stage
 from .shadow_comparison import ShadowComparison, compare_shadows
 from .shadow_maps import ShadowMap, ShadowSettings, render_shadow_map

@@ -1,9 +1,8 @@
-"""Light probes, alone or in grids: baking them, and lighting points by blending them."""
+"""Light probes, alone or in grids, and baking them."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Annotated
 
 import numpy as np
 
@@ -14,17 +13,14 @@ from ..geometry.inputs import (
     as_array,
     as_count,
     as_instance,
-    as_instances,
     as_matrix,
+    as_progress,
 )
 from ..geometry.transforms import has_zero_scale, transform_points
-from ..geometry.vectors import ZERO, add_scaled, max_components, put, row, scale, vec
-from ..runtime.arrays import Array, DoubleRows, Doubles, array_type
-from ..runtime.compiler import kernel
+from ..runtime.arrays import Array
 from ..runtime.records import RecordArray
 from ..settings import (
     BURIED_BACK_FACE_FRACTION,
-    BURIED_PROBE_WEIGHT,
     BURIED_TEST_SAMPLES,
     MAX_BOUNCES,
     MAX_PROBE_RELOCATION,
@@ -33,12 +29,16 @@ from ..settings import (
     PROBE_CLEARANCE,
 )
 from .environments import Environment
-from .harmonics import COSINE_LOBE, NORMS, SH_COUNT, apply_window, polynomials, sh_basis
+from .harmonics import SH_COUNT, apply_window, sh_basis
 from .lights import Light, SunLight, as_lights
 from .path_tracer import PathTracerSettings, ProbeEstimate, estimate_probes
+from .probe_visibility import bake_visibility
 from .sampling import as_light_records
 from .scene import LightingScene
-from .surface_points import SurfacePoints, as_surface_points, run_in_chunks
+from .surface_points import run_in_chunks
+
+_VISIBILITY_SHARE = 0.2
+"""The part of a bake's progress that the visibility maps stand for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +72,12 @@ class ProbeGrid:
         cells = np.argwhere(np.ones(self.counts))
         return transform_points(self.matrix, (2 * cells + 1) / self.counts - 1)
 
+    @property
+    def steps(self) -> Array:
+        """The 3x3 matrix whose columns lead from a probe to its neighbour along each axis."""
+        steps: Array = 2 * self.matrix[:3, :3] / self.counts
+        return steps
+
     def grid_coordinates(self, points: Array) -> Array:
         """Return world points in grid coordinates, in which probe (i, j, k) lies at (i, j, k)."""
         in_cube = transform_points(np.linalg.inv(self.matrix), points)
@@ -95,6 +101,8 @@ class Probes:
     """Whether each probe is inside geometry, and so is neither baked nor blended."""
     is_behind_faces: bool = False
     """Whether all probes seemed buried, as in a room with outward faces. Then none is marked."""
+    visibility: Array | None = None
+    """Each probe's map of what it sees, (n, size, size, 3), or None if it sees through walls."""
 
     @property
     def is_moved(self) -> Array:
@@ -188,79 +196,16 @@ def bake_probes(
     points, is_buried = _relocate_buried(stage, settings, grid)
     is_behind_faces = bool(is_buried.all()) and len(points) > 1
     is_buried &= not is_behind_faces
-    estimates = _estimate_at(stage, settings, points[~is_buried], progress)
+    report = as_progress(progress)
+    visibility = bake_visibility(stage, points, lambda done: report(_VISIBILITY_SHARE * done))
+    estimates = _estimate_at(
+        stage,
+        settings,
+        points[~is_buried],
+        lambda done: report(_VISIBILITY_SHARE + (1 - _VISIBILITY_SHARE) * done),
+    )
     sh = np.zeros((len(points), SH_COUNT, 3))
     direct = np.outer(sh_basis(sun.direction), sun.color * sun.strength) if sun else 0
     sh[~is_buried] = (estimates["sh"] + estimates["sees_sun"][:, None, None] * direct) * damping
     _fill_from_neighbours(sh.reshape(*grid.counts, SH_COUNT, 3), ~is_buried.reshape(grid.counts))
-    return Probes(grid, sh, points, is_buried, is_behind_faces)
-
-
-@kernel("lighting")
-def _interpolate_probes(
-    terms: Annotated[Array, array_type(np.float64, 3)],
-    weights: Doubles,
-    counts: tuple[int, int, int],
-    surface: SurfacePoints,
-    out: DoubleRows,
-) -> None:
-    """Write into `out` the irradiance at each point, trilinear between the eight probes around it.
-
-    The points are in grid coordinates. `terms` holds each probe's factors of the SH polynomials,
-    and `weights` scales each probe's trilinear weight.
-    """
-    for index in range(len(out)):
-        values, irradiance, total = polynomials(row(surface.normals, index)), ZERO, 0.0
-        for corner in range(8):
-            probe, weight = 0, 1.0
-            for axis in range(3):
-                coordinate = min(max(surface.points[index, axis], 0.0), counts[axis] - 1.0)
-                is_upper = corner >> axis & 1
-                probe = probe * counts[axis] + min(int(coordinate) + is_upper, counts[axis] - 1)
-                weight *= coordinate % 1 if is_upper else 1 - coordinate % 1
-            weight *= weights[probe]
-            for term in range(SH_COUNT if weight else 0):
-                irradiance = add_scaled(irradiance, vec(terms[probe, term]), weight * values[term])
-            total += weight
-        put(out[index], max_components(scale(irradiance, 1 / total), ZERO))
-
-
-def _grid_irradiance(probes: Probes, coordinates: Array, normals: Array) -> Array:
-    """Return the RGB irradiance that one grid gives at points in its grid coordinates."""
-    terms = np.ascontiguousarray(probes.sh * (COSINE_LOBE * NORMS)[:, None])
-    out = np.empty((len(coordinates), 3))
-    weights, counts = np.where(probes.is_buried, BURIED_PROBE_WEIGHT, 1.0), probes.grid.counts
-    _interpolate_probes.prepare()
-
-    def work(chunk: slice) -> None:
-        _interpolate_probes(
-            terms, weights, counts, SurfacePoints(coordinates[chunk], normals[chunk], 0), out[chunk]
-        )
-
-    run_in_chunks(len(out), 1, work)
-    return out
-
-
-def blend_probes(baked: Sequence[Probes], points: Numbers, normals: Numbers) -> Array:
-    """Return the RGB irradiance that baked probes give at points with normals, of shape (n, 3).
-
-    Within a grid, the probes are interpolated trilinearly, without the buried ones. Several grids,
-    and single probes, are weighted by how near they are.
-    """
-    surface, baked = as_surface_points(points, normals), as_instances(baked, Probes, "baked")
-    usable = [each for each in baked if not each.is_buried.all()]
-    if not usable:
-        raise InputError("every probe is buried" if baked else "there are no probes to blend")
-    irradiance, total = np.zeros((len(surface.points), 3)), np.zeros((len(surface.points), 1))
-    for probes in usable:
-        grid, coordinates = probes.grid, probes.grid.grid_coordinates(surface.points)
-        steps, weights = 2 * grid.matrix[:3, :3] / grid.counts, np.ones(1)
-        if len(usable) > 1:
-            edge = 0.5 * (len(probes.sh) > 1)
-            offsets = (
-                coordinates - coordinates.clip(-edge, np.add(grid.counts, edge - 1))
-            ) @ steps.T
-            weights = ((offsets**2).sum(axis=1, keepdims=True) + PROBE_CLEARANCE**2) ** -2
-        irradiance += weights * _grid_irradiance(probes, coordinates, surface.normals)
-        total += weights
-    return irradiance / total
+    return Probes(grid, sh, points, is_buried, is_behind_faces, visibility)

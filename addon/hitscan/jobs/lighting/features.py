@@ -3,13 +3,13 @@
 from ..common.features import WORLD, Features
 
 SCENE_LIGHTING: Features = (*WORLD, "lighting")
-"""The features for the viewport preview, and for baking shadow maps, surfaces and probes."""
+"""The features for the viewport preview, for adding probes, and for the bakes of a scene."""
 
 LIGHTMAP: Features = (*SCENE_LIGHTING, "lightmaps")
 """The features for baking a lightmap."""
 
 PROBE_OBJECTS: Features = WORLD
-"""The features for adding probe objects, and for reading and drawing what is baked in them."""
+"""The features for reading and drawing what is baked in probe objects."""
 
 SKY: Features = ()
 """The features for baking the sky: none, since NumPy does all the work."""

@@ -93,8 +93,10 @@ class LightingPreview(NamedTuple):
         or None.
         """
         if self.mode == "PROBES":
-            light = blend_probes(self.probes, view.points, view.normals)
-            return tone_map(light, typical_irradiance(self.probes)), None
+            stage = self.plan.scene.stage
+            light = blend_probes(self.probes, view.points, view.normals, stage, progress)
+            shown = view.colors * light + math.pi * view.emissions
+            return tone_map(shown, typical_irradiance(self.probes)), None
         plan, traces = self.plan, self.mode in {"TRACED", "DIFFERENCE"}
         unmapped_lights = [
             light for light, decision in plan.decisions if decision not in {"shadowed", "culled"}
@@ -131,11 +133,12 @@ class LightingPreview(NamedTuple):
 def typical_irradiance(baked: list[Probes]) -> float:
     """Return the irradiance that tone mapping shows as light grey, for some baked probes.
 
-    It is 1.5 times the median probe's mean irradiance, which is L00 sqrt(pi) / 2 for the luminance
-    L00 of the constant harmonic.
+    It is 1.5 times the median lit probe's mean irradiance, which is L00 sqrt(pi) / 2 for the
+    luminance L00 of the constant harmonic.
     """
     constant_terms = np.concatenate([each.sh[:, 0] for each in baked]) @ LUMINANCE
-    return float(np.median(constant_terms)) * math.sqrt(math.pi) * 0.75
+    lit = constant_terms[constant_terms > 0]
+    return float(np.median(lit) if len(lit) else 1) * math.sqrt(math.pi) * 0.75
 
 
 _last: dict[Any, tuple[ShadowPlan, list[ShadowMap]]] = file_cache()

@@ -8,11 +8,12 @@ from bpy.types import Context, Object
 
 from ...core import InputError
 from ...core.lighting import Probes, SunLight, bake_probes
+from ...core.lighting.play_area import find_play_area
 from ...core.runtime.arrays import Array
 from ...formats.harmonics import probes_document
 from ...scene.common.changes import ObjectRef, find_objects
 from ...scene.common.evaluation import world_bounds
-from ...scene.common.listing import probes_in
+from ...scene.common.listing import markers_in, probes_in
 from ...scene.common.units import metres_per_unit
 from ...scene.common.versions import is_editable
 from ...scene.lighting import objects as probe_objects
@@ -22,16 +23,19 @@ from ...scene.lighting.worlds import read_environment
 from ...steps import Steps, complete, map_steps
 from ...tasks import Progress, on_thread, step_progress
 from ...wording import format_count
+from ..character.players import scene_player
 from .bake import BakeResult
 from .files import require_suffix, write_files
 
 __all__ = ["add", "bake", "baked_in", "export", "is_moved", "load_probes", "probe_grid_of"]
 
 _GRID_PROBES, _MIN_PER_AXIS, _MAX_PER_AXIS = 200, 2, 32
-"""About how many probes a new grid has, and the limits on their count along one axis.
+"""About how many probes a new grid has at least, and the limits on their count along one axis.
 
 With a single probe along an axis, light could not vary along it.
 """
+_ROOM_SPACING, _MAX_GRID_PROBES = 3.0, 2000
+"""The spacing in metres that puts a probe in each room, and the most probes to spend on it."""
 _MIN_HALF_EXTENT, _SINGLE_RADIUS = 1.5, 0.25
 """In metres: a new grid's least half extent, and the display radius of a single probe.
 
@@ -39,13 +43,13 @@ The first gives a flat scene's grid some height.
 """
 
 
-def _grid_counts(sides: Array) -> list[int]:
-    """Return the probe count along each axis of a new grid with these side lengths.
+def _grid_counts(sides: Array, total: float) -> list[int]:
+    """Return the probe count along each axis of a new grid of about `total` probes.
 
     The spacing is even, except that longer axes give up probes for a short one that needs its
     minimum.
     """
-    counts, remaining, axes = [0, 0, 0], float(_GRID_PROBES), np.argsort(sides)
+    counts, remaining, axes = [0, 0, 0], total, np.argsort(sides)
     for done, axis in enumerate(axes):
         spacing = (sides[axes[done:]].prod() / remaining) ** (1 / (3 - done))
         counts[axis] = min(max(round(sides[axis] / spacing), _MIN_PER_AXIS), _MAX_PER_AXIS)
@@ -63,6 +67,16 @@ def _bounds(objects: list[Object], unit: float) -> Steps[tuple[Array, Array]]:
     return np.min(corners, axis=0) * unit, np.max(corners, axis=0) * unit
 
 
+def _play_area(context: Context, unit: float) -> Steps[tuple[Array, Array, bool]]:
+    """Return the corners, in metres, of the box that the player can be in, and if it has walls."""
+    stage, player = (
+        (yield from read_render_scene_in_steps(context)).stage,
+        scene_player(context.scene),
+    )
+    markers = np.reshape([each.matrix_world.translation for each in markers_in(context)], (-1, 3))
+    return find_play_area(stage, player.radius, player.height, player.max_slope, markers * unit)
+
+
 def add(
     context: Context,
     kind: str,
@@ -73,7 +87,7 @@ def add(
     """Add a "SINGLE" probe or a "GRID" of probes to the scene, and return its object.
 
     A single probe goes at `position`, in metres, or else at the 3D cursor. A grid goes around the
-    objects in `around`, or else around the whole scene.
+    objects in `around`, or else where the player can be.
     """
     unit = metres_per_unit(context.scene)
     if kind == "SINGLE":
@@ -84,15 +98,16 @@ def add(
             context, kind, tuple(location), (_SINGLE_RADIUS / unit,) * 3
         )
     if around is None:
-        lower, upper = (yield from read_render_scene_in_steps(context)).stage.bounds
+        lower, upper, has_walls = yield from _play_area(context, unit)
     else:
-        lower, upper = yield from _bounds(around, unit)
+        (lower, upper), has_walls = (yield from _bounds(around, unit)), True
     half = ((upper - lower) / 2).clip(_MIN_HALF_EXTENT)
     centre = np.array([*(lower + upper)[:2] / 2, lower[2] + half[2]])
     probe_object = probe_objects.add_probe_object(
         context, kind, tuple(centre / unit), tuple(half / unit)
     )
-    probe_object.hitscan.probes.counts = _grid_counts(2 * half)
+    total = np.clip(has_walls * (2 * half / _ROOM_SPACING).prod(), _GRID_PROBES, _MAX_GRID_PROBES)
+    probe_object.hitscan.probes.counts = _grid_counts(2 * half, float(total))
     return probe_object
 
 

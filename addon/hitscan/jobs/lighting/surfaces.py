@@ -56,7 +56,7 @@ def _shader(context: Context, render_scene: RenderScene) -> _Shader:
 
     def shade(points: Array, normals: Array, progress: Progress) -> Array:
         if kind == "PROBES":
-            return blend_probes(probes, points, normals) / math.pi
+            return blend_probes(probes, points, normals, stage, progress) / math.pi
         if kind == "OCCLUSION":
             return trace_occlusion(stage, points, normals, distance, samples, progress)[:, None]
         return trace_shadows(stage, points, normals, render_scene.lights, samples, progress)[

@@ -1,17 +1,22 @@
 """The empties that represent light probes, and the baked data that they store.
 
 The data is little-endian, in base 64: the grid's matrix as 16 float64, its counts as 3 int32, and
-then one `_PROBE_DTYPE` record for each probe. Lengths are in metres.
+then one `_PROBE_DTYPE` record for each probe. Lengths are in metres. The probes' visibility maps
+follow as float16, compressed with zlib. A bake of format 1 has none.
 """
 
 import base64
 import functools
+import math
+import zlib
 
 import numpy as np
 from bpy.types import Context, Object
 
 from ...core import InputError
 from ...core.lighting import ProbeGrid, Probes
+from ...core.runtime.arrays import Array
+from ...core.settings import PROBE_VISIBILITY_SIZE
 from ..common.arrays import matrix_to_array
 from ..common.empties import add_empty
 
@@ -47,7 +52,21 @@ def store_probes(probe_object: Object, probes: Probes) -> None:
     rows["sh"] = probes.sh
     rows["shift"] = probes.positions - probes.grid.positions
     rows["is_buried"] = probes.is_buried
-    probe_object.hitscan.probes.data = base64.b64encode(header.tobytes() + rows.tobytes()).decode()
+    data = header.tobytes() + rows.tobytes()
+    if probes.visibility is not None:
+        data += zlib.compress(probes.visibility.astype("<f2").tobytes(), 1)
+    probe_object.hitscan.probes.data = base64.b64encode(data).decode()
+
+
+def _decode_visibility(data: bytes, count: int) -> Array | None:
+    """Return the visibility maps of `count` probes, or None if they are absent or damaged."""
+    try:
+        raw = zlib.decompressobj().decompress(data, count * PROBE_VISIBILITY_SIZE**2 * 6)
+        size = math.isqrt(len(raw) // (6 * count))
+        maps = np.frombuffer(raw, "<f2").reshape(count, size, size, 3)
+    except (ValueError, zlib.error):
+        return None
+    return maps if size > 1 and np.isfinite(maps).all() else None
 
 
 @functools.lru_cache(maxsize=64)
@@ -56,15 +75,16 @@ def _decode_probes(text: str) -> Probes | None:
     try:
         data = base64.b64decode(text)
         [header] = np.frombuffer(data, _HEADER_DTYPE, 1)
-        rows = np.frombuffer(data, _PROBE_DTYPE, offset=_HEADER_DTYPE.itemsize)
+        grid = ProbeGrid(header["matrix"], header["counts"])
+        rows = np.frombuffer(data, _PROBE_DTYPE, math.prod(grid.counts), _HEADER_DTYPE.itemsize)
         if not (np.isfinite(rows["sh"]).all() and np.isfinite(rows["shift"]).all()):
             return None
-        grid = ProbeGrid(header["matrix"], header["counts"])
         return Probes(
             grid,
             rows["sh"].astype(float),
-            grid.positions + rows["shift"].reshape(grid.positions.shape),
+            grid.positions + rows["shift"],
             rows["is_buried"],
+            visibility=_decode_visibility(data[_HEADER_DTYPE.itemsize + rows.nbytes :], len(rows)),
         )
     except ValueError:
         return None

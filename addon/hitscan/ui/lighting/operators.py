@@ -113,7 +113,7 @@ class AddLightmapUV(BackgroundOperator[tuple[int, list[str]]]):
 
 
 class AddProbes(BackgroundOperator[object]):
-    """Add a light probe at the 3D cursor, or a grid of them around the scene"""
+    """Add a light probe at the 3D cursor, or a grid of them where the player can be"""
 
     bl_idname = "hitscan.add_probes"
     bl_label = "Add Probes"
@@ -122,7 +122,7 @@ class AddProbes(BackgroundOperator[object]):
     kind: EnumProperty(name="Kind", description="What to add", items=PROBE_KINDS, default="GRID")
     selected_only: BoolProperty(
         name="Selected Only",
-        description="Put the grid around the selected meshes, not the whole scene",
+        description="Put the grid around the selected meshes, not the whole level",
         options={"SKIP_SAVE"},
     )
 
@@ -131,7 +131,7 @@ class AddProbes(BackgroundOperator[object]):
         return poll_object_mode(cls, context)
 
     def features(self, _context: Context) -> Features:
-        return jobs.lighting.features.PROBE_OBJECTS
+        return jobs.lighting.features.SCENE_LIGHTING
 
     def start(self, context: Context) -> Steps[object]:
         around = context.selected_objects if self.selected_only else None
